@@ -1,0 +1,28 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void error_set(Error *error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(error->message, sizeof error->message, format, arguments);
+  va_end(arguments);
+}
+
+bool notes_add(Notes *notes, const char *format, ...) {
+  if (!vec_reserve(notes, 1))
+    return false;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vasprintf(&notes->items[notes->count], format, arguments);
+  va_end(arguments);
+  notes->count += length >= 0;
+  return length >= 0;
+}
+
+void notes_free(Notes *notes) {
+  for (size_t i = 0; i < notes->count; i++)
+    free(notes->items[i]);
+  vec_free(notes);
+}

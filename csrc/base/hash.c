@@ -1,0 +1,77 @@
+#include "base/hash.h"
+
+uint64_t hash_bytes(const char *bytes, size_t length) {
+  uint64_t hash = length;
+  uint64_t words[2] = {0, 0};
+  if (length < sizeof words) {
+    memcpy(words, bytes, length);
+    return hash_pair(words[0] + hash, words[1]);
+  }
+  for (size_t at = 0; at + sizeof words < length; at += sizeof words) {
+    memcpy(words, bytes + at, sizeof words);
+    hash = hash_pair(words[0] + hash, words[1]);
+  }
+  memcpy(words, bytes + length - sizeof words, sizeof words);
+  return hash_pair(hash_pair(words[0] + hash, words[1]), length);
+}
+
+static void place(IndexSlot *slots, size_t capacity, IndexSlot slot) {
+  size_t at = slot.hash & (capacity - 1);
+  while (slots[at].id)
+    at = (at + 1) & (capacity - 1);
+  slots[at] = slot;
+}
+
+static bool grow(Index *index) {
+  size_t capacity = index->capacity ? index->capacity * 2 : 64;
+  IndexSlot *slots = new_array(IndexSlot, capacity);
+  if (!slots)
+    return false;
+  for (size_t i = 0; i < index->capacity; i++)
+    if (index->slots[i].id)
+      place(slots, capacity, index->slots[i]);
+  free(index->slots);
+  index->slots = slots;
+  index->capacity = capacity;
+  return true;
+}
+
+bool index_add(Index *index, uint64_t hash, uint32_t id) {
+  if (index->count * 3 >= index->capacity * 2 && !grow(index))
+    return false;
+  place(index->slots, index->capacity, (IndexSlot){(uint32_t)hash, id});
+  index->count++;
+  return true;
+}
+
+void index_remove(Index *index, uint64_t hash, uint32_t id) {
+  size_t mask = index->capacity - 1;
+  size_t hole = (uint32_t)hash & mask;
+  while (index->slots[hole].id != id)
+    hole = (hole + 1) & mask;
+  // A probe stops at an empty slot, so each later slot that was reached through the hole moves back into it.
+  for (size_t at = (hole + 1) & mask; index->slots[at].id; at = (at + 1) & mask)
+    if (((at - index->slots[at].hash) & mask) >= ((at - hole) & mask)) {
+      index->slots[hole] = index->slots[at];
+      hole = at;
+    }
+  index->slots[hole] = (IndexSlot){0};
+  index->count--;
+}
+
+bool index_copy(Index *copy, const Index *index) {
+  *copy = (Index){0};
+  if (!index->slots)
+    return true;
+  IndexSlot *slots = new_array(IndexSlot, index->capacity);
+  if (!slots)
+    return false;
+  memcpy(slots, index->slots, index->capacity * sizeof *slots);
+  *copy = (Index){slots, index->capacity, index->count};
+  return true;
+}
+
+void index_free(Index *index) {
+  free(index->slots);
+  *index = (Index){0};
+}

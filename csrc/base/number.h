@@ -1,0 +1,77 @@
+// Counts that stop at 2^64-1 instead of wrapping, and LEB128.
+#ifndef PREINLINE_BASE_NUMBER_H
+#define PREINLINE_BASE_NUMBER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { ULEB_MAX_BYTES = 10 };
+
+static inline uint64_t count_max(uint64_t a, uint64_t b) { return a > b ? a : b; }
+static inline uint64_t count_min(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static inline uint64_t count_subtract(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
+
+// For figures that are only reported or compared. Stored counts use count_add, so that the user is warned.
+static inline uint64_t count_sum(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
+
+static inline uint64_t count_add(uint64_t a, uint64_t b, bool *saturated) {
+  if (a + b >= a)
+    return a + b;
+  *saturated = true;
+  return UINT64_MAX;
+}
+
+static inline uint64_t count_multiply(uint64_t a, uint64_t b, bool *saturated) {
+  uint64_t product;
+  if (!__builtin_mul_overflow(a, b, &product))
+    return product;
+  *saturated = true;
+  return UINT64_MAX;
+}
+
+// Writes at most ULEB_MAX_BYTES, and returns the end of what it wrote.
+static inline uint8_t *uleb_put(uint8_t *out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7)
+    *out++ = (uint8_t)(value | 0x80);
+  *out++ = (uint8_t)value;
+  return out;
+}
+
+// Reads a value that uleb_put wrote. Input from files goes through uleb_read.
+static inline uint64_t uleb_get(const uint8_t **at) {
+  uint64_t value = *(*at)++;
+  if (value < 0x80)
+    return value;
+  value &= 0x7f;
+  for (unsigned shift = 7;; shift += 7) {
+    uint64_t byte = *(*at)++;
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80)
+      return value;
+  }
+}
+
+// Fails, leaving `*at` alone, if the number runs past `end` or does not fit in 64 bits.
+static inline bool uleb_read(const uint8_t **at, const uint8_t *end, uint64_t *out) {
+  const uint8_t *next = *at;
+  if (next < end && *next < 0x80) {
+    *out = *next;
+    *at = next + 1;
+    return true;
+  }
+  uint64_t value = 0;
+  for (unsigned shift = 0; next < end; shift += 7) {
+    uint64_t byte = *next++;
+    if (shift == 63 && byte > 1)
+      return false;
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80) {
+      *out = value;
+      *at = next;
+      return true;
+    }
+  }
+  return false;
+}
+
+#endif

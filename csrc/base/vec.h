@@ -1,0 +1,42 @@
+// Growable arrays. A zeroed vector is empty. Growing returns false when memory runs out, and may move the items.
+#ifndef PREINLINE_BASE_VEC_H
+#define PREINLINE_BASE_VEC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define VEC(Type) struct { Type *items; size_t count, capacity; }
+
+typedef VEC(char) Text;
+typedef VEC(uint8_t) Bytes;
+
+// Makes room for `extra` more items.
+#define vec_reserve(vec, extra) \
+  ((vec)->capacity - (vec)->count >= (size_t)(extra) || \
+   vec_grow((void *)&(vec)->items, &(vec)->capacity, (vec)->count, (extra), sizeof *(vec)->items))
+
+// The item is evaluated after the vector has grown.
+#define vec_push(vec, ...) (vec_reserve(vec, 1) && ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, true))
+#define vec_pop(vec) ((vec)->items[--(vec)->count])
+#define vec_last(vec) ((vec)->items[(vec)->count - 1])
+#define vec_free(vec) (free((void *)(vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+
+#define vec_append(vec, source, length) \
+  ((length) == 0 || (vec_reserve(vec, length) && \
+   (memcpy((vec)->items + (vec)->count, (source), (length) * sizeof *(vec)->items), (vec)->count += (length), true)))
+
+#define vec_sort(vec, compare) ((vec)->count > 1 ? qsort((void *)(vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+// For comparators: -1, 0 or 1.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+// `items` is the address of the vector's pointer.
+bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size);
+
+// A zeroed array, never of size 0, so that NULL always means that memory ran out.
+#define new_array(Type, count) ((Type *)calloc((size_t)(count) + 1, sizeof(Type)))
+
+#endif

@@ -1,0 +1,102 @@
+// One trie holds every kind of profile. A node's context is its path from the root, whose children are the bases.
+// Unless a function takes an Error, returning false or NO_NODE means that memory ran out.
+#ifndef PREINLINE_PROFILE_PROFILE_H
+#define PREINLINE_PROFILE_PROFILE_H
+
+#include "base/error.h"
+#include "profile/body.h"
+
+// Ids are never reused. They follow the order of the input, so no output may depend on them.
+typedef uint32_t NodeId;
+typedef VEC(NodeId) NodeIds;
+
+enum { NO_NODE = 0, ROOT = 1, MAX_DEPTH = 32768 };
+
+enum { ATTRIBUTE_WAS_INLINED = 1, ATTRIBUTE_SHOULD_INLINE = 2, ATTRIBUTE_DUPLICATED = 4 };
+
+enum {
+  STATE_RAW = 1,        // Has a record. A node without one is a gap on the path to others.
+  STATE_SYNTHETIC = 2,  // Samples of another context were added to it.
+  STATE_INLINED = 4,    // Chosen by the policy in the current or latest run.
+  STATE_MERGED = 8,     // Dead: its samples went to the node that `parent` now names.
+  STATE_RELOCATED = 16, // With STATE_MERGED: that node was a gap, so the record lives on there unchanged.
+  STATE_REMOVED = 32,   // Dead: it was deleted.
+  STATE_PROMOTED = 64,  // It moved with its subtree, which makes all of that synthetic.
+};
+
+typedef struct {
+  uint64_t total, head, checksum;
+  Site site; // Where its parent calls it; 0 in a base.
+  Body body;
+  NameId name;
+  NodeId parent, first_child, next_sibling, previous_sibling; // Siblings are in no particular order.
+  uint32_t attributes;
+  uint8_t state;
+} Node;
+
+typedef enum {
+  // A total covers the node's own lines, and a caller's line counts its calls.
+  LAYOUT_CONTEXTS,
+  // Nested or plain. A total includes the inlinees, only a base's head is stored in files, and there are no gaps.
+  LAYOUT_NESTED,
+} Layout;
+
+typedef struct {
+  uint64_t cutoff, min_count, num_counts;
+} Cutoff;
+
+enum { MAX_CUTOFFS = 64 };
+
+typedef struct {
+  uint64_t total, max_count, max_head, num_counts, num_functions;
+  size_t cutoff_count; // 0 if there is no summary.
+  Cutoff cutoffs[MAX_CUTOFFS];
+} Summary;
+
+// A record left out of a sum because its checksum differed.
+typedef struct {
+  NameId name;
+  uint64_t kept_checksum, checksum, samples, head;
+} Conflict;
+
+typedef struct {
+  Names names;
+  VEC(Node) nodes;
+  Index children; // By parent, site and name.
+  Layout layout;
+  bool probe_based, preinlined, partial, fs_discriminators;
+  bool md5;          // An input had an MD5 name table.
+  bool unique_names; // An input's flag said that some name holds `.__uniq.`, which hashed names cannot show.
+  NameIds symbols;   // The profiled binary's functions, in any order and perhaps repeated.
+  Summary stored_summary; // As read from a binary file.
+  bool summary_pinned;    // Writers use stored_summary, as for a part cut from a larger profile.
+  uint64_t dropped_samples, dropped_heads; // Running sums of what was left out; each drop also has a note.
+  VEC(Conflict) conflicts;                 // Those that are not yet in `notes`.
+  Notes notes;
+  Workspace work;
+} Profile;
+
+Profile *profile_new(Layout layout);
+// Node and name ids are kept. Notes are not copied.
+Profile *profile_clone(const Profile *profile);
+void profile_free(Profile *profile);
+
+// Turns pending conflicts and saturation into notes. Call it before reading `notes`.
+bool profile_collect_notes(Profile *profile);
+// The number of nodes with a record.
+size_t profile_record_count(const Profile *profile);
+
+// The pointer lasts until the next node is made.
+static inline Node *node_at(const Profile *profile, NodeId id) { return &profile->nodes.items[id]; }
+static inline const Name *node_name(const Profile *profile, NodeId id) {
+  return names_get(&profile->names, node_at(profile, id)->name);
+}
+static inline bool node_is_alive(const Node *node) { return !(node->state & (STATE_MERGED | STATE_REMOVED)); }
+// False for gaps, dead nodes and the root, so a plain loop over all ids may use it as its only test.
+static inline bool node_has_record(const Node *node) { return node->state & STATE_RAW; }
+
+static inline bool node_load(Profile *profile, NodeId id, Samples *out) {
+  return body_load(&node_at(profile, id)->body, out, &profile->work);
+}
+
+#endif

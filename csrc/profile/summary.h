@@ -1,0 +1,36 @@
+// The distribution of line counts, from which every hotness threshold comes.
+#ifndef PREINLINE_PROFILE_SUMMARY_H
+#define PREINLINE_PROFILE_SUMMARY_H
+
+#include "profile/profile.h"
+
+enum { CUTOFF_SCALE = 1000000, STANDARD_CUTOFF_COUNT = 16 };
+
+// The cutoffs that LLVM stores in a summary, in millionths.
+extern const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT];
+
+typedef struct {
+  uint64_t count;
+  uint64_t sum, occurrences; // Of this count and all larger ones.
+} Level;
+
+typedef struct {
+  VEC(Level) levels; // The distinct nonzero counts, falling.
+  Summary summary;
+} Distribution;
+
+// Contexts are first summed per function; duplicated inlinees are skipped. Free `out` even after a failure.
+bool distribution_build(Profile *profile, Distribution *out);
+// The smallest of the largest counts that make up `millionths` of the sum.
+Cutoff distribution_at(const Distribution *distribution, uint64_t millionths);
+void distribution_free(Distribution *distribution);
+
+bool summary_compute(Profile *profile, Summary *out);
+// The threshold that the compiler takes from a summary: that of the first cutoff not below `millionths`.
+uint64_t summary_threshold(const Summary *summary, uint64_t millionths);
+
+// Plain sums over every record: line counts, and heads.
+uint64_t profile_sample_sum(const Profile *profile);
+uint64_t profile_head_sum(const Profile *profile);
+
+#endif
