@@ -1,18 +1,83 @@
+# `make` builds the Lua module. docs/development.md describes the other targets.
 BUILD ?= build
 CFLAGS ?= -O2 -g
+LUA ?= lua5.4
 LUA_INCDIR ?= /usr/include/lua5.4
 
-SOURCES := $(wildcard csrc/*/*.c)
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LUADIR ?= $(PREFIX)/share/lua/5.4
+LIBDIR ?= $(PREFIX)/lib/lua/5.4
+
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
+
+MODULE := $(BUILD)/preinline/core.so
+SOURCES := $(sort $(wildcard csrc/*/*.c))
 OBJECTS := $(SOURCES:csrc/%.c=$(BUILD)/obj/%.o)
-LANGUAGE := -std=c11 -D_GNU_SOURCE -Icsrc -isystem $(LUA_INCDIR)
+LANGUAGE := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Icsrc -isystem $(LUA_INCDIR)
 LIBS := -ldw -lelf -lz -lmd -lstdc++ -lm
 
-$(BUILD)/preinline/core.so: $(OBJECTS)
-	@mkdir -p $(@D)
-	$(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+# With -j, as in `make -j setup test`, the other goals must still wait for their packages.
+SETUP := $(filter setup setup-dev,$(MAKECMDGOALS))
 
-$(BUILD)/obj/%.o: csrc/%.c
+export PREINLINE_BUILD := $(abspath $(BUILD))
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.DELETE_ON_ERROR:
+.PHONY: all setup setup-dev demo test sanitize bench fuzz install uninstall clean
+
+all: $(MODULE)
+
+$(MODULE): $(OBJECTS) csrc/exports.map
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) -Wall -Wextra -fPIC -pthread -fvisibility=hidden -MMD -MP $(CFLAGS) -c -o $@ $<
+	$(CC) -shared -pthread -Wl,--version-script=csrc/exports.map $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(LIBS)
+
+$(BUILD)/obj/%.o: csrc/%.c | $(SETUP)
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -fPIC -pthread -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 -include $(OBJECTS:.o=.d)
+
+setup:
+	@LUA=$(LUA) scripts/setup
+
+setup-dev: | $(filter setup,$(SETUP))
+	@LUA=$(LUA) scripts/setup --dev
+
+demo: $(MODULE)
+	@LUA=$(LUA) examples/demo/run $(BUILD)/demo
+
+# SPECS chooses specs or passes options to busted: make test SPECS=spec/merge_spec.lua
+BUSTED = $(LUA) "$$(command -v busted)" $(SPECS)
+
+test: $(MODULE)
+	BUILD=$(BUILD) $(BUSTED)
+
+# Without -z nodelete, Lua unloads the module before leaks are reported, and their frames have no names.
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+sanitize: | $(SETUP)
+	$(MAKE) CC=gcc BUILD=$(BUILD)/asan CFLAGS="$(SANITIZERS)" LDFLAGS=-Wl,-z,nodelete
+	busted=$$(command -v busted) && BUILD=$(BUILD)/asan PREINLINE_BUILD=$(abspath $(BUILD))/asan \
+	  LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(LUA) "$$busted" $(SPECS)
+
+bench: $(MODULE)
+	@$(LUA) spec/bench/run.lua $(BENCH)
+
+fuzz: | $(SETUP)
+	BUILD=$(BUILD) spec/fuzz/run $(FUZZ)
+
+install: $(MODULE)
+	install -D -m 755 $(MODULE) "$(DESTDIR)$(LIBDIR)/preinline/core.so"
+	install -D -m 755 preinline.lua "$(DESTDIR)$(BINDIR)/preinline"
+	for file in $$(cd lua && find preinline -type f); do \
+	  install -D -m 644 "lua/$$file" "$(DESTDIR)$(LUADIR)/$$file" || exit; done
+
+uninstall:
+	rm -rf "$(DESTDIR)$(LIBDIR)/preinline" "$(DESTDIR)$(LUADIR)/preinline" "$(DESTDIR)$(BINDIR)/preinline"
+
+clean:
+	rm -rf $(BUILD)
+
+include scripts/lint.mk

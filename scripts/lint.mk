@@ -1,0 +1,37 @@
+# `make lint` and `make format`. FILES narrows both: make lint FILES="csrc/base/vec.c lua/preinline/init.lua"
+FILES ?= preinline.lua $(shell find .ci csrc examples lua rockspec scripts spec workloads -type f 2>/dev/null | sort)
+
+# A recorded profile locates its samples by line and column, so the programs behind fixtures and profiles stay as they are.
+RECORDED := spec/fixtures/% workloads/js.c workloads/docs.cpp workloads/image.c
+OWN_FILES = $(filter-out $(RECORDED),$(FILES))
+C_FILES = $(filter %.c %.h %.cpp,$(OWN_FILES))
+LUA_FILES = $(filter %.lua %.rockspec,$(OWN_FILES))
+SHELL_FILES = $(shell awk 'FNR == 1 && /^.!.*\/(ba)?sh$$/ { print FILENAME } { nextfile }' $(OWN_FILES) /dev/null)
+TIDY_CHECKS := $(addprefix tidy/,$(filter csrc/%.c spec/fuzz/%.c,$(OWN_FILES)))
+
+.PHONY: lint lint-format lint-lua lint-types lint-shell lint-c format $(TIDY_CHECKS)
+
+lint: lint-format lint-lua lint-types lint-shell lint-c
+
+lint-format: | $(SETUP)
+	@$(if $(C_FILES),$(CLANG_FORMAT) --dry-run --Werror $(C_FILES))
+	@$(if $(LUA_FILES),stylua --check $(LUA_FILES))
+
+lint-lua: | $(SETUP)
+	@$(if $(LUA_FILES),luacheck --quiet $(LUA_FILES))
+
+# Always the whole source, since types cross files. A wrong argument type is only a warning to the checker.
+lint-types: | $(SETUP)
+	@lua-language-server --check=. --checklevel=Warning --logpath=$(PREINLINE_BUILD)/types
+
+lint-shell: | $(SETUP)
+	@$(if $(SHELL_FILES),shellcheck $(SHELL_FILES))
+
+lint-c: $(TIDY_CHECKS)
+
+$(TIDY_CHECKS): tidy/%: | $(SETUP)
+	@$(CLANG_TIDY) --quiet $* -- $(LANGUAGE)
+
+format: | $(SETUP)
+	@$(if $(C_FILES),$(CLANG_FORMAT) -i $(C_FILES))
+	@$(if $(LUA_FILES),stylua $(LUA_FILES))
