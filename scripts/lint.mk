@@ -1,11 +1,11 @@
 # `make lint` and `make format`. FILES narrows both: make lint FILES="csrc/base/vec.c lua/preinline/init.lua"
 FILES ?= preinline.lua $(shell find .ci csrc examples lua rockspec scripts spec workloads -type f 2>/dev/null | sort)
 
-# A recorded profile locates its samples by line and column, so the programs behind fixtures and profiles stay as they are.
-RECORDED := spec/fixtures/% workloads/js.c workloads/docs.cpp workloads/image.c
+# A line-based profile locates its samples by line, so the fixtures and the program behind docs-lines stay as they are.
+RECORDED := spec/fixtures/% workloads/docs.cpp
 OWN_FILES = $(filter-out $(RECORDED),$(FILES))
 C_FILES = $(filter %.c %.h %.cpp,$(OWN_FILES))
-LUA_FILES = $(filter %.lua %.rockspec,$(OWN_FILES))
+LUA_FILES = $(filter %.lua %.rockspec workloads/scale-profile,$(OWN_FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 && /^.!.*\/(ba)?sh$$/ { print FILENAME } { nextfile }' $(OWN_FILES) /dev/null)
 TIDY_CHECKS := $(addprefix tidy/,$(filter csrc/%.c spec/fuzz/%.c,$(OWN_FILES)))
 
