@@ -5,3 +5,4 @@ exclude_files = { "build", ".tools" }
 files["spec"] = { std = "+busted" }
 -- These only declare the C module's functions, so they use no argument.
 files["lua/preinline/meta"] = { unused = false }
+files["rockspec/debian.lua"] = { globals = { "rocks_provided" } }

@@ -25,7 +25,7 @@ export PREINLINE_BUILD := $(abspath $(BUILD))
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: all setup setup-dev demo test sanitize bench fuzz install uninstall clean
+.PHONY: all setup setup-dev demo test sanitize bench fuzz install uninstall check-install clean
 
 all: $(MODULE)
 
@@ -45,13 +45,16 @@ setup:
 setup-dev: | $(filter setup,$(SETUP))
 	@LUA=$(LUA) scripts/setup --dev
 
-demo: $(MODULE)
-	@LUA=$(LUA) examples/demo/run $(BUILD)/demo
+demo: $(MODULE) | $(SETUP)
+	$(LUA) preinline.lua llvm examples/demo/maze.prof -o $(BUILD)/maze.prof
+	@echo
+	@echo "That pre-inlined a recorded profile of examples/demo/maze.c. With no binary (-b), sizes are in profile lines."
+	@echo "docs/from-perf-to-binary.md repeats it with sizes in bytes, and rebuilds the program with the result."
 
 # SPECS chooses specs or passes options to busted: make test SPECS=spec/merge_spec.lua
-BUSTED = $(LUA) "$$(command -v busted)" $(SPECS)
+BUSTED = $(LUA) $(or $(shell command -v busted),$(error busted is missing: run `make setup`)) $(SPECS)
 
-test: $(MODULE)
+test: $(MODULE) | $(SETUP)
 	BUILD=$(BUILD) $(BUSTED)
 
 # Without -z nodelete, Lua unloads the module before leaks are reported, and their frames have no names.
@@ -59,10 +62,9 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno
 
 sanitize: | $(SETUP)
 	$(MAKE) CC=gcc BUILD=$(BUILD)/asan CFLAGS="$(SANITIZERS)" LDFLAGS=-Wl,-z,nodelete
-	busted=$$(command -v busted) && BUILD=$(BUILD)/asan PREINLINE_BUILD=$(abspath $(BUILD))/asan \
-	  LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(LUA) "$$busted" $(SPECS)
+	BUILD=$(BUILD)/asan PREINLINE_BUILD="$$PREINLINE_BUILD/asan" LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BUSTED)
 
-bench: $(MODULE)
+bench: $(MODULE) | $(SETUP)
 	@$(LUA) spec/bench/run.lua $(BENCH)
 
 fuzz: | $(SETUP)
@@ -76,6 +78,9 @@ install: $(MODULE)
 
 uninstall:
 	rm -rf "$(DESTDIR)$(LIBDIR)/preinline" "$(DESTDIR)$(LUADIR)/preinline" "$(DESTDIR)$(BINDIR)/preinline"
+
+check-install: | $(SETUP)
+	@scripts/check-install
 
 clean:
 	rm -rf $(BUILD)

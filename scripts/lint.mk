@@ -22,7 +22,7 @@ lint-lua: | $(SETUP)
 
 # Always the whole source, since types cross files. A wrong argument type is only a warning to the checker.
 lint-types: | $(SETUP)
-	@lua-language-server --check=. --checklevel=Warning --logpath=$(PREINLINE_BUILD)/types
+	@lua-language-server --check=. --checklevel=Warning --logpath="$$PREINLINE_BUILD/types"
 
 lint-shell: | $(SETUP)
 	@$(if $(SHELL_FILES),shellcheck $(SHELL_FILES))

@@ -1,0 +1,42 @@
+rockspec_format = "3.0"
+package = "preinline"
+version = "scm-1"
+
+-- `luarocks make` builds the checkout and ignores this. To pack or install from git, name your clone or remote here.
+source = { url = "git+file:///usr/local/src/preinline" }
+
+description = {
+  summary = "A context-sensitive pre-inliner for LLVM sample profiles, with policies in Lua",
+  detailed = [[
+    Decides from a sample profile which calls to inline, and rewrites the profile so that clang follows.
+    The heuristic is a Lua file. Gives the command `preinline` and the module of the same name.
+  ]],
+  license = "MIT",
+}
+
+supported_platforms = { "linux" }
+
+dependencies = { "lua >= 5.4, < 5.5", "argparse >= 0.7", "dkjson >= 2.5" }
+
+external_dependencies = {
+  DW = { header = "elfutils/libdw.h", library = "dw" },
+  ELF = { header = "libelf.h", library = "elf" },
+  MD = { header = "md5.h", library = "md" },
+  ZLIB = { header = "zlib.h", library = "z" },
+}
+
+build = {
+  type = "make",
+  -- Objects left from an earlier build may be for other headers or flags.
+  build_target = "--always-make all",
+  variables = {
+    BUILD = "build/rock",
+    CFLAGS = "$(CFLAGS)",
+    CPPFLAGS = "-I$(DW_INCDIR) -I$(ELF_INCDIR) -I$(MD_INCDIR) -I$(ZLIB_INCDIR)",
+    LDFLAGS = "-L$(DW_LIBDIR) -L$(ELF_LIBDIR) -L$(MD_LIBDIR) -L$(ZLIB_LIBDIR)",
+    LUA_INCDIR = "$(LUA_INCDIR)",
+    BINDIR = "$(BINDIR)",
+    LIBDIR = "$(LIBDIR)",
+    LUADIR = "$(LUADIR)",
+  },
+}
