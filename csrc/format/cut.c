@@ -1,0 +1,36 @@
+#include "format/cut.h"
+
+#include "format/wire.h"
+#include "profile/summary.h"
+#include "profile/trie.h"
+
+static bool keep_whole_profile_facts(Profile *profile) {
+  for (NameId id = 1; id < names_limit(&profile->names) && !profile->unique_names; id++)
+    profile->unique_names = strstr(names_get(&profile->names, id)->text, UNIQUE_NAME_MARK) != NULL;
+  profile->summary_pinned = true;
+  return profile->stored_summary.cutoff_count || summary_compute(profile, &profile->stored_summary);
+}
+
+static void clear_record(Node *node) {
+  body_free(&node->body);
+  node->total = node->head = node->checksum = 0;
+  node->attributes = 0;
+  node->state &= (uint8_t)~STATE_RAW;
+}
+
+bool cut_to_functions(Profile *profile, const Names *functions) {
+  if (!keep_whole_profile_facts(profile))
+    return false;
+  for (NodeId id = trie_next(profile, ROOT, ROOT); id;) {
+    Node *node = node_at(profile, id);
+    bool has_own_record = node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
+    if (has_own_record && names_find_guid(functions, node_name(profile, id)->guid)) {
+      id = trie_skip(profile, id, ROOT);
+    } else {
+      clear_record(node);
+      id = trie_next(profile, id, ROOT);
+    }
+  }
+  trie_prune(profile);
+  return true;
+}

@@ -1,0 +1,260 @@
+#include "format/decoder.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "format/wire.h"
+#include "profile/summary.h"
+#include "profile/trie.h"
+
+// The fewest bytes that each item can take.
+enum { CUTOFF_BYTES = 3, LINE_BYTES = 4, NAMED_COUNT_BYTES = 2, INLINEE_BYTES = 6, VTABLE_SITE_BYTES = 3 };
+
+Decoder decoder_new(Reader *reader) {
+  const uint8_t *bytes = reader->input->bytes;
+  return (Decoder){.reader = reader,
+                   .profile = reader->profile,
+                   .part = "file",
+                   .start = bytes,
+                   .at = bytes,
+                   .passed = bytes,
+                   .end = bytes + reader->input->size};
+}
+
+void decoder_free(Decoder *decoder) {
+  vec_free(&decoder->names);
+  vec_free(&decoder->contexts);
+  vec_free(&decoder->open);
+}
+
+bool decoder_check(Decoder *decoder, bool ok) {
+  decoder->failed |= !ok;
+  if (decoder->failed)
+    decoder->at = decoder->end;
+  return !decoder->failed;
+}
+
+bool decoder_check_memory(Decoder *decoder, bool ok) {
+  return decoder_check(decoder, ok || decoder->failed || fail_memory(decoder->reader->error));
+}
+
+void decoder_fail(Decoder *decoder, const char *format, ...) {
+  if (decoder->failed)
+    return;
+  char problem[sizeof(Error)];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(problem, sizeof problem, format, arguments);
+  va_end(arguments);
+  const char *file = decoder->reader->input->name;
+  size_t within = (size_t)(decoder->at - decoder->start);
+  if (decoder->inflated)
+    error_set(decoder->reader->error, "%s: byte %zu: %s, at byte %zu of the inflated %s", file, decoder->offset,
+              problem, within, decoder->part);
+  else
+    error_set(decoder->reader->error, "%s: byte %zu: %s", file, decoder->offset + within, problem);
+  decoder_check(decoder, false);
+}
+
+void decoder_pass(Decoder *decoder) {
+  if (!decoder->inflated && decoder->at > decoder->passed)
+    reader_pass(decoder->reader, decoder->offset + (size_t)(decoder->passed - decoder->start),
+                decoder->offset + (size_t)(decoder->at - decoder->start));
+  decoder->passed = decoder->at;
+}
+
+uint64_t decode_long_number(Decoder *decoder) {
+  uint64_t value = 0;
+  if (uleb_read(&decoder->at, decoder->end, &value))
+    return value;
+  if (decoder_left(decoder) >= ULEB_MAX_BYTES)
+    decoder_fail(decoder, "a number does not fit in 64 bits");
+  else
+    decoder_fail(decoder, "the %s is cut short", decoder->part);
+  return 0;
+}
+
+size_t decode_count(Decoder *decoder, size_t item_bytes) {
+  uint64_t count = decode_number(decoder);
+  if (count <= decoder_left(decoder) && count * item_bytes <= decoder_left(decoder))
+    return count;
+  decoder_fail(decoder, "a list of %" PRIu64 " items runs past the end of the %s", count, decoder->part);
+  return 0;
+}
+
+size_t decode_index(Decoder *decoder, size_t limit, const char *table) {
+  uint64_t index = decode_number(decoder);
+  if (index < limit)
+    return index;
+  decoder_fail(decoder, "index %" PRIu64 " is outside the %s, which has %zu entries", index, table, limit);
+  return 0;
+}
+
+Site decode_site(Decoder *decoder) {
+  uint64_t line = decode_number(decoder);
+  uint64_t discriminator = decode_number(decoder);
+  if (line > MAX_LINE_OFFSET || discriminator > UINT32_MAX)
+    decoder_fail(decoder,
+                 "the site %" PRIu64 ".%" PRIu64 " is too large; offsets go up to %d, and discriminators have 32 bits",
+                 line, discriminator, MAX_LINE_OFFSET);
+  return site_make((uint32_t)line, (uint32_t)discriminator);
+}
+
+TableName decode_string(Decoder *decoder) {
+  const uint8_t *text = decoder->at;
+  const uint8_t *nul = memchr(text, '\0', count_min(decoder_left(decoder), MAX_NAME_BYTES + 1));
+  if (nul) {
+    decoder->at = nul + 1;
+    return (TableName){.text = (const char *)text, .length = (uint32_t)(nul - text)};
+  }
+  if (decoder_left(decoder) > MAX_NAME_BYTES)
+    decoder_fail(decoder, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
+  else
+    decoder_fail(decoder, "the %s is cut short inside a name", decoder->part);
+  return (TableName){.text = ""};
+}
+
+void decode_version(Decoder *decoder) {
+  decode_number(decoder);
+  const uint8_t *start = decoder->at;
+  uint64_t version = decode_number(decoder);
+  if (version != WIRE_VERSION && !decoder->failed) {
+    decoder->at = start;
+    decoder_fail(decoder, "format version %" PRIu64 " is not supported; only version %d is", version, WIRE_VERSION);
+  }
+}
+
+void decode_summary(Decoder *decoder) {
+  Summary *summary = &decoder->profile->stored_summary;
+  summary->total = decode_number(decoder);
+  summary->max_count = decode_number(decoder);
+  summary->max_head = decode_number(decoder);
+  summary->num_counts = decode_number(decoder);
+  summary->num_functions = decode_number(decoder);
+  size_t count = decode_count(decoder, CUTOFF_BYTES);
+  if (count > MAX_CUTOFFS)
+    decoder_fail(decoder, "the summary has %zu cutoffs, above the limit of %d", count, MAX_CUTOFFS);
+  for (size_t i = 0; i < count && !decoder->failed; i++) {
+    Cutoff *cutoff = &summary->cutoffs[summary->cutoff_count++];
+    cutoff->cutoff = decode_number(decoder);
+    if (cutoff->cutoff > CUTOFF_SCALE)
+      decoder_fail(decoder, "a cutoff of the summary is above %d millionths", CUTOFF_SCALE);
+    cutoff->min_count = decode_number(decoder);
+    cutoff->num_counts = decode_number(decoder);
+  }
+}
+
+bool decoder_expect_names(Decoder *decoder, size_t count) {
+  if (count > MAX_TABLE_NAMES)
+    decoder_fail(decoder, "the name table has %zu names, above the limit of %d", count, MAX_TABLE_NAMES);
+  return !decoder->failed && decoder_check_memory(decoder, vec_reserve(&decoder->names, count));
+}
+
+void decode_string_table(Decoder *decoder) {
+  size_t count = decode_count(decoder, 1);
+  if (!decoder_expect_names(decoder, count))
+    return;
+  while (decoder->names.count < count && !decoder->failed)
+    decoder->names.items[decoder->names.count++] = decode_string(decoder);
+}
+
+NameId decoder_intern(Decoder *decoder, uint64_t index) {
+  if (index >= decoder->names.count)
+    decoder_fail(decoder, "index %" PRIu64 " is outside the name table, which has %zu entries", index,
+                 decoder->names.count);
+  if (decoder->failed)
+    return NO_NAME;
+  TableName *name = &decoder->names.items[index];
+  if (name->id)
+    return name->id;
+  if (decoder->hashed_names)
+    name->id = names_intern_guid(&decoder->profile->names, name->guid);
+  else if (name->length)
+    name->id = names_intern(&decoder->profile->names, name->text, name->length);
+  else
+    decoder_fail(decoder, "a function's name is empty");
+  decoder_check_memory(decoder, name->id != NO_NAME);
+  return name->id;
+}
+
+NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name) {
+  NodeId id = decoder->failed ? NO_NODE : trie_child(decoder->profile, parent, site, name);
+  if (!id)
+    decoder_check_memory(decoder, false);
+  return id;
+}
+
+bool decoder_open_record(Decoder *decoder, NodeId id, uint64_t inlinees) {
+  if (decoder->open.count == MAX_DEPTH)
+    decoder_fail(decoder, "inlinees nest deeper than the limit of %d frames", MAX_DEPTH);
+  return decoder_check_memory(decoder, vec_push(&decoder->open, (OpenRecord){id, inlinees}));
+}
+
+static inline void add_sample(Decoder *decoder, NodeId id, Sample sample) {
+  if (!decoder->failed && !reader_add_sample(decoder->reader, id, sample))
+    decoder_check(decoder, false);
+}
+
+static inline void decode_named_counts(Decoder *decoder, NodeId id, Site site, SampleKind kind) {
+  for (size_t left = decode_count(decoder, NAMED_COUNT_BYTES); left > 0 && !decoder->failed; left--) {
+    NameId name = decoder_intern(decoder, decode_number(decoder));
+    add_sample(decoder, id, (Sample){site, decode_number(decoder), name, kind});
+  }
+}
+
+// Reads a body up to its inlinees.
+static void enter_body(Decoder *decoder, NodeId id, uint64_t head) {
+  if (decoder->failed)
+    return;
+  uint64_t total = decode_number(decoder);
+  for (size_t left = decode_count(decoder, LINE_BYTES); left > 0 && !decoder->failed; left--) {
+    Site site = decode_site(decoder) & decoder->reader->site_mask;
+    add_sample(decoder, id, (Sample){site, decode_number(decoder), NO_NAME, SAMPLE_LINE});
+    decode_named_counts(decoder, id, site, SAMPLE_TARGET);
+  }
+  size_t inlinees = decode_count(decoder, INLINEE_BYTES);
+  if (inlinees && decoder->profile->layout == LAYOUT_CONTEXTS)
+    decoder_fail(decoder, "a context holds inlinees, though each callee should be a record of its own");
+  reader_add_record(decoder->reader, id, total, head);
+  if (!decoder->failed && decoder_check(decoder, reader_flush(decoder->reader, id)))
+    decoder_open_record(decoder, id, inlinees);
+}
+
+static void decode_vtables(Decoder *decoder, NodeId id) {
+  for (size_t left = decode_count(decoder, VTABLE_SITE_BYTES); left > 0 && !decoder->failed; left--)
+    decode_named_counts(decoder, id, decode_site(decoder) & decoder->reader->site_mask, SAMPLE_VTABLE);
+  if (!decoder->failed)
+    decoder_check(decoder, reader_flush(decoder->reader, id));
+}
+
+static NodeId node_of_key(Decoder *decoder, uint64_t key) {
+  if (decoder->profile->layout == LAYOUT_NESTED)
+    return decoder_child(decoder, ROOT, 0, decoder_intern(decoder, key));
+  if (key < decoder->contexts.count && decoder->contexts.items[key])
+    return decoder->contexts.items[key];
+  decoder_fail(decoder, "a record has the unexpected context %" PRIu64 ", of %zu in the context table", key,
+               decoder->contexts.count);
+  return NO_NODE;
+}
+
+uint64_t decode_record(Decoder *decoder) {
+  uint64_t head = decode_number(decoder);
+  uint64_t key = decode_number(decoder);
+  enter_body(decoder, node_of_key(decoder, key), head);
+  while (decoder->open.count && !decoder->failed) {
+    OpenRecord *record = &vec_last(&decoder->open);
+    if (record->inlinees_left) {
+      record->inlinees_left--;
+      Site site = decode_site(decoder) & decoder->reader->site_mask;
+      NameId name = decoder_intern(decoder, decode_number(decoder));
+      enter_body(decoder, decoder_child(decoder, record->node, site, name), 0);
+    } else {
+      decoder->open.count--;
+      if (decoder->has_vtables)
+        decode_vtables(decoder, record->node);
+    }
+  }
+  decoder_pace(decoder);
+  return key;
+}

@@ -1,0 +1,96 @@
+// Reads the pieces that the binary formats are made of.
+//
+// The first failure fills the error and moves to the end of the part. From then on every number reads as 0, so callers
+// test `failed` once for each item, not for each number.
+#ifndef PREINLINE_FORMAT_DECODER_H
+#define PREINLINE_FORMAT_DECODER_H
+
+#include "format/reader.h"
+
+// An entry of the file's name table. It is interned on first use, so a selective load pays only for what it needs.
+typedef struct {
+  union {
+    const char *text;
+    uint64_t guid;
+  };
+  uint32_t length;
+  NameId id;
+} TableName;
+
+// A record whose inlinees are being read.
+typedef struct {
+  NodeId node;
+  uint64_t inlinees_left;
+} OpenRecord;
+
+typedef struct {
+  Reader *reader;
+  Profile *profile;
+  bool failed;
+
+  // The part in hand: a section, or the whole file.
+  const uint8_t *start, *at, *end;
+  const uint8_t *passed; // What lies before this has been released.
+  const char *part;      // For messages.
+  size_t offset;         // Of the part in the file.
+  bool inflated;         // The bytes are not the file's own.
+
+  VEC(TableName) names;
+  bool hashed_names, has_vtables;
+  NodeIds contexts; // By key; NO_NODE for one that is not wanted.
+  VEC(OpenRecord) open;
+} Decoder;
+
+// Starts with the whole file in hand.
+Decoder decoder_new(Reader *reader);
+void decoder_free(Decoder *decoder);
+
+void decoder_fail(Decoder *decoder, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
+// Fails for lack of memory unless `ok`. Both return whether all is still well.
+bool decoder_check_memory(Decoder *decoder, bool ok);
+// Takes on the failure of a reader_ function, which has filled the error itself.
+bool decoder_check(Decoder *decoder, bool ok);
+
+static inline size_t decoder_left(const Decoder *decoder) { return (size_t)(decoder->end - decoder->at); }
+
+// Reports progress, and releases what has been read.
+void decoder_pass(Decoder *decoder);
+
+// Call it for each item of a long part.
+static inline void decoder_pace(Decoder *decoder) {
+  if (decoder->at - decoder->passed >= READ_STRIDE_BYTES)
+    decoder_pass(decoder);
+}
+
+uint64_t decode_long_number(Decoder *decoder);
+
+static inline uint64_t decode_number(Decoder *decoder) {
+  return decoder->at < decoder->end && *decoder->at < 0x80 ? *decoder->at++ : decode_long_number(decoder);
+}
+
+// The number of items that follow, each of at least `item_bytes`. It is safe to allocate for.
+size_t decode_count(Decoder *decoder, size_t item_bytes);
+// Fails unless it is below `limit`.
+size_t decode_index(Decoder *decoder, size_t limit, const char *table);
+Site decode_site(Decoder *decoder);
+// A string that ends with a NUL, within MAX_NAME_BYTES.
+TableName decode_string(Decoder *decoder);
+
+// Checks the magic number's length and the version.
+void decode_version(Decoder *decoder);
+void decode_summary(Decoder *decoder);
+// Makes room for the name table.
+bool decoder_expect_names(Decoder *decoder, size_t count);
+void decode_string_table(Decoder *decoder);
+
+// These return NO_NAME or NO_NODE after a failure.
+NameId decoder_intern(Decoder *decoder, uint64_t index);
+NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name);
+
+// Fails past MAX_DEPTH.
+bool decoder_open_record(Decoder *decoder, NodeId id, uint64_t inlinees);
+
+// Reads a record with its inlinees, and returns its key.
+uint64_t decode_record(Decoder *decoder);
+
+#endif

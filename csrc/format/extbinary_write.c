@@ -1,0 +1,251 @@
+// Writes extbinary, with its sections where LLVM puts them. The section table is filled in last.
+#include <zlib.h>
+
+#include "format/encode.h"
+#include "format/wire.h"
+
+enum { MAX_SECTIONS = 8 };
+
+typedef struct {
+  SectionType type;
+  size_t entry; // Its place in the table, where offsets come before the records that they locate.
+  bool flat;
+} Slot;
+
+// In the order of the file. Each list ends with a zeroed slot.
+static const Slot DEFAULT_LAYOUT[MAX_SECTIONS + 1] = {
+    {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},   {SECTION_CONTEXTS, 2, false}, {SECTION_RECORDS, 4, false},
+    {SECTION_SYMBOLS, 5, false}, {SECTION_OFFSETS, 3, false}, {SECTION_METADATA, 6, false},
+};
+static const Slot SPLIT_LAYOUT[MAX_SECTIONS + 1] = {
+    {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},  {SECTION_RECORDS, 3, false}, {SECTION_OFFSETS, 2, false},
+    {SECTION_RECORDS, 5, true},  {SECTION_OFFSETS, 4, true}, {SECTION_SYMBOLS, 6, false}, {SECTION_METADATA, 7, false},
+};
+
+typedef struct {
+  Writer *writer;
+  uint64_t *offsets; // By a record's place.
+  uint64_t inflated_bytes;
+} Packer;
+
+// Each write_ function writes a payload and returns its section's flags.
+
+static uint64_t write_summary(Writer *writer) {
+  const Profile *profile = writer->profile;
+  encode_summary(writer);
+  return (profile->partial ? SUMMARY_PARTIAL : 0) | (writer->contexts ? SUMMARY_CONTEXTS : 0) |
+         (profile->fs_discriminators ? SUMMARY_FS_DISCRIMINATORS : 0) | (profile->preinlined ? SUMMARY_PREINLINED : 0) |
+         (writer->has_vtables ? SUMMARY_VTABLES : 0);
+}
+
+static uint64_t write_names(Writer *writer) {
+  const Names *names = &writer->profile->names;
+  bool unique = writer->profile->unique_names;
+  for (size_t i = 0; i < writer->names.count && !unique; i++)
+    unique = strstr(names_get(names, writer->names.items[i])->text, UNIQUE_NAME_MARK) != NULL;
+  uint64_t flags = unique ? NAMES_UNIQUE : 0;
+  if (!writer->options->md5 && !writer->hashed_names) {
+    encode_string_table(writer);
+    return flags;
+  }
+  encode_number(writer->output, writer->names.count);
+  for (size_t i = 0; i < writer->names.count; i++) {
+    uint8_t word[sizeof(uint64_t)];
+    word_put(word, names_get(names, writer->names.items[i])->guid);
+    output_write(writer->output, word, sizeof word);
+  }
+  return flags | NAMES_MD5 | NAMES_FIXED_LENGTH;
+}
+
+typedef struct {
+  NodeId node;
+  size_t end; // Of its name in the path's bytes.
+} PathFrame;
+
+// Parents come first, so each context is its parent's bytes with one more site and name.
+static uint64_t write_contexts(Writer *writer) {
+  static const uint8_t LEAF_SITE[] = {0, 0};
+  encode_number(writer->output, writer->contexts ? writer->records.count : 0);
+  VEC(PathFrame) frames = {0};
+  Bytes path = {0};
+  for (size_t i = 0; writer->contexts && i < writer->nodes.count && writer_is_sound(writer); i++) {
+    const Node *node = node_at(writer->profile, writer->nodes.items[i]);
+    while (frames.count && vec_last(&frames).node != node->parent)
+      frames.count--;
+    path.count = frames.count ? vec_last(&frames).end : 0;
+    if (!vec_reserve(&path, (size_t)3 * ULEB_MAX_BYTES) || !vec_reserve(&frames, 1)) {
+      writer_check(writer, false);
+      break;
+    }
+    uint8_t *end =
+        uleb_put(frames.count ? site_put(path.items + path.count, node->site) : path.items, writer->ranks[node->name]);
+    path.count = (size_t)(end - path.items);
+    frames.items[frames.count++] = (PathFrame){writer->nodes.items[i], path.count};
+    if (node_has_record(node)) {
+      memcpy(end, LEAF_SITE, sizeof LEAF_SITE);
+      encode_number(writer->output, frames.count);
+      output_write(writer->output, path.items, path.count + sizeof LEAF_SITE);
+    }
+  }
+  vec_free(&frames);
+  vec_free(&path);
+  return 0;
+}
+
+static bool is_in_half(const Writer *writer, Record record, bool flat) {
+  return !writer->options->split || flat == !node_at(writer->profile, record.node)->first_child;
+}
+
+static uint64_t write_records(Packer *packer, bool flat) {
+  Writer *writer = packer->writer;
+  uint64_t start = output_size(writer->output);
+  for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++) {
+    Record record = writer_take_record(writer, i);
+    if (!is_in_half(writer, record, flat))
+      continue;
+    packer->offsets[record.place] = output_size(writer->output) - start;
+    encode_record(writer, record, writer->has_vtables);
+  }
+  return 0;
+}
+
+// Contexts must be in context order: the compiler loads a subtree as one run of this table.
+static uint64_t write_offsets(Packer *packer, bool flat) {
+  Writer *writer = packer->writer;
+  size_t count = 0;
+  for (size_t i = 0; i < writer->records.count; i++)
+    count += is_in_half(writer, writer->records.items[i], flat);
+  encode_number(writer->output, count);
+  for (uint32_t i = 0; i < writer->records.count; i++) {
+    Record record = writer->contexts ? (Record){.place = i} : writer->records.items[i];
+    if (!is_in_half(writer, record, flat))
+      continue;
+    encode_number(writer->output, record_key(writer, record));
+    encode_number(writer->output, packer->offsets[record.place]);
+  }
+  return writer->contexts ? OFFSETS_ORDERED : 0;
+}
+
+static int compare_texts(const void *a, const void *b) {
+  return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static uint64_t write_symbols(Writer *writer) {
+  const Profile *profile = writer->profile;
+  VEC(const char *) texts = {0};
+  for (size_t i = 0; i < profile->symbols.count && writer_is_sound(writer); i++)
+    writer_check(writer, vec_push(&texts, names_get(&profile->names, profile->symbols.items[i])->text));
+  vec_sort(&texts, compare_texts);
+  for (size_t i = 0; i < texts.count; i++)
+    if (i == 0 || texts.items[i] != texts.items[i - 1])
+      output_write(writer->output, texts.items[i], strlen(texts.items[i]) + 1);
+  vec_free(&texts);
+  return 0;
+}
+
+static void encode_metadata(Writer *writer, Record record, uint64_t flags) {
+  encode_number(writer->output, record_key(writer, record));
+  for (Step step = writer_enter(writer, record.node); step.node; step = writer_next(writer)) {
+    const Node *node = node_at(writer->profile, step.node);
+    if (step.leaving)
+      continue;
+    if (step.depth)
+      encode_call(writer, step.node);
+    if (flags & METADATA_CHECKSUMS)
+      encode_number(writer->output, node->checksum);
+    if (flags & METADATA_ATTRIBUTES)
+      encode_number(writer->output, node->attributes);
+    if (!writer->contexts)
+      encode_number(writer->output, writer->children.count);
+  }
+}
+
+static uint64_t write_metadata(Writer *writer) {
+  const Profile *profile = writer->profile;
+  bool attributes = writer->contexts || profile->preinlined || writer->attributes;
+  uint64_t flags = (profile->probe_based ? METADATA_CHECKSUMS : 0) | (attributes ? METADATA_ATTRIBUTES : 0);
+  uint32_t place = 0;
+  for (size_t i = 0; flags && i < writer->nodes.count && writer_is_sound(writer); i++)
+    if (node_has_record(node_at(profile, writer->nodes.items[i])))
+      encode_metadata(writer, (Record){writer->nodes.items[i], place++}, flags);
+  return flags;
+}
+
+static uint64_t write_payload(Packer *packer, Slot slot) {
+  switch (slot.type) {
+  case SECTION_SUMMARY:
+    return write_summary(packer->writer);
+  case SECTION_NAMES:
+    return write_names(packer->writer);
+  case SECTION_CONTEXTS:
+    return write_contexts(packer->writer);
+  case SECTION_RECORDS:
+    return write_records(packer, slot.flat);
+  case SECTION_OFFSETS:
+    return write_offsets(packer, slot.flat);
+  case SECTION_SYMBOLS:
+    return write_symbols(packer->writer);
+  case SECTION_METADATA:
+    return write_metadata(packer->writer);
+  }
+  return 0;
+}
+
+static bool deflate_to(Output *output, const Bytes *payload) {
+  uLongf size = compressBound(payload->count);
+  uint8_t *stream = malloc(size);
+  bool ok = stream && compress(stream, &size, payload->items, payload->count) == Z_OK;
+  if (ok) {
+    encode_number(output, payload->count);
+    encode_number(output, size);
+    output_write(output, stream, size);
+  }
+  free(stream);
+  return ok;
+}
+
+static uint64_t write_compressed(Packer *packer, Slot slot) {
+  Writer *writer = packer->writer;
+  Output *file = writer->output;
+  Output payload = {0};
+  writer->output = &payload;
+  uint64_t flags = write_payload(packer, slot);
+  writer->output = file;
+  packer->inflated_bytes += payload.buffer.count;
+  writer_check(writer, !payload.failure && (!payload.buffer.count || deflate_to(file, &payload.buffer)));
+  output_close(&payload);
+  return flags | ANY_COMPRESSED;
+}
+
+bool extbinary_write(Writer *writer) {
+  Packer packer = {.writer = writer, .offsets = new_array(uint64_t, writer->records.count)};
+  if (!packer.offsets)
+    return writer_check(writer, false);
+  const Slot *layout = writer->options->split ? SPLIT_LAYOUT : DEFAULT_LAYOUT;
+  size_t count = 0;
+  while (layout[count].type)
+    count++;
+
+  Output *output = writer->output;
+  uint8_t table[sizeof(uint64_t) + MAX_SECTIONS * sizeof(Section)] = {0};
+  uint8_t *entries = word_put(table, count);
+  size_t table_size = sizeof(uint64_t) + count * sizeof(Section);
+  output_allow_patches(output);
+  encode_number(output, EXTBINARY_MAGIC);
+  encode_number(output, WIRE_VERSION);
+  uint64_t table_offset = output_size(output);
+  output_write(output, table, table_size);
+
+  for (const Slot *slot = layout; slot->type && writer_is_sound(writer); slot++) {
+    uint64_t offset = output_size(output);
+    uint64_t flags = writer->options->compress ? write_compressed(&packer, *slot) : write_payload(&packer, *slot);
+    uint8_t *entry = word_put(entries + slot->entry * sizeof(Section), slot->type);
+    word_put(word_put(word_put(entry, flags | (slot->flat ? ANY_FLAT : 0)), offset), output_size(output) - offset);
+  }
+  output_patch(output, table_offset, table, table_size);
+  free(packer.offsets);
+  if (writer_is_sound(writer) && packer.inflated_bytes > inflated_limit(output_size(output)))
+    return fail(writer->error,
+                "compressed, this profile would be past the limit on inflated size; write it uncompressed");
+  return true;
+}

@@ -1,0 +1,302 @@
+// Reads the text format, a line at a time and without copying it.
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "format/reader.h"
+#include "format/text_syntax.h"
+#include "profile/trie.h"
+
+// A caller in the latest context, kept because the next one tends to start the same way.
+typedef struct {
+  size_t end; // The offset in the context of the frame after it.
+  NodeId node;
+  Site site;
+} Caller;
+
+typedef struct {
+  Reader *reader;
+  Profile *profile;
+  Span line;
+  size_t line_number;
+  NodeIds open;           // The latest header's node, and the inlinees that are open below it.
+  size_t metadata_indent; // That of the latest line, if it was metadata; such lines end a record.
+  Span context;
+  VEC(Caller) callers;
+} Parser;
+
+__attribute__((format(printf, 2, 3))) static void complain(Parser *parser, const char *format, ...) {
+  char problem[sizeof(Error)];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(problem, sizeof problem, format, arguments);
+  va_end(arguments);
+  // These bytes are invisible, and are the cause of whatever else seems wrong with the line.
+  const char *cause = problem;
+  if (memchr(parser->line.at, '\0', span_length(parser->line)))
+    cause = "a NUL byte; the file is damaged, or is not a sample profile";
+  else if (memchr(parser->line.at, '\r', span_length(parser->line)))
+    cause = "a carriage return inside the line; lines end with LF or CRLF";
+  error_set(parser->reader->error, "%s:%zu: %s", parser->reader->input->name, parser->line_number, cause);
+}
+
+#define refuse(...) (complain(__VA_ARGS__), false)
+
+static bool refuse_site(Parser *parser, Span text) {
+  return refuse(parser,
+                "'%s' is not a site: expected an offset up to %d, then perhaps a dot and a 32-bit discriminator",
+                excerpt(text).text, MAX_LINE_OFFSET);
+}
+
+static bool refuse_depth(Parser *parser) { return refuse(parser, "deeper than the limit of %d frames", MAX_DEPTH); }
+
+static bool parse_count(Parser *parser, Span text, uint64_t *out) {
+  Span rest = text;
+  if (take_number(&rest, out) && rest.at == rest.end)
+    return true;
+  return refuse(parser, "'%s' is not a whole number from 0 to %" PRIu64, excerpt(text).text, UINT64_MAX);
+}
+
+static bool parse_name(Parser *parser, Span text, NameId *out) {
+  size_t length = span_length(text);
+  if (!length)
+    return refuse(parser, "a function's name is missing");
+  if (length > MAX_NAME_BYTES)
+    return refuse(parser, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
+  size_t known = names_limit(&parser->profile->names);
+  *out = names_intern(&parser->profile->names, text.at, length);
+  if (!*out)
+    return fail_memory(parser->reader->error);
+  if (*out >= known && (memchr(text.at, '\0', length) || memchr(text.at, '\r', length)))
+    return refuse(parser, "a control character in a name");
+  return true;
+}
+
+static bool parse_child(Parser *parser, NodeId parent, Site site, Span name, NodeId *out) {
+  NameId id;
+  if (!parse_name(parser, name, &id))
+    return false;
+  *out = trie_child(parser->profile, parent, site, id);
+  return *out || fail_memory(parser->reader->error);
+}
+
+// Closes records until at most `depth` are open. Waiting samples always belong to the innermost.
+static bool close_records(Parser *parser, size_t depth) {
+  if (parser->open.count <= depth)
+    return true;
+  NodeId innermost = vec_last(&parser->open);
+  parser->open.count = depth;
+  return reader_flush(parser->reader, innermost);
+}
+
+static bool open_record(Parser *parser, NodeId id, uint64_t total, uint64_t head) {
+  reader_add_record(parser->reader, id, total, head);
+  parser->metadata_indent = 0;
+  return vec_push(&parser->open, id) || fail_memory(parser->reader->error);
+}
+
+// Finds the frame's node below the callers so far, and the site at which it calls the next.
+static bool parse_frame(Parser *parser, Span frame, Caller *out) {
+  if (parser->callers.count == MAX_DEPTH)
+    return refuse_depth(parser);
+  frame = span_trim(frame);
+  const char *colon = frame_colon(frame);
+  out->site = 0;
+  if (colon) {
+    Span site = {colon + 1, frame.end};
+    if (!take_site(&site, &out->site) || site.at != site.end)
+      return refuse_site(parser, (Span){colon + 1, frame.end});
+    frame.end = colon;
+  }
+  Caller caller = parser->callers.count ? vec_last(&parser->callers) : (Caller){.node = ROOT};
+  return parse_child(parser, caller.node, caller.site, frame, &out->node);
+}
+
+static bool parse_context(Parser *parser, Span context, NodeId *out) {
+  size_t same =
+      common_prefix(context.at, parser->context.at, count_min(span_length(context), span_length(parser->context)));
+  while (parser->callers.count && vec_last(&parser->callers).end > same)
+    parser->callers.count--;
+  parser->context = context;
+
+  Span rest = {context.at + (parser->callers.count ? vec_last(&parser->callers).end : 0), context.end};
+  Caller frame;
+  for (const char *mark; (mark = find_frame_mark(rest)); rest.at = mark + 2) {
+    if (mark == rest.at || !is_blank(mark[-1]) || mark + 1 == rest.end || !is_blank(mark[1]))
+      return refuse(parser, "expected ' @ ', with its spaces, between the frames of '%s'", excerpt(rest).text);
+    if (!parse_frame(parser, (Span){rest.at, mark - 1}, &frame))
+      return false;
+    frame.end = (size_t)(mark + 2 - context.at);
+    if (!vec_push(&parser->callers, frame))
+      return fail_memory(parser->reader->error);
+  }
+  if (!parse_frame(parser, rest, &frame))
+    return false;
+  *out = frame.node;
+  return !frame.site || refuse(parser, "the last frame, '%s', calls nothing and takes no site", excerpt(rest).text);
+}
+
+// `name:total:head` or `[context]:total:head`
+static bool parse_header(Parser *parser, Span line) {
+  const char *second = last_colon(line);
+  const char *first = second ? last_colon((Span){line.at, second}) : NULL;
+  if (!first)
+    return refuse(parser, "expected a header such as 'main:100:1' or an indented line, not '%s'", excerpt(line).text);
+  uint64_t total;
+  uint64_t head;
+  if (!parse_count(parser, (Span){first + 1, second}, &total) ||
+      !parse_count(parser, (Span){second + 1, line.end}, &head))
+    return false;
+
+  Layout layout = *line.at == '[' ? LAYOUT_CONTEXTS : LAYOUT_NESTED;
+  if (parser->open.count && layout != parser->profile->layout)
+    return refuse(parser, "contexts in brackets and plain function names cannot be mixed in one profile");
+  parser->profile->layout = layout;
+  if (layout == LAYOUT_CONTEXTS && first[-1] != ']')
+    return refuse(parser, "the context has no closing ']'");
+  NodeId id;
+  bool ok = layout == LAYOUT_CONTEXTS ? parse_context(parser, (Span){line.at + 1, first - 1}, &id)
+                                      : parse_child(parser, ROOT, 0, (Span){line.at, first}, &id);
+  return ok && close_records(parser, 0) && open_record(parser, id, total, head);
+}
+
+// `name:total`
+static bool parse_inlinee(Parser *parser, Site site, Span text) {
+  const char *colon = last_colon(text);
+  if (!colon || !is_inlinee_name((Span){text.at, colon}))
+    return refuse(parser, "expected a count up to %" PRIu64 " or an inlinee such as 'f:100', not '%s'", UINT64_MAX,
+                  excerpt(text).text);
+  if (parser->profile->layout == LAYOUT_CONTEXTS)
+    return refuse(parser, "an inlinee inside a context; in this layout each callee has a header of its own");
+  if (parser->open.count == MAX_DEPTH)
+    return refuse_depth(parser);
+  NodeId parent = vec_last(&parser->open);
+  NodeId id;
+  uint64_t total;
+  return parse_count(parser, (Span){colon + 1, text.end}, &total) && reader_flush(parser->reader, parent) &&
+         parse_child(parser, parent, site, (Span){text.at, colon}, &id) && open_record(parser, id, total, 0);
+}
+
+// `name:count name:count`
+static bool parse_named_counts(Parser *parser, Site site, SampleKind kind, Span text) {
+  for (take_blanks(&text); text.at < text.end; take_blanks(&text)) {
+    const char *colon = find_target_colon(text);
+    if (!colon)
+      return refuse(parser, "expected 'name:count', not '%s'", excerpt(text).text);
+    Span count = {colon + 1, colon + 1};
+    while (count.end < text.end && is_digit(*count.end))
+      count.end++;
+    Sample sample = {.site = site, .kind = kind};
+    if (!parse_name(parser, (Span){text.at, colon}, &sample.name) || !parse_count(parser, count, &sample.count) ||
+        !reader_add_sample(parser->reader, vec_last(&parser->open), sample))
+      return false;
+    text.at = count.end;
+  }
+  return true;
+}
+
+// `site: count targets`, `site: vtables counts` or `site: inlinee`
+static bool parse_site_line(Parser *parser, Span line) {
+  Span rest = line;
+  Site site;
+  if (!take_site(&rest, &site) || !take_text(&rest, ":")) {
+    const char *colon = memchr(line.at, ':', span_length(line));
+    return colon ? refuse_site(parser, (Span){line.at, colon})
+                 : refuse(parser, "expected a line such as '3: 100', not '%s'", excerpt(line).text);
+  }
+  site &= parser->reader->site_mask;
+  take_blanks(&rest);
+
+  Span targets = rest;
+  Sample sample = {.site = site, .kind = SAMPLE_LINE};
+  if (take_number(&targets, &sample.count) && (targets.at == targets.end || is_blank(*targets.at)))
+    return reader_add_sample(parser->reader, vec_last(&parser->open), sample) &&
+           (targets.at == targets.end || parse_named_counts(parser, site, SAMPLE_TARGET, targets));
+  if (take_text(&rest, VTABLES_WORD))
+    return parse_named_counts(parser, site, SAMPLE_VTABLE, rest);
+  return parse_inlinee(parser, site, rest);
+}
+
+static bool parse_metadata(Parser *parser, Span line) {
+  Node *node = node_at(parser->profile, vec_last(&parser->open));
+  Span rest = line;
+  uint64_t value;
+  if (take_text(&rest, "!CFGChecksum:")) {
+    if (!parse_count(parser, span_trim(rest), &value))
+      return false;
+    parser->profile->probe_based |= value && parser->open.count == 1;
+    return node_adopt_checksum(node, value) ||
+           refuse(parser, "this record has two checksums, %" PRIu64 " and %" PRIu64, node->checksum, value);
+  }
+  if (take_text(&rest, "!Attributes:")) {
+    if (!parse_count(parser, span_trim(rest), &value))
+      return false;
+    node->attributes |= (uint32_t)value;
+    parser->profile->preinlined |= (value & ATTRIBUTE_SHOULD_INLINE) != 0;
+    return value <= UINT32_MAX || refuse(parser, "the attributes do not fit in 32 bits");
+  }
+  if (take_text(&rest, "!Flat") && rest.at == rest.end)
+    return true;
+  return refuse(parser, "expected '!CFGChecksum: N', '!Attributes: N' or '!Flat', not '%s'", excerpt(line).text);
+}
+
+static bool parse_line(Parser *parser, Span line) {
+  // Files that were joined with `cat` have one mark each.
+  take_text(&line, BYTE_ORDER_MARK);
+  const char *start = line.at;
+  while (line.at < line.end && *line.at == ' ')
+    line.at++;
+  size_t indent = (size_t)(line.at - start);
+  take_blanks(&line);
+  if (line.at == line.end)
+    return true;
+  if (*line.at == '#')
+    return !memchr(line.at, '\0', span_length(line)) || refuse(parser, "a control character in a comment");
+  if (line.at != start + indent)
+    return refuse(parser, "the line is indented with a tab; use one space for each level");
+  if (!indent)
+    return parse_header(parser, line);
+  if (!parser->open.count)
+    return refuse(parser, "expected a header such as 'main:100:1', with no indent, not '%s'", excerpt(line).text);
+  if (!close_records(parser, indent))
+    return false;
+  if (*line.at == '!') {
+    parser->metadata_indent = indent;
+    return parse_metadata(parser, line);
+  }
+  if (indent == parser->metadata_indent)
+    return refuse(parser, "samples follow the '!' lines that end their record; a header may be missing");
+  return parse_site_line(parser, line);
+}
+
+static bool parse_lines(Parser *parser) {
+  const Input *input = parser->reader->input;
+  const char *text = (const char *)input->bytes;
+  size_t passed = 0;
+  for (size_t at = 0; at < input->size;) {
+    const char *newline = memchr(text + at, '\n', input->size - at);
+    Span line = {text + at, newline ? newline : text + input->size};
+    at += span_length(line) + 1;
+    while (line.end > line.at && (is_blank(line.end[-1]) || line.end[-1] == '\r'))
+      line.end--;
+    parser->line = line;
+    parser->line_number++;
+    if (!parse_line(parser, line))
+      return false;
+    if (at - passed >= READ_STRIDE_BYTES && at < input->size) {
+      reader_pass(parser->reader, passed, at);
+      passed = at;
+    }
+  }
+  if (!parser->open.count)
+    return fail(parser->reader->error, "%s: the file is empty but for blank lines and comments", input->name);
+  return close_records(parser, 0);
+}
+
+bool text_read(Reader *reader) {
+  Parser parser = {.reader = reader, .profile = reader->profile};
+  bool ok = parse_lines(&parser);
+  vec_free(&parser.open);
+  vec_free(&parser.callers);
+  return ok;
+}

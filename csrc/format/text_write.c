@@ -1,0 +1,233 @@
+// Writes the text format, in LLVM's order.
+#include "format/text_syntax.h"
+#include "format/writer.h"
+
+// Enough for any line, or piece of one, apart from its indent and its name.
+enum { LINE_BYTES = 64 };
+
+// A vtable count at a site with no line of its own, which waits until that site's inlinees have been written.
+typedef struct {
+  Sample sample;
+  size_t indent;
+} LateVtable;
+
+typedef struct {
+  Writer *writer;
+  Profile *profile;
+  Output *output;
+  NodeIds path;
+  VEC(LateVtable) late; // A stack: the next to be written is last.
+} Printer;
+
+static Span name_span(const Name *name) { return (Span){name->text, name->text + name->length}; }
+
+// Whether the name reads back as itself wherever it is used.
+static bool is_writable(const Name *name, uint8_t uses, bool contexts) {
+  Span text = name_span(name);
+  if (strpbrk(name->text, "\r\n") || is_blank(*text.at) || (name->hashed && !is_inlinee_name(text)))
+    return false;
+  if (uses & USE_KEY && contexts &&
+      (find_frame_mark(text) || strchr(" \t:", text.end[-1]) || *text.at == '@' || text.end[-1] == '@'))
+    return false;
+  if (uses & USE_KEY && !contexts && (strchr("[#", *text.at) || span_starts_with(text, BYTE_ORDER_MARK)))
+    return false;
+  if (uses & USE_INLINEE && (!is_inlinee_name(text) || span_starts_with(text, VTABLES_WORD)))
+    return false;
+  const char *colon = uses & (USE_TARGET | USE_VTABLE) ? find_target_colon(text) : NULL;
+  return !colon || !strpbrk(colon, " \t");
+}
+
+static bool check_names(Writer *writer) {
+  const Name *misread = NULL;
+  for (size_t i = 0; i < writer->names.count; i++) {
+    const Name *name = names_get(&writer->profile->names, writer->names.items[i]);
+    uint8_t uses = writer->uses[writer->names.items[i]];
+    if (!is_writable(name, uses, writer->contexts))
+      return fail(writer->error, "the text format cannot hold the name '%s'; use extbinary",
+                  excerpt(name_span(name)).text);
+    if (!misread && writer->contexts && uses & USE_KEY && strchr(name->text, ':'))
+      misread = name;
+  }
+  return !misread ||
+         writer_check(
+             writer, notes_add(&writer->profile->notes,
+                               "LLVM cuts a name such as '%s' at its colon when it reads a text context; use extbinary",
+                               excerpt(name_span(misread)).text));
+}
+
+static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
+  size_t length = 1;
+  for (uint64_t rest = value; rest >= 10; rest /= 10)
+    length++;
+  for (size_t i = length; i-- > 0; value /= 10)
+    out[i] = (uint8_t)('0' + value % 10);
+  return out + length;
+}
+
+static inline uint8_t *put_text(uint8_t *out, const char *text) { return mempcpy(out, text, strlen(text)); }
+
+static inline uint8_t *put_site(uint8_t *out, Site site) {
+  out = put_number(out, site_line(site));
+  return site_discriminator(site) ? put_number(put_text(out, "."), site_discriminator(site)) : out;
+}
+
+// The indent is at least 1, and mostly just that.
+static inline uint8_t *put_indent(uint8_t *out, size_t indent) {
+  *out = ' ';
+  if (indent > 1)
+    memset(out, ' ', indent);
+  return out + indent;
+}
+
+// Writes `before`, the name, a colon, the count and `after`.
+static void print_named_count(Printer *printer, const char *before, NameId id, uint64_t count, const char *after) {
+  const Name *name = names_get(&printer->profile->names, id);
+  uint8_t *out = output_reserve(printer->output, name->length + LINE_BYTES);
+  if (!out)
+    return;
+  out = mempcpy(put_text(out, before), name->text, name->length);
+  output_advance(printer->output, put_text(put_number(put_text(out, ":"), count), after));
+}
+
+static void print_site(Printer *printer, size_t indent, Site site, const char *after) {
+  uint8_t *out = output_reserve(printer->output, indent + LINE_BYTES);
+  if (out)
+    output_advance(printer->output, put_text(put_site(put_indent(out, indent), site), after));
+}
+
+static void print_metadata(Printer *printer, size_t indent, const char *key, uint64_t value) {
+  uint8_t *out = output_reserve(printer->output, indent + LINE_BYTES);
+  if (out)
+    output_advance(printer->output, put_text(put_number(put_text(put_indent(out, indent), key), value), "\n"));
+}
+
+static void print_context(Printer *printer, NodeId leaf) {
+  const Profile *profile = printer->profile;
+  printer->path.count = 0;
+  for (NodeId id = leaf; id != ROOT; id = node_at(profile, id)->parent)
+    if (!writer_check(printer->writer, vec_push(&printer->path, id)))
+      return;
+  output_write(printer->output, "[", 1);
+  for (size_t i = printer->path.count; i-- > 0;) {
+    const Name *name = node_name(profile, printer->path.items[i]);
+    uint8_t *out = output_reserve(printer->output, name->length + LINE_BYTES);
+    if (!out)
+      return;
+    out = mempcpy(out, name->text, name->length);
+    if (i > 0)
+      out = put_text(put_site(put_text(out, ":"), node_at(profile, printer->path.items[i - 1])->site), " @ ");
+    else // A site of 0 keeps the end of a name such as `file.c:f` from being read as one.
+      out = put_text(out, memchr(name->text, ':', name->length) && frame_colon(name_span(name)) ? ":0]" : "]");
+    output_advance(printer->output, out);
+  }
+}
+
+static void print_header(Printer *printer, NodeId id) {
+  const Node *node = node_at(printer->profile, id);
+  const Name *name = node_name(printer->profile, id);
+  if (printer->writer->contexts)
+    print_context(printer, id);
+  else
+    output_write(printer->output, name->text, name->length);
+  uint8_t *out = output_reserve(printer->output, LINE_BYTES);
+  if (!out)
+    return;
+  out = put_number(put_text(out, ":"), node->total);
+  output_advance(printer->output, put_text(put_number(put_text(out, ":"), node->head), "\n"));
+}
+
+// Writes the waiting vtable lines of the record at this indent that lie before `limit`.
+static void print_late_vtables(Printer *printer, size_t indent, Site limit) {
+  Site open = UINT64_MAX;
+  while (printer->late.count && vec_last(&printer->late).indent == indent &&
+         vec_last(&printer->late).sample.site < limit) {
+    Sample sample = vec_pop(&printer->late).sample;
+    if (sample.site != open && open != UINT64_MAX)
+      output_write(printer->output, "\n", 1);
+    if (sample.site != open)
+      print_site(printer, indent, sample.site, ": " VTABLES_WORD);
+    open = sample.site;
+    print_named_count(printer, "", sample.name, sample.count, " ");
+  }
+  if (open != UINT64_MAX)
+    output_write(printer->output, "\n", 1);
+}
+
+// Writes the line at `start` with its targets and vtables, and returns the index of the sample after them.
+static size_t print_line(Printer *printer, size_t indent, size_t start) {
+  const Samples *samples = &printer->writer->samples;
+  const Sample *items = samples->items;
+  Site site = items[start].site;
+  size_t next = start + 1;
+  uint8_t *out = output_reserve(printer->output, indent + LINE_BYTES);
+  if (!out)
+    return samples->count;
+  out = put_number(put_text(put_site(put_indent(out, indent), site), ": "), items[start].count);
+  if (next == samples->count || items[next].site != site) {
+    output_advance(printer->output, put_text(out, "\n"));
+    return next;
+  }
+  output_advance(printer->output, out);
+  for (; next < samples->count && items[next].site == site && items[next].kind == SAMPLE_TARGET; next++)
+    print_named_count(printer, " ", items[next].name, items[next].count, "");
+  if (next < samples->count && items[next].site == site) {
+    output_write(printer->output, "\n", 1);
+    print_site(printer, indent, site, ": " VTABLES_WORD);
+    for (; next < samples->count && items[next].site == site; next++)
+      print_named_count(printer, "", items[next].name, items[next].count, " ");
+  }
+  output_write(printer->output, "\n", 1);
+  return next;
+}
+
+static void print_body(Printer *printer, NodeId id, size_t indent) {
+  Writer *writer = printer->writer;
+  writer_load(writer, id);
+  // Samples that must wait gather at the front, over those that have been written.
+  Sample *items = writer->samples.items;
+  size_t waiting = 0;
+  for (size_t i = 0; i < writer->samples.count;) {
+    if (items[i].kind == SAMPLE_LINE)
+      i = print_line(printer, indent, i);
+    else
+      items[waiting++] = items[i++];
+  }
+  while (waiting > 0)
+    if (!writer_check(writer, vec_push(&printer->late, (LateVtable){items[--waiting], indent})))
+      return;
+}
+
+static void print_step(Printer *printer, Step step) {
+  const Node *node = node_at(printer->profile, step.node);
+  size_t indent = step.depth + 1;
+  if (step.leaving) {
+    print_late_vtables(printer, indent, UINT64_MAX);
+    if (printer->profile->probe_based)
+      print_metadata(printer, indent, "!CFGChecksum: ", node->checksum);
+    if (node->attributes)
+      print_metadata(printer, indent, "!Attributes: ", node->attributes);
+    if (printer->writer->options->split && !step.depth && !node->first_child)
+      output_write(printer->output, " !Flat\n", strlen(" !Flat\n"));
+    return;
+  }
+  if (step.depth) {
+    print_late_vtables(printer, step.depth, node->site);
+    print_site(printer, step.depth, node->site, ": ");
+    print_named_count(printer, "", node->name, node->total, "\n");
+  } else {
+    print_header(printer, step.node);
+  }
+  print_body(printer, step.node, indent);
+}
+
+bool text_write(Writer *writer) {
+  if (!check_names(writer))
+    return false;
+  Printer printer = {.writer = writer, .profile = writer->profile, .output = writer->output};
+  for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++)
+    for (Step step = writer_enter(writer, writer_take_record(writer, i).node); step.node; step = writer_next(writer))
+      print_step(&printer, step);
+  vec_free(&printer.path);
+  vec_free(&printer.late);
+  return true;
+}

@@ -1,0 +1,66 @@
+// The constants of the binary formats.
+#ifndef PREINLINE_FORMAT_WIRE_H
+#define PREINLINE_FORMAT_WIRE_H
+
+#include <endian.h>
+
+#include "base/number.h"
+#include "base/vec.h"
+
+#define RAW_MAGIC UINT64_C(0x5350524f463432ff)
+#define EXTBINARY_MAGIC UINT64_C(0x5350524f46343204)
+#define GCOV_MAGIC "adcg*704"
+#define UNIQUE_NAME_MARK ".__uniq."
+
+enum { WIRE_VERSION = 103, MAX_TABLE_NAMES = 1 << 25 };
+
+typedef enum {
+  SECTION_SUMMARY = 1,
+  SECTION_NAMES = 2,
+  SECTION_SYMBOLS = 3,
+  SECTION_OFFSETS = 4,
+  SECTION_METADATA = 5,
+  SECTION_CONTEXTS = 6,
+  SECTION_RECORDS = 32,
+} SectionType;
+
+// An entry of extbinary's section table: four little-endian words.
+typedef struct {
+  uint64_t type, flags, offset, size;
+} Section;
+
+// The low half of the flags is common to all sections, and the high half depends on the type.
+#define FLAG(bit) (UINT64_C(1) << (bit))
+#define ANY_COMPRESSED FLAG(0)
+#define ANY_FLAT FLAG(1)
+#define SUMMARY_PARTIAL FLAG(32)
+#define SUMMARY_CONTEXTS FLAG(33)
+#define SUMMARY_FS_DISCRIMINATORS FLAG(34)
+#define SUMMARY_PREINLINED FLAG(36)
+#define SUMMARY_VTABLES FLAG(37)
+#define NAMES_MD5 FLAG(32)
+#define NAMES_FIXED_LENGTH FLAG(33)
+#define NAMES_UNIQUE FLAG(34)
+#define OFFSETS_ORDERED FLAG(32)
+#define METADATA_CHECKSUMS FLAG(32)
+#define METADATA_ATTRIBUTES FLAG(33)
+
+enum { INFLATED_BYTES_FLOOR = 1 << 30, INFLATED_BYTES_PER_FILE_BYTE = 32 };
+
+// How large the compressed sections of one file may become, together.
+static inline uint64_t inflated_limit(uint64_t file_size) {
+  return count_max(INFLATED_BYTES_FLOOR, file_size * INFLATED_BYTES_PER_FILE_BYTE);
+}
+
+static inline uint64_t word_get(const uint8_t *bytes) {
+  uint64_t word;
+  memcpy(&word, bytes, sizeof word);
+  return le64toh(word);
+}
+
+static inline uint8_t *word_put(uint8_t *out, uint64_t value) {
+  uint64_t word = htole64(value);
+  return mempcpy(out, &word, sizeof word);
+}
+
+#endif

@@ -1,0 +1,51 @@
+// Runs the right writer, and tells the user what the format cannot hold.
+#include "format/writer.h"
+
+static void note_loss(Writer *writer, bool lost, const char *what) {
+  const char *format = writer->options->format == FORMAT_TEXT ? "text" : "raw binary";
+  if (lost)
+    writer_check(writer,
+                 notes_add(&writer->profile->notes, "the %s format cannot hold %s; use extbinary", format, what));
+}
+
+static void note_losses(Writer *writer) {
+  Profile *profile = writer->profile;
+  const WriteOptions *options = writer->options;
+  if (writer->has_checksums && !profile->probe_based)
+    writer_check(writer, notes_add(&profile->notes, "checksums are left out, because the profile is not probe-based"));
+  if (options->format == FORMAT_EXTBINARY)
+    return;
+  bool text = options->format == FORMAT_TEXT;
+  bool marked = writer->attributes & ATTRIBUTE_SHOULD_INLINE;
+  note_loss(writer, profile->symbols.count > 0, "the symbol list");
+  note_loss(writer, profile->partial, "the partial flag");
+  note_loss(writer, profile->fs_discriminators, "the flag for flow-sensitive discriminators");
+  note_loss(writer, writer->hashed_names > 0, "MD5 names, so they are written as numbers that clang will not match");
+  note_loss(writer, options->md5 && !writer->hashed_names, "MD5 names, so the names are written in full");
+  note_loss(writer, options->compress, "compressed sections");
+  note_loss(writer, text && profile->summary_pinned, "a summary, so thresholds will come from these records alone");
+  note_loss(writer, text && profile->preinlined && !marked, "the pre-inlined flag when no call is marked");
+  note_loss(writer, text && !writer->records.count, "a profile with no records, so the file is empty");
+  note_loss(writer, !text && profile->preinlined, "the pre-inlined flag");
+  note_loss(writer, !text && writer->attributes, "attributes, such as marks to inline");
+  note_loss(writer, !text && writer->has_vtables, "vtable counts");
+  note_loss(writer, !text && options->split, "the split layout");
+}
+
+static bool write_any(Writer *writer) {
+  Format format = writer->options->format;
+  if (writer->options->split && writer->contexts && format != FORMAT_BINARY)
+    return fail(writer->error, "the split layout cannot hold contexts; nest the profile first");
+  if (format == FORMAT_TEXT)
+    return text_write(writer);
+  return format == FORMAT_BINARY ? raw_write(writer) : extbinary_write(writer);
+}
+
+bool format_write(Profile *profile, Output *output, const WriteOptions *options, Error *error) {
+  Writer writer = {.profile = profile, .options = options, .output = output, .error = error};
+  bool ok = writer_check(&writer, writer_survey(&writer)) && write_any(&writer);
+  if (ok)
+    note_losses(&writer);
+  writer_free(&writer);
+  return writer.out_of_memory ? fail_memory(error) : ok;
+}

@@ -1,0 +1,165 @@
+#include "format/writer.h"
+
+#include "profile/order.h"
+
+enum { PROGRESS_RECORDS = 4096, PREFETCH_RECORDS = 8, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
+
+static void survey_node(Writer *writer, const Node *node) {
+  writer->uses[node->name] |= writer->contexts || node->parent == ROOT ? USE_KEY : USE_INLINEE;
+  if (!node_has_record(node))
+    return;
+  writer->has_checksums |= node->checksum != 0;
+  writer->attributes |= node->attributes;
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);)
+    if (sample.kind != SAMPLE_LINE)
+      writer->uses[sample.name] |= (uint8_t)(1 << sample.kind);
+}
+
+// A gap's name is used only if a record lies below it.
+static bool survey_names(Writer *writer) {
+  const Profile *profile = writer->profile;
+  writer->uses = new_array(uint8_t, names_limit(&profile->names));
+  bool *seen = new_array(bool, profile->nodes.count);
+  bool ok = writer->uses && seen;
+  for (NodeId record = ROOT + 1; ok && record < profile->nodes.count; record++)
+    if (node_has_record(node_at(profile, record)))
+      for (NodeId id = record; id > ROOT && !seen[id]; id = node_at(profile, id)->parent) {
+        seen[id] = true;
+        survey_node(writer, node_at(profile, id));
+      }
+  free(seen);
+  for (NameId id = 1; ok && id < names_limit(&profile->names); id++)
+    if (writer->uses[id]) {
+      writer->hashed_names += names_get(&profile->names, id)->hashed;
+      writer->has_vtables |= (writer->uses[id] & USE_VTABLE) != 0;
+      ok = vec_push(&writer->names, id);
+    }
+  return ok;
+}
+
+typedef struct {
+  uint64_t total;
+  Record record;
+} RankedRecord;
+
+// One stable pass of a radix sort, by falling digit.
+static void distribute(const RankedRecord *from, RankedRecord *to, size_t count, unsigned shift) {
+  size_t starts[RADIX + 1] = {0};
+  for (size_t i = 0; i < count; i++)
+    starts[(~from[i].total >> shift) % RADIX + 1]++;
+  for (size_t digit = 1; digit < RADIX; digit++)
+    starts[digit] += starts[digit - 1];
+  for (size_t i = 0; i < count; i++)
+    to[starts[(~from[i].total >> shift) % RADIX]++] = from[i];
+}
+
+static bool order_records(Writer *writer) {
+  RankedRecord *ranked = new_array(RankedRecord, writer->nodes.count);
+  RankedRecord *spare = new_array(RankedRecord, writer->nodes.count);
+  bool ok = ranked && spare;
+  uint32_t count = 0;
+  uint64_t bits = 0;
+  for (size_t i = 0; ok && i < writer->nodes.count; i++) {
+    const Node *node = node_at(writer->profile, writer->nodes.items[i]);
+    if (node_has_record(node)) {
+      ranked[count] = (RankedRecord){node->total, {writer->nodes.items[i], count}};
+      count++;
+      bits |= node->total;
+    }
+  }
+  for (unsigned shift = 0; shift < 64 && bits >> shift; shift += RADIX_BITS) {
+    distribute(ranked, spare, count, shift);
+    RankedRecord *sorted = spare;
+    spare = ranked;
+    ranked = sorted;
+  }
+  free(spare);
+  for (size_t i = 0; ok && i < count; i++)
+    ok = vec_push(&writer->records, ranked[i].record);
+  free(ranked);
+  return ok;
+}
+
+bool writer_survey(Writer *writer) {
+  const Profile *profile = writer->profile;
+  writer->contexts = profile->layout == LAYOUT_CONTEXTS;
+  if (!survey_names(writer))
+    return false;
+  writer->ranks = order_rank_names(profile, &writer->names);
+  return writer->ranks &&
+         (writer->contexts ? order_contexts : order_children_by_site)(profile, ROOT, writer->ranks, &writer->nodes) &&
+         order_records(writer);
+}
+
+void writer_free(Writer *writer) {
+  free(writer->uses);
+  free(writer->ranks);
+  vec_free(&writer->names);
+  vec_free(&writer->nodes);
+  vec_free(&writer->records);
+  vec_free(&writer->samples);
+  vec_free(&writer->steps);
+  vec_free(&writer->children);
+}
+
+Record writer_take_record(Writer *writer, size_t index) {
+  const Record *records = writer->records.items;
+  if (index % PROGRESS_RECORDS == 0)
+    progress_report(writer->options->progress, index, writer->records.count);
+  // The order by total leaps about in memory, so nodes, and then their bodies, are fetched ahead.
+  if (index + PREFETCH_RECORDS < writer->records.count) {
+    const Node *node = node_at(writer->profile, records[index + PREFETCH_RECORDS].node);
+    __builtin_prefetch(node);
+    __builtin_prefetch(&node->state);
+    __builtin_prefetch(node_at(writer->profile, records[index + PREFETCH_RECORDS / 2].node)->body.bytes);
+  }
+  return records[index];
+}
+
+static int compare_named_samples(const void *left, const void *right, void *context) {
+  const Sample *a = left;
+  const Sample *b = right;
+  const uint32_t *ranks = context;
+  if (a->kind == SAMPLE_TARGET && a->count != b->count)
+    return COMPARE(b->count, a->count);
+  return COMPARE(ranks[a->name], ranks[b->name]);
+}
+
+void writer_load(Writer *writer, NodeId id) {
+  Samples *samples = &writer->samples;
+  if (!writer_check(writer, node_load(writer->profile, id, samples)))
+    samples->count = 0;
+  for (size_t start = 0, end; start < samples->count; start = end) {
+    end = samples->items[start].kind == SAMPLE_LINE ? start + 1 : samples_run_end(samples, start);
+    if (end - start > 1)
+      qsort_r(samples->items + start, end - start, sizeof(Sample), compare_named_samples, writer->ranks);
+  }
+}
+
+static Step enter(Writer *writer, Step step) {
+  NodeIds *children = &writer->children;
+  children->count = 0;
+  bool has_inlinees = !writer->contexts && node_at(writer->profile, step.node)->first_child;
+  if (has_inlinees &&
+      !writer_check(writer, order_children_by_site(writer->profile, step.node, writer->ranks, children)))
+    return (Step){0};
+  if (!writer_check(writer, vec_reserve(&writer->steps, children->count + 1)))
+    return (Step){0};
+  writer->steps.items[writer->steps.count++] = (Step){step.node, step.depth, true};
+  for (size_t i = children->count; i-- > 0;)
+    writer->steps.items[writer->steps.count++] = (Step){children->items[i], step.depth + 1, false};
+  return step;
+}
+
+Step writer_enter(Writer *writer, NodeId record) {
+  writer->steps.count = 0;
+  return enter(writer, (Step){.node = record});
+}
+
+Step writer_next(Writer *writer) {
+  if (!writer->steps.count)
+    return (Step){0};
+  Step step = vec_pop(&writer->steps);
+  return step.leaving ? step : enter(writer, step);
+}
