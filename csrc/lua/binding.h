@@ -49,6 +49,7 @@ int push_failure(lua_State *L, const Error *error);
 // Counts above math.maxinteger are clamped.
 void push_count(lua_State *L, uint64_t count);
 uint64_t check_count(lua_State *L, int index);
+uint64_t check_millionths(lua_State *L, int index);
 void push_name(lua_State *L, const Profile *profile, NameId name);
 // Raises on an empty or overlong name, or one with a NUL or a line break.
 const char *check_name(lua_State *L, int index, size_t *length);
@@ -83,5 +84,6 @@ Progress *current_progress(lua_State *L);
 // Each adds its functions to the module table on top of the stack.
 void bind_handles(lua_State *L);
 void bind_process(lua_State *L);
+void bind_whole(lua_State *L);
 
 #endif

@@ -7,16 +7,20 @@
 // How often a context was entered: its head in the context layout, else the count at its lowest site, where inlinees
 // count too. At least 1 if its total is not 0. In the nested layout this may visit the whole subtree.
 bool node_entry(Profile *profile, NodeId id, uint64_t *out);
+// The same for the context layout alone, where it takes no memory.
+uint64_t context_entry(const Node *node);
 // The entry of every node, indexed by NodeId, in linear time. The caller frees it.
 uint64_t *profile_entries(Profile *profile);
 
 // Takes an inlinee's total out of its ancestors and gives its caller a call with count `entry` in its place.
-// The inlinee is left where it is, for the caller to move or remove. An entry of 0 with `is_call` false adds nothing.
+// The inlinee is left where it is, for the caller to move or remove. With `is_call` false, no call is added.
 bool layout_release_inlinee(Profile *profile, NodeId id, uint64_t entry, bool is_call);
 
 // Moves a subtree to its function's base and returns the base. An inlinee becomes a call of its caller, and its
-// entry goes to the base's head.
+// entry goes to the base's head; one that is duplicated in its base is only removed.
 NodeId layout_promote(Profile *profile, NodeId id);
+// The same, taking an inlinee's entry from its head.
+NodeId layout_fold(Profile *profile, NodeId id);
 
 // Contexts become inlinees, as with llvm-profdata's `nest`. With `copy_to_bases`, each is also added to its base.
 bool layout_nest(Profile *profile, bool copy_to_bases);

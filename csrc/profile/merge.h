@@ -25,8 +25,9 @@ NodeId merge_subtree(Profile *profile, NodeId from, NodeId parent, Site site, Me
 // Returns a detached copy of a subtree.
 NodeId copy_subtree(Profile *profile, NodeId top);
 
+// Fails if the two differ in layout or in the use of probes, unless one of them is empty.
+bool merge_is_possible(const Profile *profile, const Profile *other, Error *error);
 // Adds `other` times `weight` under MERGE_UNITE, with its flags and symbols. `other` may not be `profile`.
-// Fails, changing nothing, if the two differ in layout or in the use of probes, unless one of them is empty.
 bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *error);
 
 #endif

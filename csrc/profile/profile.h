@@ -53,10 +53,11 @@ typedef struct {
   Cutoff cutoffs[MAX_CUTOFFS];
 } Summary;
 
-// A record left out of a sum because its checksum differed.
+// A record whose checksum differed from that of the record that it was to join.
 typedef struct {
   NameId name;
   uint64_t kept_checksum, checksum, samples, head;
+  bool added; // It was added all the same.
 } Conflict;
 
 typedef struct {
@@ -72,6 +73,7 @@ typedef struct {
   bool summary_pinned;    // Writers use stored_summary, as for a part cut from a larger profile.
   uint64_t dropped_samples, dropped_heads; // Running sums of what was left out; each drop also has a note.
   VEC(Conflict) conflicts;                 // Those that are not yet in `notes`.
+  uint64_t duplicates_removed;             // Samples of removed duplicates that are not yet in `notes`.
   Notes notes;
   Workspace work;
 } Profile;

@@ -29,6 +29,8 @@ bool summary_compute(Profile *profile, Summary *out);
 // The threshold that the compiler takes from a summary: that of the first cutoff not below `millionths`.
 uint64_t summary_threshold(const Summary *summary, uint64_t millionths);
 
+// The sum of the line counts in a subtree.
+uint64_t subtree_sample_sum(const Profile *profile, NodeId top);
 // Plain sums over every record: line counts, and heads.
 uint64_t profile_sample_sum(const Profile *profile);
 uint64_t profile_head_sum(const Profile *profile);

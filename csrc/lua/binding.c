@@ -1,0 +1,201 @@
+// Conversions between the core's values and Lua's, and the checking of arguments.
+#include "lua/binding.h"
+
+#include "profile/summary.h"
+#include "profile/trie.h"
+
+void check_memory(lua_State *L, bool ok) {
+  if (!ok)
+    luaL_error(L, "out of memory");
+}
+
+int push_failure(lua_State *L, const Error *error) {
+  luaL_pushfail(L);
+  lua_pushstring(L, error->message);
+  return 2;
+}
+
+void push_count(lua_State *L, uint64_t count) { lua_pushinteger(L, (lua_Integer)count_min(count, LUA_MAXINTEGER)); }
+
+uint64_t check_count(lua_State *L, int index) {
+  lua_Integer count = luaL_checkinteger(L, index);
+  luaL_argcheck(L, count >= 0, index, "a count cannot be negative");
+  return (uint64_t)count;
+}
+
+uint64_t check_millionths(lua_State *L, int index) {
+  lua_Integer millionths = luaL_checkinteger(L, index);
+  luaL_argcheck(L, millionths >= 0 && millionths <= CUTOFF_SCALE, index, "a percentile is in millionths, from 0 to 1000000");
+  return (uint64_t)millionths;
+}
+
+void push_name(lua_State *L, const Profile *profile, NameId name) {
+  const Name *entry = names_get(&profile->names, name);
+  lua_pushlstring(L, entry->text, entry->length);
+}
+
+const char *check_name(lua_State *L, int index, size_t *length) {
+  const char *name = luaL_checklstring(L, index, length);
+  luaL_argcheck(L, *length > 0 && *length <= MAX_NAME_BYTES, index, "a name must have 1 to 1048576 bytes");
+  luaL_argcheck(L, strcspn(name, "\r\n") == *length, index, "a name cannot hold a NUL or a line break");
+  return name;
+}
+
+void push_site(lua_State *L, Site site) {
+  char text[SITE_TEXT_BYTES];
+  lua_pushlstring(L, text, site_format(site, text));
+}
+
+static bool parse_digits(const char **at, uint64_t most, uint64_t *out) {
+  const char *start = *at;
+  for (*out = 0; **at >= '0' && **at <= '9' && *out <= most; ++*at)
+    *out = *out * 10 + (uint64_t)(**at - '0');
+  return *at > start && *out <= most;
+}
+
+Site check_site(lua_State *L, int index) {
+  // As floats, 3.1 and 3.10 would be one site.
+  luaL_argexpected(L, lua_type(L, index) == LUA_TSTRING || lua_isinteger(L, index), index, "site such as 3 or \"3.1\"");
+  size_t length;
+  const char *text = luaL_tolstring(L, index, &length), *at = text;
+  uint64_t line, discriminator = 0;
+  bool valid = parse_digits(&at, MAX_LINE_OFFSET, &line);
+  if (valid && *at == '.') {
+    at++;
+    valid = parse_digits(&at, UINT32_MAX, &discriminator);
+  }
+  luaL_argcheck(L, valid && at == text + length, index, "a site is an offset up to 65535, as in 3 or \"3.1\"");
+  lua_pop(L, 1);
+  return site_make((uint32_t)line, (uint32_t)discriminator);
+}
+
+void push_context(lua_State *L, const Profile *profile, NodeId id) {
+  Text text = {0};
+  bool ok = trie_format_context(profile, id, &text);
+  if (ok)
+    lua_pushlstring(L, text.items, text.count);
+  vec_free(&text);
+  check_memory(L, ok);
+}
+
+void push_notes(lua_State *L, Notes *notes) {
+  Notes taken = *notes;
+  *notes = (Notes){0};
+  lua_createtable(L, (int)taken.count, 0);
+  for (size_t i = 0; i < taken.count; i++) {
+    lua_pushstring(L, taken.items[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  notes_free(&taken);
+}
+
+void set_count(lua_State *L, const char *key, uint64_t count) {
+  push_count(L, count);
+  lua_setfield(L, -2, key);
+}
+
+void set_flag(lua_State *L, const char *key, bool flag) {
+  lua_pushboolean(L, flag);
+  lua_setfield(L, -2, key);
+}
+
+void set_text(lua_State *L, const char *key, const char *text) {
+  lua_pushstring(L, text);
+  lua_setfield(L, -2, key);
+}
+
+static int find_word(const char *const words[], const char *word) {
+  for (int i = 0; words[i]; i++)
+    if (strcmp(words[i], word) == 0)
+      return i;
+  return -1;
+}
+
+static const char *push_word_list(lua_State *L, const char *const words[]) {
+  luaL_Buffer list;
+  luaL_buffinit(L, &list);
+  for (int i = 0; words[i]; i++) {
+    luaL_addstring(&list, i ? ", " : "");
+    luaL_addstring(&list, words[i]);
+  }
+  luaL_pushresult(&list);
+  return lua_tostring(L, -1);
+}
+
+void check_options(lua_State *L, int index, const char *const known[]) {
+  if (lua_isnoneornil(L, index))
+    return;
+  luaL_checktype(L, index, LUA_TTABLE);
+  index = lua_absindex(L, index);
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+    if (lua_type(L, -2) != LUA_TSTRING || find_word(known, lua_tostring(L, -2)) < 0) {
+      const char *key = luaL_tolstring(L, -2, NULL);
+      luaL_error(L, "unknown option '%s'; the options are %s", key, push_word_list(L, known));
+    }
+}
+
+// Pushes the option and returns true, unless it is absent. Access is raw, so that no metamethod runs.
+static bool push_option(lua_State *L, int index, const char *key, int type) {
+  if (!lua_istable(L, index))
+    return false;
+  index = lua_absindex(L, index);
+  lua_pushstring(L, key);
+  int found = lua_rawget(L, index);
+  if (found == LUA_TNIL) {
+    lua_pop(L, 1);
+    return false;
+  }
+  if (found != type)
+    luaL_error(L, "option '%s' must be a %s, not a %s", key, lua_typename(L, type), lua_typename(L, found));
+  return true;
+}
+
+bool option_flag(lua_State *L, int index, const char *key, bool fallback) {
+  if (!push_option(L, index, key, LUA_TBOOLEAN))
+    return fallback;
+  bool flag = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return flag;
+}
+
+uint64_t option_count(lua_State *L, int index, const char *key, uint64_t fallback) {
+  if (!push_option(L, index, key, LUA_TNUMBER))
+    return fallback;
+  int is_whole;
+  lua_Integer count = lua_tointegerx(L, -1, &is_whole);
+  if (!is_whole || count < 0)
+    luaL_error(L, "option '%s' must be a whole number, 0 or more", key);
+  lua_pop(L, 1);
+  return (uint64_t)count;
+}
+
+const char *option_text(lua_State *L, int index, const char *key) {
+  if (!push_option(L, index, key, LUA_TSTRING))
+    return NULL;
+  const char *text = lua_tostring(L, -1);
+  lua_pop(L, 1);
+  return text;
+}
+
+int option_choice(lua_State *L, int index, const char *key, const char *const choices[], int fallback) {
+  const char *text = option_text(L, index, key);
+  int choice = text ? find_word(choices, text) : fallback;
+  if (text && choice < 0)
+    luaL_error(L, "option '%s' is '%s', but must be one of %s", key, text, push_word_list(L, choices));
+  return choice;
+}
+
+void add_methods(lua_State *L, const char *type, const luaL_Reg methods[]) {
+  if (luaL_newmetatable(L, type)) {
+    // Hidden from getmetatable, so that a script cannot call __gc or swap it.
+    set_text(L, "__metatable", type);
+    lua_newtable(L);
+    lua_setfield(L, -2, "__index");
+  }
+  lua_getfield(L, -1, "__index");
+  for (; methods->name; methods++) {
+    lua_pushcfunction(L, methods->func);
+    lua_setfield(L, strncmp(methods->name, "__", 2) == 0 ? -3 : -2, methods->name);
+  }
+  lua_pop(L, 2);
+}

@@ -1,0 +1,11 @@
+#include "lua/binding.h"
+
+__attribute__((visibility("default"))) int luaopen_preinline_core(lua_State *L);
+
+int luaopen_preinline_core(lua_State *L) {
+  lua_newtable(L);
+  bind_handles(L);
+  bind_process(L);
+  bind_whole(L);
+  return 1;
+}

@@ -1,0 +1,193 @@
+#include "profile/body.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+  FEWEST_PACKED_BYTES = 2,
+  MOST_PACKED_BYTES = 25,
+  // Additions wait until they come to this fraction of the settled bytes, so each byte is repacked O(1) times.
+  WAITING_SHARE = 4,
+};
+
+size_t site_format(Site site, char text[SITE_TEXT_BYTES]) {
+  if (site_discriminator(site))
+    return (size_t)snprintf(text, SITE_TEXT_BYTES, "%" PRIu32 ".%" PRIu32, site_line(site), site_discriminator(site));
+  return (size_t)snprintf(text, SITE_TEXT_BYTES, "%" PRIu32, site_line(site));
+}
+
+static inline int compare_samples(const Sample *a, const Sample *b) {
+  if (a->site != b->site)
+    return a->site < b->site ? -1 : 1;
+  return COMPARE((uint64_t)a->kind << 32 | a->name, (uint64_t)b->kind << 32 | b->name);
+}
+
+static const Sample *end_of_run(const Sample *at, const Sample *end) {
+  if (at == end)
+    return end;
+  while (++at < end && compare_samples(at - 1, at) < 0) {
+  }
+  return at;
+}
+
+// Merges the runs [left, right) and [right, end), and returns the end of what it wrote.
+static Sample *merge_runs(const Sample *left, const Sample *right, const Sample *end, Sample *out, bool *saturated) {
+  const Sample *middle = right;
+  while (left < middle && right < end) {
+    int order = compare_samples(left, right);
+    *out = order <= 0 ? *left++ : *right++;
+    if (order == 0)
+      out->count = count_add(out->count, right++->count, saturated);
+    out++;
+  }
+  while (left < middle)
+    *out++ = *left++;
+  while (right < end)
+    *out++ = *right++;
+  return out;
+}
+
+// A natural merge sort: the input is nearly always one or two sorted runs.
+bool samples_normalise(Samples *samples, Workspace *work) {
+  while (samples->count > 1) {
+    const Sample *at = samples->items, *end = at + samples->count;
+    const Sample *middle = end_of_run(at, end);
+    if (middle == end)
+      break;
+    if (!vec_reserve(&work->spare, samples->count))
+      return false;
+    Sample *out = work->spare.items;
+    size_t merges = 0;
+    for (; at < end; merges++) {
+      const Sample *stop = end_of_run(middle, end);
+      out = merge_runs(at, middle, stop, out, &work->saturated);
+      at = stop;
+      middle = end_of_run(at, end);
+    }
+    Samples merged = {work->spare.items, (size_t)(out - work->spare.items), work->spare.capacity};
+    work->spare = (Samples){samples->items, 0, samples->capacity};
+    *samples = merged;
+    if (merges == 1)
+      break;
+  }
+  return true;
+}
+
+Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId name) {
+  Sample wanted = {.site = site, .kind = kind, .name = name};
+  size_t low = 0, high = samples->count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    int order = compare_samples(&samples->items[middle], &wanted);
+    if (order == 0)
+      return &samples->items[middle];
+    if (order < 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return NULL;
+}
+
+// Appends to `out`.
+static bool unpack(const Body *body, Samples *out) {
+  if (!body->size)
+    return true;
+  if (!vec_reserve(out, body->size / FEWEST_PACKED_BYTES))
+    return false;
+  Sample *next = out->items + out->count;
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, next);)
+    next++;
+  out->count = (size_t)(next - out->items);
+  return true;
+}
+
+// The result lasts until the workspace is used again.
+static bool pack(const Samples *samples, Workspace *work, Body *out) {
+  if (!vec_reserve(&work->packed, samples->count * MOST_PACKED_BYTES + 1))
+    return false;
+  uint8_t *at = work->packed.items;
+  for (size_t i = 0, count = samples->count; i < count; i++) {
+    Sample sample = samples->items[i];
+    uint32_t discriminator = site_discriminator(sample.site);
+    at = uleb_put(at, (uint64_t)site_line(sample.site) << 3 | (discriminator ? 4U : 0U) | sample.kind);
+    if (discriminator)
+      at = uleb_put(at, discriminator);
+    if (sample.kind != SAMPLE_LINE)
+      at = uleb_put(at, sample.name);
+    at = uleb_put(at, sample.count);
+  }
+  size_t size = (size_t)(at - work->packed.items);
+  *out = (Body){work->packed.items, (uint32_t)size, (uint32_t)size};
+  return size <= UINT32_MAX / 2;
+}
+
+static bool assign(Body *body, const Body *other) {
+  if (!other->size) {
+    body_free(body);
+    return true;
+  }
+  size_t room = other->size == other->settled ? other->size : other->settled + other->settled / WAITING_SHARE;
+  uint8_t *bytes = body->bytes ? realloc(body->bytes, room) : malloc(room);
+  if (!bytes)
+    return false;
+  memcpy(bytes, other->bytes, other->size);
+  *body = (Body){bytes, other->size, other->settled};
+  return true;
+}
+
+bool body_load(const Body *body, Samples *out, Workspace *work) {
+  out->count = 0;
+  return unpack(body, out) && (body->size == body->settled || samples_normalise(out, work));
+}
+
+bool body_store(Body *body, Samples *samples, Workspace *work) {
+  Body packed;
+  return samples_normalise(samples, work) && pack(samples, work, &packed) && assign(body, &packed);
+}
+
+bool body_add(Body *body, Samples *samples, Workspace *work) {
+  Body packed;
+  return samples_normalise(samples, work) && pack(samples, work, &packed) && body_merge(body, &packed, work);
+}
+
+bool body_merge(Body *body, const Body *other, Workspace *work) {
+  if (!other->size)
+    return true;
+  if (!body->size)
+    return assign(body, other);
+  size_t room = body->settled + body->settled / WAITING_SHARE;
+  if ((size_t)body->size + other->size > room) {
+    work->samples.count = 0;
+    return unpack(body, &work->samples) && unpack(other, &work->samples) && body_store(body, &work->samples, work);
+  }
+  if (body->size == body->settled) {
+    uint8_t *bytes = realloc(body->bytes, room);
+    if (!bytes)
+      return false;
+    body->bytes = bytes;
+  }
+  memcpy(body->bytes + body->size, other->bytes, other->size);
+  body->size += other->size;
+  return true;
+}
+
+uint64_t body_sum(const Body *body) {
+  uint64_t sum = 0;
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
+    if (sample.kind == SAMPLE_LINE)
+      sum = count_sum(sum, sample.count);
+  return sum;
+}
+
+void body_free(Body *body) {
+  free(body->bytes);
+  *body = (Body){0};
+}
+
+void workspace_free(Workspace *work) {
+  vec_free(&work->samples);
+  vec_free(&work->spare);
+  vec_free(&work->packed);
+}

@@ -1,0 +1,143 @@
+#include "profile/names.h"
+
+#include <inttypes.h>
+#include <md5.h>
+#include <stdio.h>
+
+// No symbol is all digits, and only one GUID in 10^10 is shorter than this.
+enum { FEWEST_GUID_DIGITS = 10, MOST_GUID_DIGITS = 20 };
+
+uint64_t guid_of(const char *text, size_t length) {
+  MD5_CTX context;
+  uint8_t digest[MD5_DIGEST_LENGTH];
+  MD5Init(&context);
+  MD5Update(&context, (const uint8_t *)text, length);
+  MD5Final(digest, &context);
+  uint64_t guid = 0;
+  for (int i = 7; i >= 0; i--)
+    guid = guid << 8 | digest[i];
+  return guid;
+}
+
+static bool spells_guid(const char *text, size_t length, uint64_t *guid) {
+  if (length < FEWEST_GUID_DIGITS || length > MOST_GUID_DIGITS || text[0] == '0')
+    return false;
+  *guid = 0;
+  for (size_t i = 0; i < length; i++)
+    if (text[i] < '0' || text[i] > '9' || __builtin_mul_overflow(*guid, 10, guid) ||
+        __builtin_add_overflow(*guid, (uint64_t)(text[i] - '0'), guid))
+      return false;
+  return true;
+}
+
+static NameId find_text(const Names *names, const char *text, size_t length, uint64_t hash) {
+  for (IndexProbe probe = index_probe(&names->by_text, hash); index_next(&probe);) {
+    const Name *name = names_get(names, probe.id);
+    if (name->length == length && memcmp(name->text, text, length) == 0)
+      return probe.id;
+  }
+  return NO_NAME;
+}
+
+NameId names_find_guid(const Names *names, uint64_t guid) {
+  for (IndexProbe probe = index_probe(&names->by_guid, hash_pair(guid, 0)); index_next(&probe);)
+    if (names_get(names, probe.id)->guid == guid)
+      return probe.id;
+  return NO_NAME;
+}
+
+NameId names_find(const Names *names, const char *text, size_t length) {
+  NameId id = find_text(names, text, length, hash_bytes(text, length));
+  if (id)
+    return id;
+  uint64_t guid;
+  return names_find_guid(names, spells_guid(text, length, &guid) ? guid : guid_of(text, length));
+}
+
+static NameId add_entry(Names *names, Name name) {
+  if (!names->entries.count && !vec_push(&names->entries, (Name){.text = ""}))
+    return NO_NAME;
+  NameId id = (NameId)names->entries.count;
+  name.text = arena_copy(&names->arena, name.text, name.length);
+  bool added = name.text && id < UINT32_MAX && vec_push(&names->entries, name) &&
+               index_add(&names->by_guid, hash_pair(name.guid, 0), id);
+  return added ? id : NO_NAME;
+}
+
+NameId names_intern_guid(Names *names, uint64_t guid) {
+  NameId id = names_find_guid(names, guid);
+  if (id)
+    return id;
+  char digits[MOST_GUID_DIGITS + 1];
+  int length = snprintf(digits, sizeof digits, "%" PRIu64, guid);
+  return add_entry(names, (Name){.text = digits, .length = (uint32_t)length, .guid = guid, .hashed = true});
+}
+
+// Adds text that the table does not hold yet.
+static NameId add_text(Names *names, Name name, uint64_t hash) {
+  NameId id = names_find_guid(names, name.guid);
+  if (id && names_get(names, id)->hashed) {
+    name.text = arena_copy(&names->arena, name.text, name.length);
+    if (!name.text)
+      return NO_NAME;
+    names->entries.items[id] = name;
+  } else {
+    id = add_entry(names, name);
+  }
+  return id && index_add(&names->by_text, hash, id) ? id : NO_NAME;
+}
+
+NameId names_intern(Names *names, const char *text, size_t length) {
+  uint64_t hash = hash_bytes(text, length);
+  NameId id = find_text(names, text, length, hash);
+  if (id)
+    return id;
+  uint64_t guid;
+  if (spells_guid(text, length, &guid))
+    return names_intern_guid(names, guid);
+  return add_text(names, (Name){.text = text, .length = (uint32_t)length, .guid = guid_of(text, length)}, hash);
+}
+
+NameId names_import(Names *names, const Name *foreign) {
+  if (foreign->hashed)
+    return names_intern_guid(names, foreign->guid);
+  uint64_t hash = hash_bytes(foreign->text, foreign->length);
+  NameId id = find_text(names, foreign->text, foreign->length, hash);
+  return id ? id : add_text(names, *foreign, hash);
+}
+
+static int compare_text(const void *a, const void *b, void *names) {
+  return strcmp(names_get(names, *(const NameId *)a)->text, names_get(names, *(const NameId *)b)->text);
+}
+
+static int compare_guids(const void *a, const void *b, void *names) {
+  return COMPARE(names_get(names, *(const NameId *)a)->guid, names_get(names, *(const NameId *)b)->guid);
+}
+
+void names_sort(const Names *names, NameIds *ids) {
+  bool hashed = false;
+  for (size_t i = 0; i < ids->count; i++)
+    hashed |= names_get(names, ids->items[i])->hashed;
+  if (ids->count)
+    qsort_r(ids->items, ids->count, sizeof *ids->items, hashed ? compare_guids : compare_text, (void *)names);
+}
+
+bool names_copy(Names *copy, const Names *names) {
+  *copy = (Names){0};
+  if (!vec_append(&copy->entries, names->entries.items, names->entries.count))
+    return false;
+  for (size_t id = 0; id < copy->entries.count; id++) {
+    Name *name = &copy->entries.items[id];
+    name->text = arena_copy(&copy->arena, name->text, name->length);
+    if (!name->text)
+      return false;
+  }
+  return index_copy(&copy->by_text, &names->by_text) && index_copy(&copy->by_guid, &names->by_guid);
+}
+
+void names_free(Names *names) {
+  vec_free(&names->entries);
+  index_free(&names->by_text);
+  index_free(&names->by_guid);
+  arena_free(&names->arena);
+}

@@ -1,0 +1,145 @@
+#include "profile/order.h"
+
+// Most nodes have a handful of children, for which qsort's set-up costs more than the sorting.
+enum { FEW_CHILDREN = 16 };
+
+typedef struct {
+  uint64_t first, second;
+  NodeId id;
+} Keyed;
+
+static int compare_keyed(const void *left, const void *right) {
+  const Keyed *a = left, *b = right;
+  return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(a->second, b->second);
+}
+
+static void sort_keyed(Keyed *items, size_t count) {
+  if (count > FEW_CHILDREN) {
+    qsort(items, count, sizeof *items, compare_keyed);
+    return;
+  }
+  for (size_t i = 1; i < count; i++) {
+    Keyed item = items[i];
+    size_t at = i;
+    for (; at && compare_keyed(&item, &items[at - 1]) < 0; at--)
+      items[at] = items[at - 1];
+    items[at] = item;
+  }
+}
+
+// By key if `ranks` is NULL.
+static bool append_children(const Profile *profile, NodeId parent, const uint32_t *ranks, NodeIds *out) {
+  size_t start = out->count;
+  for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling)
+    if (!vec_push(out, id))
+      return false;
+  size_t count = out->count - start;
+  if (count < 2)
+    return true;
+  Keyed few[FEW_CHILDREN];
+  Keyed *keyed = count > FEW_CHILDREN ? new_array(Keyed, count) : few;
+  if (!keyed)
+    return false;
+  for (size_t i = 0; i < count; i++) {
+    NodeId id = out->items[start + i];
+    const Node *node = node_at(profile, id);
+    keyed[i] = ranks ? (Keyed){node->site, ranks[node->name], id}
+                     : (Keyed){child_key(node_name(profile, id)->guid, node->site), node->site, id};
+  }
+  sort_keyed(keyed, count);
+  for (size_t i = 0; i < count; i++)
+    out->items[start + i] = keyed[i].id;
+  if (keyed != few)
+    free(keyed);
+  return true;
+}
+
+bool order_children_by_key(const Profile *profile, NodeId parent, NodeIds *out) {
+  return append_children(profile, parent, NULL, out);
+}
+
+bool order_children_by_site(const Profile *profile, NodeId parent, const uint32_t *ranks, NodeIds *out) {
+  return append_children(profile, parent, ranks, out);
+}
+
+bool order_breadth_first(const Profile *profile, NodeIds *out) {
+  size_t next = out->count;
+  bool ok = order_children_by_key(profile, ROOT, out);
+  for (; ok && next < out->count; next++)
+    ok = order_children_by_key(profile, out->items[next], out);
+  return ok;
+}
+
+bool order_contexts(const Profile *profile, NodeId top, const uint32_t *ranks, NodeIds *out) {
+  NodeIds stack = {0};
+  bool ok = vec_push(&stack, top);
+  while (ok && stack.count) {
+    NodeId id = vec_pop(&stack);
+    size_t low = stack.count;
+    ok = (id == top || vec_push(out, id)) && order_children_by_site(profile, id, ranks, &stack);
+    for (size_t high = stack.count; low + 1 < high; low++, high--) {
+      NodeId first = stack.items[low];
+      stack.items[low] = stack.items[high - 1];
+      stack.items[high - 1] = first;
+    }
+  }
+  vec_free(&stack);
+  return ok;
+}
+
+uint32_t *order_rank_names(const Profile *profile, NameIds *ids) {
+  uint32_t *ranks = new_array(uint32_t, names_limit(&profile->names));
+  if (!ranks)
+    return NULL;
+  names_sort(&profile->names, ids);
+  for (size_t i = 0; i < ids->count; i++)
+    ranks[ids->items[i]] = (uint32_t)i;
+  return ranks;
+}
+
+uint32_t *order_rank_functions(const Profile *profile) {
+  bool *seen = new_array(bool, names_limit(&profile->names));
+  NameIds ids = {0};
+  bool ok = seen != NULL;
+  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (node_is_alive(node) && !seen[node->name]) {
+      seen[node->name] = true;
+      ok = vec_push(&ids, node->name);
+    }
+  }
+  uint32_t *ranks = ok ? order_rank_names(profile, &ids) : NULL;
+  free(seen);
+  vec_free(&ids);
+  return ranks;
+}
+
+bool order_group_by_function(const Profile *profile, const NodeIds *ids, FunctionNodes *out) {
+  size_t count = ids ? ids->count : profile->nodes.count;
+  size_t names = names_limit(&profile->names);
+  *out = (FunctionNodes){new_array(NodeId, count), new_array(uint32_t, names + 2)};
+  if (!out->nodes || !out->starts) {
+    function_nodes_free(out);
+    return false;
+  }
+  // A counting sort. Counts sit two places up, so that filling in the nodes leaves the starts in place.
+  for (size_t i = 0; i < count; i++) {
+    const Node *node = node_at(profile, ids ? ids->items[i] : (NodeId)i);
+    out->starts[node->name + 2] += node_has_record(node);
+  }
+  for (size_t name = 0; name < names; name++)
+    out->starts[name + 2] += out->starts[name + 1];
+  for (size_t i = 0; i < count; i++) {
+    NodeId id = ids ? ids->items[i] : (NodeId)i;
+    const Node *node = node_at(profile, id);
+    if (node_has_record(node))
+      out->nodes[out->starts[node->name + 1]++] = id;
+  }
+  return true;
+}
+
+void function_nodes_free(FunctionNodes *groups) {
+  free(groups->nodes);
+  free(groups->starts);
+  *groups = (FunctionNodes){0};
+}

@@ -1,0 +1,197 @@
+#include "profile/summary.h"
+
+#include "profile/order.h"
+#include "profile/trie.h"
+
+const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
+                                                          800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999};
+
+// Gathers counts into levels, which are in no order yet.
+typedef struct {
+  Profile *profile;
+  Distribution *out;
+  Index by_count; // Places in out->levels, plus 1.
+  Samples samples;
+} Tally;
+
+static bool tally_count(Tally *tally, uint64_t count) {
+  Distribution *out = tally->out;
+  out->summary.num_counts++;
+  if (!count)
+    return true;
+  out->summary.total = count_add(out->summary.total, count, &tally->profile->work.saturated);
+  out->summary.max_count = count_max(out->summary.max_count, count);
+  uint64_t hash = hash_pair(count, 0);
+  for (IndexProbe probe = index_probe(&tally->by_count, hash); index_next(&probe);)
+    if (out->levels.items[probe.id - 1].count == count) {
+      out->levels.items[probe.id - 1].occurrences++;
+      return true;
+    }
+  return vec_push(&out->levels, (Level){.count = count, .occurrences = 1}) &&
+         index_add(&tally->by_count, hash, (uint32_t)out->levels.count);
+}
+
+static void tally_function(Tally *tally, uint64_t head) {
+  tally->out->summary.num_functions++;
+  tally->out->summary.max_head = count_max(tally->out->summary.max_head, head);
+}
+
+static bool tally_nested(Tally *tally) {
+  Profile *profile = tally->profile;
+  for (NodeId id = node_at(profile, ROOT)->first_child; id;) {
+    const Node *node = node_at(profile, id);
+    if (node->parent == ROOT) {
+      tally_function(tally, node->head);
+    } else if (node->attributes & ATTRIBUTE_DUPLICATED) {
+      id = trie_skip(profile, id, ROOT);
+      continue;
+    }
+    if (!node_load(profile, id, &tally->samples))
+      return false;
+    for (size_t i = 0; i < tally->samples.count; i++)
+      if (tally->samples.items[i].kind == SAMPLE_LINE && !tally_count(tally, tally->samples.items[i].count))
+        return false;
+    id = trie_next(profile, id, ROOT);
+  }
+  return true;
+}
+
+// The sums of one function's lines over its contexts.
+typedef struct {
+  Samples lines;
+  Index by_site; // Places in `lines`, plus 1.
+  uint64_t head;
+} FunctionSum;
+
+static bool find_line(FunctionSum *sum, Site site, size_t *place) {
+  uint64_t hash = hash_pair(site, 0);
+  for (IndexProbe probe = index_probe(&sum->by_site, hash); index_next(&probe);) {
+    *place = probe.id - 1;
+    if (sum->lines.items[*place].site == site)
+      return true;
+  }
+  *place = sum->lines.count;
+  return vec_push(&sum->lines, (Sample){.site = site}) && index_add(&sum->by_site, hash, (uint32_t)sum->lines.count);
+}
+
+static bool add_context(FunctionSum *sum, const Node *node, bool *saturated) {
+  sum->head = count_add(sum->head, node->head, saturated);
+  size_t place = 0;
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
+    if (sample.kind != SAMPLE_LINE)
+      continue;
+    // Contexts of one function mostly list the same lines, so the next place is usually the right one.
+    bool in_step = place < sum->lines.count && sum->lines.items[place].site == sample.site;
+    if (!in_step && !find_line(sum, sample.site, &place))
+      return false;
+    Sample *line = &sum->lines.items[place++];
+    line->count = count_add(line->count, sample.count, saturated);
+  }
+  return true;
+}
+
+static bool tally_contexts(Tally *tally) {
+  Profile *profile = tally->profile;
+  FunctionNodes groups;
+  if (!order_group_by_function(profile, NULL, &groups))
+    return false;
+  bool ok = true;
+  for (NameId name = 1; ok && name < names_limit(&profile->names); name++) {
+    if (groups.starts[name] == groups.starts[name + 1])
+      continue;
+    FunctionSum sum = {0};
+    for (uint32_t i = groups.starts[name]; ok && i < groups.starts[name + 1]; i++)
+      ok = add_context(&sum, node_at(profile, groups.nodes[i]), &profile->work.saturated);
+    tally_function(tally, sum.head);
+    for (size_t i = 0; ok && i < sum.lines.count; i++)
+      ok = tally_count(tally, sum.lines.items[i].count);
+    vec_free(&sum.lines);
+    index_free(&sum.by_site);
+  }
+  function_nodes_free(&groups);
+  return ok;
+}
+
+static int compare_levels(const void *a, const void *b) {
+  return COMPARE(((const Level *)b)->count, ((const Level *)a)->count);
+}
+
+bool distribution_build(Profile *profile, Distribution *out) {
+  *out = (Distribution){0};
+  Tally tally = {.profile = profile, .out = out};
+  bool ok = profile->layout == LAYOUT_CONTEXTS ? tally_contexts(&tally) : tally_nested(&tally);
+  index_free(&tally.by_count);
+  vec_free(&tally.samples);
+  if (!ok)
+    return false;
+  vec_sort(&out->levels, compare_levels);
+  Level running = {0};
+  for (size_t i = 0; i < out->levels.count; i++) {
+    Level *level = &out->levels.items[i];
+    running.count = level->count;
+    running.sum = count_sum(running.sum, count_multiply(level->count, level->occurrences, &profile->work.saturated));
+    running.occurrences += level->occurrences;
+    *level = running;
+  }
+  out->summary.cutoff_count = STANDARD_CUTOFF_COUNT;
+  for (size_t i = 0; i < STANDARD_CUTOFF_COUNT; i++)
+    out->summary.cutoffs[i] = distribution_at(out, STANDARD_CUTOFFS[i]);
+  return true;
+}
+
+Cutoff distribution_at(const Distribution *distribution, uint64_t millionths) {
+  uint64_t goal = (uint64_t)((__uint128_t)distribution->summary.total * millionths / CUTOFF_SCALE);
+  if (!goal)
+    return (Cutoff){.cutoff = millionths};
+  size_t low = 0, high = distribution->levels.count - 1;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (distribution->levels.items[middle].sum < goal)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return (Cutoff){millionths, distribution->levels.items[low].count, distribution->levels.items[low].occurrences};
+}
+
+void distribution_free(Distribution *distribution) { vec_free(&distribution->levels); }
+
+bool summary_compute(Profile *profile, Summary *out) {
+  Distribution distribution;
+  bool ok = distribution_build(profile, &distribution);
+  *out = distribution.summary;
+  distribution_free(&distribution);
+  return ok;
+}
+
+uint64_t summary_threshold(const Summary *summary, uint64_t millionths) {
+  for (size_t i = 0; i < summary->cutoff_count; i++)
+    if (summary->cutoffs[i].cutoff >= millionths || i + 1 == summary->cutoff_count)
+      return summary->cutoffs[i].min_count;
+  return 0;
+}
+
+uint64_t subtree_sample_sum(const Profile *profile, NodeId top) {
+  uint64_t sum = 0;
+  for (NodeId id = top; id; id = trie_next(profile, id, top))
+    sum = count_sum(sum, body_sum(&node_at(profile, id)->body));
+  return sum;
+}
+
+uint64_t profile_sample_sum(const Profile *profile) {
+  uint64_t sum = 0;
+  for (NodeId id = 0; id < profile->nodes.count; id++)
+    sum = count_sum(sum, body_sum(&node_at(profile, id)->body));
+  return sum;
+}
+
+uint64_t profile_head_sum(const Profile *profile) {
+  uint64_t sum = 0;
+  for (NodeId id = 0; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT))
+      sum = count_sum(sum, node->head);
+  }
+  return sum;
+}

@@ -1,0 +1,134 @@
+#include "profile/trie.h"
+
+static uint64_t hash_place(NodeId parent, Site site, NameId name) {
+  return hash_pair((uint64_t)parent << 32 | name, site);
+}
+
+NodeId trie_find_child(const Profile *profile, NodeId parent, Site site, NameId name) {
+  if (!node_at(profile, parent)->first_child)
+    return NO_NODE;
+  for (IndexProbe probe = index_probe(&profile->children, hash_place(parent, site, name)); index_next(&probe);) {
+    const Node *node = node_at(profile, probe.id);
+    if (node->parent == parent && node->name == name && node->site == site)
+      return probe.id;
+  }
+  return NO_NODE;
+}
+
+NodeId trie_new_node(Profile *profile, NameId name) {
+  NodeId id = (NodeId)profile->nodes.count;
+  return id < UINT32_MAX && vec_push(&profile->nodes, (Node){.name = name}) ? id : NO_NODE;
+}
+
+NodeId trie_child(Profile *profile, NodeId parent, Site site, NameId name) {
+  NodeId id = trie_find_child(profile, parent, site, name);
+  if (id)
+    return id;
+  id = trie_new_node(profile, name);
+  return id && trie_attach(profile, id, parent, site) ? id : NO_NODE;
+}
+
+bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site) {
+  Node *node = node_at(profile, id), *above = node_at(profile, parent);
+  if (!index_add(&profile->children, hash_place(parent, site, node->name), id))
+    return false;
+  node->parent = parent;
+  node->site = site;
+  node->next_sibling = above->first_child;
+  if (above->first_child)
+    node_at(profile, above->first_child)->previous_sibling = id;
+  above->first_child = id;
+  return true;
+}
+
+void trie_detach(Profile *profile, NodeId id) {
+  Node *node = node_at(profile, id);
+  if (!node->parent)
+    return;
+  index_remove(&profile->children, hash_place(node->parent, node->site, node->name), id);
+  if (node->previous_sibling)
+    node_at(profile, node->previous_sibling)->next_sibling = node->next_sibling;
+  else
+    node_at(profile, node->parent)->first_child = node->next_sibling;
+  if (node->next_sibling)
+    node_at(profile, node->next_sibling)->previous_sibling = node->previous_sibling;
+  node->parent = node->next_sibling = node->previous_sibling = NO_NODE;
+}
+
+void trie_remove(Profile *profile, NodeId top) {
+  trie_detach(profile, top);
+  for (NodeId id = top; id;) {
+    Node *node = node_at(profile, id);
+    if (node->first_child) {
+      id = node->first_child;
+      continue;
+    }
+    NodeId parent = node->parent;
+    trie_detach(profile, id);
+    body_free(&node->body);
+    node->state = STATE_REMOVED;
+    id = parent;
+  }
+}
+
+void trie_prune(Profile *profile) {
+  for (NodeId start = ROOT + 1; start < profile->nodes.count; start++)
+    for (NodeId id = start; id > ROOT;) {
+      const Node *node = node_at(profile, id);
+      if (!node_is_alive(node) || node_has_record(node) || node->first_child)
+        break;
+      NodeId parent = node->parent;
+      trie_remove(profile, id);
+      id = parent;
+    }
+}
+
+NodeId trie_skip(const Profile *profile, NodeId id, NodeId top) {
+  for (; id != top; id = node_at(profile, id)->parent)
+    if (node_at(profile, id)->next_sibling)
+      return node_at(profile, id)->next_sibling;
+  return NO_NODE;
+}
+
+NodeId trie_next(const Profile *profile, NodeId id, NodeId top) {
+  NodeId child = node_at(profile, id)->first_child;
+  return child ? child : trie_skip(profile, id, top);
+}
+
+size_t trie_depth(const Profile *profile, NodeId id) {
+  size_t depth = 0;
+  for (; id > ROOT; id = node_at(profile, id)->parent)
+    depth++;
+  return depth;
+}
+
+bool trie_is_synthetic(const Profile *profile, NodeId id) {
+  if (node_at(profile, id)->state & STATE_SYNTHETIC)
+    return true;
+  for (; id > ROOT; id = node_at(profile, id)->parent)
+    if (node_at(profile, id)->state & STATE_PROMOTED)
+      return true;
+  return false;
+}
+
+bool trie_format_context(const Profile *profile, NodeId id, Text *out) {
+  NodeIds path = {0};
+  bool ok = true;
+  for (; ok && id > ROOT; id = node_at(profile, id)->parent)
+    ok = vec_push(&path, id);
+  out->count = 0;
+  while (ok && path.count) {
+    const Name *name = node_name(profile, vec_pop(&path));
+    ok = vec_append(out, name->text, name->length);
+    if (ok && path.count) {
+      char site[SITE_TEXT_BYTES];
+      size_t length = site_format(node_at(profile, vec_last(&path))->site, site);
+      ok = vec_push(out, ':') && vec_append(out, site, length) && vec_append(out, " @ ", (size_t)3);
+    }
+  }
+  vec_free(&path);
+  if (!ok || !vec_reserve(out, 1))
+    return false;
+  out->items[out->count] = '\0';
+  return true;
+}

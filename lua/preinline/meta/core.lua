@@ -1,0 +1,119 @@
+---@meta preinline.core
+-- Types of the C module. The other files of this folder add to these classes.
+
+---@class preinline.core
+local core = {}
+
+---@param options? { layout?: "contexts"|"nested", probe_based?: boolean }
+---@return preinline.Profile
+function core.new(options) end
+
+---The name's GUID, in decimal.
+---@param name string
+---@return string
+function core.guid(name) end
+
+---A C++ name as people write it; any other name unchanged.
+---@param name string
+---@return string
+function core.demangle(name) end
+
+---Names the work that follows, for a meter that shows on a terminal if it takes long. No label clears it.
+---@param label? string
+function core.progress(label) end
+
+---@return number seconds
+function core.clock() end
+
+function core.stop_on_interrupt() end
+
+---@class preinline.Info
+---@field layout "contexts"|"nested"
+---@field contexts integer Records, inlinees included.
+---@field functions integer
+---@field bases integer
+---@field marked integer
+---@field samples integer The sum of the line counts.
+---@field heads integer
+---@field dropped_samples integer
+---@field dropped_heads integer
+---@field probe_based boolean
+---@field preinlined boolean
+---@field partial boolean
+---@field fs_discriminators boolean
+---@field md5 boolean
+
+---@class preinline.Summary
+---@field total integer
+---@field max_count integer
+---@field max_head integer
+---@field num_counts integer
+---@field num_functions integer
+---@field cutoffs { cutoff: integer, min_count: integer, num_counts: integer }[]
+
+---@class preinline.Profile
+local Profile = {}
+
+---A copy with the same node ids.
+---@return preinline.Profile
+function Profile:clone() end
+
+function Profile:close() end
+
+---@param id integer
+---@return preinline.Node?
+function Profile:node(id) end
+
+---The notes and warnings gathered since the last call.
+---@return string[]
+function Profile:notes() end
+
+---@return preinline.Info
+function Profile:info() end
+
+---@return preinline.Summary
+function Profile:summary() end
+
+---The summary that a binary file held, or the pinned one.
+---@return preinline.Summary?
+function Profile:stored_summary() end
+
+---Makes writers keep the summary that `source`, or else this profile, has now.
+---@param source? preinline.Profile
+function Profile:pin_summary(source) end
+
+---The smallest of the largest line counts that make up this share of all samples.
+---@param millionths integer
+---@return integer
+function Profile:percentile(millionths) end
+
+---@param other preinline.Profile
+---@param weight? integer
+---@return true?
+---@return string? message
+function Profile:merge(other, weight) end
+
+---@param options? { copy_to_bases?: boolean }
+---@return preinline.Profile self
+function Profile:nest(options) end
+
+---@return preinline.Profile self
+function Profile:unnest() end
+
+---@return preinline.Profile self
+function Profile:flatten() end
+
+---@class preinline.Node
+local Node = {}
+
+---@return integer
+function Node:id() end
+
+---@return string
+function Node:name() end
+
+---As in `main:3 @ leaf`.
+---@return string
+function Node:context() end
+
+return core

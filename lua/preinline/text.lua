@@ -1,0 +1,158 @@
+-- Wording and layout of text for people.
+local core = require("preinline.core")
+
+local text = {}
+
+---Groups digits by thousands, whatever the locale.
+---@param number number
+---@return string
+function text.count(number)
+  local digits = math.type(number) == "integer" and tostring(number) or ("%.0f"):format(number)
+  return (digits:reverse():gsub("%d%d%d", "%0,"):reverse():gsub("^(%-?),", "%1"))
+end
+
+---As in "1 context" and "2,000 contexts".
+---@param number integer
+---@param noun string
+---@return string
+function text.plural(number, noun)
+  return ("%s %s%s"):format(text.count(number), noun, number == 1 and "" or "s")
+end
+
+---@param part number
+---@param whole number
+---@return string
+function text.percent(part, whole)
+  return ("%.1f%%"):format(whole > 0 and 100.0 * part / whole or 0)
+end
+
+---Spells out control characters, so that a name cannot steer the terminal.
+---@param value string
+---@return string
+function text.printable(value)
+  return (value:gsub("[\0-\8\11-\31\127]", function(char)
+    return ("\\x%02x"):format(char:byte())
+  end))
+end
+
+---Replaces bytes that are not UTF-8, for formats that demand it.
+---@param value string
+---@return string
+function text.utf8(value)
+  local parts, at = {}, 1
+  while true do
+    local valid, bad = utf8.len(value, at)
+    if valid then
+      return at == 1 and value or table.concat(parts) .. value:sub(at)
+    end
+    parts[#parts + 1] = value:sub(at, bad - 1) .. "\u{FFFD}"
+    at = bad + 1
+  end
+end
+
+---Replaces what is inside each outermost pair of brackets with "...".
+local function elide(name, brackets)
+  return (name:gsub("%b" .. brackets, function(group)
+    return #group <= 2 and group or brackets:sub(1, 1) .. "..." .. brackets:sub(2)
+  end))
+end
+
+---A demangled name. One longer than `width` loses its template arguments, then its parameters, then its start.
+---@param name string
+---@param width? integer
+---@return string
+function text.name(name, width)
+  local readable = text.printable(core.demangle(name))
+  if width and #readable > width then
+    readable = elide(readable, "<>")
+  end
+  if width and #readable > width then
+    readable = elide(readable, "()")
+  end
+  if width and #readable > width then
+    readable = "..." .. readable:sub(-(width - 3)):gsub("^[\128-\191]+", "")
+  end
+  return readable
+end
+
+---A context with each name made readable, as by `text.name`.
+---@param context string
+---@param width? integer For each name.
+---@return string
+function text.context(context, width)
+  return (context:gsub("[^%s:]+", function(name)
+    return text.name(name, width)
+  end))
+end
+
+---Lays rows out in columns. `align` has a letter for each: "l" or "r".
+---@param rows string[][]
+---@param align string
+---@return string
+function text.table(rows, align)
+  local widths, lines = {}, {}
+  for _, row in ipairs(rows) do
+    for column, cell in ipairs(row) do
+      widths[column] = math.max(widths[column] or 0, utf8.len(cell) or #cell)
+    end
+  end
+  for i, row in ipairs(rows) do
+    local cells = {}
+    for column, cell in ipairs(row) do
+      local padding = (" "):rep(widths[column] - (utf8.len(cell) or #cell))
+      cells[column] = align:sub(column, column) == "r" and padding .. cell or cell .. (column < #row and padding or "")
+    end
+    lines[i] = table.concat(cells, "  ") .. "\n"
+  end
+  return table.concat(lines)
+end
+
+---@param map table<string, any>
+---@return string[]
+function text.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+local function edit_distance(a, b)
+  local row = {}
+  for j = 0, #b do
+    row[j] = j
+  end
+  for i = 1, #a do
+    local diagonal = row[0]
+    row[0] = i
+    for j = 1, #b do
+      diagonal, row[j] = row[j], math.min(row[j] + 1, row[j - 1] + 1, diagonal + (a:byte(i) == b:byte(j) and 0 or 1))
+    end
+  end
+  return row[#b]
+end
+
+---The message for a misspelt name: it suggests the nearest of `known`, or lists them if none is near.
+---@param what string As in "parameter".
+---@param name any
+---@param known string[]
+---@return string
+function text.unknown(what, name, known)
+  name = tostring(name)
+  local nearest, least = nil, math.max(2, #name // 2) + 1
+  for _, candidate in ipairs(known) do
+    local distance = edit_distance(name:sub(1, 100), candidate)
+    if #name > 2 and candidate:find(name, 1, true) then
+      distance = math.min(distance, 2)
+    end
+    if distance < least then
+      nearest, least = candidate, distance
+    end
+  end
+  local hint = nearest and ("did you mean '%s'?"):format(nearest)
+    or (#known > 0 and "choose from " .. table.concat(known, ", ") or "there are none")
+  return ("unknown %s '%s'; %s"):format(what, name, hint)
+end
+
+return text

@@ -1,0 +1,125 @@
+-- What specs share: files, commands, and the outside tools that some of them need.
+local dkjson = require("dkjson")
+
+local support = {}
+
+function support.quote(word)
+  return "'" .. tostring(word):gsub("'", "'\\''") .. "'"
+end
+
+function support.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read("a")
+end
+
+function support.write(path, content)
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(content))
+  return path
+end
+
+function support.exists(path)
+  local file <close> = io.open(path)
+  return file ~= nil
+end
+
+local function capture(line)
+  local errors = os.tmpname()
+  local pipe = assert(io.popen(("{ %s\n} 2>%s </dev/null"):format(line, errors)))
+  local stdout = pipe:read("a")
+  local _, how, code = pipe:close()
+  local stderr = support.read(errors)
+  os.remove(errors)
+  return { status = how == "signal" and 128 + code or code, stdout = stdout, stderr = stderr }
+end
+
+local function join(words)
+  local quoted = {}
+  for i, word in ipairs(words) do
+    quoted[i] = support.quote(word)
+  end
+  return table.concat(quoted, " ")
+end
+
+support.root = capture("pwd").stdout:match("[^\n]*")
+
+-- Other programs fail under the sanitizers' runtime, so only our own command gets it.
+local PRELOAD <const> = os.getenv("LD_PRELOAD")
+
+-- The command as it is written in a line for support.shell.
+support.command = (PRELOAD and "env LD_PRELOAD=" .. support.quote(PRELOAD) .. " " or "")
+  .. join({ "lua5.4", support.root .. "/preinline.lua" })
+
+-- Runs a shell line or a list of words, and returns { status, stdout, stderr }.
+function support.shell(command)
+  return capture("unset LD_PRELOAD; " .. (type(command) == "table" and join(command) or command))
+end
+
+-- The same, but it must succeed. Returns its standard output.
+function support.must(command)
+  local result = support.shell(command)
+  assert(result.status == 0, result.stderr .. result.stdout)
+  return result.stdout
+end
+
+-- Runs preinline with these arguments, and returns { status, stdout, stderr }.
+function support.preinline(...)
+  return support.shell(support.command .. " " .. join({ ... }))
+end
+
+-- Runs preinline with --json, which must succeed. Returns the value, and standard error.
+function support.json(...)
+  local result = support.shell(support.command .. " " .. join({ ... }) .. " --json")
+  assert(result.status == 0, result.stderr)
+  return assert(dkjson.decode(result.stdout)), result.stderr
+end
+
+-- A fresh folder, which goes when the value is closed or collected. `scratch:path(name)`, `scratch:write(name, text)`.
+local Scratch = {}
+Scratch.__index = Scratch
+
+function Scratch:path(name)
+  return self.folder .. "/" .. name
+end
+
+function Scratch:write(name, content)
+  return support.write(self:path(name), content)
+end
+
+function Scratch:close()
+  os.execute("unset LD_PRELOAD; rm -rf " .. support.quote(self.folder))
+end
+Scratch.__close, Scratch.__gc = Scratch.close, Scratch.close
+
+function support.scratch()
+  return setmetatable({ folder = support.must("mktemp -d"):match("[^\n]*") }, Scratch)
+end
+
+function support.fixture(name)
+  return support.root .. "/spec/fixtures/" .. name
+end
+
+function support.has(program)
+  return support.shell("command -v " .. support.quote(program)).status == 0
+end
+
+-- Specs that need these use `local it = support.has_llvm and it or pending`.
+support.has_llvm = support.has("llvm-profgen-22") and support.has("clang-22") and support.has("ld.lld-22")
+support.shared = support.exists(support.root .. "/../shared/corpus/llvm/README.md") and support.root .. "/../shared"
+
+-- Returns a seeded generator that is called like math.random, but shares no state.
+function support.random(seed)
+  local state = seed
+  return function(low, high)
+    state = state * 6364136223846793005 + 1442695040888963407
+    local bits = (state ~ (state >> 29)) >> 11
+    if not low then
+      return bits / 2 ^ 53
+    elseif not high then
+      low, high = 1, low
+    end
+    return low + (bits >> 8) % (high - low + 1)
+  end
+end
+
+return support
