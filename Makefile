@@ -65,7 +65,7 @@ sanitize: | $(SETUP)
 	BUILD=$(BUILD)/asan PREINLINE_BUILD="$$PREINLINE_BUILD/asan" LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BUSTED)
 
 bench: $(MODULE) | $(SETUP)
-	@$(LUA) spec/bench/run.lua $(BENCH)
+	@LUA_CPATH_5_4="$(BUILD)/?.so;;" LUA_PATH_5_4="lua/?.lua;lua/?/init.lua;;" $(LUA) spec/bench/run.lua $(BENCH)
 
 fuzz: | $(SETUP)
 	BUILD=$(BUILD) spec/fuzz/run $(FUZZ)
