@@ -1,0 +1,38 @@
+// One mapped ELF file, and the search for the separate file that holds its debug information.
+#ifndef PREINLINE_BINARY_ELF_FILE_H
+#define PREINLINE_BINARY_ELF_FILE_H
+
+#include <gelf.h>
+
+#include "base/error.h"
+
+// A zeroed one is closed.
+typedef struct {
+  Elf *elf;
+  char *path;
+  int descriptor;
+  bool big_endian;
+} ElfFile;
+
+typedef struct {
+  const uint8_t *start;
+  size_t size;
+} SectionBytes;
+
+// Accepts linked files alone. Leaves `file` closed after a failure.
+bool elf_file_open(ElfFile *file, const char *path, Error *error);
+void elf_file_close(ElfFile *file);
+
+// The next section of that name that has contents, after `previous` or from the start; NULL at the end.
+Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previous);
+// Inflates the section if need be. The bytes last until the file is closed.
+bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Error *error);
+bool elf_file_has_dwarf(const ElfFile *file);
+// Linkers give discarded functions an address below this one.
+uint64_t elf_file_lowest_code_address(const ElfFile *file);
+
+// `given` is a debug file, a folder laid out like /usr/lib/debug, or NULL to look in the usual places.
+// Finding nothing leaves `debug` closed, and is a failure only if something was given.
+bool debug_file_open(ElfFile *debug, const ElfFile *program, const char *given, Notes *notes, Error *error);
+
+#endif

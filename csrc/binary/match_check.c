@@ -1,0 +1,147 @@
+// Tells the wrong binary from one that has changed a little, and says what has changed.
+#include <inttypes.h>
+
+#include "binary/match.h"
+
+// Two programs share `main` and some library code. Below one part in this many, that is all they share.
+enum { STRANGER_RATIO = 20, MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
+
+// The nodes of one name, or of several, summed.
+typedef struct {
+  const Name *name; // Of several: the hottest.
+  const Function *function;
+  uint64_t samples, stale_checksum;
+  size_t functions;
+} Tally;
+
+typedef struct {
+  Tally found, absent;
+  VEC(Tally) stale;
+} Findings;
+
+static int compare_tallies(const void *left, const void *right) {
+  const Tally *a = left;
+  const Tally *b = right;
+  return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(a->name->guid, b->name->guid);
+}
+
+static void tally_add(Tally *sum, const Tally *part) {
+  if (!sum->functions++) {
+    sum->name = part->name;
+    sum->function = part->function;
+  }
+  sum->samples = count_sum(sum->samples, part->samples);
+}
+
+// Fills `all` and `stale`, both by NameId.
+static void tally_nodes(const Match *match, const Binary *binary, const Profile *profile, Tally *all, Tally *stale) {
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (!node_is_alive(node))
+      continue;
+    FunctionId function = match->function_of[node->name];
+    Tally part = {.name = node_name(profile, id), .samples = body_sum(&node->body)};
+    part.function = match->matched[function].is_present ? function_at(&binary->functions, function) : NULL;
+    tally_add(&all[node->name], &part);
+    if (part.function && node_is_stale(node, part.function)) {
+      tally_add(&stale[node->name], &part);
+      stale[node->name].stale_checksum = count_max(stale[node->name].stale_checksum, node->checksum);
+    }
+  }
+}
+
+// Moves the used tallies to the front, hottest first, and returns their number.
+static size_t rank_tallies(Tally *tallies, size_t limit) {
+  size_t count = 0;
+  for (size_t i = 0; i < limit; i++)
+    if (tallies[i].functions)
+      tallies[count++] = tallies[i];
+  qsort(tallies, count, sizeof *tallies, compare_tallies);
+  return count;
+}
+
+static bool gather(Findings *findings, const Match *match, const Binary *binary, const Profile *profile) {
+  size_t limit = names_limit(&profile->names);
+  Tally *all = new_array(Tally, limit);
+  findings->stale.items = new_array(Tally, limit);
+  bool ok = all && findings->stale.items;
+  if (ok) {
+    tally_nodes(match, binary, profile, all, findings->stale.items);
+    for (size_t i = 0, count = rank_tallies(all, limit); i < count; i++) {
+      const Function *function = all[i].function;
+      tally_add(function ? &findings->found : &findings->absent, &all[i]);
+    }
+    findings->stale.count = rank_tallies(findings->stale.items, limit);
+  }
+  free(all);
+  return ok;
+}
+
+static bool shares_only_main(const Findings *findings, const Binary *binary) {
+  if (findings->found.functions != 1 || strcmp(findings->found.name->text, "main") != 0)
+    return false;
+  // With symbols alone, the other functions may all have been inlined into it.
+  return binary->has_probes ? findings->stale.count != 0 : binary->has_dwarf;
+}
+
+static bool check_same_program(const Findings *findings, const Binary *binary, Error *error) {
+  const Tally *found = &findings->found;
+  const Tally *absent = &findings->absent;
+  const char *path = binary->file.path;
+  size_t count = found->functions + absent->functions;
+  if (!absent->functions)
+    return true;
+  bool is_stripped = !binary->has_dwarf && !binary->has_probes && !elf_file_section(&binary->file, ".symtab", NULL);
+  const char *advice = is_stripped ? "it is stripped, so give its debug file too" : "is it the one that was profiled?";
+  if (!found->functions && count == 1)
+    return fail(error, "%s: the profile's only function is not in the binary; %s", path, advice);
+  if (!found->functions)
+    return fail(error, "%s: none of the profile's %zu functions is in the binary; %s", path, count, advice);
+  if (shares_only_main(findings, binary) ||
+      (found->functions < count / STRANGER_RATIO &&
+       found->samples <= count_sum(found->samples, absent->samples) / STRANGER_RATIO))
+    return fail(error, "%s: only %zu of the profile's %zu functions %s in the binary; %s", path, found->functions,
+                count, found->functions == 1 ? "is" : "are", advice);
+  return true;
+}
+
+static bool note_group(Notes *notes, const char *path, const Tally *group, const char *finding) {
+  return !group->functions ||
+         notes_add(notes,
+                   "warning: %s: %s %zu of the profile's functions, with %" PRIu64 " samples; the hottest is %.*s",
+                   path, finding, group->functions, group->samples, MAX_QUOTED_BYTES, group->name->text);
+}
+
+static bool note_stale(const Findings *findings, const char *path, Notes *notes) {
+  Tally rest = {0};
+  for (size_t i = 0; i < findings->stale.count; i++) {
+    const Tally *stale = &findings->stale.items[i];
+    if (i >= MAX_STALE_NOTES)
+      tally_add(&rest, stale);
+    else if (!notes_add(notes,
+                        "warning: %s: the profile of %.*s is stale, with %" PRIu64
+                        " samples at stake: its checksum is %" PRIu64 ", and the binary's is %" PRIu64,
+                        path, MAX_QUOTED_BYTES, stale->name->text, stale->samples, stale->stale_checksum,
+                        stale->function->checksum))
+      return false;
+  }
+  return note_group(notes, path, &rest, "the checksum is also stale in");
+}
+
+static bool note_findings(const Findings *findings, const Binary *binary, Profile *profile) {
+  Notes *notes = &profile->notes;
+  const char *path = binary->file.path;
+  for (size_t i = 0; i < binary->notes.count; i++)
+    if (!notes_add(notes, "%s", binary->notes.items[i]))
+      return false;
+  return note_group(notes, path, &findings->absent, "the binary has no trace of") && note_stale(findings, path, notes);
+}
+
+bool match_check(const Match *match, const Binary *binary, Profile *profile, Error *error) {
+  Findings findings = {0};
+  bool ok = (gather(&findings, match, binary, profile) || fail_memory(error)) &&
+            check_same_program(&findings, binary, error) &&
+            (note_findings(&findings, binary, profile) || fail_memory(error));
+  vec_free(&findings.stale);
+  return ok;
+}

@@ -1,0 +1,244 @@
+// Sizes are kept in a reversed trie, as in llvm-profgen: under the root come the functions that own bytes, and under
+// each the callers that it was inlined into. A context is looked up from its callee outward.
+#include "binary/sizes.h"
+
+#include "binary/match.h"
+#include "profile/order.h"
+
+typedef uint32_t PlaceId;
+
+// Nothing leads to the top, so 0 also stands for no place.
+enum { TOP = 0, NO_PLACE = 0 };
+
+typedef struct {
+  Site site; // Where `function` makes the call; 0 under the top.
+  FunctionId function;
+  PlaceId parent;
+  PlaceId lowest_child;    // By child_key.
+  uint32_t bytes_plus_one; // 0 if no size is known here.
+} Place;
+
+typedef struct {
+  FunctionFacts facts;
+  FunctionId function;
+  bool has_only_symbol; // No DWARF describes its out-of-line copy.
+} NameFacts;
+
+struct Sizes {
+  VEC(Place) places;
+  Index by_caller;
+  NameFacts *names;
+  size_t name_limit;
+  ContextSize stand_in;
+};
+
+typedef struct {
+  Sizes *sizes;
+  const Binary *binary;
+  const Match *match;
+  FunctionId stand_in; // Of the functions with a size, the one with the lowest GUID.
+} Builder;
+
+typedef bool FrameVisitor(Builder *builder, const Frame *frames, FrameId id, uint32_t bytes);
+
+static uint64_t hash_place(PlaceId parent, Site site, FunctionId function) {
+  return hash_pair((uint64_t)parent << 32 | function, site);
+}
+
+static PlaceId find_place(const Sizes *sizes, PlaceId parent, Site site, FunctionId function) {
+  for (IndexProbe probe = index_probe(&sizes->by_caller, hash_place(parent, site, function)); index_next(&probe);) {
+    const Place *place = &sizes->places.items[probe.id];
+    if (place->parent == parent && place->function == function && place->site == site)
+      return probe.id;
+  }
+  return NO_PLACE;
+}
+
+static uint64_t guid_at(const Builder *builder, FunctionId function) {
+  return function_at(&builder->binary->functions, function)->guid;
+}
+
+static PlaceId add_place(Builder *builder, PlaceId parent, Site site, FunctionId function) {
+  Sizes *sizes = builder->sizes;
+  PlaceId id = find_place(sizes, parent, site, function);
+  if (id)
+    return id;
+  id = (PlaceId)sizes->places.count;
+  if (id == UINT32_MAX || !vec_push(&sizes->places, (Place){.site = site, .function = function, .parent = parent}) ||
+      !index_add(&sizes->by_caller, hash_place(parent, site, function), id))
+    return NO_PLACE;
+
+  PlaceId *lowest = &sizes->places.items[parent].lowest_child;
+  const Place *rival = &sizes->places.items[*lowest];
+  if (!*lowest ||
+      child_key(guid_at(builder, function), site) < child_key(guid_at(builder, rival->function), rival->site))
+    *lowest = id;
+  return id;
+}
+
+// In a build with probes, DWARF's discriminator of a call holds the index of its probe.
+static uint32_t probe_index_in(uint32_t discriminator) {
+  bool has_base_discriminator = discriminator & 1U << 28;
+  return discriminator >> 3 & (has_base_discriminator ? 0x1fff : 0xffff);
+}
+
+static bool add_size(Builder *builder, const Frame *frames, FrameId id, uint32_t bytes) {
+  // No lookup can reach the others.
+  if (!builder->match->matched[frames[id].function].is_profiled && frames[id].function != builder->stand_in)
+    return true;
+  bool decode_probe = builder->binary->has_probes && frames == builder->binary->subprograms.frames.items;
+  PlaceId place = TOP;
+  for (Site site = 0; id; id = frames[id].parent) {
+    const Frame *frame = &frames[id];
+    place = add_place(builder, place, site, frame->function);
+    if (!place)
+      return false;
+    site = decode_probe ? site_make(probe_index_in(frame->discriminator), 0)
+                        : site_make(frame->line, frame->discriminator);
+  }
+  uint32_t *size = &builder->sizes->places.items[place].bytes_plus_one;
+  *size = (uint32_t)count_min(count_max(*size, 1) + bytes, UINT32_MAX);
+  return true;
+}
+
+static bool consider_stand_in(Builder *builder, const Frame *frames, FrameId id, uint32_t bytes) {
+  (void)bytes;
+  FunctionId function = frames[id].function;
+  if (function && (!builder->stand_in || guid_at(builder, function) < guid_at(builder, builder->stand_in)))
+    builder->stand_in = function;
+  return true;
+}
+
+// Visits the frames that own bytes, then those that have probes: a callee that was optimised away has size 0.
+static bool visit_sized_frames(Builder *builder, FrameVisitor *visit) {
+  const Binary *binary = builder->binary;
+  const Frame *frames = binary->subprograms.frames.items;
+  for (size_t i = 0; i < builder->match->trees.count; i++)
+    for (FrameId top = builder->match->trees.items[i], id = top; id < frames[top].end; id++)
+      if (frames[id].bytes && !visit(builder, frames, id, frames[id].bytes))
+        return false;
+
+  frames = binary->probes.frames.items;
+  for (FunctionId function = 1; function < binary->functions.entries.count; function++) {
+    // Where there is no DWARF, a probe without bytes proves nothing.
+    const Function *entry = function_at(&binary->functions, function);
+    if (!builder->match->matched[function].is_profiled || !entry->has_subprogram || !entry->probe_tree)
+      continue;
+    for (FrameId id = entry->probe_tree; id < frames[entry->probe_tree].end; id++)
+      if (frames[id].probe_count && !visit(builder, frames, id, 0))
+        return false;
+  }
+  return true;
+}
+
+// Every path ends in a size.
+static uint64_t first_size_below(const Sizes *sizes, PlaceId id) {
+  while (!sizes->places.items[id].bytes_plus_one)
+    id = sizes->places.items[id].lowest_child;
+  return sizes->places.items[id].bytes_plus_one - 1;
+}
+
+static NameFacts facts_for(const Binary *binary, const Match *match, FunctionId id) {
+  const Function *function = function_at(&binary->functions, id);
+  const MatchedFunction *matched = &match->matched[id];
+  FunctionFacts facts = {
+      .symbol_bytes = count_sum(function->symbol_bytes, function->fragment_bytes),
+      .checksum = function->checksum,
+      .module = matched->has_several_modules ? 0 : matched->module,
+      .inlined_copies = matched->inlined_copies,
+      .is_local = function->is_local || (function->text && memmem(function->text, function->length, ".__uniq.", 8)),
+  };
+  return (NameFacts){facts, id, facts.symbol_bytes && !function->has_subprogram};
+}
+
+static bool fill(Sizes *sizes, const Binary *binary, const Match *match) {
+  sizes->names = new_array(NameFacts, sizes->name_limit);
+  Builder builder = {.sizes = sizes, .binary = binary, .match = match};
+  if (!sizes->names || !vec_push(&sizes->places, (Place){0}) || !visit_sized_frames(&builder, consider_stand_in) ||
+      !visit_sized_frames(&builder, add_size))
+    return false;
+  for (NameId name = 1; name < sizes->name_limit; name++)
+    if (match->function_of[name])
+      sizes->names[name] = facts_for(binary, match, match->function_of[name]);
+  sizes->stand_in = builder.stand_in ? (ContextSize){first_size_below(sizes, TOP), SIZE_FROM_STAND_IN}
+                                     : (ContextSize){.source = SIZE_FROM_LINES};
+  return true;
+}
+
+static bool note_limits(const Sizes *sizes, const Binary *binary, const Match *match, Profile *profile) {
+  const char *path = binary->file.path;
+  if (!binary->has_dwarf)
+    return notes_add(&profile->notes,
+                     "%s has no DWARF, so sizes come from the symbol table and are the same in every context", path);
+  if (profile->probe_based != binary->has_probes && profile_record_count(profile) &&
+      !notes_add(&profile->notes, "warning: %s was built %s, so call sites do not match and sizes ignore the context",
+                 path,
+                 binary->has_probes ? "with probes, but the profile is line-based"
+                                    : "without probes, but the profile has them"))
+    return false;
+  size_t count = 0;
+  for (NameId name = 1; name < sizes->name_limit; name++) {
+    const NameFacts *entry = &sizes->names[name];
+    count += entry->has_only_symbol && match->matched[entry->function].is_profiled &&
+             !find_place(sizes, TOP, 0, entry->function);
+  }
+  return !count ||
+         notes_add(&profile->notes, "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s",
+                   path, count, count == 1 ? "it" : "them");
+}
+
+Sizes *sizes_build(Binary *binary, Profile *profile, Error *error) {
+  Sizes *sizes = calloc(1, sizeof *sizes);
+  if (!sizes) {
+    (void)fail_memory(error);
+    return NULL;
+  }
+  sizes->name_limit = names_limit(&profile->names);
+  Match match;
+  bool ok = match_build(&match, binary, profile, false, error) && match_check(&match, binary, profile, error) &&
+            ((fill(sizes, binary, &match) && note_limits(sizes, binary, &match, profile)) || fail_memory(error));
+  match_free(&match);
+  if (ok)
+    return sizes;
+  sizes_free(sizes);
+  return NULL;
+}
+
+// Entry 0 is empty, and stands for the names that were added to the profile later.
+static const NameFacts *facts_of(const Sizes *sizes, NameId name) {
+  return &sizes->names[name < sizes->name_limit ? name : NO_NAME];
+}
+
+ContextSize sizes_of_context(const Sizes *sizes, const Profile *profile, NodeId id) {
+  const NameFacts *callee = facts_of(sizes, node_at(profile, id)->name);
+  PlaceId reached = TOP;
+  PlaceId sized = NO_PLACE;
+  for (Site site = 0; id > ROOT;) {
+    const Node *node = node_at(profile, id);
+    FunctionId function = facts_of(sizes, node->name)->function;
+    PlaceId next = function ? find_place(sizes, reached, site, function) : NO_PLACE;
+    if (!next)
+      break;
+    reached = next;
+    sized = sizes->places.items[next].bytes_plus_one ? next : sized;
+    site = node->site;
+    id = node->parent;
+  }
+  if (sized)
+    return (ContextSize){first_size_below(sizes, sized),
+                         sizes->places.items[sized].parent == TOP ? SIZE_FROM_FUNCTION : SIZE_FROM_CONTEXT};
+  if (reached != TOP)
+    return (ContextSize){first_size_below(sizes, reached), SIZE_FROM_FUNCTION};
+  return callee->has_only_symbol ? (ContextSize){callee->facts.symbol_bytes, SIZE_FROM_SYMBOL} : sizes->stand_in;
+}
+
+FunctionFacts sizes_of_function(const Sizes *sizes, NameId name) { return facts_of(sizes, name)->facts; }
+
+void sizes_free(Sizes *sizes) {
+  if (!sizes)
+    return;
+  vec_free(&sizes->places);
+  index_free(&sizes->by_caller);
+  free(sizes->names);
+  free(sizes);
+}

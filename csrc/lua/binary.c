@@ -1,0 +1,181 @@
+// preinline.binary, and the sizes that a binary gives to a profile.
+#include "lua/binary.h"
+
+#include "binary/match.h"
+
+#define SIZES_TYPE "preinline.Sizes"
+
+enum { KIB_PER_BINARY = 1024 };
+
+typedef struct {
+  Binary *binary; // NULL once closed.
+} BinaryBox;
+
+// Its user value is the profile.
+typedef struct {
+  Sizes *sizes; // NULL once closed.
+} SizesBox;
+
+Binary *check_binary(lua_State *L, int index) {
+  BinaryBox *box = luaL_checkudata(L, index, BINARY_TYPE);
+  if (!box->binary)
+    luaL_error(L, "the binary is closed");
+  return box->binary;
+}
+
+// preinline.binary(path, {debug_file}) -> binary | nil, message
+static int l_binary(lua_State *L) {
+  static const char *const OPTIONS[] = {"debug_file", NULL};
+  const char *path = luaL_checkstring(L, 1);
+  lua_settop(L, 2);
+  check_options(L, 2, OPTIONS);
+  const char *debug_file = option_text(L, 2, "debug_file");
+  BinaryBox *box = lua_newuserdatauv(L, sizeof *box, 0);
+  box->binary = NULL;
+  luaL_setmetatable(L, BINARY_TYPE);
+
+  Error error;
+  box->binary = binary_open(path, debug_file, &error);
+  if (!box->binary)
+    return push_failure(L, &error);
+  // Lua cannot see malloc, nor the open files.
+  if (lua_gc(L, LUA_GCISRUNNING) == 1)
+    lua_gc(L, LUA_GCSTEP, KIB_PER_BINARY);
+  return 1;
+}
+
+static int l_binary_close(lua_State *L) {
+  BinaryBox *box = luaL_checkudata(L, 1, BINARY_TYPE);
+  binary_close(box->binary);
+  box->binary = NULL;
+  return 0;
+}
+
+// binary:path() -> path
+static int l_path(lua_State *L) {
+  lua_pushstring(L, check_binary(L, 1)->file.path);
+  return 1;
+}
+
+// binary:info() -> {dwarf, probes, debug_file}
+static int l_info(lua_State *L) {
+  lua_createtable(L, 0, 3);
+  set_flag(L, "dwarf", check_binary(L, 1)->has_dwarf);
+  set_flag(L, "probes", check_binary(L, 1)->has_probes);
+  lua_pushstring(L, check_binary(L, 1)->debug.path);
+  lua_setfield(L, -2, "debug_file");
+  return 1;
+}
+
+static size_t count_hashed(const Names *names) {
+  size_t count = 0;
+  for (NameId id = 1; id < names_limit(names); id++)
+    count += names_get(names, id)->hashed;
+  return count;
+}
+
+// binary:name_profile(profile) -> named, still_hashed | nil, message
+static int l_name_profile(lua_State *L) {
+  Binary *binary = check_binary(L, 1);
+  Profile *profile = check_whole_profile(L, 2);
+  size_t before = count_hashed(&profile->names);
+  Match match;
+  Error error;
+  bool ok = match_build(&match, binary, profile, false, &error) && match_check(&match, binary, profile, &error);
+  match_free(&match);
+  if (!ok)
+    return push_failure(L, &error);
+  size_t after = count_hashed(&profile->names);
+  push_count(L, before - after);
+  push_count(L, after);
+  return 2;
+}
+
+// binary:sizes(profile) -> sizes | nil, message
+static int l_sizes(lua_State *L) {
+  lua_settop(L, 2);
+  SizesBox *box = lua_newuserdatauv(L, sizeof *box, 1);
+  box->sizes = NULL;
+  luaL_setmetatable(L, SIZES_TYPE);
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, 1);
+
+  Binary *binary = check_binary(L, 1);
+  Error error;
+  box->sizes = sizes_build(binary, check_whole_profile(L, 2), &error);
+  return box->sizes ? 1 : push_failure(L, &error);
+}
+
+static int l_sizes_close(lua_State *L) {
+  SizesBox *box = luaL_checkudata(L, 1, SIZES_TYPE);
+  sizes_free(box->sizes);
+  box->sizes = NULL;
+  return 0;
+}
+
+// Pushes the profile that the sizes belong to.
+static const Sizes *check_sizes(lua_State *L, int index) {
+  const SizesBox *box = luaL_checkudata(L, index, SIZES_TYPE);
+  if (!box->sizes)
+    luaL_error(L, "the sizes are closed");
+  lua_getiuservalue(L, index, 1);
+  return box->sizes;
+}
+
+// sizes:of(node) -> bytes | nil, source
+static int l_of(lua_State *L) {
+  static const char *const SOURCES[] = {[SIZE_FROM_CONTEXT] = "context",
+                                        [SIZE_FROM_FUNCTION] = "function",
+                                        [SIZE_FROM_SYMBOL] = "symbol",
+                                        [SIZE_FROM_LINES] = "lines",
+                                        [SIZE_FROM_STAND_IN] = "stand-in"};
+  Profile *profile;
+  NodeId id = check_node(L, 2, &profile);
+  const Sizes *sizes = check_sizes(L, 1);
+  luaL_argcheck(L, lua_rawequal(L, -1, -2), 2, "the node is from another profile");
+  ContextSize size = sizes_of_context(sizes, profile, id);
+  if (size.source == SIZE_FROM_LINES)
+    lua_pushnil(L);
+  else
+    push_count(L, size.bytes);
+  lua_pushstring(L, SOURCES[size.source]);
+  return 2;
+}
+
+// sizes:facts(name) -> {symbol_bytes, inlined_copies, is_local, module} | nil
+static int l_facts(lua_State *L) {
+  size_t length;
+  const char *text = check_name(L, 2, &length);
+  const Sizes *sizes = check_sizes(L, 1);
+  NameId name = names_find(&check_profile(L, lua_gettop(L))->names, text, length);
+  if (!name) {
+    luaL_pushfail(L);
+    return 1;
+  }
+  FunctionFacts facts = sizes_of_function(sizes, name);
+  lua_createtable(L, 0, 4);
+  set_count(L, "inlined_copies", facts.inlined_copies);
+  set_flag(L, "is_local", facts.is_local);
+  if (facts.symbol_bytes)
+    set_count(L, "symbol_bytes", facts.symbol_bytes);
+  if (facts.module)
+    set_count(L, "module", facts.module);
+  return 1;
+}
+
+void bind_binary(lua_State *L) {
+  static const luaL_Reg BINARY_METHODS[] = {
+      {"path", l_path},          {"info", l_info},
+      {"sizes", l_sizes},        {"name_profile", l_name_profile},
+      {"close", l_binary_close}, {"__close", l_binary_close},
+      {"__gc", l_binary_close},  {NULL, NULL},
+  };
+  static const luaL_Reg SIZES_METHODS[] = {
+      {"of", l_of}, {"facts", l_facts}, {"close", l_sizes_close}, {"__close", l_sizes_close}, {"__gc", l_sizes_close},
+      {NULL, NULL},
+  };
+  add_methods(L, BINARY_TYPE, BINARY_METHODS);
+  add_methods(L, SIZES_TYPE, SIZES_METHODS);
+  lua_pushcfunction(L, l_binary);
+  lua_setfield(L, -2, "binary");
+}

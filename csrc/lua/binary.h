@@ -1,0 +1,13 @@
+// The binary userdata, for the bindings that take one.
+#ifndef PREINLINE_LUA_BINARY_H
+#define PREINLINE_LUA_BINARY_H
+
+#include "binary/sizes.h"
+#include "lua/binding.h"
+
+#define BINARY_TYPE "preinline.Binary"
+
+// Raises if the binary is closed.
+Binary *check_binary(lua_State *L, int index);
+
+#endif
