@@ -1,0 +1,102 @@
+---@meta
+-- Binaries, their sizes, and `verify`. docs/binaries.md and docs/verify.md describe them.
+
+---@class preinline.core
+local core = {}
+
+---@class preinline.BinaryOptions
+---@field debug_file? string A separate debug file, or a folder laid out like /usr/lib/debug.
+
+---Opens an ELF executable or shared object.
+---@param path string
+---@param options? preinline.BinaryOptions
+---@return preinline.Binary? binary
+---@return string? message
+function core.binary(path, options) end
+
+---@class preinline.Binary
+local Binary = {}
+
+---@return string
+function Binary:path() end
+
+---@class preinline.BinaryInfo
+---@field dwarf boolean
+---@field probes boolean
+---@field debug_file? string The separate file that the DWARF came from.
+
+---@return preinline.BinaryInfo
+function Binary:info() end
+
+---Measures the profile's functions. Gives hashed names their text, and adds notes to the profile.
+---Fails if the binary is another program.
+---@param profile preinline.Profile
+---@return preinline.Sizes? sizes
+---@return string? message
+function Binary:sizes(profile) end
+
+---Gives the profile's hashed names their text. Fails if the binary is another program.
+---@param profile preinline.Profile
+---@return integer? named
+---@return integer|string still_hashed_or_message
+function Binary:name_profile(profile) end
+
+function Binary:close() end
+
+---Stays usable after its binary is closed.
+---@class preinline.Sizes
+local Sizes = {}
+
+---The bytes of a node's function in that context. They are nil with the source "lines": the binary has no size.
+---@param node preinline.Node
+---@return integer? bytes
+---@return "context"|"function"|"symbol"|"lines"|"stand-in" source
+function Sizes:of(node) end
+
+---@class preinline.FunctionFacts
+---@field symbol_bytes? integer Its out-of-line copy, with all that was inlined into it.
+---@field inlined_copies integer How many times it is inlined in the functions that the profile names.
+---@field is_local boolean It has internal linkage.
+---@field module? integer Equal for functions of one source file.
+
+---@param name string
+---@return preinline.FunctionFacts? facts nil for a name that the profile does not hold.
+function Sizes:facts(name) end
+
+function Sizes:close() end
+
+---@alias preinline.RefusalCause
+---| "no-caller"
+---| "caller-refused"
+---| "stale"
+---| "call-gone"
+---| "recursive"
+---| "indirect"
+---| "external"
+---| "other-module"
+---| "never-inlined"
+---| "base-merged"
+---| "unknown"
+
+---@class preinline.Refusal
+---@field context string As in `main:3 @ leaf`.
+---@field callee string
+---@field count integer How often the context was entered.
+---@field samples integer In the callee's own lines.
+---@field cause preinline.RefusalCause
+
+---@class preinline.Verdict
+---@field marked integer
+---@field honoured integer
+---@field marked_count integer
+---@field honoured_count integer
+---@field marked_samples integer
+---@field honoured_samples integer
+---@field refused preinline.Refusal[] Hottest first.
+
+---Finds which of the profile's marks were honoured in a binary that was built with it.
+---@param profile preinline.Profile
+---@param binary preinline.Binary
+---@return preinline.Verdict? verdict
+---@return string? message
+function core.verify(profile, binary) end
