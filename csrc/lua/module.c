@@ -7,5 +7,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_handles(L);
   bind_process(L);
   bind_whole(L);
+  bind_binary(L);
+  bind_verify(L);
   return 1;
 }

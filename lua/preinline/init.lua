@@ -10,6 +10,7 @@ local preinline = {
   read = core.read,
   parse = core.parse,
   binary = core.binary,
+  verify = core.verify,
 }
 
 return preinline

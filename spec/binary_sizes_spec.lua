@@ -1,0 +1,153 @@
+local binaries = require("spec.support.binaries")
+local preinline = require("preinline")
+local support = require("spec.support")
+
+local with_llvm = support.has_llvm and it or pending
+local PROBES <const> = binaries.PROBES
+
+describe("sizes from a binary", function()
+  local scratch
+  setup(function()
+    scratch = support.scratch()
+  end)
+  teardown(function()
+    scratch:close()
+  end)
+
+  local function build(name, flags, compiler)
+    return binaries.build_sized(scratch, name, flags, compiler)
+  end
+
+  local function expect_sizes_by_context(path, probe_based)
+    local found, notes = binaries.measure(path, binaries.sized_profile(probe_based))
+    assert.equal("400 context", found["top:2 @ part"])
+    assert.equal("40 context", found["top:3 @ wrapper:2 @ part"])
+    assert.equal(binaries.symbol_size(path, "apart") .. " function", found["top:5 @ apart"])
+    assert.equal(binaries.symbol_size(path, "top") - 440 .. " function", found["top"])
+    if probe_based then
+      assert.equal("0 context", found["top:3 @ wrapper"])
+      assert.equal("0 context", found["top:4 @ nothing"])
+      assert.equal("", notes)
+    end
+  end
+
+  for _, flags in ipairs({
+    "-g -pie -fPIE",
+    "-gdwarf-4 -static -fno-pie",
+    "-g -gz -shared -fPIC",
+    "-g -flto=thin",
+    "-g -flto",
+    "-g -gsplit-dwarf",
+    "-gdwarf-4 -gsplit-dwarf",
+    "-g -gdwarf64",
+    "-gline-tables-only -fdebug-info-for-profiling",
+    "-g --target=aarch64-linux-gnu -static",
+    "-g --target=aarch64_be-linux-gnu -static",
+    "-g --target=i386-linux-gnu -static -fno-pie",
+  }) do
+    with_llvm("depend on the context with " .. flags, function()
+      expect_sizes_by_context(build("probes", flags .. " " .. PROBES), true)
+      expect_sizes_by_context(build("lines", flags), false)
+    end)
+  end
+
+  it("depend on the context in a build by gcc", function()
+    expect_sizes_by_context(build("gcc", "-g", "gcc"), false)
+  end)
+
+  it("come from another context for one that the binary lacks, by the lowest key", function()
+    local found = binaries.measure(build("gcc", "-g", "gcc"), binaries.sized_profile(false))
+    local function key(caller, line)
+      local guid = 0
+      for digit in preinline.guid(caller):gmatch(".") do
+        guid = guid * 10 + tonumber(digit)
+      end
+      return guid + 33 * line
+    end
+    assert.equal(
+      math.ult(key("top", 2), key("wrapper", 2)) and "400 function" or "40 function",
+      found["top:5 @ apart:9 @ part"]
+    )
+  end)
+
+  with_llvm("are a stand-in, and say so, for a function that owns no bytes", function()
+    local found = binaries.measure(build("lines", "-g"), binaries.sized_profile(false))
+    assert.matches("^%d+ stand%-in$", found["top:3 @ wrapper"])
+    assert.equal(found["top:3 @ wrapper"], found["top:4 @ nothing"])
+  end)
+
+  with_llvm("count only the functions that the profile names and the linker kept", function()
+    local more = "[unused:2 @ part]:10:10\n 1: 10\n"
+    local kept = build("kept", "-g " .. PROBES)
+    local dropped = build("dropped", "-g -ffunction-sections -Wl,--gc-sections " .. PROBES)
+    assert.equal("400 context", binaries.measure(kept, binaries.sized_profile(true, more))["unused:2 @ part"])
+    assert.matches(" function$", binaries.measure(dropped, binaries.sized_profile(true, more))["unused:2 @ part"])
+  end)
+
+  it("do not depend on what the binary sized before", function()
+    local binary <close> = assert(preinline.binary(build("gcc", "-g", "gcc")))
+    local function copies(more)
+      return assert(binary:sizes(binaries.sized_profile(false, more))):facts("part").inlined_copies
+    end
+    assert.same({ 2, 3, 2 }, { copies(), copies("[unused]:1:1\n 1: 1\n"), copies() })
+  end)
+
+  it("come from the symbol table where there is no DWARF, and are never 0", function()
+    local path = build("plain", "", "gcc")
+    local found, notes = binaries.measure(path, binaries.sized_profile(false))
+    assert.equal(binaries.symbol_size(path, "apart") .. " symbol", found["top:5 @ apart"])
+    assert.equal("nil lines", found["top:2 @ part"])
+    assert.matches("has no DWARF, so sizes come from the symbol table", notes)
+  end)
+
+  with_llvm("come from the symbol table for a function that the DWARF leaves out", function()
+    local path = build("tables", "-gline-tables-only " .. PROBES)
+    local found, notes = binaries.measure(path, binaries.sized_profile(true))
+    assert.equal("400 context", found["top:2 @ part"])
+    assert.equal(binaries.symbol_size(path, "apart") .. " symbol", found["top:5 @ apart"])
+    assert.matches("no DWARF for 1 of the profile's functions", notes)
+  end)
+
+  it("see through the suffixes of copies, in the binary and in the profile", function()
+    local path = build("plain", "", "gcc")
+    local expected = binaries.symbol_size(path, "apart") .. " symbol"
+    binaries.run(scratch, "objcopy --redefine-sym apart=apart.llvm.8812 plain")
+    local profile = binaries.sized_profile(false, "[apart.llvm.77]:1:1\n 1: 1\n[apart.other.77]:1:1\n 1: 1\n")
+    local found = binaries.measure(path, profile)
+    assert.same(
+      { expected, expected, "nil lines" },
+      { found["top:5 @ apart"], found["apart.llvm.77"], found["apart.other.77"] }
+    )
+  end)
+
+  it("tell a function's module and linkage", function()
+    scratch:write("more.c", "__attribute__((used)) static int hidden(int x) { return x * 7; }\n")
+    local path = build("two", "-g more.c", "gcc")
+    local binary <close> = assert(preinline.binary(path))
+    local sizes = assert(binary:sizes(binaries.sized_profile(false, "[hidden]:1:1\n 1: 1\n")))
+    assert.equal(sizes:facts("top").module, sizes:facts("part").module)
+    assert.not_equal(sizes:facts("top").module, sizes:facts("hidden").module)
+    assert.same({ false, true }, { sizes:facts("top").is_local, sizes:facts("hidden").is_local })
+    assert.equal(binaries.symbol_size(path, "top"), sizes:facts("top").symbol_bytes)
+    assert.is_nil(sizes:facts("part").symbol_bytes)
+    assert.is_nil(sizes:facts("stranger"))
+  end)
+
+  it("outlive their binary, and refuse stale or foreign handles", function()
+    local binary = assert(preinline.binary(build("gcc", "-g", "gcc")))
+    local profile = binaries.sized_profile(false)
+    local sizes, node = assert(binary:sizes(profile)), profile:node(3)
+    binary:close()
+    assert.equal(400, (sizes:of(node)))
+    assert.error_matches(function()
+      binary:sizes(profile)
+    end, "binary is closed")
+    assert.error_matches(function()
+      sizes:of(profile:clone():node(3))
+    end, "another profile")
+    profile:close()
+    assert.error_matches(function()
+      sizes:facts("top")
+    end, "profile is closed")
+  end)
+end)
