@@ -78,6 +78,8 @@ int option_choice(lua_State *L, int index, const char *key, const char *const ch
 // Adds methods to a type, making its metatable on first use. Names that start with `__` become metamethods.
 void add_methods(lua_State *L, const char *type, const luaL_Reg methods[]);
 
+// On a clock that never goes back.
+double seconds_now(void);
 // The meter behind core.progress(label); NULL while no label is set.
 Progress *current_progress(lua_State *L);
 
@@ -87,5 +89,7 @@ void bind_process(lua_State *L);
 void bind_whole(lua_State *L);
 void bind_binary(lua_State *L);
 void bind_verify(lua_State *L);
+void bind_call(lua_State *L);
+void bind_engine(lua_State *L);
 
 #endif

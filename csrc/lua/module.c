@@ -9,5 +9,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_whole(L);
   bind_binary(L);
   bind_verify(L);
+  bind_call(L);
+  bind_engine(L);
   return 1;
 }

@@ -21,7 +21,7 @@ typedef struct {
   bool shown;
 } Meter;
 
-static double seconds_now(void) {
+double seconds_now(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (double)now.tv_sec + (double)now.tv_nsec / 1e9;

@@ -58,6 +58,8 @@ bool body_store(Body *body, Samples *samples, Workspace *work);
 bool body_add(Body *body, Samples *samples, Workspace *work);
 // Adds another body of the same profile.
 bool body_merge(Body *body, const Body *other, Workspace *work);
+// Makes the whole body normal.
+bool body_settle(Body *body, Workspace *work);
 // The sum of the line counts.
 uint64_t body_sum(const Body *body);
 void body_free(Body *body);

@@ -25,14 +25,6 @@ static uint64_t at_least_one(uint64_t entry, const Node *node) { return entry ? 
 
 uint64_t context_entry(const Node *node) { return node->head ? node->head : at_least_one(lowest_line(&node->body).count, node); }
 
-// Parents come before their children.
-static bool list_subtree(const Profile *profile, NodeId top, NodeIds *out) {
-  for (NodeId id = top; id; id = trie_next(profile, id, top))
-    if (!vec_push(out, id))
-      return false;
-  return true;
-}
-
 // The site of the inlinees that the node's entry is taken from; NO_SITE if it is taken from a line.
 static Site entry_site(const Profile *profile, const Node *node) {
   Site site = NO_SITE;
@@ -73,7 +65,7 @@ bool node_entry(Profile *profile, NodeId id, uint64_t *out) {
 uint64_t *profile_entries(Profile *profile) {
   uint64_t *entries = new_array(uint64_t, profile->nodes.count);
   NodeIds ids = {0};
-  if (!entries || !list_subtree(profile, ROOT, &ids)) {
+  if (!entries || !trie_list(profile, ROOT, &ids)) {
     free(entries);
     vec_free(&ids);
     return NULL;
@@ -115,17 +107,23 @@ bool layout_release_inlinee(Profile *profile, NodeId id, uint64_t entry, bool is
   return ok;
 }
 
+NodeId layout_base_holding(const Profile *profile, NodeId id) {
+  const Node *node = node_at(profile, id);
+  return node->attributes & ATTRIBUTE_DUPLICATED ? trie_find_child(profile, ROOT, 0, node->name) : NO_NODE;
+}
+
 NodeId layout_fold(Profile *profile, NodeId id) {
   Node *node = node_at(profile, id);
   if (node->parent == ROOT)
     return id;
   if (profile->layout == LAYOUT_NESTED) {
-    NodeId base = node->attributes & ATTRIBUTE_DUPLICATED ? trie_find_child(profile, ROOT, 0, node->name) : NO_NODE;
+    NodeId base = layout_base_holding(profile, id);
     if (!layout_release_inlinee(profile, id, node->head, !base))
       return NO_NODE;
     if (base) {
       uint64_t samples = subtree_sample_sum(profile, id);
       profile->dropped_samples = count_sum(profile->dropped_samples, samples);
+      profile->dropped_heads = count_sum(profile->dropped_heads, subtree_head_sum(profile, id));
       profile->duplicates_removed = count_sum(profile->duplicates_removed, samples);
       trie_remove(profile, id);
       return base;

@@ -16,6 +16,9 @@ uint64_t *profile_entries(Profile *profile);
 // The inlinee is left where it is, for the caller to move or remove. With `is_call` false, no call is added.
 bool layout_release_inlinee(Profile *profile, NodeId id, uint64_t entry, bool is_call);
 
+// The base that already counts a duplicated node; NO_NODE for any other node.
+NodeId layout_base_holding(const Profile *profile, NodeId id);
+
 // Moves a subtree to its function's base and returns the base. An inlinee becomes a call of its caller, and its
 // entry goes to the base's head; one that is duplicated in its base is only removed.
 NodeId layout_promote(Profile *profile, NodeId id);

@@ -54,8 +54,9 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
   if (checksums_differ(profile, into, from)) {
     bool added = rule == MERGE_REGARDLESS;
     uint64_t samples = added ? body_sum(&from->body) : samples_at_stake(profile, pair.from);
+    uint64_t head = profile->layout == LAYOUT_NESTED ? subtree_head_sum(profile, pair.from) : from->head;
     if ((!added || from->checksum) &&
-        !add_conflict(profile, (Conflict){from->name, into->checksum, from->checksum, samples, from->head, added}))
+        !add_conflict(profile, (Conflict){from->name, into->checksum, from->checksum, samples, head, added}))
       return false;
     if (!added)
       *fate = STATE_REMOVED;
@@ -68,9 +69,7 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
     if (!body_merge(&into->body, &from->body, &profile->work))
       return false;
   }
-  body_free(&from->body);
-  from->total = from->head = from->checksum = from->attributes = 0;
-  from->state = 0;
+  node_clear_record(from);
   return true;
 }
 

@@ -97,19 +97,23 @@ uint32_t *order_rank_names(const Profile *profile, NameIds *ids) {
   return ranks;
 }
 
-uint32_t *order_rank_functions(const Profile *profile) {
+bool order_list_functions(const Profile *profile, NameIds *out) {
   bool *seen = new_array(bool, names_limit(&profile->names));
-  NameIds ids = {0};
   bool ok = seen != NULL;
   for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     if (node_is_alive(node) && !seen[node->name]) {
       seen[node->name] = true;
-      ok = vec_push(&ids, node->name);
+      ok = vec_push(out, node->name);
     }
   }
-  uint32_t *ranks = ok ? order_rank_names(profile, &ids) : NULL;
   free(seen);
+  return ok;
+}
+
+uint32_t *order_rank_functions(const Profile *profile) {
+  NameIds ids = {0};
+  uint32_t *ranks = order_list_functions(profile, &ids) ? order_rank_names(profile, &ids) : NULL;
   vec_free(&ids);
   return ranks;
 }

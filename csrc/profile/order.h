@@ -14,6 +14,8 @@ bool order_children_by_key(const Profile *profile, NodeId parent, NodeIds *out);
 // Appends every node but the root, breadth first and siblings by key. Read backwards, children precede parents.
 bool order_breadth_first(const Profile *profile, NodeIds *out);
 
+// Appends the names of all living nodes, each once.
+bool order_list_functions(const Profile *profile, NameIds *out);
 // Returns each name's place in names_sort order among `ids`, indexed by NameId, and sorts `ids`. The caller frees it.
 uint32_t *order_rank_names(const Profile *profile, NameIds *ids);
 // The same among the names of all living nodes.

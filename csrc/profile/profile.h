@@ -97,6 +97,12 @@ static inline bool node_is_alive(const Node *node) { return !(node->state & (STA
 // False for gaps, dead nodes and the root, so a plain loop over all ids may use it as its only test.
 static inline bool node_has_record(const Node *node) { return node->state & STATE_RAW; }
 
+// Makes the node a gap.
+static inline void node_clear_record(Node *node) {
+  body_free(&node->body);
+  node->total = node->head = node->checksum = node->attributes = node->state = 0;
+}
+
 static inline bool node_load(Profile *profile, NodeId id, Samples *out) {
   return body_load(&node_at(profile, id)->body, out, &profile->work);
 }

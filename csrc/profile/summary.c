@@ -179,6 +179,13 @@ uint64_t subtree_sample_sum(const Profile *profile, NodeId top) {
   return sum;
 }
 
+uint64_t subtree_head_sum(const Profile *profile, NodeId top) {
+  uint64_t sum = 0;
+  for (NodeId id = top; id; id = trie_next(profile, id, top))
+    sum = count_sum(sum, node_at(profile, id)->head);
+  return sum;
+}
+
 uint64_t profile_sample_sum(const Profile *profile) {
   uint64_t sum = 0;
   for (NodeId id = 0; id < profile->nodes.count; id++)

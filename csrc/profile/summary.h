@@ -31,6 +31,8 @@ uint64_t summary_threshold(const Summary *summary, uint64_t millionths);
 
 // The sum of the line counts in a subtree.
 uint64_t subtree_sample_sum(const Profile *profile, NodeId top);
+// The sum of the heads in a subtree, those that inlinees hold in memory included.
+uint64_t subtree_head_sum(const Profile *profile, NodeId top);
 // Plain sums over every record: line counts, and heads.
 uint64_t profile_sample_sum(const Profile *profile);
 uint64_t profile_head_sum(const Profile *profile);

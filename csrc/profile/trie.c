@@ -95,6 +95,13 @@ NodeId trie_next(const Profile *profile, NodeId id, NodeId top) {
   return child ? child : trie_skip(profile, id, top);
 }
 
+bool trie_list(const Profile *profile, NodeId top, NodeIds *out) {
+  for (NodeId id = top; id; id = trie_next(profile, id, top))
+    if (!vec_push(out, id))
+      return false;
+  return true;
+}
+
 size_t trie_depth(const Profile *profile, NodeId id) {
   size_t depth = 0;
   for (; id > ROOT; id = node_at(profile, id)->parent)

@@ -25,6 +25,9 @@ NodeId trie_next(const Profile *profile, NodeId id, NodeId top);
 // The same, passing over what lies below `id`.
 NodeId trie_skip(const Profile *profile, NodeId id, NodeId top);
 
+// Appends the subtree of `top` in that order.
+bool trie_list(const Profile *profile, NodeId top, NodeIds *out);
+
 // The number of frames: 1 for a base.
 size_t trie_depth(const Profile *profile, NodeId id);
 // Whether the node, or a subtree that holds it, was summed or promoted.

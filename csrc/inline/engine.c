@@ -1,0 +1,228 @@
+#include "inline/engine.h"
+
+#include "profile/layout.h"
+#include "profile/trie.h"
+
+// Gives each inlinee its entry as its head, so that entries add up when inlinees are summed, and clears old marks.
+static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
+  uint64_t *entries = profile_entries(profile);
+  if (!entries)
+    return false;
+  *is_autofdo = !profile->preinlined;
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    Node *node = node_at(profile, id);
+    *is_autofdo &= !node->attributes;
+    node->attributes &= ~(uint32_t)ATTRIBUTE_SHOULD_INLINE;
+    if (node_has_record(node) && node->parent != ROOT)
+      node->head = entries[id];
+  }
+  free(entries);
+  return true;
+}
+
+bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
+  *engine = (Engine){
+      .profile = profile,
+      .survey.sizes = sizes,
+      .nodes = new_array(NodeProgress, profile->nodes.count),
+      .input_nodes = profile->nodes.count,
+      .functions = new_array(FunctionProgress, names_limit(&profile->names)),
+      .dropped_samples_before = profile->dropped_samples,
+      .dropped_heads_before = profile->dropped_heads,
+  };
+  bool is_autofdo = false;
+  if (!engine->nodes || !engine->functions || (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) ||
+      !survey_take(&engine->survey, profile, sizes) || !distribution_build(profile, &engine->distribution))
+    return false;
+  engine->survey.all_were_inlined = is_autofdo;
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    Node *node = node_at(profile, id);
+    node->state &= (uint8_t)~STATE_INLINED;
+    engine->nodes[id].was_gap = node_is_alive(node) && !node_has_record(node);
+    engine->nodes[id].fate = !node_is_alive(node) ? FATE_DROPPED : node->parent == ROOT ? FATE_BASE : FATE_NONE;
+  }
+  engine->outcome.contexts_in = engine->survey.contexts;
+  engine->outcome.samples_in = engine->survey.samples;
+  engine->outcome.heads_in = engine->survey.heads;
+  return true;
+}
+
+static Caller caller_at_base(const Engine *engine, NodeId base) {
+  return (Caller){base, node_at(engine->profile, base)->name, 0};
+}
+
+static Caller caller_after(const Call *call) { return (Caller){call->node, call->root, call->depth}; }
+
+bool engine_all_calls(Engine *engine, Calls *out) {
+  NodeIds bases = {0};
+  bool ok = order_children_by_key(engine->profile, ROOT, &bases);
+  for (size_t i = 0; ok && i < bases.count; i++) {
+    size_t next = out->count;
+    ok = survey_calls(&engine->survey, caller_at_base(engine, bases.items[i]), out);
+    for (; ok && next < out->count; next++)
+      ok = survey_calls(&engine->survey, caller_after(&out->items[next]), out);
+  }
+  vec_free(&bases);
+  return ok;
+}
+
+bool engine_start(Engine *engine, Rules rules) {
+  engine->rules = rules;
+  NodeIds ids = {0};
+  bool ok = order_breadth_first(engine->profile, &ids) && order_group_by_function(engine->profile, &ids, &engine->contexts) &&
+            top_down_order(engine->profile, &engine->survey.sites, rules.cold, rules.bridge_gaps, &engine->turns);
+  vec_free(&ids);
+  for (size_t i = 0; i < engine->turns.count; i++)
+    engine->functions[engine->turns.items[i]].waiting = true;
+  return ok;
+}
+
+static Fate why_never_asked(const Engine *engine, const Node *node) {
+  const Node *parent = node_at(engine->profile, node->parent);
+  if (!node_has_record(parent))
+    return FATE_PARENT_EMPTY;
+  bool parent_decided = parent->parent == ROOT ? engine->functions[parent->name].grown : parent->state & STATE_INLINED;
+  return parent_decided ? FATE_BUDGET : FATE_CALLEE_FIRST;
+}
+
+static bool fold(Engine *engine, NodeId id) {
+  Profile *profile = engine->profile;
+  const Node *node = node_at(profile, id);
+  if (!engine->nodes[id].fate)
+    engine->nodes[id].fate = why_never_asked(engine, node);
+  if (profile->layout == LAYOUT_NESTED && !layout_base_holding(profile, id))
+    engine->outcome.samples_restored = count_sum(engine->outcome.samples_restored, node->head);
+  engine->outcome.folded++;
+  return layout_fold(profile, id) != NO_NODE;
+}
+
+static bool fold_contexts_of(Engine *engine, NameId name) {
+  for (uint32_t i = engine->contexts.starts[name]; i < engine->contexts.starts[name + 1]; i++) {
+    NodeId id = engine->contexts.nodes[i];
+    while (node_at(engine->profile, id)->state & STATE_RELOCATED)
+      id = node_at(engine->profile, id)->parent;
+    const Node *node = node_at(engine->profile, id);
+    bool stays = !node_has_record(node) || node->parent == ROOT || (node->state & STATE_INLINED) ||
+                 (engine->rules.defer_cycles && !engine->nodes[id].refused);
+    if (!stays && !fold(engine, id))
+      return false;
+  }
+  return true;
+}
+
+// Whatever a finished turn left uninlined can now fold. A callee that has had its turn gets another for that.
+static bool release_refused(Engine *engine) {
+  const Profile *profile = engine->profile;
+  for (NodeId id = engine->base; id;) {
+    const Node *node = node_at(profile, id);
+    if (id == engine->base || !node_has_record(node) || (node->state & STATE_INLINED)) {
+      id = trie_next(profile, id, engine->base);
+      continue;
+    }
+    engine->nodes[id].refused = true;
+    if (!engine->functions[node->name].waiting && !vec_push(&engine->turns, node->name))
+      return false;
+    engine->functions[node->name].waiting = true;
+    id = trie_skip(profile, id, engine->base);
+  }
+  return true;
+}
+
+static void bridge(Engine *engine, NodeId gap) {
+  Node *node = node_at(engine->profile, gap);
+  node->state |= STATE_RAW;
+  node->checksum = engine->survey.functions[node->name].checksum;
+  engine->nodes[gap].bridged = true;
+}
+
+bool engine_next_function(Engine *engine, Turn *out) {
+  *out = (Turn){0};
+  engine->unoffered.count = 0;
+  for (;;) {
+    if (engine->rules.defer_cycles && !release_refused(engine))
+      return false;
+    engine->base = NO_NODE;
+    if (engine->next_turn == engine->turns.count)
+      return true;
+    NameId name = engine->turns.items[engine->next_turn++];
+    FunctionProgress *function = &engine->functions[name];
+    if (!fold_contexts_of(engine, name))
+      return false;
+    function->waiting = false;
+    function->grown = true;
+    engine->base = trie_find_child(engine->profile, ROOT, 0, name);
+    if (!engine->base)
+      continue;
+    const Node *base = node_at(engine->profile, engine->base);
+    if (!node_has_record(base) && engine->rules.bridge_gaps)
+      bridge(engine, engine->base);
+    if (node_has_record(base)) {
+      *out = (Turn){.base = engine->base, .added_size = function->added_size};
+      return survey_size(&engine->survey, engine->base, &out->size) &&
+             vec_push(&engine->unoffered, caller_at_base(engine, engine->base));
+    }
+  }
+}
+
+bool engine_offer(Engine *engine, Calls *out) {
+  while (engine->unoffered.count) {
+    size_t kept = out->count, next = out->count;
+    if (!survey_calls(&engine->survey, vec_pop(&engine->unoffered), out))
+      return false;
+    for (; next < out->count; next++) {
+      const Call *call = &out->items[next];
+      const Node *node = node_at(engine->profile, call->node);
+      // An earlier turn's decisions stand, but what lies below them may have grown hot since.
+      if (node->state & STATE_INLINED) {
+        if (!vec_push(&engine->unoffered, caller_after(call)))
+          return false;
+      } else if (!call->gap || (engine->rules.bridge_gaps && node->first_child)) {
+        out->items[kept++] = *call;
+      }
+    }
+    out->count = kept;
+  }
+  return true;
+}
+
+bool engine_decide(Engine *engine, const Call *call, Fate fate) {
+  Outcome *outcome = &engine->outcome;
+  NodeProgress *progress = &engine->nodes[call->node];
+  if (!progress->fate) {
+    outcome->candidates++;
+    outcome->call_count = count_sum(outcome->call_count, call->count);
+  }
+  progress->fate = (uint8_t)fate;
+  if (fate == FATE_DECLINED)
+    return true;
+  if (call->gap)
+    bridge(engine, call->node);
+  Node *node = node_at(engine->profile, call->node);
+  node->state |= STATE_INLINED;
+  node->attributes |= ATTRIBUTE_SHOULD_INLINE;
+  engine->functions[call->root].added_size += call->size;
+  outcome->call_count_inlined = count_sum(outcome->call_count_inlined, call->count);
+  if (call->size_from != SIZE_FROM_STAND_IN)
+    outcome->size_after = count_sum(outcome->size_after, call->measured_size);
+  return vec_push(&engine->unoffered, caller_after(call));
+}
+
+Fate engine_fate(const Engine *engine, NodeId id, NodeId *decided) {
+  *decided = id;
+  if (engine->nodes[id].was_gap && !engine->nodes[id].bridged)
+    return FATE_GAP;
+  while (!engine->nodes[*decided].fate && (node_at(engine->profile, *decided)->state & STATE_MERGED))
+    *decided = node_at(engine->profile, *decided)->parent;
+  return engine->nodes[*decided].fate ? (Fate)engine->nodes[*decided].fate : FATE_DROPPED;
+}
+
+void engine_free(Engine *engine) {
+  survey_free(&engine->survey);
+  distribution_free(&engine->distribution);
+  free(engine->nodes);
+  free(engine->functions);
+  function_nodes_free(&engine->contexts);
+  vec_free(&engine->turns);
+  vec_free(&engine->unoffered);
+  *engine = (Engine){0};
+}

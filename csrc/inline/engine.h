@@ -1,0 +1,100 @@
+// The steps of a run. The caller loops over them and makes every decision; each step leaves the trie valid.
+//
+//   engine_open, engine_start
+//   while engine_next_function:  engine_offer, engine_decide, ...
+//   engine_finish
+//
+// Steps that return bool fail only when memory runs out.
+#ifndef PREINLINE_INLINE_ENGINE_H
+#define PREINLINE_INLINE_ENGINE_H
+
+#include "inline/survey.h"
+#include "profile/order.h"
+#include "profile/summary.h"
+
+typedef enum {
+  FATE_NONE,
+  FATE_BASE,
+  FATE_GAP,
+  FATE_INLINED,
+  FATE_DUPLICATED,
+  FATE_DECLINED,
+  FATE_BUDGET,       // Never asked: its function's budget ran out.
+  FATE_CALLEE_FIRST, // Never asked: the callee took its turn before the caller.
+  FATE_PARENT_EMPTY, // Never asked: its parent has no samples.
+  FATE_DROPPED,
+} Fate;
+
+typedef struct {
+  uint8_t fate;
+  bool was_gap : 1; // In the input.
+  bool bridged : 1; // A gap that was given an empty record, so that what lies below it could be inlined.
+  bool refused : 1; // Its parent is decided and it was not inlined, so it folds even when cycles are deferred.
+} NodeProgress;
+
+typedef struct {
+  double added_size;
+  bool waiting, grown;
+} FunctionProgress;
+
+typedef struct {
+  uint64_t contexts_in, contexts_out, candidates, inlined, duplicated, folded;
+  uint64_t samples_in, samples_out, samples_dropped;
+  uint64_t samples_restored;   // Call counts that callers got back from declined inlinees; not in samples_out.
+  uint64_t samples_duplicated; // Copies made for "duplicate"; not in samples_out.
+  uint64_t heads_in, heads_out, heads_dropped;
+  uint64_t call_count, call_count_inlined;
+  uint64_t size_before, size_after;
+} Outcome;
+
+typedef struct {
+  uint64_t cold;
+  bool defer_cycles, bridge_gaps;
+} Rules;
+
+typedef struct {
+  NodeId base; // NO_NODE once every function has had its turn.
+  ContextSize size;
+  double added_size; // From its earlier turns.
+} Turn;
+
+typedef struct {
+  Profile *profile;
+  Survey survey;
+  Distribution distribution;
+  Rules rules;
+  Outcome outcome;
+  NodeProgress *nodes; // By NodeId, for the `input_nodes` that were there at the start.
+  size_t input_nodes;
+  FunctionProgress *functions; // By NameId.
+  FunctionNodes contexts;      // In the breadth-first order of the input.
+  NameIds turns;
+  size_t next_turn;
+  NodeId base;           // Of the function being grown.
+  VEC(Caller) unoffered; // Inlined nodes whose calls are yet to be offered.
+  uint64_t dropped_samples_before, dropped_heads_before;
+} Engine;
+
+// Takes over `sizes`, which may be NULL. Free the engine even after a failure.
+bool engine_open(Engine *engine, Profile *profile, Sizes *sizes);
+// Lists every context but the bases, parents first.
+bool engine_all_calls(Engine *engine, Calls *out);
+bool engine_start(Engine *engine, Rules rules);
+
+// Folds the contexts of the functions whose turns come, until one has a base to grow.
+bool engine_next_function(Engine *engine, Turn *out);
+// Appends the calls that the turn's start, or the latest inlining, has exposed.
+bool engine_offer(Engine *engine, Calls *out);
+// `fate` is FATE_INLINED, FATE_DUPLICATED or FATE_DECLINED, and the call one that this turn offered.
+bool engine_decide(Engine *engine, const Call *call, Fate fate);
+
+// Completes the outcome, and leaves the profile in `layout` without the functions whose names start with one of
+// `ambiguous`, a list that ends with NULL.
+bool engine_finish(Engine *engine, Layout layout, const char *const ambiguous[]);
+
+// What became of a node of the input. `*decided` is the node that was decided in its place, or itself.
+Fate engine_fate(const Engine *engine, NodeId id, NodeId *decided);
+// Never touches the profile, which may be gone.
+void engine_free(Engine *engine);
+
+#endif

@@ -1,0 +1,153 @@
+// What follows the last decision: tidying the trie, accounting for every sample, and the output's layout.
+#include "inline/engine.h"
+
+#include <inttypes.h>
+
+#include "profile/layout.h"
+#include "profile/trie.h"
+
+// A bridge that leads to nothing would tell the compiler that a hot call is cold.
+static bool remove_idle_bridges(Engine *engine) {
+  Profile *profile = engine->profile;
+  NodeIds ids = {0};
+  bool ok = !engine->rules.bridge_gaps || order_breadth_first(profile, &ids);
+  while (ok && ids.count) {
+    NodeId id = vec_pop(&ids);
+    const Node *node = node_at(profile, id);
+    if (!engine->nodes[id].bridged || (node->state & STATE_SYNTHETIC))
+      continue;
+    if (!node->first_child) {
+      engine->nodes[id].bridged = false;
+      trie_remove(profile, id);
+    } else if (profile->probe_based && !node->checksum) {
+      ok = notes_add(&profile->notes, "warning: %s has no samples and no known checksum, so the compiler will take it as stale; give the binary",
+                     node_name(profile, id)->text);
+    }
+  }
+  vec_free(&ids);
+  return ok;
+}
+
+// Returns a flag for each name. The caller frees it.
+static bool *find_ambiguous(const Profile *profile, const char *const prefixes[]) {
+  bool *ambiguous = new_array(bool, names_limit(&profile->names));
+  for (NameId name = 1; ambiguous && name < names_limit(&profile->names); name++)
+    for (size_t i = 0; prefixes[i]; i++)
+      ambiguous[name] |= strncmp(names_get(&profile->names, name)->text, prefixes[i], strlen(prefixes[i])) == 0;
+  return ambiguous;
+}
+
+// An inlinee takes its subtree with it. They are counted here, before nesting moves call counts.
+static bool account_for_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, uint64_t *all_samples, uint64_t *all_heads) {
+  typedef struct {
+    uint64_t samples, heads;
+    bool listed;
+  } Loss;
+  Loss *losses = new_array(Loss, names_limit(&profile->names));
+  NameIds names = {0};
+  bool ok = losses != NULL;
+  for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
+    const Node *node = node_at(profile, id);
+    bool goes = ambiguous[node->name] && node_has_record(node), whole = goes && layout == LAYOUT_NESTED;
+    if (goes) {
+      Loss *loss = &losses[node->name];
+      ok = loss->listed || vec_push(&names, node->name);
+      *loss = (Loss){count_sum(loss->samples, whole ? subtree_sample_sum(profile, id) : body_sum(&node->body)),
+                     count_sum(loss->heads, whole ? subtree_head_sum(profile, id) : node->head), true};
+    }
+    id = whole ? trie_skip(profile, id, ROOT) : trie_next(profile, id, ROOT);
+  }
+  names_sort(&profile->names, &names);
+  for (size_t i = 0; ok && i < names.count; i++) {
+    Loss loss = losses[names.items[i]];
+    *all_samples = count_sum(*all_samples, loss.samples);
+    *all_heads = count_sum(*all_heads, loss.heads);
+    ok = notes_add(&profile->notes, "dropped the %" PRIu64 " samples (head count %" PRIu64 ") of %s, since that name stands for many functions",
+                   loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
+  }
+  free(losses);
+  vec_free(&names);
+  return ok;
+}
+
+// As in llvm-profgen, the callers' totals stay as they are.
+static void remove_ambiguous(Profile *profile, const bool *ambiguous) {
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    Node *node = node_at(profile, id);
+    if (!node_has_record(node) || !ambiguous[node->name])
+      continue;
+    if (profile->layout == LAYOUT_NESTED)
+      trie_remove(profile, id);
+    else
+      node_clear_record(node);
+  }
+}
+
+static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout) {
+  Profile *profile = engine->profile;
+  Outcome *outcome = &engine->outcome;
+  uint64_t samples = 0, heads = 0;
+  if (!account_for_ambiguous(profile, ambiguous, layout, &samples, &heads))
+    return false;
+  profile->dropped_samples = count_sum(profile->dropped_samples, samples);
+  profile->dropped_heads = count_sum(profile->dropped_heads, heads);
+  outcome->samples_dropped = profile->dropped_samples - engine->dropped_samples_before;
+  outcome->heads_dropped = profile->dropped_heads - engine->dropped_heads_before;
+  outcome->samples_out = count_subtract(profile_sample_sum(profile) - samples, outcome->samples_restored);
+  outcome->heads_out = subtree_head_sum(profile, ROOT) - heads;
+  // Dropped records may hold restored counts, which were never part of the input.
+  outcome->samples_dropped = count_min(outcome->samples_dropped, outcome->samples_in);
+  for (NodeId id = ROOT + 1; id < engine->input_nodes; id++) {
+    outcome->duplicated += engine->nodes[id].fate == FATE_DUPLICATED && node_has_record(node_at(profile, id));
+    outcome->inlined += (node_at(profile, id)->state & STATE_INLINED) != 0;
+  }
+  for (NameId name = 1; name < names_limit(&profile->names); name++) {
+    uint64_t size = engine->survey.functions[name].size;
+    outcome->size_before = count_sum(outcome->size_before, size);
+    NodeId base = trie_find_child(profile, ROOT, 0, name);
+    if (base && node_has_record(node_at(profile, base)))
+      outcome->size_after = count_sum(outcome->size_after, size);
+  }
+  return true;
+}
+
+// Inner ones go first, so that a copy holds its own duplicates flagged as such. All are made before any is added.
+static bool copy_duplicates(Engine *engine) {
+  Profile *profile = engine->profile;
+  NodeIds ids = {0}, copies = {0};
+  bool ok = !engine->outcome.duplicated || order_breadth_first(profile, &ids);
+  while (ok && ids.count) {
+    NodeId id = vec_pop(&ids);
+    if (engine->nodes[id].fate != FATE_DUPLICATED || layout_base_holding(profile, id))
+      continue;
+    NodeId copy = copy_subtree(profile, id);
+    ok = copy && vec_push(&copies, copy);
+    if (!ok)
+      break;
+    node_at(profile, id)->attributes |= ATTRIBUTE_DUPLICATED;
+    node_at(profile, copy)->attributes &= ~(uint32_t)(ATTRIBUTE_SHOULD_INLINE | ATTRIBUTE_DUPLICATED);
+    engine->outcome.samples_duplicated = count_sum(engine->outcome.samples_duplicated, subtree_sample_sum(profile, copy));
+  }
+  while (ok && copies.count)
+    ok = merge_subtree(profile, vec_pop(&copies), ROOT, 0, MERGE_UNITE) != NO_NODE;
+  vec_free(&ids);
+  vec_free(&copies);
+  return ok;
+}
+
+bool engine_finish(Engine *engine, Layout layout, const char *const ambiguous_prefixes[]) {
+  Profile *profile = engine->profile;
+  trie_prune(profile);
+  bool *ambiguous = find_ambiguous(profile, ambiguous_prefixes);
+  bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) && copy_duplicates(engine) &&
+            (layout == LAYOUT_NESTED ? layout_nest(profile, false) : layout_unnest(profile));
+  if (ok) {
+    remove_ambiguous(profile, ambiguous);
+    profile->preinlined = true;
+    engine->outcome.contexts_out = profile_record_count(profile);
+    if (!profile->summary_pinned)
+      profile->stored_summary.cutoff_count = 0;
+  }
+  free(ambiguous);
+  return ok;
+}

@@ -1,0 +1,20 @@
+// The candidates of the function being grown.
+#ifndef PREINLINE_INLINE_QUEUE_H
+#define PREINLINE_INLINE_QUEUE_H
+
+#include "base/vec.h"
+
+// The highest priority goes first, then the higher count, the smaller size and the larger GUID.
+typedef struct {
+  double priority, size;
+  uint64_t count, guid;
+  uint32_t ticket; // The caller's own way to find the call again.
+} Candidate;
+
+typedef VEC(Candidate) Queue;
+
+bool queue_push(Queue *queue, Candidate candidate);
+// The queue must not be empty.
+Candidate queue_pop(Queue *queue);
+
+#endif

@@ -1,0 +1,256 @@
+#include "inline/survey.h"
+
+#include "profile/layout.h"
+#include "profile/order.h"
+#include "profile/trie.h"
+
+typedef struct {
+  uint64_t sum, max;
+  uint32_t lines;
+} BodyFigures;
+
+static BodyFigures figures_of_settled(const Body *body) {
+  BodyFigures figures = {0};
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
+    if (sample.kind == SAMPLE_LINE) {
+      figures.sum = count_sum(figures.sum, sample.count);
+      figures.max = count_max(figures.max, sample.count);
+      figures.lines++;
+    }
+  return figures;
+}
+
+static bool figures_of(Profile *profile, NodeId id, BodyFigures *out) {
+  Body *body = &node_at(profile, id)->body;
+  if (!body_settle(body, &profile->work))
+    return false;
+  *out = figures_of_settled(body);
+  return true;
+}
+
+static ContextSize size_with_lines(const Survey *survey, NodeId id, uint32_t lines) {
+  ContextSize size = {.source = SIZE_FROM_LINES};
+  if (survey->sizes)
+    size = sizes_of_context(survey->sizes, survey->profile, id);
+  if (size.source == SIZE_FROM_LINES)
+    size.bytes = lines;
+  return size;
+}
+
+bool survey_size(Survey *survey, NodeId id, ContextSize *out) {
+  BodyFigures figures;
+  if (!figures_of(survey->profile, id, &figures))
+    return false;
+  *out = size_with_lines(survey, id, figures.lines);
+  return true;
+}
+
+// A gap is taken to be entered as often as the hottest record just below it.
+static uint64_t entry_of_gap(const Profile *profile, NodeId gap) {
+  uint64_t entry = 0;
+  for (NodeId id = gap; id;) {
+    const Node *node = node_at(profile, id);
+    entry = count_max(entry, context_entry(node));
+    id = node_has_record(node) ? trie_skip(profile, id, gap) : trie_next(profile, id, gap);
+  }
+  return entry;
+}
+
+// The samples are those of the node's parent.
+static uint64_t listed_count(const Samples *samples, const Node *node) {
+  const Sample *target = samples_find(samples, node->site, SAMPLE_TARGET, node->name);
+  return target ? target->count : 0;
+}
+
+static uint64_t call_count(const Profile *profile, NodeId id, uint64_t listed) {
+  const Node *node = node_at(profile, id);
+  if (node_has_record(node))
+    return count_max(context_entry(node), listed);
+  return listed ? listed : entry_of_gap(profile, id);
+}
+
+static uint64_t hash_site(NameId caller, Site site, NameId callee) {
+  return hash_pair((uint64_t)caller << 32 | callee, site);
+}
+
+CallSite *survey_find_site(const Survey *survey, NameId caller, Site site, NameId callee) {
+  for (IndexProbe probe = index_probe(&survey->site_index, hash_site(caller, site, callee)); index_next(&probe);) {
+    CallSite *found = &survey->sites.items[probe.id - 1];
+    if (found->caller == caller && found->callee == callee && found->site == site)
+      return found;
+  }
+  return NULL;
+}
+
+static bool survey_children(Survey *survey, NodeId parent) {
+  Profile *profile = survey->profile;
+  const Node *caller = node_at(profile, parent);
+  if (caller->first_child && !node_load(profile, parent, &survey->lines))
+    return false;
+  for (NodeId id = caller->first_child; id; id = node_at(profile, id)->next_sibling) {
+    const Node *node = node_at(profile, id);
+    FunctionSurvey *callee = &survey->functions[node->name];
+    CallSite *site = survey_find_site(survey, caller->name, node->site, node->name);
+    if (!site) {
+      if (!vec_push(&survey->sites, (CallSite){.caller = caller->name, .callee = node->name, .site = node->site}) ||
+          !index_add(&survey->site_index, hash_site(caller->name, node->site, node->name), (uint32_t)survey->sites.count))
+        return false;
+      site = &vec_last(&survey->sites);
+      callee->sites++;
+    }
+    uint64_t count = call_count(profile, id, listed_count(&survey->lines, node));
+    site->count = count_sum(site->count, count);
+    if (node_has_record(node))
+      callee->count = count_sum(callee->count, count);
+    if (node_has_record(node) && node_has_record(caller))
+      site->weight = count_sum(site->weight, count);
+  }
+  return true;
+}
+
+static bool survey_record(Survey *survey, NodeId id) {
+  BodyFigures figures;
+  if (!figures_of(survey->profile, id, &figures))
+    return false;
+  const Node *node = node_at(survey->profile, id);
+  FunctionSurvey *function = &survey->functions[node->name];
+  ContextSize size = size_with_lines(survey, id, figures.lines);
+  if (size.source != SIZE_FROM_STAND_IN)
+    function->size = count_max(function->size, size.bytes);
+  if (node->parent == ROOT)
+    function->count = count_sum(function->count, context_entry(node));
+  function->total = count_sum(function->total, figures.sum);
+  function->checksum = count_max(function->checksum, node->checksum);
+  function->contexts++;
+  survey->contexts++;
+  survey->samples = count_sum(survey->samples, figures.sum);
+  survey->heads = count_sum(survey->heads, node->head);
+  if (survey->hottest_inside)
+    survey->hottest_inside[id] = figures.max;
+  return true;
+}
+
+bool survey_take(Survey *survey, Profile *profile, Sizes *sizes) {
+  *survey = (Survey){.profile = profile, .sizes = sizes};
+  survey->functions = new_array(FunctionSurvey, names_limit(&profile->names));
+  if (profile->layout == LAYOUT_NESTED)
+    survey->hottest_inside = new_array(uint64_t, profile->nodes.count);
+  if (!survey->functions || (profile->layout == LAYOUT_NESTED && !survey->hottest_inside))
+    return false;
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (node_is_alive(node) && ((node_has_record(node) && !survey_record(survey, id)) || !survey_children(survey, id)))
+      return false;
+  }
+  for (NameId name = 1; sizes && name < names_limit(&profile->names); name++) {
+    FunctionSurvey *function = &survey->functions[name];
+    function->facts = sizes_of_function(sizes, name);
+    if (!function->checksum && profile->probe_based)
+      function->checksum = function->facts.checksum;
+  }
+  if (!survey->hottest_inside)
+    return true;
+  if (!trie_list(profile, ROOT, &survey->children))
+    return false;
+  while (survey->children.count) {
+    NodeId id = vec_pop(&survey->children);
+    uint64_t *above = &survey->hottest_inside[node_at(profile, id)->parent];
+    *above = count_max(*above, survey->hottest_inside[id]);
+  }
+  return true;
+}
+
+void survey_free(Survey *survey) {
+  if (survey->sizes)
+    sizes_free(survey->sizes);
+  free(survey->functions);
+  free(survey->hottest_inside);
+  vec_free(&survey->sites);
+  index_free(&survey->site_index);
+  vec_free(&survey->lines);
+  vec_free(&survey->site_counts);
+  vec_free(&survey->children);
+}
+
+// Only what has been added to since the survey needs a second look.
+static bool find_hottest_inside(Survey *survey, NodeId top, uint64_t *hottest) {
+  Profile *profile = survey->profile;
+  for (NodeId id = top; id;) {
+    BodyFigures figures = {.max = survey->hottest_inside[id]};
+    bool changed = node_at(profile, id)->state & STATE_SYNTHETIC;
+    if (changed && !figures_of(profile, id, &figures))
+      return false;
+    *hottest = count_max(*hottest, figures.max);
+    id = changed ? trie_next(profile, id, top) : trie_skip(profile, id, top);
+  }
+  return true;
+}
+
+static bool is_recursive(Survey *survey, Caller caller, NameId callee) {
+  FunctionSurvey *function = &survey->functions[callee];
+  bool seen = callee == caller.root || function->last_root == caller.root;
+  function->last_root = caller.root;
+  for (NodeId id = caller.node; seen && id != ROOT; id = node_at(survey->profile, id)->parent)
+    if (node_at(survey->profile, id)->name == callee)
+      return true;
+  return false;
+}
+
+static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) {
+  Profile *profile = survey->profile;
+  BodyFigures figures;
+  if (!figures_of(profile, id, &figures) || (survey->hottest_inside && !find_hottest_inside(survey, id, &figures.max)))
+    return false;
+  const Node *node = node_at(profile, id);
+  ContextSize size = size_with_lines(survey, id, figures.lines);
+  uint64_t listed = listed_count(&survey->lines, node);
+  *call = (Call){
+      .count = call_count(profile, id, listed),
+      .entry = context_entry(node),
+      .total = node->total,
+      .max = figures.max,
+      .measured_size = size.bytes,
+      .site = node->site,
+      .size = (double)size.bytes,
+      .node = id,
+      .callee = node->name,
+      .caller = node_at(profile, caller.node)->name,
+      .root = caller.root,
+      .depth = caller.depth + 1,
+      .lines = figures.lines,
+      .size_from = size.source,
+      .was_inlined = survey->all_were_inlined || (node->attributes & ATTRIBUTE_WAS_INLINED),
+      .recursive = is_recursive(survey, caller, node->name),
+      .gap = !node_has_record(node),
+  };
+  // The caller's targets count towards their sites already.
+  return call->count == listed || vec_push(&survey->site_counts, (Sample){.site = node->site, .count = call->count - listed});
+}
+
+bool survey_calls(Survey *survey, Caller caller, Calls *out) {
+  Profile *profile = survey->profile;
+  if (!node_at(profile, caller.node)->first_child)
+    return true;
+  Samples *lines = &survey->lines, *site_counts = &survey->site_counts;
+  survey->children.count = site_counts->count = 0;
+  if (!node_load(profile, caller.node, lines) || !order_children_by_key(profile, caller.node, &survey->children) ||
+      !vec_reserve(out, survey->children.count))
+    return false;
+  for (size_t i = 0; i < lines->count; i++)
+    if (lines->items[i].kind == SAMPLE_TARGET &&
+        !vec_push(site_counts, (Sample){.site = lines->items[i].site, .count = lines->items[i].count}))
+      return false;
+  Call *calls = out->items + out->count;
+  for (size_t i = 0; i < survey->children.count; i++)
+    if (!describe_call(survey, caller, survey->children.items[i], &calls[i]))
+      return false;
+  if (!samples_normalise(site_counts, &profile->work))
+    return false;
+  for (size_t i = 0; i < survey->children.count; i++) {
+    const Sample *sum = samples_find(site_counts, calls[i].site, SAMPLE_LINE, NO_NAME);
+    calls[i].count_at_site = sum ? sum->count : 0;
+  }
+  out->count += survey->children.count;
+  return true;
+}

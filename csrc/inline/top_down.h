@@ -1,0 +1,20 @@
+// The order in which functions take their turns: callers first, and through a cycle along its heaviest calls.
+#ifndef PREINLINE_INLINE_TOP_DOWN_H
+#define PREINLINE_INLINE_TOP_DOWN_H
+
+#include "profile/profile.h"
+
+// One place in the program where a function is called, summed over the contexts of the caller.
+typedef struct {
+  NameId caller, callee;
+  Site site;
+  uint64_t count;
+  uint64_t weight; // The part of `count` from contexts where caller and callee both have samples.
+} CallSite;
+typedef VEC(CallSite) CallSites;
+
+// Appends each function of the trie once. Unless `cold` is 0, edges that weigh no more than it are ignored.
+// With `through_gaps`, an edge weighs its whole count.
+bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t cold, bool through_gaps, NameIds *out);
+
+#endif

@@ -1,0 +1,187 @@
+// The `call` that a policy sees. Its fields are made when they are read: most policies read three of them.
+#include "lua/engine.h"
+
+// From FIELD_NODE on, they are not plain values of the snapshot, and `pairs` leaves them out.
+#define CALL_FIELDS(X) \
+  X(callee) X(caller) X(root) X(site) X(depth) X(count) X(entry) X(total) X(max) X(size) X(size_from) X(lines) \
+  X(root_size) X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts) \
+  X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) X(id) X(node) X(context)
+
+#define AS_ENUM(name) FIELD_##name,
+#define AS_TEXT(name) #name,
+typedef enum { CALL_FIELDS(AS_ENUM) FIELD_COUNT } Field;
+static const char *const FIELD_NAMES[] = {CALL_FIELDS(AS_TEXT)};
+
+// Upvalues of __index.
+enum { FIELDS_BY_NAME = 1, UNKNOWN_FIELD_HANDLER };
+
+const char *size_source_name(SizeSource source) {
+  static const char *const NAMES[] = {
+      [SIZE_FROM_CONTEXT] = "context", [SIZE_FROM_FUNCTION] = "function", [SIZE_FROM_SYMBOL] = "symbol",
+      [SIZE_FROM_LINES] = "lines",     [SIZE_FROM_STAND_IN] = "stand-in",
+  };
+  return NAMES[source];
+}
+
+void push_size(lua_State *L, double size) {
+  lua_Integer whole;
+  if (lua_numbertointeger(size, &whole) && (double)whole == size)
+    lua_pushinteger(L, whole);
+  else
+    lua_pushnumber(L, size);
+}
+
+void push_call(lua_State *L, int engine_index, const Call *call) {
+  CallBox value = {*call, lua_touserdata(L, engine_index)};
+  *(CallBox *)lua_newuserdatauv(L, sizeof value, 1) = value;
+  lua_pushvalue(L, engine_index);
+  lua_setiuservalue(L, -2, 1);
+  luaL_setmetatable(L, CALL_TYPE);
+}
+
+// The call is at index 1. Names are cached, since C++ names are long and a policy may read them at every call.
+static void push_cached_name(lua_State *L, NameId name) {
+  lua_getiuservalue(L, 1, 1);
+  lua_getiuservalue(L, -1, ENGINE_NAMES);
+  if (lua_rawgeti(L, -1, name) == LUA_TSTRING)
+    return;
+  lua_getiuservalue(L, -3, ENGINE_PROFILE);
+  push_name(L, check_profile(L, -1), name);
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, -5, name);
+}
+
+static void push_node_field(lua_State *L, NodeId id, Field field) {
+  lua_getiuservalue(L, 1, 1);
+  lua_getiuservalue(L, -1, ENGINE_PROFILE);
+  const Profile *profile = check_profile(L, -1);
+  if (!node_is_alive(node_at(profile, id)))
+    lua_pushnil(L);
+  else if (field == FIELD_node)
+    push_node(L, -1, id);
+  else
+    push_context(L, profile, id);
+}
+
+static void push_callee_field(lua_State *L, const Survey *survey, const Call *call, Field field) {
+  if (!survey->functions) {
+    luaL_error(L, "the run that this call belongs to is gone");
+    return;
+  }
+  const FunctionSurvey *callee = &survey->functions[call->callee];
+  uint32_t root_module = survey->functions[call->root].facts.module;
+  if (field == FIELD_site_count) {
+    const CallSite *site = survey_find_site(survey, call->caller, call->site, call->callee);
+    push_count(L, site ? site->count : 0);
+  } else if (field == FIELD_callee_contexts) {
+    push_count(L, callee->contexts);
+  } else if (field == FIELD_callee_count) {
+    push_count(L, callee->count);
+  } else if (field == FIELD_callee_total) {
+    push_count(L, callee->total);
+  } else if (field == FIELD_callee_sites) {
+    push_count(L, callee->sites);
+  } else if (!survey->sizes || (field == FIELD_same_module && !(root_module && callee->facts.module))) {
+    lua_pushnil(L);
+  } else if (field == FIELD_same_module) {
+    lua_pushboolean(L, root_module == callee->facts.module);
+  } else if (field == FIELD_callee_local) {
+    lua_pushboolean(L, callee->facts.is_local);
+  } else {
+    push_count(L, field == FIELD_callee_bytes ? callee->facts.symbol_bytes : callee->facts.inlined_copies);
+  }
+}
+
+// The call is at index 1. The field's value ends up on top, perhaps above other values.
+static void push_field(lua_State *L, const CallBox *value, Field field) {
+  const Call *call = &value->call;
+  // clang-format off
+  switch (field) {
+  case FIELD_callee: push_cached_name(L, call->callee); break;
+  case FIELD_caller: push_cached_name(L, call->caller); break;
+  case FIELD_root: push_cached_name(L, call->root); break;
+  case FIELD_site: push_site(L, call->site); break;
+  case FIELD_depth: push_count(L, call->depth); break;
+  case FIELD_count: push_count(L, call->count); break;
+  case FIELD_entry: push_count(L, call->entry); break;
+  case FIELD_total: push_count(L, call->total); break;
+  case FIELD_max: push_count(L, call->max); break;
+  case FIELD_size: push_size(L, call->size); break;
+  case FIELD_size_from: lua_pushstring(L, size_source_name(call->size_from)); break;
+  case FIELD_lines: push_count(L, call->lines); break;
+  case FIELD_root_size: push_size(L, call->root_size); break;
+  case FIELD_was_inlined: lua_pushboolean(L, call->was_inlined); break;
+  case FIELD_recursive: lua_pushboolean(L, call->recursive); break;
+  case FIELD_gap: lua_pushboolean(L, call->gap); break;
+  case FIELD_share: lua_pushnumber(L, call->count_at_site ? (double)call->count / (double)call->count_at_site : 0); break;
+  case FIELD_id: push_count(L, call->node); break;
+  case FIELD_node: case FIELD_context: push_node_field(L, call->node, field); break;
+  default: push_callee_field(L, &value->box->engine.survey, call, field);
+  }
+  // clang-format on
+}
+
+// The metatable is hidden, so only Lua itself calls this, and always with a call.
+static int l_index(lua_State *L) {
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, lua_upvalueindex(FIELDS_BY_NAME)) == LUA_TNUMBER) {
+    push_field(L, lua_touserdata(L, 1), (Field)lua_tointeger(L, -1));
+    return 1;
+  }
+  lua_pushvalue(L, lua_upvalueindex(UNKNOWN_FIELD_HANDLER));
+  lua_pushvalue(L, 2);
+  lua_call(L, 1, 1);
+  return 1;
+}
+
+static int l_refuse_assignment(lua_State *L) {
+  return luaL_error(L, "a call cannot be changed; to give it another size, return that from the `size` hook");
+}
+
+static int l_next_field(lua_State *L) {
+  const CallBox *value = luaL_checkudata(L, 1, CALL_TYPE);
+  int next = 0;
+  if (!lua_isnoneornil(L, 2))
+    for (const char *last = luaL_checkstring(L, 2); next < FIELD_node && strcmp(FIELD_NAMES[next++], last) != 0;) {
+    }
+  for (; next < FIELD_node; next++) {
+    lua_settop(L, 1);
+    push_field(L, value, (Field)next);
+    if (!lua_isnil(L, -1)) {
+      lua_pushstring(L, FIELD_NAMES[next]);
+      lua_insert(L, -2);
+      return 2;
+    }
+  }
+  return 0;
+}
+
+static int l_pairs(lua_State *L) {
+  lua_pushcfunction(L, l_next_field);
+  lua_pushvalue(L, 1);
+  return 2;
+}
+
+// core.on_unknown_call_field(handler): `handler(key)` words the error, with the nearest name.
+static int l_on_unknown_field(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  luaL_getmetatable(L, CALL_TYPE);
+  lua_createtable(L, 0, 4 * FIELD_COUNT); // Sparse, so that a look-up rarely meets a collision.
+  for (int field = 0; field < FIELD_COUNT; field++)
+    set_count(L, FIELD_NAMES[field], (uint64_t)field);
+  lua_pushvalue(L, 1);
+  lua_pushcclosure(L, l_index, 2);
+  lua_setfield(L, -2, "__index");
+  return 0;
+}
+
+void bind_call(lua_State *L) {
+  add_methods(L, CALL_TYPE, (const luaL_Reg[]){{"__newindex", l_refuse_assignment}, {"__pairs", l_pairs}, {NULL, NULL}});
+  luaL_setfuncs(L, (const luaL_Reg[]){{"on_unknown_call_field", l_on_unknown_field}, {NULL, NULL}}, 0);
+  lua_createtable(L, FIELD_node, 0);
+  for (int field = 0; field < FIELD_node; field++) {
+    lua_pushstring(L, FIELD_NAMES[field]);
+    lua_rawseti(L, -2, field + 1);
+  }
+  lua_setfield(L, -2, "call_fields");
+}

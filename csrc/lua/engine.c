@@ -1,0 +1,246 @@
+// The engine's steps, for lua/preinline/engine.lua, which runs the loop and calls the policy.
+#include "lua/engine.h"
+
+#include "lua/binary.h"
+#include "profile/layout.h"
+
+enum { MOST_AMBIGUOUS_PREFIXES = 16, TURNS_BETWEEN_REPORTS = 64 };
+
+// The engine is at index 1.
+static EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
+  EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
+  if (box->stage < earliest || box->stage > latest)
+    luaL_error(L, box->stage == STAGE_CLOSED || box->stage > latest ? "the run is past that point" : "the run has not come that far");
+  if (!box->owner->profile)
+    luaL_error(L, "the profile is closed");
+  return box;
+}
+
+// core.engine(profile, binary) -> engine, seconds spent on sizes | nil, message
+static int l_open(lua_State *L) {
+  lua_settop(L, 2);
+  EngineBox *box = lua_newuserdatauv(L, sizeof *box, ENGINE_USER_VALUES);
+  *box = (EngineBox){0};
+  luaL_setmetatable(L, ENGINE_TYPE);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, 3, ENGINE_PROFILE);
+  for (int value = ENGINE_QUEUED_CALLS; value <= ENGINE_NAMES; value++) {
+    lua_newtable(L);
+    lua_setiuservalue(L, 3, value);
+  }
+  Profile *profile = check_editable_profile(L, 1);
+  double started = seconds_now();
+  Sizes *sizes = NULL;
+  if (!lua_isnil(L, 2)) {
+    Error error;
+    sizes = sizes_build(check_binary(L, 2), profile, &error);
+    if (!sizes)
+      return push_failure(L, &error);
+  }
+  lua_pushnumber(L, seconds_now() - started);
+  check_edit(L, 1, engine_open(&box->engine, profile, sizes));
+  box->owner = lua_touserdata(L, 1);
+  box->owner->busy = true;
+  box->stage = STAGE_OPEN;
+  return 2;
+}
+
+// A run that stops early leaves the profile half merged.
+static int l_abandon(lua_State *L) {
+  EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
+  if (box->stage == STAGE_OPEN || box->stage == STAGE_DECIDING) {
+    box->owner->busy = false;
+    box->owner->spoiled = true;
+    box->stage = STAGE_CLOSED;
+  }
+  return 0;
+}
+
+static int l_collect(lua_State *L) {
+  l_abandon(L);
+  EngineBox *box = lua_touserdata(L, 1);
+  box->stage = STAGE_CLOSED;
+  engine_free(&box->engine);
+  vec_free(&box->offered);
+  vec_free(&box->queue);
+  return 0;
+}
+
+static int l_percentile(lua_State *L) {
+  const EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_FINISHED);
+  push_count(L, distribution_at(&box->engine.distribution, check_millionths(L, 2)).min_count);
+  return 1;
+}
+
+static int l_figures(lua_State *L) {
+  Outcome outcome = check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.outcome;
+  lua_newtable(L);
+#define SET(field) set_count(L, #field, outcome.field)
+  SET(contexts_in), SET(contexts_out), SET(candidates), SET(inlined), SET(duplicated), SET(folded);
+  SET(samples_in), SET(samples_out), SET(samples_dropped), SET(samples_restored), SET(samples_duplicated);
+  SET(heads_in), SET(heads_out), SET(heads_dropped);
+  SET(call_count), SET(call_count_inlined), SET(size_before), SET(size_after);
+#undef SET
+  return 1;
+}
+
+// engine:input() -> whether it is nested, whether it is AutoFDO, whether it was pre-inlined
+static int l_input(lua_State *L) {
+  const Engine *engine = &check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine;
+  lua_pushboolean(L, engine->profile->layout == LAYOUT_NESTED);
+  lua_pushboolean(L, engine->survey.all_were_inlined);
+  lua_pushboolean(L, engine->profile->preinlined);
+  return 3;
+}
+
+static int l_calls(lua_State *L) {
+  EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_OPEN);
+  box->offered.count = 0;
+  check_memory(L, engine_all_calls(&box->engine, &box->offered));
+  lua_createtable(L, (int)box->offered.count, 0);
+  for (size_t i = 0; i < box->offered.count; i++) {
+    push_call(L, 1, &box->offered.items[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  vec_free(&box->offered);
+  return 1;
+}
+
+// engine:start(cold, defer_cycles, bridge_gaps)
+static int l_start(lua_State *L) {
+  EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_OPEN);
+  check_memory(L, engine_start(&box->engine, (Rules){check_count(L, 2), lua_toboolean(L, 3), lua_toboolean(L, 4)}));
+  box->stage = STAGE_DECIDING;
+  return 0;
+}
+
+// engine:next_function() -> func, its size so far | nothing
+static int l_next_function(lua_State *L) {
+  EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
+  box->offered.count = box->next_offered = box->queue.count = box->tickets = 0;
+  Turn turn;
+  check_memory(L, engine_next_function(&box->engine, &turn));
+  if (!turn.base)
+    return 0;
+  if (box->engine.next_turn % TURNS_BETWEEN_REPORTS == 0)
+    progress_report(current_progress(L), box->engine.next_turn, box->engine.turns.count);
+  box->size = (double)turn.size.bytes + turn.added_size;
+  Node base = *node_at(box->engine.profile, turn.base);
+  lua_getiuservalue(L, 1, ENGINE_PROFILE);
+  lua_createtable(L, 0, 6);
+  push_name(L, box->engine.profile, base.name);
+  lua_setfield(L, -2, "name");
+  set_count(L, "size", turn.size.bytes);
+  set_text(L, "size_from", size_source_name(turn.size.source));
+  set_count(L, "entry", context_entry(&base));
+  set_count(L, "total", base.total);
+  push_node(L, -2, turn.base);
+  lua_setfield(L, -2, "node");
+  push_size(L, box->size);
+  return 2;
+}
+
+// Pushes the next call that waits to be ranked; else, as `nil, call`, the best of the queue; else nothing.
+// The steps below return what this does, which saves a crossing into C for each call.
+static int push_next_step(lua_State *L, EngineBox *box) {
+  if (box->next_offered == box->offered.count) {
+    box->offered.count = box->next_offered = 0;
+    check_memory(L, engine_offer(&box->engine, &box->offered));
+  }
+  if (box->next_offered < box->offered.count) {
+    Call *call = &box->offered.items[box->next_offered++];
+    call->root_size = box->size;
+    push_call(L, 1, call);
+    return 1;
+  }
+  if (!box->queue.count)
+    return 0;
+  lua_getiuservalue(L, 1, ENGINE_QUEUED_CALLS);
+  lua_pushnil(L);
+  lua_rawgeti(L, -2, queue_pop(&box->queue).ticket);
+  ((CallBox *)lua_touserdata(L, -1))->call.root_size = box->size;
+  return 2;
+}
+
+static int l_step(lua_State *L) { return push_next_step(L, check_engine(L, STAGE_DECIDING, STAGE_DECIDING)); }
+
+// The call is at index 2, and must be one that can still be decided.
+static Call *check_pending_call(lua_State *L, const EngineBox *box) {
+  CallBox *value = luaL_checkudata(L, 2, CALL_TYPE);
+  luaL_argcheck(L, value->box == box && node_is_alive(node_at(box->engine.profile, value->call.node)), 2, "not a pending call");
+  return &value->call;
+}
+
+// engine:resize(call, size)
+static int l_resize(lua_State *L) {
+  check_pending_call(L, check_engine(L, STAGE_DECIDING, STAGE_DECIDING))->size = luaL_checknumber(L, 3);
+  return 0;
+}
+
+// engine:rank(call, priority) -> the next step
+static int l_rank(lua_State *L) {
+  EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
+  const Call *call = check_pending_call(L, box);
+  uint64_t guid = names_get(&box->engine.profile->names, call->callee)->guid;
+  Candidate candidate = {luaL_checknumber(L, 3), call->size, call->count, guid, ++box->tickets};
+  lua_getiuservalue(L, 1, ENGINE_QUEUED_CALLS);
+  lua_pushvalue(L, 2);
+  lua_rawseti(L, -2, candidate.ticket);
+  check_memory(L, queue_push(&box->queue, candidate));
+  return push_next_step(L, box);
+}
+
+// engine:decide(call, answer, budget) -> the next step, or nothing once the budget is spent
+static int l_decide(lua_State *L) {
+  EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
+  const Call *call = check_pending_call(L, box);
+  Fate fate = lua_type(L, 3) == LUA_TSTRING ? FATE_DUPLICATED : lua_toboolean(L, 3) ? FATE_INLINED : FATE_DECLINED;
+  check_memory(L, engine_decide(&box->engine, call, fate));
+  if (fate != FATE_DECLINED)
+    box->size += call->size;
+  return box->size < luaL_checknumber(L, 4) ? push_next_step(L, box) : 0;
+}
+
+// engine:finish(nested, prefix...)
+static int l_finish(lua_State *L) {
+  const char *prefixes[MOST_AMBIGUOUS_PREFIXES + 1] = {0};
+  for (int i = 0; i < MOST_AMBIGUOUS_PREFIXES && i + 3 <= lua_gettop(L); i++)
+    prefixes[i] = luaL_checkstring(L, i + 3);
+  EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
+  check_memory(L, engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS, prefixes));
+  box->stage = STAGE_FINISHED;
+  box->owner->busy = false;
+  return 0;
+}
+
+// engine:spoil(): a policy's `finish` failed, so what it made must not be written.
+static int l_spoil(lua_State *L) {
+  check_engine(L, STAGE_FINISHED, STAGE_FINISHED)->owner->spoiled = true;
+  return 0;
+}
+
+// engine:fate(id) -> fate, the id of the node that was decided in its place
+static int l_fate(lua_State *L) {
+  static const char *const FATES[] = {
+      [FATE_BASE] = "base",         [FATE_GAP] = "gap",       [FATE_INLINED] = "inlined",           [FATE_DUPLICATED] = "duplicated",
+      [FATE_DECLINED] = "declined", [FATE_BUDGET] = "budget", [FATE_CALLEE_FIRST] = "callee_first", [FATE_PARENT_EMPTY] = "parent_empty",
+      [FATE_DROPPED] = "dropped",
+  };
+  const EngineBox *box = check_engine(L, STAGE_FINISHED, STAGE_FINISHED);
+  uint64_t id = check_count(L, 2);
+  luaL_argcheck(L, id > ROOT && id < box->engine.input_nodes, 2, "not the id of a node of the input");
+  NodeId decided;
+  lua_pushstring(L, FATES[engine_fate(&box->engine, (NodeId)id, &decided)]);
+  push_count(L, decided);
+  return 2;
+}
+
+void bind_engine(lua_State *L) {
+  add_methods(L, ENGINE_TYPE,
+              (const luaL_Reg[]){
+                  {"percentile", l_percentile}, {"figures", l_figures}, {"input", l_input}, {"calls", l_calls}, {"start", l_start},
+                  {"next_function", l_next_function}, {"step", l_step}, {"resize", l_resize}, {"rank", l_rank}, {"decide", l_decide},
+                  {"finish", l_finish}, {"spoil", l_spoil}, {"fate", l_fate}, {"__close", l_abandon}, {"__gc", l_collect}, {NULL, NULL},
+              });
+  luaL_setfuncs(L, (const luaL_Reg[]){{"engine", l_open}, {NULL, NULL}}, 0);
+}

@@ -1,0 +1,39 @@
+// What the bindings of the engine and of its calls share.
+#ifndef PREINLINE_LUA_ENGINE_H
+#define PREINLINE_LUA_ENGINE_H
+
+#include "inline/engine.h"
+#include "inline/queue.h"
+#include "lua/binding.h"
+
+#define ENGINE_TYPE "preinline.Engine"
+#define CALL_TYPE "preinline.Call"
+
+// An engine's user values.
+enum { ENGINE_PROFILE = 1, ENGINE_QUEUED_CALLS, ENGINE_NAMES, ENGINE_USER_VALUES = ENGINE_NAMES };
+
+typedef enum { STAGE_CLOSED, STAGE_OPEN, STAGE_DECIDING, STAGE_FINISHED } Stage;
+
+typedef struct {
+  Engine engine;
+  ProfileBox *owner; // Kept alive as a user value.
+  Stage stage;
+  Calls offered; // Those from `next_offered` on are yet to be ranked.
+  size_t next_offered;
+  Queue queue;
+  uint32_t tickets;
+  double size; // Of the function being grown.
+} EngineBox;
+
+// A call is a snapshot, so a policy may keep it. Its user value is its engine.
+typedef struct {
+  Call call;
+  EngineBox *box;
+} CallBox;
+
+void push_call(lua_State *L, int engine_index, const Call *call);
+// Pushes an integer if the size is whole.
+void push_size(lua_State *L, double size);
+const char *size_source_name(SizeSource source);
+
+#endif

@@ -1,0 +1,85 @@
+---@meta
+
+---A call in one context, as it stood when it came up. docs/policies.md describes each field.
+---@class preinline.Call
+---@field callee string
+---@field caller string
+---@field root string
+---@field site string
+---@field depth integer
+---@field count integer
+---@field entry integer
+---@field total integer
+---@field max integer
+---@field size number
+---@field size_from "context"|"function"|"symbol"|"lines"|"stand-in"
+---@field lines integer
+---@field root_size number
+---@field was_inlined boolean
+---@field recursive boolean
+---@field gap boolean
+---@field share number
+---@field same_module? boolean
+---@field site_count integer
+---@field callee_contexts integer
+---@field callee_count integer
+---@field callee_total integer
+---@field callee_sites integer
+---@field callee_bytes? integer
+---@field callee_local? boolean
+---@field callee_inlined_copies? integer
+---@field id integer
+---@field node? preinline.Node
+---@field context? string
+
+---@alias preinline.Fate
+---| "base"
+---| "gap"
+---| "inlined"
+---| "duplicated"
+---| "declined"
+---| "budget"
+---| "callee_first"
+---| "parent_empty"
+---| "dropped"
+
+---@class preinline.Figures
+---@field contexts_in integer
+---@field contexts_out integer
+---@field candidates integer
+---@field inlined integer
+---@field duplicated integer
+---@field folded integer
+---@field samples_in integer
+---@field samples_out integer
+---@field samples_dropped integer
+---@field samples_restored integer
+---@field samples_duplicated integer
+---@field heads_in integer
+---@field heads_out integer
+---@field heads_dropped integer
+---@field call_count integer
+---@field call_count_inlined integer
+---@field size_before integer
+---@field size_after integer
+
+---The steps that lua/preinline/engine.lua loops over; not for scripts. csrc/lua/engine.c describes each.
+---@class preinline.Engine
+---@field percentile fun(self: preinline.Engine, millionths: integer): integer
+---@field figures fun(self: preinline.Engine): preinline.Figures
+---@field input fun(self: preinline.Engine): boolean, boolean, boolean
+---@field calls fun(self: preinline.Engine): preinline.Call[]
+---@field start fun(self: preinline.Engine, cold: integer, defer_cycles: boolean, bridge_gaps: boolean)
+---@field next_function fun(self: preinline.Engine): preinline.Function, number
+---@field step fun(self: preinline.Engine): preinline.Call?, preinline.Call?
+---@field resize fun(self: preinline.Engine, call: preinline.Call, size: number)
+---@field rank fun(self: preinline.Engine, call: preinline.Call, priority: number): preinline.Call?, preinline.Call?
+---@field decide fun(self: preinline.Engine, call: preinline.Call, answer: any, budget: number): preinline.Call?, preinline.Call?
+---@field finish fun(self: preinline.Engine, nested: boolean, ...: string)
+---@field spoil fun(self: preinline.Engine)
+---@field fate fun(self: preinline.Engine, id: integer): preinline.Fate, integer
+
+---@class preinline.core
+---@field call_fields string[] The plain fields of a call, in order.
+---@field on_unknown_call_field fun(handler: fun(key: any))
+---@field engine fun(profile: preinline.Profile, binary?: preinline.Binary): preinline.Engine?, number|string

@@ -1,0 +1,263 @@
+-- Finds, loads and checks policies, and fills in what each inherits.
+local text = require("preinline.text")
+
+local policy = {}
+
+---@alias preinline.Param number|string|boolean
+---@alias preinline.Answer boolean|"duplicate"
+
+---What a policy file returns. docs/policies.md describes each key.
+---@class preinline.PolicySource
+---@field extends? string|preinline.PolicySource
+---@field params? table<string, preinline.Param>
+---@field setup? fun(run: preinline.Run)
+---@field size? fun(call: preinline.Call, run: preinline.Run): number
+---@field priority? fun(call: preinline.Call, run: preinline.Run): number
+---@field budget? fun(func: preinline.Function, run: preinline.Run): number
+---@field should_inline? fun(call: preinline.Call, run: preinline.Run): preinline.Answer, string?
+---@field finish? fun(run: preinline.Run)
+---@field cycles? "fold"|"defer"
+---@field gaps? "fold"|"bridge"
+
+---A policy with every key filled in. `setup` and `finish` are its own alone.
+---@class preinline.Policy: preinline.PolicySource
+---@field name string
+---@field params table<string, preinline.Param>
+---@field base? preinline.Policy
+---@field owners table<string, preinline.Policy> The policy that defines each hook.
+local Policy = {}
+
+local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish" }
+local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" } }
+local KEYS <const> = { "extends", "params", "cycles", "gaps", table.unpack(HOOKS) }
+local MOST_ANCESTORS <const> = 32
+
+policy.shipped = { "all", "balanced", "hotness", "llvm", "none", "replay" }
+
+---What `llvm` itself extends.
+---@type preinline.Policy
+local ORIGIN <const> = {
+  name = "",
+  params = {},
+  owners = {},
+  cycles = "fold",
+  gaps = "fold",
+  size = function(call)
+    return call.size
+  end,
+}
+policy.measured_size = ORIGIN.size
+
+local function contains(list, value)
+  for _, item in ipairs(list) do
+    if item == value then
+      return true
+    end
+  end
+  return false
+end
+
+---Where a policy came from, for messages and for finding the files that it extends.
+---@class preinline.PolicyPlace
+---@field name string
+---@field path? string
+---@field code? string
+
+---Lua keeps no line for a table's key, so the source is searched for it.
+---@param place preinline.PolicyPlace
+local function complain(place, key, message)
+  local line = 0
+  local assignment = "%f[%w_]" .. tostring(key):gsub("%p", "%%%0") .. "[\"'%]%s]*[=(]"
+  for code in (place.code or ""):gmatch("[^\n]*") do
+    line = line + 1
+    if key ~= nil and code:gsub("%-%-.*", ""):find(assignment) then
+      error(("%s:%d: %s"):format(place.path, line, message), 0)
+    end
+  end
+  error(("%s: %s"):format(place.path and place.path .. ":1" or place.name, message), 0)
+end
+
+local function keys_in_order(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    return tostring(a) < tostring(b)
+  end)
+  return keys
+end
+
+local function check_source(source, place)
+  for _, key in ipairs(keys_in_order(source)) do
+    local value = source[key]
+    if not contains(KEYS, key) then
+      complain(place, key, text.unknown("key", key, KEYS))
+    elseif contains(HOOKS, key) and type(value) ~= "function" then
+      complain(place, key, ("%s must be a function, not a %s"):format(key, type(value)))
+    elseif CHOICES[key] and not contains(CHOICES[key], value) then
+      complain(place, key, text.unknown("value of " .. key, value, CHOICES[key]))
+    elseif key == "params" and type(value) ~= "table" then
+      complain(place, key, "params must be a table")
+    elseif key == "extends" and type(value) ~= "string" and type(value) ~= "table" then
+      complain(place, key, "extends must name a shipped policy or a file")
+    end
+  end
+  for _, name in ipairs(keys_in_order(source.params or {})) do
+    if type(name) ~= "string" then
+      complain(place, "params", "each parameter needs a name")
+    end
+  end
+end
+
+---A shipped policy's name wins over a file of that name, which `./NAME` still reaches.
+---@param name string
+---@param from? preinline.PolicyPlace The policy that extends it.
+---@return preinline.PolicyPlace?
+---@return string? message
+local function find(name, from)
+  local path = name
+  if contains(policy.shipped, name) then
+    path = assert(package.searchpath("preinline.policies." .. name, package.path))
+  elseif from and from.path and name:sub(1, 1) ~= "/" then
+    path = from.path:gsub("[^/]*$", "", 1) .. name
+  end
+  local file <close>, message = io.open(path, "rb")
+  if not file then
+    return nil, name:find("[./]") and message or text.unknown("policy", name, policy.shipped)
+  end
+  local code, failure = file:read("a")
+  return code and { name = name, path = path, code = code }, ("%s: %s"):format(path, failure)
+end
+
+---@param place preinline.PolicyPlace
+local function evaluate(place)
+  local code = assert(place.code)
+  if code:find("^\255\254") or code:find("^\254\255") then
+    complain(place, nil, "the file is UTF-16; save it as UTF-8")
+  end
+  local chunk, message = load(code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. place.path, "t")
+  if not chunk then
+    error(message .. (place.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)
+  end
+  local ran, source = xpcall(chunk, policy.locate)
+  if not ran then
+    error(source, 0)
+  end
+  return source
+end
+
+local function resolve(source, place, ancestors)
+  if getmetatable(source) == Policy then
+    return source
+  elseif type(source) == "function" then
+    source = { should_inline = source }
+  elseif type(source) ~= "table" then
+    complain(place, nil, "a policy must return a table or a should_inline function, not " .. type(source))
+  end
+  check_source(source, place)
+  if ancestors > MOST_ANCESTORS then
+    complain(place, "extends", "the policies extend each other in a circle")
+  end
+
+  local base, extends = ORIGIN, source.extends or (place.name ~= "llvm" and "llvm")
+  if type(extends) == "string" then
+    local found, message = find(extends, place)
+    base = found and resolve(evaluate(found), found, ancestors + 1) or complain(place, "extends", message)
+  elseif extends then
+    base = resolve(extends, { name = place.name .. "'s base" }, ancestors + 1)
+  end
+
+  local resolved = setmetatable({ name = place.name, base = base, params = {}, owners = {} }, Policy)
+  for _, params in ipairs({ base.params, source.params }) do
+    for name, value in pairs(params) do
+      resolved.params[name] = value
+    end
+  end
+  for _, hook in ipairs({ "size", "priority", "budget", "should_inline" }) do
+    resolved[hook], resolved.owners[hook] = source[hook] or base[hook], source[hook] and resolved or base.owners[hook]
+  end
+  resolved.setup, resolved.finish = source.setup, source.finish
+  resolved.cycles, resolved.gaps = source.cycles or base.cycles, source.gaps or base.gaps
+  return resolved
+end
+
+local OWN_FOLDER <const> = debug.getinfo(1, "S").source:match("^@.*/")
+
+---A message handler that makes sure of a file and line: those of the innermost code that is not this library's.
+---@param failure any
+---@return string
+function policy.locate(failure)
+  local message = tostring(failure)
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      break
+    end
+    local is_policy = frame.source:sub(1, #OWN_FOLDER) ~= OWN_FOLDER or frame.source:find("/policies/", #OWN_FOLDER, true)
+    if frame.currentline > 0 and is_policy then
+      -- Lua shortens a long path in its own prefix.
+      local _, prefix_end = message:find(frame.short_src .. ":", 1, true)
+      local line, rest = message:match("^(%d+): (.*)", (prefix_end or #message) + 1)
+      local path = frame.source:match("^@(.*)") or frame.short_src
+      return ("%s:%s: %s"):format(path, line or frame.currentline, rest or message)
+    end
+  end
+  return message
+end
+
+---@param source string|preinline.PolicySource|function A shipped policy's name, a file, or what a file would return.
+---@return preinline.Policy?
+---@return string? message
+function policy.load(source)
+  local loaded, result = pcall(function()
+    if type(source) ~= "string" then
+      return resolve(source, { name = "policy" }, 0)
+    end
+    local place, message = find(source)
+    return place and resolve(evaluate(place), place, 0) or error(message, 0)
+  end)
+  if not loaded then
+    return nil, result --[[@as string]]
+  end
+  return result
+end
+
+local BOOLEANS <const> = { ["true"] = true, ["false"] = false, ["1"] = true, ["0"] = false }
+local INFINITIES <const> = { inf = math.huge, ["-inf"] = -math.huge }
+
+---A string, as typed on a command line, takes the type of the default.
+local function convert(value, default)
+  if type(value) == "string" and type(default) == "number" then
+    return tonumber(value) or INFINITIES[value]
+  elseif type(value) == "string" and type(default) == "boolean" then
+    return BOOLEANS[value]
+  elseif type(value) == type(default) then
+    return value
+  end
+end
+
+---The policy's parameters with these settings.
+---@param loaded preinline.Policy
+---@param settings table<string, preinline.Param>
+---@return table<string, preinline.Param>?
+---@return string? message
+function policy.params(loaded, settings)
+  local params = {}
+  for name, default in pairs(loaded.params) do
+    params[name] = default
+  end
+  for _, name in ipairs(keys_in_order(settings)) do
+    local default = loaded.params[name]
+    if default == nil then
+      return nil, ("%s: %s"):format(loaded.name, text.unknown("parameter", name, text.sorted_keys(loaded.params)))
+    end
+    params[name] = convert(settings[name], default)
+    if params[name] == nil then
+      return nil, ("%s: parameter %s must be a %s, not '%s'"):format(loaded.name, name, type(default), settings[name])
+    end
+  end
+  return params
+end
+
+return policy

@@ -1,0 +1,110 @@
+-- The `run` that a policy's hooks are given, and the strictness of all that they see: a misspelt field is an error.
+local core = require("preinline.core")
+local text = require("preinline.text")
+
+local run_state = {}
+
+---@class preinline.Run
+---@field params table<string, any>
+---@field profile preinline.Profile Read it freely; it can be changed only in `finish`.
+---@field binary? preinline.Binary
+---@field base preinline.Policy The policy that this one extends.
+---@field hot number
+---@field cold number The call graph ignores edges at or below this.
+---@field samples integer The sum of the input's line counts.
+---@field percentile fun(run: preinline.Run, millionths: integer): integer
+---@field calls fun(run: preinline.Run): preinline.Call[] Every context, before anything is decided. For `setup`.
+---@field [string] any What the policy itself stored.
+
+---@class preinline.Function
+---@field name string
+---@field size integer
+---@field size_from string
+---@field entry integer
+---@field total integer
+---@field node preinline.Node
+
+local HOT_CUTOFF <const>, COLD_CUTOFF <const> = 990000, 999999
+
+local function refuse(what, key, known)
+  error(text.unknown(what, key, known), 0)
+end
+
+core.on_unknown_call_field(function(key)
+  refuse("call field", key, { "node", "context", table.unpack(core.call_fields) })
+end)
+
+---A metatable for tables that hold all their fields.
+---@param what string
+function run_state.strict(what)
+  return {
+    __index = function(fields, key)
+      refuse(what, key, text.sorted_keys(fields))
+    end,
+  }
+end
+
+---Each policy of the chain has its own view of one shared state, so that `run.base` is right in all of them.
+---@param policy preinline.Policy
+---@param state table
+---@param views table<preinline.Policy, preinline.Run>
+local function add_view(policy, state, views)
+  local base = policy.base
+  if not base then
+    return
+  end
+  add_view(base, state, views)
+  local inherited = { name = base.name, params = base.params, cycles = base.cycles, gaps = base.gaps }
+  for _, hook in ipairs({ "size", "priority", "budget", "should_inline" }) do
+    inherited[hook] = base[hook] and function(subject)
+      return base[hook](subject, views[base.owners[hook]])
+    end
+  end
+  views[policy] = setmetatable({ base = setmetatable(inherited, run_state.strict("key of run.base")) }, {
+    __index = state,
+    __newindex = state,
+  })
+end
+
+---@param policy preinline.Policy
+---@param engine preinline.Engine
+---@param fields { params: table, profile: preinline.Profile, binary: preinline.Binary? }
+---@return table<preinline.Policy, preinline.Run> views
+function run_state.new(policy, engine, fields)
+  local params = {}
+  for name, value in pairs(fields.params) do
+    params[name] = value
+  end
+  local state = {
+    params = setmetatable(params, run_state.strict("parameter")),
+    profile = fields.profile,
+    binary = fields.binary,
+    samples = engine:figures().samples_in,
+    hot = engine:percentile(HOT_CUTOFF),
+    cold = engine:percentile(COLD_CUTOFF),
+    percentile = function(_, millionths)
+      return engine:percentile(millionths)
+    end,
+    calls = function()
+      return engine:calls()
+    end,
+  }
+  -- A policy may keep its own values in `run`, even nil ones, once it has assigned them.
+  local assigned = { binary = true, base = true }
+  setmetatable(state, {
+    __newindex = function(_, key, value)
+      assigned[key] = true
+      rawset(state, key, value)
+    end,
+    __index = function(_, key)
+      if not assigned[key] then
+        refuse("run field", key, { "base", "binary", table.unpack(text.sorted_keys(state)) })
+      end
+    end,
+  })
+  local views = {}
+  add_view(policy, state, views)
+  return views
+end
+
+return run_state
