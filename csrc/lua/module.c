@@ -6,6 +6,7 @@ int luaopen_preinline_core(lua_State *L) {
   lua_newtable(L);
   bind_handles(L);
   bind_process(L);
+  bind_io(L);
   bind_whole(L);
   bind_binary(L);
   bind_verify(L);
