@@ -12,5 +12,6 @@ int luaopen_preinline_core(lua_State *L) {
   bind_verify(L);
   bind_call(L);
   bind_engine(L);
+  bind_object_symbols(L);
   return 1;
 }

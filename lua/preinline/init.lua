@@ -13,6 +13,7 @@ local preinline = {
   parse = core.parse,
   binary = core.binary,
   verify = core.verify,
+  symbols = require("preinline.symbols"),
 }
 
 return preinline
