@@ -89,6 +89,7 @@ void bind_process(lua_State *L);
 void bind_io(lua_State *L);
 void bind_object_symbols(lua_State *L);
 void bind_whole(lua_State *L);
+void bind_io(lua_State *L);
 void bind_binary(lua_State *L);
 void bind_verify(lua_State *L);
 void bind_call(lua_State *L);

@@ -8,6 +8,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_process(L);
   bind_io(L);
   bind_whole(L);
+  bind_io(L);
   bind_binary(L);
   bind_verify(L);
   bind_call(L);
