@@ -88,6 +88,7 @@ void bind_handles(lua_State *L);
 void bind_process(lua_State *L);
 void bind_io(lua_State *L);
 void bind_object_symbols(lua_State *L);
+void bind_loader(lua_State *L);
 void bind_whole(lua_State *L);
 void bind_io(lua_State *L);
 void bind_binary(lua_State *L);

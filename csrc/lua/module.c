@@ -14,5 +14,6 @@ int luaopen_preinline_core(lua_State *L) {
   bind_call(L);
   bind_engine(L);
   bind_object_symbols(L);
+  bind_loader(L);
   return 1;
 }

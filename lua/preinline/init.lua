@@ -1,5 +1,6 @@
 -- The library's public face. docs/library.md describes it.
 local core = require("preinline.core")
+local imports = require("preinline.imports")
 
 ---@class preinline
 local preinline = {
@@ -14,6 +15,8 @@ local preinline = {
   binary = core.binary,
   verify = core.verify,
   symbols = require("preinline.symbols"),
+  imports = imports.predict,
+  llvm_hotness = imports.llvm_hotness,
 }
 
 return preinline

@@ -1,0 +1,160 @@
+-- `imports`: what the compiler's loader would inline, and ask ThinLTO to import, for one module.
+local common = require("preinline.cli.common")
+local core = require("preinline.core")
+local imports = require("preinline.imports")
+local text = require("preinline.text")
+
+local command = { summary = "Predict what clang inlines and imports from a profile, for one module." }
+
+local NAME_WIDTH <const> = 60
+local DEFAULT_ROWS <const> = 20
+
+local KINDS <const> = { contexts = "one record for each context", nested = "nested", autofdo = "plain AutoFDO" }
+
+local SECTIONS <const> = {
+  { "inlined", "Inlined" },
+  { "not_inlined", "Not inlined" },
+  { "promoted", "Promoted to their bases, where they are synthetic" },
+  { "ignored_marks", "Marks ignored" },
+}
+
+local function to_count(word)
+  return word:find("^%d+$") and math.tointeger(tonumber(word)) or nil, ("'%s' is not a whole number"):format(word)
+end
+
+---@param parser table
+function command.configure(parser)
+  parser:argument("profile", "The profile that the compiler is given."):argname("PROFILE")
+  parser
+    :option("--symbols", "The module's functions: nm output, an ELF object, or one name a line.")
+    :argname("FILE")
+    :count(1)
+  parser:option("--inline", "A local callee that is inlined even where it is cold."):argname("NAME"):count("*")
+  parser:option("--noinline", "A local callee that is never inlined."):argname("NAME"):count("*")
+  parser:mutex(
+    parser:flag("--use-marks", "Use marks even if the profile is not flagged as pre-inlined."),
+    parser:flag("--ignore-marks", "Do not use marks.")
+  )
+  parser:option("--hot-threshold", "Replace the hot threshold of the profile's summary."):argname("N"):convert(to_count)
+  parser:option("--hotness", "A Lua file that returns a replacement for LLVM's hotness test."):argname("FILE")
+  parser
+    :option("--top", "Rows in each list of contexts; 0 for all. Imports and --json are never cut.")
+    :argname("N")
+    :default(tostring(DEFAULT_ROWS))
+    :convert(to_count)
+end
+
+local function print_heading(title, count)
+  io.stdout:write(("\n%s: %s\n"):format(title, count == 0 and "none" or text.count(count)))
+end
+
+-- Highest counts first, and otherwise in the loader's order.
+local function hottest(entries, top)
+  local places = {}
+  for place = 1, #entries do
+    places[place] = place
+  end
+  table.sort(places, function(a, b)
+    return entries[a].count > entries[b].count or entries[a].count == entries[b].count and a < b
+  end)
+  local chosen = {}
+  for i = 1, top == 0 and #places or math.min(top, #places) do
+    chosen[i] = entries[places[i]]
+  end
+  return chosen
+end
+
+local function print_contexts(title, entries, top)
+  print_heading(title, #entries)
+  local shown = hottest(entries, top)
+  for _, entry in ipairs(shown) do
+    local reason = entry.cause and "  " .. entry.reason or ""
+    io.stdout:write(("  [%s]%s\n"):format(text.context(entry.context, NAME_WIDTH), reason))
+  end
+  if #shown < #entries then
+    io.stdout:write(("  ... and %s more; --top 0 shows all\n"):format(text.count(#entries - #shown)))
+  end
+end
+
+local function print_imports(entries)
+  print_heading("Import requests", #entries)
+  local rows = { { "", "for", "import", "GUID", "reason" } }
+  for i, entry in ipairs(entries) do
+    local reason = entry.reason
+    if entry.conditional then
+      reason = ("%s; conditional: only if the call to %s is indirect"):format(
+        reason,
+        text.name(entry.condition, NAME_WIDTH)
+      )
+    end
+    rows[i + 1] =
+      { "", text.name(entry["function"], NAME_WIDTH), text.name(entry.name, NAME_WIDTH), entry.guid, reason }
+  end
+  io.stdout:write(#entries > 0 and text.table(rows, "lllrl") or "")
+end
+
+local function print_result(result, top)
+  local marks = result.use_marks and "marks in use" or "marks not in use"
+  io.stdout:write(
+    ("Profile: %s, %s, hot threshold %s\n"):format(KINDS[result.kind], marks, text.count(result.hot_threshold))
+  )
+  io.stdout:write(
+    ("Module: %s, %s with samples\n"):format(
+      text.plural(result.functions, "function"),
+      text.count(result.functions_profiled)
+    )
+  )
+  for _, section in ipairs(SECTIONS) do
+    print_contexts(section[2], result[section[1]], top)
+  end
+  print_imports(result.imports)
+  io.stdout:write("\nThis is a prediction, and its split by function an estimate. Only the module's IR can tell:\n")
+  for _, doubt in ipairs(result.unknown) do
+    io.stdout:write("  - ", doubt, "\n")
+  end
+end
+
+local function check_arguments(args)
+  if args.profile == "-" and args.symbols == "-" then
+    common.usage("the profile and --symbols cannot both come from standard input")
+  end
+  local given = {}
+  for _, option in ipairs({ "inline", "noinline" }) do
+    for _, name in ipairs(args[option]) do
+      if not name:find("^[^\r\n]+$") then
+        common.usage(("--%s needs a function's name"):format(option))
+      elseif (given[name] or option) ~= option then
+        common.usage(("%s is given to both --inline and --noinline"):format(name))
+      end
+      given[name] = option
+    end
+  end
+end
+
+---@param args table
+function command.run(args)
+  check_arguments(args)
+  local options = {
+    symbols = args.symbols,
+    inline = args.inline,
+    noinline = args.noinline,
+    hot_threshold = args.hot_threshold,
+    hotness = args.hotness,
+  }
+  if args.use_marks or args.ignore_marks then
+    options.use_marks = not args.ignore_marks
+  end
+  core.progress("reading " .. text.printable(args.profile:match("[^/]*$")))
+  local result = common.check(imports.predict(args.profile, options))
+  core.progress()
+  for _, note in ipairs(result.notes) do
+    common.note(note)
+  end
+  if args.json then
+    common.print_json(result)
+  else
+    print_result(result, args.top)
+  end
+end
+
+return command
