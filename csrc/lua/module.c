@@ -15,5 +15,6 @@ int luaopen_preinline_core(lua_State *L) {
   bind_engine(L);
   bind_object_symbols(L);
   bind_loader(L);
+  bind_digest(L);
   return 1;
 }

@@ -115,6 +115,16 @@ function common.open_binary(args)
   return args.binary and common.check(core.binary(args.binary, { debug_file = args.debug_file }))
 end
 
+---A converter for an option whose value is a whole number.
+---@param least integer
+---@return fun(word: string): integer?, string
+function common.whole_number(least)
+  return function(word)
+    local number = word:find("^%d+$") and math.tointeger(tonumber(word))
+    return number and number >= least and number or nil, ("'%s' is not a whole number of at least %d"):format(word, least)
+  end
+end
+
 ---Turns `NAME=VALUE` words into a table of strings.
 ---@param words string[]
 ---@return table<string, string>

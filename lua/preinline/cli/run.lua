@@ -2,9 +2,12 @@
 local common = require("preinline.cli.common")
 local core = require("preinline.core")
 local json = require("preinline.json")
+local log = require("preinline.experiments.log")
 local policies = require("preinline.policy")
 local preinline = require("preinline")
+local report = require("preinline.report")
 local text = require("preinline.text")
+local why = require("preinline.cli.why")
 
 local command = { summary = "Decides from a sample profile which calls to inline, and rewrites it so that clang follows." }
 
@@ -20,6 +23,26 @@ function command.configure(parser)
   parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
   parser:option("--layout", "Callees inside their callers, or a record for each context.", "nested"):choices({ "nested", "contexts" })
   parser:option("--set", "Change a parameter of the policy."):argname("NAME=VALUE"):count("*")
+  parser:option("--explain", "Say what became of the calls to a function, or in a context: 'main:3 @ parse*'."):argname("PATTERN")
+  parser:option("--log", "Write every decision to FILE.csv or FILE.jsonl."):argname("FILE")
+  parser:option("--report", "Write a page to explore the decisions in a browser."):argname("FILE.html")
+  parser:option("--report-limit", "How many contexts the page holds. Default: 20000."):argname("N"):convert(common.whole_number(1))
+end
+
+local function check_observers(args)
+  local problem = args.log and select(2, log.format(args.log)) or args.report and select(2, report.check_path(args.report))
+  if problem then
+    common.usage(problem)
+  elseif args.report_limit and not args.report then
+    common.usage("--report-limit needs --report")
+  elseif args.output and (args.output == args.log or args.output == args.report) then
+    common.usage(args.output .. " is named for two outputs")
+  end
+end
+
+local function title_of(paths)
+  local first = paths[1] == "-" and "standard input" or paths[1]:match("[^/]*$")
+  return #paths > 1 and ("%s and %d more"):format(first, #paths - 1) or first
 end
 
 ---The last two frames of a context.
@@ -30,7 +53,12 @@ end
 
 ---@param result preinline.Result
 ---@return string
-local function summarise(result, output)
+local function summarise(result, args)
+  local written = {}
+  for _, option in ipairs({ "output", "log", "report" }) do
+    written[#written + 1] = args[option]
+  end
+  written[#written + 1] = not args.output and (#written > 0 and "but no profile" or "nothing") .. "; name an output with -o" or nil
   local count, plural = text.count, text.plural
   local rows = {
     { "read", ("%s with %s"):format(plural(result.contexts_in, "context"), plural(result.samples_in, "sample")) },
@@ -48,18 +76,19 @@ local function summarise(result, output)
       "growth",
       ("about %.2fx, from %s to %s %s of profiled code"):format(result.growth, count(result.size_before), count(result.size_after), result.size_unit),
     },
-    { "wrote", output and text.printable(output) or "nothing; name an output with -o" },
+    { "wrote", text.printable(table.concat(written, ", ")) },
   }
   local decisions = { { "count", "size", "decision", "hottest calls" } }
   for _, decision in ipairs(result.hottest) do
-    local why = decision.reason and (" (%s)"):format(text.printable(decision.reason)) or ""
-    decisions[#decisions + 1] = { count(decision.count), count(decision.size), ANSWERS[decision.answer], describe_call(decision.context) .. why }
+    local reason = decision.reason and (" (%s)"):format(text.printable(decision.reason)) or ""
+    decisions[#decisions + 1] = { count(decision.count), count(decision.size), ANSWERS[decision.answer], describe_call(decision.context) .. reason }
   end
   return text.table(rows, "ll") .. (#decisions > 1 and "\n" .. text.table(decisions, "rrll") or "")
 end
 
 ---@param args table
 function command.run(args)
+  check_observers(args)
   local policy = common.check(preinline.policy(args.policy))
   local settings = common.parse_settings(args.set)
   local params, message = policies.params(policy, settings)
@@ -73,11 +102,23 @@ function command.run(args)
   local reading = core.clock() - started
 
   core.progress("deciding")
-  local result, failure = preinline.run(profile, policy, { binary = binary, params = params, layout = args.layout })
+  local result, failure = preinline.observe(profile, policy, {
+    binary = binary,
+    params = params,
+    layout = args.layout,
+    explain = args.explain,
+    log = args.log,
+    report = args.report,
+    report_limit = args.report_limit,
+    title = title_of(args.profile),
+  })
   common.print_notes(profile)
   result = common.check(result, failure)
   for _, note in ipairs(result.notes) do
     common.note(note)
+  end
+  if args.explain and #result.explanations == 0 then
+    common.note(("no function or context matches '%s'"):format(args.explain))
   end
 
   started = core.clock()
@@ -88,12 +129,13 @@ function command.run(args)
 
   core.progress()
   -- The profile has standard output to itself.
-  local report = args.output == "-" and io.stderr or io.stdout
+  local out = args.output == "-" and io.stderr or io.stdout
   if args.json then
     json.object(result.params)
-    common.print_json(result, report)
+    common.print_json(result, out)
   else
-    report:write(summarise(result, args.output))
+    out:write(summarise(result, args))
+    why.print(result.explanations or {}, out)
   end
 end
 

@@ -1,0 +1,113 @@
+-- Several policies on one profile, and the hottest calls on which they differ.
+local series = require("preinline.experiments.series")
+
+local DEFAULT_TOP <const> = 10
+local INLINED <const> = { inlined = true, duplicated = true }
+
+---@class preinline.CompareOptions: preinline.SeriesOptions
+---@field top? integer How many differences to list. Default 10.
+
+---@class preinline.Difference
+---@field context string In the input.
+---@field caller string
+---@field site string
+---@field callee string
+---@field count integer The least that a policy was shown, since others may have seen it summed with other contexts.
+---@field decisions { fate: string, inlined: boolean, reason: string?, size: number? }[] One for each run.
+
+---@class preinline.Comparison
+---@field runs preinline.SeriesRun[]
+---@field differences preinline.Difference[] Hottest first.
+---@field differing integer How many calls differ in all.
+
+-- The ids that any policy was asked about, by falling count. Ties keep the order of asking, which the input's does not change.
+local function hottest_first(asked, counts)
+  local places = {}
+  for place, id in ipairs(asked) do
+    places[id] = place
+  end
+  table.sort(asked, function(a, b)
+    if counts[a] ~= counts[b] then
+      return counts[a] > counts[b]
+    end
+    return places[a] < places[b]
+  end)
+  return asked
+end
+
+-- Returns nil if the runs agree. Contexts that every run decided as one call get the same text.
+local function disagreement(records, id)
+  local inlined, deciders = 0, {}
+  for index, record in ipairs(records) do
+    inlined = inlined + (INLINED[record.fates[id]] and 1 or 0)
+    deciders[index] = record.deciders[id]
+  end
+  return inlined > 0 and inlined < #records and table.concat(deciders, " ") or nil
+end
+
+local function difference(node, count, records)
+  local decisions, id = {}, node:id()
+  for index, record in ipairs(records) do
+    local fate, decider = record.fates[id], record.deciders[id]
+    decisions[index] =
+      { fate = fate, inlined = INLINED[fate] or false, reason = record.reasons[decider], size = record.sizes[decider] }
+  end
+  return {
+    context = node:context(),
+    caller = node:parent():name(),
+    site = node:site(),
+    callee = node:name(),
+    count = count,
+    decisions = decisions,
+  }
+end
+
+---Runs each policy on a clone of the profile.
+---@param profile preinline.Profile
+---@param policies (string|preinline.Setting)[] Names or paths, or settings.
+---@param options? preinline.CompareOptions
+---@return preinline.Comparison? comparison
+---@return string? message
+local function compare(profile, policies, options)
+  options = options or {}
+  local settings = {}
+  for index, policy in ipairs(policies) do
+    settings[index] = type(policy) == "table" and policy.policy and policy or { policy = policy }
+  end
+
+  local records, asked, counts = {}, {}, {}
+  local runs, message = series.run(profile, settings, options, function(index)
+    local record = { reasons = {}, sizes = {}, fates = {}, deciders = {} }
+    records[index] = record
+    local function on_decision(call, _, reason)
+      local id = call.id
+      asked[#asked + 1] = not counts[id] and id or nil
+      counts[id] = math.min(counts[id] or math.maxinteger, call.count)
+      record.reasons[id], record.sizes[id] = reason, call.size
+    end
+    local function on_end(result)
+      for node in profile:walk() do
+        local id = node:id()
+        record.fates[id], record.deciders[id] = result:fate(id)
+      end
+    end
+    return on_decision, on_end
+  end)
+  if not runs then
+    return nil, message
+  end
+
+  local differences, differing, seen = {}, 0, {}
+  for _, id in ipairs(hottest_first(asked, counts)) do
+    local key = disagreement(records, id)
+    if key and not seen[key] then
+      seen[key], differing = true, differing + 1
+      if differing <= (options.top or DEFAULT_TOP) then
+        differences[differing] = difference(profile:node(id), counts[id], records)
+      end
+    end
+  end
+  return { runs = runs, differences = differences, differing = differing }
+end
+
+return compare

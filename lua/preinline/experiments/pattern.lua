@@ -1,0 +1,86 @@
+-- The patterns of `--explain`: a callee's name, or the innermost frames of a context, as in `main:3 @ parse`.
+-- Only `*` is special, and since it stands for any text, it also stands for the `*` of a C++ pointer.
+local core = require("preinline.core")
+
+local pattern = {}
+
+local function contains(text, pieces)
+  local from = 1
+  for _, piece in ipairs(pieces) do
+    local _, last = text:find(piece, from, true)
+    if not last then
+      return false
+    end
+    from = last + 1
+  end
+  return true
+end
+
+-- Returns the set of `names` that `wanted` stands for: those that it spells in full, else all that contain it.
+local function select_names(wanted, names)
+  local exact, partial, pieces = {}, {}, {}
+  for piece in wanted:gmatch("[^*]+") do
+    pieces[#pieces + 1] = piece
+  end
+  for name, readable in pairs(names) do
+    exact[name] = (name == wanted or readable == wanted or name:match("^(.*)%.__uniq%.%d+$") == wanted) or nil
+    partial[name] = (contains(name, pieces) or contains(readable, pieces)) or nil
+  end
+  -- A profile with hashed names knows a function only by its GUID.
+  local guid = not wanted:find("[%z\r\n]") and wanted ~= "" and core.guid(wanted)
+  if names[guid] then
+    exact[guid] = true
+  end
+  return next(exact) and exact or partial
+end
+
+local function split_frames(text)
+  local frames = {}
+  text = text:match("^%s*%[([^%]].* @ .*)%]%s*$") or text
+  for frame in (text .. " @ "):gmatch("(.-) @ ") do
+    frame = frame:match("^%s*(.*%S)") or ""
+    local name, site = frame:match("^(.*[^:]):(%d+%.?%d*)$")
+    frames[#frames + 1] = { name = name or frame, site = site and site:gsub("%.0*$", "") }
+  end
+  -- `main:3` stands for whatever is called there.
+  frames[#frames + 1] = frames[#frames].site and { name = "*" } or nil
+  return frames
+end
+
+---@param profile preinline.Profile
+---@param text string
+---@return preinline.Node[] nodes Those that match, in the order of profile:walk().
+---@return table<string, true> callees Their names.
+function pattern.find(profile, text)
+  local names = {}
+  for node in profile:walk() do
+    local name = node:name()
+    names[name] = names[name] or core.demangle(name)
+  end
+  local frames = split_frames(text)
+  for _, frame in ipairs(frames) do
+    frame.names = select_names(frame.name, names)
+  end
+
+  local function matches(node)
+    local site
+    for index = #frames, 1, -1 do
+      local frame = frames[index]
+      if not node or not frame.names[node:name()] or (frame.site and frame.site ~= site) then
+        return false
+      end
+      site, node = node:site(), node:parent()
+    end
+    return true
+  end
+
+  local nodes, callees = {}, {}
+  for node in profile:walk() do
+    if matches(node) then
+      nodes[#nodes + 1], callees[node:name()] = node, true
+    end
+  end
+  return nodes, callees
+end
+
+return pattern
