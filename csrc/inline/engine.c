@@ -70,7 +70,7 @@ bool engine_start(Engine *engine, Rules rules) {
   engine->rules = rules;
   NodeIds ids = {0};
   bool ok = order_breadth_first(engine->profile, &ids) && order_group_by_function(engine->profile, &ids, &engine->contexts) &&
-            top_down_order(engine->profile, &engine->survey.sites, rules.cold, rules.bridge_gaps, &engine->turns);
+            top_down_order(engine->profile, &engine->survey.sites, rules.cold, rules.bridge_gaps || rules.defer_cycles, &engine->turns);
   vec_free(&ids);
   for (size_t i = 0; i < engine->turns.count; i++)
     engine->functions[engine->turns.items[i]].waiting = true;

@@ -51,7 +51,7 @@ static uint64_t entry_of_gap(const Profile *profile, NodeId gap) {
   uint64_t entry = 0;
   for (NodeId id = gap; id;) {
     const Node *node = node_at(profile, id);
-    entry = count_max(entry, context_entry(node));
+    entry = count_max(entry, context_sampled_entry(node));
     id = node_has_record(node) ? trie_skip(profile, id, gap) : trie_next(profile, id, gap);
   }
   return entry;
@@ -63,12 +63,15 @@ static uint64_t listed_count(const Samples *samples, const Node *node) {
   return target ? target->count : 0;
 }
 
-static uint64_t call_count(const Profile *profile, NodeId id, uint64_t listed) {
+static uint64_t sampled_count(const Profile *profile, NodeId id, uint64_t listed) {
   const Node *node = node_at(profile, id);
   if (node_has_record(node))
-    return count_max(context_entry(node), listed);
+    return count_max(context_sampled_entry(node), listed);
   return listed ? listed : entry_of_gap(profile, id);
 }
+
+// LLVM takes a context with any samples to have been entered once.
+static uint64_t call_count(const Node *node, uint64_t sampled) { return sampled ? sampled : node->total > 0; }
 
 static uint64_t hash_site(NameId caller, Site site, NameId callee) {
   return hash_pair((uint64_t)caller << 32 | callee, site);
@@ -99,12 +102,12 @@ static bool survey_children(Survey *survey, NodeId parent) {
       site = &vec_last(&survey->sites);
       callee->sites++;
     }
-    uint64_t count = call_count(profile, id, listed_count(&survey->lines, node));
+    uint64_t count = sampled_count(profile, id, listed_count(&survey->lines, node));
     site->count = count_sum(site->count, count);
     if (node_has_record(node))
       callee->count = count_sum(callee->count, count);
     if (node_has_record(node) && node_has_record(caller))
-      site->weight = count_sum(site->weight, count);
+      site->weight = count_sum(site->weight, call_count(node, count));
   }
   return true;
 }
@@ -119,7 +122,7 @@ static bool survey_record(Survey *survey, NodeId id) {
   if (size.source != SIZE_FROM_STAND_IN)
     function->size = count_max(function->size, size.bytes);
   if (node->parent == ROOT)
-    function->count = count_sum(function->count, context_entry(node));
+    function->count = count_sum(function->count, context_sampled_entry(node));
   function->total = count_sum(function->total, figures.sum);
   function->checksum = count_max(function->checksum, node->checksum);
   function->contexts++;
@@ -205,8 +208,10 @@ static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) 
   const Node *node = node_at(profile, id);
   ContextSize size = size_with_lines(survey, id, figures.lines);
   uint64_t listed = listed_count(&survey->lines, node);
+  uint64_t sampled = sampled_count(profile, id, listed);
   *call = (Call){
-      .count = call_count(profile, id, listed),
+      .count = call_count(node, sampled),
+      .sampled = sampled,
       .entry = context_entry(node),
       .total = node->total,
       .max = figures.max,

@@ -17,7 +17,7 @@ typedef struct {
 } FunctionSurvey;
 
 typedef struct {
-  uint64_t count, entry, total, max, measured_size;
+  uint64_t count, sampled, entry, total, max, measured_size;
   uint64_t count_at_site; // Of all callees at its site in this context.
   Site site;
   double size, root_size; // As the policy counts them.

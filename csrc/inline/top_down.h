@@ -8,13 +8,13 @@
 typedef struct {
   NameId caller, callee;
   Site site;
-  uint64_t count;
-  uint64_t weight; // The part of `count` from contexts where caller and callee both have samples.
+  uint64_t count;  // As sampled.
+  uint64_t weight; // LLVM's: at least 1 for each context, but only where caller and callee both have samples.
 } CallSite;
 typedef VEC(CallSite) CallSites;
 
 // Appends each function of the trie once. Unless `cold` is 0, edges that weigh no more than it are ignored.
-// With `through_gaps`, an edge weighs its whole count.
-bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t cold, bool through_gaps, NameIds *out);
+// An edge weighs as in LLVM, or with `by_count` its sites' counts.
+bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t cold, bool by_count, NameIds *out);
 
 #endif

@@ -3,7 +3,7 @@
 
 // From FIELD_NODE on, they are not plain values of the snapshot, and `pairs` leaves them out.
 #define CALL_FIELDS(X) \
-  X(callee) X(caller) X(root) X(site) X(depth) X(count) X(entry) X(total) X(max) X(size) X(size_from) X(lines) \
+  X(callee) X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) X(lines) \
   X(root_size) X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts) \
   X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) X(id) X(node) X(context)
 
@@ -103,6 +103,7 @@ static void push_field(lua_State *L, const CallBox *value, Field field) {
   case FIELD_site: push_site(L, call->site); break;
   case FIELD_depth: push_count(L, call->depth); break;
   case FIELD_count: push_count(L, call->count); break;
+  case FIELD_sampled: push_count(L, call->sampled); break;
   case FIELD_entry: push_count(L, call->entry); break;
   case FIELD_total: push_count(L, call->total); break;
   case FIELD_max: push_count(L, call->max); break;

@@ -23,7 +23,9 @@ static Sample lowest_line(const Body *body) {
 
 static uint64_t at_least_one(uint64_t entry, const Node *node) { return entry ? entry : node->total > 0; }
 
-uint64_t context_entry(const Node *node) { return node->head ? node->head : at_least_one(lowest_line(&node->body).count, node); }
+uint64_t context_sampled_entry(const Node *node) { return node->head ? node->head : lowest_line(&node->body).count; }
+
+uint64_t context_entry(const Node *node) { return at_least_one(context_sampled_entry(node), node); }
 
 // The site of the inlinees that the node's entry is taken from; NO_SITE if it is taken from a line.
 static Site entry_site(const Profile *profile, const Node *node) {

@@ -9,6 +9,8 @@
 bool node_entry(Profile *profile, NodeId id, uint64_t *out);
 // The same for the context layout alone, where it takes no memory.
 uint64_t context_entry(const Node *node);
+// And without the floor of 1, so that it scales with the counts.
+uint64_t context_sampled_entry(const Node *node);
 // The entry of every node, indexed by NodeId, in linear time. The caller frees it.
 uint64_t *profile_entries(Profile *profile);
 

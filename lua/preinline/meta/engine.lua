@@ -8,6 +8,7 @@
 ---@field site string
 ---@field depth integer
 ---@field count integer
+---@field sampled integer
 ---@field entry integer
 ---@field total integer
 ---@field max integer
