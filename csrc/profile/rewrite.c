@@ -1,0 +1,188 @@
+#include "profile/rewrite.h"
+
+#include <inttypes.h>
+
+#include "profile/edit.h"
+#include "profile/layout.h"
+#include "profile/order.h"
+#include "profile/trie.h"
+
+// Changes a sample in place, and returns whether to keep it.
+typedef bool SampleRule(Sample *sample, const void *data);
+
+static bool rewrite_body(Profile *profile, Body *body, SampleRule *rule, const void *data, Samples *samples) {
+  if (!body_load(body, samples, &profile->work))
+    return false;
+  size_t kept = 0;
+  bool changed = false;
+  for (size_t i = 0; i < samples->count; i++) {
+    Sample old = samples->items[i], sample = old;
+    bool keep = rule(&sample, data);
+    changed |= !keep || sample.site != old.site || sample.name != old.name || sample.count != old.count;
+    if (keep)
+      samples->items[kept++] = sample;
+  }
+  samples->count = kept;
+  return !changed || body_store(body, samples, &profile->work);
+}
+
+static bool rewrite_bodies(Profile *profile, SampleRule *rule, const void *data) {
+  Samples samples = {0};
+  bool ok = true;
+  for (NodeId id = ROOT; ok && id < profile->nodes.count; id++)
+    if (node_has_record(node_at(profile, id)))
+      ok = rewrite_body(profile, &node_at(profile, id)->body, rule, data, &samples);
+  vec_free(&samples);
+  return ok;
+}
+
+static bool is_no_doomed_target(Sample *sample, const void *data) {
+  const NameId *doomed = data;
+  return sample->kind != SAMPLE_TARGET || !doomed[sample->name];
+}
+
+// The caller is about to go, so unlike layout_promote this gives it no call.
+static bool rescue_callee(Profile *profile, NodeId id, Drop *drop) {
+  Node *node = node_at(profile, id);
+  if (profile->layout == LAYOUT_NESTED) {
+    if (node->attributes & ATTRIBUTE_DUPLICATED) {
+      edit_drop_subtree(profile, id, drop);
+      return true;
+    }
+    uint64_t entry;
+    if (!node_entry(profile, id, &entry))
+      return false;
+    node->head = entry;
+  }
+  node->attributes &= ~(uint32_t)ATTRIBUTE_SHOULD_INLINE;
+  return merge_subtree(profile, id, ROOT, 0, MERGE_UNITE);
+}
+
+bool rewrite_remove_functions(Profile *profile, const NameId *doomed, Removal removal, Drop *drop) {
+  NodeIds order = {0}, callees = {0};
+  bool ok = order_breadth_first(profile, &order);
+  // Callees go first, so a subtree that moves holds no doomed node.
+  for (size_t i = order.count; ok && i-- > 0;) {
+    NodeId id = order.items[i];
+    if (!doomed[node_at(profile, id)->name])
+      continue;
+    callees.count = 0;
+    ok = removal.with_callees || order_children_by_key(profile, id, &callees);
+    for (size_t k = 0; ok && k < callees.count; k++)
+      ok = rescue_callee(profile, callees.items[k], drop);
+    edit_drop_subtree(profile, id, drop);
+  }
+  vec_free(&order);
+  vec_free(&callees);
+  trie_prune(profile);
+  return ok && profile_note_drop(profile, drop, "of removed functions") &&
+         (removal.keep_targets || rewrite_bodies(profile, is_no_doomed_target, doomed));
+}
+
+typedef struct {
+  NodeId id, parent;
+  NameId name;
+  Site site;
+} Place;
+
+// Gives nodes new names and sites under the same parents.
+static bool rekey_nodes(Profile *profile, const NameId *renamed, Site site_mask) {
+  NodeIds order = {0};
+  VEC(Place) places = {0};
+  bool ok = order_breadth_first(profile, &order);
+  for (size_t i = 0; ok && i < order.count; i++) {
+    const Node *node = node_at(profile, order.items[i]);
+    NameId name = renamed && renamed[node->name] ? renamed[node->name] : node->name;
+    if (name != node->name || (node->site & site_mask) != node->site)
+      ok = vec_push(&places, (Place){order.items[i], node->parent, name, node->site & site_mask});
+  }
+  // All leave before any returns, so that two can swap. The deepest return first, before a merge can end their parent.
+  for (size_t i = 0; ok && i < places.count; i++) {
+    trie_detach(profile, places.items[i].id);
+    node_at(profile, places.items[i].id)->name = places.items[i].name;
+  }
+  for (size_t i = places.count; ok && i-- > 0;)
+    ok = edit_reattach(profile, places.items[i].id, places.items[i].parent, places.items[i].site);
+  vec_free(&order);
+  vec_free(&places);
+  return ok;
+}
+
+static bool rename_sample(Sample *sample, const void *data) {
+  const NameId *renamed = data;
+  if (sample->name && renamed[sample->name])
+    sample->name = renamed[sample->name];
+  return true;
+}
+
+bool rewrite_names(Profile *profile, const NameId *renamed) {
+  for (size_t i = 0; i < profile->symbols.count; i++)
+    if (renamed[profile->symbols.items[i]])
+      profile->symbols.items[i] = renamed[profile->symbols.items[i]];
+  return rewrite_bodies(profile, rename_sample, renamed) && rekey_nodes(profile, renamed, UINT64_MAX);
+}
+
+static bool mask_sample(Sample *sample, const void *data) {
+  sample->site &= *(const Site *)data;
+  return true;
+}
+
+bool rewrite_discriminators(Profile *profile, unsigned bits) {
+  Site mask = site_make(UINT32_MAX, (uint32_t)((UINT64_C(1) << bits) - 1));
+  return rewrite_bodies(profile, mask_sample, &mask) &&
+         (profile->layout != LAYOUT_NESTED || rekey_nodes(profile, NULL, mask));
+}
+
+typedef struct {
+  long double factor;
+  bool *saturated;
+  uint64_t *vanished; // Lines that were rounded to 0.
+} Scaling;
+
+static uint64_t scale_count(uint64_t count, const Scaling *scaling) {
+  long double scaled = (long double)count * scaling->factor;
+  if (scaled >= 0x1p64L) {
+    *scaling->saturated = true;
+    return UINT64_MAX;
+  }
+  uint64_t whole = (uint64_t)scaled;
+  return count_sum(whole, scaled - (long double)whole >= 0.5L);
+}
+
+static bool scale_sample(Sample *sample, const void *data) {
+  const Scaling *scaling = data;
+  uint64_t scaled = scale_count(sample->count, scaling);
+  *scaling->vanished += sample->kind == SAMPLE_LINE && sample->count && !scaled;
+  sample->count = scaled;
+  return true;
+}
+
+static uint64_t sum_of_parts(const Profile *profile, const Node *node) {
+  uint64_t sum = body_sum(&node->body);
+  if (profile->layout == LAYOUT_NESTED)
+    for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
+      sum = count_sum(sum, node_at(profile, child)->total);
+  return sum;
+}
+
+bool rewrite_scale(Profile *profile, long double factor) {
+  uint64_t vanished = 0;
+  Scaling scaling = {factor, &profile->work.saturated, &vanished};
+  NodeIds summed = {0}; // Parents first.
+  bool ok = true;
+  for (NodeId id = ROOT; ok && id; id = trie_next(profile, id, ROOT)) {
+    Node *node = node_at(profile, id);
+    if (node_has_record(node) && node->total == sum_of_parts(profile, node))
+      ok = vec_push(&summed, id);
+    node->total = scale_count(node->total, &scaling);
+    node->head = scale_count(node->head, &scaling);
+  }
+  ok = ok && rewrite_bodies(profile, scale_sample, &scaling);
+  while (ok && summed.count) {
+    Node *node = node_at(profile, vec_pop(&summed));
+    node->total = sum_of_parts(profile, node);
+  }
+  vec_free(&summed);
+  return ok && (!vanished || notes_add(&profile->notes, "scaling rounded the count of %" PRIu64 " line%s down to 0",
+                                       vanished, vanished == 1 ? "" : "s"));
+}

@@ -1,0 +1,24 @@
+// Changes that reach every node of a profile.
+#ifndef PREINLINE_PROFILE_REWRITE_H
+#define PREINLINE_PROFILE_REWRITE_H
+
+#include "profile/profile.h"
+
+typedef struct {
+  bool with_callees; // Else what a removed context calls moves to the callee's base.
+  bool keep_targets;
+} Removal;
+
+// Removes every context of the functions for which `doomed`, indexed by NameId, is not 0.
+bool rewrite_remove_functions(Profile *profile, const NameId *doomed, Removal removal, Drop *drop);
+
+// Gives each name its entry in `renamed` unless that is NO_NAME, all at once. What becomes equal is added up.
+bool rewrite_names(Profile *profile, const NameId *renamed);
+
+// Multiplies every count, rounding to the nearest. A total that was the sum of its parts still is.
+bool rewrite_scale(Profile *profile, long double factor);
+
+// Keeps the low `bits` of the discriminators of lines and inlinees. Context frames keep theirs, as in LLVM.
+bool rewrite_discriminators(Profile *profile, unsigned bits);
+
+#endif
