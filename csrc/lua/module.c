@@ -8,6 +8,11 @@ int luaopen_preinline_core(lua_State *L) {
   bind_process(L);
   bind_io(L);
   bind_whole(L);
+  bind_node(L);
+  bind_node_edit(L);
+  bind_profile_query(L);
+  bind_profile_edit(L);
+  bind_profile_diff(L);
   bind_io(L);
   bind_binary(L);
   bind_verify(L);

@@ -90,11 +90,7 @@ static void count_record(const Node *node, Drop *drop) {
 void edit_drop_record(Profile *profile, NodeId id, Drop *drop) {
   Node *node = node_at(profile, id);
   count_record(node, drop);
-  body_free(&node->body);
-  node->body = (Body){0};
-  node->total = node->head = node->checksum = 0;
-  node->attributes = 0;
-  node->state &= (uint8_t)~(STATE_RAW | STATE_SYNTHETIC | STATE_INLINED);
+  node_clear_record(node);
 }
 
 void edit_drop_subtree(Profile *profile, NodeId top, Drop *drop) {

@@ -105,7 +105,34 @@ static bool note_conflicts(Profile *profile) {
   return true;
 }
 
+static void count_drop(Profile *profile, const Drop *drop) {
+  profile->dropped_samples = count_sum(profile->dropped_samples, drop->samples);
+  profile->dropped_heads = count_sum(profile->dropped_heads, drop->heads);
+}
+
+static bool describe_drop(Profile *profile, const Drop *drop, const char *reason) {
+  return !drop->contexts ||
+         notes_add(&profile->notes, "dropped %" PRIu64 " samples (head count %" PRIu64 ") in %" PRIu64 " context%s %s",
+                   drop->samples, drop->heads, drop->contexts, drop->contexts == 1 ? "" : "s", reason);
+}
+
+bool profile_note_drop(Profile *profile, const Drop *drop, const char *reason) {
+  count_drop(profile, drop);
+  return describe_drop(profile, drop, reason);
+}
+
+void profile_count_removal(Profile *profile, const Drop *drop) {
+  Drop *removed = &profile->removed;
+  count_drop(profile, drop);
+  removed->contexts += drop->contexts;
+  removed->samples = count_sum(removed->samples, drop->samples);
+  removed->heads = count_sum(removed->heads, drop->heads);
+}
+
 bool profile_collect_notes(Profile *profile) {
+  if (!describe_drop(profile, &profile->removed, "removed by a script"))
+    return false;
+  profile->removed = (Drop){0};
   if (!note_conflicts(profile))
     return false;
   if (profile->duplicates_removed &&

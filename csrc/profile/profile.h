@@ -60,6 +60,11 @@ typedef struct {
   bool added; // It was added all the same.
 } Conflict;
 
+// Records that an edit deleted.
+typedef struct {
+  uint64_t contexts, samples, heads;
+} Drop;
+
 typedef struct {
   Names names;
   VEC(Node) nodes;
@@ -74,6 +79,7 @@ typedef struct {
   uint64_t dropped_samples, dropped_heads; // Running sums of what was left out; each drop also has a note.
   VEC(Conflict) conflicts;                 // Those that are not yet in `notes`.
   uint64_t duplicates_removed;             // Samples of removed duplicates that are not yet in `notes`.
+  Drop removed;                            // What was removed node by node, and is not yet in `notes`.
   Notes notes;
   Workspace work;
 } Profile;
@@ -85,6 +91,9 @@ void profile_free(Profile *profile);
 
 // Turns pending conflicts and saturation into notes. Call it before reading `notes`.
 bool profile_collect_notes(Profile *profile);
+// Both add to the running sums. The first makes a note that ends in `reason`; the second leaves many drops to one note.
+bool profile_note_drop(Profile *profile, const Drop *drop, const char *reason);
+void profile_count_removal(Profile *profile, const Drop *drop);
 // The number of nodes with a record.
 size_t profile_record_count(const Profile *profile);
 

@@ -45,7 +45,7 @@ static bool is_no_doomed_target(Sample *sample, const void *data) {
 static bool rescue_callee(Profile *profile, NodeId id, Drop *drop) {
   Node *node = node_at(profile, id);
   if (profile->layout == LAYOUT_NESTED) {
-    if (node->attributes & ATTRIBUTE_DUPLICATED) {
+    if (layout_base_holding(profile, id)) {
       edit_drop_subtree(profile, id, drop);
       return true;
     }
@@ -54,7 +54,7 @@ static bool rescue_callee(Profile *profile, NodeId id, Drop *drop) {
       return false;
     node->head = entry;
   }
-  node->attributes &= ~(uint32_t)ATTRIBUTE_SHOULD_INLINE;
+  node->attributes &= ~(uint32_t)(ATTRIBUTE_SHOULD_INLINE | ATTRIBUTE_DUPLICATED);
   return merge_subtree(profile, id, ROOT, 0, MERGE_UNITE);
 }
 
