@@ -64,41 +64,11 @@ void decoder_pass(Decoder *decoder) {
   decoder->passed = decoder->at;
 }
 
-uint64_t decode_long_number(Decoder *decoder) {
-  uint64_t value = 0;
-  if (uleb_read(&decoder->at, decoder->end, &value))
-    return value;
+void decoder_fail_number(Decoder *decoder) {
   if (decoder_left(decoder) >= ULEB_MAX_BYTES)
     decoder_fail(decoder, "a number does not fit in 64 bits");
   else
     decoder_fail(decoder, "the %s is cut short", decoder->part);
-  return 0;
-}
-
-size_t decode_count(Decoder *decoder, size_t item_bytes) {
-  uint64_t count = decode_number(decoder);
-  if (count <= decoder_left(decoder) && count * item_bytes <= decoder_left(decoder))
-    return count;
-  decoder_fail(decoder, "a list of %" PRIu64 " items runs past the end of the %s", count, decoder->part);
-  return 0;
-}
-
-size_t decode_index(Decoder *decoder, size_t limit, const char *table) {
-  uint64_t index = decode_number(decoder);
-  if (index < limit)
-    return index;
-  decoder_fail(decoder, "index %" PRIu64 " is outside the %s, which has %zu entries", index, table, limit);
-  return 0;
-}
-
-Site decode_site(Decoder *decoder) {
-  uint64_t line = decode_number(decoder);
-  uint64_t discriminator = decode_number(decoder);
-  if (line > MAX_LINE_OFFSET || discriminator > UINT32_MAX)
-    decoder_fail(decoder,
-                 "the site %" PRIu64 ".%" PRIu64 " is too large; offsets go up to %d, and discriminators have 32 bits",
-                 line, discriminator, MAX_LINE_OFFSET);
-  return site_make((uint32_t)line, (uint32_t)discriminator);
 }
 
 TableName decode_string(Decoder *decoder) {
@@ -159,15 +129,13 @@ void decode_string_table(Decoder *decoder) {
     decoder->names.items[decoder->names.count++] = decode_string(decoder);
 }
 
-NameId decoder_intern(Decoder *decoder, uint64_t index) {
+NameId decoder_intern_first(Decoder *decoder, uint64_t index) {
   if (index >= decoder->names.count)
     decoder_fail(decoder, "index %" PRIu64 " is outside the name table, which has %zu entries", index,
                  decoder->names.count);
   if (decoder->failed)
     return NO_NAME;
   TableName *name = &decoder->names.items[index];
-  if (name->id)
-    return name->id;
   if (decoder->hashed_names)
     name->id = names_intern_guid(&decoder->profile->names, name->guid);
   else if (name->length)
@@ -207,6 +175,7 @@ static inline void decode_named_counts(Decoder *decoder, NodeId id, Site site, S
 static void enter_body(Decoder *decoder, NodeId id, uint64_t head) {
   if (decoder->failed)
     return;
+  node_prefetch(decoder->profile, id);
   uint64_t total = decode_number(decoder);
   for (size_t left = decode_count(decoder, LINE_BYTES); left > 0 && !decoder->failed; left--) {
     Site site = decode_site(decoder) & decoder->reader->site_mask;
@@ -216,9 +185,9 @@ static void enter_body(Decoder *decoder, NodeId id, uint64_t head) {
   size_t inlinees = decode_count(decoder, INLINEE_BYTES);
   if (inlinees && decoder->profile->layout == LAYOUT_CONTEXTS)
     decoder_fail(decoder, "a context holds inlinees, though each callee should be a record of its own");
-  reader_add_record(decoder->reader, id, total, head);
   if (!decoder->failed && decoder_check(decoder, reader_flush(decoder->reader, id)))
     decoder_open_record(decoder, id, inlinees);
+  reader_add_record(decoder->reader, id, total, head);
 }
 
 static void decode_vtables(Decoder *decoder, NodeId id) {

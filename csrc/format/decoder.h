@@ -5,6 +5,8 @@
 #ifndef PREINLINE_FORMAT_DECODER_H
 #define PREINLINE_FORMAT_DECODER_H
 
+#include <inttypes.h>
+
 #include "format/reader.h"
 
 // An entry of the file's name table. It is interned on first use, so a selective load pays only for what it needs.
@@ -62,17 +64,44 @@ static inline void decoder_pace(Decoder *decoder) {
     decoder_pass(decoder);
 }
 
-uint64_t decode_long_number(Decoder *decoder);
+__attribute__((cold)) void decoder_fail_number(Decoder *decoder);
 
 static inline uint64_t decode_number(Decoder *decoder) {
-  return decoder->at < decoder->end && *decoder->at < 0x80 ? *decoder->at++ : decode_long_number(decoder);
+  uint64_t value;
+  if (uleb_read(&decoder->at, decoder->end, &value))
+    return value;
+  decoder_fail_number(decoder);
+  return 0;
 }
 
 // The number of items that follow, each of at least `item_bytes`. It is safe to allocate for.
-size_t decode_count(Decoder *decoder, size_t item_bytes);
+static inline size_t decode_count(Decoder *decoder, size_t item_bytes) {
+  uint64_t count = decode_number(decoder);
+  if (count <= decoder_left(decoder) / item_bytes)
+    return count;
+  decoder_fail(decoder, "a list of %" PRIu64 " items runs past the end of the %s", count, decoder->part);
+  return 0;
+}
+
 // Fails unless it is below `limit`.
-size_t decode_index(Decoder *decoder, size_t limit, const char *table);
-Site decode_site(Decoder *decoder);
+static inline size_t decode_index(Decoder *decoder, size_t limit, const char *table) {
+  uint64_t index = decode_number(decoder);
+  if (index < limit)
+    return index;
+  decoder_fail(decoder, "index %" PRIu64 " is outside the %s, which has %zu entries", index, table, limit);
+  return 0;
+}
+
+static inline Site decode_site(Decoder *decoder) {
+  uint64_t line = decode_number(decoder);
+  uint64_t discriminator = decode_number(decoder);
+  if (line > MAX_LINE_OFFSET || discriminator > UINT32_MAX)
+    decoder_fail(decoder,
+                 "the site %" PRIu64 ".%" PRIu64 " is too large; offsets go up to %d, and discriminators have 32 bits",
+                 line, discriminator, MAX_LINE_OFFSET);
+  return site_make((uint32_t)line, (uint32_t)discriminator);
+}
+
 // A string that ends with a NUL, within MAX_NAME_BYTES.
 TableName decode_string(Decoder *decoder);
 
@@ -83,9 +112,14 @@ void decode_summary(Decoder *decoder);
 bool decoder_expect_names(Decoder *decoder, size_t count);
 void decode_string_table(Decoder *decoder);
 
-// These return NO_NAME or NO_NODE after a failure.
-NameId decoder_intern(Decoder *decoder, uint64_t index);
+// These return NO_NAME or NO_NODE when they fail.
 NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name);
+NameId decoder_intern_first(Decoder *decoder, uint64_t index);
+
+static inline NameId decoder_intern(Decoder *decoder, uint64_t index) {
+  bool known = index < decoder->names.count && decoder->names.items[index].id;
+  return known ? decoder->names.items[index].id : decoder_intern_first(decoder, index);
+}
 
 // Fails past MAX_DEPTH.
 bool decoder_open_record(Decoder *decoder, NodeId id, uint64_t inlinees);

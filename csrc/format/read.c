@@ -27,25 +27,19 @@ bool reader_flush(Reader *reader, NodeId id) {
   return ok || fail_memory(reader->error);
 }
 
-// A file that ends inside the magic number counts too, so that its reader can say that it is cut short.
-static bool has_magic(const Input *input, uint64_t magic) {
-  uint8_t bytes[ULEB_MAX_BYTES];
-  size_t size = (size_t)(uleb_put(bytes, magic) - bytes);
-  return memcmp(input->bytes, bytes, count_min(size, input->size)) == 0;
-}
-
 static bool read_any(Reader *reader) {
   const Input *input = reader->input;
-  const char *diagnosis = diagnose_input(input);
-  if (diagnosis)
-    return fail(reader->error, "%s: %s", input->name, diagnosis);
-  if (has_magic(input, EXTBINARY_MAGIC))
+  if (has_magic(input->bytes, input->size, EXTBINARY_MAGIC))
     return extbinary_read(reader);
-  if (has_magic(input, RAW_MAGIC))
+  if (has_magic(input->bytes, input->size, RAW_MAGIC))
     return raw_read(reader);
-  if (input->size >= strlen(GCOV_MAGIC) && memcmp(input->bytes, GCOV_MAGIC, strlen(GCOV_MAGIC)) == 0)
+  if (has_gcov_magic(input->bytes, input->size))
     return gcov_read(reader);
-  return text_read(reader);
+  // Text has no magic number and its first name may look like anything, so a diagnosis only explains a failure.
+  if (text_read(reader))
+    return true;
+  const char *diagnosis = diagnose_input(input);
+  return diagnosis && fail(reader->error, "%s: %s", input->name, diagnosis);
 }
 
 Profile *format_read(const Input *input, const ReadOptions *options, Error *error) {

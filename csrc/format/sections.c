@@ -8,6 +8,8 @@
 // The fewest bytes that each item can take.
 enum { FRAME_BYTES = 3, CONTEXT_BYTES = 4, PLACE_BYTES = 2, INLINEE_METADATA_BYTES = 4 };
 
+enum { METADATA_BATCH = 64 };
+
 void decode_name_table(Decoder *decoder, uint64_t flags) {
   if (!(flags & (NAMES_MD5 | NAMES_FIXED_LENGTH))) {
     decode_string_table(decoder);
@@ -174,27 +176,37 @@ static NodeId find_loaded(const Decoder *decoder, NodeId parent, Site site, size
   return name ? trie_find_child(decoder->profile, parent, site, name) : NO_NODE;
 }
 
-// Reads one node's checksum and attributes, which are passed over if it has no record.
-static inline void decode_node_metadata(Decoder *decoder, NodeId id, uint64_t flags) {
+typedef struct {
+  uint64_t checksum;
+  uint32_t attributes;
+  NodeId node;
+} Metadata;
+
+static inline Metadata decode_node_metadata(Decoder *decoder, NodeId id, uint64_t flags) {
   uint64_t checksum = flags & METADATA_CHECKSUMS ? decode_number(decoder) : 0;
   uint64_t attributes = flags & METADATA_ATTRIBUTES ? decode_number(decoder) : 0;
   if (attributes > UINT32_MAX)
     decoder_fail(decoder, "the attributes do not fit in 32 bits");
-  Node *node = node_at(decoder->profile, id);
-  if (!id || !node_has_record(node))
+  return (Metadata){checksum, (uint32_t)attributes, id};
+}
+
+// Passes over a node that was not loaded, or has no record.
+static inline void apply_metadata(Decoder *decoder, Metadata metadata) {
+  Node *node = node_at(decoder->profile, metadata.node);
+  if (!metadata.node || !node_has_record(node))
     return;
-  node->attributes |= (uint32_t)attributes;
-  if (!node_adopt_checksum(node, checksum))
-    decoder_fail(decoder, "a record has two checksums, %" PRIu64 " and %" PRIu64, node->checksum, checksum);
+  node->attributes |= metadata.attributes;
+  if (!node_adopt_checksum(node, metadata.checksum))
+    decoder_fail(decoder, "a record has two checksums, %" PRIu64 " and %" PRIu64, node->checksum, metadata.checksum);
 }
 
 static void enter_nested_metadata(Decoder *decoder, NodeId id, uint64_t flags) {
-  decode_node_metadata(decoder, id, flags);
+  apply_metadata(decoder, decode_node_metadata(decoder, id, flags));
   decoder_open_record(decoder, id, decode_count(decoder, INLINEE_METADATA_BYTES));
 }
 
-static void decode_nested_metadata(Decoder *decoder, size_t key, uint64_t flags) {
-  enter_nested_metadata(decoder, find_loaded(decoder, ROOT, 0, key), flags);
+static void decode_nested_metadata(Decoder *decoder, uint64_t flags) {
+  enter_nested_metadata(decoder, find_loaded(decoder, ROOT, 0, decode_key(decoder)), flags);
   while (decoder->open.count && !decoder->failed) {
     OpenRecord *record = &vec_last(&decoder->open);
     if (record->inlinees_left) {
@@ -207,15 +219,31 @@ static void decode_nested_metadata(Decoder *decoder, size_t key, uint64_t flags)
   }
 }
 
+// LLVM lists contexts here in no order. Taking a batch through each step lets the cache misses overlap.
+static void decode_context_metadata(Decoder *decoder, uint64_t flags) {
+  size_t keys[METADATA_BATCH];
+  Metadata batch[METADATA_BATCH];
+  size_t count = 0;
+  for (; count < METADATA_BATCH && decoder_left(decoder); count++) {
+    keys[count] = decode_key(decoder);
+    batch[count] = decode_node_metadata(decoder, NO_NODE, flags);
+  }
+  if (decoder->failed)
+    return;
+  for (size_t i = 0; i < count; i++) {
+    batch[i].node = decoder->contexts.items[keys[i]];
+    node_prefetch(decoder->profile, batch[i].node);
+  }
+  for (size_t i = 0; i < count; i++)
+    apply_metadata(decoder, batch[i]);
+}
+
 void decode_metadata(Decoder *decoder, uint64_t flags) {
   while (decoder_left(decoder)) {
-    size_t key = decode_key(decoder);
-    if (decoder->failed)
-      return;
     if (decoder->profile->layout == LAYOUT_CONTEXTS)
-      decode_node_metadata(decoder, decoder->contexts.items[key], flags);
+      decode_context_metadata(decoder, flags);
     else
-      decode_nested_metadata(decoder, key, flags);
+      decode_nested_metadata(decoder, flags);
     decoder_pace(decoder);
   }
 }

@@ -1,9 +1,12 @@
 // Writes the text format, in LLVM's order.
 #include "format/text_syntax.h"
+#include "format/wire.h"
 #include "format/writer.h"
 
 // Enough for any line, or piece of one, apart from its indent and its name.
 enum { LINE_BYTES = 64 };
+
+enum { CLIMB_BATCH = 32, CLIMB_LEVELS = 32 };
 
 // A vtable count at a site with no line of its own, which waits until that site's inlinees have been written.
 typedef struct {
@@ -21,15 +24,23 @@ typedef struct {
 
 static Span name_span(const Name *name) { return (Span){name->text, name->text + name->length}; }
 
+static bool is_frame_name(Span name) {
+  return !find_frame_mark(name) && *name.at != '@' && !strchr(" \t:@", name.end[-1]);
+}
+
+// A header may be the first line, where it must not pass for the start of another format.
+static bool is_header_name(Span name) {
+  size_t with_nul = span_length(name) + 1;
+  return !strchr("[#", *name.at) && !span_starts_with(name, BYTE_ORDER_MARK) && !has_gcov_magic(name.at, with_nul) &&
+         !has_magic(name.at, with_nul, RAW_MAGIC) && !has_magic(name.at, with_nul, EXTBINARY_MAGIC);
+}
+
 // Whether the name reads back as itself wherever it is used.
 static bool is_writable(const Name *name, uint8_t uses, bool contexts) {
   Span text = name_span(name);
   if (strpbrk(name->text, "\r\n") || is_blank(*text.at) || (name->hashed && !is_inlinee_name(text)))
     return false;
-  if (uses & USE_KEY && contexts &&
-      (find_frame_mark(text) || strchr(" \t:", text.end[-1]) || *text.at == '@' || text.end[-1] == '@'))
-    return false;
-  if (uses & USE_KEY && !contexts && (strchr("[#", *text.at) || span_starts_with(text, BYTE_ORDER_MARK)))
+  if (uses & USE_KEY && !(contexts ? is_frame_name(text) : is_header_name(text)))
     return false;
   if (uses & USE_INLINEE && (!is_inlinee_name(text) || span_starts_with(text, VTABLES_WORD)))
     return false;
@@ -56,6 +67,10 @@ static bool check_names(Writer *writer) {
 }
 
 static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
+  if (value < 10) {
+    *out = (uint8_t)('0' + value);
+    return out + 1;
+  }
   size_t length = 1;
   for (uint64_t rest = value; rest >= 10; rest /= 10)
     length++;
@@ -220,13 +235,33 @@ static void print_step(Printer *printer, Step step) {
   print_body(printer, step.node, indent);
 }
 
+// Climbing from many contexts in step lets their cache misses overlap.
+static void prefetch_callers(const Writer *writer, size_t first) {
+  NodeId ids[CLIMB_BATCH];
+  size_t count = count_min(CLIMB_BATCH, writer->records.count - first);
+  for (size_t i = 0; i < count; i++)
+    ids[i] = writer->records.items[first + i].node;
+  for (size_t level = 0; level < CLIMB_LEVELS && count; level++) {
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+      ids[left] = node_at(writer->profile, ids[i])->parent;
+      node_prefetch(writer->profile, ids[left]);
+      left += ids[left] != ROOT;
+    }
+    count = left;
+  }
+}
+
 bool text_write(Writer *writer) {
   if (!check_names(writer))
     return false;
   Printer printer = {.writer = writer, .profile = writer->profile, .output = writer->output};
-  for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++)
+  for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++) {
+    if (i % CLIMB_BATCH == 0)
+      prefetch_callers(writer, i);
     for (Step step = writer_enter(writer, writer_take_record(writer, i).node); step.node; step = writer_next(writer))
       print_step(&printer, step);
+  }
   vec_free(&printer.path);
   vec_free(&printer.late);
   return true;

@@ -52,6 +52,17 @@ static inline uint64_t inflated_limit(uint64_t file_size) {
   return count_max(INFLATED_BYTES_FLOOR, file_size * INFLATED_BYTES_PER_FILE_BYTE);
 }
 
+// Bytes that end inside the magic number count too, so that a reader can say that they are cut short.
+static inline bool has_magic(const void *bytes, size_t size, uint64_t magic) {
+  uint8_t encoded[ULEB_MAX_BYTES];
+  size_t length = (size_t)(uleb_put(encoded, magic) - encoded);
+  return size && memcmp(bytes, encoded, count_min(length, size)) == 0;
+}
+
+static inline bool has_gcov_magic(const void *bytes, size_t size) {
+  return size >= strlen(GCOV_MAGIC) && memcmp(bytes, GCOV_MAGIC, strlen(GCOV_MAGIC)) == 0;
+}
+
 static inline uint64_t word_get(const uint8_t *bytes) {
   uint64_t word;
   memcpy(&word, bytes, sizeof word);

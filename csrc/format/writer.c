@@ -107,11 +107,8 @@ Record writer_take_record(Writer *writer, size_t index) {
   const Record *records = writer->records.items;
   if (index % PROGRESS_RECORDS == 0)
     progress_report(writer->options->progress, index, writer->records.count);
-  // The order by total leaps about in memory, so nodes, and then their bodies, are fetched ahead.
   if (index + PREFETCH_RECORDS < writer->records.count) {
-    const Node *node = node_at(writer->profile, records[index + PREFETCH_RECORDS].node);
-    __builtin_prefetch(node);
-    __builtin_prefetch(&node->state);
+    node_prefetch(writer->profile, records[index + PREFETCH_RECORDS].node);
     __builtin_prefetch(node_at(writer->profile, records[index + PREFETCH_RECORDS / 2].node)->body.bytes);
   }
   return records[index];

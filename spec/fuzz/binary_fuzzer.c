@@ -1,5 +1,5 @@
 #include "round_trip.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  return starts_with_magic(data, size, RAW_MAGIC) ? fuzz_profile(data, size) : -1;
+  return has_magic(data, size, RAW_MAGIC) ? fuzz_profile(data, size) : -1;
 }

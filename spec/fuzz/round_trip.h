@@ -17,11 +17,6 @@ static inline void require(bool ok, const char *what) {
   abort();
 }
 
-static inline bool starts_with_magic(const uint8_t *data, size_t size, uint64_t magic) {
-  uint64_t found;
-  return uleb_read(&data, data + size, &found) && found == magic;
-}
-
 // Frees both.
 static inline void require_same_records(Profile *a, Profile *b) {
   Error error;
@@ -32,11 +27,13 @@ static inline void require_same_records(Profile *a, Profile *b) {
   b->preinlined = a->preinlined;
   b->partial = a->partial;
   b->fs_discriminators = a->fs_discriminators;
-  a->unique_names = b->unique_names = a->summary_pinned = b->summary_pinned = false;
+  a->unique_names = b->unique_names = true;
+  a->summary_pinned = b->summary_pinned = false;
   a->symbols.count = b->symbols.count = 0;
   require(format_write(a, &first, &(WriteOptions){0}, &error), error.message);
   require(format_write(b, &second, &(WriteOptions){0}, &error), error.message);
-  require(first.buffer.count == second.buffer.count && memcmp(first.buffer.items, second.buffer.items, first.buffer.count) == 0,
+  require(first.buffer.count == second.buffer.count &&
+              memcmp(first.buffer.items, second.buffer.items, first.buffer.count) == 0,
           "the profiles differ");
   output_close(&first);
   output_close(&second);
@@ -76,7 +73,8 @@ static inline void check_selection(Profile *profile, const Names *functions) {
     Profile *from_binary = read_back(&binary, functions);
     Profile *from_text = read_back(&text, functions);
     require(profile_sample_sum(from_binary) == profile_sample_sum(from_text) &&
-                profile_record_count(from_binary) == profile_record_count(from_text), "the selections differ");
+                profile_record_count(from_binary) == profile_record_count(from_text),
+            "the selections differ");
     profile_free(from_binary);
     profile_free(from_text);
   }
