@@ -118,7 +118,7 @@ big:20:10
     )
     result = predict(NESTED:format(2), LOCAL, {}, { use_marks = false })
     assert.same({ {}, {} }, { result.inlined, result.ignored_marks })
-    assert.equal("left to the cost rule, which should refuse it: cold, entry 30", result.not_inlined[1].reason)
+    assert.equal("left to the cost rule: cold, entry 30", result.not_inlined[1].reason)
   end)
 
   it("loses every mark under the base of a refused nested callee", function()
@@ -224,7 +224,7 @@ describe("the imports command", function()
     local scratch <close> = support.scratch()
     local result =
       support.preinline("imports", profile, "--symbols", scratch:write("m.nm", "dispatch\nrelay\nU emit\n"))
-    assert.matches("Inlined: 1\n  [dispatch:4 @ relay]  marked\n", result.stdout, 1, true)
+    assert.matches("Inlined: 1\n  marked  [dispatch:4 @ relay]\n", result.stdout, 1, true)
     assert.matches("on_read +3520156250320455627  hot context: entry 5000; conditional: only if", result.stdout)
     assert.matches("Only the module's IR can tell", result.stdout)
   end)

@@ -45,6 +45,20 @@ a.o: f T 0 4
 a.o:                 U puts@GLIBC_2.2.5
 lib.a:b.o:                 w maybe
 ]],
+    ["textual IR"] = [[
+; ModuleID = 'm.c'
+@table = global i32 0
+define dso_local i32 @main() #0 {
+  call void @puts()
+}
+declare void @puts()
+define internal void @"\01helper"() {
+}
+define available_externally range(i32 0, 2) i32 @f(i32 %0) {
+}
+declare void @llvm.trap()
+declare extern_weak void @maybe()
+]],
     ["a typed list"] = "# the module\nmain\n  helper\nf\nU puts\nU maybe\n",
   }
   for name, text in pairs(formats) do
@@ -81,7 +95,8 @@ lib.a:b.o:                 w maybe
     local scratch <close> = support.scratch()
     local source = scratch:write(
       "m.c",
-      "int table[4]; int outside(int);\nstatic int helper(int x) { return outside(x); }\nint f(int x) { return helper(x); }\n"
+      "int table[4]; int outside(int);\n"
+        .. "static int helper(int x) { return outside(x); }\nint f(int x) { return helper(x); }\n"
     )
     support.must({ "cc", "-O0", "-fno-pic", "-c", source, "-o", scratch:path("m.o") })
     assert.same({ defined = { "helper", "f" }, declared = { "outside" } }, symbols.read(scratch:path("m.o")))

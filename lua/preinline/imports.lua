@@ -67,13 +67,13 @@ local REASONS <const> = {
   imports = { mark = "marked", hot = "hot context: %s %d", target = "hot call target: %s %d" },
   inlined = {
     mark = "marked",
-    hot = "left to the cost rule, which should take it: hot, %s %d",
+    hot = "left to the cost rule: hot, %s %d",
     told = "said to be inlined",
   },
   not_inlined = {
-    cold = "left to the cost rule, which should refuse it: cold, %s %d",
+    cold = "left to the cost rule: cold, %s %d",
     told = "said to be noinline",
-    indirect = "its site has several callees, so the call is taken to be indirect and waits for the link",
+    indirect = "indirect: its site has several callees",
     recursive = "it calls itself",
   },
   promoted = { any = "not inlined here, so its samples go to the base, as synthetic contexts" },

@@ -1,4 +1,4 @@
--- The functions of one module, from `nm` output, a list of names or an ELF object.
+-- The functions of one module, from `nm` output, a list of names, an ELF object or textual LLVM IR.
 local core = require("preinline.core")
 
 local symbols = {}
@@ -14,7 +14,7 @@ local KIND_OF_LETTER <const> =
 local MAX_LINE_BYTES <const> = 1 << 20
 
 -- Files that people will try, by their first bytes.
-local BITCODE <const> = "this is LLVM bitcode; give the output of `llvm-nm` for it"
+local BITCODE <const> = "this is LLVM bitcode; give the output of `llvm-nm` or `llvm-dis` for it"
 local ARCHIVE <const> = "this is an archive of several modules; give one object, or the output of `nm` for it"
 local UTF16 <const> = "this is UTF-16 text; save it as UTF-8"
 local REFUSED <const> = {
@@ -126,7 +126,7 @@ end
 local function read_line(line)
   if #line > MAX_LINE_BYTES then
     return nil, "the line is longer than 1 MiB"
-  elseif line:find("[%z\1-\8\14-\31]") then
+  elseif line:find("[\0-\8\14-\31]") then
     return nil, "this is neither text nor an ELF object"
   elseif is_filler(line) then
     return "other"
@@ -146,7 +146,7 @@ end
 
 local function read_text(text, label)
   local lists, number = { defined = {}, declared = {}, other = {} }, 0
-  for line in text:gsub("^\xef\xbb\xbf", ""):gsub("\r\n?", "\n"):gmatch("([^\n]*)\n?") do
+  for line in text:gmatch("([^\n]*)\n?") do
     number = number + 1
     local kind, name = read_line(line)
     if not kind then
@@ -157,6 +157,23 @@ local function read_text(text, label)
   return lists.defined, lists.declared
 end
 
+local function unescape(digits)
+  return string.char(tonumber(digits, 16))
+end
+
+-- Unlike nm, the IR shows the bodies that are there only to be inlined: C99 `inline` and extern templates.
+local function read_ir(text)
+  local lists = { define = {}, declare = {} }
+  for keyword, rest in text:gmatch("\n(de%l+) [^\n@]*@([^\n]*)") do
+    local quoted = rest:match('^"([^"]+)"')
+    local name = quoted and quoted:gsub("^\\01", ""):gsub("\\(%x%x)", unescape) or rest:match("^[^(]*")
+    if lists[keyword] and not name:find("^llvm%.") then
+      table.insert(lists[keyword], name)
+    end
+  end
+  return lists.define, lists.declare
+end
+
 local function read_lists(bytes, label)
   for magic, problem in pairs(REFUSED) do
     if bytes:sub(1, #magic) == magic then
@@ -164,10 +181,19 @@ local function read_lists(bytes, label)
     end
   end
   if bytes:sub(1, 4) ~= "\127ELF" then
-    return read_text(bytes, label)
+    local text = bytes:gsub("^\xef\xbb\xbf", ""):gsub("\r\n?", "\n")
+    if text:find("^%s*; ModuleID = ") then
+      return read_ir(text)
+    end
+    return read_text(text, label)
   end
   local defined, declared = core.object_symbols(bytes)
   return defined, defined and declared or label .. ": " .. declared
+end
+
+-- No profile can hold any other name.
+local function is_valid(name)
+  return #name <= MAX_LINE_BYTES and name:find("^[^\0\r\n]+$")
 end
 
 -- Canonical names in the order of the input, without those in `seen`.
@@ -176,7 +202,7 @@ local function new_names(list, seen)
   for _, symbol in ipairs(list) do
     -- A linked file adds a version, as in `puts@GLIBC_2.2.5`. Microsoft's names start with `?` and hold `@` anyway.
     local name = symbols.canonical(symbol:match("^([^?@][^@]*)@") or symbol)
-    if not seen[name] then
+    if not seen[name] and is_valid(name) then
       seen[name] = true
       names[#names + 1] = name
     end
@@ -199,7 +225,7 @@ function symbols.parse(bytes, label)
   return { defined = defined, declared = new_names(declared, seen) }
 end
 
----Reads `nm` or `llvm-nm` output, an ELF object, or one name a line, where each name counts as defined.
+---Reads `nm` or `llvm-nm` output, an ELF object, textual IR, or one name a line, where each name counts as defined.
 ---@param path string `-` is standard input.
 ---@return preinline.Symbols? module
 ---@return string? message

@@ -26,7 +26,7 @@ end
 function command.configure(parser)
   parser:argument("profile", "The profile that the compiler is given."):argname("PROFILE")
   parser
-    :option("--symbols", "The module's functions: nm output, an ELF object, or one name a line.")
+    :option("--symbols", "The module's functions: nm output, an ELF object, textual IR, or one name a line.")
     :argname("FILE")
     :count(1)
   parser:option("--inline", "A local callee that is inlined even where it is cold."):argname("NAME"):count("*")
@@ -67,10 +67,12 @@ end
 local function print_contexts(title, entries, top)
   print_heading(title, #entries)
   local shown = hottest(entries, top)
-  for _, entry in ipairs(shown) do
-    local reason = entry.cause and "  " .. entry.reason or ""
-    io.stdout:write(("  [%s]%s\n"):format(text.context(entry.context, NAME_WIDTH), reason))
+  local rows = {}
+  for i, entry in ipairs(shown) do
+    local context = ("[%s]"):format(text.context(entry.context, NAME_WIDTH))
+    rows[i] = entry.cause and { "", entry.reason, context } or { "", context }
   end
+  io.stdout:write(text.table(rows, "lll"))
   if #shown < #entries then
     io.stdout:write(("  ... and %s more; --top 0 shows all\n"):format(text.count(#entries - #shown)))
   end
