@@ -146,7 +146,7 @@ describe("a binary", function()
     assert.equal(expected, profile:serialize({ format = "text" }))
   end)
 
-  it("is the wrong one if it shares only main, or next to nothing, with the profile", function()
+  it("is the wrong one if it shares only main, or the smaller part, with the profile", function()
     scratch:write("main.c", "int main(void) { return 0; }\n")
     local binary <close> = assert(preinline.binary(binaries.build_sized(scratch, "app", "-g main.c", "gcc")))
     local function judge(text)

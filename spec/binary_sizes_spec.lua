@@ -102,9 +102,10 @@ describe("sizes from a binary", function()
 
   with_llvm("come from the symbol table for a function that the DWARF leaves out", function()
     local path = build("tables", "-gline-tables-only " .. PROBES)
-    local found, notes = binaries.measure(path, binaries.sized_profile(true))
+    local found, notes = binaries.measure(path, binaries.sized_profile(true, "[top:6 @ stranger]:1:1\n 1: 1\n"))
     assert.equal("400 context", found["top:2 @ part"])
     assert.equal(binaries.symbol_size(path, "apart") .. " symbol", found["top:5 @ apart"])
+    assert.equal("nil lines", found["top:6 @ stranger"])
     assert.matches("no DWARF for 1 of the profile's functions", notes)
   end)
 

@@ -3,8 +3,7 @@
 
 #include "binary/match.h"
 
-// Two programs share `main` and some library code. Below one part in this many, that is all they share.
-enum { STRANGER_RATIO = 20, MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
+enum { FEWEST_STRANGERS = 10, MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
 
 // The nodes of one name, or of several, summed.
 typedef struct {
@@ -97,9 +96,10 @@ static bool check_same_program(const Findings *findings, const Binary *binary, E
     return fail(error, "%s: the profile's only function is not in the binary; %s", path, advice);
   if (!found->functions)
     return fail(error, "%s: none of the profile's %zu functions is in the binary; %s", path, count, advice);
-  if (shares_only_main(findings, binary) ||
-      (found->functions < count / STRANGER_RATIO &&
-       found->samples <= count_sum(found->samples, absent->samples) / STRANGER_RATIO))
+  // Two programs can share much library code, but seldom most of their functions or of their samples.
+  bool is_mostly_absent =
+      absent->functions >= FEWEST_STRANGERS && absent->functions > found->functions && absent->samples > found->samples;
+  if (is_mostly_absent || shares_only_main(findings, binary))
     return fail(error, "%s: only %zu of the profile's %zu functions %s in the binary; %s", path, found->functions,
                 count, found->functions == 1 ? "is" : "are", advice);
   return true;

@@ -25,6 +25,12 @@ typedef struct {
   bool big_endian;
 } ProbeSection;
 
+// In a build with probes, DWARF's discriminator of a call holds the index of its probe.
+static inline uint32_t probe_index_in(uint32_t discriminator) {
+  bool has_base_discriminator = discriminator & 1U << 28;
+  return discriminator >> 3 & (has_base_discriminator ? 0x1fff : 0xffff);
+}
+
 // Names point into the section, which must outlive `functions`.
 bool probes_read_descriptors(ProbeSection section, Functions *functions, Error *error);
 bool probes_read_trees(ProbeSection section, Functions *functions, Probes *probes, Error *error);

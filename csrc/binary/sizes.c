@@ -29,6 +29,7 @@ struct Sizes {
   Index by_caller;
   NameFacts *names;
   size_t name_limit;
+  size_t sized_by_symbol; // How many of the profile's functions.
   ContextSize stand_in;
 };
 
@@ -74,12 +75,6 @@ static PlaceId add_place(Builder *builder, PlaceId parent, Site site, FunctionId
       child_key(guid_at(builder, function), site) < child_key(guid_at(builder, rival->function), rival->site))
     *lowest = id;
   return id;
-}
-
-// In a build with probes, DWARF's discriminator of a call holds the index of its probe.
-static uint32_t probe_index_in(uint32_t discriminator) {
-  bool has_base_discriminator = discriminator & 1U << 28;
-  return discriminator >> 3 & (has_base_discriminator ? 0x1fff : 0xffff);
 }
 
 static bool add_size(Builder *builder, const Frame *frames, FrameId id, uint32_t bytes) {
@@ -157,15 +152,22 @@ static bool fill(Sizes *sizes, const Binary *binary, const Match *match) {
   if (!sizes->names || !vec_push(&sizes->places, (Place){0}) || !visit_sized_frames(&builder, consider_stand_in) ||
       !visit_sized_frames(&builder, add_size))
     return false;
-  for (NameId name = 1; name < sizes->name_limit; name++)
-    if (match->function_of[name])
-      sizes->names[name] = facts_for(binary, match, match->function_of[name]);
-  sizes->stand_in = builder.stand_in ? (ContextSize){first_size_below(sizes, TOP), SIZE_FROM_STAND_IN}
-                                     : (ContextSize){.source = SIZE_FROM_LINES};
+  for (NameId name = 1; name < sizes->name_limit; name++) {
+    FunctionId function = match->function_of[name];
+    if (!function)
+      continue;
+    sizes->names[name] = facts_for(binary, match, function);
+    sizes->sized_by_symbol += sizes->names[name].has_only_symbol && match->matched[function].is_profiled &&
+                              !find_place(sizes, TOP, 0, function);
+  }
+  // Where DWARF is missing, a function that seems to own no bytes may own many, and a stand-in could well be 0.
+  sizes->stand_in = builder.stand_in && !sizes->sized_by_symbol
+                        ? (ContextSize){first_size_below(sizes, TOP), SIZE_FROM_STAND_IN}
+                        : (ContextSize){.source = SIZE_FROM_LINES};
   return true;
 }
 
-static bool note_limits(const Sizes *sizes, const Binary *binary, const Match *match, Profile *profile) {
+static bool note_limits(const Sizes *sizes, const Binary *binary, Profile *profile) {
   const char *path = binary->file.path;
   if (!binary->has_dwarf)
     return notes_add(&profile->notes,
@@ -176,15 +178,10 @@ static bool note_limits(const Sizes *sizes, const Binary *binary, const Match *m
                  binary->has_probes ? "with probes, but the profile is line-based"
                                     : "without probes, but the profile has them"))
     return false;
-  size_t count = 0;
-  for (NameId name = 1; name < sizes->name_limit; name++) {
-    const NameFacts *entry = &sizes->names[name];
-    count += entry->has_only_symbol && match->matched[entry->function].is_profiled &&
-             !find_place(sizes, TOP, 0, entry->function);
-  }
-  return !count ||
-         notes_add(&profile->notes, "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s",
-                   path, count, count == 1 ? "it" : "them");
+  size_t count = sizes->sized_by_symbol;
+  return !count || notes_add(&profile->notes,
+                             "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s", path,
+                             count, count == 1 ? "it" : "them");
 }
 
 Sizes *sizes_build(Binary *binary, Profile *profile, Error *error) {
@@ -196,7 +193,7 @@ Sizes *sizes_build(Binary *binary, Profile *profile, Error *error) {
   sizes->name_limit = names_limit(&profile->names);
   Match match;
   bool ok = match_build(&match, binary, profile, false, error) && match_check(&match, binary, profile, error) &&
-            ((fill(sizes, binary, &match) && note_limits(sizes, binary, &match, profile)) || fail_memory(error));
+            ((fill(sizes, binary, &match) && note_limits(sizes, binary, profile)) || fail_memory(error));
   match_free(&match);
   if (ok)
     return sizes;

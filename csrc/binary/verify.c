@@ -25,7 +25,7 @@ typedef struct {
   const Binary *binary;
   const Profile *profile;
   const Match *match;
-  const Frames *frames;  // Probes, or DWARF for a line-based profile.
+  const Frames *frames; // The trees being walked: DWARF's, then those of the probes.
   FunctionUse *uses;     // By FunctionId.
   NodeId *node_of_frame; // During one walk.
   bool *reached;         // By NodeId: the binary has this path.
@@ -47,28 +47,44 @@ static FunctionId function_of(const Verifier *v, NodeId id) {
   return v->match->function_of[node_at(v->profile, id)->name];
 }
 
+static void note_inlinees(Verifier *v, const Frames *frames) {
+  for (FrameId id = 1; id < frames->count; id++)
+    v->uses[frames->items[id].function].is_inlined |= frames->items[id].parent != NO_FRAME;
+}
+
 static void survey_functions(Verifier *v) {
   for (NodeId id = ROOT + 1; id < v->profile->nodes.count; id++) {
     const Node *node = node_at(v->profile, id);
     if (node_is_alive(node) && function_of(v, id))
       v->uses[function_of(v, id)].name = node->name;
   }
-  for (FrameId id = 1; id < v->frames->count; id++) {
-    const Frame *frame = &v->frames->items[id];
-    v->uses[frame->function].has_own_tree |= !frame->parent;
-    v->uses[frame->function].is_inlined |= frame->parent != NO_FRAME;
-  }
   const Subprograms *subprograms = &v->binary->subprograms;
-  for (size_t i = 0; i < subprograms->list.count; i++)
-    v->uses[subprograms->list.items[i].origin.function].module = subprograms->list.items[i].origin.module;
+  for (size_t i = 0; i < subprograms->list.count; i++) {
+    const Origin *origin = &subprograms->list.items[i].origin;
+    v->uses[origin->function].module = origin->module;
+    v->uses[origin->function].has_own_tree = true;
+  }
+  // A top-level record alone is no proof: inlined probes that lost their debug location form one too.
+  for (FunctionId id = 1; id < v->binary->functions.entries.count; id++) {
+    const Function *function = function_at(&v->binary->functions, id);
+    v->uses[id].has_own_tree |= function->probe_tree && function->has_symbol;
+  }
+  note_inlinees(v, &subprograms->frames);
+  note_inlinees(v, &v->binary->probes.frames);
+}
+
+static Site site_of(const Verifier *v, const Frame *frame) {
+  if (v->profile->probe_based)
+    return site_make(v->frames == &v->binary->probes.frames ? frame->line : probe_index_in(frame->discriminator), 0);
+  return site_make(frame->line, base_discriminator(v->profile, frame->discriminator));
 }
 
 static bool reach(Verifier *v, FrameId frame, NodeId node) {
   v->node_of_frame[frame] = node;
   v->reached[node] = true;
-  if (!v->profile->probe_based)
-    return true;
   const Probes *probes = &v->binary->probes;
+  if (v->frames != &probes->frames)
+    return true;
   for (size_t i = v->frames->items[frame].first_call; i < probes->calls.count; i++) {
     const CallProbe *call = &probes->calls.items[i];
     if (call->frame != frame)
@@ -86,8 +102,7 @@ static bool walk_together(Verifier *v, FrameId top, NodeId base) {
     return false;
   for (FrameId id = top + 1; id < frames[top].end;) {
     const Frame *frame = &frames[id];
-    Site site = site_make(frame->line, base_discriminator(v->profile, frame->discriminator));
-    NodeId node = trie_find_child(v->profile, v->node_of_frame[frame->parent], site, v->uses[frame->function].name);
+    NodeId node = trie_find_child(v->profile, v->node_of_frame[frame->parent], site_of(v, frame), v->uses[frame->function].name);
     if (node && !reach(v, id, node))
       return false;
     id = node ? id + 1 : frame->end;
@@ -104,7 +119,8 @@ static int compare_calls(const void *left, const void *right) {
 }
 
 // A function that was inlined everywhere has no tree of its own, so its paths are looked for inside its callers.
-static bool walk_trees(Verifier *v) {
+static bool walk_trees(Verifier *v, const Frames *frames) {
+  v->frames = frames;
   for (FrameId id = 1; id < v->frames->count; id++) {
     const Frame *frame = &v->frames->items[id];
     const FunctionUse *use = &v->uses[frame->function];
@@ -211,9 +227,8 @@ static bool judge_marks(const Verifier *v, const NodeIds *order, const uint64_t 
 
 static bool compare_trees(const Binary *binary, Profile *profile, const Match *match, Verdict *out) {
   Verifier v = {.binary = binary, .profile = profile, .match = match};
-  v.frames = profile->probe_based ? &binary->probes.frames : &binary->subprograms.frames;
   v.uses = new_array(FunctionUse, binary->functions.entries.count);
-  v.node_of_frame = new_array(NodeId, v.frames->count);
+  v.node_of_frame = new_array(NodeId, count_max(binary->probes.frames.count, binary->subprograms.frames.count));
   v.reached = new_array(bool, profile->nodes.count);
   v.base_of = new_array(NodeId, profile->nodes.count);
   uint64_t *entries = profile_entries(profile);
@@ -223,7 +238,8 @@ static bool compare_trees(const Binary *binary, Profile *profile, const Match *m
             order_contexts(profile, ROOT, ranks, &order);
   if (ok)
     survey_functions(&v);
-  ok = ok && walk_trees(&v);
+  // Optimisation can take an inlinee's probes and leave its code, or the reverse, so either is proof.
+  ok = ok && walk_trees(&v, &binary->subprograms.frames) && walk_trees(&v, &binary->probes.frames);
   if (ok)
     find_bases(&v, &order);
   ok = ok && judge_marks(&v, &order, entries, out);
