@@ -9,8 +9,11 @@ local MAIN <const> = [[
 int cold(int), kept(int);
 int main(int argc, char **argv) {
 
-  int sum = kept(argc);
-  return sum + cold(argc);
+  return kept(argc) + 1;
+}
+__attribute__((used)) int rare(int x) {
+
+  return cold(x) + 1;
 }
 ]]
 
@@ -23,18 +26,21 @@ __attribute__((noinline)) int kept(int x) { return sink * x; }
 ]]
 
 local RAW <const> = ([[
-[main]:200001:100000
+[main]:200000:100000
  1: 100000
  2: 100000 kept:100000
- 3: 1 cold:1
  !CFGChecksum: %d
 [main:2 @ kept]:100000:100000
  1: 100000
  !CFGChecksum: 4294967295
-[main:3 @ cold]:1:1
+[rare]:2:1
+ 1: 1
+ 2: 1 cold:1
+ !CFGChecksum: %d
+[rare:2 @ cold]:1:1
  1: 1
  !CFGChecksum: 4294967295
-]]):format(binaries.checksum(2))
+]]):format(binaries.checksum(1), binaries.checksum(1))
 
 local function causes(verdict)
   local found = {}
