@@ -113,6 +113,7 @@ static bool fold_contexts_of(Engine *engine, NameId name) {
 // Whatever a finished turn left uninlined can now fold. A callee that has had its turn gets another for that.
 static bool release_refused(Engine *engine) {
   const Profile *profile = engine->profile;
+  size_t first_new = engine->turns.count;
   for (NodeId id = engine->base; id;) {
     const Node *node = node_at(profile, id);
     if (id == engine->base || !node_has_record(node) || (node->state & STATE_INLINED)) {
@@ -125,6 +126,8 @@ static bool release_refused(Engine *engine) {
     engine->functions[node->name].waiting = true;
     id = trie_skip(profile, id, engine->base);
   }
+  if (first_new < engine->turns.count) // The walk's order follows the input's.
+    names_sort(&profile->names, &(NameIds){engine->turns.items + first_new, engine->turns.count - first_new, 0});
   return true;
 }
 
