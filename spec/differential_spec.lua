@@ -50,8 +50,8 @@ describe("llvm-profgen 22", function()
       words[#words + 1] = ("%s=%d"):format(FLAGS[name], value)
     end
     words[#words + 1] = "--output=" .. scratch:path("llvm.txt")
-    support.must(words)
-    return support.read(scratch:path("llvm.txt"))
+    local result = support.shell(words)
+    return result.status == 0 and support.read(scratch:path("llvm.txt")) or nil
   end
 
   local function compare(profile_text, policy, params, layout)
@@ -90,7 +90,8 @@ describe("llvm-profgen 22", function()
       local input = random_contexts(seed)
       local ours, expected = compare(input, "llvm", SETTINGS[seed // 2 % #SETTINGS + 1], "contexts")
       assert.equal(mass(input), mass(ours), "seed " .. seed)
-      if mass(expected) == mass(input) then
+      -- It can also crash here.
+      if expected and mass(expected) == mass(input) then
         assert.equal(expected, ours, "seed " .. seed)
         same = same + 1
       end
@@ -99,7 +100,7 @@ describe("llvm-profgen 22", function()
   end)
 
   it("breaks full ties the same way", function()
-    local records = { "[main]:100:100\n 1: 100\n" }
+    local records = { "[main]:100:1\n 1: 1\n[rare]:1:1\n 1: 1\n" }
     for site = 2, 40 do
       records[site] = ("[main:%d @ leaf]:100:100\n 1: 100\n"):format(site)
     end

@@ -5,17 +5,17 @@ local CHAIN <const> = support.fixture("field/chain.prof")
 describe("the run command", function()
   it("says what it read, asked, inlined and folded, with readable names", function()
     local scratch <close> = support.scratch()
-    local profile = scratch:write("in.prof", "[main]:9:1\n 1: 1\n 2: 8 _ZN3app4workEi:8\n[main:2 @ _ZN3app4workEi]:8:8\n 1: 8\n")
+    local profile = scratch:write("in.prof", "[main]:10:1\n 0: 1\n 1: 1\n 2: 8 _ZN3app4workEi:8\n[main:2 @ _ZN3app4workEi]:8:8\n 1: 8\n")
     local result = support.preinline("llvm", profile)
     assert.same({ 0, "" }, { result.status, result.stderr })
-    assert.matches("read +2 contexts with 17 samples\nasked +llvm about 1 call\ninlined +1, with 100.0%%", result.stdout)
+    assert.matches("read +2 contexts with 18 samples\nasked +llvm about 1 call\ninlined +1, with 100.0%%", result.stdout)
     assert.matches("8 +1 +inlined +main:2 @ app::work%(int%) %(small for its hotness%)", result.stdout)
   end)
 
   it("merges its inputs, takes settings, and prints JSON", function()
     local result = support.json("llvm", CHAIN, CHAIN, "--set", "cold_threshold=9")
     assert.same(
-      { 5, 5, 4, 4, 102000, 102000, 0, 9 },
+      { 5, 5, 3, 3, 102000, 102000, 0, 9 },
       { result.contexts_in, result.contexts_out, result.candidates, result.inlined, result.samples_in, result.samples_out, result.samples_dropped, result.params.cold_threshold }
     )
   end)
@@ -36,7 +36,7 @@ describe("the run command", function()
     local scratch <close> = support.scratch()
     local output = scratch:write("out.prof", "old")
     for _, case in ipairs({
-      { 1, "missing.prof: No such file", "llvm", "missing.prof" },
+      { 1, "missing.prof: .*No such file", "llvm", "missing.prof" },
       { 1, "open%-bracket.prof:1: ", "llvm", support.fixture("field/open-bracket.prof") },
       { 1, "chain.prof.*not an ELF", "llvm", CHAIN, "-b", CHAIN },
       { 1, "unknown policy 'balance'; did you mean 'balanced'", "balance", CHAIN },
@@ -77,7 +77,7 @@ int main(int argc, char **argv) {
     local profile = scratch:write("app.prof", "[main]:200:100\n 1: 100 left:100\n 2: 100 right:100\n"
       .. "[main:1 @ left]:100:100\n 0: 100\n[main:2 @ right]:100:100\n 0: 100\n")
     for _, callee in ipairs({ "left", "right" }) do
-      local policy = scratch:write("policy.lua", ("return function(call) return call.callee == %q end"):format(callee))
+      local policy = scratch:write("policy.lua", ("return { cycles = 'defer', should_inline = function(call) return call.callee == %q end }"):format(callee))
       support.json(policy, profile, "-o", scratch:path("out.prof"))
       local remarks = support.shell({ "clang-22", "-O2", "-g", "-c", source, "-o", scratch:path("app.o"),
         "-Rpass=sample-profile-inline", "-fprofile-sample-use=" .. scratch:path("out.prof") }).stderr

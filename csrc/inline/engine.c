@@ -3,6 +3,9 @@
 #include "profile/layout.h"
 #include "profile/trie.h"
 
+// Further turns wait for the end of the order, or a function with thousands of late callers would take one for each.
+enum { MOST_PROMPT_TURNS = 8 };
+
 // Gives each inlinee its entry as its head, so that entries add up when inlinees are summed, and clears old marks.
 static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
   uint64_t *entries = profile_entries(profile);
@@ -81,7 +84,7 @@ static Fate why_never_asked(const Engine *engine, const Node *node) {
   const Node *parent = node_at(engine->profile, node->parent);
   if (!node_has_record(parent))
     return FATE_PARENT_EMPTY;
-  bool parent_decided = parent->parent == ROOT ? engine->functions[parent->name].grown : parent->state & STATE_INLINED;
+  bool parent_decided = parent->parent == ROOT ? engine->functions[parent->name].turns > 0 : parent->state & STATE_INLINED;
   return parent_decided ? FATE_BUDGET : FATE_CALLEE_FIRST;
 }
 
@@ -113,22 +116,32 @@ static bool fold_contexts_of(Engine *engine, NameId name) {
 // Whatever a finished turn left uninlined can now fold. A callee that has had its turn gets another for that.
 static bool release_refused(Engine *engine) {
   const Profile *profile = engine->profile;
-  size_t first_new = engine->turns.count;
-  for (NodeId id = engine->base; id;) {
+  NameIds callees = {0};
+  bool ok = true;
+  for (NodeId id = engine->base; ok && id;) {
     const Node *node = node_at(profile, id);
     if (id == engine->base || !node_has_record(node) || (node->state & STATE_INLINED)) {
       id = trie_next(profile, id, engine->base);
       continue;
     }
     engine->nodes[id].refused = true;
-    if (!engine->functions[node->name].waiting && !vec_push(&engine->turns, node->name))
-      return false;
+    ok = engine->functions[node->name].waiting || vec_push(&callees, node->name);
     engine->functions[node->name].waiting = true;
     id = trie_skip(profile, id, engine->base);
   }
-  if (first_new < engine->turns.count) // The walk's order follows the input's.
-    names_sort(&profile->names, &(NameIds){engine->turns.items + first_new, engine->turns.count - first_new, 0});
-  return true;
+  names_sort(&profile->names, &callees); // The walk's order follows the input's.
+  for (size_t i = 0; ok && i < callees.count; i++) {
+    NameIds *turns = engine->functions[callees.items[i]].turns < MOST_PROMPT_TURNS ? &engine->prompt_turns : &engine->turns;
+    ok = vec_push(turns, callees.items[i]);
+  }
+  vec_free(&callees);
+  return ok;
+}
+
+static NameId take_turn(Engine *engine) {
+  if (engine->prompt_turns.count)
+    return vec_pop(&engine->prompt_turns);
+  return engine->next_turn < engine->turns.count ? engine->turns.items[engine->next_turn++] : NO_NAME;
 }
 
 static void bridge(Engine *engine, NodeId gap) {
@@ -145,14 +158,14 @@ bool engine_next_function(Engine *engine, Turn *out) {
     if (engine->rules.defer_cycles && !release_refused(engine))
       return false;
     engine->base = NO_NODE;
-    if (engine->next_turn == engine->turns.count)
+    NameId name = take_turn(engine);
+    if (!name)
       return true;
-    NameId name = engine->turns.items[engine->next_turn++];
     FunctionProgress *function = &engine->functions[name];
     if (!fold_contexts_of(engine, name))
       return false;
     function->waiting = false;
-    function->grown = true;
+    function->turns++;
     engine->base = trie_find_child(engine->profile, ROOT, 0, name);
     if (!engine->base)
       continue;
@@ -226,6 +239,7 @@ void engine_free(Engine *engine) {
   free(engine->functions);
   function_nodes_free(&engine->contexts);
   vec_free(&engine->turns);
+  vec_free(&engine->prompt_turns);
   vec_free(&engine->unoffered);
   *engine = (Engine){0};
 }
