@@ -1,6 +1,7 @@
 // Changing a whole profile.
 #include <math.h>
 
+#include "format/cut.h"
 #include "lua/scratch.h"
 #include "profile/rewrite.h"
 #include "profile/shorten.h"
@@ -99,10 +100,24 @@ static int l_scale(lua_State *L) {
   return 0;
 }
 
-static int l_mask_discriminators(lua_State *L) {
-  uint64_t bits = check_count(L, 2);
-  luaL_argcheck(L, bits <= 32, 2, "a discriminator has 32 bits");
-  check_edit(L, 1, rewrite_discriminators(check_editable_profile(L, 1), (unsigned)bits));
+static int l_remove_vtables(lua_State *L) {
+  check_edit(L, 1, rewrite_remove_vtables(check_editable_profile(L, 1)));
+  return 0;
+}
+
+static int l_cut(lua_State *L) {
+  const NameId *chosen = check_name_table(L, false);
+  Profile *profile = check_editable_profile(L, 1);
+  // The summary that a file came with may no longer be that of the whole.
+  if (!profile->summary_pinned)
+    profile->stored_summary.cutoff_count = 0;
+  Names functions = {0};
+  bool ok = true;
+  for (NameId name = 1; ok && name < names_limit(&profile->names); name++)
+    ok = !chosen[name] || names_import(&functions, names_get(&profile->names, name));
+  ok = ok && cut_to_functions(profile, &functions);
+  names_free(&functions);
+  check_edit(L, 1, ok);
   return 0;
 }
 
@@ -202,7 +217,8 @@ void bind_profile_edit(lua_State *L) {
       {"remove_functions", l_remove_functions},
       {"rename", l_rename},
       {"scale", l_scale},
-      {"mask_discriminators", l_mask_discriminators},
+      {"remove_vtables", l_remove_vtables},
+      {"cut", l_cut},
       {"trim_cold", l_trim_cold},
       {"merge_cold", l_merge_cold},
       {"limit_depth", l_limit_depth},

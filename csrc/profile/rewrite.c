@@ -85,16 +85,14 @@ typedef struct {
   Site site;
 } Place;
 
-// Gives nodes new names and sites under the same parents.
-static bool rekey_nodes(Profile *profile, const NameId *renamed, Site site_mask) {
+static bool rename_nodes(Profile *profile, const NameId *renamed) {
   NodeIds order = {0};
   VEC(Place) places = {0};
   bool ok = order_breadth_first(profile, &order);
   for (size_t i = 0; ok && i < order.count; i++) {
     const Node *node = node_at(profile, order.items[i]);
-    NameId name = renamed && renamed[node->name] ? renamed[node->name] : node->name;
-    if (name != node->name || (node->site & site_mask) != node->site)
-      ok = vec_push(&places, (Place){order.items[i], node->parent, name, node->site & site_mask});
+    if (renamed[node->name] && renamed[node->name] != node->name)
+      ok = vec_push(&places, (Place){order.items[i], node->parent, renamed[node->name], node->site});
   }
   // All leave before any returns, so that two can swap. The deepest return first, before a merge can end their parent.
   for (size_t i = 0; ok && i < places.count; i++) {
@@ -119,18 +117,19 @@ bool rewrite_names(Profile *profile, const NameId *renamed) {
   for (size_t i = 0; i < profile->symbols.count; i++)
     if (renamed[profile->symbols.items[i]])
       profile->symbols.items[i] = renamed[profile->symbols.items[i]];
-  return rewrite_bodies(profile, rename_sample, renamed) && rekey_nodes(profile, renamed, UINT64_MAX);
+  return rewrite_bodies(profile, rename_sample, renamed) && rename_nodes(profile, renamed);
 }
 
-static bool mask_sample(Sample *sample, const void *data) {
-  sample->site &= *(const Site *)data;
-  return true;
+static bool is_no_vtable(Sample *sample, const void *data) {
+  size_t *const *removed = (size_t *const *)data;
+  **removed += sample->kind == SAMPLE_VTABLE;
+  return sample->kind != SAMPLE_VTABLE;
 }
 
-bool rewrite_discriminators(Profile *profile, unsigned bits) {
-  Site mask = site_make(UINT32_MAX, (uint32_t)((UINT64_C(1) << bits) - 1));
-  return rewrite_bodies(profile, mask_sample, &mask) &&
-         (profile->layout != LAYOUT_NESTED || rekey_nodes(profile, NULL, mask));
+bool rewrite_remove_vtables(Profile *profile) {
+  size_t removed = 0, *counter = &removed;
+  return rewrite_bodies(profile, is_no_vtable, (const void *)&counter) &&
+         (!removed || notes_add(&profile->notes, "dropped %zu vtable count%s", removed, removed == 1 ? "" : "s"));
 }
 
 typedef struct {

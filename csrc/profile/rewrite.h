@@ -18,7 +18,6 @@ bool rewrite_names(Profile *profile, const NameId *renamed);
 // Multiplies every count, rounding to the nearest. A total that was the sum of its parts still is.
 bool rewrite_scale(Profile *profile, long double factor);
 
-// Keeps the low `bits` of the discriminators of lines and inlinees. Context frames keep theirs, as in LLVM.
-bool rewrite_discriminators(Profile *profile, unsigned bits);
+bool rewrite_remove_vtables(Profile *profile);
 
 #endif

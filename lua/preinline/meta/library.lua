@@ -125,9 +125,12 @@ function Profile:compress_recursion() end
 ---@return integer moved
 function Profile:limit_depth(frames) end
 
----Keeps the low bits of the discriminators of lines and inlinees.
----@param bits integer
-function Profile:mask_discriminators(bits) end
+---Removes the vtable counts, which LLVM cannot read before version 22.
+function Profile:remove_vtables() end
+
+---Keeps what a compiler loads for a module with these functions, and pins the summary of the whole profile.
+---@param names string[]|fun(name: string): any
+function Profile:cut(names) end
 
 ---`info` reads them back.
 ---@param flags { preinlined: boolean?, partial: boolean?, probe_based: boolean?, fs_discriminators: boolean? }

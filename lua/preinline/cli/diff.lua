@@ -1,0 +1,92 @@
+local common = require("preinline.cli.common")
+local text = require("preinline.text")
+
+local command = { summary = "Compare two profiles: the contexts and decisions that differ, and how similar they are." }
+
+local NAME_WIDTH <const> = 60
+local DEFAULT_TOP <const> = 20
+
+function command.configure(parser)
+  parser:argument("a", "The first profile; - is standard input."):argname("A")
+  parser:argument("b", "The second profile."):argname("B")
+  parser
+    :option("-n --top", ("How many differences of each kind to list (%d); 0 for all."):format(DEFAULT_TOP))
+    :argname("N")
+    :convert(common.whole_number(0))
+  parser:flag("--mangled", "Leave C++ names as they are.")
+  common.add_binary_options(parser)
+end
+
+local STATUS <const> = { added = "only in B", removed = "only in A" }
+
+local function describe_change(change)
+  return STATUS[change.status] or table.concat(change.differences, ", ")
+end
+
+local function describe_decision(change)
+  return change.marked_a and "inlined only in A" or "inlined only in B"
+end
+
+local function print_changes(title, changes, all, describe, args)
+  if all == 0 then
+    return
+  end
+  local rows = { { "Weight", "A", "B", "Difference", title } }
+  for i, change in ipairs(changes) do
+    rows[i + 1] = {
+      text.count(change.weight),
+      change.status == "added" and "-" or text.count(change.samples_a),
+      change.status == "removed" and "-" or text.count(change.samples_b),
+      describe(change),
+      args.mangled and text.printable(change.context) or text.context(change.context, NAME_WIDTH),
+    }
+  end
+  io.stdout:write("\n", text.table(rows, "rrrll"))
+  if all > #changes then
+    io.stdout:write(("and %s more; --top 0 lists all\n"):format(text.count(all - #changes)))
+  end
+end
+
+local function print_diff(diff, args)
+  local count = text.count
+  -- Rounded down, so that only a perfect match reads 100%.
+  local similarity = ("%.2f%%"):format(math.floor(diff.similarity * 1e4 + 1e-9) / 100)
+  local contexts = ("%s the same, %s changed, %s only in A, %s only in B"):format(
+    count(diff.same),
+    count(diff.changed),
+    count(diff.removed),
+    count(diff.added)
+  )
+  io.stdout:write(text.table({
+    { "Similarity", similarity .. (diff.identical and " (identical)" or "") },
+    { "Samples", ("%s in A, %s in B"):format(count(diff.samples_a), count(diff.samples_b)) },
+    { "Contexts", contexts },
+    { "Marks", ("%s in A, %s in B, %s on one side only"):format(count(diff.marks_a), count(diff.marks_b), count(diff.decisions_changed)) },
+  }, "ll"))
+  print_changes("Decisions", diff.decisions, diff.decisions_changed, describe_decision, args)
+  print_changes("Contexts", diff.contexts, diff.changed + diff.added + diff.removed, describe_change, args)
+end
+
+function command.run(args)
+  local binary = common.open_binary(args)
+  local a, b = common.read_profile(args.a), common.read_profile(args.b)
+  for _, profile in ipairs(binary and { a, b } or {}) do
+    local named, message = assert(binary):name_profile(profile)
+    common.check(named, tostring(message))
+    common.print_notes(profile)
+  end
+  if a:info().probe_based ~= b:info().probe_based then
+    common.note("warning: only one of the profiles is probe-based, so their sites do not mean the same")
+  end
+  local diff = a:diff(b, { limit = args.top ~= 0 and (args.top or DEFAULT_TOP) or nil })
+  if diff.nested then
+    common.note("the layouts differ, so both are compared in nested form")
+  end
+  if args.json then
+    common.print_json(diff)
+  else
+    print_diff(diff, args)
+  end
+end
+
+return command

@@ -1,0 +1,278 @@
+local common = require("preinline.cli.common")
+local core = require("preinline.core")
+local json = require("preinline.json")
+local show = require("preinline.show")
+local spelling = require("preinline.cli.spelling")
+local text = require("preinline.text")
+
+local command = { summary = "Show a profile's summary, thresholds and hottest contexts, or its tree." }
+
+local NAME_WIDTH <const> = 60
+local MAX_INDENT <const> = 40
+
+local OPTIONS <const> = {
+  { "--function", "Show this function's contexts, line by line, or narrow another view to them.", value = "NAME" },
+  { "--tree", "Show the heaviest part of the tree of contexts." },
+  { "--folded", "Print stacks for flame graph tools." },
+  { "--dot", "Print the heaviest part of the tree for Graphviz." },
+  { "--symbol-list --show-prof-sym-list", "Print the profile's symbol list." },
+  { "--lines --all-functions", "Show the hottest contexts line by line." },
+  { "--cutoffs --detailed-summary", "List all of the summary's cutoffs." },
+  { "-n --top --topn", "How many contexts to show; 0 for all.", value = "N", least = 0 },
+  { "--mangled", "Leave C++ names as they are." },
+  { "-o --output", "Write to this file.", value = "OUT" },
+  { "--sample" },
+  { "--counts" },
+  { "--hot-func-list" },
+}
+
+function command.configure(parser)
+  parser:argument("profile", "The profile; - is standard input."):argname("PROFILE")
+  spelling.configure(parser, OPTIONS)
+  common.add_binary_options(parser)
+end
+
+function command.rewrite(words)
+  return spelling.rewrite(words, OPTIONS)
+end
+
+local function name_of(name, options)
+  return options.mangled and text.printable(name) or text.name(name, NAME_WIDTH)
+end
+
+local function context_of(node, options)
+  return options.mangled and text.printable(node:context()) or text.context(node:context(), NAME_WIDTH)
+end
+
+local function tags_of(node)
+  local tags = {}
+  tags[#tags + 1] = not node:has_samples() and "no record" or nil
+  tags[#tags + 1] = node:marked() and "inline" or nil
+  tags[#tags + 1] = node:was_inlined() and "was inlined" or nil
+  tags[#tags + 1] = node:duplicated() and "also in its base" or nil
+  return #tags > 0 and ("  [%s]"):format(table.concat(tags, ", ")) or ""
+end
+
+local function note_rest(left_out)
+  if left_out > 0 then
+    common.note(("%s left out; --top 0 shows all"):format(text.plural(left_out, "lighter context")))
+  end
+end
+
+local function describe_kind(overview)
+  local words = {
+    overview.layout == "contexts" and "context-sensitive" or overview.contexts > overview.bases and "nested" or "flat",
+    overview.probe_based and "probe-based" or "line-based",
+  }
+  words[#words + 1] = overview.preinlined and "pre-inlined" or nil
+  words[#words + 1] = overview.partial and "partial" or nil
+  words[#words + 1] = overview.fs_discriminators and "flow-sensitive discriminators" or nil
+  words[#words + 1] = overview.md5 and "MD5 names" or nil
+  return table.concat(words, ", ")
+end
+
+-- Each view writes text to `out`, or returns its JSON value if `out` is nil.
+local views = {}
+
+function views.summary(profile, options, out)
+  local overview = show.overview(profile)
+  local nodes, functions = show.hottest_contexts(profile, options), show.hottest_functions(profile, options)
+  if not out then
+    overview.hottest, overview.hottest_functions = {}, functions
+    for i, node in ipairs(nodes) do
+      overview.hottest[i] = show.describe(node)
+    end
+    for _, sums in ipairs(functions) do
+      sums["function"], sums.name = sums.name, core.demangle(sums.name)
+    end
+    return overview
+  end
+  out:write(text.table({
+    { "Kind", describe_kind(overview) },
+    { "Functions", text.count(overview.functions) },
+    { "Contexts", ("%s (%s marked for inlining)"):format(text.count(overview.contexts), text.count(overview.marked)) },
+    { "Samples", text.count(overview.samples) },
+    { "Hottest line", text.count(overview.summary.max_count) },
+    { "Hot threshold", text.count(overview.hot) },
+    { "Cold threshold", text.count(overview.cold) },
+  }, "ll"))
+  local rows = { { "Cutoff", "Least count", "Lines" } }
+  for i, entry in ipairs(overview.summary.cutoffs) do
+    rows[i + 1] = { ("%.4f%%"):format(entry.cutoff / 1e4), text.count(entry.min_count), text.count(entry.num_counts) }
+  end
+  out:write(options.cutoffs and "\n" .. text.table(rows, "rrr") or "")
+
+  rows = { { "Total", "Samples", "Share", "Entry", "Hottest contexts" } }
+  for i, node in ipairs(nodes) do
+    local samples = node:samples()
+    local share, label = text.percent(samples, overview.samples), context_of(node, options) .. tags_of(node)
+    rows[i + 1] = { text.count(node:total()), text.count(samples), share, text.count(node:entry()), label }
+  end
+  out:write("\n", text.table(rows, "rrrrl"))
+
+  rows = { { "Samples", "Share", "Contexts", "Hottest functions" } }
+  for i, sums in ipairs(functions) do
+    local share = text.percent(sums.samples, overview.samples)
+    rows[i + 1] = { text.count(sums.samples), share, text.count(sums.contexts), name_of(sums.name, options) }
+  end
+  out:write("\n", text.table(rows, "rrrl"))
+end
+
+local function list_counts(parts, prefix, counts, options)
+  local names = text.sorted_keys(counts)
+  table.sort(names, function(a, b)
+    return counts[a] > counts[b] or counts[a] == counts[b] and a < b
+  end)
+  for _, name in ipairs(names) do
+    parts[#parts + 1] = ("%s %s (%s)"):format(prefix, name_of(name, options), text.count(counts[name]))
+  end
+end
+
+local function write_body(node, options, out)
+  local figures = ("total %s, entry %s"):format(text.count(node:total()), text.count(node:entry()))
+  out:write(context_of(node, options), ": ", figures, tags_of(node), "\n")
+  local rows = {}
+  for i, line in ipairs(node:lines()) do
+    local parts = {}
+    list_counts(parts, "calls", line.targets, options)
+    list_counts(parts, "vtable", line.vtables, options)
+    rows[i] = { "  " .. line.site, text.count(line.count), parts[1] and table.concat(parts, ", ") }
+  end
+  for _, child in ipairs(node:children()) do
+    rows[#rows + 1] = { "  " .. child:site(), text.count(child:total()), "in " .. name_of(child:name(), options) .. tags_of(child) }
+  end
+  out:write(text.table(rows, "lrl"))
+end
+
+function views.lines(profile, options, out)
+  local nodes, all = show.hottest_contexts(profile, options)
+  local contexts = {}
+  for i, node in ipairs(nodes) do
+    if out then
+      out:write(i > 1 and "\n" or "")
+      write_body(node, options, out)
+    else
+      contexts[i] = show.describe(node)
+      contexts[i].lines = node:lines()
+      for _, line in ipairs(contexts[i].lines) do
+        line.targets, line.vtables = json.object(line.targets), json.object(line.vtables)
+      end
+    end
+  end
+  note_rest(all - #nodes)
+  return { ["function"] = options.name, contexts = contexts, left_out = all - #nodes }
+end
+
+function views.tree(profile, options, out)
+  local outline, left_out = profile:outline({ limit = options.limit, name = options.name })
+  local rows = out and { { "Subtree", "Samples", "Entry", "Context" } } or {}
+  for _, row in ipairs(outline) do
+    local node = row.node
+    if out then
+      local indent = ("  "):rep(math.min(row.depth - 1, MAX_INDENT))
+        .. (row.depth - 1 > MAX_INDENT and ("(depth %d) "):format(row.depth) or "")
+      local label = indent .. (row.depth > 1 and node:site() .. ": " or "") .. name_of(node:name(), options)
+      rows[#rows + 1] = { text.count(row.weight), text.count(node:samples()), text.count(node:entry()), label .. tags_of(node) }
+    else
+      local described = show.describe(node)
+      described.depth, described.subtree_samples = row.depth, row.weight
+      rows[#rows + 1] = described
+    end
+  end
+  if out then
+    out:write(text.table(rows, "rrrl"))
+  end
+  note_rest(left_out)
+  return { tree = rows, left_out = left_out }
+end
+
+function views.folded(profile, options, out)
+  local stacks = {}
+  for stack, samples in show.folded(profile, options) do
+    if out then
+      out:write(stack, " ", samples, "\n")
+    else
+      stacks[#stacks + 1] = { stack = stack, samples = samples }
+    end
+  end
+  return { stacks = stacks }
+end
+
+function views.dot(profile, options, out)
+  local graph, left_out = show.dot(profile, options)
+  if out then
+    out:write(graph)
+  end
+  note_rest(left_out)
+  return { dot = graph, left_out = left_out }
+end
+
+function views.symbol_list(profile, _, out)
+  local names = profile:symbols()
+  for _, name in ipairs(out and names or {}) do
+    out:write(text.printable(name), "\n")
+  end
+  return { symbols = names }
+end
+
+local DEFAULT_LIMITS <const> = { summary = 10, lines = 50, tree = 200, dot = 100 }
+
+local function choose_view(args)
+  local chosen
+  for _, view in ipairs({ "tree", "folded", "dot", "symbol_list", "lines" }) do
+    if args[view] and chosen then
+      common.usage("choose one of --tree, --folded, --dot, --lines and --symbol-list")
+    end
+    chosen = args[view] and view or chosen
+  end
+  return chosen or args["function"] and "lines" or "summary"
+end
+
+-- A function's contexts can be read alone, but its inlined copies lie inside other functions' records.
+local function read_profile(args)
+  local name = args["function"]
+  if name and args.profile ~= "-" then
+    local part = common.read_profile(args.profile, { functions = { name } })
+    local info = part:info()
+    if info.layout == "contexts" and info.contexts > 0 then
+      return part
+    end
+    part:close()
+  end
+  return common.read_profile(args.profile)
+end
+
+local function choose_function(profile, args)
+  local wanted = args["function"]
+  local names = show.find_functions(profile, wanted)
+  if #names > 1 then
+    common.fail(("'%s' could be any of %s"):format(wanted, table.concat(names, ", ")))
+  end
+  return common.check(names[1], ("%s: no function '%s' has samples"):format(args.profile, wanted))
+end
+
+function command.run(args)
+  local view = choose_view(args)
+  local binary = common.open_binary(args)
+  local profile = read_profile(args)
+  if binary then
+    local named, message = binary:name_profile(profile)
+    common.check(named, tostring(message))
+    common.print_notes(profile)
+  end
+  local options = {
+    limit = args.top ~= 0 and (args.top or DEFAULT_LIMITS[view]) or nil,
+    name = args["function"] and choose_function(profile, args),
+    mangled = args.mangled,
+    cutoffs = args.cutoffs,
+  }
+  local out <close> = common.check(core.open_output(args.output or "-"))
+  local value = views[view](profile, options, not args.json and out or nil)
+  if args.json then
+    out:write(json.encode(value, true), "\n")
+  end
+  common.print_notes(profile)
+  common.check(out:commit())
+end
+
+return command

@@ -1,0 +1,93 @@
+-- Adds up profile files, holding two at a time however many there are.
+local core = require("preinline.core")
+local lines = require("preinline.lines")
+
+local merge = {}
+
+---@class preinline.MergeInput
+---@field path string
+---@field weight? integer 1 by default.
+
+---@class preinline.MergeOptions
+---@field read? preinline.ReadOptions
+---@field on_read? fun(profile: preinline.Profile, input: preinline.MergeInput) Sees each input before it is added.
+---@field on_unreadable? fun(message: string, input: preinline.MergeInput) If given, such an input is skipped.
+
+---Parses `WEIGHT,FILE`.
+---@param word string
+---@return preinline.MergeInput? input
+---@return string? message
+function merge.parse_weighted(word)
+  local digits, path = word:match("^%s*(%d+)%s*,%s*(.+)$")
+  local weight = digits and tonumber(digits)
+  if math.type(weight) ~= "integer" or weight < 1 then
+    return nil, ("'%s' should be WEIGHT,FILE, with a whole weight from 1 to %d"):format(word, math.maxinteger)
+  end
+  return { path = path, weight = weight }
+end
+
+---Reads a list of inputs: `FILE` or `WEIGHT,FILE` on each line.
+---@param path string
+---@return preinline.MergeInput[]? inputs
+---@return string? message
+function merge.read_list(path)
+  local entries, message = lines.read(path)
+  if not entries then
+    return nil, message
+  end
+  local inputs = {}
+  for i, entry in ipairs(entries) do
+    if entry.text:find("^[-+.%d%s]*,") then
+      inputs[i], message = merge.parse_weighted(entry.text)
+    else
+      inputs[i] = { path = entry.text, weight = 1 }
+    end
+    if not inputs[i] then
+      return nil, ("%s:%d: %s"):format(path, entry.number, message)
+    end
+  end
+  return inputs
+end
+
+---@param inputs (string|preinline.MergeInput)[]
+---@param options? preinline.MergeOptions
+---@return preinline.Profile? sum
+---@return string? message
+function merge.files(inputs, options)
+  options = options or {}
+  local sum
+  for _, entry in ipairs(inputs) do
+    local input = type(entry) == "string" and { path = entry } or entry --[[@as preinline.MergeInput]]
+    local weight = input.weight or 1
+    assert(math.type(weight) == "integer" and weight >= 1, "a weight is a whole number, 1 or more")
+    core.progress("reading " .. input.path:match("[^/]*$"):gsub("%c", "?"))
+    local profile, message = core.read(input.path, options.read)
+    core.progress()
+    if profile and options.on_read then
+      options.on_read(profile, input)
+    end
+    if not profile then
+      if not options.on_unreadable then
+        return nil, message
+      end
+      options.on_unreadable(message --[[@as string]], input)
+    elseif sum then
+      local merged, problem = sum:merge(profile, weight)
+      profile:close()
+      if not merged then
+        return nil, ("%s: %s"):format(input.path, problem)
+      end
+    else
+      sum = profile
+      if weight > 1 then
+        sum:scale(weight)
+      end
+    end
+  end
+  if not sum then
+    return nil, #inputs == 0 and "there are no profiles to merge" or "none of the profiles could be read"
+  end
+  return sum
+end
+
+return merge
