@@ -6,12 +6,39 @@ local show = {}
 
 local HOT_CUTOFF <const> = 990000
 local COLD_CUTOFF <const> = 999999
-local DOT_NAME_WIDTH <const> = 60
+local NAME_WIDTH <const> = 60
+local CONTEXT_WIDTH <const> = 100
 
 ---@class preinline.ShowOptions
 ---@field limit? integer How many contexts or functions; all by default.
 ---@field name? string Only this function's contexts.
 ---@field mangled? boolean Leave C++ names as they are.
+
+---A context for a row of a table: readable, and without its middle frames if it is long.
+---@param context string
+---@param options? preinline.ShowOptions With `mangled`, it stays whole.
+---@return string
+function show.brief_context(context, options)
+  if options and options.mangled then
+    return text.printable(context)
+  end
+  local frames = {}
+  for frame in (context .. " @ "):gmatch("(.-) @ ") do
+    frames[#frames + 1] = frame
+  end
+  local first, kept, width = text.context(frames[1], NAME_WIDTH), {}, 0
+  for i = #frames, 2, -1 do
+    local frame = text.context(frames[i], NAME_WIDTH)
+    width = width + #frame + #" @ "
+    if #kept >= 2 and i > 2 and width > CONTEXT_WIDTH then
+      table.insert(kept, 1, ("(%s)"):format(text.plural(i - 1, "frame")))
+      break
+    end
+    table.insert(kept, 1, frame)
+  end
+  table.insert(kept, 1, first)
+  return table.concat(kept, " @ ")
+end
 
 local function threshold(summary, millionths)
   for _, entry in ipairs(summary.cutoffs) do
@@ -122,7 +149,7 @@ end
 function show.folded(profile, options)
   options = options or {}
   local nested = profile:info().layout == "nested"
-  local labels, stacks, inside, skipped = {}, {}, { [0] = not options.name }, {}
+  local labels, stack, inside, skipped = {}, {}, { [0] = not options.name }, {}
   local walk = profile:walk()
   return function()
     for node, depth in walk do
@@ -132,12 +159,12 @@ function show.folded(profile, options)
         label = text.printable(options.mangled and name or core.demangle(name)):gsub(";", ":")
         labels[name] = label
       end
-      stacks[depth] = depth > 1 and stacks[depth - 1] .. ";" .. label or label
+      stack[depth] = label
       inside[depth] = inside[depth - 1] or name == options.name
       skipped[depth] = nested and depth > 1 and (skipped[depth - 1] or node:duplicated())
       local samples = inside[depth] and not skipped[depth] and node:samples() or 0
       if samples > 0 then
-        return stacks[depth], samples
+        return table.concat(stack, ";", 1, depth), samples
       end
     end
   end
@@ -159,7 +186,7 @@ function show.dot(profile, options)
   local lines, above = { "digraph profile {", '  rankdir=LR; node [shape=box, fontname="sans-serif"];' }, {}
   for i, row in ipairs(rows) do
     local node = row.node
-    local name = options.mangled and text.printable(node:name()) or text.name(node:name(), DOT_NAME_WIDTH)
+    local name = options.mangled and text.printable(node:name()) or text.name(node:name(), NAME_WIDTH)
     lines[#lines + 1] = ('  n%d [label="%s\\n%s of %s"%s];'):format(
       i,
       escape_dot(name),

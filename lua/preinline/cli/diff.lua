@@ -1,9 +1,9 @@
 local common = require("preinline.cli.common")
+local show = require("preinline.show")
 local text = require("preinline.text")
 
 local command = { summary = "Compare two profiles: the contexts and decisions that differ, and how similar they are." }
 
-local NAME_WIDTH <const> = 60
 local DEFAULT_TOP <const> = 20
 
 function command.configure(parser)
@@ -13,7 +13,7 @@ function command.configure(parser)
     :option("-n --top", ("How many differences of each kind to list (%d); 0 for all."):format(DEFAULT_TOP))
     :argname("N")
     :convert(common.whole_number(0))
-  parser:flag("--mangled", "Leave C++ names as they are.")
+  parser:flag("--mangled", "Leave C++ names as they are, and long contexts whole.")
   common.add_binary_options(parser)
 end
 
@@ -38,7 +38,7 @@ local function print_changes(title, changes, all, describe, args)
       change.status == "added" and "-" or text.count(change.samples_a),
       change.status == "removed" and "-" or text.count(change.samples_b),
       describe(change),
-      args.mangled and text.printable(change.context) or text.context(change.context, NAME_WIDTH),
+      show.brief_context(change.context, { mangled = args.mangled }),
     }
   end
   io.stdout:write("\n", text.table(rows, "rrrll"))

@@ -19,7 +19,7 @@ local OPTIONS <const> = {
   { "--lines --all-functions", "Show the hottest contexts line by line." },
   { "--cutoffs --detailed-summary", "List all of the summary's cutoffs." },
   { "-n --top --topn", "How many contexts to show; 0 for all.", value = "N", least = 0 },
-  { "--mangled", "Leave C++ names as they are." },
+  { "--mangled", "Leave C++ names as they are, and long contexts whole." },
   { "-o --output", "Write to this file.", value = "OUT" },
   { "--sample" },
   { "--counts" },
@@ -38,10 +38,6 @@ end
 
 local function name_of(name, options)
   return options.mangled and text.printable(name) or text.name(name, NAME_WIDTH)
-end
-
-local function context_of(node, options)
-  return options.mangled and text.printable(node:context()) or text.context(node:context(), NAME_WIDTH)
 end
 
 local function tags_of(node)
@@ -105,7 +101,7 @@ function views.summary(profile, options, out)
   rows = { { "Total", "Samples", "Share", "Entry", "Hottest contexts" } }
   for i, node in ipairs(nodes) do
     local samples = node:samples()
-    local share, label = text.percent(samples, overview.samples), context_of(node, options) .. tags_of(node)
+    local share, label = text.percent(samples, overview.samples), show.brief_context(node:context(), options) .. tags_of(node)
     rows[i + 1] = { text.count(node:total()), text.count(samples), share, text.count(node:entry()), label }
   end
   out:write("\n", text.table(rows, "rrrrl"))
@@ -130,7 +126,8 @@ end
 
 local function write_body(node, options, out)
   local figures = ("total %s, entry %s"):format(text.count(node:total()), text.count(node:entry()))
-  out:write(context_of(node, options), ": ", figures, tags_of(node), "\n")
+  local context = options.mangled and text.printable(node:context()) or text.context(node:context(), NAME_WIDTH)
+  out:write(context, ": ", figures, tags_of(node), "\n")
   local rows = {}
   for i, line in ipairs(node:lines()) do
     local parts = {}
