@@ -1,12 +1,13 @@
 -- Runs and measures whole processes. A command is a list of words, in which a nested list is spliced.
 local core = require("preinline.core")
+local support = require("spec.support")
 
 local process = {}
 
 function process.line(command)
   local words = {}
   for i, word in ipairs(command) do
-    words[i] = type(word) == "table" and process.line(word) or "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
+    words[i] = type(word) == "table" and process.line(word) or support.quote(word)
   end
   return table.concat(words, " ")
 end
@@ -25,9 +26,9 @@ function process.output(line)
 end
 
 local function take_file(path)
-  local file <close> = assert(io.open(path))
+  local text = support.read(path)
   os.remove(path)
-  return file:read("a")
+  return text
 end
 
 -- GNU time gives the peak. Its clock counts only hundredths, so the time is taken here, start-up included.
