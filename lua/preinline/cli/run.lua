@@ -9,7 +9,8 @@ local report = require("preinline.report")
 local text = require("preinline.text")
 local why = require("preinline.cli.why")
 
-local command = { summary = "Decides from a sample profile which calls to inline, and rewrites it so that clang follows." }
+local command =
+  { summary = "Decides from a sample profile which calls to inline, and rewrites it so that clang follows." }
 
 local NAME_WIDTH <const> = 44
 local ANSWERS <const> = { [true] = "inlined", [false] = "declined", duplicate = "duplicated" }
@@ -21,16 +22,24 @@ function command.configure(parser)
   common.add_binary_options(parser)
   parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
   parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
-  parser:option("--layout", "Callees inside their callers, or a record for each context.", "nested"):choices({ "nested", "contexts" })
+  parser
+    :option("--layout", "Callees inside their callers, or a record for each context.", "nested")
+    :choices({ "nested", "contexts" })
   parser:option("--set", "Change a parameter of the policy."):argname("NAME=VALUE"):count("*")
-  parser:option("--explain", "Say what became of the calls to a function, or in a context: 'main:3 @ parse*'."):argname("PATTERN")
+  parser
+    :option("--explain", "Say what became of the calls to a function, or in a context: 'main:3 @ parse*'.")
+    :argname("PATTERN")
   parser:option("--log", "Write every decision to FILE.csv or FILE.jsonl."):argname("FILE")
   parser:option("--report", "Write a page to explore the decisions in a browser."):argname("FILE.html")
-  parser:option("--report-limit", "How many contexts the page holds. Default: 20000."):argname("N"):convert(common.whole_number(1))
+  parser
+    :option("--report-limit", "How many contexts the page holds. Default: 20000.")
+    :argname("N")
+    :convert(common.whole_number(1))
 end
 
 local function check_observers(args)
-  local problem = args.log and select(2, log.format(args.log)) or args.report and select(2, report.check_path(args.report))
+  local problem = args.log and select(2, log.format(args.log))
+    or args.report and select(2, report.check_path(args.report))
   if problem then
     common.usage(problem)
   elseif args.report_limit and not args.report then
@@ -58,30 +67,48 @@ local function summarise(result, args)
   for _, option in ipairs({ "output", "log", "report" }) do
     written[#written + 1] = args[option]
   end
-  written[#written + 1] = not args.output and (#written > 0 and "but no profile" or "nothing") .. "; name an output with -o" or nil
+  written[#written + 1] = not args.output
+      and (#written > 0 and "but no profile" or "nothing") .. "; name an output with -o"
+    or nil
   local count, plural = text.count, text.plural
   local rows = {
     { "read", ("%s with %s"):format(plural(result.contexts_in, "context"), plural(result.samples_in, "sample")) },
     { "asked", ("%s about %s"):format(text.printable(result.policy), plural(result.candidates, "call")) },
     {
       "inlined",
-      ("%s, with %s of their counts"):format(count(result.inlined), text.percent(result.call_count_inlined, result.call_count))
-        .. (result.duplicated > 0 and ("; %s also counted in their bases"):format(count(result.duplicated)) or ""),
+      ("%s, with %s of their counts"):format(
+        count(result.inlined),
+        text.percent(result.call_count_inlined, result.call_count)
+      ) .. (result.duplicated > 0 and ("; %s also counted in their bases"):format(count(result.duplicated)) or ""),
     },
     {
       "folded",
-      ("%s into their bases, leaving %s; %s dropped"):format(count(result.folded), plural(result.contexts_out, "context"), plural(result.samples_dropped, "sample")),
+      ("%s into their bases, leaving %s; %s dropped"):format(
+        count(result.folded),
+        plural(result.contexts_out, "context"),
+        plural(result.samples_dropped, "sample")
+      ),
     },
     {
       "growth",
-      ("about %.2fx, from %s to %s %s of profiled code"):format(result.growth, count(result.size_before), count(result.size_after), result.size_unit),
+      ("about %.2fx, from %s to %s %s of profiled code"):format(
+        result.growth,
+        count(result.size_before),
+        count(result.size_after),
+        result.size_unit
+      ),
     },
     { "wrote", text.printable(table.concat(written, ", ")) },
   }
   local decisions = { { "count", "size", "decision", "hottest calls" } }
   for _, decision in ipairs(result.hottest) do
     local reason = decision.reason and (" (%s)"):format(text.printable(decision.reason)) or ""
-    decisions[#decisions + 1] = { count(decision.count), count(decision.size), ANSWERS[decision.answer], describe_call(decision.context) .. reason }
+    decisions[#decisions + 1] = {
+      count(decision.count),
+      count(decision.size),
+      ANSWERS[decision.answer],
+      describe_call(decision.context) .. reason,
+    }
   end
   return text.table(rows, "ll") .. (#decisions > 1 and "\n" .. text.table(decisions, "rrll") or "")
 end

@@ -17,8 +17,13 @@ function series.configure(parser)
       :option("--measure", "A shell command that prints NAME=NUMBER pairs. {} stands for a run's profile.")
       :argname("CMD"),
     parser:option("--maximize", "A figure of which more is better. Of others, less is."):argname("NAME"):count("*"),
-    parser:option("-j --jobs", "How many commands run at once. Default: 1."):argname("N"):convert(common.whole_number(1)),
-    parser:option("--runner", "Pipe the commands, one a line, into this instead, such as 'parallel -j4'."):argname("CMD"),
+    parser
+      :option("-j --jobs", "How many commands run at once. Default: 1.")
+      :argname("N")
+      :convert(common.whole_number(1)),
+    parser
+      :option("--runner", "Pipe the commands, one a line, into this instead, such as 'parallel -j4'.")
+      :argname("CMD"),
     parser:option("--state", "Where profiles and results are kept. Default: .preinline-state."):argname("DIR"),
     parser:flag("--fresh", "Measure again what was measured before."),
     parser:option("--format", "The profiles' format. Default: extbinary."):choices({ "extbinary", "text" }),

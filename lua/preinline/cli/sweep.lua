@@ -6,7 +6,9 @@ local sweep = require("preinline.experiments.sweep")
 local command = { summary = "Run one policy over a grid of settings, and measure each." }
 
 function command.configure(parser)
-  parser:argument("policy", "A Lua file or a shipped policy, perhaps with settings: llvm:limit_min=0."):argname("POLICY")
+  parser
+    :argument("policy", "A Lua file or a shipped policy, perhaps with settings: llvm:limit_min=0.")
+    :argname("POLICY")
   parser:argument("profile", "Several are merged first."):argname("PROFILE"):args("+")
   parser:option("--vary", "A parameter and its values. Repeat it for a grid."):argname("NAME=A,B,C"):count("+")
   series.configure(parser)
@@ -29,8 +31,8 @@ function command.run(args)
   for index, word in ipairs(args.vary) do
     axes[index] = parse_axis(word)
   end
-  local size, problem = sweep.size(axes)
-  if not size then
+  local _, problem = sweep.size(axes)
+  if problem then
     common.usage(problem)
   end
   local options = series.options(args) --[[@as preinline.SweepOptions]]

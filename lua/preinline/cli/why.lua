@@ -3,9 +3,9 @@ local text = require("preinline.text")
 
 local why = {}
 
-local NAME_WIDTH <const> = 60
+local NAME_WIDTH <const> = 44
 local LINE_WIDTH <const> = 110
-local FRAMES_SHOWN <const> = 4
+local FRAMES_SHOWN <const> = 3
 local UNASKED <const> = {
   budget = "not asked: out of budget",
   callee_first = "not asked: callee went first",
@@ -56,13 +56,12 @@ local function format_explanation(explanation)
   elseif explanation.count > 0 then
     lines[#lines + 1] = "  entry count: " .. text.count(explanation.count)
   end
-  if explanation.folded then
-    local contexts = text.plural(explanation.context_count, "matching context")
-    lines[#lines + 1] = ("  stands for %s, folded where a parent was declined or never asked:"):format(contexts)
-    for _, context in ipairs(explanation.contexts) do
-      lines[#lines + 1] = "    " .. why.context(context)
-    end
-    lines[#lines + 1] = explanation.context_count > #explanation.contexts and "    ..." or nil
+  if explanation.context_count > 1 then
+    lines[#lines + 1] = ("  stands for %s of the input"):format(text.plural(explanation.context_count, "context"))
+  end
+  for _, cut in ipairs(explanation.cuts) do
+    local line = ("  cut from its outer callers at %s (%s)"):format(why.context(cut.context), why.fate(cut.fate))
+    lines[#lines + 1] = line ~= lines[#lines] and line or nil
   end
   return text.printable(table.concat(lines, "\n")) .. "\n"
 end

@@ -148,7 +148,11 @@ function Bench:prepare(waiting)
     return nil, message
   end
   local runner = options.runner or ("xargs -n 1 -P %d sh"):format(options.jobs or 1)
-  return ("exec <%s && xargs chmod +x <%s && sh -c %s"):format(shell.quote(list), shell.quote(list), shell.quote(runner))
+  return ("exec <%s && xargs chmod +x <%s && sh -c %s"):format(
+    shell.quote(list),
+    shell.quote(list),
+    shell.quote(runner)
+  )
 end
 
 ---@private
@@ -231,7 +235,8 @@ local function open(options)
   if not written then
     return nil, message
   end
-  return setmetatable({ options = options, folder = folder, trials = {}, by_key = {} }, Bench)
+  local bench = { options = options, folder = folder, trials = {}, by_key = {} }
+  return (setmetatable(bench, Bench))
 end
 
 return { open = open }

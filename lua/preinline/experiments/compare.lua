@@ -20,7 +20,7 @@ local INLINED <const> = { inlined = true, duplicated = true }
 ---@field differences preinline.Difference[] Hottest first.
 ---@field differing integer How many calls differ in all.
 
--- The ids that any policy was asked about, by falling count. Ties keep the order of asking, which the input's does not change.
+-- The ids that any policy was asked about, by falling count. Ties keep the order of asking.
 local function hottest_first(asked, counts)
   local places = {}
   for place, id in ipairs(asked) do

@@ -1,4 +1,5 @@
 -- Says what became of each call that matches a pattern, and why.
+local context = require("preinline.experiments.context")
 local core = require("preinline.core")
 local pattern = require("preinline.experiments.pattern")
 
@@ -27,7 +28,7 @@ local WHY <const> = {
 ---@field call? table<string, any> What the policy saw.
 ---@field contexts string[] The hottest few of the input's matching contexts that were decided as this one call.
 ---@field context_count integer How many there are in all.
----@field folded boolean Some of them lost their outer frames first, because a caller there was not inlined.
+---@field cuts { context: string, fate: string }[] Where `contexts` lost their outer frames: parents not inlined.
 
 local function by_count(a, b)
   if a.count ~= b.count then
@@ -36,15 +37,38 @@ local function by_count(a, b)
   return a.place < b.place
 end
 
-local function explanation(group, asked)
-  table.sort(group.members, by_count)
-  local contexts = {}
-  for index = 1, math.min(#group.members, CONTEXTS_LISTED) do
-    contexts[index] = group.members[index].node:context()
+-- The nearest caller that was not inlined: its subtree moved to its base, and was decided there.
+-- `known` remembers the answer for each caller passed, with false for none.
+local function cut_above(member, result, known)
+  local caller, passed, cut = member.node:parent(), {}, nil
+  for depth = member.depth - 1, 2, -1 do
+    local id = caller:id()
+    local fate = result:fate(id)
+    passed[#passed + 1], cut = id, known[id]
+    if cut == nil and fate ~= "inlined" and fate ~= "duplicated" then
+      cut = { context = context.of(caller, depth), fate = fate }
+    end
+    if cut ~= nil then
+      break
+    end
+    caller = caller:parent()
   end
-  local callee, context = group.members[1].node:name(), asked.context or contexts[1]
+  for _, id in ipairs(passed) do
+    known[id] = cut or false
+  end
+  return cut or nil
+end
+
+local function explanation(group, result, known_cuts)
+  table.sort(group.members, by_count)
+  local asked, contexts, cuts = group.asked, {}, {}
+  for index = 1, math.min(#group.members, CONTEXTS_LISTED) do
+    local member = group.members[index]
+    contexts[index], cuts[#cuts + 1] = context.of(member.node, member.depth), cut_above(member, result, known_cuts)
+  end
+  local callee = group.members[1].node:name()
   return {
-    context = context,
+    context = asked.context or contexts[1],
     callee = callee,
     readable = core.demangle(callee),
     fate = group.fate,
@@ -54,7 +78,7 @@ local function explanation(group, asked)
     call = asked.call,
     contexts = contexts,
     context_count = #group.members,
-    folded = #group.members > 1 or context ~= contexts[1],
+    cuts = cuts,
   }
 end
 
@@ -62,7 +86,7 @@ end
 ---@param text string
 ---@return preinline.Observer
 local function explain(input, text)
-  local nodes, callees = pattern.find(input, text)
+  local matches, callees = pattern.find(input, text)
   local asked, observer = {}, {}
 
   function observer.on_decision(call, _, reason)
@@ -72,28 +96,31 @@ local function explain(input, text)
         fields[name] = value
       end
       fields.id = nil -- It follows the order of the input's records.
-      asked[call.id] = { call = fields, context = call.context, reason = reason }
+      asked[call.id] = { call = fields, context = context.of_call(call), reason = reason }
     end
   end
 
   function observer.finish(result)
-    local groups, by_decider = {}, {}
-    for place, node in ipairs(nodes) do
+    local groups, by_decider, known_cuts = {}, {}, {}
+    for place, match in ipairs(matches) do
+      local node = match.node
       local fate, decider = result:fate(node:id())
       local key = fate .. decider
       if not by_decider[key] then
         local was_asked = fate == "inlined" or fate == "duplicated" or fate == "declined"
-        by_decider[key] = { fate = fate, asked = was_asked and asked[decider] or {}, members = {}, place = place, count = 0 }
+        by_decider[key] =
+          { fate = fate, asked = was_asked and asked[decider] or {}, members = {}, place = place, count = 0 }
         groups[#groups + 1] = by_decider[key]
       end
       local group, count = by_decider[key], node:entry()
-      table.insert(group.members, { node = node, count = count, place = place })
-      group.count = group.asked.call and group.asked.call.count or group.count + math.min(count, math.maxinteger - group.count)
+      table.insert(group.members, { node = node, depth = match.depth, count = count, place = place })
+      group.count = group.asked.call and group.asked.call.count
+        or group.count + math.min(count, math.maxinteger - group.count)
     end
     table.sort(groups, by_count)
     result.explanations = {}
     for index, group in ipairs(groups) do
-      result.explanations[index] = explanation(group, group.asked)
+      result.explanations[index] = explanation(group, result, known_cuts)
     end
     return true
   end

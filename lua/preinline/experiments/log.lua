@@ -1,4 +1,5 @@
 -- Streams every decision to a CSV or JSON Lines file.
+local context = require("preinline.experiments.context")
 local core = require("preinline.core")
 local dkjson = require("dkjson")
 local text = require("preinline.text")
@@ -96,7 +97,7 @@ function log.open(path)
   function observer.on_decision(call, answer, reason)
     local callee = call.callee
     readable[callee] = readable[callee] or core.demangle(callee)
-    line[2], line[4] = cell(call.context), cell(readable[callee])
+    line[2], line[4] = cell(context.of_call(call)), cell(readable[callee])
     line[6], line[8] = cell(answer), cell(reason)
     for index, field in ipairs(fields) do
       line[2 * (own + index)] = cell(call[field])

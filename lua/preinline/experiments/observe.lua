@@ -6,7 +6,7 @@ local report = require("preinline.report")
 
 ---@class preinline.Observer
 ---@field on_decision fun(call: preinline.Call, answer: boolean|"duplicate", reason: string?)
----@field finish fun(result: preinline.Result): true?, string?
+---@field finish fun(result: preinline.ObservedResult): true?, string?
 ---@field output? preinline.Output Discarded unless `finish` commits it.
 
 ---@class preinline.ObserveOptions: preinline.RunOptions
@@ -15,6 +15,9 @@ local report = require("preinline.report")
 ---@field report? string A path that ends in .html.
 ---@field report_limit? integer How many contexts, and how many calls, the report holds. Default 20,000.
 ---@field title? string The report's heading, after the policy's name.
+
+---@class preinline.ObservedResult: preinline.Result
+---@field explanations? preinline.Explanation[] Hottest first.
 
 local OWN_OPTIONS <const> = { explain = true, log = true, report = true, report_limit = true, title = true }
 
@@ -49,7 +52,7 @@ end
 ---@param profile preinline.Profile
 ---@param policy string|table|function
 ---@param options preinline.ObserveOptions
----@return preinline.Result? result
+---@return preinline.ObservedResult? result
 ---@return string? message
 local function observe(profile, policy, options)
   -- A run moves and merges contexts, so those that speak of the input need a copy of it.
@@ -75,13 +78,17 @@ local function observe(profile, policy, options)
     end
   end
   local result, message = engine.run(profile, policy, run_options)
-  for _, observer in ipairs(result and observers or {}) do
+  if not result then
+    return nil, message
+  end
+  ---@cast result preinline.ObservedResult
+  for _, observer in ipairs(observers) do
     local finished, failure = observer.finish(result)
     if not finished then
       return nil, failure
     end
   end
-  return result, message
+  return result
 end
 
 return observe

@@ -27,9 +27,8 @@ local function select_names(wanted, names)
     partial[name] = (contains(name, pieces) or contains(readable, pieces)) or nil
   end
   -- A profile with hashed names knows a function only by its GUID.
-  local guid = not wanted:find("[%z\r\n]") and wanted ~= "" and core.guid(wanted)
-  if names[guid] then
-    exact[guid] = true
+  if wanted:find("^[^\0\r\n]+$") and names[core.guid(wanted)] then
+    exact[core.guid(wanted)] = true
   end
   return next(exact) and exact or partial
 end
@@ -49,7 +48,7 @@ end
 
 ---@param profile preinline.Profile
 ---@param text string
----@return preinline.Node[] nodes Those that match, in the order of profile:walk().
+---@return { node: preinline.Node, depth: integer }[] nodes Those that match, in the order of profile:walk().
 ---@return table<string, true> callees Their names.
 function pattern.find(profile, text)
   local names = {}
@@ -75,9 +74,9 @@ function pattern.find(profile, text)
   end
 
   local nodes, callees = {}, {}
-  for node in profile:walk() do
+  for node, depth in profile:walk() do
     if matches(node) then
-      nodes[#nodes + 1], callees[node:name()] = node, true
+      nodes[#nodes + 1], callees[node:name()] = { node = node, depth = depth }, true
     end
   end
   return nodes, callees

@@ -9,8 +9,19 @@ local LISTED <const> = 1000
 local ASKED <const> = { inlined = true, duplicated = true, declined = true }
 local CALL_FIELDS <const> = { "id", "callee", "caller", "root", "site", "depth", "count", "size", "size_from" }
 local SUMMARY_FIELDS <const> = {
-  "contexts_in", "contexts_out", "candidates", "inlined", "samples_in", "call_count", "call_count_inlined",
-  "size_before", "size_after", "growth", "size_unit", "hot", "cold",
+  "contexts_in",
+  "contexts_out",
+  "candidates",
+  "inlined",
+  "samples_in",
+  "call_count",
+  "call_count_inlined",
+  "size_before",
+  "size_after",
+  "growth",
+  "size_unit",
+  "hot",
+  "cold",
 }
 
 ---@alias preinline.Decisions table<string, any[]> A list for each field, since a table for each call would be large.
@@ -98,8 +109,16 @@ function data.build(input, result, decisions, limit)
       return decisions[name][index]
     end
     return {
-      name_at(field("callee")), name_at(field("caller")), name_at(field("root")), field("site"), field("depth"),
-      field("count"), field("size"), field("size_from"), field("fate"), reason_at(field("reason")),
+      name_at(field("callee")),
+      name_at(field("caller")),
+      name_at(field("root")),
+      field("site"),
+      field("depth"),
+      field("count"),
+      field("size"),
+      field("size_from"),
+      field("fate"),
+      reason_at(field("reason")),
     }
   end)
 
@@ -119,7 +138,13 @@ function data.build(input, result, decisions, limit)
     local decision = ASKED[fate] and decision_of[decider]
     latest_at_depth[row.depth], samples = position, samples + own
     contexts[position] = {
-      latest_at_depth[row.depth - 1] or 0, name_at(node:name()), node:site(), row.weight, own, node:entry(), fate,
+      latest_at_depth[row.depth - 1] or 0,
+      name_at(node:name()),
+      node:site(),
+      row.weight,
+      own,
+      node:entry(),
+      fate,
       decision and call_at(decision) or 0,
     }
   end

@@ -1,4 +1,4 @@
-// The heading, the search, the legend and the two tables.
+// The heading, the search, the legend and the tables.
 
 const TABLE_ROWS = 100;
 const NEVER_ASKED = ["budget", "callee_first", "parent_empty"];
@@ -48,10 +48,10 @@ function drawTable(id, items) {
   const table = d3.select(id).text("");
   const shown = items.filter((item) => view.passes(item)).slice(0, TABLE_ROWS);
   const columns = [
-    ["Callee", (item) => item.name.short],
+    ["Callee", (item) => item.name.short, "callee"],
     ["Caller", (item) => `${(item.caller ?? item.parent.name).short}:${item.site}`],
     ["Count", (item) => whole(item.count), "number"],
-    ["Size", (item) => (item.below ? "" : amount(item.size)), "number"],
+    id === "#unasked" ? ["Samples", (item) => whole(item.own), "number"] : ["Size", (item) => amount(item.size), "number"],
     ["Why", (item) => item.reason || FATES[item.fate].label],
   ];
   if (!shown.length) table.append("caption").text(view.filtering() ? "None matches." : "There are none.");
@@ -102,22 +102,18 @@ function setUpSearch() {
   });
 }
 
-const passedOver = d3.sort(
-  [
-    ...report.calls.filter((call) => !isInlined(call)),
-    ...report.contexts.filter((context) => NEVER_ASKED.includes(context.fate)),
-  ],
-  (item) => -item.count,
-);
+const declined = d3.sort(report.calls.filter((call) => !isInlined(call)), (call) => -call.count);
+const unasked = d3.sort(report.contexts.filter(({ fate }) => NEVER_ASKED.includes(fate)), (context) => -context.count);
 const costliest = d3.sort(report.calls.filter(isInlined), (call) => -call.size);
 
 drawHeading();
 drawLegend();
 setUpSearch();
 view.on("filter", () => {
-  drawTable("#declined", passedOver);
+  drawTable("#declined", declined);
   drawTable("#inlined", costliest);
+  drawTable("#unasked", unasked);
 });
 view.change("zoom", {});
 view.change("filter", {});
-view.change("select", { selected: passedOver[0] ?? costliest[0] ?? null });
+view.change("select", { selected: declined[0] ?? costliest[0] ?? null });

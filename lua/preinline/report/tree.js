@@ -3,7 +3,7 @@
 const ROW_PIXELS = 19;
 const MAX_ROWS = 300;
 const MIN_SHARE = 1 / 1000;
-const LABEL_SHARE = 1 / 60;
+const LETTER_PIXELS = 6;
 const PATH_SHOWN = 6;
 
 function visibleCells(focus) {
@@ -16,6 +16,12 @@ function visibleCells(focus) {
   if (focus.weight) root.each((cell) => (cell.value = cell.data.context.weight));
   else root.count();
   return d3.partition()(root).descendants();
+}
+
+// Where there is little room, a function's own name says more than its class's.
+function cellLabel(name, pixels) {
+  const room = pixels / LETTER_PIXELS;
+  return room < 4 ? "" : clip(name.length > room ? name.split("::").at(-1) : name, 200);
 }
 
 function drawPath() {
@@ -41,6 +47,7 @@ function paintTree() {
 
 function drawTree() {
   const cells = visibleCells(view.focus);
+  const width = document.getElementById("tree").offsetWidth;
   d3.select("#tree")
     .style("height", `${(cells[0].height + 1) * ROW_PIXELS}px`)
     .selectAll(".cell")
@@ -52,7 +59,7 @@ function drawTree() {
     .style("top", (cell) => `${cell.depth * ROW_PIXELS}px`)
     .style("left", (cell) => `${cell.x0 * 100}%`)
     .style("width", (cell) => `${(cell.x1 - cell.x0) * 100}%`)
-    .text((cell) => (cell.x1 - cell.x0 >= LABEL_SHARE ? clip(cell.data.context.name.short, 200) : ""));
+    .text((cell) => cellLabel(cell.data.context.name.short, (cell.x1 - cell.x0) * width));
   document.getElementById("tree-frame").scrollTop = 0;
   drawPath();
   paintTree();
@@ -75,6 +82,7 @@ d3.select("#tree")
     view.change("select", { selected: context });
   });
 
+addEventListener("resize", drawTree);
 view.on("zoom", drawTree);
 view.on("select", paintTree);
 view.on("filter", () => {

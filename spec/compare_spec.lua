@@ -1,0 +1,86 @@
+local preinline = require("preinline")
+local support = require("spec.support")
+
+local CALLS = require("spec.support.calls")
+
+local function at_least(count)
+  return function(call)
+    return call.count >= count, "at least " .. count
+  end
+end
+
+describe("compare", function()
+  local scratch, profile
+
+  setup(function()
+    scratch = support.scratch()
+    profile = scratch:write("calls.prof", CALLS)
+  end)
+
+  teardown(function()
+    scratch:close()
+  end)
+
+  it("gives each policy the figures of a run of its own", function()
+    local runs = support.json("compare", "all", "llvm:growth_limit=1,limit_min=5", "--profile", profile).runs
+    local alone = support.json("llvm", profile, "--set", "growth_limit=1", "--set", "limit_min=5")
+    alone.seconds, alone.hottest, alone.notes, alone.label = nil, nil, nil, "llvm:growth_limit=1,limit_min=5"
+    assert.same(alone, runs[2])
+    assert.same({ "all", 5, 2 }, { runs[1].policy, runs[1].inlined, runs[2].inlined })
+  end)
+
+  it("lets a policy's own settings win over --set", function()
+    local runs = support.json("compare", "llvm", "llvm:limit_min=5", "--set", "limit_min=9", "-p", profile).runs
+    assert.same({ 9, 5 }, { runs[1].params.limit_min, runs[2].params.limit_min })
+  end)
+
+  it("lists the calls that differ, hottest first, with each policy's reason", function()
+    local input <close> = assert(preinline.parse(CALLS))
+    local comparison = assert(preinline.compare(input, { at_least(120), at_least(950) }, { top = 2 }))
+    assert.equal(3, comparison.differing)
+    assert.equal(2, #comparison.differences)
+    assert.same({
+      context = "main:1 @ hot:2 @ leaf",
+      caller = "hot",
+      site = "2",
+      callee = "leaf",
+      count = 900,
+      decisions = {
+        { fate = "inlined", inlined = true, reason = "at least 120", size = 1 },
+        { fate = "declined", inlined = false, reason = "at least 950", size = 1 },
+      },
+    }, comparison.differences[1])
+    assert.equal("main:2 @ warm", comparison.differences[2].context)
+  end)
+
+  it("prints a table and the differences", function()
+    local out =
+      support.preinline("compare", "all", "llvm:growth_limit=0,limit_min=0", "-p", profile, "--top", "1").stdout
+    assert.matches("\nall +5 +5 +100.0%%", out)
+    assert.matches("differ on 5 calls.*main:1 @ hot  %(count 1,000%)\n +all +inlined.*not asked: out of budget\n$", out)
+    assert.matches("inline the same calls", support.preinline("compare", "all", "all", "-p", profile).stdout)
+  end)
+
+  it("measures as a sweep does", function()
+    local options = { "-p", profile, "--state", scratch:path("state"), "--format", "text" }
+    local command = "echo marks=$(grep -c 'Attributes: 2' {})"
+    local runs = support.json("compare", "all", "none", "--measure", command, table.unpack(options)).runs
+    assert.same(
+      { 5, false, 0, true },
+      { runs[1].measured.marks, runs[1].pareto, runs[2].measured.marks, runs[2].pareto }
+    )
+  end)
+
+  it("takes a file whose name looks like settings", function()
+    local path = scratch:write("odd:name=1.lua", "return function() return true end")
+    assert.equal(5, support.json("compare", path, "-p", profile).runs[1].inlined)
+  end)
+
+  it("names the policy that fails", function()
+    local path = scratch:write("broken.lua", "return function()\n error('no') end")
+    local result = support.preinline("compare", "all", path, "-p", profile)
+    assert.same({ 1, "" }, { result.status, result.stdout })
+    assert.matches("broken.lua:2: no.*in run 2", result.stderr)
+    assert.equal(2, support.preinline("compare", "all", "none").status)
+  end)
+end)
