@@ -61,7 +61,14 @@ local function print_diff(diff, args)
     { "Similarity", similarity .. (diff.identical and " (identical)" or "") },
     { "Samples", ("%s in A, %s in B"):format(count(diff.samples_a), count(diff.samples_b)) },
     { "Contexts", contexts },
-    { "Marks", ("%s in A, %s in B, %s on one side only"):format(count(diff.marks_a), count(diff.marks_b), count(diff.decisions_changed)) },
+    {
+      "Marks",
+      ("%s in A, %s in B, %s on one side only"):format(
+        count(diff.marks_a),
+        count(diff.marks_b),
+        count(diff.decisions_changed)
+      ),
+    },
   }, "ll"))
   print_changes("Decisions", diff.decisions, diff.decisions_changed, describe_decision, args)
   print_changes("Contexts", diff.contexts, diff.changed + diff.added + diff.removed, describe_change, args)

@@ -122,7 +122,11 @@ local function add_inputs(args, inputs, functions, report)
     table.insert(report.skipped, input.path)
   end
   return common.check(merge.files(inputs, {
-    read = { functions = functions, fs_discriminators = args.profile_isfs, fs_pass = FS_PASSES[args.fs_discriminator_pass] },
+    read = {
+      functions = functions,
+      fs_discriminators = args.profile_isfs,
+      fs_pass = FS_PASSES[args.fs_discriminator_pass],
+    },
     on_unreadable = (args.failure_mode or "any") ~= "any" and skip or nil,
     on_read = function(profile, input)
       common.print_notes(profile)
@@ -185,7 +189,11 @@ function command.run(args)
   local inputs = list_inputs(args)
   local functions = args.symbols and module_functions(args.symbols)
   -- Reading only the module's part is quick, but right only if nothing would change the whole.
-  local reshaped = args.compress_recursion or args.max_depth or args.trim_cold or args.merge_cold or args.layout ~= "keep"
+  local reshaped = args.compress_recursion
+    or args.max_depth
+    or args.trim_cold
+    or args.merge_cold
+    or args.layout ~= "keep"
   local read_part = #inputs == 1 and inputs[1].weight == 1 and not reshaped
   local report = { inputs = #inputs, skipped = {}, samples_in = 0, output = args.output, format = args.format }
 

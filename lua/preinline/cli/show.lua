@@ -101,7 +101,8 @@ function views.summary(profile, options, out)
   rows = { { "Total", "Samples", "Share", "Entry", "Hottest contexts" } }
   for i, node in ipairs(nodes) do
     local samples = node:samples()
-    local share, label = text.percent(samples, overview.samples), show.brief_context(node:context(), options) .. tags_of(node)
+    local share, label =
+      text.percent(samples, overview.samples), show.brief_context(node:context(), options) .. tags_of(node)
     rows[i + 1] = { text.count(node:total()), text.count(samples), share, text.count(node:entry()), label }
   end
   out:write("\n", text.table(rows, "rrrrl"))
@@ -136,7 +137,8 @@ local function write_body(node, options, out)
     rows[i] = { "  " .. line.site, text.count(line.count), parts[1] and table.concat(parts, ", ") }
   end
   for _, child in ipairs(node:children()) do
-    rows[#rows + 1] = { "  " .. child:site(), text.count(child:total()), "in " .. name_of(child:name(), options) .. tags_of(child) }
+    rows[#rows + 1] =
+      { "  " .. child:site(), text.count(child:total()), "in " .. name_of(child:name(), options) .. tags_of(child) }
   end
   out:write(text.table(rows, "lrl"))
 end
@@ -169,7 +171,8 @@ function views.tree(profile, options, out)
       local indent = ("  "):rep(math.min(row.depth - 1, MAX_INDENT))
         .. (row.depth - 1 > MAX_INDENT and ("(depth %d) "):format(row.depth) or "")
       local label = indent .. (row.depth > 1 and node:site() .. ": " or "") .. name_of(node:name(), options)
-      rows[#rows + 1] = { text.count(row.weight), text.count(node:samples()), text.count(node:entry()), label .. tags_of(node) }
+      rows[#rows + 1] =
+        { text.count(row.weight), text.count(node:samples()), text.count(node:entry()), label .. tags_of(node) }
     else
       local described = show.describe(node)
       described.depth, described.subtree_samples = row.depth, row.weight
