@@ -84,6 +84,32 @@ describe("sizes from a binary", function()
     assert.matches(" function$", binaries.measure(dropped, binaries.sized_profile(true, more))["unused:2 @ part"])
   end)
 
+  -- llvm-profgen prints no sizes, but it inlines a cold call just when the callee is smaller than the cold threshold.
+  local function llvm_inlines_below(limit, profile, path, callee)
+    local options = "--format=text --sample-profile-inline-limit-min=99999 --sample-profile-cold-inline-threshold="
+    local line = "llvm-profgen-22 --llvm-sample-profile=%s --binary=%s -o llvm.txt %s%d"
+    binaries.run(scratch, line:format(profile, path, options, limit))
+    return support.read(scratch:path("llvm.txt")):find("\n 2: " .. callee .. ":") ~= nil
+  end
+
+  for _, flags in ipairs({ "-fuse-ld=bfd", "-fuse-ld=lld -ffunction-sections -Wl,--icf=all " .. PROBES }) do
+    with_llvm("equal llvm-profgen's for copies that the linker folds, with " .. flags, function()
+      local header = 'extern "C" { inline __attribute__((noinline)) void shared() { asm(".skip 64"); }\n'
+      local body = '__attribute__((noinline)) void same_%s() { asm(".skip 90"); shared(); } }\n'
+      scratch:write("a.cpp", header .. body:format("a"))
+      scratch:write("b.cpp", header .. body:format("b"))
+      local path = build("folded", "-g a.cpp b.cpp " .. flags, "clang-22")
+      -- These sort before "top". With no hot edge to order them, a later name would be folded before it is asked about.
+      for _, callee in ipairs({ "shared", "same_a", "same_b" }) do
+        local checksum = flags:find("probe") and (" !CFGChecksum: %d\n"):format(binaries.checksum(5)) or ""
+        local profile = scratch:write("cold.txt", ("[top]:9:9\n 1: 9\n%s[top:2 @ %s]:1:1\n 1: 1\n"):format(checksum, callee))
+        local size = tonumber(binaries.measure(path, preinline.read(profile))["top:2 @ " .. callee]:match("%d+"))
+        assert.is_false(llvm_inlines_below(size, profile, path, callee), callee)
+        assert.is_true(llvm_inlines_below(size + 1, profile, path, callee), callee)
+      end
+    end)
+  end
+
   it("do not depend on what the binary sized before", function()
     local binary <close> = assert(preinline.binary(build("gcc", "-g", "gcc")))
     local function copies(more)

@@ -137,9 +137,21 @@ static bool note_findings(const Findings *findings, const Binary *binary, Profil
   return note_group(notes, path, &findings->absent, "the binary has no trace of") && note_stale(findings, path, notes);
 }
 
+// The usual case, in which no samples need adding up.
+static bool all_nodes_match(const Match *match, const Binary *binary, const Profile *profile) {
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    FunctionId function = match->function_of[node->name];
+    if (node_is_alive(node) &&
+        (!match->matched[function].is_present || node_is_stale(node, function_at(&binary->functions, function))))
+      return false;
+  }
+  return true;
+}
+
 bool match_check(const Match *match, const Binary *binary, Profile *profile, Error *error) {
   Findings findings = {0};
-  bool ok = (gather(&findings, match, binary, profile) || fail_memory(error)) &&
+  bool ok = (all_nodes_match(match, binary, profile) || gather(&findings, match, binary, profile) || fail_memory(error)) &&
             check_same_program(&findings, binary, error) &&
             (note_findings(&findings, binary, profile) || fail_memory(error));
   vec_free(&findings.stale);
