@@ -102,7 +102,8 @@ describe("sizes from a binary", function()
       -- These sort before "top". With no hot edge to order them, a later name would be folded before it is asked about.
       for _, callee in ipairs({ "shared", "same_a", "same_b" }) do
         local checksum = flags:find("probe") and (" !CFGChecksum: %d\n"):format(binaries.checksum(5)) or ""
-        local profile = scratch:write("cold.txt", ("[top]:9:9\n 1: 9\n%s[top:2 @ %s]:1:1\n 1: 1\n"):format(checksum, callee))
+        local profile =
+          scratch:write("cold.txt", ("[top]:9:9\n 1: 9\n%s[top:2 @ %s]:1:1\n 1: 1\n"):format(checksum, callee))
         local size = tonumber(binaries.measure(path, preinline.read(profile))["top:2 @ " .. callee]:match("%d+"))
         assert.is_false(llvm_inlines_below(size, profile, path, callee), callee)
         assert.is_true(llvm_inlines_below(size + 1, profile, path, callee), callee)

@@ -180,7 +180,8 @@ describe("verify", function()
   with_llvm("matches the discriminators of a line-based profile", function()
     scratch:write(
       "twice.c",
-      "volatile int sink;\nstatic void leaf(int x) { sink = x; }\n" .. "void top(int x) { if (x) leaf(x); sink++; leaf(3); }\n"
+      "volatile int sink;\nstatic void leaf(int x) { sink = x; }\n"
+        .. "void top(int x) { if (x) leaf(x); sink++; leaf(3); }\n"
     )
     binaries.run(scratch, "clang-22 -O2 -g -fdebug-info-for-profiling -shared -fPIC twice.c -o twice.so")
     local text = "top:9:1\n 0: 1\n"

@@ -54,13 +54,14 @@ static bool read_probes(Binary *binary, Error *error) {
           (note_missing_descriptors(binary) || fail_memory(error)));
 }
 
-static bool read_dwarf(Binary *binary, Error *error) {
+static bool read_dwarf(Binary *binary, Progress *progress, Error *error) {
   const ElfFile *file = binary->debug.elf ? &binary->debug : &binary->file;
   binary->has_dwarf = elf_file_has_dwarf(file);
-  return !binary->has_dwarf || subprograms_list(&binary->subprograms, file, &binary->functions, &binary->notes, error);
+  return !binary->has_dwarf ||
+         subprograms_list(&binary->subprograms, file, &binary->functions, &binary->notes, progress, error);
 }
 
-Binary *binary_open(const char *path, const char *debug_file, Error *error) {
+Binary *binary_open(const char *path, const char *debug_file, Progress *progress, Error *error) {
   Binary *binary = calloc(1, sizeof *binary);
   if (!binary) {
     (void)fail_memory(error);
@@ -68,7 +69,7 @@ Binary *binary_open(const char *path, const char *debug_file, Error *error) {
   }
   if (elf_file_open(&binary->file, path, error) &&
       debug_file_open(&binary->debug, &binary->file, debug_file, &binary->notes, error) && read_probes(binary, error) &&
-      symbols_read(&binary->file, &binary->debug, &binary->functions, error) && read_dwarf(binary, error))
+      symbols_read(&binary->file, &binary->debug, &binary->functions, error) && read_dwarf(binary, progress, error))
     return binary;
   binary_close(binary);
   return NULL;

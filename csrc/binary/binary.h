@@ -15,7 +15,7 @@ typedef struct Binary {
 } Binary;
 
 // `debug_file` is as for debug_file_open.
-Binary *binary_open(const char *path, const char *debug_file, Error *error);
+Binary *binary_open(const char *path, const char *debug_file, Progress *progress, Error *error);
 void binary_close(Binary *binary);
 
 #endif

@@ -151,9 +151,9 @@ static bool all_nodes_match(const Match *match, const Binary *binary, const Prof
 
 bool match_check(const Match *match, const Binary *binary, Profile *profile, Error *error) {
   Findings findings = {0};
-  bool ok = (all_nodes_match(match, binary, profile) || gather(&findings, match, binary, profile) || fail_memory(error)) &&
-            check_same_program(&findings, binary, error) &&
-            (note_findings(&findings, binary, profile) || fail_memory(error));
+  bool ok =
+      (all_nodes_match(match, binary, profile) || gather(&findings, match, binary, profile) || fail_memory(error)) &&
+      check_same_program(&findings, binary, error) && (note_findings(&findings, binary, profile) || fail_memory(error));
   vec_free(&findings.stale);
   return ok;
 }

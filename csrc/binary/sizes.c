@@ -179,9 +179,9 @@ static bool note_limits(const Sizes *sizes, const Binary *binary, Profile *profi
                                     : "without probes, but the profile has them"))
     return false;
   size_t count = sizes->sized_by_symbol;
-  return !count || notes_add(&profile->notes,
-                             "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s", path,
-                             count, count == 1 ? "it" : "them");
+  return !count ||
+         notes_add(&profile->notes, "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s",
+                   path, count, count == 1 ? "it" : "them");
 }
 
 Sizes *sizes_build(Binary *binary, Profile *profile, Error *error) {

@@ -157,7 +157,7 @@ static bool note_missing_units(const Subprograms *s, Dwarf_Die *first, size_t co
       s->path, count, count == 1 ? "" : "s", name ? name : "one with no name");
 }
 
-static bool list_units(Subprograms *s, Functions *functions, Notes *notes, Error *error) {
+static bool list_units(Subprograms *s, Functions *functions, Notes *notes, Progress *progress, Error *error) {
   Dwarf_CU *unit = NULL;
   Dwarf_Die top;
   Dwarf_Die split;
@@ -166,6 +166,7 @@ static bool list_units(Subprograms *s, Functions *functions, Notes *notes, Error
   uint8_t type;
   int status;
   while ((status = dwarf_get_units(s->dwarf, unit, &unit, NULL, &type, &top, &split)) == 0) {
+    progress_report(progress, dwarf_dieoffset(&top), s->info_bytes);
     if (type == DW_UT_skeleton && !split.addr) {
       first_missing = missing++ ? first_missing : top;
     } else if (type == DW_UT_skeleton || type == DW_UT_compile || type == DW_UT_partial) {
@@ -194,7 +195,8 @@ static bool check_inflated(const ElfFile *file, Error *error) {
   return true;
 }
 
-bool subprograms_list(Subprograms *out, const ElfFile *file, Functions *functions, Notes *notes, Error *error) {
+bool subprograms_list(Subprograms *out, const ElfFile *file, Functions *functions, Notes *notes, Progress *progress,
+                      Error *error) {
   out->path = file->path;
   out->lowest_address = elf_file_lowest_code_address(file);
   out->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
@@ -203,12 +205,15 @@ bool subprograms_list(Subprograms *out, const ElfFile *file, Functions *function
   if (!out->dwarf)
     return fail(error, "%s: cannot read the DWARF: %s", file->path, dwarf_errmsg(-1));
 
+  const Elf_Data *info = elf_getdata(elf_file_section(file, ".debug_info", NULL), NULL);
+  out->info_bytes = info ? info->d_size : 0;
+
   const char *shared;
   const void *id;
   if (dwelf_dwarf_gnu_debugaltlink(out->dwarf, &shared, &id) > 0 && !dwarf_getalt(out->dwarf) &&
       !notes_add(notes, "warning: %s: part of its DWARF is in %s, which is missing", file->path, shared))
     return fail_memory(error);
-  return list_units(out, functions, notes, error);
+  return list_units(out, functions, notes, progress, error);
 }
 
 static bool add_inlinee(Subprograms *s, DieWalk *walk, const Origin *origin, OpenFrame caller, OpenFrame *out) {

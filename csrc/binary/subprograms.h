@@ -4,6 +4,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/progress.h"
 #include "binary/elf_file.h"
 #include "binary/functions.h"
 
@@ -29,6 +30,7 @@ typedef struct {
   Dwarf *dwarf;
   const char *path;
   uint64_t lowest_address;
+  size_t info_bytes;
   VEC(Subprogram) list;
   VEC(Origin) origins;
   Index by_start, origins_by_entry; // Both hold positions plus 1.
@@ -37,7 +39,8 @@ typedef struct {
 } Subprograms;
 
 // Adds notes about the parts of the DWARF that are in missing files. `file` must outlive `out`.
-bool subprograms_list(Subprograms *out, const ElfFile *file, Functions *functions, Notes *notes, Error *error);
+bool subprograms_list(Subprograms *out, const ElfFile *file, Functions *functions, Notes *notes, Progress *progress,
+                      Error *error);
 // The inline tree of the code at the address of list[index]; NO_FRAME after a failure.
 FrameId subprograms_tree(Subprograms *subprograms, size_t index, Functions *functions, Error *error);
 void subprograms_free(Subprograms *subprograms);

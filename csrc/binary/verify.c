@@ -25,7 +25,7 @@ typedef struct {
   const Binary *binary;
   const Profile *profile;
   const Match *match;
-  const Frames *frames; // The trees being walked: DWARF's, then those of the probes.
+  const Frames *frames;  // The trees being walked: DWARF's, then those of the probes.
   FunctionUse *uses;     // By FunctionId.
   NodeId *node_of_frame; // During one walk.
   bool *reached;         // By NodeId: the binary has this path.
@@ -102,7 +102,8 @@ static bool walk_together(Verifier *v, FrameId top, NodeId base) {
     return false;
   for (FrameId id = top + 1; id < frames[top].end;) {
     const Frame *frame = &frames[id];
-    NodeId node = trie_find_child(v->profile, v->node_of_frame[frame->parent], site_of(v, frame), v->uses[frame->function].name);
+    NodeId node =
+        trie_find_child(v->profile, v->node_of_frame[frame->parent], site_of(v, frame), v->uses[frame->function].name);
     if (node && !reach(v, id, node))
       return false;
     id = node ? id + 1 : frame->end;

@@ -35,7 +35,7 @@ static int l_binary(lua_State *L) {
   luaL_setmetatable(L, BINARY_TYPE);
 
   Error error;
-  box->binary = binary_open(path, debug_file, &error);
+  box->binary = binary_open(path, debug_file, current_progress(L), &error);
   if (!box->binary)
     return push_failure(L, &error);
   // Lua cannot see malloc, nor the open files.

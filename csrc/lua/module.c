@@ -13,7 +13,6 @@ int luaopen_preinline_core(lua_State *L) {
   bind_profile_query(L);
   bind_profile_edit(L);
   bind_profile_diff(L);
-  bind_io(L);
   bind_binary(L);
   bind_verify(L);
   bind_call(L);

@@ -112,7 +112,13 @@ function common.open_binary(args)
   if args.debug_file and not args.binary then
     common.usage("--debug-file needs the binary too: give it with -b")
   end
-  return args.binary and common.check(core.binary(args.binary, { debug_file = args.debug_file }))
+  if not args.binary then
+    return nil
+  end
+  core.progress("reading " .. text.printable(args.binary:match("[^/]*$")))
+  local binary = common.check(core.binary(args.binary, { debug_file = args.debug_file }))
+  core.progress()
+  return binary
 end
 
 ---A converter for an option whose value is a whole number.

@@ -23,21 +23,18 @@ local EXPLANATIONS <const> = {
   ["unknown"] = "the binary shows no reason",
 }
 
----@param word string
----@return integer?
----@return string?
-local function parse_rows(word)
-  local rows = word:match("^%d+$") and math.tointeger(tonumber(word))
-  return rows or nil, ("--top takes a whole number, not '%s'"):format(word)
-end
-
 ---@param parser table
 function verify.configure(parser)
   parser:argument("profile", "The pre-inlined profile that the compiler was given."):argname("PROFILE")
   parser:argument("binary", "The binary that was built with it."):argname("REBUILT")
   parser:option("--debug-file", "The binary's separate debug file, if it is not in a usual place."):argname("FILE")
   parser
-    :option("--top", "How many refused marks to list. --json lists all.", tostring(DEFAULT_ROWS), parse_rows)
+    :option(
+      "--top",
+      "How many refused marks to list. --json lists all.",
+      tostring(DEFAULT_ROWS),
+      common.whole_number(0)
+    )
     :argname("N")
 end
 
