@@ -244,7 +244,7 @@ static bool visit_calls(Walk *walk, Visit caller) {
 static bool compile_function(Walk *walk, NameId function) {
   Loader *loader = walk->loader;
   loader->function = function;
-  if (loader_is_flat(loader) && !gather_contexts(walk, function))
+  if (walk->contexts.starts && !gather_contexts(walk, function))
     return false;
   NodeId base = trie_find_child(loader->profile, ROOT, 0, function);
   if (!base || !node_at(loader->profile, base)->total)
