@@ -10,7 +10,7 @@ local PROFILE_METHODS <const> = {
   remove_functions = "l", rename = "m", scale = "i", trim_cold = "t", merge_cold = "t", compress_recursion = "",
   limit_depth = "i", remove_vtables = "", cut = "l", symbols = "", set_symbols = "l", diff = "p", merge = "pi",
   nest = "", unnest = "", flatten = "", info = "", notes = "", summary = "", serialize = "", node = "i",
-  pin_summary = "p", percentile = "i", set_flags = "g",
+  pin_summary = "p", percentile = "i", set_flags = "g", filter = "k",
 }
 -- stylua: ignore
 local NODE_METHODS <const> = {
@@ -64,6 +64,7 @@ local function play(seed)
   function makers.l() return { makers.n(), makers.n() } end
   function makers.m() return { [makers.n()] = makers.n(), [makers.n()] = makers.n() } end
   function makers.t() return { threshold = random(20) } end
+  function makers.k() return { drop = makers.n() .. "$" } end
   function makers.g() return { partial = true } end
   function makers.b() return { { site = 1, count = 2, targets = { f = 1 } }, { site = "1.2", vtables = { v = 1 } } } end
   local function hostile() sabotage() return makers.n() end

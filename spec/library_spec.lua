@@ -191,6 +191,13 @@ describe("editing a whole profile", function()
     assert.matches("too large", profile:notes()[1])
   end)
 
+  it("forgets a file's summary once it no longer holds", function()
+    local profile = parse(assert(parse(NESTED):serialize()))
+    profile:scale(2)
+    profile:pin_summary()
+    assert.equal(140, profile:stored_summary().total)
+  end)
+
   it("trims only cold bases on request", function()
     local profile = of_counts({ a = 100, ["a:1 @ b"] = 1, b = 1, ["b:1 @ c"] = 50 })
     assert.equal(1, profile:trim_cold({ threshold = 2, bases_only = true }).samples)

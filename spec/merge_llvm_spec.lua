@@ -13,7 +13,7 @@ local JOBS <const> = {
   { "--convert-sample-profile-layout=nest", exact = true, needs_contexts = true },
   { "--convert-sample-profile-layout=nest", "--generate-merged-base-profiles", needs_contexts = true },
   { "--convert-sample-profile-layout=flat" },
-  { "--weighted-input=3,INPUT", exact = true },
+  { "--weighted-input=3,INPUT", "--no-function=[af]$", exact = true },
   { "--sample-trim-cold-context", "--profile-summary-cutoff-cold=800000", exact = true },
   { "--sample-merge-cold-context", "--profile-summary-cutoff-cold=500000", exact = true, needs_contexts = true },
   {

@@ -132,6 +132,21 @@ describe("merge", function()
     assert.same({ ["b:1 @ f:2 @ f"] = 3 }, toolkit.totals((merged(deep, "--max-depth", "3", "--compress-recursion"))))
   end)
 
+  it("renames and filters functions", function()
+    local renaming = scratch:write("renaming", "# old new\r\nleft  gauche\r\nright gauche\r\n")
+    local kept, note = merged(field("chain.prof"), "-r", renaming, "--function=gauche$", "--no-function", ":3")
+    assert.same({ ["main:2 @ gauche"] = 18000 }, toolkit.totals(kept))
+    assert.matches("dropped 33000 samples", note)
+    assert.equal(1, merged(field("chain-md5.extbin"), "--layout=flat", "--function=leaf"):info().contexts)
+  end)
+
+  it("lets the earlier input win a checksum conflict, and names the later", function()
+    local first = scratch:write("first", "f:1:0\n 1: 1\n !CFGChecksum: 7\n")
+    local profile, warning = merged(first, scratch:write("second", "f:5:0\n 1: 5\n !CFGChecksum: 8\n"))
+    assert.same({ f = 1 }, toolkit.totals(profile))
+    assert.matches("7 and 8: dropped the 5 samples .*adding .*second", warning)
+  end)
+
   it("names the samples that trimming drops", function()
     local report, notes = support.json("merge", small, "--trim-cold", "--cold-count", "3", "-o", out)
     assert.same({ 12, 10, 2 }, { report.samples_in, report.samples_out, report.samples_dropped })
@@ -176,6 +191,7 @@ describe("merge", function()
       { 1, "chain.prof: cannot merge a probe-based", small, field("chain.prof") },
       { 1, "bad-list:2:", "-f", bad_list },
       { 2, "WEIGHT,FILE", "--weighted-input=0," .. small },
+      { 2, "bad pattern '('", small, "--function=(" },
       { 2, "two formats", small, "--text", "--format", "binary" },
       { 2, "write =0, =1", small, "--use-md5=maybe" },
       { 2, "only sample profiles", small, "--instr" },

@@ -33,7 +33,7 @@ void account_for_profile(lua_State *L, const Profile *profile);
 Profile *check_profile(lua_State *L, int index);
 Profile *check_whole_profile(lua_State *L, int index);
 Profile *check_editable_profile(lua_State *L, int index);
-// Raises, and marks the profile at `index` as spoiled, unless `ok`.
+// Raises, and marks the profile at `index` as spoiled, unless `ok`. Forgets the summary that its file held.
 void check_edit(lua_State *L, int index, bool ok);
 
 // A node handle keeps its profile alive as its user value.

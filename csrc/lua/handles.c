@@ -42,8 +42,10 @@ Profile *check_editable_profile(lua_State *L, int index) {
 }
 
 void check_edit(lua_State *L, int index, bool ok) {
-  if (!ok)
-    check_box(L, index)->spoiled = true;
+  ProfileBox *box = check_box(L, index);
+  box->spoiled |= !ok;
+  if (!box->profile->summary_pinned)
+    box->profile->stored_summary.cutoff_count = 0;
   check_memory(L, ok);
 }
 

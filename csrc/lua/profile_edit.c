@@ -100,6 +100,24 @@ static int l_scale(lua_State *L) {
   return 0;
 }
 
+static void compile_pattern(lua_State *L, const char *key, Pattern *pattern) {
+  const char *text = option_text(L, 2, key);
+  Error error;
+  if (text && !pattern_compile(pattern, text, &error))
+    luaL_error(L, "%s", error.message);
+}
+
+static int l_filter(lua_State *L) {
+  luaL_checktype(L, 2, LUA_TTABLE);
+  check_options(L, 2, (const char *const[]){"keep", "drop", NULL});
+  Filter *filter = &push_scratch(L)->filter;
+  compile_pattern(L, "keep", &filter->keep);
+  compile_pattern(L, "drop", &filter->drop);
+  Drop drop = {0};
+  check_edit(L, 1, filter_records(check_editable_profile(L, 1), filter, &drop));
+  return return_drop(L, &drop);
+}
+
 static int l_remove_vtables(lua_State *L) {
   check_edit(L, 1, rewrite_remove_vtables(check_editable_profile(L, 1)));
   return 0;
@@ -219,6 +237,7 @@ void bind_profile_edit(lua_State *L) {
       {"scale", l_scale},
       {"remove_vtables", l_remove_vtables},
       {"cut", l_cut},
+      {"filter", l_filter},
       {"trim_cold", l_trim_cold},
       {"merge_cold", l_merge_cold},
       {"limit_depth", l_limit_depth},

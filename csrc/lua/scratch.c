@@ -9,6 +9,7 @@ static int l_free(lua_State *L) {
   vec_free(&scratch->names);
   vec_free(&scratch->functions);
   diff_free(&scratch->diff);
+  filter_free(&scratch->filter);
   return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "lua/binding.h"
 #include "profile/diff.h"
+#include "profile/filter.h"
 #include "profile/rank.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
   NameIds names;
   FunctionList functions;
   Diff diff;
+  Filter filter;
 } Scratch;
 
 // Pushing either can run finalizers, so do it before taking a Profile pointer.

@@ -87,10 +87,18 @@ static void count_record(const Node *node, Drop *drop) {
   drop->heads = count_sum(drop->heads, node->head);
 }
 
-void edit_drop_record(Profile *profile, NodeId id, Drop *drop) {
-  Node *node = node_at(profile, id);
-  count_record(node, drop);
-  node_clear_record(node);
+bool edit_is_top_record(const Profile *profile, NodeId id) {
+  const Node *node = node_at(profile, id);
+  return node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
+}
+
+void edit_drop_top_record(Profile *profile, NodeId id, Drop *drop) {
+  if (profile->layout == LAYOUT_NESTED) {
+    edit_drop_subtree(profile, id, drop);
+    return;
+  }
+  count_record(node_at(profile, id), drop);
+  node_clear_record(node_at(profile, id));
 }
 
 void edit_drop_subtree(Profile *profile, NodeId top, Drop *drop) {

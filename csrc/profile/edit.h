@@ -17,8 +17,11 @@ bool edit_clear_sample(Profile *profile, NodeId id, Sample sample);
 // Attaches a detached subtree, adding it to whatever is in the place. Returns the node now there.
 NodeId edit_reattach(Profile *profile, NodeId id, NodeId parent, Site site);
 
-// Each adds what it deletes to `drop`. The first leaves the node as a gap, so it suits the context layout alone.
-void edit_drop_record(Profile *profile, NodeId id, Drop *drop);
+// Whether a file holds the node as a record of its own: an inlinee is a part of its base's.
+bool edit_is_top_record(const Profile *profile, NodeId id);
+
+// Each adds what it deletes to `drop`. The first leaves a context as a gap, for the caller to prune.
+void edit_drop_top_record(Profile *profile, NodeId id, Drop *drop);
 void edit_drop_subtree(Profile *profile, NodeId top, Drop *drop);
 
 // Deletes `id` and then its callers, for as long as they are gaps that lead nowhere.

@@ -156,10 +156,23 @@ static bool import_names(Import *import) {
       return false;
     import->same_bodies &= import->names[id] == id;
   }
-  for (size_t i = 0; i < import->other->symbols.count; i++)
-    if (!vec_push(&import->profile->symbols, import->names[import->other->symbols.items[i]]))
-      return false;
   return true;
+}
+
+// Repeats are left out, or the list would grow with each of a thousand inputs.
+static bool import_symbols(Import *import) {
+  NameIds *ours = &import->profile->symbols;
+  bool *listed = new_array(bool, names_limit(&import->profile->names));
+  bool ok = listed;
+  for (size_t i = 0; ok && i < ours->count; i++)
+    listed[ours->items[i]] = true;
+  for (size_t i = 0; ok && i < import->other->symbols.count; i++) {
+    NameId name = import->names[import->other->symbols.items[i]];
+    ok = listed[name] || vec_push(ours, name);
+    listed[name] = true;
+  }
+  free(listed);
+  return ok;
 }
 
 static bool import_body(Import *import, Body *into, const Body *from) {
@@ -233,7 +246,7 @@ bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *er
     profile->stored_summary.cutoff_count = 0;
   Import import = {.profile = profile, .other = other, .weight = weight};
   Pairs pending = {0};
-  bool ok = import_names(&import) && vec_push(&pending, (Pair){ROOT, ROOT});
+  bool ok = import_names(&import) && import_symbols(&import) && vec_push(&pending, (Pair){ROOT, ROOT});
   while (ok && pending.count)
     ok = import_node(&import, vec_pop(&pending), &pending);
   vec_free(&pending);

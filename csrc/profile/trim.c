@@ -10,15 +10,10 @@
 static bool is_cold(const Node *node, uint64_t threshold) { return node_has_record(node) && node->total < threshold; }
 
 bool trim_cold(Profile *profile, uint64_t threshold, bool bases_only, Drop *drop) {
-  bool nested = profile->layout == LAYOUT_NESTED;
   for (NodeId id = ROOT; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
-    if (!is_cold(node, threshold) || ((nested || bases_only) && node->parent != ROOT))
-      continue;
-    if (nested)
-      edit_drop_subtree(profile, id, drop);
-    else
-      edit_drop_record(profile, id, drop);
+    if (is_cold(node, threshold) && edit_is_top_record(profile, id) && (!bases_only || node->parent == ROOT))
+      edit_drop_top_record(profile, id, drop);
   }
   trie_prune(profile);
   char reason[64];

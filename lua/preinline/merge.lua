@@ -10,6 +10,7 @@ local merge = {}
 
 ---@class preinline.MergeOptions
 ---@field read? preinline.ReadOptions
+---@field on_note? fun(message: string) Gets the notes of reading and adding each input.
 ---@field on_read? fun(profile: preinline.Profile, input: preinline.MergeInput) Sees each input before it is added.
 ---@field on_unreadable? fun(message: string, input: preinline.MergeInput) If given, such an input is skipped.
 
@@ -49,6 +50,12 @@ function merge.read_list(path)
   return inputs
 end
 
+local function pass_notes(profile, options, path)
+  for _, note in ipairs(options.on_note and profile:notes() or {}) do
+    options.on_note(path and ("%s (adding %s)"):format(note, path) or note)
+  end
+end
+
 ---@param inputs (string|preinline.MergeInput)[]
 ---@param options? preinline.MergeOptions
 ---@return preinline.Profile? sum
@@ -63,6 +70,9 @@ function merge.files(inputs, options)
     core.progress("reading " .. input.path:match("[^/]*$"):gsub("%c", "?"))
     local profile, message = core.read(input.path, options.read)
     core.progress()
+    if profile then
+      pass_notes(profile, options)
+    end
     if profile and options.on_read then
       options.on_read(profile, input)
     end
@@ -77,6 +87,7 @@ function merge.files(inputs, options)
       if not merged then
         return nil, ("%s: %s"):format(input.path, problem)
       end
+      pass_notes(sum, options, input.path)
     else
       sum = profile
       if weight > 1 then

@@ -1,4 +1,5 @@
 local common = require("preinline.cli.common")
+local core = require("preinline.core")
 local lines = require("preinline.lines")
 local merge = require("preinline.merge")
 local spelling = require("preinline.cli.spelling")
@@ -6,6 +7,7 @@ local symbols = require("preinline.symbols")
 
 local command = { summary = "Merge, weigh, convert and trim profiles.\nllvm-profdata's spellings are accepted too." }
 
+local MAX_NAME_BYTES <const> = 1 << 20
 local FORMATS <const> = { "extbinary", "text", "binary" }
 local FS_PASSES <const> = { Base = "base", Pass1 = "pass1", Pass2 = "pass2", Pass3 = "pass3", PassLast = "last" }
 
@@ -27,10 +29,13 @@ local OPTIONS <const> = {
   { "--trim-cold --sample-trim-cold-context", "Remove cold contexts." },
   { "--merge-cold --sample-merge-cold-context", "Merge cold contexts by their innermost frames." },
   { "--cold-frames --sample-frame-depth-for-cold-context", "How many frames those keep (1).", value = "N", least = 1 },
-  { "--cold-cutoff --profile-summary-cutoff-cold", "The percentile, in millionths, below which a total is cold (999999).",
+  { "--cold-cutoff --profile-summary-cutoff-cold", "The percentile of the cold count, in millionths (999999).",
     value = "N", least = 0 },
   { "--cold-count --profile-summary-cold-count", "The count below which a total is cold.", value = "N", least = 0 },
   { "--copy-to-bases --generate-merged-base-profiles", "When nesting, count each inlinee in its base too." },
+  { "--function", "Keep only the records whose name or context matches.", value = "REGEX" },
+  { "--no-function", "Drop the records whose name or context matches.", value = "REGEX" },
+  { "-r --remapping-file", "Rename functions: OLD NEW on each line.", value = "FILE" },
   { "--symbols", "Keep only what the compiler loads for the module with these symbols.", value = "FILE" },
   { "--summary-from", "Store this profile's summary in place of the output's own.", value = "PROFILE" },
   { "--prof-sym-list", "Add the names in FILE, one a line, to the symbol list.", value = "FILE" },
@@ -128,13 +133,38 @@ local function add_inputs(args, inputs, functions, report)
       fs_pass = FS_PASSES[args.fs_discriminator_pass],
     },
     on_unreadable = (args.failure_mode or "any") ~= "any" and skip or nil,
+    on_note = common.note,
     on_read = function(profile, input)
-      common.print_notes(profile)
       if args.json then
         report.samples_in = saturating(report.samples_in, profile:info().samples, input.weight)
       end
     end,
   }))
+end
+
+local function read_renaming(path)
+  local renaming = {}
+  for _, entry in ipairs(common.check(lines.read(path))) do
+    local old, new = entry.text:match("^(%S+)%s+(%S+)$")
+    if not old or #entry.text > MAX_NAME_BYTES then
+      common.fail(("%s:%d: expected two names, OLD NEW"):format(path, entry.number))
+    elseif renaming[old] and renaming[old] ~= new then
+      common.fail(("%s:%d: %s is already renamed to %s"):format(path, entry.number, old, renaming[old]))
+    end
+    renaming[old] = new
+  end
+  return renaming
+end
+
+-- Tried on an empty profile, so that a slip shows before any input is read.
+local function check_patterns(args)
+  local patterns = { keep = args["function"], drop = args.no_function }
+  local empty <close> = core.new()
+  local ok, message = pcall(empty.filter, empty, patterns)
+  if not ok then
+    common.usage(tostring(message))
+  end
+  return next(patterns) and patterns
 end
 
 local function shorten(profile, args)
@@ -169,7 +199,10 @@ local function set_extras(profile, args)
   if args.prof_sym_list then
     local names = profile:symbols()
     for _, entry in ipairs(common.check(lines.read(args.prof_sym_list))) do
-      common.check(#entry.text <= 1 << 20, ("%s:%d: the name is over 1 MiB"):format(args.prof_sym_list, entry.number))
+      common.check(
+        #entry.text <= MAX_NAME_BYTES,
+        ("%s:%d: the name is over 1 MiB"):format(args.prof_sym_list, entry.number)
+      )
       names[#names + 1] = entry.text
     end
     profile:set_symbols(names)
@@ -186,10 +219,13 @@ end
 
 function command.run(args)
   settle(args)
-  local inputs = list_inputs(args)
+  local inputs, patterns = list_inputs(args), check_patterns(args)
+  local renaming = args.remapping_file and read_renaming(args.remapping_file)
   local functions = args.symbols and module_functions(args.symbols)
   -- Reading only the module's part is quick, but right only if nothing would change the whole.
-  local reshaped = args.compress_recursion
+  local reshaped = patterns
+    or renaming
+    or args.compress_recursion
     or args.max_depth
     or args.trim_cold
     or args.merge_cold
@@ -198,8 +234,14 @@ function command.run(args)
   local report = { inputs = #inputs, skipped = {}, samples_in = 0, output = args.output, format = args.format }
 
   local profile = add_inputs(args, inputs, read_part and functions or nil, report)
+  if renaming then
+    profile:rename(renaming)
+  end
   report.cold_threshold = shorten(profile, args)
   convert(profile, args)
+  if patterns then
+    profile:filter(patterns)
+  end
   if functions and not read_part then
     profile:cut(functions)
   end

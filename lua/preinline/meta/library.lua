@@ -102,6 +102,12 @@ function Profile:remove_functions(names, options) end
 ---@param names table<string, string>|fun(name: string): string?
 function Profile:rename(names) end
 
+---Removes the records whose context matches `drop` or fails to match `keep`. An inlinee goes with its base.
+---Both are POSIX extended regular expressions; a whole name also matches its MD5.
+---@param patterns { keep: string?, drop: string? }
+---@return preinline.Drop
+function Profile:filter(patterns) end
+
 ---Multiplies every count, rounding to the nearest.
 ---@param factor number
 function Profile:scale(factor) end

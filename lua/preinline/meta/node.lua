@@ -4,11 +4,17 @@
 ---A line offset or probe index with an optional discriminator: "3" or "3.1". Arguments may be integers too.
 ---@alias preinline.Site string|integer
 
----@class preinline.Line
----@field site preinline.Site
+---@class preinline.Line: preinline.NewLine
+---@field site string
 ---@field count integer
 ---@field targets table<string, integer> Calls made here, by callee.
 ---@field vtables table<string, integer>
+
+---@class preinline.NewLine
+---@field site preinline.Site
+---@field count? integer
+---@field targets? table<string, integer>
+---@field vtables? table<string, integer>
 
 ---@class preinline.Node
 local Node = {}
@@ -129,7 +135,7 @@ function Node:set_target(site, name, count) end
 function Node:set_vtable(site, name, count) end
 
 ---Replaces the body. The total changes by as much as the sum of the counts.
----@param lines { site: preinline.Site, count: integer?, targets: table<string, integer>?, vtables: table<string, integer>? }[]
+---@param lines preinline.NewLine[]
 function Node:set_lines(lines) end
 
 ---Moves the subtree to another site of its parent, adding it to whatever is there.
