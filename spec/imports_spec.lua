@@ -152,6 +152,18 @@ big:20:10
     assert.same({ "rec:2 @ rec recursive" }, lines(result.not_inlined, "$context $cause"))
   end)
 
+  it("refuses a recursive AutoFDO callee, and with a symbol list takes whatever is not cold", function()
+    local text = "top:2000051:1\n 0: 1000000\n 1: rec:1000000\n  0: 1000000 rec:5\n 2: warm:51\n  0: 50\n"
+    local profile <close> = assert(preinline.parse(text))
+    local options = { symbols = { defined = { "top", "rec", "warm" } } }
+    assert.same(
+      { "rec recursive", "warm cold" },
+      lines(preinline.imports(profile, options).not_inlined, "$name $cause")
+    )
+    profile:set_symbols({ "top" })
+    assert.same({ "warm hot" }, lines(preinline.imports(profile, options).inlined, "$name $cause"))
+  end)
+
   it("follows a chain of thousands of frames", function()
     local rows = { "top:1:1" }
     for depth = 1, 3000 do
