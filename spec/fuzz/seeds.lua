@@ -16,7 +16,10 @@ end
 
 if target == "text" then
   seeds = texts
-  seeds[#seeds + 1] = assert(preinline.parse(assert(preinline.parse(samples.nested)):serialize({ md5 = true }))):serialize({ format = "text" })
+  seeds[#seeds + 1] =
+    assert(preinline.parse(assert(preinline.parse(samples.nested)):serialize({ md5 = true }))):serialize({
+      format = "text",
+    })
 elseif target == "binary" then
   add_each({ format = "binary" })
 elseif target == "extbinary" then

@@ -116,7 +116,8 @@ function samples.random_records(random, kind)
     for _ = 1, kind.contexts and random(0, 3) or 0 do
       key = ("%s:%d @ %s"):format(NAMES[random(3)], random(0, 1), key)
     end
-    local lines = { (kind.contexts and "[%s]:%s:%s" or "%s:%s:%s"):format(key, random_count(random), random_count(random)) }
+    local lines =
+      { (kind.contexts and "[%s]:%s:%s" or "%s:%s:%s"):format(key, random_count(random), random_count(random)) }
     add_record(lines, random, kind, name, 1)
     records[i] = table.concat(lines, "\n") .. "\n"
   end
