@@ -37,9 +37,8 @@ describe("extbinary", function()
   end
 
   it("has the payloads and flags that LLVM gives it", function()
-    local bytes = formats.convert(
-      "[main]:30:1\n 2: 10 foo:10\n !CFGChecksum: 7\n[main:2 @ foo]:200:10\n 1: 200\n !CFGChecksum: 9\n !Attributes: 2\n"
-    )
+    local main = "[main]:30:1\n 2: 10 foo:10\n !CFGChecksum: 7\n"
+    local bytes = formats.convert(main .. "[main:2 @ foo]:200:10\n 1: 200\n !CFGChecksum: 9\n !Attributes: 2\n")
     assert.equal(395, #bytes)
     assert.equal(0x1200000000, wire.section(bytes, wire.SUMMARY).flags)
     assert.same({

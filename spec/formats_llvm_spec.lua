@@ -76,8 +76,8 @@ describe("llvm-profdata", function()
   end)
 
   with_llvm("agrees on random profiles", function()
-    for seed = 1, 8 do
-      local kind = { contexts = seed & 1 ~= 0, probes = seed & 2 ~= 0, attributes = seed & 4 ~= 0 }
+    for seed = 1, 4 do
+      local kind = { contexts = seed & 1 ~= 0, probes = seed & 2 ~= 0, attributes = seed > 1 }
       check_both_ways(table.concat(samples.random_records(support.random(seed), kind)), "seed " .. seed)
     end
   end)

@@ -8,16 +8,16 @@ enum { MAX_SECTIONS = 8 };
 
 typedef struct {
   SectionType type;
-  size_t entry; // Its place in the table, where offsets come before the records that they locate.
+  unsigned entry; // Its place in the table, where offsets come before the records that they locate.
   bool flat;
 } Slot;
 
-// In the order of the file. Each list ends with a zeroed slot.
-static const Slot DEFAULT_LAYOUT[MAX_SECTIONS + 1] = {
+// In the order of the file.
+static const Slot DEFAULT_LAYOUT[] = {
     {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},   {SECTION_CONTEXTS, 2, false}, {SECTION_RECORDS, 4, false},
     {SECTION_SYMBOLS, 5, false}, {SECTION_OFFSETS, 3, false}, {SECTION_METADATA, 6, false},
 };
-static const Slot SPLIT_LAYOUT[MAX_SECTIONS + 1] = {
+static const Slot SPLIT_LAYOUT[MAX_SECTIONS] = {
     {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},  {SECTION_RECORDS, 3, false}, {SECTION_OFFSETS, 2, false},
     {SECTION_RECORDS, 5, true},  {SECTION_OFFSETS, 4, true}, {SECTION_SYMBOLS, 6, false}, {SECTION_METADATA, 7, false},
 };
@@ -222,9 +222,7 @@ bool extbinary_write(Writer *writer) {
   if (!packer.offsets)
     return writer_check(writer, false);
   const Slot *layout = writer->options->split ? SPLIT_LAYOUT : DEFAULT_LAYOUT;
-  size_t count = 0;
-  while (layout[count].type)
-    count++;
+  size_t count = writer->options->split ? MAX_SECTIONS : sizeof DEFAULT_LAYOUT / sizeof(Slot);
 
   Output *output = writer->output;
   uint8_t table[sizeof(uint64_t) + MAX_SECTIONS * sizeof(Section)] = {0};
@@ -236,7 +234,7 @@ bool extbinary_write(Writer *writer) {
   uint64_t table_offset = output_size(output);
   output_write(output, table, table_size);
 
-  for (const Slot *slot = layout; slot->type && writer_is_sound(writer); slot++) {
+  for (const Slot *slot = layout; slot < layout + count && writer_is_sound(writer); slot++) {
     uint64_t offset = output_size(output);
     uint64_t flags = writer->options->compress ? write_compressed(&packer, *slot) : write_payload(&packer, *slot);
     uint8_t *entry = word_put(entries + slot->entry * sizeof(Section), slot->type);
