@@ -9,16 +9,20 @@ LUA_FILES = $(filter %.lua %.rockspec workloads/scale-profile,$(OWN_FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 && /^.!.*\/(ba)?sh$$/ { print FILENAME } { nextfile }' $(OWN_FILES) /dev/null)
 TIDY_CHECKS := $(addprefix tidy/,$(filter csrc/%.c spec/fuzz/%.c,$(OWN_FILES)))
 
-.PHONY: lint lint-format lint-lua lint-types lint-shell lint-c format $(TIDY_CHECKS)
+.PHONY: lint lint-format lint-format-c lint-format-lua lint-lua lint-types lint-shell lint-c format $(TIDY_CHECKS)
 
 lint: lint-format lint-lua lint-types lint-shell lint-c
 
-lint-format: | $(SETUP)
+lint-format: lint-format-c lint-format-lua
+
+lint-format-c: | $(SETUP)
 	@$(if $(C_FILES),$(CLANG_FORMAT) --dry-run --Werror $(C_FILES))
+
+lint-format-lua: | $(SETUP)
 	@$(if $(LUA_FILES),stylua --check $(LUA_FILES))
 
 lint-lua: | $(SETUP)
-	@$(if $(LUA_FILES),luacheck --quiet $(LUA_FILES))
+	@$(if $(LUA_FILES),luacheck --quiet --no-color $(LUA_FILES))
 
 # Always the whole source, since types cross files. A wrong argument type is only a warning to the checker.
 lint-types: | $(SETUP)
