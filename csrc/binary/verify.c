@@ -122,6 +122,10 @@ static int compare_calls(const void *left, const void *right) {
 // A function that was inlined everywhere has no tree of its own, so its paths are looked for inside its callers.
 static bool walk_trees(Verifier *v, const Frames *frames) {
   v->frames = frames;
+  free(v->node_of_frame);
+  v->node_of_frame = new_array(NodeId, frames->count);
+  if (!v->node_of_frame)
+    return false;
   for (FrameId id = 1; id < v->frames->count; id++) {
     const Frame *frame = &v->frames->items[id];
     const FunctionUse *use = &v->uses[frame->function];
@@ -229,14 +233,12 @@ static bool judge_marks(const Verifier *v, const NodeIds *order, const uint64_t 
 static bool compare_trees(const Binary *binary, Profile *profile, const Match *match, Verdict *out) {
   Verifier v = {.binary = binary, .profile = profile, .match = match};
   v.uses = new_array(FunctionUse, binary->functions.entries.count);
-  v.node_of_frame = new_array(NodeId, count_max(binary->probes.frames.count, binary->subprograms.frames.count));
   v.reached = new_array(bool, profile->nodes.count);
   v.base_of = new_array(NodeId, profile->nodes.count);
   uint64_t *entries = profile_entries(profile);
   uint32_t *ranks = order_rank_functions(profile);
   NodeIds order = {0};
-  bool ok = v.uses && v.node_of_frame && v.reached && v.base_of && entries && ranks &&
-            order_contexts(profile, ROOT, ranks, &order);
+  bool ok = v.uses && v.reached && v.base_of && entries && ranks && order_contexts(profile, ROOT, ranks, &order);
   if (ok)
     survey_functions(&v);
   // Optimisation can take an inlinee's probes and leave its code, or the reverse, so either is proof.
