@@ -12,10 +12,10 @@ end
 
 local profile = assert(preinline.read(arg[1]))
 
-local by_name, functions = {}, profile:functions()
-for _, func in ipairs(functions) do
-  func.lines, func.score = {}, 0
-  by_name[func.name] = func
+local by_name, functions = {}, {}
+for i, sums in ipairs(profile:functions()) do
+  functions[i] = { name = sums.name, samples = sums.samples, contexts = sums.contexts, lines = {}, score = 0 }
+  by_name[sums.name] = functions[i]
 end
 
 for node in profile:contexts() do
