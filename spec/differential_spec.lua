@@ -36,7 +36,15 @@ describe("llvm-profgen 22", function()
     scratch = support.scratch()
     app = scratch:path("app")
     if support.has_llvm then
-      support.must({ "clang-22", "-O2", "-g", "-fpseudo-probe-for-profiling", support.fixture("field/app.c"), "-o", app })
+      support.must({
+        "clang-22",
+        "-O2",
+        "-g",
+        "-fpseudo-probe-for-profiling",
+        support.fixture("field/app.c"),
+        "-o",
+        app,
+      })
     end
   end)
 
@@ -73,7 +81,8 @@ describe("llvm-profgen 22", function()
     for seed = 1, SEEDS do
       local layout = seed % 3 == 0 and "contexts" or "nested"
       local policy = seed % 7 == 0 and "replay" or "llvm"
-      local ours, expected, result = compare(random_contexts(seed, { recursion = false }), policy, SETTINGS[seed // 2 % #SETTINGS + 1], layout)
+      local ours, expected, result =
+        compare(random_contexts(seed, { recursion = false }), policy, SETTINGS[seed // 2 % #SETTINGS + 1], layout)
       assert.equal(expected, ours, "seed " .. seed)
       inlined, declined = inlined + result.inlined, declined + result.candidates - result.inlined
     end
@@ -128,7 +137,13 @@ describe("llvm-profgen 22", function()
       return pending("needs libstb-dev")
     end
     support.must({ support.root .. "/workloads/build", "image", binary })
-    support.must({ "llvm-profgen-22", "--llvm-sample-profile=" .. recorded, "--binary=" .. binary, "-o", scratch:path("a") })
+    support.must({
+      "llvm-profgen-22",
+      "--llvm-sample-profile=" .. recorded,
+      "--binary=" .. binary,
+      "-o",
+      scratch:path("a"),
+    })
     support.json("llvm", recorded, "-b", binary, "-o", scratch:path("b"))
     support.must({ support.root .. "/workloads/same-profile", scratch:path("a"), scratch:path("b") })
   end)

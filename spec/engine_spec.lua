@@ -61,7 +61,10 @@ describe("a run", function()
     local output, result, notes = run(field("same-name"), "llvm")
     assert.equal("step:700:700\n 1: 700\n !CFGChecksum: 1111\n", output)
     assert.matches("step has two checksums, 1111 and 2222: dropped the 500 samples", notes)
-    assert.same({ 1200, 700, 500, 200 }, { result.samples_in, result.samples_out, result.samples_dropped, result.heads_dropped })
+    assert.same(
+      { 1200, 700, 500, 200 },
+      { result.samples_in, result.samples_out, result.samples_dropped, result.heads_dropped }
+    )
   end)
 
   it("keeps every sample and head count under random policies", function()
@@ -70,7 +73,10 @@ describe("a run", function()
       local output, result = run(input, random_policy(seed, { true, true, false }), { layout = "contexts" })
       local samples, heads = sums(input)
       assert.same({ samples, heads }, { sums(output) }, "seed " .. seed)
-      assert.same({ samples, samples, heads, heads }, { result.samples_in, result.samples_out, result.heads_in, result.heads_out })
+      assert.same(
+        { samples, samples, heads, heads },
+        { result.samples_in, result.samples_out, result.heads_in, result.heads_out }
+      )
       local _, contexts = output:gsub(" @ %w+%]", "")
       assert.equal(result.inlined, contexts, "only inlined contexts are left, seed " .. seed)
     end
@@ -138,7 +144,10 @@ describe("a run", function()
       local function gaps_only(call)
         return call.gap
       end
-      assert.equal(field("missing-parent.expected"), (run(field("missing-parent"), { gaps = "bridge", should_inline = gaps_only })))
+      assert.equal(
+        field("missing-parent.expected"),
+        (run(field("missing-parent"), { gaps = "bridge", should_inline = gaps_only }))
+      )
     end)
   end)
 
@@ -191,7 +200,10 @@ describe("a run", function()
         end
         return table.concat(names, " ")
       end
-      assert.same({ "entered", "entered loop wide", "entered loop" }, { chosen("entry"), chosen("total"), chosen("max") })
+      assert.same(
+        { "entered", "entered loop wide", "entered loop" },
+        { chosen("entry"), chosen("total"), chosen("max") }
+      )
     end)
   end)
 
@@ -211,7 +223,14 @@ describe("a run", function()
  1: 1
 ]]))
     local ids = {}
-    for _, context in ipairs({ "main", "main:1 @ hot", "main:2 @ big", "main:3 @ late", "main:4 @ gap", "main:4 @ gap:1 @ orphan" }) do
+    for _, context in ipairs({
+      "main",
+      "main:1 @ hot",
+      "main:2 @ big",
+      "main:3 @ late",
+      "main:4 @ gap",
+      "main:4 @ gap:1 @ orphan",
+    }) do
       ids[#ids + 1] = profile:find(context):id()
     end
     local result = assert(preinline.run(profile, {

@@ -40,13 +40,35 @@ describe("a policy", function()
       return true
     end))
     assert.same({
-      callee = "left", caller = "main", root = "main", site = "2", depth = 1, count = 600, sampled = 600, entry = 500,
-      total = 1500, max = 900, size = 2, size_from = "lines", lines = 2, root_size = 2, was_inlined = true,
-      recursive = false, gap = false, share = 0.6, site_count = 600, callee_contexts = 2, callee_count = 1500,
-      callee_total = 2400, callee_sites = 2,
+      callee = "left",
+      caller = "main",
+      root = "main",
+      site = "2",
+      depth = 1,
+      count = 600,
+      sampled = 600,
+      entry = 500,
+      total = 1500,
+      max = 900,
+      size = 2,
+      size_from = "lines",
+      lines = 2,
+      root_size = 2,
+      was_inlined = true,
+      recursive = false,
+      gap = false,
+      share = 0.6,
+      site_count = 600,
+      callee_contexts = 2,
+      callee_count = 1500,
+      callee_total = 2400,
+      callee_sites = 2,
     }, fields(calls["main:2 @ left"]))
     local inner = calls["main:2 @ left:3.1 @ left"]
-    assert.same({ "left", "main", "3.1", 2, true, 4 }, { inner.caller, inner.root, inner.site, inner.depth, inner.recursive, inner.root_size })
+    assert.same(
+      { "left", "main", "3.1", 2, true, 4 },
+      { inner.caller, inner.root, inner.site, inner.depth, inner.recursive, inner.root_size }
+    )
     assert.equal(900, inner.node:total())
     assert.is_nil(inner.same_module)
   end)
@@ -62,8 +84,11 @@ describe("a policy", function()
       end,
     }))
     assert.same({
-      ["main:2 @ left"] = 600, ["main:2 @ left:3.1 @ left"] = 900, ["main:2 @ right"] = 300,
-      ["main:5 @ gap"] = -40, ["main:5 @ gap:1 @ right"] = 40,
+      ["main:2 @ left"] = 600,
+      ["main:2 @ left:3.1 @ left"] = 900,
+      ["main:2 @ right"] = 300,
+      ["main:5 @ gap"] = -40,
+      ["main:5 @ gap:1 @ right"] = 40,
     }, seen)
     assert.same({ 1000, 900, 100, 100, 3840 }, figures)
   end)
@@ -92,12 +117,15 @@ describe("a policy", function()
 
   it("extends files, each with its own run.base, and sets up after them", function()
     local scratch <close> = support.scratch()
-    scratch:write("middle.lua", [[return {
+    scratch:write(
+      "middle.lua",
+      [[return {
       extends = "all",
       params = { skip = "left", strict = false },
       setup = function(run) run.trail = "middle" end,
       should_inline = function(call, run) return call.callee ~= run.params.skip and run.base.should_inline(call, run) end,
-    }]])
+    }]]
+    )
     local top = scratch:write("top.lua", "\239\187\191" .. ([[return {
       extends = "middle.lua",
       params = { skip = "nothing" },
@@ -137,9 +165,18 @@ describe("a policy", function()
       { "return function(call)\n  error({})\nend", ":2: table" },
       { "return function(call)\n  return call.cuont > 1\nend", ":2: unknown call field 'cuont'; did you mean 'count'" },
       { "return function(_, run)\n  return run.hott\nend", ":2: unknown run field 'hott'; did you mean 'hot'" },
-      { "return function(_, run)\n\n  return run.params.growth\nend", ":3: unknown parameter 'growth'; did you mean 'growth_limit'" },
-      { "return {\n  budget = function(func)\n    return func.sise\n  end }", ":3: unknown func field 'sise'; did you mean 'size'" },
-      { "return {\n  -- shuld_inline = a comment\n  shuld_inline = print }", ":3: unknown key 'shuld_inline'; did you mean 'should_inline'" },
+      {
+        "return function(_, run)\n\n  return run.params.growth\nend",
+        ":3: unknown parameter 'growth'; did you mean 'growth_limit'",
+      },
+      {
+        "return {\n  budget = function(func)\n    return func.sise\n  end }",
+        ":3: unknown func field 'sise'; did you mean 'size'",
+      },
+      {
+        "return {\n  -- shuld_inline = a comment\n  shuld_inline = print }",
+        ":3: unknown key 'shuld_inline'; did you mean 'should_inline'",
+      },
       { "return {\n  cycles = 'defr' }", ":2: unknown value of cycles 'defr'; did you mean 'defer'" },
       { "return {\n  extends = 'lvm' }", ":2: unknown policy 'lvm'; did you mean 'llvm'" },
       { "return {\n  extends = 'policy.lua' }", ":2: the policies extend each other in a circle" },

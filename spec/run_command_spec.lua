@@ -5,10 +5,16 @@ local CHAIN <const> = support.fixture("field/chain.prof")
 describe("the run command", function()
   it("says what it read, asked, inlined and folded, with readable names", function()
     local scratch <close> = support.scratch()
-    local profile = scratch:write("in.prof", "[main]:10:1\n 0: 1\n 1: 1\n 2: 8 _ZN3app4workEi:8\n[main:2 @ _ZN3app4workEi]:8:8\n 1: 8\n")
+    local profile = scratch:write(
+      "in.prof",
+      "[main]:10:1\n 0: 1\n 1: 1\n 2: 8 _ZN3app4workEi:8\n[main:2 @ _ZN3app4workEi]:8:8\n 1: 8\n"
+    )
     local result = support.preinline("llvm", profile)
     assert.same({ 0, "" }, { result.status, result.stderr })
-    assert.matches("read +2 contexts with 18 samples\nasked +llvm about 1 call\ninlined +1, with 100.0%%", result.stdout)
+    assert.matches(
+      "read +2 contexts with 18 samples\nasked +llvm about 1 call\ninlined +1, with 100.0%%",
+      result.stdout
+    )
     assert.matches("8 +1 +inlined +main:2 @ app::work%(int%) %(small for its hotness%)", result.stdout)
   end)
 
@@ -16,7 +22,16 @@ describe("the run command", function()
     local result = support.json("llvm", CHAIN, CHAIN, "--set", "cold_threshold=9")
     assert.same(
       { 5, 5, 3, 3, 102000, 102000, 0, 9 },
-      { result.contexts_in, result.contexts_out, result.candidates, result.inlined, result.samples_in, result.samples_out, result.samples_dropped, result.params.cold_threshold }
+      {
+        result.contexts_in,
+        result.contexts_out,
+        result.candidates,
+        result.inlined,
+        result.samples_in,
+        result.samples_out,
+        result.samples_dropped,
+        result.params.cold_threshold,
+      }
     )
   end)
 
@@ -24,7 +39,10 @@ describe("the run command", function()
     local result = support.shell(("%s llvm - -o - --format text < %s"):format(support.command, support.quote(CHAIN)))
     assert.equal(support.read(support.fixture("field/chain.expected.prof")), result.stdout)
     assert.matches("^read ", result.stderr)
-    assert.matches("^%[main:2 @ left%]", support.preinline("llvm", CHAIN, "-o", "-", "--format", "text", "--layout", "contexts").stdout)
+    assert.matches(
+      "^%[main:2 @ left%]",
+      support.preinline("llvm", CHAIN, "-o", "-", "--format", "text", "--layout", "contexts").stdout
+    )
   end)
 
   it("names the flags that keep every context when the input is already decided", function()
@@ -65,7 +83,9 @@ describe("the run command", function()
   local with_llvm = support.has_llvm and it or pending
   with_llvm("changes what clang inlines when the policy changes", function()
     local scratch <close> = support.scratch()
-    local source = scratch:write("app.c", [[
+    local source = scratch:write(
+      "app.c",
+      [[
 volatile int sink;
 int left(int x) { sink = x; return x + 5; }
 int right(int x) { sink = x; return x ^ 9; }
@@ -73,14 +93,30 @@ int main(int argc, char **argv) {
   argc += left(argc);
   return argc + right(argc);
 }
-]])
-    local profile = scratch:write("app.prof", "[main]:200:100\n 1: 100 left:100\n 2: 100 right:100\n"
-      .. "[main:1 @ left]:100:100\n 0: 100\n[main:2 @ right]:100:100\n 0: 100\n")
+]]
+    )
+    local profile = scratch:write(
+      "app.prof",
+      "[main]:200:100\n 1: 100 left:100\n 2: 100 right:100\n"
+        .. "[main:1 @ left]:100:100\n 0: 100\n[main:2 @ right]:100:100\n 0: 100\n"
+    )
     for _, callee in ipairs({ "left", "right" }) do
-      local policy = scratch:write("policy.lua", ("return { cycles = 'defer', should_inline = function(call) return call.callee == %q end }"):format(callee))
+      local policy = scratch:write(
+        "policy.lua",
+        ("return { cycles = 'defer', should_inline = function(call) return call.callee == %q end }"):format(callee)
+      )
       support.json(policy, profile, "-o", scratch:path("out.prof"))
-      local remarks = support.shell({ "clang-22", "-O2", "-g", "-c", source, "-o", scratch:path("app.o"),
-        "-Rpass=sample-profile-inline", "-fprofile-sample-use=" .. scratch:path("out.prof") }).stderr
+      local remarks = support.shell({
+        "clang-22",
+        "-O2",
+        "-g",
+        "-c",
+        source,
+        "-o",
+        scratch:path("app.o"),
+        "-Rpass=sample-profile-inline",
+        "-fprofile-sample-use=" .. scratch:path("out.prof"),
+      }).stderr
       local inlined = {}
       for name in remarks:gmatch("'(%a+)' inlined into 'main'[^\n]*preinliner") do
         inlined[#inlined + 1] = name

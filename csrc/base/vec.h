@@ -8,14 +8,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define VEC(Type) struct { Type *items; size_t count, capacity; }
+#define VEC(Type)                                                                                                      \
+  struct {                                                                                                             \
+    Type *items;                                                                                                       \
+    size_t count, capacity;                                                                                            \
+  }
 
 typedef VEC(char) Text;
 typedef VEC(uint8_t) Bytes;
 
 // Makes room for `extra` more items.
-#define vec_reserve(vec, extra) \
-  ((vec)->capacity - (vec)->count >= (size_t)(extra) || \
+#define vec_reserve(vec, extra)                                                                                        \
+  ((vec)->capacity - (vec)->count >= (size_t)(extra) ||                                                                \
    vec_grow((void *)&(vec)->items, &(vec)->capacity, (vec)->count, (extra), sizeof *(vec)->items))
 
 // The item is evaluated after the vector has grown.
@@ -24,11 +28,13 @@ typedef VEC(uint8_t) Bytes;
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 #define vec_free(vec) (free((void *)(vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
-#define vec_append(vec, source, length) \
-  ((length) == 0 || (vec_reserve(vec, length) && \
-   (memcpy((vec)->items + (vec)->count, (source), (length) * sizeof *(vec)->items), (vec)->count += (length), true)))
+#define vec_append(vec, source, length)                                                                                \
+  ((length) == 0 ||                                                                                                    \
+   (vec_reserve(vec, length) &&                                                                                        \
+    (memcpy((vec)->items + (vec)->count, (source), (length) * sizeof *(vec)->items), (vec)->count += (length), true)))
 
-#define vec_sort(vec, compare) ((vec)->count > 1 ? qsort((void *)(vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+#define vec_sort(vec, compare)                                                                                         \
+  ((vec)->count > 1 ? qsort((void *)(vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
 // For comparators: -1, 0 or 1.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -34,7 +34,8 @@ bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
       .dropped_heads_before = profile->dropped_heads,
   };
   bool is_autofdo = false;
-  if (!engine->nodes || !engine->functions || (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) ||
+  if (!engine->nodes || !engine->functions ||
+      (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) ||
       !survey_take(&engine->survey, profile, sizes) || !distribution_build(profile, &engine->distribution))
     return false;
   engine->survey.all_were_inlined = is_autofdo;
@@ -72,8 +73,10 @@ bool engine_all_calls(Engine *engine, Calls *out) {
 bool engine_start(Engine *engine, Rules rules) {
   engine->rules = rules;
   NodeIds ids = {0};
-  bool ok = order_breadth_first(engine->profile, &ids) && order_group_by_function(engine->profile, &ids, &engine->contexts) &&
-            top_down_order(engine->profile, &engine->survey.sites, rules.cold, rules.bridge_gaps || rules.defer_cycles, &engine->turns);
+  bool ok = order_breadth_first(engine->profile, &ids) &&
+            order_group_by_function(engine->profile, &ids, &engine->contexts) &&
+            top_down_order(engine->profile, &engine->survey.sites, rules.cold, rules.bridge_gaps || rules.defer_cycles,
+                           &engine->turns);
   vec_free(&ids);
   for (size_t i = 0; i < engine->turns.count; i++)
     engine->functions[engine->turns.items[i]].waiting = true;
@@ -84,7 +87,8 @@ static Fate why_never_asked(const Engine *engine, const Node *node) {
   const Node *parent = node_at(engine->profile, node->parent);
   if (!node_has_record(parent))
     return FATE_PARENT_EMPTY;
-  bool parent_decided = parent->parent == ROOT ? engine->functions[parent->name].turns > 0 : parent->state & STATE_INLINED;
+  bool parent_decided =
+      parent->parent == ROOT ? engine->functions[parent->name].turns > 0 : parent->state & STATE_INLINED;
   return parent_decided ? FATE_BUDGET : FATE_CALLEE_FIRST;
 }
 
@@ -131,7 +135,8 @@ static bool release_refused(Engine *engine) {
   }
   names_sort(&profile->names, &callees); // The walk's order follows the input's.
   for (size_t i = 0; ok && i < callees.count; i++) {
-    NameIds *turns = engine->functions[callees.items[i]].turns < MOST_PROMPT_TURNS ? &engine->prompt_turns : &engine->turns;
+    NameIds *turns =
+        engine->functions[callees.items[i]].turns < MOST_PROMPT_TURNS ? &engine->prompt_turns : &engine->turns;
     ok = vec_push(turns, callees.items[i]);
   }
   vec_free(&callees);

@@ -71,7 +71,7 @@ typedef struct {
   FunctionNodes contexts;      // In the breadth-first order of the input.
   NameIds turns;
   size_t next_turn;
-  NameIds prompt_turns; // Functions to decide again before the order goes on.
+  NameIds prompt_turns;  // Functions to decide again before the order goes on.
   NodeId base;           // Of the function being grown.
   VEC(Caller) unoffered; // Inlined nodes whose calls are yet to be offered.
   uint64_t dropped_samples_before, dropped_heads_before;

@@ -20,8 +20,10 @@ static bool remove_idle_bridges(Engine *engine) {
       engine->nodes[id].bridged = false;
       trie_remove(profile, id);
     } else if (profile->probe_based && !node->checksum) {
-      ok = notes_add(&profile->notes, "warning: %s has no samples and no known checksum, so the compiler will take it as stale; give the binary",
-                     node_name(profile, id)->text);
+      ok = notes_add(
+          &profile->notes,
+          "warning: %s has no samples and no known checksum, so the compiler will take it as stale; give the binary",
+          node_name(profile, id)->text);
     }
   }
   vec_free(&ids);
@@ -38,7 +40,8 @@ static bool *find_ambiguous(const Profile *profile, const char *const prefixes[]
 }
 
 // An inlinee takes its subtree with it. They are counted here, before nesting moves call counts.
-static bool account_for_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, uint64_t *all_samples, uint64_t *all_heads) {
+static bool account_for_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, uint64_t *all_samples,
+                                  uint64_t *all_heads) {
   typedef struct {
     uint64_t samples, heads;
     bool listed;
@@ -62,7 +65,9 @@ static bool account_for_ambiguous(Profile *profile, const bool *ambiguous, Layou
     Loss loss = losses[names.items[i]];
     *all_samples = count_sum(*all_samples, loss.samples);
     *all_heads = count_sum(*all_heads, loss.heads);
-    ok = notes_add(&profile->notes, "dropped the %" PRIu64 " samples (head count %" PRIu64 ") of %s, since that name stands for many functions",
+    ok = notes_add(&profile->notes,
+                   "dropped the %" PRIu64 " samples (head count %" PRIu64
+                   ") of %s, since that name stands for many functions",
                    loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
   }
   free(losses);
@@ -126,7 +131,8 @@ static bool copy_duplicates(Engine *engine) {
       break;
     node_at(profile, id)->attributes |= ATTRIBUTE_DUPLICATED;
     node_at(profile, copy)->attributes &= ~(uint32_t)(ATTRIBUTE_SHOULD_INLINE | ATTRIBUTE_DUPLICATED);
-    engine->outcome.samples_duplicated = count_sum(engine->outcome.samples_duplicated, subtree_sample_sum(profile, copy));
+    engine->outcome.samples_duplicated =
+        count_sum(engine->outcome.samples_duplicated, subtree_sample_sum(profile, copy));
   }
   while (ok && copies.count)
     ok = merge_subtree(profile, vec_pop(&copies), ROOT, 0, MERGE_UNITE) != NO_NODE;
@@ -139,8 +145,8 @@ bool engine_finish(Engine *engine, Layout layout, const char *const ambiguous_pr
   Profile *profile = engine->profile;
   trie_prune(profile);
   bool *ambiguous = find_ambiguous(profile, ambiguous_prefixes);
-  bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) && copy_duplicates(engine) &&
-            (layout == LAYOUT_NESTED ? layout_nest(profile, false) : layout_unnest(profile));
+  bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) &&
+            copy_duplicates(engine) && (layout == LAYOUT_NESTED ? layout_nest(profile, false) : layout_unnest(profile));
   if (ok) {
     remove_ambiguous(profile, ambiguous);
     profile->preinlined = true;

@@ -1,4 +1,5 @@
-// A binary heap whose moves leave full ties in the order that llvm-profgen's heap does. That order is part of its answer.
+// A binary heap whose moves leave full ties in the order that llvm-profgen's heap does. That order is part of its
+// answer.
 #include "inline/queue.h"
 
 static bool ranks_lower(const Candidate *a, const Candidate *b) {

@@ -97,7 +97,8 @@ static bool survey_children(Survey *survey, NodeId parent) {
     CallSite *site = survey_find_site(survey, caller->name, node->site, node->name);
     if (!site) {
       if (!vec_push(&survey->sites, (CallSite){.caller = caller->name, .callee = node->name, .site = node->site}) ||
-          !index_add(&survey->site_index, hash_site(caller->name, node->site, node->name), (uint32_t)survey->sites.count))
+          !index_add(&survey->site_index, hash_site(caller->name, node->site, node->name),
+                     (uint32_t)survey->sites.count))
         return false;
       site = &vec_last(&survey->sites);
       callee->sites++;
@@ -230,7 +231,8 @@ static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) 
       .gap = !node_has_record(node),
   };
   // The caller's targets count towards their sites already.
-  return call->count == listed || vec_push(&survey->site_counts, (Sample){.site = node->site, .count = call->count - listed});
+  return call->count == listed ||
+         vec_push(&survey->site_counts, (Sample){.site = node->site, .count = call->count - listed});
 }
 
 bool survey_calls(Survey *survey, Caller caller, Calls *out) {

@@ -46,7 +46,6 @@ typedef struct {
 bool survey_take(Survey *survey, Profile *profile, Sizes *sizes);
 void survey_free(Survey *survey);
 
-
 bool survey_size(Survey *survey, NodeId id, ContextSize *out);
 // NULL if the input had no such call.
 CallSite *survey_find_site(const Survey *survey, NameId caller, Site site, NameId callee);

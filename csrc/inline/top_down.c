@@ -168,7 +168,9 @@ bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t col
   bool ok = ranks && graph.at;
   for (size_t i = 0; ok && i < sites->count; i++) {
     const CallSite *site = &sites->items[i];
-    ok = vec_push(&graph.edges, (Edge){.from = ranks[site->caller], .to = ranks[site->callee], .weight = by_count ? site->count : site->weight});
+    ok = vec_push(&graph.edges, (Edge){.from = ranks[site->caller],
+                                       .to = ranks[site->callee],
+                                       .weight = by_count ? site->count : site->weight});
   }
   if (ok)
     index_edges(&graph, functions.count, cold);

@@ -25,7 +25,8 @@ uint64_t check_count(lua_State *L, int index) {
 
 uint64_t check_millionths(lua_State *L, int index) {
   lua_Integer millionths = luaL_checkinteger(L, index);
-  luaL_argcheck(L, millionths >= 0 && millionths <= CUTOFF_SCALE, index, "a percentile is in millionths, from 0 to 1000000");
+  luaL_argcheck(L, millionths >= 0 && millionths <= CUTOFF_SCALE, index,
+                "a percentile is in millionths, from 0 to 1000000");
   return (uint64_t)millionths;
 }
 

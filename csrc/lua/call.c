@@ -2,10 +2,12 @@
 #include "lua/engine.h"
 
 // From FIELD_NODE on, they are not plain values of the snapshot, and `pairs` leaves them out.
-#define CALL_FIELDS(X) \
-  X(callee) X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) X(lines) \
-  X(root_size) X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts) \
-  X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) X(id) X(node) X(context)
+#define CALL_FIELDS(X)                                                                                                 \
+  X(callee)                                                                                                            \
+  X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) X(lines)        \
+      X(root_size) X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts)         \
+          X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies)     \
+              X(id) X(node) X(context)
 
 #define AS_ENUM(name) FIELD_##name,
 #define AS_TEXT(name) #name,
@@ -177,7 +179,8 @@ static int l_on_unknown_field(lua_State *L) {
 }
 
 void bind_call(lua_State *L) {
-  add_methods(L, CALL_TYPE, (const luaL_Reg[]){{"__newindex", l_refuse_assignment}, {"__pairs", l_pairs}, {NULL, NULL}});
+  add_methods(L, CALL_TYPE,
+              (const luaL_Reg[]){{"__newindex", l_refuse_assignment}, {"__pairs", l_pairs}, {NULL, NULL}});
   luaL_setfuncs(L, (const luaL_Reg[]){{"on_unknown_call_field", l_on_unknown_field}, {NULL, NULL}}, 0);
   lua_createtable(L, FIELD_node, 0);
   for (int field = 0; field < FIELD_node; field++) {

@@ -10,7 +10,8 @@ enum { MOST_AMBIGUOUS_PREFIXES = 16, TURNS_BETWEEN_REPORTS = 64 };
 static EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
   if (box->stage < earliest || box->stage > latest)
-    luaL_error(L, box->stage == STAGE_CLOSED || box->stage > latest ? "the run is past that point" : "the run has not come that far");
+    luaL_error(L, box->stage == STAGE_CLOSED || box->stage > latest ? "the run is past that point"
+                                                                    : "the run has not come that far");
   if (!box->owner->profile)
     luaL_error(L, "the profile is closed");
   return box;
@@ -167,7 +168,8 @@ static int l_step(lua_State *L) { return push_next_step(L, check_engine(L, STAGE
 // The call is at index 2, and must be one that can still be decided.
 static Call *check_pending_call(lua_State *L, const EngineBox *box) {
   CallBox *value = luaL_checkudata(L, 2, CALL_TYPE);
-  luaL_argcheck(L, value->box == box && node_is_alive(node_at(box->engine.profile, value->call.node)), 2, "not a pending call");
+  luaL_argcheck(L, value->box == box && node_is_alive(node_at(box->engine.profile, value->call.node)), 2,
+                "not a pending call");
   return &value->call;
 }
 
@@ -222,8 +224,14 @@ static int l_spoil(lua_State *L) {
 // engine:fate(id) -> fate, the id of the node that was decided in its place
 static int l_fate(lua_State *L) {
   static const char *const FATES[] = {
-      [FATE_BASE] = "base",         [FATE_GAP] = "gap",       [FATE_INLINED] = "inlined",           [FATE_DUPLICATED] = "duplicated",
-      [FATE_DECLINED] = "declined", [FATE_BUDGET] = "budget", [FATE_CALLEE_FIRST] = "callee_first", [FATE_PARENT_EMPTY] = "parent_empty",
+      [FATE_BASE] = "base",
+      [FATE_GAP] = "gap",
+      [FATE_INLINED] = "inlined",
+      [FATE_DUPLICATED] = "duplicated",
+      [FATE_DECLINED] = "declined",
+      [FATE_BUDGET] = "budget",
+      [FATE_CALLEE_FIRST] = "callee_first",
+      [FATE_PARENT_EMPTY] = "parent_empty",
       [FATE_DROPPED] = "dropped",
   };
   const EngineBox *box = check_engine(L, STAGE_FINISHED, STAGE_FINISHED);
@@ -238,9 +246,22 @@ static int l_fate(lua_State *L) {
 void bind_engine(lua_State *L) {
   add_methods(L, ENGINE_TYPE,
               (const luaL_Reg[]){
-                  {"percentile", l_percentile}, {"figures", l_figures}, {"input", l_input}, {"calls", l_calls}, {"start", l_start},
-                  {"next_function", l_next_function}, {"step", l_step}, {"resize", l_resize}, {"rank", l_rank}, {"decide", l_decide},
-                  {"finish", l_finish}, {"spoil", l_spoil}, {"fate", l_fate}, {"__close", l_abandon}, {"__gc", l_collect}, {NULL, NULL},
+                  {"percentile", l_percentile},
+                  {"figures", l_figures},
+                  {"input", l_input},
+                  {"calls", l_calls},
+                  {"start", l_start},
+                  {"next_function", l_next_function},
+                  {"step", l_step},
+                  {"resize", l_resize},
+                  {"rank", l_rank},
+                  {"decide", l_decide},
+                  {"finish", l_finish},
+                  {"spoil", l_spoil},
+                  {"fate", l_fate},
+                  {"__close", l_abandon},
+                  {"__gc", l_collect},
+                  {NULL, NULL},
               });
   luaL_setfuncs(L, (const luaL_Reg[]){{"engine", l_open}, {NULL, NULL}}, 0);
 }

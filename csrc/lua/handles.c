@@ -71,7 +71,8 @@ NodeId check_node(lua_State *L, int index, Profile **profile) {
 // preinline.new(options) -> profile
 static int l_new(lua_State *L) {
   check_options(L, 1, (const char *const[]){"layout", "probe_based", NULL});
-  Layout layout = (Layout)option_choice(L, 1, "layout", (const char *const[]){"contexts", "nested", NULL}, LAYOUT_CONTEXTS);
+  Layout layout =
+      (Layout)option_choice(L, 1, "layout", (const char *const[]){"contexts", "nested", NULL}, LAYOUT_CONTEXTS);
   bool probe_based = option_flag(L, 1, "probe_based", false);
   ProfileBox *box = push_profile_box(L);
   box->profile = profile_new(layout);
@@ -160,8 +161,22 @@ static int l_node_to_string(lua_State *L) {
 
 void bind_handles(lua_State *L) {
   add_methods(L, PROFILE_TYPE,
-              (const luaL_Reg[]){{"clone", l_clone}, {"close", l_close}, {"node", l_node}, {"__close", l_close}, {"__gc", l_collect}, {NULL, NULL},});
+              (const luaL_Reg[]){
+                  {"clone", l_clone},
+                  {"close", l_close},
+                  {"node", l_node},
+                  {"__close", l_close},
+                  {"__gc", l_collect},
+                  {NULL, NULL},
+              });
   add_methods(L, NODE_TYPE,
-              (const luaL_Reg[]){{"id", l_node_id}, {"name", l_node_name}, {"context", l_node_context}, {"__eq", l_node_equals}, {"__tostring", l_node_to_string}, {NULL, NULL},});
+              (const luaL_Reg[]){
+                  {"id", l_node_id},
+                  {"name", l_node_name},
+                  {"context", l_node_context},
+                  {"__eq", l_node_equals},
+                  {"__tostring", l_node_to_string},
+                  {NULL, NULL},
+              });
   luaL_setfuncs(L, (const luaL_Reg[]){{"new", l_new}, {NULL, NULL}}, 0);
 }

@@ -173,7 +173,8 @@ bool body_merge(Body *body, const Body *other, Workspace *work) {
 }
 
 bool body_settle(Body *body, Workspace *work) {
-  return body->size == body->settled || (body_load(body, &work->samples, work) && body_store(body, &work->samples, work));
+  return body->size == body->settled ||
+         (body_load(body, &work->samples, work) && body_store(body, &work->samples, work));
 }
 
 uint64_t body_sum(const Body *body) {

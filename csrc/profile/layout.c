@@ -99,12 +99,14 @@ bool layout_release_inlinee(Profile *profile, NodeId id, uint64_t entry, bool is
   const Node *inlinee = node_at(profile, id);
   for (NodeId above = inlinee->parent; above > ROOT; above = node_at(profile, above)->parent) {
     Node *ancestor = node_at(profile, above);
-    ancestor->total = count_add(count_subtract(ancestor->total, inlinee->total), is_call ? entry : 0, &profile->work.saturated);
+    ancestor->total =
+        count_add(count_subtract(ancestor->total, inlinee->total), is_call ? entry : 0, &profile->work.saturated);
   }
   if (!is_call)
     return true;
   Samples call = {0};
-  bool ok = push_call(&call, inlinee, entry) && body_add(&node_at(profile, inlinee->parent)->body, &call, &profile->work);
+  bool ok =
+      push_call(&call, inlinee, entry) && body_add(&node_at(profile, inlinee->parent)->body, &call, &profile->work);
   vec_free(&call);
   return ok;
 }

@@ -30,14 +30,16 @@ static bool add_conflict(Profile *profile, Conflict conflict) {
 static uint32_t sum_attributes(const Profile *profile, uint32_t into, uint32_t from, MergeRule rule) {
   uint32_t sum = into | (rule == MERGE_FOLD ? from & ATTRIBUTE_SHOULD_INLINE : from);
   // A sum that passed for a duplicate could be removed later, with samples that are nowhere else.
-  bool may_stay_duplicated = (into & from & ATTRIBUTE_DUPLICATED) || (rule == MERGE_FOLD && profile->layout == LAYOUT_CONTEXTS);
+  bool may_stay_duplicated =
+      (into & from & ATTRIBUTE_DUPLICATED) || (rule == MERGE_FOLD && profile->layout == LAYOUT_CONTEXTS);
   return may_stay_duplicated ? sum : sum & ~(uint32_t)ATTRIBUTE_DUPLICATED;
 }
 
 // Adds everything but the body.
 static void add_header(Profile *profile, Node *into, const Node *from, uint64_t weight, MergeRule rule) {
   bool *saturated = &profile->work.saturated;
-  into->attributes = node_has_record(into) ? sum_attributes(profile, into->attributes, from->attributes, rule) : from->attributes;
+  into->attributes =
+      node_has_record(into) ? sum_attributes(profile, into->attributes, from->attributes, rule) : from->attributes;
   into->total = count_add(into->total, count_multiply(from->total, weight, saturated), saturated);
   into->head = count_add(into->head, count_multiply(from->head, weight, saturated), saturated);
   if (!into->checksum)

@@ -136,7 +136,8 @@ bool profile_collect_notes(Profile *profile) {
   if (!note_conflicts(profile))
     return false;
   if (profile->duplicates_removed &&
-      !notes_add(&profile->notes, "dropped %" PRIu64 " samples of inlinees that their bases already count (attribute 4)",
+      !notes_add(&profile->notes,
+                 "dropped %" PRIu64 " samples of inlinees that their bases already count (attribute 4)",
                  profile->duplicates_removed))
     return false;
   profile->duplicates_removed = 0;

@@ -71,9 +71,9 @@ typedef struct {
   Index children; // By parent, site and name.
   Layout layout;
   bool probe_based, preinlined, partial, fs_discriminators;
-  bool md5;          // An input had an MD5 name table.
-  bool unique_names; // An input's flag said that some name holds `.__uniq.`, which hashed names cannot show.
-  NameIds symbols;   // The profiled binary's functions, in any order and perhaps repeated.
+  bool md5;               // An input had an MD5 name table.
+  bool unique_names;      // An input's flag said that some name holds `.__uniq.`, which hashed names cannot show.
+  NameIds symbols;        // The profiled binary's functions, in any order and perhaps repeated.
   Summary stored_summary; // As read from a binary file.
   bool summary_pinned;    // Writers use stored_summary, as for a part cut from a larger profile.
   uint64_t dropped_samples, dropped_heads; // Running sums of what was left out; each drop also has a note.

@@ -3,8 +3,9 @@
 #include "profile/order.h"
 #include "profile/trie.h"
 
-const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
-                                                          800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999};
+const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000,
+                                                          600000, 700000, 800000, 900000, 950000, 990000,
+                                                          999000, 999900, 999990, 999999};
 
 // Gathers counts into levels, which are in no order yet.
 typedef struct {

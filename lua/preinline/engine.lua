@@ -72,7 +72,11 @@ local function keep_hottest(hottest, call, answer, reason)
   while at > 1 and hottest[at - 1].count < call.count do
     at = at - 1
   end
-  table.insert(hottest, at, { context = call.context, count = call.count, size = call.size, answer = answer, reason = reason })
+  table.insert(
+    hottest,
+    at,
+    { context = call.context, count = call.count, size = call.size, answer = answer, reason = reason }
+  )
   hottest[HOTTEST_KEPT + 1] = nil
   return hottest[HOTTEST_KEPT] and hottest[HOTTEST_KEPT].count or -1
 end
@@ -245,7 +249,8 @@ function engine.run(profile, source, options)
   local function fate(_, id)
     return steps:fate(id)
   end
-  return setmetatable(result, { __index = { fate = fate } })
+  setmetatable(result, { __index = { fate = fate } })
+  return result
 end
 
 return engine

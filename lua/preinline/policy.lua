@@ -163,7 +163,11 @@ local function resolve(source, place, ancestors)
   local base, extends = ORIGIN, source.extends or (place.name ~= "llvm" and "llvm")
   if type(extends) == "string" then
     local found, message = find(extends, place)
-    base = found and resolve(evaluate(found), found, ancestors + 1) or complain(place, "extends", message)
+    if not found then
+      complain(place, "extends", message)
+    end
+    ---@cast found -nil
+    base = resolve(evaluate(found), found, ancestors + 1)
   elseif extends then
     base = resolve(extends, { name = place.name .. "'s base" }, ancestors + 1)
   end
@@ -194,7 +198,8 @@ function policy.locate(failure)
     if not frame then
       break
     end
-    local is_policy = frame.source:sub(1, #OWN_FOLDER) ~= OWN_FOLDER or frame.source:find("/policies/", #OWN_FOLDER, true)
+    local is_policy = frame.source:sub(1, #OWN_FOLDER) ~= OWN_FOLDER
+      or frame.source:find("/policies/", #OWN_FOLDER, true)
     if frame.currentline > 0 and is_policy then
       -- Lua shortens a long path in its own prefix.
       local _, prefix_end = message:find(frame.short_src .. ":", 1, true)

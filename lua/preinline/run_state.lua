@@ -54,11 +54,13 @@ local function add_view(policy, state, views)
     return
   end
   add_view(base, state, views)
+  ---@type table<string, any>
   local inherited = { name = base.name, params = base.params, cycles = base.cycles, gaps = base.gaps }
   for _, hook in ipairs({ "size", "priority", "budget", "should_inline" }) do
-    inherited[hook] = base[hook] and function(subject)
-      return base[hook](subject, views[base.owners[hook]])
-    end
+    inherited[hook] = base[hook]
+      and function(subject)
+        return base[hook](subject, views[base.owners[hook]])
+      end
   end
   views[policy] = setmetatable({ base = setmetatable(inherited, run_state.strict("key of run.base")) }, {
     __index = state,

@@ -52,9 +52,11 @@ end
 
 ---Replaces what is inside each outermost pair of brackets with "...".
 local function elide(name, brackets)
-  return (name:gsub("%b" .. brackets, function(group)
-    return #group <= 2 and group or brackets:sub(1, 1) .. "..." .. brackets:sub(2)
-  end))
+  return (
+    name:gsub("%b" .. brackets, function(group)
+      return #group <= 2 and group or brackets:sub(1, 1) .. "..." .. brackets:sub(2)
+    end)
+  )
 end
 
 ---A demangled name. One longer than `width` loses its template arguments, then its parameters, then its start.

@@ -127,7 +127,8 @@ end
 function common.whole_number(least)
   return function(word)
     local number = word:find("^%d+$") and math.tointeger(tonumber(word))
-    return number and number >= least and number or nil, ("'%s' is not a whole number of at least %d"):format(word, least)
+    return number and number >= least and number or nil,
+      ("'%s' is not a whole number of at least %d"):format(word, least)
   end
 end
 
