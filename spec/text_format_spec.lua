@@ -78,6 +78,7 @@ describe("the text format", function()
     { "a NUL in a count", "f:1:0\n 1: 1\0\n", 2, "NUL byte" },
     { "a NUL in a comment", "f:1:0\n# \0\n", 2, "NUL byte" },
     { "lines that end in CR alone", "f:1:0\r 1: 1\rg:1:0\r", 1, "carriage return" },
+    { "a line hidden behind a CR in a comment", "f:1:0\n# a\r 1: 1\n", 2, "carriage return" },
     { "two checksums", "[f]:1:0\n !CFGChecksum: 1\n[f]:1:0\n !CFGChecksum: 2\n", 4, "two checksums, 1 and 2" },
     { "a plain record among contexts", "[f]:1:0\n\ng:1:0\n", 3, "cannot be mixed" },
     { "a context among plain records", "g:1:0\n[f]:1:0\n", 2, "cannot be mixed" },

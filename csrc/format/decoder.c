@@ -6,7 +6,6 @@
 
 #include "format/wire.h"
 #include "profile/summary.h"
-#include "profile/trie.h"
 
 // The fewest bytes that each item can take.
 enum { CUTOFF_BYTES = 3, LINE_BYTES = 4, NAMED_COUNT_BYTES = 2, INLINEE_BYTES = 6, VTABLE_SITE_BYTES = 3 };
@@ -147,7 +146,7 @@ NameId decoder_intern_first(Decoder *decoder, uint64_t index) {
 }
 
 NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name) {
-  NodeId id = decoder->failed ? NO_NODE : trie_child(decoder->profile, parent, site, name);
+  NodeId id = decoder->failed ? NO_NODE : reader_child(decoder->profile, parent, site, name);
   if (!id)
     decoder_check_memory(decoder, false);
   return id;

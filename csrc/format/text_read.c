@@ -5,7 +5,6 @@
 
 #include "format/reader.h"
 #include "format/text_syntax.h"
-#include "profile/trie.h"
 
 // A caller in the latest context, kept because the next one tends to start the same way.
 typedef struct {
@@ -57,6 +56,10 @@ static bool parse_count(Parser *parser, Span text, uint64_t *out) {
   return refuse(parser, "'%s' is not a whole number from 0 to %" PRIu64, excerpt(text).text, UINT64_MAX);
 }
 
+static bool has_stray_byte(Span text) {
+  return memchr(text.at, '\0', span_length(text)) || memchr(text.at, '\r', span_length(text));
+}
+
 static bool parse_name(Parser *parser, Span text, NameId *out) {
   size_t length = span_length(text);
   if (!length)
@@ -67,16 +70,31 @@ static bool parse_name(Parser *parser, Span text, NameId *out) {
   *out = names_intern(&parser->profile->names, text.at, length);
   if (!*out)
     return fail_memory(parser->reader->error);
-  if (*out >= known && (memchr(text.at, '\0', length) || memchr(text.at, '\r', length)))
+  if (*out >= known && has_stray_byte(text))
     return refuse(parser, "a control character in a name");
   return true;
 }
 
+// Finds the child among the first few by its text, which saves hashing the name.
+static NodeId find_by_text(const Profile *profile, NodeId parent, Site site, Span text) {
+  NodeId id = node_at(profile, parent)->first_child;
+  for (int i = 0; id && i < FEW_SIBLINGS; i++, id = node_at(profile, id)->next_sibling) {
+    const Name *name = node_name(profile, id);
+    if (node_at(profile, id)->site == site && name->length == span_length(text) &&
+        memcmp(name->text, text.at, name->length) == 0)
+      return id;
+  }
+  return NO_NODE;
+}
+
 static bool parse_child(Parser *parser, NodeId parent, Site site, Span name, NodeId *out) {
+  *out = find_by_text(parser->profile, parent, site, name);
+  if (*out)
+    return true;
   NameId id;
   if (!parse_name(parser, name, &id))
     return false;
-  *out = trie_child(parser->profile, parent, site, id);
+  *out = reader_child(parser->profile, parent, site, id);
   return *out || fail_memory(parser->reader->error);
 }
 
@@ -251,7 +269,7 @@ static bool parse_line(Parser *parser, Span line) {
   if (line.at == line.end)
     return true;
   if (*line.at == '#')
-    return !memchr(line.at, '\0', span_length(line)) || refuse(parser, "a control character in a comment");
+    return !has_stray_byte(line) || refuse(parser, "a control character in a comment");
   if (line.at != start + indent)
     return refuse(parser, "the line is indented with a tab; use one space for each level");
   if (!indent)
@@ -269,18 +287,36 @@ static bool parse_line(Parser *parser, Span line) {
   return parse_site_line(parser, line);
 }
 
+// Nearly every line is a bare count of the open record, such as ` 3: 100`. Returns the end of such a line, or NULL.
+static inline const char *scan_bare_count(const Parser *parser, Span rest, Sample *sample) {
+  if (parser->open.count != 1 || parser->metadata_indent)
+    return NULL;
+  bool found = take_text(&rest, " ") && take_site(&rest, &sample->site) && take_text(&rest, ": ") &&
+               take_number(&rest, &sample->count) && take_text(&rest, "\n");
+  sample->site &= parser->reader->site_mask;
+  return found ? rest.at : NULL;
+}
+
 static bool parse_lines(Parser *parser) {
   const Input *input = parser->reader->input;
   const char *text = (const char *)input->bytes;
   size_t passed = 0;
   for (size_t at = 0; at < input->size;) {
+    parser->line_number++;
+    Sample sample = {.kind = SAMPLE_LINE};
+    const char *next = scan_bare_count(parser, (Span){text + at, text + input->size}, &sample);
+    if (next) {
+      at = (size_t)(next - text);
+      if (!reader_add_sample(parser->reader, parser->open.items[0], sample))
+        return false;
+      continue;
+    }
     const char *newline = memchr(text + at, '\n', input->size - at);
     Span line = {text + at, newline ? newline : text + input->size};
     at += span_length(line) + 1;
     while (line.end > line.at && (is_blank(line.end[-1]) || line.end[-1] == '\r'))
       line.end--;
     parser->line = line;
-    parser->line_number++;
     if (!parse_line(parser, line))
       return false;
     if (at - passed >= READ_STRIDE_BYTES && at < input->size) {

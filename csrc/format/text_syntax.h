@@ -51,7 +51,7 @@ static inline bool take_number(Span *span, uint64_t *out) {
 }
 
 // `3` or `3.1`. Fails if either part is too large.
-static inline bool take_site(Span *span, Site *out) {
+__attribute__((always_inline)) static inline bool take_site(Span *span, Site *out) {
   Span rest = *span;
   uint64_t line;
   uint64_t discriminator = 0;
