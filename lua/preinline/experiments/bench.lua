@@ -70,7 +70,7 @@ local function read_figures(words)
   local figures, ignored = {}, {}
   for _, word in ipairs(words) do
     -- A comma may part two pairs, but `size=1,234` must not be read as 1.
-    for pair in word:gsub("[,;]$", ""):gsub("[,;]([A-Za-z_])", " %1"):gmatch("[^ ]+") do
+    for pair in word:gsub("^\u{FEFF}", ""):gsub("[,;]$", ""):gsub("[,;]([A-Za-z_])", " %1"):gmatch("[^ ]+") do
       local name, value = pair:match("^([A-Za-z_][A-Za-z0-9_.:/-]*)=(.*)$")
       if name and decimal(value) then
         figures[name] = decimal(value)

@@ -3,6 +3,7 @@ local bench = require("preinline.experiments.bench")
 local engine = require("preinline.engine")
 local json = require("preinline.json")
 local pareto = require("preinline.experiments.pareto")
+local plural = require("preinline.text").plural
 local policies = require("preinline.policy")
 
 ---@class preinline.Setting
@@ -79,7 +80,8 @@ local function measure(workbench, runs, trials, maximize, note)
     resumed = resumed + (trial.resumed and not first[trial] and 1 or 0)
     first[trial] = first[trial] or index
   end
-  note(("runs: %d; distinct profiles: %d; measured before: %d"):format(#runs, #workbench.trials, resumed))
+  local reused = resumed > 0 and (", with stored results for %d (--fresh measures again)"):format(resumed) or ""
+  note(("%s gave %s%s"):format(plural(#runs, "run"), plural(#workbench.trials, "distinct profile"), reused))
 
   local ok, message = workbench:run(function(trial, done, total)
     told[trial] = true

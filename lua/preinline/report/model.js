@@ -15,6 +15,7 @@ const FATES = {
 
 const whole = d3.format(",.0f");
 const amount = d3.format(",.2~f");
+const brief = (number) => (number < 1e5 ? amount(number) : d3.format(".3~s")(number));
 const percent = d3.format(".1%");
 const clip = (text, length) => (text.length > length ? text.slice(0, length - 1) + "…" : text);
 const isInlined = (item) => item.fate === "inlined" || item.fate === "duplicated";

@@ -50,8 +50,8 @@ function drawTable(id, items) {
   const columns = [
     ["Callee", (item) => item.name.short, "callee"],
     ["Caller", (item) => `${(item.caller ?? item.parent.name).short}:${item.site}`],
-    ["Count", (item) => whole(item.count), "number"],
-    id === "#unasked" ? ["Samples", (item) => whole(item.own), "number"] : ["Size", (item) => amount(item.size), "number"],
+    ["Count", (item) => brief(item.count), "number"],
+    id === "#unasked" ? ["Samples", (item) => brief(item.own), "number"] : ["Size", (item) => brief(item.size), "number"],
     ["Why", (item) => item.reason || FATES[item.fate].label],
   ];
   if (!shown.length) table.append("caption").text(view.filtering() ? "None matches." : "There are none.");
