@@ -48,7 +48,7 @@ describe("--explain", function()
     assert.is_nil(starved.call)
     assert.equal("parent_empty", explain("[main:1 @ f]:9:9\n 1: 9\n", "f")[1].fate)
     assert.equal("gap", explain("[main:1 @ f]:9:9\n 1: 9\n", "main")[1].fate)
-    assert.equal("base", explain(CALLS, "main")[1].fate)
+    assert.equal("base", explain(CALLS, "[main]")[1].fate)
     local cycle = "[a]:900:9\n 1: 900\n[a:1 @ b]:900:900\n 1: 900\n[b]:500:9\n 1: 500\n[b:1 @ a]:500:500\n 1: 500\n"
     assert.equal("callee_first", explain(cycle .. "[z]:2:1\n 1: 2\n", "b @ a", "llvm")[1].fate)
   end)

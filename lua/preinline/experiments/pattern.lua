@@ -35,7 +35,7 @@ end
 
 local function split_frames(text)
   local frames = {}
-  text = text:match("^%s*%[([^%]].* @ .*)%]%s*$") or text
+  text = text:match("^%s*%[([^%]].*)%]%s*$") or text
   for frame in (text .. " @ "):gmatch("(.-) @ ") do
     frame = frame:match("^%s*(.*%S)") or ""
     local name, site = frame:match("^(.*[^:]):(%d+%.?%d*)$")
