@@ -119,7 +119,8 @@ describe("llvm-profgen 22", function()
   end)
 
   it("leaves out the same initialisers, and drops the same record in a conflict of checksums", function()
-    local initialisers = "[main]:90:30\n 1: 30\n 2: 60 __tls_init:60\n[main:2 @ __tls_init]:120:60\n 1: 60\n 2: 60 f:60\n"
+    local initialisers = "[main]:90:30\n 1: 30\n 2: 60 __tls_init:60\n"
+      .. "[main:2 @ __tls_init]:120:60\n 1: 60\n 2: 60 f:60\n"
       .. "[main:2 @ __tls_init:2 @ f]:60:60\n 1: 60\n[__cxx_global_var_init.3]:5:5\n 1: 5\n"
     for _, input in ipairs({ initialisers, support.read(support.fixture("field/same-name.prof")) }) do
       for _, layout in ipairs({ "nested", "contexts" }) do

@@ -189,7 +189,8 @@ describe("a run", function()
       for line = 1, 30 do
         wide[line] = ("  %d: 10\n"):format(line)
       end
-      local input = "main:100803:1\n 1: 1\n 2: entered:250\n  1: 250\n 3: loop:100001\n  1: 1\n  2: deep:100000\n   1: 100000\n"
+      local input = "main:100803:1\n 1: 1\n 2: entered:250\n  1: 250\n"
+        .. " 3: loop:100001\n  1: 1\n  2: deep:100000\n   1: 100000\n"
         .. " 4: wide:300\n"
         .. table.concat(wide)
       local function chosen(by)

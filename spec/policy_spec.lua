@@ -123,7 +123,9 @@ describe("a policy", function()
       extends = "all",
       params = { skip = "left", strict = false },
       setup = function(run) run.trail = "middle" end,
-      should_inline = function(call, run) return call.callee ~= run.params.skip and run.base.should_inline(call, run) end,
+      should_inline = function(call, run)
+        return call.callee ~= run.params.skip and run.base.should_inline(call, run)
+      end,
     }]]
     )
     local top = scratch:write("top.lua", "\239\187\191" .. ([[return {

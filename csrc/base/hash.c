@@ -36,8 +36,12 @@ static bool grow(Index *index) {
   return true;
 }
 
+bool index_reserve(Index *index, size_t extra) {
+  return (index->count + extra) * 3 <= index->capacity * 2 || grow(index);
+}
+
 bool index_add(Index *index, uint64_t hash, uint32_t id) {
-  if (index->count * 3 >= index->capacity * 2 && !grow(index))
+  if (!index_reserve(index, 1))
     return false;
   place(index->slots, index->capacity, (IndexSlot){(uint32_t)hash, id});
   index->count++;

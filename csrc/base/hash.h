@@ -44,6 +44,8 @@ static inline bool index_next(IndexProbe *probe) {
   return false;
 }
 
+// After this, adding up to `extra` ids, at most 16, cannot fail.
+bool index_reserve(Index *index, size_t extra);
 bool index_add(Index *index, uint64_t hash, uint32_t id);
 // The id must be stored under that hash.
 void index_remove(Index *index, uint64_t hash, uint32_t id);

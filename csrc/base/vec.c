@@ -1,5 +1,18 @@
 #include "base/vec.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
+void prefer_huge_pages(void *block, size_t size) {
+  if (size < HUGE_PAGE_BYTES)
+    return;
+  // Whole pages, so that the block stays one mapping, which realloc can move without copying.
+  size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+  (void)madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
+}
+
 bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size) {
   size_t most = SIZE_MAX / 2 / item_size;
   if (extra > most - count)
@@ -12,6 +25,7 @@ bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t 
   block = realloc(block, wanted * item_size);
   if (!block)
     return false;
+  prefer_huge_pages(block, wanted * item_size);
   memcpy(items, (const void *)&block, sizeof block);
   *capacity = wanted;
   return true;

@@ -42,6 +42,9 @@ typedef VEC(uint8_t) Bytes;
 // `items` is the address of the vector's pointer.
 bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size);
 
+// A hint for a block that is reached at random, where misses in the page tables would cost more than the work.
+void prefer_huge_pages(void *block, size_t size);
+
 // A zeroed array, never of size 0, so that NULL always means that memory ran out.
 #define new_array(Type, count) ((Type *)calloc((size_t)(count) + 1, sizeof(Type)))
 

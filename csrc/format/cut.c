@@ -11,13 +11,6 @@ static bool keep_whole_profile_facts(Profile *profile) {
   return profile->stored_summary.cutoff_count || summary_compute(profile, &profile->stored_summary);
 }
 
-static void clear_record(Node *node) {
-  body_free(&node->body);
-  node->total = node->head = node->checksum = 0;
-  node->attributes = 0;
-  node->state &= (uint8_t)~STATE_RAW;
-}
-
 bool cut_to_functions(Profile *profile, const Names *functions) {
   if (!keep_whole_profile_facts(profile))
     return false;
@@ -27,7 +20,7 @@ bool cut_to_functions(Profile *profile, const Names *functions) {
     if (has_own_record && names_find_guid(functions, node_name(profile, id)->guid)) {
       id = trie_skip(profile, id, ROOT);
     } else {
-      clear_record(node);
+      node_clear_record(profile, node);
       id = trie_next(profile, id, ROOT);
     }
   }

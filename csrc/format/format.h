@@ -7,12 +7,6 @@
 #include "base/progress.h"
 #include "profile/profile.h"
 
-// Files order their records by total, which leaps about in memory, so readers and writers fetch nodes ahead.
-static inline void node_prefetch(const Profile *profile, NodeId id) {
-  __builtin_prefetch(node_at(profile, id));
-  __builtin_prefetch(&node_at(profile, id)->state);
-}
-
 typedef enum { FORMAT_EXTBINARY, FORMAT_TEXT, FORMAT_BINARY } Format;
 
 // The last pass whose bits a flow-sensitive discriminator keeps.

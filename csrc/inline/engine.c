@@ -95,8 +95,10 @@ static Fate why_never_asked(const Engine *engine, const Node *node) {
 static bool fold(Engine *engine, NodeId id) {
   Profile *profile = engine->profile;
   const Node *node = node_at(profile, id);
-  if (!engine->nodes[id].fate)
+  if (!engine->nodes[id].fate) {
     engine->nodes[id].fate = why_never_asked(engine, node);
+    engine->outcome.call_count = count_sum(engine->outcome.call_count, context_entry(node));
+  }
   if (profile->layout == LAYOUT_NESTED && !layout_base_holding(profile, id))
     engine->outcome.samples_restored = count_sum(engine->outcome.samples_restored, node->head);
   engine->outcome.folded++;
@@ -105,6 +107,7 @@ static bool fold(Engine *engine, NodeId id) {
 
 static bool fold_contexts_of(Engine *engine, NameId name) {
   for (uint32_t i = engine->contexts.starts[name]; i < engine->contexts.starts[name + 1]; i++) {
+    nodes_prefetch(engine->profile, engine->contexts.nodes + i, engine->contexts.starts[name + 1] - i);
     NodeId id = engine->contexts.nodes[i];
     while (node_at(engine->profile, id)->state & STATE_RELOCATED)
       id = node_at(engine->profile, id)->parent;

@@ -84,7 +84,7 @@ static void remove_ambiguous(Profile *profile, const bool *ambiguous) {
     if (profile->layout == LAYOUT_NESTED)
       trie_remove(profile, id);
     else
-      node_clear_record(node);
+      node_clear_record(profile, node);
   }
 }
 

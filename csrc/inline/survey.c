@@ -144,6 +144,7 @@ bool survey_take(Survey *survey, Profile *profile, Sizes *sizes) {
     return false;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
+    node_prefetch_body(profile, id + 2 * PREFETCH_DISTANCE);
     if (node_is_alive(node) && ((node_has_record(node) && !survey_record(survey, id)) || !survey_children(survey, id)))
       return false;
   }

@@ -96,7 +96,6 @@ void bind_node_edit(lua_State *L);
 void bind_profile_query(lua_State *L);
 void bind_profile_edit(lua_State *L);
 void bind_profile_diff(lua_State *L);
-void bind_io(lua_State *L);
 void bind_binary(lua_State *L);
 void bind_verify(lua_State *L);
 void bind_call(lua_State *L);

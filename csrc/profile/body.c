@@ -122,13 +122,16 @@ static bool pack(const Samples *samples, Workspace *work, Body *out) {
   return size <= UINT32_MAX / 2;
 }
 
-static bool assign(Body *body, const Body *other) {
+static size_t room_to_wait(const Body *body) { return body->settled + body->settled / WAITING_SHARE; }
+
+static size_t allocated(const Body *body) { return body->size == body->settled ? body->size : room_to_wait(body); }
+
+static bool assign(Body *body, const Body *other, Workspace *work) {
   if (!other->size) {
-    body_free(body);
+    body_free(body, work);
     return true;
   }
-  size_t room = other->size == other->settled ? other->size : other->settled + other->settled / WAITING_SHARE;
-  uint8_t *bytes = body->bytes ? realloc(body->bytes, room) : malloc(room);
+  uint8_t *bytes = pool_resize(&work->pool, body->bytes, allocated(body), allocated(other));
   if (!bytes)
     return false;
   memcpy(bytes, other->bytes, other->size);
@@ -143,7 +146,7 @@ bool body_load(const Body *body, Samples *out, Workspace *work) {
 
 bool body_store(Body *body, Samples *samples, Workspace *work) {
   Body packed;
-  return samples_normalise(samples, work) && pack(samples, work, &packed) && assign(body, &packed);
+  return samples_normalise(samples, work) && pack(samples, work, &packed) && assign(body, &packed, work);
 }
 
 bool body_add(Body *body, Samples *samples, Workspace *work) {
@@ -155,14 +158,14 @@ bool body_merge(Body *body, const Body *other, Workspace *work) {
   if (!other->size)
     return true;
   if (!body->size)
-    return assign(body, other);
-  size_t room = body->settled + body->settled / WAITING_SHARE;
+    return assign(body, other, work);
+  size_t room = room_to_wait(body);
   if ((size_t)body->size + other->size > room) {
     work->samples.count = 0;
     return unpack(body, &work->samples) && unpack(other, &work->samples) && body_store(body, &work->samples, work);
   }
   if (body->size == body->settled) {
-    uint8_t *bytes = realloc(body->bytes, room);
+    uint8_t *bytes = pool_resize(&work->pool, body->bytes, body->size, room);
     if (!bytes)
       return false;
     body->bytes = bytes;
@@ -186,12 +189,13 @@ uint64_t body_sum(const Body *body) {
   return sum;
 }
 
-void body_free(Body *body) {
-  free(body->bytes);
+void body_free(Body *body, Workspace *work) {
+  pool_release(&work->pool, body->bytes, allocated(body));
   *body = (Body){0};
 }
 
 void workspace_free(Workspace *work) {
+  pool_free(&work->pool);
   vec_free(&work->samples);
   vec_free(&work->spare);
   vec_free(&work->packed);

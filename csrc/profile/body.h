@@ -3,6 +3,7 @@
 #define PREINLINE_PROFILE_BODY_H
 
 #include "base/number.h"
+#include "base/pool.h"
 #include "profile/names.h"
 
 // A line offset or probe index above a discriminator, so that sites compare as numbers.
@@ -37,8 +38,9 @@ typedef struct {
   uint32_t size, settled;
 } Body;
 
-// Room to work in, kept between calls. A zeroed one is ready.
+// The memory of a profile's bodies, and room to work on them. A zeroed one is ready.
 typedef struct {
+  Pool pool;
   Samples samples, spare;
   Bytes packed;
   bool saturated; // Set once any sum has stopped at 2^64-1.
@@ -62,7 +64,7 @@ bool body_merge(Body *body, const Body *other, Workspace *work);
 bool body_settle(Body *body, Workspace *work);
 // The sum of the line counts.
 uint64_t body_sum(const Body *body);
-void body_free(Body *body);
+void body_free(Body *body, Workspace *work);
 void workspace_free(Workspace *work);
 
 // Reads a body without allocating. Samples may come out of order or repeated, so this suits sums alone.

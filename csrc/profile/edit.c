@@ -98,7 +98,7 @@ void edit_drop_top_record(Profile *profile, NodeId id, Drop *drop) {
     return;
   }
   count_record(node_at(profile, id), drop);
-  node_clear_record(node_at(profile, id));
+  node_clear_record(profile, node_at(profile, id));
 }
 
 void edit_drop_subtree(Profile *profile, NodeId top, Drop *drop) {

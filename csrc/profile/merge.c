@@ -71,7 +71,7 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
     if (!body_merge(&into->body, &from->body, &profile->work))
       return false;
   }
-  node_clear_record(from);
+  node_clear_record(profile, from);
   return true;
 }
 
@@ -84,8 +84,11 @@ bool merge_record(Profile *profile, NodeId into, NodeId from, MergeRule rule) {
 static NodeId place(Profile *profile, NodeId from, NodeId parent, Site site, Pairs *pending) {
   trie_detach(profile, from);
   NodeId there = trie_find_child(profile, parent, site, node_at(profile, from)->name);
-  if (there)
+  if (there) {
+    node_prefetch_body(profile, from);
+    node_prefetch_body(profile, there);
     return vec_push(pending, (Pair){from, there}) ? there : NO_NODE;
+  }
   node_at(profile, from)->state |= STATE_PROMOTED;
   return trie_attach(profile, from, parent, site) ? from : NO_NODE;
 }

@@ -62,28 +62,56 @@ bool order_children_by_site(const Profile *profile, NodeId parent, const uint32_
   return append_children(profile, parent, ranks, out);
 }
 
+typedef struct {
+  NodeId id;
+  uint32_t depth;
+} Visit;
+typedef VEC(Visit) Visits;
+
+// Lists the nodes below `top`, parents first, and siblings as append_children sorts them.
+static bool walk_depth_first(const Profile *profile, NodeId top, const uint32_t *ranks, Visits *out) {
+  Visits stack = {0};
+  NodeIds children = {0};
+  bool ok = vec_push(&stack, (Visit){top, 0});
+  while (ok && stack.count) {
+    Visit visit = vec_pop(&stack);
+    ok = (visit.id == top || vec_push(out, visit)) && append_children(profile, visit.id, ranks, &children);
+    while (ok && children.count)
+      ok = vec_push(&stack, (Visit){vec_pop(&children), visit.depth + 1});
+  }
+  vec_free(&stack);
+  vec_free(&children);
+  return ok;
+}
+
+// A depth-first walk, sorted stably by depth, gives the same order and stays near in memory.
 bool order_breadth_first(const Profile *profile, NodeIds *out) {
-  size_t next = out->count;
-  bool ok = order_children_by_key(profile, ROOT, out);
-  for (; ok && next < out->count; next++)
-    ok = order_children_by_key(profile, out->items[next], out);
+  Visits visits = {0};
+  VEC(size_t) places = {0}; // By depth: first the number of nodes, then where the next one goes.
+  bool ok = walk_depth_first(profile, ROOT, NULL, &visits) && vec_reserve(out, visits.count);
+  for (size_t i = 0; ok && i < visits.count; i++) {
+    ok = visits.items[i].depth <= places.count || vec_push(&places, 0);
+    if (ok)
+      places.items[visits.items[i].depth - 1]++;
+  }
+  for (size_t depth = 0; ok && depth < places.count; depth++) {
+    size_t count = places.items[depth];
+    places.items[depth] = out->count;
+    out->count += count;
+  }
+  for (size_t i = 0; ok && i < visits.count; i++)
+    out->items[places.items[visits.items[i].depth - 1]++] = visits.items[i].id;
+  vec_free(&visits);
+  vec_free(&places);
   return ok;
 }
 
 bool order_contexts(const Profile *profile, NodeId top, const uint32_t *ranks, NodeIds *out) {
-  NodeIds stack = {0};
-  bool ok = vec_push(&stack, top);
-  while (ok && stack.count) {
-    NodeId id = vec_pop(&stack);
-    size_t low = stack.count;
-    ok = (id == top || vec_push(out, id)) && order_children_by_site(profile, id, ranks, &stack);
-    for (size_t high = stack.count; low + 1 < high; low++, high--) {
-      NodeId first = stack.items[low];
-      stack.items[low] = stack.items[high - 1];
-      stack.items[high - 1] = first;
-    }
-  }
-  vec_free(&stack);
+  Visits visits = {0};
+  bool ok = walk_depth_first(profile, top, ranks, &visits) && vec_reserve(out, visits.count);
+  for (size_t i = 0; ok && i < visits.count; i++)
+    out->items[out->count++] = visits.items[i].id;
+  vec_free(&visits);
   return ok;
 }
 

@@ -55,7 +55,8 @@ void profile_free(Profile *profile) {
   if (!profile)
     return;
   for (NodeId id = 0; id < profile->nodes.count; id++)
-    body_free(&node_at(profile, id)->body);
+    if (node_at(profile, id)->body.size > POOL_LARGEST / 2) // The pool frees the others at once.
+      body_free(&node_at(profile, id)->body, &profile->work);
   vec_free(&profile->nodes);
   names_free(&profile->names);
   index_free(&profile->children);

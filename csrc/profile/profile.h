@@ -12,6 +12,9 @@ typedef VEC(NodeId) NodeIds;
 
 enum { NO_NODE = 0, ROOT = 1, MAX_DEPTH = 32768 };
 
+// A few siblings lie close in memory, so they are quicker to scan than to look up.
+enum { CHILDREN_INDEXED = 9 };
+
 enum { ATTRIBUTE_WAS_INLINED = 1, ATTRIBUTE_SHOULD_INLINE = 2, ATTRIBUTE_DUPLICATED = 4 };
 
 enum {
@@ -32,6 +35,7 @@ typedef struct {
   NodeId parent, first_child, next_sibling, previous_sibling; // Siblings are in no particular order.
   uint32_t attributes;
   uint8_t state;
+  uint8_t few_children; // Their number, or CHILDREN_INDEXED.
 } Node;
 
 typedef enum {
@@ -68,7 +72,7 @@ typedef struct {
 typedef struct {
   Names names;
   VEC(Node) nodes;
-  Index children; // By parent, site and name.
+  Index children; // By parent, site and name, for the parents that have many.
   Layout layout;
   bool probe_based, preinlined, partial, fs_discriminators;
   bool md5;               // An input had an MD5 name table.
@@ -106,9 +110,30 @@ static inline bool node_is_alive(const Node *node) { return !(node->state & (STA
 // False for gaps, dead nodes and the root, so a plain loop over all ids may use it as its only test.
 static inline bool node_has_record(const Node *node) { return node->state & STATE_RAW; }
 
+// Large profiles are reached in orders that memory does not follow, so loops ask for what they will need next.
+static inline void node_prefetch(const Profile *profile, NodeId id) {
+  __builtin_prefetch(node_at(profile, id));
+  __builtin_prefetch((const char *)(node_at(profile, id) + 1) - 1);
+}
+
+enum { PREFETCH_DISTANCE = 8 };
+
+static inline void node_prefetch_body(const Profile *profile, size_t id) {
+  if (id < profile->nodes.count)
+    __builtin_prefetch(node_at(profile, (NodeId)id)->body.bytes);
+}
+
+// For a loop that has come to ids[0], with `left` to go.
+static inline void nodes_prefetch(const Profile *profile, const NodeId *ids, size_t left) {
+  if (left > (size_t)2 * PREFETCH_DISTANCE) {
+    node_prefetch(profile, ids[(size_t)2 * PREFETCH_DISTANCE]);
+    node_prefetch_body(profile, ids[PREFETCH_DISTANCE]);
+  }
+}
+
 // Makes the node a gap.
-static inline void node_clear_record(Node *node) {
-  body_free(&node->body);
+static inline void node_clear_record(Profile *profile, Node *node) {
+  body_free(&node->body, &profile->work);
   node->total = node->head = node->checksum = node->attributes = node->state = 0;
 }
 

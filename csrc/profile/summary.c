@@ -102,8 +102,10 @@ static bool tally_contexts(Tally *tally) {
     if (groups.starts[name] == groups.starts[name + 1])
       continue;
     FunctionSum sum = {0};
-    for (uint32_t i = groups.starts[name]; ok && i < groups.starts[name + 1]; i++)
+    for (uint32_t i = groups.starts[name]; ok && i < groups.starts[name + 1]; i++) {
+      nodes_prefetch(profile, groups.nodes + i, groups.starts[names_limit(&profile->names)] - i);
       ok = add_context(&sum, node_at(profile, groups.nodes[i]), &profile->work.saturated);
+    }
     tally_function(tally, sum.head);
     for (size_t i = 0; ok && i < sum.lines.count; i++)
       ok = tally_count(tally, sum.lines.items[i].count);
@@ -189,8 +191,10 @@ uint64_t subtree_head_sum(const Profile *profile, NodeId top) {
 
 uint64_t profile_sample_sum(const Profile *profile) {
   uint64_t sum = 0;
-  for (NodeId id = 0; id < profile->nodes.count; id++)
+  for (NodeId id = 0; id < profile->nodes.count; id++) {
+    node_prefetch_body(profile, id + PREFETCH_DISTANCE);
     sum = count_sum(sum, body_sum(&node_at(profile, id)->body));
+  }
   return sum;
 }
 

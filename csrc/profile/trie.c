@@ -5,8 +5,12 @@ static uint64_t hash_place(NodeId parent, Site site, NameId name) {
 }
 
 NodeId trie_find_child(const Profile *profile, NodeId parent, Site site, NameId name) {
-  if (!node_at(profile, parent)->first_child)
-    return NO_NODE;
+  if (node_at(profile, parent)->few_children != CHILDREN_INDEXED) {
+    NodeId id = node_at(profile, parent)->first_child;
+    while (id && (node_at(profile, id)->name != name || node_at(profile, id)->site != site))
+      id = node_at(profile, id)->next_sibling;
+    return id;
+  }
   for (IndexProbe probe = index_probe(&profile->children, hash_place(parent, site, name)); index_next(&probe);) {
     const Node *node = node_at(profile, probe.id);
     if (node->parent == parent && node->name == name && node->site == site)
@@ -28,9 +32,15 @@ NodeId trie_child(Profile *profile, NodeId parent, Site site, NameId name) {
   return id && trie_attach(profile, id, parent, site) ? id : NO_NODE;
 }
 
+static bool index_child(Profile *profile, NodeId id) {
+  const Node *node = node_at(profile, id);
+  return index_add(&profile->children, hash_place(node->parent, node->site, node->name), id);
+}
+
 bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site) {
   Node *node = node_at(profile, id), *above = node_at(profile, parent);
-  if (!index_add(&profile->children, hash_place(parent, site, node->name), id))
+  // Reserved first, so that a failure leaves no child half attached.
+  if (above->few_children >= CHILDREN_INDEXED - 1 && !index_reserve(&profile->children, CHILDREN_INDEXED))
     return false;
   node->parent = parent;
   node->site = site;
@@ -38,6 +48,11 @@ bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site) {
   if (above->first_child)
     node_at(profile, above->first_child)->previous_sibling = id;
   above->first_child = id;
+  if (above->few_children == CHILDREN_INDEXED)
+    return index_child(profile, id);
+  if (++above->few_children == CHILDREN_INDEXED)
+    for (; id; id = node_at(profile, id)->next_sibling)
+      index_child(profile, id);
   return true;
 }
 
@@ -45,11 +60,15 @@ void trie_detach(Profile *profile, NodeId id) {
   Node *node = node_at(profile, id);
   if (!node->parent)
     return;
-  index_remove(&profile->children, hash_place(node->parent, node->site, node->name), id);
+  Node *above = node_at(profile, node->parent);
+  if (above->few_children != CHILDREN_INDEXED)
+    above->few_children--;
+  else
+    index_remove(&profile->children, hash_place(node->parent, node->site, node->name), id);
   if (node->previous_sibling)
     node_at(profile, node->previous_sibling)->next_sibling = node->next_sibling;
   else
-    node_at(profile, node->parent)->first_child = node->next_sibling;
+    above->first_child = node->next_sibling;
   if (node->next_sibling)
     node_at(profile, node->next_sibling)->previous_sibling = node->previous_sibling;
   node->parent = node->next_sibling = node->previous_sibling = NO_NODE;
@@ -65,7 +84,7 @@ void trie_remove(Profile *profile, NodeId top) {
     }
     NodeId parent = node->parent;
     trie_detach(profile, id);
-    body_free(&node->body);
+    body_free(&node->body, &profile->work);
     node->state = STATE_REMOVED;
     id = parent;
   }

@@ -76,7 +76,7 @@ local function summarise(result, args)
     { "asked", ("%s about %s"):format(text.printable(result.policy), plural(result.candidates, "call")) },
     {
       "inlined",
-      ("%s, with %s of their counts"):format(
+      ("%s, with %s of all call counts"):format(
         count(result.inlined),
         text.percent(result.call_count_inlined, result.call_count)
       ) .. (result.duplicated > 0 and ("; %s also counted in their bases"):format(count(result.duplicated)) or ""),

@@ -75,7 +75,7 @@
 ---@field step fun(self: preinline.Engine): preinline.Call?, preinline.Call?
 ---@field resize fun(self: preinline.Engine, call: preinline.Call, size: number)
 ---@field rank fun(self: preinline.Engine, call: preinline.Call, priority: number): preinline.Call?, preinline.Call?
----@field decide fun(self: preinline.Engine, call: preinline.Call, answer: any, budget: number): preinline.Call?, preinline.Call?
+---@field decide fun(self, call: preinline.Call, answer: any, budget: number): preinline.Call?, preinline.Call?
 ---@field finish fun(self: preinline.Engine, nested: boolean, ...: string)
 ---@field spoil fun(self: preinline.Engine)
 ---@field fate fun(self: preinline.Engine, id: integer): preinline.Fate, integer
