@@ -1,10 +1,12 @@
 #include "inline/engine.h"
 
+#include "base/task.h"
 #include "profile/layout.h"
 #include "profile/trie.h"
 
 // Further turns wait for the end of the order, or a function with thousands of late callers would take one for each.
 enum { MOST_PROMPT_TURNS = 8 };
+enum { NODES_WORTH_A_THREAD = 5000 };
 
 // Gives each inlinee its entry as its head, so that entries add up when inlinees are summed, and clears old marks.
 static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
@@ -23,6 +25,24 @@ static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
   return true;
 }
 
+// Reads only the trie's shape, so it can run beside the survey, which settles bodies.
+static bool list_contexts(void *argument) {
+  Engine *engine = argument;
+  NodeIds ids = {0};
+  bool ok =
+      order_breadth_first(engine->profile, &ids) && order_group_by_function(engine->profile, &ids, &engine->contexts);
+  vec_free(&ids);
+  return ok;
+}
+
+static bool study_input(Engine *engine, Sizes *sizes) {
+  Profile *profile = engine->profile;
+  Task listing;
+  task_start(&listing, list_contexts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
+  bool ok = survey_take(&engine->survey, profile, sizes) && distribution_build(profile, &engine->distribution);
+  return task_finish(&listing) && ok;
+}
+
 bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
   *engine = (Engine){
       .profile = profile,
@@ -35,8 +55,7 @@ bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
   };
   bool is_autofdo = false;
   if (!engine->nodes || !engine->functions ||
-      (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) ||
-      !survey_take(&engine->survey, profile, sizes) || !distribution_build(profile, &engine->distribution))
+      (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) || !study_input(engine, sizes))
     return false;
   engine->survey.all_were_inlined = is_autofdo;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
@@ -72,12 +91,8 @@ bool engine_all_calls(Engine *engine, Calls *out) {
 
 bool engine_start(Engine *engine, Rules rules) {
   engine->rules = rules;
-  NodeIds ids = {0};
-  bool ok = order_breadth_first(engine->profile, &ids) &&
-            order_group_by_function(engine->profile, &ids, &engine->contexts) &&
-            top_down_order(engine->profile, &engine->survey.sites, rules.cold, rules.bridge_gaps || rules.defer_cycles,
-                           &engine->turns);
-  vec_free(&ids);
+  bool by_count = rules.bridge_gaps || rules.defer_cycles;
+  bool ok = top_down_order(engine->profile, &engine->survey.sites, rules.cold, by_count, &engine->turns);
   for (size_t i = 0; i < engine->turns.count; i++)
     engine->functions[engine->turns.items[i]].waiting = true;
   return ok;

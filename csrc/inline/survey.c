@@ -242,8 +242,11 @@ bool survey_calls(Survey *survey, Caller caller, Calls *out) {
     return true;
   Samples *lines = &survey->lines, *site_counts = &survey->site_counts;
   survey->children.count = site_counts->count = 0;
-  if (!node_load(profile, caller.node, lines) || !order_children_by_key(profile, caller.node, &survey->children) ||
-      !vec_reserve(out, survey->children.count))
+  if (!order_children_by_key(profile, caller.node, &survey->children) || !vec_reserve(out, survey->children.count))
+    return false;
+  for (size_t i = 0; i < survey->children.count; i++)
+    node_prefetch_body(profile, survey->children.items[i]);
+  if (!node_load(profile, caller.node, lines))
     return false;
   for (size_t i = 0; i < lines->count; i++)
     if (lines->items[i].kind == SAMPLE_TARGET &&

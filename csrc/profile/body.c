@@ -102,24 +102,50 @@ static bool unpack(const Body *body, Samples *out) {
   return true;
 }
 
-// The result lasts until the workspace is used again.
+__attribute__((always_inline)) static inline uint8_t *pack_sample(uint8_t *at, Sample sample) {
+  uint32_t discriminator = site_discriminator(sample.site);
+  at = uleb_put(at, (uint64_t)site_line(sample.site) << 3 | (discriminator ? 4U : 0U) | sample.kind);
+  if (discriminator)
+    at = uleb_put(at, discriminator);
+  if (sample.kind != SAMPLE_LINE)
+    at = uleb_put(at, sample.name);
+  return uleb_put(at, sample.count);
+}
+
+// Views the bytes up to `end` as a body, which lasts until they are used again.
+static bool view_packed(const Bytes *bytes, const uint8_t *end, Body *out) {
+  size_t size = (size_t)(end - bytes->items);
+  *out = (Body){bytes->items, (uint32_t)size, (uint32_t)size};
+  return size <= UINT32_MAX / 2;
+}
+
 static bool pack(const Samples *samples, Workspace *work, Body *out) {
   if (!vec_reserve(&work->packed, samples->count * MOST_PACKED_BYTES + 1))
     return false;
   uint8_t *at = work->packed.items;
-  for (size_t i = 0, count = samples->count; i < count; i++) {
-    Sample sample = samples->items[i];
-    uint32_t discriminator = site_discriminator(sample.site);
-    at = uleb_put(at, (uint64_t)site_line(sample.site) << 3 | (discriminator ? 4U : 0U) | sample.kind);
-    if (discriminator)
-      at = uleb_put(at, discriminator);
-    if (sample.kind != SAMPLE_LINE)
-      at = uleb_put(at, sample.name);
-    at = uleb_put(at, sample.count);
+  for (size_t i = 0, count = samples->count; i < count; i++)
+    at = pack_sample(at, samples->items[i]);
+  return view_packed(&work->packed, at, out);
+}
+
+// Adds two settled bodies without unpacking them, which is most of the work of folding and merging.
+static bool pack_sum(const Body *first, const Body *second, Workspace *work, Body *out) {
+  Bytes *bytes = &work->sum;
+  if (!vec_reserve(bytes, (size_t)first->size + second->size))
+    return false;
+  uint8_t *at = bytes->items;
+  BodyCursor left = body_cursor(first), right = body_cursor(second);
+  Sample a = {0}, b = {0};
+  bool has_a = body_next(&left, &a), has_b = body_next(&right, &b);
+  while (has_a || has_b) {
+    int order = !has_b ? -1 : !has_a ? 1 : compare_samples(&a, &b);
+    if (order == 0)
+      a.count = count_add(a.count, b.count, &work->saturated);
+    at = pack_sample(at, order <= 0 ? a : b);
+    has_a = order <= 0 ? body_next(&left, &a) : has_a;
+    has_b = order >= 0 ? body_next(&right, &b) : has_b;
   }
-  size_t size = (size_t)(at - work->packed.items);
-  *out = (Body){work->packed.items, (uint32_t)size, (uint32_t)size};
-  return size <= UINT32_MAX / 2;
+  return view_packed(bytes, at, out);
 }
 
 static size_t room_to_wait(const Body *body) { return body->settled + body->settled / WAITING_SHARE; }
@@ -161,6 +187,9 @@ bool body_merge(Body *body, const Body *other, Workspace *work) {
     return assign(body, other, work);
   size_t room = room_to_wait(body);
   if ((size_t)body->size + other->size > room) {
+    Body sum;
+    if (body->size == body->settled && other->size == other->settled)
+      return pack_sum(body, other, work, &sum) && assign(body, &sum, work);
     work->samples.count = 0;
     return unpack(body, &work->samples) && unpack(other, &work->samples) && body_store(body, &work->samples, work);
   }
@@ -199,4 +228,5 @@ void workspace_free(Workspace *work) {
   vec_free(&work->samples);
   vec_free(&work->spare);
   vec_free(&work->packed);
+  vec_free(&work->sum);
 }

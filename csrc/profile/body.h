@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
   Pool pool;
   Samples samples, spare;
-  Bytes packed;
+  Bytes packed, sum;
   bool saturated; // Set once any sum has stopped at 2^64-1.
 } Workspace;
 
@@ -76,7 +76,7 @@ typedef struct {
 static inline BodyCursor body_cursor(const Body *body) { return (BodyCursor){body->bytes, body->size}; }
 
 // A packed sample is `line << 3 | has discriminator << 2 | kind`, the discriminator and name if any, and the count.
-static inline bool body_next(BodyCursor *cursor, Sample *sample) {
+__attribute__((always_inline)) static inline bool body_next(BodyCursor *cursor, Sample *sample) {
   if (!cursor->left)
     return false;
   const uint8_t *at = cursor->at;

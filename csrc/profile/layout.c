@@ -218,8 +218,15 @@ bool layout_nest(Profile *profile, bool copy_to_bases) {
   NodeIds ids = {0}, strays = {0};
   NestScratch scratch = {0};
   bool ok = order_breadth_first(profile, &ids);
-  while (ok && ids.count)
-    ok = nest_node(profile, vec_pop(&ids), copy_to_bases, &scratch, &strays);
+  for (size_t i = 0; i < ids.count / 2; i++) {
+    NodeId first = ids.items[i];
+    ids.items[i] = ids.items[ids.count - 1 - i];
+    ids.items[ids.count - 1 - i] = first;
+  }
+  for (size_t i = 0; ok && i < ids.count; i++) {
+    nodes_prefetch(profile, ids.items + i, ids.count - i);
+    ok = nest_node(profile, ids.items[i], copy_to_bases, &scratch, &strays);
+  }
   profile->layout = LAYOUT_NESTED;
   while (ok && strays.count)
     ok = merge_subtree(profile, vec_pop(&strays), ROOT, 0, MERGE_UNITE) != NO_NODE;

@@ -30,9 +30,11 @@ static void sort_keyed(Keyed *items, size_t count) {
 // By key if `ranks` is NULL.
 static bool append_children(const Profile *profile, NodeId parent, const uint32_t *ranks, NodeIds *out) {
   size_t start = out->count;
-  for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling)
+  for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling) {
+    node_prefetch(profile, node_at(profile, id)->first_child);
     if (!vec_push(out, id))
       return false;
+  }
   size_t count = out->count - start;
   if (count < 2)
     return true;
