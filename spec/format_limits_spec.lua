@@ -65,9 +65,9 @@ describe("the limits of the formats", function()
       local payload = wire.numbers(size, #stream) .. stream
       return wire.change(formats.convert(samples.plain), wire.RECORDS, { flags = 1, payload = payload })
     end
-    assert.matches("past its limit of 1073741824", formats.refusal(claiming((1 << 30) + 1, ("x"):rep(2 << 20))))
+    assert.matches("past its limit of 536870912", formats.refusal(claiming((1 << 29) + 1, ("x"):rep(2 << 20))))
     assert.matches("past its limit", formats.refusal(claiming(-1, "x")))
-    assert.matches("too small to inflate", formats.refusal(claiming(1 << 29, "x")))
+    assert.matches("too small to inflate", formats.refusal(claiming(1 << 28, "x")))
   end)
 
   it("stop a sum at the largest count, with a warning", function()

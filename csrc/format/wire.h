@@ -45,7 +45,7 @@ typedef struct {
 #define METADATA_CHECKSUMS FLAG(32)
 #define METADATA_ATTRIBUTES FLAG(33)
 
-enum { INFLATED_BYTES_FLOOR = 1 << 30, INFLATED_BYTES_PER_FILE_BYTE = 32 };
+enum { INFLATED_BYTES_FLOOR = 1 << 29, INFLATED_BYTES_PER_FILE_BYTE = 32 };
 
 // How large the compressed sections of one file may become, together.
 static inline uint64_t inflated_limit(uint64_t file_size) {
