@@ -55,6 +55,13 @@ describe("extbinary", function()
     }, { table.unpack(wire.unpack(bytes), 2) })
   end)
 
+  it("holds numbers of every width", function()
+    for bits = 0, 62 do
+      local text = ("f:%d:%d\n 1: %d\n 2: 0\n 3: 0\n"):format(1 << bits, (1 << bits) - 1, 0x5a5a5a5a5a5a5a5a >> bits)
+      assert.equal(text, formats.text(formats.convert(text)))
+    end
+  end)
+
   it("keeps attributes in a profile that is not pre-inlined", function()
     local text = "f:1:0\n 1: g:1\n  !Attributes: 1\n"
     assert.equal(text, formats.text(formats.convert(text)))

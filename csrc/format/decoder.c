@@ -63,11 +63,15 @@ void decoder_pass(Decoder *decoder) {
   decoder->passed = decoder->at;
 }
 
-void decoder_fail_number(Decoder *decoder) {
+uint64_t decode_long_number(Decoder *decoder) {
+  uint64_t value;
+  if (uleb_read(&decoder->at, decoder->end, &value))
+    return value;
   if (decoder_left(decoder) >= ULEB_MAX_BYTES)
     decoder_fail(decoder, "a number does not fit in 64 bits");
   else
     decoder_fail(decoder, "the %s is cut short", decoder->part);
+  return 0;
 }
 
 TableName decode_string(Decoder *decoder) {

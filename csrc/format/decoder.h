@@ -64,14 +64,23 @@ static inline void decoder_pace(Decoder *decoder) {
     decoder_pass(decoder);
 }
 
-__attribute__((cold)) void decoder_fail_number(Decoder *decoder);
+uint64_t decode_long_number(Decoder *decoder);
 
 static inline uint64_t decode_number(Decoder *decoder) {
-  uint64_t value;
-  if (uleb_read(&decoder->at, decoder->end, &value))
-    return value;
-  decoder_fail_number(decoder);
-  return 0;
+  if (decoder_left(decoder) < sizeof(uint64_t))
+    return decode_long_number(decoder);
+  if (*decoder->at < 0x80)
+    return *decoder->at++;
+  // Up to eight bytes are packed together at once, since a branch on each byte is hard to predict.
+  uint64_t word = word_get(decoder->at);
+  uint64_t ends = ~word & 0x8080808080808080U;
+  if (!ends)
+    return decode_long_number(decoder);
+  decoder->at += __builtin_ctzll(ends) / 8 + 1;
+  word &= ends ^ (ends - 1);
+  word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+  word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+  return (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
 }
 
 // The number of items that follow, each of at least `item_bytes`. It is safe to allocate for.

@@ -3,6 +3,7 @@
 #define PREINLINE_FORMAT_READER_H
 
 #include "format/format.h"
+#include "format/wire.h"
 #include "profile/trie.h"
 
 // Readers pause this often, to report progress and to release the input behind them.
@@ -84,8 +85,11 @@ static inline size_t common_prefix(const void *a, const void *b, size_t most) {
   const uint8_t *left = a;
   const uint8_t *right = b;
   size_t same = 0;
-  while (most - same >= sizeof(uint64_t) && memcmp(left + same, right + same, sizeof(uint64_t)) == 0)
-    same += sizeof(uint64_t);
+  for (; most - same >= sizeof(uint64_t); same += sizeof(uint64_t)) {
+    uint64_t difference = word_get(left + same) ^ word_get(right + same);
+    if (difference)
+      return same + (size_t)__builtin_ctzll(difference) / 8;
+  }
   while (same < most && left[same] == right[same])
     same++;
   return same;

@@ -113,7 +113,7 @@ void decode_contexts(Decoder *decoder, const Selection *selection) {
   free(path.frames);
 }
 
-static size_t decode_key(Decoder *decoder) {
+static inline size_t decode_key(Decoder *decoder) {
   if (decoder->profile->layout == LAYOUT_CONTEXTS)
     return decode_index(decoder, decoder->contexts.count, "context table");
   return decode_index(decoder, decoder->names.count, "name table");
