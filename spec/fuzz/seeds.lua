@@ -29,6 +29,11 @@ elseif target == "extbinary" then
   seeds[#seeds + 1] = wire.change(seeds[1], wire.SYMBOLS, { payload = "cold\0main\0" })
 elseif target == "gcov" then
   seeds = { samples.gcov }
+elseif target == "probes" then
+  -- A descriptor, and a record with a sentinel, a call and one inlinee. An odd length is read as big-endian.
+  local inlinee = string.pack("<I8", 2) .. "\1\0" .. "\1\192\4\3"
+  local record = string.pack("<I8", 1) .. "\2\1" .. string.pack("<BBI8", 0, 0x20, 1) .. "\2\130\5" .. "\2" .. inlinee
+  seeds = { string.pack("<I8I8s1", 1, 0xffffffff, "main.llvm.1"), record }
 end
 
 for i, seed in ipairs(seeds) do
