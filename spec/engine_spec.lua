@@ -151,6 +151,17 @@ describe("a run", function()
     end)
   end)
 
+  it("can keep the input's summary, which inlining would otherwise lower", function()
+    local function stored_maximum(summary)
+      local profile <close> =
+        assert(preinline.parse("[a:1 @ f]:30:1\n 1: 30\n[a:2 @ f]:20:1\n 1: 20\n[a]:1:1\n 0: 1\n"))
+      assert(preinline.run(profile, { extends = "all", summary = summary }, { layout = "nested" }))
+      local written <close> = assert(preinline.parse(assert(profile:serialize())))
+      return written:stored_summary().max_count
+    end
+    assert.same({ 30, 50 }, { stored_maximum("output"), stored_maximum("input") })
+  end)
+
   it('counts a call in its base too when the answer is "duplicate"', function()
     local output, result = run("[main]:9:2\n 1: 2\n 2: 7 f:7\n[main:2 @ f]:7:7\n 1: 7\n", function()
       return "duplicate"

@@ -51,6 +51,7 @@ typedef struct {
 typedef struct {
   uint64_t cold;
   bool defer_cycles, bridge_gaps;
+  bool keep_summary; // The output gets the input's summary.
 } Rules;
 
 typedef struct {

@@ -151,8 +151,10 @@ bool engine_finish(Engine *engine, Layout layout, const char *const ambiguous_pr
     remove_ambiguous(profile, ambiguous);
     profile->preinlined = true;
     engine->outcome.contexts_out = profile_record_count(profile);
-    if (!profile->summary_pinned)
-      profile->stored_summary.cutoff_count = 0;
+    if (!profile->summary_pinned) {
+      profile->summary_pinned = engine->rules.keep_summary;
+      profile->stored_summary = engine->rules.keep_summary ? engine->distribution.summary : (Summary){0};
+    }
   }
   free(ambiguous);
   return ok;

@@ -169,7 +169,7 @@ local function run_job(job, nested, lap)
     error({ message = ("%s: setup left run.cold as %s, but it must be a number"):format(policy.name, run.cold) })
   end
   local cold = math.tointeger(math.max(run.cold, 0) // 1) or math.maxinteger
-  job.steps:start(cold, policy.cycles == "defer", policy.gaps == "bridge")
+  job.steps:start(cold, policy.cycles == "defer", policy.gaps == "bridge", policy.summary == "input")
   lap("order")
   decide_all(job)
   lap("policy")

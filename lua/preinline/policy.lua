@@ -18,6 +18,7 @@ local policy = {}
 ---@field finish? fun(run: preinline.Run)
 ---@field cycles? "fold"|"defer"
 ---@field gaps? "fold"|"bridge"
+---@field summary? "output"|"input"
 
 ---A policy with every key filled in. `setup` and `finish` are its own alone.
 ---@class preinline.Policy: preinline.PolicySource
@@ -28,8 +29,8 @@ local policy = {}
 local Policy = {}
 
 local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish" }
-local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" } }
-local KEYS <const> = { "extends", "params", "cycles", "gaps", table.unpack(HOOKS) }
+local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" }, summary = { "output", "input" } }
+local KEYS <const> = { "extends", "params", "cycles", "gaps", "summary", table.unpack(HOOKS) }
 local MOST_ANCESTORS <const> = 32
 
 policy.shipped = { "all", "balanced", "hotness", "llvm", "none", "replay" }
@@ -42,6 +43,7 @@ local ORIGIN <const> = {
   owners = {},
   cycles = "fold",
   gaps = "fold",
+  summary = "output",
   size = function(call)
     return call.size
   end,
@@ -182,7 +184,9 @@ local function resolve(source, place, ancestors)
     resolved[hook], resolved.owners[hook] = source[hook] or base[hook], source[hook] and resolved or base.owners[hook]
   end
   resolved.setup, resolved.finish = source.setup, source.finish
-  resolved.cycles, resolved.gaps = source.cycles or base.cycles, source.gaps or base.gaps
+  for key in pairs(CHOICES) do
+    resolved[key] = source[key] or base[key]
+  end
   return resolved
 end
 

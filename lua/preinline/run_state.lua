@@ -55,7 +55,8 @@ local function add_view(policy, state, views)
   end
   add_view(base, state, views)
   ---@type table<string, any>
-  local inherited = { name = base.name, params = base.params, cycles = base.cycles, gaps = base.gaps }
+  local inherited =
+    { name = base.name, params = base.params, cycles = base.cycles, gaps = base.gaps, summary = base.summary }
   for _, hook in ipairs({ "size", "priority", "budget", "should_inline" }) do
     inherited[hook] = base[hook]
       and function(subject)
