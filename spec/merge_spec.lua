@@ -166,6 +166,13 @@ describe("merge", function()
     assert.same(nested, merged(both, "--layout", "nested", "--symbols", module):stored_summary())
   end)
 
+  it("keeps a static function for a module that has unique names, from a profile that has none", function()
+    local module = scratch:write("module", "f.__uniq.12\n")
+    local plain = scratch:write("plain", "[f]:3:3\n 1: 3\n[g]:4:4\n 1: 4\n")
+    assert.same({ f = 3 }, toolkit.totals(merged(plain, "--symbols", module)))
+    assert.same({ f = 6 }, toolkit.totals(merged(plain, plain, "--symbols", module)))
+  end)
+
   it("gives the same bytes for an unchanged module once the summary is pinned", function()
     local module = scratch:write("module", "f\n")
     local later = scratch:write("later", support.read(small) .. "[other]:900:0\n 1: 900\n")

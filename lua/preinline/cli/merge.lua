@@ -113,8 +113,7 @@ local function list_inputs(args)
 end
 
 local function module_functions(path)
-  local module = common.check(symbols.read(path))
-  return table.move(module.declared, 1, #module.declared, #module.defined + 1, module.defined)
+  return symbols.names(common.check(symbols.read(path)))
 end
 
 local function saturating(sum, count, weight)
