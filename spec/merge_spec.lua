@@ -173,6 +173,17 @@ describe("merge", function()
     assert.same({ f = 6 }, toolkit.totals(merged(plain, plain, "--symbols", module)))
   end)
 
+  it("warns of a module with no functions, and once of text that loses the summary", function()
+    local _, warning = merged(small, "--symbols", scratch:write("module", ""))
+    assert.matches("module names no function", warning)
+    for _, option in ipairs({ "--symbols=" .. scratch:write("module", "f\n"), "--summary-from=" .. small }) do
+      assert.matches(
+        "^[^\n]*cannot hold a summary[^\n]*\n$",
+        support.preinline("merge", small, option, "--text").stderr
+      )
+    end
+  end)
+
   it("gives the same bytes for an unchanged module once the summary is pinned", function()
     local module = scratch:write("module", "f\n")
     local later = scratch:write("later", support.read(small) .. "[other]:900:0\n 1: 900\n")

@@ -84,9 +84,6 @@ local function settle(args)
   elseif args.cold_cutoff and args.cold_cutoff > 999999 then
     common.usage("--cold-cutoff is in millionths, at most 999999")
   end
-  if (args.symbols or args.summary_from) and args.format == "text" then
-    common.note("warning: text holds no summary, so the compiler will take its thresholds from this output alone")
-  end
   if (args.cold_count or args.cold_cutoff or args.cold_frames) and not (args.trim_cold or args.merge_cold) then
     common.note("the options on cold contexts do nothing without --trim-cold or --merge-cold")
   end
@@ -113,7 +110,11 @@ local function list_inputs(args)
 end
 
 local function module_functions(path)
-  return symbols.names(common.check(symbols.read(path)))
+  local names = symbols.names(common.check(symbols.read(path)))
+  if #names == 0 then
+    common.note(("warning: %s names no function, so the output has no samples"):format(path))
+  end
+  return names
 end
 
 local function saturating(sum, count, weight)
