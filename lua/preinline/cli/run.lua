@@ -1,6 +1,7 @@
 -- The main command: runs a policy over a profile, and writes the result.
 local common = require("preinline.cli.common")
 local core = require("preinline.core")
+local fates = require("preinline.fates")
 local json = require("preinline.json")
 local log = require("preinline.experiments.log")
 local policies = require("preinline.policy")
@@ -13,7 +14,6 @@ local command =
   { summary = "Decides from a sample profile which calls to inline, and rewrites it so that clang follows." }
 
 local NAME_WIDTH <const> = 44
-local ANSWERS <const> = { [true] = "inlined", [false] = "declined", duplicate = "duplicated" }
 
 ---@param parser table
 function command.configure(parser)
@@ -106,7 +106,7 @@ local function summarise(result, args)
     decisions[#decisions + 1] = {
       count(decision.count),
       count(decision.size),
-      ANSWERS[decision.answer],
+      fates.of_answer[decision.answer],
       describe_call(decision.context) .. reason,
     }
   end

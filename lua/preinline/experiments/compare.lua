@@ -1,8 +1,8 @@
 -- Several policies on one profile, and the hottest calls on which they differ.
+local fates = require("preinline.fates")
 local series = require("preinline.experiments.series")
 
 local DEFAULT_TOP <const> = 10
-local INLINED <const> = { inlined = true, duplicated = true }
 
 ---@class preinline.CompareOptions: preinline.SeriesOptions
 ---@field top? integer How many differences to list. Default 10.
@@ -39,7 +39,7 @@ end
 local function disagreement(records, id)
   local inlined, deciders = 0, {}
   for index, record in ipairs(records) do
-    inlined = inlined + (INLINED[record.fates[id]] and 1 or 0)
+    inlined = inlined + (fates.inlined[record.fates[id]] and 1 or 0)
     deciders[index] = record.deciders[id]
   end
   return inlined > 0 and inlined < #records and table.concat(deciders, " ") or nil
@@ -49,8 +49,12 @@ local function difference(node, count, records)
   local decisions, id = {}, node:id()
   for index, record in ipairs(records) do
     local fate, decider = record.fates[id], record.deciders[id]
-    decisions[index] =
-      { fate = fate, inlined = INLINED[fate] or false, reason = record.reasons[decider], size = record.sizes[decider] }
+    decisions[index] = {
+      fate = fate,
+      inlined = fates.inlined[fate] or false,
+      reason = record.reasons[decider],
+      size = record.sizes[decider],
+    }
   end
   return {
     context = node:context(),

@@ -1,6 +1,7 @@
 -- Says what became of each call that matches a pattern, and why.
 local context = require("preinline.experiments.context")
 local core = require("preinline.core")
+local fates = require("preinline.fates")
 local pattern = require("preinline.experiments.pattern")
 
 local CONTEXTS_LISTED <const> = 3
@@ -45,7 +46,7 @@ local function cut_above(member, result, known)
     local id = caller:id()
     local fate = result:fate(id)
     passed[#passed + 1], cut = id, known[id]
-    if cut == nil and fate ~= "inlined" and fate ~= "duplicated" then
+    if cut == nil and not fates.inlined[fate] then
       cut = { context = context.of(caller, depth), fate = fate }
     end
     if cut ~= nil then
@@ -107,9 +108,8 @@ local function explain(input, text)
       local fate, decider = result:fate(node:id())
       local key = fate .. decider
       if not by_decider[key] then
-        local was_asked = fate == "inlined" or fate == "duplicated" or fate == "declined"
         by_decider[key] =
-          { fate = fate, asked = was_asked and asked[decider] or {}, members = {}, place = place, count = 0 }
+          { fate = fate, asked = fates.asked[fate] and asked[decider] or {}, members = {}, place = place, count = 0 }
         groups[#groups + 1] = by_decider[key]
       end
       local group, count = by_decider[key], node:entry()

@@ -1,12 +1,12 @@
 -- Chooses what the report's page holds. Its tables are lists of rows, which refer to each other by position.
 local core = require("preinline.core")
+local fates = require("preinline.fates")
 local text = require("preinline.text")
 
 local data = {}
 
 -- Beyond the hottest calls, this many are kept for each of the page's two lists.
 local LISTED <const> = 1000
-local ASKED <const> = { inlined = true, duplicated = true, declined = true }
 local CALL_FIELDS <const> = { "id", "callee", "caller", "root", "site", "depth", "count", "size", "size_from" }
 local SUMMARY_FIELDS <const> = {
   "contexts_in",
@@ -39,7 +39,7 @@ function data.recorder()
       for _, field in ipairs(CALL_FIELDS) do
         decisions[field][count] = call[field]
       end
-      decisions.fate[count] = answer == "duplicate" and "duplicated" or answer and "inlined" or "declined"
+      decisions.fate[count] = fates.of_answer[answer]
       decisions.reason[count] = reason or ""
     end
 end
@@ -135,7 +135,7 @@ function data.build(input, result, decisions, limit)
   for position, row in ipairs(outline) do
     local node, own = row.node, row.node:samples()
     local fate, decider = result:fate(node:id())
-    local decision = ASKED[fate] and decision_of[decider]
+    local decision = fates.asked[fate] and decision_of[decider]
     latest_at_depth[row.depth], samples = position, samples + own
     contexts[position] = {
       latest_at_depth[row.depth - 1] or 0,
