@@ -53,6 +53,25 @@ describe("compare", function()
     assert.equal("main:2 @ warm", comparison.differences[2].context)
   end)
 
+  it("finds a call that was decided in the place of a context with no samples", function()
+    local input <close> = assert(preinline.parse([[
+[a]:900:9
+ 1: 900 b:900
+[a:1 @ b]:500:900
+ 2: 500 c:500
+[a:1 @ b:2 @ c]:500:500
+ 1: 500
+[b:2 @ c:1 @ d]:5:5
+ 1: 5
+]]))
+    local function only_c(call)
+      return call.callee == "c"
+    end
+    local comparison = assert(preinline.compare(input, { "none", only_c }))
+    assert.same({ 0, 1, 1 }, { comparison.runs[1].inlined, comparison.runs[2].inlined, comparison.differing })
+    assert.same({ "a:1 @ b:2 @ c", 500 }, { comparison.differences[1].context, comparison.differences[1].count })
+  end)
+
   it("prints a table and the differences", function()
     local out =
       support.preinline("compare", "all", "llvm:growth_limit=0,limit_min=0", "-p", profile, "--top", "1").stdout

@@ -12,7 +12,7 @@ local DEFAULT_TOP <const> = 10
 ---@field caller string
 ---@field site string
 ---@field callee string
----@field count integer The least that a policy was shown, since others may have seen it summed with other contexts.
+---@field count integer The least that a policy was shown, or its entry if all saw it summed with other contexts.
 ---@field decisions { fate: string, inlined: boolean, reason: string?, size: number? }[] One for each run.
 
 ---@class preinline.Comparison
@@ -20,7 +20,7 @@ local DEFAULT_TOP <const> = 10
 ---@field differences preinline.Difference[] Hottest first.
 ---@field differing integer How many calls differ in all.
 
--- The ids that any policy was asked about, by falling count. Ties keep the order of asking.
+-- By falling count. Ties keep the order of asking.
 local function hottest_first(asked, counts)
   local places = {}
   for place, id in ipairs(asked) do
@@ -33,6 +33,18 @@ local function hottest_first(asked, counts)
     return places[a] < places[b]
   end)
   return asked
+end
+
+-- A context may be asked about only as a part of others, even of one that has no samples in the input.
+local function add_summed(profile, records, asked, counts)
+  for node in profile:contexts() do
+    local id = node:id()
+    for _, record in ipairs(records) do
+      if not counts[id] and fates.asked[record.fates[id]] then
+        asked[#asked + 1], counts[id] = id, node:entry()
+      end
+    end
+  end
 end
 
 -- Returns nil if the runs agree. Contexts that every run decided as one call get the same text.
@@ -100,6 +112,8 @@ local function compare(profile, policies, options)
   if not runs then
     return nil, message
   end
+
+  add_summed(profile, records, asked, counts)
 
   local differences, differing, seen = {}, 0, {}
   for _, id in ipairs(hottest_first(asked, counts)) do
