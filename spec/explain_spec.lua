@@ -53,6 +53,22 @@ describe("--explain", function()
     assert.equal("callee_first", explain(cycle .. "[z]:2:1\n 1: 2\n", "b @ a", "llvm")[1].fate)
   end)
 
+  it("gives the policy's answer for a context with no samples that was offered as a bridge", function()
+    local text = "[main]:9:9\n 1: 9\n[main:1 @ mid:1 @ leaf]:9:9\n 1: 9\n"
+    local function bridging(...)
+      local inlined = table.concat({ ... }, " ")
+      local function should_inline(call)
+        return inlined:find(call.callee) ~= nil, "by name"
+      end
+      local found = explain(text, "mid", { gaps = "bridge", should_inline = should_inline })[1]
+      assert.same({ "by name", true }, { found.reason, found.call.gap })
+      return found.fate, found.why
+    end
+    assert.equal("declined", (bridging()))
+    assert.equal("inlined", (bridging("mid", "leaf")))
+    assert.matches("undone", select(2, bridging("mid")))
+  end)
+
   it("matches names, parts of names and the ends of contexts", function()
     local hot, warm = "main:1 @ hot:2 @ leaf", "main:2 @ warm:2 @ leaf"
     assert.same({ hot, warm }, contexts(CALLS, "ea"))

@@ -17,6 +17,7 @@ local WHY <const> = {
   base = "not a call: this is the function's profile with no context",
   dropped = "never asked: its samples were left out of the profile",
 }
+local IDLE_BRIDGE <const> = "the policy inlined it, but that was undone, as it has no samples and nothing inlined below"
 
 ---@class preinline.Explanation
 ---@field context string As the policy saw it. For a call that was never asked about, the hottest of `contexts`.
@@ -73,7 +74,7 @@ local function explanation(group, result, known_cuts)
     callee = callee,
     readable = core.demangle(callee),
     fate = group.fate,
-    why = WHY[group.fate],
+    why = group.fate == "gap" and asked.call and IDLE_BRIDGE or WHY[group.fate],
     count = group.count,
     reason = asked.reason,
     call = asked.call,
@@ -90,14 +91,14 @@ local function explain(input, text)
   local matches, callees = pattern.find(input, text)
   local asked, observer = {}, {}
 
-  function observer.on_decision(call, _, reason)
+  function observer.on_decision(call, answer, reason)
     if callees[call.callee] then
       local fields = {}
       for name, value in pairs(call) do
         fields[name] = value
       end
       fields.id = nil -- It follows the order of the input's records.
-      asked[call.id] = { call = fields, context = context.of_call(call), reason = reason }
+      asked[call.id] = { call = fields, context = context.of_call(call), answer = answer, reason = reason }
     end
   end
 
@@ -106,10 +107,20 @@ local function explain(input, text)
     for place, match in ipairs(matches) do
       local node = match.node
       local fate, decider = result:fate(node:id())
+      -- Under gaps = "bridge", the policy is asked about a context with no samples too.
+      local bridge = fate == "gap" and asked[decider] and asked[decider].call.gap
+      if bridge and not asked[decider].answer then
+        fate = "declined"
+      end
       local key = fate .. decider
       if not by_decider[key] then
-        by_decider[key] =
-          { fate = fate, asked = fates.asked[fate] and asked[decider] or {}, members = {}, place = place, count = 0 }
+        by_decider[key] = {
+          fate = fate,
+          asked = (fates.asked[fate] or bridge) and asked[decider] or {},
+          members = {},
+          place = place,
+          count = 0,
+        }
         groups[#groups + 1] = by_decider[key]
       end
       local group, count = by_decider[key], node:entry()
