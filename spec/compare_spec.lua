@@ -80,6 +80,18 @@ describe("compare", function()
     assert.matches("inline the same calls", support.preinline("compare", "all", "all", "-p", profile).stdout)
   end)
 
+  it("prints a size with its fraction, and any reason as plain text on one line", function()
+    local path = scratch:write(
+      "odd.lua",
+      [[return { size = function() return 0.4 end, should_inline = function() return false, "a\nb\t\27\u{9b}" end }]]
+    )
+    local reason = "a b \\x1b\\x9b"
+    assert.matches("size 0.4  " .. reason, support.preinline("compare", path, "all", "-p", profile).stdout, 1, true)
+    local out = support.preinline(path, profile, "--explain", "rare").stdout
+    assert.matches("0.4  declined  main:1 @ hot (" .. reason, out, 1, true)
+    assert.matches("declined it: " .. reason, out, 1, true)
+  end)
+
   it("measures as a sweep does", function()
     local options = { "-p", profile, "--state", scratch:path("state"), "--format", "text" }
     local command = "echo marks=$(grep -c 'Attributes: 2' {})"

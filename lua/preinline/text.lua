@@ -11,6 +11,15 @@ function text.count(number)
   return (digits:reverse():gsub("%d%d%d", "%0,"):reverse():gsub("^(%-?),", "%1"))
 end
 
+---Like `text.count`, but a small number keeps its fraction.
+---@param number number
+---@return string
+function text.amount(number)
+  local magnitude = math.abs(number + 0.0)
+  local whole = math.type(number) == "integer" or (magnitude >= 1e5 and magnitude < 1e15) or math.tointeger(number)
+  return whole and text.count(number) or ("%.6g"):format(number)
+end
+
 ---As in "1 context" and "2,000 contexts".
 ---@param number integer
 ---@param noun string
@@ -26,13 +35,22 @@ function text.percent(part, whole)
   return ("%.1f%%"):format(whole > 0 and 100.0 * part / whole or 0)
 end
 
+local function spell_out(char)
+  return ("\\x%02x"):format(char:byte())
+end
+
 ---Spells out control characters, so that a name cannot steer the terminal.
 ---@param value string
 ---@return string
 function text.printable(value)
-  return (value:gsub("[\0-\8\11-\31\127]", function(char)
-    return ("\\x%02x"):format(char:byte())
-  end))
+  return (value:gsub("[\0-\8\11-\31\127]", spell_out):gsub("\194([\128-\159])", spell_out))
+end
+
+---Puts text on one line, with no tabs.
+---@param value string
+---@return string
+function text.one_line(value)
+  return (value:gsub("[\t\n]", " "))
 end
 
 ---Replaces bytes that are not UTF-8, for formats that demand it.
@@ -101,6 +119,7 @@ function text.table(rows, align)
   for i, row in ipairs(rows) do
     local cells = {}
     for column, cell in ipairs(row) do
+      cell = text.one_line(cell)
       local padding = (" "):rep(widths[column] - (utf8.len(cell) or #cell))
       cells[column] = align:sub(column, column) == "r" and padding .. cell or cell .. (column < #row and padding or "")
     end

@@ -27,7 +27,7 @@ local function print_differences(comparison)
   for _, difference in ipairs(differences) do
     local rows = {}
     for index, decision in ipairs(difference.decisions) do
-      local size = decision.size and ("size %s"):format(text.count(decision.size)) or ""
+      local size = decision.size and ("size %s"):format(text.amount(decision.size)) or ""
       rows[index] = { "    " .. runs[index].label, why.fate(decision.fate), size, decision.reason or "" }
     end
     local context = why.context(difference.context)

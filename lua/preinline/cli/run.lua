@@ -105,7 +105,7 @@ local function summarise(result, args)
     local reason = decision.reason and (" (%s)"):format(text.printable(decision.reason)) or ""
     decisions[#decisions + 1] = {
       count(decision.count),
-      count(decision.size),
+      text.amount(decision.size),
       fates.of_answer[decision.answer],
       describe_call(decision.context) .. reason,
     }

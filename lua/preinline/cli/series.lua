@@ -83,7 +83,7 @@ local function figure_cells(run, name, first)
     return "-", ""
   end
   local change = run ~= first and base and base ~= 0 and ("%+.1f%%"):format((value + 0.0 - base) / math.abs(base) * 100)
-  return math.type(value) == "integer" and text.count(value) or ("%.6g"):format(value), change or ""
+  return text.amount(value), change or ""
 end
 
 local function remark(run, runs)

@@ -49,7 +49,7 @@ local function format_fields(call)
 end
 
 local function format_explanation(explanation)
-  local reason = explanation.reason and explanation.reason ~= "" and ": " .. explanation.reason or ""
+  local reason = explanation.reason and explanation.reason ~= "" and ": " .. text.one_line(explanation.reason) or ""
   local lines = { why.context(explanation.context), "  " .. explanation.why .. reason }
   if explanation.call then
     lines[#lines + 1] = format_fields(explanation.call)
