@@ -33,19 +33,24 @@ describe("llvm-profdata", function()
     return list
   end
 
-  local function check_both_ways(text, label)
+  local FLAGS <const> = { compress = "--compress-all-sections", md5 = "--use-md5", split = "--split-layout" }
+  local EACH_OPTION <const> = { {}, { "compress" }, { "md5" }, { "split" } }
+  local NONE_AND_ALL <const> = { {}, { "compress", "md5", "split" } }
+
+  local function check_both_ways(text, label, variants)
     local expected = llvm(text, "--text")
     local info = formats.parse(text):info()
-    local vtables = text:find(": vtables ") and "--extbinary-write-vtable-type-prof" or "--extbinary"
     assert.equal(expected, formats.text(text), label)
 
-    local variants =
-      { [vtables] = {}, ["--compress-all-sections"] = { compress = true }, ["--use-md5"] = { md5 = true } }
-    variants["--split-layout"] = info.layout == "nested" and { split = true } or nil
-    for flag, options in pairs(variants) do
-      local where = label .. " " .. flag
-      local ours, theirs =
-        formats.convert(text, options), flag == vtables and llvm(text, flag) or llvm(text, flag, vtables)
+    for _, variant in ipairs(variants) do
+      local options, flags = {}, { text:find(": vtables ") and "--extbinary-write-vtable-type-prof" or "--extbinary" }
+      for _, option in ipairs(variant) do
+        if option ~= "split" or info.layout == "nested" then
+          options[option], flags[#flags + 1] = true, FLAGS[option]
+        end
+      end
+      local where = label .. " " .. table.concat(flags, " ")
+      local ours, theirs = formats.convert(text, options), llvm(text, table.unpack(flags))
       if not options.compress then
         local wanted, got = sections(theirs), sections(ours)
         wanted[1].payload = got[1].payload and wanted[1].payload
@@ -70,7 +75,7 @@ describe("llvm-profdata", function()
 
   with_llvm("agrees on the samples of each feature", function()
     for _, kind in ipairs({ "plain", "nested", "contexts" }) do
-      check_both_ways(samples[kind], kind)
+      check_both_ways(samples[kind], kind, EACH_OPTION)
     end
     assert.equal(llvm(samples.plain, "--binary"), formats.convert(samples.plain, { format = "binary" }))
   end)
@@ -78,7 +83,7 @@ describe("llvm-profdata", function()
   with_llvm("agrees on random profiles", function()
     for seed = 1, 4 do
       local kind = { contexts = seed & 1 ~= 0, probes = seed & 2 ~= 0, attributes = seed > 1 }
-      check_both_ways(table.concat(samples.random_records(support.random(seed), kind)), "seed " .. seed)
+      check_both_ways(table.concat(samples.random_records(support.random(seed), kind)), "seed " .. seed, NONE_AND_ALL)
     end
   end)
 
@@ -101,7 +106,7 @@ describe("llvm-profdata", function()
   with_corpus("agrees on each valid profile in LLVM's tests", function()
     local count = 0
     for path in corpus("valid") do
-      check_both_ways(support.read(path), path)
+      check_both_ways(support.read(path), path, NONE_AND_ALL)
       count = count + 1
     end
     assert.is_true(count > 0)
