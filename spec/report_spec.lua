@@ -104,6 +104,10 @@ describe_in_browser("the report in a browser", function()
     assert.near(2800 / 4702, seen.hot_share, 0.01)
   end)
 
+  it("gives the share of all call counts that is inlined", function()
+    assert.equal("89.4%of all call counts are inlined", seen.figures[2])
+  end)
+
   it("shows markup as text", function()
     assert.equal("policy on <i> · preinline", seen.title)
     assert.equal(0, seen.injected)

@@ -10,6 +10,7 @@
 
   const seen = { cells: cells(), hot_share: named(".cell", "hot").offsetWidth / one("#tree").offsetWidth };
   seen.declined = all("#declined tbody tr").map((row) => [...row.cells].map((cell) => cell.textContent));
+  seen.figures = texts(".figure");
   seen.inlined = texts("#inlined td:first-child");
 
   named(".cell", "hot").click();

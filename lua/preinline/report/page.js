@@ -12,7 +12,7 @@ function drawHeading() {
   const sizes = `${whole(summary.size_before)} to ${whole(summary.size_after)} ${summary.size_unit}`;
   const figures = [
     [whole(summary.inlined), `calls inlined, of ${whole(summary.candidates)} asked`],
-    [percent(summary.call_count_inlined / (summary.call_count || 1)), "of the call counts asked are inlined"],
+    [percent(summary.call_count_inlined / (summary.call_count || 1)), "of all call counts are inlined"],
     [`×${summary.growth.toFixed(2)}`, `estimated growth, ${sizes}`],
     [whole(summary.contexts_out), `contexts kept, of ${whole(summary.contexts_in)}`],
   ];
