@@ -1,24 +1,14 @@
 -- Files that list one entry a line.
-local lines = {}
+local files = require("preinline.files")
 
-local function slurp(path)
-  if path == "-" then
-    return io.stdin:read("a")
-  end
-  local file <close>, message = io.open(path, "rb")
-  if not file then
-    return nil, message
-  end
-  local content, problem = file:read("a")
-  return content, problem and ("%s: %s"):format(path, problem)
-end
+local lines = {}
 
 ---Reads the entries, trimmed, passing over blank lines and those that start with `#`.
 ---@param path string `-` is standard input.
 ---@return { text: string, number: integer }[]? entries
 ---@return string? message
 function lines.read(path)
-  local content, message = slurp(path)
+  local content, message = files.read(path)
   if not content then
     return nil, message
   elseif content:find("\0", 1, true) then

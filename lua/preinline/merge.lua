@@ -1,5 +1,6 @@
 -- Adds up profile files, holding two at a time however many there are.
 local core = require("preinline.core")
+local files = require("preinline.files")
 local lines = require("preinline.lines")
 
 local merge = {}
@@ -67,7 +68,7 @@ function merge.files(inputs, options)
     local input = type(entry) == "string" and { path = entry } or entry --[[@as preinline.MergeInput]]
     local weight = input.weight or 1
     assert(math.type(weight) == "integer" and weight >= 1, "a weight is a whole number, 1 or more")
-    core.progress("reading " .. input.path:match("[^/]*$"):gsub("%c", "?"))
+    files.show_progress("reading", input.path)
     local profile, message = core.read(input.path, options.read)
     core.progress()
     if profile then

@@ -1,5 +1,6 @@
 -- The functions of one module, from `nm` output, a list of names, an ELF object or textual LLVM IR.
 local core = require("preinline.core")
+local files = require("preinline.files")
 
 local symbols = {}
 
@@ -230,22 +231,11 @@ end
 ---@return preinline.Symbols? module
 ---@return string? message
 function symbols.read(path)
-  local file, message = io.stdin, nil ---@type file*?, string?
-  if path ~= "-" then
-    file, message = io.open(path, "rb")
-  end
-  if not file then
+  local bytes, message = files.read(path)
+  if not bytes then
     return nil, message
   end
-  local label = path == "-" and "standard input" or path
-  local bytes, problem = file:read("a")
-  if path ~= "-" then
-    file:close()
-  end
-  if not bytes then
-    return nil, label .. ": " .. problem
-  end
-  return symbols.parse(bytes, label)
+  return symbols.parse(bytes, files.label(path))
 end
 
 return symbols

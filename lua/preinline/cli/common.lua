@@ -1,5 +1,6 @@
 -- What the commands share: failing, notes, results, and reading their usual arguments.
 local core = require("preinline.core")
+local files = require("preinline.files")
 local json = require("preinline.json")
 local text = require("preinline.text")
 
@@ -66,7 +67,7 @@ end
 ---@param options? table As for `preinline.read`.
 ---@return preinline.Profile
 function common.read_profile(path, options)
-  core.progress("reading " .. text.printable(path:match("[^/]*$")))
+  files.show_progress("reading", path)
   local profile = common.check(core.read(path, options))
   core.progress()
   common.print_notes(profile)
@@ -92,7 +93,7 @@ end
 ---@param path string
 ---@param options table As for `profile:write`.
 function common.write_profile(profile, path, options)
-  core.progress("writing " .. text.printable(path:match("[^/]*$")))
+  files.show_progress("writing", path)
   local written, message = profile:write(path, options)
   core.progress()
   common.print_notes(profile)
@@ -115,7 +116,7 @@ function common.open_binary(args)
   if not args.binary then
     return nil
   end
-  core.progress("reading " .. text.printable(args.binary:match("[^/]*$")))
+  files.show_progress("reading", args.binary)
   local binary = common.check(core.binary(args.binary, { debug_file = args.debug_file }))
   core.progress()
   return binary

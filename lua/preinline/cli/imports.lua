@@ -1,6 +1,7 @@
 -- `imports`: what the compiler's loader would inline, and ask ThinLTO to import, for one module.
 local common = require("preinline.cli.common")
 local core = require("preinline.core")
+local files = require("preinline.files")
 local imports = require("preinline.imports")
 local text = require("preinline.text")
 
@@ -18,10 +19,6 @@ local SECTIONS <const> = {
   { "ignored_marks", "Marks ignored" },
 }
 
-local function to_count(word)
-  return word:find("^%d+$") and math.tointeger(tonumber(word)) or nil, ("'%s' is not a whole number"):format(word)
-end
-
 ---@param parser table
 function command.configure(parser)
   parser:argument("profile", "The profile that the compiler is given."):argname("PROFILE")
@@ -35,13 +32,16 @@ function command.configure(parser)
     parser:flag("--use-marks", "Use marks even if the profile is not flagged as pre-inlined."),
     parser:flag("--ignore-marks", "Do not use marks.")
   )
-  parser:option("--hot-threshold", "Replace the hot threshold of the profile's summary."):argname("N"):convert(to_count)
+  parser
+    :option("--hot-threshold", "Replace the hot threshold of the profile's summary.")
+    :argname("N")
+    :convert(common.whole_number(0))
   parser:option("--hotness", "A Lua file that returns a replacement for LLVM's hotness test."):argname("FILE")
   parser
     :option("--top", "Rows in each list of contexts; 0 for all. Imports and --json are never cut.")
     :argname("N")
     :default(tostring(DEFAULT_ROWS))
-    :convert(to_count)
+    :convert(common.whole_number(0))
 end
 
 local function print_heading(title, count)
@@ -146,7 +146,7 @@ function command.run(args)
   if args.use_marks or args.ignore_marks then
     options.use_marks = not args.ignore_marks
   end
-  core.progress("reading " .. text.printable(args.profile:match("[^/]*$")))
+  files.show_progress("reading", args.profile)
   local result = common.check(imports.predict(args.profile, options))
   core.progress()
   for _, note in ipairs(result.notes) do

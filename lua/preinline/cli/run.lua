@@ -2,6 +2,7 @@
 local common = require("preinline.cli.common")
 local core = require("preinline.core")
 local fates = require("preinline.fates")
+local files = require("preinline.files")
 local json = require("preinline.json")
 local log = require("preinline.experiments.log")
 local policies = require("preinline.policy")
@@ -50,7 +51,7 @@ local function check_observers(args)
 end
 
 local function title_of(paths)
-  local first = paths[1] == "-" and "standard input" or paths[1]:match("[^/]*$")
+  local first = files.name(paths[1])
   return #paths > 1 and ("%s and %d more"):format(first, #paths - 1) or first
 end
 

@@ -7,6 +7,7 @@
 -- A runner gets the path of one job on each line of its input. A job answers on its standard output, which runners
 -- carry back from other machines, and only this module writes results.
 local core = require("preinline.core")
+local files = require("preinline.files")
 local shell = require("preinline.experiments.shell")
 
 local DEFAULT_STATE <const> = ".preinline-state"
@@ -84,8 +85,7 @@ end
 
 -- A result is the job's words and a last line that shows it to be whole.
 local function stored_figures(path)
-  local file <close> = io.open(path, "rb")
-  local text = file and file:read("a")
+  local text = files.read(path)
   local body = text and text:match("^(.*\n)end\n$")
   local words = {}
   for word in (body or ""):gmatch("[^\n]+") do

@@ -1,6 +1,7 @@
 -- Writes a run as one page that needs no other file.
 local core = require("preinline.core")
 local data = require("preinline.report.data")
+local files = require("preinline.files")
 local json = require("preinline.json")
 
 local report = {}
@@ -10,8 +11,7 @@ local SCRIPTS <const> = { "model.js", "cards.js", "tree.js", "plot.js", "page.js
 
 local function asset(name)
   local folder = debug.getinfo(1, "S").source:match("^@(.*/)")
-  local file <close> = assert(io.open(folder .. name, "rb"))
-  return file:read("a")
+  return (assert(files.read(folder .. name)))
 end
 
 local function page(content)

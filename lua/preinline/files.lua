@@ -1,0 +1,46 @@
+-- What messages call a file, and reading a small one whole.
+local core = require("preinline.core")
+local text = require("preinline.text")
+
+local files = {}
+
+---@param path string
+---@return string
+function files.label(path)
+  return path == "-" and "standard input" or path
+end
+
+---The label without its folders.
+---@param path string
+---@return string
+function files.name(path)
+  return files.label(path):match("^.*/(.*)") or files.label(path)
+end
+
+---Labels the progress meter, until `core.progress()` clears it.
+---@param verb string As in "reading".
+---@param path string
+function files.show_progress(verb, path)
+  core.progress(path == "-" and verb or verb .. " " .. text.one_line(text.printable(files.name(path))))
+end
+
+local function read_all(file, path)
+  local bytes, problem = file:read("a")
+  return bytes, problem and ("%s: %s"):format(files.label(path), problem)
+end
+
+---@param path string `-` is standard input.
+---@return string? bytes
+---@return string? message
+function files.read(path)
+  if path == "-" then
+    return read_all(io.stdin, path)
+  end
+  local file <close>, message = io.open(path, "rb")
+  if not file then
+    return nil, message
+  end
+  return read_all(file, path)
+end
+
+return files
