@@ -3,6 +3,7 @@ local common = require("preinline.cli.common")
 local core = require("preinline.core")
 local files = require("preinline.files")
 local imports = require("preinline.imports")
+local ranking = require("preinline.ranking")
 local text = require("preinline.text")
 
 local command = { summary = "Predict what clang inlines and imports from a profile, for one module." }
@@ -48,25 +49,9 @@ local function print_heading(title, count)
   io.stdout:write(("\n%s: %s\n"):format(title, count == 0 and "none" or text.count(count)))
 end
 
--- Highest counts first, and otherwise in the loader's order.
-local function hottest(entries, top)
-  local places = {}
-  for place = 1, #entries do
-    places[place] = place
-  end
-  table.sort(places, function(a, b)
-    return entries[a].count > entries[b].count or entries[a].count == entries[b].count and a < b
-  end)
-  local chosen = {}
-  for i = 1, top == 0 and #places or math.min(top, #places) do
-    chosen[i] = entries[places[i]]
-  end
-  return chosen
-end
-
 local function print_contexts(title, entries, top)
   print_heading(title, #entries)
-  local shown = hottest(entries, top)
+  local shown = table.move(ranking.hottest_first(entries), 1, top == 0 and #entries or math.min(top, #entries), 1, {})
   local rows = {}
   for i, entry in ipairs(shown) do
     local context = ("[%s]"):format(text.context(entry.context, NAME_WIDTH))

@@ -1,5 +1,6 @@
 -- Several policies on one profile, and the hottest calls on which they differ.
 local fates = require("preinline.fates")
+local ranking = require("preinline.ranking")
 local series = require("preinline.experiments.series")
 
 local DEFAULT_TOP <const> = 10
@@ -19,21 +20,6 @@ local DEFAULT_TOP <const> = 10
 ---@field runs preinline.SeriesRun[]
 ---@field differences preinline.Difference[] Hottest first.
 ---@field differing integer How many calls differ in all.
-
--- By falling count. Ties keep the order of asking.
-local function hottest_first(asked, counts)
-  local places = {}
-  for place, id in ipairs(asked) do
-    places[id] = place
-  end
-  table.sort(asked, function(a, b)
-    if counts[a] ~= counts[b] then
-      return counts[a] > counts[b]
-    end
-    return places[a] < places[b]
-  end)
-  return asked
-end
 
 -- A context may be asked about only as a part of others, even of one that has no samples in the input.
 local function add_summed(profile, records, asked, counts)
@@ -116,7 +102,10 @@ local function compare(profile, policies, options)
   add_summed(profile, records, asked, counts)
 
   local differences, differing, seen = {}, 0, {}
-  for _, id in ipairs(hottest_first(asked, counts)) do
+  local function count_of(id)
+    return counts[id]
+  end
+  for _, id in ipairs(ranking.hottest_first(asked, count_of)) do
     local key = disagreement(records, id)
     if key and not seen[key] then
       seen[key], differing = true, differing + 1

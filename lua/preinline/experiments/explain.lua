@@ -3,6 +3,7 @@ local context = require("preinline.experiments.context")
 local core = require("preinline.core")
 local fates = require("preinline.fates")
 local pattern = require("preinline.experiments.pattern")
+local ranking = require("preinline.ranking")
 
 local CONTEXTS_LISTED <const> = 3
 
@@ -32,13 +33,6 @@ local IDLE_BRIDGE <const> = "the policy inlined it, but that was undone, as it h
 ---@field context_count integer How many there are in all.
 ---@field cuts { context: string, fate: string }[] Where `contexts` lost their outer frames: parents not inlined.
 
-local function by_count(a, b)
-  if a.count ~= b.count then
-    return a.count > b.count
-  end
-  return a.place < b.place
-end
-
 -- The nearest caller that was not inlined: its subtree moved to its base, and was decided there.
 -- `known` remembers the answer for each caller passed, with false for none.
 local function cut_above(member, result, known)
@@ -62,7 +56,7 @@ local function cut_above(member, result, known)
 end
 
 local function explanation(group, result, known_cuts)
-  table.sort(group.members, by_count)
+  group.members = ranking.hottest_first(group.members)
   local asked, contexts, cuts = group.asked, {}, {}
   for index = 1, math.min(#group.members, CONTEXTS_LISTED) do
     local member = group.members[index]
@@ -104,7 +98,7 @@ local function explain(input, text)
 
   function observer.finish(result)
     local groups, by_decider, known_cuts = {}, {}, {}
-    for place, match in ipairs(matches) do
+    for _, match in ipairs(matches) do
       local node = match.node
       local fate, decider = result:fate(node:id())
       -- Under gaps = "bridge", the policy is asked about a context with no samples too.
@@ -118,19 +112,17 @@ local function explain(input, text)
           fate = fate,
           asked = (fates.asked[fate] or bridge) and asked[decider] or {},
           members = {},
-          place = place,
           count = 0,
         }
         groups[#groups + 1] = by_decider[key]
       end
       local group, count = by_decider[key], node:entry()
-      table.insert(group.members, { node = node, depth = match.depth, count = count, place = place })
+      table.insert(group.members, { node = node, depth = match.depth, count = count })
       group.count = group.asked.call and group.asked.call.count
         or group.count + math.min(count, math.maxinteger - group.count)
     end
-    table.sort(groups, by_count)
     result.explanations = {}
-    for index, group in ipairs(groups) do
+    for index, group in ipairs(ranking.hottest_first(groups)) do
       result.explanations[index] = explanation(group, result, known_cuts)
     end
     return true
