@@ -34,6 +34,14 @@ local function named(nodes)
 end
 
 describe("reading a profile from Lua", function()
+  it("refuses a path or a context that a NUL would cut short", function()
+    local profile <close> = preinline.new()
+    for _, call in ipairs({ { preinline.read }, { preinline.binary }, { profile.find, profile } }) do
+      table.insert(call, "main\0more")
+      assert.matches("holds a NUL byte", select(2, pcall(table.unpack(call))))
+    end
+  end)
+
   it("finds a context with or without brackets", function()
     local profile = parse(CONTEXTS)
     assert.equal(profile:find("[main:2.1 @ f]"), profile:find("main:2.1 @ f"))

@@ -26,7 +26,7 @@ Binary *check_binary(lua_State *L, int index) {
 // preinline.binary(path, {debug_file}) -> binary | nil, message
 static int l_binary(lua_State *L) {
   static const char *const OPTIONS[] = {"debug_file", NULL};
-  const char *path = luaL_checkstring(L, 1);
+  const char *path = check_text(L, 1);
   lua_settop(L, 2);
   check_options(L, 2, OPTIONS);
   const char *debug_file = option_text(L, 2, "debug_file");
@@ -38,9 +38,7 @@ static int l_binary(lua_State *L) {
   box->binary = binary_open(path, debug_file, current_progress(L), &error);
   if (!box->binary)
     return push_failure(L, &error);
-  // Lua cannot see malloc, nor the open files.
-  if (lua_gc(L, LUA_GCISRUNNING) == 1)
-    lua_gc(L, LUA_GCSTEP, KIB_PER_BINARY);
+  account_for_memory(L, KIB_PER_BINARY); // And for its open files.
   return 1;
 }
 

@@ -35,6 +35,13 @@ void push_name(lua_State *L, const Profile *profile, NameId name) {
   lua_pushlstring(L, entry->text, entry->length);
 }
 
+const char *check_text(lua_State *L, int index) {
+  size_t length;
+  const char *text = luaL_checklstring(L, index, &length);
+  luaL_argcheck(L, strlen(text) == length, index, "the text holds a NUL byte");
+  return text;
+}
+
 const char *check_name(lua_State *L, int index, size_t *length) {
   const char *name = luaL_checklstring(L, index, length);
   luaL_argcheck(L, *length > 0 && *length <= MAX_NAME_BYTES, index, "a name must have 1 to 1048576 bytes");

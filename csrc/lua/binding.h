@@ -26,7 +26,8 @@ typedef struct {
 
 // Pushes an empty box. It comes before its profile because making it can raise, which would leak the profile.
 ProfileBox *push_profile_box(lua_State *L);
-// Tells the collector about the memory of a profile that was just made.
+// Tell the collector about memory that it cannot see, such as that of a profile that was just made.
+void account_for_memory(lua_State *L, uint64_t kib);
 void account_for_profile(lua_State *L, const Profile *profile);
 
 // Each raises if the profile is closed. The second also raises if it is spoiled, and the third if it is busy too.
@@ -51,6 +52,8 @@ void push_count(lua_State *L, uint64_t count);
 uint64_t check_count(lua_State *L, int index);
 uint64_t check_millionths(lua_State *L, int index);
 void push_name(lua_State *L, const Profile *profile, NameId name);
+// Raises on a NUL, at which C would cut the text short.
+const char *check_text(lua_State *L, int index);
 // Raises on an empty or overlong name, or one with a NUL or a line break.
 const char *check_name(lua_State *L, int index, size_t *length);
 // A site is a string, "3" or "3.1". An integer is accepted too.

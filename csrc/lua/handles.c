@@ -13,10 +13,13 @@ ProfileBox *push_profile_box(lua_State *L) {
   return box;
 }
 
-void account_for_profile(lua_State *L, const Profile *profile) {
-  uint64_t kib = profile->nodes.count * (sizeof(Node) + BYTES_BESIDE_NODE) / 1024 + 64;
+void account_for_memory(lua_State *L, uint64_t kib) {
   if (lua_gc(L, LUA_GCISRUNNING) == 1)
     lua_gc(L, LUA_GCSTEP, (int)count_min(kib, INT_MAX));
+}
+
+void account_for_profile(lua_State *L, const Profile *profile) {
+  account_for_memory(L, profile->nodes.count * (sizeof(Node) + BYTES_BESIDE_NODE) / 1024 + 64);
 }
 
 static ProfileBox *check_box(lua_State *L, int index) {

@@ -12,13 +12,6 @@ typedef struct {
   WriteLayout layout;
 } WriteRequest;
 
-static const char *check_path(lua_State *L, int index) {
-  size_t length;
-  const char *path = luaL_checklstring(L, index, &length);
-  luaL_argcheck(L, strlen(path) == length, index, "the path holds a NUL byte");
-  return path;
-}
-
 static int push_outcome(lua_State *L, bool ok, const Error *error) {
   if (!ok)
     return push_failure(L, error);
@@ -79,7 +72,7 @@ static int read_profile(lua_State *L, const char *path, Input input) {
 // preinline.read(path, options?) -> profile | nil, message
 static int l_read(lua_State *L) {
   static const char *const KNOWN[] = {"functions", "fs_discriminators", "fs_pass", NULL};
-  const char *path = check_path(L, 1);
+  const char *path = check_text(L, 1);
   lua_settop(L, 2);
   check_options(L, 2, KNOWN);
   return read_profile(L, path, (Input){0});
@@ -159,7 +152,7 @@ static bool open_in_order(Output *output, const char *path, Error *error) {
 
 // profile:write(path, options?) -> true | nil, message
 static int l_write(lua_State *L) {
-  const char *path = check_path(L, 2);
+  const char *path = check_text(L, 2);
   WriteRequest request = check_write_request(L, 3);
   Profile *profile = check_whole_profile(L, 1);
   Error error;
@@ -184,7 +177,7 @@ static int l_serialize(lua_State *L) {
 
 // core.write_file(path, text) -> true | nil, message
 static int l_write_file(lua_State *L) {
-  const char *path = check_path(L, 1);
+  const char *path = check_text(L, 1);
   size_t size;
   const char *text = luaL_checklstring(L, 2, &size);
   Error error;
@@ -200,7 +193,7 @@ static int l_write_file(lua_State *L) {
 
 // core.open_output(path) -> output | nil, message
 static int l_open_output(lua_State *L) {
-  const char *path = check_path(L, 1);
+  const char *path = check_text(L, 1);
   OutputBox *box = push_output_box(L);
   Error error;
   box->open = open_in_order(&box->output, path, &error);

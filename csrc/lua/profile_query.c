@@ -4,9 +4,7 @@
 #include "profile/path.h"
 
 static const char *check_context(lua_State *L, int index) {
-  size_t length;
-  const char *text = luaL_checklstring(L, index, &length);
-  luaL_argcheck(L, strlen(text) == length, index, "a context cannot hold a NUL byte");
+  const char *text = check_text(L, index);
   Error error;
   luaL_argcheck(L, path_check(text, &error), index, error.message);
   return text;
