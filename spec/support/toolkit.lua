@@ -1,11 +1,10 @@
 -- What the specs of the library and of merge, show and diff share.
+local formats = require("spec.support.formats")
 local preinline = require("preinline")
 
 local toolkit = {}
 
-function toolkit.parse(text)
-  return assert(preinline.parse(text))
-end
+toolkit.parse = formats.parse
 
 function toolkit.text(profile)
   return assert(profile:serialize({ format = "text" }))
