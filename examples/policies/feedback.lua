@@ -3,6 +3,7 @@
 --   preinline verify first.prof app-rebuilt --json > refused.json
 --   preinline examples/policies/feedback.lua raw.prof -b app --set reports=refused.json -o second.prof
 local json = require("dkjson")
+local preinline = require("preinline")
 
 local policy = {
   extends = "llvm",
@@ -14,6 +15,19 @@ local policy = {
 ---@type table<string, table<string, string>>
 local causes = {}
 
+---`verify` takes names from the binary, while a run on an MD5 profile may know only their GUIDs.
+---@param context string
+---@return string
+local function hashed(context)
+  return (
+    (context .. " @ "):gsub("(.-) @ ", function(frame)
+      local name, site = frame:match("^(.+)(:[%d.]+)$")
+      name = name or frame
+      return (name:find("^%d+$") and name or preinline.guid(name)) .. (site or "") .. " "
+    end)
+  )
+end
+
 ---@param path string
 local function read_report(path)
   local file <close> = assert(io.open(path, "rb"))
@@ -22,8 +36,9 @@ local function read_report(path)
     error(path .. " is not the output of `preinline verify --json`")
   end
   for _, refusal in ipairs(report.refused) do
-    causes[refusal.callee] = causes[refusal.callee] or {}
-    causes[refusal.callee][refusal.context] = refusal.cause
+    local callee = hashed(refusal.callee)
+    causes[callee] = causes[callee] or {}
+    causes[callee][hashed(refusal.context)] = refusal.cause
   end
 end
 
@@ -38,8 +53,8 @@ end
 ---@param call preinline.Call
 ---@param run preinline.Run
 function policy.should_inline(call, run)
-  local by_context = causes[call.callee]
-  local cause = by_context and by_context[call.node:context()]
+  local by_context = causes[hashed(call.callee)]
+  local cause = by_context and by_context[hashed(call.context)]
   if cause then
     return false, "the compiler refused it: " .. cause
   end
