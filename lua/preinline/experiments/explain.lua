@@ -56,13 +56,14 @@ local function cut_above(member, result, known)
 end
 
 local function explanation(group, result, known_cuts)
-  group.members = ranking.hottest_first(group.members)
+  ---@type { node: preinline.Node, depth: integer }[]
+  local members = ranking.hottest_first(group.members)
   local asked, contexts, cuts = group.asked, {}, {}
-  for index = 1, math.min(#group.members, CONTEXTS_LISTED) do
-    local member = group.members[index]
+  for index = 1, math.min(#members, CONTEXTS_LISTED) do
+    local member = members[index]
     contexts[index], cuts[#cuts + 1] = context.of(member.node, member.depth), cut_above(member, result, known_cuts)
   end
-  local callee = group.members[1].node:name()
+  local callee = members[1].node:name()
   return {
     context = asked.context or contexts[1],
     callee = callee,
@@ -73,7 +74,7 @@ local function explanation(group, result, known_cuts)
     reason = asked.reason,
     call = asked.call,
     contexts = contexts,
-    context_count = #group.members,
+    context_count = #members,
     cuts = cuts,
   }
 end
