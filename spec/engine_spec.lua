@@ -258,3 +258,23 @@ describe("a run", function()
     assert.same({ "base", "inlined", "declined", "budget", "gap", "parent_empty" }, ids)
   end)
 end)
+
+describe("a long run of gaps", function()
+  it("is entered as often as the record at its end, after what has been folded into that", function()
+    local path = ("g:1 @ "):rep(40) .. "leaf"
+    local text = (
+      "[main]:9:1\n 1: 9\n[main:1 @ f]:9:9\n 1: 9\n[f]:9:1\n 1: 9\n"
+      .. "[main:1 @ f:2 @ %s]:70:70\n 1: 70\n[f:2 @ %s]:5:5\n 1: 5\n"
+    ):format(path, path)
+    local counts = {}
+    run(text, {
+      extends = "all",
+      gaps = "bridge",
+      should_inline = function(call)
+        counts[call.count] = call.gap and (counts[call.count] or 0) + 1 or counts[call.count]
+        return call.callee ~= "f"
+      end,
+    })
+    assert.same({ [75] = 40 }, counts)
+  end)
+end)

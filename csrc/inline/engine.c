@@ -177,6 +177,7 @@ static void bridge(Engine *engine, NodeId gap) {
 bool engine_next_function(Engine *engine, Turn *out) {
   *out = (Turn){0};
   engine->unoffered.count = 0;
+  engine->survey.era++;
   for (;;) {
     if (engine->rules.defer_cycles && !release_refused(engine))
       return false;

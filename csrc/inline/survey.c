@@ -47,7 +47,7 @@ bool survey_size(Survey *survey, NodeId id, ContextSize *out) {
 }
 
 // A gap is taken to be entered as often as the hottest record just below it.
-static uint64_t entry_of_gap(const Profile *profile, NodeId gap) {
+static uint64_t hottest_entry_below(const Profile *profile, NodeId gap) {
   uint64_t entry = 0;
   for (NodeId id = gap; id;) {
     const Node *node = node_at(profile, id);
@@ -57,17 +57,40 @@ static uint64_t entry_of_gap(const Profile *profile, NodeId gap) {
   return entry;
 }
 
+// NO_NODE unless the node has one child, and that is a gap.
+static NodeId next_in_run(const Profile *profile, NodeId gap) {
+  NodeId id = node_at(profile, gap)->first_child;
+  return id && !node_at(profile, id)->next_sibling && !node_has_record(node_at(profile, id)) ? id : NO_NODE;
+}
+
+// The gaps of an unbranched run share one entry. A long run keeps it, or each of its gaps would walk the rest.
+static uint64_t entry_of_gap(Survey *survey, NodeId gap) {
+  enum { LONG_RUN = 16 };
+  const Profile *profile = survey->profile;
+  if (survey->gap_entries && survey->gap_entries[gap].era == survey->era)
+    return survey->gap_entries[gap].entry;
+  size_t length = 0;
+  for (NodeId id = gap; id && length < LONG_RUN; id = next_in_run(profile, id))
+    length++;
+  uint64_t entry = hottest_entry_below(profile, gap);
+  if (length == LONG_RUN && !survey->gap_entries)
+    survey->gap_entries = new_array(GapEntry, profile->nodes.count);
+  for (NodeId id = gap; id && length == LONG_RUN && survey->gap_entries; id = next_in_run(profile, id))
+    survey->gap_entries[id] = (GapEntry){entry, survey->era};
+  return entry;
+}
+
 // The samples are those of the node's parent.
 static uint64_t listed_count(const Samples *samples, const Node *node) {
   const Sample *target = samples_find(samples, node->site, SAMPLE_TARGET, node->name);
   return target ? target->count : 0;
 }
 
-static uint64_t sampled_count(const Profile *profile, NodeId id, uint64_t listed) {
-  const Node *node = node_at(profile, id);
+static uint64_t sampled_count(Survey *survey, NodeId id, uint64_t listed) {
+  const Node *node = node_at(survey->profile, id);
   if (node_has_record(node))
     return count_max(context_sampled_entry(node), listed);
-  return listed ? listed : entry_of_gap(profile, id);
+  return listed ? listed : entry_of_gap(survey, id);
 }
 
 // LLVM takes a context with any samples to have been entered once.
@@ -103,7 +126,7 @@ static bool survey_children(Survey *survey, NodeId parent) {
       site = &vec_last(&survey->sites);
       callee->sites++;
     }
-    uint64_t count = sampled_count(profile, id, listed_count(&survey->lines, node));
+    uint64_t count = sampled_count(survey, id, listed_count(&survey->lines, node));
     site->count = count_sum(site->count, count);
     if (node_has_record(node))
       callee->count = count_sum(callee->count, count);
@@ -136,7 +159,7 @@ static bool survey_record(Survey *survey, NodeId id) {
 }
 
 bool survey_take(Survey *survey, Profile *profile, Sizes *sizes) {
-  *survey = (Survey){.profile = profile, .sizes = sizes};
+  *survey = (Survey){.profile = profile, .sizes = sizes, .era = 1};
   survey->functions = new_array(FunctionSurvey, names_limit(&profile->names));
   if (profile->layout == LAYOUT_NESTED)
     survey->hottest_inside = new_array(uint64_t, profile->nodes.count);
@@ -171,6 +194,7 @@ void survey_free(Survey *survey) {
     sizes_free(survey->sizes);
   free(survey->functions);
   free(survey->hottest_inside);
+  free(survey->gap_entries);
   vec_free(&survey->sites);
   index_free(&survey->site_index);
   vec_free(&survey->lines);
@@ -210,7 +234,7 @@ static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) 
   const Node *node = node_at(profile, id);
   ContextSize size = size_with_lines(survey, id, figures.lines);
   uint64_t listed = listed_count(&survey->lines, node);
-  uint64_t sampled = sampled_count(profile, id, listed);
+  uint64_t sampled = sampled_count(survey, id, listed);
   *call = (Call){
       .count = call_count(node, sampled),
       .sampled = sampled,

@@ -30,6 +30,11 @@ typedef struct {
 typedef VEC(Call) Calls;
 
 typedef struct {
+  uint64_t entry;
+  uint32_t era; // It holds while this is the survey's.
+} GapEntry;
+
+typedef struct {
   Profile *profile;
   Sizes *sizes;              // NULL without a binary.
   FunctionSurvey *functions; // By NameId.
@@ -40,6 +45,8 @@ typedef struct {
   uint64_t samples, heads, contexts;
   Samples lines, site_counts;
   NodeIds children;
+  GapEntry *gap_entries; // By NodeId, once a long run of gaps has been met.
+  uint32_t era;          // Whoever moves nodes raises it.
 } Survey;
 
 // Takes over `sizes`. In the nested layout, each inlinee's head must hold its entry. Free it even after a failure.
