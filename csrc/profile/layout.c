@@ -182,9 +182,11 @@ static bool absorb_children(Profile *profile, NodeId id, NestScratch *scratch) {
   memset(scratch->gone.items, 0, samples->count);
   for (size_t i = 0; i < scratch->children.count; i++) {
     const Node *child = node_at(profile, scratch->children.items[i]);
-    if (node_has_record(child))
-      node->total = count_subtract(count_add(node->total, child->total, &profile->work.saturated),
-                                   take_call(samples, scratch->gone.items, child));
+    if (!node_has_record(child))
+      continue;
+    // Subtracting from a saturated sum would make the hottest function cold, so that goes first where it can.
+    uint64_t taken = take_call(samples, scratch->gone.items, child), own = count_min(taken, node->total);
+    node->total = count_add(node->total - own, count_subtract(child->total, taken - own), &profile->work.saturated);
   }
   size_t kept = 0;
   for (size_t i = 0; i < samples->count; i++)
