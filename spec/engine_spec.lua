@@ -285,3 +285,14 @@ describe("saturated counts", function()
     assert.matches("^main:18446744073709551615:1\n", (run(text, "all")))
   end)
 end)
+
+describe("samples_duplicated", function()
+  it("leaves out copies that are dropped for their name", function()
+    local text = "[main]:9:1\n 1: 9\n[main:1 @ f]:20:9\n 1: 20\n[main:1 @ f:1 @ __tls_init]:5:5\n 1: 5\n"
+    local output, result = run(text, function()
+      return "duplicate"
+    end, { layout = "contexts" })
+    assert.same({ 29, 5, 20 }, { result.samples_out, result.samples_dropped, result.samples_duplicated })
+    assert.equal(49, (sums(output)))
+  end)
+end)

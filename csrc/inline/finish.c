@@ -116,8 +116,20 @@ static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout
   return true;
 }
 
+// What remove_ambiguous will leave of a subtree.
+static uint64_t lasting_samples(const Profile *profile, NodeId top, const bool *ambiguous, Layout layout) {
+  uint64_t samples = 0;
+  for (NodeId id = top; id;) {
+    const Node *node = node_at(profile, id);
+    bool goes = ambiguous[node->name] && node_has_record(node);
+    samples = count_sum(samples, goes ? 0 : body_sum(&node->body));
+    id = goes && layout == LAYOUT_NESTED ? trie_skip(profile, id, top) : trie_next(profile, id, top);
+  }
+  return samples;
+}
+
 // Inner ones go first, so that a copy holds its own duplicates flagged as such. All are made before any is added.
-static bool copy_duplicates(Engine *engine) {
+static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
   NodeIds ids = {0}, copies = {0};
   bool ok = !engine->outcome.duplicated || order_breadth_first(profile, &ids);
@@ -132,7 +144,7 @@ static bool copy_duplicates(Engine *engine) {
     node_at(profile, id)->attributes |= ATTRIBUTE_DUPLICATED;
     node_at(profile, copy)->attributes &= ~(uint32_t)(ATTRIBUTE_SHOULD_INLINE | ATTRIBUTE_DUPLICATED);
     engine->outcome.samples_duplicated =
-        count_sum(engine->outcome.samples_duplicated, subtree_sample_sum(profile, copy));
+        count_sum(engine->outcome.samples_duplicated, lasting_samples(profile, copy, ambiguous, layout));
   }
   while (ok && copies.count)
     ok = merge_subtree(profile, vec_pop(&copies), ROOT, 0, MERGE_UNITE) != NO_NODE;
@@ -146,7 +158,8 @@ bool engine_finish(Engine *engine, Layout layout, const char *const ambiguous_pr
   trie_prune(profile);
   bool *ambiguous = find_ambiguous(profile, ambiguous_prefixes);
   bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) &&
-            copy_duplicates(engine) && (layout == LAYOUT_NESTED ? layout_nest(profile, false) : layout_unnest(profile));
+            copy_duplicates(engine, ambiguous, layout) &&
+            (layout == LAYOUT_NESTED ? layout_nest(profile, false) : layout_unnest(profile));
   if (ok) {
     remove_ambiguous(profile, ambiguous);
     profile->preinlined = true;
