@@ -47,8 +47,7 @@ Profile *check_editable_profile(lua_State *L, int index) {
 void check_edit(lua_State *L, int index, bool ok) {
   ProfileBox *box = check_box(L, index);
   box->spoiled |= !ok;
-  if (!box->profile->summary_pinned)
-    box->profile->stored_summary.cutoff_count = 0;
+  forget_summary(box->profile);
   check_memory(L, ok);
 }
 

@@ -20,6 +20,7 @@ static Subject check_subject(lua_State *L) {
 
 static Node *record_of(Subject subject) {
   edit_ensure_record(subject.profile, subject.id);
+  forget_summary(subject.profile);
   return node_at(subject.profile, subject.id);
 }
 
@@ -33,6 +34,7 @@ static int l_set_total(lua_State *L) {
   uint64_t total = check_count(L, 2);
   Subject subject = check_subject(L);
   edit_set_total(subject.profile, subject.id, total);
+  forget_summary(subject.profile);
   return 0;
 }
 
@@ -187,6 +189,7 @@ static int l_remove(lua_State *L) {
   edit_drop_subtree(subject.profile, subject.id, &drop);
   edit_prune_from(subject.profile, parent);
   profile_count_removal(subject.profile, &drop);
+  forget_summary(subject.profile);
   push_count(L, drop.samples);
   return 1;
 }

@@ -127,8 +127,7 @@ static int l_cut(lua_State *L) {
   const NameId *chosen = check_name_table(L, false);
   Profile *profile = check_editable_profile(L, 1);
   // The summary that a file came with may no longer be that of the whole.
-  if (!profile->summary_pinned)
-    profile->stored_summary.cutoff_count = 0;
+  forget_summary(profile);
   Names functions = {0};
   bool ok = true;
   for (NameId name = 1; ok && name < names_limit(&profile->names); name++)

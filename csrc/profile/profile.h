@@ -101,6 +101,12 @@ void profile_count_removal(Profile *profile, const Drop *drop);
 // The number of nodes with a record.
 size_t profile_record_count(const Profile *profile);
 
+// After an edit, the summary that the file held is no longer true.
+static inline void forget_summary(Profile *profile) {
+  if (!profile->summary_pinned)
+    profile->stored_summary.cutoff_count = 0;
+}
+
 // The pointer lasts until the next node is made.
 static inline Node *node_at(const Profile *profile, NodeId id) { return &profile->nodes.items[id]; }
 static inline const Name *node_name(const Profile *profile, NodeId id) {
