@@ -120,6 +120,7 @@ static int l_start(lua_State *L) {
 static int l_next_function(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   box->offered.count = box->next_offered = box->queue.count = box->tickets = 0;
+  forget_places(box->owner);
   Turn turn;
   check_memory(L, engine_next_function(&box->engine, &turn));
   if (!turn.base)
@@ -210,6 +211,7 @@ static int l_finish(lua_State *L) {
   for (int i = 0; i < MOST_AMBIGUOUS_PREFIXES && i + 3 <= lua_gettop(L); i++)
     prefixes[i] = luaL_checkstring(L, i + 3);
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
+  forget_places(box->owner);
   check_memory(L, engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS, prefixes));
   box->stage = STAGE_FINISHED;
   box->owner->busy = false;

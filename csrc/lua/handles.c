@@ -38,10 +38,21 @@ Profile *check_whole_profile(lua_State *L, int index) {
   return box->profile;
 }
 
-Profile *check_editable_profile(lua_State *L, int index) {
+Profile *check_editable_records(lua_State *L, int index) {
   if (check_box(L, index)->busy)
     luaL_error(L, "the profile cannot be changed while a policy decides on it");
   return check_whole_profile(L, index);
+}
+
+void forget_places(ProfileBox *box) {
+  function_index_free(&box->by_function);
+  box->scans = 0;
+}
+
+Profile *check_editable_profile(lua_State *L, int index) {
+  Profile *profile = check_editable_records(L, index);
+  forget_places(lua_touserdata(L, index));
+  return profile;
 }
 
 void check_edit(lua_State *L, int index, bool ok) {
@@ -96,6 +107,7 @@ static int l_clone(lua_State *L) {
 
 static int l_collect(lua_State *L) {
   ProfileBox *box = luaL_checkudata(L, 1, PROFILE_TYPE);
+  forget_places(box);
   profile_free(box->profile);
   box->profile = NULL;
   return 0;

@@ -14,7 +14,7 @@ static Subject check_subject(lua_State *L) {
   Subject subject;
   subject.id = check_node(L, 1, &subject.profile);
   subject.profile_index = lua_gettop(L);
-  check_editable_profile(L, subject.profile_index);
+  check_editable_records(L, subject.profile_index);
   return subject;
 }
 
@@ -108,7 +108,7 @@ static size_t read_named(lua_State *L, int profile_index, const char *key, Sampl
     size_t length;
     const char *name = check_name(L, table + 1, &length);
     sample.count = check_count(L, table + 2);
-    sample.name = intern(L, check_editable_profile(L, profile_index), name, length);
+    sample.name = intern(L, check_editable_records(L, profile_index), name, length);
     check_memory(L, vec_push(out, sample));
   }
   lua_settop(L, table - 1);
@@ -144,6 +144,7 @@ static int l_set_lines(lua_State *L) {
 }
 
 static int return_moved(lua_State *L, Subject subject, NodeId moved) {
+  forget_places(lua_touserdata(L, subject.profile_index));
   check_edit(L, subject.profile_index, moved);
   push_node(L, subject.profile_index, moved);
   return 1;

@@ -49,6 +49,17 @@ static int next_node(lua_State *L) {
   return 1;
 }
 
+// An index costs several scans, so only a script that keeps asking gets one.
+static bool list_function(ProfileBox *box, NameId name, Ranking *out) {
+  enum { SCANS_BEFORE_INDEX = 8 };
+  if (box->scans < SCANS_BEFORE_INDEX) {
+    box->scans++;
+    return rank_function(box->profile, name, out);
+  }
+  return (box->by_function.nodes || function_index_build(box->profile, &box->by_function)) &&
+         function_index_find(&box->by_function, box->profile, name, out);
+}
+
 static int iterate(lua_State *L, const char *function, size_t length, bool with_gaps) {
   lua_settop(L, 2);
   Scratch *scratch = push_lasting_scratch(L);
@@ -57,7 +68,7 @@ static int iterate(lua_State *L, const char *function, size_t length, bool with_
   if (!function)
     check_memory(L, rank_all(profile, &scratch->nodes));
   else if (name)
-    check_memory(L, rank_function(profile, name, &scratch->nodes));
+    check_memory(L, list_function(lua_touserdata(L, 1), name, &scratch->nodes));
   lua_pushvalue(L, 1);
   lua_pushvalue(L, 3);
   lua_pushboolean(L, with_gaps);

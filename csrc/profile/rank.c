@@ -87,6 +87,40 @@ bool rank_function(const Profile *profile, NameId name, Ranking *out) {
   return ok;
 }
 
+bool function_index_build(const Profile *profile, FunctionIndex *out) {
+  size_t names = names_limit(&profile->names);
+  *out = (FunctionIndex){new_array(Ranked, profile->nodes.count), new_array(uint32_t, names + 1), names};
+  Ranking all = {0};
+  bool ok = out->nodes && out->starts && rank_all(profile, &all);
+  for (size_t i = 0; ok && i < all.count; i++)
+    out->starts[node_at(profile, all.items[i].id)->name]++;
+  for (size_t name = 1; ok && name <= names; name++)
+    out->starts[name] += out->starts[name - 1];
+  while (ok && all.count) {
+    Ranked item = vec_pop(&all);
+    out->nodes[--out->starts[node_at(profile, item.id)->name]] = item;
+  }
+  vec_free(&all);
+  if (!ok)
+    function_index_free(out);
+  return ok;
+}
+
+bool function_index_find(const FunctionIndex *index, const Profile *profile, NameId name, Ranking *out) {
+  if (name >= index->names)
+    return true;
+  for (uint32_t i = index->starts[name]; i < index->starts[name + 1]; i++)
+    if (is_record_of(profile, index->nodes[i].id, name) && !vec_push(out, index->nodes[i]))
+      return false;
+  return true;
+}
+
+void function_index_free(FunctionIndex *index) {
+  free(index->nodes);
+  free(index->starts);
+  *index = (FunctionIndex){0};
+}
+
 typedef struct {
   const Profile *profile;
   bool by_guid;
