@@ -95,6 +95,7 @@ Progress *current_progress(lua_State *L);
 
 // Each adds its functions to the module table on top of the stack.
 void bind_digest(lua_State *L);
+void bind_folder(lua_State *L);
 void bind_handles(lua_State *L);
 void bind_process(lua_State *L);
 void bind_io(lua_State *L);

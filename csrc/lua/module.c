@@ -7,6 +7,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_handles(L);
   bind_process(L);
   bind_io(L);
+  bind_folder(L);
   bind_whole(L);
   bind_node(L);
   bind_node_edit(L);

@@ -51,21 +51,46 @@ function merge.read_list(path)
   return inputs
 end
 
+---Puts the files below each folder in its place, with its weight.
+---@param entries (string|preinline.MergeInput)[]
+---@return preinline.MergeInput[]? inputs
+---@return string? message
+function merge.expand(entries)
+  local inputs = {}
+  for _, entry in ipairs(entries) do
+    local input = type(entry) == "string" and { path = entry } or entry --[[@as preinline.MergeInput]]
+    local paths, message = core.files_below(input.path)
+    if paths == false or input.path == "-" then
+      inputs[#inputs + 1] = input
+    elseif not paths or #paths == 0 then
+      return nil, message or input.path .. ": the folder holds no files"
+    else
+      for _, path in ipairs(paths) do
+        inputs[#inputs + 1] = { path = path, weight = input.weight }
+      end
+    end
+  end
+  return inputs
+end
+
 local function pass_notes(profile, options, path)
   for _, note in ipairs(options.on_note and profile:notes() or {}) do
     options.on_note(path and ("%s (adding %s)"):format(note, path) or note)
   end
 end
 
----@param inputs (string|preinline.MergeInput)[]
+---@param entries (string|preinline.MergeInput)[] Files and folders.
 ---@param options? preinline.MergeOptions
 ---@return preinline.Profile? sum
 ---@return string? message
-function merge.files(inputs, options)
+function merge.files(entries, options)
   options = options or {}
+  local inputs, failure = merge.expand(entries)
+  if not inputs then
+    return nil, failure
+  end
   local sum
-  for _, entry in ipairs(inputs) do
-    local input = type(entry) == "string" and { path = entry } or entry --[[@as preinline.MergeInput]]
+  for _, input in ipairs(inputs) do
     local weight = input.weight or 1
     assert(math.type(weight) == "integer" and weight >= 1, "a weight is a whole number, 1 or more")
     files.show_progress("reading", input.path)

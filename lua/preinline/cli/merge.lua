@@ -52,7 +52,7 @@ local OPTIONS <const> = {
 }
 
 function command.configure(parser)
-  parser:argument("profiles", "The inputs; - is standard input."):argname("PROFILE"):args("*")
+  parser:argument("profiles", "Files, or folders of them; - is standard input."):argname("PROFILE"):args("*")
   spelling.configure(parser, OPTIONS)
 end
 
@@ -106,7 +106,7 @@ local function list_inputs(args)
   if #inputs == 0 then
     common.usage("name at least one profile")
   end
-  return inputs
+  return common.check(merge.expand(inputs))
 end
 
 local function module_functions(path)

@@ -116,4 +116,10 @@ function Node:name() end
 ---@return string
 function Node:context() end
 
+---The regular files below a folder, by name; false if the path is no folder.
+---@param path string
+---@return string[]|false|nil
+---@return string? message
+function core.files_below(path) end
+
 return core
