@@ -189,6 +189,14 @@ describe("a policy", function()
       { "return function(call)\n  call.size = 1\nend", ":2: a call cannot be changed" },
       { "return {\n  finish = function() error('late') end }", ":2: late" },
       { "return {\n  = }", ":2: unexpected symbol" },
+      { "return function()\n  error({ message = 'mine' })\nend", ":2: mine" },
+      { "return function(_, run)\n  return run.percentile(9) > 1\nend", ":2: run:percentile takes whole millionths" },
+      { "return function(_, run)\n  return run:percentile(0.99) > 1\nend", ":2: run:percentile takes .* not 0.99" },
+      { "return function(_, run)\n  return #run:calls() > 1\nend", ":2: run:calls%(%) works only in `setup`" },
+      { "return {\n  setup = function(run) run.cold = nil end }", ":2: run.cold must be a number, not nil" },
+      { "return {\n  setup = function(run) run.hot = 0 / 0 end }", ":2: run.hot must be a number, not NaN" },
+      { "return { priority = math.abs }", ": bad argument" },
+      { "return { priority = type }", ': priority returned "userdata"' },
       { "local forgot = {}", ":1: a policy must return a table" },
     }
     for _, fault in ipairs(faults) do

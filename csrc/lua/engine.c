@@ -95,7 +95,9 @@ static int l_input(lua_State *L) {
 }
 
 static int l_calls(lua_State *L) {
-  EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_OPEN);
+  EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_FINISHED);
+  if (box->stage != STAGE_OPEN)
+    return luaL_error(L, "run:calls() works only in `setup`, before anything is decided");
   box->offered.count = 0;
   check_memory(L, engine_all_calls(&box->engine, &box->offered));
   lua_createtable(L, (int)box->offered.count, 0);

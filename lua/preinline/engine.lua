@@ -58,12 +58,22 @@ local function describe_input(steps)
   return {}
 end
 
+-- A failure whose message says where it is already.
+local Located = {}
+
+local function fail(format, ...)
+  error(setmetatable({ message = format:format(...) }, Located))
+end
+
 ---Fails at the line where the hook is defined, since it has returned by now.
 local function bad_result(hook, name, value, wanted)
   local info = debug.getinfo(hook, "S")
   local shown = value ~= value and "NaN" or (type(value) == "string" and ("%q"):format(value) or tostring(value))
-  local path = info.source:match("^@(.*)") or info.short_src
-  error({ message = ("%s:%d: %s returned %s, but must return %s"):format(path, info.linedefined, name, shown, wanted) })
+  local problem = ("%s returned %s, but must return %s"):format(name, shown, wanted)
+  if info.what == "C" then
+    error(problem, 0)
+  end
+  fail("%s:%d: %s", info.source:match("^@(.*)") or info.short_src, info.linedefined, problem)
 end
 
 ---Returns the count that a decision must now exceed to be kept.
@@ -165,9 +175,6 @@ local function run_job(job, nested, lap)
   local policy, run = job.policy, job.views[job.policy]
   call_chain(policy, "setup", job.views)
   lap("policy")
-  if type(run.cold) ~= "number" or run.cold ~= run.cold then
-    error({ message = ("%s: setup left run.cold as %s, but it must be a number"):format(policy.name, run.cold) })
-  end
   local cold = math.tointeger(math.max(run.cold, 0) // 1) or math.maxinteger
   job.steps:start(cold, policy.cycles == "defer", policy.gaps == "bridge", policy.summary == "input")
   lap("order")
@@ -182,7 +189,7 @@ end
 ---@return string?
 local function attempt(job, work, ...)
   local succeeded, message = xpcall(work, function(failure)
-    local message = type(failure) == "table" and rawget(failure, "message") or policies.locate(failure)
+    local message = getmetatable(failure) == Located and failure.message or policies.locate(failure, job.policy.name)
     local subject = job.in_hand
     return subject and ("%s\n  while deciding on [%s]"):format(message, subject.node) or message
   end, ...)

@@ -192,27 +192,38 @@ end
 
 local OWN_FOLDER <const> = debug.getinfo(1, "S").source:match("^@.*/")
 
+---Splits off the `FILE:LINE: ` that Lua gave a message raised in this frame. Lua shortens a long path there.
+local function split_position(message, frame)
+  local prefix = frame.short_src .. ":"
+  if message:sub(1, #prefix) == prefix then
+    return message:match("^(%d+): (.*)", #prefix + 1)
+  end
+end
+
 ---A message handler that makes sure of a file and line: those of the innermost code that is not this library's.
 ---@param failure any
+---@param name? string The policy to blame if a tail call or a C function has left no such code.
 ---@return string
-function policy.locate(failure)
-  local message = tostring(failure)
+function policy.locate(failure, name)
+  local message = tostring(type(failure) == "table" and rawget(failure, "message") or failure)
+  local called
   for level = 2, math.maxinteger do
-    local frame = debug.getinfo(level, "Sl")
+    local frame = debug.getinfo(level, "Slf")
     if not frame then
       break
     end
-    local is_policy = frame.source:sub(1, #OWN_FOLDER) ~= OWN_FOLDER
-      or frame.source:find("/policies/", #OWN_FOLDER, true)
-    if frame.currentline > 0 and is_policy then
-      -- Lua shortens a long path in its own prefix.
-      local _, prefix_end = message:find(frame.short_src .. ":", 1, true)
-      local line, rest = message:match("^(%d+): (.*)", (prefix_end or #message) + 1)
-      local path = frame.source:match("^@(.*)") or frame.short_src
-      return ("%s:%s: %s"):format(path, line or frame.currentline, rest or message)
+    local is_library = frame.source:sub(1, #OWN_FOLDER) == OWN_FOLDER
+      and not frame.source:find("/policies/", #OWN_FOLDER, true)
+    if is_library and called == xpcall then
+      break -- What lies further out only started the run.
+    end
+    local line, rest = split_position(message, frame)
+    message, called = rest or message, frame.func
+    if frame.currentline > 0 and not is_library then
+      return ("%s:%s: %s"):format(frame.source:match("^@(.*)") or frame.short_src, line or frame.currentline, message)
     end
   end
-  return message
+  return name and ("%s: %s"):format(name, message) or message
 end
 
 ---@param source string|preinline.PolicySource|function A shipped policy's name, a file, or what a file would return.

@@ -25,6 +25,7 @@ local run_state = {}
 ---@field node preinline.Node
 
 local HOT_CUTOFF <const>, COLD_CUTOFF <const> = 990000, 999999
+local THRESHOLDS <const> = { hot = true, cold = true }
 
 local function refuse(what, key, known)
   error(text.unknown(what, key, known), 0)
@@ -65,7 +66,15 @@ local function add_view(policy, state, views)
   end
   views[policy] = setmetatable({ base = setmetatable(inherited, run_state.strict("key of run.base")) }, {
     __index = state,
-    __newindex = state,
+    __newindex = function(_, key, value)
+      if THRESHOLDS[key] and (type(value) ~= "number" or value ~= value) then
+        error(("run.%s must be a number, not %s"):format(key, value ~= value and "NaN" or type(value)), 0)
+      end
+      state[key] = value
+    end,
+    __pairs = function()
+      return next, state
+    end,
   })
 end
 
@@ -86,6 +95,10 @@ function run_state.new(policy, engine, fields)
     hot = engine:percentile(HOT_CUTOFF),
     cold = engine:percentile(COLD_CUTOFF),
     percentile = function(_, millionths)
+      local whole = type(millionths) == "number" and math.tointeger(millionths)
+      if not whole or whole < 0 or whole > 1000000 then
+        error(("run:percentile takes whole millionths, as in run:percentile(990000), not %s"):format(millionths), 0)
+      end
       return engine:percentile(millionths)
     end,
     calls = function()
