@@ -152,6 +152,17 @@ describe("a policy", function()
     end
   end)
 
+  it("is warned of a parameter that it never reads and that looks like an inherited one", function()
+    local policy = { params = { growht_limit = 3, limit_mid = 7, spare = 1 } }
+    function policy.setup(state)
+      assert.equal(7, state.params.limit_mid)
+    end
+    assert.same(
+      { "warning: policy never read its parameter 'growht_limit'; did you mean 'growth_limit'?" },
+      run(policy).notes
+    )
+  end)
+
   it("may yield, when the run is in a coroutine", function()
     local next_callee = coroutine.wrap(function()
       run(function(call)
@@ -197,6 +208,12 @@ describe("a policy", function()
       { "return {\n  setup = function(run) run.hot = 0 / 0 end }", ":2: run.hot must be a number, not NaN" },
       { "return { priority = math.abs }", ": bad argument" },
       { "return { priority = type }", ': priority returned "userdata"' },
+      { "return { params = {\n  hook = print } }", ":2: parameter hook must be a number, a string or a boolean" },
+      { "return { params = {\n  growth_limit = '3' } }", ":2: parameter growth_limit must be a number, as in llvm" },
+      {
+        "return {\n  setup = function(run) run.params.growht_limit = 3 end }",
+        ":2: unknown parameter 'growht_limit'; did you mean 'growth_limit'",
+      },
       { "local forgot = {}", ":1: a policy must return a table" },
     }
     for _, fault in ipairs(faults) do

@@ -27,7 +27,7 @@ local engine = {}
 ---@field growth number `size_after` over `size_before`.
 ---@field size_unit "bytes"|"lines"
 ---@field hottest preinline.Decision[]
----@field notes string[] About the kind of input. Notes about its samples are the profile's.
+---@field notes string[] About the policy and the kind of input. Notes about its samples are the profile's.
 ---@field seconds table<string, number> By phase.
 ---@field fate fun(result: preinline.Result, id: integer): preinline.Fate, integer Needs the profile open.
 
@@ -231,7 +231,7 @@ function engine.run(profile, source, options)
     local now = core.clock()
     seconds[phase], started = seconds[phase] + now - started, now
   end
-  local views = run_state.new(policy, steps, { params = params, profile = profile, binary = options.binary })
+  local views, slips = run_state.new(policy, steps, { params = params, profile = profile, binary = options.binary })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
   local notes, nested = describe_input(steps), NESTED[options.layout]
   if nested == nil then
@@ -248,6 +248,13 @@ function engine.run(profile, source, options)
   if message then
     pcall(steps.spoil, steps) -- The policy may have closed the profile.
     return nil, message
+  end
+  for _, name in ipairs(text.sorted_keys(slips)) do
+    notes[#notes + 1] = ("warning: %s never read its parameter '%s'; did you mean '%s'?"):format(
+      policy.name,
+      name,
+      slips[name]
+    )
   end
   result.policy, result.params, result.hot, result.cold = policy.name, params, views[policy].hot, views[policy].cold
   result.growth = result.size_before > 0 and result.size_after / result.size_before or 1.0

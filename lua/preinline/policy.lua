@@ -31,6 +31,7 @@ local Policy = {}
 local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish" }
 local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" }, summary = { "output", "input" } }
 local KEYS <const> = { "extends", "params", "cycles", "gaps", "summary", table.unpack(HOOKS) }
+local PARAM_TYPES <const> = { number = true, string = true, boolean = true }
 local MOST_ANCESTORS <const> = 32
 
 policy.shipped = { "all", "balanced", "hotness", "llvm", "none", "replay" }
@@ -109,6 +110,10 @@ local function check_source(source, place)
     if type(name) ~= "string" then
       complain(place, "params", "each parameter needs a name")
     end
+    local value = source.params[name]
+    if not PARAM_TYPES[type(value)] or value ~= value then
+      complain(place, name, ("parameter %s must be a number, a string or a boolean"):format(name))
+    end
   end
 end
 
@@ -172,6 +177,13 @@ local function resolve(source, place, ancestors)
     base = resolve(evaluate(found), found, ancestors + 1)
   elseif extends then
     base = resolve(extends, { name = place.name .. "'s base" }, ancestors + 1)
+  end
+
+  for _, name in ipairs(keys_in_order(source.params or {})) do
+    local inherited = base.params[name]
+    if inherited ~= nil and type(inherited) ~= type(source.params[name]) then
+      complain(place, name, ("parameter %s must be a %s, as in %s"):format(name, type(inherited), base.name))
+    end
   end
 
   local resolved = setmetatable({ name = place.name, base = base, params = {}, owners = {} }, Policy)
@@ -252,7 +264,7 @@ local function convert(value, default)
     return tonumber(value) or INFINITIES[value]
   elseif type(value) == "string" and type(default) == "boolean" then
     return BOOLEANS[value]
-  elseif type(value) == type(default) then
+  elseif type(value) == type(default) and value == value then
     return value
   end
 end

@@ -78,17 +78,64 @@ local function add_view(policy, state, views)
   })
 end
 
+---A new parameter may be a misspelling of an inherited one. Returns what each such name may stand for.
+---@param policy preinline.Policy
+---@return table<string, string>
+local function find_slips(policy)
+  local slips = {}
+  while policy.base do
+    local inherited = policy.base.params
+    for name in pairs(policy.params) do
+      for _, known in ipairs(inherited[name] == nil and text.sorted_keys(inherited) or {}) do
+        slips[name] = slips[name] or text.is_slip(name, known) and known or nil
+      end
+    end
+    policy = policy.base
+  end
+  return slips
+end
+
+---`run.params`. A name in `slips` is held back until it is first read, which takes it out of `slips`.
+local function make_params(values, slips)
+  local params = {}
+  for name, value in pairs(values) do
+    if not slips[name] then
+      params[name] = value
+    end
+  end
+  local function admit(name, value)
+    if values[name] == nil then
+      refuse("parameter", name, text.sorted_keys(values))
+    end
+    slips[name] = nil
+    rawset(params, name, value)
+    return value
+  end
+  return setmetatable(params, {
+    __index = function(_, name)
+      return admit(name, values[name])
+    end,
+    __newindex = function(_, name, value)
+      admit(name, value)
+    end,
+    __pairs = function()
+      for name in pairs(slips) do
+        admit(name, values[name])
+      end
+      return next, params
+    end,
+  })
+end
+
 ---@param policy preinline.Policy
 ---@param engine preinline.Engine
 ---@param fields { params: table, profile: preinline.Profile, binary: preinline.Binary? }
 ---@return table<preinline.Policy, preinline.Run> views
+---@return table<string, string> slips The parameters not yet read that look like an inherited one, with its name.
 function run_state.new(policy, engine, fields)
-  local params = {}
-  for name, value in pairs(fields.params) do
-    params[name] = value
-  end
+  local slips = find_slips(policy)
   local state = {
-    params = setmetatable(params, run_state.strict("parameter")),
+    params = make_params(fields.params, slips),
     profile = fields.profile,
     binary = fields.binary,
     samples = engine:figures().samples_in,
@@ -120,7 +167,7 @@ function run_state.new(policy, engine, fields)
   })
   local views = {}
   add_view(policy, state, views)
-  return views
+  return views, slips
 end
 
 return run_state

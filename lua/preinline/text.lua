@@ -154,6 +154,14 @@ local function edit_distance(a, b)
   return row[#b]
 end
 
+---Whether one name could be a slip of the fingers for the other.
+---@param a string
+---@param b string
+---@return boolean
+function text.is_slip(a, b)
+  return edit_distance(a, b) <= math.min(2, #b // 4)
+end
+
 ---The message for a misspelt name: it suggests the nearest of `known`, or lists them if none is near.
 ---@param what string As in "parameter".
 ---@param name any
