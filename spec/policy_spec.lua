@@ -163,6 +163,17 @@ describe("a policy", function()
     )
   end)
 
+  it("requires the modules beside it, apart from another policy's of the same name", function()
+    for answer, inlined in pairs({ ["true"] = 3, ["false"] = 0 }) do
+      local scratch <close> = support.scratch()
+      scratch:write("answer.lua", "return " .. answer)
+      scratch:write("rules.lua", "require('preinline')\nreturn function() return require('answer') end")
+      assert.equal(inlined, assert(run(scratch:write("policy.lua", "return require('rules')"))).inlined)
+      local rules = scratch:write("rules.lua", "return function(call)\n  return call.cuont\nend")
+      assert.matches(rules .. ":2: unknown call field", select(2, run(scratch:path("policy.lua"))), 1, true)
+    end
+  end)
+
   it("may yield, when the run is in a coroutine", function()
     local next_callee = coroutine.wrap(function()
       run(function(call)

@@ -137,13 +137,39 @@ local function find(name, from)
   return code and { name = name, path = path, code = code }, ("%s: %s"):format(path, failure)
 end
 
+---Globals for a policy whose `require` looks beside it first. What it finds there stays out of `package.loaded`,
+---since two policies that are compared may each have a module of one name.
+---@param path string
+local function make_globals(path)
+  local folder, modules, globals = path:match("^.*/") or "./", {}, {}
+  function globals.require(name)
+    if modules[name] == nil and package.loaded[name] == nil and type(name) == "string" then
+      local stem = folder .. name:gsub("%.", "/")
+      for _, module_path in ipairs({ stem .. ".lua", stem .. "/init.lua" }) do
+        local file <close> = io.open(module_path)
+        if file and module_path ~= path then
+          local module = assert(loadfile(module_path, "t", globals))(name, module_path)
+          modules[name] = module == nil or module
+          break
+        end
+      end
+    end
+    if modules[name] ~= nil then
+      return modules[name]
+    end
+    return require(name)
+  end
+  return setmetatable(globals, { __index = _G, __newindex = _G })
+end
+
 ---@param place preinline.PolicyPlace
 local function evaluate(place)
   local code = assert(place.code)
   if code:find("^\255\254") or code:find("^\254\255") then
     complain(place, nil, "the file is UTF-16; save it as UTF-8")
   end
-  local chunk, message = load(code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. place.path, "t")
+  local globals = contains(policy.shipped, place.name) and _G or make_globals(place.path)
+  local chunk, message = load(code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. place.path, "t", globals)
   if not chunk then
     error(message .. (place.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)
   end
