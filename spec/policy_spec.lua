@@ -174,6 +174,20 @@ describe("a policy", function()
     end
   end)
 
+  it("has what its finish removes counted in the result", function()
+    local result, _, profile = run({
+      extends = "none",
+      finish = function(state)
+        state.profile:find("right"):remove()
+      end,
+    })
+    assert.same(
+      { 2, 3500, 340, 340 },
+      { result.contexts_out, result.samples_out, result.samples_dropped, result.heads_dropped }
+    )
+    profile:close()
+  end)
+
   it("may yield, when the run is in a coroutine", function()
     local next_callee = coroutine.wrap(function()
       run(function(call)
@@ -225,6 +239,7 @@ describe("a policy", function()
         "return {\n  setup = function(run) run.params.growht_limit = 3 end }",
         ":2: unknown parameter 'growht_limit'; did you mean 'growth_limit'",
       },
+      { "return {\n  finish = function(run) run.profile:close() end }", ":2: the profile cannot be closed" },
       { "local forgot = {}", ":1: a policy must return a table" },
     }
     for _, fault in ipairs(faults) do

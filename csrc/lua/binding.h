@@ -21,6 +21,7 @@
 typedef struct {
   Profile *profile; // NULL once closed.
   bool busy;        // A run is deciding on it, so it can be read but not edited.
+  unsigned held;    // By this many runs, so that it cannot be closed.
   bool spoiled;     // A run or an edit failed halfway, so it must not be written.
   FunctionIndex by_function;
   unsigned scans; // For a function's contexts, since nodes last moved.

@@ -41,7 +41,8 @@ static int l_open(lua_State *L) {
   lua_pushnumber(L, seconds_now() - started);
   check_edit(L, 1, engine_open(&box->engine, profile, sizes));
   box->owner = lua_touserdata(L, 1);
-  box->owner->busy = true;
+  box->owner->busy = box->holds = true;
+  box->owner->held++;
   box->stage = STAGE_OPEN;
   return 2;
 }
@@ -49,6 +50,9 @@ static int l_open(lua_State *L) {
 // A run that stops early leaves the profile half merged.
 static int l_abandon(lua_State *L) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
+  if (box->holds)
+    box->owner->held--;
+  box->holds = false;
   if (box->stage == STAGE_OPEN || box->stage == STAGE_DECIDING) {
     box->owner->busy = false;
     box->owner->spoiled = true;

@@ -23,6 +23,7 @@ typedef struct {
   Queue queue;
   uint32_t tickets;
   double size; // Of the function being grown.
+  bool holds;  // It counts in its owner's `held`.
 } EngineBox;
 
 // A call is a snapshot, so a policy may keep it. Its user value is its engine.

@@ -114,7 +114,7 @@ static int l_collect(lua_State *L) {
 }
 
 static int l_close(lua_State *L) {
-  if (((ProfileBox *)luaL_checkudata(L, 1, PROFILE_TYPE))->busy)
+  if (((ProfileBox *)luaL_checkudata(L, 1, PROFILE_TYPE))->held)
     return luaL_error(L, "the profile cannot be closed while a policy decides on it");
   return l_collect(L);
 }

@@ -184,6 +184,29 @@ local function run_job(job, nested, lap)
   lap("nest")
 end
 
+---Calls the `finish` hooks, and brings the figures up to date with what they removed.
+---@param job preinline.Job
+---@param profile preinline.Profile
+---@param result preinline.Result
+local function finish_job(job, profile, result)
+  local policy = job.policy
+  while policy and not policy.finish do
+    policy = policy.base
+  end
+  if not policy then
+    return
+  end
+  local before = profile:info()
+  call_chain(policy, "finish", job.views)
+  local after = profile:info()
+  result.contexts_out = after.contexts
+  for _, kind in ipairs({ "samples", "heads" }) do
+    local out, dropped = kind .. "_out", kind .. "_dropped"
+    local removed = math.min(after["dropped_" .. kind] - before["dropped_" .. kind], result[out])
+    result[out], result[dropped] = result[out] - removed, result[dropped] + removed
+  end
+end
+
 ---Calls `work`, and returns the message of its failure: a file, a line, and the context in hand.
 ---@param job preinline.Job
 ---@return string?
@@ -244,9 +267,9 @@ function engine.run(profile, source, options)
     return nil, message
   end
   local result = steps:figures() --[[@as preinline.Result]]
-  message = attempt(job, call_chain, policy, "finish", views)
+  message = attempt(job, finish_job, job, profile, result)
   if message then
-    pcall(steps.spoil, steps) -- The policy may have closed the profile.
+    steps:spoil()
     return nil, message
   end
   for _, name in ipairs(text.sorted_keys(slips)) do
