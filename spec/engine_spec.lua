@@ -117,6 +117,23 @@ describe("a run", function()
       assert.equal(1, select(2, run(field("cycle-two"), "llvm")).inlined)
     end)
 
+    it("never folds a context because its callee went first", function()
+      local function budget(func)
+        return func.size + 12
+      end
+      for seed = 1, 30 do
+        local profile <close> = assert(preinline.parse((random_contexts(seed))))
+        local ids = {}
+        for node in profile:contexts() do
+          ids[#ids + 1] = node:id()
+        end
+        local result = assert(preinline.run(profile, { cycles = "defer", budget = budget }))
+        for _, id in ipairs(ids) do
+          assert.not_equal("callee_first", (result:fate(id)))
+        end
+      end
+    end)
+
     it("decides a base again when a refused context makes its call hot", function()
       local input = "[a]:50:50\n 1: 50\n[a:1 @ b]:50:50\n 1: 50\n[a:1 @ b:2 @ c]:60:60\n 1: 60\n"
         .. "[b]:900:900\n 1: 900\n[b:1 @ a]:900:900\n 1: 900\n[b:2 @ c]:60:60\n 1: 60\n"

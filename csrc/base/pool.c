@@ -39,7 +39,7 @@ void pool_release(Pool *pool, uint8_t *block, size_t size) {
   if (size > POOL_LARGEST) {
     free(block);
   } else if (block) {
-    memcpy(block, (const void *)&pool->unused[grains(size)], sizeof block);
+    memcpy(block, (const void *)&pool->unused[grains(size)], sizeof *pool->unused);
     pool->unused[grains(size)] = block;
   }
 }

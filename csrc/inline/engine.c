@@ -104,7 +104,10 @@ static Fate why_never_asked(const Engine *engine, const Node *node) {
     return FATE_PARENT_EMPTY;
   bool parent_decided =
       parent->parent == ROOT ? engine->functions[parent->name].turns > 0 : parent->state & STATE_INLINED;
-  return parent_decided ? FATE_BUDGET : FATE_CALLEE_FIRST;
+  if (parent_decided)
+    return FATE_BUDGET;
+  // A deferred context is released under an undecided parent only if that was a gap, which has gained samples since.
+  return engine->rules.defer_cycles ? FATE_PARENT_EMPTY : FATE_CALLEE_FIRST;
 }
 
 static bool fold(Engine *engine, NodeId id) {
