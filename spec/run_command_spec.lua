@@ -20,19 +20,16 @@ describe("the run command", function()
 
   it("merges its inputs, takes settings, and prints JSON", function()
     local result = support.json("llvm", CHAIN, CHAIN, "--set", "cold_threshold=9")
-    assert.same(
-      { 5, 5, 3, 3, 102000, 102000, 0, 9 },
-      {
-        result.contexts_in,
-        result.contexts_out,
-        result.candidates,
-        result.inlined,
-        result.samples_in,
-        result.samples_out,
-        result.samples_dropped,
-        result.params.cold_threshold,
-      }
-    )
+    assert.same({ 5, 5, 3, 3, 102000, 102000, 0, 9 }, {
+      result.contexts_in,
+      result.contexts_out,
+      result.candidates,
+      result.inlined,
+      result.samples_in,
+      result.samples_out,
+      result.samples_dropped,
+      result.params.cold_threshold,
+    })
   end)
 
   it("reads and writes pipes, and then reports on standard error", function()
@@ -123,5 +120,16 @@ int main(int argc, char **argv) {
       end
       assert.same({ callee }, inlined)
     end
+  end)
+end)
+
+describe("a slow policy on a small profile", function()
+  local it = support.has("script") and it or pending
+
+  it("shows progress on a terminal", function()
+    local scratch <close> = support.scratch()
+    local policy = scratch:write("slow.lua", "return { setup = function() os.execute('sleep 0.6') end }")
+    local line = ("%s %s examples/demo/maze.prof"):format(support.command, support.quote(policy))
+    assert.matches("deciding: %d+%%", support.must({ "script", "-qec", line, "/dev/null" }))
   end)
 end)

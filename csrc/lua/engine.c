@@ -4,7 +4,7 @@
 #include "lua/binary.h"
 #include "profile/layout.h"
 
-enum { MOST_AMBIGUOUS_PREFIXES = 16, TURNS_BETWEEN_REPORTS = 64 };
+enum { MOST_AMBIGUOUS_PREFIXES = 16 };
 
 // The engine is at index 1.
 static EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
@@ -119,7 +119,13 @@ static int l_start(lua_State *L) {
   check_memory(L, engine_start(&box->engine, (Rules){check_count(L, 2), lua_toboolean(L, 3), lua_toboolean(L, 4),
                                                      lua_toboolean(L, 5)}));
   box->stage = STAGE_DECIDING;
+  box->progress = current_progress(L);
   return 0;
+}
+
+// After each turn and each decision, since one function or one slow policy can be most of the work.
+static void report_progress(const EngineBox *box) {
+  progress_report(box->progress, box->engine.next_turn - 1, box->engine.turns.count);
 }
 
 // engine:next_function() -> func, its size so far | nothing
@@ -131,8 +137,7 @@ static int l_next_function(lua_State *L) {
   check_memory(L, engine_next_function(&box->engine, &turn));
   if (!turn.base)
     return 0;
-  if (box->engine.next_turn % TURNS_BETWEEN_REPORTS == 0)
-    progress_report(current_progress(L), box->engine.next_turn, box->engine.turns.count);
+  report_progress(box);
   box->size = (double)turn.size.bytes + turn.added_size;
   Node base = *node_at(box->engine.profile, turn.base);
   lua_getiuservalue(L, 1, ENGINE_PROFILE);
@@ -206,6 +211,7 @@ static int l_decide(lua_State *L) {
   const Call *call = check_pending_call(L, box);
   Fate fate = lua_type(L, 3) == LUA_TSTRING ? FATE_DUPLICATED : lua_toboolean(L, 3) ? FATE_INLINED : FATE_DECLINED;
   check_memory(L, engine_decide(&box->engine, call, fate));
+  report_progress(box);
   if (fate != FATE_DECLINED)
     box->size += call->size;
   return box->size < luaL_checknumber(L, 4) ? push_next_step(L, box) : 0;

@@ -18,7 +18,8 @@ typedef struct {
   Engine engine;
   ProfileBox *owner; // Kept alive as a user value.
   Stage stage;
-  Calls offered; // Those from `next_offered` on are yet to be ranked.
+  Progress *progress; // NULL if none is shown.
+  Calls offered;      // Those from `next_offered` on are yet to be ranked.
   size_t next_offered;
   Queue queue;
   uint32_t tickets;
