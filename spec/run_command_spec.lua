@@ -133,3 +133,13 @@ describe("a slow policy on a small profile", function()
     assert.matches("deciding: %d+%%", support.must({ "script", "-qec", line, "/dev/null" }))
   end)
 end)
+
+describe("what a policy prints", function()
+  it("stays out of a profile or JSON on standard output", function()
+    local scratch <close> = support.scratch()
+    local policy = scratch:write("loud.lua", "print('one', nil)\nreturn { setup = function() io.write('two') end }")
+    local input = "examples/demo/maze.prof"
+    assert.equal(support.preinline("llvm", input, "-o", "-").stdout, support.preinline(policy, input, "-o", "-").stdout)
+    assert.equal("one\tnil\ntwo", select(2, support.json(policy, input)))
+  end)
+end)

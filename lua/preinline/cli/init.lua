@@ -35,6 +35,18 @@ local function take_command(words)
   return "run"
 end
 
+-- What a policy prints must not land inside a profile or a JSON value.
+local function print_to_stderr()
+  io.output(io.stderr)
+  rawset(_G, "print", function(...)
+    local words = table.pack(...)
+    for i = 1, words.n do
+      words[i] = tostring(words[i])
+    end
+    io.stderr:write(table.concat(words, "\t"), "\n")
+  end)
+end
+
 local function dispatch(words)
   local name = take_command(words)
   ---@type preinline.cli.Command
@@ -54,6 +66,9 @@ local function dispatch(words)
   local parsed, args = parser:pparse(command.rewrite and command.rewrite(words) or words)
   if not parsed then
     common.usage(("%s\n%s"):format(args, parser:get_usage()))
+  end
+  if args.json or args.output == "-" then
+    print_to_stderr()
   end
   command.run(args)
   local flushed, message = io.stdout:flush()
