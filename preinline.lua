@@ -19,9 +19,18 @@ if _VERSION ~= "Lua 5.4" then
   os.exit(how == "signal" and 128 + code or code)
 end
 
-local folder = debug.getinfo(1, "S").source:match("^@(.*)/") or "."
+local source = debug.getinfo(1, "S").source
+local folder = source:match("^@(.*)/") or "."
 local entry = folder .. "/lua/preinline/init.lua"
 local in_checkout = io.open(entry)
+if not in_checkout and not package.searchpath("preinline.core", package.cpath) then
+  -- Nothing is installed, so this may be a link to a checkout's launcher.
+  local pipe = assert(io.popen("readlink -f -- '" .. source:sub(2):gsub("'", "'\\''") .. "'"))
+  folder = pipe:read("a"):match("^(.*)/") or folder
+  pipe:close()
+  entry = folder .. "/lua/preinline/init.lua"
+  in_checkout = io.open(entry)
+end
 if in_checkout then
   in_checkout:close()
   -- These go first, or an installed copy would win.

@@ -143,3 +143,16 @@ describe("what a policy prints", function()
     assert.equal("one\tnil\ntwo", select(2, support.json(policy, input)))
   end)
 end)
+
+describe("the launcher", function()
+  it("works through a symbolic link", function()
+    local scratch <close> = support.scratch()
+    support.must({ "ln", "-s", support.root .. "/preinline.lua", scratch:path("it's") })
+    local command = support.command:gsub("'lua5.4' .*", "")
+    local line = ('cd %s && unset LUA_PATH LUA_CPATH && %s lua5.4 "it\'s" --version'):format(
+      support.quote(scratch.folder),
+      command
+    )
+    assert.matches("^preinline %d", support.must(line))
+  end)
+end)
