@@ -82,15 +82,12 @@ end
 ---@param policy preinline.Policy
 ---@return table<string, string>
 local function find_slips(policy)
-  local slips = {}
-  while policy.base do
-    local inherited = policy.base.params
-    for name in pairs(policy.params) do
-      for _, known in ipairs(inherited[name] == nil and text.sorted_keys(inherited) or {}) do
-        slips[name] = slips[name] or text.is_slip(name, known) and known or nil
-      end
+  local slips = policy.base and find_slips(policy.base) or {}
+  local inherited = policy.base and policy.base.params or {}
+  for name in pairs(policy.params) do
+    for _, known in ipairs(inherited[name] == nil and text.sorted_keys(inherited) or {}) do
+      slips[name] = slips[name] or text.is_slip(name, known) and known or nil
     end
-    policy = policy.base
   end
   return slips
 end
