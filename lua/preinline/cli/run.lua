@@ -114,6 +114,15 @@ local function summarise(result, args)
   return text.table(rows, "ll") .. (#decisions > 1 and "\n" .. text.table(decisions, "rrll") or "")
 end
 
+---What merging the inputs left out was read too, though the run never saw it.
+local function count_merge_drops(result, merged)
+  for _, kind in ipairs({ "samples", "heads" }) do
+    for _, field in ipairs({ kind .. "_in", kind .. "_dropped" }) do
+      result[field] = result[field] + math.min(merged["dropped_" .. kind], math.maxinteger - result[field])
+    end
+  end
+end
+
 ---@param args table
 function command.run(args)
   check_observers(args)
@@ -128,6 +137,7 @@ function command.run(args)
   local started = core.clock()
   local profile = common.read_profiles(args.profile)
   local reading = core.clock() - started
+  local merged = #args.profile > 1 and profile:info()
 
   core.progress("deciding")
   local result, failure = preinline.observe(profile, policy, {
@@ -142,6 +152,9 @@ function command.run(args)
   })
   common.print_notes(profile)
   result = common.check(result, failure)
+  if merged then
+    count_merge_drops(result, merged)
+  end
   for _, note in ipairs(result.notes) do
     common.note(note)
   end
