@@ -92,7 +92,7 @@ bool engine_all_calls(Engine *engine, Calls *out) {
 bool engine_start(Engine *engine, Rules rules) {
   engine->rules = rules;
   bool by_count = rules.bridge_gaps || rules.defer_cycles;
-  bool ok = top_down_order(engine->profile, &engine->survey.sites, rules.cold, by_count, &engine->turns);
+  bool ok = top_down_order(engine->profile, &engine->survey.sites, rules.lightest_edge, by_count, &engine->turns);
   for (size_t i = 0; i < engine->turns.count; i++)
     engine->functions[engine->turns.items[i]].waiting = true;
   return ok;

@@ -49,7 +49,7 @@ typedef struct {
 } Outcome;
 
 typedef struct {
-  uint64_t cold;
+  uint64_t lightest_edge; // The order of turns ignores lighter ones.
   bool defer_cycles, bridge_gaps;
   bool keep_summary; // The output gets the input's summary.
 } Rules;

@@ -43,7 +43,7 @@ static int compare_weights(const void *left, const void *right) {
 }
 
 // Sums parallel edges, drops cold ones, and tells each vertex where its edges start.
-static void index_edges(Graph *graph, size_t vertices, uint64_t cold) {
+static void index_edges(Graph *graph, size_t vertices, uint64_t lightest) {
   vec_sort(&graph->edges, compare_ends);
   Edge *edges = graph->edges.items;
   size_t kept = 0;
@@ -51,7 +51,7 @@ static void index_edges(Graph *graph, size_t vertices, uint64_t cold) {
     Edge sum = edges[i];
     while (++i < graph->edges.count && compare_ends(&sum, &edges[i]) == 0)
       sum.weight = count_sum(sum.weight, edges[i].weight);
-    if (!cold || sum.weight > cold) {
+    if (sum.weight >= lightest) {
       edges[kept++] = sum;
       graph->at[sum.from + 1].first_edge++;
     }
@@ -161,7 +161,7 @@ static bool search_from(Graph *graph, Vertex start) {
   return ok;
 }
 
-bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t cold, bool by_count, NameIds *out) {
+bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t lightest, bool by_count, NameIds *out) {
   NameIds functions = {0};
   uint32_t *ranks = order_list_functions(profile, &functions) ? order_rank_names(profile, &functions) : NULL;
   Graph graph = {.at = new_array(VertexState, functions.count + 1)};
@@ -173,7 +173,7 @@ bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t col
                                        .weight = by_count ? site->count : site->weight});
   }
   if (ok)
-    index_edges(&graph, functions.count, cold);
+    index_edges(&graph, functions.count, lightest);
   for (Vertex vertex = 0; ok && vertex < functions.count; vertex++)
     ok = graph.at[vertex].visit || search_from(&graph, vertex);
   while (ok && graph.bottom_up.count)

@@ -13,8 +13,8 @@ typedef struct {
 } CallSite;
 typedef VEC(CallSite) CallSites;
 
-// Appends each function of the trie once. Unless `cold` is 0, edges that weigh no more than it are ignored.
+// Appends each function of the trie once. Edges that weigh less than `lightest` are ignored.
 // An edge weighs as in LLVM, or with `by_count` its sites' counts.
-bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t cold, bool by_count, NameIds *out);
+bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t lightest, bool by_count, NameIds *out);
 
 #endif

@@ -113,7 +113,7 @@ static int l_calls(lua_State *L) {
   return 1;
 }
 
-// engine:start(cold, defer_cycles, bridge_gaps, keep_summary)
+// engine:start(lightest_edge, defer_cycles, bridge_gaps, keep_summary)
 static int l_start(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_OPEN);
   check_memory(L, engine_start(&box->engine, (Rules){check_count(L, 2), lua_toboolean(L, 3), lua_toboolean(L, 4),

@@ -175,8 +175,9 @@ local function run_job(job, nested, lap)
   local policy, run = job.policy, job.views[job.policy]
   call_chain(policy, "setup", job.views)
   lap("policy")
-  local cold = math.tointeger(math.max(run.cold, 0) // 1) or math.maxinteger
-  job.steps:start(cold, policy.cycles == "defer", policy.gaps == "bridge", policy.summary == "input")
+  -- As in LLVM, a threshold of 0 keeps every edge, even one that weighs nothing.
+  local lightest_edge = run.cold > 0 and (math.tointeger(run.cold // 1 + 1.0) or math.maxinteger) or 0
+  job.steps:start(lightest_edge, policy.cycles == "defer", policy.gaps == "bridge", policy.summary == "input")
   lap("order")
   decide_all(job)
   lap("policy")
