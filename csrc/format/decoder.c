@@ -150,7 +150,7 @@ NameId decoder_intern_first(Decoder *decoder, uint64_t index) {
 }
 
 NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name) {
-  NodeId id = decoder->failed ? NO_NODE : reader_child(decoder->profile, parent, site, name);
+  NodeId id = decoder->failed ? NO_NODE : trie_child(decoder->profile, parent, site, name);
   if (!id)
     decoder_check_memory(decoder, false);
   return id;

@@ -32,21 +32,6 @@ void reader_use_fs_discriminators(Reader *reader);
 // Says that the input's bytes in this range are done with.
 void reader_pass(Reader *reader, size_t from, size_t to);
 
-// Most nodes have this many children or fewer, and looking through them costs less than a miss in the trie's index.
-enum { FEW_SIBLINGS = 4 };
-
-// As trie_child.
-static inline NodeId reader_child(Profile *profile, NodeId parent, Site site, NameId name) {
-  NodeId id = node_at(profile, parent)->first_child;
-  for (int i = 0; id && i < FEW_SIBLINGS; i++, id = node_at(profile, id)->next_sibling)
-    if (node_at(profile, id)->site == site && node_at(profile, id)->name == name)
-      return id;
-  if (id)
-    return trie_child(profile, parent, site, name);
-  id = trie_new_node(profile, name);
-  return id && trie_attach(profile, id, parent, site) ? id : NO_NODE;
-}
-
 // Gives a node a record if it has none, and adds to its counts: a key that occurs twice adds up.
 static inline void reader_add_record(Reader *reader, NodeId id, uint64_t total, uint64_t head) {
   Node *node = node_at(reader->profile, id);

@@ -75,13 +75,16 @@ static bool parse_name(Parser *parser, Span text, NameId *out) {
   return true;
 }
 
-// Finds the child among the first few by its text, which saves hashing the name.
+// Finds the child among a few by its text, which saves hashing the name.
 static NodeId find_by_text(const Profile *profile, NodeId parent, Site site, Span text) {
-  NodeId id = node_at(profile, parent)->first_child;
-  for (int i = 0; id && i < FEW_SIBLINGS; i++, id = node_at(profile, id)->next_sibling) {
+  if (node_at(profile, parent)->few_children == CHILDREN_INDEXED)
+    return NO_NODE;
+  for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling) {
+    node_prefetch(profile, node_at(profile, id)->first_child);
+    if (node_at(profile, id)->site != site)
+      continue;
     const Name *name = node_name(profile, id);
-    if (node_at(profile, id)->site == site && name->length == span_length(text) &&
-        memcmp(name->text, text.at, name->length) == 0)
+    if (name->length == span_length(text) && memcmp(name->text, text.at, name->length) == 0)
       return id;
   }
   return NO_NODE;
@@ -94,7 +97,7 @@ static bool parse_child(Parser *parser, NodeId parent, Site site, Span name, Nod
   NameId id;
   if (!parse_name(parser, name, &id))
     return false;
-  *out = reader_child(parser->profile, parent, site, id);
+  *out = trie_child(parser->profile, parent, site, id);
   return *out || fail_memory(parser->reader->error);
 }
 

@@ -25,7 +25,6 @@ static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
   return true;
 }
 
-// Reads only the trie's shape, so it can run beside the survey, which settles bodies.
 static bool list_contexts(void *argument) {
   Engine *engine = argument;
   NodeIds ids = {0};
@@ -35,12 +34,23 @@ static bool list_contexts(void *argument) {
   return ok;
 }
 
+static bool measure_counts(void *argument) {
+  Engine *engine = argument;
+  return distribution_build(engine->profile, &engine->distribution);
+}
+
+// Once every body is settled, these three passes only read the trie, so they run side by side.
 static bool study_input(Engine *engine, Sizes *sizes) {
   Profile *profile = engine->profile;
-  Task listing;
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
+    if (!body_settle(&node_at(profile, id)->body, &profile->work))
+      return false;
+  Task listing, measuring;
   task_start(&listing, list_contexts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
-  bool ok = survey_take(&engine->survey, profile, sizes) && distribution_build(profile, &engine->distribution);
-  return task_finish(&listing) && ok;
+  task_start(&measuring, measure_counts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
+  bool surveyed = survey_take(&engine->survey, profile, sizes);
+  bool listed = task_finish(&listing), measured = task_finish(&measuring);
+  return surveyed && listed && measured;
 }
 
 bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
