@@ -16,12 +16,6 @@ size_t site_format(Site site, char text[SITE_TEXT_BYTES]) {
   return (size_t)snprintf(text, SITE_TEXT_BYTES, "%" PRIu32, site_line(site));
 }
 
-static inline int compare_samples(const Sample *a, const Sample *b) {
-  if (a->site != b->site)
-    return a->site < b->site ? -1 : 1;
-  return COMPARE((uint64_t)a->kind << 32 | a->name, (uint64_t)b->kind << 32 | b->name);
-}
-
 static const Sample *end_of_run(const Sample *at, const Sample *end) {
   if (at == end)
     return end;

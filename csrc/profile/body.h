@@ -31,6 +31,12 @@ typedef struct {
 // "Normal" samples rise by site, kind and name id, with no repeats.
 typedef VEC(Sample) Samples;
 
+static inline int compare_samples(const Sample *a, const Sample *b) {
+  if (a->site != b->site)
+    return a->site < b->site ? -1 : 1;
+  return COMPARE((uint64_t)a->kind << 32 | a->name, (uint64_t)b->kind << 32 | b->name);
+}
+
 // The first `settled` bytes are normal. Small additions to a large body wait behind them, which keeps a long run of
 // merges linear. A zeroed body is empty.
 typedef struct {

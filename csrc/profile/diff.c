@@ -49,12 +49,10 @@ static bool load_side(Side *side, NodeId id, Workspace *work) {
   return samples_normalise(&side->samples, work);
 }
 
-static int compare_samples(const Sample *a, const Sample *b) {
+static int compare_next(const Sample *a, const Sample *b) {
   if (!a || !b)
     return a ? -1 : 1;
-  if (a->site != b->site)
-    return COMPARE(a->site, b->site);
-  return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->name, b->name);
+  return compare_samples(a, b);
 }
 
 static double share(uint64_t count, const Side *side) { return count ? (double)count / side->sum : 0; }
@@ -68,7 +66,7 @@ static void compare_bodies(const Side sides[2], Change *change, double *distance
     const Sample *b = k < sides[1].samples.count ? &sides[1].samples.items[k] : NULL;
     if (!a && !b)
       return;
-    int order = compare_samples(a, b);
+    int order = compare_next(a, b);
     SampleKind kind = order <= 0 ? a->kind : b->kind;
     uint64_t first = order <= 0 ? a->count : 0, second = order >= 0 ? b->count : 0;
     i += order <= 0;

@@ -45,7 +45,7 @@ end
 ---@type preinline.PolicySource
 local policy = {
   params = {
-    budget = 3.0, -- The calls chosen may add up to this many times the size of their callees.
+    budget = 3.25, -- The calls chosen may add up to this many times the size of their callees.
     min_gain = 0.09, -- Millionths of all samples that each byte must gain, however much budget is left.
     min_count = 5.0, -- Millionths of all samples below which a call is cold, however small.
     body_weight = 0.005, -- What a sample inside the callee gains, if a call gains 1.
