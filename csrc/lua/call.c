@@ -2,13 +2,13 @@
 #include "lua/engine.h"
 
 // From FIELD_NODE on, they are not plain values of the snapshot, and `pairs` leaves them out.
-#define CALL_FIELDS(X)                                                                                                 \
-  X(callee)                                                                                                            \
-  X(caller)                                                                                                            \
-  X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) X(lines) X(root_size)     \
-      X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts) X(callee_count)      \
-          X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) X(id) X(node)       \
-              X(context)
+// clang-format off
+#define CALL_FIELDS(X) \
+  X(callee) X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) \
+  X(lines) X(root_size) X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts) \
+  X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) X(id) \
+  X(node) X(context)
+// clang-format on
 
 #define AS_ENUM(name) FIELD_##name,
 #define AS_TEXT(name) #name,

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 // From the C++ runtime, whose header is C++.
-char *__cxa_demangle(const char *name, char *buffer, size_t *length,
-                     int *status); // NOLINT(*reserved-identifier,cert-dcl*)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
 
 #define METER_KEY "preinline.Meter"
 

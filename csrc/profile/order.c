@@ -89,22 +89,23 @@ static bool walk_depth_first(const Profile *profile, NodeId top, const uint32_t 
 // A depth-first walk, sorted stably by depth, gives the same order and stays near in memory.
 bool order_breadth_first(const Profile *profile, NodeIds *out) {
   Visits visits = {0};
-  VEC(size_t) places = {0}; // By depth: first the number of nodes, then where the next one goes.
   bool ok = walk_depth_first(profile, ROOT, NULL, &visits) && vec_reserve(out, visits.count);
-  for (size_t i = 0; ok && i < visits.count; i++) {
-    ok = visits.items[i].depth <= places.count || vec_push(&places, 0);
-    if (ok)
-      places.items[visits.items[i].depth - 1]++;
-  }
-  for (size_t depth = 0; ok && depth < places.count; depth++) {
-    size_t count = places.items[depth];
-    places.items[depth] = out->count;
+  uint32_t deepest = 0;
+  for (size_t i = 0; i < visits.count; i++)
+    deepest = visits.items[i].depth > deepest ? visits.items[i].depth : deepest;
+  size_t *places = new_array(size_t, deepest); // By depth: first the number of nodes, then where the next one goes.
+  ok = ok && places;
+  for (size_t i = 0; ok && i < visits.count; i++)
+    places[visits.items[i].depth]++;
+  for (size_t depth = 1; ok && depth <= deepest; depth++) {
+    size_t count = places[depth];
+    places[depth] = out->count;
     out->count += count;
   }
   for (size_t i = 0; ok && i < visits.count; i++)
-    out->items[places.items[visits.items[i].depth - 1]++] = visits.items[i].id;
+    out->items[places[visits.items[i].depth]++] = visits.items[i].id;
   vec_free(&visits);
-  vec_free(&places);
+  free(places);
   return ok;
 }
 
