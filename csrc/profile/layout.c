@@ -95,18 +95,19 @@ static bool push_call(Samples *samples, const Node *callee, uint64_t count) {
          vec_push(samples, (Sample){callee->site, count, callee->name, SAMPLE_TARGET});
 }
 
-bool layout_release_inlinee(Profile *profile, NodeId id, uint64_t entry, bool is_call) {
+// Takes an inlinee's total out of its ancestors. With `is_call`, its caller gets a call with its head as the count.
+static bool release_inlinee(Profile *profile, NodeId id, bool is_call) {
   const Node *inlinee = node_at(profile, id);
   for (NodeId above = inlinee->parent; above > ROOT; above = node_at(profile, above)->parent) {
     Node *ancestor = node_at(profile, above);
-    ancestor->total =
-        count_add(count_subtract(ancestor->total, inlinee->total), is_call ? entry : 0, &profile->work.saturated);
+    ancestor->total = count_add(count_subtract(ancestor->total, inlinee->total), is_call ? inlinee->head : 0,
+                                &profile->work.saturated);
   }
   if (!is_call)
     return true;
   Samples call = {0};
-  bool ok =
-      push_call(&call, inlinee, entry) && body_add(&node_at(profile, inlinee->parent)->body, &call, &profile->work);
+  bool ok = push_call(&call, inlinee, inlinee->head) &&
+            body_add(&node_at(profile, inlinee->parent)->body, &call, &profile->work);
   vec_free(&call);
   return ok;
 }
@@ -122,7 +123,7 @@ NodeId layout_fold(Profile *profile, NodeId id) {
     return id;
   if (profile->layout == LAYOUT_NESTED) {
     NodeId base = layout_base_holding(profile, id);
-    if (!layout_release_inlinee(profile, id, node->head, !base))
+    if (!release_inlinee(profile, id, !base))
       return NO_NODE;
     if (base) {
       uint64_t samples = subtree_sample_sum(profile, id);

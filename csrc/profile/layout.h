@@ -14,10 +14,6 @@ uint64_t context_sampled_entry(const Node *node);
 // The entry of every node, indexed by NodeId, in linear time. The caller frees it.
 uint64_t *profile_entries(Profile *profile);
 
-// Takes an inlinee's total out of its ancestors and gives its caller a call with count `entry` in its place.
-// The inlinee is left where it is, for the caller to move or remove. With `is_call` false, no call is added.
-bool layout_release_inlinee(Profile *profile, NodeId id, uint64_t entry, bool is_call);
-
 // The base that already counts a duplicated node; NO_NODE for any other node.
 NodeId layout_base_holding(const Profile *profile, NodeId id);
 
