@@ -3,8 +3,8 @@
 #ifndef PREINLINE_INLINE_SURVEY_H
 #define PREINLINE_INLINE_SURVEY_H
 
-#include "binary/sizes.h"
 #include "inline/top_down.h"
+#include "match/sizes.h"
 
 typedef struct {
   uint64_t count;    // Over all its contexts.

@@ -1,7 +1,7 @@
 // preinline.binary, and the sizes that a binary gives to a profile.
 #include "lua/binary.h"
 
-#include "binary/match.h"
+#include "match/match.h"
 
 #define SIZES_TYPE "preinline.Sizes"
 

@@ -2,8 +2,8 @@
 #ifndef PREINLINE_LUA_BINARY_H
 #define PREINLINE_LUA_BINARY_H
 
-#include "binary/sizes.h"
 #include "lua/binding.h"
+#include "match/sizes.h"
 
 #define BINARY_TYPE "preinline.Binary"
 

@@ -1,7 +1,7 @@
 // core.loader, behind preinline.imports. The model owns a copy of the profile, so no callback can disturb it.
 #include <inttypes.h>
 
-#include "inline/loader.h"
+#include "loader/loader.h"
 #include "lua/binding.h"
 
 #define LOADER_TYPE "preinline.Loader"

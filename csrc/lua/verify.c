@@ -1,21 +1,21 @@
 // preinline.verify
-#include "binary/verify.h"
+#include "match/verify.h"
 #include "lua/binary.h"
 
 #define VERDICT_TYPE "preinline.VerdictBox"
 
 static const char *const CAUSES[] = {
-    [CAUSE_NO_CALLER] = "no-caller",
-    [CAUSE_CALLER_REFUSED] = "caller-refused",
-    [CAUSE_STALE] = "stale",
-    [CAUSE_CALL_GONE] = "call-gone",
-    [CAUSE_RECURSIVE] = "recursive",
-    [CAUSE_INDIRECT] = "indirect",
-    [CAUSE_EXTERNAL] = "external",
-    [CAUSE_OTHER_MODULE] = "other-module",
-    [CAUSE_NEVER_INLINED] = "never-inlined",
-    [CAUSE_BASE_MERGED] = "base-merged",
-    [CAUSE_UNKNOWN] = "unknown",
+    [REFUSED_NO_CALLER] = "no-caller",
+    [REFUSED_WITH_CALLER] = "caller-refused",
+    [REFUSED_STALE] = "stale",
+    [REFUSED_CALL_GONE] = "call-gone",
+    [REFUSED_RECURSIVE] = "recursive",
+    [REFUSED_INDIRECT] = "indirect",
+    [REFUSED_EXTERNAL] = "external",
+    [REFUSED_OTHER_MODULE] = "other-module",
+    [REFUSED_NEVER_INLINED] = "never-inlined",
+    [REFUSED_BASE_MERGED] = "base-merged",
+    [REFUSED_UNKNOWN] = "unknown",
 };
 
 static int l_verdict_free(lua_State *L) {

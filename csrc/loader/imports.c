@@ -1,5 +1,5 @@
 // The import list. Below a call that leaves the module, the loader asks for everything that it may inline later.
-#include "inline/loader_steps.h"
+#include "loader/steps.h"
 #include "profile/order.h"
 
 // A pre-inliner has already removed the nested contexts that it declined, so whatever is left is wanted.

@@ -1,8 +1,8 @@
 // Sizes are kept in a reversed trie, as in llvm-profgen: under the root come the functions that own bytes, and under
 // each the callers that it was inlined into. A context is looked up from its callee outward.
-#include "binary/sizes.h"
+#include "match/sizes.h"
 
-#include "binary/match.h"
+#include "match/match.h"
 #include "profile/order.h"
 
 typedef uint32_t PlaceId;

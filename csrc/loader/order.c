@@ -1,6 +1,6 @@
 // The loader orders functions by the calls in the profile, not by those in the IR.
-#include "inline/loader_steps.h"
 #include "inline/top_down.h"
+#include "loader/steps.h"
 #include "profile/layout.h"
 #include "profile/trie.h"
 

@@ -1,4 +1,4 @@
-#include "binary/match.h"
+#include "match/match.h"
 
 static FunctionId find_function(const Functions *functions, const Name *name) {
   FunctionId id = functions_find(functions, name->guid);

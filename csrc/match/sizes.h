@@ -1,6 +1,6 @@
 // What a binary says about the functions and contexts of one profile.
-#ifndef PREINLINE_BINARY_SIZES_H
-#define PREINLINE_BINARY_SIZES_H
+#ifndef PREINLINE_MATCH_SIZES_H
+#define PREINLINE_MATCH_SIZES_H
 
 #include "profile/profile.h"
 

@@ -1,7 +1,7 @@
 // Tells the wrong binary from one that has changed a little, and says what has changed.
 #include <inttypes.h>
 
-#include "binary/match.h"
+#include "match/match.h"
 
 enum { FEWEST_STRANGERS = 10, MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
 

@@ -1,7 +1,7 @@
 // A model of what clang's sample loader does for one module before a ThinLTO link, judged from the profile and the
 // module's symbols alone. It takes the module's functions callers first, and logs each thing that it expects.
-#ifndef PREINLINE_INLINE_LOADER_H
-#define PREINLINE_INLINE_LOADER_H
+#ifndef PREINLINE_LOADER_LOADER_H
+#define PREINLINE_LOADER_LOADER_H
 
 #include "profile/profile.h"
 

@@ -1,6 +1,6 @@
 // Pairs a profile's names with a binary's functions, and checks that the two belong together.
-#ifndef PREINLINE_BINARY_MATCH_H
-#define PREINLINE_BINARY_MATCH_H
+#ifndef PREINLINE_MATCH_MATCH_H
+#define PREINLINE_MATCH_MATCH_H
 
 #include "binary/binary.h"
 #include "profile/profile.h"

@@ -1,5 +1,5 @@
 // Describes nodes for the loader's events and questions. Nodes move later, so a context is written down at once.
-#include "inline/loader_steps.h"
+#include "loader/steps.h"
 #include "profile/layout.h"
 
 // A deeper context keeps only its innermost frames, or the log would grow with the square of the depth.

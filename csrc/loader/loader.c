@@ -1,5 +1,5 @@
 // The loader's walk over a module: which local calls it inlines, and where the samples of the others go.
-#include "inline/loader_steps.h"
+#include "loader/steps.h"
 #include "profile/merge.h"
 #include "profile/order.h"
 #include "profile/summary.h"

@@ -1,6 +1,6 @@
-#include "binary/verify.h"
+#include "match/verify.h"
 
-#include "binary/match.h"
+#include "match/match.h"
 #include "profile/layout.h"
 #include "profile/order.h"
 #include "profile/trie.h"
@@ -150,26 +150,26 @@ static RefusalCause cause_at_site(const Verifier *v, NodeId id) {
   const Function *callee = function_at(&v->binary->functions, function_of(v, id));
   if (node_is_stale(node_at(v->profile, node->parent),
                     function_at(&v->binary->functions, function_of(v, node->parent))))
-    return CAUSE_STALE;
+    return REFUSED_STALE;
   bool is_defined = callee->has_symbol || v->uses[function_of(v, id)].has_own_tree;
   bool is_direct = v->profile->probe_based ? has_call(v, node, false) : is_defined || callee->is_imported;
   bool is_indirect = has_call(v, node, true);
   if (!is_direct && !is_indirect)
-    return CAUSE_CALL_GONE;
+    return REFUSED_CALL_GONE;
   if (node->name == node_at(v->profile, v->base_of[id])->name)
-    return CAUSE_RECURSIVE;
+    return REFUSED_RECURSIVE;
   if (is_indirect)
-    return CAUSE_INDIRECT;
-  return is_defined ? CAUSE_UNKNOWN : CAUSE_EXTERNAL;
+    return REFUSED_INDIRECT;
+  return is_defined ? REFUSED_UNKNOWN : REFUSED_EXTERNAL;
 }
 
 static RefusalCause cause_of(const Verifier *v, NodeId id) {
   if (!v->reached[v->base_of[id]])
-    return CAUSE_NO_CALLER;
+    return REFUSED_NO_CALLER;
   if (!v->reached[node_at(v->profile, id)->parent])
-    return CAUSE_CALLER_REFUSED;
+    return REFUSED_WITH_CALLER;
   RefusalCause cause = cause_at_site(v, id);
-  if (cause != CAUSE_UNKNOWN)
+  if (cause != REFUSED_UNKNOWN)
     return cause;
   const FunctionUse *callee = &v->uses[function_of(v, id)];
   const FunctionUse *outermost = &v->uses[function_of(v, v->base_of[id])];
@@ -177,10 +177,10 @@ static RefusalCause cause_of(const Verifier *v, NodeId id) {
   if (callee->module && outermost->module && callee->module != outermost->module &&
       !v->binary->subprograms.inlines_across_modules &&
       !function_at(&v->binary->functions, function_of(v, id))->is_weak)
-    return CAUSE_OTHER_MODULE;
+    return REFUSED_OTHER_MODULE;
   if (!callee->is_inlined)
-    return CAUSE_NEVER_INLINED;
-  return outermost->base_was_merged ? CAUSE_BASE_MERGED : CAUSE_UNKNOWN;
+    return REFUSED_NEVER_INLINED;
+  return outermost->base_was_merged ? REFUSED_BASE_MERGED : REFUSED_UNKNOWN;
 }
 
 // The compiler adds an inlinee of a nested profile that stays a direct call to its function's base.
@@ -190,7 +190,7 @@ static void find_bases(Verifier *v, const NodeIds *order) {
     const Node *node = node_at(v->profile, id);
     v->base_of[id] = node->parent == ROOT ? id : v->base_of[node->parent];
     if (v->profile->layout == LAYOUT_NESTED && v->reached[node->parent] && !v->reached[id] &&
-        !(node->attributes & ATTRIBUTE_DUPLICATED) && cause_at_site(v, id) == CAUSE_UNKNOWN)
+        !(node->attributes & ATTRIBUTE_DUPLICATED) && cause_at_site(v, id) == REFUSED_UNKNOWN)
       v->uses[function_of(v, id)].base_was_merged = true;
   }
 }

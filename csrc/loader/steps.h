@@ -1,8 +1,8 @@
 // What the parts of the loader's model share.
-#ifndef PREINLINE_INLINE_LOADER_STEPS_H
-#define PREINLINE_INLINE_LOADER_STEPS_H
+#ifndef PREINLINE_LOADER_STEPS_H
+#define PREINLINE_LOADER_STEPS_H
 
-#include "inline/loader.h"
+#include "loader/loader.h"
 
 static inline bool loader_has_role(const Loader *loader, NameId name, uint8_t roles) {
   return name < loader->roles.count && loader->roles.items[name] & roles;
