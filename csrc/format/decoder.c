@@ -163,7 +163,7 @@ bool decoder_open_record(Decoder *decoder, NodeId id, uint64_t inlinees) {
 }
 
 static inline void add_sample(Decoder *decoder, NodeId id, Sample sample) {
-  if (!decoder->failed && !reader_add_sample(decoder->reader, id, sample))
+  if (!decoder->failed && !builder_add_sample(&decoder->reader->builder, id, sample))
     decoder_check(decoder, false);
 }
 
@@ -188,16 +188,16 @@ static void enter_body(Decoder *decoder, NodeId id, uint64_t head) {
   size_t inlinees = decode_count(decoder, INLINEE_BYTES);
   if (inlinees && decoder->profile->layout == LAYOUT_CONTEXTS)
     decoder_fail(decoder, "a context holds inlinees, though each callee should be a record of its own");
-  if (!decoder->failed && decoder_check(decoder, reader_flush(decoder->reader, id)))
+  if (!decoder->failed && decoder_check(decoder, builder_flush(&decoder->reader->builder)))
     decoder_open_record(decoder, id, inlinees);
-  reader_add_record(decoder->reader, id, total, head);
+  builder_add_record(&decoder->reader->builder, id, total, head);
 }
 
 static void decode_vtables(Decoder *decoder, NodeId id) {
   for (size_t left = decode_count(decoder, VTABLE_SITE_BYTES); left > 0 && !decoder->failed; left--)
     decode_named_counts(decoder, id, decode_site(decoder) & decoder->reader->site_mask, SAMPLE_VTABLE);
   if (!decoder->failed)
-    decoder_check(decoder, reader_flush(decoder->reader, id));
+    decoder_check(decoder, builder_flush(&decoder->reader->builder));
 }
 
 static NodeId node_of_key(Decoder *decoder, uint64_t key) {

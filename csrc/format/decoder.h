@@ -50,7 +50,7 @@ void decoder_free(Decoder *decoder);
 void decoder_fail(Decoder *decoder, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
 // Fails for lack of memory unless `ok`. Both return whether all is still well.
 bool decoder_check_memory(Decoder *decoder, bool ok);
-// Takes on the failure of a reader_ function, which has filled the error itself.
+// Takes on the failure of a builder_ function, which has filled the error itself.
 bool decoder_check(Decoder *decoder, bool ok);
 
 static inline size_t decoder_left(const Decoder *decoder) { return (size_t)(decoder->end - decoder->at); }

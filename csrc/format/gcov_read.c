@@ -64,7 +64,7 @@ static void read_names(Decoder *decoder) {
 
 static void add_sample(Decoder *decoder, NodeId id, Sample sample) {
   if (id && !decoder->failed)
-    decoder_check(decoder, reader_add_sample(decoder->reader, id, sample));
+    decoder_check(decoder, builder_add_sample(&decoder->reader->builder, id, sample));
 }
 
 // Reads an instance up to its inlinees, and returns the sum of its counts. With NO_NODE, it stores nothing.
@@ -85,7 +85,7 @@ static uint64_t enter_instance(Decoder *decoder, NodeId id) {
       add_sample(decoder, id, (Sample){site, take_counter(decoder), name, SAMPLE_TARGET});
     }
   }
-  if (!decoder->failed && decoder_check(decoder, reader_flush(decoder->reader, id)))
+  if (!decoder->failed && decoder_check(decoder, builder_flush(&decoder->reader->builder)))
     decoder_open_record(decoder, id, inlinees);
   return sum;
 }
@@ -104,7 +104,7 @@ static uint64_t read_instances(Decoder *decoder, NodeId function, uint64_t sums[
       continue;
     }
     if (function)
-      reader_add_record(decoder->reader, record->node, sums[depth], 0);
+      builder_add_record(&decoder->reader->builder, record->node, sums[depth], 0);
     if (depth)
       sums[depth - 1] = count_add(sums[depth - 1], sums[depth], &decoder->profile->work.saturated);
     decoder->open.count--;
@@ -121,7 +121,7 @@ static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
     NodeId id = decoder_child(decoder, ROOT, 0, decoder_intern(decoder, take_word(decoder)));
     if (!id)
       return;
-    reader_add_record(decoder->reader, id, 0, head);
+    builder_add_record(&decoder->reader->builder, id, 0, head);
     if (node_at(profile, id)->total)
       repeated = count_sum(repeated, read_instances(decoder, NO_NODE, sums));
     else

@@ -101,17 +101,16 @@ static bool parse_child(Parser *parser, NodeId parent, Site site, Span name, Nod
   return *out || fail_memory(parser->reader->error);
 }
 
-// Closes records until at most `depth` are open. Waiting samples always belong to the innermost.
+// Closes records until at most `depth` are open.
 static bool close_records(Parser *parser, size_t depth) {
   if (parser->open.count <= depth)
     return true;
-  NodeId innermost = vec_last(&parser->open);
   parser->open.count = depth;
-  return reader_flush(parser->reader, innermost);
+  return builder_flush(&parser->reader->builder);
 }
 
 static bool open_record(Parser *parser, NodeId id, uint64_t total, uint64_t head) {
-  reader_add_record(parser->reader, id, total, head);
+  builder_add_record(&parser->reader->builder, id, total, head);
   parser->metadata_indent = 0;
   return vec_push(&parser->open, id) || fail_memory(parser->reader->error);
 }
@@ -194,7 +193,7 @@ static bool parse_inlinee(Parser *parser, Site site, Span text) {
   NodeId parent = vec_last(&parser->open);
   NodeId id;
   uint64_t total;
-  return parse_count(parser, (Span){colon + 1, text.end}, &total) && reader_flush(parser->reader, parent) &&
+  return parse_count(parser, (Span){colon + 1, text.end}, &total) && builder_flush(&parser->reader->builder) &&
          parse_child(parser, parent, site, (Span){text.at, colon}, &id) && open_record(parser, id, total, 0);
 }
 
@@ -209,7 +208,7 @@ static bool parse_named_counts(Parser *parser, Site site, SampleKind kind, Span 
       count.end++;
     Sample sample = {.site = site, .kind = kind};
     if (!parse_name(parser, (Span){text.at, colon}, &sample.name) || !parse_count(parser, count, &sample.count) ||
-        !reader_add_sample(parser->reader, vec_last(&parser->open), sample))
+        !builder_add_sample(&parser->reader->builder, vec_last(&parser->open), sample))
       return false;
     text.at = count.end;
   }
@@ -231,7 +230,7 @@ static bool parse_site_line(Parser *parser, Span line) {
   Span targets = rest;
   Sample sample = {.site = site, .kind = SAMPLE_LINE};
   if (take_number(&targets, &sample.count) && (targets.at == targets.end || is_blank(*targets.at)))
-    return reader_add_sample(parser->reader, vec_last(&parser->open), sample) &&
+    return builder_add_sample(&parser->reader->builder, vec_last(&parser->open), sample) &&
            (targets.at == targets.end || parse_named_counts(parser, site, SAMPLE_TARGET, targets));
   if (take_text(&rest, VTABLES_WORD))
     return parse_named_counts(parser, site, SAMPLE_VTABLE, rest);
@@ -310,7 +309,7 @@ static bool parse_lines(Parser *parser) {
     const char *next = scan_bare_count(parser, (Span){text + at, text + input->size}, &sample);
     if (next) {
       at = (size_t)(next - text);
-      if (!reader_add_sample(parser->reader, parser->open.items[0], sample))
+      if (!builder_add_sample(&parser->reader->builder, parser->open.items[0], sample))
         return false;
       continue;
     }

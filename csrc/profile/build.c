@@ -1,0 +1,10 @@
+#include "profile/build.h"
+
+bool builder_flush(Builder *builder) {
+  if (!builder->waiting.count)
+    return true;
+  Profile *profile = builder->profile;
+  bool ok = body_add(&node_at(profile, builder->node)->body, &builder->waiting, &profile->work);
+  builder->waiting.count = 0;
+  return ok || fail_memory(builder->error);
+}
