@@ -6,67 +6,133 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 1 << 16 };
+#include "base/number.h"
+
+// A pipe holds 64 KiB at first, which makes its two ends wake each other very often.
+enum { STEP_BYTES = 1 << 16, PIPE_BYTES = 1 << 20 };
 
 static bool fail_to_read(const Input *input, Error *error) {
   return fail(error, "%s: cannot read: %s", input->name, strerror(errno));
 }
 
-static bool read_whole(Input *input, int fd, bool endless, Error *error) {
-  for (;;) {
-    if (!vec_reserve(&input->copy, READ_BYTES))
-      return fail_memory(error);
-    ssize_t got = read(fd, input->copy.items + input->copy.count, READ_BYTES);
-    if (got == 0)
-      break;
+// Appends exactly `size` bytes unless the input ends, so that no result depends on how a pipe's writer paces itself.
+static bool read_into(Input *input, Bytes *out, size_t size, Error *error) {
+  if (!vec_reserve(out, size))
+    return fail_memory(error);
+  while (size && !input->ended) {
+    ssize_t got = read(input->descriptor, out->items + out->count, size);
     if (got < 0 && errno != EINTR)
       return fail_to_read(input, error);
-    if (endless)
-      return fail(error, "%s: this is a device, not a file", input->name);
-    if (got > 0)
-      input->copy.count += (size_t)got;
+    input->ended = got == 0;
+    if (got > 0) {
+      out->count += (size_t)got;
+      size -= (size_t)got;
+    }
   }
-  input->bytes = input->copy.items;
-  input->size = input->copy.count;
   return true;
 }
 
-static bool load(Input *input, int fd, Error *error) {
+static bool inspect(Input *input, Error *error) {
   struct stat status;
-  if (fstat(fd, &status) != 0)
+  if (fstat(input->descriptor, &status) != 0)
     return fail_to_read(input, error);
-  if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(fd, 0, SEEK_CUR) == 0) {
-    void *map = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (map != MAP_FAILED) {
-      input->bytes = map;
-      input->size = (size_t)status.st_size;
-      input->mapped = true;
-      // A second reader of standard input must find it used up, as it would a pipe.
-      return lseek(fd, 0, SEEK_END) >= 0 || fail_to_read(input, error);
-    }
-  }
-  return read_whole(input, fd, S_ISCHR(status.st_mode) && !isatty(fd), error);
+  if (S_ISREG(status.st_mode) && lseek(input->descriptor, 0, SEEK_CUR) == 0)
+    input->file_size = (uint64_t)status.st_size;
+  if (S_ISFIFO(status.st_mode))
+    (void)fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+  if (!S_ISCHR(status.st_mode) || isatty(input->descriptor))
+    return true;
+  // Of the devices, /dev/null is an empty input, and the others have no end.
+  return input_fill(input, 1, error) && (!input->size || fail(error, "%s: this is a device, not a file", input->name));
 }
 
 bool input_open(Input *input, const char *path, Error *error) {
   bool standard = strcmp(path, "-") == 0;
-  *input = (Input){.name = standard ? "standard input" : path};
-  int fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-  if (fd < 0)
+  *input = (Input){.name = standard ? "standard input" : path, .bytes = (const uint8_t *)""};
+  input->descriptor = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+  if (input->descriptor < 0)
     return fail_to_read(input, error);
-  bool ok = load(input, fd, error);
-  if (!standard)
-    close(fd);
-  if (!ok)
-    input_close(input);
-  return ok;
+  input->owns_descriptor = !standard;
+  if (inspect(input, error))
+    return true;
+  input_close(input);
+  return false;
 }
 
 void input_close(Input *input) {
   if (input->mapped)
     munmap((void *)input->bytes, input->size);
-  vec_free(&input->copy);
-  *input = (Input){.name = input->name};
+  if (input->owns_descriptor)
+    close(input->descriptor);
+  vec_free(&input->buffer);
+  *input = input_of_bytes(input->name, "", 0);
+}
+
+bool input_fill(Input *input, size_t size, Error *error) {
+  if (input->ended || input->size >= size)
+    return true;
+  Bytes *buffer = &input->buffer;
+  if (input->size)
+    memmove(buffer->items, input->bytes, input->size);
+  buffer->count = input->size;
+  bool ok = read_into(input, buffer, size - input->size, error);
+  input->bytes = buffer->items ? buffer->items : input->bytes;
+  input->size = buffer->count;
+  return ok;
+}
+
+bool input_take(Input *input, size_t size, Bytes *out, Error *error) {
+  size_t at_hand = count_min(size, input->size);
+  if (!vec_append(out, input->bytes, at_hand))
+    return fail_memory(error);
+  input_skip(input, at_hand);
+  size_t before = out->count;
+  bool ok = read_into(input, out, size - at_hand, error);
+  input->offset += out->count - before;
+  return ok;
+}
+
+bool input_discard(Input *input, uint64_t size, Error *error) {
+  while (size && (input->size || !input->ended)) {
+    if (!input_fill(input, count_min(size, PIPE_BYTES), error))
+      return false;
+    size_t step = count_min(size, input->size);
+    input_skip(input, step);
+    size -= step;
+  }
+  return true;
+}
+
+bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, Error *error) {
+  if (input->descriptor < 0) {
+    memcpy(out, input->bytes - input->offset + offset, size);
+    return true;
+  }
+  ssize_t got = pread(input->descriptor, out, size, (off_t)offset);
+  if (got < 0)
+    return fail_to_read(input, error);
+  return (size_t)got == size || fail(error, "%s: the file shrank while it was read", input->name);
+}
+
+static bool map_whole(Input *input) {
+  void *map = mmap(NULL, input->file_size, PROT_READ, MAP_PRIVATE, input->descriptor, 0);
+  if (map == MAP_FAILED)
+    return false;
+  vec_free(&input->buffer);
+  input->bytes = map;
+  input->size = input->file_size;
+  input->mapped = input->ended = true;
+  return true;
+}
+
+bool input_load(Input *input, Error *error) {
+  // A second reader of standard input must find it used up, as it would a pipe.
+  if (!input->ended && input->file_size && map_whole(input))
+    return lseek(input->descriptor, 0, SEEK_END) >= 0 || fail_to_read(input, error);
+  while (!input->ended)
+    if (!input_fill(input, input->size + count_max(input->size / 4, STEP_BYTES), error))
+      return false;
+  return true;
 }
 
 void input_release(const Input *input, size_t from, size_t to) {

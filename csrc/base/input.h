@@ -1,15 +1,19 @@
-// The bytes of an input, all at hand: a file is mapped, and a pipe is read whole.
+// A file or a pipe, read through a window that moves along it. A format that jumps about can load it whole instead.
 #ifndef PREINLINE_BASE_INPUT_H
 #define PREINLINE_BASE_INPUT_H
 
 #include "base/error.h"
 
 typedef struct {
-  const char *name; // For messages.
-  const uint8_t *bytes;
+  const char *name;     // For messages.
+  const uint8_t *bytes; // The window: what has been read and not yet skipped.
   size_t size;
-  bool mapped;
-  Bytes copy; // What was read from a pipe.
+  uint64_t offset;    // Of the window in the input.
+  uint64_t file_size; // 0 unless the input can be read at any offset.
+  bool ended;         // Nothing follows the window.
+  bool mapped, owns_descriptor;
+  int descriptor; // -1 if the bytes are borrowed.
+  Bytes buffer;
 } Input;
 
 // "-" is standard input. The path must outlive the input, which needs no closing after a failure.
@@ -18,9 +22,27 @@ void input_close(Input *input);
 
 // Borrows the bytes.
 static inline Input input_of_bytes(const char *name, const void *bytes, size_t size) {
-  return (Input){.name = name, .bytes = bytes, .size = size};
+  return (Input){.name = name, .bytes = bytes, .size = size, .file_size = size, .ended = true, .descriptor = -1};
 }
 
+// Widens the window to `size` bytes, or to the end of the input. That may move it in memory.
+bool input_fill(Input *input, size_t size, Error *error);
+
+static inline void input_skip(Input *input, size_t size) {
+  input->bytes += size;
+  input->size -= size;
+  input->offset += size;
+}
+
+// Moves the next `size` bytes, or all that are left, to the end of `out`, with no detour through the window.
+bool input_take(Input *input, size_t size, Bytes *out, Error *error);
+// Drops the next `size` bytes, or all that are left.
+bool input_discard(Input *input, uint64_t size, Error *error);
+// Copies bytes that lie within `file_size`, and leaves the window alone.
+bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, Error *error);
+
+// Makes the window the whole input, of which nothing may have been skipped. A file is mapped, not copied.
+bool input_load(Input *input, Error *error);
 // Gives the memory of a mapped range back to the system. The bytes can still be read, only more slowly.
 void input_release(const Input *input, size_t from, size_t to);
 

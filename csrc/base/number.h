@@ -1,9 +1,11 @@
-// Counts that stop at 2^64-1 instead of wrapping, and LEB128.
+// Counts that stop at 2^64-1 instead of wrapping, and numbers as files hold them.
 #ifndef PREINLINE_BASE_NUMBER_H
 #define PREINLINE_BASE_NUMBER_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum { ULEB_MAX_BYTES = 10 };
 
@@ -27,6 +29,18 @@ static inline uint64_t count_multiply(uint64_t a, uint64_t b, bool *saturated) {
     return product;
   *saturated = true;
   return UINT64_MAX;
+}
+
+// Little-endian words, at any alignment.
+static inline uint64_t word_get(const uint8_t *bytes) {
+  uint64_t word;
+  memcpy(&word, bytes, sizeof word);
+  return le64toh(word);
+}
+
+static inline uint8_t *word_put(uint8_t *out, uint64_t value) {
+  uint64_t word = htole64(value);
+  return mempcpy(out, &word, sizeof word);
 }
 
 // Writes at most ULEB_MAX_BYTES, and returns the end of what it wrote.

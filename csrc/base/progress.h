@@ -2,16 +2,17 @@
 #ifndef PREINLINE_BASE_PROGRESS_H
 #define PREINLINE_BASE_PROGRESS_H
 
-#include <stddef.h>
+#include <stdint.h>
 
 typedef struct Progress {
-  void (*report)(struct Progress *self, double fraction);
+  void (*report)(struct Progress *self, uint64_t done, uint64_t all);
 } Progress;
 
 // `progress` may be NULL. Call it every megabyte or few thousand nodes, not for each item.
-static inline void progress_report(Progress *progress, size_t done, size_t all) {
-  if (progress && all)
-    progress->report(progress, (double)done / (double)all);
+// `all` is 0 for a pipe, whose length is not known, and `done` then counts bytes.
+static inline void progress_report(Progress *progress, uint64_t done, uint64_t all) {
+  if (progress)
+    progress->report(progress, done, all);
 }
 
 #endif

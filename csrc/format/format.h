@@ -28,7 +28,7 @@ typedef struct {
 } WriteOptions;
 
 // Tells the format from the bytes. Returns NULL after a failure.
-Profile *format_read(const Input *input, const ReadOptions *options, Error *error);
+Profile *format_read(Input *input, const ReadOptions *options, Error *error);
 
 // Whatever the format cannot hold goes into the profile's notes, or is an error if the result would be wrong.
 // The caller commits the output, which is when a failure to write shows.

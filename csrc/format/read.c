@@ -3,22 +3,23 @@
 #include "format/reader.h"
 #include "format/wire.h"
 
+// Text streams. The binary formats refer to offsets all over the file, so they need it whole.
 static bool read_any(Reader *reader) {
-  const Input *input = reader->input;
+  Input *input = reader->input;
+  if (!input_fill(input, READ_STRIDE_BYTES, reader->error))
+    return false;
   if (has_magic(input->bytes, input->size, EXTBINARY_MAGIC))
-    return extbinary_read(reader);
+    return input_load(input, reader->error) && extbinary_read(reader);
   if (has_magic(input->bytes, input->size, RAW_MAGIC))
-    return raw_read(reader);
+    return input_load(input, reader->error) && raw_read(reader);
   if (has_gcov_magic(input->bytes, input->size))
-    return gcov_read(reader);
+    return input_load(input, reader->error) && gcov_read(reader);
   // Text has no magic number and its first name may look like anything, so a diagnosis only explains a failure.
-  if (text_read(reader))
-    return true;
   const char *diagnosis = diagnose_input(input);
-  return diagnosis && fail(reader->error, "%s: %s", input->name, diagnosis);
+  return text_read(reader) || (diagnosis && fail(reader->error, "%s: %s", input->name, diagnosis));
 }
 
-Profile *format_read(const Input *input, const ReadOptions *options, Error *error) {
+Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
   Profile *profile = profile_new(LAYOUT_NESTED);
   if (!profile) {
     error_set(error, "out of memory");

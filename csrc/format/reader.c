@@ -13,5 +13,5 @@ void reader_pass(Reader *reader, size_t from, size_t to) {
   // Touching a page maps its neighbours too, so some of what was released last time may be back.
   input_release(reader->input, count_subtract(from, (size_t)2 * READ_STRIDE_BYTES), to);
   reader->bytes_passed += to - from;
-  progress_report(reader->options->progress, count_min(reader->bytes_passed, reader->input->size), reader->input->size);
+  progress_report(reader->options->progress, reader->bytes_passed, reader->input->size);
 }

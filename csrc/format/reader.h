@@ -10,7 +10,7 @@
 enum { READ_STRIDE_BYTES = 1 << 20 };
 
 typedef struct {
-  const Input *input;
+  Input *input;
   const ReadOptions *options;
   Profile *profile;
   Error *error;
@@ -24,12 +24,13 @@ bool raw_read(Reader *reader);
 bool extbinary_read(Reader *reader);
 bool gcov_read(Reader *reader);
 
-// Says what the input is, if it is of a kind that users mistake for a sample profile; otherwise NULL.
+// Says from its first window what the input is, if it is of a kind that users mistake for a sample profile; otherwise
+// NULL.
 const char *diagnose_input(const Input *input);
 
 // Marks the profile as flow-sensitive, and sets `site_mask`.
 void reader_use_fs_discriminators(Reader *reader);
-// Says that the input's bytes in this range are done with.
+// Says that a loaded input's bytes in this range are done with.
 void reader_pass(Reader *reader, size_t from, size_t to);
 
 // The number of bytes at the start that are the same in both.

@@ -299,41 +299,54 @@ static inline const char *scan_bare_count(const Parser *parser, Span rest, Sampl
   return found ? rest.at : NULL;
 }
 
-static bool parse_lines(Parser *parser) {
-  const Input *input = parser->reader->input;
-  const char *text = (const char *)input->bytes;
-  size_t passed = 0;
-  for (size_t at = 0; at < input->size;) {
+static bool parse_lines(Parser *parser, Span text) {
+  // The latest context lay in the previous window.
+  parser->context = (Span){text.at, text.at};
+  while (text.at < text.end) {
     parser->line_number++;
     Sample sample = {.kind = SAMPLE_LINE};
-    const char *next = scan_bare_count(parser, (Span){text + at, text + input->size}, &sample);
+    const char *next = scan_bare_count(parser, text, &sample);
     if (next) {
-      at = (size_t)(next - text);
+      text.at = next;
       if (!builder_add_sample(&parser->reader->builder, parser->open.items[0], sample))
         return false;
       continue;
     }
-    const char *newline = memchr(text + at, '\n', input->size - at);
-    Span line = {text + at, newline ? newline : text + input->size};
-    at += span_length(line) + 1;
+    const char *newline = memchr(text.at, '\n', span_length(text));
+    Span line = {text.at, newline ? newline : text.end};
+    text.at = newline ? newline + 1 : text.end;
     while (line.end > line.at && (is_blank(line.end[-1]) || line.end[-1] == '\r'))
       line.end--;
     parser->line = line;
     if (!parse_line(parser, line))
       return false;
-    if (at - passed >= READ_STRIDE_BYTES && at < input->size) {
-      reader_pass(parser->reader, passed, at);
-      passed = at;
-    }
+  }
+  return true;
+}
+
+static bool parse_input(Parser *parser) {
+  Reader *reader = parser->reader;
+  Input *input = reader->input;
+  while (input->size || !input->ended) {
+    // A line that is longer than the window doubles it.
+    if (!input_fill(input, count_max(2 * input->size, READ_STRIDE_BYTES), reader->error))
+      return false;
+    const char *text = (const char *)input->bytes;
+    const char *newline = memrchr(text, '\n', input->size);
+    size_t whole = input->ended ? input->size : newline ? (size_t)(newline + 1 - text) : 0;
+    if (!parse_lines(parser, (Span){text, text + whole}))
+      return false;
+    input_skip(input, whole);
+    progress_report(reader->options->progress, input->offset, input->file_size);
   }
   if (!parser->open.count)
-    return fail(parser->reader->error, "%s: the file is empty but for blank lines and comments", input->name);
+    return fail(reader->error, "%s: the file is empty but for blank lines and comments", input->name);
   return close_records(parser, 0);
 }
 
 bool text_read(Reader *reader) {
   Parser parser = {.reader = reader, .profile = reader->profile};
-  bool ok = parse_lines(&parser);
+  bool ok = parse_input(&parser);
   vec_free(&parser.open);
   vec_free(&parser.callers);
   return ok;

@@ -2,8 +2,6 @@
 #ifndef PREINLINE_FORMAT_WIRE_H
 #define PREINLINE_FORMAT_WIRE_H
 
-#include <endian.h>
-
 #include "base/number.h"
 #include "base/vec.h"
 
@@ -61,17 +59,6 @@ static inline bool has_magic(const void *bytes, size_t size, uint64_t magic) {
 
 static inline bool has_gcov_magic(const void *bytes, size_t size) {
   return size >= strlen(GCOV_MAGIC) && memcmp(bytes, GCOV_MAGIC, strlen(GCOV_MAGIC)) == 0;
-}
-
-static inline uint64_t word_get(const uint8_t *bytes) {
-  uint64_t word;
-  memcpy(&word, bytes, sizeof word);
-  return le64toh(word);
-}
-
-static inline uint8_t *word_put(uint8_t *out, uint64_t value) {
-  uint64_t word = htole64(value);
-  return mempcpy(out, &word, sizeof word);
 }
 
 #endif

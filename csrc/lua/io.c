@@ -75,7 +75,7 @@ static int l_read(lua_State *L) {
   const char *path = check_text(L, 1);
   lua_settop(L, 2);
   check_options(L, 2, KNOWN);
-  return read_profile(L, path, (Input){0});
+  return read_profile(L, path, input_of_bytes(path, "", 0));
 }
 
 // preinline.parse(bytes, options?) -> profile | nil, message

@@ -28,14 +28,17 @@ double seconds_now(void) {
   return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static void show_meter(Progress *progress, double fraction) {
+static void show_meter(Progress *progress, uint64_t done, uint64_t all) {
   Meter *meter = (Meter *)progress;
   double now = seconds_now();
   if (now < meter->due)
     return;
   meter->due = now + SECONDS_BETWEEN_UPDATES;
   meter->shown = true;
-  (void)fprintf(stderr, "\r%s: %d%%\033[K", meter->label, (int)(fraction * 100));
+  if (all)
+    (void)fprintf(stderr, "\r%s: %d%%\033[K", meter->label, (int)((double)count_min(done, all) / (double)all * 100));
+  else
+    (void)fprintf(stderr, "\r%s: %" PRIu64 " MB\033[K", meter->label, done / 1000000);
 }
 
 static Meter *find_meter(lua_State *L) {

@@ -91,6 +91,7 @@ static inline int fuzz_profile(const uint8_t *data, size_t size) {
   if (part)
     profile_free(part);
 
+  input = input_of_bytes("input", data, size);
   Profile *profile = format_read(&input, &(ReadOptions){0}, &error);
   if (profile) {
     check_format(profile, (WriteOptions){.format = FORMAT_TEXT});

@@ -1,0 +1,59 @@
+// Scanning text where it lies.
+#ifndef PREINLINE_BASE_SPAN_H
+#define PREINLINE_BASE_SPAN_H
+
+#include "base/vec.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+typedef struct {
+  const char *at, *end;
+} Span;
+
+static inline size_t span_length(Span span) { return (size_t)(span.end - span.at); }
+static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+static inline bool span_starts_with(Span span, const char *prefix) {
+  return span_length(span) >= strlen(prefix) && memcmp(span.at, prefix, strlen(prefix)) == 0;
+}
+
+// The take_ functions move the span past what they find, and leave it alone otherwise.
+
+static inline bool take_text(Span *span, const char *prefix) {
+  bool found = span_starts_with(*span, prefix);
+  if (found)
+    span->at += strlen(prefix);
+  return found;
+}
+
+static inline void take_blanks(Span *span) {
+  while (span->at < span->end && is_blank(*span->at))
+    span->at++;
+}
+
+// Fails if there is no digit, or the number does not fit in 64 bits.
+static inline bool take_number(Span *span, uint64_t *out) {
+  const char *at = span->at;
+  uint64_t value = 0;
+  for (; at < span->end && is_digit(*at); at++) {
+    uint64_t digit = (uint64_t)(*at - '0');
+    if (value >= UINT64_MAX / 10 && (value > UINT64_MAX / 10 || digit > UINT64_MAX % 10))
+      return false;
+    value = value * 10 + digit;
+  }
+  if (at == span->at)
+    return false;
+  span->at = at;
+  *out = value;
+  return true;
+}
+
+static inline Span span_trim(Span span) {
+  take_blanks(&span);
+  while (span.end > span.at && is_blank(span.end[-1]))
+    span.end--;
+  return span;
+}
+
+#endif
