@@ -21,6 +21,13 @@ bool notes_add(Notes *notes, const char *format, ...) {
   return length >= 0;
 }
 
+bool notes_copy(Notes *notes, const Notes *from) {
+  bool ok = true;
+  for (size_t i = 0; ok && i < from->count; i++)
+    ok = notes_add(notes, "%s", from->items[i]);
+  return ok;
+}
+
 void notes_free(Notes *notes) {
   for (size_t i = 0; i < notes->count; i++)
     free(notes->items[i]);

@@ -16,8 +16,9 @@ void error_set(Error *error, const char *format, ...) __attribute__((format(prin
 #define fail(...) (error_set(__VA_ARGS__), false)
 #define fail_memory(error) fail(error, "out of memory")
 
-// Returns false when memory runs out.
+// Both return false when memory runs out.
 bool notes_add(Notes *notes, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool notes_copy(Notes *notes, const Notes *from);
 void notes_free(Notes *notes);
 
 #endif

@@ -1,5 +1,7 @@
 #include "base/hash.h"
 
+#include <md5.h>
+
 uint64_t hash_bytes(const char *bytes, size_t length) {
   uint64_t hash = length;
   uint64_t words[2] = {0, 0};
@@ -13,6 +15,18 @@ uint64_t hash_bytes(const char *bytes, size_t length) {
   }
   memcpy(words, bytes + length - sizeof words, sizeof words);
   return hash_pair(hash_pair(words[0] + hash, words[1]), length);
+}
+
+uint64_t guid_of(const char *text, size_t length) {
+  MD5_CTX context;
+  uint8_t digest[MD5_DIGEST_LENGTH];
+  MD5Init(&context);
+  MD5Update(&context, (const uint8_t *)text, length);
+  MD5Final(digest, &context);
+  uint64_t guid = 0;
+  for (int i = 7; i >= 0; i--)
+    guid = guid << 8 | digest[i];
+  return guid;
 }
 
 static void place(IndexSlot *slots, size_t capacity, IndexSlot slot) {

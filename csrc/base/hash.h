@@ -10,6 +10,8 @@ static inline uint64_t hash_pair(uint64_t a, uint64_t b) {
 }
 
 uint64_t hash_bytes(const char *bytes, size_t length);
+// LLVM's identity for a function: the low half of its name's MD5.
+uint64_t guid_of(const char *text, size_t length);
 
 typedef struct {
   uint32_t hash;

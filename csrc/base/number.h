@@ -88,4 +88,18 @@ static inline bool uleb_read(const uint8_t **at, const uint8_t *end, uint64_t *o
   return false;
 }
 
+// The signed form, in two's complement. Bits past the 64th are dropped.
+static inline bool sleb_read(const uint8_t **at, const uint8_t *end, uint64_t *out) {
+  uint64_t value = 0;
+  for (unsigned shift = 0; *at < end; shift += shift < 64 ? 7 : 0) {
+    uint64_t byte = *(*at)++;
+    value |= shift < 64 ? (byte & 0x7f) << shift : 0;
+    if (byte < 0x80) {
+      *out = byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7) : value;
+      return true;
+    }
+  }
+  return false;
+}
+
 #endif

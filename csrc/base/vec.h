@@ -36,6 +36,18 @@ typedef VEC(uint8_t) Bytes;
 #define vec_sort(vec, compare)                                                                                         \
   ((vec)->count > 1 ? qsort((void *)(vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
+// In items sorted by a uint64_t field: how many have at most `value` there.
+#define vec_count_up_to(vec, field, value)                                                                             \
+  ((vec)->count ? count_up_to(&(vec)->items->field, (vec)->count, sizeof *(vec)->items, value) : 0)
+
+static inline size_t count_up_to(const uint64_t *first, size_t count, size_t stride, uint64_t value) {
+  size_t low = 0;
+  // A form with no branch to mispredict.
+  for (; count > 1; count -= count / 2)
+    low += *(const uint64_t *)((const char *)first + (low + count / 2) * stride) <= value ? count / 2 : 0;
+  return low + (*(const uint64_t *)((const char *)first + low * stride) <= value);
+}
+
 // For comparators: -1, 0 or 1.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "binary/symbols.h"
-
 #define TREES_SECTION ".pseudo_probe"
 #define DESCRIPTORS_SECTION ".pseudo_probe_desc"
 
@@ -18,22 +16,15 @@ static bool read_probe_sections(Binary *binary, const ElfFile *file, bool trees,
     if (!elf_file_bytes(file, next, &bytes, error))
       return false;
     ProbeSection section = {file->path, bytes.start, bytes.size, file->big_endian};
-    if (!(trees ? probes_read_trees(section, &binary->functions, &binary->probes, error)
-                : probes_read_descriptors(section, &binary->functions, error)))
+    if (!(trees ? probes_read_records : probes_read_descriptors)(&binary->probes, section, error))
       return false;
   }
   return true;
 }
 
-// Only probes have added functions so far.
 static bool note_missing_descriptors(Binary *binary) {
-  size_t count = 0;
-  uint64_t first = 0;
-  for (FunctionId id = 1; id < binary->functions.entries.count; id++) {
-    const Function *function = function_at(&binary->functions, id);
-    if (!function->has_descriptor && count++ == 0)
-      first = function->guid;
-  }
+  size_t count = binary->probes.undescribed.count;
+  uint64_t first = count ? binary->probes.undescribed.items[0] : 0;
   if (count > 1)
     return notes_add(&binary->notes,
                      "warning: %s: the probes of GUID %" PRIu64
@@ -54,14 +45,13 @@ static bool read_probes(Binary *binary, Error *error) {
           (note_missing_descriptors(binary) || fail_memory(error)));
 }
 
-static bool read_dwarf(Binary *binary, Progress *progress, Error *error) {
+static bool read_dwarf(Binary *binary, Error *error) {
   const ElfFile *file = binary->debug.elf ? &binary->debug : &binary->file;
   binary->has_dwarf = elf_file_has_dwarf(file);
-  return !binary->has_dwarf ||
-         subprograms_list(&binary->subprograms, file, &binary->functions, &binary->notes, progress, error);
+  return !binary->has_dwarf || debug_info_open(&binary->debug_info, file, &binary->notes, error);
 }
 
-Binary *binary_open(const char *path, const char *debug_file, Progress *progress, Error *error) {
+Binary *binary_open(const char *path, const char *debug_file, Error *error) {
   Binary *binary = calloc(1, sizeof *binary);
   if (!binary) {
     (void)fail_memory(error);
@@ -69,7 +59,8 @@ Binary *binary_open(const char *path, const char *debug_file, Progress *progress
   }
   if (elf_file_open(&binary->file, path, error) &&
       debug_file_open(&binary->debug, &binary->file, debug_file, &binary->notes, error) && read_probes(binary, error) &&
-      symbols_read(&binary->file, &binary->debug, &binary->functions, error) && read_dwarf(binary, progress, error))
+      symbols_read(&binary->symbols, &binary->file, &binary->debug, error) && read_dwarf(binary, error) &&
+      code_index(&binary->code, &binary->file, &binary->symbols, error))
     return binary;
   binary_close(binary);
   return NULL;
@@ -78,9 +69,10 @@ Binary *binary_open(const char *path, const char *debug_file, Progress *progress
 void binary_close(Binary *binary) {
   if (!binary)
     return;
-  subprograms_free(&binary->subprograms);
+  debug_info_close(&binary->debug_info);
+  code_free(&binary->code);
   probes_free(&binary->probes);
-  functions_free(&binary->functions);
+  vec_free(&binary->symbols.list);
   notes_free(&binary->notes);
   elf_file_close(&binary->debug);
   elf_file_close(&binary->file);

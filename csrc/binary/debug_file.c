@@ -20,12 +20,11 @@ typedef struct {
 
 // Writes it in hexadecimal; false if there is none.
 static bool format_build_id(const ElfFile *file, char text[2 * MAX_BUILD_ID_BYTES + 1]) {
-  const void *id;
-  ssize_t length = dwelf_elf_gnu_build_id(file->elf, &id);
-  if (length <= 0 || length > MAX_BUILD_ID_BYTES)
+  SectionBytes id = elf_file_build_id(file);
+  if (!id.size || id.size > MAX_BUILD_ID_BYTES)
     return false;
-  for (ssize_t i = 0; i < length; i++)
-    (void)snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+  for (size_t i = 0; i < id.size; i++)
+    (void)snprintf(text + 2 * i, 3, "%02x", id.start[i]);
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "binary/elf_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -17,6 +18,7 @@ static bool check_header(ElfFile *file, size_t file_size, Error *error) {
   if (header.e_shoff > file_size || (size_t)header.e_shnum * header.e_shentsize > file_size - header.e_shoff)
     return fail(error, "%s: the file is cut short: it ends at byte %zu, before the end of its section headers",
                 file->path, file_size);
+  file->machine = header.e_machine;
   file->big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
   return true;
 }
@@ -81,6 +83,21 @@ bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Er
 
 bool elf_file_has_dwarf(const ElfFile *file) {
   return elf_file_section(file, ".debug_info", NULL) || elf_file_section(file, ".zdebug_info", NULL);
+}
+
+SectionBytes elf_file_build_id(const ElfFile *file) {
+  const void *id;
+  ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+  return size > 0 ? (SectionBytes){id, (size_t)size} : (SectionBytes){0};
+}
+
+bool elf_file_code_segments(const ElfFile *file, Segments *out) {
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+    if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+        !vec_push(out, (Segment){segment.p_offset, segment.p_vaddr, segment.p_memsz}))
+      return false;
+  return true;
 }
 
 uint64_t elf_file_lowest_code_address(const ElfFile *file) {

@@ -11,6 +11,7 @@ typedef struct {
   Elf *elf;
   char *path;
   int descriptor;
+  unsigned machine;
   bool big_endian;
 } ElfFile;
 
@@ -18,6 +19,13 @@ typedef struct {
   const uint8_t *start;
   size_t size;
 } SectionBytes;
+
+// `size` bytes from `offset` in the file are loaded at `address`.
+typedef struct {
+  uint64_t offset, address, size;
+} Segment;
+
+typedef VEC(Segment) Segments;
 
 // Accepts linked files alone. Leaves `file` closed after a failure.
 bool elf_file_open(ElfFile *file, const char *path, Error *error);
@@ -28,6 +36,10 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previo
 // Inflates the section if need be. The bytes last until the file is closed.
 bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Error *error);
 bool elf_file_has_dwarf(const ElfFile *file);
+// Empty if it has none.
+SectionBytes elf_file_build_id(const ElfFile *file);
+// Appends the executable segments.
+bool elf_file_code_segments(const ElfFile *file, Segments *out);
 // Linkers give discarded functions an address below this one.
 uint64_t elf_file_lowest_code_address(const ElfFile *file);
 

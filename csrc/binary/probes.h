@@ -1,22 +1,12 @@
-// Decodes the pseudo-probe sections: a descriptor for each function, and a tree of inlinees for each body.
+// The pseudo-probe sections: a descriptor for each function, and a record for each body, with its inlinees inside.
 #ifndef PREINLINE_BINARY_PROBES_H
 #define PREINLINE_BINARY_PROBES_H
 
 #include "base/error.h"
-#include "binary/functions.h"
+#include "base/hash.h"
 
-// A call that is still in the code.
-typedef struct {
-  FrameId frame;
-  uint32_t index;
-  bool is_indirect;
-} CallProbe;
-
-// A zeroed one is empty.
-typedef struct {
-  Frames frames;
-  VEC(CallProbe) calls; // By rising frame.
-} Probes;
+// Sizing a frame takes time in step with its depth, so the depth has a limit, far above what compilers produce.
+enum { MAX_INLINE_DEPTH = 2048 };
 
 typedef struct {
   const char *path; // For messages.
@@ -25,15 +15,75 @@ typedef struct {
   bool big_endian;
 } ProbeSection;
 
+typedef struct {
+  uint64_t guid, checksum;
+  const char *name; // In the section, with no NUL.
+  uint32_t length;
+  bool has_several_checksums; // Different functions share the name.
+} ProbeDescriptor;
+
+typedef struct {
+  uint64_t symbol; // The GUID of its whole name; 0 in the output of old compilers, whose offsets are addresses.
+  uint64_t offset;
+} ProbePlace;
+
+// A top-level record, checked but not decoded.
+typedef struct {
+  uint64_t guid;
+  ProbePlace origin; // What its first address is relative to.
+  const uint8_t *start, *end;
+} ProbeRecord;
+
+// A zeroed one is empty. The sections must outlive it.
+typedef struct {
+  VEC(ProbeDescriptor) descriptors;
+  Index by_guid; // Positions plus 1.
+  VEC(ProbeRecord) records;
+  VEC(uint64_t) undescribed; // The GUIDs that have a record and no descriptor, each once.
+  Index undescribed_by_guid;
+  bool big_endian;
+} Probes;
+
+typedef enum { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL } ProbeType;
+
+typedef struct {
+  ProbePlace place;
+  uint32_t frame, index, discriminator;
+  ProbeType type;
+} Probe;
+
+// One copy of a function's body, out of line or inlined.
+typedef struct {
+  uint64_t guid;
+  uint32_t parent, end; // Parents come first, and a subtree runs up to `end`. A top frame is its own parent.
+  uint32_t site;        // The index of the probe at which the parent calls it.
+  uint32_t first_probe, probe_count;
+} ProbeFrame;
+
+typedef struct {
+  VEC(ProbeFrame) frames;
+  VEC(Probe) probes; // In the order of the section.
+} ProbeTrees;
+
 // In a build with probes, DWARF's discriminator of a call holds the index of its probe.
 static inline uint32_t probe_index_in(uint32_t discriminator) {
   bool has_base_discriminator = discriminator & 1U << 28;
   return discriminator >> 3 & (has_base_discriminator ? 0x1fff : 0xffff);
 }
 
-// Names point into the section, which must outlive `functions`.
-bool probes_read_descriptors(ProbeSection section, Functions *functions, Error *error);
-bool probes_read_trees(ProbeSection section, Functions *functions, Probes *probes, Error *error);
+static inline bool probe_is_call(const Probe *probe) {
+  return probe->type == PROBE_INDIRECT_CALL || probe->type == PROBE_DIRECT_CALL;
+}
+
+// Descriptors come first.
+bool probes_read_descriptors(Probes *probes, ProbeSection section, Error *error);
+bool probes_read_records(Probes *probes, ProbeSection section, Error *error);
 void probes_free(Probes *probes);
+
+// NULL if there is none.
+const ProbeDescriptor *probes_descriptor(const Probes *probes, uint64_t guid);
+// Appends the record's frames and probes. Fails only when memory runs out.
+bool probes_decode(const Probes *probes, const ProbeRecord *record, ProbeTrees *out);
+void probe_trees_free(ProbeTrees *trees);
 
 #endif

@@ -1,48 +1,70 @@
-// The functions that DWARF describes. All are listed at first; a body is decoded when it is first asked for.
+// Decodes the DWARF entries of functions: those of a unit that have code, and what was inlined into each.
 #ifndef PREINLINE_BINARY_SUBPROGRAMS_H
 #define PREINLINE_BINARY_SUBPROGRAMS_H
 
 #include <elfutils/libdw.h>
 
-#include "base/progress.h"
-#include "binary/elf_file.h"
-#include "binary/functions.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/pool.h"
+#include "binary/ranges.h"
 
 // What the entries for one function's source say, shared by all of its inlined copies.
 typedef struct {
   const void *entry;
-  FunctionId function; // NO_FUNCTION if it has no name.
-  uint32_t first_line, module;
+  const char *name;    // The linkage name if there is one. NULL if it has none at all.
+  size_t plain_length; // Without the suffixes of copies and parts.
+  uint64_t plain_guid;
+  uint32_t first_line;
+  uint32_t module; // Equal for the functions of one source file; 0 if unknown.
+  bool is_static;
 } Origin;
 
-// An out-of-line copy that has code.
+// One copy of a function's body, out of line or inlined.
+typedef struct {
+  const Origin *origin;
+  uint32_t parent, end;         // Parents come first, and a subtree runs up to `end`. Frame 0 is the top.
+  uint32_t line, discriminator; // Where the parent calls it, as an offset from the parent's first line.
+  uint32_t bytes;               // Its code, less that of its inlinees.
+} InlineFrame;
+
+typedef struct {
+  VEC(InlineFrame) frames;
+  AddressRanges ranges; // Owned by frames, and in their order.
+} InlineTree;
+
+// A named, out-of-line copy.
 typedef struct {
   Dwarf_Die die;
-  Origin origin;
-  uint64_t start;
-  FrameId tree;
-  uint32_t leader; // The first subprogram at this address: linkers fold copies together.
-  uint32_t owner;  // In a leader: the one whose tree stands for them all.
+  const Origin *origin;
+  uint64_t start;   // 0 if the linker discarded its code.
+  InlineTree *tree; // Only for debug_info_tree.
 } Subprogram;
 
-// A zeroed one is empty.
 typedef struct {
-  Dwarf *dwarf;
-  const char *path;
-  uint64_t lowest_address;
-  size_t info_bytes;
   VEC(Subprogram) list;
-  VEC(Origin) origins;
-  Index by_start, origins_by_entry; // Both hold positions plus 1.
-  Frames frames;
-  bool inlines_across_modules; // Seen in a decoded body, which shows that LTO was on.
+  AddressRanges ranges; // Owned by positions in the list, and sorted.
 } Subprograms;
 
-// Adds notes about the parts of the DWARF that are in missing files. `file` must outlive `out`.
-bool subprograms_list(Subprograms *out, const ElfFile *file, Functions *functions, Notes *notes, Progress *progress,
-                      Error *error);
-// The inline tree of the code at the address of list[index]; NO_FRAME after a failure.
-FrameId subprograms_tree(Subprograms *subprograms, size_t index, Functions *functions, Error *error);
+typedef struct {
+  const char *path;
+  uint64_t lowest_address;
+  Pool pool; // Holds the origins.
+  VEC(const Origin *) shared;
+  Index by_entry; // Positions in `shared`, plus 1.
+} SubprogramReader;
+
+enum { LINE_OFFSET_MASK = 0xffff };
+
+// Appends the ranges of an entry that the linker kept. Sets `any` if it has some, if only dead ones.
+bool subprograms_read_ranges(const SubprogramReader *reader, Dwarf_Die *die, uint32_t owner, AddressRanges *out,
+                             bool *any);
+// Leaves `out` empty after a failure.
+bool subprograms_list(SubprogramReader *reader, Dwarf_Die *unit, Subprograms *out, Error *error);
+// Returns NULL after a failure.
+InlineTree *subprograms_decode(SubprogramReader *reader, const Subprogram *subprogram, Error *error);
+// Frees their trees too.
 void subprograms_free(Subprograms *subprograms);
+void subprogram_reader_free(SubprogramReader *reader);
 
 #endif

@@ -1,58 +1,82 @@
 #include "binary/symbols.h"
 
-#include "base/number.h"
+#define FS_DISCRIMINATORS_MARK "__llvm_fs_discriminator__"
 
-static bool add_symbol(Functions *functions, const GElf_Sym *symbol, const char *name) {
-  size_t length = strcspn(name, "@"); // A symbol version may follow.
-  size_t plain = plain_name_length(name, length);
-  FunctionId id = functions_add_name(functions, name, plain);
-  if (!id)
-    return false;
-
-  Function *function = function_at(functions, id);
-  if (symbol->st_shndx == SHN_UNDEF) {
-    function->is_imported = true;
-    return true;
-  }
-  const char *suffix = name + plain;
-  function->has_symbol = true;
-  if (strstr(suffix, ".cold") || strstr(suffix, "part.")) {
-    function->fragment_bytes = count_sum(function->fragment_bytes, symbol->st_size);
-    return true;
-  }
-  function->symbol_bytes = count_max(function->symbol_bytes, symbol->st_size);
-  function->is_weak |= GELF_ST_BIND(symbol->st_info) == STB_WEAK;
-  // Linkers make hidden symbols local, and ThinLTO makes static functions global under a `.llvm.` name.
-  bool is_static = GELF_ST_BIND(symbol->st_info) == STB_LOCAL && GELF_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT;
-  function->is_local |= (is_static && plain == length) || strstr(suffix, ".llvm.");
-  return true;
+static bool is_in_code(const ElfFile *file, const GElf_Sym *symbol) {
+  GElf_Shdr header;
+  return symbol->st_shndx < SHN_LORESERVE && gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &header) &&
+         header.sh_flags & SHF_EXECINSTR;
 }
 
-static bool read_table(const ElfFile *file, Elf_Scn *section, Functions *functions, Error *error) {
+static int compare_symbols(const void *left, const void *right) {
+  const Symbol *a = left, *b = right;
+  return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->order, b->order);
+}
+
+static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, Error *error) {
   GElf_Shdr header;
   Elf_Data *table = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
   if (!table)
     return fail(error, "%s: cannot read the symbol table: %s", file->path, elf_errmsg(-1));
-  GElf_Sym symbol;
-  for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
-    if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+  GElf_Sym entry;
+  for (int i = 0; gelf_getsym(table, i, &entry); i++) {
+    Symbol symbol = {
+        .address = entry.st_value,
+        .size = entry.st_size,
+        .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
+        .order = (uint32_t)i,
+        .is_function = GELF_ST_TYPE(entry.st_info) == STT_FUNC,
+        .is_defined = entry.st_shndx != SHN_UNDEF,
+        .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
+        .is_static = GELF_ST_BIND(entry.st_info) == STB_LOCAL && GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT,
+    };
+    if (!symbol.name)
       continue;
-    const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-    if (name && *name && !add_symbol(functions, &symbol, name))
+    symbols->marks_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_MARK) == 0;
+    if ((symbol.is_function ? *symbol.name : is_in_code(file, &entry)) && !vec_push(&symbols->list, symbol))
       return fail_memory(error);
   }
+  vec_sort(&symbols->list, compare_symbols);
   return true;
 }
 
-bool symbols_read(const ElfFile *program, const ElfFile *debug, Functions *functions, Error *error) {
-  const struct {
-    const ElfFile *file;
-    const char *name;
-  } tables[] = {{program, ".symtab"}, {debug, ".symtab"}, {program, ".dynsym"}};
-  for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
-    Elf_Scn *section = elf_file_section(tables[i].file, tables[i].name, NULL);
-    if (section)
-      return read_table(tables[i].file, section, functions, error);
+bool symbols_read(Symbols *symbols, const ElfFile *program, const ElfFile *debug, Error *error) {
+  const ElfFile *file = elf_file_section(program, ".symtab", NULL) ? program : debug;
+  Elf_Scn *section = elf_file_section(file, ".symtab", NULL);
+  if (section)
+    return read_table(symbols, file, section, error);
+  symbols->is_stripped = true;
+  section = elf_file_section(program, ".dynsym", NULL);
+  return !section || read_table(symbols, program, section, error);
+}
+
+const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
+  for (size_t left = vec_count_up_to(&symbols->list, address, address); left; left--) {
+    const Symbol *symbol = &symbols->list.items[left - 1];
+    if (symbol_is_sized_function(symbol))
+      return address - symbol->address < symbol->size ? symbol : NULL;
   }
-  return true;
+  return NULL;
+}
+
+static bool is_copy_suffix(const char *word, size_t length) {
+  static const char *const WORDS[] = {"llvm", "part", "__part", "cold", "isra", "constprop", "lto_priv", "specialized"};
+  for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
+    if (strlen(WORDS[i]) == length && memcmp(WORDS[i], word, length) == 0)
+      return true;
+  return false;
+}
+
+// Suffixes are a known word, perhaps with a number, and may follow one another.
+size_t plain_name_length(const char *text, size_t length) {
+  for (;;) {
+    size_t end = length;
+    while (end && text[end - 1] >= '0' && text[end - 1] <= '9')
+      end--;
+    end = end && end < length && text[end - 1] == '.' ? end - 1 : length;
+    const char *dot = memrchr(text, '.', end);
+    if (!dot || dot == text || !is_copy_suffix(dot + 1, (size_t)(text + end - dot - 1)))
+      return length;
+    length = (size_t)(dot - text);
+  }
 }

@@ -1,11 +1,35 @@
-// Function sizes and linkage from an ELF symbol table.
+// The symbols of a binary's code, by address.
 #ifndef PREINLINE_BINARY_SYMBOLS_H
 #define PREINLINE_BINARY_SYMBOLS_H
 
 #include "binary/elf_file.h"
-#include "binary/functions.h"
+
+typedef struct {
+  uint64_t address, size;
+  const char *name; // In the mapped file.
+  uint32_t order;   // Its place in the file's table.
+  bool is_function, is_defined, is_weak;
+  bool is_static; // Local and not hidden: linkers make hidden symbols local too.
+} Symbol;
+
+// A zeroed table is empty.
+typedef struct {
+  VEC(Symbol) list; // Functions, and any label in code. By address, then by order.
+  bool is_stripped; // Only the exported names are left.
+  bool marks_fs_discriminators;
+} Symbols;
 
 // Reads the fullest table of the two files. `debug` may be closed.
-bool symbols_read(const ElfFile *program, const ElfFile *debug, Functions *functions, Error *error);
+bool symbols_read(Symbols *symbols, const ElfFile *program, const ElfFile *debug, Error *error);
+
+static inline bool symbol_is_sized_function(const Symbol *symbol) {
+  return symbol->is_function && symbol->is_defined && symbol->size;
+}
+
+// NULL if no function's symbol covers the address.
+const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address);
+
+// The length of a name without the suffixes that compilers give to copies and parts, such as `.llvm.123`.
+size_t plain_name_length(const char *text, size_t length);
 
 #endif

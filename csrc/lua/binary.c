@@ -23,6 +23,24 @@ Binary *check_binary(lua_State *L, int index) {
   return box->binary;
 }
 
+Binaries check_binaries(lua_State *L, int index) {
+  index = lua_absindex(L, index);
+  bool is_list = lua_istable(L, index);
+  size_t count = is_list ? lua_rawlen(L, index) : 1;
+  luaL_argcheck(L, count > 0, index, "the list of binaries is empty");
+  Binary **items = (Binary **)lua_newuserdatauv(L, count * sizeof *items, 0);
+  for (size_t i = 0; i < count; i++) {
+    if (is_list)
+      lua_rawgeti(L, index, (lua_Integer)i + 1);
+    else
+      lua_pushvalue(L, index);
+    luaL_argexpected(L, luaL_testudata(L, -1, BINARY_TYPE), index, BINARY_TYPE);
+    items[i] = check_binary(L, -1);
+    lua_pop(L, 1);
+  }
+  return (Binaries){items, count};
+}
+
 // preinline.binary(path, {debug_file}) -> binary | nil, message
 static int l_binary(lua_State *L) {
   static const char *const OPTIONS[] = {"debug_file", NULL};
@@ -35,7 +53,7 @@ static int l_binary(lua_State *L) {
   luaL_setmetatable(L, BINARY_TYPE);
 
   Error error;
-  box->binary = binary_open(path, debug_file, current_progress(L), &error);
+  box->binary = binary_open(path, debug_file, &error);
   if (!box->binary)
     return push_failure(L, &error);
   account_for_memory(L, KIB_PER_BINARY); // And for its open files.
@@ -72,14 +90,15 @@ static size_t count_hashed(const Names *names) {
   return count;
 }
 
-// binary:name_profile(profile) -> named, still_hashed | nil, message
+// binary:name_profile(profile), core.name_profile(binaries, profile) -> named, still_hashed | nil, message
 static int l_name_profile(lua_State *L) {
-  Binary *binary = check_binary(L, 1);
+  lua_settop(L, 2);
+  Binaries binaries = check_binaries(L, 1);
   Profile *profile = check_whole_profile(L, 2);
   size_t before = count_hashed(&profile->names);
   Match match;
   Error error;
-  bool ok = match_build(&match, binary, profile, false, &error) && match_check(&match, binary, profile, &error);
+  bool ok = match_build(&match, binaries, profile, false, &error) && match_check(&match, profile, &error);
   match_free(&match);
   if (!ok)
     return push_failure(L, &error);
@@ -98,9 +117,10 @@ static int l_sizes(lua_State *L) {
   lua_pushvalue(L, 2);
   lua_setiuservalue(L, -2, 1);
 
-  Binary *binary = check_binary(L, 1);
+  Binaries binaries = check_binaries(L, 1);
   Error error;
-  box->sizes = sizes_build(binary, check_whole_profile(L, 2), &error);
+  box->sizes = sizes_build(binaries, check_whole_profile(L, 2), &error);
+  lua_settop(L, 3);
   return box->sizes ? 1 : push_failure(L, &error);
 }
 
@@ -176,4 +196,6 @@ void bind_binary(lua_State *L) {
   add_methods(L, SIZES_TYPE, SIZES_METHODS);
   lua_pushcfunction(L, l_binary);
   lua_setfield(L, -2, "binary");
+  lua_pushcfunction(L, l_name_profile);
+  lua_setfield(L, -2, "name_profile");
 }

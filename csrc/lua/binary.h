@@ -9,5 +9,7 @@
 
 // Raises if the binary is closed.
 Binary *check_binary(lua_State *L, int index);
+// Takes a binary or a list of them, and pushes the memory of the result.
+Binaries check_binaries(lua_State *L, int index);
 
 #endif

@@ -17,7 +17,7 @@ static EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
   return box;
 }
 
-// core.engine(profile, binary) -> engine, seconds spent on sizes | nil, message
+// core.engine(profile, binaries) -> engine, seconds spent on sizes | nil, message
 static int l_open(lua_State *L) {
   lua_settop(L, 2);
   EngineBox *box = lua_newuserdatauv(L, sizeof *box, ENGINE_USER_VALUES);
@@ -29,15 +29,17 @@ static int l_open(lua_State *L) {
     lua_newtable(L);
     lua_setiuservalue(L, 3, value);
   }
+  Binaries binaries = lua_isnil(L, 2) ? (Binaries){0} : check_binaries(L, 2);
   Profile *profile = check_editable_profile(L, 1);
   double started = seconds_now();
   Sizes *sizes = NULL;
-  if (!lua_isnil(L, 2)) {
+  if (binaries.count) {
     Error error;
-    sizes = sizes_build(check_binary(L, 2), profile, &error);
+    sizes = sizes_build(binaries, profile, &error);
     if (!sizes)
       return push_failure(L, &error);
   }
+  lua_settop(L, 3);
   lua_pushnumber(L, seconds_now() - started);
   check_edit(L, 1, engine_open(&box->engine, profile, sizes));
   box->owner = lua_touserdata(L, 1);

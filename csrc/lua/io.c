@@ -111,13 +111,6 @@ static bool convert(Profile *profile, WriteLayout layout) {
   return layout == WRITE_CONTEXTS ? layout_unnest(profile) : layout_flatten(profile);
 }
 
-static bool copy_notes(Profile *profile, Profile *from) {
-  bool ok = profile_collect_notes(from);
-  for (size_t i = 0; ok && i < from->notes.count; i++)
-    ok = notes_add(&profile->notes, "%s", from->notes.items[i]);
-  return ok;
-}
-
 // Another layout is made in a clone, so that writing never changes the profile.
 static bool write_profile(Profile *profile, Output *output, const WriteRequest *request, Error *error) {
   WriteLayout current = profile->layout == LAYOUT_CONTEXTS ? WRITE_CONTEXTS : WRITE_NESTED;
@@ -126,7 +119,8 @@ static bool write_profile(Profile *profile, Output *output, const WriteRequest *
   Profile *clone = profile_clone(profile);
   bool ok = ((clone && convert(clone, request->layout)) || fail_memory(error)) &&
             format_write(clone, output, &request->options, error) &&
-            (copy_notes(profile, clone) || fail_memory(error)) && output_commit(output, error);
+            ((profile_collect_notes(clone) && notes_copy(&profile->notes, &clone->notes)) || fail_memory(error)) &&
+            output_commit(output, error);
   if (clone)
     profile_free(clone);
   return ok;

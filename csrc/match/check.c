@@ -33,14 +33,14 @@ static void tally_add(Tally *sum, const Tally *part) {
 }
 
 // Fills `all` and `stale`, both by NameId.
-static void tally_nodes(const Match *match, const Binary *binary, const Profile *profile, Tally *all, Tally *stale) {
+static void tally_nodes(const Match *match, const Profile *profile, Tally *all, Tally *stale) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     if (!node_is_alive(node))
       continue;
     FunctionId function = match->function_of[node->name];
     Tally part = {.name = node_name(profile, id), .samples = body_sum(&node->body)};
-    part.function = match->matched[function].is_present ? function_at(&binary->functions, function) : NULL;
+    part.function = match->matched[function].is_present ? function_at(&match->catalog, function) : NULL;
     tally_add(&all[node->name], &part);
     if (part.function && node_is_stale(node, part.function)) {
       tally_add(&stale[node->name], &part);
@@ -59,13 +59,13 @@ static size_t rank_tallies(Tally *tallies, size_t limit) {
   return count;
 }
 
-static bool gather(Findings *findings, const Match *match, const Binary *binary, const Profile *profile) {
+static bool gather(Findings *findings, const Match *match, const Profile *profile) {
   size_t limit = names_limit(&profile->names);
   Tally *all = new_array(Tally, limit);
   findings->stale.items = new_array(Tally, limit);
   bool ok = all && findings->stale.items;
   if (ok) {
-    tally_nodes(match, binary, profile, all, findings->stale.items);
+    tally_nodes(match, profile, all, findings->stale.items);
     for (size_t i = 0, count = rank_tallies(all, limit); i < count; i++) {
       const Function *function = all[i].function;
       tally_add(function ? &findings->found : &findings->absent, &all[i]);
@@ -83,14 +83,21 @@ static bool shares_only_main(const Findings *findings, const Binary *binary) {
   return binary->has_probes ? findings->stale.count != 0 : binary->has_dwarf;
 }
 
-static bool check_same_program(const Findings *findings, const Binary *binary, Error *error) {
+static bool has_stripped_binary(Binaries binaries) {
+  for (size_t i = 0; i < binaries.count; i++)
+    if (!binaries.items[i]->has_dwarf && !binaries.items[i]->has_probes && binaries.items[i]->symbols.is_stripped)
+      return true;
+  return false;
+}
+
+static bool check_same_program(const Findings *findings, const Match *match, Error *error) {
   const Tally *found = &findings->found;
   const Tally *absent = &findings->absent;
-  const char *path = binary->file.path;
+  const char *path = match->label.items;
   size_t count = found->functions + absent->functions;
   if (!absent->functions)
     return true;
-  bool is_stripped = !binary->has_dwarf && !binary->has_probes && !elf_file_section(&binary->file, ".symtab", NULL);
+  bool is_stripped = has_stripped_binary(match->catalog.binaries);
   const char *advice = is_stripped ? "it is stripped, so give its debug file too" : "is it the one that was profiled?";
   if (!found->functions && count == 1)
     return fail(error, "%s: the profile's only function is not in the binary; %s", path, advice);
@@ -99,7 +106,7 @@ static bool check_same_program(const Findings *findings, const Binary *binary, E
   // Two programs can share much library code, but seldom most of their functions or of their samples.
   bool is_mostly_absent =
       absent->functions >= FEWEST_STRANGERS && absent->functions > found->functions && absent->samples > found->samples;
-  if (is_mostly_absent || shares_only_main(findings, binary))
+  if (is_mostly_absent || shares_only_main(findings, match->catalog.binaries.items[0]))
     return fail(error, "%s: only %zu of the profile's %zu functions %s in the binary; %s", path, found->functions,
                 count, found->functions == 1 ? "is" : "are", advice);
   return true;
@@ -128,32 +135,32 @@ static bool note_stale(const Findings *findings, const char *path, Notes *notes)
   return note_group(notes, path, &rest, "the checksum is also stale in");
 }
 
-static bool note_findings(const Findings *findings, const Binary *binary, Profile *profile) {
+static bool note_findings(const Findings *findings, const Match *match, Profile *profile) {
   Notes *notes = &profile->notes;
-  const char *path = binary->file.path;
-  for (size_t i = 0; i < binary->notes.count; i++)
-    if (!notes_add(notes, "%s", binary->notes.items[i]))
+  const char *path = match->label.items;
+  for (size_t i = 0; i < match->catalog.binaries.count; i++)
+    if (!notes_copy(notes, &match->catalog.binaries.items[i]->notes))
       return false;
   return note_group(notes, path, &findings->absent, "the binary has no trace of") && note_stale(findings, path, notes);
 }
 
 // The usual case, in which no samples need adding up.
-static bool all_nodes_match(const Match *match, const Binary *binary, const Profile *profile) {
+static bool all_nodes_match(const Match *match, const Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     FunctionId function = match->function_of[node->name];
     if (node_is_alive(node) &&
-        (!match->matched[function].is_present || node_is_stale(node, function_at(&binary->functions, function))))
+        (!match->matched[function].is_present || node_is_stale(node, function_at(&match->catalog, function))))
       return false;
   }
   return true;
 }
 
-bool match_check(const Match *match, const Binary *binary, Profile *profile, Error *error) {
+bool match_check(const Match *match, Profile *profile, Error *error) {
   Findings findings = {0};
-  bool ok =
-      (all_nodes_match(match, binary, profile) || gather(&findings, match, binary, profile) || fail_memory(error)) &&
-      check_same_program(&findings, binary, error) && (note_findings(&findings, binary, profile) || fail_memory(error));
+  bool ok = (all_nodes_match(match, profile) || gather(&findings, match, profile) || fail_memory(error)) &&
+            check_same_program(&findings, match, error) &&
+            (note_findings(&findings, match, profile) || fail_memory(error));
   vec_free(&findings.stale);
   return ok;
 }

@@ -1,41 +1,22 @@
 #include "match/match.h"
 
-static FunctionId find_function(const Functions *functions, const Name *name) {
-  FunctionId id = functions_find(functions, name->guid);
+static FunctionId find_function(const Catalog *catalog, const Name *name) {
+  FunctionId id = catalog_find(catalog, name->guid);
   if (id || name->hashed)
     return id;
   size_t plain = plain_name_length(name->text, name->length);
-  return plain < name->length ? functions_find(functions, guid_of(name->text, plain)) : NO_FUNCTION;
+  return plain < name->length ? catalog_find(catalog, guid_of(name->text, plain)) : NO_FUNCTION;
 }
 
-// Decoding adds functions, so this is done both before it and after.
-static bool pair_names(Match *match, const Binary *binary, const Profile *profile) {
-  free(match->matched);
-  match->matched = new_array(MatchedFunction, binary->functions.entries.count);
-  if (!match->matched)
-    return false;
+// Each step of the catalog can bring the function of a name that had none.
+static void pair_names(Match *match, const Profile *profile) {
   for (NameId name = 1; name < names_limit(&profile->names); name++)
     if (!match->function_of[name])
-      match->function_of[name] = find_function(&binary->functions, names_get(&profile->names, name));
+      match->function_of[name] = find_function(&match->catalog, names_get(&profile->names, name));
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
     if (node_is_alive(node_at(profile, id)))
-      match->matched[match->function_of[node_at(profile, id)->name]].is_profiled = true;
-  match->matched[NO_FUNCTION].is_profiled = false;
-  return true;
-}
-
-static bool decode_trees(Match *match, Binary *binary, bool all_functions, Error *error) {
-  Subprograms *subprograms = &binary->subprograms;
-  for (size_t i = 0; i < subprograms->list.count; i++) {
-    if (!all_functions && !match->matched[subprograms->list.items[i].origin.function].is_profiled)
-      continue;
-    FrameId tree = subprograms_tree(subprograms, i, &binary->functions, error);
-    if (!tree)
-      return false;
-    if (!vec_push(&match->trees, tree))
-      return fail_memory(error);
-  }
-  return true;
+      function_at(&match->catalog, match->function_of[node_at(profile, id)->name])->is_wanted = true;
+  function_at(&match->catalog, NO_FUNCTION)->is_wanted = false;
 }
 
 static void survey_tree(Match *match, const Frame *frames, FrameId top) {
@@ -48,19 +29,22 @@ static void survey_tree(Match *match, const Frame *frames, FrameId top) {
   }
 }
 
-static bool survey(Match *match, const Binary *binary) {
-  bool *surveyed = new_array(bool, binary->subprograms.frames.count);
-  if (!surveyed)
-    return false;
-  for (size_t i = 0; i < match->trees.count; i++) {
-    FrameId top = match->trees.items[i];
+static bool survey(Match *match) {
+  const Catalog *catalog = &match->catalog;
+  match->matched = new_array(MatchedFunction, catalog->functions.count);
+  bool *surveyed = new_array(bool, catalog->dwarf_frames.count);
+  bool ok = match->matched && surveyed;
+  for (size_t i = 0; ok && i < catalog->trees.count; i++) {
+    FrameId top = catalog->trees.items[i];
     if (!surveyed[top])
-      survey_tree(match, binary->subprograms.frames.items, top);
+      survey_tree(match, catalog->dwarf_frames.items, top);
     surveyed[top] = true;
   }
   free(surveyed);
-  for (FunctionId id = 1; id < binary->functions.entries.count; id++) {
-    const Function *function = function_at(&binary->functions, id);
+  if (!ok)
+    return false;
+  for (FunctionId id = 1; id < catalog->functions.count; id++) {
+    const Function *function = function_at(catalog, id);
     match->matched[id].is_present |= function->has_symbol || function->has_descriptor || function->has_subprogram;
   }
   match->matched[NO_FUNCTION] = (MatchedFunction){0};
@@ -77,30 +61,67 @@ static bool is_text_of(const Function *function, uint64_t guid) {
   return true;
 }
 
-static bool restore_names(const Match *match, const Binary *binary, Profile *profile) {
+static bool restore_names(const Match *match, Profile *profile) {
   for (NameId id = 1, limit = (NameId)names_limit(&profile->names); id < limit; id++) {
     const Name *name = names_get(&profile->names, id);
     if (!name->hashed || !match->function_of[id])
       continue;
-    const Function *function = function_at(&binary->functions, match->function_of[id]);
+    const Function *function = function_at(&match->catalog, match->function_of[id]);
     if (is_text_of(function, name->guid) && !names_intern(&profile->names, function->text, function->length))
       return false;
   }
   return true;
 }
 
-bool match_build(Match *match, Binary *binary, Profile *profile, bool all_functions, Error *error) {
+static bool join_paths(Binaries binaries, Text *out) {
+  bool ok = true;
+  for (size_t i = 0; ok && i < binaries.count; i++) {
+    const char *path = binaries.items[i]->file.path;
+    ok = vec_append(out, ", ", i ? strlen(", ") : 0) && vec_append(out, path, strlen(path));
+  }
+  return ok && vec_push(out, '\0');
+}
+
+static bool take_steps(Match *match, Binaries binaries, const Profile *profile, bool all_units, bool all_trees,
+                       Error *error) {
   *match = (Match){.function_of = new_array(FunctionId, names_limit(&profile->names))};
-  if (!match->function_of || !pair_names(match, binary, profile))
+  Catalog *catalog = &match->catalog;
+  if (!match->function_of || !join_paths(binaries, &match->label) || !catalog_open(catalog, binaries))
     return fail_memory(error);
-  if (!decode_trees(match, binary, all_functions, error))
+  pair_names(match, profile);
+  if (!catalog_add_copies(catalog, all_units, error))
     return false;
-  return (pair_names(match, binary, profile) && survey(match, binary) && restore_names(match, binary, profile)) ||
-         fail_memory(error);
+  pair_names(match, profile);
+  if (!catalog_add_trees(catalog, all_trees, error))
+    return false;
+  pair_names(match, profile);
+  return survey(match) || fail_memory(error);
+}
+
+// A function whose symbol has another name than its DWARF can be in any unit.
+static bool misses_dwarf(const Match *match, const Profile *profile) {
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    FunctionId paired = match->function_of[node_at(profile, id)->name];
+    const Function *function = function_at(&match->catalog, paired);
+    bool is_found = function->has_subprogram || (!function->has_symbol && match->matched[paired].is_present);
+    if (node_is_alive(node_at(profile, id)) && !is_found)
+      return true;
+  }
+  return false;
+}
+
+bool match_build(Match *match, Binaries binaries, Profile *profile, bool all_functions, Error *error) {
+  bool ok = take_steps(match, binaries, profile, all_functions, all_functions, error);
+  if (ok && match->catalog.lacks_units && misses_dwarf(match, profile)) {
+    match_free(match);
+    ok = take_steps(match, binaries, profile, true, false, error);
+  }
+  return ok && (restore_names(match, profile) || fail_memory(error));
 }
 
 void match_free(Match *match) {
+  catalog_free(&match->catalog);
+  vec_free(&match->label);
   free(match->function_of);
   free(match->matched);
-  vec_free(&match->trees);
 }

@@ -16,6 +16,7 @@ typedef struct {
   PlaceId parent;
   PlaceId lowest_child;    // By child_key.
   uint32_t bytes_plus_one; // 0 if no size is known here.
+  uint32_t binary;         // The first that has it. Each library has its own copy of an inline function.
 } Place;
 
 typedef struct {
@@ -35,8 +36,7 @@ struct Sizes {
 
 typedef struct {
   Sizes *sizes;
-  const Binary *binary;
-  const Match *match;
+  const Catalog *catalog;
   FunctionId stand_in; // Of the functions with a size, the one with the lowest GUID.
 } Builder;
 
@@ -56,7 +56,7 @@ static PlaceId find_place(const Sizes *sizes, PlaceId parent, Site site, Functio
 }
 
 static uint64_t guid_at(const Builder *builder, FunctionId function) {
-  return function_at(&builder->binary->functions, function)->guid;
+  return function_at(builder->catalog, function)->guid;
 }
 
 static PlaceId add_place(Builder *builder, PlaceId parent, Site site, FunctionId function) {
@@ -79,9 +79,11 @@ static PlaceId add_place(Builder *builder, PlaceId parent, Site site, FunctionId
 
 static bool add_size(Builder *builder, const Frame *frames, FrameId id, uint32_t bytes) {
   // No lookup can reach the others.
-  if (!builder->match->matched[frames[id].function].is_profiled && frames[id].function != builder->stand_in)
+  if (!function_at(builder->catalog, frames[id].function)->is_wanted && frames[id].function != builder->stand_in)
     return true;
-  bool decode_probe = builder->binary->has_probes && frames == builder->binary->subprograms.frames.items;
+  uint32_t binary = frames[id].binary;
+  bool decode_probe =
+      builder->catalog->binaries.items[binary]->has_probes && frames == builder->catalog->dwarf_frames.items;
   PlaceId place = TOP;
   for (Site site = 0; id; id = frames[id].parent) {
     const Frame *frame = &frames[id];
@@ -91,8 +93,11 @@ static bool add_size(Builder *builder, const Frame *frames, FrameId id, uint32_t
     site = decode_probe ? site_make(probe_index_in(frame->discriminator), 0)
                         : site_make(frame->line, frame->discriminator);
   }
-  uint32_t *size = &builder->sizes->places.items[place].bytes_plus_one;
-  *size = (uint32_t)count_min(count_max(*size, 1) + bytes, UINT32_MAX);
+  Place *sized = &builder->sizes->places.items[place];
+  if (!sized->bytes_plus_one)
+    sized->binary = binary;
+  if (sized->binary == binary)
+    sized->bytes_plus_one = (uint32_t)count_min(count_max(sized->bytes_plus_one, 1) + bytes, UINT32_MAX);
   return true;
 }
 
@@ -106,18 +111,18 @@ static bool consider_stand_in(Builder *builder, const Frame *frames, FrameId id,
 
 // Visits the frames that own bytes, then those that have probes: a callee that was optimised away has size 0.
 static bool visit_sized_frames(Builder *builder, FrameVisitor *visit) {
-  const Binary *binary = builder->binary;
-  const Frame *frames = binary->subprograms.frames.items;
-  for (size_t i = 0; i < builder->match->trees.count; i++)
-    for (FrameId top = builder->match->trees.items[i], id = top; id < frames[top].end; id++)
+  const Catalog *catalog = builder->catalog;
+  const Frame *frames = catalog->dwarf_frames.items;
+  for (size_t i = 0; i < catalog->trees.count; i++)
+    for (FrameId top = catalog->trees.items[i], id = top; id < frames[top].end; id++)
       if (frames[id].bytes && !visit(builder, frames, id, frames[id].bytes))
         return false;
 
-  frames = binary->probes.frames.items;
-  for (FunctionId function = 1; function < binary->functions.entries.count; function++) {
+  frames = catalog->probe_frames.items;
+  for (FunctionId function = 1; function < catalog->functions.count; function++) {
     // Where there is no DWARF, a probe without bytes proves nothing.
-    const Function *entry = function_at(&binary->functions, function);
-    if (!builder->match->matched[function].is_profiled || !entry->has_subprogram || !entry->probe_tree)
+    const Function *entry = function_at(catalog, function);
+    if (!entry->is_wanted || !entry->has_subprogram || !entry->probe_tree)
       continue;
     for (FrameId id = entry->probe_tree; id < frames[entry->probe_tree].end; id++)
       if (frames[id].probe_count && !visit(builder, frames, id, 0))
@@ -133,8 +138,8 @@ static uint64_t first_size_below(const Sizes *sizes, PlaceId id) {
   return sizes->places.items[id].bytes_plus_one - 1;
 }
 
-static NameFacts facts_for(const Binary *binary, const Match *match, FunctionId id) {
-  const Function *function = function_at(&binary->functions, id);
+static NameFacts facts_for(const Match *match, FunctionId id) {
+  const Function *function = function_at(&match->catalog, id);
   const MatchedFunction *matched = &match->matched[id];
   FunctionFacts facts = {
       .symbol_bytes = count_sum(function->symbol_bytes, function->fragment_bytes),
@@ -146,9 +151,9 @@ static NameFacts facts_for(const Binary *binary, const Match *match, FunctionId 
   return (NameFacts){facts, id, facts.symbol_bytes && !function->has_subprogram};
 }
 
-static bool fill(Sizes *sizes, const Binary *binary, const Match *match) {
+static bool fill(Sizes *sizes, const Match *match) {
   sizes->names = new_array(NameFacts, sizes->name_limit);
-  Builder builder = {.sizes = sizes, .binary = binary, .match = match};
+  Builder builder = {.sizes = sizes, .catalog = &match->catalog};
   if (!sizes->names || !vec_push(&sizes->places, (Place){0}) || !visit_sized_frames(&builder, consider_stand_in) ||
       !visit_sized_frames(&builder, add_size))
     return false;
@@ -156,8 +161,8 @@ static bool fill(Sizes *sizes, const Binary *binary, const Match *match) {
     FunctionId function = match->function_of[name];
     if (!function)
       continue;
-    sizes->names[name] = facts_for(binary, match, function);
-    sizes->sized_by_symbol += sizes->names[name].has_only_symbol && match->matched[function].is_profiled &&
+    sizes->names[name] = facts_for(match, function);
+    sizes->sized_by_symbol += sizes->names[name].has_only_symbol && function_at(&match->catalog, function)->is_wanted &&
                               !find_place(sizes, TOP, 0, function);
   }
   // Where DWARF is missing, a function that seems to own no bytes may own many, and a stand-in could well be 0.
@@ -167,24 +172,32 @@ static bool fill(Sizes *sizes, const Binary *binary, const Match *match) {
   return true;
 }
 
-static bool note_limits(const Sizes *sizes, const Binary *binary, Profile *profile) {
+static bool note_build(const Binary *binary, Profile *profile) {
   const char *path = binary->file.path;
   if (!binary->has_dwarf)
     return notes_add(&profile->notes,
                      "%s has no DWARF, so sizes come from the symbol table and are the same in every context", path);
-  if (profile->probe_based != binary->has_probes && profile_record_count(profile) &&
-      !notes_add(&profile->notes, "warning: %s was built %s, so call sites do not match and sizes ignore the context",
-                 path,
-                 binary->has_probes ? "with probes, but the profile is line-based"
-                                    : "without probes, but the profile has them"))
-    return false;
-  size_t count = sizes->sized_by_symbol;
-  return !count ||
-         notes_add(&profile->notes, "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s",
-                   path, count, count == 1 ? "it" : "them");
+  return profile->probe_based == binary->has_probes || !profile_record_count(profile) ||
+         notes_add(&profile->notes, "warning: %s was built %s, so call sites do not match and sizes ignore the context",
+                   path,
+                   binary->has_probes ? "with probes, but the profile is line-based"
+                                      : "without probes, but the profile has them");
 }
 
-Sizes *sizes_build(Binary *binary, Profile *profile, Error *error) {
+static bool note_limits(const Sizes *sizes, const Match *match, Profile *profile) {
+  bool has_dwarf = false;
+  for (size_t i = 0; i < match->catalog.binaries.count; i++) {
+    has_dwarf |= match->catalog.binaries.items[i]->has_dwarf;
+    if (!note_build(match->catalog.binaries.items[i], profile))
+      return false;
+  }
+  size_t count = sizes->sized_by_symbol;
+  return !count || !has_dwarf ||
+         notes_add(&profile->notes, "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s",
+                   match->label.items, count, count == 1 ? "it" : "them");
+}
+
+Sizes *sizes_build(Binaries binaries, Profile *profile, Error *error) {
   Sizes *sizes = calloc(1, sizeof *sizes);
   if (!sizes) {
     (void)fail_memory(error);
@@ -192,8 +205,8 @@ Sizes *sizes_build(Binary *binary, Profile *profile, Error *error) {
   }
   sizes->name_limit = names_limit(&profile->names);
   Match match;
-  bool ok = match_build(&match, binary, profile, false, error) && match_check(&match, binary, profile, error) &&
-            ((fill(sizes, binary, &match) && note_limits(sizes, binary, profile)) || fail_memory(error));
+  bool ok = match_build(&match, binaries, profile, false, error) && match_check(&match, profile, error) &&
+            ((fill(sizes, &match) && note_limits(sizes, &match, profile)) || fail_memory(error));
   match_free(&match);
   if (ok)
     return sizes;

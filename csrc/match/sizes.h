@@ -2,9 +2,9 @@
 #ifndef PREINLINE_MATCH_SIZES_H
 #define PREINLINE_MATCH_SIZES_H
 
+#include "binary/binary.h"
 #include "profile/profile.h"
 
-typedef struct Binary Binary;
 typedef struct Sizes Sizes;
 
 typedef enum {
@@ -29,8 +29,8 @@ typedef struct {
 } FunctionFacts;
 
 // Gives hashed names their text, and adds notes to the profile about stale checksums and missing debug information.
-// Fails if the binary is not the profiled one. The result does not refer to `binary`.
-Sizes *sizes_build(Binary *binary, Profile *profile, Error *error);
+// Fails if the binaries are not the profiled ones. The result does not refer to them.
+Sizes *sizes_build(Binaries binaries, Profile *profile, Error *error);
 // Sizes the node by its present path.
 ContextSize sizes_of_context(const Sizes *sizes, const Profile *profile, NodeId id);
 FunctionFacts sizes_of_function(const Sizes *sizes, NameId name);

@@ -22,7 +22,7 @@ typedef struct {
 } FunctionUse;
 
 typedef struct {
-  const Binary *binary;
+  const Catalog *catalog;
   const Profile *profile;
   const Match *match;
   const Frames *frames;  // The trees being walked: DWARF's, then those of the probes.
@@ -58,35 +58,33 @@ static void survey_functions(Verifier *v) {
     if (node_is_alive(node) && function_of(v, id))
       v->uses[function_of(v, id)].name = node->name;
   }
-  const Subprograms *subprograms = &v->binary->subprograms;
-  for (size_t i = 0; i < subprograms->list.count; i++) {
-    const Origin *origin = &subprograms->list.items[i].origin;
-    v->uses[origin->function].module = origin->module;
-    v->uses[origin->function].has_own_tree = true;
+  for (size_t i = 0; i < v->catalog->copies.count; i++) {
+    const Copy *copy = &v->catalog->copies.items[i];
+    v->uses[copy->function].module = copy->subprogram->origin->module;
+    v->uses[copy->function].has_own_tree = true;
   }
   // A top-level record alone is no proof: inlined probes that lost their debug location form one too.
-  for (FunctionId id = 1; id < v->binary->functions.entries.count; id++) {
-    const Function *function = function_at(&v->binary->functions, id);
+  for (FunctionId id = 1; id < v->catalog->functions.count; id++) {
+    const Function *function = function_at(v->catalog, id);
     v->uses[id].has_own_tree |= function->probe_tree && function->has_symbol;
   }
-  note_inlinees(v, &subprograms->frames);
-  note_inlinees(v, &v->binary->probes.frames);
+  note_inlinees(v, &v->catalog->dwarf_frames);
+  note_inlinees(v, &v->catalog->probe_frames);
 }
 
 static Site site_of(const Verifier *v, const Frame *frame) {
   if (v->profile->probe_based)
-    return site_make(v->frames == &v->binary->probes.frames ? frame->line : probe_index_in(frame->discriminator), 0);
+    return site_make(v->frames == &v->catalog->probe_frames ? frame->line : probe_index_in(frame->discriminator), 0);
   return site_make(frame->line, base_discriminator(v->profile, frame->discriminator));
 }
 
 static bool reach(Verifier *v, FrameId frame, NodeId node) {
   v->node_of_frame[frame] = node;
   v->reached[node] = true;
-  const Probes *probes = &v->binary->probes;
-  if (v->frames != &probes->frames)
+  if (v->frames != &v->catalog->probe_frames)
     return true;
-  for (size_t i = v->frames->items[frame].first_call; i < probes->calls.count; i++) {
-    const CallProbe *call = &probes->calls.items[i];
+  for (size_t i = v->frames->items[frame].first_call; i < v->catalog->calls.count; i++) {
+    const CallProbe *call = &v->catalog->calls.items[i];
     if (call->frame != frame)
       break;
     if (!vec_push(&v->calls, (RemainingCall){node, call->index, call->is_indirect}))
@@ -147,9 +145,8 @@ static bool has_call(const Verifier *v, const Node *node, bool is_indirect) {
 // What the binary shows at the call itself, for a node whose caller's context is there.
 static RefusalCause cause_at_site(const Verifier *v, NodeId id) {
   const Node *node = node_at(v->profile, id);
-  const Function *callee = function_at(&v->binary->functions, function_of(v, id));
-  if (node_is_stale(node_at(v->profile, node->parent),
-                    function_at(&v->binary->functions, function_of(v, node->parent))))
+  const Function *callee = function_at(v->catalog, function_of(v, id));
+  if (node_is_stale(node_at(v->profile, node->parent), function_at(v->catalog, function_of(v, node->parent))))
     return REFUSED_STALE;
   bool is_defined = callee->has_symbol || v->uses[function_of(v, id)].has_own_tree;
   bool is_direct = v->profile->probe_based ? has_call(v, node, false) : is_defined || callee->is_imported;
@@ -175,8 +172,7 @@ static RefusalCause cause_of(const Verifier *v, NodeId id) {
   const FunctionUse *outermost = &v->uses[function_of(v, v->base_of[id])];
   // Each module that uses a C++ inline function has its own copy, under a weak symbol.
   if (callee->module && outermost->module && callee->module != outermost->module &&
-      !v->binary->subprograms.inlines_across_modules &&
-      !function_at(&v->binary->functions, function_of(v, id))->is_weak)
+      !v->catalog->inlines_across_modules && !function_at(v->catalog, function_of(v, id))->is_weak)
     return REFUSED_OTHER_MODULE;
   if (!callee->is_inlined)
     return REFUSED_NEVER_INLINED;
@@ -230,9 +226,9 @@ static bool judge_marks(const Verifier *v, const NodeIds *order, const uint64_t 
   return true;
 }
 
-static bool compare_trees(const Binary *binary, Profile *profile, const Match *match, Verdict *out) {
-  Verifier v = {.binary = binary, .profile = profile, .match = match};
-  v.uses = new_array(FunctionUse, binary->functions.entries.count);
+static bool compare_trees(Profile *profile, const Match *match, Verdict *out) {
+  Verifier v = {.catalog = &match->catalog, .profile = profile, .match = match};
+  v.uses = new_array(FunctionUse, v.catalog->functions.count);
   v.reached = new_array(bool, profile->nodes.count);
   v.base_of = new_array(NodeId, profile->nodes.count);
   uint64_t *entries = profile_entries(profile);
@@ -242,7 +238,7 @@ static bool compare_trees(const Binary *binary, Profile *profile, const Match *m
   if (ok)
     survey_functions(&v);
   // Optimisation can take an inlinee's probes and leave its code, or the reverse, so either is proof.
-  ok = ok && walk_trees(&v, &binary->subprograms.frames) && walk_trees(&v, &binary->probes.frames);
+  ok = ok && walk_trees(&v, &v.catalog->dwarf_frames) && walk_trees(&v, &v.catalog->probe_frames);
   if (ok)
     find_bases(&v, &order);
   ok = ok && judge_marks(&v, &order, entries, out);
@@ -258,15 +254,16 @@ static bool compare_trees(const Binary *binary, Profile *profile, const Match *m
   return ok;
 }
 
-static bool has_first_lines(const Subprograms *subprograms) {
-  for (size_t i = 0; i < subprograms->list.count; i++)
-    if (subprograms->list.items[i].origin.first_line)
+static bool has_first_lines(const Catalog *catalog) {
+  for (size_t i = 0; i < catalog->copies.count; i++)
+    if (catalog->copies.items[i].subprogram->origin->first_line)
       return true;
   return false;
 }
 
 // Without these checks, every mark would look refused.
-static bool check_evidence(const Binary *binary, const Profile *profile, Error *error) {
+static bool check_evidence(const Catalog *catalog, const Profile *profile, Error *error) {
+  const Binary *binary = catalog->binaries.items[0];
   const char *path = binary->file.path;
   if (profile->probe_based)
     return binary->has_probes ||
@@ -274,7 +271,7 @@ static bool check_evidence(const Binary *binary, const Profile *profile, Error *
                 path);
   if (binary->has_probes)
     return fail(error, "%s: the binary has probes, but the profile is line-based", path);
-  return has_first_lines(&binary->subprograms) ||
+  return has_first_lines(catalog) ||
          fail(error,
               "%s: the binary lacks the DWARF that shows what was inlined; build it with -g, or with "
               "-gline-tables-only -fdebug-info-for-profiling, and keep its debug files",
@@ -283,10 +280,10 @@ static bool check_evidence(const Binary *binary, const Profile *profile, Error *
 
 bool verify_marks(Binary *binary, Profile *profile, Verdict *out, Error *error) {
   *out = (Verdict){0};
-  Match match = {0};
-  bool ok = check_evidence(binary, profile, error) && match_build(&match, binary, profile, true, error) &&
-            match_check(&match, binary, profile, error) &&
-            (compare_trees(binary, profile, &match, out) || fail_memory(error));
+  Match match;
+  bool ok = match_build(&match, (Binaries){&binary, 1}, profile, true, error) &&
+            check_evidence(&match.catalog, profile, error) && match_check(&match, profile, error) &&
+            (compare_trees(profile, &match, out) || fail_memory(error));
   match_free(&match);
   return ok;
 }

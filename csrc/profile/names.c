@@ -1,23 +1,10 @@
 #include "profile/names.h"
 
 #include <inttypes.h>
-#include <md5.h>
 #include <stdio.h>
 
 // No symbol is all digits, and only one GUID in 10^10 is shorter than this.
 enum { FEWEST_GUID_DIGITS = 10, MOST_GUID_DIGITS = 20 };
-
-uint64_t guid_of(const char *text, size_t length) {
-  MD5_CTX context;
-  uint8_t digest[MD5_DIGEST_LENGTH];
-  MD5Init(&context);
-  MD5Update(&context, (const uint8_t *)text, length);
-  MD5Final(digest, &context);
-  uint64_t guid = 0;
-  for (int i = 7; i >= 0; i--)
-    guid = guid << 8 | digest[i];
-  return guid;
-}
 
 static bool spells_guid(const char *text, size_t length, uint64_t *guid) {
   if (length < FEWEST_GUID_DIGITS || length > MOST_GUID_DIGITS || text[0] == '0')

@@ -25,8 +25,6 @@ typedef struct {
   Arena arena;
 } Names;
 
-uint64_t guid_of(const char *text, size_t length);
-
 // These return NO_NAME when memory runs out. Text of 10 to 20 digits is taken as the GUID that it spells, since
 // that is how MD5 profiles print. The caller keeps text within MAX_NAME_BYTES and free of NUL bytes.
 NameId names_intern(Names *names, const char *text, size_t length);

@@ -2,42 +2,44 @@
 #include <assert.h>
 
 #include "binary/probes.h"
+#include "binary/symbols.h"
 
-static void check_descriptors(const Functions *functions, const uint8_t *data, size_t size) {
-  for (FunctionId id = 1; id < functions->entries.count; id++) {
-    const Function *function = function_at(functions, id);
-    assert(functions_find(functions, function->guid) == id);
-    if (!function->text)
-      continue;
-    assert((const uint8_t *)function->text >= data &&
-           (const uint8_t *)function->text + function->length <= data + size);
-    assert(plain_name_length(function->text, function->length) <= function->length);
+static void check_descriptors(const Probes *probes, const uint8_t *data, size_t size) {
+  for (size_t i = 0; i < probes->descriptors.count; i++) {
+    const ProbeDescriptor *descriptor = &probes->descriptors.items[i];
+    const uint8_t *name = (const uint8_t *)descriptor->name;
+    assert(probes_descriptor(probes, descriptor->guid) == descriptor);
+    assert(name >= data && name + descriptor->length <= data + size);
+    assert(plain_name_length(descriptor->name, descriptor->length) <= descriptor->length);
   }
 }
 
-static void check_trees(const Probes *probes, const Functions *functions) {
-  const Frame *frames = probes->frames.items;
-  for (FrameId id = 1; id < probes->frames.count; id++) {
-    assert(frames[id].function && frames[id].function < functions->entries.count);
-    assert(frames[id].parent < id && id < frames[id].end && frames[id].end <= probes->frames.count);
-    assert(!frames[id].parent || frames[id].end <= frames[frames[id].parent].end);
+static void check_trees(const ProbeTrees *trees) {
+  const ProbeFrame *frames = trees->frames.items;
+  for (uint32_t id = 0; id < trees->frames.count; id++) {
+    assert(frames[id].parent <= id && id < frames[id].end && frames[id].end <= trees->frames.count);
+    assert(frames[id].end <= frames[frames[id].parent].end);
   }
-  for (size_t i = 0; i < probes->calls.count; i++) {
-    FrameId frame = probes->calls.items[i].frame;
-    assert(frames[frame].first_call <= i && i - frames[frame].first_call < frames[frame].probe_count);
+  for (size_t i = 0; i < trees->probes.count; i++) {
+    const ProbeFrame *frame = &frames[trees->probes.items[i].frame];
+    assert(frame->first_probe <= i && i - frame->first_probe < frame->probe_count);
   }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   ProbeSection section = {"input", data, size, size % 2 != 0};
-  Functions functions = {0};
   Probes probes = {0};
+  ProbeTrees trees = {0};
   Error error;
-  if (probes_read_descriptors(section, &functions, &error))
-    check_descriptors(&functions, data, size);
-  if (probes_read_trees(section, &functions, &probes, &error))
-    check_trees(&probes, &functions);
+  if (probes_read_descriptors(&probes, section, &error))
+    check_descriptors(&probes, data, size);
+  (void)probes_read_records(&probes, section, &error);
+  for (size_t i = 0; i < probes.records.count; i++) {
+    bool decoded = probes_decode(&probes, &probes.records.items[i], &trees);
+    assert(decoded);
+  }
+  check_trees(&trees);
+  probe_trees_free(&trees);
   probes_free(&probes);
-  functions_free(&functions);
   return 0;
 }

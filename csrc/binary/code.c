@@ -1,0 +1,145 @@
+#include "binary/code.h"
+
+#include "base/number.h"
+
+static bool add_section(Code *code, uint64_t start, SectionBytes bytes, const Symbols *symbols) {
+  uint64_t end = count_sum(start, bytes.size);
+  size_t first = code->stretches.count;
+  size_t i = start ? vec_count_up_to(&symbols->list, address, start - 1) : 0;
+  for (; i < symbols->list.count && symbols->list.items[i].address < end; i++) {
+    const Symbol *symbol = &symbols->list.items[i];
+    Stretch *last = code->stretches.count > first ? &vec_last(&code->stretches) : NULL;
+    if (!symbol->is_defined || (last && last->start == symbol->address))
+      continue;
+    if (last)
+      last->end = symbol->address;
+    size_t skipped = symbol->address - start;
+    if (!vec_push(&code->stretches,
+                  (Stretch){symbol->address, end, {bytes.start + skipped, bytes.size - skipped}, NULL}))
+      return false;
+  }
+  return true;
+}
+
+static int compare_stretches(const void *left, const void *right) {
+  return COMPARE(((const Stretch *)left)->start, ((const Stretch *)right)->start);
+}
+
+bool code_index(Code *code, const ElfFile *file, const Symbols *symbols, Error *error) {
+  code->decode = file->big_endian ? NULL : instruction_decoder_for(file->machine);
+  const Elf_Scn *stubs = elf_file_section(file, ".plt", NULL);
+  for (Elf_Scn *section = NULL; code->decode && (section = elf_nextscn(file->elf, section));) {
+    GElf_Shdr header;
+    if (section == stubs || !gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
+        !(header.sh_flags & SHF_EXECINSTR))
+      continue;
+    SectionBytes bytes;
+    if (!elf_file_bytes(file, section, &bytes, error))
+      return false;
+    if (!add_section(code, header.sh_addr, bytes, symbols))
+      return fail_memory(error);
+  }
+  vec_sort(&code->stretches, compare_stretches);
+  return true;
+}
+
+void code_free(Code *code) {
+  for (size_t i = 0; i < code->stretches.count; i++)
+    free(code->stretches.items[i].decoded);
+  vec_free(&code->stretches);
+}
+
+static Instructions *decode_stretch(const Code *code, const Stretch *stretch) {
+  VEC(Instruction) found = {0};
+  size_t unknown_bytes = 0;
+  bool ok = true;
+  for (size_t at = 0; ok && at < stretch->end - stretch->start;) {
+    Instruction instruction = {.address = stretch->start + at};
+    bool is_known = code->decode(stretch->bytes.start + at, stretch->bytes.size - at, &instruction);
+    ok = !is_known || vec_push(&found, instruction);
+    unknown_bytes += !is_known;
+    at += is_known ? instruction.size : 1;
+  }
+  Instructions *out = ok ? malloc(sizeof *out + found.count * sizeof *found.items) : NULL;
+  if (out)
+    *out = (Instructions){found.count, unknown_bytes};
+  if (out && found.count)
+    memcpy(out->items, found.items, found.count * sizeof *found.items);
+  vec_free(&found);
+  return out;
+}
+
+// Two threads may decode one stretch at once. The first to finish is kept, so neither has to wait.
+static const Instructions *instructions_of(Code *code, size_t index) {
+  static const Instructions NONE = {0};
+  Stretch *stretch = &code->stretches.items[index];
+  Instructions *known = atomic_load(&stretch->decoded);
+  if (known)
+    return known;
+  Instructions *ours = decode_stretch(code, stretch);
+  if (!ours) {
+    code->out_of_memory = true;
+    return &NONE;
+  }
+  if (atomic_compare_exchange_strong(&stretch->decoded, &known, ours))
+    return ours;
+  free(ours);
+  return known;
+}
+
+bool code_covers(const Code *code, uint64_t address) {
+  size_t begun = vec_count_up_to(&code->stretches, start, address);
+  return begun && address < code->stretches.items[begun - 1].end;
+}
+
+// Looks in the stretches from `first` on.
+static bool seek_from(Code *code, size_t first, uint64_t address, CodeCursor *out) {
+  for (size_t i = first; i < code->stretches.count; i++) {
+    const Instructions *instructions = instructions_of(code, i);
+    size_t before = address ? vec_count_up_to(instructions, address, address - 1) : 0;
+    if (before < instructions->count) {
+      *out = (CodeCursor){code, i, instructions, &instructions->items[before]};
+      return true;
+    }
+  }
+  return false;
+}
+
+bool code_seek(Code *code, uint64_t address, CodeCursor *out) {
+  return seek_from(code, count_subtract(vec_count_up_to(&code->stretches, start, address), 1), address, out);
+}
+
+bool code_find(Code *code, uint64_t address, CodeCursor *out) {
+  return code_covers(code, address) && code_seek(code, address, out) && out->at->address == address;
+}
+
+bool code_next(CodeCursor *cursor) {
+  if (cursor->at + 1 == cursor->instructions->items + cursor->instructions->count)
+    return seek_from(cursor->code, cursor->stretch + 1, 0, cursor);
+  cursor->at++;
+  return true;
+}
+
+bool code_previous(CodeCursor *cursor) {
+  if (cursor->at > cursor->instructions->items) {
+    cursor->at--;
+    return true;
+  }
+  for (size_t i = cursor->stretch; i--;) {
+    const Instructions *instructions = instructions_of(cursor->code, i);
+    if (instructions->count) {
+      *cursor = (CodeCursor){cursor->code, i, instructions, &instructions->items[instructions->count - 1]};
+      return true;
+    }
+  }
+  return false;
+}
+
+size_t code_unknown_bytes(const Code *code) {
+  size_t sum = 0;
+  for (size_t i = 0; i < code->stretches.count; i++) {
+    const Instructions *instructions = code->stretches.items[i].decoded;
+    sum += instructions ? instructions->unknown_bytes : 0;
+  }
+  return sum;
+}

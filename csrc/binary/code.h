@@ -1,0 +1,55 @@
+// The instructions of an x86-64 or AArch64 binary. The stretch from one symbol to the next is decoded when it is first
+// reached, by any thread.
+#ifndef PREINLINE_BINARY_CODE_H
+#define PREINLINE_BINARY_CODE_H
+
+#include <stdatomic.h>
+
+#include "binary/instruction.h"
+#include "binary/symbols.h"
+
+typedef struct {
+  size_t count;
+  size_t unknown_bytes; // Those that did not decode.
+  Instruction items[];
+} Instructions;
+
+typedef struct {
+  uint64_t start, end;
+  SectionBytes bytes; // From `start` to the end of the section.
+  _Atomic(Instructions *) decoded;
+} Stretch;
+
+// A zeroed one is empty.
+typedef struct {
+  VEC(Stretch) stretches; // By address. The PLT is left out: its stubs count as the code that they lead to.
+  InstructionDecoder *decode;
+  atomic_bool out_of_memory; // Some stretch then looked empty. Check it before trusting a result.
+} Code;
+
+// A place among all the instructions.
+typedef struct {
+  Code *code;
+  size_t stretch;
+  const Instructions *instructions;
+  const Instruction *at;
+} CodeCursor;
+
+// Leaves `decode` NULL for a processor whose instructions are not known.
+bool code_index(Code *code, const ElfFile *file, const Symbols *symbols, Error *error);
+void code_free(Code *code);
+
+// Whether the address lies in a stretch, if not at the start of an instruction.
+bool code_covers(const Code *code, uint64_t address);
+// Goes to the first instruction at or after the address.
+bool code_seek(Code *code, uint64_t address, CodeCursor *out);
+// Goes to the instruction that starts at the address.
+bool code_find(Code *code, uint64_t address, CodeCursor *out);
+// Both cross from one stretch to the next, and fail at the ends of the code.
+bool code_next(CodeCursor *cursor);
+bool code_previous(CodeCursor *cursor);
+
+// Of the stretches decoded so far.
+size_t code_unknown_bytes(const Code *code);
+
+#endif

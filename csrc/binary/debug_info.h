@@ -1,0 +1,49 @@
+// A binary's DWARF, by address. A unit's functions, a function's inlinees and a unit's lines are each decoded when
+// first asked for, under a lock, and never change after that.
+#ifndef PREINLINE_BINARY_DEBUG_INFO_H
+#define PREINLINE_BINARY_DEBUG_INFO_H
+
+#include <pthread.h>
+
+#include "binary/lines.h"
+#include "binary/subprograms.h"
+
+enum { NO_UNIT = UINT32_MAX };
+
+typedef struct {
+  Dwarf_Die top;      // Holds the functions.
+  Dwarf_Die skeleton; // Holds the addresses and the line table; the same entry unless the DWARF is split.
+  Subprograms subprograms;
+  LineTable lines;
+  bool has_subprograms, has_lines; // They have been decoded.
+} Unit;
+
+// A zeroed one is empty.
+typedef struct {
+  Dwarf *dwarf;
+  const ElfFile *file;
+  VEC(Unit) units;
+  AddressRanges unit_ranges;
+  bool is_small; // Listing every unit costs next to nothing, and has been done.
+  SubprogramReader reader;
+  pthread_mutex_t lock;
+} DebugInfo;
+
+// Adds notes about the parts of the DWARF that are in missing files. `file` must outlive `info`.
+bool debug_info_open(DebugInfo *info, const ElfFile *file, Notes *notes, Error *error);
+void debug_info_close(DebugInfo *info);
+
+// The first unit that claims the address, as in LLVM.
+uint32_t debug_info_unit_at(const DebugInfo *info, uint64_t address);
+
+// A flag for each unit, which the caller frees. Of small DWARF all are set, and of large DWARF none.
+bool *debug_info_new_selection(const DebugInfo *info);
+// Sets the flag of every unit that claims the address.
+void debug_info_select(const DebugInfo *info, uint64_t address, bool *selection);
+
+// These return NULL after a failure.
+const Subprograms *debug_info_subprograms(DebugInfo *info, uint32_t unit, Error *error);
+const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram, Error *error);
+const LineTable *debug_info_lines(DebugInfo *info, uint32_t unit, Error *error);
+
+#endif

@@ -1,0 +1,27 @@
+// One unit's line table. libdw's will not do: it keeps 24 bits of a discriminator, and mixes up the rows of
+// sequences that overlap, as those of folded functions do.
+#ifndef PREINLINE_BINARY_LINES_H
+#define PREINLINE_BINARY_LINES_H
+
+#include "binary/elf_file.h"
+#include "binary/ranges.h"
+
+typedef struct {
+  uint64_t address;
+  uint32_t line, discriminator;
+} LineRow;
+
+// A zeroed table is empty.
+typedef struct {
+  VEC(LineRow) rows;
+  VEC(size_t) first_rows;  // Of each sequence, and then the number of rows.
+  AddressRanges sequences; // Owned by positions in `first_rows`.
+} LineTable;
+
+// Reads the table at an offset of .debug_line, which must be inflated. Leaves it empty after a failure.
+bool line_table_read(LineTable *table, const ElfFile *file, uint64_t offset, Error *error);
+// Line 0 if no row covers the address.
+LineRow line_table_find(const LineTable *table, uint64_t address);
+void line_table_free(LineTable *table);
+
+#endif

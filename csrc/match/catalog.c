@@ -1,0 +1,232 @@
+#include "match/catalog.h"
+
+#include "base/number.h"
+#include "profile/names.h"
+
+FunctionId catalog_find(const Catalog *catalog, uint64_t guid) {
+  for (IndexProbe probe = index_probe(&catalog->by_guid, hash_pair(guid, 0)); index_next(&probe);)
+    if (function_at(catalog, probe.id)->guid == guid)
+      return probe.id;
+  return NO_FUNCTION;
+}
+
+// NO_FUNCTION when memory runs out. `text` may be NULL.
+static FunctionId add_function(Catalog *catalog, uint64_t guid, const char *text, size_t length) {
+  FunctionId id = catalog_find(catalog, guid);
+  if (!id) {
+    id = (FunctionId)catalog->functions.count;
+    if (!vec_push(&catalog->functions, (Function){.guid = guid}) ||
+        !index_add(&catalog->by_guid, hash_pair(guid, 0), id))
+      return NO_FUNCTION;
+  }
+  if (text && length <= MAX_NAME_BYTES) {
+    function_at(catalog, id)->text = text;
+    function_at(catalog, id)->length = (uint32_t)length;
+  }
+  return id;
+}
+
+static bool add_descriptor(Catalog *catalog, const ProbeDescriptor *descriptor) {
+  FunctionId id = add_function(catalog, descriptor->guid, descriptor->name, descriptor->length);
+  if (!id)
+    return false;
+  Function *function = function_at(catalog, id);
+  if (!function->has_descriptor)
+    function->checksum = descriptor->checksum;
+  function->has_several_checksums |= descriptor->has_several_checksums || function->checksum != descriptor->checksum;
+  function->has_descriptor = true;
+  return true;
+}
+
+// A symbol version may follow the name.
+static size_t plain_length_of(const Symbol *symbol) {
+  return plain_name_length(symbol->name, strcspn(symbol->name, "@"));
+}
+
+static bool add_symbol(Catalog *catalog, const Symbol *symbol) {
+  size_t plain = plain_length_of(symbol);
+  FunctionId id = add_function(catalog, guid_of(symbol->name, plain), symbol->name, plain);
+  if (!id)
+    return false;
+
+  Function *function = function_at(catalog, id);
+  if (!symbol->is_defined) {
+    function->is_imported = true;
+    return true;
+  }
+  const char *suffix = symbol->name + plain;
+  function->has_symbol = true;
+  if (strstr(suffix, ".cold") || strstr(suffix, "part.")) {
+    function->fragment_bytes = count_sum(function->fragment_bytes, symbol->size);
+    return true;
+  }
+  function->symbol_bytes = count_max(function->symbol_bytes, symbol->size);
+  function->is_weak |= symbol->is_weak;
+  // ThinLTO makes static functions global under a `.llvm.` name.
+  function->is_local |= (symbol->is_static && *suffix != '.') || strstr(suffix, ".llvm.");
+  return true;
+}
+
+bool catalog_open(Catalog *catalog, Binaries binaries) {
+  *catalog = (Catalog){.binaries = binaries};
+  bool ok = vec_push(&catalog->functions, (Function){0}) && vec_push(&catalog->dwarf_frames, (Frame){0}) &&
+            vec_push(&catalog->probe_frames, (Frame){0});
+  for (size_t b = 0; b < binaries.count; b++) {
+    const Binary *binary = binaries.items[b];
+    for (size_t i = 0; ok && i < binary->probes.descriptors.count; i++)
+      ok = add_descriptor(catalog, &binary->probes.descriptors.items[i]);
+    for (size_t i = 0; ok && i < binary->symbols.list.count; i++)
+      ok = !binary->symbols.list.items[i].is_function || add_symbol(catalog, &binary->symbols.list.items[i]);
+  }
+  return ok;
+}
+
+// Leaves `out` at NO_FUNCTION if the origin has no name.
+static bool add_origin(Catalog *catalog, const Origin *origin, FunctionId *out) {
+  *out = origin->name ? add_function(catalog, origin->plain_guid, origin->name, origin->plain_length) : NO_FUNCTION;
+  if (*out)
+    function_at(catalog, *out)->is_local |= origin->is_static;
+  return *out || !origin->name;
+}
+
+// LLVM gives an address to the first unit that claims it, and there to the last subprogram.
+static bool claim_address(Catalog *catalog, uint32_t index) {
+  Copy *added = &catalog->copies.items[index];
+  uint64_t hash = hash_pair(added->subprogram->start, added->binary);
+  for (IndexProbe probe = index_probe(&catalog->copies_by_start, hash); index_next(&probe);) {
+    Copy *leader = &catalog->copies.items[probe.id - 1];
+    if (leader->subprogram->start != added->subprogram->start || leader->binary != added->binary)
+      continue;
+    added->leader = probe.id - 1;
+    if (leader->unit == added->unit)
+      leader->owner = index;
+    return true;
+  }
+  added->leader = added->owner = index;
+  return index_add(&catalog->copies_by_start, hash, index + 1);
+}
+
+static bool add_unit(Catalog *catalog, uint32_t binary, uint32_t unit, Error *error) {
+  const Subprograms *subprograms = debug_info_subprograms(&catalog->binaries.items[binary]->debug_info, unit, error);
+  for (size_t i = 0; subprograms && i < subprograms->list.count; i++) {
+    Copy copy = {.subprogram = &subprograms->list.items[i], .binary = binary, .unit = unit};
+    if (!add_origin(catalog, copy.subprogram->origin, &copy.function))
+      return fail_memory(error);
+    function_at(catalog, copy.function)->has_subprogram = true;
+    if (copy.subprogram->start &&
+        (!vec_push(&catalog->copies, copy) || !claim_address(catalog, (uint32_t)catalog->copies.count - 1)))
+      return fail_memory(error);
+  }
+  return subprograms != NULL;
+}
+
+static void select_wanted_units(const Catalog *catalog, const Binary *binary, bool *selection) {
+  for (size_t i = 0; i < binary->symbols.list.count; i++) {
+    const Symbol *symbol = &binary->symbols.list.items[i];
+    if (function_at(catalog, catalog_find(catalog, guid_of(symbol->name, plain_length_of(symbol))))->is_wanted)
+      debug_info_select(&binary->debug_info, symbol->address, selection);
+  }
+}
+
+bool catalog_add_copies(Catalog *catalog, bool all, Error *error) {
+  bool ok = true;
+  for (uint32_t b = 0; ok && b < catalog->binaries.count; b++) {
+    const Binary *binary = catalog->binaries.items[b];
+    bool *selection = debug_info_new_selection(&binary->debug_info);
+    ok = selection || fail_memory(error);
+    if (ok && !all && binary->has_dwarf && !binary->debug_info.is_small)
+      select_wanted_units(catalog, binary, selection);
+    for (uint32_t unit = 0; ok && unit < binary->debug_info.units.count; unit++) {
+      if (all || selection[unit])
+        ok = add_unit(catalog, b, unit, error);
+      else
+        catalog->lacks_units = true;
+    }
+    free(selection);
+  }
+  return ok;
+}
+
+static bool add_dwarf_tree(Catalog *catalog, Copy *copy, Error *error) {
+  const InlineTree *tree = debug_info_tree(&catalog->binaries.items[copy->binary]->debug_info, copy->subprogram, error);
+  if (!tree)
+    return false;
+  FrameId top = copy->tree = (FrameId)catalog->dwarf_frames.count;
+  for (size_t i = 0; i < tree->frames.count; i++) {
+    const InlineFrame *inlined = &tree->frames.items[i];
+    Frame frame = {.parent = i ? top + inlined->parent : NO_FRAME, .end = top + inlined->end, .binary = copy->binary};
+    frame.line = inlined->line;
+    frame.discriminator = inlined->discriminator;
+    frame.bytes = inlined->bytes;
+    frame.module = inlined->origin->module;
+    uint32_t parent_module = tree->frames.items[inlined->parent].origin->module;
+    catalog->inlines_across_modules |= frame.module && parent_module && frame.module != parent_module;
+    if (!add_origin(catalog, inlined->origin, &frame.function) || !vec_push(&catalog->dwarf_frames, frame))
+      return fail_memory(error);
+  }
+  return true;
+}
+
+static bool add_probe_tree(Catalog *catalog, uint32_t binary, const ProbeTrees *decoded) {
+  FrameId top = (FrameId)catalog->probe_frames.count;
+  for (uint32_t i = 0; i < decoded->frames.count; i++) {
+    const ProbeFrame *record = &decoded->frames.items[i];
+    Frame frame = {.parent = i ? top + record->parent : NO_FRAME, .end = top + record->end, .binary = binary};
+    frame.function = add_function(catalog, record->guid, NULL, 0);
+    frame.line = record->site;
+    frame.probe_count = record->probe_count;
+    frame.first_call = (uint32_t)catalog->calls.count;
+    if (!frame.function || !vec_push(&catalog->probe_frames, frame))
+      return false;
+    if (!i)
+      function_at(catalog, frame.function)->probe_tree = top;
+    for (uint32_t p = 0; p < record->probe_count; p++) {
+      const Probe *probe = &decoded->probes.items[record->first_probe + p];
+      if (probe_is_call(probe) &&
+          !vec_push(&catalog->calls, (CallProbe){top + i, probe->index, probe->type == PROBE_INDIRECT_CALL}))
+        return false;
+    }
+  }
+  return true;
+}
+
+static bool add_probe_trees(Catalog *catalog, bool all) {
+  ProbeTrees decoded = {0};
+  bool ok = true;
+  for (uint32_t b = 0; b < catalog->binaries.count; b++) {
+    const Probes *probes = &catalog->binaries.items[b]->probes;
+    for (size_t i = 0; ok && i < probes->records.count; i++) {
+      const ProbeRecord *record = &probes->records.items[i];
+      decoded.frames.count = decoded.probes.count = 0;
+      if (all || function_at(catalog, catalog_find(catalog, record->guid))->is_wanted)
+        ok = probes_decode(probes, record, &decoded) && add_probe_tree(catalog, b, &decoded);
+    }
+  }
+  probe_trees_free(&decoded);
+  return ok;
+}
+
+bool catalog_add_trees(Catalog *catalog, bool all, Error *error) {
+  Copy *copies = catalog->copies.items;
+  for (size_t i = 0; i < catalog->copies.count; i++) {
+    if (!all && !function_at(catalog, copies[i].function)->is_wanted)
+      continue;
+    Copy *owner = &copies[copies[copies[i].leader].owner];
+    if (!owner->tree && !add_dwarf_tree(catalog, owner, error))
+      return false;
+    if (!vec_push(&catalog->trees, owner->tree))
+      return fail_memory(error);
+  }
+  return add_probe_trees(catalog, all) || fail_memory(error);
+}
+
+void catalog_free(Catalog *catalog) {
+  vec_free(&catalog->functions);
+  vec_free(&catalog->copies);
+  vec_free(&catalog->dwarf_frames);
+  vec_free(&catalog->probe_frames);
+  vec_free(&catalog->trees);
+  vec_free(&catalog->calls);
+  index_free(&catalog->by_guid);
+  index_free(&catalog->copies_by_start);
+}
