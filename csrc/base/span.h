@@ -11,8 +11,13 @@ typedef struct {
 } Span;
 
 static inline size_t span_length(Span span) { return (size_t)(span.end - span.at); }
+static inline Span span_of(const char *text) { return (Span){text, text + strlen(text)}; }
 static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+static inline bool span_equals(Span a, Span b) {
+  return span_length(a) == span_length(b) && memcmp(a.at, b.at, span_length(a)) == 0;
+}
 
 static inline bool span_starts_with(Span span, const char *prefix) {
   return span_length(span) >= strlen(prefix) && memcmp(span.at, prefix, strlen(prefix)) == 0;

@@ -65,15 +65,7 @@ typedef struct {
   VEC(Probe) probes; // In the order of the section.
 } ProbeTrees;
 
-// In a build with probes, DWARF's discriminator of a call holds the index of its probe.
-static inline uint32_t probe_index_in(uint32_t discriminator) {
-  bool has_base_discriminator = discriminator & 1U << 28;
-  return discriminator >> 3 & (has_base_discriminator ? 0x1fff : 0xffff);
-}
-
-static inline bool probe_is_call(const Probe *probe) {
-  return probe->type == PROBE_INDIRECT_CALL || probe->type == PROBE_DIRECT_CALL;
-}
+static inline bool probe_type_is_call(ProbeType type) { return type == PROBE_INDIRECT_CALL || type == PROBE_DIRECT_CALL; }
 
 // Descriptors come first.
 bool probes_read_descriptors(Probes *probes, ProbeSection section, Error *error);

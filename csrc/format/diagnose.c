@@ -7,6 +7,7 @@
 #define COMPRESSED(tool) "this file is compressed with " tool "; decompress it first"
 #define WIDE_TEXT(encoding) "this is " encoding " text; save it as UTF-8"
 #define GCOV_VERSION(number) "gcov version " number " is not supported; only *704 is, as in LLVM"
+#define RECORDING "this is a perf.data recording; turn it into a profile with `preinline generate`"
 #define INSTRUMENTATION "this is an instrumentation profile, not a sample profile"
 
 static const struct {
@@ -23,8 +24,8 @@ static const struct {
     SIGNATURE("\0\0\xfe\xff", WIDE_TEXT("UTF-32")),
     SIGNATURE("\xff\xfe", WIDE_TEXT("UTF-16")),
     SIGNATURE("\xfe\xff", WIDE_TEXT("UTF-16")),
-    SIGNATURE("PERFILE2", "this is a perf.data recording; turn it into a sample profile with llvm-profgen"),
-    SIGNATURE("2ELIFREP", "this is a perf.data recording; turn it into a sample profile with llvm-profgen"),
+    SIGNATURE("PERFILE2", RECORDING),
+    SIGNATURE("2ELIFREP", RECORDING),
     SIGNATURE("adcg\1\0\0\0", GCOV_VERSION("1")),
     SIGNATURE("adcg\2\0\0\0", GCOV_VERSION("2")),
     SIGNATURE("adcg\3\0\0\0", GCOV_VERSION("3")),

@@ -91,9 +91,8 @@ bool engine_offer(Engine *engine, Calls *out);
 // `fate` is FATE_INLINED, FATE_DUPLICATED or FATE_DECLINED, and the call one that this turn offered.
 bool engine_decide(Engine *engine, const Call *call, Fate fate);
 
-// Completes the outcome, and leaves the profile in `layout` without the functions whose names start with one of
-// `ambiguous`, a list that ends with NULL.
-bool engine_finish(Engine *engine, Layout layout, const char *const ambiguous[]);
+// Completes the outcome, and leaves the profile in `layout`, without the functions whose names are ambiguous.
+bool engine_finish(Engine *engine, Layout layout);
 
 // What became of a node of the input. `*decided` is the node that was decided in its place, or itself.
 Fate engine_fate(const Engine *engine, NodeId id, NodeId *decided);

@@ -1,8 +1,7 @@
 // What follows the last decision: tidying the trie, accounting for every sample, and the output's layout.
 #include "inline/engine.h"
 
-#include <inttypes.h>
-
+#include "profile/ambiguous.h"
 #include "profile/layout.h"
 #include "profile/trie.h"
 
@@ -30,76 +29,17 @@ static bool remove_idle_bridges(Engine *engine) {
   return ok;
 }
 
-// Returns a flag for each name. The caller frees it.
-static bool *find_ambiguous(const Profile *profile, const char *const prefixes[]) {
-  bool *ambiguous = new_array(bool, names_limit(&profile->names));
-  for (NameId name = 1; ambiguous && name < names_limit(&profile->names); name++)
-    for (size_t i = 0; prefixes[i]; i++)
-      ambiguous[name] |= strncmp(names_get(&profile->names, name)->text, prefixes[i], strlen(prefixes[i])) == 0;
-  return ambiguous;
-}
-
-// An inlinee takes its subtree with it. They are counted here, before nesting moves call counts.
-static bool account_for_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, uint64_t *all_samples,
-                                  uint64_t *all_heads) {
-  typedef struct {
-    uint64_t samples, heads;
-    bool listed;
-  } Loss;
-  Loss *losses = new_array(Loss, names_limit(&profile->names));
-  NameIds names = {0};
-  bool ok = losses != NULL;
-  for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
-    const Node *node = node_at(profile, id);
-    bool goes = ambiguous[node->name] && node_has_record(node), whole = goes && layout == LAYOUT_NESTED;
-    if (goes) {
-      Loss *loss = &losses[node->name];
-      ok = loss->listed || vec_push(&names, node->name);
-      *loss = (Loss){count_sum(loss->samples, whole ? subtree_sample_sum(profile, id) : body_sum(&node->body)),
-                     count_sum(loss->heads, whole ? subtree_head_sum(profile, id) : node->head), true};
-    }
-    id = whole ? trie_skip(profile, id, ROOT) : trie_next(profile, id, ROOT);
-  }
-  names_sort(&profile->names, &names);
-  for (size_t i = 0; ok && i < names.count; i++) {
-    Loss loss = losses[names.items[i]];
-    *all_samples = count_sum(*all_samples, loss.samples);
-    *all_heads = count_sum(*all_heads, loss.heads);
-    ok = notes_add(&profile->notes,
-                   "dropped the %" PRIu64 " samples (head count %" PRIu64
-                   ") of %s, since that name stands for many functions",
-                   loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
-  }
-  free(losses);
-  vec_free(&names);
-  return ok;
-}
-
-// As in llvm-profgen, the callers' totals stay as they are.
-static void remove_ambiguous(Profile *profile, const bool *ambiguous) {
-  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
-    Node *node = node_at(profile, id);
-    if (!node_has_record(node) || !ambiguous[node->name])
-      continue;
-    if (profile->layout == LAYOUT_NESTED)
-      trie_remove(profile, id);
-    else
-      node_clear_record(profile, node);
-  }
-}
-
 static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
   Outcome *outcome = &engine->outcome;
-  uint64_t samples = 0, heads = 0;
-  if (!account_for_ambiguous(profile, ambiguous, layout, &samples, &heads))
+  // They are counted here, before nesting moves call counts.
+  Drop drop = {0};
+  if (!ambiguous_account(profile, ambiguous, layout, &drop))
     return false;
-  profile->dropped_samples = count_sum(profile->dropped_samples, samples);
-  profile->dropped_heads = count_sum(profile->dropped_heads, heads);
   outcome->samples_dropped = profile->dropped_samples - engine->dropped_samples_before;
   outcome->heads_dropped = profile->dropped_heads - engine->dropped_heads_before;
-  outcome->samples_out = count_subtract(profile_sample_sum(profile) - samples, outcome->samples_restored);
-  outcome->heads_out = subtree_head_sum(profile, ROOT) - heads;
+  outcome->samples_out = count_subtract(profile_sample_sum(profile) - drop.samples, outcome->samples_restored);
+  outcome->heads_out = subtree_head_sum(profile, ROOT) - drop.heads;
   // Dropped records may hold restored counts, which were never part of the input.
   outcome->samples_dropped = count_min(outcome->samples_dropped, outcome->samples_in);
   for (NodeId id = ROOT + 1; id < engine->input_nodes; id++) {
@@ -116,7 +56,7 @@ static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout
   return true;
 }
 
-// What remove_ambiguous will leave of a subtree.
+// What ambiguous_remove will leave of a subtree.
 static uint64_t lasting_samples(const Profile *profile, NodeId top, const bool *ambiguous, Layout layout) {
   uint64_t samples = 0;
   for (NodeId id = top; id;) {
@@ -153,15 +93,15 @@ static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout
   return ok;
 }
 
-bool engine_finish(Engine *engine, Layout layout, const char *const ambiguous_prefixes[]) {
+bool engine_finish(Engine *engine, Layout layout) {
   Profile *profile = engine->profile;
   trie_prune(profile);
-  bool *ambiguous = find_ambiguous(profile, ambiguous_prefixes);
+  bool *ambiguous = ambiguous_find(profile);
   bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) &&
             copy_duplicates(engine, ambiguous, layout) &&
             (layout == LAYOUT_NESTED ? layout_nest(profile, false) : layout_unnest(profile));
   if (ok) {
-    remove_ambiguous(profile, ambiguous);
+    ambiguous_remove(profile, ambiguous);
     profile->preinlined = true;
     engine->outcome.contexts_out = profile_record_count(profile);
     if (!profile->summary_pinned) {

@@ -99,6 +99,8 @@ void bind_digest(lua_State *L);
 void bind_folder(lua_State *L);
 void bind_handles(lua_State *L);
 void bind_process(lua_State *L);
+void bind_input(lua_State *L);
+void bind_generator(lua_State *L);
 void bind_io(lua_State *L);
 void bind_object_symbols(lua_State *L);
 void bind_loader(lua_State *L);

@@ -4,8 +4,6 @@
 #include "lua/binary.h"
 #include "profile/layout.h"
 
-enum { MOST_AMBIGUOUS_PREFIXES = 16 };
-
 // The engine is at index 1.
 static EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
@@ -219,14 +217,11 @@ static int l_decide(lua_State *L) {
   return box->size < luaL_checknumber(L, 4) ? push_next_step(L, box) : 0;
 }
 
-// engine:finish(nested, prefix...)
+// engine:finish(nested)
 static int l_finish(lua_State *L) {
-  const char *prefixes[MOST_AMBIGUOUS_PREFIXES + 1] = {0};
-  for (int i = 0; i < MOST_AMBIGUOUS_PREFIXES && i + 3 <= lua_gettop(L); i++)
-    prefixes[i] = luaL_checkstring(L, i + 3);
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   forget_places(box->owner);
-  check_memory(L, engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS, prefixes));
+  check_memory(L, engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS));
   box->stage = STAGE_FINISHED;
   box->owner->busy = false;
   return 0;

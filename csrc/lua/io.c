@@ -1,6 +1,6 @@
 // Reading and writing: profiles, and any other output that must be whole or absent.
 #include "format/format.h"
-#include "lua/binding.h"
+#include "lua/input.h"
 #include "profile/layout.h"
 
 #define OUTPUT_TYPE "preinline.Output"
@@ -45,7 +45,7 @@ static bool intern_functions(lua_State *L, int list, Names *names) {
   return true;
 }
 
-// The options are argument 2. With a path, `input` is opened and closed here.
+// The options are argument 2. It reads the path if there is one, else argument 1 if that is an input, else `input`.
 static int read_profile(lua_State *L, const char *path, Input input) {
   static const char *const PASSES[] = {"last", "base", "pass1", "pass2", "pass3", NULL};
   ReadOptions options = {.fs_discriminators = option_flag(L, 2, "fs_discriminators", false)};
@@ -54,6 +54,9 @@ static int read_profile(lua_State *L, const char *path, Input input) {
   int list = lua_gettop(L);
   ProfileBox *box = push_profile_box(L);
   options.progress = current_progress(L);
+
+  if (luaL_testudata(L, 1, INPUT_TYPE))
+    input = take_input(L, 1);
 
   Error error;
   Names functions = {0};
@@ -69,13 +72,13 @@ static int read_profile(lua_State *L, const char *path, Input input) {
   return 1;
 }
 
-// preinline.read(path, options?) -> profile | nil, message
+// preinline.read(path | input, options?) -> profile | nil, message
 static int l_read(lua_State *L) {
   static const char *const KNOWN[] = {"functions", "fs_discriminators", "fs_pass", NULL};
-  const char *path = check_text(L, 1);
+  const char *path = luaL_testudata(L, 1, INPUT_TYPE) ? NULL : check_text(L, 1);
   lua_settop(L, 2);
   check_options(L, 2, KNOWN);
-  return read_profile(L, path, input_of_bytes(path, "", 0));
+  return read_profile(L, path, input_of_bytes("", "", 0));
 }
 
 // preinline.parse(bytes, options?) -> profile | nil, message

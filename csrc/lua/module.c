@@ -6,6 +6,8 @@ int luaopen_preinline_core(lua_State *L) {
   lua_newtable(L);
   bind_handles(L);
   bind_process(L);
+  bind_input(L);
+  bind_generator(L);
   bind_io(L);
   bind_folder(L);
   bind_whole(L);

@@ -182,7 +182,7 @@ static bool add_probe_tree(Catalog *catalog, uint32_t binary, const ProbeTrees *
       function_at(catalog, frame.function)->probe_tree = top;
     for (uint32_t p = 0; p < record->probe_count; p++) {
       const Probe *probe = &decoded->probes.items[record->first_probe + p];
-      if (probe_is_call(probe) &&
+      if (probe_type_is_call(probe->type) &&
           !vec_push(&catalog->calls, (CallProbe){top + i, probe->index, probe->type == PROBE_INDIRECT_CALL}))
         return false;
     }

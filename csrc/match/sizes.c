@@ -3,6 +3,7 @@
 #include "match/sizes.h"
 
 #include "match/match.h"
+#include "binary/discriminator.h"
 #include "profile/order.h"
 
 typedef uint32_t PlaceId;

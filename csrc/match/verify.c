@@ -1,6 +1,7 @@
 #include "match/verify.h"
 
 #include "match/match.h"
+#include "binary/discriminator.h"
 #include "profile/layout.h"
 #include "profile/order.h"
 #include "profile/trie.h"
@@ -35,12 +36,7 @@ typedef struct {
 
 // DWARF packs other numbers above the base discriminator, which is all that a profile's sites hold.
 static uint32_t base_discriminator(const Profile *profile, uint32_t packed) {
-  if (profile->fs_discriminators)
-    return packed & FS_BASE_DISCRIMINATOR_MASK;
-  if (packed & 1)
-    return 0;
-  uint32_t low_bits = packed >> 1 & 0x1f;
-  return packed & 0x40 ? (packed >> 2 & 0xfe0) | low_bits : low_bits;
+  return profile->fs_discriminators ? packed & FS_BASE_DISCRIMINATOR_MASK : discriminator_first_part(packed);
 }
 
 static FunctionId function_of(const Verifier *v, NodeId id) {

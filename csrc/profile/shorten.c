@@ -1,16 +1,9 @@
 #include "profile/shorten.h"
 
+#include "profile/callers.h"
 #include "profile/layout.h"
 #include "profile/order.h"
 #include "profile/trie.h"
-
-// A function and the site at which it calls the next frame.
-typedef struct {
-  Site site;
-  NameId name;
-} Caller;
-
-typedef VEC(Caller) Callers;
 
 typedef struct {
   size_t frames; // 0 to compress recursion instead.
@@ -30,46 +23,12 @@ typedef struct {
   VEC(Move) moves;
 } Plan;
 
-static bool same_caller(Caller a, Caller b) { return a.site == b.site && a.name == b.name; }
-
-// A repeat is `length` frames in a row that each equal the frame `length` later. It covers a multiple of `length`,
-// so only those need a look, and all lengths together take n log n steps.
-static bool has_repeat(const Callers *callers, size_t length) {
-  const Caller *frames = callers->items;
-  for (size_t anchor = 0; anchor + length < callers->count; anchor += length) {
-    size_t low = anchor, high = anchor;
-    while (high - low < length && high + length < callers->count && same_caller(frames[high], frames[high + length]))
-      high++;
-    while (high > anchor && high - low < length && low && same_caller(frames[low - 1], frames[low - 1 + length]))
-      low--;
-    if (high - low == length)
-      return true;
-  }
-  return false;
-}
-
-static void drop_repeats(Callers *callers, size_t length) {
-  Caller *frames = callers->items;
-  size_t kept = 0, matched = 0;
-  for (size_t i = 0; i < callers->count; i++) {
-    matched = kept >= length && same_caller(frames[i], frames[kept - length]) ? matched + 1 : 0;
-    frames[kept++] = frames[i];
-    if (matched == length) {
-      kept -= length;
-      matched = 0;
-    }
-  }
-  callers->count = kept;
-}
-
 static bool apply_rule(Rule rule, const Callers *callers, Callers *out) {
   size_t kept = rule.frames ? count_min(callers->count, rule.frames - 1) : callers->count;
   out->count = 0;
   if (!vec_append(out, callers->items + (callers->count - kept), kept))
     return false;
-  for (size_t length = 1; !rule.frames && 2 * length <= out->count; length++)
-    if (has_repeat(out, length))
-      drop_repeats(out, length);
+  callers_shorten(out, (Shortening){.longest_repeat = rule.frames ? 0 : SIZE_MAX, .most_callers = kept});
   return true;
 }
 
@@ -82,25 +41,6 @@ static bool step_to(Plan *plan, NodeId id) {
   if (plan->path.count && !vec_push(&plan->callers, (Caller){node->site, node_at(plan->profile, node->parent)->name}))
     return false;
   return vec_push(&plan->path, id);
-}
-
-static NodeId make_destination(Plan *plan, NameId leaf) {
-  const Callers *callers = &plan->shortened;
-  NodeId id = ROOT;
-  for (size_t i = 0; i <= callers->count; i++) {
-    NameId name = i < callers->count ? callers->items[i].name : leaf;
-    Site site = i ? callers->items[i - 1].site : 0;
-    const Node *known = i < plan->target.count ? node_at(plan->profile, plan->target.items[i]) : NULL;
-    if (known && known->name == name && known->site == site) {
-      id = plan->target.items[i];
-      continue;
-    }
-    plan->target.count = i;
-    id = trie_child(plan->profile, id, site, name);
-    if (!id || !vec_push(&plan->target, id))
-      return NO_NODE;
-  }
-  return id;
 }
 
 // Lists the moves in context order. Their destinations are made only if `for_real`.
@@ -119,7 +59,7 @@ static bool plan_moves(Plan *plan, Rule rule, bool for_real) {
     ok = apply_rule(rule, &plan->callers, &plan->shortened);
     if (!ok || plan->shortened.count == plan->callers.count)
       continue;
-    NodeId to = for_real ? make_destination(plan, node->name) : id;
+    NodeId to = for_real ? callers_make_context(profile, &plan->shortened, node->name, &plan->target) : id;
     ok = to && vec_push(&plan->moves, (Move){id, to});
   }
   free(ranks);

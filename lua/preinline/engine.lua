@@ -8,6 +8,7 @@ local engine = {}
 
 ---@class preinline.RunOptions
 ---@field binary? preinline.Binary Without one, a size is a number of body lines.
+---@field binaries? preinline.Binary[] In place of `binary`: a program and its shared libraries.
 ---@field params? table<string, preinline.Param> Strings are converted, as for `--set`.
 ---@field layout? "keep"|"nested"|"contexts" The layout to leave the profile in.
 ---@field on_decision? fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
@@ -28,16 +29,14 @@ local engine = {}
 ---@field size_unit "bytes"|"lines"
 ---@field hottest preinline.Decision[]
 ---@field notes string[] About the policy and the kind of input. Notes about its samples are the profile's.
+---@field generated? preinline.Generated Set by the command line, if it read samples.
 ---@field seconds table<string, number> By phase.
 ---@field fate fun(result: preinline.Result, id: integer): preinline.Fate, integer Needs the profile open.
 
-local OPTIONS <const> = { binary = true, params = true, layout = true, on_decision = true }
+local OPTIONS <const> = { binary = true, binaries = true, params = true, layout = true, on_decision = true }
 local NESTED <const> = { nested = true, contexts = false }
 local HOTTEST_KEPT <const> = 5
 local FUNCTION <const> = run_state.strict("func field")
-
--- Each module has its own of these under one name, so the compiler could not tell whose samples they are.
-local AMBIGUOUS_PREFIXES <const> = { "__cxx_global_var_init", "__tls_init" }
 
 local RAW_FLAGS <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
 
@@ -45,7 +44,7 @@ local RAW_FLAGS <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csp
 ---@return string[]
 local function describe_input(steps)
   local nested, autofdo, preinlined = steps:input()
-  local advice = "; to keep every context, run llvm-profgen with " .. RAW_FLAGS
+  local advice = "; to keep every context, give samples that have stacks, or run llvm-profgen with " .. RAW_FLAGS
   if autofdo then
     return {
       "this AutoFDO or nested profile has no marks, so its inlinees are the candidates. The output is flagged as "
@@ -181,7 +180,7 @@ local function run_job(job, nested, lap)
   lap("order")
   decide_all(job)
   lap("policy")
-  job.steps:finish(nested, table.unpack(AMBIGUOUS_PREFIXES))
+  job.steps:finish(nested)
   lap("nest")
 end
 
@@ -246,7 +245,9 @@ function engine.run(profile, source, options)
   end
 
   local started = core.clock()
-  local steps <close>, sizing = core.engine(profile, options.binary)
+  local binaries = { options.binary }
+  table.move(options.binaries or {}, 1, #(options.binaries or {}), #binaries + 1, binaries)
+  local steps <close>, sizing = core.engine(profile, binaries[1] and binaries)
   if not steps then
     return nil, sizing --[[@as string]]
   end
@@ -255,7 +256,7 @@ function engine.run(profile, source, options)
     local now = core.clock()
     seconds[phase], started = seconds[phase] + now - started, now
   end
-  local views, slips = run_state.new(policy, steps, { params = params, profile = profile, binary = options.binary })
+  local views, slips = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
   local notes, nested = describe_input(steps), NESTED[options.layout]
   if nested == nil then
@@ -282,7 +283,7 @@ function engine.run(profile, source, options)
   end
   result.policy, result.params, result.hot, result.cold = policy.name, params, views[policy].hot, views[policy].cold
   result.growth = result.size_before > 0 and result.size_after / result.size_before or 1.0
-  result.size_unit = options.binary and "bytes" or "lines"
+  result.size_unit = binaries[1] and "bytes" or "lines"
   result.hottest, result.notes, result.seconds = job.hottest, notes, seconds
   local function fate(_, id)
     return steps:fate(id)

@@ -6,6 +6,7 @@ local imports = require("preinline.imports")
 local preinline = {
   version = "0.1.0",
   new = core.new,
+  generate = require("preinline.generate").files,
   policy = require("preinline.policy").load,
   run = require("preinline.engine").run,
   observe = require("preinline.experiments.observe"),

@@ -7,7 +7,8 @@ local run_state = {}
 ---@class preinline.Run
 ---@field params table<string, any>
 ---@field profile preinline.Profile Read it freely; it can be changed only in `finish`.
----@field binary? preinline.Binary
+---@field binary? preinline.Binary The first of `binaries`.
+---@field binaries preinline.Binary[]
 ---@field base preinline.Policy The policy that this one extends.
 ---@field hot number
 ---@field cold number The call graph ignores edges at or below this.
@@ -126,7 +127,7 @@ end
 
 ---@param policy preinline.Policy
 ---@param engine preinline.Engine
----@param fields { params: table, profile: preinline.Profile, binary: preinline.Binary? }
+---@param fields { params: table, profile: preinline.Profile, binaries: preinline.Binary[] }
 ---@return table<preinline.Policy, preinline.Run> views
 ---@return table<string, string> slips The parameters not yet read that look like an inherited one, with its name.
 function run_state.new(policy, engine, fields)
@@ -134,7 +135,8 @@ function run_state.new(policy, engine, fields)
   local state = {
     params = make_params(fields.params, slips),
     profile = fields.profile,
-    binary = fields.binary,
+    binary = fields.binaries[1],
+    binaries = fields.binaries,
     samples = engine:figures().samples_in,
     hot = engine:percentile(HOT_CUTOFF),
     cold = engine:percentile(COLD_CUTOFF),

@@ -65,26 +65,13 @@ end
 ---Reads a profile, and prints its notes.
 ---@param path string
 ---@param options? table As for `preinline.read`.
+---@param input? preinline.Input The path, if it is open already.
 ---@return preinline.Profile
-function common.read_profile(path, options)
+function common.read_profile(path, options, input)
   files.show_progress("reading", path)
-  local profile = common.check(core.read(path, options))
+  local profile = common.check(core.read(input or path, options))
   core.progress()
   common.print_notes(profile)
-  return profile
-end
-
----Reads profiles and adds them up, holding two at a time.
----@param paths string[]
----@return preinline.Profile
-function common.read_profiles(paths)
-  local profile = common.read_profile(paths[1])
-  for i = 2, #paths do
-    local other <close> = common.read_profile(paths[i])
-    local merged, message = profile:merge(other)
-    common.check(merged, ("%s: %s"):format(paths[i], message))
-    common.print_notes(profile)
-  end
   return profile
 end
 
@@ -100,26 +87,51 @@ function common.write_profile(profile, path, options)
   common.check(written, message)
 end
 
----Adds `-b` and `--debug-file`, which `common.open_binary` reads.
+---Adds `-b` and `--debug-file`, which `common.open_binaries` reads.
 ---@param parser table
 function common.add_binary_options(parser)
-  parser:option("-b --binary", "The profiled binary."):argname("BINARY")
-  parser:option("--debug-file", "The binary's separate debug file, if it is not in a usual place."):argname("FILE")
+  parser:option("-b --binary", "The profiled binary. Repeat it for shared libraries."):argname("BINARY"):count("*")
+  parser
+    :option("--debug-file", "A binary's separate debug file, if it is not in a usual place.")
+    :argname("FILE")
+    :count("*")
 end
 
----@param args table
----@return preinline.Binary?
-function common.open_binary(args)
-  if args.debug_file and not args.binary then
+---Opens a binary with the first of the debug files that is its own, and takes that out of `unused`.
+---@param path string
+---@param debug_files string[]
+---@param unused table<string, string> Why each was last refused.
+---@return preinline.Binary
+local function open_with_own_debug_file(path, debug_files, unused)
+  for _, debug_file in ipairs(debug_files) do
+    local binary, message = core.binary(path, { debug_file = debug_file })
+    unused[debug_file] = not binary and unused[debug_file] and message or nil
+    if binary then
+      return binary
+    end
+  end
+  return common.check(core.binary(path))
+end
+
+---@param args { binary: string[], debug_file: string[] }
+---@return preinline.Binary[]? binaries Nil if there are none.
+function common.open_binaries(args)
+  if #args.debug_file > 0 and #args.binary == 0 then
     common.usage("--debug-file needs the binary too: give it with -b")
   end
-  if not args.binary then
-    return nil
+  local binaries, unused = {}, {}
+  for _, debug_file in ipairs(args.debug_file) do
+    unused[debug_file] = debug_file .. ": each binary has another debug file"
   end
-  files.show_progress("reading", args.binary)
-  local binary = common.check(core.binary(args.binary, { debug_file = args.debug_file }))
+  for i, path in ipairs(args.binary) do
+    files.show_progress("reading", path)
+    binaries[i] = open_with_own_debug_file(path, args.debug_file, unused)
+  end
   core.progress()
-  return binary
+  for _, debug_file in ipairs(args.debug_file) do
+    common.check(not unused[debug_file], unused[debug_file])
+  end
+  return binaries[1] and binaries
 end
 
 ---A converter for an option whose value is a whole number.

@@ -11,7 +11,7 @@ function command.configure(parser)
     :argument("policy", "A Lua file or a shipped policy, perhaps with settings: llvm:growth_limit=3,limit_min=0.")
     :argname("POLICY")
     :args("+")
-  parser:option("-p --profile", "The profile. Repeat it to merge several first."):argname("PROFILE"):count("+")
+  parser:option("-p --profile", "The profile, or samples. Repeat it to merge several first."):argname("PROFILE"):count("+")
   parser:option("--top", "How many differences to list. Default: 10."):argname("N"):convert(common.whole_number(0))
   series.configure(parser)
 end
@@ -44,9 +44,10 @@ function command.run(args)
   local options = series.options(args) --[[@as preinline.CompareOptions]]
   options.top = args.top
 
-  local profile <close> = common.read_profiles(args.profile)
+  local profile <close>, generated = series.read_inputs(args, options)
   local comparison = common.check(preinline.compare(profile, settings, options))
   if args.json then
+    comparison.generated = generated
     common.print_json(comparison)
   else
     io.write(series.format_runs(comparison.runs, "policy"))

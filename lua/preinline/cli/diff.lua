@@ -1,4 +1,5 @@
 local common = require("preinline.cli.common")
+local core = require("preinline.core")
 local show = require("preinline.show")
 local text = require("preinline.text")
 
@@ -75,10 +76,10 @@ local function print_diff(diff, args)
 end
 
 function command.run(args)
-  local binary = common.open_binary(args)
+  local binaries = common.open_binaries(args)
   local a, b = common.read_profile(args.a), common.read_profile(args.b)
-  for _, profile in ipairs(binary and { a, b } or {}) do
-    local named, message = assert(binary):name_profile(profile)
+  for _, profile in ipairs(binaries and { a, b } or {}) do
+    local named, message = core.name_profile(assert(binaries), profile)
     common.check(named, tostring(message))
     common.print_notes(profile)
   end

@@ -8,18 +8,19 @@ local log = require("preinline.experiments.log")
 local policies = require("preinline.policy")
 local preinline = require("preinline")
 local report = require("preinline.report")
+local samples = require("preinline.cli.samples")
 local text = require("preinline.text")
 local why = require("preinline.cli.why")
 
 local command =
-  { summary = "Decides from a sample profile which calls to inline, and rewrites it so that clang follows." }
+  { summary = "Decides from a profile, or from perf's samples, which calls to inline, and writes a profile that clang follows." }
 
 local NAME_WIDTH <const> = 44
 
 ---@param parser table
 function command.configure(parser)
   parser:argument("policy", "A Lua file, or one of: " .. table.concat(policies.shipped, ", ") .. ".")
-  parser:argument("profile", "Sample profiles, which are merged first; - is standard input."):args("+")
+  parser:argument("profile", "Profiles, or the samples of perf, which are merged first; - is standard input."):args("+")
   common.add_binary_options(parser)
   parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
   parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
@@ -36,6 +37,7 @@ function command.configure(parser)
     :option("--report-limit", "How many contexts the page holds. Default: 20000.")
     :argname("N")
     :convert(common.whole_number(1))
+  samples.configure(parser)
 end
 
 local function check_observers(args)
@@ -101,6 +103,10 @@ local function summarise(result, args)
     },
     { "wrote", text.printable(table.concat(written, ", ")) },
   }
+  if result.generated then
+    local first = samples.rows(result.generated)
+    rows = table.move(rows, 1, #rows, #first + 1, first)
+  end
   local decisions = { { "count", "size", "decision", "hottest calls" } }
   for _, decision in ipairs(result.hottest) do
     local reason = decision.reason and (" (%s)"):format(text.printable(decision.reason)) or ""
@@ -132,16 +138,16 @@ function command.run(args)
   if not params then
     common.fail(message --[[@as string]])
   end
-  local binary = common.open_binary(args)
+  local binaries = common.open_binaries(args)
 
   local started = core.clock()
-  local profile = common.read_profiles(args.profile)
+  local profile, generated = samples.read_inputs(args, binaries)
   local reading = core.clock() - started
-  local merged = #args.profile > 1 and profile:info()
+  local merged = (#args.profile > 1 or generated) and profile:info()
 
   core.progress("deciding")
   local result, failure = preinline.observe(profile, policy, {
-    binary = binary,
+    binaries = binaries,
     params = params,
     layout = args.layout,
     explain = args.explain,
@@ -152,6 +158,7 @@ function command.run(args)
   })
   common.print_notes(profile)
   result = common.check(result, failure)
+  result.generated = generated
   if merged then
     count_merge_drops(result, merged)
   end

@@ -1,6 +1,7 @@
 -- What `compare` and `sweep` share: their options, and the table of runs.
 local common = require("preinline.cli.common")
 local pareto = require("preinline.experiments.pareto")
+local samples = require("preinline.cli.samples")
 local text = require("preinline.text")
 
 local series = {}
@@ -29,6 +30,7 @@ function series.configure(parser)
     parser:option("--format", "The profiles' format. Default: extbinary."):choices({ "extbinary", "text" }),
     parser:option("--layout", "The profiles' layout. Default: nested."):choices({ "nested", "contexts" })
   )
+  samples.configure(parser)
 end
 
 local function measure_options(args)
@@ -49,16 +51,29 @@ local function measure_options(args)
   return options
 end
 
----Checks the shared options, and opens the binary.
+---Checks the shared options, and opens the binaries.
 ---@param args table
 ---@return preinline.SeriesOptions
 function series.options(args)
   return {
     measure = measure_options(args),
     params = common.parse_settings(args.set),
-    binary = common.open_binary(args),
+    binaries = common.open_binaries(args),
     on_note = common.note,
   }
+end
+
+---Reads the profiles and samples, and gives the samples' account unless the output is JSON.
+---@param args table
+---@param options preinline.SeriesOptions
+---@return preinline.Profile
+---@return preinline.Generated?
+function series.read_inputs(args, options)
+  local profile, generated = samples.read_inputs(args, options.binaries)
+  if generated and not args.json then
+    io.write(text.table(samples.rows(generated), "ll"), "\n")
+  end
+  return profile, generated
 end
 
 ---Reads `llvm` or `llvm:growth_limit=3,limit_min=0`.

@@ -253,10 +253,10 @@ end
 
 function command.run(args)
   local view = choose_view(args)
-  local binary = common.open_binary(args)
+  local binaries = common.open_binaries(args)
   local profile = read_profile(args)
-  if binary then
-    local named, message = binary:name_profile(profile)
+  if binaries then
+    local named, message = core.name_profile(binaries, profile)
     common.check(named, tostring(message))
     common.print_notes(profile)
   end

@@ -9,7 +9,7 @@ function command.configure(parser)
   parser
     :argument("policy", "A Lua file or a shipped policy, perhaps with settings: llvm:limit_min=0.")
     :argname("POLICY")
-  parser:argument("profile", "Several are merged first."):argname("PROFILE"):args("+")
+  parser:argument("profile", "A profile, or samples. Several are merged first."):argname("PROFILE"):args("+")
   parser:option("--vary", "A parameter and its values. Repeat it for a grid."):argname("NAME=A,B,C"):count("+")
   series.configure(parser)
 end
@@ -41,9 +41,10 @@ function command.run(args)
     options.params[name] = value
   end
 
-  local profile <close> = common.read_profiles(args.profile)
+  local profile <close>, generated = series.read_inputs(args, options)
   local result = common.check(preinline.sweep(profile, setting.policy, options))
   if args.json then
+    result.generated = generated
     common.print_json(result)
   else
     io.write(series.format_runs(result.runs, "setting"))

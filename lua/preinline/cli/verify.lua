@@ -89,7 +89,7 @@ end
 ---@param args table
 function verify.run(args)
   local profile <close> = common.read_profile(args.profile)
-  local binary <close> = assert(common.open_binary(args))
+  local binary <close> = assert(common.open_binaries({ binary = { args.binary }, debug_file = { args.debug_file } }))[1]
   local verdict = common.check(core.verify(profile, binary))
   common.print_notes(profile)
   if verdict.marked == 0 then

@@ -13,6 +13,7 @@ local policies = require("preinline.policy")
 
 ---@class preinline.SeriesOptions
 ---@field binary? preinline.Binary
+---@field binaries? preinline.Binary[]
 ---@field params? table<string, any> For every run, unless its setting says otherwise.
 ---@field measure? preinline.MeasureOptions
 ---@field on_note? fun(text: string) Hears of progress, and of what went wrong without ending the work.
@@ -136,6 +137,7 @@ function series.run(profile, settings, options, watch)
     end
     local result, failure = engine.run(clone, setting.policy, {
       binary = options.binary,
+      binaries = options.binaries,
       params = params_of(setting, options),
       layout = options.measure and options.measure.layout or "nested",
       on_decision = on_decision,

@@ -76,11 +76,11 @@
 ---@field resize fun(self: preinline.Engine, call: preinline.Call, size: number)
 ---@field rank fun(self: preinline.Engine, call: preinline.Call, priority: number): preinline.Call?, preinline.Call?
 ---@field decide fun(self, call: preinline.Call, answer: any, budget: number): preinline.Call?, preinline.Call?
----@field finish fun(self: preinline.Engine, nested: boolean, ...: string)
+---@field finish fun(self: preinline.Engine, nested: boolean)
 ---@field spoil fun(self: preinline.Engine)
 ---@field fate fun(self: preinline.Engine, id: integer): preinline.Fate, integer
 
 ---@class preinline.core
 ---@field call_fields string[] The plain fields of a call, in order.
 ---@field on_unknown_call_field fun(handler: fun(key: any))
----@field engine fun(profile: preinline.Profile, binary?: preinline.Binary): preinline.Engine?, number|string
+---@field engine fun(profile: preinline.Profile, binaries?: preinline.Binary[]): preinline.Engine?, number|string

@@ -1,0 +1,30 @@
+#include "base/map.h"
+
+enum { FEWEST_SLOTS = 64 };
+
+bool map_grow(Map *map, size_t extra) {
+  Map grown = {.count = map->count, .capacity = map->capacity ? map->capacity : FEWEST_SLOTS};
+  while (!map_has_room(&grown, extra))
+    grown.capacity *= 2;
+  grown.slots = grown.capacity <= UINT32_MAX ? new_array(MapSlot, grown.capacity) : NULL;
+  if (!grown.slots)
+    return false;
+  prefer_huge_pages(grown.slots, grown.capacity * sizeof *grown.slots);
+  for (size_t i = 0; i < map->capacity; i++)
+    if (map->slots[i].key)
+      *map_probe(&grown, map->slots[i].key) = map->slots[i];
+  free(map->slots);
+  *map = grown;
+  return true;
+}
+
+void map_clear(Map *map) {
+  if (map->count)
+    memset(map->slots, 0, map->capacity * sizeof *map->slots);
+  map->count = 0;
+}
+
+void map_free(Map *map) {
+  free(map->slots);
+  *map = (Map){0};
+}

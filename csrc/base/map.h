@@ -1,0 +1,62 @@
+// A hash table from numbers to numbers, for loops that an Index's second look would slow. No key is 0.
+#ifndef PREINLINE_BASE_MAP_H
+#define PREINLINE_BASE_MAP_H
+
+#include "base/vec.h"
+
+typedef struct {
+  uint64_t key, value;
+} MapSlot;
+
+// A zeroed map is empty. To visit it, go through the slots and pass over those whose key is 0.
+typedef struct {
+  MapSlot *slots;
+  size_t count, capacity;
+} Map;
+
+static inline uint64_t map_key(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
+
+// A slot among `capacity`, which is below 2^32.
+static inline size_t map_home(uint64_t key, size_t capacity) {
+  return (size_t)((key * 0x9e3779b97f4a7c15U >> 32) * capacity >> 32);
+}
+
+bool map_grow(Map *map, size_t extra);
+
+static inline bool map_has_room(const Map *map, size_t extra) { return (map->count + extra) * 4 <= map->capacity * 3; }
+static inline bool map_reserve(Map *map, size_t extra) { return map_has_room(map, extra) || map_grow(map, extra); }
+
+// The map must not be empty of slots.
+static inline void map_prefetch(const Map *map, uint64_t key) {
+  __builtin_prefetch(&map->slots[map_home(key, map->capacity)]);
+}
+
+// The key's slot, or the free one that it would take.
+static inline MapSlot *map_probe(const Map *map, uint64_t key) {
+  size_t at = map_home(key, map->capacity);
+  while (map->slots[at].key != key && map->slots[at].key)
+    at = (at + 1) & (map->capacity - 1);
+  return &map->slots[at];
+}
+
+// 0 if the key is absent.
+static inline uint64_t map_get(const Map *map, uint64_t key) { return map->slots ? map_probe(map, key)->value : 0; }
+
+// The key's value, which is 0 if it is new. Room must have been reserved.
+static inline uint64_t *map_claim(Map *map, uint64_t key) {
+  MapSlot *slot = map_probe(map, key);
+  map->count += !slot->key;
+  slot->key = key;
+  return &slot->value;
+}
+
+// Returns false when memory runs out.
+static inline bool map_put(Map *map, uint64_t key, uint64_t value) {
+  return map_reserve(map, 1) && (*map_claim(map, key) = value, true);
+}
+
+// Keeps the memory.
+void map_clear(Map *map);
+void map_free(Map *map);
+
+#endif

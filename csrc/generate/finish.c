@@ -1,0 +1,74 @@
+#include "generate/finish.h"
+
+#include "profile/ambiguous.h"
+#include "profile/trie.h"
+
+// A line is at least the sum of its targets, which follow it. Totals stay as they are.
+static bool raise_lines(Profile *profile, NodeId id, Samples *samples) {
+  if (!node_load(profile, id, samples))
+    return false;
+  bool is_raised = false;
+  Sample *line = samples->items;
+  uint64_t calls = 0;
+  for (size_t i = 0; i < samples->count; i++) {
+    Sample *sample = &samples->items[i];
+    line = sample->kind == SAMPLE_LINE ? sample : line;
+    calls = sample->kind == SAMPLE_LINE ? 0 : count_add(calls, sample->count, &profile->work.saturated);
+    is_raised |= calls > line->count;
+    line->count = count_max(line->count, calls);
+  }
+  return !is_raised || body_store(&node_at(profile, id)->body, samples, &profile->work);
+}
+
+// As in LLVM, inlinees are left as they are.
+static bool raise_all_lines(Profile *profile) {
+  Samples samples = {0};
+  bool ok = true;
+  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
+    if (profile->layout == LAYOUT_CONTEXTS || node_at(profile, id)->parent == ROOT)
+      ok = raise_lines(profile, id, &samples);
+  vec_free(&samples);
+  return ok;
+}
+
+// A node's id is above its parent's.
+static void include_inlinees(Profile *profile) {
+  profile->layout = LAYOUT_NESTED;
+  for (NodeId id = (NodeId)profile->nodes.count - 1; id > ROOT; id--) {
+    Node *node = node_at(profile, id), *parent = node_at(profile, node->parent);
+    node->state |= STATE_RAW;
+    if (node->parent != ROOT)
+      parent->total = count_add(parent->total, node->total, &profile->work.saturated);
+  }
+}
+
+static bool drop_ambiguous(Profile *profile) {
+  bool *ambiguous = ambiguous_find(profile);
+  Drop drop = {0};
+  bool ok = ambiguous && ambiguous_account(profile, ambiguous, profile->layout, &drop);
+  if (ok) {
+    ambiguous_remove(profile, ambiguous);
+    trie_prune(profile);
+  }
+  free(ambiguous);
+  return ok;
+}
+
+bool finish_profile(Ledger *ledger, Placement *placement, Error *error) {
+  const Binary *binary = ledger->image->binary;
+  const Settings *settings = ledger->settings;
+  Profile *profile = ledger->profile;
+  profile->probe_based = binary->has_probes;
+  profile->fs_discriminators = binary->symbols.marks_fs_discriminators;
+  Functions functions = {0};
+  bool ok = (ledger_close(ledger) || fail_memory(error)) && functions_list(&functions, ledger, error) &&
+            (binary->has_probes ? records_from_probes(ledger, &functions, placement, error)
+                                : records_from_lines(ledger, &functions, placement, error)) &&
+            (!settings->with_symbol_list || functions_fill_symbol_list(&functions, profile) || fail_memory(error));
+  functions_free(&functions);
+  if (ok && !settings->with_contexts)
+    include_inlinees(profile);
+  // With contexts and probes, each call has been added to its line.
+  bool has_calls_in_lines = settings->with_contexts && binary->has_probes;
+  return ok && (((has_calls_in_lines || raise_all_lines(profile)) && drop_ambiguous(profile)) || fail_memory(error));
+}

@@ -1,0 +1,10 @@
+// The steps from a ledger that has all its counts to a whole profile.
+#ifndef PREINLINE_GENERATE_FINISH_H
+#define PREINLINE_GENERATE_FINISH_H
+
+#include "generate/records.h"
+
+// Leaves the result in the ledger's profile.
+bool finish_profile(Ledger *ledger, Placement *placement, Error *error);
+
+#endif

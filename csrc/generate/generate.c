@@ -1,0 +1,215 @@
+#include "generate/generate.h"
+
+#include "generate/finish.h"
+#include "profile/merge.h"
+
+// Its own cache lines keep a thread's counts from slowing its neighbours.
+typedef struct {
+  _Alignas(128) SampleAccount samples;
+  Unwinder *unwinders; // One for each binary.
+  size_t binary_count;
+} Consumer;
+
+struct Generator {
+  Consumer consumers[MAX_THREADS];
+  GeneratorOptions options;
+  size_t binary_count;
+  Image *images;
+  WantedFile *wanted;
+  Ledger *ledgers;
+  bool wants_contexts, has_begun;
+  RecordingFigures figures;
+};
+
+static bool check_alike(const Binary *a, const Binary *b, Error *error) {
+  if (a->has_probes != b->has_probes)
+    return fail(error, "%s has probes and %s has none, so they cannot share a profile; make one for each",
+                (a->has_probes ? a : b)->file.path, (a->has_probes ? b : a)->file.path);
+  bool is_fs = a->symbols.marks_fs_discriminators;
+  return is_fs == b->symbols.marks_fs_discriminators ||
+         fail(error, "%s has flow-sensitive discriminators and %s has none, so they cannot share a profile",
+              (is_fs ? a : b)->file.path, (is_fs ? b : a)->file.path);
+}
+
+static bool open_binaries(Generator *g, Binaries binaries, Error *error) {
+  for (size_t i = 0; i < binaries.count; i++) {
+    if (!image_open(&g->images[i], binaries.items[i], error) ||
+        !check_alike(binaries.items[0], binaries.items[i], error) ||
+        !ledger_open(&g->ledgers[i], &g->images[i], &g->options.settings, error))
+      return false;
+    g->wanted[i] = g->images[i].wanted;
+  }
+  return true;
+}
+
+static bool hire_consumers(Generator *g) {
+  for (size_t i = 0; i < g->options.threads; i++) {
+    Consumer *consumer = &g->consumers[i];
+    if (!(consumer->unwinders = new_array(Unwinder, g->binary_count)))
+      return false;
+    consumer->binary_count = g->binary_count;
+    for (uint32_t file = 0; file < g->binary_count; file++)
+      consumer->unwinders[file] = (Unwinder){.ledger = &g->ledgers[file], .file = file};
+  }
+  return true;
+}
+
+Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *error) {
+  Generator *g = aligned_alloc(_Alignof(Generator), sizeof *g);
+  if (!g) {
+    (void)fail_memory(error);
+    return NULL;
+  }
+  // The leaf, and with lines the callee below it, are two frames more.
+  options.settings.shortening.most_callers = count_min(options.settings.shortening.most_callers, MAX_DEPTH - 2);
+  options.threads = count_max(count_min(options.threads, MAX_THREADS), 1);
+  *g = (Generator){.options = options, .wants_contexts = options.settings.with_contexts};
+  g->images = new_array(Image, binaries.count);
+  g->wanted = new_array(WantedFile, binaries.count);
+  g->ledgers = new_array(Ledger, binaries.count);
+  g->figures.binaries = new_array(UnwindFigures, binaries.count);
+  bool ok = g->images && g->wanted && g->ledgers && g->figures.binaries;
+  g->binary_count = ok ? binaries.count : 0;
+  if (((ok && hire_consumers(g)) || fail_memory(error)) && open_binaries(g, binaries, error))
+    return g;
+  generator_free(g);
+  return NULL;
+}
+
+void generator_free(Generator *g) {
+  if (!g)
+    return;
+  for (Consumer *consumer = g->consumers; consumer < g->consumers + MAX_THREADS; consumer++) {
+    for (size_t i = 0; i < consumer->binary_count; i++)
+      unwinder_free(&consumer->unwinders[i]);
+    free(consumer->unwinders);
+  }
+  for (size_t i = 0; i < g->binary_count; i++) {
+    ledger_free(&g->ledgers[i]);
+    image_close(&g->images[i]);
+  }
+  recording_facts_free(&g->figures.facts);
+  free(g->figures.binaries);
+  free(g->ledgers);
+  free(g->wanted);
+  free(g->images);
+  free(g);
+}
+
+static bool begin(void *owner, const char *name, bool has_stacks, Error *error) {
+  Generator *g = owner;
+  Settings *settings = &g->options.settings;
+  if (!g->has_begun)
+    settings->with_contexts &= has_stacks;
+  g->has_begun = true;
+  return !g->wants_contexts || has_stacks == settings->with_contexts ||
+         fail(error, "%s: its samples have %s, unlike the earlier ones; give --no-contexts to use them together", name,
+              has_stacks ? "stacks" : "no stacks");
+}
+
+static LeftOut cause_of(const PerfSample *sample, SampleFate fate) {
+  if (fate != SAMPLE_OUTSIDE)
+    return fate == SAMPLE_AT_EDGE ? LEFT_AT_EDGE : LEFT_NO_STACK;
+  const Mapping *mapping = space_find(sample->space, sample->branch_count ? sample->branches[0].target : sample->address);
+  if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
+    return mapping->kind == MAPPING_OTHER_BUILD ? LEFT_OTHER_BUILD : LEFT_OTHER_PROCESS;
+  return sample->branch_count ? LEFT_OUTSIDE : LEFT_NO_BRANCHES;
+}
+
+// To each binary, the others are external code.
+static bool consume(void *opaque, const PerfSample *sample, Error *error) {
+  Consumer *consumer = opaque;
+  SampleFate best = SAMPLE_OUTSIDE;
+  for (size_t i = 0; sample->branch_count && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
+    SampleFate fate = unwinder_take(&consumer->unwinders[i], sample, error);
+    best = fate > best ? fate : best;
+  }
+  SampleAccount *account = &consumer->samples;
+  uint64_t *sum = best >= SAMPLE_USED ? &account->used : &account->left_out[cause_of(sample, best)];
+  *sum = count_sum(*sum, sample->count);
+  if (sum == &account->left_out[LEFT_NO_BRANCHES] && space_find(sample->space, sample->address))
+    account->branchless_inside = count_sum(account->branchless_inside, sample->count);
+  return best != SAMPLE_FAILED;
+}
+
+static void move_count(uint64_t *sum, uint64_t *part) {
+  *sum = count_sum(*sum, *part);
+  *part = 0;
+}
+
+static void collect_figures(RecordingFigures *figures, Consumer *consumer) {
+  move_count(&figures->samples.used, &consumer->samples.used);
+  move_count(&figures->samples.branchless_inside, &consumer->samples.branchless_inside);
+  for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
+    move_count(&figures->samples.left_out[cause], &consumer->samples.left_out[cause]);
+  for (size_t i = 0; i < consumer->binary_count; i++) {
+    UnwindFigures *sum = &figures->binaries[i], *part = &consumer->unwinders[i].figures;
+    move_count(&sum->used, &part->used);
+    move_count(&sum->broken, &part->broken);
+    move_count(&sum->skewed, &part->skewed);
+    move_count(&sum->assumed, &part->assumed);
+    move_count(&sum->branches, &part->branches);
+    move_count(&sum->misfits, &part->misfits);
+    move_count(&sum->only_calls, &part->only_calls);
+  }
+}
+
+RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress, Error *error) {
+  RecordingFigures *figures = &g->figures;
+  recording_facts_free(&figures->facts);
+  *figures = (RecordingFigures){.binaries = memset(figures->binaries, 0, g->binary_count * sizeof *figures->binaries)};
+  void *consumers[MAX_THREADS];
+  for (size_t i = 0; i < MAX_THREADS; i++)
+    consumers[i] = &g->consumers[i];
+  RecordingOptions options = {
+      .files = g->wanted,
+      .file_count = g->binary_count,
+      .pid = g->options.pid,
+      .needs_stacks = g->wants_contexts,
+      .progress = progress,
+      .begin = begin,
+      .owner = g,
+      .consume = consume,
+      .consumers = consumers,
+      .threads = g->options.threads,
+  };
+  if (!recording_read(input, &options, &figures->facts, error))
+    return NULL;
+  figures->samples.left_out[LEFT_OTHER_PROCESS] = figures->facts.unread.other_process;
+  figures->samples.left_out[LEFT_MALFORMED] = figures->facts.unread.malformed;
+  figures->samples.left_out[LEFT_CUT_SHORT] = figures->facts.unread.cut_short;
+  for (size_t i = 0; i < g->options.threads; i++)
+    collect_figures(figures, &g->consumers[i]);
+  return figures;
+}
+
+static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Error *error) {
+  for (size_t i = 0; i < g->options.threads; i++) {
+    Unwinder *unwinder = &g->consumers[i].unwinders[index];
+    if (!unwinder_settle(unwinder, error))
+      return false;
+    unwinder_free(unwinder);
+  }
+  Code *code = &g->images[index].binary->code;
+  bool ok = finish_profile(&g->ledgers[index], &figures->placement, error);
+  figures->unknown_bytes = code_unknown_bytes(code);
+  return ok && (!code->out_of_memory || fail_memory(error));
+}
+
+static bool add_profile(Profile *sum, Profile *part, Error *error) {
+  return ((profile_collect_notes(part) && notes_copy(&sum->notes, &part->notes)) || fail_memory(error)) &&
+         merge_profiles(sum, part, 1, error);
+}
+
+Profile *generator_finish(Generator *g, BinaryFigures *figures, Error *error) {
+  Ledger *first = &g->ledgers[0];
+  for (size_t i = 0; i < g->binary_count; i++) {
+    if (!finish_binary(g, i, &figures[i], error) || (i && !add_profile(first->profile, g->ledgers[i].profile, error)))
+      return NULL;
+    if (i)
+      ledger_free(&g->ledgers[i]);
+  }
+  Profile *profile = first->profile;
+  first->profile = NULL;
+  return profile;
+}

@@ -1,0 +1,40 @@
+// A binary as samples see it. A mapping turns an address into an offset in the file, whatever the size of a page, and
+// two offsets fit in one word, so the unwinder works with those.
+#ifndef PREINLINE_GENERATE_IMAGE_H
+#define PREINLINE_GENERATE_IMAGE_H
+
+#include "binary/binary.h"
+#include "perf/recording.h"
+
+typedef uint32_t Offset;
+
+// EXTERNAL stands for every place that is no instruction of this binary. NO_CALL equals no other offset.
+enum { EXTERNAL = 0, NO_CALL = UINT32_MAX };
+
+typedef struct {
+  Binary *binary;
+  Segments segments;
+  char *real_path;
+  WantedFile wanted;
+} Image;
+
+// Fails for a binary that cannot give a profile. Close it either way.
+bool image_open(Image *image, Binary *binary, Error *error);
+void image_close(Image *image);
+
+// 0 outside the code's segments.
+uint64_t image_address(const Image *image, Offset offset);
+Offset image_offset(const Image *image, uint64_t address);
+
+static inline bool image_find(const Image *image, Offset offset, CodeCursor *out) {
+  uint64_t address = image_address(image, offset);
+  return address && code_find(&image->binary->code, address, out);
+}
+
+// The call that returns to an offset: EXTERNAL if no instruction starts there, and NO_CALL if it follows no call.
+Offset image_call_before(const Image *image, Offset offset);
+// Whether the frame pointer may be the caller's at this instruction, by LLVM's rule: it is one of the first two of a
+// function's range, a return, or the one before a return.
+bool image_is_edge(const Image *image, CodeCursor at, bool *is_edge, Error *error);
+
+#endif

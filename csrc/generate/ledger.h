@@ -1,0 +1,70 @@
+// The counts of one binary's ranges and branches in each context. All threads settle their tallies here, so memory
+// follows the contexts, and neither the samples nor the threads.
+#ifndef PREINLINE_GENERATE_LEDGER_H
+#define PREINLINE_GENERATE_LEDGER_H
+
+#include "generate/settings.h"
+#include "generate/spots.h"
+#include "generate/stacks.h"
+
+// With probes, a stack in the ledger's `contexts`. With lines, a node of the profile. NO_KEY has no context.
+typedef uint32_t Key;
+enum { NO_KEY = 0 };
+
+// A taken branch, or a range of instructions that ran straight through, with both ends.
+typedef struct {
+  uint64_t from, to; // Addresses. `from` is 0 for a branch from outside.
+  ScopeId scope;     // With lines: that of `from`. A range is cut where the inlined callers change.
+  bool is_range;
+  bool starts_range; // It is the first piece of some range.
+} Edge;
+
+typedef struct {
+  Key key;
+  uint32_t edge;
+  uint64_t count;
+} Counter;
+
+// A thread's stacks, and the keys that they have been found to have.
+typedef struct {
+  Stacks stacks;
+  Map keys; // By stack and scope; 1 more than the key.
+} KeyedStacks;
+
+typedef struct {
+  const Image *image;
+  const Settings *settings;
+  Profile *profile;
+  pthread_mutex_t lock; // Hold it to count.
+  VEC(Edge) edges;
+  Map range_edges, branch_edges; // By offsets; 1 more than the place in `edges`.
+  Map ranges;                    // By offsets: where in `pieces` its edges start, and how many there are.
+  VEC(uint32_t) pieces;
+  Map counts;            // By key and edge.
+  VEC(Counter) counters; // The same after ledger_close, with those of a key together.
+  Stacks contexts;
+  Spots spots;
+  Callers callers;
+  NodeIds trail;
+} Ledger;
+
+// Free it even after a failure.
+bool ledger_open(Ledger *ledger, const Image *image, const Settings *settings, Error *error);
+void ledger_free(Ledger *ledger);
+
+// `ends` holds the two offsets, as from map_key.
+bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count, Error *error);
+bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
+                         Error *error);
+
+// Fills `counters`, and frees what only counting needs. Fails only when memory runs out.
+bool ledger_close(Ledger *ledger);
+
+typedef struct {
+  const Counter *at, *end;
+} CounterGroup;
+
+// Steps through the keys:  for (CounterGroup group = {0}; ledger_next_group(ledger, &group);)
+bool ledger_next_group(const Ledger *ledger, CounterGroup *group);
+
+#endif

@@ -1,0 +1,233 @@
+#include "generate/records.h"
+#include "profile/build.h"
+#include "profile/layout.h"
+
+// What one instruction gives its line.
+typedef struct {
+  Site site;
+  NodeId node;
+  uint64_t count;
+} Offer;
+
+typedef struct {
+  Ledger *ledger;
+  Spots *spots;
+  Builder builder;
+  NameId *callees; // Of each edge.
+  SpotId *firsts, *lasts; // Of each edge's ends. A branch has only the first.
+  uint64_t *counts;    // Of each spot, under the key in hand.
+  VEC(SpotId) counted; // The spots that take part under it.
+  VEC(Offer) offers;
+  NodeId *nodes; // Without contexts: of each scope, once it has one.
+  Callers callers;
+  NodeIds trail;
+  Placement *placement;
+} Maker;
+
+static bool has_contexts(const Maker *m) { return m->ledger->settings->with_contexts; }
+
+static bool find_edge_spots(Maker *m, Error *error) {
+  for (size_t i = 0; i < m->ledger->edges.count; i++) {
+    const Edge *edge = &m->ledger->edges.items[i];
+    if ((edge->from && !(m->firsts[i] = spots_at(m->spots, edge->from, error))) ||
+        (edge->is_range && !(m->lasts[i] = spots_at(m->spots, edge->to, error))))
+      return false;
+  }
+  return true;
+}
+
+// Without contexts, every instruction of a function that ran takes part, if only with 0.
+static bool list_whole_functions(Maker *m, const Functions *functions, Error *error) {
+  for (size_t i = 0; i < functions->ranges.count; i++) {
+    const FunctionRange *range = &functions->ranges.items[i];
+    CodeCursor cursor;
+    bool more = functions->list.items[range->function].has_ranges && code_seek(&m->spots->binary->code, range->start, &cursor);
+    for (; more && cursor.at->address < range->end; more = code_next(&cursor)) {
+      SpotId spot = spots_of(m->spots, &cursor, error);
+      if (!spot || !(vec_push(&m->counted, spot) || fail_memory(error)))
+        return false;
+    }
+  }
+  return true;
+}
+
+static bool open_maker(Maker *m, const Functions *functions, Error *error) {
+  size_t edges = m->ledger->edges.count;
+  m->callees = functions_name_callees(functions, m->ledger);
+  m->firsts = new_array(SpotId, edges);
+  m->lasts = new_array(SpotId, edges);
+  if (!m->callees || !m->firsts || !m->lasts)
+    return fail_memory(error);
+  if (!find_edge_spots(m, error) || (!has_contexts(m) && !list_whole_functions(m, functions, error)))
+    return false;
+  m->counts = new_array(uint64_t, m->spots->list.count);
+  m->nodes = new_array(NodeId, m->spots->scopes.count);
+  return (m->counts && m->nodes) || fail_memory(error);
+}
+
+static void free_maker(Maker *m) {
+  builder_free(&m->builder);
+  free(m->callees);
+  free(m->firsts);
+  free(m->lasts);
+  free(m->counts);
+  free(m->nodes);
+  vec_free(&m->counted);
+  vec_free(&m->offers);
+  vec_free(&m->callers);
+  vec_free(&m->trail);
+}
+
+// NO_NODE if the spot has no record under the key.
+static bool find_record(Maker *m, Key key, ScopeId scope, NodeId *out) {
+  *out = has_contexts(m) ? key : m->nodes[scope];
+  if (*out || !scope || has_contexts(m))
+    return true;
+  m->callers.count = 0;
+  if (!spots_add_inliners(m->spots, scope, &m->callers))
+    return false;
+  callers_reverse(&m->callers, 0);
+  *out = m->nodes[scope] =
+      callers_make_context(m->builder.profile, &m->callers, m->spots->scopes.items[scope].name, &m->trail);
+  return *out != NO_NODE;
+}
+
+static bool count_spots(Maker *m, CounterGroup group) {
+  for (const Counter *counter = group.at; counter < group.end; counter++) {
+    const Edge *edge = &m->ledger->edges.items[counter->edge];
+    if (!edge->is_range)
+      continue;
+    bool has_place = has_contexts(m) ? counter->key : edge->scope;
+    m->placement->all = count_sum(m->placement->all, counter->count);
+    m->placement->unplaced = count_sum(m->placement->unplaced, has_place ? 0 : counter->count);
+    for (SpotId spot = m->firsts[counter->edge]; has_place && spot <= m->lasts[counter->edge]; spot++) {
+      if (!m->counts[spot] && !vec_push(&m->counted, spot))
+        return false;
+      m->counts[spot] = count_add(m->counts[spot], counter->count, &m->builder.profile->work.saturated);
+    }
+  }
+  return true;
+}
+
+static bool offer_spot(Maker *m, Key key, SpotId id) {
+  bool *saturated = &m->builder.profile->work.saturated;
+  Spot spot = m->spots->list.items[id];
+  uint64_t count = m->counts[id];
+  m->counts[id] = 0;
+  Offer offer = {spots_base_site(m->spots, spot.site), NO_NODE,
+                 count_multiply(count, spots_factor(m->spots, spot.site), saturated)};
+  if (!find_record(m, key, spot.scope, &offer.node))
+    return false;
+  if (!offer.node)
+    return true;
+  builder_add_record(&m->builder, offer.node, count_multiply(count, has_contexts(m) ? 1 : spot.bytes, saturated), 0);
+  Offer *last = m->offers.count ? &vec_last(&m->offers) : NULL;
+  if (!last || last->node != offer.node || last->site != offer.site)
+    return vec_push(&m->offers, offer);
+  last->count = count_max(last->count, offer.count);
+  return true;
+}
+
+static int compare_offers(const void *left, const void *right) {
+  const Offer *a = left, *b = right;
+  if (a->node != b->node)
+    return COMPARE(a->node, b->node);
+  return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(b->count, a->count);
+}
+
+static bool add_line(Maker *m, NodeId id, Site site, uint64_t count) {
+  return builder_add_sample(&m->builder, id, (Sample){site, count, NO_NAME, SAMPLE_LINE});
+}
+
+static bool add_target(Maker *m, NodeId id, Site site, NameId callee, uint64_t count) {
+  return builder_add_sample(&m->builder, id, (Sample){site, count, callee, SAMPLE_TARGET});
+}
+
+// A line holds the largest count among its instructions.
+static bool add_lines(Maker *m, Key key) {
+  bool ok = true;
+  m->offers.count = 0;
+  for (size_t i = 0; ok && i < m->counted.count; i++)
+    ok = offer_spot(m, key, m->counted.items[i]);
+  m->counted.count = 0;
+  vec_sort(&m->offers, compare_offers);
+  for (size_t i = 0; ok && i < m->offers.count; i++) {
+    const Offer *offer = &m->offers.items[i];
+    if (!i || offer[-1].node != offer->node || offer[-1].site != offer->site)
+      ok = add_line(m, offer->node, offer->site, offer->count);
+  }
+  return ok;
+}
+
+// The context that the callee's own lines are counted in.
+static NodeId true_callee_record(Maker *m, NodeId caller, Site site, NameId callee) {
+  Profile *profile = m->builder.profile;
+  m->callers.count = 0;
+  for (const Node *node; caller != ROOT; caller = node->parent, site = node->site)
+    if (!vec_push(&m->callers, (Caller){site, (node = node_at(profile, caller))->name}))
+      return NO_NODE;
+  callers_reverse(&m->callers, 0);
+  callers_shorten(&m->callers, m->ledger->settings->shortening);
+  return callers_make_context(profile, &m->callers, callee, &m->trail);
+}
+
+// LLVM counts a call at its whole discriminator, and does not shorten that context. The head then goes to an empty twin
+// of the callee's record, and add_inlined_calls counts the call once more.
+static NodeId callee_record(Maker *m, NodeId caller, Site site, NameId callee) {
+  if (!caller || !has_contexts(m))
+    return trie_child(m->builder.profile, ROOT, 0, callee);
+  return m->ledger->settings->mends ? true_callee_record(m, caller, spots_base_site(m->spots, site), callee)
+                                    : trie_child(m->builder.profile, caller, site, callee);
+}
+
+static bool add_calls(Maker *m, CounterGroup group) {
+  for (const Counter *counter = group.at; counter < group.end; counter++) {
+    NameId callee = m->callees[counter->edge];
+    if (!callee)
+      continue;
+    Spot source = m->spots->list.items[m->firsts[counter->edge]];
+    Site site = spots_base_site(m->spots, source.site);
+    NodeId caller;
+    if (!find_record(m, counter->key, source.scope, &caller) ||
+        (caller && (!add_line(m, caller, site, 0) || !add_target(m, caller, site, callee, counter->count))))
+      return false;
+    NodeId entered = callee_record(m, caller, source.site, callee);
+    if (!entered)
+      return false;
+    builder_add_record(&m->builder, entered, 0, counter->count);
+  }
+  return true;
+}
+
+// A record that no branch entered was mostly inlined, and its first line stands for its calls. A node's id is above its
+// parent's, so children come first.
+static bool add_inlined_calls(Maker *m) {
+  Profile *profile = m->builder.profile;
+  for (NodeId id = (NodeId)profile->nodes.count - 1; id > ROOT; id--) {
+    const Node *node = node_at(profile, id);
+    if (!node_has_record(node) || node->head || node->parent == ROOT)
+      continue;
+    if (m->builder.node == id && !builder_flush(&m->builder))
+      return false;
+    uint64_t calls = node->body.size ? context_entry(node) : 1;
+    builder_add_record(&m->builder, node->parent, calls, 0);
+    if (!add_line(m, node->parent, node->site, calls) || !add_target(m, node->parent, node->site, node->name, calls))
+      return false;
+  }
+  return builder_flush(&m->builder);
+}
+
+bool records_from_lines(Ledger *ledger, const Functions *functions, Placement *placement, Error *error) {
+  Maker m = {.ledger = ledger, .spots = &ledger->spots, .placement = placement};
+  m.builder = (Builder){.profile = ledger->profile, .error = error};
+  bool is_open = open_maker(&m, functions, error), ok = is_open;
+  for (CounterGroup group = {0}; ok && ledger_next_group(ledger, &group);) {
+    Key key = group.at->key;
+    if (key)
+      builder_add_record(&m.builder, key, 0, 0);
+    ok = count_spots(&m, group) && add_lines(&m, key) && add_calls(&m, group);
+  }
+  ok = ok && builder_flush(&m.builder) && (!has_contexts(&m) || add_inlined_calls(&m));
+  free_maker(&m);
+  return is_open && (ok || fail_memory(error));
+}

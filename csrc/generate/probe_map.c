@@ -1,0 +1,137 @@
+#include "generate/probe_map.h"
+
+#include "generate/function_names.h"
+
+typedef struct {
+  Map wanted;    // The GUIDs of the records to decode.
+  Map addresses; // Of the symbols that probes are counted from, by GUID.
+} Selection;
+
+// A probe, while those of its frame are sorted.
+typedef struct {
+  MappedProbe probe;
+  PlacedProbe place;
+} Entry;
+
+typedef VEC(Entry) Entries;
+
+// No key of a map is 0.
+static uint64_t key_of(uint64_t guid) { return guid ? guid : 1; }
+static uint64_t key_of_name(Span name) { return key_of(guid_of(name.at, span_length(name))); }
+
+static bool select_records(Selection *selection, const Symbols *symbols, const Functions *functions) {
+  bool ok = true;
+  for (size_t i = 1; ok && i < functions->list.count; i++)
+    ok = !functions->list.items[i].is_touched ||
+         map_put(&selection->wanted, key_of_name(functions->list.items[i].name), true);
+  for (size_t i = 0; ok && i < symbols->list.count; i++) {
+    const Symbol *symbol = &symbols->list.items[i];
+    const FunctionRange *range = functions_range_at(functions, symbol->address);
+    const Function *function = range ? &functions->list.items[range->function] : NULL;
+    if (!function || !function->is_touched)
+      continue;
+    if (function->is_renamed && symbol_is_sized_function(symbol))
+      ok = map_put(&selection->wanted, key_of_name(function_name_of_symbol(symbol->name)), true);
+    if (ok && range->start == symbol->address)
+      ok = map_put(&selection->addresses, key_of_name(span_of(symbol->name)), symbol->address);
+  }
+  return ok;
+}
+
+// 0 if its symbol is not among the touched ones.
+static uint64_t address_of(const Selection *selection, ProbePlace place) {
+  uint64_t origin = place.symbol ? map_get(&selection->addresses, key_of(place.symbol)) : 0;
+  return origin || !place.symbol ? origin + place.offset : 0;
+}
+
+static int compare_entries(const void *left, const void *right) {
+  const Entry *a = left, *b = right;
+  return a->probe.site != b->probe.site ? COMPARE(a->probe.site, b->probe.site) : COMPARE(a->place.order, b->place.order);
+}
+
+static int compare_places(const void *left, const void *right) {
+  const PlacedProbe *a = left, *b = right;
+  return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->order, b->order);
+}
+
+static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame *frame, const Selection *selection,
+                        const Functions *functions, Entries *entries) {
+  entries->count = 0;
+  for (uint32_t i = frame->first_probe; i < frame->first_probe + frame->probe_count; i++) {
+    const Probe *probe = &trees->probes.items[i];
+    uint64_t address = address_of(selection, probe->place);
+    MappedProbe mapped = {site_make(probe->index, probe->discriminator), probe->frame, functions_at(functions, address),
+                          probe->type};
+    if (!vec_push(entries, (Entry){mapped, {.address = address, .order = i}}))
+      return false;
+  }
+  vec_sort(entries, compare_entries);
+  for (size_t i = 0; i < entries->count; i++) {
+    Entry entry = entries->items[i];
+    entry.place.probe = (uint32_t)map->probes.count;
+    if (!vec_push(&map->probes, entry.probe) || (entry.place.address && !vec_push(&map->placed, entry.place)))
+      return false;
+  }
+  return true;
+}
+
+static void name_renamed(const ProbeMap *map, const Probes *probes, Functions *functions) {
+  // Backwards, so that a function's first range has the last word.
+  for (size_t i = functions->ranges.count; i--;) {
+    const FunctionRange *range = &functions->ranges.items[i];
+    Function *function = &functions->list.items[range->function];
+    if (!function->is_touched || !function->is_renamed || !range->is_entry)
+      continue;
+    ProbeSpan span = probe_map_between(map, range->start, range->end - 1);
+    if (span.first == span.end)
+      continue;
+    uint32_t top = map->probes.items[map->placed.items[span.first].probe].frame;
+    while (map->frames.items[top].parent != top)
+      top = map->frames.items[top].parent;
+    const ProbeDescriptor *descriptor = probes_descriptor(probes, map->frames.items[top].guid);
+    if (descriptor)
+      function->callee_name = (Span){descriptor->name, descriptor->name + descriptor->length};
+  }
+}
+
+bool probe_map_build(ProbeMap *map, const Binary *binary, Functions *functions) {
+  const Probes *probes = &binary->probes;
+  Selection selection = {0};
+  ProbeTrees trees = {0};
+  Entries entries = {0};
+  bool ok = select_records(&selection, &binary->symbols, functions);
+  for (size_t i = 0; ok && i < probes->records.count; i++)
+    ok = !map_get(&selection.wanted, key_of(probes->records.items[i].guid)) ||
+         probes_decode(probes, &probes->records.items[i], &trees);
+  for (size_t i = 0; ok && i < trees.frames.count; i++)
+    ok = place_frame(map, &trees, &trees.frames.items[i], &selection, functions, &entries);
+  ok = ok && vec_append(&map->frames, trees.frames.items, trees.frames.count);
+  vec_sort(&map->placed, compare_places);
+  if (ok)
+    name_renamed(map, probes, functions);
+  map_free(&selection.wanted);
+  map_free(&selection.addresses);
+  probe_trees_free(&trees);
+  vec_free(&entries);
+  return ok;
+}
+
+void probe_map_free(ProbeMap *map) {
+  vec_free(&map->frames);
+  vec_free(&map->probes);
+  vec_free(&map->placed);
+}
+
+ProbeSpan probe_map_between(const ProbeMap *map, uint64_t from, uint64_t to) {
+  return (ProbeSpan){from ? (uint32_t)vec_count_up_to(&map->placed, address, from - 1) : 0,
+                     (uint32_t)vec_count_up_to(&map->placed, address, to)};
+}
+
+uint32_t probe_map_call_at(const ProbeMap *map, uint64_t address) {
+  for (ProbeSpan span = probe_map_between(map, address, address); span.first < span.end; span.first++) {
+    uint32_t probe = map->placed.items[span.first].probe;
+    if (probe_type_is_call(map->probes.items[probe].type))
+      return probe;
+  }
+  return NO_PROBE;
+}

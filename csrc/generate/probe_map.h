@@ -1,0 +1,43 @@
+// The probes of the functions that the counts touch, by address.
+#ifndef PREINLINE_GENERATE_PROBE_MAP_H
+#define PREINLINE_GENERATE_PROBE_MAP_H
+
+#include "generate/functions.h"
+
+enum { NO_PROBE = UINT32_MAX };
+
+typedef struct {
+  uint64_t address;
+  uint32_t probe;
+  uint32_t order; // In the section.
+} PlacedProbe;
+
+typedef struct {
+  Site site; // Its index and discriminator.
+  uint32_t frame;
+  FunctionId function; // The one whose code holds it.
+  ProbeType type;
+} MappedProbe;
+
+// A zeroed map is empty.
+typedef struct {
+  VEC(ProbeFrame) frames;
+  VEC(MappedProbe) probes; // Those of a frame lie together, by site.
+  VEC(PlacedProbe) placed;
+} ProbeMap;
+
+// Also gives renamed functions their callee's name. Fails only when memory runs out; free it either way.
+bool probe_map_build(ProbeMap *map, const Binary *binary, Functions *functions);
+void probe_map_free(ProbeMap *map);
+
+// Places in `placed`.
+typedef struct {
+  uint32_t first, end;
+} ProbeSpan;
+
+// Both addresses are inside.
+ProbeSpan probe_map_between(const ProbeMap *map, uint64_t from, uint64_t to);
+// NO_PROBE if the address has no call probe.
+uint32_t probe_map_call_at(const ProbeMap *map, uint64_t address);
+
+#endif

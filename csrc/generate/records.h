@@ -1,0 +1,15 @@
+// From a closed ledger's counters to the records of its profile.
+#ifndef PREINLINE_GENERATE_RECORDS_H
+#define PREINLINE_GENERATE_RECORDS_H
+
+#include "generate/functions.h"
+
+// Sums of the counts of ranges: all, and those that the binary gives no place in a record.
+typedef struct {
+  uint64_t all, unplaced;
+} Placement;
+
+bool records_from_probes(Ledger *ledger, Functions *functions, Placement *placement, Error *error);
+bool records_from_lines(Ledger *ledger, const Functions *functions, Placement *placement, Error *error);
+
+#endif

@@ -1,0 +1,154 @@
+#include "generate/spots.h"
+
+#include "binary/discriminator.h"
+#include "generate/function_names.h"
+
+// Instructions in a row that one subprogram describes.
+typedef struct {
+  const Subprogram *subprogram; // NULL for none.
+  uint32_t unit;
+  const Instruction *first;
+  size_t count;
+} Run;
+
+bool spots_open(Spots *spots, Binary *binary, Profile *profile) {
+  *spots = (Spots){.binary = binary, .profile = profile};
+  spots->first_spots = new_array(SpotId, binary->code.stretches.count);
+  return spots->first_spots && vec_push(&spots->scopes, (Scope){0}) && vec_push(&spots->list, (Spot){0});
+}
+
+void spots_free(Spots *spots) {
+  vec_free(&spots->scopes);
+  index_free(&spots->by_place);
+  vec_free(&spots->list);
+  map_free(&spots->by_address);
+  free(spots->first_spots);
+  spots->first_spots = NULL;
+}
+
+static ScopeId intern_scope(Spots *spots, Scope scope) {
+  uint64_t hash = hash_pair(scope.site, map_key(scope.parent, scope.name));
+  for (IndexProbe probe = index_probe(&spots->by_place, hash); index_next(&probe);) {
+    const Scope *known = &spots->scopes.items[probe.id];
+    if (known->site == scope.site && known->parent == scope.parent && known->name == scope.name)
+      return probe.id;
+  }
+  ScopeId id = (ScopeId)spots->scopes.count;
+  return scope.name && vec_push(&spots->scopes, scope) && index_add(&spots->by_place, hash, id) ? id : 0;
+}
+
+// A frame with no name has no scope, and those inside it start anew.
+static bool intern_scopes(Spots *spots, const InlineTree *tree, ScopeId *scopes) {
+  for (size_t i = 0; i < tree->frames.count; i++) {
+    const InlineFrame *frame = &tree->frames.items[i];
+    if (!frame->origin->name)
+      continue;
+    Scope scope = {.parent = i ? scopes[frame->parent] : 0};
+    scope.site = scope.parent ? site_make(frame->line, frame->discriminator) : 0;
+    scope.name = function_name_intern(spots->profile, function_name_in_profiles(span_of(frame->origin->name)));
+    if (!(scopes[i] = intern_scope(spots, scope)))
+      return false;
+  }
+  return true;
+}
+
+// Inner frames come later, and so take their instructions from the outer ones.
+static void find_frames(const InlineTree *tree, Run run, uint32_t *frames) {
+  for (size_t i = 0; i < tree->ranges.count; i++) {
+    const AddressRange *range = &tree->ranges.items[i];
+    size_t at = count_up_to(&run.first->address, run.count, sizeof *run.first, range->start - 1);
+    for (; at < run.count && run.first[at].address < range->end; at++)
+      frames[at] = range->owner;
+  }
+}
+
+static bool describe_run(Spots *spots, Run run, Spot *out, Error *error) {
+  DebugInfo *info = &spots->binary->debug_info;
+  const InlineTree *tree = debug_info_tree(info, run.subprogram, error);
+  const LineTable *lines = tree ? debug_info_lines(info, run.unit, error) : NULL;
+  if (!lines)
+    return false;
+  ScopeId *scopes = new_array(ScopeId, tree->frames.count);
+  uint32_t *frames = new_array(uint32_t, run.count);
+  bool ok = scopes && frames && intern_scopes(spots, tree, scopes);
+  if (ok)
+    find_frames(tree, run, frames);
+  for (size_t i = 0; ok && i < run.count; i++) {
+    LineRow row = line_table_find(lines, run.first[i].address);
+    uint32_t line = (row.line - tree->frames.items[frames[i]].origin->first_line) & LINE_OFFSET_MASK;
+    out[i].site = site_make(line, row.discriminator);
+    out[i].scope = scopes[frames[i]];
+  }
+  free(scopes);
+  free(frames);
+  return ok || fail_memory(error);
+}
+
+// Of several subprograms at one address, LLVM takes the last in the first unit.
+static bool start_run(DebugInfo *info, const Instruction *first, Run *out, Error *error) {
+  *out = (Run){.unit = debug_info_unit_at(info, first->address), .first = first};
+  if (out->unit == NO_UNIT)
+    return true;
+  const Subprograms *subprograms = debug_info_subprograms(info, out->unit, error);
+  const AddressRange *range = subprograms ? ranges_holding(&subprograms->ranges, first->address, NULL) : NULL;
+  out->subprogram = range ? &subprograms->list.items[range->owner] : NULL;
+  return subprograms != NULL;
+}
+
+static bool describe_stretch(Spots *spots, const Instructions *instructions, Spot *out, Error *error) {
+  Run run = {0};
+  for (size_t i = 0; i <= instructions->count; i++, run.count++) {
+    Run next = {0};
+    if (i < instructions->count) {
+      out[i] = (Spot){.bytes = instructions->items[i].size};
+      if (!start_run(&spots->binary->debug_info, &instructions->items[i], &next, error))
+        return false;
+    }
+    if (next.subprogram == run.subprogram)
+      continue;
+    if (run.subprogram && !describe_run(spots, run, out + i - run.count, error))
+      return false;
+    run = next;
+  }
+  return true;
+}
+
+SpotId spots_of(Spots *spots, const CodeCursor *cursor, Error *error) {
+  SpotId *first = &spots->first_spots[cursor->stretch];
+  const Instructions *instructions = cursor->instructions;
+  if (!*first) {
+    if (!(vec_reserve(&spots->list, instructions->count) || fail_memory(error)) ||
+        !describe_stretch(spots, instructions, spots->list.items + spots->list.count, error))
+      return 0;
+    *first = (SpotId)spots->list.count;
+    spots->list.count += instructions->count;
+  }
+  return *first + (SpotId)(cursor->at - instructions->items);
+}
+
+SpotId spots_at(Spots *spots, uint64_t address, Error *error) {
+  SpotId spot = (SpotId)map_get(&spots->by_address, address);
+  CodeCursor cursor;
+  if (spot || !(code_find(&spots->binary->code, address, &cursor) || fail_memory(error)))
+    return spot;
+  spot = spots_of(spots, &cursor, error);
+  return !spot || map_put(&spots->by_address, address, spot) || fail_memory(error) ? spot : 0;
+}
+
+Site spots_base_site(const Spots *spots, Site site) {
+  return spots->binary->symbols.marks_fs_discriminators
+             ? site
+             : site_make(site_line(site), discriminator_base(site_discriminator(site)));
+}
+
+uint32_t spots_factor(const Spots *spots, Site site) {
+  return spots->binary->symbols.marks_fs_discriminators ? 1 : discriminator_factor(site_discriminator(site));
+}
+
+bool spots_add_inliners(const Spots *spots, ScopeId scope, Callers *out) {
+  const Scope *scopes = spots->scopes.items;
+  for (; scopes[scope].parent; scope = scopes[scope].parent)
+    if (!vec_push(out, (Caller){spots_base_site(spots, scopes[scope].site), scopes[scopes[scope].parent].name}))
+      return false;
+  return true;
+}

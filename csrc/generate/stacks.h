@@ -1,0 +1,41 @@
+// Stacks of calls, interned, so that one number stands for a whole stack.
+#ifndef PREINLINE_GENERATE_STACKS_H
+#define PREINLINE_GENERATE_STACKS_H
+
+#include "base/map.h"
+#include "generate/image.h"
+
+typedef uint32_t StackId;
+
+// LOST_STACK is empty too, and stays so whatever is pushed.
+enum { NO_STACK = 0, EMPTY_STACK = 1, LOST_STACK = 2 };
+
+typedef struct {
+  StackId outer;
+  Offset call; // NO_CALL in an empty stack.
+} StackFrame;
+
+// A zeroed one is ready for stacks_reset.
+typedef struct {
+  VEC(StackFrame) frames;
+  Map inner; // By outer stack and call.
+} Stacks;
+
+// Leaves only the empty stacks. Fails only when memory runs out.
+bool stacks_reset(Stacks *stacks);
+void stacks_free(Stacks *stacks);
+
+// Both return NO_STACK when memory runs out.
+StackId stacks_add(Stacks *stacks, StackId outer, Offset call);
+
+static inline StackId stacks_push(Stacks *stacks, StackId outer, Offset call) {
+  StackId known = (StackId)map_probe(&stacks->inner, map_key(outer, call))->value;
+  return known ? known : stacks_add(stacks, outer, call);
+}
+
+static inline StackFrame stack_top(const Stacks *stacks, StackId stack) { return stacks->frames.items[stack]; }
+
+// A context ends at the innermost external frame.
+static inline bool frame_is_in_context(StackFrame frame) { return frame.call != EXTERNAL && frame.call != NO_CALL; }
+
+#endif

@@ -1,0 +1,113 @@
+#include "generate/tail_calls.h"
+
+static int compare_arcs(const void *left, const void *right) {
+  const Arc *a = left, *b = right;
+  if (a->from != b->from)
+    return COMPARE(a->from, b->from);
+  return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->to, b->to);
+}
+
+static void sort_distinct(Arcs *arcs) {
+  vec_sort(arcs, compare_arcs);
+  size_t kept = 0;
+  for (size_t i = 0; i < arcs->count; i++)
+    if (!kept || compare_arcs(&arcs->items[kept - 1], &arcs->items[i]))
+      arcs->items[kept++] = arcs->items[i];
+  arcs->count = kept;
+}
+
+static bool add_branch(TailCalls *graph, Code *code, const Functions *functions, const Edge *branch) {
+  CodeCursor source;
+  const FunctionRange *to = functions_range_at(functions, branch->to);
+  if (!to || !code_find(code, branch->from, &source))
+    return true;
+  if (source.at->flow == FLOW_CALL)
+    return vec_push(&graph->calls, (Arc){branch->from, branch->from, to->function});
+  const FunctionRange *from = source.at->flow == FLOW_JUMP ? functions_range_at(functions, branch->from) : NULL;
+  if (!from || from == to || (source.at->is_direct && from->function == to->function))
+    return true;
+  graph->is_jumped_to[to->function] = true;
+  return vec_push(&graph->jumps, (Arc){from->function, branch->from, to->function});
+}
+
+bool tail_calls_gather(TailCalls *graph, const Ledger *ledger, const Functions *functions) {
+  graph->is_jumped_to = new_array(bool, functions->list.count);
+  graph->visits = new_array(Visit, functions->list.count);
+  bool ok = graph->is_jumped_to && graph->visits && vec_reserve(&graph->queue, functions->list.count);
+  for (size_t i = 0; ok && i < ledger->edges.count; i++)
+    ok = ledger->edges.items[i].is_range ||
+         add_branch(graph, &ledger->image->binary->code, functions, &ledger->edges.items[i]);
+  sort_distinct(&graph->calls);
+  sort_distinct(&graph->jumps);
+  return ok;
+}
+
+void tail_calls_free(TailCalls *graph) {
+  vec_free(&graph->calls);
+  vec_free(&graph->jumps);
+  vec_free(&graph->queue);
+  vec_free(&graph->path);
+  vec_free(&graph->chains);
+  map_free(&graph->known);
+  free(graph->is_jumped_to);
+  free(graph->visits);
+}
+
+static size_t first_from(const Arcs *arcs, uint64_t from) { return vec_count_up_to(arcs, from, from - 1); }
+
+static void follow(TailCalls *graph, const Arcs *arcs, uint64_t from, const Arc *closed) {
+  for (size_t i = first_from(arcs, from); i < arcs->count && arcs->items[i].from == from; i++) {
+    const Arc *arc = &arcs->items[i];
+    if (graph->visits[arc->to].search == graph->searches || (closed && !compare_arcs(arc, closed)))
+      continue;
+    graph->visits[arc->to] = (Visit){arc, graph->searches};
+    graph->queue.items[graph->queue.count++] = arc->to;
+  }
+}
+
+// Breadth first, and never along `closed`.
+static bool can_reach(TailCalls *graph, uint64_t call, FunctionId function, const Arc *closed) {
+  graph->searches++;
+  graph->queue.count = 0;
+  follow(graph, &graph->calls, call, closed);
+  for (size_t i = 0; i < graph->queue.count && graph->visits[function].search != graph->searches; i++)
+    follow(graph, &graph->jumps, graph->queue.items[i], closed);
+  return graph->visits[function].search == graph->searches;
+}
+
+// Another way that passes no function twice would have to avoid some arc of the first.
+static bool add_only_chain(TailCalls *graph, uint64_t call, FunctionId function) {
+  if (!can_reach(graph, call, function, NULL))
+    return true;
+  Arcs *path = &graph->path;
+  path->count = 0;
+  for (FunctionId at = function; !path->count || vec_last(path).address != call; at = (FunctionId)vec_last(path).from)
+    if (!vec_push(path, *graph->visits[at].arc))
+      return false;
+  for (size_t i = 0; path->count > 1 && i < path->count; i++)
+    if (can_reach(graph, call, function, &path->items[i]))
+      return true;
+  for (size_t i = path->count - 1; i--;)
+    if (!vec_push(&graph->chains, path->items[i].address))
+      return false;
+  return true;
+}
+
+bool tail_calls_between(TailCalls *graph, uint64_t call, FunctionId function, Chain *out) {
+  *out = (Chain){0};
+  if (!graph->is_jumped_to[function])
+    return true;
+  size_t first_arc = first_from(&graph->calls, call);
+  if (first_arc == graph->calls.count || graph->calls.items[first_arc].from != call)
+    return true;
+  uint64_t key = map_key((uint32_t)first_arc, function), chain = map_get(&graph->known, key);
+  if (!chain) {
+    size_t start = graph->chains.count;
+    if (!add_only_chain(graph, call, function) ||
+        !map_put(&graph->known, key, chain = map_key((uint32_t)start, (uint32_t)(graph->chains.count - start + 1))))
+      return false;
+  }
+  out->count = (uint32_t)chain - 1;
+  out->jumps = out->count ? graph->chains.items + (chain >> 32) : NULL;
+  return true;
+}

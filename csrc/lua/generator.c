@@ -1,0 +1,163 @@
+// core.generator: the steps of preinline.generate, which judges and words their figures.
+#include <sched.h>
+
+#include "generate/density.h"
+#include "generate/generate.h"
+#include "lua/binary.h"
+#include "lua/input.h"
+
+#define GENERATOR_TYPE "preinline.Generator"
+
+// The input is cut into batches by one thread at a time, and more than these would only wait for it.
+enum { MOST_USEFUL_THREADS = 8 };
+
+// Its user value is a list of the binaries.
+typedef struct {
+  Generator *generator; // NULL once closed.
+  size_t binary_count;
+} GeneratorBox;
+
+static const char *const CAUSES[LEFT_CAUSES] = {
+    [LEFT_OUTSIDE] = "outside_binaries",    [LEFT_AT_EDGE] = "prologue_or_epilogue",
+    [LEFT_NO_STACK] = "no_stack",           [LEFT_NO_BRANCHES] = "no_branches",
+    [LEFT_OTHER_PROCESS] = "other_process", [LEFT_OTHER_BUILD] = "other_build",
+    [LEFT_MALFORMED] = "malformed",         [LEFT_CUT_SHORT] = "cut_short",
+};
+
+static size_t usual_threads(void) {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : count_min(CPU_COUNT(&allowed), MOST_USEFUL_THREADS);
+}
+
+// core.generator(binaries, options) -> generator | nil, message
+static int l_generator(lua_State *L) {
+  lua_settop(L, 2);
+  luaL_checktype(L, 1, LUA_TTABLE);
+  GeneratorOptions options = {
+      .settings.with_contexts = option_flag(L, 2, "contexts", true),
+      .settings.shortening.longest_repeat = option_count(L, 2, "compress_recursion", SIZE_MAX),
+      .settings.shortening.most_callers = option_count(L, 2, "max_depth", SIZE_MAX),
+      .settings.with_symbol_list = option_flag(L, 2, "symbol_list", false),
+      .settings.mends = option_flag(L, 2, "mend", false),
+      .pid = (uint32_t)count_min(option_count(L, 2, "pid", 0), UINT32_MAX),
+      .threads = option_count(L, 2, "threads", usual_threads()),
+  };
+  GeneratorBox *box = lua_newuserdatauv(L, sizeof *box, 1);
+  *box = (GeneratorBox){0};
+  luaL_setmetatable(L, GENERATOR_TYPE);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, 1);
+
+  Binaries binaries = check_binaries(L, 1);
+  Error error;
+  *box = (GeneratorBox){generator_new(binaries, options, &error), binaries.count};
+  lua_settop(L, 3);
+  return box->generator ? 1 : push_failure(L, &error);
+}
+
+static int l_close(lua_State *L) {
+  GeneratorBox *box = luaL_checkudata(L, 1, GENERATOR_TYPE);
+  generator_free(box->generator);
+  box->generator = NULL;
+  return 0;
+}
+
+// Raises if it, or one of its binaries, is closed.
+static GeneratorBox *check_generator(lua_State *L) {
+  GeneratorBox *box = luaL_checkudata(L, 1, GENERATOR_TYPE);
+  lua_getiuservalue(L, 1, 1);
+  check_binaries(L, -1);
+  lua_pop(L, 2);
+  luaL_argcheck(L, box->generator, 1, "the generator is closed");
+  return box;
+}
+
+static void push_binary_figures(lua_State *L, const UnwindFigures *figures, const char *other_build) {
+  lua_newtable(L);
+  set_count(L, "used", figures->used);
+  set_count(L, "broken", figures->broken);
+  set_count(L, "skewed", figures->skewed);
+  set_count(L, "assumed", figures->assumed);
+  set_count(L, "branches", figures->branches);
+  set_count(L, "misfits", figures->misfits);
+  set_count(L, "only_calls", figures->only_calls);
+  if (*other_build)
+    set_text(L, "other_build", other_build);
+}
+
+// generator:read(input) -> figures | nil, message
+static int l_read(lua_State *L) {
+  Progress *progress = current_progress(L);
+  GeneratorBox *box = check_generator(L);
+  Input input = take_input(L, 2);
+  Error error;
+  RecordingFigures *figures = generator_read(box->generator, &input, progress, &error);
+  input_close(&input);
+  if (!figures) {
+    l_close(L);
+    return push_failure(L, &error);
+  }
+  RecordingFacts *facts = &figures->facts;
+  lua_newtable(L);
+  set_count(L, "used", figures->samples.used);
+  set_count(L, "branchless_inside", figures->samples.branchless_inside);
+  set_count(L, "lost", facts->lost);
+  set_flag(L, "has_mappings", facts->has_mappings);
+  lua_pushlstring(L, facts->programs.items, facts->programs.count);
+  lua_setfield(L, -2, "programs");
+  push_notes(L, &facts->notes);
+  lua_setfield(L, -2, "notes");
+  lua_newtable(L);
+  for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
+    set_count(L, CAUSES[cause], figures->samples.left_out[cause]);
+  lua_setfield(L, -2, "left_out");
+  lua_newtable(L);
+  for (size_t i = 0; i < box->binary_count; i++) {
+    push_binary_figures(L, &figures->binaries[i], facts->other_builds[i].message);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "binaries");
+  return 1;
+}
+
+// generator:finish() -> profile, figures | nil, message
+static int l_finish(lua_State *L) {
+  size_t count = check_generator(L)->binary_count;
+  BinaryFigures *binaries = memset(lua_newuserdatauv(L, count * sizeof *binaries, 0), 0, count * sizeof *binaries);
+  ProfileBox *result = push_profile_box(L);
+  Error error;
+  Profile *profile = result->profile = generator_finish(check_generator(L)->generator, binaries, &error);
+  l_close(L);
+  if (!profile)
+    return push_failure(L, &error);
+  double density;
+  check_memory(L, profile_density(profile, &density));
+  size_t contexts = profile_record_count(profile);
+  bool has_contexts = profile->layout == LAYOUT_CONTEXTS;
+  account_for_profile(L, profile);
+
+  lua_newtable(L);
+  set_count(L, "contexts", contexts);
+  set_flag(L, "has_contexts", has_contexts);
+  lua_pushnumber(L, density);
+  lua_setfield(L, -2, "density");
+  lua_newtable(L);
+  for (size_t i = 0; i < count; i++) {
+    lua_newtable(L);
+    set_count(L, "ranges", binaries[i].placement.all);
+    set_count(L, "unplaced", binaries[i].placement.unplaced);
+    set_count(L, "unknown_bytes", binaries[i].unknown_bytes);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "binaries");
+  return 2;
+}
+
+void bind_generator(lua_State *L) {
+  static const luaL_Reg METHODS[] = {
+      {"read", l_read}, {"finish", l_finish}, {"close", l_close}, {"__close", l_close}, {"__gc", l_close}, {NULL, NULL},
+  };
+  add_methods(L, GENERATOR_TYPE, METHODS);
+  lua_pushcfunction(L, l_generator);
+  lua_setfield(L, -2, "generator");
+}

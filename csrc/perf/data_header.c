@@ -1,0 +1,163 @@
+#include "perf/data_header.h"
+
+#include <inttypes.h>
+
+#define MAGIC "PERFILE2"
+#define SWAPPED_MAGIC "2ELIFREP"
+
+enum {
+  PIPE_HEADER_BYTES = 16,
+  FILE_HEADER_BYTES = 104,
+  SECTION_BYTES = 16,
+  FEATURE_BUILD_IDS = 1 << 2,
+  FEATURE_FOLDER = 1 << 24,
+  MISC_BUILD_ID_HAS_SIZE = 1 << 15,
+  // Thousands of events on thousands of processors stay below it.
+  MAX_SECTION_BYTES = 64 << 20,
+};
+
+typedef struct {
+  uint64_t offset, size;
+} Section;
+
+// The magic number is followed by a small one, which tells it from a profile whose first name starts the same way.
+bool data_header_detect(const Input *input) {
+  size_t size = count_min(input->size, PIPE_HEADER_BYTES);
+  return size >= strlen(MAGIC) && (!memcmp(input->bytes, MAGIC, 8) || !memcmp(input->bytes, SWAPPED_MAGIC, 8)) &&
+         (size < PIPE_HEADER_BYTES || memchr(input->bytes, '\0', size));
+}
+
+static Section take_section(Fields *fields) {
+  Section section = {.offset = fields_word(fields)};
+  section.size = fields_word(fields);
+  return section;
+}
+
+static Fields fields_of(const Bytes *bytes) {
+  return bytes->count ? (Fields){bytes->items, bytes->items + bytes->count, false} : (Fields){0};
+}
+
+// Leaves `out` empty if the section is not within reach: past the end, or behind us in a pipe.
+static bool copy_section(const Reading *reading, Section section, Bytes *out) {
+  Input *input = reading->input;
+  out->count = 0;
+  uint64_t end = count_sum(section.offset, section.size);
+  if (!section.size || section.size > MAX_SECTION_BYTES)
+    return true;
+  if (input->file_size) {
+    if (end > input->file_size)
+      return true;
+    if (!vec_reserve(out, section.size))
+      return fail_memory(reading->error);
+    out->count = section.size;
+    return input_copy_at(input, section.offset, out->items, section.size, reading->error);
+  }
+  if (section.offset < input->offset || end - input->offset > MAX_SECTION_BYTES)
+    return true;
+  return input_fill(input, end - input->offset, reading->error) &&
+         (end - input->offset > input->size ||
+          vec_append(out, input->bytes + (section.offset - input->offset), section.size) ||
+          fail_memory(reading->error));
+}
+
+static bool fail_section(const Reading *reading, Section section, const char *what) {
+  return fail(reading->error, "%s: byte %" PRIu64 ": cannot read %s, of %" PRIu64 " bytes; the file is cut short or damaged",
+              reading->input->name, section.offset, what, section.size);
+}
+
+static bool read_events(Events *events, const Reading *reading, Section section, uint64_t entry_bytes) {
+  Bytes entries = {0}, ids = {0};
+  bool ok = copy_section(reading, section, &entries);
+  if (ok && (!entries.count || entry_bytes < PERF_ATTR_SIZE_VER0 + SECTION_BYTES || section.size % entry_bytes))
+    ok = fail_section(reading, section, "the list of events");
+  uint64_t all_ids = 0;
+  for (size_t at = 0; ok && at < entries.count; at += entry_bytes) {
+    Fields attribute = {entries.items + at, entries.items + at + entry_bytes - SECTION_BYTES, false};
+    Section place = take_section(&(Fields){attribute.end, attribute.end + SECTION_BYTES, false});
+    all_ids = count_sum(all_ids, place.size);
+    ok = copy_section(reading, place, &ids) &&
+         ((ids.count == place.size && all_ids <= MAX_SECTION_BYTES) || fail_section(reading, place, "an event's ids")) &&
+         events_add(events, attribute, fields_of(&ids), reading);
+  }
+  vec_free(&entries);
+  vec_free(&ids);
+  return ok;
+}
+
+BuildId data_build_id(Fields *body, size_t size) {
+  const uint8_t *bytes = fields_take(body, BUILD_ID_BYTES, 1);
+  BuildId id = {.size = body->is_short ? 0 : count_min(size, BUILD_ID_BYTES)};
+  if (id.size)
+    memcpy(id.bytes, bytes, id.size);
+  return id;
+}
+
+bool data_list_build_id(Reading *reading, uint16_t misc, Fields body) {
+  fields_half(&body); // A process.
+  Fields id_field = body;
+  fields_take(&body, BUILD_ID_BYTES, 1);
+  size_t size = fields_half(&body) & UINT8_MAX;
+  BuildId id = data_build_id(&id_field, misc & MISC_BUILD_ID_HAS_SIZE ? size : BUILD_ID_BYTES);
+  return body.is_short || mapped_files_list(&reading->files, (Span){(const char *)body.at, (const char *)body.end}, id) ||
+         fail_memory(reading->error);
+}
+
+static bool read_build_ids(DataHeader *header, Reading *reading) {
+  Bytes bytes = {0};
+  bool ok = copy_section(reading, (Section){header->build_ids_entry, SECTION_BYTES}, &bytes);
+  Fields entry = fields_of(&bytes);
+  Section section = take_section(&entry);
+  ok = ok && copy_section(reading, section, &bytes);
+  Fields list = fields_of(&bytes);
+  list.is_short = entry.is_short || bytes.count != section.size;
+  while (ok && !list.is_short && list.at != list.end) {
+    fields_half(&list);
+    uint16_t misc = (uint16_t)fields_number(&list, sizeof misc);
+    uint64_t size = fields_number(&list, sizeof misc) - RECORD_HEADER_BYTES;
+    const uint8_t *body = fields_take(&list, size, 1);
+    ok = list.is_short || data_list_build_id(reading, misc, (Fields){body, list.at, false});
+  }
+  vec_free(&bytes);
+  header->has_build_ids = false;
+  return ok && (!list.is_short ||
+                reading_warn(reading, "its build ids are cut off or damaged, so binaries are matched by name"));
+}
+
+bool data_header_read(DataHeader *header, Events *events, Reading *reading) {
+  Input *input = reading->input;
+  *header = (DataHeader){.records_end = UINT64_MAX};
+  if (*input->bytes == *SWAPPED_MAGIC)
+    return fail(reading->error, "%s: it was recorded on a big-endian machine; only x86-64 and AArch64 are supported",
+                input->name);
+  Fields fields = {input->bytes + strlen(MAGIC), input->bytes + input->size, false};
+  uint64_t size = fields_word(&fields);
+  if (size == PIPE_HEADER_BYTES)
+    return input_discard(input, size, reading->error);
+
+  uint64_t entry_bytes = fields_word(&fields);
+  Section attributes = take_section(&fields);
+  Section records = take_section(&fields);
+  take_section(&fields);
+  uint64_t features = fields_word(&fields);
+  if (input->size < FILE_HEADER_BYTES)
+    return fail(reading->error, "%s: byte %zu: the file ends inside its header", input->name, input->size);
+  if (size < FILE_HEADER_BYTES || records.offset < FILE_HEADER_BYTES)
+    return fail(reading->error, "%s: byte 8: the header is damaged", input->name);
+
+  header->has_parts = features & FEATURE_FOLDER;
+  header->was_killed = !records.size;
+  if (records.size) {
+    // An entry follows the records for each feature.
+    header->records_end = count_min(count_sum(records.offset, records.size), UINT64_MAX - 1);
+    size_t earlier = (size_t)__builtin_popcountll(features & (FEATURE_BUILD_IDS - 1));
+    header->build_ids_entry = count_sum(header->records_end, earlier * SECTION_BYTES);
+    header->has_build_ids = features & FEATURE_BUILD_IDS;
+  }
+  return read_events(events, reading, attributes, entry_bytes) &&
+         (!input->file_size || data_header_finish(header, reading)) &&
+         input_discard(input, records.offset, reading->error);
+}
+
+bool data_header_finish(DataHeader *header, Reading *reading) {
+  return !header->has_build_ids || read_build_ids(header, reading);
+}

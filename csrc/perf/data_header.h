@@ -1,0 +1,26 @@
+// What surrounds the records of a perf.data file: its header, its events and its list of build ids.
+#ifndef PREINLINE_PERF_DATA_HEADER_H
+#define PREINLINE_PERF_DATA_HEADER_H
+
+#include "perf/events.h"
+
+typedef struct {
+  uint64_t records_end; // UINT64_MAX in the form for pipes, and if perf was killed.
+  bool was_killed;
+  bool has_parts;     // `perf record --threads` wrote the records into files beside it.
+  bool has_build_ids; // They are still to be read.
+  uint64_t build_ids_entry; // Where the offset and size of their list stand.
+} DataHeader;
+
+bool data_header_detect(const Input *input);
+// Leaves the input at the first record. Takes the build ids if the input can be read out of order.
+bool data_header_read(DataHeader *header, Events *events, Reading *reading);
+// Takes them after the records otherwise.
+bool data_header_finish(DataHeader *header, Reading *reading);
+
+// Takes the body of a record that lists one build id. Fails only when memory runs out.
+bool data_list_build_id(Reading *reading, uint16_t misc, Fields body);
+// The id in a field of 20 bytes.
+BuildId data_build_id(Fields *body, size_t size);
+
+#endif

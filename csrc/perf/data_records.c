@@ -1,0 +1,188 @@
+#include "perf/data_records.h"
+
+#include <inttypes.h>
+
+#include "perf/data_header.h"
+
+// perf's own types, which the kernel's header does not have.
+enum {
+  RECORD_ATTR = 64,
+  RECORD_TRACING_DATA = 66,
+  RECORD_BUILD_ID = 67,
+  RECORD_FINISHED_ROUND = 68,
+  RECORD_AUXTRACE = 71,
+  RECORD_COMPRESSED = 81,
+  RECORD_COMPRESSED2 = 83,
+};
+
+enum { MISC_MMAP_HAS_BUILD_ID = 1 << 14, PROTECTION_EXECUTE = 4, KERNEL_PID = UINT32_MAX };
+
+typedef struct {
+  uint32_t type;
+  uint16_t misc;
+  Fields body;
+} Record;
+
+static bool expect(RecordScanner *scanner, const Record *record, Change change) {
+  change.moment = (Moment){events_time_of(&scanner->events, record->body, scanner->latest_time), scanner->records};
+  scanner->latest_time = count_max(scanner->latest_time, change.moment.time);
+  scanner->late_mappings +=
+      change.mapping.kind == MAPPING_WANTED && change.moment.time && change.moment.time < scanner->handed_time;
+  return processes_expect(&scanner->processes, change) || fail_memory(scanner->reading->error);
+}
+
+static bool scan_mapping(RecordScanner *scanner, const Record *record, Fields *body) {
+  Change change = {.kind = CHANGE_MAP, .pid = (uint32_t)fields_word(body)};
+  Mapping *mapping = &change.mapping;
+  mapping->start = fields_word(body);
+  mapping->end = count_sum(mapping->start, fields_word(body));
+  mapping->offset = fields_word(body);
+  BuildId id = {0};
+  bool is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+  if (record->type == PERF_RECORD_MMAP2) {
+    size_t size = fields_half(body) & UINT8_MAX;
+    id = data_build_id(body, record->misc & MISC_MMAP_HAS_BUILD_ID ? size : 0);
+    uint32_t protection = (uint32_t)fields_word(body);
+    is_code &= !protection || protection & PROTECTION_EXECUTE;
+  }
+  if (body->is_short || !is_code || change.pid == KERNEL_PID || mapping->start == mapping->end)
+    return true;
+  Span path = {(const char *)body->at, (const char *)body->at + strnlen((const char *)body->at, body->end - body->at)};
+  return (mapped_files_identify(&scanner->reading->files, path, id, mapping) || fail_memory(scanner->reading->error)) &&
+         expect(scanner, record, change);
+}
+
+static bool scan_change(RecordScanner *scanner, const Record *record, Fields *body) {
+  Change change = {.kind = CHANGE_FORK};
+  uint64_t lost = 0;
+  switch (record->type) {
+  case PERF_RECORD_MMAP:
+  case PERF_RECORD_MMAP2:
+    return scan_mapping(scanner, record, body);
+  case PERF_RECORD_FORK:
+    change.pid = fields_half(body);
+    change.parent = fields_half(body);
+    // A new thread has its process's id. A process that perf found running has its mappings listed instead.
+    return change.pid == change.parent || record->misc & PERF_RECORD_MISC_FORK_EXEC || expect(scanner, record, change);
+  case PERF_RECORD_COMM:
+    change = (Change){.kind = CHANGE_EXEC, .pid = fields_half(body)};
+    return !(record->misc & PERF_RECORD_MISC_COMM_EXEC) || expect(scanner, record, change);
+  case PERF_RECORD_LOST:
+    fields_word(body);
+    lost = fields_word(body);
+    scanner->reading->facts->lost = count_sum(scanner->reading->facts->lost, lost);
+    return true;
+  case PERF_RECORD_LOST_SAMPLES:
+    lost = fields_word(body);
+    // At its end, perf sums up the losses that it has already recorded, in records with no time.
+    if (events_time_of(&scanner->events, record->body, 1))
+      scanner->reading->facts->lost = count_sum(scanner->reading->facts->lost, lost);
+    return true;
+  case RECORD_BUILD_ID:
+    return data_list_build_id(scanner->reading, record->misc, *body);
+  default:
+    return true;
+  }
+}
+
+static bool scan_attribute(RecordScanner *scanner, Fields *body) {
+  Fields attribute = *body;
+  fields_half(&attribute);
+  uint32_t size = fields_half(&attribute);
+  attribute.at = fields_take(body, count_max(size, PERF_ATTR_SIZE_VER0), 1);
+  attribute.end = body->at;
+  return body->is_short || events_add(&scanner->events, attribute, *body, scanner->reading);
+}
+
+static bool scan_sample(RecordScanner *scanner, DataBatch *batch, Fields body, Hand *hand) {
+  Reading *reading = scanner->reading;
+  SamplePlace place = {.body = (uint32_t)(body.at - batch->bytes.items), .body_size = (uint32_t)(body.end - body.at)};
+  PerfEvent *event = events_find(&scanner->events, body);
+  if (!event) {
+    hand->unread.malformed++;
+    hand_note_damage(hand, batch->offset + (batch->is_inflated ? 0 : place.body - RECORD_HEADER_BYTES));
+    return true;
+  }
+  event_place_sample(&event->layout, body, &place.pid, &place.moment.time);
+  scanner->latest_time = count_max(scanner->latest_time, place.moment.time);
+  if (reading->options->pid && place.pid != reading->options->pid) {
+    hand->unread.other_process++;
+    return true;
+  }
+  if (event->layout.sample_type & PERF_SAMPLE_BRANCH_STACK) {
+    event->samples++;
+    if (!reading_begin(reading, event->layout.has_stacks))
+      return false;
+  }
+  place.moment.record = scanner->records;
+  place.event = (uint32_t)(event - scanner->events.list.items);
+  batch->latest_time = count_max(batch->latest_time, place.moment.time);
+  return vec_push(&batch->samples, place) || fail_memory(reading->error);
+}
+
+static bool scan_record(RecordScanner *scanner, RecordStream *stream, const Record *record, Fields *body, Hand *hand) {
+  switch (record->type) {
+  case PERF_RECORD_SAMPLE:
+    return scanner->ignores_samples || scan_sample(scanner, stream->batch, *body, hand);
+  case RECORD_ATTR:
+    return scan_attribute(scanner, body);
+  case RECORD_FINISHED_ROUND:
+    // Every buffer has been emptied once more, so all that was in one at the previous round has come.
+    if (!scanner->ignores_samples)
+      scanner->complete_time = count_max(scanner->complete_time, scanner->previous_round_time);
+    scanner->previous_round_time = scanner->latest_time;
+    return true;
+  case RECORD_TRACING_DATA:
+    stream->skipping = fields_half(body);
+    return true;
+  case RECORD_AUXTRACE:
+    stream->skipping = fields_word(body);
+    return true;
+  case RECORD_COMPRESSED:
+  case RECORD_COMPRESSED2: {
+    uint64_t size = record->type == RECORD_COMPRESSED ? (uint64_t)(body->end - body->at) : fields_word(body);
+    stream->packed.at = fields_take(body, size, 1);
+    stream->packed.end = body->at;
+    body->is_short |= stream->batch->is_inflated;
+    return true;
+  }
+  default:
+    return scanner->ignores_changes || scan_change(scanner, record, body);
+  }
+}
+
+static bool fail_record(const RecordScanner *scanner, const RecordStream *stream, const Record *record, size_t size) {
+  const DataBatch *batch = stream->batch;
+  return fail(scanner->reading->error,
+              "%s: byte %" PRIu64 ": the file is damaged: %s record of type %" PRIu32 " cannot have %zu bytes",
+              scanner->reading->input->name, batch->offset + (batch->is_inflated ? 0 : stream->scanned),
+              batch->is_inflated ? "a compressed" : "this", record->type, size);
+}
+
+bool records_scan(RecordScanner *scanner, RecordStream *stream, Hand *hand) {
+  const Bytes *bytes = &stream->batch->bytes;
+  while (stream->packed.at == stream->packed.end) {
+    size_t skipped = count_min(stream->skipping, bytes->count - stream->scanned);
+    stream->scanned += skipped;
+    stream->skipping -= skipped;
+    size_t left = bytes->count - stream->scanned;
+    if (left < RECORD_HEADER_BYTES)
+      break;
+    const uint8_t *start = bytes->items + stream->scanned;
+    uint64_t header = word_get(start);
+    size_t size = header >> 48;
+    if (size > left || (stream->met_zeros = !header))
+      break;
+    Record record = {(uint32_t)header, (uint16_t)(header >> 32), {start + RECORD_HEADER_BYTES, start + size, false}};
+    if (size < RECORD_HEADER_BYTES)
+      return fail_record(scanner, stream, &record, size);
+    scanner->records++;
+    Fields body = record.body;
+    if (!scan_record(scanner, stream, &record, &body, hand))
+      return false;
+    if (body.is_short)
+      return fail_record(scanner, stream, &record, size);
+    stream->scanned += size;
+  }
+  return true;
+}

@@ -1,0 +1,132 @@
+#include "perf/mapped_files.h"
+
+#include <stdio.h>
+
+#include "base/number.h"
+
+#define DELETED_MARK " (deleted)"
+
+enum { PROGRAM_LIST_BYTES = 200 };
+
+typedef struct {
+  char text[2 * BUILD_ID_BYTES + 1];
+} IdText;
+
+static BuildId id_of(const WantedFile *wanted) {
+  BuildId id = {.size = count_min(wanted->build_id_size, BUILD_ID_BYTES)};
+  if (id.size)
+    memcpy(id.bytes, wanted->build_id, id.size);
+  return id;
+}
+
+static bool is_same_id(BuildId a, BuildId b) { return memcmp(a.bytes, b.bytes, BUILD_ID_BYTES) == 0; }
+
+static IdText id_text(BuildId id) {
+  IdText out = {""};
+  for (size_t i = 0; i < id.size; i++)
+    (void)snprintf(out.text + 2 * i, 3, "%02x", id.bytes[i]);
+  return out;
+}
+
+static MappedFile *intern(MappedFiles *files, Span path) {
+  size_t length = span_length(path), mark = strlen(DELETED_MARK);
+  if (length > mark && memcmp(path.end - mark, DELETED_MARK, mark) == 0)
+    length -= mark;
+  length = strnlen(path.at, length);
+  uint64_t hash = hash_bytes(path.at, length);
+  for (IndexProbe probe = index_probe(&files->by_path, hash); index_next(&probe);) {
+    MappedFile *file = &files->list.items[probe.id - 1];
+    if (strncmp(file->path, path.at, length) == 0 && !file->path[length])
+      return file;
+  }
+  MappedFile file = {.path = arena_copy(&files->arena, path.at, length)};
+  bool ok = file.path && vec_push(&files->list, file) && index_add(&files->by_path, hash, (uint32_t)files->list.count);
+  return ok ? &vec_last(&files->list) : NULL;
+}
+
+bool mapped_files_list(MappedFiles *files, Span path, BuildId id) {
+  MappedFile *file = intern(files, path);
+  if (!file || is_same_id(id, (BuildId){0}))
+    return file != NULL;
+  file->is_ambiguous |= file->listed.size && !is_same_id(file->listed, id);
+  file->listed = id;
+  return true;
+}
+
+static const char *name_in(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+static Mapping judge(const RecordingOptions *options, const char *path, BuildId id) {
+  Mapping verdict = {.kind = MAPPING_UNRELATED};
+  for (uint32_t i = 0; i < options->file_count; i++) {
+    const WantedFile *wanted = &options->files[i];
+    bool can_compare = id.size && wanted->build_id_size;
+    if (can_compare && is_same_id(id, id_of(wanted)))
+      return (Mapping){.file = i, .kind = MAPPING_WANTED};
+    if (verdict.kind != MAPPING_WANTED &&
+        (strcmp(name_in(path), wanted->name) == 0 || strcmp(name_in(path), wanted->real_name) == 0))
+      verdict = (Mapping){.file = i, .kind = can_compare ? MAPPING_OTHER_BUILD : MAPPING_WANTED};
+  }
+  return verdict;
+}
+
+static void describe_other_build(MappedFiles *files, const char *path, BuildId id, uint32_t index) {
+  const WantedFile *wanted = &files->options->files[index];
+  if (!files->facts->other_builds[index].message[0])
+    error_set(&files->facts->other_builds[index], "the recorded %.400s has the build id %s, and the given %.400s has %s", path,
+              id_text(id).text, wanted->name, id_text(id_of(wanted)).text);
+}
+
+static bool name_program(Text *programs, const char *path) {
+  const char *name = name_in(path);
+  if (*path != '/' || path[1] == '/' || strstr(name, ".so") || strstr(name, ".ko") ||
+      programs->count + strlen(name) > PROGRAM_LIST_BYTES ||
+      (programs->count && memmem(programs->items, programs->count, name, strlen(name))))
+    return true;
+  return vec_append(programs, ", ", programs->count ? strlen(", ") : 0) && vec_append(programs, name, strlen(name));
+}
+
+bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, Mapping *mapping) {
+  MappedFile *file = intern(files, path);
+  if (!file || (!file->was_mapped && !name_program(&files->facts->programs, file->path)))
+    return false;
+  file->was_mapped = files->facts->has_mappings = true;
+  if (is_same_id(id, (BuildId){0}))
+    id = file->is_ambiguous ? (BuildId){0} : file->listed;
+  file->was_guessed |= !id.size;
+  Mapping verdict = judge(files->options, file->path, id);
+  if (verdict.kind == MAPPING_OTHER_BUILD)
+    describe_other_build(files, file->path, id, verdict.file);
+  mapping->kind = verdict.kind;
+  mapping->file = verdict.file;
+  return true;
+}
+
+bool mapped_files_check(MappedFiles *files, const char *name, Error *error) {
+  for (size_t i = 0; i < files->list.count; i++) {
+    const MappedFile *file = &files->list.items[i];
+    if (!file->was_guessed || !file->listed.size || file->is_ambiguous)
+      continue;
+    Mapping guess = judge(files->options, file->path, (BuildId){0});
+    Mapping truth = judge(files->options, file->path, file->listed);
+    if (truth.kind == MAPPING_OTHER_BUILD) {
+      describe_other_build(files, file->path, file->listed, truth.file);
+      return fail(error, "%s: the samples are of another build: %s; give the binary that was recorded", name,
+                  files->facts->other_builds[truth.file].message);
+    }
+    if (truth.kind != guess.kind || truth.file != guess.file)
+      return fail(error,
+                  "%s: %s was recorded as %s, and its build id came after its samples; give the binary that name, or "
+                  "give the recording as a file",
+                  name, files->options->files[truth.file].name, file->path);
+  }
+  return true;
+}
+
+void mapped_files_free(MappedFiles *files) {
+  vec_free(&files->list);
+  index_free(&files->by_path);
+  arena_free(&files->arena);
+}

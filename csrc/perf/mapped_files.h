@@ -1,0 +1,44 @@
+// Tells which of the wanted files a recording's path stands for: by build id where both sides have one, else by name.
+#ifndef PREINLINE_PERF_MAPPED_FILES_H
+#define PREINLINE_PERF_MAPPED_FILES_H
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/span.h"
+#include "perf/recording.h"
+
+// perf keeps this many bytes, and old versions pad a shorter id with zeros.
+enum { BUILD_ID_BYTES = 20 };
+
+typedef struct {
+  uint8_t bytes[BUILD_ID_BYTES];
+  size_t size; // 0 if it is not known.
+} BuildId;
+
+typedef struct {
+  const char *path;
+  BuildId listed;     // From the recording's list of build ids.
+  bool is_ambiguous;  // The list has several for this path: the file changed during the recording.
+  bool was_guessed;   // A mapping of it was judged while its id was unknown.
+  bool was_mapped;
+} MappedFile;
+
+typedef struct {
+  const RecordingOptions *options;
+  RecordingFacts *facts;
+  VEC(MappedFile) list;
+  Index by_path; // Positions plus 1.
+  Arena arena;
+} MappedFiles;
+
+// Functions without an Error fail only when memory runs out.
+
+// Takes an entry of the recording's list.
+bool mapped_files_list(MappedFiles *files, Span path, BuildId id);
+// Sets the mapping's `kind` and `file`. `id` is the mapping's own, if it has one.
+bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, Mapping *mapping);
+// A pipe brings the list after the mappings. Fails if it shows that a guess was wrong.
+bool mapped_files_check(MappedFiles *files, const char *name, Error *error);
+void mapped_files_free(MappedFiles *files);
+
+#endif

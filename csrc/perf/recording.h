@@ -1,0 +1,70 @@
+// Reads perf.data, or the text of `perf script`, as one stream of samples that is shared out among threads.
+#ifndef PREINLINE_PERF_RECORDING_H
+#define PREINLINE_PERF_RECORDING_H
+
+#include "base/input.h"
+#include "base/progress.h"
+#include "perf/space.h"
+
+// A record of perf.data has 64 KiB, which bounds both. Text is held to the same.
+enum { MAX_STACK_DEPTH = 8192, MAX_BRANCHES = 4096 };
+
+// As in perf.data, so that branches can be used where they lie.
+typedef struct __attribute__((packed, may_alias)) {
+  uint64_t source, target, flags;
+} Branch;
+
+typedef struct {
+  uint64_t count;         // It stands for this many equal samples.
+  const uint64_t *stack;  // The sampled address, then return addresses.
+  const Branch *branches; // Newest first.
+  size_t depth, branch_count;
+  uint64_t address; // The sampled one, or 0 if only the branches tell.
+  const AddressSpace *space;
+  bool stack_has_offsets; // They are offsets in each frame's file, as perf 6.1 prints them.
+} PerfSample;
+
+typedef struct {
+  const char *name, *real_name; // Without folders. The second is where a link leads.
+  const uint8_t *build_id;
+  size_t build_id_size; // 0 if it has none.
+  AddressSpace linked;  // Its code, where it was linked to lie.
+} WantedFile;
+
+typedef struct {
+  const WantedFile *files;
+  size_t file_count;
+  uint32_t pid; // 0 for every process.
+  bool needs_stacks;
+  Progress *progress;
+
+  // Called once, before the first sample that has branches. `has_stacks` says whether such samples come with stacks.
+  bool (*begin)(void *owner, const char *name, bool has_stacks, Error *error);
+  void *owner;
+  // Each thread passes its own consumer. Samples come in no particular order.
+  bool (*consume)(void *consumer, const PerfSample *sample, Error *error);
+  void *const *consumers;
+  size_t threads;
+} RecordingOptions;
+
+// The samples that never reached a consumer.
+typedef struct {
+  uint64_t malformed, cut_short, other_process;
+} Unread;
+
+// It starts zeroed.
+typedef struct {
+  Unread unread;
+  uint64_t lost;        // perf itself says that it lost this many records.
+  bool has_mappings;    // Of any file.
+  Error *other_builds;  // For each wanted file: describes one of its name with another build id, or is empty.
+  Text programs;        // The first few mapped files that are no libraries, for a message.
+  Notes notes;
+} RecordingFacts;
+
+// Says whether the input holds samples, and uses none of it up.
+bool recording_detect(Input *input, bool *found, Error *error);
+bool recording_read(Input *input, const RecordingOptions *options, RecordingFacts *facts, Error *error);
+void recording_facts_free(RecordingFacts *facts);
+
+#endif

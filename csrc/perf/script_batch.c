@@ -1,0 +1,166 @@
+#include "perf/script_batch.h"
+
+#include "base/number.h"
+#include "perf/script_lines.h"
+#include "perf/script_quick.h"
+
+// Processors record at least this many branches, and fill all the places.
+enum { FEWEST_HARDWARE_BRANCHES = 16 };
+
+typedef struct {
+  ScriptBatch *batch;
+  Hand *hand;
+  SampleConsumer *consume;
+  PerfSample sample; // So far.
+  size_t previous_branch_count;
+  const char *line;
+} Parser;
+
+static uint64_t line_offset(const Parser *parser) {
+  return parser->batch->offset + (uint64_t)(parser->line - (const char *)parser->batch->text.items);
+}
+
+static void forget_assumed(ScriptBatch *batch, uint32_t file) {
+  AddressSpace *space = &batch->space;
+  size_t kept = 0;
+  batch->assumed_count = 0;
+  for (size_t i = 0; i < space->count; i++) {
+    bool is_assumed = space->items[i].kind == MAPPING_ASSUMED;
+    if (is_assumed && space->items[i].file == file)
+      continue;
+    batch->assumed_count += is_assumed;
+    space->items[kept++] = space->items[i];
+  }
+  space->count = kept;
+}
+
+static bool apply_mapping(ScriptBatch *batch, Mapping mapping) {
+  if (mapping.kind != MAPPING_ASSUMED && batch->assumed_count)
+    forget_assumed(batch, mapping.file);
+  bool yields = mapping.kind == MAPPING_ASSUMED || mapping.kind == MAPPING_OTHER_PROCESS;
+  if (yields && space_overlaps(&batch->space, &mapping))
+    return true;
+  batch->assumed_count += mapping.kind == MAPPING_ASSUMED;
+  return space_cover(&batch->space, mapping);
+}
+
+static void start_sample(Parser *parser) {
+  parser->sample.count = 1;
+  parser->sample.depth = parser->sample.branch_count = 0;
+}
+
+static bool finish_sample(Parser *parser) {
+  ScriptBatch *batch = parser->batch;
+  Hand *hand = parser->hand;
+  PerfSample *sample = &parser->sample;
+  for (; batch->applied < batch->mappings.count && batch->mappings.items[batch->applied].offset <= line_offset(parser);
+       batch->applied++)
+    if (!apply_mapping(batch, batch->mappings.items[batch->applied].mapping))
+      return fail_memory(&hand->error);
+  bool ok = true;
+  sample->address = sample->depth ? hand->stack[0] : 0;
+  if (sample->depth > MAX_STACK_DEPTH) {
+    hand->unread.malformed = count_sum(hand->unread.malformed, sample->count);
+    hand_note_damage(hand, line_offset(parser));
+  } else if (sample->count) {
+    ok = parser->consume(hand->consumer, sample, &hand->error);
+  }
+  parser->previous_branch_count = sample->branch_count;
+  start_sample(parser);
+  return ok;
+}
+
+static void add_frame(Parser *parser, uint64_t address) {
+  if (parser->sample.depth < MAX_STACK_DEPTH)
+    parser->hand->stack[parser->sample.depth] = address;
+  parser->sample.depth++;
+}
+
+static size_t count_fields(const char *at, const char *end) {
+  size_t count = 0;
+  for (; at < end && !is_blank(*at); at++)
+    count += *at == '/';
+  return count;
+}
+
+// An editor may drop the last line feed, so its lack alone shows no cut.
+static bool is_cut(const Parser *parser, Span list, Span rest) {
+  const char *last = list.end;
+  while (last > list.at && !is_blank(last[-1]))
+    last--;
+  size_t usual = parser->previous_branch_count;
+  return rest.at != rest.end || count_fields(last, list.end) < count_fields(list.at, list.end) ||
+         (usual >= FEWEST_HARDWARE_BRANCHES && parser->sample.branch_count < usual);
+}
+
+static bool parse_branches(Parser *parser, Span list, bool has_line_feed) {
+  Hand *hand = parser->hand;
+  Span rest = list;
+  parser->sample.branch_count = script_take_branches(&rest, parser->batch->branches);
+  if (!has_line_feed && is_cut(parser, list, rest)) {
+    hand->unread.cut_short = parser->sample.count;
+    start_sample(parser);
+    return true;
+  }
+  if (rest.at != rest.end)
+    hand_note_damage(hand, line_offset(parser));
+  if (parser->sample.branch_count)
+    return finish_sample(parser);
+  hand->unread.malformed = count_sum(hand->unread.malformed, parser->sample.count);
+  start_sample(parser);
+  return true;
+}
+
+static bool parse_line(Parser *parser, Span text, bool has_line_feed) {
+  Line line = script_classify(text, parser->sample.depth > 0);
+  switch (line.kind) {
+  case LINE_COUNT:
+    parser->sample.count = line.number;
+    return true;
+  case LINE_FRAME:
+    add_frame(parser, line.number);
+    return true;
+  case LINE_BRANCHES:
+    return parse_branches(parser, line.branches, has_line_feed);
+  default:
+    if (!has_line_feed)
+      return true;
+    if (parser->sample.depth)
+      return finish_sample(parser);
+    start_sample(parser);
+    return true;
+  }
+}
+
+bool script_batch_parse(ScriptBatch *batch, Hand *hand, SampleConsumer *consume) {
+  Parser parser = {.batch = batch, .hand = hand, .consume = consume};
+  parser.sample = (PerfSample){.count = 1, .stack = hand->stack, .branches = batch->branches, .space = &batch->space};
+  parser.sample.stack_has_offsets = batch->stack_has_offsets;
+  const char *at = (const char *)batch->text.items, *end = at + batch->text.count;
+  for (const char *next; at < end; at = next) {
+    uint64_t address;
+    while ((next = quick_frame(at, &address))) {
+      add_frame(&parser, address);
+      at = next;
+    }
+    parser.line = at;
+    size_t branch_count;
+    bool ok = true;
+    if (*at == ' ' && (next = quick_branches(at, batch->branches, &branch_count))) {
+      parser.sample.branch_count = branch_count;
+      ok = finish_sample(&parser);
+    } else if (*at == '\n' && !parser.sample.depth) {
+      start_sample(&parser);
+      next = at + 1;
+    } else {
+      const char *line_feed = memchr(at, '\n', (size_t)(end - at));
+      ok = parse_line(&parser, (Span){at, line_feed ? line_feed : end}, line_feed != NULL);
+      next = line_feed ? line_feed + 1 : end;
+    }
+    if (!ok)
+      return false;
+  }
+  if (parser.sample.depth)
+    hand->unread.cut_short = parser.sample.count;
+  return true;
+}

@@ -1,0 +1,32 @@
+// A piece of `perf script` text that ends between samples, and the parsing of it.
+#ifndef PREINLINE_PERF_SCRIPT_BATCH_H
+#define PREINLINE_PERF_SCRIPT_BATCH_H
+
+#include "perf/source.h"
+
+typedef struct {
+  uint64_t offset; // Of its line in the input.
+  Mapping mapping;
+} PlacedMapping;
+
+typedef VEC(PlacedMapping) PlacedMappings;
+
+// Text does not say which process a sample is from, so one space holds the mappings of all. Each thread keeps its own,
+// and brings it up to each sample in turn.
+typedef struct {
+  Bytes text; // With SCRIPT_PADDING after it.
+  uint64_t offset;
+  bool stack_has_offsets;
+  PlacedMappings mappings; // All up to the end of the text.
+  size_t applied;
+  AddressSpace space;
+  size_t assumed_count; // Of the mappings in the space.
+  Branch branches[MAX_BRANCHES];
+} ScriptBatch;
+
+typedef bool SampleConsumer(void *consumer, const PerfSample *sample, Error *error);
+
+// Passes the samples to the hand's consumer.
+bool script_batch_parse(ScriptBatch *batch, Hand *hand, SampleConsumer *consume);
+
+#endif

@@ -1,0 +1,151 @@
+#include "perf/script_lines.h"
+
+#include "base/number.h"
+
+static int hex_value(char c) {
+  if (is_digit(c))
+    return c - '0';
+  int letter = (c | 0x20) - 'a';
+  return letter >= 0 && letter < 6 ? letter + 10 : -1;
+}
+
+static bool take_hex(Span *span, uint64_t *out) {
+  const char *at = span->at;
+  uint64_t value = 0;
+  for (; at < span->end && hex_value(*at) >= 0; at++) {
+    if (value >> 60)
+      return false;
+    value = value << 4 | (uint64_t)hex_value(*at);
+  }
+  if (at == span->at)
+    return false;
+  span->at = at;
+  *out = value;
+  return true;
+}
+
+static void take_word(Span *span) {
+  while (span->at < span->end && !is_blank(*span->at))
+    span->at++;
+}
+
+static bool take_through(Span *span, const char *mark) {
+  const char *found = memmem(span->at, span_length(*span), mark, strlen(mark));
+  if (found)
+    span->at = found + strlen(mark);
+  return found != NULL;
+}
+
+static Span trim_line(Span line) {
+  while (line.end > line.at && (is_blank(line.end[-1]) || line.end[-1] == '\r'))
+    line.end--;
+  return line;
+}
+
+// With `-F +dso`, each address is followed by its file in brackets.
+static bool take_source(Span *span, uint64_t *out) {
+  return take_text(span, "0x") && take_hex(span, out) &&
+         (take_text(span, "/") || (take_text(span, "(") && take_through(span, ")/")));
+}
+
+static bool take_branch(Span *span, Branch *out) {
+  Span rest = *span;
+  uint64_t source, target;
+  if (!take_source(&rest, &source) || !take_text(&rest, "0x") || !take_hex(&rest, &target))
+    return false;
+  if (rest.at != rest.end && !is_blank(*rest.at) && *rest.at != '/' &&
+      !(take_text(&rest, "(") && take_through(&rest, ")")))
+    return false;
+  take_word(&rest);
+  *out = (Branch){source, target, 0};
+  *span = rest;
+  return true;
+}
+
+size_t script_take_branches(Span *text, Branch *out) {
+  size_t count = 0;
+  *text = trim_line(*text);
+  for (take_blanks(text); count < MAX_BRANCHES && take_branch(text, &out[count]); take_blanks(text))
+    count++;
+  return count;
+}
+
+Line script_classify(Span line, bool is_in_stack) {
+  take_text(&line, BYTE_ORDER_MARK);
+  line = trim_line(line);
+  Line found = {.kind = LINE_COUNT};
+  Span rest = line;
+  if (!is_in_stack && take_number(&rest, &found.number) && rest.at == rest.end)
+    return found;
+  take_blanks(&line);
+  if (span_starts_with(line, "#"))
+    return (Line){LINE_OTHER};
+
+  // Without stacks, other fields come first on the line. A list that starts with a malformed branch is one too.
+  for (rest = line; rest.at < rest.end; take_word(&rest), take_blanks(&rest))
+    if (span_starts_with(rest, "0x") &&
+        (rest.at == line.at || (take_hex(&(Span){rest.at + 2, rest.end}, &found.number) &&
+                                take_source(&(Span){rest.at, rest.end}, &found.number))))
+      return (Line){.kind = LINE_BRANCHES, .branches = rest};
+
+  // A symbol may follow an address. A process's name can look like one too, but a number follows that.
+  rest = line;
+  found.kind = LINE_FRAME;
+  if (!take_hex(&rest, &found.number) || (rest.at < rest.end && !is_blank(*rest.at)))
+    return (Line){LINE_OTHER};
+  take_blanks(&rest);
+  return rest.at < rest.end && (is_digit(*rest.at) || span_starts_with(rest, RECORD_MARK)) ? (Line){LINE_OTHER} : found;
+}
+
+// perf writes zero without the prefix.
+static bool take_address(Span *span, uint64_t *out) {
+  take_text(span, "0x");
+  return take_hex(span, out);
+}
+
+static BuildId take_build_id(Span *span) {
+  BuildId id = {0};
+  for (; id.size < BUILD_ID_BYTES && span_length(*span) >= 2; span->at += 2) {
+    int high = hex_value(span->at[0]), low = hex_value(span->at[1]);
+    if (high < 0 || low < 0)
+      break;
+    id.bytes[id.size++] = (uint8_t)(high << 4 | low);
+  }
+  return id;
+}
+
+// MMAP2 7/7: [0x55d0c000(0x72000) @ 0x11000 fe:00 109 192]: r-xp /bin/js
+bool script_parse_mapping(Span record, MappingLine *out) {
+  *out = (MappingLine){0};
+  Mapping *mapping = &out->mapping;
+  uint64_t pid, length;
+  if (!take_text(&record, "MMAP"))
+    return false;
+  take_word(&record);
+  take_blanks(&record);
+  if (!take_number(&record, &pid) || !take_through(&record, "[") || !take_address(&record, &mapping->start) ||
+      !take_text(&record, "(") || !take_address(&record, &length) || !take_through(&record, "@"))
+    return false;
+  take_blanks(&record);
+  if (!take_address(&record, &mapping->offset))
+    return false;
+  take_blanks(&record);
+  if (take_text(&record, "<"))
+    out->id = take_build_id(&record);
+  if (!take_through(&record, "]:"))
+    return false;
+  take_blanks(&record);
+  Span protection = record;
+  take_word(&record);
+  protection.end = record.at;
+  take_blanks(&record);
+  out->pid = (uint32_t)pid;
+  out->path = trim_line(record);
+  mapping->end = count_sum(mapping->start, length);
+  return mapping->start < mapping->end && memchr(protection.at, 'x', span_length(protection));
+}
+
+uint64_t script_parse_lost(Span record) {
+  uint64_t count = 0;
+  return take_text(&record, "LOST lost ") && take_number(&record, &count) ? count : 0;
+}

@@ -1,0 +1,34 @@
+// Where a process has mapped the files of interest.
+#ifndef PREINLINE_PERF_SPACE_H
+#define PREINLINE_PERF_SPACE_H
+
+#include "base/vec.h"
+
+typedef enum {
+  MAPPING_UNRELATED, // It only hides what lay there, and is not kept.
+  MAPPING_WANTED,
+  MAPPING_ASSUMED,       // Text gave no address, so the file is taken to lie where it was linked.
+  MAPPING_OTHER_BUILD,   // The name is that of a wanted file, and the build id is not.
+  MAPPING_OTHER_PROCESS, // In text, whose samples do not say which process they are from.
+} MappingKind;
+
+typedef struct {
+  uint64_t start, end; // The end is outside.
+  uint64_t offset;     // Of `start` in the file.
+  uint32_t file;       // Which of the wanted files.
+  MappingKind kind;
+} Mapping;
+
+// By address, and disjoint. A zeroed space is empty.
+typedef VEC(Mapping) AddressSpace;
+
+static inline const Mapping *space_find(const AddressSpace *space, uint64_t address) {
+  size_t begun = vec_count_up_to(space, start, address);
+  return begun && address < space->items[begun - 1].end ? &space->items[begun - 1] : NULL;
+}
+
+bool space_overlaps(const AddressSpace *space, const Mapping *mapping);
+// Lays the mapping over whatever is there. Returns false when memory runs out.
+bool space_cover(AddressSpace *space, Mapping mapping);
+
+#endif

@@ -1,0 +1,48 @@
+-- `preinline generate`: from samples to a profile that keeps every context.
+local common = require("preinline.cli.common")
+local core = require("preinline.core")
+local preinline = require("preinline")
+local samples = require("preinline.cli.samples")
+local text = require("preinline.text")
+
+local command = { summary = "Make a profile from the samples of perf, and decide nothing." }
+
+---@param parser table
+function command.configure(parser)
+  parser
+    :argument("samples", "perf.data, or the text of `perf script`. A folder is its files; - is standard input.")
+    :argname("SAMPLES")
+    :args("+")
+  common.add_binary_options(parser)
+  parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
+  parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
+  samples.configure(parser)
+end
+
+---@param args table
+function command.run(args)
+  local binaries = common.open_binaries(args)
+  if not binaries then
+    return common.usage("give the binary that was recorded with -b")
+  end
+  local profile, figures = preinline.generate(args.samples, samples.options(args, binaries))
+  profile = common.check(profile, figures --[[@as string]])
+  ---@cast figures preinline.Generated
+  samples.print_notes(profile, figures)
+  if args.output then
+    common.write_profile(profile, args.output, { format = args.format })
+  end
+
+  core.progress()
+  -- The profile has standard output to itself.
+  local out = args.output == "-" and io.stderr or io.stdout
+  if args.json then
+    return common.print_json(figures, out)
+  end
+  local rows = samples.rows(figures)
+  rows[#rows + 1] = { "made", text.plural(figures.contexts, figures.has_contexts and "context" or "record") }
+  rows[#rows + 1] = { "wrote", args.output and text.printable(args.output) or "nothing; name an output with -o" }
+  out:write(text.table(rows, "ll"))
+end
+
+return command

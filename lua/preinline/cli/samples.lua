@@ -1,0 +1,125 @@
+-- What the commands that take samples share: their options, reading them beside profiles, and their account.
+local checks = require("preinline.generate.checks")
+local common = require("preinline.cli.common")
+local core = require("preinline.core")
+local files = require("preinline.files")
+local generate = require("preinline.generate")
+local text = require("preinline.text")
+
+local samples = {}
+
+local OPTIONS <const> = { "no_contexts", "pid", "max_depth", "compress_recursion", "symbol_list", "mend", "threads" }
+
+---@param parser table
+function samples.configure(parser)
+  local function number(flag, least, help)
+    return parser:option(flag, help):argname("N"):convert(common.whole_number(least))
+  end
+  parser:group(
+    "Reading samples",
+    parser:flag("--no-contexts", "Ignore the stacks, and make a plain AutoFDO profile."),
+    number("--pid", 1, "Take only this process's samples."),
+    number("--max-depth", 0, "Keep at most N callers in a context."),
+    number("--compress-recursion", 0, "Drop repeated runs of at most N frames. Default: of any length."),
+    parser:flag("--symbol-list", "List the binaries' functions, so that clang takes unsampled ones as cold."),
+    parser:flag("--mend", "Keep samples from prologues and epilogues, and count line-based calls once."),
+    number("--threads", 1, "Default: one for each processor, up to 8.")
+  )
+end
+
+---@param args table
+---@param binaries preinline.Binary[]
+---@return preinline.GenerateOptions
+function samples.options(args, binaries)
+  local options = { binaries = binaries, contexts = not args.no_contexts }
+  for _, name in ipairs(OPTIONS) do
+    options[name] = name ~= "no_contexts" and args[name] or nil
+  end
+  return options
+end
+
+---@param profile preinline.Profile
+---@param figures preinline.Generated Gets the profile's notes too.
+function samples.print_notes(profile, figures)
+  for _, note in ipairs(figures.notes) do
+    common.note(note)
+  end
+  local more = common.print_notes(profile)
+  table.move(more, 1, #more, #figures.notes + 1, figures.notes)
+end
+
+---The rows of a summary that say what became of the samples.
+---@param figures preinline.Generated
+---@return string[][]
+function samples.rows(figures)
+  local read, used = figures.samples_read, figures.samples_used
+  local function share(count, whole)
+    return ("%s (%s)"):format(text.count(count), text.percent(count, whole))
+  end
+  local rows = { { "samples", ("%s read, %s used"):format(text.count(read), share(used, read)) } }
+  for _, entry in ipairs(checks.causes) do
+    local count = figures.left_out[entry.cause]
+    rows[#rows + 1] = count and { #rows == 1 and "left out" or "", ("%s %s"):format(share(count, read), entry.words) }
+  end
+  local doubts = {
+    { figures.samples_broken, "lost their callers where the branches do not follow from each other" },
+    { figures.samples_skewed, "have the stack and the newest branch in different functions" },
+  }
+  for _, doubt in ipairs(doubts) do
+    rows[#rows + 1] = doubt[1] > 0 and { "of those used", ("%s %s"):format(share(doubt[1], used), doubt[2]) } or nil
+  end
+  rows[#rows + 1] = { "density", ("%.1f"):format(figures.density) }
+  return rows
+end
+
+local function add_profile(sum, other, label)
+  if not sum then
+    return other
+  end
+  local merged, message = sum:merge(other)
+  other:close()
+  common.check(merged, ("%s: %s"):format(label, message))
+  common.print_notes(sum)
+  return sum
+end
+
+local function refuse_options(args)
+  for _, name in ipairs(OPTIONS) do
+    if args[name] then
+      common.usage(("--%s is for samples, and every input is a profile"):format((name:gsub("_", "-"))))
+    end
+  end
+end
+
+---Reads profiles and samples, and adds them up. All the samples make one profile.
+---@param args table Its `profile` lists the paths.
+---@param binaries? preinline.Binary[]
+---@return preinline.Profile
+---@return preinline.Generated? figures If there were samples.
+function samples.read_inputs(args, binaries)
+  local sum, generation
+  for _, path in ipairs(common.check(generate.expand(args.profile))) do
+    local input <close>, holds_samples = core.open_input(path)
+    common.check(input, holds_samples --[[@as string]])
+    ---@cast input -nil
+    if not holds_samples then
+      sum = add_profile(sum, common.read_profile(path, nil, input), path)
+    elseif not binaries then
+      common.fail(("%s holds samples of perf; give the binary that was recorded with -b"):format(files.label(path)))
+    else
+      generation = generation or common.check(generate.start(samples.options(args, binaries)))
+      common.check(generation:read(input, path))
+    end
+  end
+  if not generation then
+    refuse_options(args)
+    return sum
+  end
+  local profile, figures = generation:finish()
+  profile = common.check(profile, figures --[[@as string]])
+  ---@cast figures preinline.Generated
+  samples.print_notes(profile, figures)
+  return add_profile(sum, profile, "the samples"), figures
+end
+
+return samples

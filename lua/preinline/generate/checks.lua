@@ -1,0 +1,200 @@
+-- Judges the figures of a generation, and says what to do about them.
+local files = require("preinline.files")
+local text = require("preinline.text")
+
+local checks = {}
+
+local RECORD <const> = "perf record -b --call-graph fp"
+
+-- In the right build, next to no branch starts from an instruction that is none.
+local MISFITS_TO_FAIL <const>, MISFITS_TO_WARN <const> = 0.5, 0.01
+-- No program takes this many branches without a jump or a return.
+local CALLS_TO_FAIL <const> = 64
+local SHARE_TO_WARN <const> = 0.05
+-- LLVM's threshold.
+local GOOD_DENSITY <const> = 50
+
+---What follows a number of samples that were left out, in the order of a summary.
+---@type { cause: string, words: string }[]
+checks.causes = {
+  { cause = "outside_binaries", words = "with no branch in the binaries" },
+  { cause = "prologue_or_epilogue", words = "taken in a prologue or epilogue (--mend keeps them)" },
+  { cause = "no_stack", words = "with no stack" },
+  { cause = "no_branches", words = "with no branch records" },
+  { cause = "other_process", words = "of other processes" },
+  { cause = "other_build", words = "of another build" },
+  { cause = "malformed", words = "damaged" },
+  { cause = "cut_short", words = "cut short by the end of the file" },
+}
+
+local function names_of(binaries)
+  local names = {}
+  for i, binary in ipairs(binaries) do
+    names[i] = files.name(binary.path)
+  end
+  return table.concat(names, " or ")
+end
+
+local function describe_misfits(part, binary)
+  return ("%s of the sampled branches start where %s has no branch"):format(
+    text.percent(part.misfits, part.branches),
+    binary.path
+  )
+end
+
+---@param recording preinline.Recording
+---@param binaries { path: string }[]
+---@return string? problem
+function checks.wrong_build(recording, binaries)
+  for i, part in ipairs(recording.binaries) do
+    local evidence = part.used == 0 and part.other_build
+      or part.misfits > part.branches * MISFITS_TO_FAIL and describe_misfits(part, binaries[i])
+    if evidence and not part.other_build and part.assumed > 0 then
+      return evidence
+        .. ", and no line says where it was loaded; print the samples with `perf script --show-mmap-events`, "
+        .. "and give the binary that was recorded"
+    elseif evidence then
+      return ("the samples are of another build: %s; give the binary that was recorded, or record again"):format(
+        evidence
+      )
+    end
+  end
+  return nil
+end
+
+---Text does not say how it was recorded, but its branches show it.
+---@param recording preinline.Recording
+---@return string? problem
+function checks.call_stacks(recording)
+  local branches, calls = 0.0, 0.0
+  for _, part in ipairs(recording.binaries) do
+    branches, calls = branches + part.branches, calls + part.only_calls
+  end
+  return calls >= CALLS_TO_FAIL
+      and calls >= branches * (1 - SHARE_TO_WARN)
+      and ("its branches are all calls, as with `--call-graph lbr`, which records the call stack in their place; "
+        .. "record with `%s`"):format(RECORD)
+    or nil
+end
+
+---@param recording preinline.Recording
+---@param binaries { path: string }[]
+---@return string[]
+function checks.warnings(recording, binaries)
+  local warnings = {}
+  if recording.lost > 0 then
+    warnings[1] = ("perf lost %s; record at a lower rate, or with a larger buffer (-m)"):format(
+      text.plural(recording.lost, "record")
+    )
+  end
+  for i, part in ipairs(recording.binaries) do
+    if part.other_build and recording.left_out.other_build > 0 then
+      warnings[#warnings + 1] = "some samples are of another build: " .. part.other_build
+    end
+    if part.misfits > part.branches * MISFITS_TO_WARN then
+      warnings[#warnings + 1] = describe_misfits(part, binaries[i]) .. "; check that it is the build that was recorded"
+    end
+    if part.assumed > 0 then
+      warnings[#warnings + 1] = ("no line says where %s was loaded, so %s took it to lie where it was linked; "
+        .. "print them with `perf script --show-mmap-events`"):format(binaries[i].path, text.plural(part.assumed, "sample"))
+    end
+  end
+  return warnings
+end
+
+local function commonest_cause(left_out)
+  local commonest, all = checks.causes[1], 0.0
+  for _, entry in ipairs(checks.causes) do
+    commonest = left_out[entry.cause] > left_out[commonest.cause] and entry or commonest
+    all = all + left_out[entry.cause]
+  end
+  return commonest, all
+end
+
+---@param recording preinline.Recording One that gave no sample.
+---@param binaries { path: string }[]
+---@param options preinline.GenerateOptions
+---@return string
+function checks.why_unused(recording, binaries, options)
+  local left_out, names = recording.left_out, names_of(binaries)
+  local commonest, all = commonest_cause(left_out)
+  if all == 0 then
+    return ("it holds no samples; record for longer with `%s`"):format(RECORD)
+  elseif commonest.cause == "no_branches" then
+    return ("its samples have no branch records (%s of %s are in %s); record with `%s` on a processor that has them, "
+      .. "and print text with `perf script -F ip,brstack --show-mmap-events`"):format(
+      text.count(recording.branchless_inside),
+      text.count(all),
+      names,
+      RECORD
+    )
+  elseif commonest.cause == "other_process" then
+    return ("process %d has no sample in %s; check --pid"):format(options.pid, names)
+  elseif commonest.cause ~= "outside_binaries" then
+    return ("no sample can be used: %s of %s are %s"):format(
+      text.count(left_out[commonest.cause]),
+      text.count(all),
+      commonest.words:gsub("^with no", "without"):gsub("without stack", "without a stack")
+    )
+  end
+  local remedy = not recording.has_mappings and "no line says where it was loaded; print the samples with `perf script --show-mmap-events`"
+    or recording.programs ~= "" and ("the recording is of %s; give that binary with -b"):format(recording.programs)
+    or "give the binary that was recorded with -b"
+  return ("no sample of its %s is in %s: %s"):format(text.count(all), names, remedy)
+end
+
+---@param figures preinline.Generated
+---@return string
+function checks.why_empty(figures)
+  return ("the %s in %s give no record: record for longer, and build the sampled code with `-g -fpseudo-probe-for-profiling`"):format(
+    text.plural(figures.samples_used, "sample"),
+    names_of(figures.binaries)
+  )
+end
+
+local function advise_on_binary(notes, binary, made)
+  if binary.samples_used == 0 then
+    notes[#notes + 1] = ("warning: no sample is in %s"):format(binary.path)
+  end
+  if made.unplaced > 0 and made.unplaced >= made.ranges * MISFITS_TO_WARN then
+    notes[#notes + 1] = ("%s of what ran in %s is in no record, since that code or a caller of it was built without "
+      .. "probes or -g"):format(text.percent(made.unplaced, made.ranges), binary.path)
+  end
+  if made.unknown_bytes > 0 then
+    notes[#notes + 1] = ("warning: %s of the sampled code of %s did not decode, and may be instructions newer than "
+      .. "Zydis knows, such as APX; counts near them can be lost"):format(text.plural(made.unknown_bytes, "byte"), binary.path)
+  end
+end
+
+---@param figures preinline.Generated
+---@param made preinline.Made
+---@param options preinline.GenerateOptions
+---@return string[]
+function checks.advice(figures, made, options)
+  local notes, used = {}, figures.samples_used
+  for i, binary in ipairs(figures.binaries) do
+    advise_on_binary(notes, binary, made.binaries[i])
+  end
+  if not figures.has_contexts and options.contexts ~= false then
+    notes[#notes + 1] = ("the samples have no stacks, so the profile has no contexts; record with `%s`"):format(RECORD)
+  end
+  if figures.samples_broken > used * SHARE_TO_WARN then
+    notes[#notes + 1] = ("warning: in %s of the samples the branches do not follow from each other, so callers were "
+      .. "lost; record user code alone, with `-j any,u`"):format(text.percent(figures.samples_broken, used))
+  end
+  if figures.samples_skewed > used * SHARE_TO_WARN then
+    notes[#notes + 1] = ("warning: in %s of the samples the stack and the newest branch are in different functions, so "
+      .. "their callers may be wrong; record a precise event, with `:upp`"):format(text.percent(figures.samples_skewed, used))
+  end
+  if figures.density < GOOD_DENSITY then
+    local longer = figures.density > 0 and ("about %.1f times as long"):format(GOOD_DENSITY / figures.density)
+    notes[#notes + 1] = ("the density is %.1f, and LLVM advises %d; record for %s"):format(
+      figures.density,
+      GOOD_DENSITY,
+      longer or "longer"
+    )
+  end
+  return notes
+end
+
+return checks
