@@ -6,10 +6,9 @@ bool map_grow(Map *map, size_t extra) {
   Map grown = {.count = map->count, .capacity = map->capacity ? map->capacity : FEWEST_SLOTS};
   while (!map_has_room(&grown, extra))
     grown.capacity *= 2;
-  grown.slots = grown.capacity <= UINT32_MAX ? new_array(MapSlot, grown.capacity) : NULL;
+  grown.slots = new_table(grown.capacity, sizeof *grown.slots);
   if (!grown.slots)
     return false;
-  prefer_huge_pages(grown.slots, grown.capacity * sizeof *grown.slots);
   for (size_t i = 0; i < map->capacity; i++)
     if (map->slots[i].key)
       *map_probe(&grown, map->slots[i].key) = map->slots[i];

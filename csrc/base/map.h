@@ -16,20 +16,16 @@ typedef struct {
 
 static inline uint64_t map_key(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
 
-// A slot among `capacity`, which is below 2^32.
+// A slot among `capacity`, which is a power of two above 1. Keys are mostly fields side by side, each counting up. The
+// golden ratio spreads only the lowest well; this factor also spreads those that start at bits 22, 32 and 44.
 static inline size_t map_home(uint64_t key, size_t capacity) {
-  return (size_t)((key * 0x9e3779b97f4a7c15U >> 32) * capacity >> 32);
+  return (size_t)(key * 0xaf71d4e95ac61b39U >> (__builtin_clzll(capacity) + 1));
 }
 
 bool map_grow(Map *map, size_t extra);
 
 static inline bool map_has_room(const Map *map, size_t extra) { return (map->count + extra) * 4 <= map->capacity * 3; }
 static inline bool map_reserve(Map *map, size_t extra) { return map_has_room(map, extra) || map_grow(map, extra); }
-
-// The map must not be empty of slots.
-static inline void map_prefetch(const Map *map, uint64_t key) {
-  __builtin_prefetch(&map->slots[map_home(key, map->capacity)]);
-}
 
 // The key's slot, or the free one that it would take.
 static inline MapSlot *map_probe(const Map *map, uint64_t key) {

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
+enum { HUGE_PAGE_BYTES = 2 << 20, CACHE_LINE_BYTES = 64 };
 
 void prefer_huge_pages(void *block, size_t size) {
   if (size < HUGE_PAGE_BYTES)
@@ -11,6 +11,16 @@ void prefer_huge_pages(void *block, size_t size) {
   // Whole pages, so that the block stays one mapping, which realloc can move without copying.
   size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
   (void)madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
+}
+
+void *new_table(size_t count, size_t item_size) {
+  size_t size;
+  void *block;
+  if (__builtin_mul_overflow(count, item_size, &size) ||
+      posix_memalign(&block, size < HUGE_PAGE_BYTES ? CACHE_LINE_BYTES : HUGE_PAGE_BYTES, size))
+    return NULL;
+  prefer_huge_pages(block, size);
+  return memset(block, 0, size);
 }
 
 bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size) {

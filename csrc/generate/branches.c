@@ -1,36 +1,35 @@
 #include "generate/branches.h"
 
-#include "base/number.h"
-
 enum { FEWEST_SLOTS = 1024 };
 
+static uint32_t *slot_for(const BranchTable *table, uint64_t key) {
+  size_t at = map_home(key, table->capacity);
+  while (table->slots[at] && table->list.items[table->slots[at]].key != key)
+    at = (at + 1) & (table->capacity - 1);
+  return &table->slots[at];
+}
+
 bool branches_make_room(BranchTable *table, size_t extra) {
-  BranchTable grown = {.count = table->count, .capacity = FEWEST_SLOTS};
-  while (!branches_have_room(&grown, extra))
-    grown.capacity *= 2;
-  if (grown.capacity > (size_t)1 << BRANCH_SLOT_BITS) {
-    memset(table->slots, 0, table->capacity * sizeof *table->slots);
-    table->count = 0;
-    return true;
-  }
-  grown.slots = aligned_alloc(sizeof *grown.slots, grown.capacity * sizeof *grown.slots);
-  if (!grown.slots)
+  if (!table->list.count && !vec_push(&table->list, (KnownBranch){0}))
     return false;
-  memset(grown.slots, 0, grown.capacity * sizeof *grown.slots);
-  for (size_t i = 0; i < table->capacity; i++) {
-    if (!table->slots[i].key)
-      continue;
-    size_t at = map_home(table->slots[i].key, grown.capacity);
-    while (grown.slots[at].key)
-      at = (at + 1) & (grown.capacity - 1);
-    grown.slots[at] = table->slots[i];
+  size_t capacity = FEWEST_SLOTS;
+  while ((table->list.count + extra) * SLOTS_PER_BRANCH >= capacity)
+    capacity *= 2;
+  uint32_t *slots = new_table(capacity, sizeof *slots);
+  if (!slots || !vec_reserve(&table->list, capacity / SLOTS_PER_BRANCH - table->list.count)) {
+    free(slots);
+    return false;
   }
   free(table->slots);
-  *table = grown;
+  table->slots = slots;
+  table->capacity = capacity;
+  for (uint32_t i = 1; i < table->list.count; i++)
+    *slot_for(table, table->list.items[i].key) = i;
   return true;
 }
 
 void branches_free(BranchTable *table) {
+  vec_free(&table->list);
   free(table->slots);
   *table = (BranchTable){0};
 }
@@ -41,14 +40,14 @@ static bool stops_range(const Instruction *instruction) {
          (instruction->flow == FLOW_JUMP && instruction->is_direct);
 }
 
-static Offset find_reach(const Image *image, CodeCursor cursor, Offset start) {
+static uint32_t find_reach(const Image *image, CodeCursor cursor, Offset start) {
   uint64_t first = cursor.at->address;
-  Offset reach = start;
+  uint32_t reach = 1;
   while (!stops_range(cursor.at) && code_next(&cursor)) {
     uint64_t length = cursor.at->address - first;
     if (length >= (1 << RANGE_BITS) - 1 || image_offset(image, cursor.at->address) != start + length)
       break;
-    reach = start + (Offset)length;
+    reach = (uint32_t)length + 1;
   }
   return reach;
 }
@@ -58,7 +57,7 @@ static bool is_in_code(const Image *image, Offset offset) {
   return address && code_covers(&image->binary->code, address);
 }
 
-KnownBranch branch_describe(const Image *image, Offset source, Offset target) {
+static KnownBranch describe(const Image *image, Offset source, Offset target) {
   KnownBranch branch = {.key = map_key(source, target)};
   CodeCursor from, to;
   if (image_find(image, source, &from))
@@ -84,4 +83,13 @@ KnownBranch branch_describe(const Image *image, Offset source, Offset target) {
     branch.undo = UNDO_ALL;
   }
   return branch;
+}
+
+const KnownBranch *branches_find(BranchTable *table, const Image *image, Offset source, Offset target) {
+  uint32_t *slot = slot_for(table, map_key(source, target));
+  if (!*slot) {
+    *slot = (uint32_t)table->list.count;
+    table->list.items[table->list.count++] = describe(image, source, target);
+  }
+  return &table->list.items[*slot];
 }

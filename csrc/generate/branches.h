@@ -4,8 +4,8 @@
 
 #include "generate/stacks.h"
 
-// A slot's number, and the length of a range, each fit in this many bits.
-enum { BRANCH_SLOT_BITS = 22, RANGE_BITS = 22 };
+// A branch's number, and the length of a range, each fit in this many bits.
+enum { BRANCH_BITS = 22, RANGE_BITS = 22 };
 
 // What going back over a branch does to the callers.
 typedef enum {
@@ -16,9 +16,9 @@ typedef enum {
 } Undo;
 
 typedef struct {
-  uint64_t key;          // The offsets as they were sampled; 0 in a free slot.
+  uint64_t key;          // The offsets as they were sampled.
   Offset source, target; // EXTERNAL where no instruction starts.
-  Offset reach;          // The last instruction that can run straight from the target.
+  uint32_t reach;        // A range from the target can end at any instruction less than this far on.
   Offset call;
   uint32_t stretch;  // That of the target.
   uint8_t undo;      // An Undo.
@@ -28,40 +28,37 @@ typedef struct {
 
 // A zeroed table has no room.
 typedef struct {
-  KnownBranch *slots;
-  size_t count, capacity;
+  VEC(KnownBranch) list; // The first is blank. They lie close together, to stay in the processor's cache.
+  uint32_t *slots;       // Places in the list.
+  size_t capacity;
 } BranchTable;
 
+// A lookup is slow unless the first slot is the right one, so most are kept free.
+enum { SLOTS_PER_BRANCH = 8 };
+
 static inline bool branches_have_room(const BranchTable *table, size_t extra) {
-  return (table->count + extra) * 3 <= table->capacity;
+  return (table->list.count + extra) * SLOTS_PER_BRANCH < table->capacity;
 }
 
-// Moves the branches to other slots, or forgets them if the table is at its largest. Fails when memory runs out.
+// Fails only when memory runs out.
 bool branches_make_room(BranchTable *table, size_t extra);
 void branches_free(BranchTable *table);
 
-KnownBranch branch_describe(const Image *image, Offset source, Offset target);
-
 // The table must have room, and one offset must not be EXTERNAL.
-static inline const KnownBranch *branches_find(BranchTable *table, const Image *image, Offset source, Offset target) {
-  uint64_t key = map_key(source, target);
-  size_t at = map_home(key, table->capacity);
-  for (; table->slots[at].key != key; at = (at + 1) & (table->capacity - 1))
-    if (!table->slots[at].key) {
-      table->slots[at] = branch_describe(image, source, target);
-      table->count++;
-      break;
-    }
-  return &table->slots[at];
+const KnownBranch *branches_find(BranchTable *table, const Image *image, Offset source, Offset target);
+
+// The branch with that key if it is quick to find, or else any other.
+static inline const KnownBranch *branches_guess(const BranchTable *table, uint64_t key) {
+  return &table->list.items[table->slots[map_home(key, table->capacity)]];
 }
 
 // The callers before the branch was taken; NO_STACK when memory runs out.
 static inline StackId branch_undo(const KnownBranch *branch, Stacks *stacks, StackId stack) {
   if (branch->undo == UNDO_RETURN)
     return stacks_push(stacks, stack, branch->call);
-  StackFrame top = stack_top(stacks, stack);
-  if (branch->undo == UNDO_CALL && top.call == branch->call)
-    return top.outer;
+  const StackFrame *top = stack_top(stacks, stack);
+  if (branch->undo == UNDO_CALL && top->call == branch->call)
+    return top->outer;
   return branch->undo == UNDO_ALL ? LOST_STACK : stack;
 }
 

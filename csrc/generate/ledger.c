@@ -30,12 +30,24 @@ void ledger_free(Ledger *ledger) {
   ledger->profile = NULL;
 }
 
+bool keyed_stacks_reset(KeyedStacks *stacks) {
+  stacks->probe_keys.count = 0;
+  map_clear(&stacks->line_keys);
+  return stacks_reset(&stacks->stacks);
+}
+
+void keyed_stacks_free(KeyedStacks *stacks) {
+  stacks_free(&stacks->stacks);
+  vec_free(&stacks->probe_keys);
+  map_free(&stacks->line_keys);
+}
+
 // As in LLVM, the calls are shortened as addresses here, and once more as frames later.
 static bool find_probe_key(Ledger *ledger, const Stacks *stacks, StackId stack, Key *key) {
   Callers *calls = &ledger->callers;
   calls->count = 0;
-  for (StackFrame frame; frame_is_in_context(frame = stack_top(stacks, stack)); stack = frame.outer)
-    if (!vec_push(calls, (Caller){.site = frame.call}))
+  for (const StackFrame *frame; frame_is_in_context(frame = stack_top(stacks, stack)); stack = frame->outer)
+    if (!vec_push(calls, (Caller){.site = frame->call}))
       return false;
   callers_reverse(calls, 0);
   callers_shorten(calls, ledger->settings->shortening);
@@ -55,8 +67,8 @@ static bool find_line_key(Ledger *ledger, const Stacks *stacks, StackId stack, S
     return true;
   if (!spots_add_inliners(spots, scope, callers))
     return fail_memory(error);
-  for (StackFrame frame; frame_is_in_context(frame = stack_top(stacks, stack)); stack = frame.outer) {
-    SpotId call = spots_at(spots, image_address(ledger->image, frame.call), error);
+  for (const StackFrame *frame; frame_is_in_context(frame = stack_top(stacks, stack)); stack = frame->outer) {
+    SpotId call = spots_at(spots, image_address(ledger->image, frame->call), error);
     if (!call)
       return false;
     Spot spot = spots->list.items[call];
@@ -77,24 +89,48 @@ static bool find_line_key(Ledger *ledger, const Stacks *stacks, StackId stack, S
 }
 
 static bool find_key(Ledger *ledger, KeyedStacks *stacks, StackId stack, ScopeId scope, Key *key, Error *error) {
-  uint64_t known = ledger->settings->with_contexts ? map_get(&stacks->keys, map_key(stack, scope)) : NO_KEY + 1;
-  *key = (Key)(known - 1);
-  if (known)
+  *key = NO_KEY;
+  if (!ledger->settings->with_contexts)
     return true;
-  bool ok = ledger->image->binary->has_probes
-                ? find_probe_key(ledger, &stacks->stacks, stack, key) || fail_memory(error)
-                : find_line_key(ledger, &stacks->stacks, stack, scope, key, error);
-  return ok && (map_put(&stacks->keys, map_key(stack, scope), *key + 1) || fail_memory(error));
+  if (ledger->image->binary->has_probes) {
+    while (stacks->probe_keys.count <= stack)
+      if (!vec_push(&stacks->probe_keys, 0))
+        return fail_memory(error);
+    Key *known = &stacks->probe_keys.items[stack];
+    *key = *known - 1;
+    if (!*known && !find_probe_key(ledger, &stacks->stacks, stack, key))
+      return fail_memory(error);
+    *known = *key + 1;
+    return true;
+  }
+  uint64_t known = map_get(&stacks->line_keys, map_key(stack, scope));
+  *key = (Key)(known - 1);
+  return known || (find_line_key(ledger, &stacks->stacks, stack, scope, key, error) &&
+                   (map_put(&stacks->line_keys, map_key(stack, scope), *key + 1) || fail_memory(error)));
+}
+
+// The table is far larger than the processor's cache, so the slots of a batch are fetched together.
+static bool add_batch(Ledger *ledger) {
+  Map *counts = &ledger->counts;
+  if (!map_reserve(counts, ledger->batch_count))
+    return false;
+  for (size_t i = 0; i < ledger->batch_count; i++)
+    __builtin_prefetch(&counts->slots[map_home(ledger->batch[i].key, counts->capacity)]);
+  for (size_t i = 0; i < ledger->batch_count; i++) {
+    uint64_t *sum = map_claim(counts, ledger->batch[i].key);
+    *sum = count_sum(*sum, ledger->batch[i].value);
+  }
+  ledger->batch_count = 0;
+  return true;
 }
 
 static bool count_edge(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint32_t edge, uint64_t count, Error *error) {
   Key key;
   if (!find_key(ledger, stacks, stack, ledger->edges.items[edge].scope, &key, error))
     return false;
-  if (!map_reserve(&ledger->counts, 1))
+  if (ledger->batch_count == LEDGER_BATCH && !add_batch(ledger))
     return fail_memory(error);
-  uint64_t *sum = map_claim(&ledger->counts, map_key(key, edge + 1));
-  *sum = count_sum(*sum, count);
+  ledger->batch[ledger->batch_count++] = (MapSlot){map_key(key, edge + 1), count};
   return true;
 }
 
@@ -173,7 +209,7 @@ bool ledger_close(Ledger *ledger) {
   const Map *counts = &ledger->counts;
   size_t keys = count_max(ledger->contexts.frames.count, ledger->profile->nodes.count);
   size_t *starts = new_array(size_t, keys + 1);
-  bool ok = starts && vec_reserve(&ledger->counters, counts->count);
+  bool ok = starts && add_batch(ledger) && vec_reserve(&ledger->counters, counts->count);
   for (size_t i = 0; ok && i < counts->capacity; i++)
     starts[(counts->slots[i].key >> 32) + 1] += counts->slots[i].key != 0;
   for (size_t key = 0; ok && key < keys; key++)

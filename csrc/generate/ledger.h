@@ -28,8 +28,15 @@ typedef struct {
 // A thread's stacks, and the keys that they have been found to have.
 typedef struct {
   Stacks stacks;
-  Map keys; // By stack and scope; 1 more than the key.
+  VEC(Key) probe_keys; // By stack. Both hold 1 more than the key.
+  Map line_keys;       // By stack and scope.
 } KeyedStacks;
+
+// Fails only when memory runs out.
+bool keyed_stacks_reset(KeyedStacks *stacks);
+void keyed_stacks_free(KeyedStacks *stacks);
+
+enum { LEDGER_BATCH = 64 };
 
 typedef struct {
   const Image *image;
@@ -41,6 +48,8 @@ typedef struct {
   Map ranges;                    // By offsets: where in `pieces` its edges start, and how many there are.
   VEC(uint32_t) pieces;
   Map counts;            // By key and edge.
+  MapSlot batch[LEDGER_BATCH]; // On their way there.
+  size_t batch_count;
   VEC(Counter) counters; // The same after ledger_close, with those of a key together.
   Stacks contexts;
   Spots spots;

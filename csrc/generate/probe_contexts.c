@@ -83,9 +83,9 @@ static bool find_outer_frames(ProbeContexts *contexts, Key key, FunctionId funct
   contexts->function = function;
   contexts->outer.count = 0;
   bool ok = true, goes_on = true;
-  for (StackFrame frame; ok && goes_on && frame_is_in_context(frame = stack_top(&ledger->contexts, key));
-       key = frame.outer) {
-    uint64_t address = image_address(ledger->image, frame.call);
+  for (const StackFrame *frame; ok && goes_on && frame_is_in_context(frame = stack_top(&ledger->contexts, key));
+       key = frame->outer) {
+    uint64_t address = image_address(ledger->image, frame->call);
     Chain chain;
     Call call = {0};
     ok = tail_calls_between(&contexts->tail_calls, address, function, &chain);

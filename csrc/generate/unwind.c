@@ -1,7 +1,7 @@
 #include "generate/unwind.h"
 
-// A tally's key is a stack, a branch's slot, and 1 more than the length of the range after it, or 0 for none.
-enum { STACK_SHIFT = BRANCH_SLOT_BITS + RANGE_BITS };
+// A tally's key is a stack, a branch's number, and 1 more than the length of the range after it, or 0 for none.
+enum { STACK_SHIFT = BRANCH_BITS + RANGE_BITS };
 enum { MAX_TALLY_SLOTS = 1 << 18, MAX_STACKS = 1 << 17 };
 
 _Static_assert(MAX_STACKS + MAX_STACK_DEPTH + 2 * MAX_BRANCHES < 1 << (64 - STACK_SHIFT), "a stack must fit its key");
@@ -45,7 +45,7 @@ static inline Offset translate(Window *window, uint32_t file, uint64_t address) 
 
 static bool settle_tally(Unwinder *u, MapSlot tally, Error *error) {
   StackId stack = (StackId)(tally.key >> STACK_SHIFT);
-  const KnownBranch *branch = &u->branches.slots[tally.key >> RANGE_BITS & ((1 << BRANCH_SLOT_BITS) - 1)];
+  const KnownBranch *branch = &u->branches.list.items[tally.key >> RANGE_BITS & ((1 << BRANCH_BITS) - 1)];
   Offset span = tally.key & ((1 << RANGE_BITS) - 1);
   if (span && !ledger_count_range(u->ledger, &u->stacks, stack, map_key(branch->target, branch->target + span - 1),
                                   tally.value, error))
@@ -57,7 +57,18 @@ static bool settle_tally(Unwinder *u, MapSlot tally, Error *error) {
   return ledger_count_branch(u->ledger, &u->stacks, stack, map_key(branch->source, branch->target), tally.value, error);
 }
 
+__attribute__((noinline)) static void add_waiting(Unwinder *u) {
+  uint64_t weight = u->waiting_weight;
+  const Waiting *at = u->waiting.items;
+  for (size_t left = u->waiting.count; left; left--, at++) {
+    uint64_t *tally = __builtin_expect(at->home->key == at->key, 1) ? &at->home->value : map_claim(&u->tallies, at->key);
+    *tally = count_sum(*tally, weight);
+  }
+  u->waiting.count = 0;
+}
+
 bool unwinder_settle(Unwinder *u, Error *error) {
+  add_waiting(u);
   if (!u->tallies.count)
     return true;
   pthread_mutex_lock(&u->ledger->lock);
@@ -71,50 +82,88 @@ bool unwinder_settle(Unwinder *u, Error *error) {
 
 static bool forget_stacks(Unwinder *u) {
   u->trail.count = 0;
-  map_clear(&u->returns);
-  map_clear(&u->stacks.keys);
-  return stacks_reset(&u->stacks.stacks) && map_reserve(&u->returns, 1);
+  return keyed_stacks_reset(&u->stacks) && map_reserve(&u->calls, 1);
 }
 
-// Tallies name stacks and slots, so they are settled before either changes.
-static bool make_room(Unwinder *u, const PerfSample *sample, Error *error) {
+// Tallies name stacks and branches, so they are settled before either is forgotten.
+static bool make_more_room(Unwinder *u, const PerfSample *sample, Error *error) {
+  add_waiting(u);
   size_t count = sample->branch_count, stacks = u->stacks.stacks.frames.count;
-  bool needs_slots = !branches_have_room(&u->branches, count);
-  bool needs_stacks = !stacks || count_max(stacks, u->returns.count) > MAX_STACKS;
-  bool is_full = !map_has_room(&u->tallies, count) && u->tallies.capacity >= MAX_TALLY_SLOTS;
-  if ((needs_slots || needs_stacks || is_full) && !unwinder_settle(u, error))
+  bool forgets_branches = u->branches.list.count + count >= 1 << BRANCH_BITS;
+  bool forgets_stacks = !stacks || stacks > MAX_STACKS;
+  bool is_full = !map_has_room(&u->tallies, 2 * count) && u->tallies.capacity >= MAX_TALLY_SLOTS;
+  if ((forgets_branches || forgets_stacks || is_full) && !unwinder_settle(u, error))
     return false;
-  return ((!needs_slots || branches_make_room(&u->branches, count)) && (!needs_stacks || forget_stacks(u)) &&
-          map_reserve(&u->tallies, count) && vec_reserve(&u->history, count) && vec_reserve(&u->waiting, count) &&
+  if (forgets_branches)
+    branches_free(&u->branches);
+  return ((branches_have_room(&u->branches, count) || branches_make_room(&u->branches, count)) &&
+          (!forgets_stacks || forget_stacks(u)) && map_reserve(&u->tallies, 2 * count) &&
+          vec_reserve(&u->history, count) && vec_reserve(&u->waiting, count) &&
           vec_reserve(&u->trail, sample->depth)) ||
          fail_memory(error);
 }
 
+static bool make_room(Unwinder *u, const PerfSample *sample, Error *error) {
+  size_t count = sample->branch_count;
+  return (branches_have_room(&u->branches, count) && map_has_room(&u->tallies, u->waiting.count + count) &&
+          u->stacks.stacks.frames.count <= MAX_STACKS && count <= count_min(u->history.capacity, u->waiting.capacity) &&
+          sample->depth <= u->trail.capacity) ||
+         make_more_room(u, sample, error);
+}
+
+// NULL if neither end is an instruction of the binary.
+static const KnownBranch *look_up_branch(Unwinder *u, const Branch *sampled) {
+  Offset source = translate(&u->window, u->file, sampled->source);
+  Offset target = translate(&u->window, u->file, sampled->target);
+  if (!(source | target))
+    return NULL;
+  const KnownBranch *branch = branches_find(&u->branches, u->ledger->image, source, target);
+  bool is_external = !branch->source && !branch->target;
+  u->figures.misfits += branch->is_misfit;
+  u->figures.branches += branch->is_misfit && is_external;
+  return is_external ? NULL : branch;
+}
+
 // Fills `history` with the branches that have an end in the binary, and returns their number.
-static size_t look_up_branches(Unwinder *u, const PerfSample *sample) {
-  const KnownBranch **history = u->history.items;
-  const Image *image = u->ledger->image;
-  Window window = u->window;
-  size_t count = 0;
-  for (const Branch *at = sample->branches, *end = at + sample->branch_count; at < end; at++) {
-    Offset source = translate(&window, u->file, at->source), target = translate(&window, u->file, at->target);
-    if (!(source | target))
-      continue;
-    const KnownBranch *branch = history[count++] = branches_find(&u->branches, image, source, target);
-    if (__builtin_expect(branch->is_ordinary, 1))
-      continue;
-    bool is_external = !branch->source && !branch->target;
-    count -= is_external;
-    u->figures.misfits += branch->is_misfit;
-    u->figures.branches += branch->is_misfit && is_external;
+__attribute__((noinline)) static size_t look_up_branches(Unwinder *u, const PerfSample *sample) {
+  const KnownBranch **history = u->history.items, **next = history;
+  const BranchTable table = u->branches;
+  const Branch *at = sample->branches, *end = at + sample->branch_count;
+  for (; at < end; at++) {
+    // Nearly every branch has been seen before, or lies in a library.
+    for (const Window window = u->window; at < end; at++) {
+      uint64_t source = at->source - window.start, target = at->target - window.start;
+      uint64_t key = map_key((Offset)source + window.offset, (Offset)target + window.offset);
+      if (__builtin_expect(count_max(source, target) >= window.size, 0)) {
+        if (window.others)
+          break;
+        if (count_min(source, target) >= window.size)
+          continue;
+        key = source < target ? key >> 32 << 32 : (Offset)key;
+      }
+      const KnownBranch *branch = branches_guess(&table, key);
+      if (__builtin_expect(branch->key != key || !branch->is_ordinary, 0))
+        break;
+      *next++ = branch;
+    }
+    if (at == end)
+      break;
+    *next = look_up_branch(u, at);
+    next += *next != NULL;
   }
-  u->figures.branches += count;
-  size_t calls = 0;
+  size_t count = (size_t)(next - history), calls = 0;
   while (calls < count && history[calls]->undo == UNDO_CALL)
     calls++;
+  u->figures.branches += count;
   u->figures.only_calls += calls == count && count > 1 ? count : 0;
-  u->window = window;
   return count;
+}
+
+static bool has_branch_inside(Unwinder *u, const PerfSample *sample) {
+  for (size_t i = 0; i < sample->branch_count; i++)
+    if (look_up_branch(u, &sample->branches[i]))
+      return true;
+  return false;
 }
 
 static inline Offset frame_offset(Window *window, uint32_t file, const PerfSample *sample, size_t index) {
@@ -139,19 +188,19 @@ static uint64_t describe_leaf(Unwinder *u, Offset offset, Error *error) {
 }
 
 // A run of external frames is one frame, and none if it is outermost. An address that follows no call cuts the stack.
-static StackId add_return(Unwinder *u, StackId outer, Offset returns_to) {
+static inline StackId add_return(Unwinder *u, StackId outer, Offset returns_to) {
+  uint64_t known = returns_to ? map_probe(&u->calls, returns_to)->value : EXTERNAL + 1;
+  if (!known && !map_put(&u->calls, returns_to, known = image_call_before(u->ledger->image, returns_to) + 1ULL))
+    return NO_STACK;
+  Offset call = (Offset)(known - 1);
   Stacks *stacks = &u->stacks.stacks;
-  Offset call = image_call_before(u->ledger->image, returns_to);
-  StackId stack = outer;
   if (call == NO_CALL)
-    stack = EMPTY_STACK;
-  else if (call != EXTERNAL || frame_is_in_context(stack_top(stacks, outer)))
-    stack = stacks_push(stacks, outer, call);
-  return map_put(&u->returns, map_key(outer, returns_to), stack) ? stack : NO_STACK;
+    return EMPTY_STACK;
+  return call != EXTERNAL || frame_is_in_context(stack_top(stacks, outer)) ? stacks_push(stacks, outer, call) : outer;
 }
 
 // A sample mostly shares its outer frames with the one before.
-static StackId find_callers(Unwinder *u, const PerfSample *sample) {
+__attribute__((noinline)) static StackId find_callers(Unwinder *u, const PerfSample *sample) {
   Window window = u->window;
   TrailStep *trail = u->trail.items;
   size_t count = sample->depth - 1, shared = 0, most_shared = count_min(count, u->trail.count);
@@ -160,8 +209,7 @@ static StackId find_callers(Unwinder *u, const PerfSample *sample) {
   StackId stack = shared ? trail[shared - 1].stack : EMPTY_STACK;
   for (size_t i = shared; i < count && stack; i++) {
     Offset returns_to = frame_offset(&window, u->file, sample, count - i);
-    StackId known = (StackId)map_probe(&u->returns, map_key(stack, returns_to))->value;
-    stack = known ? known : add_return(u, stack, returns_to);
+    stack = add_return(u, stack, returns_to);
     trail[i] = (TrailStep){returns_to, stack};
   }
   if (shared < count)
@@ -188,35 +236,36 @@ static bool calls_directly(const Image *image, Offset call, size_t stretch) {
 
 // At a function's edge the frame pointer can be the caller's, and the stack then lacks the innermost call.
 static StackId restore_caller(Unwinder *u, StackId stack, size_t count, size_t stretch) {
-  Offset top = stack_top(&u->stacks.stacks, stack).call, call = entering_call(u->history.items, count);
+  Offset top = stack_top(&u->stacks.stacks, stack)->call, call = entering_call(u->history.items, count);
   if (call != NO_CALL)
     return call == top ? stack : stacks_push(&u->stacks.stacks, stack, call);
   return calls_directly(u->ledger->image, top, stretch) ? stack : EMPTY_STACK;
 }
 
 // Goes from the newest branch to the oldest, and returns the callers before that one.
-static StackId tally_history(Unwinder *u, StackId stack, size_t count, uint64_t weight) {
+__attribute__((noinline)) static StackId tally_history(Unwinder *u, StackId stack, size_t count, uint64_t weight) {
   const KnownBranch *const *history = u->history.items;
-  uint64_t *keys = u->waiting.items;
+  Waiting *waiting = u->waiting.items;
+  const KnownBranch *known = u->branches.list.items;
+  add_waiting(u);
+  const Map tallies = u->tallies;
   Offset end = EXTERNAL; // The source of the next newer branch.
   for (size_t i = 0; i < count; i++) {
     const KnownBranch *branch = history[i];
-    uint64_t span = 0;
-    if (end && end - branch->target <= branch->reach - branch->target && branch->target)
-      span = end - branch->target + 1;
-    else if (i && (end || branch->target))
-      stack = LOST_STACK;
-    keys[i] = (uint64_t)stack << STACK_SHIFT | (uint64_t)(branch - u->branches.slots) << RANGE_BITS | span;
-    map_prefetch(&u->tallies, keys[i]);
-    stack = branch_undo(branch, &u->stacks.stacks, stack);
-    if (!stack)
+    uint64_t span = (uint64_t)end - branch->target + 1;
+    if (__builtin_expect(span - 1 >= branch->reach, 0)) {
+      span = 0;
+      stack = i && (end || branch->target) ? LOST_STACK : stack;
+    }
+    uint64_t key = (uint64_t)stack << STACK_SHIFT | (uint64_t)(branch - known) << RANGE_BITS | span;
+    waiting[i] = (Waiting){key, &tallies.slots[map_home(key, tallies.capacity)]};
+    __builtin_prefetch(waiting[i].home);
+    if (branch->undo && !(stack = branch_undo(branch, &u->stacks.stacks, stack)))
       return NO_STACK;
     end = branch->source;
   }
-  for (size_t i = 0; i < count; i++) {
-    uint64_t *tally = map_claim(&u->tallies, keys[i]);
-    *tally = count_sum(*tally, weight);
-  }
+  u->waiting.count = count;
+  u->waiting_weight = weight;
   return stack;
 }
 
@@ -231,8 +280,8 @@ static StackId first_stack(Unwinder *u, const PerfSample *sample, uint64_t leaf,
   StackId stack = find_callers(u, sample);
   if (leaf & LEAF_AT_EDGE)
     return stack ? restore_caller(u, stack, count, leaf >> LEAF_FLAG_BITS) : NO_STACK;
-  StackFrame top = stack_top(&u->stacks.stacks, stack);
-  return !(leaf & LEAF_INTERNAL) && top.call == EXTERNAL ? top.outer : stack;
+  const StackFrame *top = stack_top(&u->stacks.stacks, stack);
+  return !(leaf & LEAF_INTERNAL) && top->call == EXTERNAL ? top->outer : stack;
 }
 
 SampleFate unwinder_take(Unwinder *u, const PerfSample *sample, Error *error) {
@@ -242,16 +291,19 @@ SampleFate unwinder_take(Unwinder *u, const PerfSample *sample, Error *error) {
     return SAMPLE_OUTSIDE;
   if (!make_room(u, sample, error))
     return SAMPLE_FAILED;
+  uint64_t leaf = find_leaf(u, sample, error);
+  if (!leaf)
+    return SAMPLE_FAILED;
+  if (leaf & LEAF_AT_EDGE && !settings->mends) {
+    bool is_inside = has_branch_inside(u, sample);
+    u->figures.branches += is_inside;
+    return is_inside ? SAMPLE_AT_EDGE : SAMPLE_OUTSIDE;
+  }
   size_t count = look_up_branches(u, sample);
   if (!count)
     return SAMPLE_OUTSIDE;
   if (settings->with_contexts && !sample->depth)
     return SAMPLE_HAS_NO_STACK;
-  uint64_t leaf = find_leaf(u, sample, error);
-  if (!leaf)
-    return SAMPLE_FAILED;
-  if (leaf & LEAF_AT_EDGE && !settings->mends)
-    return SAMPLE_AT_EDGE;
 
   StackId stack = settings->with_contexts ? first_stack(u, sample, leaf, count) : LOST_STACK;
   stack = stack ? tally_history(u, stack, count, sample->count) : NO_STACK;
@@ -273,9 +325,8 @@ SampleFate unwinder_take(Unwinder *u, const PerfSample *sample, Error *error) {
 
 void unwinder_free(Unwinder *u) {
   branches_free(&u->branches);
-  stacks_free(&u->stacks.stacks);
-  map_free(&u->stacks.keys);
-  map_free(&u->returns);
+  keyed_stacks_free(&u->stacks);
+  map_free(&u->calls);
   map_free(&u->leaves);
   map_free(&u->tallies);
   vec_free(&u->trail);

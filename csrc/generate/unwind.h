@@ -33,6 +33,12 @@ typedef struct {
   StackId stack;
 } TrailStep;
 
+// A tally whose slot is being fetched.
+typedef struct {
+  uint64_t key;
+  MapSlot *home;
+} Waiting;
+
 typedef struct {
   Ledger *ledger;
   uint32_t file;
@@ -40,12 +46,13 @@ typedef struct {
   Window window;
   BranchTable branches;
   KeyedStacks stacks;
-  Map returns; // The stack that one more return address makes of another.
+  Map calls; // 1 more than the call before each return address.
   Map leaves;  // What is known of each sampled address.
   Map tallies;
   VEC(TrailStep) trail;
   VEC(const KnownBranch *) history; // Of the sample in hand.
-  VEC(uint64_t) waiting;            // Its tallies.
+  VEC(Waiting) waiting; // Those of the sample before.
+  uint64_t waiting_weight;
 } Unwinder;
 
 // The unwinder starts zeroed, but for its first two fields.

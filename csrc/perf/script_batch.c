@@ -138,15 +138,12 @@ bool script_batch_parse(ScriptBatch *batch, Hand *hand, SampleConsumer *consume)
   parser.sample.stack_has_offsets = batch->stack_has_offsets;
   const char *at = (const char *)batch->text.items, *end = at + batch->text.count;
   for (const char *next; at < end; at = next) {
-    uint64_t address;
-    while ((next = quick_frame(at, &address))) {
-      add_frame(&parser, address);
-      at = next;
-    }
+    if (*at == '\t')
+      at = script_quick_frames(at, hand->stack, &parser.sample.depth);
     parser.line = at;
     size_t branch_count;
     bool ok = true;
-    if (*at == ' ' && (next = quick_branches(at, batch->branches, &branch_count))) {
+    if (*at == ' ' && (next = script_quick_branches(at, batch->branches, &branch_count))) {
       parser.sample.branch_count = branch_count;
       ok = finish_sample(&parser);
     } else if (*at == '\n' && !parser.sample.depth) {

@@ -6,7 +6,7 @@
 #include "perf/mapped_files.h"
 
 // Small enough to be still in the processor's cache when it is parsed.
-enum { BATCH_BYTES = 256 << 10 };
+enum { BATCH_BYTES = 128 << 10 };
 
 // Changed only by the thread whose turn it is.
 typedef struct {

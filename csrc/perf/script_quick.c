@@ -1,0 +1,163 @@
+#include "perf/script_quick.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define WIDE __attribute__((target("avx2,bmi,bmi2")))
+
+enum { FRAME_LINE_BYTES = 18, LONGEST_FLAGS = 32 };
+
+static bool has_wide_vectors(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
+
+WIDE static inline __m256i load(const char *at) { return _mm256_loadu_si256((const __m256i *)at); }
+WIDE static inline __m256i every(int byte) { return _mm256_set1_epi8((char)byte); }
+WIDE static inline uint32_t bits_of(__m256i flags) { return (uint32_t)_mm256_movemask_epi8(flags); }
+
+WIDE static inline __m256i load_two(const char *first, const char *second) {
+  return _mm256_loadu2_m128i((const __m128i *)second, (const __m128i *)first);
+}
+
+// Made once for each line: GCC would make a constant anew at each use.
+typedef struct {
+  __m256i nine, last_decimal, low_bits, digits, weights, order, first_visible;
+} Constants;
+
+WIDE static inline __m256i opaque(__m256i value) {
+  __asm__("" : "+x"(value));
+  return value;
+}
+
+WIDE static inline Constants constants(void) {
+  static const char DIGITS[] = "0123456789abcdef0123456789abcdef";
+  return (Constants){opaque(every(9)),
+                     opaque(every('9')),
+                     opaque(every(0x0f)),
+                     opaque(load(DIGITS)),
+                     opaque(_mm256_set1_epi16(0x0110)),
+                     opaque(_mm256_set1_epi64x(0x00020406080a0c0e)),
+                     opaque(every('!'))};
+}
+
+// What each byte would be worth as a hexadecimal digit. A space is 0.
+WIDE static inline __m256i values_of(const Constants *k, __m256i bytes) {
+  __m256i letters = _mm256_and_si256(_mm256_cmpgt_epi8(bytes, k->last_decimal), k->nine);
+  return _mm256_and_si256(_mm256_add_epi8(bytes, letters), k->low_bits);
+}
+
+WIDE static inline uint32_t digits_in(const Constants *k, __m256i bytes) {
+  return bits_of(_mm256_cmpeq_epi8(_mm256_shuffle_epi8(k->digits, values_of(k, bytes)), bytes));
+}
+
+// Each half as sixteen digits. The numbers are in words 0 and 2.
+WIDE static inline __m256i numbers_in(const Constants *k, __m256i bytes) {
+  return _mm256_shuffle_epi8(_mm256_maddubs_epi16(values_of(k, bytes), k->weights), k->order);
+}
+
+// A tab, then an address in sixteen columns.
+WIDE static const char *take_frames(const char *line, uint64_t *stack, size_t *depth) {
+  const Constants made = constants(), *k = &made;
+  const __m256i space = opaque(every(' '));
+  size_t count = *depth;
+  for (; line[0] == '\t' && line[FRAME_LINE_BYTES - 1] == '\n' && count < MAX_STACK_DEPTH; line += FRAME_LINE_BYTES) {
+    __m256i bytes = load(line + 1);
+    uint32_t digits = (uint16_t)digits_in(k, bytes), spaces = (uint16_t)bits_of(_mm256_cmpeq_epi8(bytes, space));
+    if (spaces != _blsi_u32(digits) - 1 || (digits | spaces) != UINT16_MAX)
+      break;
+    stack[count++] = (uint64_t)_mm256_extract_epi64(numbers_in(k, bytes), 0);
+  }
+  *depth = count;
+  return line;
+}
+
+// Where a branch's parts lie. The next branch mostly has the same, which spares it from waiting for this one's bytes.
+typedef struct {
+  size_t source_digits, target_digits;
+  uint32_t digits;       // A bit for each, as from digits_in.
+  __m256i unused_bits; // Of each number.
+} Shape;
+
+WIDE static inline bool find_shape(const Constants *k, const char *branch, Shape *out) {
+  size_t source = _tzcnt_u32(~digits_in(k, load(branch + 2))), target = _tzcnt_u32(~digits_in(k, load(branch + source + 5)));
+  if (source - 1 >= 16 || target - 1 >= 16)
+    return false;
+  *out = (Shape){source, target, _bzhi_u32(UINT16_MAX, source) | _bzhi_u32(UINT16_MAX, target) << 16,
+                 _mm256_setr_epi64x(64 - 4 * (long long)source, 0, 64 - 4 * (long long)target, 0)};
+  return true;
+}
+
+// Reads `0xSOURCE/0xTARGET/` and returns its end, or NULL if it has another shape.
+WIDE static inline const char *take_ends(const Constants *k, const char *at, const Shape *shape, Branch *out) {
+  const char *middle = at + 2 + shape->source_digits, *end = middle + 3 + shape->target_digits;
+  __m256i bytes = load_two(at + 2, middle + 3);
+  uint32_t between;
+  memcpy(&between, middle, sizeof between);
+  if (~digits_in(k, bytes) & shape->digits || between << 8 != ('/' << 8 | '0' << 16 | 'x' << 24) || *end != '/')
+    return NULL;
+  __m256i numbers = _mm256_srlv_epi64(numbers_in(k, bytes), shape->unused_bits);
+  _mm_storeu_si128((__m128i *)out, _mm256_castsi256_si128(_mm256_permute4x64_epi64(numbers, 2 << 2)));
+  return end;
+}
+
+static inline bool starts_with(const char *at, const char *prefix) { return memcmp(at, prefix, strlen(prefix)) == 0; }
+
+// The line may start with the sampled address.
+WIDE static const char *take_branches(const char *at, Branch *out, size_t *count) {
+  const Constants made = constants(), *k = &made;
+  while (*at == ' ')
+    at++;
+  if (at[1] != 'x')
+    for (at += _tzcnt_u32(~digits_in(k, load(at)) | 1 << 16); *at == ' ';)
+      at++;
+  Shape shape;
+  if (at[-1] != ' ' || !starts_with(at, "0x") || !find_shape(k, at, &shape))
+    return NULL;
+  size_t flags_length = 0;
+  uint32_t flags_end = 0; // A bit for the byte after them.
+  for (Branch *next = out; next < out + MAX_BRANCHES;) {
+    const char *flags = take_ends(k, at, &shape, next);
+    if (!flags && (!find_shape(k, at, &shape) || !(flags = take_ends(k, at, &shape, next))))
+      return NULL;
+    next++;
+    uint32_t ends = bits_of(_mm256_cmpgt_epi8(k->first_visible, load(flags)));
+    if (__builtin_expect(_blsi_u32(ends) != flags_end || !ends, 0)) {
+      flags_end = _blsi_u32(ends);
+      flags_length = _tzcnt_u32(ends);
+      if (flags_length == LONGEST_FLAGS)
+        return NULL;
+    }
+    at = flags + flags_length;
+    if (starts_with(at, "  0x")) {
+      at += 2;
+    } else if (starts_with(at, " 0x")) {
+      at++;
+    } else {
+      while (*at == ' ' || *at == '\r')
+        at++;
+      *count = (size_t)(next - out);
+      return *at == '\n' ? at + 1 : NULL;
+    }
+  }
+  return NULL;
+}
+
+const char *script_quick_frames(const char *line, uint64_t stack[MAX_STACK_DEPTH], size_t *depth) {
+  return has_wide_vectors() ? take_frames(line, stack, depth) : line;
+}
+
+const char *script_quick_branches(const char *line, Branch out[MAX_BRANCHES], size_t *count) {
+  return has_wide_vectors() ? take_branches(line, out, count) : NULL;
+}
+
+#else
+
+const char *script_quick_frames(const char *line, uint64_t stack[MAX_STACK_DEPTH], size_t *depth) {
+  (void)stack, (void)depth;
+  return line;
+}
+
+const char *script_quick_branches(const char *line, Branch out[MAX_BRANCHES], size_t *count) {
+  (void)line, (void)out, (void)count;
+  return NULL;
+}
+
+#endif
