@@ -65,7 +65,6 @@ static KnownBranch describe(const Image *image, Offset source, Offset target) {
   if (image_find(image, target, &to)) {
     branch.target = target;
     branch.reach = find_reach(image, to, target);
-    branch.stretch = (uint32_t)to.stretch;
   }
   Flow flow = branch.source ? (Flow)from.at->flow : FLOW_STRAIGHT;
   // An interrupt leaves from any instruction, but not for the same binary.
@@ -90,6 +89,7 @@ const KnownBranch *branches_find(BranchTable *table, const Image *image, Offset 
   if (!*slot) {
     *slot = (uint32_t)table->list.count;
     table->list.items[table->list.count++] = describe(image, source, target);
+    vec_last(&table->list).number = *slot;
   }
   return &table->list.items[*slot];
 }

@@ -20,7 +20,7 @@ typedef struct {
   Offset source, target; // EXTERNAL where no instruction starts.
   uint32_t reach;        // A range from the target can end at any instruction less than this far on.
   Offset call;
-  uint32_t stretch;  // That of the target.
+  uint32_t number; // Its place in the table.
   uint8_t undo;      // An Undo.
   bool is_misfit;    // It stays within the code, and its source is no branch.
   bool is_ordinary;  // It is no misfit, and one end is an instruction.
@@ -50,16 +50,6 @@ const KnownBranch *branches_find(BranchTable *table, const Image *image, Offset 
 // The branch with that key if it is quick to find, or else any other.
 static inline const KnownBranch *branches_guess(const BranchTable *table, uint64_t key) {
   return &table->list.items[table->slots[map_home(key, table->capacity)]];
-}
-
-// The callers before the branch was taken; NO_STACK when memory runs out.
-static inline StackId branch_undo(const KnownBranch *branch, Stacks *stacks, StackId stack) {
-  if (branch->undo == UNDO_RETURN)
-    return stacks_push(stacks, stack, branch->call);
-  const StackFrame *top = stack_top(stacks, stack);
-  if (branch->undo == UNDO_CALL && top->call == branch->call)
-    return top->outer;
-  return branch->undo == UNDO_ALL ? LOST_STACK : stack;
 }
 
 #endif

@@ -49,7 +49,7 @@ static bool hire_consumers(Generator *g) {
       return false;
     consumer->binary_count = g->binary_count;
     for (uint32_t file = 0; file < g->binary_count; file++)
-      consumer->unwinders[file] = (Unwinder){.ledger = &g->ledgers[file], .file = file};
+      consumer->unwinders[file] = (Unwinder){.file = file, .tallies.ledger = &g->ledgers[file]};
   }
   return true;
 }
@@ -186,7 +186,7 @@ RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress,
 static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Error *error) {
   for (size_t i = 0; i < g->options.threads; i++) {
     Unwinder *unwinder = &g->consumers[i].unwinders[index];
-    if (!unwinder_settle(unwinder, error))
+    if (!tallies_settle(&unwinder->tallies, error))
       return false;
     unwinder_free(unwinder);
   }

@@ -46,7 +46,7 @@ void keyed_stacks_free(KeyedStacks *stacks) {
 static bool find_probe_key(Ledger *ledger, const Stacks *stacks, StackId stack, Key *key) {
   Callers *calls = &ledger->callers;
   calls->count = 0;
-  for (const StackFrame *frame; frame_is_in_context(frame = stack_top(stacks, stack)); stack = frame->outer)
+  for (const StackFrame *frame; is_in_context((frame = stack_top(stacks, stack))->call); stack = frame->outer)
     if (!vec_push(calls, (Caller){.site = frame->call}))
       return false;
   callers_reverse(calls, 0);
@@ -67,7 +67,7 @@ static bool find_line_key(Ledger *ledger, const Stacks *stacks, StackId stack, S
     return true;
   if (!spots_add_inliners(spots, scope, callers))
     return fail_memory(error);
-  for (const StackFrame *frame; frame_is_in_context(frame = stack_top(stacks, stack)); stack = frame->outer) {
+  for (const StackFrame *frame; is_in_context((frame = stack_top(stacks, stack))->call); stack = frame->outer) {
     SpotId call = spots_at(spots, image_address(ledger->image, frame->call), error);
     if (!call)
       return false;

@@ -83,7 +83,7 @@ static bool find_outer_frames(ProbeContexts *contexts, Key key, FunctionId funct
   contexts->function = function;
   contexts->outer.count = 0;
   bool ok = true, goes_on = true;
-  for (const StackFrame *frame; ok && goes_on && frame_is_in_context(frame = stack_top(&ledger->contexts, key));
+  for (const StackFrame *frame; ok && goes_on && is_in_context((frame = stack_top(&ledger->contexts, key))->call);
        key = frame->outer) {
     uint64_t address = image_address(ledger->image, frame->call);
     Chain chain;

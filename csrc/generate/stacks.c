@@ -14,21 +14,13 @@ void stacks_free(Stacks *stacks) {
   map_free(&stacks->inner);
 }
 
-StackId stacks_push_far(Stacks *stacks, StackId outer, Offset call) {
+StackId stacks_push(Stacks *stacks, StackId outer, Offset call) {
   if (outer == LOST_STACK || outer == NO_STACK)
     return outer;
-  // The last of the near places holds whichever of the others was used last.
-  size_t near = 0;
-  while (near < NEAR_STACKS - 1 && stack_top(stacks, outer)->near[near])
-    near++;
-  bool is_far = near == NEAR_STACKS - 1;
-  StackId id = is_far ? (StackId)map_get(&stacks->inner, map_key(outer, call)) : NO_STACK;
-  if (!id) {
-    id = (StackId)stacks->frames.count;
-    if (!vec_push(&stacks->frames, (StackFrame){.outer = outer, .call = call}) ||
-        (is_far && !map_put(&stacks->inner, map_key(outer, call), id)))
-      return NO_STACK;
-  }
-  stacks->frames.items[outer].near_calls[near] = call;
-  return stacks->frames.items[outer].near[near] = id;
+  StackId id = (StackId)map_get(&stacks->inner, map_key(outer, call));
+  if (id)
+    return id;
+  id = (StackId)stacks->frames.count;
+  bool ok = vec_push(&stacks->frames, (StackFrame){outer, call}) && map_put(&stacks->inner, map_key(outer, call), id);
+  return ok ? id : NO_STACK;
 }

@@ -1,0 +1,25 @@
+// Turns a process's addresses into offsets in one binary.
+#ifndef PREINLINE_GENERATE_WINDOW_H
+#define PREINLINE_GENERATE_WINDOW_H
+
+#include "generate/image.h"
+
+// The mapping that the latest address fell in.
+typedef struct {
+  uint64_t start, size;
+  Offset offset;
+  uint32_t file;
+  const AddressSpace *others; // NULL if the binary has no other mapping.
+} Window;
+
+// Returns the first mapping of the file, or NULL if the process has none.
+const Mapping *window_open(Window *window, const AddressSpace *space, uint32_t file);
+void window_move(Window *window, uint64_t address);
+
+static inline Offset window_translate(Window *window, uint64_t address) {
+  if (__builtin_expect(window->others && address - window->start >= window->size, 0))
+    window_move(window, address);
+  return address - window->start < window->size ? window->offset + (Offset)(address - window->start) : EXTERNAL;
+}
+
+#endif
