@@ -25,7 +25,7 @@ export PREINLINE_BUILD := $(abspath $(BUILD))
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: all setup setup-dev demo test sanitize bench fuzz install uninstall check-install clean
+.PHONY: all setup setup-dev demo test sanitize sanitize-threads bench fuzz install uninstall check-install clean
 
 all: $(MODULE)
 
@@ -63,6 +63,10 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno
 sanitize: | $(SETUP)
 	$(MAKE) CC=gcc BUILD=$(BUILD)/asan CFLAGS="$(SANITIZERS)" LDFLAGS=-Wl,-z,nodelete
 	BUILD=$(BUILD)/asan PREINLINE_BUILD="$$PREINLINE_BUILD/asan" LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BUSTED)
+
+sanitize-threads: | $(SETUP)
+	$(MAKE) CC=gcc BUILD=$(BUILD)/tsan CFLAGS="-O1 -g -fsanitize=thread" LDFLAGS=-Wl,-z,nodelete
+	BUILD=$(BUILD)/tsan PREINLINE_BUILD="$$PREINLINE_BUILD/tsan" LD_PRELOAD=$$(gcc -print-file-name=libtsan.so) $(BUSTED)
 
 bench: $(MODULE) | $(SETUP)
 	@LUA_CPATH_5_4="$(BUILD)/?.so;;" LUA_PATH_5_4="lua/?.lua;lua/?/init.lua;;" $(LUA) spec/bench/run.lua $(BENCH)

@@ -8,7 +8,7 @@ source = { url = "git+file:///usr/local/src/preinline" }
 description = {
   summary = "A context-sensitive pre-inliner for LLVM sample profiles, with policies in Lua",
   detailed = [[
-    Decides from a sample profile which calls to inline, and rewrites the profile so that clang follows.
+    Decides from the samples of perf, or a profile, which calls to inline, and writes a profile that clang follows.
     The heuristic is a Lua file. Gives the command `preinline` and the module of the same name.
   ]],
   license = "MIT",
@@ -23,6 +23,8 @@ external_dependencies = {
   ELF = { header = "libelf.h", library = "elf" },
   MD = { header = "md5.h", library = "md" },
   ZLIB = { header = "zlib.h", library = "z" },
+  ZSTD = { header = "zstd.h", library = "zstd" },
+  ZYDIS = { header = "Zydis/Decoder.h", library = "Zydis" },
 }
 
 build = {
@@ -32,8 +34,8 @@ build = {
   variables = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
-    CPPFLAGS = "-I$(DW_INCDIR) -I$(ELF_INCDIR) -I$(MD_INCDIR) -I$(ZLIB_INCDIR)",
-    LDFLAGS = "-L$(DW_LIBDIR) -L$(ELF_LIBDIR) -L$(MD_LIBDIR) -L$(ZLIB_LIBDIR)",
+    CPPFLAGS = "-I$(DW_INCDIR) -I$(ELF_INCDIR) -I$(MD_INCDIR) -I$(ZLIB_INCDIR) -I$(ZSTD_INCDIR) -I$(ZYDIS_INCDIR)",
+    LDFLAGS = "-L$(DW_LIBDIR) -L$(ELF_LIBDIR) -L$(MD_LIBDIR) -L$(ZLIB_LIBDIR) -L$(ZSTD_LIBDIR) -L$(ZYDIS_LIBDIR)",
     LUA_INCDIR = "$(LUA_INCDIR)",
     BINDIR = "$(BINDIR)",
     LIBDIR = "$(LIBDIR)",

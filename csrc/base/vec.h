@@ -57,8 +57,9 @@ bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t 
 // A hint for a block that is reached at random, where misses in the page tables would cost more than the work.
 void prefer_huge_pages(void *block, size_t size);
 
-// A zeroed block for a table that is reached at random, on a cache line. Unlike calloc's, its pages exist at once: a page
-// that is read before it is written faults twice, and the second fault stops every thread. NULL when memory runs out.
+// A zeroed block for a table that is reached at random, on a cache line. Unlike calloc's, its pages exist at once: a
+// page that is read before it is written faults twice, and the second fault stops every thread. NULL when memory runs
+// out.
 void *new_table(size_t count, size_t item_size);
 
 // A zeroed array, never of size 0, so that NULL always means that memory ran out.

@@ -65,7 +65,9 @@ typedef struct {
   VEC(Probe) probes; // In the order of the section.
 } ProbeTrees;
 
-static inline bool probe_type_is_call(ProbeType type) { return type == PROBE_INDIRECT_CALL || type == PROBE_DIRECT_CALL; }
+static inline bool probe_type_is_call(ProbeType type) {
+  return type == PROBE_INDIRECT_CALL || type == PROBE_DIRECT_CALL;
+}
 
 // Descriptors come first.
 bool probes_read_descriptors(Probes *probes, ProbeSection section, Error *error);

@@ -20,10 +20,10 @@ typedef struct {
   Offset source, target; // EXTERNAL where no instruction starts.
   uint32_t reach;        // A range from the target can end at any instruction less than this far on.
   Offset call;
-  uint32_t number; // Its place in the table.
-  uint8_t undo;      // An Undo.
-  bool is_misfit;    // It stays within the code, and its source is no branch.
-  bool is_ordinary;  // It is no misfit, and one end is an instruction.
+  uint32_t number;  // Its place in the table.
+  uint8_t undo;     // An Undo.
+  bool is_misfit;   // It stays within the code, and its source is no branch.
+  bool is_ordinary; // It is no misfit, and one end is an instruction.
 } KnownBranch;
 
 // A zeroed table has no room.

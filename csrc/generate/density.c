@@ -1,5 +1,6 @@
 #include "generate/density.h"
 
+#include "base/map.h"
 #include "profile/trie.h"
 
 static const double HOT_SHARE = 0.99;
@@ -8,13 +9,19 @@ typedef struct {
   double sum, lines;
 } Record;
 
-static void add_lines(Record *record, const Body *body) {
+// With `seen`, a line that another context of the function had is not a new one.
+static bool add_lines(Record *record, const Node *node, Map *seen) {
   Sample sample;
-  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
-    if (sample.kind == SAMPLE_LINE) {
-      record->sum += (double)sample.count;
-      record->lines++;
-    }
+  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
+    if (sample.kind != SAMPLE_LINE)
+      continue;
+    size_t known = seen ? seen->count : 0;
+    if (seen && !map_put(seen, hash_pair(sample.site, node->name) | 1, true))
+      return false;
+    record->sum += (double)sample.count;
+    record->lines += !seen || seen->count > known;
+  }
+  return true;
 }
 
 static int compare_records(const void *left, const void *right) {
@@ -23,27 +30,40 @@ static int compare_records(const void *left, const void *right) {
   return first != second ? COMPARE(second, first) : COMPARE(a->sum, b->sum);
 }
 
-bool profile_density(const Profile *profile, double *out) {
-  VEC(Record) records = {0};
-  bool ok = true, is_nested = profile->layout == LAYOUT_NESTED;
-  for (NodeId top = ROOT + 1; ok && top < profile->nodes.count; top++) {
-    const Node *node = node_at(profile, top);
-    if (!node_has_record(node) || (is_nested && node->parent != ROOT))
-      continue;
-    Record record = {0};
-    for (NodeId id = top; id; id = is_nested ? trie_next(profile, id, top) : NO_NODE)
-      add_lines(&record, &node_at(profile, id)->body);
-    ok = record.sum == 0 || vec_push(&records, record);
+static double density_of(Record *records, size_t count) {
+  size_t kept = 0;
+  for (size_t i = 0; i < count; i++)
+    if (records[i].sum > 0)
+      records[kept++] = records[i];
+  qsort(records, kept, sizeof *records, compare_records);
+  double all = 0, taken = 0, density = 0;
+  for (size_t i = 0; i < kept; i++)
+    all += records[i].sum;
+  for (size_t i = 0; i < kept && taken < all * HOT_SHARE; i++) {
+    taken += records[i].sum;
+    density = records[i].sum / records[i].lines;
   }
-  vec_sort(&records, compare_records);
-  double all = 0, taken = 0;
-  for (size_t i = 0; i < records.count; i++)
-    all += records.items[i].sum;
-  *out = 0;
-  for (size_t i = 0; i < records.count && taken < all * HOT_SHARE; i++) {
-    taken += records.items[i].sum;
-    *out = records.items[i].sum / records.items[i].lines;
+  return density;
+}
+
+bool profile_density(Profile *profile, Density *out) {
+  Record *records = new_array(Record, profile->nodes.count),
+         *functions = new_array(Record, names_limit(&profile->names));
+  Map seen = {0};
+  bool ok = records && functions, is_nested = profile->layout == LAYOUT_NESTED;
+  NodeId base = NO_NODE;
+  for (NodeId id = ROOT; ok && (id = trie_next(profile, id, ROOT));) {
+    Node *node = node_at(profile, id);
+    base = node->parent == ROOT ? id : base;
+    ok = body_settle(&node->body, &profile->work) && add_lines(&records[is_nested ? base : id], node, NULL) &&
+         (is_nested || add_lines(&functions[node->name], node, &seen));
   }
-  vec_free(&records);
+  if (ok) {
+    out->of_records = density_of(records, profile->nodes.count);
+    out->of_functions = is_nested ? out->of_records : density_of(functions, names_limit(&profile->names));
+  }
+  map_free(&seen);
+  free(records);
+  free(functions);
   return ok;
 }

@@ -4,8 +4,13 @@
 
 #include "profile/profile.h"
 
-// LLVM's measure: the lowest mean count of a line, among the densest top-level records that hold 99% of all counts.
+// LLVM's measure: the lowest mean count of a line, among the densest records that hold 99% of all counts.
+typedef struct {
+  double of_records;   // The top-level ones, as they are.
+  double of_functions; // With each function's contexts summed, which is nearer to what the compiler gets.
+} Density;
+
 // Fails only when memory runs out.
-bool profile_density(const Profile *profile, double *out);
+bool profile_density(Profile *profile, Density *out);
 
 #endif

@@ -110,7 +110,8 @@ static bool begin(void *owner, const char *name, bool has_stacks, Error *error) 
 static LeftOut cause_of(const PerfSample *sample, SampleFate fate) {
   if (fate != SAMPLE_OUTSIDE)
     return fate == SAMPLE_AT_EDGE ? LEFT_AT_EDGE : LEFT_NO_STACK;
-  const Mapping *mapping = space_find(sample->space, sample->branch_count ? sample->branches[0].target : sample->address);
+  const Mapping *mapping =
+      space_find(sample->space, sample->branch_count ? sample->branches[0].target : sample->address);
   if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
     return mapping->kind == MAPPING_OTHER_BUILD ? LEFT_OTHER_BUILD : LEFT_OTHER_PROCESS;
   return sample->branch_count ? LEFT_OUTSIDE : LEFT_NO_BRANCHES;

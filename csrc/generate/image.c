@@ -32,7 +32,8 @@ bool image_open(Image *image, Binary *binary, Error *error) {
   if (!elf_file_code_segments(&binary->file, &image->segments))
     return fail_memory(error);
   SectionBytes id = elf_file_build_id(&binary->file);
-  image->wanted = (WantedFile){name_in(path), name_in(image->real_path ? image->real_path : path), id.start, id.size, {0}};
+  image->wanted =
+      (WantedFile){name_in(path), name_in(image->real_path ? image->real_path : path), id.start, id.size, {0}};
   for (size_t i = 0; i < image->segments.count; i++) {
     Segment segment = image->segments.items[i];
     if (count_sum(segment.offset, segment.size) >= NO_CALL)

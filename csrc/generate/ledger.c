@@ -124,7 +124,8 @@ static bool add_batch(Ledger *ledger) {
   return true;
 }
 
-static bool count_edge(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint32_t edge, uint64_t count, Error *error) {
+static bool count_edge(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint32_t edge, uint64_t count,
+                       Error *error) {
   Key key;
   if (!find_key(ledger, stacks, stack, ledger->edges.items[edge].scope, &key, error))
     return false;
@@ -153,7 +154,8 @@ static bool cut_by_lines(Ledger *ledger, Edge range, Error *error) {
     if (!spot)
       return false;
     ScopeId scope = spots->list.items[spot].scope;
-    if (!piece.from || cursor.at == cursor.instructions->items || !spots_have_same_inliners(spots, piece.scope, scope)) {
+    if (!piece.from || cursor.at == cursor.instructions->items ||
+        !spots_have_same_inliners(spots, piece.scope, scope)) {
       if (piece.from && !add_piece(ledger, piece))
         return fail_memory(error);
       piece = (Edge){.from = cursor.at->address, .scope = scope, .is_range = true};

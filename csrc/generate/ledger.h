@@ -47,7 +47,7 @@ typedef struct {
   Map range_edges, branch_edges; // By offsets; 1 more than the place in `edges`.
   Map ranges;                    // By offsets: where in `pieces` its edges start, and how many there are.
   VEC(uint32_t) pieces;
-  Map counts;            // By key and edge.
+  Map counts;                  // By key and edge.
   MapSlot batch[LEDGER_BATCH]; // On their way there.
   size_t batch_count;
   VEC(Counter) counters; // The same after ledger_close, with those of a key together.
@@ -62,7 +62,8 @@ bool ledger_open(Ledger *ledger, const Image *image, const Settings *settings, E
 void ledger_free(Ledger *ledger);
 
 // `ends` holds the two offsets, as from map_key.
-bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count, Error *error);
+bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
+                        Error *error);
 bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                          Error *error);
 

@@ -13,10 +13,10 @@ typedef struct {
   Ledger *ledger;
   Spots *spots;
   Builder builder;
-  NameId *callees; // Of each edge.
+  NameId *callees;        // Of each edge.
   SpotId *firsts, *lasts; // Of each edge's ends. A branch has only the first.
-  uint64_t *counts;    // Of each spot, under the key in hand.
-  VEC(SpotId) counted; // The spots that take part under it.
+  uint64_t *counts;       // Of each spot, under the key in hand.
+  VEC(SpotId) counted;    // The spots that take part under it.
   VEC(Offer) offers;
   NodeId *nodes; // Without contexts: of each scope, once it has one.
   Callers callers;
@@ -41,7 +41,8 @@ static bool list_whole_functions(Maker *m, const Functions *functions, Error *er
   for (size_t i = 0; i < functions->ranges.count; i++) {
     const FunctionRange *range = &functions->ranges.items[i];
     CodeCursor cursor;
-    bool more = functions->list.items[range->function].has_ranges && code_seek(&m->spots->binary->code, range->start, &cursor);
+    bool more =
+        functions->list.items[range->function].has_ranges && code_seek(&m->spots->binary->code, range->start, &cursor);
     for (; more && cursor.at->address < range->end; more = code_next(&cursor)) {
       SpotId spot = spots_of(m->spots, &cursor, error);
       if (!spot || !(vec_push(&m->counted, spot) || fail_memory(error)))

@@ -46,7 +46,8 @@ static uint64_t address_of(const Selection *selection, ProbePlace place) {
 
 static int compare_entries(const void *left, const void *right) {
   const Entry *a = left, *b = right;
-  return a->probe.site != b->probe.site ? COMPARE(a->probe.site, b->probe.site) : COMPARE(a->place.order, b->place.order);
+  return a->probe.site != b->probe.site ? COMPARE(a->probe.site, b->probe.site)
+                                        : COMPARE(a->place.order, b->place.order);
 }
 
 static int compare_places(const void *left, const void *right) {

@@ -16,9 +16,9 @@ typedef struct {
   Ledger *ledger;
   ProbeContexts contexts;
   Builder builder;
-  NameId *callees;    // Of each edge.
-  ProbeSpan *spans;   // Of each edge: a range's probes, or in `first` a branch's call probe.
-  uint64_t *counts;   // Of each probe, under the key in hand.
+  NameId *callees;  // Of each edge.
+  ProbeSpan *spans; // Of each edge: a range's probes, or in `first` a branch's call probe.
+  uint64_t *counts; // Of each probe, under the key in hand.
   FrameState *frames;
   VEC(uint32_t) counted; // The frames that have such counts.
   Placement *placement;

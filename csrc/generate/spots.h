@@ -27,7 +27,7 @@ typedef struct {
   Profile *profile; // Holds the names.
   VEC(Scope) scopes;
   Index by_place;
-  VEC(Spot) list;     // Those of a stretch lie together, in order.
+  VEC(Spot) list;      // Those of a stretch lie together, in order.
   SpotId *first_spots; // Of each stretch.
   Map by_address;
 } Spots;

@@ -32,7 +32,7 @@ typedef struct {
   uint32_t searches;
   VEC(FunctionId) queue;
   Arcs path;
-  Map known;            // By first arc and function: a chain's place in `chains`, and 1 more than its length.
+  Map known; // By first arc and function: a chain's place in `chains`, and 1 more than its length.
   VEC(uint64_t) chains;
 } TailCalls;
 

@@ -6,7 +6,8 @@ enum { MAX_TALLY_SLOTS = 1 << 18, MAX_STACKS = 1 << 17 };
 // Few enough to stay in the processor's nearest caches.
 enum { SKETCH_FRAMES = 1024 };
 
-_Static_assert(MAX_STACKS + MAX_TALLY_SLOTS + 4 * (MAX_STACK_DEPTH + MAX_BRANCHES) < 1 << (64 - STEP_BITS), "a stack must fit a tally");
+_Static_assert(MAX_STACKS + MAX_TALLY_SLOTS + 4 * (MAX_STACK_DEPTH + MAX_BRANCHES) < 1 << (64 - STEP_BITS),
+               "a stack must fit a tally");
 
 // No key of a map is 0.
 static inline uint64_t hash_of(uint64_t stack_hash, Step step) { return (stack_hash ^ step << 1) | 1; }

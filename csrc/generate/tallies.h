@@ -40,7 +40,8 @@ typedef struct {
 // After this, a sample with so many branches and frames fits without growing anything.
 bool tallies_make_room(Tallies *tallies, size_t branches, size_t frames, Error *error);
 // Goes from the newest branch to the oldest, and returns the callers before that one; NO_STACK when memory runs out.
-Sketched tallies_add(Tallies *tallies, const KnownBranch *const *history, size_t count, Sketched stack, uint64_t weight);
+Sketched tallies_add(Tallies *tallies, const KnownBranch *const *history, size_t count, Sketched stack,
+                     uint64_t weight);
 bool tallies_settle(Tallies *tallies, Error *error);
 void tallies_free(Tallies *tallies);
 

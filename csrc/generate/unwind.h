@@ -10,8 +10,8 @@ typedef enum { SAMPLE_OUTSIDE, SAMPLE_HAS_NO_STACK, SAMPLE_AT_EDGE, SAMPLE_USED,
 
 typedef struct {
   uint64_t used;
-  uint64_t broken; // Of those: their branches do not follow from each other, so some count under no callers.
-  uint64_t skewed; // Of those: the stack and the newest branch are in different functions.
+  uint64_t broken;  // Of those: their branches do not follow from each other, so some count under no callers.
+  uint64_t skewed;  // Of those: the stack and the newest branch are in different functions.
   uint64_t assumed; // Of those: no mapping said where the binary lay.
   uint64_t branches, misfits;
   uint64_t only_calls; // The branches of the samples that have no other kind.

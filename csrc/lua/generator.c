@@ -18,10 +18,9 @@ typedef struct {
 } GeneratorBox;
 
 static const char *const CAUSES[LEFT_CAUSES] = {
-    [LEFT_OUTSIDE] = "outside_binaries",    [LEFT_AT_EDGE] = "prologue_or_epilogue",
-    [LEFT_NO_STACK] = "no_stack",           [LEFT_NO_BRANCHES] = "no_branches",
-    [LEFT_OTHER_PROCESS] = "other_process", [LEFT_OTHER_BUILD] = "other_build",
-    [LEFT_MALFORMED] = "malformed",         [LEFT_CUT_SHORT] = "cut_short",
+    [LEFT_OUTSIDE] = "outside_binaries", [LEFT_AT_EDGE] = "prologue_or_epilogue", [LEFT_NO_STACK] = "no_stack",
+    [LEFT_NO_BRANCHES] = "no_branches",  [LEFT_OTHER_PROCESS] = "other_process",  [LEFT_OTHER_BUILD] = "other_build",
+    [LEFT_MALFORMED] = "malformed",      [LEFT_CUT_SHORT] = "cut_short",
 };
 
 static size_t usual_threads(void) {
@@ -130,7 +129,7 @@ static int l_finish(lua_State *L) {
   l_close(L);
   if (!profile)
     return push_failure(L, &error);
-  double density;
+  Density density;
   check_memory(L, profile_density(profile, &density));
   size_t contexts = profile_record_count(profile);
   bool has_contexts = profile->layout == LAYOUT_CONTEXTS;
@@ -139,7 +138,9 @@ static int l_finish(lua_State *L) {
   lua_newtable(L);
   set_count(L, "contexts", contexts);
   set_flag(L, "has_contexts", has_contexts);
-  lua_pushnumber(L, density);
+  lua_pushnumber(L, density.of_functions);
+  lua_setfield(L, -2, "function_density");
+  lua_pushnumber(L, density.of_records);
   lua_setfield(L, -2, "density");
   lua_newtable(L);
   for (size_t i = 0; i < count; i++) {

@@ -2,8 +2,8 @@
 // each the callers that it was inlined into. A context is looked up from its callee outward.
 #include "match/sizes.h"
 
-#include "match/match.h"
 #include "binary/discriminator.h"
+#include "match/match.h"
 #include "profile/order.h"
 
 typedef uint32_t PlaceId;

@@ -1,7 +1,7 @@
 #include "match/verify.h"
 
-#include "match/match.h"
 #include "binary/discriminator.h"
+#include "match/match.h"
 #include "profile/layout.h"
 #include "profile/order.h"
 #include "profile/trie.h"

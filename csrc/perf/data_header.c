@@ -61,7 +61,8 @@ static bool copy_section(const Reading *reading, Section section, Bytes *out) {
 }
 
 static bool fail_section(const Reading *reading, Section section, const char *what) {
-  return fail(reading->error, "%s: byte %" PRIu64 ": cannot read %s, of %" PRIu64 " bytes; the file is cut short or damaged",
+  return fail(reading->error,
+              "%s: byte %" PRIu64 ": cannot read %s, of %" PRIu64 " bytes; the file is cut short or damaged",
               reading->input->name, section.offset, what, section.size);
 }
 
@@ -75,9 +76,10 @@ static bool read_events(Events *events, const Reading *reading, Section section,
     Fields attribute = {entries.items + at, entries.items + at + entry_bytes - SECTION_BYTES, false};
     Section place = take_section(&(Fields){attribute.end, attribute.end + SECTION_BYTES, false});
     all_ids = count_sum(all_ids, place.size);
-    ok = copy_section(reading, place, &ids) &&
-         ((ids.count == place.size && all_ids <= MAX_SECTION_BYTES) || fail_section(reading, place, "an event's ids")) &&
-         events_add(events, attribute, fields_of(&ids), reading);
+    ok =
+        copy_section(reading, place, &ids) &&
+        ((ids.count == place.size && all_ids <= MAX_SECTION_BYTES) || fail_section(reading, place, "an event's ids")) &&
+        events_add(events, attribute, fields_of(&ids), reading);
   }
   vec_free(&entries);
   vec_free(&ids);
@@ -98,7 +100,8 @@ bool data_list_build_id(Reading *reading, uint16_t misc, Fields body) {
   fields_take(&body, BUILD_ID_BYTES, 1);
   size_t size = fields_half(&body) & UINT8_MAX;
   BuildId id = data_build_id(&id_field, misc & MISC_BUILD_ID_HAS_SIZE ? size : BUILD_ID_BYTES);
-  return body.is_short || mapped_files_list(&reading->files, (Span){(const char *)body.at, (const char *)body.end}, id) ||
+  return body.is_short ||
+         mapped_files_list(&reading->files, (Span){(const char *)body.at, (const char *)body.end}, id) ||
          fail_memory(reading->error);
 }
 

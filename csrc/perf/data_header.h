@@ -7,8 +7,8 @@
 typedef struct {
   uint64_t records_end; // UINT64_MAX in the form for pipes, and if perf was killed.
   bool was_killed;
-  bool has_parts;     // `perf record --threads` wrote the records into files beside it.
-  bool has_build_ids; // They are still to be read.
+  bool has_parts;           // `perf record --threads` wrote the records into files beside it.
+  bool has_build_ids;       // They are still to be read.
   uint64_t build_ids_entry; // Where the offset and size of their list stand.
 } DataHeader;
 

@@ -126,8 +126,9 @@ static size_t take_stack(Fields *sample, uint64_t *stack) {
   const uint8_t *words = fields_take(sample, count, sizeof count);
   size_t depth = 0;
   for (size_t i = 0; !sample->is_short && i < count; i++) {
-    stack[depth] = word_get(words + i * sizeof count);
-    depth += stack[depth] < PERF_CONTEXT_MAX;
+    uint64_t address = word_get(words + i * sizeof count);
+    if (address < PERF_CONTEXT_MAX)
+      stack[depth++] = address;
   }
   return depth;
 }

@@ -75,8 +75,9 @@ static Mapping judge(const RecordingOptions *options, const char *path, BuildId 
 static void describe_other_build(MappedFiles *files, const char *path, BuildId id, uint32_t index) {
   const WantedFile *wanted = &files->options->files[index];
   if (!files->facts->other_builds[index].message[0])
-    error_set(&files->facts->other_builds[index], "the recorded %.400s has the build id %s, and the given %.400s has %s", path,
-              id_text(id).text, wanted->name, id_text(id_of(wanted)).text);
+    error_set(&files->facts->other_builds[index],
+              "the recorded %.400s has the build id %s, and the given %.400s has %s", path, id_text(id).text,
+              wanted->name, id_text(id_of(wanted)).text);
 }
 
 static bool name_program(Text *programs, const char *path) {

@@ -17,9 +17,9 @@ typedef struct {
 
 typedef struct {
   const char *path;
-  BuildId listed;     // From the recording's list of build ids.
-  bool is_ambiguous;  // The list has several for this path: the file changed during the recording.
-  bool was_guessed;   // A mapping of it was judged while its id was unknown.
+  BuildId listed;    // From the recording's list of build ids.
+  bool is_ambiguous; // The list has several for this path: the file changed during the recording.
+  bool was_guessed;  // A mapping of it was judged while its id was unknown.
   bool was_mapped;
 } MappedFile;
 

@@ -71,8 +71,7 @@ static bool gather_hands(Reading *reading, const Worker *workers) {
     unread->other_process = count_sum(unread->other_process, hand->unread.other_process);
     damaged += hand->damaged;
     first_damage = hand->damaged ? count_min(first_damage, hand->first_damage) : first_damage;
-    if (hand->unread.cut_short &&
-        !reading_warn(reading, "the text ends inside a sample; those before it were read"))
+    if (hand->unread.cut_short && !reading_warn(reading, "the text ends inside a sample; those before it were read"))
       return false;
   }
   return !damaged || reading_warn(reading, "%" PRIu64 " sample%s damaged, the first at byte %" PRIu64, damaged,

@@ -55,10 +55,10 @@ typedef struct {
 // It starts zeroed.
 typedef struct {
   Unread unread;
-  uint64_t lost;        // perf itself says that it lost this many records.
-  bool has_mappings;    // Of any file.
-  Error *other_builds;  // For each wanted file: describes one of its name with another build id, or is empty.
-  Text programs;        // The first few mapped files that are no libraries, for a message.
+  uint64_t lost;       // perf itself says that it lost this many records.
+  bool has_mappings;   // Of any file.
+  Error *other_builds; // For each wanted file: describes one of its name with another build id, or is empty.
+  Text programs;       // The first few mapped files that are no libraries, for a message.
   Notes notes;
 } RecordingFacts;
 

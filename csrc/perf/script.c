@@ -59,7 +59,8 @@ static bool detect(const Input *input) {
       return false;
     Line found = script_classify(rest, false);
     if ((found.kind == LINE_BRANCHES && memchr(found.branches.at, '/', span_length(found.branches))) ||
-        (found.kind == LINE_FRAME && is_blank(*rest.at)) || memmem(at, span_length(line), RECORD_MARK, strlen(RECORD_MARK)))
+        (found.kind == LINE_FRAME && is_blank(*rest.at)) ||
+        memmem(at, span_length(line), RECORD_MARK, strlen(RECORD_MARK)))
       return true;
   }
   return false;
@@ -126,7 +127,8 @@ static bool read_text(ScriptSource *source, ScriptBatch *batch) {
   size_t whole = 0;
   for (bool ended = false; !whole && !ended;) {
     if (text->count > MAX_SAMPLE_BYTES)
-      return fail(error, "%s: byte %" PRIu64 ": no sample ends within %d MiB; print them with `perf script -F ip,brstack`",
+      return fail(error,
+                  "%s: byte %" PRIu64 ": no sample ends within %d MiB; print them with `perf script -F ip,brstack`",
                   input->name, batch->offset, MAX_SAMPLE_BYTES >> 20);
     if (!input_take(input, count_max(text->count, BATCH_BYTES), text, error))
       return false;

@@ -79,7 +79,7 @@ Line script_classify(Span line, bool is_in_stack) {
     return found;
   take_blanks(&line);
   if (span_starts_with(line, "#"))
-    return (Line){LINE_OTHER};
+    return (Line){.kind = LINE_OTHER};
 
   // Without stacks, other fields come first on the line. A list that starts with a malformed branch is one too.
   for (rest = line; rest.at < rest.end; take_word(&rest), take_blanks(&rest))
@@ -92,9 +92,9 @@ Line script_classify(Span line, bool is_in_stack) {
   rest = line;
   found.kind = LINE_FRAME;
   if (!take_hex(&rest, &found.number) || (rest.at < rest.end && !is_blank(*rest.at)))
-    return (Line){LINE_OTHER};
+    return (Line){.kind = LINE_OTHER};
   take_blanks(&rest);
-  return rest.at < rest.end && (is_digit(*rest.at) || span_starts_with(rest, RECORD_MARK)) ? (Line){LINE_OTHER} : found;
+  return rest.at < rest.end && (is_digit(*rest.at) || span_starts_with(rest, RECORD_MARK)) ? (Line){.kind = LINE_OTHER} : found;
 }
 
 // perf writes zero without the prefix.

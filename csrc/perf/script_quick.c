@@ -72,12 +72,13 @@ WIDE static const char *take_frames(const char *line, uint64_t *stack, size_t *d
 // Where a branch's parts lie. The next branch mostly has the same, which spares it from waiting for this one's bytes.
 typedef struct {
   size_t source_digits, target_digits;
-  uint32_t digits;       // A bit for each, as from digits_in.
+  uint32_t digits;     // A bit for each, as from digits_in.
   __m256i unused_bits; // Of each number.
 } Shape;
 
 WIDE static inline bool find_shape(const Constants *k, const char *branch, Shape *out) {
-  size_t source = _tzcnt_u32(~digits_in(k, load(branch + 2))), target = _tzcnt_u32(~digits_in(k, load(branch + source + 5)));
+  size_t source = _tzcnt_u32(~digits_in(k, load(branch + 2))),
+         target = _tzcnt_u32(~digits_in(k, load(branch + source + 5)));
   if (source - 1 >= 16 || target - 1 >= 16)
     return false;
   *out = (Shape){source, target, _bzhi_u32(UINT16_MAX, source) | _bzhi_u32(UINT16_MAX, target) << 16,

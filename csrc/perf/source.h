@@ -56,7 +56,7 @@ static inline void hand_note_damage(Hand *hand, uint64_t offset) {
 
 // Adds a note that starts with `warning:` and the input's name.
 #define reading_warn(reading, format, ...)                                                                             \
-  (notes_add(&(reading)->facts->notes, "warning: %s: " format, (reading)->input->name __VA_OPT__(, ) __VA_ARGS__) ||    \
+  (notes_add(&(reading)->facts->notes, "warning: %s: " format, (reading)->input->name __VA_OPT__(, ) __VA_ARGS__) ||   \
    fail_memory((reading)->error))
 
 #endif

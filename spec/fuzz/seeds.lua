@@ -1,4 +1,6 @@
 -- Writes the first inputs of a fuzzer: lua5.4 spec/fuzz/seeds.lua TARGET FOLDER
+local perf_data = require("spec.support.perf_data")
+local perf_script = require("spec.support.perf_script")
 local preinline = require("preinline")
 local samples = require("spec.support.format_samples")
 local support = require("spec.support")
@@ -7,6 +9,9 @@ local wire = require("spec.support.wire")
 local target, folder = ...
 local texts = { samples.plain, samples.nested, samples.contexts, support.read(support.fixture("field/chain.prof")) }
 local seeds = {}
+
+local MAPPING <const> = { start = 0x1000, size = 0x1000, offset = 0x1000, path = "/bin/app" }
+local SAMPLE <const> = { stack = { 0x1010, 0x1200 }, branches = { { 0x11fb, 0x1000 }, { 0x7f0000001000, 0x11f0 } } }
 
 local function add_each(options)
   for _, text in ipairs(texts) do
@@ -34,6 +39,33 @@ elseif target == "probes" then
   local inlinee = string.pack("<I8", 2) .. "\1\0" .. "\1\192\4\3"
   local record = string.pack("<I8", 1) .. "\2\1" .. string.pack("<BBI8", 0, 0x20, 1) .. "\2\130\5" .. "\2" .. inlinee
   seeds = { string.pack("<I8I8s1", 1, 0xffffffff, "main.llvm.1"), record }
+elseif target == "perf_data" then
+  local records = {
+    perf_data.comm({ exec = true }),
+    perf_data.mmap(MAPPING),
+    perf_data.fork({ pid = 2, parent = 1 }),
+    perf_data.sample(SAMPLE),
+    perf_data.round(),
+    perf_data.sample(SAMPLE, { pid = 2 }),
+    perf_data.lost(3),
+  }
+  seeds = {
+    perf_data.file(records, { build_ids = { ["/bin/app"] = ("\7"):rep(20) } }),
+    perf_data.pipe(records),
+    perf_data.file(perf_data.compressed(table.concat(records), 100)),
+    perf_data.file({ perf_data.mmap(MAPPING), perf_data.sample(SAMPLE, { event = 2 }) }, { events = 2 }),
+  }
+elseif target == "perf_script" then
+  local text = perf_script.mmap(MAPPING) .. perf_script.samples({ SAMPLE, SAMPLE, { branches = SAMPLE.branches } })
+  seeds =
+    { text, "3\n" .. text:gsub("\n", "\r\n"), "app 1 [0] 1.0: 1 cycles:\n\t 1010 main+0x4 (/bin/app)\n\n" .. text }
+elseif target == "unwinder" then
+  local random = support.random(1)
+  for i = 1, 16 do
+    seeds[i] = ("."):rep(400):gsub(".", function()
+      return string.char(random(0, 255))
+    end)
+  end
 end
 
 for i, seed in ipairs(seeds) do

@@ -11,7 +11,10 @@ function command.configure(parser)
     :argument("policy", "A Lua file or a shipped policy, perhaps with settings: llvm:growth_limit=3,limit_min=0.")
     :argname("POLICY")
     :args("+")
-  parser:option("-p --profile", "The profile, or samples. Repeat it to merge several first."):argname("PROFILE"):count("+")
+  parser
+    :option("-p --profile", "The profile, or samples. Repeat it to merge several first.")
+    :argname("PROFILE")
+    :count("+")
   parser:option("--top", "How many differences to list. Default: 10."):argname("N"):convert(common.whole_number(0))
   series.configure(parser)
 end

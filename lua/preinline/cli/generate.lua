@@ -1,7 +1,7 @@
 -- `preinline generate`: from samples to a profile that keeps every context.
 local common = require("preinline.cli.common")
 local core = require("preinline.core")
-local preinline = require("preinline")
+local generate = require("preinline.generate")
 local samples = require("preinline.cli.samples")
 local text = require("preinline.text")
 
@@ -25,7 +25,7 @@ function command.run(args)
   if not binaries then
     return common.usage("give the binary that was recorded with -b")
   end
-  local profile, figures = preinline.generate(args.samples, samples.options(args, binaries))
+  local profile, figures = generate.files(args.samples, samples.options(args, binaries))
   profile = common.check(profile, figures --[[@as string]])
   ---@cast figures preinline.Generated
   samples.print_notes(profile, figures)

@@ -12,8 +12,9 @@ local samples = require("preinline.cli.samples")
 local text = require("preinline.text")
 local why = require("preinline.cli.why")
 
-local command =
-  { summary = "Decides from a profile, or from perf's samples, which calls to inline, and writes a profile that clang follows." }
+local command = {
+  summary = "Decides from a profile, or from perf's samples, which calls to inline, and writes a profile that clang follows.",
+}
 
 local NAME_WIDTH <const> = 44
 

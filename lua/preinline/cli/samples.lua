@@ -68,7 +68,8 @@ function samples.rows(figures)
   for _, doubt in ipairs(doubts) do
     rows[#rows + 1] = doubt[1] > 0 and { "of those used", ("%s %s"):format(share(doubt[1], used), doubt[2]) } or nil
   end
-  rows[#rows + 1] = { "density", ("%.1f"):format(figures.density) }
+  local by_function = figures.has_contexts and (" by context, %.1f by function"):format(figures.function_density) or ""
+  rows[#rows + 1] = { "density", ("%.1f%s"):format(figures.density, by_function) }
   return rows
 end
 

@@ -5,6 +5,7 @@ local text = require("preinline.text")
 local checks = {}
 
 local RECORD <const> = "perf record -b --call-graph fp"
+local SCRIPT <const> = "perf script -F ip,brstack --show-mmap-events"
 
 -- In the right build, next to no branch starts from an instruction that is none.
 local MISFITS_TO_FAIL <const>, MISFITS_TO_WARN <const> = 0.5, 0.01
@@ -72,8 +73,10 @@ function checks.call_stacks(recording)
   end
   return calls >= CALLS_TO_FAIL
       and calls >= branches * (1 - SHARE_TO_WARN)
-      and ("its branches are all calls, as with `--call-graph lbr`, which records the call stack in their place; "
-        .. "record with `%s`"):format(RECORD)
+      and (
+        "its branches are all calls, as with `--call-graph lbr`, which records the call stack in their place; "
+        .. "record with `%s`"
+      ):format(RECORD)
     or nil
 end
 
@@ -95,8 +98,10 @@ function checks.warnings(recording, binaries)
       warnings[#warnings + 1] = describe_misfits(part, binaries[i]) .. "; check that it is the build that was recorded"
     end
     if part.assumed > 0 then
-      warnings[#warnings + 1] = ("no line says where %s was loaded, so %s took it to lie where it was linked; "
-        .. "print them with `perf script --show-mmap-events`"):format(binaries[i].path, text.plural(part.assumed, "sample"))
+      warnings[#warnings + 1] = (
+        "no line says where %s was loaded, so %s took it to lie where it was linked; "
+        .. "print them with `perf script --show-mmap-events`"
+      ):format(binaries[i].path, text.plural(part.assumed, "sample"))
     end
   end
   return warnings
@@ -121,26 +126,26 @@ function checks.why_unused(recording, binaries, options)
   if all == 0 then
     return ("it holds no samples; record for longer with `%s`"):format(RECORD)
   elseif commonest.cause == "no_branches" then
-    return ("its samples have no branch records (%s of %s are in %s); record with `%s` on a processor that has them, "
-      .. "and print text with `perf script -F ip,brstack --show-mmap-events`"):format(
-      text.count(recording.branchless_inside),
-      text.count(all),
-      names,
-      RECORD
+    local inside = recording.branchless_inside
+    return ("its %s no branch records%s; record with `%s` on a processor that has them, and print text with `%s`"):format(
+      all == 1 and "sample has" or text.count(all) .. " samples have",
+      inside > 0 and (" (%s in %s)"):format(text.count(inside), names) or "",
+      RECORD,
+      SCRIPT
     )
   elseif commonest.cause == "other_process" then
     return ("process %d has no sample in %s; check --pid"):format(options.pid, names)
   elseif commonest.cause ~= "outside_binaries" then
-    return ("no sample can be used: %s of %s are %s"):format(
+    return ("all of its samples were left out, %s of them %s"):format(
       text.count(left_out[commonest.cause]),
-      text.count(all),
-      commonest.words:gsub("^with no", "without"):gsub("without stack", "without a stack")
+      commonest.words
     )
   end
-  local remedy = not recording.has_mappings and "no line says where it was loaded; print the samples with `perf script --show-mmap-events`"
+  local remedy = not recording.has_mappings
+      and "no line says where it was loaded; print the samples with `perf script --show-mmap-events`"
     or recording.programs ~= "" and ("the recording is of %s; give that binary with -b"):format(recording.programs)
     or "give the binary that was recorded with -b"
-  return ("no sample of its %s is in %s: %s"):format(text.count(all), names, remedy)
+  return ("it has %s, and no sample is in %s: %s"):format(text.plural(all, "sample"), names, remedy)
 end
 
 ---@param figures preinline.Generated
@@ -157,13 +162,41 @@ local function advise_on_binary(notes, binary, made)
     notes[#notes + 1] = ("warning: no sample is in %s"):format(binary.path)
   end
   if made.unplaced > 0 and made.unplaced >= made.ranges * MISFITS_TO_WARN then
-    notes[#notes + 1] = ("%s of what ran in %s is in no record, since that code or a caller of it was built without "
-      .. "probes or -g"):format(text.percent(made.unplaced, made.ranges), binary.path)
+    notes[#notes + 1] = (
+      "%s of what ran in %s is in no record, since that code or a caller of it was built without "
+      .. "probes or -g"
+    ):format(text.percent(made.unplaced, made.ranges), binary.path)
   end
   if made.unknown_bytes > 0 then
-    notes[#notes + 1] = ("warning: %s of the sampled code of %s did not decode, and may be instructions newer than "
-      .. "Zydis knows, such as APX; counts near them can be lost"):format(text.plural(made.unknown_bytes, "byte"), binary.path)
+    notes[#notes + 1] = (
+      "warning: %s of the sampled code of %s did not decode, and may be instructions newer than "
+      .. "Zydis knows, such as APX; counts near them can be lost"
+    ):format(text.plural(made.unknown_bytes, "byte"), binary.path)
   end
+end
+
+local function times_as_long(density)
+  return ("about %.1f times as long"):format(math.max(GOOD_DENSITY / math.max(density, 0.01), 1.1))
+end
+
+---Contexts split a function's counts, so they need more samples than it does.
+local function advise_on_density(figures)
+  if figures.density >= GOOD_DENSITY then
+    return nil
+  end
+  local advice = ("the density is %.1f, below the %d that LLVM advises; record for longer, %s"):format(
+    figures.density,
+    GOOD_DENSITY,
+    times_as_long(figures.density)
+  )
+  if not figures.has_contexts then
+    return advice
+  end
+  local by_function = figures.function_density
+  return ("%s, for steady counts in each hot context (%s for each hot function)"):format(
+    advice,
+    by_function >= GOOD_DENSITY and "this is enough" or times_as_long(by_function)
+  )
 end
 
 ---@param figures preinline.Generated
@@ -179,21 +212,18 @@ function checks.advice(figures, made, options)
     notes[#notes + 1] = ("the samples have no stacks, so the profile has no contexts; record with `%s`"):format(RECORD)
   end
   if figures.samples_broken > used * SHARE_TO_WARN then
-    notes[#notes + 1] = ("warning: in %s of the samples the branches do not follow from each other, so callers were "
-      .. "lost; record user code alone, with `-j any,u`"):format(text.percent(figures.samples_broken, used))
+    notes[#notes + 1] = (
+      "warning: in %s of the samples the branches do not follow from each other, so callers were "
+      .. "lost; record user code alone, with `-j any,u`"
+    ):format(text.percent(figures.samples_broken, used))
   end
   if figures.samples_skewed > used * SHARE_TO_WARN then
-    notes[#notes + 1] = ("warning: in %s of the samples the stack and the newest branch are in different functions, so "
-      .. "their callers may be wrong; record a precise event, with `:upp`"):format(text.percent(figures.samples_skewed, used))
+    notes[#notes + 1] = (
+      "warning: in %s of the samples the stack and the newest branch are in different functions, so "
+      .. "their callers may be wrong; record a precise event, with `:upp`"
+    ):format(text.percent(figures.samples_skewed, used))
   end
-  if figures.density < GOOD_DENSITY then
-    local longer = figures.density > 0 and ("about %.1f times as long"):format(GOOD_DENSITY / figures.density)
-    notes[#notes + 1] = ("the density is %.1f, and LLVM advises %d; record for %s"):format(
-      figures.density,
-      GOOD_DENSITY,
-      longer or "longer"
-    )
-  end
+  notes[#notes + 1] = advise_on_density(figures)
   return notes
 end
 

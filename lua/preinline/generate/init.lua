@@ -28,7 +28,8 @@ local generate = {}
 ---@field lost_records integer As perf itself reports.
 ---@field contexts integer
 ---@field has_contexts boolean
----@field density number
+---@field density number As llvm-profgen gives it for this profile.
+---@field function_density number The same with each function's contexts summed.
 ---@field binaries { path: string, samples_used: integer }[]
 ---@field notes string[] About the recordings and the binaries. Notes about its records are the profile's.
 
@@ -146,7 +147,7 @@ function Generation:read(input, path)
   end
   if recording.used == 0 then
     problem = ("%s: %s"):format(label, checks.why_unused(recording, figures.binaries, self.options))
-    self.first_failure = self.first_failure or problem
+    self.first_failure = self.first_failure or table.concat({ problem, table.unpack(recording.notes) }, "\n  ")
     figures.notes[#figures.notes + 1] = "warning: " .. problem
   end
   return true
@@ -168,7 +169,9 @@ function Generation:finish()
     profile:close()
     return nil, checks.why_empty(figures)
   end
-  figures.contexts, figures.has_contexts, figures.density = made.contexts, made.has_contexts, made.density
+  for _, name in ipairs({ "contexts", "has_contexts", "density", "function_density" }) do
+    figures[name] = made[name]
+  end
   append(figures.notes, checks.advice(figures, made, self.options))
   return profile, figures
 end

@@ -1,0 +1,142 @@
+-- Writes perf.data. Samples and mappings are as in perf_script.lua. `at` may give a record's pid, time and event.
+local perf_script = require("spec.support.perf_script")
+
+local perf_data = {}
+
+local MMAP2 <const>, LOST <const>, COMM <const>, FORK <const>, SAMPLE <const> = 10, 2, 3, 7, 9
+local ATTR <const>, BUILD_ID <const>, ROUND <const>, COMPRESSED <const>, COMPRESSED2 <const> = 64, 67, 68, 81, 83
+local USER <const>, CONTEXT_USER <const>, HEADER_BYTES <const> = 2, -512, 104
+
+-- The identifier, address, pid, time, chain, period and branches.
+perf_data.FIELDS = 1 << 16 | 1 | 1 << 1 | 1 << 2 | 1 << 5 | 1 << 8 | 1 << 11
+perf_data.ANY_BRANCH = 1 << 3 | 1
+
+function perf_data.record(kind, body, misc)
+  return string.pack("<I4I2I2", kind, misc or 0, 8 + #body) .. body
+end
+
+local function padded(name)
+  return name .. ("\0"):rep(8 - #name % 8)
+end
+
+local function dated(kind, body, at, misc)
+  local pid = at.pid or 1
+  return perf_data.record(kind, body .. string.pack("<I4I4i8i8", pid, pid, at.time or 1, at.event or 1), misc)
+end
+
+function perf_data.mmap(mapping)
+  local pid, protection = mapping.pid or 1, (mapping.protection or "r-xp"):find("x") and 5 or 1
+  local id = mapping.build_id and string.pack("<Bxxxc20", #mapping.build_id, mapping.build_id) or ("\0"):rep(24)
+  local body = string.pack("<I4I4i8i8i8", pid, pid, mapping.start, mapping.size, mapping.offset)
+    .. id
+    .. string.pack("<I4I4", protection, 2)
+  return dated(MMAP2, body .. padded(mapping.path), mapping, USER | (mapping.build_id and 1 << 14 or 0))
+end
+
+function perf_data.comm(at)
+  return dated(COMM, string.pack("<I4I4", at.pid or 1, at.pid or 1) .. padded("app"), at, at.exec and 1 << 13 or 0)
+end
+
+function perf_data.fork(at)
+  return dated(FORK, string.pack("<I4I4I4I4i8", at.pid, at.parent, at.pid, at.parent, at.time or 1), at)
+end
+
+function perf_data.lost(count)
+  return dated(LOST, string.pack("<i8i8", 1, count), {})
+end
+
+function perf_data.round()
+  return perf_data.record(ROUND, "")
+end
+
+function perf_data.build_id(path, id)
+  return perf_data.record(BUILD_ID, string.pack("<i4c20Bxxx", -1, id, #id) .. padded(path), USER | 1 << 15)
+end
+
+function perf_data.sample(sample, at)
+  at = at or {}
+  local stack, pid = sample.stack or {}, at.pid or 1
+  local words = { at.event or 1, stack[1] or sample.branches[1][2], pid << 32 | pid, at.time or 2, 1000 }
+  words[#words + 1], words[#words + 2] = #stack + 1, CONTEXT_USER
+  table.move(stack, 1, #stack, #words + 1, words)
+  words[#words + 1] = #sample.branches
+  for _, branch in ipairs(sample.branches) do
+    local count = #words
+    words[count + 1], words[count + 2], words[count + 3] = branch[1], branch[2], 2
+  end
+  return perf_data.record(SAMPLE, string.pack("<" .. ("i8"):rep(#words), table.unpack(words)), USER)
+end
+
+-- A list of records that hold one zstd stream, which is never ended. Its blocks are stored as they are.
+function perf_data.compressed(bytes, piece_bytes, is_second_form)
+  local records = {}
+  for at = 1, #bytes, piece_bytes do
+    local piece = bytes:sub(at, at + piece_bytes - 1)
+    piece = (at == 1 and "\x28\xb5\x2f\xfd\x00\x58" or "") .. string.pack("<I3", #piece << 3) .. piece
+    records[#records + 1] = is_second_form
+        and perf_data.record(COMPRESSED2, string.pack("<i8", #piece) .. padded(piece))
+      or perf_data.record(COMPRESSED, piece)
+  end
+  return records
+end
+
+-- It samples user code alone, follows mappings and names, and dates every record.
+local function attribute(options)
+  local flags = 1 << 5 | 1 << 8 | 1 << 9 | 1 << 18 | 1 << 23
+  local fields, branches = options.fields or perf_data.FIELDS, options.branches or perf_data.ANY_BRANCH
+  return string.pack("<I4I4i8i8i8i8i8c24i8c48", 0, 128, 4, 1000, fields, 0, flags, "", branches, "")
+end
+
+-- `options` may give `fields`, `branches` and the number of `events`, whose ids count from 1.
+function perf_data.header(data_bytes, options)
+  local events, attributes, ids = options.events or 1, {}, {}
+  for i = 1, events do
+    ids[i] = string.pack("<i8", i)
+    attributes[i] = attribute(options) .. string.pack("<i8i8", HEADER_BYTES + 8 * (i - 1), 8)
+  end
+  local first, size = HEADER_BYTES + 8 * events, #attributes[1]
+  local sections = string.pack("<i8i8i8i8c16", first, size * events, first + size * events, data_bytes, "")
+  return string.pack("<c8i8i8", "PERFILE2", HEADER_BYTES, size)
+    .. sections
+    .. string.pack("<i8c24", options.build_ids and 1 << 2 or 0, "")
+    .. table.concat(ids)
+    .. table.concat(attributes)
+end
+
+-- `options` may also give `build_ids` by path, and `killed`.
+function perf_data.file(records, options)
+  options = options or {}
+  local data, list = table.concat(records), ""
+  local bytes = perf_data.header(options.killed and 0 or #data, options) .. data
+  for path, id in pairs(options.build_ids or {}) do
+    list = list .. perf_data.build_id(path, id)
+  end
+  return options.build_ids and bytes .. string.pack("<i8i8", #bytes + 16, #list) .. list or bytes
+end
+
+function perf_data.pipe(records, options)
+  local event = perf_data.record(ATTR, attribute(options or {}) .. string.pack("<i8", 1))
+  return string.pack("<c8i8", "PERFILE2", 16) .. event .. table.concat(records)
+end
+
+-- Converts what `workloads/record` wrote. The code is put where its addresses equal its file offsets, since perf 6.1
+-- prints a stack as offsets, and llvm-profgen would otherwise lose it.
+function perf_data.convert(script_path, path)
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(perf_data.header(0, {})))
+  local start, time, mapping = file:seek(), 1, nil
+  perf_script.read(script_path, function(sample, next_mapping)
+    time, mapping = time + 1, next_mapping or mapping
+    if sample then
+      assert(file:write(perf_data.sample(perf_script.move(sample, mapping, mapping.offset), { time = time })))
+    else
+      local moved = { start = mapping.offset, size = mapping.size, offset = mapping.offset, path = mapping.path }
+      assert(file:write(perf_data.comm({}), perf_data.mmap(moved)))
+    end
+    assert(file:write(time % 1500 == 0 and perf_data.round() or ""))
+  end)
+  local size = file:seek() - start
+  assert(file:seek("set") and file:write(perf_data.header(size, {})))
+end
+
+return perf_data

@@ -1,0 +1,99 @@
+-- Makes up samples by walking through a binary's instructions, and taking each conditional branch at random.
+local support = require("spec.support")
+
+local walk = {}
+
+local HISTORY <const>, DEEPEST <const> = 16, 12
+
+walk.FLAGS = { probes = "-fpseudo-probe-for-profiling", lines = "-fdebug-info-for-profiling" }
+
+local function flow_of(mnemonic)
+  if mnemonic:find("^call") or mnemonic == "bl" or mnemonic:find("^blr") then
+    return "call"
+  elseif mnemonic:find("^ret") then
+    return "return"
+  elseif mnemonic:find("^jmp") or mnemonic == "b" or mnemonic:find("^br") then
+    return "jump"
+  end
+  return (mnemonic:find("^j") or mnemonic:find("^b%.") or mnemonic:find("^[ct]bn?z")) and "conditional" or nil
+end
+
+local function disassemble(program)
+  local listing = support.must({ "llvm-objdump-22", "-d", "--no-show-raw-insn", program.path })
+  local previous, name = {}, nil
+  for line in listing:gmatch("[^\n]+") do
+    local start, label = line:match("^(%x+) <(.*)>:$")
+    local address, mnemonic, operands = line:match("^%s+(%x+):%s+(%S+)(.*)")
+    if start then
+      name, program.functions[label] = label, tonumber(start, 16)
+    elseif address then
+      local target = operands:gsub("%s#%s.*", ""):match("0x(%x+) <")
+      local instruction = { address = tonumber(address, 16), flow = flow_of(mnemonic), within = name }
+      instruction.target = target and tonumber(target, 16)
+      previous.next, program.at[instruction.address], previous = instruction.address, instruction, instruction
+    end
+  end
+end
+
+-- Builds fixtures/samples/walked.c. Its `mapping` puts the code where it was linked.
+function walk.build(scratch, name, flags)
+  local program = { path = scratch:path(name), functions = {}, at = {} }
+  support.must(
+    ("clang-22 -O2 -g -fno-omit-frame-pointer -nostdlib -fuse-ld=lld -Wl,-e,top,-z,separate-code,--build-id %s %s -o %s"):format(
+      flags,
+      support.quote(support.fixture("samples/walked.c")),
+      support.quote(program.path)
+    )
+  )
+  disassemble(program)
+  local headers = support.must({ "llvm-readelf-22", "-lnW", program.path })
+  local offset, start = headers:match("LOAD +(%w+) (%w+) %w+ %w+ %w+ R E")
+  program.mapping = { start = tonumber(start), size = 0x1000, offset = tonumber(offset), path = "/bin/" .. name }
+  program.build_id = headers:match("Build ID: (%x+)"):gsub("..", function(digits)
+    return string.char(tonumber(digits, 16))
+  end)
+  return program
+end
+
+local function take_step(program, instruction, returns, random)
+  local flow, target = instruction.flow, instruction.target
+  if flow == "return" then
+    return table.remove(returns)
+  elseif flow == "conditional" then
+    return random(2) == 1 and target or nil
+  elseif flow == "call" then
+    returns[#returns + 1] = instruction.next
+  end
+  return flow and (target or program.functions[({ "leaf", "even", "first_hop" })[random(3)]])
+end
+
+local function make_sample(address, returns, history)
+  local sample = { stack = { address }, branches = {} }
+  for i = #returns, 1, -1 do
+    sample.stack[#sample.stack + 1] = returns[i]
+  end
+  for i = 1, HISTORY do
+    sample.branches[i] = history[#history + 1 - i]
+  end
+  return sample
+end
+
+-- A sample is taken just after a branch, and its stack is whole.
+function walk.samples(program, count, seed)
+  local random, samples = support.random(seed or 1), {}
+  local address, returns, history = program.functions.top, {}, {}
+  while #samples < count do
+    local instruction = program.at[address]
+    local target = take_step(program, instruction, returns, random)
+    address = target or instruction.next
+    history[#history + 1] = target and { instruction.address, target } or nil
+    if #returns > DEEPEST then
+      address, returns, history = program.functions.top, {}, {}
+    elseif target and #history >= HISTORY and random(8) == 1 then
+      samples[#samples + 1] = make_sample(address, returns, history)
+    end
+  end
+  return samples
+end
+
+return walk
