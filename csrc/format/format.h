@@ -34,4 +34,7 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error);
 // The caller commits the output, which is when a failure to write shows.
 bool format_write(Profile *profile, Output *output, const WriteOptions *options, Error *error);
 
+// Says what the start of an input is, if it is a file that users often give by mistake. NULL otherwise.
+const char *diagnose_input(const Input *input);
+
 #endif

@@ -24,10 +24,6 @@ bool raw_read(Reader *reader);
 bool extbinary_read(Reader *reader);
 bool gcov_read(Reader *reader);
 
-// Says from its first window what the input is, if it is of a kind that users mistake for a sample profile; otherwise
-// NULL.
-const char *diagnose_input(const Input *input);
-
 // Marks the profile as flow-sensitive, and sets `site_mask`.
 void reader_use_fs_discriminators(Reader *reader);
 // Says that a loaded input's bytes in this range are done with.

@@ -64,6 +64,7 @@ static KnownBranch describe(const Image *image, Offset source, Offset target) {
     branch.source = source;
   if (image_find(image, target, &to)) {
     branch.target = target;
+    branch.enters = to.at == to.instructions->items;
     branch.reach = find_reach(image, to, target);
   }
   Flow flow = branch.source ? (Flow)from.at->flow : FLOW_STRAIGHT;

@@ -24,6 +24,7 @@ typedef struct {
   uint8_t undo;     // An Undo.
   bool is_misfit;   // It stays within the code, and its source is no branch.
   bool is_ordinary; // It is no misfit, and one end is an instruction.
+  bool enters;      // A symbol starts at its target.
 } KnownBranch;
 
 // A zeroed table has no room.

@@ -151,7 +151,8 @@ static void collect_figures(RecordingFigures *figures, Consumer *consumer) {
     move_count(&sum->assumed, &part->assumed);
     move_count(&sum->branches, &part->branches);
     move_count(&sum->misfits, &part->misfits);
-    move_count(&sum->only_calls, &part->only_calls);
+    move_count(&sum->call_lists, &part->call_lists);
+    move_count(&sum->histories, &part->histories);
   }
 }
 

@@ -207,6 +207,23 @@ bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uin
   return count_edge(ledger, stacks, stack, (uint32_t)id - 1, count, error);
 }
 
+bool ledger_count_arrival(Ledger *ledger, KeyedStacks *stacks, StackId stack, Offset target, uint64_t count,
+                          Error *error) {
+  uint64_t ends = map_key(NO_CALL, target), id = map_get(&ledger->branch_edges, ends);
+  if (!id) {
+    Edge arrival = {.to = image_address(ledger->image, target), .is_arrival = true};
+    SpotId spot = spots_at(&ledger->spots, arrival.to, error);
+    if (!spot)
+      return false;
+    const Scope *scopes = ledger->spots.scopes.items;
+    for (arrival.scope = ledger->spots.list.items[spot].scope; scopes[arrival.scope].parent;)
+      arrival.scope = scopes[arrival.scope].parent;
+    if (!vec_push(&ledger->edges, arrival) || !map_put(&ledger->branch_edges, ends, id = ledger->edges.count))
+      return fail_memory(error);
+  }
+  return count_edge(ledger, stacks, stack, (uint32_t)id - 1, count, error);
+}
+
 bool ledger_close(Ledger *ledger) {
   const Map *counts = &ledger->counts;
   size_t keys = count_max(ledger->contexts.frames.count, ledger->profile->nodes.count);

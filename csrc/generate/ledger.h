@@ -17,6 +17,7 @@ typedef struct {
   ScopeId scope;     // With lines: that of `from`. A range is cut where the inlined callers change.
   bool is_range;
   bool starts_range; // It is the first piece of some range.
+  bool is_arrival;   // It is a branch seen from its target, and `scope` is the function there.
 } Edge;
 
 typedef struct {
@@ -66,6 +67,16 @@ bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint
                         Error *error);
 bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                          Error *error);
+
+// LLVM gives a line-based call's head to a context that it makes from the caller's. That is an empty twin of the
+// callee's record if the call has a discriminator, recurses or is a jump. The stack that the call arrives with finds
+// the true one.
+static inline bool ledger_counts_arrivals(const Ledger *ledger) {
+  return ledger->settings->mends && ledger->settings->with_contexts && !ledger->image->binary->has_probes;
+}
+
+bool ledger_count_arrival(Ledger *ledger, KeyedStacks *stacks, StackId stack, Offset target, uint64_t count,
+                          Error *error);
 
 // Fills `counters`, and frees what only counting needs. Fails only when memory runs out.
 bool ledger_close(Ledger *ledger);

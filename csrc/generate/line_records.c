@@ -160,42 +160,33 @@ static bool add_lines(Maker *m, Key key) {
   return ok;
 }
 
-// The context that the callee's own lines are counted in.
-static NodeId true_callee_record(Maker *m, NodeId caller, Site site, NameId callee) {
+// As in LLVM, the callee's context has the call's whole discriminator, and is not shortened.
+static bool add_head(Maker *m, const Counter *counter, NodeId caller, Site site) {
   Profile *profile = m->builder.profile;
-  m->callers.count = 0;
-  for (const Node *node; caller != ROOT; caller = node->parent, site = node->site)
-    if (!vec_push(&m->callers, (Caller){site, (node = node_at(profile, caller))->name}))
-      return NO_NODE;
-  callers_reverse(&m->callers, 0);
-  callers_shorten(&m->callers, m->ledger->settings->shortening);
-  return callers_make_context(profile, &m->callers, callee, &m->trail);
-}
-
-// LLVM counts a call at its whole discriminator, and does not shorten that context. The head then goes to an empty twin
-// of the callee's record, and add_inlined_calls counts the call once more.
-static NodeId callee_record(Maker *m, NodeId caller, Site site, NameId callee) {
-  if (!caller || !has_contexts(m))
-    return trie_child(m->builder.profile, ROOT, 0, callee);
-  return m->ledger->settings->mends ? true_callee_record(m, caller, spots_base_site(m->spots, site), callee)
-                                    : trie_child(m->builder.profile, caller, site, callee);
+  NameId callee = m->callees[counter->edge];
+  NodeId id = m->ledger->edges.items[counter->edge].is_arrival ? counter->key : NO_NODE;
+  if (!id)
+    id = caller && has_contexts(m) ? trie_child(profile, caller, site, callee) : trie_child(profile, ROOT, 0, callee);
+  if (id)
+    builder_add_record(&m->builder, id, 0, counter->count);
+  return id != NO_NODE;
 }
 
 static bool add_calls(Maker *m, CounterGroup group) {
   for (const Counter *counter = group.at; counter < group.end; counter++) {
     NameId callee = m->callees[counter->edge];
+    bool is_arrival = m->ledger->edges.items[counter->edge].is_arrival;
+    if (counter->key && !is_arrival)
+      builder_add_record(&m->builder, counter->key, 0, 0);
     if (!callee)
       continue;
     Spot source = m->spots->list.items[m->firsts[counter->edge]];
     Site site = spots_base_site(m->spots, source.site);
-    NodeId caller;
-    if (!find_record(m, counter->key, source.scope, &caller) ||
-        (caller && (!add_line(m, caller, site, 0) || !add_target(m, caller, site, callee, counter->count))))
+    NodeId caller = NO_NODE;
+    if ((!is_arrival && !find_record(m, counter->key, source.scope, &caller)) ||
+        (caller && (!add_line(m, caller, site, 0) || !add_target(m, caller, site, callee, counter->count))) ||
+        (is_arrival == ledger_counts_arrivals(m->ledger) && !add_head(m, counter, caller, source.site)))
       return false;
-    NodeId entered = callee_record(m, caller, source.site, callee);
-    if (!entered)
-      return false;
-    builder_add_record(&m->builder, entered, 0, counter->count);
   }
   return true;
 }
@@ -222,12 +213,8 @@ bool records_from_lines(Ledger *ledger, const Functions *functions, Placement *p
   Maker m = {.ledger = ledger, .spots = &ledger->spots, .placement = placement};
   m.builder = (Builder){.profile = ledger->profile, .error = error};
   bool is_open = open_maker(&m, functions, error), ok = is_open;
-  for (CounterGroup group = {0}; ok && ledger_next_group(ledger, &group);) {
-    Key key = group.at->key;
-    if (key)
-      builder_add_record(&m.builder, key, 0, 0);
-    ok = count_spots(&m, group) && add_lines(&m, key) && add_calls(&m, group);
-  }
+  for (CounterGroup group = {0}; ok && ledger_next_group(ledger, &group);)
+    ok = count_spots(&m, group) && add_lines(&m, group.at->key) && add_calls(&m, group);
   ok = ok && builder_flush(&m.builder) && (!has_contexts(&m) || add_inlined_calls(&m));
   free_maker(&m);
   return is_open && (ok || fail_memory(error));

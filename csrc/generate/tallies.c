@@ -83,6 +83,9 @@ static bool settle_tally(Tallies *t, Tally tally, Error *error) {
     return false;
   if (!branch->target)
     return true;
+  if (branch->enters && ledger_counts_arrivals(t->ledger) &&
+      !ledger_count_arrival(t->ledger, &t->stacks, stack, branch->target, count, error))
+    return false;
   stack = undo(branch, &t->stacks.stacks, stack);
   return (stack || fail_memory(error)) &&
          ledger_count_branch(t->ledger, &t->stacks, stack, map_key(branch->source, branch->target), count, error);

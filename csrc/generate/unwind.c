@@ -49,7 +49,8 @@ static size_t look_up_branches(Unwinder *u, const PerfSample *sample) {
   while (calls < count && history[calls]->undo == UNDO_CALL)
     calls++;
   u->figures.branches += count;
-  u->figures.only_calls += calls == count && count > 1 ? count : 0;
+  u->figures.call_lists += calls == count && count > 1;
+  u->figures.histories += calls < count;
   return count;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
   uint64_t skewed;  // Of those: the stack and the newest branch are in different functions.
   uint64_t assumed; // Of those: no mapping said where the binary lay.
   uint64_t branches, misfits;
-  uint64_t only_calls; // The branches of the samples that have no other kind.
+  uint64_t call_lists, histories; // Samples with several branches that are all calls, and those with another kind.
 } UnwindFigures;
 
 // A frame of the previous sample, and its stack up to there.

@@ -1,6 +1,7 @@
 // core.generator: the steps of preinline.generate, which judges and words their figures.
 #include <sched.h>
 
+#include "format/format.h"
 #include "generate/density.h"
 #include "generate/generate.h"
 #include "lua/binary.h"
@@ -79,9 +80,18 @@ static void push_binary_figures(lua_State *L, const UnwindFigures *figures, cons
   set_count(L, "assumed", figures->assumed);
   set_count(L, "branches", figures->branches);
   set_count(L, "misfits", figures->misfits);
-  set_count(L, "only_calls", figures->only_calls);
+  set_count(L, "call_lists", figures->call_lists);
+  set_count(L, "histories", figures->histories);
   if (*other_build)
     set_text(L, "other_build", other_build);
+}
+
+static bool check_no_mistake(Input *input, Error *error) {
+  bool is_recording;
+  if (!recording_detect(input, &is_recording, error))
+    return false;
+  const char *diagnosis = is_recording ? NULL : diagnose_input(input);
+  return !diagnosis || fail(error, "%s: %s", input->name, diagnosis);
 }
 
 // generator:read(input) -> figures | nil, message
@@ -90,7 +100,8 @@ static int l_read(lua_State *L) {
   GeneratorBox *box = check_generator(L);
   Input input = take_input(L, 2);
   Error error;
-  RecordingFigures *figures = generator_read(box->generator, &input, progress, &error);
+  RecordingFigures *figures =
+      check_no_mistake(&input, &error) ? generator_read(box->generator, &input, progress, &error) : NULL;
   input_close(&input);
   if (!figures) {
     l_close(L);

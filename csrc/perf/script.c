@@ -84,6 +84,11 @@ static void close_source(void *opaque) {
 }
 
 static void *open_source(Reading *reading) {
+  const Input *input = reading->input;
+  if (!memchr(input->bytes, '\n', input->size) && memchr(input->bytes, '\r', input->size)) {
+    error_set(reading->error, "%s:1: a carriage return inside the line; lines end with LF or CRLF", input->name);
+    return NULL;
+  }
   ScriptSource *source = calloc(1, sizeof *source);
   bool ok = source;
   for (uint32_t file = 0; file < reading->options->file_count; file++) {

@@ -94,7 +94,8 @@ Line script_classify(Span line, bool is_in_stack) {
   if (!take_hex(&rest, &found.number) || (rest.at < rest.end && !is_blank(*rest.at)))
     return (Line){.kind = LINE_OTHER};
   take_blanks(&rest);
-  return rest.at < rest.end && (is_digit(*rest.at) || span_starts_with(rest, RECORD_MARK)) ? (Line){.kind = LINE_OTHER} : found;
+  return rest.at < rest.end && (is_digit(*rest.at) || span_starts_with(rest, RECORD_MARK)) ? (Line){.kind = LINE_OTHER}
+                                                                                           : found;
 }
 
 // perf writes zero without the prefix.

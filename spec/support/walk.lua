@@ -20,17 +20,20 @@ end
 
 local function disassemble(program)
   local listing = support.must({ "llvm-objdump-22", "-d", "--no-show-raw-insn", program.path })
-  local previous, name = {}, nil
+  local previous
   for line in listing:gmatch("[^\n]+") do
     local start, label = line:match("^(%x+) <(.*)>:$")
     local address, mnemonic, operands = line:match("^%s+(%x+):%s+(%S+)(.*)")
     if start then
-      name, program.functions[label] = label, tonumber(start, 16)
+      program.functions[label] = tonumber(start, 16)
     elseif address then
       local target = operands:gsub("%s#%s.*", ""):match("0x(%x+) <")
-      local instruction = { address = tonumber(address, 16), flow = flow_of(mnemonic), within = name }
+      local instruction = { address = tonumber(address, 16), flow = flow_of(mnemonic) }
       instruction.target = target and tonumber(target, 16)
-      previous.next, program.at[instruction.address], previous = instruction.address, instruction, instruction
+      if previous then
+        previous.next = instruction.address
+      end
+      program.at[instruction.address], previous = instruction, instruction
     end
   end
 end
@@ -38,13 +41,10 @@ end
 -- Builds fixtures/samples/walked.c. Its `mapping` puts the code where it was linked.
 function walk.build(scratch, name, flags)
   local program = { path = scratch:path(name), functions = {}, at = {} }
-  support.must(
-    ("clang-22 -O2 -g -fno-omit-frame-pointer -nostdlib -fuse-ld=lld -Wl,-e,top,-z,separate-code,--build-id %s %s -o %s"):format(
-      flags,
-      support.quote(support.fixture("samples/walked.c")),
-      support.quote(program.path)
-    )
-  )
+  local compiler = "clang-22 -O2 -g -fno-omit-frame-pointer -nostdlib -fuse-ld=lld"
+    .. " -Wl,-e,top,-z,separate-code,--build-id"
+  local source = support.quote(support.fixture("samples/walked.c"))
+  support.must(("%s %s %s -o %s"):format(compiler, flags, source, support.quote(program.path)))
   disassemble(program)
   local headers = support.must({ "llvm-readelf-22", "-lnW", program.path })
   local offset, start = headers:match("LOAD +(%w+) (%w+) %w+ %w+ %w+ R E")

@@ -50,8 +50,7 @@ function command.run(args)
   local profile <close>, generated = series.read_inputs(args, options)
   local comparison = common.check(preinline.compare(profile, settings, options))
   if args.json then
-    comparison.generated = generated
-    common.print_json(comparison)
+    series.print_json(comparison, generated)
   else
     io.write(series.format_runs(comparison.runs, "policy"))
     if #settings > 1 then

@@ -13,7 +13,7 @@ local text = require("preinline.text")
 local why = require("preinline.cli.why")
 
 local command = {
-  summary = "Decides from a profile, or from perf's samples, which calls to inline, and writes a profile that clang follows.",
+  summary = "Decides from samples or a profile which calls to inline, and writes a profile that clang follows.",
 }
 
 local NAME_WIDTH <const> = 44

@@ -76,6 +76,13 @@ function series.read_inputs(args, options)
   return profile, generated
 end
 
+---@param outcome table
+---@param generated? preinline.Generated
+function series.print_json(outcome, generated)
+  outcome.generated = generated
+  common.print_json(outcome)
+end
+
 ---Reads `llvm` or `llvm:growth_limit=3,limit_min=0`.
 ---@param word string
 ---@return preinline.Setting

@@ -44,8 +44,7 @@ function command.run(args)
   local profile <close>, generated = series.read_inputs(args, options)
   local result = common.check(preinline.sweep(profile, setting.policy, options))
   if args.json then
-    result.generated = generated
-    common.print_json(result)
+    series.print_json(result, generated)
   else
     io.write(series.format_runs(result.runs, "setting"))
   end

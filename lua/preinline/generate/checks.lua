@@ -9,8 +9,8 @@ local SCRIPT <const> = "perf script -F ip,brstack --show-mmap-events"
 
 -- In the right build, next to no branch starts from an instruction that is none.
 local MISFITS_TO_FAIL <const>, MISFITS_TO_WARN <const> = 0.5, 0.01
--- No program takes this many branches without a jump or a return.
-local CALLS_TO_FAIL <const> = 64
+-- No program gives this many samples without a jump or a return.
+local CALL_LISTS_TO_FAIL <const> = 16
 local SHARE_TO_WARN <const> = 0.05
 -- LLVM's threshold.
 local GOOD_DENSITY <const> = 50
@@ -67,17 +67,15 @@ end
 ---@param recording preinline.Recording
 ---@return string? problem
 function checks.call_stacks(recording)
-  local branches, calls = 0.0, 0.0
+  local call_lists, histories = 0, 0
   for _, part in ipairs(recording.binaries) do
-    branches, calls = branches + part.branches, calls + part.only_calls
+    call_lists, histories = call_lists + part.call_lists, histories + part.histories
   end
-  return calls >= CALLS_TO_FAIL
-      and calls >= branches * (1 - SHARE_TO_WARN)
-      and (
-        "its branches are all calls, as with `--call-graph lbr`, which records the call stack in their place; "
-        .. "record with `%s`"
-      ):format(RECORD)
-    or nil
+  if call_lists < CALL_LISTS_TO_FAIL or histories > call_lists * SHARE_TO_WARN then
+    return nil
+  end
+  return "its branches are all calls, as with `--call-graph lbr`, which records the call stack in their place; "
+    .. ("record with `%s`"):format(RECORD)
 end
 
 ---@param recording preinline.Recording
@@ -127,12 +125,10 @@ function checks.why_unused(recording, binaries, options)
     return ("it holds no samples; record for longer with `%s`"):format(RECORD)
   elseif commonest.cause == "no_branches" then
     local inside = recording.branchless_inside
-    return ("its %s no branch records%s; record with `%s` on a processor that has them, and print text with `%s`"):format(
-      all == 1 and "sample has" or text.count(all) .. " samples have",
-      inside > 0 and (" (%s in %s)"):format(text.count(inside), names) or "",
-      RECORD,
-      SCRIPT
-    )
+    local whose = all == 1 and "its sample has" or ("its %s samples have"):format(text.count(all))
+    local where = inside > 0 and (" (%s in %s)"):format(text.count(inside), names) or ""
+    return ("%s no branch records%s; "):format(whose, where)
+      .. ("record with `%s` on a processor that has them, and print any text with `%s`"):format(RECORD, SCRIPT)
   elseif commonest.cause == "other_process" then
     return ("process %d has no sample in %s; check --pid"):format(options.pid, names)
   elseif commonest.cause ~= "outside_binaries" then
@@ -151,10 +147,10 @@ end
 ---@param figures preinline.Generated
 ---@return string
 function checks.why_empty(figures)
-  return ("the %s in %s give no record: record for longer, and build the sampled code with `-g -fpseudo-probe-for-profiling`"):format(
+  return ("the %s in %s give no record; "):format(
     text.plural(figures.samples_used, "sample"),
     names_of(figures.binaries)
-  )
+  ) .. "record for longer, and build the sampled code with `-g -fpseudo-probe-for-profiling`"
 end
 
 local function advise_on_binary(notes, binary, made)

@@ -38,7 +38,7 @@ local OPTIONS <const> =
 
 ---A profile in the making.
 ---@class preinline.Generation
----@field steps preinline.Generator
+---@field steps? preinline.Generator
 ---@field options preinline.GenerateOptions
 ---@field figures preinline.Generated
 ---@field opened preinline.Binary[] Those that were given as paths.
@@ -79,10 +79,17 @@ end
 ---@return string? message
 function generate.start(options)
   check_options(options)
-  local figures = { source = "branches", left_out = json.object({}), binaries = {}, notes = {} }
-  for _, name in ipairs({ "samples_read", "samples_used", "samples_broken", "samples_skewed", "lost_records" }) do
-    figures[name] = 0
-  end
+  local figures = {
+    source = "branches",
+    samples_read = 0,
+    samples_used = 0,
+    left_out = json.object({}),
+    samples_broken = 0,
+    samples_skewed = 0,
+    lost_records = 0,
+    binaries = {},
+    notes = {},
+  }
   local self = setmetatable({ options = options, figures = figures, opened = {} }, Generation)
   local binaries, message = {}, nil
   for i, given in ipairs(options.binaries) do
@@ -219,12 +226,12 @@ function generate.files(paths, options)
   end
   for _, path in ipairs(expanded) do
     local input <close>, message = core.open_input(path)
-    local ok
-    if input then
-      ok, message = generation:read(input, path)
-    end
-    if not ok then
+    if not input then
       return nil, message --[[@as string]]
+    end
+    local ok, problem = generation:read(input, path)
+    if not ok then
+      return nil, problem --[[@as string]]
     end
   end
   return generation:finish()

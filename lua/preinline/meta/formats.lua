@@ -19,7 +19,7 @@
 local core = {}
 
 ---Reads a profile in any format.
----@param path string "-" is standard input.
+---@param path string|preinline.Input "-" is standard input.
 ---@param options? preinline.ReadOptions
 ---@return preinline.Profile? profile
 ---@return string? message
