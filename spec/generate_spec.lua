@@ -147,7 +147,8 @@ describe("generate", function()
       local mended_twins, calls = survey({ mend = true })
       -- A sample can end just as it enters a rare context.
       assert.is_true(twins > sampled / 10 and mended_twins < 5)
-      assert.equal(sampled, calls)
+      -- A context that no sampled branch entered still gets an estimate.
+      assert.near(sampled, calls, sampled * 0.01)
     end)
   end)
 

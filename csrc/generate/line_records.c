@@ -124,8 +124,9 @@ static bool offer_spot(Maker *m, Key key, SpotId id) {
   builder_add_record(&m->builder, offer.node, count_multiply(count, has_contexts(m) ? 1 : spot.bytes, saturated), 0);
   Offer *last = m->offers.count ? &vec_last(&m->offers) : NULL;
   if (!last || last->node != offer.node || last->site != offer.site)
-    return vec_push(&m->offers, offer);
-  last->count = count_max(last->count, offer.count);
+    m->offers.items[m->offers.count++] = offer;
+  else
+    last->count = count_max(last->count, offer.count);
   return true;
 }
 
@@ -146,8 +147,8 @@ static bool add_target(Maker *m, NodeId id, Site site, NameId callee, uint64_t c
 
 // A line holds the largest count among its instructions.
 static bool add_lines(Maker *m, Key key) {
-  bool ok = true;
   m->offers.count = 0;
+  bool ok = vec_reserve(&m->offers, m->counted.count + 1);
   for (size_t i = 0; ok && i < m->counted.count; i++)
     ok = offer_spot(m, key, m->counted.items[i]);
   m->counted.count = 0;

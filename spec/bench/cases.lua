@@ -2,7 +2,9 @@
 local json = require("dkjson")
 local process = require("spec.bench.process")
 local same = require("spec.bench.same")
+local samples = require("spec.bench.samples")
 local shapes = require("spec.bench.shapes")
+local support = require("spec.support")
 local tables = require("spec.bench.tables")
 
 local LUA <const> = "lua5.4"
@@ -48,7 +50,8 @@ local function add_peer(bench, title, ours, command, target)
   local llvm = process.measure({ command, "-o", bench:scratch("llvm") }, target.llvm_runs or 1)
   local speed, memory = llvm.seconds / ours.seconds, ours.bytes / llvm.bytes
   local met = speed >= target.speed and memory <= (target.memory or math.huge)
-  local goal = target.speed .. "×" .. (target.memory and (", 1/%.0f"):format(1 / target.memory) or "")
+  local stretch = target.goal and (" (goal %d×)"):format(target.goal) or ""
+  local goal = target.speed .. "×" .. stretch .. (target.memory and (", 1/%.0f"):format(1 / target.memory) or "")
   local agree, judge = same(bench:scratch("ours"), bench:scratch("llvm"), bench.options.strict)
   bench:add("peers", {
     title,
@@ -109,6 +112,69 @@ for _, name in ipairs({ "js", "docs" }) do
     add_peer(bench, title, ours, command, { speed = 5, memory = 1 / 2, llvm_runs = bench.options.runs })
   end)
 end
+
+local RAW <const> = { "--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0" }
+
+local function generate(bench, input, binary, options, output)
+  return { PREINLINE, "generate", input, "-b", binary, options or {}, "-o", bench:scratch(output or "ours") }
+end
+
+for _, name in ipairs({ "js", "docs", "docs-lines" }) do
+  for _, form in ipairs({ { "data", "`perf.data`", 30, 100 }, { "script", "text", 20, 50 } }) do
+    local kind, words, floor, goal = table.unpack(form)
+    case(("generate-%s-%s"):format(kind, name), function(bench)
+      local binary, script = bench:input(name), bench:input(name .. ".script")
+      local input = kind == "data" and samples.as_perf_data(script) or script
+      local title = ("Generate `%s` from %s"):format(name, words)
+      local plain = bench:measure({ "wc", "-l", input })
+      local alone = bench:measure(generate(bench, input, binary, { "--threads", 1 }, "alone"))
+      local ours = bench:measure(generate(bench, input, binary))
+      assert(process.succeeds({ "cmp", bench:scratch("ours"), bench:scratch("alone") }), "threads change the output")
+      bench:add("samples", {
+        title,
+        ours.stdout:match("([%d,]+) read"),
+        tables.bytes(process.file_size(input)),
+        tables.seconds(plain.seconds),
+        tables.seconds(alone.seconds),
+        tables.seconds(ours.seconds),
+      })
+      local flag = kind == "data" and "--perfdata" or "--perfscript"
+      local command = { "llvm-profgen-22", flag, input, "--binary", binary, RAW }
+      add_peer(bench, title, ours, command, { speed = floor, goal = goal, memory = 1 / 3 })
+    end)
+  end
+end
+
+case("generate-pipe", function(bench)
+  local script, ten = bench:input("docs.script"), {}
+  for i = 1, 10 do
+    ten[i] = script
+  end
+  add_growth(
+    bench,
+    "Generate `docs` through a pipe, from its samples once, then ten times",
+    { script },
+    ten,
+    function(_, inputs)
+      local line = process.line({ "cat", inputs }) .. " | " .. process.line(generate(bench, "-", bench:input("docs")))
+      return bench:measure({ "sh", "-c", line })
+    end
+  )
+end)
+
+case("generate-dwarf", function(bench)
+  local binary = bench:input("libjvm.so")
+  local plain, compressed = binary:gsub("so$", "debug"), binary:gsub("so$", "zlib.debug")
+  local script = support.write(bench:scratch("script"), samples.made_up(binary, plain, 30))
+  for _, debug_file in ipairs({ plain, compressed }) do
+    local title = ("Generate from 30 functions of `libjvm.so`, %s DWARF"):format(
+      debug_file == plain and "plain" or "compressed"
+    )
+    local ours = bench:measure(generate(bench, script, binary, { "--debug-file", debug_file }))
+    local command = { "llvm-profgen-22", "--perfscript", script, "--binary", binary, "--debug-binary", debug_file }
+    add_peer(bench, title, ours, command, { speed = 10 })
+  end
+end)
 
 local function add_profdata(bench, title, inputs, format, target)
   local ours = merge(bench, inputs, format)

@@ -18,8 +18,14 @@ local function flow_of(mnemonic)
   return (mnemonic:find("^j") or mnemonic:find("^b%.") or mnemonic:find("^[ct]bn?z")) and "conditional" or nil
 end
 
-local function disassemble(program)
-  local listing = support.must({ "llvm-objdump-22", "-d", "--no-show-raw-insn", program.path })
+-- Returns the functions by name, and the instructions by address. `part` may give a start and a size.
+function walk.disassemble(path, part)
+  local program = { path = path, functions = {}, at = {} }
+  local words = { "llvm-objdump-22", "-d", "--no-show-raw-insn", path }
+  if part then
+    words[5], words[6] = "--start-address=" .. part.start, "--stop-address=" .. part.start + part.size
+  end
+  local listing = support.must(words)
   local previous
   for line in listing:gmatch("[^\n]+") do
     local start, label = line:match("^(%x+) <(.*)>:$")
@@ -36,20 +42,26 @@ local function disassemble(program)
       program.at[instruction.address], previous = instruction, instruction
     end
   end
+  return program
 end
 
--- Builds fixtures/samples/walked.c. Its `mapping` puts the code where it was linked.
+-- The mapping that puts a binary's code where it was linked.
+function walk.mapping_of(path)
+  local offset, start, size = support.must({ "readelf", "-lW", path }):match("LOAD +(%w+) (%w+) %w+ %w+ (%w+) R E")
+  local pages = (tonumber(size) + 0xfff) & ~0xfff
+  return { start = tonumber(start), size = pages, offset = tonumber(offset), path = "/bin/" .. path:match("[^/]*$") }
+end
+
+-- Builds fixtures/samples/walked.c.
 function walk.build(scratch, name, flags)
-  local program = { path = scratch:path(name), functions = {}, at = {} }
+  local path = scratch:path(name)
   local compiler = "clang-22 -O2 -g -fno-omit-frame-pointer -nostdlib -fuse-ld=lld"
     .. " -Wl,-e,top,-z,separate-code,--build-id"
   local source = support.quote(support.fixture("samples/walked.c"))
-  support.must(("%s %s %s -o %s"):format(compiler, flags, source, support.quote(program.path)))
-  disassemble(program)
-  local headers = support.must({ "llvm-readelf-22", "-lnW", program.path })
-  local offset, start = headers:match("LOAD +(%w+) (%w+) %w+ %w+ %w+ R E")
-  program.mapping = { start = tonumber(start), size = 0x1000, offset = tonumber(offset), path = "/bin/" .. name }
-  program.build_id = headers:match("Build ID: (%x+)"):gsub("..", function(digits)
+  support.must(("%s %s %s -o %s"):format(compiler, flags, source, support.quote(path)))
+  local program = walk.disassemble(path)
+  program.mapping = walk.mapping_of(path)
+  program.build_id = support.must({ "readelf", "-n", path }):match("Build ID: (%x+)"):gsub("..", function(digits)
     return string.char(tonumber(digits, 16))
   end)
   return program
