@@ -18,6 +18,7 @@ typedef struct {
   uint64_t *counts;       // Of each spot, under the key in hand.
   VEC(SpotId) counted;    // The spots that take part under it.
   VEC(Offer) offers;
+  Offer offer; // The latest, not yet among them.
   NodeId *nodes; // Without contexts: of each scope, once it has one.
   Callers callers;
   NodeIds trail;
@@ -110,6 +111,12 @@ static bool count_spots(Maker *m, CounterGroup group) {
   return true;
 }
 
+static bool replace_offer(Maker *m, Offer next) {
+  bool ok = !m->offer.node || vec_push(&m->offers, m->offer);
+  m->offer = next;
+  return ok;
+}
+
 static bool offer_spot(Maker *m, Key key, SpotId id) {
   bool *saturated = &m->builder.profile->work.saturated;
   Spot spot = m->spots->list.items[id];
@@ -122,12 +129,12 @@ static bool offer_spot(Maker *m, Key key, SpotId id) {
   if (!offer.node)
     return true;
   builder_add_record(&m->builder, offer.node, count_multiply(count, has_contexts(m) ? 1 : spot.bytes, saturated), 0);
-  Offer *last = m->offers.count ? &vec_last(&m->offers) : NULL;
-  if (!last || last->node != offer.node || last->site != offer.site)
-    m->offers.items[m->offers.count++] = offer;
-  else
-    last->count = count_max(last->count, offer.count);
-  return true;
+  // Neighbours mostly share a line, which leaves few to sort.
+  if (m->offer.node == offer.node && m->offer.site == offer.site) {
+    m->offer.count = count_max(m->offer.count, offer.count);
+    return true;
+  }
+  return replace_offer(m, offer);
 }
 
 static int compare_offers(const void *left, const void *right) {
@@ -148,9 +155,10 @@ static bool add_target(Maker *m, NodeId id, Site site, NameId callee, uint64_t c
 // A line holds the largest count among its instructions.
 static bool add_lines(Maker *m, Key key) {
   m->offers.count = 0;
-  bool ok = vec_reserve(&m->offers, m->counted.count + 1);
+  bool ok = true;
   for (size_t i = 0; ok && i < m->counted.count; i++)
     ok = offer_spot(m, key, m->counted.items[i]);
+  ok = ok && replace_offer(m, (Offer){0});
   m->counted.count = 0;
   vec_sort(&m->offers, compare_offers);
   for (size_t i = 0; ok && i < m->offers.count; i++) {
