@@ -75,6 +75,7 @@ describe("generate, beside llvm-profgen 22", function()
       { "ThinLTO with probes and folding", PROBES .. " -flto=thin -Wl,--icf=all", has = "%.llvm%." },
       { "ThinLTO with lines", LINES .. " -flto=thin", has = "%.llvm%." },
       { "flow-sensitive discriminators", LINES .. " -mllvm -enable-fs-discriminator", has = "fs_discriminator" },
+      { "line tables alone, where some inlinees have no name", "-gline-tables-only" },
       { "probes and no DWARF", PROBES .. " -g0" },
       { "GCC", "", compiler = "g++" },
     }
@@ -170,6 +171,20 @@ describe("generate, beside llvm-profgen 22", function()
       end
       return samples
     end
+
+    it("agrees on split DWARF, or names the form that it cannot read", function()
+      local flags = "--target=x86_64-linux-gnu -static -gsplit-dwarf -fsplit-dwarf-inlining " .. walk.FLAGS.lines
+      local program = walk.build(scratch, "split", flags)
+      local script = write_script(program, walk.samples(program, 500))
+      compare(script, program.path, CONTEXTS)
+      walk.build(scratch, "split", flags .. " -gdwarf-4")
+      assert.matches(
+        "build with -gdwarf-5",
+        select(2, preinline.generate(script, { binaries = { program.path } })),
+        1,
+        true
+      )
+    end)
 
     for _, target in ipairs({ "x86_64", "aarch64" }) do
       for _, kind in ipairs({ "probes", "lines" }) do

@@ -234,6 +234,59 @@ describe("generate", function()
       )
     end)
 
+    it("takes data.1 beside an ordinary data as a recording of its own", function()
+      local folder = bench.scratch:path("numbered")
+      support.must(("mkdir %s && cd %s && cp %s data && cp data data.1"):format(folder, folder, input))
+      assert.equal(6000, support.json("generate", folder, "-b", app).samples_read)
+    end)
+
+    it("gives each binary its own debug file, though none has a build id", function()
+      local scratch <close> = support.scratch()
+      local flags = "--target=x86_64-linux-gnu -static -Wl,--build-id=none "
+      local function split(name, level)
+        local program = walk.build(scratch, name, flags .. level)
+        local line = "cd %s && llvm-objcopy-22 --only-keep-debug %s %s.debug && llvm-strip-22 %s -o %s.bare"
+        support.must(line:format(scratch.folder, name, name, name, name))
+        return program
+      end
+      local one, two = split("one", "-O2"), split("two", "-O1")
+      one.mapping.path = "/bin/one.bare"
+      local script =
+        scratch:write("script", perf_script.mmap(one.mapping) .. perf_script.samples(walk.samples(one, 200)))
+      local function made(...)
+        return output_of("generate", script, "-o", "-", "-b", one.path .. ".bare", ...)
+      end
+      local expected = made("--debug-file", one.path .. ".debug")
+      assert(expected == made("-b", two.path, "--debug-file", one.path .. ".debug"))
+      assert(
+        expected
+          == made("-b", two.path .. ".bare", "--debug-file", two.path .. ".debug", "--debug-file", one.path .. ".debug")
+      )
+    end)
+
+    it("warns once of a probe with no descriptor, and cuts the contexts there", function()
+      local scratch <close> = support.scratch()
+      local section, copy = scratch:path("section"), scratch:path("app")
+      support.must({ "llvm-objcopy-22", "--dump-section", ".pseudo_probe_desc=" .. section, app, copy })
+      local bytes = support.read(section)
+      local name = bytes:find("\6either", 1, true)
+      support.write(section, bytes:sub(1, name - 17) .. "stranger" .. bytes:sub(name - 8))
+      support.must({ "llvm-objcopy-22", "--update-section", ".pseudo_probe_desc=" .. section, copy })
+      local made, _, notes = bench:make(bench:script(), { binaries = { copy } })
+      assert.matches("have no descriptor", notes)
+      assert.matches("%[first_hop:2 @ last_hop%]", made)
+      assert.not_matches("@ either", made)
+      assert.equal(1, select(2, support.preinline("llvm", input, "-b", copy).stderr:gsub("no descriptor", "")))
+    end)
+
+    it("takes a binary that is named twice once, and never writes over an input", function()
+      assert.equal(1, #support.json("generate", input, "-b", app, "-b", app).binaries)
+      for _, output in ipairs({ input, app }) do
+        assert.equal(2, support.preinline("generate", input, "-b", app, "-o", output).status)
+        assert.equal(2, support.preinline("llvm", input, "-b", app, "-o", output).status)
+      end
+    end)
+
     it("warns of a recording or a binary that gave nothing, if others did", function()
       local empty = bench.scratch:write("empty", perf_data.file({}))
       local idle = walk.build(bench.scratch, "idle", "--target=x86_64-linux-gnu -static -O1 " .. walk.FLAGS.probes)

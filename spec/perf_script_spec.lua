@@ -32,6 +32,9 @@ describe("the text of perf script", function()
     ["the comments of --header"] = { "^", "# ========\n# cmdline : perf record -b ./app\n#\n" },
     ["symbols after the frames"] = { "(\t *%x+)\n", "%1 f<a/b>::g(int)+0x1c (/bin/app)\n" },
     ["a heading above each stack"] = { "\n\n\t", "\n\napp  7 [001] 12.5: 1000 cycles:u:\n\t" },
+    ["a short pid above each stack"] = { "\t.-\n\n", "   71 \n%0" },
+    ["a long pid above each stack"] = { "\t.-\n\n", "234567 \n%0" },
+    ["a period above each stack"] = { "\t.-\n\n", "      1000 \n%0" },
     ["text before the mapping"] = { "^", "app 7 12.5: " },
     ["the branch types of perf 6.1"] = { "/P/%-/%-/0 ", "/P/-/-/0/ " },
     ["the branch fields of later versions"] = { "/P/%-/%-/0 ", "/MN/-/-/12/COND/SPEC_CORRECT_PATH " },
@@ -77,6 +80,28 @@ describe("the text of perf script", function()
     local made, figures = bench:make(text, { pid = 2 })
     assert.equal(once, made)
     assert.equal(#samples, figures.left_out.other_process)
+  end)
+
+  it("warns if another process has code at the same addresses", function()
+    local other = perf_script.mmap((bench:place(bench.mapping.start, { pid = 2, path = "/bin/other" })))
+    for _, text in ipairs({ other .. clean, clean .. other }) do
+      assert.matches("process 2 has code at the binary's addresses.*give perf.data", select(3, bench:make(text)))
+    end
+    assert.matches("process 2 has", select(3, bench:make(clean .. other:gsub("other", "app"), { pid = 1 })))
+    assert.not_matches("warning", select(3, bench:make(clean .. other:gsub("other", "app"))))
+  end)
+
+  it("finds a sample's mapping among those of many processes, up to a limit", function()
+    local function crowd(count)
+      local lines = {}
+      for i = 1, count do
+        lines[i] =
+          perf_script.mmap({ pid = i, start = 0x7f0000000000 + (i << 16), size = 4096, offset = 0, path = "/app" })
+      end
+      return table.concat(lines)
+    end
+    assert.equal(once, (bench:make(crowd(1000) .. clean)))
+    assert.matches("up to 50000 places; give perf.data", bench:refusal(crowd(50010) .. clean))
   end)
 
   it("takes a binary with no mapping to lie where it was linked, with a warning", function()

@@ -28,7 +28,23 @@ static bool format_build_id(const ElfFile *file, char text[2 * MAX_BUILD_ID_BYTE
   return true;
 }
 
-// True unless a build id or the link's checksum shows otherwise.
+static GElf_Shdr text_header(const ElfFile *file) {
+  size_t names;
+  GElf_Shdr header;
+  for (Elf_Scn *section = NULL; !elf_getshdrstrndx(file->elf, &names) && (section = elf_nextscn(file->elf, section));) {
+    const char *name = gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+    if (name && strcmp(name, ".text") == 0)
+      return header;
+  }
+  return (GElf_Shdr){0};
+}
+
+static bool has_same_text(const ElfFile *debug, const ElfFile *program) {
+  GElf_Shdr a = text_header(debug), b = text_header(program);
+  return !a.sh_size || !b.sh_size || (a.sh_addr == b.sh_addr && a.sh_size == b.sh_size);
+}
+
+// True unless a build id, the link's checksum or the place of the code shows otherwise.
 static bool belongs_to(const ElfFile *debug, const ElfFile *program) {
   char debug_id[2 * MAX_BUILD_ID_BYTES + 1];
   char program_id[sizeof debug_id];
@@ -36,7 +52,7 @@ static bool belongs_to(const ElfFile *debug, const ElfFile *program) {
     return strcmp(debug_id, program_id) == 0;
   GElf_Word checksum;
   if (!dwelf_elf_gnu_debuglink(program->elf, &checksum))
-    return true;
+    return has_same_text(debug, program);
   size_t size;
   const char *bytes = elf_rawfile(debug->elf, &size);
   return bytes && crc32_z(0, (const Bytef *)bytes, size) == checksum;

@@ -42,11 +42,14 @@ static bool find_units(DebugInfo *info, Notes *notes, Error *error) {
   Dwarf_Die split;
   Dwarf_Die first_missing;
   size_t missing = 0;
+  bool has_misread_skeletons = false;
   uint8_t type;
   int status;
   while ((status = dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &top, &split)) == 0) {
     if (type == DW_UT_skeleton && !split.addr) {
       first_missing = missing++ ? first_missing : top;
+    } else if (type == DW_UT_split_compile) {
+      has_misread_skeletons = true; // libdw takes a skeleton of DWARF 4 for a split unit if it has children.
     } else if (type == DW_UT_skeleton || type == DW_UT_compile || type == DW_UT_partial) {
       bytes += type == DW_UT_skeleton ? size_of_split_file(&split) : 0;
       if (!add_unit(info, (Unit){.top = type == DW_UT_skeleton ? split : top, .skeleton = top}))
@@ -57,6 +60,11 @@ static bool find_units(DebugInfo *info, Notes *notes, Error *error) {
     return fail(error, "%s: cannot read the DWARF: %s", info->file->path, dwarf_errmsg(-1));
   ranges_sort(&info->unit_ranges);
   info->is_small = bytes <= SMALL_DWARF_BYTES;
+  if (has_misread_skeletons && !notes_add(notes,
+                                          "warning: %s: libdw cannot follow split DWARF 4 that was built with "
+                                          "-fsplit-dwarf-inlining; build with -gdwarf-5, or without that flag",
+                                          info->file->path))
+    return fail_memory(error);
   return !missing || note_missing_units(info, &first_missing, missing, notes) || fail_memory(error);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
   uint64_t *counts;       // Of each spot, under the key in hand.
   VEC(SpotId) counted;    // The spots that take part under it.
   VEC(Offer) offers;
-  Offer offer; // The latest, not yet among them.
+  Offer offer;   // The latest, not yet among them.
   NodeId *nodes; // Without contexts: of each scope, once it has one.
   Callers callers;
   NodeIds trail;

@@ -11,6 +11,12 @@ typedef struct {
   size_t count;
 } Run;
 
+typedef struct {
+  Site site; // If it is hidden.
+  ScopeId scope;
+  bool is_hidden;
+} FramePlace;
+
 bool spots_open(Spots *spots, Binary *binary, Profile *profile) {
   *spots = (Spots){.binary = binary, .profile = profile};
   spots->first_spots = new_array(SpotId, binary->code.stretches.count);
@@ -37,16 +43,18 @@ static ScopeId intern_scope(Spots *spots, Scope scope) {
   return scope.name && vec_push(&spots->scopes, scope) && index_add(&spots->by_place, hash, id) ? id : 0;
 }
 
-// A frame with no name has no scope, and those inside it start anew.
-static bool intern_scopes(Spots *spots, const InlineTree *tree, ScopeId *scopes) {
+// As in LLVM, a frame with no name and all inside it count as the line that calls it.
+static bool place_frames(Spots *spots, const InlineTree *tree, FramePlace *places) {
   for (size_t i = 0; i < tree->frames.count; i++) {
     const InlineFrame *frame = &tree->frames.items[i];
-    if (!frame->origin->name)
+    FramePlace outer = i ? places[frame->parent] : (FramePlace){0};
+    Site site = site_make(frame->line, frame->discriminator);
+    if (outer.is_hidden || !frame->origin->name) {
+      places[i] = outer.is_hidden ? outer : (FramePlace){site, outer.scope, true};
       continue;
-    Scope scope = {.parent = i ? scopes[frame->parent] : 0};
-    scope.site = scope.parent ? site_make(frame->line, frame->discriminator) : 0;
-    scope.name = function_name_intern(spots->profile, function_name_in_profiles(span_of(frame->origin->name)));
-    if (!(scopes[i] = intern_scope(spots, scope)))
+    }
+    NameId name = function_name_intern(spots->profile, function_name_in_profiles(span_of(frame->origin->name)));
+    if (!(places[i].scope = intern_scope(spots, (Scope){site, outer.scope, name})))
       return false;
   }
   return true;
@@ -68,18 +76,19 @@ static bool describe_run(Spots *spots, Run run, Spot *out, Error *error) {
   const LineTable *lines = tree ? debug_info_lines(info, run.unit, error) : NULL;
   if (!lines)
     return false;
-  ScopeId *scopes = new_array(ScopeId, tree->frames.count);
+  FramePlace *places = new_array(FramePlace, tree->frames.count);
   uint32_t *frames = new_array(uint32_t, run.count);
-  bool ok = scopes && frames && intern_scopes(spots, tree, scopes);
+  bool ok = places && frames && place_frames(spots, tree, places);
   if (ok)
     find_frames(tree, run, frames);
   for (size_t i = 0; ok && i < run.count; i++) {
     LineRow row = line_table_find(lines, run.first[i].address);
     uint32_t line = (row.line - tree->frames.items[frames[i]].origin->first_line) & LINE_OFFSET_MASK;
-    out[i].site = site_make(line, row.discriminator);
-    out[i].scope = scopes[frames[i]];
+    FramePlace place = places[frames[i]];
+    out[i].site = place.is_hidden ? place.site : site_make(line, row.discriminator);
+    out[i].scope = place.scope;
   }
-  free(scopes);
+  free(places);
   free(frames);
   return ok || fail_memory(error);
 }

@@ -176,8 +176,7 @@ static SampleFate fail_for_memory(Error *error) {
 
 SampleFate unwinder_take(Unwinder *u, const PerfSample *sample, Error *error) {
   const Settings *settings = u->tallies.ledger->settings;
-  const Mapping *mapping = window_open(&u->window, sample->space, u->file);
-  if (!mapping)
+  if (!window_open(&u->window, sample->space, u->file))
     return SAMPLE_OUTSIDE;
   if (!vec_reserve(&u->history, sample->branch_count) || !vec_reserve(&u->trail, sample->depth))
     return fail_for_memory(error);
@@ -194,7 +193,7 @@ SampleFate unwinder_take(Unwinder *u, const PerfSample *sample, Error *error) {
     return SAMPLE_OUTSIDE;
   if (settings->with_contexts && !sample->depth)
     return SAMPLE_HAS_NO_STACK;
-  if (mapping->kind == MAPPING_ASSUMED)
+  if (u->window.is_assumed)
     u->figures.assumed = count_sum(u->figures.assumed, sample->count);
   return unwind(u, sample, leaf, count) ? SAMPLE_USED : fail_for_memory(error);
 }

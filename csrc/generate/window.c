@@ -2,25 +2,32 @@
 
 #include "base/number.h"
 
+// Text puts the mappings of every process in one space, where searching beats scanning.
+enum { MOST_SCANNED = 256 };
+
 static bool is_of(const Mapping *mapping, uint32_t file) {
   return mapping->file == file && (mapping->kind == MAPPING_WANTED || mapping->kind == MAPPING_ASSUMED);
 }
 
 static Window window_on(const Mapping *mapping, const AddressSpace *others) {
   uint64_t size = count_min(mapping->end - mapping->start, count_subtract(NO_CALL, mapping->offset));
-  return (Window){mapping->start, size, (Offset)mapping->offset, mapping->file, others};
+  return (Window){mapping->start, size,   (Offset)mapping->offset,
+                  mapping->file,  others, mapping->kind == MAPPING_ASSUMED};
 }
 
-const Mapping *window_open(Window *window, const AddressSpace *space, uint32_t file) {
+bool window_open(Window *window, const AddressSpace *space, uint32_t file) {
+  *window = (Window){.file = file, .others = space};
+  if (space->count > MOST_SCANNED)
+    return true;
   const Mapping *first = NULL;
-  bool has_others = false;
-  for (size_t i = 0; i < space->count && !has_others; i++)
-    if (is_of(&space->items[i], file)) {
-      has_others = first;
-      first = first ? first : &space->items[i];
-    }
-  if (first)
-    *window = window_on(first, has_others ? space : NULL);
+  for (size_t i = 0; i < space->count; i++) {
+    if (!is_of(&space->items[i], file))
+      continue;
+    *window = window_on(&space->items[i], first ? space : NULL);
+    if (first)
+      break;
+    first = &space->items[i];
+  }
   return first;
 }
 

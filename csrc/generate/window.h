@@ -10,10 +10,11 @@ typedef struct {
   Offset offset;
   uint32_t file;
   const AddressSpace *others; // NULL if the binary has no other mapping.
+  bool is_assumed;
 } Window;
 
-// Returns the first mapping of the file, or NULL if the process has none.
-const Mapping *window_open(Window *window, const AddressSpace *space, uint32_t file);
+// Returns false if the process has surely not mapped the file.
+bool window_open(Window *window, const AddressSpace *space, uint32_t file);
 void window_move(Window *window, uint64_t address);
 
 static inline Offset window_translate(Window *window, uint64_t address) {

@@ -34,7 +34,7 @@ Binaries check_binaries(lua_State *L, int index) {
       lua_rawgeti(L, index, (lua_Integer)i + 1);
     else
       lua_pushvalue(L, index);
-    luaL_argexpected(L, luaL_testudata(L, -1, BINARY_TYPE), index, BINARY_TYPE);
+    luaL_argcheck(L, luaL_testudata(L, -1, BINARY_TYPE), index, "a binary must come from preinline.binary");
     items[i] = check_binary(L, -1);
     lua_pop(L, 1);
   }
@@ -80,6 +80,16 @@ static int l_info(lua_State *L) {
   set_flag(L, "probes", check_binary(L, 1)->has_probes);
   lua_pushstring(L, check_binary(L, 1)->debug.path);
   lua_setfield(L, -2, "debug_file");
+  return 1;
+}
+
+// binary:notes() -> the warnings about its files
+static int l_notes(lua_State *L) {
+  lua_newtable(L);
+  for (size_t i = 0; i < check_binary(L, 1)->notes.count; i++) {
+    lua_pushstring(L, check_binary(L, 1)->notes.items[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
   return 1;
 }
 
@@ -183,10 +193,15 @@ static int l_facts(lua_State *L) {
 
 void bind_binary(lua_State *L) {
   static const luaL_Reg BINARY_METHODS[] = {
-      {"path", l_path},          {"info", l_info},
-      {"sizes", l_sizes},        {"name_profile", l_name_profile},
-      {"close", l_binary_close}, {"__close", l_binary_close},
-      {"__gc", l_binary_close},  {NULL, NULL},
+      {"notes", l_notes},
+      {"path", l_path},
+      {"info", l_info},
+      {"sizes", l_sizes},
+      {"name_profile", l_name_profile},
+      {"close", l_binary_close},
+      {"__close", l_binary_close},
+      {"__gc", l_binary_close},
+      {NULL, NULL},
   };
   static const luaL_Reg SIZES_METHODS[] = {
       {"of", l_of}, {"facts", l_facts}, {"close", l_sizes_close}, {"__close", l_sizes_close}, {"__gc", l_sizes_close},

@@ -1,7 +1,8 @@
-// Listing a folder, which Lua cannot do.
+// Listing a folder and comparing files, which Lua cannot do.
 #include "lua/binding.h"
 
 #include <fts.h>
+#include <sys/stat.h>
 
 static int compare_entries(const FTSENT **a, const FTSENT **b) { return strcmp((*a)->fts_name, (*b)->fts_name); }
 
@@ -32,6 +33,14 @@ static int l_files_below(lua_State *L) {
   return results;
 }
 
+// core.same_file(a, b) -> whether both name one regular file
+static int l_same_file(lua_State *L) {
+  struct stat a, b;
+  lua_pushboolean(L, !stat(luaL_checkstring(L, 1), &a) && !stat(luaL_checkstring(L, 2), &b) && S_ISREG(a.st_mode) &&
+                         a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+  return 1;
+}
+
 void bind_folder(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"files_below", l_files_below}, {NULL, NULL}}, 0);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"files_below", l_files_below}, {"same_file", l_same_file}, {NULL, NULL}}, 0);
 }

@@ -20,7 +20,7 @@ Input take_input(lua_State *L, int index) {
   return box->input;
 }
 
-// core.open_input(path) -> input, holds_samples | nil, message
+// core.open_input(path) -> input, holds_samples, has_parts | nil, message
 static int l_open_input(lua_State *L) {
   const char *path = check_text(L, 1);
   InputBox *box = lua_newuserdatauv(L, sizeof *box, 1);
@@ -35,7 +35,8 @@ static int l_open_input(lua_State *L) {
   if (!box->is_open || !recording_detect(&box->input, &holds_samples, &error))
     return push_failure(L, &error);
   lua_pushboolean(L, holds_samples);
-  return 2;
+  lua_pushboolean(L, recording_has_parts(&box->input));
+  return 3;
 }
 
 static int l_close(lua_State *L) {

@@ -8,6 +8,7 @@
 enum {
   PIPE_HEADER_BYTES = 16,
   FILE_HEADER_BYTES = 104,
+  FEATURES_OFFSET = 72,
   SECTION_BYTES = 16,
   FEATURE_BUILD_IDS = 1 << 2,
   FEATURE_FOLDER = 1 << 24,
@@ -25,6 +26,12 @@ bool data_header_detect(const Input *input) {
   size_t size = count_min(input->size, PIPE_HEADER_BYTES);
   return size >= strlen(MAGIC) && (!memcmp(input->bytes, MAGIC, 8) || !memcmp(input->bytes, SWAPPED_MAGIC, 8)) &&
          (size < PIPE_HEADER_BYTES || memchr(input->bytes, '\0', size));
+}
+
+bool recording_has_parts(const Input *input) {
+  return data_header_detect(input) && input->size >= FILE_HEADER_BYTES &&
+         word_get(input->bytes + strlen(MAGIC)) >= FILE_HEADER_BYTES &&
+         word_get(input->bytes + FEATURES_OFFSET) & FEATURE_FOLDER;
 }
 
 static Section take_section(Fields *fields) {
@@ -147,7 +154,7 @@ bool data_header_read(DataHeader *header, Events *events, Reading *reading) {
   if (size < FILE_HEADER_BYTES || records.offset < FILE_HEADER_BYTES)
     return fail(reading->error, "%s: byte 8: the header is damaged", input->name);
 
-  header->has_parts = features & FEATURE_FOLDER;
+  header->has_parts = recording_has_parts(input);
   header->was_killed = !records.size;
   if (records.size) {
     // An entry follows the records for each feature.

@@ -29,10 +29,9 @@ static IdText id_text(BuildId id) {
 }
 
 static MappedFile *intern(MappedFiles *files, Span path) {
-  size_t length = span_length(path), mark = strlen(DELETED_MARK);
-  if (length > mark && memcmp(path.end - mark, DELETED_MARK, mark) == 0)
+  size_t length = strnlen(path.at, span_length(path)), mark = strlen(DELETED_MARK);
+  if (length > mark && memcmp(path.at + length - mark, DELETED_MARK, mark) == 0)
     length -= mark;
-  length = strnlen(path.at, length);
   uint64_t hash = hash_bytes(path.at, length);
   for (IndexProbe probe = index_probe(&files->by_path, hash); index_next(&probe);) {
     MappedFile *file = &files->list.items[probe.id - 1];

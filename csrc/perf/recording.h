@@ -64,6 +64,8 @@ typedef struct {
 
 // Says whether the input holds samples, and uses none of it up.
 bool recording_detect(Input *input, bool *found, Error *error);
+// After that: whether `perf record --threads` put its records beside it, in NAME.0, NAME.1 and so on.
+bool recording_has_parts(const Input *input);
 bool recording_read(Input *input, const RecordingOptions *options, RecordingFacts *facts, Error *error);
 void recording_facts_free(RecordingFacts *facts);
 

@@ -18,8 +18,16 @@ typedef struct {
   size_t address_votes, offset_votes;
 } Survey;
 
+// A mapping of any file.
+typedef struct {
+  uint64_t start, end;
+  uint32_t pid;
+  bool is_wanted;
+} Claim;
+
 typedef struct {
   Reading *reading;
+  VEC(Claim) claims;
   Bytes unfinished; // The start of a sample.
   PlacedMappings mappings;
   Survey survey;
@@ -78,6 +86,7 @@ static void close_source(void *opaque) {
   ScriptSource *source = opaque;
   if (source->surveyor.batch)
     free_batch(source->surveyor.batch);
+  vec_free(&source->claims);
   vec_free(&source->unfinished);
   vec_free(&source->mappings);
   free(source);
@@ -125,6 +134,7 @@ static bool read_text(ScriptSource *source, ScriptBatch *batch) {
   Input *input = source->reading->input;
   Error *error = source->reading->error;
   Bytes *text = &batch->text, *unfinished = &source->unfinished;
+  batch->name = input->name;
   batch->offset = input->offset - unfinished->count;
   text->count = 0;
   if (!vec_reserve(text, 2 * BATCH_BYTES) || !vec_append(text, unfinished->items, unfinished->count))
@@ -156,11 +166,34 @@ static bool follow_record(ScriptSource *source, Span record, uint64_t offset) {
     return true;
   if (!mapped_files_identify(&reading->files, line.path, line.id, &line.mapping))
     return false;
-  if (line.mapping.kind == MAPPING_UNRELATED)
-    return true;
-  if (reading->options->pid && line.pid != reading->options->pid)
-    line.mapping.kind = MAPPING_OTHER_PROCESS;
-  return vec_push(&source->mappings, (PlacedMapping){offset, line.mapping});
+  Mapping mapping = line.mapping;
+  if (mapping.kind != MAPPING_UNRELATED && reading->options->pid && line.pid != reading->options->pid)
+    mapping.kind = MAPPING_OTHER_PROCESS;
+  return vec_push(&source->claims, (Claim){mapping.start, mapping.end, line.pid, mapping.kind == MAPPING_WANTED}) &&
+         (mapping.kind == MAPPING_UNRELATED || vec_push(&source->mappings, (PlacedMapping){offset, mapping}));
+}
+
+static int compare_claims(const void *left, const void *right) {
+  const Claim *a = left, *b = right;
+  return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->pid, b->pid);
+}
+
+// Any two programs that are not position-independent lie at the same addresses.
+static bool warn_of_shared_addresses(ScriptSource *source) {
+  vec_sort(&source->claims, compare_claims);
+  Claim furthest[2] = {0}; // Of the others, and of the wanted.
+  for (size_t i = 0; i < source->claims.count; i++) {
+    Claim claim = source->claims.items[i], rival = furthest[!claim.is_wanted];
+    if (rival.end > claim.start && rival.pid != claim.pid)
+      return reading_warn(source->reading,
+                          "process %" PRIu32
+                          " has code at the binary's addresses, and text does not say which process a "
+                          "sample is from, so its samples count too; give perf.data itself",
+                          claim.is_wanted ? rival.pid : claim.pid);
+    if (claim.end > furthest[claim.is_wanted].end)
+      furthest[claim.is_wanted] = claim;
+  }
+  return true;
 }
 
 // Bare samples hold no underscore, and no search is quicker than one for a single byte.
@@ -214,15 +247,15 @@ static bool survey_batch(ScriptSource *source, const ScriptBatch *batch) {
   Reading *reading = source->reading;
   const Survey *survey = &source->survey;
   ScriptBatch *copy = batch_of(&source->surveyor);
-  bool ok = copy && copy_new_mappings(source, copy);
-  if (ok) {
-    copy->text = batch->text;
-    copy->offset = batch->offset;
-    ok = script_batch_parse(copy, &source->surveyor, survey_sample);
-    copy->text = (Bytes){0};
-  }
-  if (!ok)
+  if (!copy || !copy_new_mappings(source, copy))
     return fail_memory(reading->error);
+  copy->name = batch->name;
+  copy->text = batch->text;
+  copy->offset = batch->offset;
+  bool ok = script_batch_parse(copy, &source->surveyor, survey_sample);
+  copy->text = (Bytes){0};
+  if (!ok)
+    return fail(reading->error, "%s", source->surveyor.error.message);
   source->is_surveyed = survey->has_branches && (!survey->has_stacks || survey->address_votes || survey->offset_votes);
   return (!survey->has_branches || reading_begin(reading, survey->has_stacks)) &&
          (survey->offset_votes <= survey->address_votes ||
@@ -239,6 +272,8 @@ static bool take_batch(void *opaque, Hand *hand, bool *ended) {
       (!source->is_surveyed && !survey_batch(source, batch)))
     return false;
   *ended = !batch->text.count;
+  if (*ended)
+    return warn_of_shared_addresses(source);
   batch->stack_has_offsets = source->survey.offset_votes > source->survey.address_votes;
   return copy_new_mappings(source, batch) || fail_memory(source->reading->error);
 }

@@ -7,6 +7,9 @@
 // Processors record at least this many branches, and fill all the places.
 enum { FEWEST_HARDWARE_BRANCHES = 16 };
 
+// One space holds those of every process, and each new one moves half of it.
+enum { MAX_MAPPINGS = 50000 };
+
 typedef struct {
   ScriptBatch *batch;
   Hand *hand;
@@ -20,28 +23,36 @@ static uint64_t line_offset(const Parser *parser) {
   return parser->batch->offset + (uint64_t)(parser->line - (const char *)parser->batch->text.items);
 }
 
+// The assumed mappings come first in the list. Each is withdrawn when its file's first true one comes.
 static void forget_assumed(ScriptBatch *batch, uint32_t file) {
+  bool is_first = false;
+  for (size_t i = 0; i < batch->assumed_count; i++) {
+    Mapping *assumed = &batch->mappings.items[i].mapping;
+    is_first |= assumed->file == file && assumed->kind == MAPPING_ASSUMED;
+    assumed->kind = assumed->file == file ? MAPPING_UNRELATED : assumed->kind;
+  }
+  if (!is_first)
+    return;
   AddressSpace *space = &batch->space;
   size_t kept = 0;
-  batch->assumed_count = 0;
-  for (size_t i = 0; i < space->count; i++) {
-    bool is_assumed = space->items[i].kind == MAPPING_ASSUMED;
-    if (is_assumed && space->items[i].file == file)
-      continue;
-    batch->assumed_count += is_assumed;
-    space->items[kept++] = space->items[i];
-  }
+  for (size_t i = 0; i < space->count; i++)
+    if (space->items[i].kind != MAPPING_ASSUMED || space->items[i].file != file)
+      space->items[kept++] = space->items[i];
   space->count = kept;
 }
 
-static bool apply_mapping(ScriptBatch *batch, Mapping mapping) {
-  if (mapping.kind != MAPPING_ASSUMED && batch->assumed_count)
+static bool apply_mapping(ScriptBatch *batch, Mapping mapping, Error *error) {
+  if (mapping.kind == MAPPING_ASSUMED)
+    batch->assumed_count++;
+  else
     forget_assumed(batch, mapping.file);
   bool yields = mapping.kind == MAPPING_ASSUMED || mapping.kind == MAPPING_OTHER_PROCESS;
   if (yields && space_overlaps(&batch->space, &mapping))
     return true;
-  batch->assumed_count += mapping.kind == MAPPING_ASSUMED;
-  return space_cover(&batch->space, mapping);
+  if (batch->space.count > MAX_MAPPINGS)
+    return fail(error, "%s: text may map the binaries at up to %d places; give perf.data itself", batch->name,
+                MAX_MAPPINGS);
+  return space_cover(&batch->space, mapping) || fail_memory(error);
 }
 
 static void start_sample(Parser *parser) {
@@ -55,8 +66,8 @@ static bool finish_sample(Parser *parser) {
   PerfSample *sample = &parser->sample;
   for (; batch->applied < batch->mappings.count && batch->mappings.items[batch->applied].offset <= line_offset(parser);
        batch->applied++)
-    if (!apply_mapping(batch, batch->mappings.items[batch->applied].mapping))
-      return fail_memory(&hand->error);
+    if (!apply_mapping(batch, batch->mappings.items[batch->applied].mapping, &hand->error))
+      return false;
   bool ok = true;
   sample->address = sample->depth ? hand->stack[0] : 0;
   if (sample->depth > MAX_STACK_DEPTH) {

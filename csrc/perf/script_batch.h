@@ -14,13 +14,14 @@ typedef VEC(PlacedMapping) PlacedMappings;
 // Text does not say which process a sample is from, so one space holds the mappings of all. Each thread keeps its own,
 // and brings it up to each sample in turn.
 typedef struct {
-  Bytes text; // With SCRIPT_PADDING after it.
+  const char *name; // Of the input.
+  Bytes text;       // With SCRIPT_PADDING after it.
   uint64_t offset;
   bool stack_has_offsets;
   PlacedMappings mappings; // All up to the end of the text.
   size_t applied;
   AddressSpace space;
-  size_t assumed_count; // Of the mappings in the space.
+  size_t assumed_count; // Of the mappings in the list.
   Branch branches[MAX_BRANCHES];
 } ScriptBatch;
 

@@ -70,8 +70,24 @@ size_t script_take_branches(Span *text, Branch *out) {
   return count;
 }
 
+// A pid or a period alone above a stack: perf pads it to one of a few widths, and adds one space.
+static bool is_lone_field(Span line) {
+  enum { PID_WIDTH = 5, WIDE_PID_WIDTH = 7, PERIOD_WIDTH = 10 };
+  line.end -= line.end > line.at && line.end[-1] == '\r';
+  Span rest = line;
+  uint64_t number;
+  while (take_text(&rest, " "))
+    continue;
+  if (!take_number(&rest, &number) || !take_text(&rest, " ") || rest.at != rest.end)
+    return false;
+  size_t width = span_length(line) - 1;
+  return *line.at == ' ' ? width == PID_WIDTH || width == WIDE_PID_WIDTH || width == PERIOD_WIDTH : width >= PID_WIDTH;
+}
+
 Line script_classify(Span line, bool is_in_stack) {
   take_text(&line, BYTE_ORDER_MARK);
+  if (!is_in_stack && is_lone_field(line))
+    return (Line){.kind = LINE_OTHER};
   line = trim_line(line);
   Line found = {.kind = LINE_COUNT};
   Span rest = line;

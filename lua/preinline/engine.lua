@@ -44,7 +44,7 @@ local RAW_FLAGS <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csp
 ---@return string[]
 local function describe_input(steps)
   local nested, autofdo, preinlined = steps:input()
-  local advice = "; to keep every context, give samples that have stacks, or run llvm-profgen with " .. RAW_FLAGS
+  local advice = "; to keep every context, use samples with their stacks, or run llvm-profgen with " .. RAW_FLAGS
   if autofdo then
     return {
       "this AutoFDO or nested profile has no marks, so its inlinees are the candidates. The output is flagged as "

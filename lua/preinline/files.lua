@@ -24,6 +24,19 @@ function files.show_progress(verb, path)
   core.progress(path == "-" and verb or verb .. " " .. text.one_line(text.printable(files.name(path))))
 end
 
+---Whether one of `paths` names the same file.
+---@param path string
+---@param paths string[]
+---@return boolean
+function files.is_among(path, paths)
+  for _, other in ipairs(paths) do
+    if core.same_file(path, other) then
+      return true
+    end
+  end
+  return false
+end
+
 local function read_all(file, path)
   local bytes, problem = file:read("a")
   return bytes, problem and ("%s: %s"):format(files.label(path), problem)

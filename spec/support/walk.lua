@@ -61,7 +61,8 @@ function walk.build(scratch, name, flags)
   support.must(("%s %s %s -o %s"):format(compiler, flags, source, support.quote(path)))
   local program = walk.disassemble(path)
   program.mapping = walk.mapping_of(path)
-  program.build_id = support.must({ "readelf", "-n", path }):match("Build ID: (%x+)"):gsub("..", function(digits)
+  local id = support.must({ "readelf", "-n", path }):match("Build ID: (%x+)") or ""
+  program.build_id = id:gsub("..", function(digits)
     return string.char(tonumber(digits, 16))
   end)
   return program

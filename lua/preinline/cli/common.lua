@@ -6,6 +6,9 @@ local text = require("preinline.text")
 
 local common = {}
 
+---@type table<string, boolean?>
+local said = {}
+
 ---An error that is the user's to mend, as against a bug, which gets a traceback.
 ---@class preinline.cli.Failure
 ---@field status integer
@@ -37,8 +40,13 @@ end
 
 ---Prints to standard error. A message that is no warning or error is a note.
 ---@param message string
-function common.note(message)
+---@param is_final? boolean A later step that finds the same is not to repeat it.
+function common.note(message, is_final)
   core.progress()
+  if said[message] then
+    return
+  end
+  said[message] = is_final
   local kind = (message:find("^warning: ") or message:find("^error: ")) and "" or "note: "
   io.stderr:write("preinline: ", kind, text.printable(message), "\n")
 end
@@ -79,12 +87,14 @@ end
 ---@param profile preinline.Profile
 ---@param path string
 ---@param options table As for `profile:write`.
+---@return string[] notes
 function common.write_profile(profile, path, options)
   files.show_progress("writing", path)
   local written, message = profile:write(path, options)
   core.progress()
-  common.print_notes(profile)
+  local notes = common.print_notes(profile)
   common.check(written, message)
+  return notes
 end
 
 ---Adds `-b` and `--debug-file`, which `common.open_binaries` reads.
@@ -97,20 +107,25 @@ function common.add_binary_options(parser)
     :count("*")
 end
 
----Opens a binary with the first of the debug files that is its own, and takes that out of `unused`.
+---Opens a binary with the first of the debug files that can be its own. One of them must suit a lone binary.
 ---@param path string
----@param debug_files string[]
----@param unused table<string, string> Why each was last refused.
+---@param debug_files { path: string, is_taken: boolean?, is_used: boolean?, refusal: string? }[]
+---@param is_alone boolean
 ---@return preinline.Binary
-local function open_with_own_debug_file(path, debug_files, unused)
-  for _, debug_file in ipairs(debug_files) do
-    local binary, message = core.binary(path, { debug_file = debug_file })
-    unused[debug_file] = not binary and unused[debug_file] and message or nil
+local function open_with_own_debug_file(path, debug_files, is_alone)
+  local plain = not (is_alone and debug_files[1]) and common.check(core.binary(path))
+  for _, debug_file in ipairs(plain and plain:info().dwarf and not plain:info().debug_file and {} or debug_files) do
+    local binary
+    if not debug_file.is_taken then
+      binary, debug_file.refusal = core.binary(path, { debug_file = debug_file.path })
+    end
     if binary then
+      -- A folder can serve several.
+      debug_file.is_used, debug_file.is_taken = true, binary:info().debug_file == debug_file.path
       return binary
     end
   end
-  return common.check(core.binary(path))
+  return common.check(plain or nil, debug_files[1] and debug_files[1].refusal)
 end
 
 ---@param args { binary: string[], debug_file: string[] }
@@ -119,17 +134,20 @@ function common.open_binaries(args)
   if #args.debug_file > 0 and #args.binary == 0 then
     common.usage("--debug-file needs the binary too: give it with -b")
   end
-  local binaries, unused = {}, {}
-  for _, debug_file in ipairs(args.debug_file) do
-    unused[debug_file] = debug_file .. ": each binary has another debug file"
+  local paths, binaries, debug_files = {}, {}, {}
+  for _, path in ipairs(args.binary) do
+    paths[#paths + 1] = not files.is_among(path, paths) and path or nil
   end
-  for i, path in ipairs(args.binary) do
+  for i, path in ipairs(args.debug_file) do
+    debug_files[i] = { path = path }
+  end
+  for i, path in ipairs(paths) do
     files.show_progress("reading", path)
-    binaries[i] = open_with_own_debug_file(path, args.debug_file, unused)
+    binaries[i] = open_with_own_debug_file(path, debug_files, #paths == 1)
   end
   core.progress()
-  for _, debug_file in ipairs(args.debug_file) do
-    common.check(not unused[debug_file], unused[debug_file])
+  for _, debug_file in ipairs(debug_files) do
+    common.check(debug_file.is_used, debug_file.refusal or debug_file.path .. ": no binary needs this debug file")
   end
   return binaries[1] and binaries
 end

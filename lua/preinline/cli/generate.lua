@@ -25,12 +25,14 @@ function command.run(args)
   if not binaries then
     return common.usage("give the binary that was recorded with -b")
   end
+  samples.check_output(args, args.samples)
   local profile, figures = generate.files(args.samples, samples.options(args, binaries))
   profile = common.check(profile, figures --[[@as string]])
   ---@cast figures preinline.Generated
   samples.print_notes(profile, figures)
   if args.output then
-    common.write_profile(profile, args.output, { format = args.format })
+    local notes = common.write_profile(profile, args.output, { format = args.format })
+    table.move(notes, 1, #notes, #figures.notes + 1, figures.notes)
   end
 
   core.progress()

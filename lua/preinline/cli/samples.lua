@@ -42,7 +42,7 @@ end
 ---@param figures preinline.Generated Gets the profile's notes too.
 function samples.print_notes(profile, figures)
   for _, note in ipairs(figures.notes) do
-    common.note(note)
+    common.note(note, true)
   end
   local more = common.print_notes(profile)
   table.move(more, 1, #more, #figures.notes + 1, figures.notes)
@@ -84,6 +84,17 @@ local function add_profile(sum, other, label)
   return sum
 end
 
+---A profile may replace a profile, but not what it was made from.
+---@param args table
+---@param recordings string[]
+function samples.check_output(args, recordings)
+  for _, paths in ipairs(args.output and args.output ~= "-" and { recordings, args.binary, args.debug_file } or {}) do
+    if files.is_among(args.output, paths) then
+      common.usage(("the output %s is one of the inputs"):format(args.output))
+    end
+  end
+end
+
 local function refuse_options(args)
   for _, name in ipairs(OPTIONS) do
     if args[name] then
@@ -108,6 +119,7 @@ function samples.read_inputs(args, binaries)
     elseif not binaries then
       common.fail(("%s holds samples of perf; give the binary that was recorded with -b"):format(files.label(path)))
     else
+      samples.check_output(args, { path })
       generation = generation or common.check(generate.start(samples.options(args, binaries)))
       common.check(generation:read(input, path))
     end

@@ -137,10 +137,17 @@ function checks.why_unused(recording, binaries, options)
       commonest.words
     )
   end
-  local remedy = not recording.has_mappings
-      and "no line says where it was loaded; print the samples with `perf script --show-mmap-events`"
-    or recording.programs ~= "" and ("the recording is of %s; give that binary with -b"):format(recording.programs)
-    or "give the binary that was recorded with -b"
+  local remedy = "give the binary that was recorded with -b"
+  local is_mapped = (", %s,"):format(recording.programs):find((", %s,"):format(names), 1, true)
+  if not recording.has_mappings then
+    remedy = ("nothing says where it was loaded; print text with `%s`"):format(SCRIPT)
+  elseif is_mapped then
+    remedy = ("it was loaded, but no branch is at its addresses; record for longer, and print text with `%s`"):format(
+      SCRIPT
+    )
+  elseif recording.programs ~= "" then
+    remedy = ("the recording is of %s; give that binary with -b"):format(recording.programs)
+  end
   return ("it has %s, and no sample is in %s: %s"):format(text.plural(all, "sample"), names, remedy)
 end
 

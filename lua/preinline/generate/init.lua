@@ -36,6 +36,8 @@ local generate = {}
 local OPTIONS <const> =
   { "binaries", "compress_recursion", "contexts", "max_depth", "mend", "pid", "symbol_list", "threads" }
 
+local NOTES_IN_A_FAILURE <const> = 5
+
 ---A profile in the making.
 ---@class preinline.Generation
 ---@field steps? preinline.Generator
@@ -61,6 +63,11 @@ end
 
 local function append(list, more)
   table.move(more, 1, #more, #list + 1, list)
+end
+
+---A failure is all that the user sees, and a note may explain it.
+local function with_notes(message, notes)
+  return table.concat({ message, table.unpack(notes, 1, math.min(#notes, NOTES_IN_A_FAILURE)) }, "\n  ")
 end
 
 local function check_options(options)
@@ -102,7 +109,6 @@ function generate.start(options)
     if not binaries[i] then
       break
     end
-    figures.binaries[i] = { path = binaries[i]:path(), samples_used = 0 }
   end
   if not message then
     self.steps, message = core.generator(binaries, options)
@@ -110,6 +116,10 @@ function generate.start(options)
   if message then
     self:__close()
     return nil, message
+  end
+  for i, binary in ipairs(binaries) do
+    figures.binaries[i] = { path = binary:path(), samples_used = 0 }
+    append(figures.notes, binary:notes())
   end
   return self
 end
@@ -145,7 +155,7 @@ function Generation:read(input, path)
   local figures, label = self.figures, files.label(path)
   local problem = checks.wrong_build(recording, figures.binaries) or checks.call_stacks(recording)
   if problem then
-    return nil, ("%s: %s"):format(label, problem)
+    return nil, with_notes(("%s: %s"):format(label, problem), recording.notes)
   end
   add_figures(figures, recording)
   append(figures.notes, recording.notes)
@@ -154,7 +164,7 @@ function Generation:read(input, path)
   end
   if recording.used == 0 then
     problem = ("%s: %s"):format(label, checks.why_unused(recording, figures.binaries, self.options))
-    self.first_failure = self.first_failure or table.concat({ problem, table.unpack(recording.notes) }, "\n  ")
+    self.first_failure = self.first_failure or with_notes(problem, recording.notes)
     figures.notes[#figures.notes + 1] = "warning: " .. problem
   end
   return true
@@ -174,7 +184,7 @@ function Generation:finish()
   ---@cast made preinline.Made
   if made.contexts == 0 then
     profile:close()
-    return nil, checks.why_empty(figures)
+    return nil, with_notes(checks.why_empty(figures), figures.notes)
   end
   for _, name in ipairs({ "contexts", "has_contexts", "density", "function_density" }) do
     figures[name] = made[name]
@@ -184,9 +194,13 @@ function Generation:finish()
 end
 
 ---`perf record --threads` and `--kcore` write a folder, in which the file `data` leads to the others.
-local function is_part(path, listed)
-  local main = path:match("^(.*/data)%.%d+$") or path:match("^(.*/)kcore_dir[^/]*/")
-  return main and (listed[main] or listed[main .. "data"])
+local function is_part(path)
+  local folder = path:match("^(.*/)data%.%d+$") or path:match("^(.*/)kcore_dir[^/]*/")
+  if not folder then
+    return false
+  end
+  local main <close>, holds_samples, has_parts = core.open_input(folder .. "data")
+  return main and (has_parts or holds_samples and not path:find("/data%.%d+$"))
 end
 
 ---Puts the files below each folder in its place.
@@ -200,12 +214,8 @@ function generate.expand(paths)
     if not inputs then
       return nil, message
     end
-    local listed = {}
     for _, input in ipairs(inputs) do
-      listed[input.path] = true
-    end
-    for _, input in ipairs(inputs) do
-      expanded[#expanded + 1] = not is_part(input.path, listed) and input.path or nil
+      expanded[#expanded + 1] = (input.path == path or not is_part(input.path)) and input.path or nil
     end
   end
   return expanded

@@ -20,6 +20,10 @@ local Binary = {}
 ---@return string
 function Binary:path() end
 
+---The warnings about its files, such as a missing part of its DWARF.
+---@return string[]
+function Binary:notes() end
+
 ---@class preinline.BinaryInfo
 ---@field dwarf boolean
 ---@field probes boolean

@@ -41,6 +41,8 @@
 ---@field close fun(self: preinline.Generator)
 
 ---@class preinline.core
----@field open_input fun(path: string): preinline.Input?, boolean|string It also says whether the input holds samples.
+---@field same_file fun(a: string, b: string): boolean
+---It also says whether the input holds samples, and whether `perf record --threads` put them in files beside it.
+---@field open_input fun(path: string): preinline.Input?, boolean|string, boolean?
 ---@field generator fun(binaries: preinline.Binary[], options: preinline.GenerateOptions): preinline.Generator?, string?
 ---@field name_profile fun(binaries: preinline.Binary[], profile: preinline.Profile): integer?, integer|string
