@@ -64,9 +64,13 @@ sanitize: | $(SETUP)
 	$(MAKE) CC=gcc BUILD=$(BUILD)/asan CFLAGS="$(SANITIZERS)" LDFLAGS=-Wl,-z,nodelete
 	BUILD=$(BUILD)/asan PREINLINE_BUILD="$$PREINLINE_BUILD/asan" LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BUSTED)
 
+# A shell crashes with this runtime in LD_PRELOAD, so a stand-in for the interpreter preloads it for Lua alone.
 sanitize-threads: | $(SETUP)
 	$(MAKE) CC=gcc BUILD=$(BUILD)/tsan CFLAGS="-O1 -g -fsanitize=thread" LDFLAGS=-Wl,-z,nodelete
-	BUILD=$(BUILD)/tsan PREINLINE_BUILD="$$PREINLINE_BUILD/tsan" LD_PRELOAD=$$(gcc -print-file-name=libtsan.so) $(BUSTED)
+	printf '#!/bin/sh\nexec ld.so --preload %s %s "$$@"\n' "$$(gcc -print-file-name=libtsan.so)" \
+	  "$$(command -v $(LUA))" >$(BUILD)/tsan/$(notdir $(LUA))
+	chmod +x $(BUILD)/tsan/$(notdir $(LUA))
+	export PREINLINE_BUILD="$$PREINLINE_BUILD/tsan" && PATH="$$PREINLINE_BUILD:$$PATH" BUILD=$(BUILD)/tsan $(BUSTED)
 
 bench: $(MODULE) | $(SETUP)
 	@LUA_CPATH_5_4="$(BUILD)/?.so;;" LUA_PATH_5_4="lua/?.lua;lua/?/init.lua;;" $(LUA) spec/bench/run.lua $(BENCH)

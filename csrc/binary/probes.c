@@ -117,7 +117,7 @@ static bool read_probe(Reader *r, ProbeTrees *out, uint32_t frame) {
 static bool open_frame(Reader *r, ProbeTrees *out, const OpenFrame *parent, OpenFrame *opened) {
   opened->frame = (uint32_t)out->frames.count;
   ProbeFrame frame = {.parent = parent ? parent->frame : opened->frame, .first_probe = (uint32_t)out->probes.count};
-  uint32_t probe_count;
+  uint32_t probe_count = 0;
   if ((parent && !read_number(r, &frame.site)) || !read_word(r, &frame.guid) || !read_number(r, &probe_count) ||
       !read_number(r, &opened->inlinees_left))
     return false;
