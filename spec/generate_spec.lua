@@ -42,13 +42,13 @@ describe("generate", function()
     end
   end)
 
-  it("counts alike when a thread meets more stacks than it keeps", function()
+  it("counts alike when threads meet more stacks than they keep", function()
     local calls, random = {}, support.random(8)
     for _, sample in ipairs(bench.samples) do
       calls[#calls + 1] = sample.stack[2]
     end
     local parts = {}
-    for i = 1, 4 do
+    for i = 1, 8 do
       local samples = { table.unpack(bench.samples, 1, 1200) }
       for place, sample in ipairs(samples) do
         samples[place] = { stack = { table.unpack(sample.stack) }, branches = sample.branches }
@@ -62,7 +62,7 @@ describe("generate", function()
     for _, part in ipairs(parts) do
       assert(sum:merge(assert(preinline.parse((bench:make(part, { max_depth = 1, threads = 1 }))))))
     end
-    assert(sum:serialize({ format = "text" }) == bench:make(table.concat(parts), { max_depth = 1, threads = 1 }))
+    assert(sum:serialize({ format = "text" }) == bench:make(table.concat(parts), { max_depth = 1, threads = 2 }))
   end)
 
   it("accounts for each sample by cause", function()
