@@ -142,9 +142,8 @@ function checks.why_unused(recording, binaries, options)
   if not recording.has_mappings then
     remedy = ("nothing says where it was loaded; print text with `%s`"):format(SCRIPT)
   elseif is_mapped then
-    remedy = ("it was loaded, but no branch is at its addresses; record for longer, and print text with `%s`"):format(
-      SCRIPT
-    )
+    remedy = "it was loaded, but no branch lies in its code; check that it is the build that was recorded, "
+      .. ("and print text with `%s`"):format(SCRIPT)
   elseif recording.programs ~= "" then
     remedy = ("the recording is of %s; give that binary with -b"):format(recording.programs)
   end
