@@ -19,6 +19,7 @@ supported_platforms = { "linux" }
 dependencies = { "lua >= 5.4, < 5.5", "argparse >= 0.7", "dkjson >= 2.5" }
 
 external_dependencies = {
+  DEFLATE = { header = "libdeflate.h", library = "deflate" },
   DW = { header = "elfutils/libdw.h", library = "dw" },
   ELF = { header = "libelf.h", library = "elf" },
   MD = { header = "md5.h", library = "md" },
@@ -34,8 +35,10 @@ build = {
   variables = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
-    CPPFLAGS = "-I$(DW_INCDIR) -I$(ELF_INCDIR) -I$(MD_INCDIR) -I$(ZLIB_INCDIR) -I$(ZSTD_INCDIR) -I$(ZYDIS_INCDIR)",
-    LDFLAGS = "-L$(DW_LIBDIR) -L$(ELF_LIBDIR) -L$(MD_LIBDIR) -L$(ZLIB_LIBDIR) -L$(ZSTD_LIBDIR) -L$(ZYDIS_LIBDIR)",
+    CPPFLAGS = "-I$(DEFLATE_INCDIR) -I$(DW_INCDIR) -I$(ELF_INCDIR) -I$(MD_INCDIR) "
+      .. "-I$(ZLIB_INCDIR) -I$(ZSTD_INCDIR) -I$(ZYDIS_INCDIR)",
+    LDFLAGS = "-L$(DEFLATE_LIBDIR) -L$(DW_LIBDIR) -L$(ELF_LIBDIR) -L$(MD_LIBDIR) "
+      .. "-L$(ZLIB_LIBDIR) -L$(ZSTD_LIBDIR) -L$(ZYDIS_LIBDIR)",
     LUA_INCDIR = "$(LUA_INCDIR)",
     BINDIR = "$(BINDIR)",
     LIBDIR = "$(LIBDIR)",

@@ -71,6 +71,27 @@ describe("a binary", function()
     assert.is_true(outcomes.sized > 50 and outcomes.refused > 10)
   end)
 
+  for _, method in ipairs({ "zlib", "zstd" }) do
+    with_llvm("is refused with the section's name when its " .. method .. " data is damaged", function()
+      binaries.build_sized(scratch, "app", "-g")
+      run(("llvm-objcopy-22 --compress-debug-sections=%s app packed"):format(method))
+      local whole = support.read(scratch:path("packed"))
+      local start = tonumber(run("llvm-readelf-22 -SW packed"):match("%.debug_info +PROGBITS +%x+ (%x+)"), 16)
+      local size = string.unpack("<I8", whole, start + 9)
+      for _, case in ipairs({
+        { 0, "\9", "its method is neither zlib nor zstd" },
+        { 8, string.pack("<I8", size - 1), "it is damaged" },
+        { 8, string.pack("<I8", size + 1), "it is damaged" },
+        { 8, string.pack("<i8", -1), "it is damaged" },
+        { 24, "junk", "it is damaged" },
+      }) do
+        local at, bytes, cause = start + case[1], case[2], case[3]
+        local path = scratch:write("bad", whole:sub(1, at) .. bytes .. whole:sub(at + #bytes + 1))
+        assert.equal(path .. ": cannot inflate section .debug_info: " .. cause, refusal(path))
+      end
+    end)
+  end
+
   with_llvm("is refused with the offset when its probes are cut short or nested without end", function()
     local path = binaries.build_sized(scratch, "app", "-g " .. binaries.PROBES)
     for content, expected in pairs({

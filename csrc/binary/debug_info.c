@@ -5,9 +5,6 @@
 
 #include "base/number.h"
 
-// The system's headers may lack it.
-enum { COMPRESSED_WITH_ZSTD = 2 };
-
 // Listing this much takes about a twentieth of a second.
 enum { SMALL_DWARF_BYTES = 16 << 20 };
 
@@ -68,28 +65,10 @@ static bool find_units(DebugInfo *info, Notes *notes, Error *error) {
   return !missing || note_missing_units(info, &first_missing, missing, notes) || fail_memory(error);
 }
 
-// libdw passes over a section that it cannot inflate, and would then see no functions.
-static bool check_inflated(const ElfFile *file, Error *error) {
-  static const char *const NEEDED[] = {".debug_info", ".debug_abbrev",   ".debug_str",   ".debug_str_offsets",
-                                       ".debug_addr", ".debug_rnglists", ".debug_ranges"};
-  for (size_t i = 0; i < sizeof NEEDED / sizeof *NEEDED; i++) {
-    Elf_Scn *section = elf_file_section(file, NEEDED[i], NULL);
-    GElf_Chdr header;
-    if (section && gelf_getchdr(section, &header))
-      return fail(error, "%s: cannot inflate section %s: %s", file->path, NEEDED[i],
-                  header.ch_type == COMPRESSED_WITH_ZSTD
-                      ? "this libelf lacks zstd; run `objcopy --decompress-debug-sections` on the file"
-                      : "it is damaged");
-  }
-  return true;
-}
-
 bool debug_info_open(DebugInfo *info, const ElfFile *file, Notes *notes, Error *error) {
   *info = (DebugInfo){.file = file, .lock = PTHREAD_MUTEX_INITIALIZER};
   info->reader = (SubprogramReader){.path = file->path, .lowest_address = elf_file_lowest_code_address(file)};
   info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-  if (!check_inflated(file, error))
-    return false;
   if (!info->dwarf)
     return fail(error, "%s: cannot read the DWARF: %s", file->path, dwarf_errmsg(-1));
 

@@ -49,32 +49,33 @@ bool elf_file_open(ElfFile *file, const char *path, Error *error) {
 
 void elf_file_close(ElfFile *file) {
   elf_end(file->elf);
+  for (size_t i = 0; i < file->inflated.count; i++)
+    free(file->inflated.items[i]);
+  vec_free(&file->inflated);
   if (file->path && file->descriptor >= 0)
     close(file->descriptor);
   free(file->path);
   *file = (ElfFile){0};
 }
 
-Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previous) {
+const char *elf_file_section_name(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header) {
   size_t names;
-  if (!file->elf || elf_getshdrstrndx(file->elf, &names) != 0)
-    return NULL;
-  for (Elf_Scn *section = elf_nextscn(file->elf, previous); section; section = elf_nextscn(file->elf, section)) {
+  bool ok = elf_getshdrstrndx(file->elf, &names) == 0 && gelf_getshdr(section, header);
+  return ok ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+}
+
+Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previous) {
+  for (Elf_Scn *section = previous; (section = elf_nextscn(file->elf, section));) {
     GElf_Shdr header;
-    if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
-      continue;
-    const char *found = elf_strptr(file->elf, names, header.sh_name);
-    if (found && strcmp(found, name) == 0)
+    const char *found = elf_file_section_name(file, section, &header);
+    if (found && header.sh_type != SHT_NOBITS && strcmp(found, name) == 0)
       return section;
   }
   return NULL;
 }
 
 bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Error *error) {
-  GElf_Shdr header;
-  bool ready =
-      gelf_getshdr(section, &header) && (!(header.sh_flags & SHF_COMPRESSED) || elf_compress(section, 0, 0) >= 0);
-  const Elf_Data *data = ready ? elf_getdata(section, NULL) : NULL;
+  const Elf_Data *data = elf_getdata(section, NULL);
   if (!data)
     return fail(error, "%s: cannot read section %zu: %s", file->path, elf_ndxscn(section), elf_errmsg(-1));
   *out = (SectionBytes){data->d_buf, data->d_buf ? data->d_size : 0};

@@ -13,6 +13,7 @@ typedef struct {
   int descriptor;
   unsigned machine;
   bool big_endian;
+  VEC(uint8_t *) inflated;
 } ElfFile;
 
 typedef struct {
@@ -30,10 +31,14 @@ typedef VEC(Segment) Segments;
 // Accepts linked files alone. Leaves `file` closed after a failure.
 bool elf_file_open(ElfFile *file, const char *path, Error *error);
 void elf_file_close(ElfFile *file);
+// Makes the compressed sections plain, for libdw too. Those that nothing reads become empty. A closed file has none.
+bool elf_file_inflate(ElfFile *file, Error *error);
 
+// Also reads its header. NULL if either is damaged.
+const char *elf_file_section_name(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header);
 // The next section of that name that has contents, after `previous` or from the start; NULL at the end.
 Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previous);
-// Inflates the section if need be. The bytes last until the file is closed.
+// The bytes last until the file is closed.
 bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Error *error);
 bool elf_file_has_dwarf(const ElfFile *file);
 // Empty if it has none.
