@@ -132,6 +132,16 @@ describe("a binary", function()
       assert.matches("it is stripped, so give its debug file", message)
     end)
 
+    it("does not inflate the DWARF that it replaces", function()
+      split("-Wl,--build-id=sha1")
+      run("objcopy --compress-debug-sections=zlib full packed")
+      local whole = support.read(scratch:path("packed"))
+      local stream = tonumber(run("readelf -SW packed"):match("%.debug_info +PROGBITS +%x+ (%x+)"), 16) + 24
+      local path = scratch:write("bad", whole:sub(1, stream) .. "junk" .. whole:sub(stream + 5))
+      assert.matches("cannot inflate section %.debug_info", refusal(path))
+      assert.equal("400 context", (size_of_part(path, { debug_file = scratch:path("app.debug") })))
+    end)
+
     for _, flags in ipairs({ "-Wl,--build-id=sha1", "-Wl,--build-id=none" }) do
       it("never uses one from another build, with " .. flags, function()
         split(flags)

@@ -59,9 +59,9 @@ Binary *binary_open(const char *path, const char *debug_file, Error *error) {
   }
   if (elf_file_open(&binary->file, path, error) &&
       debug_file_open(&binary->debug, &binary->file, debug_file, &binary->notes, error) &&
-      elf_file_inflate(&binary->file, error) && elf_file_inflate(&binary->debug, error) && read_probes(binary, error) &&
-      symbols_read(&binary->symbols, &binary->file, &binary->debug, error) && read_dwarf(binary, error) &&
-      code_index(&binary->code, &binary->file, &binary->symbols, error))
+      elf_file_inflate(&binary->file, !binary->debug.elf, error) && elf_file_inflate(&binary->debug, true, error) &&
+      read_probes(binary, error) && symbols_read(&binary->symbols, &binary->file, &binary->debug, error) &&
+      read_dwarf(binary, error) && code_index(&binary->code, &binary->file, &binary->symbols, error))
     return binary;
   binary_close(binary);
   return NULL;

@@ -31,8 +31,9 @@ typedef VEC(Segment) Segments;
 // Accepts linked files alone. Leaves `file` closed after a failure.
 bool elf_file_open(ElfFile *file, const char *path, Error *error);
 void elf_file_close(ElfFile *file);
-// Makes the compressed sections plain, for libdw too. Those that nothing reads become empty. A closed file has none.
-bool elf_file_inflate(ElfFile *file, Error *error);
+// Makes the compressed sections plain, for libdw too. Those that nothing reads become empty, and without
+// `with_dwarf` that is all of the DWARF. A closed file has none.
+bool elf_file_inflate(ElfFile *file, bool with_dwarf, Error *error);
 
 // Also reads its header. NULL if either is damaged.
 const char *elf_file_section_name(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header);

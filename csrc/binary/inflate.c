@@ -10,7 +10,9 @@ enum { COMPRESSED_WITH_ZSTD = 2 };
 // Neither method can do better, so a greater size is damage, and is not allocated.
 enum { BEST_RATIO = 1 << 15 };
 
-static bool is_never_read(const char *name) {
+static bool is_unread(const char *name, bool with_dwarf) {
+  if (!with_dwarf)
+    return strncmp(name, ".debug_", strlen(".debug_")) == 0;
   static const char *const NAMES[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
                                       ".debug_macinfo", ".debug_frame",    ".debug_names",
                                       ".debug_aranges", ".debug_pubnames", ".debug_pubtypes"};
@@ -69,14 +71,15 @@ static bool replace_contents(Elf_Scn *section, GElf_Shdr *header, SectionBytes b
   return gelf_update_shdr(section, header);
 }
 
-bool elf_file_inflate(ElfFile *file, Error *error) {
+bool elf_file_inflate(ElfFile *file, bool with_dwarf, Error *error) {
   for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
     GElf_Shdr header;
     const char *name = elf_file_section_name(file, section, &header);
+    // libelf reads string and symbol tables through its own pointers, which cannot be replaced.
     if (!name || header.sh_type != SHT_PROGBITS || !(header.sh_flags & SHF_COMPRESSED))
       continue;
     SectionBytes bytes = {0};
-    if (!is_never_read(name) && !inflate_bytes(file, section, name, &bytes, error))
+    if (!is_unread(name, with_dwarf) && !inflate_bytes(file, section, name, &bytes, error))
       return false;
     if (!replace_contents(section, &header, bytes))
       return fail_damaged(file, name, error);
