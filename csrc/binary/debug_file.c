@@ -29,10 +29,9 @@ static bool format_build_id(const ElfFile *file, char text[2 * MAX_BUILD_ID_BYTE
 }
 
 static GElf_Shdr text_header(const ElfFile *file) {
-  size_t names;
   GElf_Shdr header;
-  for (Elf_Scn *section = NULL; !elf_getshdrstrndx(file->elf, &names) && (section = elf_nextscn(file->elf, section));) {
-    const char *name = gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+  for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+    const char *name = elf_file_section_name(file, section, &header);
     if (name && strcmp(name, ".text") == 0)
       return header;
   }
