@@ -14,12 +14,17 @@ typedef struct __attribute__((packed, may_alias)) {
   uint64_t source, target, flags;
 } Branch;
 
+// What an event's period counts. Instructions, and events that are not known, pass for cycles.
+typedef enum { PERIOD_CYCLES, PERIOD_NANOSECONDS, PERIOD_NO_TIME } PeriodUnit;
+
 typedef struct {
   uint64_t count;         // It stands for this many equal samples.
   const uint64_t *stack;  // The sampled address, then return addresses.
   const Branch *branches; // Newest first.
   size_t depth, branch_count;
   uint64_t address; // The sampled one, or 0 if only the branches tell.
+  uint64_t period;  // 0 if the recording does not say.
+  PeriodUnit unit;
   const AddressSpace *space;
   bool stack_has_offsets; // They are offsets in each frame's file, as perf 6.1 prints them.
 } PerfSample;
