@@ -70,7 +70,7 @@ static Instructions *decode_stretch(const Code *code, const Stretch *stretch) {
 }
 
 // Two threads may decode one stretch at once. The first to finish is kept, so neither has to wait.
-static const Instructions *instructions_of(Code *code, size_t index) {
+const Instructions *code_instructions(Code *code, size_t index) {
   static const Instructions NONE = {0};
   Stretch *stretch = &code->stretches.items[index];
   Instructions *known = atomic_load(&stretch->decoded);
@@ -87,15 +87,20 @@ static const Instructions *instructions_of(Code *code, size_t index) {
   return known;
 }
 
-bool code_covers(const Code *code, uint64_t address) {
+uint32_t code_stretch_at(const Code *code, uint64_t address) {
   size_t begun = vec_count_up_to(&code->stretches, start, address);
-  return begun && address < code->stretches.items[begun - 1].end;
+  return begun && address < code->stretches.items[begun - 1].end ? (uint32_t)begun - 1 : NO_STRETCH;
+}
+
+uint32_t instructions_find(const Instructions *instructions, uint64_t address) {
+  size_t begun = vec_count_up_to(instructions, address, address);
+  return begun && instructions->items[begun - 1].address == address ? (uint32_t)begun - 1 : NO_INSTRUCTION;
 }
 
 // Looks in the stretches from `first` on.
 static bool seek_from(Code *code, size_t first, uint64_t address, CodeCursor *out) {
   for (size_t i = first; i < code->stretches.count; i++) {
-    const Instructions *instructions = instructions_of(code, i);
+    const Instructions *instructions = code_instructions(code, i);
     size_t before = address ? vec_count_up_to(instructions, address, address - 1) : 0;
     if (before < instructions->count) {
       *out = (CodeCursor){code, i, instructions, &instructions->items[before]};
@@ -126,7 +131,7 @@ bool code_previous(CodeCursor *cursor) {
     return true;
   }
   for (size_t i = cursor->stretch; i--;) {
-    const Instructions *instructions = instructions_of(cursor->code, i);
+    const Instructions *instructions = code_instructions(cursor->code, i);
     if (instructions->count) {
       *cursor = (CodeCursor){cursor->code, i, instructions, &instructions->items[instructions->count - 1]};
       return true;

@@ -39,8 +39,18 @@ typedef struct {
 bool code_index(Code *code, const ElfFile *file, const Symbols *symbols, Error *error);
 void code_free(Code *code);
 
-// Whether the address lies in a stretch, if not at the start of an instruction.
-bool code_covers(const Code *code, uint64_t address);
+enum { NO_STRETCH = UINT32_MAX, NO_INSTRUCTION = UINT32_MAX };
+
+// The stretch that holds the address, if not at the start of an instruction.
+uint32_t code_stretch_at(const Code *code, uint64_t address);
+static inline bool code_covers(const Code *code, uint64_t address) {
+  return code_stretch_at(code, address) != NO_STRETCH;
+}
+
+const Instructions *code_instructions(Code *code, size_t index);
+// The place of the one that starts at the address.
+uint32_t instructions_find(const Instructions *instructions, uint64_t address);
+
 // Goes to the first instruction at or after the address.
 bool code_seek(Code *code, uint64_t address, CodeCursor *out);
 // Goes to the instruction that starts at the address.

@@ -101,6 +101,19 @@ bool elf_file_code_segments(const ElfFile *file, Segments *out) {
   return true;
 }
 
+SectionBytes elf_file_bytes_at(const ElfFile *file, uint64_t address) {
+  size_t size = 0;
+  const uint8_t *bytes = (const uint8_t *)elf_rawfile(file->elf, &size);
+  GElf_Phdr segment;
+  for (int i = 0; bytes && gelf_getphdr(file->elf, i, &segment); i++) {
+    uint64_t skipped = address - segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && skipped < segment.p_filesz && segment.p_offset <= size &&
+        segment.p_filesz <= size - segment.p_offset)
+      return (SectionBytes){bytes + segment.p_offset + skipped, segment.p_filesz - skipped};
+  }
+  return (SectionBytes){0};
+}
+
 uint64_t elf_file_lowest_code_address(const ElfFile *file) {
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)

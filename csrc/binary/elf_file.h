@@ -46,6 +46,8 @@ bool elf_file_has_dwarf(const ElfFile *file);
 SectionBytes elf_file_build_id(const ElfFile *file);
 // Appends the executable segments.
 bool elf_file_code_segments(const ElfFile *file, Segments *out);
+// What the file puts from that address to the end of its segment. Empty if it puts nothing there.
+SectionBytes elf_file_bytes_at(const ElfFile *file, uint64_t address);
 // Linkers give discarded functions an address below this one.
 uint64_t elf_file_lowest_code_address(const ElfFile *file);
 

@@ -22,6 +22,38 @@ static Flow flow_of_x86(const ZydisDecodedInstruction *decoded) {
   }
 }
 
+// Fields of the ModR/M and SIB bytes.
+enum { X86_NO_DISPLACEMENT = 0, X86_REGISTER = 3, X86_HAS_SIB = 4, X86_NO_BASE = 5, X86_TIMES_8 = 3 };
+
+static Role role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *bytes) {
+  const ZydisDecodedInstructionRaw *raw = &decoded->raw;
+  bool has_no_base = raw->modrm.mod == X86_NO_DISPLACEMENT &&
+                     (raw->modrm.rm == X86_HAS_SIB ? raw->sib.base : raw->modrm.rm) == X86_NO_BASE;
+  switch (decoded->mnemonic) {
+  case ZYDIS_MNEMONIC_NOP:
+    return ROLE_PADDING;
+  case ZYDIS_MNEMONIC_INT3:
+  case ZYDIS_MNEMONIC_UD1:
+  case ZYDIS_MNEMONIC_UD2:
+  case ZYDIS_MNEMONIC_HLT:
+    return ROLE_TRAP;
+  case ZYDIS_MNEMONIC_LEAVE:
+    return ROLE_DROPS_FRAME;
+  case ZYDIS_MNEMONIC_POP:
+    return *bytes == 0x5d ? ROLE_DROPS_FRAME : ROLE_PLAIN; // pop %rbp
+  case ZYDIS_MNEMONIC_LEA:
+    return has_no_base && raw->modrm.rm != X86_HAS_SIB ? ROLE_RELATIVE_TABLE : ROLE_PLAIN;
+  default:
+    break;
+  }
+  // The two encodings of mov %rsp,%rbp.
+  if (decoded->length == 3 && (memcmp(bytes, "\x48\x89\xe5", 3) == 0 || memcmp(bytes, "\x48\x8b\xec", 3) == 0))
+    return ROLE_SETS_FRAME;
+  if (has_no_base && raw->modrm.rm == X86_HAS_SIB && raw->sib.scale == X86_TIMES_8)
+    return ROLE_ABSOLUTE_TABLE;
+  return raw->modrm.offset && raw->modrm.mod != X86_REGISTER ? ROLE_MEMORY : ROLE_PLAIN;
+}
+
 static bool decode_x86(const uint8_t *bytes, size_t size, Instruction *out) {
   // LLVM counts the prefix as an instruction, and line-based totals count instructions.
   if (*bytes == X86_LOCK_PREFIX) {
@@ -37,8 +69,33 @@ static bool decode_x86(const uint8_t *bytes, size_t size, Instruction *out) {
   out->size = decoded.length;
   out->flow = (uint8_t)flow_of_x86(&decoded);
   out->is_direct = decoded.raw.imm[0].is_relative;
-  out->distance = out->is_direct ? (int32_t)(decoded.raw.imm[0].value.s + decoded.length) : 0;
+  out->role = (uint8_t)role_of_x86(&decoded, bytes);
+  if (out->is_direct)
+    out->distance = (int32_t)(decoded.raw.imm[0].value.s + decoded.length);
+  else if (out->role == ROLE_RELATIVE_TABLE)
+    out->distance = (int32_t)(decoded.raw.disp.value + decoded.length);
+  else if (out->role == ROLE_ABSOLUTE_TABLE)
+    out->distance = (int32_t)((uint64_t)decoded.raw.disp.value - out->address);
   return true;
+}
+
+static Role role_of_aarch64(uint32_t word) {
+  static const struct {
+    uint32_t mask, value;
+    Role role;
+  } ROLES[] = {
+      {0xffffffff, 0xd503201f, ROLE_PADDING},     // nop
+      {0xffe0001f, 0xd4200000, ROLE_TRAP},        // brk
+      {0xffff0000, 0x00000000, ROLE_TRAP},        // udf
+      {0xff8003ff, 0x910003fd, ROLE_SETS_FRAME},  // add x29, sp, #n
+      {0xfe4003ff, 0xa84003fd, ROLE_DROPS_FRAME}, // ldp x29, x30, [sp]
+      {0xfec003ff, 0xf84003fd, ROLE_DROPS_FRAME}, // ldr x29, [sp]
+      {0x0a000000, 0x08000000, ROLE_MEMORY},
+  };
+  for (size_t i = 0; i < sizeof ROLES / sizeof *ROLES; i++)
+    if ((word & ROLES[i].mask) == ROLES[i].value)
+      return ROLES[i].role;
+  return ROLE_PLAIN;
 }
 
 static bool decode_aarch64(const uint8_t *bytes, size_t size, Instruction *out) {
@@ -64,6 +121,7 @@ static bool decode_aarch64(const uint8_t *bytes, size_t size, Instruction *out) 
   memcpy(&word, bytes, sizeof word);
   word = le32toh(word);
   out->size = AARCH64_WORD_BYTES;
+  out->role = (uint8_t)role_of_aarch64(word);
   for (size_t i = 0; i < sizeof BRANCHES / sizeof *BRANCHES; i++) {
     if ((word & BRANCHES[i].mask) != BRANCHES[i].value)
       continue;

@@ -6,11 +6,24 @@
 
 typedef enum { FLOW_STRAIGHT, FLOW_CONDITIONAL, FLOW_JUMP, FLOW_CALL, FLOW_RETURN } Flow;
 
+// What else is known of it.
+typedef enum {
+  ROLE_PLAIN,
+  ROLE_MEMORY, // It reads or writes memory.
+  ROLE_PADDING,
+  ROLE_TRAP,
+  ROLE_SETS_FRAME,     // After it the frame pointer is this function's,
+  ROLE_DROPS_FRAME,    // and after this one the caller's again.
+  ROLE_RELATIVE_TABLE, // It takes an address, perhaps that of a table of distances to jump by.
+  ROLE_ABSOLUTE_TABLE, // It reads from a table of 64-bit words, perhaps places to jump to.
+} Role;
+
 typedef struct {
   uint64_t address;
-  int32_t distance; // From `address` to the target of a direct branch.
+  int32_t distance; // From `address` to the target of a direct branch, or to a table.
   uint8_t size;
   uint8_t flow; // A Flow.
+  uint8_t role; // A Role.
   bool is_direct;
 } Instruction;
 

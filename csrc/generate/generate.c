@@ -5,9 +5,11 @@
 
 // Its own cache lines keep a thread's counts from slowing its neighbours.
 typedef struct {
-  _Alignas(128) SampleAccount samples;
-  Unwinder *unwinders; // One for each binary.
+  _Alignas(128) SampleAccount samples[SOURCES];
+  Unwinder *unwinders;   // One for each binary,
+  StackTallies *tallies; // and so are these.
   size_t binary_count;
+  bool ignores_branches;
 } Consumer;
 
 struct Generator {
@@ -17,7 +19,7 @@ struct Generator {
   Image *images;
   WantedFile *wanted;
   Ledger *ledgers;
-  bool wants_contexts, has_begun;
+  bool wants_contexts, has_begun, has_used_branches;
   RecordingFigures figures;
 };
 
@@ -45,11 +47,15 @@ static bool open_binaries(Generator *g, Binaries binaries, Error *error) {
 static bool hire_consumers(Generator *g) {
   for (size_t i = 0; i < g->options.threads; i++) {
     Consumer *consumer = &g->consumers[i];
-    if (!(consumer->unwinders = new_array(Unwinder, g->binary_count)))
+    if (!(consumer->unwinders = new_array(Unwinder, g->binary_count)) ||
+        !(consumer->tallies = new_array(StackTallies, g->binary_count)))
       return false;
     consumer->binary_count = g->binary_count;
-    for (uint32_t file = 0; file < g->binary_count; file++)
+    consumer->ignores_branches = g->options.ignores_branches;
+    for (uint32_t file = 0; file < g->binary_count; file++) {
       consumer->unwinders[file] = (Unwinder){.file = file, .tallies.ledger = &g->ledgers[file]};
+      consumer->tallies[file] = (StackTallies){file, &g->images[file], .settings = &g->options.settings};
+    }
   }
   return true;
 }
@@ -67,8 +73,9 @@ Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *err
   g->images = new_array(Image, binaries.count);
   g->wanted = new_array(WantedFile, binaries.count);
   g->ledgers = new_array(Ledger, binaries.count);
-  g->figures.binaries = new_array(UnwindFigures, binaries.count);
-  bool ok = g->images && g->wanted && g->ledgers && g->figures.binaries;
+  bool ok = g->images && g->wanted && g->ledgers;
+  for (Source source = 0; ok && source < SOURCES; source++)
+    ok = (g->figures.sources[source].binaries = new_array(UnwindFigures, binaries.count));
   g->binary_count = ok ? binaries.count : 0;
   if (((ok && hire_consumers(g)) || fail_memory(error)) && open_binaries(g, binaries, error))
     return g;
@@ -80,16 +87,20 @@ void generator_free(Generator *g) {
   if (!g)
     return;
   for (Consumer *consumer = g->consumers; consumer < g->consumers + MAX_THREADS; consumer++) {
-    for (size_t i = 0; i < consumer->binary_count; i++)
+    for (size_t i = 0; i < consumer->binary_count; i++) {
       unwinder_free(&consumer->unwinders[i]);
+      stack_tallies_free(&consumer->tallies[i]);
+    }
     free(consumer->unwinders);
+    free(consumer->tallies);
   }
   for (size_t i = 0; i < g->binary_count; i++) {
     ledger_free(&g->ledgers[i]);
     image_close(&g->images[i]);
   }
   recording_facts_free(&g->figures.facts);
-  free(g->figures.binaries);
+  for (Source source = 0; source < SOURCES; source++)
+    free(g->figures.sources[source].binaries);
   free(g->ledgers);
   free(g->wanted);
   free(g->images);
@@ -99,6 +110,8 @@ void generator_free(Generator *g) {
 static bool begin(void *owner, const char *name, bool has_stacks, Error *error) {
   Generator *g = owner;
   Settings *settings = &g->options.settings;
+  if (g->options.ignores_branches)
+    return true;
   if (!g->has_begun)
     settings->with_contexts &= has_stacks;
   g->has_begun = true;
@@ -107,30 +120,51 @@ static bool begin(void *owner, const char *name, bool has_stacks, Error *error) 
               has_stacks ? "stacks" : "no stacks");
 }
 
-static LeftOut cause_of(const PerfSample *sample, SampleFate fate) {
-  if (fate != SAMPLE_OUTSIDE)
-    return fate == SAMPLE_AT_EDGE ? LEFT_AT_EDGE : LEFT_NO_STACK;
-  const Mapping *mapping =
-      space_find(sample->space, sample->branch_count ? sample->branches[0].target : sample->address);
+static LeftOut cause_at(const PerfSample *sample, uint64_t address, LeftOut otherwise) {
+  const Mapping *mapping = space_find(sample->space, address);
   if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
     return mapping->kind == MAPPING_OTHER_BUILD ? LEFT_OTHER_BUILD : LEFT_OTHER_PROCESS;
-  return sample->branch_count ? LEFT_OUTSIDE : LEFT_NO_BRANCHES;
+  return otherwise;
+}
+
+static void book(SampleAccount *account, const PerfSample *sample, SampleFate fate, LeftOut cause) {
+  uint64_t *sum = fate >= SAMPLE_USED ? &account->used : &account->left_out[cause];
+  *sum = count_sum(*sum, sample->count);
 }
 
 // To each binary, the others are external code.
-static bool consume(void *opaque, const PerfSample *sample, Error *error) {
-  Consumer *consumer = opaque;
+static bool consume_branches(Consumer *consumer, const PerfSample *sample, Error *error) {
   SampleFate best = SAMPLE_OUTSIDE;
-  for (size_t i = 0; sample->branch_count && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
+  for (size_t i = 0; i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
     SampleFate fate = unwinder_take(&consumer->unwinders[i], sample, error);
     best = fate > best ? fate : best;
   }
-  SampleAccount *account = &consumer->samples;
-  uint64_t *sum = best >= SAMPLE_USED ? &account->used : &account->left_out[cause_of(sample, best)];
-  *sum = count_sum(*sum, sample->count);
-  if (sum == &account->left_out[LEFT_NO_BRANCHES] && space_find(sample->space, sample->address))
-    account->branchless_inside = count_sum(account->branchless_inside, sample->count);
+  LeftOut cause = best == SAMPLE_AT_EDGE ? LEFT_AT_EDGE : LEFT_NO_STACK;
+  cause = best == SAMPLE_OUTSIDE ? cause_at(sample, sample->branches[0].target, LEFT_OUTSIDE) : cause;
+  for (Source source = 0; source < SOURCES; source++)
+    book(&consumer->samples[source], sample, best, cause);
   return best != SAMPLE_FAILED;
+}
+
+static bool consume_stack(Consumer *consumer, const PerfSample *sample, Error *error) {
+  SampleFate best = SAMPLE_OUTSIDE;
+  for (size_t i = 0; sample->unit != PERIOD_NO_TIME && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
+    SampleFate fate = stack_tallies_take(&consumer->tallies[i], sample, error);
+    best = fate > best ? fate : best;
+  }
+  LeftOut cause = cause_at(sample, sample->address, LEFT_NO_BRANCHES);
+  book(&consumer->samples[SOURCE_BRANCHES], sample, SAMPLE_OUTSIDE, cause);
+  // Kernels take the upper half of the addresses.
+  if (cause == LEFT_NO_BRANCHES)
+    cause = (sample->depth ? sample->stack[0] : sample->address) >> 63 ? LEFT_IN_KERNEL : LEFT_OUTSIDE;
+  book(&consumer->samples[SOURCE_STACKS], sample, best, sample->unit == PERIOD_NO_TIME ? LEFT_OTHER_EVENT : cause);
+  return best != SAMPLE_FAILED;
+}
+
+static bool consume(void *opaque, const PerfSample *sample, Error *error) {
+  Consumer *consumer = opaque;
+  return sample->branch_count && !consumer->ignores_branches ? consume_branches(consumer, sample, error)
+                                                             : consume_stack(consumer, sample, error);
 }
 
 static void move_count(uint64_t *sum, uint64_t *part) {
@@ -138,16 +172,17 @@ static void move_count(uint64_t *sum, uint64_t *part) {
   *part = 0;
 }
 
-static void collect_figures(RecordingFigures *figures, Consumer *consumer) {
-  move_count(&figures->samples.used, &consumer->samples.used);
-  move_count(&figures->samples.branchless_inside, &consumer->samples.branchless_inside);
+static void collect_figures(SourceFigures *figures, Consumer *consumer, Source source) {
+  move_count(&figures->samples.used, &consumer->samples[source].used);
   for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
-    move_count(&figures->samples.left_out[cause], &consumer->samples.left_out[cause]);
+    move_count(&figures->samples.left_out[cause], &consumer->samples[source].left_out[cause]);
   for (size_t i = 0; i < consumer->binary_count; i++) {
-    UnwindFigures *sum = &figures->binaries[i], *part = &consumer->unwinders[i].figures;
+    UnwindFigures *sum = &figures->binaries[i];
+    UnwindFigures *part = source == SOURCE_BRANCHES ? &consumer->unwinders[i].figures : &consumer->tallies[i].figures;
     move_count(&sum->used, &part->used);
     move_count(&sum->broken, &part->broken);
     move_count(&sum->skewed, &part->skewed);
+    move_count(&sum->stackless, &part->stackless);
     move_count(&sum->assumed, &part->assumed);
     move_count(&sum->branches, &part->branches);
     move_count(&sum->misfits, &part->misfits);
@@ -156,10 +191,21 @@ static void collect_figures(RecordingFigures *figures, Consumer *consumer) {
   }
 }
 
+static void settle_figures(Generator *g, Source source) {
+  SourceFigures *figures = &g->figures.sources[source];
+  const Unread *unread = &g->figures.facts.unread;
+  memset(figures->binaries, 0, g->binary_count * sizeof *figures->binaries);
+  figures->samples = (SampleAccount){.left_out = {[LEFT_OTHER_PROCESS] = unread->other_process,
+                                                  [LEFT_MALFORMED] = unread->malformed,
+                                                  [LEFT_CUT_SHORT] = unread->cut_short}};
+  for (size_t i = 0; i < g->options.threads; i++)
+    collect_figures(figures, &g->consumers[i], source);
+}
+
 RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress, Error *error) {
   RecordingFigures *figures = &g->figures;
   recording_facts_free(&figures->facts);
-  *figures = (RecordingFigures){.binaries = memset(figures->binaries, 0, g->binary_count * sizeof *figures->binaries)};
+  figures->facts = (RecordingFacts){0};
   void *consumers[MAX_THREADS];
   for (size_t i = 0; i < MAX_THREADS; i++)
     consumers[i] = &g->consumers[i];
@@ -177,21 +223,34 @@ RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress,
   };
   if (!recording_read(input, &options, &figures->facts, error))
     return NULL;
-  figures->samples.left_out[LEFT_OTHER_PROCESS] = figures->facts.unread.other_process;
-  figures->samples.left_out[LEFT_MALFORMED] = figures->facts.unread.malformed;
-  figures->samples.left_out[LEFT_CUT_SHORT] = figures->facts.unread.cut_short;
-  for (size_t i = 0; i < g->options.threads; i++)
-    collect_figures(figures, &g->consumers[i]);
+  for (Source source = 0; source < SOURCES; source++)
+    settle_figures(g, source);
+  g->has_used_branches |= figures->sources[SOURCE_BRANCHES].samples.used > 0;
   return figures;
 }
 
+// LLVM's rules do not bind an estimate, so it always takes the mended ones.
+static void turn_to_stacks(Generator *g) {
+  bool has_stacks = false;
+  for (size_t i = 0; i < g->options.threads; i++)
+    for (size_t file = 0; file < g->binary_count; file++)
+      has_stacks |= g->consumers[i].tallies[file].has_stacks;
+  g->options.settings.with_contexts = g->wants_contexts && has_stacks;
+  g->options.settings.mends = true;
+}
+
 static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Error *error) {
+  StackTallies *tallies[MAX_THREADS];
   for (size_t i = 0; i < g->options.threads; i++) {
     Unwinder *unwinder = &g->consumers[i].unwinders[index];
     if (!tallies_settle(&unwinder->tallies, error))
       return false;
     unwinder_free(unwinder);
+    tallies[i] = &g->consumers[i].tallies[index];
   }
+  if (!g->has_used_branches &&
+      !estimate_counts(tallies, g->options.threads, &g->ledgers[index], &figures->estimate, error))
+    return false;
   Code *code = &g->images[index].binary->code;
   bool ok = finish_profile(&g->ledgers[index], &figures->placement, error);
   figures->unknown_bytes = code_unknown_bytes(code);
@@ -205,6 +264,8 @@ static bool add_profile(Profile *sum, Profile *part, Error *error) {
 
 Profile *generator_finish(Generator *g, BinaryFigures *figures, Error *error) {
   Ledger *first = &g->ledgers[0];
+  if (!g->has_used_branches)
+    turn_to_stacks(g);
   for (size_t i = 0; i < g->binary_count; i++) {
     if (!finish_binary(g, i, &figures[i], error) || (i && !add_profile(first->profile, g->ledgers[i].profile, error)))
       return NULL;

@@ -4,11 +4,26 @@
 
 #include "profile/callers.h"
 
+// For samples with no branch records. lua/preinline/generate/estimator.lua explains each, and holds its default.
+// A flow is in samples for each instruction of ordinary cost, and a prior in samples.
+typedef struct {
+  double cycles_per_nanosecond, cycles_per_count, unknown_period, least_sample_count;
+  double cost_prior;
+  double stall_samples, stall_ratio;
+  double block_trust, call_trust, entry_trust, callee_reach;
+  double branch_prior, thin_flow, seen_prior, loop_prior;
+  double shape_prior;
+  double unsampled_callee_cost, least_unsampled_call, unsampled_depth;
+  double least_flow;
+  double rounds;
+} Estimator;
+
 typedef struct {
   bool with_contexts;
   Shortening shortening;
   bool with_symbol_list;
   bool mends; // Departs from LLVM where its result is usable but wrong.
+  Estimator estimator;
 } Settings;
 
 #endif

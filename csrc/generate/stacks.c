@@ -24,3 +24,11 @@ StackId stacks_push(Stacks *stacks, StackId outer, Offset call) {
   bool ok = vec_push(&stacks->frames, (StackFrame){outer, call}) && map_put(&stacks->inner, map_key(outer, call), id);
   return ok ? id : NO_STACK;
 }
+
+StackId stacks_fold(const Stacks *stacks, StackId stack, size_t reach) {
+  const StackFrame *top = stack_top(stacks, stack);
+  for (StackId outer = top->outer; outer > LOST_STACK && reach; outer = stack_top(stacks, outer)->outer, reach--)
+    if (stack_top(stacks, outer)->call == top->call)
+      return outer;
+  return stack;
+}

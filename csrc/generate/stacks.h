@@ -28,6 +28,10 @@ void stacks_free(Stacks *stacks);
 // NO_STACK when memory runs out.
 StackId stacks_push(Stacks *stacks, StackId outer, Offset call);
 
+// Where a stack goes on from. If its innermost call is also among the `reach` calls before that, it is the stack that
+// ends there, so that recursion makes no new stacks.
+StackId stacks_fold(const Stacks *stacks, StackId stack, size_t reach);
+
 // The pointer lasts until the next push.
 static inline const StackFrame *stack_top(const Stacks *stacks, StackId stack) { return &stacks->frames.items[stack]; }
 

@@ -61,13 +61,6 @@ static bool has_branch_inside(Unwinder *u, const PerfSample *sample) {
   return false;
 }
 
-static inline Offset frame_offset(Unwinder *u, const PerfSample *sample, size_t index) {
-  uint64_t address = sample->stack[index];
-  if (sample->stack_has_offsets)
-    return address < NO_CALL ? (Offset)address : EXTERNAL;
-  return window_translate(&u->window, address);
-}
-
 // 0 after a failure.
 static uint64_t describe_leaf(Unwinder *u, Offset offset, Error *error) {
   uint64_t leaf = offset ? map_get(&u->leaves, offset) : LEAF_KNOWN;
@@ -99,11 +92,11 @@ static Sketched find_callers(Unwinder *u, const PerfSample *sample) {
   TrailStep *trail = u->trail.items;
   size_t count = sample->depth - 1, shared = 0;
   size_t most_shared = u->trail_sketch == u->tallies.sketches ? count_min(count, u->trail.count) : 0;
-  while (shared < most_shared && trail[shared].returns_to == frame_offset(u, sample, count - shared))
+  while (shared < most_shared && trail[shared].returns_to == window_frame(&u->window, sample, count - shared))
     shared++;
   Sketched stack = shared ? trail[shared - 1].stack : EMPTY_STACK;
   for (size_t i = shared; i < count && stack; i++) {
-    Offset returns_to = frame_offset(u, sample, count - i);
+    Offset returns_to = window_frame(&u->window, sample, count - i);
     stack = add_return(u, stack, returns_to);
     trail[i] = (TrailStep){returns_to, stack};
   }
@@ -143,7 +136,7 @@ static uint64_t find_leaf(Unwinder *u, const PerfSample *sample, Error *error) {
   // An offset does not say which file it is in, but the newest branch does.
   bool is_outside =
       !sample->depth || (sample->stack_has_offsets && !window_translate(&u->window, sample->branches[0].target));
-  return describe_leaf(u, is_outside ? EXTERNAL : frame_offset(u, sample, 0), error);
+  return describe_leaf(u, is_outside ? EXTERNAL : window_frame(&u->window, sample, 0), error);
 }
 
 static Sketched first_stack(Unwinder *u, const PerfSample *sample, uint64_t leaf, size_t count) {
@@ -169,17 +162,12 @@ static bool unwind(Unwinder *u, const PerfSample *sample, uint64_t leaf, size_t 
   return true;
 }
 
-static SampleFate fail_for_memory(Error *error) {
-  (void)fail_memory(error);
-  return SAMPLE_FAILED;
-}
-
 SampleFate unwinder_take(Unwinder *u, const PerfSample *sample, Error *error) {
   const Settings *settings = u->tallies.ledger->settings;
   if (!window_open(&u->window, sample->space, u->file))
     return SAMPLE_OUTSIDE;
   if (!vec_reserve(&u->history, sample->branch_count) || !vec_reserve(&u->trail, sample->depth))
-    return fail_for_memory(error);
+    return fail_sample_for_memory(error);
   uint64_t leaf = find_leaf(u, sample, error);
   if (!leaf || !tallies_make_room(&u->tallies, sample->branch_count, sample->depth, error))
     return SAMPLE_FAILED;
@@ -195,7 +183,7 @@ SampleFate unwinder_take(Unwinder *u, const PerfSample *sample, Error *error) {
     return SAMPLE_HAS_NO_STACK;
   if (u->window.is_assumed)
     u->figures.assumed = count_sum(u->figures.assumed, sample->count);
-  return unwind(u, sample, leaf, count) ? SAMPLE_USED : fail_for_memory(error);
+  return unwind(u, sample, leaf, count) ? SAMPLE_USED : fail_sample_for_memory(error);
 }
 
 void unwinder_free(Unwinder *u) {

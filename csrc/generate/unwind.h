@@ -8,11 +8,17 @@
 // What became of a sample, from the worst to the best.
 typedef enum { SAMPLE_OUTSIDE, SAMPLE_HAS_NO_STACK, SAMPLE_AT_EDGE, SAMPLE_USED, SAMPLE_FAILED } SampleFate;
 
+static inline SampleFate fail_sample_for_memory(Error *error) {
+  (void)fail_memory(error);
+  return SAMPLE_FAILED;
+}
+
 typedef struct {
   uint64_t used;
-  uint64_t broken;  // Of those: their branches do not follow from each other, so some count under no callers.
-  uint64_t skewed;  // Of those: the stack and the newest branch are in different functions.
-  uint64_t assumed; // Of those: no mapping said where the binary lay.
+  uint64_t broken;    // Of those: their branches do not follow from each other, so some count under no callers.
+  uint64_t skewed;    // Of those: the stack and the newest branch are in different functions.
+  uint64_t stackless; // Of those: they have neither branches nor a stack.
+  uint64_t assumed;   // Of those: no mapping said where the binary lay.
   uint64_t branches, misfits;
   uint64_t call_lists, histories; // Samples with several branches that are all calls, and those with another kind.
 } UnwindFigures;

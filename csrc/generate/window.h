@@ -23,4 +23,11 @@ static inline Offset window_translate(Window *window, uint64_t address) {
   return address - window->start < window->size ? window->offset + (Offset)(address - window->start) : EXTERNAL;
 }
 
+static inline Offset window_frame(Window *window, const PerfSample *sample, size_t index) {
+  uint64_t address = sample->stack[index];
+  if (sample->stack_has_offsets)
+    return address < NO_CALL ? (Offset)address : EXTERNAL;
+  return window_translate(window, address);
+}
+
 #endif

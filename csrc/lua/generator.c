@@ -21,7 +21,8 @@ typedef struct {
 static const char *const CAUSES[LEFT_CAUSES] = {
     [LEFT_OUTSIDE] = "outside_binaries", [LEFT_AT_EDGE] = "prologue_or_epilogue", [LEFT_NO_STACK] = "no_stack",
     [LEFT_NO_BRANCHES] = "no_branches",  [LEFT_OTHER_PROCESS] = "other_process",  [LEFT_OTHER_BUILD] = "other_build",
-    [LEFT_MALFORMED] = "malformed",      [LEFT_CUT_SHORT] = "cut_short",
+    [LEFT_IN_KERNEL] = "in_kernel",      [LEFT_OTHER_EVENT] = "other_event",      [LEFT_MALFORMED] = "malformed",
+    [LEFT_CUT_SHORT] = "cut_short",
 };
 
 static size_t usual_threads(void) {
@@ -29,9 +30,46 @@ static size_t usual_threads(void) {
   return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : count_min(CPU_COUNT(&allowed), MOST_USEFUL_THREADS);
 }
 
-// core.generator(binaries, options) -> generator | nil, message
+static double check_setting(lua_State *L, int index, const char *key) {
+  lua_getfield(L, index, key);
+  double value = luaL_checknumber(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
+// preinline.generate.estimator has filled in and checked each.
+static Estimator check_estimator(lua_State *L, int index) {
+  luaL_checktype(L, index, LUA_TTABLE);
+#define SETTING(name) .name = check_setting(L, index, #name)
+  return (Estimator){
+      SETTING(cycles_per_nanosecond),
+      SETTING(cycles_per_count),
+      SETTING(unknown_period),
+      SETTING(least_sample_count),
+      SETTING(cost_prior),
+      SETTING(stall_samples),
+      SETTING(stall_ratio),
+      SETTING(block_trust),
+      SETTING(call_trust),
+      SETTING(entry_trust),
+      SETTING(callee_reach),
+      SETTING(branch_prior),
+      SETTING(thin_flow),
+      SETTING(seen_prior),
+      SETTING(loop_prior),
+      SETTING(shape_prior),
+      SETTING(unsampled_callee_cost),
+      SETTING(least_unsampled_call),
+      SETTING(unsampled_depth),
+      SETTING(least_flow),
+      SETTING(rounds),
+  };
+#undef SETTING
+}
+
+// core.generator(binaries, options, estimator) -> generator | nil, message
 static int l_generator(lua_State *L) {
-  lua_settop(L, 2);
+  lua_settop(L, 3);
   luaL_checktype(L, 1, LUA_TTABLE);
   GeneratorOptions options = {
       .settings.with_contexts = option_flag(L, 2, "contexts", true),
@@ -39,6 +77,8 @@ static int l_generator(lua_State *L) {
       .settings.shortening.most_callers = option_count(L, 2, "max_depth", SIZE_MAX),
       .settings.with_symbol_list = option_flag(L, 2, "symbol_list", false),
       .settings.mends = option_flag(L, 2, "mend", false),
+      .settings.estimator = check_estimator(L, 3),
+      .ignores_branches = !option_flag(L, 2, "branches", true),
       .pid = (uint32_t)count_min(option_count(L, 2, "pid", 0), UINT32_MAX),
       .threads = option_count(L, 2, "threads", usual_threads()),
   };
@@ -51,7 +91,7 @@ static int l_generator(lua_State *L) {
   Binaries binaries = check_binaries(L, 1);
   Error error;
   *box = (GeneratorBox){generator_new(binaries, options, &error), binaries.count};
-  lua_settop(L, 3);
+  lua_settop(L, 4);
   return box->generator ? 1 : push_failure(L, &error);
 }
 
@@ -77,6 +117,7 @@ static void push_binary_figures(lua_State *L, const UnwindFigures *figures, cons
   set_count(L, "used", figures->used);
   set_count(L, "broken", figures->broken);
   set_count(L, "skewed", figures->skewed);
+  set_count(L, "stackless", figures->stackless);
   set_count(L, "assumed", figures->assumed);
   set_count(L, "branches", figures->branches);
   set_count(L, "misfits", figures->misfits);
@@ -84,6 +125,22 @@ static void push_binary_figures(lua_State *L, const UnwindFigures *figures, cons
   set_count(L, "histories", figures->histories);
   if (*other_build)
     set_text(L, "other_build", other_build);
+}
+
+static void push_source_figures(lua_State *L, const RecordingFigures *recording, Source source, size_t binary_count) {
+  const SourceFigures *figures = &recording->sources[source];
+  lua_newtable(L);
+  set_count(L, "used", figures->samples.used);
+  lua_newtable(L);
+  for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
+    set_count(L, CAUSES[cause], figures->samples.left_out[cause]);
+  lua_setfield(L, -2, "left_out");
+  lua_newtable(L);
+  for (size_t i = 0; i < binary_count; i++) {
+    push_binary_figures(L, &figures->binaries[i], recording->facts.other_builds[i].message);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "binaries");
 }
 
 static bool check_no_mistake(Input *input, Error *error) {
@@ -109,25 +166,22 @@ static int l_read(lua_State *L) {
   }
   RecordingFacts *facts = &figures->facts;
   lua_newtable(L);
-  set_count(L, "used", figures->samples.used);
-  set_count(L, "branchless_inside", figures->samples.branchless_inside);
   set_count(L, "lost", facts->lost);
   set_flag(L, "has_mappings", facts->has_mappings);
   lua_pushlstring(L, facts->programs.items, facts->programs.count);
   lua_setfield(L, -2, "programs");
   push_notes(L, &facts->notes);
   lua_setfield(L, -2, "notes");
-  lua_newtable(L);
-  for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
-    set_count(L, CAUSES[cause], figures->samples.left_out[cause]);
-  lua_setfield(L, -2, "left_out");
-  lua_newtable(L);
-  for (size_t i = 0; i < box->binary_count; i++) {
-    push_binary_figures(L, &figures->binaries[i], facts->other_builds[i].message);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "binaries");
+  push_source_figures(L, figures, SOURCE_BRANCHES, box->binary_count);
+  lua_setfield(L, -2, "branches");
+  push_source_figures(L, figures, SOURCE_STACKS, box->binary_count);
+  lua_setfield(L, -2, "stacks");
   return 1;
+}
+
+static void set_number(lua_State *L, const char *key, double number) {
+  lua_pushnumber(L, number);
+  lua_setfield(L, -2, key);
 }
 
 // generator:finish() -> profile, figures | nil, message
@@ -144,21 +198,26 @@ static int l_finish(lua_State *L) {
   check_memory(L, profile_density(profile, &density));
   size_t contexts = profile_record_count(profile);
   bool has_contexts = profile->layout == LAYOUT_CONTEXTS;
+  bool has_probes = profile->probe_based;
   account_for_profile(L, profile);
 
   lua_newtable(L);
   set_count(L, "contexts", contexts);
   set_flag(L, "has_contexts", has_contexts);
-  lua_pushnumber(L, density.of_functions);
-  lua_setfield(L, -2, "function_density");
-  lua_pushnumber(L, density.of_records);
-  lua_setfield(L, -2, "density");
+  set_flag(L, "has_probes", has_probes);
+  set_number(L, "function_density", density.of_functions);
+  set_number(L, "density", density.of_records);
   lua_newtable(L);
   for (size_t i = 0; i < count; i++) {
     lua_newtable(L);
     set_count(L, "ranges", binaries[i].placement.all);
     set_count(L, "unplaced", binaries[i].placement.unplaced);
     set_count(L, "unknown_bytes", binaries[i].unknown_bytes);
+    set_number(L, "samples", binaries[i].estimate.samples);
+    set_number(L, "frameless", binaries[i].estimate.frameless);
+    set_number(L, "lone", binaries[i].estimate.lone);
+    set_number(L, "paired", binaries[i].estimate.paired);
+    set_count(L, "unfitted", binaries[i].estimate.unfitted);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "binaries");

@@ -2,13 +2,24 @@
 local checks = require("preinline.generate.checks")
 local common = require("preinline.cli.common")
 local core = require("preinline.core")
+local estimator = require("preinline.generate.estimator")
 local files = require("preinline.files")
 local generate = require("preinline.generate")
 local text = require("preinline.text")
 
 local samples = {}
 
-local OPTIONS <const> = { "no_contexts", "pid", "max_depth", "compress_recursion", "symbol_list", "mend", "threads" }
+local OPTIONS <const> = {
+  "no_contexts",
+  "no_branches",
+  "estimator",
+  "pid",
+  "max_depth",
+  "compress_recursion",
+  "symbol_list",
+  "mend",
+  "threads",
+}
 
 ---@param parser table
 function samples.configure(parser)
@@ -18,6 +29,8 @@ function samples.configure(parser)
   parser:group(
     "Reading samples",
     parser:flag("--no-contexts", "Ignore the stacks, and make a plain AutoFDO profile."),
+    parser:flag("--no-branches", "Ignore branch records, and estimate from the stacks."),
+    parser:option("--estimator", "Change a setting of the estimate from stacks."):argname("NAME=VALUE"):count("*"),
     number("--pid", 1, "Take only this process's samples."),
     number("--max-depth", 0, "Keep at most N callers in a context."),
     number("--compress-recursion", 0, "Drop repeated runs of at most N frames. Default: of any length."),
@@ -31,10 +44,12 @@ end
 ---@param binaries preinline.Binary[]
 ---@return preinline.GenerateOptions
 function samples.options(args, binaries)
-  local options = { binaries = binaries, contexts = not args.no_contexts }
+  local options = { binaries = binaries, contexts = not args.no_contexts, branches = not args.no_branches }
   for _, name in ipairs(OPTIONS) do
-    options[name] = name ~= "no_contexts" and args[name] or nil
+    options[name] = not name:find("^no_") and args[name] or nil
   end
+  local settings, message = estimator.settings(common.parse_settings(args.estimator))
+  options.estimator = settings or common.usage(message --[[@as string]])
   return options
 end
 
@@ -59,14 +74,20 @@ function samples.rows(figures)
   local rows = { { "samples", ("%s read, %s used"):format(text.count(read), share(used, read)) } }
   for _, entry in ipairs(checks.causes) do
     local count = figures.left_out[entry.cause]
-    rows[#rows + 1] = count and { #rows == 1 and "left out" or "", ("%s %s"):format(share(count, read), entry.words) }
+    local words = entry[figures.source] or entry.words
+    rows[#rows + 1] = count and { #rows == 1 and "left out" or "", ("%s %s"):format(share(count, read), words) }
   end
   local doubts = {
     { figures.samples_broken, "lost their callers where the branches do not follow from each other" },
     { figures.samples_skewed, "have the stack and the newest branch in different functions" },
+    { figures.samples_frameless, "have a stack that ends at once" },
   }
   for _, doubt in ipairs(doubts) do
     rows[#rows + 1] = doubt[1] > 0 and { "of those used", ("%s %s"):format(share(doubt[1], used), doubt[2]) } or nil
+  end
+  if figures.source == "stacks" then
+    rows[#rows + 1] = { "counts", "estimated from stacks" }
+    return rows
   end
   local by_function = figures.has_contexts and (" by context, %.1f by function"):format(figures.function_density) or ""
   rows[#rows + 1] = { "density", ("%.1f%s"):format(figures.density, by_function) }
@@ -97,7 +118,7 @@ end
 
 local function refuse_options(args)
   for _, name in ipairs(OPTIONS) do
-    if args[name] then
+    if args[name] and (name ~= "estimator" or args.estimator[1]) then
       common.usage(("--%s is for samples, and every input is a profile"):format((name:gsub("_", "-"))))
     end
   end

@@ -5,7 +5,8 @@ local text = require("preinline.text")
 local checks = {}
 
 local RECORD <const> = "perf record -b --call-graph fp"
-local SCRIPT <const> = "perf script -F ip,brstack --show-mmap-events"
+local SCRIPTS <const> =
+  { branches = "perf script -F ip,brstack --show-mmap-events", stacks = "perf script --show-mmap-events" }
 
 -- In the right build, next to no branch starts from an instruction that is none.
 local MISFITS_TO_FAIL <const>, MISFITS_TO_WARN <const> = 0.5, 0.01
@@ -16,9 +17,11 @@ local SHARE_TO_WARN <const> = 0.05
 local GOOD_DENSITY <const> = 50
 
 ---What follows a number of samples that were left out, in the order of a summary.
----@type { cause: string, words: string }[]
+---@type { cause: string, words: string, stacks?: string }[]
 checks.causes = {
-  { cause = "outside_binaries", words = "with no branch in the binaries" },
+  { cause = "outside_binaries", words = "with no branch in the binaries", stacks = "outside the binaries" },
+  { cause = "in_kernel", words = "in the kernel" },
+  { cause = "other_event", words = "of events that tell no time" },
   { cause = "prologue_or_epilogue", words = "taken in a prologue or epilogue (--mend keeps them)" },
   { cause = "no_stack", words = "with no stack" },
   { cause = "no_branches", words = "with no branch records" },
@@ -36,20 +39,19 @@ local function names_of(binaries)
   return table.concat(names, " or ")
 end
 
-local function describe_misfits(part, binary)
-  return ("%s of the sampled branches start where %s has no branch"):format(
-    text.percent(part.misfits, part.branches),
-    binary.path
-  )
+local function describe_misfits(part, binary, source)
+  local words = source == "stacks" and "%s of the samples lie where %s starts no instruction"
+    or "%s of the sampled branches start where %s has no branch"
+  return words:format(text.percent(part.misfits, part.branches), binary.path)
 end
 
 ---@param recording preinline.Recording
 ---@param binaries { path: string }[]
 ---@return string? problem
 function checks.wrong_build(recording, binaries)
-  for i, part in ipairs(recording.binaries) do
+  for i, part in ipairs(recording[recording.source].binaries) do
     local evidence = part.used == 0 and part.other_build
-      or part.misfits > part.branches * MISFITS_TO_FAIL and describe_misfits(part, binaries[i])
+      or part.misfits > part.branches * MISFITS_TO_FAIL and describe_misfits(part, binaries[i], recording.source)
     if evidence and not part.other_build and part.assumed > 0 then
       return evidence
         .. ", and no line says where it was loaded; print the samples with `perf script --show-mmap-events`, "
@@ -68,7 +70,7 @@ end
 ---@return string? problem
 function checks.call_stacks(recording)
   local call_lists, histories = 0, 0
-  for _, part in ipairs(recording.binaries) do
+  for _, part in ipairs(recording.branches.binaries) do
     call_lists, histories = call_lists + part.call_lists, histories + part.histories
   end
   if call_lists < CALL_LISTS_TO_FAIL or histories > call_lists * SHARE_TO_WARN then
@@ -88,12 +90,14 @@ function checks.warnings(recording, binaries)
       text.plural(recording.lost, "record")
     )
   end
-  for i, part in ipairs(recording.binaries) do
-    if part.other_build and recording.left_out.other_build > 0 then
+  local account = recording[recording.source]
+  for i, part in ipairs(account.binaries) do
+    if part.other_build and account.left_out.other_build > 0 then
       warnings[#warnings + 1] = "some samples are of another build: " .. part.other_build
     end
     if part.misfits > part.branches * MISFITS_TO_WARN then
-      warnings[#warnings + 1] = describe_misfits(part, binaries[i]) .. "; check that it is the build that was recorded"
+      warnings[#warnings + 1] = describe_misfits(part, binaries[i], recording.source)
+        .. "; check that it is the build that was recorded"
     end
     if part.assumed > 0 then
       warnings[#warnings + 1] = (
@@ -119,19 +123,21 @@ end
 ---@param options preinline.GenerateOptions
 ---@return string
 function checks.why_unused(recording, binaries, options)
-  local left_out, names = recording.left_out, names_of(binaries)
+  local account, script = recording[recording.source], SCRIPTS[recording.source]
+  local left_out, names = account.left_out, names_of(binaries)
   local commonest, all = commonest_cause(left_out)
-  if all == 0 then
-    return ("it holds no samples; record for longer with `%s`"):format(RECORD)
-  elseif commonest.cause == "no_branches" then
-    local inside = recording.branchless_inside
-    local whose = all == 1 and "its sample has" or ("its %s samples have"):format(text.count(all))
-    local where = inside > 0 and (" (%s in %s)"):format(text.count(inside), names) or ""
-    return ("%s no branch records%s; "):format(whose, where)
-      .. ("record with `%s` on a processor that has them, and print any text with `%s`"):format(RECORD, SCRIPT)
+  if account.used > 0 then
+    return "its samples have no branch records, unlike the others, and were left out; "
+      .. "give --no-branches to estimate from the stacks of all"
+  elseif all == 0 then
+    return "it holds no samples; record for longer with `perf record -g`"
+  elseif commonest.cause == "other_event" then
+    return "its event does not tell how often code runs; record with `-e cpu-clock:u` or `-e cycles:u`"
+  elseif commonest.cause == "in_kernel" and left_out.outside_binaries == 0 then
+    return "all of its samples are in the kernel; record user code, with `-e cpu-clock:u`"
   elseif commonest.cause == "other_process" then
     return ("process %d has no sample in %s; check --pid"):format(options.pid, names)
-  elseif commonest.cause ~= "outside_binaries" then
+  elseif commonest.cause ~= "outside_binaries" and commonest.cause ~= "in_kernel" then
     return ("all of its samples were left out, %s of them %s"):format(
       text.count(left_out[commonest.cause]),
       commonest.words
@@ -140,10 +146,11 @@ function checks.why_unused(recording, binaries, options)
   local remedy = "give the binary that was recorded with -b"
   local is_mapped = (", %s,"):format(recording.programs):find((", %s,"):format(names), 1, true)
   if not recording.has_mappings then
-    remedy = ("nothing says where it was loaded; print text with `%s`"):format(SCRIPT)
+    remedy = ("nothing says where it was loaded; print text with `%s`"):format(script)
   elseif is_mapped then
-    remedy = "it was loaded, but no branch lies in its code; check that it is the build that was recorded, "
-      .. ("and print text with `%s`"):format(SCRIPT)
+    remedy = ("it was loaded, but no %s lies in its code; "):format(
+      recording.source == "stacks" and "sample" or "branch"
+    ) .. ("check that it is the build that was recorded, and print text with `%s`"):format(script)
   elseif recording.programs ~= "" then
     remedy = ("the recording is of %s; give that binary with -b"):format(recording.programs)
   end
@@ -203,14 +210,21 @@ end
 
 ---@param figures preinline.Generated
 ---@param made preinline.Made
----@param options preinline.GenerateOptions
 ---@return string[]
-function checks.advice(figures, made, options)
-  local notes, used = {}, figures.samples_used
+function checks.binary_advice(figures, made)
+  local notes = {}
   for i, binary in ipairs(figures.binaries) do
     advise_on_binary(notes, binary, made.binaries[i])
   end
-  if not figures.has_contexts and options.contexts ~= false then
+  return notes
+end
+
+---@param figures preinline.Generated
+---@param wants_contexts boolean
+---@return string[]
+function checks.branch_advice(figures, wants_contexts)
+  local notes, used = {}, figures.samples_used
+  if not figures.has_contexts and wants_contexts then
     notes[#notes + 1] = ("the samples have no stacks, so the profile has no contexts; record with `%s`"):format(RECORD)
   end
   if figures.samples_broken > used * SHARE_TO_WARN then

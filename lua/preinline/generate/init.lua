@@ -1,9 +1,11 @@
 -- Makes a profile from recordings of perf. The work is in C; this feeds it, and keeps the account of the samples.
 local checks = require("preinline.generate.checks")
 local core = require("preinline.core")
+local estimator = require("preinline.generate.estimator")
 local files = require("preinline.files")
 local json = require("preinline.json")
 local merge = require("preinline.merge")
+local stack_advice = require("preinline.generate.stack_advice")
 local text = require("preinline.text")
 
 local generate = {}
@@ -17,14 +19,17 @@ local generate = {}
 ---@field symbol_list? boolean
 ---@field mend? boolean
 ---@field threads? integer
+---@field branches? boolean False estimates from stacks, even if the samples have branch records.
+---@field estimator? table<string, number> Changes to the settings of that estimate.
 
 ---@class preinline.Generated
----@field source "branches"
+---@field source "branches"|"stacks"
 ---@field samples_read integer Those used, plus those left out.
 ---@field samples_used integer
 ---@field left_out table<string, integer> By cause.
 ---@field samples_broken integer Of those used: their branches do not follow from each other.
 ---@field samples_skewed integer Of those used: the stack and the newest branch are in different functions.
+---@field samples_frameless integer Of those used for an estimate: the stack ends at once.
 ---@field lost_records integer As perf itself reports.
 ---@field contexts integer
 ---@field has_contexts boolean
@@ -33,8 +38,18 @@ local generate = {}
 ---@field binaries { path: string, samples_used: integer }[]
 ---@field notes string[] About the recordings and the binaries. Notes about its records are the profile's.
 
-local OPTIONS <const> =
-  { "binaries", "compress_recursion", "contexts", "max_depth", "mend", "pid", "symbol_list", "threads" }
+local OPTIONS <const> = {
+  "binaries",
+  "branches",
+  "compress_recursion",
+  "contexts",
+  "estimator",
+  "max_depth",
+  "mend",
+  "pid",
+  "symbol_list",
+  "threads",
+}
 
 local NOTES_IN_A_FAILURE <const> = 5
 
@@ -44,6 +59,8 @@ local NOTES_IN_A_FAILURE <const> = 5
 ---@field options preinline.GenerateOptions
 ---@field figures preinline.Generated
 ---@field opened preinline.Binary[] Those that were given as paths.
+---@field recordings preinline.Recording[]
+---@field stackless integer Of the samples used for an estimate.
 ---@field first_failure? string Of the recordings that gave no sample.
 local Generation = {}
 Generation.__index = Generation
@@ -86,18 +103,21 @@ end
 ---@return string? message
 function generate.start(options)
   check_options(options)
+  local settings = assert(estimator.settings(options.estimator))
   local figures = {
-    source = "branches",
+    source = "stacks",
     samples_read = 0,
     samples_used = 0,
     left_out = json.object({}),
     samples_broken = 0,
     samples_skewed = 0,
+    samples_frameless = 0,
     lost_records = 0,
     binaries = {},
     notes = {},
   }
-  local self = setmetatable({ options = options, figures = figures, opened = {} }, Generation)
+  local self =
+    setmetatable({ options = options, figures = figures, opened = {}, recordings = {}, stackless = 0 }, Generation)
   local binaries, message = {}, nil
   for i, given in ipairs(options.binaries) do
     if type(given) == "string" then
@@ -111,7 +131,7 @@ function generate.start(options)
     end
   end
   if not message then
-    self.steps, message = core.generator(binaries, options)
+    self.steps, message = core.generator(binaries, options, settings)
   end
   if message then
     self:__close()
@@ -124,20 +144,31 @@ function generate.start(options)
   return self
 end
 
----@param figures preinline.Generated
 ---@param recording preinline.Recording
-local function add_figures(figures, recording)
-  figures.samples_used = sum(figures.samples_used, recording.used)
-  figures.samples_read = sum(figures.samples_read, recording.used)
+function Generation:account_for(recording)
+  local figures = self.figures
+  local account = recording[figures.source]
+  figures.samples_used = sum(figures.samples_used, account.used)
+  figures.samples_read = sum(figures.samples_read, account.used)
   figures.lost_records = sum(figures.lost_records, recording.lost)
-  for cause, count in pairs(recording.left_out) do
+  for cause, count in pairs(account.left_out) do
     figures.left_out[cause] = count > 0 and sum(figures.left_out[cause] or 0, count) or figures.left_out[cause]
     figures.samples_read = sum(figures.samples_read, count)
   end
-  for i, binary in ipairs(recording.binaries) do
+  for i, binary in ipairs(account.binaries) do
     figures.binaries[i].samples_used = sum(figures.binaries[i].samples_used, binary.used)
     figures.samples_broken = sum(figures.samples_broken, binary.broken)
     figures.samples_skewed = sum(figures.samples_skewed, binary.skewed)
+    self.stackless = sum(self.stackless, binary.stackless)
+  end
+  append(figures.notes, recording.notes)
+  for _, warning in ipairs(checks.warnings(recording, figures.binaries)) do
+    figures.notes[#figures.notes + 1] = ("warning: %s: %s"):format(recording.label, warning)
+  end
+  if account.used == 0 then
+    local problem = ("%s: %s"):format(recording.label, checks.why_unused(recording, figures.binaries, self.options))
+    self.first_failure = self.first_failure or with_notes(problem, recording.notes)
+    figures.notes[#figures.notes + 1] = "warning: " .. problem
   end
 end
 
@@ -152,21 +183,14 @@ function Generation:read(input, path)
   if not recording then
     return nil, message
   end
-  local figures, label = self.figures, files.label(path)
-  local problem = checks.wrong_build(recording, figures.binaries) or checks.call_stacks(recording)
+  local has_only_stacks = recording.branches.used == 0 and recording.branches.left_out.no_branches > 0
+  recording.label, recording.source = files.label(path), has_only_stacks and "stacks" or "branches"
+  local problem = checks.wrong_build(recording, self.figures.binaries) or checks.call_stacks(recording)
   if problem then
-    return nil, with_notes(("%s: %s"):format(label, problem), recording.notes)
+    return nil, with_notes(("%s: %s"):format(recording.label, problem), recording.notes)
   end
-  add_figures(figures, recording)
-  append(figures.notes, recording.notes)
-  for _, warning in ipairs(checks.warnings(recording, figures.binaries)) do
-    figures.notes[#figures.notes + 1] = ("warning: %s: %s"):format(label, warning)
-  end
-  if recording.used == 0 then
-    problem = ("%s: %s"):format(label, checks.why_unused(recording, figures.binaries, self.options))
-    self.first_failure = self.first_failure or with_notes(problem, recording.notes)
-    figures.notes[#figures.notes + 1] = "warning: " .. problem
-  end
+  self.figures.source = recording.branches.used > 0 and "branches" or self.figures.source
+  self.recordings[#self.recordings + 1] = recording
   return true
 end
 
@@ -174,6 +198,9 @@ end
 ---@return preinline.Generated|string
 function Generation:finish()
   local figures = self.figures
+  for _, recording in ipairs(self.recordings) do
+    self:account_for(recording)
+  end
   if figures.samples_used == 0 then
     return nil, self.first_failure or "there are no recordings to read"
   end
@@ -189,7 +216,16 @@ function Generation:finish()
   for _, name in ipairs({ "contexts", "has_contexts", "density", "function_density" }) do
     figures[name] = made[name]
   end
-  append(figures.notes, checks.advice(figures, made, self.options))
+  append(figures.notes, checks.binary_advice(figures, made))
+  local wants_contexts = self.options.contexts ~= false
+  if figures.source == "branches" then
+    append(figures.notes, checks.branch_advice(figures, wants_contexts))
+  else
+    append(
+      figures.notes,
+      stack_advice.notes(figures, made, { wants_contexts = wants_contexts, stackless = self.stackless })
+    )
+  end
   return profile, figures
 end
 

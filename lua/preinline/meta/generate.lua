@@ -10,6 +10,7 @@
 ---@field used integer
 ---@field broken integer
 ---@field skewed integer
+---@field stackless integer
 ---@field assumed integer
 ---@field branches integer
 ---@field misfits integer
@@ -17,22 +18,40 @@
 ---@field histories integer
 ---@field other_build? string Describes a mapped file of the binary's name with another build id.
 
----@class preinline.Recording
+---What becomes of a recording's samples if the profile has one source or the other.
+---@class preinline.Account
 ---@field used integer
 ---@field left_out table<string, integer> Every cause.
----@field branchless_inside integer
+---@field binaries preinline.RecordingPart[]
+
+---@class preinline.Recording
+---@field branches preinline.Account
+---@field stacks preinline.Account
+---@field source "branches"|"stacks" The one that it suits. This and the label are added in Lua.
+---@field label string
 ---@field lost integer
 ---@field has_mappings boolean
 ---@field programs string The first few that were recorded.
 ---@field notes string[]
----@field binaries preinline.RecordingPart[]
+
+---csrc/generate/estimate.h explains the last five.
+---@class preinline.MadePart
+---@field ranges integer
+---@field unplaced integer
+---@field unknown_bytes integer
+---@field samples number
+---@field frameless number
+---@field lone number
+---@field paired number
+---@field unfitted integer
 
 ---@class preinline.Made
 ---@field contexts integer
 ---@field has_contexts boolean
+---@field has_probes boolean
 ---@field density number
 ---@field function_density number
----@field binaries { ranges: integer, unplaced: integer, unknown_bytes: integer }[]
+---@field binaries preinline.MadePart[]
 
 ---A failure of either step closes it, and so does `finish`.
 ---@class preinline.Generator
@@ -44,5 +63,5 @@
 ---@field same_file fun(a: string, b: string): boolean
 ---It also says whether the input holds samples, and whether `perf record --threads` put them in files beside it.
 ---@field open_input fun(path: string): preinline.Input?, boolean|string, boolean?
----@field generator fun(binaries: preinline.Binary[], options: preinline.GenerateOptions): preinline.Generator?, string?
+---@field generator fun(binaries: preinline.Binary[], options: table, estimator: table): preinline.Generator?, string?
 ---@field name_profile fun(binaries: preinline.Binary[], profile: preinline.Profile): integer?, integer|string

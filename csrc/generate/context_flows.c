@@ -1,0 +1,210 @@
+#include "generate/context_flows.h"
+
+#include <math.h>
+
+#include "generate/shapes.h"
+
+// What a caller says of a context's size counts as this many samples beside the context's own.
+static const double SIZE_PRIOR = 2;
+
+typedef struct {
+  CallTree *tree;
+  Routines *routines;
+  Ledger *ledger;
+  const Estimator *settings;
+  double scale;
+  Error *error;
+  KeyedStacks stacks;
+  // Of each pipe, in the context in hand.
+  VEC(Term) terms;
+  VEC(double) flows;
+  VEC(bool) has_run;
+  VEC(double) shares; // Of the callees of the call in hand.
+} Counting;
+
+static const Hit *find_hit(const CallTree *tree, const Context *context, uint32_t instruction) {
+  const Hit *low = tree->hits.items + context->first_hit, *end = low + context->hit_count;
+  for (const Hit *high = end; low < high;) {
+    const Hit *middle = low + (high - low) / 2;
+    if (middle->instruction < instruction)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < end && low->instruction == instruction ? low : NULL;
+}
+
+// Returns their sum.
+static double add_own_samples(Counting *c, const Context *context) {
+  const Routine *routine = context->routine;
+  double sum = 0;
+  for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
+    const Hit *hit = &c->tree->hits.items[i];
+    BlockId block = routine->blocks.block_of[hit->instruction];
+    double samples = routine->trusts[block] * shape_kept(routine, hit, c->settings);
+    c->terms.items[block].gain += samples;
+    c->has_run.items[block] = true;
+    sum += samples;
+  }
+  for (ContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
+    const Context *child = &c->tree->contexts.items[id];
+    c->terms.items[child->call->pipe].gain += child->call->trust * child->entry_samples;
+    c->has_run.items[child->call->pipe] = true;
+    sum += child->call->trust * child->entry_samples;
+  }
+  return sum;
+}
+
+// A context is its routine's shape at some size, until it has the samples to show otherwise.
+static void fit_context(Counting *c, const Context *context) {
+  const Routine *routine = context->routine;
+  size_t pipes = routine_pipes(routine);
+  memset(c->terms.items, 0, pipes * sizeof *c->terms.items);
+  memset(c->has_run.items, 0, pipes);
+  double own = add_own_samples(c, context), all = routine->evidence;
+  double size = context->entries / shape_entries(routine);
+  if (own > 0)
+    size = size > 0 ? (own + SIZE_PRIOR) / (all + SIZE_PRIOR / size) : own / all;
+  else if (size <= 0)
+    size = 1 / (routine->contexts + all);
+  for (size_t pipe = 0; pipe < pipes; pipe++)
+    c->flows.items[pipe] = size * routine->flows[pipe];
+  if (own <= 0)
+    return;
+  double borrowed = c->settings->shape_prior / all;
+  for (size_t pipe = 0; pipe < pipes; pipe++) {
+    Term *term = &c->terms.items[pipe];
+    term->gain += borrowed * routine->terms[pipe].gain + size * routine->priors[pipe];
+    term->price = routine->terms[pipe].price * (1 + borrowed / size);
+  }
+  if (context->entries > 0) {
+    Term *entry = &c->terms.items[routine_link_pipe(routine, 0)];
+    entry->gain += c->settings->entry_trust;
+    entry->price += c->settings->entry_trust / context->entries;
+  }
+  shape_solve(routine, c->terms.items, c->flows.items);
+}
+
+static uint64_t count_of(const Counting *c, double flow, bool has_run) {
+  double count = flow * c->scale + 0.5;
+  return count < 0x1p63 ? count_max((uint64_t)count, has_run) : UINT64_MAX;
+}
+
+// What is too thin in all contexts together is left at 0, which tells the compiler that it is cold.
+static double flow_in(const Counting *c, const Routine *routine, uint32_t pipe) {
+  return c->has_run.items[pipe] || routine->flows[pipe] >= c->settings->least_flow ? c->flows.items[pipe] : 0;
+}
+
+static Offset offset_of(const Counting *c, const Routine *routine, uint32_t instruction) {
+  return image_offset(c->ledger->image, routine_address(routine, instruction));
+}
+
+static bool count_blocks(Counting *c, const Context *context) {
+  const Routine *routine = context->routine;
+  c->has_run.items[ENTRY_BLOCK] = true;
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++) {
+    const Block *block = &routine->blocks.list.items[id];
+    uint64_t count = block->count ? count_of(c, flow_in(c, routine, id), c->has_run.items[id]) : 0;
+    if (!count)
+      continue;
+    uint64_t ends =
+        map_key(offset_of(c, routine, block->first), offset_of(c, routine, block->first + block->count - 1));
+    if (!ledger_count_range(c->ledger, &c->stacks, context->stack, ends, count, c->error))
+      return false;
+  }
+  uint64_t entries = count_of(c, c->flows.items[routine_link_pipe(routine, 0)], true);
+  return !ledger_counts_arrivals(c->ledger) ||
+         ledger_count_arrival(c->ledger, &c->stacks, context->stack, offset_of(c, routine, 0), entries, c->error);
+}
+
+static bool is_under(const CallTree *tree, ContextId id, const Call *call) {
+  while (id && tree->contexts.items[id].call != call)
+    id = tree->contexts.items[id].parent;
+  return id;
+}
+
+// A call that ran ran its callee too, though no sample fell there.
+static bool deserves_guess(const Counting *c, ContextId id, const Call *call, const Routine *callee, double flow) {
+  return callee && callee->contexts && callee->callerless * 2 <= callee->total &&
+         flow * callee->entry_cost >= c->settings->least_unsampled_call &&
+         c->tree->contexts.items[id].guessed_depth < c->settings->unsampled_depth && !is_under(c->tree, id, call);
+}
+
+static bool count_call(Counting *c, ContextId id, Call *call, RoutineId callee_id, double flow) {
+  Routine *callee = c->routines->items[callee_id];
+  const Context *context = &c->tree->contexts.items[id];
+  const Instruction *at = &context->routine->blocks.instructions->items[call->instruction];
+  ContextId child = callee ? call_tree_find(c->tree, id, call, callee) : 0;
+  bool is_seen = child || (call->is_direct && find_hit(c->tree, context, call->instruction));
+  uint64_t count = count_of(c, flow, is_seen);
+  if (!count)
+    return true;
+  uint64_t target = call->callee != NO_ROUTINE ? instruction_target(at) : routine_address(callee, 0);
+  uint64_t ends = map_key(offset_of(c, context->routine, call->instruction), image_offset(c->ledger->image, target));
+  if (!ledger_count_branch(c->ledger, &c->stacks, context->stack, ends, count, c->error))
+    return false;
+  if (!child && deserves_guess(c, id, call, callee, flow)) {
+    uint32_t depth = context->guessed_depth + 1;
+    if (!(child = call_tree_child(c->tree, id, call, callee)))
+      return fail_memory(c->error);
+    c->tree->contexts.items[child].guessed_depth = depth;
+  }
+  if (child && !c->tree->contexts.items[child].is_reentered)
+    c->tree->contexts.items[child].entries = flow;
+  return true;
+}
+
+// Its callees in all contexts count as one sample beside those in this one.
+static bool count_indirect_call(Counting *c, ContextId id, Call *call, double flow) {
+  c->shares.count = 0;
+  double sum = 0;
+  for (size_t i = 0; i < call->callees.count; i++) {
+    const Routine *callee = c->routines->items[call->callees.items[i].routine];
+    ContextId child = call_tree_find(c->tree, id, call, callee);
+    double share = call->callees.items[i].share / call->below.price +
+                   c->tree->contexts.items[child].entry_samples / (callee->entry_cost + 1);
+    if (!vec_push(&c->shares, share))
+      return fail_memory(c->error);
+    sum += share;
+  }
+  for (size_t i = 0; i < call->callees.count; i++)
+    if (!count_call(c, id, call, call->callees.items[i].routine, flow * c->shares.items[i] / sum))
+      return false;
+  return true;
+}
+
+static bool count_context(Counting *c, ContextId id) {
+  Context *context = &c->tree->contexts.items[id];
+  const Context *parent = &c->tree->contexts.items[context->parent];
+  const Routine *routine = context->routine;
+  size_t pipes = routine_pipes(routine);
+  context->stack = context->call ? stacks_push(&c->stacks.stacks, parent->stack,
+                                               offset_of(c, parent->routine, context->call->instruction))
+                                 : EMPTY_STACK;
+  if (!context->stack || !vec_reserve(&c->terms, pipes) || !vec_reserve(&c->flows, pipes) ||
+      !vec_reserve(&c->has_run, pipes))
+    return fail_memory(c->error);
+  fit_context(c, context);
+  bool ok = count_blocks(c, context);
+  for (size_t i = 0; ok && i < routine->calls.count; i++) {
+    Call *call = &routine->calls.items[i];
+    double flow = flow_in(c, routine, call->pipe);
+    if (count_of(c, flow, c->has_run.items[call->pipe]))
+      ok = call->callee != NO_ROUTINE ? count_call(c, id, call, call->callee, flow)
+                                      : count_indirect_call(c, id, call, flow);
+  }
+  return ok;
+}
+
+bool context_flows_count(CallTree *tree, Routines *routines, double scale, Ledger *ledger, Error *error) {
+  Counting c = {tree, routines, ledger, &ledger->settings->estimator, scale, .error = error};
+  bool ok = keyed_stacks_reset(&c.stacks) || fail_memory(error);
+  for (ContextId id = 1; ok && id < tree->contexts.count; id++)
+    ok = count_context(&c, id);
+  keyed_stacks_free(&c.stacks);
+  vec_free(&c.terms);
+  vec_free(&c.flows);
+  vec_free(&c.has_run);
+  vec_free(&c.shares);
+  return ok;
+}

@@ -1,0 +1,195 @@
+#include "generate/lost_callers.h"
+
+// A call's weight is its whole samples under the same stack. What it has under any stack, and then what the code
+// allows, decide only where those are few or none.
+static const double ELSEWHERE_WEIGHT = 0.5, DIRECT_WEIGHT = 1e-3, INDIRECT_WEIGHT = 1e-7;
+
+// A call or a stack, and a routine seen just beneath it.
+typedef struct {
+  uint64_t key;
+  double samples;
+} Sighting;
+
+typedef VEC(Sighting) Sightings;
+
+typedef struct {
+  Offset call;
+  double weight;
+} Suspect;
+
+typedef VEC(Suspect) Suspects;
+
+typedef struct {
+  StackSamples *samples;
+  Routines *routines;
+  size_t longest_repeat;
+  Sightings by_call, by_stack;
+  Map known; // By caller and callee: where their suspects start in `pool`, and 1 more than their number.
+  Suspects pool;
+  Suspects suspects; // For the stack and routine in hand.
+} Restorer;
+
+static int compare_sightings(const void *left, const void *right) {
+  const Sighting *a = left, *b = right;
+  return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->samples, b->samples);
+}
+
+static void sum_sightings(Sightings *list) {
+  vec_sort(list, compare_sightings);
+  size_t kept = 0;
+  for (size_t i = 0; i < list->count; i++) {
+    if (kept && list->items[kept - 1].key == list->items[i].key)
+      list->items[kept - 1].samples += list->items[i].samples;
+    else
+      list->items[kept++] = list->items[i];
+  }
+  list->count = kept;
+}
+
+static const Sighting *find_sighting(const Sightings *list, uint32_t above, RoutineId routine) {
+  size_t begun = vec_count_up_to(list, key, map_key(above, routine));
+  return begun && list->items[begun - 1].key == map_key(above, routine) ? &list->items[begun - 1] : NULL;
+}
+
+static bool add_sighting(Sightings *list, uint32_t above, const Routine *routine, double samples) {
+  if (list->count && vec_last(list).key == map_key(above, routine->id))
+    return vec_last(list).samples += samples, true;
+  return vec_push(list, (Sighting){map_key(above, routine->id), samples});
+}
+
+static bool gather_sightings(Restorer *r) {
+  const Stacks *stacks = &r->samples->stacks;
+  Place place;
+  bool ok = true;
+  for (StackId id = LOST_STACK + 1; ok && id < stacks->frames.count; id++)
+    ok = routines_find(r->routines, stack_top(stacks, id)->call, &place) &&
+         add_sighting(&r->by_call, stack_top(stacks, stack_top(stacks, id)->outer)->call, place.routine, 0);
+  for (size_t i = 0; ok && i < r->samples->list.count; i++) {
+    StackSample sample = r->samples->list.items[i];
+    ok = routines_find(r->routines, sample.offset, &place) &&
+         (!blocks_have_frame(&place.routine->blocks, place.instruction) ||
+          (add_sighting(&r->by_call, stack_top(stacks, sample.stack)->call, place.routine, sample.samples) &&
+           add_sighting(&r->by_stack, sample.stack, place.routine, sample.samples)));
+  }
+  sum_sightings(&r->by_call);
+  sum_sightings(&r->by_stack);
+  return ok;
+}
+
+static bool leads_to(Restorer *r, const Call *call, const Routine *callee) {
+  Routine *target = call->callee != NO_ROUTINE ? routines_get(r->routines, call->callee) : NULL;
+  return target && (target == callee || routines_tail_call(r->routines, target, callee->id));
+}
+
+static bool list_suspects(Restorer *r, const Routine *caller, const Routine *callee) {
+  for (size_t i = 0; i < caller->calls.count; i++) {
+    const Call *call = &caller->calls.items[i];
+    Offset offset = image_offset(r->routines->image, routine_address(caller, call->instruction));
+    const Sighting *seen = find_sighting(&r->by_call, offset, callee->id);
+    if (call->is_jump || (call->is_direct && !seen && !leads_to(r, call, callee)))
+      continue;
+    double weight = (call->is_direct ? DIRECT_WEIGHT : INDIRECT_WEIGHT) * routine_density(caller, call) +
+                    (seen ? ELSEWHERE_WEIGHT * (seen->samples + 1) / (callee->total + 1) : 0);
+    if (!vec_push(&r->pool, (Suspect){offset, weight}))
+      return false;
+  }
+  return true;
+}
+
+static bool add_suspects(Restorer *r, RoutineId caller, const Routine *callee) {
+  uint64_t key = map_key(caller + 1, callee->id), known = map_get(&r->known, key);
+  if (!known) {
+    size_t first = r->pool.count;
+    const Routine *routine = routines_get(r->routines, caller);
+    if ((routine && !list_suspects(r, routine, callee)) ||
+        !map_put(&r->known, key, known = map_key((uint32_t)first, (uint32_t)(r->pool.count - first + 1))))
+      return false;
+  }
+  size_t count = (uint32_t)known - 1;
+  return vec_append(&r->suspects, r->pool.items + (known >> 32), count);
+}
+
+// Drops those that the others leave no real chance, and makes the weights add up to 1.
+static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee, double rival) {
+  const Stacks *stacks = &r->samples->stacks;
+  double most = rival, sum = 0;
+  for (size_t i = 0; i < r->suspects.count; i++) {
+    Suspect *suspect = &r->suspects.items[i];
+    StackId whole = (StackId)map_get(&stacks->inner, map_key(stack, suspect->call));
+    const Sighting *seen =
+        whole ? find_sighting(&r->by_stack, stacks_fold(stacks, whole, r->longest_repeat), callee->id) : NULL;
+    suspect->weight += seen ? seen->samples : 0;
+    most = suspect->weight > most ? suspect->weight : most;
+  }
+  size_t kept = 0;
+  for (size_t i = 0; i < r->suspects.count; i++)
+    if (r->suspects.items[i].weight * 20 >= most)
+      sum += (r->suspects.items[kept++] = r->suspects.items[i]).weight;
+  r->suspects.count = kept;
+  for (size_t i = 0; i < kept; i++)
+    r->suspects.items[i].weight /= sum;
+}
+
+// With no suspects the stack may be whole after all, as when perf adds AArch64's link register to it.
+static bool find_suspects(Restorer *r, StackId stack, const Routine *callee, bool *is_whole) {
+  Offset top = stack_top(&r->samples->stacks, stack)->call;
+  Place place;
+  r->suspects.count = 0;
+  if (!routines_find(r->routines, top, &place))
+    return false;
+  const Call *call = routine_call_at(place.routine, place.instruction);
+  *is_whole = leads_to(r, call, callee) || find_sighting(&r->by_call, top, callee->id);
+  bool ok = call->callee == NO_ROUTINE || add_suspects(r, call->callee, callee);
+  for (size_t i = vec_count_up_to(&r->by_call, key, map_key(top, 0) - 1);
+       ok && i < r->by_call.count && r->by_call.items[i].key >> 32 == top; i++)
+    ok = (RoutineId)r->by_call.items[i].key == call->callee ||
+         add_suspects(r, (RoutineId)r->by_call.items[i].key, callee);
+  weigh_suspects(r, stack, callee, *is_whole ? DIRECT_WEIGHT / 10 : 0);
+  return ok;
+}
+
+static bool share_sample(Restorer *r, size_t index) {
+  StackSample lost = r->samples->list.items[index];
+  Stacks *stacks = &r->samples->stacks;
+  for (size_t i = 0; i < r->suspects.count; i++) {
+    Suspect suspect = r->suspects.items[i];
+    StackId stack = stacks_push(stacks, lost.stack, suspect.call);
+    if (!stack)
+      return false;
+    StackSample part = {stacks_fold(stacks, stack, r->longest_repeat), lost.offset, lost.samples * suspect.weight};
+    if (!i)
+      r->samples->list.items[index] = part;
+    else if (!vec_push(&r->samples->list, part))
+      return false;
+  }
+  return true;
+}
+
+bool lost_callers_restore(StackSamples *samples, Routines *routines, size_t longest_repeat) {
+  Restorer r = {.samples = samples, .routines = routines, .longest_repeat = longest_repeat};
+  bool ok = gather_sightings(&r), is_whole = false;
+  uint64_t in_hand = 0;
+  for (size_t i = 0, count = samples->list.count; ok && i < count; i++) {
+    StackSample *sample = &samples->list.items[i];
+    Place place;
+    if (!(ok = routines_find(routines, sample->offset, &place)) ||
+        blocks_have_frame(&place.routine->blocks, place.instruction))
+      continue;
+    if (sample->stack <= LOST_STACK) {
+      sample->stack = LOST_STACK;
+      continue;
+    }
+    if (in_hand != map_key(sample->stack, place.routine->id))
+      ok = find_suspects(&r, sample->stack, place.routine, &is_whole);
+    in_hand = map_key(sample->stack, place.routine->id);
+    if (!r.suspects.count && !is_whole)
+      sample->stack = LOST_STACK;
+    ok = ok && share_sample(&r, i);
+  }
+  vec_free(&r.by_call);
+  vec_free(&r.by_stack);
+  map_free(&r.known);
+  vec_free(&r.pool);
+  vec_free(&r.suspects);
+  return ok && !routines->out_of_memory;
+}

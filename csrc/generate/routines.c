@@ -1,0 +1,121 @@
+#include "generate/routines.h"
+
+// An unsampled jump is still a way, and one that names its target is likelier than one that could lead anywhere.
+static const double UNSAMPLED_DENSITY = 0.01, INDIRECT_ODDS = 0.001;
+
+bool routines_open(Routines *routines) {
+  routines->count = routines->image->binary->code.stretches.count;
+  return (routines->items = new_array(Routine *, routines->count));
+}
+
+static bool add_call(Routine *routine, const Code *code, uint32_t instruction, uint32_t pipe) {
+  const Instruction *at = &routine->blocks.instructions->items[instruction];
+  RoutineId callee = at->is_direct ? code_stretch_at(code, instruction_target(at)) : NO_ROUTINE;
+  return vec_push(&routine->calls,
+                  (Call){instruction, pipe, callee, at->flow != FLOW_CALL, .is_direct = at->is_direct});
+}
+
+static bool list_calls(Routine *routine, const Code *code) {
+  const Blocks *blocks = &routine->blocks;
+  bool ok = true;
+  for (BlockId id = ENTRY_BLOCK; ok && id < blocks->list.count && blocks->list.items[id].count; id++) {
+    const Block *block = &blocks->list.items[id];
+    for (uint32_t i = block->first; ok && i < block->first + block->count; i++)
+      ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, code, i, id);
+    const Link *link = &blocks->links.items[block->first_link];
+    Flow flow = blocks_last(blocks, block)->flow;
+    if (ok && link->to == OUTSIDE && !link->is_unusual && (flow == FLOW_JUMP || flow == FLOW_CONDITIONAL))
+      ok = add_call(routine, code, block->first + block->count - 1, routine_link_pipe(routine, block->first_link));
+  }
+  return ok;
+}
+
+Routine *routines_get(Routines *routines, RoutineId id) {
+  Binary *binary = routines->image->binary;
+  if (routines->items[id] || !code_instructions(&binary->code, id)->count)
+    return routines->out_of_memory ? NULL : routines->items[id];
+  Routine *routine = routines->items[id] = calloc(1, sizeof *routine);
+  routines->out_of_memory |= !routine || !blocks_find(&routine->blocks, binary, id) ||
+                             !list_calls(routine, &binary->code) ||
+                             !(routine->samples = new_array(double, routine->blocks.instructions->count));
+  if (!routine || routines->out_of_memory)
+    return NULL;
+  routine->id = id;
+  return routine;
+}
+
+bool routines_find(Routines *routines, Offset offset, Place *out) {
+  uint64_t address = image_address(routines->image, offset);
+  out->routine = routines_get(routines, code_stretch_at(&routines->image->binary->code, address));
+  out->instruction = out->routine ? instructions_find(out->routine->blocks.instructions, address) : 0;
+  return out->routine;
+}
+
+void routines_free(Routines *routines) {
+  for (size_t id = 0; routines->items && id < routines->count; id++) {
+    Routine *routine = routines->items[id];
+    if (!routine)
+      continue;
+    for (size_t i = 0; i < routine->calls.count; i++)
+      vec_free(&routine->calls.items[i].callees);
+    blocks_free(&routine->blocks);
+    vec_free(&routine->calls);
+    network_free(routine->network);
+    free(routine->samples);
+    free(routine->flows);
+    free(routine->terms);
+    free(routine->priors);
+    free(routine->own);
+    free(routine->trusts);
+    free(routine);
+  }
+  free((void *)routines->items);
+  map_free(&routines->tail_calls);
+}
+
+static int compare_calls(const void *left, const void *right) {
+  return COMPARE(((const Call *)left)->instruction, ((const Call *)right)->instruction);
+}
+
+Call *routine_call_at(const Routine *routine, uint32_t instruction) {
+  Call key = {.instruction = instruction};
+  return routine->calls.count ? bsearch(&key, routine->calls.items, routine->calls.count, sizeof key, compare_calls)
+                              : NULL;
+}
+
+double routine_density(const Routine *routine, const Call *call) {
+  const Block *block = &routine->blocks.list.items[routine->blocks.block_of[call->instruction]];
+  double sum = 0;
+  for (uint32_t i = block->first; i < block->first + block->count; i++)
+    sum += routine->samples[i];
+  return sum / block->count + UNSAMPLED_DENSITY;
+}
+
+// The odds of the likeliest chain of at most `jumps`. Each further jump halves them, so following the best never loops.
+static double chain_odds(Routines *routines, const Routine *from, RoutineId to, unsigned jumps, const Call **first) {
+  double best = 0;
+  for (const Call *call = from->calls.items; call && call < from->calls.items + from->calls.count; call++) {
+    if (!call->is_jump || (call->is_direct && call->callee == NO_ROUTINE))
+      continue;
+    double odds = routine_density(from, call) * (call->is_direct ? 1 : INDIRECT_ODDS);
+    if (odds > best && call->is_direct && call->callee != to) {
+      const Routine *next = jumps > 1 ? routines_get(routines, call->callee) : NULL;
+      double rest = next ? chain_odds(routines, next, to, jumps - 1, &(const Call *){NULL}) : 0;
+      odds = (rest < odds ? rest : odds) / 2;
+    }
+    if (odds > best)
+      best = odds, *first = call;
+  }
+  return best;
+}
+
+Call *routines_tail_call(Routines *routines, Routine *from, RoutineId to) {
+  uint64_t key = map_key(from->id + 1, to), known = map_get(&routines->tail_calls, key);
+  if (!known) {
+    const Call *first = NULL;
+    chain_odds(routines, from, to, MOST_TAIL_CALLS, &first);
+    known = 1 + (first ? (size_t)(first - from->calls.items) : from->calls.count);
+    routines->out_of_memory |= !map_put(&routines->tail_calls, key, known);
+  }
+  return known <= from->calls.count ? &from->calls.items[known - 1] : NULL;
+}

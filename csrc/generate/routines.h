@@ -1,0 +1,96 @@
+// The functions that stacks touch, as the estimate sees them: their blocks, their calls and their samples.
+#ifndef PREINLINE_GENERATE_ROUTINES_H
+#define PREINLINE_GENERATE_ROUTINES_H
+
+#include "base/map.h"
+#include "binary/blocks.h"
+#include "generate/image.h"
+#include "generate/network.h"
+
+// A routine is a stretch of the code, and has its number.
+typedef uint32_t RoutineId;
+enum { NO_ROUTINE = NO_STRETCH };
+
+// What a call led to, anywhere.
+typedef struct {
+  RoutineId routine;
+  double share; // Of its calls.
+} Callee;
+
+// A call, or a jump to another function.
+typedef struct {
+  uint32_t instruction;
+  uint32_t pipe;    // The one that has its flow.
+  RoutineId callee; // NO_ROUTINE if it is indirect, or leads out of the binary.
+  bool is_jump, is_direct;
+  bool is_seen;  // On some stack.
+  bool recurses; // In some context.
+  Term below;    // What its callees tell of its flow: their samples, and those that a unit of flow would give them.
+  double trust;  // What one of those samples counts for.
+  VEC(Callee) callees;
+} Call;
+
+// Its network has a pipe for each block, by id, and then one for each link. Pipe 0 joins the outside to itself.
+typedef struct {
+  RoutineId id;
+  Blocks blocks;
+  VEC(Call) calls; // By instruction.
+  double *samples; // Of each instruction, in all contexts.
+  double total, callerless;
+
+  // Its shape, which is the fit of all its contexts together. It has one if it is in some context.
+  Network *network;
+  double *flows;     // Of each pipe.
+  Term *terms;       // Of each pipe: what gave those flows.
+  double *priors;    // Of each pipe: the part of its gain that is no sample.
+  Term *own;         // Of each block: its samples without stalls, and its cost.
+  double *trusts;    // Of each block: what one of its samples counts for.
+  double evidence;   // All the samples that went into the fit, each as it counted.
+  double entry_cost; // Of the samples that tell how often it is entered: those that a unit of flow gives.
+  uint32_t contexts;
+} Routine;
+
+// It starts zeroed, but for the image.
+typedef struct {
+  const Image *image;
+  Routine **items; // By id; NULL until it is needed.
+  size_t count;
+  Map tail_calls; // By two routines: 1 more than the place of the call that leads from one to the other.
+  bool out_of_memory;
+} Routines;
+
+typedef struct {
+  Routine *routine;
+  uint32_t instruction;
+} Place;
+
+// These fail only when memory runs out. The offset is that of an instruction.
+bool routines_open(Routines *routines);
+bool routines_find(Routines *routines, Offset offset, Place *out);
+// NULL when memory runs out, which is then noted, or if the stretch has no instruction.
+Routine *routines_get(Routines *routines, RoutineId id);
+void routines_free(Routines *routines);
+
+enum { MOST_TAIL_CALLS = 3 };
+
+// The first of the likeliest few jumps by which a call of `from` arrives in `to`; NULL if there are none.
+Call *routines_tail_call(Routines *routines, Routine *from, RoutineId to);
+
+// NULL if the instruction is none.
+Call *routine_call_at(const Routine *routine, uint32_t instruction);
+// The mean samples of an instruction in the call's block.
+double routine_density(const Routine *routine, const Call *call);
+
+static inline uint64_t routine_address(const Routine *routine, uint32_t instruction) {
+  return routine->blocks.instructions->items[instruction].address;
+}
+
+static inline size_t routine_pipes(const Routine *routine) {
+  return routine->blocks.list.count + routine->blocks.links.count;
+}
+
+static inline uint32_t routine_link_pipe(const Routine *routine, size_t link) {
+  return (uint32_t)(routine->blocks.list.count + link);
+}
+
+#endif

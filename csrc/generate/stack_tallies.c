@@ -1,0 +1,94 @@
+#include "generate/stack_tallies.h"
+
+typedef enum { LEAF_UNKNOWN, LEAF_OUTSIDE, LEAF_MISFIT, LEAF_INSTRUCTION } Leaf;
+
+// Minutes between samples. Below this, the sum of squares cannot overflow.
+static const double MOST_CYCLES = 1e12;
+
+// A frame that is outside the binary, or follows no call, cuts the stack. NO_STACK when memory runs out.
+static StackId add_frame(StackTallies *t, StackId outer, Offset returns_to) {
+  StackId stack = returns_to ? (StackId)map_get(&t->steps, map_key(outer, returns_to)) : EMPTY_STACK;
+  if (stack)
+    return stack;
+  Offset call = image_call_before(t->image, returns_to);
+  stack = is_in_context(call) ? stacks_push(&t->stacks, outer, call) : EMPTY_STACK;
+  if (stack)
+    stack = stacks_fold(&t->stacks, stack, t->settings->shortening.longest_repeat);
+  return map_put(&t->steps, map_key(outer, returns_to), stack) ? stack : NO_STACK;
+}
+
+// A sample mostly shares its outer frames with the one before.
+static StackId find_callers(StackTallies *t, const PerfSample *sample) {
+  if (sample->depth < 2)
+    return LOST_STACK;
+  size_t count = sample->depth - 1, shared = 0, most_shared = count_min(count, t->trail.count);
+  if (count > t->trail.capacity && !vec_reserve(&t->trail, count))
+    return NO_STACK;
+  ReturnStep *trail = t->trail.items;
+  while (shared < most_shared && trail[shared].returns_to == window_frame(&t->window, sample, count - shared))
+    shared++;
+  StackId stack = shared ? trail[shared - 1].stack : EMPTY_STACK;
+  for (size_t i = shared; i < count && stack; i++) {
+    Offset returns_to = window_frame(&t->window, sample, count - i);
+    trail[i] = (ReturnStep){returns_to, stack = add_frame(t, stack, returns_to)};
+  }
+  t->trail.count = stack ? count : 0;
+  return stack;
+}
+
+// LEAF_UNKNOWN when memory runs out.
+static Leaf describe_leaf(StackTallies *t, Offset offset) {
+  Leaf leaf = offset ? (Leaf)map_get(&t->leaves, offset) : LEAF_OUTSIDE;
+  CodeCursor cursor;
+  if (leaf)
+    return leaf;
+  if (image_find(t->image, offset, &cursor))
+    leaf = LEAF_INSTRUCTION;
+  else
+    leaf = code_covers(&t->image->binary->code, image_address(t->image, offset)) ? LEAF_MISFIT : LEAF_OUTSIDE;
+  return map_put(&t->leaves, offset, leaf) ? leaf : LEAF_UNKNOWN;
+}
+
+static uint64_t cycles_of(const PerfSample *sample, const Estimator *estimator) {
+  double cycles = (double)sample->period * (sample->unit == PERIOD_NANOSECONDS ? estimator->cycles_per_nanosecond : 1);
+  cycles = sample->period ? cycles : estimator->unknown_period;
+  return count_max((uint64_t)(cycles < MOST_CYCLES ? cycles : MOST_CYCLES), 1);
+}
+
+static void add_sample(StackTallies *t, const PerfSample *sample, uint64_t key) {
+  uint64_t cycles = cycles_of(sample, &t->settings->estimator), *sum = map_claim(&t->cycles, key);
+  bool saturated;
+  *sum = count_sum(*sum, count_multiply(cycles, sample->count, &saturated));
+  __uint128_t weight = (__uint128_t)cycles * count_min(sample->count, UINT32_MAX);
+  t->weights += weight;
+  t->squared_weights += weight * cycles;
+  t->has_stacks |= sample->depth > 0;
+  t->figures.used = count_sum(t->figures.used, sample->count);
+  t->figures.stackless = count_sum(t->figures.stackless, sample->depth ? 0 : sample->count);
+  t->figures.assumed = count_sum(t->figures.assumed, t->window.is_assumed ? sample->count : 0);
+}
+
+SampleFate stack_tallies_take(StackTallies *t, const PerfSample *sample, Error *error) {
+  if (!window_open(&t->window, sample->space, t->file))
+    return SAMPLE_OUTSIDE;
+  Offset offset = sample->depth ? window_frame(&t->window, sample, 0) : window_translate(&t->window, sample->address);
+  Leaf leaf = describe_leaf(t, offset);
+  bool is_ready = leaf && (t->stacks.frames.count || stacks_reset(&t->stacks)) && map_reserve(&t->cycles, 1);
+  StackId stack = is_ready ? find_callers(t, sample) : NO_STACK;
+  if (!stack)
+    return fail_sample_for_memory(error);
+  t->figures.branches += leaf != LEAF_OUTSIDE;
+  t->figures.misfits += leaf == LEAF_MISFIT;
+  if (leaf != LEAF_INSTRUCTION)
+    return SAMPLE_OUTSIDE;
+  add_sample(t, sample, map_key(stack, offset));
+  return SAMPLE_USED;
+}
+
+void stack_tallies_free(StackTallies *t) {
+  stacks_free(&t->stacks);
+  map_free(&t->steps);
+  map_free(&t->leaves);
+  map_free(&t->cycles);
+  vec_free(&t->trail);
+}

@@ -1,0 +1,33 @@
+// One thread's sums of the samples with no branch records in one binary, by stack and sampled instruction. Recursion is
+// folded as it comes, so memory follows the contexts.
+#ifndef PREINLINE_GENERATE_STACK_TALLIES_H
+#define PREINLINE_GENERATE_STACK_TALLIES_H
+
+#include "generate/unwind.h"
+
+typedef struct {
+  Offset returns_to;
+  StackId stack;
+} ReturnStep;
+
+// It starts zeroed, but for the first three.
+typedef struct {
+  uint32_t file;
+  const Image *image;
+  const Settings *settings;
+  UnwindFigures figures; // Its `branches` are the sampled addresses, and misfits start no instruction.
+  Window window;
+  Stacks stacks;
+  Map steps;             // By stack and return address: the stack after that frame.
+  Map leaves;            // What is known of each sampled address.
+  Map cycles;            // By stack and offset. LOST_STACK is for samples that had no frame but their own.
+  VEC(ReturnStep) trail; // The previous sample's frames, outermost first.
+  __uint128_t weights, squared_weights;
+  bool has_stacks;
+} StackTallies;
+
+// A sample outside the binary is not used, but its stack is kept, since it shows that those calls ran.
+SampleFate stack_tallies_take(StackTallies *tallies, const PerfSample *sample, Error *error);
+void stack_tallies_free(StackTallies *tallies);
+
+#endif
