@@ -23,6 +23,10 @@ static inline bool span_starts_with(Span span, const char *prefix) {
   return span_length(span) >= strlen(prefix) && memcmp(span.at, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool span_ends_with(Span span, const char *suffix) {
+  return span_length(span) >= strlen(suffix) && memcmp(span.end - strlen(suffix), suffix, strlen(suffix)) == 0;
+}
+
 // The take_ functions move the span past what they find, and leave it alone otherwise.
 
 static inline bool take_text(Span *span, const char *prefix) {

@@ -226,19 +226,9 @@ static bool hand_out(DataSource *source, Hand *hand) {
   return ok || fail_memory(scanner->reading->error);
 }
 
-static bool warn_at_end(const RecordScanner *scanner) {
-  size_t events = 0;
-  uint64_t most = 0, all = 0;
-  for (size_t i = 0; i < scanner->events.list.count; i++) {
-    uint64_t samples = scanner->events.list.items[i].samples;
-    events += samples > 0;
-    most = count_max(most, samples);
-    all += samples;
-  }
-  return (events < 2 || reading_warn(scanner->reading,
-                                     "the samples of %zu events were added together, %" PRIu64 " of one and %" PRIu64
-                                     " of the rest; counts are truest from one event, of taken branches",
-                                     events, most, all - most)) &&
+static bool finish(void *opaque) {
+  const RecordScanner *scanner = &((DataSource *)opaque)->scanner;
+  return events_warn_of_several(&scanner->events, scanner->reading) &&
          (!scanner->late_mappings ||
           reading_warn(scanner->reading,
                        "%" PRIu64 " mappings came long after their time, so samples in them may count as outside",
@@ -255,7 +245,7 @@ static bool take_batch(void *opaque, Hand *hand, bool *ended) {
     if (!read_more(source, hand))
       return false;
   *ended = !source->held;
-  return *ended ? warn_at_end(&source->scanner) : hand_out(source, hand);
+  return *ended || hand_out(source, hand);
 }
 
 static bool deliver(const Reading *reading, Hand *hand) {
@@ -277,4 +267,4 @@ static bool deliver(const Reading *reading, Hand *hand) {
   return true;
 }
 
-const SourceFormat PERF_DATA = {data_header_detect, open_source, take_batch, deliver, free_batch, close_source};
+const SourceFormat PERF_DATA = {data_header_detect, open_source, take_batch, deliver, finish, free_batch, close_source};

@@ -109,11 +109,9 @@ static bool scan_sample(RecordScanner *scanner, DataBatch *batch, Fields body, H
     hand->unread.other_process++;
     return true;
   }
-  if (event->layout.sample_type & PERF_SAMPLE_BRANCH_STACK) {
-    event->samples++;
-    if (!reading_begin(reading, event->layout.has_stacks))
-      return false;
-  }
+  event->samples++;
+  if (event->layout.sample_type & PERF_SAMPLE_BRANCH_STACK && !reading_begin(reading, event->layout.has_stacks))
+    return false;
   place.moment.record = scanner->records;
   place.event = (uint32_t)(event - scanner->events.list.items);
   batch->latest_time = count_max(batch->latest_time, place.moment.time);

@@ -1,7 +1,7 @@
 #include "perf/events.h"
 
 // Older kernel headers lack the last two.
-enum { FLAG_SAMPLE_ID_ALL = 1 << 18, FORMAT_LOST = 1 << 4, BRANCH_HW_INDEX = 1 << 17 };
+enum { FLAG_FREQUENCY = 1 << 10, FLAG_SAMPLE_ID_ALL = 1 << 18, FORMAT_LOST = 1 << 4, BRANCH_HW_INDEX = 1 << 17 };
 
 enum {
   BRANCH_FILTERS = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_CALL |
@@ -9,7 +9,7 @@ enum {
   // The fields of one word each, as far as each mask's name says.
   BEFORE_PID = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP,
   BEFORE_ID = BEFORE_PID | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR,
-  BEFORE_COUNTERS = BEFORE_ID | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD,
+  BEFORE_PERIOD = BEFORE_ID | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU,
   AFTER_TRAILING_ID = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU,
   AFTER_TRAILING_TIME = PERF_SAMPLE_ID | AFTER_TRAILING_ID | PERF_SAMPLE_IDENTIFIER,
 };
@@ -31,24 +31,27 @@ static bool check_usable(uint64_t sample_type, uint64_t branch_type, const Readi
   if (branch_type & PERF_SAMPLE_BRANCH_CALL_STACK)
     return fail(reading->error,
                 "%s: it was recorded with `--call-graph lbr`, which fills the branch records with the call stack; "
-                "record with `-b --call-graph fp`",
+                "build with -fno-omit-frame-pointer, and record with `-g`, or with `-b --call-graph fp`",
                 name);
   if (sample_type & PERF_SAMPLE_STACK_USER && reading->options->needs_stacks)
     return fail(reading->error,
                 "%s: it was recorded with `--call-graph dwarf`, which stores no return addresses; build with "
-                "-fno-omit-frame-pointer, and record with `-b --call-graph fp`",
-                name);
+                "-fno-omit-frame-pointer, and record with `%s`",
+                name, sample_type & PERF_SAMPLE_BRANCH_STACK ? "-b --call-graph fp" : "-g");
   if (branch_type & BRANCH_FILTERS && !(branch_type & PERF_SAMPLE_BRANCH_ANY))
     return fail(reading->error, "%s: it holds only some kinds of branch; record all with `-b` or `-j any,u`", name);
   return true;
 }
 
 bool events_add(Events *events, Fields attribute, Fields ids, const Reading *reading) {
+  uint64_t flags = word_at(attribute, offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t));
   EventLayout layout = {
       .sample_type = word_at(attribute, offsetof(struct perf_event_attr, sample_type)),
       .read_format = word_at(attribute, offsetof(struct perf_event_attr, read_format)),
-      .dates_records =
-          word_at(attribute, offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t)) & FLAG_SAMPLE_ID_ALL,
+      .fixed_period = flags & FLAG_FREQUENCY ? 0 : word_at(attribute, offsetof(struct perf_event_attr, sample_period)),
+      .kind = event_kind_of((uint32_t)word_at(attribute, offsetof(struct perf_event_attr, type)),
+                            word_at(attribute, offsetof(struct perf_event_attr, config))),
+      .dates_records = flags & FLAG_SAMPLE_ID_ALL,
   };
   uint64_t branch_type = layout.sample_type & PERF_SAMPLE_BRANCH_STACK
                              ? word_at(attribute, offsetof(struct perf_event_attr, branch_sample_type))
@@ -74,6 +77,24 @@ void events_free(Events *events) {
   vec_free(&events->list);
   vec_free(&events->ids);
   index_free(&events->by_id);
+}
+
+bool events_warn_of_several(const Events *events, Reading *reading) {
+  Map with_branches = {0}, with_time = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < events->list.count; i++) {
+    const PerfEvent *event = &events->list.items[i];
+    EventKind kind = event->layout.kind;
+    if (event->samples && event->layout.sample_type & PERF_SAMPLE_BRANCH_STACK)
+      ok = map_put(&with_branches, i + 1, event->samples);
+    else if (event->samples && kind.unit != PERIOD_NO_TIME)
+      ok = map_put(&with_time, kind.key, map_get(&with_time, kind.key) + event->samples);
+  }
+  ok = (ok || fail_memory(reading->error)) && (with_branches.count ? warn_of_branch_events(reading, &with_branches)
+                                                                   : warn_of_time_events(reading, &with_time));
+  map_free(&with_branches);
+  map_free(&with_time);
+  return ok;
 }
 
 // The records that perf makes up itself have the id 0, and the first event's fields.
@@ -135,10 +156,11 @@ static size_t take_stack(Fields *sample, uint64_t *stack) {
 
 bool event_parse_sample(const EventLayout *layout, Fields sample, uint64_t *stack, PerfSample *out) {
   uint64_t type = layout->sample_type;
-  *out = (PerfSample){.count = 1, .stack = stack};
+  *out = (PerfSample){.count = 1, .stack = stack, .unit = layout->kind.unit};
   if (type & PERF_SAMPLE_IP)
     out->address = word_at(sample, type & PERF_SAMPLE_IDENTIFIER ? sizeof type : 0);
-  fields_take(&sample, words_of(type, BEFORE_COUNTERS), sizeof type);
+  fields_take(&sample, words_of(type, BEFORE_PERIOD), sizeof type);
+  out->period = type & PERF_SAMPLE_PERIOD ? fields_word(&sample) : layout->fixed_period;
   if (type & PERF_SAMPLE_READ)
     skip_counters(layout->read_format, &sample);
   if (type & PERF_SAMPLE_CALLCHAIN)

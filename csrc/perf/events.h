@@ -5,7 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "base/number.h"
-#include "perf/source.h"
+#include "perf/periods.h"
 
 enum { RECORD_HEADER_BYTES = sizeof(struct perf_event_header) };
 
@@ -35,6 +35,8 @@ static inline uint32_t fields_half(Fields *fields) { return (uint32_t)fields_num
 
 typedef struct {
   uint64_t sample_type, read_format;
+  uint64_t fixed_period; // 0 if the event has a frequency instead.
+  EventKind kind;
   bool has_branch_index; // One more word comes before the branches.
   bool dates_records;    // Records other than samples end with a few of a sample's fields.
   bool has_stacks;       // Of return addresses. Copies of the stack's memory do not count.
@@ -60,6 +62,8 @@ typedef struct {
 // Fails for ways of recording that cannot give a profile.
 bool events_add(Events *events, Fields attribute, Fields ids, const Reading *reading);
 void events_free(Events *events);
+// Warns if the samples of several events will be added up.
+bool events_warn_of_several(const Events *events, Reading *reading);
 
 // These take a record's body. NULL if the sample names no event.
 PerfEvent *events_find(const Events *events, Fields sample);

@@ -28,10 +28,12 @@ static IdText id_text(BuildId id) {
   return out;
 }
 
+Span mapped_path_trim(Span path) {
+  return (Span){path.at, path.end - (span_ends_with(path, DELETED_MARK) ? strlen(DELETED_MARK) : 0)};
+}
+
 static MappedFile *intern(MappedFiles *files, Span path) {
-  size_t length = strnlen(path.at, span_length(path)), mark = strlen(DELETED_MARK);
-  if (length > mark && memcmp(path.at + length - mark, DELETED_MARK, mark) == 0)
-    length -= mark;
+  size_t length = span_length(mapped_path_trim((Span){path.at, path.at + strnlen(path.at, span_length(path))}));
   uint64_t hash = hash_bytes(path.at, length);
   for (IndexProbe probe = index_probe(&files->by_path, hash); index_next(&probe);) {
     MappedFile *file = &files->list.items[probe.id - 1];
@@ -52,12 +54,24 @@ bool mapped_files_list(MappedFiles *files, Span path, BuildId id) {
   return true;
 }
 
-static const char *name_in(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
+static Span name_in(Span path) {
+  const char *slash = memrchr(path.at, '/', span_length(path));
+  return (Span){slash ? slash + 1 : path.at, path.end};
 }
 
-static Mapping judge(const RecordingOptions *options, const char *path, BuildId id) {
+bool mapped_path_is_library(Span path) {
+  Span name = name_in(path);
+  return memmem(name.at, span_length(name), ".so", strlen(".so"));
+}
+
+bool mapped_path_is_program(Span path) {
+  Span name = name_in(path);
+  return span_starts_with(path, "/") && !span_starts_with(path, "//") && !mapped_path_is_library(path) &&
+         !memmem(name.at, span_length(name), ".ko", strlen(".ko"));
+}
+
+Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id) {
+  Span name = name_in(path);
   Mapping verdict = {.kind = MAPPING_UNRELATED};
   for (uint32_t i = 0; i < options->file_count; i++) {
     const WantedFile *wanted = &options->files[i];
@@ -65,7 +79,7 @@ static Mapping judge(const RecordingOptions *options, const char *path, BuildId 
     if (can_compare && is_same_id(id, id_of(wanted)))
       return (Mapping){.file = i, .kind = MAPPING_WANTED};
     if (verdict.kind != MAPPING_WANTED &&
-        (strcmp(name_in(path), wanted->name) == 0 || strcmp(name_in(path), wanted->real_name) == 0))
+        (span_equals(name, span_of(wanted->name)) || span_equals(name, span_of(wanted->real_name))))
       verdict = (Mapping){.file = i, .kind = can_compare ? MAPPING_OTHER_BUILD : MAPPING_WANTED};
   }
   return verdict;
@@ -80,9 +94,8 @@ static void describe_other_build(MappedFiles *files, const char *path, BuildId i
 }
 
 static bool name_program(Text *programs, const char *path) {
-  const char *name = name_in(path);
-  if (*path != '/' || path[1] == '/' || strstr(name, ".so") || strstr(name, ".ko") ||
-      programs->count + strlen(name) > PROGRAM_LIST_BYTES ||
+  const char *name = name_in(span_of(path)).at;
+  if (!mapped_path_is_program(span_of(path)) || programs->count + strlen(name) > PROGRAM_LIST_BYTES ||
       (programs->count && memmem(programs->items, programs->count, name, strlen(name))))
     return true;
   return vec_append(programs, ", ", programs->count ? strlen(", ") : 0) && vec_append(programs, name, strlen(name));
@@ -96,7 +109,7 @@ bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, Mapping *m
   if (is_same_id(id, (BuildId){0}))
     id = file->is_ambiguous ? (BuildId){0} : file->listed;
   file->was_guessed |= !id.size;
-  Mapping verdict = judge(files->options, file->path, id);
+  Mapping verdict = mapped_path_judge(files->options, span_of(file->path), id);
   if (verdict.kind == MAPPING_OTHER_BUILD)
     describe_other_build(files, file->path, id, verdict.file);
   mapping->kind = verdict.kind;
@@ -109,8 +122,8 @@ bool mapped_files_check(MappedFiles *files, const char *name, Error *error) {
     const MappedFile *file = &files->list.items[i];
     if (!file->was_guessed || !file->listed.size || file->is_ambiguous)
       continue;
-    Mapping guess = judge(files->options, file->path, (BuildId){0});
-    Mapping truth = judge(files->options, file->path, file->listed);
+    Mapping guess = mapped_path_judge(files->options, span_of(file->path), (BuildId){0});
+    Mapping truth = mapped_path_judge(files->options, span_of(file->path), file->listed);
     if (truth.kind == MAPPING_OTHER_BUILD) {
       describe_other_build(files, file->path, file->listed, truth.file);
       return fail(error, "%s: the samples are of another build: %s; give the binary that was recorded", name,

@@ -31,6 +31,13 @@ typedef struct {
   Arena arena;
 } MappedFiles;
 
+// Drops the mark that the kernel adds once a file is deleted.
+Span mapped_path_trim(Span path);
+bool mapped_path_is_library(Span path);
+bool mapped_path_is_program(Span path);
+// The `kind` and `file` of a mapping of that trimmed path.
+Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id);
+
 // Functions without an Error fail only when memory runs out.
 
 // Takes an entry of the recording's list.

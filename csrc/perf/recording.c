@@ -89,12 +89,12 @@ static bool run_crew(Crew *crew) {
     workers[i].hand.consumer = options->consumers[i];
     task_start(&workers[i].task, work, &workers[i], i > 0);
   }
-  for (size_t i = 0; i < options->threads; i++) {
+  for (size_t i = 0; i < options->threads; i++)
     task_finish(&workers[i].task);
+  bool ok = !crew->failed && crew->format->finish(crew->source) && gather_hands(&crew->reading, workers);
+  for (size_t i = 0; i < options->threads; i++)
     if (workers[i].hand.batch)
       crew->format->free_batch(workers[i].hand.batch);
-  }
-  bool ok = !crew->failed && gather_hands(&crew->reading, workers);
   free(workers);
   return ok;
 }

@@ -26,7 +26,7 @@ typedef struct {
   uint64_t period;  // 0 if the recording does not say.
   PeriodUnit unit;
   const AddressSpace *space;
-  bool stack_has_offsets; // They are offsets in each frame's file, as perf 6.1 prints them.
+  bool stack_has_offsets; // They are offsets in files that the text does not name, as perf 6.1 prints them.
 } PerfSample;
 
 typedef struct {

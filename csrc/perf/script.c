@@ -1,10 +1,13 @@
-// Cuts the text of `perf script` into batches, and follows its mappings.
+// Cuts the text of `perf script` into batches, and follows its mappings. A text is plain (plain_batch.h) until it shows
+// a list of branches (script_batch.h).
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "perf/plain_batch.h"
 #include "perf/script_batch.h"
 #include "perf/script_lines.h"
 #include "perf/script_quick.h"
+#include "perf/script_words.h"
 
 // The longest stack with its symbols, and the longest list of branches, are far shorter.
 enum { MAX_SAMPLE_BYTES = 16 << 20 };
@@ -25,6 +28,14 @@ typedef struct {
   bool is_wanted;
 } Claim;
 
+// A hand's batch, with what each parser keeps from one to the next. `script` owns the text.
+typedef struct {
+  ScriptBatch script;
+  PlainBatch plain;
+  PlainReader plain_reader;
+  bool is_plain;
+} TextBatch;
+
 typedef struct {
   Reading *reading;
   VEC(Claim) claims;
@@ -33,12 +44,12 @@ typedef struct {
   Survey survey;
   Hand surveyor;
   bool is_surveyed;
-} ScriptSource;
 
-static Span line_from(const char *at, const char *end) {
-  const char *line_feed = memchr(at, '\n', (size_t)(end - at));
-  return (Span){at, line_feed ? line_feed : end};
-}
+  bool has_branches;
+  Loads loads;
+  FormSurvey form_survey;
+  VEC(TextBatch *) batches; // The hands own them.
+} ScriptSource;
 
 // A profile starts with a line such as `main:100:1`.
 static bool is_profile_header(Span line) {
@@ -65,6 +76,10 @@ static bool detect(const Input *input) {
       continue;
     if (is_profile_header(rest))
       return false;
+    PlainLine plain;
+    if (plain_classify(rest, &plain) == PLAIN_HEADING &&
+        (plain.heading.has_address || (plain.heading.has_time && plain.heading.task.has_tid)))
+      return true;
     Line found = script_classify(rest, false);
     if ((found.kind == LINE_BRANCHES && memchr(found.branches.at, '/', span_length(found.branches))) ||
         (found.kind == LINE_FRAME && is_blank(*rest.at)) ||
@@ -75,10 +90,11 @@ static bool detect(const Input *input) {
 }
 
 static void free_batch(void *opaque) {
-  ScriptBatch *batch = opaque;
-  vec_free(&batch->text);
-  vec_free(&batch->mappings);
-  vec_free(&batch->space);
+  TextBatch *batch = opaque;
+  vec_free(&batch->script.text);
+  vec_free(&batch->script.mappings);
+  vec_free(&batch->script.space);
+  plain_reader_free(&batch->plain_reader);
   free(batch);
 }
 
@@ -89,6 +105,8 @@ static void close_source(void *opaque) {
   vec_free(&source->claims);
   vec_free(&source->unfinished);
   vec_free(&source->mappings);
+  vec_free(&source->batches);
+  loads_free(&source->loads);
   free(source);
 }
 
@@ -118,6 +136,38 @@ static void *open_source(Reading *reading) {
   return NULL;
 }
 
+static Span span_of_bytes(const Bytes *text) {
+  return (Span){(const char *)text->items, (const char *)text->items + text->count};
+}
+
+// A zero byte must follow the text. The C library's strstr is several times as quick as its memmem.
+static const char *find_mark(Span text, const char *mark) {
+  for (const char *at = text.at; at < text.end; at += strlen(at) + 1) {
+    const char *found = strstr(at, mark);
+    if (found)
+      return found;
+  }
+  return NULL;
+}
+
+static bool shows_branches(Span text) {
+  for (const char *found; (found = find_mark(text, "/0x"));) {
+    const char *previous = memrchr(text.at, '\n', (size_t)(found - text.at));
+    Span line = line_from(previous ? previous + 1 : text.at, text.end);
+    if (script_classify(line, false).kind == LINE_BRANCHES)
+      return true;
+    text.at = line.end;
+  }
+  return false;
+}
+
+static bool pad(Bytes *text) {
+  if (!vec_reserve(text, SCRIPT_PADDING))
+    return false;
+  memset(text->items + text->count, 0, SCRIPT_PADDING);
+  return true;
+}
+
 // The length of the text up to the last line that ends a sample or stands between two.
 static size_t whole_length(const Bytes *text) {
   const char *start = (const char *)text->items;
@@ -142,29 +192,47 @@ static bool read_text(ScriptSource *source, ScriptBatch *batch) {
   size_t whole = 0;
   for (bool ended = false; !whole && !ended;) {
     if (text->count > MAX_SAMPLE_BYTES)
-      return fail(error,
-                  "%s: byte %" PRIu64 ": no sample ends within %d MiB; print them with `perf script -F ip,brstack`",
-                  input->name, batch->offset, MAX_SAMPLE_BYTES >> 20);
+      return fail(error, "%s: byte %" PRIu64 ": no sample ends within %d MiB; print them with `perf script %s`",
+                  input->name, batch->offset, MAX_SAMPLE_BYTES >> 20,
+                  source->has_branches ? "-F ip,brstack" : "--show-mmap-events");
     if (!input_take(input, count_max(text->count, BATCH_BYTES), text, error))
       return false;
+    if (!pad(text))
+      return fail_memory(error);
+    source->has_branches = source->has_branches || shows_branches(span_of_bytes(text));
     ended = input->ended && !input->size;
-    whole = ended ? text->count : whole_length(text);
+    if (ended)
+      whole = text->count;
+    else
+      whole = source->has_branches ? whole_length(text) : plain_whole_length(span_of_bytes(text));
   }
   unfinished->count = 0;
-  if (!vec_append(unfinished, text->items + whole, text->count - whole) || !vec_reserve(text, SCRIPT_PADDING))
+  if (!vec_append(unfinished, text->items + whole, text->count - whole))
     return fail_memory(error);
   text->count = whole;
-  memset(text->items + whole, 0, SCRIPT_PADDING);
-  return true;
+  return pad(text) || fail_memory(error);
+}
+
+// Another program can lie at a wanted file's addresses, which matters for frames that name no file.
+static bool list_load(ScriptSource *source, const MappingLine *line, uint64_t offset) {
+  Span path = mapped_path_trim(line->path);
+  if (source->has_branches || (line->mapping.kind == MAPPING_UNRELATED && !mapped_path_is_program(path)))
+    return true;
+  Load load = {offset, hash_bytes(path.at, span_length(path)), line->mapping, .pid = line->pid, .tid = line->pid};
+  return vec_push(&source->loads.list, load);
 }
 
 static bool follow_record(ScriptSource *source, Span record, uint64_t offset) {
   Reading *reading = source->reading;
   reading->facts->lost = count_sum(reading->facts->lost, script_parse_lost(record));
+  ForkLine fork;
+  if (!source->has_branches && script_parse_fork(record, &fork))
+    return vec_push(&source->loads.list,
+                    (Load){offset, .pid = fork.pid, .tid = fork.tid, .parent = fork.parent, .is_fork = true});
   MappingLine line;
   if (!script_parse_mapping(record, &line))
     return true;
-  if (!mapped_files_identify(&reading->files, line.path, line.id, &line.mapping))
+  if (!mapped_files_identify(&reading->files, line.path, line.id, &line.mapping) || !list_load(source, &line, offset))
     return false;
   Mapping mapping = line.mapping;
   if (mapping.kind != MAPPING_UNRELATED && reading->options->pid && line.pid != reading->options->pid)
@@ -196,25 +264,29 @@ static bool warn_of_shared_addresses(ScriptSource *source) {
   return true;
 }
 
-// Bare samples hold no underscore, and no search is quicker than one for a single byte.
+// Bare samples hold no underscore, and no search is quicker than one for a single byte. Symbols are full of them.
+static const char *find_record(Span text) {
+  const char *underscore = memchr(text.at, '_', span_length(text));
+  if (!underscore)
+    return NULL;
+  return find_mark((Span){underscore - count_min(strlen("PERF"), (size_t)(underscore - text.at)), text.end},
+                   RECORD_MARK);
+}
+
 static bool follow_records(ScriptSource *source, const ScriptBatch *batch) {
-  const char *start = (const char *)batch->text.items, *end = start + batch->text.count;
-  const size_t lead = strlen("PERF");
-  for (const char *at = start; (at = memchr(at, '_', (size_t)(end - at))); at++) {
-    Span record = {at - start >= (ptrdiff_t)lead ? at - lead : at, end};
-    if (!take_text(&record, RECORD_MARK))
-      continue;
-    record = line_from(record.at, end);
-    if (!follow_record(source, record, batch->offset + (uint64_t)(at - start)))
+  Span text = span_of_bytes(&batch->text), rest = text;
+  for (const char *mark; (mark = find_record(rest));) {
+    Span record = line_from(mark + strlen(RECORD_MARK), text.end);
+    if (!follow_record(source, record, batch->offset + (uint64_t)(mark - text.at)))
       return fail_memory(source->reading->error);
-    at = record.end - 1;
+    rest.at = record.end;
   }
   return true;
 }
 
-static ScriptBatch *batch_of(Hand *hand) {
-  if (!hand->batch)
-    hand->batch = calloc(1, sizeof(ScriptBatch));
+static TextBatch *batch_of(ScriptSource *source, Hand *hand) {
+  if (!hand->batch && vec_reserve(&source->batches, 1) && (hand->batch = calloc(1, sizeof(TextBatch))))
+    source->batches.items[source->batches.count++] = hand->batch;
   return hand->batch;
 }
 
@@ -246,7 +318,8 @@ static bool survey_sample(void *opaque, const PerfSample *sample, Error *error) 
 static bool survey_batch(ScriptSource *source, const ScriptBatch *batch) {
   Reading *reading = source->reading;
   const Survey *survey = &source->survey;
-  ScriptBatch *copy = batch_of(&source->surveyor);
+  TextBatch *spare = batch_of(source, &source->surveyor);
+  ScriptBatch *copy = spare ? &spare->script : NULL;
   if (!copy || !copy_new_mappings(source, copy))
     return fail_memory(reading->error);
   copy->name = batch->name;
@@ -263,23 +336,57 @@ static bool survey_batch(ScriptSource *source, const ScriptBatch *batch) {
                                 "library's frame can then pass for the binary's, so give perf.data itself"));
 }
 
-static bool take_batch(void *opaque, Hand *hand, bool *ended) {
-  ScriptSource *source = opaque;
-  ScriptBatch *batch = batch_of(hand);
-  if (!batch)
-    return fail_memory(source->reading->error);
-  if (!read_text(source, batch) || !follow_records(source, batch) ||
-      (!source->is_surveyed && !survey_batch(source, batch)))
+static bool prepare_branches(ScriptSource *source, ScriptBatch *batch) {
+  if (!source->is_surveyed && !survey_batch(source, batch))
     return false;
-  *ended = !batch->text.count;
-  if (*ended)
-    return warn_of_shared_addresses(source);
   batch->stack_has_offsets = source->survey.offset_votes > source->survey.address_votes;
   return copy_new_mappings(source, batch) || fail_memory(source->reading->error);
 }
 
-static bool deliver(const Reading *reading, Hand *hand) {
-  return script_batch_parse(hand->batch, hand, reading->options->consume);
+static bool prepare_plain(ScriptSource *source, TextBatch *batch) {
+  const Reading *reading = source->reading;
+  const LoadList *all = &source->loads.list;
+  LoadList *own = &batch->plain_reader.loads.list;
+  size_t known = own->count;
+  batch->plain = (PlainBatch){.text = span_of_bytes(&batch->script.text),
+                              .offset = batch->script.offset,
+                              .is_last = reading->input->ended && !reading->input->size};
+  if (!plain_survey(&source->form_survey, &source->loads, &batch->plain, reading->options) ||
+      !vec_append(own, all->items + known, all->count - known))
+    return fail_memory(reading->error);
+  batch->plain.form = plain_surveyed_form(&source->form_survey);
+  return true;
 }
 
-const SourceFormat PERF_SCRIPT = {detect, open_source, take_batch, deliver, free_batch, close_source};
+static bool take_batch(void *opaque, Hand *hand, bool *ended) {
+  ScriptSource *source = opaque;
+  TextBatch *batch = batch_of(source, hand);
+  if (!batch)
+    return fail_memory(source->reading->error);
+  if (!read_text(source, &batch->script) || !follow_records(source, &batch->script))
+    return false;
+  *ended = !batch->script.text.count;
+  batch->is_plain = !source->has_branches;
+  return batch->is_plain ? prepare_plain(source, batch) : prepare_branches(source, &batch->script);
+}
+
+static bool deliver(const Reading *reading, Hand *hand) {
+  TextBatch *batch = hand->batch;
+  return batch->is_plain ? plain_parse(&batch->plain_reader, &batch->plain, reading->options, hand)
+                         : script_batch_parse(&batch->script, hand, reading->options->consume);
+}
+
+static bool finish(void *opaque) {
+  ScriptSource *source = opaque;
+  if (source->has_branches)
+    return warn_of_shared_addresses(source);
+  PlainFindings sum = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < source->batches.count; i++)
+    ok = findings_add(&sum, &source->batches.items[i]->plain_reader.findings) || fail_memory(source->reading->error);
+  ok = ok && findings_report(&sum, source->reading) && (!sum.doubts[DOUBT_PROGRAM] || warn_of_shared_addresses(source));
+  map_free(&sum.time_events);
+  return ok;
+}
+
+const SourceFormat PERF_SCRIPT = {detect, open_source, take_batch, deliver, finish, free_batch, close_source};

@@ -1,45 +1,13 @@
 #include "perf/script_lines.h"
 
 #include "base/number.h"
-
-static int hex_value(char c) {
-  if (is_digit(c))
-    return c - '0';
-  int letter = (c | 0x20) - 'a';
-  return letter >= 0 && letter < 6 ? letter + 10 : -1;
-}
-
-static bool take_hex(Span *span, uint64_t *out) {
-  const char *at = span->at;
-  uint64_t value = 0;
-  for (; at < span->end && hex_value(*at) >= 0; at++) {
-    if (value >> 60)
-      return false;
-    value = value << 4 | (uint64_t)hex_value(*at);
-  }
-  if (at == span->at)
-    return false;
-  span->at = at;
-  *out = value;
-  return true;
-}
-
-static void take_word(Span *span) {
-  while (span->at < span->end && !is_blank(*span->at))
-    span->at++;
-}
+#include "perf/script_words.h"
 
 static bool take_through(Span *span, const char *mark) {
   const char *found = memmem(span->at, span_length(*span), mark, strlen(mark));
   if (found)
     span->at = found + strlen(mark);
   return found != NULL;
-}
-
-static Span trim_line(Span line) {
-  while (line.end > line.at && (is_blank(line.end[-1]) || line.end[-1] == '\r'))
-    line.end--;
-  return line;
 }
 
 // With `-F +dso`, each address is followed by its file in brackets.
@@ -160,6 +128,16 @@ bool script_parse_mapping(Span record, MappingLine *out) {
   out->path = trim_line(record);
   mapping->end = count_sum(mapping->start, length);
   return mapping->start < mapping->end && memchr(protection.at, 'x', span_length(protection));
+}
+
+// FORK(8:9):(7:7)
+bool script_parse_fork(Span record, ForkLine *out) {
+  uint64_t pid, tid, parent;
+  if (!take_text(&record, "FORK(") || !take_number(&record, &pid) || !take_text(&record, ":") ||
+      !take_number(&record, &tid) || !take_text(&record, "):(") || !take_number(&record, &parent))
+    return false;
+  *out = (ForkLine){(uint32_t)pid, (uint32_t)tid, (uint32_t)parent};
+  return true;
 }
 
 uint64_t script_parse_lost(Span record) {

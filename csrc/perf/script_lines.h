@@ -31,8 +31,14 @@ typedef struct {
   Span path;
 } MappingLine;
 
-// Both take the rest of a line after RECORD_MARK. The first is false unless that maps code.
+// Of a new process or thread. Only `--show-task-events` prints these.
+typedef struct {
+  uint32_t pid, tid, parent;
+} ForkLine;
+
+// These take the rest of a line after RECORD_MARK. The first is false unless that maps code.
 bool script_parse_mapping(Span record, MappingLine *out);
+bool script_parse_fork(Span record, ForkLine *out);
 uint64_t script_parse_lost(Span record);
 
 #endif

@@ -53,6 +53,19 @@ WIDE static inline __m256i numbers_in(const Constants *k, __m256i bytes) {
   return _mm256_shuffle_epi8(_mm256_maddubs_epi16(values_of(k, bytes), k->weights), k->order);
 }
 
+// Sixteen columns: spaces, then digits.
+WIDE static inline bool is_padded_number(const Constants *k, __m256i space, __m256i bytes) {
+  uint32_t digits = (uint16_t)digits_in(k, bytes), spaces = (uint16_t)bits_of(_mm256_cmpeq_epi8(bytes, space));
+  return spaces == _blsi_u32(digits) - 1 && (digits | spaces) == UINT16_MAX;
+}
+
+WIDE static bool read_padded_number(const char *columns, uint64_t *out) {
+  const Constants made = constants(), *k = &made;
+  __m256i bytes = load_two(columns, columns);
+  *out = (uint64_t)_mm256_extract_epi64(numbers_in(k, bytes), 0);
+  return is_padded_number(k, every(' '), bytes);
+}
+
 // A tab, then an address in sixteen columns.
 WIDE static const char *take_frames(const char *line, uint64_t *stack, size_t *depth) {
   const Constants made = constants(), *k = &made;
@@ -60,8 +73,7 @@ WIDE static const char *take_frames(const char *line, uint64_t *stack, size_t *d
   size_t count = *depth;
   for (; line[0] == '\t' && line[FRAME_LINE_BYTES - 1] == '\n' && count < MAX_STACK_DEPTH; line += FRAME_LINE_BYTES) {
     __m256i bytes = load(line + 1);
-    uint32_t digits = (uint16_t)digits_in(k, bytes), spaces = (uint16_t)bits_of(_mm256_cmpeq_epi8(bytes, space));
-    if (spaces != _blsi_u32(digits) - 1 || (digits | spaces) != UINT16_MAX)
+    if (!is_padded_number(k, space, bytes))
       break;
     stack[count++] = (uint64_t)_mm256_extract_epi64(numbers_in(k, bytes), 0);
   }
@@ -149,7 +161,16 @@ const char *script_quick_branches(const char *line, Branch out[MAX_BRANCHES], si
   return has_wide_vectors() ? take_branches(line, out, count) : NULL;
 }
 
+bool script_quick_address(const char columns[ADDRESS_COLUMNS], uint64_t *out) {
+  return has_wide_vectors() && read_padded_number(columns, out);
+}
+
 #else
+
+bool script_quick_address(const char columns[ADDRESS_COLUMNS], uint64_t *out) {
+  (void)columns, (void)out;
+  return false;
+}
 
 const char *script_quick_frames(const char *line, uint64_t stack[MAX_STACK_DEPTH], size_t *depth) {
   (void)stack, (void)depth;

@@ -13,4 +13,9 @@ const char *script_quick_frames(const char *line, uint64_t stack[MAX_STACK_DEPTH
 // Takes a whole line of branches and returns the next, or returns NULL.
 const char *script_quick_branches(const char *line, Branch out[MAX_BRANCHES], size_t *count);
 
+enum { ADDRESS_COLUMNS = 16 };
+
+// Reads an address that spaces pad on the left. This one needs no zero bytes after it.
+bool script_quick_address(const char columns[ADDRESS_COLUMNS], uint64_t *out);
+
 #endif

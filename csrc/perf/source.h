@@ -36,6 +36,8 @@ typedef struct {
   bool (*take)(void *source, Hand *hand, bool *ended);
   // Runs beside other calls, and reports in the hand's error.
   bool (*deliver)(const Reading *reading, Hand *hand);
+  // Called when every batch has been delivered, and before any is freed.
+  bool (*finish)(void *source);
   void (*free_batch)(void *batch);
   void (*close)(void *source);
 } SourceFormat;

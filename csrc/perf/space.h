@@ -19,6 +19,10 @@ typedef struct {
   MappingKind kind;
 } Mapping;
 
+static inline bool mapping_holds(const Mapping *mapping, uint64_t address) {
+  return mapping->start <= address && address < mapping->end;
+}
+
 // By address, and disjoint. A zeroed space is empty.
 typedef VEC(Mapping) AddressSpace;
 

@@ -1,5 +1,6 @@
 #include "perf/script_lines.h"
 #include "perf/script_quick.h"
+#include "perf/script_words.h"
 #include "recording.h"
 
 // Whatever the quick parsers take, the plain one must read alike.
@@ -10,6 +11,12 @@ static void compare_parsers(const char *line, const char *end) {
   Line found = script_classify((Span){line, end}, true);
   if (script_quick_frames(line, stack, &depth) != line && (found.kind != LINE_FRAME || found.number != stack[0]))
     abort();
+  uint64_t quick_address, address;
+  if (end - line >= ADDRESS_COLUMNS && script_quick_address(line, &quick_address)) {
+    Span columns = span_trim((Span){line, line + ADDRESS_COLUMNS});
+    if (!take_hex(&columns, &address) || columns.at != line + ADDRESS_COLUMNS || address != quick_address)
+      abort();
+  }
   const char *next = *line == ' ' ? script_quick_branches(line, quick, &count) : NULL;
   if (!next)
     return;

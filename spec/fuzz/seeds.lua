@@ -54,11 +54,29 @@ elseif target == "perf_data" then
     perf_data.pipe(records),
     perf_data.file(perf_data.compressed(table.concat(records), 100)),
     perf_data.file({ perf_data.mmap(MAPPING), perf_data.sample(SAMPLE, { event = 2 }) }, { events = 2 }),
+    perf_data.file(
+      { perf_data.mmap(MAPPING), perf_data.sample(SAMPLE, { fields = perf_data.STACK_FIELDS }) },
+      { fields = perf_data.STACK_FIELDS, events = 2, kinds = { { 1, 0 }, { 1, 2 } } }
+    ),
   }
 elseif target == "perf_script" then
   local text = perf_script.mmap(MAPPING) .. perf_script.samples({ SAMPLE, SAMPLE, { branches = SAMPLE.branches } })
   seeds =
     { text, "3\n" .. text:gsub("\n", "\r\n"), "app 1 [0] 1.0: 1 cycles:\n\t 1010 main+0x4 (/bin/app)\n\n" .. text }
+  local loads = perf_script.mmap(MAPPING)
+    .. perf_script.mmap({ pid = 5, start = 0x55d0c0de1000, size = 0x1000, offset = 0x1000, path = "/bin/app" })
+    .. perf_script.mmap({ pid = 7, start = 0x1000, size = 0x1000, offset = 0, path = "/bin/other" })
+    .. "PERF_RECORD_FORK(5:6):(5:5)\n"
+  local offsets = { { 0xffffffff81000010, "[kernel.kallsyms]" }, { 0x1010, "/bin/app" }, { 0x1200, "/lib/libc.so.6" } }
+  local addresses = { { 0x55d0c0de1010, "inlined" }, { 0x55d0c0de1010, "/bin/app (deleted)" }, { 0, "[unknown]" } }
+  for _, plain in ipairs({
+    perf_script.plain(offsets, { event = "cpu-clock/freq=99/u" }) .. perf_script.plain({}, { event = "sched:wake" }),
+    perf_script.plain(addresses, { tid = 6, command = "add 1" }):gsub("\n\t", "\n  a.c:1\n\t"):rep(2),
+    perf_script.plain({ addresses[2] }, { tid = 8, one_line = true, event = "cpu_core/cycles/" }):rep(2),
+    "    250000 \n\t            1010\n\t            1200\n\n2\n             1010\n",
+  }) do
+    seeds[#seeds + 1] = loads .. plain
+  end
 elseif target == "unwinder" then
   local random = support.random(1)
   for i = 1, 16 do

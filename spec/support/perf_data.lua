@@ -6,9 +6,15 @@ local perf_data = {}
 local MMAP2 <const>, LOST <const>, COMM <const>, FORK <const>, SAMPLE <const> = 10, 2, 3, 7, 9
 local ATTR <const>, BUILD_ID <const>, ROUND <const>, COMPRESSED <const>, COMPRESSED2 <const> = 64, 67, 68, 81, 83
 local USER <const>, CONTEXT_USER <const>, HEADER_BYTES <const> = 2, -512, 104
+local CYCLES <const>, TAKEN_BRANCHES <const> = { 0, 0 }, { 0, 4 }
 
 -- The identifier, address, pid, time, chain, period and branches.
 perf_data.FIELDS = 1 << 16 | 1 | 1 << 1 | 1 << 2 | 1 << 5 | 1 << 8 | 1 << 11
+local PERIOD <const>, CHAIN <const>, BRANCHES <const> = 1 << 8, 1 << 5, 1 << 11
+-- Those of `perf record -g`, and of the same with -c, and without -g.
+perf_data.STACK_FIELDS = perf_data.FIELDS & ~BRANCHES
+perf_data.FIXED_PERIOD_FIELDS = perf_data.STACK_FIELDS & ~PERIOD
+perf_data.ADDRESS_FIELDS = perf_data.STACK_FIELDS & ~CHAIN
 perf_data.ANY_BRANCH = 1 << 3 | 1
 
 function perf_data.record(kind, body, misc)
@@ -53,14 +59,20 @@ function perf_data.build_id(path, id)
   return perf_data.record(BUILD_ID, string.pack("<i4c20Bxxx", -1, id, #id) .. padded(path), USER | 1 << 15)
 end
 
+-- `at` may also give the `fields`, a `tid` and a `period`.
 function perf_data.sample(sample, at)
   at = at or {}
-  local stack, pid = sample.stack or {}, at.pid or 1
-  local words = { at.event or 1, stack[1] or sample.branches[1][2], pid << 32 | pid, at.time or 2, 1000 }
-  words[#words + 1], words[#words + 2] = #stack + 1, CONTEXT_USER
-  table.move(stack, 1, #stack, #words + 1, words)
-  words[#words + 1] = #sample.branches
-  for _, branch in ipairs(sample.branches) do
+  local stack, pid, fields = sample.stack or {}, at.pid or 1, at.fields or perf_data.FIELDS
+  local address = sample.address or stack[1] or sample.branches[1][2]
+  local words = { at.event or 1, address, (at.tid or pid) << 32 | pid, at.time or 2 }
+  words[#words + 1] = fields & PERIOD ~= 0 and (at.period or 1000) or nil
+  if fields & CHAIN ~= 0 then
+    words[#words + 1], words[#words + 2] = #stack + 1, CONTEXT_USER
+    table.move(stack, 1, #stack, #words + 1, words)
+  end
+  local branches = fields & BRANCHES ~= 0 and sample.branches or nil
+  words[#words + 1] = branches and #branches
+  for _, branch in ipairs(branches or {}) do
     local count = #words
     words[count + 1], words[count + 2], words[count + 3] = branch[1], branch[2], 2
   end
@@ -81,18 +93,32 @@ function perf_data.compressed(bytes, piece_bytes, is_second_form)
 end
 
 -- It samples user code alone, follows mappings and names, and dates every record.
-local function attribute(options)
+local function attribute(options, event)
   local flags = 1 << 5 | 1 << 8 | 1 << 9 | 1 << 18 | 1 << 23
   local fields, branches = options.fields or perf_data.FIELDS, options.branches or perf_data.ANY_BRANCH
-  return string.pack("<I4I4i8i8i8i8i8c24i8c48", 0, 128, 4, 1000, fields, 0, flags, "", branches, "")
+  local kind = options.kinds and options.kinds[event] or (fields & BRANCHES ~= 0 and TAKEN_BRANCHES or CYCLES)
+  return string.pack(
+    "<I4I4i8i8i8i8i8c24i8c48",
+    kind[1],
+    128,
+    kind[2],
+    options.period or 1000,
+    fields,
+    0,
+    flags,
+    "",
+    branches,
+    ""
+  )
 end
 
--- `options` may give `fields`, `branches` and the number of `events`, whose ids count from 1.
+-- `options` may give `fields`, `branches` and the number of `events`, whose ids count from 1. For those it may give a
+-- fixed `period`, and their `kinds`, each as { TYPE, CONFIGURATION }.
 function perf_data.header(data_bytes, options)
   local events, attributes, ids = options.events or 1, {}, {}
   for i = 1, events do
     ids[i] = string.pack("<i8", i)
-    attributes[i] = attribute(options) .. string.pack("<i8i8", HEADER_BYTES + 8 * (i - 1), 8)
+    attributes[i] = attribute(options, i) .. string.pack("<i8i8", HEADER_BYTES + 8 * (i - 1), 8)
   end
   local first, size = HEADER_BYTES + 8 * events, #attributes[1]
   local sections = string.pack("<i8i8i8i8c16", first, size * events, first + size * events, data_bytes, "")
@@ -115,7 +141,7 @@ function perf_data.file(records, options)
 end
 
 function perf_data.pipe(records, options)
-  local event = perf_data.record(ATTR, attribute(options or {}) .. string.pack("<i8", 1))
+  local event = perf_data.record(ATTR, attribute(options or {}, 1) .. string.pack("<i8", 1))
   return string.pack("<c8i8", "PERFILE2", 16) .. event .. table.concat(records)
 end
 

@@ -34,6 +34,26 @@ function perf_script.samples(samples)
   return table.concat(parts)
 end
 
+-- What plain `perf script` prints before a stack or a record. `at` may give the `command`, and the `pid` or `tid`.
+function perf_script.lead(at)
+  return ("%s %5d  1587.911525: "):format(at.command or "app", at.tid or at.pid or 1)
+end
+
+-- A sample as plain `perf script` prints it. A frame is { NUMBER, PATH }. `at` may also give the `period` and the
+-- `event`, and `one_line` for a recording with no stacks.
+function perf_script.plain(frames, at)
+  local heading = ("%10d %s: "):format(at.period or 1000, at.event or "cycles:u")
+  local lines = {}
+  for i, frame in ipairs(frames) do
+    lines[i] = ("%16x f+0x1c (%s)\n"):format(frame[1], frame[2])
+  end
+  if at.one_line then
+    local command = ("%16s"):format(at.command or "app")
+    return perf_script.lead({ command = command, tid = at.tid or at.pid }) .. heading .. " " .. lines[1]
+  end
+  return perf_script.lead(at) .. heading .. (#lines > 0 and "\n\t" or "\n") .. table.concat(lines, "\t") .. "\n"
+end
+
 -- Visits what `workloads/record` wrote: `nil, mapping` or a sample.
 function perf_script.read(path, visit)
   local stack = {}

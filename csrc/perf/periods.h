@@ -1,0 +1,21 @@
+// What an event's period counts, by its attribute in perf.data and by its name in text. The two must agree.
+#ifndef PREINLINE_PERF_PERIODS_H
+#define PREINLINE_PERF_PERIODS_H
+
+#include "base/map.h"
+#include "perf/source.h"
+
+typedef struct {
+  PeriodUnit unit;
+  uint64_t key; // Never 0. A hybrid processor has one event for each kind of core, and those share a key.
+} EventKind;
+
+EventKind event_kind_of(uint32_t type, uint64_t config);
+// Takes what perf prints, without the last colon: `cycles:u`, `cpu_core/cycles/` or `sched:sched_switch`.
+EventKind event_kind_named(Span name);
+
+// Both take the number of samples by event, and warn if there are several events.
+bool warn_of_branch_events(Reading *reading, const Map *samples);
+bool warn_of_time_events(Reading *reading, const Map *samples);
+
+#endif

@@ -1,0 +1,157 @@
+#include "perf/plain_frames.h"
+
+// A binary's code lies within this many bytes of its file's start. Whatever the kernel is free to place lies above.
+static const uint64_t FILE_SPAN = UINT64_C(1) << 32;
+
+// Linkers put a program that is not position-independent at 2 MiB or more, and the rest within a few pages of 0.
+enum { LOWEST_FIXED_BASE = 1 << 20 };
+
+// The made-up address of all user code in other files.
+enum { ELSEWHERE = 1 };
+
+static uint64_t place_of(uint32_t file, MappingKind kind) {
+  return ((uint64_t)file * MAPPING_OTHER_PROCESS + kind) * FILE_SPAN;
+}
+
+bool frames_make_space(AddressSpace *space, size_t file_count) {
+  for (uint32_t file = 0; file < file_count; file++)
+    for (MappingKind kind = MAPPING_WANTED; kind <= MAPPING_OTHER_PROCESS; kind++)
+      if (!vec_push(space, (Mapping){place_of(file, kind), place_of(file, kind) + FILE_SPAN, 0, file, kind}))
+        return false;
+  return true;
+}
+
+void frames_start_sample(Locator *locator, TaskIds task) {
+  locator->lineage = loads_lineage(locator->loads, task);
+  locator->recent.by_address = locator->recent.by_path = NULL;
+  locator->touches_wanted = false;
+  memset(locator->doubts, 0, sizeof locator->doubts);
+}
+
+static void turn_to_file(Locator *locator, Span path) {
+  if (locator->recent.path.at && span_equals(locator->recent.path, path))
+    return;
+  locator->recent = (RecentFile){.path = path, .hash = ANY_PATH};
+  if (span_length(path)) {
+    locator->recent.hash = hash_bytes(path.at, span_length(path));
+    locator->recent.by_name = mapped_path_judge(locator->options, path, (BuildId){0});
+  }
+}
+
+static bool is_named(const Locator *locator) { return span_length(locator->recent.path); }
+
+static const Load *find_load(Locator *locator, uint64_t address) {
+  Lineage lineage = locator->lineage;
+  if (!lineage.has_loader && locator->options->pid)
+    lineage = (Lineage){.loader = locator->options->pid, .has_loader = true};
+  LoadMatch match = loads_find(locator->loads, lineage, locator->recent.hash, address);
+  locator->doubts[DOUBT_MAPPING] |= match.is_guess;
+  return match.load;
+}
+
+static const Load *load_at(Locator *locator, uint64_t address) {
+  RecentFile *recent = &locator->recent;
+  if (!recent->by_address || !mapping_holds(&recent->by_address->mapping, address))
+    recent->by_address = address == ANY_ADDRESS ? NULL : find_load(locator, address);
+  return recent->by_address;
+}
+
+// The wanted file that the recent path stands for. Only its mapping can have a build id.
+static Mapping identify_file(Locator *locator) {
+  RecentFile *recent = &locator->recent;
+  if (!recent->by_path)
+    recent->by_path = find_load(locator, ANY_ADDRESS);
+  return recent->by_path ? recent->by_path->mapping : recent->by_name;
+}
+
+static bool has_code_at_offset(const WantedFile *file, uint64_t offset) {
+  for (size_t i = 0; i < file->linked.count; i++)
+    if (offset - file->linked.items[i].offset < file->linked.items[i].end - file->linked.items[i].start)
+      return true;
+  return false;
+}
+
+// Without a mapping: a fixed program can only lie where it was linked, and any other file is assumed to if the frame
+// does not name it. The result is unrelated if nothing lies there.
+static Mapping linked_at(const Locator *locator, uint64_t address) {
+  const Mapping *by_name = &locator->recent.by_name;
+  for (uint32_t file = 0; file < locator->options->file_count; file++) {
+    if (is_named(locator) ? by_name->kind == MAPPING_UNRELATED || by_name->file != file
+                          : loads_have_file(locator->loads, file))
+      continue;
+    const AddressSpace *linked = &locator->options->files[file].linked;
+    for (const Mapping *code = linked->items; code < linked->items + linked->count; code++)
+      if (mapping_holds(code, address) && (!is_named(locator) || code->start >= code->offset + LOWEST_FIXED_BASE))
+        return (Mapping){code->start, code->end, code->offset, file,
+                         is_named(locator) ? MAPPING_WANTED : MAPPING_ASSUMED};
+  }
+  return (Mapping){.kind = MAPPING_UNRELATED};
+}
+
+static Mapping mapping_at(Locator *locator, uint64_t address) {
+  const Load *load = load_at(locator, address);
+  return load ? load->mapping : linked_at(locator, address);
+}
+
+static bool could_be_offset(Locator *locator, uint64_t number) {
+  const RecordingOptions *options = locator->options;
+  if (number >= FILE_SPAN)
+    return false;
+  if (is_named(locator)) {
+    Mapping file = identify_file(locator);
+    return file.kind == MAPPING_OTHER_BUILD ||
+           (file.kind != MAPPING_UNRELATED && has_code_at_offset(&options->files[file.file], number));
+  }
+  for (size_t i = 0; i < options->file_count; i++)
+    if (has_code_at_offset(&options->files[i], number))
+      return true;
+  return false;
+}
+
+FrameForm frames_evidence(Locator *locator, const PlainFrame *frame) {
+  uint64_t number = frame->number;
+  if (is_kernel_address(number))
+    return FORM_UNKNOWN;
+  turn_to_file(locator, frame->path);
+  // Code that was made at run time has addresses in either form, so not every path will do.
+  if (is_named(locator) && identify_file(locator).kind == MAPPING_UNRELATED) {
+    if (!mapped_path_is_library(frame->path))
+      return FORM_UNKNOWN;
+    return number >= FILE_SPAN ? FORM_ADDRESSES : FORM_OFFSETS;
+  }
+  bool is_address = number >= FILE_SPAN || mapping_at(locator, number).kind != MAPPING_UNRELATED;
+  if (is_address == could_be_offset(locator, number))
+    return FORM_UNKNOWN;
+  return is_address ? FORM_ADDRESSES : FORM_OFFSETS;
+}
+
+// `load` is the mapping that gave the offset, if one did.
+static uint64_t made_up_address(Locator *locator, Mapping file, uint64_t offset, const Load *load) {
+  if (file.kind == MAPPING_UNRELATED || offset >= FILE_SPAN)
+    return ELSEWHERE;
+  locator->touches_wanted = true;
+  uint32_t pid = locator->options->pid;
+  if (pid && !locator->lineage.has_loader) {
+    locator->doubts[DOUBT_PROCESS] |= !load;
+    file.kind = load && load->pid != pid ? MAPPING_OTHER_PROCESS : file.kind;
+  }
+  return place_of(file.file, file.kind) + offset;
+}
+
+uint64_t frames_locate(Locator *locator, const PlainFrame *frame, FrameForm form) {
+  uint64_t number = frame->number;
+  if (is_kernel_address(number))
+    return number;
+  turn_to_file(locator, frame->path);
+  if (form == FORM_OFFSETS && !is_named(locator))
+    return ELSEWHERE;
+  bool is_offset = is_named(locator) && could_be_offset(locator, number);
+  Mapping mapping = is_offset && form == FORM_OFFSETS ? (Mapping){0} : mapping_at(locator, number);
+  if (mapping.kind == MAPPING_UNRELATED && is_offset)
+    return made_up_address(locator, identify_file(locator), number, NULL);
+  if (mapping.kind == MAPPING_UNRELATED)
+    locator->doubts[DOUBT_NO_MAPPING] |= locator->recent.by_name.kind != MAPPING_UNRELATED && number >= FILE_SPAN;
+  locator->doubts[DOUBT_FORM] |= is_offset && form == FORM_UNKNOWN && mapping.start != mapping.offset;
+  locator->doubts[DOUBT_PROGRAM] |= !is_named(locator) && !locator->lineage.has_loader;
+  return made_up_address(locator, mapping, number - mapping.start + mapping.offset, locator->recent.by_address);
+}
