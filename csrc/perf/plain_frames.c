@@ -10,12 +10,12 @@ enum { LOWEST_FIXED_BASE = 1 << 20 };
 enum { ELSEWHERE = 1 };
 
 static uint64_t place_of(uint32_t file, MappingKind kind) {
-  return ((uint64_t)file * MAPPING_OTHER_PROCESS + kind) * FILE_SPAN;
+  return ((uint64_t)file * MAPPING_KINDS + kind) * FILE_SPAN;
 }
 
 bool frames_make_space(AddressSpace *space, size_t file_count) {
   for (uint32_t file = 0; file < file_count; file++)
-    for (MappingKind kind = MAPPING_WANTED; kind <= MAPPING_OTHER_PROCESS; kind++)
+    for (MappingKind kind = MAPPING_WANTED; kind < MAPPING_KINDS; kind++)
       if (!vec_push(space, (Mapping){place_of(file, kind), place_of(file, kind) + FILE_SPAN, 0, file, kind}))
         return false;
   return true;
@@ -39,6 +39,12 @@ static void turn_to_file(Locator *locator, Span path) {
 }
 
 static bool is_named(const Locator *locator) { return span_length(locator->recent.path); }
+
+// A wanted file can have another name, if its mapping gives the build id.
+static bool is_other_file(const Locator *locator) {
+  return is_named(locator) && locator->recent.by_name.kind == MAPPING_UNRELATED &&
+         !loads_have_path(locator->loads, locator->recent.hash);
+}
 
 static const Load *find_load(Locator *locator, uint64_t address) {
   Lineage lineage = locator->lineage;
@@ -114,7 +120,7 @@ FrameForm frames_evidence(Locator *locator, const PlainFrame *frame) {
     return FORM_UNKNOWN;
   turn_to_file(locator, frame->path);
   // Code that was made at run time has addresses in either form, so not every path will do.
-  if (is_named(locator) && identify_file(locator).kind == MAPPING_UNRELATED) {
+  if (is_other_file(locator)) {
     if (!mapped_path_is_library(frame->path))
       return FORM_UNKNOWN;
     return number >= FILE_SPAN ? FORM_ADDRESSES : FORM_OFFSETS;
@@ -133,6 +139,7 @@ static uint64_t made_up_address(Locator *locator, Mapping file, uint64_t offset,
   uint32_t pid = locator->options->pid;
   if (pid && !locator->lineage.has_loader) {
     locator->doubts[DOUBT_PROCESS] |= !load;
+    locator->doubts[DOUBT_PROGRAM] = true;
     file.kind = load && load->pid != pid ? MAPPING_OTHER_PROCESS : file.kind;
   }
   return place_of(file.file, file.kind) + offset;
@@ -143,7 +150,7 @@ uint64_t frames_locate(Locator *locator, const PlainFrame *frame, FrameForm form
   if (is_kernel_address(number))
     return number;
   turn_to_file(locator, frame->path);
-  if (form == FORM_OFFSETS && !is_named(locator))
+  if (is_other_file(locator) || (form == FORM_OFFSETS && !is_named(locator)))
     return ELSEWHERE;
   bool is_offset = is_named(locator) && could_be_offset(locator, number);
   Mapping mapping = is_offset && form == FORM_OFFSETS ? (Mapping){0} : mapping_at(locator, number);

@@ -16,7 +16,7 @@ typedef enum {
   DOUBT_MAPPING,    // The mappings of several processes fit.
   DOUBT_FORM,       // A frame makes sense both as an address and as an offset.
   DOUBT_FILE,       // It holds offsets, and names no files.
-  DOUBT_PROGRAM,    // It names neither its files nor its thread.
+  DOUBT_PROGRAM,    // Only its addresses tell its process, and others may have the same.
   DOUBT_THREAD,     // With --pid: it names a thread, and not whose that is.
   DOUBT_PROCESS,    // With --pid: nothing tells its process.
   DOUBTS,

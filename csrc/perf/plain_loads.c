@@ -105,6 +105,8 @@ LoadMatch loads_find(const Loads *loads, Lineage lineage, uint64_t path, uint64_
   return match;
 }
 
+bool loads_have_path(const Loads *loads, uint64_t path) { return map_get(&loads->chains, chain_key(path, EVERYWHERE)); }
+
 void loads_free(Loads *loads) {
   vec_free(&loads->list);
   vec_free(&loads->links);

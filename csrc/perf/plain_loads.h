@@ -51,6 +51,7 @@ typedef struct {
 bool loads_advance(Loads *loads, uint64_t offset);
 Lineage loads_lineage(const Loads *loads, TaskIds task);
 LoadMatch loads_find(const Loads *loads, Lineage lineage, uint64_t path, uint64_t address);
+bool loads_have_path(const Loads *loads, uint64_t path);
 static inline bool loads_have_file(const Loads *loads, uint32_t file) {
   return map_get(&loads->mapped_files, file + 1);
 }

@@ -10,6 +10,7 @@ typedef enum {
   MAPPING_ASSUMED,       // Text gave no address, so the file is taken to lie where it was linked.
   MAPPING_OTHER_BUILD,   // The name is that of a wanted file, and the build id is not.
   MAPPING_OTHER_PROCESS, // In text, whose samples do not say which process they are from.
+  MAPPING_KINDS,
 } MappingKind;
 
 typedef struct {
