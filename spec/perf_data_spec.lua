@@ -200,24 +200,20 @@ describe("perf.data", function()
       and support.shell("perf record -q -e cpu-clock -g -o - true >/dev/null").status == 0
     local it_runs = can_record and it or pending
 
-    it_runs("has as many samples in the program as perf finds there", function()
+    it_runs("has as many samples in the program as perf finds there, and gives what its text gives", function()
       local folder = support.quote(bench.scratch.folder)
       local source = "int main(void) { fork(); for (volatile int i = 0; i < 30000000; i++); wait(0); }"
       bench.scratch:write("spin.c", "#include <sys/wait.h>\n#include <unistd.h>\n" .. source)
-      support.must(("cd %s && clang-22 -g -Wl,--build-id spin.c -o spin"):format(folder))
+      support.must(("cd %s && clang-22 -g -fno-omit-frame-pointer -Wl,--build-id spin.c -o spin"):format(folder))
       for _, flags in ipairs({ "-o real", "-z -o real", "-e task-clock -o real", "-o - >real" }) do
         support.must(("cd %s && rm -f real && perf record -q -N -e cpu-clock -g %s ./spin"):format(folder, flags))
         local listed = support.must(("cd %s && perf script -i real -G -F ip,dso"):format(folder))
         local all, inside = select(2, listed:gsub("%)\n", "")), select(2, listed:gsub("/spin%)\n", ""))
-        local message =
-          bench:refusal(support.read(bench.scratch:path("real")), { binaries = { bench.scratch:path("spin") } })
-        assert.is_true(inside > 0)
-        assert.matches(
-          ("its %d samples have no branch records (%d in spin)"):format(all, inside),
-          message:gsub(",", ""),
-          1,
-          true
-        )
+        local options = { binaries = { bench.scratch:path("spin") } }
+        local made, figures = bench:make(support.read(bench.scratch:path("real")), options)
+        assert.same({ all, inside }, { figures.samples_read, figures.samples_used })
+        local text = support.must(("cd %s && perf script -i real --show-mmap-events"):format(folder))
+        assert.equal(made, (bench:make(text, options)))
       end
     end)
   end)
