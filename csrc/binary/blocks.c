@@ -52,12 +52,12 @@ static bool cut_blocks(Finder *f) {
   return ok;
 }
 
-static bool add_link(Finder *f, BlockId from, BlockId to, bool is_taken) {
-  return vec_push(&f->blocks->links, (Link){from, to, is_taken, false});
+static bool add_link(Finder *f, BlockId from, BlockId to) {
+  return vec_push(&f->blocks->links, (Link){from, to, false});
 }
 
 static bool add_unusual_link(Finder *f, BlockId from, BlockId to) {
-  return vec_push(&f->blocks->links, (Link){from, to, true, true});
+  return vec_push(&f->blocks->links, (Link){from, to, true});
 }
 
 static bool never_returns(Code *code, const Instruction *call) {
@@ -92,19 +92,19 @@ static bool link_block(Finder *f, BlockId id) {
   if (last->flow != FLOW_STRAIGHT && last->flow != FLOW_CALL) {
     uint32_t target = target_inside(blocks->instructions, last);
     BlockId to = target != NO_INSTRUCTION ? blocks->block_of[target] : OUTSIDE;
-    if (!add_link(f, id, last->flow == FLOW_JUMP && !last->is_direct ? indirect_target(f, block) : to, true))
+    if (!add_link(f, id, last->flow == FLOW_JUMP && !last->is_direct ? indirect_target(f, block) : to))
       return false;
   }
   bool stops =
       always_leaves(last) || id + 1 == f->first_fan || (last->flow == FLOW_CALL && never_returns(f->code, last));
-  return stops || add_link(f, id, id + 1, false);
+  return stops || add_link(f, id, id + 1);
 }
 
 static bool link_tables(Finder *f) {
   for (uint32_t i = 0; i < f->tables.list.count; i++) {
     const JumpTable *table = &f->tables.list.items[i];
     for (uint32_t entry = table->first; entry < table->first + table->count; entry++)
-      if (!add_link(f, f->first_fan + i, f->blocks->block_of[f->tables.targets.items[entry]], true))
+      if (!add_link(f, f->first_fan + i, f->blocks->block_of[f->tables.targets.items[entry]]))
         return false;
   }
   return true;
@@ -124,11 +124,11 @@ static bool link_unknown_jumps(Finder *f) {
     const JumpTable *table = jump_tables_named(&f->tables, &blocks->instructions->items[i]);
     const Instruction *last = table ? blocks_last(blocks, &blocks->list.items[blocks->block_of[i]]) : NULL;
     if (table && (last->flow != FLOW_JUMP || last->is_direct))
-      ok = add_link(f, fan, f->first_fan + (BlockId)(table - f->tables.list.items), true);
+      ok = add_link(f, fan, f->first_fan + (BlockId)(table - f->tables.list.items));
   }
   bool has_tables = blocks->links.count > known;
   for (BlockId id = ENTRY_BLOCK; ok && f->marks[fan] && !has_tables && id < f->first_fan; id++)
-    ok = f->marks[id] || add_link(f, fan, id, true);
+    ok = f->marks[id] || add_link(f, fan, id);
   for (size_t i = 0; blocks->links.count == known && i < known; i++)
     if (blocks->links.items[i].to == fan)
       blocks->links.items[i].to = OUTSIDE;
@@ -137,7 +137,7 @@ static bool link_unknown_jumps(Finder *f) {
 
 static int compare_sources(const void *left, const void *right) {
   const Link *a = left, *b = right;
-  return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(2 * a->to + a->is_taken, 2 * b->to + b->is_taken);
+  return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
 }
 
 static int compare_targets(const void *left, const void *right) {
@@ -239,7 +239,7 @@ static bool link_dead_ends(Finder *f) {
 }
 
 static bool link_blocks(Finder *f) {
-  bool ok = add_link(f, OUTSIDE, ENTRY_BLOCK, true);
+  bool ok = add_link(f, OUTSIDE, ENTRY_BLOCK);
   for (BlockId id = ENTRY_BLOCK; ok && id < f->first_fan; id++)
     ok = link_block(f, id);
   if (!ok || !link_tables(f) || !link_unknown_jumps(f))

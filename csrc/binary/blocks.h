@@ -18,7 +18,6 @@ typedef struct {
 
 typedef struct {
   BlockId from, to;
-  bool is_taken;
   bool is_unusual; // It leads into a landing pad, or to code that never returns.
 } Link;
 

@@ -23,7 +23,7 @@ static Flow flow_of_x86(const ZydisDecodedInstruction *decoded) {
 }
 
 // Fields of the ModR/M and SIB bytes.
-enum { X86_NO_DISPLACEMENT = 0, X86_REGISTER = 3, X86_HAS_SIB = 4, X86_NO_BASE = 5, X86_TIMES_8 = 3 };
+enum { X86_NO_DISPLACEMENT = 0, X86_HAS_SIB = 4, X86_NO_BASE = 5, X86_TIMES_8 = 3 };
 
 static Role role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *bytes) {
   const ZydisDecodedInstructionRaw *raw = &decoded->raw;
@@ -49,9 +49,8 @@ static Role role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *b
   // The two encodings of mov %rsp,%rbp.
   if (decoded->length == 3 && (memcmp(bytes, "\x48\x89\xe5", 3) == 0 || memcmp(bytes, "\x48\x8b\xec", 3) == 0))
     return ROLE_SETS_FRAME;
-  if (has_no_base && raw->modrm.rm == X86_HAS_SIB && raw->sib.scale == X86_TIMES_8)
-    return ROLE_ABSOLUTE_TABLE;
-  return raw->modrm.offset && raw->modrm.mod != X86_REGISTER ? ROLE_MEMORY : ROLE_PLAIN;
+  return has_no_base && raw->modrm.rm == X86_HAS_SIB && raw->sib.scale == X86_TIMES_8 ? ROLE_ABSOLUTE_TABLE
+                                                                                      : ROLE_PLAIN;
 }
 
 static bool decode_x86(const uint8_t *bytes, size_t size, Instruction *out) {
@@ -90,7 +89,6 @@ static Role role_of_aarch64(uint32_t word) {
       {0xff8003ff, 0x910003fd, ROLE_SETS_FRAME},  // add x29, sp, #n
       {0xfe4003ff, 0xa84003fd, ROLE_DROPS_FRAME}, // ldp x29, x30, [sp]
       {0xfec003ff, 0xf84003fd, ROLE_DROPS_FRAME}, // ldr x29, [sp]
-      {0x0a000000, 0x08000000, ROLE_MEMORY},
   };
   for (size_t i = 0; i < sizeof ROLES / sizeof *ROLES; i++)
     if ((word & ROLES[i].mask) == ROLES[i].value)

@@ -9,7 +9,6 @@ typedef enum { FLOW_STRAIGHT, FLOW_CONDITIONAL, FLOW_JUMP, FLOW_CALL, FLOW_RETUR
 // What else is known of it.
 typedef enum {
   ROLE_PLAIN,
-  ROLE_MEMORY, // It reads or writes memory.
   ROLE_PADDING,
   ROLE_TRAP,
   ROLE_SETS_FRAME,     // After it the frame pointer is this function's,

@@ -50,7 +50,7 @@ static ContextId enter(Builder *b, StackId stack, Routine *routine) {
     if (!arrives && !jump)
       break;
     call->is_seen = true;
-    if (!vec_push(&b->tree->hits, (Hit){parent, call->instruction, .is_on_stack = true}) ||
+    if (!vec_push(&b->tree->hits, (Hit){parent, call->instruction, 0}) ||
         !(parent = call_tree_child(b->tree, parent, call, next)))
       return 0;
     b->tree->contexts.items[parent].is_reentered |= frame.is_reentered;
@@ -74,9 +74,8 @@ static bool add_stacks(Builder *b, const Stacks *stacks, size_t longest_repeat) 
       return false;
     frame->call = routine_call_at(place.routine, place.instruction);
     frame->call->is_seen = true;
-    bool recurses = frame->is_reentered || stacks_fold(stacks, id, longest_repeat) != id;
-    frame->call->recurses |= recurses;
-    if (!vec_push(&b->tree->hits, (Hit){frame->context, place.instruction, 0, true, recurses}))
+    frame->call->recurses |= frame->is_reentered;
+    if (!vec_push(&b->tree->hits, (Hit){frame->context, place.instruction, 0}))
       return false;
   }
   return true;
@@ -113,8 +112,6 @@ static void sum_hits(CallTree *tree) {
     Hit hit = tree->hits.items[i], *last = &tree->hits.items[kept ? kept - 1 : 0];
     if (kept && last->context == hit.context && last->instruction == hit.instruction) {
       last->samples += hit.samples;
-      last->is_on_stack |= hit.is_on_stack;
-      last->recurses |= hit.recurses;
       continue;
     }
     Context *context = &tree->contexts.items[hit.context];

@@ -27,8 +27,6 @@ typedef struct {
   ContextId context;
   uint32_t instruction;
   double samples;
-  bool is_on_stack;
-  bool recurses; // Its callee's samples are in an outer context.
 } Hit;
 
 // It starts zeroed.

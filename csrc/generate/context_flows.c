@@ -6,6 +6,8 @@
 
 // What a caller says of a context's size counts as this many samples beside the context's own.
 static const double SIZE_PRIOR = 2;
+// For a context that has no samples, and whose caller says nothing of it.
+static const double LEAST_SAMPLES = 0.3;
 
 typedef struct {
   CallTree *tree;
@@ -34,54 +36,75 @@ static const Hit *find_hit(const CallTree *tree, const Context *context, uint32_
   return low < end && low->instruction == instruction ? low : NULL;
 }
 
-// Returns their sum.
-static double add_own_samples(Counting *c, const Context *context) {
+// Returns the context's samples, as the shape counted them.
+static double survey_context(Counting *c, const Context *context) {
   const Routine *routine = context->routine;
   double sum = 0;
+  memset(c->has_run.items, 0, routine_pipes(routine));
   for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
-    const Hit *hit = &c->tree->hits.items[i];
-    BlockId block = routine->blocks.block_of[hit->instruction];
-    double samples = routine->trusts[block] * shape_kept(routine, hit, c->settings);
-    c->terms.items[block].gain += samples;
-    c->has_run.items[block] = true;
-    sum += samples;
+    sum += shape_kept(routine, &c->tree->hits.items[i], c->settings);
+    c->has_run.items[routine->blocks.block_of[c->tree->hits.items[i].instruction]] = true;
   }
   for (ContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
     const Context *child = &c->tree->contexts.items[id];
-    c->terms.items[child->call->pipe].gain += child->call->trust * child->entry_samples;
+    sum += child->call->recurses ? 0 : child->entry_samples;
     c->has_run.items[child->call->pipe] = true;
-    sum += child->call->trust * child->entry_samples;
   }
   return sum;
+}
+
+// The context's share of its routine's flow.
+static double size_of(const Context *context, double samples) {
+  const Routine *routine = context->routine;
+  if (context->entries > 0)
+    return (samples + SIZE_PRIOR) / (routine->evidence + SIZE_PRIOR * shape_entries(routine) / context->entries);
+  return samples > 0 ? samples / routine->evidence : LEAST_SAMPLES / (routine->evidence + routine->contexts);
+}
+
+static double block_trust(const Counting *c, const Routine *routine, BlockId id) {
+  return shape_trust(routine->costs[id] * c->flows.items[id], c->settings->block_trust);
+}
+
+static double call_trust(const Counting *c, const Call *call) {
+  return call->recurses ? 0 : shape_trust(call->below.price * c->flows.items[call->pipe], c->settings->call_trust);
+}
+
+// Beside its own samples, a context has `borrowed` times as many again that lie just as the shape expects.
+static void weigh_context(Counting *c, const Context *context, double size, double borrowed) {
+  const Routine *routine = context->routine;
+  Term *terms = c->terms.items;
+  for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
+    terms[pipe] = (Term){size * routine->priors[pipe].gain, routine->priors[pipe].price};
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
+    term_add(&terms[id], (Term){borrowed * c->flows.items[id], 1 + borrowed},
+             routine->costs[id] * block_trust(c, routine, id));
+  for (size_t i = 0; i < routine->calls.count; i++) {
+    const Call *call = &routine->calls.items[i];
+    term_add(&terms[call->pipe], (Term){borrowed * c->flows.items[call->pipe], 1 + borrowed},
+             call->below.price * call_trust(c, call));
+  }
+  for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
+    const Hit *hit = &c->tree->hits.items[i];
+    BlockId id = routine->blocks.block_of[hit->instruction];
+    terms[id].gain += block_trust(c, routine, id) * shape_kept(routine, hit, c->settings);
+  }
+  for (ContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
+    const Context *child = &c->tree->contexts.items[id];
+    terms[child->call->pipe].gain += call_trust(c, child->call) * child->entry_samples;
+  }
+  if (context->entries > 0)
+    term_add(&terms[routine_link_pipe(routine, 0)], (Term){1, 1 / context->entries}, c->settings->entry_trust);
 }
 
 // A context is its routine's shape at some size, until it has the samples to show otherwise.
 static void fit_context(Counting *c, const Context *context) {
   const Routine *routine = context->routine;
-  size_t pipes = routine_pipes(routine);
-  memset(c->terms.items, 0, pipes * sizeof *c->terms.items);
-  memset(c->has_run.items, 0, pipes);
-  double own = add_own_samples(c, context), all = routine->evidence;
-  double size = context->entries / shape_entries(routine);
-  if (own > 0)
-    size = size > 0 ? (own + SIZE_PRIOR) / (all + SIZE_PRIOR / size) : own / all;
-  else if (size <= 0)
-    size = 1 / (routine->contexts + all);
-  for (size_t pipe = 0; pipe < pipes; pipe++)
+  double samples = survey_context(c, context), size = size_of(context, samples);
+  for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
     c->flows.items[pipe] = size * routine->flows[pipe];
-  if (own <= 0)
+  if (samples <= 0)
     return;
-  double borrowed = c->settings->shape_prior / all;
-  for (size_t pipe = 0; pipe < pipes; pipe++) {
-    Term *term = &c->terms.items[pipe];
-    term->gain += borrowed * routine->terms[pipe].gain + size * routine->priors[pipe];
-    term->price = routine->terms[pipe].price * (1 + borrowed / size);
-  }
-  if (context->entries > 0) {
-    Term *entry = &c->terms.items[routine_link_pipe(routine, 0)];
-    entry->gain += c->settings->entry_trust;
-    entry->price += c->settings->entry_trust / context->entries;
-  }
+  weigh_context(c, context, size, c->settings->shape_prior / (size * routine->evidence));
   shape_solve(routine, c->terms.items, c->flows.items);
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "generate/callees.h"
 #include "generate/context_flows.h"
 #include "generate/lost_callers.h"
 #include "generate/shapes.h"
@@ -32,10 +33,7 @@ static void take_figures(const StackSamples *samples, const Routines *routines, 
   figures->samples = samples->total;
   for (size_t i = 0; i < samples->list.count; i++)
     figures->frameless += samples->list.items[i].stack == LOST_STACK ? samples->list.items[i].samples : 0;
-  for (size_t id = 0; id < routines->count; id++) {
-    const Routine *routine = routines->items[id];
-    if (!routine || !routine->contexts)
-      continue;
+  for (const Routine *routine = NULL; (routine = routines_next_called(routines, routine));) {
     count_thin_blocks(routine, figures);
     figures->unfitted += !network_can_fit(routine->network);
   }
@@ -48,14 +46,13 @@ bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger,
   StackSamples samples = {0};
   Routines routines = {.image = ledger->image};
   CallTree tree = {0};
-  Costs costs;
   bool ok = stack_samples_gather(&samples, tallies, count);
   for (size_t i = 0; i < count; i++)
     stack_tallies_free(tallies[i]);
   ok = ok && routines_open(&routines) && add_to_routines(&samples, &routines) &&
        lost_callers_restore(&samples, &routines, longest_repeat) &&
-       call_tree_build(&tree, &samples, &routines, longest_repeat) && costs_learn(&costs, &routines, settings) &&
-       shapes_fit(&routines, &tree, &costs, settings);
+       call_tree_build(&tree, &samples, &routines, longest_repeat) && shapes_fit(&routines, samples.total, settings) &&
+       callees_hear(&routines, &tree, settings) && shapes_fit(&routines, samples.total, settings);
   if (ok)
     take_figures(&samples, &routines, figures);
   double scale = fmax(samples.period / settings->cycles_per_count, settings->least_sample_count);

@@ -1,6 +1,6 @@
 // From samples with no branch records to the counts that branch records would have given:
 //
-//   tallies → lost callers → contexts → costs → each routine's shape → each context's flow → ledger
+//   tallies → lost callers → contexts → shapes → callees → shapes again → each context's flow → ledger
 #ifndef PREINLINE_GENERATE_ESTIMATE_H
 #define PREINLINE_GENERATE_ESTIMATE_H
 

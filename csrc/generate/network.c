@@ -263,8 +263,7 @@ void network_fit(Network *n, const Term *terms, double *flows) {
     chain->term = (Term){0}, chain->flow = 0;
   for (size_t i = 0; i < n->pipe_count; i++) {
     Chain *chain = &first[n->chain_of[i]];
-    chain->term.gain += terms[i].gain;
-    chain->term.price += terms[i].price;
+    term_add(&chain->term, terms[i], 1);
     chain->flow = at_least(flows[i], chain->flow);
   }
   for (Chain *chain = first; chain < end; chain++)

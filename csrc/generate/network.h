@@ -14,6 +14,11 @@ typedef struct {
   double gain, price;
 } Term;
 
+static inline void term_add(Term *sum, Term term, double weight) {
+  sum->gain += weight * term.gain;
+  sum->price += weight * term.price;
+}
+
 typedef struct Network Network;
 
 // Every pipe must lie on a cycle through node 0. NULL when memory runs out.

@@ -51,6 +51,13 @@ bool routines_find(Routines *routines, Offset offset, Place *out) {
   return out->routine;
 }
 
+Routine *routines_next_called(const Routines *routines, const Routine *previous) {
+  for (size_t id = previous ? previous->id + 1 : 0; id < routines->count; id++)
+    if (routines->items[id] && routines->items[id]->contexts)
+      return routines->items[id];
+  return NULL;
+}
+
 void routines_free(Routines *routines) {
   for (size_t id = 0; routines->items && id < routines->count; id++) {
     Routine *routine = routines->items[id];
@@ -63,10 +70,8 @@ void routines_free(Routines *routines) {
     network_free(routine->network);
     free(routine->samples);
     free(routine->flows);
-    free(routine->terms);
     free(routine->priors);
-    free(routine->own);
-    free(routine->trusts);
+    free(routine->costs);
     free(routine);
   }
   free((void *)routines->items);

@@ -26,7 +26,6 @@ typedef struct {
   bool is_seen;  // On some stack.
   bool recurses; // In some context.
   Term below;    // What its callees tell of its flow: their samples, and those that a unit of flow would give them.
-  double trust;  // What one of those samples counts for.
   VEC(Callee) callees;
 } Call;
 
@@ -41,11 +40,9 @@ typedef struct {
   // Its shape, which is the fit of all its contexts together. It has one if it is in some context.
   Network *network;
   double *flows;     // Of each pipe.
-  Term *terms;       // Of each pipe: what gave those flows.
-  double *priors;    // Of each pipe: the part of its gain that is no sample.
-  Term *own;         // Of each block: its samples without stalls, and its cost.
-  double *trusts;    // Of each block: what one of its samples counts for.
-  double evidence;   // All the samples that went into the fit, each as it counted.
+  Term *priors;      // Of each pipe: the part of its term that no context has samples for.
+  double *costs;     // Of each block: the samples that a unit of flow gives it.
+  double evidence;   // All the other samples that went into the fit.
   double entry_cost; // Of the samples that tell how often it is entered: those that a unit of flow gives.
   uint32_t contexts;
 } Routine;
@@ -69,6 +66,8 @@ bool routines_open(Routines *routines);
 bool routines_find(Routines *routines, Offset offset, Place *out);
 // NULL when memory runs out, which is then noted, or if the stretch has no instruction.
 Routine *routines_get(Routines *routines, RoutineId id);
+// Steps through those that are in some context, from NULL to NULL.
+Routine *routines_next_called(const Routines *routines, const Routine *previous);
 void routines_free(Routines *routines);
 
 enum { MOST_TAIL_CALLS = 3 };

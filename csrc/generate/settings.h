@@ -8,9 +8,9 @@
 // A flow is in samples for each instruction of ordinary cost, and a prior in samples.
 typedef struct {
   double cycles_per_nanosecond, cycles_per_count, unknown_period, least_sample_count;
-  double cost_prior;
+  double cold_share, cold_cost;
   double stall_samples, stall_ratio;
-  double block_trust, call_trust, entry_trust, callee_reach;
+  double block_trust, call_trust, entry_trust;
   double branch_prior, thin_flow, seen_prior, loop_prior;
   double shape_prior;
   double unsampled_callee_cost, least_unsampled_call, unsampled_depth;

@@ -2,20 +2,18 @@
 
 #include <math.h>
 
+#include "base/number.h"
+
 // Every pipe has this gain at least, which keeps its flow above 0.
 static const double LEAST_GAIN = 1e-5;
 // The first guess for a pipe with no samples.
 static const double FIRST_FLOW = 0.01;
-// A cost is carried up through this many calls.
-enum { COST_DEPTH = 6 };
 
 typedef struct {
-  Routines *routines;
-  CallTree *tree;
-  const Costs *costs;
   const Estimator *settings;
+  double cold_flow;
   // These have room for the largest routine.
-  double *jumped;         // The flow that comes into each block by taken branches.
+  Term *terms;            // Of each pipe.
   bool *is_reached;       // Of each block.
   bool *enters_loop;      // Of each link.
   uint32_t *thick, *thin; // Links still to follow.
@@ -39,11 +37,9 @@ static bool open_shape(Routine *routine) {
   const Blocks *blocks = &routine->blocks;
   size_t pipes = routine_pipes(routine);
   routine->flows = new_array(double, pipes);
-  routine->terms = new_array(Term, pipes);
-  routine->priors = new_array(double, pipes);
-  routine->own = new_array(Term, blocks->list.count);
-  routine->trusts = new_array(double, blocks->list.count);
-  if (!routine->flows || !routine->terms || !routine->priors || !routine->own || !routine->trusts)
+  routine->priors = new_array(Term, pipes);
+  routine->costs = new_array(double, blocks->list.count);
+  if (!routine->flows || !routine->priors || !routine->costs)
     return false;
   for (size_t i = 0; i < blocks->instructions->count; i++)
     if (blocks->block_of[i] != OUTSIDE)
@@ -71,42 +67,31 @@ void shape_solve(const Routine *routine, const Term *terms, double *flows) {
   }
 }
 
-// No model of cost is exact, so more and more samples in one place say less and less.
-static double trust_in(Term term, double flow, double most_samples) {
-  return most_samples / (most_samples + term.price * flow);
-}
-
-static void add_evidence(Routine *routine, uint32_t pipe, Term term, double trust) {
-  routine->terms[pipe].gain += trust * term.gain;
-  routine->terms[pipe].price += trust * term.price;
-  routine->evidence += trust * term.gain;
-}
-
-static void add_prior(Routine *routine, uint32_t pipe, double samples) {
-  routine->terms[pipe].gain += samples;
-  routine->priors[pipe] += samples;
+// Code that seldom runs has left the caches and the branch predictor, so each run of it takes longer.
+static double instruction_cost(const Fitter *f, double flow) {
+  return 1 + f->cold_flow / (flow + f->cold_flow / f->settings->cold_cost);
 }
 
 static void weigh_blocks(const Fitter *f, Routine *routine) {
-  const Blocks *blocks = &routine->blocks;
-  memset(f->jumped, 0, blocks->list.count * sizeof *f->jumped);
-  for (size_t i = 0; i < blocks->links.count; i++)
-    if (blocks->links.items[i].is_taken)
-      f->jumped[blocks->links.items[i].to] += routine->flows[routine_link_pipe(routine, i)];
-  for (BlockId id = ENTRY_BLOCK; id < blocks->list.count; id++) {
-    const Block *block = &blocks->list.items[id];
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++) {
+    const Block *block = &routine->blocks.list.items[id];
     double flow = routine->flows[id];
-    Term own = {0, costs_of_block(f->costs, blocks, id, fmin(f->jumped[id] / flow, 1))};
+    Term own = {0, routine->costs[id] = block->count * instruction_cost(f, flow)};
     for (uint32_t i = block->first; i < block->first + block->count; i++)
-      own.gain += without_stall(routine->samples[i], flow, f->settings);
-    routine->own[id] = own;
-    routine->trusts[id] = trust_in(own, flow, f->settings->block_trust);
-    add_evidence(routine, id, own, routine->trusts[id]);
+      own.gain += without_stall(routine->samples[i], flow * routine->costs[id] / block->count, f->settings);
+    term_add(&f->terms[id], own, shape_trust(own.price * flow, f->settings->block_trust));
+    routine->evidence += own.gain;
   }
-  for (Call *call = routine->calls.items; call && call < routine->calls.items + routine->calls.count; call++) {
-    call->trust = trust_in(call->below, routine->flows[call->pipe], f->settings->call_trust);
-    add_evidence(routine, call->pipe, call->below, call->trust);
-    add_prior(routine, call->pipe, call->is_seen ? f->settings->seen_prior : 0);
+}
+
+// Recursion puts a call's samples in other contexts than the call, so to each context they are only a prior.
+static void weigh_calls(const Fitter *f, Routine *routine) {
+  for (size_t i = 0; i < routine->calls.count; i++) {
+    const Call *call = &routine->calls.items[i];
+    double trust = shape_trust(call->below.price * routine->flows[call->pipe], f->settings->call_trust);
+    term_add(&(call->recurses ? routine->priors : f->terms)[call->pipe], call->below, trust);
+    routine->evidence += call->recurses ? 0 : call->below.gain;
+    routine->priors[call->pipe].gain += call->is_seen ? f->settings->seen_prior : 0;
   }
 }
 
@@ -121,8 +106,8 @@ static void weigh_branches(const Fitter *f, Routine *routine) {
       if (blocks->links.items[i].is_unusual)
         continue;
       double share = 2.0 / block->link_count;
-      add_prior(routine, routine_link_pipe(routine, i), share * price * routine->flows[id]);
-      routine->terms[id].price += share * price;
+      routine->priors[routine_link_pipe(routine, i)].gain += share * price * routine->flows[id];
+      routine->priors[id].price += share * price;
     }
   }
 }
@@ -159,137 +144,36 @@ static void fit_routine(const Fitter *f, Routine *routine) {
   for (size_t round = 0; (double)round < f->settings->rounds; round++) {
     routine->evidence = 0;
     for (uint32_t pipe = 0; pipe < pipes; pipe++) {
-      routine->terms[pipe] = (Term){LEAST_GAIN, pipe == OUTSIDE};
-      routine->priors[pipe] = LEAST_GAIN;
+      routine->priors[pipe] = (Term){LEAST_GAIN, pipe == OUTSIDE};
+      f->terms[pipe] = (Term){0};
     }
     weigh_blocks(f, routine);
+    weigh_calls(f, routine);
     weigh_branches(f, routine);
     if (round)
       find_unentered_loops(f, routine);
     for (size_t i = 0; i < links; i++)
-      add_prior(routine, routine_link_pipe(routine, i), f->enters_loop[i] ? f->settings->loop_prior : 0);
-    shape_solve(routine, routine->terms, routine->flows);
+      routine->priors[routine_link_pipe(routine, i)].gain += f->enters_loop[i] ? f->settings->loop_prior : 0;
+    for (uint32_t pipe = 0; pipe < pipes; pipe++)
+      term_add(&f->terms[pipe], routine->priors[pipe], 1);
+    shape_solve(routine, f->terms, routine->flows);
   }
 }
 
-static void fit_routines(const Fitter *f) {
-  for (size_t id = 0; id < f->routines->count; id++)
-    if (f->routines->items[id] && f->routines->items[id]->contexts)
-      fit_routine(f, f->routines->items[id]);
-}
-
-// What runs once a call tells how often the routine is called. A loop tells no more than one turn of it.
-static double share_telling_entries(const Routine *routine, uint32_t pipe) {
-  return fmin(shape_entries(routine) / routine->flows[pipe], 1);
-}
-
-static void count_entry_samples(const Fitter *f) {
-  Context *contexts = f->tree->contexts.items;
-  for (Context *context = contexts + f->tree->contexts.count - 1; context > contexts; context--) {
-    const Routine *routine = context->routine;
-    for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
-      const Hit *hit = &f->tree->hits.items[i];
-      context->entry_samples += shape_kept(routine, hit, f->settings) *
-                                share_telling_entries(routine, routine->blocks.block_of[hit->instruction]);
-    }
-    Context *parent = &contexts[context->parent];
-    if (context->call && !context->call->recurses)
-      parent->entry_samples += f->settings->callee_reach * context->entry_samples *
-                               share_telling_entries(parent->routine, context->call->pipe);
-  }
-}
-
-// Samples with no callers say nothing of any call, so a callee gives that much fewer for each.
-static double cost_to_callers(const Fitter *f, RoutineId id) {
-  const Routine *callee = f->routines->items[id];
-  if (!callee || !callee->contexts)
-    return f->settings->unsampled_callee_cost;
-  return callee->entry_cost * (callee->total > 0 ? fmax(1 - callee->callerless / callee->total, 0) : 1);
-}
-
-// An indirect call's shares hold its callees' samples until its price is final.
-static void price_call(const Fitter *f, Call *call, bool is_final) {
-  if (call->callee != NO_ROUTINE)
-    call->below.price = cost_to_callers(f, call->callee);
-  double samples = 0, flow = 0;
-  for (size_t i = 0; i < call->callees.count; i++) {
-    Callee *callee = &call->callees.items[i];
-    double part = callee->share / (cost_to_callers(f, callee->routine) + 1);
-    samples += callee->share, flow += part;
-    callee->share = is_final ? part : callee->share;
-  }
-  for (size_t i = 0; is_final && i < call->callees.count; i++)
-    call->callees.items[i].share /= flow;
-  if (call->callees.count)
-    call->below.price = samples / flow;
-}
-
-static void price_calls(const Fitter *f, Routine *routine, bool is_final) {
-  double cost = 0, entries = shape_entries(routine);
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
-    cost += routine->own[id].price * fmin(routine->flows[id] / entries, 1);
-  for (Call *call = routine->calls.items; call && call < routine->calls.items + routine->calls.count; call++) {
-    price_call(f, call, is_final);
-    if (!call->recurses)
-      cost += f->settings->callee_reach * call->below.price * fmin(routine->flows[call->pipe] / entries, 1);
-  }
-  routine->entry_cost = is_final ? routine->entry_cost : cost;
-}
-
-static bool add_callee(Map *places, const Context *context, const Routine *caller, double samples) {
-  Call *call = context->call;
-  uint64_t key = hash_pair(map_key(caller->id, call->instruction), context->routine->id) | 1;
-  if (!map_get(places, key) &&
-      (!vec_push(&call->callees, (Callee){context->routine->id, 0}) || !map_put(places, key, call->callees.count)))
-    return false;
-  call->callees.items[map_get(places, key) - 1].share += samples;
-  return true;
-}
-
-static bool hear_callees(const Fitter *f) {
-  count_entry_samples(f);
-  const Context *contexts = f->tree->contexts.items;
-  Map places = {0};
-  bool ok = true;
-  for (const Context *context = contexts + 1; ok && context < contexts + f->tree->contexts.count; context++) {
-    if (!context->call)
-      continue;
-    context->call->below.gain += context->entry_samples;
-    ok = context->call->callee != NO_ROUTINE ||
-         add_callee(&places, context, contexts[context->parent].routine, context->entry_samples + LEAST_GAIN);
-  }
-  map_free(&places);
-  for (size_t depth = 0; ok && depth <= COST_DEPTH; depth++)
-    for (size_t id = 0; id < f->routines->count; id++)
-      if (f->routines->items[id] && f->routines->items[id]->contexts)
-        price_calls(f, f->routines->items[id], depth == COST_DEPTH);
-  return ok;
-}
-
-bool shapes_fit(Routines *routines, CallTree *tree, const Costs *costs, const Estimator *settings) {
+bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings) {
   size_t most_pipes = 0;
-  for (size_t id = 0; id < routines->count; id++) {
-    Routine *routine = routines->items[id];
-    if (routine && routine->contexts && !open_shape(routine))
+  for (Routine *routine = NULL; (routine = routines_next_called(routines, routine));) {
+    if (!routine->network && !open_shape(routine))
       return false;
-    most_pipes = routine ? count_max(most_pipes, routine_pipes(routine)) : most_pipes;
+    most_pipes = count_max(most_pipes, routine_pipes(routine));
   }
-  Fitter f = {routines,
-              tree,
-              costs,
-              settings,
-              new_array(double, most_pipes),
-              new_array(bool, most_pipes),
-              new_array(bool, most_pipes),
-              new_array(uint32_t, most_pipes),
-              new_array(uint32_t, most_pipes)};
-  bool ok = f.jumped && f.is_reached && f.enters_loop && f.thick && f.thin;
-  if (ok)
-    fit_routines(&f);
-  ok = ok && hear_callees(&f);
-  if (ok)
-    fit_routines(&f);
-  free(f.jumped);
+  Fitter f = {.settings = settings, .cold_flow = all_samples * settings->cold_share};
+  bool ok = (f.terms = new_array(Term, most_pipes)) && (f.is_reached = new_array(bool, most_pipes)) &&
+            (f.enters_loop = new_array(bool, most_pipes)) && (f.thick = new_array(uint32_t, most_pipes)) &&
+            (f.thin = new_array(uint32_t, most_pipes));
+  for (Routine *routine = NULL; ok && (routine = routines_next_called(routines, routine));)
+    fit_routine(&f, routine);
+  free(f.terms);
   free(f.is_reached);
   free(f.enters_loop);
   free(f.thick);

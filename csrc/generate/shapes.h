@@ -3,20 +3,33 @@
 #define PREINLINE_GENERATE_SHAPES_H
 
 #include "generate/call_tree.h"
-#include "generate/costs.h"
+#include "generate/settings.h"
 
-// Also fills in each context's `entry_samples`, and each call's callees. Fails only when memory runs out.
-bool shapes_fit(Routines *routines, CallTree *tree, const Costs *costs, const Estimator *settings);
+// A second fit goes on from the first. Fails only when memory runs out.
+bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings);
 
 // The flows that suit the terms. Without a network, each block goes by its own term.
 void shape_solve(const Routine *routine, const Term *terms, double *flows);
 
 static inline double shape_entries(const Routine *routine) { return routine->flows[routine_link_pipe(routine, 0)]; }
 
-// The part of a hit's samples that the shape did not take for a stall.
+// What a sample counts for where so many are expected. No model of cost is exact, so more say less and less.
+static inline double shape_trust(double expected, double most_samples) {
+  return most_samples / (most_samples + expected);
+}
+
+// An instruction with far more samples than it should have was waiting, for memory or after a wrong guess.
+static inline double without_stall(double samples, double expected, const Estimator *settings) {
+  double most = settings->stall_samples + settings->stall_ratio * expected;
+  return samples < most ? samples : most;
+}
+
+// The part of a hit's samples that is no stall.
 static inline double shape_kept(const Routine *routine, const Hit *hit, const Estimator *settings) {
-  double all = routine->samples[hit->instruction], flow = routine->flows[routine->blocks.block_of[hit->instruction]];
-  return all > 0 ? hit->samples * without_stall(all, flow, settings) / all : 0;
+  BlockId block = routine->blocks.block_of[hit->instruction];
+  double all = routine->samples[hit->instruction];
+  double expected = routine->flows[block] * routine->costs[block] / routine->blocks.list.items[block].count;
+  return all > 0 ? hit->samples * without_stall(all, expected, settings) / all : 0;
 }
 
 #endif

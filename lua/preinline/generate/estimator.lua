@@ -9,20 +9,20 @@ local estimator = {}
 local SETTINGS <const> = {
   -- Counts are in one unit whatever the period, so that the profiles of several hosts add up.
   cycles_per_nanosecond = { 3, 0.001, 1000 }, -- For cpu-clock and task-clock.
-  cycles_per_count = { 1000, 0.001, 1e12 },
+  cycles_per_count = { 250, 0.001, 1e12 },
   unknown_period = { 100000, 1, 1e12 }, -- In cycles, for text that gives none.
   least_sample_count = { 10, 1, 1e9 }, -- A very short period still counts for this much.
 
-  cost_prior = { 100, 0.001, 1e18 }, -- For the belief that every kind of instruction costs the same.
+  cold_share = { 4e-7, 0, 1 }, -- An instruction that is this share of all that run takes about twice as long,
+  cold_cost = { 8, 0.001, 1e6 }, -- and the rarest ones this many times longer.
   stall_samples = { 2, 1, 1e18 }, -- An instruction keeps this many samples,
-  stall_ratio = { 3, 0, 1e18 }, -- plus this many times its flow.
+  stall_ratio = { 4, 0, 1e18 }, -- plus this many times its flow.
   block_trust = { 20, 0.01, 1e6 }, -- The most that one block's samples count for,
   call_trust = { 10, 0.01, 1e6 }, -- and the same for a callee's, as to how often it was called.
-  callee_reach = { 0.7, 0, 1 }, -- The share of that which passes on to the next caller.
   unsampled_callee_cost = { 15, 0, 1e6 }, -- In instructions.
   rounds = { 3, 1, 100 }, -- Each goes by the flow that the one before found.
 
-  branch_prior = { 0.03, 0, 1000 }, -- For each way of a branch.
+  branch_prior = { 0.01, 0, 1000 }, -- For each way of a branch.
   seen_prior = { 0.1, 0, 1000 }, -- For a call that was on a stack.
   loop_prior = { 0.3, 0, 1000 }, -- For the way into a sampled loop that nothing seems to enter.
   thin_flow = { 0.02, 1e-6, 1e6 }, -- Below this the first of those fades, and the last applies.
