@@ -8,6 +8,8 @@
 enum { PROBE_HAS_BASE_DISCRIMINATOR = 1 << 28 };
 
 // In a build with probes, the discriminator of a call holds the index of its probe.
+static inline bool is_probe_discriminator(uint32_t packed) { return (packed & 7) == 7; }
+
 static inline uint32_t probe_index_in(uint32_t packed) {
   return packed >> 3 & (packed & PROBE_HAS_BASE_DISCRIMINATOR ? 0x1fff : 0xffff);
 }
@@ -22,7 +24,7 @@ static inline uint32_t discriminator_first_part(uint32_t packed) {
 
 // What tells the blocks of one line apart. It is all that a profile's sites hold.
 static inline uint32_t discriminator_base(uint32_t packed) {
-  if ((packed & 7) != 7)
+  if (!is_probe_discriminator(packed))
     return discriminator_first_part(packed);
   return packed & PROBE_HAS_BASE_DISCRIMINATOR ? packed >> 16 & 7 : probe_index_in(packed);
 }

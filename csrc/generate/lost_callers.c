@@ -2,7 +2,9 @@
 
 // A call's weight is its whole samples under the same stack. What it has under any stack, and then what the code
 // allows, decide only where those are few or none.
-static const double ELSEWHERE_WEIGHT = 0.5, DIRECT_WEIGHT = 1e-3, INDIRECT_WEIGHT = 1e-7;
+static const double ELSEWHERE_WEIGHT = 0.5, CODE_WEIGHT = 1e-3;
+// A call with less than this share of the likeliest one's weight gets nothing, and so makes no context.
+static const double LEAST_SHARE = 0.02;
 
 // A call or a stack, and a routine seen just beneath it.
 typedef struct {
@@ -15,6 +17,7 @@ typedef VEC(Sighting) Sightings;
 typedef struct {
   Offset call;
   double weight;
+  bool is_blind; // It is indirect, and no stack shows it to lead to the callee.
 } Suspect;
 
 typedef VEC(Suspect) Suspects;
@@ -67,7 +70,7 @@ static bool gather_sightings(Restorer *r) {
   for (size_t i = 0; ok && i < r->samples->list.count; i++) {
     StackSample sample = r->samples->list.items[i];
     ok = routines_find(r->routines, sample.offset, &place) &&
-         (!blocks_have_frame(&place.routine->blocks, place.instruction) ||
+         (sample.stack == LOST_STACK || !blocks_have_frame(&place.routine->blocks, place.instruction) ||
           (add_sighting(&r->by_call, stack_top(stacks, sample.stack)->call, place.routine, sample.samples) &&
            add_sighting(&r->by_stack, sample.stack, place.routine, sample.samples)));
   }
@@ -88,9 +91,9 @@ static bool list_suspects(Restorer *r, const Routine *caller, const Routine *cal
     const Sighting *seen = find_sighting(&r->by_call, offset, callee->id);
     if (call->is_jump || (call->is_direct && !seen && !leads_to(r, call, callee)))
       continue;
-    double weight = (call->is_direct ? DIRECT_WEIGHT : INDIRECT_WEIGHT) * routine_density(caller, call) +
+    double weight = CODE_WEIGHT * routine_density(caller, call) +
                     (seen ? ELSEWHERE_WEIGHT * (seen->samples + 1) / (callee->total + 1) : 0);
-    if (!vec_push(&r->pool, (Suspect){offset, weight}))
+    if (!vec_push(&r->pool, (Suspect){offset, weight, !call->is_direct && !seen}))
       return false;
   }
   return true;
@@ -109,10 +112,20 @@ static bool add_suspects(Restorer *r, RoutineId caller, const Routine *callee) {
   return vec_append(&r->suspects, r->pool.items + (known >> 32), count);
 }
 
-// Drops those that the others leave no real chance, and makes the weights add up to 1.
-static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee, double rival) {
+static void drop_blind_suspects(Suspects *suspects, bool has_other_reason) {
+  size_t kept = 0;
+  for (size_t i = 0; i < suspects->count; i++)
+    has_other_reason |= !suspects->items[i].is_blind;
+  for (size_t i = 0; i < suspects->count; i++)
+    if (!has_other_reason || !suspects->items[i].is_blind)
+      suspects->items[kept++] = suspects->items[i];
+  suspects->count = kept;
+}
+
+// Makes the weights add up to 1.
+static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee) {
   const Stacks *stacks = &r->samples->stacks;
-  double most = rival, sum = 0;
+  double most = 0, sum = 0;
   for (size_t i = 0; i < r->suspects.count; i++) {
     Suspect *suspect = &r->suspects.items[i];
     StackId whole = (StackId)map_get(&stacks->inner, map_key(stack, suspect->call));
@@ -123,7 +136,7 @@ static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee, do
   }
   size_t kept = 0;
   for (size_t i = 0; i < r->suspects.count; i++)
-    if (r->suspects.items[i].weight * 20 >= most)
+    if (r->suspects.items[i].weight >= most * LEAST_SHARE)
       sum += (r->suspects.items[kept++] = r->suspects.items[i]).weight;
   r->suspects.count = kept;
   for (size_t i = 0; i < kept; i++)
@@ -135,16 +148,18 @@ static bool find_suspects(Restorer *r, StackId stack, const Routine *callee, boo
   Offset top = stack_top(&r->samples->stacks, stack)->call;
   Place place;
   r->suspects.count = 0;
-  if (!routines_find(r->routines, top, &place))
+  if (stack != EMPTY_STACK && !routines_find(r->routines, top, &place))
     return false;
-  const Call *call = routine_call_at(place.routine, place.instruction);
-  *is_whole = leads_to(r, call, callee) || find_sighting(&r->by_call, top, callee->id);
-  bool ok = call->callee == NO_ROUTINE || add_suspects(r, call->callee, callee);
+  const Call *call = stack != EMPTY_STACK ? routine_call_at(place.routine, place.instruction) : NULL;
+  RoutineId named = call ? call->callee : NO_ROUTINE;
+  *is_whole = (call && leads_to(r, call, callee)) || find_sighting(&r->by_call, top, callee->id);
+  bool ok = named == NO_ROUTINE || add_suspects(r, named, callee);
+  const Sighting *seen = r->by_call.items;
   for (size_t i = vec_count_up_to(&r->by_call, key, map_key(top, 0) - 1);
-       ok && i < r->by_call.count && r->by_call.items[i].key >> 32 == top; i++)
-    ok = (RoutineId)r->by_call.items[i].key == call->callee ||
-         add_suspects(r, (RoutineId)r->by_call.items[i].key, callee);
-  weigh_suspects(r, stack, callee, *is_whole ? DIRECT_WEIGHT / 10 : 0);
+       ok && i < r->by_call.count && seen[i].key >> 32 == top; i++)
+    ok = (RoutineId)seen[i].key == named || add_suspects(r, (RoutineId)seen[i].key, callee);
+  drop_blind_suspects(&r->suspects, *is_whole);
+  weigh_suspects(r, stack, callee);
   return ok;
 }
 
@@ -172,13 +187,9 @@ bool lost_callers_restore(StackSamples *samples, Routines *routines, size_t long
   for (size_t i = 0, count = samples->list.count; ok && i < count; i++) {
     StackSample *sample = &samples->list.items[i];
     Place place;
-    if (!(ok = routines_find(routines, sample->offset, &place)) ||
+    if (sample->stack == LOST_STACK || !(ok = routines_find(routines, sample->offset, &place)) ||
         blocks_have_frame(&place.routine->blocks, place.instruction))
       continue;
-    if (sample->stack <= LOST_STACK) {
-      sample->stack = LOST_STACK;
-      continue;
-    }
     if (in_hand != map_key(sample->stack, place.routine->id))
       ok = find_suspects(&r, sample->stack, place.routine, &is_whole);
     in_hand = map_key(sample->stack, place.routine->id);

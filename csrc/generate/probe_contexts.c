@@ -1,5 +1,6 @@
 #include "generate/probe_contexts.h"
 
+#include "generate/call_probes.h"
 #include "generate/function_names.h"
 #include "profile/build.h"
 
@@ -24,11 +25,13 @@ static bool describe_frames(ProbeContexts *contexts) {
   return contexts->facts != NULL;
 }
 
-bool probe_contexts_open(ProbeContexts *contexts, Ledger *ledger, Functions *functions) {
+bool probe_contexts_open(ProbeContexts *contexts, Ledger *ledger, Functions *functions, Error *error) {
   contexts->ledger = ledger;
   contexts->functions = functions;
-  return probe_map_build(&contexts->map, ledger->image->binary, functions) && describe_frames(contexts) &&
-         tail_calls_gather(&contexts->tail_calls, ledger, functions);
+  return (probe_map_build(&contexts->map, ledger->image->binary, functions) || fail_memory(error)) &&
+         (!ledger->settings->mends || call_probes_restore(&contexts->map, ledger, functions, error)) &&
+         ((describe_frames(contexts) && tail_calls_gather(&contexts->tail_calls, ledger, functions)) ||
+          fail_memory(error));
 }
 
 void probe_contexts_free(ProbeContexts *contexts) {

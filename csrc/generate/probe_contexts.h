@@ -24,13 +24,12 @@ typedef struct {
   NodeIds trail;
 } ProbeContexts;
 
-// Functions that return bool fail only when memory runs out.
-
 // It starts zeroed. Free it even after a failure.
-bool probe_contexts_open(ProbeContexts *contexts, Ledger *ledger, Functions *functions);
+bool probe_contexts_open(ProbeContexts *contexts, Ledger *ledger, Functions *functions, Error *error);
 void probe_contexts_free(ProbeContexts *contexts);
 
 // Makes the node, and gives it a record and its checksum. NO_NODE if the probe's function has no descriptor.
+// Fails only when memory runs out.
 bool probe_contexts_find(ProbeContexts *contexts, Key key, const MappedProbe *probe, NodeId *out);
 
 #endif

@@ -117,6 +117,12 @@ bool probe_map_build(ProbeMap *map, const Binary *binary, Functions *functions) 
   return ok;
 }
 
+bool probe_map_place(ProbeMap *map, const PlacedProbe *more, size_t count) {
+  bool ok = vec_append(&map->placed, more, count);
+  vec_sort(&map->placed, compare_places);
+  return ok;
+}
+
 void probe_map_free(ProbeMap *map) {
   vec_free(&map->frames);
   vec_free(&map->probes);

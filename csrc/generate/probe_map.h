@@ -26,8 +26,9 @@ typedef struct {
   VEC(PlacedProbe) placed;
 } ProbeMap;
 
-// Also gives renamed functions their callee's name. Fails only when memory runs out; free it either way.
+// Also gives renamed functions their callee's name. Both fail only when memory runs out; free it either way.
 bool probe_map_build(ProbeMap *map, const Binary *binary, Functions *functions);
+bool probe_map_place(ProbeMap *map, const PlacedProbe *more, size_t count);
 void probe_map_free(ProbeMap *map);
 
 // Places in `placed`.

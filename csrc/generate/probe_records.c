@@ -24,17 +24,17 @@ typedef struct {
   Placement *placement;
 } Maker;
 
-static bool open_maker(Maker *m, Functions *functions) {
+static bool open_maker(Maker *m, Functions *functions, Error *error) {
   const Ledger *ledger = m->ledger;
   const ProbeMap *map = &m->contexts.map;
-  if (!probe_contexts_open(&m->contexts, m->ledger, functions))
+  if (!probe_contexts_open(&m->contexts, m->ledger, functions, error))
     return false;
   m->callees = functions_name_callees(functions, ledger);
   m->spans = new_array(ProbeSpan, ledger->edges.count);
   m->counts = new_array(uint64_t, map->probes.count);
   m->frames = new_array(FrameState, map->frames.count);
   if (!m->callees || !m->spans || !m->counts || !m->frames || !vec_reserve(&m->counted, map->frames.count))
-    return false;
+    return fail_memory(error);
   for (size_t i = 0; i < ledger->edges.count; i++) {
     const Edge *edge = &ledger->edges.items[i];
     m->spans[i] = edge->is_range ? probe_map_between(map, edge->from, edge->to)
@@ -188,7 +188,7 @@ static bool add_calls(Maker *m, CounterGroup group) {
 
 bool records_from_probes(Ledger *ledger, Functions *functions, Placement *placement, Error *error) {
   Maker m = {.ledger = ledger, .builder = {.profile = ledger->profile, .error = error}, .placement = placement};
-  bool ok = open_maker(&m, functions);
+  bool is_open = open_maker(&m, functions, error), ok = is_open;
   for (CounterGroup group = {0}; ok && ledger_next_group(ledger, &group);) {
     count_probes(&m, group);
     ok = (ledger->settings->with_contexts ? add_counted_frames(&m, group.at->key) : add_all_probes(&m)) &&
@@ -196,5 +196,5 @@ bool records_from_probes(Ledger *ledger, Functions *functions, Placement *placem
   }
   ok = ok && builder_flush(&m.builder);
   free_maker(&m);
-  return ok || fail_memory(error);
+  return is_open && (ok || fail_memory(error));
 }

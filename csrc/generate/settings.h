@@ -9,9 +9,9 @@
 typedef struct {
   double cycles_per_nanosecond, cycles_per_count, unknown_period, least_sample_count;
   double cold_share, cold_cost;
-  double stall_samples, stall_ratio;
+  double stall_samples, stall_ratio, stall_share;
   double block_trust, call_trust, entry_trust;
-  double branch_prior, thin_flow, seen_prior, loop_prior;
+  double branch_prior, thin_flow, seen_prior;
   double shape_prior;
   double unsampled_callee_cost, least_unsampled_call, unsampled_depth;
   double least_flow;

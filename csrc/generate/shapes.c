@@ -12,11 +12,7 @@ static const double FIRST_FLOW = 0.01;
 typedef struct {
   const Estimator *settings;
   double cold_flow;
-  // These have room for the largest routine.
-  Term *terms;            // Of each pipe.
-  bool *is_reached;       // Of each block.
-  bool *enters_loop;      // Of each link.
-  uint32_t *thick, *thin; // Links still to follow.
+  Term *terms; // Of each pipe, with room for the largest routine.
 } Fitter;
 
 static bool open_network(Routine *routine) {
@@ -95,7 +91,8 @@ static void weigh_calls(const Fitter *f, Routine *routine) {
   }
 }
 
-// A branch that ran may have gone a way that no sample shows. The price takes back what the gains would add to the
+// A branch that ran may have gone a way that no sample shows. That is also what gives a hot loop a way in and out: its
+// samples alone would have it circle with nothing entering. The price takes back what the gains would add to the
 // block's own flow, and both fade where the block hardly ran, or else unsampled code would feed itself.
 static void weigh_branches(const Fitter *f, Routine *routine) {
   const Blocks *blocks = &routine->blocks;
@@ -112,35 +109,8 @@ static void weigh_branches(const Fitter *f, Routine *routine) {
   }
 }
 
-// A loop's samples are explained by flow that circles with nothing entering it, and the compiler would then take the
-// loop for unreachable. This goes along the thick links first, and marks each thin one that leads to a thick block.
-static void find_unentered_loops(const Fitter *f, const Routine *routine) {
-  const Blocks *blocks = &routine->blocks;
-  double thin_flow = f->settings->thin_flow;
-  memset(f->is_reached, 0, blocks->list.count);
-  size_t thick_count = 0, thin_count = 0, thin_done = 0;
-  f->is_reached[OUTSIDE] = true;
-  for (f->thin[thin_count++] = 0; thick_count || thin_done < thin_count;) {
-    bool is_thin = !thick_count;
-    uint32_t link = is_thin ? f->thin[thin_done++] : f->thick[--thick_count];
-    BlockId id = blocks->links.items[link].to;
-    if (f->is_reached[id])
-      continue;
-    f->is_reached[id] = true;
-    f->enters_loop[link] |= is_thin && routine->flows[id] > thin_flow &&
-                            routine->flows[id] > 10 * routine->flows[routine_link_pipe(routine, link)];
-    const Block *block = &blocks->list.items[id];
-    for (uint32_t i = block->first_link; i < block->first_link + block->link_count; i++)
-      if (routine->flows[routine_link_pipe(routine, i)] >= fmin(thin_flow, routine->flows[id] / 4))
-        f->thick[thick_count++] = i;
-      else
-        f->thin[thin_count++] = i;
-  }
-}
-
 static void fit_routine(const Fitter *f, Routine *routine) {
-  size_t pipes = routine_pipes(routine), links = routine->blocks.links.count;
-  memset(f->enters_loop, 0, links);
+  size_t pipes = routine_pipes(routine);
   for (size_t round = 0; (double)round < f->settings->rounds; round++) {
     routine->evidence = 0;
     for (uint32_t pipe = 0; pipe < pipes; pipe++) {
@@ -150,10 +120,6 @@ static void fit_routine(const Fitter *f, Routine *routine) {
     weigh_blocks(f, routine);
     weigh_calls(f, routine);
     weigh_branches(f, routine);
-    if (round)
-      find_unentered_loops(f, routine);
-    for (size_t i = 0; i < links; i++)
-      routine->priors[routine_link_pipe(routine, i)].gain += f->enters_loop[i] ? f->settings->loop_prior : 0;
     for (uint32_t pipe = 0; pipe < pipes; pipe++)
       term_add(&f->terms[pipe], routine->priors[pipe], 1);
     shape_solve(routine, f->terms, routine->flows);
@@ -167,16 +133,10 @@ bool shapes_fit(Routines *routines, double all_samples, const Estimator *setting
       return false;
     most_pipes = count_max(most_pipes, routine_pipes(routine));
   }
-  Fitter f = {.settings = settings, .cold_flow = all_samples * settings->cold_share};
-  bool ok = (f.terms = new_array(Term, most_pipes)) && (f.is_reached = new_array(bool, most_pipes)) &&
-            (f.enters_loop = new_array(bool, most_pipes)) && (f.thick = new_array(uint32_t, most_pipes)) &&
-            (f.thin = new_array(uint32_t, most_pipes));
+  Fitter f = {settings, all_samples * settings->cold_share, new_array(Term, most_pipes)};
+  bool ok = f.terms;
   for (Routine *routine = NULL; ok && (routine = routines_next_called(routines, routine));)
     fit_routine(&f, routine);
   free(f.terms);
-  free(f.is_reached);
-  free(f.enters_loop);
-  free(f.thick);
-  free(f.thin);
   return ok;
 }

@@ -18,10 +18,11 @@ static inline double shape_trust(double expected, double most_samples) {
   return most_samples / (most_samples + expected);
 }
 
-// An instruction with far more samples than it should have was waiting, for memory or after a wrong guess.
+// An instruction with far more samples than it should have was waiting, for memory or after a wrong guess. A little
+// of the excess is kept, so that code which does nothing but wait still ranks by its time.
 static inline double without_stall(double samples, double expected, const Estimator *settings) {
   double most = settings->stall_samples + settings->stall_ratio * expected;
-  return samples < most ? samples : most;
+  return samples < most ? samples : most + settings->stall_share * (samples - most);
 }
 
 // The part of a hit's samples that is no stall.

@@ -7,6 +7,7 @@ local preinline = {
   version = "0.1.0",
   new = core.new,
   generate = require("preinline.generate").files,
+  estimator_settings = require("preinline.generate.estimator").describe,
   policy = require("preinline.policy").load,
   run = require("preinline.engine").run,
   observe = require("preinline.experiments.observe"),

@@ -18,9 +18,10 @@ local function flow_of(mnemonic)
   return (mnemonic:find("^j") or mnemonic:find("^b%.") or mnemonic:find("^[ct]bn?z")) and "conditional" or nil
 end
 
--- Returns the functions by name, and the instructions by address. `part` may give a start and a size.
+-- Returns the functions by name, and their names and the instructions by address.
+-- `part` may give a start and a size.
 function walk.disassemble(path, part)
-  local program = { path = path, functions = {}, at = {} }
+  local program = { path = path, functions = {}, names = {}, at = {} }
   local words = { "llvm-objdump-22", "-d", "--no-show-raw-insn", path }
   if part then
     words[5], words[6] = "--start-address=" .. part.start, "--stop-address=" .. part.start + part.size
@@ -31,10 +32,10 @@ function walk.disassemble(path, part)
     local start, label = line:match("^(%x+) <(.*)>:$")
     local address, mnemonic, operands = line:match("^%s+(%x+):%s+(%S+)(.*)")
     if start then
-      program.functions[label] = tonumber(start, 16)
+      program.functions[label], program.names[tonumber(start, 16)] = tonumber(start, 16), label
     elseif address then
       local target = operands:gsub("%s#%s.*", ""):match("0x(%x+) <")
-      local instruction = { address = tonumber(address, 16), flow = flow_of(mnemonic) }
+      local instruction = { address = tonumber(address, 16), flow = flow_of(mnemonic), text = mnemonic .. operands }
       instruction.target = target and tonumber(target, 16)
       if previous then
         previous.next = instruction.address
@@ -52,12 +53,12 @@ function walk.mapping_of(path)
   return { start = tonumber(start), size = pages, offset = tonumber(offset), path = "/bin/" .. path:match("[^/]*$") }
 end
 
--- Builds fixtures/samples/walked.c.
-function walk.build(scratch, name, flags)
+-- Builds a file of fixtures/samples, by default walked.c.
+function walk.build(scratch, name, flags, file)
   local path = scratch:path(name)
   local compiler = "clang-22 -O2 -g -fno-omit-frame-pointer -nostdlib -fuse-ld=lld"
     .. " -Wl,-e,top,-z,separate-code,--build-id"
-  local source = support.quote(support.fixture("samples/walked.c"))
+  local source = support.quote(support.fixture("samples/" .. (file or "walked.c")))
   support.must(("%s %s %s -o %s"):format(compiler, flags, source, support.quote(path)))
   local program = walk.disassemble(path)
   program.mapping = walk.mapping_of(path)

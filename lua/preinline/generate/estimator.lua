@@ -9,45 +9,48 @@ local estimator = {}
 local SETTINGS <const> = {
   -- Counts are in one unit whatever the period, so that the profiles of several hosts add up.
   cycles_per_nanosecond = { 3, 0.001, 1000 }, -- For cpu-clock and task-clock.
-  cycles_per_count = { 250, 0.001, 1e12 },
+  cycles_per_count = { 1000, 1, 1e12 },
   unknown_period = { 100000, 1, 1e12 }, -- In cycles, for text that gives none.
-  least_sample_count = { 10, 1, 1e9 }, -- A very short period still counts for this much.
+  least_sample_count = { 10, 1, 1e6 }, -- A very short period still counts for this much.
 
-  cold_share = { 4e-7, 0, 1 }, -- An instruction that is this share of all that run takes about twice as long,
-  cold_cost = { 8, 0.001, 1e6 }, -- and the rarest ones this many times longer.
-  stall_samples = { 2, 1, 1e18 }, -- An instruction keeps this many samples,
-  stall_ratio = { 4, 0, 1e18 }, -- plus this many times its flow.
+  cold_share = { 2.5e-6, 0, 1 }, -- An instruction that is this share of all that run takes about twice as long,
+  cold_cost = { 20, 0.001, 1e6 }, -- and the rarest ones this many times longer.
+  stall_samples = { 2, 1, 1e12 }, -- An instruction keeps this many samples,
+  stall_ratio = { 4, 0, 1e12 }, -- plus this many times its flow,
+  stall_share = { 0.05, 0, 1 }, -- plus this share of the rest.
   block_trust = { 20, 0.01, 1e6 }, -- The most that one block's samples count for,
   call_trust = { 10, 0.01, 1e6 }, -- and the same for a callee's, as to how often it was called.
   unsampled_callee_cost = { 15, 0, 1e6 }, -- In instructions.
   rounds = { 3, 1, 100 }, -- Each goes by the flow that the one before found.
 
-  branch_prior = { 0.01, 0, 1000 }, -- For each way of a branch.
-  seen_prior = { 0.1, 0, 1000 }, -- For a call that was on a stack.
-  loop_prior = { 0.3, 0, 1000 }, -- For the way into a sampled loop that nothing seems to enter.
-  thin_flow = { 0.02, 1e-6, 1e6 }, -- Below this the first of those fades, and the last applies.
+  branch_prior = { 0.1, 0, 3 }, -- For each way of a branch.
+  seen_prior = { 0.03, 0, 3 }, -- For a call that was on a stack.
+  thin_flow = { 0.02, 1e-6, 1e6 }, -- Below this the first of those fades.
   least_flow = { 0.003, 0, 1e6 }, -- An unsampled block with less gets a count of 0.
 
-  shape_prior = { 4, 0.01, 1e6 }, -- For the belief that a context is like the function's others.
+  shape_prior = { 2, 0.01, 1e6 }, -- For the belief that a context is like the function's others.
   entry_trust = { 8, 0, 1e6 }, -- For the belief that it is entered as often as its call runs.
-  least_unsampled_call = { 0.1, 0.001, 1e18 }, -- A callee that should have had this many samples gets a context anyway,
+  least_unsampled_call = { 0.3, 0.001, 1e18 }, -- A callee that should have had this many samples gets a context anyway,
   unsampled_depth = { 3, 0, 100 }, -- up to this many calls deep.
 }
 
----@return table<string, number>
-function estimator.defaults()
-  local values = {}
+---@return table<string, { default: number, least: number, most: number }>
+function estimator.describe()
+  local described = {}
   for name, setting in pairs(SETTINGS) do
-    values[name] = setting[1]
+    described[name] = { default = setting[1], least = setting[2], most = setting[3] }
   end
-  return values
+  return described
 end
 
 ---@param changes? table<string, number|string>
 ---@return table<string, number>? settings Every one.
 ---@return string? message
 function estimator.settings(changes)
-  local values = estimator.defaults()
+  local values = {}
+  for name, setting in pairs(SETTINGS) do
+    values[name] = setting[1]
+  end
   for _, name in ipairs(text.sorted_keys(changes or {})) do
     local setting, value = SETTINGS[name], tonumber(changes and changes[name])
     if not setting then

@@ -1,0 +1,416 @@
+-- The profile that `generate` estimates from samples with no branch records, against the true counts.
+local perf_data = require("spec.support.perf_data")
+local preinline = require("preinline")
+local support = require("spec.support")
+local timer = require("spec.support.timer")
+local walk = require("spec.support.walk")
+
+local it = support.has_llvm and it or pending
+
+local INSTRUCTIONS <const>, GAP <const> = 250000, 10
+local AARCH64 <const> = "--target=aarch64-linux-gnu -static -mllvm -aarch64-min-jump-table-entries=4 "
+local BUILDS <const> = {
+  probes = "--target=x86_64-linux-gnu -static -mno-omit-leaf-frame-pointer " .. walk.FLAGS.probes,
+  ["probes, position-independent"] = "--target=x86_64-linux-gnu -fPIE -static-pie -momit-leaf-frame-pointer "
+    .. walk.FLAGS.probes,
+  ["probes on AArch64"] = AARCH64 .. walk.FLAGS.probes,
+  lines = "--target=x86_64-linux-gnu -static " .. walk.FLAGS.lines,
+  ["lines on AArch64"] = AARCH64 .. walk.FLAGS.lines,
+}
+
+-- Each line's share of all counts, under its function and at most so many callers.
+local function shares_of(profile, callers)
+  local shares, all = {}, 0
+  for node in profile:contexts() do
+    local key, outer = node:name(), node
+    for _ = 1, callers do
+      key, outer =
+        outer and outer:parent() and ("%s:%s @ %s"):format(outer:parent():name(), outer:site(), key) or key,
+        outer and outer:parent()
+    end
+    for _, line in ipairs(node:lines()) do
+      shares[key .. ":" .. line.site], all = (shares[key .. ":" .. line.site] or 0) + line.count, all + line.count
+    end
+  end
+  for key, count in pairs(shares) do
+    shares[key] = count / all
+  end
+  return shares
+end
+
+local function overlap(a, b, callers)
+  local sum, theirs = 0, shares_of(b, callers)
+  for key, share in pairs(shares_of(a, callers)) do
+    sum = sum + math.min(share, theirs[key] or 0)
+  end
+  return sum
+end
+
+-- The contexts with counts, as names alone, with the sum of their heads.
+local function heads_of(profile)
+  local heads = {}
+  for node in profile:contexts() do
+    local path = node:context():gsub(":[%d.]+", "")
+    heads[path] = node:head() > 0 and (heads[path] or 0) + node:head() or heads[path]
+  end
+  return heads
+end
+
+local function assert_ratio(expected, a, b, tolerance)
+  assert.near(1, a / b / expected, tolerance or 0.15)
+end
+
+local function every(samples, step, first)
+  local some = {}
+  for i = first or 1, #samples, step do
+    some[#some + 1] = samples[i]
+  end
+  return some
+end
+
+local function changed(samples, change)
+  local list = {}
+  for i, sample in ipairs(samples) do
+    list[i] = { stack = { table.unpack(sample.stack) } }
+    change(list[i], i)
+  end
+  return list
+end
+
+describe("an estimate from stacks", function()
+  local scratch, runs = nil, {}
+
+  lazy_setup(function()
+    scratch = support.scratch()
+  end)
+
+  lazy_teardown(function()
+    scratch:close()
+  end)
+
+  local function estimate(run, samples, options, fields)
+    options = options or {}
+    options.binaries = { run.program.path }
+    local input = scratch:write("perf.data", timer.data(run.program, samples or run.samples, fields))
+    local profile, figures = assert(preinline.generate(input, options))
+    return profile, figures, table.concat(figures.notes, "\n")
+  end
+
+  local function run_of(name, flags)
+    if not runs[name] then
+      local run = { program = walk.build(scratch, name:gsub("%W", ""), flags or BUILDS[name], "timed.c") }
+      run.samples, run.branch_samples = timer.run(run.program, INSTRUCTIONS, GAP)
+      run.truth = estimate(run, run.branch_samples, { mend = true })
+      run.profile, run.figures, run.notes = estimate(run)
+      runs[name] = run
+    end
+    return runs[name]
+  end
+
+  for name in pairs(BUILDS) do
+    describe("with " .. name, function()
+      it("has nearly the true count of each line, in each context", function()
+        local run = run_of(name)
+        assert.same(
+          { "stacks", #run.samples, true },
+          { run.figures.source, run.figures.samples_used, run.figures.has_contexts }
+        )
+        assert.near(1, overlap(run.profile, run.truth, 0), 0.04)
+        -- From branch records, a line-based profile has no frames for tail calls.
+        assert.near(1, overlap(run.profile, run.truth, 1), name:find("lines") and 0.08 or 0.05)
+      end)
+
+      it("finds the callers that stacks lack: in prologues, in leaves and through tail calls", function()
+        local run = run_of(name)
+        local heads = heads_of(run.profile)
+        for path in pairs(heads) do
+          assert.matches("^top", path)
+        end
+        assert.is_true(run.figures.samples_frameless < #run.samples / 20)
+        assert_ratio(3, heads["top @ thrice @ uneven"], heads["top @ uneven"])
+        assert_ratio(3, heads["top @ thrice @ uneven @ tiny"], heads["top @ uneven @ tiny"], 0.3)
+        assert.is_true(heads["top @ first_hop @ last_hop @ leaf"] > 0)
+        assert_ratio(1, heads["top @ first_hop @ last_hop"], heads["top @ thrice"], 0.2)
+      end)
+    end)
+  end
+
+  it("counts an indirect call's targets by their calls, not by their time", function()
+    local found
+    for _, line in ipairs(run_of("probes").profile:find("top"):lines()) do
+      found = line.targets and line.targets.long_leaf and line.targets or found
+    end
+    assert_ratio(3, found.leaf, found.long_leaf, 0.25)
+  end)
+
+  it("gives 0 to a path that never ran, and no record to its callee", function()
+    local run, zeros = run_of("probes"), 0
+    local ours = shares_of(run.profile, 0)
+    for key, share in pairs(shares_of(run.truth, 0)) do
+      zeros = zeros + (share == 0 and key:find("^uneven") and 1 or 0)
+      assert.is_true(share > 0 or key == "top:1" or ours[key] == 0, key)
+    end
+    assert.is_true(zeros > 0)
+    assert.is_nil(run.profile:contexts("never_runs")())
+  end)
+
+  it("counts the calls that must have run, though no sample fell beneath them", function()
+    local run, kept = run_of("probes"), {}
+    for _, sample in ipairs(every(run.samples, 40)) do
+      local at, functions = sample.stack[1], run.program.functions
+      local is_in_shallow_tiny = at >= functions.tiny and at < functions.never_runs and #sample.stack <= 4
+      kept[#kept + 1] = not is_in_shallow_tiny and sample or nil
+    end
+    assert.is_true(heads_of((estimate(run, kept)))["top @ uneven @ tiny"] > 0)
+    assert.is_nil(heads_of((estimate(run, kept, { estimator = { unsampled_depth = 0 } })))["top @ uneven @ tiny"])
+    assert.near(1, overlap(estimate(run, kept), run.truth, 0), 0.15)
+  end)
+
+  it("discounts an instruction that stalls", function()
+    local run = run_of("probes")
+    local stalled = every(run.samples, 1)
+    local stall = run.program.at[run.program.at[run.program.at[run.program.functions.long_leaf].next].next].next
+    for _, sample in ipairs(run.samples) do
+      for _ = 1, sample.stack[1] == stall and 300 or 0 do
+        stalled[#stalled + 1] = sample
+      end
+    end
+    local function excess(estimator)
+      local shares = shares_of(estimate(run, stalled, { estimator = estimator }), 0)
+      return shares["long_leaf:1"] / shares_of(run.truth, 0)["long_leaf:1"]
+    end
+    assert.is_true(excess({}) < 1.5)
+    assert.is_true(excess({ stall_share = 1 }) > 3)
+  end)
+
+  it("ranks functions by their time if each has all its samples at one instruction", function()
+    local run, samples = run_of("probes"), {}
+    for i = 1, 4000 do
+      samples[i] = { stack = { run.program.functions[i % 10 == 0 and "last_hop" or "first_hop"] } }
+    end
+    local heads = heads_of((estimate(run, samples)))
+    assert_ratio(9, heads.first_hop, heads.last_hop, 0.3)
+  end)
+
+  it("enters a loop that has all the samples", function()
+    local run, looping, back = run_of("probes"), {}, nil
+    local at = run.program.at[run.program.functions.uneven]
+    while at.address < run.program.functions.last_hop do
+      back = back or at.flow == "conditional" and at.target < at.address and at or nil
+      at = run.program.at[at.next]
+    end
+    for _, sample in ipairs(run.samples) do
+      looping[#looping + 1] = sample.stack[1] >= back.target and sample.stack[1] <= back.address and sample or nil
+    end
+    local function entries(branch_prior)
+      local settings = { branch_prior = branch_prior, seen_prior = 0 }
+      for path, head in pairs(heads_of((estimate(run, looping, { estimator = settings })))) do
+        if path:find("^top @ thrice @ uneven @ .*inlined") then
+          return head
+        end
+      end
+      return 0
+    end
+    assert.is_true(#looping > 50 and entries(nil) > 2 * entries(0))
+  end)
+
+  it("folds recursion, or keeps as much as it is told to", function()
+    local run = run_of("probes")
+    local folded, whole = heads_of(run.profile), heads_of((estimate(run, nil, { compress_recursion = 0 })))
+    assert.is_nil(folded["top @ recursive @ recursive @ recursive"])
+    assert.is_true(whole["top @ recursive @ recursive @ recursive"] > 0)
+    local truth = heads_of(run.truth)
+    local expected = truth["top @ recursive @ recursive"] / truth["top @ recursive"]
+    assert_ratio(expected, folded["top @ recursive @ recursive"], folded["top @ recursive"], 0.3)
+    for node in estimate(run, nil, { max_depth = 1 }):contexts() do
+      assert.is_true(node:depth() <= 2)
+    end
+  end)
+
+  it("makes a plain profile with contexts = false", function()
+    for _, name in ipairs({ "probes", "lines" }) do
+      local run = run_of(name)
+      local profile, figures = estimate(run, nil, { contexts = false })
+      assert.same({ "nested", false }, { profile:info().layout, figures.has_contexts })
+      assert.near(1, overlap(profile, estimate(run, run.branch_samples, { contexts = false, mend = true }), 0), 0.05)
+    end
+  end)
+
+  it("gives the same bytes for any number of threads, and any order of the samples", function()
+    for _, name in ipairs({ "probes", "lines" }) do
+      local run, random, shuffled = run_of(name), support.random(3), {}
+      local samples = changed(run.samples, function(sample)
+        sample.period = random(50000, 150000)
+      end)
+      for i, sample in ipairs(samples) do
+        table.insert(shuffled, random(i), sample)
+      end
+      local expected = estimate(run, samples, { threads = 1 }):serialize()
+      assert(expected == estimate(run, shuffled, { threads = 5 }):serialize())
+    end
+  end)
+
+  it("gives profiles of hosts that add up to that of all their samples, whatever each one's period", function()
+    local run, all, sum = run_of("probes"), {}, preinline.new({ layout = "contexts", probe_based = true })
+    for host, step in ipairs({ 4, 8, 32 }) do
+      local samples = changed(every(run.samples, step, host), function(sample)
+        sample.period = timer.PERIOD * step
+      end)
+      local profile = estimate(run, samples)
+      assert_ratio(1, profile:info().samples, run.profile:info().samples, 0.08)
+      assert(sum:merge(profile))
+      table.move(samples, 1, #samples, #all + 1, all)
+    end
+    local together = estimate(run, all)
+    assert.near(1, overlap(sum, together, 2), 0.03)
+    assert_ratio(1, sum:info().samples, together:info().samples, 0.03)
+  end)
+
+  it("loses no sampled function, however thin or damaged the samples", function()
+    local run, random = run_of("probes, position-independent"), support.random(4)
+    local starts = {}
+    for address in pairs(run.program.names) do
+      starts[#starts + 1] = address
+    end
+    table.sort(starts)
+    for _ = 1, 40 do
+      local samples = changed(every(run.samples, random(500, 20000), random(500)), function(sample)
+        sample.period = 1 << random(0, 36)
+        for i = 2, #sample.stack + random(0, 2) do
+          local other = run.samples[random(#run.samples)].stack
+          sample.stack[i] = random(3) > 1 and sample.stack[i] or other[random(#other)]
+        end
+      end)
+      local profile, figures = estimate(run, samples)
+      assert.equal(#samples, figures.samples_used)
+      for _, sample in ipairs(samples) do
+        local start = #starts
+        while starts[start] > sample.stack[1] do
+          start = start - 1
+        end
+        local name = run.program.names[starts[start]]
+        assert.is_true(profile:contexts(name)():total() > 0, name)
+      end
+    end
+  end)
+
+  describe("is chosen by what the samples hold:", function()
+    local function both(options)
+      local run = run_of("probes")
+      options.binaries = { run.program.path }
+      local timed = scratch:write("timed", timer.data(run.program, run.samples))
+      local branched = scratch:write("branched", timer.data(run.program, run.branch_samples))
+      return run, assert(preinline.generate({ timed, branched }, options))
+    end
+
+    it("branch records win, and the other samples are left out with a note", function()
+      local run, profile, figures = both({ mend = true })
+      assert.same({ "branches", { no_branches = #run.samples } }, { figures.source, figures.left_out })
+      assert.equal(run.truth:serialize(), profile:serialize())
+      assert.matches("timed: its samples have no branch records.*%-%-no%-branches", table.concat(figures.notes))
+    end)
+
+    it("unless they are to be ignored", function()
+      local run, _, figures = both({ branches = false })
+      assert.same({ "stacks", #run.samples + #run.branch_samples }, { figures.source, figures.samples_used })
+    end)
+  end)
+
+  describe("says what to change", function()
+    local function notes_of(change, fields)
+      local run = run_of("probes")
+      local _, figures, notes = estimate(run, changed(run.samples, change), nil, fields)
+      return notes, figures
+    end
+
+    it("only if something is amiss", function()
+      assert.equal("", run_of("probes").notes)
+    end)
+
+    it("with too few samples", function()
+      local run = run_of("probes")
+      local notes = select(3, estimate(run, { table.unpack(run.samples, 1, 2000) }))
+      assert.matches("too few samples: 2,000 .* about 18,000 more; .* 10.0 times as long.*%-F", notes)
+    end)
+
+    it("without -g", function()
+      local notes, figures = notes_of(function() end, perf_data.ADDRESS_FIELDS)
+      assert.matches(
+        "^100.0%% of the samples have no stack, so the profile has no contexts; .*perf record %-g`$",
+        notes
+      )
+      assert.is_false(figures.has_contexts)
+    end)
+
+    it("without frame pointers", function()
+      local run = run_of("no frames", BUILDS.probes .. " -fomit-frame-pointer")
+      local samples = changed(run.samples, function(sample, i)
+        sample.stack = { sample.stack[1], i % 2 == 0 and 0x1234 or nil }
+      end)
+      local profile, figures, notes = estimate(run, samples)
+      assert.matches("in 100.0%% of the samples the stack ends at once.*%-fno%-omit%-frame%-pointer", notes)
+      assert.equal(#samples, figures.samples_frameless)
+      assert.near(1, overlap(profile, run.truth, 0), 0.1)
+    end)
+
+    it("without probes", function()
+      local run = run_of("lines")
+      assert.matches("no probes, so all [%d,]+ samples go by source line.*%-fpseudo%-probe%-for%-profiling", run.notes)
+    end)
+
+    for place, case in pairs({
+      ["in libraries"] = { 0x7f0000001000, "outside_binaries", "with %-b" },
+      ["in the kernel"] = { 0xffffffff81000000, "in_kernel", "cpu%-clock:u" },
+    }) do
+      it("with most of the time " .. place, function()
+        local notes, figures = notes_of(function(sample, i)
+          sample.stack[1] = i % 4 > 0 and case[1] or sample.stack[1]
+        end)
+        assert.matches("75.0%% of the samples are outside the binaries.*" .. case[3], notes)
+        assert.same({ [case[2]] = figures.samples_read - figures.samples_used }, figures.left_out)
+      end)
+    end
+
+    it("with another build", function()
+      local run, other = run_of("probes"), run_of("no frames", BUILDS.probes .. " -fomit-frame-pointer")
+      local input = scratch:write("perf.data", timer.data(run.program, run.samples))
+      support.must({ "install", "-D", other.program.path, scratch:path("other/probes") })
+      local profile, message = preinline.generate(input, { binaries = { scratch:path("other/probes") } })
+      assert.is_nil(profile)
+      assert.matches("another build: [%d.]+%% of the samples lie where .* starts no instruction", message)
+    end)
+  end)
+
+  describe("has settings", function()
+    it("that a script and the command line change alike", function()
+      local run = run_of("probes")
+      local coarse = estimate(run, nil, { estimator = { cycles_per_count = 10000 } })
+      assert_ratio(10, run.profile:info().samples, coarse:info().samples, 0.02)
+      local arguments = { scratch:path("perf.data"), "-b", run.program.path, "--estimator", "cycles_per_count=10000" }
+      assert.equal(coarse:serialize(), support.preinline("generate", "-o", "-", table.unpack(arguments)).stdout)
+      assert.equal("stacks", support.json("llvm", table.unpack(arguments)).generated.source)
+    end)
+
+    it("that are checked", function()
+      local path = run_of("probes").program.path
+      for setting, message in pairs({ ["round=2"] = "rounds", ["rounds=0"] = "from 1 to", ["rounds=x"] = "number" }) do
+        local result = support.preinline("generate", "perf.data", "-b", path, "--estimator", setting)
+        assert.same({ 2, message }, { result.status, result.stderr:match(message) })
+      end
+      assert.error_matches(function()
+        preinline.generate("perf.data", { binaries = { path }, estimator = { rounds = 0 / 0 } })
+      end, "rounds must be a number")
+    end)
+
+    it("that give sane counts at either end of their ranges", function()
+      local run = run_of("probes")
+      local samples = every(run.samples, 50)
+      for name, setting in pairs(preinline.estimator_settings()) do
+        for _, value in ipairs({ setting.least, setting.most }) do
+          local samples_in_all = estimate(run, samples, { estimator = { [name] = value } }):info().samples
+          assert.is_true(samples_in_all > 0 and samples_in_all < 1e15, name .. "=" .. value)
+        end
+      end
+    end)
+  end)
+end)
