@@ -25,7 +25,7 @@ export PREINLINE_BUILD := $(abspath $(BUILD))
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: all setup setup-dev demo test sanitize sanitize-threads bench fuzz install uninstall check-install clean
+.PHONY: all setup setup-dev demo speedup test sanitize sanitize-threads bench fuzz install uninstall check-install clean
 
 all: $(MODULE)
 
@@ -49,7 +49,16 @@ demo: $(MODULE) | $(SETUP)
 	$(LUA) preinline.lua llvm examples/demo/maze.prof -o $(BUILD)/maze.prof
 	@echo
 	@echo "That pre-inlined a recorded profile of examples/demo/maze.c. With no binary (-b), sizes are in profile lines."
-	@echo "docs/from-perf-to-binary.md repeats it with sizes in bytes, and rebuilds the program with the result."
+	@echo "Next, \`make speedup\` records a real program with perf, rebuilds it with clang 22, and prints how much faster it runs."
+
+WORKLOAD ?= js
+POLICY ?= llvm
+
+# The module is not a prerequisite, so that a machine where perf may not run is told before anything is built.
+speedup: | $(SETUP)
+	@scripts/speedup --check "$(WORKLOAD)"
+	@$(MAKE) --no-print-directory --silent all
+	@BUILD="$(BUILD)" LUA="$(LUA)" POLICY="$(POLICY)" scripts/speedup "$(WORKLOAD)"
 
 # SPECS chooses specs or passes options to busted: make test SPECS=spec/merge_spec.lua
 BUSTED = $(LUA) $(or $(shell command -v busted),$(error busted is missing: run `make setup`)) $(SPECS)
