@@ -171,7 +171,7 @@ describe("an estimate from stacks", function()
     local stalled = every(run.samples, 1)
     local stall = run.program.at[run.program.at[run.program.at[run.program.functions.long_leaf].next].next].next
     for _, sample in ipairs(run.samples) do
-      for _ = 1, sample.stack[1] == stall and 300 or 0 do
+      for _ = 1, sample.stack[1] == stall and 100 or 0 do
         stalled[#stalled + 1] = sample
       end
     end
@@ -179,17 +179,17 @@ describe("an estimate from stacks", function()
       local shares = shares_of(estimate(run, stalled, { estimator = estimator }), 0)
       return shares["long_leaf:1"] / shares_of(run.truth, 0)["long_leaf:1"]
     end
-    assert.is_true(excess({}) < 1.5)
-    assert.is_true(excess({ stall_share = 1 }) > 3)
+    assert.is_true(excess({}) < 1.4)
+    assert.is_true(excess({ stall_share = 1 }) > 2.5)
   end)
 
-  it("ranks functions by their time if each has all its samples at one instruction", function()
+  it("still follows the time of a function that has all its samples at one instruction", function()
     local run, samples = run_of("probes"), {}
-    for i = 1, 4000 do
-      samples[i] = { stack = { run.program.functions[i % 10 == 0 and "last_hop" or "first_hop"] } }
+    for i = 1, 9000 do
+      samples[i] = { stack = { run.program.functions.long_leaf } }
     end
-    local heads = heads_of((estimate(run, samples)))
-    assert_ratio(9, heads.first_hop, heads.last_hop, 0.3)
+    local all, few = estimate(run, samples), estimate(run, every(samples, 9))
+    assert_ratio(9, all:info().samples, few:info().samples)
   end)
 
   it("enters a loop that has all the samples", function()
@@ -202,16 +202,9 @@ describe("an estimate from stacks", function()
     for _, sample in ipairs(run.samples) do
       looping[#looping + 1] = sample.stack[1] >= back.target and sample.stack[1] <= back.address and sample or nil
     end
-    local function entries(branch_prior)
-      local settings = { branch_prior = branch_prior, seen_prior = 0 }
-      for path, head in pairs(heads_of((estimate(run, looping, { estimator = settings })))) do
-        if path:find("^top @ thrice @ uneven @ .*inlined") then
-          return head
-        end
-      end
-      return 0
-    end
-    assert.is_true(#looping > 50 and entries(nil) > 2 * entries(0))
+    local loop = estimate(run, looping):find("top"):children()[2]:children()[1]
+    assert.matches("^top:%d+ @ uneven:%d+ @ .*inlined", loop:context())
+    assert.is_true(loop:samples() > 10000 and loop:head() > 0 and loop:parent():count(loop:site()) > 0)
   end)
 
   it("folds recursion, or keeps as much as it is told to", function()

@@ -122,9 +122,18 @@ static Offset offset_of(const Counting *c, const Routine *routine, uint32_t inst
   return image_offset(c->ledger->image, routine_address(routine, instruction));
 }
 
+static void open_ways_in(Counting *c, const Routine *routine) {
+  bool *has_run = c->has_run.items;
+  has_run[OUTSIDE] = has_run[ENTRY_BLOCK] = true;
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
+    if (count_of(c, flow_in(c, routine, id), has_run[id]))
+      for (BlockId way = routine->comes_from[id]; !has_run[way]; way = routine->comes_from[way])
+        has_run[way] = true;
+}
+
 static bool count_blocks(Counting *c, const Context *context) {
   const Routine *routine = context->routine;
-  c->has_run.items[ENTRY_BLOCK] = true;
+  open_ways_in(c, routine);
   for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++) {
     const Block *block = &routine->blocks.list.items[id];
     uint64_t count = block->count ? count_of(c, flow_in(c, routine, id), c->has_run.items[id]) : 0;

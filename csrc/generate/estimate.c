@@ -6,6 +6,7 @@
 #include "generate/context_flows.h"
 #include "generate/lost_callers.h"
 #include "generate/shapes.h"
+#include "generate/ways_in.h"
 
 static bool add_to_routines(const StackSamples *samples, Routines *routines) {
   for (size_t i = 0; i < samples->list.count; i++) {
@@ -53,6 +54,8 @@ bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger,
        lost_callers_restore(&samples, &routines, longest_repeat) &&
        call_tree_build(&tree, &samples, &routines, longest_repeat) && shapes_fit(&routines, samples.total, settings) &&
        callees_hear(&routines, &tree, settings) && shapes_fit(&routines, samples.total, settings);
+  for (Routine *routine = NULL; ok && (routine = routines_next_called(&routines, routine));)
+    ok = ways_in_find(routine);
   if (ok)
     take_figures(&samples, &routines, figures);
   double scale = fmax(samples.period / settings->cycles_per_count, settings->least_sample_count);

@@ -48,6 +48,9 @@ bool routines_find(Routines *routines, Offset offset, Place *out) {
   uint64_t address = image_address(routines->image, offset);
   out->routine = routines_get(routines, code_stretch_at(&routines->image->binary->code, address));
   out->instruction = out->routine ? instructions_find(out->routine->blocks.instructions, address) : 0;
+  // Padding is in no block, and no sample should be there.
+  while (out->routine && out->routine->blocks.block_of[out->instruction] == OUTSIDE)
+    out->instruction--;
   return out->routine;
 }
 
@@ -72,6 +75,7 @@ void routines_free(Routines *routines) {
     free(routine->flows);
     free(routine->priors);
     free(routine->costs);
+    free(routine->comes_from);
     free(routine);
   }
   free((void *)routines->items);

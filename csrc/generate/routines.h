@@ -39,11 +39,12 @@ typedef struct {
 
   // Its shape, which is the fit of all its contexts together. It has one if it is in some context.
   Network *network;
-  double *flows;     // Of each pipe.
-  Term *priors;      // Of each pipe: the part of its term that no context has samples for.
-  double *costs;     // Of each block: the samples that a unit of flow gives it.
-  double evidence;   // All the other samples that went into the fit.
-  double entry_cost; // Of the samples that tell how often it is entered: those that a unit of flow gives.
+  double *flows;       // Of each pipe.
+  Term *priors;        // Of each pipe: the part of its term that no context has samples for.
+  double *costs;       // Of each block: the samples that a unit of flow gives it.
+  double evidence;     // All the other samples that went into the fit.
+  double entry_cost;   // Of the samples that tell how often it is entered: those that a unit of flow gives.
+  BlockId *comes_from; // Of each block: the one before it on its likeliest way in.
   uint32_t contexts;
 } Routine;
 

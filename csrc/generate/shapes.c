@@ -91,8 +91,7 @@ static void weigh_calls(const Fitter *f, Routine *routine) {
   }
 }
 
-// A branch that ran may have gone a way that no sample shows. That is also what gives a hot loop a way in and out: its
-// samples alone would have it circle with nothing entering. The price takes back what the gains would add to the
+// A branch that ran may have gone a way that no sample shows. The price takes back what the gains would add to the
 // block's own flow, and both fade where the block hardly ran, or else unsampled code would feed itself.
 static void weigh_branches(const Fitter *f, Routine *routine) {
   const Blocks *blocks = &routine->blocks;
