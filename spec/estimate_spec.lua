@@ -207,6 +207,25 @@ describe("an estimate from stacks", function()
     assert.is_true(loop:samples() > 10000 and loop:head() > 0 and loop:parent():count(loop:site()) > 0)
   end)
 
+  it("does better from few samples than each block's own samples do", function()
+    local run = run_of("probes")
+    local few = every(run.samples, 100)
+    local plain = overlap(estimate(run, few, { estimator = { fit = 0 } }), run.truth, 1)
+    assert.is_true(plain > 0.6 and overlap(estimate(run, few), run.truth, 1) > plain + 0.05)
+    assert.near(1, overlap(estimate(run, nil, { estimator = { fit = 0 } }), run.truth, 0), 0.06)
+  end)
+
+  it("takes code that seldom runs to be slower", function()
+    local run = run_of("probes")
+    local rare = every(run.samples, 1)
+    rare[#rare + 1] = { stack = { run.program.functions.never_runs } }
+    local function count(cold_share)
+      local settings = { cold_share = cold_share, cycles_per_count = 10 }
+      return estimate(run, rare, { estimator = settings }):find("never_runs"):head()
+    end
+    assert.is_true(count(nil) > 0 and count(nil) < count(0) / 2)
+  end)
+
   it("folds recursion, or keeps as much as it is told to", function()
     local run = run_of("probes")
     local folded, whole = heads_of(run.profile), heads_of((estimate(run, nil, { compress_recursion = 0 })))

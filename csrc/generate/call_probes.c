@@ -55,6 +55,9 @@ static bool is_call(const Restorer *r, const Edge *edge) {
 }
 
 bool call_probes_restore(ProbeMap *map, Ledger *ledger, const Functions *functions, Error *error) {
+  for (size_t i = 0; i < map->probes.count; i++)
+    if (probe_type_is_call(map->probes.items[i].type))
+      return true;
   Restorer r = {.map = map, .ledger = ledger, .functions = functions};
   bool ok = true;
   for (size_t i = 0; ok && i < ledger->edges.count; i++)

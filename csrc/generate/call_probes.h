@@ -5,7 +5,7 @@
 
 #include "generate/probe_map.h"
 
-// Adds a probe for each of the ledger's calls that lacks one. They come last, in frames of their own.
+// If the map has no call probes, adds one for each of the ledger's calls. They come last, in frames of their own.
 bool call_probes_restore(ProbeMap *map, Ledger *ledger, const Functions *functions, Error *error);
 
 #endif

@@ -50,7 +50,7 @@ static ContextId enter(Builder *b, StackId stack, Routine *routine) {
     if (!arrives && !jump)
       break;
     call->is_seen = true;
-    if (!vec_push(&b->tree->hits, (Hit){parent, call->instruction, 0}) ||
+    if (!sums_add(&b->tree->hits, map_key(parent, call->instruction), 0) ||
         !(parent = call_tree_child(b->tree, parent, call, next)))
       return 0;
     b->tree->contexts.items[parent].is_reentered |= frame.is_reentered;
@@ -75,7 +75,7 @@ static bool add_stacks(Builder *b, const Stacks *stacks, size_t longest_repeat) 
     frame->call = routine_call_at(place.routine, place.instruction);
     frame->call->is_seen = true;
     frame->call->recurses |= frame->is_reentered;
-    if (!vec_push(&b->tree->hits, (Hit){frame->context, place.instruction, 0}))
+    if (!sums_add(&b->tree->hits, map_key(frame->context, place.instruction), 0))
       return false;
   }
   return true;
@@ -93,40 +93,22 @@ static bool add_samples(Builder *b, const StackSamples *samples) {
       return false;
     in_hand = map_key(sample.stack, place.routine->id);
     place.routine->callerless += b->tree->contexts.items[context].parent ? 0 : sample.samples;
-    if (!vec_push(&b->tree->hits, (Hit){context, place.instruction, .samples = sample.samples}))
+    if (!sums_add(&b->tree->hits, map_key(context, place.instruction), sample.samples))
       return false;
   }
   return true;
 }
 
-static int compare_hits(const void *left, const void *right) {
-  const Hit *a = left, *b = right;
-  uint64_t first = map_key(a->context, a->instruction), second = map_key(b->context, b->instruction);
-  return first != second ? COMPARE(first, second) : COMPARE(a->samples, b->samples);
-}
-
-static void sum_hits(CallTree *tree) {
-  vec_sort(&tree->hits, compare_hits);
-  uint32_t kept = 0;
-  for (size_t i = 0; i < tree->hits.count; i++) {
-    Hit hit = tree->hits.items[i], *last = &tree->hits.items[kept ? kept - 1 : 0];
-    if (kept && last->context == hit.context && last->instruction == hit.instruction) {
-      last->samples += hit.samples;
-      continue;
-    }
-    Context *context = &tree->contexts.items[hit.context];
-    context->first_hit = context->hit_count++ ? context->first_hit : kept;
-    tree->hits.items[kept++] = hit;
-  }
-  tree->hits.count = kept;
-}
-
 bool call_tree_build(CallTree *tree, const StackSamples *samples, Routines *routines, size_t longest_repeat) {
   Builder b = {tree, routines, new_array(Frame, samples->stacks.frames.count)};
   bool ok = b.frames && vec_push(&tree->contexts, (Context){0}) && add_stacks(&b, &samples->stacks, longest_repeat) &&
-            add_samples(&b, samples);
+            add_samples(&b, samples) && sums_settle(&tree->hits);
   free(b.frames);
-  sum_hits(tree);
+  for (size_t i = tree->hits.count; ok && i--;) {
+    Context *context = &tree->contexts.items[tree->hits.items[i].key >> 32];
+    context->first_hit = (uint32_t)i;
+    context->hit_count++;
+  }
   return ok && !routines->out_of_memory;
 }
 

@@ -4,6 +4,7 @@
 
 #include "generate/routines.h"
 #include "generate/stack_samples.h"
+#include "generate/sums.h"
 
 // 0 for none. A context's id is above its parent's.
 typedef uint32_t ContextId;
@@ -22,17 +23,15 @@ typedef struct {
   StackId stack;
 } Context;
 
-// The samples at an instruction. A call that was on a stack has a hit too, if only with none.
-typedef struct {
-  ContextId context;
-  uint32_t instruction;
-  double samples;
-} Hit;
+// The samples at an instruction in a context. A call that was on a stack has a hit too, if only with none.
+typedef Sum Hit;
+
+static inline uint32_t hit_instruction(const Hit *hit) { return (uint32_t)hit->key; }
 
 // It starts zeroed.
 typedef struct {
   VEC(Context) contexts;
-  VEC(Hit) hits;  // By context, then instruction.
+  Sums hits;      // By context, then instruction.
   Index children; // By parent, call and routine.
 } CallTree;
 

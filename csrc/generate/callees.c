@@ -12,7 +12,7 @@ static void count_entry_samples(const CallTree *tree, Context *context, const Es
   const Routine *routine = context->routine;
   for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
     const Hit *hit = &tree->hits.items[i];
-    double flow = routine->flows[routine->blocks.block_of[hit->instruction]];
+    double flow = routine->flows[routine->blocks.block_of[hit_instruction(hit)]];
     context->entry_samples += shape_kept(routine, hit, settings) * fmin(shape_entries(routine) / flow, 1);
   }
 }

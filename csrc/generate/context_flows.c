@@ -8,6 +8,8 @@
 static const double SIZE_PRIOR = 2;
 // For a context that has no samples, and whose caller says nothing of it.
 static const double LEAST_SAMPLES = 0.3;
+// Samples that are less than this share of the borrowed ones would hardly move the fit.
+static const double LEAST_SAY = 0.25;
 
 typedef struct {
   CallTree *tree;
@@ -24,18 +26,6 @@ typedef struct {
   VEC(double) shares; // Of the callees of the call in hand.
 } Counting;
 
-static const Hit *find_hit(const CallTree *tree, const Context *context, uint32_t instruction) {
-  const Hit *low = tree->hits.items + context->first_hit, *end = low + context->hit_count;
-  for (const Hit *high = end; low < high;) {
-    const Hit *middle = low + (high - low) / 2;
-    if (middle->instruction < instruction)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low < end && low->instruction == instruction ? low : NULL;
-}
-
 // Returns the context's samples, as the shape counted them.
 static double survey_context(Counting *c, const Context *context) {
   const Routine *routine = context->routine;
@@ -43,7 +33,7 @@ static double survey_context(Counting *c, const Context *context) {
   memset(c->has_run.items, 0, routine_pipes(routine));
   for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
     sum += shape_kept(routine, &c->tree->hits.items[i], c->settings);
-    c->has_run.items[routine->blocks.block_of[c->tree->hits.items[i].instruction]] = true;
+    c->has_run.items[routine->blocks.block_of[hit_instruction(&c->tree->hits.items[i])]] = true;
   }
   for (ContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
     const Context *child = &c->tree->contexts.items[id];
@@ -85,7 +75,7 @@ static void weigh_context(Counting *c, const Context *context, double size, doub
   }
   for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
     const Hit *hit = &c->tree->hits.items[i];
-    BlockId id = routine->blocks.block_of[hit->instruction];
+    BlockId id = routine->blocks.block_of[hit_instruction(hit)];
     terms[id].gain += block_trust(c, routine, id) * shape_kept(routine, hit, c->settings);
   }
   for (ContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
@@ -102,10 +92,10 @@ static void fit_context(Counting *c, const Context *context) {
   double samples = survey_context(c, context), size = size_of(context, samples);
   for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
     c->flows.items[pipe] = size * routine->flows[pipe];
-  if (samples <= 0)
+  if (samples < c->settings->shape_prior * LEAST_SAY)
     return;
   weigh_context(c, context, size, c->settings->shape_prior / (size * routine->evidence));
-  shape_solve(routine, c->terms.items, c->flows.items);
+  shape_solve(routine, c->terms.items, c->settings, c->flows.items);
 }
 
 static uint64_t count_of(const Counting *c, double flow, bool has_run) {
@@ -126,7 +116,7 @@ static void open_ways_in(Counting *c, const Routine *routine) {
   bool *has_run = c->has_run.items;
   has_run[OUTSIDE] = has_run[ENTRY_BLOCK] = true;
   for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
-    if (count_of(c, flow_in(c, routine, id), has_run[id]))
+    if (c->flows.items[id] >= c->settings->loop_flow)
       for (BlockId way = routine->comes_from[id]; !has_run[way]; way = routine->comes_from[way])
         has_run[way] = true;
 }
@@ -167,7 +157,7 @@ static bool count_call(Counting *c, ContextId id, Call *call, RoutineId callee_i
   const Context *context = &c->tree->contexts.items[id];
   const Instruction *at = &context->routine->blocks.instructions->items[call->instruction];
   ContextId child = callee ? call_tree_find(c->tree, id, call, callee) : 0;
-  bool is_seen = child || (call->is_direct && find_hit(c->tree, context, call->instruction));
+  bool is_seen = child || (call->is_direct && sums_find(&c->tree->hits, map_key(id, call->instruction)));
   uint64_t count = count_of(c, flow, is_seen);
   if (!count)
     return true;

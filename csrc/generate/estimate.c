@@ -52,8 +52,9 @@ bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger,
     stack_tallies_free(tallies[i]);
   ok = ok && routines_open(&routines) && add_to_routines(&samples, &routines) &&
        lost_callers_restore(&samples, &routines, longest_repeat) &&
-       call_tree_build(&tree, &samples, &routines, longest_repeat) && shapes_fit(&routines, samples.total, settings) &&
-       callees_hear(&routines, &tree, settings) && shapes_fit(&routines, samples.total, settings);
+       call_tree_build(&tree, &samples, &routines, longest_repeat) &&
+       shapes_fit(&routines, samples.total, settings, count) && callees_hear(&routines, &tree, settings) &&
+       shapes_fit(&routines, samples.total, settings, count);
   for (Routine *routine = NULL; ok && (routine = routines_next_called(&routines, routine));)
     ok = ways_in_find(routine);
   if (ok)

@@ -3,6 +3,7 @@
 #ifndef PREINLINE_GENERATE_IMAGE_H
 #define PREINLINE_GENERATE_IMAGE_H
 
+#include "base/map.h"
 #include "binary/binary.h"
 #include "perf/recording.h"
 
@@ -33,6 +34,14 @@ static inline bool image_find(const Image *image, Offset offset, CodeCursor *out
 
 // The call that returns to an offset: EXTERNAL if no instruction starts there, and NO_CALL if it follows no call.
 Offset image_call_before(const Image *image, Offset offset);
+// The same, kept in `known`. Fails only when memory runs out.
+static inline bool image_recall_call(const Image *image, Map *known, Offset offset, Offset *call) {
+  uint64_t value = offset ? map_get(known, offset) : EXTERNAL + 1;
+  bool ok = value || map_put(known, offset, value = image_call_before(image, offset) + 1ULL);
+  *call = (Offset)(value - 1);
+  return ok;
+}
+
 // Whether the frame pointer may be the caller's at this instruction, by LLVM's rule: it is one of the first two of a
 // function's range, a return, or the one before a return.
 bool image_is_edge(const Image *image, CodeCursor at, bool *is_edge, Error *error);

@@ -1,18 +1,12 @@
 #include "generate/lost_callers.h"
 
+#include "generate/sums.h"
+
 // A call's weight is its whole samples under the same stack. What it has under any stack, and then what the code
 // allows, decide only where those are few or none.
 static const double ELSEWHERE_WEIGHT = 0.5, CODE_WEIGHT = 1e-3;
 // A call with less than this share of the likeliest one's weight gets nothing, and so makes no context.
 static const double LEAST_SHARE = 0.02;
-
-// A call or a stack, and a routine seen just beneath it.
-typedef struct {
-  uint64_t key;
-  double samples;
-} Sighting;
-
-typedef VEC(Sighting) Sightings;
 
 typedef struct {
   Offset call;
@@ -26,38 +20,18 @@ typedef struct {
   StackSamples *samples;
   Routines *routines;
   size_t longest_repeat;
-  Sightings by_call, by_stack;
-  Map known; // By caller and callee: where their suspects start in `pool`, and 1 more than their number.
+  Sums by_call, by_stack; // Under a call or a stack, and a routine seen just beneath it.
+  Map known;              // By caller and callee: where their suspects start in `pool`, and 1 more than their number.
   Suspects pool;
   Suspects suspects; // For the stack and routine in hand.
 } Restorer;
 
-static int compare_sightings(const void *left, const void *right) {
-  const Sighting *a = left, *b = right;
-  return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->samples, b->samples);
+static const Sum *find_sighting(const Sums *list, uint32_t above, RoutineId routine) {
+  return sums_find(list, map_key(above, routine));
 }
 
-static void sum_sightings(Sightings *list) {
-  vec_sort(list, compare_sightings);
-  size_t kept = 0;
-  for (size_t i = 0; i < list->count; i++) {
-    if (kept && list->items[kept - 1].key == list->items[i].key)
-      list->items[kept - 1].samples += list->items[i].samples;
-    else
-      list->items[kept++] = list->items[i];
-  }
-  list->count = kept;
-}
-
-static const Sighting *find_sighting(const Sightings *list, uint32_t above, RoutineId routine) {
-  size_t begun = vec_count_up_to(list, key, map_key(above, routine));
-  return begun && list->items[begun - 1].key == map_key(above, routine) ? &list->items[begun - 1] : NULL;
-}
-
-static bool add_sighting(Sightings *list, uint32_t above, const Routine *routine, double samples) {
-  if (list->count && vec_last(list).key == map_key(above, routine->id))
-    return vec_last(list).samples += samples, true;
-  return vec_push(list, (Sighting){map_key(above, routine->id), samples});
+static bool add_sighting(Sums *list, uint32_t above, const Routine *routine, double samples) {
+  return sums_add(list, map_key(above, routine->id), samples);
 }
 
 static bool gather_sightings(Restorer *r) {
@@ -74,9 +48,7 @@ static bool gather_sightings(Restorer *r) {
           (add_sighting(&r->by_call, stack_top(stacks, sample.stack)->call, place.routine, sample.samples) &&
            add_sighting(&r->by_stack, sample.stack, place.routine, sample.samples)));
   }
-  sum_sightings(&r->by_call);
-  sum_sightings(&r->by_stack);
-  return ok;
+  return ok && sums_settle(&r->by_call) && sums_settle(&r->by_stack);
 }
 
 static bool leads_to(Restorer *r, const Call *call, const Routine *callee) {
@@ -88,7 +60,7 @@ static bool list_suspects(Restorer *r, const Routine *caller, const Routine *cal
   for (size_t i = 0; i < caller->calls.count; i++) {
     const Call *call = &caller->calls.items[i];
     Offset offset = image_offset(r->routines->image, routine_address(caller, call->instruction));
-    const Sighting *seen = find_sighting(&r->by_call, offset, callee->id);
+    const Sum *seen = find_sighting(&r->by_call, offset, callee->id);
     if (call->is_jump || (call->is_direct && !seen && !leads_to(r, call, callee)))
       continue;
     double weight = CODE_WEIGHT * routine_density(caller, call) +
@@ -129,7 +101,7 @@ static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee) {
   for (size_t i = 0; i < r->suspects.count; i++) {
     Suspect *suspect = &r->suspects.items[i];
     StackId whole = (StackId)map_get(&stacks->inner, map_key(stack, suspect->call));
-    const Sighting *seen =
+    const Sum *seen =
         whole ? find_sighting(&r->by_stack, stacks_fold(stacks, whole, r->longest_repeat), callee->id) : NULL;
     suspect->weight += seen ? seen->samples : 0;
     most = suspect->weight > most ? suspect->weight : most;
@@ -154,7 +126,7 @@ static bool find_suspects(Restorer *r, StackId stack, const Routine *callee, boo
   RoutineId named = call ? call->callee : NO_ROUTINE;
   *is_whole = (call && leads_to(r, call, callee)) || find_sighting(&r->by_call, top, callee->id);
   bool ok = named == NO_ROUTINE || add_suspects(r, named, callee);
-  const Sighting *seen = r->by_call.items;
+  const Sum *seen = r->by_call.items;
   for (size_t i = vec_count_up_to(&r->by_call, key, map_key(top, 0) - 1);
        ok && i < r->by_call.count && seen[i].key >> 32 == top; i++)
     ok = (RoutineId)seen[i].key == named || add_suspects(r, (RoutineId)seen[i].key, callee);

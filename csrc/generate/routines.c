@@ -1,5 +1,7 @@
 #include "generate/routines.h"
 
+#include "base/task.h"
+
 // An unsampled jump is still a way, and one that names its target is likelier than one that could lead anywhere.
 static const double UNSAMPLED_DENSITY = 0.01, INDIRECT_ODDS = 0.001;
 
@@ -45,13 +47,18 @@ Routine *routines_get(Routines *routines, RoutineId id) {
 }
 
 bool routines_find(Routines *routines, Offset offset, Place *out) {
+  uint64_t known = map_get(&routines->places, offset);
+  if (known) {
+    *out = (Place){routines->items[(known >> 32) - 1], (uint32_t)known};
+    return true;
+  }
   uint64_t address = image_address(routines->image, offset);
   out->routine = routines_get(routines, code_stretch_at(&routines->image->binary->code, address));
   out->instruction = out->routine ? instructions_find(out->routine->blocks.instructions, address) : 0;
   // Padding is in no block, and no sample should be there.
   while (out->routine && out->routine->blocks.block_of[out->instruction] == OUTSIDE)
     out->instruction--;
-  return out->routine;
+  return out->routine && map_put(&routines->places, offset, map_key(out->routine->id + 1, out->instruction));
 }
 
 Routine *routines_next_called(const Routines *routines, const Routine *previous) {
@@ -59,6 +66,36 @@ Routine *routines_next_called(const Routines *routines, const Routine *previous)
     if (routines->items[id] && routines->items[id]->contexts)
       return routines->items[id];
   return NULL;
+}
+
+typedef struct {
+  const Routines *routines;
+  bool (*work)(Routine *routine, const void *argument);
+  const void *argument;
+  atomic_size_t next;
+} Job;
+
+static bool take_part(void *opaque) {
+  Job *job = opaque;
+  for (size_t id; (id = job->next++) < job->routines->count;) {
+    Routine *routine = job->routines->items[id];
+    if (routine && routine->contexts && !job->work(routine, job->argument))
+      return false;
+  }
+  return true;
+}
+
+bool routines_share_out(const Routines *routines, bool (*work)(Routine *routine, const void *argument),
+                        const void *argument, size_t threads) {
+  Job job = {routines, work, argument, 0};
+  Task *tasks = new_array(Task, threads);
+  bool ok = tasks;
+  for (size_t i = threads; tasks && i--;)
+    task_start(&tasks[i], take_part, &job, i > 0);
+  for (size_t i = 0; tasks && i < threads; i++)
+    ok &= task_finish(&tasks[i]);
+  free(tasks);
+  return ok;
 }
 
 void routines_free(Routines *routines) {
@@ -79,6 +116,7 @@ void routines_free(Routines *routines) {
     free(routine);
   }
   free((void *)routines->items);
+  map_free(&routines->places);
   map_free(&routines->tail_calls);
 }
 

@@ -53,6 +53,7 @@ typedef struct {
   const Image *image;
   Routine **items; // By id; NULL until it is needed.
   size_t count;
+  Map places;     // By offset: 1 more than its routine, and its instruction.
   Map tail_calls; // By two routines: 1 more than the place of the call that leads from one to the other.
   bool out_of_memory;
 } Routines;
@@ -69,6 +70,9 @@ bool routines_find(Routines *routines, Offset offset, Place *out);
 Routine *routines_get(Routines *routines, RoutineId id);
 // Steps through those that are in some context, from NULL to NULL.
 Routine *routines_next_called(const Routines *routines, const Routine *previous);
+// Does the work on each of those, on up to that many threads. Returns whether all of it succeeded.
+bool routines_share_out(const Routines *routines, bool (*work)(Routine *routine, const void *argument),
+                        const void *argument, size_t threads);
 void routines_free(Routines *routines);
 
 enum { MOST_TAIL_CALLS = 3 };

@@ -14,8 +14,8 @@ typedef struct {
   double branch_prior, thin_flow, seen_prior;
   double shape_prior;
   double unsampled_callee_cost, least_unsampled_call, unsampled_depth;
-  double least_flow;
-  double rounds;
+  double least_flow, loop_flow;
+  double fit, rounds;
 } Estimator;
 
 typedef struct {

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/number.h"
-
 // Every pipe has this gain at least, which keeps its flow above 0.
 static const double LEAST_GAIN = 1e-5;
 // The first guess for a pipe with no samples.
@@ -12,7 +10,6 @@ static const double FIRST_FLOW = 0.01;
 typedef struct {
   const Estimator *settings;
   double cold_flow;
-  Term *terms; // Of each pipe, with room for the largest routine.
 } Fitter;
 
 static bool open_network(Routine *routine) {
@@ -48,8 +45,8 @@ static bool open_shape(Routine *routine) {
   return open_network(routine);
 }
 
-void shape_solve(const Routine *routine, const Term *terms, double *flows) {
-  if (network_can_fit(routine->network)) {
+void shape_solve(const Routine *routine, const Term *terms, const Estimator *settings, double *flows) {
+  if (settings->fit > 0 && network_can_fit(routine->network)) {
     network_fit(routine->network, terms, flows);
     return;
   }
@@ -68,24 +65,24 @@ static double instruction_cost(const Fitter *f, double flow) {
   return 1 + f->cold_flow / (flow + f->cold_flow / f->settings->cold_cost);
 }
 
-static void weigh_blocks(const Fitter *f, Routine *routine) {
+static void weigh_blocks(const Fitter *f, Routine *routine, Term *terms) {
   for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++) {
     const Block *block = &routine->blocks.list.items[id];
     double flow = routine->flows[id];
     Term own = {0, routine->costs[id] = block->count * instruction_cost(f, flow)};
     for (uint32_t i = block->first; i < block->first + block->count; i++)
       own.gain += without_stall(routine->samples[i], flow * routine->costs[id] / block->count, f->settings);
-    term_add(&f->terms[id], own, shape_trust(own.price * flow, f->settings->block_trust));
+    term_add(&terms[id], own, shape_trust(own.price * flow, f->settings->block_trust));
     routine->evidence += own.gain;
   }
 }
 
 // Recursion puts a call's samples in other contexts than the call, so to each context they are only a prior.
-static void weigh_calls(const Fitter *f, Routine *routine) {
+static void weigh_calls(const Fitter *f, Routine *routine, Term *terms) {
   for (size_t i = 0; i < routine->calls.count; i++) {
     const Call *call = &routine->calls.items[i];
     double trust = shape_trust(call->below.price * routine->flows[call->pipe], f->settings->call_trust);
-    term_add(&(call->recurses ? routine->priors : f->terms)[call->pipe], call->below, trust);
+    term_add(&(call->recurses ? routine->priors : terms)[call->pipe], call->below, trust);
     routine->evidence += call->recurses ? 0 : call->below.gain;
     routine->priors[call->pipe].gain += call->is_seen ? f->settings->seen_prior : 0;
   }
@@ -108,34 +105,29 @@ static void weigh_branches(const Fitter *f, Routine *routine) {
   }
 }
 
-static void fit_routine(const Fitter *f, Routine *routine) {
+static bool fit_routine(Routine *routine, const void *argument) {
+  const Fitter *f = argument;
   size_t pipes = routine_pipes(routine);
+  Term *terms = routine->network || open_shape(routine) ? new_array(Term, pipes) : NULL;
+  if (!terms)
+    return false;
   for (size_t round = 0; (double)round < f->settings->rounds; round++) {
     routine->evidence = 0;
     for (uint32_t pipe = 0; pipe < pipes; pipe++) {
       routine->priors[pipe] = (Term){LEAST_GAIN, pipe == OUTSIDE};
-      f->terms[pipe] = (Term){0};
+      terms[pipe] = (Term){0};
     }
-    weigh_blocks(f, routine);
-    weigh_calls(f, routine);
+    weigh_blocks(f, routine, terms);
+    weigh_calls(f, routine, terms);
     weigh_branches(f, routine);
     for (uint32_t pipe = 0; pipe < pipes; pipe++)
-      term_add(&f->terms[pipe], routine->priors[pipe], 1);
-    shape_solve(routine, f->terms, routine->flows);
+      term_add(&terms[pipe], routine->priors[pipe], 1);
+    shape_solve(routine, terms, f->settings, routine->flows);
   }
+  free(terms);
+  return true;
 }
 
-bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings) {
-  size_t most_pipes = 0;
-  for (Routine *routine = NULL; (routine = routines_next_called(routines, routine));) {
-    if (!routine->network && !open_shape(routine))
-      return false;
-    most_pipes = count_max(most_pipes, routine_pipes(routine));
-  }
-  Fitter f = {settings, all_samples * settings->cold_share, new_array(Term, most_pipes)};
-  bool ok = f.terms;
-  for (Routine *routine = NULL; ok && (routine = routines_next_called(routines, routine));)
-    fit_routine(&f, routine);
-  free(f.terms);
-  return ok;
+bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings, size_t threads) {
+  return routines_share_out(routines, fit_routine, &(Fitter){settings, all_samples * settings->cold_share}, threads);
 }

@@ -6,10 +6,10 @@
 #include "generate/settings.h"
 
 // A second fit goes on from the first. Fails only when memory runs out.
-bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings);
+bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings, size_t threads);
 
-// The flows that suit the terms. Without a network, each block goes by its own term.
-void shape_solve(const Routine *routine, const Term *terms, double *flows);
+// The flows that suit the terms. With no fit, or a network too tangled for one, each block goes by its own term.
+void shape_solve(const Routine *routine, const Term *terms, const Estimator *settings, double *flows);
 
 static inline double shape_entries(const Routine *routine) { return routine->flows[routine_link_pipe(routine, 0)]; }
 
@@ -27,8 +27,8 @@ static inline double without_stall(double samples, double expected, const Estima
 
 // The part of a hit's samples that is no stall.
 static inline double shape_kept(const Routine *routine, const Hit *hit, const Estimator *settings) {
-  BlockId block = routine->blocks.block_of[hit->instruction];
-  double all = routine->samples[hit->instruction];
+  BlockId block = routine->blocks.block_of[hit_instruction(hit)];
+  double all = routine->samples[hit_instruction(hit)];
   double expected = routine->flows[block] * routine->costs[block] / routine->blocks.list.items[block].count;
   return all > 0 ? hit->samples * without_stall(all, expected, settings) / all : 0;
 }

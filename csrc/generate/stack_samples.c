@@ -1,5 +1,7 @@
 #include "generate/stack_samples.h"
 
+#include "generate/sums.h"
+
 typedef struct {
   uint64_t hash; // Of all its calls.
   uint32_t depth;
@@ -44,27 +46,35 @@ static StackId *intern_stacks(Stacks *into, ThreadStacks *list) {
   return ids;
 }
 
-static int compare_slots(const void *left, const void *right) {
-  return COMPARE(((const MapSlot *)left)->key, ((const MapSlot *)right)->key);
+// The threads' cycles are added as whole numbers, which no order changes.
+static bool add_cycles(Map *sum, StackTallies *const *tallies, size_t count, const StackId *ids) {
+  for (size_t t = 0; t < count; ids += tallies[t++]->stacks.frames.count) {
+    if (!map_reserve(sum, tallies[t]->cycles.count))
+      return false;
+    for (size_t i = 0; i < tallies[t]->cycles.capacity; i++) {
+      MapSlot slot = tallies[t]->cycles.slots[i];
+      uint64_t *cycles = slot.key ? map_claim(sum, map_key(ids[slot.key >> 32], (Offset)slot.key)) : NULL;
+      if (cycles)
+        *cycles = count_sum(*cycles, slot.value);
+    }
+  }
+  return true;
 }
 
 static bool add_samples(StackSamples *samples, StackTallies *const *tallies, size_t count, const StackId *ids) {
-  VEC(MapSlot) slots = {0};
-  bool ok = true;
-  for (size_t t = 0; t < count; ids += tallies[t++]->stacks.frames.count)
-    for (size_t i = 0; ok && i < tallies[t]->cycles.capacity; i++) {
-      MapSlot slot = tallies[t]->cycles.slots[i];
-      ok = !slot.key || vec_push(&slots, (MapSlot){map_key(ids[slot.key >> 32], (Offset)slot.key), slot.value});
-    }
-  vec_sort(&slots, compare_slots);
-  for (size_t i = 0; ok && i < slots.count;) {
-    uint64_t key = slots.items[i].key, cycles = 0;
-    while (i < slots.count && slots.items[i].key == key)
-      cycles = count_sum(cycles, slots.items[i++].value);
-    samples->total += (double)cycles / samples->period;
-    ok = vec_push(&samples->list, (StackSample){(StackId)(key >> 32), (Offset)key, (double)cycles / samples->period});
+  Map cycles = {0};
+  Sums sums = {0};
+  bool ok = add_cycles(&cycles, tallies, count, ids);
+  for (size_t i = 0; ok && i < cycles.capacity; i++)
+    ok = !cycles.slots[i].key || sums_add(&sums, cycles.slots[i].key, (double)cycles.slots[i].value / samples->period);
+  map_free(&cycles);
+  ok = ok && sums_settle(&sums);
+  for (size_t i = 0; ok && i < sums.count; i++) {
+    Sum sum = sums.items[i];
+    samples->total += sum.samples;
+    ok = vec_push(&samples->list, (StackSample){(StackId)(sum.key >> 32), (Offset)sum.key, sum.samples});
   }
-  vec_free(&slots);
+  vec_free(&sums);
   return ok;
 }
 
@@ -73,6 +83,7 @@ bool stack_samples_gather(StackSamples *samples, StackTallies *const *tallies, s
   __uint128_t weights = 0, squared_weights = 0;
   bool ok = true;
   for (size_t t = 0; ok && t < count; t++) {
+    stack_tallies_settle(tallies[t]);
     ok = list_stacks(&tallies[t]->stacks, &list);
     weights += tallies[t]->weights;
     squared_weights += tallies[t]->squared_weights;

@@ -10,7 +10,9 @@ static StackId add_frame(StackTallies *t, StackId outer, Offset returns_to) {
   StackId stack = returns_to ? (StackId)map_get(&t->steps, map_key(outer, returns_to)) : EMPTY_STACK;
   if (stack)
     return stack;
-  Offset call = image_call_before(t->image, returns_to);
+  Offset call;
+  if (!image_recall_call(t->image, &t->calls, returns_to, &call))
+    return NO_STACK;
   stack = is_in_context(call) ? stacks_push(&t->stacks, outer, call) : EMPTY_STACK;
   if (stack)
     stack = stacks_fold(&t->stacks, stack, t->settings->shortening.longest_repeat);
@@ -55,10 +57,19 @@ static uint64_t cycles_of(const PerfSample *sample, const Estimator *estimator) 
   return count_max((uint64_t)(cycles < MOST_CYCLES ? cycles : MOST_CYCLES), 1);
 }
 
+void stack_tallies_settle(StackTallies *t) {
+  uint64_t *sum = t->waiting.key ? map_claim(&t->cycles, t->waiting.key) : NULL;
+  if (sum)
+    *sum = count_sum(*sum, t->waiting.value);
+  t->waiting.key = 0;
+}
+
 static void add_sample(StackTallies *t, const PerfSample *sample, uint64_t key) {
-  uint64_t cycles = cycles_of(sample, &t->settings->estimator), *sum = map_claim(&t->cycles, key);
+  uint64_t cycles = cycles_of(sample, &t->settings->estimator);
   bool saturated;
-  *sum = count_sum(*sum, count_multiply(cycles, sample->count, &saturated));
+  stack_tallies_settle(t);
+  t->waiting = (MapSlot){key, count_multiply(cycles, sample->count, &saturated)};
+  __builtin_prefetch(&t->cycles.slots[map_home(key, t->cycles.capacity)]);
   __uint128_t weight = (__uint128_t)cycles * count_min(sample->count, UINT32_MAX);
   t->weights += weight;
   t->squared_weights += weight * cycles;
@@ -73,7 +84,7 @@ SampleFate stack_tallies_take(StackTallies *t, const PerfSample *sample, Error *
     return SAMPLE_OUTSIDE;
   Offset offset = sample->depth ? window_frame(&t->window, sample, 0) : window_translate(&t->window, sample->address);
   Leaf leaf = describe_leaf(t, offset);
-  bool is_ready = leaf && (t->stacks.frames.count || stacks_reset(&t->stacks)) && map_reserve(&t->cycles, 1);
+  bool is_ready = leaf && (t->stacks.frames.count || stacks_reset(&t->stacks)) && map_reserve(&t->cycles, 2);
   StackId stack = is_ready ? find_callers(t, sample) : NO_STACK;
   if (!stack)
     return fail_sample_for_memory(error);
@@ -88,6 +99,7 @@ SampleFate stack_tallies_take(StackTallies *t, const PerfSample *sample, Error *
 void stack_tallies_free(StackTallies *t) {
   stacks_free(&t->stacks);
   map_free(&t->steps);
+  map_free(&t->calls);
   map_free(&t->leaves);
   map_free(&t->cycles);
   vec_free(&t->trail);

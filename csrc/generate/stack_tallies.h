@@ -19,15 +19,19 @@ typedef struct {
   Window window;
   Stacks stacks;
   Map steps;             // By stack and return address: the stack after that frame.
+  Map calls;             // For image_recall_call.
   Map leaves;            // What is known of each sampled address.
   Map cycles;            // By stack and offset. LOST_STACK is for samples that had no frame but their own.
   VEC(ReturnStep) trail; // The previous sample's frames, outermost first.
+  MapSlot waiting;       // The latest sample, whose slot is being fetched.
   __uint128_t weights, squared_weights;
   bool has_stacks;
 } StackTallies;
 
 // A sample outside the binary is not used, but its stack is kept, since it shows that those calls ran.
 SampleFate stack_tallies_take(StackTallies *tallies, const PerfSample *sample, Error *error);
+// Puts the latest sample with the others.
+void stack_tallies_settle(StackTallies *tallies);
 void stack_tallies_free(StackTallies *tallies);
 
 #endif

@@ -77,10 +77,9 @@ static uint64_t describe_leaf(Unwinder *u, Offset offset, Error *error) {
 
 // A run of external frames is one frame, and none if it is outermost. An address that follows no call cuts the stack.
 static inline Sketched add_return(Unwinder *u, Sketched outer, Offset returns_to) {
-  uint64_t known = returns_to ? map_get(&u->calls, returns_to) : EXTERNAL + 1;
-  if (!known && !map_put(&u->calls, returns_to, known = image_call_before(image_of(u), returns_to) + 1ULL))
+  Offset call;
+  if (!image_recall_call(image_of(u), &u->calls, returns_to, &call))
     return NO_STACK;
-  Offset call = (Offset)(known - 1);
   Sketch *sketch = &u->tallies.sketch;
   if (call == NO_CALL)
     return EMPTY_STACK;

@@ -35,7 +35,7 @@ typedef struct {
   Tallies tallies;
   UnwindFigures figures;
   Window window;
-  Map calls;  // 1 more than the call before each return address.
+  Map calls;  // For image_recall_call.
   Map leaves; // What is known of each sampled address.
   VEC(TrailStep) trail;
   size_t trail_sketch;              // The one that its stacks are in.

@@ -1,5 +1,5 @@
 // The likeliest way from a routine's entry to each block. A hot loop can be entered too seldom for any count to show
-// it, and the compiler would take it for unreachable, so each counted block has its way in counted too.
+// it, and the compiler would take it for unreachable, so each hot block has its way in counted too.
 #ifndef PREINLINE_GENERATE_WAYS_IN_H
 #define PREINLINE_GENERATE_WAYS_IN_H
 

@@ -62,6 +62,8 @@ static Estimator check_estimator(lua_State *L, int index) {
       SETTING(least_unsampled_call),
       SETTING(unsampled_depth),
       SETTING(least_flow),
+      SETTING(loop_flow),
+      SETTING(fit),
       SETTING(rounds),
   };
 #undef SETTING

@@ -162,6 +162,37 @@ case("generate-pipe", function(bench)
   )
 end)
 
+for _, name in ipairs({ "js", "docs", "image", "sqlite" }) do
+  case("estimate-" .. name, function(bench)
+    local input = bench:input(name .. ".stacks")
+    local ours = bench:measure(generate(bench, input, bench:input(name)))
+    local perf =
+      bench:measure({ "sh", "-c", process.line({ "perf", "report", "--stdio", "-i", input }) .. " >/dev/null" })
+    local speed = perf.seconds / ours.seconds
+    bench:add("stacks", {
+      ("Estimate `%s`"):format(name),
+      ours.stdout:match("([%d,]+) read"),
+      ours.stdout:match("([%d,]+) contexts"),
+      tables.seconds(ours.seconds),
+      tables.seconds(perf.seconds),
+      tables.times(speed),
+      tables.bytes(ours.bytes),
+      tables.bytes(perf.bytes),
+      "10×" .. (speed >= 10 and ": met" or ": **missed**"),
+    })
+  end)
+end
+
+case("estimate-growth", function(bench)
+  local input, ten = bench:input("docs.stacks"), {}
+  for i = 1, 10 do
+    ten[i] = input
+  end
+  add_growth(bench, "Estimate `docs` from its samples once, then ten times", { input }, ten, function(_, inputs)
+    return bench:measure(generate(bench, inputs, bench:input("docs")))
+  end)
+end)
+
 case("generate-dwarf", function(bench)
   local binary = bench:input("libjvm.so")
   local plain, compressed = binary:gsub("so$", "debug"), binary:gsub("so$", "zlib.debug")

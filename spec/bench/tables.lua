@@ -5,6 +5,11 @@ local HEADINGS <const> = {
   { "peers", "Against LLVM", "Work | Ours | LLVM | Speed | Our peak | LLVM's peak | Memory | Target | Same output" },
   { "phases", "Our time by phase", "Work | Read | Sizes | Order | Policy | Nest | Write | Whole process | Plain read" },
   { "samples", "Reading samples", "Work | Samples | Input | Plain read | One thread | Ours" },
+  {
+    "stacks",
+    "Against perf report",
+    "Work | Samples | Contexts | Ours | perf | Speed | Our peak | perf's peak | Target",
+  },
   { "growth", "Growth with the input", "Work | Input | Time | Growth | Peak | Growth" },
   { "loading", "Selective loading", "Load | Contexts | Time | Peak" },
 }

@@ -6,7 +6,28 @@
 #include "generate/generate.h"
 #include "round_trip.h"
 
-enum { WITH_LINES = 1, NO_CONTEXTS = 2, MENDS = 4, LISTS_SYMBOLS = 8, SHORTENS = 16 };
+enum { WITH_LINES = 1, NO_CONTEXTS = 2, MENDS = 4, LISTS_SYMBOLS = 8, SHORTENS = 16, ESTIMATES = 32 };
+
+// The defaults are in Lua. Any settings in range will do here.
+static const Estimator ESTIMATOR = {
+    .cycles_per_count = 1000,
+    .unknown_period = 1e5,
+    .least_sample_count = 10,
+    .cold_share = 1e-5,
+    .cold_cost = 20,
+    .stall_samples = 2,
+    .stall_ratio = 4,
+    .block_trust = 20,
+    .call_trust = 10,
+    .entry_trust = 8,
+    .branch_prior = 0.1,
+    .thin_flow = 0.02,
+    .shape_prior = 2,
+    .least_unsampled_call = 0.1,
+    .unsampled_depth = 3,
+    .fit = 1,
+    .rounds = 2,
+};
 
 typedef struct {
   Binary *binary;
@@ -76,11 +97,14 @@ static uint64_t write_samples(FILE *text, const Program *program, Choices *choic
 }
 
 static void check_account(const RecordingFigures *figures, uint64_t samples) {
-  uint64_t sum = figures->samples.used;
-  for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
-    sum = count_sum(sum, figures->samples.left_out[cause]);
-  if (sum != samples)
-    abort();
+  for (Source source = 0; source < SOURCES; source++) {
+    const SampleAccount *account = &figures->sources[source].samples;
+    uint64_t sum = account->used;
+    for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
+      sum = count_sum(sum, account->left_out[cause]);
+    if (sum != samples)
+      abort();
+  }
 }
 
 static void check_profile(Profile *profile) {
@@ -94,9 +118,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Choices choices = {data, data + size};
   size_t flags = choose(&choices);
   Program *program = open_program(flags & WITH_LINES);
-  Settings settings = {!(flags & NO_CONTEXTS), {SIZE_MAX, SIZE_MAX}, flags & LISTS_SYMBOLS, flags & MENDS};
+  Settings settings = {!(flags & NO_CONTEXTS), {SIZE_MAX, SIZE_MAX}, flags & LISTS_SYMBOLS, flags & MENDS, ESTIMATOR};
   if (flags & SHORTENS)
-    settings.shortening = (Shortening){flags >> 5, choose(&choices) % 8};
+    settings.shortening = (Shortening){flags >> 6, choose(&choices) % 8};
   char *bytes = NULL;
   size_t length = 0;
   FILE *text = open_memstream(&bytes, &length);
@@ -107,7 +131,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
   Error error;
   Input input = input_of_bytes("input", bytes, length);
-  Generator *generator = generator_new((Binaries){&program->binary, 1}, (GeneratorOptions){settings, 0, 1}, &error);
+  GeneratorOptions options = {settings, 0, 1, .ignores_branches = flags & ESTIMATES};
+  Generator *generator = generator_new((Binaries){&program->binary, 1}, options, &error);
   const RecordingFigures *figures = generator ? generator_read(generator, &input, NULL, &error) : NULL;
   if (!figures)
     abort();
