@@ -98,7 +98,9 @@ describe("an estimate from stacks", function()
 
   local function run_of(name, flags)
     if not runs[name] then
-      local run = { program = walk.build(scratch, name:gsub("%W", ""), flags or BUILDS[name], "timed.c") }
+      local run = {
+        program = walk.build(scratch, name:gsub("%W", ""), flags or BUILDS[name], support.fixture("samples/timed.c")),
+      }
       run.samples, run.branch_samples = timer.run(run.program, INSTRUCTIONS, GAP)
       run.truth = estimate(run, run.branch_samples, { mend = true })
       run.profile, run.figures, run.notes = estimate(run)
@@ -370,6 +372,22 @@ describe("an estimate from stacks", function()
       assert.matches("no probes, so all [%d,]+ samples go by source line.*%-fpseudo%-probe%-for%-profiling", run.notes)
     end)
 
+    it("without mangled names in the DWARF", function()
+      local flags = "-static -gline-tables-only -funique-internal-linkage-names"
+      local source = [[
+        static int inlined(volatile int x) { return x; }
+        static __attribute__((noinline)) int apart(int x) { return inlined(x); }
+        int top(int x) { return apart(x) + inlined(x); }]]
+      local program = walk.build(scratch, "short", flags, scratch:write("short.c", source))
+      local samples = {}
+      for address in pairs(program.names) do
+        samples[#samples + 1] = { stack = { address } }
+      end
+      local notes = select(3, estimate({ program = program }, samples))
+      assert.matches("lacks the mangled names of 1 sampled function,.*%-fdebug%-info%-for%-profiling", notes)
+      assert.not_matches("mangled", run_of("lines").notes)
+    end)
+
     for place, case in pairs({
       ["in libraries"] = { 0x7f0000001000, "outside_binaries", "with %-b" },
       ["in the kernel"] = { 0xffffffff81000000, "in_kernel", "cpu%-clock:u" },
@@ -391,6 +409,71 @@ describe("an estimate from stacks", function()
       assert.is_nil(profile)
       assert.matches("another build: [%d.]+%% of the samples lie where .* starts no instruction", message)
     end)
+  end)
+
+  it("takes a large, tangled function block by block, and asks for as many samples as its size needs", function()
+    local random, lines, states = support.random(5), { "volatile int sink;", "void top(void) {" }, 2000
+    for i = 1, states do
+      lines[#lines + 1] = ("s%d: sink += sink; if (sink) goto s%d; if (sink) return;"):format(i, random(states))
+    end
+    local source = scratch:write("tangled.c", table.concat(lines, "\n") .. "}")
+    local program, samples = walk.build(scratch, "tangled", "-O0 -static " .. walk.FLAGS.probes, source), {}
+    local at = program.at[program.functions.top]
+    while at do
+      samples[#samples + 1] = random(8) == 1 and { stack = { at.address, 0x7f0000001000 } } or nil
+      at = program.at[at.next]
+    end
+    local profile, _, notes = estimate({ program = program }, samples)
+    assert.matches("in 1 function the branches are too tangled", notes)
+    assert.is_true(tonumber((notes:match("needs about ([%d,]+) more"):gsub(",", ""))) > 20000)
+    assert.is_true(profile:find("top"):samples() > #samples * 10)
+  end)
+
+  local it_records = support.has_llvm and support.shell("scripts/perf-rate").status == 0 and it or pending
+
+  it_records("tells two callers apart in a real recording of threads and a fork, as perf.data and as text", function()
+    scratch:write(
+      "real.c",
+      [[
+      #include <pthread.h>
+      #include <sys/wait.h>
+      #include <unistd.h>
+      __attribute__((noinline)) long work(long x) {
+        for (int i = 0; i < 1000; i++) x = x * x + i;
+        return x;
+      }
+      __attribute__((noinline)) long often(long x) { return work(work(work(x))) + 1; }
+      __attribute__((noinline)) long seldom(long x) { return work(x) + 1; }
+      void *run(void *unused) {
+        for (volatile long i = 0, x = 0; i < 5000; i++) x = often(x) + seldom(x);
+        return unused;
+      }
+      int main(void) {
+        pthread_t thread;
+        fork();
+        pthread_create(&thread, 0, run, 0);
+        run(0);
+        pthread_join(thread, 0);
+        wait(0);
+      }]]
+    )
+    support.must(
+      ("cd %s && clang-22 -O2 -g -fno-omit-frame-pointer -fpseudo-probe-for-profiling real.c -o real"):format(
+        support.quote(scratch.folder)
+      )
+        .. " && perf record -q -N -e cpu-clock -F 20000 -g -o real.data ./real"
+        .. " && perf script -i real.data --show-mmap-events >real.txt"
+    )
+    local options = { binaries = { scratch:path("real") } }
+    local profile, figures = assert(preinline.generate(scratch:path("real.data"), options))
+    assert.equal(profile:serialize(), assert(preinline.generate(scratch:path("real.txt"), options)):serialize())
+    local samples = { often = 0, seldom = 0 }
+    for node in profile:contexts("work") do
+      local caller = node:parent() and node:parent():name() or ""
+      samples[caller] = (samples[caller] or 0) + node:samples()
+    end
+    assert.equal("stacks", figures.source)
+    assert_ratio(3, samples.often, samples.seldom, 0.4)
   end)
 
   describe("has settings", function()

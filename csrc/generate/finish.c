@@ -54,6 +54,19 @@ static bool drop_ambiguous(Profile *profile) {
   return ok;
 }
 
+static bool is_mangled(Span name) { return span_starts_with(name, "_Z") || span_starts_with(name, "_R"); }
+
+static uint64_t count_misnamed(const Functions *functions, const Symbols *symbols) {
+  uint64_t count = 0;
+  for (size_t i = 0; i < functions->ranges.count; i++) {
+    const FunctionRange *range = &functions->ranges.items[i];
+    const Function *function = &functions->list.items[range->function];
+    const Symbol *symbol = function->has_ranges ? symbols_function_at(symbols, range->start) : NULL;
+    count += symbol && is_mangled(span_of(symbol->name)) && !is_mangled(function->name);
+  }
+  return count;
+}
+
 bool finish_profile(Ledger *ledger, Placement *placement, Error *error) {
   const Binary *binary = ledger->image->binary;
   const Settings *settings = ledger->settings;
@@ -65,6 +78,7 @@ bool finish_profile(Ledger *ledger, Placement *placement, Error *error) {
             (binary->has_probes ? records_from_probes(ledger, &functions, placement, error)
                                 : records_from_lines(ledger, &functions, placement, error)) &&
             (!settings->with_symbol_list || functions_fill_symbol_list(&functions, profile) || fail_memory(error));
+  placement->misnamed = ok && !binary->has_probes ? count_misnamed(&functions, &binary->symbols) : 0;
   functions_free(&functions);
   if (ok && !settings->with_contexts)
     include_inlinees(profile);

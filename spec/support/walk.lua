@@ -53,12 +53,12 @@ function walk.mapping_of(path)
   return { start = tonumber(start), size = pages, offset = tonumber(offset), path = "/bin/" .. path:match("[^/]*$") }
 end
 
--- Builds a file of fixtures/samples, by default walked.c.
+-- Builds a source file, by default fixtures/samples/walked.c.
 function walk.build(scratch, name, flags, file)
   local path = scratch:path(name)
   local compiler = "clang-22 -O2 -g -fno-omit-frame-pointer -nostdlib -fuse-ld=lld"
     .. " -Wl,-e,top,-z,separate-code,--build-id"
-  local source = support.quote(support.fixture("samples/" .. (file or "walked.c")))
+  local source = support.quote(file or support.fixture("samples/walked.c"))
   support.must(("%s %s %s -o %s"):format(compiler, flags, source, support.quote(path)))
   local program = walk.disassemble(path)
   program.mapping = walk.mapping_of(path)

@@ -176,6 +176,12 @@ local function advise_on_binary(notes, binary, made)
       .. "probes or -g"
     ):format(text.percent(made.unplaced, made.ranges), binary.path)
   end
+  if made.misnamed > 0 then
+    notes[#notes + 1] = (
+      "warning: the DWARF of %s lacks the mangled names of %s, so the compiler will not find their records; "
+      .. 'build with `-fdebug-info-for-profiling`, or in Cargo with `debug = "limited"`'
+    ):format(binary.path, text.plural(made.misnamed, "sampled function"))
+  end
   if made.unknown_bytes > 0 then
     notes[#notes + 1] = (
       "warning: %s of the sampled code of %s did not decode, and may be instructions newer than "

@@ -6,7 +6,7 @@ local stack_advice = {}
 -- The fewest that docs/estimating.md measures a gain from.
 local ENOUGH_SAMPLES <const> = 20000
 -- A large program needs more: until at most this share of its time is in blocks that have no sample.
-local UNSAMPLED_SHARE <const> = 0.1
+local UNSAMPLED_SHARE <const> = 0.05
 local STACKLESS_TO_NOTE <const>, FRAMELESS_TO_NOTE <const>, OUTSIDE_TO_NOTE <const> = 0.05, 0.25, 0.5
 
 local function sum_of(binaries, key)
@@ -62,7 +62,7 @@ local function on_probes(figures, has_probes)
   return not has_probes
       and ("there are no probes, so all %s go by source line, which tells blocks apart less well; "):format(
         text.plural(figures.samples_used, "sample")
-      ) .. "build with `-fpseudo-probe-for-profiling`"
+      ) .. "with clang, build with `-fpseudo-probe-for-profiling`"
     or nil
 end
 
