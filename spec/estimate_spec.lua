@@ -185,13 +185,55 @@ describe("an estimate from stacks", function()
     assert.is_true(excess({ stall_share = 1 }) > 2.5)
   end)
 
-  it("still follows the time of a function that has all its samples at one instruction", function()
-    local run, samples = run_of("probes"), {}
-    for i = 1, 9000 do
-      samples[i] = { stack = { run.program.functions.long_leaf } }
+  it("sees no stalls if every block has all its samples at one instruction", function()
+    local run, starts, previous = run_of("probes"), {}, nil
+    for _, instruction in pairs(run.program.at) do
+      starts[instruction.flow and instruction.target or 0] = true
+      starts[instruction.flow and instruction.flow ~= "call" and instruction.next or 0] = true
     end
-    local all, few = estimate(run, samples), estimate(run, every(samples, 9))
-    assert_ratio(9, all:info().samples, few:info().samples)
+    local start_of, at = {}, run.program.at[run.program.functions.uneven]
+    while at.address < run.program.functions.last_hop do
+      previous = starts[at.address] and at.address or previous
+      start_of[at.address], at = previous, run.program.at[at.next]
+    end
+    local samples = {}
+    for _, sample in ipairs(run.samples) do
+      samples[#samples + 1] = start_of[sample.stack[1]] and { stack = { start_of[sample.stack[1]] } }
+    end
+    local ours = shares_of(estimate(run, samples, { estimator = { unsampled_callee_cost = 0 } }), 0)
+    local truth = shares_of(run.truth, 0)
+    assert_ratio(truth["uneven:2"] / truth["uneven:3"], ours["uneven:2"], ours["uneven:3"], 0.3)
+  end)
+
+  it("shares a few samples among only a few of the calls that could have led to them", function()
+    local source = "volatile int sink; __attribute__((noinline)) void leaf(void) { sink++; }\n"
+      .. ("void top(void) { %s sink++; }"):format(("leaf();"):rep(300))
+    local program = walk.build(scratch, "calls", BUILDS.probes, scratch:write("calls.c", source))
+    local in_top = program.at[program.at[program.functions.top].next].next
+    local samples = { { stack = { in_top, 0x7f0000001000 } }, { stack = { program.functions.leaf, 0x7f0000001000 } } }
+    local _, figures = estimate({ program = program }, samples)
+    assert.is_true(figures.contexts > 1 and figures.contexts <= 5)
+  end)
+
+  it("takes a function's cold part for the function itself", function()
+    local source = [[
+      volatile int sink;
+      __attribute__((noinline, cold)) void rare(void) { sink++; }
+      __attribute__((noinline)) int split(int x) { if (sink) { sink = 5; rare(); sink = 6; } return sink + x; }
+      void top(void) { for (;;) sink = split(sink); }]]
+    local path = scratch:path("split")
+    local flags = "-O2 -g -fno-omit-frame-pointer -fno-shrink-wrap -nostdlib -static -Wl,-e,top,-z,separate-code"
+    support.must(
+      ("gcc %s %s -o %s"):format(flags, support.quote(scratch:write("split.c", source)), support.quote(path))
+    )
+    local program = walk.disassemble(path)
+    program.mapping = walk.mapping_of(path)
+    assert.truthy(program.functions["split.cold"])
+    local paths = {}
+    for node in estimate({ program = program }, (timer.run(program, 5000, 2))):contexts() do
+      paths[#paths + 1] = node:context():gsub(":[%d.]+", "")
+    end
+    assert.same({ "top", "top @ split", "top @ split @ rare" }, paths)
   end)
 
   it("enters a loop that has all the samples", function()
@@ -365,6 +407,17 @@ describe("an estimate from stacks", function()
       assert.matches("in 100.0%% of the samples the stack ends at once.*%-fno%-omit%-frame%-pointer", notes)
       assert.equal(#samples, figures.samples_frameless)
       assert.near(1, overlap(profile, run.truth, 0), 0.1)
+    end)
+
+    it("but not of frame pointers, if only a library that calls the binary lacks them", function()
+      local run = run_of("probes")
+      local _, figures, notes = estimate(run, { { stack = { run.program.functions.leaf } } })
+      assert.same({ 0 }, { figures.samples_frameless, (notes:find("frame")) })
+    end)
+
+    it("with probes but no debug information", function()
+      local notes = run_of("no DWARF", BUILDS.probes .. " -g0").notes
+      assert.matches("no call in .* has a probe.*build with `%-g`", notes)
     end)
 
     it("without probes", function()

@@ -291,6 +291,10 @@ describe("a recording of stacks", function()
       ["no trailing spaces"] = { " \n", "\n" },
       ["more blank lines"] = { "\n\n", "\n\n \n\n" },
       ["no blank lines between samples"] = { "\n\napp", "\napp" },
+      ["no blank line at the end"] = { "\n\n$", "\n" },
+      ["no line feed at the end"] = { "\n\n$", "" },
+      ["times in milliseconds"] = { "911525:", "911:" },
+      ["0x before the frames"] = { "\t *", "\t0x" },
       ["spaces for tabs"] = { "\t", "    " },
       ["no padding"] = { "\t *", "" },
       ["the comments of --header"] = { "^", "# ========\n# cmdline : perf record -g ./app\n# nrcpus online : 16\n#\n" },
@@ -330,13 +334,18 @@ describe("a recording of stacks", function()
       end
     end)
 
+    it("reads frames that have only an indent and a symbol", function()
+      assert.equal(once, (bench:make((as_text(simple, "addresses"):gsub("\t *(%x+) f%+[^\n]*", "  %1 f")))))
+    end)
+
     it("counts a sample that is empty, damaged or cut short", function()
       local clean, last = as_text(simple, "offsets"), as_text({ simple[#simple] }, "offsets")
       for length = 1, #last - 1, 7 do
         local made, figures, notes = bench:make(clean .. last:sub(1, length))
-        assert.equal(once, made)
-        assert.equal(1, figures.left_out.cut_short)
-        assert.matches("the text ends inside a sample", notes)
+        local is_at_line_end = last:sub(1, length):find("%)\n?$") ~= nil
+        assert.equal(not is_at_line_end, made == once)
+        assert.equal(not is_at_line_end and 1 or nil, figures.left_out.cut_short)
+        assert.equal(not is_at_line_end, notes:find("the text ends inside a sample") ~= nil)
       end
       local made, figures, notes = bench:make(clean .. last:gsub("\t ", "\t?", 1) .. perf_script.plain({}, {}))
       assert.equal(once, made)

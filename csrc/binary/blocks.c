@@ -5,6 +5,7 @@
 typedef struct {
   Blocks *blocks;
   Code *code;
+  bool starts_with_frame;
   JumpTables tables;
   BlockId first_fan; // One for each table, then one for the jumps whose table is not known.
   bool *marks;       // Of each instruction at first, and then of each block.
@@ -42,6 +43,7 @@ static bool cut_blocks(Finder *f) {
     if ((starts || f->marks[i]) && !vec_push(&blocks->list, (Block){.first = i}))
       return false;
     vec_last(&blocks->list).count++;
+    blocks->keeps_frames |= at->role == ROLE_SETS_FRAME;
     blocks->block_of[i] = (BlockId)blocks->list.count - 1;
     is_reached = !always_leaves(at);
     starts = !is_reached || at->flow == FLOW_CONDITIONAL;
@@ -184,14 +186,12 @@ static bool follow_links(Finder *f) {
   Blocks *blocks = f->blocks;
   memset(f->marks, 0, blocks->list.count);
   f->marks[OUTSIDE] = true;
-  bool keeps_frames = false;
   for (BlockId start = ENTRY_BLOCK; start < blocks->list.count; start++) {
     if (start != ENTRY_BLOCK && !f->marks[start] && !add_unusual_link(f, OUTSIDE, start))
       return false;
-    for (reach_block(f, start, keeps_frames); f->pending.count;) {
+    for (reach_block(f, start, start == ENTRY_BLOCK ? f->starts_with_frame : blocks->keeps_frames); f->pending.count;) {
       const Block *block = &blocks->list.items[vec_pop(&f->pending)];
       bool has_frame = frame_before(blocks, block, block->first + block->count);
-      keeps_frames |= has_frame;
       for (uint32_t i = 0; i < block->link_count; i++)
         reach_block(f, blocks->links.items[block->first_link + i].to, has_frame);
     }
@@ -252,10 +252,11 @@ static bool link_blocks(Finder *f) {
   return ok;
 }
 
-bool blocks_find(Blocks *blocks, Binary *binary, uint32_t stretch) {
+bool blocks_find(Blocks *blocks, Binary *binary, uint32_t stretch, bool has_frame) {
   const Instructions *instructions = code_instructions(&binary->code, stretch);
-  *blocks = (Blocks){.instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
-  Finder f = {.blocks = blocks, .code = &binary->code};
+  *blocks = (Blocks){
+      .instructions = instructions, .keeps_frames = has_frame, .block_of = new_array(BlockId, instructions->count)};
+  Finder f = {.blocks = blocks, .code = &binary->code, .starts_with_frame = has_frame};
   bool ok = blocks->block_of && jump_tables_find(&f.tables, &binary->file, instructions) &&
             (f.marks = new_array(bool, instructions->count + f.tables.list.count + 2));
   if (ok)

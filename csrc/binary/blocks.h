@@ -26,11 +26,13 @@ typedef struct {
   const Instructions *instructions;
   VEC(Block) list;
   VEC(Link) links;   // By source. The first enters the function.
+  bool keeps_frames; // Somewhere the frame pointer is this function's.
   BlockId *block_of; // Of each instruction. OUTSIDE for padding that never runs.
 } Blocks;
 
-// The stretch must have an instruction. Fails only when memory runs out; free them either way.
-bool blocks_find(Blocks *blocks, Binary *binary, uint32_t stretch);
+// The stretch must have an instruction. `has_frame` is the state at its start.
+// Fails only when memory runs out; free them either way.
+bool blocks_find(Blocks *blocks, Binary *binary, uint32_t stretch, bool has_frame);
 void blocks_free(Blocks *blocks);
 
 // Whether the frame pointer is this function's when that instruction is about to run.

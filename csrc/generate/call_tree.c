@@ -44,14 +44,14 @@ static ContextId enter(Builder *b, StackId stack, Routine *routine) {
   Frame frame = b->frames[stack];
   ContextId parent = frame.context;
   for (Call *call = frame.call; parent;) {
-    bool arrives = call->callee == routine->id || call->callee == NO_ROUTINE;
-    Routine *next = arrives ? routine : routines_get(b->routines, call->callee);
+    Routine *next = call->callee == NO_ROUTINE ? routine : routines_get(b->routines, call->callee);
+    bool arrives = next && routine_runs_for(routine, next);
     Call *jump = arrives || !next ? NULL : routines_tail_call(b->routines, next, routine->id);
     if (!arrives && !jump)
       break;
     call->is_seen = true;
     if (!sums_add(&b->tree->hits, map_key(parent, call->instruction), 0) ||
-        !(parent = call_tree_child(b->tree, parent, call, next)))
+        !(parent = call_tree_child(b->tree, parent, call, arrives ? routine : next)))
       return 0;
     b->tree->contexts.items[parent].is_reentered |= frame.is_reentered;
     if (arrives)

@@ -135,7 +135,7 @@ static bool count_blocks(Counting *c, const Context *context) {
       return false;
   }
   uint64_t entries = count_of(c, c->flows.items[routine_link_pipe(routine, 0)], true);
-  return !ledger_counts_arrivals(c->ledger) ||
+  return !ledger_counts_arrivals(c->ledger) || routine->is_part ||
          ledger_count_arrival(c->ledger, &c->stacks, context->stack, offset_of(c, routine, 0), entries, c->error);
 }
 
@@ -161,7 +161,8 @@ static bool count_call(Counting *c, ContextId id, Call *call, RoutineId callee_i
   uint64_t count = count_of(c, flow, is_seen);
   if (!count)
     return true;
-  uint64_t target = call->callee != NO_ROUTINE ? instruction_target(at) : routine_address(callee, 0);
+  uint64_t target = call->callee != NO_ROUTINE ? instruction_target(at)
+                                               : c->ledger->image->binary->code.stretches.items[callee_id].start;
   uint64_t ends = map_key(offset_of(c, context->routine, call->instruction), image_offset(c->ledger->image, target));
   if (!ledger_count_branch(c->ledger, &c->stacks, context->stack, ends, count, c->error))
     return false;
@@ -218,8 +219,9 @@ static bool count_context(Counting *c, ContextId id) {
   return ok;
 }
 
-bool context_flows_count(CallTree *tree, Routines *routines, double scale, Ledger *ledger, Error *error) {
-  Counting c = {tree, routines, ledger, &ledger->settings->estimator, scale, .error = error};
+bool context_flows_count(CallTree *tree, Routines *routines, const Estimator *settings, double scale, Ledger *ledger,
+                         Error *error) {
+  Counting c = {tree, routines, ledger, settings, scale, .error = error};
   bool ok = keyed_stacks_reset(&c.stacks) || fail_memory(error);
   for (ContextId id = 1; ok && id < tree->contexts.count; id++)
     ok = count_context(&c, id);

@@ -5,7 +5,9 @@
 // A call's weight is its whole samples under the same stack. What it has under any stack, and then what the code
 // allows, decide only where those are few or none.
 static const double ELSEWHERE_WEIGHT = 0.5, CODE_WEIGHT = 1e-3;
-// A call with less than this share of the likeliest one's weight gets nothing, and so makes no context.
+// Each part makes a context, so samples are shared among no more calls than this, plus this many for each sample.
+static const double FEWEST_PARTS = 2, PARTS_PER_SAMPLE = 2;
+// Nor does a call get a part with less than this share of the likeliest one's weight.
 static const double LEAST_SHARE = 0.02;
 
 typedef struct {
@@ -53,7 +55,7 @@ static bool gather_sightings(Restorer *r) {
 
 static bool leads_to(Restorer *r, const Call *call, const Routine *callee) {
   Routine *target = call->callee != NO_ROUTINE ? routines_get(r->routines, call->callee) : NULL;
-  return target && (target == callee || routines_tail_call(r->routines, target, callee->id));
+  return target && (routine_runs_for(callee, target) || routines_tail_call(r->routines, target, callee->id));
 }
 
 static bool list_suspects(Restorer *r, const Routine *caller, const Routine *callee) {
@@ -94,25 +96,30 @@ static void drop_blind_suspects(Suspects *suspects, bool has_other_reason) {
   suspects->count = kept;
 }
 
-// Makes the weights add up to 1.
-static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee) {
+static int likeliest_first(const void *left, const void *right) {
+  const Suspect *a = left, *b = right;
+  return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->call, b->call);
+}
+
+// Keeps the likeliest, and makes their weights add up to 1.
+static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee, double samples) {
   const Stacks *stacks = &r->samples->stacks;
-  double most = 0, sum = 0;
+  Suspect *suspects = r->suspects.items;
   for (size_t i = 0; i < r->suspects.count; i++) {
-    Suspect *suspect = &r->suspects.items[i];
-    StackId whole = (StackId)map_get(&stacks->inner, map_key(stack, suspect->call));
+    StackId whole = (StackId)map_get(&stacks->inner, map_key(stack, suspects[i].call));
     const Sum *seen =
         whole ? find_sighting(&r->by_stack, stacks_fold(stacks, whole, r->longest_repeat), callee->id) : NULL;
-    suspect->weight += seen ? seen->samples : 0;
-    most = suspect->weight > most ? suspect->weight : most;
+    suspects[i].weight += seen ? seen->samples : 0;
   }
+  vec_sort(&r->suspects, likeliest_first);
   size_t kept = 0;
-  for (size_t i = 0; i < r->suspects.count; i++)
-    if (r->suspects.items[i].weight >= most * LEAST_SHARE)
-      sum += (r->suspects.items[kept++] = r->suspects.items[i]).weight;
+  double sum = 0;
+  while (kept < r->suspects.count && (double)kept < FEWEST_PARTS + PARTS_PER_SAMPLE * samples &&
+         suspects[kept].weight >= suspects[0].weight * LEAST_SHARE)
+    sum += suspects[kept++].weight;
   r->suspects.count = kept;
   for (size_t i = 0; i < kept; i++)
-    r->suspects.items[i].weight /= sum;
+    suspects[i].weight /= sum;
 }
 
 // With no suspects the stack may be whole after all, as when perf adds AArch64's link register to it.
@@ -131,7 +138,6 @@ static bool find_suspects(Restorer *r, StackId stack, const Routine *callee, boo
        ok && i < r->by_call.count && seen[i].key >> 32 == top; i++)
     ok = (RoutineId)seen[i].key == named || add_suspects(r, (RoutineId)seen[i].key, callee);
   drop_blind_suspects(&r->suspects, *is_whole);
-  weigh_suspects(r, stack, callee);
   return ok;
 }
 
@@ -152,22 +158,47 @@ static bool share_sample(Restorer *r, size_t index) {
   return true;
 }
 
+// Finds where the samples of one stack and routine end, and sums those that lack a caller.
+static bool survey_group(Restorer *r, size_t first, size_t count, size_t *end, Routine **routine, double *lost) {
+  const StackSample *list = r->samples->list.items;
+  *routine = NULL;
+  *lost = 0;
+  for (*end = first; *end < count && list[*end].stack == list[first].stack; ++*end) {
+    Place place;
+    if (!routines_find(r->routines, list[*end].offset, &place))
+      return false;
+    if (*routine && *routine != place.routine)
+      break;
+    *routine = place.routine;
+    *lost += blocks_have_frame(&place.routine->blocks, place.instruction) ? 0 : list[*end].samples;
+  }
+  return true;
+}
+
+static bool restore_group(Restorer *r, size_t first, size_t end, const Routine *routine, double lost) {
+  StackId stack = r->samples->list.items[first].stack;
+  bool is_whole = false, ok = find_suspects(r, stack, routine, &is_whole);
+  weigh_suspects(r, stack, routine, lost);
+  for (size_t i = first; ok && i < end; i++) {
+    Place place;
+    if (!(ok = routines_find(r->routines, r->samples->list.items[i].offset, &place)) ||
+        blocks_have_frame(&routine->blocks, place.instruction))
+      continue;
+    if (!r->suspects.count && !is_whole)
+      r->samples->list.items[i].stack = LOST_STACK;
+    ok = share_sample(r, i);
+  }
+  return ok;
+}
+
 bool lost_callers_restore(StackSamples *samples, Routines *routines, size_t longest_repeat) {
   Restorer r = {.samples = samples, .routines = routines, .longest_repeat = longest_repeat};
-  bool ok = gather_sightings(&r), is_whole = false;
-  uint64_t in_hand = 0;
-  for (size_t i = 0, count = samples->list.count; ok && i < count; i++) {
-    StackSample *sample = &samples->list.items[i];
-    Place place;
-    if (sample->stack == LOST_STACK || !(ok = routines_find(routines, sample->offset, &place)) ||
-        blocks_have_frame(&place.routine->blocks, place.instruction))
-      continue;
-    if (in_hand != map_key(sample->stack, place.routine->id))
-      ok = find_suspects(&r, sample->stack, place.routine, &is_whole);
-    in_hand = map_key(sample->stack, place.routine->id);
-    if (!r.suspects.count && !is_whole)
-      sample->stack = LOST_STACK;
-    ok = ok && share_sample(&r, i);
+  bool ok = gather_sightings(&r);
+  for (size_t first = 0, end = 0, count = samples->list.count; ok && first < count; first = end) {
+    Routine *routine;
+    double lost;
+    ok = survey_group(&r, first, count, &end, &routine, &lost) &&
+         (lost <= 0 || samples->list.items[first].stack == LOST_STACK || restore_group(&r, first, end, routine, lost));
   }
   vec_free(&r.by_call);
   vec_free(&r.by_stack);

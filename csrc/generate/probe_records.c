@@ -35,11 +35,15 @@ static bool open_maker(Maker *m, Functions *functions, Error *error) {
   m->frames = new_array(FrameState, map->frames.count);
   if (!m->callees || !m->spans || !m->counts || !m->frames || !vec_reserve(&m->counted, map->frames.count))
     return fail_memory(error);
+  bool has_calls = false, has_call_probes = false;
   for (size_t i = 0; i < ledger->edges.count; i++) {
     const Edge *edge = &ledger->edges.items[i];
     m->spans[i] = edge->is_range ? probe_map_between(map, edge->from, edge->to)
                                  : (ProbeSpan){.first = probe_map_call_at(map, edge->from)};
+    has_calls |= edge->from && m->callees[i];
+    has_call_probes |= !edge->is_range && m->spans[i].first != NO_PROBE;
   }
+  m->placement->lacks_call_probes = has_calls && !has_call_probes;
   return true;
 }
 

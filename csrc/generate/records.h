@@ -7,7 +7,8 @@
 // Sums of the counts of ranges: all, and those that the binary gives no place in a record.
 typedef struct {
   uint64_t all, unplaced;
-  uint64_t misnamed; // Functions that ran, whose symbols are mangled and whose DWARF names are not.
+  bool lacks_call_probes; // Calls ran, and none has a probe.
+  uint64_t misnamed;      // Functions that ran, whose symbols are mangled and whose DWARF names are not.
 } Placement;
 
 bool records_from_probes(Ledger *ledger, Functions *functions, Placement *placement, Error *error);

@@ -1,6 +1,7 @@
 #include "generate/routines.h"
 
 #include "base/task.h"
+#include "generate/function_names.h"
 
 // An unsampled jump is still a way, and one that names its target is likelier than one that could lead anywhere.
 static const double UNSAMPLED_DENSITY = 0.01, INDIRECT_ODDS = 0.001;
@@ -10,24 +11,38 @@ bool routines_open(Routines *routines) {
   return (routines->items = new_array(Routine *, routines->count));
 }
 
-static bool add_call(Routine *routine, const Code *code, uint32_t instruction, uint32_t pipe) {
-  const Instruction *at = &routine->blocks.instructions->items[instruction];
-  RoutineId callee = at->is_direct ? code_stretch_at(code, instruction_target(at)) : NO_ROUTINE;
-  return vec_push(&routine->calls,
-                  (Call){instruction, pipe, callee, at->flow != FLOW_CALL, .is_direct = at->is_direct});
+static const char *symbol_of(const Binary *binary, RoutineId id) {
+  const Symbol *symbol = symbols_function_at(&binary->symbols, binary->code.stretches.items[id].start);
+  return symbol ? symbol->name : "";
 }
 
-static bool list_calls(Routine *routine, const Code *code) {
+// Cold code that clang outlines into a true function has a number after this.
+static bool is_part(const Binary *binary, RoutineId id) {
+  return span_ends_with(span_of(symbol_of(binary, id)), ".cold");
+}
+
+// A jump between the parts of a function is no call.
+static bool add_call(Routine *routine, const Binary *binary, uint32_t instruction, uint32_t pipe) {
+  const Instruction *at = &routine->blocks.instructions->items[instruction];
+  RoutineId callee = at->is_direct ? code_stretch_at(&binary->code, instruction_target(at)) : NO_ROUTINE;
+  bool is_jump = at->flow != FLOW_CALL;
+  if (is_jump && callee != NO_ROUTINE &&
+      (is_part(binary, callee) || instruction_target(at) != binary->code.stretches.items[callee].start))
+    return true;
+  return vec_push(&routine->calls, (Call){instruction, pipe, callee, is_jump, .is_direct = at->is_direct});
+}
+
+static bool list_calls(Routine *routine, const Binary *binary) {
   const Blocks *blocks = &routine->blocks;
   bool ok = true;
   for (BlockId id = ENTRY_BLOCK; ok && id < blocks->list.count && blocks->list.items[id].count; id++) {
     const Block *block = &blocks->list.items[id];
     for (uint32_t i = block->first; ok && i < block->first + block->count; i++)
-      ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, code, i, id);
+      ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, binary, i, id);
     const Link *link = &blocks->links.items[block->first_link];
     Flow flow = blocks_last(blocks, block)->flow;
     if (ok && link->to == OUTSIDE && !link->is_unusual && (flow == FLOW_JUMP || flow == FLOW_CONDITIONAL))
-      ok = add_call(routine, code, block->first + block->count - 1, routine_link_pipe(routine, block->first_link));
+      ok = add_call(routine, binary, block->first + block->count - 1, routine_link_pipe(routine, block->first_link));
   }
   return ok;
 }
@@ -37,12 +52,14 @@ Routine *routines_get(Routines *routines, RoutineId id) {
   if (routines->items[id] || !code_instructions(&binary->code, id)->count)
     return routines->out_of_memory ? NULL : routines->items[id];
   Routine *routine = routines->items[id] = calloc(1, sizeof *routine);
-  routines->out_of_memory |= !routine || !blocks_find(&routine->blocks, binary, id) ||
-                             !list_calls(routine, &binary->code) ||
+  routines->out_of_memory |= !routine || !blocks_find(&routine->blocks, binary, id, is_part(binary, id)) ||
+                             !list_calls(routine, binary) ||
                              !(routine->samples = new_array(double, routine->blocks.instructions->count));
   if (!routine || routines->out_of_memory)
     return NULL;
   routine->id = id;
+  routine->name = function_name_of_symbol(symbol_of(binary, id));
+  routine->is_part = is_part(binary, id);
   return routine;
 }
 

@@ -3,6 +3,7 @@
 #define PREINLINE_GENERATE_ROUTINES_H
 
 #include "base/map.h"
+#include "base/span.h"
 #include "binary/blocks.h"
 #include "generate/image.h"
 #include "generate/network.h"
@@ -32,6 +33,8 @@ typedef struct {
 // Its network has a pipe for each block, by id, and then one for each link. Pipe 0 joins the outside to itself.
 typedef struct {
   RoutineId id;
+  Span name;    // Of its function.
+  bool is_part; // The compiler has split it off as cold. It is jumped to, and runs in the function's frame.
   Blocks blocks;
   VEC(Call) calls; // By instruction.
   double *samples; // Of each instruction, in all contexts.
@@ -84,6 +87,11 @@ Call *routines_tail_call(Routines *routines, Routine *from, RoutineId to);
 Call *routine_call_at(const Routine *routine, uint32_t instruction);
 // The mean samples of an instruction in the call's block.
 double routine_density(const Routine *routine, const Call *call);
+
+// Whether a call of `called` can be running in the routine with no further call or tail call.
+static inline bool routine_runs_for(const Routine *routine, const Routine *called) {
+  return routine == called || (routine->is_part && span_equals(routine->name, called->name));
+}
 
 static inline uint64_t routine_address(const Routine *routine, uint32_t instruction) {
   return routine->blocks.instructions->items[instruction].address;

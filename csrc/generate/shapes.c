@@ -107,21 +107,24 @@ static void weigh_branches(const Fitter *f, Routine *routine) {
 
 static bool fit_routine(Routine *routine, const void *argument) {
   const Fitter *f = argument;
+  if (!routine->network && !open_shape(routine))
+    return false;
   size_t pipes = routine_pipes(routine);
-  Term *terms = routine->network || open_shape(routine) ? new_array(Term, pipes) : NULL;
+  Term *terms = new_array(Term, pipes);
   if (!terms)
     return false;
   for (size_t round = 0; (double)round < f->settings->rounds; round++) {
     routine->evidence = 0;
-    for (uint32_t pipe = 0; pipe < pipes; pipe++) {
-      routine->priors[pipe] = (Term){LEAST_GAIN, pipe == OUTSIDE};
-      terms[pipe] = (Term){0};
-    }
+    memset(terms, 0, pipes * sizeof *terms);
+    memset(routine->priors, 0, pipes * sizeof *terms);
+    routine->priors[OUTSIDE].price = 1;
     weigh_blocks(f, routine, terms);
     weigh_calls(f, routine, terms);
     weigh_branches(f, routine);
-    for (uint32_t pipe = 0; pipe < pipes; pipe++)
+    for (uint32_t pipe = 0; pipe < pipes; pipe++) {
+      routine->priors[pipe].gain += LEAST_GAIN;
       term_add(&terms[pipe], routine->priors[pipe], 1);
+    }
     shape_solve(routine, terms, f->settings, routine->flows);
   }
   free(terms);

@@ -214,6 +214,7 @@ static int l_finish(lua_State *L) {
     lua_newtable(L);
     set_count(L, "ranges", binaries[i].placement.all);
     set_count(L, "unplaced", binaries[i].placement.unplaced);
+    set_flag(L, "lacks_call_probes", binaries[i].placement.lacks_call_probes);
     set_count(L, "misnamed", binaries[i].placement.misnamed);
     set_count(L, "unknown_bytes", binaries[i].unknown_bytes);
     set_number(L, "samples", binaries[i].estimate.samples);

@@ -230,20 +230,22 @@ static bool take_line(Parser *parser, const char *at, PlainKind kind, const Plai
   return true;
 }
 
-// Only a blank line shows that a stack is whole. A sample on one line is whole if that ends, or names its file.
+// Editors drop the blank line after the last stack, so a sample counts unless its last line is cut. A line with no line
+// feed is whole if it names its file.
 static bool end_text(Parser *parser, Span unended) {
   const Draft *draft = &parser->draft;
   PlainLine line;
   PlainKind kind = plain_classify(unended, &line);
-  bool is_begun = kind != PLAIN_BLANK && kind != PLAIN_REMARK;
-  bool is_whole = kind == PLAIN_HEADING && line.heading.has_address && span_length(line.frame.path);
+  bool has_address = kind == PLAIN_FRAME || (kind == PLAIN_HEADING && line.heading.has_address);
+  bool is_whole = kind == PLAIN_REMARK || (kind == PLAIN_BLANK && !span_starts_with(unended, "\t")) ||
+                  (has_address && span_length(line.frame.path));
   if (kind == PLAIN_HEADING && !is_whole)
     kind = PLAIN_UNKNOWN;
   if (kind != PLAIN_BLANK && !take_line(parser, unended.at, kind, &line))
     return false;
-  if (draft->start && draft->heading.has_address && !has_stack(draft) && !finish_sample(parser))
+  if (draft->start && (has_stack(draft) ? is_whole : draft->heading.has_address) && !finish_sample(parser))
     return false;
-  if (draft->start || (is_begun && !is_whole))
+  if (draft->start || !is_whole)
     parser->hand->unread.cut_short = parser->count;
   return true;
 }

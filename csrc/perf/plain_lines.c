@@ -9,9 +9,6 @@
 // With the blanks before them. A command's name takes 16 columns, and so does an address, after one blank or more.
 enum { ID_WIDTH = 5, PERIOD_WIDTH = 10, COMMAND_WIDTH = 16, ADDRESS_WIDTH = 1 + ADDRESS_COLUMNS };
 
-// Of a time, in seconds.
-enum { FEWEST_DECIMALS = 6 };
-
 static Span without_offset(Span path) {
   const char *at = path.end;
   while (at > path.at && hex_value(at[-1]) >= 0)
@@ -44,6 +41,7 @@ static bool take_address(Span *span, uint64_t *out) {
     return true;
   }
   take_blanks(&rest);
+  take_text(&rest, "0x");
   if (!take_hex(&rest, out) || (rest.at < rest.end && !is_blank(*rest.at)))
     return false;
   *span = rest;
@@ -52,8 +50,8 @@ static bool take_address(Span *span, uint64_t *out) {
 
 static bool is_time(Span word) {
   uint64_t number;
-  return take_number(&word, &number) && take_text(&word, ".") && span_length(word) > FEWEST_DECIMALS &&
-         take_number(&word, &number) && span_equals(word, span_of(":"));
+  return take_number(&word, &number) && take_text(&word, ".") && take_number(&word, &number) &&
+         span_equals(word, span_of(":"));
 }
 
 static bool is_processor(Span word) {
@@ -162,9 +160,9 @@ PlainKind plain_classify(Span line, PlainLine *out) {
     return PLAIN_REMARK;
   if (kind != PLAIN_UNKNOWN)
     return kind;
-  // A frame that has lost its padding is still known by its file.
+  // A frame that has lost its padding is still known by its file, or by an indent.
   describe_frame(rest, &out->frame);
-  if (starts_with_address && span_length(out->frame.path))
+  if (starts_with_address && (span_length(out->frame.path) || is_blank(*line.at)))
     return PLAIN_FRAME;
   return span_starts_with(line, "  ") ? PLAIN_SOURCE : PLAIN_UNKNOWN;
 }

@@ -176,6 +176,12 @@ local function advise_on_binary(notes, binary, made)
       .. "probes or -g"
     ):format(text.percent(made.unplaced, made.ranges), binary.path)
   end
+  if made.lacks_call_probes then
+    notes[#notes + 1] = (
+      "warning: no call in %s has a probe, so the profile has neither callers nor call targets; build with `-g`, "
+      .. "and for branch records from AArch64 give --mend"
+    ):format(binary.path)
+  end
   if made.misnamed > 0 then
     notes[#notes + 1] = (
       "warning: the DWARF of %s lacks the mangled names of %s, so the compiler will not find their records; "

@@ -38,6 +38,7 @@
 ---@class preinline.MadePart
 ---@field ranges integer
 ---@field unplaced integer
+---@field lacks_call_probes boolean
 ---@field misnamed integer
 ---@field unknown_bytes integer
 ---@field samples number
