@@ -1,113 +1,20 @@
 -- The profile that `generate` estimates from samples with no branch records, against the true counts.
-local perf_data = require("spec.support.perf_data")
+local estimating = require("spec.support.estimating")
 local preinline = require("preinline")
 local support = require("spec.support")
 local timer = require("spec.support.timer")
 local walk = require("spec.support.walk")
 
 local it = support.has_llvm and it or pending
-
-local INSTRUCTIONS <const>, GAP <const> = 250000, 10
-local AARCH64 <const> = "--target=aarch64-linux-gnu -static -mllvm -aarch64-min-jump-table-entries=4 "
-local BUILDS <const> = {
-  probes = "--target=x86_64-linux-gnu -static -mno-omit-leaf-frame-pointer " .. walk.FLAGS.probes,
-  ["probes, position-independent"] = "--target=x86_64-linux-gnu -fPIE -static-pie -momit-leaf-frame-pointer "
-    .. walk.FLAGS.probes,
-  ["probes on AArch64"] = AARCH64 .. walk.FLAGS.probes,
-  lines = "--target=x86_64-linux-gnu -static " .. walk.FLAGS.lines,
-  ["lines on AArch64"] = AARCH64 .. walk.FLAGS.lines,
-}
-
--- Each line's share of all counts, under its function and at most so many callers.
-local function shares_of(profile, callers)
-  local shares, all = {}, 0
-  for node in profile:contexts() do
-    local key, outer = node:name(), node
-    for _ = 1, callers do
-      key, outer =
-        outer and outer:parent() and ("%s:%s @ %s"):format(outer:parent():name(), outer:site(), key) or key,
-        outer and outer:parent()
-    end
-    for _, line in ipairs(node:lines()) do
-      shares[key .. ":" .. line.site], all = (shares[key .. ":" .. line.site] or 0) + line.count, all + line.count
-    end
-  end
-  for key, count in pairs(shares) do
-    shares[key] = count / all
-  end
-  return shares
-end
-
-local function overlap(a, b, callers)
-  local sum, theirs = 0, shares_of(b, callers)
-  for key, share in pairs(shares_of(a, callers)) do
-    sum = sum + math.min(share, theirs[key] or 0)
-  end
-  return sum
-end
-
--- The contexts with counts, as names alone, with the sum of their heads.
-local function heads_of(profile)
-  local heads = {}
-  for node in profile:contexts() do
-    local path = node:context():gsub(":[%d.]+", "")
-    heads[path] = node:head() > 0 and (heads[path] or 0) + node:head() or heads[path]
-  end
-  return heads
-end
-
-local function assert_ratio(expected, a, b, tolerance)
-  assert.near(1, a / b / expected, tolerance or 0.15)
-end
-
-local function every(samples, step, first)
-  local some = {}
-  for i = first or 1, #samples, step do
-    some[#some + 1] = samples[i]
-  end
-  return some
-end
-
-local function changed(samples, change)
-  local list = {}
-  for i, sample in ipairs(samples) do
-    list[i] = { stack = { table.unpack(sample.stack) } }
-    change(list[i], i)
-  end
-  return list
-end
+local shares_of, overlap, heads_of = estimating.shares_of, estimating.overlap, estimating.heads_of
+local assert_ratio, every, changed = estimating.assert_ratio, estimating.every, estimating.changed
+local estimate, run_of, BUILDS = estimating.estimate, estimating.run_of, estimating.BUILDS
+local scratch = estimating.scratch
 
 describe("an estimate from stacks", function()
-  local scratch, runs = nil, {}
-
-  lazy_setup(function()
-    scratch = support.scratch()
-  end)
-
   lazy_teardown(function()
     scratch:close()
   end)
-
-  local function estimate(run, samples, options, fields)
-    options = options or {}
-    options.binaries = { run.program.path }
-    local input = scratch:write("perf.data", timer.data(run.program, samples or run.samples, fields))
-    local profile, figures = assert(preinline.generate(input, options))
-    return profile, figures, table.concat(figures.notes, "\n")
-  end
-
-  local function run_of(name, flags)
-    if not runs[name] then
-      local run = {
-        program = walk.build(scratch, name:gsub("%W", ""), flags or BUILDS[name], support.fixture("samples/timed.c")),
-      }
-      run.samples, run.branch_samples = timer.run(run.program, INSTRUCTIONS, GAP)
-      run.truth = estimate(run, run.branch_samples, { mend = true })
-      run.profile, run.figures, run.notes = estimate(run)
-      runs[name] = run
-    end
-    return runs[name]
-  end
 
   for name in pairs(BUILDS) do
     describe("with " .. name, function()
@@ -350,120 +257,6 @@ describe("an estimate from stacks", function()
     end
   end)
 
-  describe("is chosen by what the samples hold:", function()
-    local function both(options)
-      local run = run_of("probes")
-      options.binaries = { run.program.path }
-      local timed = scratch:write("timed", timer.data(run.program, run.samples))
-      local branched = scratch:write("branched", timer.data(run.program, run.branch_samples))
-      return run, assert(preinline.generate({ timed, branched }, options))
-    end
-
-    it("branch records win, and the other samples are left out with a note", function()
-      local run, profile, figures = both({ mend = true })
-      assert.same({ "branches", { no_branches = #run.samples } }, { figures.source, figures.left_out })
-      assert.equal(run.truth:serialize(), profile:serialize())
-      assert.matches("timed: its samples have no branch records.*%-%-no%-branches", table.concat(figures.notes))
-    end)
-
-    it("unless they are to be ignored", function()
-      local run, _, figures = both({ branches = false })
-      assert.same({ "stacks", #run.samples + #run.branch_samples }, { figures.source, figures.samples_used })
-    end)
-  end)
-
-  describe("says what to change", function()
-    local function notes_of(change, fields)
-      local run = run_of("probes")
-      local _, figures, notes = estimate(run, changed(run.samples, change), nil, fields)
-      return notes, figures
-    end
-
-    it("only if something is amiss", function()
-      assert.equal("", run_of("probes").notes)
-    end)
-
-    it("with too few samples", function()
-      local run = run_of("probes")
-      local notes = select(3, estimate(run, { table.unpack(run.samples, 1, 2000) }))
-      assert.matches("too few samples: 2,000 .* about 18,000 more; .* 10.0 times as long.*%-F", notes)
-    end)
-
-    it("without -g", function()
-      local notes, figures = notes_of(function() end, perf_data.ADDRESS_FIELDS)
-      assert.matches(
-        "^100.0%% of the samples have no stack, so the profile has no contexts; .*perf record %-g`$",
-        notes
-      )
-      assert.is_false(figures.has_contexts)
-    end)
-
-    it("without frame pointers", function()
-      local run = run_of("no frames", BUILDS.probes .. " -fomit-frame-pointer")
-      local samples = changed(run.samples, function(sample, i)
-        sample.stack = { sample.stack[1], i % 2 == 0 and 0x1234 or nil }
-      end)
-      local profile, figures, notes = estimate(run, samples)
-      assert.matches("in 100.0%% of the samples the stack ends at once.*%-fno%-omit%-frame%-pointer", notes)
-      assert.equal(#samples, figures.samples_frameless)
-      assert.near(1, overlap(profile, run.truth, 0), 0.1)
-    end)
-
-    it("but not of frame pointers, if only a library that calls the binary lacks them", function()
-      local run = run_of("probes")
-      local _, figures, notes = estimate(run, { { stack = { run.program.functions.leaf } } })
-      assert.same({ 0 }, { figures.samples_frameless, (notes:find("frame")) })
-    end)
-
-    it("with probes but no debug information", function()
-      local notes = run_of("no DWARF", BUILDS.probes .. " -g0").notes
-      assert.matches("no call in .* has a probe.*build with `%-g`", notes)
-    end)
-
-    it("without probes", function()
-      local run = run_of("lines")
-      assert.matches("no probes, so all [%d,]+ samples go by source line.*%-fpseudo%-probe%-for%-profiling", run.notes)
-    end)
-
-    it("without mangled names in the DWARF", function()
-      local flags = "-static -gline-tables-only -funique-internal-linkage-names"
-      local source = [[
-        static int inlined(volatile int x) { return x; }
-        static __attribute__((noinline)) int apart(int x) { return inlined(x); }
-        int top(int x) { return apart(x) + inlined(x); }]]
-      local program = walk.build(scratch, "short", flags, scratch:write("short.c", source))
-      local samples = {}
-      for address in pairs(program.names) do
-        samples[#samples + 1] = { stack = { address } }
-      end
-      local notes = select(3, estimate({ program = program }, samples))
-      assert.matches("lacks the mangled names of 1 sampled function,.*%-fdebug%-info%-for%-profiling", notes)
-      assert.not_matches("mangled", run_of("lines").notes)
-    end)
-
-    for place, case in pairs({
-      ["in libraries"] = { 0x7f0000001000, "outside_binaries", "with %-b" },
-      ["in the kernel"] = { 0xffffffff81000000, "in_kernel", "cpu%-clock:u" },
-    }) do
-      it("with most of the time " .. place, function()
-        local notes, figures = notes_of(function(sample, i)
-          sample.stack[1] = i % 4 > 0 and case[1] or sample.stack[1]
-        end)
-        assert.matches("75.0%% of the samples are outside the binaries.*" .. case[3], notes)
-        assert.same({ [case[2]] = figures.samples_read - figures.samples_used }, figures.left_out)
-      end)
-    end
-
-    it("with another build", function()
-      local run, other = run_of("probes"), run_of("no frames", BUILDS.probes .. " -fomit-frame-pointer")
-      local input = scratch:write("perf.data", timer.data(run.program, run.samples))
-      support.must({ "install", "-D", other.program.path, scratch:path("other/probes") })
-      local profile, message = preinline.generate(input, { binaries = { scratch:path("other/probes") } })
-      assert.is_nil(profile)
-      assert.matches("another build: [%d.]+%% of the samples lie where .* starts no instruction", message)
-    end)
-  end)
-
   it("takes a large, tangled function block by block, and asks for as many samples as its size needs", function()
     local random, lines, states = support.random(5), { "volatile int sink;", "void top(void) {" }, 2000
     for i = 1, states do
@@ -527,38 +320,5 @@ describe("an estimate from stacks", function()
     end
     assert.equal("stacks", figures.source)
     assert_ratio(3, samples.often, samples.seldom, 0.4)
-  end)
-
-  describe("has settings", function()
-    it("that a script and the command line change alike", function()
-      local run = run_of("probes")
-      local coarse = estimate(run, nil, { estimator = { cycles_per_count = 10000 } })
-      assert_ratio(10, run.profile:info().samples, coarse:info().samples, 0.02)
-      local arguments = { scratch:path("perf.data"), "-b", run.program.path, "--estimator", "cycles_per_count=10000" }
-      assert.equal(coarse:serialize(), support.preinline("generate", "-o", "-", table.unpack(arguments)).stdout)
-      assert.equal("stacks", support.json("llvm", table.unpack(arguments)).generated.source)
-    end)
-
-    it("that are checked", function()
-      local path = run_of("probes").program.path
-      for setting, message in pairs({ ["round=2"] = "rounds", ["rounds=0"] = "from 1 to", ["rounds=x"] = "number" }) do
-        local result = support.preinline("generate", "perf.data", "-b", path, "--estimator", setting)
-        assert.same({ 2, message }, { result.status, result.stderr:match(message) })
-      end
-      assert.error_matches(function()
-        preinline.generate("perf.data", { binaries = { path }, estimator = { rounds = 0 / 0 } })
-      end, "rounds must be a number")
-    end)
-
-    it("that give sane counts at either end of their ranges", function()
-      local run = run_of("probes")
-      local samples = every(run.samples, 50)
-      for name, setting in pairs(preinline.estimator_settings()) do
-        for _, value in ipairs({ setting.least, setting.most }) do
-          local samples_in_all = estimate(run, samples, { estimator = { [name] = value } }):info().samples
-          assert.is_true(samples_in_all > 0 and samples_in_all < 1e15, name .. "=" .. value)
-        end
-      end
-    end)
   end)
 end)

@@ -88,9 +88,9 @@ Call *routine_call_at(const Routine *routine, uint32_t instruction);
 // The mean samples of an instruction in the call's block.
 double routine_density(const Routine *routine, const Call *call);
 
-// Whether a call of `called` can be running in the routine with no further call or tail call.
-static inline bool routine_runs_for(const Routine *routine, const Routine *called) {
-  return routine == called || (routine->is_part && span_equals(routine->name, called->name));
+// Whether a call of `target` can have got to `running` with no further call or tail call.
+static inline bool routine_runs_for(const Routine *running, const Routine *target) {
+  return running == target || (running->is_part && span_equals(running->name, target->name));
 }
 
 static inline uint64_t routine_address(const Routine *routine, uint32_t instruction) {

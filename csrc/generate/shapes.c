@@ -51,8 +51,8 @@ void shape_solve(const Routine *routine, const Term *terms, const Estimator *set
     return;
   }
   const Blocks *blocks = &routine->blocks;
-  for (BlockId id = ENTRY_BLOCK; id < blocks->list.count; id++)
-    flows[id] = terms[id].gain / (terms[id].price > 0 ? terms[id].price : 1);
+  for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
+    flows[pipe] = terms[pipe].gain / (terms[pipe].price > 0 ? terms[pipe].price : 1);
   for (size_t i = 0; i < blocks->links.count; i++) {
     Link link = blocks->links.items[i];
     flows[routine_link_pipe(routine, i)] =
@@ -121,7 +121,7 @@ static bool fit_routine(Routine *routine, const void *argument) {
     weigh_blocks(f, routine, terms);
     weigh_calls(f, routine, terms);
     weigh_branches(f, routine);
-    for (uint32_t pipe = 0; pipe < pipes; pipe++) {
+    for (size_t pipe = 0; pipe < pipes; pipe++) {
       routine->priors[pipe].gain += LEAST_GAIN;
       term_add(&terms[pipe], routine->priors[pipe], 1);
     }
