@@ -122,6 +122,39 @@ describe("an estimate from stacks", function()
     assert.is_true(figures.contexts > 1 and figures.contexts <= 5)
   end)
 
+  it("believes a context's samples, though each of many calls on the way to it is rare", function()
+    local lines = { "volatile int sink;", "__attribute__((noinline)) void f0(void) { sink++; sink++; sink++; }" }
+    for i = 1, 12 do
+      lines[#lines + 1] = ("__attribute__((noinline)) void f%d(void) { if (sink) f%d(); sink++; }"):format(i, i - 1)
+    end
+    lines[#lines + 1] = "void top(void) { f12(); sink++; }"
+    local program =
+      walk.build(scratch, "rare", "-O0 " .. BUILDS.probes, scratch:write("rare.c", table.concat(lines, "\n")))
+    local function third_of(name)
+      return program.at[program.at[program.functions[name]].next].next
+    end
+    local deep, samples = { third_of("f0") }, {}
+    for i = 1, 13 do
+      local at = program.at[program.functions[i <= 12 and "f" .. i or "top"]]
+      while at.flow ~= "call" do
+        at = program.at[at.next]
+      end
+      deep[#deep + 1] = at.next
+    end
+    for i = 1, 12 * 500 do
+      samples[i] = { stack = { third_of("f" .. i % 12 + 1), 0x7f0000001000 } }
+    end
+    for _ = 1, 200 do
+      table.insert(samples, { stack = deep })
+      table.insert(samples, { stack = { third_of("f0"), 0x7f0000001000 } })
+    end
+    local found = {}
+    for node in estimate({ program = program }, samples):contexts("f0") do
+      found[node:parent() and "deep" or "shallow"] = node:samples()
+    end
+    assert.is_true(found.deep > found.shallow / 3 and found.deep < found.shallow * 2)
+  end)
+
   it("takes a function's cold part for the function itself", function()
     local source = [[
       volatile int sink;

@@ -8,6 +8,9 @@
 static const double SIZE_PRIOR = 2;
 // For a context that has no samples, and whose caller says nothing of it.
 static const double LEAST_SAMPLES = 0.3;
+// A path that is rare at each of many calls multiplies down to nothing. The samples at its end show better, so a caller
+// is never believed to send less than this share of what they suggest.
+static const double LEAST_ENTRY_SHARE = 0.03;
 // Samples that are less than this share of the borrowed ones would hardly move the fit.
 static const double LEAST_SAY = 0.25;
 
@@ -87,9 +90,12 @@ static void weigh_context(Counting *c, const Context *context, double size, doub
 }
 
 // A context is its routine's shape at some size, until it has the samples to show otherwise.
-static void fit_context(Counting *c, const Context *context) {
+static void fit_context(Counting *c, Context *context) {
   const Routine *routine = context->routine;
-  double samples = survey_context(c, context), size = size_of(context, samples);
+  double samples = survey_context(c, context);
+  if (context->entries > 0 && samples > 0)
+    context->entries = fmax(context->entries, LEAST_ENTRY_SHARE * shape_entries(routine) * samples / routine->evidence);
+  double size = size_of(context, samples);
   for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
     c->flows.items[pipe] = size * routine->flows[pipe];
   if (samples < c->settings->shape_prior * LEAST_SAY)

@@ -257,7 +257,7 @@ static bool step(Network *n) {
   return is_settled;
 }
 
-void network_fit(Network *n, const Term *terms, double *flows) {
+bool network_fit(Network *n, const Term *terms, double *flows) {
   Chain *first = n->chains.items, *end = first + n->chains.count;
   for (Chain *chain = first; chain < end; chain++)
     chain->term = (Term){0}, chain->flow = 0;
@@ -268,8 +268,10 @@ void network_fit(Network *n, const Term *terms, double *flows) {
   }
   for (Chain *chain = first; chain < end; chain++)
     chain->slack = chain->term.gain / chain->flow;
-  for (size_t steps = 0; steps < MOST_STEPS && !step(n);)
-    steps++;
+  for (size_t steps = 1; !step(n); steps++)
+    if (steps == MOST_STEPS)
+      return false;
   for (size_t i = 0; i < n->pipe_count; i++)
     flows[i] = first[n->chain_of[i]].flow;
+  return true;
 }

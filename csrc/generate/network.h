@@ -28,6 +28,7 @@ void network_free(Network *network);
 // False for one so tangled that fitting it would take time out of all proportion to its size.
 bool network_can_fit(const Network *network);
 // Gains are positive, and so is the price of every cycle. `flows` brings a positive guess for each pipe.
-void network_fit(Network *network, const Term *terms, double *flows);
+// If it does not settle, it returns false and leaves them.
+bool network_fit(Network *network, const Term *terms, double *flows);
 
 #endif

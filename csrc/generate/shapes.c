@@ -46,10 +46,8 @@ static bool open_shape(Routine *routine) {
 }
 
 void shape_solve(const Routine *routine, const Term *terms, const Estimator *settings, double *flows) {
-  if (settings->fit > 0 && network_can_fit(routine->network)) {
-    network_fit(routine->network, terms, flows);
+  if (settings->fit > 0 && network_can_fit(routine->network) && network_fit(routine->network, terms, flows))
     return;
-  }
   const Blocks *blocks = &routine->blocks;
   for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
     flows[pipe] = terms[pipe].gain / (terms[pipe].price > 0 ? terms[pipe].price : 1);

@@ -8,7 +8,7 @@
 // A second fit goes on from the first. Fails only when memory runs out.
 bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings, size_t threads);
 
-// The flows that suit the terms. With no fit, or a network too tangled for one, each block goes by its own term.
+// The flows that suit the terms. Where there is no fit to be had, each block goes by its own term.
 void shape_solve(const Routine *routine, const Term *terms, const Estimator *settings, double *flows);
 
 static inline double shape_entries(const Routine *routine) { return routine->flows[routine_link_pipe(routine, 0)]; }
