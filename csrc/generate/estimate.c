@@ -49,10 +49,10 @@ static bool count_frameless(const StackSamples *samples, Routines *routines, Est
   return true;
 }
 
-static bool fit_shapes(Routines *routines, CallTree *tree, double samples, const Estimator *settings, size_t threads,
+static bool fit_shapes(Routines *routines, CallTree *tree, double samples, const Estimator *settings,
                        EstimateFigures *figures) {
-  bool ok = shapes_fit(routines, samples, settings, threads) && callees_hear(routines, tree, settings) &&
-            shapes_fit(routines, samples, settings, threads);
+  bool ok = shapes_fit(routines, samples, settings) && callees_hear(routines, tree, settings) &&
+            shapes_fit(routines, samples, settings);
   for (Routine *routine = NULL; ok && (routine = routines_next_called(routines, routine));) {
     ok = ways_in_find(routine);
     figures->unfitted += !network_can_fit(routine->network);
@@ -65,12 +65,12 @@ bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger,
   Estimator settings = ledger->settings->estimator;
   size_t longest_repeat = ledger->settings->shortening.longest_repeat;
   StackSamples samples = {0};
-  Routines routines = {.image = ledger->image};
+  Routines routines = {.image = ledger->image, .threads = count};
   CallTree tree = {0};
   bool ok = stack_samples_gather(&samples, tallies, count);
   for (size_t i = 0; i < count; i++)
     stack_tallies_free(tallies[i]);
-  ok = ok && routines_open(&routines) && add_to_routines(&samples, &routines) &&
+  ok = ok && routines_open(&routines, &samples) && add_to_routines(&samples, &routines) &&
        lost_callers_restore(&samples, &routines, longest_repeat) &&
        call_tree_build(&tree, &samples, &routines, longest_repeat) && count_frameless(&samples, &routines, figures);
   figures->samples = samples.total;
@@ -79,7 +79,7 @@ bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger,
   // A simulator, or an event of branches, puts all of a block's samples at one instruction. That is no stall.
   if (ok && !survey_blocks(&routines, figures))
     settings.stall_share = 1;
-  ok = ((ok && fit_shapes(&routines, &tree, figures->samples, &settings, count, figures)) || fail_memory(error)) &&
+  ok = ((ok && fit_shapes(&routines, &tree, figures->samples, &settings, figures)) || fail_memory(error)) &&
        context_flows_count(&tree, &routines, &settings, scale, ledger, error);
   call_tree_free(&tree);
   routines_free(&routines);

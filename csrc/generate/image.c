@@ -38,6 +38,7 @@ bool image_open(Image *image, Binary *binary, Error *error) {
     Segment segment = image->segments.items[i];
     if (count_sum(segment.offset, segment.size) >= NO_CALL)
       return fail(error, "%s: its code lies past the first 4 GiB of the file, which is the limit", path);
+    image->code_end = (Offset)count_max(image->code_end, segment.offset + segment.size);
     Mapping linked = {segment.address, count_sum(segment.address, segment.size), segment.offset, 0, MAPPING_ASSUMED};
     if (!vec_push(&image->wanted.linked, linked))
       return fail_memory(error);

@@ -15,6 +15,7 @@ enum { EXTERNAL = 0, NO_CALL = UINT32_MAX };
 typedef struct {
   Binary *binary;
   Segments segments;
+  Offset code_end; // Past the last of those.
   char *real_path;
   WantedFile wanted;
 } Image;

@@ -6,11 +6,6 @@
 // An unsampled jump is still a way, and one that names its target is likelier than one that could lead anywhere.
 static const double UNSAMPLED_DENSITY = 0.01, INDIRECT_ODDS = 0.001;
 
-bool routines_open(Routines *routines) {
-  routines->count = routines->image->binary->code.stretches.count;
-  return (routines->items = new_array(Routine *, routines->count));
-}
-
 static const char *symbol_of(const Binary *binary, RoutineId id) {
   const Symbol *symbol = symbols_function_at(&binary->symbols, binary->code.stretches.items[id].start);
   return symbol ? symbol->name : "";
@@ -52,11 +47,11 @@ Routine *routines_get(Routines *routines, RoutineId id) {
   if (routines->items[id] || !code_instructions(&binary->code, id)->count)
     return routines->out_of_memory ? NULL : routines->items[id];
   Routine *routine = routines->items[id] = calloc(1, sizeof *routine);
-  routines->out_of_memory |= !routine || !blocks_find(&routine->blocks, binary, id, is_part(binary, id)) ||
-                             !list_calls(routine, binary) ||
-                             !(routine->samples = new_array(double, routine->blocks.instructions->count));
-  if (!routine || routines->out_of_memory)
+  if (!routine || !blocks_find(&routine->blocks, binary, id, is_part(binary, id)) || !list_calls(routine, binary) ||
+      !(routine->samples = new_array(double, routine->blocks.instructions->count))) {
+    routines->out_of_memory = true;
     return NULL;
+  }
   routine->id = id;
   routine->name = function_name_of_symbol(symbol_of(binary, id));
   routine->is_part = is_part(binary, id);
@@ -85,8 +80,9 @@ Routine *routines_next_called(const Routines *routines, const Routine *previous)
   return NULL;
 }
 
-typedef struct {
-  const Routines *routines;
+typedef struct Job {
+  Routines *routines;
+  bool (*step)(const struct Job *job, RoutineId id);
   bool (*work)(Routine *routine, const void *argument);
   const void *argument;
   atomic_size_t next;
@@ -94,24 +90,58 @@ typedef struct {
 
 static bool take_part(void *opaque) {
   Job *job = opaque;
-  for (size_t id; (id = job->next++) < job->routines->count;) {
-    Routine *routine = job->routines->items[id];
-    if (routine && routine->contexts && !job->work(routine, job->argument))
+  for (size_t id; (id = job->next++) < job->routines->count;)
+    if (!job->step(job, (RoutineId)id))
       return false;
-  }
   return true;
 }
 
-bool routines_share_out(const Routines *routines, bool (*work)(Routine *routine, const void *argument),
-                        const void *argument, size_t threads) {
-  Job job = {routines, work, argument, 0};
-  Task *tasks = new_array(Task, threads);
+static bool run_job(Job *job) {
+  Task *tasks = new_array(Task, job->routines->threads);
   bool ok = tasks;
-  for (size_t i = threads; tasks && i--;)
-    task_start(&tasks[i], take_part, &job, i > 0);
-  for (size_t i = 0; tasks && i < threads; i++)
+  for (size_t i = job->routines->threads; tasks && i--;)
+    task_start(&tasks[i], take_part, job, i > 0);
+  for (size_t i = 0; tasks && i < job->routines->threads; i++)
     ok &= task_finish(&tasks[i]);
   free(tasks);
+  return ok;
+}
+
+static bool work_if_called(const Job *job, RoutineId id) {
+  Routine *routine = job->routines->items[id];
+  return !routine || !routine->contexts || job->work(routine, job->argument);
+}
+
+bool routines_share_out(Routines *routines, bool (*work)(Routine *routine, const void *argument),
+                        const void *argument) {
+  return run_job(&(Job){routines, work_if_called, work, argument, 0});
+}
+
+static bool open_if_wanted(const Job *job, RoutineId id) {
+  const bool *is_wanted = job->argument;
+  return !is_wanted[id] || routines_get(job->routines, id) || !job->routines->out_of_memory;
+}
+
+// The sampled routines are sure to be needed, and most of their callees are, so those are opened on all threads.
+bool routines_open(Routines *routines, const StackSamples *samples) {
+  const Code *code = &routines->image->binary->code;
+  routines->count = code->stretches.count;
+  routines->items = new_array(Routine *, routines->count);
+  bool *is_wanted = new_array(bool, routines->count), ok = routines->items && is_wanted;
+  const Stretch *latest = code->stretches.items;
+  for (size_t i = 0; ok && i < samples->list.count; i++) {
+    uint64_t address = image_address(routines->image, samples->list.items[i].offset);
+    if (address < latest->start || address >= latest->end)
+      latest = &code->stretches.items[code_stretch_at(code, address)];
+    is_wanted[latest - code->stretches.items] = true;
+  }
+  ok = ok && run_job(&(Job){routines, open_if_wanted, .argument = is_wanted});
+  for (size_t id = 0; ok && id < routines->count; id++)
+    for (size_t i = 0; routines->items[id] && i < routines->items[id]->calls.count; i++)
+      if (routines->items[id]->calls.items[i].callee != NO_ROUTINE)
+        is_wanted[routines->items[id]->calls.items[i].callee] = true;
+  ok = ok && run_job(&(Job){routines, open_if_wanted, .argument = is_wanted});
+  free(is_wanted);
   return ok;
 }
 
@@ -179,7 +209,8 @@ Call *routines_tail_call(Routines *routines, Routine *from, RoutineId to) {
     const Call *first = NULL;
     chain_odds(routines, from, to, MOST_TAIL_CALLS, &first);
     known = 1 + (first ? (size_t)(first - from->calls.items) : from->calls.count);
-    routines->out_of_memory |= !map_put(&routines->tail_calls, key, known);
+    if (!map_put(&routines->tail_calls, key, known))
+      routines->out_of_memory = true;
   }
   return known <= from->calls.count ? &from->calls.items[known - 1] : NULL;
 }

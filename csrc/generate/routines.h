@@ -7,6 +7,7 @@
 #include "binary/blocks.h"
 #include "generate/image.h"
 #include "generate/network.h"
+#include "generate/stack_samples.h"
 
 // A routine is a stretch of the code, and has its number.
 typedef uint32_t RoutineId;
@@ -51,14 +52,15 @@ typedef struct {
   uint32_t contexts;
 } Routine;
 
-// It starts zeroed, but for the image.
+// It starts zeroed, but for the first two.
 typedef struct {
   const Image *image;
+  size_t threads;
   Routine **items; // By id; NULL until it is needed.
   size_t count;
   Map places;     // By offset: 1 more than its routine, and its instruction.
   Map tail_calls; // By two routines: 1 more than the place of the call that leads from one to the other.
-  bool out_of_memory;
+  atomic_bool out_of_memory;
 } Routines;
 
 typedef struct {
@@ -67,15 +69,14 @@ typedef struct {
 } Place;
 
 // These fail only when memory runs out. The offset is that of an instruction.
-bool routines_open(Routines *routines);
+bool routines_open(Routines *routines, const StackSamples *samples);
 bool routines_find(Routines *routines, Offset offset, Place *out);
 // NULL when memory runs out, which is then noted, or if the stretch has no instruction.
 Routine *routines_get(Routines *routines, RoutineId id);
 // Steps through those that are in some context, from NULL to NULL.
 Routine *routines_next_called(const Routines *routines, const Routine *previous);
-// Does the work on each of those, on up to that many threads. Returns whether all of it succeeded.
-bool routines_share_out(const Routines *routines, bool (*work)(Routine *routine, const void *argument),
-                        const void *argument, size_t threads);
+// Does the work on each of those, on all threads. Returns whether all of it succeeded.
+bool routines_share_out(Routines *routines, bool (*work)(Routine *routine, const void *argument), const void *argument);
 void routines_free(Routines *routines);
 
 enum { MOST_TAIL_CALLS = 3 };

@@ -129,6 +129,6 @@ static bool fit_routine(Routine *routine, const void *argument) {
   return true;
 }
 
-bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings, size_t threads) {
-  return routines_share_out(routines, fit_routine, &(Fitter){settings, all_samples * settings->cold_share}, threads);
+bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings) {
+  return routines_share_out(routines, fit_routine, &(Fitter){settings, all_samples * settings->cold_share});
 }

@@ -6,7 +6,7 @@
 #include "generate/settings.h"
 
 // A second fit goes on from the first. Fails only when memory runs out.
-bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings, size_t threads);
+bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings);
 
 // The flows that suit the terms. Where there is no fit to be had, each block goes by its own term.
 void shape_solve(const Routine *routine, const Term *terms, const Estimator *settings, double *flows);

@@ -38,17 +38,29 @@ static StackId find_callers(StackTallies *t, const PerfSample *sample) {
   return stack;
 }
 
+static void describe_stretch(StackTallies *t, uint32_t stretch) {
+  Code *code = &t->image->binary->code;
+  const Instructions *instructions = code_instructions(code, stretch);
+  for (size_t i = 0; i < instructions->count; i++)
+    t->leaves[image_offset(t->image, instructions->items[i].address)] = LEAF_INSTRUCTION;
+}
+
 // LEAF_UNKNOWN when memory runs out.
 static Leaf describe_leaf(StackTallies *t, Offset offset) {
-  Leaf leaf = offset ? (Leaf)map_get(&t->leaves, offset) : LEAF_OUTSIDE;
-  CodeCursor cursor;
-  if (leaf)
-    return leaf;
-  if (image_find(t->image, offset, &cursor))
-    leaf = LEAF_INSTRUCTION;
-  else
-    leaf = code_covers(&t->image->binary->code, image_address(t->image, offset)) ? LEAF_MISFIT : LEAF_OUTSIDE;
-  return map_put(&t->leaves, offset, leaf) ? leaf : LEAF_UNKNOWN;
+  if (offset == EXTERNAL || offset >= t->image->code_end)
+    return LEAF_OUTSIDE;
+  if (!t->leaves && !(t->leaves = new_array(uint8_t, t->image->code_end)))
+    return LEAF_UNKNOWN;
+  if (t->leaves[offset])
+    return t->leaves[offset];
+  uint64_t address = image_address(t->image, offset);
+  uint32_t stretch = address ? code_stretch_at(&t->image->binary->code, address) : NO_STRETCH;
+  bool is_instruction = stretch != NO_STRETCH && instructions_find(code_instructions(&t->image->binary->code, stretch),
+                                                                   address) != NO_INSTRUCTION;
+  if (is_instruction)
+    describe_stretch(t, stretch);
+  Leaf otherwise = stretch == NO_STRETCH ? LEAF_OUTSIDE : LEAF_MISFIT;
+  return t->leaves[offset] = is_instruction ? LEAF_INSTRUCTION : otherwise;
 }
 
 static uint64_t cycles_of(const PerfSample *sample, const Estimator *estimator) {
@@ -100,7 +112,8 @@ void stack_tallies_free(StackTallies *t) {
   stacks_free(&t->stacks);
   map_free(&t->steps);
   map_free(&t->calls);
-  map_free(&t->leaves);
+  free(t->leaves);
+  t->leaves = NULL;
   map_free(&t->cycles);
   vec_free(&t->trail);
 }

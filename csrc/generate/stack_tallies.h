@@ -18,10 +18,10 @@ typedef struct {
   UnwindFigures figures; // Its `branches` are the sampled addresses, and misfits start no instruction.
   Window window;
   Stacks stacks;
-  Map steps;             // By stack and return address: the stack after that frame.
-  Map calls;             // For image_recall_call.
-  Map leaves;            // What is known of each sampled address.
-  Map cycles;            // By stack and offset. LOST_STACK is for samples that had no frame but their own.
+  Map steps;       // By stack and return address: the stack after that frame.
+  Map calls;       // For image_recall_call.
+  uint8_t *leaves; // What is known of each offset in the code. Only the pages of sampled stretches are ever touched.
+  Map cycles;      // By stack and offset. LOST_STACK is for samples that had no frame but their own.
   VEC(ReturnStep) trail; // The previous sample's frames, outermost first.
   MapSlot waiting;       // The latest sample, whose slot is being fetched.
   __uint128_t weights, squared_weights;
