@@ -11,6 +11,14 @@ local assert_ratio, every, changed = estimating.assert_ratio, estimating.every, 
 local estimate, run_of, BUILDS = estimating.estimate, estimating.run_of, estimating.BUILDS
 local scratch = estimating.scratch
 
+local function first_call(program, name)
+  local at = program.at[program.functions[name]]
+  while at.flow ~= "call" do
+    at = program.at[at.next]
+  end
+  return at
+end
+
 describe("an estimate from stacks", function()
   lazy_teardown(function()
     scratch:close()
@@ -135,11 +143,7 @@ describe("an estimate from stacks", function()
     end
     local deep, samples = { third_of("f0") }, {}
     for i = 1, 13 do
-      local at = program.at[program.functions[i <= 12 and "f" .. i or "top"]]
-      while at.flow ~= "call" do
-        at = program.at[at.next]
-      end
-      deep[#deep + 1] = at.next
+      deep[#deep + 1] = first_call(program, i <= 12 and "f" .. i or "top").next
     end
     for i = 1, 12 * 500 do
       samples[i] = { stack = { third_of("f" .. i % 12 + 1), 0x7f0000001000 } }
@@ -153,6 +157,24 @@ describe("an estimate from stacks", function()
       found[node:parent() and "deep" or "shallow"] = node:samples()
     end
     assert.is_true(found.deep > found.shallow / 3 and found.deep < found.shallow * 2)
+  end)
+
+  it("gives a function that was only on a stack no more than could have gone unsampled", function()
+    local source = [[
+      volatile int sink;
+      __attribute__((noinline)) void leaf(void) { sink++; }
+      __attribute__((noinline)) void looping(void) { do leaf(); while (sink); }
+      void top(void) { for (;;) looping(); }]]
+    local program = walk.build(scratch, "unsampled", BUILDS.probes, scratch:write("unsampled.c", source))
+    local samples =
+      { { stack = { 0x7f0000001000, first_call(program, "looping").next, first_call(program, "top").next } } }
+    for i = 2, 2000 do
+      samples[i] = {
+        stack = { i % 2 == 0 and first_call(program, "top").address or first_call(program, "top").next, 0x7f0000001000 },
+      }
+    end
+    local profile = estimate({ program = program }, samples)
+    assert.is_true(profile:contexts("looping")():samples() < profile:find("top"):samples() / 100)
   end)
 
   it("takes a function's cold part for the function itself", function()

@@ -50,7 +50,7 @@ static double survey_context(Counting *c, const Context *context) {
 static double size_of(const Context *context, double samples) {
   const Routine *routine = context->routine;
   if (context->entries > 0)
-    return (samples + SIZE_PRIOR) / (routine->evidence + SIZE_PRIOR * shape_entries(routine) / context->entries);
+    return (samples + SIZE_PRIOR) / (routine->expected + SIZE_PRIOR * shape_entries(routine) / context->entries);
   return samples > 0 ? samples / routine->evidence : LEAST_SAMPLES / (routine->evidence + routine->contexts);
 }
 

@@ -47,6 +47,7 @@ typedef struct {
   Term *priors;        // Of each pipe: the part of its term that no context has samples for.
   double *costs;       // Of each block: the samples that a unit of flow gives it.
   double evidence;     // All the other samples that went into the fit.
+  double expected;     // Those that its flows should have given, or the evidence if that is more.
   double entry_cost;   // Of the samples that tell how often it is entered: those that a unit of flow gives.
   BlockId *comes_from; // Of each block: the one before it on its likeliest way in.
   uint32_t contexts;

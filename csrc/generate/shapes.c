@@ -126,6 +126,10 @@ static bool fit_routine(Routine *routine, const void *argument) {
     shape_solve(routine, terms, f->settings, routine->flows);
   }
   free(terms);
+  double expected = 0;
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
+    expected += routine->costs[id] * routine->flows[id];
+  routine->expected = fmax(expected, routine->evidence);
   return true;
 }
 
