@@ -166,12 +166,10 @@ describe("an estimate from stacks", function()
       __attribute__((noinline)) void looping(void) { do leaf(); while (sink); }
       void top(void) { for (;;) looping(); }]]
     local program = walk.build(scratch, "unsampled", BUILDS.probes, scratch:write("unsampled.c", source))
-    local samples =
-      { { stack = { 0x7f0000001000, first_call(program, "looping").next, first_call(program, "top").next } } }
+    local call = first_call(program, "top")
+    local samples = { { stack = { 0x7f0000001000, first_call(program, "looping").next, call.next } } }
     for i = 2, 2000 do
-      samples[i] = {
-        stack = { i % 2 == 0 and first_call(program, "top").address or first_call(program, "top").next, 0x7f0000001000 },
-      }
+      samples[i] = { stack = { i % 2 == 0 and call.address or call.next, 0x7f0000001000 } }
     end
     local profile = estimate({ program = program }, samples)
     assert.is_true(profile:contexts("looping")():samples() < profile:find("top"):samples() / 100)
