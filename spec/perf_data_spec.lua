@@ -202,19 +202,19 @@ describe("perf.data", function()
 
     it_runs("has as many samples in the program as perf finds there, and gives what its text gives", function()
       local folder = support.quote(bench.scratch.folder)
-      local source = "int main(void) { fork(); for (volatile int i = 0; i < 30000000; i++); wait(0); }"
+      local source = "int main(void) { fork(); for (volatile int i = 0; i < 30000000; i++); wait(0); _exit(0); }"
       bench.scratch:write("spin.c", "#include <sys/wait.h>\n#include <unistd.h>\n" .. source)
-      support.must(("cd %s && clang-22 -g -fno-omit-frame-pointer -Wl,--build-id spin.c -o spin"):format(folder))
+      -- `main` is the file's only code: perf would list a sample in the PLT under the program, and we count it outside.
+      local alone = "-fno-plt -nostartfiles -Wl,-e,main -mstackrealign"
+      local build = "cd %s && clang-22 -g -fno-omit-frame-pointer %s -Wl,--build-id spin.c -o spin"
+      support.must(build:format(folder, alone))
       for _, flags in ipairs({ "-o real", "-z -o real", "-e task-clock -o real", "-o - >real" }) do
         support.must(("cd %s && rm -f real && perf record -q -N -e cpu-clock -g %s ./spin"):format(folder, flags))
-        local listed = support.must(("cd %s && perf script -i real -G -F ip,sym,dso"):format(folder))
+        local listed = support.must(("cd %s && perf script -i real -G -F ip,dso"):format(folder))
         local all, inside = select(2, listed:gsub("%)\n", "")), select(2, listed:gsub("/spin%)\n", ""))
-        local in_main = select(2, listed:gsub(" main %([^\n]*/spin%)\n", ""))
         local options = { binaries = { bench.scratch:path("spin") } }
         local made, figures = bench:make(support.read(bench.scratch:path("real")), options)
-        assert.equal(all, figures.samples_read)
-        -- Now and then a sample falls in the file but not in `main`: in start-up code, or in the PLT, which is outside.
-        assert.is_true(in_main > 0 and in_main <= figures.samples_used and figures.samples_used <= inside)
+        assert.same({ all, inside }, { figures.samples_read, figures.samples_used })
         local text = support.must(("cd %s && perf script -i real --show-mmap-events"):format(folder))
         assert.equal(made, (bench:make(text, options)))
       end
