@@ -14,6 +14,8 @@ static inline uint32_t probe_index_in(uint32_t packed) {
   return packed >> 3 & (packed & PROBE_HAS_BASE_DISCRIMINATOR ? 0x1fff : 0xffff);
 }
 
+static inline bool probe_is_indirect_in(uint32_t packed) { return (packed >> 26 & 3) == 1; }
+
 // A part takes 1 bit if it is 0, 7 if it is below 32, and 14 otherwise.
 static inline uint32_t discriminator_first_part(uint32_t packed) {
   if (packed & 1)

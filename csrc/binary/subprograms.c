@@ -50,14 +50,15 @@ static const char *name_of(Dwarf_Die *die) {
 }
 
 // Goes by the source file, since ThinLTO repeats a unit in each module that imports from it.
-static uint32_t module_of(Dwarf_Die *die) {
+SourceFile source_file_of(Dwarf_Die *die) {
   Dwarf_Die unit;
   const char *name = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_diename(&unit) : NULL;
   if (!name)
-    return 0;
+    return (SourceFile){0};
   Dwarf_Attribute attribute;
   const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-  return (uint32_t)hash_pair(hash_bytes(name, strlen(name)), folder ? hash_bytes(folder, strlen(folder)) : 0) | 1;
+  uint64_t hash = hash_pair(hash_bytes(name, strlen(name)), folder ? hash_bytes(folder, strlen(folder)) : 0);
+  return (SourceFile){name, (uint32_t)hash | 1};
 }
 
 // Line tables alone mark nothing as external, and have no types either.
@@ -71,7 +72,8 @@ static const Origin *describe(SubprogramReader *reader, Dwarf_Die *die) {
   if (!origin)
     return NULL;
   Dwarf_Attribute attribute;
-  *origin = (Origin){.entry = die->addr, .module = module_of(die), .is_static = is_static(die)};
+  SourceFile source = source_file_of(die);
+  *origin = (Origin){.entry = die->addr, .file = source.name, .module = source.module, .is_static = is_static(die)};
   origin->first_line = number_in(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
   const char *name = name_of(die);
   if (name && *name) {
@@ -178,6 +180,17 @@ static bool decode_body(SubprogramReader *reader, const Subprogram *subprogram, 
   while (open)
     tree->frames.items[stack[--open].frame].end = (uint32_t)tree->frames.count;
   return !walk.failed || fail_at(reader, &walk.die, dwarf_errmsg(-1), error);
+}
+
+// Inner frames come later, and so take their instructions from the outer ones.
+void inline_tree_place(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames) {
+  memset(frames, 0, count * sizeof *frames);
+  for (size_t i = 0; i < tree->ranges.count; i++) {
+    const AddressRange *range = &tree->ranges.items[i];
+    size_t at = count_up_to(&first->address, count, sizeof *first, range->start - 1);
+    for (; at < count && first[at].address < range->end; at++)
+      frames[at] = range->owner;
+  }
 }
 
 static void tree_free(InlineTree *tree) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/pool.h"
+#include "binary/instruction.h"
 #include "binary/ranges.h"
 
 // What the entries for one function's source say, shared by all of its inlined copies.
@@ -15,6 +16,7 @@ typedef struct {
   const char *name;    // The linkage name if there is one. NULL if it has none at all.
   size_t plain_length; // Without the suffixes of copies and parts.
   uint64_t plain_guid;
+  const char *file; // Its module's name. NULL if unknown.
   uint32_t first_line;
   uint32_t module; // Equal for the functions of one source file; 0 if unknown.
   bool is_static;
@@ -56,6 +58,14 @@ typedef struct {
 
 enum { LINE_OFFSET_MASK = 0xffff };
 
+typedef struct {
+  const char *name; // As it was given to the compiler. NULL if unknown.
+  uint32_t module;
+} SourceFile;
+
+// That of the unit which holds the entry.
+SourceFile source_file_of(Dwarf_Die *die);
+
 // Appends the ranges of an entry that the linker kept. Sets `any` if it has some, if only dead ones.
 bool subprograms_read_ranges(const SubprogramReader *reader, Dwarf_Die *die, uint32_t owner, AddressRanges *out,
                              bool *any);
@@ -63,6 +73,8 @@ bool subprograms_read_ranges(const SubprogramReader *reader, Dwarf_Die *die, uin
 bool subprograms_list(SubprogramReader *reader, Dwarf_Die *unit, Subprograms *out, Error *error);
 // Returns NULL after a failure.
 InlineTree *subprograms_decode(SubprogramReader *reader, const Subprogram *subprogram, Error *error);
+// Gives each of some instructions in a row the innermost frame that holds it.
+void inline_tree_place(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames);
 // Frees their trees too.
 void subprograms_free(Subprograms *subprograms);
 void subprogram_reader_free(SubprogramReader *reader);

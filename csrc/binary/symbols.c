@@ -60,7 +60,7 @@ const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
 }
 
 static bool is_copy_suffix(const char *word, size_t length) {
-  static const char *const WORDS[] = {"llvm", "part", "__part", "cold", "isra", "constprop", "lto_priv", "specialized"};
+  static const char *const WORDS[] = {"part", "__part", "cold", "isra", "constprop", "lto_priv", "specialized"};
   for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
     if (strlen(WORDS[i]) == length && memcmp(WORDS[i], word, length) == 0)
       return true;
@@ -69,6 +69,10 @@ static bool is_copy_suffix(const char *word, size_t length) {
 
 // Suffixes are a known word, perhaps with a number, and may follow one another.
 size_t plain_name_length(const char *text, size_t length) {
+  // What follows this is a hash, or a source file's name.
+  const char *promoted = memmem(text, length, ".llvm.", strlen(".llvm."));
+  if (promoted && promoted != text)
+    length = (size_t)(promoted - text);
   for (;;) {
     size_t end = length;
     while (end && text[end - 1] >= '0' && text[end - 1] <= '9')

@@ -60,16 +60,6 @@ static bool place_frames(Spots *spots, const InlineTree *tree, FramePlace *place
   return true;
 }
 
-// Inner frames come later, and so take their instructions from the outer ones.
-static void find_frames(const InlineTree *tree, Run run, uint32_t *frames) {
-  for (size_t i = 0; i < tree->ranges.count; i++) {
-    const AddressRange *range = &tree->ranges.items[i];
-    size_t at = count_up_to(&run.first->address, run.count, sizeof *run.first, range->start - 1);
-    for (; at < run.count && run.first[at].address < range->end; at++)
-      frames[at] = range->owner;
-  }
-}
-
 static bool describe_run(Spots *spots, Run run, Spot *out, Error *error) {
   DebugInfo *info = &spots->binary->debug_info;
   const InlineTree *tree = debug_info_tree(info, run.subprogram, error);
@@ -80,7 +70,7 @@ static bool describe_run(Spots *spots, Run run, Spot *out, Error *error) {
   uint32_t *frames = new_array(uint32_t, run.count);
   bool ok = places && frames && place_frames(spots, tree, places);
   if (ok)
-    find_frames(tree, run, frames);
+    inline_tree_place(tree, run.first, run.count, frames);
   for (size_t i = 0; ok && i < run.count; i++) {
     LineRow row = line_table_find(lines, run.first[i].address);
     uint32_t line = (row.line - tree->frames.items[frames[i]].origin->first_line) & LINE_OFFSET_MASK;

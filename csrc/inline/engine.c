@@ -58,19 +58,21 @@ bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
       .profile = profile,
       .survey.sizes = sizes,
       .nodes = new_array(NodeProgress, profile->nodes.count),
+      .places = new_array(InputPlace, profile->nodes.count),
       .input_nodes = profile->nodes.count,
       .functions = new_array(FunctionProgress, names_limit(&profile->names)),
       .dropped_samples_before = profile->dropped_samples,
       .dropped_heads_before = profile->dropped_heads,
   };
   bool is_autofdo = false;
-  if (!engine->nodes || !engine->functions ||
+  if (!engine->nodes || !engine->places || !engine->functions ||
       (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) || !study_input(engine, sizes))
     return false;
   engine->survey.all_were_inlined = is_autofdo;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     Node *node = node_at(profile, id);
     node->state &= (uint8_t)~STATE_INLINED;
+    engine->places[id] = (InputPlace){node->site, node_is_alive(node) ? node->parent : NO_NODE};
     engine->nodes[id].was_gap = node_is_alive(node) && !node_has_record(node);
     engine->nodes[id].fate = !node_is_alive(node) ? FATE_DROPPED : node->parent == ROOT ? FATE_BASE : FATE_NONE;
   }
@@ -86,17 +88,30 @@ static Caller caller_at_base(const Engine *engine, NodeId base) {
 
 static Caller caller_after(const Call *call) { return (Caller){call->node, call->root, call->depth}; }
 
-bool engine_all_calls(Engine *engine, Calls *out) {
-  NodeIds bases = {0};
-  bool ok = order_children_by_key(engine->profile, ROOT, &bases);
-  for (size_t i = 0; ok && i < bases.count; i++) {
-    size_t next = out->count;
-    ok = survey_calls(&engine->survey, caller_at_base(engine, bases.items[i]), out);
-    for (; ok && next < out->count; next++)
-      ok = survey_calls(&engine->survey, caller_after(&out->items[next]), out);
+bool engine_walk_calls(Engine *engine, CallWalk *walk, const Call **out) {
+  Calls *calls = &walk->calls;
+  *out = NULL;
+  if (!walk->bases.count && !order_children_by_key(engine->profile, ROOT, &walk->bases))
+    return false;
+  if (walk->next > calls->count / 2) {
+    calls->count -= walk->next;
+    memmove(calls->items, calls->items + walk->next, calls->count * sizeof *calls->items);
+    walk->next = 0;
   }
-  vec_free(&bases);
-  return ok;
+  while (walk->next == calls->count && walk->next_base < walk->bases.count)
+    if (!survey_calls(&engine->survey, caller_at_base(engine, walk->bases.items[walk->next_base++]), calls))
+      return false;
+  if (walk->next == calls->count)
+    return true;
+  if (!survey_calls(&engine->survey, caller_after(&calls->items[walk->next]), calls))
+    return false;
+  *out = &calls->items[walk->next++];
+  return true;
+}
+
+void call_walk_free(CallWalk *walk) {
+  vec_free(&walk->bases);
+  vec_free(&walk->calls);
 }
 
 bool engine_start(Engine *engine, Rules rules) {
@@ -245,8 +260,11 @@ bool engine_decide(Engine *engine, const Call *call, Fate fate) {
     outcome->candidates++;
     outcome->call_count = count_sum(outcome->call_count, call->count);
   }
+  if (fate == FATE_FORBIDDEN && progress->fate != FATE_FORBIDDEN &&
+      !vec_push(&engine->forbidden, (Forbidden){call->node, call->count}))
+    return false;
   progress->fate = (uint8_t)fate;
-  if (fate == FATE_DECLINED)
+  if (!fate_is_marked(fate))
     return true;
   if (call->gap)
     bridge(engine, call->node);
@@ -262,8 +280,11 @@ bool engine_decide(Engine *engine, const Call *call, Fate fate) {
 
 Fate engine_fate(const Engine *engine, NodeId id, NodeId *decided) {
   *decided = id;
-  if (engine->nodes[id].was_gap && !engine->nodes[id].bridged)
-    return FATE_GAP;
+  return engine->nodes[id].was_gap && !engine->nodes[id].bridged ? FATE_GAP : engine_decision(engine, id, decided);
+}
+
+Fate engine_decision(const Engine *engine, NodeId id, NodeId *decided) {
+  *decided = id;
   while (!engine->nodes[*decided].fate && (node_at(engine->profile, *decided)->state & STATE_MERGED))
     *decided = node_at(engine->profile, *decided)->parent;
   return engine->nodes[*decided].fate ? (Fate)engine->nodes[*decided].fate : FATE_DROPPED;
@@ -273,6 +294,8 @@ void engine_free(Engine *engine) {
   survey_free(&engine->survey);
   distribution_free(&engine->distribution);
   free(engine->nodes);
+  free(engine->places);
+  vec_free(&engine->forbidden);
   free(engine->functions);
   function_nodes_free(&engine->contexts);
   vec_free(&engine->turns);

@@ -19,11 +19,14 @@ typedef enum {
   FATE_INLINED,
   FATE_DUPLICATED,
   FATE_DECLINED,
+  FATE_FORBIDDEN,    // Declined, and clang's own inliner is not to take it either.
   FATE_BUDGET,       // Never asked: its function's budget ran out.
   FATE_CALLEE_FIRST, // Never asked: the callee took its turn before the caller.
   FATE_PARENT_EMPTY, // Never asked: its parent has no samples.
   FATE_DROPPED,
 } Fate;
+
+static inline bool fate_is_marked(Fate fate) { return fate == FATE_INLINED || fate == FATE_DUPLICATED; }
 
 typedef struct {
   uint8_t fate;
@@ -32,6 +35,17 @@ typedef struct {
   bool refused : 1; // Its parent is decided and it was not inlined, so it folds even when cycles are deferred.
 } NodeProgress;
 
+// Where a node was in the input.
+typedef struct __attribute__((packed, aligned(4))) {
+  Site site;
+  NodeId parent; // NO_NODE if it was dead.
+} InputPlace;
+
+typedef struct {
+  NodeId node;
+  uint64_t count;
+} Forbidden;
+
 typedef struct {
   double added_size;
   uint32_t turns;
@@ -39,12 +53,12 @@ typedef struct {
 } FunctionProgress;
 
 typedef struct {
-  uint64_t contexts_in, contexts_out, candidates, inlined, duplicated, folded;
+  uint64_t contexts_in, contexts_out, candidates, inlined, duplicated, forbidden, folded;
   uint64_t samples_in, samples_out, samples_dropped;
   uint64_t samples_restored;   // Call counts that callers got back from declined inlinees; not in samples_out.
   uint64_t samples_duplicated; // Copies made for "duplicate"; not in samples_out.
   uint64_t heads_in, heads_out, heads_dropped;
-  uint64_t call_count, call_count_inlined;
+  uint64_t call_count, call_count_inlined, call_count_forbidden;
   uint64_t size_before, size_after;
 } Outcome;
 
@@ -67,7 +81,9 @@ typedef struct {
   Rules rules;
   Outcome outcome;
   NodeProgress *nodes; // By NodeId, for the `input_nodes` that were there at the start.
+  InputPlace *places;  // Likewise.
   size_t input_nodes;
+  VEC(Forbidden) forbidden;
   FunctionProgress *functions; // By NameId.
   FunctionNodes contexts;      // In the breadth-first order of the input.
   NameIds turns;
@@ -78,17 +94,26 @@ typedef struct {
   uint64_t dropped_samples_before, dropped_heads_before;
 } Engine;
 
+// Parents come first. Only the calls that wait for their own to be listed are held. A zeroed one is at the start.
+typedef struct {
+  NodeIds bases;
+  size_t next_base;
+  Calls calls;
+  size_t next;
+} CallWalk;
+
 // Takes over `sizes`, which may be NULL. Free the engine even after a failure.
 bool engine_open(Engine *engine, Profile *profile, Sizes *sizes);
-// Lists every context but the bases, parents first.
-bool engine_all_calls(Engine *engine, Calls *out);
+// Visits every context but the bases, before the start. Sets `out` to NULL at the end.
+bool engine_walk_calls(Engine *engine, CallWalk *walk, const Call **out);
+void call_walk_free(CallWalk *walk);
 bool engine_start(Engine *engine, Rules rules);
 
 // Folds the contexts of the functions whose turns come, until one has a base to grow.
 bool engine_next_function(Engine *engine, Turn *out);
 // Appends the calls that the turn's start, or the latest inlining, has exposed.
 bool engine_offer(Engine *engine, Calls *out);
-// `fate` is FATE_INLINED, FATE_DUPLICATED or FATE_DECLINED, and the call one that this turn offered.
+// `fate` is one of the four answers, and the call one that this turn offered.
 bool engine_decide(Engine *engine, const Call *call, Fate fate);
 
 // Completes the outcome, and leaves the profile in `layout`, without the functions whose names are ambiguous.
@@ -96,6 +121,8 @@ bool engine_finish(Engine *engine, Layout layout);
 
 // What became of a node of the input. `*decided` is the node that was decided in its place, or itself.
 Fate engine_fate(const Engine *engine, NodeId id, NodeId *decided);
+// The same, but a gap too has the fate that its call was given.
+Fate engine_decision(const Engine *engine, NodeId id, NodeId *decided);
 // Never touches the profile, which may be gone.
 void engine_free(Engine *engine);
 

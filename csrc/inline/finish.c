@@ -29,6 +29,19 @@ static bool remove_idle_bridges(Engine *engine) {
   return ok;
 }
 
+// A later turn can give a gap another answer.
+static void count_forbidden(Engine *engine) {
+  size_t kept = 0;
+  for (size_t i = 0; i < engine->forbidden.count; i++) {
+    Forbidden call = engine->forbidden.items[i];
+    if (engine->nodes[call.node].fate != FATE_FORBIDDEN)
+      continue;
+    engine->forbidden.items[kept++] = call;
+    engine->outcome.call_count_forbidden = count_sum(engine->outcome.call_count_forbidden, call.count);
+  }
+  engine->outcome.forbidden = engine->forbidden.count = kept;
+}
+
 static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
   Outcome *outcome = &engine->outcome;
@@ -96,6 +109,7 @@ static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout
 bool engine_finish(Engine *engine, Layout layout) {
   Profile *profile = engine->profile;
   trie_prune(profile);
+  count_forbidden(engine);
   bool *ambiguous = ambiguous_find(profile);
   bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) &&
             copy_duplicates(engine, ambiguous, layout) &&

@@ -285,6 +285,7 @@ bool survey_calls(Survey *survey, Caller caller, Calls *out) {
   for (size_t i = 0; i < survey->children.count; i++) {
     const Sample *sum = samples_find(site_counts, calls[i].site, SAMPLE_LINE, NO_NAME);
     calls[i].count_at_site = sum ? sum->count : 0;
+    calls[i].shares_probe = profile->probe_based && calls[i].count_at_site > calls[i].count;
   }
   out->count += survey->children.count;
   return true;

@@ -26,6 +26,7 @@ typedef struct {
   uint32_t depth, lines;
   SizeSource size_from;
   bool was_inlined, recursive, gap;
+  bool shares_probe; // With another callee, which only a call through a pointer can.
 } Call;
 typedef VEC(Call) Calls;
 

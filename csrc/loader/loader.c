@@ -5,8 +5,6 @@
 #include "profile/summary.h"
 #include "profile/trie.h"
 
-enum { HOT_CUTOFF = 990000, COLD_CUTOFF = 999999 };
-
 typedef struct {
   Site site;
   uint64_t guid;

@@ -1,6 +1,7 @@
 // preinline.binary, and the sizes that a binary gives to a profile.
 #include "lua/binary.h"
 
+#include "binary/link.h"
 #include "match/match.h"
 
 #define SIZES_TYPE "preinline.Sizes"
@@ -80,6 +81,17 @@ static int l_info(lua_State *L) {
   set_flag(L, "probes", check_binary(L, 1)->has_probes);
   lua_pushstring(L, check_binary(L, 1)->debug.path);
   lua_setfield(L, -2, "debug_file");
+  return 1;
+}
+
+// binary:link() -> {by_lld, thin_lto, names_statics_by_file}
+static int l_link(lua_State *L) {
+  LinkFacts facts;
+  check_memory(L, binary_link_facts(check_binary(L, 1), &facts));
+  lua_createtable(L, 0, 3);
+  set_flag(L, "by_lld", facts.by_lld);
+  set_flag(L, "thin_lto", facts.thin_lto);
+  set_flag(L, "names_statics_by_file", can_name_statics_by_file(facts));
   return 1;
 }
 
@@ -193,15 +205,11 @@ static int l_facts(lua_State *L) {
 
 void bind_binary(lua_State *L) {
   static const luaL_Reg BINARY_METHODS[] = {
-      {"notes", l_notes},
-      {"path", l_path},
-      {"info", l_info},
-      {"sizes", l_sizes},
-      {"name_profile", l_name_profile},
-      {"close", l_binary_close},
-      {"__close", l_binary_close},
-      {"__gc", l_binary_close},
-      {NULL, NULL},
+      {"notes", l_notes},        {"path", l_path},
+      {"info", l_info},          {"link", l_link},
+      {"sizes", l_sizes},        {"name_profile", l_name_profile},
+      {"close", l_binary_close}, {"__close", l_binary_close},
+      {"__gc", l_binary_close},  {NULL, NULL},
   };
   static const luaL_Reg SIZES_METHODS[] = {
       {"of", l_of}, {"facts", l_facts}, {"close", l_sizes_close}, {"__close", l_sizes_close}, {"__gc", l_sizes_close},

@@ -114,5 +114,6 @@ void bind_binary(lua_State *L);
 void bind_verify(lua_State *L);
 void bind_call(lua_State *L);
 void bind_engine(lua_State *L);
+void bind_control(lua_State *L);
 
 #endif

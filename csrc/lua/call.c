@@ -6,8 +6,8 @@
 #define CALL_FIELDS(X) \
   X(callee) X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) \
   X(lines) X(root_size) X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts) \
-  X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) X(id) \
-  X(node) X(context)
+  X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) \
+  X(indirect) X(callee_noinline) X(id) X(node) X(context)
 // clang-format on
 
 #define AS_ENUM(name) FIELD_##name,
@@ -95,6 +95,30 @@ static void push_callee_field(lua_State *L, const Survey *survey, const Call *ca
   }
 }
 
+// The call is at index 1.
+static void push_source_field(lua_State *L, const Call *call, Field field) {
+  static const char *const OBSTACLES[] = {
+      [OBSTACLE_NO_BODY] = "no body", [OBSTACLE_ONLY_CALL] = "only call", [OBSTACLE_SMALL] = "small"};
+  lua_getiuservalue(L, 1, 1);
+  Error error;
+  const SourceCalls *source = engine_source_calls(L, lua_gettop(L), &error);
+  if (error.message[0])
+    luaL_error(L, "%s", error.message);
+  if (field == FIELD_callee_noinline) {
+    Obstacle obstacle = source ? source_calls_obstacle(source, call->callee) : OBSTACLE_NONE;
+    if (source && !obstacle)
+      lua_pushboolean(L, false);
+    else
+      lua_pushstring(L, OBSTACLES[obstacle]);
+    return;
+  }
+  CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
+  if (kind != CALL_UNKNOWN || call->shares_probe)
+    lua_pushboolean(L, kind != CALL_DIRECT);
+  else
+    lua_pushnil(L);
+}
+
 // The call is at index 1. The field's value ends up on top, perhaps above other values.
 static void push_field(lua_State *L, const CallBox *value, Field field) {
   const Call *call = &value->call;
@@ -118,6 +142,7 @@ static void push_field(lua_State *L, const CallBox *value, Field field) {
   case FIELD_recursive: lua_pushboolean(L, call->recursive); break;
   case FIELD_gap: lua_pushboolean(L, call->gap); break;
   case FIELD_share: lua_pushnumber(L, call->count_at_site ? (double)call->count / (double)call->count_at_site : 0); break;
+  case FIELD_indirect: case FIELD_callee_noinline: push_source_field(L, call, field); break;
   case FIELD_id: push_count(L, call->node); break;
   case FIELD_node: case FIELD_context: push_node_field(L, call->node, field); break;
   default: push_callee_field(L, &value->box->engine.survey, call, field);

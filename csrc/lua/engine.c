@@ -2,10 +2,10 @@
 #include "lua/engine.h"
 
 #include "lua/binary.h"
+#include "lua/scratch.h"
 #include "profile/layout.h"
 
-// The engine is at index 1.
-static EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
+EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
   if (box->stage < earliest || box->stage > latest)
     luaL_error(L, box->stage == STAGE_CLOSED || box->stage > latest ? "the run is past that point"
@@ -27,6 +27,8 @@ static int l_open(lua_State *L) {
     lua_newtable(L);
     lua_setiuservalue(L, 3, value);
   }
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, 3, ENGINE_BINARIES);
   Binaries binaries = lua_isnil(L, 2) ? (Binaries){0} : check_binaries(L, 2);
   Profile *profile = check_editable_profile(L, 1);
   double started = seconds_now();
@@ -68,6 +70,8 @@ static int l_collect(lua_State *L) {
   engine_free(&box->engine);
   vec_free(&box->offered);
   vec_free(&box->queue);
+  source_calls_free(box->source_calls);
+  box->source_calls = NULL;
   return 0;
 }
 
@@ -81,10 +85,10 @@ static int l_figures(lua_State *L) {
   Outcome outcome = check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.outcome;
   lua_newtable(L);
 #define SET(field) set_count(L, #field, outcome.field)
-  SET(contexts_in), SET(contexts_out), SET(candidates), SET(inlined), SET(duplicated), SET(folded);
+  SET(contexts_in), SET(contexts_out), SET(candidates), SET(inlined), SET(duplicated), SET(forbidden), SET(folded);
   SET(samples_in), SET(samples_out), SET(samples_dropped), SET(samples_restored), SET(samples_duplicated);
   SET(heads_in), SET(heads_out), SET(heads_dropped);
-  SET(call_count), SET(call_count_inlined), SET(size_before), SET(size_after);
+  SET(call_count), SET(call_count_inlined), SET(call_count_forbidden), SET(size_before), SET(size_after);
 #undef SET
   return 1;
 }
@@ -98,18 +102,28 @@ static int l_input(lua_State *L) {
   return 3;
 }
 
-static int l_calls(lua_State *L) {
+// Its upvalues are the engine, and the scratch that holds the walk.
+static int l_next_call(lua_State *L) {
+  lua_settop(L, 0);
+  lua_pushvalue(L, lua_upvalueindex(1));
   EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_FINISHED);
   if (box->stage != STAGE_OPEN)
-    return luaL_error(L, "run:calls() works only in `setup`, before anything is decided");
-  box->offered.count = 0;
-  check_memory(L, engine_all_calls(&box->engine, &box->offered));
-  lua_createtable(L, (int)box->offered.count, 0);
-  for (size_t i = 0; i < box->offered.count; i++) {
-    push_call(L, 1, &box->offered.items[i]);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  vec_free(&box->offered);
+    return luaL_error(L, "run:calls() and run:each_call() work only in `setup`, before anything is decided");
+  CallWalk *walk = &((Scratch *)lua_touserdata(L, lua_upvalueindex(2)))->walk;
+  const Call *call;
+  check_memory(L, engine_walk_calls(&box->engine, walk, &call));
+  if (!call)
+    return 0;
+  push_call(L, 1, call);
+  return 1;
+}
+
+// engine:each_call() -> iterator
+static int l_each_call(lua_State *L) {
+  lua_settop(L, 1);
+  check_engine(L, STAGE_OPEN, STAGE_FINISHED);
+  push_lasting_scratch(L);
+  lua_pushcclosure(L, l_next_call, 2);
   return 1;
 }
 
@@ -209,10 +223,12 @@ static int l_rank(lua_State *L) {
 static int l_decide(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   const Call *call = check_pending_call(L, box);
-  Fate fate = lua_type(L, 3) == LUA_TSTRING ? FATE_DUPLICATED : lua_toboolean(L, 3) ? FATE_INLINED : FATE_DECLINED;
+  Fate fate = lua_toboolean(L, 3) ? FATE_INLINED : FATE_DECLINED;
+  if (lua_type(L, 3) == LUA_TSTRING)
+    fate = strcmp(lua_tostring(L, 3), "never") == 0 ? FATE_FORBIDDEN : FATE_DUPLICATED;
   check_memory(L, engine_decide(&box->engine, call, fate));
   report_progress(box);
-  if (fate != FATE_DECLINED)
+  if (fate_is_marked(fate))
     box->size += call->size;
   return box->size < luaL_checknumber(L, 4) ? push_next_step(L, box) : 0;
 }
@@ -241,6 +257,7 @@ static int l_fate(lua_State *L) {
       [FATE_INLINED] = "inlined",
       [FATE_DUPLICATED] = "duplicated",
       [FATE_DECLINED] = "declined",
+      [FATE_FORBIDDEN] = "forbidden",
       [FATE_BUDGET] = "budget",
       [FATE_CALLEE_FIRST] = "callee_first",
       [FATE_PARENT_EMPTY] = "parent_empty",
@@ -261,7 +278,7 @@ void bind_engine(lua_State *L) {
                   {"percentile", l_percentile},
                   {"figures", l_figures},
                   {"input", l_input},
-                  {"calls", l_calls},
+                  {"each_call", l_each_call},
                   {"start", l_start},
                   {"next_function", l_next_function},
                   {"step", l_step},

@@ -5,12 +5,13 @@
 #include "inline/engine.h"
 #include "inline/queue.h"
 #include "lua/binding.h"
+#include "match/source_calls.h"
 
 #define ENGINE_TYPE "preinline.Engine"
 #define CALL_TYPE "preinline.Call"
 
 // An engine's user values.
-enum { ENGINE_PROFILE = 1, ENGINE_QUEUED_CALLS, ENGINE_NAMES, ENGINE_USER_VALUES = ENGINE_NAMES };
+enum { ENGINE_PROFILE = 1, ENGINE_QUEUED_CALLS, ENGINE_NAMES, ENGINE_BINARIES, ENGINE_USER_VALUES = ENGINE_BINARIES };
 
 typedef enum { STAGE_CLOSED, STAGE_OPEN, STAGE_DECIDING, STAGE_FINISHED } Stage;
 
@@ -18,8 +19,9 @@ typedef struct {
   Engine engine;
   ProfileBox *owner; // Kept alive as a user value.
   Stage stage;
-  Progress *progress; // NULL if none is shown.
-  Calls offered;      // Those from `next_offered` on are yet to be ranked.
+  SourceCalls *source_calls; // NULL until it is asked for.
+  Progress *progress;        // NULL if none is shown.
+  Calls offered;             // Those from `next_offered` on are yet to be ranked.
   size_t next_offered;
   Queue queue;
   uint32_t tickets;
@@ -32,6 +34,11 @@ typedef struct {
   Call call;
   EngineBox *box;
 } CallBox;
+
+// The engine is at index 1.
+EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest);
+// The index must be absolute. NULL if the run has no binary, and then the error's message is empty, or after a failure.
+const SourceCalls *engine_source_calls(lua_State *L, int engine_index, Error *error);
 
 void push_call(lua_State *L, int engine_index, const Call *call);
 // Pushes an integer if the size is whole.

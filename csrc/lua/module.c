@@ -20,6 +20,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_verify(L);
   bind_call(L);
   bind_engine(L);
+  bind_control(L);
   bind_object_symbols(L);
   bind_loader(L);
   bind_digest(L);

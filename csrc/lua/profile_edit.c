@@ -8,8 +8,6 @@
 #include "profile/summary.h"
 #include "profile/trim.h"
 
-enum { COLD_CUTOFF = 999999 };
-
 static int return_drop(lua_State *L, const Drop *drop) {
   lua_createtable(L, 0, 3);
   set_count(L, "contexts", drop->contexts);

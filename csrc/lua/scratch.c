@@ -10,6 +10,8 @@ static int l_free(lua_State *L) {
   vec_free(&scratch->functions);
   diff_free(&scratch->diff);
   filter_free(&scratch->filter);
+  call_walk_free(&scratch->walk);
+  vec_free(&scratch->text);
   return 0;
 }
 

@@ -2,6 +2,7 @@
 #ifndef PREINLINE_LUA_SCRATCH_H
 #define PREINLINE_LUA_SCRATCH_H
 
+#include "inline/engine.h"
 #include "lua/binding.h"
 #include "profile/diff.h"
 #include "profile/filter.h"
@@ -15,6 +16,8 @@ typedef struct {
   FunctionList functions;
   Diff diff;
   Filter filter;
+  CallWalk walk;
+  Text text;
 } Scratch;
 
 // Pushing either can run finalizers, so do it before taking a Profile pointer.

@@ -10,6 +10,20 @@ FunctionId catalog_find(const Catalog *catalog, uint64_t guid) {
   return NO_FUNCTION;
 }
 
+bool function_is_local(const Function *function) {
+  return function->is_local ||
+         (function->text && memmem(function->text, function->length, ".__uniq.", strlen(".__uniq.")));
+}
+
+bool function_has_sound_name(const Function *function) {
+  if (!function->text || !function->length || guid_of(function->text, function->length) != function->guid)
+    return false;
+  for (uint32_t i = 0; i < function->length; i++)
+    if ((unsigned char)function->text[i] < ' ')
+      return false;
+  return true;
+}
+
 // NO_FUNCTION when memory runs out. `text` may be NULL.
 static FunctionId add_function(Catalog *catalog, uint64_t guid, const char *text, size_t length) {
   FunctionId id = catalog_find(catalog, guid);

@@ -90,6 +90,10 @@ void catalog_free(Catalog *catalog);
 
 FunctionId catalog_find(const Catalog *catalog, uint64_t guid);
 
+bool function_is_local(const Function *function);
+// A descriptor's name is not known to be that of its GUID, nor to fit in a profile.
+bool function_has_sound_name(const Function *function);
+
 // The pointer lasts until the next function is added.
 static inline Function *function_at(const Catalog *catalog, FunctionId id) { return &catalog->functions.items[id]; }
 

@@ -51,23 +51,13 @@ static bool survey(Match *match) {
   return true;
 }
 
-// A descriptor's name is not known to be that of its GUID, nor to fit in a profile.
-static bool is_text_of(const Function *function, uint64_t guid) {
-  if (!function->text || !function->length || guid_of(function->text, function->length) != guid)
-    return false;
-  for (uint32_t i = 0; i < function->length; i++)
-    if ((unsigned char)function->text[i] < ' ')
-      return false;
-  return true;
-}
-
 static bool restore_names(const Match *match, Profile *profile) {
   for (NameId id = 1, limit = (NameId)names_limit(&profile->names); id < limit; id++) {
     const Name *name = names_get(&profile->names, id);
     if (!name->hashed || !match->function_of[id])
       continue;
     const Function *function = function_at(&match->catalog, match->function_of[id]);
-    if (is_text_of(function, name->guid) && !names_intern(&profile->names, function->text, function->length))
+    if (function_has_sound_name(function) && !names_intern(&profile->names, function->text, function->length))
       return false;
   }
   return true;

@@ -147,7 +147,7 @@ static NameFacts facts_for(const Match *match, FunctionId id) {
       .checksum = function->checksum,
       .module = matched->has_several_modules ? 0 : matched->module,
       .inlined_copies = matched->inlined_copies,
-      .is_local = function->is_local || (function->text && memmem(function->text, function->length, ".__uniq.", 8)),
+      .is_local = function_is_local(function),
   };
   return (NameFacts){facts, id, facts.symbol_bytes && !function->has_subprogram};
 }

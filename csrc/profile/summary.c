@@ -175,6 +175,21 @@ uint64_t summary_threshold(const Summary *summary, uint64_t millionths) {
   return 0;
 }
 
+void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
+  uint64_t previous = 0;
+  for (size_t i = 0; i < summary->cutoff_count; previous = summary->cutoffs[i++].cutoff) {
+    Cutoff *at = &summary->cutoffs[i];
+    if (at->cutoff < HOT_CUTOFF)
+      at->min_count = count_max(at->min_count, hot);
+    else if (previous < HOT_CUTOFF)
+      at->min_count = hot;
+    else if (at->cutoff < COLD_CUTOFF)
+      at->min_count = count_min(count_max(at->min_count, cold), hot);
+    else
+      at->min_count = previous < COLD_CUTOFF ? cold : count_min(at->min_count, cold);
+  }
+}
+
 uint64_t subtree_sample_sum(const Profile *profile, NodeId top) {
   uint64_t sum = 0;
   for (NodeId id = top; id; id = trie_next(profile, id, top))

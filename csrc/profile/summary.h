@@ -5,6 +5,8 @@
 #include "profile/profile.h"
 
 enum { CUTOFF_SCALE = 1000000, STANDARD_CUTOFF_COUNT = 16 };
+// Where clang reads its two thresholds.
+enum { HOT_CUTOFF = 990000, COLD_CUTOFF = 999999 };
 
 // The cutoffs that LLVM stores in a summary, in millionths.
 extern const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT];
@@ -28,6 +30,8 @@ void distribution_free(Distribution *distribution);
 bool summary_compute(Profile *profile, Summary *out);
 // The threshold that the compiler takes from a summary: that of the first cutoff not below `millionths`.
 uint64_t summary_threshold(const Summary *summary, uint64_t millionths);
+// Moves those two, and the counts at other cutoffs as far as it takes to keep them in order. `cold` is at most `hot`.
+void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold);
 
 // The sum of the line counts in a subtree.
 uint64_t subtree_sample_sum(const Profile *profile, NodeId top);

@@ -1,5 +1,7 @@
 -- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
+local control = require("preinline.control")
 local core = require("preinline.core")
+local json = require("preinline.json")
 local policies = require("preinline.policy")
 local run_state = require("preinline.run_state")
 local text = require("preinline.text")
@@ -28,13 +30,19 @@ local engine = {}
 ---@field growth number `size_after` over `size_before`.
 ---@field size_unit "bytes"|"lines"
 ---@field hottest preinline.Decision[]
+---@field compiler preinline.CompilerSettings What the policy had clang told.
 ---@field notes string[] About the policy and the kind of input. Notes about its samples are the profile's.
 ---@field generated? preinline.Generated Set by the command line, if it read samples.
+---@field flags? string[] Set by the command line: clang's arguments, as from `preinline.flags`.
+---@field link_flags? string[] Likewise: what a link with LTO needs beside the profile.
 ---@field seconds table<string, number> By phase.
 ---@field fate fun(result: preinline.Result, id: integer): preinline.Fate, integer Needs the profile open.
+---@field prohibitions fun(result: preinline.Result): string?, string[]|string clang's replay file, and notes on it.
+---Needs the profile and the binaries open.
 
 local OPTIONS <const> = { binary = true, binaries = true, params = true, layout = true, on_decision = true }
 local NESTED <const> = { nested = true, contexts = false }
+local WORD_ANSWERS <const> = { duplicate = true, never = true }
 local HOTTEST_KEPT <const> = 5
 local FUNCTION <const> = run_state.strict("func field")
 
@@ -65,14 +73,17 @@ local function fail(format, ...)
 end
 
 ---Fails at the line where the hook is defined, since it has returned by now.
-local function bad_result(hook, name, value, wanted)
+local function blame(hook, problem)
   local info = debug.getinfo(hook, "S")
-  local shown = value ~= value and "NaN" or (type(value) == "string" and ("%q"):format(value) or tostring(value))
-  local problem = ("%s returned %s, but must return %s"):format(name, shown, wanted)
   if info.what == "C" then
     error(problem, 0)
   end
   fail("%s:%d: %s", info.source:match("^@(.*)") or info.short_src, info.linedefined, problem)
+end
+
+local function bad_result(hook, name, value, wanted)
+  local shown = value ~= value and "NaN" or (type(value) == "string" and ("%q"):format(value) or tostring(value))
+  blame(hook, ("%s returned %s, but must return %s"):format(name, shown, wanted))
 end
 
 ---Returns the count that a decision must now exceed to be kept.
@@ -141,8 +152,9 @@ local function decide_all(job)
       else
         ---@cast best -nil
         local answer, reason = should_inline(best, answer_run)
-        if answer ~= true and answer ~= "duplicate" then
-          answer = answer and bad_result(should_inline, "should_inline", answer, 'true, false or "duplicate"') or false
+        if answer ~= true and not WORD_ANSWERS[answer] then
+          answer = answer and bad_result(should_inline, "should_inline", answer, 'true, false, "duplicate" or "never"')
+            or false
         end
         if best.count > least_hot then
           least_hot = keep_hottest(job.hottest, best, answer, reason ~= nil and tostring(reason) or nil)
@@ -207,6 +219,23 @@ local function finish_job(job, profile, result)
   end
 end
 
+---Asks the policy what clang is to be told. It comes last, since `finish` can change the counts.
+---@param job preinline.Job
+---@param result preinline.Result
+local function tell_compiler(job, profile, binaries, result)
+  local hook = job.policy.compiler --[[@as function]]
+  local settings = hook(job.views[job.policy.owners.compiler]) or {}
+  if type(settings) ~= "table" then
+    bad_result(hook, "compiler", settings, "a table")
+  end
+  local problem = control.check(settings)
+  if problem then
+    blame(hook, "in the result of compiler: " .. problem)
+  end
+  local told, message = control.apply(settings, profile, binaries, result.notes)
+  result.compiler = json.object(told or fail("%s", message))
+end
+
 ---Calls `work`, and returns the message of its failure: a file, a line, and the context in hand.
 ---@param job preinline.Job
 ---@return string?
@@ -269,7 +298,9 @@ function engine.run(profile, source, options)
     return nil, message
   end
   local result = steps:figures() --[[@as preinline.Result]]
+  result.notes = notes
   message = attempt(job, finish_job, job, profile, result)
+    or attempt(job, tell_compiler, job, profile, binaries, result)
   if message then
     steps:spoil()
     return nil, message
@@ -284,11 +315,14 @@ function engine.run(profile, source, options)
   result.policy, result.params, result.hot, result.cold = policy.name, params, views[policy].hot, views[policy].cold
   result.growth = result.size_before > 0 and result.size_after / result.size_before or 1.0
   result.size_unit = binaries[1] and "bytes" or "lines"
-  result.hottest, result.notes, result.seconds = job.hottest, notes, seconds
+  result.hottest, result.seconds = job.hottest, seconds
   local function fate(_, id)
     return steps:fate(id)
   end
-  setmetatable(result, { __index = { fate = fate } })
+  local function prohibitions()
+    return control.prohibitions(steps, result, binaries[1] ~= nil)
+  end
+  setmetatable(result, { __index = { fate = fate, prohibitions = prohibitions } })
   return result
 end
 

@@ -13,6 +13,7 @@ local preinline = {
   observe = require("preinline.experiments.observe"),
   compare = require("preinline.experiments.compare"),
   sweep = require("preinline.experiments.sweep").run,
+  flags = require("preinline.flags").for_clang,
   guid = core.guid,
   demangle = core.demangle,
   read = core.read,

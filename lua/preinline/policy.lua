@@ -4,7 +4,7 @@ local text = require("preinline.text")
 local policy = {}
 
 ---@alias preinline.Param number|string|boolean
----@alias preinline.Answer boolean|"duplicate"
+---@alias preinline.Answer boolean|"duplicate"|"never"
 
 ---What a policy file returns. docs/policies.md describes each key.
 ---@class preinline.PolicySource
@@ -16,6 +16,7 @@ local policy = {}
 ---@field budget? fun(func: preinline.Function, run: preinline.Run): number
 ---@field should_inline? fun(call: preinline.Call, run: preinline.Run): preinline.Answer, string?
 ---@field finish? fun(run: preinline.Run)
+---@field compiler? fun(run: preinline.Run): preinline.CompilerSettings?
 ---@field cycles? "fold"|"defer"
 ---@field gaps? "fold"|"bridge"
 ---@field summary? "output"|"input"
@@ -28,13 +29,13 @@ local policy = {}
 ---@field owners table<string, preinline.Policy> The policy that defines each hook.
 local Policy = {}
 
-local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish" }
+local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish", "compiler" }
 local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" }, summary = { "output", "input" } }
 local KEYS <const> = { "extends", "params", "cycles", "gaps", "summary", table.unpack(HOOKS) }
 local PARAM_TYPES <const> = { number = true, string = true, boolean = true }
 local MOST_ANCESTORS <const> = 32
 
-policy.shipped = { "all", "balanced", "hotness", "llvm", "none", "replay" }
+policy.shipped = { "all", "balanced", "hotness", "lean", "llvm", "none", "replay" }
 
 ---What `llvm` itself extends.
 ---@type preinline.Policy
@@ -47,6 +48,9 @@ local ORIGIN <const> = {
   summary = "output",
   size = function(call)
     return call.size
+  end,
+  compiler = function()
+    return {}
   end,
 }
 policy.measured_size = ORIGIN.size
@@ -218,7 +222,7 @@ local function resolve(source, place, ancestors)
       resolved.params[name] = value
     end
   end
-  for _, hook in ipairs({ "size", "priority", "budget", "should_inline" }) do
+  for _, hook in ipairs({ "size", "priority", "budget", "should_inline", "compiler" }) do
     resolved[hook], resolved.owners[hook] = source[hook] or base[hook], source[hook] and resolved or base.owners[hook]
   end
   resolved.setup, resolved.finish = source.setup, source.finish

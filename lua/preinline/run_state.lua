@@ -15,6 +15,7 @@ local run_state = {}
 ---@field samples integer The sum of the input's line counts.
 ---@field percentile fun(run: preinline.Run, millionths: integer): integer
 ---@field calls fun(run: preinline.Run): preinline.Call[] Every context, before anything is decided. For `setup`.
+---@field each_call fun(run: preinline.Run): fun(): preinline.Call? The same, one at a time.
 ---@field [string] any What the policy itself stored.
 
 ---@class preinline.Function
@@ -64,6 +65,9 @@ local function add_view(policy, state, views)
       and function(subject)
         return base[hook](subject, views[base.owners[hook]])
       end
+  end
+  function inherited.compiler()
+    return base.compiler(views[base.owners.compiler]) or {}
   end
   views[policy] = setmetatable({ base = setmetatable(inherited, run_state.strict("key of run.base")) }, {
     __index = state,
@@ -147,8 +151,15 @@ function run_state.new(policy, engine, fields)
       end
       return engine:percentile(millionths)
     end,
+    each_call = function()
+      return engine:each_call()
+    end,
     calls = function()
-      return engine:calls()
+      local calls = {}
+      for call in engine:each_call() do
+        calls[#calls + 1] = call
+      end
+      return calls
     end,
   }
   -- A policy may keep its own values in `run`, even nil ones, once it has assigned them.

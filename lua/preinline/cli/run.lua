@@ -3,12 +3,14 @@ local common = require("preinline.cli.common")
 local core = require("preinline.core")
 local fates = require("preinline.fates")
 local files = require("preinline.files")
+local flags = require("preinline.flags")
 local json = require("preinline.json")
 local log = require("preinline.experiments.log")
 local policies = require("preinline.policy")
 local preinline = require("preinline")
 local report = require("preinline.report")
 local samples = require("preinline.cli.samples")
+local shell = require("preinline.experiments.shell")
 local text = require("preinline.text")
 local why = require("preinline.cli.why")
 
@@ -17,6 +19,7 @@ local command = {
 }
 
 local NAME_WIDTH <const> = 44
+local OUTPUTS <const> = { "output", "forbid_file", "log", "report" }
 
 ---@param parser table
 function command.configure(parser)
@@ -28,6 +31,7 @@ function command.configure(parser)
   parser
     :option("--layout", "Callees inside their callers, or a record for each context.", "nested")
     :choices({ "nested", "contexts" })
+  parser:option("--forbid-file", 'Where to write the calls that the policy answers "never", for clang.'):argname("FILE")
   parser:option("--set", "Change a parameter of the policy."):argname("NAME=VALUE"):count("*")
   parser
     :option("--explain", "Say what became of the calls to a function, or in a context: 'main:3 @ parse*'.")
@@ -41,15 +45,24 @@ function command.configure(parser)
   samples.configure(parser)
 end
 
-local function check_observers(args)
+local function check_outputs(args)
   local problem = args.log and select(2, log.format(args.log))
     or args.report and select(2, report.check_path(args.report))
   if problem then
     common.usage(problem)
   elseif args.report_limit and not args.report then
     common.usage("--report-limit needs --report")
-  elseif args.output and (args.output == args.log or args.output == args.report) then
-    common.usage(args.output .. " is named for two outputs")
+  elseif args.forbid_file == "-" then
+    common.usage("--forbid-file needs a file, since clang reads it by name")
+  end
+  local paths = {}
+  for _, option in ipairs(OUTPUTS) do
+    local path = args[option]
+    if path and (paths[path] or files.is_among(path, paths)) then
+      common.usage(path .. " is named for two outputs")
+    elseif path then
+      paths[#paths + 1], paths[path] = path, true
+    end
   end
 end
 
@@ -64,11 +77,44 @@ local function describe_call(context)
   return (shown and "... @ " or "") .. text.context(shown or context, NAME_WIDTH)
 end
 
----@param result preinline.Result
+---@param told preinline.CompilerSettings
+---@return string?
+local function describe_compiler(told)
+  local parts = {}
+  parts[1] = told.hot and ("hot from %s, cold up to %s"):format(text.count(told.hot), text.count(told.cold))
+  parts[#parts + 1] = told.unsampled and "functions with no samples are " .. told.unsampled
+  return parts[1] and table.concat(parts, "; ")
+end
+
+---@param words string[]
 ---@return string
-local function summarise(result, args)
+local function command_line(words)
+  local quoted = {}
+  for index, word in ipairs(words) do
+    quoted[index] = word:find("^[%w_.,/=-]+$") and word or shell.quote(word)
+  end
+  return text.printable(table.concat(quoted, " "))
+end
+
+---The rows on what clang is told beside the marks.
+---@param result preinline.Result
+---@return string[][]
+local function control_rows(result)
+  local rows, told = {}, describe_compiler(result.compiler)
+  if result.forbidden > 0 then
+    local share = text.percent(result.call_count_forbidden, result.call_count)
+    rows[1] = { "forbade", ("%s, with %s of all call counts"):format(text.plural(result.forbidden, "call"), share) }
+  end
+  rows[#rows + 1] = told and { "told clang", told }
+  return rows
+end
+
+---@param result preinline.Result
+---@param build preinline.FlagOptions
+---@return string
+local function summarise(result, args, build)
   local written = {}
-  for _, option in ipairs({ "output", "log", "report" }) do
+  for _, option in ipairs(OUTPUTS) do
     written[#written + 1] = args[option]
   end
   written[#written + 1] = not args.output
@@ -94,16 +140,21 @@ local function summarise(result, args)
       ),
     },
     {
-      "growth",
-      ("about %.2fx, from %s to %s %s of profiled code"):format(
+      "marked size",
+      ("%.2fx, from %s to %s %s of profiled code"):format(
         result.growth,
         count(result.size_before),
         count(result.size_after),
         result.size_unit
       ),
     },
-    { "wrote", text.printable(table.concat(written, ", ")) },
+    table.unpack(control_rows(result)),
   }
+  rows[#rows + 1] = { "wrote", text.printable(table.concat(written, ", ")) }
+  if args.forbid_file then
+    rows[#rows + 1] = { "compile with", command_line(flags.for_compile(build)) }
+    rows[#rows + 1] = { "LTO link, also", command_line(flags.for_link(build)) }
+  end
   if result.generated then
     local first = samples.rows(result.generated)
     rows = table.move(rows, 1, #rows, #first + 1, first)
@@ -130,9 +181,31 @@ local function count_merge_drops(result, merged)
   end
 end
 
+---Writes the forbid file, but leaves it to be committed with the profile.
+---@param result preinline.Result
+---@param path? string
+---@return preinline.Output?
+local function prepare_prohibitions(result, path)
+  if not path then
+    result.notes[#result.notes + 1] = result.forbidden > 0
+        and ('warning: %s answered "never" for %s, which clang may inline all the same; give --forbid-file'):format(
+          result.policy,
+          text.plural(result.forbidden, "call")
+        )
+      or nil
+    return nil
+  end
+  local lines, notes = result:prohibitions()
+  common.check(lines, notes --[[@as string]])
+  table.move(notes --[[@as table]], 1, #notes, #result.notes + 1, result.notes)
+  local output = common.check(core.open_output(path))
+  output:write(lines)
+  return output
+end
+
 ---@param args table
 function command.run(args)
-  check_observers(args)
+  check_outputs(args)
   local policy = common.check(preinline.policy(args.policy))
   local settings = common.parse_settings(args.set)
   local params, message = policies.params(policy, settings)
@@ -163,6 +236,7 @@ function command.run(args)
   if merged then
     count_merge_drops(result, merged)
   end
+  local forbid_file <close> = prepare_prohibitions(result, args.forbid_file)
   for _, note in ipairs(result.notes) do
     common.note(note)
   end
@@ -174,16 +248,25 @@ function command.run(args)
   if args.output then
     common.write_profile(profile, args.output, { format = args.format })
   end
+  if forbid_file then
+    common.check(forbid_file:commit())
+  end
   result.seconds.read, result.seconds.write = reading, core.clock() - started
 
   core.progress()
   -- The profile has standard output to itself.
   local out = args.output == "-" and io.stderr or io.stdout
+  local build = {
+    profile = args.output ~= "-" and args.output or nil,
+    forbid_file = args.forbid_file,
+    binary = binaries and binaries[1],
+  }
   if args.json then
     json.object(result.params)
+    result.flags, result.link_flags = flags.for_clang(build), flags.for_link(build)
     common.print_json(result, out)
   else
-    out:write(summarise(result, args))
+    out:write(summarise(result, args, build))
     why.print(result.explanations or {}, out)
   end
 end

@@ -11,6 +11,7 @@ local WHY <const> = {
   inlined = "the policy inlined it",
   duplicated = "the policy inlined it, and kept a copy of its samples in the callee's own profile",
   declined = "the policy declined it",
+  forbidden = "the policy declined it, and forbade clang's own inliner to take it",
   budget = "never asked: the budget of the function being grown ran out first",
   callee_first = "never asked: the callee's turn came before its caller's, as in a call cycle or over a cold edge",
   parent_empty = "never asked: its caller has no samples in this context",
@@ -104,8 +105,8 @@ local function explain(input, text)
       local fate, decider = result:fate(node:id())
       -- Under gaps = "bridge", the policy is asked about a context with no samples too.
       local bridge = fate == "gap" and asked[decider] and asked[decider].call.gap
-      if bridge and not asked[decider].answer then
-        fate = "declined"
+      if bridge and not fates.inlined[fates.of_answer[asked[decider].answer]] then
+        fate = fates.of_answer[asked[decider].answer]
       end
       local key = fate .. decider
       if not by_decider[key] then

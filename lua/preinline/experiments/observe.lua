@@ -5,7 +5,7 @@ local log = require("preinline.experiments.log")
 local report = require("preinline.report")
 
 ---@class preinline.Observer
----@field on_decision fun(call: preinline.Call, answer: boolean|"duplicate", reason: string?)
+---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
 ---@field finish fun(result: preinline.ObservedResult): true?, string?
 ---@field output? preinline.Output Discarded unless `finish` commits it.
 

@@ -32,6 +32,10 @@ function Binary:notes() end
 ---@return preinline.BinaryInfo
 function Binary:info() end
 
+---How it was linked; not for scripts.
+---@return { by_lld: boolean, thin_lto: boolean, names_statics_by_file: boolean }
+function Binary:link() end
+
 ---Measures the profile's functions. Gives hashed names their text, and adds notes to the profile.
 ---Fails if the binary is another program.
 ---@param profile preinline.Profile

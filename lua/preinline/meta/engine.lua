@@ -29,6 +29,8 @@
 ---@field callee_bytes? integer
 ---@field callee_local? boolean
 ---@field callee_inlined_copies? integer
+---@field indirect? boolean
+---@field callee_noinline? false|"no body"|"only call"|"small"
 ---@field id integer
 ---@field node? preinline.Node
 ---@field context? string
@@ -39,6 +41,7 @@
 ---| "inlined"
 ---| "duplicated"
 ---| "declined"
+---| "forbidden"
 ---| "budget"
 ---| "callee_first"
 ---| "parent_empty"
@@ -50,6 +53,7 @@
 ---@field candidates integer
 ---@field inlined integer
 ---@field duplicated integer
+---@field forbidden integer
 ---@field folded integer
 ---@field samples_in integer
 ---@field samples_out integer
@@ -61,6 +65,7 @@
 ---@field heads_dropped integer
 ---@field call_count integer
 ---@field call_count_inlined integer
+---@field call_count_forbidden integer
 ---@field size_before integer
 ---@field size_after integer
 
@@ -69,7 +74,7 @@
 ---@field percentile fun(self: preinline.Engine, millionths: integer): integer
 ---@field figures fun(self: preinline.Engine): preinline.Figures
 ---@field input fun(self: preinline.Engine): boolean, boolean, boolean
----@field calls fun(self: preinline.Engine): preinline.Call[]
+---@field each_call fun(self: preinline.Engine): fun(): preinline.Call?
 ---@field start fun(self, lightest_edge: integer, defer_cycles: boolean, bridge_gaps: boolean, keep_summary: boolean)
 ---@field next_function fun(self: preinline.Engine): preinline.Function, number
 ---@field step fun(self: preinline.Engine): preinline.Call?, preinline.Call?
@@ -77,6 +82,7 @@
 ---@field rank fun(self: preinline.Engine, call: preinline.Call, priority: number): preinline.Call?, preinline.Call?
 ---@field decide fun(self, call: preinline.Call, answer: any, budget: number): preinline.Call?, preinline.Call?
 ---@field finish fun(self: preinline.Engine, nested: boolean)
+---@field prohibitions fun(self): { text: string, unwritten: integer, unwritten_count: integer }?, string?
 ---@field spoil fun(self: preinline.Engine)
 ---@field fate fun(self: preinline.Engine, id: integer): preinline.Fate, integer
 

@@ -149,6 +149,18 @@ function Profile:symbols() end
 ---@param names string[]
 function Profile:set_symbols(names) end
 
+---Adds every function of the binaries to the symbol list, those that they only have inlined too.
+---@param binaries preinline.Binary|preinline.Binary[]
+---@return true? ok
+---@return string? message
+function Profile:add_symbols(binaries) end
+
+---Pins a summary from which clang takes these thresholds. One that is left out moves only to keep `cold` <= `hot`.
+---@param thresholds { hot: integer?, cold: integer? }
+---@return integer hot
+---@return integer cold
+function Profile:set_thresholds(thresholds) end
+
 ---Compares this profile, A, with another, B.
 ---@param other preinline.Profile
 ---@param options { limit: integer? }? The length of the two lists.

@@ -21,7 +21,7 @@ end
 local function find_cutoff(run)
   local floor = run.params.min_gain * run.unit
   local size_by_step, top_step, largest, program_size = {}, 0, {}, 0
-  for _, call in ipairs(run:calls()) do
+  for call in run:each_call() do
     local size, callee = cost(call), call.callee
     if size > (largest[callee] or 0) then
       program_size, largest[callee] = program_size + size - (largest[callee] or 0), size

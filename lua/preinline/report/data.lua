@@ -88,10 +88,10 @@ local function choose_calls(decisions, limit)
     return true
   end)
   keep_highest(kept, decisions.count, math.min(limit, LISTED), function(index)
-    return decisions.fate[index] == "declined"
+    return not fates.inlined[decisions.fate[index]]
   end)
   keep_highest(kept, decisions.size, math.min(limit, LISTED), function(index)
-    return decisions.fate[index] ~= "declined"
+    return fates.inlined[decisions.fate[index]]
   end)
   return kept
 end

@@ -5,6 +5,7 @@ const FATES = {
   inlined: { colour: "#4fb99f", label: "inlined", why: "Inlined" },
   duplicated: { colour: "#a9d96c", label: "inlined and kept", why: "Inlined, and kept in the function's own profile" },
   declined: { colour: "#f2906f", label: "declined", why: "Declined" },
+  forbidden: { colour: "#e0697c", label: "forbidden", why: "Declined, and forbidden to clang's own inliner" },
   budget: { colour: "#f3cb58", label: "out of budget", why: "Never asked: the budget ran out" },
   callee_first: { colour: "#b79ce6", label: "callee went first", why: "Never asked: the callee's turn came first" },
   parent_empty: { colour: "#eba3cb", label: "caller has no samples", why: "Never asked: its caller has no samples" },

@@ -13,7 +13,7 @@ function drawHeading() {
   const figures = [
     [whole(summary.inlined), `calls inlined, of ${whole(summary.candidates)} asked`],
     [percent(summary.call_count_inlined / (summary.call_count || 1)), "of all call counts are inlined"],
-    [`×${summary.growth.toFixed(2)}`, `estimated growth, ${sizes}`],
+    [`×${summary.growth.toFixed(2)}`, `marked size, ${sizes}`],
     [whole(summary.contexts_out), `contexts kept, of ${whole(summary.contexts_in)}`],
   ];
   const tiles = d3.select("#figures").selectAll("div").data(figures).join("div").attr("class", "figure");

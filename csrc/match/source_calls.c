@@ -1,0 +1,291 @@
+#include "match/source_calls.h"
+
+#include "base/map.h"
+#include "binary/discriminator.h"
+#include "binary/link.h"
+#include "match/match.h"
+
+// Machine code of these sizes costs clang's inliner less than its usual limit, and its limit for an only call.
+enum { SMALL_BYTES = 80, ONLY_CALL_BYTES = 8000 };
+
+// With `callee` 0 it stands for the whole site. Otherwise it says that the site calls that function directly.
+typedef struct {
+  uint64_t caller, callee; // GUIDs.
+  uint32_t place;          // A probe's index, or a line offset.
+  uint32_t line;
+  bool has_line, is_indirect;
+} SourceCall;
+
+typedef struct {
+  const char *naming_file;
+  uint32_t module, direct_sites;
+  bool is_inlined, calls_itself, has_near_caller;
+} Callee;
+
+typedef struct {
+  uint64_t guid;
+  char *naming_file;
+  Obstacle obstacle;
+} NameFacts;
+
+struct SourceCalls {
+  VEC(SourceCall) list;
+  Index by_place; // Positions plus 1.
+  NameFacts *names;
+  size_t name_limit;
+  bool probe_based;
+};
+
+typedef struct {
+  SourceCalls *calls;
+  const Catalog *catalog;
+  Callee *callees; // By FunctionId.
+  Binary *binary;  // The one being read.
+  bool names_by_file;
+  VEC(uint32_t) frames; // Of the instructions in hand.
+} Reader;
+
+static uint64_t hash_call(uint64_t caller, uint32_t place, uint64_t callee) {
+  return hash_pair(hash_pair(caller, place), callee);
+}
+
+static SourceCall *find_call(const SourceCalls *calls, uint64_t caller, uint32_t place, uint64_t callee) {
+  for (IndexProbe probe = index_probe(&calls->by_place, hash_call(caller, place, callee)); index_next(&probe);) {
+    SourceCall *call = &calls->list.items[probe.id - 1];
+    if (call->caller == caller && call->place == place && call->callee == callee)
+      return call;
+  }
+  return NULL;
+}
+
+// NULL when memory runs out.
+static SourceCall *add_call(SourceCalls *calls, uint64_t caller, uint32_t place, uint64_t callee) {
+  SourceCall *known = find_call(calls, caller, place, callee);
+  if (known)
+    return known;
+  bool ok = vec_push(&calls->list, (SourceCall){caller, callee, .place = place}) &&
+            index_add(&calls->by_place, hash_call(caller, place, callee), (uint32_t)calls->list.count);
+  return ok ? &vec_last(&calls->list) : NULL;
+}
+
+// A call in one copy of its caller, inlined or not.
+typedef struct {
+  const Origin *caller;
+  uint32_t line, discriminator;
+  uint64_t callee; // 0 if unknown.
+  bool is_indirect;
+} Sighting;
+
+static bool note_call(Reader *r, Sighting seen) {
+  bool is_probe = is_probe_discriminator(seen.discriminator);
+  if (!seen.caller->name || (r->calls->probe_based && !is_probe))
+    return true;
+  uint32_t place = r->calls->probe_based ? probe_index_in(seen.discriminator) : seen.line;
+  SourceCall *site = add_call(r->calls, seen.caller->plain_guid, place, 0);
+  if (!site)
+    return false;
+  site->line = site->has_line ? site->line : seen.line;
+  site->has_line = true;
+  site->is_indirect |= r->calls->probe_based ? probe_is_indirect_in(seen.discriminator) : seen.is_indirect;
+  if (!seen.callee || find_call(r->calls, seen.caller->plain_guid, place, seen.callee))
+    return true;
+  Callee *callee = &r->callees[catalog_find(r->catalog, seen.callee)];
+  callee->direct_sites++;
+  callee->calls_itself |= seen.callee == seen.caller->plain_guid;
+  callee->has_near_caller |= callee->module == seen.caller->module;
+  return add_call(r->calls, seen.caller->plain_guid, place, seen.callee) != NULL;
+}
+
+static void note_origin(Reader *r, const Origin *origin, bool is_inlined) {
+  Callee *callee = &r->callees[catalog_find(r->catalog, origin->plain_guid)];
+  callee->is_inlined |= is_inlined;
+  if (r->names_by_file && !callee->naming_file)
+    callee->naming_file = origin->file;
+}
+
+static uint64_t function_starting_at(const Binary *binary, uint64_t address) {
+  const Symbol *symbol = symbols_function_at(&binary->symbols, address);
+  return symbol && symbol->address == address
+             ? guid_of(symbol->name, plain_name_length(symbol->name, strlen(symbol->name)))
+             : 0;
+}
+
+// A jump is a call if it leads to a function's start, or through a pointer from a call's probe.
+static bool note_instruction(Reader *r, const Instruction *instruction, const Origin *caller, const LineTable *lines) {
+  if (instruction->flow == FLOW_STRAIGHT || instruction->flow == FLOW_RETURN)
+    return true;
+  uint64_t callee = instruction->is_direct ? function_starting_at(r->binary, instruction_target(instruction)) : 0;
+  if (instruction->flow != FLOW_CALL && !callee && !r->calls->probe_based)
+    return true;
+  LineRow row = line_table_find(lines, instruction->address);
+  uint32_t line = (row.line - caller->first_line) & LINE_OFFSET_MASK;
+  return !row.line || note_call(r, (Sighting){caller, line, row.discriminator, callee, !instruction->is_direct});
+}
+
+static bool read_range(Reader *r, const InlineTree *tree, const LineTable *lines, AddressRange range) {
+  CodeCursor cursor;
+  while (code_seek(&r->binary->code, range.start, &cursor) && cursor.at->address < range.end) {
+    size_t left = cursor.instructions->count - (size_t)(cursor.at - cursor.instructions->items);
+    size_t count = count_up_to(&cursor.at->address, left, sizeof *cursor.at, range.end - 1);
+    if (!vec_reserve(&r->frames, count))
+      return false;
+    inline_tree_place(tree, cursor.at, count, r->frames.items);
+    for (size_t i = 0; i < count; i++)
+      if (!note_instruction(r, &cursor.at[i], tree->frames.items[r->frames.items[i]].origin, lines))
+        return false;
+    range.start = cursor.at[count - 1].address + 1;
+  }
+  return !r->binary->code.out_of_memory;
+}
+
+static bool read_copy(Reader *r, const Copy *copy, Error *error) {
+  const InlineTree *tree = debug_info_tree(&r->binary->debug_info, copy->subprogram, error);
+  const LineTable *lines = tree ? debug_info_lines(&r->binary->debug_info, copy->unit, error) : NULL;
+  if (!lines)
+    return false;
+  const InlineFrame *frames = tree->frames.items;
+  bool ok = true;
+  for (size_t i = 0; ok && i < tree->frames.count; i++) {
+    note_origin(r, frames[i].origin, i > 0);
+    ok = !i || note_call(r, (Sighting){frames[frames[i].parent].origin, frames[i].line, frames[i].discriminator,
+                                       frames[i].origin->plain_guid, false});
+  }
+  // The rows at an address that folded copies share belong to one of them.
+  const Copy *copies = r->catalog->copies.items;
+  bool owns_code = copy == &copies[copies[copy->leader].owner] && r->binary->code.decode;
+  for (size_t i = 0; ok && owns_code && i < tree->ranges.count && !tree->ranges.items[i].owner; i++)
+    ok = read_range(r, tree, lines, tree->ranges.items[i]);
+  return ok || fail_memory(error);
+}
+
+static bool read_copies(Reader *r, Error *error) {
+  const Catalog *catalog = r->catalog;
+  for (size_t i = 0; i < catalog->copies.count; i++)
+    r->callees[catalog->copies.items[i].function].module = catalog->copies.items[i].subprogram->origin->module;
+  for (size_t i = 0; i < catalog->copies.count; i++) {
+    const Copy *copy = &catalog->copies.items[i];
+    if (r->binary != catalog->binaries.items[copy->binary]) {
+      r->binary = catalog->binaries.items[copy->binary];
+      LinkFacts facts;
+      if (!binary_link_facts(r->binary, &facts))
+        return fail_memory(error);
+      r->names_by_file = can_name_statics_by_file(facts);
+    }
+    if (!read_copy(r, copy, error))
+      return false;
+  }
+  return true;
+}
+
+// Probes outlast the code of a callee that was optimised away, and need no DWARF.
+static bool read_probes(Reader *r) {
+  const Catalog *catalog = r->catalog;
+  const Frame *frames = catalog->probe_frames.items;
+  for (FrameId id = 1; id < catalog->probe_frames.count; id++)
+    r->callees[frames[id].function].is_inlined |= frames[id].parent != NO_FRAME;
+  for (size_t i = 0; r->calls->probe_based && i < catalog->calls.count; i++) {
+    const CallProbe *probe = &catalog->calls.items[i];
+    SourceCall *site = add_call(r->calls, function_at(catalog, frames[probe->frame].function)->guid, probe->index, 0);
+    if (!site)
+      return false;
+    site->is_indirect |= probe->is_indirect;
+  }
+  return true;
+}
+
+static Obstacle obstacle_of(const Function *function, const Callee *callee, const Catalog *catalog) {
+  // With no DWARF at all, nothing shows what was inlined.
+  if (callee->is_inlined || !catalog->copies.count)
+    return OBSTACLE_NONE;
+  if (!function->has_subprogram)
+    return (function->has_symbol || function->is_imported) && !function->has_descriptor ? OBSTACLE_NO_BODY
+                                                                                        : OBSTACLE_NONE;
+  if (callee->calls_itself || !callee->has_near_caller || !function->symbol_bytes)
+    return OBSTACLE_NONE;
+  if (function_is_local(function) && callee->direct_sites == 1 && function->symbol_bytes <= ONLY_CALL_BYTES)
+    return OBSTACLE_ONLY_CALL;
+  return function->symbol_bytes <= SMALL_BYTES ? OBSTACLE_SMALL : OBSTACLE_NONE;
+}
+
+static bool describe_names(Reader *r, const Match *match) {
+  for (NameId name = 1; name < r->calls->name_limit; name++) {
+    FunctionId id = match->function_of[name];
+    if (!id)
+      continue;
+    const Function *function = function_at(r->catalog, id);
+    const char *file = function_is_local(function) ? r->callees[id].naming_file : NULL;
+    NameFacts *facts = &r->calls->names[name];
+    *facts =
+        (NameFacts){function->guid, file ? strdup(file) : NULL, obstacle_of(function, &r->callees[id], r->catalog)};
+    if (file && !facts->naming_file)
+      return false;
+  }
+  return true;
+}
+
+static bool fill(SourceCalls *calls, const Match *match, Error *error) {
+  Reader r = {.calls = calls, .catalog = &match->catalog};
+  r.callees = new_array(Callee, match->catalog.functions.count);
+  bool ok = (r.callees || fail_memory(error)) && read_copies(&r, error) &&
+            ((read_probes(&r) && describe_names(&r, match)) || fail_memory(error));
+  free(r.callees);
+  vec_free(&r.frames);
+  return ok;
+}
+
+SourceCalls *source_calls_build(Binaries binaries, Profile *profile, Error *error) {
+  SourceCalls *calls = calloc(1, sizeof *calls);
+  if (!calls) {
+    (void)fail_memory(error);
+    return NULL;
+  }
+  calls->probe_based = profile->probe_based;
+  calls->name_limit = names_limit(&profile->names);
+  calls->names = new_array(NameFacts, calls->name_limit);
+  Match match = {0};
+  bool ok = (calls->names || fail_memory(error)) && match_build(&match, binaries, profile, false, error) &&
+            fill(calls, &match, error);
+  match_free(&match);
+  if (ok)
+    return calls;
+  source_calls_free(calls);
+  return NULL;
+}
+
+void source_calls_free(SourceCalls *calls) {
+  if (!calls)
+    return;
+  for (size_t i = 0; calls->names && i < calls->name_limit; i++)
+    free(calls->names[i].naming_file);
+  free(calls->names);
+  vec_free(&calls->list);
+  index_free(&calls->by_place);
+  free(calls);
+}
+
+// Entry 0 is empty, and stands for the names that were added to the profile later.
+static const NameFacts *facts_of(const SourceCalls *calls, NameId name) {
+  return &calls->names[name < calls->name_limit ? name : NO_NAME];
+}
+
+bool source_calls_line(const SourceCalls *calls, NameId caller, Site site, uint32_t *out) {
+  const SourceCall *call = find_call(calls, facts_of(calls, caller)->guid, site_line(site), 0);
+  *out = call ? call->line : 0;
+  return call && call->has_line;
+}
+
+CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, NameId callee) {
+  uint64_t from = facts_of(calls, caller)->guid, to = facts_of(calls, callee)->guid;
+  const SourceCall *call = find_call(calls, from, site_line(site), 0);
+  if (!call)
+    return CALL_UNKNOWN;
+  // A line can hold calls of both kinds.
+  bool is_named = !calls->probe_based && to && find_call(calls, from, site_line(site), to);
+  return call->is_indirect && !is_named ? CALL_INDIRECT : CALL_DIRECT;
+}
+
+Obstacle source_calls_obstacle(const SourceCalls *calls, NameId callee) { return facts_of(calls, callee)->obstacle; }
+
+const char *source_calls_naming_file(const SourceCalls *calls, NameId function) {
+  return facts_of(calls, function)->naming_file;
+}

@@ -1,0 +1,11 @@
+// The list that tells clang which functions the profiled binary had, so that it takes those with no samples as cold.
+#ifndef PREINLINE_MATCH_SYMBOL_LIST_H
+#define PREINLINE_MATCH_SYMBOL_LIST_H
+
+#include "binary/binary.h"
+#include "profile/profile.h"
+
+// Adds every function that the binaries define, those that they only have inlined too.
+bool symbol_list_add(Profile *profile, Binaries binaries, Error *error);
+
+#endif

@@ -1,0 +1,69 @@
+-- The arguments that make clang follow a run: its profile, and its prohibitions.
+local flags = {}
+
+---@class preinline.FlagOptions
+---@field profile? string
+---@field forbid_file? string
+---@field binary? preinline.Binary The profiled program, which shows how it is linked.
+
+---@param path string
+---@return string[]
+local function replay_options(path)
+  return {
+    "-cgscc-inline-replay=" .. path,
+    "-cgscc-inline-replay-scope=Module",
+    "-cgscc-inline-replay-fallback=Original",
+    "-cgscc-inline-replay-format=Line",
+  }
+end
+
+---@param words string[]
+local function add(words, ...)
+  table.move({ ... }, 1, select("#", ...), #words + 1, words)
+end
+
+---What every compile needs.
+---@param options preinline.FlagOptions
+---@return string[]
+function flags.for_compile(options)
+  local words = { options.profile and "-fprofile-sample-use=" .. options.profile }
+  for _, option in ipairs(options.forbid_file and replay_options(options.forbid_file) or {}) do
+    add(words, "-mllvm", option)
+  end
+  return words
+end
+
+---What a link with LTO needs beside the profile, since it inlines again.
+---@param options preinline.FlagOptions
+---@return string[]
+function flags.for_link(options)
+  if not options.forbid_file then
+    return {}
+  end
+  local link, words = options.binary and options.binary:link() or {}, {}
+  local passed = replay_options(options.forbid_file)
+  passed[#passed + 1] = link.names_statics_by_file and "-use-source-filename-for-promoted-locals" or nil
+  local by_plugin = link.thin_lto and not link.by_lld
+  for _, option in ipairs(passed) do
+    if option:find(",") then
+      add(words, "-Xlinker", (by_plugin and "-plugin-opt=" or "--mllvm=") .. option)
+    else
+      add(words, (by_plugin and "-Wl,-plugin-opt=" or "-Wl,-mllvm,") .. option)
+    end
+  end
+  return words
+end
+
+---For every compile and for the link. GNU ld refuses the link's options without LTO, so they are given only where the
+---profiled binary shows lld or ThinLTO.
+---@param options preinline.FlagOptions
+---@return string[]
+function flags.for_clang(options)
+  local words, link = flags.for_compile(options), options.binary and options.binary:link() or {}
+  if link.by_lld or link.thin_lto then
+    add(words, table.unpack(flags.for_link(options)))
+  end
+  return words
+end
+
+return flags
