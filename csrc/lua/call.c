@@ -104,15 +104,18 @@ static void push_source_field(lua_State *L, const Call *call, Field field) {
   const SourceCalls *source = engine_source_calls(L, lua_gettop(L), &error);
   if (error.message[0])
     luaL_error(L, "%s", error.message);
+  CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
   if (field == FIELD_callee_noinline) {
     Obstacle obstacle = source ? source_calls_obstacle(source, call->callee) : OBSTACLE_NONE;
+    // Its address is taken, so the one direct call is not its only use.
+    if (obstacle == OBSTACLE_ONLY_CALL && kind == CALL_INDIRECT)
+      obstacle = OBSTACLE_NONE;
     if (source && !obstacle)
       lua_pushboolean(L, false);
     else
       lua_pushstring(L, OBSTACLES[obstacle]);
     return;
   }
-  CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
   if (kind != CALL_UNKNOWN || call->shares_probe)
     lua_pushboolean(L, kind != CALL_DIRECT);
   else

@@ -7,6 +7,8 @@
 
 // Machine code of these sizes costs clang's inliner less than its usual limit, and its limit for an only call.
 enum { SMALL_BYTES = 80, ONLY_CALL_BYTES = 8000 };
+// In a larger caller clang guesses many calls to be rare, and leaves those alone.
+enum { PLAIN_CALLER_BYTES = 500 };
 
 // With `callee` 0 it stands for the whole site. Otherwise it says that the site calls that function directly.
 typedef struct {
@@ -19,7 +21,7 @@ typedef struct {
 typedef struct {
   const char *naming_file;
   uint32_t module, direct_sites;
-  bool is_inlined, calls_itself, has_near_caller;
+  bool is_inlined, calls_itself, has_plain_caller; // In its own module.
 } Callee;
 
 typedef struct {
@@ -70,7 +72,7 @@ static SourceCall *add_call(SourceCalls *calls, uint64_t caller, uint32_t place,
 
 // A call in one copy of its caller, inlined or not.
 typedef struct {
-  const Origin *caller;
+  const InlineFrame *caller;
   uint32_t line, discriminator;
   uint64_t callee; // 0 if unknown.
   bool is_indirect;
@@ -78,22 +80,23 @@ typedef struct {
 
 static bool note_call(Reader *r, Sighting seen) {
   bool is_probe = is_probe_discriminator(seen.discriminator);
-  if (!seen.caller->name || (r->calls->probe_based && !is_probe))
+  const Origin *caller = seen.caller->origin;
+  if (!caller->name || (r->calls->probe_based && !is_probe))
     return true;
   uint32_t place = r->calls->probe_based ? probe_index_in(seen.discriminator) : seen.line;
-  SourceCall *site = add_call(r->calls, seen.caller->plain_guid, place, 0);
+  SourceCall *site = add_call(r->calls, caller->plain_guid, place, 0);
   if (!site)
     return false;
   site->line = site->has_line ? site->line : seen.line;
   site->has_line = true;
   site->is_indirect |= r->calls->probe_based ? probe_is_indirect_in(seen.discriminator) : seen.is_indirect;
-  if (!seen.callee || find_call(r->calls, seen.caller->plain_guid, place, seen.callee))
+  if (!seen.callee || find_call(r->calls, caller->plain_guid, place, seen.callee))
     return true;
   Callee *callee = &r->callees[catalog_find(r->catalog, seen.callee)];
   callee->direct_sites++;
-  callee->calls_itself |= seen.callee == seen.caller->plain_guid;
-  callee->has_near_caller |= callee->module == seen.caller->module;
-  return add_call(r->calls, seen.caller->plain_guid, place, seen.callee) != NULL;
+  callee->calls_itself |= seen.callee == caller->plain_guid;
+  callee->has_plain_caller |= callee->module == caller->module && seen.caller->bytes <= PLAIN_CALLER_BYTES;
+  return add_call(r->calls, caller->plain_guid, place, seen.callee) != NULL;
 }
 
 static void note_origin(Reader *r, const Origin *origin, bool is_inlined) {
@@ -111,14 +114,14 @@ static uint64_t function_starting_at(const Binary *binary, uint64_t address) {
 }
 
 // A jump is a call if it leads to a function's start, or through a pointer from a call's probe.
-static bool note_instruction(Reader *r, const Instruction *instruction, const Origin *caller, const LineTable *lines) {
+static bool note_instruction(Reader *r, const Instruction *instruction, const InlineFrame *caller, const LineTable *lines) {
   if (instruction->flow == FLOW_STRAIGHT || instruction->flow == FLOW_RETURN)
     return true;
   uint64_t callee = instruction->is_direct ? function_starting_at(r->binary, instruction_target(instruction)) : 0;
   if (instruction->flow != FLOW_CALL && !callee && !r->calls->probe_based)
     return true;
   LineRow row = line_table_find(lines, instruction->address);
-  uint32_t line = (row.line - caller->first_line) & LINE_OFFSET_MASK;
+  uint32_t line = (row.line - caller->origin->first_line) & LINE_OFFSET_MASK;
   return !row.line || note_call(r, (Sighting){caller, line, row.discriminator, callee, !instruction->is_direct});
 }
 
@@ -131,7 +134,7 @@ static bool read_range(Reader *r, const InlineTree *tree, const LineTable *lines
       return false;
     inline_tree_place(tree, cursor.at, count, r->frames.items);
     for (size_t i = 0; i < count; i++)
-      if (!note_instruction(r, &cursor.at[i], tree->frames.items[r->frames.items[i]].origin, lines))
+      if (!note_instruction(r, &cursor.at[i], &tree->frames.items[r->frames.items[i]], lines))
         return false;
     range.start = cursor.at[count - 1].address + 1;
   }
@@ -147,7 +150,7 @@ static bool read_copy(Reader *r, const Copy *copy, Error *error) {
   bool ok = true;
   for (size_t i = 0; ok && i < tree->frames.count; i++) {
     note_origin(r, frames[i].origin, i > 0);
-    ok = !i || note_call(r, (Sighting){frames[frames[i].parent].origin, frames[i].line, frames[i].discriminator,
+    ok = !i || note_call(r, (Sighting){&frames[frames[i].parent], frames[i].line, frames[i].discriminator,
                                        frames[i].origin->plain_guid, false});
   }
   // The rows at an address that folded copies share belong to one of them.
@@ -200,7 +203,7 @@ static Obstacle obstacle_of(const Function *function, const Callee *callee, cons
   if (!function->has_subprogram)
     return (function->has_symbol || function->is_imported) && !function->has_descriptor ? OBSTACLE_NO_BODY
                                                                                         : OBSTACLE_NONE;
-  if (callee->calls_itself || !callee->has_near_caller || !function->symbol_bytes)
+  if (callee->calls_itself || !callee->has_plain_caller || !function->symbol_bytes)
     return OBSTACLE_NONE;
   if (function_is_local(function) && callee->direct_sites == 1 && function->symbol_bytes <= ONLY_CALL_BYTES)
     return OBSTACLE_ONLY_CALL;
