@@ -114,7 +114,8 @@ static uint64_t function_starting_at(const Binary *binary, uint64_t address) {
 }
 
 // A jump is a call if it leads to a function's start, or through a pointer from a call's probe.
-static bool note_instruction(Reader *r, const Instruction *instruction, const InlineFrame *caller, const LineTable *lines) {
+static bool note_instruction(Reader *r, const Instruction *instruction, const InlineFrame *caller,
+                             const LineTable *lines) {
   if (instruction->flow == FLOW_STRAIGHT || instruction->flow == FLOW_RETURN)
     return true;
   uint64_t callee = instruction->is_direct ? function_starting_at(r->binary, instruction_target(instruction)) : 0;

@@ -1,0 +1,172 @@
+local preinline = require("preinline")
+local steering = require("spec.support.steering")
+local support = require("spec.support")
+
+local CALLS <const> = require("spec.support.calls")
+local with_llvm = support.has_llvm and it or pending
+
+local function rewritten(profile)
+  return assert(preinline.parse((assert(profile:serialize()))))
+end
+
+-- Returns the summary that a file would hold, its counts by cutoff, and the result.
+local function stored(policy)
+  local profile <close> = assert(preinline.parse(CALLS))
+  local result = assert(preinline.run(profile, policy))
+  local copy <close>, counts = rewritten(profile), {}
+  local summary = copy:stored_summary()
+  for _, at in ipairs(summary.cutoffs) do
+    counts[at.cutoff] = at.min_count
+  end
+  return counts, summary, result
+end
+
+local function telling(settings, more)
+  local policy = more or {}
+  function policy.compiler()
+    return settings
+  end
+  return policy
+end
+
+describe("compiler(run)", function()
+  it("sets both thresholds, and keeps the other cutoffs in order", function()
+    local counts, summary, result = stored(telling({ hot = 950, cold = 300 }))
+    assert.same({ 950, 300 }, { counts[990000], counts[999999] })
+    assert.same({ hot = 950, cold = 300 }, result.compiler)
+    for index = 2, #summary.cutoffs do
+      assert.is_true(summary.cutoffs[index].min_count <= summary.cutoffs[index - 1].min_count)
+    end
+    assert.equal(1000, counts[10000])
+  end)
+
+  it("takes what it leaves out from the summary that the policy chose", function()
+    for _, kind in ipairs({ "input", "output" }) do
+      local plain, whole = stored({ summary = kind })
+      assert.same(whole, (select(2, stored(telling(nil, { summary = kind })))))
+      local counts, summary = stored(telling({ hot = 500 }, { summary = kind }))
+      assert.same({ 500, plain[999999], whole.num_counts }, { counts[990000], counts[999999], summary.num_counts })
+    end
+  end)
+
+  it("moves the other threshold only if they would cross", function()
+    assert.same({ hot = 1, cold = 1 }, select(3, stored(telling({ hot = 1 }))).compiler)
+    assert.same({ hot = 5000, cold = 5000 }, select(3, stored(telling({ cold = 5000 }))).compiler)
+  end)
+
+  it("rounds so that no count changes sides", function()
+    assert.same({ hot = 11, cold = 2 }, select(3, stored(telling({ hot = 10.2, cold = 2.9 }))).compiler)
+    assert.equal(math.maxinteger, select(3, stored(telling({ hot = math.huge }))).compiler.hot)
+  end)
+
+  it("is inherited, comes after finish, and can ask its base", function()
+    local base = telling({ hot = 700, cold = 7 })
+    assert.equal(700, stored({ extends = base })[990000])
+    local counts = stored({
+      extends = base,
+      finish = function(run)
+        run.factor = 2
+      end,
+      compiler = function(run)
+        return { hot = run.factor * run.base.compiler(run).hot }
+      end,
+    })
+    assert.equal(1400, counts[990000])
+  end)
+
+  for answer, message in pairs({
+    ["{ hott = 1 }"] = "key 'hott'.*hot",
+    ["{ hot = -1 }"] = "hot must be a count of at least 0, not %-1",
+    ["{ cold = 0/0 }"] = "cold must be a count of at least 0, not NaN",
+    ["{ hot = 1, cold = 2 }"] = "cold %(2%) must not be above hot %(1%)",
+    ['{ unsampled = "hot" }'] = "value of unsampled",
+    ["7"] = "compiler returned 7, but must return a table",
+  }) do
+    it("refuses " .. answer .. ", with the file and line", function()
+      local scratch <close> = support.scratch()
+      local policy = scratch:write("p.lua", ("return {\n  compiler = function() return %s end,\n}"):format(answer))
+      local result = support.preinline(policy, scratch:write("raw", CALLS), "-o", scratch:path("o"))
+      assert.equal(1, result.status)
+      assert.matches("p.lua:2: .*" .. message, result.stderr)
+      assert.is_false(support.exists(scratch:path("o")))
+    end)
+  end
+
+  it("keeps or drops the input's symbol list, and warns if there is none to be had", function()
+    local function run(unsampled, symbols)
+      local profile <close> = assert(preinline.parse(CALLS))
+      profile:set_symbols(symbols)
+      local result = assert(preinline.run(profile, telling({ unsampled = unsampled })))
+      return { profile:symbols(), result.compiler.unsampled, result.notes[1] }
+    end
+    assert.same({ { "idle" } }, run(nil, { "idle" }))
+    assert.same({ { "idle" }, "cold" }, run("cold", { "idle" }))
+    assert.same({ {}, "unknown" }, run("unknown", { "idle" }))
+    local _, told, note = table.unpack(run("cold", {}))
+    assert.equal("unknown", told)
+    assert.matches("^warning: .*give it with %-b", note)
+  end)
+
+  for _, probes in ipairs({ true, false }) do
+    with_llvm("is what clang goes by, with " .. (probes and "probes" or "lines"), function()
+      local program <close> = steering.program(probes)
+      assert.is_string(program.names.hidden)
+      local function attributes(settings)
+        local code = ('return { extends = "none", compiler = function() return %s end }'):format(settings)
+        local out = program.scratch:path("out.prof")
+        support.json(program.scratch:write("p.lua", code), program.profile, "-b", program.binary, "-o", out)
+        local flags = { "-fprofile-sample-use=" .. out, "-Wl,-z,keep-text-section-prefix" }
+        local symbols = support.must({ "objdump", "-t", program:build("rebuilt", flags) })
+        return { symbols:match("(%.text%S*)[^\n]*slow"), (symbols:match("(%.text%S*)[^\n]* unsampled\n")) }
+      end
+      assert.same({ ".text.hot", ".text" }, attributes("{ hot = 500, cold = 0 }"))
+      assert.same({ ".text", ".text.unlikely" }, attributes('{ hot = 9000, cold = 0, unsampled = "cold" }'))
+      assert.same({ ".text.unlikely", ".text" }, attributes("{ hot = 9000, cold = 8000 }"))
+    end)
+  end
+end)
+
+describe("what a call says of clang", function()
+  local function fields(profile, binary)
+    local seen = {}
+    assert(preinline.run(profile, {
+      extends = "all",
+      setup = function(run)
+        for call in run:each_call() do
+          seen[#seen + 1] = ("%s:%s>%s"):format(
+            call.caller,
+            call.site,
+            call.callee:match("^_ZL%d(%a+)i%.") or call.callee
+          ) .. (" %s %s"):format(call.indirect, call.callee_noinline)
+        end
+      end,
+    }, { binary = binary }))
+    table.sort(seen)
+    return seen
+  end
+
+  for _, probes in ipairs({ true, false }) do
+    with_llvm("comes from the binary, with " .. (probes and "probes" or "lines"), function()
+      local program <close> = steering.program(probes)
+      local profile <close> = assert(preinline.read(program.profile))
+      local binary <close> = assert(preinline.binary(program.binary))
+      assert.same({
+        "kept>slow false only call",
+        "kept>tiny false small",
+        "main>mid false false",
+        "main>other false false",
+        "main>kept false false",
+        "main>other true false",
+        "mid>leaf false false",
+        "other>leaf false false",
+      }, { (table.concat(fields(profile, binary), "\n"):gsub(":%d", "") .. "\n"):match(("(.-)\n"):rep(8)) })
+    end)
+  end
+
+  it("is unknown with no binary, except that a probe with two callees is indirect", function()
+    local text = "[a]:9:1\n 1: 9\n[a:1 @ f]:5:5\n 1: 5\n[a:1 @ g]:4:4\n 1: 4\n[a:2 @ g]:4:4\n 1: 4\n"
+    assert.same({ "a:1>f nil nil", "a:1>g nil nil", "a:2>g nil nil" }, fields(assert(preinline.parse(text))))
+    local probes = assert(preinline.parse(text .. " !CFGChecksum: 7\n"))
+    assert.same({ "a:1>f true nil", "a:1>g true nil", "a:2>g nil nil" }, fields(probes))
+  end)
+end)
