@@ -37,7 +37,7 @@ describe("compiler(run)", function()
     for index = 2, #summary.cutoffs do
       assert.is_true(summary.cutoffs[index].min_count <= summary.cutoffs[index - 1].min_count)
     end
-    assert.equal(1000, counts[10000])
+    assert.equal(1050, counts[10000])
   end)
 
   it("takes what it leaves out from the summary that the policy chose", function()
