@@ -8,6 +8,12 @@ local common = {}
 
 ---@type table<string, boolean?>
 local said = {}
+---@type string[]
+local notes_so_far = {}
+local warnings, is_strict = 0, false
+---@type string[]
+local withheld = {}
+local prints_json = false
 
 ---An error that is the user's to mend, as against a bug, which gets a traceback.
 ---@class preinline.cli.Failure
@@ -47,8 +53,45 @@ function common.note(message, is_final)
     return
   end
   said[message] = is_final
+  notes_so_far[#notes_so_far + 1] = message
+  warnings = warnings + (message:find("^warning: ") and 1 or 0)
   local kind = (message:find("^warning: ") or message:find("^error: ")) and "" or "note: "
   io.stderr:write("preinline: ", kind, text.printable(message), "\n")
+end
+
+---The notes and warnings that have been printed, for a command's JSON.
+---@return string[]
+function common.notes()
+  return table.move(notes_so_far, 1, #notes_so_far, 1, {})
+end
+
+---Takes the options that every command has.
+---@param args { strict: boolean?, json: boolean? }
+function common.begin(args)
+  is_strict, prints_json = args.strict or false, args.json or false
+end
+
+---Under `--strict`, ends the command with status 1 if it has warned.
+function common.check_strict()
+  if is_strict and warnings > 0 then
+    local unwritten = withheld[1] and ("; nothing was written to %s"):format(table.concat(withheld, " or ")) or ""
+    common.fail(("%s under --strict%s"):format(text.plural(warnings, "warning"), unwritten))
+  end
+end
+
+---Ask before writing an output. After a warning under `--strict`, it ends the command, or with `--json` returns false,
+---so that the command can still print its value.
+---@param path string
+---@return boolean
+function common.may_write(path)
+  if not is_strict or warnings == 0 then
+    return true
+  end
+  withheld[#withheld + 1] = path == "-" and "standard output" or path
+  if not prints_json then
+    common.check_strict()
+  end
+  return false
 end
 
 ---Prints the notes that a profile has gathered.
@@ -83,18 +126,22 @@ function common.read_profile(path, options, input)
   return profile
 end
 
----Writes a profile, and prints its notes.
+---Writes a profile if `common.may_write` allows, and prints its notes.
 ---@param profile preinline.Profile
 ---@param path string
 ---@param options table As for `profile:write`.
 ---@return string[] notes
 function common.write_profile(profile, path, options)
+  local notes = common.print_notes(profile)
+  if not common.may_write(path) then
+    return notes
+  end
   files.show_progress("writing", path)
   local written, message = profile:write(path, options)
   core.progress()
-  local notes = common.print_notes(profile)
+  local later = common.print_notes(profile)
   common.check(written, message)
-  return notes
+  return table.move(later, 1, #later, #notes + 1, notes)
 end
 
 ---Adds `-b` and `--debug-file`, which `common.open_binaries` reads.

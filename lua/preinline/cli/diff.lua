@@ -1,5 +1,6 @@
 local common = require("preinline.cli.common")
 local core = require("preinline.core")
+local files = require("preinline.files")
 local show = require("preinline.show")
 local text = require("preinline.text")
 
@@ -15,6 +16,7 @@ function command.configure(parser)
     :argname("N")
     :convert(common.whole_number(0))
   parser:flag("--mangled", "Leave C++ names as they are, and long contexts whole.")
+  parser:flag("--exit-code", "Exit with status 1 if they differ.")
   common.add_binary_options(parser)
 end
 
@@ -91,9 +93,13 @@ function command.run(args)
     common.note("the layouts differ, so both are compared in nested form")
   end
   if args.json then
+    diff.notes = common.notes()
     common.print_json(diff)
   else
     print_diff(diff, args)
+  end
+  if args.exit_code and not diff.identical then
+    common.fail(("%s and %s differ"):format(files.label(args.a), files.label(args.b)))
   end
 end
 

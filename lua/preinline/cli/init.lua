@@ -7,7 +7,7 @@ local cli = {}
 
 ---@class preinline.cli.Command
 ---@field summary string
----@field configure fun(parser: table) Adds its arguments. Every command gets `--json` and `--help`.
+---@field configure fun(parser: table) Adds its arguments. Every command gets `--json`, `--strict` and `--help`.
 ---@field run fun(args: table)
 ---@field rewrite? fun(words: string[]): string[] Changes the words before they are parsed.
 
@@ -55,6 +55,7 @@ local function dispatch(words)
   parser:help_max_width(100):usage_max_width(100):add_help(false)
   command.configure(parser)
   parser:flag("--json", "Print one JSON value.")
+  parser:flag("--strict", "Fail on any warning, and leave the output as it was.")
   parser:flag("-h --help", "Show this help."):action(function()
     print(parser:get_help() .. (name == "run" and "\n\n" .. describe_commands() or ""))
     os.exit(0)
@@ -70,9 +71,11 @@ local function dispatch(words)
   if args.json or args.output == "-" then
     print_to_stderr()
   end
+  common.begin(args)
   command.run(args)
   local flushed, message = io.stdout:flush()
   common.check(flushed, ("standard output: %s"):format(message))
+  common.check_strict()
 end
 
 ---@return preinline.cli.Failure
@@ -95,6 +98,7 @@ function cli.main(arguments)
     return 0
   end
   ---@cast failure preinline.cli.Failure
+  io.stdout:flush() -- A failed gate's results come before its message.
   common.note("error: " .. failure.message)
   return failure.status
 end

@@ -248,7 +248,7 @@ function command.run(args)
   if args.output then
     common.write_profile(profile, args.output, { format = args.format })
   end
-  if forbid_file then
+  if forbid_file and common.may_write(args.forbid_file) then
     common.check(forbid_file:commit())
   end
   result.seconds.read, result.seconds.write = reading, core.clock() - started

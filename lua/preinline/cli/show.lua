@@ -272,7 +272,9 @@ function command.run(args)
     out:write(json.encode(value, true), "\n")
   end
   common.print_notes(profile)
-  common.check(out:commit())
+  if (args.output or "-") == "-" or common.may_write(args.output) then
+    common.check(out:commit())
+  end
 end
 
 return command

@@ -36,7 +36,7 @@ end
 ---@param options preinline.cli.Option[]
 ---@return string[]
 function spelling.rewrite(words, options)
-  local known = { json = { "--json" }, help = { "--help" } }
+  local known = { json = { "--json" }, strict = { "--strict" }, help = { "--help" } }
   for _, option in ipairs(options) do
     for name in option[1]:gmatch("%-+(%S+)") do
       known[name] = option

@@ -47,6 +47,7 @@
 ---@field decisions_changed integer
 ---@field contexts preinline.Change[] Heaviest first, by the sum of the differences of their lines.
 ---@field decisions preinline.Change[] Contexts marked on one side alone, those with most samples first.
+---@field notes? string[] From the command line.
 
 ---@class preinline.Profile
 local Profile = {}
