@@ -78,7 +78,7 @@ describe("verify", function()
     with_llvm("confirms a cold cross-module call that only a mark inlines, with " .. kind, function()
       local marked = decide("all", kind, "all.prof")
       local verdict = support.json("verify", marked, rebuild(marked, flags .. " -flto=thin"))
-      assert.same({
+      local expected = {
         marked = 2,
         honoured = 1,
         marked_count = 100001,
@@ -88,7 +88,11 @@ describe("verify", function()
         refused = {
           { context = "main:2 @ kept", callee = "kept", count = 100000, samples = 100000, cause = "never-inlined" },
         },
-      }, verdict)
+      }
+      for field, value in pairs(expected) do
+        assert.same(value, verdict[field], field)
+      end
+      assert.same({ {}, {} }, { verdict.stale, verdict.notes })
 
       local unmarked = rebuild(decide("llvm", kind, "llvm.prof"), flags .. " -flto=thin")
       assert.equal(0, support.json("verify", marked, unmarked).honoured)
@@ -102,6 +106,50 @@ describe("verify", function()
     assert.matches("contexts +2 +0 +2 +0.0%%", result.stdout)
     assert.matches("100,001 +2 +other%-module: .*%-flto=thin", result.stdout)
     assert.matches("100,000 +100,000 +other%-module +main:2 @ kept\nand 1 more", result.stdout)
+  end)
+
+  with_llvm("fails under a share of the marked call counts, after its report", function()
+    local marked = decide("all", "probes", "all.prof")
+    local binary = rebuild(marked, binaries.PROBES .. " -flto=thin")
+    local result = support.preinline("verify", marked, binary, "--fail-under", "50%", "--json")
+    assert.equal(1, result.status)
+    assert.matches('"honoured_count":1,', result.stdout)
+    assert.matches("error: 0.00%% of the marked call counts are honoured, which is under 50%%\n$", result.stderr)
+    assert.equal(0, support.preinline("verify", marked, binary, "--fail-under", "0.0009").status)
+
+    result = support.preinline("verify", decide("none", "probes", "none.prof"), binary, "--fail-under", "1")
+    assert.equal(1, result.status)
+    assert.matches("no call is marked", result.stderr)
+    for _, share in ipairs({ "101", "-1", "most", "1,5" }) do
+      assert.equal(2, support.preinline("verify", marked, binary, "--fail-under=" .. share).status)
+    end
+  end)
+
+  with_llvm("groups refusals under their root, in lines of at most 100 columns", function()
+    local long = ("very_long_"):rep(12)
+    scratch:write(
+      "long.cpp",
+      ([[
+      volatile int sink;
+      namespace LONG { template <class T> struct Box {
+        __attribute__((noinline)) int operator<<(T x) { return sink = x; }
+        int LONGname(T x) { return sink += x; }
+      }; }
+      extern "C" int top(int x) { LONG::Box<int> box; return (box << x) + box.LONGname(x); }
+      ]]):gsub("LONG", long)
+    )
+    binaries.run(scratch, "clang-22 -O2 -g -shared -fPIC long.cpp -o long.so " .. binaries.PROBES)
+    local shift, name = ("_ZN120%s3BoxIiElsEi"):format(long), ("_ZN120%s3BoxIiE124%snameEi"):format(long, long)
+    local text = "top:9:1\n 1: 1\n 3: 7 NAME:7\n 2: SHIFT:8\n  1: 5\n  2: NAME:3\n   1: 3\n   !Attributes: 2\n"
+      .. ("  !Attributes: 2\n !CFGChecksum: %d\n"):format(binaries.checksum(2))
+    local profile = scratch:write("long.prof", (text:gsub("NAME", name):gsub("SHIFT", shift)))
+    local report = support.preinline("verify", profile, scratch:path("long.so")).stdout
+    assert.matches("\n +8 +2 +never%-inlined: ", report)
+    assert.matches("never%-inlined +top:2 @ Box::operator<<\n +%+3 +%+3 +and 1 mark because of it\n", report)
+    assert.matches("\n +7 +1 of 1 +%.%.%. @ Box::very_long_[%l_]*%.%.%.\n", report)
+    for line in report:gmatch("[^\n]+") do
+      assert.is_true(#line <= 100, line)
+    end
   end)
 
   with_llvm("feeds a policy that gives the refused call's samples to its base", function()
@@ -175,6 +223,16 @@ describe("verify", function()
     local verdict = assert(preinline.verify(profile, binary))
     assert.same(expected, causes(verdict))
     assert.same({ 13, 3 }, { verdict.marked, verdict.honoured })
+
+    local roots, entailed = {}, {}
+    for _, refusal in ipairs(verdict.refused) do
+      roots[refusal.context] = refusal.because_of
+    end
+    assert.same({ ["top:3 @ apart:2 @ leaf"] = "top:3 @ apart", ["merged:2 @ small"] = "top:8 @ merged" }, roots)
+    for index, root in ipairs(verdict.root_causes) do
+      entailed[index] = root.entailed_count
+    end
+    assert.same({ 5, 5, 0, 0, 0, 0, 0, 0 }, entailed)
   end)
 
   with_llvm("matches the discriminators of a line-based profile", function()

@@ -1,6 +1,7 @@
 // preinline.verify
 #include "match/verify.h"
 #include "lua/binary.h"
+#include "profile/path.h"
 
 #define VERDICT_TYPE "preinline.VerdictBox"
 
@@ -18,9 +19,22 @@ static const char *const CAUSES[] = {
     [REFUSED_UNKNOWN] = "unknown",
 };
 
+static const char *const OUTCOMES[] = {
+    [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_INLINED] = "inlined", [OUTCOME_CALL] = "call", [OUTCOME_GONE] = "gone"};
+
+typedef struct {
+  Verdict verdict;
+  Profile *questions; // The contexts that were asked about, as a trie.
+  NodeIds asked;      // Its nodes, in the order of asking.
+} VerdictBox;
+
 static int l_verdict_free(lua_State *L) {
-  Verdict *verdict = luaL_checkudata(L, 1, VERDICT_TYPE);
-  vec_free(&verdict->refused);
+  VerdictBox *box = luaL_checkudata(L, 1, VERDICT_TYPE);
+  verdict_free(&box->verdict);
+  if (box->questions)
+    profile_free(box->questions);
+  box->questions = NULL;
+  vec_free(&box->asked);
   return 0;
 }
 
@@ -32,44 +46,159 @@ static const Profile *profile_holding(lua_State *L, NodeId id) {
   return profile;
 }
 
+static void set_name(lua_State *L, const char *key, NameId name) {
+  push_name(L, check_profile(L, 1), name);
+  lua_setfield(L, -2, key);
+}
+
 static void push_refusal(lua_State *L, const Refusal *refusal) {
-  lua_createtable(L, 0, 5);
+  lua_newtable(L);
   push_context(L, profile_holding(L, refusal->node), refusal->node);
   lua_setfield(L, -2, "context");
-  const Profile *profile = profile_holding(L, refusal->node);
-  push_name(L, profile, node_at(profile, refusal->node)->name);
-  lua_setfield(L, -2, "callee");
+  set_name(L, "callee", node_at(profile_holding(L, refusal->node), refusal->node)->name);
   set_count(L, "count", refusal->count);
   set_count(L, "samples", refusal->samples);
   set_text(L, "cause", CAUSES[refusal->cause]);
 }
 
-// preinline.verify(profile, binary) -> verdict | nil, message
-static int l_verify(lua_State *L) {
-  lua_settop(L, 2);
-  Verdict *verdict = lua_newuserdatauv(L, sizeof *verdict, 0);
-  *verdict = (Verdict){0};
-  luaL_setmetatable(L, VERDICT_TYPE);
-  lua_toclose(L, -1);
-
-  Profile *profile = check_whole_profile(L, 1);
-  Error error;
-  if (!verify_marks(check_binary(L, 2), profile, verdict, &error))
-    return push_failure(L, &error);
-
-  lua_createtable(L, 0, 7);
-  set_count(L, "marked", verdict->marked.marks);
-  set_count(L, "honoured", verdict->honoured.marks);
-  set_count(L, "marked_count", verdict->marked.count);
-  set_count(L, "honoured_count", verdict->honoured.count);
-  set_count(L, "marked_samples", verdict->marked.samples);
-  set_count(L, "honoured_samples", verdict->honoured.samples);
+static void set_marks(lua_State *L, const Marks *marks) {
+  set_count(L, "marked", marks->marked.marks);
+  set_count(L, "honoured", marks->honoured.marks);
+  set_count(L, "marked_count", marks->marked.count);
+  set_count(L, "honoured_count", marks->honoured.count);
+  set_count(L, "marked_samples", marks->marked.samples);
+  set_count(L, "honoured_samples", marks->honoured.samples);
   lua_newtable(L);
-  for (size_t i = 0; i < verdict->refused.count; i++) {
-    push_refusal(L, &verdict->refused.items[i]);
+  for (size_t i = 0; i < marks->refused.count; i++) {
+    const Refusal *refusal = &marks->refused.items[i], *root = &marks->refused.items[refusal->root];
+    push_refusal(L, refusal);
+    if (root != refusal) {
+      push_context(L, profile_holding(L, root->node), root->node);
+      lua_setfield(L, -2, "because_of");
+    }
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "refused");
+  lua_newtable(L);
+  for (size_t i = 0; i < marks->roots.count; i++) {
+    const Refusal *root = marks->roots.items[i];
+    push_refusal(L, root);
+    set_count(L, "entailed", root->entailed.marks);
+    set_count(L, "entailed_count", root->entailed.count);
+    set_count(L, "entailed_samples", root->entailed.samples);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "root_causes");
+}
+
+static void push_copies(lua_State *L, const CallOutcome *outcome) {
+  lua_newtable(L);
+  set_count(L, "copies_inlined", outcome->copies_inlined);
+  set_count(L, "copies_called", outcome->copies_called);
+}
+
+static void set_unmarked(lua_State *L, const Verdict *verdict) {
+  set_count(L, "unmarked", verdict->unmarked);
+  set_count(L, "unmarked_count", verdict->unmarked_count);
+  set_count(L, "unmarked_inlined", verdict->inlined_anyway.count);
+  set_count(L, "unmarked_inlined_count", verdict->inlined_anyway_count);
+  lua_newtable(L);
+  for (size_t i = 0; i < verdict->inlined_anyway.count; i++) {
+    const UnmarkedCall *call = &verdict->inlined_anyway.items[i];
+    push_copies(L, &call->outcome);
+    char site[SITE_TEXT_BYTES];
+    site_format(call->site, site);
+    push_context(L, profile_holding(L, call->caller), call->caller);
+    lua_pushfstring(L, ":%s @ ", site);
+    push_name(L, check_profile(L, 1), call->callee);
+    lua_concat(L, 3);
+    lua_setfield(L, -2, "context");
+    set_name(L, "callee", call->callee);
+    set_count(L, "count", call->count);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "inlined_anyway");
+}
+
+static void set_stale(lua_State *L, const Verdict *verdict) {
+  set_count(L, "samples", verdict->samples);
+  set_count(L, "stale_samples", verdict->stale_samples);
+  lua_newtable(L);
+  for (size_t i = 0; i < verdict->stale.count; i++) {
+    lua_newtable(L);
+    set_name(L, "name", verdict->stale.items[i].name);
+    set_count(L, "samples", verdict->stale.items[i].samples);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "stale");
+}
+
+static void set_outcomes(lua_State *L, const VerdictBox *box) {
+  lua_newtable(L);
+  for (size_t i = 0; i < box->asked.count; i++) {
+    const CallOutcome *outcome = &box->verdict.answers[box->asked.items[i]];
+    push_copies(L, outcome);
+    set_text(L, "outcome", OUTCOMES[outcome->kind]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "outcomes");
+}
+
+// Adds the context on top of the stack, unless it is not that of a call.
+static bool add_question(lua_State *L, VerdictBox *box, Error *error) {
+  size_t length;
+  const char *text = lua_tolstring(L, -1, &length);
+  if (strlen(text) != length)
+    return fail(error, "a context cannot hold a NUL");
+  if (!path_check(text, error))
+    return false;
+  NodeId id = path_make(box->questions, text);
+  check_memory(L, id && vec_push(&box->asked, id));
+  return node_at(box->questions, id)->parent != ROOT || fail(error, "a call's context looks like 'main:3 @ leaf'");
+}
+
+// Reads the list on top of the stack. Returns the place of the first bad context, or else 0.
+static lua_Integer read_questions(lua_State *L, VerdictBox *box, Error *error) {
+  luaL_argcheck(L, lua_istable(L, -1), 3, "'calls' must be a list of contexts");
+  box->questions = profile_new(LAYOUT_CONTEXTS);
+  check_memory(L, box->questions != NULL);
+  for (lua_Integer i = 1; box->questions && lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
+    luaL_argcheck(L, lua_type(L, -1) == LUA_TSTRING, 3, "'calls' must be a list of contexts");
+    if (!add_question(L, box, error))
+      return i;
+    lua_pop(L, 1);
+  }
+  return 0;
+}
+
+// preinline.verify(profile, binary, {calls}?) -> verdict | nil, message, the place of a bad context?
+static int l_verify(lua_State *L) {
+  static const char *const OPTIONS[] = {"calls", NULL};
+  lua_settop(L, 3);
+  check_options(L, 3, OPTIONS);
+  VerdictBox *box = lua_newuserdatauv(L, sizeof *box, 0);
+  *box = (VerdictBox){0};
+  luaL_setmetatable(L, VERDICT_TYPE);
+  lua_toclose(L, -1);
+
+  Error error;
+  bool asks = !lua_isnil(L, 3) && lua_getfield(L, 3, "calls") != LUA_TNIL;
+  lua_Integer bad = asks ? read_questions(L, box, &error) : 0;
+  if (bad) {
+    push_failure(L, &error);
+    lua_pushinteger(L, bad);
+    return 3;
+  }
+  Profile *profile = check_whole_profile(L, 1);
+  if (!verify_profile(check_binary(L, 2), profile, box->questions, &box->verdict, &error))
+    return push_failure(L, &error);
+
+  lua_newtable(L);
+  set_marks(L, &box->verdict.marks);
+  set_unmarked(L, &box->verdict);
+  set_stale(L, &box->verdict);
+  if (asks)
+    set_outcomes(L, box);
   return 1;
 }
 

@@ -1,44 +1,37 @@
-// Finds which of a profile's marks the compiler honoured, from the inline trees of the rebuilt binary.
+// Finds what the compiler did with a profile's calls, marked or not, from the inline trees of the rebuilt binary.
 #ifndef PREINLINE_MATCH_VERIFY_H
 #define PREINLINE_MATCH_VERIFY_H
 
-#include "binary/binary.h"
-#include "profile/profile.h"
+#include "match/marks.h"
 
-// The likely reason for a refusal. The first that applies is given.
-typedef enum {
-  REFUSED_NO_CALLER,     // The binary has no code for the outermost function.
-  REFUSED_WITH_CALLER,   // The context that makes the call was not inlined itself.
-  REFUSED_STALE,         // The caller's checksum has changed.
-  REFUSED_CALL_GONE,     // Neither the call nor the callee's code is there.
-  REFUSED_RECURSIVE,     // The callee is the outermost function.
-  REFUSED_INDIRECT,      // The call is still indirect.
-  REFUSED_EXTERNAL,      // The callee is not defined in the binary.
-  REFUSED_OTHER_MODULE,  // It is in another module, and the build shows no sign of LTO.
-  REFUSED_NEVER_INLINED, // It is inlined nowhere, as with `noinline` and weak functions.
-  REFUSED_BASE_MERGED,   // The compiler added a refused context to the outermost function, which voids its marks.
-  REFUSED_UNKNOWN,
-} RefusalCause;
+// A call that the profile leaves out of line.
+typedef struct {
+  NodeId caller;
+  NameId callee;
+  Site site;
+  uint64_t count;
+  CallOutcome outcome;
+  size_t order; // The caller's place in context order.
+  uint64_t callee_guid;
+} UnmarkedCall;
 
 typedef struct {
-  uint64_t marks;
-  uint64_t count;   // Calls.
-  uint64_t samples; // In the callees' own lines.
-} MarkSums;
+  NameId name;
+  uint64_t guid, samples;
+} StaleFunction;
 
 typedef struct {
-  NodeId node;
-  RefusalCause cause;
-  uint64_t count, samples;
-  size_t order; // Its place in context order, which breaks ties.
-} Refusal;
-
-typedef struct {
-  MarkSums marked, honoured;
-  VEC(Refusal) refused; // Hottest first.
+  Marks marks;
+  uint64_t unmarked, unmarked_count, inlined_anyway_count;
+  VEC(UnmarkedCall) inlined_anyway; // Hottest first.
+  uint64_t samples, stale_samples;
+  VEC(StaleFunction) stale; // Hottest first.
+  CallOutcome *answers;     // By the NodeId of a question.
 } Verdict;
 
-// Gives hashed names their text and adds notes, as sizes_build does. Free `out->refused` even after a failure.
-bool verify_marks(Binary *binary, Profile *profile, Verdict *out, Error *error);
+// Gives hashed names their text and adds notes, as sizes_build does. `questions` may be NULL; each of its nodes asks
+// about the last call of its context. Free `out` even after a failure.
+bool verify_profile(Binary *binary, Profile *profile, const Profile *questions, Verdict *out, Error *error);
+void verdict_free(Verdict *verdict);
 
 #endif

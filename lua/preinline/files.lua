@@ -56,4 +56,19 @@ function files.read(path)
   return read_all(file, path)
 end
 
+---The same for text, without its byte order mark, and with each line break as "\n".
+---@param path string
+---@param what string As in "a list".
+---@return string? text
+---@return string? message
+function files.read_text(path, what)
+  local content, message = files.read(path)
+  if not content then
+    return nil, message
+  elseif content:find("\0", 1, true) then
+    return nil, ("%s: holds NUL bytes, so it is UTF-16 or binary; %s must be UTF-8 text"):format(path, what)
+  end
+  return (content:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n"))
+end
+
 return files

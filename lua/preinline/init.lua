@@ -23,6 +23,7 @@ local preinline = {
   show = require("preinline.show"),
   binary = core.binary,
   verify = core.verify,
+  join_log = require("preinline.verify.join").files,
   symbols = require("preinline.symbols"),
   imports = imports.predict,
   llvm_hotness = imports.llvm_hotness,

@@ -33,4 +33,20 @@ function json.encode(value, indent)
   return dkjson.encode(prepare(value), { indent = indent }) --[[@as string]]
 end
 
+---Reads text that holds one value and nothing more.
+---@param source string
+---@return any value Nil for `null` too.
+---@return string? problem With the line, where that is known.
+function json.decode(source)
+  local ok, value, after, problem = pcall(dkjson.decode, source)
+  if not ok or problem then
+    return nil, problem or "it is malformed or nested too deeply"
+  end
+  local rest = source:find("%S", after)
+  if rest then
+    return nil, ("more follows the first value, at line %d"):format(select(2, source:sub(1, rest):gsub("\n", "")) + 1)
+  end
+  return value
+end
+
 return json

@@ -8,14 +8,12 @@ local lines = {}
 ---@return { text: string, number: integer }[]? entries
 ---@return string? message
 function lines.read(path)
-  local content, message = files.read(path)
+  local content, message = files.read_text(path, "a list")
   if not content then
     return nil, message
-  elseif content:find("\0", 1, true) then
-    return nil, path .. ": holds NUL bytes, so it is UTF-16 or binary; a list must be UTF-8 text"
   end
   local entries, number = {}, 0
-  for line in (content:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n") .. "\n"):gmatch("([^\n]*)\n") do
+  for line in (content .. "\n"):gmatch("([^\n]*)\n") do
     number = number + 1
     local start = line:find("%S")
     if start and line:sub(start, start) ~= "#" then

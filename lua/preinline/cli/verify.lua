@@ -1,27 +1,21 @@
--- `preinline verify`: which marks the compiler honoured, read from the rebuilt binary.
+-- `preinline verify`: what the compiler did with a profile's calls, read from the rebuilt binary.
 local common = require("preinline.cli.common")
 local core = require("preinline.core")
+local join = require("preinline.verify.join")
+local log_reader = require("preinline.experiments.log_reader")
 local text = require("preinline.text")
+local verdict_text = require("preinline.cli.verdict")
 
-local verify = { summary = "Report which of a profile's marks the compiler honoured." }
+local verify = { summary = "Report which marks the compiler honoured, and what else it inlined." }
 
 local DEFAULT_ROWS <const> = 10
-local NAME_WIDTH <const> = 48
 
----@type table<preinline.RefusalCause, string>
-local EXPLANATIONS <const> = {
-  ["no-caller"] = "the binary has no code for the outermost function",
-  ["caller-refused"] = "the context that makes the call was not inlined",
-  ["stale"] = "the caller has changed since it was profiled",
-  ["call-gone"] = "neither the call nor the callee's code is at that site",
-  ["recursive"] = "a function is not inlined into itself",
-  ["indirect"] = "the call is still indirect",
-  ["external"] = "the callee is not defined in the binary",
-  ["other-module"] = "the callee is in another module; build with -flto=thin and link with the profile",
-  ["never-inlined"] = "the callee is inlined nowhere: noinline, weak, too large to import, or not inlinable",
-  ["base-merged"] = "the compiler merged a refused context into the outermost function, voiding its marks",
-  ["unknown"] = "the binary shows no reason",
-}
+---@param word string
+---@return number?, string
+local function percentage(word)
+  local number = tonumber(word:match("^([%d.]+)%%?$") or "")
+  return number and number <= 100 and number or nil, ("'%s' is not a percentage from 0 to 100"):format(word)
+end
 
 ---@param parser table
 function verify.configure(parser)
@@ -31,80 +25,88 @@ function verify.configure(parser)
   parser
     :option(
       "--top",
-      "How many refused marks to list. --json lists all.",
+      "How many rows of each list to show. --json has all.",
       tostring(DEFAULT_ROWS),
       common.whole_number(0)
     )
     :argname("N")
+  parser
+    :option("--fail-under", "Exit with status 1 if a smaller share of the marked call counts is honoured.")
+    :argname("PERCENT")
+    :convert(percentage)
+  parser:option("--join", "A file that --log wrote: say what became of the calls with each answer."):argname("LOG")
+  parser:option("-o --output", "Write that log again, with the outcome of each row."):argname("FILE")
+end
+
+local function check_join(args)
+  local problem = args.join and join.check_paths(args.join, args.output)
+  if problem then
+    common.usage(problem)
+  elseif args.output and not args.join then
+    common.usage("-o needs a log to label: give it with --join")
+  end
 end
 
 ---@param verdict preinline.Verdict
-local function format_totals(verdict)
-  local function row(label, marked, honoured)
-    local share = text.percent(honoured, marked)
-    return { label, text.count(marked), text.count(honoured), text.count(marked - honoured), share }
+local function note_doubts(verdict, args)
+  if verdict.marked == 0 then
+    common.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
   end
-  return text.table({
-    { "", "marked", "honoured", "refused", "share honoured" },
-    row("contexts", verdict.marked, verdict.honoured),
-    row("calls", verdict.marked_count, verdict.honoured_count),
-    row("samples", verdict.marked_samples, verdict.honoured_samples),
-  }, "lrrrr")
+  if verdict.stale[1] then
+    local share = verdict_text.stale_share(verdict)
+    common.note(("warning: %s of the samples are in functions that have changed; profile again"):format(share))
+  end
+  local unknown = 0
+  for _, sums in pairs(verdict.joined and verdict.joined.answers or {}) do
+    unknown = unknown + sums.unknown.rows
+  end
+  if verdict.joined and verdict.joined.rows == 0 then
+    common.note(("warning: %s has no rows"):format(args.join))
+  elseif unknown > 0 and unknown > verdict.joined.rows / 2 then
+    local message = "warning: %s: the binary says nothing of %s of its %s; is it the log of this profile?"
+    common.note(message:format(args.join, text.count(unknown), text.plural(verdict.joined.rows, "row")))
+  end
 end
 
----@param refused preinline.Refusal[]
-local function format_causes(refused)
-  local sums, by_cause = {}, {}
-  for _, refusal in ipairs(refused) do
-    if not by_cause[refusal.cause] then
-      by_cause[refusal.cause] = { cause = refusal.cause, marks = 0, count = 0.0 }
-      sums[#sums + 1] = by_cause[refusal.cause]
-    end
-    local sum = by_cause[refusal.cause]
-    sum.marks, sum.count = sum.marks + 1, sum.count + refusal.count
+---@param verdict preinline.Verdict
+---@param least number
+local function check_share(verdict, least)
+  if verdict.marked == 0 and least > 0 then
+    common.fail(("no call is marked, so --fail-under %g cannot be met"):format(least))
   end
-  table.sort(sums, function(a, b)
-    return a.count > b.count or (a.count == b.count and a.cause < b.cause)
-  end)
-  local rows = { { "calls", "contexts", "likely cause" } }
-  for i, sum in ipairs(sums) do
-    rows[i + 1] = { text.count(sum.count), text.count(sum.marks), sum.cause .. ": " .. EXPLANATIONS[sum.cause] }
+  local part, whole = verdict.honoured_count, verdict.marked_count
+  if whole == 0 then
+    part, whole = verdict.honoured, verdict.marked
   end
-  return text.table(rows, "rrl")
-end
-
----@param refused preinline.Refusal[]
----@param limit integer
-local function format_hottest(refused, limit)
-  local rows = { { "calls", "samples", "cause", "refused context" } }
-  for i = 1, math.min(limit, #refused) do
-    local refusal = refused[i]
-    local context = text.context(refusal.context, NAME_WIDTH)
-    rows[i + 1] = { text.count(refusal.count), text.count(refusal.samples), refusal.cause, context }
+  local share = part == whole and 100 or 100.0 * part / whole
+  if share < least then
+    -- Rounded down, so that it never reads as enough.
+    local shown = math.floor(share * 100) / 100
+    common.fail(("%.2f%% of the marked call counts are honoured, which is under %.10g%%"):format(shown, least))
   end
-  local rest = #refused > limit and ("and %s more; see --top and --json\n"):format(text.count(#refused - limit))
-  return text.table(rows, "rrll") .. (rest or "")
 end
 
 ---@param args table
 function verify.run(args)
+  check_join(args)
+  local log = args.join and common.check(log_reader.read(args.join))
   local profile <close> = common.read_profile(args.profile)
   local binary <close> = assert(common.open_binaries({ binary = { args.binary }, debug_file = { args.debug_file } }))[1]
-  local verdict = common.check(core.verify(profile, binary))
+  local verdict, outcomes = (log and join.label or core.verify)(profile, binary, log)
+  verdict = common.check(verdict, outcomes --[[@as string]])
   common.print_notes(profile)
-  if verdict.marked == 0 then
-    common.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
+  note_doubts(verdict, args)
+  if args.output and common.may_write(args.output) then
+    common.check(join.write(log, outcomes --[[@as table]], args.output))
   end
   if args.json then
+    verdict.notes = common.notes()
     common.print_json(verdict)
-    return
+  else
+    io.stdout:write(verdict_text.format(verdict, args.top))
   end
-  io.stdout:write(format_totals(verdict))
-  if #verdict.refused > 0 then
-    io.stdout:write("\n", format_causes(verdict.refused))
-  end
-  if #verdict.refused > 0 and args.top > 0 then
-    io.stdout:write("\n", format_hottest(verdict.refused, args.top))
+  if args.fail_under then
+    check_share(verdict, args.fail_under)
   end
 end
 

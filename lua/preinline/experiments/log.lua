@@ -13,6 +13,7 @@ local function csv_text(value)
 end
 
 local CSV <const> = {
+  name = "CSV",
   header = function(columns)
     return table.concat(columns, ",") .. "\n"
   end,
@@ -25,6 +26,7 @@ local CSV <const> = {
 }
 
 local JSON_LINES <const> = {
+  name = "JSON Lines",
   header = function()
     return ""
   end,

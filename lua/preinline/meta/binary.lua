@@ -1,5 +1,5 @@
 ---@meta
--- Binaries, their sizes, and `verify`. docs/binaries.md and docs/verify.md describe them.
+-- Binaries and their sizes. docs/binaries.md describes them.
 
 ---@class preinline.core
 local core = {}
@@ -72,39 +72,3 @@ function Sizes:of(node) end
 function Sizes:facts(name) end
 
 function Sizes:close() end
-
----@alias preinline.RefusalCause
----| "no-caller"
----| "caller-refused"
----| "stale"
----| "call-gone"
----| "recursive"
----| "indirect"
----| "external"
----| "other-module"
----| "never-inlined"
----| "base-merged"
----| "unknown"
-
----@class preinline.Refusal
----@field context string As in `main:3 @ leaf`.
----@field callee string
----@field count integer How often the context was entered.
----@field samples integer In the callee's own lines.
----@field cause preinline.RefusalCause
-
----@class preinline.Verdict
----@field marked integer
----@field honoured integer
----@field marked_count integer
----@field honoured_count integer
----@field marked_samples integer
----@field honoured_samples integer
----@field refused preinline.Refusal[] Hottest first.
-
----Finds which of the profile's marks were honoured in a binary that was built with it.
----@param profile preinline.Profile
----@param binary preinline.Binary
----@return preinline.Verdict? verdict
----@return string? message
-function core.verify(profile, binary) end

@@ -1,0 +1,80 @@
+#include "match/outcomes.h"
+
+#include "base/number.h"
+#include "profile/trie.h"
+
+static NodeId find_node(const Rebuilt *rebuilt, NodeId parent, Site site, FunctionId function) {
+  NameId name = rebuilt->uses[function].name;
+  return parent && name ? trie_find_child(rebuilt->profile, parent, site, name) : NO_NODE;
+}
+
+static Home home_of_base(const Rebuilt *rebuilt, FunctionId function) {
+  return (Home){find_node(rebuilt, ROOT, 0, function), (uint32_t)rebuilt->profile->nodes.count + function, function};
+}
+
+bool outcomes_gather(Outcomes *outcomes, const Rebuilt *rebuilt) {
+  size_t group_limit = rebuilt->profile->nodes.count + rebuilt->match->catalog.functions.count;
+  *outcomes = (Outcomes){.rebuilt = rebuilt, .has_copies = new_array(bool, group_limit)};
+  NodeId *nodes = new_array(NodeId, rebuilt->stacks.count);
+  uint32_t *groups = new_array(uint32_t, rebuilt->stacks.count);
+  bool ok = outcomes->has_copies && nodes && groups;
+  for (StackId id = 1; ok && id < rebuilt->stacks.count; id++) {
+    const InlineStack *stack = &rebuilt->stacks.items[id];
+    NodeId node = find_node(rebuilt, nodes[stack->parent], stack->site, stack->function);
+    Home home = node ? (Home){node, node, stack->function} : home_of_base(rebuilt, stack->function);
+    nodes[id] = home.node;
+    groups[id] = home.group;
+    outcomes->has_copies[home.group] = true;
+  }
+  ok = ok && sightings_gather(rebuilt, groups, &outcomes->by_home) &&
+       sightings_gather(rebuilt, NULL, &outcomes->by_function);
+  free(groups);
+  free(nodes);
+  return ok;
+}
+
+void outcomes_free(Outcomes *outcomes) {
+  free(outcomes->has_copies);
+  vec_free(&outcomes->by_home);
+  vec_free(&outcomes->by_function);
+}
+
+Home outcomes_enter(const Outcomes *outcomes, Home caller, Site site, FunctionId callee) {
+  NodeId node = find_node(outcomes->rebuilt, caller.node, site, callee);
+  return node && outcomes->has_copies[node] ? (Home){node, node, callee} : home_of_base(outcomes->rebuilt, callee);
+}
+
+// Any call at the site is taken for this one: it may be indirect, or lead there through a stub or a tail call.
+static CallOutcome sum_site(const Sightings *sightings, uint32_t group, Site site, FunctionId callee) {
+  CallOutcome outcome = {0};
+  uint32_t guarded = 0;
+  for (size_t i = sightings_seek(sightings, group, site); i < sightings->count; i++) {
+    const Sighting *seen = &sightings->items[i];
+    if (seen->group != group || seen->site != site)
+      break;
+    outcome.copies_called += seen->called;
+    outcome.is_indirect |= seen->is_indirect;
+    if (callee && seen->callee == callee) {
+      outcome.copies_inlined = seen->inlined;
+      guarded = seen->guarded;
+    }
+  }
+  outcome.copies_called = (uint32_t)count_subtract(outcome.copies_called, guarded);
+  outcome.kind = outcome.copies_inlined ? OUTCOME_INLINED : outcome.copies_called ? OUTCOME_CALL : OUTCOME_UNKNOWN;
+  return outcome;
+}
+
+CallOutcome outcomes_of_call(const Outcomes *outcomes, Home caller, Site site, FunctionId callee) {
+  const Rebuilt *rebuilt = outcomes->rebuilt;
+  if (!caller.function)
+    return (CallOutcome){0};
+  // A base has no copies if every call to it was marked, so then those of its contexts stand in.
+  bool has_copies = outcomes->has_copies[caller.group];
+  const Sightings *sightings = has_copies ? &outcomes->by_home : &outcomes->by_function;
+  uint32_t group = has_copies ? caller.group : caller.function;
+  CallOutcome outcome = sum_site(sightings, group, site, callee);
+  const FunctionUse *use = &rebuilt->uses[caller.function];
+  if (!outcome.kind && rebuilt->shows_calls && (has_copies || use->is_inlined) && !rebuilt->is_stale[use->name])
+    outcome.kind = OUTCOME_GONE;
+  return outcome;
+}
