@@ -2,59 +2,34 @@
 --
 --   preinline verify first.prof app-rebuilt --json > refused.json
 --   preinline examples/policies/feedback.lua raw.prof -b app --set reports=refused.json -o second.prof
-local json = require("dkjson")
 local preinline = require("preinline")
 
 local policy = {
   extends = "llvm",
-  -- A call that is declined is missing from the next report, so give those of all rounds, separated by colons.
-  params = { reports = "refused.json" },
+  params = {
+    -- A call that is declined is missing from the next report, so give those of all rounds, separated by colons.
+    reports = "refused.json",
+    -- Also declines, in every context, a callee that was refused and inlined nowhere.
+    everywhere = false,
+  },
 }
 
----The cause of each refusal, by callee and then by context.
----@type table<string, table<string, string>>
-local causes = {}
-
----`verify` takes names from the binary, while a run on an MD5 profile may know only their GUIDs.
----@param context string
----@return string
-local function hashed(context)
-  return (
-    (context .. " @ "):gsub("(.-) @ ", function(frame)
-      local name, site = frame:match("^(.+)(:[%d.]+)$")
-      name = name or frame
-      return (name:find("^%d+$") and name or preinline.guid(name)) .. (site or "") .. " "
-    end)
-  )
-end
-
----@param path string
-local function read_report(path)
-  local file <close> = assert(io.open(path, "rb"))
-  local report = json.decode(assert(file:read("a")))
-  if type(report) ~= "table" or type(report.refused) ~= "table" then
-    error(path .. " is not the output of `preinline verify --json`")
-  end
-  for _, refusal in ipairs(report.refused) do
-    local callee = hashed(refusal.callee)
-    causes[callee] = causes[callee] or {}
-    causes[callee][hashed(refusal.context)] = refusal.cause
-  end
-end
+---@type preinline.Feedback
+local earlier
 
 ---@param run preinline.Run
 function policy.setup(run)
-  causes = {}
+  local paths = {}
   for path in run.params.reports:gmatch("[^:]+") do
-    read_report(path)
+    paths[#paths + 1] = path
   end
+  earlier = assert(preinline.read_verdict(paths))
 end
 
 ---@param call preinline.Call
 ---@param run preinline.Run
 function policy.should_inline(call, run)
-  local by_context = causes[hashed(call.callee)]
-  local cause = by_context and by_context[hashed(call.context)]
+  local cause = earlier:refused(call) or (run.params.everywhere and earlier:refused_everywhere(call))
   if cause then
     return false, "the compiler refused it: " .. cause
   end

@@ -24,6 +24,7 @@ local preinline = {
   binary = core.binary,
   verify = core.verify,
   join_log = require("preinline.verify.join").files,
+  read_verdict = require("preinline.verify.feedback").read,
   symbols = require("preinline.symbols"),
   imports = imports.predict,
   llvm_hotness = imports.llvm_hotness,
