@@ -15,6 +15,15 @@ local function prepare(value)
     copy[prepare(key)] = prepare(item)
     is_object = is_object or type(key) == "string"
   end
+  if type(copy.n) == "number" then
+    -- dkjson would take it for the length of a list.
+    local number = dkjson.encode(copy.n)
+    copy.n = setmetatable({}, {
+      __tojson = function()
+        return number
+      end,
+    })
+  end
   return is_object and setmetatable(copy, { __jsontype = "object", __jsonorder = text.sorted_keys(copy) }) or copy
 end
 
