@@ -1,4 +1,5 @@
 -- Finds, loads and checks policies, and fills in what each inherits.
+local ranges = require("preinline.ranges")
 local text = require("preinline.text")
 
 local policy = {}
@@ -10,6 +11,7 @@ local policy = {}
 ---@class preinline.PolicySource
 ---@field extends? string|preinline.PolicySource
 ---@field params? table<string, preinline.Param>
+---@field ranges? table<string, preinline.Range> What `tune` searches. They replace all the inherited ones.
 ---@field setup? fun(run: preinline.Run)
 ---@field size? fun(call: preinline.Call, run: preinline.Run): number
 ---@field priority? fun(call: preinline.Call, run: preinline.Run): number
@@ -25,13 +27,15 @@ local policy = {}
 ---@class preinline.Policy: preinline.PolicySource
 ---@field name string
 ---@field params table<string, preinline.Param>
+---@field ranges table<string, preinline.Range>
+---@field path? string Its file.
 ---@field base? preinline.Policy
 ---@field owners table<string, preinline.Policy> The policy that defines each hook.
 local Policy = {}
 
 local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish", "compiler" }
 local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" }, summary = { "output", "input" } }
-local KEYS <const> = { "extends", "params", "cycles", "gaps", "summary", table.unpack(HOOKS) }
+local KEYS <const> = { "extends", "params", "ranges", "cycles", "gaps", "summary", table.unpack(HOOKS) }
 local PARAM_TYPES <const> = { number = true, string = true, boolean = true }
 local MOST_ANCESTORS <const> = 32
 
@@ -42,6 +46,7 @@ policy.shipped = { "all", "balanced", "hotness", "lean", "llvm", "none", "replay
 local ORIGIN <const> = {
   name = "",
   params = {},
+  ranges = {},
   owners = {},
   cycles = "fold",
   gaps = "fold",
@@ -64,6 +69,12 @@ local function contains(list, value)
   return false
 end
 
+---@param name string
+---@return boolean
+function policy.is_shipped(name)
+  return contains(policy.shipped, name)
+end
+
 ---Where a policy came from, for messages and for finding the files that it extends.
 ---@class preinline.PolicyPlace
 ---@field name string
@@ -72,12 +83,15 @@ end
 
 ---Lua keeps no line for a table's key, so the source is searched for it.
 ---@param place preinline.PolicyPlace
-local function complain(place, key, message)
+---@param within? string The key is sought from the line of this one on.
+local function complain(place, key, message, within)
   local line = 0
   local assignment = "%f[%w_]" .. tostring(key):gsub("%p", "%%%0") .. "[\"'%]%s]*[=(]"
   for code in (place.code or ""):gmatch("[^\n]*") do
     line = line + 1
-    if key ~= nil and code:gsub("%-%-.*", ""):find(assignment) then
+    local statement = code:gsub("%-%-.*", "")
+    within = within and not statement:find("%f[%w_]" .. within .. "%f[^%w_]") and within or nil
+    if key ~= nil and not within and statement:find(assignment) then
       error(("%s:%d: %s"):format(place.path, line, message), 0)
     end
   end
@@ -225,7 +239,12 @@ local function resolve(source, place, ancestors)
   for _, hook in ipairs({ "size", "priority", "budget", "should_inline", "compiler" }) do
     resolved[hook], resolved.owners[hook] = source[hook] or base[hook], source[hook] and resolved or base.owners[hook]
   end
-  resolved.setup, resolved.finish = source.setup, source.finish
+  resolved.setup, resolved.finish, resolved.path = source.setup, source.finish, place.path
+  resolved.ranges = source.ranges == nil and base.ranges or source.ranges
+  local problem, faulty = ranges.check(resolved.ranges, resolved.params)
+  if problem then
+    complain(place, faulty, problem, "ranges")
+  end
   for key in pairs(CHOICES) do
     resolved[key] = source[key] or base[key]
   end

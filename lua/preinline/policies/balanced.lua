@@ -51,6 +51,12 @@ local policy = {
     body_weight = 0.005, -- What a sample inside the callee gains, if a call gains 1.
     bytes_per_line = 8, -- For sizes without a binary.
   },
+  ranges = {
+    budget = { 0.25, 16, scale = "log" },
+    min_gain = { 0.005, 5, scale = "log" },
+    min_count = { 0.2, 500, scale = "log" },
+    body_weight = { 0.0002, 0.1, scale = "log" },
+  },
   gaps = "bridge",
   summary = "input",
   size = cost,

@@ -8,6 +8,12 @@ local MEASURES <const> = { entry = true, total = true, max = true }
 ---@type preinline.PolicySource
 return {
   params = { by = "entry", hot_cutoff = 990000 },
+  ranges = {
+    by = { values = { "entry", "total", "max" } },
+    hot_cutoff = { values = { 500000, 700000, 800000, 900000, 950000, 980000, 990000, 995000, 999000, 999900 } },
+    growth_limit = { 1, 100, scale = "log" },
+    limit_min = { 10, 10000, scale = "log" },
+  },
   setup = function(run)
     if not MEASURES[run.params.by] then
       error(("by must be entry, total or max, not '%s'"):format(run.params.by))

@@ -19,6 +19,15 @@ local policy = {
     limit_max = 50000, -- and never past this one.
     cold_cutoff = 999999, -- The lines that are not cold hold this many millionths of the samples.
   },
+  ranges = {
+    hot_threshold = { 10, 10000, scale = "log" },
+    cold_threshold = { 0, 60 },
+    previous_multiplier = { 1, 1000, scale = "log" },
+    growth_limit = { 1, 100, scale = "log" },
+    limit_min = { 10, 10000, scale = "log" },
+    limit_max = { 1000, 200000, scale = "log" },
+    cold_cutoff = { values = { 900000, 950000, 990000, 999000, 999900, 999990, 999999 } },
+  },
 }
 
 function policy.setup(run)
