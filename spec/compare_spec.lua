@@ -25,6 +25,7 @@ describe("compare", function()
     local runs = support.json("compare", "all", "llvm:growth_limit=1,limit_min=5", "--profile", profile).runs
     local alone = support.json("llvm", profile, "--set", "growth_limit=1", "--set", "limit_min=5")
     alone.seconds, alone.hottest, alone.notes, alone.label = nil, nil, nil, "llvm:growth_limit=1,limit_min=5"
+    alone.flags, alone.link_flags = nil, nil
     assert.same(alone, runs[2])
     assert.same({ "all", 5, 2 }, { runs[1].policy, runs[1].inlined, runs[2].inlined })
   end)

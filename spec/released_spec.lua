@@ -66,4 +66,14 @@ describe("what the release stored", function()
       { runs[1].resumed, runs[1].measured.bytes, runs[2].resumed, runs[2].measured.bytes }
     )
   end)
+
+  it("takes a stored result as the first of several repeats", function()
+    local scratch <close> = support.scratch()
+    support.must({ "cp", "-r", released("state"), scratch:path("state") })
+    local words = { "--measure", "echo bytes=$(wc -c <{})", "--state", scratch:path("state"), "--repeat", "2" }
+    local result, stderr =
+      support.json("sweep", "llvm", released("maze.prof"), "--vary", "hot_threshold=0", table.unpack(words))
+    assert.same({ low = 1474, high = 1474 }, result.runs[1].spread.bytes)
+    assert.matches("[1/1]", stderr, 1, true)
+  end)
 end)

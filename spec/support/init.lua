@@ -50,6 +50,9 @@ local PRELOAD <const> = os.getenv("LD_PRELOAD")
 support.command = (PRELOAD and "env LD_PRELOAD=" .. support.quote(PRELOAD) .. " " or "")
   .. join({ "lua5.4", support.root .. "/preinline.lua" })
 
+-- A runner that keeps the sanitizer's runtime out of the jobs, where it would slow the start of every small command.
+support.quick_runner = "unset LD_PRELOAD; exec sh"
+
 -- Runs a shell line or a list of words, and returns { status, stdout, stderr }.
 function support.shell(command)
   return capture("unset LD_PRELOAD; " .. (type(command) == "table" and join(command) or command))

@@ -1,5 +1,6 @@
 local common = require("preinline.cli.common")
 local preinline = require("preinline")
+local runs_table = require("preinline.cli.runs")
 local series = require("preinline.cli.series")
 local text = require("preinline.text")
 local why = require("preinline.cli.why")
@@ -31,7 +32,8 @@ local function print_differences(comparison)
     local rows = {}
     for index, decision in ipairs(difference.decisions) do
       local size = decision.size and ("size %s"):format(text.amount(decision.size)) or ""
-      rows[index] = { "    " .. runs[index].label, why.fate(decision.fate), size, decision.reason or "" }
+      local label = "    " .. runs[index].label
+      rows[#rows + 1] = decision.fate and { label, why.fate(decision.fate), size, decision.reason or "" }
     end
     local context = why.context(difference.context)
     io.write(("\n  %s  (count %s)\n"):format(context, text.count(difference.count)))
@@ -44,7 +46,7 @@ function command.run(args)
   for index, word in ipairs(args.policy) do
     settings[index] = series.parse_policy(word)
   end
-  local options = series.options(args) --[[@as preinline.CompareOptions]]
+  local options = series.table_options(args) --[[@as preinline.CompareOptions]]
   options.top = args.top
 
   local profile <close>, generated = series.read_inputs(args, options)
@@ -52,7 +54,7 @@ function command.run(args)
   if args.json then
     series.print_json(comparison, generated)
   else
-    io.write(series.format_runs(comparison.runs, "policy"))
+    io.write(runs_table.format(comparison.runs, "policy"))
     if #settings > 1 then
       print_differences(comparison)
     end

@@ -1,71 +1,122 @@
--- What `compare` and `sweep` share: their options, and the table of runs.
+-- What `compare`, `sweep` and `tune` share: their arguments.
 local common = require("preinline.cli.common")
+local evaluator = require("preinline.experiments.evaluator")
+local job = require("preinline.experiments.job")
 local pareto = require("preinline.experiments.pareto")
+local policies = require("preinline.policy")
 local samples = require("preinline.cli.samples")
 local text = require("preinline.text")
 
 local series = {}
 
-local MEASURE_OPTIONS <const> = { "jobs", "runner", "state", "fresh", "format", "layout" }
+local MEASURE_OPTIONS <const> = { "jobs", "repeat", "runner", "state", "fresh", "format", "layout" }
 
 ---@param parser table
-function series.configure(parser)
+function series.add_policy_and_profile(parser)
+  parser
+    :argument("policy", "A Lua file or a shipped policy, perhaps with settings: llvm:limit_min=0.")
+    :argname("POLICY")
+  parser:argument("profile", "A profile, or samples. Several are merged first."):argname("PROFILE"):args("+")
+end
+
+---@param parser table
+---@param purpose string
+---@return table option
+function series.baseline_option(parser, purpose)
+  return parser:option("--baseline", purpose .. ": no-profile, a finished profile, or a policy."):argname("BASELINE")
+end
+
+---@param parser table
+---@param is_search? boolean The command must measure, and has its own `--baseline` and `--maximize`.
+function series.configure(parser, is_search)
   common.add_binary_options(parser)
-  parser:option("--set", "Set a parameter in every run."):argname("NAME=VALUE"):count("*")
-  parser:group(
-    "Measuring",
+  parser:option("--set", "Set a parameter in every run but a baseline."):argname("NAME=VALUE"):count("*")
+  local function number(flag, help)
+    return parser:option(flag, help):argname("N"):convert(common.whole_number(1))
+  end
+  local options = {
     parser
-      :option("--measure", "A shell command that prints NAME=NUMBER pairs. {} stands for a run's profile.")
-      :argname("CMD"),
-    parser:option("--maximize", "A figure of which more is better. Of others, less is."):argname("NAME"):count("*"),
-    parser
-      :option("-j --jobs", "How many commands run at once. Default: 1.")
-      :argname("N")
-      :convert(common.whole_number(1)),
+      :option(
+        "--measure",
+        "A shell command that prints NAME=NUMBER pairs. {flags} stands for clang's flags for a run,"
+          .. " and {} for its profile."
+      )
+      :argname("CMD")
+      :count(is_search and 1 or "0-1"),
+    number("--repeat", "How often each build is measured, to show the spread. Default: 1."),
+    number("-j --jobs", "How many commands run at once. Default: 1."),
     parser
       :option("--runner", "Pipe the commands, one a line, into this instead, such as 'parallel -j4'.")
       :argname("CMD"),
     parser:option("--state", "Where profiles and results are kept. Default: .preinline-state."):argname("DIR"),
     parser:flag("--fresh", "Measure again what was measured before."),
     parser:option("--format", "The profiles' format. Default: extbinary."):choices({ "extbinary", "text" }),
-    parser:option("--layout", "The profiles' layout. Default: nested."):choices({ "nested", "contexts" })
-  )
+    parser:option("--layout", "The profiles' layout. Default: nested."):choices({ "nested", "contexts" }),
+  }
+  if not is_search then
+    series.baseline_option(parser, "A row to put first"):count("*")
+    options[#options + 1] =
+      parser:option("--maximize", "A figure of which more is better. Of others, less is."):argname("NAME"):count("*")
+  end
+  parser:group("Measuring", table.unpack(options))
   samples.configure(parser)
 end
 
 local function measure_options(args)
-  local options = { command = args.measure, maximize = args.maximize }
+  local options = { command = args.measure }
   for _, name in ipairs(MEASURE_OPTIONS) do
-    options[name] = args[name]
+    options[name == "repeat" and "repeats" or name] = args[name]
     if args[name] and not args.measure then
       common.usage(("--%s needs --measure"):format(name))
     end
   end
-  if not args.measure then
-    return #args.maximize > 0 and common.usage("--maximize needs --measure") or nil
-  elseif args.jobs and args.runner then
-    common.usage("--jobs and --runner exclude each other: give the runner its own limit")
-  elseif not args.measure:find("{}", 1, true) then
-    common.note("warning: the --measure command has no {}, so it cannot see a run's profile")
+  if args.measure and not job.uses(args.measure, "{}") and not job.uses(args.measure, "{flags}") then
+    common.note("warning: the --measure command has no {} and no {flags}, so it cannot see a run's profile")
   end
-  return options
+  return args.measure and options
 end
 
 ---Checks the shared options, and opens the binaries.
 ---@param args table
----@return preinline.SeriesOptions
-function series.options(args)
-  return {
+---@param params? table<string, string> They win over `--set`.
+---@return preinline.EvaluatorOptions
+function series.options(args, params)
+  local options = {
     measure = measure_options(args),
     params = common.parse_settings(args.set),
     binaries = common.open_binaries(args),
     on_note = common.note,
   }
+  for name, value in pairs(params or {}) do
+    options.params[name] = value
+  end
+  return options
+end
+
+---The same with what only `compare` and `sweep` take.
+---@param args table
+---@param params? table<string, string>
+---@return preinline.SeriesOptions
+function series.table_options(args, params)
+  if #args.maximize > 0 and not args.measure then
+    common.usage("--maximize needs --measure")
+  elseif args.jobs and args.runner and args.measure then
+    common.usage("--jobs and --runner exclude each other: give the runner its own limit")
+  end
+  local options = series.options(args, params) --[[@as preinline.SeriesOptions]]
+  options.baselines = {}
+  for index, word in ipairs(args.baseline) do
+    options.baselines[index] = series.parse_baseline(word, options)
+  end
+  if options.measure then
+    options.measure.maximize = args.maximize
+  end
+  return options
 end
 
 ---Reads the profiles and samples, and gives the samples' account unless the output is JSON.
 ---@param args table
----@param options preinline.SeriesOptions
+---@param options preinline.EvaluatorOptions
 ---@return preinline.Profile
 ---@return preinline.Generated?
 function series.read_inputs(args, options)
@@ -99,58 +150,44 @@ function series.parse_policy(word)
   return { policy = policy, params = common.parse_settings(pairs_found), label = word }
 end
 
-local function figure_cells(run, name, first)
-  local value, base = (run.measured or {})[name], (first.measured or {})[name]
-  if not value then
-    return "-", ""
+---Reads `no-profile`, a policy, or the path of a finished profile: any path that does not end in `.lua`.
+---@param word string
+---@param options preinline.EvaluatorOptions
+---@return preinline.Setting
+function series.parse_baseline(word, options)
+  local setting = series.parse_policy(word)
+  local file <close> = not policies.is_shipped(word) and io.open(word) or nil
+  if word == "no-profile" then
+    setting = { profile = false, label = word }
+  elseif not setting.params and not word:find("%.lua$") and (file or word:find("[./]")) then
+    setting = { profile = word, label = word }
   end
-  local change = run ~= first and base and base ~= 0 and ("%+.1f%%"):format((value + 0.0 - base) / math.abs(base) * 100)
-  return text.amount(value), change or ""
+  local mismatch = evaluator.mismatch(setting, options.measure)
+  if mismatch then
+    common.usage(mismatch)
+  end
+  return setting
 end
 
-local function remark(run, runs)
-  return run.error and "failed: " .. run.error or run.same_as and "same profile as " .. runs[run.same_as].label or ""
-end
-
----@param runs preinline.SeriesRun[]
----@param heading string Of the first column.
----@return string
-function series.format_runs(runs, heading)
-  local figures, measured = pareto.figures(runs), runs[1].profile ~= nil
-  local rows = { { heading, "asked", "inlined", "call counts inlined", "est. growth" } }
-  for _, name in ipairs(figures) do
-    table.move({ name, "" }, 1, 2, #rows[1] + 1, rows[1])
-  end
-  for index, run in ipairs(runs) do
-    local row = {
-      text.printable(run.label),
-      text.count(run.candidates),
-      text.count(run.inlined),
-      text.percent(run.call_count_inlined, run.call_count),
-      ("%.2fx"):format(run.growth),
-    }
-    for _, name in ipairs(figures) do
-      table.move({ figure_cells(run, name, runs[1]) }, 1, 2, #row + 1, row)
+---Reads `NAME=A,B,C`.
+---@param word string
+---@return preinline.Axis
+function series.parse_values(word)
+  local name, list = next(common.parse_settings({ word }))
+  local values = {}
+  for value in (list .. ","):gmatch("%s*(.-)%s*,") do
+    if value == "" then
+      common.usage(("'%s' has an empty value: it should be NAME=A,B,C"):format(word))
     end
-    table.move({ run.pareto and "*" or "", text.printable(remark(run, runs)) }, 1, 2, #row + 1, row)
-    rows[index + 1] = row
+    values[#values + 1] = value
   end
-  local lines = text.table(rows, "lrrrr" .. ("rr"):rep(#figures) .. "ll"):gsub(" +\n", "\n")
-  if not measured or #figures == 0 then
-    return lines
-  end
-
-  local best = {}
-  for _, run in ipairs(runs) do
-    best[#best + 1] = run.pareto and { "  " .. text.printable(run.label), text.printable(run.profile) } or nil
-  end
-  return lines .. "\n* No other run beats these on all figures:\n" .. text.table(best, "ll")
+  return { name = name, values = values }
 end
 
 ---Ends the command with status 1 if it was to measure, and could not at all.
 ---@param runs preinline.SeriesRun[]
 function series.check_measured(runs)
-  if runs[1].profile and #pareto.figures(runs) == 0 then
+  if runs[1].error and #pareto.figures(runs) == 0 then
     common.fail("every measurement failed")
   end
 end

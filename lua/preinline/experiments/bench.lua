@@ -1,38 +1,29 @@
--- Measures profiles with the user's command. All state is in files, so that a sweep can resume:
+-- Measures builds with the user's command. All state is in files, so that an experiment can resume:
 --
---   STATE/COMMAND/KEY.prof     a profile; COMMAND and KEY are digests of the command and of the profile's bytes
---   STATE/COMMAND/KEY.sh       its job, which needs nothing but a shell and the profile beside it
---   STATE/COMMAND/KEY.result   what a successful job measured
+--   STATE/COMMAND/KEY.prof      a profile; COMMAND is a digest of the command, and KEY of this file and the next
+--   STATE/COMMAND/KEY.forbid    its prohibitions
+--   STATE/COMMAND/KEY.sh        its job
+--   STATE/COMMAND/KEY.result    what the job measured, if it succeeded
+--   STATE/COMMAND/KEY.N.result  what it measured the Nth time
 --
+-- The first two are empty if the build has none, so that a runner can carry the same three files for every job.
 -- A runner gets the path of one job on each line of its input. A job answers on its standard output, which runners
 -- carry back from other machines, and only this module writes results.
 local core = require("preinline.core")
+local figures = require("preinline.experiments.figures")
 local files = require("preinline.files")
+local job = require("preinline.experiments.job")
 local shell = require("preinline.experiments.shell")
+
+local bench = {}
 
 local DEFAULT_STATE <const> = ".preinline-state"
 local KEY_DIGITS <const> = 20
 
--- Each line of the answer is short and carries the key, since jobs that run together share one pipe.
--- A job exits with 0 whatever its command did, or a runner might give up on the rest.
-local JOB <const> = [[
-#!/bin/sh
-# Measures the profile beside this file.
-profile=$(realpath -- "${0%%.sh}.prof") || exit 0
-case $profile in
-  *[!A-Za-z0-9_./-]*) profile="'$(printf %%s "$profile" | sed "s/'/'\\\\''/g")'" ;;
-esac
-output=$(sh -c %s </dev/null)
-status=$?
-{
-  echo start
-  printf '%%s\n' "$output" | tr -s ' \t\r' '\n\n\n' | LC_ALL=C grep -a =
-  echo "exit $status"
-} | while IFS= read -r word; do printf 'preinline:%s %%.4000s\n' "$word"; done
-]]
-
 ---@class preinline.MeasureOptions
----@field command string A shell command that prints `name=number` pairs; `{}` stands for the profile's path.
+---@field command string A shell command that prints `name=number` pairs. `{}` stands for the profile's path, and
+---`{flags}` for clang's flags.
+---@field repeats? integer How often each build is measured. Default 1.
 ---@field jobs? integer How many commands run at once. Default 1.
 ---@field runner? string A shell command that runs each line of its input, in place of xargs.
 ---@field state? string The folder for profiles and results. Default `.preinline-state`.
@@ -41,19 +32,24 @@ status=$?
 ---@field format? string As for profile:write.
 ---@field layout? string "nested", the default, or "contexts".
 
----@class preinline.Trial One distinct profile.
----@field path string
+---@class preinline.Build What the compiler is given.
+---@field profile? string Its bytes.
+---@field prohibitions string The text of the replay file, or "".
+
+---@class preinline.Trial One distinct build.
 ---@field key string
----@field measured? table<string, number>
----@field error? string
----@field resumed? boolean The figures come from an earlier sweep.
+---@field path? string Of its profile.
+---@field forbid_file? string
+---@field results preinline.FigureValues[] One for each time that it was measured.
+---@field stored integer How many of them come from an earlier experiment.
+---@field error? string Why there are no more.
 ---@field ignored? string[] Words that looked like figures, but were not.
 
 ---@class preinline.Bench
 ---@field private options preinline.MeasureOptions
+---@field private binary? preinline.Binary
 ---@field private folder string
 ---@field private by_key table<string, preinline.Trial>
----@field trials preinline.Trial[]
 local Bench = {}
 Bench.__index = Bench
 
@@ -61,26 +57,14 @@ local function key_of(bytes)
   return core.digest(bytes):sub(1, KEY_DIGITS)
 end
 
-local function decimal(text)
-  local number = text:find("^[-+]?[%d.]+[eE]?[-+]?%d*$") and tonumber(text)
-  return number and math.abs(number) < math.huge and number or nil
-end
-
--- Returns the figures, or nil if there is none, and the words that only nearly were figures, such as `time=3s`.
-local function read_figures(words)
-  local figures, ignored = {}, {}
-  for _, word in ipairs(words) do
-    -- A comma may part two pairs, but `size=1,234` must not be read as 1.
-    for pair in word:gsub("^\u{FEFF}", ""):gsub("[,;]$", ""):gsub("[,;]([A-Za-z_])", " %1"):gmatch("[^ ]+") do
-      local name, value = pair:match("^([A-Za-z_][A-Za-z0-9_.:/-]*)=(.*)$")
-      if name and decimal(value) then
-        figures[name] = decimal(value)
-      elseif name and value:find("^[-+.]?%d") then
-        ignored[#ignored + 1] = pair
-      end
-    end
+---The same for two builds only if they are the same.
+---@param build preinline.Build
+---@return string
+function bench.key(build)
+  if not build.profile then
+    return key_of("\0no profile")
   end
-  return next(figures) and figures or nil, ignored
+  return key_of(build.prohibitions == "" and build.profile or core.digest(build.profile) .. build.prohibitions)
 end
 
 -- A result is the job's words and a last line that shows it to be whole.
@@ -91,7 +75,7 @@ local function stored_figures(path)
   for word in (body or ""):gmatch("[^\n]+") do
     words[#words + 1] = word
   end
-  return (read_figures(words))
+  return (figures.read(words))
 end
 
 ---@private
@@ -99,27 +83,39 @@ function Bench:file(name)
   return self.folder .. "/" .. name
 end
 
----Writes the profile, unless an equal one was added before.
----@param profile preinline.Profile
+---@private
+function Bench:result_file(key, round)
+  return self:file(round == 1 and key .. ".result" or ("%s.%d.result"):format(key, round))
+end
+
+---Writes the build's files, unless an equal one was added before.
+---@param build preinline.Build
 ---@return preinline.Trial? trial
 ---@return string? message
-function Bench:add(profile)
-  local options = self.options
-  local bytes, message = profile:serialize({ format = options.format })
-  if not bytes then
+function Bench:add(build)
+  local key = bench.key(build)
+  if self.by_key[key] then
+    return self.by_key[key]
+  end
+  local path, forbid_file, results = self:file(key .. ".prof"), self:file(key .. ".forbid"), {}
+  local written, message = core.write_file(path, build.profile or "")
+  if written then
+    written, message = core.write_file(forbid_file, build.prohibitions)
+  end
+  if not written then
     return nil, message
   end
-  local key = key_of(bytes)
-  if not self.by_key[key] then
-    local trial = { key = key, path = self:file(key .. ".prof") }
-    local written, failure = core.write_file(trial.path, bytes)
-    if not written then
-      return nil, failure
-    end
-    trial.measured = not options.fresh and stored_figures(self:file(key .. ".result")) or nil
-    trial.resumed = trial.measured and true
-    self.by_key[key], self.trials[#self.trials + 1] = trial, trial
-  end
+  repeat
+    local result = not self.options.fresh and stored_figures(self:result_file(key, #results + 1)) or nil
+    results[#results + 1] = result
+  until not result
+  self.by_key[key] = {
+    key = key,
+    path = build.profile and path,
+    forbid_file = build.prohibitions ~= "" and forbid_file or nil,
+    results = results,
+    stored = #results,
+  }
   return self.by_key[key]
 end
 
@@ -130,15 +126,18 @@ end
 ---@return string? message
 function Bench:prepare(waiting)
   local options, lines = self.options, {}
-  local command = "'" .. options.command:gsub("'", [['\'']]):gsub("{}", [['"$profile"']]) .. "'"
   for index, trial in ipairs(waiting) do
-    local job = self:file(trial.key .. ".sh")
-    local written, message = core.write_file(job, JOB:format(command, trial.key))
+    local path = self:file(trial.key .. ".sh")
+    local written, message = core.write_file(path, job.script(options.command, trial, self.binary))
     if not written then
       return nil, message
     end
-    os.remove(self:file(trial.key .. ".result"))
-    lines[index] = shell.quote(job) .. "\n"
+    -- Later repeats go too, or they would be taken for repeats of the new result.
+    local round = #trial.results + 1
+    while os.remove(self:result_file(trial.key, round)) or round == #trial.results + 1 do
+      round = round + 1
+    end
+    lines[index] = shell.quote(path) .. "\n"
   end
   -- The list is named after its content, so that sweeps can share a folder.
   local text = table.concat(lines)
@@ -156,54 +155,52 @@ function Bench:prepare(waiting)
 end
 
 ---@private
-function Bench:settle(trial, words, status)
-  local figures, ignored = read_figures(words)
+function Bench:settle(trial, round, words, status)
+  local values, ignored = figures.read(words)
   trial.ignored = ignored
-  if status ~= "0" then
+  if status == "unequipped" then
+    trial.error = "the runner did not bring the job's .forbid file"
+  elseif status ~= "0" then
     trial.error = "the command exited with status " .. status
-  elseif not figures then
+  elseif not values then
     trial.error = "the command printed no name=number"
   else
-    trial.measured, trial.error = figures, nil
-    return core.write_file(self:file(trial.key .. ".result"), table.concat(words, "\n") .. "\nend\n")
+    trial.results[round], trial.error = values, nil
+    return core.write_file(self:result_file(trial.key, round), table.concat(words, "\n") .. "\nend\n")
   end
   return true
 end
 
----Measures each profile that has no stored result. A failure is left in its trial's `error`.
----@param on_done fun(trial: preinline.Trial, done: integer, total: integer)
+---Measures each trial once more. A failure is left in its trial's `error`.
+---@param waiting preinline.Trial[] Distinct ones.
+---@param on_done fun(trial: preinline.Trial)
 ---@param note fun(text: string)
 ---@return true? ok
 ---@return string? message
-function Bench:run(on_done, note)
-  local waiting = {}
-  for _, trial in ipairs(self.trials) do
-    waiting[#waiting + 1] = not trial.measured and trial or nil
-  end
-  if #waiting == 0 then
-    return true
-  end
+function Bench:run(waiting, on_done, note)
   local command, message = self:prepare(waiting)
   if not command then
     return nil, message
   end
+  local rounds, words = {}, {}
+  for _, trial in ipairs(waiting) do
+    rounds[trial.key] = #trial.results + 1
+  end
 
   local pipe <close> = assert(io.popen(command))
-  local words, done = {}, 0
   for line in pipe:lines() do
     local key, word = line:match("preinline:(%x+) (.-)\r?$")
-    local trial = self.by_key[key]
-    if not trial then
+    if not rounds[key] then
       note("the runner said: " .. line)
     elseif word == "start" then
       words[key] = {}
-    elseif words[key] and word:find("^exit %d+$") then
-      local saved, failure = self:settle(trial, words[key], word:match("%d+"))
+    elseif words[key] and word:find("^exit %w+$") then
+      local saved, failure = self:settle(self.by_key[key], rounds[key], words[key], word:match(" (.*)"))
       if not saved then
-        note("a result will not survive this sweep: " .. failure)
+        note("a result could not be stored: " .. failure)
       end
-      words[key], done = nil, done + 1
-      on_done(trial, done, #waiting)
+      words[key] = nil
+      on_done(self.by_key[key])
     elseif words[key] then
       table.insert(words[key], word)
     end
@@ -211,17 +208,19 @@ function Bench:run(on_done, note)
 
   local _, how, status = pipe:close()
   for _, trial in ipairs(waiting) do
-    if not trial.measured and not trial.error then
-      trial.error = ("the runner ended (%s %d) with no result for it"):format(how, status)
+    if not trial.results[rounds[trial.key]] and not trial.error then
+      trial.error, trial.ignored = ("the runner ended (%s %d) with no result for it"):format(how, status), {}
+      on_done(trial)
     end
   end
   return true
 end
 
 ---@param options preinline.MeasureOptions
+---@param binary? preinline.Binary The profiled one, which the flags depend on.
 ---@return preinline.Bench? bench
 ---@return string? message
-local function open(options)
+function bench.open(options, binary)
   local state = options.state or DEFAULT_STATE
   if state == "" or state:find("%c") then
     return nil, "the state folder needs a name with no control characters"
@@ -235,8 +234,7 @@ local function open(options)
   if not written then
     return nil, message
   end
-  local bench = { options = options, folder = folder, trials = {}, by_key = {} }
-  return (setmetatable(bench, Bench))
+  return (setmetatable({ options = options, binary = binary, folder = folder, by_key = {} }, Bench))
 end
 
-return { open = open }
+return bench

@@ -1,5 +1,6 @@
 -- Several policies on one profile, and the hottest calls on which they differ.
 local fates = require("preinline.fates")
+local json = require("preinline.json")
 local ranking = require("preinline.ranking")
 local series = require("preinline.experiments.series")
 
@@ -14,10 +15,10 @@ local DEFAULT_TOP <const> = 10
 ---@field site string
 ---@field callee string
 ---@field count integer The least that a policy was shown, or its entry if all saw it summed with other contexts.
----@field decisions { fate: string, inlined: boolean, reason: string?, size: number? }[] One for each run.
+---@field decisions { fate: string, inlined: boolean, reason: string?, size: number? }[] One for each run; a
+---baseline's is empty.
 
----@class preinline.Comparison
----@field runs preinline.SeriesRun[]
+---@class preinline.Comparison: preinline.Series
 ---@field differences preinline.Difference[] Hottest first.
 ---@field differing integer How many calls differ in all.
 
@@ -33,21 +34,29 @@ local function add_summed(profile, records, asked, counts)
   end
 end
 
--- Returns nil if the runs agree. Contexts that every run decided as one call get the same text.
-local function disagreement(records, id)
-  local inlined, deciders = 0, {}
-  for index, record in ipairs(records) do
-    inlined = inlined + (fates.inlined[record.fates[id]] and 1 or 0)
-    deciders[index] = record.deciders[id]
-  end
-  return inlined > 0 and inlined < #records and table.concat(deciders, " ") or nil
+-- What clang is told about a call: to inline it, not to, or nothing.
+local function request(fate)
+  return fates.inlined[fate] and "mark" or fate == "forbidden" and "prohibition" or "nothing"
 end
 
-local function difference(node, count, records)
-  local decisions, id = {}, node:id()
+-- Returns nil if the runs agree. Contexts that every run decided as one call get the same text.
+local function disagreement(records, id)
+  local differs, deciders = false, {}
   for index, record in ipairs(records) do
+    differs = differs or request(record.fates[id]) ~= request(records[1].fates[id])
+    deciders[index] = record.deciders[id]
+  end
+  return differs and table.concat(deciders, " ") or nil
+end
+
+local function difference(node, count, records, baselines)
+  local decisions, id = {}, node:id()
+  for index = 1, baselines do
+    decisions[index] = json.object({})
+  end
+  for _, record in ipairs(records) do
     local fate, decider = record.fates[id], record.deciders[id]
-    decisions[index] = {
+    decisions[#decisions + 1] = {
       fate = fate,
       inlined = fates.inlined[fate] or false,
       reason = record.reasons[decider],
@@ -78,9 +87,9 @@ local function compare(profile, policies, options)
   end
 
   local records, asked, counts = {}, {}, {}
-  local runs, message = series.run(profile, settings, options, function(index)
+  local outcome, message = series.run(profile, settings, options, function()
     local record = { reasons = {}, sizes = {}, fates = {}, deciders = {} }
-    records[index] = record
+    records[#records + 1] = record
     local function on_decision(call, _, reason)
       local id = call.id
       asked[#asked + 1] = not counts[id] and id or nil
@@ -95,7 +104,7 @@ local function compare(profile, policies, options)
     end
     return on_decision, on_end
   end)
-  if not runs then
+  if not outcome then
     return nil, message
   end
 
@@ -110,11 +119,11 @@ local function compare(profile, policies, options)
     if key and not seen[key] then
       seen[key], differing = true, differing + 1
       if differing <= (options.top or DEFAULT_TOP) then
-        differences[differing] = difference(profile:node(id), counts[id], records)
+        differences[differing] = difference(profile:node(id), counts[id], records, #outcome.runs - #records)
       end
     end
   end
-  return { runs = runs, differences = differences, differing = differing }
+  return { runs = outcome.runs, notes = outcome.notes, differences = differences, differing = differing }
 end
 
 return compare

@@ -1,7 +1,9 @@
 -- Finds the runs that no other beats on all figures.
+local figures = require("preinline.experiments.figures")
+
 local pareto = {}
 
----@param runs preinline.SeriesRun[]
+---@param runs preinline.Measurement[]
 ---@return string[] names Of all figures measured, sorted.
 function pareto.figures(runs)
   local names, seen = {}, {}
@@ -15,13 +17,14 @@ function pareto.figures(runs)
   return names
 end
 
-local function beats(costs, others)
+-- To be better on a figure, a run must be so beyond the spread.
+local function beats(costs, others, names)
   local better = false
   for index, cost in ipairs(costs) do
     if cost > others[index] then
       return false
     end
-    better = better or cost < others[index]
+    better = better or (cost < others[index] and not figures.overlap(costs.run, others.run, names[index]))
   end
   return better
 end
@@ -39,7 +42,7 @@ end
 ---@param runs preinline.SeriesRun[]
 ---@param maximize string[] The figures of which more is better.
 function pareto.mark(runs, maximize)
-  local names, signs, points = pareto.figures(runs), {}, {}
+  local names, signs, points, has_spread = pareto.figures(runs), {}, {}, false
   for _, name in ipairs(maximize) do
     signs[name] = -1
   end
@@ -50,20 +53,21 @@ function pareto.mark(runs, maximize)
       for index, name in ipairs(names) do
         costs[index] = run.measured[name] and run.measured[name] * (signs[name] or 1) or math.huge
       end
-      points[#points + 1] = costs
+      points[#points + 1], has_spread = costs, has_spread or run.spread ~= nil
     end
   end
 
-  -- In this order, whatever is beaten at all is beaten by something already on the front.
+  -- In this order, whatever is beaten at all is beaten by something already on the front. With spreads that
+  -- no longer holds: a run may be clear of a second, and that of a third, while the first and the third overlap.
   table.sort(points, precedes)
-  local front = {}
+  local leaders = {}
   for _, point in ipairs(points) do
     local beaten = false
-    for _, leader in ipairs(front) do
-      beaten = beaten or beats(leader, point)
+    for _, leader in ipairs(leaders) do
+      beaten = beaten or beats(leader, point, names)
     end
     point.run.pareto = not beaten
-    front[#front + 1] = not beaten and point or nil
+    leaders[#leaders + 1] = (has_spread or not beaten) and point or nil
   end
 end
 

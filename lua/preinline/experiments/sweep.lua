@@ -46,7 +46,7 @@ end
 ---@param profile preinline.Profile
 ---@param policy string|table|function
 ---@param options preinline.SweepOptions
----@return { runs: preinline.SeriesRun[] }? sweep
+---@return preinline.Series? sweep
 ---@return string? message
 function sweep.run(profile, policy, options)
   if type(options) ~= "table" or type(options.vary) ~= "table" or #options.vary == 0 then
@@ -60,8 +60,7 @@ function sweep.run(profile, policy, options)
   for place = 1, size do
     settings[place] = setting_at(policy, options.vary, place - 1)
   end
-  local runs, message = series.run(profile, settings, options)
-  return runs and { runs = runs }, message
+  return series.run(profile, settings, options)
 end
 
 return sweep
