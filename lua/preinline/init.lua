@@ -14,6 +14,7 @@ local preinline = {
   compare = require("preinline.experiments.compare"),
   sweep = require("preinline.experiments.sweep").run,
   flags = require("preinline.flags").for_clang,
+  tune = require("preinline.tuning").run,
   guid = core.guid,
   demangle = core.demangle,
   read = core.read,

@@ -12,7 +12,7 @@ local cli = {}
 ---@field rewrite? fun(words: string[]): string[] Changes the words before they are parsed.
 
 -- Each is the module preinline.cli.NAME. Any other first word is the policy of a run.
-local COMMANDS <const> = { "generate", "show", "merge", "diff", "imports", "verify", "compare", "sweep" }
+local COMMANDS <const> = { "generate", "show", "merge", "diff", "imports", "verify", "compare", "sweep", "tune" }
 
 local function describe_commands()
   local lines = { "Other commands, each with its own --help:" }

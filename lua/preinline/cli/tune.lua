@@ -1,0 +1,113 @@
+local common = require("preinline.cli.common")
+local files = require("preinline.files")
+local preinline = require("preinline")
+local runs_table = require("preinline.cli.runs")
+local series = require("preinline.cli.series")
+local text = require("preinline.text")
+local tuning = require("preinline.tuning")
+
+local command = { summary = "Search a policy's parameters for the best build, and write the winner as a policy." }
+
+function command.configure(parser)
+  series.add_policy_and_profile(parser)
+  parser:option("-o --output", "Write the winner here, as a policy."):argname("FILE.lua")
+  parser:group(
+    "Searching",
+    parser:option("--minimize", "The figure to make as small as can be."):argname("NAME"),
+    parser:option("--maximize", "Or the one to make as large."):argname("NAME"),
+    parser
+      :option("--limit", "Such as 'instructions<=1.005x', where x is the baseline's figure, or 'score>=90'.")
+      :argname("LIMIT")
+      :count("*"),
+    series.baseline_option(parser, "What x stands for, in place of the policy's defaults"):overwrite(false),
+    parser
+      :option("--budget", "How often the command may run, in all.")
+      :argname("N")
+      :convert(common.whole_number(1))
+      :count(1),
+    parser
+      :option("--range", "Add or change a range: NAME=LOW..HIGH, NAME=LOW..HIGH:log or NAME=A,B,C.")
+      :argname("RANGE")
+      :count("*")
+  )
+  series.configure(parser, true)
+end
+
+local function parse_range(word)
+  local name, rest = next(common.parse_settings({ word }))
+  ---@cast rest string
+  local bounds, scale = rest:match("^(.*):(%a+)$")
+  local low, high = (bounds or rest):match("^(.-)%.%.(.*)$")
+  if tonumber(low) and tonumber(high) then
+    return name, { tonumber(low), tonumber(high), scale = scale }
+  elseif not rest:find(",") then
+    common.usage(("'%s' should be NAME=LOW..HIGH, NAME=LOW..HIGH:log or NAME=A,B,C"):format(word))
+  end
+  return name, { values = series.parse_values(word).values }
+end
+
+local function remark(run, result)
+  local missed = run.missed and run.missed[1] and "misses " .. table.concat(run.missed, " and ")
+  return run == result.runs[result.winner] and "winner" or run.error and "failed: " .. run.error or missed or ""
+end
+
+---@param result preinline.Tuning
+local function format_runs(result)
+  local rows, defaults = {}, result.runs[1].baseline and 2 or 1
+  for index, run in ipairs(result.runs) do
+    local cells, blank = { index <= defaults and run.label or tostring(index - defaults) }, { "  again" }
+    for column, name in ipairs(result.searched) do
+      cells[column + 1], blank[column + 1] = run.baseline and "" or tostring(run.params[name]), ""
+    end
+    rows[#rows + 1] = { cells = cells, run = run, remarks = { run.baseline and "baseline" or remark(run, result) } }
+    local again = run.again
+    rows[#rows + 1] = again and { cells = blank, run = again, remarks = { again.failure } }
+  end
+  return runs_table.with_figures({ "setting", table.unpack(result.searched) }, rows)
+end
+
+---@param result preinline.Tuning
+local function print_result(result)
+  io.write(format_runs(result), "\n", text.printable(result.verdict), "\n")
+  local rows = { { "measurements", text.count(result.measurements) } }
+  for index, name in ipairs(text.sorted_keys(result.params or {})) do
+    rows[#rows + 1] = { index == 1 and "params" or "", ("%s=%s"):format(name, result.params[name]) }
+  end
+  rows[#rows + 1] = result.output and { "written", result.output }
+  io.write(text.printable(text.table(rows, "ll")))
+end
+
+function command.run(args)
+  local setting = series.parse_policy(args.policy)
+  local options = series.options(args, setting.params) --[[@as preinline.TuneOptions]]
+  options.minimize, options.maximize, options.limits = args.minimize, args.maximize, args.limit
+  options.budget, options.output, options.ranges = args.budget, args.output, {}
+  options.baseline = args.baseline and series.parse_baseline(args.baseline, options)
+  for _, word in ipairs(args.range) do
+    local name, range = parse_range(word)
+    options.ranges[name] = range
+  end
+  local goal, problem = tuning.plan(options)
+  if not goal then
+    common.usage(problem --[[@as string]])
+  end
+  for _, paths in ipairs(args.output and { args.profile, args.binary, args.debug_file, { args.baseline } } or {}) do
+    if files.is_among(args.output, paths) then
+      common.usage(("the output %s is one of the inputs"):format(args.output))
+    end
+  end
+
+  local profile <close>, generated = series.read_inputs(args, options)
+  local result = common.check(preinline.tune(profile, setting.policy, options))
+  if args.json then
+    series.print_json(result, generated)
+  else
+    print_result(result)
+  end
+  common.check(
+    result.winner,
+    "there is no winner" .. (args.output and (", so %s was not written"):format(args.output) or "")
+  )
+end
+
+return command
