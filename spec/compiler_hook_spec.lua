@@ -163,6 +163,15 @@ describe("what a call says of clang", function()
     end)
   end
 
+  with_llvm("tells a callee in another module, unless the build has LTO", function()
+    for lto, expected in pairs({ ["-flto=thin"] = "false", [""] = "other module" }) do
+      local program <close> = steering.program(true, true)
+      local profile <close> = assert(preinline.read(program.profile))
+      local binary <close> = assert(preinline.binary(program:build("again", { lto == "" and "-fno-lto" or lto })))
+      assert.matches("main:2>mid false " .. expected, table.concat(fields(profile, binary), "\n"), 1, true)
+    end
+  end)
+
   it("is unknown with no binary, except that a probe with two callees is indirect", function()
     local text = "[a]:9:1\n 1: 9\n[a:1 @ f]:5:5\n 1: 5\n[a:1 @ g]:4:4\n 1: 4\n[a:2 @ g]:4:4\n 1: 4\n"
     assert.same({ "a:1>f nil nil", "a:1>g nil nil", "a:2>g nil nil" }, fields(assert(preinline.parse(text))))

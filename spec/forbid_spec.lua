@@ -1,3 +1,4 @@
+local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local random_contexts = require("spec.support.random_contexts")
 local steering = require("spec.support.steering")
@@ -198,10 +199,13 @@ describe('the answer "never"', function()
     with_llvm("keeps clang from inlining just that call, with " .. build[1], function()
       local program <close> = steering.program(build[2], build[3])
       local function calls_left(refusal, marks_mid)
-        local code = 'return function(call) return call.caller == "mid" and %s or call.callee == "mid" and %s end'
+        local code = [[return { extends = "all", should_inline = function(call)
+          return call.caller == "mid" and %s or call.callee == "mid" and %s
+        end }]]
         local policy = program.scratch:write("policy.lua", code:format(refusal, marks_mid))
         local out, file = program.scratch:path("out.prof"), program.scratch:path("a,b")
         local result = support.json(policy, program.profile, "-b", program.binary, "-o", out, "--forbid-file", file)
+        assert.equal(marks_mid and 1 or 0, result.inlined)
         local rebuilt = program:build("rebuilt", result.flags)
         assert.equal(0, steering.calls(rebuilt, "main", "mid") + steering.calls(rebuilt, "main", "other"))
         return steering.calls(rebuilt, "main", program.names.leaf)
@@ -211,6 +215,41 @@ describe('the answer "never"', function()
       assert.equal(1, calls_left('"never"', true))
     end)
   end
+
+  with_llvm("finds a call that left no code in the profiled binary, and spares the one beside it", function()
+    local scratch <close> = support.scratch()
+    scratch:write(
+      "lost.c",
+      [[
+volatile int sink;
+int scaled(int x, int by) { return by == 1 ? x : (sink += x) * by; }
+int main(int argc, char **argv) {
+  int sum = scaled(argc, 3);
+
+  sum = scaled(sum, 1);
+  return sum;
+}
+]]
+    )
+    local clang = "clang-22 -O2 -g lost.c " .. binaries.PROBES
+    binaries.run(scratch, clang .. " -o profiled")
+    local profile = scratch:write(
+      "raw.prof",
+      ([[
+[main]:9:9
+ 1: 9
+ !CFGChecksum: %d
+[main:3 @ scaled]:9:9
+ 1: 9
+]]):format(binaries.checksum(2))
+    )
+    local policy =
+      scratch:write("policy.lua", 'return { extends = "all", should_inline = function() return "never" end }')
+    local result =
+      support.json(policy, profile, "-b", scratch:path("profiled"), "--forbid-file", scratch:path("forbid"))
+    binaries.run(scratch, ("%s %s -o rebuilt"):format(clang, table.concat(result.flags, " ")))
+    assert.equal(1, steering.calls(scratch:path("rebuilt"), "main", "scaled"))
+  end)
 
   with_llvm("gives GNU ld no option that it would refuse", function()
     local program <close> = steering.program(true, false, "bfd")

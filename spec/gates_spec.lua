@@ -59,6 +59,18 @@ describe("a gate:", function()
       { "merge", huge, "-o", out },
       { "show", huge, "-o", out },
       { "compare", "none", "all", "-p", huge },
+      {
+        "tune",
+        "llvm",
+        huge,
+        "-o",
+        out,
+        "--measure=echo n=1",
+        "--minimize=n",
+        "--budget=4",
+        "--state",
+        scratch.folder,
+      },
     }) do
       local result = support.preinline(words[1], "--strict", table.unpack(words, 2))
       assert.same({ 1, false }, { result.status, support.exists(out) }, words[1])

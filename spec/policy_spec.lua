@@ -228,7 +228,10 @@ describe("a policy", function()
       { "return function()\n  error({ message = 'mine' })\nend", ":2: mine" },
       { "return function(_, run)\n  return run.percentile(9) > 1\nend", ":2: run:percentile takes whole millionths" },
       { "return function(_, run)\n  return run:percentile(0.99) > 1\nend", ":2: run:percentile takes .* not 0.99" },
-      { "return function(_, run)\n  return #run:calls() > 1\nend", ":2: run:calls%(%) works only in `setup`" },
+      {
+        "return function(_, run)\n  return #run:calls() > 1\nend",
+        ":2: run:calls%(%) and run:each_call%(%) work only in `setup`",
+      },
       { "return {\n  setup = function(run) run.cold = nil end }", ":2: run.cold must be a number, not nil" },
       { "return {\n  setup = function(run) run.hot = 0 / 0 end }", ":2: run.hot must be a number, not NaN" },
       { "return { priority = math.abs }", ": bad argument" },

@@ -9,6 +9,11 @@
 enum { MOST_OTHER_FRAMES = 16 };
 // Where the input has no outer callers, its call targets give this many more stacks, nearest and hottest first.
 enum { MOST_GUESSED_STACKS = 32 };
+// A call that left no code has no line, so its stack is written for each likely one. That multiplies, so a stack may
+// have this many such frames, and one more if the call was decided under it.
+enum { MOST_LOST_LINES = 1 };
+// Marks a stack's line as such a call's probe.
+static const uint32_t LOST_LINE = UINT32_C(1) << 31;
 
 typedef uint32_t StackId;
 
@@ -17,6 +22,7 @@ typedef struct {
   StackId parent;
   NameId function;
   uint32_t line;
+  uint8_t lost_lines; // In this frame and the inner ones.
   bool is_listed;
   bool is_firm;   // A forbidden context has just this stack, at the start of some function's turn.
   bool is_spared; // A call was decided under it, and not forbidden.
@@ -58,7 +64,8 @@ static StackId add_stack(Forbidder *f, StackId parent, NameId function, uint32_t
   if (id)
     return id;
   id = (StackId)f->stacks.count;
-  bool ok = vec_push(&f->stacks, (Stack){parent, function, .line = line}) &&
+  uint8_t lost_lines = f->stacks.items[parent].lost_lines + (line >= LOST_LINE);
+  bool ok = vec_push(&f->stacks, (Stack){parent, function, line, .lost_lines = lost_lines}) &&
             index_add(&f->by_frame, hash_stack(parent, function, line), id);
   return ok ? id : 0;
 }
@@ -78,8 +85,13 @@ static bool can_write(const Forbidder *f, NameId function) {
 
 static bool line_of(const Forbidder *f, NameId caller, Site site, uint32_t *out) {
   *out = site_line(site);
-  return can_write(f, caller) &&
-         (!f->profile->probe_based || (f->source && source_calls_line(f->source, caller, site, out)));
+  if (f->profile->probe_based && f->source && !source_calls_line(f->source, caller, site, out))
+    *out = LOST_LINE | site_line(site);
+  return can_write(f, caller) && (!f->profile->probe_based || f->source);
+}
+
+static bool is_too_vague(const Forbidder *f, StackId inner, uint32_t line, bool is_decided_under) {
+  return f->stacks.items[inner].lost_lines + (line >= LOST_LINE) > MOST_LOST_LINES + is_decided_under;
 }
 
 static int compare_edges(const void *left, const void *right) {
@@ -128,7 +140,8 @@ static bool guess_outer_callers(Forbidder *f, StackId start) {
          count <= MOST_GUESSED_STACKS && i < f->edges.count && f->edges.items[i].callee == callee; i++) {
       const Edge *edge = &f->edges.items[i];
       uint32_t line;
-      if (stack_holds(f, found[next], edge->caller) || !line_of(f, edge->caller, edge->site, &line))
+      if (stack_holds(f, found[next], edge->caller) || !line_of(f, edge->caller, edge->site, &line) ||
+          is_too_vague(f, found[next], line, false))
         continue;
       StackId id = add_stack(f, found[next], edge->caller, line);
       if (!id)
@@ -158,7 +171,7 @@ static bool list_stacks(Forbidder *f, NodeId id, NodeId decided) {
     uint32_t line;
     // clang leaves the calls that close a cycle.
     if (beyond > MOST_OTHER_FRAMES || (beyond && stack_holds(f, stack, function)) ||
-        !line_of(f, function, places[id].site, &line))
+        !line_of(f, function, places[id].site, &line) || is_too_vague(f, stack, line, !beyond))
       return true;
     if (!(stack = add_stack(f, stack, function, line)))
       return false;
@@ -221,15 +234,26 @@ static bool append_line(Text *text, uint32_t line) {
   return append(text, digits);
 }
 
-// `path` runs from the outermost caller to the callee. The line ends with a NUL.
-static bool append_prohibition(const Forbidder *f, Text *text, const NodeIds *path, const char *file) {
+static LikelyLines lines_of(const Forbidder *f, StackId id) {
+  const Stack *stack = &f->stacks.items[id];
+  if (stack->line < LOST_LINE)
+    return (LikelyLines){{stack->line}, 1};
+  return source_calls_likely_lines(f->source, stack->function, site_make(stack->line - LOST_LINE, 0),
+                                   f->stacks.items[stack->parent].function);
+}
+
+// `path` runs from the outermost caller to the callee, and `variant` chooses a line for each frame. It ends with a NUL.
+static bool append_prohibition(const Forbidder *f, Text *text, const NodeIds *path, size_t variant, const char *file) {
   const Stack *stacks = f->stacks.items;
   bool ok = append(text, "x: '") && append_name(f, text, stacks[vec_last(path)].function) &&
             (!file || append_file_suffix(text, file)) && append(text, "' will not be inlined into '") &&
             append_name(f, text, stacks[path->items[0]].function) && append(text, "' at callsite ");
-  for (size_t i = path->count - 1; ok && i-- > 0;)
-    ok = append_name(f, text, stacks[path->items[i]].function) && append_line(text, stacks[path->items[i]].line) &&
-         append(text, i ? " @ " : ";\n");
+  for (size_t i = path->count - 1; ok && i-- > 0;) {
+    LikelyLines lines = lines_of(f, path->items[i]);
+    ok = append_name(f, text, stacks[path->items[i]].function) &&
+         append_line(text, lines.items[variant % lines.count]) && append(text, i ? " @ " : ";\n");
+    variant /= lines.count;
+  }
   return ok && vec_push(text, '\0');
 }
 
@@ -241,11 +265,15 @@ static bool format_stacks(const Forbidder *f, Text *out) {
     if (!stack->is_firm && (!stack->is_listed || stack->is_spared))
       continue;
     path.count = 0;
-    for (StackId at = id; ok && at; at = f->stacks.items[at].parent)
+    size_t variants = 1;
+    for (StackId at = id; ok && at; at = f->stacks.items[at].parent) {
       ok = vec_push(&path, at);
+      variants *= lines_of(f, at).count;
+    }
     const char *file =
         ok && f->source ? source_calls_naming_file(f->source, f->stacks.items[vec_last(&path)].function) : NULL;
-    ok = ok && append_prohibition(f, out, &path, NULL) && (!file || append_prohibition(f, out, &path, file));
+    for (size_t i = 0; ok && i < variants; i++)
+      ok = append_prohibition(f, out, &path, i, NULL) && (!file || append_prohibition(f, out, &path, i, file));
   }
   vec_free(&path);
   return ok;
@@ -262,8 +290,7 @@ static bool sort_lines(const Text *unsorted, Prohibitions *out) {
     ok = vec_push(&lines, unsorted->items + at);
   vec_sort(&lines, compare_lines);
   for (size_t i = 0; ok && i < lines.count; i++)
-    ok = append(&out->text, lines.items[i]);
-  out->lines = lines.count;
+    ok = (i && !strcmp(lines.items[i - 1], lines.items[i])) || append(&out->text, lines.items[i]);
   vec_free(&lines);
   return ok;
 }

@@ -10,8 +10,7 @@
 #include "match/source_calls.h"
 
 typedef struct {
-  Text text; // Sorted lines.
-  uint64_t lines;
+  Text text;                           // Sorted lines.
   uint64_t unwritten, unwritten_count; // Forbidden calls whose line or names are unknown, and their counts.
 } Prohibitions;
 

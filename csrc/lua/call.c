@@ -97,8 +97,10 @@ static void push_callee_field(lua_State *L, const Survey *survey, const Call *ca
 
 // The call is at index 1.
 static void push_source_field(lua_State *L, const Call *call, Field field) {
-  static const char *const OBSTACLES[] = {
-      [OBSTACLE_NO_BODY] = "no body", [OBSTACLE_ONLY_CALL] = "only call", [OBSTACLE_SMALL] = "small"};
+  static const char *const OBSTACLES[] = {[OBSTACLE_NO_BODY] = "no body",
+                                          [OBSTACLE_OTHER_MODULE] = "other module",
+                                          [OBSTACLE_ONLY_CALL] = "only call",
+                                          [OBSTACLE_SMALL] = "small"};
   lua_getiuservalue(L, 1, 1);
   Error error;
   const SourceCalls *source = engine_source_calls(L, lua_gettop(L), &error);
@@ -106,7 +108,7 @@ static void push_source_field(lua_State *L, const Call *call, Field field) {
     luaL_error(L, "%s", error.message);
   CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
   if (field == FIELD_callee_noinline) {
-    Obstacle obstacle = source ? source_calls_obstacle(source, call->callee) : OBSTACLE_NONE;
+    Obstacle obstacle = source ? source_calls_obstacle(source, call->root, call->callee) : OBSTACLE_NONE;
     // Its address is taken, so the one direct call is not its only use.
     if (obstacle == OBSTACLE_ONLY_CALL && kind == CALL_INDIRECT)
       obstacle = OBSTACLE_NONE;

@@ -18,7 +18,7 @@ const SourceCalls *engine_source_calls(lua_State *L, int engine_index, Error *er
   return box->source_calls;
 }
 
-// engine:prohibitions() -> {text, lines, unwritten, unwritten_count} | nil, message
+// engine:prohibitions() -> {text, unwritten, unwritten_count} | nil, message
 static int l_prohibitions(lua_State *L) {
   Scratch *scratch = push_scratch(L);
   check_engine(L, STAGE_FINISHED, STAGE_FINISHED);
@@ -33,7 +33,6 @@ static int l_prohibitions(lua_State *L) {
   lua_createtable(L, 0, 4);
   lua_pushlstring(L, scratch->text.items, scratch->text.count);
   lua_setfield(L, -2, "text");
-  set_count(L, "lines", prohibitions.lines);
   set_count(L, "unwritten", prohibitions.unwritten);
   set_count(L, "unwritten_count", prohibitions.unwritten_count);
   return 1;

@@ -97,4 +97,10 @@ bool function_has_sound_name(const Function *function);
 // The pointer lasts until the next function is added.
 static inline Function *function_at(const Catalog *catalog, FunctionId id) { return &catalog->functions.items[id]; }
 
+// Whether calls from other modules can have been compiled without its body: there was no LTO, and it is not a C++
+// inline function, of which each module has a copy under a weak symbol.
+static inline bool function_stays_in_module(const Catalog *catalog, FunctionId id) {
+  return !catalog->inlines_across_modules && !function_at(catalog, id)->is_weak;
+}
+
 #endif

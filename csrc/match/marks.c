@@ -83,9 +83,8 @@ static RefusalCause cause_of(const Judge *j, NodeId id) {
   FunctionId function = rebuilt_function_of(j->rebuilt, id);
   const CalleeFacts *callee = &j->functions[function];
   const CalleeFacts *outermost = &j->functions[rebuilt_function_of(j->rebuilt, j->nodes[id].base)];
-  // Each module that uses a C++ inline function has its own copy, under a weak symbol.
   if (callee->module && outermost->module && callee->module != outermost->module &&
-      !j->catalog->inlines_across_modules && !function_at(j->catalog, function)->is_weak)
+      function_stays_in_module(j->catalog, function))
     return REFUSED_OTHER_MODULE;
   if (!j->rebuilt->uses[function].is_inlined)
     return REFUSED_NEVER_INLINED;

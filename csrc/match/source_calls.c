@@ -9,6 +9,8 @@
 enum { SMALL_BYTES = 80, ONLY_CALL_BYTES = 8000 };
 // In a larger caller clang guesses many calls to be rare, and leaves those alone.
 enum { PLAIN_CALLER_BYTES = 500 };
+// How far to look for the neighbours of a call probe.
+enum { NEARBY_PROBES = 64 };
 
 // With `callee` 0 it stands for the whole site. Otherwise it says that the site calls that function directly.
 typedef struct {
@@ -21,13 +23,16 @@ typedef struct {
 typedef struct {
   const char *naming_file;
   uint32_t module, direct_sites;
-  bool is_inlined, calls_itself, has_plain_caller; // In its own module.
+  uint32_t binary;                                           // Its index plus 1, if only one has a copy.
+  bool has_copy, is_inlined, calls_itself, has_plain_caller; // In its own module.
 } Callee;
 
 typedef struct {
   uint64_t guid;
   char *naming_file;
   Obstacle obstacle;
+  uint32_t binary, module; // 0 if unknown, or if there are several.
+  bool stays_in_module;
 } NameFacts;
 
 struct SourceCalls {
@@ -43,7 +48,7 @@ typedef struct {
   const Catalog *catalog;
   Callee *callees; // By FunctionId.
   Binary *binary;  // The one being read.
-  bool names_by_file;
+  bool names_by_file, has_thin_lto;
   VEC(uint32_t) frames; // Of the instructions in hand.
 } Reader;
 
@@ -164,8 +169,13 @@ static bool read_copy(Reader *r, const Copy *copy, Error *error) {
 
 static bool read_copies(Reader *r, Error *error) {
   const Catalog *catalog = r->catalog;
-  for (size_t i = 0; i < catalog->copies.count; i++)
-    r->callees[catalog->copies.items[i].function].module = catalog->copies.items[i].subprogram->origin->module;
+  for (size_t i = 0; i < catalog->copies.count; i++) {
+    const Copy *copy = &catalog->copies.items[i];
+    Callee *callee = &r->callees[copy->function];
+    callee->module = copy->subprogram->origin->module;
+    callee->binary = !callee->has_copy || callee->binary == copy->binary + 1 ? copy->binary + 1 : 0;
+    callee->has_copy = true;
+  }
   for (size_t i = 0; i < catalog->copies.count; i++) {
     const Copy *copy = &catalog->copies.items[i];
     if (r->binary != catalog->binaries.items[copy->binary]) {
@@ -174,6 +184,7 @@ static bool read_copies(Reader *r, Error *error) {
       if (!binary_link_facts(r->binary, &facts))
         return fail_memory(error);
       r->names_by_file = can_name_statics_by_file(facts);
+      r->has_thin_lto |= facts.thin_lto;
     }
     if (!read_copy(r, copy, error))
       return false;
@@ -219,8 +230,14 @@ static bool describe_names(Reader *r, const Match *match) {
     const Function *function = function_at(r->catalog, id);
     const char *file = function_is_local(function) ? r->callees[id].naming_file : NULL;
     NameFacts *facts = &r->calls->names[name];
-    *facts =
-        (NameFacts){function->guid, file ? strdup(file) : NULL, obstacle_of(function, &r->callees[id], r->catalog)};
+    *facts = (NameFacts){
+        .guid = function->guid,
+        .naming_file = file ? strdup(file) : NULL,
+        .obstacle = obstacle_of(function, &r->callees[id], r->catalog),
+        .binary = function->is_weak ? 0 : r->callees[id].binary,
+        .module = match->matched[id].has_several_modules ? 0 : match->matched[id].module,
+        .stays_in_module = !r->has_thin_lto && function_stays_in_module(r->catalog, id),
+    };
     if (file && !facts->naming_file)
       return false;
   }
@@ -278,6 +295,42 @@ bool source_calls_line(const SourceCalls *calls, NameId caller, Site site, uint3
   return call && call->has_line;
 }
 
+static void add_likely_line(LikelyLines *lines, uint32_t line) {
+  lines->items[lines->count] = line;
+  size_t at = 0;
+  while (lines->items[at] != line)
+    at++;
+  lines->count += at == lines->count;
+}
+
+static void remove_likely_line(LikelyLines *lines, uint32_t line) {
+  for (size_t at = 0; at < lines->count; at++)
+    if (lines->items[at] == line)
+      lines->items[at] = lines->items[--lines->count];
+}
+
+// Call probes are numbered nearly in the order of the source.
+LikelyLines source_calls_likely_lines(const SourceCalls *calls, NameId caller, Site site, NameId callee) {
+  uint64_t from = facts_of(calls, caller)->guid, to = facts_of(calls, callee)->guid;
+  uint32_t probe = site_line(site), first = probe > NEARBY_PROBES ? probe - NEARBY_PROBES : 0;
+  const SourceCall *before = NULL, *after = NULL;
+  for (uint32_t place = first; !after && place <= probe + NEARBY_PROBES; place++) {
+    const SourceCall *call = find_call(calls, from, place, 0);
+    if (call && call->has_line)
+      *(place < probe ? &before : &after) = call;
+  }
+  LikelyLines lines = {0};
+  for (uint32_t i = 0; from && i < LINES_NEAR_A_CALL; i++) {
+    add_likely_line(&lines, ((before ? before->line : 0) + i) & LINE_OFFSET_MASK);
+    if (after && after->line >= i)
+      add_likely_line(&lines, after->line - i);
+  }
+  for (uint32_t place = first; to && place <= probe + NEARBY_PROBES; place++)
+    if (find_call(calls, from, place, to))
+      remove_likely_line(&lines, find_call(calls, from, place, 0)->line);
+  return lines;
+}
+
 CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, NameId callee) {
   uint64_t from = facts_of(calls, caller)->guid, to = facts_of(calls, callee)->guid;
   const SourceCall *call = find_call(calls, from, site_line(site), 0);
@@ -288,7 +341,14 @@ CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, N
   return call->is_indirect && !is_named ? CALL_INDIRECT : CALL_DIRECT;
 }
 
-Obstacle source_calls_obstacle(const SourceCalls *calls, NameId callee) { return facts_of(calls, callee)->obstacle; }
+static bool are_known_to_differ(uint32_t a, uint32_t b) { return a && b && a != b; }
+
+Obstacle source_calls_obstacle(const SourceCalls *calls, NameId root, NameId callee) {
+  const NameFacts *from = facts_of(calls, root), *to = facts_of(calls, callee);
+  bool is_apart = are_known_to_differ(from->binary, to->binary) ||
+                  (to->stays_in_module && are_known_to_differ(from->module, to->module));
+  return is_apart ? OBSTACLE_OTHER_MODULE : to->obstacle;
+}
 
 const char *source_calls_naming_file(const SourceCalls *calls, NameId function) {
   return facts_of(calls, function)->naming_file;

@@ -83,7 +83,8 @@ function control.prohibitions(steps, figures, has_binary)
     text.plural(figures.forbidden, "forbidden call"),
     text.percent(written.unwritten_count, figures.call_count_forbidden)
   )
-  local cause = has_binary and "the binary has no line for them, as when a callee was optimised away or -g was missing"
+  local cause = has_binary
+      and "the binary lacks their names or lines, as when they and their callers were optimised away"
     or "that takes their names and lines, which the profiled binary has; give it with -b"
   return written.text, { ("warning: %s: %s"):format(lost, cause) }
 end

@@ -233,7 +233,10 @@ local function tell_compiler(job, profile, binaries, result)
     blame(hook, "in the result of compiler: " .. problem)
   end
   local told, message = control.apply(settings, profile, binaries, result.notes)
-  result.compiler = json.object(told or fail("%s", message))
+  if not told then
+    fail("%s", message)
+  end
+  result.compiler = json.object(told --[[@as table]])
 end
 
 ---Calls `work`, and returns the message of its failure: a file, a line, and the context in hand.

@@ -82,6 +82,7 @@ function command.run(args)
   local options = series.options(args, setting.params) --[[@as preinline.TuneOptions]]
   options.minimize, options.maximize, options.limits = args.minimize, args.maximize, args.limit
   options.budget, options.output, options.ranges = args.budget, args.output, {}
+  options.may_write = common.may_write
   options.baseline = args.baseline and series.parse_baseline(args.baseline, options)
   for _, word in ipairs(args.range) do
     local name, range = parse_range(word)

@@ -30,7 +30,7 @@
 ---@field callee_local? boolean
 ---@field callee_inlined_copies? integer
 ---@field indirect? boolean
----@field callee_noinline? false|"no body"|"only call"|"small"
+---@field callee_noinline? false|"no body"|"other module"|"only call"|"small"
 ---@field id integer
 ---@field node? preinline.Node
 ---@field context? string

@@ -22,6 +22,7 @@ local tuning = {}
 ---@field baseline? string|preinline.Setting What `x` refers to. By default, the policy's defaults.
 ---@field ranges? table<string, preinline.Range> Laid over the policy's. Others that are in `params` stay fixed.
 ---@field output? string Where the winner is written as a policy.
+---@field may_write? fun(path: string): boolean Is asked just before that.
 
 ---@class preinline.Tuning
 ---@field outcome preinline.Outcome
@@ -38,7 +39,8 @@ local tuning = {}
 -- stylua: ignore
 local OPTIONS <const> = {
   baseline = "any", binaries = "table", binary = "userdata", budget = "number", limits = "table", maximize = "string",
-  measure = "table", minimize = "string", on_note = "function", output = "string", params = "table", ranges = "table",
+  may_write = "function", measure = "table", minimize = "string", on_note = "function", output = "string",
+  params = "table", ranges = "table",
 }
 -- stylua: ignore
 local MEASURE_OPTIONS <const> = {
@@ -252,7 +254,7 @@ function tuning.run(profile, source, options)
   end
 
   local result = summarize(work, verdict, policy, searched)
-  if extends and result.params then
+  if extends and result.params and (not options.may_write or options.may_write(options.output)) then
     local written, failure = policy_file.write(options.output, extends, result.params, describe(work, verdict))
     if not written then
       return nil, failure
