@@ -50,6 +50,38 @@ describe("verify, on a build by clang,", function()
   end
 end)
 
+describe("verify, on a caller with several copies,", function()
+  with_llvm("goes by those that the recorded calls ran in", function()
+    local scratch <close> = support.scratch()
+    scratch:write(
+      "copies.c",
+      [[
+volatile int sink;
+int leaf(int x) { return sink += x; }
+int mid(int x) {
+  return leaf(x) + 1;
+}
+int main(int argc, char **argv) {
+  return mid(argc) * 2;
+}
+]]
+    )
+    local flags = preinline.flags({
+      forbid_file = scratch:write("forbid", "x: 'leaf' will not be inlined into 'mid' at callsite mid:1;\n"),
+    })
+    binaries.run(scratch, "clang-22 -O2 -g copies.c -o app " .. table.concat(flags, " "))
+    local function inlined_anyway(calls_of_mid)
+      local text = ("main:9:1\n 0: 9\n 1: %d\nmid:50:50\n 1: 50 leaf:50\n"):format(calls_of_mid)
+      return support.json("verify", scratch:write("app.prof", text), scratch:path("app")).inlined_anyway
+    end
+    assert.same({}, inlined_anyway(0))
+    assert.same(
+      { { context = "mid:1 @ leaf", callee = "leaf", count = 50, copies_inlined = 1, copies_called = 1 } },
+      inlined_anyway(9)
+    )
+  end)
+end)
+
 describe("verify", function()
   local SOURCE <const> = [[
 volatile int sink;

@@ -1,5 +1,6 @@
 #include "match/outcomes.h"
 
+#include "base/map.h"
 #include "base/number.h"
 #include "profile/trie.h"
 
@@ -10,6 +11,40 @@ static NodeId find_node(const Rebuilt *rebuilt, NodeId parent, Site site, Functi
 
 static Home home_of_base(const Rebuilt *rebuilt, FunctionId function) {
   return (Home){find_node(rebuilt, ROOT, 0, function), (uint32_t)rebuilt->profile->nodes.count + function, function};
+}
+
+static bool list_sampled_sites(const Profile *profile, Map *sites) {
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    Sample sample;
+    for (BodyCursor cursor = body_cursor(&node->body); node_has_record(node) && body_next(&cursor, &sample);)
+      if (sample.count && !map_put(sites, hash_pair(id, sample.site) | 1, 1))
+        return false;
+  }
+  return true;
+}
+
+// Moves the copies in which nothing recorded ran to group 0, which no context has.
+static bool set_idle_copies_aside(Outcomes *outcomes, const NodeId *nodes, uint32_t *groups) {
+  const Rebuilt *rebuilt = outcomes->rebuilt;
+  Map sampled_sites = {0};
+  bool *ran = new_array(bool, rebuilt->stacks.count);
+  bool ok = ran && list_sampled_sites(rebuilt->profile, &sampled_sites);
+  for (StackId id = 1; ok && id < rebuilt->stacks.count; id++) {
+    const InlineStack *stack = &rebuilt->stacks.items[id];
+    ran[id] = !stack->parent ||
+              (ran[stack->parent] && (groups[id] < rebuilt->profile->nodes.count ||
+                                      map_get(&sampled_sites, hash_pair(nodes[stack->parent], stack->site) | 1)));
+    outcomes->has_copies[groups[id]] |= ran[id];
+  }
+  for (StackId id = 1; ok && id < rebuilt->stacks.count; id++) {
+    bool runs_elsewhere = function_at(&rebuilt->match->catalog, rebuilt->stacks.items[id].function)->is_imported;
+    if (!ran[id] && (outcomes->has_copies[groups[id]] || runs_elsewhere))
+      groups[id] = 0;
+  }
+  map_free(&sampled_sites);
+  free(ran);
+  return ok;
 }
 
 bool outcomes_gather(Outcomes *outcomes, const Rebuilt *rebuilt) {
@@ -24,8 +59,10 @@ bool outcomes_gather(Outcomes *outcomes, const Rebuilt *rebuilt) {
     Home home = node ? (Home){node, node, stack->function} : home_of_base(rebuilt, stack->function);
     nodes[id] = home.node;
     groups[id] = home.group;
-    outcomes->has_copies[home.group] = true;
   }
+  ok = ok && set_idle_copies_aside(outcomes, nodes, groups);
+  for (StackId id = 1; ok && id < rebuilt->stacks.count; id++)
+    outcomes->has_copies[groups[id]] = true;
   ok = ok && sightings_gather(rebuilt, groups, &outcomes->by_home) &&
        sightings_gather(rebuilt, NULL, &outcomes->by_function);
   free(groups);
@@ -70,6 +107,8 @@ CallOutcome outcomes_of_call(const Outcomes *outcomes, Home caller, Site site, F
     return (CallOutcome){0};
   // A base has no copies if every call to it was marked, so then those of its contexts stand in.
   bool has_copies = outcomes->has_copies[caller.group];
+  if (!has_copies && function_at(&rebuilt->match->catalog, caller.function)->is_imported)
+    return (CallOutcome){0};
   const Sightings *sightings = has_copies ? &outcomes->by_home : &outcomes->by_function;
   uint32_t group = has_copies ? caller.group : caller.function;
   CallOutcome outcome = sum_site(sightings, group, site, callee);

@@ -2,7 +2,8 @@
 //
 // Each copy of a function in the binary belongs to one context: that of the profile which has its whole inline stack,
 // and else the function's base. So a base also owns the copies that the compiler inlined unasked. A context that was
-// not inlined runs in the copies of its function's base, and what it calls is looked for there.
+// not inlined runs in the copies of its function's base, and what it calls is looked for there. The copies
+// at calls that have no samples count only where there are no others, since no recorded call ran in them.
 #ifndef PREINLINE_MATCH_OUTCOMES_H
 #define PREINLINE_MATCH_OUTCOMES_H
 
