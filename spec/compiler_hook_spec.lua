@@ -54,6 +54,21 @@ describe("compiler(run)", function()
     assert.same({ hot = 5000, cold = 5000 }, select(3, stored(telling({ cold = 5000 }))).compiler)
   end)
 
+  it("moves the number of hot counts as far as the working set takes, and keeps the others in order", function()
+    local profile <close> = assert(preinline.parse(CALLS))
+    local before = stored({})
+    for _, case in ipairs({ { "large", 12501 }, { "huge", 15001 }, { "large", 15000 }, { "small", 12500 } }) do
+      profile:set_working_set(case[1])
+      local copy <close>, previous = rewritten(profile), 0
+      for _, at in ipairs(copy:stored_summary().cutoffs) do
+        assert.is_true(at.num_counts >= previous and (at.cutoff ~= 990000 or at.num_counts == case[2]), case[1])
+        previous = at.num_counts
+      end
+    end
+    local counts, summary, result = stored(telling({ working_set = "huge" }))
+    assert.same({ before, 15001, { working_set = "huge" } }, { counts, summary.num_counts, result.compiler })
+  end)
+
   it("rounds so that no count changes sides", function()
     assert.same({ hot = 11, cold = 2 }, select(3, stored(telling({ hot = 10.2, cold = 2.9 }))).compiler)
     assert.equal(math.maxinteger, select(3, stored(telling({ hot = math.huge }))).compiler.hot)
@@ -80,6 +95,7 @@ describe("compiler(run)", function()
     ["{ cold = 0/0 }"] = "cold must be a count of at least 0, not NaN",
     ["{ hot = 1, cold = 2 }"] = "cold %(2%) must not be above hot %(1%)",
     ['{ unsampled = "hot" }'] = "value of unsampled",
+    ["{ working_set = 7 }"] = "value of working_set",
     ["7"] = "compiler returned 7, but must return a table",
   }) do
     it("refuses " .. answer .. ", with the file and line", function()
@@ -124,6 +140,19 @@ describe("compiler(run)", function()
       assert.same({ ".text.unlikely", ".text" }, attributes("{ hot = 9000, cold = 8000 }"))
     end)
   end
+
+  with_llvm("has clang build a lukewarm loop for size, if the working set is not small", function()
+    local scratch <close> = support.scratch()
+    local source =
+      scratch:write("a.c", "void add(int *a, int *b, int n) {\nfor (int i = 0; i < n; i++)\na[i] += b[i];\n}")
+    local function vectorised(working_set)
+      local profile <close> = assert(preinline.parse("[add]:2000:10\n 0: 10\n 1: 1000\n 2: 990\n"))
+      assert(preinline.run(profile, telling({ hot = 5000, cold = 0, working_set = working_set })))
+      local use = "-fprofile-sample-use=" .. scratch:write("a.prof", (assert(profile:serialize())))
+      return support.must({ "clang-22", "-O2", "-g", "-S", "-o", "-", use, source }):find("paddd") ~= nil
+    end
+    assert.same({ true, false, false }, { vectorised("small"), vectorised("large"), vectorised("huge") })
+  end)
 end)
 
 describe("what a call says of clang", function()

@@ -1,4 +1,4 @@
-// What a run tells clang beside its marks: prohibitions, thresholds and the symbol list.
+// What a run tells clang beside its marks: prohibitions, the summary and the symbol list.
 #include "inline/forbid.h"
 #include "lua/binary.h"
 #include "lua/engine.h"
@@ -38,6 +38,14 @@ static int l_prohibitions(lua_State *L) {
   return 1;
 }
 
+// The summary that writers will store from now on.
+static Summary *pinned_summary(lua_State *L) {
+  Profile *profile = check_editable_records(L, 1);
+  check_memory(L, profile->summary_pinned || summary_compute(profile, &profile->stored_summary));
+  profile->summary_pinned = true;
+  return &profile->stored_summary;
+}
+
 // profile:set_thresholds{hot, cold} -> hot, cold
 static int l_set_thresholds(lua_State *L) {
   lua_settop(L, 2);
@@ -45,18 +53,23 @@ static int l_set_thresholds(lua_State *L) {
   check_options(L, 2, (const char *const[]){"hot", "cold", NULL});
   uint64_t hot = option_count(L, 2, "hot", UINT64_MAX), cold = option_count(L, 2, "cold", UINT64_MAX);
   luaL_argcheck(L, cold == UINT64_MAX || cold <= hot, 2, "cold must not be above hot");
-  Profile *profile = check_editable_records(L, 1);
-  check_memory(L, profile->summary_pinned || summary_compute(profile, &profile->stored_summary));
-  Summary *summary = &profile->stored_summary;
+  Summary *summary = pinned_summary(L);
   if (cold == UINT64_MAX)
     cold = count_min(summary_threshold(summary, COLD_CUTOFF), hot);
   if (hot == UINT64_MAX)
     hot = count_max(summary_threshold(summary, HOT_CUTOFF), cold);
   summary_set_thresholds(summary, hot, cold);
-  profile->summary_pinned = true;
   push_count(L, hot);
   push_count(L, cold);
   return 2;
+}
+
+// profile:set_working_set("small"|"large"|"huge")
+static int l_set_working_set(lua_State *L) {
+  WorkingSet working_set =
+      (WorkingSet)luaL_checkoption(L, 2, NULL, (const char *const[]){"small", "large", "huge", NULL});
+  summary_set_working_set(pinned_summary(L), working_set);
+  return 0;
 }
 
 // profile:add_symbols(binaries) -> true | nil, message
@@ -72,5 +85,8 @@ static int l_add_symbols(lua_State *L) {
 void bind_control(lua_State *L) {
   add_methods(L, ENGINE_TYPE, (const luaL_Reg[]){{"prohibitions", l_prohibitions}, {NULL, NULL}});
   add_methods(L, PROFILE_TYPE,
-              (const luaL_Reg[]){{"set_thresholds", l_set_thresholds}, {"add_symbols", l_add_symbols}, {NULL, NULL}});
+              (const luaL_Reg[]){{"set_thresholds", l_set_thresholds},
+                                 {"set_working_set", l_set_working_set},
+                                 {"add_symbols", l_add_symbols},
+                                 {NULL, NULL}});
 }

@@ -190,6 +190,19 @@ void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
   }
 }
 
+void summary_set_working_set(Summary *summary, WorkingSet working_set) {
+  static const uint64_t LEAST[] = {0, 12501, 15001}, MOST[] = {12500, 15000, UINT64_MAX};
+  uint64_t previous = 0;
+  for (size_t i = 0; i < summary->cutoff_count; previous = summary->cutoffs[i++].cutoff) {
+    Cutoff *at = &summary->cutoffs[i];
+    if (previous < HOT_CUTOFF)
+      at->num_counts = count_min(at->num_counts, MOST[working_set]);
+    if (at->cutoff >= HOT_CUTOFF)
+      at->num_counts = count_max(at->num_counts, LEAST[working_set]);
+  }
+  summary->num_counts = count_max(summary->num_counts, LEAST[working_set]);
+}
+
 uint64_t subtree_sample_sum(const Profile *profile, NodeId top) {
   uint64_t sum = 0;
   for (NodeId id = top; id; id = trie_next(profile, id, top))

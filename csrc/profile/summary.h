@@ -33,6 +33,11 @@ uint64_t summary_threshold(const Summary *summary, uint64_t millionths);
 // Moves those two, and the counts at other cutoffs as far as it takes to keep them in order. `cold` is at most `hot`.
 void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold);
 
+// How much hot code clang takes the program to have. It goes by the number of counts at the hot cutoff.
+typedef enum { WORKING_SET_SMALL, WORKING_SET_LARGE, WORKING_SET_HUGE } WorkingSet;
+// Moves that number as little as it takes, and those at other cutoffs to keep them in order.
+void summary_set_working_set(Summary *summary, WorkingSet working_set);
+
 // The sum of the line counts in a subtree.
 uint64_t subtree_sample_sum(const Profile *profile, NodeId top);
 // The sum of the heads in a subtree, those that inlinees hold in memory included.

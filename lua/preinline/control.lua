@@ -8,19 +8,20 @@ local control = {}
 ---@field hot? number A call with at least this count may inline a large callee.
 ---@field cold? number Code with at most this count is optimised for size.
 ---@field unsampled? "cold"|"unknown" For the binary's functions that have no samples.
+---@field working_set? "small"|"large"|"huge" The more hot code clang believes in, the more it saves space in the rest.
 
-local KEYS <const> = { "hot", "cold", "unsampled" }
-local UNSAMPLED <const> = { "cold", "unknown" }
+local KEYS <const> = { "hot", "cold", "unsampled", "working_set" }
+local CHOICES <const> = { unsampled = { "cold", "unknown" }, working_set = { "small", "large", "huge" } }
 
 ---@param settings table
 ---@return string? problem
 function control.check(settings)
   for key, value in pairs(settings) do
-    if key ~= "hot" and key ~= "cold" and key ~= "unsampled" then
+    if not text.is_known(key, KEYS) then
       return text.unknown("key", key, KEYS)
-    elseif key == "unsampled" and value ~= "cold" and value ~= "unknown" then
-      return text.unknown("value of unsampled", value, UNSAMPLED)
-    elseif key ~= "unsampled" and not (type(value) == "number" and value >= 0) then
+    elseif CHOICES[key] and not text.is_known(value, CHOICES[key]) then
+      return text.unknown("value of " .. key, value, CHOICES[key])
+    elseif not CHOICES[key] and not (type(value) == "number" and value >= 0) then
       return ("%s must be a count of at least 0, not %s"):format(key, value ~= value and "NaN" or tostring(value))
     end
   end
@@ -44,11 +45,14 @@ end
 ---@return preinline.CompilerSettings? told
 ---@return string? message
 function control.apply(settings, profile, binaries, notes)
-  local told = { unsampled = settings.unsampled }
+  local told = { unsampled = settings.unsampled, working_set = settings.working_set }
   if settings.hot or settings.cold then
     -- Counts are whole, so this rounding leaves each on the side of the threshold where the policy put it.
     told.hot, told.cold =
       profile:set_thresholds({ hot = whole(settings.hot, math.ceil), cold = whole(settings.cold, math.floor) })
+  end
+  if settings.working_set then
+    profile:set_working_set(settings.working_set)
   end
   if settings.unsampled == "unknown" then
     profile:set_symbols({})

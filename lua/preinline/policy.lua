@@ -60,19 +60,10 @@ local ORIGIN <const> = {
 }
 policy.measured_size = ORIGIN.size
 
-local function contains(list, value)
-  for _, item in ipairs(list) do
-    if item == value then
-      return true
-    end
-  end
-  return false
-end
-
 ---@param name string
 ---@return boolean
 function policy.is_shipped(name)
-  return contains(policy.shipped, name)
+  return text.is_known(name, policy.shipped)
 end
 
 ---Where a policy came from, for messages and for finding the files that it extends.
@@ -112,11 +103,11 @@ end
 local function check_source(source, place)
   for _, key in ipairs(keys_in_order(source)) do
     local value = source[key]
-    if not contains(KEYS, key) then
+    if not text.is_known(key, KEYS) then
       complain(place, key, text.unknown("key", key, KEYS))
-    elseif contains(HOOKS, key) and type(value) ~= "function" then
+    elseif text.is_known(key, HOOKS) and type(value) ~= "function" then
       complain(place, key, ("%s must be a function, not a %s"):format(key, type(value)))
-    elseif CHOICES[key] and not contains(CHOICES[key], value) then
+    elseif CHOICES[key] and not text.is_known(value, CHOICES[key]) then
       complain(place, key, text.unknown("value of " .. key, value, CHOICES[key]))
     elseif key == "params" and type(value) ~= "table" then
       complain(place, key, "params must be a table")
@@ -142,7 +133,7 @@ end
 ---@return string? message
 local function find(name, from)
   local path = name
-  if contains(policy.shipped, name) then
+  if text.is_known(name, policy.shipped) then
     path = assert(package.searchpath("preinline.policies." .. name, package.path))
   elseif from and from.path and name:sub(1, 1) ~= "/" then
     path = from.path:gsub("[^/]*$", "", 1) .. name
@@ -186,7 +177,7 @@ local function evaluate(place)
   if code:find("^\255\254") or code:find("^\254\255") then
     complain(place, nil, "the file is UTF-16; save it as UTF-8")
   end
-  local globals = contains(policy.shipped, place.name) and _G or make_globals(place.path)
+  local globals = text.is_known(place.name, policy.shipped) and _G or make_globals(place.path)
   local chunk, message = load(code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. place.path, "t", globals)
   if not chunk then
     error(message .. (place.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)

@@ -162,6 +162,18 @@ function text.is_slip(a, b)
   return edit_distance(a, b) <= math.min(2, #b // 4)
 end
 
+---@param name any
+---@param known string[]
+---@return boolean
+function text.is_known(name, known)
+  for _, candidate in ipairs(known) do
+    if candidate == name then
+      return true
+    end
+  end
+  return false
+end
+
 ---The message for a misspelt name: it suggests the nearest of `known`, or lists them if none is near.
 ---@param what string As in "parameter".
 ---@param name any

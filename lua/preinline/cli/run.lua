@@ -83,6 +83,7 @@ local function describe_compiler(told)
   local parts = {}
   parts[1] = told.hot and ("hot from %s, cold up to %s"):format(text.count(told.hot), text.count(told.cold))
   parts[#parts + 1] = told.unsampled and "functions with no samples are " .. told.unsampled
+  parts[#parts + 1] = told.working_set and "the working set is " .. told.working_set
   return parts[1] and table.concat(parts, "; ")
 end
 

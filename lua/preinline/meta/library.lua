@@ -162,6 +162,10 @@ function Profile:add_symbols(binaries) end
 ---@return integer cold
 function Profile:set_thresholds(thresholds) end
 
+---Pins a summary from which clang concludes that the program has this much hot code.
+---@param size "small"|"large"|"huge"
+function Profile:set_working_set(size) end
+
 ---Compares this profile, A, with another, B.
 ---@param other preinline.Profile
 ---@param options { limit: integer? }? The length of the two lists.
