@@ -21,8 +21,8 @@ local function base_name(path)
   return path:match("[^/]*$")
 end
 
-local function pre_inline(bench, input, options)
-  return bench:measure({ PREINLINE, "llvm", input, options or {}, "--json", "-o", bench:scratch("ours") })
+local function pre_inline(bench, input, options, policy)
+  return bench:measure({ PREINLINE, policy or "llvm", input, options or {}, "--json", "-o", bench:scratch("ours") })
 end
 
 local function merge(bench, inputs, format)
@@ -41,18 +41,16 @@ local function add_phases(bench, title, ours, inputs)
   bench:add("phases", row)
 end
 
--- Our output must still be in the scratch folder. `target` has the least speed, and perhaps the most memory, as ratios.
-local function add_peer(bench, title, ours, command, target)
-  if bench.options.no_llvm then
+-- `target` has the least speed, and perhaps the most memory, as ratios.
+local function add_ratios(bench, title, ours, llvm, target, sameness)
+  if not llvm then
     bench:add("peers", { title, tables.seconds(ours.seconds), "", "", tables.bytes(ours.bytes), "", "", "", "" })
     return
   end
-  local llvm = process.measure({ command, "-o", bench:scratch("llvm") }, target.llvm_runs or 1)
   local speed, memory = llvm.seconds / ours.seconds, ours.bytes / llvm.bytes
   local met = speed >= target.speed and memory <= (target.memory or math.huge)
   local stretch = target.goal and (" (goal %d×)"):format(target.goal) or ""
   local goal = target.speed .. "×" .. stretch .. (target.memory and (", 1/%.0f"):format(1 / target.memory) or "")
-  local agree, judge = same(bench:scratch("ours"), bench:scratch("llvm"), bench.options.strict)
   bench:add("peers", {
     title,
     tables.seconds(ours.seconds),
@@ -62,11 +60,22 @@ local function add_peer(bench, title, ours, command, target)
     tables.bytes(llvm.bytes),
     tables.fraction(memory),
     goal .. (met and ": met" or ": **missed**"),
-    (agree and "yes, " or "**no**, ") .. judge,
+    sameness,
   })
+end
+
+-- Our output must still be in the scratch folder. Returns LLVM's figures, if it ran.
+local function add_peer(bench, title, ours, command, target)
+  if bench.options.no_llvm then
+    return add_ratios(bench, title, ours)
+  end
+  local llvm = process.measure({ command, "-o", bench:scratch("llvm") }, target.llvm_runs or 1)
+  local agree, judge = same(bench:scratch("ours"), bench:scratch("llvm"), bench.options.strict)
+  add_ratios(bench, title, ours, llvm, target, (agree and "yes, " or "**no**, ") .. judge)
   if not agree then
     error("our output differs from LLVM's", 0)
   end
+  return llvm
 end
 
 -- `work` measures a list of inputs.
@@ -98,7 +107,12 @@ for _, extension in ipairs({ "prof", "txt" }) do
     -- llvm-profgen wants a binary even when it takes no sizes from it.
     local no_sizes = { "--binary", bench:input("image"), "--use-context-cost-for-preinliner=0" }
     local command = { "llvm-profgen-22", "--llvm-sample-profile", input, no_sizes }
-    add_peer(bench, title, ours, command, { speed = 10, memory = 1 / 4 })
+    local target = { speed = 10, memory = 1 / 4 }
+    local llvm = add_peer(bench, title, ours, command, target)
+    for _, policy in ipairs(extension == "prof" and { "lean", "balanced" } or {}) do
+      local own = pre_inline(bench, input, nil, policy)
+      add_ratios(bench, ("%s, with `%s`"):format(title, policy), own, llvm, target, "other rules")
+    end
   end)
 end
 
