@@ -1,5 +1,5 @@
 -- Inlines the calls that gain most for their bytes, under one budget for the whole program. It looks only at shares of
--- the profile, so the length of the recording does not matter. docs/balanced.md has the reasons and the measurements.
+-- the profile, so the length of the recording does not matter. docs/lean.md has the reasons and the measurements.
 
 local STEPS_PER_DOUBLING <const> = 8
 
