@@ -165,12 +165,12 @@ describe('the answer "never"', function()
       assert.equal("", result.stderr)
       assert.matches("forbade +1 call, with 33.3%% of all call counts", result.stdout)
       assert.matches(("-mllvm '-cgscc-inline-replay=%s' -mllvm"):format(file), result.stdout, 1, true)
-      assert.matches("-Wl,-mllvm,-cgscc-inline-replay-format=Line", result.stdout, 1, true)
+      assert.matches("-Wl,-plugin-opt=-cgscc-inline-replay-format=Line", result.stdout, 1, true)
     end)
 
     it("writes an empty file if nothing is forbidden, so that the build's flags need not change", function()
       local file = scratch:write("forbid", "old")
-      assert.equal(8, #support.json("none", profile, "--forbid-file", file).flags)
+      assert.equal(10, #support.json("none", profile, "--forbid-file", file).flags)
       assert.equal("", support.read(file))
     end)
 
@@ -179,6 +179,14 @@ describe('the answer "never"', function()
       assert.equal(1, support.preinline(policy, profile, "-o", scratch:path("no/out"), "--forbid-file", file).status)
       assert.equal(2, support.preinline(policy, profile, "-o", file, "--forbid-file", file).status)
       assert.equal("old", support.read(file))
+    end)
+
+    it("replaces neither an input, nor the profile under another spelling of its path", function()
+      local out = scratch:path("out")
+      for _, file in ipairs({ profile, policy, scratch:path("./out") }) do
+        assert.equal(2, support.preinline(policy, profile, "-o", out, "--forbid-file", file).status)
+      end
+      assert.same({ CHAIN, false }, { support.read(profile), support.exists(out) })
     end)
 
     it("shows in --explain, the log and the report", function()
@@ -251,12 +259,29 @@ int main(int argc, char **argv) {
     assert.equal(1, steering.calls(scratch:path("rebuilt"), "main", "scaled"))
   end)
 
-  with_llvm("gives GNU ld no option that it would refuse", function()
-    local program <close> = steering.program(true, false, "bfd")
-    local policy =
-      program.scratch:write("policy.lua", 'return function(call) return call.caller == "mid" and "never" end')
-    local out, file = program.scratch:path("out.prof"), program.scratch:path("forbid")
-    local result = support.json(policy, program.profile, "-b", program.binary, "-o", out, "--forbid-file", file)
-    assert.equal(1, steering.calls(program:build("rebuilt", result.flags), "main", program.names.leaf))
+  local IN_MID <const> = 'return function(call) return call.caller == "mid" and "never" end'
+
+  for _, lto in ipairs({ "-fno-lto", "-flto", "-flto=thin" }) do
+    for _, linker in ipairs({ "bfd", "lld" }) do
+      with_llvm(("gives flags that every step takes under -Werror, with %s and %s"):format(linker, lto), function()
+        local program <close> = steering.program(false, lto ~= "-fno-lto", linker)
+        local policy, file = program.scratch:write("policy.lua", IN_MID), program.scratch:path("forbid")
+        local profiled = program:build("profiled", { lto })
+        local flags = support.json(policy, program.profile, "-b", profiled, "--forbid-file", file).flags
+        local clang = ("clang-22 -O2 -g -Werror %s %s "):format(lto, table.concat(flags, " "))
+        local sources = lto == "-fno-lto" and "main.c" or "main.c library.c"
+        binaries.run(program.scratch, ("%s -c %s && %s -fuse-ld=%s *.o -o app"):format(clang, sources, clang, linker))
+        assert.equal(1, steering.calls(program.scratch:path("app"), "main", program.names.leaf))
+      end)
+    end
+  end
+
+  with_llvm("guesses no lines for probes in a binary with no debug information", function()
+    local program <close> = steering.program(true)
+    local policy, file = program.scratch:write("policy.lua", IN_MID), program.scratch:path("forbid")
+    local _, errors =
+      support.json(policy, program.profile, "-b", program:build("bare", { "-g0" }), "--forbid-file", file)
+    assert.matches("warning: 1 of 1 forbidden call.* no debug information", errors)
+    assert.equal("", support.read(file))
   end)
 end)

@@ -1,5 +1,6 @@
 -- The options that turn a finding into an exit status.
 local dkjson = require("dkjson")
+local preinline = require("preinline")
 local support = require("spec.support")
 
 local CALLS = require("spec.support.calls")
@@ -20,6 +21,57 @@ describe("a gate:", function()
     assert.equal(0, support.preinline("diff", profile, other).status)
     local result = support.preinline("diff", profile, other, "--exit-code", "--json")
     assert.same({ 1, false }, { result.status, dkjson.decode(result.stdout).identical })
+  end)
+
+  it("diff --exit-code fails if only what the compiler is told differs", function()
+    local function written(name, edit)
+      local copy <close> = assert(preinline.read(profile))
+      edit(copy)
+      assert(copy:write(scratch:path(name)))
+      return scratch:path(name)
+    end
+    local plain = written("plain", function() end)
+    assert.equal(0, support.preinline("diff", profile, plain, "--exit-code").status)
+    for setting, edit in pairs({
+      thresholds = function(copy)
+        copy:set_thresholds({ cold = 0 })
+      end,
+      working_set = function(copy)
+        copy:set_working_set("large")
+      end,
+      symbols = function(copy)
+        copy:set_symbols({ "unsampled" })
+      end,
+    }) do
+      local other = written(setting, edit)
+      assert.equal(0, support.preinline("diff", other, other, "--exit-code").status)
+      assert.same({ setting }, support.json("diff", plain, other).settings)
+      local result = support.preinline("diff", other, profile, "--exit-code")
+      assert.equal(1, result.status)
+      assert.matches("100.00%%\n.*Settings +differ in " .. setting:gsub("_", " "), result.stdout)
+    end
+  end)
+
+  it("--strict fails if the format cannot hold what the policy tells the compiler", function()
+    local words = { "--set", "unsampled=unknown", "--format", "text" }
+    local result = support.preinline("lean", profile, "-o", scratch:path("out"), table.unpack(words))
+    assert.matches("warning: only extbinary holds", result.stderr)
+    assert.not_matches("told clang", result.stdout)
+    result = support.preinline(
+      "sweep",
+      "lean",
+      profile,
+      "--vary",
+      "min_gain=1,2",
+      "--measure",
+      "echo n=1 # {}",
+      "--state",
+      scratch:path("state"),
+      "--strict",
+      table.unpack(words)
+    )
+    assert.equal(1, result.status)
+    assert.matches("warning: only extbinary holds", result.stderr)
   end)
 
   it("--strict is an option of every command", function()

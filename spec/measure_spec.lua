@@ -55,7 +55,7 @@ describe("measuring", function()
       local size, forbidden = #support.read(runs[2].profile), support.read(runs[3].forbid_file)
       assert.same({ words = 0, profile = 0, forbid = 0 }, runs[1].measured)
       assert.same({ words = 1, profile = size, forbid = 0 }, runs[2].measured)
-      assert.same({ words = 9, profile = size, forbid = #forbidden }, runs[3].measured)
+      assert.same({ words = 11, profile = size, forbid = #forbidden }, runs[3].measured)
       assert.matches("'rare' will not be inlined", forbidden)
     end)
 
@@ -98,8 +98,10 @@ describe("measuring", function()
       support.must(("%s -fno-inline -o %s"):format(clang, scratch:path("lto")))
       local out = scratch:path("out")
       local command = ("%s {flags} -o %s && echo calls=$(nm %s | grep -c ' rare$')"):format(clang, out, out)
-      local words = { "-b", scratch:path("lto"), "--state", state, "--measure", command }
-      local runs = support.json("sweep", policy, profile, "--vary", "never=false,true", table.unpack(words)).runs
+      local words = { "--vary", "never=false,true", "--state", state, "--measure", command }
+      local _, errors = support.json("sweep", policy, profile, table.unpack(words))
+      assert.matches("warning: without %-b, {flags} lacks", errors)
+      local runs = support.json("sweep", policy, profile, "-b", scratch:path("lto"), table.unpack(words)).runs
       assert.same({ 0, 1 }, { runs[1].measured.calls, runs[2].measured.calls })
     end)
   end)

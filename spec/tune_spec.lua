@@ -218,13 +218,14 @@ describe("tune", function()
   end)
 
   it("refuses a wrong call before it measures anything", function()
-    local policy = write_policy(SLOPE)
+    local policy, baseline = write_policy(SLOPE), scratch:write("base.lua", 'return { extends = "llvm" }')
     for expected, case in pairs({
       ["name one figure"] = { 2, "--maximize", "time" },
       ["should be like 'instructions<=1.005x'"] = { 2, "--limit", "time<5" },
       ["a budget of 5 is too small"] = { 2, "--repeat", "2" },
       ["should be NAME=LOW..HIGH"] = { 2, "--range", "a=1-5" },
       ["one of the inputs"] = { 2, "-o", profile },
+      ["base.lua is one of the inputs"] = { 2, "-o", baseline, "--baseline", baseline .. ":limit_min=3" },
       ["needs a file"] = { 2, "-o", "-" },
       ["unknown parameter 'b'"] = { 1, "--range", "b=1..5" },
       ["'x', which is not a number"] = { 1, "--range", "a=1,x" },

@@ -143,6 +143,26 @@ main:3 @ apart,false,,5,gone,0,0
     assert.matches("\ncalls +75 +30 +45 +40.0%%\n.*\n +30 +1 of 1 +main:1 @ small\n", report)
   end)
 
+  with_llvm("reads a context that the log guarded against a spreadsheet's formulas", function()
+    scratch:write(
+      "odd.c",
+      [[
+volatile int sink;
+void small(void) { sink = 1; }
+void top(void) __asm__("+top");
+void top(void) {
+  small();
+}
+]]
+    )
+    binaries.run(scratch, "clang-22 -O2 -g -shared -fPIC -fno-semantic-interposition odd.c -o odd")
+    local raw, log =
+      scratch:write("odd.prof", "[+top]:9:9\n 1: 9\n[+top:1 @ small]:9:9\n 0: 9\n"), scratch:path("odd.csv")
+    support.json("all", raw, "--log", log)
+    assert.matches("\n'%+top:1", support.read(log))
+    assert.equal(1, support.json("verify", raw, scratch:path("odd"), "--join", log).joined.answers["true"].inlined.rows)
+  end)
+
   it("gives the shares of each answer's outcomes, by count", function()
     local report = support.preinline("verify", profile, app, "--join", scratch:write("log.csv", LOG)).stdout
     assert.matches("\nnever +2 +120 +25.0%% +75.0%% +0.0%% +0.0%%\n", report)

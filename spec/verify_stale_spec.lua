@@ -96,6 +96,22 @@ describe("verify after an edit", function()
     end)
   end
 
+  with_llvm("finds nothing stale when a call leaves no code, and another of the same callee stays", function()
+    scratch:write("folded.prof", "top:9:9\n 1: 9 maybe:9\n")
+    local verdict = rebuild(
+      "folded",
+      [[
+volatile int sink;
+void maybe(int x) { if (x) sink = x; }
+void top(int x) {
+  maybe(0);
+  maybe(x);
+}
+]]
+    )
+    assert.same({}, verdict.stale)
+  end)
+
   with_llvm("sees calls change places, which leaves the checksum as it was", function()
     local verdict, remarks = rebuild("probes", (SOURCE:gsub("(first%(%);)(.*)(second%(%);)", "%3%2%1")))
     assert.same({ remarks, "top" }, { verdict.honoured, verdict.stale[1].name })

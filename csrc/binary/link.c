@@ -36,6 +36,7 @@ bool binary_link_facts(const Binary *binary, LinkFacts *out) {
     out->distinct_files &= !*known || *known == source.module;
     *known = source.module;
   }
+  out->lto = out->thin_lto || binary->symbols.has_lto_object;
   map_free(&modules);
   return ok;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
   bool by_lld;
-  bool thin_lto;
+  bool lto, thin_lto;
   bool distinct_files; // No two of its source files were given to the compiler under one name.
 } LinkFacts;
 

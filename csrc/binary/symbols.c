@@ -1,6 +1,7 @@
 #include "binary/symbols.h"
 
 #define FS_DISCRIMINATORS_MARK "__llvm_fs_discriminator__"
+#define FULL_LTO_OBJECT "ld-temp.o"
 
 static bool is_in_code(const ElfFile *file, const GElf_Sym *symbol) {
   GElf_Shdr header;
@@ -19,6 +20,7 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
   if (!table)
     return fail(error, "%s: cannot read the symbol table: %s", file->path, elf_errmsg(-1));
   GElf_Sym entry;
+  size_t nameless_files = 0;
   for (int i = 0; gelf_getsym(table, i, &entry); i++) {
     Symbol symbol = {
         .address = entry.st_value,
@@ -33,6 +35,9 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
     if (!symbol.name)
       continue;
     symbols->marks_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_MARK) == 0;
+    // GNU ld gives no name to a file that LTO made, nor to one entry of its own.
+    if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+      symbols->has_lto_object |= *symbol.name ? !strcmp(symbol.name, FULL_LTO_OBJECT) : ++nameless_files > 1;
     if ((symbol.is_function ? *symbol.name : is_in_code(file, &entry)) && !vec_push(&symbols->list, symbol))
       return fail_memory(error);
   }

@@ -17,6 +17,7 @@ typedef struct {
   VEC(Symbol) list; // Functions, and any label in code. By address, then by order.
   bool is_stripped; // Only the exported names are left.
   bool marks_fs_discriminators;
+  bool has_lto_object; // lld and gold show this only of full LTO.
 } Symbols;
 
 // Reads the fullest table of the two files. `debug` may be closed.

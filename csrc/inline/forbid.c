@@ -87,7 +87,7 @@ static bool line_of(const Forbidder *f, NameId caller, Site site, uint32_t *out)
   *out = site_line(site);
   if (f->profile->probe_based && f->source && !source_calls_line(f->source, caller, site, out))
     *out = LOST_LINE | site_line(site);
-  return can_write(f, caller) && (!f->profile->probe_based || f->source);
+  return can_write(f, caller) && (!f->profile->probe_based || (f->source && source_calls_has_lines(f->source, caller)));
 }
 
 static bool is_too_vague(const Forbidder *f, StackId inner, uint32_t line, bool is_decided_under) {

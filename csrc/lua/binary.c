@@ -84,13 +84,13 @@ static int l_info(lua_State *L) {
   return 1;
 }
 
-// binary:link() -> {by_lld, thin_lto, names_statics_by_file}
+// binary:link() -> {by_lld, lto, names_statics_by_file}
 static int l_link(lua_State *L) {
   LinkFacts facts;
   check_memory(L, binary_link_facts(check_binary(L, 1), &facts));
   lua_createtable(L, 0, 3);
   set_flag(L, "by_lld", facts.by_lld);
-  set_flag(L, "thin_lto", facts.thin_lto);
+  set_flag(L, "lto", facts.lto);
   set_flag(L, "names_statics_by_file", can_name_statics_by_file(facts));
   return 1;
 }

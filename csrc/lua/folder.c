@@ -33,11 +33,23 @@ static int l_files_below(lua_State *L) {
   return results;
 }
 
-// core.same_file(a, b) -> whether both name one regular file
+// Fills `out` for a regular file, or for the folder of one that is yet to be made. Returns the name left to look up
+// there, or NULL.
+static const char *locate(lua_State *L, const char *path, struct stat *out) {
+  if (!stat(path, out))
+    return S_ISREG(out->st_mode) ? "" : NULL;
+  const char *slash = strrchr(path, '/');
+  const char *folder = slash ? lua_pushlstring(L, path, (size_t)(slash - path) + 1) : ".";
+  return stat(folder, out) ? NULL : slash ? slash + 1 : path;
+}
+
+// core.same_file(a, b) -> whether both name one regular file, or would once it is written
 static int l_same_file(lua_State *L) {
   struct stat a, b;
-  lua_pushboolean(L, !stat(luaL_checkstring(L, 1), &a) && !stat(luaL_checkstring(L, 2), &b) && S_ISREG(a.st_mode) &&
-                         a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+  const char *first = luaL_checkstring(L, 1), *second = luaL_checkstring(L, 2);
+  first = locate(L, first, &a);
+  second = locate(L, second, &b);
+  lua_pushboolean(L, first && second && !strcmp(first, second) && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
   return 1;
 }
 

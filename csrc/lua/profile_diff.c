@@ -3,13 +3,14 @@
 
 // In the order of the DIFFERS_IN bits.
 static const char *const DIFFERENCES[] = {"lines", "targets", "vtables", "total", "head", "checksum", "attributes"};
+static const char *const SETTINGS[] = {"thresholds", "working_set", "symbols"};
 
-static void push_differences(lua_State *L, unsigned differences) {
+static void push_differences(lua_State *L, const char *const *names, unsigned differences) {
   lua_newtable(L);
   lua_Integer count = 0;
-  for (size_t bit = 0; bit < sizeof DIFFERENCES / sizeof *DIFFERENCES; bit++) {
+  for (size_t bit = 0; differences >> bit; bit++) {
     if (differences >> bit & 1) {
-      lua_pushstring(L, DIFFERENCES[bit]);
+      lua_pushstring(L, names[bit]);
       lua_rawseti(L, -2, ++count);
     }
   }
@@ -28,7 +29,7 @@ static void set_changes(lua_State *L, const char *key, const Diff *diff, const C
     set_count(L, "samples_b", change->samples[1]);
     set_flag(L, "marked_a", change->marked[0]);
     set_flag(L, "marked_b", change->marked[1]);
-    push_differences(L, change->differences);
+    push_differences(L, DIFFERENCES, change->differences);
     lua_setfield(L, -2, "differences");
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
@@ -46,6 +47,8 @@ static int l_diff(lua_State *L) {
   lua_pushnumber(L, diff->similarity);
   lua_setfield(L, -2, "similarity");
   set_flag(L, "identical", !diff->changes.count);
+  push_differences(L, SETTINGS, diff->settings);
+  lua_setfield(L, -2, "settings");
   set_flag(L, "nested", diff->nested_one);
   set_count(L, "same", diff->same);
   set_count(L, "changed", diff->changed);

@@ -145,14 +145,14 @@ static bool has_swapped_calls(Follower *f, NameId caller) {
   return false;
 }
 
-// Whether the shift finds the last two calls, or the only one.
+// Whether the shift finds the last two calls. One proves nothing: it may have left no code, beside another that did.
 static bool explains_last_calls(const Follower *f, NameId caller, size_t last, int64_t shift) {
   if (!is_found_at(f, &f->before.items[last], shift))
     return false;
   while (last--)
     if (is_still_called(f, &f->before.items[last], caller))
       return is_found_at(f, &f->before.items[last], shift);
-  return true;
+  return false;
 }
 
 // Lines have no checksum, but adding or removing one moves all the calls below it by as much.

@@ -32,7 +32,7 @@ typedef struct {
   char *naming_file;
   Obstacle obstacle;
   uint32_t binary, module; // 0 if unknown, or if there are several.
-  bool stays_in_module;
+  bool stays_in_module, lacks_lines;
 } NameFacts;
 
 struct SourceCalls {
@@ -40,7 +40,7 @@ struct SourceCalls {
   Index by_place; // Positions plus 1.
   NameFacts *names;
   size_t name_limit;
-  bool probe_based;
+  bool probe_based, has_lines;
 };
 
 typedef struct {
@@ -48,7 +48,7 @@ typedef struct {
   const Catalog *catalog;
   Callee *callees; // By FunctionId.
   Binary *binary;  // The one being read.
-  bool names_by_file, has_thin_lto;
+  bool names_by_file, has_lto;
   VEC(uint32_t) frames; // Of the instructions in hand.
 } Reader;
 
@@ -184,7 +184,7 @@ static bool read_copies(Reader *r, Error *error) {
       if (!binary_link_facts(r->binary, &facts))
         return fail_memory(error);
       r->names_by_file = can_name_statics_by_file(facts);
-      r->has_thin_lto |= facts.thin_lto;
+      r->has_lto |= facts.lto;
     }
     if (!read_copy(r, copy, error))
       return false;
@@ -236,7 +236,8 @@ static bool describe_names(Reader *r, const Match *match) {
         .obstacle = obstacle_of(function, &r->callees[id], r->catalog),
         .binary = function->is_weak ? 0 : r->callees[id].binary,
         .module = match->matched[id].has_several_modules ? 0 : match->matched[id].module,
-        .stays_in_module = !r->has_thin_lto && function_stays_in_module(r->catalog, id),
+        .stays_in_module = !r->has_lto && function_stays_in_module(r->catalog, id),
+        .lacks_lines = function->has_symbol && !function->has_subprogram,
     };
     if (file && !facts->naming_file)
       return false;
@@ -246,6 +247,7 @@ static bool describe_names(Reader *r, const Match *match) {
 
 static bool fill(SourceCalls *calls, const Match *match, Error *error) {
   Reader r = {.calls = calls, .catalog = &match->catalog};
+  calls->has_lines = match->catalog.copies.count;
   r.callees = new_array(Callee, match->catalog.functions.count);
   bool ok = (r.callees || fail_memory(error)) && read_copies(&r, error) &&
             ((read_probes(&r) && describe_names(&r, match)) || fail_memory(error));
@@ -293,6 +295,10 @@ bool source_calls_line(const SourceCalls *calls, NameId caller, Site site, uint3
   const SourceCall *call = find_call(calls, facts_of(calls, caller)->guid, site_line(site), 0);
   *out = call ? call->line : 0;
   return call && call->has_line;
+}
+
+bool source_calls_has_lines(const SourceCalls *calls, NameId function) {
+  return calls->has_lines && !facts_of(calls, function)->lacks_lines;
 }
 
 static void add_likely_line(LikelyLines *lines, uint32_t line) {

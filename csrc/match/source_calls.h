@@ -23,6 +23,8 @@ typedef enum {
 SourceCalls *source_calls_build(Binaries binaries, Profile *profile, Error *error);
 void source_calls_free(SourceCalls *calls);
 
+// False for a function that was built with no debug information.
+bool source_calls_has_lines(const SourceCalls *calls, NameId function);
 // The line of a call probe, as an offset from its function's first. False if the call left no trace in the binaries.
 bool source_calls_line(const SourceCalls *calls, NameId caller, Site site, uint32_t *out);
 // For such a call, the lines on which it may be: those near the calls before and after it, but for any that is known to

@@ -168,11 +168,15 @@ bool summary_compute(Profile *profile, Summary *out) {
   return ok;
 }
 
-uint64_t summary_threshold(const Summary *summary, uint64_t millionths) {
+static Cutoff cutoff_for(const Summary *summary, uint64_t millionths) {
   for (size_t i = 0; i < summary->cutoff_count; i++)
     if (summary->cutoffs[i].cutoff >= millionths || i + 1 == summary->cutoff_count)
-      return summary->cutoffs[i].min_count;
-  return 0;
+      return summary->cutoffs[i];
+  return (Cutoff){0};
+}
+
+uint64_t summary_threshold(const Summary *summary, uint64_t millionths) {
+  return cutoff_for(summary, millionths).min_count;
 }
 
 void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
@@ -190,8 +194,17 @@ void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
   }
 }
 
+// The number of hot counts, by WorkingSet.
+static const uint64_t LEAST[] = {0, 12501, 15001}, MOST[] = {12500, 15000, UINT64_MAX};
+
+WorkingSet summary_working_set(const Summary *summary) {
+  WorkingSet working_set = WORKING_SET_SMALL;
+  while (cutoff_for(summary, HOT_CUTOFF).num_counts > MOST[working_set])
+    working_set++;
+  return working_set;
+}
+
 void summary_set_working_set(Summary *summary, WorkingSet working_set) {
-  static const uint64_t LEAST[] = {0, 12501, 15001}, MOST[] = {12500, 15000, UINT64_MAX};
   uint64_t previous = 0;
   for (size_t i = 0; i < summary->cutoff_count; previous = summary->cutoffs[i++].cutoff) {
     Cutoff *at = &summary->cutoffs[i];

@@ -35,6 +35,7 @@ void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold);
 
 // How much hot code clang takes the program to have. It goes by the number of counts at the hot cutoff.
 typedef enum { WORKING_SET_SMALL, WORKING_SET_LARGE, WORKING_SET_HUGE } WorkingSet;
+WorkingSet summary_working_set(const Summary *summary);
 // Moves that number as little as it takes, and those at other cutoffs to keep them in order.
 void summary_set_working_set(Summary *summary, WorkingSet working_set);
 

@@ -67,6 +67,18 @@ function control.apply(settings, profile, binaries, notes)
   return told
 end
 
+---A warning, if a profile in this format cannot hold what clang is to be told.
+---@param format? string
+---@param told preinline.CompilerSettings
+---@return string?
+function control.lost_in(format, told)
+  local is_told = told.hot or told.working_set or told.unsampled == "cold"
+  return is_told
+      and (format or "extbinary") ~= "extbinary"
+      and "warning: only extbinary holds what the policy tells the compiler, so clang will not hear of that"
+    or nil
+end
+
 ---@param steps preinline.Engine
 ---@param figures preinline.Figures
 ---@param has_binary boolean
@@ -88,7 +100,7 @@ function control.prohibitions(steps, figures, has_binary)
     text.percent(written.unwritten_count, figures.call_count_forbidden)
   )
   local cause = has_binary
-      and "the binary lacks their names or lines, as when they and their callers were optimised away"
+      and "the binary lacks their names or lines, as when it has no debug information or their callers were optimised away"
     or "that takes their names and lines, which the profiled binary has; give it with -b"
   return written.text, { ("warning: %s: %s"):format(lost, cause) }
 end

@@ -33,7 +33,7 @@ function flags.for_compile(options)
   return words
 end
 
----What a link with LTO needs beside the profile, since it inlines again.
+---What a link with LTO needs beside the profile, since it inlines again. lld and the GNU linkers all take this form.
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_link(options)
@@ -43,25 +43,29 @@ function flags.for_link(options)
   local link, words = options.binary and options.binary:link() or {}, {}
   local passed = replay_options(options.forbid_file)
   passed[#passed + 1] = link.names_statics_by_file and "-use-source-filename-for-promoted-locals" or nil
-  local by_plugin = link.thin_lto and not link.by_lld
   for _, option in ipairs(passed) do
     if option:find(",") then
-      add(words, "-Xlinker", (by_plugin and "-plugin-opt=" or "--mllvm=") .. option)
+      add(words, "-Xlinker", "-plugin-opt=" .. option)
     else
-      add(words, (by_plugin and "-Wl,-plugin-opt=" or "-Wl,-mllvm,") .. option)
+      add(words, "-Wl,-plugin-opt=" .. option)
     end
   end
   return words
 end
 
 ---For every compile and for the link. GNU ld refuses the link's options without LTO, so they are given only where the
----profiled binary shows lld or ThinLTO.
+---profiled binary shows lld or LTO.
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_clang(options)
   local words, link = flags.for_compile(options), options.binary and options.binary:link() or {}
-  if link.by_lld or link.thin_lto then
+  if link.by_lld or link.lto then
     add(words, table.unpack(flags.for_link(options)))
+  end
+  -- Each step leaves some of them unused, which is an error under -Werror.
+  if options.forbid_file then
+    table.insert(words, 1, "--start-no-unused-arguments")
+    add(words, "--end-no-unused-arguments")
   end
   return words
 end

@@ -94,6 +94,18 @@ function common.may_write(path)
   return false
 end
 
+---Refuses an output that would replace a binary of `args`, or a file in one of the lists.
+---@param output? string
+---@param args table
+---@param ... string[]
+function common.check_not_input(output, args, ...)
+  for _, paths in ipairs({ args.binary, args.debug_file, ... }) do
+    if output and output ~= "-" and files.is_among(output, paths) then
+      common.usage(("the output %s is one of the inputs"):format(output))
+    end
+  end
+end
+
 ---Prints the notes that a profile has gathered.
 ---@param profile preinline.Profile
 ---@return string[]

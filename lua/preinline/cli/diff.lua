@@ -50,6 +50,10 @@ local function print_changes(title, changes, all, describe, args)
   end
 end
 
+local function is_same(diff)
+  return diff.identical and not diff.settings[1]
+end
+
 local function print_diff(diff, args)
   local count = text.count
   -- Rounded down, so that only a perfect match reads 100%.
@@ -61,7 +65,7 @@ local function print_diff(diff, args)
     count(diff.added)
   )
   io.stdout:write(text.table({
-    { "Similarity", similarity .. (diff.identical and " (identical)" or "") },
+    { "Similarity", similarity .. (is_same(diff) and " (identical)" or "") },
     { "Samples", ("%s in A, %s in B"):format(count(diff.samples_a), count(diff.samples_b)) },
     { "Contexts", contexts },
     {
@@ -72,6 +76,7 @@ local function print_diff(diff, args)
         count(diff.decisions_changed)
       ),
     },
+    diff.settings[1] and { "Settings", "differ in " .. table.concat(diff.settings, ", "):gsub("_", " ") },
   }, "ll"))
   print_changes("Decisions", diff.decisions, diff.decisions_changed, describe_decision, args)
   print_changes("Contexts", diff.contexts, diff.changed + diff.added + diff.removed, describe_change, args)
@@ -98,7 +103,7 @@ function command.run(args)
   else
     print_diff(diff, args)
   end
-  if args.exit_code and not diff.identical then
+  if args.exit_code and not is_same(diff) then
     common.fail(("%s and %s differ"):format(files.label(args.a), files.label(args.b)))
   end
 end

@@ -1,5 +1,6 @@
 -- The main command: runs a policy over a profile, and writes the result.
 local common = require("preinline.cli.common")
+local control = require("preinline.control")
 local core = require("preinline.core")
 local fates = require("preinline.fates")
 local files = require("preinline.files")
@@ -55,6 +56,7 @@ local function check_outputs(args)
   elseif args.forbid_file == "-" then
     common.usage("--forbid-file needs a file, since clang reads it by name")
   end
+  common.check_not_input(args.forbid_file, args, args.profile, { args.policy })
   local paths = {}
   for _, option in ipairs(OUTPUTS) do
     local path = args[option]
@@ -236,6 +238,10 @@ function command.run(args)
   result.generated = generated
   if merged then
     count_merge_drops(result, merged)
+  end
+  local lost = args.output and control.lost_in(args.format, result.compiler)
+  if lost then
+    result.notes[#result.notes + 1], result.compiler = lost, json.object({})
   end
   local forbid_file <close> = prepare_prohibitions(result, args.forbid_file)
   for _, note in ipairs(result.notes) do

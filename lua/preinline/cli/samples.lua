@@ -109,11 +109,7 @@ end
 ---@param args table
 ---@param recordings string[]
 function samples.check_output(args, recordings)
-  for _, paths in ipairs(args.output and args.output ~= "-" and { recordings, args.binary, args.debug_file } or {}) do
-    if files.is_among(args.output, paths) then
-      common.usage(("the output %s is one of the inputs"):format(args.output))
-    end
-  end
+  common.check_not_input(args.output, args, recordings)
 end
 
 local function refuse_options(args)

@@ -1,5 +1,4 @@
 local common = require("preinline.cli.common")
-local files = require("preinline.files")
 local preinline = require("preinline")
 local runs_table = require("preinline.cli.runs")
 local series = require("preinline.cli.series")
@@ -92,11 +91,12 @@ function command.run(args)
   if not goal then
     common.usage(problem --[[@as string]])
   end
-  for _, paths in ipairs(args.output and { args.profile, args.binary, args.debug_file, { args.baseline } } or {}) do
-    if files.is_among(args.output, paths) then
-      common.usage(("the output %s is one of the inputs"):format(args.output))
-    end
-  end
+  common.check_not_input(
+    args.output,
+    args,
+    args.profile,
+    { args.baseline and series.parse_policy(args.baseline).policy }
+  )
 
   local profile <close>, generated = series.read_inputs(args, options)
   local result = common.check(preinline.tune(profile, setting.policy, options))

@@ -226,7 +226,8 @@ function bench.open(options, binary)
     return nil, "the state folder needs a name with no control characters"
   end
   -- With `./`, a shell takes a job's path as a command, and no tool takes it as an option.
-  local folder = (state:find("^%.?/") and "" or "./") .. state:gsub("/+$", "") .. "/" .. key_of(options.command)
+  local name = key_of(job.identity(options.command, binary))
+  local folder = (state:find("^%.?/") and "" or "./") .. state:gsub("/+$", "") .. "/" .. name
   if not os.execute("mkdir -p " .. shell.quote(folder)) then
     return nil, state .. ": cannot make the state folder"
   end

@@ -1,5 +1,6 @@
 -- From a setting to its figures: what `compare`, `sweep` and `tune` share.
 local bench = require("preinline.experiments.bench")
+local control = require("preinline.control")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 local figures = require("preinline.experiments.figures")
@@ -88,6 +89,12 @@ function Evaluator:params_of(setting)
   return merged(not setting.is_baseline and self.options.params or {}, setting.params or {})
 end
 
+---@private
+---@return preinline.Binary?
+function Evaluator:program()
+  return self.options.binary or (self.options.binaries or {})[1]
+end
+
 ---Notes each text once, and keeps it in `notes`.
 ---@param ... string
 function Evaluator:remark(...)
@@ -147,6 +154,8 @@ function Evaluator:prohibitions_of(result)
   if prohibitions ~= "" and not job.uses(self.options.measure.command, "{flags}") then
     local warning = "warning: %s forbids calls, but the command has no {flags}, so clang will not hear of that"
     self:remark(warning:format(result.policy))
+  elseif prohibitions ~= "" and not self:program() then
+    self:remark("warning: without -b, {flags} lacks what a link with LTO needs to obey the prohibitions")
   end
   return prohibitions
 end
@@ -182,6 +191,7 @@ function Evaluator:decide(setting, watch)
 
   if options.measure then
     build = {}
+    self:remark(control.lost_in(options.measure.format, result.compiler))
     build.prohibitions, message = self:prohibitions_of(result)
     if build.prohibitions then
       build.profile, message = clone:serialize({ format = options.measure.format })
@@ -231,7 +241,7 @@ function Evaluator:evaluate(setting, watch)
   if not options.measure then
     return run
   elseif not self.bench then
-    self.bench, message = bench.open(options.measure, options.binary or (options.binaries or {})[1])
+    self.bench, message = bench.open(options.measure, self:program())
   end
   if self.bench then
     self.trials[run], message = self.bench:add(build --[[@as preinline.Build]])

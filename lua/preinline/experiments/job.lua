@@ -69,6 +69,15 @@ local function flags_of(trial, binary)
   return '"' .. table.concat(words, " ") .. '"'
 end
 
+---What results depend on beside the build: the command, and the form of the flags that it gets.
+---@param command string
+---@param binary? preinline.Binary The profiled one.
+---@return string
+function job.identity(command, binary)
+  local words = job.uses(command, "{flags}") and flags.for_clang({ forbid_file = FORBID_FILE, binary = binary }) or {}
+  return command .. table.concat(words)
+end
+
 ---@param command string
 ---@param trial preinline.Trial
 ---@param binary? preinline.Binary The profiled one.

@@ -131,7 +131,7 @@ local function read_csv(result, content)
       end
       local values = {}
       for name, place in pairs(places) do
-        values[name] = cells[place]
+        values[name] = cells[place]:gsub("^'(%s*[-=+@])", "%1") -- The writer's guard against formulas.
       end
       add_row(result, words:match("^.*[^ ]"), line, values)
     end

@@ -33,7 +33,7 @@ function Binary:notes() end
 function Binary:info() end
 
 ---How it was linked; not for scripts.
----@return { by_lld: boolean, thin_lto: boolean, names_statics_by_file: boolean }
+---@return { by_lld: boolean, lto: boolean, names_statics_by_file: boolean }
 function Binary:link() end
 
 ---Measures the profile's functions. Gives hashed names their text, and adds notes to the profile.

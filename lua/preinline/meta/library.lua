@@ -34,7 +34,8 @@
 
 ---@class preinline.Diff
 ---@field similarity number From 0 to 1: the share of samples on the same line of the same context, at equal scale.
----@field identical boolean
+---@field identical boolean The records are.
+---@field settings ("thresholds"|"working_set"|"symbols")[] What they tell the compiler differently, beside the records.
 ---@field nested boolean The layouts differed, so both were compared in nested form.
 ---@field same integer
 ---@field changed integer
