@@ -222,7 +222,7 @@ describe("only lean", function()
     )
   end)
 
-  with_llvm("duplicates the samples of a direct call whose callee has never been inlined", function()
+  with_llvm("duplicates the samples of a direct call whose callee is small and has never been inlined", function()
     local scratch <close> = support.scratch()
     scratch:write(
       "a.c",
@@ -233,18 +233,19 @@ describe("only lean", function()
       int main(void) { large(); hook(); large(); part(); }
     ]]
     )
-    binaries.run(scratch, "clang-22 -O2 -g a.c -o app " .. binaries.PROBES)
+    binaries.run(scratch, ("clang-22 -O2 -g a.c -o app %s && objcopy -g app bare"):format(binaries.PROBES))
     local calls = { "main:2 @ large", "main:3 @ large", "main:4 @ large:2 @ part", "main:5 @ part" }
-    local function decide(params)
+    local function decide(params, name)
       local records = { { "main", 500 } }
       for index, context in ipairs(calls) do
         records[index + 1] = { context, 500 }
       end
       local profile <close> = billion(records, { main = 4, [calls[1]] = 1, [calls[2]] = 1 })
-      local found, result = fates(profile, "lean", params, scratch:path("app"))
+      local found, result = fates(profile, "lean", params, scratch:path(name or "app"))
       return { found[calls[1]], found[calls[2]], found[calls[3]], found[calls[4]], result.duplicated }
     end
     assert.same({ "duplicated", "inlined", "inlined", "inlined", 1 }, decide())
-    assert.same({ "inlined", "inlined", "inlined", "inlined", 0 }, decide({ duplicate = false }))
+    assert.same({ "inlined", "inlined", "inlined", "inlined", 0 }, decide({ duplicate_bytes = 200 }))
+    assert.equal(0, decide(nil, "bare")[5])
   end)
 end)

@@ -9,7 +9,7 @@ local policy = {
     body_weight = 0.002, -- What a sample inside the callee gains, if a call gains 1.
     call_bytes = 20, -- What the call itself takes, and inlining gives back.
     hot_factor = 1.0, -- Multiplies clang's hot threshold.
-    duplicate = true, -- Whether a mark that clang may refuse also leaves its samples in the callee's base.
+    duplicate_bytes = 500, -- Up to this size, a callee that was never inlined keeps the samples in its base too.
     working_set = "large",
     unsampled = "cold",
     bytes_per_line = 8, -- For sizes without a binary.
@@ -19,7 +19,7 @@ local policy = {
     min_count = { 0.2, 200, scale = "log" },
     body_weight = { 0.0002, 0.1, scale = "log" },
     hot_factor = { 0.125, 8, scale = "log" },
-    duplicate = { values = { true, false } },
+    duplicate_bytes = { 10, 10000, scale = "log" },
     working_set = { values = { "small", "large", "huge" } },
     unsampled = { values = { "cold", "unknown" } },
   },
@@ -43,6 +43,14 @@ function policy.budget()
   return math.huge
 end
 
+-- Other sizes mean that the binary has no debug information on the callee, and so nothing on where it was inlined.
+local IS_FROM_DEBUG_INFO <const> = { context = true, ["function"] = true }
+
+---@param call preinline.Call
+local function was_never_inlined(call)
+  return call.callee_inlined_copies == 0 and IS_FROM_DEBUG_INFO[call.size_from]
+end
+
 function policy.should_inline(call, run)
   local params, count = run.params, call.sampled
   if count == 0 or 1e6 * (count / run.samples) < params.min_count then
@@ -53,7 +61,7 @@ function policy.should_inline(call, run)
   local gain = 1e6 * (count / run.samples + params.body_weight * (call.total / run.samples))
   if gain < params.min_gain * (call.size * run.unit - params.call_bytes) then
     return false, "too large for its gain"
-  elseif params.duplicate and call.callee_inlined_copies == 0 and call.lines > 0 and not call.indirect then
+  elseif call.size <= params.duplicate_bytes and was_never_inlined(call) and call.lines > 0 and not call.indirect then
     return "duplicate", "gains enough, but has never been inlined"
   end
   return true, "gains enough for its size"
