@@ -222,6 +222,18 @@ describe("only lean", function()
     )
   end)
 
+  with_llvm("asks more of a callee in another module", function()
+    local program <close> = steering.program(true, true)
+    local function decide(factor)
+      local profile <close> = assert(preinline.read(program.profile))
+      local found = fates(profile, "lean", { call_bytes = 0, import_factor = factor }, program.binary)
+      local leaf = "mid:2 @ " .. program.names.leaf
+      return { found["main:2 @ mid"], found["main:2 @ " .. leaf] or found[leaf] }
+    end
+    assert.same({ "inlined", "inlined" }, decide(1))
+    assert.same({ "declined", "inlined" }, decide(1e9))
+  end)
+
   with_llvm("duplicates the samples of a direct call whose callee is small and has never been inlined", function()
     local scratch <close> = support.scratch()
     scratch:write(

@@ -8,6 +8,7 @@ local policy = {
     min_count = 2.0, -- Millionths of all samples below which a call is cold, however small.
     body_weight = 0.002, -- What a sample inside the callee gains, if a call gains 1.
     call_bytes = 20, -- What the call itself takes, and inlining gives back.
+    import_factor = 2.5, -- Multiplies min_gain for a callee in another module.
     hot_factor = 1.0, -- Multiplies clang's hot threshold.
     duplicate_bytes = 500, -- Up to this size, a callee that was never inlined keeps the samples in its base too.
     working_set = "large",
@@ -18,6 +19,7 @@ local policy = {
     min_gain = { 0.01, 2, scale = "log" },
     min_count = { 0.2, 200, scale = "log" },
     body_weight = { 0.0002, 0.1, scale = "log" },
+    import_factor = { 1, 20, scale = "log" },
     hot_factor = { 0.125, 8, scale = "log" },
     duplicate_bytes = { 10, 10000, scale = "log" },
     working_set = { values = { "small", "large", "huge" } },
@@ -59,7 +61,8 @@ function policy.should_inline(call, run)
     return false, "clang is likely to refuse it"
   end
   local gain = 1e6 * (count / run.samples + params.body_weight * (call.total / run.samples))
-  if gain < params.min_gain * (call.size * run.unit - params.call_bytes) then
+  local needed = params.min_gain * (call.same_module == false and params.import_factor or 1)
+  if gain < needed * (call.size * run.unit - params.call_bytes) then
     return false, "too large for its gain"
   elseif call.size <= params.duplicate_bytes and was_never_inlined(call) and call.lines > 0 and not call.indirect then
     return "duplicate", "gains enough, but has never been inlined"
