@@ -178,7 +178,7 @@ static bool read_copies(Reader *r, Error *error) {
   }
   for (size_t i = 0; i < catalog->copies.count; i++) {
     const Copy *copy = &catalog->copies.items[i];
-    if (r->binary != catalog->binaries.items[copy->binary]) {
+    if (!r->binary || r->binary != catalog->binaries.items[copy->binary]) {
       r->binary = catalog->binaries.items[copy->binary];
       LinkFacts facts;
       if (!binary_link_facts(r->binary, &facts))

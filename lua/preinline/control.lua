@@ -99,9 +99,11 @@ function control.prohibitions(steps, figures, has_binary)
     text.plural(figures.forbidden, "forbidden call"),
     text.percent(written.unwritten_count, figures.call_count_forbidden)
   )
-  local cause = has_binary
-      and "the binary lacks their names or lines, as when it has no debug information or their callers were optimised away"
-    or "that takes their names and lines, which the profiled binary has; give it with -b"
+  local cause = "that takes their names and lines, which the profiled binary has; give it with -b"
+  if has_binary then
+    cause = "the binary lacks their names or lines, as when it has no debug information "
+      .. "or their callers were optimised away"
+  end
   return written.text, { ("warning: %s: %s"):format(lost, cause) }
 end
 

@@ -91,12 +91,8 @@ function command.run(args)
   if not goal then
     common.usage(problem --[[@as string]])
   end
-  common.check_not_input(
-    args.output,
-    args,
-    args.profile,
-    { args.baseline and series.parse_policy(args.baseline).policy }
-  )
+  local baseline_file = args.baseline and series.parse_policy(args.baseline).policy --[[@as string?]]
+  common.check_not_input(args.output, args, args.profile, { baseline_file })
 
   local profile <close>, generated = series.read_inputs(args, options)
   local result = common.check(preinline.tune(profile, setting.policy, options))
