@@ -1,6 +1,6 @@
 -- Gives llvm-profdata and us the same words, and compares the profiles that come out.
 local cli = require("preinline.cli")
-local common = require("preinline.cli.common")
+local console = require("preinline.cli.console")
 local preinline = require("preinline")
 local support = require("spec.support")
 local toolkit = require("spec.support.toolkit")
@@ -57,7 +57,7 @@ describe("merge, beside llvm-profdata", function()
 
   local function check(input)
     -- The command runs in this process, to be quick.
-    local note = stub(common, "note")
+    local note = stub(console, "note")
     finally(function()
       note:revert()
     end)

@@ -106,7 +106,7 @@ describe("sweep", function()
       for index = 1, random(12) do
         runs[index] = { measured = { a = random(4), b = random(4), c = random(3) } }
       end
-      require("preinline.experiments.pareto").mark(runs, { "c" })
+      require("preinline.searching.pareto").mark(runs, { "c" })
       for _, run in ipairs(runs) do
         local beaten, own = false, run.measured
         for _, other in ipairs(runs) do

@@ -132,7 +132,7 @@ static void read_section_table(Container *container) {
       has_offsets = section.type == SECTION_OFFSETS && section.size;
   }
   const char *name = decoder->reader->input->name;
-  Notes *notes = &decoder->profile->notes;
+  Notes *notes = &decoder->profile->account.notes;
   if (unknown.size)
     decoder_check_memory(
         decoder,

@@ -76,7 +76,7 @@ static uint64_t enter_instance(Decoder *decoder, NodeId id) {
     Site site = take_site(decoder);
     size_t targets = take_count(decoder);
     uint64_t count = take_counter(decoder);
-    sum = count_add(sum, count, &decoder->profile->work.saturated);
+    sum = count_add(sum, count, &decoder->profile->account.saturated);
     add_sample(decoder, id, (Sample){site, count, NO_NAME, SAMPLE_LINE});
     for (; targets > 0 && !decoder->failed; targets--) {
       if (take_word(decoder) != INDIRECT_CALL_HISTOGRAM)
@@ -106,7 +106,7 @@ static uint64_t read_instances(Decoder *decoder, NodeId function, uint64_t sums[
     if (function)
       builder_add_record(&decoder->reader->builder, record->node, sums[depth], 0);
     if (depth)
-      sums[depth - 1] = count_add(sums[depth - 1], sums[depth], &decoder->profile->work.saturated);
+      sums[depth - 1] = count_add(sums[depth - 1], sums[depth], &decoder->profile->account.saturated);
     decoder->open.count--;
   }
   return sums[0];
@@ -128,9 +128,9 @@ static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
       read_instances(decoder, id, sums);
     decoder_pace(decoder);
   }
-  profile->dropped_samples = repeated;
+  profile->account.dropped_samples = repeated;
   if (repeated)
-    decoder_check_memory(decoder, notes_add(&profile->notes,
+    decoder_check_memory(decoder, notes_add(&profile->account.notes,
                                             "%s lists functions more than once; the %" PRIu64
                                             " samples of the repeats are left out",
                                             decoder->reader->input->name, repeated));

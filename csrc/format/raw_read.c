@@ -14,7 +14,7 @@ bool raw_read(Reader *reader) {
   // Nothing else shows a cut between two records. A part of a larger profile looks the same, so it is no error.
   uint64_t expected = reader->profile->stored_summary.num_functions;
   if (!decoder.failed && records < expected)
-    decoder_check_memory(&decoder, notes_add(&reader->profile->notes,
+    decoder_check_memory(&decoder, notes_add(&reader->profile->account.notes,
                                              "%s holds %" PRIu64 " of the %" PRIu64
                                              " functions in its summary, and may be cut short",
                                              reader->input->name, records, expected));

@@ -61,7 +61,7 @@ static bool check_names(Writer *writer) {
   }
   return !misread ||
          writer_check(
-             writer, notes_add(&writer->profile->notes,
+             writer, notes_add(&writer->profile->account.notes,
                                "LLVM cuts a name such as '%s' at its colon when it reads a text context; use extbinary",
                                excerpt(name_span(misread)).text));
 }

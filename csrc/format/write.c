@@ -4,15 +4,16 @@
 static void note_loss(Writer *writer, bool lost, const char *what) {
   const char *format = writer->options->format == FORMAT_TEXT ? "text" : "raw binary";
   if (lost)
-    writer_check(writer,
-                 notes_add(&writer->profile->notes, "the %s format cannot hold %s; use extbinary", format, what));
+    writer_check(writer, notes_add(&writer->profile->account.notes, "the %s format cannot hold %s; use extbinary",
+                                   format, what));
 }
 
 static void note_losses(Writer *writer) {
   Profile *profile = writer->profile;
   const WriteOptions *options = writer->options;
   if (writer->has_checksums && !profile->probe_based)
-    writer_check(writer, notes_add(&profile->notes, "checksums are left out, because the profile is not probe-based"));
+    writer_check(writer,
+                 notes_add(&profile->account.notes, "checksums are left out, because the profile is not probe-based"));
   if (options->format == FORMAT_EXTBINARY)
     return;
   bool text = options->format == FORMAT_TEXT;

@@ -13,11 +13,11 @@ static bool raise_lines(Profile *profile, NodeId id, Samples *samples) {
   for (size_t i = 0; i < samples->count; i++) {
     Sample *sample = &samples->items[i];
     line = sample->kind == SAMPLE_LINE ? sample : line;
-    calls = sample->kind == SAMPLE_LINE ? 0 : count_add(calls, sample->count, &profile->work.saturated);
+    calls = sample->kind == SAMPLE_LINE ? 0 : count_add(calls, sample->count, &profile->account.saturated);
     is_raised |= calls > line->count;
     line->count = count_max(line->count, calls);
   }
-  return !is_raised || body_store(&node_at(profile, id)->body, samples, &profile->work);
+  return !is_raised || body_replace(&node_at(profile, id)->body, samples, &profile->bodies);
 }
 
 // As in LLVM, inlinees are left as they are.
@@ -38,7 +38,7 @@ static void include_inlinees(Profile *profile) {
     Node *node = node_at(profile, id), *parent = node_at(profile, node->parent);
     node->state |= STATE_RAW;
     if (node->parent != ROOT)
-      parent->total = count_add(parent->total, node->total, &profile->work.saturated);
+      parent->total = count_add(parent->total, node->total, &profile->account.saturated);
   }
 }
 

@@ -258,7 +258,8 @@ static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Er
 }
 
 static bool add_profile(Profile *sum, Profile *part, Error *error) {
-  return ((profile_collect_notes(part) && notes_copy(&sum->notes, &part->notes)) || fail_memory(error)) &&
+  return ((profile_collect_notes(part) && notes_copy(&sum->account.notes, &part->account.notes)) ||
+          fail_memory(error)) &&
          merge_profiles(sum, part, 1, error);
 }
 

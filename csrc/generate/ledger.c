@@ -237,7 +237,7 @@ bool ledger_close(Ledger *ledger) {
     MapSlot slot = counts->slots[i];
     if (slot.key)
       ledger->counters.items[starts[slot.key >> 32]++] = (Counter){slot.key >> 32, (uint32_t)slot.key - 1, slot.value};
-    ledger->profile->work.saturated |= slot.value == UINT64_MAX;
+    ledger->profile->account.saturated |= slot.value == UINT64_MAX;
   }
   ledger->counters.count = ok ? counts->count : 0;
   free(starts);

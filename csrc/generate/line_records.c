@@ -105,7 +105,7 @@ static bool count_spots(Maker *m, CounterGroup group) {
     for (SpotId spot = m->firsts[counter->edge]; has_place && spot <= m->lasts[counter->edge]; spot++) {
       if (!m->counts[spot] && !vec_push(&m->counted, spot))
         return false;
-      m->counts[spot] = count_add(m->counts[spot], counter->count, &m->builder.profile->work.saturated);
+      m->counts[spot] = count_add(m->counts[spot], counter->count, &m->builder.profile->account.saturated);
     }
   }
   return true;
@@ -118,7 +118,7 @@ static bool replace_offer(Maker *m, Offer next) {
 }
 
 static bool offer_spot(Maker *m, Key key, SpotId id) {
-  bool *saturated = &m->builder.profile->work.saturated;
+  bool *saturated = &m->builder.profile->account.saturated;
   Spot spot = m->spots->list.items[id];
   uint64_t count = m->counts[id];
   m->counts[id] = 0;

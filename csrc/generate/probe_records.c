@@ -101,7 +101,7 @@ static void count_probes(Maker *m, CounterGroup group) {
       const MappedProbe *probe = &map->probes.items[id];
       if (probe->type != PROBE_BLOCK && !with_calls)
         continue;
-      m->counts[id] = count_add(m->counts[id], counter->count, &m->builder.profile->work.saturated);
+      m->counts[id] = count_add(m->counts[id], counter->count, &m->builder.profile->account.saturated);
       if (!m->frames[probe->frame].is_counted)
         m->counted.items[m->counted.count++] = probe->frame;
       m->frames[probe->frame].is_counted = true;

@@ -43,7 +43,7 @@ static bool measure_counts(void *argument) {
 static bool study_input(Engine *engine, Sizes *sizes) {
   Profile *profile = engine->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
-    if (!body_settle(&node_at(profile, id)->body, &profile->work))
+    if (!body_settle(&node_at(profile, id)->body, &profile->bodies))
       return false;
   Task listing, measuring;
   task_start(&listing, list_contexts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
@@ -61,8 +61,8 @@ bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
       .places = new_array(InputPlace, profile->nodes.count),
       .input_nodes = profile->nodes.count,
       .functions = new_array(FunctionProgress, names_limit(&profile->names)),
-      .dropped_samples_before = profile->dropped_samples,
-      .dropped_heads_before = profile->dropped_heads,
+      .dropped_samples_before = profile->account.dropped_samples,
+      .dropped_heads_before = profile->account.dropped_heads,
   };
   bool is_autofdo = false;
   if (!engine->nodes || !engine->places || !engine->functions ||

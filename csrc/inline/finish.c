@@ -20,7 +20,7 @@ static bool remove_idle_bridges(Engine *engine) {
       trie_remove(profile, id);
     } else if (profile->probe_based && !node->checksum) {
       ok = notes_add(
-          &profile->notes,
+          &profile->account.notes,
           "warning: %s has no samples and no known checksum, so the compiler will take it as stale; give the binary",
           node_name(profile, id)->text);
     }
@@ -49,8 +49,8 @@ static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout
   Drop drop = {0};
   if (!ambiguous_account(profile, ambiguous, layout, &drop))
     return false;
-  outcome->samples_dropped = profile->dropped_samples - engine->dropped_samples_before;
-  outcome->heads_dropped = profile->dropped_heads - engine->dropped_heads_before;
+  outcome->samples_dropped = profile->account.dropped_samples - engine->dropped_samples_before;
+  outcome->heads_dropped = profile->account.dropped_heads - engine->dropped_heads_before;
   outcome->samples_out = count_subtract(profile_sample_sum(profile) - drop.samples, outcome->samples_restored);
   outcome->heads_out = subtree_head_sum(profile, ROOT) - drop.heads;
   // Dropped records may hold restored counts, which were never part of the input.

@@ -23,7 +23,7 @@ static BodyFigures figures_of_settled(const Body *body) {
 
 static bool figures_of(Profile *profile, NodeId id, BodyFigures *out) {
   Body *body = &node_at(profile, id)->body;
-  if (!body_settle(body, &profile->work))
+  if (!body_settle(body, &profile->bodies))
     return false;
   *out = figures_of_settled(body);
   return true;
@@ -280,7 +280,7 @@ bool survey_calls(Survey *survey, Caller caller, Calls *out) {
   for (size_t i = 0; i < survey->children.count; i++)
     if (!describe_call(survey, caller, survey->children.items[i], &calls[i]))
       return false;
-  if (!samples_normalise(site_counts, &profile->work))
+  if (!samples_normalise(site_counts, &profile->bodies))
     return false;
   for (size_t i = 0; i < survey->children.count; i++) {
     const Sample *sum = samples_find(site_counts, calls[i].site, SAMPLE_LINE, NO_NAME);

@@ -4,7 +4,7 @@
 
 // A pre-inliner has already removed the nested contexts that it declined, so whatever is left is wanted.
 static uint64_t import_threshold(const Loader *loader) {
-  return loader->use_marks && !loader_is_flat(loader) ? 0 : loader->hot;
+  return loader->use_marks && !loader_has_contexts(loader) ? 0 : loader->hot;
 }
 
 static Event *find_import(const Loader *loader, NameId name) {
@@ -61,17 +61,17 @@ static bool list_targets(Loader *loader, NodeId id, NameId condition) {
 
 // Sets `passes` if the walk goes on below the node.
 static bool test_node(Loader *loader, Visit visit, NameId condition, bool *passes) {
-  bool flat = loader_is_flat(loader);
+  bool has_contexts = loader_has_contexts(loader);
   Event event;
   Question question;
   if (!loader_describe(loader, visit, &event) || !loader_prepare_question(loader, QUESTION_IMPORT, visit.id, &question))
     return false;
-  event.count = question.count = flat ? question.entry : question.total;
+  event.count = question.count = has_contexts ? question.entry : question.total;
   question.threshold = import_threshold(loader);
-  question.inclusive = flat;
+  question.inclusive = has_contexts;
 
   // Even a synthetic context is imported for its mark, although that mark will not inline it.
-  bool by_mark = flat && loader->use_marks && event.marked;
+  bool by_mark = has_contexts && loader->use_marks && event.marked;
   *passes = by_mark;
   if (!loader_check_mark(loader, event) || (!by_mark && !loader->ask(loader, &question, passes)))
     return false;

@@ -173,7 +173,7 @@ static bool visit_local_call(Walk *walk, Visit visit, bool indirect) {
     node_at(loader->profile, visit.id)->state |= STATE_INLINED;
     return vec_push(&walk->inlined, visit);
   }
-  return loader_is_flat(loader) || event.name == loader->function || vec_push(&walk->refused, visit);
+  return loader_has_contexts(loader) || event.name == loader->function || vec_push(&walk->refused, visit);
 }
 
 // `next` is a place in the caller's samples, which moves forward from site to site.
@@ -204,7 +204,7 @@ static bool visit_site(Walk *walk, Visit caller, const Callee *callees, size_t c
     bool indirect = several || stranger;
     if (local && !visit_local_call(walk, visit, indirect))
       return false;
-    bool walked = indirect ? any_samples || !loader_is_flat(loader) : !local;
+    bool walked = indirect ? any_samples || !loader_has_contexts(loader) : !local;
     if (walked && !loader_walk_imports(loader, visit, stranger))
       return false;
   }
@@ -279,7 +279,7 @@ static bool prepare(Walk *walk) {
     return false;
   if (!loader_is_prioritized(loader))
     find_self_calls(walk);
-  if (!loader_is_flat(loader))
+  if (!loader_has_contexts(loader))
     return true;
   NodeIds nodes = {0};
   bool ok = order_breadth_first(profile, &nodes) && order_group_by_function(profile, &nodes, &walk->contexts);

@@ -20,7 +20,7 @@ static bool add_targets(const Node *caller, const Samples *samples, const bool *
 }
 
 // In a flat profile only contexts make edges, and a call target can only add to their weight.
-static uint64_t flat_weight(const Node *caller, const Node *callee, uint64_t entry, const Samples *samples) {
+static uint64_t context_weight(const Node *caller, const Node *callee, uint64_t entry, const Samples *samples) {
   if (!node_has_record(caller) || !node_has_record(callee))
     return 0;
   const Sample *target = samples_find(samples, callee->site, SAMPLE_TARGET, callee->name);
@@ -30,14 +30,14 @@ static uint64_t flat_weight(const Node *caller, const Node *callee, uint64_t ent
 static bool add_calls(Loader *loader, NodeId id, const uint64_t *entries, const bool *has_node, CallSites *edges) {
   Profile *profile = loader->profile;
   const Node *caller = node_at(profile, id);
-  bool flat = loader_is_flat(loader);
-  if (flat && !caller->first_child)
+  bool has_contexts = loader_has_contexts(loader);
+  if (has_contexts && !caller->first_child)
     return true;
-  bool ok =
-      node_load(profile, id, &loader->samples) && (flat || add_targets(caller, &loader->samples, has_node, edges));
+  bool ok = node_load(profile, id, &loader->samples) &&
+            (has_contexts || add_targets(caller, &loader->samples, has_node, edges));
   for (NodeId child = caller->first_child; ok && child; child = node_at(profile, child)->next_sibling) {
     const Node *callee = node_at(profile, child);
-    uint64_t weight = flat ? flat_weight(caller, callee, entries[child], &loader->samples) : entries[child];
+    uint64_t weight = has_contexts ? context_weight(caller, callee, entries[child], &loader->samples) : entries[child];
     ok = add_edge(edges, caller->name, callee->name, weight);
   }
   return ok;

@@ -8,7 +8,7 @@ static inline bool loader_has_role(const Loader *loader, NameId name, uint8_t ro
   return name < loader->roles.count && loader->roles.items[name] & roles;
 }
 
-static inline bool loader_is_flat(const Loader *loader) { return loader->profile->layout == LAYOUT_CONTEXTS; }
+static inline bool loader_has_contexts(const Loader *loader) { return loader->profile->layout == LAYOUT_CONTEXTS; }
 
 static inline Visit loader_visit(const Loader *loader, NodeId id, bool parent_moved) {
   return (Visit){id, parent_moved || node_at(loader->profile, id)->state & STATE_PROMOTED};

@@ -1,4 +1,4 @@
-// The engine's steps, for lua/preinline/engine.lua, which runs the loop and calls the policy.
+// The engine's steps, for lua/preinline/engine/init.lua, which runs the loop and calls the policy.
 #include "lua/engine.h"
 
 #include "lua/binary.h"

@@ -122,7 +122,8 @@ static bool write_profile(Profile *profile, Output *output, const WriteRequest *
   Profile *clone = profile_clone(profile);
   bool ok = ((clone && convert(clone, request->layout)) || fail_memory(error)) &&
             format_write(clone, output, &request->options, error) &&
-            ((profile_collect_notes(clone) && notes_copy(&profile->notes, &clone->notes)) || fail_memory(error)) &&
+            ((profile_collect_notes(clone) && notes_copy(&profile->account.notes, &clone->account.notes)) ||
+             fail_memory(error)) &&
             output_commit(output, error);
   if (clone)
     profile_free(clone);

@@ -5,12 +5,16 @@ __attribute__((visibility("default"))) int luaopen_preinline_core(lua_State *L);
 int luaopen_preinline_core(lua_State *L) {
   lua_newtable(L);
   bind_handles(L);
-  bind_process(L);
+  bind_clock(L);
+  bind_progress(L);
+  bind_signals(L);
+  bind_names(L);
   bind_input(L);
   bind_generator(L);
   bind_io(L);
   bind_folder(L);
-  bind_whole(L);
+  bind_profile_figures(L);
+  bind_profile_merge(L);
   bind_node(L);
   bind_node_edit(L);
   bind_profile_query(L);

@@ -189,7 +189,7 @@ static int l_remove(lua_State *L) {
   Drop drop = {0};
   edit_drop_subtree(subject.profile, subject.id, &drop);
   edit_prune_from(subject.profile, parent);
-  profile_count_removal(subject.profile, &drop);
+  account_count_removal(&subject.profile->account, &drop);
   forget_summary(subject.profile);
   push_count(L, drop.samples);
   return 1;

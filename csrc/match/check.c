@@ -136,7 +136,7 @@ static bool note_stale(const Findings *findings, const char *path, Notes *notes)
 }
 
 static bool note_findings(const Findings *findings, const Match *match, Profile *profile) {
-  Notes *notes = &profile->notes;
+  Notes *notes = &profile->account.notes;
   const char *path = match->label.items;
   for (size_t i = 0; i < match->catalog.binaries.count; i++)
     if (!notes_copy(notes, &match->catalog.binaries.items[i]->notes))

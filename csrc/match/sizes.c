@@ -176,11 +176,11 @@ static bool fill(Sizes *sizes, const Match *match) {
 static bool note_build(const Binary *binary, Profile *profile) {
   const char *path = binary->file.path;
   if (!binary->has_dwarf)
-    return notes_add(&profile->notes,
+    return notes_add(&profile->account.notes,
                      "%s has no DWARF, so sizes come from the symbol table and are the same in every context", path);
   return profile->probe_based == binary->has_probes || !profile_record_count(profile) ||
-         notes_add(&profile->notes, "warning: %s was built %s, so call sites do not match and sizes ignore the context",
-                   path,
+         notes_add(&profile->account.notes,
+                   "warning: %s was built %s, so call sites do not match and sizes ignore the context", path,
                    binary->has_probes ? "with probes, but the profile is line-based"
                                       : "without probes, but the profile has them");
 }
@@ -194,7 +194,8 @@ static bool note_limits(const Sizes *sizes, const Match *match, Profile *profile
   }
   size_t count = sizes->sized_by_symbol;
   return !count || !has_dwarf ||
-         notes_add(&profile->notes, "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s",
+         notes_add(&profile->account.notes,
+                   "%s has no DWARF for %zu of the profile's functions, so the symbol table sizes %s",
                    match->label.items, count, count == 1 ? "it" : "them");
 }
 

@@ -39,13 +39,13 @@ bool ambiguous_account(Profile *profile, const bool *ambiguous, Layout layout, D
     Loss loss = losses[names.items[i]];
     drop->samples = count_sum(drop->samples, loss.samples);
     drop->heads = count_sum(drop->heads, loss.heads);
-    ok = notes_add(&profile->notes,
+    ok = notes_add(&profile->account.notes,
                    "dropped the %" PRIu64 " samples (head count %" PRIu64
                    ") of %s, since that name stands for many functions",
                    loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
   }
-  profile->dropped_samples = count_sum(profile->dropped_samples, drop->samples);
-  profile->dropped_heads = count_sum(profile->dropped_heads, drop->heads);
+  profile->account.dropped_samples = count_sum(profile->account.dropped_samples, drop->samples);
+  profile->account.dropped_heads = count_sum(profile->account.dropped_heads, drop->heads);
   free(losses);
   vec_free(&names);
   return ok;

@@ -42,24 +42,25 @@ static Sample *merge_runs(const Sample *left, const Sample *right, const Sample 
 }
 
 // A natural merge sort: the input is nearly always one or two sorted runs.
-bool samples_normalise(Samples *samples, Workspace *work) {
+bool samples_normalise(Samples *samples, BodyStore *store) {
   while (samples->count > 1) {
     const Sample *at = samples->items, *end = at + samples->count;
     const Sample *middle = end_of_run(at, end);
     if (middle == end)
       break;
-    if (!vec_reserve(&work->spare, samples->count))
+    if (!vec_reserve(&store->scratch.spare, samples->count))
       return false;
-    Sample *out = work->spare.items;
+    Sample *out = store->scratch.spare.items;
     size_t merges = 0;
     for (; at < end; merges++) {
       const Sample *stop = end_of_run(middle, end);
-      out = merge_runs(at, middle, stop, out, &work->saturated);
+      out = merge_runs(at, middle, stop, out, &store->saturated);
       at = stop;
       middle = end_of_run(at, end);
     }
-    Samples merged = {work->spare.items, (size_t)(out - work->spare.items), work->spare.capacity};
-    work->spare = (Samples){samples->items, 0, samples->capacity};
+    Samples merged = {store->scratch.spare.items, (size_t)(out - store->scratch.spare.items),
+                      store->scratch.spare.capacity};
+    store->scratch.spare = (Samples){samples->items, 0, samples->capacity};
     *samples = merged;
     if (merges == 1)
       break;
@@ -113,18 +114,18 @@ static bool view_packed(const Bytes *bytes, const uint8_t *end, Body *out) {
   return size <= UINT32_MAX / 2;
 }
 
-static bool pack(const Samples *samples, Workspace *work, Body *out) {
-  if (!vec_reserve(&work->packed, samples->count * MOST_PACKED_BYTES + 1))
+static bool pack(const Samples *samples, BodyStore *store, Body *out) {
+  if (!vec_reserve(&store->scratch.packed, samples->count * MOST_PACKED_BYTES + 1))
     return false;
-  uint8_t *at = work->packed.items;
+  uint8_t *at = store->scratch.packed.items;
   for (size_t i = 0, count = samples->count; i < count; i++)
     at = pack_sample(at, samples->items[i]);
-  return view_packed(&work->packed, at, out);
+  return view_packed(&store->scratch.packed, at, out);
 }
 
 // Adds two settled bodies without unpacking them, which is most of the work of folding and merging.
-static bool pack_sum(const Body *first, const Body *second, Workspace *work, Body *out) {
-  Bytes *bytes = &work->sum;
+static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Body *out) {
+  Bytes *bytes = &store->scratch.sum;
   if (!vec_reserve(bytes, (size_t)first->size + second->size))
     return false;
   uint8_t *at = bytes->items;
@@ -134,7 +135,7 @@ static bool pack_sum(const Body *first, const Body *second, Workspace *work, Bod
   while (has_a || has_b) {
     int order = !has_b ? -1 : !has_a ? 1 : compare_samples(&a, &b);
     if (order == 0)
-      a.count = count_add(a.count, b.count, &work->saturated);
+      a.count = count_add(a.count, b.count, &store->saturated);
     at = pack_sample(at, order <= 0 ? a : b);
     has_a = order <= 0 ? body_next(&left, &a) : has_a;
     has_b = order >= 0 ? body_next(&right, &b) : has_b;
@@ -146,12 +147,12 @@ static size_t room_to_wait(const Body *body) { return body->settled + body->sett
 
 static size_t allocated(const Body *body) { return body->size == body->settled ? body->size : room_to_wait(body); }
 
-static bool assign(Body *body, const Body *other, Workspace *work) {
+static bool assign(Body *body, const Body *other, BodyStore *store) {
   if (!other->size) {
-    body_free(body, work);
+    body_free(body, store);
     return true;
   }
-  uint8_t *bytes = pool_resize(&work->pool, body->bytes, allocated(body), allocated(other));
+  uint8_t *bytes = pool_resize(&store->pool, body->bytes, allocated(body), allocated(other));
   if (!bytes)
     return false;
   memcpy(bytes, other->bytes, other->size);
@@ -159,36 +160,37 @@ static bool assign(Body *body, const Body *other, Workspace *work) {
   return true;
 }
 
-bool body_load(const Body *body, Samples *out, Workspace *work) {
+bool body_load(const Body *body, Samples *out, BodyStore *store) {
   out->count = 0;
-  return unpack(body, out) && (body->size == body->settled || samples_normalise(out, work));
+  return unpack(body, out) && (body->size == body->settled || samples_normalise(out, store));
 }
 
-bool body_store(Body *body, Samples *samples, Workspace *work) {
+bool body_replace(Body *body, Samples *samples, BodyStore *store) {
   Body packed;
-  return samples_normalise(samples, work) && pack(samples, work, &packed) && assign(body, &packed, work);
+  return samples_normalise(samples, store) && pack(samples, store, &packed) && assign(body, &packed, store);
 }
 
-bool body_add(Body *body, Samples *samples, Workspace *work) {
+bool body_add(Body *body, Samples *samples, BodyStore *store) {
   Body packed;
-  return samples_normalise(samples, work) && pack(samples, work, &packed) && body_merge(body, &packed, work);
+  return samples_normalise(samples, store) && pack(samples, store, &packed) && body_merge(body, &packed, store);
 }
 
-bool body_merge(Body *body, const Body *other, Workspace *work) {
+bool body_merge(Body *body, const Body *other, BodyStore *store) {
   if (!other->size)
     return true;
   if (!body->size)
-    return assign(body, other, work);
+    return assign(body, other, store);
   size_t room = room_to_wait(body);
   if ((size_t)body->size + other->size > room) {
     Body sum;
     if (body->size == body->settled && other->size == other->settled)
-      return pack_sum(body, other, work, &sum) && assign(body, &sum, work);
-    work->samples.count = 0;
-    return unpack(body, &work->samples) && unpack(other, &work->samples) && body_store(body, &work->samples, work);
+      return pack_sum(body, other, store, &sum) && assign(body, &sum, store);
+    store->scratch.samples.count = 0;
+    return unpack(body, &store->scratch.samples) && unpack(other, &store->scratch.samples) &&
+           body_replace(body, &store->scratch.samples, store);
   }
   if (body->size == body->settled) {
-    uint8_t *bytes = pool_resize(&work->pool, body->bytes, body->size, room);
+    uint8_t *bytes = pool_resize(&store->pool, body->bytes, body->size, room);
     if (!bytes)
       return false;
     body->bytes = bytes;
@@ -198,9 +200,9 @@ bool body_merge(Body *body, const Body *other, Workspace *work) {
   return true;
 }
 
-bool body_settle(Body *body, Workspace *work) {
+bool body_settle(Body *body, BodyStore *store) {
   return body->size == body->settled ||
-         (body_load(body, &work->samples, work) && body_store(body, &work->samples, work));
+         (body_load(body, &store->scratch.samples, store) && body_replace(body, &store->scratch.samples, store));
 }
 
 uint64_t body_sum(const Body *body) {
@@ -212,15 +214,15 @@ uint64_t body_sum(const Body *body) {
   return sum;
 }
 
-void body_free(Body *body, Workspace *work) {
-  pool_release(&work->pool, body->bytes, allocated(body));
+void body_free(Body *body, BodyStore *store) {
+  pool_release(&store->pool, body->bytes, allocated(body));
   *body = (Body){0};
 }
 
-void workspace_free(Workspace *work) {
-  pool_free(&work->pool);
-  vec_free(&work->samples);
-  vec_free(&work->spare);
-  vec_free(&work->packed);
-  vec_free(&work->sum);
+void body_store_free(BodyStore *store) {
+  pool_free(&store->pool);
+  vec_free(&store->scratch.samples);
+  vec_free(&store->scratch.spare);
+  vec_free(&store->scratch.packed);
+  vec_free(&store->scratch.sum);
 }

@@ -44,34 +44,39 @@ typedef struct {
   uint32_t size, settled;
 } Body;
 
-// The memory of a profile's bodies, and room to work on them. A zeroed one is ready.
+// Room for body.c to work in. It holds nothing between calls.
 typedef struct {
-  Pool pool;
   Samples samples, spare;
   Bytes packed, sum;
-  bool saturated; // Set once any sum has stopped at 2^64-1.
-} Workspace;
+} BodyScratch;
+
+// The memory of a profile's bodies. A zeroed one is ready.
+typedef struct {
+  Pool pool;
+  BodyScratch scratch;
+  bool saturated; // Adding bodies has stopped a count at 2^64-1.
+} BodyStore;
 
 // Functions that return bool fail only when memory runs out.
 
 // Sorts, and adds up repeats.
-bool samples_normalise(Samples *samples, Workspace *work);
+bool samples_normalise(Samples *samples, BodyStore *store);
 // Searches normal samples; NULL if there is none.
 Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId name);
 
 // Replaces `out` with the body's normal samples.
-bool body_load(const Body *body, Samples *out, Workspace *work);
+bool body_load(const Body *body, Samples *out, BodyStore *store);
 // Both take samples in any order, and leave them normal.
-bool body_store(Body *body, Samples *samples, Workspace *work);
-bool body_add(Body *body, Samples *samples, Workspace *work);
+bool body_replace(Body *body, Samples *samples, BodyStore *store);
+bool body_add(Body *body, Samples *samples, BodyStore *store);
 // Adds another body of the same profile.
-bool body_merge(Body *body, const Body *other, Workspace *work);
+bool body_merge(Body *body, const Body *other, BodyStore *store);
 // Makes the whole body normal.
-bool body_settle(Body *body, Workspace *work);
+bool body_settle(Body *body, BodyStore *store);
 // The sum of the line counts.
 uint64_t body_sum(const Body *body);
-void body_free(Body *body, Workspace *work);
-void workspace_free(Workspace *work);
+void body_free(Body *body, BodyStore *store);
+void body_store_free(BodyStore *store);
 
 // Reads a body without allocating. Samples may come out of order or repeated, so this suits sums alone.
 typedef struct {

@@ -4,7 +4,7 @@ bool builder_flush(Builder *builder) {
   if (!builder->waiting.count)
     return true;
   Profile *profile = builder->profile;
-  bool ok = body_add(&node_at(profile, builder->node)->body, &builder->waiting, &profile->work);
+  bool ok = body_add(&node_at(profile, builder->node)->body, &builder->waiting, &profile->bodies);
   builder->waiting.count = 0;
   return ok || fail_memory(builder->error);
 }

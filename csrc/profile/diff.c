@@ -37,7 +37,7 @@ static bool import_contexts(Side *side, Profile *contexts, size_t node_limit) {
   return ok;
 }
 
-static bool load_side(Side *side, NodeId id, Workspace *work) {
+static bool load_side(Side *side, NodeId id, BodyStore *store) {
   side->samples.count = 0;
   if (!side->sources[id])
     return true;
@@ -47,7 +47,7 @@ static bool load_side(Side *side, NodeId id, Workspace *work) {
     if (!vec_push(&side->samples, sample))
       return false;
   }
-  return samples_normalise(&side->samples, work);
+  return samples_normalise(&side->samples, store);
 }
 
 static int compare_next(const Sample *a, const Sample *b) {
@@ -110,7 +110,7 @@ static bool compare_context(Side sides[2], Change change, Diff *diff, double *di
     change.present[i] = sides[i].sources[change.id];
     change.marked[i] = change.present[i] && node->parent != ROOT && node->attributes & ATTRIBUTE_SHOULD_INLINE;
     diff->marked[i] += change.marked[i];
-    if (!load_side(&sides[i], change.id, &diff->contexts->work))
+    if (!load_side(&sides[i], change.id, &diff->contexts->bodies))
       return false;
   }
   if (!change.present[0] && !change.present[1])

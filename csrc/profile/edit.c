@@ -14,7 +14,7 @@ void edit_ensure_record(Profile *profile, NodeId id) {
 static void adjust_totals(Profile *profile, NodeId id, uint64_t before, uint64_t after) {
   for (; id != ROOT && before != after; id = node_at(profile, id)->parent) {
     Node *node = node_at(profile, id);
-    node->total = after > before ? count_add(node->total, after - before, &profile->work.saturated)
+    node->total = after > before ? count_add(node->total, after - before, &profile->account.saturated)
                                  : count_subtract(node->total, before - after);
     if (profile->layout != LAYOUT_NESTED)
       return;
@@ -29,7 +29,7 @@ void edit_set_total(Profile *profile, NodeId id, uint64_t total) {
 bool edit_set_body(Profile *profile, NodeId id, Samples *samples) {
   Body *body = &node_at(profile, id)->body;
   uint64_t before = body_sum(body);
-  if (!body_store(body, samples, &profile->work))
+  if (!body_replace(body, samples, &profile->bodies))
     return false;
   edit_ensure_record(profile, id);
   adjust_totals(profile, id, before, body_sum(body));

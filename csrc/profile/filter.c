@@ -55,7 +55,7 @@ bool filter_records(Profile *profile, const Filter *filter, Drop *drop) {
   }
   vec_free(&context);
   trie_prune(profile);
-  return ok && profile_note_drop(profile, drop, "that the filter left out");
+  return ok && account_note_drop(&profile->account, drop, "that the filter left out");
 }
 
 static void pattern_free(Pattern *pattern) {

@@ -101,13 +101,13 @@ static bool release_inlinee(Profile *profile, NodeId id, bool is_call) {
   for (NodeId above = inlinee->parent; above > ROOT; above = node_at(profile, above)->parent) {
     Node *ancestor = node_at(profile, above);
     ancestor->total = count_add(count_subtract(ancestor->total, inlinee->total), is_call ? inlinee->head : 0,
-                                &profile->work.saturated);
+                                &profile->account.saturated);
   }
   if (!is_call)
     return true;
   Samples call = {0};
   bool ok = push_call(&call, inlinee, inlinee->head) &&
-            body_add(&node_at(profile, inlinee->parent)->body, &call, &profile->work);
+            body_add(&node_at(profile, inlinee->parent)->body, &call, &profile->bodies);
   vec_free(&call);
   return ok;
 }
@@ -127,9 +127,9 @@ NodeId layout_fold(Profile *profile, NodeId id) {
       return NO_NODE;
     if (base) {
       uint64_t samples = subtree_sample_sum(profile, id);
-      profile->dropped_samples = count_sum(profile->dropped_samples, samples);
-      profile->dropped_heads = count_sum(profile->dropped_heads, subtree_head_sum(profile, id));
-      profile->duplicates_removed = count_sum(profile->duplicates_removed, samples);
+      profile->account.dropped_samples = count_sum(profile->account.dropped_samples, samples);
+      profile->account.dropped_heads = count_sum(profile->account.dropped_heads, subtree_head_sum(profile, id));
+      profile->account.duplicates_removed = count_sum(profile->account.duplicates_removed, samples);
       trie_remove(profile, id);
       return base;
     }
@@ -187,14 +187,14 @@ static bool absorb_children(Profile *profile, NodeId id, NestScratch *scratch) {
       continue;
     // Subtracting from a saturated sum would make the hottest function cold, so that goes first where it can.
     uint64_t taken = take_call(samples, scratch->gone.items, child), own = count_min(taken, node->total);
-    node->total = count_add(node->total - own, count_subtract(child->total, taken - own), &profile->work.saturated);
+    node->total = count_add(node->total - own, count_subtract(child->total, taken - own), &profile->account.saturated);
   }
   size_t kept = 0;
   for (size_t i = 0; i < samples->count; i++)
     if (!scratch->gone.items[i])
       samples->items[kept++] = samples->items[i];
   samples->count = kept;
-  return body_store(&node->body, samples, &profile->work);
+  return body_replace(&node->body, samples, &profile->bodies);
 }
 
 // Settles one node whose children are settled. What must join a base is detached, and listed in `strays`.
@@ -257,10 +257,10 @@ bool layout_unnest(Profile *profile) {
     for (size_t i = 0; ok && i < children.count; i++) {
       Node *child = node_at(profile, children.items[i]);
       child->head = entries[children.items[i]];
-      node->total = count_add(count_subtract(node->total, child->total), child->head, &profile->work.saturated);
+      node->total = count_add(count_subtract(node->total, child->total), child->head, &profile->account.saturated);
       ok = push_call(&calls, child, child->head);
     }
-    ok = ok && body_add(&node->body, &calls, &profile->work);
+    ok = ok && body_add(&node->body, &calls, &profile->bodies);
   }
   profile->layout = LAYOUT_CONTEXTS;
   free(entries);

@@ -21,10 +21,10 @@ static uint64_t samples_at_stake(const Profile *profile, NodeId id) {
 
 static bool add_conflict(Profile *profile, Conflict conflict) {
   if (!conflict.added) {
-    profile->dropped_samples = count_sum(profile->dropped_samples, conflict.samples);
-    profile->dropped_heads = count_sum(profile->dropped_heads, conflict.head);
+    profile->account.dropped_samples = count_sum(profile->account.dropped_samples, conflict.samples);
+    profile->account.dropped_heads = count_sum(profile->account.dropped_heads, conflict.head);
   }
-  return vec_push(&profile->conflicts, conflict);
+  return vec_push(&profile->account.conflicts, conflict);
 }
 
 static uint32_t sum_attributes(const Profile *profile, uint32_t into, uint32_t from, MergeRule rule) {
@@ -37,7 +37,7 @@ static uint32_t sum_attributes(const Profile *profile, uint32_t into, uint32_t f
 
 // Adds everything but the body.
 static void add_header(Profile *profile, Node *into, const Node *from, uint64_t weight, MergeRule rule) {
-  bool *saturated = &profile->work.saturated;
+  bool *saturated = &profile->account.saturated;
   into->attributes =
       node_has_record(into) ? sum_attributes(profile, into->attributes, from->attributes, rule) : from->attributes;
   into->total = count_add(into->total, count_multiply(from->total, weight, saturated), saturated);
@@ -68,7 +68,7 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
       *fate |= STATE_RELOCATED;
     add_header(profile, into, from, 1, rule);
     into->state |= STATE_SYNTHETIC;
-    if (!body_merge(&into->body, &from->body, &profile->work))
+    if (!body_merge(&into->body, &from->body, &profile->bodies))
       return false;
   }
   node_clear_record(profile, from);
@@ -130,7 +130,7 @@ NodeId copy_subtree(Profile *profile, NodeId top) {
     if (node_has_record(from))
       add_header(profile, into, from, 1, MERGE_UNITE);
     into->state |= from->state & STATE_INLINED;
-    ok = body_merge(&into->body, &from->body, &profile->work);
+    ok = body_merge(&into->body, &from->body, &profile->bodies);
     for (NodeId id = from->first_child; ok && id; id = node_at(profile, id)->next_sibling) {
       NodeId child = trie_child(profile, pair.into, node_at(profile, id)->site, node_at(profile, id)->name);
       ok = child && vec_push(&pending, (Pair){id, child});
@@ -181,17 +181,17 @@ static bool import_symbols(Import *import) {
 }
 
 static bool import_body(Import *import, Body *into, const Body *from) {
-  Workspace *work = &import->profile->work;
+  BodyStore *store = &import->profile->bodies;
   if (import->same_bodies)
-    return body_merge(into, from, work);
-  if (!body_load(from, &import->samples, work))
+    return body_merge(into, from, store);
+  if (!body_load(from, &import->samples, store))
     return false;
   for (size_t i = 0; i < import->samples.count; i++) {
     Sample *sample = &import->samples.items[i];
     sample->name = import->names[sample->name];
-    sample->count = count_multiply(sample->count, import->weight, &work->saturated);
+    sample->count = count_multiply(sample->count, import->weight, &store->saturated);
   }
-  return body_add(into, &import->samples, work);
+  return body_add(into, &import->samples, store);
 }
 
 static bool import_node(Import *import, Pair pair, Pairs *pending) {
@@ -199,7 +199,7 @@ static bool import_node(Import *import, Pair pair, Pairs *pending) {
   Node *into = node_at(profile, pair.into);
   const Node *from = node_at(import->other, pair.from);
   if (checksums_differ(profile, into, from)) {
-    bool *saturated = &profile->work.saturated;
+    bool *saturated = &profile->account.saturated;
     uint64_t samples = count_multiply(samples_at_stake(import->other, pair.from), import->weight, saturated);
     uint64_t head = count_multiply(from->head, import->weight, saturated);
     if (!add_conflict(profile, (Conflict){into->name, into->checksum, from->checksum, samples, head, false}))

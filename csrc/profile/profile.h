@@ -3,7 +3,7 @@
 #ifndef PREINLINE_PROFILE_PROFILE_H
 #define PREINLINE_PROFILE_PROFILE_H
 
-#include "base/error.h"
+#include "profile/account.h"
 #include "profile/body.h"
 
 // Ids are never reused. They follow the order of the input, so no output may depend on them.
@@ -57,18 +57,6 @@ typedef struct {
   Cutoff cutoffs[MAX_CUTOFFS];
 } Summary;
 
-// A record whose checksum differed from that of the record that it was to join.
-typedef struct {
-  NameId name;
-  uint64_t kept_checksum, checksum, samples, head;
-  bool added; // It was added all the same.
-} Conflict;
-
-// Records that an edit deleted.
-typedef struct {
-  uint64_t contexts, samples, heads;
-} Drop;
-
 typedef struct {
   Names names;
   VEC(Node) nodes;
@@ -80,12 +68,8 @@ typedef struct {
   NameIds symbols;        // The profiled binary's functions, in any order and perhaps repeated.
   Summary stored_summary; // As read from a binary file.
   bool summary_pinned;    // Writers use stored_summary, as for a part cut from a larger profile.
-  uint64_t dropped_samples, dropped_heads; // Running sums of what was left out; each drop also has a note.
-  VEC(Conflict) conflicts;                 // Those that are not yet in `notes`.
-  uint64_t duplicates_removed;             // Samples of removed duplicates that are not yet in `notes`.
-  Drop removed;                            // What was removed node by node, and is not yet in `notes`.
-  Notes notes;
-  Workspace work;
+  BodyStore bodies;
+  Account account;
 } Profile;
 
 Profile *profile_new(Layout layout);
@@ -93,11 +77,8 @@ Profile *profile_new(Layout layout);
 Profile *profile_clone(const Profile *profile);
 void profile_free(Profile *profile);
 
-// Turns pending conflicts and saturation into notes. Call it before reading `notes`.
+// Turns pending conflicts and saturation into notes. Call it before reading `account.notes`.
 bool profile_collect_notes(Profile *profile);
-// Both add to the running sums. The first makes a note that ends in `reason`; the second leaves many drops to one note.
-bool profile_note_drop(Profile *profile, const Drop *drop, const char *reason);
-void profile_count_removal(Profile *profile, const Drop *drop);
 // The number of nodes with a record.
 size_t profile_record_count(const Profile *profile);
 
@@ -139,12 +120,12 @@ static inline void nodes_prefetch(const Profile *profile, const NodeId *ids, siz
 
 // Makes the node a gap.
 static inline void node_clear_record(Profile *profile, Node *node) {
-  body_free(&node->body, &profile->work);
+  body_free(&node->body, &profile->bodies);
   node->total = node->head = node->checksum = node->attributes = node->state = 0;
 }
 
 static inline bool node_load(Profile *profile, NodeId id, Samples *out) {
-  return body_load(&node_at(profile, id)->body, out, &profile->work);
+  return body_load(&node_at(profile, id)->body, out, &profile->bodies);
 }
 
 #endif

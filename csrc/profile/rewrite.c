@@ -11,7 +11,7 @@
 typedef bool SampleRule(Sample *sample, const void *data);
 
 static bool rewrite_body(Profile *profile, Body *body, SampleRule *rule, const void *data, Samples *samples) {
-  if (!body_load(body, samples, &profile->work))
+  if (!body_load(body, samples, &profile->bodies))
     return false;
   size_t kept = 0;
   bool changed = false;
@@ -23,7 +23,7 @@ static bool rewrite_body(Profile *profile, Body *body, SampleRule *rule, const v
       samples->items[kept++] = sample;
   }
   samples->count = kept;
-  return !changed || body_store(body, samples, &profile->work);
+  return !changed || body_replace(body, samples, &profile->bodies);
 }
 
 static bool rewrite_bodies(Profile *profile, SampleRule *rule, const void *data) {
@@ -75,7 +75,7 @@ bool rewrite_remove_functions(Profile *profile, const NameId *doomed, Removal re
   vec_free(&order);
   vec_free(&callees);
   trie_prune(profile);
-  return ok && profile_note_drop(profile, drop, "of removed functions") &&
+  return ok && account_note_drop(&profile->account, drop, "of removed functions") &&
          (removal.keep_targets || rewrite_bodies(profile, is_no_doomed_target, doomed));
 }
 
@@ -129,7 +129,8 @@ static bool is_no_vtable(Sample *sample, const void *data) {
 bool rewrite_remove_vtables(Profile *profile) {
   size_t removed = 0, *counter = &removed;
   return rewrite_bodies(profile, is_no_vtable, (const void *)&counter) &&
-         (!removed || notes_add(&profile->notes, "dropped %zu vtable count%s", removed, removed == 1 ? "" : "s"));
+         (!removed ||
+          notes_add(&profile->account.notes, "dropped %zu vtable count%s", removed, removed == 1 ? "" : "s"));
 }
 
 typedef struct {
@@ -166,7 +167,7 @@ static uint64_t sum_of_parts(const Profile *profile, const Node *node) {
 
 bool rewrite_scale(Profile *profile, long double factor) {
   uint64_t vanished = 0;
-  Scaling scaling = {factor, &profile->work.saturated, &vanished};
+  Scaling scaling = {factor, &profile->account.saturated, &vanished};
   NodeIds summed = {0}; // Parents first.
   bool ok = true;
   for (NodeId id = ROOT; ok && id; id = trie_next(profile, id, ROOT)) {
@@ -182,6 +183,7 @@ bool rewrite_scale(Profile *profile, long double factor) {
     node->total = sum_of_parts(profile, node);
   }
   vec_free(&summed);
-  return ok && (!vanished || notes_add(&profile->notes, "scaling rounded the count of %" PRIu64 " line%s down to 0",
-                                       vanished, vanished == 1 ? "" : "s"));
+  return ok &&
+         (!vanished || notes_add(&profile->account.notes, "scaling rounded the count of %" PRIu64 " line%s down to 0",
+                                 vanished, vanished == 1 ? "" : "s"));
 }

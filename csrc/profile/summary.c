@@ -20,7 +20,7 @@ static bool tally_count(Tally *tally, uint64_t count) {
   out->summary.num_counts++;
   if (!count)
     return true;
-  out->summary.total = count_add(out->summary.total, count, &tally->profile->work.saturated);
+  out->summary.total = count_add(out->summary.total, count, &tally->profile->account.saturated);
   out->summary.max_count = count_max(out->summary.max_count, count);
   uint64_t hash = hash_pair(count, 0);
   for (IndexProbe probe = index_probe(&tally->by_count, hash); index_next(&probe);)
@@ -104,7 +104,7 @@ static bool tally_contexts(Tally *tally) {
     FunctionSum sum = {0};
     for (uint32_t i = groups.starts[name]; ok && i < groups.starts[name + 1]; i++) {
       nodes_prefetch(profile, groups.nodes + i, groups.starts[names_limit(&profile->names)] - i);
-      ok = add_context(&sum, node_at(profile, groups.nodes[i]), &profile->work.saturated);
+      ok = add_context(&sum, node_at(profile, groups.nodes[i]), &profile->account.saturated);
     }
     tally_function(tally, sum.head);
     for (size_t i = 0; ok && i < sum.lines.count; i++)
@@ -133,7 +133,7 @@ bool distribution_build(Profile *profile, Distribution *out) {
   for (size_t i = 0; i < out->levels.count; i++) {
     Level *level = &out->levels.items[i];
     running.count = level->count;
-    running.sum = count_sum(running.sum, count_multiply(level->count, level->occurrences, &profile->work.saturated));
+    running.sum = count_sum(running.sum, count_multiply(level->count, level->occurrences, &profile->account.saturated));
     running.occurrences += level->occurrences;
     *level = running;
   }

@@ -84,7 +84,7 @@ void trie_remove(Profile *profile, NodeId top) {
     }
     NodeId parent = node->parent;
     trie_detach(profile, id);
-    body_free(&node->body, &profile->work);
+    body_free(&node->body, &profile->bodies);
     node->state = STATE_REMOVED;
     id = parent;
   }

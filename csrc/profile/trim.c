@@ -18,7 +18,7 @@ bool trim_cold(Profile *profile, uint64_t threshold, bool bases_only, Drop *drop
   trie_prune(profile);
   char reason[64];
   (void)snprintf(reason, sizeof reason, "with a total below %" PRIu64, threshold);
-  return profile_note_drop(profile, drop, reason);
+  return account_note_drop(&profile->account, drop, reason);
 }
 
 bool trim_merge_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved) {

@@ -2,7 +2,7 @@
 require("preinline")
 local clang_imports = require("spec.support.clang_imports")
 local support = require("spec.support")
-local text = require("preinline.text")
+local text = require("preinline.base.text")
 
 local count, first = tonumber(arg[1] or 150), tonumber(arg[2] or 1)
 local scratch <close> = support.scratch()

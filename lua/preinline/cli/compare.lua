@@ -1,8 +1,9 @@
-local common = require("preinline.cli.common")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
 local preinline = require("preinline")
-local runs_table = require("preinline.cli.runs")
-local series = require("preinline.cli.series")
-local text = require("preinline.text")
+local runs_table = require("preinline.cli.runs_table")
+local search_options = require("preinline.cli.search_options")
+local text = require("preinline.base.text")
 local why = require("preinline.cli.why")
 
 local command = { summary = "Run policies side by side, and list the hottest calls on which they differ." }
@@ -16,18 +17,18 @@ function command.configure(parser)
     :option("-p --profile", "The profile, or samples. Repeat it to merge several first.")
     :argname("PROFILE")
     :count("+")
-  parser:option("--top", "How many differences to list. Default: 10."):argname("N"):convert(common.whole_number(0))
-  series.configure(parser)
+  parser:option("--top", "How many differences to list. Default: 10."):argname("N"):convert(arguments.whole_number(0))
+  search_options.configure(parser)
 end
 
 local function print_differences(comparison)
   local runs, differences = comparison.runs, comparison.differences
   if comparison.differing == 0 then
-    io.write("\nThe policies inline the same calls.\n")
+    console.print("\nThe policies inline the same calls.\n")
     return
   end
   local more = #differences > 0 and (#differences < comparison.differing and " The hottest:" or " Hottest first:") or ""
-  io.write(("\nThe policies differ on %s.%s\n"):format(text.plural(comparison.differing, "call"), more))
+  console.print(("\nThe policies differ on %s.%s\n"):format(text.plural(comparison.differing, "call"), more))
   for _, difference in ipairs(differences) do
     local rows = {}
     for index, decision in ipairs(difference.decisions) do
@@ -36,30 +37,30 @@ local function print_differences(comparison)
       rows[#rows + 1] = decision.fate and { label, why.fate(decision.fate), size, decision.reason or "" }
     end
     local context = why.context(difference.context)
-    io.write(("\n  %s  (count %s)\n"):format(context, text.count(difference.count)))
-    io.write(text.printable((text.table(rows, "llll"):gsub(" +\n", "\n"))))
+    console.print(("\n  %s  (count %s)\n"):format(context, text.count(difference.count)))
+    console.print(text.printable((text.table(rows, "llll"):gsub(" +\n", "\n"))))
   end
 end
 
 function command.run(args)
   local settings = {}
   for index, word in ipairs(args.policy) do
-    settings[index] = series.parse_policy(word)
+    settings[index] = search_options.parse_policy(word)
   end
-  local options = series.table_options(args) --[[@as preinline.CompareOptions]]
+  local options = search_options.table_options(args) --[[@as preinline.CompareOptions]]
   options.top = args.top
 
-  local profile <close>, generated = series.read_inputs(args, options)
-  local comparison = common.check(preinline.compare(profile, settings, options))
+  local profile <close>, generated = search_options.read_inputs(args, options)
+  local comparison = console.check(preinline.compare(profile, settings, options))
   if args.json then
-    series.print_json(comparison, generated)
+    search_options.print_json(comparison, generated)
   else
-    io.write(runs_table.format(comparison.runs, "policy"))
+    console.print(runs_table.format(comparison.runs, "policy"))
     if #settings > 1 then
       print_differences(comparison)
     end
   end
-  series.check_measured(comparison.runs)
+  search_options.check_measured(comparison.runs)
 end
 
 return command

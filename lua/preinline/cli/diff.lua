@@ -1,8 +1,10 @@
-local common = require("preinline.cli.common")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
 local core = require("preinline.core")
-local files = require("preinline.files")
-local show = require("preinline.show")
-local text = require("preinline.text")
+local files = require("preinline.base.files")
+local profile_files = require("preinline.cli.profile_files")
+local show = require("preinline.toolkit.show")
+local text = require("preinline.base.text")
 
 local command = { summary = "Compare two profiles: the contexts and decisions that differ, and how similar they are." }
 
@@ -14,10 +16,10 @@ function command.configure(parser)
   parser
     :option("-n --top", ("How many differences of each kind to list (%d); 0 for all."):format(DEFAULT_TOP))
     :argname("N")
-    :convert(common.whole_number(0))
+    :convert(arguments.whole_number(0))
   parser:flag("--mangled", "Leave C++ names as they are, and long contexts whole.")
   parser:flag("--exit-code", "Exit with status 1 if they differ.")
-  common.add_binary_options(parser)
+  arguments.add_binary_options(parser)
 end
 
 local STATUS <const> = { added = "only in B", removed = "only in A" }
@@ -44,9 +46,9 @@ local function print_changes(title, changes, all, describe, args)
       show.brief_context(change.context, { mangled = args.mangled }),
     }
   end
-  io.stdout:write("\n", text.table(rows, "rrrll"))
+  console.print("\n", text.table(rows, "rrrll"))
   if all > #changes then
-    io.stdout:write(("and %s more; --top 0 lists all\n"):format(text.count(all - #changes)))
+    console.print(("and %s more; --top 0 lists all\n"):format(text.count(all - #changes)))
   end
 end
 
@@ -64,7 +66,7 @@ local function print_diff(diff, args)
     count(diff.removed),
     count(diff.added)
   )
-  io.stdout:write(text.table({
+  console.print(text.table({
     { "Similarity", similarity .. (is_same(diff) and " (identical)" or "") },
     { "Samples", ("%s in A, %s in B"):format(count(diff.samples_a), count(diff.samples_b)) },
     { "Contexts", contexts },
@@ -83,28 +85,28 @@ local function print_diff(diff, args)
 end
 
 function command.run(args)
-  local binaries = common.open_binaries(args)
-  local a, b = common.read_profile(args.a), common.read_profile(args.b)
+  local binaries = arguments.open_binaries(args)
+  local a, b = profile_files.read_profile(args.a), profile_files.read_profile(args.b)
   for _, profile in ipairs(binaries and { a, b } or {}) do
     local named, message = core.name_profile(assert(binaries), profile)
-    common.check(named, tostring(message))
-    common.print_notes(profile)
+    console.check(named, tostring(message))
+    profile_files.print_notes(profile)
   end
   if a:info().probe_based ~= b:info().probe_based then
-    common.note("warning: only one of the profiles is probe-based, so their sites do not mean the same")
+    console.note("warning: only one of the profiles is probe-based, so their sites do not mean the same")
   end
   local diff = a:diff(b, { limit = args.top ~= 0 and (args.top or DEFAULT_TOP) or nil })
   if diff.nested then
-    common.note("the layouts differ, so both are compared in nested form")
+    console.note("the layouts differ, so both are compared in nested form")
   end
   if args.json then
-    diff.notes = common.notes()
-    common.print_json(diff)
+    diff.notes = console.notes()
+    console.print_json(diff)
   else
     print_diff(diff, args)
   end
   if args.exit_code and not is_same(diff) then
-    common.fail(("%s and %s differ"):format(files.label(args.a), files.label(args.b)))
+    console.fail(("%s and %s differ"):format(files.label(args.a), files.label(args.b)))
   end
 end
 

@@ -1,9 +1,11 @@
 -- `preinline generate`: from samples to a profile that keeps every context.
-local common = require("preinline.cli.common")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
 local core = require("preinline.core")
 local generate = require("preinline.generate")
+local profile_files = require("preinline.cli.profile_files")
 local samples = require("preinline.cli.samples")
-local text = require("preinline.text")
+local text = require("preinline.base.text")
 
 local command = { summary = "Make a profile from the samples of perf, and decide nothing." }
 
@@ -13,7 +15,7 @@ function command.configure(parser)
     :argument("samples", "perf.data, or the text of `perf script`. A folder is its files; - is standard input.")
     :argname("SAMPLES")
     :args("+")
-  common.add_binary_options(parser)
+  arguments.add_binary_options(parser)
   parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
   parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
   samples.configure(parser)
@@ -21,30 +23,29 @@ end
 
 ---@param args table
 function command.run(args)
-  local binaries = common.open_binaries(args)
+  local binaries = arguments.open_binaries(args)
   if not binaries then
-    return common.usage("give the binary that was recorded with -b")
+    return console.usage("give the binary that was recorded with -b")
   end
   samples.check_output(args, args.samples)
   local profile, figures = generate.files(args.samples, samples.options(args, binaries))
-  profile = common.check(profile, figures --[[@as string]])
+  profile = console.check(profile, figures --[[@as string]])
   ---@cast figures preinline.Generated
   samples.print_notes(profile, figures)
   if args.output then
-    local notes = common.write_profile(profile, args.output, { format = args.format })
+    local notes = profile_files.write_profile(profile, args.output, { format = args.format })
     table.move(notes, 1, #notes, #figures.notes + 1, figures.notes)
   end
 
   core.progress()
   -- The profile has standard output to itself.
-  local out = args.output == "-" and io.stderr or io.stdout
   if args.json then
-    return common.print_json(figures, out)
+    return console.print_json(figures)
   end
   local rows = samples.rows(figures)
   rows[#rows + 1] = { "made", text.plural(figures.contexts, figures.has_contexts and "context" or "record") }
   rows[#rows + 1] = { "wrote", args.output and text.printable(args.output) or "nothing; name an output with -o" }
-  out:write(text.table(rows, "ll"))
+  console.print(text.table(rows, "ll"))
 end
 
 return command

@@ -1,10 +1,11 @@
 -- `imports`: what the compiler's loader would inline, and ask ThinLTO to import, for one module.
-local common = require("preinline.cli.common")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
 local core = require("preinline.core")
-local files = require("preinline.files")
-local imports = require("preinline.imports")
-local ranking = require("preinline.ranking")
-local text = require("preinline.text")
+local files = require("preinline.base.files")
+local imports = require("preinline.toolkit.imports")
+local ranking = require("preinline.base.ranking")
+local text = require("preinline.base.text")
 
 local command = { summary = "Predict what clang inlines and imports from a profile, for one module." }
 
@@ -36,17 +37,17 @@ function command.configure(parser)
   parser
     :option("--hot-threshold", "Replace the hot threshold of the profile's summary.")
     :argname("N")
-    :convert(common.whole_number(0))
+    :convert(arguments.whole_number(0))
   parser:option("--hotness", "A Lua file that returns a replacement for LLVM's hotness test."):argname("FILE")
   parser
     :option("--top", "Rows in each list of contexts; 0 for all. Imports and --json are never cut.")
     :argname("N")
     :default(tostring(DEFAULT_ROWS))
-    :convert(common.whole_number(0))
+    :convert(arguments.whole_number(0))
 end
 
 local function print_heading(title, count)
-  io.stdout:write(("\n%s: %s\n"):format(title, count == 0 and "none" or text.count(count)))
+  console.print(("\n%s: %s\n"):format(title, count == 0 and "none" or text.count(count)))
 end
 
 local function print_contexts(title, entries, top)
@@ -57,9 +58,9 @@ local function print_contexts(title, entries, top)
     local context = ("[%s]"):format(text.context(entry.context, NAME_WIDTH))
     rows[i] = entry.cause and { "", entry.reason, context } or { "", context }
   end
-  io.stdout:write(text.table(rows, "lll"))
+  console.print(text.table(rows, "lll"))
   if #shown < #entries then
-    io.stdout:write(("  ... and %s more; --top 0 shows all\n"):format(text.count(#entries - #shown)))
+    console.print(("  ... and %s more; --top 0 shows all\n"):format(text.count(#entries - #shown)))
   end
 end
 
@@ -77,15 +78,15 @@ local function print_imports(entries)
     rows[i + 1] =
       { "", text.name(entry["function"], NAME_WIDTH), text.name(entry.name, NAME_WIDTH), entry.guid, reason }
   end
-  io.stdout:write(#entries > 0 and text.table(rows, "lllrl") or "")
+  console.print(#entries > 0 and text.table(rows, "lllrl") or "")
 end
 
 local function print_result(result, top)
   local marks = result.use_marks and "marks in use" or "marks not in use"
-  io.stdout:write(
+  console.print(
     ("Profile: %s, %s, hot threshold %s\n"):format(KINDS[result.kind], marks, text.count(result.hot_threshold))
   )
-  io.stdout:write(
+  console.print(
     ("Module: %s, %s with samples\n"):format(
       text.plural(result.functions, "function"),
       text.count(result.functions_profiled)
@@ -95,23 +96,23 @@ local function print_result(result, top)
     print_contexts(section[2], result[section[1]], top)
   end
   print_imports(result.imports)
-  io.stdout:write("\nThis is a prediction, and its split by function an estimate. Only the module's IR can tell:\n")
+  console.print("\nThis is a prediction, and its split by function an estimate. Only the module's IR can tell:\n")
   for _, doubt in ipairs(result.unknown) do
-    io.stdout:write("  - ", doubt, "\n")
+    console.print("  - ", doubt, "\n")
   end
 end
 
 local function check_arguments(args)
   if args.profile == "-" and args.symbols == "-" then
-    common.usage("the profile and --symbols cannot both come from standard input")
+    console.usage("the profile and --symbols cannot both come from standard input")
   end
   local given = {}
   for _, option in ipairs({ "inline", "noinline" }) do
     for _, name in ipairs(args[option]) do
       if not name:find("^[^\r\n]+$") then
-        common.usage(("--%s needs a function's name"):format(option))
+        console.usage(("--%s needs a function's name"):format(option))
       elseif (given[name] or option) ~= option then
-        common.usage(("%s is given to both --inline and --noinline"):format(name))
+        console.usage(("%s is given to both --inline and --noinline"):format(name))
       end
       given[name] = option
     end
@@ -132,13 +133,13 @@ function command.run(args)
     options.use_marks = not args.ignore_marks
   end
   files.show_progress("reading", args.profile)
-  local result = common.check(imports.predict(args.profile, options))
+  local result = console.check(imports.predict(args.profile, options))
   core.progress()
   for _, note in ipairs(result.notes) do
-    common.note(note)
+    console.note(note)
   end
   if args.json then
-    common.print_json(result)
+    console.print_json(result)
   else
     print_result(result, args.top)
   end

@@ -1,6 +1,6 @@
 -- Picks the command, parses its arguments, and turns its failure into a message and an exit status.
 local argparse = require("argparse")
-local common = require("preinline.cli.common")
+local console = require("preinline.cli.console")
 local core = require("preinline.core")
 
 local cli = {}
@@ -66,16 +66,16 @@ local function dispatch(words)
   end)
   local parsed, args = parser:pparse(command.rewrite and command.rewrite(words) or words)
   if not parsed then
-    common.usage(("%s\n%s"):format(args, parser:get_usage()))
+    console.usage(("%s\n%s"):format(args, parser:get_usage()))
   end
   if args.json or args.output == "-" then
     print_to_stderr()
   end
-  common.begin(args)
+  console.begin(args)
   command.run(args)
   local flushed, message = io.stdout:flush()
-  common.check(flushed, ("standard output: %s"):format(message))
-  common.check_strict()
+  console.check(flushed, ("standard output: %s"):format(message))
+  console.check_strict()
 end
 
 ---@return preinline.cli.Failure
@@ -99,7 +99,7 @@ function cli.main(arguments)
   end
   ---@cast failure preinline.cli.Failure
   io.stdout:flush() -- A failed gate's results come before its message.
-  common.note("error: " .. failure.message)
+  console.note("error: " .. failure.message)
   return failure.status
 end
 

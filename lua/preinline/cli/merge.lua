@@ -1,9 +1,10 @@
-local common = require("preinline.cli.common")
+local console = require("preinline.cli.console")
 local core = require("preinline.core")
-local lines = require("preinline.lines")
-local merge = require("preinline.merge")
+local lines = require("preinline.base.lines")
+local merge = require("preinline.toolkit.inputs")
+local profile_files = require("preinline.cli.profile_files")
 local spelling = require("preinline.cli.spelling")
-local symbols = require("preinline.symbols")
+local symbols = require("preinline.toolkit.symbols")
 
 local command = { summary = "Merge, weigh, convert and trim profiles.\nllvm-profdata's spellings are accepted too." }
 
@@ -62,7 +63,7 @@ end
 
 local function agree(what, first, second)
   if first and second and first ~= second then
-    common.usage(("two %ss were asked for: %s and %s"):format(what, first, second))
+    console.usage(("two %ss were asked for: %s and %s"):format(what, first, second))
   end
   return first or second
 end
@@ -70,7 +71,7 @@ end
 -- Folds LLVM's spellings into ours, and refuses what cannot work before anything is read.
 local function settle(args)
   if args.instr or args.gcc then
-    common.usage(args.instr and "only sample profiles are supported" or "GCC's format can be read, but not written")
+    console.usage(args.instr and "only sample profiles are supported" or "GCC's format can be read, but not written")
   end
   for _, format in ipairs(FORMATS) do
     args.format = agree("format", args.format, args[format] and format)
@@ -80,12 +81,12 @@ local function settle(args)
   args.format = args.format or "extbinary"
   args.output = args.output or args.format == "text" and "-"
   if not args.output then
-    common.usage("name the output with -o; only text goes to standard output by default")
+    console.usage("name the output with -o; only text goes to standard output by default")
   elseif args.cold_cutoff and args.cold_cutoff > 999999 then
-    common.usage("--cold-cutoff is in millionths, at most 999999")
+    console.usage("--cold-cutoff is in millionths, at most 999999")
   end
   if (args.cold_count or args.cold_cutoff or args.cold_frames) and not (args.trim_cold or args.merge_cold) then
-    common.note("the options on cold contexts do nothing without --trim-cold or --merge-cold")
+    console.note("the options on cold contexts do nothing without --trim-cold or --merge-cold")
   end
 end
 
@@ -96,23 +97,23 @@ local function list_inputs(args)
   end
   for _, word in ipairs(args.weighted_input) do
     local input, message = merge.parse_weighted(word)
-    inputs[#inputs + 1] = input or common.usage("--weighted-input: " .. message)
+    inputs[#inputs + 1] = input or console.usage("--weighted-input: " .. message)
   end
   for _, path in ipairs(args.input_files) do
-    local listed = common.check(merge.read_list(path))
-    common.check(listed[1], path .. ": lists no profiles")
+    local listed = console.check(merge.read_list(path))
+    console.check(listed[1], path .. ": lists no profiles")
     table.move(listed, 1, #listed, #inputs + 1, inputs)
   end
   if #inputs == 0 then
-    common.usage("name at least one profile")
+    console.usage("name at least one profile")
   end
-  return common.check(merge.expand(inputs))
+  return console.check(merge.expand(inputs))
 end
 
 local function module_functions(path)
-  local names = symbols.names(common.check(symbols.read(path)))
+  local names = symbols.names(console.check(symbols.read(path)))
   if #names == 0 then
-    common.note(("warning: %s names no function, so the output has no samples"):format(path))
+    console.note(("warning: %s names no function, so the output has no samples"):format(path))
   end
   return names
 end
@@ -123,17 +124,17 @@ end
 
 local function add_inputs(args, inputs, functions, report)
   local function skip(message, input)
-    common.note("warning: skipped " .. message)
+    console.note("warning: skipped " .. message)
     table.insert(report.skipped, input.path)
   end
-  return common.check(merge.files(inputs, {
+  return console.check(merge.files(inputs, {
     read = {
       functions = functions,
       fs_discriminators = args.profile_isfs,
       fs_pass = FS_PASSES[args.fs_discriminator_pass],
     },
     on_unreadable = (args.failure_mode or "any") ~= "any" and skip or nil,
-    on_note = common.note,
+    on_note = console.note,
     on_read = function(profile, input)
       if args.json then
         report.samples_in = saturating(report.samples_in, profile:info().samples, input.weight)
@@ -144,12 +145,12 @@ end
 
 local function read_renaming(path)
   local renaming = {}
-  for _, entry in ipairs(common.check(lines.read(path))) do
+  for _, entry in ipairs(console.check(lines.read(path))) do
     local old, new = entry.text:match("^(%S+)%s+(%S+)$")
     if not old or #entry.text > MAX_NAME_BYTES then
-      common.fail(("%s:%d: expected two names, OLD NEW"):format(path, entry.number))
+      console.fail(("%s:%d: expected two names, OLD NEW"):format(path, entry.number))
     elseif renaming[old] and renaming[old] ~= new then
-      common.fail(("%s:%d: %s is already renamed to %s"):format(path, entry.number, old, renaming[old]))
+      console.fail(("%s:%d: %s is already renamed to %s"):format(path, entry.number, old, renaming[old]))
     end
     renaming[old] = new
   end
@@ -162,7 +163,7 @@ local function check_patterns(args)
   local empty <close> = core.new()
   local ok, message = pcall(empty.filter, empty, patterns)
   if not ok then
-    common.usage(tostring(message))
+    console.usage(tostring(message))
   end
   return next(patterns) and patterns
 end
@@ -198,8 +199,8 @@ local function set_extras(profile, args)
   end
   if args.prof_sym_list then
     local names = profile:symbols()
-    for _, entry in ipairs(common.check(lines.read(args.prof_sym_list))) do
-      common.check(
+    for _, entry in ipairs(console.check(lines.read(args.prof_sym_list))) do
+      console.check(
         #entry.text <= MAX_NAME_BYTES,
         ("%s:%d: the name is over 1 MiB"):format(args.prof_sym_list, entry.number)
       )
@@ -212,7 +213,7 @@ local function set_extras(profile, args)
   end
   profile:set_flags({ partial = args.partial })
   if args.summary_from then
-    local source <close> = common.read_profile(args.summary_from, { functions = {} })
+    local source <close> = profile_files.read_profile(args.summary_from, { functions = {} })
     profile:pin_summary(source)
   end
 end
@@ -246,7 +247,7 @@ function command.run(args)
     profile:cut(functions)
   end
   set_extras(profile, args)
-  common.write_profile(profile, args.output, {
+  profile_files.write_profile(profile, args.output, {
     format = args.format,
     compress = args.compress,
     md5 = args.md5,
@@ -257,7 +258,7 @@ function command.run(args)
     local info = profile:info()
     report.layout, report.contexts, report.functions = info.layout, info.contexts, info.functions
     report.samples_out, report.samples_dropped = info.samples, info.dropped_samples
-    common.print_json(report, args.output == "-" and io.stderr or nil)
+    console.print_json(report)
   end
 end
 

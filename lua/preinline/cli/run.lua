@@ -1,18 +1,20 @@
 -- The main command: runs a policy over a profile, and writes the result.
-local common = require("preinline.cli.common")
-local control = require("preinline.control")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
+local control = require("preinline.engine.control")
 local core = require("preinline.core")
-local fates = require("preinline.fates")
-local files = require("preinline.files")
-local flags = require("preinline.flags")
-local json = require("preinline.json")
-local log = require("preinline.experiments.log")
-local policies = require("preinline.policy")
+local fates = require("preinline.engine.fates")
+local files = require("preinline.base.files")
+local flags = require("preinline.engine.flags")
+local json = require("preinline.base.json")
+local log = require("preinline.observing.log")
+local policies = require("preinline.engine.policy")
 local preinline = require("preinline")
+local profile_files = require("preinline.cli.profile_files")
 local report = require("preinline.report")
 local samples = require("preinline.cli.samples")
-local shell = require("preinline.experiments.shell")
-local text = require("preinline.text")
+local shell = require("preinline.base.shell")
+local text = require("preinline.base.text")
 local why = require("preinline.cli.why")
 
 local command = {
@@ -26,7 +28,7 @@ local OUTPUTS <const> = { "output", "forbid_file", "log", "report" }
 function command.configure(parser)
   parser:argument("policy", "A Lua file, or one of: " .. table.concat(policies.shipped, ", ") .. ".")
   parser:argument("profile", "Profiles, or the samples of perf, which are merged first; - is standard input."):args("+")
-  common.add_binary_options(parser)
+  arguments.add_binary_options(parser)
   parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
   parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
   parser
@@ -42,7 +44,7 @@ function command.configure(parser)
   parser
     :option("--report-limit", "How many contexts the page holds. Default: 20000.")
     :argname("N")
-    :convert(common.whole_number(1))
+    :convert(arguments.whole_number(1))
   samples.configure(parser)
 end
 
@@ -50,18 +52,18 @@ local function check_outputs(args)
   local problem = args.log and select(2, log.format(args.log))
     or args.report and select(2, report.check_path(args.report))
   if problem then
-    common.usage(problem)
+    console.usage(problem)
   elseif args.report_limit and not args.report then
-    common.usage("--report-limit needs --report")
+    console.usage("--report-limit needs --report")
   elseif args.forbid_file == "-" then
-    common.usage("--forbid-file needs a file, since clang reads it by name")
+    console.usage("--forbid-file needs a file, since clang reads it by name")
   end
-  common.check_not_input(args.forbid_file, args, args.profile, { args.policy })
+  arguments.check_not_input(args.forbid_file, args, args.profile, { args.policy })
   local paths = {}
   for _, option in ipairs(OUTPUTS) do
     local path = args[option]
     if path and (paths[path] or files.is_among(path, paths)) then
-      common.usage(path .. " is named for two outputs")
+      console.usage(path .. " is named for two outputs")
     elseif path then
       paths[#paths + 1], paths[path] = path, true
     end
@@ -199,9 +201,9 @@ local function prepare_prohibitions(result, path)
     return nil
   end
   local lines, notes = result:prohibitions()
-  common.check(lines, notes --[[@as string]])
+  console.check(lines, notes --[[@as string]])
   table.move(notes --[[@as table]], 1, #notes, #result.notes + 1, result.notes)
-  local output = common.check(core.open_output(path))
+  local output = console.check(core.open_output(path))
   output:write(lines)
   return output
 end
@@ -209,13 +211,13 @@ end
 ---@param args table
 function command.run(args)
   check_outputs(args)
-  local policy = common.check(preinline.policy(args.policy))
-  local settings = common.parse_settings(args.set)
+  local policy = console.check(preinline.policy(args.policy))
+  local settings = arguments.parse_settings(args.set)
   local params, message = policies.params(policy, settings)
   if not params then
-    common.fail(message --[[@as string]])
+    console.fail(message --[[@as string]])
   end
-  local binaries = common.open_binaries(args)
+  local binaries = arguments.open_binaries(args)
 
   local started = core.clock()
   local profile, generated = samples.read_inputs(args, binaries)
@@ -233,8 +235,8 @@ function command.run(args)
     report_limit = args.report_limit,
     title = title_of(args.profile),
   })
-  common.print_notes(profile)
-  result = common.check(result, failure)
+  profile_files.print_notes(profile)
+  result = console.check(result, failure)
   result.generated = generated
   if merged then
     count_merge_drops(result, merged)
@@ -245,24 +247,21 @@ function command.run(args)
   end
   local forbid_file <close> = prepare_prohibitions(result, args.forbid_file)
   for _, note in ipairs(result.notes) do
-    common.note(note)
+    console.note(note)
   end
   if args.explain and #result.explanations == 0 then
-    common.note(("no function or context matches '%s'"):format(args.explain))
+    console.note(("no function or context matches '%s'"):format(args.explain))
   end
 
   started = core.clock()
   if args.output then
-    common.write_profile(profile, args.output, { format = args.format })
+    profile_files.write_profile(profile, args.output, { format = args.format })
   end
-  if forbid_file and common.may_write(args.forbid_file) then
-    common.check(forbid_file:commit())
+  if forbid_file and console.may_write(args.forbid_file) then
+    console.check(forbid_file:commit())
   end
   result.seconds.read, result.seconds.write = reading, core.clock() - started
 
-  core.progress()
-  -- The profile has standard output to itself.
-  local out = args.output == "-" and io.stderr or io.stdout
   local build = {
     profile = args.output ~= "-" and args.output or nil,
     forbid_file = args.forbid_file,
@@ -271,10 +270,10 @@ function command.run(args)
   if args.json then
     json.object(result.params)
     result.flags, result.link_flags = flags.for_clang(build), flags.for_link(build)
-    common.print_json(result, out)
+    console.print_json(result)
   else
-    out:write(summarise(result, args, build))
-    why.print(result.explanations or {}, out)
+    console.print(summarise(result, args, build))
+    why.print(result.explanations or {})
   end
 end
 

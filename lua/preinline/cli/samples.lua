@@ -1,11 +1,13 @@
 -- What the commands that take samples share: their options, reading them beside profiles, and their account.
+local arguments = require("preinline.cli.arguments")
 local checks = require("preinline.generate.checks")
-local common = require("preinline.cli.common")
+local console = require("preinline.cli.console")
 local core = require("preinline.core")
 local estimator = require("preinline.generate.estimator")
-local files = require("preinline.files")
+local files = require("preinline.base.files")
 local generate = require("preinline.generate")
-local text = require("preinline.text")
+local profile_files = require("preinline.cli.profile_files")
+local text = require("preinline.base.text")
 
 local samples = {}
 
@@ -24,7 +26,7 @@ local OPTIONS <const> = {
 ---@param parser table
 function samples.configure(parser)
   local function number(flag, least, help)
-    return parser:option(flag, help):argname("N"):convert(common.whole_number(least))
+    return parser:option(flag, help):argname("N"):convert(arguments.whole_number(least))
   end
   parser:group(
     "Reading samples",
@@ -48,8 +50,8 @@ function samples.options(args, binaries)
   for _, name in ipairs(OPTIONS) do
     options[name] = not name:find("^no_") and args[name] or nil
   end
-  local settings, message = estimator.settings(common.parse_settings(args.estimator))
-  options.estimator = settings or common.usage(message --[[@as string]])
+  local settings, message = estimator.settings(arguments.parse_settings(args.estimator))
+  options.estimator = settings or console.usage(message --[[@as string]])
   return options
 end
 
@@ -57,9 +59,9 @@ end
 ---@param figures preinline.Generated Gets the profile's notes too.
 function samples.print_notes(profile, figures)
   for _, note in ipairs(figures.notes) do
-    common.note(note, true)
+    console.note(note, true)
   end
-  local more = common.print_notes(profile)
+  local more = profile_files.print_notes(profile)
   table.move(more, 1, #more, #figures.notes + 1, figures.notes)
 end
 
@@ -100,8 +102,8 @@ local function add_profile(sum, other, label)
   end
   local merged, message = sum:merge(other)
   other:close()
-  common.check(merged, ("%s: %s"):format(label, message))
-  common.print_notes(sum)
+  console.check(merged, ("%s: %s"):format(label, message))
+  profile_files.print_notes(sum)
   return sum
 end
 
@@ -109,13 +111,13 @@ end
 ---@param args table
 ---@param recordings string[]
 function samples.check_output(args, recordings)
-  common.check_not_input(args.output, args, recordings)
+  arguments.check_not_input(args.output, args, recordings)
 end
 
 local function refuse_options(args)
   for _, name in ipairs(OPTIONS) do
     if args[name] and (name ~= "estimator" or args.estimator[1]) then
-      common.usage(("--%s is for samples, and every input is a profile"):format((name:gsub("_", "-"))))
+      console.usage(("--%s is for samples, and every input is a profile"):format((name:gsub("_", "-"))))
     end
   end
 end
@@ -127,18 +129,18 @@ end
 ---@return preinline.Generated? figures If there were samples.
 function samples.read_inputs(args, binaries)
   local sum, generation
-  for _, path in ipairs(common.check(generate.expand(args.profile))) do
+  for _, path in ipairs(console.check(generate.expand(args.profile))) do
     local input <close>, holds_samples = core.open_input(path)
-    common.check(input, holds_samples --[[@as string]])
+    console.check(input, holds_samples --[[@as string]])
     ---@cast input -nil
     if not holds_samples then
-      sum = add_profile(sum, common.read_profile(path, nil, input), path)
+      sum = add_profile(sum, profile_files.read_profile(path, nil, input), path)
     elseif not binaries then
-      common.fail(("%s holds samples of perf; give the binary that was recorded with -b"):format(files.label(path)))
+      console.fail(("%s holds samples of perf; give the binary that was recorded with -b"):format(files.label(path)))
     else
       samples.check_output(args, { path })
-      generation = generation or common.check(generate.start(samples.options(args, binaries)))
-      common.check(generation:read(input, path))
+      generation = generation or console.check(generate.start(samples.options(args, binaries)))
+      console.check(generation:read(input, path))
     end
   end
   if not generation then
@@ -146,7 +148,7 @@ function samples.read_inputs(args, binaries)
     return sum
   end
   local profile, figures = generation:finish()
-  profile = common.check(profile, figures --[[@as string]])
+  profile = console.check(profile, figures --[[@as string]])
   ---@cast figures preinline.Generated
   samples.print_notes(profile, figures)
   return add_profile(sum, profile, "the samples"), figures

@@ -1,9 +1,11 @@
-local common = require("preinline.cli.common")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
 local core = require("preinline.core")
-local json = require("preinline.json")
-local show = require("preinline.show")
+local json = require("preinline.base.json")
+local profile_files = require("preinline.cli.profile_files")
+local show = require("preinline.toolkit.show")
 local spelling = require("preinline.cli.spelling")
-local text = require("preinline.text")
+local text = require("preinline.base.text")
 
 local command = { summary = "Show a profile's summary, thresholds and hottest contexts, or its tree." }
 
@@ -29,7 +31,7 @@ local OPTIONS <const> = {
 function command.configure(parser)
   parser:argument("profile", "The profile; - is standard input."):argname("PROFILE")
   spelling.configure(parser, OPTIONS)
-  common.add_binary_options(parser)
+  arguments.add_binary_options(parser)
 end
 
 function command.rewrite(words)
@@ -51,7 +53,7 @@ end
 
 local function note_rest(left_out)
   if left_out > 0 then
-    common.note(("%s left out; --top 0 shows all"):format(text.plural(left_out, "lighter context")))
+    console.note(("%s left out; --top 0 shows all"):format(text.plural(left_out, "lighter context")))
   end
 end
 
@@ -221,7 +223,7 @@ local function choose_view(args)
   local chosen
   for _, view in ipairs({ "tree", "folded", "dot", "symbol_list", "lines" }) do
     if args[view] and chosen then
-      common.usage("choose one of --tree, --folded, --dot, --lines and --symbol-list")
+      console.usage("choose one of --tree, --folded, --dot, --lines and --symbol-list")
     end
     chosen = args[view] and view or chosen
   end
@@ -232,33 +234,33 @@ end
 local function read_profile(args)
   local name = args["function"]
   if name and args.profile ~= "-" then
-    local part = common.read_profile(args.profile, { functions = { name } })
+    local part = profile_files.read_profile(args.profile, { functions = { name } })
     local info = part:info()
     if info.layout == "contexts" and info.contexts > 0 then
       return part
     end
     part:close()
   end
-  return common.read_profile(args.profile)
+  return profile_files.read_profile(args.profile)
 end
 
 local function choose_function(profile, args)
   local wanted = args["function"]
   local names = show.find_functions(profile, wanted)
   if #names > 1 then
-    common.fail(("'%s' could be any of %s"):format(wanted, table.concat(names, ", ")))
+    console.fail(("'%s' could be any of %s"):format(wanted, table.concat(names, ", ")))
   end
-  return common.check(names[1], ("%s: no function '%s' has samples"):format(args.profile, wanted))
+  return console.check(names[1], ("%s: no function '%s' has samples"):format(args.profile, wanted))
 end
 
 function command.run(args)
   local view = choose_view(args)
-  local binaries = common.open_binaries(args)
+  local binaries = arguments.open_binaries(args)
   local profile = read_profile(args)
   if binaries then
     local named, message = core.name_profile(binaries, profile)
-    common.check(named, tostring(message))
-    common.print_notes(profile)
+    console.check(named, tostring(message))
+    profile_files.print_notes(profile)
   end
   local options = {
     limit = args.top ~= 0 and (args.top or DEFAULT_LIMITS[view]) or nil,
@@ -266,14 +268,14 @@ function command.run(args)
     mangled = args.mangled,
     cutoffs = args.cutoffs,
   }
-  local out <close> = common.check(core.open_output(args.output or "-"))
+  local out <close> = console.check(core.open_output(args.output or "-"))
   local value = views[view](profile, options, not args.json and out or nil)
   if args.json then
     out:write(json.encode(value, true), "\n")
   end
-  common.print_notes(profile)
-  if (args.output or "-") == "-" or common.may_write(args.output) then
-    common.check(out:commit())
+  profile_files.print_notes(profile)
+  if (args.output or "-") == "-" or console.may_write(args.output) then
+    console.check(out:commit())
   end
 end
 

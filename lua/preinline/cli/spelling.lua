@@ -1,5 +1,6 @@
 -- LLVM's tools take `-option` for `--option`, and `--flag=0` or `--flag=1`. This turns those into what argparse reads.
-local common = require("preinline.cli.common")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
 
 local spelling = {}
 
@@ -24,7 +25,7 @@ function spelling.configure(parser, options)
       added:choices(option.choices)
     end
     if option.least then
-      added:convert(common.whole_number(option.least))
+      added:convert(arguments.whole_number(option.least))
     end
     if option.repeats then
       added:count("*")
@@ -59,7 +60,7 @@ function spelling.rewrite(words, options)
     elseif TRUTH[value:lower()] == false then
       result[#result + 1] = option.off
     else
-      common.usage(("%s: write =0, =1, or no value"):format(words[i]))
+      console.usage(("%s: write =0, =1, or no value"):format(words[i]))
     end
     i = i + 1
   end

@@ -1,14 +1,15 @@
-local common = require("preinline.cli.common")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
 local preinline = require("preinline")
-local runs_table = require("preinline.cli.runs")
-local series = require("preinline.cli.series")
-local text = require("preinline.text")
-local tuning = require("preinline.tuning")
+local runs_table = require("preinline.cli.runs_table")
+local search_options = require("preinline.cli.search_options")
+local text = require("preinline.base.text")
+local tuning = require("preinline.searching.tuning")
 
 local command = { summary = "Search a policy's parameters for the best build, and write the winner as a policy." }
 
 function command.configure(parser)
-  series.add_policy_and_profile(parser)
+  search_options.add_policy_and_profile(parser)
   parser:option("-o --output", "Write the winner here, as a policy."):argname("FILE.lua")
   parser:group(
     "Searching",
@@ -18,31 +19,31 @@ function command.configure(parser)
       :option("--limit", "Such as 'instructions<=1.005x', where x is the baseline's figure, or 'score>=90'.")
       :argname("LIMIT")
       :count("*"),
-    series.baseline_option(parser, "What x stands for, in place of the policy's defaults"):overwrite(false),
+    search_options.baseline_option(parser, "What x stands for, in place of the policy's defaults"):overwrite(false),
     parser
       :option("--budget", "How often the command may run, in all.")
       :argname("N")
-      :convert(common.whole_number(1))
+      :convert(arguments.whole_number(1))
       :count(1),
     parser
       :option("--range", "Add or change a range: NAME=LOW..HIGH, NAME=LOW..HIGH:log or NAME=A,B,C.")
       :argname("RANGE")
       :count("*")
   )
-  series.configure(parser, true)
+  search_options.configure(parser, true)
 end
 
 local function parse_range(word)
-  local name, rest = next(common.parse_settings({ word }))
+  local name, rest = next(arguments.parse_settings({ word }))
   ---@cast rest string
   local bounds, scale = rest:match("^(.*):(%a+)$")
   local low, high = (bounds or rest):match("^(.-)%.%.(.*)$")
   if tonumber(low) and tonumber(high) then
     return name, { tonumber(low), tonumber(high), scale = scale }
   elseif not rest:find(",") then
-    common.usage(("'%s' should be NAME=LOW..HIGH, NAME=LOW..HIGH:log or NAME=A,B,C"):format(word))
+    console.usage(("'%s' should be NAME=LOW..HIGH, NAME=LOW..HIGH:log or NAME=A,B,C"):format(word))
   end
-  return name, { values = series.parse_values(word).values }
+  return name, { values = search_options.parse_values(word).values }
 end
 
 local function remark(run, result)
@@ -67,41 +68,41 @@ end
 
 ---@param result preinline.Tuning
 local function print_result(result)
-  io.write(format_runs(result), "\n", text.printable(result.verdict), "\n")
+  console.print(format_runs(result), "\n", text.printable(result.verdict), "\n")
   local rows = { { "measurements", text.count(result.measurements) } }
   for index, name in ipairs(text.sorted_keys(result.params or {})) do
     rows[#rows + 1] = { index == 1 and "params" or "", ("%s=%s"):format(name, result.params[name]) }
   end
   rows[#rows + 1] = result.output and { "written", result.output }
-  io.write(text.printable(text.table(rows, "ll")))
+  console.print(text.printable(text.table(rows, "ll")))
 end
 
 function command.run(args)
-  local setting = series.parse_policy(args.policy)
-  local options = series.options(args, setting.params) --[[@as preinline.TuneOptions]]
+  local setting = search_options.parse_policy(args.policy)
+  local options = search_options.options(args, setting.params) --[[@as preinline.TuneOptions]]
   options.minimize, options.maximize, options.limits = args.minimize, args.maximize, args.limit
   options.budget, options.output, options.ranges = args.budget, args.output, {}
-  options.may_write = common.may_write
-  options.baseline = args.baseline and series.parse_baseline(args.baseline, options)
+  options.may_write = console.may_write
+  options.baseline = args.baseline and search_options.parse_baseline(args.baseline, options)
   for _, word in ipairs(args.range) do
     local name, range = parse_range(word)
     options.ranges[name] = range
   end
   local goal, problem = tuning.plan(options)
   if not goal then
-    common.usage(problem --[[@as string]])
+    console.usage(problem --[[@as string]])
   end
-  local baseline_file = args.baseline and series.parse_policy(args.baseline).policy --[[@as string?]]
-  common.check_not_input(args.output, args, args.profile, { baseline_file })
+  local baseline_file = args.baseline and search_options.parse_policy(args.baseline).policy --[[@as string?]]
+  arguments.check_not_input(args.output, args, args.profile, { baseline_file })
 
-  local profile <close>, generated = series.read_inputs(args, options)
-  local result = common.check(preinline.tune(profile, setting.policy, options))
+  local profile <close>, generated = search_options.read_inputs(args, options)
+  local result = console.check(preinline.tune(profile, setting.policy, options))
   if args.json then
-    series.print_json(result, generated)
+    search_options.print_json(result, generated)
   else
     print_result(result)
   end
-  common.check(
+  console.check(
     result.winner,
     "there is no winner" .. (args.output and (", so %s was not written"):format(args.output) or "")
   )

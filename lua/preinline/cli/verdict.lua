@@ -1,6 +1,6 @@
 -- A verdict in words, in lines that fit a terminal.
-local join = require("preinline.verify.join")
-local text = require("preinline.text")
+local join = require("preinline.toolkit.join_log")
+local text = require("preinline.base.text")
 
 local verdict_text = {}
 

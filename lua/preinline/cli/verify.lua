@@ -1,9 +1,11 @@
 -- `preinline verify`: what the compiler did with a profile's calls, read from the rebuilt binary.
-local common = require("preinline.cli.common")
+local arguments = require("preinline.cli.arguments")
+local console = require("preinline.cli.console")
 local core = require("preinline.core")
-local join = require("preinline.verify.join")
-local log_reader = require("preinline.experiments.log_reader")
-local text = require("preinline.text")
+local join = require("preinline.toolkit.join_log")
+local log_reader = require("preinline.observing.log_reader")
+local profile_files = require("preinline.cli.profile_files")
+local text = require("preinline.base.text")
 local verdict_text = require("preinline.cli.verdict")
 
 local verify = { summary = "Report which marks the compiler honoured, and what else it inlined." }
@@ -27,7 +29,7 @@ function verify.configure(parser)
       "--top",
       "How many rows of each list to show. --json has all.",
       tostring(DEFAULT_ROWS),
-      common.whole_number(0)
+      arguments.whole_number(0)
     )
     :argname("N")
   parser
@@ -41,30 +43,30 @@ end
 local function check_join(args)
   local problem = args.join and join.check_paths(args.join, args.output)
   if problem then
-    common.usage(problem)
+    console.usage(problem)
   elseif args.output and not args.join then
-    common.usage("-o needs a log to label: give it with --join")
+    console.usage("-o needs a log to label: give it with --join")
   end
 end
 
 ---@param verdict preinline.Verdict
 local function note_doubts(verdict, args)
   if verdict.marked == 0 then
-    common.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
+    console.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
   end
   if verdict.stale[1] then
     local share = verdict_text.stale_share(verdict)
-    common.note(("warning: %s of the samples are in functions that have changed; profile again"):format(share))
+    console.note(("warning: %s of the samples are in functions that have changed; profile again"):format(share))
   end
   local unknown = 0
   for _, sums in pairs(verdict.joined and verdict.joined.answers or {}) do
     unknown = unknown + sums.unknown.rows
   end
   if verdict.joined and verdict.joined.rows == 0 then
-    common.note(("warning: %s has no rows"):format(args.join))
+    console.note(("warning: %s has no rows"):format(args.join))
   elseif unknown > 0 and unknown > verdict.joined.rows / 2 then
     local message = "warning: %s: the binary says nothing of %s of its %s; is it the log of this profile?"
-    common.note(message:format(args.join, text.count(unknown), text.plural(verdict.joined.rows, "row")))
+    console.note(message:format(args.join, text.count(unknown), text.plural(verdict.joined.rows, "row")))
   end
 end
 
@@ -72,7 +74,7 @@ end
 ---@param least number
 local function check_share(verdict, least)
   if verdict.marked == 0 and least > 0 then
-    common.fail(("no call is marked, so --fail-under %g cannot be met"):format(least))
+    console.fail(("no call is marked, so --fail-under %g cannot be met"):format(least))
   end
   local part, whole = verdict.honoured_count, verdict.marked_count
   if whole == 0 then
@@ -82,28 +84,29 @@ local function check_share(verdict, least)
   if share < least then
     -- Rounded down, so that it never reads as enough.
     local shown = math.floor(share * 100) / 100
-    common.fail(("%.2f%% of the marked call counts are honoured, which is under %.10g%%"):format(shown, least))
+    console.fail(("%.2f%% of the marked call counts are honoured, which is under %.10g%%"):format(shown, least))
   end
 end
 
 ---@param args table
 function verify.run(args)
   check_join(args)
-  local log = args.join and common.check(log_reader.read(args.join))
-  local profile <close> = common.read_profile(args.profile)
-  local binary <close> = assert(common.open_binaries({ binary = { args.binary }, debug_file = { args.debug_file } }))[1]
+  local log = args.join and console.check(log_reader.read(args.join))
+  local profile <close> = profile_files.read_profile(args.profile)
+  local binary <close> =
+    assert(arguments.open_binaries({ binary = { args.binary }, debug_file = { args.debug_file } }))[1]
   local verdict, outcomes = (log and join.label or core.verify)(profile, binary, log)
-  verdict = common.check(verdict, outcomes --[[@as string]])
-  common.print_notes(profile)
+  verdict = console.check(verdict, outcomes --[[@as string]])
+  profile_files.print_notes(profile)
   note_doubts(verdict, args)
-  if args.output and common.may_write(args.output) then
-    common.check(join.write(log, outcomes --[[@as table]], args.output))
+  if args.output and console.may_write(args.output) then
+    console.check(join.write(log, outcomes --[[@as table]], args.output))
   end
   if args.json then
-    verdict.notes = common.notes()
-    common.print_json(verdict)
+    verdict.notes = console.notes()
+    console.print_json(verdict)
   else
-    io.stdout:write(verdict_text.format(verdict, args.top))
+    console.print(verdict_text.format(verdict, args.top))
   end
   if args.fail_under then
     check_share(verdict, args.fail_under)

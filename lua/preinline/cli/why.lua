@@ -1,5 +1,6 @@
 -- Decisions in words, for `--explain` and `compare`.
-local text = require("preinline.text")
+local console = require("preinline.cli.console")
+local text = require("preinline.base.text")
 
 local why = {}
 
@@ -67,10 +68,9 @@ local function format_explanation(explanation)
 end
 
 ---@param explanations preinline.Explanation[]
----@param file file*
-function why.print(explanations, file)
+function why.print(explanations)
   for _, explanation in ipairs(explanations) do
-    file:write("\n", format_explanation(explanation))
+    console.print("\n", format_explanation(explanation))
   end
 end
 

@@ -1,6 +1,6 @@
 -- Judges the figures of a generation, and says what to do about them.
-local files = require("preinline.files")
-local text = require("preinline.text")
+local files = require("preinline.base.files")
+local text = require("preinline.base.text")
 
 local checks = {}
 

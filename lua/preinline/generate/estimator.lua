@@ -1,5 +1,5 @@
 -- The settings of the estimate from stacks. docs/estimating.md gives the method, and how it measures.
-local text = require("preinline.text")
+local text = require("preinline.base.text")
 
 local estimator = {}
 

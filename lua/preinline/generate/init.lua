@@ -2,11 +2,11 @@
 local checks = require("preinline.generate.checks")
 local core = require("preinline.core")
 local estimator = require("preinline.generate.estimator")
-local files = require("preinline.files")
-local json = require("preinline.json")
-local merge = require("preinline.merge")
+local files = require("preinline.base.files")
+local json = require("preinline.base.json")
+local merge = require("preinline.toolkit.inputs")
 local stack_advice = require("preinline.generate.stack_advice")
-local text = require("preinline.text")
+local text = require("preinline.base.text")
 
 local generate = {}
 

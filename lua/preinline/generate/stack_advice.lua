@@ -1,5 +1,5 @@
 -- What to change so that a profile estimated from stacks gets better.
-local text = require("preinline.text")
+local text = require("preinline.base.text")
 
 local stack_advice = {}
 

@@ -1,7 +1,7 @@
 -- Chooses what the report's page holds. Its tables are lists of rows, which refer to each other by position.
 local core = require("preinline.core")
-local fates = require("preinline.fates")
-local text = require("preinline.text")
+local fates = require("preinline.engine.fates")
+local text = require("preinline.base.text")
 
 local data = {}
 

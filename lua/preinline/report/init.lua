@@ -1,8 +1,8 @@
 -- Writes a run as one page that needs no other file.
 local core = require("preinline.core")
 local data = require("preinline.report.data")
-local files = require("preinline.files")
-local json = require("preinline.json")
+local files = require("preinline.base.files")
+local json = require("preinline.base.json")
 
 local report = {}
 

@@ -1,0 +1,48 @@
+// Adding profiles up, and changing their layout.
+#include "lua/binding.h"
+
+#include "profile/layout.h"
+
+// profile:merge(other, weight) -> true | nil, message
+static int l_merge(lua_State *L) {
+  lua_Integer weight = luaL_optinteger(L, 3, 1);
+  luaL_argcheck(L, weight >= 1, 3, "a weight is 1 or more");
+  Profile *profile = check_editable_profile(L, 1), *other = check_whole_profile(L, 2);
+  Error error;
+  if (!merge_is_possible(profile, other, &error))
+    return push_failure(L, &error);
+  Profile *twin = other == profile ? profile_clone(profile) : NULL;
+  check_memory(L, twin || other != profile);
+  bool ok = merge_profiles(profile, twin ? twin : other, (uint64_t)weight, &error);
+  profile_free(twin);
+  check_edit(L, 1, ok);
+  lua_pushboolean(L, true);
+  return 1;
+}
+
+static int return_profile(lua_State *L, bool ok) {
+  check_edit(L, 1, ok);
+  lua_settop(L, 1);
+  return 1;
+}
+
+static int l_nest(lua_State *L) {
+  check_options(L, 2, (const char *const[]){"copy_to_bases", NULL});
+  bool copy_to_bases = option_flag(L, 2, "copy_to_bases", false);
+  return return_profile(L, layout_nest(check_editable_profile(L, 1), copy_to_bases));
+}
+
+static int l_unnest(lua_State *L) { return return_profile(L, layout_unnest(check_editable_profile(L, 1))); }
+
+static int l_flatten(lua_State *L) { return return_profile(L, layout_flatten(check_editable_profile(L, 1))); }
+
+void bind_profile_merge(lua_State *L) {
+  add_methods(L, PROFILE_TYPE,
+              (const luaL_Reg[]){
+                  {"merge", l_merge},
+                  {"nest", l_nest},
+                  {"unnest", l_unnest},
+                  {"flatten", l_flatten},
+                  {NULL, NULL},
+              });
+}

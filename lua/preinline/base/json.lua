@@ -1,0 +1,61 @@
+-- JSON that is the same from run to run: keys are sorted, and text is valid UTF-8.
+local dkjson = require("dkjson")
+local text = require("preinline.base.text")
+
+local json = {}
+
+local function prepare(value)
+  if type(value) == "string" then
+    return text.utf8(value)
+  elseif type(value) ~= "table" then
+    return value
+  end
+  local copy, is_object = {}, (getmetatable(value) or {}).__jsontype == "object"
+  for key, item in pairs(value) do
+    copy[prepare(key)] = prepare(item)
+    is_object = is_object or type(key) == "string"
+  end
+  if type(copy.n) == "number" then
+    -- dkjson would take it for the length of a list.
+    local number = dkjson.encode(copy.n)
+    copy.n = setmetatable({}, {
+      __tojson = function()
+        return number
+      end,
+    })
+  end
+  return is_object and setmetatable(copy, { __jsontype = "object", __jsonorder = text.sorted_keys(copy) }) or copy
+end
+
+---Marks a table as an object, since an empty one is otherwise written as a list.
+---@generic T: table
+---@param map T
+---@return T
+function json.object(map)
+  return setmetatable(map, { __jsontype = "object" })
+end
+
+---@param value any
+---@param indent? boolean
+---@return string
+function json.encode(value, indent)
+  return dkjson.encode(prepare(value), { indent = indent }) --[[@as string]]
+end
+
+---Reads text that holds one value and nothing more.
+---@param source string
+---@return any value Nil for `null` too.
+---@return string? problem With the line, where that is known.
+function json.decode(source)
+  local ok, value, after, problem = pcall(dkjson.decode, source)
+  if not ok or problem then
+    return nil, problem or "it is malformed or nested too deeply"
+  end
+  local rest = source:find("%S", after)
+  if rest then
+    return nil, ("more follows the first value, at line %d"):format(select(2, source:sub(1, rest):gsub("\n", "")) + 1)
+  end
+  return value
+end
+
+return json

@@ -1,0 +1,110 @@
+-- What a command says: its results, notes and warnings, and how it fails.
+local core = require("preinline.core")
+local json = require("preinline.base.json")
+local text = require("preinline.base.text")
+
+local console = {}
+
+---@type table<string, boolean?>
+local said = {}
+---@type string[]
+local notes_so_far = {}
+local warnings, is_strict = 0, false
+---@type string[]
+local withheld = {}
+local prints_json = false
+local results = io.stdout
+
+---An error that is the user's to mend, as against a bug, which gets a traceback.
+---@class preinline.cli.Failure
+---@field status integer
+---@field message string
+
+---Ends the command with status 1, for bad input.
+---@param message string
+function console.fail(message)
+  error({ status = 1, message = message })
+end
+
+---Ends the command with status 2, for a wrong call.
+---@param message string
+function console.usage(message)
+  error({ status = 2, message = message })
+end
+
+---Like `assert`, for a library call that returns `nil, message`.
+---@generic T
+---@param value T?
+---@param message? string
+---@return T
+function console.check(value, message)
+  if not value then
+    console.fail(message or "failed")
+  end
+  return value
+end
+
+---Prints to standard error. A message that is no warning or error is a note.
+---@param message string
+---@param is_final? boolean A later step that finds the same is not to repeat it.
+function console.note(message, is_final)
+  core.progress()
+  if said[message] then
+    return
+  end
+  said[message] = is_final
+  notes_so_far[#notes_so_far + 1] = message
+  warnings = warnings + (message:find("^warning: ") and 1 or 0)
+  local kind = (message:find("^warning: ") or message:find("^error: ")) and "" or "note: "
+  io.stderr:write("preinline: ", kind, text.printable(message), "\n")
+end
+
+---The notes and warnings that have been printed, for a command's JSON.
+---@return string[]
+function console.notes()
+  return table.move(notes_so_far, 1, #notes_so_far, 1, {})
+end
+
+---Takes the options that every command has.
+---@param args { strict: boolean?, json: boolean?, output: string? }
+function console.begin(args)
+  is_strict, prints_json = args.strict or false, args.json or false
+  results = args.output == "-" and io.stderr or io.stdout
+end
+
+---Under `--strict`, ends the command with status 1 if it has warned.
+function console.check_strict()
+  if is_strict and warnings > 0 then
+    local unwritten = withheld[1] and ("; nothing was written to %s"):format(table.concat(withheld, " or ")) or ""
+    console.fail(("%s under --strict%s"):format(text.plural(warnings, "warning"), unwritten))
+  end
+end
+
+---Ask before writing an output. After a warning under `--strict`, it ends the command, or with `--json` returns false,
+---so that the command can still print its value.
+---@param path string
+---@return boolean
+function console.may_write(path)
+  if not is_strict or warnings == 0 then
+    return true
+  end
+  withheld[#withheld + 1] = path == "-" and "standard output" or path
+  if not prints_json then
+    console.check_strict()
+  end
+  return false
+end
+
+---Prints results. They go to standard error while a profile has standard output to itself.
+---@param ... string|number
+function console.print(...)
+  core.progress()
+  results:write(...)
+end
+
+---@param value any
+function console.print_json(value)
+  console.print(json.encode(value, true), "\n")
+end
+
+return console

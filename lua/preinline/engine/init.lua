@@ -1,0 +1,332 @@
+-- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
+local control = require("preinline.engine.control")
+local core = require("preinline.core")
+local json = require("preinline.base.json")
+local policies = require("preinline.engine.policy")
+local run_state = require("preinline.engine.run_state")
+local text = require("preinline.base.text")
+
+local engine = {}
+
+---@class preinline.RunOptions
+---@field binary? preinline.Binary Without one, a size is a number of body lines.
+---@field binaries? preinline.Binary[] In place of `binary`: a program and its shared libraries.
+---@field params? table<string, preinline.Param> Strings are converted, as for `--set`.
+---@field layout? "keep"|"nested"|"contexts" The layout to leave the profile in.
+---@field on_decision? fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
+
+---@class preinline.Decision
+---@field context string
+---@field count integer
+---@field size number
+---@field answer preinline.Answer
+---@field reason? string
+
+---@class preinline.Result: preinline.Figures
+---@field policy string
+---@field params table<string, preinline.Param>
+---@field hot number
+---@field cold number
+---@field growth number `size_after` over `size_before`.
+---@field size_unit "bytes"|"lines"
+---@field hottest preinline.Decision[]
+---@field compiler preinline.CompilerSettings What the policy had clang told.
+---@field notes string[] About the policy and the kind of input. Notes about its samples are the profile's.
+---@field generated? preinline.Generated Set by the command line, if it read samples.
+---@field flags? string[] Set by the command line: clang's arguments, as from `preinline.flags`.
+---@field link_flags? string[] Likewise: what a link with LTO needs beside the profile.
+---@field seconds table<string, number> By phase.
+---@field fate fun(result: preinline.Result, id: integer): preinline.Fate, integer Needs the profile open.
+---@field prohibitions fun(result: preinline.Result): string?, string[]|string clang's replay file, and notes on it.
+---Needs the profile and the binaries open.
+
+local OPTIONS <const> = { binary = true, binaries = true, params = true, layout = true, on_decision = true }
+local NESTED <const> = { nested = true, contexts = false }
+local WORD_ANSWERS <const> = { duplicate = true, never = true }
+local HOTTEST_KEPT <const> = 5
+local FUNCTION <const> = run_state.strict("func field")
+
+local RAW_FLAGS <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
+
+---@param steps preinline.Engine
+---@return string[]
+local function describe_input(steps)
+  local nested, autofdo, preinlined = steps:input()
+  local advice = "; to keep every context, use samples with their stacks, or run llvm-profgen with " .. RAW_FLAGS
+  if autofdo then
+    return {
+      "this AutoFDO or nested profile has no marks, so its inlinees are the candidates. The output is flagged as "
+        .. "pre-inlined, which switches the compiler's loader to following marks"
+        .. advice,
+    }
+  elseif preinlined or nested then
+    return { ("this profile is already %s"):format(preinlined and "pre-inlined" or "nested") .. advice }
+  end
+  return {}
+end
+
+-- A failure whose message says where it is already.
+local Located = {}
+
+local function fail(format, ...)
+  error(setmetatable({ message = format:format(...) }, Located))
+end
+
+---Fails at the line where the hook is defined, since it has returned by now.
+local function blame(hook, problem)
+  local info = debug.getinfo(hook, "S")
+  if info.what == "C" then
+    error(problem, 0)
+  end
+  fail("%s:%d: %s", info.source:match("^@(.*)") or info.short_src, info.linedefined, problem)
+end
+
+local function bad_result(hook, name, value, wanted)
+  local shown = value ~= value and "NaN" or (type(value) == "string" and ("%q"):format(value) or tostring(value))
+  blame(hook, ("%s returned %s, but must return %s"):format(name, shown, wanted))
+end
+
+---Returns the count that a decision must now exceed to be kept.
+local function keep_hottest(hottest, call, answer, reason)
+  local at = #hottest + 1
+  while at > 1 and hottest[at - 1].count < call.count do
+    at = at - 1
+  end
+  table.insert(
+    hottest,
+    at,
+    { context = call.context, count = call.count, size = call.size, answer = answer, reason = reason }
+  )
+  hottest[HOTTEST_KEPT + 1] = nil
+  return hottest[HOTTEST_KEPT] and hottest[HOTTEST_KEPT].count or -1
+end
+
+---What one run works with.
+---@class preinline.Job
+---@field steps preinline.Engine
+---@field policy preinline.Policy
+---@field views table<preinline.Policy, preinline.Run>
+---@field on_decision? function
+---@field hottest preinline.Decision[]
+---@field in_hand? preinline.Call|preinline.Function What a hook is being asked about.
+
+---Asks the policy about every call that comes up. This is the hot loop, hence the locals.
+---@param job preinline.Job
+local function decide_all(job)
+  local steps, policy, on_decision = job.steps, job.policy, job.on_decision
+  local function hook(name)
+    return policy[name], job.views[policy.owners[name]]
+  end
+  local size_of, size_run = hook("size")
+  local priority_of, priority_run = hook("priority")
+  local budget_of, budget_run = hook("budget")
+  local should_inline, answer_run = hook("should_inline")
+  local resizes, rank, decide, type = size_of ~= policies.measured_size, steps.rank, steps.decide, type
+  local least_hot = -1
+
+  for func, size in steps.next_function, steps do
+    job.in_hand = setmetatable(func, FUNCTION)
+    local budget = budget_of(func, budget_run)
+    if type(budget) ~= "number" or budget ~= budget then
+      bad_result(budget_of, "budget", budget, "a number")
+    end
+    local unranked, best
+    if size < budget then
+      unranked, best = steps:step()
+    end
+    while unranked or best do
+      job.in_hand = unranked or best
+      if unranked then
+        if resizes then
+          local cost = size_of(unranked, size_run)
+          if type(cost) ~= "number" or cost - cost ~= 0 then
+            bad_result(size_of, "size", cost, "a finite number")
+          end
+          steps:resize(unranked, cost)
+        end
+        local priority = priority_of(unranked, priority_run)
+        if type(priority) ~= "number" or priority ~= priority then
+          bad_result(priority_of, "priority", priority, "a number")
+        end
+        unranked, best = rank(steps, unranked, priority)
+      else
+        ---@cast best -nil
+        local answer, reason = should_inline(best, answer_run)
+        if answer ~= true and not WORD_ANSWERS[answer] then
+          answer = answer and bad_result(should_inline, "should_inline", answer, 'true, false, "duplicate" or "never"')
+            or false
+        end
+        if best.count > least_hot then
+          least_hot = keep_hottest(job.hottest, best, answer, reason ~= nil and tostring(reason) or nil)
+        end
+        if on_decision then
+          on_decision(best, answer, reason ~= nil and tostring(reason) or nil)
+        end
+        unranked, best = decide(steps, best, answer, budget)
+      end
+    end
+  end
+  job.in_hand = nil
+end
+
+---Calls `setup` or `finish` of each policy in the chain, the extended one first.
+local function call_chain(policy, hook, views)
+  if policy.base then
+    call_chain(policy.base, hook, views)
+  end
+  if policy[hook] then
+    policy[hook](views[policy])
+  end
+end
+
+---@param job preinline.Job
+---@param nested boolean
+---@param lap fun(phase: string)
+local function run_job(job, nested, lap)
+  local policy, run = job.policy, job.views[job.policy]
+  call_chain(policy, "setup", job.views)
+  lap("policy")
+  -- As in LLVM, a threshold of 0 keeps every edge, even one that weighs nothing.
+  local lightest_edge = run.cold > 0 and (math.tointeger(run.cold // 1 + 1.0) or math.maxinteger) or 0
+  job.steps:start(lightest_edge, policy.cycles == "defer", policy.gaps == "bridge", policy.summary == "input")
+  lap("order")
+  decide_all(job)
+  lap("policy")
+  job.steps:finish(nested)
+  lap("nest")
+end
+
+---Calls the `finish` hooks, and brings the figures up to date with what they removed.
+---@param job preinline.Job
+---@param profile preinline.Profile
+---@param result preinline.Result
+local function finish_job(job, profile, result)
+  local policy = job.policy
+  while policy and not policy.finish do
+    policy = policy.base
+  end
+  if not policy then
+    return
+  end
+  local before = profile:info()
+  call_chain(policy, "finish", job.views)
+  local after = profile:info()
+  result.contexts_out = after.contexts
+  for _, kind in ipairs({ "samples", "heads" }) do
+    local out, dropped = kind .. "_out", kind .. "_dropped"
+    local removed = math.min(after["dropped_" .. kind] - before["dropped_" .. kind], result[out])
+    result[out], result[dropped] = result[out] - removed, result[dropped] + removed
+  end
+end
+
+---Asks the policy what clang is to be told. It comes last, since `finish` can change the counts.
+---@param job preinline.Job
+---@param result preinline.Result
+local function tell_compiler(job, profile, binaries, result)
+  local hook = job.policy.compiler --[[@as function]]
+  local settings = hook(job.views[job.policy.owners.compiler]) or {}
+  if type(settings) ~= "table" then
+    bad_result(hook, "compiler", settings, "a table")
+  end
+  local problem = control.check(settings)
+  if problem then
+    blame(hook, "in the result of compiler: " .. problem)
+  end
+  local told, message = control.apply(settings, profile, binaries, result.notes)
+  if not told then
+    fail("%s", message)
+  end
+  result.compiler = json.object(told --[[@as table]])
+end
+
+---Calls `work`, and returns the message of its failure: a file, a line, and the context in hand.
+---@param job preinline.Job
+---@return string?
+local function attempt(job, work, ...)
+  local succeeded, message = xpcall(work, function(failure)
+    local message = getmetatable(failure) == Located and failure.message or policies.locate(failure, job.policy.name)
+    local subject = job.in_hand
+    return subject and ("%s\n  while deciding on [%s]"):format(message, subject.node) or message
+  end, ...)
+  return not succeeded and message or nil
+end
+
+---Decides in place. After a failure the profile can no longer be written.
+---@param profile preinline.Profile
+---@param source string|preinline.PolicySource|function As for `preinline.policy`.
+---@param options? preinline.RunOptions
+---@return preinline.Result?
+---@return string? message
+function engine.run(profile, source, options)
+  options = options or {}
+  for key in pairs(options) do
+    if not OPTIONS[key] then
+      error(text.unknown("option", key, text.sorted_keys(OPTIONS)), 2)
+    end
+  end
+  if options.layout and options.layout ~= "keep" and NESTED[options.layout] == nil then
+    error(text.unknown("layout", options.layout, { "keep", "nested", "contexts" }), 2)
+  end
+  local policy, message = policies.load(source)
+  local params
+  if policy then
+    params, message = policies.params(policy, options.params or {})
+  end
+  if not policy or not params then
+    return nil, message
+  end
+
+  local started = core.clock()
+  local binaries = { options.binary }
+  table.move(options.binaries or {}, 1, #(options.binaries or {}), #binaries + 1, binaries)
+  local steps <close>, sizing = core.engine(profile, binaries[1] and binaries)
+  if not steps then
+    return nil, sizing --[[@as string]]
+  end
+  local seconds = { sizes = sizing, order = -sizing, policy = 0, nest = 0 }
+  local function lap(phase)
+    local now = core.clock()
+    seconds[phase], started = seconds[phase] + now - started, now
+  end
+  local views, slips = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
+  local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
+  local notes, nested = describe_input(steps), NESTED[options.layout]
+  if nested == nil then
+    nested = steps:input()
+  end
+  lap("order")
+
+  message = attempt(job, run_job, job, nested, lap)
+  if message then
+    return nil, message
+  end
+  local result = steps:figures() --[[@as preinline.Result]]
+  result.notes = notes
+  message = attempt(job, finish_job, job, profile, result)
+    or attempt(job, tell_compiler, job, profile, binaries, result)
+  if message then
+    steps:spoil()
+    return nil, message
+  end
+  for _, name in ipairs(text.sorted_keys(slips)) do
+    notes[#notes + 1] = ("warning: %s never read its parameter '%s'; did you mean '%s'?"):format(
+      policy.name,
+      name,
+      slips[name]
+    )
+  end
+  result.policy, result.params, result.hot, result.cold = policy.name, params, views[policy].hot, views[policy].cold
+  result.growth = result.size_before > 0 and result.size_after / result.size_before or 1.0
+  result.size_unit = binaries[1] and "bytes" or "lines"
+  result.hottest, result.seconds = job.hottest, seconds
+  local function fate(_, id)
+    return steps:fate(id)
+  end
+  local function prohibitions()
+    return control.prohibitions(steps, result, binaries[1] ~= nil)
+  end
+  setmetatable(result, { __index = { fate = fate, prohibitions = prohibitions } })
+  return result
+end
+
+return engine

@@ -1,0 +1,335 @@
+-- Finds, loads and checks policies, and fills in what each inherits.
+local ranges = require("preinline.engine.ranges")
+local text = require("preinline.base.text")
+
+local policy = {}
+
+---@alias preinline.Param number|string|boolean
+---@alias preinline.Answer boolean|"duplicate"|"never"
+
+---What a policy file returns. docs/policies.md describes each key.
+---@class preinline.PolicySource
+---@field extends? string|preinline.PolicySource
+---@field params? table<string, preinline.Param>
+---@field ranges? table<string, preinline.Range> What `tune` searches. They replace all the inherited ones.
+---@field setup? fun(run: preinline.Run)
+---@field size? fun(call: preinline.Call, run: preinline.Run): number
+---@field priority? fun(call: preinline.Call, run: preinline.Run): number
+---@field budget? fun(func: preinline.Function, run: preinline.Run): number
+---@field should_inline? fun(call: preinline.Call, run: preinline.Run): preinline.Answer, string?
+---@field finish? fun(run: preinline.Run)
+---@field compiler? fun(run: preinline.Run): preinline.CompilerSettings?
+---@field cycles? "fold"|"defer"
+---@field gaps? "fold"|"bridge"
+---@field summary? "output"|"input"
+
+---A policy with every key filled in. `setup` and `finish` are its own alone.
+---@class preinline.Policy: preinline.PolicySource
+---@field name string
+---@field params table<string, preinline.Param>
+---@field ranges table<string, preinline.Range>
+---@field path? string Its file.
+---@field base? preinline.Policy
+---@field owners table<string, preinline.Policy> The policy that defines each hook.
+local Policy = {}
+
+local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish", "compiler" }
+local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" }, summary = { "output", "input" } }
+local KEYS <const> = { "extends", "params", "ranges", "cycles", "gaps", "summary", table.unpack(HOOKS) }
+local PARAM_TYPES <const> = { number = true, string = true, boolean = true }
+local MOST_ANCESTORS <const> = 32
+
+policy.shipped = { "all", "balanced", "hotness", "lean", "llvm", "none", "replay" }
+
+---What `llvm` itself extends.
+---@type preinline.Policy
+local ORIGIN <const> = {
+  name = "",
+  params = {},
+  ranges = {},
+  owners = {},
+  cycles = "fold",
+  gaps = "fold",
+  summary = "output",
+  size = function(call)
+    return call.size
+  end,
+  compiler = function()
+    return {}
+  end,
+}
+policy.measured_size = ORIGIN.size
+
+---@param name string
+---@return boolean
+function policy.is_shipped(name)
+  return text.is_known(name, policy.shipped)
+end
+
+---Where a policy came from, for messages and for finding the files that it extends.
+---@class preinline.PolicyPlace
+---@field name string
+---@field path? string
+---@field code? string
+
+---Lua keeps no line for a table's key, so the source is searched for it.
+---@param place preinline.PolicyPlace
+---@param within? string The key is sought from the line of this one on.
+local function complain(place, key, message, within)
+  local line = 0
+  local assignment = "%f[%w_]" .. tostring(key):gsub("%p", "%%%0") .. "[\"'%]%s]*[=(]"
+  for code in (place.code or ""):gmatch("[^\n]*") do
+    line = line + 1
+    local statement = code:gsub("%-%-.*", "")
+    within = within and not statement:find("%f[%w_]" .. within .. "%f[^%w_]") and within or nil
+    if key ~= nil and not within and statement:find(assignment) then
+      error(("%s:%d: %s"):format(place.path, line, message), 0)
+    end
+  end
+  error(("%s: %s"):format(place.path and place.path .. ":1" or place.name, message), 0)
+end
+
+local function keys_in_order(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    return tostring(a) < tostring(b)
+  end)
+  return keys
+end
+
+local function check_source(source, place)
+  for _, key in ipairs(keys_in_order(source)) do
+    local value = source[key]
+    if not text.is_known(key, KEYS) then
+      complain(place, key, text.unknown("key", key, KEYS))
+    elseif text.is_known(key, HOOKS) and type(value) ~= "function" then
+      complain(place, key, ("%s must be a function, not a %s"):format(key, type(value)))
+    elseif CHOICES[key] and not text.is_known(value, CHOICES[key]) then
+      complain(place, key, text.unknown("value of " .. key, value, CHOICES[key]))
+    elseif key == "params" and type(value) ~= "table" then
+      complain(place, key, "params must be a table")
+    elseif key == "extends" and type(value) ~= "string" and type(value) ~= "table" then
+      complain(place, key, "extends must name a shipped policy or a file")
+    end
+  end
+  for _, name in ipairs(keys_in_order(source.params or {})) do
+    if type(name) ~= "string" then
+      complain(place, "params", "each parameter needs a name")
+    end
+    local value = source.params[name]
+    if not PARAM_TYPES[type(value)] or value ~= value then
+      complain(place, name, ("parameter %s must be a number, a string or a boolean"):format(name))
+    end
+  end
+end
+
+---A shipped policy's name wins over a file of that name, which `./NAME` still reaches.
+---@param name string
+---@param from? preinline.PolicyPlace The policy that extends it.
+---@return preinline.PolicyPlace?
+---@return string? message
+local function find(name, from)
+  local path = name
+  if text.is_known(name, policy.shipped) then
+    path = assert(package.searchpath("preinline.policies." .. name, package.path))
+  elseif from and from.path and name:sub(1, 1) ~= "/" then
+    path = from.path:gsub("[^/]*$", "", 1) .. name
+  end
+  local file <close>, message = io.open(path, "rb")
+  if not file then
+    return nil, name:find("[./]") and message or text.unknown("policy", name, policy.shipped)
+  end
+  local code, failure = file:read("a")
+  return code and { name = name, path = path, code = code }, ("%s: %s"):format(path, failure)
+end
+
+---Globals for a policy whose `require` looks beside it first. What it finds there stays out of `package.loaded`,
+---since two policies that are compared may each have a module of one name.
+---@param path string
+local function make_globals(path)
+  local folder, modules, globals = path:match("^.*/") or "./", {}, {}
+  function globals.require(name)
+    if modules[name] == nil and package.loaded[name] == nil and type(name) == "string" then
+      local stem = folder .. name:gsub("%.", "/")
+      for _, module_path in ipairs({ stem .. ".lua", stem .. "/init.lua" }) do
+        local file <close> = io.open(module_path)
+        if file and module_path ~= path then
+          local module = assert(loadfile(module_path, "t", globals))(name, module_path)
+          modules[name] = module == nil or module
+          break
+        end
+      end
+    end
+    if modules[name] ~= nil then
+      return modules[name]
+    end
+    return require(name)
+  end
+  return setmetatable(globals, { __index = _G, __newindex = _G })
+end
+
+---@param place preinline.PolicyPlace
+local function evaluate(place)
+  local code = assert(place.code)
+  if code:find("^\255\254") or code:find("^\254\255") then
+    complain(place, nil, "the file is UTF-16; save it as UTF-8")
+  end
+  local globals = text.is_known(place.name, policy.shipped) and _G or make_globals(place.path)
+  local chunk, message = load(code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. place.path, "t", globals)
+  if not chunk then
+    error(message .. (place.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)
+  end
+  local ran, source = xpcall(chunk, policy.locate)
+  if not ran then
+    error(source, 0)
+  end
+  return source
+end
+
+local function resolve(source, place, ancestors)
+  if getmetatable(source) == Policy then
+    return source
+  elseif type(source) == "function" then
+    source = { should_inline = source }
+  elseif type(source) ~= "table" then
+    complain(place, nil, "a policy must return a table or a should_inline function, not " .. type(source))
+  end
+  check_source(source, place)
+  if ancestors > MOST_ANCESTORS then
+    complain(place, "extends", "the policies extend each other in a circle")
+  end
+
+  local base, extends = ORIGIN, source.extends or (place.name ~= "llvm" and "llvm")
+  if type(extends) == "string" then
+    local found, message = find(extends, place)
+    if not found then
+      complain(place, "extends", message)
+    end
+    ---@cast found -nil
+    base = resolve(evaluate(found), found, ancestors + 1)
+  elseif extends then
+    base = resolve(extends, { name = place.name .. "'s base" }, ancestors + 1)
+  end
+
+  for _, name in ipairs(keys_in_order(source.params or {})) do
+    local inherited = base.params[name]
+    if inherited ~= nil and type(inherited) ~= type(source.params[name]) then
+      complain(place, name, ("parameter %s must be a %s, as in %s"):format(name, type(inherited), base.name))
+    end
+  end
+
+  local resolved = setmetatable({ name = place.name, base = base, params = {}, owners = {} }, Policy)
+  for _, params in ipairs({ base.params, source.params }) do
+    for name, value in pairs(params) do
+      resolved.params[name] = value
+    end
+  end
+  for _, hook in ipairs({ "size", "priority", "budget", "should_inline", "compiler" }) do
+    resolved[hook], resolved.owners[hook] = source[hook] or base[hook], source[hook] and resolved or base.owners[hook]
+  end
+  resolved.setup, resolved.finish, resolved.path = source.setup, source.finish, place.path
+  resolved.ranges = source.ranges == nil and base.ranges or source.ranges
+  local problem, faulty = ranges.check(resolved.ranges, resolved.params)
+  if problem then
+    complain(place, faulty, problem, "ranges")
+  end
+  for key in pairs(CHOICES) do
+    resolved[key] = source[key] or base[key]
+  end
+  return resolved
+end
+
+local OWN_FOLDER <const> = debug.getinfo(1, "S").source:match("^(@.*/)engine/")
+
+---Splits off the `FILE:LINE: ` that Lua gave a message raised in this frame. Lua shortens a long path there.
+local function split_position(message, frame)
+  local prefix = frame.short_src .. ":"
+  if message:sub(1, #prefix) == prefix then
+    return message:match("^(%d+): (.*)", #prefix + 1)
+  end
+end
+
+---A message handler that makes sure of a file and line: those of the innermost code that is not this library's.
+---@param failure any
+---@param name? string The policy to blame if a tail call or a C function has left no such code.
+---@return string
+function policy.locate(failure, name)
+  local message = tostring(type(failure) == "table" and rawget(failure, "message") or failure)
+  local called
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Slf")
+    if not frame then
+      break
+    end
+    local is_library = frame.source:sub(1, #OWN_FOLDER) == OWN_FOLDER
+      and not frame.source:find("/policies/", #OWN_FOLDER, true)
+    if is_library and called == xpcall then
+      break -- What lies further out only started the run.
+    end
+    local line, rest = split_position(message, frame)
+    message, called = rest or message, frame.func
+    if frame.currentline > 0 and not is_library then
+      return ("%s:%s: %s"):format(frame.source:match("^@(.*)") or frame.short_src, line or frame.currentline, message)
+    end
+  end
+  return name and ("%s: %s"):format(name, message) or message
+end
+
+---@param source string|preinline.PolicySource|function A shipped policy's name, a file, or what a file would return.
+---@return preinline.Policy?
+---@return string? message
+function policy.load(source)
+  local loaded, result = pcall(function()
+    if type(source) ~= "string" then
+      return resolve(source, { name = "policy" }, 0)
+    end
+    local place, message = find(source)
+    return place and resolve(evaluate(place), place, 0) or error(message, 0)
+  end)
+  if not loaded then
+    return nil, result --[[@as string]]
+  end
+  return result
+end
+
+local BOOLEANS <const> = { ["true"] = true, ["false"] = false, ["1"] = true, ["0"] = false }
+local INFINITIES <const> = { inf = math.huge, ["-inf"] = -math.huge }
+
+---A string, as typed on a command line, takes the type of the default.
+local function convert(value, default)
+  if type(value) == "string" and type(default) == "number" then
+    return tonumber(value) or INFINITIES[value]
+  elseif type(value) == "string" and type(default) == "boolean" then
+    return BOOLEANS[value]
+  elseif type(value) == type(default) and value == value then
+    return value
+  end
+end
+
+---The policy's parameters with these settings.
+---@param loaded preinline.Policy
+---@param settings table<string, preinline.Param>
+---@return table<string, preinline.Param>?
+---@return string? message
+function policy.params(loaded, settings)
+  local params = {}
+  for name, default in pairs(loaded.params) do
+    params[name] = default
+  end
+  for _, name in ipairs(keys_in_order(settings)) do
+    local default = loaded.params[name]
+    if default == nil then
+      return nil, ("%s: %s"):format(loaded.name, text.unknown("parameter", name, text.sorted_keys(loaded.params)))
+    end
+    params[name] = convert(settings[name], default)
+    if params[name] == nil then
+      return nil, ("%s: parameter %s must be a %s, not '%s'"):format(loaded.name, name, type(default), settings[name])
+    end
+  end
+  return params
+end
+
+return policy

@@ -1,0 +1,183 @@
+-- The `run` that a policy's hooks are given, and the strictness of all that they see: a misspelt field is an error.
+local core = require("preinline.core")
+local text = require("preinline.base.text")
+
+local run_state = {}
+
+---@class preinline.Run
+---@field params table<string, any>
+---@field profile preinline.Profile Read it freely; it can be changed only in `finish`.
+---@field binary? preinline.Binary The first of `binaries`.
+---@field binaries preinline.Binary[]
+---@field base preinline.Policy The policy that this one extends.
+---@field hot number
+---@field cold number The call graph ignores edges at or below this.
+---@field samples integer The sum of the input's line counts.
+---@field percentile fun(run: preinline.Run, millionths: integer): integer
+---@field calls fun(run: preinline.Run): preinline.Call[] Every context, before anything is decided. For `setup`.
+---@field each_call fun(run: preinline.Run): fun(): preinline.Call? The same, one at a time.
+---@field [string] any What the policy itself stored.
+
+---@class preinline.Function
+---@field name string
+---@field size integer
+---@field size_from string
+---@field entry integer
+---@field total integer
+---@field node preinline.Node
+
+local HOT_CUTOFF <const>, COLD_CUTOFF <const> = 990000, 999999
+local THRESHOLDS <const> = { hot = true, cold = true }
+
+local function refuse(what, key, known)
+  error(text.unknown(what, key, known), 0)
+end
+
+core.on_unknown_call_field(function(key)
+  refuse("call field", key, { "node", "context", table.unpack(core.call_fields) })
+end)
+
+---A metatable for tables that hold all their fields.
+---@param what string
+function run_state.strict(what)
+  return {
+    __index = function(fields, key)
+      refuse(what, key, text.sorted_keys(fields))
+    end,
+  }
+end
+
+---Each policy of the chain has its own view of one shared state, so that `run.base` is right in all of them.
+---@param policy preinline.Policy
+---@param state table
+---@param views table<preinline.Policy, preinline.Run>
+local function add_view(policy, state, views)
+  local base = policy.base
+  if not base then
+    return
+  end
+  add_view(base, state, views)
+  ---@type table<string, any>
+  local inherited =
+    { name = base.name, params = base.params, cycles = base.cycles, gaps = base.gaps, summary = base.summary }
+  for _, hook in ipairs({ "size", "priority", "budget", "should_inline" }) do
+    inherited[hook] = base[hook]
+      and function(subject)
+        return base[hook](subject, views[base.owners[hook]])
+      end
+  end
+  function inherited.compiler()
+    return base.compiler(views[base.owners.compiler]) or {}
+  end
+  views[policy] = setmetatable({ base = setmetatable(inherited, run_state.strict("key of run.base")) }, {
+    __index = state,
+    __newindex = function(_, key, value)
+      if THRESHOLDS[key] and (type(value) ~= "number" or value ~= value) then
+        error(("run.%s must be a number, not %s"):format(key, value ~= value and "NaN" or type(value)), 0)
+      end
+      state[key] = value
+    end,
+    __pairs = function()
+      return next, state
+    end,
+  })
+end
+
+---A new parameter may be a misspelling of an inherited one. Returns what each such name may stand for.
+---@param policy preinline.Policy
+---@return table<string, string>
+local function find_slips(policy)
+  local slips = policy.base and find_slips(policy.base) or {}
+  local inherited = policy.base and policy.base.params or {}
+  for name in pairs(policy.params) do
+    for _, known in ipairs(inherited[name] == nil and text.sorted_keys(inherited) or {}) do
+      slips[name] = slips[name] or text.is_slip(name, known) and known or nil
+    end
+  end
+  return slips
+end
+
+---`run.params`. A name in `slips` is held back until it is first read, which takes it out of `slips`.
+local function make_params(values, slips)
+  local params = {}
+  for name, value in pairs(values) do
+    if not slips[name] then
+      params[name] = value
+    end
+  end
+  local function admit(name, value)
+    if values[name] == nil then
+      refuse("parameter", name, text.sorted_keys(values))
+    end
+    slips[name] = nil
+    rawset(params, name, value)
+    return value
+  end
+  return setmetatable(params, {
+    __index = function(_, name)
+      return admit(name, values[name])
+    end,
+    __newindex = function(_, name, value)
+      admit(name, value)
+    end,
+    __pairs = function()
+      for name in pairs(slips) do
+        admit(name, values[name])
+      end
+      return next, params
+    end,
+  })
+end
+
+---@param policy preinline.Policy
+---@param engine preinline.Engine
+---@param fields { params: table, profile: preinline.Profile, binaries: preinline.Binary[] }
+---@return table<preinline.Policy, preinline.Run> views
+---@return table<string, string> slips The parameters not yet read that look like an inherited one, with its name.
+function run_state.new(policy, engine, fields)
+  local slips = find_slips(policy)
+  local state = {
+    params = make_params(fields.params, slips),
+    profile = fields.profile,
+    binary = fields.binaries[1],
+    binaries = fields.binaries,
+    samples = engine:figures().samples_in,
+    hot = engine:percentile(HOT_CUTOFF),
+    cold = engine:percentile(COLD_CUTOFF),
+    percentile = function(_, millionths)
+      local whole = type(millionths) == "number" and math.tointeger(millionths)
+      if not whole or whole < 0 or whole > 1000000 then
+        error(("run:percentile takes whole millionths, as in run:percentile(990000), not %s"):format(millionths), 0)
+      end
+      return engine:percentile(millionths)
+    end,
+    each_call = function()
+      return engine:each_call()
+    end,
+    calls = function()
+      local calls = {}
+      for call in engine:each_call() do
+        calls[#calls + 1] = call
+      end
+      return calls
+    end,
+  }
+  -- A policy may keep its own values in `run`, even nil ones, once it has assigned them.
+  local assigned = { binary = true, base = true }
+  setmetatable(state, {
+    __newindex = function(_, key, value)
+      assigned[key] = true
+      rawset(state, key, value)
+    end,
+    __index = function(_, key)
+      if not assigned[key] then
+        refuse("run field", key, { "base", "binary", table.unpack(text.sorted_keys(state)) })
+      end
+    end,
+  })
+  local views = {}
+  add_view(policy, state, views)
+  return views, slips
+end
+
+return run_state

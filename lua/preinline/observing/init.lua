@@ -1,0 +1,94 @@
+-- A run that can be explained, logged and reported.
+local engine = require("preinline.engine")
+local explain = require("preinline.observing.explain")
+local log = require("preinline.observing.log")
+local report = require("preinline.report")
+
+---@class preinline.Observer
+---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
+---@field finish fun(result: preinline.ObservedResult): true?, string?
+---@field output? preinline.Output Discarded unless `finish` commits it.
+
+---@class preinline.ObserveOptions: preinline.RunOptions
+---@field explain? string A pattern. The result gains `explanations`.
+---@field log? string A path that ends in .csv or .jsonl.
+---@field report? string A path that ends in .html.
+---@field report_limit? integer How many contexts, and how many calls, the report holds. Default 20,000.
+---@field title? string The report's heading, after the policy's name.
+
+---@class preinline.ObservedResult: preinline.Result
+---@field explanations? preinline.Explanation[] Hottest first.
+
+local OWN_OPTIONS <const> = { explain = true, log = true, report = true, report_limit = true, title = true }
+
+local Observers = {
+  __close = function(observers)
+    for _, observer in ipairs(observers) do
+      local _ <close> = observer.output
+    end
+  end,
+}
+
+---@param observers preinline.Observer[]
+---@return true? ok
+---@return string? message
+local function start(observers, input, options)
+  local observer, message
+  if options.log then
+    observer, message = log.open(options.log)
+    observers[#observers + 1] = observer
+  end
+  if options.report and not message then
+    observer, message = report.open(options.report, input, { limit = options.report_limit, title = options.title })
+    observers[#observers + 1] = observer
+  end
+  if options.explain and not message then
+    observers[#observers + 1] = explain(input, options.explain)
+  end
+  return not message or nil, message
+end
+
+---Like preinline.run, with more options. A file is replaced only by a run that ends well.
+---@param profile preinline.Profile
+---@param policy string|table|function
+---@param options preinline.ObserveOptions
+---@return preinline.ObservedResult? result
+---@return string? message
+local function observe(profile, policy, options)
+  -- A run moves and merges contexts, so those that speak of the input need a copy of it.
+  local input <close> = (options.explain or options.report) and profile:clone() or nil
+  local observers <close> = setmetatable({}, Observers)
+  local started, problem = start(observers, input, options)
+  if not started then
+    return nil, problem
+  end
+
+  local run_options = {}
+  for key, value in pairs(options) do
+    run_options[key] = not OWN_OPTIONS[key] and value or nil
+  end
+  if #observers > 0 then
+    function run_options.on_decision(call, answer, reason)
+      for _, observer in ipairs(observers) do
+        observer.on_decision(call, answer, reason)
+      end
+      if options.on_decision then
+        options.on_decision(call, answer, reason)
+      end
+    end
+  end
+  local result, message = engine.run(profile, policy, run_options)
+  if not result then
+    return nil, message
+  end
+  ---@cast result preinline.ObservedResult
+  for _, observer in ipairs(observers) do
+    local finished, failure = observer.finish(result)
+    if not finished then
+      return nil, failure
+    end
+  end
+  return result
+end
+
+return observe

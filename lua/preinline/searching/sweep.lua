@@ -1,0 +1,66 @@
+-- One policy over a grid of settings.
+local run_list = require("preinline.searching.run_list")
+
+local MAX_SETTINGS <const> = 10000
+
+---@class preinline.Axis
+---@field name string A parameter.
+---@field values any[]
+
+---@class preinline.SweepOptions: preinline.SeriesOptions
+---@field vary preinline.Axis[] The last changes fastest.
+
+local sweep = {}
+
+---@param axes preinline.Axis[]
+---@return integer? size The number of settings in the grid.
+---@return string? message
+function sweep.size(axes)
+  local size, seen = 1, {}
+  for _, axis in ipairs(axes) do
+    if seen[axis.name] then
+      return nil, ("'%s' is varied twice"):format(axis.name)
+    elseif #axis.values == 0 then
+      return nil, ("'%s' is varied over no values"):format(axis.name)
+    end
+    seen[axis.name], size = true, size * #axis.values
+    if size > MAX_SETTINGS then
+      return nil, ("the grid has more than %d settings"):format(MAX_SETTINGS)
+    end
+  end
+  return size
+end
+
+local function setting_at(policy, axes, place)
+  local params, words = {}, {}
+  for index = #axes, 1, -1 do
+    local name, values = axes[index].name, axes[index].values
+    params[name] = values[place % #values + 1]
+    table.insert(words, 1, name .. "=" .. tostring(params[name]))
+    place = place // #values
+  end
+  return { policy = policy, params = params, label = table.concat(words, ",") }
+end
+
+---Runs a policy with every combination of the values in `options.vary`. The profile is left as it is.
+---@param profile preinline.Profile
+---@param policy string|table|function
+---@param options preinline.SweepOptions
+---@return preinline.Series? sweep
+---@return string? message
+function sweep.run(profile, policy, options)
+  if type(options) ~= "table" or type(options.vary) ~= "table" or #options.vary == 0 then
+    error("options.vary must be a list of { name = ..., values = { ... } }", 2)
+  end
+  local size, problem = sweep.size(options.vary)
+  if not size then
+    return nil, problem
+  end
+  local settings = {}
+  for place = 1, size do
+    settings[place] = setting_at(policy, options.vary, place - 1)
+  end
+  return run_list.run(profile, settings, options)
+end
+
+return sweep
