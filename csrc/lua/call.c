@@ -1,5 +1,6 @@
 // The `call` that a policy sees. Its fields are made when they are read: most policies read three of them.
 #include "lua/engine.h"
+#include "lua/misspelling.h"
 
 // From FIELD_NODE on, they are not plain values of the snapshot, and `pairs` leaves them out.
 // clang-format off
@@ -13,10 +14,7 @@
 #define AS_ENUM(name) FIELD_##name,
 #define AS_TEXT(name) #name,
 typedef enum { CALL_FIELDS(AS_ENUM) FIELD_COUNT } Field;
-static const char *const FIELD_NAMES[] = {CALL_FIELDS(AS_TEXT)};
-
-// Upvalues of __index.
-enum { FIELDS_BY_NAME = 1, UNKNOWN_FIELD_HANDLER };
+static const char *const FIELD_NAMES[] = {CALL_FIELDS(AS_TEXT) NULL};
 
 const char *size_source_name(SizeSource source) {
   static const char *const NAMES[] = {
@@ -155,17 +153,14 @@ static void push_field(lua_State *L, const CallBox *value, Field field) {
   // clang-format on
 }
 
-// The metatable is hidden, so only Lua itself calls this, and always with a call.
+// The metatable is hidden, so only Lua itself calls this, and always with a call. Its upvalue has the fields by name.
 static int l_index(lua_State *L) {
   lua_pushvalue(L, 2);
-  if (lua_rawget(L, lua_upvalueindex(FIELDS_BY_NAME)) == LUA_TNUMBER) {
+  if (lua_rawget(L, lua_upvalueindex(1)) == LUA_TNUMBER) {
     push_field(L, lua_touserdata(L, 1), (Field)lua_tointeger(L, -1));
     return 1;
   }
-  lua_pushvalue(L, lua_upvalueindex(UNKNOWN_FIELD_HANDLER));
-  lua_pushvalue(L, 2);
-  lua_call(L, 1, 1);
-  return 1;
+  return refuse_unknown(L, "call field", 2, FIELD_NAMES);
 }
 
 static int l_refuse_assignment(lua_State *L) {
@@ -196,23 +191,18 @@ static int l_pairs(lua_State *L) {
   return 2;
 }
 
-// core.on_unknown_call_field(handler): `handler(key)` words the error, with the nearest name.
-static int l_on_unknown_field(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TFUNCTION);
+void bind_call(lua_State *L) {
+  bind_misspelling(L);
+  add_methods(L, CALL_TYPE,
+              (const luaL_Reg[]){{"__newindex", l_refuse_assignment}, {"__pairs", l_pairs}, {NULL, NULL}});
   luaL_getmetatable(L, CALL_TYPE);
   lua_createtable(L, 0, 4 * FIELD_COUNT); // Sparse, so that a look-up rarely meets a collision.
   for (int field = 0; field < FIELD_COUNT; field++)
     set_count(L, FIELD_NAMES[field], (uint64_t)field);
-  lua_pushvalue(L, 1);
-  lua_pushcclosure(L, l_index, 2);
+  lua_pushcclosure(L, l_index, 1);
   lua_setfield(L, -2, "__index");
-  return 0;
-}
+  lua_pop(L, 1);
 
-void bind_call(lua_State *L) {
-  add_methods(L, CALL_TYPE,
-              (const luaL_Reg[]){{"__newindex", l_refuse_assignment}, {"__pairs", l_pairs}, {NULL, NULL}});
-  luaL_setfuncs(L, (const luaL_Reg[]){{"on_unknown_call_field", l_on_unknown_field}, {NULL, NULL}}, 0);
   lua_createtable(L, FIELD_node, 0);
   for (int field = 0; field < FIELD_node; field++) {
     lua_pushstring(L, FIELD_NAMES[field]);

@@ -1,5 +1,5 @@
 // Tables of options.
-#include "lua/binding.h"
+#include "lua/misspelling.h"
 
 static int find_word(const char *const words[], const char *word) {
   for (int i = 0; words[i]; i++)
@@ -8,27 +8,14 @@ static int find_word(const char *const words[], const char *word) {
   return -1;
 }
 
-static const char *push_word_list(lua_State *L, const char *const words[]) {
-  luaL_Buffer list;
-  luaL_buffinit(L, &list);
-  for (int i = 0; words[i]; i++) {
-    luaL_addstring(&list, i ? ", " : "");
-    luaL_addstring(&list, words[i]);
-  }
-  luaL_pushresult(&list);
-  return lua_tostring(L, -1);
-}
-
 void check_options(lua_State *L, int index, const char *const known[]) {
   if (lua_isnoneornil(L, index))
     return;
   luaL_checktype(L, index, LUA_TTABLE);
   index = lua_absindex(L, index);
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-    if (lua_type(L, -2) != LUA_TSTRING || find_word(known, lua_tostring(L, -2)) < 0) {
-      const char *key = luaL_tolstring(L, -2, NULL);
-      luaL_error(L, "unknown option '%s'; the options are %s", key, push_word_list(L, known));
-    }
+    if (lua_type(L, -2) != LUA_TSTRING || find_word(known, lua_tostring(L, -2)) < 0)
+      refuse_unknown(L, "option", -2, known);
 }
 
 // Pushes the option and returns true, unless it is absent. Access is raw, so that no metamethod runs.
@@ -77,7 +64,10 @@ const char *option_text(lua_State *L, int index, const char *key) {
 int option_choice(lua_State *L, int index, const char *key, const char *const choices[], int fallback) {
   const char *text = option_text(L, index, key);
   int choice = text ? find_word(choices, text) : fallback;
-  if (text && choice < 0)
-    luaL_error(L, "option '%s' is '%s', but must be one of %s", key, text, push_word_list(L, choices));
+  if (text && choice < 0) {
+    const char *what = lua_pushfstring(L, "value of %s", key);
+    lua_pushstring(L, text);
+    refuse_unknown(L, what, -1, choices);
+  }
   return choice;
 }

@@ -1,34 +1,54 @@
--- The one check of a table of options.
+-- Checks a table of options, in the same words as the C module does.
+local core = require("preinline.core")
 local text = require("preinline.base.text")
 
 local options = {}
 
----Raises on an unknown option, or on a value of the wrong type.
+---The type of each option by its name, as in "string" or "table|function". "integer" and "any" count too.
+---@alias preinline.OptionTypes table<string, string>
+
+local function has_type(value, wanted)
+  for name in wanted:gmatch("%a+") do
+    if name == "any" or name == type(value) or (name == "integer" and math.type(value) and math.tointeger(value)) then
+      return true
+    end
+  end
+  return false
+end
+
+---Raises on an unknown option, or on a value of the wrong type. Any option may be `false`, as `flag and value` gives.
 ---@generic T: table
 ---@param given? T
----@param types table<string, string> By name, as in "string" or "table|function". "integer" and "any" count too.
+---@param types preinline.OptionTypes
 ---@param what? string What messages call one. Default: "option".
 ---@return T given An empty table if none was given.
 function options.check(given, types, what)
   what = what or "option"
-  if given ~= nil and type(given) ~= "table" then
+  if given and type(given) ~= "table" then
     error(("%ss must be a table, not a %s"):format(what, type(given)), 3)
   end
   for key, value in pairs(given or {}) do
-    local wanted = types[key] and "|" .. types[key] .. "|"
-    if not wanted then
-      error(text.unknown(what, key, text.sorted_keys(types)), 3)
-    elseif
-      not (
-        wanted == "|any|"
-        or wanted:find("|" .. type(value) .. "|")
-        or wanted:find("|" .. tostring(math.type(value)) .. "|")
-      )
-    then
-      error(("%s '%s' must be a %s, not a %s"):format(what, key, types[key]:gsub("|", " or "), type(value)), 3)
+    if not types[key] then
+      error(core.unknown(what, key, text.sorted_keys(types)), 3)
+    elseif value and not has_type(value, types[key]) then
+      local wanted = types[key]:gsub("|", " or "):gsub("integer", "whole number")
+      error(("%s '%s' must be a %s, not a %s"):format(what, key, wanted, type(value)), 3)
     end
   end
   return given or {}
+end
+
+---A new table with the entries of each, of which the later wins.
+---@param ... table
+---@return table
+function options.extend(...)
+  local all = {}
+  for _, source in ipairs({ ... }) do
+    for key, value in pairs(source) do
+      all[key] = value
+    end
+  end
+  return all
 end
 
 return options

@@ -102,9 +102,16 @@ function console.print(...)
   results:write(...)
 end
 
----@param value any
-function console.print_json(value)
-  console.print(json.encode(value, true), "\n")
+---Prints a command's one value, whose `notes` become all the notes and warnings so far.
+---@param value table
+---@param output? preinline.Output In place of the results.
+function console.print_json(value, output)
+  value.notes = notes_so_far
+  if output then
+    output:write(json.encode(value, true), "\n")
+  else
+    console.print(json.encode(value, true), "\n")
+  end
 end
 
 return console

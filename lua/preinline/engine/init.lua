@@ -1,10 +1,10 @@
 -- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
+local check_options = require("preinline.base.options").check
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local json = require("preinline.base.json")
 local policies = require("preinline.engine.policy")
 local run_state = require("preinline.engine.run_state")
-local text = require("preinline.base.text")
 
 local engine = {}
 
@@ -40,7 +40,9 @@ local engine = {}
 ---@field prohibitions fun(result: preinline.Result): string?, string[]|string clang's replay file, and notes on it.
 ---Needs the profile and the binaries open.
 
-local OPTIONS <const> = { binary = true, binaries = true, params = true, layout = true, on_decision = true }
+engine.OPTIONS =
+  { binary = "userdata", binaries = "table", params = "table", layout = "string", on_decision = "function" }
+
 local NESTED <const> = { nested = true, contexts = false }
 local WORD_ANSWERS <const> = { duplicate = true, never = true }
 local HOTTEST_KEPT <const> = 5
@@ -258,14 +260,9 @@ end
 ---@return preinline.Result?
 ---@return string? message
 function engine.run(profile, source, options)
-  options = options or {}
-  for key in pairs(options) do
-    if not OPTIONS[key] then
-      error(text.unknown("option", key, text.sorted_keys(OPTIONS)), 2)
-    end
-  end
+  options = check_options(options, engine.OPTIONS)
   if options.layout and options.layout ~= "keep" and NESTED[options.layout] == nil then
-    error(text.unknown("layout", options.layout, { "keep", "nested", "contexts" }), 2)
+    error(core.unknown("value of layout", options.layout, { "keep", "nested", "contexts" }), 2)
   end
   local policy, message = policies.load(source)
   local params
@@ -288,7 +285,7 @@ function engine.run(profile, source, options)
     local now = core.clock()
     seconds[phase], started = seconds[phase] + now - started, now
   end
-  local views, slips = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
+  local views = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
   local notes, nested = describe_input(steps), NESTED[options.layout]
   if nested == nil then
@@ -308,13 +305,8 @@ function engine.run(profile, source, options)
     steps:spoil()
     return nil, message
   end
-  for _, name in ipairs(text.sorted_keys(slips)) do
-    notes[#notes + 1] = ("warning: %s never read its parameter '%s'; did you mean '%s'?"):format(
-      policy.name,
-      name,
-      slips[name]
-    )
-  end
+  local warnings = policies.warnings(policy)
+  table.move(warnings, 1, #warnings, #notes + 1, notes)
   result.policy, result.params, result.hot, result.cold = policy.name, params, views[policy].hot, views[policy].cold
   result.growth = result.size_before > 0 and result.size_after / result.size_before or 1.0
   result.size_unit = binaries[1] and "bytes" or "lines"
@@ -325,8 +317,15 @@ function engine.run(profile, source, options)
   local function prohibitions()
     return control.prohibitions(steps, result, binaries[1] ~= nil)
   end
-  setmetatable(result, { __index = { fate = fate, prohibitions = prohibitions } })
+  setmetatable(result, { __index = { fate = fate, prohibitions = prohibitions }, steps = steps })
   return result
+end
+
+---The finished steps behind a result, for C code that reads every fate at once.
+---@param result preinline.Result
+---@return preinline.Engine
+function engine.steps_of(result)
+  return getmetatable(result).steps
 end
 
 return engine

@@ -1,4 +1,7 @@
 -- Finds, loads and checks policies, and fills in what each inherits.
+local core = require("preinline.core")
+local environment = require("preinline.engine.environment")
+local extend = require("preinline.base.options").extend
 local ranges = require("preinline.engine.ranges")
 local text = require("preinline.base.text")
 
@@ -31,6 +34,7 @@ local policy = {}
 ---@field path? string Its file.
 ---@field base? preinline.Policy
 ---@field owners table<string, preinline.Policy> The policy that defines each hook.
+---@field slips table<string, string> For each parameter that seems misspelt, the one that was meant.
 local Policy = {}
 
 local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish", "compiler" }
@@ -48,6 +52,7 @@ local ORIGIN <const> = {
   params = {},
   ranges = {},
   owners = {},
+  slips = {},
   cycles = "fold",
   gaps = "fold",
   summary = "output",
@@ -104,11 +109,11 @@ local function check_source(source, place)
   for _, key in ipairs(keys_in_order(source)) do
     local value = source[key]
     if not text.is_known(key, KEYS) then
-      complain(place, key, text.unknown("key", key, KEYS))
+      complain(place, key, core.unknown("key", key, KEYS))
     elseif text.is_known(key, HOOKS) and type(value) ~= "function" then
       complain(place, key, ("%s must be a function, not a %s"):format(key, type(value)))
     elseif CHOICES[key] and not text.is_known(value, CHOICES[key]) then
-      complain(place, key, text.unknown("value of " .. key, value, CHOICES[key]))
+      complain(place, key, core.unknown("value of " .. key, value, CHOICES[key]))
     elseif key == "params" and type(value) ~= "table" then
       complain(place, key, "params must be a table")
     elseif key == "extends" and type(value) ~= "string" and type(value) ~= "table" then
@@ -140,45 +145,21 @@ local function find(name, from)
   end
   local file <close>, message = io.open(path, "rb")
   if not file then
-    return nil, name:find("[./]") and message or text.unknown("policy", name, policy.shipped)
+    return nil, name:find("[./]") and message or core.unknown("policy", name, policy.shipped)
   end
   local code, failure = file:read("a")
   return code and { name = name, path = path, code = code }, ("%s: %s"):format(path, failure)
 end
 
----Globals for a policy whose `require` looks beside it first. What it finds there stays out of `package.loaded`,
----since two policies that are compared may each have a module of one name.
----@param path string
-local function make_globals(path)
-  local folder, modules, globals = path:match("^.*/") or "./", {}, {}
-  function globals.require(name)
-    if modules[name] == nil and package.loaded[name] == nil and type(name) == "string" then
-      local stem = folder .. name:gsub("%.", "/")
-      for _, module_path in ipairs({ stem .. ".lua", stem .. "/init.lua" }) do
-        local file <close> = io.open(module_path)
-        if file and module_path ~= path then
-          local module = assert(loadfile(module_path, "t", globals))(name, module_path)
-          modules[name] = module == nil or module
-          break
-        end
-      end
-    end
-    if modules[name] ~= nil then
-      return modules[name]
-    end
-    return require(name)
-  end
-  return setmetatable(globals, { __index = _G, __newindex = _G })
-end
-
 ---@param place preinline.PolicyPlace
-local function evaluate(place)
+---@param globals table Those of the policy that is being loaded.
+local function evaluate(place, globals)
   local code = assert(place.code)
   if code:find("^\255\254") or code:find("^\254\255") then
     complain(place, nil, "the file is UTF-16; save it as UTF-8")
   end
-  local globals = text.is_known(place.name, policy.shipped) and _G or make_globals(place.path)
-  local chunk, message = load(code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. place.path, "t", globals)
+  local env = policy.is_shipped(place.name) and _G or environment.for_file(place.path, globals)
+  local chunk, message = load(code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. place.path, "t", env)
   if not chunk then
     error(message .. (place.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)
   end
@@ -189,7 +170,33 @@ local function evaluate(place)
   return source
 end
 
-local function resolve(source, place, ancestors)
+---Whether a policy's file names a parameter again after declaring it, or a hook from elsewhere names it.
+local function uses(source, place, name)
+  local word = "%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]"
+  for _, hook in ipairs(HOOKS) do
+    local is_lua, code = pcall(string.dump, source[hook], true)
+    if is_lua and code:find(name, 1, true) then
+      return true
+    end
+  end
+  return select(2, (place.code or ""):gsub("%-%-[^\n]*", ""):gsub(word, "")) > 1
+end
+
+---The parameters that nothing uses and that look like an inherited one, each with that one's name.
+local function find_slips(source, place, base)
+  local slips, inherited = extend(base.slips), text.sorted_keys(base.params)
+  for name in pairs(source.params or {}) do
+    for _, known in ipairs(base.params[name] == nil and inherited or {}) do
+      slips[name] = slips[name] or core.is_slip(name, known) and known or nil
+    end
+  end
+  for name, known in pairs(slips) do
+    slips[name] = not uses(source, place, name) and known or nil
+  end
+  return slips
+end
+
+local function resolve(source, place, globals, ancestors)
   if getmetatable(source) == Policy then
     return source
   elseif type(source) == "function" then
@@ -209,9 +216,9 @@ local function resolve(source, place, ancestors)
       complain(place, "extends", message)
     end
     ---@cast found -nil
-    base = resolve(evaluate(found), found, ancestors + 1)
+    base = resolve(evaluate(found, globals), found, globals, ancestors + 1)
   elseif extends then
-    base = resolve(extends, { name = place.name .. "'s base" }, ancestors + 1)
+    base = resolve(extends, { name = place.name .. "'s base" }, globals, ancestors + 1)
   end
 
   for _, name in ipairs(keys_in_order(source.params or {})) do
@@ -221,12 +228,8 @@ local function resolve(source, place, ancestors)
     end
   end
 
-  local resolved = setmetatable({ name = place.name, base = base, params = {}, owners = {} }, Policy)
-  for _, params in ipairs({ base.params, source.params }) do
-    for name, value in pairs(params) do
-      resolved.params[name] = value
-    end
-  end
+  local resolved = setmetatable({ name = place.name, base = base, owners = {} }, Policy)
+  resolved.params, resolved.slips = extend(base.params, source.params), find_slips(source, place, base)
   for _, hook in ipairs({ "size", "priority", "budget", "should_inline", "compiler" }) do
     resolved[hook], resolved.owners[hook] = source[hook] or base[hook], source[hook] and resolved or base.owners[hook]
   end
@@ -282,17 +285,36 @@ end
 ---@return preinline.Policy?
 ---@return string? message
 function policy.load(source)
+  local globals = environment.new()
   local loaded, result = pcall(function()
     if type(source) ~= "string" then
-      return resolve(source, { name = "policy" }, 0)
+      return resolve(source, { name = "policy" }, globals, 0)
     end
     local place, message = find(source)
-    return place and resolve(evaluate(place), place, 0) or error(message, 0)
+    return place and resolve(evaluate(place, globals), place, globals, 0) or error(message, 0)
   end)
   if not loaded then
     return nil, result --[[@as string]]
   end
   return result
+end
+
+---What `policy.load` turns into a policy that has not run yet: for one that was loaded from a file, its name.
+---@param source string|preinline.PolicySource|function
+---@return string|preinline.PolicySource|function
+function policy.afresh(source)
+  local loaded = source --[[@as preinline.Policy]]
+  return getmetatable(loaded) == Policy and loaded.path and loaded.name or source
+end
+
+---@param loaded preinline.Policy
+---@return string[]
+function policy.warnings(loaded)
+  local warnings, wording = {}, "warning: %s never read its parameter '%s'; did you mean '%s'?"
+  for index, name in ipairs(text.sorted_keys(loaded.slips)) do
+    warnings[index] = wording:format(loaded.name, name, loaded.slips[name])
+  end
+  return warnings
 end
 
 local BOOLEANS <const> = { ["true"] = true, ["false"] = false, ["1"] = true, ["0"] = false }
@@ -315,14 +337,11 @@ end
 ---@return table<string, preinline.Param>?
 ---@return string? message
 function policy.params(loaded, settings)
-  local params = {}
-  for name, default in pairs(loaded.params) do
-    params[name] = default
-  end
+  local params = extend(loaded.params)
   for _, name in ipairs(keys_in_order(settings)) do
     local default = loaded.params[name]
     if default == nil then
-      return nil, ("%s: %s"):format(loaded.name, text.unknown("parameter", name, text.sorted_keys(loaded.params)))
+      return nil, ("%s: %s"):format(loaded.name, core.unknown("parameter", name, text.sorted_keys(loaded.params)))
     end
     params[name] = convert(settings[name], default)
     if params[name] == nil then

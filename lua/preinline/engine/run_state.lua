@@ -1,5 +1,6 @@
 -- The `run` that a policy's hooks are given, and the strictness of all that they see: a misspelt field is an error.
 local core = require("preinline.core")
+local extend = require("preinline.base.options").extend
 local text = require("preinline.base.text")
 
 local run_state = {}
@@ -30,12 +31,8 @@ local HOT_CUTOFF <const>, COLD_CUTOFF <const> = 990000, 999999
 local THRESHOLDS <const> = { hot = true, cold = true }
 
 local function refuse(what, key, known)
-  error(text.unknown(what, key, known), 0)
+  error(core.unknown(what, key, known), 0)
 end
-
-core.on_unknown_call_field(function(key)
-  refuse("call field", key, { "node", "context", table.unpack(core.call_fields) })
-end)
 
 ---A metatable for tables that hold all their fields.
 ---@param what string
@@ -83,61 +80,16 @@ local function add_view(policy, state, views)
   })
 end
 
----A new parameter may be a misspelling of an inherited one. Returns what each such name may stand for.
----@param policy preinline.Policy
----@return table<string, string>
-local function find_slips(policy)
-  local slips = policy.base and find_slips(policy.base) or {}
-  local inherited = policy.base and policy.base.params or {}
-  for name in pairs(policy.params) do
-    for _, known in ipairs(inherited[name] == nil and text.sorted_keys(inherited) or {}) do
-      slips[name] = slips[name] or text.is_slip(name, known) and known or nil
-    end
-  end
-  return slips
-end
-
----`run.params`. A name in `slips` is held back until it is first read, which takes it out of `slips`.
-local function make_params(values, slips)
-  local params = {}
-  for name, value in pairs(values) do
-    if not slips[name] then
-      params[name] = value
-    end
-  end
-  local function admit(name, value)
-    if values[name] == nil then
-      refuse("parameter", name, text.sorted_keys(values))
-    end
-    slips[name] = nil
-    rawset(params, name, value)
-    return value
-  end
-  return setmetatable(params, {
-    __index = function(_, name)
-      return admit(name, values[name])
-    end,
-    __newindex = function(_, name, value)
-      admit(name, value)
-    end,
-    __pairs = function()
-      for name in pairs(slips) do
-        admit(name, values[name])
-      end
-      return next, params
-    end,
-  })
-end
+local PARAMS <const> = run_state.strict("parameter")
+PARAMS.__newindex = PARAMS.__index
 
 ---@param policy preinline.Policy
 ---@param engine preinline.Engine
 ---@param fields { params: table, profile: preinline.Profile, binaries: preinline.Binary[] }
 ---@return table<preinline.Policy, preinline.Run> views
----@return table<string, string> slips The parameters not yet read that look like an inherited one, with its name.
 function run_state.new(policy, engine, fields)
-  local slips = find_slips(policy)
   local state = {
-    params = make_params(fields.params, slips),
+    params = setmetatable(extend(fields.params), PARAMS),
     profile = fields.profile,
     binary = fields.binaries[1],
     binaries = fields.binaries,
@@ -177,7 +129,7 @@ function run_state.new(policy, engine, fields)
   })
   local views = {}
   add_view(policy, state, views)
-  return views, slips
+  return views
 end
 
 return run_state

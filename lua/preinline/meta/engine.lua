@@ -88,5 +88,4 @@
 
 ---@class preinline.core
 ---@field call_fields string[] The plain fields of a call, in order.
----@field on_unknown_call_field fun(handler: fun(key: any))
 ---@field engine fun(profile: preinline.Profile, binaries?: preinline.Binary[]): preinline.Engine?, number|string

@@ -1,18 +1,22 @@
 -- From a setting to its figures: what `compare`, `sweep` and `tune` share.
+local check_options = require("preinline.base.options").check
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
+local extend = require("preinline.base.options").extend
 local figures = require("preinline.searching.figures")
 local files = require("preinline.base.files")
 local job = require("preinline.searching.job")
 local json = require("preinline.base.json")
 local measurer = require("preinline.searching.measurer")
 local policies = require("preinline.engine.policy")
-local text = require("preinline.base.text")
 
 local evaluator = {}
 
-local BASELINE_KEYS <const> = { label = true, params = true, policy = true, profile = true }
+evaluator.OPTIONS =
+  { binary = "userdata", binaries = "table", params = "table", measure = "table", on_note = "function" }
+
+local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "any", profile = "string|boolean" }
 
 ---A policy to run, or, for a baseline, a `profile` in its place.
 ---@class preinline.Setting
@@ -58,35 +62,21 @@ local BASELINE_KEYS <const> = { label = true, params = true, policy = true, prof
 local Evaluator = {}
 Evaluator.__index = Evaluator
 
-local function merged(...)
-  local all = {}
-  for _, source in ipairs({ ... }) do
-    for key, value in pairs(source) do
-      all[key] = value
-    end
-  end
-  return all
-end
-
 ---@param given any A policy as for preinline.run, or a setting.
 ---@return preinline.Setting
 function evaluator.baseline(given)
   local is_setting = type(given) == "table" and (given.policy or given.profile ~= nil)
   local setting = is_setting and given or { policy = given }
-  for key in pairs(setting) do
-    if not BASELINE_KEYS[key] then
-      error(text.unknown("key of a baseline", key, text.sorted_keys(BASELINE_KEYS)), 0)
-    end
-  end
+  check_options(setting, BASELINE_KEYS, "key of a baseline")
   if setting.profile ~= nil and (setting.policy or setting.params or setting.profile == true) then
     error("a baseline has either a policy, or a profile that is a path or false", 0)
   end
-  return merged(setting, { is_baseline = true })
+  return extend(setting, { is_baseline = true })
 end
 
 ---@private
 function Evaluator:params_of(setting)
-  return merged(not setting.is_baseline and self.options.params or {}, setting.params or {})
+  return extend(not setting.is_baseline and self.options.params or {}, setting.params or {})
 end
 
 ---@private
@@ -170,7 +160,7 @@ function Evaluator:decide(setting, watch)
   if watch then
     on_decision, on_end = watch()
   end
-  local result, message = engine.run(clone, setting.policy, {
+  local result, message = engine.run(clone, policies.afresh(setting.policy), {
     binary = options.binary,
     binaries = options.binaries,
     params = self:params_of(setting),
@@ -184,7 +174,7 @@ function Evaluator:decide(setting, watch)
     on_end(result)
   end
   self:remark(table.unpack(result.notes))
-  local run, build = merged(result, { label = setting.label or result.policy }), nil
+  local run, build = extend(result, { label = setting.label or result.policy }), nil
   -- Timings would make equal experiments print different bytes.
   run.seconds, run.hottest, run.notes = nil, nil, nil
   json.object(run.params)
@@ -258,7 +248,7 @@ end
 ---@param setting preinline.Setting
 ---@return string?
 function Evaluator:identify(setting)
-  local _, _, build = evaluator.new(self.profile, merged(self.options, { on_note = false })):decide(setting)
+  local _, _, build = evaluator.new(self.profile, extend(self.options, { on_note = false })):decide(setting)
   return build and measurer.key(build)
 end
 
@@ -318,15 +308,14 @@ end
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Evaluator
 function evaluator.new(profile, options)
-  local repeats = options.measure and options.measure.repeats or 1
-  if math.type(repeats) ~= "integer" or repeats < 1 then
-    error("measure.repeats must be a whole number of at least 1", 0)
+  if options.measure then
+    measurer.check(options.measure)
   end
   return setmetatable({
     profile = profile,
     options = options,
     note = options.on_note or function(_) end,
-    repeats = repeats,
+    repeats = options.measure and options.measure.repeats or 1,
     done = 0,
     trials = {},
     notes = {},

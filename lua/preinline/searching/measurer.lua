@@ -9,6 +9,7 @@
 -- The first two are empty if the build has none, so that a runner can carry the same three files for every job.
 -- A runner gets the path of one job on each line of its input. A job answers on its standard output, which runners
 -- carry back from other machines, and only this module writes results.
+local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local figures = require("preinline.searching.figures")
 local files = require("preinline.base.files")
@@ -31,6 +32,12 @@ local KEY_DIGITS <const> = 20
 ---@field maximize? string[] The figures of which more is better.
 ---@field format? string As for profile:write.
 ---@field layout? string "nested", the default, or "contexts".
+
+-- stylua: ignore
+local OPTIONS <const> = {
+  command = "string", format = "string", fresh = "boolean", jobs = "integer", layout = "string", maximize = "table",
+  repeats = "integer", runner = "string", state = "string",
+}
 
 ---@class preinline.Build What the compiler is given.
 ---@field profile? string Its bytes.
@@ -214,6 +221,20 @@ function Measurer:run(waiting, on_done, note)
     end
   end
   return true
+end
+
+---Raises on misuse.
+---@param options preinline.MeasureOptions
+function measurer.check(options)
+  check_options(options, OPTIONS, "measure option")
+  if not options.command then
+    error("measure.command is missing", 0)
+  end
+  for _, name in ipairs({ "jobs", "repeats" }) do
+    if options[name] and options[name] < 1 then
+      error(("measure.%s must be a whole number of at least 1"):format(name), 0)
+    end
+  end
 end
 
 ---@param options preinline.MeasureOptions

@@ -1,5 +1,6 @@
 -- What `compare` and `sweep` share: several runs on one profile, each of them perhaps measured.
 local evaluator = require("preinline.searching.evaluator")
+local extend = require("preinline.base.options").extend
 local pareto = require("preinline.searching.pareto")
 local plural = require("preinline.base.text").plural
 
@@ -11,6 +12,8 @@ local plural = require("preinline.base.text").plural
 ---@field notes string[]
 
 local run_list = {}
+
+run_list.OPTIONS = extend(evaluator.OPTIONS, { baselines = "table" })
 
 ---@param evaluation preinline.Evaluator
 local function measure(evaluation, runs, maximize)

@@ -1,7 +1,11 @@
 -- One policy over a grid of settings.
+local check_options = require("preinline.base.options").check
+local extend = require("preinline.base.options").extend
 local run_list = require("preinline.searching.run_list")
 
 local MAX_SETTINGS <const> = 10000
+local OPTIONS <const> = extend(run_list.OPTIONS, { vary = "table" })
+local AXIS_KEYS <const> = { name = "string", values = "table" }
 
 ---@class preinline.Axis
 ---@field name string A parameter.
@@ -49,7 +53,12 @@ end
 ---@return preinline.Series? sweep
 ---@return string? message
 function sweep.run(profile, policy, options)
-  if type(options) ~= "table" or type(options.vary) ~= "table" or #options.vary == 0 then
+  options = check_options(options, OPTIONS)
+  local is_grid = options.vary and options.vary[1]
+  for _, axis in ipairs(options.vary or {}) do
+    is_grid = check_options(axis, AXIS_KEYS, "key of an axis").name and axis.values and is_grid
+  end
+  if not is_grid then
     error("options.vary must be a list of { name = ..., values = { ... } }", 2)
   end
   local size, problem = sweep.size(options.vary)

@@ -1,5 +1,7 @@
 -- Searches a policy's ranges for the setting that measures best. docs/experiments.md describes it.
+local check_options = require("preinline.base.options").check
 local evaluator = require("preinline.searching.evaluator")
+local extend = require("preinline.base.options").extend
 local figures = require("preinline.searching.figures")
 local goals = require("preinline.searching.tuning.goal")
 local json = require("preinline.base.json")
@@ -37,48 +39,23 @@ local tuning = {}
 ---@field notes string[]
 
 -- stylua: ignore
-local OPTIONS <const> = {
-  baseline = "any", binaries = "table", binary = "userdata", budget = "number", limits = "table", maximize = "string",
-  may_write = "function", measure = "table", minimize = "string", on_note = "function", output = "string",
-  params = "table", ranges = "table",
-}
--- stylua: ignore
-local MEASURE_OPTIONS <const> = {
-  command = "string", format = "string", fresh = "boolean", jobs = "number", layout = "string", repeats = "number",
-  runner = "string", state = "string",
-}
+local OPTIONS <const> = extend(evaluator.OPTIONS, {
+  baseline = "any", budget = "integer", limits = "table", maximize = "string", may_write = "function",
+  minimize = "string", output = "string", ranges = "table",
+})
 
 -- With this many measurements or more, a noisy tuning keeps one more back, for the runner-up.
 local ROOM_FOR_RUNNER_UP <const> = 10
 
-local function find_misuse(given, types, what)
-  for key, value in pairs(given) do
-    if not types[key] then
-      return text.unknown(what, key, text.sorted_keys(types))
-    elseif types[key] ~= "any" and type(value) ~= types[key] then
-      return ("the %s %s must be a %s, not a %s"):format(what, key, types[key], type(value))
-    end
-  end
-end
-
-local function check_options(source, options)
-  if type(options) ~= "table" then
+local function find_misuse(source, options)
+  if not options.measure then
     return "tune needs options: at least measure, budget, and minimize or maximize"
-  end
-  local misuse = find_misuse(options, OPTIONS, "option")
-    or find_misuse(options.measure or {}, MEASURE_OPTIONS, "measure option")
-  if misuse then
-    return misuse
-  elseif not (options.measure or {}).command then
-    return "tune needs measure.command"
+  elseif options.measure.maximize then
+    return "tune takes maximize beside measure, not inside it"
   elseif options.output and type(source) ~= "string" then
     return "an output can extend only a policy that is given by its name or path"
-  end
-  local counts = { options.budget or 0, options.measure.jobs or 1, options.measure.repeats or 1 }
-  for index, name in ipairs({ "budget", "measure.jobs", "measure.repeats" }) do
-    if math.type(counts[index]) ~= "integer" or counts[index] < 1 then
-      return name .. " must be a whole number of at least 1"
-    end
+  elseif (options.budget or 0) < 1 then
+    return "budget must be a whole number of at least 1"
   end
 end
 
@@ -215,7 +192,8 @@ end
 ---@return preinline.Tuning? tuning It has no `winner` if no setting held up.
 ---@return string? message
 function tuning.run(profile, source, options)
-  local misuse = check_options(source, options)
+  options = check_options(options, OPTIONS)
+  local evaluation, misuse = evaluator.new(profile, options), find_misuse(source, options)
   if misuse then
     error(misuse, 2)
   end
@@ -223,7 +201,6 @@ function tuning.run(profile, source, options)
   if not goal then
     return nil, message
   end
-  local evaluation = evaluator.new(profile, options)
   local baseline = options.baseline and evaluator.baseline(options.baseline)
   message = evaluation:check({ policy = source }) or (baseline and evaluation:check(baseline))
   if message then

@@ -1,0 +1,12 @@
+// The one wording for a name that is not known: of an option, a field, a parameter or a choice.
+#ifndef PREINLINE_LUA_MISSPELLING_H
+#define PREINLINE_LUA_MISSPELLING_H
+
+#include "lua/binding.h"
+
+// Raises about the value at `index`. `known` ends with NULL, and `what` is as in "option".
+int refuse_unknown(lua_State *L, const char *what, int index, const char *const known[]);
+
+void bind_misspelling(lua_State *L);
+
+#endif
