@@ -1,5 +1,6 @@
 #include "format/encode.h"
 
+#include "profile/stored_summary.h"
 #include "profile/summary.h"
 
 // The most that a site and two numbers take.
@@ -7,7 +8,7 @@ enum { ITEM_BYTES = 4 * ULEB_MAX_BYTES };
 
 void encode_summary(Writer *writer) {
   Summary summary = writer->profile->stored_summary;
-  if (!writer->profile->summary_pinned && !writer_check(writer, summary_compute(writer->profile, &summary)))
+  if (!stored_summary_is_written(writer->profile) && !writer_check(writer, summary_compute(writer->profile, &summary)))
     return;
   const uint64_t figures[] = {summary.total,      summary.max_count,     summary.max_head,
                               summary.num_counts, summary.num_functions, summary.cutoff_count};

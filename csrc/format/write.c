@@ -1,6 +1,8 @@
 // Runs the right writer, and tells the user what the format cannot hold.
 #include "format/writer.h"
 
+#include "profile/stored_summary.h"
+
 static void note_loss(Writer *writer, bool lost, const char *what) {
   const char *format = writer->options->format == FORMAT_TEXT ? "text" : "raw binary";
   if (lost)
@@ -24,7 +26,8 @@ static void note_losses(Writer *writer) {
   note_loss(writer, writer->hashed_names > 0, "MD5 names, so they are written as numbers that clang will not match");
   note_loss(writer, options->md5 && !writer->hashed_names, "MD5 names, so the names are written in full");
   note_loss(writer, options->compress, "compressed sections");
-  note_loss(writer, text && profile->summary_pinned, "a summary, so thresholds will come from these records alone");
+  writer_check(writer, !text || stored_summary_examine(profile));
+  note_loss(writer, text && summary_is_chosen(profile), "a summary, so thresholds will come from these records alone");
   note_loss(writer, text && profile->preinlined && !marked, "the pre-inlined flag when no call is marked");
   note_loss(writer, text && !writer->records.count, "a profile with no records, so the file is empty");
   note_loss(writer, !text && profile->preinlined, "the pre-inlined flag");

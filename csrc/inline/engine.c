@@ -2,6 +2,7 @@
 
 #include "base/task.h"
 #include "profile/layout.h"
+#include "profile/stored_summary.h"
 #include "profile/trie.h"
 
 // Further turns wait for the end of the order, or a function with thousands of late callers would take one for each.
@@ -63,11 +64,13 @@ bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
       .functions = new_array(FunctionProgress, names_limit(&profile->names)),
       .dropped_samples_before = profile->account.dropped_samples,
       .dropped_heads_before = profile->account.dropped_heads,
+      .summary_was_pinned = profile->summary_kind == SUMMARY_PINNED,
   };
   bool is_autofdo = false;
   if (!engine->nodes || !engine->places || !engine->functions ||
       (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) || !study_input(engine, sizes))
     return false;
+  stored_summary_compare(profile, &engine->distribution.summary);
   engine->survey.all_were_inlined = is_autofdo;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     Node *node = node_at(profile, id);

@@ -4,7 +4,7 @@
 //   while engine_next_function:  engine_offer, engine_decide, ...
 //   engine_finish
 //
-// Steps that return bool fail only when memory runs out.
+// Steps that return bool fail only when memory runs out, or engine_finish at the limit of nodes.
 #ifndef PREINLINE_INLINE_ENGINE_H
 #define PREINLINE_INLINE_ENGINE_H
 
@@ -92,6 +92,7 @@ typedef struct {
   NodeId base;           // Of the function being grown.
   VEC(Caller) unoffered; // Inlined nodes whose calls are yet to be offered.
   uint64_t dropped_samples_before, dropped_heads_before;
+  bool summary_was_pinned;
 } Engine;
 
 // Parents come first. Only the calls that wait for their own to be listed are held. A zeroed one is at the start.
@@ -118,6 +119,8 @@ bool engine_decide(Engine *engine, const Call *call, Fate fate);
 
 // Completes the outcome, and leaves the profile in `layout`, without the functions whose names are ambiguous.
 bool engine_finish(Engine *engine, Layout layout);
+// Call it once the policy has had its last word. A summary that the policy chose then holds only for these counts.
+void engine_release(Engine *engine);
 
 // What became of a node of the input. `*decided` is the node that was decided in its place, or itself.
 Fate engine_fate(const Engine *engine, NodeId id, NodeId *decided);

@@ -3,6 +3,7 @@
 
 #include "profile/ambiguous.h"
 #include "profile/layout.h"
+#include "profile/stored_summary.h"
 #include "profile/trie.h"
 
 // A bridge that leads to nothing would tell the compiler that a hot call is cold.
@@ -106,6 +107,25 @@ static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout
   return ok;
 }
 
+// The input's is pinned until the run is over, so that it outlasts what the policy's last hooks change.
+static void choose_summary(Engine *engine) {
+  Profile *profile = engine->profile;
+  if (engine->summary_was_pinned)
+    return;
+  if (!engine->rules.keep_summary) {
+    stored_summary_outdate(profile);
+    return;
+  }
+  if (profile->summary_kind != SUMMARY_STEERED)
+    profile->stored_summary = engine->distribution.summary;
+  profile->summary_kind = SUMMARY_PINNED;
+}
+
+void engine_release(Engine *engine) {
+  if (!engine->summary_was_pinned && engine->profile->summary_kind == SUMMARY_PINNED)
+    engine->profile->summary_kind = SUMMARY_STEERED;
+}
+
 bool engine_finish(Engine *engine, Layout layout) {
   Profile *profile = engine->profile;
   trie_prune(profile);
@@ -118,10 +138,7 @@ bool engine_finish(Engine *engine, Layout layout) {
     ambiguous_remove(profile, ambiguous);
     profile->preinlined = true;
     engine->outcome.contexts_out = profile_record_count(profile);
-    if (!profile->summary_pinned) {
-      profile->summary_pinned = engine->rules.keep_summary;
-      profile->stored_summary = engine->rules.keep_summary ? engine->distribution.summary : (Summary){0};
-    }
+    choose_summary(engine);
   }
   free(ambiguous);
   return ok;

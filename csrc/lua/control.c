@@ -4,6 +4,7 @@
 #include "lua/engine.h"
 #include "lua/scratch.h"
 #include "match/symbol_list.h"
+#include "profile/stored_summary.h"
 
 const SourceCalls *engine_source_calls(lua_State *L, int engine_index, Error *error) {
   EngineBox *box = lua_touserdata(L, engine_index);
@@ -41,8 +42,7 @@ static int l_prohibitions(lua_State *L) {
 // The summary that writers will store from now on.
 static Summary *pinned_summary(lua_State *L) {
   Profile *profile = check_editable_records(L, 1);
-  check_memory(L, profile->summary_pinned || summary_compute(profile, &profile->stored_summary));
-  profile->summary_pinned = true;
+  check_memory(L, stored_summary_pin(profile));
   return &profile->stored_summary;
 }
 

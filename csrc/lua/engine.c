@@ -52,6 +52,8 @@ static int l_open(lua_State *L) {
 // A run that stops early leaves the profile half merged.
 static int l_abandon(lua_State *L) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
+  if (box->holds && box->owner->profile)
+    engine_release(&box->engine);
   if (box->holds)
     box->owner->held--;
   box->holds = false;
@@ -237,7 +239,9 @@ static int l_decide(lua_State *L) {
 static int l_finish(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   forget_places(box->owner);
-  check_memory(L, engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS));
+  bool ok = engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS);
+  lua_getiuservalue(L, 1, ENGINE_PROFILE);
+  check_edit(L, lua_gettop(L), ok);
   box->stage = STAGE_FINISHED;
   box->owner->busy = false;
   return 0;
@@ -249,8 +253,7 @@ static int l_spoil(lua_State *L) {
   return 0;
 }
 
-// engine:fate(id) -> fate, the id of the node that was decided in its place
-static int l_fate(lua_State *L) {
+const char *fate_name(Fate fate) {
   static const char *const FATES[] = {
       [FATE_BASE] = "base",
       [FATE_GAP] = "gap",
@@ -263,11 +266,16 @@ static int l_fate(lua_State *L) {
       [FATE_PARENT_EMPTY] = "parent_empty",
       [FATE_DROPPED] = "dropped",
   };
+  return FATES[fate];
+}
+
+// engine:fate(id) -> fate, the id of the node that was decided in its place
+static int l_fate(lua_State *L) {
   const EngineBox *box = check_engine(L, STAGE_FINISHED, STAGE_FINISHED);
   uint64_t id = check_count(L, 2);
   luaL_argcheck(L, id > ROOT && id < box->engine.input_nodes, 2, "not the id of a node of the input");
   NodeId decided;
-  lua_pushstring(L, FATES[engine_fate(&box->engine, (NodeId)id, &decided)]);
+  lua_pushstring(L, fate_name(engine_fate(&box->engine, (NodeId)id, &decided)));
   push_count(L, decided);
   return 2;
 }

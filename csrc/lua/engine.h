@@ -45,4 +45,7 @@ void push_call(lua_State *L, int engine_index, const Call *call);
 void push_size(lua_State *L, double size);
 const char *size_source_name(SizeSource source);
 
+// As scripts see it.
+const char *fate_name(Fate fate);
+
 #endif

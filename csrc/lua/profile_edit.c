@@ -5,10 +5,19 @@
 #include "lua/scratch.h"
 #include "profile/rewrite.h"
 #include "profile/shorten.h"
+#include "profile/stored_summary.h"
 #include "profile/summary.h"
 #include "profile/trim.h"
 
+static Profile *begin_edit(lua_State *L) {
+  Profile *profile = check_editable_profile(L, 1);
+  check_memory(L, stored_summary_examine(profile));
+  return profile;
+}
+
 static int return_drop(lua_State *L, const Drop *drop) {
+  if (drop->samples || drop->heads)
+    stored_summary_outdate(check_profile(L, 1));
   lua_createtable(L, 0, 3);
   set_count(L, "contexts", drop->contexts);
   set_count(L, "samples", drop->samples);
@@ -81,13 +90,13 @@ static int l_remove_functions(lua_State *L) {
   removal.keep_targets = option_flag(L, 3, "keep_targets", false);
   const NameId *doomed = check_name_table(L, false);
   Drop drop = {0};
-  check_edit(L, 1, rewrite_remove_functions(check_editable_profile(L, 1), doomed, removal, &drop));
+  check_edit(L, 1, rewrite_remove_functions(begin_edit(L), doomed, removal, &drop));
   return return_drop(L, &drop);
 }
 
 static int l_rename(lua_State *L) {
   const NameId *renamed = check_name_table(L, true);
-  check_edit(L, 1, rewrite_names(check_editable_profile(L, 1), renamed));
+  check_edit(L, 1, rewrite_names(begin_edit(L), renamed));
   return 0;
 }
 
@@ -112,20 +121,18 @@ static int l_filter(lua_State *L) {
   compile_pattern(L, "keep", &filter->keep);
   compile_pattern(L, "drop", &filter->drop);
   Drop drop = {0};
-  check_edit(L, 1, filter_records(check_editable_profile(L, 1), filter, &drop));
+  check_edit(L, 1, filter_records(begin_edit(L), filter, &drop));
   return return_drop(L, &drop);
 }
 
 static int l_remove_vtables(lua_State *L) {
-  check_edit(L, 1, rewrite_remove_vtables(check_editable_profile(L, 1)));
+  check_edit(L, 1, rewrite_remove_vtables(begin_edit(L)));
   return 0;
 }
 
 static int l_cut(lua_State *L) {
   const NameId *chosen = check_name_table(L, false);
   Profile *profile = check_editable_profile(L, 1);
-  // The summary that a file came with may no longer be that of the whole.
-  forget_summary(profile);
   Names functions = {0};
   bool ok = true;
   for (NameId name = 1; ok && name < names_limit(&profile->names); name++)
@@ -152,7 +159,7 @@ static int l_trim_cold(lua_State *L) {
   bool bases_only = option_flag(L, 2, "bases_only", false);
   uint64_t threshold = option_threshold(L);
   Drop drop = {0};
-  check_edit(L, 1, trim_cold(check_editable_profile(L, 1), threshold, bases_only, &drop));
+  check_edit(L, 1, trim_cold(begin_edit(L), threshold, bases_only, &drop));
   return_drop(L, &drop);
   set_count(L, "threshold", threshold);
   return 1;
@@ -164,7 +171,7 @@ static int l_merge_cold(lua_State *L) {
   luaL_argcheck(L, frames >= 1, 2, "'frames' must be at least 1");
   bool trim = option_flag(L, 2, "trim", false);
   uint64_t threshold = option_threshold(L);
-  Profile *profile = check_editable_profile(L, 1);
+  Profile *profile = begin_edit(L);
   size_t moved = 0;
   Drop drop = {0};
   check_edit(L, 1,
@@ -180,14 +187,14 @@ static int l_limit_depth(lua_State *L) {
   uint64_t frames = check_count(L, 2);
   luaL_argcheck(L, frames >= 1, 2, "the depth must be at least 1");
   size_t moved = 0;
-  check_edit(L, 1, shorten_depth(check_editable_profile(L, 1), frames, UINT64_MAX, &moved));
+  check_edit(L, 1, shorten_depth(begin_edit(L), frames, UINT64_MAX, &moved));
   push_count(L, moved);
   return 1;
 }
 
 static int l_compress_recursion(lua_State *L) {
   size_t moved = 0;
-  check_edit(L, 1, shorten_recursion(check_editable_profile(L, 1), &moved));
+  check_edit(L, 1, shorten_recursion(begin_edit(L), &moved));
   push_count(L, moved);
   return 1;
 }

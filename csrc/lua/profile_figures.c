@@ -97,7 +97,7 @@ static int l_pin_summary(lua_State *L) {
   if (!summary.cutoff_count)
     check_memory(L, summary_compute(source, &summary));
   profile->stored_summary = summary;
-  profile->summary_pinned = true;
+  profile->summary_kind = SUMMARY_PINNED;
   return 0;
 }
 

@@ -1,8 +1,14 @@
 #include "profile/account.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-#include "base/number.h"
+static const char *const EVENT_NOTES[EVENT_COUNT] = {
+    [EVENT_SUMMARY_LOST] = "dropped a stored summary that steered clang's thresholds, since it does not fit the new "
+                           "counts; they now come from the records",
+    [EVENT_PIN_OUTDATED] = "counts changed after the summary was pinned, so its thresholds may no longer fit them",
+};
 
 static int compare_conflicts(const void *left, const void *right, void *names) {
   const Conflict *a = left, *b = right;
@@ -26,6 +32,7 @@ static bool note_conflicts(Account *account, const Names *names) {
       sum.samples = count_sum(sum.samples, conflicts[i].samples);
       sum.head = count_sum(sum.head, conflicts[i].head);
     }
+    account->noted_samples = count_sum(account->noted_samples, sum.added ? 0 : sum.samples);
     if (!notes_add(&account->notes,
                    "warning: %s has two checksums, %" PRIu64 " and %" PRIu64 ": %s %" PRIu64
                    " samples (head count %" PRIu64 ") of the second",
@@ -42,6 +49,8 @@ static void count_drop(Account *account, const Drop *drop) {
 }
 
 static bool describe_drop(Account *account, const Drop *drop, const char *reason) {
+  if (drop->contexts)
+    account->noted_samples = count_sum(account->noted_samples, drop->samples);
   return !drop->contexts ||
          notes_add(&account->notes, "dropped %" PRIu64 " samples (head count %" PRIu64 ") in %" PRIu64 " context%s %s",
                    drop->samples, drop->heads, drop->contexts, drop->contexts == 1 ? "" : "s", reason);
@@ -52,12 +61,38 @@ bool account_note_drop(Account *account, const Drop *drop, const char *reason) {
   return describe_drop(account, drop, reason);
 }
 
+bool account_word_drop(Account *account, const Drop *drop, const char *format, ...) {
+  count_drop(account, drop);
+  account->noted_samples = count_sum(account->noted_samples, drop->samples);
+  char *note;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vasprintf(&note, format, arguments);
+  va_end(arguments);
+  if (length < 0)
+    return false;
+  bool ok = notes_add(&account->notes, "%s", note);
+  free(note);
+  return ok;
+}
+
 void account_count_removal(Account *account, const Drop *drop) {
   Drop *removed = &account->removed;
   count_drop(account, drop);
   removed->contexts += drop->contexts;
   removed->samples = count_sum(removed->samples, drop->samples);
   removed->heads = count_sum(removed->heads, drop->heads);
+}
+
+void account_count_duplicates(Account *account, const Drop *drop) {
+  count_drop(account, drop);
+  account->duplicates_removed = count_sum(account->duplicates_removed, drop->samples);
+}
+
+bool account_count_conflict(Account *account, Conflict conflict) {
+  if (!conflict.added)
+    count_drop(account, &(Drop){.samples = conflict.samples, .heads = conflict.head});
+  return vec_push(&account->conflicts, conflict);
 }
 
 bool account_settle(Account *account, const Names *names) {
@@ -71,12 +106,49 @@ bool account_settle(Account *account, const Names *names) {
                  "dropped %" PRIu64 " samples of inlinees that their bases already count (attribute 4)",
                  account->duplicates_removed))
     return false;
+  account->noted_samples = count_sum(account->noted_samples, account->duplicates_removed);
   account->duplicates_removed = 0;
+  for (size_t event = 0; event < EVENT_COUNT; event++) {
+    if (account->events[event] && !notes_add(&account->notes, "%s", EVENT_NOTES[event]))
+      return false;
+    account->events[event] = false;
+  }
   if (account->saturated &&
       !notes_add(&account->notes, "warning: a sum of counts was too large, and stops at %" PRIu64, UINT64_MAX))
     return false;
+  account->has_balance &= !account->saturated;
   account->saturated = false;
   return true;
+}
+
+static uint64_t samples_with_a_note(const Account *account) {
+  uint64_t sum = count_sum(account->noted_samples, count_sum(account->removed.samples, account->duplicates_removed));
+  for (size_t i = 0; i < account->conflicts.count; i++)
+    sum = count_sum(sum, account->conflicts.items[i].added ? 0 : account->conflicts.items[i].samples);
+  return sum;
+}
+
+bool account_audit(Account *account, uint64_t samples, Error *error) {
+  if (samples_with_a_note(account) != account->dropped_samples)
+    return fail(error, "%" PRIu64 " samples were dropped, but the notes name %" PRIu64, account->dropped_samples,
+                samples_with_a_note(account));
+  uint64_t balance = count_sum(samples, account->dropped_samples);
+  // A sum that has stopped cannot be followed.
+  bool exact = balance != UINT64_MAX && !account->saturated;
+  if (exact && account->has_balance && balance != account->balance)
+    return fail(error, "the records hold %" PRIu64 " samples, but the accounts lead to %" PRIu64, samples,
+                account->balance - account->dropped_samples);
+  account->balance = balance;
+  account->has_balance = exact;
+  return true;
+}
+
+Account account_copy_sums(const Account *account) {
+  return (Account){
+      .dropped_samples = account->dropped_samples,
+      .dropped_heads = account->dropped_heads,
+      .noted_samples = account->dropped_samples,
+  };
 }
 
 void account_free(Account *account) {

@@ -3,6 +3,7 @@
 #define PREINLINE_PROFILE_ACCOUNT_H
 
 #include "base/error.h"
+#include "base/number.h"
 #include "profile/names.h"
 
 // A record whose checksum differed from that of the record that it was to join.
@@ -17,22 +18,59 @@ typedef struct {
   uint64_t contexts, samples, heads;
 } Drop;
 
-// A zeroed one is ready.
+// Each has a note with no figures in it.
+typedef enum { EVENT_SUMMARY_LOST, EVENT_PIN_OUTDATED, EVENT_COUNT } AccountEvent;
+
+// A zeroed one is ready. Others may read it, add to `notes` and set `saturated`; the rest changes only here.
 typedef struct {
-  uint64_t dropped_samples, dropped_heads; // Running sums of what was left out; each drop also has a note.
+  uint64_t dropped_samples, dropped_heads; // Running sums of what was left out.
+  uint64_t noted_samples;                  // Those of them that a note has named.
   Notes notes;
   // These come in many small steps, so they wait for account_settle to make one note of each kind.
   VEC(Conflict) conflicts;
   Drop removed;
   uint64_t duplicates_removed;
+  bool events[EVENT_COUNT];
   bool saturated; // A sum has stopped at 2^64-1.
+  // The samples that the records should hold plus the dropped ones, modulo 2^64. Finding it takes a pass over the
+  // profile, so it is followed only from the first audit on.
+  uint64_t balance;
+  bool has_balance;
 } Account;
 
-// Both add to the running sums. The first makes a note that ends in `reason`; the second leaves many drops to one note.
+// A copy has the sums, and nothing left to say.
+Account account_copy_sums(const Account *account);
+void account_free(Account *account);
+
+// A sum of stored counts, which warns if it stops at 2^64-1.
+static inline uint64_t account_sum(Account *account, uint64_t a, uint64_t b) {
+  return count_add(a, b, &account->saturated);
+}
+
+// Every drop goes through one of these five, which add it to the running sums.
+
+// Makes a note that ends in `reason`.
 bool account_note_drop(Account *account, const Drop *drop, const char *reason);
+// Makes a note in the caller's own words, which name the samples.
+__attribute__((format(printf, 3, 4))) bool account_word_drop(Account *account, const Drop *drop, const char *format,
+                                                             ...);
 void account_count_removal(Account *account, const Drop *drop);
+// Inlinees that their bases count too.
+void account_count_duplicates(Account *account, const Drop *drop);
+bool account_count_conflict(Account *account, Conflict conflict);
+
+static inline void account_defer(Account *account, AccountEvent event) { account->events[event] = true; }
 // Turns what waits into notes.
 bool account_settle(Account *account, const Names *names);
-void account_free(Account *account);
+
+// Samples that come or go and are no drop: a copy, another profile's, or a call that a change of layout moves between a
+// caller's line and an inlinee.
+static inline void account_gain(Account *account, uint64_t samples) { account->balance += samples; }
+static inline void account_give_up(Account *account, uint64_t samples) { account->balance -= samples; }
+// Counts were set outright, so the next audit starts afresh.
+static inline void account_restart(Account *account) { account->has_balance = false; }
+// Fails if a drop has no note, made or waiting, or if `samples`, the records' sum, is not what the last audit and the
+// entries since lead to.
+bool account_audit(Account *account, uint64_t samples, Error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "profile/edit.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
 
@@ -39,13 +40,14 @@ bool ambiguous_account(Profile *profile, const bool *ambiguous, Layout layout, D
     Loss loss = losses[names.items[i]];
     drop->samples = count_sum(drop->samples, loss.samples);
     drop->heads = count_sum(drop->heads, loss.heads);
-    ok = notes_add(&profile->account.notes,
-                   "dropped the %" PRIu64 " samples (head count %" PRIu64
-                   ") of %s, since that name stands for many functions",
-                   loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
+    ok = account_word_drop(&profile->account, &(Drop){.samples = loss.samples, .heads = loss.heads},
+                           "dropped the %" PRIu64 " samples (head count %" PRIu64
+                           ") of %s, since that name stands for many functions",
+                           loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
   }
-  profile->account.dropped_samples = count_sum(profile->account.dropped_samples, drop->samples);
-  profile->account.dropped_heads = count_sum(profile->account.dropped_heads, drop->heads);
+  // They are counted before a change of layout, which moves calls in and out of them.
+  if (names.count)
+    account_restart(&profile->account);
   free(losses);
   vec_free(&names);
   return ok;
@@ -60,5 +62,6 @@ void ambiguous_remove(Profile *profile, const bool *ambiguous) {
       trie_remove(profile, id);
     else
       node_clear_record(profile, node);
+    edit_prune_from(profile, id);
   }
 }

@@ -19,8 +19,8 @@ enum { MAX_WAITING_SAMPLES = 1 << 20 };
 static inline void builder_add_record(Builder *builder, NodeId id, uint64_t total, uint64_t head) {
   Node *node = node_at(builder->profile, id);
   node->state |= STATE_RAW;
-  node->total = count_add(node->total, total, &builder->profile->account.saturated);
-  node->head = count_add(node->head, head, &builder->profile->account.saturated);
+  node->total = account_sum(&builder->profile->account, node->total, total);
+  node->head = account_sum(&builder->profile->account, node->head, head);
 }
 
 // Moves the waiting samples into their node. Call it before looking at a body, and at the end.

@@ -1,6 +1,7 @@
 #include "profile/layout.h"
 
 #include "profile/order.h"
+#include "profile/stored_summary.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
 
@@ -90,9 +91,11 @@ uint64_t *profile_entries(Profile *profile) {
   return entries;
 }
 
-static bool push_call(Samples *samples, const Node *callee, uint64_t count) {
-  return vec_push(samples, (Sample){callee->site, count, NO_NAME, SAMPLE_LINE}) &&
-         vec_push(samples, (Sample){callee->site, count, callee->name, SAMPLE_TARGET});
+// The call that an inlinee stands for, with its head as the count.
+static bool push_call(Profile *profile, Samples *samples, const Node *callee) {
+  account_gain(&profile->account, callee->head);
+  return vec_push(samples, (Sample){callee->site, callee->head, NO_NAME, SAMPLE_LINE}) &&
+         vec_push(samples, (Sample){callee->site, callee->head, callee->name, SAMPLE_TARGET});
 }
 
 // Takes an inlinee's total out of its ancestors. With `is_call`, its caller gets a call with its head as the count.
@@ -106,8 +109,8 @@ static bool release_inlinee(Profile *profile, NodeId id, bool is_call) {
   if (!is_call)
     return true;
   Samples call = {0};
-  bool ok = push_call(&call, inlinee, inlinee->head) &&
-            body_add(&node_at(profile, inlinee->parent)->body, &call, &profile->bodies);
+  bool ok =
+      push_call(profile, &call, inlinee) && body_add(&node_at(profile, inlinee->parent)->body, &call, &profile->bodies);
   vec_free(&call);
   return ok;
 }
@@ -126,10 +129,8 @@ NodeId layout_fold(Profile *profile, NodeId id) {
     if (!release_inlinee(profile, id, !base))
       return NO_NODE;
     if (base) {
-      uint64_t samples = subtree_sample_sum(profile, id);
-      profile->account.dropped_samples = count_sum(profile->account.dropped_samples, samples);
-      profile->account.dropped_heads = count_sum(profile->account.dropped_heads, subtree_head_sum(profile, id));
-      profile->account.duplicates_removed = count_sum(profile->account.duplicates_removed, samples);
+      Drop drop = {.samples = subtree_sample_sum(profile, id), .heads = subtree_head_sum(profile, id)};
+      account_count_duplicates(&profile->account, &drop);
       trie_remove(profile, id);
       return base;
     }
@@ -187,6 +188,7 @@ static bool absorb_children(Profile *profile, NodeId id, NestScratch *scratch) {
       continue;
     // Subtracting from a saturated sum would make the hottest function cold, so that goes first where it can.
     uint64_t taken = take_call(samples, scratch->gone.items, child), own = count_min(taken, node->total);
+    account_give_up(&profile->account, taken);
     node->total = count_add(node->total - own, count_subtract(child->total, taken - own), &profile->account.saturated);
   }
   size_t kept = 0;
@@ -218,6 +220,9 @@ static bool nest_node(Profile *profile, NodeId id, bool copy_to_base, NestScratc
 bool layout_nest(Profile *profile, bool copy_to_bases) {
   if (profile->layout == LAYOUT_NESTED)
     return true;
+  if (!stored_summary_examine(profile))
+    return false;
+  forget_summary(profile);
   NodeIds ids = {0}, strays = {0};
   NestScratch scratch = {0};
   bool ok = order_breadth_first(profile, &ids);
@@ -244,6 +249,9 @@ bool layout_nest(Profile *profile, bool copy_to_bases) {
 bool layout_unnest(Profile *profile) {
   if (profile->layout == LAYOUT_CONTEXTS)
     return true;
+  if (!stored_summary_examine(profile))
+    return false;
+  forget_summary(profile);
   uint64_t *entries = profile_entries(profile);
   uint32_t *ranks = order_rank_functions(profile);
   NodeIds children = {0};
@@ -258,7 +266,7 @@ bool layout_unnest(Profile *profile) {
       Node *child = node_at(profile, children.items[i]);
       child->head = entries[children.items[i]];
       node->total = count_add(count_subtract(node->total, child->total), child->head, &profile->account.saturated);
-      ok = push_call(&calls, child, child->head);
+      ok = push_call(profile, &calls, child);
     }
     ok = ok && body_add(&node->body, &calls, &profile->bodies);
   }
@@ -271,6 +279,9 @@ bool layout_unnest(Profile *profile) {
 }
 
 bool layout_flatten(Profile *profile) {
+  if (!stored_summary_examine(profile))
+    return false;
+  forget_summary(profile);
   bool was_nested = profile->layout == LAYOUT_NESTED;
   NodeIds ids = {0};
   bool ok = layout_unnest(profile) && order_breadth_first(profile, &ids);

@@ -1,5 +1,6 @@
 #include "profile/merge.h"
 
+#include "profile/stored_summary.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
 
@@ -17,14 +18,6 @@ static bool checksums_differ(const Profile *profile, const Node *into, const Nod
 // The samples that go with a record: an inlinee's total includes all that is below it.
 static uint64_t samples_at_stake(const Profile *profile, NodeId id) {
   return profile->layout == LAYOUT_NESTED ? subtree_sample_sum(profile, id) : body_sum(&node_at(profile, id)->body);
-}
-
-static bool add_conflict(Profile *profile, Conflict conflict) {
-  if (!conflict.added) {
-    profile->account.dropped_samples = count_sum(profile->account.dropped_samples, conflict.samples);
-    profile->account.dropped_heads = count_sum(profile->account.dropped_heads, conflict.head);
-  }
-  return vec_push(&profile->account.conflicts, conflict);
 }
 
 static uint32_t sum_attributes(const Profile *profile, uint32_t into, uint32_t from, MergeRule rule) {
@@ -58,7 +51,8 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
     uint64_t samples = added ? body_sum(&from->body) : samples_at_stake(profile, pair.from);
     uint64_t head = profile->layout == LAYOUT_NESTED ? subtree_head_sum(profile, pair.from) : from->head;
     if ((!added || from->checksum) &&
-        !add_conflict(profile, (Conflict){from->name, into->checksum, from->checksum, samples, head, added}))
+        !account_count_conflict(&profile->account,
+                                (Conflict){from->name, into->checksum, from->checksum, samples, head, added}))
       return false;
     if (!added)
       *fate = STATE_REMOVED;
@@ -130,6 +124,8 @@ NodeId copy_subtree(Profile *profile, NodeId top) {
     if (node_has_record(from))
       add_header(profile, into, from, 1, MERGE_UNITE);
     into->state |= from->state & STATE_INLINED;
+    if (profile->account.has_balance)
+      account_gain(&profile->account, body_sum(&from->body));
     ok = body_merge(&into->body, &from->body, &profile->bodies);
     for (NodeId id = from->first_child; ok && id; id = node_at(profile, id)->next_sibling) {
       NodeId child = trie_child(profile, pair.into, node_at(profile, id)->site, node_at(profile, id)->name);
@@ -202,7 +198,8 @@ static bool import_node(Import *import, Pair pair, Pairs *pending) {
     bool *saturated = &profile->account.saturated;
     uint64_t samples = count_multiply(samples_at_stake(import->other, pair.from), import->weight, saturated);
     uint64_t head = count_multiply(from->head, import->weight, saturated);
-    if (!add_conflict(profile, (Conflict){into->name, into->checksum, from->checksum, samples, head, false}))
+    if (!account_count_conflict(&profile->account,
+                                (Conflict){into->name, into->checksum, from->checksum, samples, head, false}))
       return false;
     if (profile->layout == LAYOUT_NESTED)
       return true;
@@ -221,7 +218,7 @@ static bool import_node(Import *import, Pair pair, Pairs *pending) {
 }
 
 bool merge_is_possible(const Profile *profile, const Profile *other, Error *error) {
-  if (!node_at(profile, ROOT)->first_child || !node_at(other, ROOT)->first_child)
+  if (profile_is_empty(profile) || profile_is_empty(other))
     return true;
   if (profile->layout != other->layout)
     return fail(error, "cannot merge a profile of contexts with a nested or plain one; convert one of them first");
@@ -231,7 +228,7 @@ bool merge_is_possible(const Profile *profile, const Profile *other, Error *erro
 }
 
 static void unite_flags(Profile *profile, const Profile *other) {
-  if (!node_at(profile, ROOT)->first_child) {
+  if (profile_is_empty(profile)) {
     profile->layout = other->layout;
     profile->probe_based = other->probe_based;
   }
@@ -245,10 +242,11 @@ static void unite_flags(Profile *profile, const Profile *other) {
 bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *error) {
   if (!merge_is_possible(profile, other, error))
     return false;
+  if (!stored_summary_merge(profile, other, weight))
+    return fail_memory(error);
   unite_flags(profile, other);
-  // The summary of one input says nothing about the sum.
-  if (!profile->summary_pinned)
-    profile->stored_summary.cutoff_count = 0;
+  if (profile->account.has_balance)
+    account_gain(&profile->account, count_multiply(profile_sample_sum(other), weight, &profile->account.saturated));
   Import import = {.profile = profile, .other = other, .weight = weight};
   Pairs pending = {0};
   bool ok = import_names(&import) && import_symbols(&import) && vec_push(&pending, (Pair){ROOT, ROOT});
@@ -257,5 +255,5 @@ bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *er
   vec_free(&pending);
   vec_free(&import.samples);
   free(import.names);
-  return ok || fail_memory(error);
+  return ok || profile_fail(profile, error);
 }

@@ -1,10 +1,13 @@
 #include "profile/profile.h"
 
+#include <inttypes.h>
+
 Profile *profile_new(Layout layout) {
   Profile *profile = calloc(1, sizeof *profile);
   if (!profile)
     return NULL;
   profile->layout = layout;
+  profile->most_nodes = MAX_NODES;
   if (vec_push(&profile->nodes, (Node){.state = STATE_REMOVED}) && vec_push(&profile->nodes, (Node){0}))
     return profile;
   profile_free(profile);
@@ -29,6 +32,7 @@ Profile *profile_clone(const Profile *profile) {
   if (!copy)
     return NULL;
   *copy = (Profile){
+      .most_nodes = profile->most_nodes,
       .layout = profile->layout,
       .probe_based = profile->probe_based,
       .preinlined = profile->preinlined,
@@ -37,8 +41,8 @@ Profile *profile_clone(const Profile *profile) {
       .md5 = profile->md5,
       .unique_names = profile->unique_names,
       .stored_summary = profile->stored_summary,
-      .summary_pinned = profile->summary_pinned,
-      .account = {.dropped_samples = profile->account.dropped_samples, .dropped_heads = profile->account.dropped_heads},
+      .summary_kind = profile->summary_kind,
+      .account = account_copy_sums(&profile->account),
   };
   if (names_copy(&copy->names, &profile->names) && copy_nodes(copy, profile) &&
       index_copy(&copy->children, &profile->children) &&
@@ -61,6 +65,13 @@ void profile_free(Profile *profile) {
   account_free(&profile->account);
   body_store_free(&profile->bodies);
   free(profile);
+}
+
+bool profile_fail(const Profile *profile, Error *error) {
+  if (!profile || !profile->overgrown)
+    return fail_memory(error);
+  return fail(error, "the profile would pass the limit of %" PRIu32 " nodes (contexts and the gaps between them)",
+              profile->most_nodes);
 }
 
 size_t profile_record_count(const Profile *profile) {

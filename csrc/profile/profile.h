@@ -1,5 +1,6 @@
 // One trie holds every kind of profile. A node's context is its path from the root, whose children are the bases.
-// Unless a function takes an Error, returning false or NO_NODE means that memory ran out.
+// Unless a function takes an Error, returning false or NO_NODE means that memory ran out, or else that the profile
+// is at its limit of nodes: profile_fail tells which.
 #ifndef PREINLINE_PROFILE_PROFILE_H
 #define PREINLINE_PROFILE_PROFILE_H
 
@@ -11,6 +12,8 @@ typedef uint32_t NodeId;
 typedef VEC(NodeId) NodeIds;
 
 enum { NO_NODE = 0, ROOT = 1, MAX_DEPTH = 32768 };
+// Gaps and dead nodes count too. So many take over 100 GB, and leave ids and the indexes of them room in 32 bits.
+enum { MAX_NODES = 1000000000 };
 
 // A few siblings lie close in memory, so they are quicker to scan than to look up.
 enum { CHILDREN_INDEXED = 9 };
@@ -57,17 +60,27 @@ typedef struct {
   Cutoff cutoffs[MAX_CUTOFFS];
 } Summary;
 
+// stored_summary.h says what edits do to each.
+typedef enum {
+  SUMMARY_UNEXAMINED, // None, or a file's, which may be either of the next two.
+  SUMMARY_PLAIN,      // It follows from the records.
+  SUMMARY_STEERED,    // A policy, or whoever wrote the file, chose it for these counts.
+  SUMMARY_PINNED,     // A script asked for it, or the records are a part of the profile that it describes.
+} SummaryKind;
+
 typedef struct {
   Names names;
   VEC(Node) nodes;
-  Index children; // By parent, site and name, for the parents that have many.
+  uint32_t most_nodes; // MAX_NODES, unless a test lowers it.
+  bool overgrown;      // A node was refused for that limit.
+  Index children;      // By parent, site and name, for the parents that have many.
   Layout layout;
   bool probe_based, preinlined, partial, fs_discriminators;
   bool md5;               // An input had an MD5 name table.
   bool unique_names;      // An input's flag said that some name holds `.__uniq.`, which hashed names cannot show.
   NameIds symbols;        // The profiled binary's functions, in any order and perhaps repeated.
-  Summary stored_summary; // As read from a binary file.
-  bool summary_pinned;    // Writers use stored_summary, as for a part cut from a larger profile.
+  Summary stored_summary; // As read from a binary file, or chosen since.
+  SummaryKind summary_kind;
   BodyStore bodies;
   Account account;
 } Profile;
@@ -77,19 +90,25 @@ Profile *profile_new(Layout layout);
 Profile *profile_clone(const Profile *profile);
 void profile_free(Profile *profile);
 
+// Fills in why a function that makes nodes failed, and returns false. `profile` may be NULL.
+bool profile_fail(const Profile *profile, Error *error);
+
 // Turns pending conflicts and saturation into notes. Call it before reading `account.notes`.
 bool profile_collect_notes(Profile *profile);
 // The number of nodes with a record.
 size_t profile_record_count(const Profile *profile);
 
-// After an edit, the summary that the file held is no longer true.
+static inline bool summary_is_chosen(const Profile *profile) { return profile->summary_kind >= SUMMARY_STEERED; }
+
+// After any edit, a summary that only followed from the records is no longer true.
 static inline void forget_summary(Profile *profile) {
-  if (!profile->summary_pinned)
+  if (!summary_is_chosen(profile))
     profile->stored_summary.cutoff_count = 0;
 }
 
 // The pointer lasts until the next node is made.
 static inline Node *node_at(const Profile *profile, NodeId id) { return &profile->nodes.items[id]; }
+static inline bool profile_is_empty(const Profile *profile) { return !node_at(profile, ROOT)->first_child; }
 static inline const Name *node_name(const Profile *profile, NodeId id) {
   return names_get(&profile->names, node_at(profile, id)->name);
 }

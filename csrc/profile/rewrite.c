@@ -5,6 +5,8 @@
 #include "profile/edit.h"
 #include "profile/layout.h"
 #include "profile/order.h"
+#include "profile/stored_summary.h"
+#include "profile/summary.h"
 #include "profile/trie.h"
 
 // Changes a sample in place, and returns whether to keep it.
@@ -136,25 +138,20 @@ bool rewrite_remove_vtables(Profile *profile) {
 typedef struct {
   long double factor;
   bool *saturated;
-  uint64_t *vanished; // Lines that were rounded to 0.
+  uint64_t *vanished; // By SampleKind: how many were rounded to 0.
 } Scaling;
-
-static uint64_t scale_count(uint64_t count, const Scaling *scaling) {
-  long double scaled = (long double)count * scaling->factor;
-  if (scaled >= 0x1p64L) {
-    *scaling->saturated = true;
-    return UINT64_MAX;
-  }
-  uint64_t whole = (uint64_t)scaled;
-  return count_sum(whole, scaled - (long double)whole >= 0.5L);
-}
 
 static bool scale_sample(Sample *sample, const void *data) {
   const Scaling *scaling = data;
-  uint64_t scaled = scale_count(sample->count, scaling);
-  *scaling->vanished += sample->kind == SAMPLE_LINE && sample->count && !scaled;
+  uint64_t scaled = count_scale(sample->count, scaling->factor, scaling->saturated);
+  scaling->vanished[sample->kind] += sample->count && !scaled;
   sample->count = scaled;
   return true;
+}
+
+static bool note_vanished(Profile *profile, uint64_t count, const char *what) {
+  return !count || notes_add(&profile->account.notes, "scaling rounded the count of %" PRIu64 " %s%s down to 0", count,
+                             what, count == 1 ? "" : "s");
 }
 
 static uint64_t sum_of_parts(const Profile *profile, const Node *node) {
@@ -166,16 +163,22 @@ static uint64_t sum_of_parts(const Profile *profile, const Node *node) {
 }
 
 bool rewrite_scale(Profile *profile, long double factor) {
-  uint64_t vanished = 0;
-  Scaling scaling = {factor, &profile->account.saturated, &vanished};
+  if (!stored_summary_examine(profile))
+    return false;
+  stored_summary_scale(profile, factor);
+  account_restart(&profile->account);
+  uint64_t vanished[SAMPLE_VTABLE + 1] = {0}, vanished_heads = 0;
+  Scaling scaling = {factor, &profile->account.saturated, vanished};
   NodeIds summed = {0}; // Parents first.
   bool ok = true;
   for (NodeId id = ROOT; ok && id; id = trie_next(profile, id, ROOT)) {
     Node *node = node_at(profile, id);
     if (node_has_record(node) && node->total == sum_of_parts(profile, node))
       ok = vec_push(&summed, id);
-    node->total = scale_count(node->total, &scaling);
-    node->head = scale_count(node->head, &scaling);
+    node->total = count_scale(node->total, factor, scaling.saturated);
+    uint64_t head = count_scale(node->head, factor, scaling.saturated);
+    vanished_heads += node->head && !head && edit_is_top_record(profile, id);
+    node->head = head;
   }
   ok = ok && rewrite_bodies(profile, scale_sample, &scaling);
   while (ok && summed.count) {
@@ -183,7 +186,7 @@ bool rewrite_scale(Profile *profile, long double factor) {
     node->total = sum_of_parts(profile, node);
   }
   vec_free(&summed);
-  return ok &&
-         (!vanished || notes_add(&profile->account.notes, "scaling rounded the count of %" PRIu64 " line%s down to 0",
-                                 vanished, vanished == 1 ? "" : "s"));
+  return ok && note_vanished(profile, vanished[SAMPLE_LINE], "line") &&
+         note_vanished(profile, vanished[SAMPLE_TARGET], "call target") &&
+         note_vanished(profile, vanished[SAMPLE_VTABLE], "vtable") && note_vanished(profile, vanished_heads, "head");
 }

@@ -216,6 +216,16 @@ void summary_set_working_set(Summary *summary, WorkingSet working_set) {
   summary->num_counts = count_max(summary->num_counts, LEAST[working_set]);
 }
 
+uint64_t count_scale(uint64_t count, long double factor, bool *saturated) {
+  long double scaled = (long double)count * factor;
+  if (scaled >= 0x1p64L) {
+    *saturated = true;
+    return UINT64_MAX;
+  }
+  uint64_t whole = (uint64_t)scaled;
+  return count_sum(whole, scaled - (long double)whole >= 0.5L);
+}
+
 uint64_t subtree_sample_sum(const Profile *profile, NodeId top) {
   uint64_t sum = 0;
   for (NodeId id = top; id; id = trie_next(profile, id, top))

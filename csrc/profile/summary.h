@@ -39,6 +39,9 @@ WorkingSet summary_working_set(const Summary *summary);
 // Moves that number as little as it takes, and those at other cutoffs to keep them in order.
 void summary_set_working_set(Summary *summary, WorkingSet working_set);
 
+// Rounds to the nearest.
+uint64_t count_scale(uint64_t count, long double factor, bool *saturated);
+
 // The sum of the line counts in a subtree.
 uint64_t subtree_sample_sum(const Profile *profile, NodeId top);
 // The sum of the heads in a subtree, those that inlinees hold in memory included.

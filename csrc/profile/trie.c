@@ -21,7 +21,8 @@ NodeId trie_find_child(const Profile *profile, NodeId parent, Site site, NameId 
 
 NodeId trie_new_node(Profile *profile, NameId name) {
   NodeId id = (NodeId)profile->nodes.count;
-  return id < UINT32_MAX && vec_push(&profile->nodes, (Node){.name = name}) ? id : NO_NODE;
+  profile->overgrown = id - ROOT > profile->most_nodes;
+  return !profile->overgrown && vec_push(&profile->nodes, (Node){.name = name}) ? id : NO_NODE;
 }
 
 NodeId trie_child(Profile *profile, NodeId parent, Site site, NameId name) {
