@@ -3,13 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-enum { BUFFER_BYTES = 1 << 18, MAX_LINKS = 40, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
+enum { BUFFER_BYTES = 1 << 18, SENT_BYTES = 1 << 22, MAX_LINKS = 40, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
 
 // The static functions that return bool leave the cause of a failure in errno.
 
@@ -28,9 +31,16 @@ static bool path_beside(char path[PATH_MAX], const char *neighbour, const char *
   return snprintf(path, PATH_MAX, "%.*s%s", folder_length, neighbour, name) < PATH_MAX;
 }
 
-// Such a path stands for a file that is already open, perhaps for appending.
+// A link in /proc stands for a file that a process has open, which may have another name by now, or none.
 static bool is_descriptor(const char *path) {
-  return strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 || strncmp(path, "/proc/", strlen("/proc/")) == 0;
+  char folder[PATH_MAX];
+  struct statfs system;
+  return path_beside(folder, path, ".") && statfs(folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+static bool is_open_as(const struct stat *file, int descriptor) {
+  struct stat other;
+  return fstat(descriptor, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
 // Unlike realpath, this follows a link to a file that does not exist yet.
@@ -52,6 +62,17 @@ static bool follow_links(char target[PATH_MAX], const char *path) {
   return false;
 }
 
+static int duplicate(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
+
+// A file that took the number of a closed standard stream would get whatever is printed there.
+static int above_streams(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO)
+    return descriptor;
+  int moved = duplicate(descriptor);
+  close(descriptor);
+  return moved;
+}
+
 static int open_nameless(const char *target) {
   char path[PATH_MAX];
   if (!path_beside(path, target, "."))
@@ -68,9 +89,18 @@ static int open_nameless(const char *target) {
   return fd;
 }
 
+// The standard streams go on from where they are, as a shell would have it. Any other open file is to hold the new
+// bytes alone, and it cannot be renamed over, so they wait in memory for the commit.
+static int open_descriptor(Output *output, const char *path, const struct stat *status) {
+  for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+    if (is_open_as(status, stream))
+      return duplicate(stream);
+  output->overwrites = S_ISREG(status->st_mode);
+  output->draining = !output->overwrites;
+  return open(path, O_WRONLY | O_CLOEXEC);
+}
+
 static int open_destination(Output *output, const char *path) {
-  if (strcmp(path, "-") == 0)
-    return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
   char target[PATH_MAX];
   if (!follow_links(target, path))
     return -1;
@@ -78,27 +108,41 @@ static int open_destination(Output *output, const char *path) {
   bool exists = stat(target, &status) == 0;
   if (!exists && (errno != ENOENT || !target[0]))
     return -1;
-  if (is_descriptor(target) || (exists && !S_ISREG(status.st_mode)))
-    return open(target, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (exists && is_descriptor(target))
+    return open_descriptor(output, target, &status);
+  if (exists && !S_ISREG(status.st_mode))
+    return open(target, O_WRONLY | O_CLOEXEC);
   if (exists && access(target, W_OK) != 0)
     return -1;
   output->target = strdup(target);
   return output->target ? open_nameless(target) : -1;
 }
 
+bool output_is_standard(const char *path) {
+  char target[PATH_MAX];
+  struct stat status;
+  if (strcmp(path, "-") == 0)
+    return true;
+  // That both go to /dev/null says nothing.
+  return follow_links(target, path) && stat(target, &status) == 0 && is_open_as(&status, STDOUT_FILENO) &&
+         (!S_ISCHR(status.st_mode) || is_descriptor(target));
+}
+
 static bool report(const Output *output, Error *error) {
   if (!output->failure)
     return true;
-  if (!output->name)
+  if (!output->name || output->failure == ENOMEM)
     return fail_memory(error);
   return fail(error, "%s: cannot write: %s", output->name, strerror(output->failure));
 }
 
-bool output_open(Output *output, const char *path, Error *error) {
-  *output = (Output){.name = strdup(strcmp(path, "-") == 0 ? "standard output" : path), .draining = true};
-  if (!output->name)
-    return fail_memory(error);
-  output->fd = open_destination(output, path);
+static bool start(Output *output, const char *name, Error *error) {
+  *output = (Output){.name = strdup(name), .draining = true};
+  return output->name || fail_memory(error);
+}
+
+static bool take_descriptor(Output *output, int descriptor, Error *error) {
+  output->fd = above_streams(descriptor);
   if (output->fd >= 0)
     return true;
   output->failure = errno;
@@ -107,16 +151,34 @@ bool output_open(Output *output, const char *path, Error *error) {
   return false;
 }
 
+bool output_open_stream(Output *output, int stream, Error *error) {
+  return start(output, stream == STDOUT_FILENO ? "standard output" : "standard error", error) &&
+         take_descriptor(output, duplicate(stream), error);
+}
+
+bool output_open(Output *output, const char *path, Error *error) {
+  if (strcmp(path, "-") == 0)
+    return output_open_stream(output, STDOUT_FILENO, error);
+  return start(output, path, error) && take_descriptor(output, open_destination(output, path), error);
+}
+
 static void drain(Output *output) {
   for (size_t done = 0; done < output->buffer.count && !output->failure;) {
     ssize_t written = write(output->fd, output->buffer.items + done, output->buffer.count - done);
     if (written >= 0)
       done += (size_t)written;
+    else if (errno == EAGAIN) // Whoever shares the pipe has made it non-blocking.
+      (void)poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
     else if (errno != EINTR)
       output->failure = errno;
   }
   output->drained += output->buffer.count;
   output->buffer.count = 0;
+  // The disk starts on these bytes while the next are made, which leaves little for the commit to wait for.
+  if (output->target && output->drained - output->sent >= SENT_BYTES) {
+    (void)sync_file_range(output->fd, (off_t)output->sent, SENT_BYTES, SYNC_FILE_RANGE_WRITE);
+    output->sent += SENT_BYTES;
+  }
 }
 
 bool output_make_room(Output *output, size_t size) {
@@ -153,6 +215,9 @@ void output_patch(Output *output, uint64_t offset, const void *bytes, size_t siz
     output->failure = errno;
 }
 
+// Some file systems have nothing to sync.
+static bool reach_disk(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP; }
+
 static bool copy_to(const Output *output, const char *path) {
   int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
   if (fd < 0)
@@ -161,6 +226,7 @@ static bool copy_to(const Output *output, const char *path) {
   errno = EIO;
   for (off_t done = 0; ok && (uint64_t)done < output->drained;)
     ok = sendfile(fd, output->fd, &done, (size_t)(output->drained - (uint64_t)done)) > 0;
+  ok = ok && reach_disk(fd);
   return close(fd) == 0 && ok;
 }
 
@@ -175,7 +241,7 @@ static bool replace_target(const Output *output) {
   struct stat status;
   char name[64];
   char temporary[PATH_MAX];
-  if (fstat(output->fd, &status) != 0)
+  if (!reach_disk(output->fd) || fstat(output->fd, &status) != 0)
     return false;
   (void)snprintf(name, sizeof name, ".preinline-%d-%ju", (int)getpid(), (uintmax_t)status.st_ino);
   if (!path_beside(temporary, output->target, name))
@@ -193,10 +259,33 @@ static bool replace_target(const Output *output) {
   return ok;
 }
 
+// The new file is whole either way, so a folder that cannot be synced is no failure.
+static void keep_name(const char *target) {
+  char folder[PATH_MAX];
+  int descriptor = path_beside(folder, target, ".") ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+  if (descriptor >= 0) {
+    (void)fsync(descriptor);
+    close(descriptor);
+  }
+}
+
+static bool deliver(Output *output) {
+  if (output->overwrites && ftruncate(output->fd, 0) != 0)
+    return false;
+  drain(output);
+  errno = output->failure;
+  if (output->failure || (output->target && !replace_target(output)))
+    return false;
+  if (output->target)
+    keep_name(output->target);
+  // A network file system may report a failed write only now.
+  int descriptor = output->fd;
+  output->fd = -1;
+  return close(descriptor) == 0;
+}
+
 bool output_commit(Output *output, Error *error) {
-  if (output->name)
-    drain(output);
-  if (!output->failure && output->target && !replace_target(output))
+  if (output->name && !output->failure && !deliver(output))
     output->failure = errno;
   return report(output, error);
 }

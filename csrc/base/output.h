@@ -1,5 +1,6 @@
 // Buffered output that replaces a file whole or not at all. Until it is committed, the new file has no name, so even
-// a killed process leaves nothing behind. Pipes, terminals and devices are written directly.
+// a killed process leaves nothing behind. The commit syncs it before the rename. Pipes, terminals and devices are
+// written directly.
 //
 // Writes do not report: the first failure is kept, later writes do nothing, and the commit fails.
 #ifndef PREINLINE_BASE_OUTPUT_H
@@ -13,13 +14,19 @@ typedef struct {
   char *name;   // For messages; NULL in memory.
   char *target; // The file that the commit replaces, if any.
   int fd;
+  bool overwrites;  // `fd` is a file that someone has open, and the commit empties it first.
   bool draining;    // A full buffer goes to `fd` instead of growing.
   uint64_t drained; // How many bytes have gone there.
+  uint64_t sent;    // How many of those are on their way to the disk.
   int failure;      // An errno value.
 } Output;
 
 // "-" is standard output. After a failure the output needs no closing.
 bool output_open(Output *output, const char *path, Error *error);
+// The same for STDOUT_FILENO or STDERR_FILENO.
+bool output_open_stream(Output *output, int stream, Error *error);
+// Whether what is written to the path would mix with what is printed.
+bool output_is_standard(const char *path);
 bool output_commit(Output *output, Error *error);
 // Frees the output, discarding it unless it was committed.
 void output_close(Output *output);

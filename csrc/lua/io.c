@@ -1,9 +1,8 @@
-// Reading and writing: profiles, and any other output that must be whole or absent.
+// Reading and writing profiles.
 #include "format/format.h"
 #include "lua/input.h"
+#include "lua/output.h"
 #include "profile/layout.h"
-
-#define OUTPUT_TYPE "preinline.Output"
 
 typedef enum { WRITE_AS_IT_IS, WRITE_NESTED, WRITE_CONTEXTS, WRITE_FLAT } WriteLayout;
 
@@ -11,13 +10,6 @@ typedef struct {
   WriteOptions options;
   WriteLayout layout;
 } WriteRequest;
-
-static int push_outcome(lua_State *L, bool ok, const Error *error) {
-  if (!ok)
-    return push_failure(L, error);
-  lua_pushboolean(L, true);
-  return 1;
-}
 
 // Pushes the `functions` option, which is nil or a list of names.
 static void push_functions(lua_State *L, int index) {
@@ -130,31 +122,13 @@ static bool write_profile(Profile *profile, Output *output, const WriteRequest *
   return ok;
 }
 
-typedef struct {
-  Output output;
-  bool open;
-} OutputBox;
-
-static OutputBox *push_output_box(lua_State *L) {
-  OutputBox *box = lua_newuserdatauv(L, sizeof *box, 0);
-  *box = (OutputBox){0};
-  luaL_setmetatable(L, OUTPUT_TYPE);
-  return box;
-}
-
-// What Lua has printed must reach standard output first.
-static bool open_in_order(Output *output, const char *path, Error *error) {
-  (void)fflush(stdout);
-  return output_open(output, path, error);
-}
-
 // profile:write(path, options?) -> true | nil, message
 static int l_write(lua_State *L) {
   const char *path = check_text(L, 2);
   WriteRequest request = check_write_request(L, 3);
   Profile *profile = check_whole_profile(L, 1);
   Error error;
-  Output output;
+  Output output = {0};
   bool ok = open_in_order(&output, path, &error) && write_profile(profile, &output, &request, &error);
   output_close(&output);
   return push_outcome(L, ok, &error);
@@ -164,7 +138,7 @@ static int l_write(lua_State *L) {
 static int l_serialize(lua_State *L) {
   WriteRequest request = check_write_request(L, 2);
   // The box frees the bytes if making the string raises.
-  Output *output = &push_output_box(L)->output;
+  Output *output = push_memory_output(L);
   Error error;
   bool ok = write_profile(check_whole_profile(L, 1), output, &request, &error);
   if (ok)
@@ -173,75 +147,8 @@ static int l_serialize(lua_State *L) {
   return ok ? 1 : push_failure(L, &error);
 }
 
-// core.write_file(path, text) -> true | nil, message
-static int l_write_file(lua_State *L) {
-  const char *path = check_text(L, 1);
-  size_t size;
-  const char *text = luaL_checklstring(L, 2, &size);
-  Error error;
-  Output output;
-  bool ok = open_in_order(&output, path, &error);
-  if (ok) {
-    output_write(&output, text, size);
-    ok = output_commit(&output, &error);
-  }
-  output_close(&output);
-  return push_outcome(L, ok, &error);
-}
-
-// core.open_output(path) -> output | nil, message
-static int l_open_output(lua_State *L) {
-  const char *path = check_text(L, 1);
-  OutputBox *box = push_output_box(L);
-  Error error;
-  box->open = open_in_order(&box->output, path, &error);
-  return box->open ? 1 : push_failure(L, &error);
-}
-
-static Output *check_output(lua_State *L) {
-  OutputBox *box = luaL_checkudata(L, 1, OUTPUT_TYPE);
-  luaL_argcheck(L, box->open, 1, "the output is closed");
-  return &box->output;
-}
-
-// output:write(...) -> output
-static int l_output_write(lua_State *L) {
-  check_output(L);
-  for (int i = 2; i <= lua_gettop(L); i++) {
-    size_t size;
-    const char *text = luaL_checklstring(L, i, &size);
-    output_write(check_output(L), text, size);
-  }
-  lua_settop(L, 1);
-  return 1;
-}
-
-// output:close()
-static int l_output_close(lua_State *L) {
-  OutputBox *box = luaL_checkudata(L, 1, OUTPUT_TYPE);
-  output_close(&box->output);
-  box->open = false;
-  return 0;
-}
-
-// output:commit() -> true | nil, message
-static int l_output_commit(lua_State *L) {
-  Error error;
-  bool ok = output_commit(check_output(L), &error);
-  l_output_close(L);
-  return push_outcome(L, ok, &error);
-}
-
 void bind_io(lua_State *L) {
-  static const luaL_Reg FUNCTIONS[] = {
-      {"read", l_read}, {"parse", l_parse}, {"write_file", l_write_file}, {"open_output", l_open_output}, {NULL, NULL},
-  };
-  static const luaL_Reg PROFILE_METHODS[] = {{"write", l_write}, {"serialize", l_serialize}, {NULL, NULL}};
-  static const luaL_Reg OUTPUT_METHODS[] = {
-      {"write", l_output_write},   {"commit", l_output_commit}, {"close", l_output_close},
-      {"__close", l_output_close}, {"__gc", l_output_close},    {NULL, NULL},
-  };
-  luaL_setfuncs(L, FUNCTIONS, 0);
-  add_methods(L, PROFILE_TYPE, PROFILE_METHODS);
-  add_methods(L, OUTPUT_TYPE, OUTPUT_METHODS);
+  bind_output(L);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"read", l_read}, {"parse", l_parse}, {NULL, NULL}}, 0);
+  add_methods(L, PROFILE_TYPE, (const luaL_Reg[]){{"write", l_write}, {"serialize", l_serialize}, {NULL, NULL}});
 }

@@ -5,6 +5,9 @@ local text = require("preinline.base.text")
 
 local console = {}
 
+---The options that name a file to write.
+console.OUTPUTS = { "output", "forbid_file", "log", "report" }
+
 ---@type table<string, boolean?>
 local said = {}
 ---@type string[]
@@ -13,7 +16,8 @@ local warnings, is_strict = 0, false
 ---@type string[]
 local withheld = {}
 local prints_json = false
-local results = io.stdout
+---@type "output"|"error"
+local results = "output"
 
 ---An error that is the user's to mend, as against a bug, which gets a traceback.
 ---@class preinline.cli.Failure
@@ -56,7 +60,8 @@ function console.note(message, is_final)
   notes_so_far[#notes_so_far + 1] = message
   warnings = warnings + (message:find("^warning: ") and 1 or 0)
   local kind = (message:find("^warning: ") or message:find("^error: ")) and "" or "note: "
-  io.stderr:write("preinline: ", kind, text.printable(message), "\n")
+  -- There is nowhere to say that this failed.
+  core.write_stream("error", "preinline: " .. kind .. text.printable(message) .. "\n")
 end
 
 ---The notes and warnings that have been printed, for a command's JSON.
@@ -65,11 +70,35 @@ function console.notes()
   return table.move(notes_so_far, 1, #notes_so_far, 1, {})
 end
 
+-- What a policy prints must not land inside a profile or a JSON value.
+local function divert_policies()
+  io.output(io.stderr)
+  rawset(io, "stdout", io.stderr)
+  rawset(_G, "print", function(...)
+    local words = table.pack(...)
+    for i = 1, words.n do
+      words[i] = tostring(words[i])
+    end
+    core.write_stream("error", table.concat(words, "\t") .. "\n")
+  end)
+end
+
 ---Takes the options that every command has.
----@param args { strict: boolean?, json: boolean?, output: string? }
+---@param args table
 function console.begin(args)
   is_strict, prints_json = args.strict or false, args.json or false
-  results = args.output == "-" and io.stderr or io.stdout
+  for _, option in ipairs(console.OUTPUTS) do
+    results = args[option] and core.is_standard_output(args[option]) and "error" or results
+  end
+  if prints_json or results == "error" then
+    divert_policies()
+  end
+end
+
+---Fails if anything that a policy printed was lost, or under `--strict` after a warning.
+function console.finish()
+  console.check(core.write_stream(results, ""))
+  console.check_strict()
 end
 
 ---Under `--strict`, ends the command with status 1 if it has warned.
@@ -95,11 +124,11 @@ function console.may_write(path)
   return false
 end
 
----Prints results. They go to standard error while a profile has standard output to itself.
+---Prints results. They go to standard error while an output has standard output to itself.
 ---@param ... string|number
 function console.print(...)
   core.progress()
-  results:write(...)
+  console.check(core.write_stream(results, table.concat({ ... })))
 end
 
 ---Prints a command's one value, whose `notes` become all the notes and warnings so far.

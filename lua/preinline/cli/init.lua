@@ -14,12 +14,18 @@ local cli = {}
 -- Each is the module preinline.cli.NAME. Any other first word is the policy of a run.
 local COMMANDS <const> = { "generate", "show", "merge", "diff", "imports", "verify", "compare", "sweep", "tune" }
 
+-- What users of llvm-profdata may ask for.
+local ELSEWHERE <const> = {
+  overlap = "there is no overlap command; `preinline diff A B` compares two profiles, and gives their overlap",
+  order = "there is no order command, since it is for the traces of instrumented profiles",
+}
+
+local OUT_OF_MEMORY <const> = { status = 1, message = "out of memory" }
+
 local function describe_commands()
   local lines = { "Other commands, each with its own --help:" }
   for _, name in ipairs(COMMANDS) do
-    if package.searchpath("preinline.cli." .. name, package.path) then
-      lines[#lines + 1] = ("   %-9s %s"):format(name, require("preinline.cli." .. name).summary:match("^[^\n]*"))
-    end
+    lines[#lines + 1] = ("   %-9s %s"):format(name, require("preinline.cli." .. name).summary:match("^[^\n]*"))
   end
   return table.concat(lines, "\n")
 end
@@ -32,19 +38,11 @@ local function take_command(words)
       return table.remove(words, 1)
     end
   end
+  local policy <close> = ELSEWHERE[words[1]] and io.open(words[1]) or nil
+  if ELSEWHERE[words[1]] and not policy then
+    console.usage(ELSEWHERE[words[1]])
+  end
   return "run"
-end
-
--- What a policy prints must not land inside a profile or a JSON value.
-local function print_to_stderr()
-  io.output(io.stderr)
-  rawset(_G, "print", function(...)
-    local words = table.pack(...)
-    for i = 1, words.n do
-      words[i] = tostring(words[i])
-    end
-    io.stderr:write(table.concat(words, "\t"), "\n")
-  end)
 end
 
 local function dispatch(words)
@@ -57,33 +55,29 @@ local function dispatch(words)
   parser:flag("--json", "Print one JSON value.")
   parser:flag("--strict", "Fail on any warning, and leave the output as it was.")
   parser:flag("-h --help", "Show this help."):action(function()
-    print(parser:get_help() .. (name == "run" and "\n\n" .. describe_commands() or ""))
+    console.print(parser:get_help(), name == "run" and "\n\n" .. describe_commands() or "", "\n")
     os.exit(0)
   end)
   parser:flag("--version", "Show the version."):action(function()
-    print("preinline " .. require("preinline").version)
+    console.print("preinline ", require("preinline").version, "\n")
     os.exit(0)
   end)
   local parsed, args = parser:pparse(command.rewrite and command.rewrite(words) or words)
   if not parsed then
     console.usage(("%s\n%s"):format(args, parser:get_usage()))
   end
-  if args.json or args.output == "-" then
-    print_to_stderr()
-  end
   console.begin(args)
   command.run(args)
-  local flushed, message = io.stdout:flush()
-  console.check(flushed, ("standard output: %s"):format(message))
-  console.check_strict()
+  console.finish()
 end
 
+---Lua calls no handler when its own memory runs out, so this also takes the bare message.
 ---@return preinline.cli.Failure
 local function explain(failure)
   if type(failure) == "table" then
     return failure
-  elseif failure:find("out of memory$") or failure:find("not enough memory$") then
-    return { status = 1, message = "out of memory" }
+  elseif failure:find("out of memory$") or failure:find("not enough memory") then
+    return OUT_OF_MEMORY
   end
   return { status = 1, message = debug.traceback("internal error: " .. failure, 2) }
 end
@@ -92,13 +86,15 @@ end
 ---@return integer status
 function cli.main(arguments)
   core.stop_on_interrupt()
+  core.hold_closed_streams()
   local ok, failure = xpcall(dispatch, explain, table.move(arguments, 1, #arguments, 1, {}))
   core.progress()
   if ok then
     return 0
   end
-  ---@cast failure preinline.cli.Failure
-  io.stdout:flush() -- A failed gate's results come before its message.
+  collectgarbage() -- The message needs a little memory.
+  failure = explain(failure)
+  io.flush() -- What a policy has printed comes first.
   console.note("error: " .. failure.message)
   return failure.status
 end

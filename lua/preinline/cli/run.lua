@@ -22,7 +22,6 @@ local command = {
 }
 
 local NAME_WIDTH <const> = 44
-local OUTPUTS <const> = { "output", "forbid_file", "log", "report" }
 
 ---@param parser table
 function command.configure(parser)
@@ -55,12 +54,12 @@ local function check_outputs(args)
     console.usage(problem)
   elseif args.report_limit and not args.report then
     console.usage("--report-limit needs --report")
-  elseif args.forbid_file == "-" then
+  elseif args.forbid_file and core.is_standard_output(args.forbid_file) then
     console.usage("--forbid-file needs a file, since clang reads it by name")
   end
   arguments.check_not_input(args.forbid_file, args, args.profile, { args.policy })
   local paths = {}
-  for _, option in ipairs(OUTPUTS) do
+  for _, option in ipairs(console.OUTPUTS) do
     local path = args[option]
     if path and (paths[path] or files.is_among(path, paths)) then
       console.usage(path .. " is named for two outputs")
@@ -119,7 +118,7 @@ end
 ---@return string
 local function summarise(result, args, build)
   local written = {}
-  for _, option in ipairs(OUTPUTS) do
+  for _, option in ipairs(console.OUTPUTS) do
     written[#written + 1] = args[option]
   end
   written[#written + 1] = not args.output
@@ -263,7 +262,7 @@ function command.run(args)
   result.seconds.read, result.seconds.write = reading, core.clock() - started
 
   local build = {
-    profile = args.output ~= "-" and args.output or nil,
+    profile = args.output and not core.is_standard_output(args.output) and args.output or nil,
     forbid_file = args.forbid_file,
     binary = binaries and binaries[1],
   }

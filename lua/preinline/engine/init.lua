@@ -1,5 +1,6 @@
 -- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
 local check_options = require("preinline.base.options").check
+local context = require("preinline.observing.context")
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local json = require("preinline.base.json")
@@ -97,7 +98,7 @@ local function keep_hottest(hottest, call, answer, reason)
   table.insert(
     hottest,
     at,
-    { context = call.context, count = call.count, size = call.size, answer = answer, reason = reason }
+    { context = context.of_call(call), count = call.count, size = call.size, answer = answer, reason = reason }
   )
   hottest[HOTTEST_KEPT + 1] = nil
   return hottest[HOTTEST_KEPT] and hottest[HOTTEST_KEPT].count or -1

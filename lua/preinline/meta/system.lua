@@ -16,3 +16,24 @@ function core.unknown(what, name, known) end
 ---@param known string
 ---@return boolean
 function core.is_slip(name, known) end
+
+---Writes all of the text, or says why it could not.
+---@param stream "output"|"error"
+---@param text string
+---@return true?
+---@return string? message
+function core.write_stream(stream, text) end
+
+---Whether what is written to the path would mix with what is printed, as for `-` and `/dev/stdout`.
+---@param path string
+---@return boolean
+function core.is_standard_output(path) end
+
+---Keeps any file from taking the place of a standard stream that is closed.
+function core.hold_closed_streams() end
+
+---Like `io.popen`, but all that the command has started ends if this process does, or if the file is closed early.
+---@param command string
+---@return file*?
+---@return string? message
+function core.start_command(command) end

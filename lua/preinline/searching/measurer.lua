@@ -194,7 +194,10 @@ function Measurer:run(waiting, on_done, note)
     rounds[trial.key] = #trial.results + 1
   end
 
-  local pipe <close> = assert(io.popen(command))
+  local pipe <close>, problem = core.start_command(command)
+  if not pipe then
+    return nil, problem
+  end
   for line in pipe:lines() do
     local key, word = line:match("preinline:(%x+) (.-)\r?$")
     if not rounds[key] then

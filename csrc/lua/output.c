@@ -1,0 +1,130 @@
+#include "lua/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define OUTPUT_TYPE "preinline.Output"
+
+typedef struct {
+  Output output;
+  bool open;
+} OutputBox;
+
+static OutputBox *push_output_box(lua_State *L) {
+  OutputBox *box = lua_newuserdatauv(L, sizeof *box, 0);
+  *box = (OutputBox){0};
+  luaL_setmetatable(L, OUTPUT_TYPE);
+  return box;
+}
+
+Output *push_memory_output(lua_State *L) { return &push_output_box(L)->output; }
+
+int push_outcome(lua_State *L, bool ok, const Error *error) {
+  if (!ok)
+    return push_failure(L, error);
+  lua_pushboolean(L, true);
+  return 1;
+}
+
+bool open_in_order(Output *output, const char *path, Error *error) {
+  if (!output_is_standard(path))
+    return output_open(output, path, error);
+  // Lua's `print` reports nothing, but the stream remembers that a write failed.
+  errno = EIO;
+  if (fflush(stdout) != 0 || ferror(stdout))
+    return fail(error, "standard output: cannot write: %s", strerror(errno));
+  return output_open(output, path, error);
+}
+
+// Writes argument 2 to an output that may have failed to open, and closes it.
+static int write_whole(lua_State *L, bool opened, Output *output, Error *error) {
+  if (opened)
+    output_write(output, lua_tostring(L, 2), lua_rawlen(L, 2));
+  bool ok = opened && output_commit(output, error);
+  output_close(output);
+  return push_outcome(L, ok, error);
+}
+
+// core.write_file(path, text) -> true | nil, message
+static int l_write_file(lua_State *L) {
+  const char *path = check_text(L, 1);
+  luaL_checkstring(L, 2);
+  Error error;
+  Output output = {0};
+  return write_whole(L, open_in_order(&output, path, &error), &output, &error);
+}
+
+// core.write_stream("output" | "error", text) -> true | nil, message
+static int l_write_stream(lua_State *L) {
+  bool is_error = luaL_checkoption(L, 1, NULL, (const char *const[]){"output", "error", NULL});
+  luaL_checkstring(L, 2);
+  Error error;
+  Output output = {0};
+  bool opened = is_error ? output_open_stream(&output, STDERR_FILENO, &error) : open_in_order(&output, "-", &error);
+  return write_whole(L, opened, &output, &error);
+}
+
+static int l_is_standard_output(lua_State *L) {
+  lua_pushboolean(L, output_is_standard(check_text(L, 1)));
+  return 1;
+}
+
+// core.open_output(path) -> output | nil, message
+static int l_open_output(lua_State *L) {
+  const char *path = check_text(L, 1);
+  OutputBox *box = push_output_box(L);
+  Error error;
+  box->open = open_in_order(&box->output, path, &error);
+  return box->open ? 1 : push_failure(L, &error);
+}
+
+static Output *check_output(lua_State *L) {
+  OutputBox *box = luaL_checkudata(L, 1, OUTPUT_TYPE);
+  luaL_argcheck(L, box->open, 1, "the output is closed");
+  return &box->output;
+}
+
+// output:write(...) -> output
+static int l_output_write(lua_State *L) {
+  check_output(L);
+  for (int i = 2; i <= lua_gettop(L); i++) {
+    size_t size;
+    const char *text = luaL_checklstring(L, i, &size);
+    output_write(check_output(L), text, size);
+  }
+  lua_settop(L, 1);
+  return 1;
+}
+
+// output:close()
+static int l_output_close(lua_State *L) {
+  OutputBox *box = luaL_checkudata(L, 1, OUTPUT_TYPE);
+  output_close(&box->output);
+  box->open = false;
+  return 0;
+}
+
+// output:commit() -> true | nil, message
+static int l_output_commit(lua_State *L) {
+  Error error;
+  bool ok = output_commit(check_output(L), &error);
+  l_output_close(L);
+  return push_outcome(L, ok, &error);
+}
+
+void bind_output(lua_State *L) {
+  static const luaL_Reg FUNCTIONS[] = {
+      {"write_file", l_write_file},
+      {"write_stream", l_write_stream},
+      {"is_standard_output", l_is_standard_output},
+      {"open_output", l_open_output},
+      {NULL, NULL},
+  };
+  static const luaL_Reg METHODS[] = {
+      {"write", l_output_write},   {"commit", l_output_commit}, {"close", l_output_close},
+      {"__close", l_output_close}, {"__gc", l_output_close},    {NULL, NULL},
+  };
+  luaL_setfuncs(L, FUNCTIONS, 0);
+  add_methods(L, OUTPUT_TYPE, METHODS);
+}
