@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -9,6 +10,8 @@ void error_set(Error *error, const char *format, ...) {
   (void)vsnprintf(error->message, sizeof error->message, format, arguments);
   va_end(arguments);
 }
+
+const char *error_cause(int number) { return number == ENOMEM ? OUT_OF_MEMORY : strerror(number); }
 
 bool notes_add(Notes *notes, const char *format, ...) {
   if (!vec_reserve(notes, 1))

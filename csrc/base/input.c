@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,7 +11,11 @@
 enum { STEP_BYTES = 1 << 16, PIPE_BYTES = 1 << 20 };
 
 static bool fail_to_read(const Input *input, Error *error) {
-  return fail(error, "%s: cannot read: %s", input->name, strerror(errno));
+  return fail(error, "%s: cannot read: %s", input->name, error_cause(errno));
+}
+
+static bool fail_as_cut(const Input *input, Error *error) {
+  return fail(error, "%s: the file shrank while it was read", input->name);
 }
 
 // Appends exactly `size` bytes unless the input ends, so that no result depends on how a pipe's writer paces itself.
@@ -23,6 +26,8 @@ static bool read_into(Input *input, Bytes *out, size_t size, Error *error) {
     ssize_t got = read(input->descriptor, out->items + out->count, size);
     if (got < 0 && errno != EINTR)
       return fail_to_read(input, error);
+    if (!got && input->file_size && lseek(input->descriptor, 0, SEEK_CUR) < (off_t)input->file_size)
+      return fail_as_cut(input, error);
     input->ended = got == 0;
     if (got > 0) {
       out->count += (size_t)got;
@@ -38,6 +43,7 @@ static bool inspect(Input *input, Error *error) {
     return fail_to_read(input, error);
   if (S_ISREG(status.st_mode) && lseek(input->descriptor, 0, SEEK_CUR) == 0)
     input->file_size = (uint64_t)status.st_size;
+  input->modified = status.st_mtim;
   if (S_ISFIFO(status.st_mode))
     (void)fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
   if (!S_ISCHR(status.st_mode) || isatty(input->descriptor))
@@ -60,8 +66,6 @@ bool input_open(Input *input, const char *path, Error *error) {
 }
 
 void input_close(Input *input) {
-  if (input->mapped)
-    munmap((void *)input->bytes, input->size);
   if (input->owns_descriptor)
     close(input->descriptor);
   vec_free(&input->buffer);
@@ -108,39 +112,37 @@ bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, 
     memcpy(out, input->bytes - input->offset + offset, size);
     return true;
   }
-  ssize_t got = pread(input->descriptor, out, size, (off_t)offset);
-  if (got < 0)
-    return fail_to_read(input, error);
-  return (size_t)got == size || fail(error, "%s: the file shrank while it was read", input->name);
-}
-
-static bool map_whole(Input *input) {
-  void *map = mmap(NULL, input->file_size, PROT_READ, MAP_PRIVATE, input->descriptor, 0);
-  if (map == MAP_FAILED)
-    return false;
-  vec_free(&input->buffer);
-  input->bytes = map;
-  input->size = input->file_size;
-  input->mapped = input->ended = true;
+  for (size_t done = 0; done < size;) {
+    ssize_t got = pread(input->descriptor, (char *)out + done, size - done, (off_t)(offset + done));
+    if (!got || (got < 0 && errno != EINTR))
+      return got ? fail_to_read(input, error) : fail_as_cut(input, error);
+    done += got > 0 ? (size_t)got : 0;
+  }
   return true;
 }
 
-bool input_load(Input *input, Error *error) {
-  // A second reader of standard input must find it used up, as it would a pipe.
-  if (!input->ended && input->file_size && map_whole(input))
+bool input_allow_jumps(Input *input, Error *error) {
+  if (input->file_size && input->descriptor >= 0) {
+    input_skip(input, input->size);
+    input->bytes = (const uint8_t *)"";
+    vec_free(&input->buffer);
+    // A second reader of standard input must find it used up, as it would a pipe.
     return lseek(input->descriptor, 0, SEEK_END) >= 0 || fail_to_read(input, error);
+  }
   while (!input->ended)
     if (!input_fill(input, input->size + count_max(input->size / 4, STEP_BYTES), error))
       return false;
+  if (input->owns_descriptor)
+    close(input->descriptor);
+  Bytes buffer = input->buffer;
+  *input = input_of_bytes(input->name, input->bytes, input->size);
+  input->buffer = buffer;
   return true;
 }
 
-void input_release(const Input *input, size_t from, size_t to) {
-  if (!input->mapped)
-    return;
-  size_t page = (size_t)sysconf(_SC_PAGESIZE);
-  from -= from % page;
-  to -= to % page;
-  if (from < to)
-    madvise((void *)(input->bytes + from), to - from, MADV_DONTNEED);
+bool input_has_changed(const Input *input) {
+  struct stat status;
+  return input->file_size && input->descriptor >= 0 && fstat(input->descriptor, &status) == 0 &&
+         ((uint64_t)status.st_size != input->file_size || status.st_mtim.tv_sec != input->modified.tv_sec ||
+          status.st_mtim.tv_nsec != input->modified.tv_nsec);
 }

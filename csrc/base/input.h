@@ -1,6 +1,9 @@
-// A file or a pipe, read through a window that moves along it. A format that jumps about can load it whole instead.
+// A file or a pipe, read through a window that moves along it, or at any offset. Nothing is mapped, since a mapped file
+// that someone cuts kills its reader.
 #ifndef PREINLINE_BASE_INPUT_H
 #define PREINLINE_BASE_INPUT_H
+
+#include <time.h>
 
 #include "base/error.h"
 
@@ -11,8 +14,9 @@ typedef struct {
   uint64_t offset;    // Of the window in the input.
   uint64_t file_size; // 0 unless the input can be read at any offset.
   bool ended;         // Nothing follows the window.
-  bool mapped, owns_descriptor;
-  int descriptor; // -1 if the bytes are borrowed.
+  bool owns_descriptor;
+  struct timespec modified; // When a file was opened.
+  int descriptor;           // -1 if the bytes are borrowed.
   Bytes buffer;
 } Input;
 
@@ -41,9 +45,9 @@ bool input_discard(Input *input, uint64_t size, Error *error);
 // Copies bytes that lie within `file_size`, and leaves the window alone.
 bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, Error *error);
 
-// Makes the window the whole input, of which nothing may have been skipped. A file is mapped, not copied.
-bool input_load(Input *input, Error *error);
-// Gives the memory of a mapped range back to the system. The bytes can still be read, only more slowly.
-void input_release(const Input *input, size_t from, size_t to);
+// Lets input_copy_at reach every byte, by loading a pipe whole. Nothing may have been skipped, or be read later.
+bool input_allow_jumps(Input *input, Error *error);
+// Whether a file has been written to since it was opened, so that what was read may be parts of two.
+bool input_has_changed(const Input *input);
 
 #endif

@@ -10,27 +10,80 @@
 // The fewest bytes that each item can take.
 enum { CUTOFF_BYTES = 3, LINE_BYTES = 4, NAMED_COUNT_BYTES = 2, INLINEE_BYTES = 6, VTABLE_SITE_BYTES = 3 };
 
+// A selective load reads a little after each jump. A long run is read in steps that stay in the processor's cache.
+enum { LEAST_STEP_BYTES = 256, MOST_STEP_BYTES = 128 << 10, FAR_BYTES = 16 << 10 };
+
 Decoder decoder_new(Reader *reader) {
-  const uint8_t *bytes = reader->input->bytes;
-  return (Decoder){.reader = reader,
-                   .profile = reader->profile,
-                   .part = "file",
-                   .start = bytes,
-                   .at = bytes,
-                   .passed = bytes,
-                   .end = bytes + reader->input->size};
+  Decoder decoder = {.reader = reader, .profile = reader->profile};
+  decoder_hold(&decoder, "file", 0, reader->input->file_size);
+  return decoder;
 }
 
 void decoder_free(Decoder *decoder) {
+  free(decoder->inflated);
+  vec_free(&decoder->window);
   vec_free(&decoder->names);
+  arena_free(&decoder->name_texts);
   vec_free(&decoder->contexts);
   vec_free(&decoder->open);
+}
+
+static void drop_window(Decoder *decoder, size_t position) {
+  decoder->at = decoder->end = (const uint8_t *)"";
+  decoder->beyond = decoder->failed ? 0 : decoder->size - position;
+}
+
+void decoder_hold(Decoder *decoder, const char *part, size_t offset, size_t size) {
+  decoder->part = part;
+  decoder->offset = offset;
+  decoder_hold_inflated(decoder, NULL, size);
+}
+
+void decoder_hold_inflated(Decoder *decoder, uint8_t *bytes, size_t size) {
+  free(decoder->inflated);
+  decoder->inflated = bytes;
+  decoder->size = size;
+  decoder->step = LEAST_STEP_BYTES;
+  drop_window(decoder, 0);
+}
+
+void decoder_seek(Decoder *decoder, size_t position) {
+  size_t distance = position - decoder_position(decoder);
+  if (distance <= decoder_at_hand(decoder)) {
+    decoder->at += distance;
+    return;
+  }
+  if (distance > FAR_BYTES)
+    decoder->step = LEAST_STEP_BYTES;
+  drop_window(decoder, position);
+}
+
+void decoder_move_window(Decoder *decoder, size_t size) {
+  Reader *reader = decoder->reader;
+  size_t position = decoder_position(decoder);
+  size = count_min(count_max(size, decoder->step), decoder_left(decoder));
+  decoder->step = count_min(2 * decoder->step, MOST_STEP_BYTES);
+  decoder->bytes_read += decoder->inflated ? 0 : size - decoder_at_hand(decoder);
+  drop_window(decoder, position);
+  const uint8_t *bytes = decoder->inflated ? decoder->inflated + position : NULL;
+  if (!bytes) {
+    if (!decoder_check_memory(decoder, vec_reserve(&decoder->window, size)) ||
+        !decoder_check(decoder, input_copy_at(reader->input, decoder->offset + position, decoder->window.items, size,
+                                              reader->error)))
+      return;
+    bytes = decoder->window.items;
+    if (decoder->step == MOST_STEP_BYTES)
+      progress_report(reader->options->progress, decoder->bytes_read, reader->input->file_size);
+  }
+  decoder->at = bytes;
+  decoder->end = bytes + size;
+  decoder->beyond -= size;
 }
 
 bool decoder_check(Decoder *decoder, bool ok) {
   decoder->failed |= !ok;
   if (decoder->failed)
-    decoder->at = decoder->end;
+    drop_window(decoder, decoder->size);
   return !decoder->failed;
 }
 
@@ -47,7 +100,7 @@ void decoder_fail(Decoder *decoder, const char *format, ...) {
   (void)vsnprintf(problem, sizeof problem, format, arguments);
   va_end(arguments);
   const char *file = decoder->reader->input->name;
-  size_t within = (size_t)(decoder->at - decoder->start);
+  size_t within = decoder_position(decoder);
   if (decoder->inflated)
     error_set(decoder->reader->error, "%s: byte %zu: %s, at byte %zu of the inflated %s", file, decoder->offset,
               problem, within, decoder->part);
@@ -56,15 +109,9 @@ void decoder_fail(Decoder *decoder, const char *format, ...) {
   decoder_check(decoder, false);
 }
 
-void decoder_pass(Decoder *decoder) {
-  if (!decoder->inflated && decoder->at > decoder->passed)
-    reader_pass(decoder->reader, decoder->offset + (size_t)(decoder->passed - decoder->start),
-                decoder->offset + (size_t)(decoder->at - decoder->start));
-  decoder->passed = decoder->at;
-}
-
 uint64_t decode_long_number(Decoder *decoder) {
   uint64_t value;
+  decoder_fetch(decoder, ULEB_MAX_BYTES);
   if (uleb_read(&decoder->at, decoder->end, &value))
     return value;
   if (decoder_left(decoder) >= ULEB_MAX_BYTES)
@@ -75,11 +122,16 @@ uint64_t decode_long_number(Decoder *decoder) {
 }
 
 TableName decode_string(Decoder *decoder) {
-  const uint8_t *text = decoder->at;
-  const uint8_t *nul = memchr(text, '\0', count_min(decoder_left(decoder), MAX_NAME_BYTES + 1));
-  if (nul) {
-    decoder->at = nul + 1;
-    return (TableName){.text = (const char *)text, .length = (uint32_t)(nul - text)};
+  for (size_t wanted = 1;; wanted = 2 * decoder_at_hand(decoder)) {
+    decoder_fetch(decoder, wanted);
+    const uint8_t *text = decoder->at;
+    const uint8_t *nul = memchr(text, '\0', count_min(decoder_at_hand(decoder), MAX_NAME_BYTES + 1));
+    if (nul) {
+      decoder->at = nul + 1;
+      return (TableName){.text = (const char *)text, .length = (uint32_t)(nul - text)};
+    }
+    if (!decoder->beyond || decoder_at_hand(decoder) > MAX_NAME_BYTES)
+      break;
   }
   if (decoder_left(decoder) > MAX_NAME_BYTES)
     decoder_fail(decoder, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
@@ -90,10 +142,10 @@ TableName decode_string(Decoder *decoder) {
 
 void decode_version(Decoder *decoder) {
   decode_number(decoder);
-  const uint8_t *start = decoder->at;
+  size_t start = decoder_position(decoder);
   uint64_t version = decode_number(decoder);
   if (version != WIRE_VERSION && !decoder->failed) {
-    decoder->at = start;
+    decoder_seek(decoder, start);
     decoder_fail(decoder, "format version %" PRIu64 " is not supported; only version %d is", version, WIRE_VERSION);
   }
 }
@@ -124,12 +176,18 @@ bool decoder_expect_names(Decoder *decoder, size_t count) {
   return !decoder->failed && decoder_check_memory(decoder, vec_reserve(&decoder->names, count));
 }
 
+void decoder_add_name(Decoder *decoder, TableName name) {
+  name.text = arena_copy(&decoder->name_texts, name.text, name.length);
+  if (decoder_check_memory(decoder, name.text))
+    decoder->names.items[decoder->names.count++] = name;
+}
+
 void decode_string_table(Decoder *decoder) {
   size_t count = decode_count(decoder, 1);
   if (!decoder_expect_names(decoder, count))
     return;
   while (decoder->names.count < count && !decoder->failed)
-    decoder->names.items[decoder->names.count++] = decode_string(decoder);
+    decoder_add_name(decoder, decode_string(decoder));
 }
 
 NameId decoder_intern_first(Decoder *decoder, uint64_t index) {
@@ -227,6 +285,6 @@ uint64_t decode_record(Decoder *decoder) {
         decode_vtables(decoder, record->node);
     }
   }
-  decoder_pace(decoder);
+  decoder->records++;
   return key;
 }

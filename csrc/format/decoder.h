@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#include "base/arena.h"
 #include "format/reader.h"
 
 // An entry of the file's name table. It is interned on first use, so a selective load pays only for what it needs.
@@ -30,14 +31,19 @@ typedef struct {
   Profile *profile;
   bool failed;
 
-  // The part in hand: a section, or the whole file.
-  const uint8_t *start, *at, *end;
-  const uint8_t *passed; // What lies before this has been released.
-  const char *part;      // For messages.
-  size_t offset;         // Of the part in the file.
-  bool inflated;         // The bytes are not the file's own.
+  // The part in hand: a section, or the whole file. It is copied through a window, which any read may move.
+  const uint8_t *at, *end; // What is left of the window.
+  size_t beyond;           // What is left of the part after that.
+  const char *part;        // For messages.
+  size_t offset, size;     // Of the part in the file; but the size is that of `inflated`, if there is one.
+  uint8_t *inflated;       // Stands for the file's own bytes.
+  Bytes window;
+  size_t step;       // How far the window reads ahead.
+  size_t bytes_read; // For progress.
 
   VEC(TableName) names;
+  Arena name_texts;
+  uint64_t records; // How many have been read.
   bool hashed_names, has_vtables;
   NodeIds contexts; // By key; NO_NODE for one that is not wanted.
   VEC(OpenRecord) open;
@@ -53,21 +59,41 @@ bool decoder_check_memory(Decoder *decoder, bool ok);
 // Takes on the failure of a builder_ function, which has filled the error itself.
 bool decoder_check(Decoder *decoder, bool ok);
 
-static inline size_t decoder_left(const Decoder *decoder) { return (size_t)(decoder->end - decoder->at); }
+void decoder_hold(Decoder *decoder, const char *part, size_t offset, size_t size);
+// Puts these bytes in the place of the part's own, and takes them over.
+void decoder_hold_inflated(Decoder *decoder, uint8_t *bytes, size_t size);
 
-// Reports progress, and releases what has been read.
-void decoder_pass(Decoder *decoder);
+static inline size_t decoder_at_hand(const Decoder *decoder) { return (size_t)(decoder->end - decoder->at); }
+static inline size_t decoder_left(const Decoder *decoder) { return decoder_at_hand(decoder) + decoder->beyond; }
+static inline size_t decoder_position(const Decoder *decoder) { return decoder->size - decoder_left(decoder); }
 
-// Call it for each item of a long part.
-static inline void decoder_pace(Decoder *decoder) {
-  if (decoder->at - decoder->passed >= READ_STRIDE_BYTES)
-    decoder_pass(decoder);
+// Goes to a position within the part.
+void decoder_seek(Decoder *decoder, size_t position);
+void decoder_move_window(Decoder *decoder, size_t size);
+
+// Brings `size` bytes into the window, or all that are left. Returns whether that many are there.
+static inline bool decoder_fetch(Decoder *decoder, size_t size) {
+  if (decoder_at_hand(decoder) < size && decoder->beyond)
+    decoder_move_window(decoder, size);
+  return decoder_at_hand(decoder) >= size;
+}
+
+// A little-endian number of up to 8 bytes.
+static inline uint64_t decode_fixed(Decoder *decoder, size_t size) {
+  uint8_t word[sizeof(uint64_t)] = {0};
+  if (!decoder_fetch(decoder, size)) {
+    decoder_fail(decoder, "the %s is cut short", decoder->part);
+    return 0;
+  }
+  memcpy(word, decoder->at, size);
+  decoder->at += size;
+  return word_get(word);
 }
 
 uint64_t decode_long_number(Decoder *decoder);
 
 static inline uint64_t decode_number(Decoder *decoder) {
-  if (decoder_left(decoder) < sizeof(uint64_t))
+  if (decoder_at_hand(decoder) < sizeof(uint64_t))
     return decode_long_number(decoder);
   if (*decoder->at < 0x80)
     return *decoder->at++;
@@ -111,7 +137,7 @@ static inline Site decode_site(Decoder *decoder) {
   return site_make((uint32_t)line, (uint32_t)discriminator);
 }
 
-// A string that ends with a NUL, within MAX_NAME_BYTES.
+// A string that ends with a NUL, within MAX_NAME_BYTES. It lies in the window.
 TableName decode_string(Decoder *decoder);
 
 // Checks the magic number's length and the version.
@@ -119,6 +145,8 @@ void decode_version(Decoder *decoder);
 void decode_summary(Decoder *decoder);
 // Makes room for the name table.
 bool decoder_expect_names(Decoder *decoder, size_t count);
+// Adds a copy to the table, which must have room.
+void decoder_add_name(Decoder *decoder, TableName name);
 void decode_string_table(Decoder *decoder);
 
 // These return NO_NAME or NO_NODE when they fail.

@@ -1,24 +1,17 @@
 // Reads the one variant of GCC's AutoFDO files that LLVM reads. It is made of little-endian 32-bit words.
 #include <inttypes.h>
 
-#include "format/decoder.h"
+#include "format/leftovers.h"
 #include "format/wire.h"
 
 #define NAMES_TAG 0xaa000000U
 #define FUNCTIONS_TAG 0xac000000U
+#define MODULES_TAG 0xae000000U
+#define WORKING_SET_TAG 0xaf000000U
 
 enum { WORD_BYTES = 4, INDIRECT_CALL_HISTOGRAM = 7 };
 
-static uint32_t take_word(Decoder *decoder) {
-  uint32_t word = 0;
-  if (decoder_left(decoder) < WORD_BYTES) {
-    decoder_fail(decoder, "the file is cut short");
-    return 0;
-  }
-  memcpy(&word, decoder->at, WORD_BYTES);
-  decoder->at += WORD_BYTES;
-  return le32toh(word);
-}
+static uint32_t take_word(Decoder *decoder) { return (uint32_t)decode_fixed(decoder, WORD_BYTES); }
 
 static uint64_t take_counter(Decoder *decoder) {
   uint64_t low = take_word(decoder);
@@ -53,12 +46,14 @@ static void read_names(Decoder *decoder) {
     return;
   while (decoder->names.count < count && !decoder->failed) {
     size_t size = take_count(decoder) * WORD_BYTES;
+    decoder_fetch(decoder, count_min(size, MAX_NAME_BYTES + 1));
     const char *text = (const char *)decoder->at;
-    size_t length = size ? strnlen(text, size) : 0;
-    decoder->at += size;
-    decoder->names.items[decoder->names.count++] = (TableName){.text = text, .length = (uint32_t)length};
+    size_t length = strnlen(text, count_min(size, decoder_at_hand(decoder)));
     if (length > MAX_NAME_BYTES)
       decoder_fail(decoder, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
+    else
+      decoder_add_name(decoder, (TableName){.text = text, .length = (uint32_t)length});
+    decoder_seek(decoder, decoder_position(decoder) + size);
   }
 }
 
@@ -126,7 +121,6 @@ static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
       repeated = count_sum(repeated, read_instances(decoder, NO_NODE, sums));
     else
       read_instances(decoder, id, sums);
-    decoder_pace(decoder);
   }
   profile->account.dropped_samples = repeated;
   if (repeated)
@@ -136,9 +130,26 @@ static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
                                             decoder->reader->input->name, repeated));
 }
 
+// GCC's tools end a file with two sections that hold no samples. The length that the first gives cannot be trusted, so
+// it ends at the tag of the second.
+static void pass_last_sections(Decoder *decoder) {
+  size_t end = decoder_position(decoder);
+  uint32_t word = decoder_left(decoder) >= WORD_BYTES ? take_word(decoder) : 0;
+  if (word == MODULES_TAG)
+    while (word != WORKING_SET_TAG && decoder_left(decoder) >= WORD_BYTES) {
+      refuse_second_profile(decoder);
+      word = take_word(decoder);
+    }
+  if (word == WORKING_SET_TAG && decoder_left(decoder) >= WORD_BYTES) {
+    size_t size = (size_t)take_word(decoder) * WORD_BYTES;
+    end = decoder_position(decoder) + count_min(size, decoder_left(decoder));
+  }
+  report_stray_bytes(decoder, end, decoder->size - end);
+}
+
 bool gcov_read(Reader *reader) {
   Decoder decoder = decoder_new(reader);
-  decoder.at += strlen(GCOV_MAGIC);
+  decoder_seek(&decoder, strlen(GCOV_MAGIC));
   take_word(&decoder);
   read_names(&decoder);
   uint64_t *sums = new_array(uint64_t, MAX_DEPTH + 1);
@@ -146,6 +157,7 @@ bool gcov_read(Reader *reader) {
     read_functions(&decoder, sums);
   decoder_check_memory(&decoder, sums != NULL);
   free(sums);
+  pass_last_sections(&decoder);
   decoder_free(&decoder);
   return !decoder.failed;
 }

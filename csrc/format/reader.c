@@ -8,10 +8,3 @@ void reader_use_fs_discriminators(Reader *reader) {
   if (pass != FS_PASS_LAST)
     reader->site_mask = site_make(UINT32_MAX, (1U << (FS_BASE_BITS + FS_PASS_BITS * (pass - FS_PASS_BASE))) - 1);
 }
-
-void reader_pass(Reader *reader, size_t from, size_t to) {
-  // Touching a page maps its neighbours too, so some of what was released last time may be back.
-  input_release(reader->input, count_subtract(from, (size_t)2 * READ_STRIDE_BYTES), to);
-  reader->bytes_passed += to - from;
-  progress_report(reader->options->progress, reader->bytes_passed, reader->input->size);
-}

@@ -6,7 +6,7 @@
 #include "format/wire.h"
 #include "profile/build.h"
 
-// Readers pause this often, to report progress and to release the input behind them.
+// Text is read in steps of this size, and the first step tells the formats apart.
 enum { READ_STRIDE_BYTES = 1 << 20 };
 
 typedef struct {
@@ -15,8 +15,7 @@ typedef struct {
   Profile *profile;
   Error *error;
   Builder builder;
-  Site site_mask;      // Clears the discriminator bits of the passes that are not wanted.
-  size_t bytes_passed; // For progress.
+  Site site_mask; // Clears the discriminator bits of the passes that are not wanted.
 } Reader;
 
 bool text_read(Reader *reader);
@@ -26,8 +25,12 @@ bool gcov_read(Reader *reader);
 
 // Marks the profile as flow-sensitive, and sets `site_mask`.
 void reader_use_fs_discriminators(Reader *reader);
-// Says that a loaded input's bytes in this range are done with.
-void reader_pass(Reader *reader, size_t from, size_t to);
+
+// Adds a note that starts with `warning:` and the input's name.
+#define reader_warn(reader, format, ...)                                                                               \
+  (notes_add(&(reader)->profile->account.notes, "warning: %s: " format,                                                \
+             (reader)->input->name __VA_OPT__(, ) __VA_ARGS__) ||                                                      \
+   fail_memory((reader)->error))
 
 // The number of bytes at the start that are the same in both.
 static inline size_t common_prefix(const void *a, const void *b, size_t most) {

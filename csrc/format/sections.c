@@ -20,9 +20,9 @@ void decode_name_table(Decoder *decoder, uint64_t flags) {
   size_t count = decode_count(decoder, width ? width : 1);
   if (!decoder_expect_names(decoder, count))
     return;
-  for (; decoder->names.count < count && !decoder->failed; decoder->at += width)
+  while (decoder->names.count < count && !decoder->failed)
     decoder->names.items[decoder->names.count++] =
-        (TableName){.guid = width ? word_get(decoder->at) : decode_number(decoder)};
+        (TableName){.guid = width ? decode_fixed(decoder, sizeof(uint64_t)) : decode_number(decoder)};
 }
 
 void select_names(Decoder *decoder, const Names *functions, Selection *selection) {
@@ -59,15 +59,22 @@ static void decode_path(Decoder *decoder, const Selection *selection, Path *path
     decoder_fail(decoder, "a context has no frames");
   if (depth > MAX_DEPTH)
     decoder_fail(decoder, "a context of %zu frames is deeper than the limit of %d", depth, MAX_DEPTH);
+  // The latest context is forgotten when the window moves, so it must not move again before the next one's frames.
+  size_t most_bytes = (depth * FRAME_BYTES + 2) * ULEB_MAX_BYTES;
+  if (decoder_at_hand(decoder) < most_bytes && decoder->beyond) {
+    decoder_move_window(decoder, 2 * most_bytes);
+    path->depth = 0;
+  }
   if (decoder->failed)
     return;
 
   Frame *frames = path->frames;
   size_t kept = count_min(depth, path->depth);
-  size_t same = common_prefix(path->bytes, decoder->at, count_min(frames[kept].end, decoder_left(decoder)));
+  size_t same = common_prefix(path->bytes, decoder->at, count_min(frames[kept].end, decoder_at_hand(decoder)));
   while (frames[kept].end > same)
     kept--;
   path->bytes = decoder->at;
+  size_t start = decoder_position(decoder);
   decoder->at += frames[kept].end;
   for (size_t i = kept + 1; i <= depth && !decoder->failed; i++) {
     uint32_t name = (uint32_t)decode_index(decoder, decoder->names.count, "name table");
@@ -76,7 +83,7 @@ static void decode_path(Decoder *decoder, const Selection *selection, Path *path
       frames[i].node = NO_NODE;
     frames[i].name = name;
     frames[i].site = decode_site(decoder);
-    frames[i].end = (uint32_t)(decoder->at - path->bytes);
+    frames[i].end = (uint32_t)(decoder_position(decoder) - start);
     frames[i].wanted = frames[i - 1].wanted || selection->names[name];
   }
   path->depth = depth;
@@ -108,7 +115,6 @@ void decode_contexts(Decoder *decoder, const Selection *selection) {
     decode_path(decoder, selection, &path);
     bool wanted = !decoder->failed && path.frames[path.depth].wanted;
     decoder->contexts.items[decoder->contexts.count++] = wanted ? node_of_path(decoder, &path) : NO_NODE;
-    decoder_pace(decoder);
   }
   free(path.frames);
 }
@@ -121,14 +127,14 @@ static inline size_t decode_key(Decoder *decoder) {
 
 void decode_offsets(Decoder *decoder, Selection *selection) {
   bool contexts = decoder->profile->layout == LAYOUT_CONTEXTS;
-  selection->places.count = 0;
-  for (size_t left = decode_count(decoder, PLACE_BYTES); left > 0 && !decoder->failed; left--) {
+  size_t left = decode_count(decoder, PLACE_BYTES);
+  selection->listed += left;
+  for (; left > 0 && !decoder->failed; left--) {
     size_t key = decode_key(decoder);
     Place place = {decode_number(decoder), key};
     if (selection->names && !decoder->failed &&
         (contexts ? decoder->contexts.items[key] != NO_NODE : selection->names[key]))
       decoder_check_memory(decoder, vec_push(&selection->places, place));
-    decoder_pace(decoder);
   }
 }
 
@@ -145,15 +151,16 @@ void decode_records(Decoder *decoder, Selection *selection) {
   vec_sort(&selection->places, compare_places);
   for (size_t i = 0; i < selection->places.count && !decoder->failed; i++) {
     Place place = selection->places.items[i];
-    bool ahead = place.offset >= (uint64_t)(decoder->at - decoder->start);
-    bool inside = place.offset < (uint64_t)(decoder->end - decoder->start);
+    bool ahead = place.offset >= decoder_position(decoder);
+    bool inside = place.offset < decoder->size;
     if (ahead && inside)
-      decoder->at = decoder->start + place.offset;
+      decoder_seek(decoder, place.offset);
     if (!ahead || !inside || decode_record(decoder) != place.key)
       decoder_fail(decoder, "the offset table is wrong: its record does not start at offset %" PRIu64 " of the section",
                    place.offset);
   }
-  decoder->at = decoder->end;
+  selection->places.count = 0;
+  decoder_seek(decoder, decoder->size);
 }
 
 void decode_symbols(Decoder *decoder) {
@@ -166,7 +173,6 @@ void decode_symbols(Decoder *decoder) {
       NameId name = names_intern(&profile->names, symbol.text, symbol.length);
       decoder_check_memory(decoder, name && vec_push(&profile->symbols, name));
     }
-    decoder_pace(decoder);
   }
 }
 
@@ -244,6 +250,5 @@ void decode_metadata(Decoder *decoder, uint64_t flags) {
       decode_context_metadata(decoder, flags);
     else
       decode_nested_metadata(decoder, flags);
-    decoder_pace(decoder);
   }
 }

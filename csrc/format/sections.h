@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
   bool *names;       // By index in the name table.
   VEC(Place) places; // The wanted records of the next section of records.
+  uint64_t listed;   // The records, wanted or not, in all offset tables so far.
 } Selection;
 
 void decode_name_table(Decoder *decoder, uint64_t flags);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "perf/data_header.h"
 #include "perf/data_records.h"
@@ -112,6 +113,8 @@ static bool inflate_more(DataSource *source, Hand *hand) {
   ZSTD_inBuffer from = {stored->packed.at, (size_t)(stored->packed.end - stored->packed.at), 0};
   ZSTD_outBuffer to = {bytes->items, BATCH_BYTES, bytes->count};
   size_t status = ZSTD_decompressStream(source->inflater, &to, &from);
+  if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+    return fail_memory(reading->error);
   if (ZSTD_isError(status))
     return fail(reading->error, "%s: byte %" PRIu64 ": cannot inflate the records: %s", source->input->name, offset,
                 ZSTD_getErrorName(status));
@@ -182,7 +185,8 @@ static bool end_stream(DataSource *source, RecordStream *stream) {
 
 static bool end_file(DataSource *source) {
   if (!warn_of_cut(source) || !end_stream(source, &source->stored) || !end_stream(source, &source->inflated) ||
-      !data_header_finish(&source->header, source->scanner.reading))
+      !data_header_finish(&source->header, source->scanner.reading) ||
+      (source->input != &source->part && !data_header_check_end(&source->header, source->scanner.reading)))
     return false;
   source->ended = !source->header.has_parts;
   return source->ended || open_next_part(source);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#define MAGIC "PERFILE2"
 #define SWAPPED_MAGIC "2ELIFREP"
 
 enum {
@@ -24,13 +23,14 @@ typedef struct {
 // The magic number is followed by a small one, which tells it from a profile whose first name starts the same way.
 bool data_header_detect(const Input *input) {
   size_t size = count_min(input->size, PIPE_HEADER_BYTES);
-  return size >= strlen(MAGIC) && (!memcmp(input->bytes, MAGIC, 8) || !memcmp(input->bytes, SWAPPED_MAGIC, 8)) &&
+  return size >= strlen(DATA_MAGIC) &&
+         (!memcmp(input->bytes, DATA_MAGIC, 8) || !memcmp(input->bytes, SWAPPED_MAGIC, 8)) &&
          (size < PIPE_HEADER_BYTES || memchr(input->bytes, '\0', size));
 }
 
 bool recording_has_parts(const Input *input) {
   return data_header_detect(input) && input->size >= FILE_HEADER_BYTES &&
-         word_get(input->bytes + strlen(MAGIC)) >= FILE_HEADER_BYTES &&
+         word_get(input->bytes + strlen(DATA_MAGIC)) >= FILE_HEADER_BYTES &&
          word_get(input->bytes + FEATURES_OFFSET) & FEATURE_FOLDER;
 }
 
@@ -139,7 +139,7 @@ bool data_header_read(DataHeader *header, Events *events, Reading *reading) {
   if (*input->bytes == *SWAPPED_MAGIC)
     return fail(reading->error, "%s: it was recorded on a big-endian machine; only x86-64 and AArch64 are supported",
                 input->name);
-  Fields fields = {input->bytes + strlen(MAGIC), input->bytes + input->size, false};
+  Fields fields = {input->bytes + strlen(DATA_MAGIC), input->bytes + input->size, false};
   uint64_t size = fields_word(&fields);
   if (size == PIPE_HEADER_BYTES)
     return input_discard(input, size, reading->error);
@@ -162,10 +162,43 @@ bool data_header_read(DataHeader *header, Events *events, Reading *reading) {
     size_t earlier = (size_t)__builtin_popcountll(features & (FEATURE_BUILD_IDS - 1));
     header->build_ids_entry = count_sum(header->records_end, earlier * SECTION_BYTES);
     header->has_build_ids = features & FEATURE_BUILD_IDS;
+    for (size_t at = FEATURES_OFFSET; at < FILE_HEADER_BYTES; at += sizeof features)
+      header->feature_count += (size_t)__builtin_popcountll(word_get(input->bytes + at));
+    header->attributes_end = count_sum(attributes.offset, attributes.size);
   }
   return read_events(events, reading, attributes, entry_bytes) &&
          (!input->file_size || data_header_finish(header, reading)) &&
          input_discard(input, records.offset, reading->error);
+}
+
+// Where the last of the header's sections ends, or UINT64_MAX if the file stops before saying so.
+static bool find_end(const DataHeader *header, const Reading *reading, uint64_t *end) {
+  Section table = {header->records_end, header->feature_count * SECTION_BYTES};
+  Bytes bytes = {0};
+  bool ok = copy_section(reading, table, &bytes);
+  *end =
+      bytes.count == table.size ? count_max(count_sum(table.offset, table.size), header->attributes_end) : UINT64_MAX;
+  for (Fields entries = fields_of(&bytes); ok && entries.at != entries.end;) {
+    Section section = take_section(&entries);
+    *end = count_max(*end, count_sum(section.offset, section.size));
+  }
+  vec_free(&bytes);
+  return ok;
+}
+
+bool data_header_check_end(const DataHeader *header, Reading *reading) {
+  Input *input = reading->input;
+  uint64_t end;
+  if (!find_end(header, reading, &end))
+    return false;
+  if (end == UINT64_MAX)
+    return true;
+  if (!input_discard(input, count_subtract(end, input->offset), reading->error) ||
+      !input_fill(input, strlen(DATA_MAGIC), reading->error) ||
+      (input->size >= strlen(DATA_MAGIC) && !data_refuse_second(reading, input->bytes, end)))
+    return false;
+  return !input->size ||
+         reading_warn(reading, "byte %" PRIu64 ": the recording ends here, and the rest of the file is left out", end);
 }
 
 bool data_header_finish(DataHeader *header, Reading *reading) {

@@ -2,7 +2,11 @@
 #ifndef PREINLINE_PERF_DATA_HEADER_H
 #define PREINLINE_PERF_DATA_HEADER_H
 
+#include <inttypes.h>
+
 #include "perf/events.h"
+
+#define DATA_MAGIC "PERFILE2"
 
 typedef struct {
   uint64_t records_end; // UINT64_MAX in the form for pipes, and if perf was killed.
@@ -10,6 +14,8 @@ typedef struct {
   bool has_parts;           // `perf record --threads` wrote the records into files beside it.
   bool has_build_ids;       // They are still to be read.
   uint64_t build_ids_entry; // Where the offset and size of their list stand.
+  size_t feature_count;
+  uint64_t attributes_end;
 } DataHeader;
 
 bool data_header_detect(const Input *input);
@@ -17,6 +23,17 @@ bool data_header_detect(const Input *input);
 bool data_header_read(DataHeader *header, Events *events, Reading *reading);
 // Takes them after the records otherwise.
 bool data_header_finish(DataHeader *header, Reading *reading);
+// After that: goes to the end of the recording, and reports whatever follows it.
+bool data_header_check_end(const DataHeader *header, Reading *reading);
+
+// Fails if these 8 bytes start another recording, as they do in files that were joined with `cat`.
+static inline bool data_refuse_second(const Reading *reading, const uint8_t *bytes, uint64_t offset) {
+  return memcmp(bytes, DATA_MAGIC, strlen(DATA_MAGIC)) != 0 ||
+         fail(reading->error,
+              "%s: byte %" PRIu64 ": a second recording starts here; recordings cannot be joined with `cat`, so give "
+              "each as a file of its own",
+              reading->input->name, offset);
+}
 
 // Takes the body of a record that lists one build id. Fails only when memory runs out.
 bool data_list_build_id(Reading *reading, uint16_t misc, Fields body);

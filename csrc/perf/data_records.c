@@ -168,6 +168,8 @@ bool records_scan(RecordScanner *scanner, RecordStream *stream, Hand *hand) {
       break;
     const uint8_t *start = bytes->items + stream->scanned;
     uint64_t header = word_get(start);
+    if (!data_refuse_second(scanner->reading, start, stream->batch->offset + stream->scanned))
+      return false;
     size_t size = header >> 48;
     if (size > left || (stream->met_zeros = !header))
       break;
