@@ -1,5 +1,6 @@
 -- Wording and layout of text for people.
 local core = require("preinline.core")
+local readable = require("preinline.base.readable")
 
 local text = {}
 
@@ -35,15 +36,50 @@ function text.percent(part, whole)
   return ("%.1f%%"):format(whole > 0 and 100.0 * part / whole or 0)
 end
 
-local function spell_out(char)
+---Puts `replace(byte)` for each byte that is not part of UTF-8.
+local function mend(value, replace)
+  local parts, at = {}, 1
+  while true do
+    local valid, bad = utf8.len(value, at)
+    if valid then
+      return at == 1 and value or table.concat(parts) .. value:sub(at)
+    end
+    parts[#parts + 1] = value:sub(at, bad - 1) .. replace(value:sub(bad, bad))
+    at = bad + 1
+  end
+end
+
+local function spell_byte(char)
   return ("\\x%02x"):format(char:byte())
 end
 
----Spells out control characters, so that a name cannot steer the terminal.
+local function spell_character(char)
+  return ("\\u%04x"):format(utf8.codepoint(char))
+end
+
+-- Unicode's controls of direction, and its separators of lines and paragraphs.
+local LAYOUT_CONTROLS <const> = { "\216\156", "\226\128[\142\143\168-\174]", "\226\129[\166-\169]" }
+
+---Spells out control characters and bytes that are not UTF-8, so that text cannot steer the terminal. Tabs and line
+---breaks stay: a name or a path needs `text.label`.
 ---@param value string
 ---@return string
 function text.printable(value)
-  return (value:gsub("[\0-\8\11-\31\127]", spell_out):gsub("\194([\128-\159])", spell_out))
+  if value:find("^[ -~\t\n]*$") then
+    return value
+  end
+  value = mend(value, spell_byte):gsub("[\0-\8\11-\31\127]", spell_byte):gsub("\194([\128-\159])", spell_byte)
+  for _, control in ipairs(LAYOUT_CONTROLS) do
+    value = value:gsub(control, spell_character)
+  end
+  return value
+end
+
+---Like `text.printable`, but spells out tabs and line breaks too.
+---@param value string
+---@return string
+function text.label(value)
+  return (text.printable(value):gsub("[\t\n]", spell_byte))
 end
 
 ---Puts text on one line, with no tabs.
@@ -57,42 +93,18 @@ end
 ---@param value string
 ---@return string
 function text.utf8(value)
-  local parts, at = {}, 1
-  while true do
-    local valid, bad = utf8.len(value, at)
-    if valid then
-      return at == 1 and value or table.concat(parts) .. value:sub(at)
-    end
-    parts[#parts + 1] = value:sub(at, bad - 1) .. "\u{FFFD}"
-    at = bad + 1
-  end
+  return mend(value, function()
+    return "\u{FFFD}"
+  end)
 end
 
----Replaces what is inside each outermost pair of brackets with "...".
-local function elide(name, brackets)
-  return (
-    name:gsub("%b" .. brackets, function(group)
-      return #group <= 2 and group or brackets:sub(1, 1) .. "..." .. brackets:sub(2)
-    end)
-  )
-end
-
----A demangled name. One longer than `width` loses its template arguments, then its parameters, then its start.
+---A demangled name that is safe to print, shortened to about `width` bytes.
 ---@param name string
 ---@param width? integer
 ---@return string
 function text.name(name, width)
-  local readable = text.printable(core.demangle(name))
-  if width and #readable > width then
-    readable = elide(readable, "<>")
-  end
-  if width and #readable > width then
-    readable = elide(readable, "()")
-  end
-  if width and #readable > width then
-    readable = "..." .. readable:sub(-(width - 3)):gsub("^[\128-\191]+", "")
-  end
-  return readable
+  local label = text.label(core.demangle(name))
+  return width and readable.shorten(label, width) or label
 end
 
 ---A context with each name made readable, as by `text.name`.
@@ -100,27 +112,28 @@ end
 ---@param width? integer For each name.
 ---@return string
 function text.context(context, width)
-  return (context:gsub("[^%s:]+", function(name)
+  return (context:gsub("[^ :]+", function(name)
     return text.name(name, width)
   end))
 end
 
----Lays rows out in columns. `align` has a letter for each: "l" or "r".
+---Lays rows out in columns, with each cell made printable. `align` has a letter for each: "l" or "r".
 ---@param rows string[][]
 ---@param align string
 ---@return string
 function text.table(rows, align)
-  local widths, lines = {}, {}
-  for _, row in ipairs(rows) do
+  local widths, shown, lines = {}, {}, {}
+  for i, row in ipairs(rows) do
+    shown[i] = {}
     for column, cell in ipairs(row) do
-      widths[column] = math.max(widths[column] or 0, utf8.len(cell) or #cell)
+      shown[i][column] = text.one_line(text.printable(cell))
+      widths[column] = math.max(widths[column] or 0, utf8.len(shown[i][column]) or 0)
     end
   end
-  for i, row in ipairs(rows) do
+  for i, row in ipairs(shown) do
     local cells = {}
     for column, cell in ipairs(row) do
-      cell = text.one_line(cell)
-      local padding = (" "):rep(widths[column] - (utf8.len(cell) or #cell))
+      local padding = (" "):rep(widths[column] - utf8.len(cell))
       cells[column] = align:sub(column, column) == "r" and padding .. cell or cell .. (column < #row and padding or "")
     end
     lines[i] = table.concat(cells, "  ") .. "\n"

@@ -1,34 +1,30 @@
 -- The patterns of `--explain`: a callee's name, or the innermost frames of a context, as in `main:3 @ parse`.
 -- Only `*` is special, and since it stands for any text, it also stands for the `*` of a C++ pointer.
 local core = require("preinline.core")
+local readable = require("preinline.base.readable")
 
 local pattern = {}
 
-local function contains(text, pieces)
-  local from = 1
-  for _, piece in ipairs(pieces) do
-    local _, last = text:find(piece, from, true)
-    if not last then
-      return false
-    end
-    from = last + 1
-  end
-  return true
-end
-
--- Returns the set of `names` that `wanted` stands for: those that it spells in full, else all that contain it.
+-- Returns the set of `names` that `wanted` stands for: those that it spells in full, else all that contain it, else
+-- those that it is short for.
 local function select_names(wanted, names)
-  local exact, partial, pieces = {}, {}, {}
+  local exact, partial, pieces, all = {}, {}, {}, {}
   for piece in wanted:gmatch("[^*]+") do
     pieces[#pieces + 1] = piece
   end
-  for name, readable in pairs(names) do
-    exact[name] = (name == wanted or readable == wanted or name:match("^(.*)%.__uniq%.%d+$") == wanted) or nil
-    partial[name] = (contains(name, pieces) or contains(readable, pieces)) or nil
+  for name, spelt in pairs(names) do
+    all[#all + 1] = name
+    exact[name] = (name == wanted or spelt == wanted or name:match("^(.*)%.__uniq%.%d+$") == wanted) or nil
+    partial[name] = (readable.contains(name, pieces) or readable.contains(spelt, pieces)) or nil
   end
   -- A profile with hashed names knows a function only by its GUID.
   if wanted:find("^[^\0\r\n]+$") and names[core.guid(wanted)] then
     exact[core.guid(wanted)] = true
+  end
+  if not next(exact) and not next(partial) then
+    for _, name in ipairs(readable.select(wanted, all)) do
+      partial[name] = true
+    end
   end
   return next(exact) and exact or partial
 end

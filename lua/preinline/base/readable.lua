@@ -1,0 +1,190 @@
+-- Takes demangled names of C++ and Rust apart, to shorten them and to find them by what a person would type.
+local core = require("preinline.core")
+
+local readable = {}
+
+-- While a name is taken apart, control characters stand in for the brackets and spaces that mark no part of it.
+local MASKS <const> = { ["<"] = "\1", [">"] = "\2", ["("] = "\3", [")"] = "\4", [" "] = "\5" }
+local UNMASKS <const> = { ["\1"] = "<", ["\2"] = ">", ["\3"] = "(", ["\4"] = ")", ["\5"] = " " }
+local MASKED <const> = {
+  "%f[%w_]operator%(%)",
+  "%f[%w_]operator<[<=]?[=>]? ?",
+  "%f[%w_]operator>>?",
+  '%f[%w_]operator"* [%w_:][%w_: ]*',
+  "%(anonymous namespace%)",
+  "%->",
+}
+local OPENERS <const> = { [">"] = "<", [")"] = "(" }
+
+local function mask(name)
+  for _, pattern in ipairs(MASKED) do
+    name = name:gsub(pattern, function(found)
+      return (found:gsub("[<>() ]", MASKS))
+    end)
+  end
+  return name
+end
+
+local function unmask(name)
+  return (name:gsub("[\1-\5]", UNMASKS))
+end
+
+---Puts `filler` for each list that `opener` starts, brackets included, but for an empty list that it would lengthen.
+---Rust's `<Type as Trait>` is no list.
+local function replace_lists(name, opener, filler)
+  local pieces, copied, open, listed = {}, 1, {}, nil
+  for at, bracket in name:gmatch("()([<>()])") do
+    if not OPENERS[bracket] then
+      open[#open + 1] = bracket
+      local follows_name = name:find("^[^ <(&*]", math.max(at - 1, 1)) and at > 1
+      listed = listed or bracket == opener and follows_name and { at = at, depth = #open } or nil
+    else
+      -- An angle that is still open here was a comparison.
+      while bracket == ")" and open[#open] == "<" do
+        open[#open] = nil
+      end
+      if open[#open] == OPENERS[bracket] then
+        open[#open] = nil
+      end
+      if listed and #open < listed.depth then
+        if OPENERS[bracket] == opener and at - listed.at + 1 > math.min(#filler, 2) then
+          pieces[#pieces + 1], copied = name:sub(copied, listed.at - 1) .. filler, at + 1
+        end
+        listed = nil
+      end
+    end
+  end
+  return table.concat(pieces) .. name:sub(copied)
+end
+
+---Parts `feed(long) (.resume)` at the space.
+local function split_suffix(name)
+  local at = name:find(" %(%.[^.() ][^() ]*%)$")
+  return at and name:sub(1, at - 1) or name, at and name:sub(at) or ""
+end
+
+---The qualified name in a masked one, with no return type, arguments or parameters.
+local function qualified(name)
+  name = replace_lists(replace_lists(name, "<", ""), "(", "\6"):gsub("%[abi:[%w_]+%]", "")
+  -- Qualifiers follow the parameters, and a return type is what stands before them and a space.
+  name = name:gsub("\6[%l &]*", "\6")
+  local start = name:find("\6") and (name:match("^[^\6{]*"):match("^.* ()") or 1) or 1
+  return (name:sub(start):gsub("\6", ""):gsub("::::", "::"):gsub("::$", ""))
+end
+
+---Rust's `<a::Type as b::Trait>::method` as it is called: `a::Type::method`.
+local function by_type(path)
+  return (path:gsub("^<([^ <>]*)[^<>]*>", "%1"))
+end
+
+---Where the last `count` parts of a qualified name start. A closure counts with the function that it is in.
+local function last_parts(name, count)
+  local starts = { 1 }
+  for at in name:gmatch("::()") do
+    local in_closure = name:sub(at - 3, at - 3) == "}"
+    starts[#starts + 1] = not in_closure and not name:find("^[{<]", at) and at or nil
+  end
+  return starts[math.max(#starts - count + 1, 1)]
+end
+
+local function keep_end(name, width)
+  return #name <= width and name or "..." .. name:sub(-math.max(width - 3, 1)):gsub("^[.\128-\191]+", "")
+end
+
+---A name of over `width` bytes loses its template arguments, then its parameters, then its start. The function's own
+---name and its suffix stay, and for them the result may be up to twice as wide.
+---@param name string Demangled, and with no control characters.
+---@param width integer
+---@return string
+function readable.shorten(name, width)
+  if #name <= width then
+    return name
+  end
+  local stem, suffix = split_suffix(name)
+  local room = math.max(width - #suffix, 0)
+  stem = replace_lists(mask(stem), "<", "<...>")
+  stem = #stem > room and replace_lists(stem, "(", "(...)") or stem
+  if #stem > room then
+    local path = qualified(stem)
+    local own = path:sub(last_parts(path, 1))
+    local cut = keep_end(stem, room)
+    if cut:find(own:match("^[^:]*"), 1, true) then
+      stem = cut
+    else
+      stem = keep_end(path, math.min(math.max(room, #own + #"..."), room + width))
+    end
+  end
+  return unmask(stem) .. keep_end(suffix, width)
+end
+
+---A function and its class or module, with its suffix, as in `Parser::next (.cold)`.
+---@param name string Demangled, and with no control characters.
+---@return string
+function readable.bare(name)
+  local stem, suffix = split_suffix(name)
+  local path = by_type(qualified(mask((stem:gsub("%(anonymous namespace%)::", "")))))
+  return unmask(path:sub(last_parts(path, 2))) .. suffix
+end
+
+---Whether `pieces` are in `name`, in their order.
+---@param name string
+---@param pieces string[]
+---@return boolean
+function readable.contains(name, pieces)
+  local from = 1
+  for _, piece in ipairs(pieces) do
+    local _, last = name:find(piece, from, true)
+    if not last then
+      return false
+    end
+    from = last + 1
+  end
+  return true
+end
+
+---How well `wanted` spells a demangled name, from 1 for exactly, or nil. `pieces` are what lies around its `...`.
+local function closeness(wanted, pieces, name)
+  if name == wanted then
+    return 1
+  end
+  local stem, suffix = split_suffix(name)
+  if #pieces > 1 then
+    local first, last = pieces[1], pieces[#pieces]
+    local fits = name:sub(1, #first) == first and name:sub(#name - #last + 1) == last
+    if fits and suffix == select(2, split_suffix(wanted)) and readable.contains(name, pieces) then
+      return 2
+    end
+  end
+  -- Taking a name apart is slow, and most names can be told from the wanted one by a word.
+  if not name:find(wanted:match("[%w_]+") or "", 1, true) then
+    return nil
+  end
+  local path = unmask(qualified(mask(stem)))
+  local before_parameters = stem:sub(1, #wanted + 1) == wanted .. "(" and not stem:find(")::", #wanted, true)
+  if wanted == path .. suffix or wanted == path .. suffix:sub(3, -2) or before_parameters and suffix == "" then
+    return 2
+  elseif #pieces > 1 and pieces[1] == "" and (path .. suffix):sub(-#pieces[2]) == pieces[2] then
+    return 3
+  end
+  return (wanted == stem or wanted == path or wanted == by_type(path) or before_parameters) and 3 or nil
+end
+
+---The names that read as `wanted`: in full, else as shortened or with no arguments, else but for their suffix.
+---@param wanted string
+---@param names string[] Mangled.
+---@return string[]
+function readable.select(wanted, names)
+  local pieces, found = {}, { {}, {}, {} }
+  for piece in (wanted .. "..."):gmatch("(.-)%.%.%.") do
+    pieces[#pieces + 1] = piece
+  end
+  for _, name in ipairs(names) do
+    local rank = closeness(wanted, pieces, core.demangle(name))
+    if rank then
+      table.insert(found[rank], name)
+    end
+  end
+  return found[1][1] and found[1] or found[2][1] and found[2] or found[3]
+end
+
+return readable
