@@ -6,6 +6,9 @@
 #include "format/reader.h"
 #include "format/text_syntax.h"
 
+// Room for the deepest context with names of 8 KiB.
+enum { MAX_LINE_BYTES = 256 << 20 };
+
 // A caller in the latest context, kept because the next one tends to start the same way.
 typedef struct {
   size_t end; // The offset in the context of the frame after it.
@@ -22,6 +25,7 @@ typedef struct {
   size_t metadata_indent; // That of the latest line, if it was metadata; such lines end a record.
   Span context;
   VEC(Caller) callers;
+  Text unquoted;
 } Parser;
 
 __attribute__((format(printf, 2, 3))) static void complain(Parser *parser, const char *format, ...) {
@@ -42,9 +46,9 @@ __attribute__((format(printf, 2, 3))) static void complain(Parser *parser, const
 #define refuse(...) (complain(__VA_ARGS__), false)
 
 static bool refuse_site(Parser *parser, Span text) {
-  return refuse(parser,
-                "'%s' is not a site: expected an offset up to %d, then perhaps a dot and a 32-bit discriminator",
-                excerpt(text).text, MAX_LINE_OFFSET);
+  Error problem;
+  site_refuse(text, &problem);
+  return refuse(parser, "%s", problem.message);
 }
 
 static bool refuse_depth(Parser *parser) { return refuse(parser, "deeper than the limit of %d frames", MAX_DEPTH); }
@@ -70,7 +74,7 @@ static bool parse_name(Parser *parser, Span text, NameId *out) {
   *out = names_intern(&parser->profile->names, text.at, length);
   if (!*out)
     return fail_memory(parser->reader->error);
-  if (*out >= known && has_stray_byte(text))
+  if (*out >= known && has_stray_byte(text) && text.at != parser->unquoted.items)
     return refuse(parser, "a control character in a name");
   return true;
 }
@@ -115,23 +119,6 @@ static bool open_record(Parser *parser, NodeId id, uint64_t total, uint64_t head
   return vec_push(&parser->open, id) || fail_memory(parser->reader->error);
 }
 
-// Finds the frame's node below the callers so far, and the site at which it calls the next.
-static bool parse_frame(Parser *parser, Span frame, Caller *out) {
-  if (parser->callers.count == MAX_DEPTH)
-    return refuse_depth(parser);
-  frame = span_trim(frame);
-  const char *colon = frame_colon(frame);
-  out->site = 0;
-  if (colon) {
-    Span site = {colon + 1, frame.end};
-    if (!take_site(&site, &out->site) || site.at != site.end)
-      return refuse_site(parser, (Span){colon + 1, frame.end});
-    frame.end = colon;
-  }
-  Caller caller = parser->callers.count ? vec_last(&parser->callers) : (Caller){.node = ROOT};
-  return parse_child(parser, caller.node, caller.site, frame, &out->node);
-}
-
 static bool parse_context(Parser *parser, Span context, NodeId *out) {
   size_t same =
       common_prefix(context.at, parser->context.at, count_min(span_length(context), span_length(parser->context)));
@@ -140,20 +127,24 @@ static bool parse_context(Parser *parser, Span context, NodeId *out) {
   parser->context = context;
 
   Span rest = {context.at + (parser->callers.count ? vec_last(&parser->callers).end : 0), context.end};
-  Caller frame;
-  for (const char *mark; (mark = find_frame_mark(rest)); rest.at = mark + 2) {
-    if (mark == rest.at || !is_blank(mark[-1]) || mark + 1 == rest.end || !is_blank(mark[1]))
-      return refuse(parser, "expected ' @ ', with its spaces, between the frames of '%s'", excerpt(rest).text);
-    if (!parse_frame(parser, (Span){rest.at, mark - 1}, &frame))
+  Caller caller = parser->callers.count ? vec_last(&parser->callers) : (Caller){.node = ROOT};
+  for (;;) {
+    TextFrame frame;
+    Error problem;
+    if (parser->callers.count == MAX_DEPTH)
+      return refuse_depth(parser);
+    if (!frame_take(&rest, &frame, &problem))
+      return refuse(parser, "%s", problem.message);
+    if (name_is_quoted(frame.name) && !name_unquote(&frame.name, &parser->unquoted))
+      return fail_memory(parser->reader->error);
+    if (!parse_child(parser, caller.node, caller.site, frame.name, out))
       return false;
-    frame.end = (size_t)(mark + 2 - context.at);
-    if (!vec_push(&parser->callers, frame))
+    if (frame.is_last)
+      return true;
+    caller = (Caller){(size_t)(rest.at - context.at), *out, frame.site};
+    if (!vec_push(&parser->callers, caller))
       return fail_memory(parser->reader->error);
   }
-  if (!parse_frame(parser, rest, &frame))
-    return false;
-  *out = frame.node;
-  return !frame.site || refuse(parser, "the last frame, '%s', calls nothing and takes no site", excerpt(rest).text);
 }
 
 // `name:total:head` or `[context]:total:head`
@@ -219,7 +210,7 @@ static bool parse_named_counts(Parser *parser, Site site, SampleKind kind, Span 
 static bool parse_site_line(Parser *parser, Span line) {
   Span rest = line;
   Site site;
-  if (!take_site(&rest, &site) || !take_text(&rest, ":")) {
+  if (!site_take(&rest, &site) || !take_text(&rest, ":")) {
     const char *colon = memchr(line.at, ':', span_length(line));
     return colon ? refuse_site(parser, (Span){line.at, colon})
                  : refuse(parser, "expected a line such as '3: 100', not '%s'", excerpt(line).text);
@@ -293,7 +284,7 @@ static bool parse_line(Parser *parser, Span line) {
 static inline const char *scan_bare_count(const Parser *parser, Span rest, Sample *sample) {
   if (parser->open.count != 1 || parser->metadata_indent)
     return NULL;
-  bool found = take_text(&rest, " ") && take_site(&rest, &sample->site) && take_text(&rest, ": ") &&
+  bool found = take_text(&rest, " ") && site_take(&rest, &sample->site) && take_text(&rest, ": ") &&
                take_number(&rest, &sample->count) && take_text(&rest, "\n");
   sample->site &= parser->reader->site_mask;
   return found ? rest.at : NULL;
@@ -324,6 +315,15 @@ static bool parse_lines(Parser *parser, Span text) {
   return true;
 }
 
+// What is no text, such as the zeros of a preallocated file, must not be gathered in search of a line break.
+static bool check_unfinished_line(Parser *parser, Span line) {
+  if (span_length(line) < MAX_LINE_BYTES && !memchr(line.at, '\0', span_length(line)))
+    return true;
+  parser->line = line;
+  parser->line_number++;
+  return refuse(parser, "the line is longer than the limit of %d bytes", MAX_LINE_BYTES);
+}
+
 static bool parse_input(Parser *parser) {
   Reader *reader = parser->reader;
   Input *input = reader->input;
@@ -334,6 +334,8 @@ static bool parse_input(Parser *parser) {
     const char *text = (const char *)input->bytes;
     const char *newline = memrchr(text, '\n', input->size);
     size_t whole = input->ended ? input->size : newline ? (size_t)(newline + 1 - text) : 0;
+    if (!whole && !check_unfinished_line(parser, (Span){text, text + input->size}))
+      return false;
     if (!parse_lines(parser, (Span){text, text + whole}))
       return false;
     input_skip(input, whole);
@@ -349,5 +351,6 @@ bool text_read(Reader *reader) {
   bool ok = parse_input(&parser);
   vec_free(&parser.open);
   vec_free(&parser.callers);
+  vec_free(&parser.unquoted);
   return ok;
 }

@@ -22,12 +22,6 @@ typedef struct {
   VEC(LateVtable) late; // A stack: the next to be written is last.
 } Printer;
 
-static Span name_span(const Name *name) { return (Span){name->text, name->text + name->length}; }
-
-static bool is_frame_name(Span name) {
-  return !find_frame_mark(name) && *name.at != '@' && !strchr(" \t:@", name.end[-1]);
-}
-
 // A header may be the first line, where it must not pass for the start of another format.
 static bool is_header_name(Span name) {
   size_t with_nul = span_length(name) + 1;
@@ -35,12 +29,12 @@ static bool is_header_name(Span name) {
          !has_magic(name.at, with_nul, RAW_MAGIC) && !has_magic(name.at, with_nul, EXTBINARY_MAGIC);
 }
 
-// Whether the name reads back as itself wherever it is used.
+// Whether the name reads back as itself wherever it is used. LLVM would take quotes for a part of it.
 static bool is_writable(const Name *name, uint8_t uses, bool contexts) {
   Span text = name_span(name);
   if (strpbrk(name->text, "\r\n") || is_blank(*text.at) || (name->hashed && !is_inlinee_name(text)))
     return false;
-  if (uses & USE_KEY && !(contexts ? is_frame_name(text) : is_header_name(text)))
+  if (uses & USE_KEY && (contexts ? name_needs_quotes(text) : !is_header_name(text)))
     return false;
   if (uses & USE_INLINEE && (!is_inlinee_name(text) || span_starts_with(text, VTABLES_WORD)))
     return false;
@@ -116,6 +110,12 @@ static void print_metadata(Printer *printer, size_t indent, const char *key, uin
     output_advance(printer->output, put_text(put_number(put_text(put_indent(out, indent), key), value), "\n"));
 }
 
+// Whether its last colon is not half of `::`.
+static bool ends_like_site(const Name *name) {
+  const char *colon = memrchr(name->text, ':', name->length);
+  return colon && (colon == name->text || colon[-1] != ':');
+}
+
 static void print_context(Printer *printer, NodeId leaf) {
   const Profile *profile = printer->profile;
   printer->path.count = 0;
@@ -130,9 +130,9 @@ static void print_context(Printer *printer, NodeId leaf) {
       return;
     out = mempcpy(out, name->text, name->length);
     if (i > 0)
-      out = put_text(put_site(put_text(out, ":"), node_at(profile, printer->path.items[i - 1])->site), " @ ");
+      out = put_text(put_site(put_text(out, ":"), node_at(profile, printer->path.items[i - 1])->site), FRAME_SEPARATOR);
     else // A site of 0 keeps the end of a name such as `file.c:f` from being read as one.
-      out = put_text(out, memchr(name->text, ':', name->length) && frame_colon(name_span(name)) ? ":0]" : "]");
+      out = put_text(out, ends_like_site(name) ? ":0]" : "]");
     output_advance(printer->output, out);
   }
 }

@@ -1,8 +1,8 @@
 // Conversions between the core's values and Lua's, and the checking of arguments.
 #include "lua/binding.h"
 
+#include "profile/path.h"
 #include "profile/summary.h"
-#include "profile/trie.h"
 
 void check_memory(lua_State *L, bool ok) {
   if (!ok)
@@ -54,32 +54,26 @@ void push_site(lua_State *L, Site site) {
   lua_pushlstring(L, text, site_format(site, text));
 }
 
-static bool parse_digits(const char **at, uint64_t most, uint64_t *out) {
-  const char *start = *at;
-  for (*out = 0; **at >= '0' && **at <= '9' && *out <= most; ++*at)
-    *out = *out * 10 + (uint64_t)(**at - '0');
-  return *at > start && *out <= most;
-}
-
 Site check_site(lua_State *L, int index) {
   // As floats, 3.1 and 3.10 would be one site.
   luaL_argexpected(L, lua_type(L, index) == LUA_TSTRING || lua_isinteger(L, index), index, "site such as 3 or \"3.1\"");
   size_t length;
-  const char *text = luaL_tolstring(L, index, &length), *at = text;
-  uint64_t line, discriminator = 0;
-  bool valid = parse_digits(&at, MAX_LINE_OFFSET, &line);
-  if (valid && *at == '.') {
-    at++;
-    valid = parse_digits(&at, UINT32_MAX, &discriminator);
-  }
-  luaL_argcheck(L, valid && at == text + length, index, "a site is an offset up to 65535, as in 3 or \"3.1\"");
+  const char *text = luaL_tolstring(L, index, &length);
+  Site site = 0;
+  luaL_argcheck(L, site_parse((Span){text, text + length}, &site), index,
+                "a site is an offset up to 65535, as in 3 or \"3.1\"");
   lua_pop(L, 1);
-  return site_make((uint32_t)line, (uint32_t)discriminator);
+  return site;
 }
 
 void push_context(lua_State *L, const Profile *profile, NodeId id) {
+  const Node *node = node_at(profile, id);
+  push_call_context(L, profile, node->parent, node->site, node_name(profile, id));
+}
+
+void push_call_context(lua_State *L, const Profile *profile, NodeId caller, Site site, const Name *callee) {
   Text text = {0};
-  bool ok = trie_format_context(profile, id, &text);
+  bool ok = path_format(profile, caller, site, callee, &text);
   if (ok)
     lua_pushlstring(L, text.items, text.count);
   vec_free(&text);

@@ -69,6 +69,8 @@ void push_site(lua_State *L, Site site);
 Site check_site(lua_State *L, int index);
 // Pushes `main:3 @ leaf`.
 void push_context(lua_State *L, const Profile *profile, NodeId id);
+// The same for a call that need not be a node.
+void push_call_context(lua_State *L, const Profile *profile, NodeId caller, Site site, const Name *callee);
 // Pushes the notes as a list, and empties them.
 void push_notes(lua_State *L, Notes *notes);
 

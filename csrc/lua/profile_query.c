@@ -10,9 +10,35 @@ static const char *check_context(lua_State *L, int index) {
   return text;
 }
 
+// core.frames(context) -> { { name, site }, ... } | nil, message
+static int l_frames(lua_State *L) {
+  size_t length;
+  const char *context = luaL_checklstring(L, 1, &length);
+  Error error;
+  if (!(strlen(context) == length ? path_check(context, &error) : fail(&error, "a context cannot hold a NUL")))
+    return push_failure(L, &error);
+  Text *room = &push_scratch(L)->text;
+  lua_newtable(L);
+  Span rest = path_frames(context);
+  TextFrame frame = {0};
+  for (lua_Integer i = 1; !frame.is_last; i++) {
+    check_memory(L, frame_take(&rest, &frame, &error) && name_unquote(&frame.name, room));
+    lua_createtable(L, 0, 2);
+    lua_pushlstring(L, frame.name.at, span_length(frame.name));
+    lua_setfield(L, -2, "name");
+    if (frame.has_site && !frame.is_last) {
+      push_site(L, frame.site);
+      lua_setfield(L, -2, "site");
+    }
+    lua_rawseti(L, -2, i);
+  }
+  return 1;
+}
+
 static int l_find(lua_State *L) {
   const char *context = check_context(L, 2);
-  NodeId id = path_find(check_whole_profile(L, 1), context);
+  NodeId id;
+  check_memory(L, path_find(check_whole_profile(L, 1), context, &id));
   if (id)
     push_node(L, 1, id);
   else
@@ -173,4 +199,5 @@ void bind_profile_query(lua_State *L) {
       {"symbols", l_symbols}, {NULL, NULL},
   };
   add_methods(L, PROFILE_TYPE, METHODS);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"frames", l_frames}, {NULL, NULL}}, 0);
 }

@@ -1,8 +1,5 @@
 #include "profile/body.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 enum {
   FEWEST_PACKED_BYTES = 2,
   MOST_PACKED_BYTES = 25,
@@ -10,10 +7,23 @@ enum {
   WAITING_SHARE = 4,
 };
 
+static char *put_digits(char *at, uint32_t number) {
+  char *end = at + 1;
+  for (uint32_t rest = number; rest >= 10; rest /= 10)
+    end++;
+  for (char *digit = end; digit > at; number /= 10)
+    *--digit = (char)('0' + number % 10);
+  return end;
+}
+
 size_t site_format(Site site, char text[SITE_TEXT_BYTES]) {
-  if (site_discriminator(site))
-    return (size_t)snprintf(text, SITE_TEXT_BYTES, "%" PRIu32 ".%" PRIu32, site_line(site), site_discriminator(site));
-  return (size_t)snprintf(text, SITE_TEXT_BYTES, "%" PRIu32, site_line(site));
+  char *end = put_digits(text, site_line(site));
+  if (site_discriminator(site)) {
+    *end = '.';
+    end = put_digits(end + 1, site_discriminator(site));
+  }
+  *end = '\0';
+  return (size_t)(end - text);
 }
 
 static const Sample *end_of_run(const Sample *at, const Sample *end) {

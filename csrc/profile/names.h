@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/span.h"
 
 // Ids follow the order of first sight, so no output may depend on them.
 typedef uint32_t NameId;
@@ -17,6 +18,8 @@ typedef struct {
   uint32_t length;
   bool hashed; // Only the GUID is known.
 } Name;
+
+static inline Span name_span(const Name *name) { return (Span){name->text, name->text + name->length}; }
 
 // A zeroed table is empty. Once it holds a name, entry 0 is an empty placeholder.
 typedef struct {

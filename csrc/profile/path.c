@@ -2,94 +2,84 @@
 
 #include "profile/trie.h"
 
-static const char SEPARATOR[] = " @ ";
-
-typedef struct {
-  const char *at, *end; // `at` is NULL after the leaf.
-  const char *name;
-  size_t length;
-  Site site;      // Where the previous frame calls this one.
-  Site next_site; // Where this frame calls the next.
-  bool bad_site;
-} Frames;
-
-static Frames frames_of(const char *text) {
-  size_t length = strlen(text);
-  bool bracketed = length >= 2 && text[0] == '[' && text[length - 1] == ']';
-  return (Frames){.at = text + bracketed, .end = text + length - bracketed};
+Span path_frames(const char *text) {
+  Span whole = span_trim(span_of(text));
+  bool bracketed = span_length(whole) >= 2 && *whole.at == '[' && whole.end[-1] == ']';
+  return bracketed ? (Span){whole.at + 1, whole.end - 1} : span_of(text);
 }
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-static bool read_number(const char **at, const char *end, uint64_t limit, uint64_t *out) {
-  const char *start = *at;
-  for (*out = 0; *at < end && is_digit(**at) && *out <= limit; (*at)++)
-    *out = *out * 10 + (uint64_t)(**at - '0');
-  return *at > start && *out <= limit;
-}
-
-static bool read_site(const char *at, const char *end, Site *out) {
-  uint64_t line, discriminator = 0;
-  if (!read_number(&at, end, MAX_LINE_OFFSET, &line))
-    return false;
-  if (at < end && (*at++ != '.' || !read_number(&at, end, UINT32_MAX, &discriminator)))
-    return false;
-  *out = site_make((uint32_t)line, (uint32_t)discriminator);
-  return at == end;
-}
-
-static bool next_frame(Frames *frames) {
-  if (!frames->at)
-    return false;
-  const char *start = frames->at;
-  const char *separator = memmem(start, (size_t)(frames->end - start), SEPARATOR, sizeof SEPARATOR - 1);
-  const char *stop = separator ? separator : frames->end;
-  frames->at = separator ? separator + sizeof SEPARATOR - 1 : NULL;
-  frames->site = frames->next_site;
-  frames->next_site = 0;
-  // The leaf has no site, and `::` belongs to a C++ name.
-  const char *colon = separator ? memrchr(start, ':', (size_t)(stop - start)) : NULL;
-  if (colon && (colon == start || colon[-1] != ':' || is_digit(colon[1]))) {
-    frames->bad_site = !read_site(colon + 1, stop, &frames->next_site);
-    stop = colon;
+static bool check_frames(Span rest, Text *room, Error *error) {
+  TextFrame frame = {0};
+  for (size_t depth = 1; !frame.is_last; depth++) {
+    Error problem;
+    if (depth > MAX_DEPTH)
+      return fail(error, "a context can have at most %d frames", MAX_DEPTH);
+    if (!frame_take(&rest, &frame, &problem))
+      return fail(error, "frame %zu has a bad site or name: %s", depth, problem.message);
+    if (!name_unquote(&frame.name, room))
+      return fail_memory(error);
+    if (span_length(frame.name) > MAX_NAME_BYTES)
+      return fail(error, "frame %zu has a name of over %d bytes", depth, MAX_NAME_BYTES);
   }
-  frames->name = start;
-  frames->length = (size_t)(stop - start);
   return true;
 }
 
 bool path_check(const char *text, Error *error) {
   if (strpbrk(text, "\r\n"))
     return fail(error, "a context cannot hold a line break");
-  Frames frames = frames_of(text);
-  if (*frames.at == '[' && frames.at == text)
+  if (*text == '[' && path_frames(text).at == text)
     return fail(error, "the context lacks its closing ']'");
-  for (size_t depth = 1; next_frame(&frames); depth++) {
-    if (depth > MAX_DEPTH)
-      return fail(error, "a context can have at most %d frames", MAX_DEPTH);
-    if (frames.bad_site)
-      return fail(error, "frame %zu has a bad site: write LINE or LINE.DISCRIMINATOR, with LINE at most %d", depth,
-                  MAX_LINE_OFFSET);
-    if (!frames.length || frames.length > MAX_NAME_BYTES)
-      return fail(error, "frame %zu needs a name of 1 to %d bytes", depth, MAX_NAME_BYTES);
-  }
-  return true;
+  Text room = {0};
+  bool ok = check_frames(path_frames(text), &room, error);
+  vec_free(&room);
+  return ok;
 }
 
-NodeId path_find(const Profile *profile, const char *text) {
-  NodeId id = ROOT;
-  for (Frames frames = frames_of(text); id && next_frame(&frames);) {
-    NameId name = names_find(&profile->names, frames.name, frames.length);
-    id = name ? trie_find_child(profile, id, frames.site, name) : NO_NODE;
+// Goes down the trie. What is missing is made if `growing` is given, which is then the same profile.
+static bool follow(const Profile *profile, Profile *growing, const char *text, NodeId *out) {
+  Span rest = path_frames(text);
+  Text room = {0};
+  Error unused;
+  TextFrame frame = {0};
+  bool ok = true;
+  for (*out = ROOT; ok && *out && !frame.is_last;) {
+    Site site = frame.site;
+    ok = frame_take(&rest, &frame, &unused) && name_unquote(&frame.name, &room);
+    if (ok && growing) {
+      NameId name = names_intern(&growing->names, frame.name.at, span_length(frame.name));
+      *out = name ? trie_child(growing, *out, site, name) : NO_NODE;
+    } else if (ok) {
+      NameId name = names_find(&profile->names, frame.name.at, span_length(frame.name));
+      *out = name ? trie_find_child(profile, *out, site, name) : NO_NODE;
+    }
   }
-  return id;
+  vec_free(&room);
+  return ok;
 }
+
+bool path_find(const Profile *profile, const char *text, NodeId *out) { return follow(profile, NULL, text, out); }
 
 NodeId path_make(Profile *profile, const char *text) {
-  NodeId id = ROOT;
-  for (Frames frames = frames_of(text); id && next_frame(&frames);) {
-    NameId name = names_intern(&profile->names, frames.name, frames.length);
-    id = name ? trie_child(profile, id, frames.site, name) : NO_NODE;
+  NodeId id;
+  return follow(profile, profile, text, &id) ? id : NO_NODE;
+}
+
+bool path_format(const Profile *profile, NodeId caller, Site site, const Name *callee, Text *out) {
+  NodeIds callers = {0};
+  bool ok = true;
+  for (; ok && caller > ROOT; caller = node_at(profile, caller)->parent)
+    ok = vec_push(&callers, caller);
+  // A bracket that starts the first name would pass for that of the context.
+  bool bracketed = *(callers.count ? node_name(profile, vec_last(&callers)) : callee)->text == '[';
+  out->count = 0;
+  ok = ok && (!bracketed || vec_push(out, '['));
+  while (ok && callers.count) {
+    const Name *name = node_name(profile, vec_pop(&callers));
+    ok = frame_spell_caller(name_span(name), callers.count ? node_at(profile, vec_last(&callers))->site : site, out);
   }
-  return id;
+  vec_free(&callers);
+  if (!ok || !frame_spell_last(name_span(callee), out) || (bracketed && !vec_push(out, ']')) || !vec_reserve(out, 1))
+    return false;
+  out->items[out->count] = '\0';
+  return true;
 }
