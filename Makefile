@@ -89,7 +89,9 @@ fuzz: | $(SETUP)
 
 install: $(MODULE)
 	install -D -m 755 $(MODULE) "$(DESTDIR)$(LIBDIR)/preinline/core.so"
-	install -D -m 755 preinline.lua "$(DESTDIR)$(BINDIR)/preinline"
+	places=$$(realpath -m --relative-to="$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(LUADIR)" "$(DESTDIR)$(LIBDIR)" | sed 's/.*/[[&]],/') \
+	  awk '/^local PLACES = / { $$0 = "local PLACES = { " ENVIRON["places"] " }" } 1' preinline.lua | \
+	  install -D -m 755 /dev/stdin "$(DESTDIR)$(BINDIR)/preinline"
 	for file in $$(cd lua && find preinline -type f); do \
 	  install -D -m 644 "lua/$$file" "$(DESTDIR)$(LUADIR)/$$file" || exit; done
 

@@ -19,29 +19,35 @@ if _VERSION ~= "Lua 5.4" then
   os.exit(how == "signal" and 128 + code or code)
 end
 
+-- Where the Lua modules and the C module are, from this file's folder. `make install` rewrites the next line.
+local PLACES = { "lua", os.getenv("PREINLINE_BUILD") or "build" }
+
 local source = debug.getinfo(1, "S").source
 local folder = source:match("^@(.*)/") or "."
-local entry = folder .. "/lua/preinline/init.lua"
-local in_checkout = io.open(entry)
-if not in_checkout and not package.searchpath("preinline.core", package.cpath) then
-  -- Nothing is installed, so this may be a link to a checkout's launcher.
+
+local function place(index)
+  return PLACES[index]:sub(1, 1) == "/" and PLACES[index] or folder .. "/" .. PLACES[index]
+end
+
+local function has_own_modules()
+  local file = io.open(place(1) .. "/preinline/init.lua")
+  return file and file:close()
+end
+
+if not has_own_modules() and not package.searchpath("preinline.core", package.cpath) then
+  -- Lua finds none either, so this may be a link to the launcher.
   local pipe = assert(io.popen("readlink -f -- '" .. source:sub(2):gsub("'", "'\\''") .. "'"))
   folder = pipe:read("a"):match("^(.*)/") or folder
   pipe:close()
-  entry = folder .. "/lua/preinline/init.lua"
-  in_checkout = io.open(entry)
 end
-if in_checkout then
-  in_checkout:close()
-  -- These go first, or an installed copy would win.
-  local build = os.getenv("PREINLINE_BUILD") or "build"
-  build = build:sub(1, 1) == "/" and build or folder .. "/" .. build
-  package.path = folder .. "/lua/?.lua;" .. folder .. "/lua/?/init.lua;" .. package.path
-  package.cpath = build .. "/?.so;" .. package.cpath
+if has_own_modules() then
+  -- These go first, or another copy would win.
+  package.path = place(1) .. "/?.lua;" .. place(1) .. "/?/init.lua;" .. package.path
+  package.cpath = place(2) .. "/?.so;" .. package.cpath
 end
 
 if not is_script then
-  return dofile(entry)
+  return dofile(place(1) .. "/preinline/init.lua")
 end
 
 if not package.searchpath("preinline.core", package.cpath) then
@@ -49,4 +55,11 @@ if not package.searchpath("preinline.core", package.cpath) then
   os.exit(1)
 end
 
-os.exit(require("preinline.cli").main(arg))
+local loaded, cli = pcall(require, "preinline.cli")
+if not loaded then
+  -- A shared library that finds no room says that it failed to map.
+  local no_memory = cli:find("not enough memory") or cli:find("failed to map") or cli:find("annot allocate memory")
+  io.stderr:write("preinline: error: ", no_memory and "out of memory" or cli, "\n")
+  os.exit(1)
+end
+os.exit(cli.main(arg))

@@ -1,6 +1,7 @@
 // Listing a folder and comparing files, which Lua cannot do.
 #include "lua/binding.h"
 
+#include <errno.h>
 #include <fts.h>
 #include <sys/stat.h>
 
@@ -13,6 +14,7 @@ static int l_files_below(lua_State *L) {
   FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
   const FTSENT *entry = walk ? fts_read(walk) : NULL;
   int results = 1;
+  check_memory(L, walk || errno != ENOMEM);
   if (!entry || entry->fts_info != FTS_D) {
     lua_pushboolean(L, false);
     entry = NULL;

@@ -1,4 +1,4 @@
--- What messages call a file, and reading a small one whole.
+-- What messages call a file, the files of a folder, and reading a small one whole.
 local core = require("preinline.core")
 local text = require("preinline.base.text")
 
@@ -35,6 +35,37 @@ function files.is_among(path, paths)
     end
   end
   return false
+end
+
+---`perf record --threads` and `--kcore` write a folder, in which the file `data` leads to the others.
+local function is_part(path)
+  local folder = path:match("^(.*/)data%.%d+$") or path:match("^(.*/)kcore_dir[^/]*/")
+  if not folder then
+    return false
+  end
+  local main <close>, holds_samples, has_parts = core.open_input(folder .. "data")
+  return main and (has_parts or holds_samples and not path:find("/data%.%d+$"))
+end
+
+---Puts the files below each folder in its place.
+---@param paths string[]
+---@return string[]?
+---@return string? message
+function files.expand(paths)
+  local expanded = {}
+  for _, path in ipairs(paths) do
+    local below, message = core.files_below(path)
+    if below == false or path == "-" then
+      expanded[#expanded + 1] = path
+    elseif not below or #below == 0 then
+      return nil, message or path .. ": the folder holds no files"
+    else
+      for _, found in ipairs(below) do
+        expanded[#expanded + 1] = not is_part(found) and found or nil
+      end
+    end
+  end
+  return expanded
 end
 
 local function read_all(file, path)

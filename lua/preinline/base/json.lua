@@ -48,7 +48,9 @@ end
 ---@return string? problem With the line, where that is known.
 function json.decode(source)
   local ok, value, after, problem = pcall(dkjson.decode, source)
-  if not ok or problem then
+  if value == "not enough memory" and not ok then
+    error(value, 0)
+  elseif not ok or problem then
     return nil, problem or "it is malformed or nested too deeply"
   end
   local rest = source:find("%S", after)

@@ -48,11 +48,16 @@ function console.check(value, message)
   return value
 end
 
+-- If this fails, there is nowhere to say so.
+local function say(message)
+  core.progress()
+  core.write_stream("error", "preinline: " .. text.printable(message) .. "\n")
+end
+
 ---Prints to standard error. A message that is no warning or error is a note.
 ---@param message string
 ---@param is_final? boolean A later step that finds the same is not to repeat it.
 function console.note(message, is_final)
-  core.progress()
   if said[message] then
     return
   end
@@ -60,8 +65,13 @@ function console.note(message, is_final)
   notes_so_far[#notes_so_far + 1] = message
   warnings = warnings + (message:find("^warning: ") and 1 or 0)
   local kind = (message:find("^warning: ") or message:find("^error: ")) and "" or "note: "
-  -- There is nowhere to say that this failed.
-  core.write_stream("error", "preinline: " .. kind .. text.printable(message) .. "\n")
+  say(kind .. message)
+end
+
+---Prints a note that is no part of the result.
+---@param message string
+function console.progress(message)
+  say("note: " .. message)
 end
 
 ---The notes and warnings that have been printed, for a command's JSON.
@@ -114,6 +124,7 @@ end
 ---@param path string
 ---@return boolean
 function console.may_write(path)
+  results = core.is_standard_output(path) and "error" or results
   if not is_strict or warnings == 0 then
     return true
   end

@@ -1,7 +1,6 @@
 -- `preinline generate`: from samples to a profile that keeps every context.
 local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
-local core = require("preinline.core")
 local generate = require("preinline.generate")
 local profile_files = require("preinline.cli.profile_files")
 local samples = require("preinline.cli.samples")
@@ -16,8 +15,7 @@ function command.configure(parser)
     :argname("SAMPLES")
     :args("+")
   arguments.add_binary_options(parser)
-  parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
-  parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
+  profile_files.configure(parser)
   samples.configure(parser)
 end
 
@@ -31,14 +29,12 @@ function command.run(args)
   local profile, figures = generate.files(args.samples, samples.options(args, binaries))
   profile = console.check(profile, figures --[[@as string]])
   ---@cast figures preinline.Generated
-  samples.print_notes(profile, figures)
-  if args.output then
-    local notes = profile_files.write_profile(profile, args.output, { format = args.format })
-    table.move(notes, 1, #notes, #figures.notes + 1, figures.notes)
+  for _, note in ipairs(figures.notes) do
+    console.note(note, true)
   end
+  profile_files.print_notes(profile)
+  profile_files.write_output(profile, args)
 
-  core.progress()
-  -- The profile has standard output to itself.
   if args.json then
     return console.print_json(figures)
   end

@@ -16,7 +16,7 @@ local COMMANDS <const> = { "generate", "show", "merge", "diff", "imports", "veri
 
 -- What users of llvm-profdata may ask for.
 local ELSEWHERE <const> = {
-  overlap = "there is no overlap command; `preinline diff A B` compares two profiles, and gives their overlap",
+  overlap = "there is no overlap command; `preinline diff A B` compares two profiles",
   order = "there is no order command, since it is for the traces of instrumented profiles",
 }
 
@@ -95,7 +95,7 @@ function cli.main(arguments)
   collectgarbage() -- The message needs a little memory.
   failure = explain(failure)
   io.flush() -- What a policy has printed comes first.
-  console.note("error: " .. failure.message)
+  console.note("error: " .. failure.message:gsub("^not enough memory", OUT_OF_MEMORY.message))
   return failure.status
 end
 

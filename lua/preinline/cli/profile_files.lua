@@ -2,49 +2,59 @@
 local console = require("preinline.cli.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
+local inputs = require("preinline.toolkit.inputs")
 
 local profile_files = {}
 
 ---Prints the notes that a profile has gathered.
 ---@param profile preinline.Profile
----@return string[]
 function profile_files.print_notes(profile)
-  local notes = profile:notes()
-  for _, message in ipairs(notes) do
+  for _, message in ipairs(profile:notes()) do
     console.note(message)
   end
-  return notes
 end
 
----Reads a profile, and prints its notes.
+---Reads a profile, or the sum of a folder's, and prints its notes.
 ---@param path string
----@param options? table As for `preinline.read`.
----@param input? preinline.Input The path, if it is open already.
+---@param options? preinline.ReadOptions
 ---@return preinline.Profile
-function profile_files.read_profile(path, options, input)
-  files.show_progress("reading", path)
-  local profile = console.check(core.read(input or path, options))
-  core.progress()
-  profile_files.print_notes(profile)
-  return profile
+function profile_files.read_profile(path, options)
+  local profile, problem = inputs.files({ path }, { read = options, on_note = console.note })
+  return console.check(profile, problem --[[@as string]])
 end
 
 ---Writes a profile if `console.may_write` allows, and prints its notes.
 ---@param profile preinline.Profile
 ---@param path string
 ---@param options table As for `profile:write`.
----@return string[] notes
 function profile_files.write_profile(profile, path, options)
-  local notes = profile_files.print_notes(profile)
+  profile_files.print_notes(profile)
   if not console.may_write(path) then
-    return notes
+    return
   end
   files.show_progress("writing", path)
   local written, message = profile:write(path, options)
   core.progress()
-  local later = profile_files.print_notes(profile)
+  profile_files.print_notes(profile)
   console.check(written, message)
-  return table.move(later, 1, #later, #notes + 1, notes)
+end
+
+---Adds the options that `profile_files.write_output` reads.
+---@param parser table
+function profile_files.configure(parser)
+  parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
+  parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
+  parser:flag("--compress", "Compress the output's sections with zlib.")
+end
+
+---@param profile preinline.Profile
+---@param args { output: string?, format: string, compress: boolean? }
+function profile_files.write_output(profile, args)
+  if args.output then
+    profile_files.write_profile(profile, args.output, { format = args.format, compress = args.compress })
+  elseif args.compress then
+    console.note("--compress does nothing without -o")
+  end
 end
 
 return profile_files

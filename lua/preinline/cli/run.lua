@@ -28,8 +28,7 @@ function command.configure(parser)
   parser:argument("policy", "A Lua file, or one of: " .. table.concat(policies.shipped, ", ") .. ".")
   parser:argument("profile", "Profiles, or the samples of perf, which are merged first; - is standard input."):args("+")
   arguments.add_binary_options(parser)
-  parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
-  parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
+  profile_files.configure(parser)
   parser
     :option("--layout", "Callees inside their callers, or a record for each context.", "nested")
     :choices({ "nested", "contexts" })
@@ -176,15 +175,6 @@ local function summarise(result, args, build)
   return text.table(rows, "ll") .. (#decisions > 1 and "\n" .. text.table(decisions, "rrll") or "")
 end
 
----What merging the inputs left out was read too, though the run never saw it.
-local function count_merge_drops(result, merged)
-  for _, kind in ipairs({ "samples", "heads" }) do
-    for _, field in ipairs({ kind .. "_in", kind .. "_dropped" }) do
-      result[field] = result[field] + math.min(merged["dropped_" .. kind], math.maxinteger - result[field])
-    end
-  end
-end
-
 ---Writes the forbid file, but leaves it to be committed with the profile.
 ---@param result preinline.Result
 ---@param path? string
@@ -219,9 +209,8 @@ function command.run(args)
   local binaries = arguments.open_binaries(args)
 
   local started = core.clock()
-  local profile, generated = samples.read_inputs(args, binaries)
-  local reading = core.clock() - started
-  local merged = (#args.profile > 1 or generated) and profile:info()
+  local loaded = samples.read_inputs(args, binaries)
+  local profile, reading = loaded.profile, core.clock() - started
 
   core.progress("deciding")
   local result, failure = preinline.observe(profile, policy, {
@@ -236,10 +225,8 @@ function command.run(args)
   })
   profile_files.print_notes(profile)
   result = console.check(result, failure)
-  result.generated = generated
-  if merged then
-    count_merge_drops(result, merged)
-  end
+  result.generated = loaded.generated
+  samples.count_drops(result, loaded)
   local lost = args.output and control.lost_in(args.format, result.compiler)
   if lost then
     result.notes[#result.notes + 1], result.compiler = lost, json.object({})
@@ -253,9 +240,7 @@ function command.run(args)
   end
 
   started = core.clock()
-  if args.output then
-    profile_files.write_profile(profile, args.output, { format = args.format })
-  end
+  profile_files.write_output(profile, args)
   if forbid_file and console.may_write(args.forbid_file) then
     console.check(forbid_file:commit())
   end

@@ -2,11 +2,9 @@
 local arguments = require("preinline.cli.arguments")
 local checks = require("preinline.generate.checks")
 local console = require("preinline.cli.console")
-local core = require("preinline.core")
 local estimator = require("preinline.generate.estimator")
 local files = require("preinline.base.files")
-local generate = require("preinline.generate")
-local profile_files = require("preinline.cli.profile_files")
+local inputs = require("preinline.toolkit.inputs")
 local text = require("preinline.base.text")
 
 local samples = {}
@@ -55,16 +53,6 @@ function samples.options(args, binaries)
   return options
 end
 
----@param profile preinline.Profile
----@param figures preinline.Generated Gets the profile's notes too.
-function samples.print_notes(profile, figures)
-  for _, note in ipairs(figures.notes) do
-    console.note(note, true)
-  end
-  local more = profile_files.print_notes(profile)
-  table.move(more, 1, #more, #figures.notes + 1, figures.notes)
-end
-
 ---The rows of a summary that say what became of the samples.
 ---@param figures preinline.Generated
 ---@return string[][]
@@ -96,17 +84,6 @@ function samples.rows(figures)
   return rows
 end
 
-local function add_profile(sum, other, label)
-  if not sum then
-    return other
-  end
-  local merged, message = sum:merge(other)
-  other:close()
-  console.check(merged, ("%s: %s"):format(label, message))
-  profile_files.print_notes(sum)
-  return sum
-end
-
 ---A profile may replace a profile, but not what it was made from.
 ---@param args table
 ---@param recordings string[]
@@ -122,36 +99,52 @@ local function refuse_options(args)
   end
 end
 
----Reads profiles and samples, and adds them up. All the samples make one profile.
+---What a command has read.
+---@class preinline.cli.Loaded
+---@field profile preinline.Profile
+---@field generated? preinline.Generated If there were samples.
+---@field dropped { samples: integer, heads: integer } By reading and adding up the inputs.
+
+---Reads profiles and samples, and adds them up.
 ---@param args table Its `profile` lists the paths.
 ---@param binaries? preinline.Binary[]
----@return preinline.Profile
----@return preinline.Generated? figures If there were samples.
+---@return preinline.cli.Loaded
 function samples.read_inputs(args, binaries)
-  local sum, generation
-  for _, path in ipairs(console.check(generate.expand(args.profile))) do
-    local input <close>, holds_samples = core.open_input(path)
-    console.check(input, holds_samples --[[@as string]])
-    ---@cast input -nil
-    if not holds_samples then
-      sum = add_profile(sum, profile_files.read_profile(path, nil, input), path)
-    elseif not binaries then
-      console.fail(("%s holds samples of perf; give the binary that was recorded with -b"):format(files.label(path)))
-    else
+  local has_notes = false
+  local profile, generated = inputs.files(args.profile, {
+    samples = samples.options(args, binaries or {}),
+    on_samples = function(path)
+      console.check(binaries, files.label(path) .. " holds samples of perf; give the binary that was recorded with -b")
       samples.check_output(args, { path })
-      generation = generation or console.check(generate.start(samples.options(args, binaries)))
-      console.check(generation:read(input, path))
+    end,
+    on_note = function(note)
+      has_notes = true
+      console.note(note, true)
+    end,
+  })
+  profile = console.check(profile, generated --[[@as string]])
+  ---@cast generated preinline.Generated?
+  if not generated then
+    refuse_options(args)
+  end
+  -- Every drop has a note, and `info` would read every sample.
+  local info = has_notes and profile:info() or { dropped_samples = 0, dropped_heads = 0 }
+  return {
+    profile = profile,
+    generated = generated,
+    dropped = { samples = info.dropped_samples, heads = info.dropped_heads },
+  }
+end
+
+---What loading left out was read too, though no run saw it.
+---@param result preinline.Figures
+---@param loaded preinline.cli.Loaded
+function samples.count_drops(result, loaded)
+  for kind, dropped in pairs(loaded.dropped) do
+    for _, field in ipairs({ kind .. "_in", kind .. "_dropped" }) do
+      result[field] = result[field] + math.min(dropped, math.maxinteger - result[field])
     end
   end
-  if not generation then
-    refuse_options(args)
-    return sum
-  end
-  local profile, figures = generation:finish()
-  profile = console.check(profile, figures --[[@as string]])
-  ---@cast figures preinline.Generated
-  samples.print_notes(profile, figures)
-  return add_profile(sum, profile, "the samples"), figures
 end
 
 return samples

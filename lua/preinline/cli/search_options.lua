@@ -86,7 +86,9 @@ function search_options.options(args, params)
     measure = measure_options(args),
     params = arguments.parse_settings(args.set),
     binaries = arguments.open_binaries(args),
-    on_note = console.note,
+    on_note = function(note, is_progress)
+      (is_progress and console.progress or console.note)(note)
+    end,
   }
   for name, value in pairs(params or {}) do
     options.params[name] = value
@@ -119,19 +121,24 @@ end
 ---@param args table
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Profile
----@return preinline.Generated?
+---@return preinline.cli.Loaded
 function search_options.read_inputs(args, options)
-  local profile, generated = samples.read_inputs(args, options.binaries)
-  if generated and not args.json then
-    console.print(text.table(samples.rows(generated), "ll"), "\n")
+  local loaded = samples.read_inputs(args, options.binaries)
+  if loaded.generated and not args.json then
+    console.print(text.table(samples.rows(loaded.generated), "ll"), "\n")
   end
-  return profile, generated
+  return loaded.profile, loaded
 end
 
----@param outcome table
----@param generated? preinline.Generated
-function search_options.print_json(outcome, generated)
-  outcome.generated = generated
+---@param outcome { runs: preinline.SeriesRun[], generated: preinline.Generated? }
+---@param loaded preinline.cli.Loaded
+function search_options.print_json(outcome, loaded)
+  outcome.generated = loaded.generated
+  for _, run in ipairs(outcome.runs) do
+    if run.samples_in then
+      samples.count_drops(run, loaded)
+    end
+  end
   console.print_json(outcome)
 end
 

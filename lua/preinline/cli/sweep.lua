@@ -24,10 +24,10 @@ function command.run(args)
   local options = search_options.table_options(args, setting.params) --[[@as preinline.SweepOptions]]
   options.vary = axes
 
-  local profile <close>, generated = search_options.read_inputs(args, options)
+  local profile <close>, loaded = search_options.read_inputs(args, options)
   local result = console.check(preinline.sweep(profile, setting.policy, options))
   if args.json then
-    search_options.print_json(result, generated)
+    search_options.print_json(result, loaded)
   else
     console.print(runs_table.format(result.runs, "setting"))
   end

@@ -95,10 +95,10 @@ function command.run(args)
   local baseline_file = args.baseline and search_options.parse_policy(args.baseline).policy --[[@as string?]]
   arguments.check_not_input(args.output, args, args.profile, { baseline_file })
 
-  local profile <close>, generated = search_options.read_inputs(args, options)
+  local profile <close>, loaded = search_options.read_inputs(args, options)
   local result = console.check(preinline.tune(profile, setting.policy, options))
   if args.json then
-    search_options.print_json(result, generated)
+    search_options.print_json(result, loaded)
   else
     print_result(result)
   end

@@ -1,5 +1,9 @@
 -- The arguments that make clang follow a run: its profile, and its prohibitions.
+local check_options = require("preinline.base.options").check
+
 local flags = {}
+
+local OPTIONS <const> = { binary = "userdata", forbid_file = "string", profile = "string" }
 
 ---@class preinline.FlagOptions
 ---@field profile? string
@@ -58,6 +62,7 @@ end
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_clang(options)
+  options = check_options(options, OPTIONS)
   local words, link = flags.for_compile(options), options.binary and options.binary:link() or {}
   if link.by_lld or link.lto then
     add(words, table.unpack(flags.for_link(options)))

@@ -1,12 +1,11 @@
 -- Makes a profile from recordings of perf. The work is in C; this feeds it, and keeps the account of the samples.
+local check_options = require("preinline.base.options").check
 local checks = require("preinline.generate.checks")
 local core = require("preinline.core")
 local estimator = require("preinline.generate.estimator")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
-local merge = require("preinline.toolkit.inputs")
 local stack_advice = require("preinline.generate.stack_advice")
-local text = require("preinline.base.text")
 
 local generate = {}
 
@@ -38,17 +37,10 @@ local generate = {}
 ---@field binaries { path: string, samples_used: integer }[]
 ---@field notes string[] About the recordings and the binaries. Notes about its records are the profile's.
 
+-- stylua: ignore
 local OPTIONS <const> = {
-  "binaries",
-  "branches",
-  "compress_recursion",
-  "contexts",
-  "estimator",
-  "max_depth",
-  "mend",
-  "pid",
-  "symbol_list",
-  "threads",
+  binaries = "table", branches = "boolean", compress_recursion = "integer", contexts = "boolean", estimator = "table",
+  max_depth = "integer", mend = "boolean", pid = "integer", symbol_list = "boolean", threads = "integer",
 }
 
 local NOTES_IN_A_FAILURE <const> = 5
@@ -87,22 +79,12 @@ local function with_notes(message, notes)
   return table.concat({ message, table.unpack(notes, 1, math.min(#notes, NOTES_IN_A_FAILURE)) }, "\n  ")
 end
 
-local function check_options(options)
-  assert(type(options) == "table" and type(options.binaries) == "table", "give the binaries: { binaries = { ... } }")
-  local known = {}
-  for _, name in ipairs(OPTIONS) do
-    known[name] = true
-  end
-  for key in pairs(options) do
-    assert(known[key], text.unknown("option", key, OPTIONS))
-  end
-end
-
 ---@param options preinline.GenerateOptions
 ---@return preinline.Generation? generation Close it.
 ---@return string? message
 function generate.start(options)
-  check_options(options)
+  options = check_options(options, OPTIONS)
+  assert(options.binaries, "give the binaries: { binaries = { ... } }")
   local settings = assert(estimator.settings(options.estimator))
   local figures = {
     source = "stacks",
@@ -229,34 +211,6 @@ function Generation:finish()
   return profile, figures
 end
 
----`perf record --threads` and `--kcore` write a folder, in which the file `data` leads to the others.
-local function is_part(path)
-  local folder = path:match("^(.*/)data%.%d+$") or path:match("^(.*/)kcore_dir[^/]*/")
-  if not folder then
-    return false
-  end
-  local main <close>, holds_samples, has_parts = core.open_input(folder .. "data")
-  return main and (has_parts or holds_samples and not path:find("/data%.%d+$"))
-end
-
----Puts the files below each folder in its place.
----@param paths string[]
----@return string[]?
----@return string? message
-function generate.expand(paths)
-  local expanded = {}
-  for _, path in ipairs(paths) do
-    local inputs, message = merge.expand({ path })
-    if not inputs then
-      return nil, message
-    end
-    for _, input in ipairs(inputs) do
-      expanded[#expanded + 1] = (input.path == path or not is_part(input.path)) and input.path or nil
-    end
-  end
-  return expanded
-end
-
 ---@param paths string|string[] Files of perf.data or of `perf script` text, and folders of them. `-` is standard input.
 ---@param options preinline.GenerateOptions
 ---@return preinline.Profile?
@@ -265,7 +219,7 @@ function generate.files(paths, options)
   local generation <close>, failure = generate.start(options)
   local expanded
   if generation then
-    expanded, failure = generate.expand(type(paths) == "table" and paths or { paths })
+    expanded, failure = files.expand(type(paths) == "table" and paths or { paths })
   end
   if not generation or not expanded then
     return nil, failure --[[@as string]]

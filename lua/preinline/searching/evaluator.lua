@@ -31,7 +31,7 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field binaries? preinline.Binary[]
 ---@field params? table<string, any> For every run but a baseline, unless its setting says otherwise.
 ---@field measure? preinline.MeasureOptions
----@field on_note? fun(text: string) Hears of progress, and of what went wrong without ending the work.
+---@field on_note? fun(text: string, is_progress?: true) Hears of progress, and of what went wrong without ending the work.
 
 ---A result's plain fields, unless no policy ran, and these.
 ---@class preinline.SeriesRun: preinline.Result, preinline.Measurement
@@ -48,7 +48,7 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@alias preinline.Watch fun(): function, fun(result: preinline.Result)
 
 ---@class preinline.Evaluator
----@field note fun(text: string)
+---@field note fun(text: string, is_progress?: true)
 ---@field notes string[] All but the progress.
 ---@field repeats integer
 ---@field trials table<preinline.SeriesRun, preinline.Trial> Runs that give the same build have one trial.
@@ -268,7 +268,7 @@ function Evaluator:gather(runs, count)
   local function on_done(trial)
     self.done = self.done + 1
     local outcome = trial.error and "failed: " .. trial.error or figures.describe(trial.results[#trial.results])
-    self.note(("[%d/%d] %s: %s"):format(self.done, self.total, labels[trial], outcome))
+    self.note(("[%d/%d] %s: %s"):format(self.done, self.total, labels[trial], outcome), true)
   end
   for round = 1, count do
     local waiting = {}
@@ -314,7 +314,7 @@ function evaluator.new(profile, options)
   return setmetatable({
     profile = profile,
     options = options,
-    note = options.on_note or function(_) end,
+    note = options.on_note or function(_, _) end,
     repeats = options.measure and options.measure.repeats or 1,
     done = 0,
     trials = {},

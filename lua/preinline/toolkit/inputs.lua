@@ -1,25 +1,37 @@
--- Adds up profile files, holding two at a time however many there are.
+-- The one way in for every command: loads profiles and samples, and adds them up, two at a time however many there are.
+local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
+local extend = require("preinline.base.options").extend
 local files = require("preinline.base.files")
+local generate = require("preinline.generate")
 local lines = require("preinline.base.lines")
 
-local merge = {}
+local inputs = {}
 
 ---@class preinline.MergeInput
 ---@field path string
 ---@field weight? integer 1 by default.
 
----@class preinline.MergeOptions
+---@class preinline.LoadOptions
 ---@field read? preinline.ReadOptions
 ---@field on_note? fun(message: string) Gets the notes of reading and adding each input.
 ---@field on_read? fun(profile: preinline.Profile, input: preinline.MergeInput) Sees each input before it is added.
 ---@field on_unreadable? fun(message: string, input: preinline.MergeInput) If given, such an input is skipped.
+---@field samples? preinline.GenerateOptions With these, inputs may be samples of perf, which all make one profile.
+---@field on_samples? fun(path: string) Hears of each such input before it is read.
+
+-- stylua: ignore
+inputs.OPTIONS = {
+  on_note = "function", on_read = "function", on_samples = "function", on_unreadable = "function", read = "table",
+  samples = "table",
+}
+local INPUT_KEYS <const> = { path = "string", weight = "integer" }
 
 ---Parses `WEIGHT,FILE`.
 ---@param word string
 ---@return preinline.MergeInput? input
 ---@return string? message
-function merge.parse_weighted(word)
+function inputs.parse_weighted(word)
   local digits, path = word:match("^%s*(%d+)%s*,%s*(.+)$")
   local weight = digits and tonumber(digits)
   if math.type(weight) ~= "integer" or weight < 1 then
@@ -32,99 +44,184 @@ end
 ---@param path string
 ---@return preinline.MergeInput[]? inputs
 ---@return string? message
-function merge.read_list(path)
+function inputs.read_list(path)
   local entries, message = lines.read(path)
   if not entries then
     return nil, message
   end
-  local inputs = {}
+  local listed = {}
   for i, entry in ipairs(entries) do
     if entry.text:find("^[-+.%d%s]*,") then
-      inputs[i], message = merge.parse_weighted(entry.text)
+      listed[i], message = inputs.parse_weighted(entry.text)
     else
-      inputs[i] = { path = entry.text, weight = 1 }
+      listed[i] = { path = entry.text, weight = 1 }
     end
-    if not inputs[i] then
+    if not listed[i] then
       return nil, ("%s:%d: %s"):format(path, entry.number, message)
     end
   end
-  return inputs
+  return listed
 end
 
 ---Puts the files below each folder in its place, with its weight.
 ---@param entries (string|preinline.MergeInput)[]
 ---@return preinline.MergeInput[]? inputs
 ---@return string? message
-function merge.expand(entries)
-  local inputs = {}
+function inputs.expand(entries)
+  local expanded = {}
   for _, entry in ipairs(entries) do
     local input = type(entry) == "string" and { path = entry } or entry --[[@as preinline.MergeInput]]
-    local paths, message = core.files_below(input.path)
-    if paths == false or input.path == "-" then
-      inputs[#inputs + 1] = input
-    elseif not paths or #paths == 0 then
-      return nil, message or input.path .. ": the folder holds no files"
-    else
-      for _, path in ipairs(paths) do
-        inputs[#inputs + 1] = { path = path, weight = input.weight }
-      end
+    -- Other keys may be the caller's own, for `on_read` to find.
+    check_options({ path = input.path or 0, weight = input.weight }, INPUT_KEYS, "key of an input")
+    assert((input.weight or 1) >= 1, "a weight is a whole number, 1 or more")
+    local paths, message = files.expand({ input.path })
+    if not paths then
+      return nil, message
+    end
+    for _, path in ipairs(paths) do
+      expanded[#expanded + 1] = path == input.path and input or extend(input, { path = path })
     end
   end
-  return inputs
+  return expanded
 end
 
-local function pass_notes(profile, options, path)
-  for _, note in ipairs(options.on_note and profile:notes() or {}) do
-    options.on_note(path and ("%s (adding %s)"):format(note, path) or note)
+---A sum in the making.
+---@class preinline.Loading
+---@field options preinline.LoadOptions
+---@field read? preinline.ReadOptions
+---@field sum? preinline.Profile
+---@field generation? preinline.Generation
+local Loading = {}
+Loading.__index = Loading
+
+function Loading:__close()
+  local _ <close> = self.generation
+end
+
+---@param notes string[]
+---@param adding? string
+function Loading:pass_on(notes, adding)
+  for _, note in ipairs(self.options.on_note and notes or {}) do
+    self.options.on_note(adding and ("%s (adding %s)"):format(note, adding) or note)
   end
+end
+
+---Without `on_note`, the notes stay with the profile.
+---@param profile preinline.Profile
+---@param adding? string
+function Loading:take_notes(profile, adding)
+  self:pass_on(self.options.on_note and profile:notes() or {}, adding)
+end
+
+---@param profile preinline.Profile It is used up.
+---@param weight integer
+---@param label string
+---@return string? problem
+function Loading:add(profile, weight, label)
+  if not self.sum then
+    self.sum = profile
+    if weight > 1 then
+      profile:scale(weight)
+      self:take_notes(profile, label)
+    end
+    return nil
+  end
+  local added <close> = profile
+  local merged, problem = self.sum:merge(added, weight)
+  self:take_notes(self.sum, label)
+  return not merged and ("%s: %s"):format(label, problem) or nil
+end
+
+---@param stream preinline.Input
+---@param input preinline.MergeInput
+---@return string? problem
+function Loading:read_samples(stream, input)
+  if self.options.on_samples then
+    self.options.on_samples(input.path)
+  end
+  if (input.weight or 1) > 1 then
+    return files.label(input.path) .. ": samples cannot have a weight, but a profile that is made of them can"
+  end
+  local problem
+  if not self.generation then
+    self.generation, problem = generate.start(self.options.samples)
+  end
+  return problem or (select(2, self.generation:read(stream, input.path)))
+end
+
+---@param input preinline.MergeInput
+---@return string? problem
+function Loading:take(input)
+  local options = self.options
+  local stream <close>, holds_samples = core.open_input(input.path)
+  if stream and holds_samples and options.samples then
+    return self:read_samples(stream, input)
+  end
+  local profile, problem = nil, holds_samples --[[@as string?]]
+  if stream then
+    files.show_progress("reading", input.path)
+    profile, problem = core.read(stream, self.read)
+    core.progress()
+  end
+  ---@cast problem string
+  if profile then
+    self:take_notes(profile)
+    if options.on_read then
+      options.on_read(profile, input)
+    end
+    return self:add(profile, input.weight or 1, files.label(input.path))
+  elseif not options.on_unreadable or problem:find("out of memory$") then
+    return problem
+  end
+  options.on_unreadable(problem, input)
+end
+
+---@return preinline.Generated? figures
+---@return string? problem
+function Loading:finish_samples()
+  local profile, figures = self.generation:finish()
+  if not profile then
+    return nil, figures --[[@as string]]
+  end
+  ---@cast figures preinline.Generated
+  if self.options.on_note then
+    local own = profile:notes()
+    table.move(own, 1, #own, #figures.notes + 1, figures.notes)
+  end
+  self:pass_on(figures.notes)
+  return figures, self:add(profile, 1, "the samples")
 end
 
 ---@param entries (string|preinline.MergeInput)[] Files and folders.
----@param options? preinline.MergeOptions
+---@param options? preinline.LoadOptions
 ---@return preinline.Profile? sum
----@return string? message
-function merge.files(entries, options)
-  options = options or {}
-  local inputs, failure = merge.expand(entries)
-  if not inputs then
-    return nil, failure
+---@return (preinline.Generated|string)? figures The samples' account if there were any, or else a message.
+function inputs.files(entries, options)
+  options = check_options(options, inputs.OPTIONS)
+  local listed, problem = inputs.expand(entries)
+  if not listed then
+    return nil, problem
   end
-  local sum
-  for _, input in ipairs(inputs) do
-    local weight = input.weight or 1
-    assert(math.type(weight) == "integer" and weight >= 1, "a weight is a whole number, 1 or more")
-    files.show_progress("reading", input.path)
-    local profile, message = core.read(input.path, options.read)
-    core.progress()
-    if profile then
-      pass_notes(profile, options)
-    end
-    if profile and options.on_read then
-      options.on_read(profile, input)
-    end
-    if not profile then
-      if not options.on_unreadable then
-        return nil, message
-      end
-      options.on_unreadable(message --[[@as string]], input)
-    elseif sum then
-      local merged, problem = sum:merge(profile, weight)
-      profile:close()
-      if not merged then
-        return nil, ("%s: %s"):format(input.path, problem)
-      end
-      pass_notes(sum, options, input.path)
-    else
-      sum = profile
-      if weight > 1 then
-        sum:scale(weight)
-      end
-    end
+  local loading <close> = setmetatable({ options = options, read = options.read or nil }, Loading)
+  -- A module's part has the summary of the whole, which the parts of several inputs cannot give.
+  local cut_to = (listed[2] or listed[1] and (listed[1].weight or 1) > 1) and (options.read or {}).functions
+  if cut_to then
+    loading.read = extend(options.read)
+    loading.read.functions = nil
   end
-  if not sum then
-    return nil, #inputs == 0 and "there are no profiles to merge" or "none of the profiles could be read"
+  for _, input in ipairs(listed) do
+    problem = problem or loading:take(input)
   end
-  return sum
+  local figures
+  if loading.generation and not problem then
+    figures, problem = loading:finish_samples()
+  end
+  if problem or not loading.sum then
+    return nil, problem or #listed == 0 and "there are no profiles to merge" or "none of the profiles could be read"
+  elseif cut_to then
+    loading.sum:cut(cut_to)
+  end
+  return loading.sum, figures
 end
 
-return merge
+return inputs
