@@ -50,8 +50,9 @@ describe("a folder of profiles", function()
   end)
 
   it("leaves every input's notes with the sum when nobody listens", function()
-    local sum <close> = assert(preinline.merge({ hosts .. "/a", scratch:write("both", host(2) .. host(4)) }))
-    assert.is_true(has_warning({ notes = sum:notes() }))
+    local huge = "[g]:18446744073709551615:1\n 1: 1\n !CFGChecksum: 1\n"
+    local sum <close> = assert(preinline.merge({ hosts .. "/a", scratch:write("huge", huge .. huge) }))
+    assert.matches("too large", table.concat(sum:notes()))
   end)
 end)
 

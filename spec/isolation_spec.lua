@@ -77,8 +77,8 @@ describe("a sweep's commands", function()
   for _, signal in ipairs({ "TERM", "KILL" }) do
     it("end with it on SIG" .. signal, function()
       local scratch <close> = support.scratch()
-      local measure =
-        ": {}; setsid sleep 60 & echo $$ $! >>started; until [ -s sweep ]; do sleep 0.01; done; kill -%s $(cat sweep); wait"
+      local measure = ": {}; setsid sleep 60 & echo $$ $! >>started; "
+        .. "until [ -s sweep ]; do sleep 0.01; done; kill -%s $(cat sweep); wait"
       local line =
         "cd %s; %s sweep llvm %s --vary hot_threshold=0,3000,1e9 --measure %s >/dev/null 2>&1 & echo $! >sweep; wait"
       line = line:format(

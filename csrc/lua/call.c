@@ -192,7 +192,6 @@ static int l_pairs(lua_State *L) {
 }
 
 void bind_call(lua_State *L) {
-  bind_misspelling(L);
   add_methods(L, CALL_TYPE,
               (const luaL_Reg[]){{"__newindex", l_refuse_assignment}, {"__pairs", l_pairs}, {NULL, NULL}});
   luaL_getmetatable(L, CALL_TYPE);

@@ -16,8 +16,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lua/child.h"
-
 enum { REAP_MILLISECONDS = 1000, STEP_MILLISECONDS = 5, CANNOT_RUN = 127, BY_SIGNAL = 128 };
 
 // How long processes have to clean up before they are killed, and before those that cannot be are left.

@@ -112,7 +112,7 @@ static bool write_profile(Profile *profile, Output *output, const WriteRequest *
   if (request->layout == WRITE_AS_IT_IS || request->layout == current)
     return format_write(profile, output, &request->options, error) && output_commit(output, error);
   Profile *clone = profile_clone(profile);
-  bool ok = ((clone && convert(clone, request->layout)) || fail_memory(error)) &&
+  bool ok = (clone ? convert(clone, request->layout) || profile_fail(clone, error) : fail_memory(error)) &&
             format_write(clone, output, &request->options, error) &&
             ((profile_collect_notes(clone) && notes_copy(&profile->account.notes, &clone->account.notes)) ||
              fail_memory(error)) &&
@@ -148,7 +148,6 @@ static int l_serialize(lua_State *L) {
 }
 
 void bind_io(lua_State *L) {
-  bind_output(L);
   luaL_setfuncs(L, (const luaL_Reg[]){{"read", l_read}, {"parse", l_parse}, {NULL, NULL}}, 0);
   add_methods(L, PROFILE_TYPE, (const luaL_Reg[]){{"write", l_write}, {"serialize", l_serialize}, {NULL, NULL}});
 }

@@ -7,6 +7,4 @@
 // Raises about the value at `index`. `known` ends with NULL, and `what` is as in "option".
 int refuse_unknown(lua_State *L, const char *what, int index, const char *const known[]);
 
-void bind_misspelling(lua_State *L);
-
 #endif

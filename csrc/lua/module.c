@@ -7,7 +7,10 @@ int luaopen_preinline_core(lua_State *L) {
   bind_handles(L);
   bind_clock(L);
   bind_progress(L);
-  bind_signals(L);
+  bind_startup(L);
+  bind_child(L);
+  bind_output(L);
+  bind_misspelling(L);
   bind_names(L);
   bind_input(L);
   bind_generator(L);

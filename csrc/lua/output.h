@@ -12,6 +12,4 @@ Output *push_memory_output(lua_State *L);
 // Pushes `true`, or else `nil, message`.
 int push_outcome(lua_State *L, bool ok, const Error *error);
 
-void bind_output(lua_State *L);
-
 #endif

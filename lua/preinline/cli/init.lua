@@ -45,6 +45,15 @@ local function take_command(words)
   return "run"
 end
 
+-- It exits from inside argparse, which would turn a failure into a traceback.
+local function answer(text)
+  local written, message = core.write_stream("output", text .. "\n")
+  if not written then
+    console.note("error: " .. message)
+  end
+  os.exit(written and 0 or 1)
+end
+
 local function dispatch(words)
   local name = take_command(words)
   ---@type preinline.cli.Command
@@ -55,12 +64,10 @@ local function dispatch(words)
   parser:flag("--json", "Print one JSON value.")
   parser:flag("--strict", "Fail on any warning, and leave the output as it was.")
   parser:flag("-h --help", "Show this help."):action(function()
-    console.print(parser:get_help(), name == "run" and "\n\n" .. describe_commands() or "", "\n")
-    os.exit(0)
+    answer(parser:get_help() .. (name == "run" and "\n\n" .. describe_commands() or ""))
   end)
   parser:flag("--version", "Show the version."):action(function()
-    console.print("preinline ", require("preinline").version, "\n")
-    os.exit(0)
+    answer("preinline " .. require("preinline").version)
   end)
   local parsed, args = parser:pparse(command.rewrite and command.rewrite(words) or words)
   if not parsed then

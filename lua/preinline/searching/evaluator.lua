@@ -31,7 +31,7 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field binaries? preinline.Binary[]
 ---@field params? table<string, any> For every run but a baseline, unless its setting says otherwise.
 ---@field measure? preinline.MeasureOptions
----@field on_note? fun(text: string, is_progress?: true) Hears of progress, and of what went wrong without ending the work.
+---@field on_note? fun(text: string, is_progress?: true) Hears of progress, and of problems that do not end the work.
 
 ---A result's plain fields, unless no policy ran, and these.
 ---@class preinline.SeriesRun: preinline.Result, preinline.Measurement

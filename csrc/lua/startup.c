@@ -5,8 +5,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "lua/child.h"
-
 // The interpreter defers an interrupt until Lua code runs. No output needs cleaning up, so it may act at once.
 static int l_stop_on_interrupt(lua_State *L) {
   (void)L;
@@ -23,8 +21,7 @@ static int l_hold_closed_streams(lua_State *L) {
   return 0;
 }
 
-void bind_signals(lua_State *L) {
-  bind_child(L);
+void bind_startup(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {
       {"stop_on_interrupt", l_stop_on_interrupt}, {"hold_closed_streams", l_hold_closed_streams}, {NULL, NULL}};
   luaL_setfuncs(L, FUNCTIONS, 0);

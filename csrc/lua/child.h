@@ -1,1 +1,0 @@
-void bind_child(lua_State *L);
