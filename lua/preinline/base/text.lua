@@ -82,6 +82,20 @@ function text.label(value)
   return (text.printable(value):gsub("[\t\n]", spell_byte))
 end
 
+---Like `text.label`, for a message that quotes names and paths. It keeps the line breaks that are the message's own:
+---those before an indented line or a heading.
+---@param value string
+---@return string
+function text.message(value)
+  local lines = {}
+  for indent, line in (value .. "\n"):gmatch("([ \t]*)([^\n]*)\n") do
+    local is_own = indent ~= "" or line:find("^Usage: ") or line:find("^stack traceback:")
+    local line_break = #lines == 0 and "" or is_own and "\n" or spell_byte("\n")
+    lines[#lines + 1] = line_break .. indent:gsub("\t", "  ") .. text.label(line)
+  end
+  return table.concat(lines)
+end
+
 ---Puts text on one line, with no tabs.
 ---@param value string
 ---@return string
