@@ -143,7 +143,7 @@ static bool fold(Engine *engine, NodeId id) {
   const Node *node = node_at(profile, id);
   if (!engine->nodes[id].fate) {
     engine->nodes[id].fate = why_never_asked(engine, node);
-    engine->outcome.call_count = count_sum(engine->outcome.call_count, context_entry(node));
+    engine->outcome.call_count = count_sum(engine->outcome.call_count, record_entry(profile, node));
   }
   if (profile->layout == LAYOUT_NESTED && !layout_base_holding(profile, id))
     engine->outcome.samples_restored = count_sum(engine->outcome.samples_restored, node->head);

@@ -133,7 +133,7 @@ bool engine_finish(Engine *engine, Layout layout) {
   bool *ambiguous = ambiguous_find(profile);
   bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) &&
             copy_duplicates(engine, ambiguous, layout) &&
-            (layout == LAYOUT_NESTED ? layout_nest(profile, false) : layout_unnest(profile));
+            (layout == LAYOUT_NESTED ? layout_nest_decided(profile) : layout_unnest(profile));
   if (ok) {
     ambiguous_remove(profile, ambiguous);
     profile->preinlined = true;

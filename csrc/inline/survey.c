@@ -1,6 +1,6 @@
 #include "inline/survey.h"
 
-#include "profile/layout.h"
+#include "profile/entry.h"
 #include "profile/order.h"
 #include "profile/trie.h"
 
@@ -9,22 +9,44 @@ typedef struct {
   uint32_t lines;
 } BodyFigures;
 
+static void add_line(BodyFigures *figures, uint64_t count) {
+  figures->sum = count_sum(figures->sum, count);
+  figures->max = count_max(figures->max, count);
+  figures->lines++;
+}
+
 static BodyFigures figures_of_settled(const Body *body) {
   BodyFigures figures = {0};
   Sample sample;
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
-    if (sample.kind == SAMPLE_LINE) {
-      figures.sum = count_sum(figures.sum, sample.count);
-      figures.max = count_max(figures.max, sample.count);
-      figures.lines++;
-    }
+    if (sample.kind == SAMPLE_LINE)
+      add_line(&figures, sample.count);
   return figures;
 }
 
-static bool figures_of(Profile *profile, NodeId id, BodyFigures *out) {
-  Body *body = &node_at(profile, id)->body;
-  if (!body_settle(body, &profile->bodies))
+// The copies of a line count as one.
+static bool figures_of_flow_sensitive(Survey *survey, NodeId id, BodyFigures *out) {
+  Profile *profile = survey->profile;
+  Samples *samples = &survey->copies;
+  if (!node_load(profile, id, samples))
     return false;
+  for (size_t i = 0; i < samples->count; i++)
+    samples->items[i].site = site_for_compiler(profile, samples->items[i].site);
+  if (!samples_normalise(samples, &profile->bodies))
+    return false;
+  *out = (BodyFigures){0};
+  for (size_t i = 0; i < samples->count; i++)
+    if (samples->items[i].kind == SAMPLE_LINE)
+      add_line(out, samples->items[i].count);
+  return true;
+}
+
+static bool figures_of(Survey *survey, NodeId id, BodyFigures *out) {
+  Body *body = &node_at(survey->profile, id)->body;
+  if (!body_settle(body, &survey->profile->bodies))
+    return false;
+  if (survey->profile->fs_discriminators)
+    return figures_of_flow_sensitive(survey, id, out);
   *out = figures_of_settled(body);
   return true;
 }
@@ -40,7 +62,7 @@ static ContextSize size_with_lines(const Survey *survey, NodeId id, uint32_t lin
 
 bool survey_size(Survey *survey, NodeId id, ContextSize *out) {
   BodyFigures figures;
-  if (!figures_of(survey->profile, id, &figures))
+  if (!figures_of(survey, id, &figures))
     return false;
   *out = size_with_lines(survey, id, figures.lines);
   return true;
@@ -51,7 +73,7 @@ static uint64_t hottest_entry_below(const Profile *profile, NodeId gap) {
   uint64_t entry = 0;
   for (NodeId id = gap; id;) {
     const Node *node = node_at(profile, id);
-    entry = count_max(entry, context_sampled_entry(node));
+    entry = count_max(entry, record_sampled_entry(profile, node));
     id = node_has_record(node) ? trie_skip(profile, id, gap) : trie_next(profile, id, gap);
   }
   return entry;
@@ -80,6 +102,20 @@ static uint64_t entry_of_gap(Survey *survey, NodeId gap) {
   return entry;
 }
 
+// Loads the node's samples into `lines`. A flow-sensitive profile lists a call at each copy that code generation made
+// of it, but has its context at the one site that the inliner sees, so the targets are gathered there.
+static bool load_calls(Survey *survey, NodeId id) {
+  Profile *profile = survey->profile;
+  if (!node_load(profile, id, &survey->lines))
+    return false;
+  for (size_t i = 0; profile->fs_discriminators && i < survey->lines.count; i++) {
+    Sample *sample = &survey->lines.items[i];
+    if (sample->kind == SAMPLE_TARGET && !trie_find_child(profile, id, sample->site, sample->name))
+      sample->site = site_for_compiler(profile, sample->site);
+  }
+  return !profile->fs_discriminators || samples_normalise(&survey->lines, &profile->bodies);
+}
+
 // The samples are those of the node's parent.
 static uint64_t listed_count(const Samples *samples, const Node *node) {
   const Sample *target = samples_find(samples, node->site, SAMPLE_TARGET, node->name);
@@ -89,7 +125,7 @@ static uint64_t listed_count(const Samples *samples, const Node *node) {
 static uint64_t sampled_count(Survey *survey, NodeId id, uint64_t listed) {
   const Node *node = node_at(survey->profile, id);
   if (node_has_record(node))
-    return count_max(context_sampled_entry(node), listed);
+    return count_max(record_sampled_entry(survey->profile, node), listed);
   return listed ? listed : entry_of_gap(survey, id);
 }
 
@@ -112,7 +148,7 @@ CallSite *survey_find_site(const Survey *survey, NameId caller, Site site, NameI
 static bool survey_children(Survey *survey, NodeId parent) {
   Profile *profile = survey->profile;
   const Node *caller = node_at(profile, parent);
-  if (caller->first_child && !node_load(profile, parent, &survey->lines))
+  if (caller->first_child && !load_calls(survey, parent))
     return false;
   for (NodeId id = caller->first_child; id; id = node_at(profile, id)->next_sibling) {
     const Node *node = node_at(profile, id);
@@ -138,7 +174,7 @@ static bool survey_children(Survey *survey, NodeId parent) {
 
 static bool survey_record(Survey *survey, NodeId id) {
   BodyFigures figures;
-  if (!figures_of(survey->profile, id, &figures))
+  if (!figures_of(survey, id, &figures))
     return false;
   const Node *node = node_at(survey->profile, id);
   FunctionSurvey *function = &survey->functions[node->name];
@@ -146,7 +182,7 @@ static bool survey_record(Survey *survey, NodeId id) {
   if (size.source != SIZE_FROM_STAND_IN)
     function->size = count_max(function->size, size.bytes);
   if (node->parent == ROOT)
-    function->count = count_sum(function->count, context_sampled_entry(node));
+    function->count = count_sum(function->count, record_sampled_entry(survey->profile, node));
   function->total = count_sum(function->total, figures.sum);
   function->checksum = count_max(function->checksum, node->checksum);
   function->contexts++;
@@ -199,6 +235,7 @@ void survey_free(Survey *survey) {
   index_free(&survey->site_index);
   vec_free(&survey->lines);
   vec_free(&survey->site_counts);
+  vec_free(&survey->copies);
   vec_free(&survey->children);
 }
 
@@ -208,7 +245,7 @@ static bool find_hottest_inside(Survey *survey, NodeId top, uint64_t *hottest) {
   for (NodeId id = top; id;) {
     BodyFigures figures = {.max = survey->hottest_inside[id]};
     bool changed = node_at(profile, id)->state & STATE_SYNTHETIC;
-    if (changed && !figures_of(profile, id, &figures))
+    if (changed && !figures_of(survey, id, &figures))
       return false;
     *hottest = count_max(*hottest, figures.max);
     id = changed ? trie_next(profile, id, top) : trie_skip(profile, id, top);
@@ -229,7 +266,7 @@ static bool is_recursive(Survey *survey, Caller caller, NameId callee) {
 static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) {
   Profile *profile = survey->profile;
   BodyFigures figures;
-  if (!figures_of(profile, id, &figures) || (survey->hottest_inside && !find_hottest_inside(survey, id, &figures.max)))
+  if (!figures_of(survey, id, &figures) || (survey->hottest_inside && !find_hottest_inside(survey, id, &figures.max)))
     return false;
   const Node *node = node_at(profile, id);
   ContextSize size = size_with_lines(survey, id, figures.lines);
@@ -238,7 +275,7 @@ static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) 
   *call = (Call){
       .count = call_count(node, sampled),
       .sampled = sampled,
-      .entry = context_entry(node),
+      .entry = record_entry(profile, node),
       .total = node->total,
       .max = figures.max,
       .measured_size = size.bytes,
@@ -270,7 +307,7 @@ bool survey_calls(Survey *survey, Caller caller, Calls *out) {
     return false;
   for (size_t i = 0; i < survey->children.count; i++)
     node_prefetch_body(profile, survey->children.items[i]);
-  if (!node_load(profile, caller.node, lines))
+  if (!load_calls(survey, caller.node))
     return false;
   for (size_t i = 0; i < lines->count; i++)
     if (lines->items[i].kind == SAMPLE_TARGET &&

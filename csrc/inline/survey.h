@@ -44,7 +44,7 @@ typedef struct {
   uint64_t *hottest_inside; // By NodeId, in the nested layout: the hottest line of the input's subtree.
   bool all_were_inlined;    // AutoFDO: an inlinee is there because the binary had inlined it.
   uint64_t samples, heads, contexts;
-  Samples lines, site_counts;
+  Samples lines, site_counts, copies;
   NodeIds children;
   GapEntry *gap_entries; // By NodeId, once a long run of gaps has been met.
   uint32_t era;          // Whoever moves nodes raises it.

@@ -156,13 +156,14 @@ static int l_next_function(lua_State *L) {
   report_progress(box);
   box->size = (double)turn.size.bytes + turn.added_size;
   Node base = *node_at(box->engine.profile, turn.base);
+  uint64_t entry = record_entry(box->engine.profile, &base);
   lua_getiuservalue(L, 1, ENGINE_PROFILE);
   lua_createtable(L, 0, 6);
   push_name(L, box->engine.profile, base.name);
   lua_setfield(L, -2, "name");
   set_count(L, "size", turn.size.bytes);
   set_text(L, "size_from", size_source_name(turn.size.source));
-  set_count(L, "entry", context_entry(&base));
+  set_count(L, "entry", entry);
   set_count(L, "total", base.total);
   push_node(L, -2, turn.base);
   lua_setfield(L, -2, "node");

@@ -1,12 +1,23 @@
-// A profile's figures, its notes and its summary.
+// A profile's figures, its notes, its soundness and its summary.
 #include "lua/binding.h"
 
+#include "profile/check.h"
 #include "profile/summary.h"
 
 static int l_notes(lua_State *L) {
   Profile *profile = check_profile(L, 1);
   check_memory(L, profile_collect_notes(profile));
   push_notes(L, &profile->account.notes);
+  return 1;
+}
+
+// profile:check() -> true | nil, message
+static int l_check(lua_State *L) {
+  Profile *profile = check_profile(L, 1);
+  Error error;
+  if (!profile_check(profile, ((ProfileBox *)lua_touserdata(L, 1))->busy, &error))
+    return push_failure(L, &error);
+  lua_pushboolean(L, true);
   return 1;
 }
 
@@ -116,6 +127,7 @@ void bind_profile_figures(lua_State *L) {
   add_methods(L, PROFILE_TYPE,
               (const luaL_Reg[]){
                   {"notes", l_notes},
+                  {"check", l_check},
                   {"info", l_info},
                   {"summary", l_summary},
                   {"stored_summary", l_stored_summary},

@@ -13,6 +13,7 @@ static int l_merge(lua_State *L) {
     return push_failure(L, &error);
   Profile *twin = other == profile ? profile_clone(profile) : NULL;
   check_memory(L, twin || other != profile);
+  check_memory(L, twin || (profile_collect_notes(other) && notes_copy(&profile->account.notes, &other->account.notes)));
   bool ok = merge_profiles(profile, twin ? twin : other, (uint64_t)weight, &error);
   profile_free(twin);
   check_edit(L, 1, ok);

@@ -7,6 +7,8 @@
 static const char *const EVENT_NOTES[EVENT_COUNT] = {
     [EVENT_SUMMARY_LOST] = "dropped a stored summary that steered clang's thresholds, since it does not fit the new "
                            "counts; they now come from the records",
+    [EVENT_SUMMARY_UNTRUSTED] = "lines were added up in reading, so clang's thresholds now come from the records, "
+                                "whatever a policy stored",
     [EVENT_PIN_OUTDATED] = "counts changed after the summary was pinned, so its thresholds may no longer fit them",
 };
 

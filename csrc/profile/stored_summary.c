@@ -61,6 +61,12 @@ void stored_summary_outdate(Profile *profile) {
   forget_summary(profile);
 }
 
+void stored_summary_distrust(Profile *profile) {
+  if (profile->preinlined && may_be_steered(profile))
+    account_defer(&profile->account, EVENT_SUMMARY_UNTRUSTED);
+  forget_summary(profile);
+}
+
 // A threshold that fell to 0 would make every line hot, or no sampled line cold.
 static void scale_figure(uint64_t *figure, long double factor) {
   bool saturated = false;

@@ -23,6 +23,8 @@ bool stored_summary_pin(Profile *profile);
 
 // Call it after samples were set, added or deleted.
 void stored_summary_outdate(Profile *profile);
+// For a reader that added lines up, after which they cannot show whether the file's summary was steered.
+void stored_summary_distrust(Profile *profile);
 void stored_summary_scale(Profile *profile, long double factor);
 // Call it before `other`, times `weight`, is added to `profile`.
 bool stored_summary_merge(Profile *profile, Profile *other, uint64_t weight);
