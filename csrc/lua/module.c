@@ -1,4 +1,6 @@
 #include "lua/binding.h"
+#include "lua/misspelling.h"
+#include "lua/trace.h"
 
 __attribute__((visibility("default"))) int luaopen_preinline_core(lua_State *L);
 
@@ -12,6 +14,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_output(L);
   bind_misspelling(L);
   bind_names(L);
+  bind_misspelling(L);
   bind_input(L);
   bind_generator(L);
   bind_io(L);
@@ -28,6 +31,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_call(L);
   bind_engine(L);
   bind_control(L);
+  bind_trace(L);
   bind_object_symbols(L);
   bind_loader(L);
   bind_digest(L);

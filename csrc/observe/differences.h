@@ -1,0 +1,21 @@
+// The calls about which several runs on one input tell clang different things.
+#ifndef PREINLINE_OBSERVE_DIFFERENCES_H
+#define PREINLINE_OBSERVE_DIFFERENCES_H
+
+#include "observe/trace.h"
+
+typedef struct {
+  uint64_t count; // The least that a policy was shown, or its entry if all saw it summed with other contexts.
+  NodeId id;
+  uint32_t depth;
+  uint32_t turn; // Contexts that came up are in the order of asking, and then come the others in context order.
+} Difference;
+
+typedef VEC(Difference) Differences;
+typedef VEC(const Trace *) Traces;
+
+// Fills an empty `out`, hottest first. Of the contexts that every run decided as one call, only the hottest is listed.
+// `entries` is from profile_entries. Fails only when memory runs out.
+bool find_differences(const Traces *traces, const Profile *input, const uint64_t *entries, Differences *out);
+
+#endif
