@@ -1,12 +1,16 @@
 -- Decisions in words, for `--explain` and `compare`.
+local call_fields = require("preinline.observing.context").call_fields
 local console = require("preinline.cli.console")
+local memoize = require("preinline.base.memoize")
 local text = require("preinline.base.text")
 
 local why = {}
 
 local NAME_WIDTH <const> = 44
 local LINE_WIDTH <const> = 110
+local INDENT <const> = (" "):rep(#"  saw: ")
 local FRAMES_SHOWN <const> = 3
+local IN_CONTEXT <const> = { callee = true, caller = true, site = true }
 local UNASKED <const> = {
   budget = "not asked: out of budget",
   callee_first = "not asked: callee went first",
@@ -20,37 +24,64 @@ function why.fate(fate)
   return UNASKED[fate] or fate
 end
 
+-- A pattern can match every call, and the same few names come again and again.
+local readable = memoize(function(frame)
+  return text.printable(text.context(frame, NAME_WIDTH))
+end)
+
 ---The innermost frames of a context, with readable names.
 ---@param context string
 ---@return string
 function why.context(context)
-  local frames = {}
-  for frame in (context .. " @ "):gmatch("(.-) @ ") do
-    frames[#frames + 1] = frame
+  local starts, shown = { 1 }, {}
+  repeat
+    local separator = context:find(" @ ", starts[#starts], true)
+    starts[#starts + 1] = (separator or #context + 1) + #" @ "
+  until not separator
+  local frames = #starts - 1
+  local skipped = frames > FRAMES_SHOWN + 1 and frames - FRAMES_SHOWN or 0
+  shown[1] = skipped > 0 and ("(%d more)"):format(skipped) or nil
+  for frame = skipped + 1, frames do
+    shown[#shown + 1] = readable(context:sub(starts[frame], starts[frame + 1] - #" @ " - 1))
   end
-  local skipped = #frames > FRAMES_SHOWN + 1 and #frames - FRAMES_SHOWN or 0
-  local tail = text.context(table.concat(frames, " @ ", skipped + 1), NAME_WIDTH)
-  return text.printable(skipped > 0 and ("(%d more) @ %s"):format(skipped, tail) or tail)
+  return table.concat(shown, " @ ")
 end
 
-local function format_fields(call)
-  local lines = { "  saw:" }
-  for _, name in ipairs(text.sorted_keys(call)) do
-    local value = call[name]
-    if name ~= "callee" and name ~= "caller" and name ~= "site" then
+---Returns a function that lays out what the policy saw of a call.
+local function field_formatter()
+  local names, word_makers = {}, {}
+  for _, name in ipairs(call_fields()) do
+    names[#names + 1] = not IN_CONTEXT[name] and name or nil
+    word_makers[name] = memoize(function(value)
       value = name == "root" and text.name(value, NAME_WIDTH) or value
-      local word = name .. "=" .. (math.type(value) == "float" and ("%.6g"):format(value) or tostring(value))
-      if #lines[#lines] + #word >= LINE_WIDTH then
-        lines[#lines + 1] = "      "
-      end
-      lines[#lines] = lines[#lines] .. " " .. word
-    end
+      return name .. "=" .. (math.type(value) == "float" and ("%.6g"):format(value) or tostring(value))
+    end)
   end
-  return table.concat(lines, "\n")
+  table.sort(names)
+  local parts = { "  saw:" }
+  return function(call)
+    local count, width = 1, #parts[1]
+    for _, name in ipairs(names) do
+      if call[name] ~= nil then
+        local word = word_makers[name](call[name])
+        local wraps = width + #word >= LINE_WIDTH
+        local space = wraps and INDENT or " "
+        parts[count + 1], parts[count + 2] = wraps and "\n" .. space or space, word
+        count, width = count + 2, (wraps and 0 or width) + #space + #word
+      end
+    end
+    return table.concat(parts, "", 1, count)
+  end
 end
 
-local function format_explanation(explanation)
-  local reason = explanation.reason and explanation.reason ~= "" and ": " .. text.one_line(explanation.reason) or ""
+local function format_cut(cut)
+  return ("  cut from its outer callers at %s (%s)"):format(why.context(cut.context), why.fate(cut.fate))
+end
+
+---@param explanation preinline.Explanation
+local function format_explanation(explanation, format_fields, cut_line)
+  local reason = explanation.reason or ""
+  reason = reason ~= "" and ": " .. text.printable(text.one_line(reason)) or ""
   local lines = { why.context(explanation.context), "  " .. explanation.why .. reason }
   if explanation.call then
     lines[#lines + 1] = format_fields(explanation.call)
@@ -61,16 +92,17 @@ local function format_explanation(explanation)
     lines[#lines + 1] = ("  stands for %s of the input"):format(text.plural(explanation.context_count, "context"))
   end
   for _, cut in ipairs(explanation.cuts) do
-    local line = ("  cut from its outer callers at %s (%s)"):format(why.context(cut.context), why.fate(cut.fate))
+    local line = cut_line(cut)
     lines[#lines + 1] = line ~= lines[#lines] and line or nil
   end
-  return text.printable(table.concat(lines, "\n")) .. "\n"
+  return table.concat(lines, "\n")
 end
 
 ---@param explanations preinline.Explanation[]
 function why.print(explanations)
+  local format_fields, cut_line = field_formatter(), memoize(format_cut)
   for _, explanation in ipairs(explanations) do
-    console.print("\n", format_explanation(explanation))
+    console.print("\n", format_explanation(explanation, format_fields, cut_line), "\n")
   end
 end
 

@@ -1,6 +1,9 @@
--- Spelling out every context of a very deep chain would take quadratic time and room.
+-- How observers show a context and a call.
+local core = require("preinline.core")
+
 local context = {}
 
+-- Spelling out every context of a very deep chain would take quadratic time and room.
 local MOST_FRAMES <const> = 1000
 
 ---The node's context, or only its last two frames if it has too many.
@@ -19,6 +22,16 @@ end
 ---@return string
 function context.of_call(call)
   return call.depth < MOST_FRAMES and call.context or context.of(call.node, call.depth + 1)
+end
+
+---The fields of a call that are shown: the plain ones but `id`, which follows the order of the input's records.
+---@return string[]
+function context.call_fields()
+  local fields = {}
+  for _, field in ipairs(core.call_fields) do
+    fields[#fields + 1] = field ~= "id" and field or nil
+  end
+  return fields
 end
 
 return context

@@ -1,11 +1,9 @@
 -- Says what became of each call that matches a pattern, and why.
 local context = require("preinline.observing.context")
 local core = require("preinline.core")
-local fates = require("preinline.engine.fates")
+local engine = require("preinline.engine")
+local memoize = require("preinline.base.memoize")
 local pattern = require("preinline.observing.pattern")
-local ranking = require("preinline.base.ranking")
-
-local CONTEXTS_LISTED <const> = 3
 
 local WHY <const> = {
   inlined = "the policy inlined it",
@@ -34,48 +32,40 @@ local IDLE_BRIDGE <const> = "the policy inlined it, but that was undone, as it h
 ---@field context_count integer How many there are in all.
 ---@field cuts { context: string, fate: string }[] Where `contexts` lost their outer frames: parents not inlined.
 
--- The nearest caller that was not inlined: its subtree moved to its base, and was decided there.
--- `known` remembers the answer for each caller passed, with false for none.
-local function cut_above(member, result, known)
-  local caller, passed, cut = member.node:parent(), {}, nil
-  for depth = member.depth - 1, 2, -1 do
-    local id = caller:id()
-    local fate = result:fate(id)
-    passed[#passed + 1], cut = id, known[id]
-    if cut == nil and not fates.inlined[fate] then
-      cut = { context = context.of(caller, depth), fate = fate }
-    end
-    if cut ~= nil then
-      break
-    end
-    caller = caller:parent()
+---Returns a function that describes a cut. Many calls lie below each, and share its description.
+---@param trace preinline.Trace
+local function cut_describer(trace)
+  local known = {}
+  return function(cut)
+    local id = cut.node:id()
+    known[id] = known[id] or { context = context.of(cut.node, cut.depth), fate = trace:fate(id) }
+    return known[id]
   end
-  for _, id in ipairs(passed) do
-    known[id] = cut or false
-  end
-  return cut or nil
 end
 
-local function explanation(group, result, known_cuts)
-  ---@type { node: preinline.Node, depth: integer }[]
-  local members = ranking.hottest_first(group.members)
-  local asked, contexts, cuts = group.asked, {}, {}
-  for index = 1, math.min(#members, CONTEXTS_LISTED) do
-    local member = members[index]
-    contexts[index], cuts[#cuts + 1] = context.of(member.node, member.depth), cut_above(member, result, known_cuts)
+---@param group preinline.CallGroup
+---@param asked { call: table?, context: string?, reason: string? }
+---@param describe_cut fun(cut: preinline.Place): table
+---@param demangle fun(name: string): string
+---@return preinline.Explanation
+local function explanation(group, asked, describe_cut, demangle)
+  local contexts, cuts = {}, {}
+  for index, member in ipairs(group.hottest) do
+    contexts[index] = context.of(member.node, member.depth)
+    cuts[#cuts + 1] = member.cut and describe_cut(member.cut)
   end
-  local callee = members[1].node:name()
+  local callee = group.hottest[1].node:name()
   return {
     context = asked.context or contexts[1],
     callee = callee,
-    readable = core.demangle(callee),
+    readable = demangle(callee),
     fate = group.fate,
     why = group.fate == "gap" and asked.call and IDLE_BRIDGE or WHY[group.fate],
     count = group.count,
     reason = asked.reason,
     call = asked.call,
     contexts = contexts,
-    context_count = #members,
+    context_count = group.context_count,
     cuts = cuts,
   }
 end
@@ -84,49 +74,27 @@ end
 ---@param text string
 ---@return preinline.Observer
 local function explain(input, text)
-  local matches, callees = pattern.find(input, text)
-  local asked, observer = {}, {}
+  local trace, fields, asked, observer = core.trace(input), context.call_fields(), {}, {}
+  trace:select(pattern.frames(text, trace:functions()))
 
-  function observer.on_decision(call, answer, reason)
-    if callees[call.callee] then
-      local fields = {}
-      for name, value in pairs(call) do
-        fields[name] = value
+  function observer.on_decision(call, _, reason)
+    local number, selected = trace:add(call)
+    if selected then
+      local seen = {}
+      for _, field in ipairs(fields) do
+        seen[field] = call[field]
       end
-      fields.id = nil -- It follows the order of the input's records.
-      asked[call.id] = { call = fields, context = context.of_call(call), answer = answer, reason = reason }
+      asked[number] = { call = seen, context = context.of_call(call), reason = reason }
     end
   end
 
   function observer.finish(result)
-    local groups, by_decider, known_cuts = {}, {}, {}
-    for _, match in ipairs(matches) do
-      local node = match.node
-      local fate, decider = result:fate(node:id())
-      -- Under gaps = "bridge", the policy is asked about a context with no samples too.
-      local bridge = fate == "gap" and asked[decider] and asked[decider].call.gap
-      if bridge and not fates.inlined[fates.of_answer[asked[decider].answer]] then
-        fate = fates.of_answer[asked[decider].answer]
-      end
-      local key = fate .. decider
-      if not by_decider[key] then
-        by_decider[key] = {
-          fate = fate,
-          asked = (fates.asked[fate] or bridge) and asked[decider] or {},
-          members = {},
-          count = 0,
-        }
-        groups[#groups + 1] = by_decider[key]
-      end
-      local group, count = by_decider[key], node:entry()
-      table.insert(group.members, { node = node, depth = match.depth, count = count })
-      group.count = group.asked.call and group.asked.call.count
-        or group.count + math.min(count, math.maxinteger - group.count)
+    trace:finish(engine.steps_of(result))
+    local explanations, describe_cut, demangle = {}, cut_describer(trace), memoize(core.demangle)
+    for rank, group in trace:calls() do
+      explanations[rank] = explanation(group, asked[group.decision] or {}, describe_cut, demangle)
     end
-    result.explanations = {}
-    for index, group in ipairs(ranking.hottest_first(groups)) do
-      result.explanations[index] = explanation(group, result, known_cuts)
-    end
+    result.explanations = explanations
     return true
   end
 

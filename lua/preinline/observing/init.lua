@@ -1,6 +1,8 @@
 -- A run that can be explained, logged and reported.
+local check_options = require("preinline.base.options").check
 local engine = require("preinline.engine")
 local explain = require("preinline.observing.explain")
+local extend = require("preinline.base.options").extend
 local log = require("preinline.observing.log")
 local report = require("preinline.report")
 
@@ -19,7 +21,10 @@ local report = require("preinline.report")
 ---@class preinline.ObservedResult: preinline.Result
 ---@field explanations? preinline.Explanation[] Hottest first.
 
-local OWN_OPTIONS <const> = { explain = true, log = true, report = true, report_limit = true, title = true }
+local OPTIONS <const> = extend(
+  engine.OPTIONS,
+  { explain = "string", log = "string", report = "string", report_limit = "integer", title = "string|number" }
+)
 
 local Observers = {
   __close = function(observers)
@@ -51,10 +56,11 @@ end
 ---Like preinline.run, with more options. A file is replaced only by a run that ends well.
 ---@param profile preinline.Profile
 ---@param policy string|table|function
----@param options preinline.ObserveOptions
+---@param options? preinline.ObserveOptions
 ---@return preinline.ObservedResult? result
 ---@return string? message
 local function observe(profile, policy, options)
+  options = check_options(options, OPTIONS)
   -- A run moves and merges contexts, so those that speak of the input need a copy of it.
   local input <close> = (options.explain or options.report) and profile:clone() or nil
   local observers <close> = setmetatable({}, Observers)
@@ -64,8 +70,8 @@ local function observe(profile, policy, options)
   end
 
   local run_options = {}
-  for key, value in pairs(options) do
-    run_options[key] = not OWN_OPTIONS[key] and value or nil
+  for key in pairs(engine.OPTIONS) do
+    run_options[key] = options[key] or nil
   end
   if #observers > 0 then
     function run_options.on_decision(call, answer, reason)

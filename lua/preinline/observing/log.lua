@@ -2,6 +2,7 @@
 local context = require("preinline.observing.context")
 local core = require("preinline.core")
 local dkjson = require("dkjson")
+local memoize = require("preinline.base.memoize")
 local text = require("preinline.base.text")
 
 local log = {}
@@ -49,7 +50,7 @@ function log.format(path)
 end
 
 local function cell_writer(format)
-  -- Names repeat often. Contexts do not, so the cache starts again when it is large.
+  -- Names repeat often, but reasons may not, so the cache starts again when it is large.
   local cache, cached = {}, 0
   return function(value)
     if type(value) == "string" then
@@ -80,11 +81,8 @@ function log.open(path)
     return nil, message
   end
 
-  local columns, fields = { "context", "readable", "answer", "reason" }, {}
+  local columns, fields = { "context", "readable", "answer", "reason" }, context.call_fields()
   local own = #columns
-  for _, field in ipairs(core.call_fields) do
-    fields[#fields + 1] = field ~= "id" and field or nil -- Ids follow the order of the input's records.
-  end
   table.move(fields, 1, #fields, own + 1, columns)
   local line = {}
   for index, column in ipairs(columns) do
@@ -93,13 +91,11 @@ function log.open(path)
   line[#line + 1] = format.ending
   output:write(format.header(columns))
 
-  local cell, readable = cell_writer(format), {}
+  local cell, demangle = cell_writer(format), memoize(core.demangle)
   local observer = { output = output }
 
   function observer.on_decision(call, answer, reason)
-    local callee = call.callee
-    readable[callee] = readable[callee] or core.demangle(callee)
-    line[2], line[4] = cell(context.of_call(call)), cell(readable[callee])
+    line[2], line[4] = format.quote(text.utf8(context.of_call(call))), cell(demangle(call.callee))
     line[6], line[8] = cell(answer), cell(reason)
     for index, field in ipairs(fields) do
       line[2 * (own + index)] = cell(call[field])

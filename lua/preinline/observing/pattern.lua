@@ -42,40 +42,21 @@ local function split_frames(text)
   return frames
 end
 
----@param profile preinline.Profile
+---The frames of a pattern, outermost first, each with those of `functions` that it stands for.
 ---@param text string
----@return { node: preinline.Node, depth: integer }[] nodes Those that match, in the order of profile:walk().
----@return table<string, true> callees Their names.
-function pattern.find(profile, text)
+---@param functions string[]
+---@return { names: table<string, true>, site: string? }[]
+function pattern.frames(text, functions)
   local names = {}
-  for node in profile:walk() do
-    local name = node:name()
-    names[name] = names[name] or core.demangle(name)
+  for _, name in ipairs(functions) do
+    names[name] = core.demangle(name)
   end
-  local frames = split_frames(text)
+  local frames, selected = split_frames(text), {}
   for _, frame in ipairs(frames) do
-    frame.names = select_names(frame.name, names)
+    selected[frame.name] = selected[frame.name] or select_names(frame.name, names)
+    frame.names = selected[frame.name]
   end
-
-  local function matches(node)
-    local site
-    for index = #frames, 1, -1 do
-      local frame = frames[index]
-      if not node or not frame.names[node:name()] or (frame.site and frame.site ~= site) then
-        return false
-      end
-      site, node = node:site(), node:parent()
-    end
-    return true
-  end
-
-  local nodes, callees = {}, {}
-  for node, depth in profile:walk() do
-    if matches(node) then
-      nodes[#nodes + 1], callees[node:name()] = { node = node, depth = depth }, true
-    end
-  end
-  return nodes, callees
+  return frames
 end
 
 return pattern

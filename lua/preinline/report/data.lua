@@ -7,7 +7,7 @@ local data = {}
 
 -- Beyond the hottest calls, this many are kept for each of the page's two lists.
 local LISTED <const> = 1000
-local CALL_FIELDS <const> = { "id", "callee", "caller", "root", "site", "depth", "count", "size", "size_from" }
+local CALL_FIELDS <const> = { "callee", "caller", "root", "site", "depth", "count", "size", "size_from" }
 local SUMMARY_FIELDS <const> = {
   "contexts_in",
   "contexts_out",
@@ -26,21 +26,22 @@ local SUMMARY_FIELDS <const> = {
 
 ---@alias preinline.Decisions table<string, any[]> A list for each field, since a table for each call would be large.
 
+---@param trace preinline.Trace
 ---@return preinline.Decisions decisions
 ---@return function on_decision Fills them.
-function data.recorder()
-  local decisions, count = { fate = {}, reason = {} }, 0
+function data.recorder(trace)
+  local decisions = { fate = {}, reason = {} }
   for _, field in ipairs(CALL_FIELDS) do
     decisions[field] = {}
   end
   return decisions,
     function(call, answer, reason)
-      count = count + 1
+      local number = trace:add(call)
       for _, field in ipairs(CALL_FIELDS) do
-        decisions[field][count] = call[field]
+        decisions[field][number] = call[field]
       end
-      decisions.fate[count] = fates.of_answer[answer]
-      decisions.reason[count] = reason or ""
+      decisions.fate[number] = fates.of_answer[answer]
+      decisions.reason[number] = reason or ""
     end
 end
 
@@ -98,10 +99,11 @@ end
 
 ---@param input preinline.Profile
 ---@param result preinline.Result
+---@param trace preinline.Trace
 ---@param decisions preinline.Decisions
 ---@param limit integer
 ---@return table
-function data.build(input, result, decisions, limit)
+function data.build(input, result, trace, decisions, limit)
   local names, name_at = dictionary(name_row)
   local reasons, reason_at = dictionary(tostring)
   local calls, call_at = dictionary(function(index)
@@ -122,9 +124,8 @@ function data.build(input, result, decisions, limit)
     }
   end)
 
-  local kept, decision_of = choose_calls(decisions, limit), {}
-  for index, id in ipairs(decisions.id) do
-    decision_of[id] = index
+  local kept = choose_calls(decisions, limit)
+  for index = 1, #decisions.fate do
     if kept[index] then
       call_at(index)
     end
@@ -134,8 +135,7 @@ function data.build(input, result, decisions, limit)
   local contexts, latest_at_depth, samples = {}, {}, 0.0
   for position, row in ipairs(outline) do
     local node, own = row.node, row.node:samples()
-    local fate, decider = result:fate(node:id())
-    local decision = fates.asked[fate] and decision_of[decider]
+    local fate, decision = trace:fate(node:id())
     latest_at_depth[row.depth], samples = position, samples + own
     contexts[position] = {
       latest_at_depth[row.depth - 1] or 0,
@@ -143,9 +143,9 @@ function data.build(input, result, decisions, limit)
       node:site(),
       row.weight,
       own,
-      node:entry(),
+      trace:entry(node:id()),
       fate,
-      decision and call_at(decision) or 0,
+      fates.asked[fate] and decision and call_at(decision) or 0,
     }
   end
 
@@ -159,7 +159,7 @@ function data.build(input, result, decisions, limit)
   return {
     summary = summary,
     params = params,
-    left_out = { contexts = left_out, samples = result.samples_in - samples, calls = #decisions.id - #calls },
+    left_out = { contexts = left_out, samples = result.samples_in - samples, calls = #decisions.fate - #calls },
     reasons = reasons,
     names = { columns = { "symbol", "readable" }, rows = names },
     calls = {

@@ -1,6 +1,7 @@
 -- Writes a run as one page that needs no other file.
 local core = require("preinline.core")
 local data = require("preinline.report.data")
+local engine = require("preinline.engine")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
 
@@ -52,9 +53,11 @@ function report.open(path, input, options)
   if not output then
     return nil, message
   end
-  local decisions, on_decision = data.recorder()
+  local trace = core.trace(input)
+  local decisions, on_decision = data.recorder(trace)
   local function finish(result)
-    local content = data.build(input, result, decisions, options.limit or DEFAULT_LIMIT)
+    trace:finish(engine.steps_of(result))
+    local content = data.build(input, result, trace, decisions, options.limit or DEFAULT_LIMIT)
     content.title = result.policy .. (options.title and " on " .. options.title or "")
     output:write((page(content)))
     return output:commit()

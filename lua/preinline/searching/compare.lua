@@ -1,16 +1,21 @@
 -- Several policies on one profile, and the hottest calls on which they differ.
+local check_options = require("preinline.base.options").check
+local context = require("preinline.observing.context")
+local core = require("preinline.core")
+local engine = require("preinline.engine")
+local extend = require("preinline.base.options").extend
 local fates = require("preinline.engine.fates")
 local json = require("preinline.base.json")
-local ranking = require("preinline.base.ranking")
 local run_list = require("preinline.searching.run_list")
 
 local DEFAULT_TOP <const> = 10
+local OPTIONS <const> = extend(run_list.OPTIONS, { top = "number" })
 
 ---@class preinline.CompareOptions: preinline.SeriesOptions
 ---@field top? integer How many differences to list. Default 10.
 
 ---@class preinline.Difference
----@field context string In the input.
+---@field context string In the input. After the hottest ten, one of over 1,000 frames is shortened.
 ---@field caller string
 ---@field site string
 ---@field callee string
@@ -22,55 +27,41 @@ local DEFAULT_TOP <const> = 10
 ---@field differences preinline.Difference[] Hottest first.
 ---@field differing integer How many calls differ in all.
 
--- A context may be asked about only as a part of others, even of one that has no samples in the input.
-local function add_summed(profile, records, asked, counts)
-  for node in profile:contexts() do
-    local id = node:id()
-    for _, record in ipairs(records) do
-      if not counts[id] and fates.asked[record.fates[id]] then
-        asked[#asked + 1], counts[id] = id, node:entry()
-      end
+---@param trace preinline.Trace
+---@param reasons table<integer, string> By the number of the decision.
+local function decision_on(node, trace, reasons)
+  local fate, number, size = trace:fate(node:id())
+  return { fate = fate, inlined = fates.inlined[fate] or false, reason = reasons[number], size = size }
+end
+
+---@param traces preinline.Trace[]
+---@param reasons table<integer, string>[] For each trace.
+---@return preinline.Difference[] hottest
+---@return integer count
+local function list_differences(traces, reasons, baselines, top)
+  if not traces[1] then
+    return {}, 0
+  end
+  local hottest, count = traces[1]:differences(table.move(traces, 2, #traces, 1, {}), top)
+  local differences = {}
+  for rank, found in ipairs(hottest) do
+    local node, decisions = found.node, {}
+    for index = 1, baselines do
+      decisions[index] = json.object({})
     end
-  end
-end
-
--- What clang is told about a call: to inline it, not to, or nothing.
-local function request(fate)
-  return fates.inlined[fate] and "mark" or fate == "forbidden" and "prohibition" or "nothing"
-end
-
--- Returns nil if the runs agree. Contexts that every run decided as one call get the same text.
-local function disagreement(records, id)
-  local differs, deciders = false, {}
-  for index, record in ipairs(records) do
-    differs = differs or request(record.fates[id]) ~= request(records[1].fates[id])
-    deciders[index] = record.deciders[id]
-  end
-  return differs and table.concat(deciders, " ") or nil
-end
-
-local function difference(node, count, records, baselines)
-  local decisions, id = {}, node:id()
-  for index = 1, baselines do
-    decisions[index] = json.object({})
-  end
-  for _, record in ipairs(records) do
-    local fate, decider = record.fates[id], record.deciders[id]
-    decisions[#decisions + 1] = {
-      fate = fate,
-      inlined = fates.inlined[fate] or false,
-      reason = record.reasons[decider],
-      size = record.sizes[decider],
+    for index, trace in ipairs(traces) do
+      decisions[baselines + index] = decision_on(node, trace, reasons[index])
+    end
+    differences[rank] = {
+      context = rank <= DEFAULT_TOP and node:context() or context.of(node, found.depth),
+      caller = assert(node:parent()):name(),
+      site = node:site(),
+      callee = node:name(),
+      count = found.count,
+      decisions = decisions,
     }
   end
-  return {
-    context = node:context(),
-    caller = node:parent():name(),
-    site = node:site(),
-    callee = node:name(),
-    count = count,
-    decisions = decisions,
-  }
+  return differences, count
 end
 
 ---Runs each policy on a clone of the profile.
@@ -80,27 +71,21 @@ end
 ---@return preinline.Comparison? comparison
 ---@return string? message
 local function compare(profile, policies, options)
-  options = options or {}
+  options = check_options(options, OPTIONS)
   local settings = {}
   for index, policy in ipairs(policies) do
     settings[index] = type(policy) == "table" and policy.policy and policy or { policy = policy }
   end
 
-  local records, asked, counts = {}, {}, {}
+  local traces, reasons = {}, {}
   local outcome, message = run_list.run(profile, settings, options, function()
-    local record = { reasons = {}, sizes = {}, fates = {}, deciders = {} }
-    records[#records + 1] = record
+    local trace, given = core.trace(profile), {}
+    traces[#traces + 1], reasons[#reasons + 1] = trace, given
     local function on_decision(call, _, reason)
-      local id = call.id
-      asked[#asked + 1] = not counts[id] and id or nil
-      counts[id] = math.min(counts[id] or math.maxinteger, call.count)
-      record.reasons[id], record.sizes[id] = reason, call.size
+      given[trace:add(call)] = reason
     end
     local function on_end(result)
-      for node in profile:walk() do
-        local id = node:id()
-        record.fates[id], record.deciders[id] = result:fate(id)
-      end
+      trace:finish(engine.steps_of(result))
     end
     return on_decision, on_end
   end)
@@ -108,21 +93,8 @@ local function compare(profile, policies, options)
     return nil, message
   end
 
-  add_summed(profile, records, asked, counts)
-
-  local differences, differing, seen = {}, 0, {}
-  local function count_of(id)
-    return counts[id]
-  end
-  for _, id in ipairs(ranking.hottest_first(asked, count_of)) do
-    local key = disagreement(records, id)
-    if key and not seen[key] then
-      seen[key], differing = true, differing + 1
-      if differing <= (options.top or DEFAULT_TOP) then
-        differences[differing] = difference(profile:node(id), counts[id], records, #outcome.runs - #records)
-      end
-    end
-  end
+  local top = math.floor(math.max(math.min(options.top or DEFAULT_TOP, math.maxinteger), 0)) -- It may be math.huge.
+  local differences, differing = list_differences(traces, reasons, #outcome.runs - #traces, top)
   return { runs = outcome.runs, notes = outcome.notes, differences = differences, differing = differing }
 end
 
