@@ -9,7 +9,7 @@
 #include <lua.h>
 
 #include "base/progress.h"
-#include "profile/rank.h"
+#include "profile/lookup.h"
 
 #if LUA_VERSION_NUM != 504
 #error "preinline needs Lua 5.4"
@@ -23,11 +23,10 @@ typedef struct {
   bool busy;        // A run is deciding on it, so it can be read but not edited.
   unsigned held;    // By this many runs, so that it cannot be closed.
   bool spoiled;     // A run or an edit failed halfway, so it must not be written.
-  FunctionIndex by_function;
-  unsigned scans; // For a function's contexts, since nodes last moved.
+  Lookup lookup;
 } ProfileBox;
 
-// Call it when nodes are added, moved or renamed.
+// Call it when nodes move.
 void forget_places(ProfileBox *box);
 
 // Pushes an empty box. It comes before its profile because making it can raise, which would leak the profile.
@@ -40,7 +39,7 @@ void account_for_profile(lua_State *L, const Profile *profile);
 Profile *check_profile(lua_State *L, int index);
 Profile *check_whole_profile(lua_State *L, int index);
 Profile *check_editable_profile(lua_State *L, int index);
-// The same, for an edit that leaves every node in its place.
+// The same, for an edit of single nodes, which tells the box's lookup what it moves or renames.
 Profile *check_editable_records(lua_State *L, int index);
 // Raises, and marks the profile at `index` as spoiled, unless `ok`. Forgets the summary that its file held.
 void check_edit(lua_State *L, int index, bool ok);

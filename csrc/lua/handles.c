@@ -44,14 +44,11 @@ Profile *check_editable_records(lua_State *L, int index) {
   return check_whole_profile(L, index);
 }
 
-void forget_places(ProfileBox *box) {
-  function_index_free(&box->by_function);
-  box->scans = 0;
-}
+void forget_places(ProfileBox *box) { lookup_note_moves(&box->lookup); }
 
 Profile *check_editable_profile(lua_State *L, int index) {
   Profile *profile = check_editable_records(L, index);
-  forget_places(lua_touserdata(L, index));
+  lookup_free(&check_box(L, index)->lookup);
   return profile;
 }
 
@@ -107,7 +104,7 @@ static int l_clone(lua_State *L) {
 
 static int l_collect(lua_State *L) {
   ProfileBox *box = luaL_checkudata(L, 1, PROFILE_TYPE);
-  forget_places(box);
+  lookup_free(&box->lookup);
   profile_free(box->profile);
   box->profile = NULL;
   return 0;

@@ -9,6 +9,17 @@ static const Node *check_self(lua_State *L) {
   return node_at(profile, id);
 }
 
+// For a question that a loop may ask once for each of the node's lines.
+static const Body *visit_body(lua_State *L) {
+  Profile *profile;
+  NodeId id = check_node(L, 1, &profile);
+  check_memory(L, body_visit(&node_at(profile, id)->body, &profile->bodies));
+  return &node_at(profile, id)->body;
+}
+
+// Of the profile on top of the stack, where check_node leaves it.
+static Lookup *lookup_on_top(lua_State *L) { return &((ProfileBox *)lua_touserdata(L, -1))->lookup; }
+
 static int return_count(lua_State *L, uint64_t count) {
   push_count(L, count);
   return 1;
@@ -21,7 +32,7 @@ static int return_flag(lua_State *L, bool flag) {
 
 static int l_total(lua_State *L) { return return_count(L, check_self(L)->total); }
 static int l_head(lua_State *L) { return return_count(L, check_self(L)->head); }
-static int l_samples(lua_State *L) { return return_count(L, body_sum(&check_self(L)->body)); }
+static int l_samples(lua_State *L) { return return_count(L, body_sum(visit_body(L))); }
 static int l_attributes(lua_State *L) { return return_count(L, check_self(L)->attributes); }
 static int l_has_samples(lua_State *L) { return return_flag(L, node_has_record(check_self(L))); }
 static int l_marked(lua_State *L) { return return_flag(L, check_self(L)->attributes & ATTRIBUTE_SHOULD_INLINE); }
@@ -50,14 +61,17 @@ static int l_entry(lua_State *L) {
 static int l_depth(lua_State *L) {
   Profile *profile;
   NodeId id = check_node(L, 1, &profile);
-  return return_count(L, trie_depth(profile, id));
+  size_t depth;
+  check_memory(L, lookup_depth(lookup_on_top(L), profile, id, &depth));
+  return return_count(L, depth);
 }
 
 static int l_state(lua_State *L) {
   Profile *profile;
   NodeId id = check_node(L, 1, &profile);
   unsigned state = node_at(profile, id)->state;
-  bool synthetic = trie_is_synthetic(profile, id);
+  bool synthetic;
+  check_memory(L, lookup_is_synthetic(lookup_on_top(L), profile, id, &synthetic));
   lua_createtable(L, 0, 3);
   set_flag(L, "raw", state & STATE_RAW);
   set_flag(L, "synthetic", synthetic);
@@ -98,12 +112,7 @@ static int l_children(lua_State *L) {
 
 static int l_count(lua_State *L) {
   Site site = check_site(L, 2);
-  uint64_t count = 0;
-  BodyCursor cursor = body_cursor(&check_self(L)->body);
-  for (Sample sample; body_next(&cursor, &sample);)
-    if (sample.site == site && sample.kind == SAMPLE_LINE)
-      count = count_sum(count, sample.count);
-  return return_count(L, count);
+  return return_count(L, body_count(visit_body(L), site));
 }
 
 // Leaves the profile on top of the stack.
@@ -130,11 +139,10 @@ static size_t push_named(lua_State *L, int profile_index, const Samples *samples
 
 static int return_named(lua_State *L, SampleKind kind) {
   Sample like = {.site = check_site(L, 2), .kind = kind};
-  const Samples *samples = load_samples(L);
-  size_t first = 0;
-  while (first < samples->count && (samples->items[first].site != like.site || samples->items[first].kind != kind))
-    first++;
-  push_named(L, lua_gettop(L), samples, first, like);
+  Samples *samples = &push_scratch(L)->samples;
+  const Body *body = visit_body(L);
+  check_memory(L, body_select(body, like.site, kind, samples, &check_profile(L, -1)->bodies));
+  push_named(L, lua_gettop(L), samples, 0, like);
   return 1;
 }
 

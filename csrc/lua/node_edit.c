@@ -154,7 +154,9 @@ static int rekey(lua_State *L, Subject subject, NameId name, Site site) {
   NodeId parent = node_at(subject.profile, subject.id)->parent;
   trie_detach(subject.profile, subject.id);
   node_at(subject.profile, subject.id)->name = name;
-  return return_moved(L, subject, edit_reattach(subject.profile, subject.id, parent, site));
+  NodeId moved = edit_reattach(subject.profile, subject.id, parent, site);
+  ProfileBox *box = lua_touserdata(L, subject.profile_index);
+  return return_moved(L, subject, lookup_note_new_name(&box->lookup, subject.profile, subject.id) ? moved : NO_NODE);
 }
 
 static int l_set_site(lua_State *L) {

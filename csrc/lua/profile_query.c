@@ -48,7 +48,7 @@ static int l_find(lua_State *L) {
 
 static int l_add(lua_State *L) {
   const char *context = check_context(L, 2);
-  Profile *profile = check_editable_profile(L, 1);
+  Profile *profile = check_editable_records(L, 1);
   NodeId id = path_make(profile, context);
   check_edit(L, 1, id);
   edit_ensure_record(profile, id);
@@ -75,26 +75,16 @@ static int next_node(lua_State *L) {
   return 1;
 }
 
-// An index costs several scans, so only a script that keeps asking gets one.
-static bool list_function(ProfileBox *box, NameId name, Ranking *out) {
-  enum { SCANS_BEFORE_INDEX = 8 };
-  if (box->scans < SCANS_BEFORE_INDEX) {
-    box->scans++;
-    return rank_function(box->profile, name, out);
-  }
-  return (box->by_function.nodes || function_index_build(box->profile, &box->by_function)) &&
-         function_index_find(&box->by_function, box->profile, name, out);
-}
-
 static int iterate(lua_State *L, const char *function, size_t length, bool with_gaps) {
   lua_settop(L, 2);
   Scratch *scratch = push_lasting_scratch(L);
   const Profile *profile = check_whole_profile(L, 1);
+  Lookup *lookup = &((ProfileBox *)lua_touserdata(L, 1))->lookup;
   NameId name = function ? names_find(&profile->names, function, length) : NO_NAME;
   if (!function)
     check_memory(L, rank_all(profile, &scratch->nodes));
   else if (name)
-    check_memory(L, list_function(lua_touserdata(L, 1), name, &scratch->nodes));
+    check_memory(L, lookup_function(lookup, profile, name, &scratch->nodes));
   lua_pushvalue(L, 1);
   lua_pushvalue(L, 3);
   lua_pushboolean(L, with_gaps);

@@ -1,11 +1,18 @@
 #include "profile/body.h"
 
+#include "profile/open_body.h"
+
 enum {
   FEWEST_PACKED_BYTES = 2,
   MOST_PACKED_BYTES = 25,
   // Additions wait until they come to this fraction of the settled bytes, so each byte is repacked O(1) times.
   WAITING_SHARE = 4,
+  // Opening costs about as much as this many visits, and takes ten times the memory, so small bodies stay shut.
+  VISITS_TO_OPEN = 32,
+  LEAST_BYTES_TO_OPEN = 1024,
 };
+
+static bool is_open(const Body *body) { return body->settled == BODY_OPEN; }
 
 static char *put_digits(char *at, uint32_t number) {
   char *end = at + 1;
@@ -98,7 +105,7 @@ Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId 
 static bool unpack(const Body *body, Samples *out) {
   if (!body->size)
     return true;
-  if (!vec_reserve(out, body->size / FEWEST_PACKED_BYTES))
+  if (!vec_reserve(out, body->size / (is_open(body) ? OPEN_SLOT_BYTES : FEWEST_PACKED_BYTES)))
     return false;
   Sample *next = out->items + out->count;
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, next);)
@@ -109,7 +116,7 @@ static bool unpack(const Body *body, Samples *out) {
 
 __attribute__((always_inline)) static inline uint8_t *pack_sample(uint8_t *at, Sample sample) {
   uint32_t discriminator = site_discriminator(sample.site);
-  at = uleb_put(at, (uint64_t)site_line(sample.site) << 3 | (discriminator ? 4U : 0U) | sample.kind);
+  at = uleb_put(at, sample_tag(sample, discriminator));
   if (discriminator)
     at = uleb_put(at, discriminator);
   if (sample.kind != SAMPLE_LINE)
@@ -162,9 +169,12 @@ static bool assign(Body *body, const Body *other, BodyStore *store) {
     body_free(body, store);
     return true;
   }
-  uint8_t *bytes = pool_resize(&store->pool, body->bytes, allocated(body), allocated(other));
+  uint8_t *bytes = is_open(body) ? pool_resize(&store->pool, NULL, 0, allocated(other))
+                                 : pool_resize(&store->pool, body->bytes, allocated(body), allocated(other));
   if (!bytes)
     return false;
+  if (is_open(body))
+    open_body_free(body);
   memcpy(bytes, other->bytes, other->size);
   *body = (Body){bytes, other->size, other->settled};
   return true;
@@ -185,9 +195,34 @@ bool body_add(Body *body, Samples *samples, BodyStore *store) {
   return samples_normalise(samples, store) && pack(samples, store, &packed) && body_merge(body, &packed, store);
 }
 
+static bool find_open(const Body *body, Sample wanted, Sample *out) {
+  return open_body_seek(body, wanted, out) && compare_samples(out, &wanted) == 0;
+}
+
+static bool add_to_open(Body *body, const Body *other, BodyStore *store) {
+  Sample sample, old;
+  for (BodyCursor cursor = body_cursor(other); body_next(&cursor, &sample);) {
+    if (find_open(body, sample, &old))
+      sample.count = count_add(sample.count, old.count, &store->saturated);
+    if (!open_body_set(body, sample))
+      return false;
+  }
+  return true;
+}
+
+static bool repack_both(Body *body, const Body *other, BodyStore *store) {
+  store->scratch.samples.count = 0;
+  return unpack(body, &store->scratch.samples) && unpack(other, &store->scratch.samples) &&
+         body_replace(body, &store->scratch.samples, store);
+}
+
 bool body_merge(Body *body, const Body *other, BodyStore *store) {
   if (!other->size)
     return true;
+  if (is_open(body))
+    return add_to_open(body, other, store);
+  if (is_open(other) && !body->size)
+    return repack_both(body, other, store);
   if (!body->size)
     return assign(body, other, store);
   size_t room = room_to_wait(body);
@@ -195,9 +230,7 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
     Body sum;
     if (body->size == body->settled && other->size == other->settled)
       return pack_sum(body, other, store, &sum) && assign(body, &sum, store);
-    store->scratch.samples.count = 0;
-    return unpack(body, &store->scratch.samples) && unpack(other, &store->scratch.samples) &&
-           body_replace(body, &store->scratch.samples, store);
+    return repack_both(body, other, store);
   }
   if (body->size == body->settled) {
     uint8_t *bytes = pool_resize(&store->pool, body->bytes, body->size, room);
@@ -216,6 +249,8 @@ bool body_settle(Body *body, BodyStore *store) {
 }
 
 uint64_t body_sum(const Body *body) {
+  if (is_open(body))
+    return open_body_sum(body);
   uint64_t sum = 0;
   Sample sample;
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
@@ -224,8 +259,100 @@ uint64_t body_sum(const Body *body) {
   return sum;
 }
 
+Sample body_lowest_line(const Body *body) {
+  Sample lowest = {.site = UINT64_MAX}, sample;
+  if (is_open(body)) {
+    for (Site site = 0; open_body_seek(body, (Sample){.site = site}, &sample); site = sample.site + 1)
+      if (sample.kind == SAMPLE_LINE)
+        return sample;
+    return lowest;
+  }
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);) {
+    if (sample.kind != SAMPLE_LINE)
+      continue;
+    if (body->size == body->settled)
+      return sample;
+    if (sample.site < lowest.site)
+      lowest = sample;
+    else if (sample.site == lowest.site)
+      lowest.count = count_sum(lowest.count, sample.count);
+  }
+  return lowest;
+}
+
+// One count serves all bodies: those that a loop goes round leave it one by one as they are opened.
+bool body_visit(Body *body, BodyStore *store) {
+  if (body->size < LEAST_BYTES_TO_OPEN)
+    return !is_open(body) || body_settle(body, store);
+  if (is_open(body) || ++store->long_visits % VISITS_TO_OPEN)
+    return true;
+  Body open = {0};
+  bool ok = open_body_make(&open) && add_to_open(&open, body, store);
+  body_free(ok ? body : &open, store);
+  if (ok)
+    *body = open;
+  return ok;
+}
+
+uint64_t body_count(const Body *body, Site site) {
+  Sample sample;
+  if (is_open(body))
+    return find_open(body, (Sample){.site = site}, &sample) ? sample.count : 0;
+  uint64_t count = 0;
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
+    if (sample.site == site && sample.kind == SAMPLE_LINE)
+      count = count_sum(count, sample.count);
+  return count;
+}
+
+bool body_select(const Body *body, Site site, SampleKind kind, Samples *out, BodyStore *store) {
+  Sample sample = {.site = site, .kind = kind};
+  out->count = 0;
+  if (is_open(body)) {
+    for (; open_body_seek(body, sample, &sample) && sample.site == site && sample.kind == kind; sample.name++)
+      if (!vec_push(out, sample))
+        return false;
+    return true;
+  }
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
+    if (sample.site == site && sample.kind == kind && !vec_push(out, sample))
+      return false;
+  return samples_normalise(out, store);
+}
+
+bool body_set(Body *body, Sample sample, BodyStore *store) {
+  if (is_open(body))
+    return open_body_set(body, sample);
+  Samples *samples = &store->scratch.samples;
+  if (!body_load(body, samples, store))
+    return false;
+  Sample *old = samples_find(samples, sample.site, sample.kind, sample.name);
+  if (old)
+    *old = sample;
+  return (old || vec_push(samples, sample)) && body_replace(body, samples, store);
+}
+
+bool body_clear(Body *body, Sample sample, bool *found, BodyStore *store) {
+  if (is_open(body)) {
+    *found = open_body_clear(body, sample);
+    return true;
+  }
+  Samples *samples = &store->scratch.samples;
+  if (!body_load(body, samples, store))
+    return false;
+  Sample *old = samples_find(samples, sample.site, sample.kind, sample.name);
+  *found = old;
+  if (!old)
+    return true;
+  memmove(old, old + 1, (size_t)(samples->items + --samples->count - old) * sizeof *old);
+  return body_replace(body, samples, store);
+}
+
 void body_free(Body *body, BodyStore *store) {
-  pool_release(&store->pool, body->bytes, allocated(body));
+  if (is_open(body))
+    open_body_free(body);
+  else
+    pool_release(&store->pool, body->bytes, allocated(body));
   *body = (Body){0};
 }
 

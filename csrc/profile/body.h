@@ -38,11 +38,13 @@ static inline int compare_samples(const Sample *a, const Sample *b) {
 }
 
 // The first `settled` bytes are normal. Small additions to a large body wait behind them, which keeps a long run of
-// merges linear. A zeroed body is empty.
+// merges linear. A zeroed body is empty. In one that body_visit has opened (open_body.h), `settled` is BODY_OPEN.
 typedef struct {
   uint8_t *bytes;
   uint32_t size, settled;
 } Body;
+
+#define BODY_OPEN UINT32_MAX
 
 // Room for body.c to work in. It holds nothing between calls.
 typedef struct {
@@ -54,6 +56,7 @@ typedef struct {
 typedef struct {
   Pool pool;
   BodyScratch scratch;
+  unsigned long_visits;
   bool saturated; // Adding bodies has stopped a count at 2^64-1.
 } BodyStore;
 
@@ -75,6 +78,19 @@ bool body_merge(Body *body, const Body *other, BodyStore *store);
 bool body_settle(Body *body, BodyStore *store);
 // The sum of the line counts.
 uint64_t body_sum(const Body *body);
+// The line with the lowest site; that is UINT64_MAX if there is none.
+Sample body_lowest_line(const Body *body);
+
+// Comes before each question about one site, or change to one. A large body that keeps being visited is opened, so
+// that these, and the two above, no longer read all of it.
+bool body_visit(Body *body, BodyStore *store);
+uint64_t body_count(const Body *body, Site site);
+// Replaces `out` with the normal samples of one site and kind.
+bool body_select(const Body *body, Site site, SampleKind kind, Samples *out, BodyStore *store);
+bool body_set(Body *body, Sample sample, BodyStore *store);
+// Ignores the sample's count. `*found` says whether it was there.
+bool body_clear(Body *body, Sample sample, bool *found, BodyStore *store);
+
 void body_free(Body *body, BodyStore *store);
 void body_store_free(BodyStore *store);
 
@@ -87,6 +103,10 @@ typedef struct {
 static inline BodyCursor body_cursor(const Body *body) { return (BodyCursor){body->bytes, body->size}; }
 
 // A packed sample is `line << 3 | has discriminator << 2 | kind`, the discriminator and name if any, and the count.
+static inline uint64_t sample_tag(Sample sample, bool has_discriminator) {
+  return (uint64_t)site_line(sample.site) << 3 | (has_discriminator ? 4U : 0U) | sample.kind;
+}
+
 __attribute__((always_inline)) static inline bool body_next(BodyCursor *cursor, Sample *sample) {
   if (!cursor->left)
     return false;

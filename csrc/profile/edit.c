@@ -26,50 +26,49 @@ void edit_set_total(Profile *profile, NodeId id, uint64_t total) {
   adjust_totals(profile, id, node_at(profile, id)->total, total);
 }
 
+// After a change to the node's lines, whose sum was `before`.
+static void follow_body(Profile *profile, NodeId id, uint64_t before) {
+  edit_ensure_record(profile, id);
+  adjust_totals(profile, id, before, body_sum(&node_at(profile, id)->body));
+}
+
 bool edit_set_body(Profile *profile, NodeId id, Samples *samples) {
   Body *body = &node_at(profile, id)->body;
   uint64_t before = body_sum(body);
   if (!body_replace(body, samples, &profile->bodies))
     return false;
-  edit_ensure_record(profile, id);
-  adjust_totals(profile, id, before, body_sum(body));
+  follow_body(profile, id, before);
   return true;
 }
 
 bool edit_set_sample(Profile *profile, NodeId id, Sample sample) {
-  Samples samples = {0};
-  bool ok = node_load(profile, id, &samples);
-  Sample *old = ok ? samples_find(&samples, sample.site, sample.kind, sample.name) : NULL;
-  if (old)
-    old->count = sample.count;
-  else
-    ok = ok && vec_push(&samples, sample) &&
-         (sample.kind != SAMPLE_TARGET || vec_push(&samples, (Sample){.site = sample.site, .kind = SAMPLE_LINE}));
-  ok = ok && edit_set_body(profile, id, &samples);
-  vec_free(&samples);
-  return ok;
-}
-
-static bool goes_with(const Sample *old, const Sample *cleared) {
-  if (old->site != cleared->site)
+  Body *body = &node_at(profile, id)->body;
+  BodyStore *store = &profile->bodies;
+  if (!body_visit(body, store))
     return false;
-  if (cleared->kind == SAMPLE_LINE)
-    return old->kind != SAMPLE_VTABLE;
-  return old->kind == cleared->kind && old->name == cleared->name;
+  uint64_t before = body_sum(body);
+  if (sample.kind == SAMPLE_TARGET && !body_count(body, sample.site) &&
+      !body_set(body, (Sample){.site = sample.site, .kind = SAMPLE_LINE}, store))
+    return false;
+  if (!body_set(body, sample, store))
+    return false;
+  follow_body(profile, id, before);
+  return true;
 }
 
 bool edit_clear_sample(Profile *profile, NodeId id, Sample sample) {
-  Samples samples = {0};
-  bool ok = node_load(profile, id, &samples);
-  size_t kept = 0;
-  for (size_t i = 0; ok && i < samples.count; i++)
-    if (!goes_with(&samples.items[i], &sample))
-      samples.items[kept++] = samples.items[i];
-  if (ok && kept < samples.count) {
-    samples.count = kept;
-    ok = edit_set_body(profile, id, &samples);
-  }
-  vec_free(&samples);
+  Body *body = &node_at(profile, id)->body;
+  BodyStore *store = &profile->bodies;
+  uint64_t before = body_sum(body);
+  Samples doomed = {0};
+  bool ok = (sample.kind != SAMPLE_LINE || body_select(body, sample.site, SAMPLE_TARGET, &doomed, store)) &&
+            vec_push(&doomed, sample);
+  bool found = false;
+  for (size_t i = 0; ok && i < doomed.count; i++)
+    ok = body_visit(body, store) && body_clear(body, doomed.items[i], &found, store);
+  vec_free(&doomed);
+  if (ok && found)
+    follow_body(profile, id, before);
   return ok;
 }
 

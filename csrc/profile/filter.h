@@ -4,13 +4,15 @@
 
 #include <regex.h>
 
+#include "profile/automaton.h"
 #include "profile/profile.h"
 
 // A zeroed pattern is absent.
 typedef struct {
   bool present;
   regex_t regex;
-  uint64_t guid; // Of its text, which is how it matches a hashed name.
+  Automaton *automaton; // NULL if only `regex` can match it, which takes time for each frame of each context.
+  uint64_t guid;        // Of its text, which is how it matches a hashed name.
 } Pattern;
 
 typedef struct {

@@ -102,11 +102,15 @@ static bool spell_quoted(Span name, Text *out) {
   return ok && append(out, "\"");
 }
 
-bool frame_spell_caller(Span name, Site site, Text *out) {
+bool frame_spell_site(Site site, Text *out) {
   char digits[SITE_TEXT_BYTES];
   site_format(site, digits);
+  return append(out, ":") && append(out, digits) && append(out, FRAME_SEPARATOR);
+}
+
+bool frame_spell_caller(Span name, Site site, Text *out) {
   return (name_needs_quotes(name) ? spell_quoted(name, out) : vec_append(out, name.at, span_length(name))) &&
-         append(out, ":") && append(out, digits) && append(out, FRAME_SEPARATOR);
+         frame_spell_site(site, out);
 }
 
 bool frame_spell_last(Span name, Text *out) {

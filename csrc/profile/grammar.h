@@ -58,7 +58,8 @@ static inline bool name_is_quoted(Span spelled) {
 bool name_unquote(Span *name, Text *room);
 bool name_needs_quotes(Span name);
 
-// Both append to `out`, and fail only when memory runs out. The first adds the separator.
+// These append to `out`, and fail only when memory runs out. The first gives `:3 @ `, with which the second ends.
+bool frame_spell_site(Site site, Text *out);
 bool frame_spell_caller(Span name, Site site, Text *out);
 bool frame_spell_last(Span name, Text *out);
 

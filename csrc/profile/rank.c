@@ -68,57 +68,12 @@ static void want_path(const Profile *profile, NodeId id, bool *wanted) {
 
 bool rank_all(const Profile *profile, Ranking *out) { return list_tree(profile, NULL, NULL, out); }
 
-static bool is_record_of(const Profile *profile, NodeId id, NameId name) {
-  return node_at(profile, id)->name == name && node_has_record(node_at(profile, id));
-}
-
-bool rank_function(const Profile *profile, NameId name, Ranking *out) {
-  bool *wanted = new_array(bool, profile->nodes.count);
-  for (NodeId id = ROOT; wanted && id < profile->nodes.count; id++)
-    if (is_record_of(profile, id, name))
-      want_path(profile, id, wanted);
-  bool ok = wanted && list_tree(profile, wanted, NULL, out);
-  size_t kept = 0;
-  for (size_t i = 0; i < out->count; i++)
-    if (is_record_of(profile, out->items[i].id, name))
-      out->items[kept++] = out->items[i];
-  out->count = kept;
-  free(wanted);
-  return ok;
-}
-
-bool function_index_build(const Profile *profile, FunctionIndex *out) {
-  size_t names = names_limit(&profile->names);
-  *out = (FunctionIndex){new_array(Ranked, profile->nodes.count), new_array(uint32_t, names + 1), names};
-  Ranking all = {0};
-  bool ok = out->nodes && out->starts && rank_all(profile, &all);
-  for (size_t i = 0; ok && i < all.count; i++)
-    out->starts[node_at(profile, all.items[i].id)->name]++;
-  for (size_t name = 1; ok && name <= names; name++)
-    out->starts[name] += out->starts[name - 1];
-  while (ok && all.count) {
-    Ranked item = vec_pop(&all);
-    out->nodes[--out->starts[node_at(profile, item.id)->name]] = item;
-  }
-  vec_free(&all);
-  if (!ok)
-    function_index_free(out);
-  return ok;
-}
-
-bool function_index_find(const FunctionIndex *index, const Profile *profile, NameId name, Ranking *out) {
-  if (name >= index->names)
-    return true;
-  for (uint32_t i = index->starts[name]; i < index->starts[name + 1]; i++)
-    if (is_record_of(profile, index->nodes[i].id, name) && !vec_push(out, index->nodes[i]))
-      return false;
-  return true;
-}
-
-void function_index_free(FunctionIndex *index) {
-  free(index->nodes);
-  free(index->starts);
-  *index = (FunctionIndex){0};
+int rank_siblings(const Profile *profile, NodeId a, NodeId b, bool by_guid) {
+  Site first_site = node_at(profile, a)->site, second_site = node_at(profile, b)->site;
+  if (first_site != second_site)
+    return COMPARE(first_site, second_site);
+  const Name *first = node_name(profile, a), *second = node_name(profile, b);
+  return by_guid ? COMPARE(first->guid, second->guid) : strcmp(first->text, second->text);
 }
 
 typedef struct {
@@ -128,12 +83,7 @@ typedef struct {
 
 static int compare_children(const void *left, const void *right, void *data) {
   const Naming *naming = data;
-  NodeId a = ((const Ranked *)left)->id, b = ((const Ranked *)right)->id;
-  Site first_site = node_at(naming->profile, a)->site, second_site = node_at(naming->profile, b)->site;
-  if (first_site != second_site)
-    return COMPARE(first_site, second_site);
-  const Name *first = node_name(naming->profile, a), *second = node_name(naming->profile, b);
-  return naming->by_guid ? COMPARE(first->guid, second->guid) : strcmp(first->text, second->text);
+  return rank_siblings(naming->profile, ((const Ranked *)left)->id, ((const Ranked *)right)->id, naming->by_guid);
 }
 
 // Names are compared directly, since a table of ranks would cost each call as much as the profile has names.

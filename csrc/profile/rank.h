@@ -14,25 +14,13 @@ typedef struct {
 
 typedef VEC(Ranked) Ranking;
 
-// Each of these fills an empty `out`.
+// Each function with an `out` fills an empty one.
 
 // Every node, gaps too, in context order.
 bool rank_all(const Profile *profile, Ranking *out);
-// The records of one function in context order.
-bool rank_function(const Profile *profile, NameId name, Ranking *out);
 
-// Every node, gaps too, by function and then in context order. It holds until nodes are added, moved or renamed.
-typedef struct {
-  Ranked *nodes; // Those of `name` lie from starts[name] up to starts[name + 1].
-  uint32_t *starts;
-  size_t names;
-} FunctionIndex;
-
-bool function_index_build(const Profile *profile, FunctionIndex *out);
-// As rank_function, in time that follows the answer's size.
-bool function_index_find(const FunctionIndex *index, const Profile *profile, NameId name, Ranking *out);
-void function_index_free(FunctionIndex *index);
-
+// Compares two children of one node, by site and then by name or GUID.
+int rank_siblings(const Profile *profile, NodeId a, NodeId b, bool by_guid);
 // The children of a node or of the root, by site and name. Depths are not set.
 bool rank_children(const Profile *profile, NodeId parent, Ranking *out);
 // The `limit` heaviest records, heaviest first.

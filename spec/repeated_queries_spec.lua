@@ -1,0 +1,160 @@
+-- Questions that are asked again and again are answered from indexes, which must say what a plain walk says.
+local formats = require("spec.support.formats")
+local preinline = require("preinline")
+local support = require("spec.support")
+
+local function site_of(i)
+  return i % 3 == 0 and tostring(i // 3) or ("%d.%d"):format(i // 3, i % 3 * 1000)
+end
+
+describe("a function with many lines", function()
+  local SITES <const> = 900
+
+  local function fill(node)
+    local model = {}
+    for i = SITES, 1, -1 do
+      model[i] = { count = i, targets = {}, vtables = {} }
+      node:set_count(site_of(i), i)
+    end
+    return model
+  end
+
+  local function change(random, node, line, site)
+    local count = random(4) > 1 and random(0, 1 << random(40)) or nil
+    local name, kind = "f" .. random(3), random(3)
+    if kind == 1 then
+      node:set_count(site, count)
+      line.count, line.targets = count, count and line.targets or {}
+    elseif kind == 2 then
+      node:set_target(site, name, count)
+      line.count, line.targets[name] = line.count or count and 0, count
+    else
+      node:set_vtable(site, name, count)
+      line.vtables[name] = count
+    end
+  end
+
+  local function check_whole(profile, model)
+    local node, lines, sum, entry = profile:find("main:900 @ big"), {}, 0, nil
+    for i, line in ipairs(model) do
+      if line.count or next(line.vtables) then
+        lines[#lines + 1] =
+          { site = site_of(i), count = line.count or 0, targets = line.targets, vtables = line.vtables }
+        sum, entry = sum + (line.count or 0), entry or line.count
+      end
+    end
+    assert.same({ sum, sum, sum }, { node:samples(), node:total(), node:parent():total() })
+    assert.equal(math.max(entry, 1), node:entry())
+    assert.same(lines, node:lines())
+  end
+
+  it("holds what single changes gave it, in a copy and in a file too", function()
+    local random = support.random(5)
+    local profile <close> = preinline.new({ layout = "nested" })
+    local node = profile:add("main:900 @ big")
+    local model = fill(node)
+    for step = 1, 4000 do
+      local i, k = random(SITES), random(SITES)
+      change(random, node, model[i], site_of(i))
+      assert(node:count(site_of(k)) == (model[k].count or 0))
+      assert(node:targets(site_of(k)).f1 == model[k].targets.f1 and node:vtables(site_of(k)).f2 == model[k].vtables.f2)
+      if step % 2000 == 0 then
+        check_whole(profile, model)
+        check_whole(profile:clone(), model)
+        check_whole(formats.parse(profile:serialize()), model)
+      end
+    end
+  end)
+
+  it("adds up with another, and can lose every line", function()
+    local profile <close> = preinline.new()
+    local node, other = profile:add("a"), profile:add("b")
+    fill(node)
+    fill(other)
+    assert.equal(node, other:set_name("a"))
+    for i = 1, SITES do
+      assert(node:count(site_of(i)) == 2 * i)
+      node:set_count(site_of(i), nil)
+    end
+    assert.same({ {}, 0 }, { node:lines(), node:total() })
+  end)
+end)
+
+describe("the contexts of one function", function()
+  local NAMES <const> = { "a", "b", "c", "d", "e", "f" }
+
+  local function add_random(random, profile)
+    local frames = {}
+    for i = 1, random(5) do
+      frames[i] = NAMES[random(#NAMES)]
+    end
+    local node = profile:add(table.concat(frames, (":%d @ "):format(random(2))))
+    node:set_count(1, random(1000))
+    return node
+  end
+
+  -- Asks often enough to be answered first by climbing, and then from a table.
+  local function check(profile, name)
+    local expected = {}
+    for node, depth in profile:contexts() do
+      expected[#expected + 1] = node:name() == name and ("%d %d %d"):format(node:id(), depth, depth) or nil
+    end
+    for _ = 1, 25 do
+      local found = {}
+      for node, depth in profile:contexts(name) do
+        found[#found + 1] = ("%d %d %d"):format(node:id(), depth, node:depth())
+      end
+      assert(table.concat(found, ",") == table.concat(expected, ","), name)
+    end
+  end
+
+  it("follow additions, moves, new names and removals", function()
+    local random = support.random(6)
+    local profile <close> = preinline.new()
+    for _ = 1, 120 do
+      local node, name = add_random(random, profile), NAMES[random(#NAMES)]
+      check(profile, node:name())
+      local edit, old_name = random(8), node:name()
+      if edit == 1 then
+        node:promote()
+      elseif edit == 2 then
+        node:set_name(name)
+      elseif edit == 3 then
+        node:set_name("other"):set_name(old_name)
+      elseif edit == 4 then
+        node:remove()
+      elseif edit == 5 then
+        profile:rename({ [name] = old_name, [old_name] = name })
+      end
+      check(profile, random(2) == 1 and name or old_name)
+    end
+  end)
+
+  it("follow a run's folding", function()
+    local random, asked = support.random(7), 0
+    local profile <close> = preinline.new()
+    for _ = 1, 150 do
+      add_random(random, profile)
+    end
+    assert(preinline.run(profile, {
+      should_inline = function(call, run)
+        asked = asked + 1
+        check(run.profile, call.callee)
+        return random(2) == 1
+      end,
+    }))
+    assert.is_true(asked > 10)
+    check(profile, "a")
+  end)
+
+  it("know that what lies below a promoted node is synthetic, however often that is asked", function()
+    local profile <close> = preinline.new()
+    local moved, still = profile:add("a:1 @ b:1 @ c"), profile:add("a:2 @ d")
+    for _, promoted in ipairs({ false, true }) do
+      for _ = 1, 200 do
+        assert(moved:state().synthetic == promoted and not still:state().synthetic)
+      end
+      moved:parent():promote()
+    end
+  end)
+end)
