@@ -1,6 +1,7 @@
 // preinline.verify
 #include "match/verify.h"
 #include "lua/binary.h"
+#include "profile/brief.h"
 #include "profile/path.h"
 
 #define VERDICT_TYPE "preinline.VerdictBox"
@@ -26,6 +27,7 @@ typedef struct {
   Verdict verdict;
   Profile *questions; // The contexts that were asked about, as a trie.
   NodeIds asked;      // Its nodes, in the order of asking.
+  Text context;
 } VerdictBox;
 
 static int l_verdict_free(lua_State *L) {
@@ -35,6 +37,7 @@ static int l_verdict_free(lua_State *L) {
     profile_free(box->questions);
   box->questions = NULL;
   vec_free(&box->asked);
+  vec_free(&box->context);
   return 0;
 }
 
@@ -51,17 +54,22 @@ static void set_name(lua_State *L, const char *key, NameId name) {
   lua_setfield(L, -2, key);
 }
 
-static void push_refusal(lua_State *L, const Refusal *refusal) {
+static void set_context(lua_State *L, VerdictBox *box, const char *key, NodeId id) {
+  check_memory(L, brief_context(profile_holding(L, id), id, BRIEF_AS_LOGGED, &box->context));
+  set_text(L, key, box->context.items);
+}
+
+static void push_refusal(lua_State *L, VerdictBox *box, const Refusal *refusal) {
   lua_newtable(L);
-  push_context(L, profile_holding(L, refusal->node), refusal->node);
-  lua_setfield(L, -2, "context");
+  set_context(L, box, "context", refusal->node);
   set_name(L, "callee", node_at(profile_holding(L, refusal->node), refusal->node)->name);
   set_count(L, "count", refusal->count);
   set_count(L, "samples", refusal->samples);
   set_text(L, "cause", CAUSES[refusal->cause]);
 }
 
-static void set_marks(lua_State *L, const Marks *marks) {
+static void set_marks(lua_State *L, VerdictBox *box) {
+  const Marks *marks = &box->verdict.marks;
   set_count(L, "marked", marks->marked.marks);
   set_count(L, "honoured", marks->honoured.marks);
   set_count(L, "marked_count", marks->marked.count);
@@ -71,18 +79,16 @@ static void set_marks(lua_State *L, const Marks *marks) {
   lua_newtable(L);
   for (size_t i = 0; i < marks->refused.count; i++) {
     const Refusal *refusal = &marks->refused.items[i], *root = &marks->refused.items[refusal->root];
-    push_refusal(L, refusal);
-    if (root != refusal) {
-      push_context(L, profile_holding(L, root->node), root->node);
-      lua_setfield(L, -2, "because_of");
-    }
+    push_refusal(L, box, refusal);
+    if (root != refusal)
+      set_context(L, box, "because_of", root->node);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "refused");
   lua_newtable(L);
   for (size_t i = 0; i < marks->roots.count; i++) {
     const Refusal *root = marks->roots.items[i];
-    push_refusal(L, root);
+    push_refusal(L, box, root);
     set_count(L, "entailed", root->entailed.marks);
     set_count(L, "entailed_count", root->entailed.count);
     set_count(L, "entailed_samples", root->entailed.samples);
@@ -97,7 +103,8 @@ static void push_copies(lua_State *L, const CallOutcome *outcome) {
   set_count(L, "copies_called", outcome->copies_called);
 }
 
-static void set_unmarked(lua_State *L, const Verdict *verdict) {
+static void set_unmarked(lua_State *L, VerdictBox *box) {
+  const Verdict *verdict = &box->verdict;
   set_count(L, "unmarked", verdict->unmarked);
   set_count(L, "unmarked_count", verdict->unmarked_count);
   set_count(L, "unmarked_inlined", verdict->inlined_anyway.count);
@@ -106,13 +113,10 @@ static void set_unmarked(lua_State *L, const Verdict *verdict) {
   for (size_t i = 0; i < verdict->inlined_anyway.count; i++) {
     const UnmarkedCall *call = &verdict->inlined_anyway.items[i];
     push_copies(L, &call->outcome);
-    char site[SITE_TEXT_BYTES];
-    site_format(call->site, site);
-    push_context(L, profile_holding(L, call->caller), call->caller);
-    lua_pushfstring(L, ":%s @ ", site);
-    push_name(L, check_profile(L, 1), call->callee);
-    lua_concat(L, 3);
-    lua_setfield(L, -2, "context");
+    const Profile *profile = profile_holding(L, call->caller);
+    const Name *callee = names_get(&profile->names, call->callee);
+    check_memory(L, brief_call(profile, call->caller, call->site, callee, BRIEF_AS_LOGGED, &box->context));
+    set_text(L, "context", box->context.items);
     set_name(L, "callee", call->callee);
     set_count(L, "count", call->count);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
@@ -194,8 +198,8 @@ static int l_verify(lua_State *L) {
     return push_failure(L, &error);
 
   lua_newtable(L);
-  set_marks(L, &box->verdict.marks);
-  set_unmarked(L, &box->verdict);
+  set_marks(L, box);
+  set_unmarked(L, box);
   set_stale(L, &box->verdict);
   if (asks)
     set_outcomes(L, box);

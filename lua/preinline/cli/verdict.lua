@@ -1,5 +1,7 @@
 -- A verdict in words, in lines that fit a terminal.
+local core = require("preinline.core")
 local join = require("preinline.toolkit.join_log")
+local readable = require("preinline.base.readable")
 local text = require("preinline.base.text")
 
 local verdict_text = {}
@@ -23,27 +25,6 @@ local EXPLANATIONS <const> = {
   ["unknown"] = "the binary shows no reason",
 }
 
----A function and its class, without return type, namespaces, template arguments or parameters.
----@param name string
----@return string
-local function bare_name(name)
-  local readable = text.name(name):gsub("%(anonymous namespace%)::", ""):gsub("%[abi:%w+%]", "")
-  -- The brackets in an operator's name pair with nothing.
-  local operators = {}
-  readable = readable:gsub("%f[%w_]operator%f[^%w_] ?(%(?[^%s(]*)", function(symbol)
-    operators[#operators + 1] = symbol:match("^[<>]+=?>?") or symbol:match("^[^<]*")
-    return ("operator#%d%s"):format(#operators, symbol:sub(#operators[#operators] + 1))
-  end)
-  readable = readable:gsub("%b<>", ""):gsub("%b()", ""):gsub(" const%f[%W]", ""):gsub("[%s&]+$", "")
-  readable = readable:match("[^%s:]+::[^%s:]+$") or readable:match("%S+$") or name
-  return (
-    readable:gsub("#(%d+)", function(index)
-      local symbol = operators[tonumber(index)]
-      return symbol and (symbol:find("^%a") and " " or "") .. symbol
-    end)
-  )
-end
-
 ---Shortens the names, and then leaves out the outer frames, until the context fits.
 ---@param context string
 ---@param width integer
@@ -53,14 +34,14 @@ local function fit_context(context, width)
   if #whole <= width then
     return whole
   end
-  local frames = {}
-  for frame in (context .. " @ "):gmatch("(.-) @ ") do
-    frames[#frames + 1] = frame
-  end
+  local frames = core.frames(context) or { { name = context } }
   local shown = ""
   for index = #frames, 1, -1 do
-    local name, site = frames[index]:match("^(.+)(:[%d.]+)$")
-    local longer = bare_name(name or frames[index]) .. (site or "") .. (shown ~= "" and " @ " or "") .. shown
+    local name, site = frames[index].name, frames[index].site
+    local longer = readable.bare(text.name(name))
+      .. (site and ":" .. site or "")
+      .. (shown ~= "" and " @ " or "")
+      .. shown
     if shown ~= "" and #longer + (index > 1 and #OUTER_FRAMES or 0) > width then
       return OUTER_FRAMES .. shown
     end

@@ -1,4 +1,5 @@
 -- What earlier builds did, from the files of `verify --json`, for a policy to ask about each call.
+local contexts = require("preinline.observing.context")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
@@ -29,20 +30,18 @@ local Guids = {
 
 ---@param guids table<string, string>
 ---@param context string
----@return string key
+---@return string? key
 ---@return string? site Of the last call.
----@return string callee
+---@return string? callee
 local function hash_context(guids, context)
-  local parts, at = {}, 1
-  while true do
-    local first, last, site = context:find(":([%d.]+) @ ", at)
-    if not first then
-      parts[#parts + 1] = guids[context:sub(at)]
-      return table.concat(parts, " "), parts[#parts - 1], parts[#parts]
-    end
-    parts[#parts + 1] = guids[context:sub(at, first - 1)]
-    parts[#parts + 1], at = site, last + 1
+  local frames, parts = core.frames(context), {}
+  if not frames or #frames < 2 then
+    return nil
   end
+  for index, frame in ipairs(frames) do
+    parts[index] = guids[frame.name] .. ":" .. (frame.site or "")
+  end
+  return table.concat(parts, " "), frames[#frames - 1].site, guids[frames[#frames].name]
 end
 
 ---@param calls preinline.CallTable
@@ -50,9 +49,9 @@ end
 ---@param call preinline.Call
 local function look_up(calls, guids, call)
   local sites = calls[guids[call.callee]]
-  local contexts = sites and sites[call.site]
-  local context = contexts and call.context
-  return contexts and context and contexts[hash_context(guids, context)]
+  local values = sites and sites[call.site]
+  local context = values and contexts.of_call(call)
+  return values and context and values[hash_context(guids, context)]
 end
 
 ---Why the compiler refused the mark on this call in its context; nil if it did not.
@@ -84,7 +83,7 @@ local function add_entry(calls, guids, entry, value)
     return nil
   end
   local is_context, key, site, callee = pcall(hash_context, guids, entry.context)
-  if not is_context or not site then
+  if not (is_context and key and site and callee) then
     return nil
   end
   calls[callee] = calls[callee] or {}
