@@ -4,14 +4,6 @@
 
 enum { MOST_SHIFTS_TRIED = 64 };
 
-// A call in any context of its caller.
-typedef struct {
-  uint64_t caller_guid;
-  Site site;
-  NameId caller, callee;
-  bool is_marked;
-} ProfiledCall;
-
 // While a caller is looked at, a field that holds its name is set.
 typedef struct {
   NameId is_called, is_displaced;
@@ -21,40 +13,13 @@ typedef struct {
 typedef struct {
   Rebuilt *rebuilt;
   FunctionId *function_of;
-  VEC(ProfiledCall) calls; // By caller and site.
-  size_t *first_call;      // By NameId: 1 more than its place.
-  CalleeFacts *callees;    // By FunctionId.
-  Sightings sightings;     // By function.
-  Site *old_sites;         // For each sighting.
+  const ProfiledCalls *profiled;
+  CalleeFacts *callees; // By FunctionId.
+  Sightings sightings;  // By function.
+  Site *old_sites;      // For each sighting.
   NameIds waiting;
   Anchors before, now;
 } Follower;
-
-static int compare_calls(const void *left, const void *right) {
-  const ProfiledCall *a = left, *b = right;
-  return a->caller_guid != b->caller_guid ? COMPARE(a->caller_guid, b->caller_guid) : COMPARE(a->site, b->site);
-}
-
-static bool add_calls_of(Follower *f, NodeId id) {
-  const Profile *profile = f->rebuilt->profile;
-  const Node *node = node_at(profile, id);
-  ProfiledCall call = {.caller_guid = node_name(profile, id)->guid, .caller = node->name};
-  Sample sample;
-  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
-    call.site = sample.site;
-    call.callee = sample.name;
-    if (sample.kind == SAMPLE_TARGET && !vec_push(&f->calls, call))
-      return false;
-  }
-  for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling) {
-    call.site = node_at(profile, child)->site;
-    call.callee = node_at(profile, child)->name;
-    call.is_marked = node_at(profile, child)->attributes & ATTRIBUTE_SHOULD_INLINE;
-    if (!vec_push(&f->calls, call))
-      return false;
-  }
-  return true;
-}
 
 static bool survey_profile(Follower *f) {
   Rebuilt *rebuilt = f->rebuilt;
@@ -65,26 +30,21 @@ static bool survey_profile(Follower *f) {
     FunctionId function = f->function_of[node->name];
     rebuilt->is_stale[node->name] |= node_is_stale(node, function_at(&rebuilt->match->catalog, function));
     f->callees[function].is_profiled = true;
-    if (!add_calls_of(f, id))
-      return false;
   }
-  vec_sort(&f->calls, compare_calls);
-  for (size_t i = 0; i < f->calls.count; i++) {
-    const ProfiledCall *call = &f->calls.items[i];
+  for (size_t i = 0; i < f->profiled->list.count; i++) {
+    const ProfiledCall *call = &f->profiled->list.items[i];
     f->callees[f->function_of[call->callee]].is_profiled = true;
-    if (f->first_call[call->caller])
-      continue;
-    f->first_call[call->caller] = i + 1;
-    if (f->function_of[call->caller] && !vec_push(&f->waiting, call->caller))
+    if (i == f->profiled->spans[call->caller].first && f->function_of[call->caller] &&
+        !vec_push(&f->waiting, call->caller))
       return false;
   }
   return true;
 }
 
 static bool list_profiled_anchors(Follower *f, NameId caller) {
-  const ProfiledCall *calls = f->calls.items;
+  const ProfiledCall *calls = f->profiled->list.items;
   f->before.count = 0;
-  for (size_t i = f->first_call[caller] - 1, first = i; i < f->calls.count && calls[i].caller == caller; i++) {
+  for (size_t i = f->profiled->spans[caller].first, first = i; i < f->profiled->spans[caller].end; i++) {
     if (!f->before.count || calls[i].site != calls[first].site) {
       first = i;
       FunctionId callee = f->function_of[calls[i].callee];
@@ -184,7 +144,7 @@ static bool take_new_name(Follower *f, NameId name, FunctionId function) {
   f->callees[function].is_profiled = true;
   f->rebuilt->uses[function].name = name;
   f->rebuilt->is_stale[name] = true;
-  return !f->first_call[name] || vec_push(&f->waiting, name);
+  return !f->profiled->spans[name].end || vec_push(&f->waiting, name);
 }
 
 // A call that cannot be known by its callee is expected to have moved as far as the paired one next to it.
@@ -244,14 +204,13 @@ static void restore_sites(const Follower *f) {
   rebuilt_settle_calls(rebuilt);
 }
 
-bool edits_follow(Rebuilt *rebuilt) {
+bool edits_follow(Rebuilt *rebuilt, const ProfiledCalls *profiled) {
   Follower f = {.rebuilt = rebuilt,
                 .function_of = rebuilt->match->function_of,
-                .first_call = new_array(size_t, names_limit(&rebuilt->profile->names)),
+                .profiled = profiled,
                 .callees = new_array(CalleeFacts, rebuilt->match->catalog.functions.count),
                 .old_sites = new_array(Site, rebuilt->stacks.count + rebuilt->calls.count)};
-  bool ok =
-      f.first_call && f.callees && f.old_sites && survey_profile(&f) && sightings_gather(rebuilt, NULL, &f.sightings);
+  bool ok = f.callees && f.old_sites && survey_profile(&f) && sightings_gather(rebuilt, NULL, &f.sightings);
   for (size_t i = 0; ok && i < f.sightings.count; i++)
     f.old_sites[i] = f.sightings.items[i].site;
   for (size_t i = 0; ok && i < f.waiting.count; i++)
@@ -262,9 +221,7 @@ bool edits_follow(Rebuilt *rebuilt) {
   vec_free(&f.before);
   vec_free(&f.waiting);
   vec_free(&f.sightings);
-  vec_free(&f.calls);
   free(f.old_sites);
   free(f.callees);
-  free(f.first_call);
   return ok;
 }

@@ -1,7 +1,5 @@
 #include "match/marks.h"
 
-#include "profile/trie.h"
-
 typedef struct {
   NodeId base;
   uint32_t refusal; // 1 more than its place.
@@ -38,18 +36,20 @@ static bool walk_together(Judge *j) {
   for (StackId top = 1; ok && top < j->rebuilt->stacks.count; top++) {
     const FunctionUse *use = &uses[stacks[top].function];
     if (use->name && !(stacks[top].parent && use->has_own_tree))
-      ok = vec_push(&steps, (Step){top, trie_find_child(j->profile, ROOT, 0, use->name)});
+      ok = vec_push(&steps, (Step){top, paths_find_child(&j->rebuilt->paths, ROOT, 0, use->name)});
     while (ok && steps.count) {
       Step step = vec_pop(&steps);
       if (!step.node)
         continue;
       j->nodes[step.node].is_reached = true;
       for (StackId id = stacks[step.stack].first_child; ok && id; id = stacks[id].next_sibling)
-        ok = vec_push(&steps, (Step){id, trie_find_child(j->profile, step.node, stacks[id].site,
-                                                         uses[stacks[id].function].name)});
+        ok = vec_push(&steps, (Step){id, paths_find_child(&j->rebuilt->paths, step.node, stacks[id].site,
+                                                          uses[stacks[id].function].name)});
     }
   }
   vec_free(&steps);
+  for (NodeId id = ROOT + 1; id < j->profile->nodes.count; id++)
+    j->nodes[id].is_reached = j->nodes[paths_leader(&j->rebuilt->paths, id)].is_reached;
   return ok;
 }
 
@@ -95,7 +95,7 @@ static RefusalCause cause_of(const Judge *j, NodeId id) {
 static void survey(Judge *j) {
   for (size_t i = 0; i < j->catalog->copies.count; i++) {
     const Copy *copy = &j->catalog->copies.items[i];
-    j->functions[copy->function].module = copy->subprogram->origin->module;
+    j->functions[rebuilt_namesake(j->rebuilt, copy->function)].module = copy->subprogram->origin->module;
   }
   for (size_t i = 0; i < j->placed->order.count; i++) {
     NodeId id = j->placed->order.items[i];

@@ -2,23 +2,23 @@
 
 #include "base/map.h"
 #include "base/number.h"
-#include "profile/trie.h"
 
 static NodeId find_node(const Rebuilt *rebuilt, NodeId parent, Site site, FunctionId function) {
   NameId name = rebuilt->uses[function].name;
-  return parent && name ? trie_find_child(rebuilt->profile, parent, site, name) : NO_NODE;
+  return parent && name ? paths_find_child(&rebuilt->paths, parent, site, name) : NO_NODE;
 }
 
 static Home home_of_base(const Rebuilt *rebuilt, FunctionId function) {
   return (Home){find_node(rebuilt, ROOT, 0, function), (uint32_t)rebuilt->profile->nodes.count + function, function};
 }
 
-static bool list_sampled_sites(const Profile *profile, Map *sites) {
+static bool list_sampled_sites(const Paths *paths, Map *sites) {
+  const Profile *profile = paths->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     Sample sample;
     for (BodyCursor cursor = body_cursor(&node->body); node_has_record(node) && body_next(&cursor, &sample);)
-      if (sample.count && !map_put(sites, hash_pair(id, sample.site) | 1, 1))
+      if (sample.count && !map_put(sites, hash_pair(paths_leader(paths, id), paths_site(paths, sample.site)) | 1, 1))
         return false;
   }
   return true;
@@ -29,7 +29,7 @@ static bool set_idle_copies_aside(Outcomes *outcomes, const NodeId *nodes, uint3
   const Rebuilt *rebuilt = outcomes->rebuilt;
   Map sampled_sites = {0};
   bool *ran = new_array(bool, rebuilt->stacks.count);
-  bool ok = ran && list_sampled_sites(rebuilt->profile, &sampled_sites);
+  bool ok = ran && list_sampled_sites(&rebuilt->paths, &sampled_sites);
   for (StackId id = 1; ok && id < rebuilt->stacks.count; id++) {
     const InlineStack *stack = &rebuilt->stacks.items[id];
     ran[id] = !stack->parent ||
@@ -85,6 +85,7 @@ Home outcomes_enter(const Outcomes *outcomes, Home caller, Site site, FunctionId
 static CallOutcome sum_site(const Sightings *sightings, uint32_t group, Site site, FunctionId callee) {
   CallOutcome outcome = {0};
   uint32_t guarded = 0;
+  bool is_called_by_name = false;
   for (size_t i = sightings_seek(sightings, group, site); i < sightings->count; i++) {
     const Sighting *seen = &sightings->items[i];
     if (seen->group != group || seen->site != site)
@@ -94,8 +95,10 @@ static CallOutcome sum_site(const Sightings *sightings, uint32_t group, Site sit
     if (callee && seen->callee == callee) {
       outcome.copies_inlined = seen->inlined;
       guarded = seen->guarded;
+      is_called_by_name = seen->called;
     }
   }
+  outcome.is_indirect &= !is_called_by_name;
   outcome.copies_called = (uint32_t)count_subtract(outcome.copies_called, guarded);
   outcome.kind = outcome.copies_inlined ? OUTCOME_INLINED : outcome.copies_called ? OUTCOME_CALL : OUTCOME_UNKNOWN;
   return outcome;
@@ -111,9 +114,14 @@ CallOutcome outcomes_of_call(const Outcomes *outcomes, Home caller, Site site, F
     return (CallOutcome){0};
   const Sightings *sightings = has_copies ? &outcomes->by_home : &outcomes->by_function;
   uint32_t group = has_copies ? caller.group : caller.function;
-  CallOutcome outcome = sum_site(sightings, group, site, callee);
+  CallOutcome outcome = sum_site(sightings, group, paths_site(&rebuilt->paths, site), callee);
   const FunctionUse *use = &rebuilt->uses[caller.function];
-  if (!outcome.kind && rebuilt->shows_calls && (has_copies || use->is_inlined) && !rebuilt->is_stale[use->name])
+  if (outcome.kind || rebuilt->is_stale[use->name])
+    return outcome;
+  const Sighting *stray = callee ? sightings_find(sightings, group, LOST_SITE, callee) : NULL;
+  if (stray && stray->called)
+    return (CallOutcome){OUTCOME_CALL, .copies_called = 1};
+  if (rebuilt->shows_calls && (has_copies || use->is_inlined))
     outcome.kind = OUTCOME_GONE;
   return outcome;
 }

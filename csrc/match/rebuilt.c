@@ -2,15 +2,34 @@
 
 #include "binary/discriminator.h"
 
-enum { FS_BASE_DISCRIMINATOR_MASK = 0xff };
-
 // DWARF packs other numbers above the base discriminator, which is all that a profile's sites hold.
 Site rebuilt_site(const Rebuilt *rebuilt, uint32_t line, uint32_t discriminator) {
-  const Profile *profile = rebuilt->profile;
-  if (profile->probe_based)
-    return is_probe_discriminator(discriminator) ? site_make(probe_index_in(discriminator), 0) : LOST_SITE;
-  return site_make(line, profile->fs_discriminators ? discriminator & FS_BASE_DISCRIMINATOR_MASK
-                                                    : discriminator_first_part(discriminator));
+  bool is_probe = rebuilt->match->catalog.binaries.items[0]->has_probes && is_probe_discriminator(discriminator);
+  if (rebuilt->profile->probe_based)
+    return is_probe ? site_make(probe_index_in(discriminator), 0) : LOST_SITE;
+  if (is_probe)
+    return site_make(line, discriminator_base(discriminator));
+  return site_make(line,
+                   rebuilt->is_flow_sensitive ? discriminator & FS_BASE_MASK : discriminator_first_part(discriminator));
+}
+
+// Probes give static functions a suffix. The compiler looks them up without it in a profile that has no such names.
+static void pair_unique_names(Rebuilt *rebuilt) {
+  Match *match = rebuilt->match;
+  for (FunctionId id = 1; id < match->catalog.functions.count; id++) {
+    const Function *function = function_at(&match->catalog, id);
+    const char *suffix =
+        function->text ? memmem(function->text, function->length, ".__uniq.", strlen(".__uniq.")) : NULL;
+    const Names *names = &rebuilt->profile->names;
+    if (!suffix || names_find_guid(names, function->guid))
+      continue;
+    NameId name = names_find_guid(names, guid_of(function->text, (size_t)(suffix - function->text)));
+    if (!name)
+      continue;
+    if (!match->function_of[name])
+      match->function_of[name] = id;
+    rebuilt->uses[id].namesake = match->function_of[name];
+  }
 }
 
 // Returns whether the binary lacks one of the profile's functions.
@@ -25,11 +44,22 @@ static bool survey_functions(Rebuilt *rebuilt) {
     lacks_some |= node_is_alive(node) && !function;
   }
   for (size_t i = 0; i < catalog->copies.count; i++)
-    rebuilt->uses[catalog->copies.items[i].function].has_own_tree = true;
+    rebuilt->uses[rebuilt_namesake(rebuilt, catalog->copies.items[i].function)].has_own_tree = true;
   // A top-level record alone is no proof: inlined probes that lost their debug location form one too.
-  for (FunctionId id = 1; id < catalog->functions.count; id++)
-    rebuilt->uses[id].has_own_tree |= function_at(catalog, id)->probe_tree && function_at(catalog, id)->has_symbol;
+  for (FunctionId id = 1; rebuilt->profile->probe_based && id < catalog->functions.count; id++)
+    rebuilt->uses[rebuilt_namesake(rebuilt, id)].has_own_tree |=
+        function_at(catalog, id)->probe_tree && function_at(catalog, id)->has_symbol;
   return lacks_some;
+}
+
+StackId rebuilt_add_stack(Rebuilt *rebuilt, InlineStack stack) {
+  StackId id = (StackId)rebuilt->stacks.count;
+  stack.next_sibling = rebuilt->stacks.items[stack.parent].first_child;
+  if (!vec_push(&rebuilt->stacks, stack))
+    return NO_STACK;
+  rebuilt->stacks.items[stack.parent].first_child = id;
+  rebuilt->uses[stack.function].is_inlined |= stack.parent != NO_STACK;
+  return id;
 }
 
 // NO_STACK when memory runs out.
@@ -40,13 +70,8 @@ static StackId intern_stack(Rebuilt *rebuilt, Index *index, InlineStack wanted) 
     if (known->parent == wanted.parent && known->site == wanted.site && known->function == wanted.function)
       return probe.id;
   }
-  StackId id = (StackId)rebuilt->stacks.count;
-  wanted.next_sibling = rebuilt->stacks.items[wanted.parent].first_child;
-  if (!vec_push(&rebuilt->stacks, wanted) || !index_add(index, hash, id))
-    return NO_STACK;
-  rebuilt->stacks.items[wanted.parent].first_child = id;
-  rebuilt->uses[wanted.function].is_inlined |= wanted.parent != NO_STACK;
-  return id;
+  StackId id = rebuilt_add_stack(rebuilt, wanted);
+  return id && index_add(index, hash, id) ? id : NO_STACK;
 }
 
 // Returns the stack of each frame. The caller frees it.
@@ -54,7 +79,7 @@ static StackId *add_frames(Rebuilt *rebuilt, Index *index, const Frames *frames,
   StackId *stacks = new_array(StackId, frames->count);
   for (FrameId id = 1; stacks && id < frames->count; id++) {
     const Frame *frame = &frames->items[id];
-    InlineStack stack = {.function = frame->function, .parent = stacks[frame->parent]};
+    InlineStack stack = {.function = rebuilt_namesake(rebuilt, frame->function), .parent = stacks[frame->parent]};
     if (frame->parent)
       stack.site = are_probes ? site_make(frame->line, 0) : rebuilt_site(rebuilt, frame->line, frame->discriminator);
     stacks[id] = intern_stack(rebuilt, index, stack);
@@ -66,21 +91,23 @@ static StackId *add_frames(Rebuilt *rebuilt, Index *index, const Frames *frames,
   return stacks;
 }
 
-static bool add_call_probes(Rebuilt *rebuilt, const StackId *stacks) {
+static bool add_probes(Rebuilt *rebuilt, Index *index) {
   const Catalog *catalog = &rebuilt->match->catalog;
-  bool ok = true;
+  StackId *stacks = add_frames(rebuilt, index, &catalog->probe_frames, true);
+  bool ok = stacks != NULL;
   for (size_t i = 0; ok && i < catalog->calls.count; i++) {
     const CallProbe *probe = &catalog->calls.items[i];
     ok = vec_push(&rebuilt->calls,
                   (RemainingCall){site_make(probe->index, 0), stacks[probe->frame], NO_FUNCTION, probe->is_indirect});
   }
+  free(stacks);
   return ok;
 }
 
 static bool holds_profiled_code(const Rebuilt *rebuilt, FrameId top) {
   const Frame *frames = rebuilt->match->catalog.dwarf_frames.items;
   for (FrameId id = top; id < frames[top].end; id++)
-    if (rebuilt->uses[frames[id].function].name)
+    if (rebuilt->uses[rebuilt_namesake(rebuilt, frames[id].function)].name)
       return true;
   return false;
 }
@@ -94,7 +121,7 @@ static bool add_call_instructions(Rebuilt *rebuilt, const StackId *stacks, bool 
     if (copy->tree && (everywhere || holds_profiled_code(rebuilt, copy->tree)))
       ok = rebuilt_scan_code(rebuilt, copy, stacks + copy->tree, error);
   }
-  rebuilt->shows_calls = catalog->calls.count || (code->decode && catalog->copies.count);
+  rebuilt->shows_calls = rebuilt_has_call_probes(rebuilt) || (code->decode && catalog->copies.count);
   return ok && (!code->out_of_memory || fail_memory(error));
 }
 
@@ -121,26 +148,34 @@ void rebuilt_settle_calls(Rebuilt *rebuilt) {
   rebuilt->calls.count = kept;
 }
 
-bool rebuilt_read(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error) {
-  const Catalog *catalog = &match->catalog;
+bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error) {
+  const Binary *binary = match->catalog.binaries.items[0];
   *rebuilt = (Rebuilt){.match = match,
                        .profile = profile,
-                       .stubs = stubs_find(&catalog->binaries.items[0]->file),
-                       .uses = new_array(FunctionUse, catalog->functions.count),
+                       .stubs = stubs_find(&binary->file),
+                       .uses = new_array(FunctionUse, match->catalog.functions.count),
                        .is_stale = new_array(bool, names_limit(&profile->names))};
-  if (!rebuilt->uses || !rebuilt->is_stale || !vec_push(&rebuilt->stacks, (InlineStack){0}))
+  rebuilt->is_flow_sensitive =
+      binary->symbols.marks_fs_discriminators || (binary->symbols.is_stripped && profile->fs_discriminators);
+  if (!rebuilt->uses || !rebuilt->is_stale || !vec_push(&rebuilt->stacks, (InlineStack){0}) ||
+      !paths_open(&rebuilt->paths, profile, rebuilt->is_flow_sensitive || profile->fs_discriminators))
     return fail_memory(error);
+  pair_unique_names(rebuilt);
+  return true;
+}
+
+bool rebuilt_read(Rebuilt *rebuilt, Error *error) {
+  const Catalog *catalog = &rebuilt->match->catalog;
+  const Profile *profile = rebuilt->profile;
   // A function that was renamed could be any of those that the profile does not name.
   bool scans_all = survey_functions(rebuilt) && profile->probe_based;
   // Optimisation can take an inlinee's probes and leave its code, or the reverse, so either is proof.
   Index index = {0};
   StackId *of_dwarf = add_frames(rebuilt, &index, &catalog->dwarf_frames, false);
-  StackId *of_probes = add_frames(rebuilt, &index, &catalog->probe_frames, true);
-  bool ok = of_dwarf && of_probes && add_call_probes(rebuilt, of_probes)
+  bool ok = of_dwarf && (!profile->probe_based || add_probes(rebuilt, &index))
                 ? add_call_instructions(rebuilt, of_dwarf, scans_all, error)
                 : fail_memory(error);
   rebuilt_settle_calls(rebuilt);
-  free(of_probes);
   free(of_dwarf);
   index_free(&index);
   return ok;
@@ -149,6 +184,8 @@ bool rebuilt_read(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error
 void rebuilt_free(Rebuilt *rebuilt) {
   vec_free(&rebuilt->stacks);
   vec_free(&rebuilt->calls);
+  vec_free(&rebuilt->strays);
+  paths_free(&rebuilt->paths);
   free(rebuilt->uses);
   free(rebuilt->is_stale);
 }
@@ -217,4 +254,10 @@ size_t sightings_seek(const Sightings *sightings, uint32_t group, Site site) {
       high = middle;
   }
   return low;
+}
+
+const Sighting *sightings_find(const Sightings *sightings, uint32_t group, Site site, FunctionId callee) {
+  Sighting wanted = {.site = site, .group = group, .callee = callee};
+  return sightings->count ? bsearch(&wanted, sightings->items, sightings->count, sizeof wanted, compare_sightings)
+                          : NULL;
 }

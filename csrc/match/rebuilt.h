@@ -6,6 +6,7 @@
 
 #include "binary/stubs.h"
 #include "match/match.h"
+#include "match/paths.h"
 
 typedef uint32_t StackId;
 
@@ -28,25 +29,38 @@ typedef struct {
   bool is_indirect;  // Only probes tell.
 } RemainingCall;
 
+// A call or a jump to another function whose site is lost.
 typedef struct {
-  NameId name; // Of the profile's nodes for it.
+  FunctionId outermost;
+  uint64_t callee_guid; // 0 if it goes through a pointer. The catalog may lack one that is not defined.
+} Stray;
+
+typedef struct {
+  NameId name;         // Of the profile's nodes for it.
+  FunctionId namesake; // The one that stands for it, if the profile has one name for several.
   bool has_own_tree, is_inlined;
 } FunctionUse;
 
 typedef struct {
   Match *match;
   Profile *profile;
+  Paths paths;
   Stubs stubs;
   VEC(InlineStack) stacks;  // Entry 0 is an empty placeholder.
   VEC(RemainingCall) calls; // One for each caller and site, but for LOST_SITE.
-  FunctionUse *uses;        // By FunctionId.
-  bool *is_stale;           // By NameId. edits_follow sets it.
-  bool shows_calls;         // Otherwise `calls` is empty for lack of evidence.
+  VEC(Stray) strays;
+  FunctionUse *uses;      // By FunctionId.
+  bool *is_stale;         // By NameId. edits_follow sets it.
+  bool is_flow_sensitive; // The build is, whatever the profile says.
+  bool shows_calls;       // Otherwise `calls` is empty for lack of evidence.
 } Rebuilt;
 
-// Free `rebuilt` even after a failure.
-bool rebuilt_read(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error);
+// Opening can pair more of the profile's names. Free `rebuilt` even after a failure of either step.
+bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error);
+bool rebuilt_read(Rebuilt *rebuilt, Error *error);
 void rebuilt_free(Rebuilt *rebuilt);
+// Links a new stack to its parent. NO_STACK when memory runs out.
+StackId rebuilt_add_stack(Rebuilt *rebuilt, InlineStack stack);
 // Orders the calls and unites those at one place. Call it after changing their sites.
 void rebuilt_settle_calls(Rebuilt *rebuilt);
 
@@ -57,6 +71,15 @@ Site rebuilt_site(const Rebuilt *rebuilt, uint32_t line, uint32_t discriminator)
 
 static inline FunctionId rebuilt_function_of(const Rebuilt *rebuilt, NodeId id) {
   return rebuilt->match->function_of[node_at(rebuilt->profile, id)->name];
+}
+
+static inline FunctionId rebuilt_namesake(const Rebuilt *rebuilt, FunctionId function) {
+  return rebuilt->uses[function].namesake ? rebuilt->uses[function].namesake : function;
+}
+
+// Probes tell their sites by index, which says nothing to a line-based profile.
+static inline bool rebuilt_has_call_probes(const Rebuilt *rebuilt) {
+  return rebuilt->profile->probe_based && rebuilt->match->catalog.calls.count;
 }
 
 // What some copies of a function do with one callee at one site.
@@ -76,5 +99,7 @@ typedef VEC(Sighting) Sightings;
 bool sightings_gather(const Rebuilt *rebuilt, const uint32_t *groups, Sightings *out);
 // The place of the first one that is not before this group and site.
 size_t sightings_seek(const Sightings *sightings, uint32_t group, Site site);
+// NULL if there is none.
+const Sighting *sightings_find(const Sightings *sightings, uint32_t group, Site site, FunctionId callee);
 
 #endif

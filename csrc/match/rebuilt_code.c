@@ -1,40 +1,57 @@
 // The calls among a function's instructions. Probes do not name a callee, and a line-based build has none.
 #include "match/rebuilt.h"
 
+#include "binary/discriminator.h"
+
+// More names at one address are functions that the linker folded, among which a call says nothing.
+enum { MOST_ALIASES = 8 };
+
 typedef struct {
   uint64_t address;
+  const Instruction *instruction;
   FunctionId callee;
   uint32_t frame;
 } CallInstruction;
 
 typedef VEC(CallInstruction) CallInstructions;
 
-static FunctionId function_named(const Catalog *catalog, const char *name) {
-  return name ? catalog_find(catalog, guid_of(name, plain_name_length(name, strcspn(name, "@")))) : NO_FUNCTION;
+// The GUIDs of the functions that start at one address.
+typedef struct {
+  uint64_t items[MOST_ALIASES];
+  size_t count;
+} Callees;
+
+static uint64_t guid_of_symbol(const char *name) { return guid_of(name, plain_name_length(name, strcspn(name, "@"))); }
+
+static FunctionId function_with(const Rebuilt *rebuilt, uint64_t guid) {
+  return rebuilt_namesake(rebuilt, catalog_find(&rebuilt->match->catalog, guid));
 }
 
-// NO_FUNCTION unless exactly one starts there: the linker folds identical functions, and constructors have aliases.
-static FunctionId function_starting_at(const Catalog *catalog, const Symbols *symbols, uint64_t address) {
-  const Symbol *found = NULL;
-  for (size_t i = vec_count_up_to(&symbols->list, address, address);
-       i-- && symbols->list.items[i].address == address;) {
-    const Symbol *symbol = &symbols->list.items[i];
-    if (!symbol_is_sized_function(symbol))
+static Callees callees_of(const Rebuilt *rebuilt, const Instruction *instruction) {
+  const Symbols *symbols = &rebuilt->match->catalog.binaries.items[0]->symbols;
+  uint64_t target = instruction_target(instruction);
+  Callees callees = {0};
+  if (!instruction->is_direct)
+    return callees;
+  for (size_t i = vec_count_up_to(&symbols->list, address, target); i-- && symbols->list.items[i].address == target;) {
+    if (!symbol_is_sized_function(&symbols->list.items[i]))
       continue;
-    if (found)
-      return NO_FUNCTION;
-    found = symbol;
+    if (callees.count == MOST_ALIASES)
+      return (Callees){0};
+    callees.items[callees.count++] = guid_of_symbol(symbols->list.items[i].name);
   }
-  return function_named(catalog, found ? found->name : NULL);
+  const char *stub = callees.count ? NULL : stubs_name_at(&rebuilt->stubs, target);
+  if (stub)
+    callees.items[callees.count++] = guid_of_symbol(stub);
+  return callees;
 }
 
-// A jump that leaves the function is a tail call. An indirect one may be too, unless a probe would have said so.
-static bool is_call(const Rebuilt *rebuilt, const Instruction *instruction, const AddressRange *range) {
+// A jump that leaves the function is a tail call, and an indirect one may be.
+static bool may_be_call(const Instruction *instruction, const AddressRange *range) {
   if (instruction->flow != FLOW_JUMP && instruction->flow != FLOW_CONDITIONAL)
     return instruction->flow == FLOW_CALL;
-  if (!instruction->is_direct)
-    return !rebuilt->profile->probe_based || !rebuilt->match->catalog.calls.count;
-  return instruction_target(instruction) < range->start || instruction_target(instruction) >= range->end;
+  uint64_t target = instruction_target(instruction);
+  return !instruction->is_direct || target < range->start || target >= range->end;
 }
 
 static bool list_calls(const Rebuilt *rebuilt, const Copy *copy, const AddressRange *range, CallInstructions *out) {
@@ -44,15 +61,15 @@ static bool list_calls(const Rebuilt *rebuilt, const Copy *copy, const AddressRa
   for (bool more = code_find(&binary->code, range->start, &cursor); more && cursor.at->address < range->end;
        more = code_next(&cursor)) {
     const Instruction *at = cursor.at;
-    if (!is_call(rebuilt, at, range))
+    if (!may_be_call(at, range))
       continue;
     uint64_t target = instruction_target(at);
     const Symbol *home = at->is_direct ? symbols_function_at(&binary->symbols, target) : NULL;
-    FunctionId callee = home ? function_starting_at(catalog, &binary->symbols, target) : NO_FUNCTION;
-    if (at->is_direct && !home)
-      callee = function_named(catalog, stubs_name_at(&rebuilt->stubs, target));
-    bool joins_parts = at->flow != FLOW_CALL && home && (home->address != target || callee == copy->function);
-    if (!joins_parts && !vec_push(out, (CallInstruction){at->address, callee, 0}))
+    Callees callees = callees_of(rebuilt, at);
+    FunctionId callee = callees.count == 1 ? function_with(rebuilt, callees.items[0]) : NO_FUNCTION;
+    bool joins_parts = at->flow != FLOW_CALL && home &&
+                       (home->address != target || callee == rebuilt_namesake(rebuilt, copy->function));
+    if (!joins_parts && !vec_push(out, (CallInstruction){at->address, at, callee, 0}))
       return false;
   }
   return true;
@@ -72,6 +89,34 @@ static void find_frames(const InlineTree *tree, CallInstructions *calls) {
   }
 }
 
+static bool add_strays(Rebuilt *rebuilt, FunctionId outermost, const Instruction *instruction) {
+  Callees callees = callees_of(rebuilt, instruction);
+  bool ok = true;
+  for (size_t i = 0; ok && i < callees.count; i++) {
+    FunctionId callee = function_with(rebuilt, callees.items[i]);
+    uint64_t guid = callee ? function_at(&rebuilt->match->catalog, callee)->guid : callees.items[i];
+    ok = vec_push(&rebuilt->strays, (Stray){outermost, guid});
+  }
+  return ok && (instruction->is_direct || vec_push(&rebuilt->strays, (Stray){outermost, 0}));
+}
+
+static bool add_call(Rebuilt *rebuilt, const CallInstruction *call, const StackId *stacks, LineRow row,
+                     uint32_t first_line) {
+  const Instruction *instruction = call->instruction;
+  bool has_probe = rebuilt->match->catalog.calls.count && is_probe_discriminator(row.discriminator);
+  // Among probes, an indirect jump that has a line and no probe is that of a switch.
+  if (instruction->flow != FLOW_CALL && !instruction->is_direct && rebuilt_has_call_probes(rebuilt) && row.line &&
+      !has_probe)
+    return true;
+  bool keeps_place = row.line && (instruction->flow != FLOW_CONDITIONAL || has_probe);
+  Site site =
+      keeps_place ? rebuilt_site(rebuilt, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator) : LOST_SITE;
+  bool is_indirect = has_probe && !instruction->is_direct && probe_is_indirect_in(row.discriminator);
+  FunctionId outermost = rebuilt->stacks.items[stacks[0]].function;
+  return vec_push(&rebuilt->calls, (RemainingCall){site, stacks[call->frame], call->callee, is_indirect}) &&
+         (site != LOST_SITE || !outermost || add_strays(rebuilt, outermost, instruction));
+}
+
 bool rebuilt_scan_code(Rebuilt *rebuilt, const Copy *copy, const StackId *stacks, Error *error) {
   DebugInfo *info = &rebuilt->match->catalog.binaries.items[copy->binary]->debug_info;
   const InlineTree *tree = debug_info_tree(info, copy->subprogram, error);
@@ -85,10 +130,8 @@ bool rebuilt_scan_code(Rebuilt *rebuilt, const Copy *copy, const StackId *stacks
   find_frames(tree, &calls);
   for (size_t i = 0; ok && i < calls.count; i++) {
     const CallInstruction *call = &calls.items[i];
-    LineRow row = line_table_find(lines, call->address);
-    uint32_t offset = (row.line - tree->frames.items[call->frame].origin->first_line) & LINE_OFFSET_MASK;
-    Site site = row.line ? rebuilt_site(rebuilt, offset, row.discriminator) : LOST_SITE;
-    ok = vec_push(&rebuilt->calls, (RemainingCall){site, stacks[call->frame], call->callee, false});
+    ok = add_call(rebuilt, call, stacks, line_table_find(lines, call->address),
+                  tree->frames.items[call->frame].origin->first_line);
   }
   vec_free(&calls);
   return ok || fail_memory(error);

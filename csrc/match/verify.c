@@ -1,6 +1,7 @@
 #include "match/verify.h"
 
 #include "match/edits.h"
+#include "match/strays.h"
 #include "profile/layout.h"
 #include "profile/order.h"
 #include "profile/trie.h"
@@ -121,10 +122,18 @@ static bool answer_questions(const Outcomes *outcomes, const Profile *questions,
   return ok;
 }
 
+static bool restore_sites(Rebuilt *rebuilt) {
+  ProfiledCalls profiled;
+  bool ok = profiled_calls_list(&profiled, &rebuilt->paths) && edits_follow(rebuilt, &profiled) &&
+            strays_place(rebuilt, &profiled);
+  profiled_calls_free(&profiled);
+  return ok;
+}
+
 static bool judge(Rebuilt *rebuilt, const Profile *questions, Verdict *out) {
   Outcomes outcomes = {0};
   PlacedNodes nodes = {0};
-  bool ok = edits_follow(rebuilt) && outcomes_gather(&outcomes, rebuilt) && place_nodes(&outcomes, &nodes) &&
+  bool ok = restore_sites(rebuilt) && outcomes_gather(&outcomes, rebuilt) && place_nodes(&outcomes, &nodes) &&
             marks_judge(&outcomes, &nodes, &out->marks) && find_inlined_anyway(&outcomes, &nodes, out) &&
             weigh_stale(rebuilt, &nodes.order, out) && (!questions || answer_questions(&outcomes, questions, out));
   vec_free(&nodes.order);
@@ -149,8 +158,6 @@ static bool check_evidence(const Catalog *catalog, const Profile *profile, Error
     return binary->has_probes ||
            fail(error, "%s: the profile has probes and the binary has none; build it with -fpseudo-probe-for-profiling",
                 path);
-  if (binary->has_probes)
-    return fail(error, "%s: the binary has probes, but the profile is line-based", path);
   return has_first_lines(catalog) ||
          fail(error,
               "%s: the binary lacks the DWARF that shows what was inlined; build it with -g, or with "
@@ -163,8 +170,9 @@ bool verify_profile(Binary *binary, Profile *profile, const Profile *questions, 
   Match match;
   Rebuilt rebuilt = {0};
   bool ok = match_build(&match, (Binaries){&binary, 1}, profile, true, error) &&
-            check_evidence(&match.catalog, profile, error) && match_check(&match, profile, error) &&
-            rebuilt_read(&rebuilt, &match, profile, error) && (judge(&rebuilt, questions, out) || fail_memory(error));
+            check_evidence(&match.catalog, profile, error) && rebuilt_open(&rebuilt, &match, profile, error) &&
+            match_check(&match, profile, error) && rebuilt_read(&rebuilt, error) &&
+            (judge(&rebuilt, questions, out) || fail_memory(error));
   rebuilt_free(&rebuilt);
   match_free(&match);
   return ok;
