@@ -54,6 +54,10 @@ bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t ro
   return true;
 }
 
+bool loader_add_route(Loader *loader, NameId caller, NameId callee, Route route) {
+  return map_put(&loader->routes, map_key(caller, callee), route + 1);
+}
+
 void loader_free(Loader *loader) {
   if (loader->profile)
     profile_free(loader->profile);
@@ -62,7 +66,10 @@ void loader_free(Loader *loader) {
   vec_free(&loader->roles);
   vec_free(&loader->samples);
   vec_free(&loader->context);
+  map_free(&loader->routes);
   free(loader->listed);
+  free(loader->entries);
+  free(loader->has_entry);
   *loader = (Loader){0};
 }
 
@@ -74,7 +81,8 @@ static bool promote(Walk *walk, NodeId id) {
     return false;
   event.kind = EVENT_PROMOTED;
   event.count = node_at(loader->profile, id)->total;
-  return loader_log(loader, event) && merge_subtree(loader->profile, id, ROOT, 0, MERGE_FOLD);
+  return loader_log(loader, event) && loader_forget_entries(loader, id) &&
+         merge_subtree(loader->profile, id, ROOT, 0, MERGE_FOLD);
 }
 
 // Flat: on reaching a function, the loader gathers every context of it that was not inlined, in any module.
@@ -154,7 +162,8 @@ static bool decide(Walk *walk, const Question *question, Event *event) {
   return true;
 }
 
-static bool visit_local_call(Walk *walk, Visit visit, bool indirect) {
+// `obstacle` is CAUSE_NONE for a call that the loader may inline.
+static bool visit_local_call(Walk *walk, Visit visit, Cause obstacle) {
   Loader *loader = walk->loader;
   Event event;
   Question question;
@@ -162,9 +171,9 @@ static bool visit_local_call(Walk *walk, Visit visit, bool indirect) {
     return false;
   set_inline_test(loader, &question);
   event.count = question.count;
-  if (indirect) {
+  if (obstacle) {
     event.kind = EVENT_KEPT;
-    event.cause = CAUSE_INDIRECT;
+    event.cause = obstacle;
     return loader_log(loader, event);
   }
   if (!decide(walk, &question, &event) || !loader_log(loader, event) || !loader_check_mark(loader, event))
@@ -186,6 +195,15 @@ static bool has_other_target(const Samples *calls, size_t *next, Site site, Name
   return found;
 }
 
+// Only a constructor or destructor can call the variant for base classes, and then only if the module knows it.
+static Route route_of(const Loader *loader, NameId caller, NameId callee) {
+  uint64_t known = map_get(&loader->routes, map_key(caller, callee));
+  if (!known && !(loader_has_role(loader, caller, ROLE_STRUCTOR) &&
+                  loader_has_role(loader, callee, ROLE_DEFINED | ROLE_DECLARED)))
+    known = map_get(&loader->routes, map_key(NO_NAME, callee));
+  return known ? (Route)(known - 1) : ROUTE_DIRECT;
+}
+
 // Only the IR says whether a call is indirect. It must be if the module does not know the callee, unless it is gone,
 // and it is taken to be if the site has several callees.
 static bool visit_site(Walk *walk, Visit caller, const Callee *callees, size_t count, bool several) {
@@ -196,15 +214,17 @@ static bool visit_site(Walk *walk, Visit caller, const Callee *callees, size_t c
 
   for (size_t i = 0; i < count; i++) {
     const Node *node = node_at(loader->profile, callees[i].id);
-    if (!node_has_record(node))
+    Route route = route_of(loader, node_at(loader->profile, caller.id)->name, node->name);
+    if (!node_has_record(node) || route == ROUTE_TWIN)
       continue;
     Visit visit = loader_visit(loader, callees[i].id, caller.moved);
     bool local = loader_has_role(loader, node->name, ROLE_DEFINED);
     NameId stranger = loader_has_role(loader, node->name, ROLE_DEFINED | ROLE_DECLARED) ? NO_NAME : node->name;
     bool indirect = several || stranger;
-    if (local && !visit_local_call(walk, visit, indirect))
+    Cause obstacle = route == ROUTE_ALIAS ? CAUSE_ALIAS : indirect ? CAUSE_INDIRECT : CAUSE_NONE;
+    if (local && !visit_local_call(walk, visit, obstacle))
       return false;
-    bool walked = indirect ? any_samples || !loader_has_contexts(loader) : !local;
+    bool walked = indirect ? any_samples || !loader_has_contexts(loader) : !local || obstacle;
     if (walked && !loader_walk_imports(loader, visit, stranger))
       return false;
   }
@@ -275,7 +295,9 @@ static bool prepare(Walk *walk) {
   loader->listed = new_array(size_t, names_limit(&profile->names));
   walk->calls_itself = new_array(bool, names_limit(&profile->names));
   walk->unduplicated = new_array(bool, profile->nodes.count);
-  if (!loader->listed || !walk->calls_itself || !walk->unduplicated)
+  loader->entries = new_array(uint64_t, profile->nodes.count);
+  loader->has_entry = new_array(bool, profile->nodes.count);
+  if (!loader->listed || !loader->entries || !loader->has_entry || !walk->calls_itself || !walk->unduplicated)
     return false;
   if (!loader_is_prioritized(loader))
     find_self_calls(walk);

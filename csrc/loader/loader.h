@@ -3,10 +3,18 @@
 #ifndef PREINLINE_LOADER_LOADER_H
 #define PREINLINE_LOADER_LOADER_H
 
+#include "base/map.h"
 #include "profile/profile.h"
 
 // What the module says about a name.
-enum { ROLE_DECLARED = 1, ROLE_DEFINED = 2, ROLE_INLINE = 4, ROLE_NOINLINE = 8 };
+enum { ROLE_DECLARED = 1, ROLE_DEFINED = 2, ROLE_INLINE = 4, ROLE_NOINLINE = 8, ROLE_STRUCTOR = 16 };
+
+// How a function's code names a callee of the profile. The loader goes by that name, and C++ gives constructors two.
+typedef enum {
+  ROUTE_DIRECT,
+  ROUTE_ALIAS, // By an alias, which the loader does not inline through.
+  ROUTE_TWIN,  // By the name of another function, so that the loader never finds the context.
+} Route;
 
 typedef enum {
   EVENT_INLINED,      // A call to a function of the module is inlined,
@@ -25,6 +33,7 @@ typedef enum {
   CAUSE_TOLD,   // ROLE_INLINE or ROLE_NOINLINE.
   CAUSE_INDIRECT,
   CAUSE_RECURSIVE,
+  CAUSE_ALIAS,
 } Cause;
 
 typedef struct {
@@ -72,6 +81,9 @@ typedef struct Loader {
   size_t profiled; // The module's functions that have samples.
 
   VEC(uint8_t) roles; // By NameId.
+  Map routes;         // By caller and callee: 1 more than the Route. NO_NAME stands for any other caller.
+  uint64_t *entries;  // By NodeId.
+  bool *has_entry;    // By NodeId. If a node has, so have all below it.
   bool unique_names;  // The profile keeps `.__uniq.` suffixes.
   NameId function;    // The one being compiled.
   size_t *listed;     // By NameId: one more than the index of its latest import.
@@ -82,6 +94,7 @@ typedef struct Loader {
 // Unless `ask` said otherwise, false means that memory ran out. Call loader_free in any case.
 bool loader_open(Loader *loader, const Profile *profile);
 bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t role);
+bool loader_add_route(Loader *loader, NameId caller, NameId callee, Route route);
 bool loader_run(Loader *loader);
 void loader_free(Loader *loader);
 

@@ -23,6 +23,10 @@ bool loader_check_mark(Loader *loader, Event event);
 // A question about the node last described, lacking only its count and threshold.
 bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, Question *question);
 
+// Each is worked out once, unless loader_forget_entries is called before a context is added to its base.
+bool loader_entry(Loader *loader, NodeId id, uint64_t *out);
+bool loader_forget_entries(Loader *loader, NodeId promoted);
+
 // Lists what ThinLTO is asked to import for a call that cannot be inlined yet.
 bool loader_walk_imports(Loader *loader, Visit top, NameId condition);
 

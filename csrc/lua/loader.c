@@ -7,7 +7,7 @@
 #define LOADER_TYPE "preinline.Loader"
 
 static const char *const EVENT_KINDS[] = {"inlined", "not_inlined", "promoted", "ignored_marks", "imports"};
-static const char *const CAUSES[] = {NULL, "mark", "hot", "cold", "target", "told", "indirect", "recursive"};
+static const char *const CAUSES[] = {NULL, "mark", "hot", "cold", "target", "told", "indirect", "recursive", "alias"};
 static const char *const QUESTION_KINDS[] = {"inline", "import", "target"};
 
 enum { HOTNESS_ARGUMENT = 2 };
@@ -41,12 +41,29 @@ static int l_loader(lua_State *L) {
 
 // loader:add(role, name)
 static int l_add(lua_State *L) {
-  static const char *const roles[] = {"declared", "defined", "inline", "noinline", NULL};
-  static const uint8_t bits[] = {ROLE_DECLARED, ROLE_DEFINED, ROLE_INLINE, ROLE_NOINLINE};
+  static const char *const roles[] = {"declared", "defined", "inline", "noinline", "structor", NULL};
+  static const uint8_t bits[] = {ROLE_DECLARED, ROLE_DEFINED, ROLE_INLINE, ROLE_NOINLINE, ROLE_STRUCTOR};
   uint8_t role = bits[luaL_checkoption(L, 2, NULL, roles)];
   size_t length;
   const char *name = check_name(L, 3, &length);
   check_memory(L, loader_add_role(check_fresh_loader(L), name, length, role));
+  return 0;
+}
+
+static NameId check_interned(lua_State *L, int index) {
+  size_t length;
+  const char *name = check_name(L, index, &length);
+  NameId id = names_intern(&check_fresh_loader(L)->profile->names, name, length);
+  check_memory(L, id != NO_NAME);
+  return id;
+}
+
+// loader:route(caller?, callee, route)
+static int l_route(lua_State *L) {
+  static const char *const routes[] = {[ROUTE_DIRECT] = "direct", [ROUTE_ALIAS] = "alias", [ROUTE_TWIN] = "twin", NULL};
+  Route route = (Route)luaL_checkoption(L, 4, NULL, routes);
+  NameId caller = lua_isnil(L, 2) ? NO_NAME : check_interned(L, 2), callee = check_interned(L, 3);
+  check_memory(L, loader_add_route(check_fresh_loader(L), caller, callee, route));
   return 0;
 }
 
@@ -153,8 +170,8 @@ static int l_run(lua_State *L) {
 }
 
 void bind_loader(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"add", l_add}, {"run", l_run}, {"__gc", l_close}, {"__close", l_close}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"add", l_add},    {"route", l_route},   {"run", l_run},
+                                     {"__gc", l_close}, {"__close", l_close}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"loader", l_loader}, {NULL, NULL}};
   add_methods(L, LOADER_TYPE, methods);
   luaL_setfuncs(L, functions, 0);

@@ -16,7 +16,7 @@ function clang_imports.symbols(source, flags)
 end
 
 -- Returns { ["function guid"] = true }, with each GUID as a signed number, as the IR prints it.
-local function actual_pairs(source, flags, profile)
+function clang_imports.actual_pairs(source, flags, profile)
   local line = "clang-22 %s -flto=thin -fprofile-sample-use=%s -S -emit-llvm %s -o -"
   local ir = support.must(line:format(flags, support.quote(profile), support.quote(source)))
   local pairs_found = {}
@@ -29,7 +29,7 @@ local function actual_pairs(source, flags, profile)
   return pairs_found
 end
 
-local function predicted_pairs(profile, options)
+function clang_imports.predicted_pairs(profile, options)
   local pairs_found = {}
   for _, entry in ipairs(assert(preinline.imports(profile, options)).imports) do
     local signed = 0
@@ -70,12 +70,12 @@ function clang_imports.try(seed, scratch)
   end
   local flags = clang_imports.flags(made.shape.probes)
   local symbols = scratch:write("module.nm", clang_imports.symbols(source, flags))
-  local actual = actual_pairs(source, flags, profile)
+  local actual = clang_imports.actual_pairs(source, flags, profile)
   return {
     kind = made.shape.kind,
     has_imports = next(actual) ~= nil,
-    plain = compare(actual, predicted_pairs(profile, { symbols = symbols })),
-    told = compare(actual, predicted_pairs(profile, { symbols = symbols, noinline = made.noinline })),
+    plain = compare(actual, clang_imports.predicted_pairs(profile, { symbols = symbols })),
+    told = compare(actual, clang_imports.predicted_pairs(profile, { symbols = symbols, noinline = made.noinline })),
   }
 end
 

@@ -1,8 +1,6 @@
 -- `imports`: what the compiler's loader would inline, and ask ThinLTO to import, for one module.
 local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
-local core = require("preinline.core")
-local files = require("preinline.base.files")
 local imports = require("preinline.toolkit.imports")
 local ranking = require("preinline.base.ranking")
 local text = require("preinline.base.text")
@@ -132,9 +130,7 @@ function command.run(args)
   if args.use_marks or args.ignore_marks then
     options.use_marks = not args.ignore_marks
   end
-  files.show_progress("reading", args.profile)
   local result = console.check(imports.predict(args.profile, options))
-  core.progress()
   for _, note in ipairs(result.notes) do
     console.note(note)
   end

@@ -19,9 +19,14 @@ function core.loader(profile) end
 ---@class preinline.Loader
 local Loader = {}
 
----@param role "defined"|"declared"|"inline"|"noinline"
+---@param role "defined"|"declared"|"inline"|"noinline"|"structor"
 ---@param name string
 function Loader:add(role, name) end
+
+---@param caller? string Nil for any.
+---@param callee string
+---@param route "alias"|"twin"
+function Loader:route(caller, callee, route) end
 
 ---Runs once. Returns nil and the error if `hotness` raises one.
 ---@param hotness preinline.Hotness

@@ -1,7 +1,9 @@
 -- Predicts what clang's sample loader does with a profile in one module, and what it asks ThinLTO to import.
+local aliases = require("preinline.toolkit.aliases")
+local check = require("preinline.base.options").check
 local core = require("preinline.core")
+local inputs = require("preinline.toolkit.inputs")
 local symbols = require("preinline.toolkit.symbols")
-local text = require("preinline.base.text")
 
 local imports = {}
 
@@ -35,7 +37,7 @@ local imports = {}
 ---@field marked boolean
 ---@field synthetic boolean
 ---@field reason string
----@field cause? "mark"|"hot"|"cold"|"target"|"told"|"indirect"|"recursive"
+---@field cause? "mark"|"hot"|"cold"|"target"|"told"|"indirect"|"recursive"|"alias"
 ---@field guid string
 ---@field conditional? boolean In an import.
 ---@field condition? string In a conditional import: the callee that the module does not know.
@@ -55,12 +57,12 @@ local imports = {}
 ---@field notes string[]
 
 local OPTION_TYPES <const> = {
-  symbols = "table or string",
+  symbols = "table|string",
   inline = "table",
   noinline = "table",
   use_marks = "boolean",
   hot_threshold = "number",
-  hotness = "function or string",
+  hotness = "function|string",
 }
 
 local REASONS <const> = {
@@ -75,6 +77,7 @@ local REASONS <const> = {
     told = "said to be noinline",
     indirect = "indirect: its site has several callees",
     recursive = "it calls itself",
+    alias = "called through an alias, which the loader does not follow",
   },
   promoted = { any = "not inlined here, so its samples go to the base, as synthetic contexts" },
   ignored_marks = { any = "the context is synthetic, so the cost rule decides" },
@@ -100,22 +103,6 @@ local UNKNOWN_BY_KIND <const> = {
 ---@return boolean
 function imports.llvm_hotness(question)
   return question.count > question.threshold or question.inclusive and question.count == question.threshold
-end
-
-local function check_options(options)
-  if type(options) ~= "table" or options.symbols == nil then
-    error("preinline.imports needs the option 'symbols'", 3)
-  end
-  for key, value in pairs(options) do
-    if not OPTION_TYPES[key] then
-      error(text.unknown("option", key, text.sorted_keys(OPTION_TYPES)), 3)
-    elseif not OPTION_TYPES[key]:find(type(value), 1, true) then
-      error(("option '%s' must be a %s"):format(key, OPTION_TYPES[key]), 3)
-    end
-  end
-  if type(options.symbols) == "table" and type(options.symbols.defined) ~= "table" then
-    error("option 'symbols' needs a list 'defined'", 3)
-  end
 end
 
 local function load_hotness(hotness)
@@ -154,6 +141,23 @@ local function add_roles(loader, module, options, strip_unique, notes)
     end
   end
   return defined_count
+end
+
+local function add_routes(loader, module, strip_unique)
+  local routes, structors = module.routes, {}
+  if not routes then
+    routes, structors = aliases.from_names(module)
+  end
+  for _, name in ipairs(structors) do
+    loader:add("structor", symbols.canonical(name, strip_unique))
+  end
+  for alias in pairs(module.aliases or {}) do
+    loader:add("declared", symbols.canonical(alias, strip_unique))
+  end
+  for _, route in ipairs(routes) do
+    local caller = route.caller and symbols.canonical(route.caller, strip_unique)
+    loader:route(caller, symbols.canonical(route.callee, strip_unique), route.kind)
+  end
 end
 
 local function explain(entry, list, result)
@@ -216,6 +220,7 @@ local function predict(profile, module, hotness, options, notes)
   if not defined_count then
     return nil, message
   end
+  add_routes(loader, module, not keeps_unique_names)
   if #(module.declared or {}) == 0 and defined_count > 0 then
     notes[#notes + 1] = "the symbols declare no function, so every call that leaves the module is conditional"
   end
@@ -231,12 +236,17 @@ local function predict(profile, module, hotness, options, notes)
 end
 
 ---Leaves the profile as it is. Of an extbinary file it loads only what the compiler would.
----@param profile preinline.Profile|string A profile, or its path.
+---@param profile preinline.Profile|string A profile, or the path of a file or a folder.
 ---@param options preinline.ImportsOptions
 ---@return preinline.ImportsResult? result
 ---@return string? message
 function imports.predict(profile, options)
-  check_options(options)
+  options = check(options, OPTION_TYPES)
+  if options.symbols == nil then
+    error("preinline.imports needs the option 'symbols'", 2)
+  elseif type(options.symbols) == "table" and type(options.symbols.defined) ~= "table" then
+    error("option 'symbols' needs a list 'defined'", 2)
+  end
   local hotness, message = load_hotness(options.hotness)
   if not hotness then
     return nil, message
@@ -250,11 +260,17 @@ function imports.predict(profile, options)
   elseif type(profile) ~= "string" then
     return predict(profile, module, hotness, options, {})
   end
-  local loaded <close>, problem = core.read(profile, { functions = symbols.names(module) })
+  local notes = {}
+  local loaded <close>, problem = inputs.files({ profile }, {
+    read = { functions = symbols.names(module) },
+    on_note = function(note)
+      notes[#notes + 1] = note
+    end,
+  })
   if not loaded then
     return nil, problem
   end
-  return predict(loaded, module, hotness, options, loaded:notes())
+  return predict(loaded, module, hotness, options, notes)
 end
 
 return imports

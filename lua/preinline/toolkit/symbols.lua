@@ -1,4 +1,5 @@
 -- The functions of one module, from `nm` output, a list of names, an ELF object or textual LLVM IR.
+local aliases = require("preinline.toolkit.aliases")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
 
@@ -7,6 +8,8 @@ local symbols = {}
 ---@class preinline.Symbols
 ---@field defined string[] The functions whose bodies are in the module.
 ---@field declared? string[] The names that it uses without defining them.
+---@field aliases? table<string, string> From IR: the function that each alias stands for.
+---@field routes? preinline.Route[] From IR: the calls that do not name their callee as a profile does.
 
 -- What each of nm's letters says about a function. Any other letter is data.
 local KIND_OF_LETTER <const> =
@@ -162,17 +165,29 @@ local function unescape(digits)
   return string.char(tonumber(digits, 16))
 end
 
+-- Returns the name that follows an `@`.
+local function ir_name(rest)
+  local quoted = rest:match('^"([^"]+)"')
+  return symbols.canonical(quoted and quoted:gsub("^\\01", ""):gsub("\\(%x%x)", unescape) or rest:match("^[%w_.$-]*"))
+end
+
 -- Unlike nm, the IR shows the bodies that are there only to be inlined: C99 `inline` and extern templates.
 local function read_ir(text)
-  local lists = { define = {}, declare = {} }
-  for keyword, rest in text:gmatch("\n(de%l+) [^\n@]*@([^\n]*)") do
-    local quoted = rest:match('^"([^"]+)"')
-    local name = quoted and quoted:gsub("^\\01", ""):gsub("\\(%x%x)", unescape) or rest:match("^[^(]*")
-    if lists[keyword] and not name:find("^llvm%.") then
-      table.insert(lists[keyword], name)
+  local lists, targets, calls, callees = { define = {}, declare = {} }, {}, {}, {}
+  for start, rest in text:gmatch("\n([^\n@]*)@([^\n]*)") do
+    local keyword = start:match("^(de%l+) ")
+    local target = start == "" and rest:find(" alias ", 1, true) and rest:match(" @(.*)")
+    if target then
+      targets[ir_name(rest)] = ir_name(target)
+    elseif lists[keyword] and not rest:find("^llvm%.") then
+      table.insert(lists[keyword], ir_name(rest))
+      callees = {}
+      calls[#calls + 1] = { caller = ir_name(rest), callees = callees }
+    elseif start:find(" call ", 1, true) or start:find(" invoke ", 1, true) then
+      callees[#callees + 1] = ir_name(rest)
     end
   end
-  return lists.define, lists.declare
+  return lists.define, lists.declare, aliases.from_ir(targets, calls)
 end
 
 local function read_lists(bytes, label)
@@ -217,13 +232,14 @@ end
 ---@return preinline.Symbols? module
 ---@return string? message
 function symbols.parse(bytes, label)
-  local defined, declared = read_lists(bytes, label or "symbols")
+  local defined, declared, more = read_lists(bytes, label or "symbols")
   if not defined then
     return nil, declared --[[@as string]]
   end
   local seen = {}
   defined = new_names(defined, seen)
-  return { defined = defined, declared = new_names(declared, seen) }
+  more = more or {}
+  return { defined = defined, declared = new_names(declared, seen), aliases = more.aliases, routes = more.routes }
 end
 
 ---Reads `nm` or `llvm-nm` output, an ELF object, textual IR, or one name a line, where each name counts as defined.
