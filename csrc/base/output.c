@@ -133,7 +133,7 @@ static bool report(const Output *output, Error *error) {
     return true;
   if (!output->name || output->failure == ENOMEM)
     return fail_memory(error);
-  return fail(error, "%s: cannot write: %s", output->name, strerror(output->failure));
+  return fail(error, "%s: cannot write: %s", output->name, error_cause(output->failure));
 }
 
 static bool start(Output *output, const char *name, Error *error) {

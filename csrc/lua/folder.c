@@ -7,31 +7,40 @@
 
 static int compare_entries(const FTSENT **a, const FTSENT **b) { return strcmp((*a)->fts_name, (*b)->fts_name); }
 
+// fts tells the end from a failure only by errno.
+static const FTSENT *next_entry(FTS *walk, bool *lacks_memory) {
+  errno = 0;
+  const FTSENT *entry = fts_read(walk);
+  *lacks_memory = !entry && errno == ENOMEM;
+  return entry;
+}
+
 // core.files_below(path) -> the regular files at any depth, by name | false if it is no folder | nil, message
 static int l_files_below(lua_State *L) {
   char *roots[] = {(char *)luaL_checkstring(L, 1), NULL};
   lua_newtable(L);
   FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
-  const FTSENT *entry = walk ? fts_read(walk) : NULL;
+  bool lacks_memory = !walk && errno == ENOMEM;
+  const FTSENT *entry = walk ? next_entry(walk, &lacks_memory) : NULL;
   int results = 1;
-  check_memory(L, walk || errno != ENOMEM);
   if (!entry || entry->fts_info != FTS_D) {
     lua_pushboolean(L, false);
     entry = NULL;
   }
-  for (lua_Integer count = 0; entry && results == 1; entry = fts_read(walk)) {
+  for (lua_Integer count = 0; entry && results == 1; entry = next_entry(walk, &lacks_memory)) {
     // A broken link is listed too, so that reading it says what is missing.
     if (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS) {
       lua_pushstring(L, entry->fts_path);
       lua_rawseti(L, -2, ++count);
     } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
       luaL_pushfail(L);
-      lua_pushfstring(L, "%s: cannot read: %s", entry->fts_path, strerror(entry->fts_errno));
+      lua_pushfstring(L, "%s: cannot read: %s", entry->fts_path, error_cause(entry->fts_errno));
       results = 2;
     }
   }
   if (walk)
     fts_close(walk);
+  check_memory(L, !lacks_memory);
   return results;
 }
 

@@ -33,7 +33,7 @@ bool open_in_order(Output *output, const char *path, Error *error) {
   // Lua's `print` reports nothing, but the stream remembers that a write failed.
   errno = EIO;
   if (fflush(stdout) != 0 || ferror(stdout))
-    return fail(error, "standard output: cannot write: %s", strerror(errno));
+    return fail(error, "standard output: cannot write: %s", error_cause(errno));
   return output_open(output, path, error);
 }
 

@@ -39,7 +39,9 @@ end
 ---@param indent? boolean
 ---@return string
 function json.encode(value, indent)
-  return dkjson.encode(prepare(value), { indent = indent }) --[[@as string]]
+  local encoded = dkjson.encode(prepare(value), { indent = indent }) --[[@as string]]
+  -- The one control of direction that dkjson leaves as it is.
+  return (encoded:gsub("\u{61c}", "\\u061c"))
 end
 
 ---Reads text that holds one value and nothing more.

@@ -51,7 +51,7 @@ end
 -- If this fails, there is nowhere to say so.
 local function say(message)
   core.progress()
-  core.write_stream("error", "preinline: " .. text.printable(message) .. "\n")
+  core.write_stream("error", "preinline: " .. text.message(message) .. "\n")
 end
 
 ---Prints to standard error. A message that is no warning or error is a note.

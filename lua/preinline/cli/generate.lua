@@ -40,7 +40,7 @@ function command.run(args)
   end
   local rows = samples.rows(figures)
   rows[#rows + 1] = { "made", text.plural(figures.contexts, figures.has_contexts and "context" or "record") }
-  rows[#rows + 1] = { "wrote", args.output and text.printable(args.output) or "nothing; name an output with -o" }
+  rows[#rows + 1] = { "wrote", args.output and text.label(args.output) or "nothing; name an output with -o" }
   console.print(text.table(rows, "ll"))
 end
 

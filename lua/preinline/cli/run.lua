@@ -75,8 +75,12 @@ end
 
 ---The last two frames of a context.
 local function describe_call(context)
-  local shown = context:match("^.* @ (.* @ .*)$")
-  return (shown and "... @ " or "") .. text.context(shown or context, NAME_WIDTH)
+  local frames = core.frames(context) or {}
+  local caller, callee = frames[#frames - 1], frames[#frames]
+  return text.context(
+    #frames > 2 and ("... @ %s:%s @ %s"):format(caller.name, caller.site, callee.name) or context,
+    NAME_WIDTH
+  )
 end
 
 ---@param told preinline.CompilerSettings
@@ -96,7 +100,7 @@ local function command_line(words)
   for index, word in ipairs(words) do
     quoted[index] = word:find("^[%w_.,/=-]+$") and word or shell.quote(word)
   end
-  return text.printable(table.concat(quoted, " "))
+  return text.label(table.concat(quoted, " "))
 end
 
 ---The rows on what clang is told beside the marks.
@@ -126,7 +130,7 @@ local function summarise(result, args, build)
   local count, plural = text.count, text.plural
   local rows = {
     { "read", ("%s with %s"):format(plural(result.contexts_in, "context"), plural(result.samples_in, "sample")) },
-    { "asked", ("%s about %s"):format(text.printable(result.policy), plural(result.candidates, "call")) },
+    { "asked", ("%s about %s"):format(text.label(result.policy), plural(result.candidates, "call")) },
     {
       "inlined",
       ("%s, with %s of all call counts"):format(
@@ -153,7 +157,7 @@ local function summarise(result, args, build)
     },
     table.unpack(control_rows(result)),
   }
-  rows[#rows + 1] = { "wrote", text.printable(table.concat(written, ", ")) }
+  rows[#rows + 1] = { "wrote", text.label(table.concat(written, ", ")) }
   if args.forbid_file then
     rows[#rows + 1] = { "compile with", command_line(flags.for_compile(build)) }
     rows[#rows + 1] = { "LTO link, also", command_line(flags.for_link(build)) }
@@ -164,7 +168,7 @@ local function summarise(result, args, build)
   end
   local decisions = { { "count", "size", "decision", "hottest calls" } }
   for _, decision in ipairs(result.hottest) do
-    local reason = decision.reason and (" (%s)"):format(text.printable(decision.reason)) or ""
+    local reason = decision.reason and (" (%s)"):format(text.label(decision.reason)) or ""
     decisions[#decisions + 1] = {
       count(decision.count),
       text.amount(decision.size),

@@ -55,9 +55,6 @@ function runs_table.with_figures(headings, rows)
       append(line, figure_cells(row.run, name, runs[1]))
     end
     append(line, table.unpack(row.remarks))
-    for column, cell in ipairs(line) do
-      line[column] = text.printable(cell)
-    end
     lines[index + 1] = line
   end
   local legend =
@@ -112,7 +109,7 @@ function runs_table.format(runs, heading)
   if not best[1] then
     return lines
   end
-  local files = text.printable((text.table(best, "lll"):gsub(" +\n", "\n")))
+  local files = text.table(best, "lll"):gsub(" +\n", "\n")
   return lines .. "\n* No other run beats these on all figures:\n" .. files
 end
 

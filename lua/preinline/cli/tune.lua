@@ -74,7 +74,7 @@ local function print_result(result)
     rows[#rows + 1] = { index == 1 and "params" or "", ("%s=%s"):format(name, result.params[name]) }
   end
   rows[#rows + 1] = result.output and { "written", result.output }
-  console.print(text.printable(text.table(rows, "ll")))
+  console.print(text.table(rows, "ll"))
 end
 
 function command.run(args)

@@ -1,4 +1,5 @@
 -- What a run tells clang beside its marks: the answer of a policy's `compiler` hook, and its prohibitions.
+local core = require("preinline.core")
 local text = require("preinline.base.text")
 
 local control = {}
@@ -18,9 +19,9 @@ local CHOICES <const> = { unsampled = { "cold", "unknown" }, working_set = { "sm
 function control.check(settings)
   for key, value in pairs(settings) do
     if not text.is_known(key, KEYS) then
-      return text.unknown("key", key, KEYS)
+      return core.unknown("key", key, KEYS)
     elseif CHOICES[key] and not text.is_known(value, CHOICES[key]) then
-      return text.unknown("value of " .. key, value, CHOICES[key])
+      return core.unknown("value of " .. key, value, CHOICES[key])
     elseif not CHOICES[key] and not (type(value) == "number" and value >= 0) then
       return ("%s must be a count of at least 0, not %s"):format(key, value ~= value and "NaN" or tostring(value))
     end

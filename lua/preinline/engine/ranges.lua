@@ -1,4 +1,5 @@
 -- Checks the ranges that a policy declares for its parameters, which `tune` searches.
+local core = require("preinline.core")
 local text = require("preinline.base.text")
 
 local ranges = {}
@@ -48,7 +49,7 @@ local function interval_problem(range, default)
   elseif high + 0.0 - low <= 0 then
     return "needs its low bound first, and below the high one"
   elseif range.scale ~= nil and not SCALES[range.scale] then
-    return "has an " .. text.unknown("scale", range.scale, text.sorted_keys(SCALES))
+    return "has an " .. core.unknown("scale", range.scale, text.sorted_keys(SCALES))
   elseif range.scale == "log" and low <= 0 then
     return "needs bounds above 0 for a log scale"
   end
@@ -64,7 +65,7 @@ local function problem_of(range, default)
   end
   table.sort(unknown)
   if unknown[1] then
-    return "has an " .. text.unknown("key", unknown[1], { "scale", "values" })
+    return "has an " .. core.unknown("key", unknown[1], { "scale", "values" })
   end
   return (range.values ~= nil and list_problem or interval_problem)(range, default)
 end
@@ -83,7 +84,7 @@ function ranges.check(given, params)
   end
   for _, name in ipairs(text.sorted_keys(given)) do
     if params[name] == nil then
-      return "a range for an " .. text.unknown("parameter", name, text.sorted_keys(params)), name
+      return "a range for an " .. core.unknown("parameter", name, text.sorted_keys(params)), name
     end
     local problem = problem_of(given[name], params[name])
     if problem then

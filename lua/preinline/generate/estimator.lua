@@ -1,4 +1,5 @@
 -- The settings of the estimate from stacks. docs/estimating.md gives the method, and how it measures.
+local core = require("preinline.core")
 local text = require("preinline.base.text")
 
 local estimator = {}
@@ -70,7 +71,7 @@ function estimator.settings(changes)
   for _, name in ipairs(text.sorted_keys(changes)) do
     local setting, value = SETTINGS[name], tonumber(changes[name])
     if not setting then
-      return nil, text.unknown("estimator setting", name, text.sorted_keys(SETTINGS))
+      return nil, core.unknown("estimator setting", name, text.sorted_keys(SETTINGS))
     elseif not (value and value >= setting[2] and value <= setting[3]) then
       return nil, ("the estimator's %s must be a number from %g to %g"):format(name, setting[2], setting[3])
     end

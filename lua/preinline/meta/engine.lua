@@ -48,28 +48,28 @@
 ---| "dropped"
 
 ---@class preinline.Figures
----@field contexts_in integer
+---@field contexts_in integer Records, inlinees included.
 ---@field contexts_out integer
----@field candidates integer
+---@field candidates integer The calls that were asked about.
 ---@field inlined integer
 ---@field duplicated integer
 ---@field forbidden integer
 ---@field folded integer
 ---@field samples_in integer
----@field samples_out integer
+---@field samples_out integer Before nesting moves call counts into the callees.
 ---@field samples_dropped integer
----@field samples_restored integer
----@field samples_duplicated integer
+---@field samples_restored integer Beyond `samples_out`: call counts given back for declined inlinees.
+---@field samples_duplicated integer Beyond `samples_out`: the copies made for "duplicate".
 ---@field heads_in integer
 ---@field heads_out integer
 ---@field heads_dropped integer
----@field call_count integer
+---@field call_count integer Of all calls, whether asked about or folded unasked.
 ---@field call_count_inlined integer
 ---@field call_count_forbidden integer
----@field size_before integer
----@field size_after integer
+---@field size_before integer One copy of each profiled function.
+---@field size_after integer The bases and marked copies that remain.
 
----The steps that lua/preinline/engine.lua loops over; not for scripts. csrc/lua/engine.c describes each.
+---The steps that lua/preinline/engine/init.lua loops over; not for scripts. csrc/lua/engine.c describes each.
 ---@class preinline.Engine
 ---@field percentile fun(self: preinline.Engine, millionths: integer): integer
 ---@field figures fun(self: preinline.Engine): preinline.Figures
