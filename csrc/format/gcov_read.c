@@ -122,12 +122,11 @@ static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
     else
       read_instances(decoder, id, sums);
   }
-  profile->account.dropped_samples = repeated;
   if (repeated)
-    decoder_check_memory(decoder, notes_add(&profile->account.notes,
-                                            "%s lists functions more than once; the %" PRIu64
-                                            " samples of the repeats are left out",
-                                            decoder->reader->input->name, repeated));
+    decoder_check_memory(decoder, account_word_drop(&profile->account, &(Drop){.samples = repeated},
+                                                    "%s lists functions more than once; the %" PRIu64
+                                                    " samples of the repeats are left out",
+                                                    decoder->reader->input->name, repeated));
 }
 
 // GCC's tools end a file with two sections that hold no samples. The length that the first gives cannot be trusted, so

@@ -2,6 +2,7 @@
 #include "format/cut.h"
 #include "format/reader.h"
 #include "format/wire.h"
+#include "profile/stored_summary.h"
 
 // Text streams. The binary formats need the size of the file, and extbinary refers to offsets all over it.
 static bool read_any(Reader *reader) {
@@ -57,6 +58,8 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
   if (input_has_changed(input))
     ok = fail(error, "%s: the file changed while it was read", input->name);
   ok = ok && warn_if_empty(&reader);
+  if (ok && reader.site_mask != UINT64_MAX && !options->functions)
+    stored_summary_distrust(profile);
   if (ok && options->functions)
     ok = cut_to_functions(profile, options->functions) || fail_memory(error);
   if (ok)

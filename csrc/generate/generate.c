@@ -202,6 +202,12 @@ static void settle_figures(Generator *g, Source source) {
     collect_figures(figures, &g->consumers[i], source);
 }
 
+// The steps take any node that they cannot make for a lack of memory.
+static void explain_failure(const Generator *g, Error *error) {
+  for (size_t i = 0; i < g->binary_count && error_is_memory(error); i++)
+    profile_fail(g->ledgers[i].profile, error);
+}
+
 RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress, Error *error) {
   RecordingFigures *figures = &g->figures;
   recording_facts_free(&figures->facts);
@@ -221,8 +227,10 @@ RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress,
       .consumers = consumers,
       .threads = g->options.threads,
   };
-  if (!recording_read(input, &options, &figures->facts, error))
+  if (!recording_read(input, &options, &figures->facts, error)) {
+    explain_failure(g, error);
     return NULL;
+  }
   for (Source source = 0; source < SOURCES; source++)
     settle_figures(g, source);
   g->has_used_branches |= figures->sources[SOURCE_BRANCHES].samples.used > 0;
@@ -268,8 +276,10 @@ Profile *generator_finish(Generator *g, BinaryFigures *figures, Error *error) {
   if (!g->has_used_branches)
     turn_to_stacks(g);
   for (size_t i = 0; i < g->binary_count; i++) {
-    if (!finish_binary(g, i, &figures[i], error) || (i && !add_profile(first->profile, g->ledgers[i].profile, error)))
+    if (!finish_binary(g, i, &figures[i], error) || (i && !add_profile(first->profile, g->ledgers[i].profile, error))) {
+      explain_failure(g, error);
       return NULL;
+    }
     if (i)
       ledger_free(&g->ledgers[i]);
   }
