@@ -328,7 +328,8 @@ describe("an estimate from stacks", function()
     assert.is_true(profile:find("top"):samples() > #samples * 10)
   end)
 
-  local it_records = support.has_llvm and support.shell("scripts/perf-rate").status == 0 and it or pending
+  local it_records = support.shell("scripts/perf-rate").status == 0 and it
+    or support.excused(pending, "a perf that may record")
 
   it_records("tells two callers apart in a real recording of threads and a fork, as perf.data and as text", function()
     scratch:write(

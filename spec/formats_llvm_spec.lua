@@ -7,7 +7,7 @@ local wire = require("spec.support.wire")
 
 local has_profdata = support.has("llvm-profdata-22")
 local with_llvm = has_profdata and it or pending
-local with_corpus = has_profdata and support.shared and it or pending
+local with_corpus = support.shared and with_llvm or support.excused(pending, "../shared")
 
 describe("llvm-profdata", function()
   local scratch = support.scratch()

@@ -5,7 +5,8 @@ local preinline = require("preinline")
 local support = require("spec.support")
 local walk = require("spec.support.walk")
 
-local can_record = support.has_llvm and support.has("valgrind") and support.must("uname -m") == "x86_64\n"
+local can_record = support.has_llvm and support.has("valgrind")
+local is_x86 = support.must("uname -m") == "x86_64\n"
 
 local RAW <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
 
@@ -60,7 +61,7 @@ describe("generate, beside llvm-profgen 22", function()
   end
 
   describe("on a recorded program", function()
-    local it = can_record and it or pending
+    local it = is_x86 and (can_record and it or pending) or support.excused(pending, "x86-64")
 
     local PROBES <const>, LINES <const> = walk.FLAGS.probes, walk.FLAGS.lines
     -- With probes, clang 22 cannot assemble a split function that has inlinees.

@@ -253,7 +253,7 @@ describe("the imports command", function()
 end)
 
 describe("LLVM's own tests of the loader", function()
-  local it = support.shared and it or pending
+  local it = support.shared and it or support.excused(pending, "../shared")
   local function run(name, nm, ...)
     local scratch <close> = support.scratch()
     local profile = support.shared .. "/corpus/llvm/valid/" .. name

@@ -77,7 +77,7 @@ describe("merge, beside llvm-profdata", function()
     end
   end)
 
-  local with_corpus = has_peer and support.shared and it or pending
+  local with_corpus = support.shared and with_peer or support.excused(pending, "../shared")
   local folder = (support.shared or "") .. "/corpus/llvm/valid/"
   for name in (support.shared and support.must({ "ls", folder }) or "corpus"):gmatch("[^\n]+") do
     with_corpus("agrees on " .. name, function()

@@ -196,9 +196,8 @@ describe("perf.data", function()
   end)
 
   describe("from perf itself", function()
-    local can_record = support.has_llvm
-      and support.shell("perf record -q -e cpu-clock -g -o - true >/dev/null").status == 0
-    local it_runs = can_record and it or pending
+    local can_record = support.shell("perf record -q -e cpu-clock -g -o - true >/dev/null").status == 0
+    local it_runs = can_record and it or support.excused(pending, "a perf that may record")
 
     it_runs("has as many samples in the program as perf finds there, and gives what its text gives", function()
       local folder = support.quote(bench.scratch.folder)

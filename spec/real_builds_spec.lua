@@ -11,7 +11,7 @@ local function needs(...)
       return pending
     end
   end
-  return rate and it or pending
+  return support.has_llvm and (rate and it or support.excused(pending, "a perf that may record")) or pending
 end
 
 describe("a real build", function()
@@ -157,16 +157,15 @@ describe("a real build", function()
     assert.equal(1, gather(": gone.data\n").status)
   end)
 
-  needs("rustc -vV | grep -q '^LLVM version: 22'", "cargo --version")(
-    "with Cargo follows marks across crates",
-    function()
-      local folder = checkout("rust there") .. "/rust"
-      run(folder, "./build")
-      local binary = folder .. "/target/profiled/release/words"
-      local profile = decide("examples/policies/rust.lua", record(binary, "rust.data"), binary, folder .. "/words.prof")
-      local remarks = run(folder, "./build words.prof -Cllvm-args=-pass-remarks=sample-profile-inline 2>&1")
-      assert.matches("5Table5count[^']*' inlined into '[^']*4main'[^\n]*preinliner", remarks)
-      assert.is_true(share_honoured(profile, folder .. "/target/optimised/release/words") > 0.9)
-    end
-  )
+  local has_rust = support.shell("rustc -vV | grep -q '^LLVM version: 22' && cargo --version").status == 0
+  local with_rust = has_rust and needs() or support.excused(pending, "a rustc of LLVM 22")
+  with_rust("with Cargo follows marks across crates", function()
+    local folder = checkout("rust there") .. "/rust"
+    run(folder, "./build")
+    local binary = folder .. "/target/profiled/release/words"
+    local profile = decide("examples/policies/rust.lua", record(binary, "rust.data"), binary, folder .. "/words.prof")
+    local remarks = run(folder, "./build words.prof -Cllvm-args=-pass-remarks=sample-profile-inline 2>&1")
+    assert.matches("5Table5count[^']*' inlined into '[^']*4main'[^\n]*preinliner", remarks)
+    assert.is_true(share_honoured(profile, folder .. "/target/optimised/release/words") > 0.9)
+  end)
 end)

@@ -28,7 +28,8 @@ static inline void require_same_records(Profile *a, Profile *b) {
   b->partial = a->partial;
   b->fs_discriminators = a->fs_discriminators;
   a->unique_names = b->unique_names = true;
-  a->summary_pinned = b->summary_pinned = false;
+  a->summary_kind = b->summary_kind = SUMMARY_PLAIN;
+  a->stored_summary.cutoff_count = b->stored_summary.cutoff_count = 0;
   a->symbols.count = b->symbols.count = 0;
   require(format_write(a, &first, &(WriteOptions){0}, &error), error.message);
   require(format_write(b, &second, &(WriteOptions){0}, &error), error.message);
