@@ -53,6 +53,14 @@ static bool refuse_site(Parser *parser, Span text) {
 
 static bool refuse_depth(Parser *parser) { return refuse(parser, "deeper than the limit of %d frames", MAX_DEPTH); }
 
+static bool refuse_growth(Parser *parser) {
+  if (!parser->profile->overgrown)
+    return fail_memory(parser->reader->error);
+  Error problem;
+  profile_fail(parser->profile, &problem);
+  return refuse(parser, "%s", problem.message);
+}
+
 static bool parse_count(Parser *parser, Span text, uint64_t *out) {
   Span rest = text;
   if (take_number(&rest, out) && rest.at == rest.end)
@@ -102,7 +110,7 @@ static bool parse_child(Parser *parser, NodeId parent, Site site, Span name, Nod
   if (!parse_name(parser, name, &id))
     return false;
   *out = trie_child(parser->profile, parent, site, id);
-  return *out || fail_memory(parser->reader->error);
+  return *out || refuse_growth(parser);
 }
 
 // Closes records until at most `depth` are open.

@@ -1,12 +1,20 @@
 // Conversions between the core's values and Lua's, and the checking of arguments.
 #include "lua/binding.h"
 
+#include "lua/scratch.h"
 #include "profile/path.h"
 #include "profile/summary.h"
 
 void check_memory(lua_State *L, bool ok) {
   if (!ok)
     luaL_error(L, "out of memory");
+}
+
+void check_growth(lua_State *L, const Profile *profile, bool ok) {
+  Error error;
+  if (!ok && profile && profile->overgrown && !profile_fail(profile, &error))
+    luaL_error(L, "%s", error.message);
+  check_memory(L, ok);
 }
 
 int push_failure(lua_State *L, const Error *error) {
@@ -72,23 +80,22 @@ void push_context(lua_State *L, const Profile *profile, NodeId id) {
 }
 
 void push_call_context(lua_State *L, const Profile *profile, NodeId caller, Site site, const Name *callee) {
-  Text text = {0};
-  bool ok = path_format(profile, caller, site, callee, &text);
-  if (ok)
-    lua_pushlstring(L, text.items, text.count);
-  vec_free(&text);
-  check_memory(L, ok);
+  Text *text = &shared_scratch(L)->text;
+  check_memory(L, path_format(profile, caller, site, callee, text));
+  lua_pushlstring(L, text->items, text->count);
 }
 
 void push_notes(lua_State *L, Notes *notes) {
-  Notes taken = *notes;
+  Notes *taken = &shared_scratch(L)->notes;
+  notes_free(taken);
+  *taken = *notes;
   *notes = (Notes){0};
-  lua_createtable(L, (int)taken.count, 0);
-  for (size_t i = 0; i < taken.count; i++) {
-    lua_pushstring(L, taken.items[i]);
+  lua_createtable(L, (int)taken->count, 0);
+  for (size_t i = 0; i < taken->count; i++) {
+    lua_pushstring(L, taken->items[i]);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  notes_free(&taken);
+  notes_free(taken);
 }
 
 void set_count(lua_State *L, const char *key, uint64_t count) {

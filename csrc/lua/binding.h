@@ -51,6 +51,8 @@ NodeId check_node(lua_State *L, int index, Profile **profile);
 
 // Raises unless `ok`.
 void check_memory(lua_State *L, bool ok);
+// The same after making nodes in `profile`, which may be NULL: it may have reached its limit instead.
+void check_growth(lua_State *L, const Profile *profile, bool ok);
 // Pushes `nil, message` and returns 2.
 int push_failure(lua_State *L, const Error *error);
 

@@ -1,5 +1,5 @@
 // The lives of profiles and node handles.
-#include "lua/binding.h"
+#include "lua/scratch.h"
 
 #include <limits.h>
 
@@ -56,7 +56,7 @@ void check_edit(lua_State *L, int index, bool ok) {
   ProfileBox *box = check_box(L, index);
   box->spoiled |= !ok;
   forget_summary(box->profile);
-  check_memory(L, ok);
+  check_growth(L, box->profile, ok);
 }
 
 void push_node(lua_State *L, int profile_index, NodeId id) {
@@ -171,6 +171,7 @@ static int l_node_to_string(lua_State *L) {
 }
 
 void bind_handles(lua_State *L) {
+  make_shared_scratch(L);
   add_methods(L, PROFILE_TYPE,
               (const luaL_Reg[]){
                   {"clone", l_clone},

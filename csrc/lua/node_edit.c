@@ -2,6 +2,7 @@
 #include "lua/scratch.h"
 #include "profile/edit.h"
 #include "profile/layout.h"
+#include "profile/stored_summary.h"
 #include "profile/trie.h"
 
 typedef struct {
@@ -15,7 +16,14 @@ static Subject check_subject(lua_State *L) {
   subject.id = check_node(L, 1, &subject.profile);
   subject.profile_index = lua_gettop(L);
   check_editable_records(L, subject.profile_index);
+  check_memory(L, stored_summary_examine(subject.profile));
   return subject;
+}
+
+// After a script has set a count, neither the summary nor the account of samples says what the profile holds.
+static void note_new_counts(Subject subject) {
+  stored_summary_outdate(subject.profile);
+  account_restart(&subject.profile->account);
 }
 
 static Node *record_of(Subject subject) {
@@ -34,7 +42,7 @@ static int l_set_total(lua_State *L) {
   uint64_t total = check_count(L, 2);
   Subject subject = check_subject(L);
   edit_set_total(subject.profile, subject.id, total);
-  forget_summary(subject.profile);
+  note_new_counts(subject);
   return 0;
 }
 
@@ -44,6 +52,7 @@ static int l_set_head(lua_State *L) {
   if (head && subject.profile->layout == LAYOUT_NESTED && node_at(subject.profile, subject.id)->parent != ROOT)
     return luaL_error(L, "an inlinee of a nested profile has no head count: unnest the profile first");
   record_of(subject)->head = head;
+  note_new_counts(subject);
   return 0;
 }
 
@@ -89,6 +98,7 @@ static int set_sample(lua_State *L, SampleKind kind) {
   sample.name = name ? intern(L, subject.profile, name, length) : NO_NAME;
   check_edit(L, subject.profile_index,
              (clear ? edit_clear_sample : edit_set_sample)(subject.profile, subject.id, sample));
+  note_new_counts(subject);
   return 0;
 }
 
@@ -140,6 +150,7 @@ static int l_set_lines(lua_State *L) {
   }
   Subject subject = check_subject(L);
   check_edit(L, profile_index, edit_set_body(subject.profile, subject.id, &scratch->samples));
+  note_new_counts(subject);
   return 0;
 }
 
@@ -192,7 +203,7 @@ static int l_remove(lua_State *L) {
   edit_drop_subtree(subject.profile, subject.id, &drop);
   edit_prune_from(subject.profile, parent);
   account_count_removal(&subject.profile->account, &drop);
-  forget_summary(subject.profile);
+  stored_summary_outdate(subject.profile);
   push_count(L, drop.samples);
   return 1;
 }

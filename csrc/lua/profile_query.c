@@ -2,6 +2,7 @@
 #include "lua/scratch.h"
 #include "profile/edit.h"
 #include "profile/path.h"
+#include "profile/stored_summary.h"
 
 static const char *check_context(lua_State *L, int index) {
   const char *text = check_text(L, index);
@@ -49,6 +50,7 @@ static int l_find(lua_State *L) {
 static int l_add(lua_State *L) {
   const char *context = check_context(L, 2);
   Profile *profile = check_editable_records(L, 1);
+  check_memory(L, stored_summary_examine(profile));
   NodeId id = path_make(profile, context);
   check_edit(L, 1, id);
   edit_ensure_record(profile, id);

@@ -12,6 +12,7 @@ static int l_free(lua_State *L) {
   filter_free(&scratch->filter);
   call_walk_free(&scratch->walk);
   vec_free(&scratch->text);
+  notes_free(&scratch->notes);
   return 0;
 }
 
@@ -31,6 +32,18 @@ Scratch *push_lasting_scratch(lua_State *L) {
 Scratch *push_scratch(lua_State *L) {
   Scratch *scratch = push_lasting_scratch(L);
   lua_toclose(L, -1);
+  return scratch;
+}
+
+void make_shared_scratch(lua_State *L) {
+  push_lasting_scratch(L);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, SCRATCH_TYPE);
+}
+
+Scratch *shared_scratch(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, SCRATCH_TYPE);
+  Scratch *scratch = lua_touserdata(L, -1);
+  lua_pop(L, 1);
   return scratch;
 }
 

@@ -18,12 +18,17 @@ typedef struct {
   Filter filter;
   CallWalk walk;
   Text text;
+  Notes notes;
 } Scratch;
 
 // Pushing either can run finalizers, so do it before taking a Profile pointer.
 // The first is freed when the running binding returns, and the second when it is closed or collected.
 Scratch *push_scratch(lua_State *L);
 Scratch *push_lasting_scratch(lua_State *L);
+
+// One for the whole module, for bindings that hold a Profile pointer: getting it runs no finalizer.
+void make_shared_scratch(lua_State *L);
+Scratch *shared_scratch(lua_State *L);
 
 // Pushes a list of handles.
 void push_node_list(lua_State *L, int profile_index, const Ranking *nodes);

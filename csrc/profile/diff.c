@@ -1,8 +1,7 @@
 #include "profile/diff.h"
 
-#include "base/map.h"
 #include "profile/layout.h"
-#include "profile/order.h"
+#include "profile/rank.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
 
@@ -157,66 +156,32 @@ static bool compare_sides(Side sides[2], Diff *diff) {
     if (!import_contexts(&sides[i], diff->contexts, node_limit))
       return false;
   }
-  NodeIds order = {0};
-  uint32_t *ranks = order_rank_functions(diff->contexts);
-  bool ok = ranks && order_contexts(diff->contexts, ROOT, ranks, &order);
+  Ranking order = {0};
+  bool ok = rank_all(diff->contexts, &order);
   double distance = 0;
-  for (size_t i = 0; ok && i < order.count; i++)
-    ok = compare_context(sides, (Change){.id = order.items[i], .place = (uint32_t)i}, diff, &distance);
+  NodeId second_frame = NO_NODE;
+  for (size_t i = 0; ok && i < order.count; i++) {
+    Ranked item = order.items[i];
+    second_frame = item.depth == 2 ? item.id : second_frame;
+    Change change = {.id = item.id, .place = (uint32_t)i, .depth = item.depth, .second_frame = second_frame};
+    ok = compare_context(sides, change, diff, &distance);
+  }
   bool one_is_empty = !diff->samples[0] != !diff->samples[1];
   diff->similarity = one_is_empty || distance >= 2 ? 0 : 1 - distance / 2;
   vec_sort(&diff->changes, compare_changes);
   vec_sort(&diff->decisions, compare_changes);
   vec_free(&order);
-  free(ranks);
   return ok;
 }
 
 // Nesting loses the callers' call counts and unnesting can only estimate them, so only nesting makes two layouts of
 // one profile equal.
-static uint8_t compare_summaries(const Summary *a, const Summary *b) {
-  bool thresholds = summary_threshold(a, HOT_CUTOFF) != summary_threshold(b, HOT_CUTOFF) ||
-                    summary_threshold(a, COLD_CUTOFF) != summary_threshold(b, COLD_CUTOFF);
-  return (thresholds ? DIFFERS_IN_THRESHOLDS : 0) |
-         (summary_working_set(a) != summary_working_set(b) ? DIFFERS_IN_WORKING_SET : 0);
-}
-
-static bool has_symbols_of(const Profile *profile, const Profile *other, bool *out) {
-  Map guids = {0};
-  bool ok = true;
-  for (size_t i = 0; ok && i < profile->symbols.count; i++)
-    ok = map_put(&guids, names_get(&profile->names, profile->symbols.items[i])->guid | 1, 1);
-  *out = true;
-  for (size_t i = 0; ok && *out && i < other->symbols.count; i++)
-    *out = map_get(&guids, names_get(&other->names, other->symbols.items[i])->guid | 1);
-  map_free(&guids);
-  return ok;
-}
-
-// What follows from the records on both sides is no difference of its own.
-static bool compare_settings(Profile *const profiles[2], Diff *out) {
-  Summary summaries[2];
-  uint8_t overridden = 0;
-  for (int i = 0; i < 2; i++) {
-    bool has_all;
-    if (!summary_compute(profiles[i], &summaries[i]) || !has_symbols_of(profiles[i], profiles[!i], &has_all))
-      return false;
-    out->settings |= has_all ? 0 : DIFFERS_IN_SYMBOLS;
-    if (profiles[i]->stored_summary.cutoff_count) {
-      overridden |= compare_summaries(&summaries[i], &profiles[i]->stored_summary);
-      summaries[i] = profiles[i]->stored_summary;
-    }
-  }
-  out->settings |= overridden & compare_summaries(&summaries[0], &summaries[1]);
-  return true;
-}
-
 bool diff_profiles(Profile *first, Profile *second, Diff *out) {
   Side sides[2] = {{.profile = first}, {.profile = second}};
   Profile *nested = NULL;
   out->contexts = profile_new(LAYOUT_CONTEXTS);
   out->nested_one = first->layout != second->layout;
-  bool ok = out->contexts && compare_settings((Profile *[]){first, second}, out);
+  bool ok = out->contexts && diff_settings(first, second, &out->settings);
   if (ok && out->nested_one) {
     Side *side = &sides[first->layout == LAYOUT_NESTED];
     side->profile = nested = profile_clone(side->profile);
@@ -238,5 +203,6 @@ void diff_free(Diff *diff) {
     profile_free(diff->contexts);
   vec_free(&diff->changes);
   vec_free(&diff->decisions);
+  vec_free(&diff->settings.figures);
   diff->contexts = NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef PREINLINE_PROFILE_DIFF_H
 #define PREINLINE_PROFILE_DIFF_H
 
-#include "profile/profile.h"
+#include "profile/diff_settings.h"
 
 enum {
   DIFFERS_IN_LINES = 1,
@@ -14,13 +14,12 @@ enum {
   DIFFERS_IN_ATTRIBUTES = 64,
 };
 
-// What a profile tells the compiler beside its records.
-enum { DIFFERS_IN_THRESHOLDS = 1, DIFFERS_IN_WORKING_SET = 2, DIFFERS_IN_SYMBOLS = 4 };
-
 // Arrays of two hold the first profile's value and the second's.
 typedef struct {
   NodeId id;      // In the Diff's `contexts`.
   uint32_t place; // In context order.
+  uint32_t depth;
+  NodeId second_frame; // The node at depth 2 on its path, if it is that deep.
   uint64_t weight;
   uint64_t samples[2];
   bool present[2], marked[2];
@@ -34,7 +33,7 @@ typedef struct {
   // Both heaviest first. A change weighs the sum of the differences of its lines, and a decision the larger `samples`.
   Changes changes, decisions;
   uint64_t samples[2], only_in[2], marked[2], changed, same;
-  uint8_t settings;
+  SettingsDiff settings;
   bool nested_one; // The layouts differed, so a nested copy of one was compared.
   // The share of samples that lie on the same line of the same context, once both are scaled to one sum.
   double similarity;

@@ -1,5 +1,7 @@
 #include "profile/filter.h"
 
+#include <errno.h>
+
 #include "profile/edit.h"
 #include "profile/grammar.h"
 #include "profile/trie.h"
@@ -94,7 +96,10 @@ bool filter_records(Profile *profile, const Filter *filter, Drop *drop) {
   for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
     NodeId next = (profile->layout == LAYOUT_NESTED ? trie_skip : trie_next)(profile, id, ROOT);
     ok = descend(&trail, profile, filter, id);
-    if (ok && edit_is_top_record(profile, id) && is_left_out(&trail, profile, filter))
+    errno = 0; // When memory runs out, regexec says only that nothing matched.
+    bool left_out = ok && edit_is_top_record(profile, id) && is_left_out(&trail, profile, filter);
+    ok = ok && errno != ENOMEM;
+    if (ok && left_out)
       edit_drop_top_record(profile, id, drop);
     id = next;
   }

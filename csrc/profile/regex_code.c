@@ -1,6 +1,7 @@
 // Jumps are relative, so a piece of code can be moved or copied as it is.
 #include "profile/regex_code.h"
 
+#include <errno.h>
 #include <regex.h>
 
 #include "base/number.h"
@@ -42,10 +43,12 @@ static bool ask_library(Span atom, ByteSet *set) {
   free(pattern);
   if (!ok)
     return false;
+  errno = 0; // When memory runs out, regexec says only that nothing matched.
   for (int byte = 1; byte < 256; byte++)
     set->has[byte] = regexec(&regex, (char[]){(char)byte, '\0'}, 0, NULL, 0) == 0;
+  ok = errno != ENOMEM;
   regfree(&regex);
-  return true;
+  return ok;
 }
 
 // Moves past a bracket expression whose `[` has been taken.

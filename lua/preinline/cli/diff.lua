@@ -52,6 +52,18 @@ local function print_changes(title, changes, all, describe, args)
   end
 end
 
+local function print_figures(figures)
+  local rows = { { "A", "B", "Summary" } }
+  for i, change in ipairs(figures) do
+    rows[i + 1] = {
+      change.a and text.count(change.a) or "-",
+      change.b and text.count(change.b) or "-",
+      change.figure:gsub("_", " ") .. (change.cutoff and (" at %g%%"):format(change.cutoff / 1e4) or ""),
+    }
+  end
+  console.print("\n", text.table(rows, "rrl"))
+end
+
 local function is_same(diff)
   return diff.identical and not diff.settings[1]
 end
@@ -80,6 +92,9 @@ local function print_diff(diff, args)
     },
     diff.settings[1] and { "Settings", "differ in " .. table.concat(diff.settings, ", "):gsub("_", " ") },
   }, "ll"))
+  if diff.summary[1] then
+    print_figures(diff.summary)
+  end
   print_changes("Decisions", diff.decisions, diff.decisions_changed, describe_decision, args)
   print_changes("Contexts", diff.contexts, diff.changed + diff.added + diff.removed, describe_change, args)
 end
@@ -95,12 +110,12 @@ function command.run(args)
   if a:info().probe_based ~= b:info().probe_based then
     console.note("warning: only one of the profiles is probe-based, so their sites do not mean the same")
   end
-  local diff = a:diff(b, { limit = args.top ~= 0 and (args.top or DEFAULT_TOP) or nil })
+  local diff =
+    a:diff(b, { limit = args.top ~= 0 and (args.top or DEFAULT_TOP) or nil, brief = not (args.json or args.mangled) })
   if diff.nested then
     console.note("the layouts differ, so both are compared in nested form")
   end
   if args.json then
-    diff.notes = console.notes()
     console.print_json(diff)
   else
     print_diff(diff, args)

@@ -35,7 +35,8 @@
 ---@class preinline.Diff
 ---@field similarity number From 0 to 1: the share of samples on the same line of the same context, at equal scale.
 ---@field identical boolean The records are.
----@field settings ("thresholds"|"working_set"|"symbols")[] What they tell the compiler differently, beside the records.
+---@field settings ("thresholds"|"working_set"|"symbols"|"summary")[] What they tell the compiler differently, beside the records.
+---@field summary { figure: string, cutoff: integer?, a: integer?, b: integer? }[] The stored figures that differ.
 ---@field nested boolean The layouts differed, so both were compared in nested form.
 ---@field same integer
 ---@field changed integer
@@ -169,6 +170,7 @@ function Profile:set_working_set(size) end
 
 ---Compares this profile, A, with another, B.
 ---@param other preinline.Profile
----@param options { limit: integer? }? The length of the two lists.
+---A context of over 128 frames is spelled when it is first read, or with `brief` loses its middle.
+---@param options { limit: integer?, brief: boolean? }? `limit` is the length of the two lists.
 ---@return preinline.Diff
 function Profile:diff(other, options) end
