@@ -1,5 +1,6 @@
 // Cuts perf.data into batches, and holds each back until the mappings of its samples are sure to have come.
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -10,6 +11,7 @@
 
 // Two rounds wait at a time, and a round is at most a buffer for each processor. This bounds a file without rounds.
 enum { MAX_HELD_BATCHES = (256 << 20) / BATCH_BYTES };
+enum { MOST_MISSING_PARTS = 1024 };
 
 typedef struct {
   RecordScanner scanner;
@@ -155,13 +157,22 @@ static bool name_part(DataSource *source) {
   return fail_memory(source->scanner.reading->error);
 }
 
+// Whether the part that was just named, or a later one, exists. One that is missing among them then fails to open.
+static bool has_more_parts(const DataSource *source) {
+  char path[PATH_MAX];
+  for (unsigned part = source->next_part - 1; part < source->next_part + MOST_MISSING_PARTS; part++)
+    if (snprintf(path, sizeof path, "%s.%u", source->scanner.reading->input->name, part) > 0 && !access(path, F_OK))
+      return true;
+  return false;
+}
+
 // A part can hold the mappings of another's samples, so all are read twice: for the mappings, then for the samples.
 static bool open_next_part(DataSource *source) {
   RecordScanner *scanner = &source->scanner;
   input_close(&source->part);
   if (!name_part(source))
     return false;
-  if (access(source->part_path, F_OK) != 0 && source->next_part > 1) {
+  if (source->next_part > 1 && !has_more_parts(source)) {
     source->ended = scanner->ignores_changes;
     scanner->ignores_changes = true;
     scanner->complete_time = UINT64_MAX;
