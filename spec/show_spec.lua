@@ -27,7 +27,7 @@ describe("show", function()
     local shown = support.json("show", CHAIN, "--top", "2")
     assert.same({ 5, 4, 51000, 3000, 3000 }, { shown.contexts, shown.functions, shown.samples, shown.hot, shown.cold })
     assert.same({ "main:2 @ left", "main" }, column(shown.hottest, "context"))
-    assert.matches("18,000 +18,000 +35.3%% +9,000 +main:2 @ left\n", printed("show", "--sample", CHAIN))
+    assert.matches("18,000 +18,000 +35.3%% +9,000 +main:2 @ left\n", printed("show", CHAIN))
   end)
 
   it("makes C++ names readable, and finds a function by such a name", function()

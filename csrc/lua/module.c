@@ -1,5 +1,6 @@
 #include "lua/binding.h"
 #include "lua/misspelling.h"
+#include "lua/profdata.h"
 #include "lua/trace.h"
 
 __attribute__((visibility("default"))) int luaopen_preinline_core(lua_State *L);
@@ -35,5 +36,6 @@ int luaopen_preinline_core(lua_State *L) {
   bind_object_symbols(L);
   bind_loader(L);
   bind_digest(L);
+  bind_profdata(L);
   return 1;
 }

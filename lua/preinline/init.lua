@@ -1,7 +1,6 @@
 -- The library's public face. docs/library.md describes it.
 local core = require("preinline.core")
 local imports = require("preinline.toolkit.imports")
-local merge = require("preinline.toolkit.inputs")
 local show = require("preinline.toolkit.show")
 local symbols = require("preinline.toolkit.symbols")
 
@@ -22,8 +21,8 @@ local preinline = {
   demangle = core.demangle,
   read = core.read,
   parse = core.parse,
-  merge = merge.files,
-  read_input_list = merge.read_list,
+  merge = require("preinline.toolkit.merge").files,
+  read_input_list = require("preinline.toolkit.inputs").read_list,
   show = {
     overview = show.overview,
     describe = show.describe,
@@ -33,6 +32,8 @@ local preinline = {
     find_functions = show.find_functions,
     folded = show.folded,
     dot = show.dot,
+    write_listing = core.write_listing,
+    sections = core.describe_sections,
   },
   binary = core.binary,
   verify = core.verify,

@@ -1,16 +1,18 @@
 local console = require("preinline.cli.console")
 local core = require("preinline.core")
+local inputs = require("preinline.toolkit.inputs")
 local lines = require("preinline.base.lines")
-local merge = require("preinline.toolkit.inputs")
+local merge = require("preinline.toolkit.merge")
+local options = require("preinline.base.options")
 local profile_files = require("preinline.cli.profile_files")
 local spelling = require("preinline.cli.spelling")
 local symbols = require("preinline.toolkit.symbols")
+local text = require("preinline.base.text")
 
 local command = { summary = "Merge, weigh, convert and trim profiles.\nllvm-profdata's spellings are accepted too." }
 
 local MAX_NAME_BYTES <const> = 1 << 20
 local FORMATS <const> = { "extbinary", "text", "binary" }
-local FS_PASSES <const> = { Base = "base", Pass1 = "pass1", Pass2 = "pass2", Pass3 = "pass3", PassLast = "last" }
 
 -- stylua: ignore
 local OPTIONS <const> = {
@@ -19,7 +21,9 @@ local OPTIONS <const> = {
   { "--layout", "keep (the default), nested, contexts, or flat: one record for each function.", value = "LAYOUT",
     choices = { "keep", "nested", "contexts", "flat" } },
   { "--weighted-input", "An input whose counts are multiplied by W. Repeatable.", value = "W,FILE", repeats = true },
-  { "-f --input-files", "A file that lists inputs, FILE or W,FILE on each line.", value = "LIST", repeats = true },
+  { "-f --input-files", "A file that lists inputs, FILE or W,FILE on each line.", value = "LIST", repeats = true,
+    may_be_empty = true },
+  { "--dump-input-file-list", "Print each input as W,FILE, and merge nothing." },
   { "--failure-mode", "any (the default) fails on any unreadable input; all and warn skip it.", value = "MODE",
     choices = { "any", "all", "warn" } },
   { "--compress --compress-all-sections", "Compress the sections with zlib." },
@@ -34,26 +38,41 @@ local OPTIONS <const> = {
     value = "N", least = 0 },
   { "--cold-count --profile-summary-cold-count", "The count below which a total is cold.", value = "N", least = 0 },
   { "--copy-to-bases --generate-merged-base-profiles", "When nesting, count each inlinee in its base too." },
-  { "--function", "Keep only the records whose name or context matches.", value = "REGEX" },
-  { "--no-function", "Drop the records whose name or context matches.", value = "REGEX" },
-  { "-r --remapping-file", "Rename functions: OLD NEW on each line.", value = "FILE" },
+  { "--function", "Keep only the records whose name or context matches.", value = "REGEX", may_be_empty = true },
+  { "--no-function", "Drop the records whose name or context matches.", value = "REGEX", may_be_empty = true },
+  { "-r --remapping-file", "Rename functions: OLD NEW on each line.", value = "FILE", may_be_empty = true },
   { "--symbols", "Keep only what the compiler loads for the module with these symbols.", value = "FILE" },
   { "--summary-from", "Store this profile's summary in place of the output's own.", value = "PROFILE" },
-  { "--prof-sym-list", "Add the names in FILE, one a line, to the symbol list.", value = "FILE" },
+  { "--prof-sym-list", "Add the names in FILE, one a line, to the symbol list.", value = "FILE",
+    may_be_empty = true },
   { "--drop-profile-symbol-list", "Leave out the inputs' symbol lists." },
   { "--drop-vtables", "Leave out vtable counts, which LLVM reads only from version 22." },
   { "--partial --gen-partial-profile", "Flag the output as covering only a part of the program." },
-  { "--profile-isfs", "Take the inputs' discriminators as flow-sensitive." },
-  { "--fs-discriminator-pass", "Keep their bits up to this pass.", value = "PASS",
-    choices = { "Base", "Pass1", "Pass2", "Pass3", "PassLast" } },
-  { "--sample" }, { "--instr" }, { "--gcc" }, { "--text" }, { "--binary" }, { "--extbinary" },
+  { "--output-size-limit", "Drop the coldest records until the output has at most N bytes.", value = "N", least = 0 },
+  spelling.PROFILE_ISFS,
+  spelling.FS_PASS,
+  { "--sample" }, { "--text" }, { "--binary" }, { "--extbinary" },
   { "--convert-sample-profile-layout", value = "LAYOUT", choices = { "nest", "flat" } },
   { "--extbinary-write-vtable-type-prof", off = "--drop-vtables" },
   { "-j --num-threads", value = "N", least = 0 },
+  { "--gcc", refused = "GCC's format can be read, but not written" },
+  { "--supplement-instr-with-sample", value = "FILE", may_be_empty = true,
+    refused = "only sample profiles are supported" },
+  spelling.not_for_samples("--sparse"),
+  spelling.not_for_samples("--debuginfod"),
+  spelling.not_for_samples("--keep-vtable-symbols"),
+  spelling.not_for_samples("--memprof-full-schema --memprof-random-hotness"),
+  spelling.not_for_samples("--binary-file --debug-info", "FILE"),
+  spelling.not_for_samples("--memprof-version --memprof-random-hotness-seed", "N"),
+  spelling.not_for_samples("--instr-prof-cold-threshold --suppl-min-size-threshold --zero-counter-threshold", "N"),
+  spelling.not_for_samples("--temporal-profile-max-trace-length --temporal-profile-trace-reservoir-size", "N"),
 }
 
 function command.configure(parser)
-  parser:argument("profiles", "Files, or folders of them; - is standard input."):argname("PROFILE"):args("*")
+  parser
+    :argument("profiles", "Files, or folders of them; - is standard input, and @FILE holds more arguments.")
+    :argname("PROFILE")
+    :args("*")
   spelling.configure(parser, OPTIONS)
 end
 
@@ -70,9 +89,6 @@ end
 
 -- Folds LLVM's spellings into ours, and refuses what cannot work before anything is read.
 local function settle(args)
-  if args.instr or args.gcc then
-    console.usage(args.instr and "only sample profiles are supported" or "GCC's format can be read, but not written")
-  end
   for _, format in ipairs(FORMATS) do
     args.format = agree("format", args.format, args[format] and format)
   end
@@ -85,29 +101,62 @@ local function settle(args)
   elseif args.cold_cutoff and args.cold_cutoff > 999999 then
     console.usage("--cold-cutoff is in millionths, at most 999999")
   end
-  if (args.cold_count or args.cold_cutoff or args.cold_frames) and not (args.trim_cold or args.merge_cold) then
-    console.note("the options on cold contexts do nothing without --trim-cold or --merge-cold")
+end
+
+-- The library refuses a setting for a step that does not run. Scripts pass them, so here they get a note.
+local function drop_idle_options(args)
+  local function drop(name, is_idle, reason)
+    if args[name] and is_idle then
+      console.note(("--%s does nothing %s"):format(name:gsub("_", "-"), reason))
+      args[name] = nil
+    end
   end
+  local keeps_cold = not (args.trim_cold or args.merge_cold)
+  drop("cold_count", keeps_cold, "without --trim-cold or --merge-cold")
+  drop("cold_cutoff", keeps_cold, "without --trim-cold or --merge-cold")
+  drop("cold_cutoff", args.cold_count, "beside --cold-count")
+  drop("cold_frames", not args.merge_cold, "without --merge-cold")
+  drop("copy_to_bases", args.layout ~= "nested", "without --layout nested")
+  drop("extbinary_write_vtable_type_prof", args.drop_vtables, "beside --drop-vtables")
+  drop("num_threads", (args.num_threads or 0) > 1, "here: the inputs are added one at a time")
 end
 
 local function list_inputs(args)
-  local inputs = {}
+  local entries = {}
   for _, path in ipairs(args.profiles) do
-    inputs[#inputs + 1] = { path = path, weight = 1 }
+    entries[#entries + 1] = { path = path, weight = 1 }
   end
   for _, word in ipairs(args.weighted_input) do
-    local input, message = merge.parse_weighted(word)
-    inputs[#inputs + 1] = input or console.usage("--weighted-input: " .. message)
+    local input, message = inputs.parse_weighted(word)
+    entries[#entries + 1] = input or console.usage("--weighted-input: " .. message)
   end
   for _, path in ipairs(args.input_files) do
-    local listed = console.check(merge.read_list(path))
+    local listed = console.check(inputs.read_list(path))
     console.check(listed[1], path .. ": lists no profiles")
-    table.move(listed, 1, #listed, #inputs + 1, inputs)
+    table.move(listed, 1, #listed, #entries + 1, entries)
   end
-  if #inputs == 0 then
+  if #entries == 0 then
     console.usage("name at least one profile")
   end
-  return console.check(merge.expand(inputs))
+  return console.check(inputs.expand(entries))
+end
+
+local function print_inputs(args)
+  local entries = list_inputs(args)
+  for _, input in ipairs(entries) do
+    console.check(input.path == "-" or core.exists(input.path), input.path .. ": No such file or directory")
+  end
+  if args.output then
+    console.note("--dump-input-file-list merges nothing, so the output is not written")
+  end
+  local out <close> = console.check(core.open_output("-"))
+  if args.json then
+    console.print_json({ inputs = entries }, out)
+  end
+  for _, input in ipairs(args.json and {} or entries) do
+    out:write(input.weight, ",", text.label(input.path), "\n")
+  end
+  console.check(out:commit())
 end
 
 local function module_functions(path)
@@ -116,31 +165,6 @@ local function module_functions(path)
     console.note(("warning: %s names no function, so the output has no samples"):format(path))
   end
   return names
-end
-
-local function saturating(sum, count, weight)
-  return count > (math.maxinteger - sum) // weight and math.maxinteger or sum + count * weight
-end
-
-local function add_inputs(args, inputs, functions, report)
-  local function skip(message, input)
-    console.note("warning: skipped " .. message)
-    table.insert(report.skipped, input.path)
-  end
-  return console.check(merge.files(inputs, {
-    read = {
-      functions = functions,
-      fs_discriminators = args.profile_isfs,
-      fs_pass = FS_PASSES[args.fs_discriminator_pass],
-    },
-    on_unreadable = (args.failure_mode or "any") ~= "any" and skip or nil,
-    on_note = console.note,
-    on_read = function(profile, input)
-      if args.json then
-        report.samples_in = saturating(report.samples_in, profile:info().samples, input.weight)
-      end
-    end,
-  }))
 end
 
 local function read_renaming(path)
@@ -157,102 +181,85 @@ local function read_renaming(path)
   return renaming
 end
 
--- Tried on an empty profile, so that a slip shows before any input is read.
-local function check_patterns(args)
-  local patterns = { keep = args["function"], drop = args.no_function }
-  local empty <close> = core.new()
-  local ok, message = pcall(empty.filter, empty, patterns)
-  if not ok then
-    console.usage(tostring(message))
-  end
-  return next(patterns) and patterns
-end
-
-local function shorten(profile, args)
-  if args.compress_recursion then
-    profile:compress_recursion()
-  end
-  if args.max_depth then
-    profile:limit_depth(args.max_depth)
-  end
-  local cold = { threshold = args.cold_count, cutoff = args.cold_cutoff }
-  if args.merge_cold then
-    cold.frames, cold.trim = args.cold_frames, args.trim_cold
-    return profile:merge_cold(cold).threshold
-  end
-  return args.trim_cold and profile:trim_cold(cold).threshold or nil
-end
-
-local function convert(profile, args)
-  if args.layout == "nested" then
-    profile:nest({ copy_to_bases = args.copy_to_bases })
-  elseif args.layout == "contexts" then
-    profile:unnest()
-  elseif args.layout == "flat" then
-    profile:flatten()
-  end
-end
-
-local function set_extras(profile, args)
-  if args.drop_profile_symbol_list then
-    profile:set_symbols({})
-  end
-  if args.prof_sym_list then
-    local names = profile:symbols()
-    for _, entry in ipairs(console.check(lines.read(args.prof_sym_list))) do
-      console.check(
-        #entry.text <= MAX_NAME_BYTES,
-        ("%s:%d: the name is over 1 MiB"):format(args.prof_sym_list, entry.number)
-      )
-      names[#names + 1] = entry.text
+local function read_symbol_list(path)
+  local names = {}
+  for i, entry in ipairs(console.check(lines.read(path))) do
+    if #entry.text > MAX_NAME_BYTES then
+      console.fail(("%s:%d: the name is over 1 MiB"):format(path, entry.number))
     end
-    profile:set_symbols(names)
+    names[i] = entry.text
   end
-  if args.drop_vtables then
-    profile:remove_vtables()
+  return names
+end
+
+local function check_filter(args)
+  local filter = { keep = args["function"], drop = args.no_function }
+  local fault = merge.find_fault_in_filter(filter)
+  if fault then
+    console.usage(fault)
   end
-  profile:set_flags({ partial = args.partial })
-  if args.summary_from then
-    local source <close> = profile_files.read_profile(args.summary_from, { functions = {} })
-    profile:pin_summary(source)
-  end
+  return next(filter) and filter
+end
+
+local function choose_steps(args, write)
+  local size_limit = args.output_size_limit ~= 0 and args.output_size_limit
+  return {
+    read = { fs_discriminators = args.profile_isfs, fs_pass = spelling.FS_PASSES[args.fs_discriminator_pass] },
+    filter = check_filter(args),
+    rename = args.remapping_file and read_renaming(args.remapping_file),
+    compress_recursion = args.compress_recursion,
+    max_depth = args.max_depth,
+    merge_cold = args.merge_cold,
+    trim_cold = args.trim_cold,
+    cold_frames = args.cold_frames,
+    cold_count = args.cold_count,
+    cold_cutoff = args.cold_cutoff,
+    layout = args.layout,
+    copy_to_bases = args.copy_to_bases,
+    cut = args.symbols and module_functions(args.symbols),
+    drop_symbols = args.drop_profile_symbol_list,
+    add_symbols = args.prof_sym_list and read_symbol_list(args.prof_sym_list),
+    drop_vtables = args.drop_vtables,
+    partial = args.partial,
+    summary_from = args.summary_from and profile_files.read_profile(args.summary_from, { functions = {} }),
+    size_limit = size_limit,
+    write = size_limit and write,
+  }
+end
+
+local function saturating(sum, count, weight)
+  return count > (math.maxinteger - sum) // weight and math.maxinteger or sum + count * weight
+end
+
+-- The hooks that print notes and fill the report.
+local function watch(args, report)
+  return {
+    on_note = console.note,
+    on_unreadable = (args.failure_mode or "any") ~= "any" and function(message, input)
+      console.note("warning: skipped " .. message)
+      table.insert(report.skipped, input.path)
+    end,
+    on_read = args.json and function(profile, input)
+      report.samples_in = saturating(report.samples_in, profile:info().samples, input.weight)
+    end,
+    on_cold = function(threshold)
+      report.cold_threshold = threshold
+    end,
+  }
 end
 
 function command.run(args)
+  if args.dump_input_file_list then
+    return print_inputs(args)
+  end
   settle(args)
-  local inputs, patterns = list_inputs(args), check_patterns(args)
-  local renaming = args.remapping_file and read_renaming(args.remapping_file)
-  local functions = args.symbols and module_functions(args.symbols)
-  -- Reading only the module's part is quick, but right only if nothing would change the whole.
-  local reshaped = patterns
-    or renaming
-    or args.compress_recursion
-    or args.max_depth
-    or args.trim_cold
-    or args.merge_cold
-    or args.layout ~= "keep"
-  local read_part = #inputs == 1 and inputs[1].weight == 1 and not reshaped
-  local report = { inputs = #inputs, skipped = {}, samples_in = 0, output = args.output, format = args.format }
-
-  local profile = add_inputs(args, inputs, read_part and functions or nil, report)
-  if renaming then
-    profile:rename(renaming)
-  end
-  report.cold_threshold = shorten(profile, args)
-  convert(profile, args)
-  if patterns then
-    profile:filter(patterns)
-  end
-  if functions and not read_part then
-    profile:cut(functions)
-  end
-  set_extras(profile, args)
-  profile_files.write_profile(profile, args.output, {
-    format = args.format,
-    compress = args.compress,
-    md5 = args.md5,
-    split = args.split_layout,
-  })
+  drop_idle_options(args)
+  local entries = list_inputs(args)
+  local write = { format = args.format, compress = args.compress, md5 = args.md5, split = args.split_layout }
+  local report = { inputs = #entries, skipped = {}, samples_in = 0, output = args.output, format = args.format }
+  local sum, problem = merge.files(entries, options.extend(choose_steps(args, write), watch(args, report)))
+  local profile = console.check(sum, problem --[[@as string]])
+  profile_files.write_profile(profile, args.output, write)
 
   if args.json then
     local info = profile:info()

@@ -2,6 +2,8 @@ local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
 local core = require("preinline.core")
 local json = require("preinline.base.json")
+local listing = require("preinline.cli.listing")
+local options_of = require("preinline.base.options")
 local profile_files = require("preinline.cli.profile_files")
 local show = require("preinline.toolkit.show")
 local spelling = require("preinline.cli.spelling")
@@ -12,24 +14,37 @@ local command = { summary = "Show a profile's summary, thresholds and hottest co
 local NAME_WIDTH <const> = 60
 local MAX_INDENT <const> = 40
 
+-- stylua: ignore
 local OPTIONS <const> = {
-  { "--function", "Show this function's contexts, line by line, or narrow another view to them.", value = "NAME" },
+  { "--function", "Show this function's contexts, line by line, or narrow another view to them.", value = "NAME",
+    may_be_empty = true },
   { "--tree", "Show the heaviest part of the tree of contexts." },
   { "--folded", "Print stacks for flame graph tools." },
   { "--dot", "Print the heaviest part of the tree for Graphviz." },
-  { "--symbol-list --show-prof-sym-list", "Print the profile's symbol list." },
-  { "--lines --all-functions", "Show the hottest contexts line by line." },
-  { "--cutoffs --detailed-summary", "List all of the summary's cutoffs." },
+  { "--symbol-list", "Print the profile's symbol list." },
+  { "--lines", "Show the hottest contexts line by line." },
+  { "--cutoffs", "List all of the summary's cutoffs." },
   { "-n --top --topn", "How many contexts to show; 0 for all.", value = "N", least = 0 },
   { "--mangled", "Leave C++ names as they are, and long contexts whole." },
   { "-o --output", "Write to this file.", value = "OUT" },
-  { "--sample" },
-  { "--counts" },
-  { "--hot-func-list" },
+  spelling.PROFILE_ISFS,
+  spelling.FS_PASS,
+  { "--sample", "Print llvm-profdata's lines, unless one of the views above or --json is asked for." },
+  { "--all-functions", "With --sample, list every record. Else as --lines." },
+  { "--show-prof-sym-list", "With --sample, add the symbol list. Else as --symbol-list." },
+  { "--detailed-summary", "With --sample, add the summary. Else as --cutoffs." },
+  { "--hot-func-list", "With --sample, add the records that hold a hot line. So does --topn." },
+  { "--show-format", "json lists every record as llvm-profdata does.", value = "FORMAT", choices = { "text", "json" } },
+  { "--show-sec-info-only", "List the sections of an extbinary file." },
+  { "--memory", refused = "only sample profiles are supported" },
+  { "--debug-info", value = "FILE", may_be_empty = true, refused = "only sample profiles are supported" },
+  spelling.not_for_samples("--counts --text --binary-ids --covered --ic-targets --list-below-cutoff --memop-sizes"),
+  spelling.not_for_samples("--profile-version --show-vtables --showcs --temporal-profile-traces"),
+  spelling.not_for_samples("--detailed-summary-cutoffs --value-cutoff", "N"),
 }
 
 function command.configure(parser)
-  parser:argument("profile", "The profile; - is standard input."):argname("PROFILE")
+  parser:argument("profile", "The profile; - is standard input, and @FILE holds more arguments."):argname("PROFILE")
   spelling.configure(parser, OPTIONS)
   arguments.add_binary_options(parser)
 end
@@ -39,7 +54,7 @@ function command.rewrite(words)
 end
 
 local function name_of(name, options)
-  return options.mangled and text.printable(name) or text.name(name, NAME_WIDTH)
+  return options.mangled and text.label(name) or text.name(name, NAME_WIDTH)
 end
 
 local function tags_of(node)
@@ -72,7 +87,7 @@ end
 -- Each view writes text to `out`, or returns its JSON value if `out` is nil.
 local views = {}
 
-function views.summary(profile, options, out)
+function views.summary(profile, options, out, args)
   local overview = show.overview(profile)
   local nodes, functions = show.hottest_contexts(profile, options), show.hottest_functions(profile, options)
   if not out then
@@ -98,7 +113,7 @@ function views.summary(profile, options, out)
   for i, entry in ipairs(overview.summary.cutoffs) do
     rows[i + 1] = { ("%.4f%%"):format(entry.cutoff / 1e4), text.count(entry.min_count), text.count(entry.num_counts) }
   end
-  out:write(options.cutoffs and "\n" .. text.table(rows, "rrr") or "")
+  out:write(args.cutoffs and "\n" .. text.table(rows, "rrr") or "")
 
   rows = { { "Total", "Samples", "Share", "Entry", "Hottest contexts" } }
   for i, node in ipairs(nodes) do
@@ -129,7 +144,7 @@ end
 
 local function write_body(node, options, out)
   local figures = ("total %s, entry %s"):format(text.count(node:total()), text.count(node:entry()))
-  local context = options.mangled and text.printable(node:context()) or text.context(node:context(), NAME_WIDTH)
+  local context = options.mangled and text.label(node:context()) or text.context(node:context(), NAME_WIDTH)
   out:write(context, ": ", figures, tags_of(node), "\n")
   local rows = {}
   for i, line in ipairs(node:lines()) do
@@ -212,14 +227,46 @@ end
 function views.symbol_list(profile, _, out)
   local names = profile:symbols()
   for _, name in ipairs(out and names or {}) do
-    out:write(text.printable(name), "\n")
+    out:write(text.label(name), "\n")
   end
   return { symbols = names }
 end
 
 local DEFAULT_LIMITS <const> = { summary = 10, lines = 50, tree = 200, dot = 100 }
 
+local OWN_FLAGS <const> = { "tree", "folded", "dot", "symbol_list", "lines", "cutoffs", "json" }
+
+local function wants_listing(args)
+  local needs_listing = args.show_sec_info_only and "--show-sec-info-only"
+    or args.show_format == "json" and "--show-format=json"
+  for _, flag in ipairs(OWN_FLAGS) do
+    if args[flag] and needs_listing then
+      console.usage(("choose one of %s and --%s"):format(needs_listing, flag:gsub("_", "-")))
+    elseif args[flag] then
+      return false
+    end
+  end
+  return args.sample or needs_listing
+end
+
+local function note_idle_options(args, view)
+  local function note(is_idle, message)
+    if is_idle then
+      console.note(message:format("--" .. view:gsub("_", "-")))
+    end
+  end
+  note(args.sample and args.json, "--json prints preinline's own value; --show-format=json prints llvm-profdata's")
+  note(args.show_format and args.json, "--show-format=text does nothing beside --json")
+  note(args.hot_func_list, "--hot-func-list does nothing in this view; it adds to the lines of --sample")
+  note(args.cutoffs and view ~= "summary", "--cutoffs does nothing in the view %s")
+  note((args.top or 0) > 0 and not DEFAULT_LIMITS[view], "--top does nothing in the view %s, which shows all")
+  note(args["function"] and view == "symbol_list", "--function does nothing in the view %s")
+  note(args.mangled and args.json and view ~= "folded" and view ~= "dot", "--mangled does nothing beside --json")
+end
+
 local function choose_view(args)
+  args.lines, args.cutoffs = args.lines or args.all_functions, args.cutoffs or args.detailed_summary
+  args.symbol_list = args.symbol_list or args.show_prof_sym_list
   local chosen
   for _, view in ipairs({ "tree", "folded", "dot", "symbol_list", "lines" }) do
     if args[view] and chosen then
@@ -231,49 +278,68 @@ local function choose_view(args)
 end
 
 -- A function's contexts can be read alone, but its inlined copies lie inside other functions' records.
-local function read_profile(args)
-  local name = args["function"]
-  if name and args.profile ~= "-" then
-    local part = profile_files.read_profile(args.profile, { functions = { name } })
-    local info = part:info()
-    if info.layout == "contexts" and info.contexts > 0 then
-      return part
-    end
-    part:close()
+local function read_part(path, name, options)
+  local part = profile_files.read_profile(path, options_of.extend(options, { functions = { name } }))
+  local info = part:info()
+  if info.layout == "contexts" and info.contexts > 0 then
+    return part
   end
-  return profile_files.read_profile(args.profile)
+  part:close()
+end
+
+---@param name? string The only function that is needed.
+local function load_profile(args, name)
+  local binaries = arguments.open_binaries(args)
+  local options = { fs_discriminators = args.profile_isfs, fs_pass = spelling.FS_PASSES[args.fs_discriminator_pass] }
+  local profile = name and args.profile ~= "-" and read_part(args.profile, name, options)
+    or profile_files.read_profile(args.profile, options)
+  if options.fs_pass and not profile:info().fs_discriminators then
+    console.note("--fs-discriminator-pass does nothing, since the discriminators are not flow-sensitive")
+  end
+  if binaries then
+    local named, message = core.name_profile(binaries, profile)
+    console.check(named, tostring(message))
+    profile_files.print_notes(profile)
+  end
+  return profile
 end
 
 local function choose_function(profile, args)
   local wanted = args["function"]
   local names = show.find_functions(profile, wanted)
   if #names > 1 then
-    console.fail(("'%s' could be any of %s"):format(wanted, table.concat(names, ", ")))
+    local readable = {}
+    for _, name in ipairs(names) do
+      readable[#readable + 1] = core.demangle(name) ~= name and text.name(name) or nil
+    end
+    local gloss = readable[1] and ": " .. table.concat(readable, ", ") or ""
+    console.fail(("'%s' could be any of %s%s"):format(wanted, table.concat(names, ", "), gloss))
   end
   return console.check(names[1], ("%s: no function '%s' has samples"):format(args.profile, wanted))
 end
 
 function command.run(args)
-  local view = choose_view(args)
-  local binaries = arguments.open_binaries(args)
-  local profile = read_profile(args)
-  if binaries then
-    local named, message = core.name_profile(binaries, profile)
-    console.check(named, tostring(message))
-    profile_files.print_notes(profile)
+  if wants_listing(args) and args.show_sec_info_only then
+    return listing.print_sections(args)
+  elseif wants_listing(args) then
+    local options = listing.choose_parts(args)
+    return listing.print_records(load_profile(args), options, args)
   end
+  local view = choose_view(args)
+  note_idle_options(args, view)
+  local name = view ~= "symbol_list" and args["function"] or nil
+  local profile = load_profile(args, name)
   local options = {
     limit = args.top ~= 0 and (args.top or DEFAULT_LIMITS[view]) or nil,
-    name = args["function"] and choose_function(profile, args),
+    name = name and choose_function(profile, args),
     mangled = args.mangled,
-    cutoffs = args.cutoffs,
   }
   local out <close> = console.check(core.open_output(args.output or "-"))
-  local value = views[view](profile, options, not args.json and out or nil)
-  if args.json then
-    out:write(json.encode(value, true), "\n")
-  end
+  local value = views[view](profile, options, not args.json and out or nil, args)
   profile_files.print_notes(profile)
+  if args.json then
+    console.print_json(value, out)
+  end
   if (args.output or "-") == "-" or console.may_write(args.output) then
     console.check(out:commit())
   end

@@ -1,5 +1,7 @@
 -- Views of a profile: plain tables, and the text that flame graph tools and Graphviz read.
 local core = require("preinline.core")
+local options_of = require("preinline.base.options")
+local readable = require("preinline.base.readable")
 local text = require("preinline.base.text")
 
 local show = {}
@@ -14,21 +16,24 @@ local CONTEXT_WIDTH <const> = 100
 ---@field name? string Only this function's contexts.
 ---@field mangled? boolean Leave C++ names as they are.
 
+-- One table may serve every view.
+local OPTIONS <const> = { limit = "integer", name = "string", mangled = "boolean" }
+
 ---A context for a row of a table: readable, and without its middle frames if it is long.
 ---@param context string
 ---@param options? preinline.ShowOptions With `mangled`, it stays whole.
 ---@return string
 function show.brief_context(context, options)
-  if options and options.mangled then
-    return text.printable(context)
+  if options_of.check(options, OPTIONS).mangled then
+    return text.label(context)
   end
-  local frames = {}
-  for frame in (context .. " @ "):gmatch("(.-) @ ") do
-    frames[#frames + 1] = frame
+  local frames = core.frames(context) or { { name = context } }
+  local function label(frame)
+    return text.name(frame.name, NAME_WIDTH) .. (frame.site and ":" .. frame.site or "")
   end
-  local first, kept, width = text.context(frames[1], NAME_WIDTH), {}, 0
+  local first, kept, width = label(frames[1]), {}, 0
   for i = #frames, 2, -1 do
-    local frame = text.context(frames[i], NAME_WIDTH)
+    local frame = label(frames[i])
     width = width + #frame + #" @ "
     if #kept >= 2 and i > 2 and width > CONTEXT_WIDTH then
       table.insert(kept, 1, ("(%s)"):format(text.plural(i - 1, "frame")))
@@ -100,7 +105,7 @@ end
 ---@return preinline.Node[]
 ---@return integer all
 function show.hottest_contexts(profile, options)
-  options = options or {}
+  options = options_of.check(options, OPTIONS)
   if not options.name then
     return profile:hottest(options.limit or math.maxinteger), profile:info().contexts
   end
@@ -118,9 +123,10 @@ end
 ---@param options? preinline.ShowOptions
 ---@return preinline.FunctionSums[]
 function show.hottest_functions(profile, options)
+  options = options_of.check(options, OPTIONS)
   return heaviest(profile:functions(), function(sums)
     return sums.samples
-  end, options and options.limit)
+  end, options.limit)
 end
 
 ---The functions that `wanted` stands for: itself or its MD5, else those that read as it, with or without parameters.
@@ -128,17 +134,16 @@ end
 ---@param wanted string
 ---@return string[]
 function show.find_functions(profile, wanted)
-  local guid, alike = core.guid(wanted), {}
-  for _, sums in ipairs(profile:functions()) do
+  local guid, names, suffixed = core.guid(wanted), {}, {}
+  for i, sums in ipairs(profile:functions()) do
     if sums.name == wanted or sums.name == guid or core.guid(sums.name) == wanted then
       return { sums.name }
     end
-    local readable = core.demangle(sums.name)
-    if readable == wanted or readable:match("^(.*)%b()[^()]*$") == wanted or sums.name:match("^[^.]*") == wanted then
-      alike[#alike + 1] = sums.name
-    end
+    names[i] = sums.name
+    suffixed[#suffixed + 1] = sums.name:match("^[^.]*") == wanted and sums.name or nil
   end
-  return alike
+  local alike = readable.select(wanted, names)
+  return alike[1] and alike or suffixed
 end
 
 ---Iterates over the stacks of a flame graph, as `main;parse;next` and the samples there. Sites are left out, so a
@@ -147,7 +152,7 @@ end
 ---@param options? preinline.ShowOptions `name` keeps the stacks that pass through that function.
 ---@return fun(): string?, integer?
 function show.folded(profile, options)
-  options = options or {}
+  options = options_of.check(options, OPTIONS)
   local nested = profile:info().layout == "nested"
   local labels, stack, inside, skipped = {}, {}, { [0] = not options.name }, {}
   local walk = profile:walk()
@@ -156,7 +161,7 @@ function show.folded(profile, options)
       local name = node:name()
       local label = labels[name]
       if not label then
-        label = text.printable(options.mangled and name or core.demangle(name)):gsub(";", ":")
+        label = text.label(options.mangled and name or core.demangle(name)):gsub(";", ":")
         labels[name] = label
       end
       stack[depth] = label
@@ -181,12 +186,12 @@ end
 ---@return string graph
 ---@return integer left_out
 function show.dot(profile, options)
-  options = options or {}
-  local rows, left_out = profile:outline({ limit = options.limit, name = options.name })
+  options = options_of.check(options, OPTIONS)
+  local rows, left_out = profile:outline({ limit = options.limit or nil, name = options.name or nil })
   local lines, above = { "digraph profile {", '  rankdir=LR; node [shape=box, fontname="sans-serif"];' }, {}
   for i, row in ipairs(rows) do
     local node = row.node
-    local name = options.mangled and text.printable(node:name()) or text.name(node:name(), NAME_WIDTH)
+    local name = options.mangled and text.label(node:name()) or text.name(node:name(), NAME_WIDTH)
     lines[#lines + 1] = ('  n%d [label="%s\\n%s of %s"%s];'):format(
       i,
       escape_dot(name),
