@@ -152,6 +152,23 @@ describe("a name on the terminal", function()
     end
   end)
 
+  it("is found by --function with or without its arguments, apart from the function's other parts", function()
+    local wanted = {
+      ["feed"] = "_Z4feedl",
+      ["feed(long)"] = "_Z4feedl",
+      ["feed(long) (.resume)"] = "_Z4feedl.resume",
+      ["feed.resume"] = "_Z4feedl.resume",
+      ["ns::Box::put"] = "_ZN2ns3BoxIiE3putIcEEvT_",
+      ["...Box<...>::put<...>(...)"] = "_ZN2ns3BoxIiE3putIcEEvT_",
+      ["shop::Cart::total"] = "_RNvXC4shopNtB2_4CartNtB2_5Price5total",
+    }
+    local path = profile_calling({ "_Z4feedl", "_Z4feedl.resume", wanted["ns::Box::put"], wanted["shop::Cart::total"] })
+    for spelling, name in pairs(wanted) do
+      local shown = support.preinline("show", path, "--function", spelling, "--mangled")
+      assert.equal(name, shown.stdout:match("^main:%d @ (%S+): [^@]*$"), shown.stdout .. shown.stderr)
+    end
+  end)
+
   it("has its control characters spelt out, and its UTF-8 left whole", function()
     local path =
       profile_calling({ "a\vb\fc\td\127", "e\155f\194\155g\192\155", "h\u{202e}i\u{2066}", "größe_ě_関数" })

@@ -1,7 +1,7 @@
 local support = require("spec.support")
 
 local NASTY <const> = "Q\27[31m\v\127\155\194\155\u{202e}Q\tQ"
-local FORBIDDEN <const> = { "[\0-\8\11-\31\127]", "\194[\128-\159]", "\u{202e}" }
+local FORBIDDEN <const> = { "[\0-\8\11-\31\127]", "\194[\128-\159]", "\u{202e}", "Q[\t\n]Q" }
 
 local PROFILE <const> = [[
 [main]:9000:1
@@ -42,6 +42,7 @@ describe("control characters in names, reasons and paths", function()
     "show PROFILE --folded",
     "show PROFILE --dot --mangled",
     "show PROFILE --function NAME --lines --mangled",
+    "show --sample PROFILE",
     "show DAMAGED",
     "diff PROFILE OTHER",
     "merge PROFILE DAMAGED --failure-mode all -o OUT",
