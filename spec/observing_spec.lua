@@ -55,6 +55,29 @@ describe("the options of observe and compare", function()
   end)
 end)
 
+describe("a pattern of --explain", function()
+  local function callees(pattern)
+    local profile <close> = preinline.new()
+    for _, context in ipairs({ "main", "main:0 @ _Z1fB5cxx11v", "main:0 @ _Z1fB5cxx11v:1 @ g", "main:1 @ odd:3:0" }) do
+      profile:add(context):set_count(1, 9)
+    end
+    local found = {}
+    for index, call in ipairs(assert(preinline.observe(profile, "all", { explain = pattern })).explanations) do
+      found[index] = call.callee
+    end
+    return found
+  end
+
+  it("may be a context as it is spelt in JSON, whatever its names", function()
+    assert.same({ "odd:3" }, callees("main:1 @ odd:3:0"))
+  end)
+
+  it("may end in the site 0, or hold a readable name with a colon", function()
+    assert.same({ "_Z1fB5cxx11v" }, callees("main:0"))
+    assert.same({ "g" }, callees("f[abi:cxx11]() @ *"))
+  end)
+end)
+
 describe("contexts grouped into calls", function()
   local function calls_of(input, policy)
     local profile <close> = input:clone()

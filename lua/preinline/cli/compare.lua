@@ -38,7 +38,7 @@ local function print_differences(comparison)
     end
     local context = why.context(difference.context)
     console.print(("\n  %s  (count %s)\n"):format(context, text.count(difference.count)))
-    console.print(text.printable((text.table(rows, "llll"):gsub(" +\n", "\n"))))
+    console.print((text.table(rows, "llll"):gsub(" +\n", "\n")))
   end
 end
 
@@ -50,10 +50,10 @@ function command.run(args)
   local options = search_options.table_options(args) --[[@as preinline.CompareOptions]]
   options.top = args.top
 
-  local profile <close>, generated = search_options.read_inputs(args, options)
+  local profile <close>, loaded = search_options.read_inputs(args, options)
   local comparison = console.check(preinline.compare(profile, settings, options))
   if args.json then
-    search_options.print_json(comparison, generated)
+    search_options.print_json(comparison, loaded)
   else
     console.print(runs_table.format(comparison.runs, "policy"))
     if #settings > 1 then

@@ -1,6 +1,7 @@
 -- Decisions in words, for `--explain` and `compare`.
 local call_fields = require("preinline.observing.context").call_fields
 local console = require("preinline.cli.console")
+local core = require("preinline.core")
 local memoize = require("preinline.base.memoize")
 local text = require("preinline.base.text")
 
@@ -25,24 +26,20 @@ function why.fate(fate)
 end
 
 -- A pattern can match every call, and the same few names come again and again.
-local readable = memoize(function(frame)
-  return text.printable(text.context(frame, NAME_WIDTH))
+local readable = memoize(function(name)
+  return text.name(name, NAME_WIDTH)
 end)
 
 ---The innermost frames of a context, with readable names.
 ---@param context string
 ---@return string
 function why.context(context)
-  local starts, shown = { 1 }, {}
-  repeat
-    local separator = context:find(" @ ", starts[#starts], true)
-    starts[#starts + 1] = (separator or #context + 1) + #" @ "
-  until not separator
-  local frames = #starts - 1
-  local skipped = frames > FRAMES_SHOWN + 1 and frames - FRAMES_SHOWN or 0
-  shown[1] = skipped > 0 and ("(%d more)"):format(skipped) or nil
-  for frame = skipped + 1, frames do
-    shown[#shown + 1] = readable(context:sub(starts[frame], starts[frame + 1] - #" @ " - 1))
+  local frames = core.frames(context) or { { name = context } }
+  local skipped = #frames > FRAMES_SHOWN + 1 and #frames - FRAMES_SHOWN or 0
+  local shown = { skipped > 0 and ("(%d more)"):format(skipped) or nil }
+  for index = skipped + 1, #frames do
+    local name, site = readable(frames[index].name), frames[index].site
+    shown[#shown + 1] = site and name .. ":" .. site or name
   end
   return table.concat(shown, " @ ")
 end
@@ -53,7 +50,7 @@ local function field_formatter()
   for _, name in ipairs(call_fields()) do
     names[#names + 1] = not IN_CONTEXT[name] and name or nil
     word_makers[name] = memoize(function(value)
-      value = name == "root" and text.name(value, NAME_WIDTH) or value
+      value = name == "root" and readable(value) or value
       return name .. "=" .. (math.type(value) == "float" and ("%.6g"):format(value) or tostring(value))
     end)
   end

@@ -1,4 +1,5 @@
 -- Reads a decision log back. Each row keeps its text, so that columns can be added and the rest left as it was.
+local core = require("preinline.core")
 local fates = require("preinline.engine.fates")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
@@ -51,7 +52,7 @@ local function add_row(result, words, line, values)
   end
   local answer = tostring(values.answer):lower()
   if not ANSWERS[answer] then
-    reject(line, text.unknown("answer", answer, text.sorted_keys(ANSWERS)))
+    reject(line, core.unknown("answer", answer, text.sorted_keys(ANSWERS)))
   end
   -- 36.000 could be thousands, while 36.0 is what a data frame makes of 36.
   local count = math.tointeger(tonumber(tostring(values.count):match("^(%d+)%.?0?$") or ""))

@@ -29,7 +29,8 @@ local function select_names(wanted, names)
   return next(exact) and exact or partial
 end
 
-local function split_frames(text)
+-- For what is no context: a readable name may hold colons, and the last frame may have a site.
+local function split_loosely(text)
   local frames = {}
   text = text:match("^%s*%[([^%]].*)%]%s*$") or text
   for frame in (text .. " @ "):gmatch("(.-) @ ") do
@@ -40,6 +41,13 @@ local function split_frames(text)
   -- `main:3` stands for whatever is called there.
   frames[#frames + 1] = frames[#frames].site and { name = "*" } or nil
   return frames
+end
+
+local function split_frames(text)
+  local frames = core.frames(text)
+  -- In a context, a final `:0` only guards a name that seems to end in a site.
+  local ends_in_site = frames and text:find(":0[%s%]]*$") and not frames[#frames].name:find(":[%d.]+$")
+  return not ends_in_site and frames or split_loosely(text)
 end
 
 ---The frames of a pattern, outermost first, each with those of `functions` that it stands for.
