@@ -168,7 +168,7 @@ local function summarise(result, args, build)
   end
   local decisions = { { "count", "size", "decision", "hottest calls" } }
   for _, decision in ipairs(result.hottest) do
-    local reason = decision.reason and (" (%s)"):format(text.label(decision.reason)) or ""
+    local reason = decision.reason and (" (%s)"):format(text.label(text.one_line(decision.reason))) or ""
     decisions[#decisions + 1] = {
       count(decision.count),
       text.amount(decision.size),
