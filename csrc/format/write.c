@@ -16,8 +16,14 @@ static void note_losses(Writer *writer) {
   if (writer->has_checksums && !profile->probe_based)
     writer_check(writer,
                  notes_add(&profile->account.notes, "checksums are left out, because the profile is not probe-based"));
-  if (options->format == FORMAT_EXTBINARY)
+  if (options->format == FORMAT_EXTBINARY) {
+    size_t known = writer->names.count - writer->hashed_names;
+    if (known && writer->hashed_names && !options->md5)
+      writer_check(writer, notes_add(&profile->account.notes,
+                                     "some names are known only by their MD5, so the other %zu are stored that way too",
+                                     known));
     return;
+  }
   bool text = options->format == FORMAT_TEXT;
   bool marked = writer->attributes & ATTRIBUTE_SHOULD_INLINE;
   note_loss(writer, profile->symbols.count > 0, "the symbol list");

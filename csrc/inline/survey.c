@@ -153,6 +153,7 @@ static bool survey_children(Survey *survey, NodeId parent) {
   for (NodeId id = caller->first_child; id; id = node_at(profile, id)->next_sibling) {
     const Node *node = node_at(profile, id);
     FunctionSurvey *callee = &survey->functions[node->name];
+    survey->functions[caller->name].has_callees = true;
     CallSite *site = survey_find_site(survey, caller->name, node->site, node->name);
     if (!site) {
       if (!vec_push(&survey->sites, (CallSite){.caller = caller->name, .callee = node->name, .site = node->site}) ||
@@ -255,7 +256,7 @@ static bool find_hottest_inside(Survey *survey, NodeId top, uint64_t *hottest) {
 
 static bool is_recursive(Survey *survey, Caller caller, NameId callee) {
   FunctionSurvey *function = &survey->functions[callee];
-  bool seen = callee == caller.root || function->last_root == caller.root;
+  bool seen = function->has_callees && (callee == caller.root || function->last_root == caller.root);
   function->last_root = caller.root;
   for (NodeId id = caller.node; seen && id != ROOT; id = node_at(survey->profile, id)->parent)
     if (node_at(survey->profile, id)->name == callee)

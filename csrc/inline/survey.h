@@ -13,6 +13,7 @@ typedef struct {
   uint64_t checksum; // The largest that it has in the profile, else the binary's.
   uint32_t contexts, sites;
   uint32_t last_root; // The latest base below which it was seen, which spares most searches for recursion.
+  bool has_callees;   // In some context. Only then can it be its own caller.
   FunctionFacts facts;
 } FunctionSurvey;
 

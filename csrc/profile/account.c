@@ -10,6 +10,9 @@ static const char *const EVENT_NOTES[EVENT_COUNT] = {
     [EVENT_SUMMARY_UNTRUSTED] = "lines were added up in reading, so clang's thresholds now come from the records, "
                                 "whatever a policy stored",
     [EVENT_PIN_OUTDATED] = "counts changed after the summary was pinned, so its thresholds may no longer fit them",
+    [EVENT_MIXED_DISCRIMINATORS] =
+        "only some of the profiles have flow-sensitive discriminators; the sum is flagged as "
+        "having them",
 };
 
 static int compare_conflicts(const void *left, const void *right, void *names) {

@@ -19,7 +19,13 @@ typedef struct {
 } Drop;
 
 // Each has a note with no figures in it.
-typedef enum { EVENT_SUMMARY_LOST, EVENT_SUMMARY_UNTRUSTED, EVENT_PIN_OUTDATED, EVENT_COUNT } AccountEvent;
+typedef enum {
+  EVENT_SUMMARY_LOST,
+  EVENT_SUMMARY_UNTRUSTED,
+  EVENT_PIN_OUTDATED,
+  EVENT_MIXED_DISCRIMINATORS,
+  EVENT_COUNT
+} AccountEvent;
 
 // A zeroed one is ready. Others may read it, add to `notes` and set `saturated`; the rest changes only here.
 typedef struct {

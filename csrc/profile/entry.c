@@ -89,6 +89,17 @@ bool node_entry(Profile *profile, NodeId id, uint64_t *out) {
   return ok;
 }
 
+uint64_t node_entry_given(const Profile *profile, NodeId id, const uint64_t *entries) {
+  const Node *node = node_at(profile, id);
+  if (profile->layout == LAYOUT_CONTEXTS)
+    return record_entry(profile, node);
+  Source source = entry_source(profile, node);
+  for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
+    if (call_site(profile, child) == source.site)
+      source.count = count_sum(source.count, entries[child]);
+  return at_least_one(source.count, node);
+}
+
 uint64_t *profile_entries(Profile *profile) {
   uint64_t *entries = new_array(uint64_t, profile->nodes.count);
   NodeIds ids = {0};
@@ -99,16 +110,7 @@ uint64_t *profile_entries(Profile *profile) {
   }
   while (ids.count) {
     NodeId id = vec_pop(&ids);
-    const Node *node = node_at(profile, id);
-    if (profile->layout == LAYOUT_CONTEXTS) {
-      entries[id] = record_entry(profile, node);
-      continue;
-    }
-    Source source = entry_source(profile, node);
-    for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
-      if (call_site(profile, child) == source.site)
-        source.count = count_sum(source.count, entries[child]);
-    entries[id] = at_least_one(source.count, node);
+    entries[id] = node_entry_given(profile, id, entries);
   }
   vec_free(&ids);
   return entries;

@@ -15,6 +15,8 @@ static inline Site site_for_compiler(const Profile *profile, Site site) {
 
 // In the nested layout this may visit the whole subtree.
 bool node_entry(Profile *profile, NodeId id, uint64_t *out);
+// The entry of a node whose children's are in `entries`, by NodeId.
+uint64_t node_entry_given(const Profile *profile, NodeId id, const uint64_t *entries);
 // The entry of every node, indexed by NodeId, in linear time. The caller frees it.
 uint64_t *profile_entries(Profile *profile);
 

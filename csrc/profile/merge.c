@@ -231,6 +231,8 @@ static void unite_flags(Profile *profile, const Profile *other) {
   if (profile_is_empty(profile)) {
     profile->layout = other->layout;
     profile->probe_based = other->probe_based;
+  } else if (!profile_is_empty(other) && profile->fs_discriminators != other->fs_discriminators) {
+    account_defer(&profile->account, EVENT_MIXED_DISCRIMINATORS);
   }
   profile->preinlined |= other->preinlined;
   profile->partial |= other->partial;

@@ -71,14 +71,19 @@ function Profile:notes() end
 ---@return preinline.Info
 function Profile:info() end
 
+---Tests the trie, that every drop has a note, and that no sample has gone astray since the previous check.
+---@return true? sound
+---@return string? fault
+function Profile:check() end
+
 ---@return preinline.Summary
 function Profile:summary() end
 
----The summary that a binary file held, or the pinned one.
+---The summary that a binary file held, or that a policy or a script chose.
 ---@return preinline.Summary?
 function Profile:stored_summary() end
 
----Makes writers keep the summary that `source`, or else this profile, has now.
+---Makes writers keep the summary that `source`, or else this profile, has now. Only `scale` changes it.
 ---@param source? preinline.Profile
 function Profile:pin_summary(source) end
 
