@@ -81,6 +81,16 @@ describe("records that are missing", function()
     assert.matches("lists 1 record that no", formats.refusal(bytes, { functions = { "h" } }))
   end)
 
+  it("are an error when zeros have taken their place", function()
+    local records = wire.section(plain, wire.RECORDS).payload
+    for _, bytes in ipairs({
+      wire.change(plain, wire.RECORDS, { payload = ("\0"):rep(100) }),
+      raw:sub(1, #raw - #records) .. ("\0"):rep(100),
+    }) do
+      assert.matches("zeros where a record should be", formats.refusal(bytes))
+    end
+  end)
+
   it("get a warning in a raw file that names functions which it does not use", function()
     local bytes = formats.convert("f:2:0\n 1: 2\ng:1:0\n", { format = "binary" })
     assert.matches("^warning: string holds 1 of the 2 functions", formats.notes(bytes:sub(1, -6)))
@@ -173,7 +183,7 @@ describe("a recording", function()
       local generation <close> = assert(generate.start({ binaries = { bench.program.path } }))
       local input = assert(core.open_input(path))
       support.write(path, "")
-      assert.same({ nil, path .. ": the file shrank while it was read" }, { generation:read(input, path) })
+      assert.same({ nil, path .. ": the file changed while it was read" }, { generation:read(input, path) })
     end
   end)
 

@@ -14,9 +14,7 @@ static bool fail_to_read(const Input *input, Error *error) {
   return fail(error, "%s: cannot read: %s", input->name, error_cause(errno));
 }
 
-static bool fail_as_cut(const Input *input, Error *error) {
-  return fail(error, "%s: the file shrank while it was read", input->name);
-}
+static bool fail_as_cut(const Input *input, Error *error) { return fail(error, "%s: " INPUT_CHANGED, input->name); }
 
 // Appends exactly `size` bytes unless the input ends, so that no result depends on how a pipe's writer paces itself.
 static bool read_into(Input *input, Bytes *out, size_t size, Error *error) {

@@ -272,6 +272,11 @@ static NodeId node_of_key(Decoder *decoder, uint64_t key) {
 }
 
 uint64_t decode_record(Decoder *decoder) {
+  // They would pass for empty records of one function, in the place of whatever they wiped out.
+  static const uint8_t TWO_EMPTY_RECORDS[10];
+  if (decoder_fetch(decoder, sizeof TWO_EMPTY_RECORDS) &&
+      !memcmp(decoder->at, TWO_EMPTY_RECORDS, sizeof TWO_EMPTY_RECORDS))
+    decoder_fail(decoder, "there are zeros where a record should be; the file is damaged");
   uint64_t head = decode_number(decoder);
   uint64_t key = decode_number(decoder);
   enter_body(decoder, node_of_key(decoder, key), head);

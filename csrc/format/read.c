@@ -56,7 +56,7 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
   builder_free(&reader.builder);
   // That is also the cause of any damage that was found.
   if (input_has_changed(input))
-    ok = fail(error, "%s: the file changed while it was read", input->name);
+    ok = fail(error, "%s: " INPUT_CHANGED, input->name);
   ok = ok && warn_if_empty(&reader);
   if (ok && reader.site_mask != UINT64_MAX && !options->functions)
     stored_summary_distrust(profile);

@@ -112,9 +112,9 @@ bool recording_read(Input *input, const RecordingOptions *options, RecordingFact
     return fail(error, "%s: this is neither perf.data nor the text of `perf script`", input->name);
   crew.source = crew.format->open(&crew.reading);
   bool ok = crew.source && run_crew(&crew) && mapped_files_check(&crew.reading.files, input->name, error);
-  // One that only grew may still be being recorded.
-  if (ok && input_has_changed(input))
-    ok = reading_warn(&crew.reading, "the file changed while it was read");
+  // One that was read to its end may only have grown, as perf went on recording.
+  if (input_has_changed(input))
+    ok = ok ? reading_warn(&crew.reading, INPUT_CHANGED) : fail(error, "%s: " INPUT_CHANGED, input->name);
   if (crew.source)
     crew.format->close(crew.source);
   mapped_files_free(&crew.reading.files);
