@@ -57,6 +57,7 @@ describe("llvm-profdata's command lines", function()
       "show a --sample --show-format=json --function=main",
       "show a --show-format=json --tree",
       "show a --output",
+      "show a --sample -o a",
     }) do
       assert.equal(2, run(line).status, line)
     end

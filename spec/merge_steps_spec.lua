@@ -79,19 +79,37 @@ describe("the steps of a merge", function()
     end)
   end)
 
-  local with_parallel = support.shell("parallel --version").stdout:find("^GNU") and it or pending
-  with_parallel("give in a tree what they give at once, despite bad inputs and conflicts of checksums", function()
-    local function host(name, checksum, count)
-      return scratch:write(name, ("f:%d:0\n 1: %d\n !CFGChecksum: %d\n"):format(count, count, checksum))
+  describe("in a tree give what they give at once", function()
+    local with_parallel = support.shell("parallel --version").stdout:find("^GNU") and it or pending
+    local command = scratch:write("preinline", ('#!/bin/sh\nexec %s "$@"\n'):format(support.command))
+    support.must({ "chmod", "+x", command })
+
+    local function merge_both_ways(hosts, option)
+      local list = scratch:write("hosts", table.concat(hosts, "\n"))
+      local script = "examples/scripts/merge-tree"
+      local result = support.shell({ "env", "FAN_IN=2", "PREINLINE=" .. command, script, list, "-", "--text", option })
+      assert.same(support.preinline("merge", "-f", list, "--text", option), result)
+      return result.stdout
     end
-    local bad = scratch:write("bad", "not a profile\n")
-    local hosts = { host("a", 1, 1), host("b", 1, 2), host("c", 2, 4), host("d", 1, 8), bad, bad }
-    local list = scratch:write("hosts", table.concat(hosts, "\n"))
-    local tree = { "env", "FAN_IN=2", "PREINLINE=" .. scratch:path("preinline"), "examples/scripts/merge-tree", list }
-    support.must({ "chmod", "+x", scratch:write("preinline", ('#!/bin/sh\nexec %s "$@"\n'):format(support.command)) })
-    table.move({ "-", "--text", "--failure-mode=all" }, 1, 3, #tree + 1, tree)
-    local result = support.shell(tree)
-    assert.same(support.preinline("merge", "-f", list, "--text", "--failure-mode=all"), result)
-    assert.matches("^f:11:0\n", result.stdout)
+
+    with_parallel("despite bad inputs and conflicts of checksums", function()
+      local function host(name, checksum, count)
+        return scratch:write(name, ("f:%d:0\n 1: %d\n !CFGChecksum: %d\n"):format(count, count, checksum))
+      end
+      local bad = scratch:write("bad", "not a profile\n")
+      local hosts = { host("a", 1, 1), host("b", 1, 2), host("c", 2, 4), host("d", 1, 8), bad, bad }
+      assert.matches("^f:11:0\n", merge_both_ways(hosts, "--failure-mode=all"))
+    end)
+
+    with_parallel("when only some inputs are flow-sensitive, or have MD5 names", function()
+      local function host(name, read, write)
+        return scratch:write(name, assert(preinline.parse(name .. ":1:0\n 1.256: 1\n", read)):serialize(write))
+      end
+      local hosts = { host("a", { fs_discriminators = true }), host("b"), host("c", {}, { md5 = true }), host("d") }
+      local merged = merge_both_ways(hosts, "--fs-discriminator-pass=Base")
+      assert.matches("a:1:0\n 1: 1\n", merged)
+      assert.matches("b:1:0\n 1%.256: 1\n", merged)
+      assert.matches("d:1:0\n", merged)
+    end)
   end)
 end)

@@ -67,6 +67,8 @@ describe("show --sample", function()
     for _, pass in ipairs({ "Base", "Pass1", "PassLast" }) do
       compare(path, "--profile-isfs", "--fs-discriminator-pass=" .. pass, "--hot-func-list")
     end
+    local flagged = assert(preinline.read(path, { fs_discriminators = true })):serialize()
+    compare(scratch:write("flagged", flagged), "--fs-discriminator-pass=Base", "--detailed-summary")
   end)
 
   with_peer("puts vtables after a site's last inlinee, and keeps the columns of huge counts", function()

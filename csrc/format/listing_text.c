@@ -3,12 +3,16 @@
 
 enum { INLINEE_INDENT = 4, ITEM_INDENT = 2 };
 
+// A vtable count, which is listed again after the last inlinee at its site.
+typedef struct {
+  Sample sample;
+  size_t indent; // Of its record.
+} Waiting;
+
 typedef struct {
   Writer *writer;
   Output *output;
-  // Vtable counts follow the last inlinee at their site. Both are stacks, and the next sample to be listed is last.
-  Samples waiting;
-  VEC(size_t) floors; // For each open record, how many samples waited before it.
+  VEC(Waiting) waiting; // A stack: the next to be listed is last.
 } Lister;
 
 static void start_item(Output *output, size_t indent, Site site) {
@@ -93,25 +97,28 @@ static void enter(Lister *lister, Step step) {
   writer_load(writer, step.node);
   list_body(lister, node, indent);
   list_inlinees_start(lister->output, indent, writer->children.count > 0);
-  writer_check(writer, vec_push(&lister->floors, lister->waiting.count));
   for (size_t i = writer->samples.count; i-- > 0;)
     if (writer->samples.items[i].kind == SAMPLE_VTABLE)
-      writer_check(writer, vec_push(&lister->waiting, writer->samples.items[i]));
+      writer_check(writer, vec_push(&lister->waiting, (Waiting){writer->samples.items[i], indent}));
+}
+
+static const Sample *next_waiting(const Lister *lister, size_t indent) {
+  return lister->waiting.count && vec_last(&lister->waiting).indent == indent ? &vec_last(&lister->waiting).sample
+                                                                              : NULL;
 }
 
 // Those of lower sites have no inlinee to follow, and are passed over.
 static void list_waiting_vtables(Lister *lister, size_t indent, Site site) {
   bool open = false;
-  while (lister->waiting.count > vec_last(&lister->floors) && vec_last(&lister->waiting).site <= site) {
-    Sample sample = vec_pop(&lister->waiting);
-    if (sample.site != site)
+  for (const Sample *sample; (sample = next_waiting(lister, indent)) && sample->site <= site; lister->waiting.count--) {
+    if (sample->site != site)
       continue;
     if (!open) {
       start_item(lister->output, indent, site);
       list_text(lister->output, ": vtables:");
     }
     open = true;
-    list_named_count(lister, &sample);
+    list_named_count(lister, sample);
   }
   if (open)
     list_text(lister->output, " \n");
@@ -121,7 +128,8 @@ static void leave(Lister *lister, Step step, Step next) {
   const Writer *writer = lister->writer;
   const Node *node = node_at(writer->profile, step.node);
   size_t indent = (size_t)step.depth * INLINEE_INDENT;
-  lister->waiting.count = vec_pop(&lister->floors);
+  while (next_waiting(lister, indent))
+    lister->waiting.count--;
   if (!writer->contexts && node->first_child)
     list_remark(lister->output, indent, "}\n");
   if (step.depth && (next.leaving || node_at(writer->profile, next.node)->site != node->site))
@@ -146,5 +154,4 @@ void list_record_as_text(Writer *writer, NodeId record) {
       leave(&lister, step, next);
   }
   vec_free(&lister.waiting);
-  vec_free(&lister.floors);
 }

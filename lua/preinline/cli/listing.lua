@@ -84,6 +84,15 @@ local function warn_if_unlisted(profile, name, label)
   console.note(("warning: %s, so the record is empty; --lines --function finds more"):format(reason))
 end
 
+-- Reading with a pass adds lines up, after which the profile has no stored summary. LLVM still lists the file's.
+local function restore_summary(profile, path)
+  local is_regular_file = path ~= "-" and core.same_file(path, path)
+  local unmasked <close> = is_regular_file and core.read(path) or nil
+  if unmasked and unmasked:stored_summary() then
+    profile:pin_summary(unmasked)
+  end
+end
+
 ---@param profile preinline.Profile
 ---@param options preinline.ListingOptions
 ---@param args table
@@ -91,6 +100,9 @@ function listing.print_records(profile, options, args)
   options.md5 = profile:info().md5 and not args.binary[1]
   if options.name then
     warn_if_unlisted(profile, options.name, files.label(args.profile))
+  end
+  if args.fs_discriminator_pass and (options.summary or options.hot) then
+    restore_summary(profile, args.profile)
   end
   local path = choose_output(args)
   if path then

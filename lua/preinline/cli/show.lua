@@ -319,6 +319,7 @@ local function choose_function(profile, args)
 end
 
 function command.run(args)
+  arguments.check_not_input(args.output, args, { args.profile })
   if wants_listing(args) and args.show_sec_info_only then
     return listing.print_sections(args)
   elseif wants_listing(args) then
