@@ -120,7 +120,9 @@ bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, 
 }
 
 bool input_allow_jumps(Input *input, Error *error) {
-  if (input->file_size && input->descriptor >= 0) {
+  if (input->descriptor < 0)
+    return true;
+  if (input->file_size) {
     input_skip(input, input->size);
     input->bytes = (const uint8_t *)"";
     vec_free(&input->buffer);
