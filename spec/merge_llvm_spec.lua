@@ -57,9 +57,10 @@ describe("merge, beside llvm-profdata", function()
 
   local function check(input)
     -- The command runs in this process, to be quick.
-    local note = stub(console, "note")
+    local note = console.note
+    console.note = function() end
     finally(function()
-      note:revert()
+      console.note = note
     end)
     local has_contexts = assert(preinline.read(input)):info().layout == "contexts"
     for _, job in ipairs(JOBS) do
