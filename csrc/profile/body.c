@@ -259,24 +259,27 @@ uint64_t body_sum(const Body *body) {
   return sum;
 }
 
-Sample body_lowest_line(const Body *body) {
+// Returns whether a line that comes later in order could still change `lowest`.
+static inline bool lower_to(Sample *lowest, Sample line, Site mask) {
+  line.site &= mask;
+  if (line.site < lowest->site)
+    *lowest = line;
+  else if (line.site == lowest->site)
+    lowest->count = count_sum(lowest->count, line.count);
+  return mask != UINT64_MAX && site_line(line.site) == site_line(lowest->site);
+}
+
+Sample body_lowest_line(const Body *body, Site mask) {
   Sample lowest = {.site = UINT64_MAX}, sample;
   if (is_open(body)) {
     for (Site site = 0; open_body_seek(body, (Sample){.site = site}, &sample); site = sample.site + 1)
-      if (sample.kind == SAMPLE_LINE)
-        return sample;
+      if (sample.kind == SAMPLE_LINE && !lower_to(&lowest, sample, mask))
+        break;
     return lowest;
   }
-  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);) {
-    if (sample.kind != SAMPLE_LINE)
-      continue;
-    if (body->size == body->settled)
-      return sample;
-    if (sample.site < lowest.site)
-      lowest = sample;
-    else if (sample.site == lowest.site)
-      lowest.count = count_sum(lowest.count, sample.count);
-  }
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
+    if (sample.kind == SAMPLE_LINE && !lower_to(&lowest, sample, mask) && body->size == body->settled)
+      break;
   return lowest;
 }
 

@@ -78,8 +78,9 @@ bool body_merge(Body *body, const Body *other, BodyStore *store);
 bool body_settle(Body *body, BodyStore *store);
 // The sum of the line counts.
 uint64_t body_sum(const Body *body);
-// The line with the lowest site; that is UINT64_MAX if there is none.
-Sample body_lowest_line(const Body *body);
+// The sum of the lines at the lowest site, of which only the bits in `mask` count. That site is UINT64_MAX if there are
+// no lines.
+Sample body_lowest_line(const Body *body, Site mask);
 
 // Comes before each question about one site, or change to one. A large body that keeps being visited is opened, so
 // that these, and the two above, no longer read all of it.

@@ -4,25 +4,8 @@
 
 static const Site NO_SITE = UINT64_MAX, ALL_BITS = UINT64_MAX;
 
-// The sum of the lines at the lowest site, of which only the bits in `mask` count.
-static Sample lowest_line_under(const Body *body, Site mask) {
-  Sample lowest = {.site = NO_SITE}, sample;
-  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);) {
-    if (sample.kind != SAMPLE_LINE)
-      continue;
-    sample.site &= mask;
-    if (sample.site < lowest.site)
-      lowest = sample;
-    else if (sample.site == lowest.site)
-      lowest.count = count_sum(lowest.count, sample.count);
-    if (body->size == body->settled && (mask == ALL_BITS || site_line(sample.site) > site_line(lowest.site)))
-      break;
-  }
-  return lowest;
-}
-
 static Sample lowest_line(const Profile *profile, const Node *node) {
-  return lowest_line_under(&node->body, site_for_compiler(profile, ALL_BITS));
+  return body_lowest_line(&node->body, site_for_compiler(profile, ALL_BITS));
 }
 
 static uint64_t at_least_one(uint64_t entry, const Node *node) { return entry ? entry : node->total > 0; }
@@ -40,7 +23,7 @@ uint64_t record_entry_from_lines(const Profile *profile, const Node *node) {
 }
 
 uint64_t context_entry(const Node *node) {
-  return at_least_one(node->head ? node->head : lowest_line_under(&node->body, ALL_BITS).count, node);
+  return at_least_one(node->head ? node->head : body_lowest_line(&node->body, ALL_BITS).count, node);
 }
 
 // Where a nested record's entry comes from: a line, with its count, or else the inlinees at `site`.

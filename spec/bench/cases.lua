@@ -3,6 +3,7 @@ local json = require("dkjson")
 local process = require("spec.bench.process")
 local same = require("spec.bench.same")
 local samples = require("spec.bench.samples")
+local scaling = require("spec.bench.scaling")
 local shapes = require("spec.bench.shapes")
 local support = require("spec.support")
 local tables = require("spec.bench.tables")
@@ -267,13 +268,32 @@ local function write_shape(bench, shape, size)
   return path
 end
 
+-- Returns a profile of the shape, one four times as large, and a title for the two.
+local function write_two_sizes(bench, shape)
+  local size = math.ceil(shape.size * bench.options.scale / 4)
+  local title = ("%s: %d, then %d"):format(shape.title, size, 4 * size)
+  return write_shape(bench, shape, size), write_shape(bench, shape, 4 * size), title
+end
+
+local shapes_by_name = {}
+
 for _, shape in ipairs(shapes) do
+  shapes_by_name[shape.name] = shape
   case("shape-" .. shape.name, function(bench)
-    local size = math.ceil(shape.size * bench.options.scale / 4)
-    local small, large = write_shape(bench, shape, size), write_shape(bench, shape, 4 * size)
-    local title = ("%s: %d, then %d"):format(shape.title, size, 4 * size)
+    local small, large, title = write_two_sizes(bench, shape)
     add_growth(bench, title .. ", pre-inlined", { small }, { large }, pre_inline)
     add_growth(bench, title .. ", merged twice", { small, small }, { large, large }, merge)
+  end)
+end
+
+for _, work in ipairs(scaling) do
+  case("scaling-" .. work.name, function(bench)
+    for _, name in ipairs(work.shapes) do
+      local small, large, title = write_two_sizes(bench, shapes_by_name[name])
+      add_growth(bench, title .. ", " .. work.title, { small }, { large }, function(_, inputs)
+        return bench:measure(work.command(bench, inputs[1]))
+      end)
+    end
   end)
 end
 

@@ -81,6 +81,22 @@ return {
     end,
   },
   {
+    name = "recursion",
+    title = "Depth of a marked recursion, sampled at its end",
+    size = 10000,
+    extbinary = true,
+    write = function(file, size)
+      file:write("main:1000:1000\n")
+      for depth = 1, size do
+        file:write((" "):rep(depth), "1: step:1000\n")
+      end
+      file:write((" "):rep(size), " 1: 1000\n")
+      for depth = size, 1, -1 do
+        file:write((" "):rep(depth), " !Attributes: 2\n")
+      end
+    end,
+  },
+  {
     name = "gaps",
     title = "Depth of 20 chains, sampled at their ends",
     size = 10000,
