@@ -150,7 +150,9 @@ static uint64_t option_threshold(lua_State *L) {
   if (threshold != UINT64_MAX)
     return threshold;
   Summary summary;
-  check_memory(L, summary_compute(check_editable_profile(L, 1), &summary));
+  Profile *profile = check_editable_profile(L, 1);
+  check_memory(L, summary_compute(profile, &summary));
+  stored_summary_compare(profile, &summary);
   return summary_threshold(&summary, cutoff);
 }
 

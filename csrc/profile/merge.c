@@ -54,8 +54,10 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
         !account_count_conflict(&profile->account,
                                 (Conflict){from->name, into->checksum, from->checksum, samples, head, added}))
       return false;
-    if (!added)
+    if (!added) {
       *fate = STATE_REMOVED;
+      stored_summary_outdate(profile);
+    }
   }
   if (*fate == STATE_MERGED) {
     if (!node_has_record(into))

@@ -27,6 +27,8 @@ static uint32_t add_list(Work *work, uint32_t outer, Site site, NameId name) {
   return (uint32_t)work->count++;
 }
 
+static bool same_frame(const CallerList *a, const CallerList *b) { return a->site == b->site && a->name == b->name; }
+
 static uint32_t without_innermost(const Work *work, uint32_t list, uint32_t frames) {
   const CallerList *lists = work->lists;
   for (uint32_t length = lists[list].length - frames; lists[list].length > length;)
@@ -59,7 +61,8 @@ static bool may_repeat(const Work *work, uint32_t period, uint64_t power) {
   for (uint32_t length = half; length <= work->longest; length += half)
     for (uint32_t i = work->starts[length]; length >= period + half && i < work->starts[length + 1]; i++) {
       uint32_t list = work->by_length[i], earlier = without_innermost(work, list, period);
-      if (hash_innermost(work, list, half, power) == hash_innermost(work, earlier, half, power))
+      if (same_frame(&work->lists[list], &work->lists[earlier]) &&
+          hash_innermost(work, list, half, power) == hash_innermost(work, earlier, half, power))
         return true;
     }
   return false;
@@ -73,7 +76,7 @@ static void drop_repeats(Work *work, uint32_t period) {
     CallerList list = work->lists[i];
     uint32_t outer = work->successor[list.outer];
     uint32_t twin = work->lists[outer].length >= period ? without_innermost(work, outer, period - 1) : 0;
-    bool same = twin && work->lists[twin].site == list.site && work->lists[twin].name == list.name;
+    bool same = twin && same_frame(&work->lists[twin], &list);
     uint32_t matched = same ? work->matched[list.outer] + 1 : 0;
     work->matched[i] = matched % period;
     work->successor[i] = matched == period ? twin : add_list(work, outer, list.site, list.name);

@@ -84,7 +84,9 @@ void stored_summary_scale(Profile *profile, long double factor) {
 }
 
 bool stored_summary_merge(Profile *profile, Profile *other, uint64_t weight) {
-  if (!stored_summary_examine(profile) || !stored_summary_examine(other))
+  // A look at every input would slow a merge by a fifth, so it is kept for those that a policy may have written.
+  bool may_matter = other->preinlined || profile_is_empty(profile);
+  if (!stored_summary_examine(profile) || (may_matter && !stored_summary_examine(other)))
     return false;
   if (profile_is_empty(other))
     return true;

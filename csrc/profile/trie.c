@@ -137,25 +137,3 @@ bool trie_is_synthetic(const Profile *profile, NodeId id) {
       return true;
   return false;
 }
-
-bool trie_format_context(const Profile *profile, NodeId id, Text *out) {
-  NodeIds path = {0};
-  bool ok = true;
-  for (; ok && id > ROOT; id = node_at(profile, id)->parent)
-    ok = vec_push(&path, id);
-  out->count = 0;
-  while (ok && path.count) {
-    const Name *name = node_name(profile, vec_pop(&path));
-    ok = vec_append(out, name->text, name->length);
-    if (ok && path.count) {
-      char site[SITE_TEXT_BYTES];
-      size_t length = site_format(node_at(profile, vec_last(&path))->site, site);
-      ok = vec_push(out, ':') && vec_append(out, site, length) && vec_append(out, " @ ", (size_t)3);
-    }
-  }
-  vec_free(&path);
-  if (!ok || !vec_reserve(out, 1))
-    return false;
-  out->items[out->count] = '\0';
-  return true;
-}

@@ -32,7 +32,5 @@ bool trie_list(const Profile *profile, NodeId top, NodeIds *out);
 size_t trie_depth(const Profile *profile, NodeId id);
 // Whether the node, or a subtree that holds it, was summed or promoted.
 bool trie_is_synthetic(const Profile *profile, NodeId id);
-// Replaces `out` with `main:3.1 @ f:1 @ g` and a NUL that is not counted.
-bool trie_format_context(const Profile *profile, NodeId id, Text *out);
 
 #endif
