@@ -9,7 +9,9 @@ end
 -- Returns the output as text, the result and the notes.
 local function run(text, policy, options)
   local profile <close> = assert(preinline.parse(text))
+  assert(profile:check())
   local result = assert(preinline.run(profile, policy, options or { layout = "nested" }))
+  assert(profile:check())
   return assert(profile:serialize({ format = "text" })), result, table.concat(profile:notes(), "\n")
 end
 

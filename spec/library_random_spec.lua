@@ -23,6 +23,7 @@ local NODE_METHODS <const> = {
 local sorted_keys = require("preinline.base.text").sorted_keys
 
 local function check_shape(profile)
+  assert(profile:check())
   local info, records = profile:info(), 0
   for node, depth in profile:walk() do
     assert(node == profile:find(node:context()) and depth == node:depth())
@@ -87,6 +88,11 @@ local function play(seed)
     local ok, value = pcall(object[name], object, table.unpack(arguments))
     accepted = accepted + (ok and 1 or 0)
     keep(value)
+    -- A finalizer may close a profile at any moment, which raises.
+    for slot = 1, #profiles do
+      local was_open, sound, fault = pcall(profiles[slot].check, profiles[slot])
+      assert(sound or not was_open, fault)
+    end
   end
 
   replace_profile(1)
