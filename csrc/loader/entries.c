@@ -18,7 +18,7 @@ bool loader_entry(Loader *loader, NodeId id, uint64_t *out) {
   }
   while (ok && unknown.count) {
     NodeId next = vec_pop(&unknown);
-    ok = node_entry(loader->profile, next, &loader->entries[next]);
+    loader->entries[next] = node_entry_given(profile, next, loader->entries);
     loader->has_entry[next] = true;
   }
   vec_free(&unknown);
