@@ -6,6 +6,7 @@ local support = require("spec.support")
 local with_llvm = support.has_llvm and it or pending
 
 local FLOW_SENSITIVE <const> = "-mllvm -enable-fs-discriminator"
+local PLAIN_NAMES <const> = binaries.PROBES .. " -fno-unique-internal-linkage-names"
 
 -- Builds with the profile, which marks every context below a base. Returns "cause outcome" for each of those, where
 -- the cause of an honoured mark is "honoured", the number of marks that clang says it followed, and the verdict.
@@ -83,8 +84,6 @@ describe("verify with flow-sensitive discriminators", function()
 end)
 
 describe("verify of a line-based profile on a build with probes", function()
-  local PLAIN_NAMES <const> = binaries.PROBES .. " -fno-unique-internal-linkage-names"
-
   with_llvm("takes no probe's index for a line", function()
     -- The last call of `big` has probe 4.
     local found, followed = rebuild(ONE_LINE, { "top:1.2 @ big", "top:4 @ big" }, PLAIN_NAMES)
@@ -104,7 +103,7 @@ int outside(int);
 __attribute__((noinline)) int never(int x) { return x * sink; }
 __attribute__((noinline)) int pointed_at(int x) { return x + sink; }
 __attribute__((const)) int unused(int x);
-int wrapper(int x) {
+static int wrapper(int x) {
   return outside(x);
 }
 int plain(int x) {
@@ -151,7 +150,7 @@ int indirect(int x, long (*to)(long)) {
       expected[#expected + 1] = "external call"
       contexts[#contexts + 1] = probes and "indirect:2 @ pointed_at" or "indirect:1 @ pointed_at"
       expected[#expected + 1] = probes and "indirect call" or "never-inlined call"
-      local found, followed = rebuild(SOURCE, contexts, probes and binaries.PROBES or "", { probes = probes })
+      local found, followed = rebuild(SOURCE, contexts, probes and PLAIN_NAMES or "", { probes = probes })
       assert.same({ expected, 1 }, { found, followed })
     end)
   end

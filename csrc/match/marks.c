@@ -62,8 +62,10 @@ static RefusalCause cause_at_site(const Judge *j, NodeId id) {
     return REFUSED_STALE;
   CallOutcome seen = outcomes_of_call(j->outcomes, j->placed->homes[node->parent], node->site, function);
   bool is_defined = callee->has_symbol || j->rebuilt->uses[function].has_own_tree;
-  // Without probes, a call that remains may have lost its line.
-  if (!seen.copies_called && (j->profile->probe_based || !(is_defined || callee->is_imported)))
+  // Without probes, a call that remains may have lost its line, and a call on that line may be another.
+  bool is_absent = !is_defined && !callee->is_imported;
+  if (j->profile->probe_based ? !seen.copies_called
+                              : is_absent && (!seen.copies_called || j->rebuilt->uses[function].is_inlined))
     return REFUSED_CALL_GONE;
   if (node->name == node_at(j->profile, j->nodes[id].base)->name)
     return REFUSED_RECURSIVE;

@@ -52,6 +52,16 @@ static bool survey_functions(Rebuilt *rebuilt) {
   return lacks_some;
 }
 
+bool rebuilt_add_function(Rebuilt *rebuilt, NameId name) {
+  Catalog *catalog = &rebuilt->match->catalog;
+  FunctionId id = (FunctionId)catalog->functions.count;
+  if (!vec_push(&catalog->functions, (Function){.guid = names_get(&rebuilt->profile->names, name)->guid}))
+    return false;
+  rebuilt->match->function_of[name] = id;
+  rebuilt->uses[id].name = name;
+  return true;
+}
+
 StackId rebuilt_add_stack(Rebuilt *rebuilt, InlineStack stack) {
   StackId id = (StackId)rebuilt->stacks.count;
   stack.next_sibling = rebuilt->stacks.items[stack.parent].first_child;
@@ -153,7 +163,7 @@ bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error
   *rebuilt = (Rebuilt){.match = match,
                        .profile = profile,
                        .stubs = stubs_find(&binary->file),
-                       .uses = new_array(FunctionUse, match->catalog.functions.count),
+                       .uses = new_array(FunctionUse, match->catalog.functions.count + names_limit(&profile->names)),
                        .is_stale = new_array(bool, names_limit(&profile->names))};
   rebuilt->is_flow_sensitive =
       binary->symbols.marks_fs_discriminators || (binary->symbols.is_stripped && profile->fs_discriminators);

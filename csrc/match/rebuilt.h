@@ -49,7 +49,7 @@ typedef struct {
   VEC(InlineStack) stacks;  // Entry 0 is an empty placeholder.
   VEC(RemainingCall) calls; // One for each caller and site, but for LOST_SITE.
   VEC(Stray) strays;
-  FunctionUse *uses;      // By FunctionId.
+  FunctionUse *uses;      // By FunctionId, with room for one more for each name.
   bool *is_stale;         // By NameId. edits_follow sets it.
   bool is_flow_sensitive; // The build is, whatever the profile says.
   bool shows_calls;       // Otherwise `calls` is empty for lack of evidence.
@@ -59,6 +59,8 @@ typedef struct {
 bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error);
 bool rebuilt_read(Rebuilt *rebuilt, Error *error);
 void rebuilt_free(Rebuilt *rebuilt);
+// Gives a function with no code to a name that has none. The Match's `matched` does not cover it.
+bool rebuilt_add_function(Rebuilt *rebuilt, NameId name);
 // Links a new stack to its parent. NO_STACK when memory runs out.
 StackId rebuilt_add_stack(Rebuilt *rebuilt, InlineStack stack);
 // Orders the calls and unites those at one place. Call it after changing their sites.

@@ -59,6 +59,16 @@ static void survey_calls(Placer *p) {
   p->functions[NO_FUNCTION] = (FunctionFacts){0};
 }
 
+// A static function that became part of a jump is nowhere in the binary, yet its copies need a function to belong to.
+static bool add_vanished_callers(Rebuilt *rebuilt, const ProfiledCalls *profiled) {
+  for (size_t i = 0; i < profiled->list.count; i++) {
+    NameId caller = profiled->list.items[i].caller;
+    if (!rebuilt->match->function_of[caller] && !rebuilt_add_function(rebuilt, caller))
+      return false;
+  }
+  return true;
+}
+
 static bool survey(Placer *p) {
   const Rebuilt *rebuilt = p->rebuilt;
   uint32_t *groups = new_array(uint32_t, rebuilt->stacks.count);
@@ -140,6 +150,8 @@ static bool place_calls_of(Placer *p, FunctionId outermost, StackId caller) {
 bool strays_place(Rebuilt *rebuilt, const ProfiledCalls *profiled) {
   if (!rebuilt->strays.count)
     return true;
+  if (!add_vanished_callers(rebuilt, profiled))
+    return false;
   size_t stack_count = rebuilt->stacks.count;
   Placer p = {rebuilt, profiled, .functions = new_array(FunctionFacts, rebuilt->match->catalog.functions.count)};
   FunctionId *outermost = new_array(FunctionId, stack_count);

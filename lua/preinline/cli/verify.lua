@@ -103,7 +103,6 @@ function verify.run(args)
     console.check(join.write(log, outcomes --[[@as table]], args.output))
   end
   if args.json then
-    verdict.notes = console.notes()
     console.print_json(verdict)
   else
     console.print(verdict_text.format(verdict, args.top))
