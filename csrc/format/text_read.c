@@ -61,7 +61,7 @@ static bool refuse_growth(Parser *parser) {
   return refuse(parser, "%s", problem.message);
 }
 
-static bool parse_count(Parser *parser, Span text, uint64_t *out) {
+static inline bool parse_count(Parser *parser, Span text, uint64_t *out) {
   Span rest = text;
   if (take_number(&rest, out) && rest.at == rest.end)
     return true;

@@ -33,28 +33,42 @@ static inline const char *find_site(Span frame, bool is_last) {
   return !is_last || colon + 1 == frame.end || is_digit(colon[1]) || colon[1] == '-' ? colon : NULL;
 }
 
-bool frame_take(Span *rest, TextFrame *out, Error *error) {
-  const char *mark = find_mark(*rest);
-  if (mark && (mark == rest->at || !is_blank(mark[-1]) || mark + 1 == rest->end || !is_blank(mark[1])))
-    return fail(error, "expected ' @ ', with its spaces, between the frames of '%s'", excerpt(*rest).text);
-  Span frame = span_trim((Span){rest->at, mark ? mark - 1 : rest->end});
-  const char *colon = find_site(frame, !mark);
-  *out = (TextFrame){.name = {frame.at, colon ? colon : frame.end}, .has_site = colon, .is_last = !mark};
-  if (colon && !site_parse((Span){colon + 1, frame.end}, &out->site))
-    return site_refuse((Span){colon + 1, frame.end}, error);
-  if (!mark && out->site)
-    return fail(error, "the last frame, '%s', calls nothing and takes no site", excerpt(frame).text);
-  // Such a name could not be written where no site follows it.
-  while (colon && out->name.end > frame.at && is_blank(out->name.end[-1]))
-    out->name.end--;
-  if (out->name.at == out->name.end)
+__attribute__((cold, noinline)) static bool refuse(Error *error, const char *before, Span text, const char *after) {
+  return fail(error, "%s'%s'%s", before, excerpt(text).text, after);
+}
+
+// Blanks before a site go, since such a name could not be written where no site follows it.
+static bool check_name(Span *name, Error *error) {
+  *name = span_trim(*name);
+  if (name->at == name->end)
     return fail(error, "a function's name is missing");
-  if (out->name.end[-1] == ':')
-    return fail(error, "the name '%s' ends with a colon", excerpt(out->name).text);
-  if (span_length(out->name) > MAX_NAME_BYTES && !name_is_quoted(out->name))
-    return fail(error, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
-  rest->at = mark ? mark + 2 : rest->end;
-  return true;
+  if (name->end[-1] == ':')
+    return refuse(error, "the name ", *name, " ends with a colon");
+  return span_length(*name) <= MAX_NAME_BYTES || name_is_quoted(*name) ||
+         fail(error, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
+}
+
+// Spares nearly every name that check.
+static inline bool is_usual(Span name) {
+  return span_length(name) - 1 < MAX_NAME_BYTES && name.end[-1] > ' ' && name.end[-1] != ':';
+}
+
+bool frame_take(Span *rest, TextFrame *out, Error *error) {
+  Span text = *rest;
+  const char *mark = find_mark(text);
+  if (mark && (mark == text.at || !is_blank(mark[-1]) || mark + 1 == text.end || !is_blank(mark[1])))
+    return refuse(error, "expected ' @ ', with its spaces, between the frames of ", text, "");
+  rest->at = mark ? mark + 2 : text.end;
+  Span frame = span_trim((Span){text.at, mark ? mark - 1 : text.end});
+  const char *colon = find_site(frame, !mark);
+  Site site = 0;
+  if (colon && !site_parse((Span){colon + 1, frame.end}, &site))
+    return site_refuse((Span){colon + 1, frame.end}, error);
+  if (!mark && site)
+    return refuse(error, "the last frame, ", frame, ", calls nothing and takes no site");
+  Span name = {frame.at, colon ? colon : frame.end};
+  *out = (TextFrame){name, site, .has_site = colon, .is_last = !mark};
+  return is_usual(name) || check_name(&out->name, error);
 }
 
 static int hex_value(char digit) {
