@@ -81,6 +81,14 @@ describe("a misspelt option", function()
     end)
   end
 
+  it("leaves room for a callable table where a function is wanted", function()
+    local asked = spy.new(function() end)
+    assert(preinline.run(assert(preinline.parse("[f]:9:1\n 1: 9 g:9\n[f:1 @ g]:9:9\n 1: 9\n")), "all", {
+      on_decision = asked,
+    }))
+    assert.spy(asked).was.called(1)
+  end)
+
   it("is told apart from one of the wrong type", function()
     assert.error_matches(function()
       preinline.run(profile, "llvm", { params = "a=1" })

@@ -57,10 +57,9 @@ describe("merge, beside llvm-profdata", function()
 
   local function check(input)
     -- The command runs in this process, to be quick.
-    local note = console.note
-    console.note = function() end
+    local note = stub(console, "note")
     finally(function()
-      console.note = note
+      note:revert()
     end)
     local has_contexts = assert(preinline.read(input)):info().layout == "contexts"
     for _, job in ipairs(JOBS) do

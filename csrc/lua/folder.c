@@ -1,9 +1,10 @@
-// Listing a folder and comparing files, which Lua cannot do.
+// Listing a folder, and finding and comparing files, which Lua cannot do.
 #include "lua/binding.h"
 
 #include <errno.h>
 #include <fts.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static int compare_entries(const FTSENT **a, const FTSENT **b) { return strcmp((*a)->fts_name, (*b)->fts_name); }
 
@@ -64,6 +65,18 @@ static int l_same_file(lua_State *L) {
   return 1;
 }
 
+// core.exists(path) -> boolean. Opening the file to find out would disturb a pipe.
+static int l_exists(lua_State *L) {
+  lua_pushboolean(L, access(check_text(L, 1), F_OK) == 0);
+  return 1;
+}
+
 void bind_folder(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"files_below", l_files_below}, {"same_file", l_same_file}, {NULL, NULL}}, 0);
+  static const luaL_Reg FUNCTIONS[] = {
+      {"files_below", l_files_below},
+      {"same_file", l_same_file},
+      {"exists", l_exists},
+      {NULL, NULL},
+  };
+  luaL_setfuncs(L, FUNCTIONS, 0);
 }

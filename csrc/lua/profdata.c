@@ -1,7 +1,5 @@
-// What scripts for llvm-profdata ask for: its listings, cutting a profile down to a size, and files of arguments.
+// What scripts for llvm-profdata ask for: its listings, and cutting a profile down to a size.
 #include "lua/profdata.h"
-
-#include <unistd.h>
 
 #include "format/listing.h"
 #include "lua/output.h"
@@ -52,18 +50,11 @@ static int l_keep_hottest(lua_State *L) {
   return 0;
 }
 
-// core.exists(path) -> boolean. Opening the file to find out would disturb a pipe.
-static int l_exists(lua_State *L) {
-  lua_pushboolean(L, access(check_text(L, 1), F_OK) == 0);
-  return 1;
-}
-
 void bind_profdata(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {
       {"write_listing", l_write_listing},
       {"describe_sections", l_describe_sections},
       {"keep_hottest", l_keep_hottest},
-      {"exists", l_exists},
       {NULL, NULL},
   };
   luaL_setfuncs(L, FUNCTIONS, 0);

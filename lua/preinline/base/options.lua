@@ -7,9 +7,18 @@ local options = {}
 ---The type of each option by its name, as in "string" or "table|function". "integer" and "any" count too.
 ---@alias preinline.OptionTypes table<string, string>
 
+local function is_a(value, name)
+  if name == "integer" then
+    return math.type(value) and math.tointeger(value)
+  elseif name == "function" and type(value) == "table" then
+    return (getmetatable(value) or {}).__call
+  end
+  return name == "any" or name == type(value)
+end
+
 local function has_type(value, wanted)
   for name in wanted:gmatch("%a+") do
-    if name == "any" or name == type(value) or (name == "integer" and math.type(value) and math.tointeger(value)) then
+    if is_a(value, name) then
       return true
     end
   end

@@ -166,29 +166,6 @@ function text.sorted_keys(map)
   return keys
 end
 
-local function edit_distance(a, b)
-  local row = {}
-  for j = 0, #b do
-    row[j] = j
-  end
-  for i = 1, #a do
-    local diagonal = row[0]
-    row[0] = i
-    for j = 1, #b do
-      diagonal, row[j] = row[j], math.min(row[j] + 1, row[j - 1] + 1, diagonal + (a:byte(i) == b:byte(j) and 0 or 1))
-    end
-  end
-  return row[#b]
-end
-
----Whether one name could be a slip of the fingers for the other.
----@param a string
----@param b string
----@return boolean
-function text.is_slip(a, b)
-  return edit_distance(a, b) <= math.min(2, #b // 4)
-end
-
 ---@param name any
 ---@param known string[]
 ---@return boolean
@@ -199,28 +176,6 @@ function text.is_known(name, known)
     end
   end
   return false
-end
-
----The message for a misspelt name: it suggests the nearest of `known`, or lists them if none is near.
----@param what string As in "parameter".
----@param name any
----@param known string[]
----@return string
-function text.unknown(what, name, known)
-  name = tostring(name)
-  local nearest, least = nil, math.max(2, #name // 2) + 1
-  for _, candidate in ipairs(known) do
-    local distance = edit_distance(name:sub(1, 100), candidate)
-    if #name > 2 and candidate:find(name, 1, true) then
-      distance = math.min(distance, 2)
-    end
-    if distance < least then
-      nearest, least = candidate, distance
-    end
-  end
-  local hint = nearest and ("did you mean '%s'?"):format(nearest)
-    or (#known > 0 and "choose from " .. table.concat(known, ", ") or "there are none")
-  return ("unknown %s '%s'; %s"):format(what, name, hint)
 end
 
 return text

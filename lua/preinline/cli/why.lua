@@ -1,5 +1,5 @@
 -- Decisions in words, for `--explain` and `compare`.
-local call_fields = require("preinline.observing.context").call_fields
+local call_fields = require("preinline.base.context").call_fields
 local console = require("preinline.cli.console")
 local core = require("preinline.core")
 local memoize = require("preinline.base.memoize")

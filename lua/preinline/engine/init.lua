@@ -1,6 +1,6 @@
 -- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
 local check_options = require("preinline.base.options").check
-local context = require("preinline.observing.context")
+local context = require("preinline.base.context")
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local json = require("preinline.base.json")

@@ -30,7 +30,3 @@ function core.describe_sections(bytes) end
 ---@param profile preinline.Profile
 ---@param count integer
 function core.keep_hottest(profile, count) end
-
----@param path string
----@return boolean
-function core.exists(path) end

@@ -37,3 +37,7 @@ function core.hold_closed_streams() end
 ---@return file*?
 ---@return string? message
 function core.start_command(command) end
+
+---@param path string
+---@return boolean
+function core.exists(path) end

@@ -1,5 +1,5 @@
 -- Says what became of each call that matches a pattern, and why.
-local context = require("preinline.observing.context")
+local context = require("preinline.base.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 local memoize = require("preinline.base.memoize")

@@ -1,5 +1,5 @@
 -- Streams every decision to a CSV or JSON Lines file.
-local context = require("preinline.observing.context")
+local context = require("preinline.base.context")
 local core = require("preinline.core")
 local dkjson = require("dkjson")
 local memoize = require("preinline.base.memoize")

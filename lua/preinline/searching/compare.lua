@@ -1,6 +1,6 @@
 -- Several policies on one profile, and the hottest calls on which they differ.
 local check_options = require("preinline.base.options").check
-local context = require("preinline.observing.context")
+local context = require("preinline.base.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 local extend = require("preinline.base.options").extend

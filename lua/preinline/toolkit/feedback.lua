@@ -1,5 +1,5 @@
 -- What earlier builds did, from the files of `verify --json`, for a policy to ask about each call.
-local contexts = require("preinline.observing.context")
+local contexts = require("preinline.base.context")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")

@@ -1,4 +1,4 @@
--- How observers show a context and a call.
+-- How messages, logs and reports show a context and a call.
 local core = require("preinline.core")
 
 local context = {}
