@@ -134,7 +134,7 @@ local function explore(work, dimensions, options)
 end
 
 ---@param work preinline.Trials
----@param verdict preinline.Verdict
+---@param verdict preinline.TuningVerdict
 local function describe(work, verdict)
   local goal, aims, winner = work.goal, {}, assert(verdict.winner)
   for index, limit in ipairs(goal.limits) do
@@ -158,7 +158,7 @@ local function describe(work, verdict)
 end
 
 ---@param work preinline.Trials
----@param verdict preinline.Verdict
+---@param verdict preinline.TuningVerdict
 ---@param policy preinline.Policy
 ---@return preinline.Tuning
 local function summarize(work, verdict, policy, searched)

@@ -89,14 +89,14 @@ local function praise(tuning, run)
   return sentence:format(name, text.amount(value), change, text.amount(before), caveat)
 end
 
----@class preinline.Verdict
+---@class preinline.TuningVerdict
 ---@field outcome preinline.Outcome
 ---@field verdict string The outcome in words.
 ---@field winner? preinline.TuneRun
 
 ---@param tuning preinline.Trials
 ---@param budget integer
----@return preinline.Verdict? verdict
+---@return preinline.TuningVerdict? verdict
 ---@return string? message
 function verdict.reach(tuning, budget)
   local contenders, is_close = find_contenders(tuning)
