@@ -85,17 +85,26 @@ void push_call_context(lua_State *L, const Profile *profile, NodeId caller, Site
   lua_pushlstring(L, text->items, text->count);
 }
 
-void push_notes(lua_State *L, Notes *notes) {
-  Notes *taken = &shared_scratch(L)->notes;
-  notes_free(taken);
-  *taken = *notes;
-  *notes = (Notes){0};
-  lua_createtable(L, (int)taken->count, 0);
-  for (size_t i = 0; i < taken->count; i++) {
-    lua_pushstring(L, taken->items[i]);
+static int l_list_notes(lua_State *L) {
+  const Notes *notes = lua_touserdata(L, 1);
+  lua_createtable(L, (int)notes->count, 0);
+  for (size_t i = 0; i < notes->count; i++) {
+    lua_pushstring(L, notes->items[i]);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  notes_free(taken);
+  return 1;
+}
+
+// They are taken first, since a finalizer may close their owner.
+void push_notes(lua_State *L, Notes *notes) {
+  Notes taken = *notes;
+  *notes = (Notes){0};
+  lua_pushcfunction(L, l_list_notes);
+  lua_pushlightuserdata(L, &taken);
+  int status = lua_pcall(L, 1, 1, 0);
+  notes_free(&taken);
+  if (status != LUA_OK)
+    lua_error(L);
 }
 
 void set_count(lua_State *L, const char *key, uint64_t count) {

@@ -72,7 +72,7 @@ Site check_site(lua_State *L, int index);
 void push_context(lua_State *L, const Profile *profile, NodeId id);
 // The same for a call that need not be a node.
 void push_call_context(lua_State *L, const Profile *profile, NodeId caller, Site site, const Name *callee);
-// Pushes the notes as a list, and empties them.
+// Pushes the notes as a list, and empties them, even if it raises.
 void push_notes(lua_State *L, Notes *notes);
 
 // Set a field of the table on top of the stack.
@@ -108,6 +108,7 @@ void bind_child(lua_State *L);
 void bind_output(lua_State *L);
 void bind_misspelling(lua_State *L);
 void bind_names(lua_State *L);
+void bind_memory(lua_State *L);
 void bind_input(lua_State *L);
 void bind_generator(lua_State *L);
 void bind_io(lua_State *L);

@@ -8,41 +8,43 @@
 
 static int compare_entries(const FTSENT **a, const FTSENT **b) { return strcmp((*a)->fts_name, (*b)->fts_name); }
 
-// fts tells the end from a failure only by errno.
-static const FTSENT *next_entry(FTS *walk, bool *lacks_memory) {
-  errno = 0;
-  const FTSENT *entry = fts_read(walk);
-  *lacks_memory = !entry && errno == ENOMEM;
-  return entry;
+typedef enum { WALK_DONE, WALK_NO_FOLDER, WALK_FAILED } WalkEnd;
+
+static WalkEnd collect_files(FTS *walk, Notes *paths, Error *error) {
+  for (bool is_root = true;; is_root = false) {
+    errno = 0; // fts tells the end from a failure only by errno.
+    const FTSENT *entry = fts_read(walk);
+    if (!entry && errno != ENOMEM)
+      return is_root ? WALK_NO_FOLDER : WALK_DONE;
+    if (entry && is_root && entry->fts_info != FTS_D)
+      return WALK_NO_FOLDER;
+    if (entry && (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)) {
+      error_set(error, "%s: cannot read: %s", entry->fts_path, error_cause(entry->fts_errno));
+      return WALK_FAILED;
+    }
+    // A broken link is listed too, so that reading it says what is missing.
+    bool is_file = entry && (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS);
+    if (!entry || (is_file && !notes_add(paths, "%s", entry->fts_path))) {
+      error_set(error, OUT_OF_MEMORY);
+      return WALK_FAILED;
+    }
+  }
 }
 
 // core.files_below(path) -> the regular files at any depth, by name | false if it is no folder | nil, message
 static int l_files_below(lua_State *L) {
   char *roots[] = {(char *)luaL_checkstring(L, 1), NULL};
-  lua_newtable(L);
   FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
-  bool lacks_memory = !walk && errno == ENOMEM;
-  const FTSENT *entry = walk ? next_entry(walk, &lacks_memory) : NULL;
-  int results = 1;
-  if (!entry || entry->fts_info != FTS_D) {
-    lua_pushboolean(L, false);
-    entry = NULL;
-  }
-  for (lua_Integer count = 0; entry && results == 1; entry = next_entry(walk, &lacks_memory)) {
-    // A broken link is listed too, so that reading it says what is missing.
-    if (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS) {
-      lua_pushstring(L, entry->fts_path);
-      lua_rawseti(L, -2, ++count);
-    } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
-      luaL_pushfail(L);
-      lua_pushfstring(L, "%s: cannot read: %s", entry->fts_path, error_cause(entry->fts_errno));
-      results = 2;
-    }
-  }
+  check_memory(L, walk || errno != ENOMEM);
+  Notes paths = {0};
+  Error error;
+  WalkEnd end = walk ? collect_files(walk, &paths, &error) : WALK_NO_FOLDER;
   if (walk)
     fts_close(walk);
-  check_memory(L, !lacks_memory);
-  return results;
+  push_notes(L, &paths);
+  if (end == WALK_NO_FOLDER)
+    lua_pushboolean(L, false);
+  return end == WALK_FAILED ? push_failure(L, &error) : 1;
 }
 
 // Fills `out` for a regular file, or for the folder of one that is yet to be made. Returns the name left to look up

@@ -15,7 +15,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_output(L);
   bind_misspelling(L);
   bind_names(L);
-  bind_misspelling(L);
+  bind_memory(L);
   bind_input(L);
   bind_generator(L);
   bind_io(L);

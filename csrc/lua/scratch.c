@@ -12,7 +12,6 @@ static int l_free(lua_State *L) {
   filter_free(&scratch->filter);
   call_walk_free(&scratch->walk);
   vec_free(&scratch->text);
-  notes_free(&scratch->notes);
   return 0;
 }
 

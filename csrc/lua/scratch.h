@@ -18,7 +18,6 @@ typedef struct {
   Filter filter;
   CallWalk walk;
   Text text;
-  Notes notes;
 } Scratch;
 
 // Pushing either can run finalizers, so do it before taking a Profile pointer.

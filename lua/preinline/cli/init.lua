@@ -81,10 +81,10 @@ end
 ---Lua calls no handler when its own memory runs out, so this also takes the bare message.
 ---@return preinline.cli.Failure
 local function explain(failure)
-  if type(failure) == "table" then
-    return failure
-  elseif failure:find("out of memory$") or failure:find("not enough memory") then
+  if core.is_out_of_memory(type(failure) == "table" and failure.message or failure) then
     return OUT_OF_MEMORY
+  elseif type(failure) == "table" then
+    return failure
   end
   return { status = 1, message = debug.traceback("internal error: " .. failure, 2) }
 end
@@ -102,7 +102,7 @@ function cli.main(arguments)
   collectgarbage() -- The message needs a little memory.
   failure = explain(failure)
   io.flush() -- What a policy has printed comes first.
-  console.note("error: " .. failure.message:gsub("^not enough memory", OUT_OF_MEMORY.message))
+  console.note("error: " .. failure.message)
   return failure.status
 end
 

@@ -82,7 +82,7 @@ local function add_entry(calls, guids, entry, value)
   if type(entry) ~= "table" or type(entry.context) ~= "string" then
     return nil
   end
-  local is_context, key, site, callee = pcall(hash_context, guids, entry.context)
+  local is_context, key, site, callee = core.check_memory(pcall(hash_context, guids, entry.context))
   if not (is_context and key and site and callee) then
     return nil
   end

@@ -229,7 +229,7 @@ local function predict(profile, module, hotness, options, notes)
     asked = question.context
     return hotness(question)
   end, { use_marks = options.use_marks, hot_threshold = options.hot_threshold })
-  if not outcome then
+  if not core.check_memory(outcome, problem) then
     return nil, ("%s (in the hotness test of [%s])"):format(tostring(problem), asked)
   end
   return build_result(outcome, defined_count, notes)

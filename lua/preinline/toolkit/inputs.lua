@@ -170,7 +170,7 @@ function Loading:take(input)
       options.on_read(profile, input)
     end
     return self:add(profile, input.weight or 1, files.label(input.path))
-  elseif not options.on_unreadable or problem:find("out of memory$") then
+  elseif not options.on_unreadable or core.is_out_of_memory(problem) then
     return problem
   end
   options.on_unreadable(problem, input)

@@ -80,7 +80,7 @@ end
 ---@return string? message
 function merge.find_fault_in_filter(filter)
   local empty <close> = core.new()
-  local ok, message = pcall(empty.filter, empty, filter)
+  local ok, message = core.check_memory(pcall(empty.filter, empty, filter))
   return not ok and tostring(message) or nil
 end
 
