@@ -5,17 +5,37 @@
 #define TREES_SECTION ".pseudo_probe"
 #define DESCRIPTORS_SECTION ".pseudo_probe_desc"
 
+static bool has_section(const ElfFile *file, const char *name) {
+  GElf_Shdr header;
+  for (Elf_Scn *next = NULL; (next = elf_file_section(file, name, next));)
+    if (gelf_getshdr(next, &header) && header.sh_size)
+      return true;
+  return false;
+}
+
 static bool has_probes(const ElfFile *file) {
-  return elf_file_section(file, TREES_SECTION, NULL) && elf_file_section(file, DESCRIPTORS_SECTION, NULL);
+  return has_section(file, TREES_SECTION) && has_section(file, DESCRIPTORS_SECTION);
+}
+
+// Tools that strip a file take both sections or neither.
+static bool note_lone_section(Binary *binary, const char *name, const char *partner, const char *loss, Error *error) {
+  bool is_lone = (has_section(&binary->file, partner) || has_section(&binary->debug, partner)) &&
+                 !has_section(&binary->file, name) && !has_section(&binary->debug, name);
+  return !is_lone ||
+         notes_add(&binary->notes, "warning: %s: section %s is missing, so its %s cannot be read", binary->file.path,
+                   name, loss) ||
+         fail_memory(error);
 }
 
 static bool read_probe_sections(Binary *binary, const ElfFile *file, bool trees, Error *error) {
   const char *name = trees ? TREES_SECTION : DESCRIPTORS_SECTION;
   for (Elf_Scn *next = NULL; (next = elf_file_section(file, name, next));) {
-    SectionBytes bytes;
-    if (!elf_file_bytes(file, next, &bytes, error))
+    if (!vec_push(&binary->probe_sections, (ElfSection){0}))
+      return fail_memory(error);
+    ElfSection *read = &vec_last(&binary->probe_sections);
+    if (!section_open(read, file, next, name, error) || !section_read_whole(read, error))
       return false;
-    ProbeSection section = {file->path, bytes.start, bytes.size, file->big_endian};
+    ProbeSection section = {file->path, read->bytes, read->size, file->big_endian};
     if (!(trees ? probes_read_records : probes_read_descriptors)(&binary->probes, section, error))
       return false;
   }
@@ -28,40 +48,47 @@ static bool note_missing_descriptors(Binary *binary) {
   if (count > 1)
     return notes_add(&binary->notes,
                      "warning: %s: the probes of GUID %" PRIu64
-                     " and of %zu more have no descriptor, so their checksums are "
-                     "not checked",
+                     " and of %zu more have no descriptor in " DESCRIPTORS_SECTION
+                     ", so their checksums are not checked",
                      binary->file.path, first, count - 1);
-  return !count ||
-         notes_add(&binary->notes,
-                   "warning: %s: the probes of GUID %" PRIu64 " have no descriptor, so its checksum is not checked",
-                   binary->file.path, first);
+  return !count || notes_add(&binary->notes,
+                             "warning: %s: the probes of GUID %" PRIu64 " have no descriptor in " DESCRIPTORS_SECTION
+                             ", so its checksum is not checked",
+                             binary->file.path, first);
 }
 
 static bool read_probes(Binary *binary, Error *error) {
   const ElfFile *file = has_probes(&binary->file) ? &binary->file : &binary->debug;
   binary->has_probes = has_probes(file);
-  return !binary->has_probes ||
-         (read_probe_sections(binary, file, false, error) && read_probe_sections(binary, file, true, error) &&
-          (note_missing_descriptors(binary) || fail_memory(error)));
+  if (!binary->has_probes)
+    return note_lone_section(binary, TREES_SECTION, DESCRIPTORS_SECTION, "probes", error) &&
+           note_lone_section(binary, DESCRIPTORS_SECTION, TREES_SECTION, "probes", error);
+  return read_probe_sections(binary, file, false, error) && read_probe_sections(binary, file, true, error) &&
+         (note_missing_descriptors(binary) || fail_memory(error));
 }
 
-static bool read_dwarf(Binary *binary, Error *error) {
+static bool read_dwarf(Binary *binary, Givens *givens, Error *error) {
   const ElfFile *file = binary->debug.elf ? &binary->debug : &binary->file;
   binary->has_dwarf = elf_file_has_dwarf(file);
-  return !binary->has_dwarf || debug_info_open(&binary->debug_info, file, &binary->notes, error);
+  return binary->has_dwarf ? debug_info_open(&binary->debug_info, &binary->file, file, givens, &binary->notes, error)
+                           : note_lone_section(binary, ".debug_info", ".debug_abbrev", "DWARF", error);
 }
 
-Binary *binary_open(const char *path, const char *debug_file, Error *error) {
+Binary *binary_open(const char *path, const char *const *debug_paths, Error *error) {
   Binary *binary = calloc(1, sizeof *binary);
   if (!binary) {
     (void)fail_memory(error);
     return NULL;
   }
-  if (elf_file_open(&binary->file, path, error) &&
-      debug_file_open(&binary->debug, &binary->file, debug_file, &binary->notes, error) &&
-      elf_file_inflate(&binary->file, !binary->debug.elf, error) && elf_file_inflate(&binary->debug, true, error) &&
-      read_probes(binary, error) && symbols_read(&binary->symbols, &binary->file, &binary->debug, error) &&
-      read_dwarf(binary, error) && code_index(&binary->code, &binary->file, &binary->symbols, error))
+  Givens givens = {0};
+  bool ok = elf_file_open(&binary->file, path, error) && elf_file_check_linked(&binary->file, error) &&
+            givens_sort_out(&givens, debug_paths, error) &&
+            debug_file_open(&binary->debug, &binary->file, &givens, &binary->notes, error) &&
+            read_probes(binary, error) && symbols_read(&binary->symbols, &binary->file, &binary->debug, error) &&
+            read_dwarf(binary, &givens, error) && givens_check_used(&givens, &binary->file, error) &&
+            code_index(&binary->code, &binary->file, &binary->symbols, error);
+  vec_free(&givens);
+  if (ok)
     return binary;
   binary_close(binary);
   return NULL;
@@ -73,6 +100,9 @@ void binary_close(Binary *binary) {
   debug_info_close(&binary->debug_info);
   code_free(&binary->code);
   probes_free(&binary->probes);
+  for (size_t i = 0; i < binary->probe_sections.count; i++)
+    section_close(&binary->probe_sections.items[i]);
+  vec_free(&binary->probe_sections);
   vec_free(&binary->symbols.list);
   notes_free(&binary->notes);
   elf_file_close(&binary->debug);

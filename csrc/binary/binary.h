@@ -12,6 +12,7 @@ typedef struct Binary {
   Symbols symbols;
   Code code;
   Probes probes;
+  VEC(ElfSection) probe_sections;
   DebugInfo debug_info;
   bool has_probes, has_dwarf;
   Notes notes; // About the files themselves.
@@ -23,8 +24,9 @@ typedef struct {
   size_t count;
 } Binaries;
 
-// `debug_file` is as for debug_file_open.
-Binary *binary_open(const char *path, const char *debug_file, Error *error);
+// `debug_paths` is NULL, or ends with NULL. Each is a debug file, a file of split DWARF, or a folder to search for
+// those.
+Binary *binary_open(const char *path, const char *const *debug_paths, Error *error);
 void binary_close(Binary *binary);
 
 #endif

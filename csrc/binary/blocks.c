@@ -257,7 +257,7 @@ bool blocks_find(Blocks *blocks, Binary *binary, uint32_t stretch, bool has_fram
   *blocks = (Blocks){
       .instructions = instructions, .keeps_frames = has_frame, .block_of = new_array(BlockId, instructions->count)};
   Finder f = {.blocks = blocks, .code = &binary->code, .starts_with_frame = has_frame};
-  bool ok = blocks->block_of && jump_tables_find(&f.tables, &binary->file, instructions) &&
+  bool ok = blocks->block_of && jump_tables_find(&f.tables, &binary->code, instructions) &&
             (f.marks = new_array(bool, instructions->count + f.tables.list.count + 2));
   if (ok)
     mark_starts(&f);

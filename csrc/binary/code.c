@@ -30,23 +30,37 @@ bool code_index(Code *code, const ElfFile *file, const Symbols *symbols, Error *
   const Elf_Scn *stubs = elf_file_section(file, ".plt", NULL);
   for (Elf_Scn *section = NULL; code->decode && (section = elf_nextscn(file->elf, section));) {
     GElf_Shdr header;
-    if (section == stubs || !gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
-        !(header.sh_flags & SHF_EXECINSTR))
+    const char *name = elf_file_section_name(file, section, &header);
+    if (!name || section == stubs || header.sh_type == SHT_NOBITS)
       continue;
-    SectionBytes bytes;
-    if (!elf_file_bytes(file, section, &bytes, error))
+    bool is_code = header.sh_flags & SHF_EXECINSTR;
+    if (!is_code && !(header.sh_flags & SHF_ALLOC && (strstr(name, "rodata") || strstr(name, ".rel.ro"))))
+      continue;
+    LoadedSection loaded = {.address = header.sh_addr};
+    if (!elf_file_bytes(file, section, &loaded.bytes, error))
       return false;
-    if (!add_section(code, header.sh_addr, bytes, symbols))
+    if (!vec_push(&code->constants, loaded) || (is_code && !add_section(code, loaded.address, loaded.bytes, symbols)))
       return fail_memory(error);
   }
   vec_sort(&code->stretches, compare_stretches);
-  return true;
+  return elf_file_load_table(file, elf_file_section(file, ".rela.plt", NULL), error);
+}
+
+SectionBytes code_constants_at(const Code *code, uint64_t address) {
+  for (size_t i = 0; i < code->constants.count; i++) {
+    const LoadedSection *section = &code->constants.items[i];
+    uint64_t skipped = address - section->address;
+    if (skipped < section->bytes.size)
+      return (SectionBytes){section->bytes.start + skipped, section->bytes.size - skipped};
+  }
+  return (SectionBytes){0};
 }
 
 void code_free(Code *code) {
   for (size_t i = 0; i < code->stretches.count; i++)
     free(code->stretches.items[i].decoded);
   vec_free(&code->stretches);
+  vec_free(&code->constants);
 }
 
 static Instructions *decode_stretch(const Code *code, const Stretch *stretch) {

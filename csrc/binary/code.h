@@ -20,9 +20,15 @@ typedef struct {
   _Atomic(Instructions *) decoded;
 } Stretch;
 
+typedef struct {
+  uint64_t address;
+  SectionBytes bytes;
+} LoadedSection;
+
 // A zeroed one is empty.
 typedef struct {
-  VEC(Stretch) stretches; // By address. The PLT is left out: its stubs count as the code that they lead to.
+  VEC(Stretch) stretches;       // By address. The PLT is left out: its stubs count as the code that they lead to.
+  VEC(LoadedSection) constants; // The sections that can hold a table of jumps.
   InstructionDecoder *decode;
   atomic_bool out_of_memory; // Some stretch then looked empty. Check it before trusting a result.
 } Code;
@@ -38,6 +44,9 @@ typedef struct {
 // Leaves `decode` NULL for a processor whose instructions are not known.
 bool code_index(Code *code, const ElfFile *file, const Symbols *symbols, Error *error);
 void code_free(Code *code);
+
+// From that address to the end of its section. Empty unless it holds code or constants.
+SectionBytes code_constants_at(const Code *code, uint64_t address);
 
 enum { NO_STRETCH = UINT32_MAX, NO_INSTRUCTION = UINT32_MAX };
 

@@ -1,85 +1,77 @@
 #include "binary/debug_info.h"
 
-#include <dwarf.h>
-#include <elfutils/libdwelf.h>
-
-#include "base/number.h"
+#include "binary/entry_ranges.h"
 
 // Listing this much takes about a twentieth of a second.
 enum { SMALL_DWARF_BYTES = 16 << 20 };
 
-static bool note_missing_units(const DebugInfo *info, Dwarf_Die *first, size_t count, Notes *notes) {
-  Dwarf_Attribute attribute;
-  const char *name = dwarf_formstring(dwarf_attr(first, DW_AT_dwo_name, &attribute));
-  name = name ? name : dwarf_formstring(dwarf_attr(first, DW_AT_GNU_dwo_name, &attribute));
-  return notes_add(
-      notes,
-      "warning: %s: the split DWARF of %zu unit%s is missing, starting with %s; keep the .dwo files where they "
-      "were built (a .dwp package is read only by elfutils 0.191 or later)",
-      info->file->path, count, count == 1 ? "" : "s", name ? name : "one with no name");
+static bool add_unit(DebugInfo *info, DwarfUnit *linked, SplitSearch *search, Error *error) {
+  DwarfEntry top;
+  if (!entry_read_top(linked, &top, error))
+    return false;
+  Unit unit = {.entries = linked};
+  unit.line_table = entry_has(&top, ATTR_STMT_LIST) ? top.values[ATTR_STMT_LIST] : NO_LINE_TABLE;
+  if (entry_has(&top, ATTR_DWO_NAME) && !split_find(search, &top, &unit.entries, error))
+    return false;
+  RangeSink sink = {&info->unit_ranges, (uint32_t)info->units.count, .lowest_address = info->reader.lowest_address};
+  return !unit.entries || (entry_ranges(&top, &sink, error) && (vec_push(&info->units, unit) || fail_memory(error)));
 }
 
-static bool add_unit(DebugInfo *info, Unit unit) {
-  return subprograms_read_ranges(&info->reader, &unit.skeleton, (uint32_t)info->units.count, &info->unit_ranges,
-                                 NULL) &&
-         vec_push(&info->units, unit);
-}
-
-static size_t size_of_split_file(const Dwarf_Die *unit) {
-  size_t size = 0;
-  elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(unit->cu)), &size);
-  return size;
-}
-
-static bool find_units(DebugInfo *info, Notes *notes, Error *error) {
-  const Elf_Data *section = elf_getdata(elf_file_section(info->file, ".debug_info", NULL), NULL);
-  uint64_t bytes = section ? section->d_size : 0;
-  Dwarf_CU *unit = NULL;
-  Dwarf_Die top;
-  Dwarf_Die split;
-  Dwarf_Die first_missing;
-  size_t missing = 0;
-  bool has_misread_skeletons = false;
-  uint8_t type;
-  int status;
-  while ((status = dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &top, &split)) == 0) {
-    if (type == DW_UT_skeleton && !split.addr) {
-      first_missing = missing++ ? first_missing : top;
-    } else if (type == DW_UT_split_compile) {
-      has_misread_skeletons = true; // libdw takes a skeleton of DWARF 4 for a split unit if it has children.
-    } else if (type == DW_UT_skeleton || type == DW_UT_compile || type == DW_UT_partial) {
-      bytes += type == DW_UT_skeleton ? size_of_split_file(&split) : 0;
-      if (!add_unit(info, (Unit){.top = type == DW_UT_skeleton ? split : top, .skeleton = top}))
-        return fail_memory(error);
-    }
-  }
-  if (status < 0)
-    return fail(error, "%s: cannot read the DWARF: %s", info->file->path, dwarf_errmsg(-1));
+static bool find_units(DebugInfo *info, SplitSearch *search, Notes *notes, Error *error) {
+  bool ok = true;
+  for (size_t i = 0; ok && i < info->dwarf.units.count; i++)
+    ok = add_unit(info, &info->dwarf.units.items[i], search, error);
   ranges_sort(&info->unit_ranges);
-  info->is_small = bytes <= SMALL_DWARF_BYTES;
-  if (has_misread_skeletons && !notes_add(notes,
-                                          "warning: %s: libdw cannot follow split DWARF 4 that was built with "
-                                          "-fsplit-dwarf-inlining; build with -gdwarf-5, or without that flag",
-                                          info->file->path))
-    return fail_memory(error);
-  return !missing || note_missing_units(info, &first_missing, missing, notes) || fail_memory(error);
+  info->missing_units = search->missing_count;
+  return ok && (split_note_missing(search, notes) || fail_memory(error));
 }
 
-bool debug_info_open(DebugInfo *info, const ElfFile *file, Notes *notes, Error *error) {
-  *info = (DebugInfo){.file = file, .lock = PTHREAD_MUTEX_INITIALIZER};
-  info->reader = (SubprogramReader){.path = file->path, .lowest_address = elf_file_lowest_code_address(file)};
-  info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-  if (!info->dwarf)
-    return fail(error, "%s: cannot read the DWARF: %s", file->path, dwarf_errmsg(-1));
+static bool open_supplement(DebugInfo *info, const ElfFile *file, const Givens *givens, Notes *notes, Error *error) {
+  bool is_named;
+  if (!supplement_open(&info->supplement_file, file, givens, &is_named, notes, error))
+    return false;
+  info->dwarf.supplement = is_named ? &info->supplement : NULL;
+  return !info->supplement_file.elf || dwarf_file_open(&info->supplement, &info->supplement_file, false, error);
+}
 
-  const char *shared;
-  const void *id;
-  if (dwelf_dwarf_gnu_debugaltlink(info->dwarf, &shared, &id) > 0 && !dwarf_getalt(info->dwarf) &&
-      !notes_add(notes, "warning: %s: part of its DWARF is in %s, which is missing", file->path, shared))
-    return fail_memory(error);
-  bool ok = find_units(info, notes, error);
-  for (uint32_t i = 0; ok && info->is_small && i < info->units.count; i++)
+// Sizes need no lines, so this is only a warning until a table is asked for.
+static bool check_line_tables(DebugInfo *info, Notes *notes, Error *error) {
+  uint64_t last = NO_LINE_TABLE;
+  for (size_t i = 0; i < info->units.count; i++) {
+    uint64_t offset = info->units.items[i].line_table;
+    last = offset != NO_LINE_TABLE && (last == NO_LINE_TABLE || offset > last) ? offset : last;
+  }
+  ElfSection *section = &info->dwarf.sections[DEBUG_LINE];
+  ByteCursor table;
+  if (last == NO_LINE_TABLE || line_table_bytes(section, last, &table, error))
+    return true;
+  return !error_is_memory(error) && (notes_add(notes, "warning: %s", error->message) || fail_memory(error));
+}
+
+// After this, nothing depends on the files.
+static bool read_if_small(DebugInfo *info, Error *error) {
+  uint64_t bytes = info->dwarf.sections[DEBUG_INFO].size;
+  for (size_t i = 0; i < info->split_files.count; i++)
+    bytes += info->split_files.items[i]->dwarf.sections[DEBUG_INFO].size;
+  info->is_small = bytes <= SMALL_DWARF_BYTES;
+  if (!info->is_small)
+    return true;
+  bool ok = dwarf_file_read_whole(&info->dwarf, error);
+  for (size_t i = 0; ok && i < info->split_files.count; i++)
+    ok = dwarf_file_read_whole(&info->split_files.items[i]->dwarf, error);
+  for (uint32_t i = 0; ok && i < info->units.count; i++)
     ok = debug_info_subprograms(info, i, error) != NULL;
+  return ok;
+}
+
+bool debug_info_open(DebugInfo *info, const ElfFile *program, const ElfFile *file, Givens *givens, Notes *notes,
+                     Error *error) {
+  *info = (DebugInfo){.reader.lowest_address = elf_file_lowest_code_address(file), .lock = PTHREAD_MUTEX_INITIALIZER};
+  SplitSearch search = {.program = program, .debug = file, .givens = givens, .files = &info->split_files};
+  bool ok = dwarf_file_open(&info->dwarf, file, false, error) && open_supplement(info, file, givens, notes, error) &&
+            find_units(info, &search, notes, error) && read_if_small(info, error) &&
+            check_line_tables(info, notes, error);
+  split_search_free(&search);
   return ok;
 }
 
@@ -91,7 +83,10 @@ void debug_info_close(DebugInfo *info) {
   vec_free(&info->units);
   vec_free(&info->unit_ranges);
   subprogram_reader_free(&info->reader);
-  dwarf_end(info->dwarf);
+  split_files_free(&info->split_files);
+  dwarf_file_close(&info->dwarf);
+  dwarf_file_close(&info->supplement);
+  elf_file_close(&info->supplement_file);
 }
 
 uint32_t debug_info_unit_at(const DebugInfo *info, uint64_t address) {
@@ -117,7 +112,7 @@ const Subprograms *debug_info_subprograms(DebugInfo *info, uint32_t index, Error
   Unit *unit = &info->units.items[index];
   pthread_mutex_lock(&info->lock);
   if (!unit->has_subprograms)
-    unit->has_subprograms = subprograms_list(&info->reader, &unit->top, &unit->subprograms, error);
+    unit->has_subprograms = subprograms_list(&info->reader, unit->entries, &unit->subprograms, error);
   bool ok = unit->has_subprograms;
   pthread_mutex_unlock(&info->lock);
   return ok ? &unit->subprograms : NULL;
@@ -132,11 +127,9 @@ const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram,
   return tree;
 }
 
-static bool read_lines(const DebugInfo *info, Unit *unit, Error *error) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word offset;
-  return dwarf_formudata(dwarf_attr(&unit->skeleton, DW_AT_stmt_list, &attribute), &offset) != 0 ||
-         line_table_read(&unit->lines, info->file, offset, error);
+static bool read_lines(DebugInfo *info, Unit *unit, Error *error) {
+  return unit->line_table == NO_LINE_TABLE || line_table_read(&unit->lines, &info->dwarf.sections[DEBUG_LINE],
+                                                              unit->line_table, info->reader.lowest_address, error);
 }
 
 const LineTable *debug_info_lines(DebugInfo *info, uint32_t index, Error *error) {

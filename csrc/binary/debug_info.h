@@ -6,13 +6,15 @@
 #include <pthread.h>
 
 #include "binary/lines.h"
+#include "binary/split.h"
 #include "binary/subprograms.h"
 
 enum { NO_UNIT = UINT32_MAX };
+#define NO_LINE_TABLE UINT64_MAX
 
 typedef struct {
-  Dwarf_Die top;      // Holds the functions.
-  Dwarf_Die skeleton; // Holds the addresses and the line table; the same entry unless the DWARF is split.
+  DwarfUnit *entries;  // The split unit, if the DWARF is split.
+  uint64_t line_table; // Its offset, or NO_LINE_TABLE.
   Subprograms subprograms;
   LineTable lines;
   bool has_subprograms, has_lines; // They have been decoded.
@@ -20,17 +22,21 @@ typedef struct {
 
 // A zeroed one is empty.
 typedef struct {
-  Dwarf *dwarf;
-  const ElfFile *file;
+  DwarfFile dwarf, supplement;
+  ElfFile supplement_file;
+  SplitFiles split_files;
+  size_t missing_units; // Skeletons whose split units were not found.
   VEC(Unit) units;
   AddressRanges unit_ranges;
-  bool is_small; // Listing every unit costs next to nothing, and has been done.
+  bool is_small; // Reading it whole and listing every unit costs next to nothing, and has been done.
   SubprogramReader reader;
   pthread_mutex_t lock;
 } DebugInfo;
 
-// Adds notes about the parts of the DWARF that are in missing files. `file` must outlive `info`.
-bool debug_info_open(DebugInfo *info, const ElfFile *file, Notes *notes, Error *error);
+// Adds notes about the parts of the DWARF that are missing. `file` holds the DWARF of `program`, and must outlive
+// `info`.
+bool debug_info_open(DebugInfo *info, const ElfFile *program, const ElfFile *file, Givens *givens, Notes *notes,
+                     Error *error);
 void debug_info_close(DebugInfo *info);
 
 // The first unit that claims the address, as in LLVM.

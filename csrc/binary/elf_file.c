@@ -3,59 +3,137 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/input.h"
 
 enum { PAGE_BYTES = 4096 };
 
-static bool check_header(ElfFile *file, size_t file_size, Error *error) {
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+static int open_to_read(const char *path) { return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
+
+static bool fail_system(const ElfFile *file, Error *error) {
+  return errno == ENOMEM ? fail_memory(error) : fail(error, "%s: %s", file->path, strerror(errno));
+}
+
+static Input as_input(const ElfFile *file, int descriptor) {
+  return (Input){.name = file->path,
+                 .descriptor = descriptor,
+                 .file_size = (uint64_t)file->status.st_size,
+                 .modified = file->status.st_mtim};
+}
+
+static bool check_unchanged(const ElfFile *file, int descriptor, Error *error) {
+  Input input = as_input(file, descriptor);
+  return !input_has_changed(&input) || fail(error, "%s: " INPUT_CHANGED, file->path);
+}
+
+// libelf keeps its error codes private, and may translate their words.
+bool elf_ran_out_of_memory(void) { return errno == ENOMEM || strcmp(elf_errmsg(-1), "out of memory") == 0; }
+
+static bool fail_libelf(const ElfFile *file, const char *part, const char *name, Error *error) {
+  if (elf_ran_out_of_memory())
+    return fail_memory(error);
+  return check_unchanged(file, file->descriptor, error) &&
+         fail(error, "%s: cannot read %s%s: %s", file->path, part, name, elf_errmsg(-1));
+}
+
+static bool read_header(ElfFile *file, Error *error) {
+  errno = 0;
+  file->elf = elf_begin(file->descriptor, ELF_C_READ, NULL);
+  if (!file->elf && elf_ran_out_of_memory())
+    return fail_memory(error);
   GElf_Ehdr header;
   if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &header))
-    return fail(error, "%s: not an ELF file", file->path);
-  if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
-    return fail(error, "%s: not a linked executable or shared object%s", file->path,
-                header.e_type == ET_REL ? " (it is an object file)" : "");
-  if (header.e_shoff > file_size || (size_t)header.e_shnum * header.e_shentsize > file_size - header.e_shoff)
+    return check_unchanged(file, file->descriptor, error) && fail(error, "%s: not an ELF file", file->path);
+  size_t size = (size_t)file->status.st_size;
+  if (header.e_shoff > size || (size_t)header.e_shnum * header.e_shentsize > size - header.e_shoff)
     return fail(error, "%s: the file is cut short: it ends at byte %zu, before the end of its section headers",
-                file->path, file_size);
+                file->path, size);
+  file->type = header.e_type;
   file->machine = header.e_machine;
   file->big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
   return true;
 }
 
-static bool map_file(ElfFile *file, Error *error) {
-  struct stat status;
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
-    return fail(error, "%s: %s", file->path, strerror(errno));
-  if (!S_ISREG(status.st_mode))
+// libelf reads each part when it is first used, where a failure would look like a part that the file lacks.
+static bool read_directory(const ElfFile *file, Error *error) {
+  size_t segments, names;
+  GElf_Phdr segment;
+  errno = 0;
+  if (elf_getphdrnum(file->elf, &segments) != 0 || (segments && !gelf_getphdr(file->elf, 0, &segment)))
+    return fail_libelf(file, "the program headers", "", error);
+  GElf_Shdr header;
+  Elf_Scn *first = elf_nextscn(file->elf, NULL);
+  if (first &&
+      (!gelf_getshdr(first, &header) || elf_getshdrstrndx(file->elf, &names) != 0 || !elf_strptr(file->elf, names, 0)))
+    return fail_libelf(file, "the section headers", "", error);
+  for (Elf_Scn *section = first; section; section = elf_nextscn(file->elf, section)) {
+    const char *name = elf_file_section_name(file, section, &header);
+    bool identifies =
+        name && (header.sh_type == SHT_NOTE || !strcmp(name, ".gnu_debuglink") || !strcmp(name, ".comment"));
+    if (identifies && !elf_getdata(section, NULL) && elf_ran_out_of_memory())
+      return fail_memory(error);
+  }
+  return check_unchanged(file, file->descriptor, error);
+}
+
+static bool open_file(ElfFile *file, Error *error) {
+  file->descriptor = open_to_read(file->path);
+  if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0)
+    return fail_system(file, error);
+  if (!S_ISREG(file->status.st_mode))
     return fail(error, "%s: not an ELF file: it is %s", file->path,
-                S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+                S_ISDIR(file->status.st_mode) ? "a folder" : "a pipe or a device");
   elf_version(EV_CURRENT);
-  file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);
-  return check_header(file, (size_t)status.st_size, error);
+  (void)elf_errno(); // Forgets an earlier failure.
+  return read_header(file, error) && read_directory(file, error);
 }
 
 bool elf_file_open(ElfFile *file, const char *path, Error *error) {
   *file = (ElfFile){.path = strdup(path)};
   if (!file->path)
     return fail_memory(error);
-  if (map_file(file, error))
+  if (open_file(file, error))
     return true;
   elf_file_close(file);
   return false;
 }
 
-void elf_file_close(ElfFile *file) {
+bool elf_file_check_linked(const ElfFile *file, Error *error) {
+  return file->type == ET_EXEC || file->type == ET_DYN ||
+         fail(error, "%s: not a linked executable or shared object%s", file->path,
+              file->type == ET_REL ? " (it is an object file)" : "");
+}
+
+void elf_file_release(ElfFile *file) {
   elf_end(file->elf);
-  for (size_t i = 0; i < file->inflated.count; i++)
-    free(file->inflated.items[i]);
-  vec_free(&file->inflated);
   if (file->path && file->descriptor >= 0)
     close(file->descriptor);
+  file->elf = NULL;
+  file->descriptor = -1;
+}
+
+void elf_file_close(ElfFile *file) {
+  elf_file_release(file);
   free(file->path);
   *file = (ElfFile){0};
+}
+
+static bool read_at(const ElfFile *file, int descriptor, uint64_t offset, size_t size, uint8_t *out, Error *error) {
+  Input input = as_input(file, descriptor);
+  return input_copy_at(&input, offset, out, size, error) && check_unchanged(file, descriptor, error);
+}
+
+bool elf_file_read(const ElfFile *file, uint64_t offset, size_t size, uint8_t *out, Error *error) {
+  if (file->descriptor >= 0)
+    return read_at(file, file->descriptor, offset, size, out, error);
+  int descriptor = open_to_read(file->path);
+  if (descriptor < 0)
+    return fail_system(file, error);
+  bool ok = read_at(file, descriptor, offset, size, out, error);
+  close(descriptor);
+  return ok;
 }
 
 const char *elf_file_section_name(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header) {
@@ -74,17 +152,41 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previo
   return NULL;
 }
 
+Elf_Scn *elf_file_dwarf_section(const ElfFile *file, const char *name, Elf_Scn *previous) {
+  for (Elf_Scn *section = previous; (section = elf_nextscn(file->elf, section));) {
+    GElf_Shdr header;
+    const char *found = elf_file_section_name(file, section, &header);
+    if (found && *found == '.' && header.sh_type != SHT_NOBITS && header.sh_size &&
+        strcmp(found + (found[1] == 'z' ? 2 : 1), name + 1) == 0)
+      return section;
+  }
+  return NULL;
+}
+
 bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Error *error) {
+  GElf_Shdr header;
+  const char *name = elf_file_section_name(file, section, &header);
+  errno = 0;
   const Elf_Data *data = elf_getdata(section, NULL);
   if (!data)
-    return fail(error, "%s: cannot read section %zu: %s", file->path, elf_ndxscn(section), elf_errmsg(-1));
+    return fail_libelf(file, "section ", name ? name : "with no name", error);
   *out = (SectionBytes){data->d_buf, data->d_buf ? data->d_size : 0};
   return true;
 }
 
-bool elf_file_has_dwarf(const ElfFile *file) {
-  return elf_file_section(file, ".debug_info", NULL) || elf_file_section(file, ".zdebug_info", NULL);
+bool elf_file_load_table(const ElfFile *file, Elf_Scn *section, Error *error) {
+  enum { LONGEST_CHAIN = 3 }; // Relocations, their symbols and the names of those.
+  GElf_Shdr header;
+  SectionBytes bytes;
+  for (int i = 0; i < LONGEST_CHAIN && gelf_getshdr(section, &header); i++) {
+    if (!elf_file_bytes(file, section, &bytes, error))
+      return false;
+    section = header.sh_link ? elf_getscn(file->elf, header.sh_link) : NULL;
+  }
+  return check_unchanged(file, file->descriptor, error);
 }
+
+bool elf_file_has_dwarf(const ElfFile *file) { return elf_file_dwarf_section(file, ".debug_info", NULL); }
 
 SectionBytes elf_file_build_id(const ElfFile *file) {
   const void *id;
@@ -99,19 +201,6 @@ bool elf_file_code_segments(const ElfFile *file, Segments *out) {
         !vec_push(out, (Segment){segment.p_offset, segment.p_vaddr, segment.p_memsz}))
       return false;
   return true;
-}
-
-SectionBytes elf_file_bytes_at(const ElfFile *file, uint64_t address) {
-  size_t size = 0;
-  const uint8_t *bytes = (const uint8_t *)elf_rawfile(file->elf, &size);
-  GElf_Phdr segment;
-  for (int i = 0; bytes && gelf_getphdr(file->elf, i, &segment); i++) {
-    uint64_t skipped = address - segment.p_vaddr;
-    if (segment.p_type == PT_LOAD && skipped < segment.p_filesz && segment.p_offset <= size &&
-        segment.p_filesz <= size - segment.p_offset)
-      return (SectionBytes){bytes + segment.p_offset + skipped, segment.p_filesz - skipped};
-  }
-  return (SectionBytes){0};
 }
 
 uint64_t elf_file_lowest_code_address(const ElfFile *file) {

@@ -36,7 +36,7 @@ static bool read_entries(JumpTables *tables, JumpTable *table, SectionBytes byte
   return true;
 }
 
-bool jump_tables_find(JumpTables *tables, const ElfFile *file, const Instructions *instructions) {
+bool jump_tables_find(JumpTables *tables, const Code *code, const Instructions *instructions) {
   const Instruction *first = instructions->items, *end = first + instructions->count;
   bool has_switch = false;
   for (const Instruction *at = first; at < end; at++)
@@ -49,7 +49,7 @@ bool jump_tables_find(JumpTables *tables, const ElfFile *file, const Instruction
   size_t kept = 0;
   for (size_t i = 0; i < tables->list.count; i++) {
     JumpTable table = tables->list.items[i];
-    SectionBytes bytes = elf_file_bytes_at(file, table.address);
+    SectionBytes bytes = code_constants_at(code, table.address);
     if (i + 1 < tables->list.count)
       bytes.size = count_min(bytes.size, tables->list.items[i + 1].address - table.address);
     if (!read_entries(tables, &table, bytes, instructions))

@@ -1,14 +1,11 @@
 #include "binary/lines.h"
 
 #include <dwarf.h>
-#include <inttypes.h>
 
-#include "base/number.h"
-
-// The state of the table's program. After damage every read gives 0, so only loops need to look.
+// The state of the table's program.
 typedef struct {
-  const uint8_t *at, *end;
-  bool damaged, out_of_memory;
+  ByteCursor in;
+  bool out_of_memory;
   uint8_t instruction_bytes, line_range, opcode_base;
   int8_t line_base;
   const uint8_t *operand_counts;
@@ -17,52 +14,23 @@ typedef struct {
   LineTable *table;
 } Machine;
 
-static const uint8_t *take(Machine *m, uint64_t size) {
-  m->damaged |= size > (size_t)(m->end - m->at);
-  if (m->damaged)
-    return NULL;
-  m->at += size;
-  return m->at - size;
-}
-
-static uint64_t take_fixed(Machine *m, size_t size) {
-  uint8_t word[sizeof(uint64_t)] = {0};
-  const uint8_t *bytes = take(m, size);
-  if (bytes)
-    memcpy(word, bytes, count_min(size, sizeof word));
-  return word_get(word);
-}
-
-static uint64_t take_number(Machine *m, bool is_signed) {
-  uint64_t value = 0;
-  m->damaged |= !(is_signed ? sleb_read : uleb_read)(&m->at, m->end, &value);
-  return value;
-}
-
 // The lists of folders and files are passed over.
 static void read_header(Machine *m) {
-  size_t offset_bytes = sizeof(uint32_t);
-  uint64_t length = take_fixed(m, offset_bytes);
-  if (length == UINT32_MAX)
-    length = take_fixed(m, offset_bytes = sizeof(uint64_t));
-  const uint8_t *start = take(m, length);
-  if (!start)
-    return;
-  m->end = m->at;
-  m->at = start;
-  uint64_t version = take_fixed(m, 2);
-  take(m, version >= 5 ? 2 : 0); // The sizes of an address and a segment.
-  uint64_t header_bytes = take_fixed(m, offset_bytes);
-  const uint8_t *header = m->at;
-  m->instruction_bytes = (uint8_t)take_fixed(m, 1);
-  take(m, version >= 4 ? 2 : 1); // Operations in an instruction, and the default of `is_stmt`.
-  m->line_base = (int8_t)take_fixed(m, 1);
-  m->line_range = (uint8_t)take_fixed(m, 1);
-  m->opcode_base = (uint8_t)take_fixed(m, 1);
-  m->damaged |= version < 2 || version > 5 || !m->line_range || !m->opcode_base;
-  m->operand_counts = take(m, m->opcode_base - 1U);
-  m->at = header;
-  take(m, header_bytes);
+  uint8_t offset_bytes;
+  cursor_length(&m->in, &offset_bytes);
+  uint64_t version = cursor_fixed(&m->in, 2);
+  cursor_take(&m->in, version >= 5 ? 2 : 0); // The sizes of an address and a segment.
+  uint64_t header_bytes = cursor_fixed(&m->in, offset_bytes);
+  const uint8_t *header = m->in.at;
+  m->instruction_bytes = (uint8_t)cursor_fixed(&m->in, 1);
+  cursor_take(&m->in, version >= 4 ? 2 : 1); // Operations in an instruction, and the default of `is_stmt`.
+  m->line_base = (int8_t)cursor_fixed(&m->in, 1);
+  m->line_range = (uint8_t)cursor_fixed(&m->in, 1);
+  m->opcode_base = (uint8_t)cursor_fixed(&m->in, 1);
+  m->in.damaged |= version < 2 || version > 5 || !m->line_range || !m->opcode_base;
+  m->operand_counts = cursor_take(&m->in, m->opcode_base - 1U);
+  m->in.at = header;
+  cursor_take(&m->in, header_bytes);
 }
 
 static void add_row(Machine *m) {
@@ -83,19 +51,19 @@ static void end_sequence(Machine *m) {
 }
 
 static void run_extended(Machine *m) {
-  uint64_t length = take_number(m, false);
-  const uint8_t *start = take(m, length);
+  uint64_t length = cursor_uleb(&m->in);
+  const uint8_t *start = cursor_take(&m->in, length);
   if (!start || !length)
     return;
-  const uint8_t *next = m->at;
-  m->at = start + 1;
+  const uint8_t *next = m->in.at;
+  m->in.at = start + 1;
   if (*start == DW_LNE_end_sequence)
     end_sequence(m);
   else if (*start == DW_LNE_set_address)
-    m->row.address = take_fixed(m, length - 1);
+    m->row.address = cursor_fixed(&m->in, length - 1);
   else if (*start == DW_LNE_set_discriminator)
-    m->row.discriminator = (uint32_t)take_number(m, false);
-  m->at = next;
+    m->row.discriminator = (uint32_t)cursor_uleb(&m->in);
+  m->in.at = next;
 }
 
 static void run_standard(Machine *m, uint8_t opcode) {
@@ -104,26 +72,26 @@ static void run_standard(Machine *m, uint8_t opcode) {
     add_row(m);
     break;
   case DW_LNS_advance_pc:
-    m->row.address += take_number(m, false) * m->instruction_bytes;
+    m->row.address += cursor_uleb(&m->in) * m->instruction_bytes;
     break;
   case DW_LNS_advance_line:
-    m->row.line += (uint32_t)take_number(m, true);
+    m->row.line += (uint32_t)cursor_sleb(&m->in);
     break;
   case DW_LNS_const_add_pc:
     m->row.address += (uint64_t)((UINT8_MAX - m->opcode_base) / m->line_range) * m->instruction_bytes;
     break;
   case DW_LNS_fixed_advance_pc:
-    m->row.address += take_fixed(m, 2);
+    m->row.address += cursor_fixed(&m->in, 2);
     break;
   default:
     for (unsigned i = 0; i < m->operand_counts[opcode - 1]; i++)
-      take_number(m, false);
+      cursor_uleb(&m->in);
   }
 }
 
 static void run_program(Machine *m) {
-  while (m->at < m->end && !m->damaged && !m->out_of_memory) {
-    uint8_t opcode = *m->at++;
+  while (m->in.at < m->in.end && !m->in.damaged && !m->out_of_memory) {
+    uint8_t opcode = *m->in.at++;
     if (opcode >= m->opcode_base) {
       uint8_t step = opcode - m->opcode_base;
       m->row.address += (uint64_t)(step / m->line_range) * m->instruction_bytes;
@@ -137,28 +105,30 @@ static void run_program(Machine *m) {
   }
 }
 
-bool line_table_read(LineTable *table, const ElfFile *file, uint64_t offset, Error *error) {
-  Elf_Scn *section = elf_file_section(file, ".debug_line", NULL);
-  section = section ? section : elf_file_section(file, ".zdebug_line", NULL);
-  SectionBytes bytes = {0};
-  if (section && !elf_file_bytes(file, section, &bytes, error))
+bool line_table_bytes(ElfSection *section, uint64_t offset, ByteCursor *out, Error *error) {
+  if (!section_read(section, offset, LENGTH_MAX_BYTES, out, error))
     return false;
-  if (offset >= bytes.size)
-    return fail(error, "%s: the line table at 0x%" PRIx64 " is missing from .debug_line", file->path, offset);
+  uint8_t offset_bytes;
+  uint64_t length = cursor_length(out, &offset_bytes);
+  uint64_t end = count_sum((uint64_t)(out->at - section->bytes), length);
+  return out->damaged || end > section->size ? section_fail_short(section, offset, error)
+                                             : section_read(section, offset, end - offset, out, error);
+}
 
-  Machine m = {.at = bytes.start + offset, .end = bytes.start + bytes.size, .row.line = 1, .table = table};
-  m.lowest_address = elf_file_lowest_code_address(file);
+bool line_table_read(LineTable *table, ElfSection *section, uint64_t offset, uint64_t lowest_address, Error *error) {
+  Machine m = {.lowest_address = lowest_address, .row.line = 1, .table = table};
+  if (!line_table_bytes(section, offset, &m.in, error))
+    return false;
   m.out_of_memory = !vec_push(&table->first_rows, 0);
   read_header(&m);
   run_program(&m);
   ranges_sort(&table->sequences);
-  if (!m.damaged && !m.out_of_memory)
+  if (!m.in.damaged && !m.out_of_memory)
     return true;
   line_table_free(table);
   if (m.out_of_memory)
     return fail_memory(error);
-  return fail(error, "%s: section .debug_line, byte %zu: the line table is damaged", file->path,
-              (size_t)(m.at - bytes.start));
+  return section_fail(section, (uint64_t)(m.in.at - section->bytes), "the line table is damaged", error);
 }
 
 LineRow line_table_find(const LineTable *table, uint64_t address) {

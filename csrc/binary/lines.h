@@ -3,8 +3,8 @@
 #ifndef PREINLINE_BINARY_LINES_H
 #define PREINLINE_BINARY_LINES_H
 
-#include "binary/elf_file.h"
 #include "binary/ranges.h"
+#include "binary/section.h"
 
 typedef struct {
   uint64_t address;
@@ -18,8 +18,10 @@ typedef struct {
   AddressRanges sequences; // Owned by positions in `first_rows`.
 } LineTable;
 
-// Reads the table at an offset of .debug_line, which must be inflated. Leaves it empty after a failure.
-bool line_table_read(LineTable *table, const ElfFile *file, uint64_t offset, Error *error);
+// A cursor over the whole table at an offset of .debug_line.
+bool line_table_bytes(ElfSection *section, uint64_t offset, ByteCursor *out, Error *error);
+// Leaves out code below `lowest_address`. Leaves the table empty after a failure.
+bool line_table_read(LineTable *table, ElfSection *section, uint64_t offset, uint64_t lowest_address, Error *error);
 // Line 0 if no row covers the address.
 LineRow line_table_find(const LineTable *table, uint64_t address);
 void line_table_free(LineTable *table);

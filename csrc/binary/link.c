@@ -27,7 +27,7 @@ bool binary_link_facts(const Binary *binary, LinkFacts *out) {
   Map modules = {0};
   bool ok = map_reserve(&modules, binary->debug_info.units.count + 1);
   for (size_t i = 0; ok && i < binary->debug_info.units.count; i++) {
-    SourceFile source = source_file_of(&binary->debug_info.units.items[i].top);
+    SourceFile source = source_file_of(binary->debug_info.units.items[i].entries);
     if (!source.name)
       continue;
     uint64_t *known = map_claim(&modules, hash_as_suffix(source.name));

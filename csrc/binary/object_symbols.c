@@ -1,9 +1,13 @@
 #include "binary/object_symbols.h"
 
-#include <gelf.h>
+#include <errno.h>
 #include <limits.h>
 
-static bool fail_damaged(Error *error) { return fail(error, "damaged ELF file: %s", elf_errmsg(-1)); }
+#include "binary/elf_file.h"
+
+static bool fail_damaged(Error *error) {
+  return elf_ran_out_of_memory() ? fail_memory(error) : fail(error, "damaged ELF file: %s", elf_errmsg(-1));
+}
 
 // NULL for data, sections and files. An undefined symbol has no type, so it may be data after all.
 static Text *list_for(const GElf_Sym *symbol, ObjectSymbols *out) {
@@ -52,6 +56,7 @@ bool object_symbols_read(const char *image, size_t size, ObjectSymbols *out, Err
     return fail_memory(error);
   memcpy(copy, image, size);
   elf_version(EV_CURRENT);
+  errno = 0;
   Elf *elf = elf_memory(copy, size);
   bool ok = elf ? read_sections(elf, out, error) : fail_damaged(error);
   elf_end(elf);

@@ -1,15 +1,13 @@
 #include "binary/subprograms.h"
 
 #include <dwarf.h>
-#include <inttypes.h>
 
-#include "base/number.h"
-#include "binary/die_walk.h"
+#include "binary/entry_ranges.h"
 #include "binary/probes.h"
 #include "binary/symbols.h"
 
-// The system's headers may lack it.
-enum { ATTRIBUTE_GNU_DISCRIMINATOR = 0x2136 };
+// From a copy to its abstract entry and on to a declaration takes two.
+enum { MOST_LINKS = 16 };
 
 // A frame whose entries are being read.
 typedef struct {
@@ -17,139 +15,124 @@ typedef struct {
   size_t depth;
 } OpenFrame;
 
-static bool fail_at(const SubprogramReader *reader, Dwarf_Die *die, const char *problem, Error *error) {
-  return fail(error, "%s: DWARF entry at 0x%" PRIx64 ": %s", reader->path, dwarf_dieoffset(die), problem);
-}
-
-bool subprograms_read_ranges(const SubprogramReader *reader, Dwarf_Die *die, uint32_t owner, AddressRanges *out,
-                             bool *any) {
-  Dwarf_Addr base;
-  AddressRange range = {.owner = owner};
-  for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &range.start, &range.end)) > 0;) {
-    if (any)
-      *any = true;
-    if (range.start < range.end && range.start >= reader->lowest_address && !vec_push(out, range))
-      return false;
-  }
-  return true;
-}
-
-// 0 if the attribute is absent.
-static uint32_t number_in(Dwarf_Attribute *attribute) {
-  Dwarf_Word value;
-  return attribute && dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
-}
-
-static const char *name_of(Dwarf_Die *die) {
-  static const unsigned ATTRIBUTES[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-  Dwarf_Attribute attribute;
-  for (size_t i = 0; i < sizeof ATTRIBUTES / sizeof *ATTRIBUTES; i++)
-    if (dwarf_attr_integrate(die, ATTRIBUTES[i], &attribute))
-      return dwarf_formstring(&attribute);
-  return NULL;
-}
-
 // Goes by the source file, since ThinLTO repeats a unit in each module that imports from it.
-SourceFile source_file_of(Dwarf_Die *die) {
-  Dwarf_Die unit;
-  const char *name = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_diename(&unit) : NULL;
+SourceFile source_file_of(const DwarfUnit *unit) {
+  const char *name = unit->source.name, *folder = unit->source.folder;
   if (!name)
     return (SourceFile){0};
-  Dwarf_Attribute attribute;
-  const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
   uint64_t hash = hash_pair(hash_bytes(name, strlen(name)), folder ? hash_bytes(folder, strlen(folder)) : 0);
   return (SourceFile){name, (uint32_t)hash | 1};
 }
 
-// Line tables alone mark nothing as external, and have no types either.
-static bool is_static(Dwarf_Die *die) {
-  return !dwarf_hasattr_integrate(die, DW_AT_external) &&
-         (dwarf_hasattr_integrate(die, DW_AT_prototyped) || dwarf_hasattr_integrate(die, DW_AT_type));
+// Takes each fact from the first entry that has it, along the links to abstract entries and declarations.
+static bool gather_facts(DwarfEntry entry, Origin *origin, Error *error) {
+  const char *plain_name = NULL;
+  DwarfEntry seen = {0};
+  for (int links = 0; links <= MOST_LINKS; links++) {
+    if ((!origin->name && !entry_string(&entry, ATTR_LINKAGE_NAME, &origin->name, error)) ||
+        (!origin->name && !plain_name && !entry_string(&entry, ATTR_NAME, &plain_name, error)))
+      return false;
+    if (!entry_has(&seen, ATTR_DECL_LINE))
+      origin->first_line = (uint32_t)entry_number(&entry, ATTR_DECL_LINE);
+    seen.fields |= entry.fields;
+
+    DwarfField link = entry_has(&entry, ATTR_ABSTRACT_ORIGIN) ? ATTR_ABSTRACT_ORIGIN : ATTR_SPECIFICATION;
+    EntryPlace next = {0};
+    if (entry_has(&entry, link) && !entry_reference(&entry, link, &next, error))
+      return false;
+    if (!next.unit)
+      break;
+    if (!entry_read(next, &entry, error))
+      return false;
+  }
+  origin->name = origin->name ? origin->name : plain_name;
+  // Line tables alone mark nothing as external, and have no types either.
+  origin->is_static =
+      !entry_has(&seen, ATTR_EXTERNAL) && (entry_has(&seen, ATTR_PROTOTYPED) || entry_has(&seen, ATTR_TYPE));
+  return true;
 }
 
-static const Origin *describe(SubprogramReader *reader, Dwarf_Die *die) {
+static bool describe(SubprogramReader *reader, const DwarfEntry *entry, const Origin **out, Error *error) {
   Origin *origin = (Origin *)pool_resize(&reader->pool, NULL, 0, sizeof *origin);
   if (!origin)
-    return NULL;
-  Dwarf_Attribute attribute;
-  SourceFile source = source_file_of(die);
-  *origin = (Origin){.entry = die->addr, .file = source.name, .module = source.module, .is_static = is_static(die)};
-  origin->first_line = number_in(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
-  const char *name = name_of(die);
-  if (name && *name) {
-    origin->name = name;
-    origin->plain_length = plain_name_length(name, strlen(name));
-    origin->plain_guid = guid_of(name, origin->plain_length);
-  }
-  return origin;
-}
-
-// NULL when memory runs out.
-static const Origin *origin_of(SubprogramReader *reader, Dwarf_Die *die) {
-  Dwarf_Attribute attribute;
-  Dwarf_Die source;
-  // A copy with a name of its own, such as a part of a coroutine, is a function by itself.
-  if (!dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &source) ||
-      dwarf_hasattr(die, DW_AT_linkage_name))
-    return describe(reader, die);
-
-  uint64_t hash = hash_pair((uintptr_t)source.addr, 0);
-  for (IndexProbe probe = index_probe(&reader->by_entry, hash); index_next(&probe);)
-    if (reader->shared.items[probe.id - 1]->entry == source.addr)
-      return reader->shared.items[probe.id - 1];
-  const Origin *origin = describe(reader, &source);
-  bool ok =
-      origin && vec_push(&reader->shared, origin) && index_add(&reader->by_entry, hash, (uint32_t)reader->shared.count);
-  return ok ? origin : NULL;
-}
-
-static bool add_subprogram(SubprogramReader *reader, Dwarf_Die *die, Subprograms *out) {
-  size_t first = out->ranges.count;
-  bool has_ranges = false;
-  if (!subprograms_read_ranges(reader, die, (uint32_t)out->list.count, &out->ranges, &has_ranges))
+    return fail_memory(error);
+  SourceFile source = source_file_of(entry->place.unit);
+  *origin = (Origin){.entry = entry->place, .file = source.name, .module = source.module};
+  *out = origin;
+  if (!gather_facts(*entry, origin, error))
     return false;
-  if (!has_ranges)
-    return true;
-  Subprogram subprogram = {.die = *die, .origin = origin_of(reader, die)};
-  if (!subprogram.origin || !subprogram.origin->name) {
+  origin->name = origin->name && *origin->name ? origin->name : NULL;
+  if (origin->name) {
+    origin->plain_length = plain_name_length(origin->name, strlen(origin->name));
+    origin->plain_guid = guid_of(origin->name, origin->plain_length);
+  }
+  return true;
+}
+
+static bool find_origin(SubprogramReader *reader, const DwarfEntry *entry, const Origin **out, Error *error) {
+  EntryPlace place = {0};
+  // A copy with a name of its own, such as a part of a coroutine, is a function by itself.
+  if (entry_has(entry, ATTR_ABSTRACT_ORIGIN) && !entry_has(entry, ATTR_LINKAGE_NAME) &&
+      !entry_reference(entry, ATTR_ABSTRACT_ORIGIN, &place, error))
+    return false;
+  if (!place.unit)
+    return describe(reader, entry, out, error);
+
+  uint64_t hash = hash_pair((uintptr_t)place.unit, place.offset);
+  for (IndexProbe probe = index_probe(&reader->by_entry, hash); index_next(&probe);) {
+    *out = reader->shared.items[probe.id - 1];
+    if ((*out)->entry.unit == place.unit && (*out)->entry.offset == place.offset)
+      return true;
+  }
+  DwarfEntry source;
+  return entry_read(place, &source, error) && describe(reader, &source, out, error) &&
+         ((vec_push(&reader->shared, *out) && index_add(&reader->by_entry, hash, (uint32_t)reader->shared.count)) ||
+          fail_memory(error));
+}
+
+static bool add_subprogram(SubprogramReader *reader, const DwarfEntry *entry, Subprograms *out, Error *error) {
+  size_t first = out->ranges.count;
+  RangeSink sink = {&out->ranges, (uint32_t)out->list.count, .lowest_address = reader->lowest_address};
+  Subprogram subprogram = {.entry = entry->place};
+  if (!entry_ranges(entry, &sink, error) || (sink.has_any && !find_origin(reader, entry, &subprogram.origin, error)))
+    return false;
+  if (!sink.has_any || !subprogram.origin->name) {
     out->ranges.count = first;
-    return subprogram.origin != NULL;
+    return true;
   }
   subprogram.start = out->ranges.count > first ? out->ranges.items[first].start : 0;
-  return vec_push(&out->list, subprogram);
+  return vec_push(&out->list, subprogram) || fail_memory(error);
 }
 
-bool subprograms_list(SubprogramReader *reader, Dwarf_Die *unit, Subprograms *out, Error *error) {
-  DieWalk walk = {.die = *unit};
-  bool ok = true;
-  while (ok && die_walk_next(&walk, true)) {
-    bool has_code = dwarf_tag(&walk.die) == DW_TAG_subprogram &&
-                    (dwarf_hasattr(&walk.die, DW_AT_low_pc) || dwarf_hasattr(&walk.die, DW_AT_ranges));
-    ok = !has_code || add_subprogram(reader, &walk.die, out) || fail_memory(error);
-  }
-  ok = ok && (!walk.failed || fail_at(reader, &walk.die, dwarf_errmsg(-1), error));
+bool subprograms_list(SubprogramReader *reader, DwarfUnit *unit, Subprograms *out, Error *error) {
+  EntryWalk walk;
+  bool ok = entry_walk_start(&walk, (EntryPlace){unit, unit->top}, error);
+  while (ok && entry_walk_next(&walk, error))
+    ok = walk.entry.tag != DW_TAG_subprogram || add_subprogram(reader, &walk.entry, out, error);
+  ok = ok && !walk.failed;
   if (!ok)
     subprograms_free(out);
   ranges_sort(&out->ranges);
   return ok;
 }
 
-static bool add_frame(const SubprogramReader *reader, Dwarf_Die *die, InlineFrame frame, InlineTree *tree) {
+static bool add_frame(const SubprogramReader *reader, const DwarfEntry *entry, InlineFrame frame, InlineTree *tree,
+                      Error *error) {
   size_t first = tree->ranges.count;
-  if (!subprograms_read_ranges(reader, die, (uint32_t)tree->frames.count, &tree->ranges, NULL))
+  RangeSink sink = {&tree->ranges, (uint32_t)tree->frames.count, .lowest_address = reader->lowest_address};
+  if (!entry_ranges(entry, &sink, error))
     return false;
   for (const AddressRange *ranges = tree->ranges.items; first < tree->ranges.count; first++)
     frame.bytes = (uint32_t)count_min(count_sum(frame.bytes, ranges[first].end - ranges[first].start), UINT32_MAX);
-  return vec_push(&tree->frames, frame);
+  return vec_push(&tree->frames, frame) || fail_memory(error);
 }
 
-static bool add_inlinee(SubprogramReader *reader, Dwarf_Die *die, uint32_t caller, InlineTree *tree) {
-  Dwarf_Attribute attribute;
-  InlineFrame frame = {.origin = origin_of(reader, die), .parent = caller};
+static bool add_inlinee(SubprogramReader *reader, const DwarfEntry *entry, uint32_t caller, InlineTree *tree,
+                        Error *error) {
+  InlineFrame frame = {.parent = caller, .discriminator = (uint32_t)entry_number(entry, ATTR_DISCRIMINATOR)};
   uint32_t first_line = tree->frames.items[caller].origin->first_line;
-  frame.line = (number_in(dwarf_attr(die, DW_AT_call_line, &attribute)) - first_line) & LINE_OFFSET_MASK;
-  frame.discriminator = number_in(dwarf_attr(die, ATTRIBUTE_GNU_DISCRIMINATOR, &attribute));
-  if (!frame.origin || !add_frame(reader, die, frame, tree))
+  frame.line = ((uint32_t)entry_number(entry, ATTR_CALL_LINE) - first_line) & LINE_OFFSET_MASK;
+  if (!find_origin(reader, entry, &frame.origin, error) || !add_frame(reader, entry, frame, tree, error))
     return false;
   InlineFrame *parent = &tree->frames.items[caller];
   parent->bytes = (uint32_t)count_subtract(parent->bytes, vec_last(&tree->frames).bytes);
@@ -157,29 +140,32 @@ static bool add_inlinee(SubprogramReader *reader, Dwarf_Die *die, uint32_t calle
 }
 
 static bool decode_body(SubprogramReader *reader, const Subprogram *subprogram, InlineTree *tree, Error *error) {
-  DieWalk walk = {.die = subprogram->die};
-  if (!add_frame(reader, &walk.die, (InlineFrame){.origin = subprogram->origin}, tree))
-    return fail_memory(error);
+  EntryWalk walk;
+  if (!entry_walk_start(&walk, subprogram->entry, error) ||
+      !add_frame(reader, &walk.entry, (InlineFrame){.origin = subprogram->origin}, tree, error))
+    return false;
   OpenFrame stack[MAX_INLINE_DEPTH];
   stack[0] = (OpenFrame){0};
   size_t open = 1;
-  for (bool enter = true; die_walk_next(&walk, enter);) {
+  for (size_t deepest = SIZE_MAX; entry_walk_next(&walk, error);) {
+    if (walk.depth > deepest)
+      continue;
     while (open > 1 && stack[open - 1].depth >= walk.depth)
       tree->frames.items[stack[--open].frame].end = (uint32_t)tree->frames.count;
-    int tag = dwarf_tag(&walk.die);
-    enter = tag != DW_TAG_subprogram; // A nested function has its own place in the list.
-    if (tag != DW_TAG_inlined_subroutine)
+    // A nested function has its own place in the list.
+    deepest = walk.entry.tag == DW_TAG_subprogram ? walk.depth : SIZE_MAX;
+    if (walk.entry.tag != DW_TAG_inlined_subroutine)
       continue;
     if (open == MAX_INLINE_DEPTH)
-      return fail_at(reader, &walk.die, "inlinees are nested too deeply", error);
+      return entry_fail(walk.entry.place, "inlinees are nested too deeply", error);
     stack[open] = (OpenFrame){(uint32_t)tree->frames.count, walk.depth};
-    if (!add_inlinee(reader, &walk.die, stack[open - 1].frame, tree))
-      return fail_memory(error);
+    if (!add_inlinee(reader, &walk.entry, stack[open - 1].frame, tree, error))
+      return false;
     open++;
   }
   while (open)
     tree->frames.items[stack[--open].frame].end = (uint32_t)tree->frames.count;
-  return !walk.failed || fail_at(reader, &walk.die, dwarf_errmsg(-1), error);
+  return !walk.failed;
 }
 
 // Inner frames come later, and so take their instructions from the outer ones.

@@ -2,17 +2,16 @@
 #ifndef PREINLINE_BINARY_SUBPROGRAMS_H
 #define PREINLINE_BINARY_SUBPROGRAMS_H
 
-#include <elfutils/libdw.h>
-
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/pool.h"
+#include "binary/entry.h"
 #include "binary/instruction.h"
 #include "binary/ranges.h"
 
 // What the entries for one function's source say, shared by all of its inlined copies.
 typedef struct {
-  const void *entry;
+  EntryPlace entry;
   const char *name;    // The linkage name if there is one. NULL if it has none at all.
   size_t plain_length; // Without the suffixes of copies and parts.
   uint64_t plain_guid;
@@ -37,7 +36,7 @@ typedef struct {
 
 // A named, out-of-line copy.
 typedef struct {
-  Dwarf_Die die;
+  EntryPlace entry;
   const Origin *origin;
   uint64_t start;   // 0 if the linker discarded its code.
   InlineTree *tree; // Only for debug_info_tree.
@@ -49,7 +48,6 @@ typedef struct {
 } Subprograms;
 
 typedef struct {
-  const char *path;
   uint64_t lowest_address;
   Pool pool; // Holds the origins.
   VEC(const Origin *) shared;
@@ -63,14 +61,11 @@ typedef struct {
   uint32_t module;
 } SourceFile;
 
-// That of the unit which holds the entry.
-SourceFile source_file_of(Dwarf_Die *die);
+// The unit must have been opened.
+SourceFile source_file_of(const DwarfUnit *unit);
 
-// Appends the ranges of an entry that the linker kept. Sets `any` if it has some, if only dead ones.
-bool subprograms_read_ranges(const SubprogramReader *reader, Dwarf_Die *die, uint32_t owner, AddressRanges *out,
-                             bool *any);
 // Leaves `out` empty after a failure.
-bool subprograms_list(SubprogramReader *reader, Dwarf_Die *unit, Subprograms *out, Error *error);
+bool subprograms_list(SubprogramReader *reader, DwarfUnit *unit, Subprograms *out, Error *error);
 // Returns NULL after a failure.
 InlineTree *subprograms_decode(SubprogramReader *reader, const Subprogram *subprogram, Error *error);
 // Gives each of some instructions in a row the innermost frame that holds it.

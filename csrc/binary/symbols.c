@@ -15,6 +15,8 @@ static int compare_symbols(const void *left, const void *right) {
 }
 
 static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, Error *error) {
+  if (!elf_file_load_table(file, section, error))
+    return false;
   GElf_Shdr header;
   Elf_Data *table = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
   if (!table)

@@ -42,19 +42,36 @@ Binaries check_binaries(lua_State *L, int index) {
   return (Binaries){items, count};
 }
 
+// The option is a path or a list of them. Pushes the C list, whose strings the options keep alive.
+static const char *const *check_debug_paths(lua_State *L, int options) {
+  lua_pushliteral(L, "debug_file");
+  bool is_list = lua_istable(L, options) && lua_rawget(L, options) == LUA_TTABLE;
+  size_t count = is_list ? lua_rawlen(L, -1) : 1;
+  const char **paths = (const char **)lua_newuserdatauv(L, (count + 1) * sizeof *paths, 0);
+  paths[0] = is_list ? NULL : option_text(L, options, "debug_file");
+  for (size_t i = 0; is_list && i < count; i++) {
+    if (lua_rawgeti(L, -2, (lua_Integer)i + 1) != LUA_TSTRING)
+      luaL_error(L, "option 'debug_file' must be a string or a list of strings");
+    paths[i] = lua_tostring(L, -1);
+    lua_pop(L, 1);
+  }
+  paths[count] = NULL;
+  return paths;
+}
+
 // preinline.binary(path, {debug_file}) -> binary | nil, message
 static int l_binary(lua_State *L) {
   static const char *const OPTIONS[] = {"debug_file", NULL};
   const char *path = check_text(L, 1);
   lua_settop(L, 2);
   check_options(L, 2, OPTIONS);
-  const char *debug_file = option_text(L, 2, "debug_file");
+  const char *const *debug_paths = check_debug_paths(L, 2);
   BinaryBox *box = lua_newuserdatauv(L, sizeof *box, 0);
   box->binary = NULL;
   luaL_setmetatable(L, BINARY_TYPE);
 
   Error error;
-  box->binary = binary_open(path, debug_file, &error);
+  box->binary = binary_open(path, debug_paths, &error);
   if (!box->binary)
     return push_failure(L, &error);
   account_for_memory(L, KIB_PER_BINARY); // And for its open files.
@@ -74,13 +91,15 @@ static int l_path(lua_State *L) {
   return 1;
 }
 
-// binary:info() -> {dwarf, probes, debug_file}
+// binary:info() -> {dwarf, probes, debug_file, missing_units}
 static int l_info(lua_State *L) {
   lua_createtable(L, 0, 3);
   set_flag(L, "dwarf", check_binary(L, 1)->has_dwarf);
   set_flag(L, "probes", check_binary(L, 1)->has_probes);
   lua_pushstring(L, check_binary(L, 1)->debug.path);
   lua_setfield(L, -2, "debug_file");
+  if (check_binary(L, 1)->debug_info.missing_units)
+    set_count(L, "missing_units", check_binary(L, 1)->debug_info.missing_units);
   return 1;
 }
 

@@ -22,30 +22,44 @@ end
 function arguments.add_binary_options(parser)
   parser:option("-b --binary", "The profiled binary. Repeat it for shared libraries."):argname("BINARY"):count("*")
   parser
-    :option("--debug-file", "A binary's separate debug file, if it is not in a usual place.")
+    :option("--debug-file", "A binary's debug file or .dwp package, or a folder with those or its .dwo files.")
     :argname("FILE")
     :count("*")
 end
 
----Opens a binary with the first of the debug files that can be its own. One of them must suit a lone binary.
+---@alias preinline.DebugFile { path: string, is_taken: boolean?, is_used: boolean?, refusal: string? }
+
+---Opens one of several binaries, with those of the debug files that add to it.
 ---@param path string
----@param debug_files { path: string, is_taken: boolean?, is_used: boolean?, refusal: string? }[]
----@param is_alone boolean
+---@param debug_files preinline.DebugFile[]
 ---@return preinline.Binary
-local function open_with_own_debug_file(path, debug_files, is_alone)
-  local plain = not (is_alone and debug_files[1]) and console.check(core.binary(path))
-  for _, debug_file in ipairs(plain and plain:info().dwarf and not plain:info().debug_file and {} or debug_files) do
-    local binary
-    if not debug_file.is_taken then
-      binary, debug_file.refusal = core.binary(path, { debug_file = debug_file.path })
+local function open_with_own_debug_files(path, debug_files)
+  local binary, chosen = console.check(core.binary(path)), {}
+  local function try(debug_file)
+    local info = binary:info()
+    local is_whole = info.dwarf and not info.missing_units and (chosen[1] or not info.debug_file)
+    if is_whole or debug_file.is_taken or files.is_among(debug_file.path, chosen) then
+      return
     end
-    if binary then
-      -- A folder can serve several.
-      debug_file.is_used, debug_file.is_taken = true, binary:info().debug_file == debug_file.path
-      return binary
+    local better
+    better, debug_file.refusal = core.binary(path, { debug_file = { debug_file.path, table.unpack(chosen) } })
+    if better then
+      binary:close()
+      binary, chosen[#chosen + 1] = better, debug_file.path
+      -- A folder or a package can serve several.
+      debug_file.is_used, debug_file.is_taken = true, better:info().debug_file == debug_file.path
     end
   end
-  return console.check(plain or nil, debug_files[1] and debug_files[1].refusal)
+  -- A package is of use only after the debug file that names its units, which may be given later.
+  for _ = 1, 2 do
+    for _, debug_file in ipairs(debug_files) do
+      try(debug_file)
+    end
+    if not binary:info().missing_units then
+      break
+    end
+  end
+  return binary
 end
 
 ---@param args { binary: string[], debug_file: string[] }
@@ -63,10 +77,11 @@ function arguments.open_binaries(args)
   end
   for i, path in ipairs(paths) do
     files.show_progress("reading", path)
-    binaries[i] = open_with_own_debug_file(path, debug_files, #paths == 1)
+    binaries[i] = #paths == 1 and console.check(core.binary(path, { debug_file = args.debug_file }))
+      or open_with_own_debug_files(path, debug_files)
   end
   core.progress()
-  for _, debug_file in ipairs(debug_files) do
+  for _, debug_file in ipairs(#paths > 1 and debug_files or {}) do
     console.check(debug_file.is_used, debug_file.refusal or debug_file.path .. ": no binary needs this debug file")
   end
   return binaries[1] and binaries

@@ -5,7 +5,7 @@
 local core = {}
 
 ---@class preinline.BinaryOptions
----@field debug_file? string A separate debug file, or a folder laid out like /usr/lib/debug.
+---@field debug_file? string|string[] A separate debug file, a .dwp or .dwo file, or a folder to search for those.
 
 ---Opens an ELF executable or shared object.
 ---@param path string
@@ -28,6 +28,7 @@ function Binary:notes() end
 ---@field dwarf boolean
 ---@field probes boolean
 ---@field debug_file? string The separate file that the DWARF came from.
+---@field missing_units? integer How many units of split DWARF were not found, if any.
 
 ---@return preinline.BinaryInfo
 function Binary:info() end
