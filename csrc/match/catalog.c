@@ -112,6 +112,7 @@ static bool claim_address(Catalog *catalog, uint32_t index) {
     if (leader->subprogram->start != added->subprogram->start || leader->binary != added->binary)
       continue;
     added->leader = probe.id - 1;
+    added->is_folded = leader->is_folded = true;
     if (leader->unit == added->unit)
       leader->owner = index;
     return true;

@@ -12,7 +12,7 @@ enum { NO_FUNCTION = 0, NO_FRAME = 0 };
 
 typedef struct {
   uint64_t guid;
-  const char *text; // In the mapped file, with no NUL. NULL if only a probe names it.
+  const char *text; // In the binary, with no NUL. NULL if only a probe names it.
   uint32_t length;
   FrameId probe_tree;      // Its last top-level probe record, once that is added.
   uint64_t checksum;       // From its probe descriptor.
@@ -64,6 +64,7 @@ typedef struct {
   uint32_t leader; // The first copy at this address: linkers fold copies together.
   uint32_t owner;  // In a leader: the one whose tree stands for them all.
   FrameId tree;
+  bool is_folded; // Another copy has its address.
 } Copy;
 
 typedef struct {

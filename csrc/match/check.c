@@ -1,7 +1,7 @@
 // Tells the wrong binary from one that has changed a little, and says what has changed.
 #include <inttypes.h>
 
-#include "match/match.h"
+#include "match/unseen.h"
 
 enum { FEWEST_STRANGERS = 10, MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
 
@@ -11,10 +11,12 @@ typedef struct {
   const Function *function;
   uint64_t samples, stale_checksum;
   size_t functions;
+  bool may_be_inlined;
 } Tally;
 
 typedef struct {
   Tally found, absent;
+  Tally unseen; // Not found, but perhaps inlined where nothing would show it.
   VEC(Tally) stale;
 } Findings;
 
@@ -63,15 +65,19 @@ static bool gather(Findings *findings, const Match *match, const Profile *profil
   size_t limit = names_limit(&profile->names);
   Tally *all = new_array(Tally, limit);
   findings->stale.items = new_array(Tally, limit);
-  bool ok = all && findings->stale.items;
+  bool *is_unseen = find_unseen_inlinees(match, profile);
+  bool ok = all && findings->stale.items && is_unseen;
   if (ok) {
     tally_nodes(match, profile, all, findings->stale.items);
+    for (size_t name = 0; name < limit; name++)
+      all[name].may_be_inlined = is_unseen[name];
     for (size_t i = 0, count = rank_tallies(all, limit); i < count; i++) {
-      const Function *function = all[i].function;
-      tally_add(function ? &findings->found : &findings->absent, &all[i]);
+      Tally *missing = all[i].may_be_inlined ? &findings->unseen : &findings->absent;
+      tally_add(all[i].function ? &findings->found : missing, &all[i]);
     }
     findings->stale.count = rank_tallies(findings->stale.items, limit);
   }
+  free(is_unseen);
   free(all);
   return ok;
 }
@@ -80,25 +86,30 @@ static bool shares_only_main(const Findings *findings, const Binary *binary) {
   if (findings->found.functions != 1 || strcmp(findings->found.name->text, "main") != 0)
     return false;
   // With symbols alone, the other functions may all have been inlined into it.
-  return binary->has_probes ? findings->stale.count != 0 : binary->has_dwarf;
+  return binary->has_probes ? findings->stale.count != 0 : findings->found.function->has_subprogram;
 }
 
-static bool has_stripped_binary(Binaries binaries) {
-  for (size_t i = 0; i < binaries.count; i++)
-    if (!binaries.items[i]->has_dwarf && !binaries.items[i]->has_probes && binaries.items[i]->symbols.is_stripped)
-      return true;
-  return false;
+static const char *advice_for(Binaries binaries) {
+  const char *advice = "is it the one that was profiled?";
+  for (size_t i = 0; i < binaries.count; i++) {
+    const Binary *binary = binaries.items[i];
+    if (binary->has_probes || (binary->has_dwarf && !binary->debug_info.missing_units))
+      continue;
+    if (binary->symbols.is_stripped)
+      return "it is stripped, so give its debug file too";
+    advice = "is it the one that was profiled? If so, give its DWARF too, which shows the functions that were inlined";
+  }
+  return advice;
 }
 
 static bool check_same_program(const Findings *findings, const Match *match, Error *error) {
   const Tally *found = &findings->found;
   const Tally *absent = &findings->absent;
   const char *path = match->label.items;
-  size_t count = found->functions + absent->functions;
+  size_t count = found->functions + absent->functions + findings->unseen.functions;
   if (!absent->functions)
     return true;
-  bool is_stripped = has_stripped_binary(match->catalog.binaries);
-  const char *advice = is_stripped ? "it is stripped, so give its debug file too" : "is it the one that was profiled?";
+  const char *advice = advice_for(match->catalog.binaries);
   if (!found->functions && count == 1)
     return fail(error, "%s: the profile's only function is not in the binary; %s", path, advice);
   if (!found->functions)
@@ -135,13 +146,36 @@ static bool note_stale(const Findings *findings, const char *path, Notes *notes)
   return note_group(notes, path, &rest, "the checksum is also stale in");
 }
 
+// A section that is cut between two records looks whole. Folded copies are left out: they lose their records anyway.
+static bool note_missing_records(const Match *match, Notes *notes) {
+  const Catalog *catalog = &match->catalog;
+  size_t count = 0;
+  for (size_t i = 0; i < catalog->copies.count; i++) {
+    const Copy *copy = &catalog->copies.items[i];
+    const Function *function = function_at(catalog, copy->function);
+    count += function->is_wanted && function->has_descriptor && !function->probe_tree && !copy->is_folded &&
+             catalog->binaries.items[copy->binary]->has_probes;
+  }
+  return !count || notes_add(notes,
+                             "warning: %s: section .pseudo_probe has no record of %zu of the profile's functions; it "
+                             "may be cut short",
+                             match->label.items, count);
+}
+
 static bool note_findings(const Findings *findings, const Match *match, Profile *profile) {
   Notes *notes = &profile->account.notes;
   const char *path = match->label.items;
   for (size_t i = 0; i < match->catalog.binaries.count; i++)
     if (!notes_copy(notes, &match->catalog.binaries.items[i]->notes))
       return false;
-  return note_group(notes, path, &findings->absent, "the binary has no trace of") && note_stale(findings, path, notes);
+  const Tally *unseen = &findings->unseen;
+  if (unseen->functions && !notes_add(notes,
+                                      "%s has no symbol for %zu of the profile's functions, with %" PRIu64
+                                      " samples, which may be inlined into code that has no DWARF; the hottest is %.*s",
+                                      path, unseen->functions, unseen->samples, MAX_QUOTED_BYTES, unseen->name->text))
+    return false;
+  return note_group(notes, path, &findings->absent, "the binary has no trace of") &&
+         note_missing_records(match, notes) && note_stale(findings, path, notes);
 }
 
 // The usual case, in which no samples need adding up.
