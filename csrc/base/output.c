@@ -151,27 +151,37 @@ static bool take_descriptor(Output *output, int descriptor, Error *error) {
   return false;
 }
 
-bool output_open_stream(Output *output, int stream, Error *error) {
-  return start(output, stream == STDOUT_FILENO ? "standard output" : "standard error", error) &&
-         take_descriptor(output, duplicate(stream), error);
-}
+static const char *stream_name(int stream) { return stream == STDOUT_FILENO ? "standard output" : "standard error"; }
 
 bool output_open(Output *output, const char *path, Error *error) {
-  if (strcmp(path, "-") == 0)
-    return output_open_stream(output, STDOUT_FILENO, error);
-  return start(output, path, error) && take_descriptor(output, open_destination(output, path), error);
+  bool is_stream = strcmp(path, "-") == 0;
+  return start(output, is_stream ? stream_name(STDOUT_FILENO) : path, error) &&
+         take_descriptor(output, is_stream ? duplicate(STDOUT_FILENO) : open_destination(output, path), error);
 }
 
-static void drain(Output *output) {
-  for (size_t done = 0; done < output->buffer.count && !output->failure;) {
-    ssize_t written = write(output->fd, output->buffer.items + done, output->buffer.count - done);
+static bool write_all(int descriptor, const uint8_t *bytes, size_t size) {
+  for (size_t done = 0; done < size;) {
+    ssize_t written = write(descriptor, bytes + done, size - done);
     if (written >= 0)
       done += (size_t)written;
     else if (errno == EAGAIN) // Whoever shares the pipe has made it non-blocking.
-      (void)poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
+      (void)poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
     else if (errno != EINTR)
-      output->failure = errno;
+      return false;
   }
+  return true;
+}
+
+bool output_print(int stream, const void *bytes, size_t size, Error *error) {
+  // Closing a copy makes a network file system report a failed write.
+  int copy = write_all(stream, bytes, size) ? duplicate(stream) : -1;
+  return (copy >= 0 && close(copy) == 0) ||
+         fail(error, "%s: cannot write: %s", stream_name(stream), error_cause(errno));
+}
+
+static void drain(Output *output) {
+  if (!output->failure && !write_all(output->fd, output->buffer.items, output->buffer.count))
+    output->failure = errno;
   output->drained += output->buffer.count;
   output->buffer.count = 0;
   // The disk starts on these bytes while the next are made, which leaves little for the commit to wait for.

@@ -23,8 +23,8 @@ typedef struct {
 
 // "-" is standard output. After a failure the output needs no closing.
 bool output_open(Output *output, const char *path, Error *error);
-// The same for STDOUT_FILENO or STDERR_FILENO.
-bool output_open_stream(Output *output, int stream, Error *error);
+// Writes to STDOUT_FILENO or STDERR_FILENO at once. It allocates nothing, so it can say that memory ran out.
+bool output_print(int stream, const void *bytes, size_t size, Error *error);
 // Whether what is written to the path would mix with what is printed.
 bool output_is_standard(const char *path);
 bool output_commit(Output *output, Error *error);

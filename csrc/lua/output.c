@@ -27,42 +27,40 @@ int push_outcome(lua_State *L, bool ok, const Error *error) {
   return 1;
 }
 
-bool open_in_order(Output *output, const char *path, Error *error) {
-  if (!output_is_standard(path))
-    return output_open(output, path, error);
-  // Lua's `print` reports nothing, but the stream remembers that a write failed.
+// Lua's `print` reports nothing, but the stream remembers that a write failed.
+static bool flush_prints(Error *error) {
   errno = EIO;
-  if (fflush(stdout) != 0 || ferror(stdout))
-    return fail(error, "standard output: cannot write: %s", error_cause(errno));
-  return output_open(output, path, error);
+  return (fflush(stdout) == 0 && !ferror(stdout)) ||
+         fail(error, "standard output: cannot write: %s", error_cause(errno));
 }
 
-// Writes argument 2 to an output that may have failed to open, and closes it.
-static int write_whole(lua_State *L, bool opened, Output *output, Error *error) {
-  if (opened)
-    output_write(output, lua_tostring(L, 2), lua_rawlen(L, 2));
-  bool ok = opened && output_commit(output, error);
-  output_close(output);
-  return push_outcome(L, ok, error);
+bool open_in_order(Output *output, const char *path, Error *error) {
+  return (!output_is_standard(path) || flush_prints(error)) && output_open(output, path, error);
 }
 
 // core.write_file(path, text) -> true | nil, message
 static int l_write_file(lua_State *L) {
   const char *path = check_text(L, 1);
-  luaL_checkstring(L, 2);
+  size_t size;
+  const char *text = luaL_checklstring(L, 2, &size);
   Error error;
   Output output = {0};
-  return write_whole(L, open_in_order(&output, path, &error), &output, &error);
+  if (!open_in_order(&output, path, &error))
+    return push_failure(L, &error);
+  output_write(&output, text, size);
+  bool ok = output_commit(&output, &error);
+  output_close(&output);
+  return push_outcome(L, ok, &error);
 }
 
 // core.write_stream("output" | "error", text) -> true | nil, message
 static int l_write_stream(lua_State *L) {
   bool is_error = luaL_checkoption(L, 1, NULL, (const char *const[]){"output", "error", NULL});
-  luaL_checkstring(L, 2);
+  size_t size;
+  const char *text = luaL_checklstring(L, 2, &size);
   Error error;
-  Output output = {0};
-  bool opened = is_error ? output_open_stream(&output, STDERR_FILENO, &error) : open_in_order(&output, "-", &error);
-  return write_whole(L, opened, &output, &error);
+  int stream = is_error ? STDERR_FILENO : STDOUT_FILENO;
+  return push_outcome(L, (is_error || flush_prints(&error)) && output_print(stream, text, size, &error), &error);
 }
 
 static int l_is_standard_output(lua_State *L) {
