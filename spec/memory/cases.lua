@@ -305,10 +305,13 @@ function cases.commands(folder)
     nested = support.write(folder .. "/nested", samples.nested),
     extbinary = support.write(folder .. "/extbinary", formats.convert(samples.contexts, { compress = true })),
   }
-  local printed
-  rawset(require("preinline.core"), "write_stream", function(stream, text)
-    printed[stream] = printed[stream] .. text
-    return true
+  local core, printed = require("preinline.core"), nil
+  local write_stream = core.write_stream
+  rawset(core, "write_stream", function(stream, text)
+    -- Standard output is for the reports of try.lua.
+    local written, message = write_stream("error", text)
+    printed[stream] = printed[stream] .. (written and text or "")
+    return written, message
   end)
   local found = {}
   for _, line in ipairs(COMMANDS) do

@@ -139,7 +139,7 @@ end
 ---@param ... string|number
 function console.print(...)
   core.progress()
-  console.check(core.write_stream(results, table.concat({ ... })))
+  console.check(core.write_stream(results, select("#", ...) == 1 and ... or table.concat({ ... })))
 end
 
 ---Prints a command's one value, whose `notes` become all the notes and warnings so far.

@@ -243,6 +243,14 @@ function command.run(args)
     console.note(("no function or context matches '%s'"):format(args.explain))
   end
 
+  local build = {
+    profile = args.output and not core.is_standard_output(args.output) and args.output or nil,
+    forbid_file = args.forbid_file,
+    binary = binaries and binaries[1],
+  }
+  -- This comes before the writing, so that an output is not replaced by a run that then lacks the memory for it.
+  local summary = not args.json and summarise(result, args, build) .. why.format(result.explanations or {})
+
   started = core.clock()
   profile_files.write_output(profile, args)
   if forbid_file and console.may_write(args.forbid_file) then
@@ -250,18 +258,12 @@ function command.run(args)
   end
   result.seconds.read, result.seconds.write = reading, core.clock() - started
 
-  local build = {
-    profile = args.output and not core.is_standard_output(args.output) and args.output or nil,
-    forbid_file = args.forbid_file,
-    binary = binaries and binaries[1],
-  }
-  if args.json then
+  if summary then
+    console.print(summary)
+  else
     json.object(result.params)
     result.flags, result.link_flags = flags.for_clang(build), flags.for_link(build)
     console.print_json(result)
-  else
-    console.print(summarise(result, args, build))
-    why.print(result.explanations or {})
   end
 end
 

@@ -1,6 +1,5 @@
 -- Decisions in words, for `--explain` and `compare`.
 local call_fields = require("preinline.base.context").call_fields
-local console = require("preinline.cli.console")
 local core = require("preinline.core")
 local memoize = require("preinline.base.memoize")
 local text = require("preinline.base.text")
@@ -96,11 +95,13 @@ local function format_explanation(explanation, format_fields, cut_line)
 end
 
 ---@param explanations preinline.Explanation[]
-function why.print(explanations)
-  local format_fields, cut_line = field_formatter(), memoize(format_cut)
-  for _, explanation in ipairs(explanations) do
-    console.print("\n", format_explanation(explanation, format_fields, cut_line), "\n")
+---@return string
+function why.format(explanations)
+  local format_fields, cut_line, paragraphs = field_formatter(), memoize(format_cut), {}
+  for rank, explanation in ipairs(explanations) do
+    paragraphs[rank] = "\n" .. format_explanation(explanation, format_fields, cut_line) .. "\n"
   end
+  return table.concat(paragraphs)
 end
 
 return why

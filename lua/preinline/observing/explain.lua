@@ -95,7 +95,6 @@ local function explain(input, text)
       explanations[rank] = explanation(group, asked[group.decision] or {}, describe_cut, demangle)
     end
     result.explanations = explanations
-    return true
   end
 
   return observer

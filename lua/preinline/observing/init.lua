@@ -8,8 +8,8 @@ local report = require("preinline.report")
 
 ---@class preinline.Observer
 ---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
----@field finish fun(result: preinline.ObservedResult): true?, string?
----@field output? preinline.Output Discarded unless `finish` commits it.
+---@field finish? fun(result: preinline.ObservedResult)
+---@field output? preinline.Output Committed once all have finished.
 
 ---@class preinline.ObserveOptions: preinline.RunOptions
 ---@field explain? string A pattern. The result gains `explanations`.
@@ -89,9 +89,16 @@ local function observe(profile, policy, options)
   end
   ---@cast result preinline.ObservedResult
   for _, observer in ipairs(observers) do
-    local finished, failure = observer.finish(result)
-    if not finished then
-      return nil, failure
+    if observer.finish then
+      observer.finish(result)
+    end
+  end
+  for _, observer in ipairs(observers) do
+    if observer.output then
+      local committed, failure = observer.output:commit()
+      if not committed then
+        return nil, failure
+      end
     end
   end
   return result

@@ -103,10 +103,6 @@ function log.open(path)
     output:write(table.concat(line))
   end
 
-  function observer.finish()
-    return output:commit()
-  end
-
   return observer
 end
 

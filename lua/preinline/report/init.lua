@@ -60,7 +60,6 @@ function report.open(path, input, options)
     local content = data.build(input, result, trace, decisions, options.limit or DEFAULT_LIMIT)
     content.title = result.policy .. (options.title and " on " .. options.title or "")
     output:write((page(content)))
-    return output:commit()
   end
   return { output = output, on_decision = on_decision, finish = finish }
 end
