@@ -1,5 +1,11 @@
+local binaries = require("spec.support.binaries")
 local dkjson = require("dkjson")
+local generating = require("spec.support.generating")
+local perf_data = require("spec.support.perf_data")
+local perf_script = require("spec.support.perf_script")
 local support = require("spec.support")
+
+local with_llvm = support.has_llvm and it or pending
 
 describe("when any one allocation fails, there is a right result or an error that says so, and no leak, in", function()
   local scratch
@@ -41,4 +47,52 @@ describe("when any one allocation fails, there is a right result or an error tha
       try(group)
     end)
   end
+
+  local function record(kind)
+    local bench = generating(kind, 12)
+    local stacks, plain = { perf_data.mmap(bench.mapping) }, { perf_script.mmap(bench.mapping) }
+    for i, sample in ipairs(bench.samples) do
+      local frames = {}
+      for depth, address in ipairs(sample.stack) do
+        frames[depth] = { address, bench.mapping.path }
+      end
+      stacks[i + 1] = perf_data.sample(sample, { fields = perf_data.STACK_FIELDS })
+      plain[i + 1] = perf_script.plain(frames, {})
+    end
+    support.must({ "mkdir", scratch:path(kind) })
+    local compression = "--compress-debug-sections=" .. (kind == "lines" and "zlib" or "zstd")
+    support.must({ "llvm-objcopy-22", compression, bench.program.path, scratch:path(kind .. "/app") })
+    scratch:write(kind .. "/data", perf_data.file(perf_data.compressed(table.concat(bench:records()), 4000)))
+    scratch:write(kind .. "/script", bench:script())
+    scratch:write(kind .. "/stacks", perf_data.file(stacks, { fields = perf_data.STACK_FIELDS }))
+    scratch:write(kind .. "/plain", table.concat(plain))
+    scratch:write(kind .. "/profile", (bench:make(bench:script())))
+    bench:close()
+  end
+
+  local function split_dwarf()
+    binaries.run(scratch, "mkdir split packed")
+    binaries.build_sized(scratch, "split/app", "-gdwarf-4 -gsplit-dwarf")
+    binaries.build_sized(scratch, "packed/app", "-g -gsplit-dwarf")
+    binaries.run(
+      scratch,
+      "llvm-dwp-22 -e packed/app -o packed/app.dwp && cd packed && rm *.dwo && objcopy --only-keep-debug app app.debug"
+        .. " && objcopy --strip-all --add-gnu-debuglink=app.debug app"
+    )
+  end
+
+  describe("work on a binary:", function()
+    lazy_setup(function()
+      if support.has_llvm then
+        record("probes")
+        record("lines")
+        split_dwarf()
+      end
+    end)
+    for _, group in ipairs({ "sizing", "verifying", "generating" }) do
+      with_llvm(group, function()
+        try(group)
+      end)
+    end
+  end)
 end)

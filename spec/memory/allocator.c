@@ -28,8 +28,8 @@ static void *blocks[MAX_BLOCKS];
 static size_t block_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-// Code that cannot survive a failure, whatever its caller does: libdw exits, regcomp and fts_open crash, and the
-// sanitizer aborts if it cannot find a thread's stack.
+// Code that cannot survive a failure, whatever its caller does: regcomp and fts_open crash, and the sanitizer
+// aborts if it cannot find a thread's stack.
 static bool is_spared(void *frame) {
   static const char *const IN_LIBC[] = {"regcomp", "fts_open", "fts64_open", "pthread_getattr_np"};
   Dl_info place;
@@ -38,7 +38,7 @@ static bool is_spared(void *frame) {
   for (size_t i = 0; place.dli_sname && i < sizeof IN_LIBC / sizeof *IN_LIBC; i++)
     if (strstr(place.dli_fname, "/libc.") && !strcmp(place.dli_sname, IN_LIBC[i]))
       return true;
-  return strstr(place.dli_fname, "/libdw");
+  return false;
 }
 
 static bool must_fail(void) {

@@ -1,6 +1,7 @@
 -- The work whose allocations try.lua fails, in groups. A case's `input` makes the argument of its `work`, which returns
 -- a profile or plain data, and raises if it fails. A `check` may then turn that into another result, or raise.
 -- Every allocation of C fails in turn. So do Lua's, or to save time one in each `stride` of them.
+local binaries = require("spec.support.binaries")
 local formats = require("spec.support.formats")
 local preinline = require("preinline")
 local samples = require("spec.support.format_samples")
@@ -338,6 +339,63 @@ function cases.commands(folder)
         local is_clear = status == 1 and errors == usual:sub(1, #errors - #NO_MEMORY) .. NO_MEMORY
         assert(status == 0, is_clear and "out of memory" or "said " .. errors)
         return { printed, written }
+      end,
+    }
+  end
+  return sorted(found)
+end
+
+-- The folder of these two groups holds one for each kind, with `app`, its `profile`, and its samples in each form.
+local KINDS <const> = { "probes", "lines" }
+
+function cases.verifying(folder)
+  local found, policy = {}, assert(preinline.policy("all"))
+  for _, kind in ipairs(KINDS) do
+    local path = folder .. "/" .. kind
+    found[kind] = {
+      stride = kind == "lines" and 7 or 1,
+      input = parser(support.read(path .. "/profile")),
+      work = function(profile)
+        local binary <close> = assert(preinline.binary(path .. "/app"))
+        return { run(profile, policy, { binary = binary }), (assert(preinline.verify(profile, binary))) }
+      end,
+    }
+    found[kind .. ", symbols"] = {
+      work = function()
+        return assert(preinline.symbols.read(path .. "/app"))
+      end,
+    }
+  end
+  return sorted(found)
+end
+
+function cases.generating(folder)
+  local found = {}
+  for kind, forms in pairs({ probes = { "data", "plain" }, lines = { "script", "stacks" } }) do
+    local path = folder .. "/" .. kind
+    for _, form in ipairs(forms) do
+      found[kind .. ", " .. form] = {
+        stride = 7,
+        work = function()
+          local options = { binaries = { path .. "/app" }, threads = form == "stacks" and 2 or 1, symbol_list = true }
+          return { assert(preinline.generate(path .. "/" .. form, options)) }
+        end,
+      }
+    end
+  end
+  return sorted(found)
+end
+
+-- Each of these folders holds a build of sized.c as `app`.
+function cases.sizing(folder)
+  local found = {}
+  for _, name in ipairs({ "split", "packed" }) do
+    found[name] = {
+      input = binaries.sized_profile,
+      work = function(profile)
+        local binary <close> = assert(preinline.binary(("%s/%s/app"):format(folder, name)))
+        local sizes <close> = assert(binary:sizes(profile))
+        return { profile, binary:notes(), sizes:of(profile:find("top:3 @ wrapper:2 @ part")) }
       end,
     }
   end
