@@ -106,6 +106,14 @@ for origin, steered in pairs({ ["after a run"] = after_run, ["read from a file"]
       assert.matches("dropped a stored summary", notes(apply(parse("z:5:5\n 1: 5\n"), { "merge", steered() })))
     end)
 
+    it("goes, with a note, when records are dropped to fit a size", function()
+      local scratch <close> = support.scratch()
+      local bytes = assert(steered():serialize())
+      local profile = assert(preinline.merge({ scratch:write("in", bytes) }, { size_limit = #bytes - 1 }))
+      assert.same(profile:summary(), stored(profile))
+      assert.matches("dropped a stored summary", notes(profile))
+    end)
+
     it("is missed aloud in text, and by a policy that wants its output's", function()
       local profile = steered()
       toolkit.text(profile)

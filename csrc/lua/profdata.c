@@ -1,9 +1,8 @@
-// What scripts for llvm-profdata ask for: its listings, and cutting a profile down to a size.
+// What scripts for llvm-profdata ask for: its listings.
 #include "lua/profdata.h"
 
 #include "format/listing.h"
 #include "lua/output.h"
-#include "profile/keep.h"
 
 // core.write_listing(profile, path, options?) -> true | nil, message
 static int l_write_listing(lua_State *L) {
@@ -42,19 +41,10 @@ static int l_describe_sections(lua_State *L) {
   return 1;
 }
 
-// core.keep_hottest(profile, count)
-static int l_keep_hottest(lua_State *L) {
-  uint64_t count = check_count(L, 2);
-  Drop drop = {0};
-  check_edit(L, 1, keep_hottest(check_editable_profile(L, 1), count, &drop));
-  return 0;
-}
-
 void bind_profdata(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {
       {"write_listing", l_write_listing},
       {"describe_sections", l_describe_sections},
-      {"keep_hottest", l_keep_hottest},
       {NULL, NULL},
   };
   luaL_setfuncs(L, FUNCTIONS, 0);

@@ -3,6 +3,7 @@
 
 #include "format/cut.h"
 #include "lua/scratch.h"
+#include "profile/keep.h"
 #include "profile/rewrite.h"
 #include "profile/shorten.h"
 #include "profile/stored_summary.h"
@@ -122,6 +123,14 @@ static int l_filter(lua_State *L) {
   compile_pattern(L, "drop", &filter->drop);
   Drop drop = {0};
   check_edit(L, 1, filter_records(begin_edit(L), filter, &drop));
+  return return_drop(L, &drop);
+}
+
+// core.keep_hottest(profile, count)
+static int l_keep_hottest(lua_State *L) {
+  uint64_t count = check_count(L, 2);
+  Drop drop = {0};
+  check_edit(L, 1, keep_hottest(begin_edit(L), count, &drop));
   return return_drop(L, &drop);
 }
 
@@ -253,4 +262,6 @@ void bind_profile_edit(lua_State *L) {
       {NULL, NULL},
   };
   add_methods(L, PROFILE_TYPE, METHODS);
+  lua_pushcfunction(L, l_keep_hottest);
+  lua_setfield(L, -2, "keep_hottest");
 }
