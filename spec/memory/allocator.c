@@ -33,10 +33,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_spared(void *frame) {
   static const char *const IN_LIBC[] = {"regcomp", "fts_open", "fts64_open", "pthread_getattr_np"};
   Dl_info place;
-  if (!dladdr(frame, &place))
+  if (!dladdr(frame, &place) || !place.dli_sname || !strstr(place.dli_fname, "/libc."))
     return false;
-  for (size_t i = 0; place.dli_sname && i < sizeof IN_LIBC / sizeof *IN_LIBC; i++)
-    if (strstr(place.dli_fname, "/libc.") && !strcmp(place.dli_sname, IN_LIBC[i]))
+  for (size_t i = 0; i < sizeof IN_LIBC / sizeof *IN_LIBC; i++)
+    if (!strcmp(place.dli_sname, IN_LIBC[i]))
       return true;
   return false;
 }

@@ -139,7 +139,9 @@ end
 ---@param ... string|number
 function console.print(...)
   core.progress()
-  console.check(core.write_stream(results, select("#", ...) == 1 and ... or table.concat({ ... })))
+  -- A lone text may be large, and joining would copy it.
+  local whole = select("#", ...) == 1 and tostring((...)) or table.concat({ ... })
+  console.check(core.write_stream(results, whole))
 end
 
 ---Prints a command's one value, whose `notes` become all the notes and warnings so far.
