@@ -161,6 +161,17 @@ with_llvm("a binary's DWARF", function()
     end)
   end
 
+  local with_dwz = support.has("dwz") and it or pending
+  for i, flags in ipairs({ "", "--dwarf-5" }) do
+    with_dwz(("is completed from the file that `dwz %s` shares out, or warns of its loss"):format(flags), function()
+      local path, folder = build("shared" .. i, "gcc", ""), ("shared%d/bin"):format(i)
+      run(folder, ("cp app twin && dwz %s -m common app twin"):format(flags))
+      assert.same(unsplit.gcc, { measure(path) })
+      run(folder, "mv twin common")
+      assert.matches("^warning: .*part of its DWARF is in common, which is missing", complaint(path))
+    end)
+  end
+
   it("is found in ThinLTO's folder, wherever the units were compiled", function()
     build("thin", "clang-22", "-flto=thin -gsplit-dwarf", "true")
     run("thin/link", "ld.lld-22 -e top -u other --plugin-opt=dwo_dir=parts ../obj/*.o -o app")

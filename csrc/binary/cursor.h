@@ -2,6 +2,8 @@
 #ifndef PREINLINE_BINARY_CURSOR_H
 #define PREINLINE_BINARY_CURSOR_H
 
+#include <string.h>
+
 #include "base/number.h"
 
 typedef struct {
@@ -36,6 +38,11 @@ static inline uint64_t cursor_sleb(ByteCursor *cursor) {
   uint64_t value = 0;
   cursor->damaged = cursor->damaged || !sleb_read(&cursor->at, cursor->end, &value);
   return value;
+}
+
+// NULL after damage.
+static inline const char *cursor_string(ByteCursor *cursor) {
+  return (const char *)cursor_take(cursor, strnlen((const char *)cursor->at, (size_t)(cursor->end - cursor->at)) + 1);
 }
 
 enum { LENGTH_MAX_BYTES = 12 };

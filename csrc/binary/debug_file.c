@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/number.h"
+#include "binary/cursor.h"
 
 enum { MAX_BUILD_ID_BYTES = 64, CHECKSUM_BLOCK_BYTES = 1 << 16 };
 
@@ -17,6 +17,11 @@ typedef struct {
   bool has_failed;
   Error *error;
 } Search;
+
+typedef struct {
+  const char *name; // NULL if there is no link, and empty in the supplement itself.
+  SectionBytes id;
+} SupplementLink;
 
 bool format_file_path(char out[PATH_MAX], const char *format, ...) {
   va_list arguments;
@@ -180,10 +185,33 @@ bool debug_file_open(ElfFile *debug, const ElfFile *program, Givens *givens, Not
          fail_memory(error);
 }
 
+// GNU's section has a name and a build id. That of DWARF 5 has a header, a name and a checksum, and is in both files.
+static bool read_link(const ElfFile *file, SupplementLink *out, Error *error) {
+  enum { VERSION_AND_FLAG_BYTES = 3 };
+  *out = (SupplementLink){0};
+  Elf_Scn *gnu = elf_file_section(file, ".gnu_debugaltlink", NULL);
+  Elf_Scn *section = gnu ? gnu : elf_file_section(file, ".debug_sup", NULL);
+  SectionBytes bytes = {0};
+  if (section && !elf_file_bytes(file, section, &bytes, error))
+    return false;
+  if (!bytes.size)
+    return true;
+  ByteCursor cursor = {.at = bytes.start, .end = bytes.start + bytes.size};
+  cursor_take(&cursor, gnu ? 0 : VERSION_AND_FLAG_BYTES);
+  const char *name = cursor_string(&cursor);
+  size_t size = gnu ? (size_t)(cursor.end - cursor.at) : cursor_uleb(&cursor);
+  const uint8_t *id = cursor_take(&cursor, size);
+  if (id)
+    *out = (SupplementLink){name, {id, size}};
+  return true;
+}
+
 static bool try_supplement(Search *search, const char *path, SectionBytes id) {
   if (!elf_file_open(search->debug, path, search->error))
     return search->has_failed = error_is_memory(search->error);
-  if (is_same_id(elf_file_build_id(search->debug), id))
+  SupplementLink own;
+  search->has_failed = !read_link(search->debug, &own, search->error);
+  if (search->has_failed || is_same_id(own.name && !*own.name ? own.id : elf_file_build_id(search->debug), id))
     return true;
   elf_file_close(search->debug);
   return false;
@@ -191,26 +219,22 @@ static bool try_supplement(Search *search, const char *path, SectionBytes id) {
 
 bool supplement_open(ElfFile *supplement, const ElfFile *debug, const Givens *givens, bool *is_named, Notes *notes,
                      Error *error) {
-  Elf_Scn *section = elf_file_section(debug, ".gnu_debugaltlink", NULL);
-  SectionBytes link = {0};
-  if (section && !elf_file_bytes(debug, section, &link, error))
+  SupplementLink link;
+  if (!read_link(debug, &link, error))
     return false;
-  const char *name = (const char *)link.start;
-  size_t length = link.size ? strnlen(name, link.size) : 0;
-  *is_named = length < link.size;
+  *is_named = link.name;
   if (!*is_named)
     return true;
 
-  SectionBytes id = {link.start + length + 1, link.size - length - 1};
   Search search = {.debug = supplement, .error = error};
   char path[PATH_MAX], folder[PATH_MAX] = "";
   for (size_t i = 0; i <= givens->count; i++)
-    if (format_build_id_path(path, i < givens->count ? givens->items[i].path : SYSTEM_DEBUG_ROOT, id, ".debug") &&
-        try_supplement(&search, path, id))
+    if (format_build_id_path(path, i < givens->count ? givens->items[i].path : SYSTEM_DEBUG_ROOT, link.id, ".debug") &&
+        try_supplement(&search, path, link.id))
       return !search.has_failed;
-  if ((*name == '/' || find_real_folder(folder, debug->path)) && format_file_path(path, "%s/%s", folder, name) &&
-      try_supplement(&search, path, id))
+  if ((*link.name == '/' || find_real_folder(folder, debug->path)) &&
+      format_file_path(path, "%s/%s", folder, link.name) && try_supplement(&search, path, link.id))
     return !search.has_failed;
-  return notes_add(notes, "warning: %s: part of its DWARF is in %s, which is missing", debug->path, name) ||
+  return notes_add(notes, "warning: %s: part of its DWARF is in %s, which is missing", debug->path, link.name) ||
          fail_memory(error);
 }

@@ -83,7 +83,7 @@ static uint64_t read_value(ByteCursor *cursor, const DwarfUnit *unit, AttributeS
     return skip(cursor, cursor_uleb(cursor));
   case DW_FORM_string: {
     uint64_t offset = (uint64_t)(cursor->at - info_of(unit)->bytes);
-    cursor_take(cursor, strnlen((const char *)cursor->at, (size_t)(cursor->end - cursor->at)) + 1);
+    cursor_string(cursor);
     return offset;
   }
   default:
@@ -165,7 +165,8 @@ bool entry_read(EntryPlace place, DwarfEntry *out, Error *error) {
 static DwarfFile *supplement_for(const DwarfEntry *entry, Error *error) {
   DwarfFile *supplement = entry->place.unit->file->supplement;
   if (!supplement)
-    entry_fail(entry->place, "the entry refers to another file, but section .gnu_debugaltlink is missing", error);
+    entry_fail(entry->place, "the entry refers to another file, but section .gnu_debugaltlink or .debug_sup is missing",
+               error);
   return supplement;
 }
 
