@@ -1,4 +1,5 @@
 -- Writes the first inputs of a fuzzer: lua5.4 spec/fuzz/seeds.lua TARGET FOLDER
+local binaries = require("spec.support.binaries")
 local perf_data = require("spec.support.perf_data")
 local perf_script = require("spec.support.perf_script")
 local preinline = require("preinline")
@@ -17,6 +18,18 @@ local function add_each(options)
   for _, text in ipairs(texts) do
     seeds[#seeds + 1] = assert(preinline.parse(text)):serialize(options)
   end
+end
+
+-- Gives a file the sections of its own package.
+local ADD_PACKAGE <const> = "llvm-dwp-22 *.dwo -o all && for name in $(readelf -SW all | grep -o '[.]debug_[a-z_.]*'); "
+  .. "do objcopy --dump-section $name=part all unused && objcopy --add-section $name=part app || exit; done"
+
+local function linked_file(compiler, last_step)
+  local scratch <close> = support.scratch()
+  local sources = support.quote(support.fixture("binaries"))
+  local line = "%s -O2 -g -ffunction-sections -c %s/sized.c %s/other.c && ld.lld-22 -N -e top *.o -o app && %s"
+  binaries.run(scratch, line:format(compiler, sources, sources, last_step or "true"))
+  return support.read(scratch:path("app"))
 end
 
 if target == "text" then
@@ -39,6 +52,15 @@ elseif target == "probes" then
   local inlinee = string.pack("<I8", 2) .. "\1\0" .. "\1\192\4\3"
   local record = string.pack("<I8", 1) .. "\2\1" .. string.pack("<BBI8", 0, 0x20, 1) .. "\2\130\5" .. "\2" .. inlinee
   seeds = { string.pack("<I8I8s1", 1, 0xffffffff, "main.llvm.1"), record }
+elseif target == "dwarf" then
+  seeds = {
+    linked_file("clang-22 " .. binaries.PROBES),
+    linked_file("clang-22 -gdwarf-4 -gdwarf64"),
+    linked_file("clang-22 -gsplit-dwarf", ADD_PACKAGE),
+    linked_file("clang-22 -gsplit-dwarf -gdwarf-4", ADD_PACKAGE),
+    linked_file("gcc"),
+    linked_file("gcc", "objcopy --compress-debug-sections=zlib app"),
+  }
 elseif target == "perf_data" then
   local records = {
     perf_data.comm({ exec = true }),
