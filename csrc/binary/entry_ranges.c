@@ -26,7 +26,8 @@ static bool read_old_item(List *list) {
   uint64_t start = cursor_fixed(&list->item, width);
   uint64_t end = cursor_fixed(&list->item, width);
   list->has_ended = !start && !end;
-  if (start == UINT64_MAX >> (64 - 8 * width))
+  uint64_t highest = width < sizeof start ? ((uint64_t)1 << 8 * width) - 1 : UINT64_MAX;
+  if (start == highest)
     list->base = end;
   else if (!list->has_ended)
     return add_range(list->sink, list->base + start, list->base + end, list->error);
