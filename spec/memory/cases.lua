@@ -289,6 +289,7 @@ function cases.observing(folder)
 end
 
 local COMMANDS <const> = {
+  "lean contexts -o out --explain left",
   "merge nested -o out --text --no-function=right --failure-mode=all",
   "show --sample extbinary --detailed-summary --fs-discriminator-pass=Base -o out",
   "show --sample extbinary --show-sec-info-only -o out",

@@ -43,7 +43,7 @@ local function is_part(path)
   if not folder then
     return false
   end
-  local main <close>, holds_samples, has_parts = core.open_input(folder .. "data")
+  local main <close>, holds_samples, has_parts = core.check_memory(core.open_input(folder .. "data"))
   return main and (has_parts or holds_samples and not path:find("/data%.%d+$"))
 end
 

@@ -1,4 +1,5 @@
 -- JSON that is the same from run to run: keys are sorted, and text is valid UTF-8.
+local core = require("preinline.core")
 local dkjson = require("dkjson")
 local text = require("preinline.base.text")
 
@@ -49,10 +50,8 @@ end
 ---@return any value Nil for `null` too.
 ---@return string? problem With the line, where that is known.
 function json.decode(source)
-  local ok, value, after, problem = pcall(dkjson.decode, source)
-  if value == "not enough memory" and not ok then
-    error(value, 0)
-  elseif not ok or problem then
+  local ok, value, after, problem = core.check_memory(pcall(dkjson.decode, source))
+  if not ok or problem then
     return nil, problem or "it is malformed or nested too deeply"
   end
   local rest = source:find("%S", after)

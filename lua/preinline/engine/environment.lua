@@ -1,4 +1,5 @@
 -- The globals of a policy. It reads the program's, but what it assigns stays its own, even inside `string` or `table`.
+local core = require("preinline.core")
 local extend = require("preinline.base.options").extend
 
 local environment = {}
@@ -45,7 +46,7 @@ function environment.for_file(path, globals)
     if modules[name] == nil and package.loaded[name] == nil and type(name) == "string" then
       local stem = folder .. name:gsub("%.", "/")
       for _, module_path in ipairs({ stem .. ".lua", stem .. "/init.lua" }) do
-        local file <close> = io.open(module_path)
+        local file <close> = core.check_memory(io.open(module_path))
         if file and module_path ~= path then
           local module = assert(loadfile(module_path, "t", view))(name, module_path)
           modules[name] = module == nil or module

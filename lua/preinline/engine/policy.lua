@@ -41,6 +41,7 @@ local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", 
 local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" }, summary = { "output", "input" } }
 local KEYS <const> = { "extends", "params", "ranges", "cycles", "gaps", "summary", table.unpack(HOOKS) }
 local PARAM_TYPES <const> = { number = true, string = true, boolean = true }
+local OWN_FOLDER <const> = debug.getinfo(1, "S").source:match("^(@.*/)engine/")
 local MOST_ANCESTORS <const> = 32
 
 policy.shipped = { "all", "balanced", "hotness", "lean", "llvm", "none", "replay" }
@@ -139,11 +140,11 @@ end
 local function find(name, from)
   local path = name
   if text.is_known(name, policy.shipped) then
-    path = assert(package.searchpath("preinline.policies." .. name, package.path))
+    path = ("%spolicies/%s.lua"):format(OWN_FOLDER:sub(2), name)
   elseif from and from.path and name:sub(1, 1) ~= "/" then
     path = from.path:gsub("[^/]*$", "", 1) .. name
   end
-  local file <close>, message = io.open(path, "rb")
+  local file <close>, message = core.check_memory(io.open(path, "rb"))
   if not file then
     return nil, name:find("[./]") and message or core.unknown("policy", name, policy.shipped)
   end
@@ -159,7 +160,8 @@ local function evaluate(place, globals)
     complain(place, nil, "the file is UTF-16; save it as UTF-8")
   end
   local env = policy.is_shipped(place.name) and _G or environment.for_file(place.path, globals)
-  local chunk, message = load(code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. place.path, "t", env)
+  code = code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", "")
+  local chunk, message = core.check_memory(load(code, "@" .. place.path, "t", env))
   if not chunk then
     error(message .. (place.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)
   end
@@ -174,7 +176,7 @@ end
 local function uses(source, place, name)
   local word = "%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]"
   for _, hook in ipairs(HOOKS) do
-    local is_lua, code = pcall(string.dump, source[hook], true)
+    local is_lua, code = core.check_memory(pcall(string.dump, source[hook], true))
     if is_lua and code:find(name, 1, true) then
       return true
     end
@@ -244,8 +246,6 @@ local function resolve(source, place, globals, ancestors)
   end
   return resolved
 end
-
-local OWN_FOLDER <const> = debug.getinfo(1, "S").source:match("^(@.*/)engine/")
 
 ---Splits off the `FILE:LINE: ` that Lua gave a message raised in this frame. Lua shortens a long path there.
 local function split_position(message, frame)
