@@ -4,7 +4,8 @@ local toolkit = require("spec.support.toolkit")
 
 local parse = toolkit.parse
 
-local CONTEXTS <const> = "[main]:90:1\n 1: 40 f:40\n 2: 50 f:50\n[main:1 @ f]:300:40\n 1: 300\n[main:2 @ f]:200:50\n 1: 200\n"
+local CONTEXTS <const> = "[main]:90:1\n 1: 40 f:40\n 2: 50 f:50\n"
+  .. "[main:1 @ f]:300:40\n 1: 300\n[main:2 @ f]:200:50\n 1: 200\n"
   .. "[cold]:1:1\n 1: 1\n"
 
 local function stored(profile, options)

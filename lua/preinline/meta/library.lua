@@ -35,7 +35,7 @@
 ---@class preinline.Diff
 ---@field similarity number From 0 to 1: the share of samples on the same line of the same context, at equal scale.
 ---@field identical boolean The records are.
----@field settings ("thresholds"|"working_set"|"symbols"|"summary")[] What they tell the compiler differently, beside the records.
+---@field settings ("thresholds"|"working_set"|"symbols"|"summary")[] What differs beside the records.
 ---@field summary { figure: string, cutoff: integer?, a: integer?, b: integer? }[] The stored figures that differ.
 ---@field nested boolean The layouts differed, so both were compared in nested form.
 ---@field same integer

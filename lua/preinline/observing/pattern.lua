@@ -59,10 +59,10 @@ function pattern.frames(text, functions)
   for _, name in ipairs(functions) do
     names[name] = core.demangle(name)
   end
-  local frames, selected = split_frames(text), {}
-  for _, frame in ipairs(frames) do
+  local frames, selected = {}, {}
+  for index, frame in ipairs(split_frames(text)) do
     selected[frame.name] = selected[frame.name] or select_names(frame.name, names)
-    frame.names = selected[frame.name]
+    frames[index] = { names = selected[frame.name], site = frame.site }
   end
   return frames
 end

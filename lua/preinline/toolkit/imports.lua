@@ -268,7 +268,7 @@ function imports.predict(profile, options)
     end,
   })
   if not loaded then
-    return nil, problem
+    return nil, problem --[[@as string]]
   end
   return predict(loaded, module, hotness, options, notes)
 end
