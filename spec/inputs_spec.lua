@@ -68,6 +68,7 @@ describe("a misspelt option", function()
     run = { "params", function() preinline.run(profile, "llvm", { parms = {} }) end },
     observe = { "explain", function() preinline.observe(profile, "llvm", { explian = "f" }) end },
     compare = { "baselines", function() preinline.compare(profile, { "llvm" }, { baseline = {} }) end },
+    ["a setting"] = { "params", function() preinline.compare(profile, { { policy = "llvm", parms = {} } }) end },
     sweep = { "measure", function() preinline.sweep(profile, "llvm", { vary = vary, mesure = {} }) end },
     measure = { "jobs", function() preinline.sweep(profile, "llvm", { vary = vary, measure = { job = 1 } }) end },
     tune = { "budget", function() preinline.tune(profile, "llvm", { buget = 1 }) end },

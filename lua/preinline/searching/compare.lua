@@ -10,6 +10,7 @@ local run_list = require("preinline.searching.run_list")
 
 local DEFAULT_TOP <const> = 10
 local OPTIONS <const> = extend(run_list.OPTIONS, { top = "number" })
+local SETTING_KEYS <const> = { label = "string", params = "table", policy = "any" }
 
 ---@class preinline.CompareOptions: preinline.SeriesOptions
 ---@field top? integer How many differences to list. Default 10.
@@ -74,7 +75,8 @@ local function compare(profile, policies, options)
   options = check_options(options, OPTIONS)
   local settings = {}
   for index, policy in ipairs(policies) do
-    settings[index] = type(policy) == "table" and policy.policy and policy or { policy = policy }
+    local setting = type(policy) == "table" and policy.policy and policy or { policy = policy }
+    settings[index] = check_options(setting, SETTING_KEYS, "key of a setting")
   end
 
   local traces, reasons = {}, {}
