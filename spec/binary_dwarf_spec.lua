@@ -67,7 +67,7 @@ with_llvm("a binary's DWARF", function()
     it(("gives the unsplit sizes from the .dwo files of %s %s, and from %s"):format(table.unpack(case)), function()
       local path = build("packed" .. i, case[1], "-gsplit-dwarf " .. case[2])
       assert.same(unsplit[case[1]], { measure(path) })
-      run("packed" .. i, case[3] .. " obj/*.dwo -o bin/app.dwp && rm -r obj")
+      run("packed" .. i, ("timeout 20 %s obj/*.dwo -o bin/app.dwp && rm -r obj"):format(case[3]))
       assert.same(unsplit[case[1]], { measure(path) })
     end)
   end
@@ -76,7 +76,7 @@ with_llvm("a binary's DWARF", function()
     local count = 0
     setup(function()
       build("built/tree", "clang-22", "-gsplit-dwarf")
-      run("built/tree", "llvm-dwp-22 obj/*.dwo -o all.dwp && cd .. && mv tree ../moved")
+      run("built/tree", "timeout 20 llvm-dwp-22 obj/*.dwo -o all.dwp && cd .. && mv tree ../moved")
       build("stranger", "clang-22", "-gsplit-dwarf -Dscattered=renamed -Dpart=piece")
     end)
 
@@ -197,7 +197,7 @@ with_llvm("a binary's DWARF", function()
     assert.matches(" @ ", whole)
     local flags = "--target=x86_64-linux-gnu -fPIE -static-pie -gsplit-dwarf " .. walk.FLAGS.lines
     walk.build(bench.scratch, "app", flags)
-    binaries.run(bench.scratch, "llvm-dwp-22 -e app -o app.dwp && rm *.dwo")
+    binaries.run(bench.scratch, "timeout 20 llvm-dwp-22 -e app -o app.dwp && rm *.dwo")
     assert.equal(whole, (bench:make(bench:script())))
   end)
 
@@ -209,8 +209,8 @@ with_llvm("a binary's DWARF", function()
     it(("names a section of %s %s that is removed or cut"):format(case[1], case[2]), function()
       local path = build("cut" .. i, case[1], case[2])
       for name in case[3]:gmatch("%S+") do
-        local steps = "objcopy --dump-section S=all app cut && objcopy -R S app removed && head -c $(($(wc -c <all) / 3)) all >part"
-          .. " && objcopy --update-section S=part app cut"
+        local steps = "objcopy --dump-section S=all app cut && objcopy -R S app removed"
+          .. " && head -c $(($(wc -c <all) / 3)) all >part && objcopy --update-section S=part app cut"
         run(("cut%d/bin"):format(i), (steps:gsub("S", ".debug_" .. name)))
         assert.matches(
           ("section .debug_%s is missing"):format(name),

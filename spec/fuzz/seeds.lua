@@ -21,7 +21,8 @@ local function add_each(options)
 end
 
 -- Gives a file the sections of its own package.
-local ADD_PACKAGE <const> = "llvm-dwp-22 *.dwo -o all && for name in $(readelf -SW all | grep -o '[.]debug_[a-z_.]*'); "
+local ADD_PACKAGE <const> = "timeout 20 llvm-dwp-22 *.dwo -o all && "
+  .. "for name in $(readelf -SW all | grep -o '[.]debug_[a-z_.]*'); "
   .. "do objcopy --dump-section $name=part all unused && objcopy --add-section $name=part app || exit; done"
 
 local function linked_file(compiler, last_step)
