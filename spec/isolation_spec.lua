@@ -23,6 +23,25 @@ describe("a policy's globals", function()
     end)
   end
 
+  for how, counter in pairs({
+    ["in the library's table"] = "require('preinline').seen",
+    ["in package.loaded"] = "package.loaded.seen",
+    ["in a module on its path"] = "require('counter').seen",
+    ["by a module on its path"] = "require('counter').globals.seen",
+  }) do
+    it("start afresh in each run when set " .. how, function()
+      local scratch <close> = support.scratch()
+      support.must({ "mkdir", scratch:path("lib") })
+      scratch:write("lib/counter.lua", "type = nil return { globals = _G }")
+      local code = ("package.path = %q "):format(scratch:path("lib/?.lua"))
+        .. ("return function() N = (N or 0) + 1 return N <= 2 end"):gsub("N", counter)
+      local path, before = scratch:write("p.lua", code), package.path
+      local runs = assert(preinline.compare(assert(preinline.read(PROFILE)), { path, path })).runs
+      assert.same({ 2, 2, before }, { runs[1].inlined, runs[2].inlined, package.path })
+      assert.same({}, { preinline.seen, package.loaded.seen, package.loaded.counter })
+    end)
+  end
+
   it("do not reach our own code, even those that hide Lua's", function()
     local scratch <close> = support.scratch()
     scratch:write("more.lua", "pairs = nil")

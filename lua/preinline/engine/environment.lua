@@ -31,33 +31,57 @@ function environment.new()
   function globals.dofile(path)
     return assert(loadfile(path, "bt", globals))()
   end
+  local loaded = setmetatable({}, { __index = package.loaded })
+  globals.package = setmetatable({ loaded = loaded, path = package.path }, { __index = package, __newindex = package })
   globals._G = globals
   return setmetatable(globals, { __index = _G })
 end
 
----A view of `globals` whose `require` looks beside the file first. What it finds there stays out of `package.loaded`,
----since two policies that are compared may each have a module of one name.
+---@return string? path
+local function find_beside(policy_path, name)
+  local stem = (policy_path:match("^.*/") or "./") .. name:gsub("%.", "/")
+  for _, path in ipairs({ stem .. ".lua", stem .. "/init.lua" }) do
+    local file <close> = core.check_memory(io.open(path))
+    if file and path ~= policy_path then
+      return path
+    end
+  end
+end
+
+---Runs a module's file, and keeps its value in `modules`.
+local function run_module(modules, name, path, mode, globals)
+  local module = assert(loadfile(path, mode, globals))(name, path)
+  if module ~= nil or modules[name] == nil then
+    modules[name] = module == nil or module
+  end
+end
+
+---A view of `globals` whose `require` looks beside the file first. A module in Lua runs with these globals, and is the
+---policy's own, unless the program has loaded it already. Two files in different folders may each have one of a name.
 ---@param path string
 ---@param globals table
 ---@return table
 function environment.for_file(path, globals)
-  local folder, modules, view = path:match("^.*/") or "./", {}, {}
+  local beside, loaded, view = {}, globals.package.loaded, {}
   function view.require(name)
-    if modules[name] == nil and package.loaded[name] == nil and type(name) == "string" then
-      local stem = folder .. name:gsub("%.", "/")
-      for _, module_path in ipairs({ stem .. ".lua", stem .. "/init.lua" }) do
-        local file <close> = core.check_memory(io.open(module_path))
-        if file and module_path ~= path then
-          local module = assert(loadfile(module_path, "t", view))(name, module_path)
-          modules[name] = module == nil or module
-          break
-        end
-      end
+    if type(name) ~= "string" then
+      return require(name)
+    elseif name == "preinline" then
+      loaded[name] = rawget(loaded, name) or extend((require(name)))
     end
-    if modules[name] ~= nil then
-      return modules[name]
+    local found = beside[name] == nil and loaded[name] == nil and find_beside(path, name)
+    if found then
+      run_module(beside, name, found, "t", view)
     end
-    return require(name)
+    if beside[name] ~= nil then
+      return rawget(loaded, name) or beside[name]
+    end
+    local is_shared = loaded[name] ~= nil or package.preload[name] or name:find("^preinline%.")
+    found = not is_shared and package.searchpath(name, globals.package.path)
+    if found then
+      run_module(loaded, name, found, "bt", view)
+    end
+    return loaded[name] or require(name)
   end
   return setmetatable(view, { __index = globals, __newindex = globals })
 end
