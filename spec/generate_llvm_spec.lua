@@ -21,7 +21,7 @@ local OTHERS <const> = {
   { { symbol_list = true }, "--populate-profile-symbol-list" },
 }
 
-describe("generate, beside llvm-profgen 22", function()
+describe("generate, beside llvm-profgen 22 #slow", function()
   local scratch
 
   lazy_setup(function()
@@ -173,18 +173,12 @@ describe("generate, beside llvm-profgen 22", function()
       return samples
     end
 
-    it("agrees on split DWARF, or names the form that it cannot read", function()
+    it("agrees on split DWARF 4 and 5", function()
       local flags = "--target=x86_64-linux-gnu -static -gsplit-dwarf -fsplit-dwarf-inlining " .. walk.FLAGS.lines
-      local program = walk.build(scratch, "split", flags)
-      local script = write_script(program, walk.samples(program, 500))
-      compare(script, program.path, CONTEXTS)
-      walk.build(scratch, "split", flags .. " -gdwarf-4")
-      assert.matches(
-        "build with -gdwarf-5",
-        select(2, preinline.generate(script, { binaries = { program.path } })),
-        1,
-        true
-      )
+      for _, version in ipairs({ " -gdwarf-4", " -gdwarf-5" }) do
+        local program = walk.build(scratch, "split", flags .. version)
+        compare(write_script(program, walk.samples(program, 500)), program.path, CONTEXTS)
+      end
     end)
 
     for _, target in ipairs({ "x86_64", "aarch64" }) do

@@ -104,7 +104,7 @@ uint64_t open_body_sum(const Body *body) {
 static Slot *find_link(const Body *body, Sample wanted, bool *found) {
   Header *header = header_of(body);
   uint64_t least = priority(wanted);
-  Slot *link = &header->root;
+  Slot *link = &header->root; // NOLINT(clang-analyzer-security.ArrayBound): the header does lie before the bytes.
   for (*found = false; *link;) {
     Sample sample = sample_at(body, *link);
     int order = compare_samples(&sample, &wanted);

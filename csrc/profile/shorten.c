@@ -117,9 +117,9 @@ static bool make_moves(Plan *plan) {
 // Makes the contexts of the moving records' innermost `frames` frames.
 static bool place_windows(Plan *plan, size_t frames) {
   Profile *profile = plan->profile;
-  Callers callers = {0};
+  Callers callers = {.items = new_array(Caller, frames), .capacity = frames};
   NodeIds trail = {0};
-  bool ok = vec_reserve(&callers, frames);
+  bool ok = callers.items;
   for (size_t i = 0; ok && i < plan->moves.count; i++) {
     Move *move = &plan->moves.items[i];
     const Node *node = node_at(profile, move->from);
