@@ -66,8 +66,10 @@ BUSTED = $(LUA) $(or $(shell command -v busted),$(error busted is missing: run `
 test: $(MODULE) | $(SETUP)
 	BUILD=$(BUILD) $(BUSTED)
 
+SANITIZER_CFLAGS ?= -O1 -g
+
 # Without -z nodelete, Lua unloads the module before leaks are reported, and their frames have no names.
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZERS := $(SANITIZER_CFLAGS) -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 sanitize: | $(SETUP)
 	$(MAKE) CC=gcc BUILD=$(BUILD)/asan CFLAGS="$(SANITIZERS)" LDFLAGS=-Wl,-z,nodelete
@@ -75,7 +77,7 @@ sanitize: | $(SETUP)
 
 # A shell crashes with this runtime in LD_PRELOAD, so a stand-in for the interpreter preloads it for Lua alone.
 sanitize-threads: | $(SETUP)
-	$(MAKE) CC=gcc BUILD=$(BUILD)/tsan CFLAGS="-O1 -g -fsanitize=thread" LDFLAGS=-Wl,-z,nodelete
+	$(MAKE) CC=gcc BUILD=$(BUILD)/tsan CFLAGS="$(SANITIZER_CFLAGS) -fsanitize=thread" LDFLAGS=-Wl,-z,nodelete
 	printf '#!/bin/sh\nexec ld.so --preload %s %s "$$@"\n' "$$(gcc -print-file-name=libtsan.so)" \
 	  "$$(command -v $(LUA))" >$(BUILD)/tsan/$(notdir $(LUA))
 	chmod +x $(BUILD)/tsan/$(notdir $(LUA))

@@ -29,7 +29,7 @@ local SETTINGS <const> = {
   { cold_cutoff = 991000 },
 }
 
-describe("llvm-profgen 22", function()
+describe("llvm-profgen 22 #slow", function()
   local scratch, app
 
   lazy_setup(function()

@@ -107,7 +107,7 @@ describe("a run", function()
     end
   end)
 
-  it("handles a context 10,000 frames deep", function()
+  it("handles a context 10,000 frames deep #slow", function()
     local deep = "[main]:9:9\n 1: 9\n[main:1 @ " .. ("f:1 @ "):rep(9998) .. "f]:9:9\n 1: 9\n"
     assert.equal(9999, select(2, run(deep, { extends = "all", gaps = "bridge" }, {})).inlined)
     assert.equal(18, select(2, run(deep, "llvm")).samples_out)

@@ -19,7 +19,7 @@ local function first_call(program, name)
   return at
 end
 
-describe("an estimate from stacks", function()
+describe("an estimate from stacks #slow", function()
   lazy_teardown(function()
     scratch:close()
   end)
@@ -259,7 +259,9 @@ describe("an estimate from stacks", function()
         sample.period = random(50000, 150000)
       end)
       for i, sample in ipairs(samples) do
-        table.insert(shuffled, random(i), sample)
+        local other = random(i)
+        shuffled[i] = shuffled[other]
+        shuffled[other] = sample
       end
       local expected = estimate(run, samples, { threads = 1 }):serialize()
       assert(expected == estimate(run, shuffled, { threads = 5 }):serialize())

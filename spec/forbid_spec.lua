@@ -103,7 +103,7 @@ describe('the answer "never"', function()
   end)
 
   it(
-    "leaves the profile of a plain decline, and gives every forbidden call its line, in any order of records",
+    "leaves the profile of a plain decline, and gives every forbidden call its line, in any order of records #slow",
     function()
       local forbidden = 0
       for seed = 1, 80 do

@@ -5,7 +5,7 @@ local support = require("spec.support")
 
 local CALLS = require("spec.support.calls")
 
-describe("a gate:", function()
+describe("a gate: #slow", function()
   local scratch, profile
   before_each(function()
     scratch = support.scratch()

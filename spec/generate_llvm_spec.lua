@@ -89,7 +89,7 @@ describe("generate, beside llvm-profgen 22 #slow", function()
     end
 
     local function record(program, library, script)
-      local line = "LIBRARY=%s PERIOD=300 %s %s %s"
+      local line = "LIBRARY=%s PERIOD=700 %s %s %s"
       support.must(line:format(library or "", support.quote(support.root .. "/workloads/record"), script, program))
       return script
     end

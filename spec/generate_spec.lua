@@ -28,7 +28,7 @@ describe("generate", function()
     return result.stdout
   end
 
-  it("gives the same bytes for any number of threads, and any order of the samples", function()
+  it("gives the same bytes for any number of threads, and any order of the samples #threads", function()
     for _, each in ipairs({ bench, lines }) do
       local random, shuffled = support.random(7), {}
       for i, sample in ipairs(each.samples) do
@@ -42,7 +42,7 @@ describe("generate", function()
     end
   end)
 
-  it("counts alike when threads meet more stacks than they keep", function()
+  it("counts alike when threads meet more stacks than they keep #threads", function()
     local calls, random = {}, support.random(8)
     for _, sample in ipairs(bench.samples) do
       calls[#calls + 1] = sample.stack[2]

@@ -4,7 +4,7 @@ local support = require("spec.support")
 
 local with_clang = support.has_llvm and it or pending
 
-describe("predicted import lists", function()
+describe("predicted import lists #slow", function()
   with_clang("match clang's in 95% of random modules", function()
     local scratch <close> = support.scratch()
     local modules, with_imports, missed = 18, 0, {}
@@ -18,7 +18,7 @@ describe("predicted import lists", function()
   end)
 end)
 
-describe("a per-module profile", function()
+describe("a per-module profile #slow", function()
   local function merge(scratch, input, name, ...)
     local result = support.preinline("merge", input, "-o", scratch:path(name), ...)
     assert.equal(0, result.status, result.stderr)

@@ -29,7 +29,7 @@ local FLAGS = [[set -- {flags}; echo words=$# profile=0 forbid=0; for word; do c
   -cgscc-inline-replay=*) echo forbid=$(wc -c <"${word#*=}") ;;
 esac; done]]
 
-describe("measuring", function()
+describe("measuring #slow", function()
   local scratch, policy, profile, state
 
   setup(function()

@@ -48,7 +48,7 @@ local function stored_summary(profile)
 end
 
 for _, policy in ipairs({ "lean", "balanced" }) do
-  describe("the " .. policy .. " policy", function()
+  describe("the " .. policy .. " policy #slow", function()
     -- The marked contexts, in order, and the result.
     local function marks(profile)
       local result, marked = assert(preinline.run(profile, policy)), {}

@@ -198,7 +198,7 @@ describe("perf.data", function()
     end)
   end)
 
-  describe("from perf itself", function()
+  describe("from perf itself #slow", function()
     local can_record = support.shell("perf record -q -e cpu-clock -g -o - true >/dev/null").status == 0
     local it_runs = can_record and it or support.excused(pending, "a perf that may record")
 

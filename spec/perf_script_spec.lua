@@ -91,7 +91,7 @@ describe("the text of perf script", function()
     assert.not_matches("warning", select(3, bench:make(clean .. other:gsub("other", "app"))))
   end)
 
-  it("finds a sample's mapping among those of many processes, up to a limit", function()
+  it("finds a sample's mapping among those of many processes, up to a limit #slow", function()
     local function crowd(count)
       local lines = {}
       for i = 1, count do

@@ -239,7 +239,7 @@ describe("a recording of stacks", function()
       assert_same(bench:make(as_data(story), options), figures, without_mappings(as_text(story, "addresses")), options)
     end)
 
-    it("with many processes whose mappings overlap, on any number of threads", function()
+    it("with many processes whose mappings overlap, on any number of threads #threads", function()
       local story = {}
       for pid = 1, 1200 do
         story[pid] = { load = moved(app, { pid = 2 * pid, start = app.start + pid % 5 * 64 + (pid // 5 << 24) }) }
@@ -251,7 +251,7 @@ describe("a recording of stacks", function()
       assert_text_agrees(story, { threads = 4 })
     end)
 
-    it("with more mappings than text with branches may have", function()
+    it("with more mappings than text with branches may have #slow", function()
       local lines = {}
       for i = 1, 50010 do
         lines[i] = ("PERF_RECORD_MMAP %d/0: [0x7f%x000000(0x1000) @ 0]: x /bin/app\n"):format(i + 1, i + 0x1000)

@@ -14,7 +14,7 @@ local function needs(...)
   return support.has_llvm and (rate and it or support.excused(pending, "a perf that may record")) or pending
 end
 
-describe("a real build", function()
+describe("a real build #slow", function()
   local scratch = support.scratch()
 
   local function run(folder, line)

@@ -61,7 +61,7 @@ local chromium = os.getenv("CHROMIUM") or "chromium"
 local describe_in_browser = support.has(chromium) and describe or pending
 
 -- One visit does everything, since a browser is slow to start.
-describe_in_browser("the report in a browser", function()
+describe_in_browser("the report in a browser #slow", function()
   local seen
 
   setup(function()

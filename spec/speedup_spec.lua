@@ -91,7 +91,7 @@ describe("the check before `make speedup`", function()
   end)
 end)
 
-describe("workloads/race", function()
+describe("workloads/race #slow", function()
   local scratch = support.scratch()
   local function counter(name, limit)
     return program(scratch, name, ('i=0; while [ $i -lt %d ]; do i=$((i + 1)); done; echo "$1"'):format(limit))

@@ -17,7 +17,7 @@ local function column(runs, key)
   return values
 end
 
-describe("sweep", function()
+describe("sweep #slow", function()
   local scratch, policy, profile
 
   before_each(function()

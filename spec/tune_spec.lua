@@ -17,7 +17,7 @@ local POLICY = [[return {
 local READ = [[awk '$1 == "1:" { print "size=" $2 } $1 == "2:" { print "time=" $2 }' {}]]
 local SLOPE = { "a = 50", "a = { 0, 100 }", "1000 + p.a, 1000 - p.a" }
 
-describe("tune", function()
+describe("tune #slow", function()
   local scratch, profile
 
   before_each(function()
