@@ -2,6 +2,8 @@
 // with all its references written out.
 #include "base/mangled.h"
 
+#include "base/number.h"
+
 // As an identifier, this is valid wherever a type or a scope is.
 #define ELLIPSIS "3..."
 
@@ -65,7 +67,6 @@ static bool is_among(char c, const char *set) { return c && strchr(set, c); }
 static bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 static bool take(Scanner *s, const char *text) { return peek(s, 0) == *text && take_text(&s->rest, text); }
 static uint64_t weight(const Scanner *s) { return (uint64_t)(s->rest.at - s->start) + s->referred; }
-static uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
 static void fail(Scanner *s) {
   s->failed = true;
@@ -98,7 +99,7 @@ static void refer(Scanner *s, uint64_t amount) {
 
 // Notes that what was read since the weight was `from` can be referred to.
 static void remember(Scanner *s, uint64_t from) {
-  s->heaviest_part = larger(s->heaviest_part, weight(s) - from);
+  s->heaviest_part = count_max(s->heaviest_part, weight(s) - from);
   if (s->count < MAX_SUBSTITUTIONS)
     s->substitutions[s->count++] = (uint32_t)(weight(s) - from);
 }
@@ -191,7 +192,7 @@ static bool arguments(Scanner *s, bool of_function) {
     uint64_t start = weight(s);
     item(s, 'a');
     if (of_function)
-      s->heaviest_argument = larger(s->heaviest_argument, weight(s) - start);
+      s->heaviest_argument = count_max(s->heaviest_argument, weight(s) - start);
   }
   s->in_conversion = in_conversion;
   s->scan->is_partial |= s->failed && s->hidden == 1;
@@ -207,7 +208,7 @@ static void argument(Scanner *s) {
   } else if (take_among(s, "JI")) {
     for (uint64_t length = 1; before(s, "E"); length++) {
       item(s, 'a');
-      s->longest_pack = larger(s->longest_pack, length);
+      s->longest_pack = count_max(s->longest_pack, length);
     }
   } else {
     item(s, take(s, "Q") || peek(s, 0) == 'L' ? 'e' : 't');

@@ -2,6 +2,7 @@
 #include "lua/binary.h"
 
 #include "binary/link.h"
+#include "lua/engine.h"
 #include "match/match.h"
 
 #define SIZES_TYPE "preinline.Sizes"
@@ -183,11 +184,6 @@ static const Sizes *check_sizes(lua_State *L, int index) {
 
 // sizes:of(node) -> bytes | nil, source
 static int l_of(lua_State *L) {
-  static const char *const SOURCES[] = {[SIZE_FROM_CONTEXT] = "context",
-                                        [SIZE_FROM_FUNCTION] = "function",
-                                        [SIZE_FROM_SYMBOL] = "symbol",
-                                        [SIZE_FROM_LINES] = "lines",
-                                        [SIZE_FROM_STAND_IN] = "stand-in"};
   Profile *profile;
   NodeId id = check_node(L, 2, &profile);
   const Sizes *sizes = check_sizes(L, 1);
@@ -197,7 +193,7 @@ static int l_of(lua_State *L) {
     lua_pushnil(L);
   else
     push_count(L, size.bytes);
-  lua_pushstring(L, SOURCES[size.source]);
+  lua_pushstring(L, size_source_name(size.source));
   return 2;
 }
 
