@@ -5,6 +5,14 @@ local text = require("preinline.base.text")
 
 local json = {}
 
+local function verbatim(encoded)
+  return setmetatable({}, {
+    __tojson = function()
+      return encoded
+    end,
+  })
+end
+
 local function prepare(value)
   if type(value) == "string" then
     return text.utf8(value)
@@ -12,18 +20,21 @@ local function prepare(value)
     return value
   end
   local copy, is_object = {}, (getmetatable(value) or {}).__jsontype == "object"
+  local items, integers = 0, 0
   for key, item in pairs(value) do
     copy[prepare(key)] = prepare(item)
-    is_object = is_object or type(key) == "string"
+    is_object, items = is_object or type(key) == "string", items + 1
+  end
+  while math.type(copy[integers + 1]) == "integer" do
+    integers = integers + 1
+  end
+  if integers == items and not is_object then
+    -- dkjson is slow on each number, and a report has half a million.
+    return verbatim("[" .. table.concat(copy, ",") .. "]")
   end
   if type(copy.n) == "number" then
     -- dkjson would take it for the length of a list.
-    local number = dkjson.encode(copy.n)
-    copy.n = setmetatable({}, {
-      __tojson = function()
-        return number
-      end,
-    })
+    copy.n = verbatim(dkjson.encode(copy.n))
   end
   return is_object and setmetatable(copy, { __jsontype = "object", __jsonorder = text.sorted_keys(copy) }) or copy
 end
