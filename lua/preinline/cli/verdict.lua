@@ -3,27 +3,13 @@ local core = require("preinline.core")
 local join = require("preinline.toolkit.join_log")
 local readable = require("preinline.base.readable")
 local text = require("preinline.base.text")
+local verdicts = require("preinline.toolkit.verdicts")
 
 local verdict_text = {}
 
 local LINE_WIDTH <const> = 100
 local ANSWER_WIDTH <const> = 20
 local OUTER_FRAMES <const> = "... @ "
-
----@type table<preinline.RefusalCause, string>
-local EXPLANATIONS <const> = {
-  ["no-caller"] = "the binary has no code for the outermost function",
-  ["caller-refused"] = "the context that makes the call was not inlined",
-  ["stale"] = "the caller has changed since it was profiled",
-  ["call-gone"] = "neither the call nor the callee's code is at that site",
-  ["recursive"] = "a function is not inlined into itself",
-  ["indirect"] = "the call is still indirect",
-  ["external"] = "the callee is not defined in the binary",
-  ["other-module"] = "compile and link with -flto=thin and the profile",
-  ["never-inlined"] = "the callee is inlined nowhere, as if noinline, weak or huge",
-  ["base-merged"] = "a context that stayed a call voided its base's marks",
-  ["unknown"] = "the binary shows no reason",
-}
 
 ---Shortens the names, and then leaves out the outer frames, until the context fits.
 ---@param context string
@@ -107,7 +93,7 @@ local function format_causes(roots)
   end)
   local rows = { { "calls", "contexts", "likely root cause" } }
   for i, sum in ipairs(sums) do
-    rows[i + 1] = { text.count(sum.count), text.count(sum.marks), sum.cause .. ": " .. EXPLANATIONS[sum.cause] }
+    rows[i + 1] = { text.count(sum.count), text.count(sum.marks), sum.cause .. ": " .. verdicts.CAUSES[sum.cause] }
   end
   return fitted_table(rows, "rrl", cut_to)
 end
@@ -151,17 +137,10 @@ local function format_anyway(calls, limit)
 end
 
 ---@param verdict preinline.Verdict
----@return string
-function verdict_text.stale_share(verdict)
-  local share = text.percent(verdict.stale_samples, verdict.samples)
-  return share == "0.0%" and "under 0.1%" or share
-end
-
----@param verdict preinline.Verdict
 ---@param limit integer
 local function format_stale(verdict, limit)
   local share = ("%s of the samples are stale: %s of %s, in %s\n"):format(
-    verdict_text.stale_share(verdict),
+    verdicts.stale_share(verdict),
     text.count(verdict.stale_samples),
     text.count(verdict.samples),
     text.plural(#verdict.stale, "function")

@@ -7,6 +7,7 @@ local log_reader = require("preinline.observing.log_reader")
 local profile_files = require("preinline.cli.profile_files")
 local text = require("preinline.base.text")
 local verdict_text = require("preinline.cli.verdict")
+local verdicts = require("preinline.toolkit.verdicts")
 
 local verify = { summary = "Report which marks the compiler honoured, and what else it inlined." }
 
@@ -54,9 +55,9 @@ local function note_doubts(verdict, args)
   if verdict.marked == 0 then
     console.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
   end
-  if verdict.stale[1] then
-    local share = verdict_text.stale_share(verdict)
-    console.note(("warning: %s of the samples are in functions that have changed; profile again"):format(share))
+  local stale = verdicts.stale_warning(verdict)
+  if stale then
+    console.note(stale)
   end
   local unknown = 0
   for _, sums in pairs(verdict.joined and verdict.joined.answers or {}) do

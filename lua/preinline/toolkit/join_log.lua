@@ -3,6 +3,7 @@ local core = require("preinline.core")
 local json = require("preinline.base.json")
 local log = require("preinline.observing.log")
 local log_reader = require("preinline.observing.log_reader")
+local verdicts = require("preinline.toolkit.verdicts")
 
 local join = {}
 
@@ -14,7 +15,6 @@ local join = {}
 join.OUTCOMES = { "inlined", "call", "gone", "unknown" }
 
 local LABELS <const> = { "outcome", "copies_inlined", "copies_called" }
-local NO_OUTCOME <const> = { outcome = "unknown", copies_inlined = 0, copies_called = 0 }
 
 ---@param log_path string
 ---@param output_path? string
@@ -52,22 +52,18 @@ end
 ---@return preinline.Verdict? verdict With `joined`.
 ---@return table<preinline.LogRow, preinline.CallOutcome>|string outcomes Or the message.
 function join.label(profile, binary, decisions)
-  local asked, contexts, outcomes = {}, {}, {}
-  for _, row in ipairs(decisions.rows) do
-    outcomes[row] = NO_OUTCOME
-    -- The log gives only the end of a very deep context.
-    if not row.context:find("^%.%.%. @ ") then
-      asked[#asked + 1], contexts[#contexts + 1] = row, row.context
-    end
+  local contexts, outcomes = {}, {}
+  for place, row in ipairs(decisions.rows) do
+    contexts[place] = row.context
   end
-  local verdict, message, bad = core.verify(profile, binary, { calls = contexts })
+  local verdict, found, bad = verdicts.ask(profile, binary, contexts)
   if not verdict then
-    return nil, bad and ("%s:%d: %s"):format(decisions.path, asked[bad].line, message) or tostring(message)
+    return nil, bad and ("%s:%d: %s"):format(decisions.path, decisions.rows[bad].line, found) or found
   end
-  for index, outcome in ipairs(verdict.outcomes) do
-    outcomes[asked[index]] = outcome
+  for place, row in ipairs(decisions.rows) do
+    outcomes[row] = found[place]
   end
-  verdict.joined, verdict.outcomes = tally(decisions.rows, outcomes), nil
+  verdict.joined = tally(decisions.rows, outcomes)
   return verdict, outcomes
 end
 
