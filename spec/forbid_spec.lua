@@ -194,7 +194,7 @@ describe('the answer "never"', function()
       local result = support.json(policy, profile, "--explain", "leaf", "--log", log, "--report", page)
       assert.same({ "forbidden", "why not" }, { result.explanations[1].fate, result.explanations[1].reason })
       assert.matches("mid:3 @ leaf,leaf,never,why not,", support.read(log))
-      assert.matches('"forbidden",%d+%]', support.read(page))
+      assert.matches('"kind":"forbidden"', support.read(page))
     end)
   end)
 

@@ -86,8 +86,8 @@ describe("contexts grouped into calls", function()
       trace:add(call)
     end
     trace:finish(engine.steps_of(assert(preinline.run(profile, policy, { on_decision = on_decision }))))
-    for rank, call in trace:calls() do
-      calls[rank] = call
+    for rank = 1, trace:group() do
+      calls[rank] = trace:call(rank)
     end
     return calls
   end
@@ -136,10 +136,10 @@ describe("contexts grouped into calls", function()
     assert.same({
       ["main"] = { "base" },
       ["main:1 @ hot"] = { "inlined", "main", 2 },
-      ["main:1 @ hot:2 @ leaf"] = { "budget", "main" },
-      ["main:2 @ warm"] = { "budget", "main" },
+      ["main:1 @ hot:2 @ leaf"] = { "budget", "main", 1 },
+      ["main:2 @ warm"] = { "budget", "main", 2 },
       ["main:2 @ warm:2 @ leaf"] = { "inlined", "warm", 1 },
-      ["main:3 @ rare"] = { "budget", "main" },
+      ["main:3 @ rare"] = { "budget", "main", 1 },
     }, found)
   end)
 

@@ -1,43 +1,73 @@
-local dkjson = require("dkjson")
+-- What a report's file holds. report_page_spec.lua and report_lenses_spec.lua look at it in a browser.
+local page = require("spec.support.page")
 local preinline = require("preinline")
+local random_contexts = require("spec.support.random_contexts")
 local support = require("spec.support")
 
 local CALLS = require("spec.support.calls")
-local MARKUP = "</script><img/src=x/onerror=document.title='run'><!--{{data}}%1"
-local VECTOR = "_ZNSt6vectorIPcSaIS0_EEixEm"
 
-local function policy(call)
-  return call.count > 160, "<b>" .. call.count
-end
-
-local function write_report(text, limit)
-  local scratch <close> = support.scratch()
-  local profile <close> = assert(preinline.parse(text))
-  assert(preinline.observe(profile, policy, { report = scratch:path("r.html"), report_limit = limit, title = "<i>" }))
-  return support.read(scratch:path("r.html"))
-end
-
-local function data_of(page)
-  return assert(dkjson.decode(page:match('<script id="data"[^>]*>(.-)</script>')))
+local function by_count(call)
+  return call.count > 160
 end
 
 describe("--report", function()
-  it("keeps the heaviest contexts, and counts what it leaves out", function()
-    local data, shown = data_of(write_report(CALLS, 3)), {}
-    for index, row in ipairs(data.contexts.rows) do
-      shown[index] = { row[1], data.names.rows[row[2]][1], row[4], row[7] }
-    end
-    assert.same({ { 0, "main", 4702, "base" }, { 1, "hot", 2800, "inlined" }, { 2, "leaf", 900, "inlined" } }, shown)
-    assert.same({ 3, 600 }, { data.left_out.contexts, data.left_out.samples })
+  local scratch
+  before_each(function()
+    scratch = support.scratch()
+  end)
+  after_each(function()
+    scratch:close()
   end)
 
-  it("keeps the hottest declined call even if hotter ones fill the page", function()
-    local data, counts = data_of(write_report(CALLS, 1)), {}
-    for index, row in ipairs(data.calls.rows) do
-      counts[index] = row[6]
+  local function write(text, options, policy)
+    options.report = scratch:path("r.html")
+    return options.report, assert(preinline.observe(assert(preinline.parse(text)), policy or by_count, options))
+  end
+
+  local function tallies(data)
+    local found = {}
+    for _, tally in ipairs(data.studies[1].lenses.decision.tallies) do
+      found[tally.kind] = tally
     end
-    assert.same({ 1000, 150 }, counts)
-    assert.equal(3, data.left_out.calls)
+    return found
+  end
+
+  it("draws the heaviest contexts, and counts what it leaves out", function()
+    local data, drawn = page.data((write(CALLS, { report_limit = 3 }))), {}
+    for row, weight in ipairs(data.contexts.weight) do
+      drawn[row] = { data.contexts.parent[row], data.names.symbol[data.contexts.name[row]], weight }
+    end
+    assert.same({ { 0, "main", 4702 }, { 1, "hot", 2800 }, { 2, "leaf", 900 } }, drawn)
+    assert.equal(3, data.contexts.left_out)
+  end)
+
+  it("keeps the hottest call of each kind even if hotter ones fill the page, and tallies all", function()
+    local data = page.data((write(CALLS, { report_limit = 1 })))
+    assert.same({ 1000, 150, 1 }, data.studies[1].calls.count)
+    assert.same({ 2, 100 }, { tallies(data).declined.calls, tallies(data).declined.hottest_left_out })
+  end)
+
+  it("has tallies that bear out the run's summary", function()
+    for seed = 1, 24 do
+      local policy = {
+        gaps = seed % 2 == 0 and "bridge" or nil,
+        cycles = seed % 3 == 0 and "defer" or nil,
+        should_inline = function(call)
+          return ({ true, true, false, "never", "duplicate" })[(call.count + call.depth + seed) % 5 + 1]
+        end,
+      }
+      local path, result = write(random_contexts(seed), { report_limit = 5 }, policy)
+      local found = setmetatable(tallies(page.data(path)), {
+        __index = function()
+          return { calls = 0 }
+        end,
+      })
+      assert.same(
+        { result.inlined, result.forbidden },
+        { found.inlined.calls + found.duplicated.calls, found.forbidden.calls },
+        seed
+      )
+    end
   end)
 
   it("is the same whatever the order of the records", function()
@@ -45,100 +75,30 @@ describe("--report", function()
     for record in CALLS:gmatch("%[[^%[]*") do
       table.insert(records, 1, record)
     end
-    assert.is_true(write_report(CALLS) == write_report(table.concat(records)))
+    assert.is_true(support.read((write(CALLS, {}))) == support.read((write(table.concat(records), {}))))
   end)
 
-  it("does not take a profile's name for a report's", function()
-    local scratch <close> = support.scratch()
-    local profile = scratch:write("calls.prof", CALLS)
-    assert.equal(2, support.preinline("llvm", profile, "--report", profile).status)
-    assert.equal(0, support.preinline("llvm", profile, "--report", scratch:path("r.html")).status)
-    assert.equal("llvm on calls.prof", data_of(support.read(scratch:path("r.html"))).title)
-  end)
-end)
-
-local chromium = os.getenv("CHROMIUM") or "chromium"
-local describe_in_browser = support.has(chromium) and describe or pending
-
--- One visit does everything, since a browser is slow to start.
-describe_in_browser("the report in a browser #slow", function()
-  local seen
-
-  setup(function()
-    local scratch <close> = support.scratch()
-    local page = write_report((CALLS:gsub("%a+", { rare = MARKUP, warm = VECTOR })))
-    local driver = "<script>" .. support.read(support.root .. "/spec/support/report_driver.js") .. "</script>"
-    local words = {
-      "timeout",
-      "60",
-      chromium,
-      "--headless",
-      "--disable-gpu",
-      "--disable-quic",
-      "--no-first-run",
-      "--disable-background-networking",
-      "--disable-component-update",
-      "--disable-sync",
-      "--window-size=1300,1200",
-      "--user-data-dir=" .. scratch:path("browser"),
-      "--dump-dom",
-      "file://" .. scratch:write("r.html", page .. driver),
-    }
-    words[#words + 1] = support.must("id -u") == "0\n" and "--no-sandbox" or nil
-    local answer = assert(support.must(words):match('data%-seen="([^"]*)"'), "the page's scripts failed")
-    seen = dkjson.decode((answer:gsub("%%(%x%x)", function(hex)
-      return string.char(tonumber(hex, 16))
-    end)))
+  it("refuses a wrong path before any work, in every command", function()
+    local profile, ran = scratch:write("calls.prof", CALLS), scratch:path("ran")
+    local measure = { "--measure", "touch " .. ran .. "; echo a=1 {}", "--state", scratch:path("state") }
+    for _, words in ipairs({
+      { "llvm", profile },
+      { "compare", "llvm", "all", "-p", profile, table.unpack(measure) },
+      { "sweep", "llvm", profile, "--vary", "limit_min=1,2", table.unpack(measure) },
+      { "tune", "llvm", profile, "--minimize", "a", "--budget", "4", table.unpack(measure) },
+    }) do
+      for path, status in pairs({ [profile] = 2, [scratch:path("missing/r.html")] = 1 }) do
+        local last = #words
+        words[last + 1], words[last + 2] = "--report", path
+        assert.equal(status, support.preinline(table.unpack(words)).status, words[1])
+        words[last + 1], words[last + 2] = nil, nil
+      end
+    end
+    assert.same({ CALLS, false }, { support.read(profile), support.exists(ran) })
   end)
 
-  it("draws each context with its decision and a readable name", function()
-    assert.same({
-      "all",
-      "main base",
-      "hot inlined",
-      "vector::operator[] inlined",
-      MARKUP .. " declined",
-      "leaf inlined",
-      "leaf declined",
-    }, seen.cells)
-    assert.near(2800 / 4702, seen.hot_share, 0.01)
-  end)
-
-  it("gives the share of all call counts that is inlined", function()
-    assert.equal("89.4%of all call counts are inlined", seen.figures[2])
-  end)
-
-  it("shows markup as text", function()
-    assert.equal("policy on <i> · preinline", seen.title)
-    assert.equal(0, seen.injected)
-    assert.same({ MARKUP, "main:3", "100", "1", "<b>100" }, seen.declined[2])
-  end)
-
-  it("lists the hottest calls declined and the costliest inlined", function()
-    assert.same({ "leaf", "vector::operator[]:2", "150", "1", "<b>150" }, seen.declined[1])
-    assert.same({ "hot", "vector::operator[]", "leaf" }, seen.inlined)
-  end)
-
-  it("zooms in on a click, and out with Escape", function()
-    assert.same({ "hot inlined", "leaf inlined" }, seen.zoomed)
-    assert.same({ "all", "main", "hot" }, seen.path)
-    assert.matches("main:1 @ hot", seen.details, 1, true)
-    assert.equal("main base", seen.zoomed_out[1])
-  end)
-
-  it("searches readable names, and visits the matches", function()
-    assert.same({ "vector::operator[] inlined" }, seen.found)
-    assert.matches("^1 context matches", seen.matches)
-    assert.same({ "vector::operator[]" }, seen.found_inlined)
-    assert.matches(VECTOR, seen.visited, 1, true)
-  end)
-
-  it("filters by decision", function()
-    assert.same({ MARKUP .. " declined", "leaf declined" }, seen.only_declined)
-  end)
-
-  it("plots a dot that selects its call", function()
-    assert.is_true(seen.dot_painted)
-    assert.equal("hot", seen.dot_selects)
+  it("takes --rebuilt only with a page to show it on", function()
+    local result = support.preinline("llvm", scratch:write("calls.prof", CALLS), "--rebuilt", "app")
+    assert.same({ 2, "--rebuilt needs --report" }, { result.status, result.stderr:match("error: ([^\n]*)") })
   end)
 end)

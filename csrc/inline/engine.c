@@ -119,6 +119,9 @@ void call_walk_free(CallWalk *walk) {
 
 bool engine_start(Engine *engine, Rules rules) {
   engine->rules = rules;
+  engine->unasked_sizes = rules.size_unasked ? new_array(ContextSize, engine->input_nodes) : NULL;
+  if (rules.size_unasked && !engine->unasked_sizes)
+    return false;
   bool by_count = rules.bridge_gaps || rules.defer_cycles;
   bool ok = top_down_order(engine->profile, &engine->survey.sites, rules.lightest_edge, by_count, &engine->turns);
   for (size_t i = 0; i < engine->turns.count; i++)
@@ -144,6 +147,8 @@ static bool fold(Engine *engine, NodeId id) {
   if (!engine->nodes[id].fate) {
     engine->nodes[id].fate = why_never_asked(engine, node);
     engine->outcome.call_count = count_sum(engine->outcome.call_count, record_entry(profile, node));
+    if (engine->unasked_sizes && !survey_size(&engine->survey, id, &engine->unasked_sizes[id]))
+      return false;
   }
   if (profile->layout == LAYOUT_NESTED && !layout_base_holding(profile, id))
     engine->outcome.samples_restored = count_sum(engine->outcome.samples_restored, node->head);
@@ -298,6 +303,7 @@ void engine_free(Engine *engine) {
   distribution_free(&engine->distribution);
   free(engine->nodes);
   free(engine->places);
+  free(engine->unasked_sizes);
   vec_free(&engine->forbidden);
   free(engine->functions);
   function_nodes_free(&engine->contexts);

@@ -66,6 +66,7 @@ typedef struct {
   uint64_t lightest_edge; // The order of turns ignores lighter ones.
   bool defer_cycles, bridge_gaps;
   bool keep_summary; // The output gets the input's summary.
+  bool size_unasked; // For observers: measures the calls that are folded unasked, which nothing else needs.
 } Rules;
 
 typedef struct {
@@ -80,8 +81,9 @@ typedef struct {
   Distribution distribution;
   Rules rules;
   Outcome outcome;
-  NodeProgress *nodes; // By NodeId, for the `input_nodes` that were there at the start.
-  InputPlace *places;  // Likewise.
+  NodeProgress *nodes;        // By NodeId, for the `input_nodes` that were there at the start.
+  InputPlace *places;         // Likewise.
+  ContextSize *unasked_sizes; // Likewise, if the rules ask for them.
   size_t input_nodes;
   VEC(Forbidden) forbidden;
   FunctionProgress *functions; // By NameId.

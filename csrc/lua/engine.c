@@ -132,8 +132,14 @@ static int l_each_call(lua_State *L) {
 // engine:start(lightest_edge, defer_cycles, bridge_gaps, keep_summary)
 static int l_start(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_OPEN);
-  check_memory(L, engine_start(&box->engine, (Rules){check_count(L, 2), lua_toboolean(L, 3), lua_toboolean(L, 4),
-                                                     lua_toboolean(L, 5)}));
+  Rules rules = {
+      .lightest_edge = check_count(L, 2),
+      .defer_cycles = option_flag(L, 3, "defer_cycles", false),
+      .bridge_gaps = option_flag(L, 3, "bridge_gaps", false),
+      .keep_summary = option_flag(L, 3, "keep_summary", false),
+      .size_unasked = option_flag(L, 3, "size_unasked", false),
+  };
+  check_memory(L, engine_start(&box->engine, rules));
   box->stage = STAGE_DECIDING;
   box->progress = current_progress(L);
   return 0;

@@ -70,9 +70,9 @@ static int l_collect(lua_State *L) {
   free(box->entries);
   vec_free(&box->functions);
   selection_free(&box->selection);
-  vec_free(&box->calls);
+  call_groups_free(&box->calls);
   vec_free(&box->compared);
-  vec_free(&box->differences);
+  differences_free(&box->differences);
   *box = (TraceBox){0};
   return 0;
 }
@@ -186,18 +186,27 @@ static void push_members(lua_State *L, const CallGroup *call) {
   }
 }
 
-// A generic `for` calls it with the trace and the rank of the last call.
-static int l_next_call(lua_State *L) {
-  const TraceBox *box = check_trace(L, 1, true);
+static int l_group(lua_State *L) {
+  TraceBox *box = check_trace(L, 1, true);
+  Profile *input = check_input(L, box);
+  call_groups_free(&box->calls);
+  check_memory(L, group_calls(&box->trace, input, check_entries(L, box, input), &box->selection, &box->calls));
+  push_count(L, box->calls.groups.count);
+  return 1;
+}
+
+static CallGroup check_call_group(lua_State *L, const TraceBox *box) {
   uint64_t rank = check_count(L, 2);
-  if (rank >= box->calls.count)
-    return 0;
-  CallGroup call = box->calls.items[rank];
-  double size = call.decision ? trace_decision(&box->trace, call.decision)->size : 0;
+  luaL_argcheck(L, rank - 1 < box->calls.groups.count, 2, "no call has this rank");
+  return box->calls.groups.items[rank - 1];
+}
+
+static int l_call(lua_State *L) {
+  const TraceBox *box = check_trace(L, 1, true);
+  CallGroup call = check_call_group(L, box);
   lua_settop(L, 1);
   check_input(L, box);
-  push_count(L, rank + 1);
-  lua_createtable(L, 0, 7);
+  lua_createtable(L, 0, 9);
   set_text(L, "fate", fate_name(call.fate));
   set_count(L, "count", call.count);
   set_count(L, "context_count", call.contexts);
@@ -209,28 +218,51 @@ static int l_next_call(lua_State *L) {
   }
   if (call.decision) {
     set_count(L, "decision", call.decision);
-    push_size(L, size);
+    set_count(L, "depth", trace_decision(&box->trace, call.decision)->depth);
+  }
+  if (call.has_size) {
+    set_text(L, "size_from", size_source_name(call.size_from));
+    push_size(L, call.size);
     lua_setfield(L, -2, "size");
   }
-  return 2;
+  return 1;
 }
 
-static int l_calls(lua_State *L) {
-  TraceBox *box = check_trace(L, 1, true);
-  Profile *input = check_input(L, box);
-  box->calls.count = 0;
-  check_memory(L, group_calls(&box->trace, input, check_entries(L, box, input), &box->selection, &box->calls));
-  lua_pushcfunction(L, l_next_call);
-  lua_pushvalue(L, 1);
-  lua_pushinteger(L, 0);
-  return 3;
+static int l_glance(lua_State *L) {
+  CallGroup call = check_call_group(L, check_trace(L, 1, true));
+  lua_pushstring(L, fate_name(call.fate));
+  lua_pushboolean(L, call.decision != 0);
+  push_count(L, call.count);
+  push_size(L, call.size);
+  push_count(L, call.contexts);
+  return 5;
+}
+
+static int push_rank(lua_State *L, const TraceBox *box, const uint32_t *ranks) {
+  NodeId id = check_id(L, 2, box);
+  if (!ranks || !ranks[id])
+    lua_pushnil(L);
+  else
+    push_count(L, ranks[id]);
+  return 1;
+}
+
+static int l_rank(lua_State *L) {
+  const TraceBox *box = check_trace(L, 1, true);
+  return push_rank(L, box, box->calls.ranks);
+}
+
+static int l_difference_rank(lua_State *L) {
+  const TraceBox *box = check_trace(L, 1, true);
+  return push_rank(L, box, box->differences.ranks);
 }
 
 static int l_differences(lua_State *L) {
   TraceBox *box = check_trace(L, 1, true);
   luaL_checktype(L, 2, LUA_TTABLE);
   uint64_t limit = check_count(L, 3);
-  box->compared.count = box->differences.count = 0;
+  box->compared.count = 0;
+  differences_free(&box->differences);
   check_memory(L, vec_push(&box->compared, &box->trace));
   for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; i++) {
     const Trace *other = &check_trace(L, -1, true)->trace;
@@ -242,13 +274,14 @@ static int l_differences(lua_State *L) {
   Profile *input = check_input(L, box);
   check_memory(L, find_differences(&box->compared, input, check_entries(L, box, input), &box->differences));
   lua_newtable(L);
-  for (size_t i = 0; i < count_min(box->differences.count, limit); i++) {
-    Difference difference = box->differences.items[i];
+  for (size_t i = 0; i < count_min(box->differences.list.count, limit); i++) {
+    Difference difference = box->differences.list.items[i];
     push_place(L, difference.id, difference.depth);
     set_count(L, "count", difference.count);
+    set_count(L, "context_count", difference.contexts);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  push_count(L, box->differences.count);
+  push_count(L, box->differences.list.count);
   return 2;
 }
 
@@ -261,8 +294,12 @@ void bind_trace(lua_State *L) {
                   {"finish", l_finish},
                   {"fate", l_fate},
                   {"entry", l_entry},
-                  {"calls", l_calls},
+                  {"group", l_group},
+                  {"call", l_call},
+                  {"glance", l_glance},
+                  {"rank", l_rank},
                   {"differences", l_differences},
+                  {"difference_rank", l_difference_rank},
                   {"__gc", l_collect},
                   {NULL, NULL},
               });

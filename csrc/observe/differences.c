@@ -23,7 +23,7 @@ static uint32_t take_shown_counts(const Traces *traces, const uint32_t *places, 
       const Decision *decision = trace_decision(traces->items[i], number);
       if (!places[decision->node])
         continue;
-      Difference *difference = &out->items[places[decision->node] - 1];
+      Difference *difference = &out->list.items[places[decision->node] - 1];
       difference->count = difference->turn ? count_min(difference->count, decision->count) : decision->count;
       difference->turn = difference->turn ? difference->turn : ++turns;
     }
@@ -39,19 +39,19 @@ static bool list_contexts(const Traces *traces, const Profile *input, const uint
     Ranked item = all.items[i];
     if (!runs_differ(traces, item.id))
       continue;
-    ok = vec_push(out, (Difference){.count = entries[item.id], .id = item.id, .depth = item.depth});
-    places[item.id] = (uint32_t)out->count;
+    ok = vec_push(&out->list, (Difference){.count = entries[item.id], .id = item.id, .depth = item.depth});
+    places[item.id] = (uint32_t)out->list.count;
   }
-  uint32_t turns = ok && out->count ? take_shown_counts(traces, places, out) : 0;
+  uint32_t turns = ok && out->list.count ? take_shown_counts(traces, places, out) : 0;
   size_t kept = 0;
-  for (size_t i = 0; i < out->count; i++) {
-    Difference difference = out->items[i];
+  for (size_t i = 0; i < out->list.count; i++) {
+    Difference difference = out->list.items[i];
     if (!difference.turn && node_has_record(node_at(input, difference.id)))
       difference.turn = ++turns;
     if (difference.turn)
-      out->items[kept++] = difference;
+      out->list.items[kept++] = difference;
   }
-  out->count = kept;
+  out->list.count = kept;
   vec_free(&all);
   free(places);
   return ok;
@@ -76,29 +76,37 @@ static bool share_deciders(const Traces *traces, NodeId a, NodeId b) {
   return true;
 }
 
-static bool keep_first_of_each_call(const Traces *traces, Differences *differences) {
+static bool keep_first_of_each_call(const Traces *traces, Differences *out) {
   Index seen = {0};
-  size_t kept = 0;
+  uint32_t kept = 0;
   bool ok = true;
-  for (size_t i = 0; ok && i < differences->count; i++) {
-    NodeId id = differences->items[i].id;
+  for (size_t i = 0; ok && i < out->list.count; i++) {
+    NodeId id = out->list.items[i].id;
     uint64_t hash = hash_deciders(traces, id);
-    bool is_new = true;
-    for (IndexProbe probe = index_probe(&seen, hash); is_new && index_next(&probe);)
-      is_new = !share_deciders(traces, id, probe.id);
-    if (is_new) {
-      differences->items[kept++] = differences->items[i];
+    for (IndexProbe probe = index_probe(&seen, hash); !out->ranks[id] && index_next(&probe);)
+      out->ranks[id] = share_deciders(traces, id, probe.id) ? out->ranks[probe.id] : 0;
+    if (!out->ranks[id]) {
+      out->list.items[kept++] = out->list.items[i];
+      out->ranks[id] = kept;
       ok = index_add(&seen, hash, id);
     }
+    out->list.items[out->ranks[id] - 1].contexts++;
   }
-  differences->count = kept;
+  out->list.count = kept;
   index_free(&seen);
   return ok;
 }
 
 bool find_differences(const Traces *traces, const Profile *input, const uint64_t *entries, Differences *out) {
-  if (!list_contexts(traces, input, entries, out))
+  out->ranks = new_array(uint32_t, input->nodes.count);
+  if (!out->ranks || !list_contexts(traces, input, entries, out))
     return false;
-  vec_sort(out, compare_differences);
+  vec_sort(&out->list, compare_differences);
   return keep_first_of_each_call(traces, out);
+}
+
+void differences_free(Differences *differences) {
+  vec_free(&differences->list);
+  free(differences->ranks);
+  *differences = (Differences){0};
 }

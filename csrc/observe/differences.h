@@ -8,14 +8,20 @@ typedef struct {
   uint64_t count; // The least that a policy was shown, or its entry if all saw it summed with other contexts.
   NodeId id;
   uint32_t depth;
-  uint32_t turn; // Contexts that came up are in the order of asking, and then come the others in context order.
+  uint32_t contexts; // How many it stands for.
+  uint32_t turn;     // Contexts that came up are in the order of asking, and then come the others in context order.
 } Difference;
 
-typedef VEC(Difference) Differences;
+typedef struct {
+  VEC(Difference) list;
+  uint32_t *ranks; // By NodeId: the place in `list`, from 1, of the one that stands for it. 0 where the runs agree.
+} Differences;
+
 typedef VEC(const Trace *) Traces;
 
 // Fills an empty `out`, hottest first. Of the contexts that every run decided as one call, only the hottest is listed.
 // `entries` is from profile_entries. Fails only when memory runs out.
 bool find_differences(const Traces *traces, const Profile *input, const uint64_t *entries, Differences *out);
+void differences_free(Differences *differences);
 
 #endif

@@ -7,7 +7,8 @@ bool trace_open(Trace *trace, const Profile *input) {
 }
 
 bool trace_add(Trace *trace, const Call *call) {
-  if (!vec_push(&trace->decisions, (Decision){call->count, call->size, call->node, call->root, call->gap}))
+  Decision decision = {call->count, call->size, call->node, call->root, call->depth, call->size_from, call->gap};
+  if (!vec_push(&trace->decisions, decision))
     return false;
   trace->nodes[call->node].decision = (uint32_t)trace->decisions.count;
   return true;
@@ -32,6 +33,10 @@ void trace_finish(Trace *trace, const Profile *input, const Engine *engine) {
       node->root = root_below(trace, input, engine, engine->places[node->decider].parent);
     else if (number)
       node->root = trace_decision(trace, number)->root;
+    if (engine->unasked_sizes) {
+      node->size = (uint32_t)count_min(engine->unasked_sizes[node->decider].bytes, UINT32_MAX);
+      node->size_from = (uint8_t)engine->unasked_sizes[node->decider].source;
+    }
   }
 }
 

@@ -11,6 +11,8 @@ typedef struct {
   double size;
   NodeId node;
   NameId root;
+  uint32_t depth;
+  uint8_t size_from;
   bool gap;
 } Decision;
 
@@ -18,6 +20,8 @@ typedef struct {
   NodeId decider;    // The node that was decided in its place, or itself.
   uint32_t decision; // The last one about this very node, counted from 1; 0 for none.
   NameId root;       // The function being grown when it was asked about, or whose budget ran out first.
+  uint32_t size;     // Of a call that was never asked about, where it was folded,
+  uint8_t size_from; // and its SizeSource.
   uint8_t fate;      // As from engine_fate,
   uint8_t call_fate; // and from engine_decision.
 } TracedNode;
@@ -37,6 +41,10 @@ void trace_free(Trace *trace);
 // Whether the policy chose it.
 static inline bool fate_is_answer(Fate fate) {
   return fate_is_marked(fate) || fate == FATE_DECLINED || fate == FATE_FORBIDDEN;
+}
+
+static inline bool fate_is_unasked(Fate fate) {
+  return fate == FATE_BUDGET || fate == FATE_CALLEE_FIRST || fate == FATE_PARENT_EMPTY;
 }
 
 // The number of the decision about the node, or about the one in its place; 0 for none.

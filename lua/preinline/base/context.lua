@@ -24,6 +24,13 @@ function context.of_call(call)
   return call.depth < MOST_FRAMES and call.context or context.of(call.node, call.depth + 1)
 end
 
+---Whether only the last frames of a context are given.
+---@param spelt string
+---@return boolean
+function context.is_cut(spelt)
+  return spelt:find("^%.%.%. @ ") ~= nil
+end
+
 ---The fields of a call that are shown: the plain ones but `id`, which follows the order of the input's records.
 ---@return string[]
 function context.call_fields()

@@ -117,12 +117,25 @@ function readable.shorten(name, width)
   return unmask(stem) .. keep_end(suffix, width)
 end
 
----A function and its class or module, with its suffix, as in `Parser::next (.cold)`.
+---The masked path of a function, and its suffix.
+local function path_of(name)
+  local stem, suffix = split_suffix(name)
+  return by_type(qualified(mask((stem:gsub("%(anonymous namespace%)::", ""))))), suffix
+end
+
+---A function with its scopes and its suffix, but no arguments, as in `json::Parser::next (.cold)`.
+---@param name string Demangled, and with no control characters.
+---@return string
+function readable.path(name)
+  local path, suffix = path_of(name)
+  return unmask(path) .. suffix
+end
+
+---The same with only its class or module, as in `Parser::next (.cold)`.
 ---@param name string Demangled, and with no control characters.
 ---@return string
 function readable.bare(name)
-  local stem, suffix = split_suffix(name)
-  local path = by_type(qualified(mask((stem:gsub("%(anonymous namespace%)::", "")))))
+  local path, suffix = path_of(name)
   return unmask(path:sub(last_parts(path, 2))) .. suffix
 end
 

@@ -1,6 +1,7 @@
 local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
 local preinline = require("preinline")
+local report_options = require("preinline.cli.report_options")
 local runs_table = require("preinline.cli.runs_table")
 local search_options = require("preinline.cli.search_options")
 local text = require("preinline.base.text")
@@ -18,6 +19,7 @@ function command.configure(parser)
     :argname("PROFILE")
     :count("+")
   parser:option("--top", "How many differences to list. Default: 10."):argname("N"):convert(arguments.whole_number(0))
+  report_options.configure(parser, "to explore where they differ", true)
   search_options.configure(parser)
 end
 

@@ -3,6 +3,7 @@ local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
+local extend = require("preinline.base.options").extend
 local fates = require("preinline.engine.fates")
 local files = require("preinline.base.files")
 local flags = require("preinline.engine.flags")
@@ -11,7 +12,7 @@ local log = require("preinline.observing.log")
 local policies = require("preinline.engine.policy")
 local preinline = require("preinline")
 local profile_files = require("preinline.cli.profile_files")
-local report = require("preinline.report")
+local report_options = require("preinline.cli.report_options")
 local samples = require("preinline.cli.samples")
 local shell = require("preinline.base.shell")
 local text = require("preinline.base.text")
@@ -38,25 +39,24 @@ function command.configure(parser)
     :option("--explain", "Say what became of the calls to a function, or in a context: 'main:3 @ parse*'.")
     :argname("PATTERN")
   parser:option("--log", "Write every decision to FILE.csv or FILE.jsonl."):argname("FILE")
-  parser:option("--report", "Write a page to explore the decisions in a browser."):argname("FILE.html")
+  report_options.configure(parser, "to explore the decisions", true)
   parser
-    :option("--report-limit", "How many contexts the page holds. Default: 20000.")
-    :argname("N")
-    :convert(arguments.whole_number(1))
+    :option("--rebuilt", "A binary built with this run's output. The page then shows what clang did with each call.")
+    :argname("BINARY")
   samples.configure(parser)
 end
 
 local function check_outputs(args)
   local problem = args.log and select(2, log.format(args.log))
-    or args.report and select(2, report.check_path(args.report))
   if problem then
     console.usage(problem)
-  elseif args.report_limit and not args.report then
-    console.usage("--report-limit needs --report")
+  elseif args.rebuilt and not args.report then
+    console.usage("--rebuilt needs --report")
   elseif args.forbid_file and core.is_standard_output(args.forbid_file) then
     console.usage("--forbid-file needs a file, since clang reads it by name")
   end
-  arguments.check_not_input(args.forbid_file, args, args.profile, { args.policy })
+  arguments.check_not_input(args.forbid_file, args, args.profile, { args.policy }, { args.rebuilt })
+  arguments.check_not_input(args.output, { binary = { args.rebuilt }, debug_file = {} })
   local paths = {}
   for _, option in ipairs(console.OUTPUTS) do
     local path = args[option]
@@ -66,11 +66,6 @@ local function check_outputs(args)
       paths[#paths + 1], paths[path] = path, true
     end
   end
-end
-
-local function title_of(paths)
-  local first = files.name(paths[1])
-  return #paths > 1 and ("%s and %d more"):format(first, #paths - 1) or first
 end
 
 ---The last two frames of a context.
@@ -203,6 +198,7 @@ end
 
 ---@param args table
 function command.run(args)
+  local options = report_options.parse(args)
   check_outputs(args)
   local policy = console.check(preinline.policy(args.policy))
   local settings = arguments.parse_settings(args.set)
@@ -211,22 +207,22 @@ function command.run(args)
     console.fail(message --[[@as string]])
   end
   local binaries = arguments.open_binaries(args)
+  local rebuilt = arguments.open_binaries({ binary = { args.rebuilt }, debug_file = {} })
 
   local started = core.clock()
   local loaded = samples.read_inputs(args, binaries)
   local profile, reading = loaded.profile, core.clock() - started
 
   core.progress("deciding")
-  local result, failure = preinline.observe(profile, policy, {
+  options = extend(options, {
     binaries = binaries,
     params = params,
     layout = args.layout,
     explain = args.explain,
     log = args.log,
-    report = args.report,
-    report_limit = args.report_limit,
-    title = title_of(args.profile),
+    rebuilt = rebuilt and rebuilt[1],
   })
+  local result, failure = preinline.observe(profile, policy, options)
   profile_files.print_notes(profile)
   result = console.check(result, failure)
   result.generated = loaded.generated

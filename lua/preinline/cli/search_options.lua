@@ -2,9 +2,11 @@
 local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
 local evaluator = require("preinline.searching.evaluator")
+local extend = require("preinline.base.options").extend
 local job = require("preinline.searching.job")
 local pareto = require("preinline.searching.pareto")
 local policies = require("preinline.engine.policy")
+local report_options = require("preinline.cli.report_options")
 local samples = require("preinline.cli.samples")
 local text = require("preinline.base.text")
 
@@ -82,14 +84,14 @@ end
 ---@param params? table<string, string> They win over `--set`.
 ---@return preinline.EvaluatorOptions
 function search_options.options(args, params)
-  local options = {
+  local options = extend(report_options.parse(args), {
     measure = measure_options(args),
     params = arguments.parse_settings(args.set),
     binaries = arguments.open_binaries(args),
     on_note = function(note, is_progress)
       (is_progress and console.progress or console.note)(note)
     end,
-  }
+  })
   for name, value in pairs(params or {}) do
     options.params[name] = value
   end

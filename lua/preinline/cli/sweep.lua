@@ -1,5 +1,6 @@
 local console = require("preinline.cli.console")
 local preinline = require("preinline")
+local report_options = require("preinline.cli.report_options")
 local runs_table = require("preinline.cli.runs_table")
 local search_options = require("preinline.cli.search_options")
 local sweep = require("preinline.searching.sweep")
@@ -9,6 +10,7 @@ local command = { summary = "Run one policy over a grid of settings, and measure
 function command.configure(parser)
   search_options.add_policy_and_profile(parser)
   parser:option("--vary", "A parameter and its values. Repeat it for a grid."):argname("NAME=A,B,C"):count("+")
+  report_options.configure(parser, "to see the runs plotted")
   search_options.configure(parser)
 end
 

@@ -1,6 +1,7 @@
 local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
 local preinline = require("preinline")
+local report_options = require("preinline.cli.report_options")
 local runs_table = require("preinline.cli.runs_table")
 local search_options = require("preinline.cli.search_options")
 local text = require("preinline.base.text")
@@ -30,6 +31,7 @@ function command.configure(parser)
       :argname("RANGE")
       :count("*")
   )
+  report_options.configure(parser, "to see the runs plotted")
   search_options.configure(parser, true)
 end
 

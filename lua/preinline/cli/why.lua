@@ -84,6 +84,12 @@ local function format_explanation(explanation, format_fields, cut_line)
   elseif explanation.count > 0 then
     lines[#lines + 1] = "  entry count: " .. text.count(explanation.count)
   end
+  if explanation.size and not explanation.call then
+    lines[#lines + 1] = ("  size: %s, from %s"):format(text.amount(explanation.size), explanation.size_from)
+  end
+  if explanation.fate == "budget" then
+    lines[#lines + 1] = "  the budget was that of " .. readable(explanation.root)
+  end
   if explanation.context_count > 1 then
     lines[#lines + 1] = ("  stands for %s of the input"):format(text.plural(explanation.context_count, "context"))
   end

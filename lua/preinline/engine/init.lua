@@ -191,7 +191,12 @@ local function run_job(job, nested, lap)
   lap("policy")
   -- As in LLVM, a threshold of 0 keeps every edge, even one that weighs nothing.
   local lightest_edge = run.cold > 0 and (math.tointeger(run.cold // 1 + 1.0) or math.maxinteger) or 0
-  job.steps:start(lightest_edge, policy.cycles == "defer", policy.gaps == "bridge", policy.summary == "input")
+  job.steps:start(lightest_edge, {
+    defer_cycles = policy.cycles == "defer",
+    bridge_gaps = policy.gaps == "bridge",
+    keep_summary = policy.summary == "input",
+    size_unasked = job.on_decision ~= nil,
+  })
   lap("order")
   decide_all(job)
   lap("policy")
@@ -254,6 +259,13 @@ local function attempt(job, work, ...)
   return not succeeded and message or nil
 end
 
+---@param options { binary: preinline.Binary?, binaries: preinline.Binary[]? }
+---@return preinline.Binary[]
+function engine.binaries_in(options)
+  local binaries, more = { options.binary or nil }, options.binaries or {}
+  return table.move(more, 1, #more, #binaries + 1, binaries)
+end
+
 ---Decides in place. After a failure the profile can no longer be written.
 ---@param profile preinline.Profile
 ---@param source string|preinline.PolicySource|function As for `preinline.policy`.
@@ -275,8 +287,7 @@ function engine.run(profile, source, options)
   end
 
   local started = core.clock()
-  local binaries = { options.binary }
-  table.move(options.binaries or {}, 1, #(options.binaries or {}), #binaries + 1, binaries)
+  local binaries = engine.binaries_in(options)
   local steps <close>, sizing = core.engine(profile, binaries[1] and binaries)
   if not steps then
     return nil, sizing --[[@as string]]

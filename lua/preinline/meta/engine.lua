@@ -75,7 +75,7 @@
 ---@field figures fun(self: preinline.Engine): preinline.Figures
 ---@field input fun(self: preinline.Engine): boolean, boolean, boolean
 ---@field each_call fun(self: preinline.Engine): fun(): preinline.Call?
----@field start fun(self, lightest_edge: integer, defer_cycles: boolean, bridge_gaps: boolean, keep_summary: boolean)
+---@field start fun(self, lightest_edge: integer, rules: table<string, boolean>) They are those of `Rules` in engine.h.
 ---@field next_function fun(self: preinline.Engine): preinline.Function, number
 ---@field step fun(self: preinline.Engine): preinline.Call?, preinline.Call?
 ---@field resize fun(self: preinline.Engine, call: preinline.Call, size: number)

@@ -16,7 +16,13 @@
 ---@field hottest preinline.Member[] Up to three.
 ---@field root? string The function being grown when it was asked about, or whose budget ran out first.
 ---@field decision? integer Its number, if the policy was asked.
----@field size? number Likewise.
+---@field depth? integer Likewise: how many calls below the root it was.
+---@field size? number What the policy saw, or else as measured. A base, a gap and what was dropped have none.
+---@field size_from? string
+
+---@class preinline.DifferingCall: preinline.Place
+---@field count integer
+---@field context_count integer The contexts that every run decided together with this one.
 
 ---What one run made of each context of its input; not for scripts.
 ---@class preinline.Trace
@@ -26,7 +32,7 @@ local Trace = {}
 ---@return string[]
 function Trace:functions() end
 
----Keeps `calls` to the contexts that end in these frames.
+---Keeps `group` to the contexts that end in these frames.
 ---@param frames { names: table<string, true>, site: string? }[] Outermost first.
 function Trace:select(frames) end
 
@@ -51,16 +57,37 @@ function Trace:fate(id) end
 ---@return integer
 function Trace:entry(id) end
 
----Iterates as `ipairs` does, hottest first.
----@return fun(): integer, preinline.CallGroup
-function Trace:calls() end
+---Groups the contexts into calls, and ranks those from 1, hottest first. The next three methods need it.
+---@return integer count
+function Trace:group() end
+
+---@param rank integer
+---@return preinline.CallGroup
+function Trace:call(rank) end
+
+---A part of `call`, with no table made.
+---@param rank integer
+---@return preinline.Fate
+---@return boolean was_asked
+---@return integer count
+---@return number size 0 if it has none.
+---@return integer context_count
+function Trace:glance(rank) end
+
+---@param id integer
+---@return integer? rank Of the call that stands for this context.
+function Trace:rank(id) end
 
 ---The calls that this run and the others do not all inline, forbid or leave alike.
 ---@param others preinline.Trace[] Of the same input.
 ---@param limit integer
----@return { node: preinline.Node, depth: integer, count: integer }[] hottest
+---@return preinline.DifferingCall[] hottest
 ---@return integer count Of all of them.
 function Trace:differences(others, limit) end
+
+---@param id integer
+---@return integer? rank Among the last `differences`, of the one that stands for this context.
+function Trace:difference_rank(id) end
 
 ---@class preinline.core
 ---@field trace fun(input: preinline.Profile): preinline.Trace `input` is a clone of the run's profile, or its original.

@@ -2,22 +2,9 @@
 local context = require("preinline.base.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
+local fates = require("preinline.engine.fates")
 local memoize = require("preinline.base.memoize")
 local pattern = require("preinline.observing.pattern")
-
-local WHY <const> = {
-  inlined = "the policy inlined it",
-  duplicated = "the policy inlined it, and kept a copy of its samples in the callee's own profile",
-  declined = "the policy declined it",
-  forbidden = "the policy declined it, and forbade clang's own inliner to take it",
-  budget = "never asked: the budget of the function being grown ran out first",
-  callee_first = "never asked: the callee's turn came before its caller's, as in a call cycle or over a cold edge",
-  parent_empty = "never asked: its caller has no samples in this context",
-  gap = "never asked: it has no samples of its own",
-  base = "not a call: this is the function's profile with no context",
-  dropped = "never asked: its samples were left out of the profile",
-}
-local IDLE_BRIDGE <const> = "the policy inlined it, but that was undone, as it has no samples and nothing inlined below"
 
 ---@class preinline.Explanation
 ---@field context string As the policy saw it. For a call that was never asked about, the hottest of `contexts`.
@@ -26,6 +13,9 @@ local IDLE_BRIDGE <const> = "the policy inlined it, but that was undone, as it h
 ---@field fate string As from result:fate.
 ---@field why string The fate in words.
 ---@field count integer
+---@field size? number What the policy saw or, if it was never asked, what was measured.
+---@field size_from? string
+---@field root? string The function being grown when it was asked about, or whose budget ran out.
 ---@field reason? string The policy's own.
 ---@field call? table<string, any> What the policy saw.
 ---@field contexts string[] The hottest few of the input's matching contexts that were decided as this one call.
@@ -60,8 +50,11 @@ local function explanation(group, asked, describe_cut, demangle)
     callee = callee,
     readable = demangle(callee),
     fate = group.fate,
-    why = group.fate == "gap" and asked.call and IDLE_BRIDGE or WHY[group.fate],
+    why = fates.why[fates.kind(group.fate, group.decision ~= nil)],
     count = group.count,
+    size = group.size,
+    size_from = group.size_from,
+    root = group.root,
     reason = asked.reason,
     call = asked.call,
     contexts = contexts,
@@ -91,7 +84,8 @@ local function explain(input, text)
   function observer.finish(result)
     trace:finish(engine.steps_of(result))
     local explanations, describe_cut, demangle = {}, cut_describer(trace), memoize(core.demangle)
-    for rank, group in trace:calls() do
+    for rank = 1, trace:group() do
+      local group = trace:call(rank)
       explanations[rank] = explanation(group, asked[group.decision] or {}, describe_cut, demangle)
     end
     result.explanations = explanations

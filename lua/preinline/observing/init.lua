@@ -5,26 +5,23 @@ local explain = require("preinline.observing.explain")
 local extend = require("preinline.base.options").extend
 local log = require("preinline.observing.log")
 local report = require("preinline.report")
+local watch = require("preinline.engine.watch")
 
 ---@class preinline.Observer
 ---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
----@field finish? fun(result: preinline.ObservedResult)
+---@field finish? fun(result: preinline.ObservedResult): string? Returns what went wrong.
 ---@field output? preinline.Output Committed once all have finished.
 
----@class preinline.ObserveOptions: preinline.RunOptions
+---@class preinline.ObserveOptions: preinline.RunOptions, preinline.ReportOptions
 ---@field explain? string A pattern. The result gains `explanations`.
 ---@field log? string A path that ends in .csv or .jsonl.
----@field report? string A path that ends in .html.
----@field report_limit? integer How many contexts, and how many calls, the report holds. Default 20,000.
----@field title? string The report's heading, after the policy's name.
+---@field rebuilt? preinline.Binary Built with this run's output. The report shows what clang did.
 
 ---@class preinline.ObservedResult: preinline.Result
 ---@field explanations? preinline.Explanation[] Hottest first.
 
-local OPTIONS <const> = extend(
-  engine.OPTIONS,
-  { explain = "string", log = "string", report = "string", report_limit = "integer", title = "string|number" }
-)
+local OPTIONS <const> =
+  extend(engine.OPTIONS, report.OPTIONS, { explain = "string", log = "string", rebuilt = "userdata" })
 
 local Observers = {
   __close = function(observers)
@@ -34,17 +31,38 @@ local Observers = {
   end,
 }
 
+---@param profile preinline.Profile The one that is run.
+---@param options preinline.ObserveOptions
+---@return preinline.Observer? observer
+---@return string? message
+local function reporter(input, profile, options)
+  local page, message = report.open(options)
+  if not page then
+    return nil, message
+  end
+  local watched = watch.new(input, options.rebuilt and true)
+  local function finish(result)
+    watched.on_end(result)
+    local problem = page:add_run(input, watched, options.rebuilt and { binary = options.rebuilt, profile = profile })
+    if not problem then
+      page:write(result.policy)
+    end
+    return problem
+  end
+  return { output = page.output, on_decision = watched.on_decision, finish = finish }
+end
+
 ---@param observers preinline.Observer[]
 ---@return true? ok
 ---@return string? message
-local function start(observers, input, options)
+local function start(observers, input, profile, options)
   local observer, message
   if options.log then
     observer, message = log.open(options.log)
     observers[#observers + 1] = observer
   end
   if options.report and not message then
-    observer, message = report.open(options.report, input, { limit = options.report_limit, title = options.title })
+    observer, message = reporter(input, profile, options)
     observers[#observers + 1] = observer
   end
   if options.explain and not message then
@@ -61,10 +79,14 @@ end
 ---@return string? message
 local function observe(profile, policy, options)
   options = check_options(options, OPTIONS)
+  if options.rebuilt and not options.report then
+    error("option 'rebuilt' needs 'report'", 2)
+  end
   -- A run moves and merges contexts, so those that speak of the input need a copy of it.
-  local input <close> = (options.explain or options.report) and profile:clone() or nil
+  local needs_input = options.explain or options.report
+  local input <close> = needs_input and (watch.named_copy(profile, options) or profile:clone()) or nil
   local observers <close> = setmetatable({}, Observers)
-  local started, problem = start(observers, input, options)
+  local started, problem = start(observers, input, profile, options)
   if not started then
     return nil, problem
   end
@@ -89,8 +111,9 @@ local function observe(profile, policy, options)
   end
   ---@cast result preinline.ObservedResult
   for _, observer in ipairs(observers) do
-    if observer.finish then
-      observer.finish(result)
+    message = observer.finish and observer.finish(result)
+    if message then
+      return nil, message
     end
   end
   for _, observer in ipairs(observers) do

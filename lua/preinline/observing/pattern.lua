@@ -6,7 +6,8 @@ local readable = require("preinline.base.readable")
 local pattern = {}
 
 -- Returns the set of `names` that `wanted` stands for: those that it spells in full, else all that contain it, else
--- those that it is short for.
+-- those that it is short for, else those that contain it once their arguments are left out, as the report shows them.
+-- report/page/pattern.js does the same.
 local function select_names(wanted, names)
   local exact, partial, pieces, all = {}, {}, {}, {}
   for piece in wanted:gmatch("[^*]+") do
@@ -21,10 +22,14 @@ local function select_names(wanted, names)
   if wanted:find("^[^\0\r\n]+$") and names[core.guid(wanted)] then
     exact[core.guid(wanted)] = true
   end
-  if not next(exact) and not next(partial) then
-    for _, name in ipairs(readable.select(wanted, all)) do
-      partial[name] = true
-    end
+  for _, name in ipairs(wanted:find("^%d+$") and all or {}) do
+    exact[name] = exact[name] or core.guid(name) == wanted or nil
+  end
+  for _, name in ipairs(not next(exact) and not next(partial) and readable.select(wanted, all) or {}) do
+    partial[name] = true
+  end
+  for _, name in ipairs(not next(exact) and not next(partial) and all or {}) do
+    partial[name] = readable.contains(readable.path(names[name]), pieces) or nil
   end
   return next(exact) and exact or partial
 end

@@ -1,32 +1,122 @@
--- Writes a run as one page that needs no other file.
+-- Writes a run, a comparison or a search as one page that needs no other file.
 local core = require("preinline.core")
-local data = require("preinline.report.data")
-local engine = require("preinline.engine")
+local differences = require("preinline.report.differences")
+local fates = require("preinline.engine.fates")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
+local outcomes = require("preinline.report.outcomes")
+local runs = require("preinline.report.runs")
+local studies = require("preinline.report.studies")
+local tree = require("preinline.report.tree")
 
 local report = {}
 
+---@class preinline.ReportOptions
+---@field report? string A path that ends in .html.
+---@field report_limit? integer How many contexts, and how many of the hottest calls, the report holds. Default 20,000.
+---@field title? string For the report's heading: what the input is called.
+
+report.OPTIONS = { report = "string", report_limit = "integer", title = "string|number" }
+
 local DEFAULT_LIMIT <const> = 20000
-local SCRIPTS <const> = { "model.js", "cards.js", "tree.js", "plot.js", "page.js" }
+-- stylua: ignore
+local SCRIPTS <const> = {
+  "words", "lenses", "model", "pattern", "view", "controls", "cards", "tree", "plot", "tables", "runs", "toolbar", "page",
+}
 
 local function asset(name)
   local folder = debug.getinfo(1, "S").source:match("^@(.*/)")
   return (assert(files.read(folder .. name)))
 end
 
-local function page(content)
+local function render(content)
   local scripts = {}
   for index, name in ipairs(SCRIPTS) do
-    scripts[index] = asset(name)
+    scripts[index] = asset("page/" .. name .. ".js")
   end
-  return asset("page.html"):gsub("{{(%a+)}}", {
-    style = asset("page.css"),
+  return asset("page/page.html"):gsub("{{(%a+)}}", {
+    style = asset("page/page.css"),
     library = "/*\n" .. asset("vendor/LICENSE") .. "*/\n" .. asset("vendor/d3.min.js"),
     script = table.concat(scripts, "\n"),
     -- With no `<`, no name can end the element that holds the data.
     data = json.encode(content):gsub("<", "\\u003c"),
   })
+end
+
+---A page in the making. It replaces its file on `output:commit()`.
+---@class preinline.Page
+---@field output preinline.Output
+---@field private options preinline.ReportOptions
+---@field private content table
+local Page = {}
+Page.__index = Page
+
+function Page:__close()
+  local _ <close> = self.output
+end
+
+---@private
+---@param input preinline.Profile
+---@param sources preinline.StudySource[]
+function Page:add_studies(input, sources, trace)
+  local limit = self.options.report_limit or DEFAULT_LIMIT
+  local contexts = tree.new(input, trace, limit)
+  self.content.studies = studies.build(sources, contexts, limit)
+  self.content.names, self.content.contexts = contexts:export()
+  self.content.why = fates.why
+end
+
+---@param input preinline.Profile As it was before the run.
+---@param watched preinline.Watched
+---@param rebuilt? { binary: preinline.Binary, profile: preinline.Profile } A build, and the run's output that made it.
+---@return string? problem
+function Page:add_run(input, watched, rebuilt)
+  local source = studies.of_run(watched, watched.result.policy)
+  local problem = rebuilt and outcomes.add(source, watched, rebuilt.profile, rebuilt.binary)
+  if not problem then
+    self:add_studies(input, { source }, watched.trace)
+  end
+  return problem
+end
+
+---@param input preinline.Profile
+---@param watched preinline.Watched[]
+---@param labels string[]
+function Page:add_comparison(input, watched, labels)
+  local sources = {}
+  for index, run in ipairs(watched) do
+    sources[index] = studies.of_run(run, labels[index])
+  end
+  if watched[2] then
+    sources = { differences.source(watched, sources), table.unpack(sources) }
+  end
+  if watched[1] then
+    self:add_studies(input, sources, watched[1].trace)
+  end
+end
+
+---@param outcome preinline.Series|preinline.Tuning
+---@param search preinline.SearchFacts
+function Page:add_runs(outcome, search)
+  self.content.search = runs.export(outcome, search)
+end
+
+---@param subject string What was run.
+function Page:write(subject)
+  self.content.title = subject .. (self.options.title and " on " .. self.options.title or "")
+  self.output:write((render(self.content)))
+end
+
+---Writes the page, and replaces its file.
+---@generic T
+---@param subject string
+---@param outcome T
+---@return T? outcome
+---@return string? message
+function Page:publish(subject, outcome)
+  self:write(subject)
+  local committed, message = self.output:commit()
+  return committed and outcome, message
 end
 
 ---@param path string
@@ -39,29 +129,19 @@ function report.check_path(path)
   return nil, path .. ": a report's name must end in .html"
 end
 
----@param path string
----@param input preinline.Profile The profile as it is before the run.
----@param options { limit?: integer, title?: string }
----@return preinline.Observer? observer
+---Opens the file at once, so that a wrong path shows before the work.
+---@param options preinline.ReportOptions
+---@return preinline.Page? page Nil if the options ask for none.
 ---@return string? message
-function report.open(path, input, options)
-  local named_well, problem = report.check_path(path)
-  if not named_well then
-    return nil, problem
+function report.open(options)
+  if not options.report then
+    return nil
   end
-  local output, message = core.open_output(path)
-  if not output then
-    return nil, message
+  local output, message = report.check_path(options.report)
+  if output then
+    output, message = core.open_output(options.report)
   end
-  local trace = core.trace(input)
-  local decisions, on_decision = data.recorder(trace)
-  local function finish(result)
-    trace:finish(engine.steps_of(result))
-    local content = data.build(input, result, trace, decisions, options.limit or DEFAULT_LIMIT)
-    content.title = result.policy .. (options.title and " on " .. options.title or "")
-    output:write((page(content)))
-  end
-  return { output = output, on_decision = on_decision, finish = finish }
+  return output and setmetatable({ output = output, options = options, content = {} }, Page), message
 end
 
 return report

@@ -1,18 +1,18 @@
 -- Several policies on one profile, and the hottest calls on which they differ.
 local check_options = require("preinline.base.options").check
 local context = require("preinline.base.context")
-local core = require("preinline.core")
-local engine = require("preinline.engine")
 local extend = require("preinline.base.options").extend
 local fates = require("preinline.engine.fates")
 local json = require("preinline.base.json")
+local report = require("preinline.report")
 local run_list = require("preinline.searching.run_list")
+local watch = require("preinline.engine.watch")
 
 local DEFAULT_TOP <const> = 10
-local OPTIONS <const> = extend(run_list.OPTIONS, { top = "number" })
 local SETTING_KEYS <const> = { label = "string", params = "table", policy = "any" }
+local OPTIONS <const> = extend(run_list.OPTIONS, report.OPTIONS, { top = "number" })
 
----@class preinline.CompareOptions: preinline.SeriesOptions
+---@class preinline.CompareOptions: preinline.SeriesOptions, preinline.ReportOptions
 ---@field top? integer How many differences to list. Default 10.
 
 ---@class preinline.Difference
@@ -28,30 +28,28 @@ local SETTING_KEYS <const> = { label = "string", params = "table", policy = "any
 ---@field differences preinline.Difference[] Hottest first.
 ---@field differing integer How many calls differ in all.
 
----@param trace preinline.Trace
----@param reasons table<integer, string> By the number of the decision.
-local function decision_on(node, trace, reasons)
-  local fate, number, size = trace:fate(node:id())
-  return { fate = fate, inlined = fates.inlined[fate] or false, reason = reasons[number], size = size }
+---@param watched preinline.Watched
+local function decision_on(node, watched)
+  local fate, number, size = watched.trace:fate(node:id())
+  return { fate = fate, inlined = fates.inlined[fate] or false, reason = watched.reasons[number], size = size }
 end
 
----@param traces preinline.Trace[]
----@param reasons table<integer, string>[] For each trace.
+---@param watched preinline.Watched[]
 ---@return preinline.Difference[] hottest
 ---@return integer count
-local function list_differences(traces, reasons, baselines, top)
-  if not traces[1] then
+local function list_differences(watched, baselines, top)
+  if not watched[1] then
     return {}, 0
   end
-  local hottest, count = traces[1]:differences(table.move(traces, 2, #traces, 1, {}), top)
+  local hottest, count = watch.differences(watched, top)
   local differences = {}
   for rank, found in ipairs(hottest) do
     local node, decisions = found.node, {}
     for index = 1, baselines do
       decisions[index] = json.object({})
     end
-    for index, trace in ipairs(traces) do
-      decisions[baselines + index] = decision_on(node, trace, reasons[index])
+    for index, run in ipairs(watched) do
+      decisions[baselines + index] = decision_on(node, run)
     end
     differences[rank] = {
       context = rank <= DEFAULT_TOP and node:context() or context.of(node, found.depth),
@@ -79,25 +77,34 @@ local function compare(profile, policies, options)
     settings[index] = check_options(setting, SETTING_KEYS, "key of a setting")
   end
 
-  local traces, reasons = {}, {}
+  local page <close>, problem = report.open(options)
+  if problem then
+    return nil, problem
+  end
+  local named <close> = watch.named_copy(profile, options)
+  local input, watched = named or profile, {}
   local outcome, message = run_list.run(profile, settings, options, function()
-    local trace, given = core.trace(profile), {}
-    traces[#traces + 1], reasons[#reasons + 1] = trace, given
-    local function on_decision(call, _, reason)
-      given[trace:add(call)] = reason
-    end
-    local function on_end(result)
-      trace:finish(engine.steps_of(result))
-    end
-    return on_decision, on_end
+    watched[#watched + 1] = watch.new(input)
+    return watched[#watched].on_decision, watched[#watched].on_end
   end)
   if not outcome then
     return nil, message
   end
 
   local top = math.floor(math.max(math.min(options.top or DEFAULT_TOP, math.maxinteger), 0)) -- It may be math.huge.
-  local differences, differing = list_differences(traces, reasons, #outcome.runs - #traces, top)
-  return { runs = outcome.runs, notes = outcome.notes, differences = differences, differing = differing }
+  local baselines = #outcome.runs - #watched
+  local differences, differing = list_differences(watched, baselines, top)
+  local comparison = { runs = outcome.runs, notes = outcome.notes, differences = differences, differing = differing }
+  if not page then
+    return comparison
+  end
+  local labels = {}
+  for index = 1, #watched do
+    labels[index] = outcome.runs[baselines + index].label
+  end
+  page:add_comparison(input, watched, labels)
+  page:add_runs(outcome, run_list.facts(outcome, options, {}))
+  return page:publish(table.concat(labels, " against "), comparison)
 end
 
 return compare

@@ -84,4 +84,13 @@ function run_list.run(profile, settings, options, watch)
   return { runs = runs, notes = evaluation.notes }
 end
 
+---What a report needs beside the runs.
+---@param outcome preinline.Series
+---@param options preinline.SeriesOptions
+---@param varied string[]
+---@return preinline.SearchFacts
+function run_list.facts(outcome, options, varied)
+  return { figures = pareto.figures(outcome.runs), varied = varied, maximize = (options.measure or {}).maximize or {} }
+end
+
 return run_list

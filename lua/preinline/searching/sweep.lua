@@ -1,10 +1,11 @@
 -- One policy over a grid of settings.
 local check_options = require("preinline.base.options").check
 local extend = require("preinline.base.options").extend
+local report = require("preinline.report")
 local run_list = require("preinline.searching.run_list")
 
 local MAX_SETTINGS <const> = 10000
-local OPTIONS <const> = extend(run_list.OPTIONS, { vary = "table" })
+local OPTIONS <const> = extend(run_list.OPTIONS, { vary = "table", report = "string", title = report.OPTIONS.title })
 local AXIS_KEYS <const> = { name = "string", values = "table" }
 
 ---@class preinline.Axis
@@ -13,6 +14,8 @@ local AXIS_KEYS <const> = { name = "string", values = "table" }
 
 ---@class preinline.SweepOptions: preinline.SeriesOptions
 ---@field vary preinline.Axis[] The last changes fastest.
+---@field report? string A page that plots the runs, as for `preinline.observe`.
+---@field title? string
 
 local sweep = {}
 
@@ -69,7 +72,20 @@ function sweep.run(profile, policy, options)
   for place = 1, size do
     settings[place] = setting_at(policy, options.vary, place - 1)
   end
-  return run_list.run(profile, settings, options)
+  local page <close>, message = report.open(options)
+  local outcome
+  if not message then
+    outcome, message = run_list.run(profile, settings, options)
+  end
+  if not outcome or not page then
+    return outcome, message
+  end
+  local varied = {}
+  for index, axis in ipairs(options.vary) do
+    varied[index] = axis.name
+  end
+  page:add_runs(outcome, run_list.facts(outcome, options, varied))
+  return page:publish("a sweep of " .. outcome.runs[#outcome.runs].policy, outcome)
 end
 
 return sweep

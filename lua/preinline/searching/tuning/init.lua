@@ -5,9 +5,11 @@ local extend = require("preinline.base.options").extend
 local figures = require("preinline.searching.figures")
 local goals = require("preinline.searching.tuning.goal")
 local json = require("preinline.base.json")
+local pareto = require("preinline.searching.pareto")
 local policies = require("preinline.engine.policy")
 local policy_file = require("preinline.searching.tuning.policy_file")
 local ranges = require("preinline.engine.ranges")
+local report = require("preinline.report")
 local space = require("preinline.searching.tuning.space")
 local text = require("preinline.base.text")
 local trials = require("preinline.searching.tuning.trials")
@@ -25,6 +27,8 @@ local tuning = {}
 ---@field ranges? table<string, preinline.Range> Laid over the policy's. Others that are in `params` stay fixed.
 ---@field output? string Where the winner is written as a policy.
 ---@field may_write? fun(path: string): boolean Is asked just before that.
+---@field report? string A page that plots the runs, as for `preinline.observe`. It is written even with no winner.
+---@field title? string
 
 ---@class preinline.Tuning
 ---@field outcome preinline.Outcome
@@ -41,7 +45,7 @@ local tuning = {}
 -- stylua: ignore
 local OPTIONS <const> = extend(evaluator.OPTIONS, {
   baseline = "any", budget = "integer", limits = "table", maximize = "string", may_write = "function",
-  minimize = "string", output = "string", ranges = "table",
+  minimize = "string", output = "string", ranges = "table", report = "string", title = report.OPTIONS.title,
 })
 
 -- With this many measurements or more, a noisy tuning keeps one more back, for the runner-up.
@@ -216,6 +220,11 @@ function tuning.run(profile, source, options)
     return nil, message
   end
 
+  local page <close>, problem = report.open(options)
+  if problem then
+    return nil, problem
+  end
+
   evaluation.total = options.budget
   local work = trials.new(evaluation, goal, source, assert(policies.params(policy, options.params or {})))
   local begun, searched, verdict
@@ -238,7 +247,16 @@ function tuning.run(profile, source, options)
     end
     result.output = options.output
   end
-  return result
+  if not page then
+    return result
+  end
+  page:add_runs(result, {
+    figures = pareto.figures(result.runs),
+    varied = result.searched,
+    maximize = { options.maximize or nil },
+    goal = goal.name,
+  })
+  return page:publish("a tuning of " .. policy.name, result)
 end
 
 return tuning

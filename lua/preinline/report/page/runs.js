@@ -1,0 +1,179 @@
+// The runs of a comparison, a sweep or a tuning: one figure against another, and a table of all.
+
+const RUN_KINDS = {
+  winner: { colour: COLOURS.green, label: "winner" },
+  best: { colour: COLOURS.green, label: "best: no other run beats it on all figures" },
+  baseline: { colour: COLOURS.blue, label: "baseline" },
+  missed: { colour: COLOURS.orange, label: "misses a limit" },
+  failed: { colour: COLOURS.red, label: "failed" },
+  other: { colour: COLOURS.grey, label: "other runs" },
+};
+
+function kindOfRun(run) {
+  const { runs, winner } = report.search;
+  if (run === runs[winner - 1]) return RUN_KINDS.winner;
+  if (run.error) return RUN_KINDS.failed;
+  return RUN_KINDS[run.pareto ? "best" : run.baseline ? "baseline" : run.missed?.length ? "missed" : "other"];
+}
+
+const isBest = (run) => [RUN_KINDS.winner, RUN_KINDS.best].includes(kindOfRun(run));
+
+// What can go on an axis: the measured figures, the parameters that are numbers, and what the policy decided.
+function listQuantities() {
+  const { runs, figures, varied, maximize } = report.search;
+  const decided = (value) => (run) => (run.policy ? value(run) : undefined);
+  const quantities = [
+    ...figures.map((name) => ({
+      name,
+      figure: name,
+      hint: maximize.includes(name) ? "more is better" : "less is better",
+      of: (run) => run.measured?.[name],
+    })),
+    ...varied.map((name) => ({ name, of: (run) => run.params[name] })),
+    { name: "marked size", of: decided((run) => run.growth), text: (value) => `×${value.toFixed(2)}` },
+    {
+      name: "call counts inlined",
+      of: decided((run) => run.call_count_inlined / (run.call_count || 1)),
+      text: (value) => percent(value, 1),
+    },
+  ];
+  return quantities.filter(({ of }) => runs.some((run) => typeof of(run) === "number"));
+}
+
+// With its spread, and its change from the first run's. As on the command line, one inside the spread is in brackets.
+function figureText(run, name) {
+  const [value, first] = [run.measured?.[name], report.search.runs[0]];
+  const [spread, base] = [run.spread?.[name], first.measured?.[name]];
+  if (value === undefined) return "";
+  const range = spread && spread.low !== spread.high ? ` ±${amount((spread.high - spread.low) / 2)}` : "";
+  if (run === first || !base) return amount(value) + range;
+  const [own, other] = [spread ?? { low: value, high: value }, first.spread?.[name] ?? { low: base, high: base }];
+  const change = d3.format("+.1%")((value - base) / Math.abs(base));
+  return `${amount(value)}${range}  ${value !== base && own.low <= other.high && other.low <= own.high ? `(${change})` : change}`;
+}
+
+function remarkOn(run) {
+  const remarks = [
+    isBest(run) && kindOfRun(run).label.replace(/:.*/, ""),
+    run.baseline && "baseline",
+    run.error && `failed: ${run.error}`,
+    run.missed?.length && `misses ${run.missed.join(" and ")}`,
+    run.again?.failure,
+    run.same_as && `same profile as ${report.search.runs[run.same_as - 1].label}`,
+  ];
+  return remarks.filter(Boolean).join("; ");
+}
+
+function drawRun(parent, run) {
+  const again = run.again?.measured;
+  const settings = Object.entries(run.params).map(([name, value]) => `--set ${shellWord(`${name}=${value}`)}`);
+  drawVerdicts(parent, remarkOn(run) ? [{ colour: kindOfRun(run).colour, text: remarkOn(run) }] : []);
+  drawFacts(parent, [
+    ...report.search.figures.map((name) => run.measured?.[name] !== undefined && [name, figureText(run, name)]),
+    again && ["Measured again", Object.entries(again).map(([name, value]) => `${name} ${amount(value)}`).join(", ")],
+    run.policy && ["Inlined", `${plural(run.inlined, "call")}, with ${percent(run.call_count_inlined, run.call_count)} of all call counts`],
+    run.policy && ["Marked size", `×${run.growth.toFixed(2)}`],
+    settings.length && ["Run it with", settings.join(" "), { kind: "code" }],
+    run.profile && ["Profile", run.profile, { kind: "code" }],
+  ]);
+}
+
+function runAxis(quantity, dots) {
+  const limits = report.search.limits.filter(({ name, bound }) => name === quantity.figure && bound !== undefined);
+  const values = dots.flatMap((run) => Object.values(run.spread?.[quantity.figure] ?? { value: quantity.of(run) }));
+  const [low = 0, high = 0] = d3.extent([...values, ...limits.map(({ bound }) => bound)]);
+  const margin = (high - low) * 0.08 || Math.abs(high) * 0.01 || 1;
+  const isWide = low > 0 && high > low * 100;
+  const scale = isWide ? d3.scaleLog().domain([low / 1.5, high * 1.5]) : d3.scaleLinear().domain([low - margin, high + margin]);
+  const ticks = isWide ? scale.ticks(5).filter((tick) => /^1e/.test(tick.toExponential())) : undefined;
+  const format = quantity.text ?? ((value) => (Math.abs(value) >= 1e4 ? d3.format(".5~s")(value) : amount(value)));
+  return { scale, ticks, format, limits, title: quantity.hint ? `${quantity.name} (${quantity.hint})` : quantity.name };
+}
+
+// Returns the runs that have both quantities, each with its `x` and `y`.
+function drawRunsPlot(across, up) {
+  const svg = d3.select("#runs-plot svg");
+  const dots = report.search.runs.filter((run) => [across, up].every(({ of }) => typeof of(run) === "number"));
+  const [x, y] = [runAxis(across, dots), runAxis(up, dots)];
+  const box = drawAxes(svg, x, y);
+  for (const limit of x.limits) drawLevel(svg, box, { x: x.scale(limit.bound) }, limit.text);
+  for (const limit of y.limits) drawLevel(svg, box, { y: y.scale(limit.bound) }, limit.text);
+  for (const run of dots) Object.assign(run, { x: x.scale(across.of(run)), y: y.scale(up.of(run)) });
+
+  const marks = svg.selectAll(".run").data(d3.sort(dots, isBest)).join("g").attr("class", "run").classed("best", isBest);
+  marks.append("path").attr("class", "spread").attr("d", (run) => {
+    const [wide, tall] = [run.spread?.[across.figure], run.spread?.[up.figure]];
+    const bar = wide ? `M${x.scale(wide.low)},${run.y}H${x.scale(wide.high)}` : "";
+    return bar + (tall ? `M${run.x},${y.scale(tall.low)}V${y.scale(tall.high)}` : "");
+  });
+  marks
+    .append("path")
+    .attr("class", "dot")
+    .attr("transform", (run) => `translate(${run.x},${run.y})`)
+    .attr("fill", (run) => kindOfRun(run).colour)
+    .attr("d", (run) => (isBest(run) ? STAR : DISC));
+  const rings = svg.selectAll(".ring").data(dots.filter((run) => run === view.run));
+  rings.join("circle").attr("class", "ring").attr("r", 12).attr("cx", (run) => run.x).attr("cy", (run) => run.y);
+
+  const missing = report.search.runs.length - dots.length;
+  const unmeasured = report.search.figures.length ? "" : "Nothing was measured, so no run is marked as best: give --measure. ";
+  d3.select("#runs-note").text(unmeasured + (missing ? `${plural(missing, "run")} without these figures cannot be drawn.` : ""));
+  return dots;
+}
+
+const DISC = "M-5,0a5,5 0 1,0 10,0a5,5 0 1,0 -10,0";
+const STAR = `M${d3.range(10).map((at) => {
+  const [radius, angle] = [at % 2 ? 4 : 10, (at * Math.PI) / 5];
+  return `${radius * Math.sin(angle)},${-radius * Math.cos(angle)}`;
+}).join("L")}Z`;
+
+// A tuning's goal goes up, against its first limit. Otherwise the first two figures meet, or the one with a parameter.
+function firstAxes(quantities) {
+  const { goal, limits, figures } = report.search;
+  const named = (figure) => figure && quantities.find((quantity) => quantity.figure === figure);
+  const up = named(goal) ?? named(figures[1] ?? figures[0]) ?? quantities.at(-1);
+  const wanted = [named(limits.find(({ name }) => name !== goal)?.name), !figures.length && quantities.at(-2), ...quantities];
+  return [wanted.find((quantity) => quantity && quantity !== up) ?? up, up];
+}
+
+function setUpRuns() {
+  const { runs, figures } = report.search;
+  const quantities = listQuantities();
+  const select = (run) => view.change({ run, context: null });
+  const pickers = firstAxes(quantities).map((first, at) => {
+    const picker = d3.select(at ? "#up" : "#across").on("change", () => draw());
+    picker.selectAll("option").data(quantities).join("option").text(({ name }) => name).property("selected", (each) => each === first);
+    return picker.node();
+  });
+  let dots = [];
+  function draw() {
+    if (quantities.length) dots = drawRunsPlot(...pickers.map((picker) => quantities[picker.selectedIndex]));
+  }
+  makePlotSelectable(d3.select("#runs-plot svg"), {
+    dots: () => dots,
+    selected: () => view.run,
+    select,
+    describe: (tooltip, run) => tooltip.call((parent) => parent.append("h3").text(run.label)).call(drawRun, run),
+  });
+
+  const present = Object.values(RUN_KINDS).filter((kind) => figures.length && runs.some((run) => kindOfRun(run) === kind));
+  const keys = d3.select("#runs-legend").selectAll("span").data(present).join("span");
+  addSwatch(keys, (kind) => kind.colour);
+  keys.append("span").text((kind) => (kind.colour === COLOURS.green ? `★ ${kind.label}` : kind.label));
+
+  const decided = quantities.filter((quantity) => quantity.text);
+  const table = pagedTable(d3.select("#runs"), {
+    columns: [
+      { title: "Run", kind: "name", text: (run) => (isBest(run) ? `★ ${run.label}` : run.label) },
+      ...figures.map((name) => ({ title: name, kind: "number", text: (run) => figureText(run, name) })),
+      ...decided.map(({ name, of, text }) => ({ title: capital(name), kind: "number", text: (run) => (run.policy ? text(of(run)) : "") })),
+      { title: "Remarks", kind: "remarks", text: remarkOn },
+    ],
+    selected: () => view.run,
+    select,
+  });
+  table.show(runs, "");
+  addEventListener("resize", draw);
+  view.on(["run"], draw);
+  view.on(["run"], table.follow);
+}

@@ -1,0 +1,94 @@
+// The search, the legend, the choice of a lens, and the keys that work anywhere.
+
+function drawLegend() {
+  drawButtons(d3.select("#legend"), view.lens.kinds, {
+    draw: (buttons) => {
+      buttons.attr("title", (kind) => `${capital(kind.why)}. Click to see only these.`).attr("data-kind", (kind) => kind.kind);
+      addSwatch(buttons, (kind) => kind.colour);
+      buttons.append("span").text((kind) => `${kind.label} `);
+      buttons.append("b").text((kind) => whole(kind.calls));
+    },
+    isPressed: (kind) => kind === view.kind,
+    press: (kind) => view.change({ kind: kind === view.kind ? null : kind }),
+  });
+}
+
+function drawLenses() {
+  drawButtons(d3.select("#lenses"), report.lenses.length > 1 ? report.lenses : [], {
+    draw: (buttons) => buttons.text((lens) => lens.title),
+    isPressed: (lens) => lens === view.lens,
+    press: (lens) => view.change({ lens }),
+  });
+}
+
+function describeKind({ calls, contexts, noun }) {
+  const held = view.matches.length < calls ? `; the page holds ${whole(view.matches.length)}` : "";
+  return plural(calls, noun) + (contexts === calls ? "" : `, standing for ${plural(contexts, "context")}`) + held;
+}
+
+function describeMatches() {
+  const { matches } = view;
+  const where = view.study.calls.length < view.lens.tally() ? " on this page" : "";
+  if (!matches.length) return `No call${where} matches.${data.contexts.hashed ? " Some names are hashed: give -b to see them." : ""}`;
+  const inArguments = matches.filter((call) => call.fit === FITS.inArguments).length;
+  const place = matches.indexOf(view.call);
+  return (
+    `${place < 0 ? "" : `${whole(place + 1)} of `}${plural(matches.length, "call")}${where}` +
+    (inArguments ? `; the last ${whole(inArguments)} match only in arguments` : "")
+  );
+}
+
+function drawStatus() {
+  d3.select("#matches").text(view.query ? describeMatches() : view.kind ? describeKind(view.kind) : "");
+  drawButtons(d3.select("#visit"), view.filtering && view.matches.length ? ["Previous", "Next"] : [], {
+    draw: (buttons) => buttons.text(String).attr("title", (name) => (name === "Next" ? "Enter" : "Shift+Enter")),
+    isPressed: () => null,
+    press: (name) => visitMatch(name === "Next" ? 1 : -1),
+  });
+}
+
+// A new search starts at its best match, though the selection may be among the others.
+let visited = null;
+
+function visitMatch(step) {
+  const { matches } = view;
+  const at = visited === matches ? matches.indexOf(view.call) : -1;
+  visited = matches;
+  if (matches.length) reveal(matches.at(at < 0 ? Math.min(step, 0) : (at + step) % matches.length).match);
+}
+
+// Each press takes one thing back, so that at most three lead to the whole tree.
+function escape() {
+  if (view.query) view.change({ query: "" });
+  else if (view.kind) view.change({ kind: null });
+  else if (view.focus !== report.top) view.change({ focus: report.top });
+  else view.change({ context: null, run: null });
+}
+
+// A search redraws every view, so it waits for a pause in the typing.
+const PAUSE_MILLISECONDS = 120;
+
+function setUpToolbar() {
+  const search = d3.select("#search");
+  const typed = () => search.property("value").trim();
+  const takeTyped = () => typed() !== view.query && view.change({ query: typed() });
+  let pause = null;
+  search.on("input", () => {
+    clearTimeout(pause);
+    pause = setTimeout(takeTyped, PAUSE_MILLISECONDS);
+  });
+  search.on("keydown.first", (event) => ["Enter", "Escape"].includes(event.key) && takeTyped());
+  onKeys(search, { Enter: (event) => visitMatch(event.shiftKey ? -1 : 1) });
+  addEventListener("keydown", (event) => {
+    if (event.key === "Escape") escape();
+    else if (event.key === "/" && event.target !== search.node() && !event.ctrlKey && !event.metaKey) search.node().select();
+    else return;
+    event.preventDefault();
+  });
+  // After Back, the browser puts the text back itself, and that may be newer than the address.
+  addEventListener("pageshow", () => setTimeout(takeTyped));
+  view.on(["query"], () => typed() !== view.query && search.property("value", view.query));
+  view.on(["lens"], drawLenses);
+  view.on(["lens", "kind"], drawLegend);
+  view.on([...FILTER, ...SELECTION], drawStatus);
+}

@@ -1,0 +1,128 @@
+// The context tree as an icicle. Only cells wide enough to see are made, and those on the way to the selection.
+
+const ROW_PIXELS = 19;
+const MAX_ROWS = 300;
+const MIN_SHARE = 1 / 1000;
+const LETTER_PIXELS = 6;
+const PATH_SHOWN = 6;
+
+function visibleCells(focus, selected) {
+  const least = focus.weight * MIN_SHARE;
+  const wanted = new Set(framesOf(selected));
+  const root = d3.hierarchy({ context: focus, row: 0 }, ({ context, row }) =>
+    context.below
+      .filter((child) => row + 1 < MAX_ROWS && (child.weight >= least || wanted.has(child)))
+      .map((child) => ({ context: child, row: row + 1 })),
+  );
+  // Where nothing has samples, the children share the width evenly.
+  if (focus.weight) root.each((cell) => (cell.value = cell.data.context.weight));
+  else root.count();
+  return d3.partition()(root).descendants();
+}
+
+// Where there is little room, a function's own name says more than its class's.
+function cellLabel(name, pixels) {
+  const room = pixels / LETTER_PIXELS;
+  return room < 4 ? "" : clip(name.length > room ? name.split("::").at(-1) : name, 200);
+}
+
+function drawPath() {
+  const path = [...framesOf(view.focus)];
+  const skipped = Math.max(0, path.length - PATH_SHOWN);
+  drawButtons(d3.select("#path"), [report.top, ...path.slice(0, PATH_SHOWN).reverse()], {
+    draw: (buttons) => buttons.text(({ name }, at) => (skipped && at === 1 ? `(${skipped} more) › ` : "") + clip(name.short, 40)),
+    isPressed: (context) => context === view.focus,
+    press: (focus) => view.change({ focus }),
+  });
+}
+
+// A match may be too narrow to draw, so the way to it is marked. Children come after their parents.
+function markWaysToMatches() {
+  for (const context of report.contexts) context.leads = false;
+  for (let at = view.filtering ? report.top.held - 1 : -1; at >= 0; at--) {
+    const context = report.contexts[at];
+    context.parent.leads ||= context.leads || view.passes(context);
+  }
+}
+
+function drawTreeNote(selected) {
+  const leftOut = data.contexts.left_out;
+  const share = d3.format(".2~%")(1 - d3.sum(data.contexts.own) / (report.top.weight || 1));
+  const isAway = view.context && !selected;
+  d3.select("#tree-away").text(isAway ? `${clip(view.context.name.short, 200)} is selected, but left out of the tree.` : "");
+  d3.select("#tree-note").text(leftOut ? `The tree leaves out the ${plural(leftOut, "lightest context")}, with ${share} of the samples.` : "");
+}
+
+function drawTree() {
+  const selected = drawnSelection();
+  const cells = visibleCells(view.focus, selected);
+  const frame = document.getElementById("tree-frame");
+  const width = frame.clientWidth;
+  const callOf = (cell) => view.study.callOf(cell.data.context);
+  const kindOf = (cell) => callOf(cell) && view.lens.kindOf(callOf(cell));
+  const isDim = ({ data: { context } }) => context !== report.top && view.filtering && !view.passes(context);
+  const drawn = d3
+    .select("#tree")
+    .style("height", `${(cells[0].height + 1) * ROW_PIXELS}px`)
+    .selectAll(".cell")
+    .data(cells)
+    .join("div")
+    .attr("class", (cell) => (isDim(cell) || !kindOf(cell) ? "cell dim" : "cell"))
+    .classed("leads", (cell) => cell.data.context.leads && isDim(cell))
+    .classed("kin", (cell) => view.call && callOf(cell) === view.call)
+    .classed("selected", (cell) => cell.data.context === selected)
+    .attr("data-kind", (cell) => kindOf(cell)?.kind)
+    .attr("style", (cell) => {
+      const place = `top:${cell.depth * ROW_PIXELS}px;--left:${cell.x0 * 100}%;width:${(cell.x1 - cell.x0) * 100}%`;
+      return `${place};--colour:${kindOf(cell)?.colour ?? COLOURS.grey}`;
+    })
+    .text((cell) => cellLabel(cell.data.context.name.short, (cell.x1 - cell.x0) * width));
+  drawTreeNote(selected);
+  return drawn.filter(".selected").node();
+}
+
+function zoomOut() {
+  view.change({ focus: view.focus.parent ?? report.top });
+}
+
+// The arrows go to the caller, the heaviest callee or a sibling, and zoom out as far as it takes to show that.
+function stepInTree(choose) {
+  const from = drawnSelection();
+  const context = from ? choose(from) : view.focus === report.top ? view.focus.below[0] : view.focus;
+  if (!context || context === report.top) return;
+  const frames = [...framesOf(context), report.top];
+  const isShown = frames.slice(0, MAX_ROWS).includes(view.focus);
+  view.change({ context, run: null, focus: isShown ? view.focus : context.parent });
+}
+
+function setUpTree() {
+  const frame = d3.select("#tree-frame");
+  const under = (event) => (event.target.matches(".cell") ? d3.select(event.target).datum().data.context : report.top);
+  const sibling = (step) => () => stepInTree((from) => from.parent.below[from.parent.below.indexOf(from) + step]);
+  onKeys(frame, {
+    ArrowUp: () => stepInTree((from) => from.parent),
+    ArrowDown: () => stepInTree((from) => from.below[0]),
+    ArrowLeft: sibling(-1),
+    ArrowRight: sibling(1),
+    Enter: () => view.change({ focus: drawnSelection() ?? view.focus }),
+    Backspace: zoomOut,
+  });
+  frame.on("mouseleave", (event) => showTooltip(event, null));
+  frame.on("mousemove", (event) => showTooltip(event, under(event) !== report.top && ((tooltip) => drawBrief(tooltip, under(event)))));
+  frame.on("click", (event) => {
+    const context = under(event);
+    showTooltip(event, null);
+    if (context !== report.top) view.change({ context, run: null, focus: context === view.focus ? context.parent : context });
+  });
+
+  addEventListener("resize", drawTree);
+  view.on(FILTER, markWaysToMatches);
+  view.on(["focus"], () => {
+    frame.property("scrollTop", 0);
+    drawPath();
+  });
+  view.on([...FILTER, ...SELECTION, "focus"], () => {
+    const selected = drawTree();
+    if (selected) scrollWithin(frame.node(), selected);
+  });
+}

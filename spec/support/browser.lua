@@ -1,0 +1,157 @@
+-- Drives Chromium through its debugging pipe, so clicks and keys are real ones, and no port is opened.
+local dkjson = require("dkjson")
+local support = require("spec.support")
+
+local browser = {}
+
+local PROGRAM <const> = os.getenv("CHROMIUM") or "chromium"
+local FLAGS <const> = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+  .. "--disable-component-update --disable-sync --remote-debugging-pipe"
+-- stylua: ignore
+local KEY_CODES <const> = {
+  Backspace = 8, Tab = 9, Enter = 13, Escape = 27, PageUp = 33, PageDown = 34, End = 35, Home = 36, ArrowLeft = 37,
+  ArrowUp = 38, ArrowRight = 39, ArrowDown = 40,
+}
+local SHIFT <const> = 8
+
+browser.is_installed = support.has(PROGRAM)
+
+local Browser = {}
+Browser.__index = Browser
+
+function Browser:receive()
+  local line = self.replies:read("l") or error("the browser has ended: " .. support.read(self.scratch:path("log")))
+  local message = assert(dkjson.decode(line))
+  assert(message.method ~= "Runtime.exceptionThrown", line)
+  self.events[message.method or ""] = true
+  return message
+end
+
+function Browser:send(method, params)
+  self.sent = self.sent + 1
+  local message = { id = self.sent, sessionId = self.session, method = method, params = params }
+  assert(self.commands:write(dkjson.encode(message), "\0")):flush()
+  repeat
+    message = self:receive()
+  until message.id == self.sent
+  return assert(message.result, message.error and message.error.message)
+end
+
+-- Calls a JavaScript function, which is given as text, and returns its value.
+function Browser:call(source, ...)
+  local expression = ("(%s)(...%s)"):format(source, dkjson.encode({ ... }))
+  local reply = self:send("Runtime.evaluate", { expression = expression, returnByValue = true, awaitPromise = true })
+  assert(not reply.exceptionDetails, reply.result.description)
+  return reply.result.value
+end
+
+function Browser:load(method, params)
+  self.events = {}
+  self:send(method, params)
+  while not self.events["Page.frameStoppedLoading"] do
+    self:receive()
+  end
+  self:call("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+end
+
+-- Opens a file. The options are `width`, `height` and `dark`.
+function Browser:visit(path, options)
+  options = options or {}
+  local scheme = { name = "prefers-color-scheme", value = options.dark and "dark" or "light" }
+  local screen =
+    { width = options.width or 1280, height = options.height or 800, deviceScaleFactor = 1, mobile = false }
+  self:load("Page.navigate", { url = "about:blank" })
+  self:send("Emulation.setEmulatedMedia", { features = { scheme } })
+  self:send("Emulation.setDeviceMetricsOverride", screen)
+  self:load("Page.navigate", { url = "file://" .. path })
+end
+
+function Browser:leave_and_come_back()
+  self:load("Page.navigate", { url = "file://" .. self.scratch:write("elsewhere.html", "<p>Elsewhere") })
+  local history = self:send("Page.getNavigationHistory")
+  self:load("Page.navigateToHistoryEntry", { entryId = history.entries[history.currentIndex].id })
+end
+
+function Browser:click_at(x, y)
+  for _, kind in ipairs({ "mousePressed", "mouseReleased" }) do
+    self:send("Input.dispatchMouseEvent", { type = kind, x = x, y = y, button = "left", clickCount = 1 })
+  end
+end
+
+-- Scrolls to the first element that matches, and that holds `text` if that is given, and clicks it. It must not be covered.
+function Browser:click(selector, text)
+  local place = self:call(
+    [[(selector, text = "") => {
+      const element = [...document.querySelectorAll(selector)].find((each) => each.textContent.includes(text));
+      if (!element) throw new Error(`no ${selector} holds "${text}"`);
+      element.scrollIntoView({ block: "nearest" });
+      const { left, top, width, height } = element.getClientRects()[0];
+      const place = [left + width / 2, top + height / 2];
+      if (!element.contains(document.elementFromPoint(...place))) throw new Error(`${selector} is covered`);
+      return place;
+    }]],
+    selector,
+    text
+  )
+  self:click_at(table.unpack(place))
+end
+
+-- A key is a character or a name, perhaps after "Shift+".
+function Browser:press(...)
+  for _, name in ipairs({ ... }) do
+    local key = name:match("^Shift%+(.+)") or name
+    local event = { key = key, windowsVirtualKeyCode = KEY_CODES[key], modifiers = key ~= name and SHIFT or 0 }
+    event.type, event.text = "keyDown", key == "Enter" and "\r" or not KEY_CODES[key] and key or nil
+    self:send("Input.dispatchKeyEvent", event)
+    event.type, event.text = "keyUp", nil
+    self:send("Input.dispatchKeyEvent", event)
+  end
+end
+
+function Browser:type(text)
+  for character in text:gmatch(utf8.charpattern) do
+    self:press(character)
+  end
+end
+
+-- The text of each element that matches and is shown.
+function Browser:texts(selector)
+  return self:call(
+    "(selector) => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility()).map((e) => e.textContent)",
+    selector
+  )
+end
+
+function Browser:text(selector)
+  return table.concat(self:texts(selector), "\n")
+end
+
+-- The browser ends when its pipe does.
+function Browser:close()
+  self.commands:close()
+  self.replies:close()
+  self.scratch:close()
+end
+Browser.__close = Browser.close
+
+function browser.open()
+  local scratch = support.scratch()
+  support.must({ "mkfifo", scratch:path("replies") })
+  local line = ("unset LD_PRELOAD; cd %s && exec timeout 600 %s %s %s --user-data-dir=data 3<&0 4>replies >log 2>&1"):format(
+    support.quote(scratch.folder),
+    support.quote(PROGRAM),
+    FLAGS,
+    support.must("id -u") == "0\n" and "--no-sandbox" or ""
+  )
+  local self =
+    setmetatable({ scratch = scratch, sent = 0, events = {}, commands = assert(io.popen(line, "w")) }, Browser)
+  self.replies =
+    assert(io.popen([[unset LD_PRELOAD; stdbuf -oL tr '\0' '\n' <]] .. support.quote(scratch:path("replies"))))
+  local target = self:send("Target.createTarget", { url = "about:blank" })
+  self.session = self:send("Target.attachToTarget", { targetId = target.targetId, flatten = true }).sessionId
+  self:send("Page.enable")
+  self:send("Runtime.enable")
+  return self
+end
+
+return browser
