@@ -6,20 +6,26 @@ RECORDED := spec/fixtures/% workloads/docs.cpp
 OWN_FILES = $(filter-out $(RECORDED),$(FILES))
 C_FILES = $(filter %.c %.h %.cpp,$(OWN_FILES))
 LUA_FILES = $(filter %.lua %.rockspec workloads/scale-profile workloads/race,$(OWN_FILES))
+PAGE_FILES = $(filter lua/preinline/report/page/%.js,$(OWN_FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 && /^.!.*\/(ba)?sh$$/ { print FILENAME } { nextfile }' $(OWN_FILES) /dev/null)
+PRETTIER := prettier --print-width 120
 TIDY_CHECKS := $(addprefix tidy/,$(filter csrc/%.c spec/fuzz/%.c,$(OWN_FILES)))
 
-.PHONY: lint lint-format lint-format-c lint-format-lua lint-lua lint-types lint-shell lint-c format $(TIDY_CHECKS)
+.PHONY: lint lint-format lint-format-c lint-format-lua lint-format-page lint-lua lint-types lint-shell lint-c format
+.PHONY: $(TIDY_CHECKS)
 
 lint: lint-format lint-lua lint-types lint-shell lint-c
 
-lint-format: lint-format-c lint-format-lua
+lint-format: lint-format-c lint-format-lua lint-format-page
 
 lint-format-c: | $(SETUP)
 	@$(if $(C_FILES),$(CLANG_FORMAT) --dry-run --Werror $(C_FILES))
 
 lint-format-lua: | $(SETUP)
 	@$(if $(LUA_FILES),stylua --check $(LUA_FILES))
+
+lint-format-page: | $(SETUP)
+	@$(if $(PAGE_FILES),$(PRETTIER) --list-different $(PAGE_FILES))
 
 lint-lua: | $(SETUP)
 	@$(if $(LUA_FILES),luacheck --quiet --no-color $(LUA_FILES))
@@ -39,3 +45,4 @@ $(TIDY_CHECKS): tidy/%: | $(SETUP)
 format: | $(SETUP)
 	@$(if $(C_FILES),$(CLANG_FORMAT) -i $(C_FILES))
 	@$(if $(LUA_FILES),stylua $(LUA_FILES))
+	@$(if $(PAGE_FILES),$(PRETTIER) --log-level warn --write $(PAGE_FILES))

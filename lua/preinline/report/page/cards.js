@@ -45,7 +45,8 @@ function verdictsOn(context) {
     const who = report.policies.length > 1 ? study.label : "";
     const verdicts = [{ colour: study.lenses.decision.kindOf(call).colour, who, text: decisionText(study, call) }];
     const outcome = study.lenses.clang?.kindOf(call);
-    if (outcome && outcome.kind !== "no_call") verdicts.push({ colour: outcome.colour, text: outcomeText(study, call) });
+    if (outcome && outcome.kind !== "no_call")
+      verdicts.push({ colour: outcome.colour, text: outcomeText(study, call) });
     return verdicts;
   });
 }
@@ -65,7 +66,12 @@ function drawFacts(parent, facts) {
   for (const [term, text, { kind, leadsTo } = {}] of facts.filter(Boolean)) {
     list.append("dt").text(term);
     const cell = list.append("dd").attr("class", kind);
-    if (leadsTo) cell.append("button").attr("class", "link").text(text).on("click", () => followLink(leadsTo));
+    if (leadsTo)
+      cell
+        .append("button")
+        .attr("class", "link")
+        .text(text)
+        .on("click", () => followLink(leadsTo));
     else cell.text(text);
   }
 }
@@ -86,7 +92,7 @@ function callFacts(call) {
 }
 
 function contextFacts(context, call) {
-  const share = call?.standsFor > 1 ? `, where the call counts ${whole(call.count)}` : "";
+  const share = call && call.count !== context.entry ? `, where the call counts ${whole(call.count)}` : "";
   const samples = context.drawn && `${whole(context.own)} own, ${whole(context.weight)} with callees`;
   return [
     ["Entered", `${plural(context.entry, "time")} in this context${share}`],
@@ -102,7 +108,11 @@ function historyFacts(context, call) {
   return [
     call.root && [call.depth ? "While growing" : "Budget of", call.root.short, { leadsTo: base }],
     call.depth && ["Depth", whole(call.depth)],
-    cut && ["Cut off at", `${cut.name.short} (${view.study.lenses.decision.kindOf(view.study.callOf(cut)).label})`, { leadsTo: cut }],
+    cut && [
+      "Cut off at",
+      `${cut.name.short} (${view.study.lenses.decision.kindOf(view.study.callOf(cut)).label})`,
+      { leadsTo: cut },
+    ],
     copies && ["Inlined in", `${whole(call.copiesInlined)} of its caller's ${whole(copies)} copies`],
   ];
 }
@@ -147,16 +157,24 @@ function drawDetails(parent, context, call) {
 
 function drawSelection() {
   const details = d3.select("#details").text("").property("scrollTop", 0);
-  d3.select("#selected").text(view.run?.label ?? (view.context ? clip(view.context.name.short, 200) : "Nothing is selected"));
+  d3.select("#selected").text(
+    view.run?.label ?? (view.context ? clip(view.context.name.short, 200) : "Nothing is selected"),
+  );
   if (view.run) drawRun(details, view.run);
   else if (view.context) drawDetails(details, view.context, view.call);
-  else details.append("p").attr("class", "note").text(view.study ? "Click a context, a dot or a row." : "Click a dot or a row.");
+  else
+    details
+      .append("p")
+      .attr("class", "note")
+      .text(view.study ? "Click a context, a dot or a row." : "Click a dot or a row.");
 }
 
 // In a narrow window the selection is a sheet over the foot of the page, which can be folded away.
 function foldSelection(isFolded) {
   d3.select("html").classed("folded", isFolded);
-  d3.select("#fold").attr("aria-expanded", !isFolded).text(isFolded ? "Show" : "Hide");
+  d3.select("#fold")
+    .attr("aria-expanded", !isFolded)
+    .text(isFolded ? "Show" : "Hide");
 }
 
 function setUpSelection() {

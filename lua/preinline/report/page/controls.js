@@ -24,7 +24,10 @@ function drawButtons(group, items, { draw, isPressed, press }) {
   buttons.attr("aria-pressed", isPressed).attr("tabindex", (item) => (item === current ? 0 : -1));
   buttons.on("click", (_, item) => press(item)).call(draw);
   const nodes = buttons.nodes();
-  onKeys(group, stepping((step) => nodes[within(nodes.indexOf(document.activeElement) + step, nodes.length)].focus()));
+  onKeys(
+    group,
+    stepping((step) => nodes[within(nodes.indexOf(document.activeElement) + step, nodes.length)].focus()),
+  );
   if (hadFocus) nodes[items.indexOf(current)]?.focus({ preventScroll: true });
 }
 
@@ -60,12 +63,24 @@ function drawAxes(svg, x, y) {
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
   const axis = (make, { scale, ticks, format }, range, length) => {
     const count = Math.max(2, Math.abs(range[1] - range[0]) / 90);
-    return make(scale.range(range)).ticks(count).tickValues(ticks ?? null).tickFormat(format).tickSize(-length).tickPadding(6);
+    return make(scale.range(range))
+      .ticks(count)
+      .tickValues(ticks ?? null)
+      .tickFormat(format)
+      .tickSize(-length)
+      .tickPadding(6);
   };
-  const title = (text, transform) => svg.append("text").attr("transform", transform).attr("text-anchor", "middle").text(text);
+  const title = (text, transform) =>
+    svg.append("text").attr("transform", transform).attr("text-anchor", "middle").text(text);
   svg.text("");
-  svg.append("g").attr("transform", `translate(0,${bottom})`).call(axis(d3.axisBottom, x, [MARGIN.left, right], bottom - MARGIN.top));
-  svg.append("g").attr("transform", `translate(${MARGIN.left},0)`).call(axis(d3.axisLeft, y, [bottom, MARGIN.top], right - MARGIN.left));
+  svg
+    .append("g")
+    .attr("transform", `translate(0,${bottom})`)
+    .call(axis(d3.axisBottom, x, [MARGIN.left, right], bottom - MARGIN.top));
+  svg
+    .append("g")
+    .attr("transform", `translate(${MARGIN.left},0)`)
+    .call(axis(d3.axisLeft, y, [bottom, MARGIN.top], right - MARGIN.left));
   title(x.title, `translate(${(MARGIN.left + right) / 2},${height - 4})`);
   title(y.title, `translate(11,${bottom / 2}) rotate(-90)`);
   return { width, height, right, bottom };
@@ -74,9 +89,17 @@ function drawAxes(svg, x, y) {
 // A dashed line across a plot, at `y` or else at `x`.
 function drawLevel(svg, { right, bottom }, { x, y }, label) {
   const level = svg.append("g").attr("class", "level");
-  level.append("line").attr("x1", x ?? MARGIN.left).attr("x2", x ?? right).attr("y1", y ?? MARGIN.top).attr("y2", y ?? bottom);
+  level
+    .append("line")
+    .attr("x1", x ?? MARGIN.left)
+    .attr("x2", x ?? right)
+    .attr("y1", y ?? MARGIN.top)
+    .attr("y2", y ?? bottom);
   const endsThere = x === undefined || x > right / 2;
-  const text = level.append("text").attr("text-anchor", endsThere ? "end" : "start").text(label);
+  const text = level
+    .append("text")
+    .attr("text-anchor", endsThere ? "end" : "start")
+    .text(label);
   text.attr("x", (x ?? right) + (endsThere ? -4 : 4)).attr("y", (y ?? MARGIN.top + 14) - 4);
 }
 
@@ -101,7 +124,11 @@ function makePlotSelectable(svg, { dots, selected, select, describe }) {
     const near = dotsNear(event, dots());
     const draw = (tooltip) => {
       describe(tooltip, near.includes(selected()) ? selected() : near[0]);
-      if (near[1]) tooltip.append("p").attr("class", "note").text(`${whole(near.length)} lie here; click again for the next.`);
+      if (near[1])
+        tooltip
+          .append("p")
+          .attr("class", "note")
+          .text(`${whole(near.length)} lie here; click again for the next.`);
     };
     showTooltip(event, near.length ? draw : null);
   });
@@ -137,7 +164,12 @@ function pagedTable(section, { columns, selected, select }) {
   function turnTo(wanted) {
     page = within(wanted, Math.ceil(items.length / PAGE_ROWS));
     const [first, shown] = [page * PAGE_ROWS, items.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS)];
-    const rows = body.text("").selectAll("tr").data(shown).join("tr").on("click", (_, item) => choose(item));
+    const rows = body
+      .text("")
+      .selectAll("tr")
+      .data(shown)
+      .join("tr")
+      .on("click", (_, item) => choose(item));
     for (const { title, kind, text, draw } of columns) {
       const cells = rows.append("td").attr("class", kind).attr("data-title", title);
       if (text) cells.text(text);
@@ -146,7 +178,8 @@ function pagedTable(section, { columns, selected, select }) {
     frame.property("hidden", !items.length).property("scrollTop", 0);
     range.text(items.length ? `${whole(first + 1)} to ${whole(first + shown.length)} of ${whole(items.length)}` : "");
     drawButtons(pager, items.length > PAGE_ROWS ? ["Next", "Previous"] : [], {
-      draw: (buttons) => buttons.text(String).attr("aria-disabled", (name) => !items[first + (name === "Next" ? PAGE_ROWS : -1)]),
+      draw: (buttons) =>
+        buttons.text(String).attr("aria-disabled", (name) => !items[first + (name === "Next" ? PAGE_ROWS : -1)]),
       isPressed: () => null,
       press: (name) => turnTo(page + (name === "Next" ? 1 : -1)),
     });
@@ -163,8 +196,15 @@ function pagedTable(section, { columns, selected, select }) {
     row?.focus({ preventScroll: true });
     row?.scrollIntoView({ block: "nearest" });
   }
-  const move = (step) => choose(items[within(items.indexOf(d3.select(document.activeElement).datum()) + step, items.length)]);
-  onKeys(body, { ...stepping(move), PageUp: () => move(-10), PageDown: () => move(10), Enter: () => move(0), " ": () => move(0) });
+  const move = (step) =>
+    choose(items[within(items.indexOf(d3.select(document.activeElement).datum()) + step, items.length)]);
+  onKeys(body, {
+    ...stepping(move),
+    PageUp: () => move(-10),
+    PageDown: () => move(10),
+    Enter: () => move(0),
+    " ": () => move(0),
+  });
 
   function show(newItems, remark) {
     items = newItems;

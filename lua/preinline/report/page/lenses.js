@@ -1,5 +1,6 @@
 // The ways to sort calls into kinds: each kind's colour and label, and the tables that list them.
 
+// prettier-ignore
 const COLOURS = {
   green: "#4fb99f", lime: "#a9d96c", orange: "#f2906f", red: "#e8798a", yellow: "#f3cb58", violet: "#b79ce6",
   pink: "#eba3cb", teal: "#8fd8e0", brown: "#c4a68f", blue: "#8db7e8", grey: "#c9cfd9",
@@ -31,7 +32,11 @@ const OUTCOMES = {
   },
   anyway: { colour: COLOURS.violet, label: "inlined anyway", why: "clang inlined it with no mark" },
   left: { colour: COLOURS.orange, label: "left a call", why: "clang left it a call" },
-  gone: { colour: COLOURS.teal, label: "gone", why: "the rebuilt binary has neither the call nor the callee's code there" },
+  gone: {
+    colour: COLOURS.teal,
+    label: "gone",
+    why: "the rebuilt binary has neither the call nor the callee's code there",
+  },
   unknown: { colour: COLOURS.grey, label: "unknown", why: "the rebuilt binary says nothing of it" },
   no_call: { colour: COLOURS.blue, label: "outermost", noun: "function", why: "not a call" },
 };
@@ -47,7 +52,12 @@ const LENSES = {
     order: Object.keys(OUTCOMES),
     opens: ["refused"],
     tables: [
-      { id: "refused", title: "Hottest marks that clang did not honour", kinds: ["refused", "displaced"], always: true },
+      {
+        id: "refused",
+        title: "Hottest marks that clang did not honour",
+        kinds: ["refused", "displaced"],
+        always: true,
+      },
       { id: "anyway", title: "Hottest calls that clang inlined with no mark", kinds: ["anyway"], always: true },
       { id: "left", title: "Hottest calls left out of line", kinds: ["left"] },
       { id: "honoured", title: "Hottest marks honoured", kinds: ["honoured"] },

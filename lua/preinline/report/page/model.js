@@ -63,7 +63,11 @@ function loadStudy(source) {
 
 // A kind has its colour and words, and the tally of the whole run, with the calls that the page leaves out.
 function loadLens(design, source, study, name) {
-  const kinds = source.tallies.map((tally, place) => ({ noun: "call", ...tally, ...design.describe(tally.kind, place) }));
+  const kinds = source.tallies.map((tally, place) => ({
+    noun: "call",
+    ...tally,
+    ...design.describe(tally.kind, place),
+  }));
   const kindOf = (call) => kinds[source.kinds[call.at] - 1];
   return {
     ...design,
@@ -72,12 +76,19 @@ function loadLens(design, source, study, name) {
     title: design.title(study),
     kinds: d3.sort(kinds, (kind) => design.order.indexOf(kind.kind)),
     kindOf,
-    tally: (names, figure = "calls") => d3.sum(kinds, (kind) => (!names || names.includes(kind.kind) ? kind[figure] : 0)),
+    tally: (names, figure = "calls") =>
+      d3.sum(kinds, (kind) => (!names || names.includes(kind.kind) ? kind[figure] : 0)),
   };
 }
 
 const report = { names: [], contexts: [], studies: [], search: data.search };
-report.top = { name: { short: "all" }, weight: data.contexts?.samples, held: data.contexts?.weight.length, drawn: true, below: [] };
+report.top = {
+  name: { short: "all" },
+  weight: data.contexts?.samples,
+  held: data.contexts?.weight.length,
+  drawn: true,
+  below: [],
+};
 if (data.studies) {
   report.names = loadNames(data.names);
   report.contexts = loadContexts(data.contexts, report.names, report.top);
@@ -98,7 +109,11 @@ function* framesOf(context) {
 // Those of a call's contexts that the tree holds, hottest first.
 function drawnContextsOf(study, call) {
   const held = report.contexts.filter((context) => context.drawn && study.callOf(context) === call);
-  return d3.sort(held, (context) => context !== call.hottest, (context) => -context.entry);
+  return d3.sort(
+    held,
+    (context) => context !== call.hottest,
+    (context) => -context.entry,
+  );
 }
 
 // The nearest call above that was not inlined, where the context lost its outer frames. Null if none is known.

@@ -15,7 +15,10 @@ function clangFigures({ lenses: { clang, decision } }) {
   const unmarked = clang.tally(["anyway", "left"], "count");
   return [
     [whole(clang.tally(["honoured"])), `marks honoured, of ${whole(decision.tally(MARKED))}`],
-    [percent(clang.tally(["honoured"], "count"), decision.tally(MARKED, "count")), "of the marked call counts are honoured"],
+    [
+      percent(clang.tally(["honoured"], "count"), decision.tally(MARKED, "count")),
+      "of the marked call counts are honoured",
+    ],
     [whole(clang.tally(["anyway"])), "calls inlined with no mark"],
     [percent(clang.tally(["anyway"], "count"), unmarked), "of the unmarked call counts are inlined anyway"],
   ];
@@ -24,16 +27,26 @@ function clangFigures({ lenses: { clang, decision } }) {
 function differenceFigures(study) {
   return [
     [whole(study.lenses.difference.tally()), "calls on which the policies differ"],
-    ...report.policies.map((policy) => [whole(policy.lenses.decision.tally(MARKED)), `calls inlined by ${policy.label}`]),
+    ...report.policies.map((policy) => [
+      whole(policy.lenses.decision.tally(MARKED)),
+      `calls inlined by ${policy.label}`,
+    ]),
   ];
 }
 
 const FIGURES = { decision: decisionFigures, clang: clangFigures, difference: differenceFigures };
 
 function drawFigures() {
-  d3.select("#params").selectAll("span").data(view.study.params ?? []).join("span").text(String);
+  d3.select("#params")
+    .selectAll("span")
+    .data(view.study.params ?? [])
+    .join("span")
+    .text(String);
   const tiles = d3.select("#figures").text("").selectAll("div").data(FIGURES[view.lens.name](view.study)).join("div");
-  tiles.attr("class", "figure").append("b").text(([figure]) => figure);
+  tiles
+    .attr("class", "figure")
+    .append("b")
+    .text(([figure]) => figure);
   tiles.append("span").text(([, meaning]) => meaning);
 }
 

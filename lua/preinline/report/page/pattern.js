@@ -44,10 +44,13 @@ function selectNames(wanted, fold = (text) => text) {
 
 // Innermost first. `main:3` stands for whatever is called there.
 function splitFrames(pattern) {
-  const frames = pattern.replace(/^\[([^\]].*)\]$/, "$1").split(" @ ").map((frame) => {
-    const [, name, site] = frame.trim().match(/^(.*[^:]):(\d+\.?\d*)$/) ?? [null, frame.trim()];
-    return { name, site: site?.replace(/\.0*$/, "") };
-  });
+  const frames = pattern
+    .replace(/^\[([^\]].*)\]$/, "$1")
+    .split(" @ ")
+    .map((frame) => {
+      const [, name, site] = frame.trim().match(/^(.*[^:]):(\d+\.?\d*)$/) ?? [null, frame.trim()];
+      return { name, site: site?.replace(/\.0*$/, "") };
+    });
   if (frames.at(-1).site) frames.push({ name: "*" });
   return frames.reverse();
 }

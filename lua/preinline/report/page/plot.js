@@ -9,7 +9,10 @@ function countAxis(calls, key, title, mostTicks) {
 }
 
 function drawDots(calls, { width, height }) {
-  const canvas = d3.select("#plot canvas").attr("width", width * devicePixelRatio).attr("height", height * devicePixelRatio);
+  const canvas = d3
+    .select("#plot canvas")
+    .attr("width", width * devicePixelRatio)
+    .attr("height", height * devicePixelRatio);
   const pen = canvas.node().getContext("2d");
   const radius = calls.length > 2000 ? 2 : 3.5;
   pen.scale(devicePixelRatio, devicePixelRatio);
@@ -29,8 +32,17 @@ function drawDots(calls, { width, height }) {
 }
 
 function drawRing() {
-  const rings = d3.select("#plot svg").selectAll(".ring").data(view.call && hasSize(view.call) ? [view.call] : []);
-  rings.join("circle").attr("class", "ring").attr("r", 7).attr("cx", (call) => call.x).attr("cy", (call) => call.y).style("fill", (call) => view.lens.kindOf(call).colour);
+  const rings = d3
+    .select("#plot svg")
+    .selectAll(".ring")
+    .data(view.call && hasSize(view.call) ? [view.call] : []);
+  rings
+    .join("circle")
+    .attr("class", "ring")
+    .attr("r", 7)
+    .attr("cx", (call) => call.x)
+    .attr("cy", (call) => call.y)
+    .style("fill", (call) => view.lens.kindOf(call).colour);
 }
 
 function drawPlot() {
@@ -44,13 +56,16 @@ function drawPlot() {
     call.y = y.scale(call.count);
   }
   for (const name of study.hot === study.cold ? ["hot"] : ["hot", "cold"]) {
-    if (y.scale(study[name]) >= MARGIN.top) drawLevel(svg, box, { y: y.scale(study[name]) }, `${name} ${whole(study[name])}`);
+    if (y.scale(study[name]) >= MARGIN.top)
+      drawLevel(svg, box, { y: y.scale(study[name]) }, `${name} ${whole(study[name])}`);
   }
   drawDots(calls, box);
   drawRing();
   const leftOut = view.lens.tally() - study.calls.length;
   const dots = plural(view.matches.filter(hasSize).length, "dot");
-  d3.select("#plot-note").text(leftOut ? `${dots}. The page leaves out ${plural(leftOut, "colder call")}.` : `${dots}.`);
+  d3.select("#plot-note").text(
+    leftOut ? `${dots}. The page leaves out ${plural(leftOut, "colder call")}.` : `${dots}.`,
+  );
 }
 
 function setUpPlot() {

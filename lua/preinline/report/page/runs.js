@@ -70,8 +70,16 @@ function drawRun(parent, run) {
   drawVerdicts(parent, remarkOn(run) ? [{ colour: kindOfRun(run).colour, text: remarkOn(run) }] : []);
   drawFacts(parent, [
     ...report.search.figures.map((name) => run.measured?.[name] !== undefined && [name, figureText(run, name)]),
-    again && ["Measured again", Object.entries(again).map(([name, value]) => `${name} ${amount(value)}`).join(", ")],
-    run.policy && ["Inlined", `${plural(run.inlined, "call")}, with ${percent(run.call_count_inlined, run.call_count)} of all call counts`],
+    again && [
+      "Measured again",
+      Object.entries(again)
+        .map(([name, value]) => `${name} ${amount(value)}`)
+        .join(", "),
+    ],
+    run.policy && [
+      "Inlined",
+      `${plural(run.inlined, "call")}, with ${percent(run.call_count_inlined, run.call_count)} of all call counts`,
+    ],
     run.policy && ["Marked size", `×${run.growth.toFixed(2)}`],
     settings.length && ["Run it with", settings.join(" "), { kind: "code" }],
     run.profile && ["Profile", run.profile, { kind: "code" }],
@@ -84,7 +92,9 @@ function runAxis(quantity, dots) {
   const [low = 0, high = 0] = d3.extent([...values, ...limits.map(({ bound }) => bound)]);
   const margin = (high - low) * 0.08 || Math.abs(high) * 0.01 || 1;
   const isWide = low > 0 && high > low * 100;
-  const scale = isWide ? d3.scaleLog().domain([low / 1.5, high * 1.5]) : d3.scaleLinear().domain([low - margin, high + margin]);
+  const scale = isWide
+    ? d3.scaleLog().domain([low / 1.5, high * 1.5])
+    : d3.scaleLinear().domain([low - margin, high + margin]);
   const ticks = isWide ? scale.ticks(5).filter((tick) => /^1e/.test(tick.toExponential())) : undefined;
   const format = quantity.text ?? ((value) => (Math.abs(value) >= 1e4 ? d3.format(".5~s")(value) : amount(value)));
   return { scale, ticks, format, limits, title: quantity.hint ? `${quantity.name} (${quantity.hint})` : quantity.name };
@@ -100,12 +110,20 @@ function drawRunsPlot(across, up) {
   for (const limit of y.limits) drawLevel(svg, box, { y: y.scale(limit.bound) }, limit.text);
   for (const run of dots) Object.assign(run, { x: x.scale(across.of(run)), y: y.scale(up.of(run)) });
 
-  const marks = svg.selectAll(".run").data(d3.sort(dots, isBest)).join("g").attr("class", "run").classed("best", isBest);
-  marks.append("path").attr("class", "spread").attr("d", (run) => {
-    const [wide, tall] = [run.spread?.[across.figure], run.spread?.[up.figure]];
-    const bar = wide ? `M${x.scale(wide.low)},${run.y}H${x.scale(wide.high)}` : "";
-    return bar + (tall ? `M${run.x},${y.scale(tall.low)}V${y.scale(tall.high)}` : "");
-  });
+  const marks = svg
+    .selectAll(".run")
+    .data(d3.sort(dots, isBest))
+    .join("g")
+    .attr("class", "run")
+    .classed("best", isBest);
+  marks
+    .append("path")
+    .attr("class", "spread")
+    .attr("d", (run) => {
+      const [wide, tall] = [run.spread?.[across.figure], run.spread?.[up.figure]];
+      const bar = wide ? `M${x.scale(wide.low)},${run.y}H${x.scale(wide.high)}` : "";
+      return bar + (tall ? `M${run.x},${y.scale(tall.low)}V${y.scale(tall.high)}` : "");
+    });
   marks
     .append("path")
     .attr("class", "dot")
@@ -113,26 +131,42 @@ function drawRunsPlot(across, up) {
     .attr("fill", (run) => kindOfRun(run).colour)
     .attr("d", (run) => (isBest(run) ? STAR : DISC));
   const rings = svg.selectAll(".ring").data(dots.filter((run) => run === view.run));
-  rings.join("circle").attr("class", "ring").attr("r", 12).attr("cx", (run) => run.x).attr("cy", (run) => run.y);
+  rings
+    .join("circle")
+    .attr("class", "ring")
+    .attr("r", 12)
+    .attr("cx", (run) => run.x)
+    .attr("cy", (run) => run.y);
 
   const missing = report.search.runs.length - dots.length;
-  const unmeasured = report.search.figures.length ? "" : "Nothing was measured, so no run is marked as best: give --measure. ";
-  d3.select("#runs-note").text(unmeasured + (missing ? `${plural(missing, "run")} without these figures cannot be drawn.` : ""));
+  const unmeasured = report.search.figures.length
+    ? ""
+    : "Nothing was measured, so no run is marked as best: give --measure. ";
+  d3.select("#runs-note").text(
+    unmeasured + (missing ? `${plural(missing, "run")} without these figures cannot be drawn.` : ""),
+  );
   return dots;
 }
 
 const DISC = "M-5,0a5,5 0 1,0 10,0a5,5 0 1,0 -10,0";
-const STAR = `M${d3.range(10).map((at) => {
-  const [radius, angle] = [at % 2 ? 4 : 10, (at * Math.PI) / 5];
-  return `${radius * Math.sin(angle)},${-radius * Math.cos(angle)}`;
-}).join("L")}Z`;
+const STAR = `M${d3
+  .range(10)
+  .map((at) => {
+    const [radius, angle] = [at % 2 ? 4 : 10, (at * Math.PI) / 5];
+    return `${radius * Math.sin(angle)},${-radius * Math.cos(angle)}`;
+  })
+  .join("L")}Z`;
 
 // A tuning's goal goes up, against its first limit. Otherwise the first two figures meet, or the one with a parameter.
 function firstAxes(quantities) {
   const { goal, limits, figures } = report.search;
   const named = (figure) => figure && quantities.find((quantity) => quantity.figure === figure);
   const up = named(goal) ?? named(figures[1] ?? figures[0]) ?? quantities.at(-1);
-  const wanted = [named(limits.find(({ name }) => name !== goal)?.name), !figures.length && quantities.at(-2), ...quantities];
+  const wanted = [
+    named(limits.find(({ name }) => name !== goal)?.name),
+    !figures.length && quantities.at(-2),
+    ...quantities,
+  ];
   return [wanted.find((quantity) => quantity && quantity !== up) ?? up, up];
 }
 
@@ -142,7 +176,12 @@ function setUpRuns() {
   const select = (run) => view.change({ run, context: null });
   const pickers = firstAxes(quantities).map((first, at) => {
     const picker = d3.select(at ? "#up" : "#across").on("change", () => draw());
-    picker.selectAll("option").data(quantities).join("option").text(({ name }) => name).property("selected", (each) => each === first);
+    picker
+      .selectAll("option")
+      .data(quantities)
+      .join("option")
+      .text(({ name }) => name)
+      .property("selected", (each) => each === first);
     return picker.node();
   });
   let dots = [];
@@ -156,7 +195,9 @@ function setUpRuns() {
     describe: (tooltip, run) => tooltip.call((parent) => parent.append("h3").text(run.label)).call(drawRun, run),
   });
 
-  const present = Object.values(RUN_KINDS).filter((kind) => figures.length && runs.some((run) => kindOfRun(run) === kind));
+  const present = Object.values(RUN_KINDS).filter(
+    (kind) => figures.length && runs.some((run) => kindOfRun(run) === kind),
+  );
   const keys = d3.select("#runs-legend").selectAll("span").data(present).join("span");
   addSwatch(keys, (kind) => kind.colour);
   keys.append("span").text((kind) => (kind.colour === COLOURS.green ? `★ ${kind.label}` : kind.label));
@@ -166,7 +207,11 @@ function setUpRuns() {
     columns: [
       { title: "Run", kind: "name", text: (run) => (isBest(run) ? `★ ${run.label}` : run.label) },
       ...figures.map((name) => ({ title: name, kind: "number", text: (run) => figureText(run, name) })),
-      ...decided.map(({ name, of, text }) => ({ title: capital(name), kind: "number", text: (run) => (run.policy ? text(of(run)) : "") })),
+      ...decided.map(({ name, of, text }) => ({
+        title: capital(name),
+        kind: "number",
+        text: (run) => (run.policy ? text(of(run)) : ""),
+      })),
       { title: "Remarks", kind: "remarks", text: remarkOn },
     ],
     selected: () => view.run,

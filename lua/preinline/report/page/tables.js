@@ -45,7 +45,11 @@ function leftOutNote(kinds, by) {
 function addCallTable({ id, title, hint, kinds: names, by = "count", always }) {
   const section = d3.select("#tables").append("section").attr("id", id);
   section.append("h2").text(title).append("small").text(hint);
-  const table = pagedTable(section, { columns: CALL_COLUMNS, selected: () => view.call, select: (call) => reveal(call.match) });
+  const table = pagedTable(section, {
+    columns: CALL_COLUMNS,
+    selected: () => view.call,
+    select: (call) => reveal(call.match),
+  });
   function filter() {
     const kinds = (view.kind ? [view.kind] : view.lens.kinds).filter(({ kind }) => !names || names.includes(kind));
     const calls = view.matches.filter((call) => kinds.includes(view.lens.kindOf(call)));

@@ -3,7 +3,9 @@
 function drawLegend() {
   drawButtons(d3.select("#legend"), view.lens.kinds, {
     draw: (buttons) => {
-      buttons.attr("title", (kind) => `${capital(kind.why)}. Click to see only these.`).attr("data-kind", (kind) => kind.kind);
+      buttons
+        .attr("title", (kind) => `${capital(kind.why)}. Click to see only these.`)
+        .attr("data-kind", (kind) => kind.kind);
       addSwatch(buttons, (kind) => kind.colour);
       buttons.append("span").text((kind) => `${kind.label} `);
       buttons.append("b").text((kind) => whole(kind.calls));
@@ -29,7 +31,8 @@ function describeKind({ calls, contexts, noun }) {
 function describeMatches() {
   const { matches } = view;
   const where = view.study.calls.length < view.lens.tally() ? " on this page" : "";
-  if (!matches.length) return `No call${where} matches.${data.contexts.hashed ? " Some names are hashed: give -b to see them." : ""}`;
+  if (!matches.length)
+    return `No call${where} matches.${data.contexts.hashed ? " Some names are hashed: give -b to see them." : ""}`;
   const inArguments = matches.filter((call) => call.fit === FITS.inArguments).length;
   const place = matches.indexOf(view.call);
   return (
@@ -81,7 +84,8 @@ function setUpToolbar() {
   onKeys(search, { Enter: (event) => visitMatch(event.shiftKey ? -1 : 1) });
   addEventListener("keydown", (event) => {
     if (event.key === "Escape") escape();
-    else if (event.key === "/" && event.target !== search.node() && !event.ctrlKey && !event.metaKey) search.node().select();
+    else if (event.key === "/" && event.target !== search.node() && !event.ctrlKey && !event.metaKey)
+      search.node().select();
     else return;
     event.preventDefault();
   });

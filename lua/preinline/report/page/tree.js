@@ -30,7 +30,8 @@ function drawPath() {
   const path = [...framesOf(view.focus)];
   const skipped = Math.max(0, path.length - PATH_SHOWN);
   drawButtons(d3.select("#path"), [report.top, ...path.slice(0, PATH_SHOWN).reverse()], {
-    draw: (buttons) => buttons.text(({ name }, at) => (skipped && at === 1 ? `(${skipped} more) › ` : "") + clip(name.short, 40)),
+    draw: (buttons) =>
+      buttons.text(({ name }, at) => (skipped && at === 1 ? `(${skipped} more) › ` : "") + clip(name.short, 40)),
     isPressed: (context) => context === view.focus,
     press: (focus) => view.change({ focus }),
   });
@@ -49,8 +50,12 @@ function drawTreeNote(selected) {
   const leftOut = data.contexts.left_out;
   const share = d3.format(".2~%")(1 - d3.sum(data.contexts.own) / (report.top.weight || 1));
   const isAway = view.context && !selected;
-  d3.select("#tree-away").text(isAway ? `${clip(view.context.name.short, 200)} is selected, but left out of the tree.` : "");
-  d3.select("#tree-note").text(leftOut ? `The tree leaves out the ${plural(leftOut, "lightest context")}, with ${share} of the samples.` : "");
+  d3.select("#tree-away").text(
+    isAway ? `${clip(view.context.name.short, 200)} is selected, but left out of the tree.` : "",
+  );
+  d3.select("#tree-note").text(
+    leftOut ? `The tree leaves out the ${plural(leftOut, "lightest context")}, with ${share} of the samples.` : "",
+  );
 }
 
 function drawTree() {
@@ -108,11 +113,14 @@ function setUpTree() {
     Backspace: zoomOut,
   });
   frame.on("mouseleave", (event) => showTooltip(event, null));
-  frame.on("mousemove", (event) => showTooltip(event, under(event) !== report.top && ((tooltip) => drawBrief(tooltip, under(event)))));
+  frame.on("mousemove", (event) =>
+    showTooltip(event, under(event) !== report.top && ((tooltip) => drawBrief(tooltip, under(event)))),
+  );
   frame.on("click", (event) => {
     const context = under(event);
     showTooltip(event, null);
-    if (context !== report.top) view.change({ context, run: null, focus: context === view.focus ? context.parent : context });
+    if (context !== report.top)
+      view.change({ context, run: null, focus: context === view.focus ? context.parent : context });
   });
 
   addEventListener("resize", drawTree);
