@@ -105,6 +105,13 @@ describe("--explain", function()
     assert.equal(100, explain(assert(profile:serialize({ md5 = true })), "rare")[1].count)
   end)
 
+  it("gives the size of a call that was never asked about, and whose budget ran out", function()
+    local scratch <close> = support.scratch()
+    local words = { "llvm", scratch:write("calls.prof", CALLS), "--set", "growth_limit=1", "--set", "limit_min=5" }
+    local out = support.preinline("--explain", "main @ warm", table.unpack(words)).stdout
+    assert.matches("entry count: 200\n  size: 2, from lines\n  the budget was that of main\n", out)
+  end)
+
   it("prints after the summary, and leaves the output as it would be", function()
     local scratch <close> = support.scratch()
     local profile = scratch:write("calls.prof", CALLS)

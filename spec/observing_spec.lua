@@ -76,6 +76,15 @@ describe("a pattern of --explain", function()
     assert.same({ "_Z1fB5cxx11v" }, callees("main:0"))
     assert.same({ "g" }, callees("f[abi:cxx11]() @ *"))
   end)
+
+  it("may leave out template arguments, as the report does, or be a name's hash", function()
+    local name = "_ZNSt6vectorIPcSaIS0_EE9push_backERKS0_"
+    for _, pattern in ipairs({ "vector::push_back", "vector::push*", preinline.guid(name) }) do
+      local profile <close> = assert(preinline.parse(("[main:1 @ %s]:9:9\n 1: 9\n"):format(name)))
+      local found = assert(preinline.observe(profile, "all", { explain = pattern })).explanations
+      assert.same({ 1, name }, { #found, found[1].callee })
+    end
+  end)
 end)
 
 describe("contexts grouped into calls", function()

@@ -31,23 +31,29 @@ page.describe(describe, pending)("the report in a browser #slow", function()
     support.json(policy, program.profile, "-b", program.binary, "-o", output, "--report", path, "--rebuilt", rebuilt)
     assert.is_true(written == support.read(output))
     local verdict = support.json("verify", output, rebuilt, "--join", log, "-o", labelled)
-    local anyway = 0
+    local expected = { honoured = {}, refused = {}, anyway = { "main:2 mid" }, left = {} } -- That one was never asked about.
     for line in io.lines(labelled) do
       local row = dkjson.decode(line)
-      anyway = anyway + (row.answer == false and row.outcome == "inlined" and 1 or 0)
+      local ids = row.answer and { inlined = "honoured", call = "refused" } or { inlined = "anyway", call = "left" }
+      table.insert(expected[ids[row.outcome]], ("%s:%s %s"):format(row.caller, row.site, row.readable:match("%w+")))
     end
 
     tab:visit(path)
     assert.equal(("%dmarks honoured, of %d"):format(verdict.honoured, verdict.marked), tab:texts(".figure")[1])
-    assert.same(
-      { verdict.honoured, #verdict.refused, anyway, true },
-      { #page.rows(tab, "honoured"), #page.rows(tab, "refused"), #page.rows(tab, "anyway"), anyway > 0 }
-    )
-    assert.matches("^kept", page.selection(tab).name)
+    for id, calls in pairs(expected) do
+      local shown = {}
+      for index, row in ipairs(page.rows(tab, id)) do
+        shown[index] = row.cells[2]:match("%S+") .. " " .. row.cells[1]
+      end
+      table.sort(shown)
+      table.sort(calls)
+      assert.same({ id, calls, true }, { id, shown, #shown > 0 })
+    end
+    assert.matches("^slow", page.selection(tab).name)
     assert.matches("refused the mark (never-inlined: ", page.selection(tab).text, 1, true)
-    assert.matches("^kept", tab:text(".cell.selected[data-kind=refused]"))
+    assert.matches("^slow", tab:text(".cell.selected[data-kind=refused]"))
     tab:click("#lenses button", "p.lua")
-    assert.matches("^kept", tab:text(".cell.selected[data-kind=inlined]"))
+    assert.matches("^slow", tab:text(".cell.selected[data-kind=inlined]"))
   end)
 
   with_llvm("leaves an earlier page as it was if the rebuilt binary is another program", function()
@@ -65,7 +71,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
       assert.same({ result.differing, result.differing }, { #rows, page.number(tab:texts(".figure b")[1]) })
       local kinds = {}
       for index, difference in ipairs(result.differences) do
-        assert.same({ difference.count, difference.site }, { rows[index].count, rows[index].caller:match("[%d.]+$") })
+        assert.same({ difference.count, difference.site }, { rows[index].count, rows[index].site })
         local inlining = {}
         for at, decision in ipairs(difference.decisions) do
           inlining[#inlining + 1] = decision.inlined and policies[at] or nil
@@ -153,7 +159,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
       for index, row in ipairs(page.rows(tab, "runs")) do
         local run = runs[index]
         assert.same(
-          { (run.pareto and "★ " or "") .. run.label, (run.measured or {}).size, (run.measured or {}).time },
+          { (run.pareto and "★\u{a0}" or "") .. run.label, (run.measured or {}).size, (run.measured or {}).time },
           { row.cells[1], page.number(row.cells[2]), page.number(row.cells[3]) }
         )
       end

@@ -87,7 +87,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
           local call = explanations[index]
           assert.same(
             { call.readable, call.contexts[1]:match(":([%d.]+) @ [^ ]*$"), call.count, call.size, call.context_count },
-            { row.readable, row.caller:match("[%d.]+$"), row.count, row.size, row.contexts }
+            { row.readable, row.site, row.count, row.size, row.contexts }
           )
           local root = call.fate == "budget" and "out of budget in " .. preinline.demangle(call.root):match("^[%w_]+")
           assert.matches(call.reason or root or "", row.why, 1, true)
@@ -357,7 +357,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
         tab:call('() => [document.title, document.querySelectorAll("img, i").length]')
       )
       assert.same({
-        { "leaf", "vector::operator[]:2", "150", "1", "1", "declined: <b>150" },
+        { "leaf", "vector::operator[]:2 in main", "150", "1", "1", "declined: <b>150" },
         { MARKUP, "main:3", "100", "1", "1", "declined: <b>100" },
       }, { page.rows(tab, "declined")[1].cells, page.rows(tab, "declined")[2].cells })
     end)

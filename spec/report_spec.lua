@@ -70,6 +70,25 @@ describe("--report", function()
     end
   end)
 
+  it("gives a difference its hottest context, whichever the others were folded into", function()
+    local function only_g(call)
+      return call.callee == "g"
+    end
+    for _, counts in ipairs({ { 10, 500 }, { 500, 10 } }) do
+      local profile <close> = preinline.new()
+      for index, root in ipairs({ "a", "b" }) do
+        for _, context in ipairs({ root, root .. ":1 @ f", root .. ":1 @ f:1 @ g" }) do
+          profile:add(context):set_count(1, counts[index])
+        end
+      end
+      local path = scratch:path("both.html")
+      assert(preinline.compare(profile, { "none", only_g }, { report = path }))
+      local data = page.data(path)
+      local calls = data.studies[1].calls
+      assert.same({ { 510 }, { 2 }, 500 }, { calls.count, calls.contexts, data.contexts.entry[calls.hottest[1]] })
+    end
+  end)
+
   it("is the same whatever the order of the records", function()
     local records = {}
     for record in CALLS:gmatch("%[[^%[]*") do

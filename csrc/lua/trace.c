@@ -279,6 +279,8 @@ static int l_differences(lua_State *L) {
     push_place(L, difference.id, difference.depth);
     set_count(L, "count", difference.count);
     set_count(L, "context_count", difference.contexts);
+    push_node(L, 2, difference.hottest);
+    lua_setfield(L, -2, "hottest");
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   push_count(L, box->differences.list.count);

@@ -76,7 +76,7 @@ static bool share_deciders(const Traces *traces, NodeId a, NodeId b) {
   return true;
 }
 
-static bool keep_first_of_each_call(const Traces *traces, Differences *out) {
+static bool keep_first_of_each_call(const Traces *traces, const uint64_t *entries, Differences *out) {
   Index seen = {0};
   uint32_t kept = 0;
   bool ok = true;
@@ -90,7 +90,9 @@ static bool keep_first_of_each_call(const Traces *traces, Differences *out) {
       out->ranks[id] = kept;
       ok = index_add(&seen, hash, id);
     }
-    out->list.items[out->ranks[id] - 1].contexts++;
+    Difference *first = &out->list.items[out->ranks[id] - 1];
+    if (!first->contexts++ || entries[id] > entries[first->hottest])
+      first->hottest = id;
   }
   out->list.count = kept;
   index_free(&seen);
@@ -102,7 +104,7 @@ bool find_differences(const Traces *traces, const Profile *input, const uint64_t
   if (!out->ranks || !list_contexts(traces, input, entries, out))
     return false;
   vec_sort(&out->list, compare_differences);
-  return keep_first_of_each_call(traces, out);
+  return keep_first_of_each_call(traces, entries, out);
 }
 
 void differences_free(Differences *differences) {

@@ -9,6 +9,7 @@ typedef struct {
   NodeId id;
   uint32_t depth;
   uint32_t contexts; // How many it stands for.
+  NodeId hottest;    // Of those, by its own entry. The others may have been folded into `id` before it was shown.
   uint32_t turn;     // Contexts that came up are in the order of asking, and then come the others in context order.
 } Difference;
 

@@ -46,7 +46,7 @@ function page.calls(tab, id, most)
   local calls = {}
   for index, row in ipairs(page.rows(tab, id, most)) do
     local callee, caller, count, size, contexts, why = table.unpack(row.cells)
-    calls[index] = { readable = row.name, callee = callee, caller = caller, why = why }
+    calls[index] = { readable = row.name, callee = callee, site = (caller .. " "):match(":([%d.]+) "), why = why }
     calls[index].count, calls[index].size = page.number(count), page.number(size)
     calls[index].contexts = page.number(contexts)
   end

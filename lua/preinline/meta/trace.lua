@@ -23,6 +23,7 @@
 ---@class preinline.DifferingCall: preinline.Place
 ---@field count integer
 ---@field context_count integer The contexts that every run decided together with this one.
+---@field hottest preinline.Node Of those.
 
 ---What one run made of each context of its input; not for scripts.
 ---@class preinline.Trace

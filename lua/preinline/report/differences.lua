@@ -27,7 +27,7 @@ function differences.source(watched, sources)
   for rank, difference in ipairs(found) do
     local sides = {}
     for index, source in ipairs(sources) do
-      local own_rank = source.rank_of(difference.node:id())
+      local own_rank = source.rank_of(difference.hottest:id())
       sides[index] = source.lenses.decision[own_rank]
       -- Policies may see different sizes. That of one which took the call is what it paid.
       local took_it = fates.inlined[sides[index]] or sides[index] == "forbidden"
@@ -47,7 +47,7 @@ function differences.source(watched, sources)
       return trace:difference_rank(id)
     end,
     describe = function(rank)
-      local node = found[rank].node
+      local node = found[rank].hottest
       for _, source in ipairs(sources) do
         source.kept[source.rank_of(node:id())] = true
       end

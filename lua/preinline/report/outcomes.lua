@@ -5,12 +5,19 @@ local verdicts = require("preinline.toolkit.verdicts")
 
 local outcomes = {}
 
----@type table<string, table<preinline.OutcomeKind, string>>
-local KINDS <const> = {
-  marked = { inlined = "honoured", call = "refused", gone = "gone", unknown = "unknown" },
-  refused = { inlined = "displaced", call = "refused", gone = "gone", unknown = "refused" },
-  unmarked = { inlined = "anyway", call = "left", gone = "gone", unknown = "unknown" },
-}
+---@type table<preinline.OutcomeKind, string>
+local UNMARKED <const> = { inlined = "anyway", call = "left", gone = "gone", unknown = "unknown" }
+
+---A mark goes by the verdict on its whole path, so that the page's figures are those of `verify`.
+---@param is_known boolean Whether the mark was found in the profile.
+---@param cause? preinline.RefusalCause
+---@param outcome preinline.OutcomeKind
+local function kind_of_mark(is_known, cause, outcome)
+  if cause then
+    return outcome == "inlined" and "displaced" or "refused"
+  end
+  return is_known and "honoured" or "unknown"
+end
 
 ---A call that was asked about has the context that the policy saw, as in the log. A base is no call.
 ---@param watched preinline.Watched
@@ -65,13 +72,13 @@ function outcomes.add(source, watched, output, binary)
     kinds[rank] = "no_call"
   end
   for place, rank in ipairs(ranks) do
-    local is_marked = fates.inlined[source.lenses.decision[rank]]
-    places[rank], causes[rank] = place, is_marked and cause_of[id_of(profile, contexts[place])] or nil
-    kinds[rank] = KINDS[causes[rank] and "refused" or is_marked and "marked" or "unmarked"][found[place].outcome]
+    local id, outcome =
+      fates.inlined[source.lenses.decision[rank]] and id_of(profile, contexts[place]), found[place].outcome
+    places[rank], causes[rank] = place, cause_of[id]
+    kinds[rank] = id and kind_of_mark(id ~= 0, causes[rank], outcome) or UNMARKED[outcome]
   end
   source.lenses.clang = kinds
   source.facts.causes = verdicts.CAUSES
-  source.facts.verdict = { marked = verdict.marked, honoured = verdict.honoured }
   local describe = source.describe
   function source.describe(rank)
     local node, fields = describe(rank)

@@ -113,7 +113,10 @@ function historyFacts(context, call) {
       `${cut.name.short} (${view.study.lenses.decision.kindOf(view.study.callOf(cut)).label})`,
       { leadsTo: cut },
     ],
-    copies && ["Inlined in", `${whole(call.copiesInlined)} of its caller's ${whole(copies)} copies`],
+    copies && [
+      "Inlined in",
+      `${whole(call.copiesInlined)} of ${whole(copies)} ${copies > 1 ? "copies" : "copy"} of its caller`,
+    ],
   ];
 }
 
@@ -158,7 +161,7 @@ function drawDetails(parent, context, call) {
 function drawSelection() {
   const details = d3.select("#details").text("").property("scrollTop", 0);
   d3.select("#selected").text(
-    view.run?.label ?? (view.context ? clip(view.context.name.short, 200) : "Nothing is selected"),
+    view.run ? labelOf(view.run) : clip(view.context?.name.short ?? "Nothing is selected", 200),
   );
   if (view.run) drawRun(details, view.run);
   else if (view.context) drawDetails(details, view.context, view.call);

@@ -16,6 +16,8 @@ function kindOfRun(run) {
   return RUN_KINDS[run.pareto ? "best" : run.baseline ? "baseline" : run.missed?.length ? "missed" : "other"];
 }
 
+// With places to wrap, or a number would be broken.
+const labelOf = (run) => run.label.replace(/,(?=[\w.]+=)/g, ", ");
 const isBest = (run) => [RUN_KINDS.winner, RUN_KINDS.best].includes(kindOfRun(run));
 
 // What can go on an axis: the measured figures, the parameters that are numbers, and what the policy decided.
@@ -49,7 +51,8 @@ function figureText(run, name) {
   if (run === first || !base) return amount(value) + range;
   const [own, other] = [spread ?? { low: value, high: value }, first.spread?.[name] ?? { low: base, high: base }];
   const change = d3.format("+.1%")((value - base) / Math.abs(base));
-  return `${amount(value)}${range}  ${value !== base && own.low <= other.high && other.low <= own.high ? `(${change})` : change}`;
+  const isNoise = value !== base && own.low <= other.high && other.low <= own.high;
+  return `${amount(value)}${range}  ${isNoise ? `(${change})` : change}`;
 }
 
 function remarkOn(run) {
@@ -59,7 +62,7 @@ function remarkOn(run) {
     run.error && `failed: ${run.error}`,
     run.missed?.length && `misses ${run.missed.join(" and ")}`,
     run.again?.failure,
-    run.same_as && `same profile as ${report.search.runs[run.same_as - 1].label}`,
+    run.same_as && `same profile as ${labelOf(report.search.runs[run.same_as - 1])}`,
   ];
   return remarks.filter(Boolean).join("; ");
 }
@@ -192,7 +195,7 @@ function setUpRuns() {
     dots: () => dots,
     selected: () => view.run,
     select,
-    describe: (tooltip, run) => tooltip.call((parent) => parent.append("h3").text(run.label)).call(drawRun, run),
+    describe: (tooltip, run) => tooltip.call((parent) => parent.append("h3").text(labelOf(run))).call(drawRun, run),
   });
 
   const present = Object.values(RUN_KINDS).filter(
@@ -205,7 +208,7 @@ function setUpRuns() {
   const decided = quantities.filter((quantity) => quantity.text);
   const table = pagedTable(d3.select("#runs"), {
     columns: [
-      { title: "Run", kind: "name", text: (run) => (isBest(run) ? `★ ${run.label}` : run.label) },
+      { title: "Run", kind: "name", text: (run) => (isBest(run) ? `★\u00a0${labelOf(run)}` : labelOf(run)) },
       ...figures.map((name) => ({ title: name, kind: "number", text: (run) => figureText(run, name) })),
       ...decided.map(({ name, of, text }) => ({
         title: capital(name),

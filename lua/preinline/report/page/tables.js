@@ -6,6 +6,13 @@ function drawCallee(cell, call) {
   if (call.fit === FITS.inArguments) cell.append("small").text(" (matches in its arguments)");
 }
 
+// Calls at one site differ in the function that was being grown.
+function drawCaller(cell, { hottest, root, depth }) {
+  if (isOutermost(hottest)) return;
+  cell.text(`${clip(hottest.parent.name.short, 200)}:${hottest.site}`);
+  if (depth > 1) cell.append("small").text(` in ${clip(root.short, 200)}`);
+}
+
 function briefDecision(study, call) {
   const { kind, label } = study.lenses.decision.kindOf(call);
   return kind === "budget" ? `${label} in ${call.root.short}` : call.reason ? `${label}: ${call.reason}` : label;
@@ -22,11 +29,7 @@ function drawWhy(cell, call) {
 
 const CALL_COLUMNS = [
   { title: "Callee", kind: "name", draw: drawCallee },
-  {
-    title: "Caller",
-    kind: "caller",
-    text: ({ hottest }) => (isOutermost(hottest) ? "" : `${clip(hottest.parent.name.short, 200)}:${hottest.site}`),
-  },
+  { title: "Caller", kind: "caller", draw: drawCaller },
   { title: "Count", kind: "number", text: (call) => whole(call.count) },
   { title: "Size", kind: "number", text: (call) => (hasSize(call) ? amount(call.size) : "") },
   { title: "Contexts", kind: "number", text: (call) => whole(call.standsFor) },

@@ -54,7 +54,9 @@ function drawTreeNote(selected) {
     isAway ? `${clip(view.context.name.short, 200)} is selected, but left out of the tree.` : "",
   );
   d3.select("#tree-note").text(
-    leftOut ? `The tree leaves out the ${plural(leftOut, "lightest context")}, with ${share} of the samples.` : "",
+    leftOut
+      ? `The tree holds the ${plural(report.top.held, "heaviest context")}. The rest have ${share} of the samples.`
+      : "",
   );
 }
 

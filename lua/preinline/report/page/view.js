@@ -30,7 +30,7 @@ const view = {
     const kind = changes.lens && changes.lens !== this.lens ? null : this.kind;
     // To select the same thing again is to ask to see it.
     this.update({ kind, ...changes }, (key) => this[key] !== before[key] || (key === "context" && key in changes));
-    saveSoon();
+    if (!isKeyRepeating) save();
   },
   update(state, hasChanged) {
     Object.assign(this, state);
@@ -70,16 +70,13 @@ function drawnSelection() {
   return view.call && (drawnContextsOf(view.study, view.call)[0] ?? null);
 }
 
-// Selects a context, and zooms so that it is seen among its siblings. For one that is left out, it zooms to its callers.
+// Selects a context, and zooms to show it among its siblings or, if it is left out, to its callers.
 function reveal(context) {
   const call = view.study.callOf(context);
   const shown = context.drawn ? context : call && drawnContextsOf(view.study, call)[0];
   const nearest = shown ? shown.parent : [...framesOf(context)].find((above) => above.drawn);
   view.change({ context, run: null, focus: nearest ?? report.top });
 }
-
-const SAVE_MILLISECONDS = 100; // Browsers refuse to rewrite the address much more often.
-const saving = { timer: null, again: false };
 
 function save() {
   const place = (at) => (at >= 0 ? at + 1 : "");
@@ -94,14 +91,14 @@ function save() {
   history.replaceState(null, "", `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ""))}`);
 }
 
-function saveSoon() {
-  saving.again = saving.timer !== null;
-  if (saving.again) return;
-  saving.timer = setTimeout(() => {
-    saving.timer = null;
-    if (saving.again) saveSoon();
-  }, SAVE_MILLISECONDS);
-  save();
+// Browsers refuse to rewrite the address as often as a held key repeats.
+let isKeyRepeating = false;
+addEventListener("keydown", (event) => (isKeyRepeating = event.repeat), true);
+for (const type of ["keyup", "blur"]) {
+  addEventListener(type, () => {
+    if (isKeyRepeating) save();
+    isKeyRepeating = false;
+  });
 }
 
 // The changes that bring back what the address says. It may be from another page, so whatever does not fit is dropped.
