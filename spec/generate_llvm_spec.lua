@@ -88,9 +88,17 @@ describe("generate, beside llvm-profgen 22 #slow", function()
       return output
     end
 
-    local function record(program, library, script)
-      local line = "LIBRARY=%s PERIOD=700 %s %s %s"
-      support.must(line:format(library or "", support.quote(support.root .. "/workloads/record"), script, program))
+    local function record(program, library, script, period)
+      local tool, recorder = "TOOL=" .. scratch:path("tool"), support.root .. "/workloads/record"
+      support.must({
+        "env",
+        tool,
+        "LIBRARY=" .. (library or ""),
+        "PERIOD=" .. (period or 700),
+        recorder,
+        script,
+        program,
+      })
       return script
     end
 
@@ -138,7 +146,8 @@ describe("generate, beside llvm-profgen 22 #slow", function()
     it("makes one profile of a program and its library, as merging LLVM's two does", function()
       local program, library = build_with_library({ "", PROBES })
       local both = support.read(record(program, library, scratch:path("script")))
-      local own = support.read(record(program, nil, scratch:path("script")))
+      -- The program itself takes only some hundred branches, which a long period may miss altogether.
+      local own = support.read(record(program, nil, scratch:path("script"), 20))
       local script = scratch:write("script", own:match("[^\n]*\n") .. both .. own:match("\n(.*)"))
       local first, second, theirs = scratch:path("first"), scratch:path("second"), scratch:path("theirs")
       run_llvm(script, program, "", first)
