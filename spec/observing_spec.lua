@@ -101,6 +101,24 @@ describe("contexts grouped into calls", function()
     return calls
   end
 
+  it("are cut off from their outer callers where the function that was grown begins", function()
+    local function depth(text)
+      return select(2, text:gsub(" @ ", "")) + 1
+    end
+    local cut_calls = 0
+    for seed = 1, SEEDS do
+      local profile <close> = random_profile(seed)
+      for _, found in ipairs(assert(preinline.observe(profile, erratic(seed), { explain = "*" })).explanations) do
+        if found.call and found.context_count == 1 then
+          local cut = found.cuts[1] and depth(found.cuts[1].context) or 1
+          assert.equal(found.call.depth, depth(found.contexts[1]) - cut, seed)
+          cut_calls = cut_calls + #found.cuts
+        end
+      end
+    end
+    assert.is_true(cut_calls > 20)
+  end)
+
   it("hold each context once, with those that were decided in one place", function()
     for seed = 1, SEEDS do
       local input <close> = random_profile(seed)

@@ -39,7 +39,8 @@ static void add_member(CallGroup *group, Member member, const uint64_t *entries)
 }
 
 static Member member_below(const Trace *trace, Member caller, NodeId id) {
-  bool is_cut = caller.depth > 1 && !fate_is_marked(trace->nodes[caller.id].fate);
+  // A gap cuts nothing off if it was folded into a call that was then inlined.
+  bool is_cut = caller.depth > 1 && !fate_is_marked(trace->nodes[caller.id].call_fate);
   return (Member){id, is_cut ? caller.id : caller.cut, caller.depth + 1, is_cut ? caller.depth : caller.cut_depth};
 }
 
