@@ -31,7 +31,8 @@ page.describe(describe, pending)("the report in a browser #slow", function()
     support.json(policy, program.profile, "-b", program.binary, "-o", output, "--report", path, "--rebuilt", rebuilt)
     assert.is_true(written == support.read(output))
     local verdict = support.json("verify", output, rebuilt, "--join", log, "-o", labelled)
-    local expected = { honoured = {}, refused = {}, anyway = { "main:2 mid" }, left = {} } -- That one was never asked about.
+    -- The call to mid is never asked about, so the log lacks it.
+    local expected = { honoured = {}, refused = {}, anyway = { "main:2 mid" }, left = {} }
     for line in io.lines(labelled) do
       local row = dkjson.decode(line)
       local ids = row.answer and { inlined = "honoured", call = "refused" } or { inlined = "anyway", call = "left" }
@@ -151,7 +152,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
       assert.same({ "least=170", "least=500", "least=2000" }, best)
       assert.same(best, click_each(".run.best .dot"))
       assert.same(
-        { "100  \u{2212}4.8%", "--set 'least=2000'" },
+        { "100  \u{2212}4.8%", "--set least=2000" },
         { page.selection(tab).size, page.selection(tab)["Run it with"] }
       )
       assert.same({ "size (less is better)", "time (less is better)" }, tab:texts("#runs-plot svg > text"))
@@ -174,6 +175,41 @@ page.describe(describe, pending)("the report in a browser #slow", function()
       assert.same({ result.runs[result.winner].label }, click_each(".run.best .dot"))
       assert.same({ "time (less is better)", "size (less is better)" }, tab:texts("#runs-plot svg > text"))
       assert.same({ "time<=1.1x" }, tab:texts("#runs-plot .level"))
+    end)
+
+    it("plots against words, gives every setting of a run, and keeps the axes for Back", function()
+      local policy = scratch:write("by.lua", 'return { params = { by = "a", fixed = 0 }, extends = "none" }')
+      support.json("sweep", policy, IMAGE, "--vary", "by=entry,total", "--set", "fixed=7", "--report", path)
+      tab:visit(path)
+      tab:call('() => document.getElementById("across").focus()')
+      tab:press("b")
+      tab:leave_and_come_back()
+      assert.same({ "entry", "total" }, { table.unpack(tab:texts("#runs-plot .tick"), 1, 2) })
+      assert.same({ "by=entry", "by=total" }, click_each(".run .dot"))
+      assert.equal("--set by=total --set fixed=7", page.selection(tab)["Run it with"])
+      tab:press("Escape")
+      assert.equal("Nothing is selected", page.selection(tab).name)
+    end)
+
+    it("says so if every run failed", function()
+      support.preinline(
+        "sweep",
+        "llvm",
+        IMAGE,
+        "--vary",
+        "limit_min=1,2",
+        "--measure",
+        "false {}",
+        "--state",
+        scratch:path("state"),
+        "--report",
+        path
+      )
+      tab:visit(path)
+      assert.same(
+        { "Every run failed, so none is marked as best.", "failed" },
+        { tab:text("#runs-note"), tab:text("#runs-legend") }
+      )
     end)
 
     it("plots what was decided, if nothing was measured", function()

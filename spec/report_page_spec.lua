@@ -159,7 +159,8 @@ page.describe(describe, pending)("the report in a browser #slow", function()
         assert.same(
           {},
           tab:call([[() => [...document.querySelectorAll("html, .scroll, td, .figure, #details")]
-            .filter((each) => each.scrollWidth > each.clientWidth || each.matches("td") && each.scrollHeight > each.clientHeight)
+            .filter((each) => each.scrollWidth > each.clientWidth
+              || each.matches("td") && each.scrollHeight > each.clientHeight)
             .map((each) => each.textContent.slice(0, 50))]])
         )
         local lines = [[() => Math.max(...[...document.querySelectorAll("td.number")].map((cell) => {
@@ -375,6 +376,17 @@ page.describe(describe, pending)("the report in a browser #slow", function()
       assert.same({ "hot", "main:1 @ hot" }, { page.selection(tab).name, tab:text("#details p.code") })
     end)
 
+    it("says when a size is the policy's own", function()
+      local halving = {
+        extends = "none",
+        size = function(call)
+          return call.size / 2
+        end,
+      }
+      tab:visit((write("own.html", preinline.parse(CALLS), halving, {})))
+      assert.same({ "hot", "1 by the policy's own measure" }, { page.selection(tab).name, page.selection(tab).Size })
+    end)
+
     it("says that a bridge was undone or declined, where neither is a mere gap", function()
       local text =
         "[main]:9:1\n 1: 9\n[main:1 @ idle:1 @ cold]:652:652\n 1: 652\n[main:2 @ shut:1 @ cold]:700:700\n 1: 700\n"
@@ -396,6 +408,20 @@ page.describe(describe, pending)("the report in a browser #slow", function()
       assert.same({ {}, "main:2 @ warm:2 @ leaf" }, { tab:texts(".cell.selected"), tab:text("#details p.code") })
       assert.matches("leaf is selected, but left out of the tree", tab:text("#tree-away"))
       assert.matches("left out of the tree", page.selection(tab).text)
+    end)
+
+    it("says that the selection lies deeper than the tree is drawn", function()
+      local profile, context = preinline.new(), "f0"
+      for depth = 1, 320 do
+        context = ("%s:1 @ f%d"):format(context, depth)
+      end
+      profile:add(context):set_count(1, 9)
+      tab:visit((write("deep.html", profile, "none", {})))
+      page.search(tab, "f320")
+      tab:press("Enter")
+      assert.same({ "f320", "" }, { tab:text(".cell.selected"), tab:text("#tree-away") })
+      tab:press("Escape", "Escape")
+      assert.equal("f320 is selected, but not in this part of the tree.", tab:text("#tree-away"))
     end)
 
     it("says how many calls a table lacks, and how hot they may be", function()

@@ -99,6 +99,8 @@ describe("--report", function()
 
   it("refuses a wrong path before any work, in every command", function()
     local profile, ran = scratch:write("calls.prof", CALLS), scratch:path("ran")
+    local link = scratch:path("link.html")
+    support.must({ "ln", "-s", profile, link })
     local measure = { "--measure", "touch " .. ran .. "; echo a=1 {}", "--state", scratch:path("state") }
     for _, words in ipairs({
       { "llvm", profile },
@@ -106,7 +108,7 @@ describe("--report", function()
       { "sweep", "llvm", profile, "--vary", "limit_min=1,2", table.unpack(measure) },
       { "tune", "llvm", profile, "--minimize", "a", "--budget", "4", table.unpack(measure) },
     }) do
-      for path, status in pairs({ [profile] = 2, [scratch:path("missing/r.html")] = 1 }) do
+      for path, status in pairs({ [profile] = 2, [link] = 2, [scratch:path("missing/r.html")] = 1 }) do
         local last = #words
         words[last + 1], words[last + 2] = "--report", path
         assert.equal(status, support.preinline(table.unpack(words)).status, words[1])
@@ -114,6 +116,23 @@ describe("--report", function()
       end
     end
     assert.same({ CALLS, false }, { support.read(profile), support.exists(ran) })
+  end)
+
+  it("refuses to write over a tuned policy, or a log over the rebuilt binary", function()
+    local profile, both, binary =
+      scratch:write("calls.prof", CALLS), scratch:path("x.html"), scratch:write("app.csv", "ELF")
+    local tune = { "--measure", "echo a=1 {}", "--minimize", "a", "--budget", "4", "-o", both, "--report", both }
+    assert.matches("named for two outputs", support.preinline("tune", "llvm", profile, table.unpack(tune)).stderr)
+    local result = support.preinline("llvm", profile, "--rebuilt", binary, "--log", binary, "--report", both)
+    assert.matches("is one of the inputs", result.stderr)
+  end)
+
+  it("refuses a limit of nothing", function()
+    local options = { report = scratch:path("r.html"), report_limit = 0 }
+    assert.same(
+      { nil, "report_limit must be at least 1" },
+      { preinline.observe(preinline.parse(CALLS), "all", options) }
+    )
   end)
 
   it("takes --rebuilt only with a page to show it on", function()

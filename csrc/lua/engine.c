@@ -129,7 +129,7 @@ static int l_each_call(lua_State *L) {
   return 1;
 }
 
-// engine:start(lightest_edge, defer_cycles, bridge_gaps, keep_summary)
+// engine:start(lightest_edge, options)
 static int l_start(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_OPEN);
   Rules rules = {

@@ -216,10 +216,8 @@ static int l_call(lua_State *L) {
     push_name(L, check_profile(L, 2), call.root);
     lua_setfield(L, -2, "root");
   }
-  if (call.decision) {
+  if (call.decision)
     set_count(L, "decision", call.decision);
-    set_count(L, "depth", trace_decision(&box->trace, call.decision)->depth);
-  }
   if (call.has_size) {
     set_text(L, "size_from", size_source_name(call.size_from));
     push_size(L, call.size);

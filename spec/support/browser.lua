@@ -6,7 +6,8 @@ local browser = {}
 
 local PROGRAM <const> = os.getenv("CHROMIUM") or "chromium"
 local FLAGS <const> = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-  .. "--disable-component-update --disable-sync --remote-debugging-pipe"
+  .. "--disable-component-update --disable-sync --remote-debugging-pipe --user-data-dir=data"
+local COMMAND <const> = "unset LD_PRELOAD; cd %s && exec timeout 600 %s %s %s 3<&0 4>replies >log 2>&1"
 -- stylua: ignore
 local KEY_CODES <const> = {
   Backspace = 8, Tab = 9, Enter = 13, Escape = 27, PageUp = 33, PageDown = 34, End = 35, Home = 36, ArrowLeft = 37,
@@ -78,7 +79,7 @@ function Browser:click_at(x, y)
   end
 end
 
--- Scrolls to the first element that matches, and that holds `text` if that is given, and clicks it. It must not be covered.
+-- Scrolls to the first element that matches, and holds any `text`, and clicks it. It must not be covered.
 function Browser:click(selector, text)
   local place = self:call(
     [[(selector, text = "") => {
@@ -117,7 +118,7 @@ end
 -- The text of each element that matches and is shown.
 function Browser:texts(selector)
   return self:call(
-    "(selector) => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility()).map((e) => e.textContent)",
+    "(all) => [...document.querySelectorAll(all)].filter((e) => e.checkVisibility()).map((e) => e.textContent)",
     selector
   )
 end
@@ -137,7 +138,7 @@ Browser.__close = Browser.close
 function browser.open()
   local scratch = support.scratch()
   support.must({ "mkfifo", scratch:path("replies") })
-  local line = ("unset LD_PRELOAD; cd %s && exec timeout 600 %s %s %s --user-data-dir=data 3<&0 4>replies >log 2>&1"):format(
+  local line = COMMAND:format(
     support.quote(scratch.folder),
     support.quote(PROGRAM),
     FLAGS,

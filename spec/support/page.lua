@@ -84,7 +84,7 @@ function page.in_sight(tab, selector)
   )
 end
 
--- Clicks the plot where its axes put this size and count. Between two ticks, they are logarithmic in one more than that.
+-- Clicks the plot where its axes put this size and count. They are logarithmic in one more than the value.
 function page.click_dot(tab, size, count)
   local place = tab:call(
     [[(...values) => {

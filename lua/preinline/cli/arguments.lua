@@ -17,6 +17,23 @@ function arguments.check_not_input(output, args, ...)
   end
 end
 
+---Refuses a path that is named for two outputs, and a side output that would replace an input.
+---@param args table
+function arguments.check_outputs(args)
+  local paths, policies = {}, type(args.policy) == "table" and args.policy or { args.policy }
+  for _, option in ipairs(console.OUTPUTS) do
+    local path = args[option]
+    if path and (paths[path] or files.is_among(path, paths)) then
+      console.usage(path .. " is named for two outputs")
+    elseif path then
+      paths[#paths + 1], paths[path] = path, true
+    end
+    -- A profile may be rewritten in place.
+    local is_main = option == "output"
+    arguments.check_not_input(path, args, { args.rebuilt }, is_main and {} or args.profile, is_main and {} or policies)
+  end
+end
+
 ---Adds `-b` and `--debug-file`, which `arguments.open_binaries` reads.
 ---@param parser table
 function arguments.add_binary_options(parser)

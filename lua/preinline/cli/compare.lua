@@ -61,6 +61,7 @@ function command.run(args)
     if #settings > 1 then
       print_differences(comparison)
     end
+    report_options.announce(args)
   end
   search_options.check_measured(comparison.runs)
 end

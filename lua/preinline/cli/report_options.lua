@@ -3,6 +3,7 @@ local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
 local files = require("preinline.base.files")
 local report = require("preinline.report")
+local text = require("preinline.base.text")
 
 local report_options = {}
 
@@ -31,6 +32,13 @@ function report_options.parse(args)
   local first, more = files.name(args.profile[1]), #args.profile - 1
   local title = more > 0 and ("%s and %d more"):format(first, more) or first
   return { report = args.report, report_limit = args.report_limit, title = title }
+end
+
+---@param args table
+function report_options.announce(args)
+  if args.report then
+    console.print("\nThe report is in ", text.printable(args.report), ".\n")
+  end
 end
 
 return report_options

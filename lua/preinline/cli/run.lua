@@ -5,7 +5,6 @@ local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local extend = require("preinline.base.options").extend
 local fates = require("preinline.engine.fates")
-local files = require("preinline.base.files")
 local flags = require("preinline.engine.flags")
 local json = require("preinline.base.json")
 local log = require("preinline.observing.log")
@@ -55,17 +54,7 @@ local function check_outputs(args)
   elseif args.forbid_file and core.is_standard_output(args.forbid_file) then
     console.usage("--forbid-file needs a file, since clang reads it by name")
   end
-  arguments.check_not_input(args.forbid_file, args, args.profile, { args.policy }, { args.rebuilt })
-  arguments.check_not_input(args.output, { binary = { args.rebuilt }, debug_file = {} })
-  local paths = {}
-  for _, option in ipairs(console.OUTPUTS) do
-    local path = args[option]
-    if path and (paths[path] or files.is_among(path, paths)) then
-      console.usage(path .. " is named for two outputs")
-    elseif path then
-      paths[#paths + 1], paths[path] = path, true
-    end
-  end
+  arguments.check_outputs(args)
 end
 
 ---The last two frames of a context.

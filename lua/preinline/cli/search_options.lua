@@ -84,6 +84,7 @@ end
 ---@param params? table<string, string> They win over `--set`.
 ---@return preinline.EvaluatorOptions
 function search_options.options(args, params)
+  arguments.check_outputs(args)
   local options = extend(report_options.parse(args), {
     measure = measure_options(args),
     params = arguments.parse_settings(args.set),

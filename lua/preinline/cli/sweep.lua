@@ -32,6 +32,7 @@ function command.run(args)
     search_options.print_json(result, loaded)
   else
     console.print(runs_table.format(result.runs, "setting"))
+    report_options.announce(args)
   end
   search_options.check_measured(result.runs)
 end

@@ -103,6 +103,7 @@ function command.run(args)
     search_options.print_json(result, loaded)
   else
     print_result(result)
+    report_options.announce(args)
   end
   console.check(
     result.winner,

@@ -30,6 +30,7 @@ local engine = {}
 ---@field cold number
 ---@field growth number `size_after` over `size_before`.
 ---@field size_unit "bytes"|"lines"
+---@field own_sizes? true The policy has a `size` hook.
 ---@field hottest preinline.Decision[]
 ---@field compiler preinline.CompilerSettings What the policy had clang told.
 ---@field notes string[] About the policy and the kind of input. Notes about its samples are the profile's.
@@ -322,6 +323,7 @@ function engine.run(profile, source, options)
   result.policy, result.params, result.hot, result.cold = policy.name, params, views[policy].hot, views[policy].cold
   result.growth = result.size_before > 0 and result.size_after / result.size_before or 1.0
   result.size_unit = binaries[1] and "bytes" or "lines"
+  result.own_sizes = policy.size ~= policies.measured_size or nil
   result.hottest, result.seconds = job.hottest, seconds
   local function fate(_, id)
     return steps:fate(id)

@@ -16,7 +16,6 @@
 ---@field hottest preinline.Member[] Up to three.
 ---@field root? string The function being grown when it was asked about, or whose budget ran out first.
 ---@field decision? integer Its number, if the policy was asked.
----@field depth? integer Likewise: how many calls below the root it was.
 ---@field size? number What the policy saw, or else as measured. A base, a gap and what was dropped have none.
 ---@field size_from? string
 

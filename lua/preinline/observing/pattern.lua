@@ -7,7 +7,7 @@ local pattern = {}
 
 -- Returns the set of `names` that `wanted` stands for: those that it spells in full, else all that contain it, else
 -- those that it is short for, else those that contain it once their arguments are left out, as the report shows them.
--- report/page/pattern.js does the same.
+-- report/page/pattern.js follows this, but for hashes.
 local function select_names(wanted, names)
   local exact, partial, pieces, all = {}, {}, {}, {}
   for piece in wanted:gmatch("[^*]+") do

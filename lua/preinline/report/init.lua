@@ -1,6 +1,7 @@
 -- Writes a run, a comparison or a search as one page that needs no other file.
 local core = require("preinline.core")
 local differences = require("preinline.report.differences")
+local extend = require("preinline.base.options").extend
 local fates = require("preinline.engine.fates")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
@@ -11,17 +12,22 @@ local tree = require("preinline.report.tree")
 
 local report = {}
 
----@class preinline.ReportOptions
+---@class preinline.PageOptions
 ---@field report? string A path that ends in .html.
----@field report_limit? integer How many contexts, and how many of the hottest calls, the report holds. Default 20,000.
 ---@field title? string For the report's heading: what the input is called.
 
-report.OPTIONS = { report = "string", report_limit = "integer", title = "string|number" }
+---For a page that has a tree.
+---@class preinline.ReportOptions: preinline.PageOptions
+---@field report_limit? integer How many contexts, and how many of the hottest calls, the report holds. Default 20,000.
+
+report.PAGE_OPTIONS = { report = "string", title = "string|number" }
+report.OPTIONS = extend(report.PAGE_OPTIONS, { report_limit = "integer" })
 
 local DEFAULT_LIMIT <const> = 20000
 -- stylua: ignore
 local SCRIPTS <const> = {
-  "words", "lenses", "model", "pattern", "view", "controls", "cards", "tree", "plot", "tables", "runs", "toolbar", "page",
+  "words", "lenses", "model", "pattern", "view", "controls", "cards",
+  "tree", "plot", "tables", "runs", "toolbar", "page",
 }
 
 local function asset(name)
@@ -83,11 +89,14 @@ end
 ---@param watched preinline.Watched[]
 ---@param labels string[]
 function Page:add_comparison(input, watched, labels)
-  local sources = {}
+  local sources, uses = {}, {}
   for index, run in ipairs(watched) do
-    sources[index] = studies.of_run(run, labels[index])
+    local label = labels[index]
+    uses[label] = (uses[label] or 0) + 1
+    sources[index] = studies.of_run(run, uses[label] > 1 and ("%s (%d)"):format(label, uses[label]) or label)
   end
   if watched[2] then
+    -- It comes first, since it tells the others which calls to hold.
     sources = { differences.source(watched, sources), table.unpack(sources) }
   end
   if watched[1] then
@@ -130,17 +139,20 @@ function report.check_path(path)
 end
 
 ---Opens the file at once, so that a wrong path shows before the work.
----@param options preinline.ReportOptions
+---@param options preinline.PageOptions|preinline.ReportOptions
 ---@return preinline.Page? page Nil if the options ask for none.
 ---@return string? message
 function report.open(options)
   if not options.report then
     return nil
+  elseif (options.report_limit or 1) < 1 then
+    return nil, "report_limit must be at least 1"
   end
-  local output, message = report.check_path(options.report)
-  if output then
-    output, message = core.open_output(options.report)
+  local _, problem = report.check_path(options.report)
+  if problem then
+    return nil, problem
   end
+  local output, message = core.open_output(options.report)
   return output and setmetatable({ output = output, options = options, content = {} }, Page), message
 end
 

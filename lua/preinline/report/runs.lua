@@ -1,4 +1,5 @@
 -- The runs of a comparison, a sweep or a tuning, for the page.
+local extend = require("preinline.base.options").extend
 local json = require("preinline.base.json")
 
 local runs = {}
@@ -12,6 +13,7 @@ local RUN_FIELDS <const> = {
 ---@class preinline.SearchFacts
 ---@field figures string[] The names of those measured.
 ---@field varied string[] The parameters that differ between runs.
+---@field given? table<string, any> Its keys are the other parameters that the user set.
 ---@field maximize string[] The figures of which more is better.
 ---@field goal? string The figure that a tuning improves.
 
@@ -19,14 +21,17 @@ local RUN_FIELDS <const> = {
 ---@param search preinline.SearchFacts
 ---@return table
 function runs.export(outcome, search)
-  local rows = {}
+  local rows, is_given = {}, extend(search.given or {})
+  for _, name in ipairs(search.varied) do
+    is_given[name] = true
+  end
   for index, run in ipairs(outcome.runs) do
     local row = { params = json.object({}) }
     for _, field in ipairs(RUN_FIELDS) do
       row[field] = run[field]
     end
-    for _, name in ipairs(not run.baseline and search.varied or {}) do
-      row.params[name] = run.params[name]
+    for name, value in pairs(not run.baseline and run.params or {}) do
+      row.params[name] = (is_given[name] ~= nil or nil) and value
     end
     rows[index] = row
   end

@@ -10,7 +10,7 @@ local LISTED <const> = 1000
 -- stylua: ignore
 local SUMMARY_FIELDS <const> = {
   "contexts_in", "contexts_out", "call_count", "call_count_inlined", "size_before", "size_after", "growth", "size_unit",
-  "hot", "cold",
+  "own_sizes", "hot", "cold",
 }
 
 ---The lists are by rank, hottest first.
@@ -57,11 +57,12 @@ function studies.of_run(watched, label)
     end,
     describe = function(rank)
       local call = trace:call(rank)
-      return call.hottest[1].node,
+      local hottest = call.hottest[1]
+      return hottest.node,
         {
           size_from = call.size_from or "",
           root = call.root or false,
-          depth = call.depth or 0,
+          depth = hottest.depth - (hottest.cut and hottest.cut.depth or 1),
           reason = watched.reasons[call.decision] or "",
         }
     end,

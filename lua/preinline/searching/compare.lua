@@ -103,7 +103,7 @@ local function compare(profile, policies, options)
     labels[index] = outcome.runs[baselines + index].label
   end
   page:add_comparison(input, watched, labels)
-  page:add_runs(outcome, run_list.facts(outcome, options, {}))
+  page:add_runs(outcome, run_list.facts(outcome, settings, options, {}))
   return page:publish(table.concat(labels, " against "), comparison)
 end
 

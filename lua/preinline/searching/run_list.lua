@@ -86,11 +86,17 @@ end
 
 ---What a report needs beside the runs.
 ---@param outcome preinline.Series
+---@param settings preinline.Setting[]
 ---@param options preinline.SeriesOptions
 ---@param varied string[]
 ---@return preinline.SearchFacts
-function run_list.facts(outcome, options, varied)
-  return { figures = pareto.figures(outcome.runs), varied = varied, maximize = (options.measure or {}).maximize or {} }
+function run_list.facts(outcome, settings, options, varied)
+  local given = options.params or {}
+  for _, setting in ipairs(settings) do
+    given = extend(given, setting.params or {})
+  end
+  local maximize = (options.measure or {}).maximize or {}
+  return { figures = pareto.figures(outcome.runs), varied = varied, given = given, maximize = maximize }
 end
 
 return run_list

@@ -5,17 +5,15 @@ local report = require("preinline.report")
 local run_list = require("preinline.searching.run_list")
 
 local MAX_SETTINGS <const> = 10000
-local OPTIONS <const> = extend(run_list.OPTIONS, { vary = "table", report = "string", title = report.OPTIONS.title })
+local OPTIONS <const> = extend(run_list.OPTIONS, report.PAGE_OPTIONS, { vary = "table" })
 local AXIS_KEYS <const> = { name = "string", values = "table" }
 
 ---@class preinline.Axis
 ---@field name string A parameter.
 ---@field values any[]
 
----@class preinline.SweepOptions: preinline.SeriesOptions
+---@class preinline.SweepOptions: preinline.SeriesOptions, preinline.PageOptions
 ---@field vary preinline.Axis[] The last changes fastest.
----@field report? string A page that plots the runs, as for `preinline.observe`.
----@field title? string
 
 local sweep = {}
 
@@ -84,7 +82,7 @@ function sweep.run(profile, policy, options)
   for index, axis in ipairs(options.vary) do
     varied[index] = axis.name
   end
-  page:add_runs(outcome, run_list.facts(outcome, options, varied))
+  page:add_runs(outcome, run_list.facts(outcome, settings, options, varied))
   return page:publish("a sweep of " .. outcome.runs[#outcome.runs].policy, outcome)
 end
 

@@ -43,7 +43,12 @@ function verdictsOn(context) {
     const call = study.callOf(context);
     if (!call) return [];
     const who = report.policies.length > 1 ? study.label : "";
-    const verdicts = [{ colour: study.lenses.decision.kindOf(call).colour, who, text: decisionText(study, call) }];
+    // Each policy folds other contexts into the call, so each has its own figures.
+    const size = hasSize(call) ? `, size ${amount(call.size)}` : "";
+    const seen = who && ` (count ${whole(call.count)} in ${plural(call.standsFor, "context")}${size})`;
+    const verdicts = [
+      { colour: study.lenses.decision.kindOf(call).colour, who, text: decisionText(study, call) + seen },
+    ];
     const outcome = study.lenses.clang?.kindOf(call);
     if (outcome && outcome.kind !== "no_call")
       verdicts.push({ colour: outcome.colour, text: outcomeText(study, call) });
@@ -82,11 +87,16 @@ function followLink(context) {
   document.getElementById("details").focus({ preventScroll: true });
 }
 
+function sizeText(study, call) {
+  if (study.own_sizes && ASKED.includes(fateOf(study, call))) return `${amount(call.size)} by the policy's own measure`;
+  const unit = call.size === 1 ? study.size_unit.slice(0, -1) : study.size_unit;
+  return `${amount(call.size)} ${unit}${SIZE_ORIGINS[call.sizeFrom] ? `, ${SIZE_ORIGINS[call.sizeFrom]}` : ""}`;
+}
+
 function callFacts(call) {
-  const origin = SIZE_ORIGINS[call.sizeFrom] ? `, ${SIZE_ORIGINS[call.sizeFrom]}` : "";
   return [
     ["Count", whole(call.count)],
-    hasSize(call) && ["Size", `${amount(call.size)} ${view.study.size_unit}${origin}`],
+    hasSize(call) && ["Size", sizeText(view.study, call)],
     ["Stands for", plural(call.standsFor, "context")],
   ];
 }
@@ -102,17 +112,18 @@ function contextFacts(context, call) {
 
 // How the call came to be decided as it was, with a way to each place that had a part in that.
 function historyFacts(context, call) {
-  const cut = view.study.lenses.decision && cutAbove(view.study, context);
-  const base = call.root && report.top.below.find((outermost) => outermost.name === call.root);
+  const { study } = view;
+  const grown = grownFrameOf(context, call);
+  const cut = grown && !isOutermost(grown) && study.callOf(grown);
   const copies = call.copiesInlined + call.copiesCalled;
   return [
-    call.root && [call.depth ? "While growing" : "Budget of", call.root.short, { leadsTo: base }],
-    call.depth && ["Depth", whole(call.depth)],
-    cut && [
-      "Cut off at",
-      `${cut.name.short} (${view.study.lenses.decision.kindOf(view.study.callOf(cut)).label})`,
-      { leadsTo: cut },
+    call.root && [
+      fateOf(study, call) === "budget" ? "Budget of" : "While growing",
+      call.root.short,
+      { leadsTo: grown },
     ],
+    call.root && ["Depth", whole(call.depth)],
+    cut && ["Cut off at", `${grown.name.short} (${study.lenses.decision.kindOf(cut).label})`, { leadsTo: grown }],
     copies && [
       "Inlined in",
       `${whole(call.copiesInlined)} of ${whole(copies)} ${copies > 1 ? "copies" : "copy"} of its caller`,
@@ -149,7 +160,7 @@ function drawDetails(parent, context, call) {
     call && !isHottest && ["Hottest", `entered ${plural(call.hottest.entry, "time")}`, { leadsTo: call.hottest }],
     following && ["Next hottest", `entered ${plural(following.entry, "time")}`, { leadsTo: following }],
   ]);
-  const pattern = contextText(context, 2, ({ symbol }) => symbol).text;
+  const pattern = contextText(context, 2, ({ symbol }) => symbol).text + (/:\d+$/.test(name.symbol) ? ":0" : "");
   parent.append("h4").text("Names");
   drawFacts(parent, [
     name.readable !== name.short && ["In full", name.readable, { kind: "code" }],

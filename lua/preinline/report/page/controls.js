@@ -103,20 +103,26 @@ function drawLevel(svg, { right, bottom }, { x, y }, label) {
   text.attr("x", (x ?? right) + (endsThere ? -4 : 4)).attr("y", (y ?? MARGIN.top + 14) - 4);
 }
 
-// The dots at the place nearest to the pointer, if that is in reach. Each has `x` and `y`.
+const distanceFrom = (place) => (dot) => Math.hypot(dot.x - place.x, dot.y - place.y);
+
+// The dots within a pixel of the one nearest to the pointer, nearest first, if that is in reach.
 function dotsNear(event, dots) {
   const [x, y] = d3.pointer(event);
-  const nearest = d3.least(dots, (dot) => Math.hypot(dot.x - x, dot.y - y));
-  if (!nearest || Math.hypot(nearest.x - x, nearest.y - y) > REACH_PIXELS) return [];
-  return dots.filter((dot) => Math.hypot(dot.x - nearest.x, dot.y - nearest.y) < 1);
+  const nearest = d3.least(dots, distanceFrom({ x, y }));
+  if (!nearest || distanceFrom({ x, y })(nearest) > REACH_PIXELS) return [];
+  return d3.sort(
+    dots.filter((dot) => distanceFrom(nearest)(dot) < 1),
+    distanceFrom({ x, y }),
+  );
 }
 
 // Lets the pointer and the arrows choose among `dots()`. A second click takes the next of those that lie in one place.
 function makePlotSelectable(svg, { dots, selected, select, describe }) {
   const move = (key, step) => () => {
-    const sorted = d3.sort(dots(), (dot) => dot[key]);
-    const at = sorted.indexOf(selected());
-    if (sorted.length) select(at < 0 ? dots()[0] : sorted[within(at + step, sorted.length)]);
+    const [all, from] = [dots(), selected()];
+    const ahead = all.includes(from) && all.filter((dot) => (dot[key] - from[key]) * step >= 1);
+    const next = ahead ? d3.least(ahead, distanceFrom(from)) : all[0];
+    if (next) select(next);
   };
   onKeys(svg, { ArrowLeft: move("x", -1), ArrowRight: move("x", 1), ArrowUp: move("y", -1), ArrowDown: move("y", 1) });
   svg.on("mouseleave", (event) => showTooltip(event, null));

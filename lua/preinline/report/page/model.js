@@ -23,6 +23,7 @@ function loadContexts(columns, names, top) {
     drawn: at < columns.weight.length,
     parent: null,
     below: [],
+    leads: false, // To a match.
   }));
   for (const context of contexts) {
     const parent = columns.parent[context.at];
@@ -42,7 +43,7 @@ function loadStudy(source) {
       count,
       hottest,
       name: hottest.name,
-      size: columns.size[at],
+      size: source.lenses.difference || word("size_from", at) ? columns.size[at] : null,
       sizeFrom: word("size_from", at),
       standsFor: columns.contexts[at],
       root: report.names[columns.root?.[at] - 1],
@@ -51,6 +52,11 @@ function loadStudy(source) {
       cause: word("cause", at),
       copiesInlined: columns.copies_inlined?.[at],
       copiesCalled: columns.copies_called?.[at],
+      // The filter sets the first two, and the plot the others.
+      fit: 0,
+      match: hottest,
+      x: 0,
+      y: 0,
     };
   });
   const study = { ...source.facts, calls, callOf: (context) => calls[source.call_of[context?.at] - 1] ?? null };
@@ -98,7 +104,7 @@ report.lenses = report.studies.flatMap((study) => Object.values(study.lenses));
 report.policies = report.studies.filter((study) => study.lenses.decision);
 
 const isOutermost = (context) => context.parent === report.top;
-const hasSize = (call) => call.sizeFrom !== "" || call.depth === undefined;
+const hasSize = (call) => call.size !== null;
 const fateOf = (study, call) => study.lenses.decision.kindOf(call).kind;
 
 // From the context itself outwards.
@@ -116,12 +122,5 @@ function drawnContextsOf(study, call) {
   );
 }
 
-// The nearest call above that was not inlined, where the context lost its outer frames. Null if none is known.
-function cutAbove(study, context) {
-  for (const above of framesOf(context.parent)) {
-    const call = study.callOf(above);
-    if (!call || isOutermost(above)) break;
-    if (!MARKED.includes(fateOf(study, call))) return above;
-  }
-  return null;
-}
+// The frame in which the call was decided. Unless that is outermost, the context lost its outer frames there.
+const grownFrameOf = (context, call) => [...framesOf(context)][call.depth];

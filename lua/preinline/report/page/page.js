@@ -52,12 +52,21 @@ function drawFigures() {
 
 // What most needs an explanation: the hottest call that was passed over, or the best run.
 function firstSelection(lens) {
-  if (!lens) return { run: report.search.runs.find(isBest) ?? null };
+  if (!lens) return { run: report.search.runs.find((run) => isBest(run) && !run.baseline) ?? null };
   const { calls } = lens.study;
   const call = calls.find((each) => lens.opens.includes(lens.kindOf(each).kind)) ?? calls.find(hasSize);
   return { context: call?.hottest ?? null };
 }
 
+// Each press takes one thing back, so that at most three lead to the whole tree.
+function takeBack() {
+  if (view.query) view.change({ query: "" });
+  else if (view.kind) view.change({ kind: null });
+  else if (view.focus !== report.top) view.change({ focus: report.top });
+  else view.change({ context: null, run: null });
+}
+
+onKeys(d3.select(window), { Escape: takeBack });
 document.title = `${data.title} · preinline`;
 d3.select("#title").text(data.title);
 d3.select("#verdict").text(report.search?.verdict ?? "");

@@ -13,14 +13,14 @@ function kindOfRun(run) {
   const { runs, winner } = report.search;
   if (run === runs[winner - 1]) return RUN_KINDS.winner;
   if (run.error) return RUN_KINDS.failed;
-  return RUN_KINDS[run.pareto ? "best" : run.baseline ? "baseline" : run.missed?.length ? "missed" : "other"];
+  return RUN_KINDS[run.baseline ? "baseline" : run.pareto ? "best" : run.missed?.length ? "missed" : "other"];
 }
 
 // With places to wrap, or a number would be broken.
 const labelOf = (run) => run.label.replace(/,(?=[\w.]+=)/g, ", ");
-const isBest = (run) => [RUN_KINDS.winner, RUN_KINDS.best].includes(kindOfRun(run));
+const isBest = (run) => Boolean(run.pareto) || kindOfRun(run) === RUN_KINDS.winner;
 
-// What can go on an axis: the measured figures, the parameters that are numbers, and what the policy decided.
+// What can go on an axis: the measured figures, the parameters, and what the policy decided.
 function listQuantities() {
   const { runs, figures, varied, maximize } = report.search;
   const decided = (value) => (run) => (run.policy ? value(run) : undefined);
@@ -39,7 +39,7 @@ function listQuantities() {
       text: (value) => percent(value, 1),
     },
   ];
-  return quantities.filter(({ of }) => runs.some((run) => typeof of(run) === "number"));
+  return quantities.filter(({ of }) => runs.some((run) => of(run) !== undefined));
 }
 
 // With its spread, and its change from the first run's. As on the command line, one inside the spread is in brackets.
@@ -47,7 +47,8 @@ function figureText(run, name) {
   const [value, first] = [run.measured?.[name], report.search.runs[0]];
   const [spread, base] = [run.spread?.[name], first.measured?.[name]];
   if (value === undefined) return "";
-  const range = spread && spread.low !== spread.high ? ` ±${amount((spread.high - spread.low) / 2)}` : "";
+  const half = spread ? (spread.high - spread.low) / 2 : 0;
+  const range = half ? ` ±${value ? percent(half, Math.abs(value)) : amount(half)}` : "";
   if (run === first || !base) return amount(value) + range;
   const [own, other] = [spread ?? { low: value, high: value }, first.spread?.[name] ?? { low: base, high: base }];
   const change = d3.format("+.1%")((value - base) / Math.abs(base));
@@ -57,7 +58,7 @@ function figureText(run, name) {
 
 function remarkOn(run) {
   const remarks = [
-    isBest(run) && kindOfRun(run).label.replace(/:.*/, ""),
+    isBest(run) && (run.pareto ? "best" : "winner"),
     run.baseline && "baseline",
     run.error && `failed: ${run.error}`,
     run.missed?.length && `misses ${run.missed.join(" and ")}`,
@@ -90,6 +91,10 @@ function drawRun(parent, run) {
 }
 
 function runAxis(quantity, dots) {
+  if (dots.some((run) => typeof quantity.of(run) !== "number")) {
+    const scale = d3.scalePoint().domain(dots.map(quantity.of)).padding(0.5);
+    return { scale, format: (value) => clip(String(value), 12), limits: [], title: quantity.name };
+  }
   const limits = report.search.limits.filter(({ name, bound }) => name === quantity.figure && bound !== undefined);
   const values = dots.flatMap((run) => Object.values(run.spread?.[quantity.figure] ?? { value: quantity.of(run) }));
   const [low = 0, high = 0] = d3.extent([...values, ...limits.map(({ bound }) => bound)]);
@@ -103,10 +108,18 @@ function runAxis(quantity, dots) {
   return { scale, ticks, format, limits, title: quantity.hint ? `${quantity.name} (${quantity.hint})` : quantity.name };
 }
 
+function runsNote(dots) {
+  const { runs, figures } = report.search;
+  if (runs.every((run) => run.error)) return "Every run failed, so none is marked as best.";
+  if (!figures.length) return "Nothing was measured, so no run is marked as best: give --measure.";
+  const missing = runs.length - dots.length;
+  return missing ? `${plural(missing, "run")} without these figures cannot be drawn.` : "";
+}
+
 // Returns the runs that have both quantities, each with its `x` and `y`.
 function drawRunsPlot(across, up) {
   const svg = d3.select("#runs-plot svg");
-  const dots = report.search.runs.filter((run) => [across, up].every(({ of }) => typeof of(run) === "number"));
+  const dots = report.search.runs.filter((run) => [across, up].every(({ of }) => of(run) !== undefined));
   const [x, y] = [runAxis(across, dots), runAxis(up, dots)];
   const box = drawAxes(svg, x, y);
   for (const limit of x.limits) drawLevel(svg, box, { x: x.scale(limit.bound) }, limit.text);
@@ -141,13 +154,7 @@ function drawRunsPlot(across, up) {
     .attr("cx", (run) => run.x)
     .attr("cy", (run) => run.y);
 
-  const missing = report.search.runs.length - dots.length;
-  const unmeasured = report.search.figures.length
-    ? ""
-    : "Nothing was measured, so no run is marked as best: give --measure. ";
-  d3.select("#runs-note").text(
-    unmeasured + (missing ? `${plural(missing, "run")} without these figures cannot be drawn.` : ""),
-  );
+  d3.select("#runs-note").text(runsNote(dots));
   return dots;
 }
 
@@ -177,19 +184,21 @@ function setUpRuns() {
   const { runs, figures } = report.search;
   const quantities = listQuantities();
   const select = (run) => view.change({ run, context: null });
-  const pickers = firstAxes(quantities).map((first, at) => {
-    const picker = d3.select(at ? "#up" : "#across").on("change", () => draw());
+  const first = firstAxes(quantities);
+  const choose = (axis, at) => {
+    const chosen = quantities.find(({ name }) => name === view[axis]) ?? first[at];
+    const picker = d3.select(`#${axis}`).on("change", (event) => view.change({ [axis]: event.target.value }));
     picker
       .selectAll("option")
       .data(quantities)
       .join("option")
       .text(({ name }) => name)
-      .property("selected", (each) => each === first);
-    return picker.node();
-  });
+      .property("selected", (each) => each === chosen);
+    return chosen;
+  };
   let dots = [];
   function draw() {
-    if (quantities.length) dots = drawRunsPlot(...pickers.map((picker) => quantities[picker.selectedIndex]));
+    if (quantities.length) dots = drawRunsPlot(...["across", "up"].map(choose));
   }
   makePlotSelectable(d3.select("#runs-plot svg"), {
     dots: () => dots,
@@ -199,7 +208,7 @@ function setUpRuns() {
   });
 
   const present = Object.values(RUN_KINDS).filter(
-    (kind) => figures.length && runs.some((run) => kindOfRun(run) === kind),
+    (kind) => (figures.length || kind !== RUN_KINDS.other) && runs.some((run) => kindOfRun(run) === kind),
   );
   const keys = d3.select("#runs-legend").selectAll("span").data(present).join("span");
   addSwatch(keys, (kind) => kind.colour);
@@ -222,6 +231,6 @@ function setUpRuns() {
   });
   table.show(runs, "");
   addEventListener("resize", draw);
-  view.on(["run"], draw);
+  view.on(["run", "across", "up"], draw);
   view.on(["run"], table.follow);
 }

@@ -10,7 +10,7 @@ function drawCallee(cell, call) {
 function drawCaller(cell, { hottest, root, depth }) {
   if (isOutermost(hottest)) return;
   cell.text(`${clip(hottest.parent.name.short, 200)}:${hottest.site}`);
-  if (depth > 1) cell.append("small").text(` in ${clip(root.short, 200)}`);
+  if (root && depth > 1) cell.append("small").text(` in ${clip(root.short, 200)}`);
 }
 
 function briefDecision(study, call) {

@@ -1,4 +1,4 @@
-// The search, the legend, the choice of a lens, and the keys that work anywhere.
+// The search, the legend and the choice of a lens.
 
 function drawLegend() {
   drawButtons(d3.select("#legend"), view.lens.kinds, {
@@ -30,7 +30,9 @@ function describeKind({ calls, contexts, noun }) {
 
 function describeMatches() {
   const { matches } = view;
-  const where = view.study.calls.length < view.lens.tally() ? " on this page" : "";
+  const needsCallers = splitFrames(view.query).length > 1;
+  const mayMiss = view.study.calls.length < view.lens.tally() || (needsCallers && data.contexts.left_out);
+  const where = mayMiss ? " on this page" : "";
   if (!matches.length)
     return `No call${where} matches.${data.contexts.hashed ? " Some names are hashed: give -b to see them." : ""}`;
   const inArguments = matches.filter((call) => call.fit === FITS.inArguments).length;
@@ -60,14 +62,6 @@ function visitMatch(step) {
   if (matches.length) reveal(matches.at(at < 0 ? Math.min(step, 0) : (at + step) % matches.length).match);
 }
 
-// Each press takes one thing back, so that at most three lead to the whole tree.
-function escape() {
-  if (view.query) view.change({ query: "" });
-  else if (view.kind) view.change({ kind: null });
-  else if (view.focus !== report.top) view.change({ focus: report.top });
-  else view.change({ context: null, run: null });
-}
-
 // A search redraws every view, so it waits for a pause in the typing.
 const PAUSE_MILLISECONDS = 120;
 
@@ -83,11 +77,9 @@ function setUpToolbar() {
   search.on("keydown.first", (event) => ["Enter", "Escape"].includes(event.key) && takeTyped());
   onKeys(search, { Enter: (event) => visitMatch(event.shiftKey ? -1 : 1) });
   addEventListener("keydown", (event) => {
-    if (event.key === "Escape") escape();
-    else if (event.key === "/" && event.target !== search.node() && !event.ctrlKey && !event.metaKey)
-      search.node().select();
-    else return;
+    if (event.key !== "/" || event.target === search.node() || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
+    search.node().select();
   });
   // After Back, the browser puts the text back itself, and that may be newer than the address.
   addEventListener("pageshow", () => setTimeout(takeTyped));

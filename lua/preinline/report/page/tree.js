@@ -46,12 +46,12 @@ function markWaysToMatches() {
   }
 }
 
-function drawTreeNote(selected) {
+function drawTreeNote(selected, isDrawn) {
   const leftOut = data.contexts.left_out;
   const share = d3.format(".2~%")(1 - d3.sum(data.contexts.own) / (report.top.weight || 1));
-  const isAway = view.context && !selected;
+  const where = selected ? "not in this part of the tree" : "left out of the tree";
   d3.select("#tree-away").text(
-    isAway ? `${clip(view.context.name.short, 200)} is selected, but left out of the tree.` : "",
+    view.context && !isDrawn ? `${clip(view.context.name.short, 200)} is selected, but ${where}.` : "",
   );
   d3.select("#tree-note").text(
     leftOut
@@ -84,8 +84,9 @@ function drawTree() {
       return `${place};--colour:${kindOf(cell)?.colour ?? COLOURS.grey}`;
     })
     .text((cell) => cellLabel(cell.data.context.name.short, (cell.x1 - cell.x0) * width));
-  drawTreeNote(selected);
-  return drawn.filter(".selected").node();
+  const marked = drawn.filter(".selected").node();
+  drawTreeNote(selected, Boolean(marked));
+  return marked;
 }
 
 function zoomOut() {

@@ -7,6 +7,8 @@ const view = {
   focus: report.top,
   context: null, // The selection is this context's call.
   run: null, // Or this run of a search.
+  across: null, // The names of what the runs are plotted by, if the user has chosen.
+  up: null,
   call: null,
   matches: [], // The calls that pass the filter, best first.
   fitOf: () => FITS.exactly,
@@ -87,6 +89,8 @@ function save() {
     zoom: place(view.focus.at),
     context: place(view.context?.at),
     run: place(report.search?.runs.indexOf(view.run)),
+    across: view.across ?? "",
+    up: view.up ?? "",
   };
   history.replaceState(null, "", `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ""))}`);
 }
@@ -113,5 +117,7 @@ function savedView() {
     focus: focus?.drawn ? focus : report.top,
     context: report.contexts[fields.get("context") - 1] ?? null,
     run: report.search?.runs[fields.get("run") - 1] ?? null,
+    across: fields.get("across"),
+    up: fields.get("up"),
   };
 }

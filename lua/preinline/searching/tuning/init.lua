@@ -17,7 +17,7 @@ local verdicts = require("preinline.searching.tuning.verdict")
 
 local tuning = {}
 
----@class preinline.TuneOptions: preinline.EvaluatorOptions
+---@class preinline.TuneOptions: preinline.EvaluatorOptions, preinline.PageOptions
 ---@field measure preinline.MeasureOptions Its `jobs` is also how many settings are proposed at once.
 ---@field budget integer How often the command may run, in all.
 ---@field minimize? string The figure to lower,
@@ -27,8 +27,6 @@ local tuning = {}
 ---@field ranges? table<string, preinline.Range> Laid over the policy's. Others that are in `params` stay fixed.
 ---@field output? string Where the winner is written as a policy.
 ---@field may_write? fun(path: string): boolean Is asked just before that.
----@field report? string A page that plots the runs, as for `preinline.observe`. It is written even with no winner.
----@field title? string
 
 ---@class preinline.Tuning
 ---@field outcome preinline.Outcome
@@ -43,9 +41,9 @@ local tuning = {}
 ---@field notes string[]
 
 -- stylua: ignore
-local OPTIONS <const> = extend(evaluator.OPTIONS, {
+local OPTIONS <const> = extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
   baseline = "any", budget = "integer", limits = "table", maximize = "string", may_write = "function",
-  minimize = "string", output = "string", ranges = "table", report = "string", title = report.OPTIONS.title,
+  minimize = "string", output = "string", ranges = "table",
 })
 
 -- With this many measurements or more, a noisy tuning keeps one more back, for the runner-up.
@@ -253,6 +251,7 @@ function tuning.run(profile, source, options)
   page:add_runs(result, {
     figures = pareto.figures(result.runs),
     varied = result.searched,
+    given = options.params,
     maximize = { options.maximize or nil },
     goal = goal.name,
   })
