@@ -20,6 +20,7 @@ struct Generator {
   WantedFile *wanted;
   Ledger *ledgers;
   bool wants_contexts, has_begun, has_used_branches;
+  uint64_t samples_used[SOURCES]; // Of all recordings so far.
   RecordingFigures figures;
 };
 
@@ -231,8 +232,10 @@ RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress,
     explain_failure(g, error);
     return NULL;
   }
-  for (Source source = 0; source < SOURCES; source++)
+  for (Source source = 0; source < SOURCES; source++) {
     settle_figures(g, source);
+    g->samples_used[source] = count_sum(g->samples_used[source], figures->sources[source].samples.used);
+  }
   g->has_used_branches |= figures->sources[SOURCE_BRANCHES].samples.used > 0;
   return figures;
 }
@@ -285,5 +288,7 @@ Profile *generator_finish(Generator *g, BinaryFigures *figures, Error *error) {
   }
   Profile *profile = first->profile;
   first->profile = NULL;
+  profile->provenance = g->has_used_branches ? (Provenance){COUNTS_FROM_BRANCHES, g->samples_used[SOURCE_BRANCHES]}
+                                             : (Provenance){COUNTS_FROM_STACKS, g->samples_used[SOURCE_STACKS]};
   return profile;
 }

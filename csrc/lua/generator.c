@@ -78,7 +78,7 @@ static int l_generator(lua_State *L) {
       .settings.shortening.longest_repeat = option_count(L, 2, "compress_recursion", SIZE_MAX),
       .settings.shortening.most_callers = option_count(L, 2, "max_depth", SIZE_MAX),
       .settings.with_symbol_list = option_flag(L, 2, "symbol_list", false),
-      .settings.mends = option_flag(L, 2, "mend", false),
+      .settings.mends = option_flag(L, 2, "mend", true),
       .settings.estimator = check_estimator(L, 3),
       .ignores_branches = !option_flag(L, 2, "branches", true),
       .pid = (uint32_t)count_min(option_count(L, 2, "pid", 0), UINT32_MAX),

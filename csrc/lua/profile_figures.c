@@ -64,6 +64,10 @@ static int l_info(lua_State *L) {
   set_flag(L, "partial", fields.partial);
   set_flag(L, "fs_discriminators", fields.fs_discriminators);
   set_flag(L, "md5", fields.md5);
+  if (fields.provenance.source != COUNTS_UNKNOWN) {
+    set_text(L, "source", fields.provenance.source == COUNTS_FROM_STACKS ? "stacks" : "branches");
+    set_count(L, "samples_used", fields.provenance.samples_used);
+  }
   return 1;
 }
 

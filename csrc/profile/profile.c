@@ -42,6 +42,7 @@ Profile *profile_clone(const Profile *profile) {
       .unique_names = profile->unique_names,
       .stored_summary = profile->stored_summary,
       .summary_kind = profile->summary_kind,
+      .provenance = profile->provenance,
       .account = account_copy_sums(&profile->account),
   };
   if (names_copy(&copy->names, &profile->names) && copy_nodes(copy, profile) &&

@@ -68,6 +68,15 @@ typedef enum {
   SUMMARY_PINNED,     // A script asked for it, or the records are a part of the profile that it describes.
 } SummaryKind;
 
+// An estimate from timer samples and a count of branch records have different units, so they cannot be added up.
+typedef enum { COUNTS_UNKNOWN, COUNTS_FROM_BRANCHES, COUNTS_FROM_STACKS } CountSource;
+
+// How the counts were obtained. Other tools' profiles do not say, and then it is zeroed.
+typedef struct {
+  CountSource source;
+  uint64_t samples_used; // The profiler's samples behind the counts, which tell how well the counts can be trusted.
+} Provenance;
+
 typedef struct {
   Names names;
   VEC(Node) nodes;
@@ -81,6 +90,7 @@ typedef struct {
   NameIds symbols;        // The profiled binary's functions, in any order and perhaps repeated.
   Summary stored_summary; // As read from a binary file, or chosen since.
   SummaryKind summary_kind;
+  Provenance provenance;
   BodyStore bodies;
   Account account;
 } Profile;

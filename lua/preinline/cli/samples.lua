@@ -17,7 +17,6 @@ local OPTIONS <const> = {
   "max_depth",
   "compress_recursion",
   "symbol_list",
-  "mend",
   "threads",
 }
 
@@ -26,6 +25,10 @@ function samples.configure(parser)
   local function number(flag, least, help)
     return parser:option(flag, help):argname("N"):convert(arguments.whole_number(least))
   end
+  parser:mutex(
+    parser:flag("--mend", "Correct what would lose samples or slow the program. This is the default."),
+    parser:flag("--no-mend", "Correct nothing, and give llvm-profgen's exact records.")
+  )
   parser:group(
     "Reading samples",
     parser:flag("--no-contexts", "Ignore the stacks, and make a plain AutoFDO profile."),
@@ -35,7 +38,6 @@ function samples.configure(parser)
     number("--max-depth", 0, "Keep at most N callers in a context."),
     number("--compress-recursion", 0, "Drop repeated runs of at most N frames. Default: of any length."),
     parser:flag("--symbol-list", "List the binaries' functions, so that clang takes unsampled ones as cold."),
-    parser:flag("--mend", "Keep samples from prologues and epilogues, and count line-based calls once."),
     number("--threads", 1, "Default: one for each processor, up to 8.")
   )
 end
@@ -44,7 +46,8 @@ end
 ---@param binaries preinline.Binary[]
 ---@return preinline.GenerateOptions
 function samples.options(args, binaries)
-  local options = { binaries = binaries, contexts = not args.no_contexts, branches = not args.no_branches }
+  local options =
+    { binaries = binaries, contexts = not args.no_contexts, branches = not args.no_branches, mend = not args.no_mend }
   for _, name in ipairs(OPTIONS) do
     options[name] = not name:find("^no_") and args[name] or nil
   end

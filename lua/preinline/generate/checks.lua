@@ -22,7 +22,7 @@ checks.causes = {
   { cause = "outside_binaries", words = "with no branch in the binaries", stacks = "outside the binaries" },
   { cause = "in_kernel", words = "in the kernel" },
   { cause = "other_event", words = "of events that tell no time" },
-  { cause = "prologue_or_epilogue", words = "taken in a prologue or epilogue (--mend keeps them)" },
+  { cause = "prologue_or_epilogue", words = "taken in a prologue or epilogue (only --no-mend leaves them out)" },
   { cause = "no_stack", words = "with no stack" },
   { cause = "no_branches", words = "with no branch records" },
   { cause = "other_process", words = "of other processes" },
@@ -179,7 +179,7 @@ local function advise_on_binary(notes, binary, made)
   if made.lacks_call_probes then
     notes[#notes + 1] = (
       "warning: no call in %s has a probe, so the profile has neither callers nor call targets; build with `-g`, "
-      .. "and for branch records from AArch64 give --mend"
+      .. "and for branch records from AArch64 do not give --no-mend"
     ):format(binary.path)
   end
   if made.misnamed > 0 then

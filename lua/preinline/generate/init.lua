@@ -16,7 +16,7 @@ local generate = {}
 ---@field max_depth? integer The most callers that a context keeps.
 ---@field compress_recursion? integer The longest run of frames whose repeats are dropped. Any by default.
 ---@field symbol_list? boolean
----@field mend? boolean
+---@field mend? boolean False corrects nothing, and gives llvm-profgen's exact records.
 ---@field threads? integer
 ---@field branches? boolean False estimates from stacks, even if the samples have branch records.
 ---@field estimator? table<string, number> Changes to the settings of that estimate.

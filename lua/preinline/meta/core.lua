@@ -42,6 +42,8 @@ function core.stop_on_interrupt() end
 ---@field partial boolean
 ---@field fs_discriminators boolean
 ---@field md5 boolean
+---@field source? "branches"|"stacks" What the counts were made from, if the profile says.
+---@field samples_used? integer Likewise: the profiler's samples behind the counts.
 
 ---@class preinline.Summary
 ---@field total integer
