@@ -22,6 +22,8 @@ static DwarfField field_of(uint64_t attribute) {
     return ATTR_ABSTRACT_ORIGIN;
   case DW_AT_specification:
     return ATTR_SPECIFICATION;
+  case DW_AT_decl_file:
+    return ATTR_DECL_FILE;
   case DW_AT_decl_line:
     return ATTR_DECL_LINE;
   case DW_AT_call_line:

@@ -6,31 +6,30 @@
 typedef struct {
   ByteCursor in;
   bool out_of_memory;
-  uint8_t instruction_bytes, line_range, opcode_base;
-  int8_t line_base;
-  const uint8_t *operand_counts;
+  LineHeader header;
   uint64_t lowest_address;
   LineRow row;
   LineTable *table;
 } Machine;
 
-// The lists of folders and files are passed over.
-static void read_header(Machine *m) {
-  uint8_t offset_bytes;
-  cursor_length(&m->in, &offset_bytes);
-  uint64_t version = cursor_fixed(&m->in, 2);
-  cursor_take(&m->in, version >= 5 ? 2 : 0); // The sizes of an address and a segment.
-  uint64_t header_bytes = cursor_fixed(&m->in, offset_bytes);
-  const uint8_t *header = m->in.at;
-  m->instruction_bytes = (uint8_t)cursor_fixed(&m->in, 1);
-  cursor_take(&m->in, version >= 4 ? 2 : 1); // Operations in an instruction, and the default of `is_stmt`.
-  m->line_base = (int8_t)cursor_fixed(&m->in, 1);
-  m->line_range = (uint8_t)cursor_fixed(&m->in, 1);
-  m->opcode_base = (uint8_t)cursor_fixed(&m->in, 1);
-  m->in.damaged |= version < 2 || version > 5 || !m->line_range || !m->opcode_base;
-  m->operand_counts = cursor_take(&m->in, m->opcode_base - 1U);
-  m->in.at = header;
-  cursor_take(&m->in, header_bytes);
+LineHeader line_table_header(ByteCursor *in) {
+  LineHeader header = {0};
+  cursor_length(in, &header.offset_bytes);
+  header.version = (uint16_t)cursor_fixed(in, 2);
+  cursor_take(in, header.version >= 5 ? 2 : 0); // The sizes of an address and a segment.
+  uint64_t header_bytes = cursor_fixed(in, header.offset_bytes);
+  const uint8_t *start = in->at;
+  header.instruction_bytes = (uint8_t)cursor_fixed(in, 1);
+  cursor_take(in, header.version >= 4 ? 2 : 1); // Operations in an instruction, and the default of `is_stmt`.
+  header.line_base = (int8_t)cursor_fixed(in, 1);
+  header.line_range = (uint8_t)cursor_fixed(in, 1);
+  header.opcode_base = (uint8_t)cursor_fixed(in, 1);
+  in->damaged |= header.version < 2 || header.version > 5 || !header.line_range || !header.opcode_base;
+  header.operand_counts = cursor_take(in, header.opcode_base - 1U);
+  header.lists = *in;
+  in->at = start;
+  cursor_take(in, header_bytes);
+  return header;
 }
 
 static void add_row(Machine *m) {
@@ -72,19 +71,19 @@ static void run_standard(Machine *m, uint8_t opcode) {
     add_row(m);
     break;
   case DW_LNS_advance_pc:
-    m->row.address += cursor_uleb(&m->in) * m->instruction_bytes;
+    m->row.address += cursor_uleb(&m->in) * m->header.instruction_bytes;
     break;
   case DW_LNS_advance_line:
     m->row.line += (uint32_t)cursor_sleb(&m->in);
     break;
   case DW_LNS_const_add_pc:
-    m->row.address += (uint64_t)((UINT8_MAX - m->opcode_base) / m->line_range) * m->instruction_bytes;
+    m->row.address += (uint64_t)((UINT8_MAX - m->header.opcode_base) / m->header.line_range) * m->header.instruction_bytes;
     break;
   case DW_LNS_fixed_advance_pc:
     m->row.address += cursor_fixed(&m->in, 2);
     break;
   default:
-    for (unsigned i = 0; i < m->operand_counts[opcode - 1]; i++)
+    for (unsigned i = 0; i < m->header.operand_counts[opcode - 1]; i++)
       cursor_uleb(&m->in);
   }
 }
@@ -92,10 +91,10 @@ static void run_standard(Machine *m, uint8_t opcode) {
 static void run_program(Machine *m) {
   while (m->in.at < m->in.end && !m->in.damaged && !m->out_of_memory) {
     uint8_t opcode = *m->in.at++;
-    if (opcode >= m->opcode_base) {
-      uint8_t step = opcode - m->opcode_base;
-      m->row.address += (uint64_t)(step / m->line_range) * m->instruction_bytes;
-      m->row.line += (uint32_t)(m->line_base + step % m->line_range);
+    if (opcode >= m->header.opcode_base) {
+      uint8_t step = opcode - m->header.opcode_base;
+      m->row.address += (uint64_t)(step / m->header.line_range) * m->header.instruction_bytes;
+      m->row.line += (uint32_t)(m->header.line_base + step % m->header.line_range);
       add_row(m);
     } else if (opcode) {
       run_standard(m, opcode);
@@ -120,7 +119,7 @@ bool line_table_read(LineTable *table, ElfSection *section, uint64_t offset, uin
   if (!line_table_bytes(section, offset, &m.in, error))
     return false;
   m.out_of_memory = !vec_push(&table->first_rows, 0);
-  read_header(&m);
+  m.header = line_table_header(&m.in);
   run_program(&m);
   ranges_sort(&table->sequences);
   if (!m.in.damaged && !m.out_of_memory)

@@ -18,6 +18,16 @@ typedef struct {
   AddressRanges sequences; // Owned by positions in `first_rows`.
 } LineTable;
 
+typedef struct {
+  uint16_t version;
+  uint8_t offset_bytes, instruction_bytes, line_range, opcode_base;
+  int8_t line_base;
+  const uint8_t *operand_counts;
+  ByteCursor lists; // At the list of folders, which that of files follows.
+} LineHeader;
+
+// Moves the cursor from the start of a table to its line number program.
+LineHeader line_table_header(ByteCursor *in);
 // A cursor over the whole table at an offset of .debug_line.
 bool line_table_bytes(ElfSection *section, uint64_t offset, ByteCursor *out, Error *error);
 // Leaves out code below `lowest_address`. Leaves the table empty after a failure.

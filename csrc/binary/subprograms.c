@@ -34,6 +34,10 @@ static bool gather_facts(DwarfEntry entry, Origin *origin, Error *error) {
       return false;
     if (!entry_has(&seen, ATTR_DECL_LINE))
       origin->first_line = (uint32_t)entry_number(&entry, ATTR_DECL_LINE);
+    if (!origin->declaring_unit && entry_has(&entry, ATTR_DECL_FILE)) {
+      origin->declaring_unit = entry.place.unit;
+      origin->declared_file = (uint32_t)entry_number(&entry, ATTR_DECL_FILE);
+    }
     seen.fields |= entry.fields;
 
     DwarfField link = entry_has(&entry, ATTR_ABSTRACT_ORIGIN) ? ATTR_ABSTRACT_ORIGIN : ATTR_SPECIFICATION;

@@ -20,6 +20,7 @@ typedef enum {
   FATE_DUPLICATED,
   FATE_DECLINED,
   FATE_FORBIDDEN,    // Declined, and clang's own inliner is not to take it either.
+  FATE_BLOCKED,      // clang cannot inline it, so it is folded whatever the policy said.
   FATE_BUDGET,       // Never asked: its function's budget ran out.
   FATE_CALLEE_FIRST, // Never asked: the callee took its turn before the caller.
   FATE_PARENT_EMPTY, // Never asked: its parent has no samples.
@@ -53,7 +54,7 @@ typedef struct {
 } FunctionProgress;
 
 typedef struct {
-  uint64_t contexts_in, contexts_out, candidates, inlined, duplicated, forbidden, folded;
+  uint64_t contexts_in, contexts_out, candidates, inlined, duplicated, forbidden, blocked, folded;
   uint64_t samples_in, samples_out, samples_dropped;
   uint64_t samples_restored;   // Call counts that callers got back from declined inlinees; not in samples_out.
   uint64_t samples_duplicated; // Copies made for "duplicate"; not in samples_out.
@@ -116,7 +117,7 @@ bool engine_start(Engine *engine, Rules rules);
 bool engine_next_function(Engine *engine, Turn *out);
 // Appends the calls that the turn's start, or the latest inlining, has exposed.
 bool engine_offer(Engine *engine, Calls *out);
-// `fate` is one of the four answers, and the call one that this turn offered.
+// `fate` is one of the four answers or FATE_BLOCKED, and the call one that this turn offered.
 bool engine_decide(Engine *engine, const Call *call, Fate fate);
 
 // Completes the outcome, and leaves the profile in `layout`, without the functions whose names are ambiguous.

@@ -58,6 +58,7 @@ static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout
   outcome->samples_dropped = count_min(outcome->samples_dropped, outcome->samples_in);
   for (NodeId id = ROOT + 1; id < engine->input_nodes; id++) {
     outcome->duplicated += engine->nodes[id].fate == FATE_DUPLICATED && node_has_record(node_at(profile, id));
+    outcome->blocked += engine->nodes[id].fate == FATE_BLOCKED;
     outcome->inlined += (node_at(profile, id)->state & STATE_INLINED) != 0;
   }
   for (NameId name = 1; name < names_limit(&profile->names); name++) {

@@ -238,6 +238,7 @@ void survey_free(Survey *survey) {
   vec_free(&survey->site_counts);
   vec_free(&survey->copies);
   vec_free(&survey->children);
+  vec_free(&survey->rivals);
 }
 
 // Only what has been added to since the survey needs a second look.
@@ -288,6 +289,7 @@ static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) 
       .root = caller.root,
       .depth = caller.depth + 1,
       .lines = figures.lines,
+      .site_rank = 1,
       .size_from = size.source,
       .was_inlined = survey->all_were_inlined || (node->attributes & ATTRIBUTE_WAS_INLINED),
       .recursive = is_recursive(survey, caller, node->name),
@@ -296,6 +298,27 @@ static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) 
   // The caller's targets count towards their sites already.
   return call->count == listed ||
          vec_push(&survey->site_counts, (Sample){.site = node->site, .count = call->count - listed});
+}
+
+static int compare_at_sites(const void *left, const void *right) {
+  const Call *a = *(Call *const *)left, *b = *(Call *const *)right;
+  if (a->site != b->site)
+    return COMPARE(a->site, b->site);
+  return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a, b);
+}
+
+// Ranks the calls that share a site. The others are first already.
+static bool rank_at_sites(Survey *survey, Call *calls, size_t count) {
+  survey->rivals.count = 0;
+  for (size_t i = 0; i < count; i++)
+    if (calls[i].count_at_site > calls[i].count && !vec_push(&survey->rivals, &calls[i]))
+      return false;
+  vec_sort(&survey->rivals, compare_at_sites);
+  Call **rivals = survey->rivals.items;
+  for (size_t i = 1; i < survey->rivals.count; i++)
+    if (rivals[i]->site == rivals[i - 1]->site)
+      rivals[i]->site_rank = rivals[i - 1]->site_rank + 1;
+  return true;
 }
 
 bool survey_calls(Survey *survey, Caller caller, Calls *out) {
@@ -326,5 +349,5 @@ bool survey_calls(Survey *survey, Caller caller, Calls *out) {
     calls[i].shares_probe = profile->probe_based && calls[i].count_at_site > calls[i].count;
   }
   out->count += survey->children.count;
-  return true;
+  return rank_at_sites(survey, calls, survey->children.count);
 }

@@ -25,6 +25,7 @@ typedef struct {
   NodeId node;
   NameId callee, caller, root;
   uint32_t depth, lines;
+  uint32_t site_rank; // 1 for the hottest callee at its site in this context.
   SizeSource size_from;
   bool was_inlined, recursive, gap;
   bool shares_probe; // With another callee, which only a call through a pointer can.
@@ -47,6 +48,7 @@ typedef struct {
   uint64_t samples, heads, contexts;
   Samples lines, site_counts, copies;
   NodeIds children;
+  VEC(Call *) rivals;
   GapEntry *gap_entries; // By NodeId, once a long run of gaps has been met.
   uint32_t era;          // Whoever moves nodes raises it.
 } Survey;

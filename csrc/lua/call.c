@@ -8,7 +8,8 @@
   X(callee) X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) \
   X(lines) X(root_size) X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts) \
   X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) \
-  X(indirect) X(callee_noinline) X(id) X(node) X(context)
+  X(indirect) X(callee_noinline) X(callee_name) X(caller_name) X(callee_file) X(site_rank) X(reach) X(id) \
+  X(node) X(context) X(callee_facts) X(root_facts)
 // clang-format on
 
 #define AS_ENUM(name) FIELD_##name,
@@ -93,33 +94,72 @@ static void push_callee_field(lua_State *L, const Survey *survey, const Call *ca
   }
 }
 
-// The call is at index 1.
-static void push_source_field(lua_State *L, const Call *call, Field field) {
-  static const char *const OBSTACLES[] = {[OBSTACLE_NO_BODY] = "no body",
-                                          [OBSTACLE_OTHER_MODULE] = "other module",
-                                          [OBSTACLE_ONLY_CALL] = "only call",
-                                          [OBSTACLE_SMALL] = "small"};
+// The call is at index 1. NULL if the run has no binary.
+static const SourceCalls *source_of_call(lua_State *L) {
   lua_getiuservalue(L, 1, 1);
   Error error;
   const SourceCalls *source = engine_source_calls(L, lua_gettop(L), &error);
   if (error.message[0])
     luaL_error(L, "%s", error.message);
+  return source;
+}
+
+static void push_indirect(lua_State *L, const Call *call) {
+  const SourceCalls *source = source_of_call(L);
   CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
-  if (field == FIELD_callee_noinline) {
-    Obstacle obstacle = source ? source_calls_obstacle(source, call->root, call->callee) : OBSTACLE_NONE;
-    // Its address is taken, so the one direct call is not its only use.
-    if (obstacle == OBSTACLE_ONLY_CALL && kind == CALL_INDIRECT)
-      obstacle = OBSTACLE_NONE;
-    if (source && !obstacle)
-      lua_pushboolean(L, false);
-    else
-      lua_pushstring(L, OBSTACLES[obstacle]);
-    return;
-  }
   if (kind != CALL_UNKNOWN || call->shares_probe)
     lua_pushboolean(L, kind != CALL_DIRECT);
   else
     lua_pushnil(L);
+}
+
+static void push_reach(lua_State *L, const Call *call) {
+  static const char *const REACHES[] = {
+      [REACH_UNKNOWN] = NULL,
+      [REACH_SAME_MODULE] = "same module",
+      [REACH_SOME_MODULES] = "some modules",
+      [REACH_OTHER_MODULE] = "other module",
+      [REACH_OTHER_BINARY] = "other binary",
+  };
+  const SourceCalls *source = source_of_call(L);
+  lua_pushstring(L, source ? REACHES[source_calls_reach(source, call->root, call->callee)] : NULL);
+}
+
+static const SourceFunction *source_function(lua_State *L, NameId name) {
+  const SourceCalls *source = source_of_call(L);
+  return source ? source_calls_function(source, name) : NULL;
+}
+
+static void push_file(lua_State *L, const SourceFunction *function) {
+  lua_pushstring(L, function ? function->file : NULL);
+}
+
+static void push_facts(lua_State *L, const SourceFunction *function) {
+  if (!function) {
+    lua_pushnil(L);
+    return;
+  }
+  lua_newtable(L);
+  set_text(L, "unit", function->unit);
+  set_count(L, "bytes", function->bytes);
+  set_count(L, "direct_calls", function->direct_calls);
+  if (function->smallest_caller_bytes != UINT32_MAX)
+    set_count(L, "smallest_caller_bytes", function->smallest_caller_bytes);
+  set_flag(L, "inlined", function->is_inlined);
+  set_flag(L, "calls_itself", function->calls_itself);
+  set_flag(L, "static", function->is_local);
+  set_flag(L, "weak", function->is_weak);
+  set_flag(L, "opaque", function->is_opaque);
+  set_flag(L, "lto", function->has_lto);
+}
+
+// The call is at index 1. Lua computes these fields from the others: see lua/preinline/engine/call_fields.lua.
+static void push_derived_field(lua_State *L, Field field) {
+  lua_getiuservalue(L, 1, 1);
+  lua_getiuservalue(L, -1, ENGINE_DERIVED_FIELDS);
+  lua_getfield(L, -1, FIELD_NAMES[field]);
+  lua_pushvalue(L, 1);
+  lua_call(L, 1, 1);
 }
 
 // The call is at index 1. The field's value ends up on top, perhaps above other values.
@@ -145,7 +185,13 @@ static void push_field(lua_State *L, const CallBox *value, Field field) {
   case FIELD_recursive: lua_pushboolean(L, call->recursive); break;
   case FIELD_gap: lua_pushboolean(L, call->gap); break;
   case FIELD_share: lua_pushnumber(L, call->count_at_site ? (double)call->count / (double)call->count_at_site : 0); break;
-  case FIELD_indirect: case FIELD_callee_noinline: push_source_field(L, call, field); break;
+  case FIELD_site_rank: push_count(L, call->site_rank); break;
+  case FIELD_indirect: push_indirect(L, call); break;
+  case FIELD_reach: push_reach(L, call); break;
+  case FIELD_callee_file: push_file(L, source_function(L, call->callee)); break;
+  case FIELD_callee_facts: push_facts(L, source_function(L, call->callee)); break;
+  case FIELD_root_facts: push_facts(L, source_function(L, call->root)); break;
+  case FIELD_callee_noinline: case FIELD_callee_name: case FIELD_caller_name: push_derived_field(L, field); break;
   case FIELD_id: push_count(L, call->node); break;
   case FIELD_node: case FIELD_context: push_node_field(L, call->node, field); break;
   default: push_callee_field(L, &value->box->engine.survey, call, field);

@@ -15,12 +15,15 @@ EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
   return box;
 }
 
-// core.engine(profile, binaries) -> engine, seconds spent on sizes | nil, message
+// core.engine(profile, binaries, derived_fields) -> engine, seconds spent on sizes | nil, message
 static int l_open(lua_State *L) {
-  lua_settop(L, 2);
+  lua_settop(L, 3);
+  luaL_checktype(L, 3, LUA_TTABLE);
   EngineBox *box = lua_newuserdatauv(L, sizeof *box, ENGINE_USER_VALUES);
   *box = (EngineBox){0};
   luaL_setmetatable(L, ENGINE_TYPE);
+  lua_insert(L, 3);
+  lua_setiuservalue(L, 3, ENGINE_DERIVED_FIELDS);
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, 3, ENGINE_PROFILE);
   for (int value = ENGINE_QUEUED_CALLS; value <= ENGINE_NAMES; value++) {
@@ -83,11 +86,17 @@ static int l_percentile(lua_State *L) {
   return 1;
 }
 
+static int l_max_count(lua_State *L) {
+  push_count(L, check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.distribution.summary.max_count);
+  return 1;
+}
+
 static int l_figures(lua_State *L) {
   Outcome outcome = check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.outcome;
   lua_newtable(L);
 #define SET(field) set_count(L, #field, outcome.field)
-  SET(contexts_in), SET(contexts_out), SET(candidates), SET(inlined), SET(duplicated), SET(forbidden), SET(folded);
+  SET(contexts_in), SET(contexts_out), SET(candidates), SET(inlined), SET(duplicated), SET(forbidden), SET(blocked);
+  SET(folded);
   SET(samples_in), SET(samples_out), SET(samples_dropped), SET(samples_restored), SET(samples_duplicated);
   SET(heads_in), SET(heads_out), SET(heads_dropped);
   SET(call_count), SET(call_count_inlined), SET(call_count_forbidden), SET(size_before), SET(size_after);
@@ -95,13 +104,15 @@ static int l_figures(lua_State *L) {
   return 1;
 }
 
-// engine:input() -> whether it is nested, whether it is AutoFDO, whether it was pre-inlined
+// engine:input() -> whether it is nested, whether it is AutoFDO, whether it was pre-inlined, whether its summary
+// was pinned
 static int l_input(lua_State *L) {
   const Engine *engine = &check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine;
   lua_pushboolean(L, engine->profile->layout == LAYOUT_NESTED);
   lua_pushboolean(L, engine->survey.all_were_inlined);
   lua_pushboolean(L, engine->profile->preinlined);
-  return 3;
+  lua_pushboolean(L, engine->summary_was_pinned);
+  return 4;
 }
 
 // Its upvalues are the engine, and the scratch that holds the walk.
@@ -233,8 +244,10 @@ static int l_decide(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   const Call *call = check_pending_call(L, box);
   Fate fate = lua_toboolean(L, 3) ? FATE_INLINED : FATE_DECLINED;
-  if (lua_type(L, 3) == LUA_TSTRING)
-    fate = strcmp(lua_tostring(L, 3), "never") == 0 ? FATE_FORBIDDEN : FATE_DUPLICATED;
+  if (lua_type(L, 3) == LUA_TSTRING) {
+    static const Fate FATES[] = {FATE_DUPLICATED, FATE_FORBIDDEN, FATE_BLOCKED};
+    fate = FATES[luaL_checkoption(L, 3, NULL, (const char *const[]){"duplicate", "never", "blocked", NULL})];
+  }
   check_memory(L, engine_decide(&box->engine, call, fate));
   report_progress(box);
   if (fate_is_marked(fate))
@@ -268,6 +281,7 @@ const char *fate_name(Fate fate) {
       [FATE_DUPLICATED] = "duplicated",
       [FATE_DECLINED] = "declined",
       [FATE_FORBIDDEN] = "forbidden",
+      [FATE_BLOCKED] = "blocked",
       [FATE_BUDGET] = "budget",
       [FATE_CALLEE_FIRST] = "callee_first",
       [FATE_PARENT_EMPTY] = "parent_empty",
@@ -291,6 +305,7 @@ void bind_engine(lua_State *L) {
   add_methods(L, ENGINE_TYPE,
               (const luaL_Reg[]){
                   {"percentile", l_percentile},
+                  {"max_count", l_max_count},
                   {"figures", l_figures},
                   {"input", l_input},
                   {"each_call", l_each_call},

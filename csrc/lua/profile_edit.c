@@ -104,7 +104,9 @@ static int l_rename(lua_State *L) {
 static int l_scale(lua_State *L) {
   long double factor = lua_isinteger(L, 2) ? (long double)lua_tointeger(L, 2) : (long double)luaL_checknumber(L, 2);
   luaL_argcheck(L, factor >= 0 && isfinite(factor), 2, "the factor must be finite and not negative");
-  check_edit(L, 1, rewrite_scale(check_editable_profile(L, 1), factor));
+  check_options(L, 3, (const char *const[]){"keep_nonzero", NULL});
+  bool keeps_nonzero = option_flag(L, 3, "keep_nonzero", false);
+  check_edit(L, 1, rewrite_scale(check_editable_profile(L, 1), factor, keeps_nonzero));
   return 0;
 }
 

@@ -57,6 +57,10 @@ static size_t plain_length_of(const Symbol *symbol) {
   return plain_name_length(symbol->name, strcspn(symbol->name, "@"));
 }
 
+FunctionId catalog_find_symbol(const Catalog *catalog, const Symbol *symbol) {
+  return catalog_find(catalog, guid_of(symbol->name, plain_length_of(symbol)));
+}
+
 static bool add_symbol(Catalog *catalog, const Symbol *symbol) {
   size_t plain = plain_length_of(symbol);
   FunctionId id = add_function(catalog, guid_of(symbol->name, plain), symbol->name, plain);
@@ -138,7 +142,7 @@ static bool add_unit(Catalog *catalog, uint32_t binary, uint32_t unit, Error *er
 static void select_wanted_units(const Catalog *catalog, const Binary *binary, bool *selection) {
   for (size_t i = 0; i < binary->symbols.list.count; i++) {
     const Symbol *symbol = &binary->symbols.list.items[i];
-    if (function_at(catalog, catalog_find(catalog, guid_of(symbol->name, plain_length_of(symbol))))->is_wanted)
+    if (function_at(catalog, catalog_find_symbol(catalog, symbol))->is_wanted)
       debug_info_select(&binary->debug_info, symbol->address, selection);
   }
 }

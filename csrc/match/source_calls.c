@@ -3,12 +3,8 @@
 #include "base/map.h"
 #include "binary/discriminator.h"
 #include "binary/link.h"
-#include "match/match.h"
+#include "binary/source_files.h"
 
-// Machine code of these sizes costs clang's inliner less than its usual limit, and its limit for an only call.
-enum { SMALL_BYTES = 80, ONLY_CALL_BYTES = 8000 };
-// In a larger caller clang guesses many calls to be rare, and leaves those alone.
-enum { PLAIN_CALLER_BYTES = 500 };
 // How far to look for the neighbours of a call probe.
 enum { NEARBY_PROBES = 64 };
 
@@ -22,22 +18,23 @@ typedef struct {
 
 typedef struct {
   const char *naming_file;
-  uint32_t module, direct_sites;
-  uint32_t binary;                                           // Its index plus 1, if only one has a copy.
-  bool has_copy, is_inlined, calls_itself, has_plain_caller; // In its own module.
+  const Origin *origin; // Of its out-of-line copy, or else of an inlined one.
+  Binary *binary;       // The one that `origin` is in.
+  uint32_t direct_calls, smallest_caller_bytes;
+  bool is_inlined, calls_itself;
 } Callee;
 
 typedef struct {
   uint64_t guid;
   char *naming_file;
-  Obstacle obstacle;
-  uint32_t binary, module; // 0 if unknown, or if there are several.
-  bool stays_in_module, lacks_lines;
+  SourceFunction function;
+  bool lacks_lines;
 } NameFacts;
 
 struct SourceCalls {
   VEC(SourceCall) list;
   Index by_place; // Positions plus 1.
+  Definitions definitions;
   NameFacts *names;
   size_t name_limit;
   bool probe_based, has_lines;
@@ -48,7 +45,8 @@ typedef struct {
   const Catalog *catalog;
   Callee *callees; // By FunctionId.
   Binary *binary;  // The one being read.
-  bool names_by_file, has_lto;
+  bool names_by_file;
+  bool *has_lto; // By binary.
   VEC(uint32_t) frames; // Of the instructions in hand.
 } Reader;
 
@@ -98,15 +96,20 @@ static bool note_call(Reader *r, Sighting seen) {
   if (!seen.callee || find_call(r->calls, caller->plain_guid, place, seen.callee))
     return true;
   Callee *callee = &r->callees[catalog_find(r->catalog, seen.callee)];
-  callee->direct_sites++;
+  callee->direct_calls++;
   callee->calls_itself |= seen.callee == caller->plain_guid;
-  callee->has_plain_caller |= callee->module == caller->module && seen.caller->bytes <= PLAIN_CALLER_BYTES;
+  if (callee->origin && callee->origin->module == caller->module)
+    callee->smallest_caller_bytes = (uint32_t)count_min(callee->smallest_caller_bytes, seen.caller->bytes);
   return add_call(r->calls, caller->plain_guid, place, seen.callee) != NULL;
 }
 
 static void note_origin(Reader *r, const Origin *origin, bool is_inlined) {
   Callee *callee = &r->callees[catalog_find(r->catalog, origin->plain_guid)];
   callee->is_inlined |= is_inlined;
+  if (!callee->origin) {
+    callee->origin = origin;
+    callee->binary = r->binary;
+  }
   if (r->names_by_file && !callee->naming_file)
     callee->naming_file = origin->file;
 }
@@ -156,6 +159,8 @@ static bool read_copy(Reader *r, const Copy *copy, Error *error) {
   bool ok = true;
   for (size_t i = 0; ok && i < tree->frames.count; i++) {
     note_origin(r, frames[i].origin, i > 0);
+    uint32_t module = frames[i].origin->module, host = frames[0].origin->module;
+    r->has_lto[copy->binary] |= module && host && module != host;
     ok = !i || note_call(r, (Sighting){&frames[frames[i].parent], frames[i].line, frames[i].discriminator,
                                        frames[i].origin->plain_guid, false});
   }
@@ -169,12 +174,13 @@ static bool read_copy(Reader *r, const Copy *copy, Error *error) {
 
 static bool read_copies(Reader *r, Error *error) {
   const Catalog *catalog = r->catalog;
+  for (FunctionId id = 0; id < catalog->functions.count; id++)
+    r->callees[id].smallest_caller_bytes = UINT32_MAX;
   for (size_t i = 0; i < catalog->copies.count; i++) {
     const Copy *copy = &catalog->copies.items[i];
     Callee *callee = &r->callees[copy->function];
-    callee->module = copy->subprogram->origin->module;
-    callee->binary = !callee->has_copy || callee->binary == copy->binary + 1 ? copy->binary + 1 : 0;
-    callee->has_copy = true;
+    callee->origin = copy->subprogram->origin;
+    callee->binary = catalog->binaries.items[copy->binary];
   }
   for (size_t i = 0; i < catalog->copies.count; i++) {
     const Copy *copy = &catalog->copies.items[i];
@@ -184,7 +190,7 @@ static bool read_copies(Reader *r, Error *error) {
       if (!binary_link_facts(r->binary, &facts))
         return fail_memory(error);
       r->names_by_file = can_name_statics_by_file(facts);
-      r->has_lto |= facts.lto;
+      r->has_lto[copy->binary] |= facts.lto;
     }
     if (!read_copy(r, copy, error))
       return false;
@@ -208,40 +214,46 @@ static bool read_probes(Reader *r) {
   return true;
 }
 
-static Obstacle obstacle_of(const Function *function, const Callee *callee, const Catalog *catalog) {
-  // With no DWARF at all, nothing shows what was inlined.
-  if (callee->is_inlined || !catalog->copies.count)
-    return OBSTACLE_NONE;
-  if (!function->has_subprogram)
-    return (function->has_symbol || function->is_imported) && !function->has_descriptor ? OBSTACLE_NO_BODY
-                                                                                        : OBSTACLE_NONE;
-  if (callee->calls_itself || !callee->has_plain_caller || !function->symbol_bytes)
-    return OBSTACLE_NONE;
-  if (function_is_local(function) && callee->direct_sites == 1 && function->symbol_bytes <= ONLY_CALL_BYTES)
-    return OBSTACLE_ONLY_CALL;
-  return function->symbol_bytes <= SMALL_BYTES ? OBSTACLE_SMALL : OBSTACLE_NONE;
+static bool name_files(const Callee *callee, SourceFunction *out) {
+  if (!callee->origin)
+    return true;
+  Text path = {0};
+  bool ok = source_file_path(&callee->binary->debug_info, callee->origin, &path);
+  out->file = path.items;
+  out->unit = callee->origin->file ? strdup(callee->origin->file) : NULL;
+  return ok && (out->unit || !callee->origin->file);
+}
+
+static bool describe_name(Reader *r, NameId name, FunctionId id) {
+  const Function *function = function_at(r->catalog, id);
+  const Callee *callee = &r->callees[id];
+  const Definition *home = definitions_home(&r->calls->definitions, name);
+  const char *file = function_is_local(function) ? callee->naming_file : NULL;
+  bool is_described = function->has_descriptor || callee->origin || (home && home->module);
+  NameFacts *facts = &r->calls->names[name];
+  *facts = (NameFacts){
+      .guid = function->guid,
+      .naming_file = file ? strdup(file) : NULL,
+      .lacks_lines = function->has_symbol && !function->has_subprogram,
+  };
+  facts->function = (SourceFunction){
+      .bytes = function->symbol_bytes,
+      .direct_calls = callee->direct_calls,
+      .smallest_caller_bytes = callee->smallest_caller_bytes,
+      .is_inlined = callee->is_inlined,
+      .calls_itself = callee->calls_itself,
+      .is_local = function_is_local(function),
+      .is_weak = function->is_weak,
+      .is_opaque = r->calls->has_lines && !is_described && !function->has_subprogram,
+      .has_lto = home && r->has_lto[home->binary],
+  };
+  return (!file || facts->naming_file) && name_files(callee, &facts->function);
 }
 
 static bool describe_names(Reader *r, const Match *match) {
-  for (NameId name = 1; name < r->calls->name_limit; name++) {
-    FunctionId id = match->function_of[name];
-    if (!id)
-      continue;
-    const Function *function = function_at(r->catalog, id);
-    const char *file = function_is_local(function) ? r->callees[id].naming_file : NULL;
-    NameFacts *facts = &r->calls->names[name];
-    *facts = (NameFacts){
-        .guid = function->guid,
-        .naming_file = file ? strdup(file) : NULL,
-        .obstacle = obstacle_of(function, &r->callees[id], r->catalog),
-        .binary = function->is_weak ? 0 : r->callees[id].binary,
-        .module = match->matched[id].has_several_modules ? 0 : match->matched[id].module,
-        .stays_in_module = !r->has_lto && function_stays_in_module(r->catalog, id),
-        .lacks_lines = function->has_symbol && !function->has_subprogram,
-    };
-    if (file && !facts->naming_file)
+  for (NameId name = 1; name < r->calls->name_limit; name++)
+    if (match->function_of[name] && !describe_name(r, name, match->function_of[name]))
       return false;
-  }
   return true;
 }
 
@@ -249,9 +261,12 @@ static bool fill(SourceCalls *calls, const Match *match, Error *error) {
   Reader r = {.calls = calls, .catalog = &match->catalog};
   calls->has_lines = match->catalog.copies.count;
   r.callees = new_array(Callee, match->catalog.functions.count);
-  bool ok = (r.callees || fail_memory(error)) && read_copies(&r, error) &&
+  r.has_lto = new_array(bool, match->catalog.binaries.count);
+  bool ok = ((r.callees && r.has_lto) || fail_memory(error)) && read_copies(&r, error) &&
+            definitions_build(&calls->definitions, match, calls->name_limit, error) &&
             ((read_probes(&r) && describe_names(&r, match)) || fail_memory(error));
   free(r.callees);
+  free(r.has_lto);
   vec_free(&r.frames);
   return ok;
 }
@@ -278,8 +293,12 @@ SourceCalls *source_calls_build(Binaries binaries, Profile *profile, Error *erro
 void source_calls_free(SourceCalls *calls) {
   if (!calls)
     return;
-  for (size_t i = 0; calls->names && i < calls->name_limit; i++)
+  for (size_t i = 0; calls->names && i < calls->name_limit; i++) {
     free(calls->names[i].naming_file);
+    free(calls->names[i].function.file);
+    free(calls->names[i].function.unit);
+  }
+  definitions_free(&calls->definitions);
   free(calls->names);
   vec_free(&calls->list);
   index_free(&calls->by_place);
@@ -347,13 +366,13 @@ CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, N
   return call->is_indirect && !is_named ? CALL_INDIRECT : CALL_DIRECT;
 }
 
-static bool are_known_to_differ(uint32_t a, uint32_t b) { return a && b && a != b; }
+Reach source_calls_reach(const SourceCalls *calls, NameId root, NameId callee) {
+  return definitions_reach(&calls->definitions, root, callee);
+}
 
-Obstacle source_calls_obstacle(const SourceCalls *calls, NameId root, NameId callee) {
-  const NameFacts *from = facts_of(calls, root), *to = facts_of(calls, callee);
-  bool is_apart = are_known_to_differ(from->binary, to->binary) ||
-                  (to->stays_in_module && are_known_to_differ(from->module, to->module));
-  return is_apart ? OBSTACLE_OTHER_MODULE : to->obstacle;
+const SourceFunction *source_calls_function(const SourceCalls *calls, NameId function) {
+  const NameFacts *facts = facts_of(calls, function);
+  return facts->guid ? &facts->function : NULL;
 }
 
 const char *source_calls_naming_file(const SourceCalls *calls, NameId function) {

@@ -1,23 +1,26 @@
 // What the profiled binaries show of the calls in their source: on which line each is, whether it goes through a
-// pointer, and which callees the compiler seems unable to inline. It decodes the code, so it is built only on demand.
+// pointer, and what the compiler did with each callee. It decodes the code, so it is built only on demand.
 #ifndef PREINLINE_MATCH_SOURCE_CALLS_H
 #define PREINLINE_MATCH_SOURCE_CALLS_H
 
-#include "binary/binary.h"
-#include "profile/profile.h"
+#include "match/definitions.h"
 
 typedef struct SourceCalls SourceCalls;
 
 typedef enum { CALL_UNKNOWN, CALL_DIRECT, CALL_INDIRECT } CallKind;
 
-// No binary records `noinline`. In the last two cases the compiler would have inlined a function if it could.
-typedef enum {
-  OBSTACLE_NONE,
-  OBSTACLE_NO_BODY,      // It is defined elsewhere, or was compiled with no debug information.
-  OBSTACLE_OTHER_MODULE, // It is in another binary than the function being compiled, or another unit with no LTO.
-  OBSTACLE_ONLY_CALL,    // It is static, has one call in the source, and is inlined nowhere.
-  OBSTACLE_SMALL,        // It is small, is called from its own module, and is inlined nowhere.
-} Obstacle;
+// No binary records `noinline`, so these are the evidence from which lua/preinline/engine/call_fields.lua guesses.
+typedef struct {
+  char *file;                     // The source file that defines it. NULL if unknown.
+  char *unit;                     // The name of the compilation unit that it comes from. NULL if unknown.
+  uint64_t bytes;                 // Of its out-of-line copy; 0 if it has none.
+  uint32_t direct_calls;          // The places in the source that call it by name.
+  uint32_t smallest_caller_bytes; // Of those callers that are in its own module; UINT32_MAX if there is none.
+  bool is_inlined;                // Anywhere.
+  bool calls_itself, is_local, is_weak;
+  bool is_opaque; // A binary with DWARF names it, but has neither DWARF nor probes for it.
+  bool has_lto;   // Its binary shows signs of LTO.
+} SourceFunction;
 
 // The result does not refer to the binaries. NULL after a failure.
 SourceCalls *source_calls_build(Binaries binaries, Profile *profile, Error *error);
@@ -36,7 +39,9 @@ typedef struct {
 } LikelyLines;
 LikelyLines source_calls_likely_lines(const SourceCalls *calls, NameId caller, Site site, NameId callee);
 CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, NameId callee);
-Obstacle source_calls_obstacle(const SourceCalls *calls, NameId root, NameId callee);
+Reach source_calls_reach(const SourceCalls *calls, NameId root, NameId callee);
+// NULL if the binaries do not have the function.
+const SourceFunction *source_calls_function(const SourceCalls *calls, NameId function);
 // The source file after which ThinLTO can be made to name a static function; NULL for any other.
 const char *source_calls_naming_file(const SourceCalls *calls, NameId function);
 

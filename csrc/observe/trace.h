@@ -38,9 +38,9 @@ bool trace_add(Trace *trace, const Call *call);
 void trace_finish(Trace *trace, const Profile *input, const Engine *engine);
 void trace_free(Trace *trace);
 
-// Whether the policy chose it.
+// Whether the policy was asked.
 static inline bool fate_is_answer(Fate fate) {
-  return fate_is_marked(fate) || fate == FATE_DECLINED || fate == FATE_FORBIDDEN;
+  return fate_is_marked(fate) || fate == FATE_DECLINED || fate == FATE_FORBIDDEN || fate == FATE_BLOCKED;
 }
 
 static inline bool fate_is_unasked(Fate fate) {

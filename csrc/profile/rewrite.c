@@ -137,13 +137,18 @@ bool rewrite_remove_vtables(Profile *profile) {
 
 typedef struct {
   long double factor;
+  bool keeps_nonzero;
   bool *saturated;
   uint64_t *vanished; // By SampleKind: how many were rounded to 0.
 } Scaling;
 
+static uint64_t scale_count(const Scaling *scaling, uint64_t count) {
+  return count_max(count_scale(count, scaling->factor, scaling->saturated), scaling->keeps_nonzero && count);
+}
+
 static bool scale_sample(Sample *sample, const void *data) {
   const Scaling *scaling = data;
-  uint64_t scaled = count_scale(sample->count, scaling->factor, scaling->saturated);
+  uint64_t scaled = scale_count(scaling, sample->count);
   scaling->vanished[sample->kind] += sample->count && !scaled;
   sample->count = scaled;
   return true;
@@ -162,21 +167,21 @@ static uint64_t sum_of_parts(const Profile *profile, const Node *node) {
   return sum;
 }
 
-bool rewrite_scale(Profile *profile, long double factor) {
+bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero) {
   if (!stored_summary_examine(profile))
     return false;
   stored_summary_scale(profile, factor);
   account_restart(&profile->account);
   uint64_t vanished[SAMPLE_VTABLE + 1] = {0}, vanished_heads = 0;
-  Scaling scaling = {factor, &profile->account.saturated, vanished};
+  Scaling scaling = {factor, keeps_nonzero, &profile->account.saturated, vanished};
   NodeIds summed = {0}; // Parents first.
   bool ok = true;
   for (NodeId id = ROOT; ok && id; id = trie_next(profile, id, ROOT)) {
     Node *node = node_at(profile, id);
     if (node_has_record(node) && node->total == sum_of_parts(profile, node))
       ok = vec_push(&summed, id);
-    node->total = count_scale(node->total, factor, scaling.saturated);
-    uint64_t head = count_scale(node->head, factor, scaling.saturated);
+    node->total = scale_count(&scaling, node->total);
+    uint64_t head = scale_count(&scaling, node->head);
     vanished_heads += node->head && !head && edit_is_top_record(profile, id);
     node->head = head;
   }

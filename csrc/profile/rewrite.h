@@ -16,7 +16,8 @@ bool rewrite_remove_functions(Profile *profile, const NameId *doomed, Removal re
 bool rewrite_names(Profile *profile, const NameId *renamed);
 
 // Multiplies every count, rounding to the nearest. A total that was the sum of its parts still is.
-bool rewrite_scale(Profile *profile, long double factor);
+// With `keeps_nonzero`, a count that would be rounded to 0 becomes 1, since to the compiler 0 means never run.
+bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero);
 
 bool rewrite_remove_vtables(Profile *profile);
 

@@ -44,6 +44,11 @@ function arguments.add_binary_options(parser)
     :count("*")
 end
 
+---@param parser table
+function arguments.add_lto_option(parser)
+  parser:flag("--lto", "The rebuild will use LTO, though the profiled build did not.")
+end
+
 ---@alias preinline.DebugFile { path: string, is_taken: boolean?, is_used: boolean?, refusal: string? }
 
 ---Opens one of several binaries, with those of the debug files that add to it.

@@ -4,7 +4,6 @@ local console = require("preinline.cli.console")
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local extend = require("preinline.base.options").extend
-local fates = require("preinline.engine.fates")
 local flags = require("preinline.engine.flags")
 local json = require("preinline.base.json")
 local log = require("preinline.observing.log")
@@ -42,6 +41,7 @@ function command.configure(parser)
   parser
     :option("--rebuilt", "A binary built with this run's output. The page then shows what clang did with each call.")
     :argname("BINARY")
+  arguments.add_lto_option(parser)
   samples.configure(parser)
 end
 
@@ -92,11 +92,19 @@ end
 ---@return string[][]
 local function control_rows(result)
   local rows, told = {}, describe_compiler(result.compiler)
+  if result.blocked > 0 then
+    local lto = ("; LTO would open %s of all call counts"):format(text.percent(result.call_count_for_lto, result.call_count))
+    local blocked = ("%s that clang would not inline"):format(text.plural(result.blocked, "call"))
+    rows[1] = { "blocked", blocked .. (result.call_count_for_lto > 0 and lto or "") }
+  end
   if result.forbidden > 0 then
     local share = text.percent(result.call_count_forbidden, result.call_count)
-    rows[1] = { "forbade", ("%s, with %s of all call counts"):format(text.plural(result.forbidden, "call"), share) }
+    rows[#rows + 1] = { "forbade", ("%s, with %s of all call counts"):format(text.plural(result.forbidden, "call"), share) }
   end
   rows[#rows + 1] = told and { "told clang", told }
+  for index, correction in ipairs(result.corrections) do
+    rows[#rows + 1] = { index == 1 and "mended" or "", correction }
+  end
   return rows
 end
 
@@ -156,7 +164,7 @@ local function summarise(result, args, build)
     decisions[#decisions + 1] = {
       count(decision.count),
       text.amount(decision.size),
-      fates.of_answer[decision.answer],
+      decision.fate,
       describe_call(decision.context) .. reason,
     }
   end
@@ -207,6 +215,8 @@ function command.run(args)
     binaries = binaries,
     params = params,
     layout = args.layout,
+    mend = not args.no_mend,
+    lto = args.lto,
     explain = args.explain,
     log = args.log,
     rebuilt = rebuilt and rebuilt[1],

@@ -10,7 +10,7 @@ local NAME_WIDTH <const> = 44
 local LINE_WIDTH <const> = 110
 local INDENT <const> = (" "):rep(#"  saw: ")
 local FRAMES_SHOWN <const> = 3
-local IN_CONTEXT <const> = { callee = true, caller = true, site = true }
+local IN_CONTEXT <const> = { callee = true, caller = true, site = true, callee_name = true, caller_name = true }
 local UNASKED <const> = {
   budget = "not asked: out of budget",
   callee_first = "not asked: callee went first",
@@ -49,7 +49,7 @@ local function field_formatter()
   for _, name in ipairs(call_fields()) do
     names[#names + 1] = not IN_CONTEXT[name] and name or nil
     word_makers[name] = memoize(function(value)
-      value = name == "root" and readable(value) or value
+      value = name == "root" and readable(value) or name == "callee_file" and text.label(value) or value
       return name .. "=" .. (math.type(value) == "float" and ("%.6g"):format(value) or tostring(value))
     end)
   end

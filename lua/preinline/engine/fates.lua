@@ -24,6 +24,7 @@ fates.why = {
   duplicated = "the policy inlined it, and kept a copy of its samples in the callee's own profile",
   declined = "the policy declined it",
   forbidden = "the policy declined it, and forbade clang's own inliner to take it",
+  blocked = "clang would not inline it, so it was folded whatever the policy said",
   budget = "never asked: the budget of the function being grown ran out first",
   callee_first = "never asked: the callee's turn came before its caller's, as in a call cycle or over a cold edge",
   parent_empty = "never asked: its caller has no samples in this context",

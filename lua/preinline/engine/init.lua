@@ -1,11 +1,15 @@
 -- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
+local call_fields = require("preinline.engine.call_fields")
 local check_options = require("preinline.base.options").check
 local context = require("preinline.base.context")
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
+local fates = require("preinline.engine.fates")
+local guard = require("preinline.engine.guard")
 local json = require("preinline.base.json")
 local policies = require("preinline.engine.policy")
 local run_state = require("preinline.engine.run_state")
+local thresholds = require("preinline.engine.thresholds")
 
 local engine = {}
 
@@ -14,6 +18,8 @@ local engine = {}
 ---@field binaries? preinline.Binary[] In place of `binary`: a program and its shared libraries.
 ---@field params? table<string, preinline.Param> Strings are converted, as for `--set`.
 ---@field layout? "keep"|"nested"|"contexts" The layout to leave the profile in.
+---@field mend? boolean False takes the policy's answers and thresholds as they are, as llvm-profgen would.
+---@field lto? boolean The rebuild will use LTO, though the profiled build shows none.
 ---@field on_decision? fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
 
 ---@class preinline.Decision
@@ -21,6 +27,7 @@ local engine = {}
 ---@field count integer
 ---@field size number
 ---@field answer preinline.Answer
+---@field fate preinline.Fate
 ---@field reason? string
 
 ---@class preinline.Result: preinline.Figures
@@ -32,7 +39,9 @@ local engine = {}
 ---@field size_unit "bytes"|"lines"
 ---@field own_sizes? true The policy has a `size` hook.
 ---@field hottest preinline.Decision[]
----@field compiler preinline.CompilerSettings What the policy had clang told.
+---@field compiler preinline.CompilerSettings What clang is told.
+---@field corrections string[] Where that is not what the policy asked for, and why.
+---@field call_count_for_lto integer Of `call_count`, the calls that were blocked only for lack of LTO.
 ---@field notes string[] About the policy and the kind of input. Notes about its samples are the profile's.
 ---@field generated? preinline.Generated Set by the command line, if it read samples.
 ---@field flags? string[] Set by the command line: clang's arguments, as from `preinline.flags`.
@@ -42,8 +51,11 @@ local engine = {}
 ---@field prohibitions fun(result: preinline.Result): string?, string[]|string clang's replay file, and notes on it.
 ---Needs the profile and the binaries open.
 
-engine.OPTIONS =
-  { binary = "userdata", binaries = "table", params = "table", layout = "string", on_decision = "function" }
+-- stylua: ignore
+engine.OPTIONS = {
+  binary = "userdata", binaries = "table", params = "table", layout = "string", on_decision = "function",
+  mend = "boolean", lto = "boolean",
+}
 
 local NESTED <const> = { nested = true, contexts = false }
 local WORD_ANSWERS <const> = { duplicate = true, never = true }
@@ -91,7 +103,7 @@ local function bad_result(hook, name, value, wanted)
 end
 
 ---Returns the count that a decision must now exceed to be kept.
-local function keep_hottest(hottest, call, answer, reason)
+local function keep_hottest(hottest, call, answer, fate, reason)
   local at = #hottest + 1
   while at > 1 and hottest[at - 1].count < call.count do
     at = at - 1
@@ -99,7 +111,7 @@ local function keep_hottest(hottest, call, answer, reason)
   table.insert(
     hottest,
     at,
-    { context = context.of_call(call), count = call.count, size = call.size, answer = answer, reason = reason }
+    { context = context.of_call(call), count = call.count, size = call.size, answer = answer, fate = fate, reason = reason }
   )
   hottest[HOTTEST_KEPT + 1] = nil
   return hottest[HOTTEST_KEPT] and hottest[HOTTEST_KEPT].count or -1
@@ -110,6 +122,7 @@ end
 ---@field steps preinline.Engine
 ---@field policy preinline.Policy
 ---@field views table<preinline.Policy, preinline.Run>
+---@field guard? preinline.Guard
 ---@field on_decision? function
 ---@field hottest preinline.Decision[]
 ---@field in_hand? preinline.Call|preinline.Function What a hook is being asked about.
@@ -126,7 +139,8 @@ local function decide_all(job)
   local budget_of, budget_run = hook("budget")
   local should_inline, answer_run = hook("should_inline")
   local resizes, rank, decide, type = size_of ~= policies.measured_size, steps.rank, steps.decide, type
-  local least_hot = -1
+  local least_hot, guarding = -1, job.guard
+  local offers_all = guarding and guarding.has_rust
 
   for func, size in steps.next_function, steps do
     job.in_hand = setmetatable(func, FUNCTION)
@@ -134,8 +148,8 @@ local function decide_all(job)
     if type(budget) ~= "number" or budget ~= budget then
       bad_result(budget_of, "budget", budget, "a number")
     end
-    local unranked, best
-    if size < budget then
+    local last_offer, unranked, best = offers_all and math.huge or budget, nil, nil
+    if size < last_offer then
       unranked, best = steps:step()
     end
     while unranked or best do
@@ -155,18 +169,28 @@ local function decide_all(job)
         unranked, best = rank(steps, unranked, priority)
       else
         ---@cast best -nil
-        local answer, reason = should_inline(best, answer_run)
+        ---@type preinline.Answer|"blocked", string?
+        local answer, reason = false, "the budget is spent"
+        if not offers_all or best.root_size < budget then
+          answer, reason = should_inline(best, answer_run)
+        end
         if answer ~= true and not WORD_ANSWERS[answer] then
           answer = answer and bad_result(should_inline, "should_inline", answer, 'true, false, "duplicate" or "never"')
             or false
         end
+        reason = reason ~= nil and tostring(reason) or nil
+        if guarding then
+          answer, reason = guarding:check(best, answer --[[@as preinline.Answer]], reason)
+        end
+        -- To observers, a blocked call is one more that is not inlined.
+        local shown = answer ~= "blocked" and answer
         if best.count > least_hot then
-          least_hot = keep_hottest(job.hottest, best, answer, reason ~= nil and tostring(reason) or nil)
+          least_hot = keep_hottest(job.hottest, best, shown, fates.of_answer[answer] or answer, reason)
         end
         if on_decision then
-          on_decision(best, answer, reason ~= nil and tostring(reason) or nil)
+          on_decision(best, shown, reason)
         end
-        unranked, best = decide(steps, best, answer, budget)
+        unranked, best = decide(steps, best, answer, last_offer)
       end
     end
   end
@@ -192,9 +216,10 @@ local function run_job(job, nested, lap)
   lap("policy")
   -- As in LLVM, a threshold of 0 keeps every edge, even one that weighs nothing.
   local lightest_edge = run.cold > 0 and (math.tointeger(run.cold // 1 + 1.0) or math.maxinteger) or 0
+  local offers_all = job.guard ~= nil and job.guard.has_rust
   job.steps:start(lightest_edge, {
-    defer_cycles = policy.cycles == "defer",
-    bridge_gaps = policy.gaps == "bridge",
+    defer_cycles = policy.cycles == "defer" or offers_all,
+    bridge_gaps = policy.gaps == "bridge" or offers_all,
     keep_summary = policy.summary == "input",
     size_unasked = job.on_decision ~= nil,
   })
@@ -260,6 +285,20 @@ local function attempt(job, work, ...)
   return not succeeded and message or nil
 end
 
+---What the corrections need to know of the input, before the run changes it.
+---@param steps preinline.Engine
+---@param profile preinline.Profile
+---@return preinline.Evidence
+local function gather_evidence(steps, profile)
+  return {
+    functions = profile:functions(),
+    info = profile:info(),
+    hot = steps:percentile(run_state.HOT_CUTOFF),
+    max_count = steps:max_count(),
+    is_pinned = select(4, steps:input()),
+  }
+end
+
 ---@param options { binary: preinline.Binary?, binaries: preinline.Binary[]? }
 ---@return preinline.Binary[]
 function engine.binaries_in(options)
@@ -289,7 +328,7 @@ function engine.run(profile, source, options)
 
   local started = core.clock()
   local binaries = engine.binaries_in(options)
-  local steps <close>, sizing = core.engine(profile, binaries[1] and binaries)
+  local steps <close>, sizing = core.engine(profile, binaries[1] and binaries, call_fields.new(binaries[1] ~= nil, options.lto))
   if not steps then
     return nil, sizing --[[@as string]]
   end
@@ -300,6 +339,8 @@ function engine.run(profile, source, options)
   end
   local views = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
+  local evidence = options.mend ~= false and gather_evidence(steps, profile) or nil
+  job.guard = evidence and guard.new(evidence, binaries[1] ~= nil, options.lto)
   local notes, nested = describe_input(steps), NESTED[options.layout]
   if nested == nil then
     nested = steps:input()
@@ -318,6 +359,8 @@ function engine.run(profile, source, options)
     steps:spoil()
     return nil, message
   end
+  result.corrections = evidence and thresholds.mend(profile, evidence, result.compiler) or {}
+  result.call_count_for_lto = job.guard and job.guard.call_count_for_lto or 0
   local warnings = policies.warnings(policy)
   table.move(warnings, 1, #warnings, #notes + 1, notes)
   result.policy, result.params, result.hot, result.cold = policy.name, params, views[policy].hot, views[policy].cold

@@ -28,6 +28,7 @@ local run_state = {}
 ---@field node preinline.Node
 
 local HOT_CUTOFF <const>, COLD_CUTOFF <const> = 990000, 999999
+run_state.HOT_CUTOFF = HOT_CUTOFF
 local THRESHOLDS <const> = { hot = true, cold = true }
 
 local function refuse(what, key, known)

@@ -31,9 +31,29 @@
 ---@field callee_inlined_copies? integer
 ---@field indirect? boolean
 ---@field callee_noinline? false|"no body"|"other module"|"only call"|"small"
+---@field callee_name string
+---@field caller_name string
+---@field callee_file? string
+---@field site_rank integer
+---@field reach? "same module"|"some modules"|"other module"|"other binary"
 ---@field id integer
 ---@field node? preinline.Node
 ---@field context? string
+---@field callee_facts? preinline.FunctionFacts
+---@field root_facts? preinline.FunctionFacts
+
+---What the profiled binaries show of a function.
+---@class preinline.FunctionFacts
+---@field unit? string The name of its compilation unit.
+---@field bytes integer Of its out-of-line copy; 0 if it has none.
+---@field direct_calls integer The places in the source that call it by name.
+---@field smallest_caller_bytes? integer Of the callers in its own module.
+---@field inlined boolean Anywhere.
+---@field calls_itself boolean
+---@field static boolean
+---@field weak boolean
+---@field opaque boolean It has neither DWARF nor probes, as in a prebuilt library.
+---@field lto boolean Its binary shows signs of LTO.
 
 ---@alias preinline.Fate
 ---| "base"
@@ -42,6 +62,7 @@
 ---| "duplicated"
 ---| "declined"
 ---| "forbidden"
+---| "blocked"
 ---| "budget"
 ---| "callee_first"
 ---| "parent_empty"
@@ -54,6 +75,7 @@
 ---@field inlined integer
 ---@field duplicated integer
 ---@field forbidden integer
+---@field blocked integer Folded whatever the policy said, since clang would not inline them.
 ---@field folded integer
 ---@field samples_in integer
 ---@field samples_out integer Before nesting moves call counts into the callees.
@@ -72,8 +94,9 @@
 ---The steps that lua/preinline/engine/init.lua loops over; not for scripts. csrc/lua/engine.c describes each.
 ---@class preinline.Engine
 ---@field percentile fun(self: preinline.Engine, millionths: integer): integer
+---@field max_count fun(self: preinline.Engine): integer
 ---@field figures fun(self: preinline.Engine): preinline.Figures
----@field input fun(self: preinline.Engine): boolean, boolean, boolean
+---@field input fun(self: preinline.Engine): boolean, boolean, boolean, boolean
 ---@field each_call fun(self: preinline.Engine): fun(): preinline.Call?
 ---@field start fun(self, lightest_edge: integer, rules: table<string, boolean>) They are those of `Rules` in engine.h.
 ---@field next_function fun(self: preinline.Engine): preinline.Function, number
@@ -88,4 +111,4 @@
 
 ---@class preinline.core
 ---@field call_fields string[] The plain fields of a call, in order.
----@field engine fun(profile: preinline.Profile, binaries?: preinline.Binary[]): preinline.Engine?, number|string
+---@field engine fun(profile: preinline.Profile, binaries?: preinline.Binary[], derived: table): preinline.Engine?, number|string

@@ -113,7 +113,8 @@ function Profile:filter(patterns) end
 
 ---Multiplies every count, rounding to the nearest.
 ---@param factor number
-function Profile:scale(factor) end
+---@param options? { keep_nonzero: boolean? } With `keep_nonzero`, a count that would be rounded to 0 becomes 1.
+function Profile:scale(factor, options) end
 
 ---Removes the records whose total is below the threshold: by default the count at `cutoff` 999999.
 ---@param options { threshold: integer?, cutoff: integer?, bases_only: boolean? }?

@@ -95,6 +95,7 @@ local function observe(profile, policy, options)
   for key in pairs(engine.OPTIONS) do
     run_options[key] = options[key] or nil
   end
+  run_options.mend = options.mend
   if #observers > 0 then
     function run_options.on_decision(call, answer, reason)
       for _, observer in ipairs(observers) do

@@ -73,7 +73,8 @@ end
 -- Any count above 0 is kept from being cold: from timer samples, a low count is as likely to be bad luck.
 function policy.compiler(run)
   local params = run.params
-  local hot = params.hot_factor * run:percentile(990000)
+  -- Where the last of the hot counts is a whole loop's, the threshold must lie below it, or it is built for size.
+  local hot = params.hot_factor * math.min(run:percentile(990000), 0.75 * run:percentile(980000))
   return { hot = hot, cold = 0, unsampled = params.unsampled, working_set = params.working_set }
 end
 

@@ -3,7 +3,7 @@
 // prettier-ignore
 const COLOURS = {
   green: "#4fb99f", lime: "#a9d96c", orange: "#f2906f", red: "#e8798a", yellow: "#f3cb58", violet: "#b79ce6",
-  pink: "#eba3cb", teal: "#8fd8e0", brown: "#c4a68f", blue: "#8db7e8", grey: "#c9cfd9",
+  pink: "#eba3cb", teal: "#8fd8e0", brown: "#c4a68f", blue: "#8db7e8", grey: "#c9cfd9", slate: "#8f9bb3",
 };
 
 const DECISIONS = {
@@ -11,6 +11,7 @@ const DECISIONS = {
   duplicated: { colour: COLOURS.lime, label: "inlined and kept" },
   declined: { colour: COLOURS.orange, label: "declined" },
   forbidden: { colour: COLOURS.red, label: "forbidden" },
+  blocked: { colour: COLOURS.slate, label: "clang would refuse" },
   budget: { colour: COLOURS.yellow, label: "out of budget" },
   callee_first: { colour: COLOURS.violet, label: "callee went first" },
   parent_empty: { colour: COLOURS.pink, label: "caller has no samples" },
@@ -20,7 +21,7 @@ const DECISIONS = {
   gap: { colour: COLOURS.grey, label: "no samples" },
 };
 const MARKED = ["inlined", "duplicated"];
-const ASKED = [...MARKED, "declined", "forbidden", "undone"];
+const ASKED = [...MARKED, "declined", "forbidden", "blocked", "undone"];
 
 const OUTCOMES = {
   honoured: { colour: COLOURS.green, label: "mark honoured", why: "clang inlined it, as the mark asked" },
@@ -68,7 +69,7 @@ const LENSES = {
     title: (study) => study.label,
     describe: (kind) => ({ ...DECISIONS[kind], why: data.why[kind] }),
     order: Object.keys(DECISIONS),
-    opens: ["declined", "forbidden", "budget", "callee_first", "parent_empty"],
+    opens: ["declined", "forbidden", "blocked", "budget", "callee_first", "parent_empty"],
     tables: [
       { id: "declined", title: "Hottest calls declined", kinds: ["declined", "forbidden"], always: true },
       { id: "inlined", title: "Costliest calls inlined", kinds: MARKED, by: "size", always: true },
@@ -78,6 +79,12 @@ const LENSES = {
         hint: "No answer could have inlined these; change the budget or the order",
         kinds: ["budget", "callee_first", "parent_empty", "dropped"],
         always: true,
+      },
+      {
+        id: "blocked",
+        title: "Hottest calls that clang would not inline",
+        hint: "No answer could have inlined these; LTO opens those into other source files",
+        kinds: ["blocked"],
       },
       { id: "undone", title: "Gaps that were inlined, and then undone", kinds: ["undone"] },
       { id: "rest", title: "Outermost functions, and contexts with no samples", kinds: ["base", "gap"] },

@@ -1,0 +1,12 @@
+// The names of source files, which DWARF lists in the header of each unit's line table.
+#ifndef PREINLINE_BINARY_SOURCE_FILES_H
+#define PREINLINE_BINARY_SOURCE_FILES_H
+
+#include "binary/debug_info.h"
+
+// Sets `out` to the path of the file that defines the function, with a NUL. The path is relative to the compiler's
+// working folder, unless the compiler was given a whole one. Where the DWARF does not say, it is the name of the
+// compilation unit, or else `out` is left empty. Fails only when memory runs out.
+bool source_file_path(DebugInfo *info, const Origin *origin, Text *out);
+
+#endif

@@ -1,0 +1,91 @@
+-- The fields of a `call` that Lua derives from its other fields: the names as in the source, and the guess at
+-- whether clang would refuse a mark. csrc/lua/call.c calls these functions when a policy reads the field.
+local core = require("preinline.core")
+local memoize = require("preinline.base.memoize")
+local readable = require("preinline.base.readable")
+local text = require("preinline.base.text")
+
+local call_fields = {}
+
+-- No binary records `noinline`. But clang inlines some calls whenever it may, so a function that it inlined nowhere,
+-- though it had such a call, is probably one that it may not inline. These sizes are bytes of machine code.
+local SMALL_BYTES <const> = 80 -- A callee this small costs less than the inliner's usual limit.
+local ONLY_CALL_BYTES <const> = 8000 -- The same for the limit that a static function's only call gets.
+local PLAIN_CALLER_BYTES <const> = 500 -- In a larger caller, clang takes many calls to be rare and leaves them alone.
+
+-- The standard libraries put their types in an inline namespace, which nobody writes.
+local INLINE_NAMESPACES <const> = { "__cxx11::", "__1::", "__ndk1::" }
+
+---@param symbol string
+---@return string
+local function source_name(symbol)
+  -- A C function that is not mangled may still have a suffix, such as `.llvm.123`, and no identifier has a dot.
+  local name = core.demangle(symbol)
+  if name == symbol then
+    return symbol:match("^[%w_$]+%f[.]") or symbol
+  end
+  name = readable.path(text.label(name)):gsub(" %(%.[^ ]*%)$", "")
+  for _, namespace in ipairs(INLINE_NAMESPACES) do
+    name = name:gsub("%f[%w_]" .. namespace, "")
+  end
+  return name
+end
+
+---@param callee? preinline.FunctionFacts
+---@return "no body"|"only call"|"small"|false
+local function guess_noinline(callee)
+  if not callee or callee.inlined then
+    return false
+  elseif callee.opaque then
+    return "no body"
+  elseif callee.calls_itself or callee.bytes == 0 or (callee.smallest_caller_bytes or math.huge) > PLAIN_CALLER_BYTES then
+    return false
+  elseif callee.static and callee.direct_calls == 1 and callee.bytes <= ONLY_CALL_BYTES then
+    return "only call"
+  end
+  return callee.bytes <= SMALL_BYTES and "small"
+end
+
+---Whether the rebuild can inline across source files.
+---@param call preinline.Call
+---@param lto? boolean The run's option.
+---@return boolean
+function call_fields.has_lto(call, lto)
+  return lto or (call.root_facts or {}).lto or false
+end
+
+---@param has_binary boolean
+---@param lto? boolean
+---@return table<string, fun(call: preinline.Call): any>
+function call_fields.new(has_binary, lto)
+  local name_of, guesses, fields = memoize(source_name), {}, {}
+
+  function fields.callee_name(call)
+    return name_of(call.callee)
+  end
+
+  function fields.caller_name(call)
+    return name_of(call.caller)
+  end
+
+  function fields.callee_noinline(call)
+    if not has_binary then
+      return nil
+    end
+    local callee, reach = call.callee, call.reach
+    if guesses[callee] == nil then
+      guesses[callee] = guess_noinline(call.callee_facts)
+    end
+    local guess = guesses[callee]
+    local is_apart = reach == "other binary" or reach == "other module" and not call_fields.has_lto(call, lto)
+    if is_apart and guess ~= "no body" and not call.was_inlined then
+      return "other module"
+    end
+    -- A function that is also called through a pointer has more uses than its one direct call.
+    return not (guess == "only call" and call.indirect) and guess
+  end
+
+  return fields
+end
+
+return call_fields

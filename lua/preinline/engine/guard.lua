@@ -1,0 +1,180 @@
+-- Keeps a policy's answers from losing samples in the rebuild.
+--
+-- A marked context is stored inside its caller, and its callee's base lacks those samples. If clang's sample loader
+-- then refuses the mark, it gives them back only for a direct call within one module, and even then it ignores the
+-- marks in that base. So a call that clang cannot inline is folded, whatever the policy says, and a mark that it may
+-- refuse is duplicated into the base. docs/steering.md lists the cases.
+local call_fields = require("preinline.engine.call_fields")
+
+local guard = {}
+
+-- The loader inlines an indirect call's target only after promoting it to a direct call. It takes the targets from
+-- the hottest down, and these are its defaults for -sample-profile-icp-max-prom and -icp-relative-hotness.
+local MOST_PROMOTIONS <const> = 3
+local LEAST_LATER_SHARE <const> = 0.25
+
+---Why a call is blocked.
+local CAUSES <const> = {
+  other_binary = "the callee is in another binary",
+  root_prebuilt = "the caller is in code that is not rebuilt with the profile",
+  callee_prebuilt = "the callee is in code that is not rebuilt with the profile",
+  other_module = "the callee is in another source file, and the build has no LTO",
+  recursion = "a function is not inlined into itself",
+  cold_target = "the call is indirect, and clang promotes only a hot target",
+  minor_target = "the call is indirect, and clang promotes only the few targets that dominate it",
+}
+
+---Why a mark is duplicated.
+local DOUBTS <const> = {
+  indirect = "the call is indirect",
+  noinline = "the callee may be noinline",
+  weak = "the callee is weak",
+  module = "the callee may be out of the caller's reach",
+}
+
+---Whether rustc mangled the name, in its v0 scheme or its legacy one.
+---@param name string
+---@return boolean
+local function is_rust(name)
+  return name:find("^_R%u") ~= nil or name:find("^_ZN.*17h" .. ("%x"):rep(16) .. "E") ~= nil
+end
+
+---Rust's standard library comes compiled, with DWARF. rustc names a unit `PATH/@/CODEGEN_UNIT`.
+---@param facts? preinline.FunctionFacts
+---@return boolean
+local function is_prebuilt(facts)
+  local path = facts and facts.unit and facts.unit:match("^(.*)/@/") or ""
+  return facts and facts.opaque or path:find("^library/") ~= nil or path:find("^/rust/deps/") ~= nil
+end
+
+---What one run's answers are checked against.
+---@class preinline.Guard
+---@field hot integer clang's hot threshold, as far as the input tells it.
+---@field lto? boolean
+---@field has_binary boolean
+---@field may_span_modules boolean The input is of a recorded program, or has static functions of several source files.
+---@field has_rust boolean Then no call may be folded unasked, since rustc may have inlined it.
+---@field call_count_for_lto integer The counts of the calls that were blocked only for lack of LTO.
+---@field private roots table<string, { prebuilt: boolean, lto: boolean, rust: boolean }>
+local Guard = {}
+Guard.__index = Guard
+
+---@param input preinline.Evidence
+---@param has_binary boolean
+---@param lto? boolean
+---@return preinline.Guard
+function guard.new(input, has_binary, lto)
+  local self = { hot = input.hot, lto = lto, has_binary = has_binary, has_rust = false, call_count_for_lto = 0 }
+  self.may_span_modules, self.roots = input.info.source ~= nil, {}
+  local first_module
+  for _, func in ipairs(input.functions) do
+    -- The unique name of a static function ends in a hash of its source file.
+    local module = func.name:match("%.__uniq%.(%d+)")
+    first_module = first_module or module
+    self.may_span_modules = self.may_span_modules or module ~= nil and module ~= first_module
+    self.has_rust = self.has_rust or is_rust(func.name)
+  end
+  return setmetatable(self, Guard)
+end
+
+---@private
+---@param call preinline.Call
+function Guard:root_of(call)
+  local name = call.root
+  self.roots[name] = self.roots[name]
+    or { prebuilt = is_prebuilt(call.root_facts), lto = call_fields.has_lto(call, self.lto), rust = is_rust(name) }
+  return self.roots[name]
+end
+
+---@private
+---@param call preinline.Call
+---@return string? cause
+function Guard:why_not_promoted(call)
+  -- Inlining its callers may have made the target known, as it did in the profiled build.
+  if not call.indirect or call.was_inlined then
+    return nil
+  elseif call.entry < self.hot then
+    return CAUSES.cold_target
+  end
+  local rank = call.site_rank
+  return rank > 1 and (rank > MOST_PROMOTIONS or call.share < LEAST_LATER_SHARE) and CAUSES.minor_target or nil
+end
+
+---@private
+---@param call preinline.Call
+---@return string? cause
+function Guard:why_out_of_reach(call)
+  local root, reach = self:root_of(call), call.reach
+  if root.prebuilt then
+    return CAUSES.root_prebuilt
+  elseif call.was_inlined or reach == "same module" then
+    return nil
+  elseif reach == "other binary" then
+    return CAUSES.other_binary
+  elseif is_prebuilt(call.callee_facts) then
+    return CAUSES.callee_prebuilt
+  elseif reach == "other module" and not root.lto then
+    return self:why_not_promoted(call) or CAUSES.other_module
+  end
+end
+
+---@private
+---@param call preinline.Call
+---@return string? doubt
+function Guard:why_doubtful(call)
+  if call.indirect then
+    return DOUBTS.indirect
+  elseif call.was_inlined then
+    return nil
+  elseif not self.has_binary then
+    return self.may_span_modules and not call.callee:find(".__uniq.", 1, true) and DOUBTS.module or nil
+  elseif call.callee_noinline then
+    return DOUBTS.noinline
+  end
+  local callee = call.callee_facts
+  -- C++ gives every inline function a weak symbol. Any other weak function can be replaced when linking.
+  if callee and callee.weak and not callee.inlined and not call.callee:find("^_Z") then
+    return DOUBTS.weak
+  end
+  return call.reach ~= "same module" and DOUBTS.module or nil
+end
+
+---rustc inlines some calls before LLVM reads the profile, and LLVM then looks for their samples only inside the
+---caller. The binary does not tell those calls from the ones that LLVM inlined later.
+---@private
+---@param call preinline.Call
+---@return boolean
+function Guard:may_be_inlined_by_rustc(call)
+  return self.has_rust
+    and self:root_of(call).rust
+    and (call.was_inlined or call.gap and (call.callee_facts or {}).inlined or false)
+end
+
+---Returns the answer that is safe to act on, and its reason.
+---@param call preinline.Call
+---@param answer preinline.Answer
+---@param reason? string
+---@return preinline.Answer|"blocked" answer
+---@return string? reason
+function Guard:check(call, answer, reason)
+  if answer == "never" then
+    return answer, reason
+  end
+  local cause = self.has_binary and self:why_out_of_reach(call) or nil
+  if cause == CAUSES.other_module then
+    self.call_count_for_lto = self.call_count_for_lto + math.min(call.count, math.maxinteger - self.call_count_for_lto)
+  elseif not cause and not answer and self:may_be_inlined_by_rustc(call) then
+    answer, reason = true, "rustc may inline it before the profile is read"
+  end
+  cause = cause or answer and (call.callee == call.root and CAUSES.recursion or self:why_not_promoted(call)) or nil
+  if cause then
+    return "blocked", cause
+  end
+  local doubt = answer == true and self:why_doubtful(call)
+  if doubt then
+    return "duplicate", reason and ("%s, but %s"):format(reason, doubt) or doubt
+  end
+  return answer, reason
+end
+
+return guard

@@ -1,0 +1,140 @@
+-- Corrects what a decided profile tells clang beside its marks, wherever that would slow the program.
+--
+-- clang builds a block for size if its count is at most the cold threshold or, in a large working set, at most the hot
+-- threshold. Both are percentiles of the counts, which suits a program with thousands of different counts. Where one
+-- loop holds most samples, every percentile is that loop's own count.
+local text = require("preinline.base.text")
+
+local thresholds = {}
+
+-- The cutoffs of a summary, in millionths of all samples. clang reads its thresholds at HOT and COLD.
+local MOST <const>, HOT <const>, WARM <const>, COLD <const> = 900000, 990000, 999000, 999999
+-- clang recomputes a block's count from branch probabilities, so a threshold stays this factor below what it spares.
+local MARGIN <const> = 2
+-- The number of hot counts above which clang takes the working set to be large.
+local LARGE_WORKING_SET <const> = 12500
+-- With fewer hot counts, each is too large a part of the time for a percentile to tell the hot code from the rest.
+local FEWEST_HOT_COUNTS <const> = 200
+
+-- Functions with no samples are cold only if so many samples were taken,
+local FEWEST_SAMPLES <const> = 1000
+-- and if the functions that were missed hold at most this share of the time. As in the Good-Turing estimate, that
+-- share is taken to be that of the functions that were seen about once.
+local MOST_UNSEEN_SHARE <const> = 0.02
+local ABOUT_ONCE <const> = 1.5
+-- About what one sample adds to the counts, whether of the timer at 25,000 Hz or of branch records.
+local COUNTS_PER_SAMPLE <const> = 20
+
+-- Branch weights have 32 bits. Scaling leaves one spare, since clang's inference can raise a count.
+local LARGEST_WEIGHT <const> = (1 << 32) - 1
+
+---What the corrections need to know of a run's input.
+---@class preinline.Evidence
+---@field functions preinline.FunctionSums[]
+---@field info preinline.Info
+---@field hot integer clang's hot threshold, if it were given the input.
+---@field max_count integer The hottest line, with each function's contexts summed.
+---@field is_pinned boolean A script chose the summary before the run, or it is that of a larger profile.
+
+---A decided profile, and the record of what clang is told.
+---@class preinline.Steered
+---@field profile preinline.Profile
+---@field told preinline.CompilerSettings
+---@field corrections string[]
+
+---@param summary preinline.Summary
+---@param millionths integer
+local function cutoff_at(summary, millionths)
+  for _, cutoff in ipairs(summary.cutoffs) do
+    if cutoff.cutoff >= millionths then
+      return cutoff
+    end
+  end
+  return summary.cutoffs[#summary.cutoffs]
+end
+
+---@param steered preinline.Steered
+local function record(steered, format, ...)
+  table.insert(steered.corrections, format:format(...))
+end
+
+---@param steered preinline.Steered
+---@param own preinline.Summary That of the decided records.
+local function spare_hot_code(steered, own)
+  local profile, told = steered.profile, steered.told
+  local stored = profile:stored_summary() or own
+  local hot, cold = cutoff_at(stored, HOT).min_count, cutoff_at(stored, COLD).min_count
+  local most_hot, hot_counts = hot, cutoff_at(own, HOT).num_counts
+  if cutoff_at(stored, HOT).num_counts > LARGE_WORKING_SET and hot_counts < FEWEST_HOT_COUNTS then
+    profile:set_working_set("small")
+    told.working_set = "small"
+    record(steered, "kept the working set small, for only %s", text.plural(hot_counts, "hot line"))
+  elseif cutoff_at(stored, HOT).num_counts > LARGE_WORKING_SET then
+    most_hot = cutoff_at(own, MOST).min_count // MARGIN
+  end
+  -- A policy may call all but the hot code cold. clang's own threshold is meant for code that hardly ran.
+  local most_cold = math.min(cutoff_at(own, told.cold and HOT or WARM).min_count // MARGIN, most_hot)
+  if hot > most_hot then
+    record(steered, "lowered the hot threshold from %s, or hot code would be built for size", text.count(hot))
+  end
+  if cold > most_cold then
+    record(steered, "lowered the cold threshold from %s, or hot code would count as cold", text.count(cold))
+  end
+  if hot > most_hot or cold > most_cold then
+    told.hot, told.cold = profile:set_thresholds({ hot = math.min(hot, most_hot), cold = math.min(cold, most_cold) })
+  end
+end
+
+---Whether the recording is long enough to show that what it missed hardly runs.
+---@param input preinline.Evidence
+---@return boolean
+local function is_thorough(input)
+  local total = input.info.samples
+  local samples = input.info.samples_used or total // COUNTS_PER_SAMPLE
+  if samples < FEWEST_SAMPLES then
+    return false
+  end
+  local seen_once = 0.0
+  for _, func in ipairs(input.functions) do
+    seen_once = seen_once + (func.samples <= ABOUT_ONCE * total / samples and func.samples or 0)
+  end
+  return seen_once <= MOST_UNSEEN_SHARE * total
+end
+
+---@param steered preinline.Steered
+---@param max_count integer
+local function fit_weights(steered, max_count)
+  if max_count <= LARGEST_WEIGHT then
+    return
+  end
+  local divisor, told = 1, steered.told
+  while max_count // divisor > LARGEST_WEIGHT // 2 do
+    divisor = 2 * divisor
+  end
+  steered.profile:scale(1 / divisor, { keep_nonzero = true })
+  if told.hot then
+    local stored = assert(steered.profile:stored_summary())
+    told.hot, told.cold = cutoff_at(stored, HOT).min_count, cutoff_at(stored, COLD).min_count
+  end
+  record(steered, "divided the counts by %s, to fit clang's 32-bit branch weights", text.count(divisor))
+end
+
+---@param profile preinline.Profile Decided, and with all that the policy told clang.
+---@param input preinline.Evidence
+---@param told preinline.CompilerSettings It is brought up to date.
+---@return string[] corrections What was changed, and why.
+function thresholds.mend(profile, input, told)
+  local steered, own = { profile = profile, told = told, corrections = {} }, profile:summary()
+  if own.total > 0 and not input.is_pinned then
+    spare_hot_code(steered, own)
+  end
+  if not is_thorough(input) and profile:symbols()[1] then
+    profile:set_symbols({})
+    told.unsampled = "unknown"
+    record(steered, "left functions with no samples unknown, as too few samples show that they are cold")
+  end
+  fit_weights(steered, math.max(own.max_count, input.max_count))
+  return steered.corrections
+end
+
+return thresholds
