@@ -163,7 +163,7 @@ describe("a real build #slow", function()
     local folder = checkout("rust there") .. "/rust"
     run(folder, "./build")
     local binary = folder .. "/target/profiled/release/words"
-    local profile = decide("examples/policies/rust.lua", record(binary, "rust.data"), binary, folder .. "/words.prof")
+    local profile = decide("lean", record(binary, "rust.data"), binary, folder .. "/words.prof")
     local remarks = run(folder, "./build words.prof -Cllvm-args=-pass-remarks=sample-profile-inline 2>&1")
     assert.matches("5Table5count[^']*' inlined into '[^']*4main'[^\n]*preinliner", remarks)
     assert.is_true(share_honoured(profile, folder .. "/target/optimised/release/words") > 0.9)

@@ -77,7 +77,8 @@ static void run_standard(Machine *m, uint8_t opcode) {
     m->row.line += (uint32_t)cursor_sleb(&m->in);
     break;
   case DW_LNS_const_add_pc:
-    m->row.address += (uint64_t)((UINT8_MAX - m->header.opcode_base) / m->header.line_range) * m->header.instruction_bytes;
+    m->row.address +=
+        (uint64_t)((UINT8_MAX - m->header.opcode_base) / m->header.line_range) * m->header.instruction_bytes;
     break;
   case DW_LNS_fixed_advance_pc:
     m->row.address += cursor_fixed(&m->in, 2);

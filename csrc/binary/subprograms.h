@@ -15,7 +15,7 @@ typedef struct {
   const char *name;    // The linkage name if there is one. NULL if it has none at all.
   size_t plain_length; // Without the suffixes of copies and parts.
   uint64_t plain_guid;
-  const char *file; // Its module's name. NULL if unknown.
+  const char *file;          // Its module's name. NULL if unknown.
   DwarfUnit *declaring_unit; // The unit whose list of files `declared_file` is an index of. NULL if unknown.
   uint32_t declared_file, first_line;
   uint32_t module; // Equal for the functions of one source file; 0 if unknown.

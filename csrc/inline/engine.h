@@ -67,6 +67,7 @@ typedef struct {
   uint64_t lightest_edge; // The order of turns ignores lighter ones.
   bool defer_cycles, bridge_gaps;
   bool keep_summary; // The output gets the input's summary.
+  bool forget_zeros; // The output has no line of count 0, since that would tell the compiler that it never runs.
   bool size_unasked; // For observers: measures the calls that are folded unasked, which nothing else needs.
 } Rules;
 

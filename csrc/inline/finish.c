@@ -3,6 +3,7 @@
 
 #include "profile/ambiguous.h"
 #include "profile/layout.h"
+#include "profile/rewrite.h"
 #include "profile/stored_summary.h"
 #include "profile/trie.h"
 
@@ -83,6 +84,20 @@ static uint64_t lasting_samples(const Profile *profile, NodeId top, const bool *
   return samples;
 }
 
+// A copy becomes part of its function's base, where the compiler would refuse to inline that function again. In the
+// layout of contexts, the caller's line still counts such a call.
+static void remove_recursion(Profile *profile, NodeId copy) {
+  for (NodeId id = trie_next(profile, copy, copy); id;) {
+    NodeId inlinee = id;
+    bool recurs = node_at(profile, id)->name == node_at(profile, copy)->name;
+    id = recurs ? trie_skip(profile, id, copy) : trie_next(profile, id, copy);
+    if (recurs) {
+      account_give_up(&profile->account, subtree_sample_sum(profile, inlinee));
+      trie_remove(profile, inlinee);
+    }
+  }
+}
+
 // Inner ones go first, so that a copy holds its own duplicates flagged as such. All are made before any is added.
 static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
@@ -96,6 +111,8 @@ static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout
     ok = copy && vec_push(&copies, copy);
     if (!ok)
       break;
+    if (profile->layout == LAYOUT_CONTEXTS)
+      remove_recursion(profile, copy);
     node_at(profile, id)->attributes |= ATTRIBUTE_DUPLICATED;
     node_at(profile, copy)->attributes &= ~(uint32_t)(ATTRIBUTE_SHOULD_INLINE | ATTRIBUTE_DUPLICATED);
     engine->outcome.samples_duplicated =
@@ -134,7 +151,8 @@ bool engine_finish(Engine *engine, Layout layout) {
   bool *ambiguous = ambiguous_find(profile);
   bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) &&
             copy_duplicates(engine, ambiguous, layout) &&
-            (layout == LAYOUT_NESTED ? layout_nest_decided(profile) : layout_unnest(profile));
+            (layout == LAYOUT_NESTED ? layout_nest_decided(profile) : layout_unnest(profile)) &&
+            (!engine->rules.forget_zeros || rewrite_remove_zero_lines(profile));
   if (ok) {
     ambiguous_remove(profile, ambiguous);
     profile->preinlined = true;

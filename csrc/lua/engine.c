@@ -148,6 +148,7 @@ static int l_start(lua_State *L) {
       .defer_cycles = option_flag(L, 3, "defer_cycles", false),
       .bridge_gaps = option_flag(L, 3, "bridge_gaps", false),
       .keep_summary = option_flag(L, 3, "keep_summary", false),
+      .forget_zeros = option_flag(L, 3, "forget_zeros", false),
       .size_unasked = option_flag(L, 3, "size_unasked", false),
   };
   check_memory(L, engine_start(&box->engine, rules));

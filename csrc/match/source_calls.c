@@ -46,7 +46,7 @@ typedef struct {
   Callee *callees; // By FunctionId.
   Binary *binary;  // The one being read.
   bool names_by_file;
-  bool *has_lto; // By binary.
+  bool *has_lto;        // By binary.
   VEC(uint32_t) frames; // Of the instructions in hand.
 } Reader;
 

@@ -135,6 +135,26 @@ bool rewrite_remove_vtables(Profile *profile) {
           notes_add(&profile->account.notes, "dropped %zu vtable count%s", removed, removed == 1 ? "" : "s"));
 }
 
+// A call target needs a line at its site, so the samples come with the body that they are of.
+static bool is_no_zero_line(Sample *sample, const void *data) {
+  const Samples *body = data;
+  if (sample->kind != SAMPLE_LINE || sample->count)
+    return true;
+  const Sample *next = samples_find(body, sample->site, SAMPLE_LINE, NO_NAME) + 1;
+  return next < body->items + body->count && next->site == sample->site;
+}
+
+bool rewrite_remove_zero_lines(Profile *profile) {
+  Samples body = {0}, kept = {0};
+  bool ok = true;
+  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
+    ok = node_load(profile, id, &body) &&
+         rewrite_body(profile, &node_at(profile, id)->body, is_no_zero_line, &body, &kept);
+  vec_free(&body);
+  vec_free(&kept);
+  return ok;
+}
+
 typedef struct {
   long double factor;
   bool keeps_nonzero;

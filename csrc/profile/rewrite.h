@@ -20,5 +20,7 @@ bool rewrite_names(Profile *profile, const NameId *renamed);
 bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero);
 
 bool rewrite_remove_vtables(Profile *profile);
+// Removes the lines that have neither a count nor a call target. The compiler then infers their counts.
+bool rewrite_remove_zero_lines(Profile *profile);
 
 #endif

@@ -93,13 +93,16 @@ end
 local function control_rows(result)
   local rows, told = {}, describe_compiler(result.compiler)
   if result.blocked > 0 then
-    local lto = ("; LTO would open %s of all call counts"):format(text.percent(result.call_count_for_lto, result.call_count))
+    local lto = ("; LTO would open %s of all call counts"):format(
+      text.percent(result.call_count_for_lto, result.call_count)
+    )
     local blocked = ("%s that clang would not inline"):format(text.plural(result.blocked, "call"))
     rows[1] = { "blocked", blocked .. (result.call_count_for_lto > 0 and lto or "") }
   end
   if result.forbidden > 0 then
     local share = text.percent(result.call_count_forbidden, result.call_count)
-    rows[#rows + 1] = { "forbade", ("%s, with %s of all call counts"):format(text.plural(result.forbidden, "call"), share) }
+    rows[#rows + 1] =
+      { "forbade", ("%s, with %s of all call counts"):format(text.plural(result.forbidden, "call"), share) }
   end
   rows[#rows + 1] = told and { "told clang", told }
   for index, correction in ipairs(result.corrections) do

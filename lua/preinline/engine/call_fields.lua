@@ -38,7 +38,11 @@ local function guess_noinline(callee)
     return false
   elseif callee.opaque then
     return "no body"
-  elseif callee.calls_itself or callee.bytes == 0 or (callee.smallest_caller_bytes or math.huge) > PLAIN_CALLER_BYTES then
+  elseif
+    callee.calls_itself
+    or callee.bytes == 0
+    or (callee.smallest_caller_bytes or math.huge) > PLAIN_CALLER_BYTES
+  then
     return false
   elseif callee.static and callee.direct_calls == 1 and callee.bytes <= ONLY_CALL_BYTES then
     return "only call"

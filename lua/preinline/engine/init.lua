@@ -111,7 +111,14 @@ local function keep_hottest(hottest, call, answer, fate, reason)
   table.insert(
     hottest,
     at,
-    { context = context.of_call(call), count = call.count, size = call.size, answer = answer, fate = fate, reason = reason }
+    {
+      context = context.of_call(call),
+      count = call.count,
+      size = call.size,
+      answer = answer,
+      fate = fate,
+      reason = reason,
+    }
   )
   hottest[HOTTEST_KEPT + 1] = nil
   return hottest[HOTTEST_KEPT] and hottest[HOTTEST_KEPT].count or -1
@@ -122,6 +129,7 @@ end
 ---@field steps preinline.Engine
 ---@field policy preinline.Policy
 ---@field views table<preinline.Policy, preinline.Run>
+---@field evidence? preinline.Evidence This and the guard are nil if nothing is mended.
 ---@field guard? preinline.Guard
 ---@field on_decision? function
 ---@field hottest preinline.Decision[]
@@ -221,6 +229,7 @@ local function run_job(job, nested, lap)
     defer_cycles = policy.cycles == "defer" or offers_all,
     bridge_gaps = policy.gaps == "bridge" or offers_all,
     keep_summary = policy.summary == "input",
+    forget_zeros = job.evidence ~= nil and thresholds.doubts_zeros(job.evidence),
     size_unasked = job.on_decision ~= nil,
   })
   lap("order")
@@ -328,7 +337,8 @@ function engine.run(profile, source, options)
 
   local started = core.clock()
   local binaries = engine.binaries_in(options)
-  local steps <close>, sizing = core.engine(profile, binaries[1] and binaries, call_fields.new(binaries[1] ~= nil, options.lto))
+  local steps <close>, sizing =
+    core.engine(profile, binaries[1] and binaries, call_fields.new(binaries[1] ~= nil, options.lto))
   if not steps then
     return nil, sizing --[[@as string]]
   end
@@ -340,7 +350,7 @@ function engine.run(profile, source, options)
   local views = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
   local evidence = options.mend ~= false and gather_evidence(steps, profile) or nil
-  job.guard = evidence and guard.new(evidence, binaries[1] ~= nil, options.lto)
+  job.evidence, job.guard = evidence, evidence and guard.new(evidence, binaries[1] ~= nil, options.lto)
   local notes, nested = describe_input(steps), NESTED[options.layout]
   if nested == nil then
     nested = steps:input()

@@ -15,6 +15,9 @@ local MARGIN <const> = 2
 local LARGE_WORKING_SET <const> = 12500
 -- With fewer hot counts, each is too large a part of the time for a percentile to tell the hot code from the rest.
 local FEWEST_HOT_COUNTS <const> = 200
+-- A function is hot if it holds this share of the samples, and a program is recursive if such functions that call
+-- themselves hold that share.
+local HOT_FUNCTION_SHARE <const>, RECURSIVE_SHARE <const> = 0.01, 0.1
 
 -- Functions with no samples are cold only if so many samples were taken,
 local FEWEST_SAMPLES <const> = 1000
@@ -58,30 +61,101 @@ local function record(steered, format, ...)
   table.insert(steered.corrections, format:format(...))
 end
 
----@param steered preinline.Steered
+---@param input preinline.Evidence
+---@return preinline.FunctionSums[]
+local function hot_functions(input)
+  local hot = {}
+  for _, func in ipairs(input.functions) do
+    hot[#hot + 1] = func.samples >= HOT_FUNCTION_SHARE * input.info.samples and func or nil
+  end
+  return hot
+end
+
+---@param profile preinline.Profile
+---@param name string
+---@return boolean
+local function calls_itself(profile, name)
+  for node in profile:contexts(name) do
+    for _, line in ipairs(node:lines()) do
+      if line.targets and line.targets[name] then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---@param profile preinline.Profile
+---@param input preinline.Evidence
+---@return boolean
+local function is_recursive(profile, input)
+  local samples = 0.0
+  for _, func in ipairs(hot_functions(input)) do
+    samples = samples + (calls_itself(profile, func.name) and func.samples or 0)
+  end
+  return samples >= RECURSIVE_SHARE * input.info.samples
+end
+
+---The highest cold threshold that spares the hot code.
 ---@param own preinline.Summary That of the decided records.
-local function spare_hot_code(steered, own)
+---@param input preinline.Evidence
+---@param is_chosen boolean By the policy, which may call all but the hot code cold.
+---@return integer
+local function most_cold(own, input, is_chosen)
+  if is_chosen then
+    return cutoff_at(own, HOT).min_count // MARGIN
+  end
+  -- clang's own threshold is meant for code that hardly ran. It must also lie below the one call of a function that
+  -- holds a hot loop, since a cold call is not inlined, and the loop is then not fitted to its arguments.
+  local most = cutoff_at(own, WARM).min_count // MARGIN
+  for _, func in ipairs(hot_functions(input)) do
+    most = func.head > 0 and math.min(most, math.max(func.head // func.contexts - 1, 0)) or most
+  end
+  return most
+end
+
+---Chooses a working set that suits the program, and returns the highest hot threshold that then spares the hot code.
+---@param steered preinline.Steered
+---@param own preinline.Summary
+---@param input preinline.Evidence
+---@return integer
+local function fit_working_set(steered, own, input)
+  local profile, told, hot_counts = steered.profile, steered.told, cutoff_at(own, HOT).num_counts
+  local is_large = cutoff_at(profile:stored_summary() or own, HOT).num_counts > LARGE_WORKING_SET
+  if hot_counts >= FEWEST_HOT_COUNTS then
+    return is_large and cutoff_at(own, MOST).min_count // MARGIN or math.maxinteger
+  elseif told.working_set ~= "small" and is_recursive(profile, input) then
+    -- clang turns a function's last call of itself into a loop, and peels it if the profile shows few trips. That
+    -- costs every level of the recursion a register or two, and only a huge working set prevents it.
+    told.working_set = "huge"
+    profile:set_working_set("huge")
+    record(steered, "called the working set huge, so that clang peels no loop around a recursive call")
+    return 1
+  elseif is_large then
+    told.working_set = "small"
+    profile:set_working_set("small")
+    record(steered, "kept the working set small, as it is only %s", text.plural(hot_counts, "hot line"))
+  end
+  return math.maxinteger
+end
+
+---@param steered preinline.Steered
+---@param own preinline.Summary
+---@param input preinline.Evidence
+local function spare_hot_code(steered, own, input)
   local profile, told = steered.profile, steered.told
   local stored = profile:stored_summary() or own
-  local hot, cold = cutoff_at(stored, HOT).min_count, cutoff_at(stored, COLD).min_count
-  local most_hot, hot_counts = hot, cutoff_at(own, HOT).num_counts
-  if cutoff_at(stored, HOT).num_counts > LARGE_WORKING_SET and hot_counts < FEWEST_HOT_COUNTS then
-    profile:set_working_set("small")
-    told.working_set = "small"
-    record(steered, "kept the working set small, for only %s", text.plural(hot_counts, "hot line"))
-  elseif cutoff_at(stored, HOT).num_counts > LARGE_WORKING_SET then
-    most_hot = cutoff_at(own, MOST).min_count // MARGIN
+  local old_hot, old_cold = cutoff_at(stored, HOT).min_count, cutoff_at(stored, COLD).min_count
+  local hot = math.min(old_hot, fit_working_set(steered, own, input))
+  local cold = math.min(old_cold, hot, most_cold(own, input, told.cold ~= nil))
+  if hot < old_hot then
+    record(steered, "lowered the hot threshold from %s, or hot code would be built for size", text.count(old_hot))
   end
-  -- A policy may call all but the hot code cold. clang's own threshold is meant for code that hardly ran.
-  local most_cold = math.min(cutoff_at(own, told.cold and HOT or WARM).min_count // MARGIN, most_hot)
-  if hot > most_hot then
-    record(steered, "lowered the hot threshold from %s, or hot code would be built for size", text.count(hot))
+  if cold < old_cold then
+    record(steered, "lowered the cold threshold from %s, or hot code would count as cold", text.count(old_cold))
   end
-  if cold > most_cold then
-    record(steered, "lowered the cold threshold from %s, or hot code would count as cold", text.count(cold))
-  end
-  if hot > most_hot or cold > most_cold then
-    told.hot, told.cold = profile:set_thresholds({ hot = math.min(hot, most_hot), cold = math.min(cold, most_cold) })
+  if hot < old_hot or cold < old_cold then
+    told.hot, told.cold = profile:set_thresholds({ hot = hot, cold = cold })
   end
 end
 
@@ -99,6 +173,13 @@ local function is_thorough(input)
     seen_once = seen_once + (func.samples <= ABOUT_ONCE * total / samples and func.samples or 0)
   end
   return seen_once <= MOST_UNSEEN_SHARE * total
+end
+
+---Whether a block's count of 0 may only mean that the timer missed it. Such lines are left out of the profile.
+---@param input preinline.Evidence
+---@return boolean
+function thresholds.doubts_zeros(input)
+  return input.info.source == "stacks" and not is_thorough(input)
 end
 
 ---@param steered preinline.Steered
@@ -126,12 +207,15 @@ end
 function thresholds.mend(profile, input, told)
   local steered, own = { profile = profile, told = told, corrections = {} }, profile:summary()
   if own.total > 0 and not input.is_pinned then
-    spare_hot_code(steered, own)
+    spare_hot_code(steered, own, input)
   end
   if not is_thorough(input) and profile:symbols()[1] then
     profile:set_symbols({})
     told.unsampled = "unknown"
     record(steered, "left functions with no samples unknown, as too few samples show that they are cold")
+  end
+  if thresholds.doubts_zeros(input) then
+    record(steered, "left blocks with no samples unknown, as too few samples show that they never run")
   end
   fit_weights(steered, math.max(own.max_count, input.max_count))
   return steered.corrections
