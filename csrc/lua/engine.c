@@ -4,6 +4,7 @@
 #include "lua/binary.h"
 #include "lua/scratch.h"
 #include "profile/layout.h"
+#include "profile/recursion.h"
 
 EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
@@ -88,6 +89,22 @@ static int l_percentile(lua_State *L) {
 
 static int l_max_count(lua_State *L) {
   push_count(L, check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.distribution.summary.max_count);
+  return 1;
+}
+
+// engine:recursion() -> { [name] = "direct" | "mutual" }
+static int l_recursion(lua_State *L) {
+  Bytes *found = &push_scratch(L)->bytes;
+  const Profile *profile = check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine.profile;
+  check_memory(L, recursion_find(profile, found));
+  lua_newtable(L);
+  for (NameId name = 1; name < found->count; name++) {
+    if (found->items[name] == RECURSION_NONE)
+      continue;
+    push_name(L, profile, name);
+    lua_pushstring(L, found->items[name] == RECURSION_DIRECT ? "direct" : "mutual");
+    lua_rawset(L, -3);
+  }
   return 1;
 }
 
@@ -307,6 +324,7 @@ void bind_engine(lua_State *L) {
               (const luaL_Reg[]){
                   {"percentile", l_percentile},
                   {"max_count", l_max_count},
+                  {"recursion", l_recursion},
                   {"figures", l_figures},
                   {"input", l_input},
                   {"each_call", l_each_call},

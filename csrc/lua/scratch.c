@@ -12,6 +12,7 @@ static int l_free(lua_State *L) {
   filter_free(&scratch->filter);
   call_walk_free(&scratch->walk);
   vec_free(&scratch->text);
+  vec_free(&scratch->bytes);
   return 0;
 }
 

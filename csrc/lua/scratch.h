@@ -18,6 +18,7 @@ typedef struct {
   Filter filter;
   CallWalk walk;
   Text text;
+  Bytes bytes;
 } Scratch;
 
 // Pushing either can run finalizers, so do it before taking a Profile pointer.

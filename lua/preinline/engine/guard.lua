@@ -28,6 +28,7 @@ local CAUSES <const> = {
 local DOUBTS <const> = {
   indirect = "the call is indirect",
   noinline = "the callee may be noinline",
+  recursion = "its deeper calls stay calls",
   weak = "the callee is weak",
   module = "the callee may be out of the caller's reach",
 }
@@ -55,6 +56,7 @@ end
 ---@field may_span_modules boolean The input is of a recorded program, or has static functions of several source files.
 ---@field has_rust boolean Then no call may be folded unasked, since rustc may have inlined it.
 ---@field call_count_for_lto integer The counts of the calls that were blocked only for lack of LTO.
+---@field private recursion table<string, string>
 ---@field private roots table<string, { prebuilt: boolean, lto: boolean, rust: boolean }>
 local Guard = {}
 Guard.__index = Guard
@@ -65,7 +67,7 @@ Guard.__index = Guard
 ---@return preinline.Guard
 function guard.new(input, has_binary, lto)
   local self = { hot = input.hot, lto = lto, has_binary = has_binary, has_rust = false, call_count_for_lto = 0 }
-  self.may_span_modules, self.roots = input.info.source ~= nil, {}
+  self.may_span_modules, self.recursion, self.roots = input.info.source ~= nil, input.recursion, {}
   local first_module
   for _, func in ipairs(input.functions) do
     -- The unique name of a static function ends in a hash of its source file.
@@ -124,6 +126,9 @@ end
 function Guard:why_doubtful(call)
   if call.indirect then
     return DOUBTS.indirect
+  elseif self.recursion[call.callee] then
+    -- The context holds the samples of every level of the recursion, and all but the first run in the callee's own code.
+    return DOUBTS.recursion
   elseif call.was_inlined then
     return nil
   elseif not self.has_binary then

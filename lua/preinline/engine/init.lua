@@ -303,6 +303,7 @@ local function gather_evidence(steps, profile)
     functions = profile:functions(),
     info = profile:info(),
     hot = steps:percentile(run_state.HOT_CUTOFF),
+    recursion = steps:recursion(),
     max_count = steps:max_count(),
     is_pinned = select(4, steps:input()),
   }

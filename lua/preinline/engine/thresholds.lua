@@ -35,6 +35,7 @@ local LARGEST_WEIGHT <const> = (1 << 32) - 1
 ---@class preinline.Evidence
 ---@field functions preinline.FunctionSums[]
 ---@field info preinline.Info
+---@field recursion table<string, "direct"|"mutual"> The functions whose contexts stand for deeper calls too.
 ---@field hot integer clang's hot threshold, if it were given the input.
 ---@field max_count integer The hottest line, with each function's contexts summed.
 ---@field is_pinned boolean A script chose the summary before the run, or it is that of a larger profile.
@@ -71,27 +72,12 @@ local function hot_functions(input)
   return hot
 end
 
----@param profile preinline.Profile
----@param name string
----@return boolean
-local function calls_itself(profile, name)
-  for node in profile:contexts(name) do
-    for _, line in ipairs(node:lines()) do
-      if line.targets and line.targets[name] then
-        return true
-      end
-    end
-  end
-  return false
-end
-
----@param profile preinline.Profile
 ---@param input preinline.Evidence
 ---@return boolean
-local function is_recursive(profile, input)
+local function is_recursive(input)
   local samples = 0.0
   for _, func in ipairs(hot_functions(input)) do
-    samples = samples + (calls_itself(profile, func.name) and func.samples or 0)
+    samples = samples + (input.recursion[func.name] == "direct" and func.samples or 0)
   end
   return samples >= RECURSIVE_SHARE * input.info.samples
 end
@@ -124,7 +110,7 @@ local function fit_working_set(steered, own, input)
   local is_large = cutoff_at(profile:stored_summary() or own, HOT).num_counts > LARGE_WORKING_SET
   if hot_counts >= FEWEST_HOT_COUNTS then
     return is_large and cutoff_at(own, MOST).min_count // MARGIN or math.maxinteger
-  elseif told.working_set ~= "small" and is_recursive(profile, input) then
+  elseif told.working_set ~= "small" and is_recursive(input) then
     -- clang turns a function's last call of itself into a loop, and peels it if the profile shows few trips. That
     -- costs every level of the recursion a register or two, and only a huge working set prevents it.
     told.working_set = "huge"

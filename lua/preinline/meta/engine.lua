@@ -95,6 +95,7 @@
 ---@class preinline.Engine
 ---@field percentile fun(self: preinline.Engine, millionths: integer): integer
 ---@field max_count fun(self: preinline.Engine): integer
+---@field recursion fun(self: preinline.Engine): table<string, "direct"|"mutual">
 ---@field figures fun(self: preinline.Engine): preinline.Figures
 ---@field input fun(self: preinline.Engine): boolean, boolean, boolean, boolean
 ---@field each_call fun(self: preinline.Engine): fun(): preinline.Call?
