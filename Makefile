@@ -24,6 +24,16 @@ SETUP := $(filter setup setup-dev,$(MAKECMDGOALS))
 export PREINLINE_BUILD := $(abspath $(BUILD))
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
+# The specs and the scripts call the interpreter lua5.4. If LUA names another, a link on the path stands for it.
+ifneq ($(LUA),lua5.4)
+LUA_LINK := $(PREINLINE_BUILD)/bin/lua5.4
+PATH := $(dir $(LUA_LINK)):$(PATH)
+.PHONY: $(LUA_LINK)
+$(LUA_LINK): | $(SETUP)
+	@mkdir -p $(@D) && ln -sf "$$(realpath -s "$$(command -v $(LUA))")" $@
+endif
+
+.DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .PHONY: all setup setup-dev demo speedup test sanitize sanitize-threads bench fuzz install uninstall check-install clean
 
@@ -37,6 +47,12 @@ $(BUILD)/obj/%.o: csrc/%.c | $(SETUP)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -fPIC -pthread -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
+# This file names a library that is too old. It comes first, or the others would bury that in errors.
+VERSIONS := $(BUILD)/obj/lua/versions.o
+$(filter-out $(VERSIONS),$(OBJECTS)): | $(VERSIONS)
+
+test sanitize sanitize-threads bench fuzz speedup check-install: | $(LUA_LINK)
+
 -include $(OBJECTS:.o=.d)
 
 setup:
@@ -46,13 +62,13 @@ setup-dev: | $(filter setup,$(SETUP))
 	@LUA=$(LUA) scripts/setup --dev
 
 demo: $(MODULE) | $(SETUP)
-	$(LUA) preinline.lua llvm examples/demo/maze.prof -o $(BUILD)/maze.prof
+	$(LUA) preinline.lua lean examples/demo/maze.prof --set unsampled=unknown -o $(BUILD)/maze.prof
 	@echo
 	@echo "That pre-inlined a recorded profile of examples/demo/maze.c. With no binary (-b), sizes are in profile lines."
 	@echo "Next, \`make speedup\` records a real program with perf, rebuilds it with clang 22, and prints how much faster it runs."
 
 WORKLOAD ?= js
-POLICY ?= llvm
+POLICY ?= lean
 
 # The module is not a prerequisite, so that a machine where perf may not run is told before anything is built.
 speedup: | $(SETUP)
@@ -61,7 +77,7 @@ speedup: | $(SETUP)
 	@BUILD="$(BUILD)" LUA="$(LUA)" POLICY="$(POLICY)" scripts/speedup "$(WORKLOAD)"
 
 # SPECS chooses specs or passes options to busted: make test SPECS=spec/merge_spec.lua
-BUSTED = $(LUA) $(or $(shell command -v busted),$(error busted is missing: run `make setup`)) $(SPECS)
+BUSTED = lua5.4 $(or $(shell command -v busted),$(error busted is missing: run `make setup`)) $(SPECS)
 
 test: $(MODULE) | $(SETUP)
 	BUILD=$(BUILD) $(BUSTED)
@@ -79,8 +95,8 @@ sanitize: | $(SETUP)
 sanitize-threads: | $(SETUP)
 	$(MAKE) CC=gcc BUILD=$(BUILD)/tsan CFLAGS="$(SANITIZER_CFLAGS) -fsanitize=thread" LDFLAGS=-Wl,-z,nodelete
 	printf '#!/bin/sh\nexec ld.so --preload %s %s "$$@"\n' "$$(gcc -print-file-name=libtsan.so)" \
-	  "$$(command -v $(LUA))" >$(BUILD)/tsan/$(notdir $(LUA))
-	chmod +x $(BUILD)/tsan/$(notdir $(LUA))
+	  "$$(command -v $(LUA))" >$(BUILD)/tsan/lua5.4
+	chmod +x $(BUILD)/tsan/lua5.4
 	export PREINLINE_BUILD="$$PREINLINE_BUILD/tsan" && PATH="$$PREINLINE_BUILD:$$PATH" BUILD=$(BUILD)/tsan $(BUSTED)
 
 bench: $(MODULE) | $(SETUP)
@@ -89,10 +105,15 @@ bench: $(MODULE) | $(SETUP)
 fuzz: | $(SETUP)
 	BUILD=$(BUILD) spec/fuzz/run $(FUZZ)
 
+# The installed command looks for LUA on the path, unless LUA is a path itself.
+INSTALLED_LUA = $(if $(findstring /,$(LUA)),$(abspath $(LUA)),$(LUA))
+
 install: $(MODULE)
 	install -D -m 755 $(MODULE) "$(DESTDIR)$(LIBDIR)/preinline/core.so"
 	places=$$(realpath -m --relative-to="$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(LUADIR)" "$(DESTDIR)$(LIBDIR)" | sed 's/.*/[[&]],/') \
-	  awk '/^local PLACES = / { $$0 = "local PLACES = { " ENVIRON["places"] " }" } 1' preinline.lua | \
+	  lua="$(INSTALLED_LUA)" awk 'NR == 1 { $$0 = (ENVIRON["lua"] ~ /^\// ? "#!" : "#!/usr/bin/env ") ENVIRON["lua"] } \
+	    /^local LUA = / { $$0 = "local LUA = [[" ENVIRON["lua"] "]]" } \
+	    /^local PLACES = / { $$0 = "local PLACES = { " ENVIRON["places"] " }" } 1' preinline.lua | \
 	  install -D -m 755 /dev/stdin "$(DESTDIR)$(BINDIR)/preinline"
 	for file in $$(cd lua && find preinline -type f); do \
 	  install -D -m 644 "lua/$$file" "$(DESTDIR)$(LUADIR)/$$file" || exit; done

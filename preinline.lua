@@ -4,13 +4,26 @@
 
 local is_script = debug.getinfo(3, "f") == nil
 
+-- The interpreter to start again with, if this one is another version. `make install` rewrites the next line.
+local LUA = "lua5.4"
+
 if _VERSION ~= "Lua 5.4" then
   if not is_script then
     error("preinline needs Lua 5.4, not " .. _VERSION)
   end
-  local words = { "exec lua5.4 --" }
+  local function quote(word)
+    return "'" .. word:gsub("'", "'\\''") .. "'"
+  end
+  local probe = assert(io.popen(quote(LUA) .. " -v 2>&1"))
+  local banner = probe:read("*a")
+  probe:close()
+  if not banner:find("^Lua 5%.4") then
+    io.stderr:write("preinline: error: Lua 5.4 is needed, but this is ", _VERSION, "; found none as `", LUA, "`\n")
+    os.exit(1)
+  end
+  local words = { "exec", quote(LUA), "--" }
   for i = 0, #arg do
-    words[#words + 1] = "'" .. arg[i]:gsub("'", "'\\''") .. "'"
+    words[#words + 1] = quote(arg[i])
   end
   local status, how, code = os.execute(table.concat(words, " "))
   if type(status) == "number" then -- Lua 5.1 gives the raw wait status.

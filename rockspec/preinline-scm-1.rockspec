@@ -40,6 +40,7 @@ build = {
       .. "-I$(ZLIB_INCDIR) -I$(ZSTD_INCDIR) -I$(ZYDIS_INCDIR)",
     LDFLAGS = "-L$(DEFLATE_LIBDIR) -L$(DW_LIBDIR) -L$(ELF_LIBDIR) -L$(MD_LIBDIR) "
       .. "-L$(ZLIB_LIBDIR) -L$(ZSTD_LIBDIR) -L$(ZYDIS_LIBDIR)",
+    LUA = "$(LUA)",
     LUA_INCDIR = "$(LUA_INCDIR)",
     BINDIR = "$(BINDIR)",
     LIBDIR = "$(LIBDIR)",

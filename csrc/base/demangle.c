@@ -13,6 +13,9 @@
 #include <demangle.h>
 #endif
 
+// libiberty has no version number. An old one lacks this function, and the compiler's error then quotes this line.
+_Static_assert(sizeof &rust_demangle_callback, "libiberty is too old; preinline needs that of GCC 10 or later");
+
 // LICENSE lists the files of libiberty that its two functions of this type bring in. Other functions bring in more.
 typedef int Demangler(const char *name, int options, demangle_callbackref callback, void *opaque);
 

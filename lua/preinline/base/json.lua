@@ -1,6 +1,6 @@
 -- JSON that is the same from run to run: keys are sorted, and text is valid UTF-8.
 local core = require("preinline.core")
-local dkjson = require("dkjson")
+local dkjson = require("preinline.base.dependency")("dkjson")
 local text = require("preinline.base.text")
 
 local json = {}

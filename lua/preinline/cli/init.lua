@@ -1,5 +1,5 @@
 -- Picks the command, parses its arguments, and turns its failure into a message and an exit status.
-local argparse = require("argparse")
+local argparse = require("preinline.base.dependency")("argparse")
 local console = require("preinline.cli.console")
 local core = require("preinline.core")
 

@@ -1,0 +1,77 @@
+-- Other systems: a library that is too old, and Lua under another name.
+local support = require("spec.support")
+
+local function which(program)
+  return support.must("command -v " .. program):match("[^\n]*")
+end
+
+describe("a library that is too old", function()
+  for name, case in pairs({
+    argparse = { 'return { version = "0.6.0" }', "needs 0.7 or later, not 0.6;" },
+    dkjson = { 'return { version = "dkjson 2.4" }', "needs 2.5 or later, not 2.4;" },
+  }) do
+    it("is named at the start: " .. name, function()
+      local scratch <close> = support.scratch()
+      scratch:write(name .. ".lua", case[1])
+      local result = support.shell(("LUA_PATH_5_4='%s/?.lua;;' %s show --help"):format(scratch.folder, support.command))
+      assert.equal(1, result.status)
+      assert.matches(
+        ("error: the Lua module %s is too old: preinline %s"):format(name, case[2]),
+        result.stderr,
+        1,
+        true
+      )
+    end)
+  end
+
+  it("is named by the build, before any other error #slow", function()
+    local scratch <close> = support.scratch()
+    support.must({ "mkdir", scratch:path("Zydis") })
+    scratch:write("Zydis/Zydis.h", "#define ZYDIS_VERSION 3\n#define ZYDIS_VERSION_MAJOR(version) (version)\n")
+    local result = support.shell({ "make", "-k", "BUILD=" .. scratch:path("build"), "CPPFLAGS=-I" .. scratch.folder })
+    assert.equal(2, result.status)
+    assert.matches("Zydis is too old; preinline needs version 4", result.stderr)
+    assert.not_matches("instruction%.c", result.stdout)
+  end)
+end)
+
+describe("make install #slow", function()
+  local scratch = support.scratch()
+  local bin, command = scratch:path("bin"), scratch:path("prefix/bin/preinline")
+  support.must({ "mkdir", bin })
+  support.must({ "ln", "-s", which("lua5.4"), bin .. "/lua" })
+  local preload = os.getenv("LD_PRELOAD") or ""
+
+  -- Installs the module as it is built, and gives the command's first line.
+  local function install(lua)
+    local build = os.getenv("BUILD") or "build"
+    local module = build .. "/preinline/core.so"
+    support.must({
+      "make",
+      "-o",
+      module,
+      "install",
+      "BUILD=" .. build,
+      "PREFIX=" .. scratch:path("prefix"),
+      "LUA=" .. lua,
+    })
+    return support.read(command):match("[^\n]*")
+  end
+
+  it("makes a command that starts with LUA, whether that is a name or a path", function()
+    for lua, first_line in pairs({ lua = "#!/usr/bin/env lua", [bin .. "/lua"] = "#!" .. bin .. "/lua" }) do
+      assert.equal(first_line, install(lua))
+      assert.matches(
+        "^preinline %d",
+        support.must({ "env", "PATH=" .. bin, "LD_PRELOAD=" .. preload, command, "--version" })
+      )
+    end
+  end)
+
+  it("makes a command that says so if it finds no Lua 5.4", function()
+    install("no-such-lua")
+    local result = support.shell({ "lua5.4", "-e", "_VERSION = 'Lua 5.3'", command, "--version" })
+    assert.equal(1, result.status)
+    assert.matches("Lua 5.4 is needed, but this is Lua 5.3; found none as `no-such-lua`", result.stderr, 1, true)
+  end)
+end)
