@@ -51,8 +51,8 @@ function search_options.configure(parser, is_search)
     parser
       :option("--runner", "Pipe the commands, one a line, into this instead, such as 'parallel -j4'.")
       :argname("CMD"),
-    parser:option("--state", "Where profiles and results are kept. Default: .preinline-state."):argname("DIR"),
-    parser:flag("--fresh", "Measure again what was measured before."),
+    parser:option("--state", "Keep profiles and results here, and reuse the results that it has."):argname("DIR"),
+    parser:flag("--fresh", "Reuse no result, from --state or from an interrupted run."),
     parser:option("--format", "The profiles' format. Default: extbinary."):choices({ "extbinary", "text" }),
     parser:option("--layout", "The profiles' layout. Default: nested."):choices({ "nested", "contexts" }),
   }
@@ -89,6 +89,7 @@ function search_options.options(args, params)
     measure = measure_options(args),
     params = arguments.parse_settings(args.set),
     binaries = arguments.open_binaries(args),
+    may_write = console.may_write,
     on_note = function(note, is_progress)
       (is_progress and console.progress or console.note)(note)
     end,

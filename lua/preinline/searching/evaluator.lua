@@ -1,6 +1,5 @@
 -- From a setting to its figures: what `compare`, `sweep` and `tune` share.
 local check_options = require("preinline.base.options").check
-local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 local extend = require("preinline.base.options").extend
@@ -10,11 +9,15 @@ local job = require("preinline.searching.job")
 local json = require("preinline.base.json")
 local measurer = require("preinline.searching.measurer")
 local policies = require("preinline.engine.policy")
+local text = require("preinline.base.text")
 
 local evaluator = {}
 
-evaluator.OPTIONS =
-  { binary = "userdata", binaries = "table", params = "table", measure = "table", on_note = "function" }
+-- stylua: ignore
+evaluator.OPTIONS = {
+  binary = "userdata", binaries = "table", may_write = "function", measure = "table", on_note = "function",
+  params = "table",
+}
 
 local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "any", profile = "string|boolean" }
 
@@ -32,6 +35,7 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field params? table<string, any> For every run but a baseline, unless its setting says otherwise.
 ---@field measure? preinline.MeasureOptions
 ---@field on_note? fun(text: string, is_progress?: true) Hears of progress, and of problems that do not end the work.
+---@field may_write? fun(path: string): boolean Is asked just before a report or a tuned policy replaces a file.
 
 ---A result's plain fields, unless no policy ran, and these.
 ---@class preinline.SeriesRun: preinline.Result, preinline.Measurement
@@ -56,6 +60,7 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field total? integer How many there are to be at most, for the progress.
 ---@field private profile preinline.Profile
 ---@field private options preinline.EvaluatorOptions
+---@field private experiment string The same when an interrupted experiment is started again.
 ---@field private measurer? preinline.Measurer
 ---@field private noted table<string, true>
 ---@field private loaded table<any, any>
@@ -122,6 +127,21 @@ function Evaluator:check(setting)
   return message or (select(2, policies.params(self.loaded[setting.policy], self:params_of(setting))))
 end
 
+---Tells this experiment from others: its kind, and the settings that it starts with.
+---@param kind string
+---@param settings preinline.Setting[]
+function Evaluator:name_experiment(kind, settings)
+  local words = { kind }
+  for _, setting in ipairs(settings) do
+    local params, subject = self:params_of(setting), setting.policy or setting.profile
+    words[#words + 1] = type(subject) == "string" and subject or type(subject)
+    for _, name in ipairs(text.sorted_keys(params)) do
+      words[#words + 1] = ("%s=%s"):format(name, params[name])
+    end
+  end
+  self.experiment = table.concat(words, "\0")
+end
+
 ---@private
 ---@param result preinline.Result
 ---@return string? prohibitions
@@ -181,7 +201,6 @@ function Evaluator:decide(setting, watch)
 
   if options.measure then
     build = {}
-    self:remark(control.lost_in(options.measure.format, result.compiler))
     build.prohibitions, message = self:prohibitions_of(result)
     if build.prohibitions then
       build.profile, message = clone:serialize({ format = options.measure.format })
@@ -231,7 +250,7 @@ function Evaluator:evaluate(setting, watch)
   if not options.measure then
     return run
   elseif not self.measurer then
-    self.measurer, message = measurer.open(options.measure, self:program())
+    self.measurer, message = measurer.open(options.measure, self:program(), self.experiment)
   end
   if self.measurer then
     self.trials[run], message = self.measurer:add(build --[[@as preinline.Build]])
@@ -239,6 +258,9 @@ function Evaluator:evaluate(setting, watch)
   local trial = self.trials[run]
   if not trial then
     return nil, message
+  end
+  if trial.stored > 0 and not options.measure.state then
+    self:remark("resuming an interrupted run with the results that it stored (--fresh measures again)")
   end
   run.profile, run.forbid_file = trial.path, trial.forbid_file
   return run
@@ -302,6 +324,12 @@ function Evaluator:fill(run)
   else
     run.measured, run.spread, run.resumed = summary.measured, summary.spread, trial.stored >= repeats or nil
   end
+end
+
+---Call it when the experiment ends, also with a failure. One that never gets here counts as interrupted.
+function Evaluator:finish()
+  local problem = self.measurer and self.measurer:finish()
+  self:remark(problem and "warning: " .. problem)
 end
 
 ---@param profile preinline.Profile It is left as it is.

@@ -5,6 +5,10 @@
 --   STATE/COMMAND/KEY.sh        its job
 --   STATE/COMMAND/KEY.result    what the job measured, if it succeeded
 --   STATE/COMMAND/KEY.N.result  what it measured the Nth time
+--   STATE/COMMAND/EXPERIMENT.unfinished/   copies of one experiment's results, until it has run to its end
+--
+-- Nothing here shows that the program, the compiler or the measuring script has changed. So results are reused only if
+-- the user vouches for them by naming the folder, or else from the copies that an interrupted experiment left.
 --
 -- The first two are empty if the build has none, so that a runner can carry the same three files for every job.
 -- A runner gets the path of one job on each line of its input. A job answers on its standard output, which runners
@@ -27,7 +31,8 @@ local KEY_DIGITS <const> = 20
 ---@field repeats? integer How often each build is measured. Default 1.
 ---@field jobs? integer How many commands run at once. Default 1.
 ---@field runner? string A shell command that runs each line of its input, in place of xargs.
----@field state? string The folder for profiles and results. Default `.preinline-state`.
+---@field state? string A folder for profiles and results, whose results are reused. Without one, they go to
+---`.preinline-state`, and are reused only to resume an interrupted experiment.
 ---@field fresh? boolean Ignore stored results.
 ---@field maximize? string[] The figures of which more is better.
 ---@field format? string As for profile:write.
@@ -56,6 +61,7 @@ local OPTIONS <const> = {
 ---@field private options preinline.MeasureOptions
 ---@field private binary? preinline.Binary
 ---@field private folder string
+---@field private unfinished? string The folder of the copies. There is none if the user named the state.
 ---@field private by_key table<string, preinline.Trial>
 local Measurer = {}
 Measurer.__index = Measurer
@@ -90,9 +96,12 @@ function Measurer:file(name)
   return self.folder .. "/" .. name
 end
 
----@private
-function Measurer:result_file(key, round)
-  return self:file(round == 1 and key .. ".result" or ("%s.%d.result"):format(key, round))
+local function remove_folder(path)
+  return os.execute("rm -rf " .. shell.quote(path))
+end
+
+local function result_file(folder, key, round)
+  return ("%s/%s%s.result"):format(folder, key, round == 1 and "" or "." .. round)
 end
 
 ---Writes the build's files, unless an equal one was added before.
@@ -112,8 +121,9 @@ function Measurer:add(build)
   if not written then
     return nil, message
   end
+  local trusted = self.unfinished or self.folder
   repeat
-    local result = not self.options.fresh and stored_figures(self:result_file(key, #results + 1)) or nil
+    local result = not self.options.fresh and stored_figures(result_file(trusted, key, #results + 1)) or nil
     results[#results + 1] = result
   until not result
   self.by_key[key] = {
@@ -140,9 +150,11 @@ function Measurer:prepare(waiting)
       return nil, message
     end
     -- Later repeats go too, or they would be taken for repeats of the new result.
-    local round = #trial.results + 1
-    while os.remove(self:result_file(trial.key, round)) or round == #trial.results + 1 do
-      round = round + 1
+    for _, folder in ipairs({ self.folder, self.unfinished }) do
+      local round = #trial.results + 1
+      while os.remove(result_file(folder, trial.key, round)) or round == #trial.results + 1 do
+        round = round + 1
+      end
     end
     lines[index] = shell.quote(path) .. "\n"
   end
@@ -173,7 +185,13 @@ function Measurer:settle(trial, round, words, status)
     trial.error = "the command printed no name=number"
   else
     trial.results[round], trial.error = values, nil
-    return core.write_file(self:result_file(trial.key, round), table.concat(words, "\n") .. "\nend\n")
+    for _, folder in ipairs({ self.folder, self.unfinished }) do
+      local written, message =
+        core.write_file(result_file(folder, trial.key, round), table.concat(words, "\n") .. "\nend\n")
+      if not written then
+        return nil, message
+      end
+    end
   end
   return true
 end
@@ -226,6 +244,14 @@ function Measurer:run(waiting, on_done, note)
   return true
 end
 
+---Records that the experiment has ended, well or badly, so that the next one measures anew.
+---@return string? problem
+function Measurer:finish()
+  if self.unfinished and not remove_folder(self.unfinished) then
+    return self.unfinished .. " could not be removed, so the next experiment may reuse its results"
+  end
+end
+
 ---Raises on misuse.
 ---@param options preinline.MeasureOptions
 function measurer.check(options)
@@ -242,9 +268,10 @@ end
 
 ---@param options preinline.MeasureOptions
 ---@param binary? preinline.Binary The profiled one, which the flags depend on.
+---@param experiment string Tells it from other experiments with this command.
 ---@return preinline.Measurer? measurer
 ---@return string? message
-function measurer.open(options, binary)
+function measurer.open(options, binary, experiment)
   local state = options.state or DEFAULT_STATE
   if state == "" or state:find("%c") then
     return nil, "the state folder needs a name with no control characters"
@@ -252,14 +279,19 @@ function measurer.open(options, binary)
   -- With `./`, a shell takes a job's path as a command, and no tool takes it as an option.
   local name = key_of(job.identity(options.command, binary))
   local folder = (state:find("^%.?/") and "" or "./") .. state:gsub("/+$", "") .. "/" .. name
-  if not os.execute("mkdir -p " .. shell.quote(folder)) then
+  local unfinished = not options.state and ("%s/%s.unfinished"):format(folder, key_of(experiment)) or nil
+  if unfinished and options.fresh then
+    remove_folder(unfinished)
+  end
+  if not os.execute("mkdir -p " .. shell.quote(unfinished or folder)) then
     return nil, state .. ": cannot make the state folder"
   end
   local written, message = core.write_file(folder .. "/.gitignore", "*\n")
   if not written then
     return nil, message
   end
-  return (setmetatable({ options = options, binary = binary, folder = folder, by_key = {} }, Measurer))
+  local fields = { options = options, binary = binary, folder = folder, unfinished = unfinished, by_key = {} }
+  return (setmetatable(fields, Measurer))
 end
 
 return measurer

@@ -48,6 +48,24 @@ local function measure(evaluation, runs, maximize)
   return true
 end
 
+---@param evaluation preinline.Evaluator
+---@param settings preinline.Setting[]
+---@param watch? preinline.Watch
+---@return preinline.SeriesRun[]? runs
+---@return string? message
+local function evaluate_all(evaluation, settings, watch)
+  local runs = {}
+  for index, setting in ipairs(settings) do
+    local run, message, is_own = evaluation:evaluate(setting, not setting.is_baseline and watch or nil)
+    if not run then
+      local label = setting.label and ", " .. setting.label or ""
+      return nil, is_own and ("%s\n  in run %d%s"):format(message, index, label) or message
+    end
+    runs[index] = run
+  end
+  return runs
+end
+
 ---Runs the baselines, then each setting. Nothing is measured until all have run, so a mistake shows at once.
 ---@param profile preinline.Profile
 ---@param settings preinline.Setting[]
@@ -56,7 +74,7 @@ end
 ---@return preinline.Series? run_list
 ---@return string? message
 function run_list.run(profile, settings, options, watch)
-  local evaluation, all, runs = evaluator.new(profile, options), {}, {}
+  local evaluation, all = evaluator.new(profile, options), {}
   for index, baseline in ipairs(options.baselines or {}) do
     all[index] = evaluator.baseline(baseline)
   end
@@ -67,19 +85,14 @@ function run_list.run(profile, settings, options, watch)
       return nil, problem
     end
   end
-  for index, setting in ipairs(all) do
-    local run, message, is_own = evaluation:evaluate(setting, not setting.is_baseline and watch or nil)
-    if not run then
-      local label = setting.label and ", " .. setting.label or ""
-      return nil, is_own and ("%s\n  in run %d%s"):format(message, index, label) or message
-    end
-    runs[index] = run
+  evaluation:name_experiment("list", all)
+  local runs, message = evaluate_all(evaluation, all, watch)
+  if runs and options.measure then
+    message = select(2, measure(evaluation, runs, options.measure.maximize or {}))
   end
-  if options.measure then
-    local ok, message = measure(evaluation, runs, options.measure.maximize or {})
-    if not ok then
-      return nil, message
-    end
+  evaluation:finish()
+  if message then
+    return nil, message
   end
   return { runs = runs, notes = evaluation.notes }
 end

@@ -26,7 +26,6 @@ local tuning = {}
 ---@field baseline? string|preinline.Setting What `x` refers to. By default, the policy's defaults.
 ---@field ranges? table<string, preinline.Range> Laid over the policy's. Others that are in `params` stay fixed.
 ---@field output? string Where the winner is written as a policy.
----@field may_write? fun(path: string): boolean Is asked just before that.
 
 ---@class preinline.Tuning
 ---@field outcome preinline.Outcome
@@ -42,8 +41,8 @@ local tuning = {}
 
 -- stylua: ignore
 local OPTIONS <const> = extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
-  baseline = "any", budget = "integer", limits = "table", maximize = "string", may_write = "function",
-  minimize = "string", output = "string", ranges = "table",
+  baseline = "any", budget = "integer", limits = "table", maximize = "string", minimize = "string",
+  output = "string", ranges = "table",
 })
 
 -- With this many measurements or more, a noisy tuning keeps one more back, for the runner-up.
@@ -224,6 +223,7 @@ function tuning.run(profile, source, options)
   end
 
   evaluation.total = options.budget
+  evaluation:name_experiment("tune " .. goal.name, { { policy = source }, baseline or nil })
   local work = trials.new(evaluation, goal, source, assert(policies.params(policy, options.params or {})))
   local begun, searched, verdict
   begun, message = work:begin(baseline)
@@ -233,6 +233,7 @@ function tuning.run(profile, source, options)
   if searched then
     verdict, message = verdicts.reach(work, options.budget)
   end
+  evaluation:finish()
   if not verdict then
     return nil, message
   end
@@ -255,7 +256,7 @@ function tuning.run(profile, source, options)
     maximize = { options.maximize or nil },
     goal = goal.name,
   })
-  return page:publish("a tuning of " .. policy.name, result)
+  return page:publish("a tuning of " .. policy.name, result, options.may_write)
 end
 
 return tuning
