@@ -43,6 +43,7 @@ local function edits_of(profile, random)
     return random(2) == 1
   end
   local other, weight = make_profile(random, info.layout, info.probe_based), random(3)
+  other:set_flags({ preinlined = info.preinlined })
   local copies = coin()
   local function run()
     local function answer()

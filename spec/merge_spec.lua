@@ -56,8 +56,9 @@ describe("the laws of merging", function()
     end)
   end)
 
-  it("keeps a mark and the pre-inlined flag in either order", function()
+  it("keeps either profile's mark, in either order", function()
     local plain, marked = parse("f:5:0\n 1: g:5\n  1: 5\n"), parse("f:5:0\n 1: g:5\n  1: 5\n  !Attributes: 2\n")
+    plain:set_flags({ preinlined = true })
     for _, merged in ipairs({ sum(plain, marked), sum(marked, plain) }) do
       local again = parse(assert(merged:serialize()))
       assert.is_true(again:info().preinlined and again:find("f:1 @ g"):marked())
@@ -176,10 +177,11 @@ describe("merge", function()
   it("warns of a module with no functions, and once of text that loses the summary", function()
     local _, warning = merged(small, "--symbols", scratch:write("module", ""))
     assert.matches("module names no function", warning)
+    local other = scratch:write("other", "[f]:9:0\n 1: 9\n[g]:90000:0\n 1: 90000\n")
     for _, option in ipairs({ "--symbols=" .. scratch:write("module", "f\n"), "--summary-from=" .. small }) do
       assert.matches(
-        "^[^\n]*cannot hold a summary[^\n]*\n$",
-        support.preinline("merge", small, option, "--text").stderr
+        "^preinline: warning: [^\n]*cannot hold a summary[^\n]*\n$",
+        support.preinline("merge", other, option, "--text").stderr
       )
     end
   end)

@@ -51,7 +51,7 @@ describe("the example scripts", function()
     local hosts = {}
     for host = 1, 10 do
       local profile = toolkit.random_profile(support.random(host), "contexts")
-      hosts[host] = ("%d,%s\n"):format(host, saved("host " .. host, profile))
+      hosts[host] = ("%d,%s\n"):format(host, scratch:write("host " .. host, profile:serialize()))
     end
     local list, direct = scratch:write("hosts", table.concat(hosts)), scratch:path("direct")
     local command = scratch:write("preinline", ('#!/bin/sh\nexec %s "$@"\n'):format(support.command))

@@ -41,17 +41,25 @@ local function apply(profile, edit)
   return profile
 end
 
-local function count_changes()
+local function deletions()
   return {
-    { "merge", parse("z:5:5\n 1: 5\n") },
     { "trim_cold", { threshold = 2 } },
     { "filter", { drop = "cold" } },
     { "remove_functions", { "cold" } },
-    { "set_count", 1, 9, of = "cold" },
-    { "set_lines", {}, of = "cold" },
-    { "set_head", 900, of = "cold" },
     { "remove", of = "cold" },
   }
+end
+
+local function new_counts()
+  return { { "set_count", 1, 9, of = "cold" }, { "set_lines", {}, of = "cold" }, { "set_head", 900, of = "cold" } }
+end
+
+-- With `is_decided`, they suit a pre-inlined profile.
+local function count_changes(is_decided)
+  local other = parse("z:5:5\n 1: 5\n")
+  other:set_flags({ preinlined = is_decided })
+  local edits = { { "merge", other }, table.unpack(deletions()) }
+  return table.move(new_counts(), 1, #new_counts(), #edits + 1, edits)
 end
 
 for origin, steered in pairs({ ["after a run"] = after_run, ["read from a file"] = from_file }) do
@@ -98,27 +106,34 @@ for origin, steered in pairs({ ["after a run"] = after_run, ["read from a file"]
       assert.same(summary, stored(apply(preinline.new(), { "merge", steered(), 10 })))
     end)
 
-    it("goes, with a note, once other counts change", function()
-      for _, edit in ipairs(count_changes()) do
+    it("outlasts the deletion of records", function()
+      for _, edit in ipairs(deletions()) do
+        local profile = apply(steered(), edit)
+        assert.same({ 700, 3 }, thresholds(stored(profile)), edit[1])
+        assert.not_matches("summary", notes(profile))
+      end
+    end)
+
+    it("goes, with a note, once a script sets counts", function()
+      for _, edit in ipairs(new_counts()) do
         local profile = apply(steered(), edit)
         assert.same(profile:summary(), stored(profile), edit[1])
         assert.matches("dropped a stored summary", notes(profile))
       end
-      assert.matches("dropped a stored summary", notes(apply(parse("z:5:5\n 1: 5\n"), { "merge", steered() })))
     end)
 
-    it("goes, with a note, when records are dropped to fit a size", function()
+    it("stays when records are dropped to fit a size", function()
       local scratch <close> = support.scratch()
       local bytes = assert(steered():serialize())
       local profile = assert(preinline.merge({ scratch:write("in", bytes) }, { size_limit = #bytes - 1 }))
-      assert.same(profile:summary(), stored(profile))
-      assert.matches("dropped a stored summary", notes(profile))
+      assert.is_nil(profile:find("cold"))
+      assert.same({ 700, 3 }, thresholds(stored(profile)))
     end)
 
     it("is missed aloud in text, and by a policy that wants its output's", function()
       local profile = steered()
       toolkit.text(profile)
-      assert.matches("cannot hold a summary", notes(profile))
+      assert.matches("warning: .*cannot hold a summary", notes(profile))
       assert(preinline.run(profile, { extends = "all", summary = "input" }))
       assert.same({ 700, 3 }, thresholds(stored(profile)))
       assert(preinline.run(profile, "none"))
@@ -130,7 +145,7 @@ end
 
 describe("a summary", function()
   it("that follows from a file's records is made anew, in silence", function()
-    local edits = count_changes()
+    local edits = count_changes(false)
     table.move({ { "scale", 0.5 }, { "unnest" }, { "flatten" }, { "limit_depth", 1 } }, 1, 4, #edits + 1, edits)
     for _, edit in ipairs(edits) do
       local profile = apply(parse(assert(parse(CONTEXTS):nest():serialize())), edit)
@@ -140,17 +155,17 @@ describe("a summary", function()
     end
   end)
 
-  it("goes when a clash of checksums drops samples", function()
+  it("of a policy stays when a clash of checksums drops samples", function()
     local profile = from_file()
     profile:find("main"):set_checksum(1)
     profile:find("cold"):set_checksum(2)
     profile:rename({ cold = "main" })
-    assert.same(profile:summary(), stored(profile))
-    assert.matches("dropped a stored summary", notes(profile))
+    assert.equal(1, profile:info().dropped_samples)
+    assert.same({ 700, 3 }, thresholds(stored(profile)))
   end)
 
   it("that a script pinned stays, with a note, and is scaled", function()
-    for _, edit in ipairs(count_changes()) do
+    for _, edit in ipairs(count_changes(true)) do
       local profile = apply(apply(from_file(), { "pin_summary" }), edit)
       assert.same(from_file():stored_summary(), stored(profile), edit[1])
       assert.matches("counts changed after the summary was pinned", notes(profile))
@@ -174,6 +189,6 @@ describe("a summary", function()
     end
     assert.same({ { 700, 3 } }, merged(input, "--compress"))
     assert.same({ { 2100, 9 } }, merged("--weighted-input", "3," .. input))
-    assert.same({ { 400, 2 }, "stored summary" }, merged(input, input))
+    assert.same({ { 1400, 6 } }, merged(input, input))
   end)
 end)

@@ -14,13 +14,16 @@ enum { MAX_DEFLATE_RATIO = 1032 };
 // LLVM writes eight at most.
 enum { MAX_SECTIONS = 4096 };
 
+// A section's slot in the tables below is its type, but for our own type, whose number is too large for that.
+enum { NO_SLOT = 0, PROVENANCE_SLOT = SECTION_RECORDS + 1, SLOTS };
+
 typedef struct {
   const char *name;
   uint64_t flags;
   bool repeats; // As it does in the split layout.
 } SectionKind;
 
-static const SectionKind KINDS[SECTION_RECORDS + 1] = {
+static const SectionKind KINDS[SLOTS] = {
     [SECTION_SUMMARY] = {"summary section",
                          SUMMARY_PARTIAL | SUMMARY_CONTEXTS | SUMMARY_FS_DISCRIMINATORS | SUMMARY_PREINLINED |
                              SUMMARY_VTABLES,
@@ -31,15 +34,16 @@ static const SectionKind KINDS[SECTION_RECORDS + 1] = {
     [SECTION_METADATA] = {"metadata section", METADATA_CHECKSUMS | METADATA_ATTRIBUTES, false},
     [SECTION_CONTEXTS] = {"context table", 0, false},
     [SECTION_RECORDS] = {"profile section", 0, true},
+    [PROVENANCE_SLOT] = {"provenance section", 0, false},
 };
 
 typedef struct {
   Decoder decoder;
   VEC(Section) table; // Those that are not empty.
   size_t table_end;
-  Section sections[SECTION_RECORDS + 1]; // By type: the last that is not empty.
-  bool lacks_offsets;                    // Some section of records has no offset table before it.
-  bool passed_over;                      // Some bytes belong to no section that is known.
+  Section sections[SLOTS]; // By slot: the last that is not empty.
+  bool lacks_offsets;      // Some section of records has no offset table before it.
+  bool passed_over;        // Some bytes belong to no section that is known.
   uint64_t inflated_bytes;
   Selection selection;
 } Container;
@@ -52,8 +56,14 @@ static Section decode_table_entry(Decoder *decoder) {
   return section;
 }
 
+static size_t slot_of(Section section) {
+  if (section.type == SECTION_PROVENANCE)
+    return PROVENANCE_SLOT;
+  return section.type <= SECTION_RECORDS ? section.type : NO_SLOT;
+}
+
 static const SectionKind *kind_of(Section section) {
-  return section.type <= SECTION_RECORDS && KINDS[section.type].name ? &KINDS[section.type] : NULL;
+  return KINDS[slot_of(section)].name ? &KINDS[slot_of(section)] : NULL;
 }
 
 // Takes a section in hand as it is stored.
@@ -101,7 +111,7 @@ static void check_section(Container *container, Section section) {
   if (unknown)
     decoder_fail(decoder, "the %s has the unknown flag 1<<%d (0x%" PRIx64 "), perhaps from a newer LLVM", kind->name,
                  __builtin_ctzll(unknown), unknown & -unknown);
-  if (section.size && container->sections[section.type].size && !kind->repeats)
+  if (section.size && container->sections[slot_of(section)].size && !kind->repeats)
     decoder_fail(decoder, "there is a second %s", kind->name);
   if (section.size && section.flags & ANY_COMPRESSED && !decoder->failed)
     check_inflated_size(container, section);
@@ -129,7 +139,7 @@ static void read_section_table(Container *container) {
     if (section.size)
       decoder_check_memory(decoder, vec_push(&container->table, section));
     if (section.size && kind_of(section))
-      container->sections[section.type] = section;
+      container->sections[slot_of(section)] = section;
     if (section.type == SECTION_RECORDS && section.size && !has_offsets)
       container->lacks_offsets = true;
     if (section.type == SECTION_RECORDS || section.type == SECTION_OFFSETS)
@@ -231,7 +241,7 @@ static void inflate_section(Decoder *decoder) {
 
 static void decode_payload(Container *container, Section section) {
   Decoder *decoder = &container->decoder;
-  switch ((SectionType)section.type) {
+  switch (section.type) {
   case SECTION_SUMMARY:
     decode_summary(decoder);
     break;
@@ -255,6 +265,11 @@ static void decode_payload(Container *container, Section section) {
     break;
   case SECTION_METADATA:
     decode_metadata(decoder, section.flags);
+    break;
+  case SECTION_PROVENANCE:
+    decode_provenance(decoder);
+    break;
+  default: // Unknown types are never taken in hand.
     break;
   }
 }
@@ -302,6 +317,7 @@ static void read_sections(Container *container) {
   check_records(container);
   read_section(container, container->sections[SECTION_METADATA]);
   read_section(container, container->sections[SECTION_SYMBOLS]);
+  read_section(container, container->sections[PROVENANCE_SLOT]);
 }
 
 bool extbinary_read(Reader *reader) {

@@ -4,7 +4,8 @@
 #include "format/encode.h"
 #include "format/wire.h"
 
-enum { MAX_SECTIONS = 8 };
+// The longer layout, and the provenance.
+enum { MAX_SECTIONS = 9 };
 
 typedef struct {
   SectionType type;
@@ -17,7 +18,7 @@ static const Slot DEFAULT_LAYOUT[] = {
     {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},   {SECTION_CONTEXTS, 2, false}, {SECTION_RECORDS, 4, false},
     {SECTION_SYMBOLS, 5, false}, {SECTION_OFFSETS, 3, false}, {SECTION_METADATA, 6, false},
 };
-static const Slot SPLIT_LAYOUT[MAX_SECTIONS] = {
+static const Slot SPLIT_LAYOUT[] = {
     {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},  {SECTION_RECORDS, 3, false}, {SECTION_OFFSETS, 2, false},
     {SECTION_RECORDS, 5, true},  {SECTION_OFFSETS, 4, true}, {SECTION_SYMBOLS, 6, false}, {SECTION_METADATA, 7, false},
 };
@@ -171,6 +172,12 @@ static uint64_t write_metadata(Writer *writer) {
   return flags;
 }
 
+static uint64_t write_provenance(Writer *writer) {
+  encode_number(writer->output, writer->profile->provenance.source);
+  encode_number(writer->output, writer->profile->provenance.samples_used);
+  return 0;
+}
+
 static uint64_t write_payload(Packer *packer, Slot slot) {
   switch (slot.type) {
   case SECTION_SUMMARY:
@@ -187,6 +194,8 @@ static uint64_t write_payload(Packer *packer, Slot slot) {
     return write_symbols(packer->writer);
   case SECTION_METADATA:
     return write_metadata(packer->writer);
+  case SECTION_PROVENANCE:
+    return write_provenance(packer->writer);
   }
   return 0;
 }
@@ -217,12 +226,23 @@ static uint64_t write_compressed(Packer *packer, Slot slot) {
   return flags | ANY_COMPRESSED;
 }
 
+// Returns the number of sections. A profile with no provenance gets exactly LLVM's.
+static size_t choose_layout(const Writer *writer, Slot layout[MAX_SECTIONS]) {
+  size_t size = writer->options->split ? sizeof SPLIT_LAYOUT : sizeof DEFAULT_LAYOUT;
+  memcpy(layout, writer->options->split ? SPLIT_LAYOUT : DEFAULT_LAYOUT, size);
+  unsigned count = (unsigned)(size / sizeof(Slot));
+  if (writer->profile->provenance.source == COUNTS_UNKNOWN)
+    return count;
+  layout[count] = (Slot){SECTION_PROVENANCE, count, false};
+  return count + 1;
+}
+
 bool extbinary_write(Writer *writer) {
   Packer packer = {.writer = writer, .offsets = new_array(uint64_t, writer->records.count)};
   if (!packer.offsets)
     return writer_check(writer, false);
-  const Slot *layout = writer->options->split ? SPLIT_LAYOUT : DEFAULT_LAYOUT;
-  size_t count = writer->options->split ? MAX_SECTIONS : sizeof DEFAULT_LAYOUT / sizeof(Slot);
+  Slot layout[MAX_SECTIONS];
+  size_t count = choose_layout(writer, layout);
 
   Output *output = writer->output;
   uint8_t table[sizeof(uint64_t) + MAX_SECTIONS * sizeof(Section)] = {0};

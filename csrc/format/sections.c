@@ -176,6 +176,15 @@ void decode_symbols(Decoder *decoder) {
   }
 }
 
+void decode_provenance(Decoder *decoder) {
+  uint64_t source = decode_number(decoder);
+  if (source == COUNTS_UNKNOWN || source > COUNTS_MIXED) {
+    decoder_fail(decoder, "the counts have the unknown source %" PRIu64 ", perhaps from a newer preinline", source);
+    return;
+  }
+  decoder->profile->provenance = (Provenance){(CountSource)source, decode_number(decoder)};
+}
+
 // NO_NODE unless the child was loaded. Its name has then been interned.
 static NodeId find_loaded(const Decoder *decoder, NodeId parent, Site site, size_t name_index) {
   NameId name = parent && !decoder->failed ? decoder->names.items[name_index].id : NO_NAME;

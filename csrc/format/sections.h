@@ -24,6 +24,7 @@ void decode_contexts(Decoder *decoder, const Selection *selection);
 void decode_offsets(Decoder *decoder, Selection *selection);
 void decode_records(Decoder *decoder, Selection *selection);
 void decode_symbols(Decoder *decoder);
+void decode_provenance(Decoder *decoder);
 void decode_metadata(Decoder *decoder, uint64_t flags);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "format/reader.h"
 #include "format/text_syntax.h"
+#include "profile/provenance.h"
 
 // Room for the deepest context with names of 8 KiB.
 enum { MAX_LINE_BYTES = 256 << 20 };
@@ -259,6 +260,23 @@ static bool parse_metadata(Parser *parser, Span line) {
   return refuse(parser, "expected '!CFGChecksum: N', '!Attributes: N' or '!Flat', not '%s'", excerpt(line).text);
 }
 
+// Files that were joined with `cat` have a line of provenance each, and those add up as their records do.
+static bool parse_comment(Parser *parser, Span line) {
+  Span rest = line;
+  if (!take_text(&rest, PROVENANCE_SOURCE))
+    return !has_stray_byte(line) || refuse(parser, "a control character in a comment");
+  Provenance provenance = {.source = COUNTS_MIXED};
+  while (provenance.source != COUNTS_UNKNOWN && !take_text(&rest, count_source_name(provenance.source)))
+    provenance.source--;
+  if (provenance.source == COUNTS_UNKNOWN || !take_text(&rest, PROVENANCE_SAMPLES))
+    return refuse(parser, "expected a line such as '" PROVENANCE_SOURCE "stacks" PROVENANCE_SAMPLES "3000', not '%s'",
+                  excerpt(line).text);
+  if (!parse_count(parser, rest, &provenance.samples_used))
+    return false;
+  parser->profile->provenance = provenance_sum(parser->profile->provenance, provenance);
+  return true;
+}
+
 static bool parse_line(Parser *parser, Span line) {
   // Files that were joined with `cat` have one mark each.
   take_text(&line, BYTE_ORDER_MARK);
@@ -270,7 +288,7 @@ static bool parse_line(Parser *parser, Span line) {
   if (line.at == line.end)
     return true;
   if (*line.at == '#')
-    return !has_stray_byte(line) || refuse(parser, "a control character in a comment");
+    return parse_comment(parser, line);
   if (line.at != start + indent)
     return refuse(parser, "the line is indented with a tab; use one space for each level");
   if (!indent)
@@ -357,6 +375,7 @@ static bool parse_input(Parser *parser) {
 bool text_read(Reader *reader) {
   Parser parser = {.reader = reader, .profile = reader->profile};
   bool ok = parse_input(&parser);
+  reader->profile->from_plain_text = reader->profile->provenance.source == COUNTS_UNKNOWN;
   vec_free(&parser.open);
   vec_free(&parser.callers);
   vec_free(&parser.unquoted);

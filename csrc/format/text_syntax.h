@@ -5,6 +5,9 @@
 #include "profile/grammar.h"
 
 #define VTABLES_WORD "vtables "
+// A comment to LLVM, as in `# preinline: source=stacks samples_used=3000`.
+#define PROVENANCE_SOURCE "# preinline: source="
+#define PROVENANCE_SAMPLES " samples_used="
 
 // The colon that ends a call target's name: the first that a whole word of digits follows. NULL if there is none.
 const char *find_target_colon(Span targets);

@@ -2,6 +2,7 @@
 #include "format/text_syntax.h"
 #include "format/wire.h"
 #include "format/writer.h"
+#include "profile/provenance.h"
 
 // Enough for any line, or piece of one, apart from its indent and its name.
 enum { LINE_BYTES = 64 };
@@ -252,10 +253,24 @@ static void prefetch_callers(const Writer *writer, size_t first) {
   }
 }
 
+// Counts of branch records get no such line, so that their text is llvm-profgen's byte for byte.
+static void print_provenance(Printer *printer) {
+  Provenance provenance = printer->profile->provenance;
+  if (!(provenance.source & COUNTS_FROM_STACKS) || !printer->writer->records.count)
+    return;
+  uint8_t *out = output_reserve(printer->output, sizeof PROVENANCE_SOURCE + LINE_BYTES);
+  if (!out)
+    return;
+  out = put_text(put_text(out, PROVENANCE_SOURCE), count_source_name(provenance.source));
+  output_advance(printer->output,
+                 put_text(put_number(put_text(out, PROVENANCE_SAMPLES), provenance.samples_used), "\n"));
+}
+
 bool text_write(Writer *writer) {
   if (!check_names(writer))
     return false;
   Printer printer = {.writer = writer, .profile = writer->profile, .output = writer->output};
+  print_provenance(&printer);
   for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++) {
     if (i % CLIMB_BATCH == 0)
       prefetch_callers(writer, i);

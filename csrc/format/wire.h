@@ -20,6 +20,9 @@ typedef enum {
   SECTION_METADATA = 5,
   SECTION_CONTEXTS = 6,
   SECTION_RECORDS = 32,
+  // Our own: a CountSource and the number of samples used. LLVM skips a type that it does not know, and numbers its own
+  // from 1 and from 32.
+  SECTION_PROVENANCE = 0x7072,
 } SectionType;
 
 // An entry of extbinary's section table: four little-endian words.

@@ -1,13 +1,45 @@
 // Runs the right writer, and tells the user what the format cannot hold.
 #include "format/writer.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "profile/stored_summary.h"
+#include "profile/summary.h"
+
+static void report_loss(Writer *writer, const char *severity, const char *what) {
+  const char *format = writer->options->format == FORMAT_TEXT ? "text" : "raw binary";
+  writer_check(writer, notes_add(&writer->profile->account.notes, "%sthe %s format cannot hold %s; use extbinary",
+                                 severity, format, what));
+}
 
 static void note_loss(Writer *writer, bool lost, const char *what) {
-  const char *format = writer->options->format == FORMAT_TEXT ? "text" : "raw binary";
   if (lost)
-    writer_check(writer, notes_add(&writer->profile->account.notes, "the %s format cannot hold %s; use extbinary",
-                                   format, what));
+    report_loss(writer, "", what);
+}
+
+// For what a policy tells clang, without which clang builds another program.
+static void warn_of_loss(Writer *writer, bool lost, const char *what) {
+  if (lost)
+    report_loss(writer, "warning: ", what);
+}
+
+// clang computes the summary of a text profile, so nothing is lost if that comes to the same.
+static void warn_of_lost_summary(Writer *writer) {
+  Profile *profile = writer->profile;
+  const Summary *told = &profile->stored_summary;
+  Summary own;
+  if (!writer_check(writer, stored_summary_examine(profile)) || !summary_is_chosen(profile) ||
+      !writer_check(writer, summary_compute(profile, &own)))
+    return;
+  char thresholds[sizeof(Error)];
+  (void)snprintf(thresholds, sizeof thresholds,
+                 "a summary, so clang's hot and cold thresholds will be %" PRIu64 " and %" PRIu64 ", not %" PRIu64
+                 " and %" PRIu64,
+                 summary_threshold(&own, HOT_CUTOFF), summary_threshold(&own, COLD_CUTOFF),
+                 summary_threshold(told, HOT_CUTOFF), summary_threshold(told, COLD_CUTOFF));
+  warn_of_loss(writer, !summary_same_thresholds(told, &own), thresholds);
+  warn_of_loss(writer, summary_working_set(told) != summary_working_set(&own), "the working set that clang is told");
 }
 
 static void note_losses(Writer *writer) {
@@ -26,18 +58,20 @@ static void note_losses(Writer *writer) {
   }
   bool text = options->format == FORMAT_TEXT;
   bool marked = writer->attributes & ATTRIBUTE_SHOULD_INLINE;
-  note_loss(writer, profile->symbols.count > 0, "the symbol list");
+  warn_of_loss(writer, profile->symbols.count > 0, "the symbol list");
   note_loss(writer, profile->partial, "the partial flag");
   note_loss(writer, profile->fs_discriminators, "the flag for flow-sensitive discriminators");
   note_loss(writer, writer->hashed_names > 0, "MD5 names, so they are written as numbers that clang will not match");
   note_loss(writer, options->md5 && !writer->hashed_names, "MD5 names, so the names are written in full");
   note_loss(writer, options->compress, "compressed sections");
-  writer_check(writer, !text || stored_summary_examine(profile));
-  note_loss(writer, text && summary_is_chosen(profile), "a summary, so thresholds will come from these records alone");
+  if (text)
+    warn_of_lost_summary(writer);
   note_loss(writer, text && profile->preinlined && !marked, "the pre-inlined flag when no call is marked");
   note_loss(writer, text && !writer->records.count, "a profile with no records, so the file is empty");
   note_loss(writer, !text && profile->preinlined, "the pre-inlined flag");
-  note_loss(writer, !text && writer->attributes, "attributes, such as marks to inline");
+  warn_of_loss(writer, !text && marked, "marks to inline");
+  note_loss(writer, !text && writer->attributes && !marked, "attributes");
+  note_loss(writer, !text && profile->provenance.source != COUNTS_UNKNOWN, "what the counts came from");
   note_loss(writer, !text && writer->has_vtables, "vtable counts");
   note_loss(writer, !text && options->split, "the split layout");
 }

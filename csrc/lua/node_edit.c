@@ -203,7 +203,7 @@ static int l_remove(lua_State *L) {
   edit_drop_subtree(subject.profile, subject.id, &drop);
   edit_prune_from(subject.profile, parent);
   account_count_removal(&subject.profile->account, &drop);
-  stored_summary_outdate(subject.profile);
+  stored_summary_after_drop(subject.profile);
   push_count(L, drop.samples);
   return 1;
 }

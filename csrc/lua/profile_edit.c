@@ -18,7 +18,7 @@ static Profile *begin_edit(lua_State *L) {
 
 static int return_drop(lua_State *L, const Drop *drop) {
   if (drop->samples || drop->heads)
-    stored_summary_outdate(check_profile(L, 1));
+    stored_summary_after_drop(check_profile(L, 1));
   lua_createtable(L, 0, 3);
   set_count(L, "contexts", drop->contexts);
   set_count(L, "samples", drop->samples);

@@ -2,6 +2,7 @@
 #include "lua/binding.h"
 
 #include "profile/check.h"
+#include "profile/provenance.h"
 #include "profile/summary.h"
 
 static int l_notes(lua_State *L) {
@@ -65,7 +66,7 @@ static int l_info(lua_State *L) {
   set_flag(L, "fs_discriminators", fields.fs_discriminators);
   set_flag(L, "md5", fields.md5);
   if (fields.provenance.source != COUNTS_UNKNOWN) {
-    set_text(L, "source", fields.provenance.source == COUNTS_FROM_STACKS ? "stacks" : "branches");
+    set_text(L, "source", count_source_name(fields.provenance.source));
     set_count(L, "samples_used", fields.provenance.samples_used);
   }
   return 1;

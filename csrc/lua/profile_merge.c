@@ -2,15 +2,20 @@
 #include "lua/binding.h"
 
 #include "profile/layout.h"
+#include "profile/provenance.h"
 
-// profile:merge(other, weight) -> true | nil, message
+// profile:merge(other, weight, {mix_units}) -> true | nil, message
 static int l_merge(lua_State *L) {
   lua_Integer weight = luaL_optinteger(L, 3, 1);
   luaL_argcheck(L, weight >= 1, 3, "a weight is 1 or more");
+  check_options(L, 4, (const char *const[]){"mix_units", NULL});
+  bool mixes_units = option_flag(L, 4, "mix_units", false);
   Profile *profile = check_editable_profile(L, 1), *other = check_whole_profile(L, 2);
   Error error;
-  if (!merge_is_possible(profile, other, &error))
+  if (!merge_is_possible(profile, other, mixes_units, &error))
     return push_failure(L, &error);
+  if (!mixes_units)
+    provenance_doubt_units(profile, other);
   Profile *twin = other == profile ? profile_clone(profile) : NULL;
   check_memory(L, twin || other != profile);
   check_memory(L, twin || (profile_collect_notes(other) && notes_copy(&profile->account.notes, &other->account.notes)));
@@ -19,6 +24,14 @@ static int l_merge(lua_State *L) {
   check_edit(L, 1, ok);
   lua_pushboolean(L, true);
   return 1;
+}
+
+// core.merge_traits(profile) -> has_records, tells_unit. Unlike `info`, it reads no samples.
+static int l_merge_traits(lua_State *L) {
+  const Profile *profile = check_profile(L, 1);
+  lua_pushboolean(L, !profile_is_empty(profile));
+  lua_pushboolean(L, profile->provenance.source != COUNTS_UNKNOWN);
+  return 2;
 }
 
 static int return_profile(lua_State *L, bool ok) {
@@ -46,4 +59,6 @@ void bind_profile_merge(lua_State *L) {
                   {"flatten", l_flatten},
                   {NULL, NULL},
               });
+  lua_pushcfunction(L, l_merge_traits);
+  lua_setfield(L, -2, "merge_traits");
 }

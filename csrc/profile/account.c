@@ -7,12 +7,20 @@
 static const char *const EVENT_NOTES[EVENT_COUNT] = {
     [EVENT_SUMMARY_LOST] = "dropped a stored summary that steered clang's thresholds, since it does not fit the new "
                            "counts; they now come from the records",
-    [EVENT_SUMMARY_UNTRUSTED] = "lines were added up in reading, so clang's thresholds now come from the records, "
-                                "whatever a policy stored",
+    [EVENT_SUMMARY_UNTRUSTED] =
+        "warning: lines were added up in reading, so clang's thresholds now come from the records, "
+        "whatever a policy stored",
     [EVENT_PIN_OUTDATED] = "counts changed after the summary was pinned, so its thresholds may no longer fit them",
+    [EVENT_STEERING_ADDED] = "the thresholds that a policy told clang were carried over to the sum's counts",
+    [EVENT_WORKING_SETS_DIFFER] =
+        "warning: the profiles tell clang different working sets, and the sum has the smaller",
     [EVENT_MIXED_DISCRIMINATORS] =
         "only some of the profiles have flow-sensitive discriminators; the sum is flagged as "
         "having them",
+    [EVENT_UNIT_UNKNOWN] = "an estimate from stacks was added to a profile that does not tell its unit; the sum is "
+                           "right only if that is an estimate too",
+    [EVENT_UNIT_SUSPECT] = "warning: an estimate from stacks was added to text that is not marked as one, and so most "
+                           "likely counts branch records, in another unit; if you mean that, give `merge --mix-units`",
 };
 
 static int compare_conflicts(const void *left, const void *right, void *names) {

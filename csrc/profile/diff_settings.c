@@ -9,9 +9,7 @@ typedef struct {
 } Summaries;
 
 static uint8_t compare_effects(const Summary *a, const Summary *b) {
-  bool thresholds = summary_threshold(a, HOT_CUTOFF) != summary_threshold(b, HOT_CUTOFF) ||
-                    summary_threshold(a, COLD_CUTOFF) != summary_threshold(b, COLD_CUTOFF);
-  return (thresholds ? DIFFERS_IN_THRESHOLDS : 0) |
+  return (summary_same_thresholds(a, b) ? 0 : DIFFERS_IN_THRESHOLDS) |
          (summary_working_set(a) != summary_working_set(b) ? DIFFERS_IN_WORKING_SET : 0);
 }
 

@@ -1,5 +1,6 @@
 #include "profile/merge.h"
 
+#include "profile/provenance.h"
 #include "profile/stored_summary.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
@@ -56,7 +57,7 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
       return false;
     if (!added) {
       *fate = STATE_REMOVED;
-      stored_summary_outdate(profile);
+      stored_summary_after_drop(profile);
     }
   }
   if (*fate == STATE_MERGED) {
@@ -219,9 +220,19 @@ static bool import_node(Import *import, Pair pair, Pairs *pending) {
   return true;
 }
 
-bool merge_is_possible(const Profile *profile, const Profile *other, Error *error) {
+bool merge_is_possible(const Profile *profile, const Profile *other, bool mixes_units, Error *error) {
   if (profile_is_empty(profile) || profile_is_empty(other))
     return true;
+  if (!mixes_units && !provenance_check_units(profile, other, error))
+    return false;
+  // Under the flag, clang takes each unmarked call of the raw profile as declined. Without it, clang ignores the marks.
+  // Nor can the decisions be undone, since declined contexts were folded into their bases.
+  if (profile->preinlined != other->preinlined)
+    return fail(
+        error,
+        "cannot merge a %s profile with a %s one; merge the raw profiles and run the policy on their sum, or run "
+        "it on the raw one first",
+        profile->preinlined ? "pre-inlined" : "raw", other->preinlined ? "pre-inlined" : "raw");
   if (profile->layout != other->layout)
     return fail(error, "cannot merge a profile of contexts with a nested or plain one; convert one of them first");
   if (profile->probe_based != other->probe_based)
@@ -230,13 +241,17 @@ bool merge_is_possible(const Profile *profile, const Profile *other, Error *erro
 }
 
 static void unite_flags(Profile *profile, const Profile *other) {
+  // An empty profile's flag must not make another's records pass for decided.
+  if (profile_is_empty(profile) == profile_is_empty(other))
+    profile->preinlined |= other->preinlined;
+  else if (profile_is_empty(profile))
+    profile->preinlined = other->preinlined;
   if (profile_is_empty(profile)) {
     profile->layout = other->layout;
     profile->probe_based = other->probe_based;
   } else if (!profile_is_empty(other) && profile->fs_discriminators != other->fs_discriminators) {
     account_defer(&profile->account, EVENT_MIXED_DISCRIMINATORS);
   }
-  profile->preinlined |= other->preinlined;
   profile->partial |= other->partial;
   profile->fs_discriminators |= other->fs_discriminators;
   profile->md5 |= other->md5;
@@ -244,11 +259,12 @@ static void unite_flags(Profile *profile, const Profile *other) {
 }
 
 bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *error) {
-  if (!merge_is_possible(profile, other, error))
+  if (!merge_is_possible(profile, other, true, error))
     return false;
-  if (!stored_summary_merge(profile, other, weight))
+  if (!stored_summary_begin_merge(profile, other, weight))
     return fail_memory(error);
   unite_flags(profile, other);
+  provenance_merge(profile, other);
   if (profile->account.has_balance)
     account_gain(&profile->account, count_multiply(profile_sample_sum(other), weight, &profile->account.saturated));
   Import import = {.profile = profile, .other = other, .weight = weight};
@@ -259,5 +275,5 @@ bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *er
   vec_free(&pending);
   vec_free(&import.samples);
   free(import.names);
-  return ok || profile_fail(profile, error);
+  return (ok && stored_summary_end_merge(profile)) || profile_fail(profile, error);
 }

@@ -25,9 +25,11 @@ NodeId merge_subtree(Profile *profile, NodeId from, NodeId parent, Site site, Me
 // Returns a detached copy of a subtree.
 NodeId copy_subtree(Profile *profile, NodeId top);
 
-// Fails if the two differ in layout or in the use of probes, unless one of them is empty.
-bool merge_is_possible(const Profile *profile, const Profile *other, Error *error);
-// Adds `other` times `weight` under MERGE_UNITE, with its flags and symbols. `other` may not be `profile`.
+// Fails if the two differ in layout or in the use of probes, or if only one is pre-inlined, unless one is empty. Unless
+// `mixes_units`, it also fails if their counts have different units.
+bool merge_is_possible(const Profile *profile, const Profile *other, bool mixes_units, Error *error);
+// Adds `other` times `weight` under MERGE_UNITE, with its flags and symbols, whatever the units of their counts.
+// `other` may not be `profile`.
 bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *error);
 
 #endif

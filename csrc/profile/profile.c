@@ -42,7 +42,9 @@ Profile *profile_clone(const Profile *profile) {
       .unique_names = profile->unique_names,
       .stored_summary = profile->stored_summary,
       .summary_kind = profile->summary_kind,
+      .steered_parts = profile->steered_parts,
       .provenance = profile->provenance,
+      .from_plain_text = profile->from_plain_text,
       .account = account_copy_sums(&profile->account),
   };
   if (names_copy(&copy->names, &profile->names) && copy_nodes(copy, profile) &&

@@ -68,8 +68,20 @@ typedef enum {
   SUMMARY_PINNED,     // A script asked for it, or the records are a part of the profile that it describes.
 } SummaryKind;
 
-// An estimate from timer samples and a count of branch records have different units, so they cannot be added up.
-typedef enum { COUNTS_UNKNOWN, COUNTS_FROM_BRANCHES, COUNTS_FROM_STACKS } CountSource;
+// The weighted sums over the steered profiles that a profile was added up from.
+typedef struct {
+  uint64_t hot, cold; // The thresholds that they told clang.
+  uint64_t own_hot,
+      own_total; // The hot threshold and the total of their own records. The total is 0 if there are none.
+} SteeredParts;
+
+// An estimate from timer samples and a count of branch records have different units. Files store these numbers.
+typedef enum {
+  COUNTS_UNKNOWN = 0,
+  COUNTS_FROM_BRANCHES = 1,
+  COUNTS_FROM_STACKS = 2,
+  COUNTS_MIXED = COUNTS_FROM_BRANCHES | COUNTS_FROM_STACKS, // The user weighted the two, and had them added up.
+} CountSource;
 
 // How the counts were obtained. Other tools' profiles do not say, and then it is zeroed.
 typedef struct {
@@ -90,7 +102,9 @@ typedef struct {
   NameIds symbols;        // The profiled binary's functions, in any order and perhaps repeated.
   Summary stored_summary; // As read from a binary file, or chosen since.
   SummaryKind summary_kind;
+  SteeredParts steered_parts; // Kept from one merge to the next, so that the order of the parts does not matter.
   Provenance provenance;
+  bool from_plain_text; // An input was text with no provenance, which is how counts of branch records are written.
   BodyStore bodies;
   Account account;
 } Profile;

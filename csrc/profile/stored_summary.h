@@ -4,7 +4,11 @@
 //   The edit            SUMMARY_PLAIN   SUMMARY_STEERED           SUMMARY_PINNED
 //   moves records       forgotten       kept                      kept
 //   scales counts       forgotten       scaled                    scaled
-//   changes counts      forgotten       forgotten, with a note    kept, with a note
+//   deletes records     forgotten       kept (*)                  kept, with a note
+//   adds a profile      forgotten       added up (*)              kept, with a note
+//   sets counts         forgotten       forgotten, with a note    kept, with a note
+//
+// (*) If the profile is pre-inlined, as every policy's output is. Otherwise it is forgotten, with a note.
 #ifndef PREINLINE_PROFILE_STORED_SUMMARY_H
 #define PREINLINE_PROFILE_STORED_SUMMARY_H
 
@@ -21,12 +25,15 @@ bool stored_summary_is_written(const Profile *profile);
 // Pins the summary that writers would store now.
 bool stored_summary_pin(Profile *profile);
 
-// Call it after samples were set, added or deleted.
+// Call it after counts were set.
 void stored_summary_outdate(Profile *profile);
+// Call it after records were deleted. The counts that are left keep their scale, so a policy's thresholds still fit.
+void stored_summary_after_drop(Profile *profile);
 // For a reader that added lines up, after which they cannot show whether the file's summary was steered.
 void stored_summary_distrust(Profile *profile);
 void stored_summary_scale(Profile *profile, long double factor);
-// Call it before `other`, times `weight`, is added to `profile`.
-bool stored_summary_merge(Profile *profile, Profile *other, uint64_t weight);
+// Call the first before `other`, times `weight`, is added to `profile`, and the second afterwards.
+bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weight);
+bool stored_summary_end_merge(Profile *profile);
 
 #endif

@@ -158,6 +158,16 @@ Cutoff distribution_at(const Distribution *distribution, uint64_t millionths) {
   return (Cutoff){millionths, distribution->levels.items[low].count, distribution->levels.items[low].occurrences};
 }
 
+void distribution_multiply(Distribution *distribution, uint64_t weight) {
+  bool saturated = false;
+  distribution->summary.total = count_multiply(distribution->summary.total, weight, &saturated);
+  for (size_t i = 0; i < distribution->levels.count; i++) {
+    Level *level = &distribution->levels.items[i];
+    level->count = count_multiply(level->count, weight, &saturated);
+    level->sum = count_multiply(level->sum, weight, &saturated);
+  }
+}
+
 void distribution_free(Distribution *distribution) { vec_free(&distribution->levels); }
 
 bool summary_compute(Profile *profile, Summary *out) {
@@ -177,6 +187,11 @@ static Cutoff cutoff_for(const Summary *summary, uint64_t millionths) {
 
 uint64_t summary_threshold(const Summary *summary, uint64_t millionths) {
   return cutoff_for(summary, millionths).min_count;
+}
+
+bool summary_same_thresholds(const Summary *a, const Summary *b) {
+  return summary_threshold(a, HOT_CUTOFF) == summary_threshold(b, HOT_CUTOFF) &&
+         summary_threshold(a, COLD_CUTOFF) == summary_threshold(b, COLD_CUTOFF);
 }
 
 void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {

@@ -25,12 +25,16 @@ typedef struct {
 bool distribution_build(Profile *profile, Distribution *out);
 // The smallest of the largest counts that make up `millionths` of the sum.
 Cutoff distribution_at(const Distribution *distribution, uint64_t millionths);
+// As if each count were `weight` times as large. Only `distribution_at` and the summary's total are brought up to date.
+void distribution_multiply(Distribution *distribution, uint64_t weight);
 void distribution_free(Distribution *distribution);
 
 bool summary_compute(Profile *profile, Summary *out);
 // The threshold that the compiler takes from a summary: that of the first cutoff not below `millionths`.
 uint64_t summary_threshold(const Summary *summary, uint64_t millionths);
-// Moves those two, and the counts at other cutoffs as far as it takes to keep them in order. `cold` is at most `hot`.
+bool summary_same_thresholds(const Summary *a, const Summary *b);
+// Moves the hot and the cold one, and the counts at other cutoffs as far as it takes to keep them in order. `cold` is
+// at most `hot`.
 void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold);
 
 // How much hot code clang takes the program to have. It goes by the number of counts at the hot cutoff.

@@ -28,7 +28,8 @@ local old_samples = old:info().samples
 if old_samples > 0 then
   old:scale(share * new:info().samples / old_samples)
   new:scale(1 - share)
-  assert(new:merge(old))
+  -- Each was scaled to its share, so one may be an estimate and the other a count of branch records.
+  assert(new:merge(old, 1, { mix_units = true }))
 end
 assert(new:write(arg[3]))
 for _, profile in ipairs({ old, new }) do

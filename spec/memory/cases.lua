@@ -119,6 +119,17 @@ function cases.merging(folder)
       end,
     }
   end
+  local decided = formats.parse(samples.contexts)
+  assert(preinline.run(decided, "balanced"))
+  decided:set_thresholds({ cold = 0 })
+  assert(decided:write(folder .. "/steered"))
+  found["steered profiles, as text"] = {
+    work = function()
+      return assert(
+        assert(preinline.merge({ folder .. "/steered", folder .. "/steered" })):serialize({ format = "text" })
+      )
+    end,
+  }
   found["a size limit"] = {
     work = function()
       return assert(preinline.merge({ folder .. "/nested1" }, { size_limit = 150, write = { format = "text" } }))

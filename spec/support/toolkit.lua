@@ -29,7 +29,8 @@ function toolkit.random_context(random, depth)
   return (table.concat(frames, " @ "):gsub(":%d+$", ""))
 end
 
--- Few names and sites, so that two profiles have contexts in common. Totals are the sums of their parts.
+-- Few names and sites, so that two profiles have contexts in common. Totals are the sums of their parts. Each is
+-- flagged as pre-inlined, whether or not it has a mark, so that any two can be merged.
 function toolkit.random_profile(random, layout)
   local profile = preinline.new({ layout = layout })
   for _ = 1, random(3, 25) do
@@ -45,6 +46,7 @@ function toolkit.random_profile(random, layout)
     end
     node:set_attributes(node:depth() > 1 and random(0, 3) or 0)
   end
+  profile:set_flags({ preinlined = true })
   return profile
 end
 

@@ -23,6 +23,7 @@ local OPTIONS <const> = {
   { "--weighted-input", "An input whose counts are multiplied by W. Repeatable.", value = "W,FILE", repeats = true },
   { "-f --input-files", "A file that lists inputs, FILE or W,FILE on each line.", value = "LIST", repeats = true,
     may_be_empty = true },
+  { "--mix-units", "Add estimated and counted profiles up, once your weights make their units agree." },
   { "--dump-input-file-list", "Print each input as W,FILE, and merge nothing." },
   { "--failure-mode", "any (the default) fails on any unreadable input; all and warn skip it.", value = "MODE",
     choices = { "any", "all", "warn" } },
@@ -205,6 +206,7 @@ local function choose_steps(args, write)
   local size_limit = args.output_size_limit ~= 0 and args.output_size_limit
   return {
     read = { fs_discriminators = args.profile_isfs, fs_pass = spelling.FS_PASSES[args.fs_discriminator_pass] },
+    mix_units = args.mix_units,
     filter = check_filter(args),
     rename = args.remapping_file and read_renaming(args.remapping_file),
     compress_recursion = args.compress_recursion,
@@ -248,6 +250,14 @@ local function watch(args, report)
   }
 end
 
+-- What a format cannot hold shows only in writing, and `--strict` must know that before it replaces the output.
+local function rehearse_writing(profile, write)
+  console.check(profile:serialize(write))
+  for _, note in ipairs(profile:notes()) do
+    console.note(note, true)
+  end
+end
+
 function command.run(args)
   if args.dump_input_file_list then
     return print_inputs(args)
@@ -259,6 +269,9 @@ function command.run(args)
   local report = { inputs = #entries, skipped = {}, samples_in = 0, output = args.output, format = args.format }
   local sum, problem = merge.files(entries, options.extend(choose_steps(args, write), watch(args, report)))
   local profile = console.check(sum, problem --[[@as string]])
+  if args.strict then
+    rehearse_writing(profile, write)
+  end
   profile_files.write_profile(profile, args.output, write)
 
   if args.json then

@@ -84,6 +84,18 @@ local function describe_kind(overview)
   return table.concat(words, ", ")
 end
 
+local SOURCES <const> = {
+  branches = "counted from the branch records of %s",
+  stacks = "estimated from the stacks of %s",
+  mixed = "partly counted and partly estimated, from %s",
+}
+
+---A row that says what the counts came from, if the profile tells.
+local function provenance_row(overview)
+  local words = SOURCES[overview.source]
+  return words and { "Counts", words:format(text.plural(overview.samples_used, "recorded sample")) }
+end
+
 -- Each view writes text to `out`, or returns its JSON value if `out` is nil.
 local views = {}
 
@@ -108,6 +120,7 @@ function views.summary(profile, options, out, args)
     { "Hottest line", text.count(overview.summary.max_count) },
     { "Hot threshold", text.count(overview.hot) },
     { "Cold threshold", text.count(overview.cold) },
+    provenance_row(overview),
   }, "ll"))
   local rows = { { "Cutoff", "Least count", "Lines" } }
   for i, entry in ipairs(overview.summary.cutoffs) do

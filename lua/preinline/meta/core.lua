@@ -42,8 +42,8 @@ function core.stop_on_interrupt() end
 ---@field partial boolean
 ---@field fs_discriminators boolean
 ---@field md5 boolean
----@field source? "branches"|"stacks" What the counts were made from, if the profile says.
----@field samples_used? integer Likewise: the profiler's samples behind the counts.
+---@field source? "branches"|"stacks"|"mixed" What the counts were made from, if the profile says.
+---@field samples_used? integer Likewise: the profiler's samples behind the counts. A part that does not say adds none.
 
 ---@class preinline.Summary
 ---@field total integer
@@ -94,11 +94,19 @@ function Profile:pin_summary(source) end
 ---@return integer
 function Profile:percentile(millionths) end
 
+---Fails if the two do not belong together. `mix_units` allows an estimate and a count of branch records.
 ---@param other preinline.Profile
 ---@param weight? integer
+---@param options? { mix_units?: boolean }
 ---@return true?
 ---@return string? message
-function Profile:merge(other, weight) end
+function Profile:merge(other, weight, options) end
+
+---Unlike `profile:info()`, this reads no samples.
+---@param profile preinline.Profile
+---@return boolean has_records
+---@return boolean tells_unit Whether it says what its counts came from.
+function core.merge_traits(profile) end
 
 ---@param options? { copy_to_bases?: boolean }
 ---@return preinline.Profile self

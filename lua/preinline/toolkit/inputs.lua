@@ -14,6 +14,7 @@ local inputs = {}
 
 ---@class preinline.LoadOptions
 ---@field read? preinline.ReadOptions
+---@field mix_units? boolean Add estimated and counted profiles up, since their weights make the units agree.
 ---@field on_note? fun(message: string) Gets the notes of reading and adding each input.
 ---@field on_read? fun(profile: preinline.Profile, input: preinline.MergeInput) Sees each input before it is added.
 ---@field on_unreadable? fun(message: string, input: preinline.MergeInput) If given, such an input is skipped.
@@ -22,8 +23,8 @@ local inputs = {}
 
 -- stylua: ignore
 inputs.OPTIONS = {
-  on_note = "function", on_read = "function", on_samples = "function", on_unreadable = "function", read = "table",
-  samples = "table",
+  mix_units = "boolean", on_note = "function", on_read = "function", on_samples = "function",
+  on_unreadable = "function", read = "table", samples = "table",
 }
 local INPUT_KEYS <const> = { path = "string", weight = "integer" }
 
@@ -90,7 +91,10 @@ end
 ---@field options preinline.LoadOptions
 ---@field read? preinline.ReadOptions
 ---@field sum? preinline.Profile
+---@field first? string The label of the first input with records, which set the sum's kind.
+---@field first_with_unit? string That of the first that also told the unit of its counts.
 ---@field generation? preinline.Generation
+---@field recordings string[] The labels of the inputs that hold samples.
 local Loading = {}
 Loading.__index = Loading
 
@@ -118,6 +122,11 @@ end
 ---@param label string
 ---@return string? problem
 function Loading:add(profile, weight, label)
+  local earlier = self.first_with_unit or self.first
+  local has_records, tells_unit = core.merge_traits(profile)
+  if has_records then
+    self.first, self.first_with_unit = self.first or label, self.first_with_unit or tells_unit and label or nil
+  end
   if not self.sum then
     self.sum = profile
     if weight > 1 then
@@ -127,9 +136,9 @@ function Loading:add(profile, weight, label)
     return nil
   end
   local added <close> = profile
-  local merged, problem = self.sum:merge(added, weight)
+  local merged, problem = self.sum:merge(added, weight, { mix_units = self.options.mix_units })
   self:take_notes(self.sum, label)
-  return not merged and ("%s: %s"):format(label, problem) or nil
+  return not merged and ("%s and %s: %s"):format(earlier, label, problem) or nil
 end
 
 ---@param stream preinline.Input
@@ -142,6 +151,7 @@ function Loading:read_samples(stream, input)
   if (input.weight or 1) > 1 then
     return files.label(input.path) .. ": samples cannot have a weight, but a profile that is made of them can"
   end
+  table.insert(self.recordings, files.label(input.path))
   local problem
   if not self.generation then
     self.generation, problem = generate.start(self.options.samples)
@@ -189,7 +199,8 @@ function Loading:finish_samples()
     table.move(own, 1, #own, #figures.notes + 1, figures.notes)
   end
   self:pass_on(figures.notes)
-  return figures, self:add(profile, 1, "the samples")
+  local more = self.recordings[2] and (" (with %d more)"):format(#self.recordings - 1) or ""
+  return figures, self:add(profile, 1, ("the samples of %s%s"):format(self.recordings[1], more))
 end
 
 ---@param entries (string|preinline.MergeInput)[] Files and folders.
@@ -202,7 +213,7 @@ function inputs.files(entries, options)
   if not listed then
     return nil, problem
   end
-  local loading <close> = setmetatable({ options = options, read = options.read or nil }, Loading)
+  local loading <close> = setmetatable({ options = options, read = options.read or nil, recordings = {} }, Loading)
   -- A module's part has the summary of the whole, which the parts of several inputs cannot give.
   local cut_to = (listed[2] or listed[1] and (listed[1].weight or 1) > 1) and (options.read or {}).functions
   if cut_to then

@@ -1,0 +1,40 @@
+#include "profile/provenance.h"
+
+static const struct {
+  const char *name, *description;
+} SOURCES[] = {
+    [COUNTS_FROM_BRANCHES] = {"branches", "counts of branch records"},
+    [COUNTS_FROM_STACKS] = {"stacks", "counts estimated from stacks"},
+    [COUNTS_MIXED] = {"mixed", "a mix of estimated and counted profiles"},
+};
+
+const char *count_source_name(CountSource source) { return SOURCES[source].name; }
+
+bool provenance_check_units(const Profile *profile, const Profile *other, Error *error) {
+  CountSource ours = profile->provenance.source, theirs = other->provenance.source;
+  if (ours == theirs || ours == COUNTS_UNKNOWN || theirs == COUNTS_UNKNOWN)
+    return true;
+  return fail(error,
+              "cannot merge %s with %s, since their units differ; use one kind (--no-branches estimates from any "
+              "recording with stacks), or weight the two profiles yourself and give `merge --mix-units`",
+              SOURCES[ours].description, SOURCES[theirs].description);
+}
+
+void provenance_doubt_units(Profile *profile, const Profile *other) {
+  const Profile *estimate = profile->provenance.source == COUNTS_FROM_STACKS ? profile : other;
+  const Profile *unknown = estimate == profile ? other : profile;
+  if (estimate->provenance.source == COUNTS_FROM_STACKS && unknown->provenance.source == COUNTS_UNKNOWN &&
+      !profile_is_empty(estimate) && !profile_is_empty(unknown))
+    account_defer(&profile->account, unknown->from_plain_text ? EVENT_UNIT_SUSPECT : EVENT_UNIT_UNKNOWN);
+}
+
+void provenance_merge(Profile *profile, const Profile *other) {
+  if (profile_is_empty(profile)) {
+    profile->provenance = (Provenance){0};
+    profile->from_plain_text = false;
+  }
+  if (profile_is_empty(other))
+    return;
+  profile->provenance = provenance_sum(profile->provenance, other->provenance);
+  profile->from_plain_text |= other->from_plain_text;
+}
