@@ -68,6 +68,11 @@ describe("an experiment #slow", function()
     end)
   end
 
+  it("keeps the results of builds with --lto apart", function()
+    sizes(COMMANDS.sweep .. " --state state", 1)
+    assert.same({ 2, 2 }, sizes(COMMANDS.sweep .. " --state state --lto", 2))
+  end)
+
   it("takes nothing from another experiment that was interrupted", function()
     interrupt(COMMANDS.tune)
     assert.same({ 2, 2 }, sizes(COMMANDS.sweep, 2))

@@ -77,6 +77,18 @@ describe("sweep #slow", function()
     assert.equal(support.read(out), support.read(run.profile))
   end)
 
+  it("mends each run, unless it is given --no-mend", function()
+    scratch:write("least.lua", "return { params = { least = 0 }, compiler = function() return { cold = 1e6 } end }")
+    local written = {}
+    for _, flag in ipairs({ "--mend", "--no-mend" }) do
+      local words = { "--state", scratch:path("state"), "--measure", "echo n=1 # {}", flag }
+      local run = support.json("sweep", policy, profile, "--vary", "least=0", table.unpack(words)).runs[1]
+      written[flag] = support.preinline(policy, profile, flag, "-o", "-").stdout
+      assert.equal(written[flag], support.read(run.profile))
+    end
+    assert.not_equal(written["--mend"], written["--no-mend"])
+  end)
+
   it("measures equal profiles once", function()
     local runs = measure("0,1,500,600", counted(MARKS), "-j", "2")
     assert.same({ 5, 5, 2, 2 }, column(runs, "marks"))

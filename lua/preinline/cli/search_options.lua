@@ -33,6 +33,7 @@ end
 ---@param is_search? boolean The command must measure, and has its own `--baseline` and `--maximize`.
 function search_options.configure(parser, is_search)
   arguments.add_binary_options(parser)
+  parser:flag("--lto", "The rebuild will use LTO, though the profiled build did not.")
   parser:option("--set", "Set a parameter in every run but a baseline."):argname("NAME=VALUE"):count("*")
   local function number(flag, help)
     return parser:option(flag, help):argname("N"):convert(arguments.whole_number(1))
@@ -89,11 +90,15 @@ function search_options.options(args, params)
     measure = measure_options(args),
     params = arguments.parse_settings(args.set),
     binaries = arguments.open_binaries(args),
+    lto = args.lto,
     may_write = console.may_write,
     on_note = function(note, is_progress)
       (is_progress and console.progress or console.note)(note)
     end,
   })
+  if args.no_mend then
+    options.mend = false
+  end
   for name, value in pairs(params or {}) do
     options.params[name] = value
   end

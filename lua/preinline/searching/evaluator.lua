@@ -15,8 +15,8 @@ local evaluator = {}
 
 -- stylua: ignore
 evaluator.OPTIONS = {
-  binary = "userdata", binaries = "table", may_write = "function", measure = "table", on_note = "function",
-  params = "table",
+  binary = "userdata", binaries = "table", lto = "boolean", may_write = "function", measure = "table",
+  mend = "boolean", on_note = "function", params = "table",
 }
 
 local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "any", profile = "string|boolean" }
@@ -33,6 +33,8 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field binary? preinline.Binary
 ---@field binaries? preinline.Binary[]
 ---@field params? table<string, any> For every run but a baseline, unless its setting says otherwise.
+---@field mend? boolean As for preinline.run, in every run.
+---@field lto? boolean Likewise.
 ---@field measure? preinline.MeasureOptions
 ---@field on_note? fun(text: string, is_progress?: true) Hears of progress, and of problems that do not end the work.
 ---@field may_write? fun(path: string): boolean Is asked just before a report or a tuned policy replaces a file.
@@ -183,6 +185,8 @@ function Evaluator:decide(setting, watch)
   local result, message = engine.run(clone, policies.afresh(setting.policy), {
     binary = options.binary,
     binaries = options.binaries,
+    mend = options.mend,
+    lto = options.lto,
     params = self:params_of(setting),
     layout = options.measure and options.measure.layout or "nested",
     on_decision = on_decision,
@@ -250,7 +254,7 @@ function Evaluator:evaluate(setting, watch)
   if not options.measure then
     return run
   elseif not self.measurer then
-    self.measurer, message = measurer.open(options.measure, self:program(), self.experiment)
+    self.measurer, message = measurer.open(options.measure, self:program(), options.lto, self.experiment)
   end
   if self.measurer then
     self.trials[run], message = self.measurer:add(build --[[@as preinline.Build]])

@@ -69,13 +69,14 @@ local function flags_of(trial, binary)
   return '"' .. table.concat(words, " ") .. '"'
 end
 
----What results depend on beside the build: the command, and the form of the flags that it gets.
+---What results depend on beside the build: the command, the form of the flags that it gets, and its kind of link.
 ---@param command string
 ---@param binary? preinline.Binary The profiled one.
+---@param lto? boolean
 ---@return string
-function job.identity(command, binary)
+function job.identity(command, binary, lto)
   local words = job.uses(command, "{flags}") and flags.for_clang({ forbid_file = FORBID_FILE, binary = binary }) or {}
-  return command .. table.concat(words)
+  return command .. table.concat(words) .. (lto and "\0lto" or "")
 end
 
 ---@param command string

@@ -268,16 +268,17 @@ end
 
 ---@param options preinline.MeasureOptions
 ---@param binary? preinline.Binary The profiled one, which the flags depend on.
+---@param lto? boolean The command builds with LTO, though the profiled binary has none.
 ---@param experiment string Tells it from other experiments with this command.
 ---@return preinline.Measurer? measurer
 ---@return string? message
-function measurer.open(options, binary, experiment)
+function measurer.open(options, binary, lto, experiment)
   local state = options.state or DEFAULT_STATE
   if state == "" or state:find("%c") then
     return nil, "the state folder needs a name with no control characters"
   end
   -- With `./`, a shell takes a job's path as a command, and no tool takes it as an option.
-  local name = key_of(job.identity(options.command, binary))
+  local name = key_of(job.identity(options.command, binary, lto))
   local folder = (state:find("^%.?/") and "" or "./") .. state:gsub("/+$", "") .. "/" .. name
   local unfinished = not options.state and ("%s/%s.unfinished"):format(folder, key_of(experiment)) or nil
   if unfinished and options.fresh then
