@@ -5,14 +5,12 @@ local toolkit = require("spec.support.toolkit")
 
 local parse = toolkit.parse
 
--- A stored profile with one loop in `name`, decided by a policy that tells clang `told`.
+-- A stored profile with one loop in `name`, as a policy leaves it that tells clang `told`.
 local function steered(name, count, told)
   local profile = parse(("[%s]:%d:1\n 1: 2\n 2: %d\n"):format(name, count + 2, count))
-  local policy = { extends = "all" }
-  function policy.compiler()
-    return told
-  end
-  assert(preinline.run(profile, policy, { layout = "nested" }))
+  profile:nest():set_flags({ preinlined = true })
+  profile:set_thresholds({ hot = told.hot, cold = told.cold })
+  profile:set_working_set(told.working_set or "small")
   return parse(assert(profile:serialize()))
 end
 

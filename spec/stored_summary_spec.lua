@@ -136,7 +136,7 @@ for origin, steered in pairs({ ["after a run"] = after_run, ["read from a file"]
       assert.matches("warning: .*cannot hold a summary", notes(profile))
       assert(preinline.run(profile, { extends = "all", summary = "input" }))
       assert.same({ 700, 3 }, thresholds(stored(profile)))
-      assert(preinline.run(profile, "none"))
+      assert(preinline.run(profile, "none", { mend = false }))
       assert.same(profile:summary(), stored(profile))
       assert.matches("dropped a stored summary", notes(profile))
     end)
