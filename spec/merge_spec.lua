@@ -2,18 +2,10 @@ local preinline = require("preinline")
 local support = require("spec.support")
 local toolkit = require("spec.support.toolkit")
 
-local text, parse = toolkit.text, toolkit.parse
+local text, parse, sum = toolkit.text, toolkit.parse, toolkit.sum
 
 local function field(name)
   return support.fixture("field/" .. name)
-end
-
-local function sum(...)
-  local total = preinline.new()
-  for _, profile in ipairs({ ... }) do
-    assert(total:merge(profile))
-  end
-  return total
 end
 
 describe("the laws of merging", function()

@@ -3,7 +3,7 @@ local preinline = require("preinline")
 local support = require("spec.support")
 local toolkit = require("spec.support.toolkit")
 
-local parse = toolkit.parse
+local parse, sum = toolkit.parse, toolkit.sum
 
 -- A stored profile with one loop in `name`, as a policy leaves it that tells clang `told`.
 local function steered(name, count, told)
@@ -18,14 +18,6 @@ end
 local function told_by(profile)
   local cutoffs = parse(assert(profile:serialize())):stored_summary().cutoffs
   return { cutoffs[12].min_count, cutoffs[16].min_count, cutoffs[12].num_counts }
-end
-
-local function sum(...)
-  local total = preinline.new()
-  for _, profile in ipairs({ ... }) do
-    assert(total:merge(profile))
-  end
-  return total
 end
 
 local function warnings(profile)

@@ -10,6 +10,14 @@ function toolkit.text(profile)
   return assert(profile:serialize({ format = "text" }))
 end
 
+function toolkit.sum(...)
+  local total = preinline.new()
+  for _, profile in ipairs({ ... }) do
+    assert(total:merge(profile))
+  end
+  return total
+end
+
 -- Each record's total, by context.
 function toolkit.totals(profile)
   local totals = {}
