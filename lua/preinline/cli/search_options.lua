@@ -33,6 +33,7 @@ end
 ---@param is_search? boolean The command must measure, and has its own `--baseline` and `--maximize`.
 function search_options.configure(parser, is_search)
   arguments.add_binary_options(parser)
+  parser:flag("--lto", "The rebuild will use LTO, though the profiled build did not.")
   parser:option("--set", "Set a parameter in every run but a baseline."):argname("NAME=VALUE"):count("*")
   local function number(flag, help)
     return parser:option(flag, help):argname("N"):convert(arguments.whole_number(1))
@@ -51,8 +52,8 @@ function search_options.configure(parser, is_search)
     parser
       :option("--runner", "Pipe the commands, one a line, into this instead, such as 'parallel -j4'.")
       :argname("CMD"),
-    parser:option("--state", "Where profiles and results are kept. Default: .preinline-state."):argname("DIR"),
-    parser:flag("--fresh", "Measure again what was measured before."),
+    parser:option("--state", "Keep profiles and results here, and reuse the results that it has."):argname("DIR"),
+    parser:flag("--fresh", "Reuse no result, from --state or from an interrupted run."),
     parser:option("--format", "The profiles' format. Default: extbinary."):choices({ "extbinary", "text" }),
     parser:option("--layout", "The profiles' layout. Default: nested."):choices({ "nested", "contexts" }),
   }
@@ -89,10 +90,15 @@ function search_options.options(args, params)
     measure = measure_options(args),
     params = arguments.parse_settings(args.set),
     binaries = arguments.open_binaries(args),
+    lto = args.lto,
+    may_write = console.may_write,
     on_note = function(note, is_progress)
       (is_progress and console.progress or console.note)(note)
     end,
   })
+  if args.no_mend then
+    options.mend = false
+  end
   for name, value in pairs(params or {}) do
     options.params[name] = value
   end
