@@ -62,7 +62,7 @@ setup-dev: | $(filter setup,$(SETUP))
 	@LUA=$(LUA) scripts/setup --dev
 
 demo: $(MODULE) | $(SETUP)
-	$(LUA) preinline.lua lean examples/demo/maze.prof --set unsampled=unknown -o $(BUILD)/maze.prof
+	$(LUA) preinline.lua lean examples/demo/maze.prof -o $(BUILD)/maze.prof
 	@echo
 	@echo "That pre-inlined a recorded profile of examples/demo/maze.c. With no binary (-b), sizes are in profile lines."
 	@echo "Next, \`make speedup\` records a real program with perf, rebuilds it with clang 22, and prints how much faster it runs."

@@ -12,7 +12,7 @@ end
 -- Returns the summary that a file would hold, its counts by cutoff, and the result.
 local function stored(policy)
   local profile <close> = assert(preinline.parse(CALLS))
-  local result = assert(preinline.run(profile, policy))
+  local result = assert(preinline.run(profile, policy, { mend = false }))
   local copy <close>, counts = rewritten(profile), {}
   local summary = copy:stored_summary()
   for _, at in ipairs(summary.cutoffs) do
@@ -112,7 +112,7 @@ describe("compiler(run)", function()
     local function run(unsampled, symbols)
       local profile <close> = assert(preinline.parse(CALLS))
       profile:set_symbols(symbols)
-      local result = assert(preinline.run(profile, telling({ unsampled = unsampled })))
+      local result = assert(preinline.run(profile, telling({ unsampled = unsampled }), { mend = false }))
       return { profile:symbols(), result.compiler.unsampled, result.notes[1] }
     end
     assert.same({ { "idle" } }, run(nil, { "idle" }))
@@ -130,7 +130,15 @@ describe("compiler(run)", function()
       local function attributes(settings)
         local code = ('return { extends = "none", compiler = function() return %s end }'):format(settings)
         local out = program.scratch:path("out.prof")
-        support.json(program.scratch:write("p.lua", code), program.profile, "-b", program.binary, "-o", out)
+        support.json(
+          program.scratch:write("p.lua", code),
+          program.profile,
+          "-b",
+          program.binary,
+          "--no-mend",
+          "-o",
+          out
+        )
         local flags = { "-fprofile-sample-use=" .. out, "-Wl,-z,keep-text-section-prefix" }
         local symbols = support.must({ "objdump", "-t", program:build("rebuilt", flags) })
         return { symbols:match("(%.text%S*)[^\n]*slow"), (symbols:match("(%.text%S*)[^\n]* unsampled\n")) }
@@ -147,7 +155,7 @@ describe("compiler(run)", function()
       scratch:write("a.c", "void add(int *a, int *b, int n) {\nfor (int i = 0; i < n; i++)\na[i] += b[i];\n}")
     local function vectorised(working_set)
       local profile <close> = assert(preinline.parse("[add]:2000:10\n 0: 10\n 1: 1000\n 2: 990\n"))
-      assert(preinline.run(profile, telling({ hot = 5000, cold = 0, working_set = working_set })))
+      assert(preinline.run(profile, telling({ hot = 5000, cold = 0, working_set = working_set }), { mend = false }))
       local use = "-fprofile-sample-use=" .. scratch:write("a.prof", (assert(profile:serialize())))
       return support.must({ "clang-22", "-O2", "-g", "-S", "-o", "-", use, source }):find("paddd") ~= nil
     end

@@ -72,7 +72,7 @@ describe("llvm-profgen 22 #slow", function()
       "--csspgo-replay-preinline=" .. (policy == "replay" and 1 or 0)
     )
     local profile <close> = assert(preinline.parse(profile_text))
-    local result = assert(preinline.run(profile, policy, { params = params, layout = layout }))
+    local result = assert(preinline.run(profile, policy, { params = params, layout = layout, mend = false }))
     return profile:serialize({ format = "text" }), expected, result
   end
 
@@ -145,7 +145,7 @@ describe("llvm-profgen 22 #slow", function()
       "-o",
       scratch:path("a"),
     })
-    support.json("llvm", recorded, "-b", binary, "-o", scratch:path("b"))
+    support.json("llvm", recorded, "-b", binary, "--no-mend", "-o", scratch:path("b"))
     support.must({ support.root .. "/workloads/same-profile", scratch:path("a"), scratch:path("b") })
   end)
 end)

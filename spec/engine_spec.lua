@@ -1,3 +1,4 @@
+local extend = require("preinline.base.options").extend
 local preinline = require("preinline")
 local random_contexts = require("spec.support.random_contexts")
 local support = require("spec.support")
@@ -6,11 +7,12 @@ local function field(name)
   return support.read(support.fixture("field/" .. name .. ".prof"))
 end
 
--- Returns the output as text, the result and the notes.
+-- Returns the output as text, the result and the notes. These specs are of the engine's steps, so nothing is mended
+-- unless `options` say so.
 local function run(text, policy, options)
   local profile <close> = assert(preinline.parse(text))
   assert(profile:check())
-  local result = assert(preinline.run(profile, policy, options or { layout = "nested" }))
+  local result = assert(preinline.run(profile, policy, extend({ mend = false }, options or { layout = "nested" })))
   assert(profile:check())
   return assert(profile:serialize({ format = "text" })), result, table.concat(profile:notes(), "\n")
 end
@@ -87,7 +89,7 @@ describe("a run", function()
   it("accounts for every sample of a nested profile, and for duplicates", function()
     for seed = 1, 100 do
       local input = seed % 2 == 0 and converted(random_contexts(seed), "nested") or random_contexts(seed)
-      local output, result = run(input, random_policy(seed, { true, false, "duplicate" }), {})
+      local output, result = run(input, random_policy(seed, { true, false, "duplicate" }), { mend = seed % 4 < 2 })
       assert.equal(sums(input), result.samples_out, "seed " .. seed)
       assert.equal(sums(input) + result.samples_restored + result.samples_duplicated, (sums(output)), "seed " .. seed)
     end

@@ -31,11 +31,11 @@ local function billion(records, probes)
   return assert(preinline.parse(table.concat(parts)))
 end
 
--- The fate of each of the input's calls, by its context, and the result.
+-- The fate of each of the input's calls, by its context, and the result. It is the policy's own, with nothing mended.
 local function fates(profile, policy, params, path)
   local binary <close> = path and assert(preinline.binary(path))
   local result, found =
-    assert(preinline.observe(profile, policy, { params = params, binary = binary, explain = "*" })), {}
+    assert(preinline.observe(profile, policy, { params = params, binary = binary, explain = "*", mend = false })), {}
   for _, call in ipairs(result.explanations) do
     found[call.context] = call.fate ~= "base" and call.fate or nil
   end
@@ -199,17 +199,21 @@ describe("only lean", function()
   end)
 
   it("gives clang the input's hot threshold, no cold count but 0, and a large working set", function()
-    local records = { { "main", 20000 }, { "main:1 @ leaf", 3000 }, { "main:2 @ leaf", 7 } }
+    local records = { { "main", 11000 }, { "main:1 @ leaf", 4000 }, { "main:2 @ leaf", 7 } }
     local function told(params)
       local profile <close> = billion(records)
-      profile:set_symbols({ "idle" })
       return select(2, fates(profile, "lean", params)).compiler
     end
-    assert.same({ hot = 20000000, cold = 0, unsampled = "cold", working_set = "large" }, told())
+    assert.same({ hot = 11000000, cold = 0, working_set = "large" }, told())
     assert.same(
-      { hot = 40000000, cold = 0, unsampled = "unknown", working_set = "huge" },
+      { hot = 22000000, cold = 0, unsampled = "unknown", working_set = "huge" },
       told({ hot_factor = 2, unsampled = "unknown", working_set = "huge" })
     )
+  end)
+
+  it("puts the hot threshold below a count that holds over a hundredth of the samples", function()
+    local profile <close> = billion({ { "main", 40000 } })
+    assert.equal(30000000, select(2, fates(profile, "lean")).compiler.hot)
   end)
 
   with_llvm("declines a callee that clang is likely to refuse", function()

@@ -63,6 +63,9 @@ describe("a policy", function()
       callee_count = 1500,
       callee_total = 2400,
       callee_sites = 2,
+      callee_name = "left",
+      caller_name = "main",
+      site_rank = 1,
     }, fields(calls["main:2 @ left"]))
     local inner = calls["main:2 @ left:3.1 @ left"]
     assert.same(

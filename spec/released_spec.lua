@@ -23,7 +23,8 @@ describe("the release's interface", function()
 
   for _, name in ipairs({ "policy", "balanced" }) do
     it(("gives the same profile under its %s.lua"):format(name), function()
-      local result = support.preinline(released(name .. ".lua"), released("maze.prof"), "--format", "text", "-o", "-")
+      local result =
+        support.preinline(released(name .. ".lua"), released("maze.prof"), "--no-mend", "--format", "text", "-o", "-")
       assert.equal(support.read(released("expected/" .. name .. ".txt")), result.stdout)
     end)
   end
@@ -58,7 +59,7 @@ describe("what the release stored", function()
   it("resumes a sweep from its state folder", function()
     local scratch <close> = support.scratch()
     support.must({ "cp", "-r", released("state"), scratch:path("state") })
-    local words = { "--measure", "echo bytes=$(wc -c <{})", "--state", scratch:path("state") }
+    local words = { "--no-mend", "--measure", "echo bytes=$(wc -c <{})", "--state", scratch:path("state") }
     local runs =
       support.json("sweep", "llvm", released("maze.prof"), "--vary", "hot_threshold=0,3000", table.unpack(words)).runs
     assert.same(
@@ -70,7 +71,8 @@ describe("what the release stored", function()
   it("takes a stored result as the first of several repeats", function()
     local scratch <close> = support.scratch()
     support.must({ "cp", "-r", released("state"), scratch:path("state") })
-    local words = { "--measure", "echo bytes=$(wc -c <{})", "--state", scratch:path("state"), "--repeat", "2" }
+    local words =
+      { "--no-mend", "--measure", "echo bytes=$(wc -c <{})", "--state", scratch:path("state"), "--repeat", "2" }
     local result, stderr =
       support.json("sweep", "llvm", released("maze.prof"), "--vary", "hot_threshold=0", table.unpack(words))
     assert.same({ low = 1474, high = 1474 }, result.runs[1].spread.bytes)

@@ -22,8 +22,17 @@ local function base_name(path)
   return path:match("[^/]*$")
 end
 
+-- `llvm` is timed beside llvm-profgen, and must give its records. Another policy runs as users run it.
 local function pre_inline(bench, input, options, policy)
-  return bench:measure({ PREINLINE, policy or "llvm", input, options or {}, "--json", "-o", bench:scratch("ours") })
+  return bench:measure({
+    PREINLINE,
+    policy or { "llvm", "--no-mend" },
+    input,
+    options or {},
+    "--json",
+    "-o",
+    bench:scratch("ours"),
+  })
 end
 
 local function merge(bench, inputs, format)
@@ -131,7 +140,17 @@ end
 local RAW <const> = { "--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0" }
 
 local function generate(bench, input, binary, options, output)
-  return { PREINLINE, "generate", input, "-b", binary, options or {}, "-o", bench:scratch(output or "ours") }
+  return {
+    PREINLINE,
+    "generate",
+    input,
+    "-b",
+    binary,
+    "--no-mend",
+    options or {},
+    "-o",
+    bench:scratch(output or "ours"),
+  }
 end
 
 for _, name in ipairs({ "js", "docs", "docs-lines" }) do

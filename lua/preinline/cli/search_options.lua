@@ -33,7 +33,7 @@ end
 ---@param is_search? boolean The command must measure, and has its own `--baseline` and `--maximize`.
 function search_options.configure(parser, is_search)
   arguments.add_binary_options(parser)
-  parser:flag("--lto", "The rebuild will use LTO, though the profiled build did not.")
+  arguments.add_lto_option(parser)
   parser:option("--set", "Set a parameter in every run but a baseline."):argname("NAME=VALUE"):count("*")
   local function number(flag, help)
     return parser:option(flag, help):argname("N"):convert(arguments.whole_number(1))

@@ -62,11 +62,10 @@ local Guard = {}
 Guard.__index = Guard
 
 ---@param input preinline.Evidence
----@param has_binary boolean
 ---@param lto? boolean
 ---@return preinline.Guard
-function guard.new(input, has_binary, lto)
-  local self = { hot = input.hot, lto = lto, has_binary = has_binary, has_rust = false, call_count_for_lto = 0 }
+function guard.new(input, lto)
+  local self = { hot = input.hot, lto = lto, has_binary = input.has_binary, has_rust = false, call_count_for_lto = 0 }
   self.may_span_modules, self.recursion, self.roots = input.info.source ~= nil, input.recursion, {}
   local first_module
   for _, func in ipairs(input.functions) do

@@ -108,18 +108,14 @@ local function keep_hottest(hottest, call, answer, fate, reason)
   while at > 1 and hottest[at - 1].count < call.count do
     at = at - 1
   end
-  table.insert(
-    hottest,
-    at,
-    {
-      context = context.of_call(call),
-      count = call.count,
-      size = call.size,
-      answer = answer,
-      fate = fate,
-      reason = reason,
-    }
-  )
+  table.insert(hottest, at, {
+    context = context.of_call(call),
+    count = call.count,
+    size = call.size,
+    answer = answer,
+    fate = fate,
+    reason = reason,
+  })
   hottest[HOTTEST_KEPT + 1] = nil
   return hottest[HOTTEST_KEPT] and hottest[HOTTEST_KEPT].count or -1
 end
@@ -297,11 +293,14 @@ end
 ---What the corrections need to know of the input, before the run changes it.
 ---@param steps preinline.Engine
 ---@param profile preinline.Profile
+---@param has_binary boolean
 ---@return preinline.Evidence
-local function gather_evidence(steps, profile)
+local function gather_evidence(steps, profile, has_binary)
+  local info = profile:info()
   return {
     functions = profile:functions(),
-    info = profile:info(),
+    info = info,
+    has_binary = has_binary,
     hot = steps:percentile(run_state.HOT_CUTOFF),
     recursion = steps:recursion(),
     max_count = steps:max_count(),
@@ -350,8 +349,8 @@ function engine.run(profile, source, options)
   end
   local views = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
-  local evidence = options.mend ~= false and gather_evidence(steps, profile) or nil
-  job.evidence, job.guard = evidence, evidence and guard.new(evidence, binaries[1] ~= nil, options.lto)
+  local evidence = options.mend ~= false and gather_evidence(steps, profile, binaries[1] ~= nil) or nil
+  job.evidence, job.guard = evidence, evidence and guard.new(evidence, options.lto)
   local notes, nested = describe_input(steps), NESTED[options.layout]
   if nested == nil then
     nested = steps:input()

@@ -38,6 +38,7 @@ local LARGEST_WEIGHT <const> = (1 << 32) - 1
 ---@field recursion table<string, "direct"|"mutual"> The functions whose contexts stand for deeper calls too.
 ---@field hot integer clang's hot threshold, if it were given the input.
 ---@field max_count integer The hottest line, with each function's contexts summed.
+---@field has_binary boolean
 ---@field is_pinned boolean A script chose the summary before the run, or it is that of a larger profile.
 
 ---A decided profile, and the record of what clang is told.
@@ -192,7 +193,9 @@ end
 ---@return string[] corrections What was changed, and why.
 function thresholds.mend(profile, input, told)
   local steered, own = { profile = profile, told = told, corrections = {} }, profile:summary()
-  if own.total > 0 and not input.is_pinned then
+  -- Text cannot hold a threshold, so a profile that may only have been typed keeps clang's own, and gives no warning.
+  local is_of_program = input.has_binary or input.info.source
+  if own.total > 0 and not input.is_pinned and (is_of_program or told.hot or told.working_set) then
     spare_hot_code(steered, own, input)
   end
   if not is_thorough(input) and profile:symbols()[1] then

@@ -75,7 +75,9 @@ function policy.compiler(run)
   local params = run.params
   -- Where the last of the hot counts is a whole loop's, the threshold must lie below it, or it is built for size.
   local hot = params.hot_factor * math.min(run:percentile(990000), 0.75 * run:percentile(980000))
-  return { hot = hot, cold = 0, unsampled = params.unsampled, working_set = params.working_set }
+  -- Without a binary, only a list that the input has already can name the functions with no samples.
+  local unsampled = (run.binary or params.unsampled ~= "cold") and params.unsampled or nil
+  return { hot = hot, cold = 0, unsampled = unsampled, working_set = params.working_set }
 end
 
 return policy
