@@ -27,6 +27,7 @@ describe("with its profile #slow,", function()
   for _, shape in ipairs(SHAPES) do
     programs.it(it, pending)(shape.name .. " executes at most 2% more instructions", function()
       local program <close> = programs.new(shape)
+      program:build()
       local plain, expected = program:measure()
       local slower = {}
       for _, policy in ipairs(POLICIES) do

@@ -6,10 +6,11 @@ BUILD ?= build/$(if $(PROFILE),optimised,profiled)
 OBJECTS := $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard src/*.c))
 
 # Both builds get these, when compiling and when linking. The map keeps static names stable if a source path is absolute.
-PGO_FLAGS := -gline-tables-only -fdebug-info-for-profiling -fpseudo-probe-for-profiling -flto=thin \
-  -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer "-ffile-prefix-map=$(CURDIR)/="
+PGO_FLAGS := -g -fpseudo-probe-for-profiling -flto=thin "-ffile-prefix-map=$(CURDIR)/="
 
-ifneq ($(PROFILE),)
+ifeq ($(PROFILE),)
+PGO_FLAGS += -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls
+else
 PROFILE_COPY := $(BUILD)/used.prof
 PGO_FLAGS += -fprofile-sample-use=$(PROFILE_COPY)
 endif

@@ -1,13 +1,14 @@
-# target_sample_profile(TARGET PROFILE): builds TARGET so that perf can record it, and with PROFILE unless that is "".
+# target_sample_profile(TARGET PROFILE): builds TARGET with PROFILE or, if that is "", so that perf can record it.
 # Call it for the program and for each of its libraries, in the folder that defines it, once it has all its sources.
 function(target_sample_profile target profile)
   # CMake gives the compiler absolute paths, and a static function's name holds a hash of its file's path.
   target_compile_options(${target} PRIVATE
-    -gline-tables-only -fdebug-info-for-profiling -fpseudo-probe-for-profiling -flto=thin
-    -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer
+    -g -fpseudo-probe-for-profiling -flto=thin
     "-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}/=")
   target_link_options(${target} PRIVATE -flto=thin -fuse-ld=lld)
   if(profile STREQUAL "")
+    target_compile_options(${target} PRIVATE
+      -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls)
     return()
   endif()
 

@@ -3,7 +3,8 @@ local support = require("spec.support")
 
 local programs = {}
 
-local FLAGS <const> = "-O2 -g -fno-omit-frame-pointer"
+local FLAGS <const> = "-O2 -g"
+local STACKS <const> = "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls"
 local PROBES <const> = "-fpseudo-probe-for-profiling"
 
 local rate = support.has_llvm and support.shell("scripts/perf-rate").stdout:match("%d+")
@@ -70,7 +71,7 @@ end
 function programs.new(shape)
   local program = setmetatable({ shape = shape, scratch = support.scratch() }, Program)
   program:run(("cp %s/* ."):format(support.quote(support.fixture("programs"))))
-  program:build()
+  program:build(STACKS)
   program:record()
   return program
 end

@@ -33,11 +33,15 @@ local DOUBTS <const> = {
   module = "the callee may be out of the caller's reach",
 }
 
+-- The unique name of a static function ends in this, and a hash of its source file.
+local UNIQUE_SUFFIX <const> = ".__uniq."
+local LEGACY_RUST_HASH <const> = "17h" .. ("%x"):rep(16) .. "E"
+
 ---Whether rustc mangled the name, in its v0 scheme or its legacy one.
 ---@param name string
 ---@return boolean
 local function is_rust(name)
-  return name:find("^_R%u") ~= nil or name:find("^_ZN.*17h" .. ("%x"):rep(16) .. "E") ~= nil
+  return name:find("^_R%u") ~= nil or name:find("17h", 1, true) ~= nil and name:find(LEGACY_RUST_HASH) ~= nil
 end
 
 ---Rust's standard library comes compiled, with DWARF. rustc names a unit `PATH/@/CODEGEN_UNIT`.
@@ -69,8 +73,8 @@ function guard.new(input, lto)
   self.may_span_modules, self.recursion, self.roots = input.info.source ~= nil, input.recursion, {}
   local first_module
   for _, func in ipairs(input.functions) do
-    -- The unique name of a static function ends in a hash of its source file.
-    local module = func.name:match("%.__uniq%.(%d+)")
+    local _, suffix_end = func.name:find(UNIQUE_SUFFIX, 1, true)
+    local module = suffix_end and func.name:match("^%d+", suffix_end + 1)
     first_module = first_module or module
     self.may_span_modules = self.may_span_modules or module ~= nil and module ~= first_module
     self.has_rust = self.has_rust or is_rust(func.name)
@@ -131,7 +135,7 @@ function Guard:why_doubtful(call)
   elseif call.was_inlined then
     return nil
   elseif not self.has_binary then
-    return self.may_span_modules and not call.callee:find(".__uniq.", 1, true) and DOUBTS.module or nil
+    return self.may_span_modules and not call.callee:find(UNIQUE_SUFFIX, 1, true) and DOUBTS.module or nil
   elseif call.callee_noinline then
     return DOUBTS.noinline
   end
