@@ -45,7 +45,7 @@ describe("generate, beside llvm-profgen 22 #slow", function()
 
   -- Returns our profile's bytes.
   local function compare(script, binary, setting)
-    local options = { binaries = { binary } }
+    local options = { binaries = { binary }, mend = false }
     for key, value in pairs(setting[1]) do
       options[key] = value
     end
@@ -136,7 +136,7 @@ describe("generate, beside llvm-profgen 22 #slow", function()
         for _, setting in ipairs({ CONTEXTS, PLAIN }) do
           local from_text, figures = compare(script, binary, setting)
           assert.is_true(figures.samples_used > 1000)
-          local options = { binaries = { binary }, contexts = setting[1].contexts }
+          local options = { binaries = { binary }, contexts = setting[1].contexts, mend = false }
           local from_data <close> = assert(preinline.generate(scratch:path("data"), options))
           assert(from_data:serialize() == from_text, "perf.data gives another profile than its text")
         end
@@ -153,7 +153,7 @@ describe("generate, beside llvm-profgen 22 #slow", function()
       run_llvm(script, program, "", first)
       run_llvm(script, library, "", second)
       support.must({ "llvm-profdata-22", "merge", "--sample", "--extbinary", first, second, "-o", theirs })
-      local figures = support.json("generate", script, "-b", program, "-b", library, "-o", scratch:path("ours"))
+      local figures = support.json("generate", script, "--no-mend", "-b", program, "-b", library, "-o", scratch:path("ours"))
       assert_same(scratch:path("ours"), theirs)
       assert.is_true(figures.binaries[1].samples_used > 0 and figures.binaries[2].samples_used > 1000)
     end)

@@ -28,6 +28,11 @@ describe("generate", function()
     return result.stdout
   end
 
+  -- llvm-profgen drops a sample in a prologue or an epilogue.
+  local function is_edge(each, sample)
+    return not each:try(perf_script.samples({ sample }), { mend = false })
+  end
+
   it("gives the same bytes for any number of threads, and any order of the samples #threads", function()
     for _, each in ipairs({ bench, lines }) do
       local random, shuffled = support.random(7), {}
@@ -68,9 +73,9 @@ describe("generate", function()
   it("accounts for each sample by cause", function()
     local outside = { stack = { 0x7f0000001000 }, branches = { { 0x7f0000002000, 0x7f0000001000 } } }
     local stackless, branchless = { branches = bench.samples[1].branches }, { stack = { 0x1000 }, branches = {} }
-    local _, usual = bench:make(bench:script())
+    local _, usual = bench:make(bench:script(), { mend = false })
     local records = bench:records(bench:records(), { outside, outside, outside, stackless, stackless, branchless })
-    local _, figures = bench:make(perf_data.file(records))
+    local _, figures = bench:make(perf_data.file(records), { mend = false })
     local edges = usual.left_out.prologue_or_epilogue
     assert.same({ outside_binaries = 3, no_stack = 2, no_branches = 1, prologue_or_epilogue = edges }, figures.left_out)
     assert.same({ "branches", 3006, 3000 - edges }, { figures.source, figures.samples_read, figures.samples_used })
@@ -80,11 +85,11 @@ describe("generate", function()
     local program, found = bench.program, nil
     for _, sample in ipairs(bench.linked) do
       local is_return = program.at[sample.branches[1][1]].flow == "return"
-      found = found or is_return and #sample.stack > 1 and bench:try(perf_script.samples({ sample })) and sample
+      found = found or is_return and #sample.stack > 1 and not is_edge(bench, sample) and sample
     end
     local amiss = { stack = found.stack, branches = { table.unpack(found.branches) } }
     amiss.branches[1] = { found.branches[1][1], program.functions.never_called }
-    local made, figures = bench:make(perf_script.samples({ amiss }))
+    local made, figures = bench:make(perf_script.samples({ amiss }), { mend = false })
     assert.same({ 1, 1 }, { figures.samples_broken, figures.samples_skewed })
     assert.matches("%[leaf%]", made)
     assert.not_matches("@ leaf", made)
@@ -105,11 +110,7 @@ describe("generate", function()
     assert.matches("warning: a sum of counts was too large", result.stderr)
   end)
 
-  describe("with mend", function()
-    local function is_edge(each, sample)
-      return not each:try(perf_script.samples({ sample }))
-    end
-
+  describe("by default, unlike llvm-profgen,", function()
     it("keeps every sample, and restores the caller that a frame pointer skips", function()
       local whole, skipping = {}, {}
       for _, sample in ipairs({ table.unpack(bench.linked, 1, 400) }) do
@@ -119,10 +120,10 @@ describe("generate", function()
           skipping[#whole] = { stack = { sample.stack[1], table.unpack(sample.stack, 3) }, branches = sample.branches }
         end
       end
-      local made, figures = bench:make(perf_script.samples(skipping), { mend = true })
+      local made, figures = bench:make(perf_script.samples(skipping))
       assert.is_true(#whole > 20)
       assert.equal(#whole, figures.samples_used)
-      assert.equal(bench:make(perf_script.samples(whole), { mend = true }), made)
+      assert.equal(bench:make(perf_script.samples(whole)), made)
     end)
 
     it("counts each line-based call once, in the record that has the callee's lines", function()
@@ -143,8 +144,8 @@ describe("generate", function()
           sampled = sampled + (branch[2] == lines.program.functions.leaf and 1 or 0)
         end
       end
-      local twins = survey({})
-      local mended_twins, calls = survey({ mend = true })
+      local twins = survey({ mend = false })
+      local mended_twins, calls = survey({})
       -- A sample can end just as it enters a rare context.
       assert.is_true(twins > sampled / 10 and mended_twins < 5)
       -- A context that no sampled branch entered still gets an estimate.
@@ -216,7 +217,8 @@ describe("generate", function()
     it("sums up the samples, and writes the profile", function()
       local output = bench.scratch:path("out.prof")
       local printed = output_of("generate", input, "-b", app, "-o", output)
-      assert.matches("^samples +3,000 read, [%d,]+ %([%d.]+%%%) used\nleft out .* prologue or epilogue", printed)
+      assert.matches("^samples +3,000 read, 3,000 %([%d.]+%%%) used\n", printed)
+      assert.matches("\nleft out .* prologue or epilogue", output_of("generate", input, "-b", app, "--no-mend"))
       assert.matches("\ndensity +[%d.]+ by context", printed)
       assert(assert(preinline.read(output)):serialize({ format = "text" }) == bench:make(bench:script()))
     end)
@@ -315,7 +317,7 @@ describe("generate", function()
 
     it("gives a run what two steps give", function()
       for _, each in ipairs({ bench, lines }) do
-        for _, flag in ipairs({ "--mend", "--no-contexts" }) do
+        for _, flag in ipairs({ "--symbol-list", "--no-contexts" }) do
           local script, binary = each.scratch:write("script", each:script()), each.program.path
           local made = each.scratch:write("made", output_of("generate", script, "-b", binary, flag, "-o", "-"))
           assert(
@@ -359,7 +361,7 @@ describe("generate", function()
 
     it("says what is missing, or has no use", function()
       assert.matches("give the binary that was recorded with %-b", support.preinline("llvm", input).stderr)
-      assert.equal(2, support.preinline("llvm", raw, "--mend").status)
+      assert.equal(2, support.preinline("llvm", raw, "--no-contexts").status)
     end)
   end)
 end)

@@ -99,7 +99,7 @@ function estimating.run_of(name, flags)
       program = walk.build(scratch, name:gsub("%W", ""), flags or BUILDS[name], support.fixture("samples/timed.c")),
     }
     run.samples, run.branch_samples = timer.run(run.program, INSTRUCTIONS, GAP)
-    run.truth = estimating.estimate(run, run.branch_samples, { mend = true })
+    run.truth = estimating.estimate(run, run.branch_samples)
     run.profile, run.figures, run.notes = estimating.estimate(run)
     runs[name] = run
   end
