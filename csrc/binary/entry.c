@@ -1,9 +1,13 @@
 #include "binary/entry.h"
 
 #include <dwarf.h>
+#include <stdio.h>
 
 // Enough for nearly every entry.
 enum { USUAL_ENTRY_BYTES = 512 };
+
+// An index into .debug_addr, and then an offset of 4 bytes to add. The system's headers lack it.
+enum { FORM_LLVM_ADDRX_OFFSET = 0x2001 };
 
 static ElfSection *info_of(const DwarfUnit *unit) { return &unit->file->sections[DEBUG_INFO]; }
 
@@ -16,8 +20,12 @@ static uint64_t skip(ByteCursor *cursor, uint64_t size) {
   return 0;
 }
 
-// A string's value is its offset.
-static uint64_t read_value(ByteCursor *cursor, const DwarfUnit *unit, AttributeShape attribute) {
+static uint64_t offset_of(const ByteCursor *cursor, const DwarfUnit *unit) {
+  return (uint64_t)(cursor->at - info_of(unit)->bytes);
+}
+
+// The value of a string or of an expression is its offset in the section. A form that is not known goes into `unknown`.
+static uint64_t read_value(ByteCursor *cursor, const DwarfUnit *unit, AttributeShape attribute, unsigned *unknown) {
   switch (attribute.form) {
   case DW_FORM_flag_present:
     return 1;
@@ -79,24 +87,44 @@ static uint64_t read_value(ByteCursor *cursor, const DwarfUnit *unit, AttributeS
   case DW_FORM_block4:
     return skip(cursor, cursor_fixed(cursor, 4));
   case DW_FORM_block:
-  case DW_FORM_exprloc:
     return skip(cursor, cursor_uleb(cursor));
+  case DW_FORM_exprloc: {
+    uint64_t offset = offset_of(cursor, unit);
+    skip(cursor, cursor_uleb(cursor));
+    return offset;
+  }
   case DW_FORM_string: {
-    uint64_t offset = (uint64_t)(cursor->at - info_of(unit)->bytes);
+    uint64_t offset = offset_of(cursor, unit);
     cursor_string(cursor);
     return offset;
   }
+  case FORM_LLVM_ADDRX_OFFSET: {
+    uint64_t index = cursor_uleb(cursor);
+    return index << 32 | cursor_fixed(cursor, 4);
+  }
   default:
+    *unknown = cursor->damaged ? *unknown : attribute.form;
     cursor->damaged = true;
     return 0;
   }
 }
 
+// A form does not give its size, so nothing after one that is not known can be read.
+static bool fail_for_form(EntryPlace place, unsigned form, Error *error) {
+  char problem[160];
+  (void)snprintf(problem, sizeof problem,
+                 "the entry has DWARF form 0x%x, which preinline cannot read; build without the option that asks for "
+                 "it, or with -gdwarf-4",
+                 form);
+  return entry_fail(place, problem, error);
+}
+
 static bool read_entry(ByteCursor *cursor, DwarfUnit *unit, DwarfEntry *out, Error *error) {
   const Abbreviations *all = &unit->file->abbreviations;
-  out->place = (EntryPlace){unit, (uint64_t)(cursor->at - info_of(unit)->bytes)};
+  out->place = (EntryPlace){unit, offset_of(cursor, unit)};
   out->tag = out->fields = out->has_children = 0;
   uint64_t code = cursor_uleb(cursor);
+  unsigned unknown_form = 0;
   if (code) {
     const Abbreviation *shape = abbreviations_find(all, unit->abbreviations, code);
     if (!shape || !shape->tag)
@@ -109,10 +137,13 @@ static bool read_entry(ByteCursor *cursor, DwarfUnit *unit, DwarfEntry *out, Err
       if (attribute.form == DW_FORM_indirect)
         attribute.form = (uint16_t)cursor_uleb(cursor);
       out->forms[attribute.field] = attribute.form;
-      out->values[attribute.field] = read_value(cursor, unit, attribute);
+      out->values[attribute.field] = read_value(cursor, unit, attribute, &unknown_form);
     }
   }
-  return !cursor->damaged || entry_fail(out->place, "the entry is damaged, or has a form that is not known", error);
+  if (!cursor->damaged)
+    return true;
+  return unknown_form ? fail_for_form(out->place, unknown_form, error)
+                      : entry_fail(out->place, "the entry is damaged", error);
 }
 
 // An entry does not give its size, so a little of the unit is tried before the rest of it is read.
@@ -236,16 +267,50 @@ bool unit_address(const DwarfUnit *unit, uint64_t index, uint64_t *out, Error *e
                         unit->address_bytes, out, error);
 }
 
+// The linker marks discarded code with an address of 0, or of all ones, and an addend must not hide that mark.
+static bool indexed_address(const DwarfUnit *unit, uint64_t index, uint64_t addend, uint64_t *out, Error *error) {
+  if (!unit_address(unit, index, out, error))
+    return false;
+  *out = *out ? count_sum(*out, addend) : 0;
+  return true;
+}
+
 bool entry_has_address(const DwarfEntry *entry, DwarfField field) {
   unsigned form = entry_has(entry, field) ? entry->forms[field] : 0;
   return form == DW_FORM_addr || form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
-         (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
+         (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4) || form == FORM_LLVM_ADDRX_OFFSET ||
+         form == DW_FORM_exprloc;
+}
+
+// clang's -minimize-addr-in-v5=Expressions can give an address as an entry of .debug_addr plus a constant.
+static bool evaluate_address(EntryPlace place, uint64_t expression, uint64_t *out, Error *error) {
+  enum { MOST_BYTES = 32 };
+  ByteCursor cursor;
+  if (!section_read(info_of(place.unit), expression, MOST_BYTES, &cursor, error))
+    return false;
+  uint64_t length = cursor_uleb(&cursor), start = offset_of(&cursor, place.unit), addend = 0;
+  uint64_t operation = cursor_fixed(&cursor, 1), index = cursor_uleb(&cursor);
+  bool is_known = operation == DW_OP_addrx || operation == DW_OP_GNU_addr_index;
+  if (offset_of(&cursor, place.unit) - start < length) {
+    is_known &= cursor_fixed(&cursor, 1) == DW_OP_const4u;
+    addend = cursor_fixed(&cursor, 4);
+    is_known &= cursor_fixed(&cursor, 1) == DW_OP_plus;
+  }
+  if (!is_known || cursor.damaged || offset_of(&cursor, place.unit) - start != length)
+    return entry_fail(place, "an address has the form DW_FORM_exprloc, with operations that preinline cannot read",
+                      error);
+  return indexed_address(place.unit, index, addend, out, error);
 }
 
 bool entry_address(const DwarfEntry *entry, DwarfField field, uint64_t *out, Error *error) {
   *out = entry_number(entry, field);
-  return !entry_has_address(entry, field) || entry->forms[field] == DW_FORM_addr ||
-         unit_address(entry->place.unit, *out, out, error);
+  if (!entry_has_address(entry, field) || entry->forms[field] == DW_FORM_addr)
+    return true;
+  if (entry->forms[field] == DW_FORM_exprloc)
+    return evaluate_address(entry->place, *out, out, error);
+  return entry->forms[field] == FORM_LLVM_ADDRX_OFFSET
+             ? indexed_address(entry->place.unit, *out >> 32, (uint32_t)*out, out, error)
+             : unit_address(entry->place.unit, *out, out, error);
 }
 
 bool entry_walk_start(EntryWalk *walk, EntryPlace first, Error *error) {
