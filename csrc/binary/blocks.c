@@ -5,7 +5,7 @@
 typedef struct {
   Blocks *blocks;
   Code *code;
-  bool starts_with_frame;
+  uint32_t entry; // Its place among the instructions.
   JumpTables tables;
   BlockId first_fan; // One for each table, then one for the jumps whose table is not known.
   bool *marks;       // Of each instruction at first, and then of each block.
@@ -23,7 +23,7 @@ static bool always_leaves(const Instruction *at) {
 
 static void mark_starts(Finder *f) {
   const Instructions *instructions = f->blocks->instructions;
-  f->marks[0] = true;
+  f->marks[0] = f->marks[f->entry] = true;
   for (size_t i = 0; i < instructions->count; i++) {
     uint32_t target = target_inside(instructions, &instructions->items[i]);
     if (target != NO_INSTRUCTION)
@@ -33,14 +33,25 @@ static void mark_starts(Finder *f) {
     f->marks[f->tables.targets.items[i]] = true;
 }
 
+// Control can fall from one fragment into the next only if they touch. Within one, a gap is bytes that did not decode.
+static bool can_fall_to(const Finder *f, const Instruction *from, const Instruction *to) {
+  return from->address + from->size == to->address ||
+         code_stretch_at(f->code, from->address) == code_stretch_at(f->code, to->address);
+}
+
+// The entry's block is the first, so fragments that lie before the entry come last.
 static bool cut_blocks(Finder *f) {
   Blocks *blocks = f->blocks;
   bool ok = vec_push(&blocks->list, (Block){0}), is_reached = true, starts = true;
-  for (uint32_t i = 0; ok && i < blocks->instructions->count; i++) {
+  const Instruction *previous = NULL;
+  for (size_t left = blocks->instructions->count, i = f->entry; ok && left; left--, i++) {
+    i = i < blocks->instructions->count ? i : 0;
     const Instruction *at = &blocks->instructions->items[i];
+    starts |= previous && !can_fall_to(f, previous, at);
+    previous = at;
     if (!is_reached && !f->marks[i] && (at->role == ROLE_PADDING || at->role == ROLE_TRAP))
       continue;
-    if ((starts || f->marks[i]) && !vec_push(&blocks->list, (Block){.first = i}))
+    if ((starts || f->marks[i]) && !vec_push(&blocks->list, (Block){.first = (uint32_t)i}))
       return false;
     vec_last(&blocks->list).count++;
     blocks->keeps_frames |= at->role == ROLE_SETS_FRAME;
@@ -98,7 +109,8 @@ static bool link_block(Finder *f, BlockId id) {
       return false;
   }
   bool stops =
-      always_leaves(last) || id + 1 == f->first_fan || (last->flow == FLOW_CALL && never_returns(f->code, last));
+      always_leaves(last) || id + 1 == f->first_fan ||
+      !can_fall_to(f, last, &blocks->instructions->items[block[1].first]) || (last->flow == FLOW_CALL && never_returns(f->code, last));
   return stops || add_link(f, id, id + 1);
 }
 
@@ -189,7 +201,7 @@ static bool follow_links(Finder *f) {
   for (BlockId start = ENTRY_BLOCK; start < blocks->list.count; start++) {
     if (start != ENTRY_BLOCK && !f->marks[start] && !add_unusual_link(f, OUTSIDE, start))
       return false;
-    for (reach_block(f, start, start == ENTRY_BLOCK ? f->starts_with_frame : blocks->keeps_frames); f->pending.count;) {
+    for (reach_block(f, start, start != ENTRY_BLOCK && blocks->keeps_frames); f->pending.count;) {
       const Block *block = &blocks->list.items[vec_pop(&f->pending)];
       bool has_frame = frame_before(blocks, block, block->first + block->count);
       for (uint32_t i = 0; i < block->link_count; i++)
@@ -252,12 +264,12 @@ static bool link_blocks(Finder *f) {
   return ok;
 }
 
-bool blocks_find(Blocks *blocks, Binary *binary, uint32_t stretch, bool has_frame) {
-  const Instructions *instructions = code_instructions(&binary->code, stretch);
+bool blocks_find(Blocks *blocks, Code *code, const FunctionCode *function) {
+  const Instructions *instructions = function->instructions;
   *blocks = (Blocks){
-      .instructions = instructions, .keeps_frames = has_frame, .block_of = new_array(BlockId, instructions->count)};
-  Finder f = {.blocks = blocks, .code = &binary->code, .starts_with_frame = has_frame};
-  bool ok = blocks->block_of && jump_tables_find(&f.tables, &binary->code, instructions) &&
+      .instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
+  Finder f = {.blocks = blocks, .code = code, .entry = function->entry};
+  bool ok = blocks->block_of && jump_tables_find(&f.tables, code, instructions) &&
             (f.marks = new_array(bool, instructions->count + f.tables.list.count + 2));
   if (ok)
     mark_starts(&f);

@@ -2,7 +2,7 @@
 #ifndef PREINLINE_BINARY_BLOCKS_H
 #define PREINLINE_BINARY_BLOCKS_H
 
-#include "binary/binary.h"
+#include "binary/function_code.h"
 
 // OUTSIDE is the rest of the program. Every block lies on some path from it and back to it.
 typedef uint32_t BlockId;
@@ -30,9 +30,8 @@ typedef struct {
   BlockId *block_of; // Of each instruction. OUTSIDE for padding that never runs.
 } Blocks;
 
-// The stretch must have an instruction. `has_frame` is the state at its start.
-// Fails only when memory runs out; free them either way.
-bool blocks_find(Blocks *blocks, Binary *binary, uint32_t stretch, bool has_frame);
+// The function's code must outlive them. Fails only when memory runs out; free them either way.
+bool blocks_find(Blocks *blocks, Code *code, const FunctionCode *function);
 void blocks_free(Blocks *blocks);
 
 // Whether the frame pointer is this function's when that instruction is about to run.

@@ -19,15 +19,19 @@ static uint64_t entry_target(const JumpTable *table, const uint8_t *entry) {
   return table->address + (uint64_t)(int64_t)(int32_t)le32toh(distance);
 }
 
+static bool ends_instruction(const Instructions *instructions, uint64_t address) {
+  size_t begun = vec_count_up_to(instructions, address, address);
+  return begun && instructions->items[begun - 1].address + instructions->items[begun - 1].size == address;
+}
+
 static bool read_entries(JumpTables *tables, JumpTable *table, SectionBytes bytes, const Instructions *instructions) {
   size_t width = table->is_absolute ? sizeof(uint64_t) : sizeof(uint32_t);
   table->first = (uint32_t)tables->targets.count;
   for (size_t at = 0; at + width <= bytes.size; at += width) {
     uint64_t address = entry_target(table, bytes.start + at);
     uint32_t target = instructions_find(instructions, address);
-    const Instruction *last = &instructions->items[instructions->count - 1];
-    // A case that cannot occur may point just past the function.
-    if (target == NO_INSTRUCTION && address != last->address + last->size)
+    // A case that cannot occur may point just past the function, or past one of its fragments.
+    if (target == NO_INSTRUCTION && !ends_instruction(instructions, address))
       break;
     if (target != NO_INSTRUCTION && !vec_push(&tables->targets, target))
       return false;

@@ -22,13 +22,15 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
   if (!table)
     return fail(error, "%s: cannot read the symbol table: %s", file->path, elf_errmsg(-1));
   GElf_Sym entry;
-  size_t nameless_files = 0;
+  uint32_t files = 0, nameless_files = 0;
   for (int i = 0; gelf_getsym(table, i, &entry); i++) {
+    files += GELF_ST_TYPE(entry.st_info) == STT_FILE;
     Symbol symbol = {
         .address = entry.st_value,
         .size = entry.st_size,
         .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
         .order = (uint32_t)i,
+        .file = files,
         .is_function = GELF_ST_TYPE(entry.st_info) == STT_FUNC,
         .is_defined = entry.st_shndx != SHN_UNDEF,
         .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
@@ -67,7 +69,7 @@ const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
 }
 
 static bool is_copy_suffix(const char *word, size_t length) {
-  static const char *const WORDS[] = {"part", "__part", "cold", "isra", "constprop", "lto_priv", "specialized"};
+  static const char *const WORDS[] = {"part", "__part", "cold", "warm", "eh", "isra", "constprop", "lto_priv", "specialized"};
   for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
     if (strlen(WORDS[i]) == length && memcmp(WORDS[i], word, length) == 0)
       return true;

@@ -8,6 +8,7 @@ typedef struct {
   uint64_t address, size;
   const char *name; // Lasts until the file is closed.
   uint32_t order;   // Its place in the file's table.
+  uint32_t file;    // Equal for the local symbols of one object file.
   bool is_function, is_defined, is_weak;
   bool is_static; // Local and not hidden: linkers make hidden symbols local too.
 } Symbol;

@@ -45,7 +45,7 @@ static ContextId enter(Builder *b, StackId stack, Routine *routine) {
   ContextId parent = frame.context;
   for (Call *call = frame.call; parent;) {
     Routine *next = call->callee == NO_ROUTINE ? routine : routines_get(b->routines, call->callee);
-    bool arrives = next && routine_runs_for(routine, next);
+    bool arrives = next == routine;
     Call *jump = arrives || !next ? NULL : routines_tail_call(b->routines, next, routine->id);
     if (!arrives && !jump)
       break;

@@ -60,7 +60,7 @@ bool callees_hear(Routines *routines, CallTree *tree, const Estimator *settings)
   Map places = {0};
   bool ok = true;
   for (Context *context = contexts + 1; ok && context < contexts + tree->contexts.count; context++) {
-    if (!context->call || context->routine->is_part)
+    if (!context->call)
       continue;
     count_entry_samples(tree, context, settings);
     context->call->below.gain += context->entry_samples;

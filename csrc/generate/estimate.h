@@ -2,10 +2,10 @@
 //
 //   tallies → lost callers → contexts → shapes → callees → shapes again → each context's flow → ledger
 //
-// Blocks. Each sampled function is decoded into blocks and links. x86-64's jump tables are read, and any other indirect
+// Blocks. Each sampled function is decoded, with its fragments, into blocks and links. x86-64's jump tables are read, and any other indirect
 // jump may lead to each block that nothing else leads to.
 // Contexts. A stack is kept up to its first frame outside the binary, and recursion goes back to where it began. Up to
-// three tail calls are put back between two frames, and a `.cold` part runs in its function's context.
+// three tail calls are put back between two frames.
 // Shapes. A function's shape is the flow that makes its samples likeliest, with all that enters a block leaving it. An
 // instruction's samples are capped, since a stall is no count, unless every block has all of its at one instruction,
 // as from a simulator. Code that seldom runs is taken to be slower, and each way of a branch may have run unseen. A

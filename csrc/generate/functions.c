@@ -85,13 +85,28 @@ FunctionRange *functions_range_at(const Functions *functions, uint64_t address) 
   return range_among(functions->ranges.items, functions->ranges.count, address);
 }
 
-static bool add_symbols(Functions *functions, const Symbols *symbols) {
+// LLVM knows only some of the suffixes of fragments, and takes the others for functions.
+static bool is_fragment(const Ledger *ledger, const Symbol *symbol) {
+  return ledger->settings->mends && image_is_in_fragment(ledger->image, symbol->address);
+}
+
+static Span name_of_function_with(const Ledger *ledger, const Symbol *symbol) {
+  const Binary *binary = ledger->image->binary;
+  const Symbol *owner = NULL;
+  if (is_fragment(ledger, symbol))
+    owner = symbols_function_at(&binary->symbols,
+                                binary->code.stretches.items[image_function_at(ledger->image, symbol->address)].start);
+  return function_name_of_symbol((owner ? owner : symbol)->name);
+}
+
+static bool add_symbols(Functions *functions, const Ledger *ledger) {
+  const Symbols *symbols = &ledger->image->binary->symbols;
   size_t described = functions->ranges.count;
   for (size_t i = 0; i < symbols->list.count; i++) {
     const Symbol *symbol = &symbols->list.items[i];
     if (!symbol_is_sized_function(symbol))
       continue;
-    Span name = function_name_of_symbol(symbol->name);
+    Span name = name_of_function_with(ledger, symbol);
     const FunctionRange *holder = range_among(functions->ranges.items, described, symbol->address);
     if (!holder && functions->ranges.count > described && symbol->address < vec_last(&functions->ranges).end)
       holder = &vec_last(&functions->ranges);
@@ -106,10 +121,11 @@ static bool add_symbols(Functions *functions, const Symbols *symbols) {
   return true;
 }
 
-static void mark_entries(Functions *functions, const Symbols *symbols) {
+static void mark_entries(Functions *functions, const Ledger *ledger) {
+  const Symbols *symbols = &ledger->image->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
     const Symbol *symbol = &symbols->list.items[i];
-    FunctionRange *range = symbol->is_defined ? functions_range_at(functions, symbol->address) : NULL;
+    FunctionRange *range = symbol->is_defined && !is_fragment(ledger, symbol) ? functions_range_at(functions, symbol->address) : NULL;
     const Function *function = range ? &functions->list.items[range->function] : NULL;
     if (function && (function->range_count == 1 || function->is_added || function->is_renamed ||
                      span_equals(function->name, function_name_in_profiles(span_of(symbol->name)))))
@@ -136,9 +152,9 @@ bool functions_list(Functions *functions, const Ledger *ledger, Error *error) {
               (all || select_units(binary, &touched, selection))) ||
              fail_memory(error)) &&
             add_subprograms(functions, info, selection, all, error) &&
-            (!binary->has_probes || add_symbols(functions, &binary->symbols) || fail_memory(error));
+            (!binary->has_probes || add_symbols(functions, ledger) || fail_memory(error));
   if (ok) {
-    mark_entries(functions, &binary->symbols);
+    mark_entries(functions, ledger);
     mark_touched(functions, ledger, &touched);
   }
   free(selection);

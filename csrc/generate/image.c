@@ -29,7 +29,9 @@ bool image_open(Image *image, Binary *binary, Error *error) {
   *image = (Image){.binary = binary, .real_path = realpath(path, NULL)};
   if (!check_usable(binary, error))
     return false;
-  if (!elf_file_code_segments(&binary->file, &image->segments))
+  if (!elf_file_code_segments(&binary->file, &image->segments) ||
+      !fragments_find(&image->fragments, &binary->code, &binary->symbols) ||
+      !thunks_find(&image->thunks, &binary->code, &binary->symbols))
     return fail_memory(error);
   SectionBytes id = elf_file_build_id(&binary->file);
   image->wanted =
@@ -48,6 +50,8 @@ bool image_open(Image *image, Binary *binary, Error *error) {
 
 void image_close(Image *image) {
   vec_free(&image->segments);
+  fragments_free(&image->fragments);
+  vec_free(&image->thunks);
   vec_free(&image->wanted.linked);
   free(image->real_path);
 }
@@ -95,9 +99,14 @@ static bool starts_range(Binary *binary, uint64_t address, bool *starts, Error *
   return true;
 }
 
-bool image_is_edge(const Image *image, CodeCursor at, bool *is_edge, Error *error) {
+bool image_is_edge(const Image *image, CodeCursor at, bool mends, bool *is_edge, Error *error) {
   CodeCursor next = at, previous = at;
   *is_edge = at.at->flow == FLOW_RETURN || (code_next(&next) && next.at->flow == FLOW_RETURN);
+  if (mends) {
+    *is_edge |= thunks_kind_at(&image->thunks, at.at->address) || thunks_entered_by(&image->thunks, at.at) == THUNK_RETURNS;
+    if (image_is_in_fragment(image, at.at->address))
+      return true;
+  }
   if (!*is_edge && !starts_range(image->binary, at.at->address, is_edge, error))
     return false;
   return *is_edge || !code_previous(&previous) || starts_range(image->binary, previous.at->address, is_edge, error);

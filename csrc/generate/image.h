@@ -5,6 +5,8 @@
 
 #include "base/map.h"
 #include "binary/binary.h"
+#include "binary/fragments.h"
+#include "binary/thunks.h"
 #include "perf/recording.h"
 
 typedef uint32_t Offset;
@@ -16,6 +18,8 @@ typedef struct {
   Binary *binary;
   Segments segments;
   Offset code_end; // Past the last of those.
+  Fragments fragments;
+  Thunks thunks;
   char *real_path;
   WantedFile wanted;
 } Image;
@@ -33,6 +37,19 @@ static inline bool image_find(const Image *image, Offset offset, CodeCursor *out
   return address && code_find(&image->binary->code, address, out);
 }
 
+static inline ThunkKind image_thunk_at(const Image *image, Offset offset) {
+  return image->thunks.count ? thunks_kind_at(&image->thunks, image_address(image, offset)) : THUNK_NONE;
+}
+
+// The stretch at which the function that holds the address is entered; NO_STRETCH outside the code.
+static inline uint32_t image_function_at(const Image *image, uint64_t address) {
+  return fragments_main(&image->fragments, code_stretch_at(&image->binary->code, address));
+}
+
+static inline bool image_is_in_fragment(const Image *image, uint64_t address) {
+  return image->fragments.main && image_function_at(image, address) != code_stretch_at(&image->binary->code, address);
+}
+
 // The call that returns to an offset: EXTERNAL if no instruction starts there, and NO_CALL if it follows no call.
 Offset image_call_before(const Image *image, Offset offset);
 // The same, kept in `known`. Fails only when memory runs out.
@@ -44,7 +61,8 @@ static inline bool image_recall_call(const Image *image, Map *known, Offset offs
 }
 
 // Whether the frame pointer may be the caller's at this instruction, by LLVM's rule: it is one of the first two of a
-// function's range, a return, or the one before a return.
-bool image_is_edge(const Image *image, CodeCursor at, bool *is_edge, Error *error);
+// function's range, a return, or the one before a return. To mend that rule, the start of a fragment is no edge, and
+// a thunk is one, as is the jump to a return thunk.
+bool image_is_edge(const Image *image, CodeCursor at, bool mends, bool *is_edge, Error *error);
 
 #endif

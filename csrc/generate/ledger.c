@@ -170,8 +170,15 @@ static Edge edge_between(const Ledger *ledger, uint64_t ends, bool is_range) {
                 .is_range = is_range};
 }
 
+// A thunk is no function of the source, so it gets no record and is no call's target.
+static bool is_left_out(const Ledger *ledger, Offset offset) {
+  return ledger->settings->mends && image_thunk_at(ledger->image, offset);
+}
+
 bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                         Error *error) {
+  if (is_left_out(ledger, (Offset)ends))
+    return true;
   uint64_t pieces = map_get(&ledger->ranges, ends);
   if (!pieces) {
     size_t first = ledger->pieces.count;
@@ -192,6 +199,8 @@ bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint
 
 bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                          Error *error) {
+  if (is_left_out(ledger, (Offset)ends) || is_left_out(ledger, (Offset)(ends >> 32)))
+    return true;
   uint64_t id = map_get(&ledger->branch_edges, ends);
   if (!id) {
     Edge branch = edge_between(ledger, ends, false);
@@ -209,6 +218,8 @@ bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uin
 
 bool ledger_count_arrival(Ledger *ledger, KeyedStacks *stacks, StackId stack, Offset target, uint64_t count,
                           Error *error) {
+  if (is_left_out(ledger, target))
+    return true;
   uint64_t ends = map_key(NO_CALL, target), id = map_get(&ledger->branch_edges, ends);
   if (!id) {
     Edge arrival = {.to = image_address(ledger->image, target), .is_arrival = true};

@@ -55,7 +55,7 @@ static bool gather_sightings(Restorer *r) {
 
 static bool leads_to(Restorer *r, const Call *call, const Routine *callee) {
   Routine *target = call->callee != NO_ROUTINE ? routines_get(r->routines, call->callee) : NULL;
-  return target && (routine_runs_for(callee, target) || routines_tail_call(r->routines, target, callee->id));
+  return target && (target == callee || routines_tail_call(r->routines, target, callee->id));
 }
 
 static bool list_suspects(Restorer *r, const Routine *caller, const Routine *callee) {

@@ -1,60 +1,56 @@
 #include "generate/routines.h"
 
 #include "base/task.h"
-#include "generate/function_names.h"
 
 // An unsampled jump is still a way, and one that names its target is likelier than one that could lead anywhere.
 static const double UNSAMPLED_DENSITY = 0.01, INDIRECT_ODDS = 0.001;
 
-static const char *symbol_of(const Binary *binary, RoutineId id) {
-  const Symbol *symbol = symbols_function_at(&binary->symbols, binary->code.stretches.items[id].start);
-  return symbol ? symbol->name : "";
-}
-
-// Cold code that clang outlines into a true function has a number after this.
-static bool is_part(const Binary *binary, RoutineId id) {
-  return span_ends_with(span_of(symbol_of(binary, id)), ".cold");
-}
-
-// A jump between the parts of a function is no call.
-static bool add_call(Routine *routine, const Binary *binary, uint32_t instruction, uint32_t pipe) {
+// A jump into the middle of other code is no call, and neither is a conditional return through a thunk.
+static bool add_call(Routine *routine, const Image *image, uint32_t instruction, uint32_t pipe) {
   const Instruction *at = &routine->blocks.instructions->items[instruction];
-  RoutineId callee = at->is_direct ? code_stretch_at(&binary->code, instruction_target(at)) : NO_ROUTINE;
+  RoutineId callee = at->is_direct ? image_function_at(image, instruction_target(at)) : NO_ROUTINE;
   bool is_jump = at->flow != FLOW_CALL;
   if (is_jump && callee != NO_ROUTINE &&
-      (is_part(binary, callee) || instruction_target(at) != binary->code.stretches.items[callee].start))
+      (instruction_target(at) != image->binary->code.stretches.items[callee].start ||
+       thunks_entered_by(&image->thunks, at)))
     return true;
   return vec_push(&routine->calls, (Call){instruction, pipe, callee, is_jump, .is_direct = at->is_direct});
 }
 
-static bool list_calls(Routine *routine, const Binary *binary) {
+static int compare_calls(const void *left, const void *right) {
+  return COMPARE(((const Call *)left)->instruction, ((const Call *)right)->instruction);
+}
+
+static bool list_calls(Routine *routine, const Image *image) {
   const Blocks *blocks = &routine->blocks;
   bool ok = true;
   for (BlockId id = ENTRY_BLOCK; ok && id < blocks->list.count && blocks->list.items[id].count; id++) {
     const Block *block = &blocks->list.items[id];
     for (uint32_t i = block->first; ok && i < block->first + block->count; i++)
-      ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, binary, i, id);
+      ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, image, i, id);
     const Link *link = &blocks->links.items[block->first_link];
     Flow flow = blocks_last(blocks, block)->flow;
     if (ok && link->to == OUTSIDE && !link->is_unusual && (flow == FLOW_JUMP || flow == FLOW_CONDITIONAL))
-      ok = add_call(routine, binary, block->first + block->count - 1, routine_link_pipe(routine, block->first_link));
+      ok = add_call(routine, image, block->first + block->count - 1, routine_link_pipe(routine, block->first_link));
   }
+  // The blocks of a fragment that lies before the entry come last.
+  if (routine->code.entry)
+    vec_sort(&routine->calls, compare_calls);
   return ok;
 }
 
 Routine *routines_get(Routines *routines, RoutineId id) {
-  Binary *binary = routines->image->binary;
-  if (routines->items[id] || !code_instructions(&binary->code, id)->count)
+  const Image *image = routines->image;
+  Code *code = &image->binary->code;
+  if (routines->items[id] || !code_instructions(code, id)->count)
     return routines->out_of_memory ? NULL : routines->items[id];
   Routine *routine = routines->items[id] = calloc(1, sizeof *routine);
-  if (!routine || !blocks_find(&routine->blocks, binary, id, is_part(binary, id)) || !list_calls(routine, binary) ||
+  if (!routine || !function_code_open(&routine->code, code, &image->fragments, &image->thunks, id) || !blocks_find(&routine->blocks, code, &routine->code) || !list_calls(routine, image) ||
       !(routine->samples = new_array(double, routine->blocks.instructions->count))) {
     routines->out_of_memory = true;
     return NULL;
   }
   routine->id = id;
-  routine->name = function_name_of_symbol(symbol_of(binary, id));
-  routine->is_part = is_part(binary, id);
   return routine;
 }
 
@@ -65,7 +61,7 @@ bool routines_find(Routines *routines, Offset offset, Place *out) {
     return true;
   }
   uint64_t address = image_address(routines->image, offset);
-  out->routine = routines_get(routines, code_stretch_at(&routines->image->binary->code, address));
+  out->routine = routines_get(routines, image_function_at(routines->image, address));
   out->instruction = out->routine ? instructions_find(out->routine->blocks.instructions, address) : 0;
   // Padding is in no block, and no sample should be there.
   while (out->routine && out->routine->blocks.block_of[out->instruction] == OUTSIDE)
@@ -133,7 +129,7 @@ bool routines_open(Routines *routines, const StackSamples *samples) {
     uint64_t address = image_address(routines->image, samples->list.items[i].offset);
     if (address < latest->start || address >= latest->end)
       latest = &code->stretches.items[code_stretch_at(code, address)];
-    is_wanted[latest - code->stretches.items] = true;
+    is_wanted[fragments_main(&routines->image->fragments, (uint32_t)(latest - code->stretches.items))] = true;
   }
   ok = ok && run_job(&(Job){routines, open_if_wanted, .argument = is_wanted});
   for (size_t id = 0; ok && id < routines->count; id++)
@@ -153,6 +149,7 @@ void routines_free(Routines *routines) {
     for (size_t i = 0; i < routine->calls.count; i++)
       vec_free(&routine->calls.items[i].callees);
     blocks_free(&routine->blocks);
+    function_code_free(&routine->code);
     vec_free(&routine->calls);
     network_free(routine->network);
     free(routine->samples);
@@ -165,10 +162,6 @@ void routines_free(Routines *routines) {
   free((void *)routines->items);
   map_free(&routines->places);
   map_free(&routines->tail_calls);
-}
-
-static int compare_calls(const void *left, const void *right) {
-  return COMPARE(((const Call *)left)->instruction, ((const Call *)right)->instruction);
 }
 
 Call *routine_call_at(const Routine *routine, uint32_t instruction) {

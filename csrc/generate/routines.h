@@ -3,13 +3,12 @@
 #define PREINLINE_GENERATE_ROUTINES_H
 
 #include "base/map.h"
-#include "base/span.h"
 #include "binary/blocks.h"
 #include "generate/image.h"
 #include "generate/network.h"
 #include "generate/stack_samples.h"
 
-// A routine is a stretch of the code, and has its number.
+// A routine is a function with all its fragments, and has the number of its main stretch.
 typedef uint32_t RoutineId;
 enum { NO_ROUTINE = NO_STRETCH };
 
@@ -34,8 +33,7 @@ typedef struct {
 // Its network has a pipe for each block, by id, and then one for each link. Pipe 0 joins the outside to itself.
 typedef struct {
   RoutineId id;
-  Span name;    // Of its function.
-  bool is_part; // The compiler has split it off as cold. It is jumped to, and runs in the function's frame.
+  FunctionCode code;
   Blocks blocks;
   VEC(Call) calls; // By instruction.
   double *samples; // Of each instruction, in all contexts.
@@ -89,11 +87,6 @@ Call *routines_tail_call(Routines *routines, Routine *from, RoutineId to);
 Call *routine_call_at(const Routine *routine, uint32_t instruction);
 // The mean samples of an instruction in the call's block.
 double routine_density(const Routine *routine, const Call *call);
-
-// Whether a call of `target` can have got to `running` with no further call or tail call.
-static inline bool routine_runs_for(const Routine *running, const Routine *target) {
-  return running == target || (running->is_part && span_equals(running->name, target->name));
-}
 
 static inline uint64_t routine_address(const Routine *routine, uint32_t instruction) {
   return routine->blocks.instructions->items[instruction].address;

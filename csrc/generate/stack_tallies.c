@@ -1,6 +1,6 @@
 #include "generate/stack_tallies.h"
 
-typedef enum { LEAF_UNKNOWN, LEAF_OUTSIDE, LEAF_MISFIT, LEAF_INSTRUCTION } Leaf;
+typedef enum { LEAF_UNKNOWN, LEAF_OUTSIDE, LEAF_MISFIT, LEAF_THUNK, LEAF_INSTRUCTION } Leaf;
 
 // Minutes between samples. Below this, the sum of squares cannot overflow.
 static const double MOST_CYCLES = 1e12;
@@ -53,6 +53,8 @@ static Leaf describe_leaf(StackTallies *t, Offset offset) {
     return LEAF_UNKNOWN;
   if (t->leaves[offset])
     return t->leaves[offset];
+  if (image_thunk_at(t->image, offset))
+    return t->leaves[offset] = LEAF_THUNK;
   uint64_t address = image_address(t->image, offset);
   uint32_t stretch = address ? code_stretch_at(&t->image->binary->code, address) : NO_STRETCH;
   bool is_instruction = stretch != NO_STRETCH && instructions_find(code_instructions(&t->image->binary->code, stretch),
@@ -85,6 +87,9 @@ static void add_sample(StackTallies *t, const PerfSample *sample, uint64_t key) 
   __uint128_t weight = (__uint128_t)cycles * count_min(sample->count, UINT32_MAX);
   t->weights += weight;
   t->squared_weights += weight * cycles;
+}
+
+static void count_as_used(StackTallies *t, const PerfSample *sample) {
   t->has_stacks |= sample->depth > 0;
   t->figures.used = count_sum(t->figures.used, sample->count);
   t->figures.stackless = count_sum(t->figures.stackless, sample->depth ? 0 : sample->count);
@@ -102,9 +107,12 @@ SampleFate stack_tallies_take(StackTallies *t, const PerfSample *sample, Error *
     return fail_sample_for_memory(error);
   t->figures.branches += leaf != LEAF_OUTSIDE;
   t->figures.misfits += leaf == LEAF_MISFIT;
-  if (leaf != LEAF_INSTRUCTION)
+  if (leaf != LEAF_INSTRUCTION && leaf != LEAF_THUNK)
     return SAMPLE_OUTSIDE;
-  add_sample(t, sample, map_key(stack, offset));
+  // The time in a thunk is a mispredicted branch's stall, and no block's count. Only such a sample's stack is of use.
+  if (leaf == LEAF_INSTRUCTION)
+    add_sample(t, sample, map_key(stack, offset));
+  count_as_used(t, sample);
   return SAMPLE_USED;
 }
 

@@ -1,6 +1,8 @@
 #include "generate/unwind.h"
 
-// A value in `leaves`, below the stretch.
+#include "generate/thunk_branches.h"
+
+// A value in `leaves`, below the main stretch of its function.
 enum { LEAF_KNOWN = 1, LEAF_INTERNAL = 2, LEAF_AT_EDGE = 4, LEAF_FLAG_BITS = 3 };
 
 static const Image *image_of(const Unwinder *u) { return u->tallies.ledger->image; }
@@ -70,8 +72,8 @@ static uint64_t describe_leaf(Unwinder *u, Offset offset, Error *error) {
     return leaf;
   if (!image_find(image_of(u), offset, &cursor))
     leaf = LEAF_KNOWN;
-  else if (image_is_edge(image_of(u), cursor, &is_edge, error))
-    leaf = cursor.stretch << LEAF_FLAG_BITS | (is_edge ? LEAF_AT_EDGE : 0) | LEAF_INTERNAL | LEAF_KNOWN;
+  else if (image_is_edge(image_of(u), cursor, u->tallies.ledger->settings->mends, &is_edge, error))
+    leaf = (uint64_t)image_function_at(image_of(u), cursor.at->address) << LEAF_FLAG_BITS | (is_edge ? LEAF_AT_EDGE : 0) | LEAF_INTERNAL | LEAF_KNOWN;
   return !leaf || map_put(&u->leaves, offset, leaf) || fail_memory(error) ? leaf : 0;
 }
 
@@ -117,7 +119,7 @@ static Offset entering_call(const KnownBranch *const *history, size_t count) {
 
 static bool lies_in(const Image *image, uint64_t address, size_t stretch) {
   const Stretch *code = &image->binary->code.stretches.items[stretch];
-  return address - code->start < code->end - code->start;
+  return address - code->start < code->end - code->start || image_function_at(image, address) == stretch;
 }
 
 // At a function's edge the frame pointer can be the caller's, and the stack then lacks the innermost call.
@@ -125,6 +127,10 @@ static Sketched restore_caller(Unwinder *u, Sketched stack, size_t count, size_t
   Offset top = u->tallies.sketch.items[stack].call, call = entering_call(u->history.items, count);
   if (call != NO_CALL)
     return call == top ? stack : sketch_push(&u->tallies.sketch, stack, call);
+  // A sample in a thunk belongs to the function that jumped there.
+  const KnownBranch *newest = u->history.items[0];
+  if (newest->source && image_thunk_at(image_of(u), newest->target))
+    stretch = image_function_at(image_of(u), image_address(image_of(u), newest->source));
   CodeCursor from;
   bool is_whole = image_find(image_of(u), top, &from) && from.at->is_direct &&
                   lies_in(image_of(u), instruction_target(from.at), stretch);
@@ -170,6 +176,15 @@ SampleFate unwinder_take(Unwinder *u, const PerfSample *sample, Error *error) {
   uint64_t leaf = find_leaf(u, sample, error);
   if (!leaf || !tallies_make_room(&u->tallies, sample->branch_count, sample->depth, error))
     return SAMPLE_FAILED;
+  PerfSample shortened;
+  if (image_of(u)->thunks.count && settings->mends) {
+    if (!vec_reserve(&u->shortened, sample->branch_count))
+      return fail_sample_for_memory(error);
+    shortened = *sample;
+    shortened.branches = u->shortened.items;
+    shortened.branch_count = thunk_branches_shorten(image_of(u), &u->window, sample, u->shortened.items);
+    sample = &shortened;
+  }
   if (leaf & LEAF_AT_EDGE && !settings->mends) {
     bool is_inside = has_branch_inside(u, sample);
     u->figures.branches += is_inside;
@@ -191,4 +206,5 @@ void unwinder_free(Unwinder *u) {
   map_free(&u->leaves);
   vec_free(&u->trail);
   vec_free(&u->history);
+  vec_free(&u->shortened);
 }

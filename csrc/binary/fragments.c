@@ -1,0 +1,133 @@
+#include "binary/fragments.h"
+
+#include "base/hash.h"
+#include "base/span.h"
+
+typedef struct {
+  Fragments *fragments;
+  Code *code;
+  const Symbols *symbols;
+  Index by_name; // Places among the symbols, plus 1.
+} Finder;
+
+// Returns the name of the function's symbol, or an empty span if this is no fragment's name.
+static Span without_fragment_suffix(const char *symbol) {
+  static const char *const SUFFIXES[] = {".cold", ".warm", ".eh", ".__part"};
+  Span name = span_of(symbol);
+  const char *digits = name.end;
+  while (digits > name.at && is_digit(digits[-1]))
+    digits--;
+  if (digits < name.end && digits > name.at && digits[-1] == '.')
+    name.end = digits - 1;
+  for (size_t i = 0; i < sizeof SUFFIXES / sizeof *SUFFIXES; i++)
+    if (span_ends_with(name, SUFFIXES[i]))
+      return (Span){name.at, name.end - strlen(SUFFIXES[i])};
+  return (Span){symbol, symbol};
+}
+
+static bool names_fragment(const Symbol *symbol) {
+  return symbol->is_defined && strchr(symbol->name, '.') && span_length(without_fragment_suffix(symbol->name));
+}
+
+static bool branches_into(Code *code, uint32_t from, uint32_t to, bool by_call) {
+  const Instructions *instructions = code_instructions(code, from);
+  for (const Instruction *at = instructions->items; at < instructions->items + instructions->count; at++)
+    if (at->is_direct && (at->flow == FLOW_CALL) == by_call && code_stretch_at(code, instruction_target(at)) == to)
+      return true;
+  return false;
+}
+
+// Static functions of several files can share a name. A jump between the two settles whose the fragment is. A landing
+// pad has none, and belongs to the static function of its own object file, or else to the global one.
+static int kinship(const Finder *f, const Symbol *function, const Symbol *fragment) {
+  uint32_t ours = code_stretch_at(f->code, function->address), theirs = code_stretch_at(f->code, fragment->address);
+  if (branches_into(f->code, ours, theirs, false) || branches_into(f->code, theirs, ours, false))
+    return 3;
+  return function->is_static ? 2 * (function->file == fragment->file) : 1;
+}
+
+// NULL if there is none.
+static const Symbol *find_function(const Finder *f, const Symbol *fragment) {
+  Span name = without_fragment_suffix(fragment->name);
+  const Symbol *best = NULL;
+  for (IndexProbe probe = index_probe(&f->by_name, hash_bytes(name.at, span_length(name))); index_next(&probe);) {
+    const Symbol *symbol = &f->symbols->list.items[probe.id - 1];
+    if (span_equals(span_of(symbol->name), name) && (!best || kinship(f, symbol, fragment) > kinship(f, best, fragment)))
+      best = symbol;
+  }
+  return best;
+}
+
+static uint32_t root_of(const Fragments *fragments, uint32_t stretch) {
+  while (fragments->main[stretch] != stretch)
+    stretch = fragments->main[stretch];
+  return stretch;
+}
+
+// LLVM's hot/cold splitting gives the name `f.cold.1` to a true function, which `f` calls. BOLT numbers its fragments in
+// the same way, but from 0.
+static bool may_be_outlined(const char *name) {
+  Span suffix = span_of(without_fragment_suffix(name).end);
+  return take_text(&suffix, ".cold.") && *suffix.at != '0';
+}
+
+static void attach(const Finder *f, const Symbol *fragment) {
+  uint32_t stretch = code_stretch_at(f->code, fragment->address);
+  const Symbol *function = stretch != NO_STRETCH ? find_function(f, fragment) : NULL;
+  if (!function)
+    return;
+  uint32_t owner = code_stretch_at(f->code, function->address);
+  if (root_of(f->fragments, owner) != root_of(f->fragments, stretch) &&
+      !(may_be_outlined(fragment->name) && branches_into(f->code, owner, stretch, true)))
+    f->fragments->main[stretch] = owner;
+}
+
+static bool index_functions(Finder *f) {
+  for (uint32_t i = 0; i < f->symbols->list.count; i++) {
+    const Symbol *symbol = &f->symbols->list.items[i];
+    if (symbol->is_defined && code_covers(f->code, symbol->address) &&
+        !index_add(&f->by_name, hash_bytes(symbol->name, strlen(symbol->name)), i + 1))
+      return false;
+  }
+  return true;
+}
+
+// BOLT can split a compiler's fragment again, so a fragment's owner may itself be one.
+static void link_fragments(Fragments *fragments, uint32_t count) {
+  for (uint32_t stretch = 0; stretch < count; stretch++) {
+    uint32_t root = fragments->main[stretch] = root_of(fragments, stretch);
+    if (root == stretch)
+      continue;
+    fragments->next[stretch] = fragments->next[root];
+    fragments->next[root] = stretch;
+  }
+}
+
+bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols) {
+  size_t first = 0;
+  while (first < symbols->list.count && !names_fragment(&symbols->list.items[first]))
+    first++;
+  if (first == symbols->list.count)
+    return true;
+  uint32_t count = (uint32_t)code->stretches.count;
+  Finder f = {fragments, code, symbols, {0}};
+  bool ok = (fragments->main = new_array(uint32_t, count)) && (fragments->next = new_array(uint32_t, count)) &&
+            index_functions(&f);
+  for (uint32_t stretch = 0; ok && stretch < count; stretch++) {
+    fragments->main[stretch] = stretch;
+    fragments->next[stretch] = NO_STRETCH;
+  }
+  for (size_t i = first; ok && i < symbols->list.count; i++)
+    if (names_fragment(&symbols->list.items[i]))
+      attach(&f, &symbols->list.items[i]);
+  if (ok)
+    link_fragments(fragments, count);
+  index_free(&f.by_name);
+  return ok;
+}
+
+void fragments_free(Fragments *fragments) {
+  free(fragments->main);
+  free(fragments->next);
+  *fragments = (Fragments){0};
+}

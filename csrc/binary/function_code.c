@@ -1,0 +1,38 @@
+#include "binary/function_code.h"
+
+static int compare_addresses(const void *left, const void *right) {
+  return COMPARE(((const Instruction *)left)->address, ((const Instruction *)right)->address);
+}
+
+// A conditional return has no flow of its own, so it stays a branch to the thunk.
+static Instruction without_thunk(Instruction instruction, const Thunks *thunks) {
+  ThunkKind kind = thunks_entered_by(thunks, &instruction);
+  bool returns = kind == THUNK_RETURNS && instruction.flow == FLOW_JUMP;
+  if (returns)
+    instruction.flow = FLOW_RETURN;
+  if (returns || kind == THUNK_FORWARDS)
+    instruction.is_direct = false;
+  return instruction;
+}
+
+bool function_code_open(FunctionCode *out, Code *code, const Fragments *fragments, const Thunks *thunks,
+                        uint32_t stretch) {
+  *out = (FunctionCode){.instructions = code_instructions(code, stretch)};
+  if (!thunks->count && fragments_next(fragments, stretch) == NO_STRETCH)
+    return true;
+  size_t count = 0;
+  for (uint32_t part = stretch; part != NO_STRETCH; part = fragments_next(fragments, part))
+    count += code_instructions(code, part)->count;
+  Instructions *copy = code->out_of_memory ? NULL : calloc(1, sizeof *copy + count * sizeof *copy->items);
+  if (!copy)
+    return false;
+  for (uint32_t part = stretch; part != NO_STRETCH; part = fragments_next(fragments, part)) {
+    const Instructions *instructions = code_instructions(code, part);
+    for (size_t i = 0; i < instructions->count; i++)
+      copy->items[copy->count++] = without_thunk(instructions->items[i], thunks);
+  }
+  uint64_t entry = copy->items[0].address;
+  qsort(copy->items, count, sizeof *copy->items, compare_addresses);
+  *out = (FunctionCode){copy, instructions_find(copy, entry), copy};
+  return true;
+}

@@ -1,0 +1,38 @@
+#include "binary/thunks.h"
+
+#include "base/number.h"
+#include "base/span.h"
+
+static ThunkKind kind_of(Span name) {
+  static const struct {
+    const char *prefix;
+    ThunkKind kind;
+  } KINDS[] = {
+      {"__llvm_retpoline_", THUNK_FORWARDS},    // -mretpoline
+      {"__x86_indirect_", THUNK_FORWARDS},      // -mretpoline-external-thunk, and gcc's -mindirect-branch=thunk
+      {"__llvm_lvi_thunk_", THUNK_FORWARDS},    // -mlvi-cfi
+      {"__llvm_slsblr_thunk_", THUNK_FORWARDS}, // -mharden-sls=blr
+      {"__AArch64", THUNK_FORWARDS},            // lld's thunks for a callee that is out of a branch's range
+      {"__x86_return_thunk", THUNK_RETURNS},    // -mfunction-return
+  };
+  for (size_t i = 0; i < sizeof KINDS / sizeof *KINDS; i++)
+    if (span_starts_with(name, KINDS[i].prefix))
+      return KINDS[i].kind;
+  // BOLT leaves a jump under this name where a function used to start.
+  return span_ends_with(name, ".org.0") ? THUNK_FORWARDS : THUNK_NONE;
+}
+
+bool thunks_find(Thunks *thunks, const Code *code, const Symbols *symbols) {
+  for (size_t i = 0; i < symbols->list.count; i++) {
+    const Symbol *symbol = &symbols->list.items[i];
+    ThunkKind kind = symbol->is_defined ? kind_of(span_of(symbol->name)) : THUNK_NONE;
+    uint32_t stretch = kind ? code_stretch_at(code, symbol->address) : NO_STRETCH;
+    if (stretch == NO_STRETCH)
+      continue;
+    // gcc gives its thunks no size, and one that is written in assembly may have labels inside.
+    uint64_t end = count_max(code->stretches.items[stretch].end, count_sum(symbol->address, symbol->size));
+    if (!vec_push(thunks, (Thunk){symbol->address, end, kind}))
+      return false;
+  }
+  return true;
+}
