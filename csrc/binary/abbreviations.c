@@ -13,12 +13,16 @@ static DwarfField field_of(uint64_t attribute) {
   case DW_AT_MIPS_linkage_name:
     return ATTR_LINKAGE_NAME;
   case DW_AT_low_pc:
+  case DW_AT_call_return_pc:
     return ATTR_LOW_PC;
+  case DW_AT_call_pc:
+    return ATTR_CALL_PC;
   case DW_AT_high_pc:
     return ATTR_HIGH_PC;
   case DW_AT_ranges:
     return ATTR_RANGES;
   case DW_AT_abstract_origin:
+  case DW_AT_call_origin:
     return ATTR_ABSTRACT_ORIGIN;
   case DW_AT_specification:
     return ATTR_SPECIFICATION;

@@ -10,10 +10,11 @@ typedef enum {
   ATTR_UNUSED,
   ATTR_NAME,
   ATTR_LINKAGE_NAME,
-  ATTR_LOW_PC,
+  ATTR_LOW_PC, // In a call site: the address that it returns to.
+  ATTR_CALL_PC,
   ATTR_HIGH_PC,
   ATTR_RANGES,
-  ATTR_ABSTRACT_ORIGIN,
+  ATTR_ABSTRACT_ORIGIN, // In a call site: the callee.
   ATTR_SPECIFICATION,
   ATTR_DECL_LINE,
   ATTR_CALL_LINE,

@@ -42,9 +42,28 @@ static bool read_probe_sections(Binary *binary, const ElfFile *file, bool trees,
   return true;
 }
 
+// An outlined region has probes under its own name, and shares the descriptor of the function that it came from.
+static bool count_missing_descriptors(const Binary *binary, size_t *count, uint64_t *first) {
+  Map outlined = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && binary->probes.undescribed.count && i < binary->symbols.list.count; i++) {
+    const Symbol *symbol = &binary->symbols.list.items[i];
+    ok = !symbol_may_be_outlined(symbol) || map_put(&outlined, guid_of(symbol->name, strlen(symbol->name)) | 1, true);
+  }
+  for (size_t i = binary->probes.undescribed.count; ok && i--;)
+    if (!map_get(&outlined, binary->probes.undescribed.items[i] | 1)) {
+      *first = binary->probes.undescribed.items[i];
+      ++*count;
+    }
+  map_free(&outlined);
+  return ok;
+}
+
 static bool note_missing_descriptors(Binary *binary) {
-  size_t count = binary->probes.undescribed.count;
-  uint64_t first = count ? binary->probes.undescribed.items[0] : 0;
+  size_t count = 0;
+  uint64_t first = 0;
+  if (!count_missing_descriptors(binary, &count, &first))
+    return false;
   if (count > 1)
     return notes_add(&binary->notes,
                      "warning: %s: the probes of GUID %" PRIu64
@@ -84,7 +103,7 @@ Binary *binary_open(const char *path, const char *const *debug_paths, Error *err
   bool ok = elf_file_open(&binary->file, path, error) && elf_file_check_linked(&binary->file, error) &&
             givens_sort_out(&givens, debug_paths, error) &&
             debug_file_open(&binary->debug, &binary->file, &givens, &binary->notes, error) &&
-            read_probes(binary, error) && symbols_read(&binary->symbols, &binary->file, &binary->debug, error) &&
+            symbols_read(&binary->symbols, &binary->file, &binary->debug, error) && read_probes(binary, error) &&
             read_dwarf(binary, &givens, error) && givens_check_used(&givens, &binary->file, error) &&
             code_index(&binary->code, &binary->file, &binary->symbols, error);
   vec_free(&givens);

@@ -127,6 +127,20 @@ const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram,
   return tree;
 }
 
+bool debug_info_subprogram_in(DebugInfo *info, uint32_t unit, uint64_t address, const Subprogram **out, Error *error) {
+  const Subprograms *subprograms = unit != NO_UNIT ? debug_info_subprograms(info, unit, error) : NULL;
+  const AddressRange *range = subprograms ? ranges_holding(&subprograms->ranges, address, NULL) : NULL;
+  *out = range ? &subprograms->list.items[range->owner] : NULL;
+  return subprograms || unit == NO_UNIT;
+}
+
+bool debug_info_named_calls(DebugInfo *info, const Subprogram *subprogram, NamedCalls *out, Error *error) {
+  pthread_mutex_lock(&info->lock);
+  bool ok = subprograms_list_calls(&info->reader, subprogram, out, error);
+  pthread_mutex_unlock(&info->lock);
+  return ok;
+}
+
 static bool read_lines(DebugInfo *info, Unit *unit, Error *error) {
   return unit->line_table == NO_LINE_TABLE || line_table_read(&unit->lines, &info->dwarf.sections[DEBUG_LINE],
                                                               unit->line_table, info->reader.lowest_address, error);

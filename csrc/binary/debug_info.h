@@ -52,4 +52,14 @@ const Subprograms *debug_info_subprograms(DebugInfo *info, uint32_t unit, Error 
 const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram, Error *error);
 const LineTable *debug_info_lines(DebugInfo *info, uint32_t unit, Error *error);
 
+// Of several subprograms at one address, LLVM takes the last. Gives NULL if there is none, or if the unit is NO_UNIT.
+bool debug_info_subprogram_in(DebugInfo *info, uint32_t unit, uint64_t address, const Subprogram **out, Error *error);
+
+static inline bool debug_info_subprogram_at(DebugInfo *info, uint64_t address, const Subprogram **out, Error *error) {
+  return debug_info_subprogram_in(info, debug_info_unit_at(info, address), address, out, error);
+}
+
+// Replaces `out`. They are decoded anew each time.
+bool debug_info_named_calls(DebugInfo *info, const Subprogram *subprogram, NamedCalls *out, Error *error);
+
 #endif

@@ -58,17 +58,16 @@ static const Symbol *find_function(const Finder *f, const Symbol *fragment) {
   return best;
 }
 
-static uint32_t root_of(const Fragments *fragments, uint32_t stretch) {
-  while (fragments->main[stretch] != stretch)
-    stretch = fragments->main[stretch];
+static uint32_t root_of(const uint32_t *owners, uint32_t stretch) {
+  while (owners[stretch] != stretch)
+    stretch = owners[stretch];
   return stretch;
 }
 
-// LLVM's hot/cold splitting gives the name `f.cold.1` to a true function, which `f` calls. BOLT numbers its fragments in
-// the same way, but from 0.
-static bool may_be_outlined(const char *name) {
-  Span suffix = span_of(without_fragment_suffix(name).end);
-  return take_text(&suffix, ".cold.") && *suffix.at != '0';
+// BOLT numbers its fragments as LLVM numbers outlined regions, so only a call tells them apart.
+static bool is_outlined(const Finder *f, const Symbol *fragment, uint32_t owner) {
+  uint32_t stretch = code_stretch_at(f->code, fragment->address);
+  return symbol_may_be_outlined(fragment) && branches_into(f->code, owner, stretch, true);
 }
 
 static void attach(const Finder *f, const Symbol *fragment) {
@@ -77,8 +76,12 @@ static void attach(const Finder *f, const Symbol *fragment) {
   if (!function)
     return;
   uint32_t owner = code_stretch_at(f->code, function->address);
-  if (root_of(f->fragments, owner) != root_of(f->fragments, stretch) &&
-      !(may_be_outlined(fragment->name) && branches_into(f->code, owner, stretch, true)))
+  uint32_t *sources = f->fragments->source;
+  // Aliases could otherwise make a cycle.
+  if (sources[stretch] != stretch || root_of(sources, owner) == stretch)
+    return;
+  sources[stretch] = owner;
+  if (!is_outlined(f, fragment, owner))
     f->fragments->main[stretch] = owner;
 }
 
@@ -95,7 +98,8 @@ static bool index_functions(Finder *f) {
 // BOLT can split a compiler's fragment again, so a fragment's owner may itself be one.
 static void link_fragments(Fragments *fragments, uint32_t count) {
   for (uint32_t stretch = 0; stretch < count; stretch++) {
-    uint32_t root = fragments->main[stretch] = root_of(fragments, stretch);
+    fragments->source[stretch] = root_of(fragments->source, stretch);
+    uint32_t root = fragments->main[stretch] = root_of(fragments->main, stretch);
     if (root == stretch)
       continue;
     fragments->next[stretch] = fragments->next[root];
@@ -112,9 +116,9 @@ bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols) {
   uint32_t count = (uint32_t)code->stretches.count;
   Finder f = {fragments, code, symbols, {0}};
   bool ok = (fragments->main = new_array(uint32_t, count)) && (fragments->next = new_array(uint32_t, count)) &&
-            index_functions(&f);
+(fragments->source = new_array(uint32_t, count)) && index_functions(&f);
   for (uint32_t stretch = 0; ok && stretch < count; stretch++) {
-    fragments->main[stretch] = stretch;
+    fragments->main[stretch] = fragments->source[stretch] = stretch;
     fragments->next[stretch] = NO_STRETCH;
   }
   for (size_t i = first; ok && i < symbols->list.count; i++)
@@ -129,5 +133,6 @@ bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols) {
 void fragments_free(Fragments *fragments) {
   free(fragments->main);
   free(fragments->next);
+  free(fragments->source);
   *fragments = (Fragments){0};
 }

@@ -1,14 +1,18 @@
 // Split functions. A compiler or BOLT moves some of a function's blocks away, under a symbol such as `f.cold`. Such a
 // fragment is reached by jumps and runs in the function's frame, so it is no function of its own.
+//
+// LLVM's hot/cold splitting instead outlines a region as `f.cold.1`, which `f` calls. That has a frame of its own, but in
+// the source it is still a part of `f`.
 #ifndef PREINLINE_BINARY_FRAGMENTS_H
 #define PREINLINE_BINARY_FRAGMENTS_H
 
 #include "binary/code.h"
 
-// Both arrays are by stretch, and are NULL if no symbol names a fragment.
+// The arrays are by stretch, and are NULL if no symbol names a fragment.
 typedef struct {
   uint32_t *main; // The stretch at which its function is entered.
   uint32_t *next; // From that one on, a list of the function's fragments. NO_STRETCH ends it.
+  uint32_t *source; // The main stretch of the function that it was split off or outlined from, or else its own.
 } Fragments;
 
 // Fails only when memory runs out. Free them either way.
@@ -17,6 +21,10 @@ void fragments_free(Fragments *fragments);
 
 static inline uint32_t fragments_main(const Fragments *fragments, uint32_t stretch) {
   return fragments->main && stretch != NO_STRETCH ? fragments->main[stretch] : stretch;
+}
+
+static inline uint32_t fragments_source(const Fragments *fragments, uint32_t stretch) {
+  return fragments->source && stretch != NO_STRETCH ? fragments->source[stretch] : stretch;
 }
 
 static inline uint32_t fragments_next(const Fragments *fragments, uint32_t stretch) {

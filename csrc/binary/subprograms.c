@@ -168,6 +168,32 @@ static bool decode_body(SubprogramReader *reader, const Subprogram *subprogram, 
   return !walk.failed;
 }
 
+// A call's entry gives the address that it returns to, and a tail call's may give its own instead.
+static bool find_call_address(const DwarfEntry *entry, uint64_t *out, Error *error) {
+  if (entry_has(entry, ATTR_CALL_PC))
+    return entry_address(entry, ATTR_CALL_PC, out, error);
+  bool ok = entry_address(entry, ATTR_LOW_PC, out, error);
+  *out = count_subtract(*out, 1);
+  return ok;
+}
+
+bool subprograms_list_calls(SubprogramReader *reader, const Subprogram *subprogram, NamedCalls *out, Error *error) {
+  EntryWalk walk;
+  out->count = 0;
+  bool ok = entry_walk_start(&walk, subprogram->entry, error);
+  while (ok && entry_walk_next(&walk, error)) {
+    const DwarfEntry *entry = &walk.entry;
+    bool is_call = entry->tag == DW_TAG_call_site || entry->tag == DW_TAG_GNU_call_site;
+    if (!(is_call || entry->tag == DW_TAG_inlined_subroutine) || !entry_has(entry, ATTR_ABSTRACT_ORIGIN))
+      continue;
+    NamedCall site = {0};
+    ok = find_origin(reader, entry, &site.callee, error) &&
+         (!is_call || find_call_address(entry, &site.address, error)) &&
+         (!site.callee->name || vec_push(out, site) || fail_memory(error));
+  }
+  return ok && !walk.failed;
+}
+
 // Inner frames come later, and so take their instructions from the outer ones.
 void inline_tree_place(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames) {
   memset(frames, 0, count * sizeof *frames);

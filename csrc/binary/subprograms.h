@@ -47,6 +47,14 @@ typedef struct {
   AddressRanges ranges; // Owned by positions in the list, and sorted.
 } Subprograms;
 
+// A call whose callee the DWARF names, whether or not it was inlined.
+typedef struct {
+  const Origin *callee;
+  uint64_t address; // Of some byte of the instruction. 0 if it was inlined, or if the linker discarded the caller.
+} NamedCall;
+
+typedef VEC(NamedCall) NamedCalls;
+
 typedef struct {
   uint64_t lowest_address;
   Pool pool; // Holds the origins.
@@ -68,6 +76,8 @@ SourceFile source_file_of(const DwarfUnit *unit);
 bool subprograms_list(SubprogramReader *reader, DwarfUnit *unit, Subprograms *out, Error *error);
 // Returns NULL after a failure.
 InlineTree *subprograms_decode(SubprogramReader *reader, const Subprogram *subprogram, Error *error);
+// Replaces `out` with the calls in a subprogram and in its inlinees, in the DWARF's order.
+bool subprograms_list_calls(SubprogramReader *reader, const Subprogram *subprogram, NamedCalls *out, Error *error);
 // Gives each of some instructions in a row the innermost frame that holds it.
 void inline_tree_place(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames);
 // Frees their trees too.

@@ -1,5 +1,7 @@
 #include "binary/symbols.h"
 
+#include "base/span.h"
+
 #define FS_DISCRIMINATORS_MARK "__llvm_fs_discriminator__"
 #define FULL_LTO_OBJECT "ld-temp.o"
 
@@ -57,6 +59,11 @@ bool symbols_read(Symbols *symbols, const ElfFile *program, const ElfFile *debug
   symbols->is_stripped = true;
   section = elf_file_section(program, ".dynsym", NULL);
   return !section || read_table(symbols, program, section, error);
+}
+
+bool symbol_may_be_outlined(const Symbol *symbol) {
+  const char *dot = strrchr(symbol->name, '.');
+  return dot && dot[1] != '0' && is_digit(dot[1]) && span_ends_with((Span){symbol->name, dot}, ".cold");
 }
 
 const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {

@@ -28,6 +28,9 @@ static inline bool symbol_is_sized_function(const Symbol *symbol) {
   return symbol->is_function && symbol->is_defined && symbol->size;
 }
 
+// Whether it is named as LLVM names the regions that it outlines from `f`: `f.cold.1` and up.
+bool symbol_may_be_outlined(const Symbol *symbol);
+
 // NULL if no function's symbol covers the address.
 const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address);
 

@@ -1,5 +1,8 @@
 #include "generate/finish.h"
 
+#include "generate/large_functions.h"
+#include "generate/multiversion.h"
+#include "generate/unfolding.h"
 #include "profile/ambiguous.h"
 #include "profile/trie.h"
 
@@ -31,15 +34,20 @@ static bool raise_all_lines(Profile *profile) {
   return ok;
 }
 
-// A node's id is above its parent's.
-static void include_inlinees(Profile *profile) {
+// The list has parents first, and the root at its head.
+static bool include_inlinees(Profile *profile) {
+  NodeIds nodes = {0};
+  trie_prune(profile);
   profile->layout = LAYOUT_NESTED;
-  for (NodeId id = (NodeId)profile->nodes.count - 1; id > ROOT; id--) {
-    Node *node = node_at(profile, id), *parent = node_at(profile, node->parent);
+  bool ok = trie_list(profile, ROOT, &nodes);
+  while (ok && nodes.count > 1) {
+    Node *node = node_at(profile, vec_pop(&nodes)), *parent = node_at(profile, node->parent);
     node->state |= STATE_RAW;
     if (node->parent != ROOT)
       parent->total = count_add(parent->total, node->total, &profile->account.saturated);
   }
+  vec_free(&nodes);
+  return ok;
 }
 
 static bool drop_ambiguous(Profile *profile) {
@@ -67,6 +75,16 @@ static uint64_t count_misnamed(const Functions *functions, const Symbols *symbol
   return count;
 }
 
+// Makes the records describe the source's functions, under the names that clang will look for. A file that clang would
+// refuse is of no use even as a copy of llvm-profgen's, so large functions are trimmed either way.
+static bool correct_records(Ledger *ledger, const Functions *functions, const Placement *placement, Error *error) {
+  bool mends = ledger->settings->mends;
+  return (!mends || unfolding_mend(ledger, functions, error)) &&
+         (((!placement->has_large_function || large_functions_trim(ledger->profile)) &&
+           (!mends || multiversion_mend(ledger))) ||
+          fail_memory(error));
+}
+
 bool finish_profile(Ledger *ledger, Placement *placement, Error *error) {
   const Binary *binary = ledger->image->binary;
   const Settings *settings = ledger->settings;
@@ -77,11 +95,11 @@ bool finish_profile(Ledger *ledger, Placement *placement, Error *error) {
   bool ok = (ledger_close(ledger) || fail_memory(error)) && functions_list(&functions, ledger, error) &&
             (binary->has_probes ? records_from_probes(ledger, &functions, placement, error)
                                 : records_from_lines(ledger, &functions, placement, error)) &&
+            correct_records(ledger, &functions, placement, error) &&
             (!settings->with_symbol_list || functions_fill_symbol_list(&functions, profile) || fail_memory(error));
   placement->misnamed = ok && !binary->has_probes ? count_misnamed(&functions, &binary->symbols) : 0;
   functions_free(&functions);
-  if (ok && !settings->with_contexts)
-    include_inlinees(profile);
+  ok = ok && (settings->with_contexts || include_inlinees(profile) || fail_memory(error));
   // With contexts and probes, each call has been added to its line.
   bool has_calls_in_lines = settings->with_contexts && binary->has_probes;
   return ok && (((has_calls_in_lines || raise_all_lines(profile)) && drop_ambiguous(profile)) || fail_memory(error));

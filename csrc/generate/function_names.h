@@ -9,6 +9,8 @@
 Span function_name_in_profiles(Span name);
 // Without every suffix that a symbol has and its function's DWARF lacks, such as `.cold`.
 Span function_name_of_symbol(const char *symbol);
+// A key for a Map.
+static inline uint64_t function_name_key(Span name) { return hash_bytes(name.at, span_length(name)) | 1; }
 // Cuts short a name that no profile could hold. NO_NAME when memory runs out.
 NameId function_name_intern(Profile *profile, Span name);
 

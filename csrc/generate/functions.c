@@ -15,8 +15,6 @@ static bool list_touched(const Ledger *ledger, Addresses *out) {
   return ok;
 }
 
-static uint64_t hash_span(Span span) { return hash_bytes(span.at, span_length(span)); }
-
 // Functions of one name count as one, so the units of a touched function's namesakes are needed too.
 static bool select_units(const Binary *binary, const Addresses *touched, bool *selection) {
   Map names = {0};
@@ -25,12 +23,12 @@ static bool select_units(const Binary *binary, const Addresses *touched, bool *s
   for (size_t i = 0; ok && i < touched->count; i++) {
     debug_info_select(&binary->debug_info, touched->items[i], selection);
     const Symbol *symbol = symbols_function_at(&binary->symbols, touched->items[i]);
-    ok = !symbol || symbol == previous || map_put(&names, hash_span(function_name_of_symbol(symbol->name)) | 1, true);
+    ok = !symbol || symbol == previous || map_put(&names, function_name_key(function_name_of_symbol(symbol->name)), true);
     previous = symbol;
   }
   for (size_t i = 0; ok && i < binary->symbols.list.count; i++) {
     const Symbol *symbol = &binary->symbols.list.items[i];
-    if (symbol_is_sized_function(symbol) && map_get(&names, hash_span(function_name_of_symbol(symbol->name)) | 1))
+    if (symbol_is_sized_function(symbol) && map_get(&names, function_name_key(function_name_of_symbol(symbol->name))))
       debug_info_select(&binary->debug_info, symbol->address, selection);
   }
   map_free(&names);
@@ -39,7 +37,7 @@ static bool select_units(const Binary *binary, const Addresses *touched, bool *s
 
 // Returns the range's function, or NULL when memory runs out.
 static Function *add_range(Functions *functions, Span name, uint64_t start, uint64_t end) {
-  uint64_t hash = hash_span(name);
+  uint64_t hash = hash_bytes(name.at, span_length(name));
   IndexProbe probe = index_probe(&functions->by_name, hash);
   while (index_next(&probe) && !span_equals(functions->list.items[probe.id].name, name))
     continue;
@@ -57,7 +55,21 @@ static int compare_ranges(const void *left, const void *right) {
   return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
 }
 
-static bool add_subprograms(Functions *functions, DebugInfo *info, const bool *selection, bool all, Error *error) {
+// The symbol of the function that the code at the address counts as a part of; NULL if it stands alone.
+static const Symbol *owner_of(const Ledger *ledger, uint64_t address) {
+  return ledger_joins_to_function(ledger, address)
+             ? symbols_function_at(&ledger->image->binary->symbols, image_split_from(ledger->image, address))
+             : NULL;
+}
+
+// A fragment's range is already in its function's subprogram, but an outlined region has a subprogram of its own.
+static Span name_of_subprogram(const Ledger *ledger, const Subprogram *subprogram) {
+  const Symbol *owner = strstr(subprogram->origin->name, ".cold.") ? owner_of(ledger, subprogram->start) : NULL;
+  return owner ? function_name_of_symbol(owner->name) : span_of(subprogram->origin->name);
+}
+
+static bool add_subprograms(Functions *functions, const Ledger *ledger, const bool *selection, bool all, Error *error) {
+  DebugInfo *info = &ledger->image->binary->debug_info;
   for (uint32_t unit = 0; unit < info->units.count; unit++) {
     if (!all && !selection[unit])
       continue;
@@ -66,7 +78,7 @@ static bool add_subprograms(Functions *functions, DebugInfo *info, const bool *s
       return false;
     for (size_t i = 0; i < subprograms->ranges.count; i++) {
       const AddressRange *range = &subprograms->ranges.items[i];
-      if (!add_range(functions, span_of(subprograms->list.items[range->owner].origin->name), range->start, range->end))
+      if (!add_range(functions, name_of_subprogram(ledger, &subprograms->list.items[range->owner]), range->start, range->end))
         return fail_memory(error);
     }
   }
@@ -85,20 +97,6 @@ FunctionRange *functions_range_at(const Functions *functions, uint64_t address) 
   return range_among(functions->ranges.items, functions->ranges.count, address);
 }
 
-// LLVM knows only some of the suffixes of fragments, and takes the others for functions.
-static bool is_fragment(const Ledger *ledger, const Symbol *symbol) {
-  return ledger->settings->mends && image_is_in_fragment(ledger->image, symbol->address);
-}
-
-static Span name_of_function_with(const Ledger *ledger, const Symbol *symbol) {
-  const Binary *binary = ledger->image->binary;
-  const Symbol *owner = NULL;
-  if (is_fragment(ledger, symbol))
-    owner = symbols_function_at(&binary->symbols,
-                                binary->code.stretches.items[image_function_at(ledger->image, symbol->address)].start);
-  return function_name_of_symbol((owner ? owner : symbol)->name);
-}
-
 static bool add_symbols(Functions *functions, const Ledger *ledger) {
   const Symbols *symbols = &ledger->image->binary->symbols;
   size_t described = functions->ranges.count;
@@ -106,7 +104,8 @@ static bool add_symbols(Functions *functions, const Ledger *ledger) {
     const Symbol *symbol = &symbols->list.items[i];
     if (!symbol_is_sized_function(symbol))
       continue;
-    Span name = name_of_function_with(ledger, symbol);
+    const Symbol *owner = owner_of(ledger, symbol->address);
+    Span name = function_name_of_symbol((owner ? owner : symbol)->name);
     const FunctionRange *holder = range_among(functions->ranges.items, described, symbol->address);
     if (!holder && functions->ranges.count > described && symbol->address < vec_last(&functions->ranges).end)
       holder = &vec_last(&functions->ranges);
@@ -125,7 +124,7 @@ static void mark_entries(Functions *functions, const Ledger *ledger) {
   const Symbols *symbols = &ledger->image->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
     const Symbol *symbol = &symbols->list.items[i];
-    FunctionRange *range = symbol->is_defined && !is_fragment(ledger, symbol) ? functions_range_at(functions, symbol->address) : NULL;
+    FunctionRange *range = symbol->is_defined && !ledger_joins_to_function(ledger, symbol->address) ? functions_range_at(functions, symbol->address) : NULL;
     const Function *function = range ? &functions->list.items[range->function] : NULL;
     if (function && (function->range_count == 1 || function->is_added || function->is_renamed ||
                      span_equals(function->name, function_name_in_profiles(span_of(symbol->name)))))
@@ -151,7 +150,7 @@ bool functions_list(Functions *functions, const Ledger *ledger, Error *error) {
   bool ok = ((selection && vec_push(&functions->list, (Function){0}) && list_touched(ledger, &touched) &&
               (all || select_units(binary, &touched, selection))) ||
              fail_memory(error)) &&
-            add_subprograms(functions, info, selection, all, error) &&
+            add_subprograms(functions, ledger, selection, all, error) &&
             (!binary->has_probes || add_symbols(functions, ledger) || fail_memory(error));
   if (ok) {
     mark_entries(functions, ledger);

@@ -50,6 +50,15 @@ static inline bool image_is_in_fragment(const Image *image, uint64_t address) {
   return image->fragments.main && image_function_at(image, address) != code_stretch_at(&image->binary->code, address);
 }
 
+// Where the source's function starts that the code at the address was split off or outlined from; 0 if it was not.
+static inline uint64_t image_split_from(const Image *image, uint64_t address) {
+  if (!image->fragments.source)
+    return 0;
+  const Code *code = &image->binary->code;
+  uint32_t stretch = code_stretch_at(code, address), source = fragments_source(&image->fragments, stretch);
+  return source != stretch ? code->stretches.items[source].start : 0;
+}
+
 // The call that returns to an offset: EXTERNAL if no instruction starts there, and NO_CALL if it follows no call.
 Offset image_call_before(const Image *image, Offset offset);
 // The same, kept in `known`. Fails only when memory runs out.

@@ -4,7 +4,7 @@ bool ledger_open(Ledger *ledger, const Image *image, const Settings *settings, E
   *ledger = (Ledger){.image = image, .settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
   ledger->profile = profile_new(LAYOUT_CONTEXTS);
   return (ledger->profile && stacks_reset(&ledger->contexts) &&
-          spots_open(&ledger->spots, image->binary, ledger->profile)) ||
+          spots_open(&ledger->spots, image, settings, ledger->profile)) ||
          fail_memory(error);
 }
 
@@ -42,12 +42,19 @@ void keyed_stacks_free(KeyedStacks *stacks) {
   map_free(&stacks->line_keys);
 }
 
+// The source has no call where a function calls a region that was outlined from it.
+static bool is_source_call(const Ledger *ledger, Offset call) {
+  CodeCursor from;
+  return !ledger->image->fragments.source || !image_find(ledger->image, call, &from) || !from.at->is_direct ||
+         !ledger_joins_to_function(ledger, instruction_target(from.at));
+}
+
 // As in LLVM, the calls are shortened as addresses here, and once more as frames later.
 static bool find_probe_key(Ledger *ledger, const Stacks *stacks, StackId stack, Key *key) {
   Callers *calls = &ledger->callers;
   calls->count = 0;
   for (const StackFrame *frame; is_in_context((frame = stack_top(stacks, stack))->call); stack = frame->outer)
-    if (!vec_push(calls, (Caller){.site = frame->call}))
+    if (is_source_call(ledger, frame->call) && !vec_push(calls, (Caller){.site = frame->call}))
       return false;
   callers_reverse(calls, 0);
   callers_shorten(calls, ledger->settings->shortening);
@@ -68,6 +75,8 @@ static bool find_line_key(Ledger *ledger, const Stacks *stacks, StackId stack, S
   if (!spots_add_inliners(spots, scope, callers))
     return fail_memory(error);
   for (const StackFrame *frame; is_in_context((frame = stack_top(stacks, stack))->call); stack = frame->outer) {
+    if (!is_source_call(ledger, frame->call))
+      continue;
     SpotId call = spots_at(spots, image_address(ledger->image, frame->call), error);
     if (!call)
       return false;

@@ -62,6 +62,12 @@ typedef struct {
 bool ledger_open(Ledger *ledger, const Image *image, const Settings *settings, Error *error);
 void ledger_free(Ledger *ledger);
 
+// Whether the code at the address counts as a part of the function that it was split off from. LLVM knows only some of
+// the names of such code, and takes the rest for functions.
+static inline bool ledger_joins_to_function(const Ledger *ledger, uint64_t address) {
+  return ledger->settings->mends && image_split_from(ledger->image, address);
+}
+
 // `ends` holds the two offsets, as from map_key.
 bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                         Error *error);

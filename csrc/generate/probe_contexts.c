@@ -28,7 +28,7 @@ static bool describe_frames(ProbeContexts *contexts) {
 bool probe_contexts_open(ProbeContexts *contexts, Ledger *ledger, Functions *functions, Error *error) {
   contexts->ledger = ledger;
   contexts->functions = functions;
-  return (probe_map_build(&contexts->map, ledger->image->binary, functions) || fail_memory(error)) &&
+  return (probe_map_build(&contexts->map, ledger, functions) || fail_memory(error)) &&
          (!ledger->settings->mends || call_probes_restore(&contexts->map, ledger, functions, error)) &&
          ((describe_frames(contexts) && tail_calls_gather(&contexts->tail_calls, ledger, functions)) ||
           fail_memory(error));

@@ -5,6 +5,8 @@
 typedef struct {
   Map wanted;    // The GUIDs of the records to decode.
   Map addresses; // Of the symbols that probes are counted from, by GUID.
+  Map owners;    // By the GUID of an outlined region's symbol: that of the function that it came from.
+  Map claimed;   // By address: the GUID of the first record that starts there.
 } Selection;
 
 // A probe, while those of its frame are sorted.
@@ -19,7 +21,8 @@ typedef VEC(Entry) Entries;
 static uint64_t key_of(uint64_t guid) { return guid ? guid : 1; }
 static uint64_t key_of_name(Span name) { return key_of(guid_of(name.at, span_length(name))); }
 
-static bool select_records(Selection *selection, const Symbols *symbols, const Functions *functions) {
+static bool select_records(Selection *selection, const Ledger *ledger, const Functions *functions) {
+  const Symbols *symbols = &ledger->image->binary->symbols;
   bool ok = true;
   for (size_t i = 1; ok && i < functions->list.count; i++)
     ok = !functions->list.items[i].is_touched ||
@@ -32,6 +35,11 @@ static bool select_records(Selection *selection, const Symbols *symbols, const F
       continue;
     if (function->is_renamed && symbol_is_sized_function(symbol))
       ok = map_put(&selection->wanted, key_of_name(function_name_of_symbol(symbol->name)), true);
+    // The call probes and inlinees of an outlined region are in a record under the region's own name.
+    if (ok && ledger_joins_to_function(ledger, symbol->address))
+      ok = map_put(&selection->wanted, key_of_name(span_of(symbol->name)), true) &&
+           map_put(&selection->owners, key_of_name(span_of(symbol->name)),
+                   key_of_name(function_name_in_profiles(function->name)));
     if (ok && range->start == symbol->address)
       ok = map_put(&selection->addresses, key_of_name(span_of(symbol->name)), symbol->address);
   }
@@ -42,6 +50,32 @@ static bool select_records(Selection *selection, const Symbols *symbols, const F
 static uint64_t address_of(const Selection *selection, ProbePlace place) {
   uint64_t origin = place.symbol ? map_get(&selection->addresses, key_of(place.symbol)) : 0;
   return origin || !place.symbol ? origin + place.offset : 0;
+}
+
+// Some linkers keep the probes of every function that they fold into one, which would count its code once for each.
+static bool decode_if_first(Selection *selection, const Probes *probes, const ProbeRecord *record, ProbeTrees *trees) {
+  bool is_own = record->origin.symbol == record->guid && !map_get(&selection->owners, key_of(record->guid));
+  uint64_t address = is_own ? address_of(selection, record->origin) : 0;
+  uint64_t first = address ? map_get(&selection->claimed, address) : 0;
+  return (first && first != key_of(record->guid)) ||
+         ((!address || map_put(&selection->claimed, address, key_of(record->guid))) &&
+          probes_decode(probes, record, trees));
+}
+
+static bool decode_records(Selection *selection, const Ledger *ledger, ProbeTrees *trees) {
+  const Probes *probes = &ledger->image->binary->probes;
+  bool ok = true;
+  for (size_t i = 0; ok && i < probes->records.count; i++) {
+    const ProbeRecord *record = &probes->records.items[i];
+    if (map_get(&selection->wanted, key_of(record->guid)))
+      ok = ledger->settings->mends ? decode_if_first(selection, probes, record, trees)
+                                   : probes_decode(probes, record, trees);
+  }
+  for (size_t i = 0; ok && selection->owners.count && i < trees->frames.count; i++) {
+    uint64_t *guid = &trees->frames.items[i].guid, owner = map_get(&selection->owners, key_of(*guid));
+    *guid = owner ? owner : *guid;
+  }
+  return ok;
 }
 
 static int compare_entries(const void *left, const void *right) {
@@ -95,23 +129,21 @@ static void name_renamed(const ProbeMap *map, const Probes *probes, Functions *f
   }
 }
 
-bool probe_map_build(ProbeMap *map, const Binary *binary, Functions *functions) {
-  const Probes *probes = &binary->probes;
+bool probe_map_build(ProbeMap *map, const Ledger *ledger, Functions *functions) {
   Selection selection = {0};
   ProbeTrees trees = {0};
   Entries entries = {0};
-  bool ok = select_records(&selection, &binary->symbols, functions);
-  for (size_t i = 0; ok && i < probes->records.count; i++)
-    ok = !map_get(&selection.wanted, key_of(probes->records.items[i].guid)) ||
-         probes_decode(probes, &probes->records.items[i], &trees);
+  bool ok = select_records(&selection, ledger, functions) && decode_records(&selection, ledger, &trees);
   for (size_t i = 0; ok && i < trees.frames.count; i++)
     ok = place_frame(map, &trees, &trees.frames.items[i], &selection, functions, &entries);
   ok = ok && vec_append(&map->frames, trees.frames.items, trees.frames.count);
   vec_sort(&map->placed, compare_places);
   if (ok)
-    name_renamed(map, probes, functions);
+    name_renamed(map, &ledger->image->binary->probes, functions);
   map_free(&selection.wanted);
   map_free(&selection.addresses);
+  map_free(&selection.owners);
+  map_free(&selection.claimed);
   probe_trees_free(&trees);
   vec_free(&entries);
   return ok;
@@ -127,6 +159,15 @@ void probe_map_free(ProbeMap *map) {
   vec_free(&map->frames);
   vec_free(&map->probes);
   vec_free(&map->placed);
+}
+
+uint32_t probe_map_highest_index(const ProbeMap *map) {
+  uint64_t highest = 0;
+  for (size_t i = 0; i < map->probes.count; i++)
+    highest = count_max(highest, site_line(map->probes.items[i].site));
+  for (size_t i = 0; i < map->frames.count; i++)
+    highest = count_max(highest, map->frames.items[i].site);
+  return (uint32_t)highest;
 }
 
 ProbeSpan probe_map_between(const ProbeMap *map, uint64_t from, uint64_t to) {

@@ -27,9 +27,12 @@ typedef struct {
 } ProbeMap;
 
 // Also gives renamed functions their callee's name. Both fail only when memory runs out; free it either way.
-bool probe_map_build(ProbeMap *map, const Binary *binary, Functions *functions);
+bool probe_map_build(ProbeMap *map, const Ledger *ledger, Functions *functions);
 bool probe_map_place(ProbeMap *map, const PlacedProbe *more, size_t count);
 void probe_map_free(ProbeMap *map);
+
+// Of the probes and of the sites of inlinees.
+uint32_t probe_map_highest_index(const ProbeMap *map);
 
 // Places in `placed`.
 typedef struct {

@@ -1,8 +1,7 @@
 #include "generate/probe_contexts.h"
+#include "generate/record_edits.h"
 #include "generate/records.h"
 #include "profile/build.h"
-
-enum { ENTRY_PROBE = 1 };
 
 // The latest record of a frame.
 typedef struct {
@@ -44,6 +43,7 @@ static bool open_maker(Maker *m, Functions *functions, Error *error) {
     has_call_probes |= !edge->is_range && m->spans[i].first != NO_PROBE;
   }
   m->placement->lacks_call_probes = has_calls && !has_call_probes;
+  m->placement->has_large_function = probe_map_highest_index(map) > MAX_LINE_OFFSET;
   return true;
 }
 

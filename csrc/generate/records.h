@@ -8,6 +8,7 @@
 typedef struct {
   uint64_t all, unplaced;
   bool lacks_call_probes; // Calls ran, and none has a probe.
+  bool has_large_function; // A probe's index is too high for a profile.
   uint64_t misnamed;      // Functions that ran, whose symbols are mangled and whose DWARF names are not.
 } Placement;
 

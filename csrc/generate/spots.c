@@ -17,9 +17,9 @@ typedef struct {
   bool is_hidden;
 } FramePlace;
 
-bool spots_open(Spots *spots, Binary *binary, Profile *profile) {
-  *spots = (Spots){.binary = binary, .profile = profile};
-  spots->first_spots = new_array(SpotId, binary->code.stretches.count);
+bool spots_open(Spots *spots, const Image *image, const Settings *settings, Profile *profile) {
+  *spots = (Spots){.image = image, .binary = image->binary, .settings = settings, .profile = profile};
+  spots->first_spots = new_array(SpotId, image->binary->code.stretches.count);
   return spots->first_spots && vec_push(&spots->scopes, (Scope){0}) && vec_push(&spots->list, (Spot){0});
 }
 
@@ -44,36 +44,50 @@ static ScopeId intern_scope(Spots *spots, Scope scope) {
 }
 
 // As in LLVM, a frame with no name and all inside it count as the line that calls it.
-static bool place_frames(Spots *spots, const InlineTree *tree, FramePlace *places) {
+static bool place_frames(Spots *spots, const InlineTree *tree, const Origin *top, FramePlace *places) {
+  uint32_t shift = tree->frames.items[0].origin->first_line - top->first_line;
   for (size_t i = 0; i < tree->frames.count; i++) {
     const InlineFrame *frame = &tree->frames.items[i];
     FramePlace outer = i ? places[frame->parent] : (FramePlace){0};
-    Site site = site_make(frame->line, frame->discriminator);
-    if (outer.is_hidden || !frame->origin->name) {
+    const Origin *origin = i ? frame->origin : top;
+    uint32_t line = i && !frame->parent ? (frame->line + shift) & LINE_OFFSET_MASK : frame->line;
+    Site site = site_make(line, frame->discriminator);
+    if (outer.is_hidden || !origin->name) {
       places[i] = outer.is_hidden ? outer : (FramePlace){site, outer.scope, true};
       continue;
     }
-    NameId name = function_name_intern(spots->profile, function_name_in_profiles(span_of(frame->origin->name)));
+    NameId name = function_name_intern(spots->profile, function_name_in_profiles(span_of(origin->name)));
     if (!(places[i].scope = intern_scope(spots, (Scope){site, outer.scope, name})))
       return false;
   }
   return true;
 }
 
+// The DWARF has an outlined region as a function with no first line. It takes the name and the first line of the
+// function that it came from. NULL after a failure.
+static const Origin *source_of(const Spots *spots, Run run, Error *error) {
+  uint64_t start = spots->settings->mends ? image_split_from(spots->image, run.first->address) : 0;
+  const Subprogram *owner = NULL;
+  if (start && !debug_info_subprogram_at(&spots->binary->debug_info, start, &owner, error))
+    return NULL;
+  return (owner ? owner : run.subprogram)->origin;
+}
+
 static bool describe_run(Spots *spots, Run run, Spot *out, Error *error) {
   DebugInfo *info = &spots->binary->debug_info;
   const InlineTree *tree = debug_info_tree(info, run.subprogram, error);
   const LineTable *lines = tree ? debug_info_lines(info, run.unit, error) : NULL;
-  if (!lines)
+  const Origin *top = lines ? source_of(spots, run, error) : NULL;
+  if (!top)
     return false;
   FramePlace *places = new_array(FramePlace, tree->frames.count);
   uint32_t *frames = new_array(uint32_t, run.count);
-  bool ok = places && frames && place_frames(spots, tree, places);
+  bool ok = places && frames && place_frames(spots, tree, top, places);
   if (ok)
     inline_tree_place(tree, run.first, run.count, frames);
   for (size_t i = 0; ok && i < run.count; i++) {
     LineRow row = line_table_find(lines, run.first[i].address);
-    uint32_t line = (row.line - tree->frames.items[frames[i]].origin->first_line) & LINE_OFFSET_MASK;
+    uint32_t line = (row.line - (frames[i] ? tree->frames.items[frames[i]].origin : top)->first_line) & LINE_OFFSET_MASK;
     FramePlace place = places[frames[i]];
     out[i].site = place.is_hidden ? place.site : site_make(line, row.discriminator);
     out[i].scope = place.scope;
@@ -83,15 +97,9 @@ static bool describe_run(Spots *spots, Run run, Spot *out, Error *error) {
   return ok || fail_memory(error);
 }
 
-// Of several subprograms at one address, LLVM takes the last in the first unit.
 static bool start_run(DebugInfo *info, const Instruction *first, Run *out, Error *error) {
   *out = (Run){.unit = debug_info_unit_at(info, first->address), .first = first};
-  if (out->unit == NO_UNIT)
-    return true;
-  const Subprograms *subprograms = debug_info_subprograms(info, out->unit, error);
-  const AddressRange *range = subprograms ? ranges_holding(&subprograms->ranges, first->address, NULL) : NULL;
-  out->subprogram = range ? &subprograms->list.items[range->owner] : NULL;
-  return subprograms != NULL;
+  return debug_info_subprogram_in(info, out->unit, first->address, &out->subprogram, error);
 }
 
 static bool describe_stretch(Spots *spots, const Instructions *instructions, Spot *out, Error *error) {

@@ -3,8 +3,8 @@
 #define PREINLINE_GENERATE_SPOTS_H
 
 #include "base/map.h"
-#include "binary/binary.h"
-#include "profile/callers.h"
+#include "generate/image.h"
+#include "generate/settings.h"
 
 // Both are 0 for none.
 typedef uint32_t ScopeId, SpotId;
@@ -23,7 +23,9 @@ typedef struct {
 } Spot;
 
 typedef struct {
+  const Image *image;
   Binary *binary;
+  const Settings *settings;
   Profile *profile; // Holds the names.
   VEC(Scope) scopes;
   Index by_place;
@@ -33,7 +35,7 @@ typedef struct {
 } Spots;
 
 // Fails only when memory runs out. Free it either way.
-bool spots_open(Spots *spots, Binary *binary, Profile *profile);
+bool spots_open(Spots *spots, const Image *image, const Settings *settings, Profile *profile);
 void spots_free(Spots *spots);
 
 // Both return 0 after a failure. An instruction must start at the address.

@@ -1,0 +1,68 @@
+#include "generate/large_functions.h"
+
+#include <inttypes.h>
+
+#include "generate/record_edits.h"
+
+// If the probes that must go are this many times hotter than the rest, the rest would make the function look cold.
+enum { MISLEADING_RATIO = 4 };
+
+typedef struct {
+  Profile *profile;
+  Samples samples;
+  uint64_t *dropped; // By name.
+  bool *is_listed;
+  NameIds names;
+} Trimmer;
+
+static bool trim_body(Trimmer *t, NodeId id) {
+  Profile *profile = t->profile;
+  Node *node = node_at(profile, id);
+  if (!node_load(profile, id, &t->samples))
+    return false;
+  size_t kept = 0;
+  uint64_t hottest_kept = 0, hottest = 0, before = body_sum(&node->body);
+  for (size_t i = 0; i < t->samples.count; i++) {
+    hottest = count_max(hottest, t->samples.items[i].count);
+    if (site_line(t->samples.items[i].site) <= MAX_LINE_OFFSET) {
+      kept = i + 1;
+      hottest_kept = hottest;
+    }
+  }
+  if (kept == t->samples.count)
+    return true;
+  t->samples.count = kept;
+  if (!(hottest / MISLEADING_RATIO > hottest_kept ? record_reduce_to_entry(profile, id)
+                                                  : body_replace(&node->body, &t->samples, &profile->bodies)) ||
+      (!t->is_listed[node->name] && !vec_push(&t->names, node->name)))
+    return false;
+  t->is_listed[node->name] = true;
+  t->dropped[node->name] = count_sum(t->dropped[node->name], count_subtract(before, body_sum(&node->body)));
+  return true;
+}
+
+static bool warn(Trimmer *t, NameId name) {
+  return account_word_drop(&t->profile->account, &(Drop){.samples = t->dropped[name]},
+                           "warning: %s has more than the 65,535 probes that a profile can name, so %" PRIu64
+                           " of its samples are left out, and clang infers those blocks' counts; split the function",
+                           names_get(&t->profile->names, name)->text, t->dropped[name]);
+}
+
+bool large_functions_trim(Profile *profile) {
+  size_t names = names_limit(&profile->names);
+  Trimmer t = {profile, .dropped = new_array(uint64_t, names), .is_listed = new_array(bool, names)};
+  bool ok = t.dropped && t.is_listed;
+  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
+    ok = trim_body(&t, id);
+  for (NodeId id = (NodeId)profile->nodes.count - 1; ok && id > ROOT; id--)
+    if (node_is_alive(node_at(profile, id)) && site_line(node_at(profile, id)->site) > MAX_LINE_OFFSET)
+      ok = record_make_base(profile, id, node_at(profile, id)->name);
+  names_sort(&profile->names, &t.names);
+  for (size_t i = 0; ok && i < t.names.count; i++)
+    ok = warn(&t, t.names.items[i]);
+  vec_free(&t.samples);
+  vec_free(&t.names);
+  free(t.dropped);
+  free(t.is_listed);
+  return ok;
+}

@@ -1,0 +1,51 @@
+#include "generate/record_edits.h"
+
+#include "profile/merge.h"
+#include "profile/trie.h"
+
+static const double LEAST_NOTABLE_PERCENTAGE = 1;
+
+uint64_t record_total_with_inlinees(const Ledger *ledger, NodeId top) {
+  uint64_t total = 0;
+  for (NodeId id = top; id;) {
+    bool is_callee = id != top && record_is_out_of_line(ledger, id);
+    total = count_sum(total, is_callee ? 0 : node_at(ledger->profile, id)->total);
+    id = is_callee ? trie_skip(ledger->profile, id, top) : trie_next(ledger->profile, id, top);
+  }
+  return total;
+}
+
+static bool move(Profile *profile, NodeId id, NameId name, NodeId parent, Site site) {
+  Node *node = node_at(profile, id);
+  if (node->name == name && node->parent == parent)
+    return true;
+  trie_detach(profile, id);
+  node->name = name;
+  return merge_subtree(profile, id, parent, site, MERGE_UNITE) != NO_NODE;
+}
+
+bool record_rename(Profile *profile, NodeId id, NameId name) {
+  return move(profile, id, name, node_at(profile, id)->parent, node_at(profile, id)->site);
+}
+
+bool record_make_base(Profile *profile, NodeId id, NameId name) { return move(profile, id, name, ROOT, 0); }
+
+bool record_reduce_to_entry(Profile *profile, NodeId id) {
+  Samples samples = {0};
+  Sample entry = {site_make(ENTRY_PROBE, 0), 0, NO_NAME, SAMPLE_LINE};
+  bool ok = node_load(profile, id, &samples);
+  for (size_t i = 0; i < samples.count; i++)
+    entry.count = count_max(entry.count, samples.items[i].count);
+  samples.count = 0;
+  ok = ok && vec_push(&samples, entry) && body_replace(&node_at(profile, id)->body, &samples, &profile->bodies);
+  vec_free(&samples);
+  return ok;
+}
+
+double record_notable_percentage(const Profile *profile, uint64_t total) {
+  uint64_t all = 1;
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
+    all = count_sum(all, node_at(profile, id)->total);
+  double percentage = 100 * (double)total / (double)all;
+  return percentage >= LEAST_NOTABLE_PERCENTAGE ? percentage : 0;
+}

@@ -1,0 +1,233 @@
+#include "generate/twins.h"
+
+#include "binary/discriminator.h"
+#include "generate/function_names.h"
+
+// In `called`, for a site that calls several twins, as two calls on a line with no discriminators can.
+enum { SEVERAL = UINT32_MAX };
+
+// A function's symbol that shares its address with another's.
+typedef struct {
+  uint64_t address;
+  Span name;
+  const Subprogram *subprogram;
+} Candidate;
+
+typedef struct {
+  Twins *twins;
+  Ledger *ledger;
+  Binary *binary;
+  VEC(Candidate) candidates; // By address.
+  Map folded;                // Addresses.
+  VEC(uint64_t) calls;       // The addresses of the direct calls to those.
+  NamedCalls sites;
+  Error *error;
+} Finder;
+
+// The C++ ABI gives a constructor or destructor several names, such as C1 and C2, which mostly are aliases.
+static bool name_one_function(Span a, Span b) {
+  if (span_length(a) != span_length(b))
+    return false;
+  for (size_t i = 0; i < span_length(a); i++)
+    if (a.at[i] != b.at[i] && !(i && is_digit(a.at[i]) && span_starts_with(a, "_ZN") && strchr("CD", a.at[i - 1])))
+      return false;
+  return true;
+}
+
+// With probes, a mere alias is known at once, since it has no descriptor.
+static bool add_candidates(Finder *f, const Symbol *first, const Symbol *end) {
+  size_t start = f->candidates.count;
+  bool differ = false;
+  for (const Symbol *symbol = first; symbol < end; symbol++) {
+    Span name = function_name_of_symbol(symbol->name);
+    if (!symbol_is_sized_function(symbol) ||
+        (f->binary->has_probes && !probes_descriptor(&f->binary->probes, guid_of(name.at, span_length(name)))))
+      continue;
+    if (!vec_push(&f->candidates, (Candidate){symbol->address, name, NULL}))
+      return false;
+    differ |= !name_one_function(f->candidates.items[start].name, name);
+  }
+  f->candidates.count = differ ? f->candidates.count : start;
+  return true;
+}
+
+static bool list_candidates(Finder *f, const Functions *functions) {
+  const Symbol *symbols = f->binary->symbols.list.items;
+  for (size_t first = 0, end = 0, count = f->binary->symbols.list.count; first < count; first = end) {
+    uint64_t address = symbols[first].address;
+    while (end < count && symbols[end].address == address)
+      end++;
+    if (end - first > 1 && functions->list.items[functions_at(functions, address)].is_touched &&
+        !image_split_from(f->ledger->image, address) && !add_candidates(f, &symbols[first], &symbols[end]))
+      return false;
+  }
+  return true;
+}
+
+// lld takes its address from the DWARF of a function that it folds away, so that can be in any unit.
+static bool find_subprograms(Finder *f) {
+  DebugInfo *info = &f->binary->debug_info;
+  Map places = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < f->candidates.count; i++)
+    ok = map_put(&places, function_name_key(f->candidates.items[i].name), i + 1) || fail_memory(f->error);
+  for (uint32_t unit = 0; ok && places.count && unit < info->units.count; unit++) {
+    const Subprograms *subprograms = debug_info_subprograms(info, unit, f->error);
+    ok = subprograms != NULL;
+    for (size_t i = 0; ok && i < subprograms->list.count; i++) {
+      const Subprogram *subprogram = &subprograms->list.items[i];
+      uint64_t place = map_get(&places, function_name_key(function_name_in_profiles(span_of(subprogram->origin->name))));
+      Candidate *candidate = place ? &f->candidates.items[place - 1] : NULL;
+      if (candidate && (subprogram->start == candidate->address || (!subprogram->start && !candidate->subprogram)))
+        candidate->subprogram = subprogram;
+    }
+  }
+  map_free(&places);
+  return ok;
+}
+
+// NO_NAME when memory runs out.
+static NameId name_of(const Finder *f, const Origin *origin) {
+  return function_name_intern(f->ledger->profile, function_name_in_profiles(span_of(origin->name)));
+}
+
+static bool list_callees(Finder *f, Twin *twin) {
+  if (!debug_info_named_calls(&f->binary->debug_info, twin->subprogram, &f->sites, f->error))
+    return false;
+  for (size_t i = 0; i < f->sites.count; i++) {
+    NameId name = name_of(f, f->sites.items[i].callee);
+    if (!name || !vec_push(&twin->callees, name))
+      return fail_memory(f->error);
+  }
+  return true;
+}
+
+// Without probes, a mere alias is known by its lack of DWARF.
+static bool add_twins(Finder *f, const Candidate *first, const Candidate *end) {
+  Twins *twins = f->twins;
+  size_t start = twins->list.count;
+  for (const Candidate *candidate = first; candidate < end; candidate++) {
+    Twin twin = {function_name_intern(f->ledger->profile, candidate->name), .subprogram = candidate->subprogram};
+    if (!(f->binary->has_probes || twin.subprogram) || twins_named(twins, twin.name))
+      continue;
+    if (!twin.name || !vec_push(&twins->list, twin) || !map_put(&twins->by_name, twin.name, twins->list.count))
+      return fail_memory(f->error);
+  }
+  if (twins->list.count == start + 1)
+    return map_put(&twins->by_name, vec_pop(&twins->list).name, 0) || fail_memory(f->error);
+  for (size_t i = start; i < twins->list.count; i++) {
+    twins->list.items[i].first = (uint32_t)start;
+    twins->list.items[i].end = (uint32_t)twins->list.count;
+    if (twins->list.items[i].subprogram && !list_callees(f, &twins->list.items[i]))
+      return false;
+  }
+  return twins->list.count == start || map_put(&f->folded, first->address, true) || fail_memory(f->error);
+}
+
+static bool add_all_twins(Finder *f) {
+  const Candidate *candidates = f->candidates.items;
+  for (size_t first = 0, end = 0; first < f->candidates.count; first = end) {
+    while (end < f->candidates.count && candidates[end].address == candidates[first].address)
+      end++;
+    if (!add_twins(f, &candidates[first], &candidates[end]))
+      return false;
+  }
+  return true;
+}
+
+static bool consider_call(Finder *f, uint64_t address) {
+  CodeCursor call;
+  return !code_find(&f->binary->code, address, &call) || !call.at->is_direct ||
+         !map_get(&f->folded, instruction_target(call.at)) || vec_push(&f->calls, address);
+}
+
+static int compare_addresses(const void *left, const void *right) {
+  return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+// A call is known from a counted branch, or from a stack. With lines, the stacks' calls are those that have spots.
+static bool list_calls(Finder *f) {
+  const Ledger *ledger = f->ledger;
+  bool ok = true;
+  for (size_t i = 0; ok && i < ledger->edges.count; i++)
+    ok = ledger->edges.items[i].is_range || consider_call(f, ledger->edges.items[i].from);
+  for (size_t i = LOST_STACK + 1; ok && i < ledger->contexts.frames.count; i++)
+    ok = consider_call(f, image_address(ledger->image, ledger->contexts.frames.items[i].call));
+  for (size_t i = 0; ok && i < ledger->spots.by_address.capacity; i++)
+    ok = consider_call(f, ledger->spots.by_address.slots[i].key);
+  vec_sort(&f->calls, compare_addresses);
+  return ok || fail_memory(f->error);
+}
+
+static uint64_t key_of_call(NameId caller, Site site, const Twin *any) {
+  return hash_pair(site, map_key(caller, any->first)) | 1;
+}
+
+static bool note_call(Finder *f, uint64_t address, const Origin *callee) {
+  Spots *spots = &f->ledger->spots;
+  NameId name = name_of(f, callee);
+  SpotId id = name || fail_memory(f->error) ? spots_at(spots, address, f->error) : 0;
+  const Twin *twin = twins_named(f->twins, name);
+  if (!id || !twin)
+    return id != 0;
+  Spot spot = spots->list.items[id];
+  Site site = f->binary->has_probes ? site_make(probe_index_in(site_discriminator(spot.site)), 0)
+                                    : spots_base_site(spots, spot.site);
+  uint64_t key = key_of_call(spots->scopes.items[spot.scope].name, site, twin);
+  uint64_t known = map_get(&f->twins->called, key), place = (uint64_t)(twin - f->twins->list.items) + 1;
+  return map_put(&f->twins->called, key, known && known != place ? SEVERAL : place) || fail_memory(f->error);
+}
+
+static bool read_call_sites(Finder *f) {
+  DebugInfo *info = &f->binary->debug_info;
+  const Subprogram *in_hand = NULL;
+  for (size_t i = 0; i < f->calls.count; i++) {
+    const Subprogram *caller;
+    CodeCursor call;
+    if (!debug_info_subprogram_at(info, f->calls.items[i], &caller, f->error) ||
+        (caller && caller != in_hand && !debug_info_named_calls(info, caller, &f->sites, f->error)))
+      return false;
+    if (!caller || !code_find(&f->binary->code, f->calls.items[i], &call))
+      continue;
+    in_hand = caller;
+    for (size_t site = 0; site < f->sites.count; site++)
+      if (f->sites.items[site].address - call.at->address < call.at->size &&
+          !note_call(f, call.at->address, f->sites.items[site].callee))
+        return false;
+  }
+  return true;
+}
+
+bool twins_find(Twins *twins, Ledger *ledger, const Functions *functions, Error *error) {
+  Finder f = {.twins = twins, .ledger = ledger, .binary = ledger->image->binary, .error = error};
+  bool ok = (list_candidates(&f, functions) || fail_memory(error)) && find_subprograms(&f) && add_all_twins(&f) &&
+            (!twins->list.count || (list_calls(&f) && read_call_sites(&f)));
+  vec_free(&f.candidates);
+  map_free(&f.folded);
+  vec_free(&f.calls);
+  vec_free(&f.sites);
+  return ok;
+}
+
+void twins_free(Twins *twins) {
+  for (size_t i = 0; i < twins->list.count; i++)
+    vec_free(&twins->list.items[i].callees);
+  vec_free(&twins->list);
+  map_free(&twins->by_name);
+  map_free(&twins->called);
+}
+
+const Twin *twins_called(const Twins *twins, NameId caller, Site site, const Twin *any) {
+  uint64_t place = map_get(&twins->called, key_of_call(caller, site, any));
+  return place && place != SEVERAL ? &twins->list.items[place - 1] : NULL;
+}
+
+// Equal code has its calls and inlinees in the same order, unless the sources inline differently.
+NameId twins_counterpart(const Twin *from, const Twin *to, NameId callee) {
+  if (from == to)
+    return callee;
+  for (size_t i = 0; from->callees.count == to->callees.count && i < from->callees.count; i++)
+    if (from->callees.items[i] == callee)
+      return to->callees.items[i];
+  return NO_NAME;
+}
