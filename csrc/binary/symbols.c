@@ -83,8 +83,23 @@ static bool is_copy_suffix(const char *word, size_t length) {
   return false;
 }
 
+// clang names a version of a multiversioned function by its processor features, as in `f.sse4.2.0` and `f._Msve`.
+static bool is_version_suffix(Span suffix) {
+  static const char *const STARTS[] = {"default", "arch_", "_M",  "sse",    "ssse",    "avx",  "fma", "bmi",
+                                       "popcnt",  "aes",   "mmx", "pclmul", "vpclmul", "gfni", "xop", "cmov"};
+  for (size_t i = 0; i < sizeof STARTS / sizeof *STARTS; i++)
+    if (span_starts_with(suffix, STARTS[i]))
+      return true;
+  return false;
+}
+
 // Suffixes are a known word, perhaps with a number, and may follow one another.
 size_t plain_name_length(const char *text, size_t length) {
+  const char *first_dot = memchr(text, '.', length);
+  if (!first_dot)
+    return length;
+  if (first_dot != text && is_version_suffix((Span){first_dot + 1, text + length}))
+    return (size_t)(first_dot - text);
   // What follows this is a hash, or a source file's name.
   const char *promoted = memmem(text, length, ".llvm.", strlen(".llvm."));
   if (promoted && promoted != text)

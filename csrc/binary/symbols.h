@@ -34,7 +34,7 @@ bool symbol_may_be_outlined(const Symbol *symbol);
 // NULL if no function's symbol covers the address.
 const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address);
 
-// The length of a name without the suffixes that compilers give to copies and parts, such as `.llvm.123`.
+// The length of a name without the suffixes that compilers give to copies, versions and parts, such as `.llvm.123`.
 size_t plain_name_length(const char *text, size_t length);
 
 #endif

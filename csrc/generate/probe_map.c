@@ -6,7 +6,7 @@ typedef struct {
   Map wanted;    // The GUIDs of the records to decode.
   Map addresses; // Of the symbols that probes are counted from, by GUID.
   Map owners;    // By the GUID of an outlined region's symbol: that of the function that it came from.
-  Map claimed;   // By address: the GUID of the first record that starts there.
+  Map claimed;   // By address: the GUID of the first record whose symbol is there.
 } Selection;
 
 // A probe, while those of its frame are sorted.
@@ -54,8 +54,7 @@ static uint64_t address_of(const Selection *selection, ProbePlace place) {
 
 // Some linkers keep the probes of every function that they fold into one, which would count its code once for each.
 static bool decode_if_first(Selection *selection, const Probes *probes, const ProbeRecord *record, ProbeTrees *trees) {
-  bool is_own = record->origin.symbol == record->guid && !map_get(&selection->owners, key_of(record->guid));
-  uint64_t address = is_own ? address_of(selection, record->origin) : 0;
+  uint64_t address = map_get(&selection->addresses, key_of(record->guid));
   uint64_t first = address ? map_get(&selection->claimed, address) : 0;
   return (first && first != key_of(record->guid)) ||
          ((!address || map_put(&selection->claimed, address, key_of(record->guid))) &&

@@ -226,7 +226,7 @@ const Twin *twins_called(const Twins *twins, NameId caller, Site site, const Twi
 NameId twins_counterpart(const Twin *from, const Twin *to, NameId callee) {
   if (from == to)
     return callee;
-  for (size_t i = 0; from->callees.count == to->callees.count && i < from->callees.count; i++)
+  for (size_t i = 0; to && from->callees.count == to->callees.count && i < from->callees.count; i++)
     if (from->callees.items[i] == callee)
       return to->callees.items[i];
   return NO_NAME;

@@ -32,7 +32,8 @@ static inline const Twin *twins_named(const Twins *twins, NameId name) {
 // Which of the twins at the address of `any` the caller's source calls at that site. NULL if the DWARF does not say.
 const Twin *twins_called(const Twins *twins, NameId caller, Site site, const Twin *any);
 
-// Where `from` calls or inlines `callee`, its twin `to` calls or inlines the result. NO_NAME if that is not known.
+// Where `from` calls or inlines `callee`, its twin `to` calls or inlines the result. NO_NAME if that is not known,
+// or if `to` alone is NULL.
 NameId twins_counterpart(const Twin *from, const Twin *to, NameId callee);
 
 #endif

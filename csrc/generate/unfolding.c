@@ -9,7 +9,8 @@
 // At one indirect call, by clang's default.
 enum { MOST_PROMOTED_TARGETS = 3 };
 
-// The code of one twin, which stood in for another's. Both are NULL for code that was not folded.
+// The code of one twin, which stood in for another's. Both are NULL for code that was not folded, and `to` is
+// NULL if no call site tells which twin ran.
 typedef struct {
   const Twin *from, *to;
 } Reading;
@@ -76,6 +77,7 @@ static Plan make_plan(const Unfolder *u, NodeId id) {
     tally_of(u, twin)->total = count_sum(tally_of(u, twin)->total, record_total_with_inlinees(u->ledger, id));
   if (called)
     return (Plan){{twin, called}, called->name, plan.becomes_base};
+  plan.reading.from = twin;
   plan.becomes_base |= twin != NULL;
   return plan;
 }
