@@ -72,6 +72,24 @@ with_llvm("a binary's DWARF", function()
     end)
   end
 
+  for _, mode in ipairs({ "Disabled", "Expressions", "Form" }) do
+    it("gives the usual sizes with -minimize-addr-in-v5=" .. mode, function()
+      local path = build("minimized" .. mode, "clang-22", "-mllvm -minimize-addr-in-v5=" .. mode)
+      assert.same(unsplit["clang-22"], { measure(path) })
+    end)
+  end
+
+  it("names a form that cannot be read", function()
+    local path = build("strange", "clang-22", "-mllvm -minimize-addr-in-v5=Form")
+    run("strange", "llvm-objcopy-22 --dump-section .debug_abbrev=abbrev bin/app")
+    -- DW_AT_low_pc and DW_FORM_LLVM_addrx_offset, as ULEB128.
+    local bytes, changes = support.read(scratch:path("strange/abbrev")):gsub("\x11\x81\x40", "\x11\x85\x40")
+    scratch:write("strange/abbrev", bytes)
+    run("strange", "llvm-objcopy-22 --update-section .debug_abbrev=abbrev bin/app")
+    assert.is_true(changes > 0)
+    assert.matches("^error: .*%.debug_info, byte %d+: the entry has DWARF form 0x2005, which", complaint(path))
+  end)
+
   describe("when it is split", function()
     local count = 0
     setup(function()

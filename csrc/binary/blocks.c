@@ -108,9 +108,9 @@ static bool link_block(Finder *f, BlockId id) {
     if (!add_link(f, id, last->flow == FLOW_JUMP && !last->is_direct ? indirect_target(f, block) : to))
       return false;
   }
-  bool stops =
-      always_leaves(last) || id + 1 == f->first_fan ||
-      !can_fall_to(f, last, &blocks->instructions->items[block[1].first]) || (last->flow == FLOW_CALL && never_returns(f->code, last));
+  bool stops = always_leaves(last) || id + 1 == f->first_fan ||
+               !can_fall_to(f, last, &blocks->instructions->items[block[1].first]) ||
+               (last->flow == FLOW_CALL && never_returns(f->code, last));
   return stops || add_link(f, id, id + 1);
 }
 
@@ -266,8 +266,7 @@ static bool link_blocks(Finder *f) {
 
 bool blocks_find(Blocks *blocks, Code *code, const FunctionCode *function) {
   const Instructions *instructions = function->instructions;
-  *blocks = (Blocks){
-      .instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
+  *blocks = (Blocks){.instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
   Finder f = {.blocks = blocks, .code = code, .entry = function->entry};
   bool ok = blocks->block_of && jump_tables_find(&f.tables, code, instructions) &&
             (f.marks = new_array(bool, instructions->count + f.tables.list.count + 2));

@@ -52,7 +52,8 @@ static const Symbol *find_function(const Finder *f, const Symbol *fragment) {
   const Symbol *best = NULL;
   for (IndexProbe probe = index_probe(&f->by_name, hash_bytes(name.at, span_length(name))); index_next(&probe);) {
     const Symbol *symbol = &f->symbols->list.items[probe.id - 1];
-    if (span_equals(span_of(symbol->name), name) && (!best || kinship(f, symbol, fragment) > kinship(f, best, fragment)))
+    if (span_equals(span_of(symbol->name), name) &&
+        (!best || kinship(f, symbol, fragment) > kinship(f, best, fragment)))
       best = symbol;
   }
   return best;
@@ -116,7 +117,7 @@ bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols) {
   uint32_t count = (uint32_t)code->stretches.count;
   Finder f = {fragments, code, symbols, {0}};
   bool ok = (fragments->main = new_array(uint32_t, count)) && (fragments->next = new_array(uint32_t, count)) &&
-(fragments->source = new_array(uint32_t, count)) && index_functions(&f);
+            (fragments->source = new_array(uint32_t, count)) && index_functions(&f);
   for (uint32_t stretch = 0; ok && stretch < count; stretch++) {
     fragments->main[stretch] = fragments->source[stretch] = stretch;
     fragments->next[stretch] = NO_STRETCH;

@@ -1,8 +1,8 @@
 // Split functions. A compiler or BOLT moves some of a function's blocks away, under a symbol such as `f.cold`. Such a
 // fragment is reached by jumps and runs in the function's frame, so it is no function of its own.
 //
-// LLVM's hot/cold splitting instead outlines a region as `f.cold.1`, which `f` calls. That has a frame of its own, but in
-// the source it is still a part of `f`.
+// LLVM's hot/cold splitting instead outlines a region as `f.cold.1`, which `f` calls. That has a frame of its own, but
+// in the source it is still a part of `f`.
 #ifndef PREINLINE_BINARY_FRAGMENTS_H
 #define PREINLINE_BINARY_FRAGMENTS_H
 
@@ -10,8 +10,8 @@
 
 // The arrays are by stretch, and are NULL if no symbol names a fragment.
 typedef struct {
-  uint32_t *main; // The stretch at which its function is entered.
-  uint32_t *next; // From that one on, a list of the function's fragments. NO_STRETCH ends it.
+  uint32_t *main;   // The stretch at which its function is entered.
+  uint32_t *next;   // From that one on, a list of the function's fragments. NO_STRETCH ends it.
   uint32_t *source; // The main stretch of the function that it was split off or outlined from, or else its own.
 } Fragments;
 

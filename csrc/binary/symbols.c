@@ -76,7 +76,8 @@ const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
 }
 
 static bool is_copy_suffix(const char *word, size_t length) {
-  static const char *const WORDS[] = {"part", "__part", "cold", "warm", "eh", "isra", "constprop", "lto_priv", "specialized"};
+  static const char *const WORDS[] = {"part", "__part",    "cold",     "warm",       "eh",
+                                      "isra", "constprop", "lto_priv", "specialized"};
   for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
     if (strlen(WORDS[i]) == length && memcmp(WORDS[i], word, length) == 0)
       return true;

@@ -1,5 +1,6 @@
 // Thunks: stubs that only pass control on, and are no function of the source. A retpoline stands for an indirect call
-// or jump, a return thunk for a return, and a linker or BOLT puts others in front of a function that is far or has moved.
+// or jump, a return thunk for a return, and a linker or BOLT puts others in front of a function that is far or has
+// moved.
 #ifndef PREINLINE_BINARY_THUNKS_H
 #define PREINLINE_BINARY_THUNKS_H
 

@@ -142,7 +142,8 @@ static bool count_blocks(Counting *c, const Context *context) {
   }
   uint64_t entries = count_of(c, c->flows.items[routine_link_pipe(routine, 0)], true);
   return !ledger_counts_arrivals(c->ledger) ||
-         ledger_count_arrival(c->ledger, &c->stacks, context->stack, offset_of(c, routine, routine->code.entry), entries, c->error);
+         ledger_count_arrival(c->ledger, &c->stacks, context->stack, offset_of(c, routine, routine->code.entry),
+                              entries, c->error);
 }
 
 static bool is_under(const CallTree *tree, ContextId id, const Call *call) {

@@ -23,7 +23,8 @@ static bool select_units(const Binary *binary, const Addresses *touched, bool *s
   for (size_t i = 0; ok && i < touched->count; i++) {
     debug_info_select(&binary->debug_info, touched->items[i], selection);
     const Symbol *symbol = symbols_function_at(&binary->symbols, touched->items[i]);
-    ok = !symbol || symbol == previous || map_put(&names, function_name_key(function_name_of_symbol(symbol->name)), true);
+    ok = !symbol || symbol == previous ||
+         map_put(&names, function_name_key(function_name_of_symbol(symbol->name)), true);
     previous = symbol;
   }
   for (size_t i = 0; ok && i < binary->symbols.list.count; i++) {
@@ -78,7 +79,8 @@ static bool add_subprograms(Functions *functions, const Ledger *ledger, const bo
       return false;
     for (size_t i = 0; i < subprograms->ranges.count; i++) {
       const AddressRange *range = &subprograms->ranges.items[i];
-      if (!add_range(functions, name_of_subprogram(ledger, &subprograms->list.items[range->owner]), range->start, range->end))
+      if (!add_range(functions, name_of_subprogram(ledger, &subprograms->list.items[range->owner]), range->start,
+                     range->end))
         return fail_memory(error);
     }
   }
@@ -124,7 +126,9 @@ static void mark_entries(Functions *functions, const Ledger *ledger) {
   const Symbols *symbols = &ledger->image->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
     const Symbol *symbol = &symbols->list.items[i];
-    FunctionRange *range = symbol->is_defined && !ledger_joins_to_function(ledger, symbol->address) ? functions_range_at(functions, symbol->address) : NULL;
+    FunctionRange *range = symbol->is_defined && !ledger_joins_to_function(ledger, symbol->address)
+                               ? functions_range_at(functions, symbol->address)
+                               : NULL;
     const Function *function = range ? &functions->list.items[range->function] : NULL;
     if (function && (function->range_count == 1 || function->is_added || function->is_renamed ||
                      span_equals(function->name, function_name_in_profiles(span_of(symbol->name)))))

@@ -103,7 +103,8 @@ bool image_is_edge(const Image *image, CodeCursor at, bool mends, bool *is_edge,
   CodeCursor next = at, previous = at;
   *is_edge = at.at->flow == FLOW_RETURN || (code_next(&next) && next.at->flow == FLOW_RETURN);
   if (mends) {
-    *is_edge |= thunks_kind_at(&image->thunks, at.at->address) || thunks_entered_by(&image->thunks, at.at) == THUNK_RETURNS;
+    *is_edge |=
+        thunks_kind_at(&image->thunks, at.at->address) || thunks_entered_by(&image->thunks, at.at) == THUNK_RETURNS;
     if (image_is_in_fragment(image, at.at->address))
       return true;
   }

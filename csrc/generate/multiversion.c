@@ -86,7 +86,8 @@ static NameId name_default_version(Profile *profile, const char *function) {
 }
 
 // One record cannot describe two control flow graphs, so a version that differs from the hottest is kept apart. clang
-// compares the record's checksum with that of the function's own descriptor, if there is one, whichever version reads it.
+// compares the record's checksum with that of the function's own descriptor, if there is one, whichever version reads
+// it.
 static bool mend_version(const Mender *m, NodeId id) {
   Profile *profile = m->profile;
   Node *node = node_at(profile, id);

@@ -7,9 +7,9 @@
 // Sums of the counts of ranges: all, and those that the binary gives no place in a record.
 typedef struct {
   uint64_t all, unplaced;
-  bool lacks_call_probes; // Calls ran, and none has a probe.
+  bool lacks_call_probes;  // Calls ran, and none has a probe.
   bool has_large_function; // A probe's index is too high for a profile.
-  uint64_t misnamed;      // Functions that ran, whose symbols are mangled and whose DWARF names are not.
+  uint64_t misnamed;       // Functions that ran, whose symbols are mangled and whose DWARF names are not.
 } Placement;
 
 bool records_from_probes(Ledger *ledger, Functions *functions, Placement *placement, Error *error);

@@ -45,7 +45,8 @@ Routine *routines_get(Routines *routines, RoutineId id) {
   if (routines->items[id] || !code_instructions(code, id)->count)
     return routines->out_of_memory ? NULL : routines->items[id];
   Routine *routine = routines->items[id] = calloc(1, sizeof *routine);
-  if (!routine || !function_code_open(&routine->code, code, &image->fragments, &image->thunks, id) || !blocks_find(&routine->blocks, code, &routine->code) || !list_calls(routine, image) ||
+  if (!routine || !function_code_open(&routine->code, code, &image->fragments, &image->thunks, id) ||
+      !blocks_find(&routine->blocks, code, &routine->code) || !list_calls(routine, image) ||
       !(routine->samples = new_array(double, routine->blocks.instructions->count))) {
     routines->out_of_memory = true;
     return NULL;

@@ -87,7 +87,8 @@ static bool describe_run(Spots *spots, Run run, Spot *out, Error *error) {
     inline_tree_place(tree, run.first, run.count, frames);
   for (size_t i = 0; ok && i < run.count; i++) {
     LineRow row = line_table_find(lines, run.first[i].address);
-    uint32_t line = (row.line - (frames[i] ? tree->frames.items[frames[i]].origin : top)->first_line) & LINE_OFFSET_MASK;
+    uint32_t line =
+        (row.line - (frames[i] ? tree->frames.items[frames[i]].origin : top)->first_line) & LINE_OFFSET_MASK;
     FramePlace place = places[frames[i]];
     out[i].site = place.is_hidden ? place.site : site_make(line, row.discriminator);
     out[i].scope = place.scope;

@@ -76,7 +76,8 @@ static bool find_subprograms(Finder *f) {
     ok = subprograms != NULL;
     for (size_t i = 0; ok && i < subprograms->list.count; i++) {
       const Subprogram *subprogram = &subprograms->list.items[i];
-      uint64_t place = map_get(&places, function_name_key(function_name_in_profiles(span_of(subprogram->origin->name))));
+      uint64_t place =
+          map_get(&places, function_name_key(function_name_in_profiles(span_of(subprogram->origin->name))));
       Candidate *candidate = place ? &f->candidates.items[place - 1] : NULL;
       if (candidate && (subprogram->start == candidate->address || (!subprogram->start && !candidate->subprogram)))
         candidate->subprogram = subprogram;

@@ -57,7 +57,8 @@ static const ProbeDescriptor *descriptor_of(const Unfolder *u, NameId name) {
 
 // Equal machine code can come from different control flow graphs, whose probes do not correspond.
 static bool probes_differ(const Unfolder *u, NameId from, NameId to) {
-  const ProbeDescriptor *ours = from != to ? descriptor_of(u, from) : NULL, *theirs = ours ? descriptor_of(u, to) : NULL;
+  const ProbeDescriptor *ours = from != to ? descriptor_of(u, from) : NULL,
+                        *theirs = ours ? descriptor_of(u, to) : NULL;
   return theirs && ours->checksum != theirs->checksum;
 }
 
@@ -189,7 +190,8 @@ static bool share_base(Unfolder *u, NodeId base, Reading reading, double share) 
     for (NodeId id = node_at(profile, from)->first_child; ok && id; id = node_at(profile, id)->next_sibling) {
       if (record_is_out_of_line(u->ledger, id))
         continue;
-      NodeId copy = trie_child(profile, into, node_at(profile, id)->site, read_name(reading, node_at(profile, id)->name));
+      NodeId copy =
+          trie_child(profile, into, node_at(profile, id)->site, read_name(reading, node_at(profile, id)->name));
       ok = copy && vec_push(&pending, id) && vec_push(&pending, copy);
     }
   }
@@ -228,11 +230,12 @@ static bool warn(const Unfolder *u) {
   double percentage = record_notable_percentage(u->profile, total);
   const Names *names = &u->profile->names;
   return !percentage ||
-         notes_add(&u->profile->account.notes,
-                   "warning: %s: %.0f%% of the counts are in identical functions that the linker folded, such as %s and "
-                   "%s; they share the counts that no call site tells apart; link the build that you record without --icf",
-                   u->ledger->image->binary->file.path, percentage, names_get(names, twins[hottest->first].name)->text,
-                   names_get(names, twins[hottest->first + 1].name)->text);
+         notes_add(
+             &u->profile->account.notes,
+             "warning: %s: %.0f%% of the counts are in identical functions that the linker folded, such as %s and "
+             "%s; they share the counts that no call site tells apart; link the build that you record without --icf",
+             u->ledger->image->binary->file.path, percentage, names_get(names, twins[hottest->first].name)->text,
+             names_get(names, twins[hottest->first + 1].name)->text);
 }
 
 static bool unfold(Unfolder *u) {

@@ -73,7 +73,8 @@ static uint64_t describe_leaf(Unwinder *u, Offset offset, Error *error) {
   if (!image_find(image_of(u), offset, &cursor))
     leaf = LEAF_KNOWN;
   else if (image_is_edge(image_of(u), cursor, u->tallies.ledger->settings->mends, &is_edge, error))
-    leaf = (uint64_t)image_function_at(image_of(u), cursor.at->address) << LEAF_FLAG_BITS | (is_edge ? LEAF_AT_EDGE : 0) | LEAF_INTERNAL | LEAF_KNOWN;
+    leaf = (uint64_t)image_function_at(image_of(u), cursor.at->address) << LEAF_FLAG_BITS |
+           (is_edge ? LEAF_AT_EDGE : 0) | LEAF_INTERNAL | LEAF_KNOWN;
   return !leaf || map_put(&u->leaves, offset, leaf) || fail_memory(error) ? leaf : 0;
 }
 

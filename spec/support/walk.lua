@@ -46,18 +46,21 @@ function walk.disassemble(path, part)
   return program
 end
 
--- The mapping that puts a binary's code where it was linked.
-function walk.mapping_of(path)
-  local offset, start, size = support.must({ "readelf", "-lW", path }):match("LOAD +(%w+) (%w+) %w+ %w+ (%w+) R E")
-  local pages = (tonumber(size) + 0xfff) & ~0xfff
-  return { start = tonumber(start), size = pages, offset = tonumber(offset), path = "/bin/" .. path:match("[^/]*$") }
+-- The mapping that puts a binary's code where it was linked: its first segment of code, or the one with `address`.
+function walk.mapping_of(path, address)
+  for offset, start, size in support.must({ "readelf", "-lW", path }):gmatch("LOAD +(%w+) (%w+) %w+ %w+ (%w+) R E") do
+    local pages, name = (tonumber(size) + 0xfff) & ~0xfff, path:match("[^/]*$")
+    if not address or address < tonumber(start) + pages then
+      return { start = tonumber(start), size = pages, offset = tonumber(offset), path = "/bin/" .. name }
+    end
+  end
 end
 
 -- Builds a source file, by default fixtures/samples/walked.c.
-function walk.build(scratch, name, flags, file)
+function walk.build(scratch, name, flags, file, clang)
   local path = scratch:path(name)
-  local compiler = "clang-22 -O2 -g -fno-omit-frame-pointer -nostdlib -fuse-ld=lld"
-    .. " -Wl,-e,top,-z,separate-code,--build-id"
+  local compiler = (clang or "clang-22")
+    .. " -O2 -g -fno-omit-frame-pointer -nostdlib -fuse-ld=lld -Wl,-e,top,-z,separate-code,--build-id"
   local source = support.quote(file or support.fixture("samples/walked.c"))
   support.must(("%s %s %s -o %s"):format(compiler, flags, source, support.quote(path)))
   local program = walk.disassemble(path)
