@@ -8,6 +8,10 @@ local walk = require("spec.support.walk")
 local it = support.has_llvm and it or pending
 local heads_of, assert_ratio = estimating.heads_of, estimating.assert_ratio
 
+local function it_with(program)
+  return support.has(program) and it or pending
+end
+
 local INSTRUCTIONS <const>, GAP <const> = 60000, 5
 local X86 <const> = "--target=x86_64-linux-gnu -static -mno-omit-leaf-frame-pointer "
 local TIMED <const>, RESHAPED <const> = support.fixture("samples/timed.c"), support.fixture("samples/reshaped.c")
@@ -75,12 +79,13 @@ describe("generate, on reshaped code #slow", function()
     local function check(program, fragment)
       assert.is_number(program.functions[fragment])
       local samples, branch_samples = table.unpack(recordings_of(program))
-      local estimated, _, warnings = generate(program, samples)
+      local estimated, estimate_figures, warnings = generate(program, samples)
       local counted, figures = generate(program, branch_samples)
       assert_true_contexts(estimated)
       assert_true_contexts(counted)
       assert.near(1, estimating.overlap(estimated, counted, 0), 0.06)
       assert.same({ "", 0 }, { warnings, figures.samples_skewed })
+      assert.not_matches("in no record", table.concat(estimate_figures.notes))
     end
 
     it("into a section for each block", function()
@@ -102,8 +107,7 @@ describe("generate, on reshaped code #slow", function()
       { "lines", "-update-debug-sections" },
       { "probes", "" },
     }) do
-      local it = support.has("llvm-bolt-22") and it or pending
-      it(("by BOLT, with %s %s"):format(table.unpack(case)), function()
+      it_with("llvm-bolt-22")(("by BOLT, with %s %s"):format(table.unpack(case)), function()
         local input, output = build(case[1], "-fno-jump-tables -Wl,-q", TIMED).path, scratch:path("bolted")
         support.must(("llvm-bolt-22 %s -o %s -split-functions -split-strategy=all %s"):format(input, output, case[2]))
         local program = walk.disassemble(output)
@@ -195,16 +199,20 @@ describe("generate, on reshaped code #slow", function()
   end)
 
   describe("after identical code folding", function()
-    local ICF <const> = "-DTWINS -ffunction-sections -Wl,--icf=all"
+    -- The listing has one name for each address, and the walk sends its indirect calls to these two.
+    local function build_folded(kind, compiler)
+      local program = build(kind, "-DTWINS -ffunction-sections -Wl,--icf=all", RESHAPED, compiler)
+      local functions = program.functions
+      functions.leaf = functions.leaf or functions.spare_leaf or functions.long_leaf
+      functions.long_leaf = functions.leaf
+      return program
+    end
 
     for _, case in ipairs({ { "probes", "clang-22" }, { "lines", "clang-22" }, { "probes", "clang-14" } }) do
-      local it = support.has(case[2]) and it or pending
-      it(
+      it_with(case[2])(
         ("gives each twin the calls that name it, and a share of the others, with %s of %s"):format(table.unpack(case)),
         function()
-          local program = build(case[1], ICF, RESHAPED, case[2])
-          program.functions.leaf = program.functions.leaf or program.functions.spare_leaf or program.functions.long_leaf
-          program.functions.long_leaf = program.functions.leaf
+          local program = build_folded(case[1], case[2])
           for _, samples in ipairs(recordings_of(program)) do
             local profile, _, warnings = generate(program, samples)
             assert.same({
@@ -230,9 +238,7 @@ describe("generate, on reshaped code #slow", function()
     end
 
     it("shares a profile without contexts by the calls that name each twin", function()
-      local program = build("probes", ICF, RESHAPED)
-      program.functions.leaf = program.functions.leaf or program.functions.spare_leaf or program.functions.long_leaf
-      program.functions.long_leaf = program.functions.leaf
+      local program = build_folded("probes")
       local profile = generate(program, recordings_of(program)[2], { contexts = false })
       assert_ratio(3, profile:find("busy_outer"):total(), profile:find("calm_outer"):total(), 0.05)
       assert.is_true(profile:find("idle_outer"):total() * 100 < profile:find("busy_outer"):total())

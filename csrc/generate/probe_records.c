@@ -78,9 +78,10 @@ static bool add_target(Maker *m, NodeId id, Site site, NameId callee, uint64_t c
   return builder_add_sample(&m->builder, id, (Sample){site, count, callee, SAMPLE_TARGET});
 }
 
-// A function whose probes were all optimised away has none to count.
+// A function whose probes were all optimised away has none to count. A fragment may have none though its function has.
 static bool has_probes(const Maker *m, const Edge *range) {
-  const FunctionRange *function = functions_range_at(m->contexts.functions, range->from);
+  uint64_t start = image_split_from(m->ledger->image, range->from);
+  const FunctionRange *function = functions_range_at(m->contexts.functions, start ? start : range->from);
   ProbeSpan span = function ? probe_map_between(&m->contexts.map, function->start, function->end - 1) : (ProbeSpan){0};
   return span.first != span.end;
 }

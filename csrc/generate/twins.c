@@ -109,7 +109,7 @@ static bool add_twins(Finder *f, const Candidate *first, const Candidate *end) {
   size_t start = twins->list.count;
   for (const Candidate *candidate = first; candidate < end; candidate++) {
     Twin twin = {function_name_intern(f->ledger->profile, candidate->name), .subprogram = candidate->subprogram};
-    if (!(f->binary->has_probes || twin.subprogram) || twins_named(twins, twin.name))
+    if (!(f->binary->has_probes || twin.subprogram) || (twin.name && map_get(&twins->by_name, twin.name)))
       continue;
     if (!twin.name || !vec_push(&twins->list, twin) || !map_put(&twins->by_name, twin.name, twins->list.count))
       return fail_memory(f->error);

@@ -232,8 +232,9 @@ static bool warn(const Unfolder *u) {
   return !percentage ||
          notes_add(
              &u->profile->account.notes,
-             "warning: %s: %.0f%% of the counts are in identical functions that the linker folded, such as %s and "
-             "%s; they share the counts that no call site tells apart; link the build that you record without --icf",
+             "warning: %s: %.0f%% of the counts are in identical functions that the linker folded, which share the "
+             "counts that no call site tells apart; link the build that you record without --icf. The hottest code is "
+             "that of %s and %s",
              u->ledger->image->binary->file.path, percentage, names_get(names, twins[hottest->first].name)->text,
              names_get(names, twins[hottest->first + 1].name)->text);
 }
