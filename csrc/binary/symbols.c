@@ -1,5 +1,7 @@
 #include "binary/symbols.h"
 
+#include "base/span.h"
+
 #define FS_DISCRIMINATORS_MARK "__llvm_fs_discriminator__"
 #define FULL_LTO_OBJECT "ld-temp.o"
 
@@ -22,13 +24,15 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
   if (!table)
     return fail(error, "%s: cannot read the symbol table: %s", file->path, elf_errmsg(-1));
   GElf_Sym entry;
-  size_t nameless_files = 0;
+  uint32_t files = 0, nameless_files = 0;
   for (int i = 0; gelf_getsym(table, i, &entry); i++) {
+    files += GELF_ST_TYPE(entry.st_info) == STT_FILE;
     Symbol symbol = {
         .address = entry.st_value,
         .size = entry.st_size,
         .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
         .order = (uint32_t)i,
+        .file = files,
         .is_function = GELF_ST_TYPE(entry.st_info) == STT_FUNC,
         .is_defined = entry.st_shndx != SHN_UNDEF,
         .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
@@ -57,6 +61,11 @@ bool symbols_read(Symbols *symbols, const ElfFile *program, const ElfFile *debug
   return !section || read_table(symbols, program, section, error);
 }
 
+bool symbol_may_be_outlined(const Symbol *symbol) {
+  const char *dot = strrchr(symbol->name, '.');
+  return dot && dot[1] != '0' && is_digit(dot[1]) && span_ends_with((Span){symbol->name, dot}, ".cold");
+}
+
 const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
   for (size_t left = vec_count_up_to(&symbols->list, address, address); left; left--) {
     const Symbol *symbol = &symbols->list.items[left - 1];
@@ -67,15 +76,31 @@ const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
 }
 
 static bool is_copy_suffix(const char *word, size_t length) {
-  static const char *const WORDS[] = {"part", "__part", "cold", "isra", "constprop", "lto_priv", "specialized"};
+  static const char *const WORDS[] = {"part", "__part",    "cold",     "warm",       "eh",
+                                      "isra", "constprop", "lto_priv", "specialized"};
   for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
     if (strlen(WORDS[i]) == length && memcmp(WORDS[i], word, length) == 0)
       return true;
   return false;
 }
 
+// clang names a version of a multiversioned function by its processor features, as in `f.sse4.2.0` and `f._Msve`.
+static bool is_version_suffix(Span suffix) {
+  static const char *const STARTS[] = {"default", "arch_", "_M",  "sse",    "ssse",    "avx",  "fma", "bmi",
+                                       "popcnt",  "aes",   "mmx", "pclmul", "vpclmul", "gfni", "xop", "cmov"};
+  for (size_t i = 0; i < sizeof STARTS / sizeof *STARTS; i++)
+    if (span_starts_with(suffix, STARTS[i]))
+      return true;
+  return false;
+}
+
 // Suffixes are a known word, perhaps with a number, and may follow one another.
 size_t plain_name_length(const char *text, size_t length) {
+  const char *first_dot = memchr(text, '.', length);
+  if (!first_dot)
+    return length;
+  if (first_dot != text && is_version_suffix((Span){first_dot + 1, text + length}))
+    return (size_t)(first_dot - text);
   // What follows this is a hash, or a source file's name.
   const char *promoted = memmem(text, length, ".llvm.", strlen(".llvm."));
   if (promoted && promoted != text)

@@ -8,6 +8,7 @@ typedef struct {
   uint64_t address, size;
   const char *name; // Lasts until the file is closed.
   uint32_t order;   // Its place in the file's table.
+  uint32_t file;    // Equal for the local symbols of one object file.
   bool is_function, is_defined, is_weak;
   bool is_static; // Local and not hidden: linkers make hidden symbols local too.
 } Symbol;
@@ -27,10 +28,13 @@ static inline bool symbol_is_sized_function(const Symbol *symbol) {
   return symbol->is_function && symbol->is_defined && symbol->size;
 }
 
+// Whether it is named as LLVM names the regions that it outlines from `f`: `f.cold.1` and up.
+bool symbol_may_be_outlined(const Symbol *symbol);
+
 // NULL if no function's symbol covers the address.
 const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address);
 
-// The length of a name without the suffixes that compilers give to copies and parts, such as `.llvm.123`.
+// The length of a name without the suffixes that compilers give to copies, versions and parts, such as `.llvm.123`.
 size_t plain_name_length(const char *text, size_t length);
 
 #endif

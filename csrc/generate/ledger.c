@@ -4,7 +4,7 @@ bool ledger_open(Ledger *ledger, const Image *image, const Settings *settings, E
   *ledger = (Ledger){.image = image, .settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
   ledger->profile = profile_new(LAYOUT_CONTEXTS);
   return (ledger->profile && stacks_reset(&ledger->contexts) &&
-          spots_open(&ledger->spots, image->binary, ledger->profile)) ||
+          spots_open(&ledger->spots, image, settings, ledger->profile)) ||
          fail_memory(error);
 }
 
@@ -42,12 +42,19 @@ void keyed_stacks_free(KeyedStacks *stacks) {
   map_free(&stacks->line_keys);
 }
 
+// The source has no call where a function calls a region that was outlined from it.
+static bool is_source_call(const Ledger *ledger, Offset call) {
+  CodeCursor from;
+  return !ledger->image->fragments.source || !image_find(ledger->image, call, &from) || !from.at->is_direct ||
+         !ledger_joins_to_function(ledger, instruction_target(from.at));
+}
+
 // As in LLVM, the calls are shortened as addresses here, and once more as frames later.
 static bool find_probe_key(Ledger *ledger, const Stacks *stacks, StackId stack, Key *key) {
   Callers *calls = &ledger->callers;
   calls->count = 0;
   for (const StackFrame *frame; is_in_context((frame = stack_top(stacks, stack))->call); stack = frame->outer)
-    if (!vec_push(calls, (Caller){.site = frame->call}))
+    if (is_source_call(ledger, frame->call) && !vec_push(calls, (Caller){.site = frame->call}))
       return false;
   callers_reverse(calls, 0);
   callers_shorten(calls, ledger->settings->shortening);
@@ -68,6 +75,8 @@ static bool find_line_key(Ledger *ledger, const Stacks *stacks, StackId stack, S
   if (!spots_add_inliners(spots, scope, callers))
     return fail_memory(error);
   for (const StackFrame *frame; is_in_context((frame = stack_top(stacks, stack))->call); stack = frame->outer) {
+    if (!is_source_call(ledger, frame->call))
+      continue;
     SpotId call = spots_at(spots, image_address(ledger->image, frame->call), error);
     if (!call)
       return false;
@@ -170,8 +179,15 @@ static Edge edge_between(const Ledger *ledger, uint64_t ends, bool is_range) {
                 .is_range = is_range};
 }
 
+// A thunk is no function of the source, so it gets no record and is no call's target.
+static bool is_left_out(const Ledger *ledger, Offset offset) {
+  return ledger->settings->mends && image_thunk_at(ledger->image, offset);
+}
+
 bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                         Error *error) {
+  if (is_left_out(ledger, (Offset)ends))
+    return true;
   uint64_t pieces = map_get(&ledger->ranges, ends);
   if (!pieces) {
     size_t first = ledger->pieces.count;
@@ -192,6 +208,8 @@ bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint
 
 bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                          Error *error) {
+  if (is_left_out(ledger, (Offset)ends) || is_left_out(ledger, (Offset)(ends >> 32)))
+    return true;
   uint64_t id = map_get(&ledger->branch_edges, ends);
   if (!id) {
     Edge branch = edge_between(ledger, ends, false);
@@ -209,6 +227,8 @@ bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uin
 
 bool ledger_count_arrival(Ledger *ledger, KeyedStacks *stacks, StackId stack, Offset target, uint64_t count,
                           Error *error) {
+  if (is_left_out(ledger, target))
+    return true;
   uint64_t ends = map_key(NO_CALL, target), id = map_get(&ledger->branch_edges, ends);
   if (!id) {
     Edge arrival = {.to = image_address(ledger->image, target), .is_arrival = true};
