@@ -101,6 +101,14 @@ describe("with the binary,", function()
     assert.equal("inlined", decide(RAW, always, { binary = binary })["main:3 @ far"])
   end)
 
+  with_llvm("LTO is told from lld's output even if it inlined nothing across files", function()
+    for flags, fate in pairs({ ["-flto=thin"] = "duplicated", ["-flto"] = "duplicated", ["-fno-lto"] = "blocked" }) do
+      local binary =
+        build("app", flags .. " -g -fno-inline -fuse-ld=lld -Wl,-mllvm,-import-instr-limit=0 main.c lib/far.c")
+      assert.equal(fate, decide(RAW, always, { binary = binary })["main:3 @ far"]:match("%a+"), flags)
+    end
+  end)
+
   with_llvm("a call into another binary is folded, even with LTO, and whether or not that binary is given", function()
     local library = build("libfar.so", "-g -shared -fPIC lib/far.c")
     local program = build("app", "-g main.c -L. -lfar")

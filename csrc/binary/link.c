@@ -22,8 +22,9 @@ static uint64_t hash_as_suffix(const char *name) {
 
 bool binary_link_facts(const Binary *binary, LinkFacts *out) {
   *out = (LinkFacts){.by_lld = is_linked_by_lld(&binary->file), .distinct_files = binary->has_dwarf};
-  for (size_t i = 0; !out->thin_lto && i < binary->symbols.list.count; i++)
-    out->thin_lto = strstr(binary->symbols.list.items[i].name, ".llvm.");
+  const Symbols *symbols = &binary->symbols;
+  out->thin_lto =
+      symbols->has_promoted_name || (out->by_lld && symbols->has_object_after_crtend && !symbols->has_lto_object);
   Map modules = {0};
   bool ok = map_reserve(&modules, binary->debug_info.units.count + 1);
   for (size_t i = 0; ok && i < binary->debug_info.units.count; i++) {
@@ -36,7 +37,7 @@ bool binary_link_facts(const Binary *binary, LinkFacts *out) {
     out->distinct_files &= !*known || *known == source.module;
     *known = source.module;
   }
-  out->lto = out->thin_lto || binary->symbols.has_lto_object;
+  out->lto = out->thin_lto || symbols->has_lto_object;
   map_free(&modules);
   return ok;
 }

@@ -16,6 +16,20 @@ static int compare_symbols(const void *left, const void *right) {
   return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->order, b->order);
 }
 
+typedef struct {
+  uint32_t nameless, startup;
+} ObjectsSeen;
+
+// Looks for the signs of LTO in the names of the object files, which the table lists in the linker's order.
+static void note_object(Symbols *symbols, ObjectsSeen *seen, const char *name) {
+  // GNU ld gives no name to a file that LTO made, nor to one entry of its own.
+  symbols->has_lto_object |= *name ? !strcmp(name, FULL_LTO_OBJECT) : ++seen->nameless > 1;
+  // These are crtbegin.o and crtend.o, of gcc or of compiler-rt, between which the driver puts the user's objects.
+  bool is_startup = !strcmp(name, "crtstuff.c") || !strcmp(name, "crtbegin.c") || !strcmp(name, "crtend.c");
+  seen->startup += is_startup;
+  symbols->has_object_after_crtend |= seen->startup == 2 && strncmp(name, "crt", strlen("crt")) != 0;
+}
+
 static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, Error *error) {
   if (!elf_file_load_table(file, section, error))
     return false;
@@ -24,7 +38,8 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
   if (!table)
     return fail(error, "%s: cannot read the symbol table: %s", file->path, elf_errmsg(-1));
   GElf_Sym entry;
-  uint32_t files = 0, nameless_files = 0;
+  uint32_t files = 0;
+  ObjectsSeen objects = {0};
   for (int i = 0; gelf_getsym(table, i, &entry); i++) {
     files += GELF_ST_TYPE(entry.st_info) == STT_FILE;
     Symbol symbol = {
@@ -41,9 +56,9 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
     if (!symbol.name)
       continue;
     symbols->marks_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_MARK) == 0;
-    // GNU ld gives no name to a file that LTO made, nor to one entry of its own.
+    symbols->has_promoted_name |= !symbols->has_promoted_name && strstr(symbol.name, ".llvm.");
     if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
-      symbols->has_lto_object |= *symbol.name ? !strcmp(symbol.name, FULL_LTO_OBJECT) : ++nameless_files > 1;
+      note_object(symbols, &objects, symbol.name);
     if ((symbol.is_function ? *symbol.name : is_in_code(file, &entry)) && !vec_push(&symbols->list, symbol))
       return fail_memory(error);
   }

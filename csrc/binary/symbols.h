@@ -18,7 +18,9 @@ typedef struct {
   VEC(Symbol) list; // Functions, and any label in code. By address, then by order.
   bool is_stripped; // Only the exported names are left.
   bool marks_fs_discriminators;
-  bool has_lto_object; // lld and gold show this only of full LTO.
+  bool has_lto_object;          // lld and gold show this only of full LTO.
+  bool has_promoted_name;       // ThinLTO has made a static function or variable global, under a `.llvm.` name.
+  bool has_object_after_crtend; // That is where lld puts what LTO compiled.
 } Symbols;
 
 // Reads the fullest table of the two files. `debug` may be closed.
