@@ -4,12 +4,55 @@
 
 #include "base/map.h"
 
-static bool is_linked_by_lld(const ElfFile *file) {
+#define LLD_MARK " LLD "
+
+// Empty if the section is missing or damaged.
+static SectionBytes comments_of(const ElfFile *file) {
   Elf_Scn *section = elf_file_section(file, ".comment", NULL);
   SectionBytes bytes = {0};
   Error ignored;
-  return section && elf_file_bytes(file, section, &bytes, &ignored) && bytes.size &&
-         memmem(bytes.start, bytes.size, " LLD ", strlen(" LLD "));
+  return section && elf_file_bytes(file, section, &bytes, &ignored) ? bytes : (SectionBytes){0};
+}
+
+static bool holds(SectionBytes bytes, const char *word) {
+  return bytes.size && memmem(bytes.start, bytes.size, word, strlen(word));
+}
+
+Linker binary_linker(const Binary *binary) {
+  SectionBytes comments = comments_of(&binary->file);
+  if (holds(comments, LLD_MARK))
+    return LINKER_LLD;
+  return !comments.size || holds(comments, "mold ") || holds(comments, "Linker: ") ? LINKER_UNKNOWN : LINKER_GNU;
+}
+
+// Appends the strings of a string section that hold the word.
+static bool add_strings_with(SectionBytes bytes, const char *word, Producers *out) {
+  for (size_t at = 0; at < bytes.size;) {
+    const char *text = (const char *)bytes.start + at;
+    at += strnlen(text, bytes.size - at) + 1;
+    if (at <= bytes.size && strstr(text, word) && !vec_push(out, text))
+      return false;
+  }
+  return true;
+}
+
+static bool add_compilers(SectionBytes bytes, Producers *out) {
+  return add_strings_with(bytes, "clang version ", out) && add_strings_with(bytes, "rustc version ", out);
+}
+
+// Older releases of rustc, and clang with -fno-ident, name themselves only in DW_AT_producer.
+bool binary_producers(Binary *binary, Producers *out, Error *error) {
+  SectionBytes comments = comments_of(&binary->file);
+  size_t before = out->count;
+  if (!add_compilers(comments, out))
+    return fail_memory(error);
+  ElfSection *strings = &binary->debug_info.dwarf.sections[DEBUG_STR];
+  bool needs_dwarf = out->count == before && strings->size;
+  if (needs_dwarf && !section_read_whole(strings, error))
+    return false;
+  return ((!needs_dwarf || add_compilers((SectionBytes){strings->bytes, strings->size}, out)) &&
+          add_strings_with(comments, LLD_MARK, out)) ||
+         fail_memory(error);
 }
 
 // ThinLTO keeps only the letters and digits of a file's name.
@@ -21,7 +64,7 @@ static uint64_t hash_as_suffix(const char *name) {
 }
 
 bool binary_link_facts(const Binary *binary, LinkFacts *out) {
-  *out = (LinkFacts){.by_lld = is_linked_by_lld(&binary->file), .distinct_files = binary->has_dwarf};
+  *out = (LinkFacts){.by_lld = binary_linker(binary) == LINKER_LLD, .distinct_files = binary->has_dwarf};
   for (size_t i = 0; !out->thin_lto && i < binary->symbols.list.count; i++)
     out->thin_lto = strstr(binary->symbols.list.items[i].name, ".llvm.");
   Map modules = {0};

@@ -1,8 +1,20 @@
-// How a binary was linked, which decides the options that its next link can take.
+// How a binary was compiled and linked, which decides the options that its next build can take.
 #ifndef PREINLINE_BINARY_LINK_H
 #define PREINLINE_BINARY_LINK_H
 
 #include "binary/binary.h"
+
+typedef enum { LINKER_UNKNOWN, LINKER_GNU, LINKER_LLD } Linker;
+
+// From the .comment section. GNU ld and gold leave no name there, so they are taken for granted if no other does.
+Linker binary_linker(const Binary *binary);
+
+// They last until the binary is closed.
+typedef VEC(const char *) Producers;
+
+// Appends what LLVM's compilers and lld say of themselves, such as "Debian clang version 14.0.6". Reads all of
+// .debug_str if .comment names no compiler, so no other thread may use the binary meanwhile.
+bool binary_producers(Binary *binary, Producers *out, Error *error);
 
 typedef struct {
   bool by_lld;

@@ -3,6 +3,7 @@
 
 #include "binary/link.h"
 #include "lua/engine.h"
+#include "lua/output.h"
 #include "match/match.h"
 
 #define SIZES_TYPE "preinline.Sizes"
@@ -115,6 +116,23 @@ static int l_link(lua_State *L) {
   return 1;
 }
 
+// binary:producers() -> what its compilers and its linker say of themselves, one a line
+static int l_producers(lua_State *L) {
+  // Pushing the strings can raise, so they are first copied to memory that the collector frees.
+  Output *joined = push_memory_output(L);
+  Producers producers = {0};
+  Error error;
+  bool ok = binary_producers(check_binary(L, 1), &producers, &error);
+  for (size_t i = 0; ok && i < producers.count; i++) {
+    output_write(joined, producers.items[i], strlen(producers.items[i]));
+    output_write(joined, "\n", 1);
+  }
+  vec_free(&producers);
+  check_memory(L, !joined->failure && (ok || !error_is_memory(&error)));
+  lua_pushlstring(L, (const char *)joined->buffer.items, joined->buffer.count);
+  return 1;
+}
+
 // binary:notes() -> the warnings about its files
 static int l_notes(lua_State *L) {
   lua_newtable(L);
@@ -221,7 +239,7 @@ static int l_facts(lua_State *L) {
 void bind_binary(lua_State *L) {
   static const luaL_Reg BINARY_METHODS[] = {
       {"notes", l_notes},        {"path", l_path},
-      {"info", l_info},          {"link", l_link},
+      {"info", l_info},          {"link", l_link}, {"producers", l_producers},
       {"sizes", l_sizes},        {"name_profile", l_name_profile},
       {"close", l_binary_close}, {"__close", l_binary_close},
       {"__gc", l_binary_close},  {NULL, NULL},

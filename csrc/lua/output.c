@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #define OUTPUT_TYPE "preinline.Output"
+#define HOLDERS "preinline.held_outputs"
 
-typedef struct {
+typedef struct OutputBox {
   Output output;
   bool open;
+  struct OutputBox *holder; // If set, a commit only hands the output to this one.
 } OutputBox;
 
 static OutputBox *push_output_box(lua_State *L) {
@@ -38,17 +40,47 @@ bool open_in_order(Output *output, const char *path, Error *error) {
   return (!output_is_standard(path) || flush_prints(error)) && output_open(output, path, error);
 }
 
+// The box that core.hold_output made for the path, or NULL. The registry keeps it alive.
+static OutputBox *holder_of(lua_State *L, const char *path) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, HOLDERS);
+  lua_getfield(L, -1, path);
+  OutputBox *holder = lua_touserdata(L, -1);
+  lua_pop(L, 2);
+  return holder;
+}
+
+// An output that has failed is not held, so that the failure shows at once.
+static bool commit_or_hold(Output *output, OutputBox *holder, Error *error) {
+  if (!holder || output->failure)
+    return output_commit(output, error);
+  output_close(&holder->output);
+  *holder = (OutputBox){.output = *output, .open = true};
+  *output = (Output){0};
+  return true;
+}
+
+// core.hold_output(path) -> output
+static int l_hold_output(lua_State *L) {
+  const char *path = check_text(L, 1);
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, HOLDERS);
+  push_output_box(L)->open = true;
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -3, path);
+  return 1;
+}
+
 // core.write_file(path, text) -> true | nil, message
 static int l_write_file(lua_State *L) {
   const char *path = check_text(L, 1);
   size_t size;
   const char *text = luaL_checklstring(L, 2, &size);
+  OutputBox *holder = holder_of(L, path);
   Error error;
   Output output = {0};
   if (!open_in_order(&output, path, &error))
     return push_failure(L, &error);
   output_write(&output, text, size);
-  bool ok = output_commit(&output, &error);
+  bool ok = commit_or_hold(&output, holder, &error);
   output_close(&output);
   return push_outcome(L, ok, &error);
 }
@@ -72,6 +104,7 @@ static int l_is_standard_output(lua_State *L) {
 static int l_open_output(lua_State *L) {
   const char *path = check_text(L, 1);
   OutputBox *box = push_output_box(L);
+  box->holder = holder_of(L, path);
   Error error;
   box->open = open_in_order(&box->output, path, &error);
   return box->open ? 1 : push_failure(L, &error);
@@ -106,7 +139,8 @@ static int l_output_close(lua_State *L) {
 // output:commit() -> true | nil, message
 static int l_output_commit(lua_State *L) {
   Error error;
-  bool ok = output_commit(check_output(L), &error);
+  Output *output = check_output(L);
+  bool ok = commit_or_hold(output, ((OutputBox *)lua_touserdata(L, 1))->holder, &error);
   l_output_close(L);
   return push_outcome(L, ok, &error);
 }
@@ -117,6 +151,7 @@ void bind_output(lua_State *L) {
       {"write_stream", l_write_stream},
       {"is_standard_output", l_is_standard_output},
       {"open_output", l_open_output},
+      {"hold_output", l_hold_output},
       {NULL, NULL},
   };
   static const luaL_Reg METHODS[] = {

@@ -7,6 +7,7 @@
 #define VERDICT_TYPE "preinline.VerdictBox"
 
 static const char *const CAUSES[] = {
+    [REFUSED_NOT_GIVEN] = "not-given",
     [REFUSED_NO_CALLER] = "no-caller",
     [REFUSED_WITH_CALLER] = "caller-refused",
     [REFUSED_STALE] = "stale",
@@ -137,6 +138,56 @@ static void set_stale(lua_State *L, const Verdict *verdict) {
   lua_setfield(L, -2, "stale");
 }
 
+static void set_absence(lua_State *L, const char *key, const Absence *absence) {
+  if (!absence->functions)
+    return;
+  lua_newtable(L);
+  set_count(L, "functions", absence->functions);
+  set_count(L, "samples", absence->samples);
+  set_name(L, "hottest", absence->hottest);
+  lua_setfield(L, -2, key);
+}
+
+static void push_binary_evidence(lua_State *L, const Placement *placement, const BinaryMarks *marks) {
+  static const char *const KINDS[] = {[MARK_REPEATS] = "repeats", [MARK_ADDS] = "adds", [MARK_IMPORTS] = "imports"};
+  lua_newtable(L);
+  set_count(L, "functions_moved", placement->functions_moved);
+  set_count(L, "hot_among_cold", placement->hot_among_cold);
+  set_count(L, "calls_unsorted", placement->calls_unsorted);
+  set_count(L, "jumps_over_cold", placement->jumps.over_cold);
+  set_count(L, "jumps_to_cold", placement->jumps.to_cold);
+  for (size_t kind = 0; kind < MARK_KINDS; kind++) {
+    lua_newtable(L);
+    set_count(L, "honoured", marks->by_kind[kind].honoured);
+    set_count(L, "other_module", marks->by_kind[kind].other_module);
+    set_count(L, "never_inlined", marks->by_kind[kind].never_inlined);
+    set_count(L, "unknown", marks->by_kind[kind].unknown);
+    lua_setfield(L, -2, KINDS[kind]);
+  }
+}
+
+static void set_evidence(lua_State *L, const Verdict *verdict, size_t binary_count) {
+  static const char *const ABSENCES[] = {[ABSENT_ELSEWHERE] = "elsewhere",
+                                         [ABSENT_OTHER_PATH] = "other_path",
+                                         [ABSENT_SUFFIX_LOST] = "suffix_lost",
+                                         [ABSENT_SUFFIX_GAINED] = "suffix_gained"};
+  lua_newtable(L);
+  for (size_t reason = ABSENT_ELSEWHERE; reason < ABSENCE_REASONS; reason++)
+    set_absence(L, ABSENCES[reason], &verdict->absences.by_reason[reason]);
+  set_flag(L, "inlines_nothing", verdict->inlines_nothing);
+  uint64_t renumbered = 0;
+  for (size_t i = 0; i < verdict->stale.count; i++)
+    renumbered += verdict->stale.items[i].is_renumbered;
+  set_count(L, "renumbered", renumbered);
+  lua_newtable(L);
+  for (size_t i = 0; i < binary_count; i++) {
+    push_binary_evidence(L, &verdict->placements[i], &verdict->marks.by_binary[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "binaries");
+  lua_setfield(L, -2, "evidence");
+}
+
 static void set_outcomes(lua_State *L, const VerdictBox *box) {
   lua_newtable(L);
   for (size_t i = 0; i < box->asked.count; i++) {
@@ -175,7 +226,7 @@ static lua_Integer read_questions(lua_State *L, VerdictBox *box, Error *error) {
   return 0;
 }
 
-// preinline.verify(profile, binary, {calls}?) -> verdict | nil, message, the place of a bad context?
+// core.verify(profile, binaries, {calls}?) -> verdict | nil, message, the place of a bad context?
 static int l_verify(lua_State *L) {
   static const char *const OPTIONS[] = {"calls", NULL};
   lua_settop(L, 3);
@@ -193,14 +244,16 @@ static int l_verify(lua_State *L) {
     lua_pushinteger(L, bad);
     return 3;
   }
+  Binaries binaries = check_binaries(L, 2);
   Profile *profile = check_whole_profile(L, 1);
-  if (!verify_profile(check_binary(L, 2), profile, box->questions, &box->verdict, &error))
+  if (!verify_profile(binaries, profile, box->questions, &box->verdict, &error))
     return push_failure(L, &error);
 
   lua_newtable(L);
   set_marks(L, box);
   set_unmarked(L, box);
   set_stale(L, &box->verdict);
+  set_evidence(L, &box->verdict, binaries.count);
   if (asks)
     set_outcomes(L, box);
   return 1;

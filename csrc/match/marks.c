@@ -22,6 +22,7 @@ typedef struct {
   const Catalog *catalog;
   const Profile *profile;
   const PlacedNodes *placed;
+  const bool *is_elsewhere;
   NodeFacts *nodes;       // By NodeId.
   CalleeFacts *functions; // By FunctionId.
 } Judge;
@@ -53,6 +54,16 @@ static bool walk_together(Judge *j) {
   return ok;
 }
 
+// As in FunctionUse, for the outermost function of a context.
+static uint32_t binary_of(const Judge *j, NodeId id) {
+  return j->rebuilt->uses[rebuilt_function_of(j->rebuilt, j->nodes[id].base)].binary;
+}
+
+static bool leaves_binary(const Judge *j, NodeId id) {
+  uint32_t from = binary_of(j, id), to = j->rebuilt->uses[rebuilt_function_of(j->rebuilt, id)].binary;
+  return from && to && from != to && from != SEVERAL_BINARIES && to != SEVERAL_BINARIES;
+}
+
 // What the binary shows at the call itself, for a node whose caller's context is there.
 static RefusalCause cause_at_site(const Judge *j, NodeId id) {
   const Node *node = node_at(j->profile, id);
@@ -71,12 +82,12 @@ static RefusalCause cause_at_site(const Judge *j, NodeId id) {
     return REFUSED_RECURSIVE;
   if (seen.is_indirect)
     return REFUSED_INDIRECT;
-  return is_defined ? REFUSED_UNKNOWN : REFUSED_EXTERNAL;
+  return is_defined && !leaves_binary(j, id) ? REFUSED_UNKNOWN : REFUSED_EXTERNAL;
 }
 
 static RefusalCause cause_of(const Judge *j, NodeId id) {
   if (!j->nodes[j->nodes[id].base].is_reached)
-    return REFUSED_NO_CALLER;
+    return j->is_elsewhere[node_at(j->profile, j->nodes[id].base)->name] ? REFUSED_NOT_GIVEN : REFUSED_NO_CALLER;
   if (!j->nodes[node_at(j->profile, id)->parent].is_reached)
     return REFUSED_WITH_CALLER;
   RefusalCause cause = cause_at_site(j, id);
@@ -126,6 +137,31 @@ static int compare_refusals(const void *left, const void *right) {
   return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(a->order, b->order);
 }
 
+// An inlinee belongs to the module of the outermost function, once it is inlined there.
+static MarkKind kind_of(const Judge *j, NodeId id) {
+  const Node *node = node_at(j->profile, id);
+  const Match *match = j->rebuilt->match;
+  FunctionId function = rebuilt_function_of(j->rebuilt, id);
+  const MatchedFunction *callee = &match->matched[function < j->rebuilt->matched_count ? function : NO_FUNCTION];
+  uint32_t home = j->functions[rebuilt_function_of(j->rebuilt, j->nodes[id].base)].module;
+  bool is_in_each_module = callee->has_several_modules || function_at(j->catalog, function)->is_weak;
+  if (home && callee->module && callee->module != home && !is_in_each_module)
+    return MARK_IMPORTS;
+  return node->attributes & ATTRIBUTE_WAS_INLINED ? MARK_REPEATS : MARK_ADDS;
+}
+
+// `refusal` is NULL for a mark that was honoured.
+static void note_fate(const Judge *j, NodeId id, const Refusal *refusal, Marks *out) {
+  uint32_t binary = binary_of(j, id);
+  if (!binary || binary == SEVERAL_BINARIES)
+    return;
+  MarkFates *fates = &out->by_binary[binary - 1].by_kind[kind_of(j, id)];
+  fates->honoured += !refusal;
+  fates->other_module += refusal && refusal->cause == REFUSED_OTHER_MODULE;
+  fates->never_inlined += refusal && refusal->cause == REFUSED_NEVER_INLINED;
+  fates->unknown += refusal && refusal->cause == REFUSED_UNKNOWN;
+}
+
 static bool list_refusals(const Judge *j, Marks *out) {
   for (size_t i = 0; i < j->placed->order.count; i++) {
     NodeId id = j->placed->order.items[i];
@@ -136,9 +172,11 @@ static bool list_refusals(const Judge *j, Marks *out) {
     add_mark(&out->marked, &mark);
     if (j->nodes[id].is_reached) {
       add_mark(&out->honoured, &mark);
+      note_fate(j, id, NULL, out);
       continue;
     }
     mark.cause = cause_of(j, id);
+    note_fate(j, id, &mark, out);
     if (!vec_push(&out->refused, mark))
       return false;
   }
@@ -151,7 +189,7 @@ static bool list_refusals(const Judge *j, Marks *out) {
 // The place of the refusal that directly led to this one, or else its own.
 static size_t culprit_of(const Judge *j, const Refusal *refused, size_t place) {
   NodeId id = refused[place].node, culprit = NO_NODE;
-  if (refused[place].cause == REFUSED_WITH_CALLER || refused[place].cause == REFUSED_NO_CALLER)
+  if (refused[place].cause == REFUSED_WITH_CALLER || refused[place].cause == REFUSED_NO_CALLER || refused[place].cause == REFUSED_NOT_GIVEN)
     culprit = node_at(j->profile, id)->parent;
   else if (refused[place].cause == REFUSED_BASE_MERGED)
     culprit = j->functions[rebuilt_function_of(j->rebuilt, j->nodes[id].base)].merged;
@@ -190,7 +228,7 @@ static bool group_refusals(const Judge *j, Marks *out) {
   return true;
 }
 
-bool marks_judge(const Outcomes *outcomes, const PlacedNodes *nodes, Marks *out) {
+bool marks_judge(const Outcomes *outcomes, const PlacedNodes *nodes, const bool *is_elsewhere, Marks *out) {
   const Rebuilt *rebuilt = outcomes->rebuilt;
   const Catalog *catalog = &rebuilt->match->catalog;
   Judge j = {outcomes,
@@ -198,9 +236,11 @@ bool marks_judge(const Outcomes *outcomes, const PlacedNodes *nodes, Marks *out)
              catalog,
              rebuilt->profile,
              nodes,
+             is_elsewhere,
              new_array(NodeFacts, rebuilt->profile->nodes.count),
              new_array(CalleeFacts, catalog->functions.count)};
-  bool ok = j.nodes && j.functions && walk_together(&j);
+  out->by_binary = new_array(BinaryMarks, catalog->binaries.count);
+  bool ok = out->by_binary && j.nodes && j.functions && walk_together(&j);
   if (ok)
     survey(&j);
   ok = ok && list_refusals(&j, out) && group_refusals(&j, out);
@@ -212,4 +252,6 @@ bool marks_judge(const Outcomes *outcomes, const PlacedNodes *nodes, Marks *out)
 void marks_free(Marks *marks) {
   vec_free(&marks->refused);
   vec_free(&marks->roots);
+  free(marks->by_binary);
+  marks->by_binary = NULL;
 }

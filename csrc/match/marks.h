@@ -6,13 +6,14 @@
 
 // The likely reason for a refusal. The first that applies is given.
 typedef enum {
+  REFUSED_NOT_GIVEN,     // The outermost function is in a binary that was not given.
   REFUSED_NO_CALLER,     // The binary has no code for the outermost function.
   REFUSED_WITH_CALLER,   // The context that makes the call was not inlined itself.
   REFUSED_STALE,         // The caller has changed, or the callee's name.
   REFUSED_CALL_GONE,     // Neither the call nor the callee's code is there.
   REFUSED_RECURSIVE,     // The callee is the outermost function.
   REFUSED_INDIRECT,      // The call is still indirect.
-  REFUSED_EXTERNAL,      // The callee is not defined in the binary.
+  REFUSED_EXTERNAL,      // The callee is not defined in the caller's binary.
   REFUSED_OTHER_MODULE,  // It is in another module, and the build shows no sign of LTO.
   REFUSED_NEVER_INLINED, // It is inlined nowhere, as with `noinline` and weak functions.
   REFUSED_BASE_MERGED,   // The compiler added a refused context to the outermost function, which voids its marks.
@@ -34,8 +35,26 @@ typedef struct {
   MarkSums entailed; // In a root: the other refusals that it led to.
 } Refusal;
 
+// What a mark asks of the build.
+typedef enum {
+  MARK_REPEATS, // The profiled build had inlined the call too.
+  MARK_ADDS,    // It had not.
+  MARK_IMPORTS, // Either way, the callee is in another module, so it takes LTO.
+  MARK_KINDS,
+} MarkKind;
+
+// Numbers of marks whose fate may have depended on the build's flags.
+typedef struct {
+  uint64_t honoured, other_module, never_inlined, unknown;
+} MarkFates;
+
+typedef struct {
+  MarkFates by_kind[MARK_KINDS];
+} BinaryMarks;
+
 typedef struct {
   MarkSums marked, honoured;
+  BinaryMarks *by_binary;
   VEC(Refusal) refused;       // Hottest first.
   VEC(const Refusal *) roots; // Hottest first, with what they entailed.
 } Marks;
@@ -47,8 +66,9 @@ typedef struct {
   Home *homes;
 } PlacedNodes;
 
+// `is_elsewhere` tells by NameId which functions are in a binary that was not given.
 // Fails only when memory runs out. Free `out` even then.
-bool marks_judge(const Outcomes *outcomes, const PlacedNodes *nodes, Marks *out);
+bool marks_judge(const Outcomes *outcomes, const PlacedNodes *nodes, const bool *is_elsewhere, Marks *out);
 void marks_free(Marks *marks);
 
 // A base can carry a mark that it gained in a sum, where it asks for nothing.

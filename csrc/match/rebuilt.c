@@ -3,14 +3,41 @@
 #include "binary/discriminator.h"
 
 // DWARF packs other numbers above the base discriminator, which is all that a profile's sites hold.
-Site rebuilt_site(const Rebuilt *rebuilt, uint32_t line, uint32_t discriminator) {
-  bool is_probe = rebuilt->match->catalog.binaries.items[0]->has_probes && is_probe_discriminator(discriminator);
+Site rebuilt_site(const Rebuilt *rebuilt, uint32_t binary, uint32_t line, uint32_t discriminator) {
+  bool is_probe = rebuilt->match->catalog.binaries.items[binary]->has_probes && is_probe_discriminator(discriminator);
   if (rebuilt->profile->probe_based)
     return is_probe ? site_make(probe_index_in(discriminator), 0) : LOST_SITE;
   if (is_probe)
     return site_make(line, discriminator_base(discriminator));
   return site_make(line,
                    rebuilt->is_flow_sensitive ? discriminator & FS_BASE_MASK : discriminator_first_part(discriminator));
+}
+
+FunctionId rebuilt_function_named(const Rebuilt *rebuilt, const char *symbol) {
+  return rebuilt_namesake(rebuilt, catalog_find(&rebuilt->match->catalog, guid_of_symbol(symbol)));
+}
+
+static void note_binary(FunctionUse *use, uint32_t binary) {
+  use->binary = !use->binary || use->binary == binary + 1 ? binary + 1 : SEVERAL_BINARIES;
+}
+
+// Inlined copies count only where there is no symbol, since a header can lend a library's function to its users.
+static void locate_functions(Rebuilt *rebuilt) {
+  const Catalog *catalog = &rebuilt->match->catalog;
+  for (uint32_t binary = 0; binary < catalog->binaries.count; binary++) {
+    const Symbols *symbols = &catalog->binaries.items[binary]->symbols;
+    for (size_t i = 0; i < symbols->list.count; i++)
+      if (symbol_is_sized_function(&symbols->list.items[i]))
+        note_binary(&rebuilt->uses[rebuilt_function_named(rebuilt, symbols->list.items[i].name)], binary);
+  }
+  const Frames *trees[] = {&catalog->dwarf_frames, &catalog->probe_frames};
+  for (size_t t = 0; t < sizeof trees / sizeof *trees; t++)
+    for (FrameId id = 1; id < trees[t]->count; id++) {
+      const Frame *frame = &trees[t]->items[id];
+      if (!function_at(catalog, frame->function)->has_symbol)
+        note_binary(&rebuilt->uses[rebuilt_namesake(rebuilt, frame->function)], frame->binary);
+    }
+  rebuilt->uses[NO_FUNCTION].binary = 0;
 }
 
 // Probes give static functions a suffix. The compiler looks them up without it in a profile that has no such names.
@@ -91,7 +118,7 @@ static StackId *add_frames(Rebuilt *rebuilt, Index *index, const Frames *frames,
     const Frame *frame = &frames->items[id];
     InlineStack stack = {.function = rebuilt_namesake(rebuilt, frame->function), .parent = stacks[frame->parent]};
     if (frame->parent)
-      stack.site = are_probes ? site_make(frame->line, 0) : rebuilt_site(rebuilt, frame->line, frame->discriminator);
+      stack.site = are_probes ? site_make(frame->line, 0) : rebuilt_site(rebuilt, frame->binary, frame->line, frame->discriminator);
     stacks[id] = intern_stack(rebuilt, index, stack);
     if (!stacks[id]) {
       free(stacks);
@@ -124,15 +151,16 @@ static bool holds_profiled_code(const Rebuilt *rebuilt, FrameId top) {
 
 static bool add_call_instructions(Rebuilt *rebuilt, const StackId *stacks, bool everywhere, Error *error) {
   const Catalog *catalog = &rebuilt->match->catalog;
-  const Code *code = &catalog->binaries.items[0]->code;
   bool ok = true;
-  for (size_t i = 0; ok && code->decode && i < catalog->copies.count; i++) {
+  rebuilt->shows_calls = rebuilt_has_call_probes(rebuilt);
+  for (size_t i = 0; ok && i < catalog->copies.count; i++) {
     const Copy *copy = &catalog->copies.items[i];
-    if (copy->tree && (everywhere || holds_profiled_code(rebuilt, copy->tree)))
-      ok = rebuilt_scan_code(rebuilt, copy, stacks + copy->tree, error);
+    const Code *code = &catalog->binaries.items[copy->binary]->code;
+    rebuilt->shows_calls |= code->decode != NULL;
+    if (code->decode && copy->tree && (everywhere || holds_profiled_code(rebuilt, copy->tree)))
+      ok = rebuilt_scan_code(rebuilt, copy, stacks + copy->tree, error) && (!code->out_of_memory || fail_memory(error));
   }
-  rebuilt->shows_calls = rebuilt_has_call_probes(rebuilt) || (code->decode && catalog->copies.count);
-  return ok && (!code->out_of_memory || fail_memory(error));
+  return ok;
 }
 
 static int compare_call_places(const void *left, const void *right) {
@@ -159,18 +187,23 @@ void rebuilt_settle_calls(Rebuilt *rebuilt) {
 }
 
 bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error) {
-  const Binary *binary = match->catalog.binaries.items[0];
+  Binaries binaries = match->catalog.binaries;
   *rebuilt = (Rebuilt){.match = match,
                        .profile = profile,
-                       .stubs = stubs_find(&binary->file),
+                       .stubs = new_array(Stubs, binaries.count),
                        .uses = new_array(FunctionUse, match->catalog.functions.count + names_limit(&profile->names)),
+                       .matched_count = match->catalog.functions.count,
                        .is_stale = new_array(bool, names_limit(&profile->names))};
-  rebuilt->is_flow_sensitive =
-      binary->symbols.marks_fs_discriminators || (binary->symbols.is_stripped && profile->fs_discriminators);
-  if (!rebuilt->uses || !rebuilt->is_stale || !vec_push(&rebuilt->stacks, (InlineStack){0}) ||
+  for (size_t i = 0; rebuilt->stubs && i < binaries.count; i++) {
+    const Symbols *symbols = &binaries.items[i]->symbols;
+    rebuilt->stubs[i] = stubs_find(&binaries.items[i]->file);
+    rebuilt->is_flow_sensitive |= symbols->marks_fs_discriminators || (symbols->is_stripped && profile->fs_discriminators);
+  }
+  if (!rebuilt->stubs || !rebuilt->uses || !rebuilt->is_stale || !vec_push(&rebuilt->stacks, (InlineStack){0}) ||
       !paths_open(&rebuilt->paths, profile, rebuilt->is_flow_sensitive || profile->fs_discriminators))
     return fail_memory(error);
   pair_unique_names(rebuilt);
+  locate_functions(rebuilt);
   return true;
 }
 
@@ -196,6 +229,7 @@ void rebuilt_free(Rebuilt *rebuilt) {
   vec_free(&rebuilt->calls);
   vec_free(&rebuilt->strays);
   paths_free(&rebuilt->paths);
+  free(rebuilt->stubs);
   free(rebuilt->uses);
   free(rebuilt->is_stale);
 }

@@ -1,4 +1,4 @@
-// What a rebuilt binary shows about calls: each inline stack once, whether DWARF or probes hold it, and the calls that
+// What the rebuilt binaries show about calls: each inline stack once, whether DWARF or probes hold it, and the calls that
 // are still made. Sites are spelled as in the profile. Returning false means that memory ran out, unless there is an
 // Error.
 #ifndef PREINLINE_MATCH_REBUILT_H
@@ -35,9 +35,12 @@ typedef struct {
   uint64_t callee_guid; // 0 if it goes through a pointer. The catalog may lack one that is not defined.
 } Stray;
 
+static const uint32_t SEVERAL_BINARIES = UINT32_MAX;
+
 typedef struct {
   NameId name;         // Of the profile's nodes for it.
   FunctionId namesake; // The one that stands for it, if the profile has one name for several.
+  uint32_t binary;     // 1 more than the place of the one that holds its code, or else 0 or SEVERAL_BINARIES.
   bool has_own_tree, is_inlined;
 } FunctionUse;
 
@@ -45,11 +48,12 @@ typedef struct {
   Match *match;
   Profile *profile;
   Paths paths;
-  Stubs stubs;
+  Stubs *stubs;             // By binary.
   VEC(InlineStack) stacks;  // Entry 0 is an empty placeholder.
   VEC(RemainingCall) calls; // One for each caller and site, but for LOST_SITE.
   VEC(Stray) strays;
   FunctionUse *uses;      // By FunctionId, with room for one more for each name.
+  size_t matched_count;   // The functions that the Match's `matched` covers.
   bool *is_stale;         // By NameId. edits_follow sets it.
   bool is_flow_sensitive; // The build is, whatever the profile says.
   bool shows_calls;       // Otherwise `calls` is empty for lack of evidence.
@@ -68,8 +72,15 @@ void rebuilt_settle_calls(Rebuilt *rebuilt);
 
 // Adds the calls among the instructions of a copy. `stacks` has the stack of each frame of its tree.
 bool rebuilt_scan_code(Rebuilt *rebuilt, const Copy *copy, const StackId *stacks, Error *error);
-// The site for a line offset and a discriminator of DWARF.
-Site rebuilt_site(const Rebuilt *rebuilt, uint32_t line, uint32_t discriminator);
+// The site for a line offset and a discriminator in the DWARF of one binary.
+Site rebuilt_site(const Rebuilt *rebuilt, uint32_t binary, uint32_t line, uint32_t discriminator);
+// The function that a symbol stands for, or for a part of.
+FunctionId rebuilt_function_named(const Rebuilt *rebuilt, const char *symbol);
+
+// A symbol's version may follow its name.
+static inline uint64_t guid_of_symbol(const char *name) {
+  return guid_of(name, plain_name_length(name, strcspn(name, "@")));
+}
 
 static inline FunctionId rebuilt_function_of(const Rebuilt *rebuilt, NodeId id) {
   return rebuilt->match->function_of[node_at(rebuilt->profile, id)->name];

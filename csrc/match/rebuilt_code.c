@@ -21,14 +21,12 @@ typedef struct {
   size_t count;
 } Callees;
 
-static uint64_t guid_of_symbol(const char *name) { return guid_of(name, plain_name_length(name, strcspn(name, "@"))); }
-
 static FunctionId function_with(const Rebuilt *rebuilt, uint64_t guid) {
   return rebuilt_namesake(rebuilt, catalog_find(&rebuilt->match->catalog, guid));
 }
 
-static Callees callees_of(const Rebuilt *rebuilt, const Instruction *instruction) {
-  const Symbols *symbols = &rebuilt->match->catalog.binaries.items[0]->symbols;
+static Callees callees_of(const Rebuilt *rebuilt, uint32_t binary, const Instruction *instruction) {
+  const Symbols *symbols = &rebuilt->match->catalog.binaries.items[binary]->symbols;
   uint64_t target = instruction_target(instruction);
   Callees callees = {0};
   if (!instruction->is_direct)
@@ -40,7 +38,7 @@ static Callees callees_of(const Rebuilt *rebuilt, const Instruction *instruction
       return (Callees){0};
     callees.items[callees.count++] = guid_of_symbol(symbols->list.items[i].name);
   }
-  const char *stub = callees.count ? NULL : stubs_name_at(&rebuilt->stubs, target);
+  const char *stub = callees.count ? NULL : stubs_name_at(&rebuilt->stubs[binary], target);
   if (stub)
     callees.items[callees.count++] = guid_of_symbol(stub);
   return callees;
@@ -65,7 +63,7 @@ static bool list_calls(const Rebuilt *rebuilt, const Copy *copy, const AddressRa
       continue;
     uint64_t target = instruction_target(at);
     const Symbol *home = at->is_direct ? symbols_function_at(&binary->symbols, target) : NULL;
-    Callees callees = callees_of(rebuilt, at);
+    Callees callees = callees_of(rebuilt, copy->binary, at);
     FunctionId callee = callees.count == 1 ? function_with(rebuilt, callees.items[0]) : NO_FUNCTION;
     bool joins_parts = at->flow != FLOW_CALL && home &&
                        (home->address != target || callee == rebuilt_namesake(rebuilt, copy->function));
@@ -89,8 +87,8 @@ static void find_frames(const InlineTree *tree, CallInstructions *calls) {
   }
 }
 
-static bool add_strays(Rebuilt *rebuilt, FunctionId outermost, const Instruction *instruction) {
-  Callees callees = callees_of(rebuilt, instruction);
+static bool add_strays(Rebuilt *rebuilt, uint32_t binary, FunctionId outermost, const Instruction *instruction) {
+  Callees callees = callees_of(rebuilt, binary, instruction);
   bool ok = true;
   for (size_t i = 0; ok && i < callees.count; i++) {
     FunctionId callee = function_with(rebuilt, callees.items[i]);
@@ -100,7 +98,7 @@ static bool add_strays(Rebuilt *rebuilt, FunctionId outermost, const Instruction
   return ok && (instruction->is_direct || vec_push(&rebuilt->strays, (Stray){outermost, 0}));
 }
 
-static bool add_call(Rebuilt *rebuilt, const CallInstruction *call, const StackId *stacks, LineRow row,
+static bool add_call(Rebuilt *rebuilt, uint32_t binary, const CallInstruction *call, const StackId *stacks, LineRow row,
                      uint32_t first_line) {
   const Instruction *instruction = call->instruction;
   bool has_probe = rebuilt->match->catalog.calls.count && is_probe_discriminator(row.discriminator);
@@ -110,11 +108,11 @@ static bool add_call(Rebuilt *rebuilt, const CallInstruction *call, const StackI
     return true;
   bool keeps_place = row.line && (instruction->flow != FLOW_CONDITIONAL || has_probe);
   Site site =
-      keeps_place ? rebuilt_site(rebuilt, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator) : LOST_SITE;
+      keeps_place ? rebuilt_site(rebuilt, binary, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator) : LOST_SITE;
   bool is_indirect = has_probe && !instruction->is_direct && probe_is_indirect_in(row.discriminator);
   FunctionId outermost = rebuilt->stacks.items[stacks[0]].function;
   return vec_push(&rebuilt->calls, (RemainingCall){site, stacks[call->frame], call->callee, is_indirect}) &&
-         (site != LOST_SITE || !outermost || add_strays(rebuilt, outermost, instruction));
+         (site != LOST_SITE || !outermost || add_strays(rebuilt, binary, outermost, instruction));
 }
 
 bool rebuilt_scan_code(Rebuilt *rebuilt, const Copy *copy, const StackId *stacks, Error *error) {
@@ -130,7 +128,7 @@ bool rebuilt_scan_code(Rebuilt *rebuilt, const Copy *copy, const StackId *stacks
   find_frames(tree, &calls);
   for (size_t i = 0; ok && i < calls.count; i++) {
     const CallInstruction *call = &calls.items[i];
-    ok = add_call(rebuilt, call, stacks, line_table_find(lines, call->address),
+    ok = add_call(rebuilt, copy->binary, call, stacks, line_table_find(lines, call->address),
                   tree->frames.items[call->frame].origin->first_line);
   }
   vec_free(&calls);

@@ -85,22 +85,30 @@ static int compare_stale(const void *left, const void *right) {
   return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(a->guid, b->guid);
 }
 
+// A checksum's high half holds the numbers of calls and of edges, and its low half a hash of the blocks' probe ids.
+static bool keeps_shape(const Node *node, const Function *function) {
+  return node_is_stale(node, function) && node->checksum >> 32 == function->checksum >> 32;
+}
+
 static bool weigh_stale(const Rebuilt *rebuilt, const NodeIds *ids, Verdict *out) {
   const Profile *profile = rebuilt->profile;
   uint64_t *sums = new_array(uint64_t, names_limit(&profile->names));
-  bool ok = sums != NULL;
+  bool *is_renumbered = new_array(bool, names_limit(&profile->names));
+  bool ok = sums && is_renumbered;
   for (size_t i = 0; ok && i < ids->count; i++) {
     const Node *node = node_at(profile, ids->items[i]);
     sums[node->name] = count_sum(sums[node->name], body_sum(&node->body));
+    is_renumbered[node->name] |= keeps_shape(node, function_at(&rebuilt->match->catalog, rebuilt->match->function_of[node->name]));
   }
   for (NameId name = 1; ok && name < names_limit(&profile->names); name++) {
     out->samples = count_sum(out->samples, sums[name]);
     if (!rebuilt->is_stale[name])
       continue;
     out->stale_samples = count_sum(out->stale_samples, sums[name]);
-    ok = vec_push(&out->stale, (StaleFunction){name, names_get(&profile->names, name)->guid, sums[name]});
+    ok = vec_push(&out->stale, (StaleFunction){name, names_get(&profile->names, name)->guid, sums[name], is_renumbered[name]});
   }
   vec_sort(&out->stale, compare_stale);
+  free(is_renumbered);
   free(sums);
   return ok;
 }
@@ -122,19 +130,19 @@ static bool answer_questions(const Outcomes *outcomes, const Profile *questions,
   return ok;
 }
 
-static bool restore_sites(Rebuilt *rebuilt) {
-  ProfiledCalls profiled;
-  bool ok = profiled_calls_list(&profiled, &rebuilt->paths) && edits_follow(rebuilt, &profiled) &&
-            strays_place(rebuilt, &profiled);
-  profiled_calls_free(&profiled);
-  return ok;
+static bool inlines_nothing(const Rebuilt *rebuilt) {
+  for (StackId id = 1; id < rebuilt->stacks.count; id++)
+    if (rebuilt->stacks.items[id].parent)
+      return false;
+  return true;
 }
 
-static bool judge(Rebuilt *rebuilt, const Profile *questions, Verdict *out) {
+static bool judge(Rebuilt *rebuilt, const ProfiledCalls *profiled, const Profile *questions, Verdict *out) {
   Outcomes outcomes = {0};
   PlacedNodes nodes = {0};
-  bool ok = restore_sites(rebuilt) && outcomes_gather(&outcomes, rebuilt) && place_nodes(&outcomes, &nodes) &&
-            marks_judge(&outcomes, &nodes, &out->marks) && find_inlined_anyway(&outcomes, &nodes, out) &&
+  out->inlines_nothing = inlines_nothing(rebuilt);
+  bool ok = edits_follow(rebuilt, profiled) && strays_place(rebuilt, profiled) && outcomes_gather(&outcomes, rebuilt) && place_nodes(&outcomes, &nodes) &&
+            marks_judge(&outcomes, &nodes, out->absences.is_elsewhere, &out->marks) && find_inlined_anyway(&outcomes, &nodes, out) &&
             weigh_stale(rebuilt, &nodes.order, out) && (!questions || answer_questions(&outcomes, questions, out));
   vec_free(&nodes.order);
   free(nodes.entries);
@@ -143,36 +151,69 @@ static bool judge(Rebuilt *rebuilt, const Profile *questions, Verdict *out) {
   return ok;
 }
 
-static bool has_first_lines(const Catalog *catalog) {
+static bool has_first_lines(const Catalog *catalog, uint32_t binary) {
   for (size_t i = 0; i < catalog->copies.count; i++)
-    if (catalog->copies.items[i].subprogram->origin->first_line)
+    if (catalog->copies.items[i].binary == binary && catalog->copies.items[i].subprogram->origin->first_line)
       return true;
   return false;
 }
 
 // Without these checks, every mark would look refused.
-static bool check_evidence(const Catalog *catalog, const Profile *profile, Error *error) {
-  const Binary *binary = catalog->binaries.items[0];
+static bool check_evidence(const Catalog *catalog, uint32_t index, const Profile *profile, Error *error) {
+  const Binary *binary = catalog->binaries.items[index];
   const char *path = binary->file.path;
   if (profile->probe_based)
     return binary->has_probes ||
            fail(error, "%s: the profile has probes and the binary has none; build it with -fpseudo-probe-for-profiling",
                 path);
-  return has_first_lines(catalog) ||
+  return has_first_lines(catalog, index) ||
          fail(error,
               "%s: the binary lacks the DWARF that shows what was inlined; build it with -g, or with "
               "-gline-tables-only -fdebug-info-for-profiling, and keep its debug files",
               path);
 }
 
-bool verify_profile(Binary *binary, Profile *profile, const Profile *questions, Verdict *out, Error *error) {
-  *out = (Verdict){0};
+static bool holds_profiled_function(const Rebuilt *rebuilt, uint32_t binary) {
+  const Catalog *catalog = &rebuilt->match->catalog;
+  for (FunctionId id = 1; id < catalog->functions.count; id++)
+    if (function_at(catalog, id)->is_wanted && rebuilt->uses[id].binary == binary + 1)
+      return true;
+  return false;
+}
+
+// A library that the profile says nothing about may have been built in any way.
+static bool check_binaries(const Rebuilt *rebuilt, Error *error) {
+  const Catalog *catalog = &rebuilt->match->catalog;
+  bool is_any_checked = false;
+  for (uint32_t i = 0; i < catalog->binaries.count; i++) {
+    if (!holds_profiled_function(rebuilt, i))
+      continue;
+    is_any_checked = true;
+    if (!check_evidence(catalog, i, rebuilt->profile, error))
+      return false;
+  }
+  return is_any_checked || check_evidence(catalog, 0, rebuilt->profile, error);
+}
+
+// A binary that lacks most of the profile's functions is taken for another program, unless their absence has a reason.
+static bool check_program(const Rebuilt *rebuilt, const Absences *absences, Error *error) {
+  return match_check(rebuilt->match, rebuilt->profile, error) || (absences->are_explained && !error_is_memory(error));
+}
+
+bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error) {
+  *out = (Verdict){.placements = new_array(Placement, binaries.count)};
+  if (!out->placements)
+    return fail_memory(error);
   Match match;
   Rebuilt rebuilt = {0};
-  bool ok = match_build(&match, (Binaries){&binary, 1}, profile, true, error) &&
-            check_evidence(&match.catalog, profile, error) && rebuilt_open(&rebuilt, &match, profile, error) &&
-            match_check(&match, profile, error) && rebuilt_read(&rebuilt, error) &&
-            (judge(&rebuilt, questions, out) || fail_memory(error));
+  ProfiledCalls profiled = {0};
+  bool ok = match_build(&match, binaries, profile, true, error) && rebuilt_open(&rebuilt, &match, profile, error) &&
+            check_binaries(&rebuilt, error) &&
+            ((profiled_calls_list(&profiled, &rebuilt.paths) && absences_explain(&match, profile, &profiled, &out->absences)) || fail_memory(error)) &&
+            check_program(&rebuilt, &out->absences, error) && rebuilt_read(&rebuilt, error) &&
+            (judge(&rebuilt, &profiled, questions, out) || fail_memory(error)) &&
+            placements_survey(&rebuilt, out->placements, error);
+  profiled_calls_free(&profiled);
   rebuilt_free(&rebuilt);
   match_free(&match);
   return ok;
@@ -182,6 +223,9 @@ void verdict_free(Verdict *verdict) {
   marks_free(&verdict->marks);
   vec_free(&verdict->inlined_anyway);
   vec_free(&verdict->stale);
+  absences_free(&verdict->absences);
+  free(verdict->placements);
+  verdict->placements = NULL;
   free(verdict->answers);
   verdict->answers = NULL;
 }

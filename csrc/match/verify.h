@@ -1,8 +1,10 @@
-// Finds what the compiler did with a profile's calls, marked or not, from the inline trees of the rebuilt binary.
+// Finds what the compiler did with a profile's calls, marked or not, from the inline trees of the rebuilt binaries.
 #ifndef PREINLINE_MATCH_VERIFY_H
 #define PREINLINE_MATCH_VERIFY_H
 
+#include "match/absences.h"
 #include "match/marks.h"
+#include "match/placement.h"
 
 // A call that the profile leaves out of line.
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
 typedef struct {
   NameId name;
   uint64_t guid, samples;
+  bool is_renumbered; // Its checksum changed, though it has as many calls and edges as before.
 } StaleFunction;
 
 typedef struct {
@@ -26,12 +29,15 @@ typedef struct {
   VEC(UnmarkedCall) inlined_anyway; // Hottest first.
   uint64_t samples, stale_samples;
   VEC(StaleFunction) stale; // Hottest first.
+  Absences absences;
+  Placement *placements; // By binary.
+  bool inlines_nothing;
   CallOutcome *answers;     // By the NodeId of a question.
 } Verdict;
 
 // Gives hashed names their text and adds notes, as sizes_build does. `questions` may be NULL; each of its nodes asks
 // about the last call of its context. Free `out` even after a failure.
-bool verify_profile(Binary *binary, Profile *profile, const Profile *questions, Verdict *out, Error *error);
+bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error);
 void verdict_free(Verdict *verdict);
 
 #endif

@@ -36,7 +36,7 @@ local preinline = {
     sections = core.describe_sections,
   },
   binary = core.binary,
-  verify = core.verify,
+  verify = require("preinline.toolkit.verdicts").verify,
   join_log = require("preinline.toolkit.join_log").files,
   read_verdict = require("preinline.toolkit.feedback").read,
   symbols = { read = symbols.read, parse = symbols.parse, names = symbols.names, canonical = symbols.canonical },

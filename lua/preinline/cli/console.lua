@@ -13,8 +13,9 @@ local said = {}
 ---@type string[]
 local notes_so_far = {}
 local warnings, is_strict = 0, false
----@type string[]
-local withheld = {}
+-- Under `--strict`: the paths of the command's outputs, and where each file waits until the command has succeeded.
+---@type string[], preinline.Output[]
+local withheld, waiting = {}, {}
 local prints_json = false
 ---@type "output"|"error"
 local results = "output"
@@ -98,17 +99,32 @@ end
 function console.begin(args)
   is_strict, prints_json = args.strict or false, args.json or false
   for _, option in ipairs(console.OUTPUTS) do
-    results = args[option] and core.is_standard_output(args[option]) and "error" or results
+    local path = args[option]
+    results = path and core.is_standard_output(path) and "error" or results
+    if path and is_strict and not core.is_standard_output(path) then
+      withheld[#withheld + 1], waiting[#waiting + 1] = path, core.hold_output(path)
+    end
   end
   if prints_json or results == "error" then
     divert_policies()
   end
 end
 
----Fails if anything that a policy printed was lost, or under `--strict` after a warning.
+---Fails if anything that a policy printed was lost, or under `--strict` after a warning. Else the outputs that have
+---waited replace their files.
 function console.finish()
   console.check(core.write_stream(results, ""))
   console.check_strict()
+  for _, output in ipairs(waiting) do
+    console.check(output:commit())
+  end
+end
+
+---Whether what is written to the path waits for the command to succeed.
+---@param path string
+---@return boolean
+function console.holds(path)
+  return is_strict and not core.is_standard_output(path)
 end
 
 ---Under `--strict`, ends the command with status 1 if it has warned.
@@ -119,8 +135,8 @@ function console.check_strict()
   end
 end
 
----Ask before writing an output. After a warning under `--strict`, it ends the command, or with `--json` returns false,
----so that the command can still print its value.
+---Ask before writing to a stream, which cannot wait, or to spare the work of an output that would be discarded. After
+---a warning under `--strict`, it ends the command, or with `--json` returns false, so that the command can still print.
 ---@param path string
 ---@return boolean
 function console.may_write(path)
@@ -128,7 +144,7 @@ function console.may_write(path)
   if not is_strict or warnings == 0 then
     return true
   end
-  withheld[#withheld + 1] = path == "-" and "standard output" or path
+  withheld[#withheld + 1] = not console.holds(path) and "standard output" or nil
   if not prints_json then
     console.check_strict()
   end

@@ -23,6 +23,23 @@ function profile_files.read_profile(path, options)
   return console.check(profile, problem --[[@as string]])
 end
 
+---Writing can itself warn of what the format cannot hold, so under `--strict` the bytes wait like any other output.
+---@param profile preinline.Profile
+---@param path string
+---@param options table
+---@return true? ok
+---@return string? message
+local function write_or_hold(profile, path, options)
+  if not console.holds(path) then
+    return profile:write(path, options)
+  end
+  local bytes, message = profile:serialize(options)
+  if not bytes then
+    return nil, message
+  end
+  return core.write_file(path, bytes)
+end
+
 ---Writes a profile if `console.may_write` allows, and prints its notes.
 ---@param profile preinline.Profile
 ---@param path string
@@ -33,7 +50,7 @@ function profile_files.write_profile(profile, path, options)
     return
   end
   files.show_progress("writing", path)
-  local written, message = profile:write(path, options)
+  local written, message = write_or_hold(profile, path, options)
   core.progress()
   profile_files.print_notes(profile)
   console.check(written, message)

@@ -15,6 +15,7 @@ local report_options = require("preinline.cli.report_options")
 local samples = require("preinline.cli.samples")
 local shell = require("preinline.base.shell")
 local text = require("preinline.base.text")
+local toolchain = require("preinline.engine.toolchain")
 local why = require("preinline.cli.why")
 
 local command = {
@@ -30,7 +31,7 @@ function command.configure(parser)
   arguments.add_binary_options(parser)
   profile_files.configure(parser)
   parser
-    :option("--layout", "Callees inside their callers, or a record for each context.", "nested")
+    :option("--layout", "Callees inside their callers, or a record for each context. " .. "Default: nested, unless the binary's clang needs the other.")
     :choices({ "nested", "contexts" })
   parser:option("--forbid-file", 'Where to write the calls that the policy answers "never", for clang.'):argname("FILE")
   parser:option("--set", "Change a parameter of the policy."):argname("NAME=VALUE"):count("*")
@@ -40,8 +41,8 @@ function command.configure(parser)
   parser:option("--log", "Write every decision to FILE.csv or FILE.jsonl."):argname("FILE")
   report_options.configure(parser, "to explore the decisions", true)
   parser
-    :option("--rebuilt", "A binary built with this run's output. The page then shows what clang did with each call.")
-    :argname("BINARY")
+    :option("--rebuilt", "A binary built with this run's output; repeat it for shared libraries. " .. "The page then shows what clang did with each call.")
+    :argname("BINARY"):count("*")
   samples.configure(parser)
 end
 
@@ -49,7 +50,7 @@ local function check_outputs(args)
   local problem = args.log and select(2, log.format(args.log))
   if problem then
     console.usage(problem)
-  elseif args.rebuilt and not args.report then
+  elseif args.rebuilt[1] and not args.report then
     console.usage("--rebuilt needs --report")
   elseif args.forbid_file and core.is_standard_output(args.forbid_file) then
     console.usage("--forbid-file needs a file, since clang reads it by name")
@@ -142,9 +143,10 @@ local function summarise(result, args, build)
     table.unpack(control_rows(result)),
   }
   rows[#rows + 1] = { "wrote", text.label(table.concat(written, ", ")) }
-  if args.forbid_file then
+  local link_flags = flags.for_link(build)
+  if link_flags[1] then
     rows[#rows + 1] = { "compile with", command_line(flags.for_compile(build)) }
-    rows[#rows + 1] = { "LTO link, also", command_line(flags.for_link(build)) }
+    rows[#rows + 1] = { "LTO link, also", command_line(link_flags) }
   end
   if result.generated then
     local first = samples.rows(result.generated)
@@ -166,8 +168,10 @@ end
 ---Writes the forbid file, but leaves it to be committed with the profile.
 ---@param result preinline.Result
 ---@param path? string
+---@param tools preinline.Toolchain
 ---@return preinline.Output?
-local function prepare_prohibitions(result, path)
+---@return string? text
+local function prepare_prohibitions(result, path, tools)
   if not path then
     result.notes[#result.notes + 1] = result.forbidden > 0
         and ('warning: %s answered "never" for %s, which clang may inline all the same; give --forbid-file'):format(
@@ -180,9 +184,21 @@ local function prepare_prohibitions(result, path)
   local lines, notes = result:prohibitions()
   console.check(lines, notes --[[@as string]])
   table.move(notes --[[@as table]], 1, #notes, #result.notes + 1, result.notes)
-  local output = console.check(core.open_output(path))
-  output:write(lines)
-  return output
+  if assert(lines):find(".llvm.", 1, true) and not toolchain.links_statics_by_file(tools) then
+    result.notes[#result.notes + 1] = "before LLVM 16, a ThinLTO link can still inline a forbidden call that involves "
+      .. "a static function which another file imports"
+  end
+  return console.check(core.open_output(path)):write(lines), lines
+end
+
+---@param tools preinline.Toolchain
+---@return string
+local function choose_layout(args, tools)
+  local followed = toolchain.layout(tools, args.format)
+  if args.output and args.layout == "nested" and followed ~= "nested" then
+    console.note(("warning: %s ignores the marks of nested extbinary; leave out --layout"):format(tools.compiler))
+  end
+  return args.layout or followed
 end
 
 ---@param args table
@@ -196,20 +212,23 @@ function command.run(args)
     console.fail(message --[[@as string]])
   end
   local binaries = arguments.open_binaries(args)
-  local rebuilt = arguments.open_binaries({ binary = { args.rebuilt }, debug_file = {} })
+  local rebuilt = arguments.open_binaries({ binary = args.rebuilt, debug_file = {} })
+  local tools = toolchain.oldest(binaries)
 
   local started = core.clock()
   local loaded = samples.read_inputs(args, binaries)
   local profile, reading = loaded.profile, core.clock() - started
 
+  toolchain.fit(tools, profile)
+
   core.progress("deciding")
   options = extend(options, {
     binaries = binaries,
     params = params,
-    layout = args.layout,
+    layout = choose_layout(args, tools),
     explain = args.explain,
     log = args.log,
-    rebuilt = rebuilt and rebuilt[1],
+    rebuilt = rebuilt,
   })
   local result, failure = preinline.observe(profile, policy, options)
   profile_files.print_notes(profile)
@@ -220,7 +239,7 @@ function command.run(args)
   if lost then
     result.notes[#result.notes + 1], result.compiler = lost, json.object({})
   end
-  local forbid_file <close> = prepare_prohibitions(result, args.forbid_file)
+  local forbid_file <close>, prohibitions = prepare_prohibitions(result, args.forbid_file, tools)
   for _, note in ipairs(result.notes) do
     console.note(note)
   end
@@ -231,7 +250,9 @@ function command.run(args)
   local build = {
     profile = args.output and not core.is_standard_output(args.output) and args.output or nil,
     forbid_file = args.forbid_file,
+    prohibitions = prohibitions,
     binary = binaries and binaries[1],
+    lto = args.lto,
   }
   -- This comes before the writing, so that an output is not replaced by a run that then lacks the memory for it.
   local summary = not args.json and summarise(result, args, build) .. why.format(result.explanations or {})

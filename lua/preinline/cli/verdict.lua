@@ -1,5 +1,6 @@
 -- A verdict in words, in lines that fit a terminal.
 local core = require("preinline.core")
+local diagnosis = require("preinline.toolkit.diagnosis")
 local join = require("preinline.toolkit.join_log")
 local readable = require("preinline.base.readable")
 local text = require("preinline.base.text")
@@ -10,6 +11,9 @@ local verdict_text = {}
 local LINE_WIDTH <const> = 100
 local ANSWER_WIDTH <const> = 20
 local OUTER_FRAMES <const> = "... @ "
+
+---@type table<preinline.ProfileUse, string>
+local USES <const> = { used = "yes", unused = "no", unknown = "cannot tell" }
 
 ---Shortens the names, and then leaves out the outer frames, until the context fits.
 ---@param context string
@@ -140,7 +144,7 @@ end
 ---@param limit integer
 local function format_stale(verdict, limit)
   local share = ("%s of the samples are stale: %s of %s, in %s\n"):format(
-    verdicts.stale_share(verdict),
+    diagnosis.stale_share(verdict),
     text.count(verdict.stale_samples),
     text.count(verdict.samples),
     text.plural(#verdict.stale, "function")
@@ -150,6 +154,15 @@ local function format_stale(verdict, limit)
     rows[i + 1] = { text.count(verdict.stale[i].samples), verdict.stale[i].name }
   end
   return limit == 0 and share or share .. "\n" .. fitted_table(rows, "rl", fit_context) .. rest_of(verdict.stale, limit)
+end
+
+---@param builds preinline.VerifiedBuild[]
+local function format_builds(builds)
+  local rows = { { "got the profile", "compiler", "binary" } }
+  for i, build in ipairs(builds) do
+    rows[i + 1] = { USES[build.profile_use], build.compiler or "unknown", text.label(build.path) }
+  end
+  return fitted_table(rows, "lll", cut_to)
 end
 
 ---@param joined preinline.Joined
@@ -180,6 +193,7 @@ function verdict_text.format(verdict, limit)
   parts[#parts + 1] = format_unmarked(verdict)
   parts[#parts + 1] = limit > 0 and anyway[1] and format_anyway(anyway, limit) or nil
   parts[#parts + 1] = verdict.stale[1] and format_stale(verdict, limit)
+  parts[#parts + 1] = format_builds(verdict.builds)
   parts[#parts + 1] = verdict.joined and format_joined(verdict.joined)
   return table.concat(parts, "\n")
 end

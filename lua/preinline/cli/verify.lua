@@ -1,7 +1,6 @@
--- `preinline verify`: what the compiler did with a profile's calls, read from the rebuilt binary.
+-- `preinline verify`: what the compiler did with a profile's calls, read from the rebuilt binaries.
 local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
-local core = require("preinline.core")
 local join = require("preinline.toolkit.join_log")
 local log_reader = require("preinline.observing.log_reader")
 local profile_files = require("preinline.cli.profile_files")
@@ -23,8 +22,8 @@ end
 ---@param parser table
 function verify.configure(parser)
   parser:argument("profile", "The pre-inlined profile that the compiler was given."):argname("PROFILE")
-  parser:argument("binary", "The binary that was built with it."):argname("REBUILT")
-  parser:option("--debug-file", "The binary's separate debug file, if it is not in a usual place."):argname("FILE")
+  parser:argument("binary", "The program that was built with it, and its shared libraries."):argname("REBUILT"):args("+")
+  parser:option("--debug-file", "A binary's separate debug file, if it is not in a usual place."):argname("FILE"):count("*")
   parser
     :option(
       "--top",
@@ -34,7 +33,7 @@ function verify.configure(parser)
     )
     :argname("N")
   parser
-    :option("--fail-under", "Exit with status 1 if a smaller share of the marked call counts is honoured.")
+    :option("--fail-under", "Exit with status 1 if a smaller share of the marked call counts is honoured, " .. "or if a binary never got the profile.")
     :argname("PERCENT")
     :convert(percentage)
   parser:option("--join", "A file that --log wrote: say what became of the calls with each answer."):argname("LOG")
@@ -55,9 +54,8 @@ local function note_doubts(verdict, args)
   if verdict.marked == 0 then
     console.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
   end
-  local stale = verdicts.stale_warning(verdict)
-  if stale then
-    console.note(stale)
+  for _, warning in ipairs(verdicts.warnings(verdict)) do
+    console.note(warning)
   end
   local unknown = 0
   for _, sums in pairs(verdict.joined and verdict.joined.answers or {}) do
@@ -74,6 +72,11 @@ end
 ---@param verdict preinline.Verdict
 ---@param least number
 local function check_share(verdict, least)
+  for _, build in ipairs(verdict.builds) do
+    if build.profile_use == "unused" then
+      console.fail(("%s never got the profile, so --fail-under %g is not met"):format(build.path, least))
+    end
+  end
   if verdict.marked == 0 and least > 0 then
     console.fail(("no call is marked, so --fail-under %g cannot be met"):format(least))
   end
@@ -92,11 +95,11 @@ end
 ---@param args table
 function verify.run(args)
   check_join(args)
+  arguments.check_not_input(args.output, args, { args.profile })
   local log = args.join and console.check(log_reader.read(args.join))
   local profile <close> = profile_files.read_profile(args.profile)
-  local binary <close> =
-    assert(arguments.open_binaries({ binary = { args.binary }, debug_file = { args.debug_file } }))[1]
-  local verdict, outcomes = (log and join.label or core.verify)(profile, binary, log)
+  local binaries = assert(arguments.open_binaries(args))
+  local verdict, outcomes = (log and join.label or verdicts.verify)(profile, binaries, log)
   verdict = console.check(verdict, outcomes --[[@as string]])
   profile_files.print_notes(profile)
   note_doubts(verdict, args)

@@ -37,6 +37,10 @@ function Binary:info() end
 ---@return { by_lld: boolean, lto: boolean, names_statics_by_file: boolean }
 function Binary:link() end
 
+---What LLVM's compilers and lld say of themselves in it, one a line; not for scripts.
+---@return string
+function Binary:producers() end
+
 ---Measures the profile's functions. Gives hashed names their text, and adds notes to the profile.
 ---Fails if the binary is another program.
 ---@param profile preinline.Profile

@@ -4,6 +4,12 @@
 ---@class preinline.core
 local core = {}
 
+---From now on, committing `open_output` or `write_file` to this path only hands the file to the output that is
+---returned, whose own commit puts it in place.
+---@param path string
+---@return preinline.Output
+function core.hold_output(path) end
+
 ---The message for a misspelt name: it suggests the nearest of `known`, or lists them if none is near.
 ---@param what string As in "parameter".
 ---@param name any

@@ -5,6 +5,7 @@
 local core = {}
 
 ---@alias preinline.RefusalCause
+---| "not-given"
 ---| "no-caller"
 ---| "caller-refused"
 ---| "stale"
@@ -45,7 +46,32 @@ local core = {}
 ---@class preinline.CallOutcome: preinline.Copies
 ---@field outcome preinline.OutcomeKind
 
+---@alias preinline.ProfileUse "used"|"unused"|"unknown"
+
+---@class preinline.VerifiedBuild
+---@field path string
+---@field compiler? string As in "clang 22".
+---@field profile_use preinline.ProfileUse Whether it was compiled with the profile.
+
+---@alias preinline.ProblemKind
+---| "no-profile"
+---| "no-profile-at-link"
+---| "no-lto"
+---| "no-inlining"
+---| "static-names"
+---| "not-given"
+---| "other-compiler"
+---| "stale"
+
+---@class preinline.Problem
+---@field kind preinline.ProblemKind
+---@field message string What is wrong, and the flag that puts it right.
+---@field binary? string Its path, if the problem is that of one binary.
+
 ---@class preinline.Verdict
+---@field builds preinline.VerifiedBuild[] One for each binary.
+---@field problems preinline.Problem[] The command prints each as a warning.
+---@field evidence? preinline.Evidence Only from the core.
 ---@field marked integer
 ---@field honoured integer
 ---@field marked_count integer
@@ -69,11 +95,44 @@ local core = {}
 ---@class preinline.VerifyOptions
 ---@field calls? string[] Contexts to ask about, which the profile need not hold.
 
----Finds what the compiler did with the profile's calls, in a binary that was built with it.
+---Numbers of marks in one binary, by what became of them.
+---@class preinline.MarkFates
+---@field honoured integer
+---@field other_module integer
+---@field never_inlined integer
+---@field unknown integer
+
+---csrc/match/placement.h describes the first five.
+---@class preinline.BinaryEvidence
+---@field functions_moved integer
+---@field hot_among_cold integer
+---@field calls_unsorted integer
+---@field jumps_over_cold integer
+---@field jumps_to_cold integer
+---@field repeats preinline.MarkFates Calls that the profiled build had inlined too.
+---@field adds preinline.MarkFates Calls that it had not.
+---@field imports preinline.MarkFates Calls into another source file, which the other two leave out.
+
+---Functions of the profile that the binaries lack for one reason. csrc/match/absences.h has the reasons.
+---@class preinline.Absence
+---@field functions integer
+---@field samples integer
+---@field hottest string
+
+---@class preinline.Evidence
+---@field binaries preinline.BinaryEvidence[]
+---@field inlines_nothing boolean
+---@field renumbered integer The stale functions that have as many calls and edges as before.
+---@field elsewhere? preinline.Absence
+---@field other_path? preinline.Absence
+---@field suffix_lost? preinline.Absence
+---@field suffix_gained? preinline.Absence
+
+---The core of `preinline.verify`. Its verdict has `evidence` in place of `builds` and `problems`.
 ---@param profile preinline.Profile
----@param binary preinline.Binary
+---@param binaries preinline.Binary|preinline.Binary[]
 ---@param options? preinline.VerifyOptions
 ---@return preinline.Verdict? verdict
 ---@return string? message
 ---@return integer? place That of a bad context in `calls`.
-function core.verify(profile, binary, options) end
+function core.verify(profile, binaries, options) end

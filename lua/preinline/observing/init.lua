@@ -15,13 +15,13 @@ local watch = require("preinline.engine.watch")
 ---@class preinline.ObserveOptions: preinline.RunOptions, preinline.ReportOptions
 ---@field explain? string A pattern. The result gains `explanations`.
 ---@field log? string A path that ends in .csv or .jsonl.
----@field rebuilt? preinline.Binary Built with this run's output. The report shows what clang did.
+---@field rebuilt? preinline.Binary|preinline.Binary[] Built with this run's output. The report shows what clang did.
 
 ---@class preinline.ObservedResult: preinline.Result
 ---@field explanations? preinline.Explanation[] Hottest first.
 
 local OPTIONS <const> =
-  extend(engine.OPTIONS, report.OPTIONS, { explain = "string", log = "string", rebuilt = "userdata" })
+  extend(engine.OPTIONS, report.OPTIONS, { explain = "string", log = "string", rebuilt = "userdata|table" })
 
 local Observers = {
   __close = function(observers)
@@ -43,7 +43,7 @@ local function reporter(input, profile, options)
   local watched = watch.new(input, options.rebuilt and true)
   local function finish(result)
     watched.on_end(result)
-    local problem = page:add_run(input, watched, options.rebuilt and { binary = options.rebuilt, profile = profile })
+    local problem = page:add_run(input, watched, options.rebuilt and { binaries = options.rebuilt, profile = profile })
     if not problem then
       page:write(result.policy)
     end

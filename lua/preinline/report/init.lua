@@ -74,11 +74,11 @@ end
 
 ---@param input preinline.Profile As it was before the run.
 ---@param watched preinline.Watched
----@param rebuilt? { binary: preinline.Binary, profile: preinline.Profile } A build, and the run's output that made it.
+---@param rebuilt? { binaries: preinline.Binary[], profile: preinline.Profile } A build, and the output that made it.
 ---@return string? problem
 function Page:add_run(input, watched, rebuilt)
   local source = studies.of_run(watched, watched.result.policy)
-  local problem = rebuilt and outcomes.add(source, watched, rebuilt.profile, rebuilt.binary)
+  local problem = rebuilt and outcomes.add(source, watched, rebuilt.profile, rebuilt.binaries)
   if not problem then
     self:add_studies(input, { source }, watched.trace)
   end

@@ -47,13 +47,13 @@ end
 ---@param source preinline.StudySource Of the run. It gains the lens `clang`.
 ---@param watched preinline.Watched With its contexts. Its result gains the warnings.
 ---@param output preinline.Profile What the run made.
----@param binary preinline.Binary Built with that.
+---@param binaries preinline.Binary|preinline.Binary[] Built with that.
 ---@return string? problem
-function outcomes.add(source, watched, output, binary)
+function outcomes.add(source, watched, output, binaries)
   -- Verifying gives hashed names their text, which must not reach what the run writes.
   local profile <close> = output:clone()
   local ranks, contexts = list_calls(watched, source.lenses.decision)
-  local verdict, found = verdicts.ask(profile, binary, contexts)
+  local verdict, found = verdicts.ask(profile, binaries, contexts)
   if not verdict then
     return found --[[@as string]]
   end
@@ -61,7 +61,9 @@ function outcomes.add(source, watched, output, binary)
   for _, note in ipairs(profile:notes()) do
     notes[#notes + 1] = note
   end
-  notes[#notes + 1] = verdicts.stale_warning(verdict)
+  for _, warning in ipairs(verdicts.warnings(verdict)) do
+    notes[#notes + 1] = warning
+  end
   for _, refusal in ipairs(verdict.refused) do
     cause_of[id_of(profile, refusal.context)] = refusal.cause
   end

@@ -47,16 +47,16 @@ end
 
 ---Verifies, and finds the outcome of each row.
 ---@param profile preinline.Profile
----@param binary preinline.Binary
+---@param binaries preinline.Binary|preinline.Binary[]
 ---@param decisions preinline.Log
 ---@return preinline.Verdict? verdict With `joined`.
 ---@return table<preinline.LogRow, preinline.CallOutcome>|string outcomes Or the message.
-function join.label(profile, binary, decisions)
+function join.label(profile, binaries, decisions)
   local contexts, outcomes = {}, {}
   for place, row in ipairs(decisions.rows) do
     contexts[place] = row.context
   end
-  local verdict, found, bad = verdicts.ask(profile, binary, contexts)
+  local verdict, found, bad = verdicts.ask(profile, binaries, contexts)
   if not verdict then
     return nil, bad and ("%s:%d: %s"):format(decisions.path, decisions.rows[bad].line, found) or found
   end
@@ -107,12 +107,12 @@ end
 
 ---Like `preinline.verify`, and sums the outcomes of a decision log's rows.
 ---@param profile preinline.Profile
----@param binary preinline.Binary
+---@param binaries preinline.Binary|preinline.Binary[]
 ---@param log_path string
 ---@param output_path? string Where to write the log again, with each row's outcome.
 ---@return preinline.Verdict? verdict With `joined`.
 ---@return string? message
-function join.files(profile, binary, log_path, output_path)
+function join.files(profile, binaries, log_path, output_path)
   local problem = join.check_paths(log_path, output_path)
   if problem then
     return nil, problem
@@ -121,7 +121,7 @@ function join.files(profile, binary, log_path, output_path)
   if not decisions then
     return nil, message
   end
-  local verdict, outcomes = join.label(profile, binary, decisions)
+  local verdict, outcomes = join.label(profile, binaries, decisions)
   if not verdict then
     return nil, outcomes --[[@as string]]
   elseif not output_path then

@@ -1,7 +1,7 @@
--- What `verify`, a labelled log and the report share: asking a rebuilt binary about calls, and wording its verdict.
+-- What `verify`, a labelled log and the report share: asking rebuilt binaries about calls, and wording the verdict.
 local context = require("preinline.base.context")
 local core = require("preinline.core")
-local text = require("preinline.base.text")
+local diagnosis = require("preinline.toolkit.diagnosis")
 
 local verdicts = {}
 
@@ -9,41 +9,54 @@ local NO_OUTCOME <const> = { outcome = "unknown", copies_inlined = 0, copies_cal
 
 ---@type table<preinline.RefusalCause, string>
 verdicts.CAUSES = {
+  ["not-given"] = "the outermost function is in a binary that was not given",
   ["no-caller"] = "the binary has no code for the outermost function",
   ["caller-refused"] = "the context that makes the call was not inlined",
   ["stale"] = "the caller has changed since it was profiled",
   ["call-gone"] = "neither the call nor the callee's code is at that site",
   ["recursive"] = "a function is not inlined into itself",
   ["indirect"] = "the call is still indirect",
-  ["external"] = "the callee is not defined in the binary",
+  ["external"] = "the callee is not defined in the caller's binary",
   ["other-module"] = "compile and link with -flto=thin and the profile",
   ["never-inlined"] = "the callee is inlined nowhere, as if noinline, weak or huge",
   ["base-merged"] = "a context that stayed a call voided its base's marks",
   ["unknown"] = "the binary shows no reason",
 }
 
----@param verdict preinline.Verdict
----@return string
-function verdicts.stale_share(verdict)
-  local share = text.percent(verdict.stale_samples, verdict.samples)
-  return share == "0.0%" and "under 0.1%" or share
+---Finds what the compiler did with the profile's calls, in the binaries that were built with it.
+---@param profile preinline.Profile
+---@param binaries preinline.Binary|preinline.Binary[] A program, or a program and its shared libraries.
+---@param options? preinline.VerifyOptions
+---@return preinline.Verdict? verdict
+---@return string? message
+---@return integer? place That of a bad context in `calls`.
+function verdicts.verify(profile, binaries, options)
+  local verdict, message, bad = core.verify(profile, binaries, options)
+  if not verdict then
+    return nil, message, bad
+  end
+  diagnosis.add(verdict, type(binaries) == "table" and binaries or { binaries })
+  return verdict
 end
 
 ---@param verdict preinline.Verdict
----@return string? warning If any function is stale.
-function verdicts.stale_warning(verdict)
-  local warning = "warning: %s of the samples are in functions that have changed; profile again"
-  return verdict.stale[1] and warning:format(verdicts.stale_share(verdict))
+---@return string[]
+function verdicts.warnings(verdict)
+  local warnings = {}
+  for index, problem in ipairs(verdict.problems) do
+    warnings[index] = "warning: " .. problem.message
+  end
+  return warnings
 end
 
 ---Verifies, and finds what became of each call. Nothing is known of one whose context was cut for its depth.
 ---@param profile preinline.Profile
----@param binary preinline.Binary
+---@param binaries preinline.Binary|preinline.Binary[]
 ---@param contexts string[]
 ---@return preinline.Verdict? verdict
 ---@return preinline.CallOutcome[]|string outcomes Or the message.
 ---@return integer? place That of a bad context.
-function verdicts.ask(profile, binary, contexts)
+function verdicts.ask(profile, binaries, contexts)
   local places, asked, outcomes = {}, {}, {}
   for place, spelt in ipairs(contexts) do
     outcomes[place] = NO_OUTCOME
@@ -51,7 +64,7 @@ function verdicts.ask(profile, binary, contexts)
       places[#places + 1], asked[#asked + 1] = place, spelt
     end
   end
-  local verdict, message, bad = core.verify(profile, binary, { calls = asked })
+  local verdict, message, bad = verdicts.verify(profile, binaries, { calls = asked })
   if not verdict then
     return nil, tostring(message), places[bad]
   end

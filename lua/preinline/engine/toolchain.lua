@@ -1,0 +1,95 @@
+-- Which LLVM built a binary, and what each version accepts, from 14 up.
+local toolchain = {}
+
+---@class preinline.Toolchain
+---@field compiler? string As in "clang 14" or "rustc 1.63".
+---@field llvm? integer The compiler's major version of LLVM.
+---@field lld? integer The linker's, if it was lld.
+
+---@alias preinline.Feature "nested_marks"|"statics_by_file"|"stale_matching"|"full_lto_call_graph"|"vtables"
+
+-- The first version of LLVM that has each.
+---@type table<preinline.Feature, integer>
+local SINCE <const> = {
+  nested_marks = 15, -- 14 overlooks extbinary's pre-inlined flag, and so follows marks only in the context layout.
+  full_lto_call_graph = 15, -- Full LTO tells lld which calls have counts.
+  statics_by_file = 16, -- The option -use-source-filename-for-promoted-locals.
+  stale_matching = 17, -- A record with another checksum is fitted to the code, where 16 drops it.
+  vtables = 22, -- Older readers refuse a profile that has vtable counts.
+}
+
+-- The first release of rustc 1 on each version of LLVM, since rustc names only its own version.
+local FIRST_RUSTC <const> =
+  { [14] = 60, [15] = 65, [16] = 70, [17] = 73, [18] = 78, [19] = 82, [20] = 87, [21] = 91, [22] = 95 }
+
+---@param minor integer
+---@return integer
+local function llvm_of_rustc(minor)
+  local version = 13
+  while FIRST_RUSTC[version + 1] and FIRST_RUSTC[version + 1] <= minor do
+    version = version + 1
+  end
+  return version
+end
+
+---Of several compilers, the newest is taken for the project's own, and the others for those of prebuilt libraries.
+---@param binary preinline.Binary
+---@return preinline.Toolchain
+function toolchain.of_binary(binary)
+  local found = {}
+  for line in binary:producers():gmatch("[^\n]+") do
+    local clang, rustc = line:match("clang version (%d%d?%d?)%."), line:match("rustc version 1%.(%d%d?%d?)%.")
+    local llvm = rustc and llvm_of_rustc(tonumber(rustc) --[[@as integer]]) or tonumber(clang)
+    if llvm and llvm > (found.llvm or 0) then
+      found.llvm, found.compiler = llvm, rustc and "rustc 1." .. rustc or "clang " .. clang
+    end
+    found.lld = found.lld or tonumber(line:match(" LLD (%d+)%."))
+  end
+  return found
+end
+
+---The oldest among a program and its libraries, since one profile must suit them all.
+---@param binaries? preinline.Binary[]
+---@return preinline.Toolchain
+function toolchain.oldest(binaries)
+  local oldest = {}
+  for _, binary in ipairs(binaries or {}) do
+    local found = toolchain.of_binary(binary)
+    oldest = (found.llvm or math.huge) < (oldest.llvm or math.huge) and found or oldest
+  end
+  return oldest
+end
+
+---@param version? integer Of LLVM. An unknown one is taken for the newest.
+---@param feature preinline.Feature
+---@return boolean
+function toolchain.has(version, feature)
+  return not version or version >= SINCE[feature]
+end
+
+---Whether an LTO link can name promoted static functions after their source files. A GNU linker runs the compiler's
+---own plug-in.
+---@param tools preinline.Toolchain
+---@return boolean
+function toolchain.links_statics_by_file(tools)
+  return toolchain.has(tools.lld or tools.llvm, "statics_by_file")
+end
+
+---The layout in which that compiler follows marks.
+---@param tools preinline.Toolchain
+---@param format? string Default: extbinary.
+---@return "nested"|"contexts"
+function toolchain.layout(tools, format)
+  return (format == "text" or toolchain.has(tools.llvm, "nested_marks")) and "nested" or "contexts"
+end
+
+---Takes out of a profile what that compiler would refuse to read. The profile's notes say what went.
+---@param tools preinline.Toolchain
+---@param profile preinline.Profile
+function toolchain.fit(tools, profile)
+  if not toolchain.has(tools.llvm, "vtables") then
+    profile:remove_vtables()
+  end
+end
+
+return toolchain

@@ -1,0 +1,159 @@
+-- From what `verify` found in the binaries to the mistake in their build, and the flag that puts it right.
+local text = require("preinline.base.text")
+local toolchain = require("preinline.engine.toolchain")
+
+local diagnosis = {}
+
+-- With fewer hot branches than this, the order of blocks could agree with the profile by chance.
+local FEWEST_BRANCHES <const> = 20
+-- The share of hot branches that jump over their cold side is about 0.4 without a profile, and near 0 with it.
+local MOST_STRAY_JUMPS <const>, FEWEST_UNINFORMED_JUMPS <const> = 0.05, 0.25
+-- A library with a smaller share of the samples, and no marks, is not worth a warning.
+local LEAST_LIBRARY_SHARE <const> = 0.01
+
+local RENAMED <const> = {
+  other_path = "have other names in this build, since those hash the source file's path; give the compiler the same "
+    .. "paths as in the profiled build, or make them equal with -ffile-prefix-map",
+  suffix_lost = "have unique names only in the profiled build; compile with -funique-internal-linkage-names",
+  suffix_gained = "have unique names only in this build; compile with -fno-unique-internal-linkage-names, or profile "
+    .. "again with -funique-internal-linkage-names",
+}
+
+---@param fates preinline.MarkFates
+---@return integer
+local function refused(fates)
+  return fates.other_module + fates.never_inlined + fates.unknown
+end
+
+---A linker script or an option can keep the functions in their order, so what the compiler did has the last word.
+---@param seen preinline.BinaryEvidence
+---@param sorts_calls boolean Whether lld would have been told which calls have counts.
+---@return preinline.ProfileUse
+local function judge_use(seen, sorts_calls)
+  local branches = seen.jumps_over_cold + seen.jumps_to_cold
+  local stray_share = seen.jumps_over_cold / math.max(branches, 1)
+  -- Only a profile that tells which calls the profiled build inlined can tell which marks are new.
+  local follows_new_marks = seen.repeats.honoured > 0 and seen.adds.honoured > 3 * refused(seen.adds)
+  if seen.functions_moved > 0 or (branches >= FEWEST_BRANCHES and stray_share <= MOST_STRAY_JUMPS) then
+    return "used"
+  elseif stray_share >= FEWEST_UNINFORMED_JUMPS or seen.hot_among_cold > 0 and seen.adds.honoured == 0 then
+    return "unused"
+  elseif follows_new_marks then
+    return "used"
+  end
+  return (seen.hot_among_cold > 0 or (sorts_calls and seen.calls_unsorted > 0)) and "unused" or "unknown"
+end
+
+---@param seen preinline.BinaryEvidence
+---@param inlines_nothing boolean
+local function has_inlining_off(seen, inlines_nothing)
+  local honoured = seen.repeats.honoured + seen.adds.honoured + seen.imports.honoured
+  return seen.repeats.never_inlined > 4 * honoured or (inlines_nothing and seen.adds.never_inlined > 1)
+end
+
+---@param build preinline.VerifiedBuild
+---@param seen preinline.BinaryEvidence
+---@param inlines_nothing boolean
+---@param has_lto boolean
+---@return preinline.ProblemKind? kind
+---@return string? advice It follows the binary's name.
+local function find_missing_flag(build, seen, inlines_nothing, has_lto)
+  local imports = seen.imports
+  local across = text.plural(refused(imports), "marked call") .. " into other source files"
+  if has_inlining_off(seen, inlines_nothing) then
+    return "no-inlining", "was built with inlining off; compile with -O2, and without -O0 or -fno-inline"
+  elseif build.profile_use == "unused" then
+    return "no-profile",
+      "was not built with this profile, since its hot code is not placed as hot; compile every file anew with "
+        .. "-fprofile-sample-use=PROFILE"
+  elseif imports.other_module > 0 and not has_lto then
+    return "no-lto",
+      ("shows no sign of LTO, so clang refused %s; compile and link with -flto=thin, and link with "):format(across)
+        .. "-fprofile-sample-use=PROFILE too"
+  elseif imports.unknown > 0 and refused(imports) > imports.honoured / 10 then
+    return "no-profile-at-link",
+      ("was linked with LTO, but clang refused %s; give the link -fprofile-sample-use=PROFILE too"):format(across)
+  end
+end
+
+---@param absence preinline.Absence
+---@param what string
+local function describe_absence(absence, what, verdict)
+  return ("%s, with %s of the samples, such as %s,"):format(
+    text.plural(absence.functions, what),
+    text.percent(absence.samples, verdict.samples),
+    text.name(absence.hottest)
+  )
+end
+
+---@param verdict preinline.Verdict
+---@param evidence preinline.Evidence
+---@param report fun(kind: preinline.ProblemKind, message: string)
+local function explain_absences(verdict, evidence, report)
+  local elsewhere, hides_marks = evidence.elsewhere, false
+  for _, root in ipairs(verdict.root_causes) do
+    hides_marks = hides_marks or root.cause == "not-given"
+  end
+  if elsewhere and (hides_marks or elsewhere.samples > LEAST_LIBRARY_SHARE * verdict.samples) then
+    local advice = " must be in a library or program that was not given; name all of them after the profile"
+    report("not-given", describe_absence(elsewhere, "function", verdict) .. advice)
+  end
+  for _, reason in ipairs(text.sorted_keys(RENAMED)) do
+    if evidence[reason] then
+      report("static-names", describe_absence(evidence[reason], "static function", verdict) .. " " .. RENAMED[reason])
+    end
+  end
+end
+
+---@param verdict preinline.Verdict
+---@return string
+function diagnosis.stale_share(verdict)
+  local share = text.percent(verdict.stale_samples, verdict.samples)
+  return share == "0.0%" and "under 0.1%" or share
+end
+
+---LLVM's versions number probes in different ways, which changes the checksums as an edit does. An edit seldom keeps the
+---numbers of calls and edges in every function that it touches.
+---@param verdict preinline.Verdict
+---@param evidence preinline.Evidence
+---@param tools preinline.Toolchain
+---@return preinline.ProblemKind, string
+local function explain_staleness(verdict, evidence, tools)
+  local share = diagnosis.stale_share(verdict)
+  if evidence.renumbered <= #verdict.stale / 2 then
+    return "stale", ("%s of the samples are in functions that have changed; profile again"):format(share)
+  end
+  local message = "%s of the samples are in functions whose probes %s numbers otherwise, so it %s their records; "
+    .. "unless their source has changed, the profiled build was by another version, so profile one by this compiler"
+  local fate = toolchain.has(tools.llvm, "stale_matching") and "can only guess at" or "drops"
+  return "other-compiler", message:format(share, tools.compiler or "the compiler", fate)
+end
+
+---Turns the `evidence` of the core's verdict into its `builds` and `problems`.
+---@param verdict preinline.Verdict
+---@param binaries preinline.Binary[]
+function diagnosis.add(verdict, binaries)
+  local evidence = verdict.evidence --[[@as preinline.Evidence]]
+  verdict.evidence, verdict.builds, verdict.problems = nil, {}, {}
+  local function report(kind, message, path)
+    verdict.problems[#verdict.problems + 1] = { kind = kind, message = message, binary = path }
+  end
+  for index, binary in ipairs(binaries) do
+    local seen, tools, has_lto = evidence.binaries[index], toolchain.of_binary(binary), binary:link().lto
+    local sorts_calls = not has_lto or toolchain.has(tools.lld, "full_lto_call_graph")
+    local build = { path = binary:path(), compiler = tools.compiler, profile_use = judge_use(seen, sorts_calls) }
+    local kind, advice = find_missing_flag(build, seen, evidence.inlines_nothing, has_lto)
+    if kind then
+      report(kind, ("%s %s"):format(build.path, advice), build.path)
+    end
+    -- Unoptimised code is placed alike with a profile and without.
+    build.profile_use = kind == "no-inlining" and build.profile_use == "unused" and "unknown" or build.profile_use
+    verdict.builds[index] = build
+  end
+  explain_absences(verdict, evidence, report)
+  if verdict.stale[1] then
+    report(explain_staleness(verdict, evidence, toolchain.oldest(binaries)))
+  end
+end
+
+return diagnosis
