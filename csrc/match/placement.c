@@ -5,8 +5,8 @@
 
 // clang derives block counts from branch probabilities, so they only come near the profile's. A function counts as
 // hot or as cold only if it stays so when its counts are off by these factors.
-static const double PROBE_MARGIN = 1.1, ENTRY_MARGIN = 2;
-static const double LOOP_MARGIN = 32; // Lines do not show how far a loop was unrolled or vectorised.
+static const double PROBE_MARGIN = 1.01, CALL_MARGIN = 2, COLD_MARGIN = 32;
+static const double LOOP_MARGIN = 512; // Lines do not show how far a loop was unrolled or vectorised.
 
 typedef struct {
   const Symbol *symbol; // In the binary at hand. NULL unless there is just one.
@@ -19,6 +19,7 @@ typedef struct {
   const Rebuilt *rebuilt;
   Annotation annotation;
   Heat *heats; // By FunctionId.
+  FunctionId *outermost; // By StackId.
   double hot;  // clang's threshold.
 } Survey;
 
@@ -66,11 +67,16 @@ static double peak_of(const Node *node) {
 
 static void raise_to(double *bound, double count) { *bound = count > *bound ? count : *bound; }
 
-// Any copy of a function may have the counts of all its contexts together. Lines alone give the lower bound.
+static double count_of_call(Survey *s, const RemainingCall *call) {
+  NameId callee = s->rebuilt->uses[call->callee].name;
+  return callee ? annotation_count(&s->annotation, call->caller, call->site, callee) : UNKNOWN_COUNT;
+}
+
+// Any copy of a function may have the counts of all its contexts together. survey_probes raises the lower bound later.
 static bool bound_peaks(Survey *s) {
   const Rebuilt *rebuilt = s->rebuilt;
   double *sums = new_array(double, rebuilt->match->catalog.functions.count);
-  FunctionId *outermost = new_array(FunctionId, rebuilt->stacks.count);
+  FunctionId *outermost = s->outermost = new_array(FunctionId, rebuilt->stacks.count);
   bool ok = sums && outermost;
   for (NodeId id = ROOT + 1; ok && id < rebuilt->profile->nodes.count; id++)
     if (node_has_record(node_at(rebuilt->profile, id)))
@@ -84,9 +90,12 @@ static bool bound_peaks(Survey *s) {
     if (origin.node)
       raise_to(&heat->least_peak, origin.share * peak_of(node_at(rebuilt->profile, origin.node)) / LOOP_MARGIN);
     if (origin.node && !stack->parent)
-      raise_to(&heat->least_peak, (double)s->annotation.entries[origin.node] / ENTRY_MARGIN);
+      raise_to(&heat->least_peak, (double)s->annotation.entries[origin.node] / CALL_MARGIN);
   }
-  free(outermost);
+  for (size_t i = 0; ok && i < rebuilt->calls.count; i++) {
+    const RemainingCall *call = &rebuilt->calls.items[i];
+    raise_to(&s->heats[outermost[call->caller]].least_peak, count_of_call(s, call) / CALL_MARGIN);
+  }
   free(sums);
   return ok;
 }
@@ -151,7 +160,7 @@ static bool holds_cold_function(const Survey *s, const Symbols *symbols, Address
     const Symbol *symbol = &symbols->list.items[i];
     FunctionId function = rebuilt_function_named(s->rebuilt, symbol->name);
     if (s->annotation.tops[function] && s->heats[function].symbol == symbol && symbol->address != hot_address &&
-        s->heats[function].most_peak * LOOP_MARGIN < s->hot)
+        s->heats[function].most_peak * COLD_MARGIN < s->hot)
       return true;
   }
   return false;
@@ -177,14 +186,9 @@ static uint64_t count_unsorted_calls(Survey *s, const Landmarks *at) {
   uint64_t count = 0;
   for (size_t i = 0; at->linker == LINKER_LLD && at->binary->file.machine == EM_X86_64 && i < rebuilt->calls.count; i++) {
     const RemainingCall *call = &rebuilt->calls.items[i];
-    NameId callee = rebuilt->uses[call->callee].name;
-    if (!callee || !follows_runtime(at, s->heats[call->callee].symbol) ||
-        annotation_count(&s->annotation, call->caller, call->site, callee) < 1)
-      continue;
-    const InlineStack *top = &rebuilt->stacks.items[call->caller];
-    while (top->parent)
-      top = &rebuilt->stacks.items[top->parent];
-    count += top->function != call->callee && follows_runtime(at, s->heats[top->function].symbol);
+    FunctionId caller = s->outermost[call->caller];
+    count += caller != call->callee && follows_runtime(at, s->heats[caller].symbol) &&
+             follows_runtime(at, s->heats[call->callee].symbol) && count_of_call(s, call) >= 1;
   }
   return count;
 }
@@ -221,6 +225,7 @@ bool placements_survey(const Rebuilt *rebuilt, Placement *out, Error *error) {
   for (size_t i = 0; ok && i < catalog->binaries.count; i++)
     ok = survey_binary(&s, catalog->binaries.items[i], &out[i], error);
   annotation_free(&s.annotation);
+  free(s.outermost);
   free(s.heats);
   return ok;
 }

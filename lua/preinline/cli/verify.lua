@@ -54,8 +54,8 @@ local function note_doubts(verdict, args)
   if verdict.marked == 0 then
     console.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
   end
-  for _, warning in ipairs(verdicts.warnings(verdict)) do
-    console.note(warning)
+  for _, note in ipairs(verdicts.notes(verdict)) do
+    console.note(note)
   end
   local unknown = 0
   for _, sums in pairs(verdict.joined and verdict.joined.answers or {}) do

@@ -67,10 +67,11 @@ local core = {}
 ---@field kind preinline.ProblemKind
 ---@field message string What is wrong, and the flag that puts it right.
 ---@field binary? string Its path, if the problem is that of one binary.
+---@field is_guess? true A sound build can look the same.
 
 ---@class preinline.Verdict
 ---@field builds preinline.VerifiedBuild[] One for each binary.
----@field problems preinline.Problem[] The command prints each as a warning.
+---@field problems preinline.Problem[] The command prints each as a warning, or a guess as a note.
 ---@field evidence? preinline.Evidence Only from the core.
 ---@field marked integer
 ---@field honoured integer

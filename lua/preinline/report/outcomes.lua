@@ -61,8 +61,8 @@ function outcomes.add(source, watched, output, binaries)
   for _, note in ipairs(profile:notes()) do
     notes[#notes + 1] = note
   end
-  for _, warning in ipairs(verdicts.warnings(verdict)) do
-    notes[#notes + 1] = warning
+  for _, note in ipairs(verdicts.notes(verdict)) do
+    notes[#notes + 1] = note
   end
   for _, refusal in ipairs(verdict.refused) do
     cause_of[id_of(profile, refusal.context)] = refusal.cause

@@ -4,10 +4,12 @@ local toolchain = require("preinline.engine.toolchain")
 
 local diagnosis = {}
 
--- With fewer hot branches than this, the order of blocks could agree with the profile by chance.
-local FEWEST_BRANCHES <const> = 20
--- The share of hot branches that jump over their cold side is about 0.4 without a profile, and near 0 with it.
-local MOST_STRAY_JUMPS <const>, FEWEST_UNINFORMED_JUMPS <const> = 0.05, 0.25
+-- Without a profile, 5 to 20% of the hot branches with a cold side jump over it; with one, next to none do. These
+-- shares lie well apart from either, and it takes this many branches or marks to rule out chance.
+local INFORMED_SHARE <const>, UNINFORMED_SHARE <const> = 0.01, 0.05
+local FEWEST_BRANCHES <const>, FEWEST_NEW_MARKS <const> = 60, 3
+-- With the profile at the link, next to no mark into another source file is refused; without it, a tenth or so.
+local USUAL_REFUSED_IMPORTS <const> = 0.02
 -- A library with a smaller share of the samples, and no marks, is not worth a warning.
 local LEAST_LIBRARY_SHARE <const> = 0.01
 
@@ -32,16 +34,14 @@ end
 local function judge_use(seen, sorts_calls)
   local branches = seen.jumps_over_cold + seen.jumps_to_cold
   local stray_share = seen.jumps_over_cold / math.max(branches, 1)
+  local has_informed_blocks = branches >= FEWEST_BRANCHES and stray_share <= INFORMED_SHARE
   -- Only a profile that tells which calls the profiled build inlined can tell which marks are new.
-  local follows_new_marks = seen.repeats.honoured > 0 and seen.adds.honoured > 3 * refused(seen.adds)
-  if seen.functions_moved > 0 or (branches >= FEWEST_BRANCHES and stray_share <= MOST_STRAY_JUMPS) then
-    return "used"
-  elseif stray_share >= FEWEST_UNINFORMED_JUMPS or seen.hot_among_cold > 0 and seen.adds.honoured == 0 then
-    return "unused"
-  elseif follows_new_marks then
+  local follows_new_marks = seen.repeats.honoured > 0 and seen.adds.honoured >= FEWEST_NEW_MARKS * (1 + refused(seen.adds))
+  if seen.functions_moved > 0 or has_informed_blocks or follows_new_marks then
     return "used"
   end
-  return (seen.hot_among_cold > 0 or (sorts_calls and seen.calls_unsorted > 0)) and "unused" or "unknown"
+  local is_misplaced = seen.hot_among_cold > 0 or (sorts_calls and seen.calls_unsorted > 0)
+  return (is_misplaced or stray_share >= UNINFORMED_SHARE) and "unused" or "unknown"
 end
 
 ---@param seen preinline.BinaryEvidence
@@ -57,6 +57,7 @@ end
 ---@param has_lto boolean
 ---@return preinline.ProblemKind? kind
 ---@return string? advice It follows the binary's name.
+---@return boolean? is_guess
 local function find_missing_flag(build, seen, inlines_nothing, has_lto)
   local imports = seen.imports
   local across = text.plural(refused(imports), "marked call") .. " into other source files"
@@ -70,9 +71,11 @@ local function find_missing_flag(build, seen, inlines_nothing, has_lto)
     return "no-lto",
       ("shows no sign of LTO, so clang refused %s; compile and link with -flto=thin, and link with "):format(across)
         .. "-fprofile-sample-use=PROFILE too"
-  elseif imports.unknown > 0 and refused(imports) > imports.honoured / 10 then
-    return "no-profile-at-link",
-      ("was linked with LTO, but clang refused %s; give the link -fprofile-sample-use=PROFILE too"):format(across)
+  elseif refused(imports) > USUAL_REFUSED_IMPORTS * imports.honoured then
+    -- Only a callee that is inlined somewhere is known not to be `noinline`.
+    local is_guess = imports.unknown <= USUAL_REFUSED_IMPORTS * imports.honoured
+    local advice = "was linked with LTO, but clang refused %s; %sgive the link -fprofile-sample-use=PROFILE too"
+    return "no-profile-at-link", advice:format(across, is_guess and "unless the callees are noinline, " or ""), is_guess
   end
 end
 
@@ -135,23 +138,26 @@ end
 function diagnosis.add(verdict, binaries)
   local evidence = verdict.evidence --[[@as preinline.Evidence]]
   verdict.evidence, verdict.builds, verdict.problems = nil, {}, {}
-  local function report(kind, message, path)
-    verdict.problems[#verdict.problems + 1] = { kind = kind, message = message, binary = path }
+  local found = {}
+  local function report(kind, message, path, is_guess)
+    verdict.problems[#verdict.problems + 1] = { kind = kind, message = message, binary = path, is_guess = is_guess or nil }
+    found[kind] = true
   end
   for index, binary in ipairs(binaries) do
     local seen, tools, has_lto = evidence.binaries[index], toolchain.of_binary(binary), binary:link().lto
     local sorts_calls = not has_lto or toolchain.has(tools.lld, "full_lto_call_graph")
     local build = { path = binary:path(), compiler = tools.compiler, profile_use = judge_use(seen, sorts_calls) }
-    local kind, advice = find_missing_flag(build, seen, evidence.inlines_nothing, has_lto)
+    local kind, advice, is_guess = find_missing_flag(build, seen, evidence.inlines_nothing, has_lto)
     if kind then
-      report(kind, ("%s %s"):format(build.path, advice), build.path)
+      report(kind, ("%s %s"):format(build.path, advice), build.path, is_guess)
     end
     -- Unoptimised code is placed alike with a profile and without.
     build.profile_use = kind == "no-inlining" and build.profile_use == "unused" and "unknown" or build.profile_use
     verdict.builds[index] = build
   end
   explain_absences(verdict, evidence, report)
-  if verdict.stale[1] then
+  -- Either of these makes unchanged functions look stale.
+  if verdict.stale[1] and not (found["no-inlining"] or found["static-names"]) then
     report(explain_staleness(verdict, evidence, toolchain.oldest(binaries)))
   end
 end

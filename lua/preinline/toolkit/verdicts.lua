@@ -39,14 +39,15 @@ function verdicts.verify(profile, binaries, options)
   return verdict
 end
 
+---The problems, as warnings or, where they are guesses, as notes.
 ---@param verdict preinline.Verdict
 ---@return string[]
-function verdicts.warnings(verdict)
-  local warnings = {}
+function verdicts.notes(verdict)
+  local notes = {}
   for index, problem in ipairs(verdict.problems) do
-    warnings[index] = "warning: " .. problem.message
+    notes[index] = (problem.is_guess and "" or "warning: ") .. problem.message
   end
-  return warnings
+  return notes
 end
 
 ---Verifies, and finds what became of each call. Nothing is known of one whose context was cut for its depth.
