@@ -103,6 +103,30 @@ describe("a gate: #slow", function()
     assert.equal(0, support.preinline(table.unpack(words, 1, #words - 2)).status)
   end)
 
+  it("--strict keeps a log and a report back until the command has succeeded", function()
+    local huge = scratch:write("huge.prof", ("main:18446744073709551615:1\n 1: 18446744073709551615\n"):rep(2))
+    local out, log, page = scratch:path("out"), scratch:path("log.csv"), scratch:path("page.html")
+    for _, case in ipairs({
+      { words = { "all", "-o", out, "--log", log, "--report", page }, outputs = { out, log, page } },
+      { words = { "all", "--log", log, "--json" }, outputs = { log } },
+      { words = { "compare", "none", "all", "--report", page, "-p" }, outputs = { page } },
+      { words = { "sweep", "llvm", "--vary", "growth_limit=1,2", "--report", page }, outputs = { page } },
+    }) do
+      for input, status in pairs({ [huge] = 1, [profile] = 0 }) do
+        for _, path in ipairs(case.outputs) do
+          support.write(path, "old")
+        end
+        local words = { table.unpack(case.words) }
+        words[#words + 1], words[#words + 2] = input, "--strict"
+        local result = support.preinline(table.unpack(words))
+        assert.equal(status, result.status, result.stderr)
+        for _, path in ipairs(case.outputs) do
+          assert.equal(status == 1, support.read(path) == "old", path)
+        end
+      end
+    end
+  end)
+
   it("--strict fails the toolkit's commands too", function()
     local probes, out = scratch:write("probes.prof", "[main]:1:1\n 1: 1\n !CFGChecksum: 7\n"), scratch:path("out")
     local huge = scratch:write("huge.prof", ("main:18446744073709551615:1\n 1: 18446744073709551615\n"):rep(2))

@@ -40,7 +40,7 @@ static bool add_compilers(SectionBytes bytes, Producers *out) {
   return add_strings_with(bytes, "clang version ", out) && add_strings_with(bytes, "rustc version ", out);
 }
 
-// Older releases of rustc, and clang with -fno-ident, name themselves only in DW_AT_producer.
+// Older releases of rustc name themselves only in DW_AT_producer, and packagers often strip .comment.
 bool binary_producers(Binary *binary, Producers *out, Error *error) {
   SectionBytes comments = comments_of(&binary->file);
   size_t before = out->count;

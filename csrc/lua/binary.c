@@ -238,11 +238,17 @@ static int l_facts(lua_State *L) {
 
 void bind_binary(lua_State *L) {
   static const luaL_Reg BINARY_METHODS[] = {
-      {"notes", l_notes},        {"path", l_path},
-      {"info", l_info},          {"link", l_link}, {"producers", l_producers},
-      {"sizes", l_sizes},        {"name_profile", l_name_profile},
-      {"close", l_binary_close}, {"__close", l_binary_close},
-      {"__gc", l_binary_close},  {NULL, NULL},
+      {"notes", l_notes},
+      {"path", l_path},
+      {"info", l_info},
+      {"link", l_link},
+      {"producers", l_producers},
+      {"sizes", l_sizes},
+      {"name_profile", l_name_profile},
+      {"close", l_binary_close},
+      {"__close", l_binary_close},
+      {"__gc", l_binary_close},
+      {NULL, NULL},
   };
   static const luaL_Reg SIZES_METHODS[] = {
       {"of", l_of}, {"facts", l_facts}, {"close", l_sizes_close}, {"__close", l_sizes_close}, {"__gc", l_sizes_close},

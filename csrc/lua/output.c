@@ -147,12 +147,8 @@ static int l_output_commit(lua_State *L) {
 
 void bind_output(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {
-      {"write_file", l_write_file},
-      {"write_stream", l_write_stream},
-      {"is_standard_output", l_is_standard_output},
-      {"open_output", l_open_output},
-      {"hold_output", l_hold_output},
-      {NULL, NULL},
+      {"write_file", l_write_file},   {"write_stream", l_write_stream}, {"is_standard_output", l_is_standard_output},
+      {"open_output", l_open_output}, {"hold_output", l_hold_output},   {NULL, NULL},
   };
   static const luaL_Reg METHODS[] = {
       {"write", l_output_write},   {"commit", l_output_commit}, {"close", l_output_close},

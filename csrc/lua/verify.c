@@ -7,18 +7,12 @@
 #define VERDICT_TYPE "preinline.VerdictBox"
 
 static const char *const CAUSES[] = {
-    [REFUSED_NOT_GIVEN] = "not-given",
-    [REFUSED_NO_CALLER] = "no-caller",
-    [REFUSED_WITH_CALLER] = "caller-refused",
-    [REFUSED_STALE] = "stale",
-    [REFUSED_CALL_GONE] = "call-gone",
-    [REFUSED_RECURSIVE] = "recursive",
-    [REFUSED_INDIRECT] = "indirect",
-    [REFUSED_EXTERNAL] = "external",
-    [REFUSED_OTHER_MODULE] = "other-module",
-    [REFUSED_NEVER_INLINED] = "never-inlined",
-    [REFUSED_BASE_MERGED] = "base-merged",
-    [REFUSED_UNKNOWN] = "unknown",
+    [REFUSED_NOT_GIVEN] = "not-given",        [REFUSED_NO_CALLER] = "no-caller",
+    [REFUSED_WITH_CALLER] = "caller-refused", [REFUSED_STALE] = "stale",
+    [REFUSED_CALL_GONE] = "call-gone",        [REFUSED_RECURSIVE] = "recursive",
+    [REFUSED_INDIRECT] = "indirect",          [REFUSED_EXTERNAL] = "external",
+    [REFUSED_OTHER_MODULE] = "other-module",  [REFUSED_NEVER_INLINED] = "never-inlined",
+    [REFUSED_BASE_MERGED] = "base-merged",    [REFUSED_UNKNOWN] = "unknown",
 };
 
 static const char *const OUTCOMES[] = {

@@ -9,17 +9,20 @@ double annotation_count(Annotation *annotation, StackId stack, Site site, NameId
   NodeId context = callee ? paths_find_child(&annotation->rebuilt->paths, origin.node, site, callee) : NO_NODE;
   // With lines, the loader gives no weight to a call that the profile has as an inlinee.
   if (context)
-    return annotation->rebuilt->profile->probe_based ? origin.share * (double)annotation->entries[context] : UNKNOWN_COUNT;
+    return annotation->rebuilt->profile->probe_based ? origin.share * (double)annotation->entries[context]
+                                                     : UNKNOWN_COUNT;
   if (annotation->loaded != origin.node) {
     annotation->out_of_memory |= !node_load(annotation->rebuilt->profile, origin.node, &annotation->samples);
     annotation->loaded = origin.node;
   }
-  const Sample *sample =
-      annotation->out_of_memory ? NULL : samples_find(&annotation->samples, site, callee ? SAMPLE_TARGET : SAMPLE_LINE, callee);
+  const Sample *sample = annotation->out_of_memory
+                             ? NULL
+                             : samples_find(&annotation->samples, site, callee ? SAMPLE_TARGET : SAMPLE_LINE, callee);
   return sample ? origin.share * (double)sample->count : UNKNOWN_COUNT;
 }
 
-// The loader gives a copy the record of its context. The ordinary inliner gives it the call's share of the base's counts.
+// The loader gives a copy the record of its context. The ordinary inliner gives it the call's share of the base's
+// counts.
 static CountOrigin origin_of(Annotation *annotation, const InlineStack *stack) {
   const Rebuilt *rebuilt = annotation->rebuilt;
   const FunctionUse *use = &rebuilt->uses[stack->function];

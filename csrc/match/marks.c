@@ -189,7 +189,8 @@ static bool list_refusals(const Judge *j, Marks *out) {
 // The place of the refusal that directly led to this one, or else its own.
 static size_t culprit_of(const Judge *j, const Refusal *refused, size_t place) {
   NodeId id = refused[place].node, culprit = NO_NODE;
-  if (refused[place].cause == REFUSED_WITH_CALLER || refused[place].cause == REFUSED_NO_CALLER || refused[place].cause == REFUSED_NOT_GIVEN)
+  if (refused[place].cause == REFUSED_WITH_CALLER || refused[place].cause == REFUSED_NO_CALLER ||
+      refused[place].cause == REFUSED_NOT_GIVEN)
     culprit = node_at(j->profile, id)->parent;
   else if (refused[place].cause == REFUSED_BASE_MERGED)
     culprit = j->functions[rebuilt_function_of(j->rebuilt, j->nodes[id].base)].merged;

@@ -18,9 +18,9 @@ typedef struct {
 typedef struct {
   const Rebuilt *rebuilt;
   Annotation annotation;
-  Heat *heats; // By FunctionId.
+  Heat *heats;           // By FunctionId.
   FunctionId *outermost; // By StackId.
-  double hot;  // clang's threshold.
+  double hot;            // clang's threshold.
 } Survey;
 
 // One binary, and the landmarks of its code.
@@ -184,7 +184,8 @@ static bool count_hot_among_cold(const Survey *s, const Landmarks *at, uint64_t 
 static uint64_t count_unsorted_calls(Survey *s, const Landmarks *at) {
   const Rebuilt *rebuilt = s->rebuilt;
   uint64_t count = 0;
-  for (size_t i = 0; at->linker == LINKER_LLD && at->binary->file.machine == EM_X86_64 && i < rebuilt->calls.count; i++) {
+  for (size_t i = 0; at->linker == LINKER_LLD && at->binary->file.machine == EM_X86_64 && i < rebuilt->calls.count;
+       i++) {
     const RemainingCall *call = &rebuilt->calls.items[i];
     FunctionId caller = s->outermost[call->caller];
     count += caller != call->callee && follows_runtime(at, s->heats[caller].symbol) &&

@@ -1,8 +1,9 @@
 // Whether a binary's code is placed as it would be after a build with the profile. Marks cannot tell that alone, since
 // ordinary inlining follows many of them.
 //
-// Given a profile, clang puts hot functions in the section `.text.hot`, and lists the calls that have counts. GNU ld and
-// gold put that section, and lld the functions of those calls, before the C runtime's code, which otherwise comes first.
+// Given a profile, clang puts hot functions in the section `.text.hot`, and lists the calls that have counts. GNU ld
+// and gold put that section, and lld the functions of those calls, before the C runtime's code, which otherwise comes
+// first.
 #ifndef PREINLINE_MATCH_PLACEMENT_H
 #define PREINLINE_MATCH_PLACEMENT_H
 

@@ -118,7 +118,8 @@ static StackId *add_frames(Rebuilt *rebuilt, Index *index, const Frames *frames,
     const Frame *frame = &frames->items[id];
     InlineStack stack = {.function = rebuilt_namesake(rebuilt, frame->function), .parent = stacks[frame->parent]};
     if (frame->parent)
-      stack.site = are_probes ? site_make(frame->line, 0) : rebuilt_site(rebuilt, frame->binary, frame->line, frame->discriminator);
+      stack.site = are_probes ? site_make(frame->line, 0)
+                              : rebuilt_site(rebuilt, frame->binary, frame->line, frame->discriminator);
     stacks[id] = intern_stack(rebuilt, index, stack);
     if (!stacks[id]) {
       free(stacks);
@@ -197,7 +198,8 @@ bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error
   for (size_t i = 0; rebuilt->stubs && i < binaries.count; i++) {
     const Symbols *symbols = &binaries.items[i]->symbols;
     rebuilt->stubs[i] = stubs_find(&binaries.items[i]->file);
-    rebuilt->is_flow_sensitive |= symbols->marks_fs_discriminators || (symbols->is_stripped && profile->fs_discriminators);
+    rebuilt->is_flow_sensitive |=
+        symbols->marks_fs_discriminators || (symbols->is_stripped && profile->fs_discriminators);
   }
   if (!rebuilt->stubs || !rebuilt->uses || !rebuilt->is_stale || !vec_push(&rebuilt->stacks, (InlineStack){0}) ||
       !paths_open(&rebuilt->paths, profile, rebuilt->is_flow_sensitive || profile->fs_discriminators))

@@ -1,6 +1,6 @@
-// What the rebuilt binaries show about calls: each inline stack once, whether DWARF or probes hold it, and the calls that
-// are still made. Sites are spelled as in the profile. Returning false means that memory ran out, unless there is an
-// Error.
+// What the rebuilt binaries show about calls: each inline stack once, whether DWARF or probes hold it, and the calls
+// that are still made. Sites are spelled as in the profile. Returning false means that memory ran out, unless there is
+// an Error.
 #ifndef PREINLINE_MATCH_REBUILT_H
 #define PREINLINE_MATCH_REBUILT_H
 

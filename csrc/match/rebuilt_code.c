@@ -107,8 +107,8 @@ static bool add_call(Rebuilt *rebuilt, uint32_t binary, const CallInstruction *c
       !has_probe)
     return true;
   bool keeps_place = row.line && (instruction->flow != FLOW_CONDITIONAL || has_probe);
-  Site site =
-      keeps_place ? rebuilt_site(rebuilt, binary, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator) : LOST_SITE;
+  Site site = keeps_place ? rebuilt_site(rebuilt, binary, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator)
+                          : LOST_SITE;
   bool is_indirect = has_probe && !instruction->is_direct && probe_is_indirect_in(row.discriminator);
   FunctionId outermost = rebuilt->stacks.items[stacks[0]].function;
   return vec_push(&rebuilt->calls, (RemainingCall){site, stacks[call->frame], call->callee, is_indirect}) &&

@@ -98,14 +98,16 @@ static bool weigh_stale(const Rebuilt *rebuilt, const NodeIds *ids, Verdict *out
   for (size_t i = 0; ok && i < ids->count; i++) {
     const Node *node = node_at(profile, ids->items[i]);
     sums[node->name] = count_sum(sums[node->name], body_sum(&node->body));
-    is_renumbered[node->name] |= keeps_shape(node, function_at(&rebuilt->match->catalog, rebuilt->match->function_of[node->name]));
+    is_renumbered[node->name] |=
+        keeps_shape(node, function_at(&rebuilt->match->catalog, rebuilt->match->function_of[node->name]));
   }
   for (NameId name = 1; ok && name < names_limit(&profile->names); name++) {
     out->samples = count_sum(out->samples, sums[name]);
     if (!rebuilt->is_stale[name])
       continue;
     out->stale_samples = count_sum(out->stale_samples, sums[name]);
-    ok = vec_push(&out->stale, (StaleFunction){name, names_get(&profile->names, name)->guid, sums[name], is_renumbered[name]});
+    ok = vec_push(&out->stale,
+                  (StaleFunction){name, names_get(&profile->names, name)->guid, sums[name], is_renumbered[name]});
   }
   vec_sort(&out->stale, compare_stale);
   free(is_renumbered);
@@ -141,9 +143,10 @@ static bool judge(Rebuilt *rebuilt, const ProfiledCalls *profiled, const Profile
   Outcomes outcomes = {0};
   PlacedNodes nodes = {0};
   out->inlines_nothing = inlines_nothing(rebuilt);
-  bool ok = edits_follow(rebuilt, profiled) && strays_place(rebuilt, profiled) && outcomes_gather(&outcomes, rebuilt) && place_nodes(&outcomes, &nodes) &&
-            marks_judge(&outcomes, &nodes, out->absences.is_elsewhere, &out->marks) && find_inlined_anyway(&outcomes, &nodes, out) &&
-            weigh_stale(rebuilt, &nodes.order, out) && (!questions || answer_questions(&outcomes, questions, out));
+  bool ok = edits_follow(rebuilt, profiled) && strays_place(rebuilt, profiled) && outcomes_gather(&outcomes, rebuilt) &&
+            place_nodes(&outcomes, &nodes) && marks_judge(&outcomes, &nodes, out->absences.is_elsewhere, &out->marks) &&
+            find_inlined_anyway(&outcomes, &nodes, out) && weigh_stale(rebuilt, &nodes.order, out) &&
+            (!questions || answer_questions(&outcomes, questions, out));
   vec_free(&nodes.order);
   free(nodes.entries);
   free(nodes.homes);
@@ -209,7 +212,9 @@ bool verify_profile(Binaries binaries, Profile *profile, const Profile *question
   ProfiledCalls profiled = {0};
   bool ok = match_build(&match, binaries, profile, true, error) && rebuilt_open(&rebuilt, &match, profile, error) &&
             check_binaries(&rebuilt, error) &&
-            ((profiled_calls_list(&profiled, &rebuilt.paths) && absences_explain(&match, profile, &profiled, &out->absences)) || fail_memory(error)) &&
+            ((profiled_calls_list(&profiled, &rebuilt.paths) &&
+              absences_explain(&match, profile, &profiled, &out->absences)) ||
+             fail_memory(error)) &&
             check_program(&rebuilt, &out->absences, error) && rebuilt_read(&rebuilt, error) &&
             (judge(&rebuilt, &profiled, questions, out) || fail_memory(error)) &&
             placements_survey(&rebuilt, out->placements, error);

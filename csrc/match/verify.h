@@ -32,7 +32,7 @@ typedef struct {
   Absences absences;
   Placement *placements; // By binary.
   bool inlines_nothing;
-  CallOutcome *answers;     // By the NodeId of a question.
+  CallOutcome *answers; // By the NodeId of a question.
 } Verdict;
 
 // Gives hashed names their text and adds notes, as sizes_build does. `questions` may be NULL; each of its nodes asks

@@ -30,7 +30,13 @@ function arguments.check_outputs(args)
     end
     -- A profile may be rewritten in place.
     local is_main = option == "output"
-    arguments.check_not_input(path, args, args.rebuilt or {}, is_main and {} or args.profile, is_main and {} or policies)
+    arguments.check_not_input(
+      path,
+      args,
+      args.rebuilt or {},
+      is_main and {} or args.profile,
+      is_main and {} or policies
+    )
   end
 end
 

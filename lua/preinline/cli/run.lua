@@ -31,7 +31,11 @@ function command.configure(parser)
   arguments.add_binary_options(parser)
   profile_files.configure(parser)
   parser
-    :option("--layout", "Callees inside their callers, or a record for each context. " .. "Default: nested, unless the binary's clang needs the other.")
+    :option(
+      "--layout",
+      "Callees inside their callers, or a record for each context. "
+        .. "Default: nested, unless the binary's clang needs the other."
+    )
     :choices({ "nested", "contexts" })
   parser:option("--forbid-file", 'Where to write the calls that the policy answers "never", for clang.'):argname("FILE")
   parser:option("--set", "Change a parameter of the policy."):argname("NAME=VALUE"):count("*")
@@ -41,8 +45,13 @@ function command.configure(parser)
   parser:option("--log", "Write every decision to FILE.csv or FILE.jsonl."):argname("FILE")
   report_options.configure(parser, "to explore the decisions", true)
   parser
-    :option("--rebuilt", "A binary built with this run's output; repeat it for shared libraries. " .. "The page then shows what clang did with each call.")
-    :argname("BINARY"):count("*")
+    :option(
+      "--rebuilt",
+      "A binary built with this run's output; repeat it for shared libraries. "
+        .. "The page then shows what clang did with each call."
+    )
+    :argname("BINARY")
+    :count("*")
   samples.configure(parser)
 end
 

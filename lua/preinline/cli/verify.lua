@@ -22,8 +22,14 @@ end
 ---@param parser table
 function verify.configure(parser)
   parser:argument("profile", "The pre-inlined profile that the compiler was given."):argname("PROFILE")
-  parser:argument("binary", "The program that was built with it, and its shared libraries."):argname("REBUILT"):args("+")
-  parser:option("--debug-file", "A binary's separate debug file, if it is not in a usual place."):argname("FILE"):count("*")
+  parser
+    :argument("binary", "The program that was built with it, and its shared libraries.")
+    :argname("REBUILT")
+    :args("+")
+  parser
+    :option("--debug-file", "A binary's separate debug file, if it is not in a usual place.")
+    :argname("FILE")
+    :count("*")
   parser
     :option(
       "--top",
@@ -33,7 +39,11 @@ function verify.configure(parser)
     )
     :argname("N")
   parser
-    :option("--fail-under", "Exit with status 1 if a smaller share of the marked call counts is honoured, " .. "or if a binary never got the profile.")
+    :option(
+      "--fail-under",
+      "Exit with status 1 if a smaller share of the marked call counts is honoured, "
+        .. "or if a binary never got the profile."
+    )
     :argname("PERCENT")
     :convert(percentage)
   parser:option("--join", "A file that --log wrote: say what became of the calls with each answer."):argname("LOG")

@@ -4,7 +4,7 @@ local toolchain = require("preinline.engine.toolchain")
 
 local diagnosis = {}
 
--- Without a profile, 5 to 20% of the hot branches with a cold side jump over it; with one, next to none do. These
+-- Without a profile, 10 to 30% of the hot branches with a cold side jump over it; with one, under 1% do. These
 -- shares lie well apart from either, and it takes this many branches or marks to rule out chance.
 local INFORMED_SHARE <const>, UNINFORMED_SHARE <const> = 0.01, 0.05
 local FEWEST_BRANCHES <const>, FEWEST_NEW_MARKS <const> = 60, 3
@@ -36,7 +36,8 @@ local function judge_use(seen, sorts_calls)
   local stray_share = seen.jumps_over_cold / math.max(branches, 1)
   local has_informed_blocks = branches >= FEWEST_BRANCHES and stray_share <= INFORMED_SHARE
   -- Only a profile that tells which calls the profiled build inlined can tell which marks are new.
-  local follows_new_marks = seen.repeats.honoured > 0 and seen.adds.honoured >= FEWEST_NEW_MARKS * (1 + refused(seen.adds))
+  local follows_new_marks = seen.repeats.honoured > 0
+    and seen.adds.honoured >= FEWEST_NEW_MARKS * (1 + refused(seen.adds))
   if seen.functions_moved > 0 or has_informed_blocks or follows_new_marks then
     return "used"
   end
@@ -71,9 +72,10 @@ local function find_missing_flag(build, seen, inlines_nothing, has_lto)
     return "no-lto",
       ("shows no sign of LTO, so clang refused %s; compile and link with -flto=thin, and link with "):format(across)
         .. "-fprofile-sample-use=PROFILE too"
-  elseif refused(imports) > USUAL_REFUSED_IMPORTS * imports.honoured then
-    -- Only a callee that is inlined somewhere is known not to be `noinline`.
-    local is_guess = imports.unknown <= USUAL_REFUSED_IMPORTS * imports.honoured
+  end
+  -- Only a callee that is inlined somewhere is known not to be `noinline`.
+  local is_guess = imports.unknown <= USUAL_REFUSED_IMPORTS * imports.honoured
+  if not is_guess or refused(imports) > imports.honoured then
     local advice = "was linked with LTO, but clang refused %s; %sgive the link -fprofile-sample-use=PROFILE too"
     return "no-profile-at-link", advice:format(across, is_guess and "unless the callees are noinline, " or ""), is_guess
   end
@@ -115,8 +117,8 @@ function diagnosis.stale_share(verdict)
   return share == "0.0%" and "under 0.1%" or share
 end
 
----LLVM's versions number probes in different ways, which changes the checksums as an edit does. An edit seldom keeps the
----numbers of calls and edges in every function that it touches.
+---LLVM's versions number probes in different ways, which changes the checksums as an edit does. An edit seldom keeps
+---the numbers of calls and edges in every function that it touches.
 ---@param verdict preinline.Verdict
 ---@param evidence preinline.Evidence
 ---@param tools preinline.Toolchain
@@ -140,7 +142,8 @@ function diagnosis.add(verdict, binaries)
   verdict.evidence, verdict.builds, verdict.problems = nil, {}, {}
   local found = {}
   local function report(kind, message, path, is_guess)
-    verdict.problems[#verdict.problems + 1] = { kind = kind, message = message, binary = path, is_guess = is_guess or nil }
+    verdict.problems[#verdict.problems + 1] =
+      { kind = kind, message = message, binary = path, is_guess = is_guess or nil }
     found[kind] = true
   end
   for index, binary in ipairs(binaries) do
