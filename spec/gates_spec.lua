@@ -55,7 +55,7 @@ describe("a gate: #slow", function()
   it("--strict fails if the format cannot hold what the policy tells the compiler", function()
     local words = { "--set", "unsampled=unknown", "--format", "text" }
     local result = support.preinline("lean", profile, "-o", scratch:path("out"), table.unpack(words))
-    assert.matches("warning: only extbinary holds", result.stderr)
+    assert.matches("warning: the text format cannot hold", result.stderr)
     assert.not_matches("told clang", result.stdout)
     result = support.preinline(
       "sweep",
@@ -71,7 +71,7 @@ describe("a gate: #slow", function()
       table.unpack(words)
     )
     assert.equal(1, result.status)
-    assert.matches("warning: only extbinary holds", result.stderr)
+    assert.matches("warning: the text format cannot hold", result.stderr)
   end)
 
   it("--strict is an option of every command", function()

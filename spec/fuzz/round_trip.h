@@ -26,6 +26,7 @@ static inline void require_same_records(Profile *a, Profile *b) {
   b->probe_based = a->probe_based;
   b->preinlined = a->preinlined;
   b->partial = a->partial;
+  b->provenance = a->provenance;
   b->fs_discriminators = a->fs_discriminators;
   a->unique_names = b->unique_names = true;
   a->summary_kind = b->summary_kind = SUMMARY_PLAIN;

@@ -250,14 +250,6 @@ local function watch(args, report)
   }
 end
 
--- What a format cannot hold shows only in writing, and `--strict` must know that before it replaces the output.
-local function rehearse_writing(profile, write)
-  console.check(profile:serialize(write))
-  for _, note in ipairs(profile:notes()) do
-    console.note(note, true)
-  end
-end
-
 function command.run(args)
   if args.dump_input_file_list then
     return print_inputs(args)
@@ -269,9 +261,6 @@ function command.run(args)
   local report = { inputs = #entries, skipped = {}, samples_in = 0, output = args.output, format = args.format }
   local sum, problem = merge.files(entries, options.extend(choose_steps(args, write), watch(args, report)))
   local profile = console.check(sum, problem --[[@as string]])
-  if args.strict then
-    rehearse_writing(profile, write)
-  end
   profile_files.write_profile(profile, args.output, write)
 
   if args.json then

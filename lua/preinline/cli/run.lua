@@ -1,7 +1,6 @@
 -- The main command: runs a policy over a profile, and writes the result.
 local arguments = require("preinline.cli.arguments")
 local console = require("preinline.cli.console")
-local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local extend = require("preinline.base.options").extend
 local flags = require("preinline.engine.flags")
@@ -257,9 +256,9 @@ function command.run(args)
   result = console.check(result, failure)
   result.generated = loaded.generated
   samples.count_drops(result, loaded)
-  local lost = args.output and control.lost_in(args.format, result.compiler)
-  if lost then
-    result.notes[#result.notes + 1], result.compiler = lost, json.object({})
+  if args.output and args.format == "text" then
+    -- Text holds nothing that a policy tells clang, and the writer warns if that matters.
+    result.compiler = json.object({})
   end
   local forbid_file <close>, prohibitions = prepare_prohibitions(result, args.forbid_file, tools)
   for _, note in ipairs(result.notes) do

@@ -55,7 +55,9 @@ function search_options.configure(parser, is_search)
     parser:option("--state", "Keep profiles and results here, and reuse the results that it has."):argname("DIR"),
     parser:flag("--fresh", "Reuse no result, from --state or from an interrupted run."),
     parser:option("--format", "The profiles' format. Default: extbinary."):choices({ "extbinary", "text" }),
-    parser:option("--layout", "The profiles' layout. Default: nested."):choices({ "nested", "contexts" }),
+    parser
+      :option("--layout", "The profiles' layout. Default: nested, but contexts for clang 14.")
+      :choices({ "nested", "contexts" }),
   }
   if not is_search then
     search_options.baseline_option(parser, "A row to put first"):count("*")
@@ -91,7 +93,6 @@ function search_options.options(args, params)
     params = arguments.parse_settings(args.set),
     binaries = arguments.open_binaries(args),
     lto = args.lto,
-    may_write = console.may_write,
     on_note = function(note, is_progress)
       (is_progress and console.progress or console.note)(note)
     end,

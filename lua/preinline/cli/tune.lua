@@ -84,6 +84,7 @@ function command.run(args)
   local options = search_options.options(args, setting.params) --[[@as preinline.TuneOptions]]
   options.minimize, options.maximize, options.limits = args.minimize, args.maximize, args.limit
   options.budget, options.output, options.ranges = args.budget, args.output, {}
+  options.may_write = console.may_write
   options.baseline = args.baseline and search_options.parse_baseline(args.baseline, options)
   for _, word in ipairs(args.range) do
     local name, range = parse_range(word)

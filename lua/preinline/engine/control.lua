@@ -68,18 +68,6 @@ function control.apply(settings, profile, binaries, notes)
   return told
 end
 
----A warning, if a profile in this format cannot hold what clang is to be told.
----@param format? string
----@param told preinline.CompilerSettings
----@return string?
-function control.lost_in(format, told)
-  local is_told = told.hot or told.working_set or told.unsampled == "cold"
-  return is_told
-      and (format or "extbinary") ~= "extbinary"
-      and "warning: only extbinary holds what the policy tells the compiler, so clang will not hear of that"
-    or nil
-end
-
 ---@param steps preinline.Engine
 ---@param figures preinline.Figures
 ---@param has_binary boolean

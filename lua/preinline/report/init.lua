@@ -116,17 +116,13 @@ function Page:write(subject)
   self.output:write((render(self.content)))
 end
 
----Writes the page, and replaces its file if `may_write` allows.
+---Writes the page, and replaces its file.
 ---@generic T
 ---@param subject string
 ---@param outcome T
----@param may_write? fun(path: string): boolean
 ---@return T? outcome
 ---@return string? message
-function Page:publish(subject, outcome, may_write)
-  if may_write and not may_write(self.options.report) then
-    return outcome
-  end
+function Page:publish(subject, outcome)
   self:write(subject)
   local committed, message = self.output:commit()
   return committed and outcome, message

@@ -104,7 +104,7 @@ local function compare(profile, policies, options)
   end
   page:add_comparison(input, watched, labels)
   page:add_runs(outcome, run_list.facts(outcome, settings, options, {}))
-  return page:publish(table.concat(labels, " against "), comparison, options.may_write)
+  return page:publish(table.concat(labels, " against "), comparison)
 end
 
 return compare

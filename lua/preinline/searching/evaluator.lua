@@ -10,12 +10,13 @@ local json = require("preinline.base.json")
 local measurer = require("preinline.searching.measurer")
 local policies = require("preinline.engine.policy")
 local text = require("preinline.base.text")
+local toolchain = require("preinline.engine.toolchain")
 
 local evaluator = {}
 
 -- stylua: ignore
 evaluator.OPTIONS = {
-  binary = "userdata", binaries = "table", lto = "boolean", may_write = "function", measure = "table",
+  binary = "userdata", binaries = "table", lto = "boolean", measure = "table",
   mend = "boolean", on_note = "function", params = "table",
 }
 
@@ -37,7 +38,6 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field lto? boolean Likewise.
 ---@field measure? preinline.MeasureOptions
 ---@field on_note? fun(text: string, is_progress?: true) Hears of progress, and of problems that do not end the work.
----@field may_write? fun(path: string): boolean Is asked just before a report or a tuned policy replaces a file.
 
 ---A result's plain fields, unless no policy ran, and these.
 ---@class preinline.SeriesRun: preinline.Result, preinline.Measurement
@@ -179,6 +179,8 @@ end
 function Evaluator:decide(setting, watch)
   local options, on_decision, on_end = self.options, nil, nil
   local clone <close> = self.profile:clone()
+  local measure, tools = options.measure or {}, toolchain.oldest(engine.binaries_in(options))
+  toolchain.fit(tools, clone)
   if watch then
     on_decision, on_end = watch()
   end
@@ -188,7 +190,7 @@ function Evaluator:decide(setting, watch)
     mend = options.mend,
     lto = options.lto,
     params = self:params_of(setting),
-    layout = options.measure and options.measure.layout or "nested",
+    layout = measure.layout or toolchain.layout(tools, measure.format),
     on_decision = on_decision,
   })
   if not result then

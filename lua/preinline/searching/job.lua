@@ -1,5 +1,6 @@
 -- The shell script that measures one build. It needs nothing but a shell and the files beside it, and finds their
 -- paths when it runs, since a runner may have moved them to another machine.
+local extend = require("preinline.base.options").extend
 local flags = require("preinline.engine.flags")
 
 local job = {}
@@ -59,10 +60,10 @@ local function in_quotes(text)
   return "'" .. text:gsub("'", [['\'']]) .. "'"
 end
 
-local function flags_of(trial, binary)
-  local words = trial.path
-      and flags.for_clang({ profile = PROFILE, forbid_file = trial.forbid_file and FORBID_FILE, binary = binary })
-    or {}
+local function flags_of(trial, binary, lto)
+  -- The key is a digest of the profile and the prohibitions.
+  local options = { profile = PROFILE, forbid_file = trial.forbid_file and FORBID_FILE, prohibitions = trial.key }
+  local words = trial.path and flags.for_clang(extend(options, { binary = binary, lto = lto })) or {}
   for index, word in ipairs(words) do
     words[index] = ("$(quote %s)"):format((in_quotes(word):gsub("/\0(%l+),", [['"$%1"']])))
   end
@@ -82,13 +83,14 @@ end
 ---@param command string
 ---@param trial preinline.Trial
 ---@param binary? preinline.Binary The profiled one.
+---@param lto? boolean
 ---@return string
-function job.script(command, trial, binary)
+function job.script(command, trial, binary, lto)
   local has_flags = job.uses(command, "{flags}")
   return SCRIPT:format(
     trial.key,
     has_flags and trial.forbid_file and NEEDS_FORBID_FILE or "",
-    has_flags and flags_of(trial, binary) or "",
+    has_flags and flags_of(trial, binary, lto) or "",
     substitute(in_quotes(command), function(word)
       return word == "{}" and [['"$profile"']] or [['"$flags"']]
     end)

@@ -36,7 +36,7 @@ local KEY_DIGITS <const> = 20
 ---@field fresh? boolean Ignore stored results.
 ---@field maximize? string[] The figures of which more is better.
 ---@field format? string As for profile:write.
----@field layout? string "nested", the default, or "contexts".
+---@field layout? string "nested" or "contexts". Default: the one that the binary's compiler follows.
 
 -- stylua: ignore
 local OPTIONS <const> = {
@@ -60,6 +60,7 @@ local OPTIONS <const> = {
 ---@class preinline.Measurer
 ---@field private options preinline.MeasureOptions
 ---@field private binary? preinline.Binary
+---@field private lto? boolean
 ---@field private folder string
 ---@field private unfinished? string The folder of the copies. There is none if the user named the state.
 ---@field private by_key table<string, preinline.Trial>
@@ -145,7 +146,7 @@ function Measurer:prepare(waiting)
   local options, lines = self.options, {}
   for index, trial in ipairs(waiting) do
     local path = self:file(trial.key .. ".sh")
-    local written, message = core.write_file(path, job.script(options.command, trial, self.binary))
+    local written, message = core.write_file(path, job.script(options.command, trial, self.binary, self.lto))
     if not written then
       return nil, message
     end
@@ -291,7 +292,8 @@ function measurer.open(options, binary, lto, experiment)
   if not written then
     return nil, message
   end
-  local fields = { options = options, binary = binary, folder = folder, unfinished = unfinished, by_key = {} }
+  local fields =
+    { options = options, binary = binary, lto = lto, folder = folder, unfinished = unfinished, by_key = {} }
   return (setmetatable(fields, Measurer))
 end
 

@@ -83,7 +83,7 @@ function sweep.run(profile, policy, options)
     varied[index] = axis.name
   end
   page:add_runs(outcome, run_list.facts(outcome, settings, options, varied))
-  return page:publish("a sweep of " .. outcome.runs[#outcome.runs].policy, outcome, options.may_write)
+  return page:publish("a sweep of " .. outcome.runs[#outcome.runs].policy, outcome)
 end
 
 return sweep

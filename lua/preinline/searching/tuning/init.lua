@@ -26,6 +26,7 @@ local tuning = {}
 ---@field baseline? string|preinline.Setting What `x` refers to. By default, the policy's defaults.
 ---@field ranges? table<string, preinline.Range> Laid over the policy's. Others that are in `params` stay fixed.
 ---@field output? string Where the winner is written as a policy.
+---@field may_write? fun(path: string): boolean Is asked just before that.
 
 ---@class preinline.Tuning
 ---@field outcome preinline.Outcome
@@ -41,8 +42,8 @@ local tuning = {}
 
 -- stylua: ignore
 local OPTIONS <const> = extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
-  baseline = "any", budget = "integer", limits = "table", maximize = "string", minimize = "string",
-  output = "string", ranges = "table",
+  baseline = "any", budget = "integer", limits = "table", maximize = "string", may_write = "function",
+  minimize = "string", output = "string", ranges = "table",
 })
 
 -- With this many measurements or more, a noisy tuning keeps one more back, for the runner-up.
@@ -256,7 +257,7 @@ function tuning.run(profile, source, options)
     maximize = { options.maximize or nil },
     goal = goal.name,
   })
-  return page:publish("a tuning of " .. policy.name, result, options.may_write)
+  return page:publish("a tuning of " .. policy.name, result)
 end
 
 return tuning
