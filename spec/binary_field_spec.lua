@@ -32,6 +32,7 @@ with_llvm("pre-inlining the field's chain", function()
       support.fixture("field/" .. profile),
       "-b",
       scratch:path(binary),
+      "--no-mend",
       "--format",
       "text",
       "-o",

@@ -130,7 +130,7 @@ function Guard:why_doubtful(call)
   if call.indirect then
     return DOUBTS.indirect
   elseif self.recursion[call.callee] then
-    -- The context holds the samples of every level of the recursion, and all but the first run in the callee's own code.
+    -- The context holds the samples of every level of the recursion, and the deeper ones run in the callee's own code.
     return DOUBTS.recursion
   elseif call.was_inlined then
     return nil

@@ -112,4 +112,4 @@
 
 ---@class preinline.core
 ---@field call_fields string[] The plain fields of a call, in order.
----@field engine fun(profile: preinline.Profile, binaries?: preinline.Binary[], derived: table): preinline.Engine?, number|string
+---@field engine fun(profile: preinline.Profile, binaries?: table, derived: table): preinline.Engine?, number|string
