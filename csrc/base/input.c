@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -61,6 +62,16 @@ bool input_open(Input *input, const char *path, Error *error) {
     return true;
   input_close(input);
   return false;
+}
+
+// The file may be standard input, or have lost its name.
+bool input_reopen(Input *again, const Input *input) {
+  char path[sizeof "/proc/self/fd/2147483647"];
+  if (!input->file_size || input->descriptor < 0 ||
+      snprintf(path, sizeof path, "/proc/self/fd/%d", input->descriptor) < 0 || !input_open(again, path, &(Error){""}))
+    return false;
+  again->name = input->name;
+  return true;
 }
 
 void input_close(Input *input) {

@@ -22,6 +22,8 @@ typedef struct {
 
 // "-" is standard input. The path must outlive the input, which needs no closing after a failure.
 bool input_open(Input *input, const char *path, Error *error);
+// Opens the same file once more, at its start. Returns false for a pipe, and wherever that cannot be done.
+bool input_reopen(Input *again, const Input *input);
 void input_close(Input *input);
 
 // Borrows the bytes.

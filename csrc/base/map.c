@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include "base/number.h"
+
 enum { FEWEST_SLOTS = 64 };
 
 bool map_grow(Map *map, size_t extra) {
@@ -14,6 +16,23 @@ bool map_grow(Map *map, size_t extra) {
       *map_probe(&grown, map->slots[i].key) = map->slots[i];
   free(map->slots);
   *map = grown;
+  return true;
+}
+
+bool map_add(Map *map, uint64_t key, uint64_t count) {
+  if (!map_reserve(map, 1))
+    return false;
+  uint64_t *sum = map_claim(map, key);
+  *sum = count_sum(*sum, count);
+  return true;
+}
+
+bool map_add_all(Map *sum, const Map *part) {
+  if (!map_reserve(sum, part->count))
+    return false;
+  for (size_t i = 0; i < part->capacity; i++)
+    if (part->slots[i].key && !map_add(sum, part->slots[i].key, part->slots[i].value))
+      return false;
   return true;
 }
 

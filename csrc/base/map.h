@@ -51,6 +51,10 @@ static inline bool map_put(Map *map, uint64_t key, uint64_t value) {
   return map_reserve(map, 1) && (*map_claim(map, key) = value, true);
 }
 
+// For maps of counts, whose sums stop at 2^64-1. Both return false when memory runs out.
+bool map_add(Map *map, uint64_t key, uint64_t count);
+bool map_add_all(Map *sum, const Map *part);
+
 // Keeps the memory.
 void map_clear(Map *map);
 void map_free(Map *map);

@@ -3,15 +3,6 @@
 #include "generate/finish.h"
 #include "profile/merge.h"
 
-// Its own cache lines keep a thread's counts from slowing its neighbours.
-typedef struct {
-  _Alignas(128) SampleAccount samples[SOURCES];
-  Unwinder *unwinders;   // One for each binary,
-  StackTallies *tallies; // and so are these.
-  size_t binary_count;
-  bool ignores_branches;
-} Consumer;
-
 struct Generator {
   Consumer consumers[MAX_THREADS];
   GeneratorOptions options;
@@ -21,6 +12,8 @@ struct Generator {
   Ledger *ledgers;
   bool wants_contexts, has_begun, has_used_branches;
   uint64_t samples_used[SOURCES]; // Of all recordings so far.
+  Map cut_frames;                 // The outermost return addresses of their cut stacks, by binary and offset.
+  CopyTrial trial;                // Of the recording in hand.
   RecordingFigures figures;
 };
 
@@ -52,6 +45,7 @@ static bool hire_consumers(Generator *g) {
         !(consumer->tallies = new_array(StackTallies, g->binary_count)))
       return false;
     consumer->binary_count = g->binary_count;
+    consumer->trial = &g->trial;
     consumer->ignores_branches = g->options.ignores_branches;
     for (uint32_t file = 0; file < g->binary_count; file++) {
       consumer->unwinders[file] = (Unwinder){.file = file, .tallies.ledger = &g->ledgers[file]};
@@ -87,14 +81,9 @@ Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *err
 void generator_free(Generator *g) {
   if (!g)
     return;
-  for (Consumer *consumer = g->consumers; consumer < g->consumers + MAX_THREADS; consumer++) {
-    for (size_t i = 0; i < consumer->binary_count; i++) {
-      unwinder_free(&consumer->unwinders[i]);
-      stack_tallies_free(&consumer->tallies[i]);
-    }
-    free(consumer->unwinders);
-    free(consumer->tallies);
-  }
+  for (size_t i = 0; i < MAX_THREADS; i++)
+    consumer_free(&g->consumers[i]);
+  map_free(&g->cut_frames);
   for (size_t i = 0; i < g->binary_count; i++) {
     ledger_free(&g->ledgers[i]);
     image_close(&g->images[i]);
@@ -121,51 +110,19 @@ static bool begin(void *owner, const char *name, bool has_stacks, Error *error) 
               has_stacks ? "stacks" : "no stacks");
 }
 
-static LeftOut cause_at(const PerfSample *sample, uint64_t address, LeftOut otherwise) {
-  const Mapping *mapping = space_find(sample->space, address);
-  if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
-    return mapping->kind == MAPPING_OTHER_BUILD ? LEFT_OTHER_BUILD : LEFT_OTHER_PROCESS;
-  return otherwise;
+static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
+  const Symbols *symbols = &((const Generator *)owner)->images[file].binary->symbols;
+  for (size_t i = 0; i < symbols->list.count; i++)
+    if (span_equals(name, span_of(symbols->list.items[i].name)))
+      return symbols->list.items[i].address;
+  return 0;
 }
 
-static void book(SampleAccount *account, const PerfSample *sample, SampleFate fate, LeftOut cause) {
-  uint64_t *sum = fate >= SAMPLE_USED ? &account->used : &account->left_out[cause];
-  *sum = count_sum(*sum, sample->count);
-}
-
-// To each binary, the others are external code.
-static bool consume_branches(Consumer *consumer, const PerfSample *sample, Error *error) {
-  SampleFate best = SAMPLE_OUTSIDE;
-  for (size_t i = 0; i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
-    SampleFate fate = unwinder_take(&consumer->unwinders[i], sample, error);
-    best = fate > best ? fate : best;
-  }
-  LeftOut cause = best == SAMPLE_AT_EDGE ? LEFT_AT_EDGE : LEFT_NO_STACK;
-  cause = best == SAMPLE_OUTSIDE ? cause_at(sample, sample->branches[0].target, LEFT_OUTSIDE) : cause;
-  for (Source source = 0; source < SOURCES; source++)
-    book(&consumer->samples[source], sample, best, cause);
-  return best != SAMPLE_FAILED;
-}
-
-static bool consume_stack(Consumer *consumer, const PerfSample *sample, Error *error) {
-  SampleFate best = SAMPLE_OUTSIDE;
-  for (size_t i = 0; sample->unit != PERIOD_NO_TIME && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
-    SampleFate fate = stack_tallies_take(&consumer->tallies[i], sample, error);
-    best = fate > best ? fate : best;
-  }
-  LeftOut cause = cause_at(sample, sample->address, LEFT_NO_BRANCHES);
-  book(&consumer->samples[SOURCE_BRANCHES], sample, SAMPLE_OUTSIDE, cause);
-  // Kernels take the upper half of the addresses.
-  if (cause == LEFT_NO_BRANCHES)
-    cause = (sample->depth ? sample->stack[0] : sample->address) >> 63 ? LEFT_IN_KERNEL : LEFT_OUTSIDE;
-  book(&consumer->samples[SOURCE_STACKS], sample, best, sample->unit == PERIOD_NO_TIME ? LEFT_OTHER_EVENT : cause);
-  return best != SAMPLE_FAILED;
-}
-
-static bool consume(void *opaque, const PerfSample *sample, Error *error) {
-  Consumer *consumer = opaque;
-  return sample->branch_count && !consumer->ignores_branches ? consume_branches(consumer, sample, error)
-                                                             : consume_stack(consumer, sample, error);
+static const char *function_at(void *owner, uint32_t file, uint64_t offset) {
+  const Image *image = &((const Generator *)owner)->images[file];
+  uint64_t address = offset < image->code_end ? image_address(image, (Offset)offset) : 0;
+  const Symbol *symbol = address ? symbols_function_at(&image->binary->symbols, address) : NULL;
+  return symbol && symbol->address == address ? symbol->name : NULL;
 }
 
 static void move_count(uint64_t *sum, uint64_t *part) {
@@ -203,6 +160,20 @@ static void settle_figures(Generator *g, Source source) {
     collect_figures(figures, &g->consumers[i], source);
 }
 
+// Fails only when memory runs out.
+static bool count_cut_stacks(Generator *g, Source source) {
+  DeepestStacks deepest = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < g->options.threads; i++)
+    ok = deepest_add(&deepest, &g->consumers[i].deepest[source]);
+  bool are_cut = deepest_are_cut(&deepest, g->figures.facts.stack_limit);
+  g->figures.sources[source].cut_stacks = are_cut ? deepest.samples : 0;
+  g->figures.sources[source].cut_depth = are_cut ? deepest.depth : 0;
+  ok = ok && (!are_cut || source != SOURCE_STACKS || map_add_all(&g->cut_frames, &deepest.outermost));
+  map_free(&deepest.outermost);
+  return ok;
+}
+
 // The steps take any node that they cannot make for a lack of memory.
 static void explain_failure(const Generator *g, Error *error) {
   for (size_t i = 0; i < g->binary_count && error_is_memory(error); i++)
@@ -221,14 +192,23 @@ RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress,
       .file_count = g->binary_count,
       .pid = g->options.pid,
       .needs_stacks = g->wants_contexts,
+      .mends = g->options.settings.mends,
       .progress = progress,
       .begin = begin,
+      .symbol_address = symbol_address,
+      .function_at = function_at,
       .owner = g,
-      .consume = consume,
+      .consume = consumer_take,
       .consumers = consumers,
       .threads = g->options.threads,
   };
-  if (!recording_read(input, &options, &figures->facts, error)) {
+  bool ok = (copy_trial_open(&g->trial, g->images, g->binary_count) || fail_memory(error)) &&
+            recording_read(input, &options, &figures->facts, error) &&
+            consumers_finish_recording(g->consumers, g->options.threads, &figures->outliers, error);
+  copy_trial_close(&g->trial);
+  for (Source source = 0; ok && source < SOURCES; source++)
+    ok = count_cut_stacks(g, source) || fail_memory(error);
+  if (!ok) {
     explain_failure(g, error);
     return NULL;
   }
@@ -259,6 +239,8 @@ static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Er
     unwinder_free(unwinder);
     tallies[i] = &g->consumers[i].tallies[index];
   }
+  if (!g->has_used_branches && !cut_stacks_restore(tallies, g->options.threads, &g->cut_frames))
+    return fail_memory(error);
   if (!g->has_used_branches &&
       !estimate_counts(tallies, g->options.threads, &g->ledgers[index], &figures->estimate, error))
     return false;

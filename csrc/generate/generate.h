@@ -4,10 +4,9 @@
 #ifndef PREINLINE_GENERATE_GENERATE_H
 #define PREINLINE_GENERATE_GENERATE_H
 
+#include "generate/consumer.h"
 #include "generate/estimate.h"
 #include "generate/records.h"
-
-enum { MAX_THREADS = 64 };
 
 typedef struct {
   Settings settings; // Contexts are made only from samples that have stacks.
@@ -16,32 +15,11 @@ typedef struct {
   bool ignores_branches;
 } GeneratorOptions;
 
-// The two count in different units, so a profile has one source: branches, if any sample's could be used.
-typedef enum { SOURCE_BRANCHES, SOURCE_STACKS, SOURCES } Source;
-
-// Why a sample was left out.
-typedef enum {
-  LEFT_OUTSIDE,
-  LEFT_IN_KERNEL,
-  LEFT_OTHER_EVENT,
-  LEFT_AT_EDGE,
-  LEFT_NO_STACK,
-  LEFT_NO_BRANCHES,
-  LEFT_OTHER_PROCESS,
-  LEFT_OTHER_BUILD,
-  LEFT_MALFORMED,
-  LEFT_CUT_SHORT,
-  LEFT_CAUSES,
-} LeftOut;
-
-typedef struct {
-  uint64_t used;
-  uint64_t left_out[LEFT_CAUSES];
-} SampleAccount;
-
 typedef struct {
   SampleAccount samples;
   UnwindFigures *binaries; // One for each.
+  uint64_t cut_stacks;     // Of the used samples: their stacks end at the limit,
+  uint64_t cut_depth;      // which is this many frames.
 } SourceFigures;
 
 // What one recording gave. It lasts until the next is read. A later one can still settle the source, so each sample is
@@ -49,6 +27,7 @@ typedef struct {
 typedef struct {
   SourceFigures sources[SOURCES];
   RecordingFacts facts;
+  uint64_t outliers; // Of the samples used for an estimate: their periods were absurd, and have been replaced.
 } RecordingFigures;
 
 typedef struct {

@@ -114,7 +114,7 @@ static GeneratorBox *check_generator(lua_State *L) {
   return box;
 }
 
-static void push_binary_figures(lua_State *L, const UnwindFigures *figures, const char *other_build) {
+static void push_binary_figures(lua_State *L, const UnwindFigures *figures, const WantedFacts *facts) {
   lua_newtable(L);
   set_count(L, "used", figures->used);
   set_count(L, "broken", figures->broken);
@@ -125,24 +125,42 @@ static void push_binary_figures(lua_State *L, const UnwindFigures *figures, cons
   set_count(L, "misfits", figures->misfits);
   set_count(L, "call_lists", figures->call_lists);
   set_count(L, "histories", figures->histories);
-  if (*other_build)
-    set_text(L, "other_build", other_build);
+  set_flag(L, "was_mapped", facts->was_mapped);
+  if (*facts->other_build.message)
+    set_text(L, "other_build", facts->other_build.message);
 }
 
 static void push_source_figures(lua_State *L, const RecordingFigures *recording, Source source, size_t binary_count) {
   const SourceFigures *figures = &recording->sources[source];
   lua_newtable(L);
   set_count(L, "used", figures->samples.used);
+  set_count(L, "cut_stacks", figures->cut_stacks);
+  set_count(L, "cut_depth", figures->cut_depth);
   lua_newtable(L);
   for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
     set_count(L, CAUSES[cause], figures->samples.left_out[cause]);
   lua_setfield(L, -2, "left_out");
   lua_newtable(L);
   for (size_t i = 0; i < binary_count; i++) {
-    push_binary_figures(L, &figures->binaries[i], recording->facts.other_builds[i].message);
+    push_binary_figures(L, &figures->binaries[i], &recording->facts.files[i]);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "binaries");
+}
+
+static void push_places(lua_State *L, const SamplePlaces *places) {
+  lua_newtable(L);
+  set_count(L, "all", places->all);
+  set_count(L, "in_binaries", places->in_wanted);
+  set_count(L, "in_kernel", places->in_kernel);
+  lua_newtable(L);
+  for (size_t i = 0; i < places->others.count; i++) {
+    lua_newtable(L);
+    set_text(L, "path", places->others.items[i].path);
+    set_count(L, "samples", places->others.items[i].samples);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "others");
 }
 
 static bool check_no_mistake(Input *input, Error *error) {
@@ -170,8 +188,10 @@ static int l_read(lua_State *L) {
   lua_newtable(L);
   set_count(L, "lost", facts->lost);
   set_flag(L, "has_mappings", facts->has_mappings);
-  lua_pushlstring(L, facts->programs.items, facts->programs.count);
-  lua_setfield(L, -2, "programs");
+  set_flag(L, "has_trace", facts->has_trace);
+  set_count(L, "outliers", figures->outliers);
+  push_places(L, &facts->places);
+  lua_setfield(L, -2, "places");
   push_notes(L, &facts->notes);
   lua_setfield(L, -2, "notes");
   push_source_figures(L, figures, SOURCE_BRANCHES, box->binary_count);

@@ -1,4 +1,4 @@
-// Cuts perf.data into batches, and holds each back until the mappings of its samples are sure to have come.
+// Cuts perf.data into batches, and holds each back until its samples' mappings and call chains are sure to have come.
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@
 #include "perf/data_records.h"
 
 // Two rounds wait at a time, and a round is at most a buffer for each processor. This bounds a file without rounds.
-enum { MAX_HELD_BATCHES = (256 << 20) / BATCH_BYTES };
+enum { MAX_HELD_BATCHES = MAX_LOOKAHEAD_BYTES / BATCH_BYTES };
 enum { MOST_MISSING_PARTS = 1024 };
 
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
   ZSTD_DStream *inflater;
   bool is_inflating; // The inflater may have more to give.
   bool ended;
+  bool has_looked_ahead;
 
   Input *input; // The reading's, or `part`.
   Input part;
@@ -35,6 +36,8 @@ static void free_batch(void *batches) {
     next = batch->next;
     vec_free(&batch->bytes);
     vec_free(&batch->samples);
+    vec_free(&batch->deferrals);
+    vec_free(&batch->chains);
     vec_free(&batch->layouts);
     free(batch);
   }
@@ -44,6 +47,7 @@ static void close_source(void *opaque) {
   DataSource *source = opaque;
   events_free(&source->scanner.events);
   processes_free(&source->scanner.processes);
+  deferred_free(&source->scanner.chains);
   ZSTD_freeDStream(source->inflater);
   input_close(&source->part);
   free(source->part_path);
@@ -61,16 +65,20 @@ static void *open_source(Reading *reading) {
     return NULL;
   }
   source->scanner.reading = reading;
+  source->scanner.processes.options = reading->options;
   source->input = reading->input;
   source->held_end = &source->held;
-  if (data_header_read(&source->header, &source->scanner.events, reading))
+  if (data_header_read(&source->header, &source->scanner.events, reading)) {
+    source->scanner.ignores_events = source->header.has_late_events;
     return source;
+  }
   close_source(source);
   return NULL;
 }
 
 static void recycle(DataSource *source, DataBatch *batch) {
   batch->bytes.count = batch->samples.count = batch->latest_time = 0;
+  batch->deferrals.count = batch->resolved = batch->chains.count = 0;
   batch->next = source->spare;
   source->spare = batch;
 }
@@ -142,7 +150,7 @@ static bool warn_of_cut(DataSource *source) {
                 end - left);
   bool is_whole = !left && !unscanned(&source->inflated) && !source->stored.skipping &&
                   (!is_main || header->records_end == UINT64_MAX || end == header->records_end);
-  return is_whole || source->scanner.ignores_changes ||
+  return is_whole || (header->has_parts && source->scanner.ignores_changes) ||
          notes_add(&reading->facts->notes,
                    "warning: %s: the file is cut short at byte %" PRIu64 "; the whole records before that were read",
                    source->input->name, end) ||
@@ -221,8 +229,117 @@ static bool read_more(DataSource *source, Hand *hand) {
                     source->scanner.reading->error);
 }
 
+// Reads the file's other changes with a source of its own, so that this one need only read samples from here on.
+static bool scan_all_changes(DataSource *source, Input *again, Hand *hand) {
+  RecordScanner *scanner = &source->scanner;
+  Reading *reading = scanner->reading;
+  // What the second source warns of, this one will too.
+  Notes notes = reading->facts->notes;
+  reading->facts->notes = (Notes){0};
+  reading->input = again;
+  DataSource *scout = open_source(reading);
+  bool ok = scout;
+  if (scout) {
+    scout->scanner.ignores_samples = true;
+    scout->scanner.known_records = scanner->records;
+    scout->scanner.processes = scanner->processes;
+    while (ok && !scout->ended)
+      ok = read_more(scout, hand);
+    scanner->processes = scout->scanner.processes;
+    scout->scanner.processes = (Processes){0};
+    close_source(scout);
+  }
+  reading->input = source->input;
+  notes_free(&reading->facts->notes);
+  reading->facts->notes = notes;
+  scanner->ignores_changes = true;
+  return ok;
+}
+
+// `--tail-synthesize` and `--overwrite` write the mappings of the processes that were already running after all the
+// samples. A pipe can only be held in memory until they come.
+static bool look_ahead(DataSource *source, Hand *hand) {
+  Input again;
+  bool ok = true;
+  source->has_looked_ahead = true;
+  if (!source->ended && input_reopen(&again, source->input)) {
+    ok = scan_all_changes(source, &again, hand);
+    input_close(&again);
+  } else {
+    while (ok && !source->ended && source->held_count < MAX_HELD_BATCHES)
+      ok = read_more(source, hand);
+  }
+  return ok && (processes_rewind(&source->scanner.processes) || fail_memory(source->scanner.reading->error));
+}
+
+static bool lacks_kernel(const Processes *processes) {
+  for (size_t i = 0; !processes->kernel && i < processes->options->file_count; i++)
+    if (wanted_is_kernel(&processes->options->files[i]))
+      return true;
+  return false;
+}
+
+// Gives each sample its process's mappings, and says whether any are missing.
+static bool place_samples(RecordScanner *scanner, DataBatch *batch, bool *lacks_mappings) {
+  if (!processes_advance(&scanner->processes, batch->latest_time))
+    return fail_memory(scanner->reading->error);
+  *lacks_mappings = lacks_kernel(&scanner->processes);
+  for (size_t i = 0; i < batch->samples.count; i++) {
+    SamplePlace *place = &batch->samples.items[i];
+    Era era = processes_era(&scanner->processes, place->pid, place->moment);
+    place->space = era.space;
+    place->has_copies = era.has_copies;
+    *lacks_mappings |= place->is_in_user_mode && !era.has_program;
+  }
+  return true;
+}
+
+// Whether every deferred chain of the batch has come. A thread that sleeps in the kernel can take long to write its own.
+static bool has_all_chains(const DeferredChains *chains, DataBatch *batch) {
+  while (batch->resolved < batch->deferrals.count &&
+         !deferred_find(chains, batch->deferrals.items[batch->resolved].key).is_short)
+    batch->resolved++;
+  return batch->resolved == batch->deferrals.count;
+}
+
+// No sample that is still to be handed out is older than this.
+static uint64_t earliest_waiting_time(const DataSource *source) {
+  uint64_t time = source->scanner.complete_time;
+  const DataBatch *const queues[] = {source->held, source->stored.batch, source->inflated.batch};
+  for (size_t i = 0; i < sizeof queues / sizeof(DataBatch *); i++)
+    for (const DataBatch *batch = queues[i]; batch; batch = batch->next)
+      for (size_t j = 0; j < batch->samples.count; j++)
+        time = count_min(time, batch->samples.items[j].moment.time);
+  return time;
+}
+
+static bool copy_chains(DataSource *source, DataBatch *batch) {
+  DeferredChains *chains = &source->scanner.chains;
+  if (deferred_needs_pruning(chains))
+    deferred_prune(chains, earliest_waiting_time(source));
+  for (size_t i = 0; i < batch->deferrals.count; i++) {
+    Deferral *deferral = &batch->deferrals.items[i];
+    Fields frames = deferred_find(chains, deferral->key);
+    deferral->start = batch->chains.count;
+    deferral->size = (size_t)(frames.end - frames.at);
+    if (!vec_append(&batch->chains, frames.at, deferral->size))
+      return fail_memory(source->scanner.reading->error);
+  }
+  return true;
+}
+
 static bool hand_out(DataSource *source, Hand *hand) {
   RecordScanner *scanner = &source->scanner;
+  bool lacks_mappings;
+  if (!place_samples(scanner, source->held, &lacks_mappings))
+    return false;
+  if (lacks_mappings && !source->has_looked_ahead && !source->header.has_parts &&
+      (!look_ahead(source, hand) || !place_samples(scanner, source->held, &lacks_mappings)))
+    return false;
+  scanner->missed_mappings |= lacks_mappings;
+  if (!copy_chains(source, source->held))
+    return false;
+
   DataBatch *batch = hand->batch = source->held;
   source->held = batch->next;
   batch->next = NULL;
@@ -230,11 +347,8 @@ static bool hand_out(DataSource *source, Hand *hand) {
     source->held_end = &source->held;
 
   scanner->handed_time = count_max(scanner->handed_time, batch->latest_time);
-  bool ok = processes_advance(&scanner->processes, batch->latest_time);
-  for (size_t i = 0; i < batch->samples.count; i++) {
-    SamplePlace *place = &batch->samples.items[i];
-    place->space = processes_space(&scanner->processes, place->pid, place->moment);
-  }
+  batch->best_rank = scanner->events.best_rank;
+  bool ok = true;
   // Events are only ever added, so a batch that is used again has the first ones already.
   while (ok && batch->layouts.count < scanner->events.list.count)
     ok = vec_push(&batch->layouts, scanner->events.list.items[batch->layouts.count].layout);
@@ -246,7 +360,8 @@ static bool finish(void *opaque) {
   return events_warn_of_several(&scanner->events, scanner->reading) &&
          (!scanner->late_mappings ||
           reading_warn(scanner->reading,
-                       "%" PRIu64 " mappings came long after their time, so samples in them may count as outside",
+                       "%" PRIu64 " mappings came long after their time, so samples in them may count as outside; "
+                       "give the recording as a file, or as the text of `perf script --show-mmap-events`",
                        scanner->late_mappings));
 }
 
@@ -256,27 +371,38 @@ static bool take_batch(void *opaque, Hand *hand, bool *ended) {
     recycle(source, hand->batch);
   hand->batch = NULL;
   while (!source->ended && source->held_count < MAX_HELD_BATCHES &&
-         (!source->held || source->held->latest_time > source->scanner.complete_time))
+         (!source->held || source->held->latest_time > source->scanner.complete_time ||
+          !has_all_chains(&source->scanner.chains, source->held)))
     if (!read_more(source, hand))
       return false;
   *ended = !source->held;
   return *ended || hand_out(source, hand);
 }
 
+static Fields frames_of(const DataBatch *batch, const Deferral *deferral) {
+  const uint8_t *start = deferral->size ? batch->chains.items + deferral->start : NULL;
+  return (Fields){start, start ? start + deferral->size : NULL, false};
+}
+
 static bool deliver(const Reading *reading, Hand *hand) {
   const DataBatch *batch = hand->batch;
-  for (size_t i = 0; i < batch->samples.count; i++) {
+  for (size_t i = 0, next_deferral = 0; i < batch->samples.count; i++) {
     const SamplePlace *place = &batch->samples.items[i];
+    const EventLayout *layout = &batch->layouts.items[place->event];
+    Fields deferred = {0};
+    if (next_deferral < batch->deferrals.count && batch->deferrals.items[next_deferral].sample == i)
+      deferred = frames_of(batch, &batch->deferrals.items[next_deferral++]);
     const uint8_t *body = batch->bytes.items + place->body;
     PerfSample sample;
-    if (!event_parse_sample(&batch->layouts.items[place->event], (Fields){body, body + place->body_size, false},
-                            hand->stack, &sample)) {
+    if (!event_parse_sample(layout, (Fields){body, body + place->body_size, false}, deferred, hand->stack, &sample)) {
       hand->unread.malformed++;
       hand_note_damage(hand, batch->offset + (batch->is_inflated ? 0 : place->body - RECORD_HEADER_BYTES));
       continue;
     }
     sample.space = place->space;
-    if (!reading->options->consume(hand->consumer, &sample, &hand->error))
+    sample.may_be_in_copy = place->has_copies;
+    sample.is_outranked = layout->kind.rank < batch->best_rank;
+    if (!hand_over(hand, reading->options->consume, &sample, place->pid, (Span){0}))
       return false;
   }
   return true;

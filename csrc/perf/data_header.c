@@ -133,6 +133,39 @@ static bool read_build_ids(DataHeader *header, Reading *reading) {
                 reading_warn(reading, "its build ids are cut off or damaged, so binaries are matched by name"));
 }
 
+bool data_take_attribute(Events *events, Fields *body, const Reading *reading) {
+  Fields attribute = *body;
+  fields_half(&attribute);
+  uint32_t size = fields_half(&attribute);
+  attribute.at = fields_take(body, count_max(size, PERF_ATTR_SIZE_VER0), 1);
+  attribute.end = body->at;
+  return body->is_short || events_add(events, attribute, *body, reading);
+}
+
+// In the form for pipes, `--tail-synthesize` puts even the events after the samples, which mean nothing without them.
+static bool read_late_events(DataHeader *header, Events *events, const Reading *reading) {
+  Bytes bytes = {0};
+  bool ok = true, has_samples = false;
+  for (Section record = {PIPE_HEADER_BYTES, 0}; ok; record.offset += record.size) {
+    ok = copy_section(reading, (Section){record.offset, RECORD_HEADER_BYTES}, &bytes);
+    uint64_t word = ok && bytes.count ? word_get(bytes.items) : 0;
+    uint32_t type = (uint32_t)word;
+    record.size = word >> 48;
+    if (record.size < RECORD_HEADER_BYTES || (type == RECORD_ATTR ? !has_samples : header->has_late_events))
+      break;
+    has_samples |= type == PERF_RECORD_SAMPLE || type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
+    if (type != RECORD_ATTR)
+      continue;
+    header->has_late_events = true;
+    ok = copy_section(reading, record, &bytes);
+    Fields body = fields_of(&bytes);
+    fields_word(&body);
+    ok = ok && data_take_attribute(events, &body, reading);
+  }
+  vec_free(&bytes);
+  return ok;
+}
+
 bool data_header_read(DataHeader *header, Events *events, Reading *reading) {
   Input *input = reading->input;
   *header = (DataHeader){.records_end = UINT64_MAX};
@@ -142,7 +175,7 @@ bool data_header_read(DataHeader *header, Events *events, Reading *reading) {
   Fields fields = {input->bytes + strlen(DATA_MAGIC), input->bytes + input->size, false};
   uint64_t size = fields_word(&fields);
   if (size == PIPE_HEADER_BYTES)
-    return input_discard(input, size, reading->error);
+    return read_late_events(header, events, reading) && input_discard(input, size, reading->error);
 
   uint64_t entry_bytes = fields_word(&fields);
   Section attributes = take_section(&fields);
@@ -186,6 +219,20 @@ static bool find_end(const DataHeader *header, const Reading *reading, uint64_t 
   return ok;
 }
 
+// Some versions of perf leave a word's worth of spare bytes after the last section, and copying in blocks adds zeros.
+static bool skip_padding(Input *input, Error *error) {
+  for (size_t zeros = 1; zeros;) {
+    if (!input_fill(input, BATCH_BYTES, error))
+      return false;
+    for (zeros = 0; zeros < input->size && !input->bytes[zeros];)
+      zeros++;
+    input_skip(input, zeros);
+  }
+  if (input->size <= sizeof(uint64_t))
+    input_skip(input, input->size);
+  return true;
+}
+
 bool data_header_check_end(const DataHeader *header, Reading *reading) {
   Input *input = reading->input;
   uint64_t end;
@@ -195,7 +242,8 @@ bool data_header_check_end(const DataHeader *header, Reading *reading) {
     return true;
   if (!input_discard(input, count_subtract(end, input->offset), reading->error) ||
       !input_fill(input, strlen(DATA_MAGIC), reading->error) ||
-      (input->size >= strlen(DATA_MAGIC) && !data_refuse_second(reading, input->bytes, end)))
+      (input->size >= strlen(DATA_MAGIC) && !data_refuse_second(reading, input->bytes, end)) ||
+      !skip_padding(input, reading->error))
     return false;
   return !input->size ||
          reading_warn(reading, "byte %" PRIu64 ": the recording ends here, and the rest of the file is left out", end);

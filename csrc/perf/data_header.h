@@ -8,10 +8,23 @@
 
 #define DATA_MAGIC "PERFILE2"
 
+// perf's own types, and one that older kernel headers lack.
+enum {
+  RECORD_CALLCHAIN_DEFERRED = 22,
+  RECORD_ATTR = 64,
+  RECORD_TRACING_DATA = 66,
+  RECORD_BUILD_ID = 67,
+  RECORD_FINISHED_ROUND = 68,
+  RECORD_AUXTRACE = 71,
+  RECORD_COMPRESSED = 81,
+  RECORD_COMPRESSED2 = 83,
+};
+
 typedef struct {
   uint64_t records_end; // UINT64_MAX in the form for pipes, and if perf was killed.
   bool was_killed;
   bool has_parts;           // `perf record --threads` wrote the records into files beside it.
+  bool has_late_events;     // In the form for pipes: they came after the samples, and have been read ahead.
   bool has_build_ids;       // They are still to be read.
   uint64_t build_ids_entry; // Where the offset and size of their list stand.
   size_t feature_count;
@@ -35,6 +48,8 @@ static inline bool data_refuse_second(const Reading *reading, const uint8_t *byt
               reading->input->name, offset);
 }
 
+// Takes the body of a record that describes an event, and sets its `is_short` if it is damaged.
+bool data_take_attribute(Events *events, Fields *body, const Reading *reading);
 // Takes the body of a record that lists one build id. Fails only when memory runs out.
 bool data_list_build_id(Reading *reading, uint16_t misc, Fields body);
 // The id in a field of 20 bytes.

@@ -4,18 +4,7 @@
 
 #include "perf/data_header.h"
 
-// perf's own types, which the kernel's header does not have.
-enum {
-  RECORD_ATTR = 64,
-  RECORD_TRACING_DATA = 66,
-  RECORD_BUILD_ID = 67,
-  RECORD_FINISHED_ROUND = 68,
-  RECORD_AUXTRACE = 71,
-  RECORD_COMPRESSED = 81,
-  RECORD_COMPRESSED2 = 83,
-};
-
-enum { MISC_MMAP_HAS_BUILD_ID = 1 << 14, PROTECTION_EXECUTE = 4, KERNEL_PID = UINT32_MAX };
+enum { MISC_MMAP_HAS_BUILD_ID = 1 << 14, PROTECTION_EXECUTE = 4 };
 
 typedef struct {
   uint32_t type;
@@ -26,8 +15,9 @@ typedef struct {
 static bool expect(RecordScanner *scanner, const Record *record, Change change) {
   change.moment = (Moment){events_time_of(&scanner->events, record->body, scanner->latest_time), scanner->records};
   scanner->latest_time = count_max(scanner->latest_time, change.moment.time);
-  scanner->late_mappings +=
-      change.mapping.kind == MAPPING_WANTED && change.moment.time && change.moment.time < scanner->handed_time;
+  // The mappings that perf lists itself have the time 0. They are late only if samples have gone without them.
+  scanner->late_mappings += change.mapping.kind == MAPPING_WANTED &&
+                            (change.moment.time ? change.moment.time < scanner->handed_time : scanner->missed_mappings);
   return processes_expect(&scanner->processes, change) || fail_memory(scanner->reading->error);
 }
 
@@ -45,11 +35,18 @@ static bool scan_mapping(RecordScanner *scanner, const Record *record, Fields *b
     uint32_t protection = (uint32_t)fields_word(body);
     is_code &= !protection || protection & PROTECTION_EXECUTE;
   }
-  if (body->is_short || !is_code || change.pid == KERNEL_PID || mapping->start == mapping->end)
+  if (body->is_short || !is_code || mapping->start == mapping->end)
     return true;
   Span path = {(const char *)body->at, (const char *)body->at + strnlen((const char *)body->at, body->end - body->at)};
-  return (mapped_files_identify(&scanner->reading->files, path, id, mapping) || fail_memory(scanner->reading->error)) &&
-         expect(scanner, record, change);
+  Reading *reading = scanner->reading;
+  if (!mapped_files_identify(&reading->files, path, id, change.pid, mapping))
+    return fail_memory(reading->error);
+  if (change.pid == KERNEL_PID)
+    return mapping->kind == MAPPING_UNRELATED || processes_share(&scanner->processes, *mapping) ||
+           fail_memory(reading->error);
+  change.may_be_copy = mapping->kind == MAPPING_UNRELATED && mapped_path_may_be_copy(path);
+  change.is_program = mapped_path_is_program(path) && !change.may_be_copy;
+  return expect(scanner, record, change);
 }
 
 static bool scan_change(RecordScanner *scanner, const Record *record, Fields *body) {
@@ -63,7 +60,11 @@ static bool scan_change(RecordScanner *scanner, const Record *record, Fields *bo
     change.pid = fields_half(body);
     change.parent = fields_half(body);
     // A new thread has its process's id. A process that perf found running has its mappings listed instead.
-    return change.pid == change.parent || record->misc & PERF_RECORD_MISC_FORK_EXEC || expect(scanner, record, change);
+    if (change.pid == change.parent || record->misc & PERF_RECORD_MISC_FORK_EXEC)
+      return true;
+    return (map_put(&scanner->reading->files.parents, change.pid + UINT64_C(1), change.parent) ||
+            fail_memory(scanner->reading->error)) &&
+           expect(scanner, record, change);
   case PERF_RECORD_COMM:
     change = (Change){.kind = CHANGE_EXEC, .pid = fields_half(body)};
     return !(record->misc & PERF_RECORD_MISC_COMM_EXEC) || expect(scanner, record, change);
@@ -85,17 +86,29 @@ static bool scan_change(RecordScanner *scanner, const Record *record, Fields *bo
   }
 }
 
-static bool scan_attribute(RecordScanner *scanner, Fields *body) {
-  Fields attribute = *body;
-  fields_half(&attribute);
-  uint32_t size = fields_half(&attribute);
-  attribute.at = fields_take(body, count_max(size, PERF_ATTR_SIZE_VER0), 1);
-  attribute.end = body->at;
-  return body->is_short || events_add(&scanner->events, attribute, *body, scanner->reading);
+static bool scan_deferred_chain(RecordScanner *scanner, const Record *record, Fields *body) {
+  uint64_t cookie = fields_word(body);
+  Fields frames = {.at = fields_take(body, fields_word(body), sizeof cookie)};
+  frames.end = body->at;
+  const PerfEvent *event = scanner->events.list.items;
+  bool has_thread = event && event->layout.sample_type & PERF_SAMPLE_TID;
+  uint32_t thread = has_thread ? (uint32_t)(fields_word(&(Fields){body->at, body->end, false}) >> 32) : 0;
+  return body->is_short ||
+         deferred_add(&scanner->chains, deferred_key(thread, cookie),
+                      events_time_of(&scanner->events, record->body, UINT64_MAX), frames) ||
+         fail_memory(scanner->reading->error);
 }
 
-static bool scan_sample(RecordScanner *scanner, DataBatch *batch, Fields body, Hand *hand) {
+static bool note_deferral(DataBatch *batch, const EventLayout *layout, Fields body) {
+  uint32_t thread;
+  uint64_t cookie;
+  return !event_find_cookie(layout, body, &thread, &cookie) ||
+         vec_push(&batch->deferrals, (Deferral){.key = deferred_key(thread, cookie), .sample = batch->samples.count});
+}
+
+static bool scan_sample(RecordScanner *scanner, DataBatch *batch, const Record *record, Hand *hand) {
   Reading *reading = scanner->reading;
+  Fields body = record->body;
   SamplePlace place = {.body = (uint32_t)(body.at - batch->bytes.items), .body_size = (uint32_t)(body.end - body.at)};
   PerfEvent *event = events_find(&scanner->events, body);
   if (!event) {
@@ -110,8 +123,12 @@ static bool scan_sample(RecordScanner *scanner, DataBatch *batch, Fields body, H
     return true;
   }
   event->samples++;
-  if (event->layout.sample_type & PERF_SAMPLE_BRANCH_STACK && !reading_begin(reading, event->layout.has_stacks))
+  if (event->layout.sample_type & PERF_SAMPLE_BRANCH_STACK && !events_outrank(&scanner->events, &event->layout) &&
+      !reading_begin(reading, event->layout.has_stacks))
     return false;
+  if (event->layout.defers_stacks && !note_deferral(batch, &event->layout, body))
+    return fail_memory(reading->error);
+  place.is_in_user_mode = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
   place.moment.record = scanner->records;
   place.event = (uint32_t)(event - scanner->events.list.items);
   batch->latest_time = count_max(batch->latest_time, place.moment.time);
@@ -121,9 +138,11 @@ static bool scan_sample(RecordScanner *scanner, DataBatch *batch, Fields body, H
 static bool scan_record(RecordScanner *scanner, RecordStream *stream, const Record *record, Fields *body, Hand *hand) {
   switch (record->type) {
   case PERF_RECORD_SAMPLE:
-    return scanner->ignores_samples || scan_sample(scanner, stream->batch, *body, hand);
+    return scanner->ignores_samples || scan_sample(scanner, stream->batch, record, hand);
+  case RECORD_CALLCHAIN_DEFERRED:
+    return scanner->ignores_samples || scan_deferred_chain(scanner, record, body);
   case RECORD_ATTR:
-    return scan_attribute(scanner, body);
+    return scanner->ignores_events || data_take_attribute(&scanner->events, body, scanner->reading);
   case RECORD_FINISHED_ROUND:
     // Every buffer has been emptied once more, so all that was in one at the previous round has come.
     if (!scanner->ignores_samples)
@@ -134,6 +153,7 @@ static bool scan_record(RecordScanner *scanner, RecordStream *stream, const Reco
     stream->skipping = fields_half(body);
     return true;
   case RECORD_AUXTRACE:
+    scanner->reading->facts->has_trace = true;
     stream->skipping = fields_word(body);
     return true;
   case RECORD_COMPRESSED:
@@ -145,7 +165,7 @@ static bool scan_record(RecordScanner *scanner, RecordStream *stream, const Reco
     return true;
   }
   default:
-    return scanner->ignores_changes || scan_change(scanner, record, body);
+    return scanner->ignores_changes || scanner->records <= scanner->known_records || scan_change(scanner, record, body);
   }
 }
 

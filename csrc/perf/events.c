@@ -2,6 +2,8 @@
 
 // Older kernel headers lack the last two.
 enum { FLAG_FREQUENCY = 1 << 10, FLAG_SAMPLE_ID_ALL = 1 << 18, FORMAT_LOST = 1 << 4, BRANCH_HW_INDEX = 1 << 17 };
+// Linux 6.19 added both.
+static const uint64_t FLAG_DEFER_CALLCHAIN = UINT64_C(1) << 38, CONTEXT_USER_DEFERRED = (uint64_t)-640;
 
 enum {
   BRANCH_FILTERS = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_CALL |
@@ -35,8 +37,8 @@ static bool check_usable(uint64_t sample_type, uint64_t branch_type, const Readi
                 name);
   if (sample_type & PERF_SAMPLE_STACK_USER && reading->options->needs_stacks)
     return fail(reading->error,
-                "%s: it was recorded with `--call-graph dwarf`, which stores no return addresses; build with "
-                "-fno-omit-frame-pointer, and record with `%s`",
+                "%s: it was recorded with `--call-graph dwarf`, which stores no return addresses; give the text of "
+                "`perf script --show-mmap-events`, or build with -fno-omit-frame-pointer, and record with `%s`",
                 name, sample_type & PERF_SAMPLE_BRANCH_STACK ? "-b --call-graph fp" : "-g");
   if (branch_type & BRANCH_FILTERS && !(branch_type & PERF_SAMPLE_BRANCH_ANY))
     return fail(reading->error, "%s: it holds only some kinds of branch; record all with `-b` or `-j any,u`", name);
@@ -45,12 +47,15 @@ static bool check_usable(uint64_t sample_type, uint64_t branch_type, const Readi
 
 bool events_add(Events *events, Fields attribute, Fields ids, const Reading *reading) {
   uint64_t flags = word_at(attribute, offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t));
+  uint32_t type = (uint32_t)word_at(attribute, offsetof(struct perf_event_attr, type));
+  uint64_t config = word_at(attribute, offsetof(struct perf_event_attr, config));
   EventLayout layout = {
       .sample_type = word_at(attribute, offsetof(struct perf_event_attr, sample_type)),
       .read_format = word_at(attribute, offsetof(struct perf_event_attr, read_format)),
       .fixed_period = flags & FLAG_FREQUENCY ? 0 : word_at(attribute, offsetof(struct perf_event_attr, sample_period)),
-      .kind = event_kind_of((uint32_t)word_at(attribute, offsetof(struct perf_event_attr, type)),
-                            word_at(attribute, offsetof(struct perf_event_attr, config))),
+      .kind = event_kind_of(type, config),
+      .pmu = map_key(type, (uint32_t)(config >> 32)),
+      .defers_stacks = flags & FLAG_DEFER_CALLCHAIN,
       .dates_records = flags & FLAG_SAMPLE_ID_ALL,
   };
   uint64_t branch_type = layout.sample_type & PERF_SAMPLE_BRANCH_STACK
@@ -60,6 +65,11 @@ bool events_add(Events *events, Fields attribute, Fields ids, const Reading *rea
   layout.has_stacks = layout.sample_type & PERF_SAMPLE_CALLCHAIN && !(layout.sample_type & PERF_SAMPLE_STACK_USER);
   if (!check_usable(layout.sample_type, branch_type, reading))
     return false;
+  if (layout.sample_type & PERF_SAMPLE_BRANCH_STACK && reading->options->mends)
+    events->best_rank = count_max(events->best_rank, layout.kind.rank);
+  // The word that ends in the 16 bits of the limit and 16 spare ones.
+  uint16_t limit = (uint16_t)(word_at(attribute, offsetof(struct perf_event_attr, aux_watermark)) >> 32);
+  reading->facts->stack_limit = count_max(reading->facts->stack_limit, limit);
 
   for (uint64_t id = fields_word(&ids); !ids.is_short; id = fields_word(&ids)) {
     // An id that repeats would only lengthen the search for it.
@@ -79,21 +89,33 @@ void events_free(Events *events) {
   index_free(&events->by_id);
 }
 
+// A hybrid processor counts one event on several PMUs, each with its own number for taken branches. Those share a key,
+// and two events on one PMU do not. `seen` counts the events so far. Returns 0 when memory runs out.
+static uint64_t key_among_branch_events(Map *seen, const EventLayout *layout) {
+  uint64_t kind = layout->kind.rank == RANK_BRANCHES ? 0 : layout->kind.key;
+  uint64_t on_pmu = hash_pair(kind, layout->pmu) | 1;
+  return map_add(seen, on_pmu, 1) ? hash_pair(kind, map_get(seen, on_pmu)) | 1 : 0;
+}
+
 bool events_warn_of_several(const Events *events, Reading *reading) {
-  Map with_branches = {0}, with_time = {0};
+  Map with_branches = {0}, with_time = {0}, seen = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < events->list.count; i++) {
     const PerfEvent *event = &events->list.items[i];
     EventKind kind = event->layout.kind;
-    if (event->samples && event->layout.sample_type & PERF_SAMPLE_BRANCH_STACK)
-      ok = map_put(&with_branches, i + 1, event->samples);
-    else if (event->samples && kind.unit != PERIOD_NO_TIME)
-      ok = map_put(&with_time, kind.key, map_get(&with_time, kind.key) + event->samples);
+    bool has_branches = event->layout.sample_type & PERF_SAMPLE_BRANCH_STACK;
+    if (event->samples && has_branches && !events_outrank(events, &event->layout)) {
+      uint64_t key = key_among_branch_events(&seen, &event->layout);
+      ok = key && map_add(&with_branches, key, event->samples);
+    } else if (event->samples && !has_branches && kind.unit != PERIOD_NO_TIME) {
+      ok = map_add(&with_time, kind.key, event->samples);
+    }
   }
   ok = (ok || fail_memory(reading->error)) && (with_branches.count ? warn_of_branch_events(reading, &with_branches)
                                                                    : warn_of_time_events(reading, &with_time));
   map_free(&with_branches);
   map_free(&with_time);
+  map_free(&seen);
   return ok;
 }
 
@@ -141,30 +163,53 @@ static void skip_counters(uint64_t format, Fields *sample) {
   fields_take(sample, count, (1 + words_of(format, PERF_FORMAT_ID | FORMAT_LOST)) * sizeof count);
 }
 
-// The highest values mark where the kernel's frames and the user's begin.
-static size_t take_stack(Fields *sample, uint64_t *stack) {
-  uint64_t count = fields_word(sample);
-  const uint8_t *words = fields_take(sample, count, sizeof count);
-  size_t depth = 0;
-  for (size_t i = 0; !sample->is_short && i < count; i++) {
-    uint64_t address = word_get(words + i * sizeof count);
+// Takes the fields up to the call chain, and returns the period.
+static inline uint64_t take_period(const EventLayout *layout, Fields *sample) {
+  uint64_t type = layout->sample_type;
+  fields_take(sample, words_of(type, BEFORE_PERIOD), sizeof type);
+  uint64_t period = type & PERF_SAMPLE_PERIOD ? fields_word(sample) : layout->fixed_period;
+  if (type & PERF_SAMPLE_READ)
+    skip_counters(layout->read_format, sample);
+  return period;
+}
+
+static inline Fields take_chain(Fields *sample) {
+  const uint8_t *start = fields_take(sample, fields_word(sample), sizeof(uint64_t));
+  return (Fields){start, sample->is_short ? start : sample->at, false};
+}
+
+bool event_find_cookie(const EventLayout *layout, Fields sample, uint32_t *thread, uint64_t *cookie) {
+  uint64_t type = layout->sample_type;
+  *thread = type & PERF_SAMPLE_TID ? (uint32_t)(word_at(sample, words_of(type, BEFORE_PID) * sizeof type) >> 32) : 0;
+  take_period(layout, &sample);
+  Fields chain = take_chain(&sample);
+  *cookie = word_from_end(chain, 0);
+  return type & PERF_SAMPLE_CALLCHAIN && word_from_end(chain, 1) == CONTEXT_USER_DEFERRED;
+}
+
+// The highest values mark where the kernel's frames and the user's begin. Returns the new depth.
+static inline size_t add_frames(Fields chain, uint64_t *stack, size_t depth) {
+  size_t count = count_min((size_t)(chain.end - chain.at) / sizeof *stack, MAX_STACK_DEPTH - depth);
+  for (size_t i = 0; i < count; i++) {
+    uint64_t address = word_get(chain.at + i * sizeof *stack);
     if (address < PERF_CONTEXT_MAX)
       stack[depth++] = address;
+    else if (address == CONTEXT_USER_DEFERRED)
+      break;
   }
   return depth;
 }
 
-bool event_parse_sample(const EventLayout *layout, Fields sample, uint64_t *stack, PerfSample *out) {
+bool event_parse_sample(const EventLayout *layout, Fields sample, Fields deferred, uint64_t *stack, PerfSample *out) {
   uint64_t type = layout->sample_type;
   *out = (PerfSample){.count = 1, .stack = stack, .unit = layout->kind.unit};
   if (type & PERF_SAMPLE_IP)
     out->address = word_at(sample, type & PERF_SAMPLE_IDENTIFIER ? sizeof type : 0);
-  fields_take(&sample, words_of(type, BEFORE_PERIOD), sizeof type);
-  out->period = type & PERF_SAMPLE_PERIOD ? fields_word(&sample) : layout->fixed_period;
-  if (type & PERF_SAMPLE_READ)
-    skip_counters(layout->read_format, &sample);
+  out->period = take_period(layout, &sample);
   if (type & PERF_SAMPLE_CALLCHAIN)
-    out->depth = take_stack(&sample, stack);
+    out->depth = add_frames(take_chain(&sample), stack, 0);
+  if (deferred.at)
+    out->depth = add_frames(deferred, stack, out->depth);
   if (type & PERF_SAMPLE_RAW)
     fields_take(&sample, fields_half(&sample), 1);
   if (type & PERF_SAMPLE_BRANCH_STACK) {

@@ -37,6 +37,8 @@ typedef struct {
   uint64_t sample_type, read_format;
   uint64_t fixed_period; // 0 if the event has a frequency instead.
   EventKind kind;
+  uint64_t pmu; // The PMU that counts it, of which a hybrid processor has several.
+  bool defers_stacks; // The user's frames come in a later record (deferred_chains.h).
   bool has_branch_index; // One more word comes before the branches.
   bool dates_records;    // Records other than samples end with a few of a sample's fields.
   bool has_stacks;       // Of return addresses. Copies of the stack's memory do not count.
@@ -57,11 +59,15 @@ typedef struct {
   VEC(PerfEvent) list;
   VEC(EventId) ids;
   Index by_id; // Positions in `ids`, plus 1.
+  EventRank best_rank; // Of those with branch records.
 } Events;
 
 // Fails for ways of recording that cannot give a profile.
 bool events_add(Events *events, Fields attribute, Fields ids, const Reading *reading);
 void events_free(Events *events);
+static inline bool events_outrank(const Events *events, const EventLayout *layout) {
+  return layout->kind.rank < events->best_rank;
+}
 // Warns if the samples of several events will be added up.
 bool events_warn_of_several(const Events *events, Reading *reading);
 
@@ -71,7 +77,10 @@ PerfEvent *events_find(const Events *events, Fields sample);
 uint64_t events_time_of(const Events *events, Fields record, uint64_t fallback);
 // What places a sample among the mappings. A missing field gives 0.
 void event_place_sample(const EventLayout *layout, Fields sample, uint32_t *pid, uint64_t *time);
-// Fails if a count leads past the end. `stack` has room for MAX_STACK_DEPTH addresses.
-bool event_parse_sample(const EventLayout *layout, Fields sample, uint64_t *stack, PerfSample *out);
+// Finds the thread and the cookie of a sample whose call chain ends in one.
+bool event_find_cookie(const EventLayout *layout, Fields sample, uint32_t *thread, uint64_t *cookie);
+// Fails if a count leads past the end. `deferred` holds the frames that a cookie stands for. `stack` has room for
+// MAX_STACK_DEPTH addresses.
+bool event_parse_sample(const EventLayout *layout, Fields sample, Fields deferred, uint64_t *stack, PerfSample *out);
 
 #endif

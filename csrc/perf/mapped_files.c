@@ -6,7 +6,8 @@
 
 #define DELETED_MARK " (deleted)"
 
-enum { PROGRAM_LIST_BYTES = 200 };
+// In a mapping, the name of the symbol whose address it gives comes after this.
+#define KERNEL_PATH "[kernel.kallsyms]"
 
 typedef struct {
   char text[2 * BUILD_ID_BYTES + 1];
@@ -70,6 +71,15 @@ bool mapped_path_is_program(Span path) {
          !memmem(name.at, span_length(name), ".ko", strlen(".ko"));
 }
 
+bool mapped_path_may_be_copy(Span path) {
+  static const char *const STARTS[] = {"//anon", "[anon", "/memfd:", "/dev/zero", "/dev/shm/", "/SYSV"};
+  for (size_t i = 0; i < sizeof STARTS / sizeof *STARTS; i++)
+    if (span_starts_with(path, STARTS[i]))
+      return true;
+  return !mapped_path_is_library(path) &&
+         (span_ends_with(path, DELETED_MARK) || memmem(path.at, span_length(path), "huge", strlen("huge")));
+}
+
 Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id) {
   Span name = name_in(path);
   Mapping verdict = {.kind = MAPPING_UNRELATED};
@@ -78,8 +88,9 @@ Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id
     bool can_compare = id.size && wanted->build_id_size;
     if (can_compare && is_same_id(id, id_of(wanted)))
       return (Mapping){.file = i, .kind = MAPPING_WANTED};
-    if (verdict.kind != MAPPING_WANTED &&
-        (span_equals(name, span_of(wanted->name)) || span_equals(name, span_of(wanted->real_name))))
+    bool has_name = span_equals(name, span_of(wanted->name)) || span_equals(name, span_of(wanted->real_name)) ||
+                    (wanted_is_kernel(wanted) && span_equals(path, span_of(KERNEL_PATH)));
+    if (verdict.kind != MAPPING_WANTED && has_name)
       verdict = (Mapping){.file = i, .kind = can_compare ? MAPPING_OTHER_BUILD : MAPPING_WANTED};
   }
   return verdict;
@@ -87,25 +98,39 @@ Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id
 
 static void describe_other_build(MappedFiles *files, const char *path, BuildId id, uint32_t index) {
   const WantedFile *wanted = &files->options->files[index];
-  if (!files->facts->other_builds[index].message[0])
-    error_set(&files->facts->other_builds[index],
+  Error *description = &files->facts->files[index].other_build;
+  if (!description->message[0])
+    error_set(description,
               "the recorded %.400s has the build id %s, and the given %.400s has %s", path, id_text(id).text,
               wanted->name, id_text(id_of(wanted)).text);
 }
 
-static bool name_program(Text *programs, const char *path) {
-  const char *name = name_in(span_of(path)).at;
-  if (!mapped_path_is_program(span_of(path)) || programs->count + strlen(name) > PROGRAM_LIST_BYTES ||
-      (programs->count && memmem(programs->items, programs->count, name, strlen(name))))
-    return true;
-  return vec_append(programs, ", ", programs->count ? strlen(", ") : 0) && vec_append(programs, name, strlen(name));
+// KASLR moves the whole kernel by one distance. The mapping's offset is where a symbol, such as `_text`, came to lie.
+// Without that symbol, the code is taken to start there.
+static void relocate_kernel(const RecordingOptions *options, Span symbol, Mapping *mapping) {
+  const Mapping *code = options->files[mapping->file].linked.items;
+  uint64_t linked = span_length(symbol) ? options->symbol_address(options->owner, mapping->file, symbol) : 0;
+  uint64_t loaded = is_kernel_address(mapping->offset) ? mapping->offset : mapping->start;
+  uint64_t distance = loaded - (linked ? linked : code->start);
+  *mapping = (Mapping){code->start + distance, code->end + distance, code->offset, mapping->file, mapping->kind};
+  if (!is_kernel_address(mapping->start) || mapping->end <= mapping->start)
+    mapping->kind = MAPPING_UNRELATED;
 }
 
-bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, Mapping *mapping) {
+bool mapped_files_count(MappedFiles *files, Span path, uint64_t samples) {
   MappedFile *file = intern(files, path);
-  if (!file || (!file->was_mapped && !name_program(&files->facts->programs, file->path)))
+  if (file)
+    file->samples = count_sum(file->samples, samples);
+  return file != NULL;
+}
+
+bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, uint32_t pid, Mapping *mapping) {
+  Span symbol = path;
+  bool is_kernel = take_text(&symbol, KERNEL_PATH);
+  MappedFile *file = intern(files, is_kernel ? span_of(KERNEL_PATH) : path);
+  if (!file)
     return false;
-  file->was_mapped = files->facts->has_mappings = true;
+  files->facts->has_mappings |= pid != KERNEL_PID;
   if (is_same_id(id, (BuildId){0}))
     id = file->is_ambiguous ? (BuildId){0} : file->listed;
   file->was_guessed |= !id.size;
@@ -114,7 +139,13 @@ bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, Mapping *m
     describe_other_build(files, file->path, id, verdict.file);
   mapping->kind = verdict.kind;
   mapping->file = verdict.file;
-  return true;
+  if (verdict.kind != MAPPING_UNRELATED && pid == KERNEL_PID && wanted_is_kernel(&files->options->files[verdict.file]))
+    relocate_kernel(files->options, is_kernel ? symbol : span_of(""), mapping);
+  bool is_wanted = mapping->kind == MAPPING_WANTED;
+  if (is_wanted)
+    files->facts->files[mapping->file].was_mapped = files->facts->has_mappings = true;
+  Region region = {mapping->start, mapping->end, pid, (uint32_t)(file - files->list.items), is_wanted};
+  return pid == KERNEL_PID || vec_push(&files->regions, region);
 }
 
 bool mapped_files_check(MappedFiles *files, const char *name, Error *error) {
@@ -127,7 +158,7 @@ bool mapped_files_check(MappedFiles *files, const char *name, Error *error) {
     if (truth.kind == MAPPING_OTHER_BUILD) {
       describe_other_build(files, file->path, file->listed, truth.file);
       return fail(error, "%s: the samples are of another build: %s; give the binary that was recorded", name,
-                  files->facts->other_builds[truth.file].message);
+                  files->facts->files[truth.file].other_build.message);
     }
     if (truth.kind != guess.kind || truth.file != guess.file)
       return fail(error,
@@ -142,4 +173,6 @@ void mapped_files_free(MappedFiles *files) {
   vec_free(&files->list);
   index_free(&files->by_path);
   arena_free(&files->arena);
+  vec_free(&files->regions);
+  map_free(&files->parents);
 }

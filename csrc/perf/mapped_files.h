@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
-#include "base/span.h"
+#include "base/map.h"
 #include "perf/recording.h"
 
 // perf keeps this many bytes, and old versions pad a shorter id with zeros.
@@ -20,8 +20,19 @@ typedef struct {
   BuildId listed;    // From the recording's list of build ids.
   bool is_ambiguous; // The list has several for this path: the file changed during the recording.
   bool was_guessed;  // A mapping of it was judged while its id was unknown.
-  bool was_mapped;
+  uint64_t samples;  // For a census.
 } MappedFile;
+
+// A mapping of any file.
+typedef struct {
+  uint64_t start, end;
+  uint32_t pid;
+  uint32_t file; // In the list.
+  bool is_wanted;
+} Region;
+
+// The process that perf gives the kernel's mappings.
+enum { KERNEL_PID = UINT32_MAX };
 
 typedef struct {
   const RecordingOptions *options;
@@ -29,12 +40,17 @@ typedef struct {
   VEC(MappedFile) list;
   Index by_path; // Positions plus 1.
   Arena arena;
+  VEC(Region) regions; // In the order of the input.
+  Map parents;         // By process plus 1.
 } MappedFiles;
 
 // Drops the mark that the kernel adds once a file is deleted.
 Span mapped_path_trim(Span path);
 bool mapped_path_is_library(Span path);
 bool mapped_path_is_program(Span path);
+// Takes a path that has not been trimmed. True of memory that a program can copy its code to: anonymous or shared
+// memory, and files that are deleted or are on hugetlbfs.
+bool mapped_path_may_be_copy(Span path);
 // The `kind` and `file` of a mapping of that trimmed path.
 Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id);
 
@@ -42,8 +58,10 @@ Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id
 
 // Takes an entry of the recording's list.
 bool mapped_files_list(MappedFiles *files, Span path, BuildId id);
-// Sets the mapping's `kind` and `file`. `id` is the mapping's own, if it has one.
-bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, Mapping *mapping);
+// Sets the mapping's `kind` and `file`. `id` is the mapping's own, if it has one. perf gives a kernel's mapping no file
+// offset, so that of a wanted kernel also gets its true bounds and offset.
+bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, uint32_t pid, Mapping *mapping);
+bool mapped_files_count(MappedFiles *files, Span path, uint64_t samples);
 // A pipe brings the list after the mappings. Fails if it shows that a guess was wrong.
 bool mapped_files_check(MappedFiles *files, const char *name, Error *error);
 void mapped_files_free(MappedFiles *files);

@@ -60,7 +60,7 @@ FrameForm plain_surveyed_form(const FormSurvey *survey) {
 typedef struct {
   const char *start; // NULL between samples.
   PlainHeading heading;
-  PlainFrame sampled; // If the heading has an address.
+  PlainFrame sampled; // The heading's if that has an address, and then the first of the stack.
   PlainFrame held;    // A frame that the next line may show to be no frame of its own.
   size_t depth;
   bool is_holding, has_named_frames, has_bare_frames, is_damaged;
@@ -74,8 +74,7 @@ typedef struct {
   Locator locator;
   Draft draft;
   uint64_t count;
-  Span event_name; // The latest, which `event` describes.
-  EventKind event;
+  NamedEvent latest_event;
 } Parser;
 
 static bool start_sample(Parser *parser, const char *at, const PlainHeading *heading) {
@@ -91,7 +90,10 @@ static void add_frame(Parser *parser, const PlainFrame *frame) {
   FrameForm form = parser->batch->form;
   bool is_named = span_length(frame->path), is_bare = !is_named && !frame->is_inlined;
   draft->has_named_frames |= is_named;
-  draft->has_bare_frames |= is_bare;
+  // A BPF program's frame has the program's name in place of a path.
+  draft->has_bare_frames |= is_bare && !is_kernel_address(frame->number);
+  if (!draft->depth)
+    draft->sampled = *frame;
   if (draft->depth < MAX_STACK_DEPTH)
     parser->hand->stack[draft->depth] =
         is_bare && form == FORM_OFFSETS ? frame->number : frames_locate(&parser->locator, frame, form);
@@ -116,23 +118,12 @@ static void take_frame(Parser *parser, const PlainFrame *frame) {
     release_held(parser);
   if (is_real)
     add_frame(parser, frame);
-  else if (!is_same_frame)
-    draft->held = *frame;
   else
-    draft->held.is_inlined = frame->is_inlined;
+    draft->held = *frame;
   draft->is_holding = !is_real;
 }
 
 static bool has_stack(const Draft *draft) { return draft->depth || draft->is_holding || draft->is_damaged; }
-
-static EventKind event_of(Parser *parser, Span name) {
-  if (!name.at)
-    return (EventKind){PERIOD_CYCLES, 0};
-  if (!parser->event_name.at || !span_equals(parser->event_name, name))
-    parser->event = event_kind_named(name);
-  parser->event_name = name;
-  return parser->event;
-}
 
 static bool is_of_other_process(Parser *parser, const PerfSample *sample) {
   Locator *locator = &parser->locator;
@@ -150,7 +141,7 @@ static bool deliver_sample(Parser *parser, uint64_t count) {
   const Draft *draft = &parser->draft;
   Hand *hand = parser->hand;
   Locator *locator = &parser->locator;
-  EventKind event = event_of(parser, draft->heading.event);
+  EventKind event = draft->heading.event.at ? event_recall(&parser->latest_event, draft->heading.event) : (EventKind){0};
   PerfSample sample = {
       .count = count,
       .stack = hand->stack,
@@ -159,11 +150,13 @@ static bool deliver_sample(Parser *parser, uint64_t count) {
       .unit = event.unit,
       .space = &parser->reader->space,
       .stack_has_offsets = draft->has_bare_frames && parser->batch->form == FORM_OFFSETS,
+      .is_from_text = true,
   };
   if (draft->depth)
     sample.address = hand->stack[0];
   else if (draft->heading.has_address)
     sample.address = frames_locate(locator, &draft->sampled, FORM_ADDRESSES);
+  sample.may_be_in_copy = locator->touches_copy;
   locator->doubts[DOUBT_FILE] = sample.stack_has_offsets;
 
   bool is_other = is_of_other_process(parser, &sample);
@@ -176,9 +169,12 @@ static bool deliver_sample(Parser *parser, uint64_t count) {
     hand->unread.other_process = count_sum(hand->unread.other_process, count);
     return true;
   }
-  if (event.key && event.unit != PERIOD_NO_TIME && !findings_add_event(findings, event.key, count))
+  if (event.key && event.unit != PERIOD_NO_TIME && !map_add(&findings->time_events, event.key, count))
     return fail_memory(&hand->error);
-  return parser->options->consume(hand->consumer, &sample, &hand->error);
+  Span path = draft->sampled.path;
+  if (frames_path_is_nameless(path))
+    path = span_of(*path.at == '/' ? "//anon" : "");
+  return hand_over(hand, parser->options->consume, &sample, ANY_PROCESS, path);
 }
 
 static bool finish_sample(Parser *parser) {
@@ -252,6 +248,8 @@ static bool end_text(Parser *parser, Span unended) {
 
 bool plain_parse(PlainReader *reader, const PlainBatch *batch, const RecordingOptions *options, Hand *hand) {
   if (!reader->space.count && !frames_make_space(&reader->space, options->file_count))
+    return fail_memory(&hand->error);
+  if (batch->kernel.kind != MAPPING_UNRELATED && !space_cover(&reader->space, batch->kernel))
     return fail_memory(&hand->error);
   Parser parser = {reader, batch, options, hand, .locator = {.options = options, .loads = &reader->loads}, .count = 1};
   Span text = line_from(batch->text.at, batch->text.end);

@@ -15,6 +15,7 @@ typedef struct {
   Span text;
   uint64_t offset; // In the input.
   FrameForm form;
+  Mapping kernel; // Unrelated unless a wanted file is the kernel.
   bool is_last;
 } PlainBatch;
 

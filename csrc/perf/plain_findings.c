@@ -9,7 +9,7 @@
 
 // Each follows "in N samples".
 static const char *const WARNINGS[DOUBTS] = {
-    [DOUBT_NO_MAPPING] = "a frame counts as outside the binary that it names, since no line above says where that was "
+    [DOUBT_NO_MAPPING] = "a frame counts as outside the binary that it names, since no line says where that was "
                          "loaded; give the whole text of " PLAIN_SCRIPT ", or perf.data itself",
     [DOUBT_MAPPING] =
         "the mappings of several processes fit, and the likeliest was taken; print them with `perf script "
@@ -23,25 +23,12 @@ static const char *const WARNINGS[DOUBTS] = {
         "-F +pid --show-mmap-events`",
 };
 
-bool findings_add_event(PlainFindings *findings, uint64_t key, uint64_t samples) {
-  if (!map_reserve(&findings->time_events, 1))
-    return false;
-  uint64_t *sum = map_claim(&findings->time_events, key);
-  *sum = count_sum(*sum, samples);
-  return true;
-}
-
 bool findings_add(PlainFindings *sum, const PlainFindings *part) {
   sum->has_samples |= part->has_samples;
   sum->has_addresses |= part->has_addresses;
   for (size_t i = 0; i < DOUBTS; i++)
     sum->doubts[i] = count_sum(sum->doubts[i], part->doubts[i]);
-  for (size_t i = 0; i < part->time_events.capacity; i++) {
-    MapSlot slot = part->time_events.slots[i];
-    if (slot.key && !findings_add_event(sum, slot.key, slot.value))
-      return false;
-  }
-  return true;
+  return map_add_all(&sum->time_events, &part->time_events);
 }
 
 static const char *find_problem(const PlainFindings *findings, const RecordingFacts *facts) {

@@ -12,8 +12,7 @@ typedef struct {
   bool has_samples, has_addresses;
 } PlainFindings;
 
-// Both return false when memory runs out.
-bool findings_add_event(PlainFindings *findings, uint64_t key, uint64_t samples);
+// Returns false when memory runs out.
 bool findings_add(PlainFindings *sum, const PlainFindings *part);
 
 // Warns, or fails if the text cannot give what was asked for.

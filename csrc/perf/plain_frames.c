@@ -1,10 +1,9 @@
 #include "perf/plain_frames.h"
 
+#include "perf/script_words.h"
+
 // A binary's code lies within this many bytes of its file's start. Whatever the kernel is free to place lies above.
 static const uint64_t FILE_SPAN = UINT64_C(1) << 32;
-
-// Linkers put a program that is not position-independent at 2 MiB or more, and the rest within a few pages of 0.
-enum { LOWEST_FIXED_BASE = 1 << 20 };
 
 // The made-up address of all user code in other files.
 enum { ELSEWHERE = 1 };
@@ -24,15 +23,21 @@ bool frames_make_space(AddressSpace *space, size_t file_count) {
 void frames_start_sample(Locator *locator, TaskIds task) {
   locator->lineage = loads_lineage(locator->loads, task);
   locator->recent.by_address = locator->recent.by_path = NULL;
-  locator->touches_wanted = false;
+  locator->touches_wanted = locator->touches_copy = false;
   memset(locator->doubts, 0, sizeof locator->doubts);
+}
+
+// The second is perf's name for anonymous code, after the file in which a JIT compiler would list its symbols.
+bool frames_path_is_nameless(Span path) {
+  return span_equals(path, span_of("[unknown]")) || (span_ends_with(path, ".map") && span_starts_with(path, "/tmp/perf-"));
 }
 
 static void turn_to_file(Locator *locator, Span path) {
   if (locator->recent.path.at && span_equals(locator->recent.path, path))
     return;
   locator->recent = (RecentFile){.path = path, .hash = ANY_PATH};
-  if (span_length(path)) {
+  locator->recent.is_nameless = frames_path_is_nameless(path);
+  if (span_length(path) && !locator->recent.is_nameless) {
     locator->recent.hash = hash_bytes(path.at, span_length(path));
     locator->recent.by_name = mapped_path_judge(locator->options, path, (BuildId){0});
   }
@@ -87,7 +92,7 @@ static Mapping linked_at(const Locator *locator, uint64_t address) {
       continue;
     const AddressSpace *linked = &locator->options->files[file].linked;
     for (const Mapping *code = linked->items; code < linked->items + linked->count; code++)
-      if (mapping_holds(code, address) && (!is_named(locator) || code->start >= code->offset + LOWEST_FIXED_BASE))
+      if (mapping_holds(code, address) && (!is_named(locator) || segment_is_fixed(code)))
         return (Mapping){code->start, code->end, code->offset, file,
                          is_named(locator) ? MAPPING_WANTED : MAPPING_ASSUMED};
   }
@@ -119,6 +124,8 @@ FrameForm frames_evidence(Locator *locator, const PlainFrame *frame) {
   if (is_kernel_address(number))
     return FORM_UNKNOWN;
   turn_to_file(locator, frame->path);
+  if (locator->recent.is_nameless)
+    return FORM_UNKNOWN;
   // Code that was made at run time has addresses in either form, so not every path will do.
   if (is_other_file(locator)) {
     if (!mapped_path_is_library(frame->path))
@@ -136,6 +143,7 @@ static uint64_t made_up_address(Locator *locator, Mapping file, uint64_t offset,
   if (file.kind == MAPPING_UNRELATED || offset >= FILE_SPAN)
     return ELSEWHERE;
   locator->touches_wanted = true;
+  locator->touches_copy |= file.kind == MAPPING_COPY;
   uint32_t pid = locator->options->pid;
   if (pid && !locator->lineage.has_loader) {
     locator->doubts[DOUBT_PROCESS] |= !load;
@@ -145,13 +153,55 @@ static uint64_t made_up_address(Locator *locator, Mapping file, uint64_t offset,
   return place_of(file.file, file.kind) + offset;
 }
 
+static uint64_t locate_by_address(Locator *locator, uint64_t address) {
+  const Load *load = load_at(locator, address);
+  return load ? made_up_address(locator, load->mapping, address - load->mapping.start + load->mapping.offset, load)
+              : ELSEWHERE;
+}
+
+// The last part of a function's name as perf prints it, without scopes, template arguments or parameters.
+static Span short_name(Span symbol) {
+  Span name = span_trim(symbol);
+  for (const char *at = name.at; at < name.end; at++) {
+    if (*at == ':')
+      name.at = at + 1;
+    else if (strchr("<(.+ ", *at))
+      name.end = at;
+  }
+  return name;
+}
+
+// perf drops the file of a frame that it marks as inlined. The line still has the function's name, and the distance
+// from the start of its symbol.
+static uint64_t locate_by_symbol(Locator *locator, const PlainFrame *frame) {
+  const RecordingOptions *options = locator->options;
+  const char *plus = memrchr(frame->symbol.at, '+', span_length(frame->symbol));
+  Span rest = {plus ? plus : frame->symbol.end, frame->symbol.end}, name = short_name(frame->symbol);
+  uint64_t distance;
+  if (!take_text(&rest, "+0x") || !take_hex(&rest, &distance))
+    return ELSEWHERE;
+  for (uint32_t file = 0; file < options->file_count; file++) {
+    const char *symbol = options->function_at(options->owner, file, frame->number - distance);
+    if (symbol && (memmem(symbol, strlen(symbol), name.at, span_length(name)) || span_starts_with(name, "operator") ||
+                   span_starts_with(name, "~")))
+      return made_up_address(locator, (Mapping){.file = file, .kind = MAPPING_WANTED}, frame->number, NULL);
+  }
+  return ELSEWHERE;
+}
+
 uint64_t frames_locate(Locator *locator, const PlainFrame *frame, FrameForm form) {
   uint64_t number = frame->number;
   if (is_kernel_address(number))
     return number;
   turn_to_file(locator, frame->path);
-  if (is_other_file(locator) || (form == FORM_OFFSETS && !is_named(locator)))
+  if (locator->recent.is_nameless)
+    return locate_by_address(locator, number);
+  if (is_other_file(locator))
     return ELSEWHERE;
+  if (form == FORM_OFFSETS && !is_named(locator))
+    return frame->is_inlined ? locate_by_symbol(locator, frame) : ELSEWHERE;
+  if (locator->loads->has_copies && is_named(locator) && identify_file(locator).kind == MAPPING_COPY)
+    return locate_by_address(locator, load_at(locator, number) ? number : locator->recent.by_path->base + number);
   bool is_offset = is_named(locator) && could_be_offset(locator, number);
   Mapping mapping = is_offset && form == FORM_OFFSETS ? (Mapping){0} : mapping_at(locator, number);
   if (mapping.kind == MAPPING_UNRELATED && is_offset)

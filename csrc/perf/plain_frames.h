@@ -27,6 +27,7 @@ typedef struct {
   Span path;
   uint64_t hash;
   Mapping by_name;
+  bool is_nameless; // perf knew no file there, and printed a made-up path and the address itself.
   const Load *by_address, *by_path; // For this sample, once found.
 } RecentFile;
 
@@ -37,18 +38,18 @@ typedef struct {
   // Of the sample.
   Lineage lineage;
   bool doubts[DOUBTS];
-  bool touches_wanted;
+  bool touches_wanted, touches_copy;
 } Locator;
 
 // Fills an empty space. Returns false when memory runs out.
 bool frames_make_space(AddressSpace *space, size_t file_count);
+
+bool frames_path_is_nameless(Span path);
 
 void frames_start_sample(Locator *locator, TaskIds task);
 // `form` settles a number that could be either. The kernel's addresses stay as they are.
 uint64_t frames_locate(Locator *locator, const PlainFrame *frame, FrameForm form);
 // The form that this frame proves, if any.
 FrameForm frames_evidence(Locator *locator, const PlainFrame *frame);
-
-static inline bool is_kernel_address(uint64_t address) { return address >> 63; }
 
 #endif

@@ -54,6 +54,7 @@ static bool apply(Loads *loads, const Load *load) {
     return false;
   if (load->is_fork)
     return true;
+  loads->has_copies |= load->mapping.kind == MAPPING_COPY;
   return link_by_place(loads, load, ANY_PATH) &&
          (load->mapping.kind == MAPPING_UNRELATED ||
           (link_by_place(loads, load, load->path) && link_load(loads, load->path, EVERYWHERE) &&
@@ -95,7 +96,8 @@ LoadMatch loads_find(const Loads *loads, Lineage lineage, uint64_t path, uint64_
   link = map_get(&loads->chains, chain_key(path, address == ANY_ADDRESS ? EVERYWHERE : region_of(address)));
   const Load *rival;
   for (int i = 0; i < MOST_RIVALS && (rival = next_holder(loads, &link, address)); i++) {
-    if (!lineage.has_loader && rival->mapping.kind == MAPPING_UNRELATED)
+    bool is_replaced = match.load && match.load->mapping.kind == MAPPING_COPY && match.load->pid == rival->pid;
+    if (is_replaced || (!lineage.has_loader && rival->mapping.kind == MAPPING_UNRELATED))
       continue;
     match.is_guess |= match.load && !agree(&match.load->mapping, &rival->mapping, address != ANY_ADDRESS);
     // Ids are given out in order, so the likeliest ancestor has the nearest one below.

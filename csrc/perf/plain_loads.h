@@ -15,6 +15,7 @@ typedef struct {
   uint64_t offset; // Of its line in the input.
   uint64_t path;   // A hash.
   Mapping mapping;
+  uint64_t base; // For a copy of code: the address of offset 0 in the file that holds it.
   uint32_t pid, tid, parent;
   bool is_fork;
 } Load;
@@ -34,6 +35,7 @@ typedef struct {
   Map chains;       // The newest link plus 1, by path and process, and by path and region.
   Map tasks;        // By thread plus 1: its process, and the one that made its mappings.
   Map mapped_files; // The wanted ones, plus 1.
+  bool has_copies;
 } Loads;
 
 typedef struct {

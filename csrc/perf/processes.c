@@ -1,5 +1,7 @@
 #include "perf/processes.h"
 
+#include "perf/moved_code.h"
+
 static const AddressSpace NOTHING_MAPPED = {0};
 
 static int compare_moments(Moment a, Moment b) {
@@ -23,11 +25,15 @@ static uint32_t latest_era(const Processes *processes, uint32_t pid) {
   return 0;
 }
 
-const AddressSpace *processes_space(const Processes *processes, uint32_t pid, Moment moment) {
+static Era empty_era(const Processes *processes) {
+  return (Era){.space = processes->kernel ? processes->kernel : &NOTHING_MAPPED};
+}
+
+Era processes_era(const Processes *processes, uint32_t pid, Moment moment) {
   for (uint32_t id = latest_era(processes, pid); id; id = processes->eras.items[id - 1].earlier)
     if (compare_moments(processes->eras.items[id - 1].since, moment) <= 0)
-      return processes->eras.items[id - 1].space;
-  return &NOTHING_MAPPED;
+      return processes->eras.items[id - 1];
+  return empty_era(processes);
 }
 
 // NULL when memory runs out.
@@ -46,15 +52,42 @@ static const AddressSpace *with_mapping(Processes *processes, const AddressSpace
   return after->items && vec_append(after, before->items, before->count) && space_cover(after, mapping) ? after : NULL;
 }
 
+bool processes_share(Processes *processes, Mapping mapping) {
+  return (processes->kernel = with_mapping(processes, empty_era(processes).space, mapping));
+}
+
+static Mapping find_copy(const RecordingOptions *options, const Era *era, const Mapping *mapping) {
+  for (size_t i = 0; i < era->space->count; i++) {
+    Mapping copy = moved_code_near(options, &era->space->items[i], mapping);
+    if (copy.kind == MAPPING_COPY)
+      return copy;
+  }
+  return era->has_program ? (Mapping){.kind = MAPPING_UNRELATED} : moved_code_alone(options, mapping);
+}
+
+static void add_mapping(Processes *processes, Era *era, const Change *change) {
+  Mapping copy = {.kind = MAPPING_UNRELATED};
+  if (change->may_be_copy)
+    copy = find_copy(processes->options, era, &change->mapping);
+  era->space = with_mapping(processes, era->space, change->mapping);
+  if (era->space && copy.kind == MAPPING_COPY)
+    era->space = with_mapping(processes, era->space, copy);
+  era->has_copies |= copy.kind == MAPPING_COPY;
+  era->has_program |= change->is_program || copy.kind == MAPPING_COPY;
+}
+
 static bool apply(Processes *processes, const Change *change) {
-  Era era = {change->moment, &NOTHING_MAPPED, change->pid, latest_era(processes, change->pid)};
-  const AddressSpace *before = era.earlier ? processes->eras.items[era.earlier - 1].space : &NOTHING_MAPPED;
-  if (change->kind == CHANGE_FORK)
-    era.space = processes_space(processes, change->parent, change->moment);
-  else if (change->kind == CHANGE_MAP)
-    era.space = with_mapping(processes, before, change->mapping);
-  if (era.space == before)
+  uint32_t latest = latest_era(processes, change->pid);
+  Era before = latest ? processes->eras.items[latest - 1] : empty_era(processes), era = before;
+  if (change->kind == CHANGE_MAP)
+    add_mapping(processes, &era, change);
+  else
+    era = change->kind == CHANGE_FORK ? processes_era(processes, change->parent, change->moment) : empty_era(processes);
+  if (era.space == before.space && era.has_program == before.has_program)
     return true;
+  era.since = change->moment;
+  era.pid = change->pid;
+  era.earlier = latest;
   if (!era.space || !vec_push(&processes->eras, era))
     return false;
   if (era.earlier)
@@ -67,8 +100,18 @@ bool processes_advance(Processes *processes, uint64_t time) {
     vec_sort(&processes->waiting, latest_first);
   processes->is_sorted = true;
   while (processes->waiting.count && vec_last(&processes->waiting).moment.time <= time)
-    if (!apply(processes, &vec_pop(&processes->waiting)))
+    if (!vec_push(&processes->applied, vec_pop(&processes->waiting)) ||
+        !apply(processes, &vec_last(&processes->applied)))
       return false;
+  return true;
+}
+
+bool processes_rewind(Processes *processes) {
+  if (!vec_append(&processes->waiting, processes->applied.items, processes->applied.count))
+    return false;
+  processes->applied.count = processes->eras.count = 0;
+  processes->is_sorted = false;
+  index_free(&processes->latest_by_pid);
   return true;
 }
 
@@ -79,6 +122,7 @@ void processes_free(Processes *processes) {
   }
   vec_free(&processes->spaces);
   vec_free(&processes->waiting);
+  vec_free(&processes->applied);
   vec_free(&processes->eras);
   index_free(&processes->latest_by_pid);
 }

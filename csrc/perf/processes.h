@@ -4,7 +4,7 @@
 #define PREINLINE_PERF_PROCESSES_H
 
 #include "base/hash.h"
-#include "perf/space.h"
+#include "perf/recording.h"
 
 typedef struct {
   uint64_t time;
@@ -18,6 +18,7 @@ typedef struct {
   ChangeKind kind;
   uint32_t pid, parent;
   Mapping mapping;
+  bool is_program, may_be_copy; // By the mapping's path.
 } Change;
 
 typedef struct {
@@ -25,11 +26,15 @@ typedef struct {
   const AddressSpace *space;
   uint32_t pid;
   uint32_t earlier; // Its previous era, plus 1.
+  bool has_program; // A process has mapped its program before any sample, so without one it lacks mappings.
+  bool has_copies;
 } Era;
 
-// A zeroed one is empty. Functions that return bool fail only when memory runs out.
+// It starts zeroed, but for the options. Functions that return bool fail only when memory runs out.
 typedef struct {
-  VEC(Change) waiting;
+  const RecordingOptions *options;
+  const AddressSpace *kernel; // What every process starts with, or NULL.
+  VEC(Change) waiting, applied;
   bool is_sorted;
   VEC(Era) eras;
   Index latest_by_pid; // Positions plus 1.
@@ -37,10 +42,14 @@ typedef struct {
 } Processes;
 
 bool processes_expect(Processes *processes, Change change);
+// Takes the mapping of a wanted kernel.
+bool processes_share(Processes *processes, Mapping mapping);
 // Applies the changes up to that time, in their order.
 bool processes_advance(Processes *processes, uint64_t time);
-// The result never changes, so other threads may read it until the table is freed.
-const AddressSpace *processes_space(const Processes *processes, uint32_t pid, Moment moment);
+// Takes back the changes that were applied, so that older ones that came since take their place among them.
+bool processes_rewind(Processes *processes);
+// Its space never changes, so other threads may read that until the table is freed.
+Era processes_era(const Processes *processes, uint32_t pid, Moment moment);
 void processes_free(Processes *processes);
 
 #endif

@@ -78,6 +78,15 @@ static bool gather_hands(Reading *reading, const Worker *workers) {
                                   damaged == 1 ? " is" : "s are", first_damage);
 }
 
+static bool take_census(Crew *crew, Worker *workers) {
+  Census *sum = &workers[0].hand.census;
+  bool ok = true;
+  for (size_t i = 1; ok && i < crew->reading.options->threads; i++)
+    ok = census_add(sum, &workers[i].hand.census);
+  return (ok && census_report(sum, &crew->reading.files, crew->format == &PERF_DATA)) ||
+         fail_memory(crew->reading.error);
+}
+
 static bool run_crew(Crew *crew) {
   const RecordingOptions *options = crew->reading.options;
   Worker *workers = new_array(Worker, options->threads);
@@ -91,10 +100,13 @@ static bool run_crew(Crew *crew) {
   }
   for (size_t i = 0; i < options->threads; i++)
     task_finish(&workers[i].task);
-  bool ok = !crew->failed && crew->format->finish(crew->source) && gather_hands(&crew->reading, workers);
-  for (size_t i = 0; i < options->threads; i++)
+  bool ok = !crew->failed && take_census(crew, workers) && crew->format->finish(crew->source) &&
+            gather_hands(&crew->reading, workers);
+  for (size_t i = 0; i < options->threads; i++) {
     if (workers[i].hand.batch)
       crew->format->free_batch(workers[i].hand.batch);
+    census_free(&workers[i].hand.census);
+  }
   free(workers);
   return ok;
 }
@@ -102,7 +114,7 @@ static bool run_crew(Crew *crew) {
 bool recording_read(Input *input, const RecordingOptions *options, RecordingFacts *facts, Error *error) {
   if (!input_fill(input, DETECTION_BYTES, error))
     return false;
-  if (!(facts->other_builds = new_array(Error, options->file_count)))
+  if (!(facts->files = new_array(WantedFacts, options->file_count)))
     return fail_memory(error);
   // A turn is short, so a thread that waits for one had better spin than sleep.
   Crew crew = {.reading = {input, options, facts, .error = error}, .turn = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
@@ -122,7 +134,9 @@ bool recording_read(Input *input, const RecordingOptions *options, RecordingFact
 }
 
 void recording_facts_free(RecordingFacts *facts) {
-  free(facts->other_builds);
-  vec_free(&facts->programs);
+  free(facts->files);
+  for (size_t i = 0; i < facts->places.others.count; i++)
+    free(facts->places.others.items[i].path);
+  vec_free(&facts->places.others);
   notes_free(&facts->notes);
 }

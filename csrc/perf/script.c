@@ -3,11 +3,16 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "perf/moved_code.h"
 #include "perf/plain_batch.h"
 #include "perf/script_batch.h"
-#include "perf/script_lines.h"
+#include "perf/script_deferred.h"
+#include "perf/script_preview.h"
 #include "perf/script_quick.h"
 #include "perf/script_words.h"
+
+// In the comments of `perf script --header`.
+#define STACK_LIMIT_MARK "sample_max_stack = "
 
 // The longest stack with its symbols, and the longest list of branches, are far shorter.
 enum { MAX_SAMPLE_BYTES = 16 << 20 };
@@ -21,13 +26,6 @@ typedef struct {
   size_t address_votes, offset_votes;
 } Survey;
 
-// A mapping of any file.
-typedef struct {
-  uint64_t start, end;
-  uint32_t pid;
-  bool is_wanted;
-} Claim;
-
 // A hand's batch, with what each parser keeps from one to the next. `script` owns the text.
 typedef struct {
   ScriptBatch script;
@@ -38,9 +36,15 @@ typedef struct {
 
 typedef struct {
   Reading *reading;
-  VEC(Claim) claims;
   Bytes unfinished; // The start of a sample.
+  bool defers_stacks;
+  ChainMerger merger;
+  uint64_t merged_end; // The offset after the latest merged text, which can be longer than its input.
+  EventRank best_rank;
   PlacedMappings mappings;
+  Map latest_mappings; // Positions plus 1, by process and wanted file.
+  Map has_program;     // By process plus 1.
+  Mapping kernel;
   Survey survey;
   Hand surveyor;
   bool is_surveyed;
@@ -94,6 +98,7 @@ static void free_batch(void *opaque) {
   vec_free(&batch->script.text);
   vec_free(&batch->script.mappings);
   vec_free(&batch->script.space);
+  map_free(&batch->script.events);
   plain_reader_free(&batch->plain_reader);
   free(batch);
 }
@@ -102,63 +107,15 @@ static void close_source(void *opaque) {
   ScriptSource *source = opaque;
   if (source->surveyor.batch)
     free_batch(source->surveyor.batch);
-  vec_free(&source->claims);
+  census_free(&source->surveyor.census);
+  chain_merger_free(&source->merger);
+  map_free(&source->latest_mappings);
+  map_free(&source->has_program);
   vec_free(&source->unfinished);
   vec_free(&source->mappings);
   vec_free(&source->batches);
   loads_free(&source->loads);
   free(source);
-}
-
-static void *open_source(Reading *reading) {
-  const Input *input = reading->input;
-  if (!memchr(input->bytes, '\n', input->size) && memchr(input->bytes, '\r', input->size)) {
-    error_set(reading->error, "%s:1: a carriage return inside the line; lines end with LF or CRLF", input->name);
-    return NULL;
-  }
-  ScriptSource *source = calloc(1, sizeof *source);
-  bool ok = source;
-  for (uint32_t file = 0; file < reading->options->file_count; file++) {
-    const AddressSpace *linked = &reading->options->files[file].linked;
-    for (size_t i = 0; ok && i < linked->count; i++) {
-      Mapping mapping = {linked->items[i].start, linked->items[i].end, linked->items[i].offset, file, MAPPING_ASSUMED};
-      ok = vec_push(&source->mappings, (PlacedMapping){0, mapping});
-    }
-  }
-  if (ok) {
-    source->reading = reading;
-    source->surveyor.consumer = &source->survey;
-    return source;
-  }
-  if (source)
-    close_source(source);
-  (void)fail_memory(reading->error);
-  return NULL;
-}
-
-static Span span_of_bytes(const Bytes *text) {
-  return (Span){(const char *)text->items, (const char *)text->items + text->count};
-}
-
-// A zero byte must follow the text. The C library's strstr is several times as quick as its memmem.
-static const char *find_mark(Span text, const char *mark) {
-  for (const char *at = text.at; at < text.end; at += strlen(at) + 1) {
-    const char *found = strstr(at, mark);
-    if (found)
-      return found;
-  }
-  return NULL;
-}
-
-static bool shows_branches(Span text) {
-  for (const char *found; (found = find_mark(text, "/0x"));) {
-    const char *previous = memrchr(text.at, '\n', (size_t)(found - text.at));
-    Span line = line_from(previous ? previous + 1 : text.at, text.end);
-    if (script_classify(line, false).kind == LINE_BRANCHES)
-      return true;
-    text.at = line.end;
-  }
-  return false;
 }
 
 static bool pad(Bytes *text) {
@@ -171,10 +128,15 @@ static bool pad(Bytes *text) {
 // The length of the text up to the last line that ends a sample or stands between two.
 static size_t whole_length(const Bytes *text) {
   const char *start = (const char *)text->items;
+  bool has_passed_heading = false;
   for (const char *end = memrchr(start, '\n', text->count), *previous; end; end = previous) {
     previous = memrchr(start, '\n', (size_t)(end - start));
-    LineKind kind = script_classify((Span){previous ? previous + 1 : start, end}, false).kind;
-    if (kind != LINE_FRAME && kind != LINE_COUNT)
+    Span line = {previous ? previous + 1 : start, end};
+    LineKind kind = script_classify(line, false).kind;
+    // The last heading stays with the stack below it.
+    if (kind == LINE_OTHER && !has_passed_heading && memchr(line.at, ':', span_length(line)))
+      has_passed_heading = true;
+    else if (kind != LINE_FRAME && kind != LINE_COUNT)
       return (size_t)(end + 1 - start);
   }
   return 0;
@@ -199,7 +161,7 @@ static bool read_text(ScriptSource *source, ScriptBatch *batch) {
       return false;
     if (!pad(text))
       return fail_memory(error);
-    source->has_branches = source->has_branches || shows_branches(span_of_bytes(text));
+    source->has_branches = source->has_branches || script_shows_branches(span_of_bytes(text));
     ended = input->ended && !input->size;
     if (ended)
       whole = text->count;
@@ -213,13 +175,66 @@ static bool read_text(ScriptSource *source, ScriptBatch *batch) {
   return pad(text) || fail_memory(error);
 }
 
-// Another program can lie at a wanted file's addresses, which matters for frames that name no file.
-static bool list_load(ScriptSource *source, const MappingLine *line, uint64_t offset) {
+// Reads on until some samples are whole, since all those of one text can be waiting for their chains.
+static bool read_merged_text(ScriptSource *source, ScriptBatch *batch) {
+  const Input *input = source->reading->input;
+  for (bool is_last = false; !is_last;) {
+    if (!read_text(source, batch))
+      return false;
+    is_last = input->ended && !input->size;
+    if (!chain_merger_rewrite(&source->merger, &batch->text, is_last) || !pad(&batch->text))
+      return fail_memory(source->reading->error);
+    if (batch->text.count)
+      break;
+  }
+  batch->offset = count_max(batch->offset, source->merged_end);
+  source->merged_end = batch->offset + batch->text.count;
+  return true;
+}
+
+static Mapping find_copy(const ScriptSource *source, const MappingLine *line) {
+  const RecordingOptions *options = source->reading->options;
+  Mapping copy = {.kind = MAPPING_UNRELATED};
+  for (uint32_t file = 0; file < options->file_count && copy.kind == MAPPING_UNRELATED; file++) {
+    uint64_t known = map_get(&source->latest_mappings, map_key(line->pid, file + 1));
+    if (known)
+      copy = moved_code_near(options, &source->mappings.items[known - 1].mapping, &line->mapping);
+  }
+  bool is_settled = copy.kind == MAPPING_COPY || map_get(&source->has_program, line->pid + UINT64_C(1));
+  return is_settled ? copy : moved_code_alone(options, &line->mapping);
+}
+
+// Takes a line whose mapping has been identified. It holds for the samples from that offset on.
+static bool follow_mapping(ScriptSource *source, const MappingLine *line, uint64_t offset) {
+  const RecordingOptions *options = source->reading->options;
+  Mapping mapping = line->mapping;
+  if (line->pid == KERNEL_PID) {
+    if (mapping.kind == MAPPING_UNRELATED || !is_kernel_address(mapping.start))
+      return true;
+    source->kernel = mapping;
+    return vec_push(&source->mappings, (PlacedMapping){offset, mapping});
+  }
   Span path = mapped_path_trim(line->path);
-  if (source->has_branches || (line->mapping.kind == MAPPING_UNRELATED && !mapped_path_is_program(path)))
+  bool may_be_copy = mapping.kind == MAPPING_UNRELATED && mapped_path_may_be_copy(line->path);
+  // llvm-profgen heeds only the mappings of its binary.
+  if (may_be_copy && (options->mends || !source->has_branches))
+    mapping = find_copy(source, line);
+  bool is_program = may_be_copy ? mapping.kind == MAPPING_COPY : mapped_path_is_program(path);
+  if (is_program && !map_put(&source->has_program, line->pid + UINT64_C(1), true))
+    return false;
+
+  // Another program can lie at a wanted file's addresses, which matters for frames that name no file.
+  Load load = {offset,           hash_bytes(path.at, span_length(path)),
+               mapping,          line->mapping.start - line->mapping.offset,
+               .pid = line->pid, .tid = line->pid};
+  if (!source->has_branches && (is_program || mapping.kind != MAPPING_UNRELATED) && !vec_push(&source->loads.list, load))
+    return false;
+  if (mapping.kind == MAPPING_UNRELATED)
     return true;
-  Load load = {offset, hash_bytes(path.at, span_length(path)), line->mapping, .pid = line->pid, .tid = line->pid};
-  return vec_push(&source->loads.list, load);
+  if (options->pid && line->pid != options->pid)
+    mapping.kind = MAPPING_OTHER_PROCESS;
+  return vec_push(&source->mappings, (PlacedMapping){offset, mapping}) &&
+         map_put(&source->latest_mappings, map_key(line->pid, mapping.file + 1), source->mappings.count);
 }
 
 static bool follow_record(ScriptSource *source, Span record, uint64_t offset) {
@@ -232,26 +247,28 @@ static bool follow_record(ScriptSource *source, Span record, uint64_t offset) {
   MappingLine line;
   if (!script_parse_mapping(record, &line))
     return true;
-  if (!mapped_files_identify(&reading->files, line.path, line.id, &line.mapping) || !list_load(source, &line, offset))
-    return false;
-  Mapping mapping = line.mapping;
-  if (mapping.kind != MAPPING_UNRELATED && reading->options->pid && line.pid != reading->options->pid)
-    mapping.kind = MAPPING_OTHER_PROCESS;
-  return vec_push(&source->claims, (Claim){mapping.start, mapping.end, line.pid, mapping.kind == MAPPING_WANTED}) &&
-         (mapping.kind == MAPPING_UNRELATED || vec_push(&source->mappings, (PlacedMapping){offset, mapping}));
+  return mapped_files_identify(&reading->files, line.path, line.id, line.pid, &line.mapping) &&
+         follow_mapping(source, &line, offset);
 }
 
-static int compare_claims(const void *left, const void *right) {
-  const Claim *a = left, *b = right;
+static int compare_regions(const void *left, const void *right) {
+  const Region *a = left, *b = right;
   return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->pid, b->pid);
 }
 
 // Any two programs that are not position-independent lie at the same addresses.
 static bool warn_of_shared_addresses(ScriptSource *source) {
-  vec_sort(&source->claims, compare_claims);
-  Claim furthest[2] = {0}; // Of the others, and of the wanted.
-  for (size_t i = 0; i < source->claims.count; i++) {
-    Claim claim = source->claims.items[i], rival = furthest[!claim.is_wanted];
+  MappedFiles *files = &source->reading->files;
+  uint32_t pid = source->reading->options->pid;
+  vec_sort(&files->regions, compare_regions);
+  Region furthest[2] = {0}; // Of the others, and of the wanted.
+  for (size_t i = 0; i < files->regions.count; i++) {
+    Region claim = files->regions.items[i];
+    // A process that has copied its code to the place of the file is no rival of its siblings.
+    if (!claim.is_wanted && mapped_path_may_be_copy(span_of(files->list.items[claim.file].path)))
+      continue;
+    claim.is_wanted &= !pid || claim.pid == pid;
+    Region rival = furthest[!claim.is_wanted];
     if (rival.end > claim.start && rival.pid != claim.pid)
       return reading_warn(source->reading,
                           "process %" PRIu32
@@ -264,24 +281,74 @@ static bool warn_of_shared_addresses(ScriptSource *source) {
   return true;
 }
 
-// Bare samples hold no underscore, and no search is quicker than one for a single byte. Symbols are full of them.
-static const char *find_record(Span text) {
-  const char *underscore = memchr(text.at, '_', span_length(text));
-  if (!underscore)
-    return NULL;
-  return find_mark((Span){underscore - count_min(strlen("PERF"), (size_t)(underscore - text.at)), text.end},
-                   RECORD_MARK);
-}
-
 static bool follow_records(ScriptSource *source, const ScriptBatch *batch) {
   Span text = span_of_bytes(&batch->text), rest = text;
-  for (const char *mark; (mark = find_record(rest));) {
+  for (const char *mark; (mark = script_find_record(rest));) {
     Span record = line_from(mark + strlen(RECORD_MARK), text.end);
     if (!follow_record(source, record, batch->offset + (uint64_t)(mark - text.at)))
       return fail_memory(source->reading->error);
     rest.at = record.end;
   }
   return true;
+}
+
+static bool assume_linked_places(ScriptSource *source) {
+  const RecordingOptions *options = source->reading->options;
+  for (uint32_t file = 0; file < options->file_count; file++) {
+    const AddressSpace *linked = &options->files[file].linked;
+    for (size_t i = 0; i < linked->count; i++) {
+      Mapping mapping = {linked->items[i].start, linked->items[i].end, linked->items[i].offset, file, MAPPING_ASSUMED};
+      if (!vec_push(&source->mappings, (PlacedMapping){0, mapping}))
+        return fail_memory(source->reading->error);
+    }
+  }
+  return true;
+}
+
+static const char *find_at_start(const Input *input, const char *mark) {
+  return memmem(input->bytes, input->size, mark, strlen(mark));
+}
+
+// Takes what the start of the text, which the input holds, says about all of it.
+static bool inspect_start(ScriptSource *source) {
+  Reading *reading = source->reading;
+  const Input *input = reading->input;
+  if (!memchr(input->bytes, '\n', input->size) && memchr(input->bytes, '\r', input->size))
+    return fail(reading->error, "%s:1: a carriage return inside the line; lines end with LF or CRLF", input->name);
+  const char *limit = find_at_start(input, STACK_LIMIT_MARK);
+  if (limit)
+    take_number(&(Span){limit + strlen(STACK_LIMIT_MARK), (const char *)input->bytes + input->size},
+                &reading->facts->stack_limit);
+  source->defers_stacks = find_at_start(input, COOKIE_MARK);
+  return source->defers_stacks || !find_at_start(input, DEFERRED_MARK) ||
+         fail(reading->error,
+              "%s: its deferred call chains are printed apart, and nothing marks their cookies; print it without "
+              "--no-merge-callchains, or give perf.data itself",
+              input->name);
+}
+
+static bool follow_preview(ScriptSource *source) {
+  Preview preview = {0};
+  bool ok = script_preview(source->reading, &preview);
+  for (size_t i = 0; ok && i < preview.mappings.count; i++)
+    ok = follow_mapping(source, &preview.mappings.items[i], 0) || fail_memory(source->reading->error);
+  source->best_rank = preview.best_rank;
+  preview_free(&preview);
+  return ok;
+}
+
+static void *open_source(Reading *reading) {
+  ScriptSource *source = calloc(1, sizeof *source);
+  if (!source) {
+    (void)fail_memory(reading->error);
+    return NULL;
+  }
+  source->reading = reading;
+  source->surveyor.consumer = &source->survey;
+  if (inspect_start(source) && assume_linked_places(source) && follow_preview(source))
+    return source;
+  close_source(source);
+  return NULL;
 }
 
 static TextBatch *batch_of(ScriptSource *source, Hand *hand) {
@@ -300,7 +367,7 @@ static bool is_near(uint64_t a, uint64_t b) { return a - b + NEAR_BYTES < 2 * NE
 static bool survey_sample(void *opaque, const PerfSample *sample, Error *error) {
   (void)error;
   Survey *survey = opaque;
-  if (!sample->branch_count)
+  if (!sample->branch_count || sample->is_outranked)
     return true;
   if (!survey->has_branches)
     survey->has_stacks = sample->depth > 0;
@@ -325,8 +392,10 @@ static bool survey_batch(ScriptSource *source, const ScriptBatch *batch) {
   copy->name = batch->name;
   copy->text = batch->text;
   copy->offset = batch->offset;
+  copy->best_rank = batch->best_rank;
   bool ok = script_batch_parse(copy, &source->surveyor, survey_sample);
   copy->text = (Bytes){0};
+  map_clear(&copy->events);
   if (!ok)
     return fail(reading->error, "%s", source->surveyor.error.message);
   source->is_surveyed = survey->has_branches && (!survey->has_stacks || survey->address_votes || survey->offset_votes);
@@ -337,6 +406,7 @@ static bool survey_batch(ScriptSource *source, const ScriptBatch *batch) {
 }
 
 static bool prepare_branches(ScriptSource *source, ScriptBatch *batch) {
+  batch->best_rank = source->best_rank;
   if (!source->is_surveyed && !survey_batch(source, batch))
     return false;
   batch->stack_has_offsets = source->survey.offset_votes > source->survey.address_votes;
@@ -350,6 +420,7 @@ static bool prepare_plain(ScriptSource *source, TextBatch *batch) {
   size_t known = own->count;
   batch->plain = (PlainBatch){.text = span_of_bytes(&batch->script.text),
                               .offset = batch->script.offset,
+                              .kernel = source->kernel,
                               .is_last = reading->input->ended && !reading->input->size};
   if (!plain_survey(&source->form_survey, &source->loads, &batch->plain, reading->options) ||
       !vec_append(own, all->items + known, all->count - known))
@@ -363,7 +434,7 @@ static bool take_batch(void *opaque, Hand *hand, bool *ended) {
   TextBatch *batch = batch_of(source, hand);
   if (!batch)
     return fail_memory(source->reading->error);
-  if (!read_text(source, &batch->script) || !follow_records(source, &batch->script))
+  if (!(source->defers_stacks ? read_merged_text : read_text)(source, &batch->script) || !follow_records(source, &batch->script))
     return false;
   *ended = !batch->script.text.count;
   batch->is_plain = !source->has_branches;
@@ -376,10 +447,20 @@ static bool deliver(const Reading *reading, Hand *hand) {
                          : script_batch_parse(&batch->script, hand, reading->options->consume);
 }
 
+static bool warn_of_events(ScriptSource *source) {
+  Map sum = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < source->batches.count; i++)
+    ok = map_add_all(&sum, &source->batches.items[i]->script.events) || fail_memory(source->reading->error);
+  ok = ok && warn_of_branch_events(source->reading, &sum);
+  map_free(&sum);
+  return ok;
+}
+
 static bool finish(void *opaque) {
   ScriptSource *source = opaque;
   if (source->has_branches)
-    return warn_of_shared_addresses(source);
+    return warn_of_events(source) && warn_of_shared_addresses(source);
   PlainFindings sum = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < source->batches.count; i++)

@@ -17,6 +17,8 @@ typedef struct {
   PerfSample sample; // So far.
   size_t previous_branch_count;
   const char *line;
+  uint64_t event_key; // Of the sample, or 0.
+  NamedEvent latest_event;
 } Parser;
 
 static uint64_t line_offset(const Parser *parser) {
@@ -46,6 +48,7 @@ static bool apply_mapping(ScriptBatch *batch, Mapping mapping, Error *error) {
     batch->assumed_count++;
   else
     forget_assumed(batch, mapping.file);
+  batch->has_copies |= mapping.kind == MAPPING_COPY;
   bool yields = mapping.kind == MAPPING_ASSUMED || mapping.kind == MAPPING_OTHER_PROCESS;
   if (yields && space_overlaps(&batch->space, &mapping))
     return true;
@@ -58,6 +61,16 @@ static bool apply_mapping(ScriptBatch *batch, Mapping mapping, Error *error) {
 static void start_sample(Parser *parser) {
   parser->sample.count = 1;
   parser->sample.depth = parser->sample.branch_count = 0;
+}
+
+static void take_heading(Parser *parser, Span line) {
+  Span name = script_event_name(line);
+  if (!name.at)
+    return;
+  EventKind event = event_recall(&parser->latest_event, name);
+  parser->sample.is_outranked = event.rank < parser->batch->best_rank;
+  parser->sample.unit = event.rank == RANK_MISSES ? PERIOD_NO_TIME : PERIOD_CYCLES;
+  parser->event_key = parser->sample.is_outranked ? 0 : event.key;
 }
 
 static bool finish_sample(Parser *parser) {
@@ -74,8 +87,14 @@ static bool finish_sample(Parser *parser) {
     hand->unread.malformed = count_sum(hand->unread.malformed, sample->count);
     hand_note_damage(hand, line_offset(parser));
   } else if (sample->count) {
-    ok = parser->consume(hand->consumer, sample, &hand->error);
+    sample->may_be_in_copy = batch->has_copies;
+    ok = (!parser->event_key || !sample->branch_count || map_add(&batch->events, parser->event_key, sample->count) ||
+          fail_memory(&hand->error)) &&
+         hand_over(hand, parser->consume, sample, ANY_PROCESS, (Span){0});
   }
+  parser->event_key = 0;
+  sample->is_outranked = false;
+  sample->unit = PERIOD_CYCLES;
   parser->previous_branch_count = sample->branch_count;
   start_sample(parser);
   return ok;
@@ -132,13 +151,15 @@ static bool parse_line(Parser *parser, Span text, bool has_line_feed) {
     add_frame(parser, line.number);
     return true;
   case LINE_BRANCHES:
+    take_heading(parser, (Span){text.at, line.branches.at});
     return parse_branches(parser, line.branches, has_line_feed);
   default:
     if (!has_line_feed)
       return true;
-    if (parser->sample.depth)
-      return finish_sample(parser);
+    if (parser->sample.depth && !finish_sample(parser))
+      return false;
     start_sample(parser);
+    take_heading(parser, text);
     return true;
   }
 }
@@ -147,6 +168,7 @@ bool script_batch_parse(ScriptBatch *batch, Hand *hand, SampleConsumer *consume)
   Parser parser = {.batch = batch, .hand = hand, .consume = consume};
   parser.sample = (PerfSample){.count = 1, .stack = hand->stack, .branches = batch->branches, .space = &batch->space};
   parser.sample.stack_has_offsets = batch->stack_has_offsets;
+  parser.sample.is_from_text = true;
   const char *at = (const char *)batch->text.items, *end = at + batch->text.count;
   for (const char *next; at < end; at = next) {
     if (*at == '\t')

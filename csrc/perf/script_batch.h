@@ -2,7 +2,7 @@
 #ifndef PREINLINE_PERF_SCRIPT_BATCH_H
 #define PREINLINE_PERF_SCRIPT_BATCH_H
 
-#include "perf/source.h"
+#include "perf/periods.h"
 
 typedef struct {
   uint64_t offset; // Of its line in the input.
@@ -18,14 +18,15 @@ typedef struct {
   Bytes text;       // With SCRIPT_PADDING after it.
   uint64_t offset;
   bool stack_has_offsets;
+  EventRank best_rank;
+  Map events; // The samples of all its texts so far, by an event's key. Those that are outranked do not count.
+  bool has_copies;
   PlacedMappings mappings; // All up to the end of the text.
   size_t applied;
   AddressSpace space;
   size_t assumed_count; // Of the mappings in the list.
   Branch branches[MAX_BRANCHES];
 } ScriptBatch;
-
-typedef bool SampleConsumer(void *consumer, const PerfSample *sample, Error *error);
 
 // Passes the samples to the hand's consumer.
 bool script_batch_parse(ScriptBatch *batch, Hand *hand, SampleConsumer *consume);

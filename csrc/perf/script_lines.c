@@ -1,6 +1,7 @@
 #include "perf/script_lines.h"
 
 #include "base/number.h"
+#include "perf/plain_lines.h"
 #include "perf/script_words.h"
 
 static bool take_through(Span *span, const char *mark) {
@@ -82,6 +83,45 @@ Line script_classify(Span line, bool is_in_stack) {
                                                                                            : found;
 }
 
+Span script_event_name(Span line) {
+  const char *colon = memrchr(line.at, ':', span_length(line));
+  if (!colon)
+    return (Span){0};
+  const char *branches = memmem(line.at, span_length(line), " 0x", strlen(" 0x"));
+  PlainLine plain;
+  bool is_heading = plain_classify((Span){line.at, branches ? branches : colon + 1}, &plain) == PLAIN_HEADING;
+  return is_heading ? plain.heading.event : (Span){0};
+}
+
+// The C library's strstr is several times as quick as its memmem.
+static const char *find_mark(Span text, const char *mark) {
+  for (const char *at = text.at; at < text.end; at += strlen(at) + 1) {
+    const char *found = strstr(at, mark);
+    if (found)
+      return found;
+  }
+  return NULL;
+}
+
+bool script_shows_branches(Span text) {
+  for (const char *found; (found = find_mark(text, "/0x"));) {
+    Span line = line_around(text, found);
+    if (script_classify(line, false).kind == LINE_BRANCHES)
+      return true;
+    text.at = line.end;
+  }
+  return false;
+}
+
+// Bare samples hold no underscore, and no search is quicker than one for a single byte. Symbols are full of them.
+const char *script_find_record(Span text) {
+  const char *underscore = memchr(text.at, '_', span_length(text));
+  if (!underscore)
+    return NULL;
+  return find_mark((Span){underscore - count_min(strlen("PERF"), (size_t)(underscore - text.at)), text.end},
+                   RECORD_MARK);
+}
+
 // perf writes zero without the prefix.
 static bool take_address(Span *span, uint64_t *out) {
   take_text(span, "0x");
@@ -108,7 +148,11 @@ bool script_parse_mapping(Span record, MappingLine *out) {
     return false;
   take_word(&record);
   take_blanks(&record);
-  if (!take_number(&record, &pid) || !take_through(&record, "[") || !take_address(&record, &mapping->start) ||
+  if (take_text(&record, "-1"))
+    pid = KERNEL_PID;
+  else if (!take_number(&record, &pid))
+    return false;
+  if (!take_through(&record, "[") || !take_address(&record, &mapping->start) ||
       !take_text(&record, "(") || !take_address(&record, &length) || !take_through(&record, "@"))
     return false;
   take_blanks(&record);

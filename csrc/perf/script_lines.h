@@ -24,6 +24,14 @@ Line script_classify(Span line, bool is_in_stack);
 // Stops at a malformed branch or after MAX_BRANCHES, and leaves `text` there. Returns how many it found.
 size_t script_take_branches(Span *text, Branch *out);
 
+// The event that a sample's heading names, also where branches follow it. Its `at` is NULL if there is none.
+Span script_event_name(Span line);
+
+// A zero byte must follow the text that these two search.
+bool script_shows_branches(Span text);
+// The next RECORD_MARK, or NULL.
+const char *script_find_record(Span text);
+
 typedef struct {
   uint32_t pid;
   Mapping mapping;

@@ -42,4 +42,14 @@ static inline Span line_from(const char *at, const char *end) {
   return (Span){at, line_feed ? line_feed : end};
 }
 
+// The line of the text that holds that place.
+static inline Span line_around(Span text, const char *place) {
+  const char *previous = memrchr(text.at, '\n', (size_t)(place - text.at));
+  return line_from(previous ? previous + 1 : text.at, text.end);
+}
+
+static inline Span span_of_bytes(const Bytes *text) {
+  return (Span){(const char *)text->items, (const char *)text->items + text->count};
+}
+
 #endif

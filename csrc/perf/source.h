@@ -3,10 +3,13 @@
 #ifndef PREINLINE_PERF_SOURCE_H
 #define PREINLINE_PERF_SOURCE_H
 
-#include "perf/mapped_files.h"
+#include "perf/census.h"
 
 // Small enough to be still in the processor's cache when it is parsed.
 enum { BATCH_BYTES = 128 << 10 };
+
+// The most of an input that is held in memory while something that its samples need is still to come.
+enum { MAX_LOOKAHEAD_BYTES = 256 << 20 };
 
 // Changed only by the thread whose turn it is.
 typedef struct {
@@ -24,6 +27,7 @@ typedef struct {
   void *batch; // The format's own; NULL at first.
   Unread unread;
   uint64_t damaged, first_damage; // How many samples, whether left out or not, and the lowest offset of one.
+  Census census;
   Error error;
   uint64_t stack[MAX_STACK_DEPTH];
 } Hand;
@@ -49,6 +53,14 @@ static inline bool reading_begin(Reading *reading, bool has_stacks) {
   bool had_begun = reading->has_begun;
   reading->has_begun = true;
   return had_begun || options->begin(options->owner, reading->input->name, has_stacks, reading->error);
+}
+
+typedef bool SampleConsumer(void *consumer, const PerfSample *sample, Error *error);
+
+// `path` is empty unless the text names the sample's file.
+static inline bool hand_over(Hand *hand, SampleConsumer *consume, const PerfSample *sample, uint32_t pid, Span path) {
+  return (census_count(&hand->census, sample, pid, path) || fail_memory(&hand->error)) &&
+         consume(hand->consumer, sample, &hand->error);
 }
 
 static inline void hand_note_damage(Hand *hand, uint64_t offset) {

@@ -10,6 +10,7 @@ typedef enum {
   MAPPING_ASSUMED,       // Text gave no address, so the file is taken to lie where it was linked.
   MAPPING_OTHER_BUILD,   // The name is that of a wanted file, and the build id is not.
   MAPPING_OTHER_PROCESS, // In text, whose samples do not say which process they are from.
+  MAPPING_COPY,          // It has no name, and may hold a copy of a wanted file's code (moved_code.h).
   MAPPING_KINDS,
 } MappingKind;
 
@@ -23,6 +24,13 @@ typedef struct {
 static inline bool mapping_holds(const Mapping *mapping, uint64_t address) {
   return mapping->start <= address && address < mapping->end;
 }
+
+// Kernels take the upper half of the addresses.
+static inline bool is_kernel_address(uint64_t address) { return address >> 63; }
+
+// Whether code that was linked to lie there belongs to a program that is not position-independent. Linkers put those at
+// 2 MiB or more, and the rest within a few pages of 0.
+static inline bool segment_is_fixed(const Mapping *linked) { return linked->start >= linked->offset + (1 << 20); }
 
 // By address, and disjoint. A zeroed space is empty.
 typedef VEC(Mapping) AddressSpace;

@@ -74,6 +74,7 @@ function samples.rows(figures)
     { figures.samples_broken, "lost their callers where the branches do not follow from each other" },
     { figures.samples_skewed, "have the stack and the newest branch in different functions" },
     { figures.samples_frameless, "have a stack that ends at once" },
+    { figures.samples_cut, "have a stack that was cut at the limit on its depth" },
   }
   for _, doubt in ipairs(doubts) do
     rows[#rows + 1] = doubt[1] > 0 and { "of those used", ("%s %s"):format(share(doubt[1], used), doubt[2]) } or nil

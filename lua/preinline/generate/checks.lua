@@ -1,5 +1,6 @@
 -- Judges the figures of a generation, and says what to do about them.
 local files = require("preinline.base.files")
+local places = require("preinline.generate.places")
 local text = require("preinline.base.text")
 
 local checks = {}
@@ -13,6 +14,7 @@ local MISFITS_TO_FAIL <const>, MISFITS_TO_WARN <const> = 0.5, 0.01
 -- No program gives this many samples without a jump or a return.
 local CALL_LISTS_TO_FAIL <const> = 16
 local SHARE_TO_WARN <const> = 0.05
+local CUT_STACKS_TO_WARN <const> = 0.01
 -- LLVM's threshold.
 local GOOD_DENSITY <const> = 50
 
@@ -21,7 +23,7 @@ local GOOD_DENSITY <const> = 50
 checks.causes = {
   { cause = "outside_binaries", words = "with no branch in the binaries", stacks = "outside the binaries" },
   { cause = "in_kernel", words = "in the kernel" },
-  { cause = "other_event", words = "of events that tell no time" },
+  { cause = "other_event", words = "of events that tell worse how often code runs", stacks = "of events that tell no time" },
   { cause = "prologue_or_epilogue", words = "taken in a prologue or epilogue (only --no-mend leaves them out)" },
   { cause = "no_stack", words = "with no stack" },
   { cause = "no_branches", words = "with no branch records" },
@@ -82,8 +84,9 @@ end
 
 ---@param recording preinline.Recording
 ---@param binaries { path: string }[]
+---@param options preinline.GenerateOptions
 ---@return string[]
-function checks.warnings(recording, binaries)
+function checks.warnings(recording, binaries, options)
   local warnings = {}
   if recording.lost > 0 then
     warnings[1] = ("perf lost %s; record at a lower rate, or with a larger buffer (-m)"):format(
@@ -91,6 +94,19 @@ function checks.warnings(recording, binaries)
     )
   end
   local account = recording[recording.source]
+  if recording.outliers > 0 and recording.source == "stacks" then
+    warnings[#warnings + 1] = (
+      "in %s the period is over 100 times that of all the rest, so it was taken for damaged, and replaced by "
+      .. "the longest of those"
+    ):format(text.plural(recording.outliers, "sample"))
+  end
+  if account.cut_stacks > account.used * CUT_STACKS_TO_WARN and options.contexts ~= false then
+    warnings[#warnings + 1] = (
+      "in %s of the samples the stack was cut at %d frames, so their outer callers are lost or guessed; raise the "
+      .. "limit with `sysctl kernel.perf_event_max_stack=N`, and give no lower one to perf (`--call-graph fp,N`, "
+      .. "`--max-stack N`)"
+    ):format(text.percent(account.cut_stacks, account.used), account.cut_depth)
+  end
   for i, part in ipairs(account.binaries) do
     if part.other_build and account.left_out.other_build > 0 then
       warnings[#warnings + 1] = "some samples are of another build: " .. part.other_build
@@ -109,13 +125,44 @@ function checks.warnings(recording, binaries)
   return warnings
 end
 
+---Samples of other events, and those in the kernel, say nothing of why the rest were left out.
 local function commonest_cause(left_out)
-  local commonest, all = checks.causes[1], 0.0
+  local commonest, all = nil, 0.0
   for _, entry in ipairs(checks.causes) do
-    commonest = left_out[entry.cause] > left_out[commonest.cause] and entry or commonest
-    all = all + left_out[entry.cause]
+    local count = left_out[entry.cause]
+    local is_telling = entry.cause ~= "other_event" and entry.cause ~= "in_kernel"
+    if is_telling and count > (commonest and left_out[commonest.cause] or 0) then
+      commonest = entry
+    end
+    all = all + count
   end
   return commonest, all
+end
+
+local function why_outside(recording)
+  local script, sampled = SCRIPTS[recording.source], places.describe(recording.places)
+  local was_mapped = false
+  for _, part in ipairs(recording[recording.source].binaries) do
+    was_mapped = was_mapped or part.was_mapped
+  end
+  if recording.places.in_kernel == recording.places.all then
+    return "all are in the kernel; give its vmlinux with -b, or record user code, with `-e cpu-clock:u`"
+  elseif recording.places.in_binaries > 0 then
+    return ("it was loaded, but no %s lies in its code; check that it is the build that was recorded"):format(
+      recording.source == "stacks" and "sample" or "branch"
+    )
+  elseif sampled and was_mapped then
+    return ("it was loaded, but the samples are in %s; give those that you build with -b too"):format(sampled)
+  elseif sampled then
+    return ("the recording is of %s; give the binary that was recorded with -b"):format(sampled)
+  elseif was_mapped then
+    return "it was loaded, but the samples lie elsewhere; record it while it works, and "
+      .. ("print text with `%s`"):format(script)
+  elseif recording.has_mappings then
+    return "no mapping is of that file; give the binary that was recorded with -b"
+  end
+  return ("nothing says where it was loaded; print text with `%s`, and with `--overwrite`, "):format(script)
+    .. "end the recording while the program still runs"
 end
 
 ---@param recording preinline.Recording One that gave no sample.
@@ -123,47 +170,45 @@ end
 ---@param options preinline.GenerateOptions
 ---@return string
 function checks.why_unused(recording, binaries, options)
-  local account, script = recording[recording.source], SCRIPTS[recording.source]
+  local account = recording[recording.source]
   local left_out, names = account.left_out, names_of(binaries)
   local commonest, all = commonest_cause(left_out)
   if account.used > 0 then
     return "its samples have no branch records, unlike the others, and were left out; "
       .. "give --no-branches to estimate from the stacks of all"
+  elseif recording.has_trace and all == left_out.other_event then
+    return "it holds a hardware trace, such as Intel PT, Arm SPE or ETM, which only perf can decode; turn it into "
+      .. "samples with `perf inject --itrace=i100usl --strip -i IN -o OUT`, or for SPE with `--itrace=i1i`"
   elseif all == 0 then
     return "it holds no samples; record for longer with `perf record -g`"
-  elseif commonest.cause == "other_event" then
-    return "its event does not tell how often code runs; record with `-e cpu-clock:u` or `-e cycles:u`"
-  elseif commonest.cause == "in_kernel" and left_out.outside_binaries == 0 then
-    return "all of its samples are in the kernel; record user code, with `-e cpu-clock:u`"
-  elseif commonest.cause == "other_process" then
+  elseif all == left_out.other_event then
+    return ("it has %s, and their event does not tell how often code runs; "):format(text.plural(all, "sample"))
+      .. "record with `-e cpu-clock:u` or `-e cycles:u`"
+  elseif commonest and commonest.cause == "other_process" then
     return ("process %d has no sample in %s; check --pid"):format(options.pid, names)
-  elseif commonest.cause ~= "outside_binaries" and commonest.cause ~= "in_kernel" then
+  elseif commonest and commonest.cause ~= "outside_binaries" then
     return ("all of its samples were left out, %s of them %s"):format(
       text.count(left_out[commonest.cause]),
       commonest.words
     )
   end
-  local remedy = "give the binary that was recorded with -b"
-  local is_mapped = (", %s,"):format(recording.programs):find((", %s,"):format(names), 1, true)
-  if not recording.has_mappings then
-    remedy = ("nothing says where it was loaded; print text with `%s`"):format(script)
-  elseif is_mapped then
-    remedy = ("it was loaded, but no %s lies in its code; "):format(
-      recording.source == "stacks" and "sample" or "branch"
-    ) .. ("check that it is the build that was recorded, and print text with `%s`"):format(script)
-  elseif recording.programs ~= "" then
-    remedy = ("the recording is of %s; give that binary with -b"):format(recording.programs)
-  end
-  return ("it has %s, and no sample is in %s: %s"):format(text.plural(all, "sample"), names, remedy)
+  return ("it has %s, and no sample is in %s: %s"):format(text.plural(all, "sample"), names, why_outside(recording))
 end
 
 ---@param figures preinline.Generated
+---@param branches integer How many the used samples had in the binaries.
 ---@return string
-function checks.why_empty(figures)
-  return ("the %s in %s give no record; "):format(
+function checks.why_empty(figures, branches)
+  local remedy = "build the sampled code with `-g -fpseudo-probe-for-profiling`"
+  if figures.source == "branches" and branches <= figures.samples_used then
+    remedy = "each has one branch there, as from Arm SPE, and a count needs the code between two; "
+      .. "give --no-branches to estimate from where the samples lie"
+  end
+  return ("the %s in %s give no record; %s"):format(
     text.plural(figures.samples_used, "sample"),
-    names_of(figures.binaries)
-  ) .. "record for longer, and build the sampled code with `-g -fpseudo-probe-for-profiling`"
+    names_of(figures.binaries),
+    remedy
+  )
 end
 
 local function advise_on_binary(notes, binary, made)
@@ -242,7 +287,7 @@ function checks.branch_advice(figures, wants_contexts)
   if figures.samples_broken > used * SHARE_TO_WARN then
     notes[#notes + 1] = (
       "warning: in %s of the samples the branches do not follow from each other, so callers were "
-      .. "lost; record user code alone, with `-j any,u`"
+      .. "lost; record one mode alone, with `-j any,u`, or for a kernel `-j any,k`"
     ):format(text.percent(figures.samples_broken, used))
   end
   if figures.samples_skewed > used * SHARE_TO_WARN then

@@ -5,6 +5,7 @@ local core = require("preinline.core")
 local estimator = require("preinline.generate.estimator")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
+local places = require("preinline.generate.places")
 local stack_advice = require("preinline.generate.stack_advice")
 
 local generate = {}
@@ -29,6 +30,7 @@ local generate = {}
 ---@field samples_broken integer Of those used: their branches do not follow from each other.
 ---@field samples_skewed integer Of those used: the stack and the newest branch are in different functions.
 ---@field samples_frameless integer Of those used for an estimate: the stack ends at once.
+---@field samples_cut integer Of those used: the stack ends at the limit on its depth.
 ---@field lost_records integer As perf itself reports.
 ---@field contexts integer
 ---@field has_contexts boolean
@@ -53,6 +55,7 @@ local NOTES_IN_A_FAILURE <const> = 5
 ---@field opened preinline.Binary[] Those that were given as paths.
 ---@field recordings preinline.Recording[]
 ---@field stackless integer Of the samples used for an estimate.
+---@field branches integer Of the samples used for counting, in all binaries.
 ---@field first_failure? string Of the recordings that gave no sample.
 local Generation = {}
 Generation.__index = Generation
@@ -94,12 +97,13 @@ function generate.start(options)
     samples_broken = 0,
     samples_skewed = 0,
     samples_frameless = 0,
+    samples_cut = 0,
     lost_records = 0,
     binaries = {},
     notes = {},
   }
   local self =
-    setmetatable({ options = options, figures = figures, opened = {}, recordings = {}, stackless = 0 }, Generation)
+    setmetatable({ options = options, figures = figures, opened = {}, recordings = {}, stackless = 0, branches = 0 }, Generation)
   local binaries, message = {}, nil
   for i, given in ipairs(options.binaries) do
     if type(given) == "string" then
@@ -132,6 +136,7 @@ function Generation:account_for(recording)
   local account = recording[figures.source]
   figures.samples_used = sum(figures.samples_used, account.used)
   figures.samples_read = sum(figures.samples_read, account.used)
+  figures.samples_cut = sum(figures.samples_cut, account.cut_stacks)
   figures.lost_records = sum(figures.lost_records, recording.lost)
   for cause, count in pairs(account.left_out) do
     figures.left_out[cause] = count > 0 and sum(figures.left_out[cause] or 0, count) or figures.left_out[cause]
@@ -142,9 +147,10 @@ function Generation:account_for(recording)
     figures.samples_broken = sum(figures.samples_broken, binary.broken)
     figures.samples_skewed = sum(figures.samples_skewed, binary.skewed)
     self.stackless = sum(self.stackless, binary.stackless)
+    self.branches = sum(self.branches, binary.branches)
   end
   append(figures.notes, recording.notes)
-  for _, warning in ipairs(checks.warnings(recording, figures.binaries)) do
+  for _, warning in ipairs(checks.warnings(recording, figures.binaries, self.options)) do
     figures.notes[#figures.notes + 1] = ("warning: %s: %s"):format(recording.label, warning)
   end
   if account.used == 0 then
@@ -193,12 +199,13 @@ function Generation:finish()
   ---@cast made preinline.Made
   if made.contexts == 0 then
     profile:close()
-    return nil, with_notes(checks.why_empty(figures), figures.notes)
+    return nil, with_notes(checks.why_empty(figures, self.branches), figures.notes)
   end
   for _, name in ipairs({ "contexts", "has_contexts", "density", "function_density" }) do
     figures[name] = made[name]
   end
   append(figures.notes, checks.binary_advice(figures, made))
+  figures.notes[#figures.notes + 1] = places.advise(self.recordings)
   local wants_contexts = self.options.contexts ~= false
   if figures.source == "branches" then
     append(figures.notes, checks.branch_advice(figures, wants_contexts))

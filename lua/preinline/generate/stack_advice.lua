@@ -7,7 +7,7 @@ local stack_advice = {}
 local ENOUGH_SAMPLES <const> = 20000
 -- A large program needs more: until at most this share of its time is in blocks that have no sample.
 local UNSAMPLED_SHARE <const> = 0.05
-local STACKLESS_TO_NOTE <const>, FRAMELESS_TO_NOTE <const>, OUTSIDE_TO_NOTE <const> = 0.05, 0.25, 0.5
+local STACKLESS_TO_NOTE <const>, FRAMELESS_TO_NOTE <const> = 0.05, 0.25
 
 local function sum_of(binaries, key)
   local sum = 0.0
@@ -66,22 +66,6 @@ local function on_probes(figures, has_probes)
     or nil
 end
 
-local function on_outside(figures)
-  local outside, kernel = figures.left_out.outside_binaries or 0, figures.left_out.in_kernel or 0
-  local all = 0.0 + figures.samples_used + outside + kernel
-  if 0.0 + outside + kernel <= all * OUTSIDE_TO_NOTE then
-    return nil
-  end
-  local remedy = "give the libraries that you build with -b too; `perf report --sort dso` shows where the time goes"
-  if kernel > outside then
-    remedy = ("%s are in the kernel; sample user code alone, with `-e cpu-clock:u`"):format(text.percent(kernel, all))
-  end
-  return ("%s of the samples are outside the binaries, and no profile speeds that time up; %s"):format(
-    text.percent(0.0 + outside + kernel, all),
-    remedy
-  )
-end
-
 ---Also fills in `samples_frameless`.
 ---@param figures preinline.Generated
 ---@param made preinline.Made
@@ -93,7 +77,6 @@ function stack_advice.notes(figures, made, facts)
   local notes, unfitted = {}, sum_of(made.binaries, "unfitted")
   notes[#notes + 1] = facts.wants_contexts and on_stacks(figures, facts.stackless) or nil
   notes[#notes + 1] = on_probes(figures, made.has_probes)
-  notes[#notes + 1] = on_outside(figures)
   notes[#notes + 1] = on_amount(figures, made)
   if unfitted > 0 then
     notes[#notes + 1] = ("in %s the branches are too tangled to follow, so each block goes by its own samples"):format(

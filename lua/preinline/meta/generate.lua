@@ -16,13 +16,23 @@
 ---@field misfits integer
 ---@field call_lists integer
 ---@field histories integer
+---@field was_mapped boolean
 ---@field other_build? string Describes a mapped file of the binary's name with another build id.
 
 ---What becomes of a recording's samples if the profile has one source or the other.
 ---@class preinline.Account
 ---@field used integer
+---@field cut_stacks integer Of those used: their stacks end at the limit,
+---@field cut_depth integer which is this many frames.
 ---@field left_out table<string, integer> Every cause.
 ---@field binaries preinline.RecordingPart[]
+
+---Where the samples were taken. Those that have no branches and whose event tells no time are not counted.
+---@class preinline.SamplePlaces
+---@field all integer
+---@field in_binaries integer
+---@field in_kernel integer
+---@field others { path: string, samples: integer }[] The few files with the most, in that order.
 
 ---@class preinline.Recording
 ---@field branches preinline.Account
@@ -31,7 +41,9 @@
 ---@field label string
 ---@field lost integer
 ---@field has_mappings boolean
----@field programs string The first few that were recorded.
+---@field has_trace boolean It holds a hardware trace, which only perf can decode.
+---@field outliers integer Of the samples used for an estimate: their periods were absurd.
+---@field places preinline.SamplePlaces
 ---@field notes string[]
 
 ---csrc/generate/estimate.h explains the last five.

@@ -1,0 +1,174 @@
+#include "generate/consumer.h"
+
+static LeftOut cause_at(const PerfSample *sample, uint64_t address, LeftOut otherwise) {
+  const Mapping *mapping = space_find(sample->space, address);
+  if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
+    return mapping->kind == MAPPING_OTHER_BUILD ? LEFT_OTHER_BUILD : LEFT_OTHER_PROCESS;
+  return otherwise;
+}
+
+static void book(SampleAccount *account, const PerfSample *sample, SampleFate fate, LeftOut cause) {
+  uint64_t *sum = fate >= SAMPLE_USED ? &account->used : &account->left_out[cause];
+  *sum = count_sum(*sum, sample->count);
+}
+
+static bool note_depth(DeepestStacks *deepest, const PerfSample *sample, SampleFate fate, Error *error) {
+  if (fate != SAMPLE_USED || sample->depth < deepest->depth)
+    return fate != SAMPLE_FAILED;
+  return deepest_note(deepest, sample) || fail_memory(error);
+}
+
+// To each binary, the others are external code.
+static bool take_branches(Consumer *consumer, const PerfSample *sample, Error *error) {
+  SampleFate best = SAMPLE_OUTSIDE;
+  for (size_t i = 0; !sample->is_outranked && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
+    SampleFate fate = unwinder_take(&consumer->unwinders[i], sample, error);
+    best = fate > best ? fate : best;
+  }
+  LeftOut cause = best == SAMPLE_AT_EDGE ? LEFT_AT_EDGE : LEFT_NO_STACK;
+  cause = best == SAMPLE_OUTSIDE ? cause_at(sample, sample->branches[0].target, LEFT_OUTSIDE) : cause;
+  for (Source source = 0; source < SOURCES; source++)
+    book(&consumer->samples[source], sample, best, sample->is_outranked ? LEFT_OTHER_EVENT : cause);
+  return note_depth(&consumer->deepest[SOURCE_BRANCHES], sample, best, error);
+}
+
+static bool take_stack(Consumer *consumer, const PerfSample *sample, Error *error) {
+  SampleFate best = SAMPLE_OUTSIDE;
+  for (size_t i = 0; sample->unit != PERIOD_NO_TIME && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
+    SampleFate fate = stack_tallies_take(&consumer->tallies[i], sample, error);
+    best = fate > best ? fate : best;
+  }
+  LeftOut cause = cause_at(sample, sample->address, LEFT_NO_BRANCHES);
+  book(&consumer->samples[SOURCE_BRANCHES], sample, SAMPLE_OUTSIDE, cause);
+  if (cause == LEFT_NO_BRANCHES)
+    cause = is_kernel_address(sample->depth ? sample->stack[0] : sample->address) ? LEFT_IN_KERNEL : LEFT_OUTSIDE;
+  book(&consumer->samples[SOURCE_STACKS], sample, best, sample->unit == PERIOD_NO_TIME ? LEFT_OTHER_EVENT : cause);
+  return note_depth(&consumer->deepest[SOURCE_STACKS], sample, best, error);
+}
+
+static bool weigh_stack(Consumer *consumer, const PerfSample *sample, Error *error) {
+  LongestPeriods *longest = &consumer->longest;
+  if (sample->unit == PERIOD_NO_TIME || !sample->period)
+    return take_stack(consumer, sample, error);
+  longest->samples = count_sum(longest->samples, sample->count);
+  const HeldSample *place = longest_place_for(longest, sample);
+  if (!place)
+    return take_stack(consumer, sample, error);
+  PerfSample displaced = held_sample_get(place);
+  return (!displaced.period || take_stack(consumer, &displaced, error)) &&
+         (longest_hold(longest, sample) || fail_memory(error));
+}
+
+static bool uses_branches(const Consumer *consumer, const PerfSample *sample) {
+  return sample->branch_count && !consumer->ignores_branches;
+}
+
+static bool route(Consumer *consumer, const PerfSample *sample, Error *error) {
+  if (uses_branches(consumer, sample))
+    return take_branches(consumer, sample, error);
+  if (sample->address || !sample->branch_count)
+    return weigh_stack(consumer, sample, error);
+  PerfSample placed = *sample;
+  placed.address = sample_address(sample);
+  return weigh_stack(consumer, &placed, error);
+}
+
+// With `--call-graph dwarf`, perf prints each return address less 1, so that it lies in the call. No instruction starts
+// at the last byte of a call, so the first frame in a binary tells which kind of stack this is.
+static bool check_for_dwarf(StackTallies *t, const PerfSample *sample, bool *is_known, bool *is_dwarf) {
+  Offset frame = EXTERNAL, call;
+  if (window_open(&t->window, sample->space, t->file))
+    for (size_t i = 1; i < sample->depth && !frame; i++)
+      frame = window_frame(&t->window, sample, i);
+  *is_known = frame != EXTERNAL;
+  if (!image_recall_call(t->image, &t->calls, frame, &call))
+    return false;
+  if (!*is_known || call != EXTERNAL)
+    return true;
+  bool ok = image_recall_call(t->image, &t->calls, frame + 1, &call);
+  *is_dwarf = is_in_context(call);
+  return ok;
+}
+
+static bool restore_returns(Consumer *consumer, const PerfSample *sample, Error *error) {
+  bool is_known = !sample->is_from_text || sample->depth < 2 ||
+                  (uses_branches(consumer, sample) && !consumer->tallies->settings->mends);
+  bool is_dwarf = false;
+  for (size_t i = 0; !is_known && i < consumer->binary_count; i++)
+    if (!check_for_dwarf(&consumer->tallies[i], sample, &is_known, &is_dwarf))
+      return fail_memory(error);
+  if (!is_dwarf)
+    return route(consumer, sample, error);
+  if (!vec_reserve(&consumer->stack, sample->depth))
+    return fail_memory(error);
+  for (size_t i = 0; i < sample->depth; i++)
+    consumer->stack.items[i] = sample->stack[i] + (i > 0);
+  PerfSample restored = *sample;
+  restored.stack = consumer->stack.items;
+  return route(consumer, &restored, error);
+}
+
+static bool take_after_trial(Consumer *consumer, PerfSample sample, Error *error) {
+  if (!copy_trial_apply(consumer->trial, sample.space, &consumer->space))
+    return fail_memory(error);
+  sample.space = &consumer->space;
+  return restore_returns(consumer, &sample, error);
+}
+
+bool consumer_take(void *opaque, const PerfSample *sample, Error *error) {
+  Consumer *consumer = opaque;
+  if (!sample->may_be_in_copy)
+    return restore_returns(consumer, sample, error);
+  bool is_held;
+  if (!copy_trial_hear(consumer->trial, sample, &is_held))
+    return fail_memory(error);
+  return is_held || take_after_trial(consumer, *sample, error);
+}
+
+// An outlier is given the longest period that is none.
+static bool release_longest(Consumer *consumer, uint64_t bound, uint64_t *outliers, Error *error) {
+  const uint64_t *used = &consumer->samples[SOURCE_STACKS].used;
+  for (size_t i = 0; i <= MOST_OUTLIERS; i++) {
+    PerfSample sample = held_sample_get(&consumer->longest.held[i]);
+    uint64_t used_before = *used;
+    bool is_outlier = sample.period > bound;
+    sample.period = count_min(sample.period, bound);
+    if (sample.period && !take_stack(consumer, &sample, error))
+      return false;
+    *outliers += is_outlier ? *used - used_before : 0;
+  }
+  longest_free(&consumer->longest);
+  return true;
+}
+
+bool consumers_finish_recording(Consumer *consumers, size_t count, uint64_t *outliers, Error *error) {
+  CopyTrial *trial = consumers->trial;
+  trial->is_over = true;
+  for (size_t i = 0; i < trial->held.count; i++)
+    if (!take_after_trial(consumers, held_sample_get(&trial->held.items[i]), error))
+      return false;
+
+  const LongestPeriods *parts[MAX_THREADS];
+  for (size_t i = 0; i < count; i++)
+    parts[i] = &consumers[i].longest;
+  uint64_t bound;
+  bool ok = outliers_find_bound(parts, count, &bound) || fail_memory(error);
+  *outliers = 0;
+  for (size_t i = 0; ok && i < count; i++)
+    ok = release_longest(&consumers[i], bound, outliers, error);
+  return ok;
+}
+
+void consumer_free(Consumer *consumer) {
+  for (size_t i = 0; i < consumer->binary_count; i++) {
+    unwinder_free(&consumer->unwinders[i]);
+    stack_tallies_free(&consumer->tallies[i]);
+  }
+  free(consumer->unwinders);
+  free(consumer->tallies);
+  for (Source source = 0; source < SOURCES; source++)
+    map_free(&consumer->deepest[source].outermost);
+  vec_free(&consumer->space);
+  vec_free(&consumer->stack);
+  longest_free(&consumer->longest);
+}

@@ -1,0 +1,57 @@
+// One thread's way from a reader's samples to each binary's tallies, and its account of what became of them:
+//
+//   confirm copied code → restore return addresses → hold the longest periods back → unwind, or tally the stack
+#ifndef PREINLINE_GENERATE_CONSUMER_H
+#define PREINLINE_GENERATE_CONSUMER_H
+
+#include "generate/copy_trial.h"
+#include "generate/cut_stacks.h"
+#include "generate/outliers.h"
+
+enum { MAX_THREADS = 64 };
+
+// The two count in different units, so a profile has one source: branches, if any sample's could be used.
+typedef enum { SOURCE_BRANCHES, SOURCE_STACKS, SOURCES } Source;
+
+// Why a sample was left out.
+typedef enum {
+  LEFT_OUTSIDE,
+  LEFT_IN_KERNEL,
+  LEFT_OTHER_EVENT,
+  LEFT_AT_EDGE,
+  LEFT_NO_STACK,
+  LEFT_NO_BRANCHES,
+  LEFT_OTHER_PROCESS,
+  LEFT_OTHER_BUILD,
+  LEFT_MALFORMED,
+  LEFT_CUT_SHORT,
+  LEFT_CAUSES,
+} LeftOut;
+
+typedef struct {
+  uint64_t used;
+  uint64_t left_out[LEFT_CAUSES];
+} SampleAccount;
+
+// Its own cache lines keep a thread's counts from slowing its neighbours.
+typedef struct {
+  _Alignas(128) SampleAccount samples[SOURCES];
+  DeepestStacks deepest[SOURCES];
+  Unwinder *unwinders;   // One for each binary,
+  StackTallies *tallies; // and so are these.
+  size_t binary_count;
+  bool ignores_branches;
+  CopyTrial *trial;
+  AddressSpace space;  // The sample's, after that trial.
+  VEC(uint64_t) stack; // The sample's, with true return addresses.
+  LongestPeriods longest;
+} Consumer;
+
+// A RecordingOptions' `consume`.
+bool consumer_take(void *consumer, const PerfSample *sample, Error *error);
+// Takes in the samples that were held back until the end of a recording. Counts the used ones whose period was an
+// outlier.
+bool consumers_finish_recording(Consumer *consumers, size_t count, uint64_t *outliers, Error *error);
+void consumer_free(Consumer *consumer);
+
+#endif

@@ -1,0 +1,108 @@
+#include "perf/census.h"
+
+#include "base/number.h"
+
+// A process id has at most 22 bits, so the rest of a key can hold the number of a page.
+enum { PAGE_BITS = 12, PAGE_NUMBER_BITS = 41 };
+
+// A child that does not exec runs in the mappings of its parent. This many generations are followed.
+enum { MOST_ANCESTORS = 8 };
+
+enum { MOST_NAMED_FILES = 16 };
+
+typedef VEC(MapSlot) Pages;
+
+static uint64_t page_key(uint32_t pid, uint64_t page) {
+  return ((uint64_t)pid << PAGE_NUMBER_BITS | count_min(page, (UINT64_C(1) << PAGE_NUMBER_BITS) - 1)) + 1;
+}
+
+bool census_count(Census *census, const PerfSample *sample, uint32_t pid, Span path) {
+  if (sample->unit == PERIOD_NO_TIME && !sample->branch_count)
+    return true;
+  census->all = count_sum(census->all, sample->count);
+  uint64_t address = sample_address(sample);
+  bool is_wanted = (sample->stack_has_offsets && !sample->branch_count) || space_find(sample->space, address);
+  if (is_wanted || is_kernel_address(address)) {
+    uint64_t *sum = is_wanted ? &census->in_wanted : &census->in_kernel;
+    *sum = count_sum(*sum, sample->count);
+    return true;
+  }
+  return span_length(path) ? mapped_files_count(&census->named, path, sample->count)
+                           : map_add(&census->pages, page_key(pid, address >> PAGE_BITS), sample->count);
+}
+
+bool census_add(Census *sum, const Census *part) {
+  sum->all = count_sum(sum->all, part->all);
+  sum->in_wanted = count_sum(sum->in_wanted, part->in_wanted);
+  sum->in_kernel = count_sum(sum->in_kernel, part->in_kernel);
+  for (size_t i = 0; i < part->named.list.count; i++)
+    if (!mapped_files_count(&sum->named, span_of(part->named.list.items[i].path), part->named.list.items[i].samples))
+      return false;
+  return map_add_all(&sum->pages, &part->pages);
+}
+
+static int compare_pages(const void *left, const void *right) {
+  return COMPARE(((const MapSlot *)left)->key, ((const MapSlot *)right)->key);
+}
+
+// Gives each page's samples to the latest of the process's mappings that holds it.
+static bool name_pages(Census *census, Pages *pages, const MappedFiles *files, bool has_processes) {
+  vec_sort(pages, compare_pages);
+  for (size_t i = files->regions.count; i--;) {
+    const Region *region = &files->regions.items[i];
+    uint32_t pid = has_processes ? region->pid : ANY_PROCESS;
+    uint64_t samples = 0;
+    for (size_t at = vec_count_up_to(pages, key, page_key(pid, region->start >> PAGE_BITS) - 1),
+                end = vec_count_up_to(pages, key, page_key(pid, (region->end - 1) >> PAGE_BITS));
+         at < end; at++) {
+      samples = count_sum(samples, pages->items[at].value);
+      pages->items[at].value = 0;
+    }
+    if (samples && !mapped_files_count(&census->named, span_of(files->list.items[region->file].path), samples))
+      return false;
+  }
+  return true;
+}
+
+// Keeps the pages that are still unnamed, as pages of each process's parent.
+static void move_to_parents(Pages *pages, const Map *parents) {
+  size_t kept = 0;
+  for (size_t i = 0; i < pages->count; i++) {
+    uint64_t place = pages->items[i].key - 1, pid = place >> PAGE_NUMBER_BITS, parent = map_get(parents, pid + 1);
+    if (parent && pages->items[i].value)
+      pages->items[kept++] =
+          (MapSlot){page_key((uint32_t)parent, place - (pid << PAGE_NUMBER_BITS)), pages->items[i].value};
+  }
+  pages->count = kept;
+}
+
+static int busiest_first(const void *left, const void *right) {
+  const MappedFile *a = left, *b = right;
+  return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->path, b->path);
+}
+
+bool census_report(Census *census, const MappedFiles *files, bool has_processes) {
+  Pages pages = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < census->pages.capacity; i++)
+    ok = !census->pages.slots[i].key || vec_push(&pages, census->pages.slots[i]);
+  for (int i = 0; ok && pages.count && i <= MOST_ANCESTORS; i++) {
+    ok = name_pages(census, &pages, files, has_processes);
+    move_to_parents(&pages, &files->parents);
+  }
+  vec_free(&pages);
+
+  SamplePlaces *places = &files->facts->places;
+  *places = (SamplePlaces){.all = census->all, .in_wanted = census->in_wanted, .in_kernel = census->in_kernel};
+  vec_sort(&census->named.list, busiest_first);
+  for (size_t i = 0; ok && i < count_min(census->named.list.count, MOST_NAMED_FILES); i++) {
+    const MappedFile *file = &census->named.list.items[i];
+    ok = vec_push(&places->others, (SampledFile){strdup(file->path), file->samples}) && vec_last(&places->others).path;
+  }
+  return ok;
+}
+
+void census_free(Census *census) {
+  map_free(&census->pages);
+  mapped_files_free(&census->named);
+}

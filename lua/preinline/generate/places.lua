@@ -1,0 +1,121 @@
+-- Says where the samples lie that are outside the binaries, and whether that is a mistake.
+local files = require("preinline.base.files")
+local text = require("preinline.base.text")
+
+local places = {}
+
+local OUTSIDE_TO_NOTE <const> = 0.5
+-- A library that was not given is taken for forgotten if it has more samples than the binaries, and this share of all.
+local FORGOTTEN_SHARE <const> = 0.25
+local MOST_NAMED <const> = 4
+
+-- Few users rebuild what the system or the compiler supplies, so its time is no mistake.
+local SYSTEM_FOLDERS <const> = { "^/lib%d*/", "^/usr/lib%d*/", "^/system/", "^/apex/" }
+-- These are often copied, or lie in a toolchain's or a container's own folder.
+-- stylua: ignore
+local RUNTIME_NAMES <const> = {
+  "^ld[-.]", "^libc[-.]", "^libm[-.]", "^libmvec[-.]", "^libpthread[-.]", "^libdl[-.]", "^librt[-.]", "^libgcc_s[-.]",
+  "^libstdc%+%+[-.]", "^libc%+%+", "^libunwind[-.]", "^libg?omp[-.]", "^libstd%-%x+%.so",
+}
+
+local function matches_any(subject, patterns)
+  for _, pattern in ipairs(patterns) do
+    if subject:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
+local function is_library(path)
+  return matches_any(files.name(path), { "%.so$", "%.so%." })
+end
+
+local function is_own_library(path)
+  return is_library(path) and not matches_any(path, SYSTEM_FOLDERS) and not matches_any(files.name(path), RUNTIME_NAMES)
+end
+
+local function label(path)
+  return path == "//anon" and "code made at run time" or files.name(path)
+end
+
+local function is_program(path)
+  return path:find("^/[^/]") and not is_library(path)
+end
+
+local function busiest_first(a, b)
+  if a.samples ~= b.samples then
+    return a.samples > b.samples
+  end
+  return a.path < b.path
+end
+
+---The busiest few, with their shares. A program's time can lie mostly in libraries, so the busiest one is always named.
+local function list(others, all, name_of)
+  local parts, has_program = {}, false
+  for i, file in ipairs(others) do
+    if i <= MOST_NAMED or not has_program and is_program(file.path) then
+      parts[#parts + 1] = text.label(name_of(file.path))
+        .. (file.samples < all and (" (%s)"):format(text.percent(file.samples, all)) or "")
+      has_program = has_program or is_program(file.path)
+    end
+  end
+  return parts[1] and table.concat(parts, ", ")
+end
+
+---@param sampled preinline.SamplePlaces
+---@return string? files Those outside the binaries that have the most samples.
+function places.describe(sampled)
+  local others = table.move(sampled.others, 1, #sampled.others, 1, {})
+  others[#others + 1] = sampled.in_kernel > 0 and { path = "the kernel", samples = sampled.in_kernel } or nil
+  table.sort(others, busiest_first)
+  return list(others, sampled.all, label)
+end
+
+---@param recordings preinline.Recording[]
+local function add_up(recordings)
+  local sum, by_path = { all = 0.0, in_binaries = 0.0, in_kernel = 0.0, others = {} }, {}
+  for _, recording in ipairs(recordings) do
+    for _, key in ipairs({ "all", "in_binaries", "in_kernel" }) do
+      sum[key] = sum[key] + recording.places[key]
+    end
+    for _, file in ipairs(recording.places.others) do
+      if not by_path[file.path] then
+        by_path[file.path] = { path = file.path, samples = 0.0 }
+        sum.others[#sum.others + 1] = by_path[file.path]
+      end
+      by_path[file.path].samples = by_path[file.path].samples + file.samples
+    end
+  end
+  table.sort(sum.others, busiest_first)
+  return sum
+end
+
+---@param recordings preinline.Recording[]
+---@return string? note A warning if a library seems to have been forgotten.
+function places.advise(recordings)
+  local sum, libraries, in_libraries = add_up(recordings), {}, 0.0
+  for _, file in ipairs(sum.others) do
+    if is_own_library(file.path) then
+      libraries[#libraries + 1], in_libraries = file, in_libraries + file.samples
+    end
+  end
+  if in_libraries > sum.in_binaries and in_libraries > sum.all * FORGOTTEN_SHARE then
+    return ("warning: more samples are outside the binaries than in them, in %s; give each library that you build "):format(
+      list(libraries, sum.all, tostring)
+    ) .. "with -b too, or no profile speeds that time up"
+  end
+  local outside = sum.all - sum.in_binaries
+  if outside <= sum.all * OUTSIDE_TO_NOTE then
+    return nil
+  end
+  local where = places.describe(sum)
+  return ("%s of the samples are outside the binaries%s, and no profile speeds that time up; %s"):format(
+    text.percent(outside, sum.all),
+    where and ", in " .. where or "",
+    sum.in_kernel * 2 > outside and "sample user code alone, with `-e cpu-clock:u`"
+      or "give any of that code that you build with -b too"
+  )
+end
+
+return places
