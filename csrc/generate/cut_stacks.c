@@ -69,8 +69,8 @@ typedef enum {
 
 typedef struct {
   const Image *image;
-  uint8_t *marks; // Of each function.
-  CallEdges seen; // On the stacks.
+  uint8_t *marks;  // Of each function.
+  CallEdges seen;  // On the stacks.
   CallEdges coded; // Every direct call of the binary, once some function has needed them.
   bool has_coded;
   VEC(Chain) chains;

@@ -1,5 +1,6 @@
 // A sample weighs as much as its period, so one damaged period could outweigh a whole recording. Under `perf record -F`
-// true periods vary widely too, but by steps. So an outlier is a period that a wide gap parts from all but a few others.
+// true periods vary widely too, but by steps. So an outlier is a period that a wide gap parts from all but a few
+// others.
 //
 // Each thread holds back the samples with its longest periods. Together those include the recording's longest, so the
 // result depends neither on the order of the samples nor on the number of threads.

@@ -125,6 +125,7 @@ static void push_binary_figures(lua_State *L, const UnwindFigures *figures, cons
   set_count(L, "misfits", figures->misfits);
   set_count(L, "call_lists", figures->call_lists);
   set_count(L, "histories", figures->histories);
+  set_flag(L, "is_kernel", facts->is_kernel);
   set_flag(L, "was_mapped", facts->was_mapped);
   if (*facts->other_build.message)
     set_text(L, "other_build", facts->other_build.message);
@@ -188,6 +189,7 @@ static int l_read(lua_State *L) {
   lua_newtable(L);
   set_count(L, "lost", facts->lost);
   set_flag(L, "has_mappings", facts->has_mappings);
+  set_flag(L, "is_text", facts->is_text);
   set_flag(L, "has_trace", facts->has_trace);
   set_count(L, "outliers", figures->outliers);
   push_places(L, &facts->places);

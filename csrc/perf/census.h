@@ -5,21 +5,19 @@
 
 #include "perf/mapped_files.h"
 
-// The process of every sample and mapping in text, whose samples do not name theirs.
-enum { ANY_PROCESS = 0 };
-
 // One thread's counts. A zeroed one is empty. Functions that return bool fail only when memory runs out.
 typedef struct {
   uint64_t all, in_wanted, in_kernel;
   Map pages;         // By process and page.
+  Map latest_times;  // Likewise: when it was last sampled.
   MappedFiles named; // For text that names each frame's file.
 } Census;
 
 // `path` is empty unless the text names the sample's file.
-bool census_count(Census *census, const PerfSample *sample, uint32_t pid, Span path);
+bool census_count(Census *census, const PerfSample *sample, Origin origin, Span path);
 bool census_add(Census *sum, const Census *part);
 // Fills in the facts' `places`, and uses the census up.
-bool census_report(Census *census, const MappedFiles *files, bool has_processes);
+bool census_report(Census *census, const MappedFiles *files);
 void census_free(Census *census);
 
 #endif

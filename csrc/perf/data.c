@@ -237,7 +237,7 @@ static bool scan_all_changes(DataSource *source, Input *again, Hand *hand) {
   Notes notes = reading->facts->notes;
   reading->facts->notes = (Notes){0};
   reading->input = again;
-  DataSource *scout = open_source(reading);
+  DataSource *scout = input_fill(again, BATCH_BYTES, reading->error) ? open_source(reading) : NULL;
   bool ok = scout;
   if (scout) {
     scout->scanner.ignores_samples = true;
@@ -294,7 +294,8 @@ static bool place_samples(RecordScanner *scanner, DataBatch *batch, bool *lacks_
   return true;
 }
 
-// Whether every deferred chain of the batch has come. A thread that sleeps in the kernel can take long to write its own.
+// Whether every deferred chain of the batch has come. A thread that sleeps in the kernel can take long to write its
+// own.
 static bool has_all_chains(const DeferredChains *chains, DataBatch *batch) {
   while (batch->resolved < batch->deferrals.count &&
          !deferred_find(chains, batch->deferrals.items[batch->resolved].key).is_short)
@@ -402,7 +403,7 @@ static bool deliver(const Reading *reading, Hand *hand) {
     sample.space = place->space;
     sample.may_be_in_copy = place->has_copies;
     sample.is_outranked = layout->kind.rank < batch->best_rank;
-    if (!hand_over(hand, reading->options->consume, &sample, place->pid, (Span){0}))
+    if (!hand_over(hand, reading->options->consume, &sample, (Origin){place->pid, place->moment.time}, (Span){0}))
       return false;
   }
   return true;

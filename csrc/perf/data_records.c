@@ -39,7 +39,8 @@ static bool scan_mapping(RecordScanner *scanner, const Record *record, Fields *b
     return true;
   Span path = {(const char *)body->at, (const char *)body->at + strnlen((const char *)body->at, body->end - body->at)};
   Reading *reading = scanner->reading;
-  if (!mapped_files_identify(&reading->files, path, id, change.pid, mapping))
+  Origin origin = {change.pid, events_time_of(&scanner->events, record->body, 0)};
+  if (!mapped_files_identify(&reading->files, path, id, origin, mapping))
     return fail_memory(reading->error);
   if (change.pid == KERNEL_PID)
     return mapping->kind == MAPPING_UNRELATED || processes_share(&scanner->processes, *mapping) ||
@@ -47,6 +48,14 @@ static bool scan_mapping(RecordScanner *scanner, const Record *record, Fields *b
   change.may_be_copy = mapping->kind == MAPPING_UNRELATED && mapped_path_may_be_copy(path);
   change.is_program = mapped_path_is_program(path) && !change.may_be_copy;
   return expect(scanner, record, change);
+}
+
+static bool scan_fork(RecordScanner *scanner, const Record *record, Change change) {
+  MappedFiles *files = &scanner->reading->files;
+  uint64_t key = change.pid + UINT64_C(1), time = events_time_of(&scanner->events, record->body, UINT64_MAX);
+  return ((map_put(&files->parents, key, change.parent) && map_put(&files->birth_times, key, time)) ||
+          fail_memory(scanner->reading->error)) &&
+         expect(scanner, record, change);
 }
 
 static bool scan_change(RecordScanner *scanner, const Record *record, Fields *body) {
@@ -60,11 +69,8 @@ static bool scan_change(RecordScanner *scanner, const Record *record, Fields *bo
     change.pid = fields_half(body);
     change.parent = fields_half(body);
     // A new thread has its process's id. A process that perf found running has its mappings listed instead.
-    if (change.pid == change.parent || record->misc & PERF_RECORD_MISC_FORK_EXEC)
-      return true;
-    return (map_put(&scanner->reading->files.parents, change.pid + UINT64_C(1), change.parent) ||
-            fail_memory(scanner->reading->error)) &&
-           expect(scanner, record, change);
+    return change.pid == change.parent || record->misc & PERF_RECORD_MISC_FORK_EXEC ||
+           scan_fork(scanner, record, change);
   case PERF_RECORD_COMM:
     change = (Change){.kind = CHANGE_EXEC, .pid = fields_half(body)};
     return !(record->misc & PERF_RECORD_MISC_COMM_EXEC) || expect(scanner, record, change);

@@ -37,8 +37,8 @@ typedef struct {
   uint64_t sample_type, read_format;
   uint64_t fixed_period; // 0 if the event has a frequency instead.
   EventKind kind;
-  uint64_t pmu; // The PMU that counts it, of which a hybrid processor has several.
-  bool defers_stacks; // The user's frames come in a later record (deferred_chains.h).
+  uint64_t pmu;          // The PMU that counts it, of which a hybrid processor has several.
+  bool defers_stacks;    // The user's frames come in a later record (deferred_chains.h).
   bool has_branch_index; // One more word comes before the branches.
   bool dates_records;    // Records other than samples end with a few of a sample's fields.
   bool has_stacks;       // Of return addresses. Copies of the stack's memory do not count.
@@ -58,7 +58,7 @@ typedef struct {
 typedef struct {
   VEC(PerfEvent) list;
   VEC(EventId) ids;
-  Index by_id; // Positions in `ids`, plus 1.
+  Index by_id;         // Positions in `ids`, plus 1.
   EventRank best_rank; // Of those with branch records.
 } Events;
 

@@ -100,18 +100,17 @@ static void describe_other_build(MappedFiles *files, const char *path, BuildId i
   const WantedFile *wanted = &files->options->files[index];
   Error *description = &files->facts->files[index].other_build;
   if (!description->message[0])
-    error_set(description,
-              "the recorded %.400s has the build id %s, and the given %.400s has %s", path, id_text(id).text,
-              wanted->name, id_text(id_of(wanted)).text);
+    error_set(description, "the recorded %.400s has the build id %s, and the given %.400s has %s", path,
+              id_text(id).text, wanted->name, id_text(id_of(wanted)).text);
 }
 
-// KASLR moves the whole kernel by one distance. The mapping's offset is where a symbol, such as `_text`, came to lie.
+// KASLR moves the whole kernel by whole pages. The mapping's offset is where a symbol, such as `_text`, came to lie.
 // Without that symbol, the code is taken to start there.
 static void relocate_kernel(const RecordingOptions *options, Span symbol, Mapping *mapping) {
   const Mapping *code = options->files[mapping->file].linked.items;
   uint64_t linked = span_length(symbol) ? options->symbol_address(options->owner, mapping->file, symbol) : 0;
   uint64_t loaded = is_kernel_address(mapping->offset) ? mapping->offset : mapping->start;
-  uint64_t distance = loaded - (linked ? linked : code->start);
+  uint64_t distance = ((loaded >> PAGE_BITS) - ((linked ? linked : code->start) >> PAGE_BITS)) << PAGE_BITS;
   *mapping = (Mapping){code->start + distance, code->end + distance, code->offset, mapping->file, mapping->kind};
   if (!is_kernel_address(mapping->start) || mapping->end <= mapping->start)
     mapping->kind = MAPPING_UNRELATED;
@@ -124,7 +123,8 @@ bool mapped_files_count(MappedFiles *files, Span path, uint64_t samples) {
   return file != NULL;
 }
 
-bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, uint32_t pid, Mapping *mapping) {
+bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, Origin origin, Mapping *mapping) {
+  uint32_t pid = origin.pid;
   Span symbol = path;
   bool is_kernel = take_text(&symbol, KERNEL_PATH);
   MappedFile *file = intern(files, is_kernel ? span_of(KERNEL_PATH) : path);
@@ -144,7 +144,7 @@ bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, uint32_t p
   bool is_wanted = mapping->kind == MAPPING_WANTED;
   if (is_wanted)
     files->facts->files[mapping->file].was_mapped = files->facts->has_mappings = true;
-  Region region = {mapping->start, mapping->end, pid, (uint32_t)(file - files->list.items), is_wanted};
+  Region region = {mapping->start, mapping->end, pid, (uint32_t)(file - files->list.items), is_wanted, origin.time};
   return pid == KERNEL_PID || vec_push(&files->regions, region);
 }
 
@@ -175,4 +175,5 @@ void mapped_files_free(MappedFiles *files) {
   arena_free(&files->arena);
   vec_free(&files->regions);
   map_free(&files->parents);
+  map_free(&files->birth_times);
 }

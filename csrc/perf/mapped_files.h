@@ -29,7 +29,14 @@ typedef struct {
   uint32_t pid;
   uint32_t file; // In the list.
   bool is_wanted;
+  uint64_t time;
 } Region;
+
+// The process and the time of a sample or a mapping. Text gives no time, and for a sample no process.
+typedef struct {
+  uint32_t pid;
+  uint64_t time;
+} Origin;
 
 // The process that perf gives the kernel's mappings.
 enum { KERNEL_PID = UINT32_MAX };
@@ -40,8 +47,8 @@ typedef struct {
   VEC(MappedFile) list;
   Index by_path; // Positions plus 1.
   Arena arena;
-  VEC(Region) regions; // In the order of the input.
-  Map parents;         // By process plus 1.
+  VEC(Region) regions;      // In the order of the input.
+  Map parents, birth_times; // By process plus 1.
 } MappedFiles;
 
 // Drops the mark that the kernel adds once a file is deleted.
@@ -60,7 +67,7 @@ Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id
 bool mapped_files_list(MappedFiles *files, Span path, BuildId id);
 // Sets the mapping's `kind` and `file`. `id` is the mapping's own, if it has one. perf gives a kernel's mapping no file
 // offset, so that of a wanted kernel also gets its true bounds and offset.
-bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, uint32_t pid, Mapping *mapping);
+bool mapped_files_identify(MappedFiles *files, Span path, BuildId id, Origin origin, Mapping *mapping);
 bool mapped_files_count(MappedFiles *files, Span path, uint64_t samples);
 // A pipe brings the list after the mappings. Fails if it shows that a guess was wrong.
 bool mapped_files_check(MappedFiles *files, const char *name, Error *error);

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-static const uint64_t PAGE_BYTES = 4 << 10, HUGE_PAGE_BYTES = 2 << 20;
+static const uint64_t PAGE_BYTES = 1 << PAGE_BITS, HUGE_PAGE_BYTES = 2 << 20;
 
 // The part of the mapping that would hold this segment, if the segment began at `start`.
 static Mapping part_holding(const Mapping *mapping, const Mapping *segment, uint32_t file, uint64_t start) {

@@ -141,7 +141,8 @@ static bool deliver_sample(Parser *parser, uint64_t count) {
   const Draft *draft = &parser->draft;
   Hand *hand = parser->hand;
   Locator *locator = &parser->locator;
-  EventKind event = draft->heading.event.at ? event_recall(&parser->latest_event, draft->heading.event) : (EventKind){0};
+  EventKind event =
+      draft->heading.event.at ? event_recall(&parser->latest_event, draft->heading.event) : (EventKind){0};
   PerfSample sample = {
       .count = count,
       .stack = hand->stack,
@@ -174,7 +175,7 @@ static bool deliver_sample(Parser *parser, uint64_t count) {
   Span path = draft->sampled.path;
   if (frames_path_is_nameless(path))
     path = span_of(*path.at == '/' ? "//anon" : "");
-  return hand_over(hand, parser->options->consume, &sample, ANY_PROCESS, path);
+  return hand_over(hand, parser->options->consume, &sample, (Origin){0}, path);
 }
 
 static bool finish_sample(Parser *parser) {

@@ -29,7 +29,8 @@ void frames_start_sample(Locator *locator, TaskIds task) {
 
 // The second is perf's name for anonymous code, after the file in which a JIT compiler would list its symbols.
 bool frames_path_is_nameless(Span path) {
-  return span_equals(path, span_of("[unknown]")) || (span_ends_with(path, ".map") && span_starts_with(path, "/tmp/perf-"));
+  return span_equals(path, span_of("[unknown]")) ||
+         (span_ends_with(path, ".map") && span_starts_with(path, "/tmp/perf-"));
 }
 
 static void turn_to_file(Locator *locator, Span path) {

@@ -27,7 +27,7 @@ typedef struct {
   Span path;
   uint64_t hash;
   Mapping by_name;
-  bool is_nameless; // perf knew no file there, and printed a made-up path and the address itself.
+  bool is_nameless;                 // perf knew no file there, and printed a made-up path and the address itself.
   const Load *by_address, *by_path; // For this sample, once found.
 } RecentFile;
 

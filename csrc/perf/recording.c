@@ -83,8 +83,7 @@ static bool take_census(Crew *crew, Worker *workers) {
   bool ok = true;
   for (size_t i = 1; ok && i < crew->reading.options->threads; i++)
     ok = census_add(sum, &workers[i].hand.census);
-  return (ok && census_report(sum, &crew->reading.files, crew->format == &PERF_DATA)) ||
-         fail_memory(crew->reading.error);
+  return (ok && census_report(sum, &crew->reading.files)) || fail_memory(crew->reading.error);
 }
 
 static bool run_crew(Crew *crew) {
@@ -116,12 +115,15 @@ bool recording_read(Input *input, const RecordingOptions *options, RecordingFact
     return false;
   if (!(facts->files = new_array(WantedFacts, options->file_count)))
     return fail_memory(error);
+  for (size_t i = 0; i < options->file_count; i++)
+    facts->files[i].is_kernel = wanted_is_kernel(&options->files[i]);
   // A turn is short, so a thread that waits for one had better spin than sleep.
   Crew crew = {.reading = {input, options, facts, .error = error}, .turn = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
   crew.reading.files = (MappedFiles){.options = options, .facts = facts};
   crew.format = format_of(input);
   if (!crew.format)
     return fail(error, "%s: this is neither perf.data nor the text of `perf script`", input->name);
+  facts->is_text = crew.format == &PERF_SCRIPT;
   crew.source = crew.format->open(&crew.reading);
   bool ok = crew.source && run_crew(&crew) && mapped_files_check(&crew.reading.files, input->name, error);
   // One that was read to its end may only have grown, as perf went on recording.

@@ -88,7 +88,7 @@ typedef struct {
 } SamplePlaces;
 
 typedef struct {
-  bool was_mapped;
+  bool is_kernel, was_mapped;
   Error other_build; // Describes a file of its name with another build id, or is empty.
 } WantedFacts;
 
@@ -97,9 +97,10 @@ typedef struct {
   Unread unread;
   uint64_t lost;        // perf itself says that it lost this many records.
   uint64_t stack_limit; // The most frames that the kernel was to record, or 0 if the recording does not say.
-  bool has_mappings;    // Of any file.
-  bool has_trace;       // Of hardware, such as Intel PT or Arm SPE, which only perf can decode into samples.
-  WantedFacts *files;   // One for each.
+  bool is_text;
+  bool has_mappings;  // Of any file.
+  bool has_trace;     // Of hardware, such as Intel PT or Arm SPE, which only perf can decode into samples.
+  WantedFacts *files; // One for each.
   SamplePlaces places;
   Notes notes;
 } RecordingFacts;

@@ -227,7 +227,8 @@ static bool follow_mapping(ScriptSource *source, const MappingLine *line, uint64
   Load load = {offset,           hash_bytes(path.at, span_length(path)),
                mapping,          line->mapping.start - line->mapping.offset,
                .pid = line->pid, .tid = line->pid};
-  if (!source->has_branches && (is_program || mapping.kind != MAPPING_UNRELATED) && !vec_push(&source->loads.list, load))
+  if (!source->has_branches && (is_program || mapping.kind != MAPPING_UNRELATED) &&
+      !vec_push(&source->loads.list, load))
     return false;
   if (mapping.kind == MAPPING_UNRELATED)
     return true;
@@ -247,7 +248,7 @@ static bool follow_record(ScriptSource *source, Span record, uint64_t offset) {
   MappingLine line;
   if (!script_parse_mapping(record, &line))
     return true;
-  return mapped_files_identify(&reading->files, line.path, line.id, line.pid, &line.mapping) &&
+  return mapped_files_identify(&reading->files, line.path, line.id, (Origin){.pid = line.pid}, &line.mapping) &&
          follow_mapping(source, &line, offset);
 }
 
@@ -434,7 +435,8 @@ static bool take_batch(void *opaque, Hand *hand, bool *ended) {
   TextBatch *batch = batch_of(source, hand);
   if (!batch)
     return fail_memory(source->reading->error);
-  if (!(source->defers_stacks ? read_merged_text : read_text)(source, &batch->script) || !follow_records(source, &batch->script))
+  if (!(source->defers_stacks ? read_merged_text : read_text)(source, &batch->script) ||
+      !follow_records(source, &batch->script))
     return false;
   *ended = !batch->script.text.count;
   batch->is_plain = !source->has_branches;

@@ -90,7 +90,7 @@ static bool finish_sample(Parser *parser) {
     sample->may_be_in_copy = batch->has_copies;
     ok = (!parser->event_key || !sample->branch_count || map_add(&batch->events, parser->event_key, sample->count) ||
           fail_memory(&hand->error)) &&
-         hand_over(hand, parser->consume, sample, ANY_PROCESS, (Span){0});
+         hand_over(hand, parser->consume, sample, (Origin){0}, (Span){0});
   }
   parser->event_key = 0;
   sample->is_outranked = false;

@@ -152,8 +152,8 @@ bool script_parse_mapping(Span record, MappingLine *out) {
     pid = KERNEL_PID;
   else if (!take_number(&record, &pid))
     return false;
-  if (!take_through(&record, "[") || !take_address(&record, &mapping->start) ||
-      !take_text(&record, "(") || !take_address(&record, &length) || !take_through(&record, "@"))
+  if (!take_through(&record, "[") || !take_address(&record, &mapping->start) || !take_text(&record, "(") ||
+      !take_address(&record, &length) || !take_through(&record, "@"))
     return false;
   take_blanks(&record);
   if (!take_address(&record, &mapping->offset))

@@ -66,7 +66,7 @@ static bool was_taken(const MappedFiles *files, const Mapping *mapping) {
 
 static bool take_mapping(Previewer *p, MappingLine line) {
   MappedFiles *files = &p->reading->files;
-  if (!mapped_files_identify(files, line.path, line.id, line.pid, &line.mapping))
+  if (!mapped_files_identify(files, line.path, line.id, (Origin){.pid = line.pid}, &line.mapping))
     return false;
   if (line.mapping.kind == MAPPING_UNRELATED || p->files[line.mapping.file] == FILE_PLACED)
     return true;
@@ -135,12 +135,17 @@ static bool take_piece(Previewer *p, Span text, bool is_first) {
   return true;
 }
 
+// A pipe must be held in memory, so there the search ends with the first file that is placed.
+static bool needs_mappings(const Previewer *p) {
+  return p->reading->input->file_size ? p->open_count > 0 : p->open_count == p->reading->options->file_count;
+}
+
 bool script_preview(Reading *reading, Preview *out) {
   size_t file_count = reading->options->file_count;
   Previewer p = {reading, out, new_array(FileState, file_count), .open_count = file_count};
   Bytes piece = {0};
   bool ok = p.files || fail_memory(reading->error);
-  for (uint64_t offset = 0; ok && (p.open_count || needs_events(&p)); offset += piece.count) {
+  for (uint64_t offset = 0; ok && (needs_mappings(&p) || needs_events(&p)); offset += piece.count) {
     if (!(ok = read_piece(reading, offset, &piece)) || !piece.count)
       break;
     ok = take_piece(&p, span_of_bytes(&piece), !offset);

@@ -58,8 +58,8 @@ static inline bool reading_begin(Reading *reading, bool has_stacks) {
 typedef bool SampleConsumer(void *consumer, const PerfSample *sample, Error *error);
 
 // `path` is empty unless the text names the sample's file.
-static inline bool hand_over(Hand *hand, SampleConsumer *consume, const PerfSample *sample, uint32_t pid, Span path) {
-  return (census_count(&hand->census, sample, pid, path) || fail_memory(&hand->error)) &&
+static inline bool hand_over(Hand *hand, SampleConsumer *consume, const PerfSample *sample, Origin origin, Span path) {
+  return (census_count(&hand->census, sample, origin, path) || fail_memory(&hand->error)) &&
          consume(hand->consumer, sample, &hand->error);
 }
 

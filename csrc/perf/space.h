@@ -25,6 +25,9 @@ static inline bool mapping_holds(const Mapping *mapping, uint64_t address) {
   return mapping->start <= address && address < mapping->end;
 }
 
+// The smallest page of any processor that is read.
+enum { PAGE_BITS = 12 };
+
 // Kernels take the upper half of the addresses.
 static inline bool is_kernel_address(uint64_t address) { return address >> 63; }
 

@@ -10,6 +10,16 @@ static bool begin_any(void *owner, const char *name, bool has_stacks, Error *err
   return true;
 }
 
+static uint64_t any_symbol_address(void *owner, uint32_t file, Span name) {
+  (void)owner, (void)file;
+  return span_length(name) << PAGE_BITS;
+}
+
+static const char *any_function_at(void *owner, uint32_t file, uint64_t offset) {
+  (void)owner, (void)file;
+  return offset % 16 ? NULL : "f";
+}
+
 static bool add_to_digest(void *digest, const PerfSample *sample, Error *error) {
   (void)error;
   if (!sample->count || sample->depth > MAX_STACK_DEPTH || sample->branch_count > MAX_BRANCHES)
@@ -32,6 +42,9 @@ static int fuzz_recording(const uint8_t *data, size_t size) {
   WantedFile file = {"app", "app", ID, sizeof ID, {&linked, 1, 1}};
   uint64_t digest = 0;
   RecordingOptions options = {.files = &file, .file_count = 1, .pid = size % 4 == 1, .begin = begin_any, .threads = 1};
+  options.mends = size % 3;
+  options.symbol_address = any_symbol_address;
+  options.function_at = any_function_at;
   options.consume = add_to_digest;
   options.consumers = (void *[]){&digest};
   Input input = input_of_bytes("input", data, size);

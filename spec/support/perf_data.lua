@@ -4,6 +4,7 @@ local perf_script = require("spec.support.perf_script")
 local perf_data = {}
 
 local MMAP2 <const>, LOST <const>, COMM <const>, FORK <const>, SAMPLE <const> = 10, 2, 3, 7, 9
+local CALLCHAIN_DEFERRED <const>, CONTEXT_USER_DEFERRED <const> = 22, -640
 local ATTR <const>, BUILD_ID <const>, ROUND <const>, COMPRESSED <const>, COMPRESSED2 <const> = 64, 67, 68, 81, 83
 local USER <const>, CONTEXT_USER <const>, HEADER_BYTES <const> = 2, -512, 104
 local CYCLES <const>, TAKEN_BRANCHES <const> = { 0, 0 }, { 0, 4 }
@@ -47,6 +48,12 @@ function perf_data.fork(at)
   return dated(FORK, string.pack("<I4I4I4I4i8", at.pid, at.parent, at.pid, at.parent, at.time or 1), at)
 end
 
+-- The user's frames of the samples that end in this cookie.
+function perf_data.deferred_chain(cookie, stack, at)
+  local body = string.pack("<" .. ("i8"):rep(2 + #stack), cookie, #stack, table.unpack(stack))
+  return dated(CALLCHAIN_DEFERRED, body, at, USER)
+end
+
 function perf_data.lost(count)
   return dated(LOST, string.pack("<i8i8", 1, count), {})
 end
@@ -59,14 +66,16 @@ function perf_data.build_id(path, id)
   return perf_data.record(BUILD_ID, string.pack("<i4c20Bxxx", -1, id, #id) .. padded(path), USER | 1 << 15)
 end
 
--- `at` may also give the `fields`, a `tid` and a `period`.
+-- `at` may also give the `fields`, a `tid`, a `period`, and a `cookie` to stand for the stack.
 function perf_data.sample(sample, at)
   at = at or {}
   local stack, pid, fields = sample.stack or {}, at.pid or 1, at.fields or perf_data.FIELDS
   local address = sample.address or stack[1] or sample.branches[1][2]
   local words = { at.event or 1, address, (at.tid or pid) << 32 | pid, at.time or 2 }
   words[#words + 1] = fields & PERIOD ~= 0 and (at.period or 1000) or nil
-  if fields & CHAIN ~= 0 then
+  if at.cookie then
+    table.move({ 2, CONTEXT_USER_DEFERRED, at.cookie }, 1, 3, #words + 1, words)
+  elseif fields & CHAIN ~= 0 then
     words[#words + 1], words[#words + 2] = #stack + 1, CONTEXT_USER
     table.move(stack, 1, #stack, #words + 1, words)
   end
@@ -94,11 +103,11 @@ end
 
 -- It samples user code alone, follows mappings and names, and dates every record.
 local function attribute(options, event)
-  local flags = 1 << 5 | 1 << 8 | 1 << 9 | 1 << 18 | 1 << 23
+  local flags = 1 << 5 | 1 << 8 | 1 << 9 | 1 << 18 | 1 << 23 | (options.defers and 3 << 38 or 0)
   local fields, branches = options.fields or perf_data.FIELDS, options.branches or perf_data.ANY_BRANCH
   local kind = options.kinds and options.kinds[event] or (fields & BRANCHES ~= 0 and TAKEN_BRANCHES or CYCLES)
   return string.pack(
-    "<I4I4i8i8i8i8i8c24i8c48",
+    "<I4I4i8i8i8i8i8c24i8c28I2c18",
     kind[1],
     128,
     kind[2],
@@ -108,12 +117,14 @@ local function attribute(options, event)
     flags,
     "",
     branches,
+    "",
+    options.max_stack or 0,
     ""
   )
 end
 
 -- `options` may give `fields`, `branches` and the number of `events`, whose ids count from 1. For those it may give a
--- fixed `period`, and their `kinds`, each as { TYPE, CONFIGURATION }.
+-- fixed `period`, and their `kinds`, each as { TYPE, CONFIGURATION }, a `max_stack`, and `defers`.
 function perf_data.header(data_bytes, options)
   local events, attributes, ids = options.events or 1, {}, {}
   for i = 1, events do
@@ -140,9 +151,11 @@ function perf_data.file(records, options)
   return options.build_ids and bytes .. string.pack("<i8i8", #bytes + 16, #list) .. list or bytes
 end
 
+-- `options` may also give `event_last`, as with --tail-synthesize.
 function perf_data.pipe(records, options)
   local event = perf_data.record(ATTR, attribute(options or {}, 1) .. string.pack("<i8", 1))
-  return string.pack("<c8i8", "PERFILE2", 16) .. event .. table.concat(records)
+  local data = table.concat(records)
+  return string.pack("<c8i8", "PERFILE2", 16) .. (options and options.event_last and data .. event or event .. data)
 end
 
 -- Converts what `workloads/record` wrote. The code is put where its addresses equal its file offsets, since perf 6.1

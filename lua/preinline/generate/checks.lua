@@ -23,7 +23,11 @@ local GOOD_DENSITY <const> = 50
 checks.causes = {
   { cause = "outside_binaries", words = "with no branch in the binaries", stacks = "outside the binaries" },
   { cause = "in_kernel", words = "in the kernel" },
-  { cause = "other_event", words = "of events that tell worse how often code runs", stacks = "of events that tell no time" },
+  {
+    cause = "other_event",
+    words = "of events that tell worse how often code runs",
+    stacks = "of events that tell no time",
+  },
   { cause = "prologue_or_epilogue", words = "taken in a prologue or epilogue (only --no-mend leaves them out)" },
   { cause = "no_stack", words = "with no stack" },
   { cause = "no_branches", words = "with no branch records" },
@@ -32,6 +36,9 @@ checks.causes = {
   { cause = "malformed", words = "damaged" },
   { cause = "cut_short", words = "cut short by the end of the file" },
 }
+
+checks.trace_advice = "it holds a hardware trace, such as Intel PT, Arm SPE or ETM, which only perf can decode; turn it "
+  .. "into samples with `perf inject --itrace=i100usl --strip -i IN -o OUT`, or for SPE with `--itrace=i1i`"
 
 local function names_of(binaries)
   local names = {}
@@ -125,12 +132,12 @@ function checks.warnings(recording, binaries, options)
   return warnings
 end
 
----Samples of other events, and those in the kernel, say nothing of why the rest were left out.
+---Samples of other events or processes, and those in the kernel, say nothing of why the rest were left out.
 local function commonest_cause(left_out)
   local commonest, all = nil, 0.0
   for _, entry in ipairs(checks.causes) do
     local count = left_out[entry.cause]
-    local is_telling = entry.cause ~= "other_event" and entry.cause ~= "in_kernel"
+    local is_telling = entry.cause ~= "other_event" and entry.cause ~= "in_kernel" and entry.cause ~= "other_process"
     if is_telling and count > (commonest and left_out[commonest.cause] or 0) then
       commonest = entry
     end
@@ -141,11 +148,13 @@ end
 
 local function why_outside(recording)
   local script, sampled = SCRIPTS[recording.source], places.describe(recording.places)
-  local was_mapped = false
+  local was_mapped, is_kernel = false, false
   for _, part in ipairs(recording[recording.source].binaries) do
-    was_mapped = was_mapped or part.was_mapped
+    was_mapped, is_kernel = was_mapped or part.was_mapped, is_kernel or part.is_kernel
   end
-  if recording.places.in_kernel == recording.places.all then
+  if is_kernel and recording.places.in_kernel > 0 and not was_mapped then
+    return ("nothing says where the kernel was loaded; record as root, and print text with `%s`"):format(script)
+  elseif recording.places.in_kernel == recording.places.all and not is_kernel then
     return "all are in the kernel; give its vmlinux with -b, or record user code, with `-e cpu-clock:u`"
   elseif recording.places.in_binaries > 0 then
     return ("it was loaded, but no %s lies in its code; check that it is the build that was recorded"):format(
@@ -156,13 +165,13 @@ local function why_outside(recording)
   elseif sampled then
     return ("the recording is of %s; give the binary that was recorded with -b"):format(sampled)
   elseif was_mapped then
-    return "it was loaded, but the samples lie elsewhere; record it while it works, and "
-      .. ("print text with `%s`"):format(script)
+    return "it was loaded, but the samples lie elsewhere; record it while it works"
   elseif recording.has_mappings then
     return "no mapping is of that file; give the binary that was recorded with -b"
+  elseif recording.is_text then
+    return ("nothing says where it was loaded; print it with `%s`"):format(script)
   end
-  return ("nothing says where it was loaded; print text with `%s`, and with `--overwrite`, "):format(script)
-    .. "end the recording while the program still runs"
+  return "nothing says where it was loaded; with `--overwrite`, end the recording while the program still runs"
 end
 
 ---@param recording preinline.Recording One that gave no sample.
@@ -177,14 +186,13 @@ function checks.why_unused(recording, binaries, options)
     return "its samples have no branch records, unlike the others, and were left out; "
       .. "give --no-branches to estimate from the stacks of all"
   elseif recording.has_trace and all == left_out.other_event then
-    return "it holds a hardware trace, such as Intel PT, Arm SPE or ETM, which only perf can decode; turn it into "
-      .. "samples with `perf inject --itrace=i100usl --strip -i IN -o OUT`, or for SPE with `--itrace=i1i`"
+    return checks.trace_advice
   elseif all == 0 then
     return "it holds no samples; record for longer with `perf record -g`"
   elseif all == left_out.other_event then
     return ("it has %s, and their event does not tell how often code runs; "):format(text.plural(all, "sample"))
       .. "record with `-e cpu-clock:u` or `-e cycles:u`"
-  elseif commonest and commonest.cause == "other_process" then
+  elseif left_out.other_process > 0 and (recording.is_text or recording.places.all == 0) then
     return ("process %d has no sample in %s; check --pid"):format(options.pid, names)
   elseif commonest and commonest.cause ~= "outside_binaries" then
     return ("all of its samples were left out, %s of them %s"):format(
@@ -192,7 +200,14 @@ function checks.why_unused(recording, binaries, options)
       commonest.words
     )
   end
-  return ("it has %s, and no sample is in %s: %s"):format(text.plural(all, "sample"), names, why_outside(recording))
+  local others = left_out.other_event > 0
+    and (", %s of them of events that are left out"):format(text.count(left_out.other_event))
+  return ("it has %s%s, and no sample is in %s: %s"):format(
+    text.plural(all, "sample"),
+    others or "",
+    names,
+    why_outside(recording)
+  )
 end
 
 ---@param figures preinline.Generated
@@ -211,9 +226,11 @@ function checks.why_empty(figures, branches)
   )
 end
 
-local function advise_on_binary(notes, binary, made)
+local function advise_on_binary(notes, binary, made, was_mapped)
   if binary.samples_used == 0 then
-    notes[#notes + 1] = ("warning: no sample is in %s"):format(binary.path)
+    local words = was_mapped and "no sample is in %s, though it was loaded"
+      or "warning: no sample is in %s, and no recording shows that it was loaded"
+    notes[#notes + 1] = words:format(binary.path)
   end
   if made.unplaced > 0 and made.unplaced >= made.ranges * MISFITS_TO_WARN then
     notes[#notes + 1] = (
@@ -267,11 +284,12 @@ end
 
 ---@param figures preinline.Generated
 ---@param made preinline.Made
+---@param was_mapped boolean[] For each binary.
 ---@return string[]
-function checks.binary_advice(figures, made)
+function checks.binary_advice(figures, made, was_mapped)
   local notes = {}
   for i, binary in ipairs(figures.binaries) do
-    advise_on_binary(notes, binary, made.binaries[i])
+    advise_on_binary(notes, binary, made.binaries[i], was_mapped[i])
   end
   return notes
 end

@@ -56,6 +56,7 @@ local NOTES_IN_A_FAILURE <const> = 5
 ---@field recordings preinline.Recording[]
 ---@field stackless integer Of the samples used for an estimate.
 ---@field branches integer Of the samples used for counting, in all binaries.
+---@field was_mapped boolean[] For each binary.
 ---@field first_failure? string Of the recordings that gave no sample.
 local Generation = {}
 Generation.__index = Generation
@@ -102,8 +103,10 @@ function generate.start(options)
     binaries = {},
     notes = {},
   }
-  local self =
-    setmetatable({ options = options, figures = figures, opened = {}, recordings = {}, stackless = 0, branches = 0 }, Generation)
+  local self = setmetatable(
+    { options = options, figures = figures, opened = {}, recordings = {}, stackless = 0, branches = 0, was_mapped = {} },
+    Generation
+  )
   local binaries, message = {}, nil
   for i, given in ipairs(options.binaries) do
     if type(given) == "string" then
@@ -146,6 +149,7 @@ function Generation:account_for(recording)
     figures.binaries[i].samples_used = sum(figures.binaries[i].samples_used, binary.used)
     figures.samples_broken = sum(figures.samples_broken, binary.broken)
     figures.samples_skewed = sum(figures.samples_skewed, binary.skewed)
+    self.was_mapped[i] = self.was_mapped[i] or binary.was_mapped
     self.stackless = sum(self.stackless, binary.stackless)
     self.branches = sum(self.branches, binary.branches)
   end
@@ -157,6 +161,8 @@ function Generation:account_for(recording)
     local problem = ("%s: %s"):format(recording.label, checks.why_unused(recording, figures.binaries, self.options))
     self.first_failure = self.first_failure or with_notes(problem, recording.notes)
     figures.notes[#figures.notes + 1] = "warning: " .. problem
+  elseif recording.has_trace then
+    figures.notes[#figures.notes + 1] = ("%s: %s"):format(recording.label, checks.trace_advice)
   end
 end
 
@@ -204,7 +210,7 @@ function Generation:finish()
   for _, name in ipairs({ "contexts", "has_contexts", "density", "function_density" }) do
     figures[name] = made[name]
   end
-  append(figures.notes, checks.binary_advice(figures, made))
+  append(figures.notes, checks.binary_advice(figures, made, self.was_mapped))
   figures.notes[#figures.notes + 1] = places.advise(self.recordings)
   local wants_contexts = self.options.contexts ~= false
   if figures.source == "branches" then

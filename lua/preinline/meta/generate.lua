@@ -16,6 +16,7 @@
 ---@field misfits integer
 ---@field call_lists integer
 ---@field histories integer
+---@field is_kernel boolean
 ---@field was_mapped boolean
 ---@field other_build? string Describes a mapped file of the binary's name with another build id.
 
@@ -40,6 +41,7 @@
 ---@field source "branches"|"stacks" The one that it suits. This and the label are added in Lua.
 ---@field label string
 ---@field lost integer
+---@field is_text boolean
 ---@field has_mappings boolean
 ---@field has_trace boolean It holds a hardware trace, which only perf can decode.
 ---@field outliers integer Of the samples used for an estimate: their periods were absurd.
