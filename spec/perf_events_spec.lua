@@ -173,7 +173,7 @@ describe("generate", function()
     it("the wrong binary, and not --pid, if that process has samples elsewhere", function()
       local other = moved(app, { pid = 5, path = "/bin/other" })
       local story = run(run({ { load = app }, { load = other } }, app, stacks), other, few)
-      assert.matches("the recording is of other", bench:refusal(as_data(story), { pid = 5 }))
+      assert.matches("the samples are in other", bench:refusal(as_data(story), { pid = 5 }))
     end)
 
     it("nothing for a library that was loaded and has no samples", function()

@@ -8,25 +8,54 @@ local it = support.has_llvm and (FOLDER and it or support.excused(pending, "../s
 
 -- `samples` is perf's count. `timed` gives its count of the samples of time in one file, and `branched` that of the
 -- samples with a branch in one. The message must match `says`, and have no warning unless it `warns`.
--- stylua: ignore
 local RECORDINGS <const> = {
   ["quipper/perf.data.armv7.perf_3.14-3.8"] = { samples = 700, timed = { "libc-2.15.so", 87 } },
   ["quipper/perf.data.branch-4.14"] = { samples = 13, timed = { "ld-2.23.so", 2 }, branched = { "ld-2.23.so", 2 } },
-  ["quipper/perf.data.branch_stack_hw_index"] = { samples = 5, timed = { "msm_dri.so", 2 }, branched = { "libc-2.33.so", 3 } },
+  ["quipper/perf.data.branch_stack_hw_index"] = {
+    samples = 5,
+    timed = { "msm_dri.so", 2 },
+    branched = { "libc-2.33.so", 3 },
+  },
   ["quipper/perf.data.branch_stack_spec"] = { samples = 8 },
   ["quipper/perf.data.callgraph-3.8"] = { samples = 1768, timed = { "chrome", 191 }, says = "is of chrome" },
-  ["quipper/perf.data.callgraph_and_branch-3.4"] = { samples = 923, timed = { "chrome", 214 }, branched = { "libpthread-2.15.so", 58 } },
-  ["quipper/perf.data.callgraph_and_branch-3.8"] = { samples = 1856, timed = { "chrome", 201 }, branched = { "librt-2.15.so", 57 } },
-  ["quipper/perf.data.raw_callgraph_branch-3.4"] = { samples = 513, timed = { "chrome", 34 }, branched = { "libc-2.15.so", 31 } },
+  ["quipper/perf.data.callgraph_and_branch-3.4"] = {
+    samples = 923,
+    timed = { "chrome", 214 },
+    branched = { "libpthread-2.15.so", 58 },
+  },
+  ["quipper/perf.data.callgraph_and_branch-3.8"] = {
+    samples = 1856,
+    timed = { "chrome", 201 },
+    branched = { "librt-2.15.so", 57 },
+  },
+  ["quipper/perf.data.raw_callgraph_branch-3.4"] = {
+    samples = 513,
+    timed = { "chrome", 34 },
+    branched = { "libc-2.15.so", 31 },
+  },
   ["quipper/perf.data.group_desc-4.14"] = { samples = 13, says = "does not tell how often code runs" },
   ["quipper/perf.data.hybrid_topology"] = { samples = 7, says = "all are in the kernel" },
-  ["quipper/perf.data.i686-3.4"] = { samples = 703, timed = { "libc-2.15.so", 21 }, says = "is of libc", warns = "2 events" },
+  ["quipper/perf.data.i686-3.4"] = {
+    samples = 703,
+    timed = { "libc-2.15.so", 21 },
+    says = "is of libc",
+    warns = "2 events",
+  },
   ["quipper/perf.data.intel_pt-4.14"] = { samples = 15, timed = { "ld-2.23.so", 3 } },
   ["quipper/perf.data.lost_samples-4.4"] = { samples = 191, timed = { "ld-2.23.so", 52 }, warns = "2 events" },
   ["quipper/perf.data.piped.header_features_aligned-6.12"] = { samples = 9, timed = { "ld-linux-x86-64.so.2", 6 } },
-  ["quipper/perf.data.piped.header_feautres_group_desc-6.8"] = { samples = 21, timed = { "ld-linux-x86-64.so.2", 19 }, warns = "2 events" },
+  ["quipper/perf.data.piped.header_feautres_group_desc-6.8"] = {
+    samples = 21,
+    timed = { "ld-linux-x86-64.so.2", 19 },
+    warns = "2 events",
+  },
   ["quipper/perf.data.piped.no_attr_ids-4.14"] = { samples = 7, timed = { "ld-2.23.so", 1 } },
-  ["quipper/perf.data.piped.target-3.8"] = { samples = 5218, timed = { "chrome", 106 }, says = "is of chrome", warns = "2 events" },
+  ["quipper/perf.data.piped.target-3.8"] = {
+    samples = 5218,
+    timed = { "chrome", 106 },
+    says = "is of chrome",
+    warns = "2 events",
+  },
   ["quipper/perf.data.remmap-3.2"] = { samples = 198, timed = { "libfoo.so", 175 }, says = "is of libfoo" },
   ["quipper/perf.data.weight_struct"] = { samples = 14 },
   ["autofdo/perf-vmlinux.data"] = { samples = 56, says = "all are in the kernel" },
@@ -40,7 +69,11 @@ local RECORDINGS <const> = {
   ["text/perf-java-faults-01.txt"] = { samples = 23, says = "does not tell how often code runs" },
   ["text/single-line-stacks.txt"] = { samples = 2 },
   ["text/versioned-vmlinux.txt"] = { samples = 1, says = "all are in the kernel" },
-  ["text/cmov_3.perfscript"] = { samples = 39, says = "9 of them of events that are left out", branched = { "cmov_3", 30 } },
+  ["text/cmov_3.perfscript"] = {
+    samples = 39,
+    says = "9 of them of events that are left out",
+    branched = { "cmov_3", 30 },
+  },
 }
 
 -- Every byte from offset 0x360 on starts an instruction, so any sample in a file of the stand-in's name is used. The

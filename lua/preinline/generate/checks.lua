@@ -37,8 +37,8 @@ checks.causes = {
   { cause = "cut_short", words = "cut short by the end of the file" },
 }
 
-checks.trace_advice = "it holds a hardware trace, such as Intel PT, Arm SPE or ETM, which only perf can decode; turn it "
-  .. "into samples with `perf inject --itrace=i100usl --strip -i IN -o OUT`, or for SPE with `--itrace=i1i`"
+checks.trace_advice = "it holds a hardware trace, such as Intel PT, Arm SPE or ETM, which only perf can decode; "
+  .. "turn it into samples with `perf inject --itrace=i100usl --strip -i IN -o OUT`, or for SPE with `--itrace=i1i`"
 
 local function names_of(binaries)
   local names = {}

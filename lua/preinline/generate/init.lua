@@ -103,10 +103,9 @@ function generate.start(options)
     binaries = {},
     notes = {},
   }
-  local self = setmetatable(
-    { options = options, figures = figures, opened = {}, recordings = {}, stackless = 0, branches = 0, was_mapped = {} },
-    Generation
-  )
+  local state = { options = options, figures = figures, opened = {}, recordings = {}, was_mapped = {} }
+  state.stackless, state.branches = 0, 0
+  local self = setmetatable(state, Generation)
   local binaries, message = {}, nil
   for i, given in ipairs(options.binaries) do
     if type(given) == "string" then

@@ -101,9 +101,10 @@ function places.advise(recordings)
     end
   end
   if in_libraries > sum.in_binaries and in_libraries > sum.all * FORGOTTEN_SHARE then
-    return ("warning: more samples are outside the binaries than in them, in %s; give each library that you build "):format(
-      list(libraries, sum.all, tostring)
-    ) .. "with -b too, or no profile speeds that time up"
+    return (
+      "warning: more samples are outside the binaries than in them, in %s; give each library that you build "
+      .. "with -b too, or no profile speeds that time up"
+    ):format(list(libraries, sum.all, tostring))
   end
   local outside = sum.all - sum.in_binaries
   if outside <= sum.all * OUTSIDE_TO_NOTE then
