@@ -38,7 +38,7 @@ static bool take_stack(Consumer *consumer, const PerfSample *sample, Error *erro
     SampleFate fate = stack_tallies_take(&consumer->tallies[i], sample, error);
     best = fate > best ? fate : best;
   }
-  LeftOut cause = cause_at(sample, sample->address, LEFT_NO_BRANCHES);
+  LeftOut cause = best == SAMPLE_USED ? LEFT_NO_BRANCHES : cause_at(sample, sample->address, LEFT_NO_BRANCHES);
   book(&consumer->samples[SOURCE_BRANCHES], sample, SAMPLE_OUTSIDE, cause);
   if (cause == LEFT_NO_BRANCHES)
     cause = is_kernel_address(sample->depth ? sample->stack[0] : sample->address) ? LEFT_IN_KERNEL : LEFT_OUTSIDE;
@@ -46,31 +46,36 @@ static bool take_stack(Consumer *consumer, const PerfSample *sample, Error *erro
   return note_depth(&consumer->deepest[SOURCE_STACKS], sample, best, error);
 }
 
-static bool weigh_stack(Consumer *consumer, const PerfSample *sample, Error *error) {
+static bool hold_back(Consumer *consumer, const PerfSample *sample, const HeldSample *place, Error *error) {
+  PerfSample displaced = held_sample_get(place);
+  return (!displaced.period || take_stack(consumer, &displaced, error)) &&
+         (longest_hold(&consumer->longest, sample) || fail_memory(error));
+}
+
+static inline bool weigh_stack(Consumer *consumer, const PerfSample *sample, Error *error) {
   LongestPeriods *longest = &consumer->longest;
   if (sample->unit == PERIOD_NO_TIME || !sample->period)
     return take_stack(consumer, sample, error);
   longest->samples = count_sum(longest->samples, sample->count);
   const HeldSample *place = longest_place_for(longest, sample);
-  if (!place)
-    return take_stack(consumer, sample, error);
-  PerfSample displaced = held_sample_get(place);
-  return (!displaced.period || take_stack(consumer, &displaced, error)) &&
-         (longest_hold(longest, sample) || fail_memory(error));
+  return place ? hold_back(consumer, sample, place, error) : take_stack(consumer, sample, error);
 }
 
 static bool uses_branches(const Consumer *consumer, const PerfSample *sample) {
   return sample->branch_count && !consumer->ignores_branches;
 }
 
-static bool route(Consumer *consumer, const PerfSample *sample, Error *error) {
-  if (uses_branches(consumer, sample))
-    return take_branches(consumer, sample, error);
-  if (sample->address || !sample->branch_count)
-    return weigh_stack(consumer, sample, error);
+// Text with branches and no stack does not give the sampled address, but the newest branch has just led there.
+static bool weigh_at_branch(Consumer *consumer, const PerfSample *sample, Error *error) {
   PerfSample placed = *sample;
   placed.address = sample_address(sample);
   return weigh_stack(consumer, &placed, error);
+}
+
+static inline bool route(Consumer *consumer, const PerfSample *sample, Error *error) {
+  if (!sample->branch_count)
+    return weigh_stack(consumer, sample, error);
+  return (consumer->ignores_branches ? weigh_at_branch : take_branches)(consumer, sample, error);
 }
 
 // With `--call-graph dwarf`, perf prints each return address less 1, so that it lies in the call. No instruction starts
@@ -91,12 +96,12 @@ static bool check_for_dwarf(StackTallies *t, const PerfSample *sample, bool *is_
 }
 
 static bool restore_returns(Consumer *consumer, const PerfSample *sample, Error *error) {
-  bool is_known = !sample->is_from_text || sample->depth < 2 ||
-                  (uses_branches(consumer, sample) && !consumer->tallies->settings->mends);
-  bool is_dwarf = false;
+  bool is_known = uses_branches(consumer, sample) && !consumer->tallies->settings->mends, is_dwarf = false;
   for (size_t i = 0; !is_known && i < consumer->binary_count; i++)
     if (!check_for_dwarf(&consumer->tallies[i], sample, &is_known, &is_dwarf))
       return fail_memory(error);
+  if (!is_dwarf && space_find(sample->space, sample->stack[1]))
+    consumer->true_returns[sample->stack[1] % KNOWN_RETURNS] = sample->stack[1];
   if (!is_dwarf)
     return route(consumer, sample, error);
   if (!vec_reserve(&consumer->stack, sample->depth))
@@ -108,17 +113,23 @@ static bool restore_returns(Consumer *consumer, const PerfSample *sample, Error 
   return route(consumer, &restored, error);
 }
 
+static inline bool take_placed(Consumer *consumer, const PerfSample *sample, Error *error) {
+  bool needs_check = sample->is_from_text && sample->depth > 1 &&
+                     consumer->true_returns[sample->stack[1] % KNOWN_RETURNS] != sample->stack[1];
+  return needs_check ? restore_returns(consumer, sample, error) : route(consumer, sample, error);
+}
+
 static bool take_after_trial(Consumer *consumer, PerfSample sample, Error *error) {
   if (!copy_trial_apply(consumer->trial, sample.space, &consumer->space))
     return fail_memory(error);
   sample.space = &consumer->space;
-  return restore_returns(consumer, &sample, error);
+  return take_placed(consumer, &sample, error);
 }
 
 bool consumer_take(void *opaque, const PerfSample *sample, Error *error) {
   Consumer *consumer = opaque;
   if (!sample->may_be_in_copy)
-    return restore_returns(consumer, sample, error);
+    return take_placed(consumer, sample, error);
   bool is_held;
   if (!copy_trial_hear(consumer->trial, sample, &is_held))
     return fail_memory(error);

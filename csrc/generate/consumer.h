@@ -33,6 +33,8 @@ typedef struct {
   uint64_t left_out[LEFT_CAUSES];
 } SampleAccount;
 
+enum { KNOWN_RETURNS = 1024 };
+
 // Its own cache lines keep a thread's counts from slowing its neighbours.
 typedef struct {
   _Alignas(128) SampleAccount samples[SOURCES];
@@ -42,8 +44,9 @@ typedef struct {
   size_t binary_count;
   bool ignores_branches;
   CopyTrial *trial;
-  AddressSpace space;  // The sample's, after that trial.
-  VEC(uint64_t) stack; // The sample's, with true return addresses.
+  AddressSpace space;                   // The sample's, after that trial.
+  VEC(uint64_t) stack;                  // The sample's, with true return addresses.
+  uint64_t true_returns[KNOWN_RETURNS]; // Recent frames of text that follow a call, by their lowest bits.
   LongestPeriods longest;
 } Consumer;
 

@@ -1,7 +1,5 @@
 #include "perf/census.h"
 
-#include "base/number.h"
-
 // A process id has at most 22 bits, so the rest of a key can hold the number of a page.
 enum { PAGE_NUMBER_BITS = 41 };
 
@@ -31,15 +29,11 @@ static Page page_in(const Census *census, size_t slot) {
   return (Page){page.key, page.value, map_get(&census->latest_times, page.key)};
 }
 
-bool census_count(Census *census, const PerfSample *sample, Origin origin, Span path) {
-  if (sample->unit == PERIOD_NO_TIME && !sample->branch_count)
-    return true;
-  census->all = count_sum(census->all, sample->count);
+bool census_count_outside(Census *census, const PerfSample *sample, Origin origin, Span path) {
   uint64_t address = sample_address(sample);
-  bool is_wanted = (sample->stack_has_offsets && !sample->branch_count) || space_find(sample->space, address);
-  if (is_wanted || is_kernel_address(address)) {
-    uint64_t *sum = is_wanted ? &census->in_wanted : &census->in_kernel;
-    *sum = count_sum(*sum, sample->count);
+  census->outside = count_sum(census->outside, sample->count);
+  if (is_kernel_address(address)) {
+    census->in_kernel = count_sum(census->in_kernel, sample->count);
     return true;
   }
   return span_length(path)
@@ -48,7 +42,7 @@ bool census_count(Census *census, const PerfSample *sample, Origin origin, Span 
 }
 
 bool census_add(Census *sum, const Census *part) {
-  sum->all = count_sum(sum->all, part->all);
+  sum->outside = count_sum(sum->outside, part->outside);
   sum->in_wanted = count_sum(sum->in_wanted, part->in_wanted);
   sum->in_kernel = count_sum(sum->in_kernel, part->in_kernel);
   for (size_t i = 0; i < part->named.list.count; i++)
@@ -116,7 +110,9 @@ bool census_report(Census *census, const MappedFiles *files) {
   vec_free(&pages);
 
   SamplePlaces *places = &files->facts->places;
-  *places = (SamplePlaces){.all = census->all, .in_wanted = census->in_wanted, .in_kernel = census->in_kernel};
+  *places = (SamplePlaces){.all = count_sum(census->in_wanted, census->outside),
+                           .in_wanted = census->in_wanted,
+                           .in_kernel = census->in_kernel};
   vec_sort(&census->named.list, busiest_first);
   for (size_t i = 0; ok && i < count_min(census->named.list.count, MOST_NAMED_FILES); i++) {
     const MappedFile *file = &census->named.list.items[i];

@@ -65,7 +65,7 @@ static void *open_source(Reading *reading) {
     return NULL;
   }
   source->scanner.reading = reading;
-  source->scanner.processes.options = reading->options;
+  source->scanner.processes = processes_new(reading->options);
   source->input = reading->input;
   source->held_end = &source->held;
   if (data_header_read(&source->header, &source->scanner.events, reading)) {
@@ -273,7 +273,7 @@ static bool look_ahead(DataSource *source, Hand *hand) {
 }
 
 static bool lacks_kernel(const Processes *processes) {
-  for (size_t i = 0; !processes->kernel && i < processes->options->file_count; i++)
+  for (size_t i = 0; !processes->first.space->count && i < processes->options->file_count; i++)
     if (wanted_is_kernel(&processes->options->files[i]))
       return true;
   return false;
@@ -284,12 +284,14 @@ static bool place_samples(RecordScanner *scanner, DataBatch *batch, bool *lacks_
   if (!processes_advance(&scanner->processes, batch->latest_time))
     return fail_memory(scanner->reading->error);
   *lacks_mappings = lacks_kernel(&scanner->processes);
+  const Era *era = &scanner->processes.first;
   for (size_t i = 0; i < batch->samples.count; i++) {
     SamplePlace *place = &batch->samples.items[i];
-    Era era = processes_era(&scanner->processes, place->pid, place->moment);
-    place->space = era.space;
-    place->has_copies = era.has_copies;
-    *lacks_mappings |= place->is_in_user_mode && !era.has_program;
+    if (!era_goes_on(era, place->pid, place->moment))
+      era = processes_era(&scanner->processes, place->pid, place->moment);
+    place->space = era->space;
+    place->has_copies = era->has_copies;
+    *lacks_mappings |= place->is_in_user_mode && !era->has_program;
   }
   return true;
 }

@@ -61,6 +61,7 @@ bool events_add(Events *events, Fields attribute, Fields ids, const Reading *rea
   uint64_t branch_type = layout.sample_type & PERF_SAMPLE_BRANCH_STACK
                              ? word_at(attribute, offsetof(struct perf_event_attr, branch_sample_type))
                              : 0;
+  layout.words_before_period = words_of(layout.sample_type, BEFORE_PERIOD);
   layout.has_branch_index = branch_type & BRANCH_HW_INDEX;
   layout.has_stacks = layout.sample_type & PERF_SAMPLE_CALLCHAIN && !(layout.sample_type & PERF_SAMPLE_STACK_USER);
   if (!check_usable(layout.sample_type, branch_type, reading))
@@ -166,7 +167,7 @@ static void skip_counters(uint64_t format, Fields *sample) {
 // Takes the fields up to the call chain, and returns the period.
 static inline uint64_t take_period(const EventLayout *layout, Fields *sample) {
   uint64_t type = layout->sample_type;
-  fields_take(sample, words_of(type, BEFORE_PERIOD), sizeof type);
+  fields_take(sample, layout->words_before_period, sizeof type);
   uint64_t period = type & PERF_SAMPLE_PERIOD ? fields_word(sample) : layout->fixed_period;
   if (type & PERF_SAMPLE_READ)
     skip_counters(layout->read_format, sample);

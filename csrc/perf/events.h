@@ -35,6 +35,7 @@ static inline uint32_t fields_half(Fields *fields) { return (uint32_t)fields_num
 
 typedef struct {
   uint64_t sample_type, read_format;
+  size_t words_before_period;
   uint64_t fixed_period; // 0 if the event has a frequency instead.
   EventKind kind;
   uint64_t pmu;          // The PMU that counts it, of which a hybrid processor has several.

@@ -149,7 +149,6 @@ static bool deliver_sample(Parser *parser, uint64_t count) {
       .depth = draft->depth,
       .period = draft->heading.period,
       .unit = event.unit,
-      .space = &parser->reader->space,
       .stack_has_offsets = draft->has_bare_frames && parser->batch->form == FORM_OFFSETS,
       .is_from_text = true,
   };
@@ -157,7 +156,8 @@ static bool deliver_sample(Parser *parser, uint64_t count) {
     sample.address = hand->stack[0];
   else if (draft->heading.has_address)
     sample.address = frames_locate(locator, &draft->sampled, FORM_ADDRESSES);
-  sample.may_be_in_copy = locator->touches_copy;
+  sample.space = locator->kinds & ~(1U << MAPPING_WANTED) ? &parser->reader->space : &parser->reader->usual_space;
+  sample.may_be_in_copy = locator->kinds & 1U << MAPPING_COPY;
   locator->doubts[DOUBT_FILE] = sample.stack_has_offsets;
 
   bool is_other = is_of_other_process(parser, &sample);
@@ -247,10 +247,15 @@ static bool end_text(Parser *parser, Span unended) {
   return true;
 }
 
+static bool prepare_space(AddressSpace *space, MappingKind end, const PlainBatch *batch,
+                          const RecordingOptions *options) {
+  return (space->count || frames_make_space(space, options->file_count, end)) &&
+         (batch->kernel.kind == MAPPING_UNRELATED || space_cover(space, batch->kernel));
+}
+
 bool plain_parse(PlainReader *reader, const PlainBatch *batch, const RecordingOptions *options, Hand *hand) {
-  if (!reader->space.count && !frames_make_space(&reader->space, options->file_count))
-    return fail_memory(&hand->error);
-  if (batch->kernel.kind != MAPPING_UNRELATED && !space_cover(&reader->space, batch->kernel))
+  if (!prepare_space(&reader->space, MAPPING_KINDS, batch, options) ||
+      !prepare_space(&reader->usual_space, MAPPING_WANTED + 1, batch, options))
     return fail_memory(&hand->error);
   Parser parser = {reader, batch, options, hand, .locator = {.options = options, .loads = &reader->loads}, .count = 1};
   Span text = line_from(batch->text.at, batch->text.end);
@@ -265,5 +270,6 @@ bool plain_parse(PlainReader *reader, const PlainBatch *batch, const RecordingOp
 void plain_reader_free(PlainReader *reader) {
   loads_free(&reader->loads);
   vec_free(&reader->space);
+  vec_free(&reader->usual_space);
   map_free(&reader->findings.time_events);
 }

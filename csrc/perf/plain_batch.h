@@ -8,6 +8,7 @@
 typedef struct {
   Loads loads;
   AddressSpace space;
+  AddressSpace usual_space; // Without the places that few samples need, which would slow the search.
   PlainFindings findings;
 } PlainReader;
 

@@ -12,9 +12,9 @@ static uint64_t place_of(uint32_t file, MappingKind kind) {
   return ((uint64_t)file * MAPPING_KINDS + kind) * FILE_SPAN;
 }
 
-bool frames_make_space(AddressSpace *space, size_t file_count) {
+bool frames_make_space(AddressSpace *space, size_t file_count, MappingKind end) {
   for (uint32_t file = 0; file < file_count; file++)
-    for (MappingKind kind = MAPPING_WANTED; kind < MAPPING_KINDS; kind++)
+    for (MappingKind kind = MAPPING_WANTED; kind < end; kind++)
       if (!vec_push(space, (Mapping){place_of(file, kind), place_of(file, kind) + FILE_SPAN, 0, file, kind}))
         return false;
   return true;
@@ -23,7 +23,9 @@ bool frames_make_space(AddressSpace *space, size_t file_count) {
 void frames_start_sample(Locator *locator, TaskIds task) {
   locator->lineage = loads_lineage(locator->loads, task);
   locator->recent.by_address = locator->recent.by_path = NULL;
-  locator->touches_wanted = locator->touches_copy = false;
+  locator->previous.by_address = locator->previous.by_path = NULL;
+  locator->touches_wanted = false;
+  locator->kinds = 0;
   memset(locator->doubts, 0, sizeof locator->doubts);
 }
 
@@ -36,6 +38,12 @@ bool frames_path_is_nameless(Span path) {
 static void turn_to_file(Locator *locator, Span path) {
   if (locator->recent.path.at && span_equals(locator->recent.path, path))
     return;
+  RecentFile previous = locator->previous;
+  locator->previous = locator->recent;
+  if (previous.path.at && span_equals(previous.path, path)) {
+    locator->recent = previous;
+    return;
+  }
   locator->recent = (RecentFile){.path = path, .hash = ANY_PATH};
   locator->recent.is_nameless = frames_path_is_nameless(path);
   if (span_length(path) && !locator->recent.is_nameless) {
@@ -144,13 +152,13 @@ static uint64_t made_up_address(Locator *locator, Mapping file, uint64_t offset,
   if (file.kind == MAPPING_UNRELATED || offset >= FILE_SPAN)
     return ELSEWHERE;
   locator->touches_wanted = true;
-  locator->touches_copy |= file.kind == MAPPING_COPY;
   uint32_t pid = locator->options->pid;
   if (pid && !locator->lineage.has_loader) {
     locator->doubts[DOUBT_PROCESS] |= !load;
     locator->doubts[DOUBT_PROGRAM] = true;
     file.kind = load && load->pid != pid ? MAPPING_OTHER_PROCESS : file.kind;
   }
+  locator->kinds |= 1U << file.kind;
   return place_of(file.file, file.kind) + offset;
 }
 

@@ -34,15 +34,16 @@ typedef struct {
 typedef struct {
   const RecordingOptions *options;
   const Loads *loads;
-  RecentFile recent;
+  RecentFile recent, previous; // A stack mostly goes back and forth between two files.
   // Of the sample.
   Lineage lineage;
   bool doubts[DOUBTS];
-  bool touches_wanted, touches_copy;
+  bool touches_wanted;
+  unsigned kinds; // A bit for the MappingKind of each frame that lies in a wanted file.
 } Locator;
 
-// Fills an empty space. Returns false when memory runs out.
-bool frames_make_space(AddressSpace *space, size_t file_count);
+// Fills an empty space with the places of the kinds below `end`. Returns false when memory runs out.
+bool frames_make_space(AddressSpace *space, size_t file_count, MappingKind end);
 
 bool frames_path_is_nameless(Span path);
 

@@ -12,6 +12,10 @@ static int latest_first(const void *left, const void *right) {
   return compare_moments(((const Change *)right)->moment, ((const Change *)left)->moment);
 }
 
+Processes processes_new(const RecordingOptions *options) {
+  return (Processes){options, .first.space = &NOTHING_MAPPED};
+}
+
 bool processes_expect(Processes *processes, Change change) {
   processes->is_sorted = false;
   return vec_push(&processes->waiting, change);
@@ -25,15 +29,11 @@ static uint32_t latest_era(const Processes *processes, uint32_t pid) {
   return 0;
 }
 
-static Era empty_era(const Processes *processes) {
-  return (Era){.space = processes->kernel ? processes->kernel : &NOTHING_MAPPED};
-}
-
-Era processes_era(const Processes *processes, uint32_t pid, Moment moment) {
+const Era *processes_era(const Processes *processes, uint32_t pid, Moment moment) {
   for (uint32_t id = latest_era(processes, pid); id; id = processes->eras.items[id - 1].earlier)
     if (compare_moments(processes->eras.items[id - 1].since, moment) <= 0)
-      return processes->eras.items[id - 1];
-  return empty_era(processes);
+      return &processes->eras.items[id - 1];
+  return &processes->first;
 }
 
 // NULL when memory runs out.
@@ -53,7 +53,7 @@ static const AddressSpace *with_mapping(Processes *processes, const AddressSpace
 }
 
 bool processes_share(Processes *processes, Mapping mapping) {
-  return (processes->kernel = with_mapping(processes, empty_era(processes).space, mapping));
+  return (processes->first.space = with_mapping(processes, processes->first.space, mapping));
 }
 
 static Mapping find_copy(const RecordingOptions *options, const Era *era, const Mapping *mapping) {
@@ -78,16 +78,19 @@ static void add_mapping(Processes *processes, Era *era, const Change *change) {
 
 static bool apply(Processes *processes, const Change *change) {
   uint32_t latest = latest_era(processes, change->pid);
-  Era before = latest ? processes->eras.items[latest - 1] : empty_era(processes), era = before;
+  Era before = latest ? processes->eras.items[latest - 1] : processes->first, era = before;
   if (change->kind == CHANGE_MAP)
     add_mapping(processes, &era, change);
   else
-    era = change->kind == CHANGE_FORK ? processes_era(processes, change->parent, change->moment) : empty_era(processes);
+    era = change->kind == CHANGE_FORK ? *processes_era(processes, change->parent, change->moment) : processes->first;
   if (era.space == before.space && era.has_program == before.has_program)
     return true;
   era.since = change->moment;
   era.pid = change->pid;
   era.earlier = latest;
+  era.is_latest = true;
+  if (latest)
+    processes->eras.items[latest - 1].is_latest = false;
   if (!era.space || !vec_push(&processes->eras, era))
     return false;
   if (era.earlier)

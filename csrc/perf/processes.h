@@ -27,13 +27,13 @@ typedef struct {
   uint32_t pid;
   uint32_t earlier; // Its previous era, plus 1.
   bool has_program; // A process has mapped its program before any sample, so without one it lacks mappings.
-  bool has_copies;
+  bool has_copies, is_latest;
 } Era;
 
-// It starts zeroed, but for the options. Functions that return bool fail only when memory runs out.
+// Functions that return bool fail only when memory runs out.
 typedef struct {
   const RecordingOptions *options;
-  const AddressSpace *kernel; // What every process starts with, or NULL.
+  Era first; // What every process starts with: nothing, or a wanted kernel.
   VEC(Change) waiting, applied;
   bool is_sorted;
   VEC(Era) eras;
@@ -41,6 +41,7 @@ typedef struct {
   VEC(AddressSpace *) spaces;
 } Processes;
 
+Processes processes_new(const RecordingOptions *options);
 bool processes_expect(Processes *processes, Change change);
 // Takes the mapping of a wanted kernel.
 bool processes_share(Processes *processes, Mapping mapping);
@@ -48,8 +49,12 @@ bool processes_share(Processes *processes, Mapping mapping);
 bool processes_advance(Processes *processes, uint64_t time);
 // Takes back the changes that were applied, so that older ones that came since take their place among them.
 bool processes_rewind(Processes *processes);
-// Its space never changes, so other threads may read that until the table is freed.
-Era processes_era(const Processes *processes, uint32_t pid, Moment moment);
+// The result lasts until the table changes. Its space never does, so other threads may read that until it is freed.
+const Era *processes_era(const Processes *processes, uint32_t pid, Moment moment);
+// Whether an era that is its process's latest also holds for this moment, which spares the search.
+static inline bool era_goes_on(const Era *era, uint32_t pid, Moment moment) {
+  return era->is_latest && era->pid == pid && era->since.time < moment.time;
+}
 void processes_free(Processes *processes);
 
 #endif

@@ -316,7 +316,7 @@ static bool inspect_start(ScriptSource *source) {
   const Input *input = reading->input;
   if (!memchr(input->bytes, '\n', input->size) && memchr(input->bytes, '\r', input->size))
     return fail(reading->error, "%s:1: a carriage return inside the line; lines end with LF or CRLF", input->name);
-  const char *limit = find_at_start(input, STACK_LIMIT_MARK);
+  const char *limit = memchr(input->bytes, '#', input->size) ? find_at_start(input, STACK_LIMIT_MARK) : NULL;
   if (limit)
     take_number(&(Span){limit + strlen(STACK_LIMIT_MARK), (const char *)input->bytes + input->size},
                 &reading->facts->stack_limit);
