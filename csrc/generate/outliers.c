@@ -31,13 +31,13 @@ static int longest_first(const void *left, const void *right) {
 bool outliers_find_bound(const LongestPeriods *const *parts, size_t count, uint64_t *bound) {
   VEC(PerfSample) list = {0};
   uint64_t samples = 0;
-  if (!vec_reserve(&list, count * (MOST_OUTLIERS + 1)))
-    return false;
   for (size_t part = 0; part < count; part++) {
     samples = count_sum(samples, parts[part]->samples);
     for (size_t i = 0; i <= MOST_OUTLIERS; i++)
-      if (parts[part]->held[i].sample.period)
-        list.items[list.count++] = parts[part]->held[i].sample;
+      if (parts[part]->held[i].sample.period && !vec_push(&list, parts[part]->held[i].sample)) {
+        vec_free(&list);
+        return false;
+      }
   }
   vec_sort(&list, longest_first);
 

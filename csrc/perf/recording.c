@@ -61,10 +61,10 @@ static bool work(void *argument) {
   return true;
 }
 
-static bool gather_hands(Reading *reading, const Worker *workers) {
+static bool gather_hands(Reading *reading, const Worker *workers, size_t count) {
   Unread *unread = &reading->facts->unread;
   uint64_t damaged = 0, first_damage = UINT64_MAX;
-  for (size_t i = 0; i < reading->options->threads; i++) {
+  for (size_t i = 0; i < count; i++) {
     const Hand *hand = &workers[i].hand;
     unread->malformed = count_sum(unread->malformed, hand->unread.malformed);
     unread->cut_short = count_sum(unread->cut_short, hand->unread.cut_short);
@@ -78,30 +78,33 @@ static bool gather_hands(Reading *reading, const Worker *workers) {
                                   damaged == 1 ? " is" : "s are", first_damage);
 }
 
-static bool take_census(Crew *crew, Worker *workers) {
-  Census *sum = &workers[0].hand.census;
+static bool take_census(Reading *reading, const Worker *workers, size_t count) {
+  Census sum = {0};
   bool ok = true;
-  for (size_t i = 1; ok && i < crew->reading.options->threads; i++)
-    ok = census_add(sum, &workers[i].hand.census);
-  return (ok && census_report(sum, &crew->reading.files)) || fail_memory(crew->reading.error);
+  for (size_t i = 0; ok && i < count; i++)
+    ok = census_add(&sum, &workers[i].hand.census);
+  ok = ok && census_report(&sum, &reading->files);
+  census_free(&sum);
+  return ok || fail_memory(reading->error);
 }
 
 static bool run_crew(Crew *crew) {
   const RecordingOptions *options = crew->reading.options;
-  Worker *workers = new_array(Worker, options->threads);
+  size_t count = options->threads;
+  Worker *workers = new_array(Worker, count);
   if (!workers)
     return fail_memory(crew->reading.error);
   // The caller's own thread comes last, since it works until the input ends.
-  for (size_t i = options->threads; i--;) {
+  for (size_t i = count; i--;) {
     workers[i].crew = crew;
     workers[i].hand.consumer = options->consumers[i];
     task_start(&workers[i].task, work, &workers[i], i > 0);
   }
-  for (size_t i = 0; i < options->threads; i++)
+  for (size_t i = 0; i < count; i++)
     task_finish(&workers[i].task);
-  bool ok = !crew->failed && take_census(crew, workers) && crew->format->finish(crew->source) &&
-            gather_hands(&crew->reading, workers);
-  for (size_t i = 0; i < options->threads; i++) {
+  bool ok = !crew->failed && take_census(&crew->reading, workers, count) && crew->format->finish(crew->source) &&
+            gather_hands(&crew->reading, workers, count);
+  for (size_t i = 0; i < count; i++) {
     if (workers[i].hand.batch)
       crew->format->free_batch(workers[i].hand.batch);
     census_free(&workers[i].hand.census);

@@ -75,6 +75,12 @@ elseif target == "perf_data" then
   seeds = {
     perf_data.file(records, { build_ids = { ["/bin/app"] = ("\7"):rep(20) } }),
     perf_data.pipe(records),
+    perf_data.pipe({
+      perf_data.sample(SAMPLE, { cookie = 9 }),
+      perf_data.deferred_chain(9, SAMPLE.stack, {}),
+      perf_data.mmap(MAPPING),
+      perf_data.mmap({ start = MAPPING.start, size = MAPPING.size, offset = 0, path = "//anon" }),
+    }, { defers = true, event_last = true }),
     perf_data.file(perf_data.compressed(table.concat(records), 100)),
     perf_data.file({ perf_data.mmap(MAPPING), perf_data.sample(SAMPLE, { event = 2 }) }, { events = 2 }),
     perf_data.file(
@@ -95,6 +101,10 @@ elseif target == "perf_script" then
   for _, plain in ipairs({
     perf_script.plain(offsets, { event = "cpu-clock/freq=99/u" }) .. perf_script.plain({}, { event = "sched:wake" }),
     perf_script.plain(addresses, { tid = 6, command = "add 1" }):gsub("\n\t", "\n  a.c:1\n\t"):rep(2),
+    perf_script.plain(offsets, {}):gsub(" f%+0x1c", " (cookie)", 1)
+      .. perf_script.lead({})
+      .. ("DEFERRED CALLCHAIN [cookie: %x]\n\t1010 f+0x10 (inlined)\n\t1020 f ([unknown])\n\n"):format(offsets[1][1])
+      .. perf_script.mmap({ start = MAPPING.start, size = MAPPING.size, offset = 0, path = "/memfd:a (deleted)" }),
     perf_script.plain({ addresses[2] }, { tid = 8, one_line = true, event = "cpu_core/cycles/" }):rep(2),
     "    250000 \n\t            1010\n\t            1200\n\n2\n             1010\n",
   }) do
