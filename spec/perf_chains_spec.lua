@@ -137,6 +137,8 @@ describe("a call chain", function()
         assert.equal(estimated, made)
         assert.equal(#stacks, figures.samples_read)
       end
+      local orphan = perf_script.plain({}, {}):gsub("\n", "\n\t5 (cookie) ([unknown])\n", 1)
+      assert.equal(#stacks + 1, select(2, bench:make(text .. orphan)).samples_read)
       assert.matches("%-%-no%-merge%-callchains", bench:refusal((text:gsub(" %(cookie%)[^\n]*", ""))))
     end)
   end)

@@ -75,15 +75,20 @@ static bool merge(ChainMerger *merger, WaitingSample *sample, Span frames) {
   return ok;
 }
 
+static void forget_if_all_merged(ChainMerger *merger) {
+  if (merger->merged_count < merger->waiting.count)
+    return;
+  merger->waiting.count = merger->merged_count = 0;
+  map_free(&merger->by_cookie);
+}
+
 static bool take_chain(ChainMerger *merger, const Paragraph *chain) {
-  uint64_t id = map_get(&merger->by_cookie, deferred_key(chain->thread, chain->cookie));
+  uint64_t key = deferred_key(chain->thread, chain->cookie), id = map_get(&merger->by_cookie, key);
+  if (id && !map_put(&merger->by_cookie, key, 0))
+    return false;
   for (; id; id = merger->waiting.items[id - 1].others)
     if (!merge(merger, &merger->waiting.items[id - 1], chain->body))
       return false;
-  if (merger->merged_count == merger->waiting.count) {
-    merger->waiting.count = merger->merged_count = 0;
-    map_free(&merger->by_cookie);
-  }
   return true;
 }
 
@@ -101,6 +106,7 @@ bool chain_merger_rewrite(ChainMerger *merger, Bytes *text, bool is_last) {
   }
   for (size_t i = 0; ok && is_last && i < merger->waiting.count; i++)
     ok = vec_push(out, '\n') && merge(merger, &merger->waiting.items[i], span_of(""));
+  forget_if_all_merged(merger);
   Bytes original = *text;
   *text = *out;
   *out = original;
