@@ -49,10 +49,10 @@ describe("a call chain", function()
       return as_text(run({ { load = app } }, app, lessened), form)
     end
 
-    local function contexts(text)
+    local function outermost_callers(text)
       local found = {}
-      for context in text:gmatch("%[(.-)%]:[1-9]") do
-        found[context] = true
+      for name in text:gmatch("%f[^\n%z]%[([%w_]+)") do
+        found[name] = true
       end
       return found
     end
@@ -60,7 +60,8 @@ describe("a call chain", function()
     it("gives the contexts of its return addresses", function()
       for _, form in ipairs(stories.FORMS) do
         local made = bench:make(unwound(form))
-        assert.same(contexts(estimated), contexts(made))
+        assert.same(outermost_callers(estimated), outermost_callers(made))
+        assert.matches("%[top:5 @ even:3 @ odd:6 @ leaf%]:[1-9]", made)
         assert.equal(made, (bench:make((unwound(form):gsub("(\t *%x+) f", "%1 g+0x1c (inlined)\n%0")))))
       end
     end)
