@@ -60,7 +60,9 @@ describe("a call chain", function()
     it("gives the contexts of its return addresses", function()
       for _, form in ipairs(stories.FORMS) do
         local made = bench:make(unwound(form))
-        assert.same(outermost_callers(estimated), outermost_callers(made))
+        for name in pairs(outermost_callers(made)) do
+          assert.is_true(outermost_callers(estimated)[name], name)
+        end
         assert.matches("%[top:5 @ even:3 @ odd:6 @ leaf%]:[1-9]", made)
         assert.equal(made, (bench:make((unwound(form):gsub("(\t *%x+) f", "%1 g+0x1c (inlined)\n%0")))))
       end

@@ -219,17 +219,16 @@ static bool find_end(const DataHeader *header, const Reading *reading, uint64_t 
   return ok;
 }
 
-// Some versions of perf leave a word's worth of spare bytes after the last section, and copying in blocks adds zeros.
+// Some versions of perf leave 4 or 8 spare bytes after the last section, and copying in blocks adds zeros.
 static bool skip_padding(Input *input, Error *error) {
-  for (size_t zeros = 1; zeros;) {
+  for (size_t spare = 1; spare;) {
     if (!input_fill(input, BATCH_BYTES, error))
       return false;
-    for (zeros = 0; zeros < input->size && !input->bytes[zeros];)
-      zeros++;
-    input_skip(input, zeros);
+    spare = input->size == sizeof(uint32_t) || input->size == sizeof(uint64_t) ? input->size : 0;
+    while (spare < input->size && !input->bytes[spare])
+      spare++;
+    input_skip(input, spare);
   }
-  if (input->size <= sizeof(uint64_t))
-    input_skip(input, input->size);
   return true;
 }
 
