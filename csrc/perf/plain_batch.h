@@ -8,6 +8,7 @@
 typedef struct {
   Loads loads;
   AddressSpace space;
+  AddressSpace usual_space; // Without the places that few samples need, which would slow the search.
   PlainFindings findings;
 } PlainReader;
 
@@ -15,6 +16,7 @@ typedef struct {
   Span text;
   uint64_t offset; // In the input.
   FrameForm form;
+  Mapping kernel; // Unrelated unless a wanted file is the kernel.
   bool is_last;
 } PlainBatch;
 

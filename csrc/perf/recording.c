@@ -61,10 +61,10 @@ static bool work(void *argument) {
   return true;
 }
 
-static bool gather_hands(Reading *reading, const Worker *workers) {
+static bool gather_hands(Reading *reading, const Worker *workers, size_t count) {
   Unread *unread = &reading->facts->unread;
   uint64_t damaged = 0, first_damage = UINT64_MAX;
-  for (size_t i = 0; i < reading->options->threads; i++) {
+  for (size_t i = 0; i < count; i++) {
     const Hand *hand = &workers[i].hand;
     unread->malformed = count_sum(unread->malformed, hand->unread.malformed);
     unread->cut_short = count_sum(unread->cut_short, hand->unread.cut_short);
@@ -78,23 +78,37 @@ static bool gather_hands(Reading *reading, const Worker *workers) {
                                   damaged == 1 ? " is" : "s are", first_damage);
 }
 
+static bool take_census(Reading *reading, const Worker *workers, size_t count) {
+  Census sum = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < count; i++)
+    ok = census_add(&sum, &workers[i].hand.census);
+  ok = ok && census_report(&sum, &reading->files);
+  census_free(&sum);
+  return ok || fail_memory(reading->error);
+}
+
 static bool run_crew(Crew *crew) {
   const RecordingOptions *options = crew->reading.options;
-  Worker *workers = new_array(Worker, options->threads);
+  size_t count = options->threads;
+  Worker *workers = new_array(Worker, count);
   if (!workers)
     return fail_memory(crew->reading.error);
   // The caller's own thread comes last, since it works until the input ends.
-  for (size_t i = options->threads; i--;) {
+  for (size_t i = count; i--;) {
     workers[i].crew = crew;
     workers[i].hand.consumer = options->consumers[i];
     task_start(&workers[i].task, work, &workers[i], i > 0);
   }
-  for (size_t i = 0; i < options->threads; i++)
+  for (size_t i = 0; i < count; i++)
     task_finish(&workers[i].task);
-  bool ok = !crew->failed && crew->format->finish(crew->source) && gather_hands(&crew->reading, workers);
-  for (size_t i = 0; i < options->threads; i++)
+  bool ok = !crew->failed && take_census(&crew->reading, workers, count) && crew->format->finish(crew->source) &&
+            gather_hands(&crew->reading, workers, count);
+  for (size_t i = 0; i < count; i++) {
     if (workers[i].hand.batch)
       crew->format->free_batch(workers[i].hand.batch);
+    census_free(&workers[i].hand.census);
+  }
   free(workers);
   return ok;
 }
@@ -102,14 +116,17 @@ static bool run_crew(Crew *crew) {
 bool recording_read(Input *input, const RecordingOptions *options, RecordingFacts *facts, Error *error) {
   if (!input_fill(input, DETECTION_BYTES, error))
     return false;
-  if (!(facts->other_builds = new_array(Error, options->file_count)))
+  if (!(facts->files = new_array(WantedFacts, options->file_count)))
     return fail_memory(error);
+  for (size_t i = 0; i < options->file_count; i++)
+    facts->files[i].is_kernel = wanted_is_kernel(&options->files[i]);
   // A turn is short, so a thread that waits for one had better spin than sleep.
   Crew crew = {.reading = {input, options, facts, .error = error}, .turn = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
   crew.reading.files = (MappedFiles){.options = options, .facts = facts};
   crew.format = format_of(input);
   if (!crew.format)
     return fail(error, "%s: this is neither perf.data nor the text of `perf script`", input->name);
+  facts->is_text = crew.format == &PERF_SCRIPT;
   crew.source = crew.format->open(&crew.reading);
   bool ok = crew.source && run_crew(&crew) && mapped_files_check(&crew.reading.files, input->name, error);
   // One that was read to its end may only have grown, as perf went on recording.
@@ -122,7 +139,9 @@ bool recording_read(Input *input, const RecordingOptions *options, RecordingFact
 }
 
 void recording_facts_free(RecordingFacts *facts) {
-  free(facts->other_builds);
-  vec_free(&facts->programs);
+  free(facts->files);
+  for (size_t i = 0; i < facts->places.others.count; i++)
+    free(facts->places.others.items[i].path);
+  vec_free(&facts->places.others);
   notes_free(&facts->notes);
 }

@@ -5,6 +5,7 @@ local core = require("preinline.core")
 local estimator = require("preinline.generate.estimator")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
+local places = require("preinline.generate.places")
 local stack_advice = require("preinline.generate.stack_advice")
 
 local generate = {}
@@ -29,6 +30,7 @@ local generate = {}
 ---@field samples_broken integer Of those used: their branches do not follow from each other.
 ---@field samples_skewed integer Of those used: the stack and the newest branch are in different functions.
 ---@field samples_frameless integer Of those used for an estimate: the stack ends at once.
+---@field samples_cut integer Of those used: the stack ends at the limit on its depth.
 ---@field lost_records integer As perf itself reports.
 ---@field contexts integer
 ---@field has_contexts boolean
@@ -53,6 +55,8 @@ local NOTES_IN_A_FAILURE <const> = 5
 ---@field opened preinline.Binary[] Those that were given as paths.
 ---@field recordings preinline.Recording[]
 ---@field stackless integer Of the samples used for an estimate.
+---@field branches integer Of the samples used for counting, in all binaries.
+---@field was_mapped boolean[] For each binary.
 ---@field first_failure? string Of the recordings that gave no sample.
 local Generation = {}
 Generation.__index = Generation
@@ -94,12 +98,14 @@ function generate.start(options)
     samples_broken = 0,
     samples_skewed = 0,
     samples_frameless = 0,
+    samples_cut = 0,
     lost_records = 0,
     binaries = {},
     notes = {},
   }
-  local self =
-    setmetatable({ options = options, figures = figures, opened = {}, recordings = {}, stackless = 0 }, Generation)
+  local state = { options = options, figures = figures, opened = {}, recordings = {}, was_mapped = {} }
+  state.stackless, state.branches = 0, 0
+  local self = setmetatable(state, Generation)
   local binaries, message = {}, nil
   for i, given in ipairs(options.binaries) do
     if type(given) == "string" then
@@ -132,6 +138,7 @@ function Generation:account_for(recording)
   local account = recording[figures.source]
   figures.samples_used = sum(figures.samples_used, account.used)
   figures.samples_read = sum(figures.samples_read, account.used)
+  figures.samples_cut = sum(figures.samples_cut, account.cut_stacks)
   figures.lost_records = sum(figures.lost_records, recording.lost)
   for cause, count in pairs(account.left_out) do
     figures.left_out[cause] = count > 0 and sum(figures.left_out[cause] or 0, count) or figures.left_out[cause]
@@ -141,16 +148,20 @@ function Generation:account_for(recording)
     figures.binaries[i].samples_used = sum(figures.binaries[i].samples_used, binary.used)
     figures.samples_broken = sum(figures.samples_broken, binary.broken)
     figures.samples_skewed = sum(figures.samples_skewed, binary.skewed)
+    self.was_mapped[i] = self.was_mapped[i] or binary.was_mapped
     self.stackless = sum(self.stackless, binary.stackless)
+    self.branches = sum(self.branches, binary.branches)
   end
   append(figures.notes, recording.notes)
-  for _, warning in ipairs(checks.warnings(recording, figures.binaries)) do
+  for _, warning in ipairs(checks.warnings(recording, figures.binaries, self.options)) do
     figures.notes[#figures.notes + 1] = ("warning: %s: %s"):format(recording.label, warning)
   end
   if account.used == 0 then
     local problem = ("%s: %s"):format(recording.label, checks.why_unused(recording, figures.binaries, self.options))
     self.first_failure = self.first_failure or with_notes(problem, recording.notes)
     figures.notes[#figures.notes + 1] = "warning: " .. problem
+  elseif recording.has_trace then
+    figures.notes[#figures.notes + 1] = ("%s: %s"):format(recording.label, checks.trace_advice)
   end
 end
 
@@ -193,12 +204,13 @@ function Generation:finish()
   ---@cast made preinline.Made
   if made.contexts == 0 then
     profile:close()
-    return nil, with_notes(checks.why_empty(figures), figures.notes)
+    return nil, with_notes(checks.why_empty(figures, self.branches), figures.notes)
   end
   for _, name in ipairs({ "contexts", "has_contexts", "density", "function_density" }) do
     figures[name] = made[name]
   end
-  append(figures.notes, checks.binary_advice(figures, made))
+  append(figures.notes, checks.binary_advice(figures, made, self.was_mapped))
+  figures.notes[#figures.notes + 1] = places.advise(self.recordings)
   local wants_contexts = self.options.contexts ~= false
   if figures.source == "branches" then
     append(figures.notes, checks.branch_advice(figures, wants_contexts))
