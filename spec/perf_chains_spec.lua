@@ -68,6 +68,20 @@ describe("a call chain", function()
       end
     end)
 
+    it("keeps an indirect caller of a function that has no frame pointer", function()
+      local source = "volatile int sink; void leaf(void) { sink++; } void (*volatile hook)(void) = leaf;"
+        .. "void top(void) { for (;;) hook(); }"
+      local flags = "-static -fomit-frame-pointer " .. walk.FLAGS.probes
+      local program = walk.build(bench.scratch, "bare", flags, bench.scratch:write("bare.c", source))
+      local call = program.at[program.functions.top]
+      while call.flow ~= "call" do
+        call = program.at[call.next]
+      end
+      local frames = { { program.functions.leaf, "/bin/bare" }, { call.next - 1, "/bin/bare" } }
+      local text = perf_script.mmap(program.mapping) .. perf_script.plain(frames, {}):rep(20)
+      assert.matches("%[top:%d+ @ leaf%]:[1-9]", (bench:make(text, { binaries = { program.path } })))
+    end)
+
     it("is found by its symbols where perf marks every line as inlined, and so names no file", function()
       local program, text = bench.program, unwound("offsets")
       local marked = text:gsub("(\t *(%x+)) f%+0x1c %(/bin/app%)", function(lead, digits)

@@ -35,7 +35,10 @@ static bool take_branches(Consumer *consumer, const PerfSample *sample, Error *e
 static bool take_stack(Consumer *consumer, const PerfSample *sample, Error *error) {
   SampleFate best = SAMPLE_OUTSIDE;
   for (size_t i = 0; sample->unit != PERIOD_NO_TIME && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
-    SampleFate fate = stack_tallies_take(&consumer->tallies[i], sample, error);
+    StackTallies *tallies = &consumer->tallies[i];
+    SampleFate fate = stack_tallies_take(tallies, sample, error);
+    tallies->taken += fate == SAMPLE_USED;
+    tallies->unwound += fate == SAMPLE_USED && sample->is_unwound;
     best = fate > best ? fate : best;
   }
   LeftOut cause = best == SAMPLE_USED ? LEFT_NO_BRANCHES : cause_at(sample, sample->address, LEFT_NO_BRANCHES);
@@ -110,6 +113,7 @@ static bool restore_returns(Consumer *consumer, const PerfSample *sample, Error 
     consumer->stack.items[i] = sample->stack[i] + (i > 0);
   PerfSample restored = *sample;
   restored.stack = consumer->stack.items;
+  restored.is_unwound = true;
   return route(consumer, &restored, error);
 }
 

@@ -71,7 +71,7 @@ bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger,
   for (size_t i = 0; i < count; i++)
     stack_tallies_free(tallies[i]);
   ok = ok && routines_open(&routines, &samples) && add_to_routines(&samples, &routines) &&
-       lost_callers_restore(&samples, &routines, longest_repeat) &&
+       (samples.are_whole || lost_callers_restore(&samples, &routines, longest_repeat)) &&
        call_tree_build(&tree, &samples, &routines, longest_repeat) && count_frameless(&samples, &routines, figures);
   figures->samples = samples.total;
   double scale = fmax(samples.period / settings.cycles_per_count, settings.least_sample_count);

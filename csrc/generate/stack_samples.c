@@ -81,13 +81,17 @@ static bool add_samples(StackSamples *samples, StackTallies *const *tallies, siz
 bool stack_samples_gather(StackSamples *samples, StackTallies *const *tallies, size_t count) {
   ThreadStacks list = {0};
   __uint128_t weights = 0, squared_weights = 0;
+  uint64_t unwound = 0, taken = 0;
   bool ok = true;
   for (size_t t = 0; ok && t < count; t++) {
     stack_tallies_settle(tallies[t]);
     ok = list_stacks(&tallies[t]->stacks, &list);
     weights += tallies[t]->weights;
     squared_weights += tallies[t]->squared_weights;
+    unwound += tallies[t]->unwound;
+    taken += tallies[t]->taken;
   }
+  samples->are_whole = unwound > taken / 2;
   // Where periods differ, this is the one at which a plain count would be as noisy as their sum.
   samples->period = weights ? (double)squared_weights / (double)weights : 1;
   StackId *ids = ok ? intern_stacks(&samples->stacks, &list) : NULL;

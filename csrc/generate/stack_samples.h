@@ -17,6 +17,7 @@ typedef struct {
   VEC(StackSample) list; // By stack, then offset.
   double period;         // The cycles of a typical sample.
   double total;
+  bool are_whole; // Most were unwound from DWARF, so none lacks a caller for want of a frame pointer.
 } StackSamples;
 
 // Fails only when memory runs out. Free them either way.

@@ -17,6 +17,8 @@ typedef struct {
   const Settings *settings;
   UnwindFigures figures; // Its `branches` are the sampled addresses, and misfits start no instruction.
   Window window;
+  uint64_t unwound; // The samples whose stacks perf unwound from DWARF,
+  uint64_t taken;   // of so many.
   Stacks stacks;
   Map steps;       // By stack and return address: the stack after that frame.
   Map calls;       // For image_recall_call.

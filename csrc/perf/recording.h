@@ -29,6 +29,7 @@ typedef struct {
   const AddressSpace *space;
   bool stack_has_offsets; // They are offsets in files that the text does not name, as perf 6.1 prints them.
   bool is_from_text;      // perf may then have unwound the stack itself, and taken 1 from each return address.
+  bool is_unwound;        // A consumer has found that it did.
   bool is_outranked;      // Its branches are to be left out, since another event's tell better how often code runs.
   bool may_be_in_copy;    // Its space may have a MAPPING_COPY.
 } PerfSample;
