@@ -87,6 +87,9 @@ SANITIZER_CFLAGS ?= -O1 -g
 # Without -z nodelete, Lua unloads the module before leaks are reported, and their frames have no names.
 SANITIZERS := $(SANITIZER_CFLAGS) -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
+# gcc 12's runtime misreads a block of thread-local storage that happens to lie at one offset in its page, and then
+# LeakSanitizer crashes.
+sanitize: export ASAN_OPTIONS := intercept_tls_get_addr=0
 sanitize: | $(SETUP)
 	$(MAKE) CC=gcc BUILD=$(BUILD)/asan CFLAGS="$(SANITIZERS)" LDFLAGS=-Wl,-z,nodelete
 	BUILD=$(BUILD)/asan PREINLINE_BUILD="$$PREINLINE_BUILD/asan" LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BUSTED)

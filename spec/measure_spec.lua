@@ -55,7 +55,7 @@ describe("measuring #slow", function()
       local size, forbidden = #support.read(runs[2].profile), support.read(runs[3].forbid_file)
       assert.same({ words = 0, profile = 0, forbid = 0 }, runs[1].measured)
       assert.same({ words = 1, profile = size, forbid = 0 }, runs[2].measured)
-      assert.same({ words = 11, profile = size, forbid = #forbidden }, runs[3].measured)
+      assert.same({ words = 15, profile = size, forbid = #forbidden }, runs[3].measured)
       assert.matches("'rare' will not be inlined", forbidden)
     end)
 

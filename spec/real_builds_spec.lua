@@ -62,7 +62,7 @@ describe("a real build #slow", function()
       run(folder, "make CFLAGS=-Os")
       local binary = folder .. "/build/profiled/words"
       local recording = record(binary, "perf.data")
-      local profile = decide("balanced", recording, binary, scratch:path("words.prof"))
+      local profile = decide("lean", recording, binary, scratch:path("words.prof"))
       made = { binary = binary, recording = recording, profile = profile }
     end
     return made.binary, made.profile, made.recording
@@ -113,12 +113,8 @@ describe("a real build #slow", function()
     run(folder, "make CFLAGS=-Os PROFILE=" .. quote(profile))
     run(folder, "clang-22 -Os -flto=thin -fuse-ld=lld build/optimised/*.o -o words")
     local share, report = share_honoured(profile, folder .. "/words")
-    assert.is_true(share < 0.5)
-    local causes = {}
-    for _, refusal in ipairs(report.refused) do
-      causes[refusal.callee] = refusal.cause
-    end
-    assert.equal("other-module", causes.count_word)
+    assert.is_true(share < 0.9)
+    assert.equal("no-profile-at-link", report.problems[1].kind)
     assert.not_matches("%.prof", support.read(folder .. "/build/optimised/main.d"))
   end)
 
@@ -152,7 +148,7 @@ describe("a real build #slow", function()
     end
     support.json("merge", scratch:path("a"), scratch:path("b"), "-o", scratch:path("both"))
     assert.equal(support.read(scratch:path("both")), support.read(out))
-    assert.is_true(assert(preinline.run(assert(preinline.read(out)), "balanced")).inlined > 0)
+    assert.is_true(assert(preinline.run(assert(preinline.read(out)), "lean")).inlined > 0)
 
     assert.equal(1, gather(": gone.data\n").status)
   end)

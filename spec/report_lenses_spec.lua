@@ -54,7 +54,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
     assert.matches("refused the mark (never-inlined: ", page.selection(tab).text, 1, true)
     assert.matches("^slow", tab:text(".cell.selected[data-kind=refused]"))
     tab:click("#lenses button", "p.lua")
-    assert.matches("^slow", tab:text(".cell.selected[data-kind=inlined]"))
+    assert.matches("^slow", tab:text(".cell.selected[data-kind=duplicated]"))
   end)
 
   with_llvm("leaves an earlier page as it was if the rebuilt binary is another program", function()

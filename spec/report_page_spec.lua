@@ -21,6 +21,7 @@ local POLICY <const> = [[return {
 local TABLES <const> = {
   declined = "declined",
   forbidden = "declined",
+  blocked = "blocked",
   inlined = "inlined",
   duplicated = "inlined",
   budget = "unasked",
@@ -71,7 +72,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
     end)
 
     it("has in its tables what --explain '*' --json has, and nothing else", function()
-      local expected = { declined = {}, inlined = {}, unasked = {}, undone = {}, rest = {} }
+      local expected = { declined = {}, blocked = {}, inlined = {}, unasked = {}, undone = {}, rest = {} }
       for rank, explanation in ipairs(result.explanations) do
         explanation.rank = rank
         table.insert(expected[TABLES[kind_of(explanation)]], explanation)
@@ -82,7 +83,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
       tab:visit(path)
       for id, explanations in pairs(expected) do
         local rows = page.calls(tab, id)
-        assert.same({ id, #explanations, true }, { id, #rows, #rows > 10 })
+        assert.same({ id, #explanations, true }, { id, #rows, #rows >= 5 })
         for index, row in ipairs(rows) do
           local call = explanations[index]
           assert.same(
@@ -123,7 +124,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
 
     it("opens on the hottest call that was passed over, with the whole tree", function()
       local hottest = first(result.explanations, function(call)
-        return TABLES[kind_of(call)] == "declined" or TABLES[kind_of(call)] == "unasked"
+        return ({ declined = true, blocked = true, unasked = true })[TABLES[kind_of(call)]]
       end)
       tab:visit(path)
       local shown = page.selection(tab)

@@ -170,7 +170,8 @@ describe("verify", function()
   with_llvm("has an example that keeps a doubtful call's samples in its base too", function()
     local profiled = rebuild(decide("none", "probes", "none.prof"), binaries.PROBES)
     local policy = support.root .. "/examples/policies/duplicate.lua"
-    local output = "\n" .. support.read(decide(policy, "probes", "both.txt", "--format", "text", "-b", profiled, "--no-mend"))
+    local output = "\n"
+      .. support.read(decide(policy, "probes", "both.txt", "--format", "text", "-b", profiled, "--no-mend"))
     assert.matches("\n 2: kept:100000\n  1: 100000\n[^\n]*\n  !Attributes: 6\n", output)
     assert.matches("\nkept:100000:100000\n", output)
   end)

@@ -144,12 +144,15 @@ static bool fit_probes(const Unfolder *u, NodeId id, NameId from, NameId to) {
 static bool follow_call_sites(Unfolder *u) {
   Profile *profile = u->profile;
   bool ok = true;
-  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++) {
+  NodeId planned = (NodeId)profile->nodes.count;
+  for (NodeId id = ROOT + 1; ok && id < planned; id++) {
     u->plans[id] = make_plan(u, id);
     ok = rewrite_targets(u, id) && fit_probes(u, id, node_at(profile, id)->name, u->plans[id].name);
   }
-  for (NodeId id = (NodeId)profile->nodes.count - 1; ok && id > ROOT; id--)
+  while (ok && planned > ROOT + 1) {
+    NodeId id = --planned;
     ok = (u->plans[id].becomes_base ? record_make_base : record_rename)(profile, id, u->plans[id].name);
+  }
   return ok;
 }
 
