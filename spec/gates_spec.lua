@@ -74,6 +74,11 @@ describe("a gate: #slow", function()
     assert.matches("warning: the text format cannot hold", result.stderr)
   end)
 
+  it("--strict prints no profile to standard output if writing it warns", function()
+    local result = support.preinline("lean", profile, "--format", "text", "-o", "-", "--strict")
+    assert.same({ 1, "" }, { result.status, result.stdout })
+  end)
+
   it("--strict is an option of every command", function()
     local commands = support.preinline("--help").stdout:match("Other commands[^\n]*(.*)")
     assert.matches("verify", commands)

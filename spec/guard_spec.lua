@@ -156,6 +156,18 @@ describe("with the binary,", function()
     end
   end)
 
+  with_llvm("what LTO would open does not depend on the policy's budget", function()
+    local no_room = {
+      extends = "all",
+      budget = function()
+        return 0
+      end,
+    }
+    local fates, result = decide(RAW, no_room, { binary = build("app", "-g main.c lib/far.c") })
+    assert.same({ 3000, "budget" }, { result.call_count_for_lto, fates["main:2 @ near"] })
+    assert.matches("^blocked: .*another source file", fates["main:3 @ far"])
+  end)
+
   with_llvm('"never" still forbids a call that would be blocked', function()
     local fates = decide(
       RAW,
@@ -243,8 +255,13 @@ describe("with no binary,", function()
     assert.same({ ["main:1 @ f"] = "inlined", ["main:2 @ g.__uniq.1"] = "inlined" }, (decide(text, always)))
     for _, sign in ipairs({ "[h.__uniq.2]:9:9\n 1: 9\n", "# preinline: source=stacks samples_used=9000\n" }) do
       local fates = decide(text .. sign, always)
-      assert.same({ "duplicated", "inlined" }, { fates["main:1 @ f"]:match("%a+"), fates["main:2 @ g.__uniq.1"] })
+      assert.same(
+        { "duplicated", "duplicated" },
+        { fates["main:1 @ f"]:match("%a+"), fates["main:2 @ g.__uniq.1"]:match("%a+") }
+      )
     end
+    local stored = assert(assert(preinline.parse(text)):serialize())
+    assert.equal(2, select(2, decide(stored, always)).duplicated)
   end)
 
   it("what rustc had inlined stays in its caller, whatever the answer, the budget and the order", function()
@@ -268,6 +285,10 @@ describe("with no binary,", function()
       ["_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE6appendEPKc"] = "std::basic_string::append",
       ["_ZN12_GLOBAL__N_15parseEv.llvm.77"] = "parse",
       ["_RNvCs1_3app4step"] = "app::step",
+      ["_ZNK1VdeEv"] = "V::operator*",
+      ["_ZN1VaaEi"] = "V::operator&&",
+      ["_ZNK1VcvPcEv"] = "V::operator char*",
+      ["_Z3decIiEDTplfp_Li1EET_"] = "dec",
       ["lookup.llvm.42"] = "lookup",
       plain = "plain",
     }

@@ -142,7 +142,9 @@ describe("merging", function()
       return table.concat(assert(sum(...)):notes())
     end
     assert.equal("", notes(made_from("branches", 1), parse(RECORDS)))
-    assert.matches("^an estimate .* does not tell its unit", notes(stored(parse(RECORDS)), made_from("stacks", 1)))
+    for _, source in ipairs({ "stacks", "branches" }) do
+      assert.matches("^a profile does not tell its unit", notes(stored(parse(RECORDS)), made_from(source, 1)))
+    end
     local counted_text = stored(made_from("branches", 1), { format = "text" })
     assert.matches("^warning: an estimate", notes(counted_text, made_from("stacks", 1)))
     assert.matches("^warning: an estimate", notes(made_from("stacks", 1), counted_text))

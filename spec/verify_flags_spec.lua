@@ -195,6 +195,65 @@ describe("verify #slow", function()
     assert.same({ 1, "" }, { verdict.honoured, kinds })
   end)
 
+  -- Six functions that `main` calls from its lines 1 to 6. Returns their source, main's, and a profile that marks each.
+  local function six_calls(attribute, call, attributes)
+    local callees, main, profile = {}, {}, { "main:600001:1\n 0: 1\n" }
+    for n = 1, 6 do
+      callees[n] = ("%s int f%d(int x) { TEN(TEN(TEN(sink += x;))) return sink; }\n"):format(attribute, n)
+      main[n] = ("  sink = %s(argc);\n"):format(call:format(n))
+      profile[n + 1] = (" %d: f%d:100000\n  0: 100000\n  !Attributes: %d\n"):format(n, n, attributes)
+    end
+    scratch:write("app.prof", table.concat(profile))
+    return "volatile int sink;\n#define TEN(x) x x x x x x x x x x\n" .. table.concat(callees),
+      "int main(int argc, char **argv) {\n" .. table.concat(main) .. "}\n"
+  end
+
+  it("names the profile at the link if no indirect call was promoted", function()
+    local callees, main = six_calls("", "table[argc + %d]", 6)
+    scratch:write("six.c", callees .. "int (*volatile table[])(int) = {0, f1, f2, f3, f4, f5, f6};\n" .. main)
+    -- Only probes tell that a call is indirect. Those of the calls follow that of main's one block.
+    local records = { "main:600001:1\n 1: 1\n" }
+    for n = 1, 6 do
+      local inlinee = " %d: f%d:100000\n  1: 100000\n  !CFGChecksum: %d\n  !Attributes: 6\n"
+      records[n + 1] = inlinee:format(n + 1, n, binaries.checksum(0))
+    end
+    scratch:write("app.prof", ("%s !CFGChecksum: %d\n"):format(table.concat(records), binaries.checksum(6)))
+    clang(USE .. binaries.PROBES .. " -flto=thin -c six.c")
+    for flags, expected in pairs({ [""] = { 0, "no-profile-at-link" }, [USE] = { 6, "" } }) do
+      clang(flags .. " -flto=thin -fuse-ld=lld six.o -o app")
+      local verdict, _, kinds = verify("app")
+      assert.same(expected, { verdict.honoured, kinds })
+    end
+  end)
+
+  it("does not blame the flags for callees that are all noinline", function()
+    scratch:write("six.c", table.concat({ six_calls("__attribute__((noinline))", "f%d", 6) }))
+    clang(USE .. "six.c -o app")
+    local result = run("verify app.prof app --strict")
+    assert.equal(0, result.status, result.stderr)
+  end)
+
+  it("tells a build in which only some files got the profile", function()
+    local callees, main = six_calls("", "f%d", 2)
+    local inlined_elsewhere = "__attribute__((flatten)) int all(int x) { return f1(x) + f2(x) + f3(x); }\n"
+    scratch:write("six.c", callees .. inlined_elsewhere .. main)
+    scratch:write("app.prof", support.read(scratch:path("app.prof")) .. "finish:100000:100000\n 1: 100000\n")
+    clang(USE .. "-c mix.c")
+    for flags, expected in pairs({ [""] = "partly-built", [USE] = "" }) do
+      clang(flags .. " six.c mix.o -fuse-ld=bfd -o app")
+      assert.equal(expected, (select(3, verify("app"))))
+    end
+  end)
+
+  it("tells that clang 14 was given nested extbinary", function()
+    scratch:write("six.c", table.concat({ six_calls("", "f%d", 2) }))
+    -- Beside this, the marked calls are too cold for clang's own rules.
+    scratch:write("hot.prof", "hot:9000000000:1\n 1: 9000000000\n 2: g:1\n  1: 1\n  !Attributes: 2\n")
+    assert.equal(0, run("merge app.prof hot.prof -o app.prof").status)
+    binaries.run(scratch, "clang-14 -O2 -g -fdebug-info-for-profiling six.c -o app" .. USE)
+    assert.equal("other-compiler", (select(3, verify("app"))))
+  end)
+
   it("names -O0 and -fno-inline, and does not blame the profile", function()
     for _, flag in ipairs({ "-O0", "-fno-inline" }) do
       clang(USE .. flag .. " app.c mix.c -o app")

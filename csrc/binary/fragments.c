@@ -25,7 +25,7 @@ static Span without_fragment_suffix(const char *symbol) {
   return (Span){symbol, symbol};
 }
 
-static bool names_fragment(const Symbol *symbol) {
+bool symbol_names_fragment(const Symbol *symbol) {
   return symbol->is_defined && strchr(symbol->name, '.') && span_length(without_fragment_suffix(symbol->name));
 }
 
@@ -110,7 +110,7 @@ static void link_fragments(Fragments *fragments, uint32_t count) {
 
 bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols) {
   size_t first = 0;
-  while (first < symbols->list.count && !names_fragment(&symbols->list.items[first]))
+  while (first < symbols->list.count && !symbol_names_fragment(&symbols->list.items[first]))
     first++;
   if (first == symbols->list.count)
     return true;
@@ -123,7 +123,7 @@ bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols) {
     fragments->next[stretch] = NO_STRETCH;
   }
   for (size_t i = first; ok && i < symbols->list.count; i++)
-    if (names_fragment(&symbols->list.items[i]))
+    if (symbol_names_fragment(&symbols->list.items[i]))
       attach(&f, &symbols->list.items[i]);
   if (ok)
     link_fragments(fragments, count);

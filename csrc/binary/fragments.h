@@ -15,6 +15,9 @@ typedef struct {
   uint32_t *source; // The main stretch of the function that it was split off or outlined from, or else its own.
 } Fragments;
 
+// Whether it is named as a part that was split off a function, such as `f.cold`.
+bool symbol_names_fragment(const Symbol *symbol);
+
 // Fails only when memory runs out. Free them either way.
 bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols);
 void fragments_free(Fragments *fragments);

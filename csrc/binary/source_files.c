@@ -116,7 +116,6 @@ bool source_file_path(DebugInfo *info, const Origin *origin, Text *out) {
   out->count = 0;
   if (error_is_memory(&error))
     return false;
-  name = name ? name : origin->file;
   if (!name)
     return true;
   name = without_dot_folder(name);

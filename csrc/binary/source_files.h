@@ -5,8 +5,8 @@
 #include "binary/debug_info.h"
 
 // Sets `out` to the path of the file that defines the function, with a NUL. The path is relative to the compiler's
-// working folder, unless the compiler was given a whole one. Where the DWARF does not say, it is the name of the
-// compilation unit, or else `out` is left empty. Fails only when memory runs out.
+// working folder, unless the compiler was given a whole one. `out` is left empty where the DWARF does not say.
+// Fails only when memory runs out.
 bool source_file_path(DebugInfo *info, const Origin *origin, Text *out);
 
 #endif

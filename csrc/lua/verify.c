@@ -143,7 +143,8 @@ static void set_absence(lua_State *L, const char *key, const Absence *absence) {
 }
 
 static void push_binary_evidence(lua_State *L, const Placement *placement, const BinaryMarks *marks) {
-  static const char *const KINDS[] = {[MARK_REPEATS] = "repeats", [MARK_ADDS] = "adds", [MARK_IMPORTS] = "imports"};
+  static const char *const KINDS[] = {
+      [MARK_REPEATS] = "repeats", [MARK_ADDS] = "adds", [MARK_IMPORTS] = "imports", [MARK_PROMOTES] = "promotes"};
   lua_newtable(L);
   set_count(L, "functions_moved", placement->functions_moved);
   set_count(L, "hot_among_cold", placement->hot_among_cold);
@@ -153,6 +154,7 @@ static void push_binary_evidence(lua_State *L, const Placement *placement, const
   for (size_t kind = 0; kind < MARK_KINDS; kind++) {
     lua_newtable(L);
     set_count(L, "honoured", marks->by_kind[kind].honoured);
+    set_count(L, "indirect", marks->by_kind[kind].indirect);
     set_count(L, "other_module", marks->by_kind[kind].other_module);
     set_count(L, "never_inlined", marks->by_kind[kind].never_inlined);
     set_count(L, "unknown", marks->by_kind[kind].unknown);

@@ -1,6 +1,7 @@
 #include "match/catalog.h"
 
 #include "base/number.h"
+#include "binary/fragments.h"
 #include "profile/names.h"
 
 FunctionId catalog_find(const Catalog *catalog, uint64_t guid) {
@@ -74,7 +75,7 @@ static bool add_symbol(Catalog *catalog, const Symbol *symbol) {
   }
   const char *suffix = symbol->name + plain;
   function->has_symbol = true;
-  if (strstr(suffix, ".cold") || strstr(suffix, "part.")) {
+  if (symbol_names_fragment(symbol) || strstr(suffix, ".cold") || strstr(suffix, "part.")) {
     function->fragment_bytes = count_sum(function->fragment_bytes, symbol->size);
     return true;
   }

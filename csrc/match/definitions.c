@@ -43,7 +43,8 @@ static bool add_symbols(Definitions *out, const Catalog *catalog, uint32_t index
   for (size_t i = 0; i < binary->symbols.list.count; i++) {
     const Symbol *symbol = &binary->symbols.list.items[i];
     FunctionId function = symbol->is_function && symbol->is_defined ? catalog_find_symbol(catalog, symbol) : 0;
-    if (!function || function_at(catalog, function)->has_subprogram)
+    // Any module may have had a copy of a weak function, and without entries none of them shows it.
+    if (!function || symbol->is_weak || function_at(catalog, function)->has_subprogram)
       continue;
     uint32_t unit = debug_info_unit_at(info, symbol->address);
     uint32_t module = unit == NO_UNIT ? 0 : source_file_of(info->units.items[unit].entries).module;

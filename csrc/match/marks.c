@@ -142,6 +142,9 @@ static MarkKind kind_of(const Judge *j, NodeId id) {
   const Node *node = node_at(j->profile, id);
   const Match *match = j->rebuilt->match;
   FunctionId function = rebuilt_function_of(j->rebuilt, id);
+  if ((node->attributes & ATTRIBUTE_DUPLICATED) &&
+      outcomes_of_call(j->outcomes, j->placed->homes[node->parent], node->site, function).is_indirect)
+    return MARK_PROMOTES;
   const MatchedFunction *callee = &match->matched[function < j->rebuilt->matched_count ? function : NO_FUNCTION];
   uint32_t home = j->functions[rebuilt_function_of(j->rebuilt, j->nodes[id].base)].module;
   bool is_in_each_module = callee->has_several_modules || function_at(j->catalog, function)->is_weak;
@@ -157,6 +160,7 @@ static void note_fate(const Judge *j, NodeId id, const Refusal *refusal, Marks *
     return;
   MarkFates *fates = &out->by_binary[binary - 1].by_kind[kind_of(j, id)];
   fates->honoured += !refusal;
+  fates->indirect += refusal && refusal->cause == REFUSED_INDIRECT;
   fates->other_module += refusal && refusal->cause == REFUSED_OTHER_MODULE;
   fates->never_inlined += refusal && refusal->cause == REFUSED_NEVER_INLINED;
   fates->unknown += refusal && refusal->cause == REFUSED_UNKNOWN;

@@ -37,15 +37,16 @@ typedef struct {
 
 // What a mark asks of the build.
 typedef enum {
-  MARK_REPEATS, // The profiled build had inlined the call too.
-  MARK_ADDS,    // It had not.
-  MARK_IMPORTS, // Either way, the callee is in another module, so it takes LTO.
+  MARK_REPEATS,  // The profiled build had inlined the call too.
+  MARK_ADDS,     // It had not.
+  MARK_IMPORTS,  // Either way, the callee is in another module, so it takes LTO.
+  MARK_PROMOTES, // The call is indirect, and the mark is duplicated, as a run does with those that clang will promote.
   MARK_KINDS,
 } MarkKind;
 
 // Numbers of marks whose fate may have depended on the build's flags.
 typedef struct {
-  uint64_t honoured, other_module, never_inlined, unknown;
+  uint64_t honoured, indirect, other_module, never_inlined, unknown;
 } MarkFates;
 
 typedef struct {

@@ -17,8 +17,8 @@ static const char *const EVENT_NOTES[EVENT_COUNT] = {
     [EVENT_MIXED_DISCRIMINATORS] =
         "only some of the profiles have flow-sensitive discriminators; the sum is flagged as "
         "having them",
-    [EVENT_UNIT_UNKNOWN] = "an estimate from stacks was added to a profile that does not tell its unit; the sum is "
-                           "right only if that is an estimate too",
+    [EVENT_UNIT_UNKNOWN] = "a profile does not tell its unit, so the sum is right only if all are estimates from "
+                           "stacks, or all counts of branch records",
     [EVENT_UNIT_SUSPECT] = "warning: an estimate from stacks was added to text that is not marked as one, and so most "
                            "likely counts branch records, in another unit; if you mean that, give `merge --mix-units`",
 };

@@ -21,11 +21,16 @@ bool provenance_check_units(const Profile *profile, const Profile *other, Error 
 }
 
 void provenance_doubt_units(Profile *profile, const Profile *other) {
-  const Profile *estimate = profile->provenance.source == COUNTS_FROM_STACKS ? profile : other;
-  const Profile *unknown = estimate == profile ? other : profile;
-  if (estimate->provenance.source == COUNTS_FROM_STACKS && unknown->provenance.source == COUNTS_UNKNOWN &&
-      !profile_is_empty(estimate) && !profile_is_empty(unknown))
-    account_defer(&profile->account, unknown->from_plain_text ? EVENT_UNIT_SUSPECT : EVENT_UNIT_UNKNOWN);
+  const Profile *known = profile->provenance.source != COUNTS_UNKNOWN ? profile : other;
+  const Profile *unknown = known == profile ? other : profile;
+  if (known->provenance.source == COUNTS_UNKNOWN || unknown->provenance.source != COUNTS_UNKNOWN ||
+      profile_is_empty(known) || profile_is_empty(unknown))
+    return;
+  // Text is marked only if it is an estimate, so the unmarked most likely counts branch records.
+  if (!unknown->from_plain_text)
+    account_defer(&profile->account, EVENT_UNIT_UNKNOWN);
+  else if (known->provenance.source == COUNTS_FROM_STACKS)
+    account_defer(&profile->account, EVENT_UNIT_SUSPECT);
 }
 
 void provenance_merge(Profile *profile, const Profile *other) {

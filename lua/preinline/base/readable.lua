@@ -3,14 +3,18 @@ local core = require("preinline.core")
 
 local readable = {}
 
--- While a name is taken apart, control characters stand in for the brackets and spaces that mark no part of it.
-local MASKS <const> = { ["<"] = "\1", [">"] = "\2", ["("] = "\3", [")"] = "\4", [" "] = "\5" }
-local UNMASKS <const> = { ["\1"] = "<", ["\2"] = ">", ["\3"] = "(", ["\4"] = ")", ["\5"] = " " }
+-- While a name is taken apart, control characters stand in for the brackets and signs that mark no part of it.
+local MASKS <const> =
+  { ["<"] = "\1", [">"] = "\2", ["("] = "\3", [")"] = "\4", [" "] = "\5", ["*"] = "\14", ["&"] = "\15" }
+local UNMASKS <const> =
+  { ["\1"] = "<", ["\2"] = ">", ["\3"] = "(", ["\4"] = ")", ["\5"] = " ", ["\14"] = "*", ["\15"] = "&" }
 local MASKED <const> = {
   "%f[%w_]operator%(%)",
   "%f[%w_]operator<[<=]?[=>]? ?",
   "%f[%w_]operator>>?",
-  '%f[%w_]operator"* [%w_:][%w_: ]*',
+  "%f[%w_]operator[*&]+",
+  "%f[%w_]operator%->%*",
+  '%f[%w_]operator"* [%w_:][%w_: ]*[*&]*',
   "%(anonymous namespace%)",
   "%->",
 }
@@ -19,14 +23,14 @@ local OPENERS <const> = { [">"] = "<", [")"] = "(" }
 local function mask(name)
   for _, pattern in ipairs(MASKED) do
     name = name:gsub(pattern, function(found)
-      return (found:gsub("[<>() ]", MASKS))
+      return (found:gsub("[<>() *&]", MASKS))
     end)
   end
   return name
 end
 
 local function unmask(name)
-  return (name:gsub("[\1-\5]", UNMASKS))
+  return (name:gsub("[\1-\5\14\15]", UNMASKS))
 end
 
 ---Puts `filler` for each list that `opener` starts, brackets included, but for an empty list that it would lengthen.

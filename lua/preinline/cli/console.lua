@@ -120,11 +120,9 @@ function console.finish()
   end
 end
 
----Whether what is written to the path waits for the command to succeed.
----@param path string
 ---@return boolean
-function console.holds(path)
-  return is_strict and not core.is_standard_output(path)
+function console.is_strict()
+  return is_strict
 end
 
 ---Under `--strict`, ends the command with status 1 if it has warned.
@@ -144,7 +142,7 @@ function console.may_write(path)
   if not is_strict or warnings == 0 then
     return true
   end
-  withheld[#withheld + 1] = not console.holds(path) and "standard output" or nil
+  withheld[#withheld + 1] = core.is_standard_output(path) and "standard output" or nil
   if not prints_json then
     console.check_strict()
   end

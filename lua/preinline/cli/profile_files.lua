@@ -23,19 +23,23 @@ function profile_files.read_profile(path, options)
   return console.check(profile, problem --[[@as string]])
 end
 
----Writing can itself warn of what the format cannot hold, so under `--strict` the bytes wait like any other output.
+---Writing can itself warn of what the format cannot hold, so under `--strict` the bytes are made first.
 ---@param profile preinline.Profile
 ---@param path string
 ---@param options table
 ---@return true? ok
 ---@return string? message
-local function write_or_hold(profile, path, options)
-  if not console.holds(path) then
+local function write_checked(profile, path, options)
+  if not console.is_strict() then
     return profile:write(path, options)
   end
   local bytes, message = profile:serialize(options)
   if not bytes then
     return nil, message
+  end
+  profile_files.print_notes(profile)
+  if not console.may_write(path) then
+    return true
   end
   return core.write_file(path, bytes)
 end
@@ -50,7 +54,7 @@ function profile_files.write_profile(profile, path, options)
     return
   end
   files.show_progress("writing", path)
-  local written, message = write_or_hold(profile, path, options)
+  local written, message = write_checked(profile, path, options)
   core.progress()
   profile_files.print_notes(profile)
   console.check(written, message)

@@ -60,8 +60,9 @@ local function check_join(args)
 end
 
 ---@param verdict preinline.Verdict
-local function note_doubts(verdict, args)
-  if verdict.marked == 0 then
+---@param profile preinline.Profile
+local function note_doubts(verdict, profile, args)
+  if verdict.marked == 0 and not profile:info().preinlined then
     console.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
   end
   for _, note in ipairs(verdicts.notes(verdict)) do
@@ -111,8 +112,9 @@ function verify.run(args)
   local binaries = assert(arguments.open_binaries(args))
   local verdict, outcomes = (log and join.label or verdicts.verify)(profile, binaries, log)
   verdict = console.check(verdict, outcomes --[[@as string]])
+  -- A mistake in the build comes first, since it may be the cause of what the profile's notes go on to list.
+  note_doubts(verdict, profile, args)
   profile_files.print_notes(profile)
-  note_doubts(verdict, args)
   if args.output and console.may_write(args.output) then
     console.check(join.write(log, outcomes --[[@as table]], args.output))
   end

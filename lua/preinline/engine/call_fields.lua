@@ -24,7 +24,7 @@ local function source_name(symbol)
   if name == symbol then
     return symbol:match("^[%w_$]+%f[.]") or symbol
   end
-  name = readable.path(text.label(name)):gsub(" %(%.[^ ]*%)$", "")
+  name = readable.path((text.label(name):gsub("^decltype %b() ", ""))):gsub(" %(%.[^ ]*%)$", "")
   for _, namespace in ipairs(INLINE_NAMESPACES) do
     name = name:gsub("%f[%w_]" .. namespace, "")
   end

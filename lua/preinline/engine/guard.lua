@@ -57,8 +57,8 @@ end
 ---@field hot integer clang's hot threshold, as far as the input tells it.
 ---@field lto? boolean
 ---@field has_binary boolean
----@field may_span_modules boolean The input is of a recorded program, or has static functions of several source files.
----@field has_rust boolean Then no call may be folded unasked, since rustc may have inlined it.
+---@field may_span_modules boolean The input is not typed text, or has static functions of several source files.
+---@field has_rust boolean Then every call must come up, since rustc may have inlined it.
 ---@field call_count_for_lto integer The counts of the calls that were blocked only for lack of LTO.
 ---@field private recursion table<string, string>
 ---@field private roots table<string, { prebuilt: boolean, lto: boolean, rust: boolean }>
@@ -70,7 +70,8 @@ Guard.__index = Guard
 ---@return preinline.Guard
 function guard.new(input, lto)
   local self = { hot = input.hot, lto = lto, has_binary = input.has_binary, has_rust = false, call_count_for_lto = 0 }
-  self.may_span_modules, self.recursion, self.roots = input.info.source ~= nil, input.recursion, {}
+  self.may_span_modules, self.recursion, self.roots =
+    input.info.source ~= nil or input.is_from_tool, input.recursion, {}
   local first_module
   for _, func in ipairs(input.functions) do
     local _, suffix_end = func.name:find(UNIQUE_SUFFIX, 1, true)
@@ -135,7 +136,7 @@ function Guard:why_doubtful(call)
   elseif call.was_inlined then
     return nil
   elseif not self.has_binary then
-    return self.may_span_modules and not call.callee:find(UNIQUE_SUFFIX, 1, true) and DOUBTS.module or nil
+    return self.may_span_modules and DOUBTS.module or nil
   elseif call.callee_noinline then
     return DOUBTS.noinline
   end

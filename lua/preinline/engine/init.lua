@@ -120,6 +120,19 @@ local function keep_hottest(hottest, call, answer, fate, reason)
   return hottest[HOTTEST_KEPT] and hottest[HOTTEST_KEPT].count or -1
 end
 
+---@param should_inline function
+---@param call preinline.Call
+---@param run preinline.Run
+---@return preinline.Answer answer
+---@return string? reason
+local function ask(should_inline, call, run)
+  local answer, reason = should_inline(call, run)
+  if answer and answer ~= true and not WORD_ANSWERS[answer] then
+    bad_result(should_inline, "should_inline", answer, 'true, false, "duplicate" or "never"')
+  end
+  return answer or false, reason ~= nil and tostring(reason) or nil
+end
+
 ---What one run works with.
 ---@class preinline.Job
 ---@field steps preinline.Engine
@@ -144,7 +157,8 @@ local function decide_all(job)
   local should_inline, answer_run = hook("should_inline")
   local resizes, rank, decide, type = size_of ~= policies.measured_size, steps.rank, steps.decide, type
   local least_hot, guarding = -1, job.guard
-  local offers_all = guarding and guarding.has_rust
+  -- Once a budget is spent, the policy is asked no more, but the guard still sees the calls that are left.
+  local offers_all = guarding and (guarding.has_binary or guarding.has_rust)
 
   for func, size in steps.next_function, steps do
     job.in_hand = setmetatable(func, FUNCTION)
@@ -173,28 +187,28 @@ local function decide_all(job)
         unranked, best = rank(steps, unranked, priority)
       else
         ---@cast best -nil
+        local is_asked = not offers_all or best.root_size < budget
         ---@type preinline.Answer|"blocked", string?
-        local answer, reason = false, "the budget is spent"
-        if not offers_all or best.root_size < budget then
-          answer, reason = should_inline(best, answer_run)
+        local answer, reason = false, nil
+        if is_asked then
+          answer, reason = ask(should_inline, best, answer_run)
         end
-        if answer ~= true and not WORD_ANSWERS[answer] then
-          answer = answer and bad_result(should_inline, "should_inline", answer, 'true, false, "duplicate" or "never"')
-            or false
-        end
-        reason = reason ~= nil and tostring(reason) or nil
         if guarding then
           answer, reason = guarding:check(best, answer --[[@as preinline.Answer]], reason)
         end
-        -- To observers, a blocked call is one more that is not inlined.
-        local shown = answer ~= "blocked" and answer
-        if best.count > least_hot then
-          least_hot = keep_hottest(job.hottest, best, shown, fates.of_answer[answer] or answer, reason)
+        if is_asked or answer then
+          -- To observers, a blocked call is one more that is not inlined.
+          local shown = answer ~= "blocked" and answer
+          if best.count > least_hot then
+            least_hot = keep_hottest(job.hottest, best, shown, fates.of_answer[answer] or answer, reason)
+          end
+          if on_decision then
+            on_decision(best, shown, reason)
+          end
+          unranked, best = decide(steps, best, answer, last_offer)
+        else
+          unranked, best = steps:step()
         end
-        if on_decision then
-          on_decision(best, shown, reason)
-        end
-        unranked, best = decide(steps, best, answer, last_offer)
       end
     end
   end
@@ -294,13 +308,15 @@ end
 ---@param steps preinline.Engine
 ---@param profile preinline.Profile
 ---@param has_binary boolean
+---@param had_summary boolean
 ---@return preinline.Evidence
-local function gather_evidence(steps, profile, has_binary)
+local function gather_evidence(steps, profile, has_binary, had_summary)
   local info = profile:info()
   return {
     functions = profile:functions(),
     info = info,
     has_binary = has_binary,
+    is_from_tool = had_summary or info.md5,
     hot = steps:percentile(run_state.HOT_CUTOFF),
     recursion = steps:recursion(),
     max_count = steps:max_count(),
@@ -336,7 +352,7 @@ function engine.run(profile, source, options)
   end
 
   local started = core.clock()
-  local binaries = engine.binaries_in(options)
+  local binaries, had_summary = engine.binaries_in(options), profile:stored_summary() ~= nil
   local steps <close>, sizing =
     core.engine(profile, binaries[1] and binaries, call_fields.new(binaries[1] ~= nil, options.lto))
   if not steps then
@@ -349,7 +365,7 @@ function engine.run(profile, source, options)
   end
   local views = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
-  local evidence = options.mend ~= false and gather_evidence(steps, profile, binaries[1] ~= nil) or nil
+  local evidence = options.mend ~= false and gather_evidence(steps, profile, binaries[1] ~= nil, had_summary) or nil
   job.evidence, job.guard = evidence, evidence and guard.new(evidence, options.lto)
   local notes, nested = describe_input(steps), NESTED[options.layout]
   if nested == nil then

@@ -56,6 +56,7 @@ local core = {}
 ---@alias preinline.ProblemKind
 ---| "no-profile"
 ---| "no-profile-at-link"
+---| "partly-built"
 ---| "no-lto"
 ---| "no-inlining"
 ---| "static-names"
@@ -99,6 +100,7 @@ local core = {}
 ---Numbers of marks in one binary, by what became of them.
 ---@class preinline.MarkFates
 ---@field honoured integer
+---@field indirect integer
 ---@field other_module integer
 ---@field never_inlined integer
 ---@field unknown integer
@@ -113,6 +115,7 @@ local core = {}
 ---@field repeats preinline.MarkFates Calls that the profiled build had inlined too.
 ---@field adds preinline.MarkFates Calls that it had not.
 ---@field imports preinline.MarkFates Calls into another source file, which the other two leave out.
+---@field promotes preinline.MarkFates Indirect calls that a run expected clang to promote, which all three leave out.
 
 ---Functions of the profile that the binaries lack for one reason. csrc/match/absences.h has the reasons.
 ---@class preinline.Absence

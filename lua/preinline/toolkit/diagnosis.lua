@@ -10,6 +10,10 @@ local INFORMED_SHARE <const>, UNINFORMED_SHARE <const> = 0.01, 0.05
 local FEWEST_BRANCHES <const>, FEWEST_NEW_MARKS <const> = 60, 3
 -- With the profile at the link, next to no mark into another source file is refused; without it, a tenth or so.
 local USUAL_REFUSED_IMPORTS <const> = 0.02
+-- clang refuses up to half of the indirect calls that it seemed sure to promote, so it takes this many to blame a flag.
+local FEWEST_PROMOTIONS <const> = 6
+-- Refusals are the rule if there are this many for each mark that was honoured.
+local OVERWHELMING <const> = 4
 -- A library with a smaller share of the samples, and no marks, is not worth a warning.
 local LEAST_LIBRARY_SHARE <const> = 0.01
 
@@ -25,6 +29,12 @@ local RENAMED <const> = {
 ---@return integer
 local function refused(fates)
   return fates.other_module + fates.never_inlined + fates.unknown
+end
+
+---@param imports preinline.MarkFates
+---@return string
+local function across_files(imports)
+  return text.plural(refused(imports), "marked call") .. " into other source files"
 end
 
 ---A linker script or an option can keep the functions in their order, so what the compiler did has the last word.
@@ -46,39 +56,72 @@ local function judge_use(seen, sorts_calls)
 end
 
 ---@param seen preinline.BinaryEvidence
----@param inlines_nothing boolean
-local function has_inlining_off(seen, inlines_nothing)
+local function has_inlining_off(seen)
   local honoured = seen.repeats.honoured + seen.adds.honoured + seen.imports.honoured
-  return seen.repeats.never_inlined > 4 * honoured or (inlines_nothing and seen.adds.never_inlined > 1)
+  return seen.repeats.never_inlined > OVERWHELMING * honoured
 end
 
----@param build preinline.VerifiedBuild
+---The flag that only LTO's link can lack. Without the profile there, marks into other source files are followed only
+---by chance, and no indirect call is promoted for its marks.
 ---@param seen preinline.BinaryEvidence
----@param inlines_nothing boolean
----@param has_lto boolean
----@return preinline.ProblemKind? kind
----@return string? advice It follows the binary's name.
+---@return string? advice
 ---@return boolean? is_guess
-local function find_missing_flag(build, seen, inlines_nothing, has_lto)
-  local imports = seen.imports
-  local across = text.plural(refused(imports), "marked call") .. " into other source files"
-  if has_inlining_off(seen, inlines_nothing) then
-    return "no-inlining", "was built with inlining off; compile with -O2, and without -O0 or -fno-inline"
-  elseif build.profile_use == "unused" then
-    return "no-profile",
-      "was not built with this profile, since its hot code is not placed as hot; compile every file anew with "
-        .. "-fprofile-sample-use=PROFILE"
-  elseif imports.other_module > 0 and not has_lto then
-    return "no-lto",
-      ("shows no sign of LTO, so clang refused %s; compile and link with -flto=thin, and link with "):format(across)
-        .. "-fprofile-sample-use=PROFILE too"
+local function find_profile_missing_at_link(seen)
+  local imports, promotes = seen.imports, seen.promotes
+  local advice = "was linked with LTO, but clang refused %s; %sgive the link -fprofile-sample-use=PROFILE too"
+  if promotes.honoured == 0 and promotes.indirect >= FEWEST_PROMOTIONS then
+    return advice:format(("all %s through pointers"):format(text.plural(promotes.indirect, "marked call")), "")
   end
   -- Only a callee that is inlined somewhere is known not to be `noinline`.
   local is_guess = imports.unknown <= USUAL_REFUSED_IMPORTS * imports.honoured
   if not is_guess or refused(imports) > imports.honoured then
-    local advice = "was linked with LTO, but clang refused %s; %sgive the link -fprofile-sample-use=PROFILE too"
-    return "no-profile-at-link", advice:format(across, is_guess and "unless the callees are noinline, " or ""), is_guess
+    return advice:format(across_files(imports), is_guess and "unless the callees are noinline, " or ""), is_guess
   end
+end
+
+---What is known of one binary.
+---@class preinline.BuildFacts
+---@field seen preinline.BinaryEvidence
+---@field use preinline.ProfileUse
+---@field has_lto boolean
+---@field inlines_nothing boolean
+---@field ignores_layout boolean Its compiler follows no mark in a profile of this layout.
+
+---@param facts preinline.BuildFacts
+---@return preinline.ProblemKind? kind
+---@return string? advice It follows the binary's name.
+---@return boolean? is_guess
+local function find_missing_flag(facts)
+  local seen, adds = facts.seen, facts.seen.adds
+  local optimise = "compile with -O2, and without -O0 or -fno-inline"
+  local compile_all = "compile every file anew with -fprofile-sample-use=PROFILE"
+  -- This is also how a program looks whose functions are all `noinline`.
+  local may_have_inlining_off = facts.inlines_nothing and adds.never_inlined > 1
+  if has_inlining_off(seen) then
+    return "no-inlining", "was built with inlining off; " .. optimise
+  elseif facts.use == "unused" then
+    return "no-profile",
+      "was not built with this profile, since its hot code is not placed as hot; "
+        .. compile_all
+        .. (may_have_inlining_off and ", and " .. optimise or "")
+  elseif facts.ignores_layout and refused(adds) > 0 then
+    return "other-compiler",
+      "was built by a clang that ignores the marks of nested extbinary; give the run the profiled binary with -b"
+  elseif seen.imports.other_module > 0 and not facts.has_lto then
+    return "no-lto",
+      ("shows no sign of LTO, so clang refused %s; "):format(across_files(seen.imports))
+        .. "compile and link with -flto=thin, and link with -fprofile-sample-use=PROFILE too"
+  elseif adds.unknown >= FEWEST_NEW_MARKS and refused(adds) > OVERWHELMING * adds.honoured then
+    return "partly-built",
+      "follows few of the marks that ask for new inlining, as if most files lacked the profile; " .. compile_all
+  elseif may_have_inlining_off then
+    return "no-inlining", "has nothing inlined; unless the marked callees are noinline, " .. optimise, true
+  end
+  local advice, is_guess
+  if facts.has_lto then
+    advice, is_guess = find_profile_missing_at_link(seen)
+  end
+  return advice and "no-profile-at-link", advice, is_guess
 end
 
 ---@param absence preinline.Absence
@@ -136,11 +179,13 @@ end
 
 ---Turns the `evidence` of the core's verdict into its `builds` and `problems`.
 ---@param verdict preinline.Verdict
+---@param profile preinline.Profile
 ---@param binaries preinline.Binary[]
-function diagnosis.add(verdict, binaries)
+function diagnosis.add(verdict, profile, binaries)
   local evidence = verdict.evidence --[[@as preinline.Evidence]]
   verdict.evidence, verdict.builds, verdict.problems = nil, {}, {}
-  local found = {}
+  -- Of the formats that hold marks, only extbinary stores a summary.
+  local found, is_nested_extbinary = {}, profile:info().layout == "nested" and profile:stored_summary() ~= nil
   local function report(kind, message, path, is_guess)
     verdict.problems[#verdict.problems + 1] =
       { kind = kind, message = message, binary = path, is_guess = is_guess or nil }
@@ -150,7 +195,13 @@ function diagnosis.add(verdict, binaries)
     local seen, tools, has_lto = evidence.binaries[index], toolchain.of_binary(binary), binary:link().lto
     local sorts_calls = not has_lto or toolchain.has(tools.lld, "full_lto_call_graph")
     local build = { path = binary:path(), compiler = tools.compiler, profile_use = judge_use(seen, sorts_calls) }
-    local kind, advice, is_guess = find_missing_flag(build, seen, evidence.inlines_nothing, has_lto)
+    local kind, advice, is_guess = find_missing_flag({
+      seen = seen,
+      use = build.profile_use,
+      has_lto = has_lto,
+      inlines_nothing = evidence.inlines_nothing,
+      ignores_layout = is_nested_extbinary and toolchain.layout(tools) ~= "nested",
+    })
     if kind then
       report(kind, ("%s %s"):format(build.path, advice), build.path, is_guess)
     end

@@ -35,7 +35,7 @@ function verdicts.verify(profile, binaries, options)
   if not verdict then
     return nil, message, bad
   end
-  diagnosis.add(verdict, type(binaries) == "table" and binaries or { binaries })
+  diagnosis.add(verdict, profile, type(binaries) == "table" and binaries or { binaries })
   return verdict
 end
 
