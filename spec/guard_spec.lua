@@ -156,6 +156,12 @@ describe("with the binary,", function()
     end
   end)
 
+  with_llvm("a nested profile with no attributes does not pass for proof that a call can be inlined", function()
+    local nested = assert(assert(preinline.parse(RAW)):serialize({ format = "text", layout = "nested" }))
+    local fates = decide(nested, always, { binary = build("app", "-g main.c lib/far.c") })
+    assert.matches("^blocked: .*another source file", fates["main:3 @ far"])
+  end)
+
   with_llvm("what LTO would open does not depend on the policy's budget", function()
     local no_room = {
       extends = "all",

@@ -60,6 +60,7 @@ end
 ---@field may_span_modules boolean The input is not typed text, or has static functions of several source files.
 ---@field has_rust boolean Then every call must come up, since rustc may have inlined it.
 ---@field call_count_for_lto integer The counts of the calls that were blocked only for lack of LTO.
+---@field private presumes_inlined boolean The input has no attributes, so that each inlinee only passes for inlined.
 ---@field private recursion table<string, string>
 ---@field private roots table<string, { prebuilt: boolean, lto: boolean, rust: boolean }>
 local Guard = {}
@@ -72,6 +73,7 @@ function guard.new(input, lto)
   local self = { hot = input.hot, lto = lto, has_binary = input.has_binary, has_rust = false, call_count_for_lto = 0 }
   self.may_span_modules, self.recursion, self.roots =
     input.info.source ~= nil or input.is_from_tool, input.recursion, {}
+  self.presumes_inlined = input.is_autofdo
   local first_module
   for _, func in ipairs(input.functions) do
     local _, suffix_end = func.name:find(UNIQUE_SUFFIX, 1, true)
@@ -113,7 +115,7 @@ function Guard:why_out_of_reach(call)
   local root, reach = self:root_of(call), call.reach
   if root.prebuilt then
     return CAUSES.root_prebuilt
-  elseif call.was_inlined or reach == "same module" then
+  elseif call.was_inlined and not self.presumes_inlined or reach == "same module" then
     return nil
   elseif reach == "other binary" then
     return CAUSES.other_binary

@@ -311,7 +311,7 @@ end
 ---@param had_summary boolean
 ---@return preinline.Evidence
 local function gather_evidence(steps, profile, has_binary, had_summary)
-  local info = profile:info()
+  local info, _, is_autofdo, _, is_pinned = profile:info(), steps:input()
   return {
     functions = profile:functions(),
     info = info,
@@ -320,7 +320,8 @@ local function gather_evidence(steps, profile, has_binary, had_summary)
     hot = steps:percentile(run_state.HOT_CUTOFF),
     recursion = steps:recursion(),
     max_count = steps:max_count(),
-    is_pinned = select(4, steps:input()),
+    is_autofdo = is_autofdo,
+    is_pinned = is_pinned,
   }
 end
 

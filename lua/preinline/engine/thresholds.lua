@@ -38,6 +38,7 @@ local LARGEST_WEIGHT <const> = (1 << 32) - 1
 ---@field recursion table<string, "direct"|"mutual"> The functions whose contexts stand for deeper calls too.
 ---@field hot integer clang's hot threshold, if it were given the input.
 ---@field max_count integer The hottest line, with each function's contexts summed.
+---@field is_autofdo boolean It is nested, and has no attributes.
 ---@field is_from_tool boolean It was read from a binary format.
 ---@field has_binary boolean
 ---@field is_pinned boolean A script chose the summary before the run, or it is that of a larger profile.
