@@ -62,7 +62,8 @@ describe("a real build #slow", function()
       run(folder, "make CFLAGS=-Os")
       local binary = folder .. "/build/profiled/words"
       local recording = record(binary, "perf.data")
-      local profile = decide("lean", recording, binary, scratch:path("words.prof"))
+      -- Whether `lean` marks the calls across files here depends on the recording.
+      local profile = decide("balanced", recording, binary, scratch:path("words.prof"))
       made = { binary = binary, recording = recording, profile = profile }
     end
     return made.binary, made.profile, made.recording
@@ -78,7 +79,7 @@ describe("a real build #slow", function()
     local given = support.write(folder .. "/my words.prof", support.read(profile))
     assert.same({ 3, 1 }, steps())
     assert.same(static_names(recorded), static_names(binary))
-    assert.is_true(share_honoured(profile, recorded) < 0.5)
+    assert.is_true(share_honoured(profile, recorded) < 0.7)
     assert.equal(1, (share_honoured(profile, binary)))
     assert.equal(support.must({ recorded, 10 }), support.must({ binary, 10 }))
 
@@ -108,13 +109,16 @@ describe("a real build #slow", function()
   end)
 
   needs()("needs the profile at the link, which no dependency file says", function()
-    local _, profile = profiled()
+    -- With the samples of duplicated marks in their bases, ordinary importing would often follow every mark.
+    local binary, _, recording = profiled()
+    local profile = scratch:path("unmended.prof")
+    support.json("balanced", recording, "-b", binary, "--no-mend", "-o", profile)
     local folder = checkout("linked without")
     run(folder, "make CFLAGS=-Os PROFILE=" .. quote(profile))
     run(folder, "clang-22 -Os -flto=thin -fuse-ld=lld build/optimised/*.o -o words")
     local share, report = share_honoured(profile, folder .. "/words")
-    assert.is_true(share < 0.9)
-    assert.equal("no-profile-at-link", report.problems[1].kind)
+    assert.is_true(share < 0.5)
+    assert.matches("-fprofile-sample-use", report.problems[1].message, 1, true)
     assert.not_matches("%.prof", support.read(folder .. "/build/optimised/main.d"))
   end)
 

@@ -54,6 +54,7 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
     reader_use_fs_discriminators(&reader);
   bool ok = read_any(&reader);
   builder_free(&reader.builder);
+  profile->from_binary_file = profile->stored_summary.cutoff_count > 0; // Text has no summary.
   // That is also the cause of any damage that was found.
   if (input_has_changed(input))
     ok = fail(error, "%s: " INPUT_CHANGED, input->name);

@@ -121,15 +121,16 @@ static int l_figures(lua_State *L) {
   return 1;
 }
 
-// engine:input() -> whether it is nested, whether it is AutoFDO, whether it was pre-inlined, whether its summary
-// was pinned
+// engine:input() -> whether it is nested, is AutoFDO, was pre-inlined, had its summary pinned, and came from a binary
+// file
 static int l_input(lua_State *L) {
   const Engine *engine = &check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine;
   lua_pushboolean(L, engine->profile->layout == LAYOUT_NESTED);
   lua_pushboolean(L, engine->survey.all_were_inlined);
   lua_pushboolean(L, engine->profile->preinlined);
   lua_pushboolean(L, engine->summary_was_pinned);
-  return 4;
+  lua_pushboolean(L, engine->profile->from_binary_file);
+  return 5;
 }
 
 // Its upvalues are the engine, and the scratch that holds the walk.

@@ -254,6 +254,7 @@ static void unite_flags(Profile *profile, const Profile *other) {
   }
   profile->partial |= other->partial;
   profile->fs_discriminators |= other->fs_discriminators;
+  profile->from_binary_file |= other->from_binary_file;
   profile->md5 |= other->md5;
   profile->unique_names |= other->unique_names;
 }

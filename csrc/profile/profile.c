@@ -44,6 +44,7 @@ Profile *profile_clone(const Profile *profile) {
       .summary_kind = profile->summary_kind,
       .steered_parts = profile->steered_parts,
       .provenance = profile->provenance,
+      .from_binary_file = profile->from_binary_file,
       .from_plain_text = profile->from_plain_text,
       .account = account_copy_sums(&profile->account),
   };

@@ -104,7 +104,8 @@ typedef struct {
   SummaryKind summary_kind;
   SteeredParts steered_parts; // Kept from one merge to the next, so that the order of the parts does not matter.
   Provenance provenance;
-  bool from_plain_text; // An input was text with no provenance, which is how counts of branch records are written.
+  bool from_binary_file; // An input was in a binary format, so a tool wrote it.
+  bool from_plain_text;  // An input was text with no provenance, which is how counts of branch records are written.
   BodyStore bodies;
   Account account;
 } Profile;

@@ -308,15 +308,14 @@ end
 ---@param steps preinline.Engine
 ---@param profile preinline.Profile
 ---@param has_binary boolean
----@param had_summary boolean
 ---@return preinline.Evidence
-local function gather_evidence(steps, profile, has_binary, had_summary)
-  local info, _, is_autofdo, _, is_pinned = profile:info(), steps:input()
+local function gather_evidence(steps, profile, has_binary)
+  local info, _, is_autofdo, _, is_pinned, is_from_tool = profile:info(), steps:input()
   return {
     functions = profile:functions(),
     info = info,
     has_binary = has_binary,
-    is_from_tool = had_summary or info.md5,
+    is_from_tool = is_from_tool,
     hot = steps:percentile(run_state.HOT_CUTOFF),
     recursion = steps:recursion(),
     max_count = steps:max_count(),
@@ -353,7 +352,7 @@ function engine.run(profile, source, options)
   end
 
   local started = core.clock()
-  local binaries, had_summary = engine.binaries_in(options), profile:stored_summary() ~= nil
+  local binaries = engine.binaries_in(options)
   local steps <close>, sizing =
     core.engine(profile, binaries[1] and binaries, call_fields.new(binaries[1] ~= nil, options.lto))
   if not steps then
@@ -366,7 +365,7 @@ function engine.run(profile, source, options)
   end
   local views = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
-  local evidence = options.mend ~= false and gather_evidence(steps, profile, binaries[1] ~= nil, had_summary) or nil
+  local evidence = options.mend ~= false and gather_evidence(steps, profile, binaries[1] ~= nil) or nil
   job.evidence, job.guard = evidence, evidence and guard.new(evidence, options.lto)
   local notes, nested = describe_input(steps), NESTED[options.layout]
   if nested == nil then

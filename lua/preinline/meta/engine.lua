@@ -97,7 +97,7 @@
 ---@field max_count fun(self: preinline.Engine): integer
 ---@field recursion fun(self: preinline.Engine): table<string, "direct"|"mutual">
 ---@field figures fun(self: preinline.Engine): preinline.Figures
----@field input fun(self: preinline.Engine): boolean, boolean, boolean, boolean
+---@field input fun(self: preinline.Engine): boolean, boolean, boolean, boolean, boolean
 ---@field each_call fun(self: preinline.Engine): fun(): preinline.Call?
 ---@field start fun(self, lightest_edge: integer, rules: table<string, boolean>) They are those of `Rules` in engine.h.
 ---@field next_function fun(self: preinline.Engine): preinline.Function, number
