@@ -27,6 +27,11 @@ static inline bool span_ends_with(Span span, const char *suffix) {
   return span_length(span) >= strlen(suffix) && memcmp(span.end - strlen(suffix), suffix, strlen(suffix)) == 0;
 }
 
+// The first place where the span holds that text, or NULL.
+static inline const char *span_find(Span span, const char *text) {
+  return memmem(span.at, span_length(span), text, strlen(text));
+}
+
 // The take_ functions move the span past what they find, and leave it alone otherwise.
 
 static inline bool take_text(Span *span, const char *prefix) {

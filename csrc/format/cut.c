@@ -1,6 +1,5 @@
 #include "format/cut.h"
 
-#include "format/wire.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
 

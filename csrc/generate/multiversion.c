@@ -33,7 +33,7 @@ static bool list_resolvers(Mender *m) {
   return true;
 }
 
-static bool is_looked_up_whole(const char *name) { return strstr(name, ".__uniq.") != NULL; }
+static bool is_looked_up_whole(const char *name) { return strstr(name, UNIQUE_NAME_MARK) != NULL; }
 
 // Empty unless the name is a version's. The default version of `target` has no suffix.
 static Span function_of(const Mender *m, const char *version) {

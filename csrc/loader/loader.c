@@ -31,7 +31,7 @@ bool loader_open(Loader *loader, const Profile *original) {
     profile->nodes.items[id].state &= ~(STATE_SYNTHETIC | STATE_INLINED | STATE_PROMOTED);
   loader->unique_names = profile->unique_names;
   for (NameId name = 1; name < names_limit(&profile->names) && !loader->unique_names; name++)
-    loader->unique_names = strstr(names_get(&profile->names, name)->text, ".__uniq.");
+    loader->unique_names = strstr(names_get(&profile->names, name)->text, UNIQUE_NAME_MARK);
 
   Summary summary = profile->stored_summary;
   if (!summary.cutoff_count && !summary_compute(profile, &summary))

@@ -11,10 +11,6 @@
 #include "base/progress.h"
 #include "profile/lookup.h"
 
-#if LUA_VERSION_NUM != 504
-#error "preinline needs Lua 5.4"
-#endif
-
 #define PROFILE_TYPE "preinline.Profile"
 #define NODE_TYPE "preinline.Node"
 

@@ -3,8 +3,6 @@
 #include "base/map.h"
 #include "base/span.h"
 
-#define UNIQUE_MARK ".__uniq."
-
 typedef struct {
   uint64_t samples;
   AbsenceReason reason;
@@ -25,16 +23,11 @@ typedef struct {
 
 // In C the suffix comes with a mangled name, so `step` becomes `_ZL4stepj.__uniq.N`.
 static StaticName split_name(const char *text, size_t length) {
-  const char *mark = memmem(text, length, UNIQUE_MARK, strlen(UNIQUE_MARK));
-  Span stem = {text, mark ? mark : text + length};
-  if (span_starts_with(stem, "_ZL")) {
-    const char *at = stem.at + strlen("_ZL");
-    size_t letters = 0;
-    for (; at < stem.end && *at >= '0' && *at <= '9' && letters < length; at++)
-      letters = letters * 10 + (size_t)(*at - '0');
-    if (letters && letters <= (size_t)(stem.end - at))
-      stem = (Span){at, at + letters};
-  }
+  const char *mark = span_find((Span){text, text + length}, UNIQUE_NAME_MARK);
+  Span stem = {text, mark ? mark : text + length}, rest = stem;
+  uint64_t letters;
+  if (take_text(&rest, "_ZL") && take_number(&rest, &letters) && letters && letters <= span_length(rest))
+    stem = (Span){rest.at, rest.at + letters};
   return (StaticName){guid_of(stem.at, span_length(stem)) | 1,
                       mark ? guid_of(mark, (size_t)(text + length - mark)) | 1 : 0};
 }

@@ -14,7 +14,7 @@ typedef struct {
 typedef VEC(CountedProbe) CountedProbes;
 
 static StackId find_inlinee(const Rebuilt *rebuilt, StackId caller, const ProbeFrame *frame) {
-  FunctionId callee = rebuilt_namesake(rebuilt, catalog_find(&rebuilt->match->catalog, frame->guid));
+  FunctionId callee = rebuilt_function_with(rebuilt, frame->guid);
   const InlineStack *stacks = rebuilt->stacks.items;
   StackId id = caller ? stacks[caller].first_child : NO_STACK;
   while (id && (stacks[id].site != site_make(frame->site, 0) || stacks[id].function != callee))

@@ -13,7 +13,7 @@ FunctionId catalog_find(const Catalog *catalog, uint64_t guid) {
 
 bool function_is_local(const Function *function) {
   return function->is_local ||
-         (function->text && memmem(function->text, function->length, ".__uniq.", strlen(".__uniq.")));
+         (function->text && memmem(function->text, function->length, UNIQUE_NAME_MARK, strlen(UNIQUE_NAME_MARK)));
 }
 
 bool function_has_sound_name(const Function *function) {

@@ -131,7 +131,7 @@ static bool survey_probes(Survey *s, Binary *binary, Jumps *jumps) {
   const Rebuilt *rebuilt = s->rebuilt;
   for (size_t i = 0; rebuilt->profile->probe_based && i < binary->probes.records.count; i++) {
     const ProbeRecord *record = &binary->probes.records.items[i];
-    FunctionId function = rebuilt_namesake(rebuilt, catalog_find(&rebuilt->match->catalog, record->guid));
+    FunctionId function = rebuilt_function_with(rebuilt, record->guid);
     Heat *heat = &s->heats[function];
     ProbedCode code = {binary, record, heat->symbol, s->annotation.tops[function]};
     double peak = 0;

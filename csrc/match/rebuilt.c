@@ -14,7 +14,7 @@ Site rebuilt_site(const Rebuilt *rebuilt, uint32_t binary, uint32_t line, uint32
 }
 
 FunctionId rebuilt_function_named(const Rebuilt *rebuilt, const char *symbol) {
-  return rebuilt_namesake(rebuilt, catalog_find(&rebuilt->match->catalog, guid_of_symbol(symbol)));
+  return rebuilt_function_with(rebuilt, guid_of_symbol(symbol));
 }
 
 static void note_binary(FunctionUse *use, uint32_t binary) {
@@ -46,7 +46,7 @@ static void pair_unique_names(Rebuilt *rebuilt) {
   for (FunctionId id = 1; id < match->catalog.functions.count; id++) {
     const Function *function = function_at(&match->catalog, id);
     const char *suffix =
-        function->text ? memmem(function->text, function->length, ".__uniq.", strlen(".__uniq.")) : NULL;
+        function->text ? memmem(function->text, function->length, UNIQUE_NAME_MARK, strlen(UNIQUE_NAME_MARK)) : NULL;
     const Names *names = &rebuilt->profile->names;
     if (!suffix || names_find_guid(names, function->guid))
       continue;

@@ -90,6 +90,10 @@ static inline FunctionId rebuilt_namesake(const Rebuilt *rebuilt, FunctionId fun
   return rebuilt->uses[function].namesake ? rebuilt->uses[function].namesake : function;
 }
 
+static inline FunctionId rebuilt_function_with(const Rebuilt *rebuilt, uint64_t guid) {
+  return rebuilt_namesake(rebuilt, catalog_find(&rebuilt->match->catalog, guid));
+}
+
 // Probes tell their sites by index, which says nothing to a line-based profile.
 static inline bool rebuilt_has_call_probes(const Rebuilt *rebuilt) {
   return rebuilt->profile->probe_based && rebuilt->match->catalog.calls.count;

@@ -21,10 +21,6 @@ typedef struct {
   size_t count;
 } Callees;
 
-static FunctionId function_with(const Rebuilt *rebuilt, uint64_t guid) {
-  return rebuilt_namesake(rebuilt, catalog_find(&rebuilt->match->catalog, guid));
-}
-
 static Callees callees_of(const Rebuilt *rebuilt, uint32_t binary, const Instruction *instruction) {
   const Symbols *symbols = &rebuilt->match->catalog.binaries.items[binary]->symbols;
   uint64_t target = instruction_target(instruction);
@@ -64,7 +60,7 @@ static bool list_calls(const Rebuilt *rebuilt, const Copy *copy, const AddressRa
     uint64_t target = instruction_target(at);
     const Symbol *home = at->is_direct ? symbols_function_at(&binary->symbols, target) : NULL;
     Callees callees = callees_of(rebuilt, copy->binary, at);
-    FunctionId callee = callees.count == 1 ? function_with(rebuilt, callees.items[0]) : NO_FUNCTION;
+    FunctionId callee = callees.count == 1 ? rebuilt_function_with(rebuilt, callees.items[0]) : NO_FUNCTION;
     bool joins_parts = at->flow != FLOW_CALL && home &&
                        (home->address != target || callee == rebuilt_namesake(rebuilt, copy->function));
     if (!joins_parts && !vec_push(out, (CallInstruction){at->address, at, callee, 0}))
@@ -91,7 +87,7 @@ static bool add_strays(Rebuilt *rebuilt, uint32_t binary, FunctionId outermost, 
   Callees callees = callees_of(rebuilt, binary, instruction);
   bool ok = true;
   for (size_t i = 0; ok && i < callees.count; i++) {
-    FunctionId callee = function_with(rebuilt, callees.items[i]);
+    FunctionId callee = rebuilt_function_with(rebuilt, callees.items[i]);
     uint64_t guid = callee ? function_at(&rebuilt->match->catalog, callee)->guid : callees.items[i];
     ok = vec_push(&rebuilt->strays, (Stray){outermost, guid});
   }

@@ -62,13 +62,13 @@ static Span name_in(Span path) {
 
 bool mapped_path_is_library(Span path) {
   Span name = name_in(path);
-  return memmem(name.at, span_length(name), ".so", strlen(".so"));
+  return span_find(name, ".so");
 }
 
 bool mapped_path_is_program(Span path) {
   Span name = name_in(path);
   return span_starts_with(path, "/") && !span_starts_with(path, "//") && !mapped_path_is_library(path) &&
-         !memmem(name.at, span_length(name), ".ko", strlen(".ko"));
+         !span_find(name, ".ko");
 }
 
 bool mapped_path_may_be_copy(Span path) {
@@ -76,8 +76,7 @@ bool mapped_path_may_be_copy(Span path) {
   for (size_t i = 0; i < sizeof STARTS / sizeof *STARTS; i++)
     if (span_starts_with(path, STARTS[i]))
       return true;
-  return !mapped_path_is_library(path) &&
-         (span_ends_with(path, DELETED_MARK) || memmem(path.at, span_length(path), "huge", strlen("huge")));
+  return !mapped_path_is_library(path) && (span_ends_with(path, DELETED_MARK) || span_find(path, "huge"));
 }
 
 Mapping mapped_path_judge(const RecordingOptions *options, Span path, BuildId id) {

@@ -19,13 +19,9 @@ static Span line_with_end(const char *at, const char *end) {
   return (Span){at, line.end + (line.end < end)};
 }
 
-static const char *find_in(Span span, const char *mark) {
-  return memmem(span.at, span_length(span), mark, strlen(mark));
-}
-
 static Paragraph take_paragraph(const char *at, const char *end) {
   Span heading = line_from(at, end);
-  const char *mark = find_in(heading, DEFERRED_MARK);
+  const char *mark = span_find(heading, DEFERRED_MARK);
   Paragraph found = {.text = line_with_end(at, end), .is_chain = mark};
   PlainLine line;
   PlainKind first = plain_classify((Span){at, mark ? mark : heading.end}, &line);

@@ -5,7 +5,7 @@
 #include "perf/script_words.h"
 
 static bool take_through(Span *span, const char *mark) {
-  const char *found = memmem(span->at, span_length(*span), mark, strlen(mark));
+  const char *found = span_find(*span, mark);
   if (found)
     span->at = found + strlen(mark);
   return found != NULL;
@@ -87,7 +87,7 @@ Span script_event_name(Span line) {
   const char *colon = memrchr(line.at, ':', span_length(line));
   if (!colon)
     return (Span){0};
-  const char *branches = memmem(line.at, span_length(line), " 0x", strlen(" 0x"));
+  const char *branches = span_find(line, " 0x");
   PlainLine plain;
   bool is_heading = plain_classify((Span){line.at, branches ? branches : colon + 1}, &plain) == PLAIN_HEADING;
   return is_heading ? plain.heading.event : (Span){0};

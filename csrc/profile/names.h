@@ -12,6 +12,9 @@ typedef VEC(NameId) NameIds;
 
 enum { NO_NAME = 0, MAX_NAME_BYTES = 1 << 20 };
 
+// With -funique-internal-linkage-names, a static function's name goes on with this, and a hash of its source's path.
+#define UNIQUE_NAME_MARK ".__uniq."
+
 typedef struct {
   const char *text; // NUL-terminated and never moved. The GUID in decimal while `hashed`.
   uint64_t guid;
