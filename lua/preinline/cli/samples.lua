@@ -2,6 +2,7 @@
 local arguments = require("preinline.cli.arguments")
 local checks = require("preinline.generate.checks")
 local console = require("preinline.cli.console")
+local counts = require("preinline.base.counts")
 local estimator = require("preinline.generate.estimator")
 local files = require("preinline.base.files")
 local inputs = require("preinline.toolkit.inputs")
@@ -146,7 +147,7 @@ end
 function samples.count_drops(result, loaded)
   for kind, dropped in pairs(loaded.dropped) do
     for _, field in ipairs({ kind .. "_in", kind .. "_dropped" }) do
-      result[field] = result[field] + math.min(dropped, math.maxinteger - result[field])
+      result[field] = counts.sum(result[field], dropped)
     end
   end
 end

@@ -5,6 +5,7 @@
 -- marks in that base. So a call that clang cannot inline is folded, whatever the policy says, and a mark that it may
 -- refuse is duplicated into the base. docs/steering.md lists the cases.
 local call_fields = require("preinline.engine.call_fields")
+local counts = require("preinline.base.counts")
 
 local guard = {}
 
@@ -173,7 +174,7 @@ function Guard:check(call, answer, reason)
   end
   local cause = self.has_binary and self:why_out_of_reach(call) or nil
   if cause == CAUSES.other_module then
-    self.call_count_for_lto = self.call_count_for_lto + math.min(call.count, math.maxinteger - self.call_count_for_lto)
+    self.call_count_for_lto = counts.sum(self.call_count_for_lto, call.count)
   elseif not cause and not answer and self:may_be_inlined_by_rustc(call) then
     answer, reason = true, "rustc may inline it before the profile is read"
   end

@@ -4,6 +4,7 @@ local check_options = require("preinline.base.options").check
 local context = require("preinline.base.context")
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
+local counts = require("preinline.base.counts")
 local fates = require("preinline.engine.fates")
 local guard = require("preinline.engine.guard")
 local json = require("preinline.base.json")
@@ -316,7 +317,7 @@ local function gather_evidence(steps, profile, has_binary)
     info = info,
     has_binary = has_binary,
     is_from_tool = is_from_tool,
-    hot = steps:percentile(run_state.HOT_CUTOFF),
+    hot = steps:percentile(counts.HOT_CUTOFF),
     recursion = steps:recursion(),
     max_count = steps:max_count(),
     is_autofdo = is_autofdo,

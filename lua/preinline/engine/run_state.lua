@@ -1,5 +1,6 @@
 -- The `run` that a policy's hooks are given, and the strictness of all that they see: a misspelt field is an error.
 local core = require("preinline.core")
+local counts = require("preinline.base.counts")
 local extend = require("preinline.base.options").extend
 local text = require("preinline.base.text")
 
@@ -27,8 +28,6 @@ local run_state = {}
 ---@field total integer
 ---@field node preinline.Node
 
-local HOT_CUTOFF <const>, COLD_CUTOFF <const> = 990000, 999999
-run_state.HOT_CUTOFF = HOT_CUTOFF
 local THRESHOLDS <const> = { hot = true, cold = true }
 
 local function refuse(what, key, known)
@@ -95,8 +94,8 @@ function run_state.new(policy, engine, fields)
     binary = fields.binaries[1],
     binaries = fields.binaries,
     samples = engine:figures().samples_in,
-    hot = engine:percentile(HOT_CUTOFF),
-    cold = engine:percentile(COLD_CUTOFF),
+    hot = engine:percentile(counts.HOT_CUTOFF),
+    cold = engine:percentile(counts.COLD_CUTOFF),
     percentile = function(_, millionths)
       local whole = type(millionths) == "number" and math.tointeger(millionths)
       if not whole or whole < 0 or whole > 1000000 then

@@ -3,12 +3,13 @@
 -- clang builds a block for size if its count is at most the cold threshold or, in a large working set, at most the hot
 -- threshold. Both are percentiles of the counts, which suits a program with thousands of different counts. Where one
 -- loop holds most samples, every percentile is that loop's own count.
+local counts = require("preinline.base.counts")
 local text = require("preinline.base.text")
 
 local thresholds = {}
 
 -- The cutoffs of a summary, in millionths of all samples. clang reads its thresholds at HOT and COLD.
-local MOST <const>, HOT <const>, WARM <const>, COLD <const> = 900000, 990000, 999000, 999999
+local MOST <const>, HOT <const>, WARM <const>, COLD <const> = 900000, counts.HOT_CUTOFF, 999000, counts.COLD_CUTOFF
 -- clang recomputes a block's count from branch probabilities, so a threshold stays this factor below what it spares.
 local MARGIN <const> = 2
 -- The number of hot counts above which clang takes the working set to be large.
@@ -52,12 +53,7 @@ local LARGEST_WEIGHT <const> = (1 << 32) - 1
 ---@param summary preinline.Summary
 ---@param millionths integer
 local function cutoff_at(summary, millionths)
-  for _, cutoff in ipairs(summary.cutoffs) do
-    if cutoff.cutoff >= millionths then
-      return cutoff
-    end
-  end
-  return summary.cutoffs[#summary.cutoffs]
+  return counts.cutoff_at(summary, millionths) or summary.cutoffs[#summary.cutoffs]
 end
 
 ---@param steered preinline.Steered

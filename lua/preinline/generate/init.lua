@@ -2,6 +2,7 @@
 local check_options = require("preinline.base.options").check
 local checks = require("preinline.generate.checks")
 local core = require("preinline.core")
+local counts = require("preinline.base.counts")
 local estimator = require("preinline.generate.estimator")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
@@ -70,10 +71,6 @@ function Generation:__close()
   end
 end
 
-local function sum(a, b)
-  return a + math.min(b, math.maxinteger - a)
-end
-
 local function append(list, more)
   table.move(more, 1, #more, #list + 1, list)
 end
@@ -136,21 +133,21 @@ end
 function Generation:account_for(recording)
   local figures = self.figures
   local account = recording[figures.source]
-  figures.samples_used = sum(figures.samples_used, account.used)
-  figures.samples_read = sum(figures.samples_read, account.used)
-  figures.samples_cut = sum(figures.samples_cut, account.cut_stacks)
-  figures.lost_records = sum(figures.lost_records, recording.lost)
+  figures.samples_used = counts.sum(figures.samples_used, account.used)
+  figures.samples_read = counts.sum(figures.samples_read, account.used)
+  figures.samples_cut = counts.sum(figures.samples_cut, account.cut_stacks)
+  figures.lost_records = counts.sum(figures.lost_records, recording.lost)
   for cause, count in pairs(account.left_out) do
-    figures.left_out[cause] = count > 0 and sum(figures.left_out[cause] or 0, count) or figures.left_out[cause]
-    figures.samples_read = sum(figures.samples_read, count)
+    figures.left_out[cause] = count > 0 and counts.sum(figures.left_out[cause] or 0, count) or figures.left_out[cause]
+    figures.samples_read = counts.sum(figures.samples_read, count)
   end
   for i, binary in ipairs(account.binaries) do
-    figures.binaries[i].samples_used = sum(figures.binaries[i].samples_used, binary.used)
-    figures.samples_broken = sum(figures.samples_broken, binary.broken)
-    figures.samples_skewed = sum(figures.samples_skewed, binary.skewed)
+    figures.binaries[i].samples_used = counts.sum(figures.binaries[i].samples_used, binary.used)
+    figures.samples_broken = counts.sum(figures.samples_broken, binary.broken)
+    figures.samples_skewed = counts.sum(figures.samples_skewed, binary.skewed)
     self.was_mapped[i] = self.was_mapped[i] or binary.was_mapped
-    self.stackless = sum(self.stackless, binary.stackless)
-    self.branches = sum(self.branches, binary.branches)
+    self.stackless = counts.sum(self.stackless, binary.stackless)
+    self.branches = counts.sum(self.branches, binary.branches)
   end
   append(figures.notes, recording.notes)
   for _, warning in ipairs(checks.warnings(recording, figures.binaries, self.options)) do

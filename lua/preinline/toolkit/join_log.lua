@@ -1,5 +1,6 @@
 -- Labels each row of a decision log with what the compiler did with that call.
 local core = require("preinline.core")
+local counts = require("preinline.base.counts")
 local json = require("preinline.base.json")
 local log = require("preinline.observing.log")
 local log_reader = require("preinline.observing.log_reader")
@@ -40,7 +41,7 @@ local function tally(rows, outcomes)
       end
     end
     local sum = answers[row.answer][outcomes[row].outcome]
-    sum.rows, sum.count = sum.rows + 1, sum.count + math.min(math.maxinteger - sum.count, row.count)
+    sum.rows, sum.count = sum.rows + 1, counts.sum(sum.count, row.count)
   end
   return { rows = #rows, answers = answers }
 end

@@ -1,13 +1,12 @@
 -- Views of a profile: plain tables, and the text that flame graph tools and Graphviz read.
 local core = require("preinline.core")
+local counts = require("preinline.base.counts")
 local options_of = require("preinline.base.options")
 local readable = require("preinline.base.readable")
 local text = require("preinline.base.text")
 
 local show = {}
 
-local HOT_CUTOFF <const> = 990000
-local COLD_CUTOFF <const> = 999999
 local NAME_WIDTH <const> = 60
 local CONTEXT_WIDTH <const> = 100
 
@@ -46,12 +45,8 @@ function show.brief_context(context, options)
 end
 
 local function threshold(summary, millionths)
-  for _, entry in ipairs(summary.cutoffs) do
-    if entry.cutoff >= millionths then
-      return entry.min_count
-    end
-  end
-  return 0
+  local entry = counts.cutoff_at(summary, millionths)
+  return entry and entry.min_count or 0
 end
 
 ---`profile:info()`, with the summary and the `hot` and `cold` thresholds as the compiler would take them.
@@ -60,7 +55,8 @@ end
 function show.overview(profile)
   local overview = profile:info() --[[@as table]]
   overview.summary = profile:stored_summary() or profile:summary()
-  overview.hot, overview.cold = threshold(overview.summary, HOT_CUTOFF), threshold(overview.summary, COLD_CUTOFF)
+  overview.hot = threshold(overview.summary, counts.HOT_CUTOFF)
+  overview.cold = threshold(overview.summary, counts.COLD_CUTOFF)
   return overview
 end
 
