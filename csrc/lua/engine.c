@@ -121,16 +121,16 @@ static int l_figures(lua_State *L) {
   return 1;
 }
 
-// engine:input() -> whether it is nested, is AutoFDO, was pre-inlined, had its summary pinned, and came from a binary
-// file
+// engine:input() -> what kind of profile it is, as a table of flags
 static int l_input(lua_State *L) {
   const Engine *engine = &check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine;
-  lua_pushboolean(L, engine->profile->layout == LAYOUT_NESTED);
-  lua_pushboolean(L, engine->survey.all_were_inlined);
-  lua_pushboolean(L, engine->profile->preinlined);
-  lua_pushboolean(L, engine->summary_was_pinned);
-  lua_pushboolean(L, engine->profile->from_binary_file);
-  return 5;
+  lua_newtable(L);
+  set_flag(L, "is_nested", engine->profile->layout == LAYOUT_NESTED);
+  set_flag(L, "is_autofdo", engine->survey.all_were_inlined);
+  set_flag(L, "is_preinlined", engine->profile->preinlined);
+  set_flag(L, "is_pinned", engine->summary_was_pinned);
+  set_flag(L, "is_from_tool", engine->profile->from_binary_file);
+  return 1;
 }
 
 // Its upvalues are the engine, and the scratch that holds the walk.

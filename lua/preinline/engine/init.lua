@@ -5,6 +5,7 @@ local context = require("preinline.base.context")
 local control = require("preinline.engine.control")
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
+local extend = require("preinline.base.options").extend
 local fates = require("preinline.engine.fates")
 local guard = require("preinline.engine.guard")
 local json = require("preinline.base.json")
@@ -65,19 +66,18 @@ local FUNCTION <const> = run_state.strict("func field")
 
 local RAW_FLAGS <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
 
----@param steps preinline.Engine
+---@param kind preinline.InputKind
 ---@return string[]
-local function describe_input(steps)
-  local nested, autofdo, preinlined = steps:input()
+local function describe_input(kind)
   local advice = "; to keep every context, use samples with their stacks, or run llvm-profgen with " .. RAW_FLAGS
-  if autofdo then
+  if kind.is_autofdo then
     return {
       "this AutoFDO or nested profile has no marks, so its inlinees are the candidates. The output is flagged as "
         .. "pre-inlined, which switches the compiler's loader to following marks"
         .. advice,
     }
-  elseif preinlined or nested then
-    return { ("this profile is already %s"):format(preinlined and "pre-inlined" or "nested") .. advice }
+  elseif kind.is_preinlined or kind.is_nested then
+    return { ("this profile is already %s"):format(kind.is_preinlined and "pre-inlined" or "nested") .. advice }
   end
   return {}
 end
@@ -308,21 +308,18 @@ end
 ---What the corrections need to know of the input, before the run changes it.
 ---@param steps preinline.Engine
 ---@param profile preinline.Profile
+---@param kind preinline.InputKind
 ---@param has_binary boolean
 ---@return preinline.Evidence
-local function gather_evidence(steps, profile, has_binary)
-  local info, _, is_autofdo, _, is_pinned, is_from_tool = profile:info(), steps:input()
-  return {
+local function gather_evidence(steps, profile, kind, has_binary)
+  return extend(kind, {
+    info = profile:info(),
     functions = profile:functions(),
-    info = info,
     has_binary = has_binary,
-    is_from_tool = is_from_tool,
     hot = steps:percentile(counts.HOT_CUTOFF),
     recursion = steps:recursion(),
     max_count = steps:max_count(),
-    is_autofdo = is_autofdo,
-    is_pinned = is_pinned,
-  }
+  })
 end
 
 ---@param options { binary: preinline.Binary?, binaries: preinline.Binary[]? }
@@ -366,11 +363,12 @@ function engine.run(profile, source, options)
   end
   local views = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
-  local evidence = options.mend ~= false and gather_evidence(steps, profile, binaries[1] ~= nil) or nil
+  local kind = steps:input()
+  local evidence = options.mend ~= false and gather_evidence(steps, profile, kind, binaries[1] ~= nil) or nil
   job.evidence, job.guard = evidence, evidence and guard.new(evidence, options.lto)
-  local notes, nested = describe_input(steps), NESTED[options.layout]
+  local notes, nested = describe_input(kind), NESTED[options.layout]
   if nested == nil then
-    nested = steps:input()
+    nested = kind.is_nested
   end
   lap("order")
 

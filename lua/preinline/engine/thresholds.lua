@@ -33,16 +33,13 @@ local COUNTS_PER_SAMPLE <const> = 20
 local LARGEST_WEIGHT <const> = (1 << 32) - 1
 
 ---What the corrections need to know of a run's input.
----@class preinline.Evidence
+---@class preinline.Evidence: preinline.InputKind
 ---@field functions preinline.FunctionSums[]
 ---@field info preinline.Info
 ---@field recursion table<string, "direct"|"mutual"> The functions whose contexts stand for deeper calls too.
 ---@field hot integer clang's hot threshold, if it were given the input.
 ---@field max_count integer The hottest line, with each function's contexts summed.
----@field is_autofdo boolean It is nested, and has no attributes.
----@field is_from_tool boolean It was read from a binary format.
 ---@field has_binary boolean
----@field is_pinned boolean A script chose the summary before the run, or it is that of a larger profile.
 
 ---A decided profile, and the record of what clang is told.
 ---@class preinline.Steered

@@ -91,13 +91,20 @@
 ---@field size_before integer One copy of each profiled function.
 ---@field size_after integer The bases and marked copies that remain.
 
+---@class preinline.InputKind
+---@field is_nested boolean
+---@field is_preinlined boolean
+---@field is_autofdo boolean It is nested, and has no attributes.
+---@field is_from_tool boolean It was read from a binary format.
+---@field is_pinned boolean A script chose the summary before the run, or it is that of a larger profile.
+
 ---The steps that lua/preinline/engine/init.lua loops over; not for scripts. csrc/lua/engine.c describes each.
 ---@class preinline.Engine
 ---@field percentile fun(self: preinline.Engine, millionths: integer): integer
 ---@field max_count fun(self: preinline.Engine): integer
 ---@field recursion fun(self: preinline.Engine): table<string, "direct"|"mutual">
 ---@field figures fun(self: preinline.Engine): preinline.Figures
----@field input fun(self: preinline.Engine): boolean, boolean, boolean, boolean, boolean
+---@field input fun(self: preinline.Engine): preinline.InputKind
 ---@field each_call fun(self: preinline.Engine): fun(): preinline.Call?
 ---@field start fun(self, lightest_edge: integer, rules: table<string, boolean>) They are those of `Rules` in engine.h.
 ---@field next_function fun(self: preinline.Engine): preinline.Function, number

@@ -73,7 +73,7 @@ local core = {}
 ---@class preinline.Verdict
 ---@field builds preinline.VerifiedBuild[] One for each binary.
 ---@field problems preinline.Problem[] The command prints each as a warning, or a guess as a note.
----@field evidence? preinline.Evidence Only from the core.
+---@field evidence? preinline.BuildEvidence Only from the core.
 ---@field marked integer
 ---@field honoured integer
 ---@field marked_count integer
@@ -123,7 +123,7 @@ local core = {}
 ---@field samples integer
 ---@field hottest string
 
----@class preinline.Evidence
+---@class preinline.BuildEvidence
 ---@field binaries preinline.BinaryEvidence[]
 ---@field inlines_nothing boolean
 ---@field renumbered integer The stale functions that have as many calls and edges as before.

@@ -135,7 +135,7 @@ local function describe_absence(absence, what, verdict)
 end
 
 ---@param verdict preinline.Verdict
----@param evidence preinline.Evidence
+---@param evidence preinline.BuildEvidence
 ---@param report fun(kind: preinline.ProblemKind, message: string)
 local function explain_absences(verdict, evidence, report)
   local elsewhere, hides_marks = evidence.elsewhere, false
@@ -163,7 +163,7 @@ end
 ---LLVM's versions number probes in different ways, which changes the checksums as an edit does. An edit seldom keeps
 ---the numbers of calls and edges in every function that it touches.
 ---@param verdict preinline.Verdict
----@param evidence preinline.Evidence
+---@param evidence preinline.BuildEvidence
 ---@param tools preinline.Toolchain
 ---@return preinline.ProblemKind, string
 local function explain_staleness(verdict, evidence, tools)
@@ -182,7 +182,7 @@ end
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary[]
 function diagnosis.add(verdict, profile, binaries)
-  local evidence = verdict.evidence --[[@as preinline.Evidence]]
+  local evidence = verdict.evidence --[[@as preinline.BuildEvidence]]
   verdict.evidence, verdict.builds, verdict.problems = nil, {}, {}
   -- Of the formats that hold marks, only extbinary stores a summary.
   local found, is_nested_extbinary = {}, profile:info().layout == "nested" and profile:stored_summary() ~= nil
