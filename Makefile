@@ -13,7 +13,7 @@ CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= clang-tidy-22
 
 MODULE := $(BUILD)/preinline/core.so
-SOURCES := $(sort $(wildcard csrc/*/*.c))
+SOURCES := $(sort $(shell find csrc -name "*.c"))
 OBJECTS := $(SOURCES:csrc/%.c=$(BUILD)/obj/%.o)
 LANGUAGE := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Icsrc -isystem $(LUA_INCDIR)
 LIBS := -ldw -lelf -lZydis -lzstd -ldeflate -lz -lmd -liberty -lm
@@ -48,7 +48,7 @@ $(BUILD)/obj/%.o: csrc/%.c | $(SETUP)
 	$(CC) $(LANGUAGE) -fPIC -pthread -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 # This file names a library that is too old. It comes first, or the others would bury that in errors.
-VERSIONS := $(BUILD)/obj/lua/versions.o
+VERSIONS := $(BUILD)/obj/binding/versions.o
 $(filter-out $(VERSIONS),$(OBJECTS)): | $(VERSIONS)
 
 test sanitize sanitize-threads bench fuzz speedup check-install: | $(LUA_LINK)
@@ -76,7 +76,7 @@ speedup: | $(SETUP)
 	@$(MAKE) --no-print-directory --silent all
 	@BUILD="$(BUILD)" LUA="$(LUA)" POLICY="$(POLICY)" scripts/speedup "$(WORKLOAD)"
 
-# SPECS chooses specs or passes options to busted: make test SPECS=spec/merge_spec.lua
+# SPECS chooses specs or passes options to busted: make test SPECS=spec/transform/merge_spec.lua
 BUSTED = lua5.4 $(or $(shell command -v busted),$(error busted is missing: run `make setup`)) $(SPECS)
 
 test: $(MODULE) | $(SETUP)

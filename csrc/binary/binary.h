@@ -4,8 +4,8 @@
 #define PREINLINE_BINARY_BINARY_H
 
 #include "binary/code.h"
-#include "binary/debug_info.h"
-#include "binary/probes.h"
+#include "dwarf/debug_info.h"
+#include "elf/pseudo_probe.h"
 
 typedef struct Binary {
   ElfFile file, debug; // `debug` is closed unless the DWARF is in a separate file.

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "binary/instruction.h"
-#include "binary/symbols.h"
+#include "elf/symbols.h"
 
 typedef struct {
   size_t count;

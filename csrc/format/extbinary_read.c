@@ -4,8 +4,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "format/leftovers.h"
 #include "format/sections.h"
+#include "format/trailing_data.h"
 #include "format/wire.h"
 #include "profile/trie.h"
 

@@ -2,9 +2,9 @@
 #ifndef PREINLINE_FORMAT_FORMAT_H
 #define PREINLINE_FORMAT_FORMAT_H
 
-#include "base/input.h"
-#include "base/output.h"
-#include "base/progress.h"
+#include "io/input.h"
+#include "io/output.h"
+#include "io/progress.h"
 #include "profile/profile.h"
 
 typedef enum { FORMAT_EXTBINARY, FORMAT_TEXT, FORMAT_BINARY } Format;

@@ -1,7 +1,7 @@
 // Reads the one variant of GCC's AutoFDO files that LLVM reads. It is made of little-endian 32-bit words.
 #include <inttypes.h>
 
-#include "format/leftovers.h"
+#include "format/trailing_data.h"
 #include "format/wire.h"
 
 #define NAMES_TAG 0xaa000000U

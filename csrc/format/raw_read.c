@@ -1,7 +1,7 @@
 // Reads the raw binary format: a summary, the names, and records to the end of the file.
 #include <inttypes.h>
 
-#include "format/leftovers.h"
+#include "format/trailing_data.h"
 
 static bool has_unused_name(const Decoder *decoder) {
   for (size_t i = 0; i < decoder->names.count; i++)

@@ -2,7 +2,7 @@
 #ifndef PREINLINE_FORMAT_SECTIONS_H
 #define PREINLINE_FORMAT_SECTIONS_H
 
-#include "format/decoder.h"
+#include "format/decode.h"
 
 // Where a record starts in its section.
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "format/reader.h"
 #include "format/text_syntax.h"
-#include "profile/provenance.h"
+#include "transform/provenance.h"
 
 // Room for the deepest context with names of 8 KiB.
 enum { MAX_LINE_BYTES = 256 << 20 };

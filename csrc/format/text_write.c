@@ -2,7 +2,7 @@
 #include "format/text_syntax.h"
 #include "format/wire.h"
 #include "format/writer.h"
-#include "profile/provenance.h"
+#include "transform/provenance.h"
 
 // Enough for any line, or piece of one, apart from its indent and its name.
 enum { LINE_BYTES = 64 };

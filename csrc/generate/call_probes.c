@@ -1,6 +1,6 @@
 #include "generate/call_probes.h"
 
-#include "binary/discriminator.h"
+#include "dwarf/discriminator.h"
 
 typedef struct {
   ProbeMap *map;

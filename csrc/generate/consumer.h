@@ -4,8 +4,8 @@
 #ifndef PREINLINE_GENERATE_CONSUMER_H
 #define PREINLINE_GENERATE_CONSUMER_H
 
+#include "estimate/truncated_stacks.h"
 #include "generate/copy_trial.h"
-#include "generate/cut_stacks.h"
 #include "generate/outliers.h"
 
 enum { MAX_THREADS = 64 };

@@ -1,6 +1,6 @@
 #include "generate/copy_trial.h"
 
-#include "generate/stacks.h"
+#include "counters/stacks.h"
 
 // The trial ends once this many samples for each binary have been in a copy.
 enum { DECISIVE_SAMPLES = 1024 };

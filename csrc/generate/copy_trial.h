@@ -6,8 +6,8 @@
 
 #include <pthread.h>
 
+#include "counters/profiled_binary.h"
 #include "generate/held_sample.h"
-#include "generate/image.h"
 
 typedef struct {
   uint64_t fits, misfits;

@@ -3,8 +3,8 @@
 #include "generate/large_functions.h"
 #include "generate/multiversion.h"
 #include "generate/unfolding.h"
-#include "profile/ambiguous.h"
 #include "profile/trie.h"
+#include "transform/ambiguous.h"
 
 // A line is at least the sum of its targets, which follow it. Totals stay as they are.
 static bool raise_lines(Profile *profile, NodeId id, Samples *samples) {

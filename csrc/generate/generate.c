@@ -1,7 +1,7 @@
 #include "generate/generate.h"
 
 #include "generate/finish.h"
-#include "profile/merge.h"
+#include "transform/merge.h"
 
 struct Generator {
   Consumer consumers[MAX_THREADS];

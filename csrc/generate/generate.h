@@ -4,8 +4,8 @@
 #ifndef PREINLINE_GENERATE_GENERATE_H
 #define PREINLINE_GENERATE_GENERATE_H
 
+#include "estimate/estimate.h"
 #include "generate/consumer.h"
-#include "generate/estimate.h"
 #include "generate/records.h"
 
 typedef struct {

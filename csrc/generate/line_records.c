@@ -1,6 +1,6 @@
 #include "generate/records.h"
 #include "profile/build.h"
-#include "profile/layout.h"
+#include "transform/layout.h"
 
 // What one instruction gives its line.
 typedef struct {

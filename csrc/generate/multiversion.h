@@ -4,7 +4,7 @@
 #ifndef PREINLINE_GENERATE_MULTIVERSION_H
 #define PREINLINE_GENERATE_MULTIVERSION_H
 
-#include "generate/ledger.h"
+#include "counters/context_counters.h"
 
 // Gives the versions that ran the name and the checksum that clang looks for. Each becomes a base, since no call
 // through an ifunc can be inlined. Fails only when memory runs out.

@@ -2,7 +2,7 @@
 #ifndef PREINLINE_GENERATE_PROBE_MAP_H
 #define PREINLINE_GENERATE_PROBE_MAP_H
 
-#include "generate/functions.h"
+#include "generate/function_ranges.h"
 
 enum { NO_PROBE = UINT32_MAX };
 

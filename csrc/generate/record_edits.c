@@ -1,7 +1,7 @@
 #include "generate/record_edits.h"
 
-#include "profile/merge.h"
 #include "profile/trie.h"
+#include "transform/merge.h"
 
 static const double LEAST_NOTABLE_PERCENTAGE = 1;
 

@@ -3,7 +3,7 @@
 #ifndef PREINLINE_GENERATE_RECORD_EDITS_H
 #define PREINLINE_GENERATE_RECORD_EDITS_H
 
-#include "generate/ledger.h"
+#include "counters/context_counters.h"
 
 enum { ENTRY_PROBE = 1 };
 

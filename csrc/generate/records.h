@@ -2,7 +2,7 @@
 #ifndef PREINLINE_GENERATE_RECORDS_H
 #define PREINLINE_GENERATE_RECORDS_H
 
-#include "generate/functions.h"
+#include "generate/function_ranges.h"
 
 // Sums of the counts of ranges: all, and those that the binary gives no place in a record.
 typedef struct {

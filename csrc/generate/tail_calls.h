@@ -2,7 +2,7 @@
 #ifndef PREINLINE_GENERATE_TAIL_CALLS_H
 #define PREINLINE_GENERATE_TAIL_CALLS_H
 
-#include "generate/functions.h"
+#include "generate/function_ranges.h"
 
 // A sampled call or tail jump. `from` is a call's address, or a jump's function.
 typedef struct {

@@ -1,6 +1,6 @@
 #include "generate/twins.h"
 
-#include "binary/discriminator.h"
+#include "dwarf/discriminator.h"
 #include "generate/function_names.h"
 
 // In `called`, for a site that calls several twins, as two calls on a line with no discriminators can.

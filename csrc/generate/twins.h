@@ -3,7 +3,7 @@
 #ifndef PREINLINE_GENERATE_TWINS_H
 #define PREINLINE_GENERATE_TWINS_H
 
-#include "generate/functions.h"
+#include "generate/function_ranges.h"
 
 typedef struct {
   NameId name;

@@ -5,7 +5,7 @@
 #ifndef PREINLINE_GENERATE_UNFOLDING_H
 #define PREINLINE_GENERATE_UNFOLDING_H
 
-#include "generate/functions.h"
+#include "generate/function_ranges.h"
 
 bool unfolding_mend(Ledger *ledger, const Functions *functions, Error *error);
 

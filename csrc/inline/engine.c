@@ -1,9 +1,9 @@
 #include "inline/engine.h"
 
 #include "base/task.h"
-#include "profile/layout.h"
 #include "profile/stored_summary.h"
 #include "profile/trie.h"
+#include "transform/layout.h"
 
 // Further turns wait for the end of the order, or a function with thousands of late callers would take one for each.
 enum { MOST_PROMPT_TURNS = 8 };

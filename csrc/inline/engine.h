@@ -8,7 +8,7 @@
 #ifndef PREINLINE_INLINE_ENGINE_H
 #define PREINLINE_INLINE_ENGINE_H
 
-#include "inline/survey.h"
+#include "inline/candidates.h"
 #include "profile/order.h"
 #include "profile/summary.h"
 

@@ -2,7 +2,7 @@
 // each the callers that it was inlined into. A context is looked up from its callee outward.
 #include "match/sizes.h"
 
-#include "binary/discriminator.h"
+#include "dwarf/discriminator.h"
 #include "match/match.h"
 #include "profile/order.h"
 

@@ -1,9 +1,9 @@
 #include "match/source_calls.h"
 
 #include "base/map.h"
-#include "binary/discriminator.h"
-#include "binary/link.h"
-#include "binary/source_files.h"
+#include "binary/link_kind.h"
+#include "dwarf/discriminator.h"
+#include "dwarf/source_files.h"
 
 // How far to look for the neighbours of a call probe.
 enum { NEARBY_PROBES = 64 };

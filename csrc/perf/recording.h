@@ -2,9 +2,9 @@
 #ifndef PREINLINE_PERF_RECORDING_H
 #define PREINLINE_PERF_RECORDING_H
 
-#include "base/input.h"
-#include "base/progress.h"
 #include "base/span.h"
+#include "io/input.h"
+#include "io/progress.h"
 #include "perf/space.h"
 
 // A record of perf.data has 64 KiB, which bounds both. Text is held to the same.

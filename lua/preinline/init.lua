@@ -1,8 +1,8 @@
 -- The library's public face. docs/library.md describes it.
 local core = require("preinline.core")
-local imports = require("preinline.toolkit.imports")
-local show = require("preinline.toolkit.show")
-local symbols = require("preinline.toolkit.symbols")
+local imports = require("preinline.imports")
+local show = require("preinline.profile.show")
+local symbols = require("preinline.imports.symbols")
 
 ---@class preinline
 local preinline = {
@@ -12,17 +12,17 @@ local preinline = {
   estimator_settings = require("preinline.generate.estimator").describe,
   policy = require("preinline.engine.policy").load,
   run = require("preinline.engine").run,
-  observe = require("preinline.observing"),
-  compare = require("preinline.searching.compare"),
-  sweep = require("preinline.searching.sweep").run,
+  observe = require("preinline.explain"),
+  compare = require("preinline.experiment.compare"),
+  sweep = require("preinline.experiment.sweep").run,
   flags = require("preinline.engine.flags").for_clang,
-  tune = require("preinline.searching.tuning").run,
+  tune = require("preinline.experiment.tune").run,
   guid = core.guid,
   demangle = core.demangle,
   read = core.read,
   parse = core.parse,
-  merge = require("preinline.toolkit.merge").files,
-  read_input_list = require("preinline.toolkit.inputs").read_list,
+  merge = require("preinline.profile.merge").files,
+  read_input_list = require("preinline.profile.inputs").read_list,
   show = {
     overview = show.overview,
     describe = show.describe,
@@ -36,9 +36,9 @@ local preinline = {
     sections = core.describe_sections,
   },
   binary = core.binary,
-  verify = require("preinline.toolkit.verdicts").verify,
-  join_log = require("preinline.toolkit.join_log").files,
-  read_verdict = require("preinline.toolkit.feedback").read,
+  verify = require("preinline.verify.verdicts").verify,
+  join_log = require("preinline.verify.join_log").files,
+  read_verdict = require("preinline.verify.feedback").read,
   symbols = { read = symbols.read, parse = symbols.parse, names = symbols.names, canonical = symbols.canonical },
   imports = imports.predict,
   llvm_hotness = imports.llvm_hotness,

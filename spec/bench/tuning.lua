@@ -2,8 +2,8 @@
 package.path = "lua/?.lua;lua/?/init.lua;./?.lua;./?/init.lua;" .. package.path
 
 local landscapes = require("spec.support.landscapes")
-local search = require("preinline.searching.tuning.search")
-local space = require("preinline.searching.tuning.space")
+local search = require("preinline.experiment.tune.search")
+local space = require("preinline.experiment.tune.space")
 local support = require("spec.support")
 
 local PROGRAMS <const>, LIMIT <const> = 20, 1.005

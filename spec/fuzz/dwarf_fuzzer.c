@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "binary/link.h"
+#include "binary/link_kind.h"
 
 static void check_tree(const InlineTree *tree) {
   const InlineFrame *frames = tree->frames.items;

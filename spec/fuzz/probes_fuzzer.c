@@ -1,8 +1,8 @@
 // Decodes the input as each of the two pseudo-probe sections, and checks the shape of the trees.
 #include <assert.h>
 
-#include "binary/probes.h"
-#include "binary/symbols.h"
+#include "elf/pseudo_probe.h"
+#include "elf/symbols.h"
 
 static void check_descriptors(const Probes *probes, const uint8_t *data, size_t size) {
   for (size_t i = 0; i < probes->descriptors.count; i++) {

@@ -338,8 +338,8 @@ function cases.commands(folder)
         printed = { output = "", error = "" }
         support.write(paths.out, "old")
         -- It keeps what it has said, for one command.
-        for name, value in pairs(dofile("lua/preinline/cli/console.lua")) do
-          require("preinline.cli.console")[name] = value
+        for name, value in pairs(dofile("lua/preinline/cli/common/console.lua")) do
+          require("preinline.cli.common.console")[name] = value
         end
         return words
       end,

@@ -1,7 +1,7 @@
 // A Lua module that reaches into a profile, to do what no method can.
 #include <stddef.h>
 
-#include "lua/binding.h"
+#include "binding/binding.h"
 
 typedef struct {
   const char *name;

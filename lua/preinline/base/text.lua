@@ -1,6 +1,6 @@
 -- Wording and layout of text for people.
 local core = require("preinline.core")
-local readable = require("preinline.base.readable")
+local readable = require("preinline.names.demangled")
 
 local text = {}
 

@@ -1,9 +1,9 @@
-local arguments = require("preinline.cli.arguments")
-local console = require("preinline.cli.console")
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
-local profile_files = require("preinline.cli.profile_files")
-local show = require("preinline.toolkit.show")
+local profile_files = require("preinline.cli.common.profile_files")
+local show = require("preinline.profile.show")
 local text = require("preinline.base.text")
 
 local command = { summary = "Compare two profiles: the contexts and decisions that differ, and how similar they are." }

@@ -1,9 +1,9 @@
 -- `preinline generate`: from samples to a profile that keeps every context.
-local arguments = require("preinline.cli.arguments")
-local console = require("preinline.cli.console")
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
 local generate = require("preinline.generate")
-local profile_files = require("preinline.cli.profile_files")
-local samples = require("preinline.cli.samples")
+local profile_files = require("preinline.cli.common.profile_files")
+local samples = require("preinline.cli.common.samples")
 local text = require("preinline.base.text")
 
 local command = { summary = "Make a profile from the samples of perf, and decide nothing." }

@@ -1,7 +1,7 @@
 -- `imports`: what the compiler's loader would inline, and ask ThinLTO to import, for one module.
-local arguments = require("preinline.cli.arguments")
-local console = require("preinline.cli.console")
-local imports = require("preinline.toolkit.imports")
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
+local imports = require("preinline.imports")
 local ranking = require("preinline.base.ranking")
 local text = require("preinline.base.text")
 

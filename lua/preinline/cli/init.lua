@@ -1,6 +1,6 @@
 -- Picks the command, parses its arguments, and turns its failure into a message and an exit status.
 local argparse = require("preinline.base.dependency")("argparse")
-local console = require("preinline.cli.console")
+local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 
 local cli = {}

@@ -1,12 +1,12 @@
-local console = require("preinline.cli.console")
+local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
-local inputs = require("preinline.toolkit.inputs")
+local inputs = require("preinline.profile.inputs")
 local lines = require("preinline.base.lines")
-local merge = require("preinline.toolkit.merge")
+local merge = require("preinline.profile.merge")
 local options = require("preinline.base.options")
-local profile_files = require("preinline.cli.profile_files")
-local spelling = require("preinline.cli.spelling")
-local symbols = require("preinline.toolkit.symbols")
+local profile_files = require("preinline.cli.common.profile_files")
+local spelling = require("preinline.cli.common.llvm_options")
+local symbols = require("preinline.imports.symbols")
 local text = require("preinline.base.text")
 
 local command = { summary = "Merge, weigh, convert and trim profiles.\nllvm-profdata's spellings are accepted too." }

@@ -1,20 +1,20 @@
 -- The main command: runs a policy over a profile, and writes the result.
-local arguments = require("preinline.cli.arguments")
-local console = require("preinline.cli.console")
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local extend = require("preinline.base.options").extend
 local flags = require("preinline.engine.flags")
 local json = require("preinline.base.json")
-local log = require("preinline.observing.log")
+local log = require("preinline.engine.decision_log")
 local policies = require("preinline.engine.policy")
 local preinline = require("preinline")
-local profile_files = require("preinline.cli.profile_files")
-local report_options = require("preinline.cli.report_options")
-local samples = require("preinline.cli.samples")
+local profile_files = require("preinline.cli.common.profile_files")
+local report_options = require("preinline.cli.common.report_options")
+local samples = require("preinline.cli.common.samples")
 local shell = require("preinline.base.shell")
 local text = require("preinline.base.text")
 local toolchain = require("preinline.engine.toolchain")
-local why = require("preinline.cli.why")
+local why = require("preinline.cli.common.why")
 
 local command = {
   summary = "Decides from samples or a profile which calls to inline, and writes a profile that clang follows.",

@@ -1,12 +1,12 @@
-local arguments = require("preinline.cli.arguments")
-local console = require("preinline.cli.console")
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local json = require("preinline.base.json")
-local listing = require("preinline.cli.listing")
+local listing = require("preinline.cli.common.listing")
 local options_of = require("preinline.base.options")
-local profile_files = require("preinline.cli.profile_files")
-local show = require("preinline.toolkit.show")
-local spelling = require("preinline.cli.spelling")
+local profile_files = require("preinline.cli.common.profile_files")
+local show = require("preinline.profile.show")
+local spelling = require("preinline.cli.common.llvm_options")
 local text = require("preinline.base.text")
 
 local command = { summary = "Show a profile's summary, thresholds and hottest contexts, or its tree." }

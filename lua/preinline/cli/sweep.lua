@@ -1,9 +1,9 @@
-local console = require("preinline.cli.console")
+local console = require("preinline.cli.common.console")
 local preinline = require("preinline")
-local report_options = require("preinline.cli.report_options")
-local runs_table = require("preinline.cli.runs_table")
-local search_options = require("preinline.cli.search_options")
-local sweep = require("preinline.searching.sweep")
+local report_options = require("preinline.cli.common.report_options")
+local runs_table = require("preinline.cli.common.runs_table")
+local search_options = require("preinline.cli.common.experiment_options")
+local sweep = require("preinline.experiment.sweep")
 
 local command = { summary = "Run one policy over a grid of settings, and measure each." }
 

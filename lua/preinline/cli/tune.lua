@@ -1,11 +1,11 @@
-local arguments = require("preinline.cli.arguments")
-local console = require("preinline.cli.console")
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
 local preinline = require("preinline")
-local report_options = require("preinline.cli.report_options")
-local runs_table = require("preinline.cli.runs_table")
-local search_options = require("preinline.cli.search_options")
+local report_options = require("preinline.cli.common.report_options")
+local runs_table = require("preinline.cli.common.runs_table")
+local search_options = require("preinline.cli.common.experiment_options")
 local text = require("preinline.base.text")
-local tuning = require("preinline.searching.tuning")
+local tuning = require("preinline.experiment.tune")
 
 local command = { summary = "Search a policy's parameters for the best build, and write the winner as a policy." }
 

@@ -1,12 +1,12 @@
 -- `preinline verify`: what the compiler did with a profile's calls, read from the rebuilt binaries.
-local arguments = require("preinline.cli.arguments")
-local console = require("preinline.cli.console")
-local join = require("preinline.toolkit.join_log")
-local log_reader = require("preinline.observing.log_reader")
-local profile_files = require("preinline.cli.profile_files")
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
+local join = require("preinline.verify.join_log")
+local log_reader = require("preinline.engine.decision_log_reader")
+local profile_files = require("preinline.cli.common.profile_files")
 local text = require("preinline.base.text")
-local verdict_text = require("preinline.cli.verdict")
-local verdicts = require("preinline.toolkit.verdicts")
+local verdict_text = require("preinline.cli.common.verdict")
+local verdicts = require("preinline.verify.verdicts")
 
 local verify = { summary = "Report which marks the compiler honoured, and what else it inlined." }
 

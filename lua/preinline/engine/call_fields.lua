@@ -1,8 +1,8 @@
 -- The fields of a `call` that Lua derives from its other fields: the names as in the source, and the guess at
--- whether clang would refuse a mark. csrc/lua/call.c calls these functions when a policy reads the field.
+-- whether clang would refuse a mark. csrc/binding/call.c calls these functions when a policy reads the field.
 local core = require("preinline.core")
 local memoize = require("preinline.base.memoize")
-local readable = require("preinline.base.readable")
+local readable = require("preinline.names.demangled")
 local text = require("preinline.base.text")
 
 local call_fields = {}

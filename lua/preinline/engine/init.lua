@@ -1,8 +1,8 @@
 -- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
 local call_fields = require("preinline.engine.call_fields")
 local check_options = require("preinline.base.options").check
-local context = require("preinline.base.context")
-local control = require("preinline.engine.control")
+local context = require("preinline.names.context")
+local control = require("preinline.engine.compiler_settings")
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
 local extend = require("preinline.base.options").extend

@@ -98,7 +98,7 @@
 ---@field is_from_tool boolean It was read from a binary format.
 ---@field is_pinned boolean A script chose the summary before the run, or it is that of a larger profile.
 
----The steps that lua/preinline/engine/init.lua loops over; not for scripts. csrc/lua/engine.c describes each.
+---The steps that lua/preinline/engine/init.lua loops over; not for scripts. csrc/binding/engine.c describes each.
 ---@class preinline.Engine
 ---@field percentile fun(self: preinline.Engine, millionths: integer): integer
 ---@field max_count fun(self: preinline.Engine): integer

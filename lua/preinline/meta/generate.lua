@@ -5,7 +5,7 @@
 ---@class preinline.Input
 ---@field close fun(self: preinline.Input)
 
----What one recording gave in one binary. csrc/generate/unwind.h explains the counts.
+---What one recording gave in one binary. csrc/unwind/unwind.h explains the counts.
 ---@class preinline.RecordingPart
 ---@field used integer
 ---@field broken integer

@@ -117,7 +117,7 @@ local core = {}
 ---@field imports preinline.MarkFates Calls into another source file, which the other two leave out.
 ---@field promotes preinline.MarkFates Indirect calls that a run expected clang to promote, which all three leave out.
 
----Functions of the profile that the binaries lack for one reason. csrc/match/absences.h has the reasons.
+---Functions of the profile that the binaries lack for one reason. csrc/verify/absences.h has the reasons.
 ---@class preinline.Absence
 ---@field functions integer
 ---@field samples integer

@@ -1,6 +1,6 @@
 -- The calls on which several policies differ, as a study for the page.
 local fates = require("preinline.engine.fates")
-local watch = require("preinline.engine.watch")
+local watch = require("preinline.engine.recorder")
 
 local differences = {}
 

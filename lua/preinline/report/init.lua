@@ -7,7 +7,7 @@ local files = require("preinline.base.files")
 local json = require("preinline.base.json")
 local outcomes = require("preinline.report.outcomes")
 local runs = require("preinline.report.runs")
-local studies = require("preinline.report.studies")
+local studies = require("preinline.report.call_lists")
 local tree = require("preinline.report.tree")
 
 local report = {}

@@ -1,7 +1,7 @@
 -- What clang did with each call of a run, as a second lens on its study.
-local context = require("preinline.base.context")
+local context = require("preinline.names.context")
 local fates = require("preinline.engine.fates")
-local verdicts = require("preinline.toolkit.verdicts")
+local verdicts = require("preinline.verify.verdicts")
 
 local outcomes = {}
 

@@ -1,5 +1,5 @@
 -- The page's contexts and names. A table is a list for each column, and rows refer to each other by position.
-local readable = require("preinline.base.readable")
+local readable = require("preinline.names.demangled")
 local text = require("preinline.base.text")
 
 local tree = {}

@@ -1,4 +1,4 @@
-// The patterns of `--explain`, as in observing/pattern.lua: a name, or the innermost frames of a context.
+// The patterns of `--explain`, as in names/pattern.lua: a name, or the innermost frames of a context.
 
 // How well a name fits. The best come first in each list.
 const FITS = { exactly: 1, inName: 2, inArguments: 3 };

@@ -1,0 +1,86 @@
+#include "binary/link_kind.h"
+
+#include <ctype.h>
+
+#include "base/map.h"
+
+#define LLD_MARK " LLD "
+
+// Empty if the section is missing or damaged.
+static SectionBytes comments_of(const ElfFile *file) {
+  Elf_Scn *section = elf_file_section(file, ".comment", NULL);
+  SectionBytes bytes = {0};
+  Error ignored;
+  return section && elf_file_bytes(file, section, &bytes, &ignored) ? bytes : (SectionBytes){0};
+}
+
+static bool holds(SectionBytes bytes, const char *word) {
+  return bytes.size && memmem(bytes.start, bytes.size, word, strlen(word));
+}
+
+Linker binary_linker(const Binary *binary) {
+  SectionBytes comments = comments_of(&binary->file);
+  if (holds(comments, LLD_MARK))
+    return LINKER_LLD;
+  return !comments.size || holds(comments, "mold ") || holds(comments, "Linker: ") ? LINKER_UNKNOWN : LINKER_GNU;
+}
+
+// Appends the strings of a string section that hold the word.
+static bool add_strings_with(SectionBytes bytes, const char *word, Producers *out) {
+  for (size_t at = 0; at < bytes.size;) {
+    const char *text = (const char *)bytes.start + at;
+    at += strnlen(text, bytes.size - at) + 1;
+    if (at <= bytes.size && strstr(text, word) && !vec_push(out, text))
+      return false;
+  }
+  return true;
+}
+
+static bool add_compilers(SectionBytes bytes, Producers *out) {
+  return add_strings_with(bytes, "clang version ", out) && add_strings_with(bytes, "rustc version ", out);
+}
+
+// Older releases of rustc name themselves only in DW_AT_producer, and packagers often strip .comment.
+bool binary_producers(Binary *binary, Producers *out, Error *error) {
+  SectionBytes comments = comments_of(&binary->file);
+  size_t before = out->count;
+  if (!add_compilers(comments, out))
+    return fail_memory(error);
+  ElfSection *strings = &binary->debug_info.dwarf.sections[DEBUG_STR];
+  bool needs_dwarf = out->count == before && strings->size;
+  if (needs_dwarf && !section_read_whole(strings, error))
+    return false;
+  return ((!needs_dwarf || add_compilers((SectionBytes){strings->bytes, strings->size}, out)) &&
+          add_strings_with(comments, LLD_MARK, out)) ||
+         fail_memory(error);
+}
+
+// ThinLTO keeps only the letters and digits of a file's name.
+static uint64_t hash_as_suffix(const char *name) {
+  uint64_t hash = 0;
+  for (; *name; name++)
+    hash = hash_pair(hash, isalnum((unsigned char)*name) ? (unsigned char)*name : '_');
+  return hash | 1;
+}
+
+bool binary_link_facts(const Binary *binary, LinkFacts *out) {
+  *out = (LinkFacts){.by_lld = binary_linker(binary) == LINKER_LLD, .distinct_files = binary->has_dwarf};
+  const Symbols *symbols = &binary->symbols;
+  out->thin_lto =
+      symbols->has_promoted_name || (out->by_lld && symbols->has_object_after_crtend && !symbols->has_lto_object);
+  Map modules = {0};
+  bool ok = map_reserve(&modules, binary->debug_info.units.count + 1);
+  for (size_t i = 0; ok && i < binary->debug_info.units.count; i++) {
+    SourceFile source = source_file_of(binary->debug_info.units.items[i].entries);
+    if (!source.name)
+      continue;
+    uint64_t *known = map_claim(&modules, hash_as_suffix(source.name));
+    // ThinLTO repeats a unit in each module that imports from it.
+    out->thin_lto |= *known == source.module;
+    out->distinct_files &= !*known || *known == source.module;
+    *known = source.module;
+  }
+  out->lto = out->thin_lto || symbols->has_lto_object;
+  map_free(&modules);
+  return ok;
+}

@@ -1,0 +1,260 @@
+// core.generator: the steps of preinline.generate, which judges and words their figures.
+#include <sched.h>
+
+#include "binding/binary.h"
+#include "binding/input.h"
+#include "format/format.h"
+#include "generate/density.h"
+#include "generate/generate.h"
+
+#define GENERATOR_TYPE "preinline.Generator"
+
+// The input is cut into batches by one thread at a time, and more than these would only wait for it.
+enum { MOST_USEFUL_THREADS = 8 };
+
+// Its user value is a list of the binaries.
+typedef struct {
+  Generator *generator; // NULL once closed.
+  size_t binary_count;
+} GeneratorBox;
+
+static const char *const CAUSES[LEFT_CAUSES] = {
+    [LEFT_OUTSIDE] = "outside_binaries", [LEFT_AT_EDGE] = "prologue_or_epilogue", [LEFT_NO_STACK] = "no_stack",
+    [LEFT_NO_BRANCHES] = "no_branches",  [LEFT_OTHER_PROCESS] = "other_process",  [LEFT_OTHER_BUILD] = "other_build",
+    [LEFT_IN_KERNEL] = "in_kernel",      [LEFT_OTHER_EVENT] = "other_event",      [LEFT_MALFORMED] = "malformed",
+    [LEFT_CUT_SHORT] = "cut_short",
+};
+
+static size_t usual_threads(void) {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : count_min(CPU_COUNT(&allowed), MOST_USEFUL_THREADS);
+}
+
+static double check_setting(lua_State *L, int index, const char *key) {
+  lua_getfield(L, index, key);
+  double value = luaL_checknumber(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
+// preinline.generate.estimator has filled in and checked each.
+static Estimator check_estimator(lua_State *L, int index) {
+  luaL_checktype(L, index, LUA_TTABLE);
+#define SETTING(name) .name = check_setting(L, index, #name)
+  return (Estimator){
+      SETTING(cycles_per_nanosecond),
+      SETTING(cycles_per_count),
+      SETTING(unknown_period),
+      SETTING(least_sample_count),
+      SETTING(cold_share),
+      SETTING(cold_cost),
+      SETTING(stall_samples),
+      SETTING(stall_ratio),
+      SETTING(stall_share),
+      SETTING(block_trust),
+      SETTING(call_trust),
+      SETTING(entry_trust),
+      SETTING(branch_prior),
+      SETTING(thin_flow),
+      SETTING(seen_prior),
+      SETTING(shape_prior),
+      SETTING(unsampled_callee_cost),
+      SETTING(least_unsampled_call),
+      SETTING(unsampled_depth),
+      SETTING(least_flow),
+      SETTING(loop_flow),
+      SETTING(fit),
+      SETTING(rounds),
+  };
+#undef SETTING
+}
+
+// core.generator(binaries, options, estimator) -> generator | nil, message
+static int l_generator(lua_State *L) {
+  lua_settop(L, 3);
+  luaL_checktype(L, 1, LUA_TTABLE);
+  GeneratorOptions options = {
+      .settings.with_contexts = option_flag(L, 2, "contexts", true),
+      .settings.shortening.longest_repeat = option_count(L, 2, "compress_recursion", SIZE_MAX),
+      .settings.shortening.most_callers = option_count(L, 2, "max_depth", SIZE_MAX),
+      .settings.with_symbol_list = option_flag(L, 2, "symbol_list", false),
+      .settings.mends = option_flag(L, 2, "mend", true),
+      .settings.estimator = check_estimator(L, 3),
+      .ignores_branches = !option_flag(L, 2, "branches", true),
+      .pid = (uint32_t)count_min(option_count(L, 2, "pid", 0), UINT32_MAX),
+      .threads = option_count(L, 2, "threads", usual_threads()),
+  };
+  GeneratorBox *box = lua_newuserdatauv(L, sizeof *box, 1);
+  *box = (GeneratorBox){0};
+  luaL_setmetatable(L, GENERATOR_TYPE);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, 1);
+
+  Binaries binaries = check_binaries(L, 1);
+  Error error;
+  *box = (GeneratorBox){generator_new(binaries, options, &error), binaries.count};
+  lua_settop(L, 4);
+  return box->generator ? 1 : push_failure(L, &error);
+}
+
+static int l_close(lua_State *L) {
+  GeneratorBox *box = luaL_checkudata(L, 1, GENERATOR_TYPE);
+  generator_free(box->generator);
+  box->generator = NULL;
+  return 0;
+}
+
+// Raises if it, or one of its binaries, is closed.
+static GeneratorBox *check_generator(lua_State *L) {
+  GeneratorBox *box = luaL_checkudata(L, 1, GENERATOR_TYPE);
+  lua_getiuservalue(L, 1, 1);
+  check_binaries(L, -1);
+  lua_pop(L, 2);
+  luaL_argcheck(L, box->generator, 1, "the generator is closed");
+  return box;
+}
+
+static void push_binary_figures(lua_State *L, const UnwindFigures *figures, const WantedFacts *facts) {
+  lua_newtable(L);
+  set_count(L, "used", figures->used);
+  set_count(L, "broken", figures->broken);
+  set_count(L, "skewed", figures->skewed);
+  set_count(L, "stackless", figures->stackless);
+  set_count(L, "assumed", figures->assumed);
+  set_count(L, "branches", figures->branches);
+  set_count(L, "misfits", figures->misfits);
+  set_count(L, "call_lists", figures->call_lists);
+  set_count(L, "histories", figures->histories);
+  set_flag(L, "is_kernel", facts->is_kernel);
+  set_flag(L, "was_mapped", facts->was_mapped);
+  if (*facts->other_build.message)
+    set_text(L, "other_build", facts->other_build.message);
+}
+
+static void push_source_figures(lua_State *L, const RecordingFigures *recording, Source source, size_t binary_count) {
+  const SourceFigures *figures = &recording->sources[source];
+  lua_newtable(L);
+  set_count(L, "used", figures->samples.used);
+  set_count(L, "cut_stacks", figures->cut_stacks);
+  set_count(L, "cut_depth", figures->cut_depth);
+  lua_newtable(L);
+  for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
+    set_count(L, CAUSES[cause], figures->samples.left_out[cause]);
+  lua_setfield(L, -2, "left_out");
+  lua_newtable(L);
+  for (size_t i = 0; i < binary_count; i++) {
+    push_binary_figures(L, &figures->binaries[i], &recording->facts.files[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "binaries");
+}
+
+static void push_places(lua_State *L, const SamplePlaces *places) {
+  lua_newtable(L);
+  set_count(L, "all", places->all);
+  set_count(L, "in_binaries", places->in_wanted);
+  set_count(L, "in_kernel", places->in_kernel);
+  lua_newtable(L);
+  for (size_t i = 0; i < places->others.count; i++) {
+    lua_newtable(L);
+    set_text(L, "path", places->others.items[i].path);
+    set_count(L, "samples", places->others.items[i].samples);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "others");
+}
+
+static bool check_no_mistake(Input *input, Error *error) {
+  bool is_recording;
+  if (!recording_detect(input, &is_recording, error))
+    return false;
+  const char *diagnosis = is_recording ? NULL : diagnose_input(input);
+  return !diagnosis || fail(error, "%s: %s", input->name, diagnosis);
+}
+
+// generator:read(input) -> figures | nil, message
+static int l_read(lua_State *L) {
+  Progress *progress = current_progress(L);
+  GeneratorBox *box = check_generator(L);
+  Input input = take_input(L, 2);
+  Error error;
+  RecordingFigures *figures =
+      check_no_mistake(&input, &error) ? generator_read(box->generator, &input, progress, &error) : NULL;
+  input_close(&input);
+  if (!figures) {
+    l_close(L);
+    return push_failure(L, &error);
+  }
+  RecordingFacts *facts = &figures->facts;
+  lua_newtable(L);
+  set_count(L, "lost", facts->lost);
+  set_flag(L, "has_mappings", facts->has_mappings);
+  set_flag(L, "is_text", facts->is_text);
+  set_flag(L, "has_trace", facts->has_trace);
+  set_count(L, "outliers", figures->outliers);
+  push_places(L, &facts->places);
+  lua_setfield(L, -2, "places");
+  push_notes(L, &facts->notes);
+  lua_setfield(L, -2, "notes");
+  push_source_figures(L, figures, SOURCE_BRANCHES, box->binary_count);
+  lua_setfield(L, -2, "branches");
+  push_source_figures(L, figures, SOURCE_STACKS, box->binary_count);
+  lua_setfield(L, -2, "stacks");
+  return 1;
+}
+
+static void set_number(lua_State *L, const char *key, double number) {
+  lua_pushnumber(L, number);
+  lua_setfield(L, -2, key);
+}
+
+// generator:finish() -> profile, figures | nil, message
+static int l_finish(lua_State *L) {
+  size_t count = check_generator(L)->binary_count;
+  BinaryFigures *binaries = memset(lua_newuserdatauv(L, count * sizeof *binaries, 0), 0, count * sizeof *binaries);
+  ProfileBox *result = push_profile_box(L);
+  Error error;
+  Profile *profile = result->profile = generator_finish(check_generator(L)->generator, binaries, &error);
+  l_close(L);
+  if (!profile)
+    return push_failure(L, &error);
+  Density density;
+  check_memory(L, profile_density(profile, &density));
+  size_t contexts = profile_record_count(profile);
+  bool has_contexts = profile->layout == LAYOUT_CONTEXTS;
+  bool has_probes = profile->probe_based;
+  account_for_profile(L, profile);
+
+  lua_newtable(L);
+  set_count(L, "contexts", contexts);
+  set_flag(L, "has_contexts", has_contexts);
+  set_flag(L, "has_probes", has_probes);
+  set_number(L, "function_density", density.of_functions);
+  set_number(L, "density", density.of_records);
+  lua_newtable(L);
+  for (size_t i = 0; i < count; i++) {
+    lua_newtable(L);
+    set_count(L, "ranges", binaries[i].placement.all);
+    set_count(L, "unplaced", binaries[i].placement.unplaced);
+    set_flag(L, "lacks_call_probes", binaries[i].placement.lacks_call_probes);
+    set_count(L, "misnamed", binaries[i].placement.misnamed);
+    set_count(L, "unknown_bytes", binaries[i].unknown_bytes);
+    set_number(L, "samples", binaries[i].estimate.samples);
+    set_number(L, "frameless", binaries[i].estimate.frameless);
+    set_number(L, "lone", binaries[i].estimate.lone);
+    set_number(L, "paired", binaries[i].estimate.paired);
+    set_count(L, "unfitted", binaries[i].estimate.unfitted);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "binaries");
+  return 2;
+}
+
+void bind_generator(lua_State *L) {
+  static const luaL_Reg METHODS[] = {
+      {"read", l_read}, {"finish", l_finish}, {"close", l_close}, {"__close", l_close}, {"__gc", l_close}, {NULL, NULL},
+  };
+  add_methods(L, GENERATOR_TYPE, METHODS);
+  lua_pushcfunction(L, l_generator);
+  lua_setfield(L, -2, "generator");
+}

@@ -1,0 +1,174 @@
+// profile:diff(other, options)
+#include "binding/scratch.h"
+#include "profile/path.h"
+
+// Spelling every context of a chain would take the square of its depth, so deeper ones wait until they are read.
+enum { MOST_FRAMES_SPELLED = 128 };
+
+// In the order of the DIFFERS_IN bits.
+static const char *const DIFFERENCES[] = {"lines", "targets", "vtables", "total", "head", "checksum", "attributes"};
+static const char *const SETTINGS[] = {"thresholds", "working_set", "symbols", "summary"};
+
+static void push_differences(lua_State *L, const char *const *names, unsigned differences) {
+  lua_newtable(L);
+  lua_Integer count = 0;
+  for (size_t bit = 0; differences >> bit; bit++) {
+    if (differences >> bit & 1) {
+      lua_pushstring(L, names[bit]);
+      lua_rawseti(L, -2, ++count);
+    }
+  }
+}
+
+// Gives the change at 1 its context. The upvalue is its node.
+static void spell_context(lua_State *L) {
+  Profile *contexts;
+  NodeId id = check_node(L, lua_upvalueindex(1), &contexts);
+  lua_pushliteral(L, "context");
+  push_context(L, contexts, id);
+  lua_pushnil(L);
+  lua_setmetatable(L, 1);
+  lua_rawset(L, 1);
+}
+
+static int l_index_change(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  if (lua_type(L, 2) != LUA_TSTRING || strcmp(lua_tostring(L, 2), "context") != 0)
+    return 0;
+  spell_context(L);
+  lua_getfield(L, 1, "context");
+  return 1;
+}
+
+static int l_next_field(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 2);
+  return lua_next(L, 1) ? 2 : 0;
+}
+
+static int l_pairs_of_change(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  spell_context(L);
+  lua_pushcfunction(L, l_next_field);
+  lua_pushvalue(L, 1);
+  return 2;
+}
+
+static void defer_context(lua_State *L, int contexts_index, NodeId id) {
+  lua_createtable(L, 0, 2);
+  push_node(L, contexts_index, id);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"__index", l_index_change}, {"__pairs", l_pairs_of_change}, {NULL, NULL}}, 1);
+  lua_setmetatable(L, -2);
+}
+
+// What the changes are listed from.
+typedef struct {
+  int contexts_index; // Of the profile that holds their contexts.
+  uint64_t limit;
+  bool brief;
+} Listed;
+
+// `main:1 @ (200 frames) @ f:2 @ g`
+static void push_brief_context(lua_State *L, const Profile *contexts, const Change *change) {
+  Text *text = &push_scratch(L)->text;
+  const Node *leaf = node_at(contexts, change->id), *second = node_at(contexts, change->second_frame);
+  check_memory(L, frame_spell_caller(name_span(node_name(contexts, second->parent)), second->site, text));
+  lua_pushlstring(L, text->items, text->count);
+  lua_pushfstring(L, "(%d frames)" FRAME_SEPARATOR, (int)change->depth - 3);
+  text->count = 0;
+  check_memory(L, frame_spell_caller(name_span(node_name(contexts, leaf->parent)), leaf->site, text) &&
+                      frame_spell_last(name_span(node_name(contexts, change->id)), text));
+  lua_pushlstring(L, text->items, text->count);
+  lua_concat(L, 3);
+}
+
+static void set_context(lua_State *L, Listed listed, const Change *change) {
+  int table = lua_gettop(L);
+  const Profile *contexts = check_profile(L, listed.contexts_index);
+  if (change->depth > MOST_FRAMES_SPELLED && !listed.brief) {
+    defer_context(L, listed.contexts_index, change->id);
+    return;
+  }
+  if (change->depth > MOST_FRAMES_SPELLED)
+    push_brief_context(L, contexts, change);
+  else
+    push_context(L, contexts, change->id);
+  lua_setfield(L, table, "context");
+  lua_settop(L, table);
+}
+
+static void set_changes(lua_State *L, const char *key, Listed listed, const Changes *changes) {
+  lua_newtable(L);
+  for (size_t i = 0; i < changes->count && i < listed.limit; i++) {
+    const Change *change = &changes->items[i];
+    lua_createtable(L, 0, 8);
+    set_context(L, listed, change);
+    set_text(L, "status", !change->present[0] ? "added" : !change->present[1] ? "removed" : "changed");
+    set_count(L, "weight", change->weight);
+    set_count(L, "samples_a", change->samples[0]);
+    set_count(L, "samples_b", change->samples[1]);
+    set_flag(L, "marked_a", change->marked[0]);
+    set_flag(L, "marked_b", change->marked[1]);
+    push_differences(L, DIFFERENCES, change->differences);
+    lua_setfield(L, -2, "differences");
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, key);
+}
+
+static void set_figures(lua_State *L, const SettingsDiff *settings) {
+  lua_newtable(L);
+  for (size_t i = 0; i < settings->figures.count; i++) {
+    const FigureChange *change = &settings->figures.items[i];
+    lua_createtable(L, 0, 4);
+    set_text(L, "figure", change->name);
+    if (change->at_cutoff)
+      set_count(L, "cutoff", change->cutoff);
+    for (int side = 0; side < 2; side++)
+      if (change->present[side])
+        set_count(L, side ? "b" : "a", change->values[side]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "summary");
+}
+
+static int l_diff(lua_State *L) {
+  lua_settop(L, 3);
+  check_options(L, 3, (const char *const[]){"limit", "brief", NULL});
+  Listed listed = {.limit = option_count(L, 3, "limit", UINT64_MAX)};
+  listed.brief = option_flag(L, 3, "brief", false);
+  Diff *diff = &push_scratch(L)->diff;
+  ProfileBox *contexts = push_profile_box(L);
+  listed.contexts_index = lua_gettop(L);
+  Profile *first = check_whole_profile(L, 1), *second = check_whole_profile(L, 2);
+  bool ok = diff_profiles(first, second, diff);
+  check_growth(L, diff->contexts, ok);
+  contexts->profile = diff->contexts;
+  diff->contexts = NULL;
+  account_for_profile(L, contexts->profile);
+  lua_newtable(L);
+  lua_pushnumber(L, diff->similarity);
+  lua_setfield(L, -2, "similarity");
+  set_flag(L, "identical", !diff->changes.count);
+  push_differences(L, SETTINGS, diff->settings.differences);
+  lua_setfield(L, -2, "settings");
+  set_figures(L, &diff->settings);
+  set_flag(L, "nested", diff->nested_one);
+  set_count(L, "same", diff->same);
+  set_count(L, "changed", diff->changed);
+  set_count(L, "removed", diff->only_in[0]);
+  set_count(L, "added", diff->only_in[1]);
+  set_count(L, "samples_a", diff->samples[0]);
+  set_count(L, "samples_b", diff->samples[1]);
+  set_count(L, "marks_a", diff->marked[0]);
+  set_count(L, "marks_b", diff->marked[1]);
+  set_count(L, "decisions_changed", diff->decisions.count);
+  set_changes(L, "contexts", listed, &diff->changes);
+  set_changes(L, "decisions", listed, &diff->decisions);
+  return 1;
+}
+
+void bind_profile_diff(lua_State *L) {
+  static const luaL_Reg METHODS[] = {{"diff", l_diff}, {NULL, NULL}};
+  add_methods(L, PROFILE_TYPE, METHODS);
+}

@@ -1,0 +1,307 @@
+// The trace of a run, for `--explain`, the report and `compare`. lua/preinline/meta/trace.lua describes each method.
+#include "binding/trace.h"
+
+#include "binding/engine.h"
+#include "trace/differences.h"
+#include "trace/groups.h"
+#include "transform/layout.h"
+
+static const char TRACE_TYPE[] = "preinline.Trace";
+
+// Its user value is the input. It owns what its methods work out, so that an error leaks nothing.
+typedef struct {
+  Trace trace;
+  bool finished;
+  size_t name_count;
+  uint64_t *entries; // NULL until they are needed.
+  NameIds functions;
+  Selection selection;
+  CallGroups calls;
+  Traces compared;
+  Differences differences;
+} TraceBox;
+
+static TraceBox *check_trace(lua_State *L, int index, bool finished) {
+  TraceBox *box = luaL_checkudata(L, index, TRACE_TYPE);
+  luaL_argcheck(L, box->trace.nodes, index, "the trace was collected");
+  luaL_argcheck(L, box->finished == finished, index, finished ? "its run has not ended" : "its run has ended");
+  return box;
+}
+
+// Pushes the input of the trace at index 1.
+static Profile *check_input(lua_State *L, const TraceBox *box) {
+  lua_getiuservalue(L, 1, 1);
+  Profile *input = check_whole_profile(L, -1);
+  if (input->nodes.count != box->trace.node_count)
+    luaL_error(L, "the profile was changed while its runs were observed");
+  return input;
+}
+
+static const uint64_t *check_entries(lua_State *L, TraceBox *box, Profile *input) {
+  if (!box->entries)
+    box->entries = profile_entries(input);
+  check_memory(L, box->entries);
+  return box->entries;
+}
+
+static NodeId check_id(lua_State *L, int index, const TraceBox *box) {
+  uint64_t id = check_count(L, index);
+  luaL_argcheck(L, id > ROOT && id < box->trace.node_count, index, "not the id of a node of the input");
+  return (NodeId)id;
+}
+
+static int l_open(lua_State *L) {
+  lua_settop(L, 1);
+  TraceBox *box = lua_newuserdatauv(L, sizeof *box, 1);
+  *box = (TraceBox){0};
+  luaL_setmetatable(L, TRACE_TYPE);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, 2, 1);
+  const Profile *input = check_whole_profile(L, 1);
+  box->name_count = names_limit(&input->names);
+  check_memory(L, trace_open(&box->trace, input));
+  account_for_memory(L, box->trace.node_count * sizeof(TracedNode) / 1024);
+  return 1;
+}
+
+static int l_collect(lua_State *L) {
+  TraceBox *box = luaL_checkudata(L, 1, TRACE_TYPE);
+  trace_free(&box->trace);
+  free(box->entries);
+  vec_free(&box->functions);
+  selection_free(&box->selection);
+  call_groups_free(&box->calls);
+  vec_free(&box->compared);
+  differences_free(&box->differences);
+  *box = (TraceBox){0};
+  return 0;
+}
+
+static int l_functions(lua_State *L) {
+  lua_settop(L, 1);
+  TraceBox *box = check_trace(L, 1, false);
+  box->functions.count = 0;
+  check_memory(L, order_list_functions(check_input(L, box), &box->functions));
+  lua_newtable(L);
+  for (size_t i = 0; i < box->functions.count; i++) {
+    push_name(L, check_profile(L, 2), box->functions.items[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+// The frame is on top of the stack, and the input at index 3.
+static void read_frame(lua_State *L, const NameIds *functions, FramePattern *out) {
+  int frame = lua_gettop(L);
+  luaL_checktype(L, frame, LUA_TTABLE);
+  lua_getfield(L, frame, "site");
+  // No site is this long, so one that is cut still matches none.
+  (void)snprintf(out->site, sizeof out->site, "%s", luaL_optstring(L, -1, ""));
+  luaL_argcheck(L, lua_getfield(L, frame, "names") == LUA_TTABLE, 2, "a frame has no names");
+  for (size_t i = 0; i < functions->count; i++) {
+    push_name(L, check_profile(L, 3), functions->items[i]);
+    check_memory(L, lua_rawget(L, -2) == LUA_TNIL || map_put(&out->names, functions->items[i], true));
+    lua_pop(L, 1);
+  }
+  lua_settop(L, frame);
+}
+
+static int l_select(lua_State *L) {
+  lua_settop(L, 2);
+  TraceBox *box = check_trace(L, 1, false);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  Selection *selection = &box->selection;
+  selection_free(selection);
+  box->functions.count = 0;
+  check_memory(L, order_list_functions(check_input(L, box), &box->functions));
+  for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; i++) {
+    check_memory(L, vec_push(&selection->frames, (FramePattern){0}));
+    read_frame(L, &box->functions, &vec_last(&selection->frames));
+    lua_pop(L, 1);
+  }
+  check_memory(L, selection_match(selection, check_input(L, box)));
+  return 0;
+}
+
+static int l_add(lua_State *L) {
+  TraceBox *box = check_trace(L, 1, false);
+  const Call *call = &((const CallBox *)luaL_checkudata(L, 2, CALL_TYPE))->call;
+  luaL_argcheck(L, call->node < box->trace.node_count && call->callee < box->name_count && call->root < box->name_count,
+                2, "not a call of the input");
+  check_memory(L, trace_add(&box->trace, call));
+  push_count(L, box->trace.decisions.count);
+  lua_pushboolean(L, selection_has_callee(&box->selection, call->callee));
+  return 2;
+}
+
+static int l_finish(lua_State *L) {
+  TraceBox *box = check_trace(L, 1, false);
+  const EngineBox *run = luaL_checkudata(L, 2, ENGINE_TYPE);
+  luaL_argcheck(L, run->stage == STAGE_FINISHED && run->owner->profile, 2, "not a finished run on an open profile");
+  luaL_argcheck(L, run->engine.input_nodes == box->trace.node_count, 2, "not a run on the input");
+  trace_finish(&box->trace, check_input(L, box), &run->engine);
+  box->finished = true;
+  return 0;
+}
+
+static int l_fate(lua_State *L) {
+  const TraceBox *box = check_trace(L, 1, true);
+  NodeId id = check_id(L, 2, box);
+  uint32_t number = trace_decision_for(&box->trace, id);
+  double size = number ? trace_decision(&box->trace, number)->size : 0;
+  lua_pushstring(L, fate_name(box->trace.nodes[id].fate));
+  if (!number)
+    return 1;
+  push_count(L, number);
+  push_size(L, size);
+  return 3;
+}
+
+static int l_entry(lua_State *L) {
+  TraceBox *box = check_trace(L, 1, true);
+  NodeId id = check_id(L, 2, box);
+  push_count(L, check_entries(L, box, check_input(L, box))[id]);
+  return 1;
+}
+
+// The input is at index 2.
+static void push_place(lua_State *L, NodeId id, uint32_t depth) {
+  lua_createtable(L, 0, 3);
+  push_node(L, 2, id);
+  lua_setfield(L, -2, "node");
+  set_count(L, "depth", depth);
+}
+
+static void push_members(lua_State *L, const CallGroup *call) {
+  int count = (int)count_min(call->contexts, HOTTEST_MEMBERS);
+  lua_createtable(L, count, 0);
+  for (int i = 0; i < count; i++) {
+    Member member = call->hottest[i];
+    push_place(L, member.id, member.depth);
+    if (member.cut) {
+      push_place(L, member.cut, member.cut_depth);
+      lua_setfield(L, -2, "cut");
+    }
+    lua_rawseti(L, -2, i + 1);
+  }
+}
+
+static int l_group(lua_State *L) {
+  TraceBox *box = check_trace(L, 1, true);
+  Profile *input = check_input(L, box);
+  call_groups_free(&box->calls);
+  check_memory(L, group_calls(&box->trace, input, check_entries(L, box, input), &box->selection, &box->calls));
+  push_count(L, box->calls.groups.count);
+  return 1;
+}
+
+static CallGroup check_call_group(lua_State *L, const TraceBox *box) {
+  uint64_t rank = check_count(L, 2);
+  luaL_argcheck(L, rank - 1 < box->calls.groups.count, 2, "no call has this rank");
+  return box->calls.groups.items[rank - 1];
+}
+
+static int l_call(lua_State *L) {
+  const TraceBox *box = check_trace(L, 1, true);
+  CallGroup call = check_call_group(L, box);
+  lua_settop(L, 1);
+  check_input(L, box);
+  lua_createtable(L, 0, 9);
+  set_text(L, "fate", fate_name(call.fate));
+  set_count(L, "count", call.count);
+  set_count(L, "context_count", call.contexts);
+  push_members(L, &call);
+  lua_setfield(L, -2, "hottest");
+  if (call.root) {
+    push_name(L, check_profile(L, 2), call.root);
+    lua_setfield(L, -2, "root");
+  }
+  if (call.decision)
+    set_count(L, "decision", call.decision);
+  if (call.has_size) {
+    set_text(L, "size_from", size_source_name(call.size_from));
+    push_size(L, call.size);
+    lua_setfield(L, -2, "size");
+  }
+  return 1;
+}
+
+static int l_glance(lua_State *L) {
+  CallGroup call = check_call_group(L, check_trace(L, 1, true));
+  lua_pushstring(L, fate_name(call.fate));
+  lua_pushboolean(L, call.decision != 0);
+  push_count(L, call.count);
+  push_size(L, call.size);
+  push_count(L, call.contexts);
+  return 5;
+}
+
+static int push_rank(lua_State *L, const TraceBox *box, const uint32_t *ranks) {
+  NodeId id = check_id(L, 2, box);
+  if (!ranks || !ranks[id])
+    lua_pushnil(L);
+  else
+    push_count(L, ranks[id]);
+  return 1;
+}
+
+static int l_rank(lua_State *L) {
+  const TraceBox *box = check_trace(L, 1, true);
+  return push_rank(L, box, box->calls.ranks);
+}
+
+static int l_difference_rank(lua_State *L) {
+  const TraceBox *box = check_trace(L, 1, true);
+  return push_rank(L, box, box->differences.ranks);
+}
+
+static int l_differences(lua_State *L) {
+  TraceBox *box = check_trace(L, 1, true);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  uint64_t limit = check_count(L, 3);
+  box->compared.count = 0;
+  differences_free(&box->differences);
+  check_memory(L, vec_push(&box->compared, &box->trace));
+  for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; i++) {
+    const Trace *other = &check_trace(L, -1, true)->trace;
+    luaL_argcheck(L, other->node_count == box->trace.node_count, 2, "not traces of the same input");
+    check_memory(L, vec_push(&box->compared, other));
+    lua_pop(L, 1);
+  }
+  lua_settop(L, 1);
+  Profile *input = check_input(L, box);
+  check_memory(L, find_differences(&box->compared, input, check_entries(L, box, input), &box->differences));
+  lua_newtable(L);
+  for (size_t i = 0; i < count_min(box->differences.list.count, limit); i++) {
+    Difference difference = box->differences.list.items[i];
+    push_place(L, difference.id, difference.depth);
+    set_count(L, "count", difference.count);
+    set_count(L, "context_count", difference.contexts);
+    push_node(L, 2, difference.hottest);
+    lua_setfield(L, -2, "hottest");
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  push_count(L, box->differences.list.count);
+  return 2;
+}
+
+void bind_trace(lua_State *L) {
+  add_methods(L, TRACE_TYPE,
+              (const luaL_Reg[]){
+                  {"functions", l_functions},
+                  {"select", l_select},
+                  {"add", l_add},
+                  {"finish", l_finish},
+                  {"fate", l_fate},
+                  {"entry", l_entry},
+                  {"group", l_group},
+                  {"call", l_call},
+                  {"glance", l_glance},
+                  {"rank", l_rank},
+                  {"differences", l_differences},
+                  {"difference_rank", l_difference_rank},
+                  {"__gc", l_collect},
+                  {NULL, NULL},
+              });
+  luaL_setfuncs(L, (const luaL_Reg[]){{"trace", l_open}, {NULL, NULL}}, 0);
+}

@@ -1,0 +1,34 @@
+#include "counters/stacks.h"
+
+bool stacks_reset(Stacks *stacks) {
+  map_clear(&stacks->inner);
+  stacks->frames.count = 0;
+  for (StackId id = NO_STACK; id <= LOST_STACK; id++)
+    if (!vec_push(&stacks->frames, (StackFrame){.outer = id, .call = NO_CALL}))
+      return false;
+  return true;
+}
+
+void stacks_free(Stacks *stacks) {
+  vec_free(&stacks->frames);
+  map_free(&stacks->inner);
+}
+
+StackId stacks_push(Stacks *stacks, StackId outer, Offset call) {
+  if (outer == LOST_STACK || outer == NO_STACK)
+    return outer;
+  StackId id = (StackId)map_get(&stacks->inner, map_key(outer, call));
+  if (id)
+    return id;
+  id = (StackId)stacks->frames.count;
+  bool ok = vec_push(&stacks->frames, (StackFrame){outer, call}) && map_put(&stacks->inner, map_key(outer, call), id);
+  return ok ? id : NO_STACK;
+}
+
+StackId stacks_fold(const Stacks *stacks, StackId stack, size_t reach) {
+  const StackFrame *top = stack_top(stacks, stack);
+  for (StackId outer = top->outer; outer > LOST_STACK && reach; outer = stack_top(stacks, outer)->outer, reach--)
+    if (stack_top(stacks, outer)->call == top->call)
+      return outer;
+  return stack;
+}

@@ -1,0 +1,25 @@
+#include "dwarf/ranges.h"
+
+#include "base/number.h"
+
+static int compare_ranges(const void *left, const void *right) {
+  const AddressRange *a = left, *b = right;
+  if (a->start != b->start)
+    return COMPARE(a->start, b->start);
+  return a->owner != b->owner ? COMPARE(a->owner, b->owner) : COMPARE(a->end, b->end);
+}
+
+void ranges_sort(AddressRanges *ranges) {
+  vec_sort(ranges, compare_ranges);
+  uint64_t reach = 0;
+  for (size_t i = 0; i < ranges->count; i++)
+    ranges->items[i].reach = reach = count_max(reach, ranges->items[i].end);
+}
+
+const AddressRange *ranges_holding(const AddressRanges *ranges, uint64_t address, const AddressRange *previous) {
+  size_t left = previous ? (size_t)(previous - ranges->items) : vec_count_up_to(ranges, start, address);
+  for (; left && ranges->items[left - 1].reach > address; left--)
+    if (ranges->items[left - 1].end > address)
+      return &ranges->items[left - 1];
+  return NULL;
+}

@@ -1,0 +1,269 @@
+// The places are those of LLVM and of gdb, and those to which a build's files are usually moved. Since the id tells the
+// right file from any other, trying many does no harm.
+#include "dwarf/split.h"
+
+#include "dwarf/package.h"
+
+// How far above the binary the top of a moved build tree may be.
+enum { LEVELS_ABOVE = 3 };
+
+static uint64_t key_of(uint64_t id) { return id ? id : 1; }
+
+static bool has_suffix(const char *text, const char *suffix) {
+  return strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+static void close_file(SplitFile *file) {
+  if (!file)
+    return;
+  map_free(&file->by_id);
+  dwarf_file_close(&file->dwarf);
+  elf_file_close(&file->elf);
+  free(file);
+}
+
+static bool read_file(SplitFile *file, const char *path, Error *error) {
+  if (!elf_file_open(&file->elf, path, error))
+    return false;
+  bool has_index = is_package(&file->elf);
+  if (!has_index && has_suffix(path, ".dwp"))
+    return fail(error, "%s: section .debug_cu_index is missing", path);
+  if (!dwarf_file_open(&file->dwarf, &file->elf, true, error))
+    return false;
+  if (!file->dwarf.units.count)
+    return fail(error, "%s: section %s", path,
+                has_index ? ".debug_cu_index lists no unit" : ".debug_info.dwo is missing");
+  for (size_t i = 0; i < file->dwarf.units.count; i++) {
+    DwarfUnit *unit = &file->dwarf.units.items[i];
+    DwarfEntry top;
+    // Before DWARF 5, the id is in the first entry.
+    if (!has_index && unit->version < 5 && !entry_read_top(unit, &top, error))
+      return false;
+    if (!map_put(&file->by_id, key_of(unit->id), i + 1))
+      return fail_memory(error);
+  }
+  if (!has_index)
+    elf_file_release(&file->elf);
+  return true;
+}
+
+// A file that was only come upon may be unreadable without stopping the search.
+static void meet_obstacle(SplitSearch *search, const Given *given) {
+  if (error_is_memory(search->error) || (given && given->kind == GIVEN_SPLIT_FILE))
+    search->has_failed = true;
+  else if (!search->missing_count && !search->obstacle.message[0])
+    search->obstacle = *search->error;
+}
+
+static void run_out_of_memory(SplitSearch *search) { search->has_failed = !fail_memory(search->error); }
+
+static bool is_open(const SplitSearch *search, const struct stat *status) {
+  for (size_t i = 0; i < search->shared_count; i++) {
+    const struct stat *known = &search->files->items[i]->elf.status;
+    if (known->st_dev == status->st_dev && known->st_ino == status->st_ino)
+      return true;
+  }
+  return false;
+}
+
+// Returns whether the file was added.
+static bool add_file(SplitSearch *search, const char *path, Given *given) {
+  struct stat status;
+  if (search->has_failed || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || is_open(search, &status))
+    return false;
+  SplitFile *file = calloc(1, sizeof *file);
+  if (file && vec_reserve(search->files, 1) ? read_file(file, path, search->error) : fail_memory(search->error)) {
+    file->given = given;
+    search->files->items[search->files->count++] = file;
+    return true;
+  }
+  close_file(file);
+  meet_obstacle(search, given);
+  return false;
+}
+
+static void add_shared_file(SplitSearch *search, const char *path, Given *given) {
+  search->shared_count += add_file(search, path, given);
+}
+
+static void add_package_named_for(SplitSearch *search, const char *owner) {
+  char path[PATH_MAX];
+  if (format_file_path(path, "%s.dwp", owner))
+    add_shared_file(search, path, NULL);
+  if (has_suffix(owner, ".debug") && format_file_path(path, "%.*s.dwp", (int)(strlen(owner) - strlen(".debug")), owner))
+    add_shared_file(search, path, NULL);
+}
+
+static void add_package_in(SplitSearch *search, const char *folder, Given *given) {
+  char path[PATH_MAX], real[PATH_MAX];
+  if (format_file_path(path, "%s/%s.dwp", folder, basename(search->program->path)))
+    add_shared_file(search, path, given);
+  if (format_build_id_path(path, folder, elf_file_build_id(search->program), ".dwp"))
+    add_shared_file(search, path, given);
+  if (realpath(search->program->path, real) && format_file_path(path, "%s%s.dwp", folder, real))
+    add_shared_file(search, path, given);
+}
+
+static void add_folder(SplitSearch *search, const char *path, Given *given) {
+  char real[PATH_MAX];
+  if (search->has_failed || !realpath(path, real))
+    return;
+  for (size_t i = 0; i < search->folders.count; i++)
+    if (strcmp(search->folders.items[i].path, real) == 0)
+      return;
+  SearchFolder folder = {strdup(real), given};
+  if (!folder.path || !vec_push(&search->folders, folder)) {
+    free(folder.path);
+    run_out_of_memory(search);
+    return;
+  }
+  add_package_in(search, folder.path, given);
+}
+
+// A link to the file may be in another folder than the file.
+static void add_places_of(SplitSearch *search, const ElfFile *file) {
+  char path[PATH_MAX];
+  add_package_named_for(search, file->path);
+  if (format_file_path(path, "%.*s.", (int)(basename(file->path) - file->path), file->path))
+    add_folder(search, path, NULL);
+  if (realpath(file->path, path))
+    add_package_named_for(search, path);
+  if (find_real_folder(path, file->path))
+    add_folder(search, path, NULL);
+}
+
+static void begin(SplitSearch *search) {
+  search->has_begun = true;
+  for (size_t i = 0; i < search->givens->count; i++) {
+    Given *given = &search->givens->items[i];
+    if (given->kind == GIVEN_SPLIT_FILE)
+      add_shared_file(search, given->path, given);
+    else if (given->kind == GIVEN_FOLDER)
+      add_folder(search, given->path, given);
+  }
+  add_places_of(search, search->program);
+  if (search->debug != search->program)
+    add_places_of(search, search->debug);
+  add_folder(search, ".", NULL);
+  char above[PATH_MAX];
+  bool has_folder = find_real_folder(above, search->program->path);
+  for (int level = 0; has_folder && level < LEVELS_ABOVE && *above; level++) {
+    *strrchr(above, '/') = '\0';
+    add_folder(search, above, NULL);
+  }
+  add_folder(search, SYSTEM_DEBUG_ROOT, NULL);
+}
+
+static DwarfUnit *take_unit(SplitSearch *search, SplitFile *file, const DwarfUnit *skeleton) {
+  uint64_t position = search->has_failed ? 0 : map_get(&file->by_id, key_of(skeleton->id));
+  if (!position)
+    return NULL;
+  DwarfUnit *unit = &file->dwarf.units.items[position - 1];
+  DwarfEntry top;
+  if (!entry_read_top(unit, &top, search->error) ||
+      (unit->id != skeleton->id &&
+       !entry_fail(top.place, "the unit is not the one that its index names", search->error))) {
+    meet_obstacle(search, file->given);
+    return NULL;
+  }
+  unit->skeleton = skeleton;
+  unit->source.name = unit->source.name ? unit->source.name : skeleton->source.name;
+  unit->source.folder = unit->source.folder ? unit->source.folder : skeleton->source.folder;
+  if (file->given)
+    file->given->is_used = true;
+  return unit;
+}
+
+static DwarfUnit *try_path(SplitSearch *search, const char *path, Given *given, const DwarfUnit *skeleton) {
+  if (!add_file(search, path, given))
+    return NULL;
+  DwarfUnit *unit = take_unit(search, vec_last(search->files), skeleton);
+  if (unit)
+    return unit;
+  close_file(vec_pop(search->files));
+  if (!search->has_failed) {
+    error_set(search->error, "%s comes from another build", path);
+    meet_obstacle(search, NULL);
+  }
+  return NULL;
+}
+
+// Tries the path as it was built, and then with ever fewer of its folders.
+static DwarfUnit *try_folder(SplitSearch *search, const SearchFolder *folder, const char *built,
+                             const DwarfUnit *skeleton) {
+  char path[PATH_MAX];
+  DwarfUnit *unit = NULL;
+  for (const char *tail = built; !unit && tail; tail = strchr(tail, '/')) {
+    tail += strspn(tail, "/");
+    if (format_file_path(path, "%s/%s", folder->path, tail))
+      unit = try_path(search, path, folder->given, skeleton);
+  }
+  return unit;
+}
+
+static DwarfUnit *find_by_name(SplitSearch *search, const char *name, const DwarfUnit *skeleton) {
+  char built[PATH_MAX];
+  const char *base = skeleton->source.folder;
+  bool is_whole = *name == '/' || !base || !*base;
+  if (!format_file_path(built, "%s%s%s", is_whole ? "" : base, is_whole ? "" : "/", name))
+    return NULL;
+  DwarfUnit *unit = NULL;
+  size_t next = 0;
+  for (; !unit && next < search->folders.count && search->folders.items[next].given; next++)
+    unit = try_folder(search, &search->folders.items[next], built, skeleton);
+  unit = unit ? unit : try_path(search, built, NULL, skeleton);
+  for (; !unit && next < search->folders.count; next++)
+    unit = try_folder(search, &search->folders.items[next], built, skeleton);
+  return unit;
+}
+
+bool split_find(SplitSearch *search, const DwarfEntry *skeleton, DwarfUnit **out, Error *error) {
+  const DwarfUnit *unit = skeleton->place.unit;
+  const char *name;
+  *out = NULL;
+  search->error = error;
+  if (!entry_string(skeleton, ATTR_DWO_NAME, &name, error))
+    return false;
+  if (!search->has_begun)
+    begin(search);
+  bool had_obstacle = search->obstacle.message[0];
+  for (size_t i = 0; !*out && i < search->shared_count; i++)
+    *out = take_unit(search, search->files->items[i], unit);
+  // With LTO, the units of several skeletons in a row may be in one file.
+  if (!*out && search->files->count > search->shared_count)
+    *out = take_unit(search, vec_last(search->files), unit);
+  if (!*out && name)
+    *out = find_by_name(search, name, unit);
+
+  if (!*out && !search->missing_count++)
+    search->first_missing = name ? name : "one with no name";
+  else if (*out && !had_obstacle)
+    search->obstacle.message[0] = '\0';
+  return !search->has_failed;
+}
+
+bool split_note_missing(const SplitSearch *search, Notes *notes) {
+  size_t count = search->missing_count;
+  if (!count)
+    return true;
+  Error cause = search->obstacle;
+  if (!cause.message[0] && search->shared_count)
+    error_set(&cause, "%s lacks it, and may come from another build", search->files->items[0]->elf.path);
+  return notes_add(notes,
+                   "warning: %s: the split DWARF of %zu unit%s is missing, starting with %s%s%s%s; give the .dwp "
+                   "package, or a folder with the .dwo files, as its debug file",
+                   search->debug->path, count, count == 1 ? "" : "s", search->first_missing,
+                   cause.message[0] ? " (" : "", cause.message, cause.message[0] ? ")" : "");
+}
+
+void split_search_free(SplitSearch *search) {
+  for (size_t i = 0; i < search->folders.count; i++)
+    free(search->folders.items[i].path);
+  vec_free(&search->folders);
+}
+
+void split_files_free(SplitFiles *files) {
+  for (size_t i = 0; i < files->count; i++)
+    close_file(files->items[i]);
+  vec_free(files);
+}

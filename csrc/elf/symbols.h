@@ -1,0 +1,42 @@
+// The symbols of a binary's code, by address.
+#ifndef PREINLINE_ELF_SYMBOLS_H
+#define PREINLINE_ELF_SYMBOLS_H
+
+#include "elf/elf_file.h"
+
+typedef struct {
+  uint64_t address, size;
+  const char *name; // Lasts until the file is closed.
+  uint32_t order;   // Its place in the file's table.
+  uint32_t file;    // Equal for the local symbols of one object file.
+  bool is_function, is_defined, is_weak;
+  bool is_static; // Local and not hidden: linkers make hidden symbols local too.
+} Symbol;
+
+// A zeroed table is empty.
+typedef struct {
+  VEC(Symbol) list; // Functions, and any label in code. By address, then by order.
+  bool is_stripped; // Only the exported names are left.
+  bool marks_fs_discriminators;
+  bool has_lto_object;          // lld and gold show this only of full LTO.
+  bool has_promoted_name;       // ThinLTO has made a static function or variable global, under a `.llvm.` name.
+  bool has_object_after_crtend; // That is where lld puts what LTO compiled.
+} Symbols;
+
+// Reads the fullest table of the two files. `debug` may be closed.
+bool symbols_read(Symbols *symbols, const ElfFile *program, const ElfFile *debug, Error *error);
+
+static inline bool symbol_is_sized_function(const Symbol *symbol) {
+  return symbol->is_function && symbol->is_defined && symbol->size;
+}
+
+// Whether it is named as LLVM names the regions that it outlines from `f`: `f.cold.1` and up.
+bool symbol_may_be_outlined(const Symbol *symbol);
+
+// NULL if no function's symbol covers the address.
+const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address);
+
+// The length of a name without the suffixes that compilers give to copies, versions and parts, such as `.llvm.123`.
+size_t plain_name_length(const char *text, size_t length);
+
+#endif

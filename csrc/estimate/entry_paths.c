@@ -1,0 +1,52 @@
+#include "estimate/entry_paths.h"
+
+// Links whose flows are within this factor count as equally likely, which spares a heap.
+static const double STEP = 4;
+
+typedef struct {
+  Routine *routine;
+  bool *is_reached;
+  uint32_t *links; // Those that leave a reached block, and have not been followed.
+  size_t count;
+} Search;
+
+static void reach(Search *s, BlockId id) {
+  const Block *block = &s->routine->blocks.list.items[id];
+  s->is_reached[id] = true;
+  for (uint32_t i = 0; i < block->link_count; i++)
+    s->links[s->count++] = block->first_link + i;
+}
+
+// Returns the largest flow among the links that are left.
+static double follow_links(Search *s, double least_flow) {
+  size_t kept = 0;
+  double most = 0;
+  for (size_t i = 0; i < s->count; i++) {
+    Link link = s->routine->blocks.links.items[s->links[i]];
+    double flow = s->routine->flows[routine_link_pipe(s->routine, s->links[i])];
+    if (s->is_reached[link.to])
+      continue;
+    if (flow < least_flow) {
+      s->links[kept++] = s->links[i];
+      most = flow > most ? flow : most;
+      continue;
+    }
+    s->routine->comes_from[link.to] = link.from;
+    reach(s, link.to);
+  }
+  s->count = kept;
+  return most;
+}
+
+bool ways_in_find(Routine *routine) {
+  const Blocks *blocks = &routine->blocks;
+  Search s = {routine, new_array(bool, blocks->list.count), new_array(uint32_t, blocks->links.count), 0};
+  bool ok = s.is_reached && s.links && (routine->comes_from = new_array(BlockId, blocks->list.count));
+  if (ok)
+    reach(&s, OUTSIDE);
+  for (double most = routine->flows[ENTRY_BLOCK]; s.count;)
+    most = follow_links(&s, most / STEP);
+  free(s.is_reached);
+  free(s.links);
+  return ok;
+}

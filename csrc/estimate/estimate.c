@@ -1,0 +1,87 @@
+#include "estimate/estimate.h"
+
+#include <math.h>
+
+#include "estimate/block_frequency.h"
+#include "estimate/callees.h"
+#include "estimate/context_frequency.h"
+#include "estimate/entry_paths.h"
+#include "estimate/missing_frames.h"
+
+static bool add_to_routines(const StackSamples *samples, Routines *routines) {
+  for (size_t i = 0; i < samples->list.count; i++) {
+    Place place;
+    if (!routines_find(routines, samples->list.items[i].offset, &place))
+      return false;
+    place.routine->samples[place.instruction] += samples->list.items[i].samples;
+    place.routine->total += samples->list.items[i].samples;
+  }
+  return true;
+}
+
+// Returns whether some block has samples at more than one instruction.
+static bool survey_blocks(const Routines *routines, EstimateFigures *figures) {
+  bool is_spread = false;
+  for (const Routine *routine = NULL; (routine = routines_next_called(routines, routine));)
+    for (const Block *block = routine->blocks.list.items; block <= &vec_last(&routine->blocks.list); block++) {
+      double samples = 0;
+      for (uint32_t i = block->first; i < block->first + block->count; i++) {
+        is_spread |= samples > 0 && routine->samples[i] > 0;
+        samples += routine->samples[i];
+      }
+      figures->lone += round(samples) == 1;
+      figures->paired += round(samples) == 2;
+    }
+  return is_spread;
+}
+
+// The prologue of a function that a library calls has no callers either, and no flag mends that.
+static bool count_frameless(const StackSamples *samples, Routines *routines, EstimateFigures *figures) {
+  for (size_t i = 0; i < samples->list.count; i++) {
+    Place place;
+    if (samples->list.items[i].stack != LOST_STACK)
+      continue;
+    if (!routines_find(routines, samples->list.items[i].offset, &place))
+      return false;
+    if (!place.routine->blocks.keeps_frames || blocks_have_frame(&place.routine->blocks, place.instruction))
+      figures->frameless += samples->list.items[i].samples;
+  }
+  return true;
+}
+
+static bool fit_shapes(Routines *routines, CallTree *tree, double samples, const Estimator *settings,
+                       EstimateFigures *figures) {
+  bool ok = shapes_fit(routines, samples, settings) && callees_hear(routines, tree, settings) &&
+            shapes_fit(routines, samples, settings);
+  for (Routine *routine = NULL; ok && (routine = routines_next_called(routines, routine));) {
+    ok = ways_in_find(routine);
+    figures->unfitted += !network_can_fit(routine->network);
+  }
+  return ok;
+}
+
+bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger, EstimateFigures *figures,
+                     Error *error) {
+  Estimator settings = ledger->settings->estimator;
+  size_t longest_repeat = ledger->settings->shortening.longest_repeat;
+  StackSamples samples = {0};
+  Routines routines = {.image = ledger->image, .threads = count};
+  CallTree tree = {0};
+  bool ok = stack_samples_gather(&samples, tallies, count);
+  for (size_t i = 0; i < count; i++)
+    stack_tallies_free(tallies[i]);
+  ok = ok && routines_open(&routines, &samples) && add_to_routines(&samples, &routines) &&
+       (samples.are_whole || lost_callers_restore(&samples, &routines, longest_repeat)) &&
+       call_tree_build(&tree, &samples, &routines, longest_repeat) && count_frameless(&samples, &routines, figures);
+  figures->samples = samples.total;
+  double scale = fmax(samples.period / settings.cycles_per_count, settings.least_sample_count);
+  stack_samples_free(&samples);
+  // A simulator, or an event of branches, puts all of a block's samples at one instruction. That is no stall.
+  if (ok && !survey_blocks(&routines, figures))
+    settings.stall_share = 1;
+  ok = ((ok && fit_shapes(&routines, &tree, figures->samples, &settings, figures)) || fail_memory(error)) &&
+       context_flows_count(&tree, &routines, &settings, scale, ledger, error);
+  call_tree_free(&tree);
+  routines_free(&routines);
+  return ok;
+}

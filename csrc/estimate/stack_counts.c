@@ -1,0 +1,127 @@
+#include "estimate/stack_counts.h"
+
+typedef enum { LEAF_UNKNOWN, LEAF_OUTSIDE, LEAF_MISFIT, LEAF_THUNK, LEAF_INSTRUCTION } Leaf;
+
+// Minutes between samples. Below this, the sum of squares cannot overflow.
+static const double MOST_CYCLES = 1e12;
+
+// A frame that is outside the binary, or follows no call, cuts the stack. NO_STACK when memory runs out.
+static StackId add_frame(StackTallies *t, StackId outer, Offset returns_to) {
+  StackId stack = returns_to ? (StackId)map_get(&t->steps, map_key(outer, returns_to)) : EMPTY_STACK;
+  if (stack)
+    return stack;
+  Offset call;
+  if (!image_recall_call(t->image, &t->calls, returns_to, &call))
+    return NO_STACK;
+  stack = is_in_context(call) ? stacks_push(&t->stacks, outer, call) : EMPTY_STACK;
+  if (stack)
+    stack = stacks_fold(&t->stacks, stack, t->settings->shortening.longest_repeat);
+  return map_put(&t->steps, map_key(outer, returns_to), stack) ? stack : NO_STACK;
+}
+
+// A sample mostly shares its outer frames with the one before.
+static StackId find_callers(StackTallies *t, const PerfSample *sample) {
+  if (sample->depth < 2)
+    return LOST_STACK;
+  size_t count = sample->depth - 1, shared = 0, most_shared = count_min(count, t->trail.count);
+  if (count > t->trail.capacity && !vec_reserve(&t->trail, count))
+    return NO_STACK;
+  ReturnStep *trail = t->trail.items;
+  while (shared < most_shared && trail[shared].returns_to == window_frame(&t->window, sample, count - shared))
+    shared++;
+  StackId stack = shared ? trail[shared - 1].stack : EMPTY_STACK;
+  for (size_t i = shared; i < count && stack; i++) {
+    Offset returns_to = window_frame(&t->window, sample, count - i);
+    trail[i] = (ReturnStep){returns_to, stack = add_frame(t, stack, returns_to)};
+  }
+  t->trail.count = stack ? count : 0;
+  return stack;
+}
+
+static void describe_stretch(StackTallies *t, uint32_t stretch) {
+  Code *code = &t->image->binary->code;
+  const Instructions *instructions = code_instructions(code, stretch);
+  for (size_t i = 0; i < instructions->count; i++)
+    t->leaves[image_offset(t->image, instructions->items[i].address)] = LEAF_INSTRUCTION;
+}
+
+// LEAF_UNKNOWN when memory runs out.
+static Leaf describe_leaf(StackTallies *t, Offset offset) {
+  if (offset == EXTERNAL || offset >= t->image->code_end)
+    return LEAF_OUTSIDE;
+  if (!t->leaves && !(t->leaves = new_array(uint8_t, t->image->code_end)))
+    return LEAF_UNKNOWN;
+  if (t->leaves[offset])
+    return t->leaves[offset];
+  if (image_thunk_at(t->image, offset))
+    return t->leaves[offset] = LEAF_THUNK;
+  uint64_t address = image_address(t->image, offset);
+  uint32_t stretch = address ? code_stretch_at(&t->image->binary->code, address) : NO_STRETCH;
+  bool is_instruction = stretch != NO_STRETCH && instructions_find(code_instructions(&t->image->binary->code, stretch),
+                                                                   address) != NO_INSTRUCTION;
+  if (is_instruction)
+    describe_stretch(t, stretch);
+  Leaf otherwise = stretch == NO_STRETCH ? LEAF_OUTSIDE : LEAF_MISFIT;
+  return t->leaves[offset] = is_instruction ? LEAF_INSTRUCTION : otherwise;
+}
+
+static uint64_t cycles_of(const PerfSample *sample, const Estimator *estimator) {
+  double cycles = (double)sample->period * (sample->unit == PERIOD_NANOSECONDS ? estimator->cycles_per_nanosecond : 1);
+  cycles = sample->period ? cycles : estimator->unknown_period;
+  return count_max((uint64_t)(cycles < MOST_CYCLES ? cycles : MOST_CYCLES), 1);
+}
+
+void stack_tallies_settle(StackTallies *t) {
+  uint64_t *sum = t->waiting.key ? map_claim(&t->cycles, t->waiting.key) : NULL;
+  if (sum)
+    *sum = count_sum(*sum, t->waiting.value);
+  t->waiting.key = 0;
+}
+
+static void add_sample(StackTallies *t, const PerfSample *sample, uint64_t key) {
+  uint64_t cycles = cycles_of(sample, &t->settings->estimator);
+  bool saturated;
+  stack_tallies_settle(t);
+  t->waiting = (MapSlot){key, count_multiply(cycles, sample->count, &saturated)};
+  __builtin_prefetch(&t->cycles.slots[map_home(key, t->cycles.capacity)]);
+  __uint128_t weight = (__uint128_t)cycles * count_min(sample->count, UINT32_MAX);
+  t->weights += weight;
+  t->squared_weights += weight * cycles;
+}
+
+static void count_as_used(StackTallies *t, const PerfSample *sample) {
+  t->has_stacks |= sample->depth > 0;
+  t->figures.used = count_sum(t->figures.used, sample->count);
+  t->figures.stackless = count_sum(t->figures.stackless, sample->depth ? 0 : sample->count);
+  t->figures.assumed = count_sum(t->figures.assumed, t->window.is_assumed ? sample->count : 0);
+}
+
+SampleFate stack_tallies_take(StackTallies *t, const PerfSample *sample, Error *error) {
+  if (!window_open(&t->window, sample->space, t->file))
+    return SAMPLE_OUTSIDE;
+  Offset offset = sample->depth ? window_frame(&t->window, sample, 0) : window_translate(&t->window, sample->address);
+  Leaf leaf = describe_leaf(t, offset);
+  bool is_ready = leaf && (t->stacks.frames.count || stacks_reset(&t->stacks)) && map_reserve(&t->cycles, 2);
+  StackId stack = is_ready ? find_callers(t, sample) : NO_STACK;
+  if (!stack)
+    return fail_sample_for_memory(error);
+  t->figures.branches += leaf != LEAF_OUTSIDE;
+  t->figures.misfits += leaf == LEAF_MISFIT;
+  if (leaf != LEAF_INSTRUCTION && leaf != LEAF_THUNK)
+    return SAMPLE_OUTSIDE;
+  // The time in a thunk is a mispredicted branch's stall, and no block's count. Only such a sample's stack is of use.
+  if (leaf == LEAF_INSTRUCTION)
+    add_sample(t, sample, map_key(stack, offset));
+  count_as_used(t, sample);
+  return SAMPLE_USED;
+}
+
+void stack_tallies_free(StackTallies *t) {
+  stacks_free(&t->stacks);
+  map_free(&t->steps);
+  map_free(&t->calls);
+  free(t->leaves);
+  t->leaves = NULL;
+  map_free(&t->cycles);
+  vec_free(&t->trail);
+}

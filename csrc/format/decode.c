@@ -1,0 +1,298 @@
+#include "format/decode.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "format/wire.h"
+#include "profile/summary.h"
+
+// The fewest bytes that each item can take.
+enum { CUTOFF_BYTES = 3, LINE_BYTES = 4, NAMED_COUNT_BYTES = 2, INLINEE_BYTES = 6, VTABLE_SITE_BYTES = 3 };
+
+// A selective load reads a little after each jump. A long run is read in steps that stay in the processor's cache.
+enum { LEAST_STEP_BYTES = 256, MOST_STEP_BYTES = 128 << 10, FAR_BYTES = 16 << 10 };
+
+Decoder decoder_new(Reader *reader) {
+  Decoder decoder = {.reader = reader, .profile = reader->profile};
+  decoder_hold(&decoder, "file", 0, reader->input->file_size);
+  return decoder;
+}
+
+void decoder_free(Decoder *decoder) {
+  free(decoder->inflated);
+  vec_free(&decoder->window);
+  vec_free(&decoder->names);
+  arena_free(&decoder->name_texts);
+  vec_free(&decoder->contexts);
+  vec_free(&decoder->open);
+}
+
+static void drop_window(Decoder *decoder, size_t position) {
+  decoder->at = decoder->end = (const uint8_t *)"";
+  decoder->beyond = decoder->failed ? 0 : decoder->size - position;
+}
+
+void decoder_hold(Decoder *decoder, const char *part, size_t offset, size_t size) {
+  decoder->part = part;
+  decoder->offset = offset;
+  decoder_hold_inflated(decoder, NULL, size);
+}
+
+void decoder_hold_inflated(Decoder *decoder, uint8_t *bytes, size_t size) {
+  free(decoder->inflated);
+  decoder->inflated = bytes;
+  decoder->size = size;
+  decoder->step = LEAST_STEP_BYTES;
+  drop_window(decoder, 0);
+}
+
+void decoder_seek(Decoder *decoder, size_t position) {
+  size_t distance = position - decoder_position(decoder);
+  if (distance <= decoder_at_hand(decoder)) {
+    decoder->at += distance;
+    return;
+  }
+  if (distance > FAR_BYTES)
+    decoder->step = LEAST_STEP_BYTES;
+  drop_window(decoder, position);
+}
+
+void decoder_move_window(Decoder *decoder, size_t size) {
+  Reader *reader = decoder->reader;
+  size_t position = decoder_position(decoder);
+  size = count_min(count_max(size, decoder->step), decoder_left(decoder));
+  decoder->step = count_min(2 * decoder->step, MOST_STEP_BYTES);
+  decoder->bytes_read += decoder->inflated ? 0 : size - decoder_at_hand(decoder);
+  drop_window(decoder, position);
+  const uint8_t *bytes = decoder->inflated ? decoder->inflated + position : NULL;
+  if (!bytes) {
+    if (!decoder_check_memory(decoder, vec_reserve(&decoder->window, size)) ||
+        !decoder_check(decoder, input_copy_at(reader->input, decoder->offset + position, decoder->window.items, size,
+                                              reader->error)))
+      return;
+    bytes = decoder->window.items;
+    if (decoder->step == MOST_STEP_BYTES)
+      progress_report(reader->options->progress, decoder->bytes_read, reader->input->file_size);
+  }
+  decoder->at = bytes;
+  decoder->end = bytes + size;
+  decoder->beyond -= size;
+}
+
+bool decoder_check(Decoder *decoder, bool ok) {
+  decoder->failed |= !ok;
+  if (decoder->failed)
+    drop_window(decoder, decoder->size);
+  return !decoder->failed;
+}
+
+bool decoder_check_memory(Decoder *decoder, bool ok) {
+  return decoder_check(decoder, ok || decoder->failed || fail_memory(decoder->reader->error));
+}
+
+void decoder_fail(Decoder *decoder, const char *format, ...) {
+  if (decoder->failed)
+    return;
+  char problem[sizeof(Error)];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(problem, sizeof problem, format, arguments);
+  va_end(arguments);
+  const char *file = decoder->reader->input->name;
+  size_t within = decoder_position(decoder);
+  if (decoder->inflated)
+    error_set(decoder->reader->error, "%s: byte %zu: %s, at byte %zu of the inflated %s", file, decoder->offset,
+              problem, within, decoder->part);
+  else
+    error_set(decoder->reader->error, "%s: byte %zu: %s", file, decoder->offset + within, problem);
+  decoder_check(decoder, false);
+}
+
+uint64_t decode_long_number(Decoder *decoder) {
+  uint64_t value;
+  decoder_fetch(decoder, ULEB_MAX_BYTES);
+  if (uleb_read(&decoder->at, decoder->end, &value))
+    return value;
+  if (decoder_left(decoder) >= ULEB_MAX_BYTES)
+    decoder_fail(decoder, "a number does not fit in 64 bits");
+  else
+    decoder_fail(decoder, "the %s is cut short", decoder->part);
+  return 0;
+}
+
+TableName decode_string(Decoder *decoder) {
+  for (size_t wanted = 1;; wanted = 2 * decoder_at_hand(decoder)) {
+    decoder_fetch(decoder, wanted);
+    const uint8_t *text = decoder->at;
+    const uint8_t *nul = memchr(text, '\0', count_min(decoder_at_hand(decoder), MAX_NAME_BYTES + 1));
+    if (nul) {
+      decoder->at = nul + 1;
+      return (TableName){.text = (const char *)text, .length = (uint32_t)(nul - text)};
+    }
+    if (!decoder->beyond || decoder_at_hand(decoder) > MAX_NAME_BYTES)
+      break;
+  }
+  if (decoder_left(decoder) > MAX_NAME_BYTES)
+    decoder_fail(decoder, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
+  else
+    decoder_fail(decoder, "the %s is cut short inside a name", decoder->part);
+  return (TableName){.text = ""};
+}
+
+void decode_version(Decoder *decoder) {
+  decode_number(decoder);
+  size_t start = decoder_position(decoder);
+  uint64_t version = decode_number(decoder);
+  if (version != WIRE_VERSION && !decoder->failed) {
+    decoder_seek(decoder, start);
+    decoder_fail(decoder, "format version %" PRIu64 " is not supported; only version %d is", version, WIRE_VERSION);
+  }
+}
+
+void decode_summary(Decoder *decoder) {
+  Summary *summary = &decoder->profile->stored_summary;
+  summary->total = decode_number(decoder);
+  summary->max_count = decode_number(decoder);
+  summary->max_head = decode_number(decoder);
+  summary->num_counts = decode_number(decoder);
+  summary->num_functions = decode_number(decoder);
+  size_t count = decode_count(decoder, CUTOFF_BYTES);
+  if (count > MAX_CUTOFFS)
+    decoder_fail(decoder, "the summary has %zu cutoffs, above the limit of %d", count, MAX_CUTOFFS);
+  for (size_t i = 0; i < count && !decoder->failed; i++) {
+    Cutoff *cutoff = &summary->cutoffs[summary->cutoff_count++];
+    cutoff->cutoff = decode_number(decoder);
+    if (cutoff->cutoff > CUTOFF_SCALE)
+      decoder_fail(decoder, "a cutoff of the summary is above %d millionths", CUTOFF_SCALE);
+    cutoff->min_count = decode_number(decoder);
+    cutoff->num_counts = decode_number(decoder);
+  }
+}
+
+bool decoder_expect_names(Decoder *decoder, size_t count) {
+  if (count > MAX_TABLE_NAMES)
+    decoder_fail(decoder, "the name table has %zu names, above the limit of %d", count, MAX_TABLE_NAMES);
+  return !decoder->failed && decoder_check_memory(decoder, vec_reserve(&decoder->names, count));
+}
+
+void decoder_add_name(Decoder *decoder, TableName name) {
+  name.text = arena_copy(&decoder->name_texts, name.text, name.length);
+  if (decoder_check_memory(decoder, name.text))
+    decoder->names.items[decoder->names.count++] = name;
+}
+
+void decode_string_table(Decoder *decoder) {
+  size_t count = decode_count(decoder, 1);
+  if (!decoder_expect_names(decoder, count))
+    return;
+  while (decoder->names.count < count && !decoder->failed)
+    decoder_add_name(decoder, decode_string(decoder));
+}
+
+NameId decoder_intern_first(Decoder *decoder, uint64_t index) {
+  if (index >= decoder->names.count)
+    decoder_fail(decoder, "index %" PRIu64 " is outside the name table, which has %zu entries", index,
+                 decoder->names.count);
+  if (decoder->failed)
+    return NO_NAME;
+  TableName *name = &decoder->names.items[index];
+  if (decoder->hashed_names)
+    name->id = names_intern_guid(&decoder->profile->names, name->guid);
+  else if (name->length)
+    name->id = names_intern(&decoder->profile->names, name->text, name->length);
+  else
+    decoder_fail(decoder, "a function's name is empty");
+  decoder_check_memory(decoder, name->id != NO_NAME);
+  return name->id;
+}
+
+NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name) {
+  NodeId id = decoder->failed ? NO_NODE : trie_child(decoder->profile, parent, site, name);
+  Error limit;
+  if (!id && decoder->profile->overgrown && !profile_fail(decoder->profile, &limit))
+    decoder_fail(decoder, "%s", limit.message);
+  if (!id)
+    decoder_check_memory(decoder, false);
+  return id;
+}
+
+bool decoder_open_record(Decoder *decoder, NodeId id, uint64_t inlinees) {
+  if (decoder->open.count == MAX_DEPTH)
+    decoder_fail(decoder, "inlinees nest deeper than the limit of %d frames", MAX_DEPTH);
+  return decoder_check_memory(decoder, vec_push(&decoder->open, (OpenRecord){id, inlinees}));
+}
+
+static inline void add_sample(Decoder *decoder, NodeId id, Sample sample) {
+  if (!decoder->failed && !builder_add_sample(&decoder->reader->builder, id, sample))
+    decoder_check(decoder, false);
+}
+
+static inline void decode_named_counts(Decoder *decoder, NodeId id, Site site, SampleKind kind) {
+  for (size_t left = decode_count(decoder, NAMED_COUNT_BYTES); left > 0 && !decoder->failed; left--) {
+    NameId name = decoder_intern(decoder, decode_number(decoder));
+    add_sample(decoder, id, (Sample){site, decode_number(decoder), name, kind});
+  }
+}
+
+// Reads a body up to its inlinees.
+static void enter_body(Decoder *decoder, NodeId id, uint64_t head) {
+  if (decoder->failed)
+    return;
+  node_prefetch(decoder->profile, id);
+  uint64_t total = decode_number(decoder);
+  for (size_t left = decode_count(decoder, LINE_BYTES); left > 0 && !decoder->failed; left--) {
+    Site site = decode_site(decoder) & decoder->reader->site_mask;
+    add_sample(decoder, id, (Sample){site, decode_number(decoder), NO_NAME, SAMPLE_LINE});
+    decode_named_counts(decoder, id, site, SAMPLE_TARGET);
+  }
+  size_t inlinees = decode_count(decoder, INLINEE_BYTES);
+  if (inlinees && decoder->profile->layout == LAYOUT_CONTEXTS)
+    decoder_fail(decoder, "a context holds inlinees, though each callee should be a record of its own");
+  if (!decoder->failed && decoder_check(decoder, builder_flush(&decoder->reader->builder)))
+    decoder_open_record(decoder, id, inlinees);
+  builder_add_record(&decoder->reader->builder, id, total, head);
+}
+
+static void decode_vtables(Decoder *decoder, NodeId id) {
+  for (size_t left = decode_count(decoder, VTABLE_SITE_BYTES); left > 0 && !decoder->failed; left--)
+    decode_named_counts(decoder, id, decode_site(decoder) & decoder->reader->site_mask, SAMPLE_VTABLE);
+  if (!decoder->failed)
+    decoder_check(decoder, builder_flush(&decoder->reader->builder));
+}
+
+static NodeId node_of_key(Decoder *decoder, uint64_t key) {
+  if (decoder->profile->layout == LAYOUT_NESTED)
+    return decoder_child(decoder, ROOT, 0, decoder_intern(decoder, key));
+  if (key < decoder->contexts.count && decoder->contexts.items[key])
+    return decoder->contexts.items[key];
+  decoder_fail(decoder, "a record has the unexpected context %" PRIu64 ", of %zu in the context table", key,
+               decoder->contexts.count);
+  return NO_NODE;
+}
+
+uint64_t decode_record(Decoder *decoder) {
+  // They would pass for empty records of one function, in the place of whatever they wiped out.
+  static const uint8_t TWO_EMPTY_RECORDS[10];
+  if (decoder_fetch(decoder, sizeof TWO_EMPTY_RECORDS) &&
+      !memcmp(decoder->at, TWO_EMPTY_RECORDS, sizeof TWO_EMPTY_RECORDS))
+    decoder_fail(decoder, "there are zeros where a record should be; the file is damaged");
+  uint64_t head = decode_number(decoder);
+  uint64_t key = decode_number(decoder);
+  enter_body(decoder, node_of_key(decoder, key), head);
+  while (decoder->open.count && !decoder->failed) {
+    OpenRecord *record = &vec_last(&decoder->open);
+    if (record->inlinees_left) {
+      record->inlinees_left--;
+      Site site = decode_site(decoder) & decoder->reader->site_mask;
+      NameId name = decoder_intern(decoder, decode_number(decoder));
+      enter_body(decoder, decoder_child(decoder, record->node, site, name), 0);
+    } else {
+      decoder->open.count--;
+      if (decoder->has_vtables)
+        decode_vtables(decoder, record->node);
+    }
+  }
+  decoder->records++;
+  return key;
+}

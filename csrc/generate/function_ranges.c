@@ -1,0 +1,200 @@
+#include "generate/function_ranges.h"
+
+#include "generate/function_names.h"
+
+typedef VEC(uint64_t) Addresses;
+
+static bool list_touched(const Ledger *ledger, Addresses *out) {
+  bool ok = true;
+  for (size_t i = 0; ok && i < ledger->edges.count; i++) {
+    const Edge *edge = &ledger->edges.items[i];
+    ok = vec_push(out, edge->from) && (edge->is_range || vec_push(out, edge->to));
+  }
+  for (size_t i = LOST_STACK + 1; ok && i < ledger->contexts.frames.count; i++)
+    ok = vec_push(out, image_address(ledger->image, ledger->contexts.frames.items[i].call));
+  return ok;
+}
+
+// Functions of one name count as one, so the units of a touched function's namesakes are needed too.
+static bool select_units(const Binary *binary, const Addresses *touched, bool *selection) {
+  Map names = {0};
+  const Symbol *previous = NULL;
+  bool ok = true;
+  for (size_t i = 0; ok && i < touched->count; i++) {
+    debug_info_select(&binary->debug_info, touched->items[i], selection);
+    const Symbol *symbol = symbols_function_at(&binary->symbols, touched->items[i]);
+    ok = !symbol || symbol == previous ||
+         map_put(&names, function_name_key(function_name_of_symbol(symbol->name)), true);
+    previous = symbol;
+  }
+  for (size_t i = 0; ok && i < binary->symbols.list.count; i++) {
+    const Symbol *symbol = &binary->symbols.list.items[i];
+    if (symbol_is_sized_function(symbol) && map_get(&names, function_name_key(function_name_of_symbol(symbol->name))))
+      debug_info_select(&binary->debug_info, symbol->address, selection);
+  }
+  map_free(&names);
+  return ok;
+}
+
+// Returns the range's function, or NULL when memory runs out.
+static Function *add_range(Functions *functions, Span name, uint64_t start, uint64_t end) {
+  uint64_t hash = hash_bytes(name.at, span_length(name));
+  IndexProbe probe = index_probe(&functions->by_name, hash);
+  while (index_next(&probe) && !span_equals(functions->list.items[probe.id].name, name))
+    continue;
+  FunctionId id = probe.id ? probe.id : (FunctionId)functions->list.count;
+  if (!probe.id && (!vec_push(&functions->list, (Function){.name = name, .callee_name = name}) ||
+                    !index_add(&functions->by_name, hash, id)))
+    return NULL;
+  functions->list.items[id].range_count++;
+  FunctionRange range = {start, end, id, (uint32_t)functions->ranges.count, false};
+  return vec_push(&functions->ranges, range) ? &functions->list.items[id] : NULL;
+}
+
+static int compare_ranges(const void *left, const void *right) {
+  const FunctionRange *a = left, *b = right;
+  return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
+}
+
+// The symbol of the function that the code at the address counts as a part of; NULL if it stands alone.
+static const Symbol *owner_of(const Ledger *ledger, uint64_t address) {
+  return ledger_joins_to_function(ledger, address)
+             ? symbols_function_at(&ledger->image->binary->symbols, image_split_from(ledger->image, address))
+             : NULL;
+}
+
+// A fragment's range is already in its function's subprogram, but an outlined region has a subprogram of its own.
+static Span name_of_subprogram(const Ledger *ledger, const Subprogram *subprogram) {
+  const Symbol *owner = strstr(subprogram->origin->name, ".cold.") ? owner_of(ledger, subprogram->start) : NULL;
+  return owner ? function_name_of_symbol(owner->name) : span_of(subprogram->origin->name);
+}
+
+static bool add_subprograms(Functions *functions, const Ledger *ledger, const bool *selection, bool all, Error *error) {
+  DebugInfo *info = &ledger->image->binary->debug_info;
+  for (uint32_t unit = 0; unit < info->units.count; unit++) {
+    if (!all && !selection[unit])
+      continue;
+    const Subprograms *subprograms = debug_info_subprograms(info, unit, error);
+    if (!subprograms)
+      return false;
+    for (size_t i = 0; i < subprograms->ranges.count; i++) {
+      const AddressRange *range = &subprograms->ranges.items[i];
+      if (!add_range(functions, name_of_subprogram(ledger, &subprograms->list.items[range->owner]), range->start,
+                     range->end))
+        return fail_memory(error);
+    }
+  }
+  vec_sort(&functions->ranges, compare_ranges);
+  return true;
+}
+
+static FunctionRange *range_among(FunctionRange *ranges, size_t count, uint64_t address) {
+  size_t begun = count ? count_up_to(&ranges->start, count, sizeof *ranges, address) : 0;
+  while (begun > 1 && ranges[begun - 2].start == ranges[begun - 1].start)
+    begun--;
+  return begun && address < ranges[begun - 1].end ? &ranges[begun - 1] : NULL;
+}
+
+FunctionRange *functions_range_at(const Functions *functions, uint64_t address) {
+  return range_among(functions->ranges.items, functions->ranges.count, address);
+}
+
+static bool add_symbols(Functions *functions, const Ledger *ledger) {
+  const Symbols *symbols = &ledger->image->binary->symbols;
+  size_t described = functions->ranges.count;
+  for (size_t i = 0; i < symbols->list.count; i++) {
+    const Symbol *symbol = &symbols->list.items[i];
+    if (!symbol_is_sized_function(symbol))
+      continue;
+    const Symbol *owner = owner_of(ledger, symbol->address);
+    Span name = function_name_of_symbol((owner ? owner : symbol)->name);
+    const FunctionRange *holder = range_among(functions->ranges.items, described, symbol->address);
+    if (!holder && functions->ranges.count > described && symbol->address < vec_last(&functions->ranges).end)
+      holder = &vec_last(&functions->ranges);
+    Function *function = holder ? &functions->list.items[holder->function]
+                                : add_range(functions, name, symbol->address, count_sum(symbol->address, symbol->size));
+    if (!function)
+      return false;
+    function->is_added |= !holder;
+    function->is_renamed |= !span_equals(function->name, name);
+  }
+  vec_sort(&functions->ranges, compare_ranges);
+  return true;
+}
+
+static void mark_entries(Functions *functions, const Ledger *ledger) {
+  const Symbols *symbols = &ledger->image->binary->symbols;
+  for (size_t i = 0; i < symbols->list.count; i++) {
+    const Symbol *symbol = &symbols->list.items[i];
+    FunctionRange *range = symbol->is_defined && !ledger_joins_to_function(ledger, symbol->address)
+                               ? functions_range_at(functions, symbol->address)
+                               : NULL;
+    const Function *function = range ? &functions->list.items[range->function] : NULL;
+    if (function && (function->range_count == 1 || function->is_added || function->is_renamed ||
+                     span_equals(function->name, function_name_in_profiles(span_of(symbol->name)))))
+      range->is_entry = true;
+  }
+}
+
+static void mark_touched(Functions *functions, const Ledger *ledger, const Addresses *touched) {
+  for (size_t i = 0; i < touched->count; i++)
+    functions->list.items[functions_at(functions, touched->items[i])].is_touched = true;
+  for (size_t i = 0; i < ledger->edges.count; i++)
+    if (ledger->edges.items[i].starts_range)
+      functions->list.items[functions_at(functions, ledger->edges.items[i].from)].has_ranges = true;
+  functions->list.items[0] = (Function){0};
+}
+
+bool functions_list(Functions *functions, const Ledger *ledger, Error *error) {
+  Binary *binary = ledger->image->binary;
+  DebugInfo *info = &binary->debug_info;
+  bool all = info->is_small || ledger->settings->with_symbol_list;
+  Addresses touched = {0};
+  bool *selection = debug_info_new_selection(info);
+  bool ok = ((selection && vec_push(&functions->list, (Function){0}) && list_touched(ledger, &touched) &&
+              (all || select_units(binary, &touched, selection))) ||
+             fail_memory(error)) &&
+            add_subprograms(functions, ledger, selection, all, error) &&
+            (!binary->has_probes || add_symbols(functions, ledger) || fail_memory(error));
+  if (ok) {
+    mark_entries(functions, ledger);
+    mark_touched(functions, ledger, &touched);
+  }
+  free(selection);
+  vec_free(&touched);
+  return ok;
+}
+
+void functions_free(Functions *functions) {
+  vec_free(&functions->list);
+  index_free(&functions->by_name);
+  vec_free(&functions->ranges);
+}
+
+NameId *functions_name_callees(const Functions *functions, const Ledger *ledger) {
+  NameId *names = new_array(NameId, ledger->edges.count);
+  for (size_t i = 0; names && i < ledger->edges.count; i++) {
+    const Edge *edge = &ledger->edges.items[i];
+    const FunctionRange *range = edge->is_range ? NULL : functions_range_at(functions, edge->to);
+    if (!range || !range->is_entry || range->start != edge->to)
+      continue;
+    Span name = function_name_in_profiles(functions->list.items[range->function].callee_name);
+    if (!(names[i] = function_name_intern(ledger->profile, name))) {
+      free(names);
+      return NULL;
+    }
+  }
+  return names;
+}
+
+bool functions_fill_symbol_list(const Functions *functions, Profile *profile) {
+  for (size_t i = 0; i < functions->ranges.count; i++) {
+    const FunctionRange *range = &functions->ranges.items[i];
+    if (i && range[-1].start == range->start)
+      continue;
+    NameId name = function_name_intern(profile, functions->list.items[range->function].name);
+    if (!name || !vec_push(&profile->symbols, name))
+      return false;
+  }
+  return true;
+}

@@ -1,0 +1,108 @@
+// The import list. Below a call that leaves the module, the loader asks for everything that it may inline later.
+#include "imports/steps.h"
+#include "profile/order.h"
+
+// A pre-inliner has already removed the nested contexts that it declined, so whatever is left is wanted.
+static uint64_t import_threshold(const Loader *loader) {
+  return loader->use_marks && !loader_has_contexts(loader) ? 0 : loader->hot;
+}
+
+static Event *find_import(const Loader *loader, NameId name) {
+  Event *event = loader->listed[name] ? &loader->events.items[loader->listed[name] - 1] : NULL;
+  return event && event->function == loader->function ? event : NULL;
+}
+
+// A name is listed once for each function, and a certain reason replaces a conditional one.
+static bool is_news(const Loader *loader, NameId name, NameId condition) {
+  const Event *known = find_import(loader, name);
+  return !loader_has_role(loader, name, ROLE_DEFINED) && (!known || (known->condition && !condition));
+}
+
+static bool list_import(Loader *loader, Event event) {
+  event.kind = EVENT_IMPORT;
+  if (!loader_log(loader, event))
+    return false;
+  Event *known = find_import(loader, event.name);
+  if (known)
+    *known = vec_pop(&loader->events);
+  else
+    loader->listed[event.name] = loader->events.count;
+  return true;
+}
+
+static bool list_targets(Loader *loader, NodeId id, NameId condition) {
+  if (!node_load(loader->profile, id, &loader->samples))
+    return false;
+  for (size_t i = 0; i < loader->samples.count; i++) {
+    Sample target = loader->samples.items[i];
+    if (target.kind != SAMPLE_TARGET || !is_news(loader, target.name, condition))
+      continue;
+    Question question = {
+        .kind = QUESTION_TARGET,
+        .function = loader->function,
+        .name = target.name,
+        .context = loader->context.items,
+        .count = target.count,
+        .entry = target.count,
+        .total = target.count,
+        .threshold = import_threshold(loader),
+    };
+    Event event = {.cause = CAUSE_TARGET,
+                   .function = loader->function,
+                   .name = target.name,
+                   .condition = condition,
+                   .count = target.count};
+    bool hot;
+    if (!loader->ask(loader, &question, &hot) || (hot && !list_import(loader, event)))
+      return false;
+  }
+  return true;
+}
+
+// Sets `passes` if the walk goes on below the node.
+static bool test_node(Loader *loader, Visit visit, NameId condition, bool *passes) {
+  bool has_contexts = loader_has_contexts(loader);
+  Event event;
+  Question question;
+  if (!loader_describe(loader, visit, &event) || !loader_prepare_question(loader, QUESTION_IMPORT, visit.id, &question))
+    return false;
+  event.count = question.count = has_contexts ? question.entry : question.total;
+  question.threshold = import_threshold(loader);
+  question.inclusive = has_contexts;
+
+  // Even a synthetic context is imported for its mark, although that mark will not inline it.
+  bool by_mark = has_contexts && loader->use_marks && event.marked;
+  *passes = by_mark;
+  if (!loader_check_mark(loader, event) || (!by_mark && !loader->ask(loader, &question, passes)))
+    return false;
+  event.cause = by_mark ? CAUSE_MARK : CAUSE_HOT;
+  event.condition = condition;
+  return !*passes || !is_news(loader, event.name, condition) || list_import(loader, event);
+}
+
+// Contexts come before call targets, so that a name's reason is its own context wherever it has one.
+bool loader_walk_imports(Loader *loader, Visit top, NameId condition) {
+  Visits queue = {0}, passed = {0};
+  NodeIds children = {0};
+  bool ok = vec_push(&queue, top);
+  for (size_t next = 0; ok && next < queue.count; next++) {
+    Visit visit = queue.items[next];
+    bool passes = false;
+    if (node_has_record(node_at(loader->profile, visit.id)))
+      ok = test_node(loader, visit, condition, &passes);
+    if (!ok || !passes)
+      continue;
+    children.count = 0;
+    ok = vec_push(&passed, visit) && order_children_by_key(loader->profile, visit.id, &children);
+    for (size_t i = 0; ok && i < children.count; i++)
+      ok = vec_push(&queue, loader_visit(loader, children.items[i], visit.moved));
+  }
+  for (size_t i = 0; ok && i < passed.count; i++) {
+    Event caller;
+    ok = loader_describe(loader, passed.items[i], &caller) && list_targets(loader, passed.items[i].id, condition);
+  }
+  vec_free(&queue);
+  vec_free(&passed);
+  vec_free(&children);
+  return ok;
+}

@@ -1,0 +1,327 @@
+// The loader's walk over a module: which local calls it inlines, and where the samples of the others go.
+#include "imports/steps.h"
+#include "profile/order.h"
+#include "profile/summary.h"
+#include "profile/trie.h"
+#include "transform/merge.h"
+
+typedef struct {
+  Site site;
+  uint64_t guid;
+  NodeId id;
+} Callee;
+
+typedef struct {
+  Loader *loader;
+  FunctionNodes contexts; // Flat only.
+  bool *calls_itself;     // By NameId. Plain AutoFDO only.
+  bool *unduplicated;     // By NodeId: no node of this subtree has ATTRIBUTE_DUPLICATED.
+  Visits inlined;         // The base, and the contexts inlined into it so far.
+  Visits refused;         // Nested only: those that go to their bases once the function is done.
+  VEC(Callee) callees;
+  Samples calls;
+} Walk;
+
+bool loader_open(Loader *loader, const Profile *original) {
+  Profile *profile = loader->profile = profile_clone(original);
+  if (!profile)
+    return false;
+  // The compiler starts from a file, which remembers nothing of earlier runs.
+  for (size_t id = ROOT; id < profile->nodes.count; id++)
+    profile->nodes.items[id].state &= ~(STATE_SYNTHETIC | STATE_INLINED | STATE_PROMOTED);
+  loader->unique_names = profile->unique_names;
+  for (NameId name = 1; name < names_limit(&profile->names) && !loader->unique_names; name++)
+    loader->unique_names = strstr(names_get(&profile->names, name)->text, UNIQUE_NAME_MARK);
+
+  Summary summary = profile->stored_summary;
+  if (!summary.cutoff_count && !summary_compute(profile, &summary))
+    return false;
+  loader->hot = summary_threshold(&summary, HOT_CUTOFF);
+  loader->cold = summary_threshold(&summary, COLD_CUTOFF);
+  loader->use_marks = profile->preinlined;
+  return true;
+}
+
+// Interning also gives a name back to its MD5.
+bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t role) {
+  NameId id = names_intern(&loader->profile->names, name, length);
+  if (!id)
+    return false;
+  while (loader->roles.count <= id)
+    if (!vec_push(&loader->roles, 0))
+      return false;
+  loader->roles.items[id] |= role;
+  return true;
+}
+
+bool loader_add_route(Loader *loader, NameId caller, NameId callee, Route route) {
+  return map_put(&loader->routes, map_key(caller, callee), route + 1);
+}
+
+void loader_free(Loader *loader) {
+  if (loader->profile)
+    profile_free(loader->profile);
+  vec_free(&loader->events);
+  vec_free(&loader->contexts);
+  vec_free(&loader->roles);
+  vec_free(&loader->samples);
+  vec_free(&loader->context);
+  map_free(&loader->routes);
+  free(loader->listed);
+  free(loader->entries);
+  free(loader->has_entry);
+  *loader = (Loader){0};
+}
+
+// Moves a context to its function's base, which makes all that it moves or lands on synthetic.
+static bool promote(Walk *walk, NodeId id) {
+  Loader *loader = walk->loader;
+  Event event;
+  if (!loader_describe(loader, (Visit){.id = id}, &event))
+    return false;
+  event.kind = EVENT_PROMOTED;
+  event.count = node_at(loader->profile, id)->total;
+  return loader_log(loader, event) && loader_forget_entries(loader, id) &&
+         merge_subtree(loader->profile, id, ROOT, 0, MERGE_FOLD);
+}
+
+// Flat: on reaching a function, the loader gathers every context of it that was not inlined, in any module.
+static bool gather_contexts(Walk *walk, NameId function) {
+  const Profile *profile = walk->loader->profile;
+  for (uint32_t i = walk->contexts.starts[function]; i < walk->contexts.starts[function + 1]; i++) {
+    NodeId id = walk->contexts.nodes[i];
+    while (node_at(profile, id)->state & STATE_RELOCATED)
+      id = node_at(profile, id)->parent;
+    const Node *node = node_at(profile, id);
+    if (node_has_record(node) && node->parent != ROOT && !(node->state & STATE_INLINED) && !promote(walk, id))
+      return false;
+  }
+  return true;
+}
+
+// LLVM copies an inlinee's samples without its attributes, so a copy no longer counts as being in a base.
+static void forget_duplicates(Walk *walk, NodeId top) {
+  const Profile *profile = walk->loader->profile;
+  for (NodeId id = top; id;) {
+    bool done = walk->unduplicated[id];
+    walk->unduplicated[id] = true;
+    node_at(profile, id)->attributes &= ~(uint32_t)ATTRIBUTE_DUPLICATED;
+    id = done ? trie_skip(profile, id, top) : trie_next(profile, id, top);
+  }
+}
+
+// Nested: a refused inlinee is added to its base, and that costs the base every mark, related or not.
+static bool return_refused(Walk *walk) {
+  const Profile *profile = walk->loader->profile;
+  for (size_t i = 0; i < walk->refused.count; i++) {
+    NodeId id = walk->refused.items[i].id;
+    const Node *node = node_at(profile, id);
+    NameId name = node->name;
+    if (!node->total || node->attributes & ATTRIBUTE_DUPLICATED)
+      continue;
+    forget_duplicates(walk, id);
+    if (!promote(walk, id))
+      return false;
+    node_at(profile, trie_find_child(profile, ROOT, 0, name))->state |= STATE_PROMOTED;
+  }
+  return true;
+}
+
+static void set_inline_test(const Loader *loader, Question *question) {
+  bool prioritized = loader_is_prioritized(loader);
+  // A profile that lists the binary's symbols is trusted more: whatever is not cold is hot.
+  bool trusted = !prioritized && loader->profile->symbols.count;
+  question->count = prioritized ? question->entry : question->total;
+  question->threshold = trusted ? loader->cold : loader->hot;
+  question->inclusive = !prioritized && !trusted;
+}
+
+// Decides a direct call to a function of the module. Its cost is unknown, so hot stands for "small enough".
+static bool decide(Walk *walk, const Question *question, Event *event) {
+  Loader *loader = walk->loader;
+  bool by_mark = loader->use_marks && event->marked && !event->synthetic;
+  bool told_to = loader_has_role(loader, event->name, ROLE_INLINE);
+  bool inlined = false;
+  if (loader_has_role(loader, event->name, ROLE_NOINLINE)) {
+    event->cause = CAUSE_TOLD;
+  } else if (event->name == loader->function || (walk->calls_itself[event->name] && !told_to)) {
+    event->cause = CAUSE_RECURSIVE;
+  } else if (by_mark && loader_is_prioritized(loader)) {
+    event->cause = CAUSE_MARK;
+    inlined = true;
+  } else if (told_to) {
+    event->cause = CAUSE_TOLD;
+    inlined = true;
+  } else {
+    if (!loader->ask(loader, question, &inlined))
+      return false;
+    // Plain AutoFDO looks at the marks of hot calls only.
+    event->cause = !inlined ? CAUSE_COLD : by_mark ? CAUSE_MARK : CAUSE_HOT;
+  }
+  event->kind = inlined ? EVENT_INLINED : EVENT_KEPT;
+  return true;
+}
+
+// `obstacle` is CAUSE_NONE for a call that the loader may inline.
+static bool visit_local_call(Walk *walk, Visit visit, Cause obstacle) {
+  Loader *loader = walk->loader;
+  Event event;
+  Question question;
+  if (!loader_describe(loader, visit, &event) || !loader_prepare_question(loader, QUESTION_INLINE, visit.id, &question))
+    return false;
+  set_inline_test(loader, &question);
+  event.count = question.count;
+  if (obstacle) {
+    event.kind = EVENT_KEPT;
+    event.cause = obstacle;
+    return loader_log(loader, event);
+  }
+  if (!decide(walk, &question, &event) || !loader_log(loader, event) || !loader_check_mark(loader, event))
+    return false;
+  if (event.kind == EVENT_INLINED) {
+    node_at(loader->profile, visit.id)->state |= STATE_INLINED;
+    return vec_push(&walk->inlined, visit);
+  }
+  return loader_has_contexts(loader) || event.name == loader->function || vec_push(&walk->refused, visit);
+}
+
+// `next` is a place in the caller's samples, which moves forward from site to site.
+static bool has_other_target(const Samples *calls, size_t *next, Site site, NameId callee) {
+  bool found = false;
+  for (; *next < calls->count && calls->items[*next].site <= site; ++*next) {
+    const Sample *sample = &calls->items[*next];
+    found |= sample->site == site && sample->kind == SAMPLE_TARGET && sample->name != callee;
+  }
+  return found;
+}
+
+// Only a constructor or destructor can call the variant for base classes, and then only if the module knows it.
+static Route route_of(const Loader *loader, NameId caller, NameId callee) {
+  uint64_t known = map_get(&loader->routes, map_key(caller, callee));
+  if (!known && !(loader_has_role(loader, caller, ROLE_STRUCTOR) &&
+                  loader_has_role(loader, callee, ROLE_DEFINED | ROLE_DECLARED)))
+    known = map_get(&loader->routes, map_key(NO_NAME, callee));
+  return known ? (Route)(known - 1) : ROUTE_DIRECT;
+}
+
+// Only the IR says whether a call is indirect. It must be if the module does not know the callee, unless it is gone,
+// and it is taken to be if the site has several callees.
+static bool visit_site(Walk *walk, Visit caller, const Callee *callees, size_t count, bool several) {
+  Loader *loader = walk->loader;
+  bool any_samples = false;
+  for (size_t i = 0; i < count; i++)
+    any_samples |= node_at(loader->profile, callees[i].id)->total != 0;
+
+  for (size_t i = 0; i < count; i++) {
+    const Node *node = node_at(loader->profile, callees[i].id);
+    Route route = route_of(loader, node_at(loader->profile, caller.id)->name, node->name);
+    if (!node_has_record(node) || route == ROUTE_TWIN)
+      continue;
+    Visit visit = loader_visit(loader, callees[i].id, caller.moved);
+    bool local = loader_has_role(loader, node->name, ROLE_DEFINED);
+    NameId stranger = loader_has_role(loader, node->name, ROLE_DEFINED | ROLE_DECLARED) ? NO_NAME : node->name;
+    bool indirect = several || stranger;
+    Cause obstacle = route == ROUTE_ALIAS ? CAUSE_ALIAS : indirect ? CAUSE_INDIRECT : CAUSE_NONE;
+    if (local && !visit_local_call(walk, visit, obstacle))
+      return false;
+    bool walked = indirect ? any_samples || !loader_has_contexts(loader) : !local || obstacle;
+    if (walked && !loader_walk_imports(loader, visit, stranger))
+      return false;
+  }
+  return true;
+}
+
+static int compare_callees(const void *left, const void *right) {
+  const Callee *a = left, *b = right;
+  return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->guid, b->guid);
+}
+
+static bool visit_calls(Walk *walk, Visit caller) {
+  Profile *profile = walk->loader->profile;
+  walk->callees.count = 0;
+  for (NodeId id = node_at(profile, caller.id)->first_child; id; id = node_at(profile, id)->next_sibling)
+    if (!vec_push(&walk->callees, (Callee){node_at(profile, id)->site, node_name(profile, id)->guid, id}))
+      return false;
+  vec_sort(&walk->callees, compare_callees);
+  if (!node_load(profile, caller.id, &walk->calls))
+    return false;
+
+  const Callee *callees = walk->callees.items;
+  size_t next_call = 0;
+  for (size_t first = 0, end = 0; first < walk->callees.count; first = end) {
+    Site site = callees[first].site;
+    while (end < walk->callees.count && callees[end].site == site)
+      end++;
+    bool several = has_other_target(&walk->calls, &next_call, site, node_at(profile, callees[first].id)->name);
+    if (!visit_site(walk, caller, callees + first, end - first, several || end - first > 1))
+      return false;
+  }
+  return true;
+}
+
+static bool compile_function(Walk *walk, NameId function) {
+  Loader *loader = walk->loader;
+  loader->function = function;
+  if (walk->contexts.starts && !gather_contexts(walk, function))
+    return false;
+  NodeId base = trie_find_child(loader->profile, ROOT, 0, function);
+  if (!base || !node_at(loader->profile, base)->total)
+    return true;
+  loader->profiled++;
+
+  walk->inlined.count = walk->refused.count = 0;
+  bool ok = vec_push(&walk->inlined, loader_visit(loader, base, false));
+  for (size_t next = 0; ok && next < walk->inlined.count; next++)
+    ok = visit_calls(walk, walk->inlined.items[next]);
+  return ok && return_refused(walk);
+}
+
+// Plain AutoFDO never inlines a function that calls itself, into any caller.
+static void find_self_calls(Walk *walk) {
+  const Profile *profile = walk->loader->profile;
+  for (NodeId id = trie_next(profile, ROOT, ROOT); id; id = trie_next(profile, id, ROOT)) {
+    const Node *node = node_at(profile, id);
+    bool found = node->name == node_at(profile, node->parent)->name;
+    Sample sample;
+    for (BodyCursor cursor = body_cursor(&node->body); !found && body_next(&cursor, &sample);)
+      found = sample.kind == SAMPLE_TARGET && sample.name == node->name;
+    walk->calls_itself[node->name] |= found;
+  }
+}
+
+static bool prepare(Walk *walk) {
+  Loader *loader = walk->loader;
+  const Profile *profile = loader->profile;
+  loader->listed = new_array(size_t, names_limit(&profile->names));
+  walk->calls_itself = new_array(bool, names_limit(&profile->names));
+  walk->unduplicated = new_array(bool, profile->nodes.count);
+  loader->entries = new_array(uint64_t, profile->nodes.count);
+  loader->has_entry = new_array(bool, profile->nodes.count);
+  if (!loader->listed || !loader->entries || !loader->has_entry || !walk->calls_itself || !walk->unduplicated)
+    return false;
+  if (!loader_is_prioritized(loader))
+    find_self_calls(walk);
+  if (!loader_has_contexts(loader))
+    return true;
+  NodeIds nodes = {0};
+  bool ok = order_breadth_first(profile, &nodes) && order_group_by_function(profile, &nodes, &walk->contexts);
+  vec_free(&nodes);
+  return ok;
+}
+
+bool loader_run(Loader *loader) {
+  Walk walk = {.loader = loader};
+  NameIds order = {0};
+  bool ok = prepare(&walk) && loader_order_functions(loader, &order);
+  for (size_t i = 0; ok && i < order.count; i++)
+    ok = !loader_has_role(loader, order.items[i], ROLE_DEFINED) || compile_function(&walk, order.items[i]);
+  vec_free(&order);
+  function_nodes_free(&walk.contexts);
+  free(walk.calls_itself);
+  free(walk.unduplicated);
+  vec_free(&walk.inlined);
+  vec_free(&walk.refused);
+  vec_free(&walk.callees);
+  vec_free(&walk.calls);
+  return ok;
+}

@@ -1,0 +1,44 @@
+// Describes nodes for the loader's events and questions. Nodes move later, so a context is written down at once.
+#include "imports/steps.h"
+#include "profile/brief.h"
+
+static const Brevity BREVITY = {64, 64};
+
+bool loader_describe(Loader *loader, Visit visit, Event *event) {
+  const Node *node = node_at(loader->profile, visit.id);
+  *event = (Event){
+      .function = loader->function,
+      .name = node->name,
+      .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
+      .synthetic = visit.moved || node->state & STATE_SYNTHETIC,
+  };
+  return brief_context(loader->profile, visit.id, BREVITY, &loader->context);
+}
+
+bool loader_log(Loader *loader, Event event) {
+  event.context = loader->contexts.count;
+  return vec_append(&loader->contexts, loader->context.items, loader->context.count + 1) &&
+         vec_push(&loader->events, event);
+}
+
+bool loader_check_mark(Loader *loader, Event event) {
+  if (!loader->use_marks || !event.marked || !event.synthetic)
+    return true;
+  event.kind = EVENT_IGNORED_MARK;
+  event.cause = CAUSE_NONE;
+  event.condition = NO_NAME;
+  return loader_log(loader, event);
+}
+
+bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, Question *question) {
+  const Node *node = node_at(loader->profile, id);
+  *question = (Question){
+      .kind = kind,
+      .function = loader->function,
+      .name = node->name,
+      .context = loader->context.items,
+      .total = node->total,
+      .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
+  };
+  return loader_entry(loader, id, &question->entry);
+}

@@ -1,0 +1,74 @@
+// What a policy is told: facts about functions and call sites, taken once before anything is decided, and about each
+// call, taken when it comes up.
+#ifndef PREINLINE_INLINE_CANDIDATES_H
+#define PREINLINE_INLINE_CANDIDATES_H
+
+#include "inline/top_down.h"
+#include "match/sizes.h"
+
+typedef struct {
+  uint64_t count;    // Over all its contexts.
+  uint64_t total;    // The sum of its lines over all its contexts.
+  uint64_t size;     // Its largest size in any context, stand-ins aside.
+  uint64_t checksum; // The largest that it has in the profile, else the binary's.
+  uint32_t contexts, sites;
+  uint32_t last_root; // The latest base below which it was seen, which spares most searches for recursion.
+  bool has_callees;   // In some context. Only then can it be its own caller.
+  FunctionFacts facts;
+} FunctionSurvey;
+
+typedef struct {
+  uint64_t count, sampled, entry, total, max, measured_size;
+  uint64_t count_at_site; // Of all callees at its site in this context.
+  Site site;
+  double size, root_size; // As the policy counts them.
+  NodeId node;
+  NameId callee, caller, root;
+  uint32_t depth, lines;
+  uint32_t site_rank; // 1 for the hottest callee at its site in this context.
+  SizeSource size_from;
+  bool was_inlined, recursive, gap;
+  bool shares_probe; // With another callee, which only a call through a pointer can.
+} Call;
+typedef VEC(Call) Calls;
+
+typedef struct {
+  uint64_t entry;
+  uint32_t era; // It holds while this is the survey's.
+} GapEntry;
+
+typedef struct {
+  Profile *profile;
+  Sizes *sizes;              // NULL without a binary.
+  FunctionSurvey *functions; // By NameId.
+  CallSites sites;
+  Index site_index;
+  uint64_t *hottest_inside; // By NodeId, in the nested layout: the hottest line of the input's subtree.
+  bool all_were_inlined;    // AutoFDO: an inlinee is there because the binary had inlined it.
+  uint64_t samples, heads, contexts;
+  Samples lines, site_counts, copies;
+  NodeIds children;
+  VEC(Call *) rivals;
+  GapEntry *gap_entries; // By NodeId, once a long run of gaps has been met.
+  uint32_t era;          // Whoever moves nodes raises it.
+} Survey;
+
+// Takes over `sizes`. In the nested layout, each inlinee's head must hold its entry. Free it even after a failure.
+bool survey_take(Survey *survey, Profile *profile, Sizes *sizes);
+void survey_free(Survey *survey);
+
+bool survey_size(Survey *survey, NodeId id, ContextSize *out);
+// NULL if the input had no such call.
+CallSite *survey_find_site(const Survey *survey, NameId caller, Site site, NameId callee);
+
+// A node that calls are made from, with what its own call said.
+typedef struct {
+  NodeId node;
+  NameId root;
+  uint32_t depth; // 0 for a base.
+} Caller;
+
+// Appends a call for each child, gaps too, by rising key.
+bool survey_calls(Survey *survey, Caller caller, Calls *out);
+
+#endif

@@ -1,0 +1,310 @@
+#include "io/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { BUFFER_BYTES = 1 << 18, SENT_BYTES = 1 << 22, MAX_LINKS = 40, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
+
+// The static functions that return bool leave the cause of a failure in errno.
+
+static sigset_t block_signals(void) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  return before;
+}
+
+static bool path_beside(char path[PATH_MAX], const char *neighbour, const char *name) {
+  const char *slash = name[0] == '/' ? NULL : strrchr(neighbour, '/');
+  int folder_length = slash ? (int)(slash + 1 - neighbour) : 0;
+  errno = ENAMETOOLONG;
+  return snprintf(path, PATH_MAX, "%.*s%s", folder_length, neighbour, name) < PATH_MAX;
+}
+
+// A link in /proc stands for a file that a process has open, which may have another name by now, or none.
+static bool is_descriptor(const char *path) {
+  char folder[PATH_MAX];
+  struct statfs system;
+  return path_beside(folder, path, ".") && statfs(folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+static bool is_open_as(const struct stat *file, int descriptor) {
+  struct stat other;
+  return fstat(descriptor, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+// Unlike realpath, this follows a link to a file that does not exist yet.
+static bool follow_links(char target[PATH_MAX], const char *path) {
+  if (!path_beside(target, "", path))
+    return false;
+  for (int i = 0; i < MAX_LINKS; i++) {
+    char link[PATH_MAX];
+    char next[PATH_MAX];
+    ssize_t length = is_descriptor(target) ? -1 : readlink(target, link, sizeof link - 1);
+    if (length < 0)
+      return true;
+    link[length] = '\0';
+    if (!path_beside(next, target, link))
+      return false;
+    memcpy(target, next, strlen(next) + 1);
+  }
+  errno = ELOOP;
+  return false;
+}
+
+static int duplicate(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
+
+// A file that took the number of a closed standard stream would get whatever is printed there.
+static int above_streams(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO)
+    return descriptor;
+  int moved = duplicate(descriptor);
+  close(descriptor);
+  return moved;
+}
+
+static int open_nameless(const char *target) {
+  char path[PATH_MAX];
+  if (!path_beside(path, target, "."))
+    return -1;
+  int fd = open(path, O_TMPFILE | O_RDWR | O_CLOEXEC, NEW_FILE_MODE);
+  if (fd >= 0 || errno != EOPNOTSUPP || !path_beside(path, target, ".preinline-XXXXXX"))
+    return fd;
+  // NFS, for one, has no O_TMPFILE.
+  sigset_t signals = block_signals();
+  fd = mkostemp(path, O_CLOEXEC);
+  if (fd >= 0)
+    unlink(path);
+  pthread_sigmask(SIG_SETMASK, &signals, NULL);
+  return fd;
+}
+
+// The standard streams go on from where they are, as a shell would have it. Any other open file is to hold the new
+// bytes alone, and it cannot be renamed over, so they wait in memory for the commit.
+static int open_descriptor(Output *output, const char *path, const struct stat *status) {
+  for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+    if (is_open_as(status, stream))
+      return duplicate(stream);
+  output->overwrites = S_ISREG(status->st_mode);
+  output->draining = !output->overwrites;
+  return open(path, O_WRONLY | O_CLOEXEC);
+}
+
+static int open_destination(Output *output, const char *path) {
+  char target[PATH_MAX];
+  if (!follow_links(target, path))
+    return -1;
+  struct stat status;
+  bool exists = stat(target, &status) == 0;
+  if (!exists && (errno != ENOENT || !target[0]))
+    return -1;
+  if (exists && is_descriptor(target))
+    return open_descriptor(output, target, &status);
+  if (exists && !S_ISREG(status.st_mode))
+    return open(target, O_WRONLY | O_CLOEXEC);
+  if (exists && access(target, W_OK) != 0)
+    return -1;
+  output->target = strdup(target);
+  return output->target ? open_nameless(target) : -1;
+}
+
+bool output_is_standard(const char *path) {
+  char target[PATH_MAX];
+  struct stat status;
+  if (strcmp(path, "-") == 0)
+    return true;
+  // That both go to /dev/null says nothing.
+  return follow_links(target, path) && stat(target, &status) == 0 && is_open_as(&status, STDOUT_FILENO) &&
+         (!S_ISCHR(status.st_mode) || is_descriptor(target));
+}
+
+static bool report(const Output *output, Error *error) {
+  if (!output->failure)
+    return true;
+  if (!output->name || output->failure == ENOMEM)
+    return fail_memory(error);
+  return fail(error, "%s: cannot write: %s", output->name, error_cause(output->failure));
+}
+
+static bool start(Output *output, const char *name, Error *error) {
+  *output = (Output){.name = strdup(name), .draining = true};
+  return output->name || fail_memory(error);
+}
+
+static bool take_descriptor(Output *output, int descriptor, Error *error) {
+  output->fd = above_streams(descriptor);
+  if (output->fd >= 0)
+    return true;
+  output->failure = errno;
+  report(output, error);
+  output_close(output);
+  return false;
+}
+
+static const char *stream_name(int stream) { return stream == STDOUT_FILENO ? "standard output" : "standard error"; }
+
+bool output_open(Output *output, const char *path, Error *error) {
+  bool is_stream = strcmp(path, "-") == 0;
+  return start(output, is_stream ? stream_name(STDOUT_FILENO) : path, error) &&
+         take_descriptor(output, is_stream ? duplicate(STDOUT_FILENO) : open_destination(output, path), error);
+}
+
+static bool write_all(int descriptor, const uint8_t *bytes, size_t size) {
+  for (size_t done = 0; done < size;) {
+    ssize_t written = write(descriptor, bytes + done, size - done);
+    if (written >= 0)
+      done += (size_t)written;
+    else if (errno == EAGAIN) // Whoever shares the pipe has made it non-blocking.
+      (void)poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+    else if (errno != EINTR)
+      return false;
+  }
+  return true;
+}
+
+bool output_print(int stream, const void *bytes, size_t size, Error *error) {
+  // Closing a copy makes a network file system report a failed write.
+  int copy = write_all(stream, bytes, size) ? duplicate(stream) : -1;
+  return (copy >= 0 && close(copy) == 0) ||
+         fail(error, "%s: cannot write: %s", stream_name(stream), error_cause(errno));
+}
+
+static void drain(Output *output) {
+  if (!output->failure && !write_all(output->fd, output->buffer.items, output->buffer.count))
+    output->failure = errno;
+  output->drained += output->buffer.count;
+  output->buffer.count = 0;
+  // The disk starts on these bytes while the next are made, which leaves little for the commit to wait for.
+  if (output->target && output->drained - output->sent >= SENT_BYTES) {
+    (void)sync_file_range(output->fd, (off_t)output->sent, SENT_BYTES, SYNC_FILE_RANGE_WRITE);
+    output->sent += SENT_BYTES;
+  }
+}
+
+bool output_make_room(Output *output, size_t size) {
+  if (output->draining)
+    drain(output);
+  size_t wanted = output->draining && size < BUFFER_BYTES ? BUFFER_BYTES : size + 1;
+  if (!output->failure && !vec_reserve(&output->buffer, wanted))
+    output->failure = ENOMEM;
+  return !output->failure;
+}
+
+void output_write(Output *output, const void *bytes, size_t size) {
+  for (size_t done = 0; done < size;) {
+    size_t piece = size - done < BUFFER_BYTES ? size - done : BUFFER_BYTES;
+    uint8_t *room = output_reserve(output, piece);
+    if (!room)
+      return;
+    output_advance(output, mempcpy(room, (const uint8_t *)bytes + done, piece));
+    done += piece;
+  }
+}
+
+void output_allow_patches(Output *output) { output->draining = output->target != NULL; }
+
+void output_patch(Output *output, uint64_t offset, const void *bytes, size_t size) {
+  if (output->draining)
+    drain(output);
+  if (output->failure)
+    return;
+  errno = EIO;
+  if (!output->draining)
+    memcpy(output->buffer.items + offset, bytes, size);
+  else if (pwrite(output->fd, bytes, size, (off_t)offset) != (ssize_t)size)
+    output->failure = errno;
+}
+
+// Some file systems have nothing to sync.
+static bool reach_disk(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP; }
+
+static bool copy_to(const Output *output, const char *path) {
+  int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+  if (fd < 0)
+    return false;
+  bool ok = true;
+  errno = EIO;
+  for (off_t done = 0; ok && (uint64_t)done < output->drained;)
+    ok = sendfile(fd, output->fd, &done, (size_t)(output->drained - (uint64_t)done)) > 0;
+  ok = ok && reach_disk(fd);
+  return close(fd) == 0 && ok;
+}
+
+// A file that lost its name, or any file when /proc is missing, cannot be linked, and is copied.
+static bool give_name(const Output *output, const char *path) {
+  char self[64];
+  (void)snprintf(self, sizeof self, "/proc/self/fd/%d", output->fd);
+  return linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 || copy_to(output, path);
+}
+
+static bool replace_target(const Output *output) {
+  struct stat status;
+  char name[64];
+  char temporary[PATH_MAX];
+  if (!reach_disk(output->fd) || fstat(output->fd, &status) != 0)
+    return false;
+  (void)snprintf(name, sizeof name, ".preinline-%d-%ju", (int)getpid(), (uintmax_t)status.st_ino);
+  if (!path_beside(temporary, output->target, name))
+    return false;
+  // A link cannot replace a file, so the new one has a name of its own for a moment, while signals wait.
+  sigset_t signals = block_signals();
+  bool ok = give_name(output, temporary) &&
+            (stat(output->target, &status) != 0 || chmod(temporary, status.st_mode & PERMISSION_BITS) == 0) &&
+            rename(temporary, output->target) == 0;
+  int cause = errno;
+  if (!ok)
+    unlink(temporary);
+  pthread_sigmask(SIG_SETMASK, &signals, NULL);
+  errno = cause;
+  return ok;
+}
+
+// The new file is whole either way, so a folder that cannot be synced is no failure.
+static void keep_name(const char *target) {
+  char folder[PATH_MAX];
+  int descriptor = path_beside(folder, target, ".") ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+  if (descriptor >= 0) {
+    (void)fsync(descriptor);
+    close(descriptor);
+  }
+}
+
+static bool deliver(Output *output) {
+  if (output->overwrites && ftruncate(output->fd, 0) != 0)
+    return false;
+  drain(output);
+  errno = output->failure;
+  if (output->failure || (output->target && !replace_target(output)))
+    return false;
+  if (output->target)
+    keep_name(output->target);
+  // A network file system may report a failed write only now.
+  int descriptor = output->fd;
+  output->fd = -1;
+  return close(descriptor) == 0;
+}
+
+bool output_commit(Output *output, Error *error) {
+  if (output->name && !output->failure && !deliver(output))
+    output->failure = errno;
+  return report(output, error);
+}
+
+void output_close(Output *output) {
+  if (output->name && output->fd >= 0)
+    close(output->fd);
+  free(output->name);
+  free(output->target);
+  vec_free(&output->buffer);
+  *output = (Output){0};
+}

@@ -1,0 +1,157 @@
+// Lists the records as JSON, one value to a line. A context is named by its innermost function alone.
+#include "listing/lister.h"
+
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
+enum { INDENT = 2 };
+
+typedef struct {
+  Writer *writer;
+  Output *output;
+  size_t depth;
+  bool is_empty; // The innermost open array or object has no item yet.
+} Json;
+
+// Starts an item: a member if it has a key, and else an element.
+static void start_item(Json *json, const char *key) {
+  list_text(json->output, json->is_empty ? "\n" : ",\n");
+  list_spaces(json->output, json->depth * INDENT);
+  json->is_empty = false;
+  if (key) {
+    list_text(json->output, "\"");
+    list_text(json->output, key);
+    list_text(json->output, "\": ");
+  }
+}
+
+static void open_item(Json *json, const char *key, const char *bracket) {
+  start_item(json, key);
+  list_text(json->output, bracket);
+  json->depth++;
+  json->is_empty = true;
+}
+
+static void close_item(Json *json, const char *bracket) {
+  json->depth--;
+  if (!json->is_empty) {
+    list_text(json->output, "\n");
+    list_spaces(json->output, json->depth * INDENT);
+  }
+  list_text(json->output, bracket);
+  json->is_empty = false;
+}
+
+static void put_number(Json *json, const char *key, uint64_t number) {
+  start_item(json, key);
+  list_number(json->output, "", number);
+}
+
+// Copies a character beyond ASCII, or replaces a broken one. Returns the bytes taken.
+static size_t put_wide_character(Output *output, const uint8_t *at) {
+  size_t length;
+  if (measure_character(at, &length))
+    output_write(output, at, length);
+  else
+    list_text(output, REPLACEMENT_CHARACTER);
+  return length;
+}
+
+static size_t put_special_character(Output *output, const uint8_t *at) {
+  static const char ESCAPED[] = "\"\\\t\n\r", LETTERS[] = "\"\\tnr";
+  if (*at >= 0x80)
+    return put_wide_character(output, at);
+  const char *escaped = strchr(ESCAPED, *at);
+  if (escaped)
+    list_format(output, "\\%c", LETTERS[escaped - ESCAPED]);
+  else
+    list_format(output, "\\u%04x", *at);
+  return 1;
+}
+
+static void put_name(Json *json, const char *key, NameId name) {
+  start_item(json, key);
+  list_text(json->output, "\"");
+  for (const uint8_t *at = (const uint8_t *)names_get(&json->writer->profile->names, name)->text; *at;) {
+    const uint8_t *plain = at;
+    while (*at >= ' ' && *at < 0x80 && *at != '"' && *at != '\\')
+      at++;
+    output_write(json->output, plain, (size_t)(at - plain));
+    if (*at)
+      at += put_special_character(json->output, at);
+  }
+  list_text(json->output, "\"");
+}
+
+static void open_site(Json *json, Site site) {
+  open_item(json, NULL, "{");
+  put_number(json, "line", site_line(site));
+  if (site_discriminator(site))
+    put_number(json, "discriminator", site_discriminator(site));
+}
+
+static void put_line(Json *json, size_t start) {
+  const Samples *samples = &json->writer->samples;
+  open_site(json, samples->items[start].site);
+  put_number(json, "samples", samples->items[start].count);
+  if (start + 1 < samples->count && samples->items[start + 1].kind == SAMPLE_TARGET) {
+    open_item(json, "calls", "[");
+    for (size_t i = start + 1, end = samples_run_end(samples, i); i < end; i++) {
+      open_item(json, NULL, "{");
+      put_name(json, "function", samples->items[i].name);
+      put_number(json, "samples", samples->items[i].count);
+      close_item(json, "}");
+    }
+    close_item(json, "]");
+  }
+  close_item(json, "}");
+}
+
+static void put_body(Json *json, NodeId id) {
+  const Samples *samples = &json->writer->samples;
+  bool open = false;
+  writer_load(json->writer, id);
+  for (size_t i = 0; i < samples->count; i++) {
+    if (samples->items[i].kind != SAMPLE_LINE)
+      continue;
+    if (!open)
+      open_item(json, "body", "[");
+    open = true;
+    put_line(json, i);
+  }
+  if (open)
+    close_item(json, "]");
+}
+
+static void enter(Json *json, Step step, const Node *node) {
+  if (step.depth) {
+    open_site(json, node->site);
+    open_item(json, "samples", "[");
+  }
+  open_item(json, NULL, "{");
+  put_name(json, "name", node->name);
+  put_number(json, "total", node->total);
+  if (!step.depth)
+    put_number(json, "head", node->head);
+  put_body(json, step.node);
+  if (!json->writer->contexts && node->first_child)
+    open_item(json, "callsites", "[");
+}
+
+static void leave(Json *json, Step step, const Node *node) {
+  if (!json->writer->contexts && node->first_child)
+    close_item(json, "]");
+  close_item(json, "}");
+  if (step.depth) {
+    close_item(json, "]");
+    close_item(json, "}");
+  }
+}
+
+void list_records_as_json(Writer *writer) {
+  Json json = {.writer = writer, .output = writer->output, .depth = 1, .is_empty = true};
+  list_text(json.output, "[");
+  for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++)
+    for (Step step = writer_enter(writer, writer_take_record(writer, i).node); step.node; step = writer_next(writer))
+      (step.leaving ? leave : enter)(&json, step, node_at(writer->profile, step.node));
+  close_item(&json, "]\n");
+}

@@ -1,0 +1,100 @@
+#include "profile/entry_count.h"
+
+#include "profile/trie.h"
+
+static const Site NO_SITE = UINT64_MAX, ALL_BITS = UINT64_MAX;
+
+static Sample lowest_line(const Profile *profile, const Node *node) {
+  return body_lowest_line(&node->body, site_for_compiler(profile, ALL_BITS));
+}
+
+static uint64_t at_least_one(uint64_t entry, const Node *node) { return entry ? entry : node->total > 0; }
+
+uint64_t record_sampled_entry(const Profile *profile, const Node *node) {
+  return node->head ? node->head : lowest_line(profile, node).count;
+}
+
+uint64_t record_entry(const Profile *profile, const Node *node) {
+  return at_least_one(record_sampled_entry(profile, node), node);
+}
+
+uint64_t record_entry_from_lines(const Profile *profile, const Node *node) {
+  return at_least_one(lowest_line(profile, node).count, node);
+}
+
+uint64_t context_entry(const Node *node) {
+  return at_least_one(node->head ? node->head : body_lowest_line(&node->body, ALL_BITS).count, node);
+}
+
+// Where a nested record's entry comes from: a line, with its count, or else the inlinees at `site`.
+typedef struct {
+  Site site;
+  uint64_t count;
+} Source;
+
+static Site call_site(const Profile *profile, NodeId id) {
+  return site_for_compiler(profile, node_at(profile, id)->site);
+}
+
+static Source entry_source(const Profile *profile, const Node *node) {
+  Site site = NO_SITE;
+  for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
+    site = count_min(site, call_site(profile, child));
+  Sample line = lowest_line(profile, node);
+  return line.site < site ? (Source){NO_SITE, line.count} : (Source){site, 0};
+}
+
+bool node_entry(Profile *profile, NodeId id, uint64_t *out) {
+  if (profile->layout == LAYOUT_CONTEXTS) {
+    *out = record_entry(profile, node_at(profile, id));
+    return true;
+  }
+  typedef struct {
+    NodeId id;
+    size_t parent;
+    uint64_t entry;
+  } Part;
+  VEC(Part) parts = {0};
+  bool ok = vec_push(&parts, (Part){.id = id});
+  for (size_t i = 0; ok && i < parts.count; i++) {
+    const Node *node = node_at(profile, parts.items[i].id);
+    Source source = entry_source(profile, node);
+    parts.items[i].entry = source.count;
+    for (NodeId child = node->first_child; ok && child; child = node_at(profile, child)->next_sibling)
+      ok = call_site(profile, child) != source.site || vec_push(&parts, (Part){.id = child, .parent = i});
+  }
+  while (ok && parts.count) {
+    Part part = vec_pop(&parts);
+    *out = at_least_one(part.entry, node_at(profile, part.id));
+    parts.items[part.parent].entry = count_sum(parts.items[part.parent].entry, *out);
+  }
+  vec_free(&parts);
+  return ok;
+}
+
+uint64_t node_entry_given(const Profile *profile, NodeId id, const uint64_t *entries) {
+  const Node *node = node_at(profile, id);
+  if (profile->layout == LAYOUT_CONTEXTS)
+    return record_entry(profile, node);
+  Source source = entry_source(profile, node);
+  for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
+    if (call_site(profile, child) == source.site)
+      source.count = count_sum(source.count, entries[child]);
+  return at_least_one(source.count, node);
+}
+
+uint64_t *profile_entries(Profile *profile) {
+  uint64_t *entries = new_array(uint64_t, profile->nodes.count);
+  NodeIds ids = {0};
+  if (!entries || !trie_list(profile, ROOT, &ids)) {
+    free(entries);
+    vec_free(&ids);
+    return NULL;
+  }
+  while (ids.count) {
+    NodeId id = vec_pop(&ids);
+    entries[id] = node_entry_given(profile, id, entries);
+  }
+  vec_free(&ids);
+  return entries;
+}

@@ -1,0 +1,208 @@
+#include "query/diff.h"
+
+#include "profile/summary.h"
+#include "profile/trie.h"
+#include "query/rank.h"
+#include "transform/layout.h"
+
+typedef struct {
+  Profile *profile;
+  NameId *names;   // Its names, as ids in the Diff's `contexts`.
+  NodeId *sources; // Its records, by id in the Diff's `contexts`.
+  Samples samples; // Those of the context in hand, under `names`.
+  double sum;      // Of all its lines.
+} Side;
+
+static bool import_contexts(Side *side, Profile *contexts, size_t node_limit) {
+  const Profile *profile = side->profile;
+  side->names = new_array(NameId, names_limit(&profile->names));
+  side->sources = new_array(NodeId, node_limit);
+  NodeId *copies = new_array(NodeId, profile->nodes.count);
+  bool ok = side->names && side->sources && copies;
+  for (NameId name = 1; ok && name < names_limit(&profile->names); name++) {
+    side->names[name] = names_import(&contexts->names, names_get(&profile->names, name));
+    ok = side->names[name];
+  }
+  if (ok)
+    copies[ROOT] = ROOT;
+  for (NodeId id = trie_next(profile, ROOT, ROOT); ok && id; id = trie_next(profile, id, ROOT)) {
+    const Node *node = node_at(profile, id);
+    copies[id] = trie_child(contexts, copies[node->parent], node->site, side->names[node->name]);
+    ok = copies[id];
+    if (ok && node_has_record(node))
+      side->sources[copies[id]] = id;
+  }
+  free(copies);
+  return ok;
+}
+
+static bool load_side(Side *side, NodeId id, BodyStore *store) {
+  side->samples.count = 0;
+  if (!side->sources[id])
+    return true;
+  BodyCursor cursor = body_cursor(&node_at(side->profile, side->sources[id])->body);
+  for (Sample sample; body_next(&cursor, &sample);) {
+    sample.name = side->names[sample.name];
+    if (!vec_push(&side->samples, sample))
+      return false;
+  }
+  return samples_normalise(&side->samples, store);
+}
+
+static int compare_next(const Sample *a, const Sample *b) {
+  if (!a || !b)
+    return a ? -1 : 1;
+  return compare_samples(a, b);
+}
+
+static double share(uint64_t count, const Side *side) { return count ? (double)count / side->sum : 0; }
+
+// Adds the differences of the lines' shares to `distance`.
+static void compare_bodies(const Side sides[2], Change *change, double *distance) {
+  static const uint8_t DIFFERENCES[] = {
+      [SAMPLE_LINE] = DIFFERS_IN_LINES, [SAMPLE_TARGET] = DIFFERS_IN_TARGETS, [SAMPLE_VTABLE] = DIFFERS_IN_VTABLES};
+  for (size_t i = 0, k = 0;;) {
+    const Sample *a = i < sides[0].samples.count ? &sides[0].samples.items[i] : NULL;
+    const Sample *b = k < sides[1].samples.count ? &sides[1].samples.items[k] : NULL;
+    if (!a && !b)
+      return;
+    int order = compare_next(a, b);
+    SampleKind kind = order <= 0 ? a->kind : b->kind;
+    uint64_t first = order <= 0 ? a->count : 0, second = order >= 0 ? b->count : 0;
+    i += order <= 0;
+    k += order >= 0;
+    if (order || first != second)
+      change->differences |= DIFFERENCES[kind];
+    if (kind != SAMPLE_LINE)
+      continue;
+    change->samples[0] = count_sum(change->samples[0], first);
+    change->samples[1] = count_sum(change->samples[1], second);
+    change->weight = count_sum(change->weight, count_max(first, second) - count_min(first, second));
+    double gap = share(first, &sides[0]) - share(second, &sides[1]);
+    *distance += gap < 0 ? -gap : gap;
+  }
+}
+
+// Wraps if the inlinees exceed the total, which keeps unequal values unequal.
+static uint64_t own_total(const Profile *profile, const Node *node) {
+  uint64_t total = node->total;
+  if (profile->layout == LAYOUT_NESTED)
+    for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
+      total -= node_at(profile, child)->total;
+  return total;
+}
+
+static unsigned compare_headers(const Side sides[2], NodeId id) {
+  const Profile *first = sides[0].profile, *second = sides[1].profile;
+  const Node *a = node_at(first, sides[0].sources[id]), *b = node_at(second, sides[1].sources[id]);
+  // An inlinee's head is in no file.
+  bool has_head = first->layout == LAYOUT_CONTEXTS || a->parent == ROOT;
+  return (own_total(first, a) != own_total(second, b) ? DIFFERS_IN_TOTAL : 0) |
+         (has_head && a->head != b->head ? DIFFERS_IN_HEAD : 0) |
+         (a->checksum != b->checksum ? DIFFERS_IN_CHECKSUM : 0) |
+         (a->attributes != b->attributes ? DIFFERS_IN_ATTRIBUTES : 0);
+}
+
+static bool compare_context(Side sides[2], Change change, Diff *diff, double *distance) {
+  for (int i = 0; i < 2; i++) {
+    const Node *node = node_at(sides[i].profile, sides[i].sources[change.id]);
+    change.present[i] = sides[i].sources[change.id];
+    change.marked[i] = change.present[i] && node->parent != ROOT && node->attributes & ATTRIBUTE_SHOULD_INLINE;
+    diff->marked[i] += change.marked[i];
+    if (!load_side(&sides[i], change.id, &diff->contexts->bodies))
+      return false;
+  }
+  if (!change.present[0] && !change.present[1])
+    return true;
+  compare_bodies(sides, &change, distance);
+  if (change.present[0] && change.present[1]) {
+    change.differences |= (uint8_t)compare_headers(sides, change.id);
+    if (!change.differences) {
+      diff->same++;
+      return true;
+    }
+    diff->changed++;
+  } else {
+    change.differences = 0;
+    diff->only_in[change.present[1]]++;
+  }
+  if (!vec_push(&diff->changes, change))
+    return false;
+  change.weight = count_max(change.samples[0], change.samples[1]);
+  return change.marked[0] == change.marked[1] || vec_push(&diff->decisions, change);
+}
+
+static int compare_changes(const void *left, const void *right) {
+  const Change *a = left, *b = right;
+  return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->place, b->place);
+}
+
+// The sum of the line counts, which unlike a count never stops at 2^64-1.
+static double exact_sum(const Profile *profile) {
+  __uint128_t sum = 0;
+  for (NodeId id = ROOT; id < profile->nodes.count; id++) {
+    BodyCursor cursor = body_cursor(&node_at(profile, id)->body);
+    for (Sample sample; node_has_record(node_at(profile, id)) && body_next(&cursor, &sample);)
+      sum += sample.kind == SAMPLE_LINE ? sample.count : 0;
+  }
+  return (double)sum;
+}
+
+static bool compare_sides(Side sides[2], Diff *diff) {
+  size_t node_limit = sides[0].profile->nodes.count + sides[1].profile->nodes.count;
+  for (int i = 0; i < 2; i++) {
+    diff->samples[i] = profile_sample_sum(sides[i].profile);
+    sides[i].sum = exact_sum(sides[i].profile);
+    if (!import_contexts(&sides[i], diff->contexts, node_limit))
+      return false;
+  }
+  Ranking order = {0};
+  bool ok = rank_all(diff->contexts, &order);
+  double distance = 0;
+  NodeId second_frame = NO_NODE;
+  for (size_t i = 0; ok && i < order.count; i++) {
+    Ranked item = order.items[i];
+    second_frame = item.depth == 2 ? item.id : second_frame;
+    Change change = {.id = item.id, .place = (uint32_t)i, .depth = item.depth, .second_frame = second_frame};
+    ok = compare_context(sides, change, diff, &distance);
+  }
+  bool one_is_empty = !diff->samples[0] != !diff->samples[1];
+  diff->similarity = one_is_empty || distance >= 2 ? 0 : 1 - distance / 2;
+  vec_sort(&diff->changes, compare_changes);
+  vec_sort(&diff->decisions, compare_changes);
+  vec_free(&order);
+  return ok;
+}
+
+// Nesting loses the callers' call counts and unnesting can only estimate them, so only nesting makes two layouts of
+// one profile equal.
+bool diff_profiles(Profile *first, Profile *second, Diff *out) {
+  Side sides[2] = {{.profile = first}, {.profile = second}};
+  Profile *nested = NULL;
+  out->contexts = profile_new(LAYOUT_CONTEXTS);
+  out->nested_one = first->layout != second->layout;
+  bool ok = out->contexts && diff_settings(first, second, &out->settings);
+  if (ok && out->nested_one) {
+    Side *side = &sides[first->layout == LAYOUT_NESTED];
+    side->profile = nested = profile_clone(side->profile);
+    ok = nested && layout_nest(nested, false);
+  }
+  ok = ok && compare_sides(sides, out);
+  for (int i = 0; i < 2; i++) {
+    free(sides[i].names);
+    free(sides[i].sources);
+    vec_free(&sides[i].samples);
+  }
+  if (nested)
+    profile_free(nested);
+  return ok;
+}
+
+void diff_free(Diff *diff) {
+  if (diff->contexts)
+    profile_free(diff->contexts);
+  vec_free(&diff->changes);
+  vec_free(&diff->decisions);
+  vec_free(&diff->settings.figures);
+  diff->contexts = NULL;
+}

@@ -1,0 +1,46 @@
+// Comparing two profiles, context by context.
+#ifndef PREINLINE_QUERY_DIFF_H
+#define PREINLINE_QUERY_DIFF_H
+
+#include "query/diff_settings.h"
+
+enum {
+  DIFFERS_IN_LINES = 1,
+  DIFFERS_IN_TARGETS = 2,
+  DIFFERS_IN_VTABLES = 4,
+  DIFFERS_IN_TOTAL = 8, // Apart from what inlinees add.
+  DIFFERS_IN_HEAD = 16,
+  DIFFERS_IN_CHECKSUM = 32,
+  DIFFERS_IN_ATTRIBUTES = 64,
+};
+
+// Arrays of two hold the first profile's value and the second's.
+typedef struct {
+  NodeId id;      // In the Diff's `contexts`.
+  uint32_t place; // In context order.
+  uint32_t depth;
+  NodeId second_frame; // The node at depth 2 on its path, if it is that deep.
+  uint64_t weight;
+  uint64_t samples[2];
+  bool present[2], marked[2];
+  uint8_t differences;
+} Change;
+
+typedef VEC(Change) Changes;
+
+typedef struct {
+  Profile *contexts; // The contexts of both, without samples.
+  // Both heaviest first. A change weighs the sum of the differences of its lines, and a decision the larger `samples`.
+  Changes changes, decisions;
+  uint64_t samples[2], only_in[2], marked[2], changed, same;
+  SettingsDiff settings;
+  bool nested_one; // The layouts differed, so a nested copy of one was compared.
+  // The share of samples that lie on the same line of the same context, once both are scaled to one sum.
+  double similarity;
+} Diff;
+
+// `out` starts zeroed. Free it even after a failure.
+bool diff_profiles(Profile *first, Profile *second, Diff *out);
+void diff_free(Diff *diff);
+
+#endif

@@ -1,0 +1,172 @@
+#include "query/lookup.h"
+
+#include "base/map.h"
+#include "profile/trie.h"
+
+// Costs, in steps from a node to its parent.
+enum { STEPS_TO_SORT = 16, STEPS_TO_TABULATE = 64 };
+
+static bool list_node(Lookup *lookup, const Profile *profile, NodeId id) {
+  NameId name = node_at(profile, id)->name;
+  while (lookup->lists.count <= name)
+    if (!vec_push(&lookup->lists, 0))
+      return false;
+  if ((!lookup->listings.count && !vec_push(&lookup->listings, (Listing){0})) ||
+      !vec_push(&lookup->listings, (Listing){id, lookup->lists.items[name]}))
+    return false;
+  lookup->lists.items[name] = (uint32_t)lookup->listings.count - 1;
+  lookup->by_guid |= node_name(profile, id)->hashed;
+  return true;
+}
+
+// Unlinks the nodes that died or were renamed. One that got its name back may come twice.
+static bool gather_records(Lookup *lookup, const Profile *profile, NameId name, Ranking *out) {
+  for (; lookup->listed < profile->nodes.count; lookup->listed++)
+    if (lookup->listed > ROOT && node_is_alive(node_at(profile, lookup->listed)) &&
+        !list_node(lookup, profile, lookup->listed))
+      return false;
+  if (name >= lookup->lists.count)
+    return true;
+  for (uint32_t *link = &lookup->lists.items[name]; *link;) {
+    Listing *listing = &lookup->listings.items[*link];
+    const Node *node = node_at(profile, listing->node);
+    if (!node_is_alive(node) || node->name != name) {
+      *link = listing->next;
+      continue;
+    }
+    if (node_has_record(node) && !vec_push(out, (Ranked){.id = listing->node}))
+      return false;
+    link = &listing->next;
+  }
+  return true;
+}
+
+static bool is_tabulated(const Lookup *lookup, const Profile *profile) {
+  return lookup->standings.count == profile->nodes.count;
+}
+
+static bool charge(Lookup *lookup, const Profile *profile, size_t steps) {
+  lookup->climbed += steps;
+  if (lookup->climbed < profile->nodes.count * STEPS_TO_TABULATE)
+    return true;
+  lookup_note_moves(lookup);
+  Ranking all = {0};
+  bool ok = vec_reserve(&lookup->standings, profile->nodes.count) && rank_all(profile, &all);
+  if (ok) {
+    Standing *standings = lookup->standings.items;
+    lookup->standings.count = profile->nodes.count;
+    standings[ROOT] = (Standing){0};
+    for (size_t i = 0; i < all.count; i++) {
+      const Node *node = node_at(profile, all.items[i].id);
+      bool promoted = node->state & STATE_PROMOTED || standings[node->parent].promoted;
+      standings[all.items[i].id] = (Standing){(uint32_t)i, (uint16_t)all.items[i].depth, promoted};
+    }
+  }
+  vec_free(&all);
+  return ok;
+}
+
+static int compare_orders(const void *left, const void *right) {
+  return COMPARE(((const Ranked *)left)->weight, ((const Ranked *)right)->weight);
+}
+
+static void sort_by_table(const Lookup *lookup, Ranking *records) {
+  for (size_t i = 0; i < records->count; i++) {
+    Standing standing = lookup->standings.items[records->items[i].id];
+    records->items[i] = (Ranked){records->items[i].id, standing.depth, standing.order};
+  }
+  vec_sort(records, compare_orders);
+  size_t kept = 0;
+  for (size_t i = 0; i < records->count; i++)
+    if (!kept || records->items[i].id != records->items[kept - 1].id)
+      records->items[kept++] = records->items[i];
+  records->count = kept;
+}
+
+// The part of the trie that leads to some records.
+typedef struct {
+  const Profile *profile;
+  bool by_guid;
+  NodeIds nodes; // Siblings lie together, in context order.
+  Map ends;      // By node, the end of its children in `nodes`.
+} Paths;
+
+static int compare_places(const void *left, const void *right, void *data) {
+  const Paths *paths = data;
+  NodeId a = *(const NodeId *)left, b = *(const NodeId *)right;
+  NodeId first = node_at(paths->profile, a)->parent, second = node_at(paths->profile, b)->parent;
+  return first != second ? COMPARE(first, second) : rank_siblings(paths->profile, a, b, paths->by_guid);
+}
+
+static bool trace_paths(Paths *paths, const Ranking *records) {
+  enum { SEEN = UINT32_MAX };
+  for (size_t i = 0; i < records->count; i++)
+    for (NodeId id = records->items[i].id; id != ROOT && !map_get(&paths->ends, id);
+         id = node_at(paths->profile, id)->parent)
+      if (!map_put(&paths->ends, id, SEEN) || !vec_push(&paths->nodes, id))
+        return false;
+  map_clear(&paths->ends);
+  if (paths->nodes.count)
+    qsort_r(paths->nodes.items, paths->nodes.count, sizeof(NodeId), compare_places, paths);
+  for (size_t i = 0; i < paths->nodes.count; i++)
+    if (!map_put(&paths->ends, node_at(paths->profile, paths->nodes.items[i])->parent, i + 1))
+      return false;
+  return true;
+}
+
+static bool walk_paths(const Paths *paths, NameId name, Ranking *out) {
+  Ranking stack = {0};
+  bool ok = vec_push(&stack, (Ranked){.id = ROOT});
+  out->count = 0;
+  while (ok && stack.count) {
+    Ranked top = vec_pop(&stack);
+    const Node *node = node_at(paths->profile, top.id);
+    ok = node->name != name || !node_has_record(node) || vec_push(out, top);
+    for (size_t i = map_get(&paths->ends, top.id);
+         ok && i && node_at(paths->profile, paths->nodes.items[i - 1])->parent == top.id; i--)
+      ok = vec_push(&stack, (Ranked){.id = paths->nodes.items[i - 1], .depth = top.depth + 1});
+  }
+  vec_free(&stack);
+  return ok;
+}
+
+bool lookup_function(Lookup *lookup, const Profile *profile, NameId name, Ranking *out) {
+  if (!gather_records(lookup, profile, name, out))
+    return false;
+  if (is_tabulated(lookup, profile)) {
+    sort_by_table(lookup, out);
+    return true;
+  }
+  Paths paths = {.profile = profile, .by_guid = lookup->by_guid};
+  bool ok = trace_paths(&paths, out) && walk_paths(&paths, name, out) &&
+            charge(lookup, profile, paths.nodes.count * STEPS_TO_SORT);
+  vec_free(&paths.nodes);
+  map_free(&paths.ends);
+  return ok;
+}
+
+bool lookup_depth(Lookup *lookup, const Profile *profile, NodeId id, size_t *out) {
+  bool known = is_tabulated(lookup, profile);
+  *out = known ? lookup->standings.items[id].depth : trie_depth(profile, id);
+  return known || charge(lookup, profile, *out);
+}
+
+bool lookup_is_synthetic(Lookup *lookup, const Profile *profile, NodeId id, bool *out) {
+  bool known = is_tabulated(lookup, profile);
+  *out = known ? lookup->standings.items[id].promoted || node_at(profile, id)->state & STATE_SYNTHETIC
+               : trie_is_synthetic(profile, id);
+  return known || charge(lookup, profile, trie_depth(profile, id));
+}
+
+void lookup_note_moves(Lookup *lookup) { lookup->standings.count = lookup->climbed = 0; }
+
+bool lookup_note_new_name(Lookup *lookup, const Profile *profile, NodeId id) {
+  return id >= lookup->listed || list_node(lookup, profile, id);
+}
+
+void lookup_free(Lookup *lookup) {
+  vec_free(&lookup->listings);
+  vec_free(&lookup->lists);
+  vec_free(&lookup->standings);
+  *lookup = (Lookup){0};
+}

@@ -1,0 +1,33 @@
+#include "query/recursion.h"
+
+#include "profile/trie.h"
+
+// `on_path` counts each function's frames from the root down to the node.
+static void note_calls(const Profile *profile, NodeId id, const uint32_t *on_path, uint8_t *found) {
+  const Node *node = node_at(profile, id);
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);)
+    if (sample.kind == SAMPLE_TARGET && on_path[sample.name] && sample.count &&
+        !trie_find_child(profile, id, sample.site, sample.name))
+      found[sample.name] =
+          (uint8_t)count_max(found[sample.name], sample.name == node->name ? RECURSION_DIRECT : RECURSION_MUTUAL);
+}
+
+bool recursion_find(const Profile *profile, Bytes *out) {
+  size_t names = names_limit(&profile->names);
+  out->count = 0;
+  uint32_t *on_path = vec_reserve(out, names) ? new_array(uint32_t, names) : NULL;
+  if (!on_path)
+    return false;
+  out->count = names;
+  memset(out->items, RECURSION_NONE, names);
+  NodeId last = ROOT;
+  for (NodeId id = trie_next(profile, ROOT, ROOT); id; last = id, id = trie_next(profile, id, ROOT)) {
+    for (; last != node_at(profile, id)->parent; last = node_at(profile, last)->parent)
+      on_path[node_at(profile, last)->name]--;
+    on_path[node_at(profile, id)->name]++;
+    note_calls(profile, id, on_path, out->items);
+  }
+  free(on_path);
+  return true;
+}

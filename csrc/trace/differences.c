@@ -1,0 +1,114 @@
+#include "trace/differences.h"
+
+#include "query/rank.h"
+
+// What clang is told about a call: to inline it, not to, or nothing.
+static Fate request_of(const Trace *trace, NodeId id) {
+  Fate fate = trace->nodes[id].fate;
+  return fate_is_marked(fate) ? FATE_INLINED : fate == FATE_FORBIDDEN ? fate : FATE_NONE;
+}
+
+static bool runs_differ(const Traces *traces, NodeId id) {
+  for (size_t i = 1; i < traces->count; i++)
+    if (request_of(traces->items[i], id) != request_of(traces->items[0], id))
+      return true;
+  return false;
+}
+
+// `places` gives each node's place in `out`, counted from 1. Returns the number of turns that it gave.
+static uint32_t take_shown_counts(const Traces *traces, const uint32_t *places, Differences *out) {
+  uint32_t turns = 0;
+  for (size_t i = 0; i < traces->count; i++) {
+    for (uint32_t number = 1; number <= traces->items[i]->decisions.count; number++) {
+      const Decision *decision = trace_decision(traces->items[i], number);
+      if (!places[decision->node])
+        continue;
+      Difference *difference = &out->list.items[places[decision->node] - 1];
+      difference->count = difference->turn ? count_min(difference->count, decision->count) : decision->count;
+      difference->turn = difference->turn ? difference->turn : ++turns;
+    }
+  }
+  return turns;
+}
+
+static bool list_contexts(const Traces *traces, const Profile *input, const uint64_t *entries, Differences *out) {
+  Ranking all = {0};
+  uint32_t *places = new_array(uint32_t, input->nodes.count);
+  bool ok = places && rank_all(input, &all);
+  for (size_t i = 0; ok && i < all.count; i++) {
+    Ranked item = all.items[i];
+    if (!runs_differ(traces, item.id))
+      continue;
+    ok = vec_push(&out->list, (Difference){.count = entries[item.id], .id = item.id, .depth = item.depth});
+    places[item.id] = (uint32_t)out->list.count;
+  }
+  uint32_t turns = ok && out->list.count ? take_shown_counts(traces, places, out) : 0;
+  size_t kept = 0;
+  for (size_t i = 0; i < out->list.count; i++) {
+    Difference difference = out->list.items[i];
+    if (!difference.turn && node_has_record(node_at(input, difference.id)))
+      difference.turn = ++turns;
+    if (difference.turn)
+      out->list.items[kept++] = difference;
+  }
+  out->list.count = kept;
+  vec_free(&all);
+  free(places);
+  return ok;
+}
+
+static int compare_differences(const void *left, const void *right) {
+  const Difference *a = left, *b = right;
+  return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->turn, b->turn);
+}
+
+static uint64_t hash_deciders(const Traces *traces, NodeId id) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < traces->count; i++)
+    hash = hash_pair(hash, traces->items[i]->nodes[id].decider);
+  return hash;
+}
+
+static bool share_deciders(const Traces *traces, NodeId a, NodeId b) {
+  for (size_t i = 0; i < traces->count; i++)
+    if (traces->items[i]->nodes[a].decider != traces->items[i]->nodes[b].decider)
+      return false;
+  return true;
+}
+
+static bool keep_first_of_each_call(const Traces *traces, const uint64_t *entries, Differences *out) {
+  Index seen = {0};
+  uint32_t kept = 0;
+  bool ok = true;
+  for (size_t i = 0; ok && i < out->list.count; i++) {
+    NodeId id = out->list.items[i].id;
+    uint64_t hash = hash_deciders(traces, id);
+    for (IndexProbe probe = index_probe(&seen, hash); !out->ranks[id] && index_next(&probe);)
+      out->ranks[id] = share_deciders(traces, id, probe.id) ? out->ranks[probe.id] : 0;
+    if (!out->ranks[id]) {
+      out->list.items[kept++] = out->list.items[i];
+      out->ranks[id] = kept;
+      ok = index_add(&seen, hash, id);
+    }
+    Difference *first = &out->list.items[out->ranks[id] - 1];
+    if (!first->contexts++ || entries[id] > entries[first->hottest])
+      first->hottest = id;
+  }
+  out->list.count = kept;
+  index_free(&seen);
+  return ok;
+}
+
+bool find_differences(const Traces *traces, const Profile *input, const uint64_t *entries, Differences *out) {
+  out->ranks = new_array(uint32_t, input->nodes.count);
+  if (!out->ranks || !list_contexts(traces, input, entries, out))
+    return false;
+  vec_sort(&out->list, compare_differences);
+  return keep_first_of_each_call(traces, entries, out);
+}
+
+void differences_free(Differences *differences) {
+  vec_free(&differences->list);
+  free(differences->ranks);
+  *differences = (Differences){0};
+}

@@ -1,0 +1,99 @@
+#include "trace/groups.h"
+
+// The group that a context would start, without its members.
+static CallGroup group_of(const Trace *trace, NodeId id) {
+  const TracedNode *node = &trace->nodes[id];
+  uint32_t number = trace_decision_for(trace, id);
+  // A gap may have been offered as a bridge. It stays a gap if it was inlined and then led to nothing.
+  bool offered = node->fate == FATE_GAP && number && trace_decision(trace, number)->gap;
+  Fate fate = offered && !fate_is_marked(node->call_fate) ? node->call_fate : node->fate;
+  if (!number || !(offered || fate_is_answer(fate)))
+    return (CallGroup){
+        .fate = fate,
+        .root = fate == FATE_BUDGET ? node->root : NO_NAME,
+        .size = node->size,
+        .size_from = node->size_from,
+        .has_size = fate_is_unasked(fate),
+    };
+  const Decision *decision = trace_decision(trace, number);
+  return (CallGroup){
+      .fate = fate,
+      .root = node->root,
+      .decision = number,
+      .count = decision->count,
+      .size = decision->size,
+      .size_from = decision->size_from,
+      .has_size = true,
+  };
+}
+
+static void add_member(CallGroup *group, Member member, const uint64_t *entries) {
+  if (!group->decision)
+    group->count = count_sum(group->count, entries[member.id]);
+  size_t at = count_min(group->contexts++, HOTTEST_MEMBERS);
+  for (; at && entries[group->hottest[at - 1].id] < entries[member.id]; at--)
+    if (at < HOTTEST_MEMBERS)
+      group->hottest[at] = group->hottest[at - 1];
+  if (at < HOTTEST_MEMBERS)
+    group->hottest[at] = member;
+}
+
+static Member member_below(const Trace *trace, Member caller, NodeId id) {
+  // A gap cuts nothing off if it was folded into a call that was then inlined.
+  bool is_cut = caller.depth > 1 && !fate_is_marked(trace->nodes[caller.id].call_fate);
+  return (Member){id, is_cut ? caller.id : caller.cut, caller.depth + 1, is_cut ? caller.depth : caller.cut_depth};
+}
+
+static int compare_groups(const void *left, const void *right) {
+  const CallGroup *a = left, *b = right;
+  return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->first, b->first);
+}
+
+// Sorts the groups, and has `ranks` follow them.
+static bool rank_groups(CallGroups *calls, size_t node_count) {
+  uint32_t *moved_to = new_array(uint32_t, calls->groups.count + 1);
+  if (!moved_to)
+    return false;
+  vec_sort(&calls->groups, compare_groups);
+  for (uint32_t i = 0; i < calls->groups.count; i++)
+    moved_to[calls->groups.items[i].first] = i + 1;
+  for (NodeId id = 0; id < node_count; id++)
+    calls->ranks[id] = moved_to[calls->ranks[id]];
+  free(moved_to);
+  return true;
+}
+
+bool group_calls(const Trace *trace, const Profile *input, const uint64_t *entries, const Selection *selection,
+                 CallGroups *out) {
+  Ranking all = {0};
+  VEC(Member) path = {0}; // From the root to the context in hand.
+  Map places = {0};       // In `out`, counted from 1, by decider and fate.
+  out->ranks = new_array(uint32_t, trace->node_count);
+  bool ok = out->ranks && rank_all(input, &all) && vec_push(&path, (Member){.id = ROOT});
+  for (uint32_t i = 0; ok && i < all.count; i++) {
+    NodeId id = all.items[i].id;
+    path.count = all.items[i].depth;
+    Member member = member_below(trace, vec_last(&path), id);
+    ok = vec_push(&path, member) && map_reserve(&places, 1) && vec_reserve(&out->groups, 1);
+    if (!ok || !selection_has_node(selection, id))
+      continue;
+    CallGroup group = group_of(trace, id);
+    uint64_t *place = map_claim(&places, map_key(group.fate, trace->nodes[id].decider));
+    if (!*place) {
+      *place = group.first = (uint32_t)out->groups.count + 1;
+      out->groups.items[out->groups.count++] = group;
+    }
+    out->ranks[id] = (uint32_t)*place;
+    add_member(&out->groups.items[*place - 1], member, entries);
+  }
+  vec_free(&all);
+  vec_free(&path);
+  map_free(&places);
+  return ok && rank_groups(out, trace->node_count);
+}
+
+void call_groups_free(CallGroups *calls) {
+  vec_free(&calls->groups);
+  free(calls->ranks);
+  *calls = (CallGroups){0};
+}

@@ -1,0 +1,41 @@
+// An input's contexts, grouped into calls. When a caller is not inlined, the contexts below it lose their outer frames,
+// and those that have become equal are decided as one call.
+#ifndef PREINLINE_TRACE_GROUPS_H
+#define PREINLINE_TRACE_GROUPS_H
+
+#include "query/rank.h"
+#include "trace/selection.h"
+#include "trace/trace.h"
+
+enum { HOTTEST_MEMBERS = 3 };
+
+typedef struct {
+  NodeId id, cut; // `cut` is the nearest call above it that was not inlined, or NO_NODE.
+  uint32_t depth, cut_depth;
+} Member;
+
+typedef struct {
+  uint64_t count;                  // What the policy saw, or else the sum of its contexts' entries.
+  double size;                     // What the policy saw, or else as measured. Only with `has_size`.
+  Member hottest[HOTTEST_MEMBERS]; // By falling entry.
+  uint32_t contexts;               // How many it stands for.
+  uint32_t decision;               // Its number in the trace; 0 if the policy was not asked.
+  uint32_t first;                  // Its place, from 1, when the groups are in the order of their first contexts.
+  NameId root;                     // The function being grown when it was asked about, or whose budget ran out.
+  Fate fate;
+  uint8_t size_from;
+  bool has_size;
+} CallGroup;
+
+typedef struct {
+  VEC(CallGroup) groups;
+  uint32_t *ranks; // By NodeId: the place of its group, from 1. It is 0 for a node that is not selected.
+} CallGroups;
+
+// Fills an empty `out` from the selected contexts, hottest first; ties fall in context order. `entries` is from
+// profile_entries. Fails only when memory runs out.
+bool group_calls(const Trace *trace, const Profile *input, const uint64_t *entries, const Selection *selection,
+                 CallGroups *out);
+void call_groups_free(CallGroups *calls);
+
+#endif

@@ -1,0 +1,120 @@
+#include "transform/edit.h"
+
+#include "profile/trie.h"
+
+void edit_ensure_record(Profile *profile, NodeId id) {
+  for (; id != ROOT && !node_has_record(node_at(profile, id)); id = node_at(profile, id)->parent) {
+    node_at(profile, id)->state |= STATE_RAW;
+    if (profile->layout != LAYOUT_NESTED)
+      return;
+  }
+}
+
+// Replaces a part of the node's total that was `before` with `after`.
+static void adjust_totals(Profile *profile, NodeId id, uint64_t before, uint64_t after) {
+  for (; id != ROOT && before != after; id = node_at(profile, id)->parent) {
+    Node *node = node_at(profile, id);
+    node->total = after > before ? count_add(node->total, after - before, &profile->account.saturated)
+                                 : count_subtract(node->total, before - after);
+    if (profile->layout != LAYOUT_NESTED)
+      return;
+  }
+}
+
+void edit_set_total(Profile *profile, NodeId id, uint64_t total) {
+  edit_ensure_record(profile, id);
+  adjust_totals(profile, id, node_at(profile, id)->total, total);
+}
+
+// After a change to the node's lines, whose sum was `before`.
+static void follow_body(Profile *profile, NodeId id, uint64_t before) {
+  edit_ensure_record(profile, id);
+  adjust_totals(profile, id, before, body_sum(&node_at(profile, id)->body));
+}
+
+bool edit_set_body(Profile *profile, NodeId id, Samples *samples) {
+  Body *body = &node_at(profile, id)->body;
+  uint64_t before = body_sum(body);
+  if (!body_replace(body, samples, &profile->bodies))
+    return false;
+  follow_body(profile, id, before);
+  return true;
+}
+
+bool edit_set_sample(Profile *profile, NodeId id, Sample sample) {
+  Body *body = &node_at(profile, id)->body;
+  BodyStore *store = &profile->bodies;
+  if (!body_visit(body, store))
+    return false;
+  uint64_t before = body_sum(body);
+  if (sample.kind == SAMPLE_TARGET && !body_count(body, sample.site) &&
+      !body_set(body, (Sample){.site = sample.site, .kind = SAMPLE_LINE}, store))
+    return false;
+  if (!body_set(body, sample, store))
+    return false;
+  follow_body(profile, id, before);
+  return true;
+}
+
+bool edit_clear_sample(Profile *profile, NodeId id, Sample sample) {
+  Body *body = &node_at(profile, id)->body;
+  BodyStore *store = &profile->bodies;
+  uint64_t before = body_sum(body);
+  Samples doomed = {0};
+  bool ok = (sample.kind != SAMPLE_LINE || body_select(body, sample.site, SAMPLE_TARGET, &doomed, store)) &&
+            vec_push(&doomed, sample);
+  bool found = false;
+  for (size_t i = 0; ok && i < doomed.count; i++)
+    ok = body_visit(body, store) && body_clear(body, doomed.items[i], &found, store);
+  vec_free(&doomed);
+  if (ok && found)
+    follow_body(profile, id, before);
+  return ok;
+}
+
+NodeId edit_reattach(Profile *profile, NodeId id, NodeId parent, Site site) {
+  if (trie_find_child(profile, parent, site, node_at(profile, id)->name))
+    return merge_subtree(profile, id, parent, site, MERGE_UNITE);
+  return trie_attach(profile, id, parent, site) ? id : NO_NODE;
+}
+
+static void count_record(const Node *node, Drop *drop) {
+  if (!node_has_record(node))
+    return;
+  drop->contexts++;
+  drop->samples = count_sum(drop->samples, body_sum(&node->body));
+  drop->heads = count_sum(drop->heads, node->head);
+}
+
+bool edit_is_top_record(const Profile *profile, NodeId id) {
+  const Node *node = node_at(profile, id);
+  return node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
+}
+
+void edit_drop_top_record(Profile *profile, NodeId id, Drop *drop) {
+  if (profile->layout == LAYOUT_NESTED) {
+    edit_drop_subtree(profile, id, drop);
+    return;
+  }
+  count_record(node_at(profile, id), drop);
+  node_clear_record(profile, node_at(profile, id));
+}
+
+void edit_drop_subtree(Profile *profile, NodeId top, Drop *drop) {
+  for (NodeId id = top; id; id = trie_next(profile, id, top))
+    count_record(node_at(profile, id), drop);
+  if (profile->layout == LAYOUT_NESTED)
+    edit_set_total(profile, top, 0);
+  trie_remove(profile, top);
+}
+
+void edit_prune_from(Profile *profile, NodeId id) {
+  while (id != ROOT) {
+    const Node *node = node_at(profile, id);
+    if (!node_is_alive(node) || node_has_record(node) || node->first_child)
+      return;
+    NodeId parent = node->parent;
+    trie_remove(profile, id);
+    id = parent;
+  }
+}

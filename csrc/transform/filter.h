@@ -1,0 +1,28 @@
+// Choosing records by regular expressions on their contexts. An inlinee goes with its base.
+#ifndef PREINLINE_TRANSFORM_FILTER_H
+#define PREINLINE_TRANSFORM_FILTER_H
+
+#include <regex.h>
+
+#include "profile/profile.h"
+#include "transform/automaton.h"
+
+// A zeroed pattern is absent.
+typedef struct {
+  bool present;
+  regex_t regex;
+  Automaton *automaton; // NULL if only `regex` can match it, which takes time for each frame of each context.
+  uint64_t guid;        // Of its text, which is how it matches a hashed name.
+} Pattern;
+
+typedef struct {
+  Pattern keep, drop;
+} Filter;
+
+// Takes a POSIX extended regular expression.
+bool pattern_compile(Pattern *pattern, const char *text, Error *error);
+
+bool filter_records(Profile *profile, const Filter *filter, Drop *drop);
+void filter_free(Filter *filter);
+
+#endif

@@ -1,0 +1,265 @@
+#include "transform/layout.h"
+
+#include <inttypes.h>
+
+#include "profile/order.h"
+#include "profile/stored_summary.h"
+#include "profile/summary.h"
+#include "profile/trie.h"
+
+// The call that an inlinee stands for has its head as the count.
+static bool push_call(Profile *profile, Samples *samples, const Node *callee) {
+  account_gain(&profile->account, callee->head);
+  return vec_push(samples, (Sample){callee->site, callee->head, NO_NAME, SAMPLE_LINE}) &&
+         vec_push(samples, (Sample){callee->site, callee->head, callee->name, SAMPLE_TARGET});
+}
+
+static bool add_call(Profile *profile, const Node *callee) {
+  Samples call = {0};
+  bool ok =
+      push_call(profile, &call, callee) && body_add(&node_at(profile, callee->parent)->body, &call, &profile->bodies);
+  vec_free(&call);
+  return ok;
+}
+
+// Takes an inlinee's total out of its ancestors. With `is_call`, its caller gets the call.
+static bool release_inlinee(Profile *profile, NodeId id, bool is_call) {
+  const Node *inlinee = node_at(profile, id);
+  for (NodeId above = inlinee->parent; above > ROOT; above = node_at(profile, above)->parent) {
+    Node *ancestor = node_at(profile, above);
+    ancestor->total =
+        account_sum(&profile->account, count_subtract(ancestor->total, inlinee->total), is_call ? inlinee->head : 0);
+  }
+  return !is_call || add_call(profile, inlinee);
+}
+
+NodeId layout_base_holding(const Profile *profile, NodeId id) {
+  const Node *node = node_at(profile, id);
+  return node->attributes & ATTRIBUTE_DUPLICATED ? trie_find_child(profile, ROOT, 0, node->name) : NO_NODE;
+}
+
+void layout_drop_duplicate(Profile *profile, NodeId id) {
+  Drop drop = {.samples = subtree_sample_sum(profile, id), .heads = subtree_head_sum(profile, id)};
+  account_count_duplicates(&profile->account, &drop);
+  trie_remove(profile, id);
+}
+
+NodeId layout_fold(Profile *profile, NodeId id) {
+  Node *node = node_at(profile, id);
+  if (node->parent == ROOT)
+    return id;
+  if (profile->layout == LAYOUT_NESTED) {
+    NodeId base = layout_base_holding(profile, id);
+    if (!release_inlinee(profile, id, !base))
+      return NO_NODE;
+    if (base) {
+      layout_drop_duplicate(profile, id);
+      return base;
+    }
+    node->attributes &= ~(uint32_t)ATTRIBUTE_DUPLICATED;
+  }
+  return merge_subtree(profile, id, ROOT, 0, MERGE_FOLD);
+}
+
+NodeId layout_promote(Profile *profile, NodeId id) {
+  Node *node = node_at(profile, id);
+  uint64_t entry = node->head;
+  if (profile->layout == LAYOUT_NESTED && node->parent != ROOT && !node_entry(profile, id, &entry))
+    return NO_NODE;
+  node->head = entry;
+  return layout_fold(profile, id);
+}
+
+typedef struct {
+  bool copy_to_bases, keep_lines;
+  uint64_t lost_calls; // They left their callers' lines, and no inlinee stands for them.
+  NodeIds strays;      // Detached subtrees that must join a base.
+  NodeIds children;
+  Samples samples;
+  VEC(bool) gone; // Which of `samples` are to be deleted.
+} Nesting;
+
+// Takes the call of an inlinee out of its caller's samples, and returns the count that the line lost.
+static uint64_t take_call(Nesting *nesting, const Node *callee) {
+  Samples *samples = &nesting->samples;
+  bool *gone = nesting->gone.items;
+  Sample *line = samples_find(samples, callee->site, SAMPLE_LINE, NO_NAME);
+  if (!line || gone[line - samples->items])
+    return 0;
+  Sample *target = samples_find(samples, callee->site, SAMPLE_TARGET, callee->name);
+  uint64_t taken = target ? count_min(target->count, line->count) : 0;
+  line->count -= taken;
+  if (target)
+    gone[target - samples->items] = true;
+  if (!line->count)
+    for (Sample *at = line; at < samples->items + samples->count && at->site == line->site; at++)
+      gone[at - samples->items] = at->kind != SAMPLE_VTABLE;
+  uint64_t most_entries = callee->head ? callee->head : callee->total;
+  nesting->lost_calls = count_sum(nesting->lost_calls, count_subtract(taken, most_entries));
+  return taken;
+}
+
+static void add_inlinee_totals(Profile *profile, Node *node) {
+  for (NodeId id = node->first_child; id; id = node_at(profile, id)->next_sibling)
+    node->total = account_sum(&profile->account, node->total, node_at(profile, id)->total);
+}
+
+// Makes the totals and calls of one record those of a caller whose children are inlinees.
+static bool absorb_children(Profile *profile, NodeId id, Nesting *nesting) {
+  Node *node = node_at(profile, id);
+  if (!node_has_record(node) || !node->first_child)
+    return true;
+  if (nesting->keep_lines) {
+    add_inlinee_totals(profile, node);
+    return true;
+  }
+  Samples *samples = &nesting->samples;
+  nesting->children.count = 0;
+  if (!order_children_by_key(profile, id, &nesting->children) || !node_load(profile, id, samples) ||
+      !vec_reserve(&nesting->gone, samples->count + 1))
+    return false;
+  memset(nesting->gone.items, 0, samples->count);
+  for (size_t i = 0; i < nesting->children.count; i++) {
+    const Node *child = node_at(profile, nesting->children.items[i]);
+    if (!node_has_record(child))
+      continue;
+    // Subtracting from a saturated sum would make the hottest function cold, so that goes first where it can.
+    uint64_t taken = take_call(nesting, child), own = count_min(taken, node->total);
+    account_give_up(&profile->account, taken);
+    node->total = account_sum(&profile->account, node->total - own, count_subtract(child->total, taken - own));
+  }
+  size_t kept = 0;
+  for (size_t i = 0; i < samples->count; i++)
+    if (!nesting->gone.items[i])
+      samples->items[kept++] = samples->items[i];
+  samples->count = kept;
+  return body_replace(&node->body, samples, &profile->bodies);
+}
+
+// Settles one node whose children are settled.
+static bool nest_node(Profile *profile, NodeId id, Nesting *nesting) {
+  if (!absorb_children(profile, id, nesting))
+    return false;
+  const Node *node = node_at(profile, id);
+  if (!node_has_record(node)) {
+    trie_remove(profile, id);
+  } else if (node->parent != ROOT && !node_has_record(node_at(profile, node->parent))) {
+    trie_detach(profile, id);
+    return vec_push(&nesting->strays, id);
+  } else if (node->parent != ROOT && nesting->copy_to_bases) {
+    NodeId copy = copy_subtree(profile, id);
+    node_at(profile, id)->attributes |= ATTRIBUTE_DUPLICATED;
+    return copy && vec_push(&nesting->strays, copy);
+  }
+  return true;
+}
+
+static bool nest(Profile *profile, Nesting *nesting) {
+  NodeIds ids = {0};
+  bool ok = order_breadth_first(profile, &ids);
+  for (size_t i = 0; i < ids.count / 2; i++) {
+    NodeId first = ids.items[i];
+    ids.items[i] = ids.items[ids.count - 1 - i];
+    ids.items[ids.count - 1 - i] = first;
+  }
+  for (size_t i = 0; ok && i < ids.count; i++) {
+    nodes_prefetch(profile, ids.items + i, ids.count - i);
+    ok = nest_node(profile, ids.items[i], nesting);
+  }
+  profile->layout = LAYOUT_NESTED;
+  while (ok && nesting->strays.count)
+    ok = merge_subtree(profile, vec_pop(&nesting->strays), ROOT, 0, MERGE_UNITE) != NO_NODE;
+  vec_free(&ids);
+  vec_free(&nesting->strays);
+  vec_free(&nesting->children);
+  vec_free(&nesting->samples);
+  vec_free(&nesting->gone);
+  return ok;
+}
+
+// Each layout has a summary of its own, so only a chosen one outlasts the change.
+static bool leave_layout(Profile *profile) {
+  if (!stored_summary_examine(profile))
+    return false;
+  forget_summary(profile);
+  return true;
+}
+
+bool layout_nest(Profile *profile, bool copy_to_bases) {
+  Nesting nesting = {.copy_to_bases = copy_to_bases};
+  if (profile->layout == LAYOUT_NESTED)
+    return true;
+  return leave_layout(profile) && nest(profile, &nesting) &&
+         (!nesting.lost_calls ||
+          notes_add(&profile->account.notes,
+                    "nesting took %" PRIu64
+                    " more from the counts of calls than their inlinees were entered, as LLVM does",
+                    nesting.lost_calls));
+}
+
+bool layout_nest_decided(Profile *profile) { return profile->layout == LAYOUT_NESTED || nest(profile, &(Nesting){0}); }
+
+bool layout_tighten(Profile *profile) { return nest(profile, &(Nesting){.keep_lines = true}); }
+
+static bool unnest(Profile *profile, bool keep_lines) {
+  uint64_t *entries = profile_entries(profile);
+  uint32_t *ranks = order_rank_functions(profile);
+  NodeIds children = {0};
+  Samples calls = {0};
+  bool ok = entries && ranks && leave_layout(profile);
+  // Parents go first, while their inlinees' totals are still whole.
+  for (NodeId id = node_at(profile, ROOT)->first_child; ok && id; id = trie_next(profile, id, ROOT)) {
+    Node *node = node_at(profile, id);
+    children.count = calls.count = 0;
+    ok = order_children_by_site(profile, id, ranks, &children);
+    for (size_t i = 0; ok && i < children.count; i++) {
+      Node *child = node_at(profile, children.items[i]);
+      child->head = entries[children.items[i]];
+      node->total =
+          account_sum(&profile->account, count_subtract(node->total, child->total), keep_lines ? 0 : child->head);
+      ok = keep_lines || push_call(profile, &calls, child);
+    }
+    ok = ok && body_add(&node->body, &calls, &profile->bodies);
+  }
+  profile->layout = LAYOUT_CONTEXTS;
+  free(entries);
+  free(ranks);
+  vec_free(&children);
+  vec_free(&calls);
+  return ok;
+}
+
+bool layout_unnest(Profile *profile) { return profile->layout == LAYOUT_CONTEXTS || unnest(profile, false); }
+
+bool layout_loosen(Profile *profile) { return unnest(profile, true); }
+
+bool layout_restore_call(Profile *profile, NodeId id) {
+  const Node *callee = node_at(profile, id);
+  Node *caller = node_at(profile, callee->parent);
+  caller->total = account_sum(&profile->account, caller->total, callee->head);
+  return add_call(profile, callee);
+}
+
+bool layout_flatten(Profile *profile) {
+  bool was_nested = profile->layout == LAYOUT_NESTED;
+  NodeIds ids = {0};
+  bool ok = leave_layout(profile) && layout_unnest(profile) && order_breadth_first(profile, &ids);
+  for (size_t i = 0; ok && i < ids.count; i++) {
+    NodeId id = ids.items[i];
+    if (node_at(profile, id)->parent == ROOT || !node_has_record(node_at(profile, id)))
+      continue;
+    NodeId base = trie_child(profile, ROOT, 0, node_at(profile, id)->name);
+    ok = base && merge_record(profile, base, id, was_nested ? MERGE_REGARDLESS : MERGE_UNITE);
+  }
+  vec_free(&ids);
+  trie_prune(profile);
+  profile->layout = LAYOUT_NESTED;
+  for (NodeId id = node_at(profile, ROOT)->first_child; id; id = node_at(profile, id)->next_sibling) {
+    Node *base = node_at(profile, id);
+    if (was_nested)
+      base->head = record_entry_from_lines(profile, base);
+    else
+      base->attributes = 0;
+  }
+  return ok;
+}

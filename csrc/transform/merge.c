@@ -1,0 +1,280 @@
+#include "transform/merge.h"
+
+#include "profile/stored_summary.h"
+#include "profile/summary.h"
+#include "profile/trie.h"
+#include "transform/provenance.h"
+
+typedef struct {
+  NodeId from, into;
+} Pair;
+typedef VEC(Pair) Pairs;
+
+// Some nested profiles give checksums at the top level alone, so there 0 means unknown.
+static bool checksums_differ(const Profile *profile, const Node *into, const Node *from) {
+  return node_has_record(into) && node_has_record(from) && into->checksum && into->checksum != from->checksum &&
+         (from->checksum || profile->layout == LAYOUT_CONTEXTS);
+}
+
+// The samples that go with a record: an inlinee's total includes all that is below it.
+static uint64_t samples_at_stake(const Profile *profile, NodeId id) {
+  return profile->layout == LAYOUT_NESTED ? subtree_sample_sum(profile, id) : body_sum(&node_at(profile, id)->body);
+}
+
+static uint32_t sum_attributes(const Profile *profile, uint32_t into, uint32_t from, MergeRule rule) {
+  uint32_t sum = into | (rule == MERGE_FOLD ? from & ATTRIBUTE_SHOULD_INLINE : from);
+  // A sum that passed for a duplicate could be removed later, with samples that are nowhere else.
+  bool may_stay_duplicated =
+      (into & from & ATTRIBUTE_DUPLICATED) || (rule == MERGE_FOLD && profile->layout == LAYOUT_CONTEXTS);
+  return may_stay_duplicated ? sum : sum & ~(uint32_t)ATTRIBUTE_DUPLICATED;
+}
+
+// Adds everything but the body.
+static void add_header(Profile *profile, Node *into, const Node *from, uint64_t weight, MergeRule rule) {
+  bool *saturated = &profile->account.saturated;
+  into->attributes =
+      node_has_record(into) ? sum_attributes(profile, into->attributes, from->attributes, rule) : from->attributes;
+  into->total = count_add(into->total, count_multiply(from->total, weight, saturated), saturated);
+  into->head = count_add(into->head, count_multiply(from->head, weight, saturated), saturated);
+  if (!into->checksum)
+    into->checksum = from->checksum;
+  into->state |= STATE_RAW;
+}
+
+// Sets `*fate` to the state that `from` has if it now dies.
+static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fate) {
+  Node *into = node_at(profile, pair.into), *from = node_at(profile, pair.from);
+  *fate = STATE_MERGED;
+  if (!node_has_record(from))
+    return true;
+  if (checksums_differ(profile, into, from)) {
+    bool added = rule == MERGE_REGARDLESS;
+    uint64_t samples = added ? body_sum(&from->body) : samples_at_stake(profile, pair.from);
+    uint64_t head = profile->layout == LAYOUT_NESTED ? subtree_head_sum(profile, pair.from) : from->head;
+    if ((!added || from->checksum) &&
+        !account_count_conflict(&profile->account,
+                                (Conflict){from->name, into->checksum, from->checksum, samples, head, added}))
+      return false;
+    if (!added) {
+      *fate = STATE_REMOVED;
+      stored_summary_after_drop(profile);
+    }
+  }
+  if (*fate == STATE_MERGED) {
+    if (!node_has_record(into))
+      *fate |= STATE_RELOCATED;
+    add_header(profile, into, from, 1, rule);
+    into->state |= STATE_SYNTHETIC;
+    if (!body_merge(&into->body, &from->body, &profile->bodies))
+      return false;
+  }
+  node_clear_record(profile, from);
+  return true;
+}
+
+bool merge_record(Profile *profile, NodeId into, NodeId from, MergeRule rule) {
+  uint8_t fate;
+  return move_record(profile, (Pair){from, into}, rule, &fate);
+}
+
+// Attaches `from` if the place is free, and otherwise queues it. Returns the node in that place.
+static NodeId place(Profile *profile, NodeId from, NodeId parent, Site site, Pairs *pending) {
+  trie_detach(profile, from);
+  NodeId there = trie_find_child(profile, parent, site, node_at(profile, from)->name);
+  if (there) {
+    node_prefetch_body(profile, from);
+    node_prefetch_body(profile, there);
+    return vec_push(pending, (Pair){from, there}) ? there : NO_NODE;
+  }
+  node_at(profile, from)->state |= STATE_PROMOTED;
+  return trie_attach(profile, from, parent, site) ? from : NO_NODE;
+}
+
+static bool merge_pair(Profile *profile, Pair pair, MergeRule rule, Pairs *pending) {
+  uint8_t fate;
+  if (!move_record(profile, pair, rule, &fate))
+    return false;
+  if (fate == STATE_REMOVED && profile->layout == LAYOUT_NESTED) {
+    trie_remove(profile, pair.from);
+    return true;
+  }
+  Node *from = node_at(profile, pair.from);
+  while (from->first_child)
+    if (!place(profile, from->first_child, pair.into, node_at(profile, from->first_child)->site, pending))
+      return false;
+  from->state = fate;
+  from->parent = pair.into;
+  return true;
+}
+
+NodeId merge_subtree(Profile *profile, NodeId from, NodeId parent, Site site, MergeRule rule) {
+  Pairs pending = {0};
+  NodeId result = place(profile, from, parent, site, &pending);
+  while (result && pending.count)
+    if (!merge_pair(profile, vec_pop(&pending), rule, &pending))
+      result = NO_NODE;
+  vec_free(&pending);
+  return result;
+}
+
+NodeId copy_subtree(Profile *profile, NodeId top) {
+  Pairs pending = {0};
+  NodeId copy = trie_new_node(profile, node_at(profile, top)->name);
+  bool ok = copy && vec_push(&pending, (Pair){top, copy});
+  while (ok && pending.count) {
+    Pair pair = vec_pop(&pending);
+    Node *into = node_at(profile, pair.into), *from = node_at(profile, pair.from);
+    if (node_has_record(from))
+      add_header(profile, into, from, 1, MERGE_UNITE);
+    into->state |= from->state & STATE_INLINED;
+    if (profile->account.has_balance)
+      account_gain(&profile->account, body_sum(&from->body));
+    ok = body_merge(&into->body, &from->body, &profile->bodies);
+    for (NodeId id = from->first_child; ok && id; id = node_at(profile, id)->next_sibling) {
+      NodeId child = trie_child(profile, pair.into, node_at(profile, id)->site, node_at(profile, id)->name);
+      ok = child && vec_push(&pending, (Pair){id, child});
+    }
+  }
+  vec_free(&pending);
+  return ok ? copy : NO_NODE;
+}
+
+// The state of adding one profile to another.
+typedef struct {
+  Profile *profile, *other;
+  uint64_t weight;
+  NameId *names;    // Ours, by the other's ids.
+  bool same_bodies; // Its packed bodies mean the same here.
+  Samples samples;
+} Import;
+
+static bool import_names(Import *import) {
+  const Names *foreign = &import->other->names;
+  import->names = new_array(NameId, names_limit(foreign));
+  if (!import->names)
+    return false;
+  import->same_bodies = import->weight == 1;
+  for (NameId id = 1; id < names_limit(foreign); id++) {
+    import->names[id] = names_import(&import->profile->names, names_get(foreign, id));
+    if (!import->names[id])
+      return false;
+    import->same_bodies &= import->names[id] == id;
+  }
+  return true;
+}
+
+// Repeats are left out, or the list would grow with each of a thousand inputs.
+static bool import_symbols(Import *import) {
+  NameIds *ours = &import->profile->symbols;
+  bool *listed = new_array(bool, names_limit(&import->profile->names));
+  bool ok = listed;
+  for (size_t i = 0; ok && i < ours->count; i++)
+    listed[ours->items[i]] = true;
+  for (size_t i = 0; ok && i < import->other->symbols.count; i++) {
+    NameId name = import->names[import->other->symbols.items[i]];
+    ok = listed[name] || vec_push(ours, name);
+    listed[name] = true;
+  }
+  free(listed);
+  return ok;
+}
+
+static bool import_body(Import *import, Body *into, const Body *from) {
+  BodyStore *store = &import->profile->bodies;
+  if (import->same_bodies)
+    return body_merge(into, from, store);
+  if (!body_load(from, &import->samples, store))
+    return false;
+  for (size_t i = 0; i < import->samples.count; i++) {
+    Sample *sample = &import->samples.items[i];
+    sample->name = import->names[sample->name];
+    sample->count = count_multiply(sample->count, import->weight, &store->saturated);
+  }
+  return body_add(into, &import->samples, store);
+}
+
+static bool import_node(Import *import, Pair pair, Pairs *pending) {
+  Profile *profile = import->profile;
+  Node *into = node_at(profile, pair.into);
+  const Node *from = node_at(import->other, pair.from);
+  if (checksums_differ(profile, into, from)) {
+    bool *saturated = &profile->account.saturated;
+    uint64_t samples = count_multiply(samples_at_stake(import->other, pair.from), import->weight, saturated);
+    uint64_t head = count_multiply(from->head, import->weight, saturated);
+    if (!account_count_conflict(&profile->account,
+                                (Conflict){into->name, into->checksum, from->checksum, samples, head, false}))
+      return false;
+    if (profile->layout == LAYOUT_NESTED)
+      return true;
+  } else if (node_has_record(from)) {
+    add_header(profile, into, from, import->weight, MERGE_UNITE);
+    if (!import_body(import, &into->body, &from->body))
+      return false;
+  }
+  for (NodeId id = from->first_child; id; id = node_at(import->other, id)->next_sibling) {
+    const Node *child = node_at(import->other, id);
+    NodeId ours = trie_child(profile, pair.into, child->site, import->names[child->name]);
+    if (!ours || !vec_push(pending, (Pair){id, ours}))
+      return false;
+  }
+  return true;
+}
+
+bool merge_is_possible(const Profile *profile, const Profile *other, bool mixes_units, Error *error) {
+  if (profile_is_empty(profile) || profile_is_empty(other))
+    return true;
+  if (!mixes_units && !provenance_check_units(profile, other, error))
+    return false;
+  // Under the flag, clang takes each unmarked call of the raw profile as declined. Without it, clang ignores the marks.
+  // Nor can the decisions be undone, since declined contexts were folded into their bases.
+  if (profile->preinlined != other->preinlined)
+    return fail(
+        error,
+        "cannot merge a %s profile with a %s one; merge the raw profiles and run the policy on their sum, or run "
+        "it on the raw one first",
+        profile->preinlined ? "pre-inlined" : "raw", other->preinlined ? "pre-inlined" : "raw");
+  if (profile->layout != other->layout)
+    return fail(error, "cannot merge a profile of contexts with a nested or plain one; convert one of them first");
+  if (profile->probe_based != other->probe_based)
+    return fail(error, "cannot merge a probe-based profile with a line-based one");
+  return true;
+}
+
+static void unite_flags(Profile *profile, const Profile *other) {
+  // An empty profile's flag must not make another's records pass for decided.
+  if (profile_is_empty(profile) == profile_is_empty(other))
+    profile->preinlined |= other->preinlined;
+  else if (profile_is_empty(profile))
+    profile->preinlined = other->preinlined;
+  if (profile_is_empty(profile)) {
+    profile->layout = other->layout;
+    profile->probe_based = other->probe_based;
+  } else if (!profile_is_empty(other) && profile->fs_discriminators != other->fs_discriminators) {
+    account_defer(&profile->account, EVENT_MIXED_DISCRIMINATORS);
+  }
+  profile->partial |= other->partial;
+  profile->fs_discriminators |= other->fs_discriminators;
+  profile->from_binary_file |= other->from_binary_file;
+  profile->md5 |= other->md5;
+  profile->unique_names |= other->unique_names;
+}
+
+bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *error) {
+  if (!merge_is_possible(profile, other, true, error))
+    return false;
+  if (!stored_summary_begin_merge(profile, other, weight))
+    return fail_memory(error);
+  unite_flags(profile, other);
+  provenance_merge(profile, other);
+  if (profile->account.has_balance)
+    account_gain(&profile->account, count_multiply(profile_sample_sum(other), weight, &profile->account.saturated));
+  Import import = {.profile = profile, .other = other, .weight = weight};
+  Pairs pending = {0};
+  bool ok = import_names(&import) && import_symbols(&import) && vec_push(&pending, (Pair){ROOT, ROOT});
+  while (ok && pending.count)
+    ok = import_node(&import, vec_pop(&pending), &pending);
+  vec_free(&pending);
+  vec_free(&import.samples);
+  free(import.names);
+  return (ok && stored_summary_end_merge(profile)) || profile_fail(profile, error);
+}

@@ -1,0 +1,217 @@
+#include "transform/rewrite.h"
+
+#include <inttypes.h>
+
+#include "profile/order.h"
+#include "profile/stored_summary.h"
+#include "profile/summary.h"
+#include "profile/trie.h"
+#include "transform/edit.h"
+#include "transform/layout.h"
+
+// Changes a sample in place, and returns whether to keep it.
+typedef bool SampleRule(Sample *sample, const void *data);
+
+static bool rewrite_body(Profile *profile, Body *body, SampleRule *rule, const void *data, Samples *samples) {
+  if (!body_load(body, samples, &profile->bodies))
+    return false;
+  size_t kept = 0;
+  bool changed = false;
+  for (size_t i = 0; i < samples->count; i++) {
+    Sample old = samples->items[i], sample = old;
+    bool keep = rule(&sample, data);
+    changed |= !keep || sample.site != old.site || sample.name != old.name || sample.count != old.count;
+    if (keep)
+      samples->items[kept++] = sample;
+  }
+  samples->count = kept;
+  return !changed || body_replace(body, samples, &profile->bodies);
+}
+
+static bool rewrite_bodies(Profile *profile, SampleRule *rule, const void *data) {
+  Samples samples = {0};
+  bool ok = true;
+  for (NodeId id = ROOT; ok && id < profile->nodes.count; id++)
+    if (node_has_record(node_at(profile, id)))
+      ok = rewrite_body(profile, &node_at(profile, id)->body, rule, data, &samples);
+  vec_free(&samples);
+  return ok;
+}
+
+static bool is_no_doomed_target(Sample *sample, const void *data) {
+  const NameId *doomed = data;
+  return sample->kind != SAMPLE_TARGET || !doomed[sample->name];
+}
+
+// The caller is about to go, so unlike layout_promote this gives it no call.
+static bool rescue_callee(Profile *profile, NodeId id, Drop *drop) {
+  Node *node = node_at(profile, id);
+  if (profile->layout == LAYOUT_NESTED) {
+    if (layout_base_holding(profile, id)) {
+      edit_drop_subtree(profile, id, drop);
+      return true;
+    }
+    uint64_t entry;
+    if (!node_entry(profile, id, &entry))
+      return false;
+    node->head = entry;
+  }
+  node->attributes &= ~(uint32_t)(ATTRIBUTE_SHOULD_INLINE | ATTRIBUTE_DUPLICATED);
+  return merge_subtree(profile, id, ROOT, 0, MERGE_UNITE);
+}
+
+bool rewrite_remove_functions(Profile *profile, const NameId *doomed, Removal removal, Drop *drop) {
+  NodeIds order = {0}, callees = {0};
+  bool ok = order_breadth_first(profile, &order);
+  // Callees go first, so a subtree that moves holds no doomed node.
+  for (size_t i = order.count; ok && i-- > 0;) {
+    NodeId id = order.items[i];
+    if (!doomed[node_at(profile, id)->name])
+      continue;
+    callees.count = 0;
+    ok = removal.with_callees || order_children_by_key(profile, id, &callees);
+    for (size_t k = 0; ok && k < callees.count; k++)
+      ok = rescue_callee(profile, callees.items[k], drop);
+    edit_drop_subtree(profile, id, drop);
+  }
+  vec_free(&order);
+  vec_free(&callees);
+  trie_prune(profile);
+  return ok && account_note_drop(&profile->account, drop, "of removed functions") &&
+         (removal.keep_targets || rewrite_bodies(profile, is_no_doomed_target, doomed));
+}
+
+typedef struct {
+  NodeId id, parent;
+  NameId name;
+  Site site;
+} Place;
+
+static bool rename_nodes(Profile *profile, const NameId *renamed) {
+  NodeIds order = {0};
+  VEC(Place) places = {0};
+  bool ok = order_breadth_first(profile, &order);
+  for (size_t i = 0; ok && i < order.count; i++) {
+    const Node *node = node_at(profile, order.items[i]);
+    if (renamed[node->name] && renamed[node->name] != node->name)
+      ok = vec_push(&places, (Place){order.items[i], node->parent, renamed[node->name], node->site});
+  }
+  // All leave before any returns, so that two can swap. The deepest return first, before a merge can end their parent.
+  for (size_t i = 0; ok && i < places.count; i++) {
+    trie_detach(profile, places.items[i].id);
+    node_at(profile, places.items[i].id)->name = places.items[i].name;
+  }
+  for (size_t i = places.count; ok && i-- > 0;)
+    ok = edit_reattach(profile, places.items[i].id, places.items[i].parent, places.items[i].site);
+  vec_free(&order);
+  vec_free(&places);
+  return ok;
+}
+
+static bool rename_sample(Sample *sample, const void *data) {
+  const NameId *renamed = data;
+  if (sample->name && renamed[sample->name])
+    sample->name = renamed[sample->name];
+  return true;
+}
+
+bool rewrite_names(Profile *profile, const NameId *renamed) {
+  for (size_t i = 0; i < profile->symbols.count; i++)
+    if (renamed[profile->symbols.items[i]])
+      profile->symbols.items[i] = renamed[profile->symbols.items[i]];
+  return rewrite_bodies(profile, rename_sample, renamed) && rename_nodes(profile, renamed);
+}
+
+static bool is_no_vtable(Sample *sample, const void *data) {
+  size_t *const *removed = (size_t *const *)data;
+  **removed += sample->kind == SAMPLE_VTABLE;
+  return sample->kind != SAMPLE_VTABLE;
+}
+
+bool rewrite_remove_vtables(Profile *profile) {
+  size_t removed = 0, *counter = &removed;
+  return rewrite_bodies(profile, is_no_vtable, (const void *)&counter) &&
+         (!removed ||
+          notes_add(&profile->account.notes, "dropped %zu vtable count%s", removed, removed == 1 ? "" : "s"));
+}
+
+// A call target needs a line at its site, so the samples come with the body that they are of.
+static bool is_no_zero_line(Sample *sample, const void *data) {
+  const Samples *body = data;
+  if (sample->kind != SAMPLE_LINE || sample->count)
+    return true;
+  const Sample *next = samples_find(body, sample->site, SAMPLE_LINE, NO_NAME) + 1;
+  return next < body->items + body->count && next->site == sample->site;
+}
+
+bool rewrite_remove_zero_lines(Profile *profile) {
+  Samples body = {0}, kept = {0};
+  bool ok = true;
+  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
+    ok = node_load(profile, id, &body) &&
+         rewrite_body(profile, &node_at(profile, id)->body, is_no_zero_line, &body, &kept);
+  vec_free(&body);
+  vec_free(&kept);
+  return ok;
+}
+
+typedef struct {
+  long double factor;
+  bool keeps_nonzero;
+  bool *saturated;
+  uint64_t *vanished; // By SampleKind: how many were rounded to 0.
+} Scaling;
+
+static uint64_t scale_count(const Scaling *scaling, uint64_t count) {
+  return count_max(count_scale(count, scaling->factor, scaling->saturated), scaling->keeps_nonzero && count);
+}
+
+static bool scale_sample(Sample *sample, const void *data) {
+  const Scaling *scaling = data;
+  uint64_t scaled = scale_count(scaling, sample->count);
+  scaling->vanished[sample->kind] += sample->count && !scaled;
+  sample->count = scaled;
+  return true;
+}
+
+static bool note_vanished(Profile *profile, uint64_t count, const char *what) {
+  return !count || notes_add(&profile->account.notes, "scaling rounded the count of %" PRIu64 " %s%s down to 0", count,
+                             what, count == 1 ? "" : "s");
+}
+
+static uint64_t sum_of_parts(const Profile *profile, const Node *node) {
+  uint64_t sum = body_sum(&node->body);
+  if (profile->layout == LAYOUT_NESTED)
+    for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
+      sum = count_sum(sum, node_at(profile, child)->total);
+  return sum;
+}
+
+bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero) {
+  if (!stored_summary_examine(profile))
+    return false;
+  stored_summary_scale(profile, factor);
+  account_restart(&profile->account);
+  uint64_t vanished[SAMPLE_VTABLE + 1] = {0}, vanished_heads = 0;
+  Scaling scaling = {factor, keeps_nonzero, &profile->account.saturated, vanished};
+  NodeIds summed = {0}; // Parents first.
+  bool ok = true;
+  for (NodeId id = ROOT; ok && id; id = trie_next(profile, id, ROOT)) {
+    Node *node = node_at(profile, id);
+    if (node_has_record(node) && node->total == sum_of_parts(profile, node))
+      ok = vec_push(&summed, id);
+    node->total = scale_count(&scaling, node->total);
+    uint64_t head = scale_count(&scaling, node->head);
+    vanished_heads += node->head && !head && edit_is_top_record(profile, id);
+    node->head = head;
+  }
+  ok = ok && rewrite_bodies(profile, scale_sample, &scaling);
+  while (ok && summed.count) {
+    Node *node = node_at(profile, vec_pop(&summed));
+    node->total = sum_of_parts(profile, node);
+  }
+  vec_free(&summed);
+  return ok && note_vanished(profile, vanished[SAMPLE_LINE], "line") &&
+         note_vanished(profile, vanished[SAMPLE_TARGET], "call target") &&
+         note_vanished(profile, vanished[SAMPLE_VTABLE], "vtable") && note_vanished(profile, vanished_heads, "head");
+}

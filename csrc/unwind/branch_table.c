@@ -1,0 +1,96 @@
+#include "unwind/branch_table.h"
+
+enum { FEWEST_SLOTS = 1024 };
+
+static uint32_t *slot_for(const BranchTable *table, uint64_t key) {
+  size_t at = map_home(key, table->capacity);
+  while (table->slots[at] && table->list.items[table->slots[at]].key != key)
+    at = (at + 1) & (table->capacity - 1);
+  return &table->slots[at];
+}
+
+bool branches_make_room(BranchTable *table, size_t extra) {
+  if (!table->list.count && !vec_push(&table->list, (KnownBranch){0}))
+    return false;
+  size_t capacity = FEWEST_SLOTS;
+  while ((table->list.count + extra) * SLOTS_PER_BRANCH >= capacity)
+    capacity *= 2;
+  uint32_t *slots = new_table(capacity, sizeof *slots);
+  if (!slots || !vec_reserve(&table->list, capacity / SLOTS_PER_BRANCH - table->list.count)) {
+    free(slots);
+    return false;
+  }
+  free(table->slots);
+  table->slots = slots;
+  table->capacity = capacity;
+  for (uint32_t i = 1; i < table->list.count; i++)
+    *slot_for(table, table->list.items[i].key) = i;
+  return true;
+}
+
+void branches_free(BranchTable *table) {
+  vec_free(&table->list);
+  free(table->slots);
+  *table = (BranchTable){0};
+}
+
+// As in LLVM, an indirect jump does not.
+static bool stops_range(const Instruction *instruction) {
+  return instruction->flow == FLOW_CALL || instruction->flow == FLOW_RETURN ||
+         (instruction->flow == FLOW_JUMP && instruction->is_direct);
+}
+
+static uint32_t find_reach(const Image *image, CodeCursor cursor, Offset start) {
+  uint64_t first = cursor.at->address;
+  uint32_t reach = 1;
+  while (!stops_range(cursor.at) && code_next(&cursor)) {
+    uint64_t length = cursor.at->address - first;
+    if (length >= (1 << RANGE_BITS) - 1 || image_offset(image, cursor.at->address) != start + length)
+      break;
+    reach = (uint32_t)length + 1;
+  }
+  return reach;
+}
+
+static bool is_in_code(const Image *image, Offset offset) {
+  uint64_t address = image_address(image, offset);
+  return address && code_covers(&image->binary->code, address);
+}
+
+static KnownBranch describe(const Image *image, Offset source, Offset target) {
+  KnownBranch branch = {.key = map_key(source, target)};
+  CodeCursor from, to;
+  if (image_find(image, source, &from))
+    branch.source = source;
+  if (image_find(image, target, &to)) {
+    branch.target = target;
+    branch.enters = to.at == to.instructions->items;
+    branch.reach = find_reach(image, to, target);
+  }
+  Flow flow = branch.source ? (Flow)from.at->flow : FLOW_STRAIGHT;
+  // An interrupt leaves from any instruction, but not for the same binary.
+  branch.is_misfit = flow == FLOW_STRAIGHT && is_in_code(image, source) && is_in_code(image, target);
+  branch.is_ordinary = !branch.is_misfit && (branch.source || branch.target);
+
+  Offset returns_to = flow == FLOW_RETURN || !branch.source ? image_call_before(image, target) : NO_CALL;
+  if (returns_to != NO_CALL) {
+    branch.undo = UNDO_RETURN;
+    branch.call = returns_to;
+  } else if (flow == FLOW_CALL || !branch.source) {
+    branch.undo = UNDO_CALL;
+    branch.call = branch.source;
+  } else if (flow == FLOW_RETURN) {
+    branch.undo = UNDO_ALL;
+  }
+  return branch;
+}
+
+const KnownBranch *branches_find(BranchTable *table, const Image *image, Offset source, Offset target) {
+  uint32_t *slot = slot_for(table, map_key(source, target));
+  if (!*slot) {
+    *slot = (uint32_t)table->list.count;
+    table->list.items[table->list.count++] = describe(image, source, target);
+    vec_last(&table->list).number = *slot;
+  }
+  return &table->list.items[*slot];
+}

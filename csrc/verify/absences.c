@@ -1,0 +1,157 @@
+#include "verify/absences.h"
+
+#include "base/map.h"
+#include "base/span.h"
+
+typedef struct {
+  uint64_t samples;
+  AbsenceReason reason;
+  bool is_absent;
+} Missing;
+
+typedef struct {
+  const Match *match;
+  const Profile *profile;
+  Missing *names; // By NameId.
+} Search;
+
+// What stays of a static function's name whatever the flags, and what they change.
+typedef struct {
+  uint64_t stem;
+  uint64_t suffix; // 0 if it has none.
+} StaticName;
+
+// In C the suffix comes with a mangled name, so `step` becomes `_ZL4stepj.__uniq.N`.
+static StaticName split_name(const char *text, size_t length) {
+  const char *mark = span_find((Span){text, text + length}, UNIQUE_NAME_MARK);
+  Span stem = {text, mark ? mark : text + length}, rest = stem;
+  uint64_t letters;
+  if (take_text(&rest, "_ZL") && take_number(&rest, &letters) && letters && letters <= span_length(rest))
+    stem = (Span){rest.at, rest.at + letters};
+  return (StaticName){guid_of(stem.at, span_length(stem)) | 1,
+                      mark ? guid_of(mark, (size_t)(text + length - mark)) | 1 : 0};
+}
+
+static AbsenceReason compare_suffixes(StaticName profiled, StaticName rebuilt) {
+  if (profiled.suffix == rebuilt.suffix)
+    return ABSENT_UNEXPLAINED;
+  if (!profiled.suffix)
+    return ABSENT_SUFFIX_GAINED;
+  return rebuilt.suffix ? ABSENT_OTHER_PATH : ABSENT_SUFFIX_LOST;
+}
+
+// Two files can each have a static function of one name. So a suffix that the binary still has is no sign of a change.
+static bool find_renamed(Search *s) {
+  const Catalog *catalog = &s->match->catalog;
+  Map unclaimed = {0}, suffixes = {0};
+  bool ok = true;
+  for (FunctionId id = 1; ok && id < catalog->functions.count; id++) {
+    const Function *function = function_at(catalog, id);
+    if (!function->text || !s->match->matched[id].is_present)
+      continue;
+    StaticName name = split_name(function->text, function->length);
+    ok = (!name.suffix || map_put(&suffixes, name.suffix, true)) &&
+         (function->is_wanted || map_put(&unclaimed, name.stem, id));
+  }
+  for (NameId id = 1; ok && id < names_limit(&s->profile->names); id++) {
+    const Name *name = names_get(&s->profile->names, id);
+    if (!s->names[id].is_absent || name->hashed)
+      continue;
+    StaticName profiled = split_name(name->text, name->length);
+    const Function *found = function_at(catalog, (FunctionId)map_get(&unclaimed, profiled.stem));
+    if (found->text && !(profiled.suffix && map_get(&suffixes, profiled.suffix)))
+      s->names[id].reason = compare_suffixes(profiled, split_name(found->text, found->length));
+  }
+  map_free(&unclaimed);
+  map_free(&suffixes);
+  return ok;
+}
+
+static bool is_unexplained(const Missing *name) { return name->is_absent && name->reason == ABSENT_UNEXPLAINED; }
+
+// The functions that the binaries import, and whatever absent function the profile reaches from those.
+static bool find_imported(Search *s, const ProfiledCalls *calls) {
+  size_t limit = names_limit(&s->profile->names), count = 0;
+  NameId *queue = new_array(NameId, limit);
+  if (!queue)
+    return false;
+  for (NameId name = 1; name < limit; name++)
+    if (s->names[name].is_absent && function_at(&s->match->catalog, s->match->function_of[name])->is_imported) {
+      s->names[name].reason = ABSENT_ELSEWHERE;
+      queue[count++] = name;
+    }
+  while (count) {
+    CallSpan span = calls->spans[queue[--count]];
+    for (size_t i = span.first; i < span.end; i++) {
+      NameId callee = calls->list.items[i].callee;
+      if (is_unexplained(&s->names[callee])) {
+        s->names[callee].reason = ABSENT_ELSEWHERE;
+        queue[count++] = callee;
+      }
+    }
+  }
+  free(queue);
+  return true;
+}
+
+static bool is_mostly_explained(const Search *s) {
+  uint64_t explained = 0, unexplained = 0;
+  for (NameId name = 1; name < names_limit(&s->profile->names); name++) {
+    uint64_t *sum = is_unexplained(&s->names[name]) ? &unexplained : &explained;
+    *sum = count_sum(*sum, s->names[name].is_absent ? s->names[name].samples : 0);
+  }
+  return explained > unexplained;
+}
+
+// No binary imports the functions of a plug-in, nor those of the program itself.
+static bool may_lack_unnamed_binary(const Search *s) {
+  const Catalog *catalog = &s->match->catalog;
+  return s->names[names_find(&s->profile->names, "main", strlen("main"))].is_absent ||
+         function_at(catalog, catalog_find(catalog, guid_of("dlsym", strlen("dlsym"))))->is_imported;
+}
+
+static bool is_hotter(const Search *s, NameId a, NameId b) {
+  if (s->names[a].samples != s->names[b].samples)
+    return s->names[a].samples > s->names[b].samples;
+  return names_get(&s->profile->names, a)->guid < names_get(&s->profile->names, b)->guid;
+}
+
+static void sum_up(const Search *s, Absences *out) {
+  AbsenceReason fallback = may_lack_unnamed_binary(s) ? ABSENT_ELSEWHERE : ABSENT_UNEXPLAINED;
+  for (NameId name = 1; name < names_limit(&s->profile->names); name++) {
+    if (!s->names[name].is_absent)
+      continue;
+    AbsenceReason reason = is_unexplained(&s->names[name]) ? fallback : s->names[name].reason;
+    Absence *sum = &out->by_reason[reason];
+    if (!sum->functions++ || is_hotter(s, name, sum->hottest))
+      sum->hottest = name;
+    sum->samples = count_sum(sum->samples, s->names[name].samples);
+    out->is_elsewhere[name] = reason == ABSENT_ELSEWHERE;
+  }
+}
+
+bool absences_explain(const Match *match, const Profile *profile, const ProfiledCalls *calls, Absences *out) {
+  size_t limit = names_limit(&profile->names);
+  *out = (Absences){.is_elsewhere = new_array(bool, limit)};
+  Search s = {match, profile, new_array(Missing, limit)};
+  bool ok = out->is_elsewhere && s.names, lacks_some = false;
+  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (!node_is_alive(node) || match->matched[match->function_of[node->name]].is_present)
+      continue;
+    s.names[node->name].is_absent = lacks_some = true;
+    s.names[node->name].samples = count_sum(s.names[node->name].samples, body_sum(&node->body));
+  }
+  ok = ok && (!lacks_some || (find_renamed(&s) && find_imported(&s, calls)));
+  if (ok) {
+    out->are_explained = is_mostly_explained(&s);
+    sum_up(&s, out);
+  }
+  free(s.names);
+  return ok;
+}
+
+void absences_free(Absences *absences) {
+  free(absences->is_elsewhere);
+  absences->is_elsewhere = NULL;
+}

@@ -1,0 +1,144 @@
+-- The arguments that several commands take: binaries, numbers, settings and outputs.
+local console = require("preinline.cli.common.console")
+local core = require("preinline.core")
+local files = require("preinline.base.files")
+
+local arguments = {}
+
+---Refuses an output that would replace a binary of `args`, or a file in one of the lists.
+---@param output? string
+---@param args table
+---@param ... string[]
+function arguments.check_not_input(output, args, ...)
+  for _, paths in ipairs({ args.binary, args.debug_file, ... }) do
+    if output and output ~= "-" and files.is_among(output, paths) then
+      console.usage(("the output %s is one of the inputs"):format(output))
+    end
+  end
+end
+
+---Refuses a path that is named for two outputs, and a side output that would replace an input.
+---@param args table
+function arguments.check_outputs(args)
+  local paths, policies = {}, type(args.policy) == "table" and args.policy or { args.policy }
+  for _, option in ipairs(console.OUTPUTS) do
+    local path = args[option]
+    if path and (paths[path] or files.is_among(path, paths)) then
+      console.usage(path .. " is named for two outputs")
+    elseif path then
+      paths[#paths + 1], paths[path] = path, true
+    end
+    -- A profile may be rewritten in place.
+    local is_main = option == "output"
+    arguments.check_not_input(
+      path,
+      args,
+      args.rebuilt or {},
+      is_main and {} or args.profile,
+      is_main and {} or policies
+    )
+  end
+end
+
+---Adds `-b` and `--debug-file`, which `arguments.open_binaries` reads.
+---@param parser table
+function arguments.add_binary_options(parser)
+  parser:option("-b --binary", "The profiled binary. Repeat it for shared libraries."):argname("BINARY"):count("*")
+  parser
+    :option("--debug-file", "A binary's debug file or .dwp package, or a folder with those or its .dwo files.")
+    :argname("FILE")
+    :count("*")
+end
+
+---@param parser table
+function arguments.add_lto_option(parser)
+  parser:flag("--lto", "The rebuild will use LTO, though the profiled build did not.")
+end
+
+---@alias preinline.DebugFile { path: string, is_taken: boolean?, is_used: boolean?, refusal: string? }
+
+---Opens one of several binaries, with those of the debug files that add to it.
+---@param path string
+---@param debug_files preinline.DebugFile[]
+---@return preinline.Binary
+local function open_with_own_debug_files(path, debug_files)
+  local binary, chosen = console.check(core.binary(path)), {}
+  local function try(debug_file)
+    local info = binary:info()
+    local is_whole = info.dwarf and not info.missing_units and (chosen[1] or not info.debug_file)
+    if is_whole or debug_file.is_taken or files.is_among(debug_file.path, chosen) then
+      return
+    end
+    local better
+    better, debug_file.refusal = core.binary(path, { debug_file = { debug_file.path, table.unpack(chosen) } })
+    if better then
+      binary:close()
+      binary, chosen[#chosen + 1] = better, debug_file.path
+      -- A folder or a package can serve several.
+      debug_file.is_used, debug_file.is_taken = true, better:info().debug_file == debug_file.path
+    end
+  end
+  -- A package is of use only after the debug file that names its units, which may be given later.
+  for _ = 1, 2 do
+    for _, debug_file in ipairs(debug_files) do
+      try(debug_file)
+    end
+    if not binary:info().missing_units then
+      break
+    end
+  end
+  return binary
+end
+
+---@param args { binary: string[], debug_file: string[] }
+---@return preinline.Binary[]? binaries Nil if there are none.
+function arguments.open_binaries(args)
+  if #args.debug_file > 0 and #args.binary == 0 then
+    console.usage("--debug-file needs the binary too: give it with -b")
+  end
+  local paths, binaries, debug_files = {}, {}, {}
+  for _, path in ipairs(args.binary) do
+    paths[#paths + 1] = not files.is_among(path, paths) and path or nil
+  end
+  for i, path in ipairs(args.debug_file) do
+    debug_files[i] = { path = path }
+  end
+  for i, path in ipairs(paths) do
+    files.show_progress("reading", path)
+    binaries[i] = #paths == 1 and console.check(core.binary(path, { debug_file = args.debug_file }))
+      or open_with_own_debug_files(path, debug_files)
+  end
+  core.progress()
+  for _, debug_file in ipairs(#paths > 1 and debug_files or {}) do
+    console.check(debug_file.is_used, debug_file.refusal or debug_file.path .. ": no binary needs this debug file")
+  end
+  return binaries[1] and binaries
+end
+
+---A converter for an option whose value is a whole number.
+---@param least integer
+---@return fun(word: string): integer?, string
+function arguments.whole_number(least)
+  return function(word)
+    local number = word:find("^%d+$") and math.tointeger(tonumber(word))
+    return number and number >= least and number or nil,
+      ("'%s' is not a whole number of at least %d"):format(word, least)
+  end
+end
+
+---Turns `NAME=VALUE` words into a table of strings.
+---@param words string[]
+---@return table<string, string>
+function arguments.parse_settings(words)
+  local settings = {}
+  for _, word in ipairs(words) do
+    local name, value = word:match("^%s*([^=%s]+)%s*=%s*(.-)%s*$")
+    if not name then
+      console.usage(("'%s' should be NAME=VALUE"):format(word))
+    end
+    settings[name] = value
+  end
+  return settings
+end
+
+return arguments

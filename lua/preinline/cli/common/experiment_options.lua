@@ -1,0 +1,213 @@
+-- What `compare`, `sweep` and `tune` share: their arguments.
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
+local evaluator = require("preinline.experiment.evaluator")
+local extend = require("preinline.base.options").extend
+local job = require("preinline.experiment.job")
+local pareto = require("preinline.experiment.pareto")
+local policies = require("preinline.engine.policy")
+local report_options = require("preinline.cli.common.report_options")
+local samples = require("preinline.cli.common.samples")
+local text = require("preinline.base.text")
+
+local search_options = {}
+
+local MEASURE_OPTIONS <const> = { "jobs", "repeat", "runner", "state", "fresh", "format", "layout" }
+
+---@param parser table
+function search_options.add_policy_and_profile(parser)
+  parser
+    :argument("policy", "A Lua file or a shipped policy, perhaps with settings: llvm:limit_min=0.")
+    :argname("POLICY")
+  parser:argument("profile", "A profile, or samples. Several are merged first."):argname("PROFILE"):args("+")
+end
+
+---@param parser table
+---@param purpose string
+---@return table option
+function search_options.baseline_option(parser, purpose)
+  return parser:option("--baseline", purpose .. ": no-profile, a finished profile, or a policy."):argname("BASELINE")
+end
+
+---@param parser table
+---@param is_search? boolean The command must measure, and has its own `--baseline` and `--maximize`.
+function search_options.configure(parser, is_search)
+  arguments.add_binary_options(parser)
+  arguments.add_lto_option(parser)
+  parser:option("--set", "Set a parameter in every run but a baseline."):argname("NAME=VALUE"):count("*")
+  local function number(flag, help)
+    return parser:option(flag, help):argname("N"):convert(arguments.whole_number(1))
+  end
+  local options = {
+    parser
+      :option(
+        "--measure",
+        "A shell command that prints NAME=NUMBER pairs. {flags} stands for clang's flags for a run,"
+          .. " and {} for its profile."
+      )
+      :argname("CMD")
+      :count(is_search and 1 or "0-1"),
+    number("--repeat", "How often each build is measured, to show the spread. Default: 1."),
+    number("-j --jobs", "How many commands run at once. Default: 1."),
+    parser
+      :option("--runner", "Pipe the commands, one a line, into this instead, such as 'parallel -j4'.")
+      :argname("CMD"),
+    parser:option("--state", "Keep profiles and results here, and reuse the results that it has."):argname("DIR"),
+    parser:flag("--fresh", "Reuse no result, from --state or from an interrupted run."),
+    parser:option("--format", "The profiles' format. Default: extbinary."):choices({ "extbinary", "text" }),
+    parser
+      :option("--layout", "The profiles' layout. Default: nested, but contexts for clang 14.")
+      :choices({ "nested", "contexts" }),
+  }
+  if not is_search then
+    search_options.baseline_option(parser, "A row to put first"):count("*")
+    options[#options + 1] =
+      parser:option("--maximize", "A figure of which more is better. Of others, less is."):argname("NAME"):count("*")
+  end
+  parser:group("Measuring", table.unpack(options))
+  samples.configure(parser)
+end
+
+local function measure_options(args)
+  local options = { command = args.measure }
+  for _, name in ipairs(MEASURE_OPTIONS) do
+    options[name == "repeat" and "repeats" or name] = args[name]
+    if args[name] and not args.measure then
+      console.usage(("--%s needs --measure"):format(name))
+    end
+  end
+  if args.measure and not job.uses(args.measure, "{}") and not job.uses(args.measure, "{flags}") then
+    console.note("warning: the --measure command has no {} and no {flags}, so it cannot see a run's profile")
+  end
+  return args.measure and options
+end
+
+---Checks the shared options, and opens the binaries.
+---@param args table
+---@param params? table<string, string> They win over `--set`.
+---@return preinline.EvaluatorOptions
+function search_options.options(args, params)
+  arguments.check_outputs(args)
+  local options = extend(report_options.parse(args), {
+    measure = measure_options(args),
+    params = arguments.parse_settings(args.set),
+    binaries = arguments.open_binaries(args),
+    lto = args.lto,
+    on_note = function(note, is_progress)
+      (is_progress and console.progress or console.note)(note)
+    end,
+  })
+  if args.no_mend then
+    options.mend = false
+  end
+  for name, value in pairs(params or {}) do
+    options.params[name] = value
+  end
+  return options
+end
+
+---The same with what only `compare` and `sweep` take.
+---@param args table
+---@param params? table<string, string>
+---@return preinline.SeriesOptions
+function search_options.table_options(args, params)
+  if #args.maximize > 0 and not args.measure then
+    console.usage("--maximize needs --measure")
+  elseif args.jobs and args.runner and args.measure then
+    console.usage("--jobs and --runner exclude each other: give the runner its own limit")
+  end
+  local options = search_options.options(args, params) --[[@as preinline.SeriesOptions]]
+  options.baselines = {}
+  for index, word in ipairs(args.baseline) do
+    options.baselines[index] = search_options.parse_baseline(word, options)
+  end
+  if options.measure then
+    options.measure.maximize = args.maximize
+  end
+  return options
+end
+
+---Reads the profiles and samples, and gives the samples' account unless the output is JSON.
+---@param args table
+---@param options preinline.EvaluatorOptions
+---@return preinline.Profile
+---@return preinline.cli.Loaded
+function search_options.read_inputs(args, options)
+  local loaded = samples.read_inputs(args, options.binaries)
+  if loaded.generated and not args.json then
+    console.print(text.table(samples.rows(loaded.generated), "ll"), "\n")
+  end
+  return loaded.profile, loaded
+end
+
+---@param outcome { runs: preinline.SeriesRun[], generated: preinline.Generated? }
+---@param loaded preinline.cli.Loaded
+function search_options.print_json(outcome, loaded)
+  outcome.generated = loaded.generated
+  for _, run in ipairs(outcome.runs) do
+    if run.samples_in then
+      samples.count_drops(run, loaded)
+    end
+  end
+  console.print_json(outcome)
+end
+
+---Reads `llvm` or `llvm:growth_limit=3,limit_min=0`.
+---@param word string
+---@return preinline.Setting
+function search_options.parse_policy(word)
+  local policy, rest = word:match("^(.-):([%a_][%w_]*=.*)$")
+  local file <close> = policy and io.open(word)
+  if not policy or file then
+    return { policy = word, label = word }
+  end
+  local pairs_found = {}
+  for pair in rest:gsub("[,:]%s*([%a_][%w_]*=)", "\0%1"):gmatch("[^\0]+") do
+    pairs_found[#pairs_found + 1] = pair
+  end
+  return { policy = policy, params = arguments.parse_settings(pairs_found), label = word }
+end
+
+---Reads `no-profile`, a policy, or the path of a finished profile: any path that does not end in `.lua`.
+---@param word string
+---@param options preinline.EvaluatorOptions
+---@return preinline.Setting
+function search_options.parse_baseline(word, options)
+  local setting = search_options.parse_policy(word)
+  local file <close> = not policies.is_shipped(word) and io.open(word) or nil
+  if word == "no-profile" then
+    setting = { profile = false, label = word }
+  elseif not setting.params and not word:find("%.lua$") and (file or word:find("[./]")) then
+    setting = { profile = word, label = word }
+  end
+  local mismatch = evaluator.mismatch(setting, options.measure)
+  if mismatch then
+    console.usage(mismatch)
+  end
+  return setting
+end
+
+---Reads `NAME=A,B,C`.
+---@param word string
+---@return preinline.Axis
+function search_options.parse_values(word)
+  local name, list = next(arguments.parse_settings({ word }))
+  local values = {}
+  for value in (list .. ","):gmatch("%s*(.-)%s*,") do
+    if value == "" then
+      console.usage(("'%s' has an empty value: it should be NAME=A,B,C"):format(word))
+    end
+    values[#values + 1] = value
+  end
+  return { name = name, values = values }
+end
+
+---Ends the command with status 1 if it was to measure, and could not at all.
+---@param runs preinline.SeriesRun[]
+function search_options.check_measured(runs)
+  if runs[1].error and #pareto.figures(runs) == 0 then
+    console.fail("every measurement failed")
+  end
+end
+
+return search_options

@@ -1,0 +1,114 @@
+-- `show --sample`: the lines of llvm-profdata, for the scripts that parse them.
+local console = require("preinline.cli.common.console")
+local core = require("preinline.core")
+local files = require("preinline.base.files")
+local profile_files = require("preinline.cli.common.profile_files")
+
+local listing = {}
+
+local RECORD_OPTIONS <const> = {
+  "function",
+  "all_functions",
+  "top",
+  "hot_func_list",
+  "detailed_summary",
+  "show_prof_sym_list",
+  "profile_isfs",
+  "fs_discriminator_pass",
+}
+
+---The output's path, unless `--strict` withholds it.
+local function choose_output(args)
+  local path = args.output or "-"
+  return (path == "-" or console.may_write(path)) and path
+end
+
+---@param args table
+function listing.print_sections(args)
+  local function note_idle(is_given, name)
+    if is_given then
+      console.note(("--%s does nothing beside --show-sec-info-only"):format((name:gsub("_", "-"))))
+    end
+  end
+  for _, name in ipairs(RECORD_OPTIONS) do
+    note_idle(args[name], name)
+  end
+  note_idle(args.show_format == "json", "show-format")
+  note_idle(args.binary[1], "binary")
+  note_idle(args.debug_file[1], "debug-file")
+
+  local bytes, label = console.check(files.read(args.profile)), files.label(args.profile)
+  local sections = core.describe_sections(bytes)
+  local profile <close>, message = core.check_memory(core.parse(bytes, { name = label, functions = {} }))
+  console.check(sections or profile, message)
+  if not profile or not sections then
+    console.note("warning: " .. (message or label .. " has no sections to list, since it is not extbinary"))
+  end
+  local path = choose_output(args)
+  if path then
+    console.check(core.write_file(path, sections or ""))
+  end
+end
+
+---@param args table
+---@return preinline.ListingOptions
+function listing.choose_parts(args)
+  local json, name = args.show_format == "json", args["function"]
+  if name and args.all_functions then
+    console.note("--function does nothing beside --all-functions")
+    name = nil
+  elseif name and json then
+    console.usage("--show-format=json lists all functions, so it cannot be narrowed by --function")
+  end
+  return {
+    json = json,
+    name = name,
+    symbols = args.show_prof_sym_list,
+    summary = args.detailed_summary,
+    hot = args.hot_func_list or (args.top or 0) > 0,
+    limit = args.top,
+  }
+end
+
+local function warn_if_unlisted(profile, name, label)
+  local reason = ("%s has no record of '%s'"):format(label, name)
+  for _, depth in profile:contexts(name) do
+    if profile:info().layout == "contexts" then
+      reason = "llvm-profdata finds no function among contexts"
+      break
+    elseif depth == 1 then
+      return
+    end
+    reason = ("'%s' is only ever inlined"):format(name)
+  end
+  console.note(("warning: %s, so the record is empty; --lines --function finds more"):format(reason))
+end
+
+-- Reading with a pass adds lines up, after which the profile has no stored summary. LLVM still lists the file's.
+local function restore_summary(profile, path)
+  local is_regular_file = path ~= "-" and core.same_file(path, path)
+  local unmasked <close> = is_regular_file and core.check_memory(core.read(path)) or nil
+  if unmasked and unmasked:stored_summary() then
+    profile:pin_summary(unmasked)
+  end
+end
+
+---@param profile preinline.Profile
+---@param options preinline.ListingOptions
+---@param args table
+function listing.print_records(profile, options, args)
+  options.md5 = profile:info().md5 and not args.binary[1]
+  if options.name then
+    warn_if_unlisted(profile, options.name, files.label(args.profile))
+  end
+  if args.fs_discriminator_pass and (options.summary or options.hot) then
+    restore_summary(profile, args.profile)
+  end
+  local path = choose_output(args)
+  if path then
+    console.check(core.write_listing(profile, path, options))
+  end
+  profile_files.print_notes(profile)
+end
+
+return listing

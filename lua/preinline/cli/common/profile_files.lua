@@ -1,0 +1,81 @@
+-- Reads and writes a command's profiles, with a progress meter and their notes.
+local console = require("preinline.cli.common.console")
+local core = require("preinline.core")
+local files = require("preinline.base.files")
+local inputs = require("preinline.profile.inputs")
+
+local profile_files = {}
+
+---Prints the notes that a profile has gathered.
+---@param profile preinline.Profile
+function profile_files.print_notes(profile)
+  for _, message in ipairs(profile:notes()) do
+    console.note(message)
+  end
+end
+
+---Reads a profile, or the sum of a folder's, and prints its notes.
+---@param path string
+---@param options? preinline.ReadOptions
+---@return preinline.Profile
+function profile_files.read_profile(path, options)
+  local profile, problem = inputs.files({ path }, { read = options, on_note = console.note })
+  return console.check(profile, problem --[[@as string]])
+end
+
+---Writing can itself warn of what the format cannot hold, so under `--strict` the bytes are made first.
+---@param profile preinline.Profile
+---@param path string
+---@param options table
+---@return true? ok
+---@return string? message
+local function write_checked(profile, path, options)
+  if not console.is_strict() then
+    return profile:write(path, options)
+  end
+  local bytes, message = profile:serialize(options)
+  if not bytes then
+    return nil, message
+  end
+  profile_files.print_notes(profile)
+  if not console.may_write(path) then
+    return true
+  end
+  return core.write_file(path, bytes)
+end
+
+---Writes a profile if `console.may_write` allows, and prints its notes.
+---@param profile preinline.Profile
+---@param path string
+---@param options table As for `profile:write`.
+function profile_files.write_profile(profile, path, options)
+  profile_files.print_notes(profile)
+  if not console.may_write(path) then
+    return
+  end
+  files.show_progress("writing", path)
+  local written, message = write_checked(profile, path, options)
+  core.progress()
+  profile_files.print_notes(profile)
+  console.check(written, message)
+end
+
+---Adds the options that `profile_files.write_output` reads.
+---@param parser table
+function profile_files.configure(parser)
+  parser:option("-o --output", "Where to write the profile; - is standard output."):argname("OUT")
+  parser:option("--format", "The output's format.", "extbinary"):choices({ "extbinary", "text" })
+  parser:flag("--compress", "Compress the output's sections with zlib.")
+end
+
+---@param profile preinline.Profile
+---@param args { output: string?, format: string, compress: boolean? }
+function profile_files.write_output(profile, args)
+  if args.output then
+    profile_files.write_profile(profile, args.output, { format = args.format, compress = args.compress })
+  elseif args.compress then
+    console.note("--compress does nothing without -o")
+  end
+end
+
+return profile_files

@@ -1,0 +1,44 @@
+-- The options of a report, in every command that writes one.
+local arguments = require("preinline.cli.common.arguments")
+local console = require("preinline.cli.common.console")
+local files = require("preinline.base.files")
+local report = require("preinline.report")
+local text = require("preinline.base.text")
+
+local report_options = {}
+
+---@param parser table
+---@param purpose string What the page is for.
+---@param has_tree? boolean
+function report_options.configure(parser, purpose, has_tree)
+  parser:option("--report", ("Write a page %s in a browser."):format(purpose)):argname("FILE.html")
+  if has_tree then
+    parser
+      :option("--report-limit", "How many contexts the page holds. Default: 20000.")
+      :argname("N")
+      :convert(arguments.whole_number(1))
+  end
+end
+
+---@param args table
+---@return preinline.ReportOptions
+function report_options.parse(args)
+  local problem = args.report and select(2, report.check_path(args.report))
+  if problem then
+    console.usage(problem)
+  elseif args.report_limit and not args.report then
+    console.usage("--report-limit needs --report")
+  end
+  local first, more = files.name(args.profile[1]), #args.profile - 1
+  local title = more > 0 and ("%s and %d more"):format(first, more) or first
+  return { report = args.report, report_limit = args.report_limit, title = title }
+end
+
+---@param args table
+function report_options.announce(args)
+  if args.report then
+    console.print("\nThe report is in ", text.printable(args.report), ".\n")
+  end
+end
+
+return report_options

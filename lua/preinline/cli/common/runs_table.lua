@@ -1,0 +1,116 @@
+-- Runs and their figures as a table, for `compare`, `sweep` and `tune`.
+local figures = require("preinline.experiment.figures")
+local pareto = require("preinline.experiment.pareto")
+local text = require("preinline.base.text")
+
+local runs_table = {}
+
+local function append(row, ...)
+  table.move({ ... }, 1, select("#", ...), #row + 1, row)
+end
+
+local function share(part, whole)
+  return part / math.abs(whole + 0.0) * 100
+end
+
+-- The figure, half the width of its spread, and its change from the first run's.
+local function figure_cells(run, name, first)
+  local value, base = (run.measured or {})[name], (first.measured or {})[name]
+  if not value then
+    return "-", ""
+  end
+  local shown, low, high = text.amount(value), figures.bounds(run, name)
+  if low ~= high then
+    local half = high / 2 - low / 2
+    shown = shown .. (value ~= 0 and (" ±%.1f%%"):format(share(half, value)) or " ±" .. text.amount(half))
+  end
+  if run == first or not base or base == 0 then
+    return shown, ""
+  end
+  local change = ("%+.1f%%"):format(share(value + 0.0 - base, base))
+  return shown, value ~= base and figures.overlap(run, first, name) and "(" .. change .. ")" or change
+end
+
+---@class preinline.cli.Row
+---@field cells string[] Before the figures.
+---@field run preinline.Measurement
+---@field remarks string[] After them.
+
+---Lays out rows with a pair of columns for each figure. Changes are from the first row.
+---@param headings string[] Of the cells.
+---@param rows preinline.cli.Row[]
+---@return string
+function runs_table.with_figures(headings, rows)
+  local runs, repeated = {}, false
+  for index, row in ipairs(rows) do
+    runs[index], repeated = row.run, repeated or row.run.spread ~= nil
+  end
+  local names, lines = pareto.figures(runs), { { table.unpack(headings) } }
+  for _, name in ipairs(names) do
+    append(lines[1], name, "")
+  end
+  for index, row in ipairs(rows) do
+    local line = { table.unpack(row.cells) }
+    for _, name in ipairs(names) do
+      append(line, figure_cells(row.run, name, runs[1]))
+    end
+    append(line, table.unpack(row.remarks))
+    lines[index + 1] = line
+  end
+  local legend =
+    "\nFigures are medians, ± half their range. A change in brackets is inside the spread, and shows nothing.\n"
+  return text.table(lines, "l" .. ("r"):rep(#headings - 1 + 2 * #names)):gsub(" +\n", "\n")
+    .. (repeated and legend or "")
+end
+
+---@param run preinline.SeriesRun
+---@param runs preinline.SeriesRun[]
+---@return string?
+function runs_table.remark(run, runs)
+  return run.error and "failed: " .. run.error or run.same_as and "same profile as " .. runs[run.same_as].label or nil
+end
+
+local function decision_cells(run, forbids)
+  local cells = { run.label, "-", "-", "-", "-" }
+  if run.policy then
+    cells = {
+      run.label,
+      text.count(run.candidates),
+      text.count(run.inlined),
+      text.percent(run.call_count_inlined, run.call_count),
+      ("%.2fx"):format(run.growth),
+    }
+  end
+  if forbids then
+    table.insert(cells, 4, run.policy and text.count(run.forbidden) or "-")
+  end
+  return cells
+end
+
+---The table of `compare` and `sweep`.
+---@param runs preinline.SeriesRun[]
+---@param heading string Of the first column.
+---@return string
+function runs_table.format(runs, heading)
+  local headings, forbids = { heading, "asked", "inlined", "call counts inlined", "marked size" }, false
+  for _, run in ipairs(runs) do
+    forbids = forbids or (run.forbidden or 0) > 0
+  end
+  if forbids then
+    table.insert(headings, 4, "forbidden")
+  end
+  local rows, best = {}, {}
+  for index, run in ipairs(runs) do
+    local remarks = { run.pareto and "*" or "", runs_table.remark(run, runs) or "" }
+    rows[index] = { cells = decision_cells(run, forbids), run = run, remarks = remarks }
+    best[#best + 1] = run.pareto and { "  " .. run.label, run.profile or "", run.forbid_file } or nil
+  end
+  local lines = runs_table.with_figures(headings, rows)
+  if not best[1] then
+    return lines
+  end
+  local files = text.table(best, "lll"):gsub(" +\n", "\n")
+  return lines .. "\n* No other run beats these on all figures:\n" .. files
+end
+
+return runs_table

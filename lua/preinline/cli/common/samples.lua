@@ -1,0 +1,155 @@
+-- What the commands that take samples share: their options, reading them beside profiles, and their account.
+local arguments = require("preinline.cli.common.arguments")
+local checks = require("preinline.generate.checks")
+local console = require("preinline.cli.common.console")
+local counts = require("preinline.base.counts")
+local estimator = require("preinline.generate.estimator")
+local files = require("preinline.base.files")
+local inputs = require("preinline.profile.inputs")
+local text = require("preinline.base.text")
+
+local samples = {}
+
+local OPTIONS <const> = {
+  "no_contexts",
+  "no_branches",
+  "estimator",
+  "pid",
+  "max_depth",
+  "compress_recursion",
+  "symbol_list",
+  "threads",
+}
+
+---@param parser table
+function samples.configure(parser)
+  local function number(flag, least, help)
+    return parser:option(flag, help):argname("N"):convert(arguments.whole_number(least))
+  end
+  parser:mutex(
+    parser:flag("--mend", "Correct what would lose samples or slow the program. This is the default."),
+    parser:flag("--no-mend", "Correct nothing, and give llvm-profgen's exact records.")
+  )
+  parser:group(
+    "Reading samples",
+    parser:flag("--no-contexts", "Ignore the stacks, and make a plain AutoFDO profile."),
+    parser:flag("--no-branches", "Ignore branch records, and estimate from the stacks."),
+    parser:option("--estimator", "Change a setting of the estimate from stacks."):argname("NAME=VALUE"):count("*"),
+    number("--pid", 1, "Take only this process's samples."),
+    number("--max-depth", 0, "Keep at most N callers in a context."),
+    number("--compress-recursion", 0, "Drop repeated runs of at most N frames. Default: of any length."),
+    parser:flag("--symbol-list", "List the binaries' functions, so that clang takes unsampled ones as cold."),
+    number("--threads", 1, "Default: one for each processor, up to 8.")
+  )
+end
+
+---@param args table
+---@param binaries preinline.Binary[]
+---@return preinline.GenerateOptions
+function samples.options(args, binaries)
+  local options =
+    { binaries = binaries, contexts = not args.no_contexts, branches = not args.no_branches, mend = not args.no_mend }
+  for _, name in ipairs(OPTIONS) do
+    options[name] = not name:find("^no_") and args[name] or nil
+  end
+  local settings, message = estimator.settings(arguments.parse_settings(args.estimator))
+  options.estimator = settings or console.usage(message --[[@as string]])
+  return options
+end
+
+---The rows of a summary that say what became of the samples.
+---@param figures preinline.Generated
+---@return string[][]
+function samples.rows(figures)
+  local read, used = figures.samples_read, figures.samples_used
+  local function share(count, whole)
+    return ("%s (%s)"):format(text.count(count), text.percent(count, whole))
+  end
+  local rows = { { "samples", ("%s read, %s used"):format(text.count(read), share(used, read)) } }
+  for _, entry in ipairs(checks.causes) do
+    local count = figures.left_out[entry.cause]
+    local words = entry[figures.source] or entry.words
+    rows[#rows + 1] = count and { #rows == 1 and "left out" or "", ("%s %s"):format(share(count, read), words) }
+  end
+  local doubts = {
+    { figures.samples_broken, "lost their callers where the branches do not follow from each other" },
+    { figures.samples_skewed, "have the stack and the newest branch in different functions" },
+    { figures.samples_frameless, "have a stack that ends at once" },
+    { figures.samples_cut, "have a stack that was cut at the limit on its depth" },
+  }
+  for _, doubt in ipairs(doubts) do
+    rows[#rows + 1] = doubt[1] > 0 and { "of those used", ("%s %s"):format(share(doubt[1], used), doubt[2]) } or nil
+  end
+  if figures.source == "stacks" then
+    rows[#rows + 1] = { "counts", "estimated from stacks" }
+    return rows
+  end
+  local by_function = figures.has_contexts and (" by context, %.1f by function"):format(figures.function_density) or ""
+  rows[#rows + 1] = { "density", ("%.1f%s"):format(figures.density, by_function) }
+  return rows
+end
+
+---A profile may replace a profile, but not what it was made from.
+---@param args table
+---@param recordings string[]
+function samples.check_output(args, recordings)
+  arguments.check_not_input(args.output, args, recordings)
+end
+
+local function refuse_options(args)
+  for _, name in ipairs(OPTIONS) do
+    if args[name] and (name ~= "estimator" or args.estimator[1]) then
+      console.usage(("--%s is for samples, and every input is a profile"):format((name:gsub("_", "-"))))
+    end
+  end
+end
+
+---What a command has read.
+---@class preinline.cli.Loaded
+---@field profile preinline.Profile
+---@field generated? preinline.Generated If there were samples.
+---@field dropped { samples: integer, heads: integer } By reading and adding up the inputs.
+
+---Reads profiles and samples, and adds them up.
+---@param args table Its `profile` lists the paths.
+---@param binaries? preinline.Binary[]
+---@return preinline.cli.Loaded
+function samples.read_inputs(args, binaries)
+  local has_notes = false
+  local profile, generated = inputs.files(args.profile, {
+    samples = samples.options(args, binaries or {}),
+    on_samples = function(path)
+      console.check(binaries, files.label(path) .. " holds samples of perf; give the binary that was recorded with -b")
+      samples.check_output(args, { path })
+    end,
+    on_note = function(note)
+      has_notes = true
+      console.note(note, true)
+    end,
+  })
+  profile = console.check(profile, generated --[[@as string]])
+  ---@cast generated preinline.Generated?
+  if not generated then
+    refuse_options(args)
+  end
+  -- Every drop has a note, and `info` would read every sample.
+  local info = has_notes and profile:info() or { dropped_samples = 0, dropped_heads = 0 }
+  return {
+    profile = profile,
+    generated = generated,
+    dropped = { samples = info.dropped_samples, heads = info.dropped_heads },
+  }
+end
+
+---What loading left out was read too, though no run saw it.
+---@param result preinline.Figures
+---@param loaded preinline.cli.Loaded
+function samples.count_drops(result, loaded)
+  for kind, dropped in pairs(loaded.dropped) do
+    for _, field in ipairs({ kind .. "_in", kind .. "_dropped" }) do
+      result[field] = counts.sum(result[field], dropped)
+    end
+  end
+end
+
+return samples

@@ -1,0 +1,201 @@
+-- A verdict in words, in lines that fit a terminal.
+local core = require("preinline.core")
+local diagnosis = require("preinline.verify.diagnosis")
+local join = require("preinline.verify.join_log")
+local readable = require("preinline.names.demangled")
+local text = require("preinline.base.text")
+local verdicts = require("preinline.verify.verdicts")
+
+local verdict_text = {}
+
+local LINE_WIDTH <const> = 100
+local ANSWER_WIDTH <const> = 20
+local OUTER_FRAMES <const> = "... @ "
+
+---@type table<preinline.ProfileUse, string>
+local USES <const> = { used = "yes", unused = "no", unknown = "cannot tell" }
+
+---Shortens the names, and then leaves out the outer frames, until the context fits.
+---@param context string
+---@param width integer
+---@return string
+local function fit_context(context, width)
+  local whole = text.context(context)
+  if #whole <= width then
+    return whole
+  end
+  local frames = core.frames(context) or { { name = context } }
+  local shown = ""
+  for index = #frames, 1, -1 do
+    local name, site = frames[index].name, frames[index].site
+    local longer = readable.bare(text.name(name))
+      .. (site and ":" .. site or "")
+      .. (shown ~= "" and " @ " or "")
+      .. shown
+    if shown ~= "" and #longer + (index > 1 and #OUTER_FRAMES or 0) > width then
+      return OUTER_FRAMES .. shown
+    end
+    shown = longer
+  end
+  return shown
+end
+
+local function cut_to(words, width)
+  return #words <= width and words or words:sub(1, width - 3):gsub("[\194-\244][\128-\191]*$", "") .. "..."
+end
+
+---A table whose last column takes what room the others leave.
+---@param rows string[][]
+---@param align string
+---@param fit fun(cell: string, width: integer, row: string[]): string
+local function fitted_table(rows, align, fit)
+  local room = LINE_WIDTH
+  for column = 1, #align - 1 do
+    local widest = 0
+    for _, row in ipairs(rows) do
+      widest = math.max(widest, #row[column])
+    end
+    room = room - widest - 2
+  end
+  for index = 2, #rows do
+    rows[index][#align] = cut_to(fit(rows[index][#align], room, rows[index]), room)
+  end
+  return text.table(rows, align)
+end
+
+local function rest_of(list, limit)
+  return #list > limit and ("and %s more; see --top and --json\n"):format(text.count(#list - limit)) or ""
+end
+
+local function share_row(label, all, part)
+  return { label, text.count(all), text.count(part), text.count(all - part), text.percent(part, all) }
+end
+
+---@param verdict preinline.Verdict
+local function format_marks(verdict)
+  return text.table({
+    { "", "marked", "honoured", "refused", "share honoured" },
+    share_row("contexts", verdict.marked, verdict.honoured),
+    share_row("calls", verdict.marked_count, verdict.honoured_count),
+    share_row("samples", verdict.marked_samples, verdict.honoured_samples),
+  }, "lrrrr")
+end
+
+---@param roots preinline.RootCause[]
+local function format_causes(roots)
+  local sums, by_cause = {}, {}
+  for _, root in ipairs(roots) do
+    if not by_cause[root.cause] then
+      by_cause[root.cause] = { cause = root.cause, marks = 0, count = 0.0 }
+      sums[#sums + 1] = by_cause[root.cause]
+    end
+    local sum = by_cause[root.cause]
+    sum.marks, sum.count = sum.marks + 1 + root.entailed, sum.count + root.count + root.entailed_count
+  end
+  table.sort(sums, function(a, b)
+    return a.count > b.count or (a.count == b.count and a.cause < b.cause)
+  end)
+  local rows = { { "calls", "contexts", "likely root cause" } }
+  for i, sum in ipairs(sums) do
+    rows[i + 1] = { text.count(sum.count), text.count(sum.marks), sum.cause .. ": " .. verdicts.CAUSES[sum.cause] }
+  end
+  return fitted_table(rows, "rrl", cut_to)
+end
+
+---@param roots preinline.RootCause[]
+---@param limit integer
+local function format_roots(roots, limit)
+  local rows = { { "calls", "samples", "cause", "refused context" } }
+  for i = 1, math.min(limit, #roots) do
+    local root = roots[i]
+    rows[#rows + 1] = { text.count(root.count), text.count(root.samples), root.cause, root.context }
+    if root.entailed > 0 then
+      local others = ("  and %s because of it"):format(text.plural(root.entailed, "mark"))
+      rows[#rows + 1] = { "+" .. text.count(root.entailed_count), "+" .. text.count(root.entailed_samples), "", others }
+    end
+  end
+  return fitted_table(rows, "rrll", function(cell, width, row)
+    return row[3] == "" and cell or fit_context(cell, width)
+  end) .. rest_of(roots, limit)
+end
+
+---@param verdict preinline.Verdict
+local function format_unmarked(verdict)
+  return text.table({
+    { "", "left out of line", "inlined anyway", "not inlined", "share inlined" },
+    share_row("contexts", verdict.unmarked, verdict.unmarked_inlined),
+    share_row("calls", verdict.unmarked_count, verdict.unmarked_inlined_count),
+  }, "lrrrr")
+end
+
+---@param calls preinline.InlinedAnyway[]
+---@param limit integer
+local function format_anyway(calls, limit)
+  local rows = { { "calls", "copies", "inlined anyway" } }
+  for i = 1, math.min(limit, #calls) do
+    local call = calls[i]
+    local copies = ("%d of %d"):format(call.copies_inlined, call.copies_inlined + call.copies_called)
+    rows[i + 1] = { text.count(call.count), copies, call.context }
+  end
+  return fitted_table(rows, "rrl", fit_context) .. rest_of(calls, limit)
+end
+
+---@param verdict preinline.Verdict
+---@param limit integer
+local function format_stale(verdict, limit)
+  local share = ("%s of the samples are stale: %s of %s, in %s\n"):format(
+    diagnosis.stale_share(verdict),
+    text.count(verdict.stale_samples),
+    text.count(verdict.samples),
+    text.plural(#verdict.stale, "function")
+  )
+  local rows = { { "samples", "changed since it was profiled" } }
+  for i = 1, math.min(limit, #verdict.stale) do
+    rows[i + 1] = { text.count(verdict.stale[i].samples), verdict.stale[i].name }
+  end
+  return limit == 0 and share or share .. "\n" .. fitted_table(rows, "rl", fit_context) .. rest_of(verdict.stale, limit)
+end
+
+---@param builds preinline.VerifiedBuild[]
+local function format_builds(builds)
+  local rows = { { "got the profile", "compiler", "binary" } }
+  for i, build in ipairs(builds) do
+    rows[i + 1] = { USES[build.profile_use], build.compiler or "unknown", text.label(build.path) }
+  end
+  return fitted_table(rows, "lll", cut_to)
+end
+
+---@param joined preinline.Joined
+local function format_joined(joined)
+  local rows = { { "answer", "rows", "calls", table.unpack(join.OUTCOMES) } }
+  for _, answer in ipairs(text.sorted_keys(joined.answers)) do
+    local sums, all = joined.answers[answer], { rows = 0, count = 0.0 }
+    for _, outcome in ipairs(join.OUTCOMES) do
+      all.rows, all.count = all.rows + sums[outcome].rows, all.count + sums[outcome].count
+    end
+    local row = { cut_to(text.printable(answer), ANSWER_WIDTH), text.count(all.rows), text.count(all.count) }
+    for _, outcome in ipairs(join.OUTCOMES) do
+      row[#row + 1] = text.percent(sums[outcome].count, all.count)
+    end
+    rows[#rows + 1] = row
+  end
+  return text.table(rows, "lrrrrrr")
+end
+
+---@param verdict preinline.Verdict
+---@param limit integer The most rows of each list.
+---@return string
+function verdict_text.format(verdict, limit)
+  local roots, anyway = verdict.root_causes, verdict.inlined_anyway
+  local parts = { format_marks(verdict) }
+  parts[#parts + 1] = roots[1] and format_causes(roots)
+  parts[#parts + 1] = limit > 0 and roots[1] and format_roots(roots, limit) or nil
+  parts[#parts + 1] = format_unmarked(verdict)
+  parts[#parts + 1] = limit > 0 and anyway[1] and format_anyway(anyway, limit) or nil
+  parts[#parts + 1] = verdict.stale[1] and format_stale(verdict, limit)
+  parts[#parts + 1] = format_builds(verdict.builds)
+  parts[#parts + 1] = verdict.joined and format_joined(verdict.joined)
+  return table.concat(parts, "\n")
+end
+
+return verdict_text

@@ -1,0 +1,113 @@
+-- Decisions in words, for `--explain` and `compare`.
+local call_fields = require("preinline.names.context").call_fields
+local core = require("preinline.core")
+local memoize = require("preinline.base.memoize")
+local text = require("preinline.base.text")
+
+local why = {}
+
+local NAME_WIDTH <const> = 44
+local LINE_WIDTH <const> = 110
+local INDENT <const> = (" "):rep(#"  saw: ")
+local FRAMES_SHOWN <const> = 3
+local IN_CONTEXT <const> = { callee = true, caller = true, site = true, callee_name = true, caller_name = true }
+local UNASKED <const> = {
+  budget = "not asked: out of budget",
+  callee_first = "not asked: callee went first",
+  parent_empty = "not asked: caller has no samples",
+  gap = "no samples",
+}
+
+---@param fate string
+---@return string
+function why.fate(fate)
+  return UNASKED[fate] or fate
+end
+
+-- A pattern can match every call, and the same few names come again and again.
+local readable = memoize(function(name)
+  return text.name(name, NAME_WIDTH)
+end)
+
+---The innermost frames of a context, with readable names.
+---@param context string
+---@return string
+function why.context(context)
+  local frames = core.frames(context) or { { name = context } }
+  local skipped = #frames > FRAMES_SHOWN + 1 and #frames - FRAMES_SHOWN or 0
+  local shown = { skipped > 0 and ("(%d more)"):format(skipped) or nil }
+  for index = skipped + 1, #frames do
+    local name, site = readable(frames[index].name), frames[index].site
+    shown[#shown + 1] = site and name .. ":" .. site or name
+  end
+  return table.concat(shown, " @ ")
+end
+
+---Returns a function that lays out what the policy saw of a call.
+local function field_formatter()
+  local names, word_makers = {}, {}
+  for _, name in ipairs(call_fields()) do
+    names[#names + 1] = not IN_CONTEXT[name] and name or nil
+    word_makers[name] = memoize(function(value)
+      value = name == "root" and readable(value) or name == "callee_file" and text.label(value) or value
+      return name .. "=" .. (math.type(value) == "float" and ("%.6g"):format(value) or tostring(value))
+    end)
+  end
+  table.sort(names)
+  local parts = { "  saw:" }
+  return function(call)
+    local count, width = 1, #parts[1]
+    for _, name in ipairs(names) do
+      if call[name] ~= nil then
+        local word = word_makers[name](call[name])
+        local wraps = width + #word >= LINE_WIDTH
+        local space = wraps and INDENT or " "
+        parts[count + 1], parts[count + 2] = wraps and "\n" .. space or space, word
+        count, width = count + 2, (wraps and 0 or width) + #space + #word
+      end
+    end
+    return table.concat(parts, "", 1, count)
+  end
+end
+
+local function format_cut(cut)
+  return ("  cut from its outer callers at %s (%s)"):format(why.context(cut.context), why.fate(cut.fate))
+end
+
+---@param explanation preinline.Explanation
+local function format_explanation(explanation, format_fields, cut_line)
+  local reason = explanation.reason or ""
+  reason = reason ~= "" and ": " .. text.printable(text.one_line(reason)) or ""
+  local lines = { why.context(explanation.context), "  " .. explanation.why .. reason }
+  if explanation.call then
+    lines[#lines + 1] = format_fields(explanation.call)
+  elseif explanation.count > 0 then
+    lines[#lines + 1] = "  entry count: " .. text.count(explanation.count)
+  end
+  if explanation.size and not explanation.call then
+    lines[#lines + 1] = ("  size: %s, from %s"):format(text.amount(explanation.size), explanation.size_from)
+  end
+  if explanation.fate == "budget" then
+    lines[#lines + 1] = "  the budget was that of " .. readable(explanation.root)
+  end
+  if explanation.context_count > 1 then
+    lines[#lines + 1] = ("  stands for %s of the input"):format(text.plural(explanation.context_count, "context"))
+  end
+  for _, cut in ipairs(explanation.cuts) do
+    local line = cut_line(cut)
+    lines[#lines + 1] = line ~= lines[#lines] and line or nil
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param explanations preinline.Explanation[]
+---@return string
+function why.format(explanations)
+  local format_fields, cut_line, paragraphs = field_formatter(), memoize(format_cut), {}
+  for rank, explanation in ipairs(explanations) do
+    paragraphs[rank] = "\n" .. format_explanation(explanation, format_fields, cut_line) .. "\n"
+  end
+  return table.concat(paragraphs)
+end
+
+return why

@@ -1,0 +1,109 @@
+-- Streams every decision to a CSV or JSON Lines file.
+local context = require("preinline.names.context")
+local core = require("preinline.core")
+local dkjson = require("dkjson")
+local memoize = require("preinline.base.memoize")
+local text = require("preinline.base.text")
+
+local log = {}
+
+local function csv_text(value)
+  -- A spreadsheet would run text that starts like a formula.
+  value = value:find("^%s*[-=+@]") and "'" .. value or value
+  return value:find('[",;%c]') and '"' .. value:gsub('"', '""') .. '"' or value
+end
+
+local CSV <const> = {
+  name = "CSV",
+  header = function(columns)
+    return table.concat(columns, ",") .. "\n"
+  end,
+  label = function(index)
+    return index > 1 and "," or ""
+  end,
+  quote = csv_text,
+  missing = "",
+  ending = "\n",
+}
+
+local JSON_LINES <const> = {
+  name = "JSON Lines",
+  header = function()
+    return ""
+  end,
+  label = function(index, column)
+    return ('%s"%s":'):format(index > 1 and "," or "{", column)
+  end,
+  quote = dkjson.quotestring,
+  missing = "null",
+  ending = "}\n",
+}
+
+local FORMATS <const> = { csv = CSV, jsonl = JSON_LINES, ndjson = JSON_LINES }
+
+---@param path string
+---@return table? format
+---@return string? message
+function log.format(path)
+  local format = FORMATS[path:lower():match("%.(%w+)$")]
+  return format, not format and path .. ": a log's name must end in .csv or .jsonl" or nil
+end
+
+local function cell_writer(format)
+  -- Names repeat often, but reasons may not, so the cache starts again when it is large.
+  local cache, cached = {}, 0
+  return function(value)
+    if type(value) == "string" then
+      if not cache[value] then
+        if cached == 1 << 16 then
+          cache, cached = {}, 0
+        end
+        cache[value], cached = format.quote(text.utf8(value)), cached + 1
+      end
+      return cache[value]
+    elseif value == nil or (math.type(value) == "float" and value - value ~= 0) then
+      return format.missing
+    end
+    return tostring(value)
+  end
+end
+
+---@param path string
+---@return preinline.Observer? observer
+---@return string? message
+function log.open(path)
+  local format, problem = log.format(path)
+  if not format then
+    return nil, problem
+  end
+  local output, message = core.open_output(path)
+  if not output then
+    return nil, message
+  end
+
+  local columns, fields = { "context", "readable", "answer", "reason" }, context.call_fields()
+  local own = #columns
+  table.move(fields, 1, #fields, own + 1, columns)
+  local line = {}
+  for index, column in ipairs(columns) do
+    line[2 * index - 1], line[2 * index] = format.label(index, column), ""
+  end
+  line[#line + 1] = format.ending
+  output:write(format.header(columns))
+
+  local cell, demangle = cell_writer(format), memoize(core.demangle)
+  local observer = { output = output }
+
+  function observer.on_decision(call, answer, reason)
+    line[2], line[4] = format.quote(text.utf8(context.of_call(call))), cell(demangle(call.callee))
+    line[6], line[8] = cell(answer), cell(reason)
+    for index, field in ipairs(fields) do
+      line[2 * (own + index)] = cell(call[field])
+    end
+    output:write(table.concat(line))
+  end
+
+  return observer
+end
+
+return log

@@ -1,0 +1,361 @@
+-- From a setting to its figures: what `compare`, `sweep` and `tune` share.
+local check_options = require("preinline.base.options").check
+local core = require("preinline.core")
+local engine = require("preinline.engine")
+local extend = require("preinline.base.options").extend
+local figures = require("preinline.experiment.figures")
+local files = require("preinline.base.files")
+local job = require("preinline.experiment.job")
+local json = require("preinline.base.json")
+local measurer = require("preinline.experiment.measurer")
+local policies = require("preinline.engine.policy")
+local text = require("preinline.base.text")
+local toolchain = require("preinline.engine.toolchain")
+
+local evaluator = {}
+
+-- stylua: ignore
+evaluator.OPTIONS = {
+  binary = "userdata", binaries = "table", lto = "boolean", measure = "table",
+  mend = "boolean", on_note = "function", params = "table",
+}
+
+local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "any", profile = "string|boolean" }
+
+---A policy to run, or, for a baseline, a `profile` in its place.
+---@class preinline.Setting
+---@field policy? string|table|function As for preinline.run.
+---@field params? table<string, any>
+---@field profile? string|false The path of a finished profile, or false for none.
+---@field label? string
+---@field is_baseline? boolean The options' `params` are not for it.
+
+---@class preinline.EvaluatorOptions
+---@field binary? preinline.Binary
+---@field binaries? preinline.Binary[]
+---@field params? table<string, any> For every run but a baseline, unless its setting says otherwise.
+---@field mend? boolean As for preinline.run, in every run.
+---@field lto? boolean Likewise.
+---@field measure? preinline.MeasureOptions
+---@field on_note? fun(text: string, is_progress?: true) Hears of progress, and of problems that do not end the work.
+
+---A result's plain fields, unless no policy ran, and these.
+---@class preinline.SeriesRun: preinline.Result, preinline.Measurement
+---@field label string
+---@field baseline? true
+---@field profile? string The path of the profile that was measured.
+---@field forbid_file? string The path of its prohibitions.
+---@field error? string Why there are no figures.
+---@field pareto? boolean No other run beats it on all figures.
+---@field resumed? boolean The figures come from an earlier experiment.
+---@field same_as? integer The first run that gave the same profile and prohibitions.
+
+---Gives a run's `on_decision`, and what to call at its end, while the result's profile is still open.
+---@alias preinline.Watch fun(): function, fun(result: preinline.Result)
+
+---@class preinline.Evaluator
+---@field note fun(text: string, is_progress?: true)
+---@field notes string[] All but the progress.
+---@field repeats integer
+---@field trials table<preinline.SeriesRun, preinline.Trial> Runs that give the same build have one trial.
+---@field done integer How many commands have ended, or have had a stored result stand for them.
+---@field total? integer How many there are to be at most, for the progress.
+---@field private profile preinline.Profile
+---@field private options preinline.EvaluatorOptions
+---@field private experiment string The same when an interrupted experiment is started again.
+---@field private measurer? preinline.Measurer
+---@field private noted table<string, true>
+---@field private loaded table<any, any>
+local Evaluator = {}
+Evaluator.__index = Evaluator
+
+---@param given any A policy as for preinline.run, or a setting.
+---@return preinline.Setting
+function evaluator.baseline(given)
+  local is_setting = type(given) == "table" and (given.policy or given.profile ~= nil)
+  local setting = is_setting and given or { policy = given }
+  check_options(setting, BASELINE_KEYS, "key of a baseline")
+  if setting.profile ~= nil and (setting.policy or setting.params or setting.profile == true) then
+    error("a baseline has either a policy, or a profile that is a path or false", 0)
+  end
+  return extend(setting, { is_baseline = true })
+end
+
+---@private
+function Evaluator:params_of(setting)
+  return extend(not setting.is_baseline and self.options.params or {}, setting.params or {})
+end
+
+---@private
+---@return preinline.Binary?
+function Evaluator:program()
+  return self.options.binary or (self.options.binaries or {})[1]
+end
+
+---Notes each text once, and keeps it in `notes`.
+---@param ... string
+function Evaluator:remark(...)
+  for _, note in ipairs({ ... }) do
+    if not self.noted[note] then
+      self.noted[note], self.notes[#self.notes + 1] = true, note
+      self.note(note)
+    end
+  end
+end
+
+---What is wrong with measuring this baseline in this way, whatever the files hold.
+---@param setting preinline.Setting
+---@param measure? preinline.MeasureOptions
+---@return string? message
+function evaluator.mismatch(setting, measure)
+  if not setting.policy and not measure then
+    return "a baseline that is no policy can only be measured, and there is no command to do that"
+  elseif setting.profile == false and measure and job.uses(measure.command, "{}") then
+    return "the baseline with no profile has no path to put for {}: give the command {flags} instead"
+  end
+end
+
+---Finds a missing policy, a wrong parameter or a baseline that cannot be measured, without running anything.
+---@param setting preinline.Setting
+---@return string? problem
+function Evaluator:check(setting)
+  if not setting.policy then
+    return evaluator.mismatch(setting, self.options.measure)
+  end
+  local message
+  if not self.loaded[setting.policy] then
+    self.loaded[setting.policy], message = policies.load(setting.policy)
+  end
+  return message or (select(2, policies.params(self.loaded[setting.policy], self:params_of(setting))))
+end
+
+---Tells this experiment from others: its kind, and the settings that it starts with.
+---@param kind string
+---@param settings preinline.Setting[]
+function Evaluator:name_experiment(kind, settings)
+  local words = { kind }
+  for _, setting in ipairs(settings) do
+    local params, subject = self:params_of(setting), setting.policy or setting.profile
+    words[#words + 1] = type(subject) == "string" and subject or type(subject)
+    for _, name in ipairs(text.sorted_keys(params)) do
+      words[#words + 1] = ("%s=%s"):format(name, params[name])
+    end
+  end
+  self.experiment = table.concat(words, "\0")
+end
+
+---@private
+---@param result preinline.Result
+---@return string? prohibitions
+---@return string? message
+function Evaluator:prohibitions_of(result)
+  local prohibitions, notes = result:prohibitions()
+  if not prohibitions then
+    return nil, notes --[[@as string]]
+  end
+  -- These differ in their figures from one setting to the next, and are worth saying once for each policy.
+  for _, note in
+    ipairs(notes --[[@as table]])
+  do
+    local gist = result.policy .. "\0" .. note:gsub("[%d,.]+", "")
+    if not self.noted[gist] then
+      self.noted[gist] = true
+      self:remark(("%s (in the first such run of %s)"):format(note, result.policy))
+    end
+  end
+  if prohibitions ~= "" and not job.uses(self.options.measure.command, "{flags}") then
+    local warning = "warning: %s forbids calls, but the command has no {flags}, so clang will not hear of that"
+    self:remark(warning:format(result.policy))
+  elseif prohibitions ~= "" and not self:program() then
+    self:remark("warning: without -b, {flags} lacks what a link with LTO needs to obey the prohibitions")
+  end
+  return prohibitions
+end
+
+---@private
+---@return table? run
+---@return string? message
+---@return preinline.Build? build Nil if nothing is measured.
+function Evaluator:decide(setting, watch)
+  local options, on_decision, on_end = self.options, nil, nil
+  local clone <close> = self.profile:clone()
+  local measure, tools = options.measure or {}, toolchain.oldest(engine.binaries_in(options))
+  toolchain.fit(tools, clone)
+  if watch then
+    on_decision, on_end = watch()
+  end
+  local result, message = engine.run(clone, policies.afresh(setting.policy), {
+    binary = options.binary,
+    binaries = options.binaries,
+    mend = options.mend,
+    lto = options.lto,
+    params = self:params_of(setting),
+    layout = measure.layout or toolchain.layout(tools, measure.format),
+    on_decision = on_decision,
+  })
+  if not result then
+    return nil, message
+  end
+  if on_end then
+    on_end(result)
+  end
+  self:remark(table.unpack(result.notes))
+  local run, build = extend(result, { label = setting.label or result.policy }), nil
+  -- Timings would make equal experiments print different bytes.
+  run.seconds, run.hottest, run.notes = nil, nil, nil
+  json.object(run.params)
+
+  if options.measure then
+    build = {}
+    build.prohibitions, message = self:prohibitions_of(result)
+    if build.prohibitions then
+      build.profile, message = clone:serialize({ format = options.measure.format })
+    end
+    if not build.profile then
+      return nil, message
+    end
+  end
+  self:remark(table.unpack(clone:notes()))
+  return run, nil, build
+end
+
+-- A finished profile goes to the command as it is. It is parsed only so that a wrong file shows before any build.
+local function take_finished(setting)
+  local bytes, message
+  if setting.profile then
+    bytes, message = files.read(setting.profile)
+  end
+  if bytes then
+    local parsed <close>, problem = core.parse(bytes, { name = files.label(setting.profile) })
+    message = not parsed and problem or nil
+  end
+  if message then
+    return nil, message
+  end
+  return { label = setting.label or setting.profile or "no-profile" }, nil, { profile = bytes, prohibitions = "" }
+end
+
+---Runs a setting on a clone of the profile, and hands its build to the measurer for `gather`.
+---@param setting preinline.Setting
+---@param watch? preinline.Watch
+---@return preinline.SeriesRun? run
+---@return string? message
+---@return true? is_own The failure is the setting's, and others may succeed.
+function Evaluator:evaluate(setting, watch)
+  local run, message, build
+  if setting.policy then
+    run, message, build = self:decide(setting, watch)
+  else
+    run, message, build = take_finished(setting)
+  end
+  if not run then
+    return nil, message, true
+  end
+  run.baseline = setting.is_baseline
+  local options = self.options
+  if not options.measure then
+    return run
+  elseif not self.measurer then
+    self.measurer, message = measurer.open(options.measure, self:program(), options.lto, self.experiment)
+  end
+  if self.measurer then
+    self.trials[run], message = self.measurer:add(build --[[@as preinline.Build]])
+  end
+  local trial = self.trials[run]
+  if not trial then
+    return nil, message
+  end
+  if trial.stored > 0 and not options.measure.state then
+    self:remark("resuming an interrupted run with the results that it stored (--fresh measures again)")
+  end
+  run.profile, run.forbid_file = trial.path, trial.forbid_file
+  return run
+end
+
+---The key that a setting's trial would have, or nil if its policy fails. Nothing is written or noted.
+---@param setting preinline.Setting
+---@return string?
+function Evaluator:identify(setting)
+  local _, _, build = evaluator.new(self.profile, extend(self.options, { on_note = false })):decide(setting)
+  return build and measurer.key(build)
+end
+
+---Brings the trials of these runs to `count` results each. Repeats go in rounds, so that a machine's drift reaches
+---every build alike, and no build is measured twice at once.
+---@param runs preinline.SeriesRun[]
+---@param count integer
+---@return true? ok
+---@return string? message
+function Evaluator:gather(runs, count)
+  local trials, labels = {}, {}
+  for _, run in ipairs(runs) do
+    local trial = self.trials[run]
+    trials[#trials + 1] = not labels[trial] and trial or nil
+    labels[trial] = labels[trial] or run.label
+  end
+  local function on_done(trial)
+    self.done = self.done + 1
+    local outcome = trial.error and "failed: " .. trial.error or figures.describe(trial.results[#trial.results])
+    self.note(("[%d/%d] %s: %s"):format(self.done, self.total, labels[trial], outcome), true)
+  end
+  for round = 1, count do
+    local waiting = {}
+    for _, trial in ipairs(trials) do
+      waiting[#waiting + 1] = #trial.results < round and not trial.error and trial or nil
+    end
+    if waiting[1] then
+      local ok, message = self.measurer:run(waiting, on_done, self.note)
+      if not ok then
+        return nil, message
+      end
+    end
+    for _, trial in ipairs(waiting) do
+      if trial.ignored[1] then
+        self:remark("ignored, since the value is not a plain number: " .. table.concat(trial.ignored, " "))
+      end
+    end
+  end
+  return true
+end
+
+---Gives a run its figures, or its `error`, once `repeats` results have been gathered.
+---@param run preinline.SeriesRun
+function Evaluator:fill(run)
+  local repeats, trial = self.repeats, self.trials[run]
+  local summary = trial.results[repeats] and figures.summarize(table.move(trial.results, 1, repeats, 1, {}))
+  if not summary then
+    run.error = trial.error
+  elseif not next(summary.measured) then
+    run.error = "the repeats have no figure in common"
+  else
+    run.measured, run.spread, run.resumed = summary.measured, summary.spread, trial.stored >= repeats or nil
+  end
+end
+
+---Call it when the experiment ends, also with a failure. One that never gets here counts as interrupted.
+function Evaluator:finish()
+  local problem = self.measurer and self.measurer:finish()
+  self:remark(problem and "warning: " .. problem)
+end
+
+---@param profile preinline.Profile It is left as it is.
+---@param options preinline.EvaluatorOptions
+---@return preinline.Evaluator
+function evaluator.new(profile, options)
+  if options.measure then
+    measurer.check(options.measure)
+  end
+  return setmetatable({
+    profile = profile,
+    options = options,
+    note = options.on_note or function(_, _) end,
+    repeats = options.measure and options.measure.repeats or 1,
+    done = 0,
+    trials = {},
+    notes = {},
+    noted = {},
+    loaded = {},
+  }, Evaluator)
+end
+
+return evaluator

@@ -1,0 +1,300 @@
+-- Measures builds with the user's command. All state is in files, so that an experiment can resume:
+--
+--   STATE/COMMAND/KEY.prof      a profile; COMMAND is a digest of the command, and KEY of this file and the next
+--   STATE/COMMAND/KEY.forbid    its prohibitions
+--   STATE/COMMAND/KEY.sh        its job
+--   STATE/COMMAND/KEY.result    what the job measured, if it succeeded
+--   STATE/COMMAND/KEY.N.result  what it measured the Nth time
+--   STATE/COMMAND/EXPERIMENT.unfinished/   copies of one experiment's results, until it has run to its end
+--
+-- Nothing here shows that the program, the compiler or the measuring script has changed. So results are reused only if
+-- the user vouches for them by naming the folder, or else from the copies that an interrupted experiment left.
+--
+-- The first two are empty if the build has none, so that a runner can carry the same three files for every job.
+-- A runner gets the path of one job on each line of its input. A job answers on its standard output, which runners
+-- carry back from other machines, and only this module writes results.
+local check_options = require("preinline.base.options").check
+local core = require("preinline.core")
+local figures = require("preinline.experiment.figures")
+local files = require("preinline.base.files")
+local job = require("preinline.experiment.job")
+local shell = require("preinline.base.shell")
+
+local measurer = {}
+
+local DEFAULT_STATE <const> = ".preinline-state"
+local KEY_DIGITS <const> = 20
+
+---@class preinline.MeasureOptions
+---@field command string A shell command that prints `name=number` pairs. `{}` stands for the profile's path, and
+---`{flags}` for clang's flags.
+---@field repeats? integer How often each build is measured. Default 1.
+---@field jobs? integer How many commands run at once. Default 1.
+---@field runner? string A shell command that runs each line of its input, in place of xargs.
+---@field state? string A folder for profiles and results, whose results are reused. Without one, they go to
+---`.preinline-state`, and are reused only to resume an interrupted experiment.
+---@field fresh? boolean Ignore stored results.
+---@field maximize? string[] The figures of which more is better.
+---@field format? string As for profile:write.
+---@field layout? string "nested" or "contexts". Default: the one that the binary's compiler follows.
+
+-- stylua: ignore
+local OPTIONS <const> = {
+  command = "string", format = "string", fresh = "boolean", jobs = "integer", layout = "string", maximize = "table",
+  repeats = "integer", runner = "string", state = "string",
+}
+
+---@class preinline.Build What the compiler is given.
+---@field profile? string Its bytes.
+---@field prohibitions string The text of the replay file, or "".
+
+---@class preinline.Trial One distinct build.
+---@field key string
+---@field path? string Of its profile.
+---@field forbid_file? string
+---@field results preinline.FigureValues[] One for each time that it was measured.
+---@field stored integer How many of them come from an earlier experiment.
+---@field error? string Why there are no more.
+---@field ignored? string[] Words that looked like figures, but were not.
+
+---@class preinline.Measurer
+---@field private options preinline.MeasureOptions
+---@field private binary? preinline.Binary
+---@field private lto? boolean
+---@field private folder string
+---@field private unfinished? string The folder of the copies. There is none if the user named the state.
+---@field private by_key table<string, preinline.Trial>
+local Measurer = {}
+Measurer.__index = Measurer
+
+local function key_of(bytes)
+  return core.digest(bytes):sub(1, KEY_DIGITS)
+end
+
+---The same for two builds only if they are the same.
+---@param build preinline.Build
+---@return string
+function measurer.key(build)
+  if not build.profile then
+    return key_of("\0no profile")
+  end
+  return key_of(build.prohibitions == "" and build.profile or core.digest(build.profile) .. build.prohibitions)
+end
+
+-- A result is the job's words and a last line that shows it to be whole.
+local function stored_figures(path)
+  local text = files.read(path)
+  local body = text and text:match("^(.*\n)end\n$")
+  local words = {}
+  for word in (body or ""):gmatch("[^\n]+") do
+    words[#words + 1] = word
+  end
+  return (figures.read(words))
+end
+
+---@private
+function Measurer:file(name)
+  return self.folder .. "/" .. name
+end
+
+local function remove_folder(path)
+  return os.execute("rm -rf " .. shell.quote(path))
+end
+
+local function result_file(folder, key, round)
+  return ("%s/%s%s.result"):format(folder, key, round == 1 and "" or "." .. round)
+end
+
+---Writes the build's files, unless an equal one was added before.
+---@param build preinline.Build
+---@return preinline.Trial? trial
+---@return string? message
+function Measurer:add(build)
+  local key = measurer.key(build)
+  if self.by_key[key] then
+    return self.by_key[key]
+  end
+  local path, forbid_file, results = self:file(key .. ".prof"), self:file(key .. ".forbid"), {}
+  local written, message = core.write_file(path, build.profile or "")
+  if written then
+    written, message = core.write_file(forbid_file, build.prohibitions)
+  end
+  if not written then
+    return nil, message
+  end
+  local trusted = self.unfinished or self.folder
+  repeat
+    local result = not self.options.fresh and stored_figures(result_file(trusted, key, #results + 1)) or nil
+    results[#results + 1] = result
+  until not result
+  self.by_key[key] = {
+    key = key,
+    path = build.profile and path,
+    forbid_file = build.prohibitions ~= "" and forbid_file or nil,
+    results = results,
+    stored = #results,
+  }
+  return self.by_key[key]
+end
+
+---Writes the jobs and their list, and returns the shell command that runs them.
+---@private
+---@param waiting preinline.Trial[]
+---@return string? command
+---@return string? message
+function Measurer:prepare(waiting)
+  local options, lines = self.options, {}
+  for index, trial in ipairs(waiting) do
+    local path = self:file(trial.key .. ".sh")
+    local written, message = core.write_file(path, job.script(options.command, trial, self.binary, self.lto))
+    if not written then
+      return nil, message
+    end
+    -- Later repeats go too, or they would be taken for repeats of the new result.
+    for _, folder in ipairs({ self.folder, self.unfinished }) do
+      local round = #trial.results + 1
+      while os.remove(result_file(folder, trial.key, round)) or round == #trial.results + 1 do
+        round = round + 1
+      end
+    end
+    lines[index] = shell.quote(path) .. "\n"
+  end
+  -- The list is named after its content, so that sweeps can share a folder.
+  local text = table.concat(lines)
+  local list = self:file(key_of(text) .. ".jobs")
+  local written, message = core.write_file(list, text)
+  if not written then
+    return nil, message
+  end
+  local runner = options.runner or ("xargs -n 1 -P %d sh"):format(options.jobs or 1)
+  return ("exec <%s && xargs chmod +x <%s && sh -c %s"):format(
+    shell.quote(list),
+    shell.quote(list),
+    shell.quote(runner)
+  )
+end
+
+---@private
+function Measurer:settle(trial, round, words, status)
+  local values, ignored = figures.read(words)
+  trial.ignored = ignored
+  if status == "unequipped" then
+    trial.error = "the runner did not bring the job's .forbid file"
+  elseif status ~= "0" then
+    trial.error = "the command exited with status " .. status
+  elseif not values then
+    trial.error = "the command printed no name=number"
+  else
+    trial.results[round], trial.error = values, nil
+    for _, folder in ipairs({ self.folder, self.unfinished }) do
+      local written, message =
+        core.write_file(result_file(folder, trial.key, round), table.concat(words, "\n") .. "\nend\n")
+      if not written then
+        return nil, message
+      end
+    end
+  end
+  return true
+end
+
+---Measures each trial once more. A failure is left in its trial's `error`.
+---@param waiting preinline.Trial[] Distinct ones.
+---@param on_done fun(trial: preinline.Trial)
+---@param note fun(text: string)
+---@return true? ok
+---@return string? message
+function Measurer:run(waiting, on_done, note)
+  local command, message = self:prepare(waiting)
+  if not command then
+    return nil, message
+  end
+  local rounds, words = {}, {}
+  for _, trial in ipairs(waiting) do
+    rounds[trial.key] = #trial.results + 1
+  end
+
+  local pipe <close>, problem = core.start_command(command)
+  if not pipe then
+    return nil, problem
+  end
+  for line in pipe:lines() do
+    local key, word = line:match("preinline:(%x+) (.-)\r?$")
+    if not rounds[key] then
+      note("the runner said: " .. line)
+    elseif word == "start" then
+      words[key] = {}
+    elseif words[key] and word:find("^exit %w+$") then
+      local saved, failure = self:settle(self.by_key[key], rounds[key], words[key], word:match(" (.*)"))
+      if not saved then
+        note("a result could not be stored: " .. failure)
+      end
+      words[key] = nil
+      on_done(self.by_key[key])
+    elseif words[key] then
+      table.insert(words[key], word)
+    end
+  end
+
+  local _, how, status = pipe:close()
+  for _, trial in ipairs(waiting) do
+    if not trial.results[rounds[trial.key]] and not trial.error then
+      trial.error, trial.ignored = ("the runner ended (%s %d) with no result for it"):format(how, status), {}
+      on_done(trial)
+    end
+  end
+  return true
+end
+
+---Records that the experiment has ended, well or badly, so that the next one measures anew.
+---@return string? problem
+function Measurer:finish()
+  if self.unfinished and not remove_folder(self.unfinished) then
+    return self.unfinished .. " could not be removed, so the next experiment may reuse its results"
+  end
+end
+
+---Raises on misuse.
+---@param options preinline.MeasureOptions
+function measurer.check(options)
+  check_options(options, OPTIONS, "measure option")
+  if not options.command then
+    error("measure.command is missing", 0)
+  end
+  for _, name in ipairs({ "jobs", "repeats" }) do
+    if options[name] and options[name] < 1 then
+      error(("measure.%s must be a whole number of at least 1"):format(name), 0)
+    end
+  end
+end
+
+---@param options preinline.MeasureOptions
+---@param binary? preinline.Binary The profiled one, which the flags depend on.
+---@param lto? boolean The command builds with LTO, though the profiled binary has none.
+---@param experiment string Tells it from other experiments with this command.
+---@return preinline.Measurer? measurer
+---@return string? message
+function measurer.open(options, binary, lto, experiment)
+  local state = options.state or DEFAULT_STATE
+  if state == "" or state:find("%c") then
+    return nil, "the state folder needs a name with no control characters"
+  end
+  -- With `./`, a shell takes a job's path as a command, and no tool takes it as an option.
+  local name = key_of(job.identity(options.command, binary, lto))
+  local folder = (state:find("^%.?/") and "" or "./") .. state:gsub("/+$", "") .. "/" .. name
+  local unfinished = not options.state and ("%s/%s.unfinished"):format(folder, key_of(experiment)) or nil
+  if unfinished and options.fresh then
+    remove_folder(unfinished)
+  end
+  if not os.execute("mkdir -p " .. shell.quote(unfinished or folder)) then
+    return nil, state .. ": cannot make the state folder"
+  end
+  local written, message = core.write_file(folder .. "/.gitignore", "*\n")
+  if not written then
+    return nil, message
+  end
+  local fields =
+    { options = options, binary = binary, lto = lto, folder = folder, unfinished = unfinished, by_key = {} }
+  return (setmetatable(fields, Measurer))
+end
+
+return measurer

@@ -1,0 +1,115 @@
+-- What `compare` and `sweep` share: several runs on one profile, each of them perhaps measured.
+local evaluator = require("preinline.experiment.evaluator")
+local extend = require("preinline.base.options").extend
+local pareto = require("preinline.experiment.pareto")
+local plural = require("preinline.base.text").plural
+
+---@class preinline.SeriesOptions: preinline.EvaluatorOptions
+---@field baselines? (string|preinline.Setting)[] Their runs come first.
+
+---@class preinline.Series
+---@field runs preinline.SeriesRun[]
+---@field notes string[]
+
+local run_list = {}
+
+run_list.OPTIONS = extend(evaluator.OPTIONS, { baselines = "table" })
+
+---@param evaluation preinline.Evaluator
+local function measure(evaluation, runs, maximize)
+  local note, first, distinct, resumed, missing = evaluation.note, {}, 0, 0, 0
+  for index, run in ipairs(runs) do
+    local trial = evaluation.trials[run]
+    run.same_as = first[trial]
+    if not first[trial] then
+      first[trial], distinct, resumed = index, distinct + 1, resumed + math.min(trial.stored, 1)
+      missing = missing + math.max(evaluation.repeats - trial.stored, 0)
+    end
+  end
+  local reused = resumed > 0 and (", with stored results for %d (--fresh measures again)"):format(resumed) or ""
+  note(("%s gave %s%s"):format(plural(#runs, "run"), plural(distinct, "distinct profile"), reused))
+
+  evaluation.total = missing
+  local ok, message = evaluation:gather(runs, evaluation.repeats)
+  if not ok then
+    return nil, message
+  end
+  for _, run in ipairs(runs) do
+    evaluation:fill(run)
+  end
+  pareto.mark(runs, maximize)
+
+  local figures = " " .. table.concat(pareto.figures(runs), " ") .. " "
+  for _, name in ipairs(maximize) do
+    if not figures:find(" " .. name .. " ", 1, true) then
+      evaluation:remark(("'%s' is to be maximized, but no measurement printed it"):format(name))
+    end
+  end
+  return true
+end
+
+---@param evaluation preinline.Evaluator
+---@param settings preinline.Setting[]
+---@param watch? preinline.Watch
+---@return preinline.SeriesRun[]? runs
+---@return string? message
+local function evaluate_all(evaluation, settings, watch)
+  local runs = {}
+  for index, setting in ipairs(settings) do
+    local run, message, is_own = evaluation:evaluate(setting, not setting.is_baseline and watch or nil)
+    if not run then
+      local label = setting.label and ", " .. setting.label or ""
+      return nil, is_own and ("%s\n  in run %d%s"):format(message, index, label) or message
+    end
+    runs[index] = run
+  end
+  return runs
+end
+
+---Runs the baselines, then each setting. Nothing is measured until all have run, so a mistake shows at once.
+---@param profile preinline.Profile
+---@param settings preinline.Setting[]
+---@param options preinline.SeriesOptions
+---@param watch? preinline.Watch For each setting in turn, but not the baselines.
+---@return preinline.Series? run_list
+---@return string? message
+function run_list.run(profile, settings, options, watch)
+  local evaluation, all = evaluator.new(profile, options), {}
+  for index, baseline in ipairs(options.baselines or {}) do
+    all[index] = evaluator.baseline(baseline)
+  end
+  table.move(settings, 1, #settings, #all + 1, all)
+  for _, setting in ipairs(all) do
+    local problem = evaluation:check(setting)
+    if problem then
+      return nil, problem
+    end
+  end
+  evaluation:name_experiment("list", all)
+  local runs, message = evaluate_all(evaluation, all, watch)
+  if runs and options.measure then
+    message = select(2, measure(evaluation, runs, options.measure.maximize or {}))
+  end
+  evaluation:finish()
+  if message then
+    return nil, message
+  end
+  return { runs = runs, notes = evaluation.notes }
+end
+
+---What a report needs beside the runs.
+---@param outcome preinline.Series
+---@param settings preinline.Setting[]
+---@param options preinline.SeriesOptions
+---@param varied string[]
+---@return preinline.SearchFacts
+function run_list.facts(outcome, settings, options, varied)
+  local given = options.params or {}
+  for _, setting in ipairs(settings) do
+    given = extend(given, setting.params or {})
+  end
+  local maximize = (options.measure or {}).maximize or {}
+  return { figures = pareto.figures(outcome.runs), varied = varied, given = given, maximize = maximize }
+end
+
+return run_list

@@ -1,0 +1,89 @@
+-- One policy over a grid of settings.
+local check_options = require("preinline.base.options").check
+local extend = require("preinline.base.options").extend
+local report = require("preinline.report")
+local run_list = require("preinline.experiment.run_list")
+
+local MAX_SETTINGS <const> = 10000
+local OPTIONS <const> = extend(run_list.OPTIONS, report.PAGE_OPTIONS, { vary = "table" })
+local AXIS_KEYS <const> = { name = "string", values = "table" }
+
+---@class preinline.Axis
+---@field name string A parameter.
+---@field values any[]
+
+---@class preinline.SweepOptions: preinline.SeriesOptions, preinline.PageOptions
+---@field vary preinline.Axis[] The last changes fastest.
+
+local sweep = {}
+
+---@param axes preinline.Axis[]
+---@return integer? size The number of settings in the grid.
+---@return string? message
+function sweep.size(axes)
+  local size, seen = 1, {}
+  for _, axis in ipairs(axes) do
+    if seen[axis.name] then
+      return nil, ("'%s' is varied twice"):format(axis.name)
+    elseif #axis.values == 0 then
+      return nil, ("'%s' is varied over no values"):format(axis.name)
+    end
+    seen[axis.name], size = true, size * #axis.values
+    if size > MAX_SETTINGS then
+      return nil, ("the grid has more than %d settings"):format(MAX_SETTINGS)
+    end
+  end
+  return size
+end
+
+local function setting_at(policy, axes, place)
+  local params, words = {}, {}
+  for index = #axes, 1, -1 do
+    local name, values = axes[index].name, axes[index].values
+    params[name] = values[place % #values + 1]
+    table.insert(words, 1, name .. "=" .. tostring(params[name]))
+    place = place // #values
+  end
+  return { policy = policy, params = params, label = table.concat(words, ",") }
+end
+
+---Runs a policy with every combination of the values in `options.vary`. The profile is left as it is.
+---@param profile preinline.Profile
+---@param policy string|table|function
+---@param options preinline.SweepOptions
+---@return preinline.Series? sweep
+---@return string? message
+function sweep.run(profile, policy, options)
+  options = check_options(options, OPTIONS)
+  local is_grid = options.vary and options.vary[1]
+  for _, axis in ipairs(options.vary or {}) do
+    is_grid = check_options(axis, AXIS_KEYS, "key of an axis").name and axis.values and is_grid
+  end
+  if not is_grid then
+    error("options.vary must be a list of { name = ..., values = { ... } }", 2)
+  end
+  local size, problem = sweep.size(options.vary)
+  if not size then
+    return nil, problem
+  end
+  local settings = {}
+  for place = 1, size do
+    settings[place] = setting_at(policy, options.vary, place - 1)
+  end
+  local page <close>, message = report.open(options)
+  local outcome
+  if not message then
+    outcome, message = run_list.run(profile, settings, options)
+  end
+  if not outcome or not page then
+    return outcome, message
+  end
+  local varied = {}
+  for index, axis in ipairs(options.vary) do
+    varied[index] = axis.name
+  end
+  page:add_runs(outcome, run_list.facts(outcome, settings, options, varied))
+  return page:publish("a sweep of " .. outcome.runs[#outcome.runs].policy, outcome)
+end
+
+return sweep

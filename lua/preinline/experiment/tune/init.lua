@@ -1,0 +1,263 @@
+-- Searches a policy's ranges for the setting that measures best. docs/experiments.md describes it.
+local check_options = require("preinline.base.options").check
+local evaluator = require("preinline.experiment.evaluator")
+local extend = require("preinline.base.options").extend
+local figures = require("preinline.experiment.figures")
+local goals = require("preinline.experiment.tune.goal")
+local json = require("preinline.base.json")
+local pareto = require("preinline.experiment.pareto")
+local policies = require("preinline.engine.policy")
+local policy_file = require("preinline.experiment.tune.policy_file")
+local ranges = require("preinline.engine.ranges")
+local report = require("preinline.report")
+local space = require("preinline.experiment.tune.space")
+local text = require("preinline.base.text")
+local trials = require("preinline.experiment.tune.trials")
+local verdicts = require("preinline.experiment.tune.verdict")
+
+local tuning = {}
+
+---@class preinline.TuneOptions: preinline.EvaluatorOptions, preinline.PageOptions
+---@field measure preinline.MeasureOptions Its `jobs` is also how many settings are proposed at once.
+---@field budget integer How often the command may run, in all.
+---@field minimize? string The figure to lower,
+---@field maximize? string or the one to raise.
+---@field limits? string[] As in `instructions<=1.005x`.
+---@field baseline? string|preinline.Setting What `x` refers to. By default, the policy's defaults.
+---@field ranges? table<string, preinline.Range> Laid over the policy's. Others that are in `params` stay fixed.
+---@field output? string Where the winner is written as a policy.
+---@field may_write? fun(path: string): boolean Is asked just before that.
+
+---@class preinline.Tuning
+---@field outcome preinline.Outcome
+---@field verdict string The outcome in words.
+---@field runs preinline.TuneRun[]
+---@field winner? integer Its place in `runs`.
+---@field params? table<string, preinline.Param> The winner's, where they differ from the policy's.
+---@field searched string[] The parameters.
+---@field limits preinline.Limit[]
+---@field measurements integer Runs of the command, stored ones included.
+---@field output? string The file that was written.
+---@field notes string[]
+
+-- stylua: ignore
+local OPTIONS <const> = extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
+  baseline = "any", budget = "integer", limits = "table", maximize = "string", may_write = "function",
+  minimize = "string", output = "string", ranges = "table",
+})
+
+-- With this many measurements or more, a noisy tuning keeps one more back, for the runner-up.
+local ROOM_FOR_RUNNER_UP <const> = 10
+
+local function find_misuse(source, options)
+  if not options.measure then
+    return "tune needs options: at least measure, budget, and minimize or maximize"
+  elseif options.measure.maximize then
+    return "tune takes maximize beside measure, not inside it"
+  elseif options.output and type(source) ~= "string" then
+    return "an output can extend only a policy that is given by its name or path"
+  elseif (options.budget or 0) < 1 then
+    return "budget must be a whole number of at least 1"
+  end
+end
+
+---What can be found wrong without opening a file.
+---@param options preinline.TuneOptions
+---@return preinline.Goal? goal
+---@return string? message
+function tuning.plan(options)
+  local least = (options.baseline and 4 or 3) * (options.measure.repeats or 1)
+  if options.budget < least then
+    local message =
+      "a budget of %d is too small: %sthe defaults, one setting and the winner's second measurement take %d"
+    return nil, message:format(options.budget, options.baseline and "the baseline, " or "", least)
+  elseif options.output == "" or options.output == "-" then
+    return nil, "the winner needs a file, since its `extends` is a path from there"
+  end
+  return goals.new(options)
+end
+
+-- Listed values may be strings, as for `--set`.
+local function convert_values(policy, given)
+  local converted = {}
+  for name, range in pairs(given) do
+    converted[name] = range
+    if type(range) == "table" and type(range.values) == "table" and next(range, (next(range))) == nil then
+      converted[name] = { values = {} }
+      for index, value in pairs(range.values) do
+        converted[name].values[index] = (policies.params(policy, { [name] = value }) or { [name] = value })[name]
+      end
+    end
+  end
+  return converted
+end
+
+---@param policy preinline.Policy
+---@param options preinline.TuneOptions
+---@return preinline.Dimension[]? dimensions
+---@return string? message
+local function find_dimensions(policy, options)
+  local given, dimensions = convert_values(policy, options.ranges or {}), {}
+  local problem = ranges.check(given, policy.params)
+  if problem then
+    return nil, ("%s: %s"):format(policy.name, problem)
+  end
+  for _, name in ipairs(text.sorted_keys(policy.params)) do
+    local range = given[name] or ((options.params or {})[name] == nil and policy.ranges[name])
+    dimensions[#dimensions + 1] = range and space.dimension(name, range, policy.params[name]) or nil
+  end
+  return dimensions[1] and dimensions,
+    policy.name .. ": no parameter is left with a range, so there is nothing to search"
+end
+
+---@param work preinline.Trials
+---@param options preinline.TuneOptions
+---@return string[]? searched
+---@return string? message
+local function explore(work, dimensions, options)
+  local evaluation, is_noisy, searched = work.evaluation, false, {}
+  local live, idle = work:screen(dimensions)
+  if idle[1] then
+    evaluation:remark("not searched, since they changed no profile: " .. table.concat(idle, ", "))
+  end
+  for index, dimension in ipairs(live) do
+    searched[index] = dimension.name
+  end
+  for _, name in ipairs(work.goal:names()) do
+    local low, high = figures.bounds(work.defaults, name)
+    is_noisy = is_noisy or low ~= high
+  end
+  if not live[1] then
+    return searched
+  end
+  local kept = is_noisy and options.budget >= ROOM_FOR_RUNNER_UP * evaluation.repeats and 2 or 1
+  local ok, message = work:search(live, options.budget - kept * evaluation.repeats, options.measure.jobs or 1)
+  return ok and searched, message
+end
+
+---@param work preinline.Trials
+---@param verdict preinline.TuningVerdict
+local function describe(work, verdict)
+  local goal, aims, winner = work.goal, {}, assert(verdict.winner)
+  for index, limit in ipairs(goal.limits) do
+    aims[index] = (index == 1 and " with " or " and ") .. limit.text
+  end
+  local aim = ("%s %s%s"):format(goal.sign > 0 and "least" or "most", goal.name, table.concat(aims))
+  local lines = { ("Tuned for the %s, in %s."):format(aim, text.plural(work.spent, "measurement")) }
+  local function add(label, measurement, suffix)
+    lines[#lines + 1] = ("  %-9s %s%s"):format(label, figures.describe(measurement.measured), suffix or "")
+  end
+  if work.baseline ~= work.defaults then
+    add("baseline", work.baseline, (" (%s)"):format(work.baseline.label))
+  end
+  add("defaults", work.defaults)
+  if winner ~= work.defaults then
+    add("winner", winner)
+  end
+  add("again", winner.again)
+  lines[#lines + 1] = winner == work.defaults and verdict.verdict or nil
+  return lines
+end
+
+---@param work preinline.Trials
+---@param verdict preinline.TuningVerdict
+---@param policy preinline.Policy
+---@return preinline.Tuning
+local function summarize(work, verdict, policy, searched)
+  local result = {
+    outcome = verdict.outcome,
+    verdict = verdict.verdict,
+    runs = work.runs,
+    searched = searched,
+    limits = work.goal.limits,
+    measurements = work.spent,
+    notes = work.evaluation.notes,
+  }
+  for index, run in ipairs(work.runs) do
+    if run == verdict.winner then
+      result.winner, result.params = index, json.object({})
+      for name, value in pairs(run.params) do
+        if value ~= policy.params[name] then
+          local is_float = math.type(policy.params[name]) == "float"
+          result.params[name] = is_float and value + 0.0 or value
+        end
+      end
+    end
+  end
+  return result
+end
+
+---Searches a policy's ranges for the setting that measures best within the limits. The profile is left as it is.
+---@param profile preinline.Profile
+---@param source string|preinline.PolicySource|function As for `preinline.policy`.
+---@param options preinline.TuneOptions
+---@return preinline.Tuning? tuning It has no `winner` if no setting held up.
+---@return string? message
+function tuning.run(profile, source, options)
+  options = check_options(options, OPTIONS)
+  local evaluation, misuse = evaluator.new(profile, options), find_misuse(source, options)
+  if misuse then
+    error(misuse, 2)
+  end
+  local goal, message = tuning.plan(options)
+  if not goal then
+    return nil, message
+  end
+  local baseline = options.baseline and evaluator.baseline(options.baseline)
+  message = evaluation:check({ policy = source }) or (baseline and evaluation:check(baseline))
+  if message then
+    return nil, message
+  end
+  local policy = assert(policies.load(source))
+  local dimensions, extends
+  dimensions, message = find_dimensions(policy, options)
+  if dimensions and options.output then
+    extends, message = policy_file.extends(policy, options.output)
+  end
+  if not dimensions or (options.output and not extends) then
+    return nil, message
+  end
+
+  local page <close>, problem = report.open(options)
+  if problem then
+    return nil, problem
+  end
+
+  evaluation.total = options.budget
+  evaluation:name_experiment("tune " .. goal.name, { { policy = source }, baseline or nil })
+  local work = trials.new(evaluation, goal, source, assert(policies.params(policy, options.params or {})))
+  local begun, searched, verdict
+  begun, message = work:begin(baseline)
+  if begun then
+    searched, message = explore(work, dimensions, options)
+  end
+  if searched then
+    verdict, message = verdicts.reach(work, options.budget)
+  end
+  evaluation:finish()
+  if not verdict then
+    return nil, message
+  end
+
+  local result = summarize(work, verdict, policy, searched)
+  if extends and result.params and (not options.may_write or options.may_write(options.output)) then
+    local written, failure = policy_file.write(options.output, extends, result.params, describe(work, verdict))
+    if not written then
+      return nil, failure
+    end
+    result.output = options.output
+  end
+  if not page then
+    return result
+  end
+  page:add_runs(result, {
+    figures = pareto.figures(result.runs),
+    varied = result.searched,
+    given = options.params,
+    maximize = { options.maximize or nil },
+    goal = goal.name,
+  })
+  return page:publish("a tuning of " .. policy.name, result)
+end
+
+return tuning

@@ -1,0 +1,266 @@
+-- Spends a tuning's budget: turns the search's proposals into builds, and measures the new ones.
+-- A stored result is charged as if it were measured now, so that a resumed tuning ends where it would have.
+local figures = require("preinline.experiment.figures")
+local search = require("preinline.experiment.tune.search")
+local space = require("preinline.experiment.tune.space")
+local text = require("preinline.base.text")
+
+local trials = {}
+
+-- After this many proposals in a row with no new build, most look anywhere; after that many, the search ends.
+local STUCK <const>, EXHAUSTED <const> = 4, 60
+
+-- A parameter that changes nothing beside the defaults is tried beside this many other settings.
+local BACKGROUNDS <const> = 3
+
+---@class preinline.TuneRun: preinline.SeriesRun
+---@field missed? string[] The limits that it does not meet.
+---@field again? preinline.SecondMeasurement
+
+---@class preinline.SecondMeasurement: preinline.Measurement
+---@field error? string
+---@field failure? string Why it does not bear the first one out.
+
+---@class preinline.Trials
+---@field evaluation preinline.Evaluator
+---@field goal preinline.Goal
+---@field runs preinline.TuneRun[] One for each build: perhaps a baseline, then the defaults, then the rest.
+---@field defaults preinline.TuneRun
+---@field baseline preinline.TuneRun
+---@field spent integer Runs of the command.
+---@field private policy any
+---@field private start table<string, preinline.Param>
+---@field private charged table<preinline.Trial, integer>
+---@field private run_of table<preinline.Trial, preinline.TuneRun> The policy's first run that gave each.
+local Trials = {}
+Trials.__index = Trials
+
+local function with(params, name, value)
+  local copy = {}
+  for key, known in pairs(params) do
+    copy[key] = known
+  end
+  copy[name] = value
+  return copy
+end
+
+---@private
+function Trials:setting(params)
+  local words = {}
+  for _, name in ipairs(text.sorted_keys(params)) do
+    words[#words + 1] = params[name] ~= self.start[name] and ("%s=%s"):format(name, params[name]) or nil
+  end
+  return { policy = self.policy, params = params, label = words[1] and table.concat(words, ",") or "defaults" }
+end
+
+-- Brings the runs' trials to `count` results, and charges what that adds.
+---@private
+function Trials:buy(runs, count)
+  local evaluation = self.evaluation
+  local function charge(used)
+    for _, run in ipairs(runs) do
+      local trial = evaluation.trials[run]
+      local total = math.min(used(trial), count)
+      self.spent, self.charged[trial] = self.spent + total - (self.charged[trial] or 0), total
+    end
+    evaluation.done = self.spent
+  end
+  charge(function(trial)
+    return #trial.results
+  end)
+  local ok, message = evaluation:gather(runs, count)
+  charge(function(trial)
+    return #trial.results + (trial.error and 1 or 0)
+  end)
+  return ok, message
+end
+
+---@private
+function Trials:measure(runs)
+  local ok, message = self:buy(runs, self.evaluation.repeats)
+  for _, run in ipairs(ok and runs or {}) do
+    self.evaluation:fill(run)
+    run.error = run.error or self.goal:lack(run.measured)
+  end
+  return ok, message
+end
+
+---@private
+function Trials:enter(run)
+  local trial = self.evaluation.trials[run]
+  run.same_as = self.runs[1] and self.evaluation.trials[self.runs[1]] == trial and 1 or nil
+  self.runs[#self.runs + 1], self.run_of[trial] = run, not run.baseline and run or nil
+end
+
+---Measures the baseline and the defaults, without which nothing can be judged.
+---@param baseline? preinline.Setting
+---@return true? ok
+---@return string? message
+function Trials:begin(baseline)
+  local settings = { baseline }
+  settings[#settings + 1] = self:setting({})
+  for _, setting in ipairs(settings) do
+    local run, message = self.evaluation:evaluate(setting)
+    if not run then
+      return nil, message
+    end
+    self:enter(run)
+  end
+  self.baseline, self.defaults = self.runs[1], self.runs[#self.runs]
+  local ok, message = self:measure(self.runs)
+  if not ok then
+    return nil, message
+  end
+  for _, run in ipairs(self.runs) do
+    if run.error then
+      return nil, ("measuring the %s failed: %s"):format(run.baseline and "baseline" or "defaults", run.error)
+    end
+  end
+  self.goal:anchor(self.baseline.measured)
+  self.defaults.missed = self.goal:missed(self.defaults.measured)
+  return true
+end
+
+---Parts the dimensions by whether they can change the build at all, which needs no measurement.
+---@param dimensions preinline.Dimension[]
+---@return preinline.Dimension[] live
+---@return string[] idle
+function Trials:screen(dimensions)
+  local random, backgrounds, keys = space.generator(), { {} }, {}
+  for index = 2, BACKGROUNDS + 1 do
+    backgrounds[index] = {}
+    for _, dimension in ipairs(dimensions) do
+      backgrounds[index][dimension.name] = dimension.value(random())
+    end
+  end
+  local function is_live(dimension)
+    local steps = (dimension.choices or 2) - 1
+    for index, params in ipairs(backgrounds) do
+      keys[index] = keys[index] or self.evaluation:identify(self:setting(params))
+      for step = 0, steps do
+        local changed = with(params, dimension.name, dimension.value(step / steps))
+        if self.evaluation:identify(self:setting(changed)) ~= keys[index] then
+          return true
+        end
+      end
+    end
+  end
+  local live, idle = {}, {}
+  for _, dimension in ipairs(dimensions) do
+    if is_live(dimension) then
+      live[#live + 1] = dimension
+    else
+      idle[#idle + 1] = dimension.name
+    end
+  end
+  return live, idle
+end
+
+---@private
+function Trials:tell(point, run)
+  point.failed = not run or run.error ~= nil
+  if not point.failed then
+    point.costs, run.missed = self.goal:costs(run.measured), self.goal:missed(run.measured)
+  end
+end
+
+-- Proposes until there are `size` new builds, or none is to be found, and measures them.
+---@private
+---@return integer? count
+---@return string? message
+function Trials:batch(searching, size)
+  local evaluation, runs, waiting, in_vain = self.evaluation, {}, {}, 0
+  while #runs < size and in_vain < EXHAUSTED do
+    local point = searching:propose(in_vain >= STUCK and in_vain % STUCK ~= STUCK - 1)
+    if not point then
+      break
+    end
+    local run, message, is_own = evaluation:evaluate(self:setting(point.params))
+    local known = run and self.run_of[evaluation.trials[run]]
+    in_vain = in_vain + 1
+    if not run and not is_own then
+      return nil, message
+    elseif not run then
+      evaluation:remark("settings are passed over where the policy fails: " .. tostring(message):match("[^\n]*"))
+      self:tell(point)
+    elseif known and (known.measured or known.error) then
+      self:tell(point, known)
+    elseif known then
+      waiting[point] = known
+    else
+      self:enter(run)
+      runs[#runs + 1], waiting[point], in_vain = run, run, 0
+    end
+  end
+  local ok, message = self:measure(runs)
+  for point, run in pairs(ok and waiting or {}) do
+    self:tell(point, run)
+  end
+  return ok and #runs, message
+end
+
+---@param dimensions preinline.Dimension[]
+---@param budget integer What `spent` may reach.
+---@param jobs integer
+---@return true? ok
+---@return string? message
+function Trials:search(dimensions, budget, jobs)
+  local function room()
+    return (budget - self.spent) // self.evaluation.repeats
+  end
+  local searching, start = search.new(dimensions, self.start, room())
+  self:tell(start, self.defaults)
+  while room() > 0 do
+    local size = math.min(jobs, room())
+    local count, message = self:batch(searching, size)
+    if not count then
+      return nil, message
+    elseif count == 0 then
+      self.evaluation:remark("the search ended early: it found no more settings that give a new profile")
+      break
+    end
+  end
+  return true
+end
+
+---Measures a run as often again, and sets its `again`.
+---@param run preinline.TuneRun
+---@return true? ok
+---@return string? message
+function Trials:measure_again(run)
+  local repeats, trial = self.evaluation.repeats, self.evaluation.trials[run]
+  local ok, message = self:buy({ run }, 2 * repeats)
+  local again = { error = trial.error }
+  if trial.results[2 * repeats] then
+    local summary = figures.summarize(table.move(trial.results, repeats + 1, 2 * repeats, 1, {}))
+    again = { measured = summary.measured, spread = summary.spread, error = self.goal:lack(summary.measured) }
+  end
+  run.again = again --[[@as preinline.SecondMeasurement]]
+  return ok, message
+end
+
+---Puts back each default that leaves the run's build as it is.
+---@param run preinline.TuneRun
+function Trials:simplify(run)
+  local evaluation, params = self.evaluation, run.params
+  for _, name in ipairs(text.sorted_keys(params)) do
+    local simpler = params[name] ~= self.start[name] and with(params, name, self.start[name])
+    params = simpler and evaluation:identify(self:setting(simpler)) == evaluation.trials[run].key and simpler or params
+  end
+  for field, value in pairs(params ~= run.params and evaluation:evaluate(self:setting(params)) or {}) do
+    run[field] = value
+  end
+end
+
+---@param evaluation preinline.Evaluator
+---@param goal preinline.Goal
+---@param policy any As for preinline.run.
+---@param start table<string, preinline.Param> All its parameters, as the search starts.
+---@return preinline.Trials
+function trials.new(evaluation, goal, policy, start)
+  local self = { evaluation = evaluation, goal = goal, policy = policy, start = start }
+  self.runs, self.spent, self.charged, self.run_of = {}, 0, {}, {}
+  return (setmetatable(self, Trials))
+end
+
+return trials

@@ -1,0 +1,257 @@
+-- The functions of one module, from `nm` output, a list of names, an ELF object or textual LLVM IR.
+local aliases = require("preinline.imports.aliases")
+local core = require("preinline.core")
+local files = require("preinline.base.files")
+
+local symbols = {}
+
+---@class preinline.Symbols
+---@field defined string[] The functions whose bodies are in the module.
+---@field declared? string[] The names that it uses without defining them.
+---@field aliases? table<string, string> From IR: the function that each alias stands for.
+---@field routes? preinline.Route[] From IR: the calls that do not name their callee as a profile does.
+
+-- What each of nm's letters says about a function. Any other letter is data.
+local KIND_OF_LETTER <const> =
+  { T = "defined", t = "defined", W = "defined", i = "defined", U = "declared", w = "declared" }
+
+local MAX_LINE_BYTES <const> = 1 << 20
+
+-- Files that people will try, by their first bytes.
+local BITCODE <const> = "this is LLVM bitcode; give the output of `llvm-nm` or `llvm-dis` for it"
+local ARCHIVE <const> = "this is an archive of several modules; give one object, or the output of `nm` for it"
+local UTF16 <const> = "this is UTF-16 text; save it as UTF-8"
+local REFUSED <const> = {
+  ["BC\xc0\xde"] = BITCODE,
+  ["\xde\xc0\x17\x0b"] = BITCODE,
+  ["!<arch>"] = ARCHIVE,
+  ["!<thin>"] = ARCHIVE,
+  ["\xff\xfe"] = UTF16,
+  ["\xfe\xff"] = UTF16,
+}
+
+---Returns the name under which the compiler looks a function up in a profile.
+---@param name string
+---@param strip_unique? boolean Also drop `.__uniq.N`, as the compiler does for a profile that has no such names.
+---@return string
+function symbols.canonical(name, strip_unique)
+  name = name:match("^(.+)%.llvm%.[^.]*$") or name
+  name = name:match("^(.+)%.part%.[^.]*$") or name
+  return strip_unique and name:match("^(.+)%.__uniq%.[^.]*$") or name
+end
+
+---Lists every name that a profile may use for the module's functions, for `preinline.read`'s `functions`.
+---@param module preinline.Symbols
+---@return string[]
+function symbols.names(module)
+  local names, seen = {}, {}
+  for _, list in ipairs({ module.defined, module.declared or {} }) do
+    for _, symbol in ipairs(list) do
+      for _, name in ipairs({ symbols.canonical(symbol), symbols.canonical(symbol, true) }) do
+        if not seen[name] then
+          seen[name] = true
+          names[#names + 1] = name
+        end
+      end
+    end
+  end
+  return names
+end
+
+-- Bitcode has no addresses, so llvm-nm prints dashes.
+local function is_number(word)
+  return word ~= nil and word:find("^[%x-]+$") ~= nil
+end
+
+local function is_letter(word)
+  return word ~= nil and word:find("^[%a?-]$") ~= nil
+end
+
+-- `[address [size]] letter name`, nm's default.
+local function match_bsd(words)
+  local at = 1
+  while at < 3 and is_number(words[at]) and #words[at] >= 8 do
+    at = at + 1
+  end
+  if is_letter(words[at]) and words[at + 1] then
+    return words[at], table.concat(words, " ", at + 1)
+  end
+end
+
+-- `name letter [address [size]]`, from `nm -P`.
+local function match_posix(words)
+  for at = math.max(2, #words - 2), #words do
+    local rest_fits = (at + 1 > #words or is_number(words[at + 1])) and (at + 2 > #words or is_number(words[at + 2]))
+    if is_letter(words[at]) and rest_fits and (at < #words or words[at]:find("[Uwv]")) then
+      return words[at], table.concat(words, " ", 1, at - 1)
+    end
+  end
+end
+
+-- Returns nm's letter and the name, or nothing.
+local function match_symbol(line)
+  local words = {}
+  for word in line:gmatch("%S+") do
+    words[#words + 1] = word
+  end
+  if #words == 1 then
+    return "T", words[1]
+  end
+  local letter, name = match_bsd(words)
+  -- `f U` fits both formats, but only the default one indents it.
+  local posix_undefined = line:find("^[^%sTUW] [Uwv]%s*$")
+  if name and not name:find(" ") and not posix_undefined then
+    return letter, name
+  end
+  local posix_letter, posix_name = match_posix(words)
+  return posix_letter or letter, posix_name or name
+end
+
+-- Blank lines, comments, a file's heading, and the remark on a file without symbols.
+local function is_filler(line)
+  return not line:find("%S") or line:find("^%s*#") or line:find(":%s*$") or line:find(": no symbols%s*$")
+end
+
+-- Drops the source position of `nm -l` and the file name of `nm -A`.
+local function without_places(line)
+  line = line:match("^([^\t]*%S)\t[^\t]*:%d+%s*$") or line
+  return line:match("^%S*[^%s:]:(%s.*)") or line:match("^%S*[^%s:]:(%x%x%x%x%x%x%x%x+ .*)") or line
+end
+
+local function is_demangled(name)
+  return name:find("[(<]") or name:find("::", 1, true)
+end
+
+local function is_objective_c(name)
+  return name:find("^[+-]%[.*%]$")
+end
+
+-- Returns the kind ("defined", "declared" or "other") and the name, or nil and the problem.
+local function read_line(line)
+  if #line > MAX_LINE_BYTES then
+    return nil, "the line is longer than 1 MiB"
+  elseif line:find("[\0-\8\14-\31]") then
+    return nil, "this is neither text nor an ELF object"
+  elseif is_filler(line) then
+    return "other"
+  end
+  local letter, name = match_symbol(without_places(line))
+  if name and is_objective_c(name) then
+    return KIND_OF_LETTER[letter] or "other", name
+  elseif is_demangled(name or line) then
+    return nil, "the name is demangled, but profiles hold mangled names; run `nm` without -C"
+  elseif name and not KIND_OF_LETTER[letter] then
+    return "other"
+  elseif not name or name:find("[ |]") or name:find(":%d+$") then
+    return nil, "expected one name, or a line of `nm` in its default or POSIX format"
+  end
+  return KIND_OF_LETTER[letter], name
+end
+
+local function read_text(text, label)
+  local lists, number = { defined = {}, declared = {}, other = {} }, 0
+  for line in text:gmatch("([^\n]*)\n?") do
+    number = number + 1
+    local kind, name = read_line(line)
+    if not kind then
+      return nil, ("%s:%d: %s"):format(label, number, name)
+    end
+    lists[kind][#lists[kind] + 1] = name
+  end
+  return lists.defined, lists.declared
+end
+
+local function unescape(digits)
+  return string.char(tonumber(digits, 16))
+end
+
+-- Returns the name that follows an `@`.
+local function ir_name(rest)
+  local quoted = rest:match('^"([^"]+)"')
+  return symbols.canonical(quoted and quoted:gsub("^\\01", ""):gsub("\\(%x%x)", unescape) or rest:match("^[%w_.$-]*"))
+end
+
+-- Unlike nm, the IR shows the bodies that are there only to be inlined: C99 `inline` and extern templates.
+local function read_ir(text)
+  local lists, targets, calls, callees = { define = {}, declare = {} }, {}, {}, {}
+  for start, rest in text:gmatch("\n([^\n@]*)@([^\n]*)") do
+    local keyword = start:match("^(de%l+) ")
+    local target = start == "" and rest:find(" alias ", 1, true) and rest:match(" @(.*)")
+    if target then
+      targets[ir_name(rest)] = ir_name(target)
+    elseif lists[keyword] and not rest:find("^llvm%.") then
+      table.insert(lists[keyword], ir_name(rest))
+      callees = {}
+      calls[#calls + 1] = { caller = ir_name(rest), callees = callees }
+    elseif start:find(" call ", 1, true) or start:find(" invoke ", 1, true) then
+      callees[#callees + 1] = ir_name(rest)
+    end
+  end
+  return lists.define, lists.declare, aliases.from_ir(targets, calls)
+end
+
+local function read_lists(bytes, label)
+  for magic, problem in pairs(REFUSED) do
+    if bytes:sub(1, #magic) == magic then
+      return nil, label .. ": " .. problem
+    end
+  end
+  if bytes:sub(1, 4) ~= "\127ELF" then
+    local text = bytes:gsub("^\xef\xbb\xbf", ""):gsub("\r\n?", "\n")
+    if text:find("^%s*; ModuleID = ") then
+      return read_ir(text)
+    end
+    return read_text(text, label)
+  end
+  local defined, declared = core.object_symbols(bytes)
+  return defined, defined and declared or label .. ": " .. declared
+end
+
+-- No profile can hold any other name.
+local function is_valid(name)
+  return #name <= MAX_LINE_BYTES and name:find("^[^\0\r\n]+$")
+end
+
+-- Canonical names in the order of the input, without those in `seen`.
+local function new_names(list, seen)
+  local names = {}
+  for _, symbol in ipairs(list) do
+    -- A linked file adds a version, as in `puts@GLIBC_2.2.5`. Microsoft's names start with `?` and hold `@` anyway.
+    local name = symbols.canonical(symbol:match("^([^?@][^@]*)@") or symbol)
+    if not seen[name] and is_valid(name) then
+      seen[name] = true
+      names[#names + 1] = name
+    end
+  end
+  return names
+end
+
+---Like `symbols.read`, for the contents of a file.
+---@param bytes string
+---@param label? string What messages call it.
+---@return preinline.Symbols? module
+---@return string? message
+function symbols.parse(bytes, label)
+  local defined, declared, more = read_lists(bytes, label or "symbols")
+  if not defined then
+    return nil, declared --[[@as string]]
+  end
+  local seen = {}
+  defined = new_names(defined, seen)
+  more = more or {}
+  return { defined = defined, declared = new_names(declared, seen), aliases = more.aliases, routes = more.routes }
+end
+
+---Reads `nm` or `llvm-nm` output, an ELF object, textual IR, or one name a line, where each name counts as defined.
+---@param path string `-` is standard input.
+---@return preinline.Symbols? module
+---@return string? message
+function symbols.read(path)
+  local bytes, message = files.read(path)
+  if not bytes then
+    return nil, message
+  end
+  return symbols.parse(bytes, files.label(path))
+end
+
+return symbols

@@ -1,0 +1,233 @@
+-- The steps of `merge`: adds up the inputs, then reshapes and trims the sum.
+local core = require("preinline.core")
+local inputs = require("preinline.profile.inputs")
+local options_of = require("preinline.base.options")
+local text = require("preinline.base.text")
+
+local merge = {}
+
+---The steps run in this order.
+---@class preinline.MergeSteps: preinline.LoadOptions
+---@field rename? table<string, string>|fun(name: string): string?
+---@field compress_recursion? boolean
+---@field max_depth? integer
+---@field merge_cold? boolean
+---@field trim_cold? boolean
+---@field cold_frames? integer What `merge_cold` keeps of a context.
+---@field cold_count? integer A total below this is cold.
+---@field cold_cutoff? integer Else the count at this percentile is taken, in millionths.
+---@field on_cold? fun(threshold: integer) Gets the count that was taken.
+---@field layout? "keep"|"nested"|"contexts"|"flat"
+---@field copy_to_bases? boolean When nesting.
+---@field filter? { keep: string?, drop: string? }
+---@field cut? string[] A module's functions.
+---@field drop_symbols? boolean Leave out the inputs' symbol lists.
+---@field add_symbols? string[]
+---@field drop_vtables? boolean
+---@field partial? boolean
+---@field summary_from? preinline.Profile
+---@field size_limit? integer Drop the coldest records until the file has at most this many bytes.
+---@field write? preinline.WriteOptions How that file will be written.
+
+local OPTIONS <const> = options_of.extend(inputs.OPTIONS, {
+  rename = "table|function",
+  compress_recursion = "boolean",
+  max_depth = "integer",
+  merge_cold = "boolean",
+  trim_cold = "boolean",
+  cold_frames = "integer",
+  cold_count = "integer",
+  cold_cutoff = "integer",
+  on_cold = "function",
+  layout = "string",
+  copy_to_bases = "boolean",
+  filter = "table",
+  cut = "table",
+  drop_symbols = "boolean",
+  add_symbols = "table",
+  drop_vtables = "boolean",
+  partial = "boolean",
+  summary_from = "userdata",
+  size_limit = "integer",
+  write = "table",
+})
+
+local CONVERSIONS <const> = { keep = false, nested = "nest", contexts = "unnest", flat = "flatten" }
+
+---What is wrong with the options beyond their types, so that a slip shows before any input is read.
+---@return string?
+local function find_fault(options)
+  local cools = options.merge_cold or options.trim_cold
+  if options.layout and CONVERSIONS[options.layout] == nil then
+    return core.unknown("layout", options.layout, text.sorted_keys(CONVERSIONS))
+  elseif options.size_limit and options.size_limit < 1 then
+    return "option 'size_limit' must be at least 1"
+  elseif options.cold_count and options.cold_cutoff then
+    return "give 'cold_count' or 'cold_cutoff', not both"
+  elseif (options.cold_count or options.cold_cutoff) and not cools then
+    return "'cold_count' and 'cold_cutoff' need 'merge_cold' or 'trim_cold'"
+  elseif options.cold_frames and not options.merge_cold then
+    return "'cold_frames' needs 'merge_cold'"
+  elseif options.copy_to_bases and options.layout ~= "nested" then
+    return "'copy_to_bases' needs the layout 'nested'"
+  elseif options.write and not options.size_limit then
+    return "'write' only says how to measure 'size_limit'; write the result with its own method"
+  end
+  return options.filter and merge.find_fault_in_filter(options.filter) or nil
+end
+
+---@param filter { keep: string?, drop: string? }
+---@return string? message
+function merge.find_fault_in_filter(filter)
+  local empty <close> = core.new()
+  local ok, message = core.check_memory(pcall(empty.filter, empty, filter))
+  return not ok and tostring(message) or nil
+end
+
+-- Reading only the module's part is quick, but right only if nothing would change the whole.
+local function can_cut_while_reading(options)
+  local reshapes = options.rename
+    or options.compress_recursion
+    or options.max_depth
+    or options.merge_cold
+    or options.trim_cold
+    or CONVERSIONS[options.layout or "keep"]
+    or options.filter
+  return not reshapes and not options.samples and not (options.read or {}).functions
+end
+
+local function note_idle_steps(profile, options)
+  local fs_pass = (options.read or {}).fs_pass
+  if not options.on_note or not (fs_pass or options.merge_cold or options.copy_to_bases) then
+    return
+  end
+  local info = profile:info()
+  if fs_pass and not info.fs_discriminators then
+    options.on_note("the choice of a pass does nothing, since the discriminators are not flow-sensitive")
+  end
+  if options.merge_cold and info.layout == "nested" then
+    options.on_note("merging cold contexts does nothing, since the profile is not context-sensitive")
+  end
+  if options.copy_to_bases and info.layout == "nested" then
+    options.on_note("copying to bases does nothing, since the profile is nested already")
+  end
+end
+
+local function shorten(profile, options)
+  if options.compress_recursion then
+    profile:compress_recursion()
+  end
+  if options.max_depth then
+    profile:limit_depth(options.max_depth)
+  end
+  local cold = { threshold = options.cold_count or nil, cutoff = options.cold_cutoff or nil }
+  if options.merge_cold then
+    cold.frames, cold.trim = options.cold_frames or nil, options.trim_cold
+  end
+  local result = options.merge_cold and profile:merge_cold(cold) or options.trim_cold and profile:trim_cold(cold)
+  if result and options.on_cold then
+    options.on_cold(result.threshold)
+  end
+end
+
+local function reshape(profile, options)
+  if options.rename then
+    profile:rename(options.rename)
+  end
+  shorten(profile, options)
+  local conversion = CONVERSIONS[options.layout or "keep"]
+  if conversion then
+    profile[conversion](profile, options.copy_to_bases and { copy_to_bases = true } or nil)
+  end
+  if options.filter then
+    profile:filter(options.filter)
+  end
+end
+
+local function set_extras(profile, options)
+  if options.drop_symbols then
+    profile:set_symbols({})
+  end
+  if options.add_symbols then
+    local names = profile:symbols()
+    profile:set_symbols(table.move(options.add_symbols, 1, #options.add_symbols, #names + 1, names))
+  end
+  if options.drop_vtables then
+    profile:remove_vtables()
+  end
+  if options.partial then
+    profile:set_flags({ partial = true })
+  end
+  if options.summary_from then
+    profile:pin_summary(options.summary_from)
+  end
+end
+
+---Shrinks in llvm-profdata's steps, to keep the same records. The coldest are the smallest, so their number falls by
+---the square of the excess. The trials are made on a clone, whose notes nobody sees.
+---@return true? ok
+---@return string? message
+local function fit(profile, limit, write)
+  local trial <close> = profile:clone()
+  local info = trial:info()
+  local count = info.layout == "contexts" and info.contexts or info.bases
+  repeat
+    local bytes, message = trial:serialize(write)
+    if not bytes then
+      return nil, message
+    elseif #bytes <= limit then
+      if trial:info().contexts < info.contexts then
+        core.keep_hottest(profile, count)
+      end
+      return true
+    end
+    local share = limit / #bytes
+    count = math.min(count - 1, math.floor(count * share * share + 0.5))
+    core.keep_hottest(trial, math.max(count, 0))
+  until count < 1
+  return nil, ("the size limit of %s leaves no record"):format(text.plural(limit, "byte"))
+end
+
+---@param entries (string|preinline.MergeInput)[] Files and folders.
+---@param options? preinline.MergeSteps
+---@return preinline.Profile? sum
+---@return (preinline.Generated|string)? figures The samples' account if there were any, or else a message.
+function merge.files(entries, options)
+  options = options_of.check(options, OPTIONS)
+  local fault = find_fault(options)
+  if fault then
+    error(fault, 2)
+  end
+  local loading = {}
+  for name in pairs(inputs.OPTIONS) do
+    loading[name] = options[name] or nil
+  end
+  local is_cut = options.cut and can_cut_while_reading(options)
+  if is_cut then
+    loading.read = options_of.extend(options.read or {}, { functions = options.cut })
+  end
+  local profile, figures = inputs.files(entries, loading)
+  if not profile then
+    return nil, figures
+  end
+
+  note_idle_steps(profile, options)
+  reshape(profile, options)
+  if options.cut and not is_cut then
+    profile:cut(options.cut)
+  end
+  set_extras(profile, options)
+  if options.size_limit then
+    local fits, problem = fit(profile, options.size_limit, options.write or nil)
+    if not fits then
+      profile:close()
+      return nil, problem
+    end
+  end
+  for _, note in ipairs(options.on_note and profile:notes() or {}) do
+    options.on_note(note)
+  end
+  return profile, figures
+end
+
+return merge

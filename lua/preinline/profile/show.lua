@@ -1,0 +1,212 @@
+-- Views of a profile: plain tables, and the text that flame graph tools and Graphviz read.
+local core = require("preinline.core")
+local counts = require("preinline.base.counts")
+local options_of = require("preinline.base.options")
+local readable = require("preinline.names.demangled")
+local text = require("preinline.base.text")
+
+local show = {}
+
+local NAME_WIDTH <const> = 60
+local CONTEXT_WIDTH <const> = 100
+
+---@class preinline.ShowOptions
+---@field limit? integer How many contexts or functions; all by default.
+---@field name? string Only this function's contexts.
+---@field mangled? boolean Leave C++ names as they are.
+
+-- One table may serve every view.
+local OPTIONS <const> = { limit = "integer", name = "string", mangled = "boolean" }
+
+---A context for a row of a table: readable, and without its middle frames if it is long.
+---@param context string
+---@param options? preinline.ShowOptions With `mangled`, it stays whole.
+---@return string
+function show.brief_context(context, options)
+  if options_of.check(options, OPTIONS).mangled then
+    return text.label(context)
+  end
+  local frames = core.frames(context) or { { name = context } }
+  local function label(frame)
+    return text.name(frame.name, NAME_WIDTH) .. (frame.site and ":" .. frame.site or "")
+  end
+  local first, kept, width = label(frames[1]), {}, 0
+  for i = #frames, 2, -1 do
+    local frame = label(frames[i])
+    width = width + #frame + #" @ "
+    if #kept >= 2 and i > 2 and width > CONTEXT_WIDTH then
+      table.insert(kept, 1, ("(%s)"):format(text.plural(i - 1, "frame")))
+      break
+    end
+    table.insert(kept, 1, frame)
+  end
+  table.insert(kept, 1, first)
+  return table.concat(kept, " @ ")
+end
+
+local function threshold(summary, millionths)
+  local entry = counts.cutoff_at(summary, millionths)
+  return entry and entry.min_count or 0
+end
+
+---`profile:info()`, with the summary and the `hot` and `cold` thresholds as the compiler would take them.
+---@param profile preinline.Profile
+---@return table
+function show.overview(profile)
+  local overview = profile:info() --[[@as table]]
+  overview.summary = profile:stored_summary() or profile:summary()
+  overview.hot = threshold(overview.summary, counts.HOT_CUTOFF)
+  overview.cold = threshold(overview.summary, counts.COLD_CUTOFF)
+  return overview
+end
+
+---A node's figures as a table.
+---@param node preinline.Node
+---@return table
+function show.describe(node)
+  return {
+    context = node:context(),
+    ["function"] = node:name(),
+    name = core.demangle(node:name()),
+    site = node:site(),
+    total = node:total(),
+    samples = node:samples(),
+    head = node:head(),
+    entry = node:entry(),
+    attributes = node:attributes(),
+    marked = node:marked(),
+    gap = not node:has_samples(),
+  }
+end
+
+-- Lua's sort is not stable, so ties are given the order that they came in.
+local function heaviest(items, weigh, limit)
+  local places, weights = {}, {}
+  for i, item in ipairs(items) do
+    places[i], weights[i] = i, weigh(item)
+  end
+  table.sort(places, function(a, b)
+    return weights[a] > weights[b] or weights[a] == weights[b] and a < b
+  end)
+  local sorted = {}
+  for i = 1, math.min(#places, limit or #places) do
+    sorted[i] = items[places[i]]
+  end
+  return sorted
+end
+
+---The contexts with the highest totals, and how many there are in all.
+---@param profile preinline.Profile
+---@param options? preinline.ShowOptions
+---@return preinline.Node[]
+---@return integer all
+function show.hottest_contexts(profile, options)
+  options = options_of.check(options, OPTIONS)
+  if not options.name then
+    return profile:hottest(options.limit or math.maxinteger), profile:info().contexts
+  end
+  local nodes = {}
+  for node in profile:contexts(options.name) do
+    nodes[#nodes + 1] = node
+  end
+  return heaviest(nodes, function(node)
+    return node:total()
+  end, options.limit), #nodes
+end
+
+---The functions with the most samples, over all their contexts.
+---@param profile preinline.Profile
+---@param options? preinline.ShowOptions
+---@return preinline.FunctionSums[]
+function show.hottest_functions(profile, options)
+  options = options_of.check(options, OPTIONS)
+  return heaviest(profile:functions(), function(sums)
+    return sums.samples
+  end, options.limit)
+end
+
+---The functions that `wanted` stands for: itself or its MD5, else those that read as it, with or without parameters.
+---@param profile preinline.Profile
+---@param wanted string
+---@return string[]
+function show.find_functions(profile, wanted)
+  local guid, names, suffixed = core.guid(wanted), {}, {}
+  for i, sums in ipairs(profile:functions()) do
+    if sums.name == wanted or sums.name == guid or core.guid(sums.name) == wanted then
+      return { sums.name }
+    end
+    names[i] = sums.name
+    suffixed[#suffixed + 1] = sums.name:match("^[^.]*") == wanted and sums.name or nil
+  end
+  local alike = readable.select(wanted, names)
+  return alike[1] and alike or suffixed
+end
+
+---Iterates over the stacks of a flame graph, as `main;parse;next` and the samples there. Sites are left out, so a
+---stack may repeat; the tools add repeats up. An inlinee that its base counts too is passed over.
+---@param profile preinline.Profile
+---@param options? preinline.ShowOptions `name` keeps the stacks that pass through that function.
+---@return fun(): string?, integer?
+function show.folded(profile, options)
+  options = options_of.check(options, OPTIONS)
+  local nested = profile:info().layout == "nested"
+  local labels, stack, inside, skipped = {}, {}, { [0] = not options.name }, {}
+  local walk = profile:walk()
+  return function()
+    for node, depth in walk do
+      local name = node:name()
+      local label = labels[name]
+      if not label then
+        label = text.label(options.mangled and name or core.demangle(name)):gsub(";", ":")
+        labels[name] = label
+      end
+      stack[depth] = label
+      inside[depth] = inside[depth - 1] or name == options.name
+      skipped[depth] = nested and depth > 1 and (skipped[depth - 1] or node:duplicated())
+      local samples = inside[depth] and not skipped[depth] and node:samples() or 0
+      if samples > 0 then
+        return table.concat(stack, ";", 1, depth), samples
+      end
+    end
+  end
+end
+
+-- Graphviz reads entities even in plain labels.
+local function escape_dot(value)
+  return (text.utf8(value):gsub('[\\"]', "\\%0"):gsub("&", "&amp;"))
+end
+
+---The heaviest part of the trie as a Graphviz graph. Marked calls are bold and gaps are dashed.
+---@param profile preinline.Profile
+---@param options? preinline.ShowOptions
+---@return string graph
+---@return integer left_out
+function show.dot(profile, options)
+  options = options_of.check(options, OPTIONS)
+  local rows, left_out = profile:outline({ limit = options.limit or nil, name = options.name or nil })
+  local lines, above = { "digraph profile {", '  rankdir=LR; node [shape=box, fontname="sans-serif"];' }, {}
+  for i, row in ipairs(rows) do
+    local node = row.node
+    local name = options.mangled and text.label(node:name()) or text.name(node:name(), NAME_WIDTH)
+    lines[#lines + 1] = ('  n%d [label="%s\\n%s of %s"%s];'):format(
+      i,
+      escape_dot(name),
+      text.count(node:samples()),
+      text.plural(row.weight, "sample"),
+      node:has_samples() and "" or ", style=dashed"
+    )
+    above[row.depth] = i
+    if row.depth > 1 then
+      lines[#lines + 1] = ('  n%d -> n%d [label="site %s\\n%s"%s];'):format(
+        above[row.depth - 1],
+        i,
+        node:site(),
+        text.plural(node:entry(), "call"),
+        node:marked() and ", style=bold, color=firebrick" or ""
+      )
+    end
+  end
+  return table.concat(lines, "\n") .. "\n}\n", left_out
+end
+
+return show

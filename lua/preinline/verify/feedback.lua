@@ -1,0 +1,167 @@
+-- What earlier builds did, from the files of `verify --json`, for a policy to ask about each call.
+local contexts = require("preinline.names.context")
+local core = require("preinline.core")
+local files = require("preinline.base.files")
+local json = require("preinline.base.json")
+
+local feedback = {}
+
+---Values by callee, then by site, then by context, so that most calls are answered before their context is spelled.
+---@alias preinline.CallTable table<string, table<string, table<string, any>?>?>
+
+---@class preinline.Feedback
+---@field package guids table<string, string> By name.
+---@field package refusals preinline.CallTable
+---@field package anyway preinline.CallTable
+---@field package never table<string, preinline.RefusalCause?> By callee.
+local Feedback = {}
+Feedback.__index = Feedback
+
+-- These causes lie in the callee, whoever calls it.
+local OF_THE_CALLEE <const> = { ["never-inlined"] = true, ["external"] = true }
+
+-- `verify` takes names from the binary, while a run on an MD5 profile may know only their GUIDs.
+local Guids = {
+  __index = function(guids, name)
+    guids[name] = name:find("^%d+$") and name or core.guid(name)
+    return guids[name]
+  end,
+}
+
+---@param guids table<string, string>
+---@param context string
+---@return string? key
+---@return string? site Of the last call.
+---@return string? callee
+local function hash_context(guids, context)
+  local frames, parts = core.frames(context), {}
+  if not frames or #frames < 2 then
+    return nil
+  end
+  for index, frame in ipairs(frames) do
+    parts[index] = guids[frame.name] .. ":" .. (frame.site or "")
+  end
+  return table.concat(parts, " "), frames[#frames - 1].site, guids[frames[#frames].name]
+end
+
+---@param calls preinline.CallTable
+---@param guids table<string, string>
+---@param call preinline.Call
+local function look_up(calls, guids, call)
+  local sites = calls[guids[call.callee]]
+  local values = sites and sites[call.site]
+  local context = values and contexts.of_call(call)
+  return values and context and values[hash_context(guids, context)]
+end
+
+---Why the compiler refused the mark on this call in its context; nil if it did not.
+---@param call preinline.Call
+---@return preinline.RefusalCause? cause
+function Feedback:refused(call)
+  return look_up(self.refusals, self.guids, call)
+end
+
+---Whether the compiler inlined this call in its context, though it had no mark.
+---@param call preinline.Call
+---@return boolean
+function Feedback:inlined_anyway(call)
+  return look_up(self.anyway, self.guids, call) or false
+end
+
+---The cause, if the compiler refused this callee and inlined it nowhere.
+---@param call preinline.Call
+---@return preinline.RefusalCause? cause
+function Feedback:refused_everywhere(call)
+  return self.never[self.guids[call.callee]]
+end
+
+---@param calls preinline.CallTable
+---@param guids table<string, string>
+---@return string? callee Nil if the entry is not that of a call.
+local function add_entry(calls, guids, entry, value)
+  if type(entry) ~= "table" or type(entry.context) ~= "string" then
+    return nil
+  end
+  local is_context, key, site, callee = core.check_memory(pcall(hash_context, guids, entry.context))
+  if not (is_context and key and site and callee) then
+    return nil
+  end
+  calls[callee] = calls[callee] or {}
+  calls[callee][site] = calls[callee][site] or {}
+  calls[callee][site][key] = value
+  return callee
+end
+
+---@param path string
+---@return { refused: any[], inlined_anyway: any[]? }? report
+---@return string? message
+local function read_report(path)
+  local content, message = files.read(path)
+  if not content then
+    return nil, message
+  end
+  local report, problem = json.decode(content)
+  if problem and content:find("\0", 1, true) then
+    problem = "it is UTF-16 or binary"
+  elseif not problem and (type(report) ~= "table" or type(report.refused) ~= "table") then
+    problem = "it has no list 'refused'"
+  elseif not problem and type(report.inlined_anyway or {}) ~= "table" then
+    problem = "'inlined_anyway' is not a list"
+  end
+  if problem then
+    return nil, ("%s is not the output of `preinline verify --json`: %s"):format(files.label(path), problem)
+  end
+  return report --[[@as table]]
+end
+
+---@param self preinline.Feedback
+---@param report { refused: any[], inlined_anyway: any[]? }
+---@return string? problem
+local function add_report(self, report)
+  for index, entry in ipairs(report.refused) do
+    local cause = type(entry) == "table" and entry.cause
+    local callee = type(cause) == "string" and add_entry(self.refusals, self.guids, entry, cause)
+    if not callee then
+      return ("entry %d of 'refused' lacks a call's context or a cause"):format(index)
+    end
+    self.never[callee] = OF_THE_CALLEE[cause] and cause or self.never[callee]
+  end
+  for index, entry in ipairs(report.inlined_anyway or {}) do
+    if not add_entry(self.anyway, self.guids, entry, true) then
+      return ("entry %d of 'inlined_anyway' lacks a call's context"):format(index)
+    end
+  end
+end
+
+---Reads the files that `verify --json` wrote, oldest first. A call that a policy declines is missing from the next
+---one's refusals, so give those of all rounds.
+---@param ... string|string[] Paths, or lists of them.
+---@return preinline.Feedback? feedback
+---@return string? message
+function feedback.read(...)
+  local paths = {}
+  for index = 1, math.max(1, select("#", ...)) do
+    local argument = select(index, ...)
+    for _, path in ipairs(type(argument) == "table" and argument or { argument or false }) do
+      paths[#paths + 1] = type(path) == "string" and path
+        or error(("bad argument #%d to 'read_verdict' (a path or a list of paths expected)"):format(index), 2)
+    end
+  end
+  local self = setmetatable({ guids = setmetatable({}, Guids), refusals = {}, anyway = {}, never = {} }, Feedback)
+  for _, path in ipairs(paths) do
+    local report, message = read_report(path)
+    if not report then
+      return nil, message
+    end
+    local problem = add_report(self, report)
+    if problem then
+      return nil, ("%s: %s"):format(files.label(path), problem)
+    end
+  end
+  for callee in pairs(self.anyway) do
+    self.never[callee] = nil
+  end
+  return self
+end
+
+return feedback

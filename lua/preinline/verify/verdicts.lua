@@ -1,0 +1,79 @@
+-- What `verify`, a labelled log and the report share: asking rebuilt binaries about calls, and wording the verdict.
+local context = require("preinline.names.context")
+local core = require("preinline.core")
+local diagnosis = require("preinline.verify.diagnosis")
+
+local verdicts = {}
+
+local NO_OUTCOME <const> = { outcome = "unknown", copies_inlined = 0, copies_called = 0 }
+
+---@type table<preinline.RefusalCause, string>
+verdicts.CAUSES = {
+  ["not-given"] = "the outermost function is in a binary that was not given",
+  ["no-caller"] = "the binary has no code for the outermost function",
+  ["caller-refused"] = "the context that makes the call was not inlined",
+  ["stale"] = "the caller has changed since it was profiled",
+  ["call-gone"] = "neither the call nor the callee's code is at that site",
+  ["recursive"] = "a function is not inlined into itself",
+  ["indirect"] = "the call is still indirect",
+  ["external"] = "the callee is not defined in the caller's binary",
+  ["other-module"] = "compile and link with -flto=thin and the profile",
+  ["never-inlined"] = "the callee is inlined nowhere, as if noinline, weak or huge",
+  ["base-merged"] = "a context that stayed a call voided its base's marks",
+  ["unknown"] = "the binary shows no reason",
+}
+
+---Finds what the compiler did with the profile's calls, in the binaries that were built with it.
+---@param profile preinline.Profile
+---@param binaries preinline.Binary|preinline.Binary[] A program, or a program and its shared libraries.
+---@param options? preinline.VerifyOptions
+---@return preinline.Verdict? verdict
+---@return string? message
+---@return integer? place That of a bad context in `calls`.
+function verdicts.verify(profile, binaries, options)
+  local verdict, message, bad = core.verify(profile, binaries, options)
+  if not verdict then
+    return nil, message, bad
+  end
+  diagnosis.add(verdict, profile, type(binaries) == "table" and binaries or { binaries })
+  return verdict
+end
+
+---The problems, as warnings or, where they are guesses, as notes.
+---@param verdict preinline.Verdict
+---@return string[]
+function verdicts.notes(verdict)
+  local notes = {}
+  for index, problem in ipairs(verdict.problems) do
+    notes[index] = (problem.is_guess and "" or "warning: ") .. problem.message
+  end
+  return notes
+end
+
+---Verifies, and finds what became of each call. Nothing is known of one whose context was cut for its depth.
+---@param profile preinline.Profile
+---@param binaries preinline.Binary|preinline.Binary[]
+---@param contexts string[]
+---@return preinline.Verdict? verdict
+---@return preinline.CallOutcome[]|string outcomes Or the message.
+---@return integer? place That of a bad context.
+function verdicts.ask(profile, binaries, contexts)
+  local places, asked, outcomes = {}, {}, {}
+  for place, spelt in ipairs(contexts) do
+    outcomes[place] = NO_OUTCOME
+    if not context.is_cut(spelt) then
+      places[#places + 1], asked[#asked + 1] = place, spelt
+    end
+  end
+  local verdict, message, bad = verdicts.verify(profile, binaries, { calls = asked })
+  if not verdict then
+    return nil, tostring(message), places[bad]
+  end
+  for index, outcome in ipairs(verdict.outcomes) do
+    outcomes[places[index]] = outcome
+  end
+  verdict.outcomes = nil
+  return verdict, outcomes
+end
+
+return verdicts
