@@ -70,9 +70,7 @@ end
 
 local loaded, cli = pcall(require, "preinline.cli")
 if not loaded then
-  -- A shared library that finds no room says that it failed to map.
-  local no_memory = cli:find("not enough memory") or cli:find("failed to map") or cli:find("annot allocate memory")
-  io.stderr:write("preinline: error: ", no_memory and "out of memory" or cli, "\n")
+  io.stderr:write("preinline: error: ", cli, "\n")
   os.exit(1)
 end
 os.exit(cli.main(arg))

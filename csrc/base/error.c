@@ -9,9 +9,17 @@ void error_set(Error *error, const char *format, ...) {
   va_start(arguments, format);
   (void)vsnprintf(error->message, sizeof error->message, format, arguments);
   va_end(arguments);
+  error->out_of_memory = false;
 }
 
-const char *error_cause(int number) { return number == ENOMEM ? OUT_OF_MEMORY : strerror(number); }
+void error_set_memory(Error *error) { *error = (Error){.out_of_memory = true, .message = "out of memory"}; }
+
+void error_set_system(Error *error, int number, const char *subject, const char *action) {
+  if (number == ENOMEM)
+    error_set_memory(error);
+  else
+    error_set(error, "%s: %s%s%s", subject, action, *action ? ": " : "", strerror(number));
+}
 
 bool notes_add(Notes *notes, const char *format, ...) {
   if (!vec_reserve(notes, 1))

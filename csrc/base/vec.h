@@ -48,6 +48,25 @@ static inline size_t count_up_to(const uint64_t *first, size_t count, size_t str
   return low + (*(const uint64_t *)((const char *)first + low * stride) <= value);
 }
 
+// In items sorted by `compare`, which is as for qsort: the index of the first that is not less than `*key`.
+#define vec_lower_bound(vec, key, compare) lower_bound((vec)->items, (vec)->count, sizeof *(vec)->items, key, compare)
+// In items sorted by `compare`: one that equals `*key`, or NULL.
+#define vec_search(vec, key, compare)                                                                                  \
+  ((vec)->count ? bsearch(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare) : NULL)
+
+static inline size_t lower_bound(const void *items, size_t count, size_t item_size, const void *key,
+                                 int (*compare)(const void *, const void *)) {
+  size_t low = 0;
+  for (size_t high = count; low < high;) {
+    size_t middle = low + (high - low) / 2;
+    if (compare((const char *)items + middle * item_size, key) < 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
 // For comparators: -1, 0 or 1.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

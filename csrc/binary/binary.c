@@ -48,7 +48,8 @@ static bool count_missing_descriptors(const Binary *binary, size_t *count, uint6
   bool ok = true;
   for (size_t i = 0; ok && binary->probes.undescribed.count && i < binary->symbols.list.count; i++) {
     const Symbol *symbol = &binary->symbols.list.items[i];
-    ok = !symbol_may_be_outlined(symbol) || map_put(&outlined, guid_of(symbol->name, strlen(symbol->name)) | 1, true);
+    ok = !names_outlined_region(symbol->name) ||
+         map_put(&outlined, guid_of(symbol->name, strlen(symbol->name)) | 1, true);
   }
   for (size_t i = binary->probes.undescribed.count; ok && i--;)
     if (!map_get(&outlined, binary->probes.undescribed.items[i] | 1)) {

@@ -10,23 +10,8 @@ typedef struct {
   Index by_name; // Places among the symbols, plus 1.
 } Finder;
 
-// Returns the name of the function's symbol, or an empty span if this is no fragment's name.
-static Span without_fragment_suffix(const char *symbol) {
-  static const char *const SUFFIXES[] = {".cold", ".warm", ".eh", ".__part"};
-  Span name = span_of(symbol);
-  const char *digits = name.end;
-  while (digits > name.at && is_digit(digits[-1]))
-    digits--;
-  if (digits < name.end && digits > name.at && digits[-1] == '.')
-    name.end = digits - 1;
-  for (size_t i = 0; i < sizeof SUFFIXES / sizeof *SUFFIXES; i++)
-    if (span_ends_with(name, SUFFIXES[i]))
-      return (Span){name.at, name.end - strlen(SUFFIXES[i])};
-  return (Span){symbol, symbol};
-}
-
 bool symbol_names_fragment(const Symbol *symbol) {
-  return symbol->is_defined && strchr(symbol->name, '.') && span_length(without_fragment_suffix(symbol->name));
+  return symbol->is_defined && span_length(function_of_fragment(symbol->name));
 }
 
 static bool branches_into(Code *code, uint32_t from, uint32_t to, bool by_call) {
@@ -48,7 +33,7 @@ static int kinship(const Finder *f, const Symbol *function, const Symbol *fragme
 
 // NULL if there is none.
 static const Symbol *find_function(const Finder *f, const Symbol *fragment) {
-  Span name = without_fragment_suffix(fragment->name);
+  Span name = function_of_fragment(fragment->name);
   const Symbol *best = NULL;
   for (IndexProbe probe = index_probe(&f->by_name, hash_bytes(name.at, span_length(name))); index_next(&probe);) {
     const Symbol *symbol = &f->symbols->list.items[probe.id - 1];
@@ -68,7 +53,7 @@ static uint32_t root_of(const uint32_t *owners, uint32_t stretch) {
 // BOLT numbers its fragments as LLVM numbers outlined regions, so only a call tells them apart.
 static bool is_outlined(const Finder *f, const Symbol *fragment, uint32_t owner) {
   uint32_t stretch = code_stretch_at(f->code, fragment->address);
-  return symbol_may_be_outlined(fragment) && branches_into(f->code, owner, stretch, true);
+  return names_outlined_region(fragment->name) && branches_into(f->code, owner, stretch, true);
 }
 
 static void attach(const Finder *f, const Symbol *fragment) {

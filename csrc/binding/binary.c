@@ -128,7 +128,7 @@ static int l_producers(lua_State *L) {
     output_write(joined, "\n", 1);
   }
   vec_free(&producers);
-  check_memory(L, !joined->failure && (ok || !error_is_memory(&error)));
+  check_memory(L, !joined->failure && (ok || !error.out_of_memory));
   lua_pushlstring(L, (const char *)joined->buffer.items, joined->buffer.count);
   return 1;
 }

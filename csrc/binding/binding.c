@@ -6,18 +6,26 @@
 #include "profile/summary.h"
 
 void check_memory(lua_State *L, bool ok) {
-  if (!ok)
-    luaL_error(L, "out of memory");
+  if (ok)
+    return;
+  lua_pushliteral(L, LUA_OUT_OF_MEMORY);
+  lua_error(L);
+}
+
+void raise_failure(lua_State *L, const Error *error) {
+  check_memory(L, !error->out_of_memory);
+  luaL_error(L, "%s", error->message);
 }
 
 void check_growth(lua_State *L, const Profile *profile, bool ok) {
   Error error;
   if (!ok && profile && profile->overgrown && !profile_fail(profile, &error))
-    luaL_error(L, "%s", error.message);
+    raise_failure(L, &error);
   check_memory(L, ok);
 }
 
 int push_failure(lua_State *L, const Error *error) {
+  check_memory(L, !error->out_of_memory);
   luaL_pushfail(L);
   lua_pushstring(L, error->message);
   return 2;
@@ -74,14 +82,9 @@ Site check_site(lua_State *L, int index) {
   return site;
 }
 
-void push_context(lua_State *L, const Profile *profile, NodeId id) {
-  const Node *node = node_at(profile, id);
-  push_call_context(L, profile, node->parent, node->site, node_name(profile, id));
-}
-
-void push_call_context(lua_State *L, const Profile *profile, NodeId caller, Site site, const Name *callee) {
+void push_context(lua_State *L, const Profile *profile, NodeId id, Elision elision) {
   Text *text = &shared_scratch(L)->text;
-  check_memory(L, path_format(profile, caller, site, callee, text));
+  check_memory(L, context_format(profile, id, elision, text));
   lua_pushlstring(L, text->items, text->count);
 }
 

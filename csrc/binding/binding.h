@@ -9,6 +9,7 @@
 #include <lua.h>
 
 #include "io/progress.h"
+#include "profile/path.h"
 #include "query/lookup.h"
 
 #define PROFILE_TYPE "preinline.Profile"
@@ -45,9 +46,15 @@ void push_node(lua_State *L, int profile_index, NodeId id);
 // Raises if the node is dead or its profile closed. Pushes the profile, for push_node and the checks above.
 NodeId check_node(lua_State *L, int index, Profile **profile);
 
-// Raises unless `ok`.
+// The error value for a lack of memory. It is Lua's own, so that malloc's failures and Lua's are one value, which
+// lua_error raises as LUA_ERRMEM and no message handler rewords.
+#define LUA_OUT_OF_MEMORY "not enough memory"
+
+// Raises LUA_OUT_OF_MEMORY unless `ok`.
 void check_memory(lua_State *L, bool ok);
-// The same after making nodes in `profile`, which may be NULL: it may have reached its limit instead.
+// Raises the error's message, or LUA_OUT_OF_MEMORY.
+void raise_failure(lua_State *L, const Error *error);
+// As check_memory, after making nodes in `profile`, which may be NULL: it may have reached its limit instead.
 void check_growth(lua_State *L, const Profile *profile, bool ok);
 // Pushes `nil, message` and returns 2.
 int push_failure(lua_State *L, const Error *error);
@@ -65,9 +72,7 @@ const char *check_name(lua_State *L, int index, size_t *length);
 void push_site(lua_State *L, Site site);
 Site check_site(lua_State *L, int index);
 // Pushes `main:3 @ leaf`.
-void push_context(lua_State *L, const Profile *profile, NodeId id);
-// The same for a call that need not be a node.
-void push_call_context(lua_State *L, const Profile *profile, NodeId caller, Site site, const Name *callee);
+void push_context(lua_State *L, const Profile *profile, NodeId id, Elision elision);
 // Pushes the notes as a list, and empties them, even if it raises.
 void push_notes(lua_State *L, Notes *notes);
 
@@ -104,7 +109,6 @@ void bind_child(lua_State *L);
 void bind_output(lua_State *L);
 void bind_misspelling(lua_State *L);
 void bind_names(lua_State *L);
-void bind_memory(lua_State *L);
 void bind_input(lua_State *L);
 void bind_generator(lua_State *L);
 void bind_io(lua_State *L);

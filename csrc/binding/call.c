@@ -62,7 +62,7 @@ static void push_node_field(lua_State *L, NodeId id, Field field) {
   else if (field == FIELD_node)
     push_node(L, -1, id);
   else
-    push_context(L, profile, id);
+    push_context(L, profile, id, WHOLE);
 }
 
 static void push_callee_field(lua_State *L, const Survey *survey, const Call *call, Field field) {
@@ -100,7 +100,7 @@ static const SourceCalls *source_of_call(lua_State *L) {
   Error error;
   const SourceCalls *source = engine_source_calls(L, lua_gettop(L), &error);
   if (error.message[0])
-    luaL_error(L, "%s", error.message);
+    raise_failure(L, &error);
   return source;
 }
 

@@ -19,13 +19,13 @@ static WalkEnd collect_files(FTS *walk, Notes *paths, Error *error) {
     if (entry && is_root && entry->fts_info != FTS_D)
       return WALK_NO_FOLDER;
     if (entry && (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)) {
-      error_set(error, "%s: cannot read: %s", entry->fts_path, error_cause(entry->fts_errno));
+      error_set_system(error, entry->fts_errno, entry->fts_path, "cannot read");
       return WALK_FAILED;
     }
     // A broken link is listed too, so that reading it says what is missing.
     bool is_file = entry && (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS);
     if (!entry || (is_file && !notes_add(paths, "%s", entry->fts_path))) {
-      error_set(error, OUT_OF_MEMORY);
+      error_set_memory(error);
       return WALK_FAILED;
     }
   }

@@ -86,8 +86,7 @@ static int l_new(lua_State *L) {
   bool probe_based = option_flag(L, 1, "probe_based", false);
   ProfileBox *box = push_profile_box(L);
   box->profile = profile_new(layout);
-  if (!box->profile)
-    return luaL_error(L, "out of memory");
+  check_memory(L, box->profile);
   box->profile->probe_based = probe_based;
   return 1;
 }
@@ -96,8 +95,7 @@ static int l_clone(lua_State *L) {
   lua_settop(L, 1);
   ProfileBox *box = push_profile_box(L);
   box->profile = profile_clone(check_whole_profile(L, 1));
-  if (!box->profile)
-    return luaL_error(L, "out of memory");
+  check_memory(L, box->profile);
   account_for_profile(L, box->profile);
   return 1;
 }
@@ -142,7 +140,7 @@ static int l_node_name(lua_State *L) {
 static int l_node_context(lua_State *L) {
   Profile *profile;
   NodeId id = check_node(L, 1, &profile);
-  push_context(L, profile, id);
+  push_context(L, profile, id, WHOLE);
   return 1;
 }
 
@@ -164,7 +162,7 @@ static int l_node_to_string(lua_State *L) {
   lua_getiuservalue(L, 1, 1);
   const Profile *profile = ((ProfileBox *)luaL_checkudata(L, -1, PROFILE_TYPE))->profile;
   if (profile && node_is_alive(node_at(profile, id)))
-    push_context(L, profile, id);
+    push_context(L, profile, id, WHOLE);
   else
     lua_pushliteral(L, "(a node that is gone)");
   return 1;

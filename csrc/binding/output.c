@@ -32,8 +32,7 @@ int push_outcome(lua_State *L, bool ok, const Error *error) {
 // Lua's `print` reports nothing, but the stream remembers that a write failed.
 static bool flush_prints(Error *error) {
   errno = EIO;
-  return (fflush(stdout) == 0 && !ferror(stdout)) ||
-         fail(error, "standard output: cannot write: %s", error_cause(errno));
+  return (fflush(stdout) == 0 && !ferror(stdout)) || fail_system(error, errno, "standard output", "cannot write");
 }
 
 bool open_in_order(Output *output, const char *path, Error *error) {

@@ -2,9 +2,6 @@
 #include "binding/scratch.h"
 #include "profile/path.h"
 
-// Spelling every context of a chain would take the square of its depth, so deeper ones wait until they are read.
-enum { MOST_FRAMES_SPELLED = 128 };
-
 // In the order of the DIFFERS_IN bits.
 static const char *const DIFFERENCES[] = {"lines", "targets", "vtables", "total", "head", "checksum", "attributes"};
 static const char *const SETTINGS[] = {"thresholds", "working_set", "symbols", "summary"};
@@ -20,89 +17,20 @@ static void push_differences(lua_State *L, const char *const *names, unsigned di
   }
 }
 
-// Gives the change at 1 its context. The upvalue is its node.
-static void spell_context(lua_State *L) {
-  Profile *contexts;
-  NodeId id = check_node(L, lua_upvalueindex(1), &contexts);
-  lua_pushliteral(L, "context");
-  push_context(L, contexts, id);
-  lua_pushnil(L);
-  lua_setmetatable(L, 1);
-  lua_rawset(L, 1);
-}
-
-static int l_index_change(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  if (lua_type(L, 2) != LUA_TSTRING || strcmp(lua_tostring(L, 2), "context") != 0)
-    return 0;
-  spell_context(L);
-  lua_getfield(L, 1, "context");
-  return 1;
-}
-
-static int l_next_field(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  lua_settop(L, 2);
-  return lua_next(L, 1) ? 2 : 0;
-}
-
-static int l_pairs_of_change(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  spell_context(L);
-  lua_pushcfunction(L, l_next_field);
-  lua_pushvalue(L, 1);
-  return 2;
-}
-
-static void defer_context(lua_State *L, int contexts_index, NodeId id) {
-  lua_createtable(L, 0, 2);
-  push_node(L, contexts_index, id);
-  luaL_setfuncs(L, (const luaL_Reg[]){{"__index", l_index_change}, {"__pairs", l_pairs_of_change}, {NULL, NULL}}, 1);
-  lua_setmetatable(L, -2);
-}
-
-// What the changes are listed from.
+// How the changes are listed.
 typedef struct {
-  int contexts_index; // Of the profile that holds their contexts.
+  int contexts_index; // The stack index of the profile that holds their contexts.
   uint64_t limit;
-  bool brief;
-} Listed;
+  Elision elision;
+} ChangeListing;
 
-// `main:1 @ (200 frames) @ f:2 @ g`
-static void push_brief_context(lua_State *L, const Profile *contexts, const Change *change) {
-  Text *text = &push_scratch(L)->text;
-  const Node *leaf = node_at(contexts, change->id), *second = node_at(contexts, change->second_frame);
-  check_memory(L, frame_spell_caller(name_span(node_name(contexts, second->parent)), second->site, text));
-  lua_pushlstring(L, text->items, text->count);
-  lua_pushfstring(L, "(%d frames)" FRAME_SEPARATOR, (int)change->depth - 3);
-  text->count = 0;
-  check_memory(L, frame_spell_caller(name_span(node_name(contexts, leaf->parent)), leaf->site, text) &&
-                      frame_spell_last(name_span(node_name(contexts, change->id)), text));
-  lua_pushlstring(L, text->items, text->count);
-  lua_concat(L, 3);
-}
-
-static void set_context(lua_State *L, Listed listed, const Change *change) {
-  int table = lua_gettop(L);
-  const Profile *contexts = check_profile(L, listed.contexts_index);
-  if (change->depth > MOST_FRAMES_SPELLED && !listed.brief) {
-    defer_context(L, listed.contexts_index, change->id);
-    return;
-  }
-  if (change->depth > MOST_FRAMES_SPELLED)
-    push_brief_context(L, contexts, change);
-  else
-    push_context(L, contexts, change->id);
-  lua_setfield(L, table, "context");
-  lua_settop(L, table);
-}
-
-static void set_changes(lua_State *L, const char *key, Listed listed, const Changes *changes) {
+static void set_changes(lua_State *L, const char *key, ChangeListing listed, const Changes *changes) {
   lua_newtable(L);
   for (size_t i = 0; i < changes->count && i < listed.limit; i++) {
     const Change *change = &changes->items[i];
     lua_createtable(L, 0, 8);
-    set_context(L, listed, change);
+    push_context(L, check_profile(L, listed.contexts_index), change->id, listed.elision);
+    lua_setfield(L, -2, "context");
     set_text(L, "status", !change->present[0] ? "added" : !change->present[1] ? "removed" : "changed");
     set_count(L, "weight", change->weight);
     set_count(L, "samples_a", change->samples[0]);
@@ -135,8 +63,8 @@ static void set_figures(lua_State *L, const SettingsDiff *settings) {
 static int l_diff(lua_State *L) {
   lua_settop(L, 3);
   check_options(L, 3, (const char *const[]){"limit", "brief", NULL});
-  Listed listed = {.limit = option_count(L, 3, "limit", UINT64_MAX)};
-  listed.brief = option_flag(L, 3, "brief", false);
+  ChangeListing listed = {.limit = option_count(L, 3, "limit", UINT64_MAX)};
+  listed.elision = option_flag(L, 3, "brief", false) ? ELIDED : WHOLE;
   Diff *diff = &push_scratch(L)->diff;
   ProfileBox *contexts = push_profile_box(L);
   listed.contexts_index = lua_gettop(L);

@@ -114,7 +114,7 @@ static void compile_pattern(lua_State *L, const char *key, Pattern *pattern) {
   const char *text = option_text(L, 2, key);
   Error error;
   if (text && !pattern_compile(pattern, text, &error))
-    luaL_error(L, "%s", error.message);
+    raise_failure(L, &error);
 }
 
 static int l_filter(lua_State *L) {

@@ -7,7 +7,10 @@
 static const char *check_context(lua_State *L, int index) {
   const char *text = check_text(L, index);
   Error error;
-  luaL_argcheck(L, path_check(text, &error), index, error.message);
+  if (!path_check(text, &error)) {
+    check_memory(L, !error.out_of_memory);
+    luaL_argerror(L, index, error.message);
+  }
   return text;
 }
 

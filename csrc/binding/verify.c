@@ -1,7 +1,6 @@
 // preinline.verify
 #include "verify/verify.h"
 #include "binding/binary.h"
-#include "profile/brief.h"
 #include "profile/path.h"
 
 #define VERDICT_TYPE "preinline.VerdictBox"
@@ -50,7 +49,7 @@ static void set_name(lua_State *L, const char *key, NameId name) {
 }
 
 static void set_context(lua_State *L, VerdictBox *box, const char *key, NodeId id) {
-  check_memory(L, brief_context(profile_holding(L, id), id, BRIEF_AS_LOGGED, &box->context));
+  check_memory(L, context_format(profile_holding(L, id), id, ELIDED, &box->context));
   set_text(L, key, box->context.items);
 }
 
@@ -110,7 +109,7 @@ static void set_unmarked(lua_State *L, VerdictBox *box) {
     push_copies(L, &call->outcome);
     const Profile *profile = profile_holding(L, call->caller);
     const Name *callee = names_get(&profile->names, call->callee);
-    check_memory(L, brief_call(profile, call->caller, call->site, callee, BRIEF_AS_LOGGED, &box->context));
+    check_memory(L, context_format_call(profile, call->caller, call->site, callee, ELIDED, &box->context));
     set_text(L, "context", box->context.items);
     set_name(L, "callee", call->callee);
     set_count(L, "count", call->count);

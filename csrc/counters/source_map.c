@@ -1,7 +1,7 @@
 #include "counters/source_map.h"
 
 #include "dwarf/discriminator.h"
-#include "generate/function_names.h"
+#include "profile/profile.h"
 
 // Instructions in a row that one subprogram describes.
 typedef struct {
@@ -56,7 +56,7 @@ static bool place_frames(Spots *spots, const InlineTree *tree, const Origin *top
       places[i] = outer.is_hidden ? outer : (FramePlace){site, outer.scope, true};
       continue;
     }
-    NameId name = function_name_intern(spots->profile, function_name_in_profiles(span_of(origin->name)));
+    NameId name = names_intern_clipped(&spots->profile->names, canonical_name(span_of(origin->name)));
     if (!(places[i].scope = intern_scope(spots, (Scope){site, outer.scope, name})))
       return false;
   }

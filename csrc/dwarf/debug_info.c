@@ -45,7 +45,7 @@ static bool check_line_tables(DebugInfo *info, Notes *notes, Error *error) {
   ByteCursor table;
   if (last == NO_LINE_TABLE || line_table_bytes(section, last, &table, error))
     return true;
-  return !error_is_memory(error) && (notes_add(notes, "warning: %s", error->message) || fail_memory(error));
+  return !error->out_of_memory && (notes_add(notes, "warning: %s", error->message) || fail_memory(error));
 }
 
 // After this, nothing depends on the files.

@@ -67,7 +67,7 @@ static bool describe(SubprogramReader *reader, const DwarfEntry *entry, const Or
     return false;
   origin->name = origin->name && *origin->name ? origin->name : NULL;
   if (origin->name) {
-    origin->plain_length = plain_name_length(origin->name, strlen(origin->name));
+    origin->plain_length = span_length(source_name_of_symbol(span_of(origin->name)));
     origin->plain_guid = guid_of(origin->name, origin->plain_length);
   }
   return true;

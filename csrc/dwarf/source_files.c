@@ -114,7 +114,7 @@ bool source_file_path(DebugInfo *info, const Origin *origin, Text *out) {
     find_file(origin->declaring_unit, origin->declared_file, &folder, &name, &error);
   pthread_mutex_unlock(&info->lock);
   out->count = 0;
-  if (error_is_memory(&error))
+  if (error.out_of_memory)
     return false;
   if (!name)
     return true;

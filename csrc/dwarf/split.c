@@ -49,7 +49,7 @@ static bool read_file(SplitFile *file, const char *path, Error *error) {
 
 // A file that was only come upon may be unreadable without stopping the search.
 static void meet_obstacle(SplitSearch *search, const Given *given) {
-  if (error_is_memory(search->error) || (given && given->kind == GIVEN_SPLIT_FILE))
+  if (search->error->out_of_memory || (given && given->kind == GIVEN_SPLIT_FILE))
     search->has_failed = true;
   else if (!search->missing_count && !search->obstacle.message[0])
     search->obstacle = *search->error;

@@ -129,7 +129,7 @@ static bool judge(const ElfFile *debug, const ElfFile *program, bool *belongs, E
 // The functions that try return true when the search is over.
 static bool try_path(Search *search, const char *path) {
   if (!elf_file_open(search->debug, path, search->error))
-    return search->has_failed = error_is_memory(search->error);
+    return search->has_failed = search->error->out_of_memory;
   if (elf_file_has_dwarf(search->debug) && search->debug->type != ET_REL) {
     bool belongs;
     search->has_failed = !judge(search->debug, search->program, &belongs, search->error);
@@ -208,7 +208,7 @@ static bool read_link(const ElfFile *file, SupplementLink *out, Error *error) {
 
 static bool try_supplement(Search *search, const char *path, SectionBytes id) {
   if (!elf_file_open(search->debug, path, search->error))
-    return search->has_failed = error_is_memory(search->error);
+    return search->has_failed = search->error->out_of_memory;
   SupplementLink own;
   search->has_failed = !read_link(search->debug, &own, search->error);
   if (search->has_failed || is_same_id(own.name && !*own.name ? own.id : elf_file_build_id(search->debug), id))

@@ -12,10 +12,6 @@ enum { PAGE_BYTES = 4096 };
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 static int open_to_read(const char *path) { return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
 
-static bool fail_system(const ElfFile *file, Error *error) {
-  return errno == ENOMEM ? fail_memory(error) : fail(error, "%s: %s", file->path, strerror(errno));
-}
-
 static Input as_input(const ElfFile *file, int descriptor) {
   return (Input){.name = file->path,
                  .descriptor = descriptor,
@@ -81,7 +77,7 @@ static bool read_directory(const ElfFile *file, Error *error) {
 static bool open_file(ElfFile *file, Error *error) {
   file->descriptor = open_to_read(file->path);
   if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0)
-    return fail_system(file, error);
+    return fail_system(error, errno, file->path, "");
   if (!S_ISREG(file->status.st_mode))
     return fail(error, "%s: not an ELF file: it is %s", file->path,
                 S_ISDIR(file->status.st_mode) ? "a folder" : "a pipe or a device");
@@ -130,7 +126,7 @@ bool elf_file_read(const ElfFile *file, uint64_t offset, size_t size, uint8_t *o
     return read_at(file, file->descriptor, offset, size, out, error);
   int descriptor = open_to_read(file->path);
   if (descriptor < 0)
-    return fail_system(file, error);
+    return fail_system(error, errno, file->path, "");
   bool ok = read_at(file, descriptor, offset, size, out, error);
   close(descriptor);
   return ok;

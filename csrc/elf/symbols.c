@@ -56,7 +56,7 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
     if (!symbol.name)
       continue;
     symbols->marks_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_MARK) == 0;
-    symbols->has_promoted_name |= !symbols->has_promoted_name && strstr(symbol.name, ".llvm.");
+    symbols->has_promoted_name |= !symbols->has_promoted_name && strstr(symbol.name, PROMOTED_SUFFIX);
     if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
       note_object(symbols, &objects, symbol.name);
     if ((symbol.is_function ? *symbol.name : is_in_code(file, &entry)) && !vec_push(&symbols->list, symbol))
@@ -76,11 +76,6 @@ bool symbols_read(Symbols *symbols, const ElfFile *program, const ElfFile *debug
   return !section || read_table(symbols, program, section, error);
 }
 
-bool symbol_may_be_outlined(const Symbol *symbol) {
-  const char *dot = strrchr(symbol->name, '.');
-  return dot && dot[1] != '0' && is_digit(dot[1]) && span_ends_with((Span){symbol->name, dot}, ".cold");
-}
-
 const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
   for (size_t left = vec_count_up_to(&symbols->list, address, address); left; left--) {
     const Symbol *symbol = &symbols->list.items[left - 1];
@@ -88,46 +83,4 @@ const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
       return address - symbol->address < symbol->size ? symbol : NULL;
   }
   return NULL;
-}
-
-static bool is_copy_suffix(const char *word, size_t length) {
-  static const char *const WORDS[] = {"part", "__part",    "cold",     "warm",       "eh",
-                                      "isra", "constprop", "lto_priv", "specialized"};
-  for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
-    if (strlen(WORDS[i]) == length && memcmp(WORDS[i], word, length) == 0)
-      return true;
-  return false;
-}
-
-// clang names a version of a multiversioned function by its processor features, as in `f.sse4.2.0` and `f._Msve`.
-static bool is_version_suffix(Span suffix) {
-  static const char *const STARTS[] = {"default", "arch_", "_M",  "sse",    "ssse",    "avx",  "fma", "bmi",
-                                       "popcnt",  "aes",   "mmx", "pclmul", "vpclmul", "gfni", "xop", "cmov"};
-  for (size_t i = 0; i < sizeof STARTS / sizeof *STARTS; i++)
-    if (span_starts_with(suffix, STARTS[i]))
-      return true;
-  return false;
-}
-
-// Suffixes are a known word, perhaps with a number, and may follow one another.
-size_t plain_name_length(const char *text, size_t length) {
-  const char *first_dot = memchr(text, '.', length);
-  if (!first_dot)
-    return length;
-  if (first_dot != text && is_version_suffix((Span){first_dot + 1, text + length}))
-    return (size_t)(first_dot - text);
-  // What follows this is a hash, or a source file's name.
-  const char *promoted = memmem(text, length, ".llvm.", strlen(".llvm."));
-  if (promoted && promoted != text)
-    length = (size_t)(promoted - text);
-  for (;;) {
-    size_t end = length;
-    while (end && text[end - 1] >= '0' && text[end - 1] <= '9')
-      end--;
-    end = end && end < length && text[end - 1] == '.' ? end - 1 : length;
-    const char *dot = memrchr(text, '.', end);
-    if (!dot || dot == text || !is_copy_suffix(dot + 1, (size_t)(text + end - dot - 1)))
-      return length;
-    length = (size_t)(dot - text);
-  }
 }

@@ -3,6 +3,7 @@
 #define PREINLINE_ELF_SYMBOLS_H
 
 #include "elf/elf_file.h"
+#include "symbol/suffix.h"
 
 typedef struct {
   uint64_t address, size;
@@ -30,13 +31,7 @@ static inline bool symbol_is_sized_function(const Symbol *symbol) {
   return symbol->is_function && symbol->is_defined && symbol->size;
 }
 
-// Whether it is named as LLVM names the regions that it outlines from `f`: `f.cold.1` and up.
-bool symbol_may_be_outlined(const Symbol *symbol);
-
 // NULL if no function's symbol covers the address.
 const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address);
-
-// The length of a name without the suffixes that compilers give to copies, versions and parts, such as `.llvm.123`.
-size_t plain_name_length(const char *text, size_t length);
 
 #endif

@@ -167,8 +167,7 @@ void routines_free(Routines *routines) {
 
 Call *routine_call_at(const Routine *routine, uint32_t instruction) {
   Call key = {.instruction = instruction};
-  return routine->calls.count ? bsearch(&key, routine->calls.items, routine->calls.count, sizeof key, compare_calls)
-                              : NULL;
+  return vec_search(&routine->calls, &key, compare_calls);
 }
 
 double routine_density(const Routine *routine, const Call *call) {

@@ -41,9 +41,7 @@ static uint64_t write_summary(Writer *writer) {
 
 static uint64_t write_names(Writer *writer) {
   const Names *names = &writer->profile->names;
-  bool unique = writer->profile->unique_names;
-  for (size_t i = 0; i < writer->names.count && !unique; i++)
-    unique = strstr(names_get(names, writer->names.items[i])->text, UNIQUE_NAME_MARK) != NULL;
+  bool unique = writer->profile->unique_names || names_have_unique_suffix(names, &writer->names);
   uint64_t flags = unique ? NAMES_UNIQUE : 0;
   if (!writer->options->md5 && !writer->hashed_names) {
     encode_string_table(writer);

@@ -18,7 +18,7 @@ static bool read_any(Reader *reader) {
   // Text has no magic number and its first name may look like anything, so a diagnosis only explains a failure.
   const char *diagnosis = diagnose_input(input);
   return text_read(reader) ||
-         (diagnosis && !error_is_memory(reader->error) && fail(reader->error, "%s: %s", input->name, diagnosis));
+         (diagnosis && !reader->error->out_of_memory && fail(reader->error, "%s: %s", input->name, diagnosis));
 }
 
 static bool has_counts(const Profile *profile) {

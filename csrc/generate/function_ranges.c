@@ -1,6 +1,6 @@
 #include "generate/function_ranges.h"
 
-#include "generate/function_names.h"
+#include "profile/profile.h"
 
 typedef VEC(uint64_t) Addresses;
 
@@ -23,13 +23,12 @@ static bool select_units(const Binary *binary, const Addresses *touched, bool *s
   for (size_t i = 0; ok && i < touched->count; i++) {
     debug_info_select(&binary->debug_info, touched->items[i], selection);
     const Symbol *symbol = symbols_function_at(&binary->symbols, touched->items[i]);
-    ok = !symbol || symbol == previous ||
-         map_put(&names, function_name_key(function_name_of_symbol(symbol->name)), true);
+    ok = !symbol || symbol == previous || map_put(&names, name_key(dwarf_name_of_symbol(symbol->name)), true);
     previous = symbol;
   }
   for (size_t i = 0; ok && i < binary->symbols.list.count; i++) {
     const Symbol *symbol = &binary->symbols.list.items[i];
-    if (symbol_is_sized_function(symbol) && map_get(&names, function_name_key(function_name_of_symbol(symbol->name))))
+    if (symbol_is_sized_function(symbol) && map_get(&names, name_key(dwarf_name_of_symbol(symbol->name))))
       debug_info_select(&binary->debug_info, symbol->address, selection);
   }
   map_free(&names);
@@ -65,8 +64,8 @@ static const Symbol *owner_of(const Ledger *ledger, uint64_t address) {
 
 // A fragment's range is already in its function's subprogram, but an outlined region has a subprogram of its own.
 static Span name_of_subprogram(const Ledger *ledger, const Subprogram *subprogram) {
-  const Symbol *owner = strstr(subprogram->origin->name, ".cold.") ? owner_of(ledger, subprogram->start) : NULL;
-  return owner ? function_name_of_symbol(owner->name) : span_of(subprogram->origin->name);
+  const Symbol *owner = strstr(subprogram->origin->name, OUTLINED_SUFFIX) ? owner_of(ledger, subprogram->start) : NULL;
+  return owner ? dwarf_name_of_symbol(owner->name) : span_of(subprogram->origin->name);
 }
 
 static bool add_subprograms(Functions *functions, const Ledger *ledger, const bool *selection, bool all, Error *error) {
@@ -107,7 +106,7 @@ static bool add_symbols(Functions *functions, const Ledger *ledger) {
     if (!symbol_is_sized_function(symbol))
       continue;
     const Symbol *owner = owner_of(ledger, symbol->address);
-    Span name = function_name_of_symbol((owner ? owner : symbol)->name);
+    Span name = dwarf_name_of_symbol((owner ? owner : symbol)->name);
     const FunctionRange *holder = range_among(functions->ranges.items, described, symbol->address);
     if (!holder && functions->ranges.count > described && symbol->address < vec_last(&functions->ranges).end)
       holder = &vec_last(&functions->ranges);
@@ -131,7 +130,7 @@ static void mark_entries(Functions *functions, const Ledger *ledger) {
                                : NULL;
     const Function *function = range ? &functions->list.items[range->function] : NULL;
     if (function && (function->range_count == 1 || function->is_added || function->is_renamed ||
-                     span_equals(function->name, function_name_in_profiles(span_of(symbol->name)))))
+                     span_equals(function->name, canonical_name(span_of(symbol->name)))))
       range->is_entry = true;
   }
 }
@@ -178,8 +177,8 @@ NameId *functions_name_callees(const Functions *functions, const Ledger *ledger)
     const FunctionRange *range = edge->is_range ? NULL : functions_range_at(functions, edge->to);
     if (!range || !range->is_entry || range->start != edge->to)
       continue;
-    Span name = function_name_in_profiles(functions->list.items[range->function].callee_name);
-    if (!(names[i] = function_name_intern(ledger->profile, name))) {
+    Span name = canonical_name(functions->list.items[range->function].callee_name);
+    if (!(names[i] = names_intern_clipped(&ledger->profile->names, name))) {
       free(names);
       return NULL;
     }
@@ -192,7 +191,7 @@ bool functions_fill_symbol_list(const Functions *functions, Profile *profile) {
     const FunctionRange *range = &functions->ranges.items[i];
     if (i && range[-1].start == range->start)
       continue;
-    NameId name = function_name_intern(profile, functions->list.items[range->function].name);
+    NameId name = names_intern_clipped(&profile->names, functions->list.items[range->function].name);
     if (!name || !vec_push(&profile->symbols, name))
       return false;
   }

@@ -176,7 +176,7 @@ static bool count_cut_stacks(Generator *g, Source source) {
 
 // The steps take any node that they cannot make for a lack of memory.
 static void explain_failure(const Generator *g, Error *error) {
-  for (size_t i = 0; i < g->binary_count && error_is_memory(error); i++)
+  for (size_t i = 0; i < g->binary_count && error->out_of_memory; i++)
     profile_fail(g->ledgers[i].profile, error);
 }
 

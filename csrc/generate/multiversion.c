@@ -2,11 +2,9 @@
 
 #include <stdio.h>
 
-#include "generate/function_names.h"
 #include "generate/record_edits.h"
+#include "profile/profile.h"
 #include "profile/trie.h"
-
-#define RESOLVER_SUFFIX ".resolver"
 
 // What is known of a name in the profile.
 typedef struct {
@@ -25,22 +23,22 @@ typedef struct {
 static bool list_resolvers(Mender *m) {
   const Symbols *symbols = &m->ledger->image->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
-    Span name = function_name_in_profiles(span_of(symbols->list.items[i].name));
+    Span name = canonical_name(span_of(symbols->list.items[i].name));
     if (span_ends_with(name, RESOLVER_SUFFIX) &&
-        !map_put(&m->resolved, function_name_key((Span){name.at, name.end - strlen(RESOLVER_SUFFIX)}), true))
+        !map_put(&m->resolved, name_key((Span){name.at, name.end - strlen(RESOLVER_SUFFIX)}), true))
       return false;
   }
   return true;
 }
 
-static bool is_looked_up_whole(const char *name) { return strstr(name, UNIQUE_NAME_MARK) != NULL; }
+static bool is_looked_up_whole(const char *name) { return find_unique_suffix(span_of(name)) != NULL; }
 
 // Empty unless the name is a version's. The default version of `target` has no suffix.
 static Span function_of(const Mender *m, const char *version) {
   Span name = span_of(version), function = name;
   if (span_ends_with(name, RESOLVER_SUFFIX))
     return (Span){version, version};
-  while (function.end && !map_get(&m->resolved, function_name_key(function)))
+  while (function.end && !map_get(&m->resolved, name_key(function)))
     function.end = memrchr(version, '.', span_length(function));
   return function.end ? function : (Span){version, version};
 }
@@ -57,7 +55,7 @@ static bool survey(Mender *m) {
   for (NameId name = 0; name < names_limit(&profile->names); name++) {
     Span function = name ? function_of(m, names_get(&profile->names, name)->text) : (Span){0};
     NameFacts facts = {0};
-    if ((function.at != function.end && !(facts.function = function_name_intern(profile, function))) ||
+    if ((function.at != function.end && !(facts.function = names_intern_clipped(&profile->names, function))) ||
         !vec_push(&m->facts, facts))
       return false;
   }
@@ -80,7 +78,7 @@ static NameId name_default_version(Profile *profile, const char *function) {
   char *text;
   if (asprintf(&text, "%s.default", function) < 0)
     return NO_NAME;
-  NameId name = function_name_intern(profile, span_of(text));
+  NameId name = names_intern_clipped(&profile->names, span_of(text));
   free(text);
   return name;
 }

@@ -1,8 +1,8 @@
 #include "generate/probe_contexts.h"
 
 #include "generate/call_probes.h"
-#include "generate/function_names.h"
 #include "profile/build.h"
+#include "profile/profile.h"
 
 typedef struct {
   FunctionId function;
@@ -17,7 +17,7 @@ static bool describe_frames(ProbeContexts *contexts) {
     const ProbeDescriptor *found = probes_descriptor(&ledger->image->binary->probes, map->frames.items[i].guid);
     if (!found)
       continue;
-    NameId name = function_name_intern(ledger->profile, (Span){found->name, found->name + found->length});
+    NameId name = names_intern_clipped(&ledger->profile->names, (Span){found->name, found->name + found->length});
     if (!name)
       return false;
     contexts->facts[i] = (FrameFacts){found->checksum, name};

@@ -1,6 +1,6 @@
 #include "generate/probe_map.h"
 
-#include "generate/function_names.h"
+#include "profile/profile.h"
 
 typedef struct {
   Map wanted;    // The GUIDs of the records to decode.
@@ -34,12 +34,11 @@ static bool select_records(Selection *selection, const Ledger *ledger, const Fun
     if (!function || !function->is_touched)
       continue;
     if (function->is_renamed && symbol_is_sized_function(symbol))
-      ok = map_put(&selection->wanted, key_of_name(function_name_of_symbol(symbol->name)), true);
+      ok = map_put(&selection->wanted, key_of_name(dwarf_name_of_symbol(symbol->name)), true);
     // The call probes and inlinees of an outlined region are in a record under the region's own name.
     if (ok && ledger_joins_to_function(ledger, symbol->address))
       ok = map_put(&selection->wanted, key_of_name(span_of(symbol->name)), true) &&
-           map_put(&selection->owners, key_of_name(span_of(symbol->name)),
-                   key_of_name(function_name_in_profiles(function->name)));
+           map_put(&selection->owners, key_of_name(span_of(symbol->name)), key_of_name(canonical_name(function->name)));
     if (ok && range->start == symbol->address)
       ok = map_put(&selection->addresses, key_of_name(span_of(symbol->name)), symbol->address);
   }

@@ -1,7 +1,7 @@
 #include "generate/twins.h"
 
 #include "dwarf/discriminator.h"
-#include "generate/function_names.h"
+#include "profile/profile.h"
 
 // In `called`, for a site that calls several twins, as two calls on a line with no discriminators can.
 enum { SEVERAL = UINT32_MAX };
@@ -39,7 +39,7 @@ static bool add_candidates(Finder *f, const Symbol *first, const Symbol *end) {
   size_t start = f->candidates.count;
   bool differ = false;
   for (const Symbol *symbol = first; symbol < end; symbol++) {
-    Span name = function_name_of_symbol(symbol->name);
+    Span name = dwarf_name_of_symbol(symbol->name);
     if (!symbol_is_sized_function(symbol) ||
         (f->binary->has_probes && !probes_descriptor(&f->binary->probes, guid_of(name.at, span_length(name)))))
       continue;
@@ -70,14 +70,13 @@ static bool find_subprograms(Finder *f) {
   Map places = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < f->candidates.count; i++)
-    ok = map_put(&places, function_name_key(f->candidates.items[i].name), i + 1) || fail_memory(f->error);
+    ok = map_put(&places, name_key(f->candidates.items[i].name), i + 1) || fail_memory(f->error);
   for (uint32_t unit = 0; ok && places.count && unit < info->units.count; unit++) {
     const Subprograms *subprograms = debug_info_subprograms(info, unit, f->error);
     ok = subprograms != NULL;
     for (size_t i = 0; ok && i < subprograms->list.count; i++) {
       const Subprogram *subprogram = &subprograms->list.items[i];
-      uint64_t place =
-          map_get(&places, function_name_key(function_name_in_profiles(span_of(subprogram->origin->name))));
+      uint64_t place = map_get(&places, name_key(canonical_name(span_of(subprogram->origin->name))));
       Candidate *candidate = place ? &f->candidates.items[place - 1] : NULL;
       if (candidate && (subprogram->start == candidate->address || (!subprogram->start && !candidate->subprogram)))
         candidate->subprogram = subprogram;
@@ -89,7 +88,7 @@ static bool find_subprograms(Finder *f) {
 
 // NO_NAME when memory runs out.
 static NameId name_of(const Finder *f, const Origin *origin) {
-  return function_name_intern(f->ledger->profile, function_name_in_profiles(span_of(origin->name)));
+  return names_intern_clipped(&f->ledger->profile->names, canonical_name(span_of(origin->name)));
 }
 
 static bool list_callees(Finder *f, Twin *twin) {
@@ -108,7 +107,8 @@ static bool add_twins(Finder *f, const Candidate *first, const Candidate *end) {
   Twins *twins = f->twins;
   size_t start = twins->list.count;
   for (const Candidate *candidate = first; candidate < end; candidate++) {
-    Twin twin = {function_name_intern(f->ledger->profile, candidate->name), .subprogram = candidate->subprogram};
+    Twin twin = {names_intern_clipped(&f->ledger->profile->names, candidate->name),
+                 .subprogram = candidate->subprogram};
     if (!(f->binary->has_probes || twin.subprogram) || (twin.name && map_get(&twins->by_name, twin.name)))
       continue;
     if (!twin.name || !vec_push(&twins->list, twin) || !map_put(&twins->by_name, twin.name, twins->list.count))

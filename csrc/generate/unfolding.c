@@ -4,10 +4,8 @@
 
 #include "generate/record_edits.h"
 #include "generate/twins.h"
+#include "profile/summary.h"
 #include "profile/trie.h"
-
-// At one indirect call, by clang's default.
-enum { MOST_PROMOTED_TARGETS = 3 };
 
 // The code of one twin, which stood in for another's. Both are NULL for code that was not folded, and `to` is
 // NULL if no call site tells which twin ran.
@@ -98,7 +96,7 @@ static bool is_inlined_at(const Unfolder *u, NodeId caller, Sample target) {
 static bool share_target(Unfolder *u, Sample target, const Twin *any) {
   uint32_t count = any->end - any->first;
   target.count = share_of(target.count, 1.0 / count);
-  for (uint32_t i = any->first; count <= MOST_PROMOTED_TARGETS && i < any->end; i++) {
+  for (uint32_t i = any->first; count <= MAX_PROMOTED_TARGETS && i < any->end; i++) {
     target.name = u->twins.list.items[i].name;
     if (!vec_push(&u->rewritten, target))
       return false;

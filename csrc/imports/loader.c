@@ -29,9 +29,7 @@ bool loader_open(Loader *loader, const Profile *original) {
   // The compiler starts from a file, which remembers nothing of earlier runs.
   for (size_t id = ROOT; id < profile->nodes.count; id++)
     profile->nodes.items[id].state &= ~(STATE_SYNTHETIC | STATE_INLINED | STATE_PROMOTED);
-  loader->unique_names = profile->unique_names;
-  for (NameId name = 1; name < names_limit(&profile->names) && !loader->unique_names; name++)
-    loader->unique_names = strstr(names_get(&profile->names, name)->text, UNIQUE_NAME_MARK);
+  loader->unique_names = profile->unique_names || names_have_unique_suffix(&profile->names, NULL);
 
   Summary summary = profile->stored_summary;
   if (!summary.cutoff_count && !summary_compute(profile, &summary))

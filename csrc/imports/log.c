@@ -1,8 +1,6 @@
 // Describes nodes for the loader's events and questions. Nodes move later, so a context is written down at once.
 #include "imports/steps.h"
-#include "profile/brief.h"
-
-static const Brevity BREVITY = {64, 64};
+#include "profile/path.h"
 
 bool loader_describe(Loader *loader, Visit visit, Event *event) {
   const Node *node = node_at(loader->profile, visit.id);
@@ -12,7 +10,7 @@ bool loader_describe(Loader *loader, Visit visit, Event *event) {
       .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
       .synthetic = visit.moved || node->state & STATE_SYNTHETIC,
   };
-  return brief_context(loader->profile, visit.id, BREVITY, &loader->context);
+  return context_format(loader->profile, visit.id, ELIDED, &loader->context);
 }
 
 bool loader_log(Loader *loader, Event event) {

@@ -118,15 +118,7 @@ static bool list_edges(Forbidder *f) {
 }
 
 static size_t first_edge_to(const Forbidder *f, NameId callee) {
-  size_t low = 0;
-  for (size_t high = f->edges.count; low < high;) {
-    size_t middle = low + (high - low) / 2;
-    if (f->edges.items[middle].callee < callee)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return vec_lower_bound(&f->edges, (&(Edge){.callee = callee, .count = UINT64_MAX}), compare_edges);
 }
 
 static bool guess_outer_callers(Forbidder *f, StackId start) {
@@ -221,7 +213,7 @@ static bool append_name(const Forbidder *f, Text *text, NameId function) {
 }
 
 static bool append_file_suffix(Text *text, const char *file) {
-  bool ok = append(text, ".llvm.");
+  bool ok = append(text, PROMOTED_SUFFIX);
   for (; ok && *file; file++)
     ok = vec_push(text, isalnum((unsigned char)*file) ? *file : '_');
   return ok;

@@ -12,7 +12,7 @@
 enum { STEP_BYTES = 1 << 16, PIPE_BYTES = 1 << 20 };
 
 static bool fail_to_read(const Input *input, Error *error) {
-  return fail(error, "%s: cannot read: %s", input->name, error_cause(errno));
+  return fail_system(error, errno, input->name, "cannot read");
 }
 
 static bool fail_as_cut(const Input *input, Error *error) { return fail(error, "%s: " INPUT_CHANGED, input->name); }
@@ -68,7 +68,7 @@ bool input_open(Input *input, const char *path, Error *error) {
 bool input_reopen(Input *again, const Input *input) {
   char path[sizeof "/proc/self/fd/2147483647"];
   if (!input->file_size || input->descriptor < 0 ||
-      snprintf(path, sizeof path, "/proc/self/fd/%d", input->descriptor) < 0 || !input_open(again, path, &(Error){""}))
+      snprintf(path, sizeof path, "/proc/self/fd/%d", input->descriptor) < 0 || !input_open(again, path, &(Error){0}))
     return false;
   again->name = input->name;
   return true;

@@ -131,9 +131,9 @@ bool output_is_standard(const char *path) {
 static bool report(const Output *output, Error *error) {
   if (!output->failure)
     return true;
-  if (!output->name || output->failure == ENOMEM)
+  if (!output->name)
     return fail_memory(error);
-  return fail(error, "%s: cannot write: %s", output->name, error_cause(output->failure));
+  return fail_system(error, output->failure, output->name, "cannot write");
 }
 
 static bool start(Output *output, const char *name, Error *error) {
@@ -175,8 +175,7 @@ static bool write_all(int descriptor, const uint8_t *bytes, size_t size) {
 bool output_print(int stream, const void *bytes, size_t size, Error *error) {
   // Closing a copy makes a network file system report a failed write.
   int copy = write_all(stream, bytes, size) ? duplicate(stream) : -1;
-  return (copy >= 0 && close(copy) == 0) ||
-         fail(error, "%s: cannot write: %s", stream_name(stream), error_cause(errno));
+  return (copy >= 0 && close(copy) == 0) || fail_system(error, errno, stream_name(stream), "cannot write");
 }
 
 static void drain(Output *output) {

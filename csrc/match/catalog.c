@@ -13,7 +13,7 @@ FunctionId catalog_find(const Catalog *catalog, uint64_t guid) {
 
 bool function_is_local(const Function *function) {
   return function->is_local ||
-         (function->text && memmem(function->text, function->length, UNIQUE_NAME_MARK, strlen(UNIQUE_NAME_MARK)));
+         (function->text && find_unique_suffix((Span){function->text, function->text + function->length}));
 }
 
 bool function_has_sound_name(const Function *function) {
@@ -55,7 +55,7 @@ static bool add_descriptor(Catalog *catalog, const ProbeDescriptor *descriptor) 
 
 // A symbol version may follow the name.
 static size_t plain_length_of(const Symbol *symbol) {
-  return plain_name_length(symbol->name, strcspn(symbol->name, "@"));
+  return span_length(source_name_of_symbol((Span){symbol->name, strchrnul(symbol->name, '@')}));
 }
 
 FunctionId catalog_find_symbol(const Catalog *catalog, const Symbol *symbol) {
@@ -75,14 +75,14 @@ static bool add_symbol(Catalog *catalog, const Symbol *symbol) {
   }
   const char *suffix = symbol->name + plain;
   function->has_symbol = true;
-  if (symbol_names_fragment(symbol) || strstr(suffix, ".cold") || strstr(suffix, "part.")) {
+  if (names_part_of_function(symbol->name)) {
     function->fragment_bytes = count_sum(function->fragment_bytes, symbol->size);
     return true;
   }
   function->symbol_bytes = count_max(function->symbol_bytes, symbol->size);
   function->is_weak |= symbol->is_weak;
   // ThinLTO makes static functions global under a `.llvm.` name.
-  function->is_local |= (symbol->is_static && *suffix != '.') || strstr(suffix, ".llvm.");
+  function->is_local |= (symbol->is_static && *suffix != '.') || strstr(suffix, PROMOTED_SUFFIX);
   return true;
 }
 

@@ -4,7 +4,7 @@ static FunctionId find_function(const Catalog *catalog, const Name *name) {
   FunctionId id = catalog_find(catalog, name->guid);
   if (id || name->hashed)
     return id;
-  size_t plain = plain_name_length(name->text, name->length);
+  size_t plain = span_length(source_name_of_symbol(name_span(name)));
   return plain < name->length ? catalog_find(catalog, guid_of(name->text, plain)) : NO_FUNCTION;
 }
 

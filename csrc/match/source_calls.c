@@ -117,7 +117,7 @@ static void note_origin(Reader *r, const Origin *origin, bool is_inlined) {
 static uint64_t function_starting_at(const Binary *binary, uint64_t address) {
   const Symbol *symbol = symbols_function_at(&binary->symbols, address);
   return symbol && symbol->address == address
-             ? guid_of(symbol->name, plain_name_length(symbol->name, strlen(symbol->name)))
+             ? guid_of(symbol->name, span_length(source_name_of_symbol(span_of(symbol->name))))
              : 0;
 }
 

@@ -398,7 +398,7 @@ static bool survey_batch(ScriptSource *source, const ScriptBatch *batch) {
   copy->text = (Bytes){0};
   map_clear(&copy->events);
   if (!ok)
-    return fail(reading->error, "%s", source->surveyor.error.message);
+    return *reading->error = source->surveyor.error, false;
   source->is_surveyed = survey->has_branches && (!survey->has_stacks || survey->address_votes || survey->offset_votes);
   return (!survey->has_branches || reading_begin(reading, survey->has_stacks)) &&
          (survey->offset_votes <= survey->address_votes ||

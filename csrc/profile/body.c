@@ -87,18 +87,7 @@ bool samples_normalise(Samples *samples, BodyStore *store) {
 
 Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId name) {
   Sample wanted = {.site = site, .kind = kind, .name = name};
-  size_t low = 0, high = samples->count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    int order = compare_samples(&samples->items[middle], &wanted);
-    if (order == 0)
-      return &samples->items[middle];
-    if (order < 0)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return NULL;
+  return vec_search(samples, &wanted, compare_samples);
 }
 
 // Appends to `out`.

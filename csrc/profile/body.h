@@ -31,7 +31,8 @@ typedef struct {
 // "Normal" samples rise by site, kind and name id, with no repeats.
 typedef VEC(Sample) Samples;
 
-static inline int compare_samples(const Sample *a, const Sample *b) {
+static inline int compare_samples(const void *left, const void *right) {
+  const Sample *a = left, *b = right;
   if (a->site != b->site)
     return a->site < b->site ? -1 : 1;
   return COMPARE((uint64_t)a->kind << 32 | a->name, (uint64_t)b->kind << 32 | b->name);

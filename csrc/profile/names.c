@@ -1,5 +1,7 @@
 #include "profile/names.h"
 
+#include "base/number.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -127,4 +129,16 @@ void names_free(Names *names) {
   index_free(&names->by_text);
   index_free(&names->by_guid);
   arena_free(&names->arena);
+}
+
+NameId names_intern_clipped(Names *names, Span name) {
+  size_t length = strnlen(name.at, count_min(span_length(name), MAX_NAME_BYTES));
+  return length ? names_intern(names, name.at, length) : names_intern(names, "?", 1);
+}
+
+bool names_have_unique_suffix(const Names *names, const NameIds *ids) {
+  for (size_t i = 0; i < (ids ? ids->count : names_limit(names)); i++)
+    if (strstr(names_get(names, ids ? ids->items[i] : (NameId)i)->text, UNIQUE_SUFFIX))
+      return true;
+  return false;
 }

@@ -5,15 +5,13 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/span.h"
+#include "symbol/suffix.h"
 
 // Ids follow the order of first sight, so no output may depend on them.
 typedef uint32_t NameId;
 typedef VEC(NameId) NameIds;
 
 enum { NO_NAME = 0, MAX_NAME_BYTES = 1 << 20 };
-
-// With -funique-internal-linkage-names, a static function's name goes on with this, and a hash of its source's path.
-#define UNIQUE_NAME_MARK ".__uniq."
 
 typedef struct {
   const char *text; // NUL-terminated and never moved. The GUID in decimal while `hashed`.
@@ -23,6 +21,9 @@ typedef struct {
 } Name;
 
 static inline Span name_span(const Name *name) { return (Span){name->text, name->text + name->length}; }
+
+// A name's text as a key for a Map, which takes no key of 0.
+static inline uint64_t name_key(Span name) { return hash_bytes(name.at, span_length(name)) | 1; }
 
 // A zeroed table is empty. Once it holds a name, entry 0 is an empty placeholder.
 typedef struct {
@@ -45,6 +46,12 @@ static inline const Name *names_get(const Names *names, NameId id) { return &nam
 
 // One more than the highest id: the length of an array indexed by NameId.
 static inline size_t names_limit(const Names *names) { return names->entries.count; }
+
+// As names_intern, for a name from a binary, which may be empty or longer than any profile can hold.
+NameId names_intern_clipped(Names *names, Span name);
+
+// Whether any of the names has a `.__uniq.` suffix. With `ids`, only those names count.
+bool names_have_unique_suffix(const Names *names, const NameIds *ids);
 
 // Sorts as LLVM does: bytewise, or by GUID if any of `ids` is hashed.
 void names_sort(const Names *names, NameIds *ids);

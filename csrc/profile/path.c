@@ -64,15 +64,22 @@ NodeId path_make(Profile *profile, const char *text) {
   return follow(profile, profile, text, &id) ? id : NO_NODE;
 }
 
-bool path_format(const Profile *profile, NodeId caller, Site site, const Name *callee, Text *out) {
+bool context_format_call(const Profile *profile, NodeId caller, Site site, const Name *callee, Elision elision,
+                         Text *out) {
   NodeIds callers = {0};
   bool ok = true;
-  for (; ok && caller > ROOT; caller = node_at(profile, caller)->parent)
+  size_t max_callers = elision == ELIDED ? MAX_UNELIDED_FRAMES - 1 : SIZE_MAX;
+  for (; ok && caller > ROOT && callers.count < max_callers; caller = node_at(profile, caller)->parent)
     ok = vec_push(&callers, caller);
+  bool is_elided = ok && caller > ROOT;
   // A bracket that starts the first name would pass for that of the context.
-  bool bracketed = *(callers.count ? node_name(profile, vec_last(&callers)) : callee)->text == '[';
+  bool bracketed = !is_elided && *(callers.count ? node_name(profile, vec_last(&callers)) : callee)->text == '[';
   out->count = 0;
   ok = ok && (!bracketed || vec_push(out, '['));
+  if (is_elided) {
+    callers.count = 1;
+    ok = vec_append(out, ELIDED_FRAMES, strlen(ELIDED_FRAMES));
+  }
   while (ok && callers.count) {
     const Name *name = node_name(profile, vec_pop(&callers));
     ok = frame_spell_caller(name_span(name), callers.count ? node_at(profile, vec_last(&callers))->site : site, out);
@@ -82,4 +89,9 @@ bool path_format(const Profile *profile, NodeId caller, Site site, const Name *c
     return false;
   out->items[out->count] = '\0';
   return true;
+}
+
+bool context_format(const Profile *profile, NodeId id, Elision elision, Text *out) {
+  const Node *node = node_at(profile, id);
+  return context_format_call(profile, node->parent, node->site, node_name(profile, id), elision, out);
 }

@@ -147,15 +147,8 @@ Cutoff distribution_at(const Distribution *distribution, uint64_t millionths) {
   uint64_t goal = (uint64_t)((__uint128_t)distribution->summary.total * millionths / CUTOFF_SCALE);
   if (!goal)
     return (Cutoff){.cutoff = millionths};
-  size_t low = 0, high = distribution->levels.count - 1;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (distribution->levels.items[middle].sum < goal)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return (Cutoff){millionths, distribution->levels.items[low].count, distribution->levels.items[low].occurrences};
+  size_t level = count_min(vec_count_up_to(&distribution->levels, sum, goal - 1), distribution->levels.count - 1);
+  return (Cutoff){millionths, distribution->levels.items[level].count, distribution->levels.items[level].occurrences};
 }
 
 void distribution_multiply(Distribution *distribution, uint64_t weight) {
@@ -210,7 +203,8 @@ void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
 }
 
 // The number of hot counts, by WorkingSet.
-static const uint64_t LEAST[] = {0, 12501, 15001}, MOST[] = {12500, 15000, UINT64_MAX};
+static const uint64_t LEAST[] = {0, LARGE_WORKING_SET + 1, HUGE_WORKING_SET + 1},
+                      MOST[] = {LARGE_WORKING_SET, HUGE_WORKING_SET, UINT64_MAX};
 
 WorkingSet summary_working_set(const Summary *summary) {
   WorkingSet working_set = WORKING_SET_SMALL;

@@ -5,8 +5,18 @@
 #include "profile/profile.h"
 
 enum { CUTOFF_SCALE = 1000000, STANDARD_CUTOFF_COUNT = 16 };
-// Where clang reads its two thresholds.
-enum { HOT_CUTOFF = 990000, COLD_CUTOFF = 999999 };
+
+// clang's defaults, which Lua sees as `core.clang`.
+enum {
+  // The cutoffs, in millionths of all samples, at which clang reads its hot and its cold threshold from a summary.
+  HOT_CUTOFF = 990000,
+  COLD_CUTOFF = 999999,
+  // The numbers of hot counts above which clang takes a program's working set to be large, and huge.
+  LARGE_WORKING_SET = 12500,
+  HUGE_WORKING_SET = 15000,
+  // The most targets of one indirect call that the sample loader promotes to direct calls.
+  MAX_PROMOTED_TARGETS = 3,
+};
 
 // The cutoffs that LLVM stores in a summary, in millionths.
 extern const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT];

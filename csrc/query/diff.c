@@ -159,11 +159,9 @@ static bool compare_sides(Side sides[2], Diff *diff) {
   Ranking order = {0};
   bool ok = rank_all(diff->contexts, &order);
   double distance = 0;
-  NodeId second_frame = NO_NODE;
   for (size_t i = 0; ok && i < order.count; i++) {
     Ranked item = order.items[i];
-    second_frame = item.depth == 2 ? item.id : second_frame;
-    Change change = {.id = item.id, .place = (uint32_t)i, .depth = item.depth, .second_frame = second_frame};
+    Change change = {.id = item.id, .place = (uint32_t)i, .depth = item.depth};
     ok = compare_context(sides, change, diff, &distance);
   }
   bool one_is_empty = !diff->samples[0] != !diff->samples[1];

@@ -19,7 +19,6 @@ typedef struct {
   NodeId id;      // In the Diff's `contexts`.
   uint32_t place; // In context order.
   uint32_t depth;
-  NodeId second_frame; // The node at depth 2 on its path, if it is that deep.
   uint64_t weight;
   uint64_t samples[2];
   bool present[2], marked[2];

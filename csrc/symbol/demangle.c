@@ -1,6 +1,7 @@
 #include "symbol/demangle.h"
 
 #include "symbol/itanium_outline.h"
+#include "symbol/suffix.h"
 
 #include <setjmp.h>
 
@@ -79,19 +80,10 @@ static const char *find_suffix(Span name) {
   return dot ? dot : name.end;
 }
 
-// What only makes a local name unique tells a reader nothing.
-static bool take_uniquifier(Span *suffix) {
-  if (!take_text(suffix, ".__uniq.") && !take_text(suffix, ".llvm."))
-    return false;
-  while (suffix->at < suffix->end && *suffix->at != '.')
-    suffix->at++;
-  return true;
-}
-
 static bool append_suffix(ReadableName *out, Span suffix) {
   bool is_open = false;
   while (suffix.at < suffix.end) {
-    if (take_uniquifier(&suffix))
+    if (take_linkage_suffix(&suffix))
       continue;
     if (!append(out, span_of(is_open ? "" : " (")) || !append(out, (Span){suffix.at, suffix.at + 1}))
       return false;

@@ -4,8 +4,7 @@
 #include "profile/trie.h"
 
 static bool keep_whole_profile_facts(Profile *profile) {
-  for (NameId id = 1; id < names_limit(&profile->names) && !profile->unique_names; id++)
-    profile->unique_names = strstr(names_get(&profile->names, id)->text, UNIQUE_NAME_MARK) != NULL;
+  profile->unique_names |= names_have_unique_suffix(&profile->names, NULL);
   profile->summary_kind = SUMMARY_PINNED;
   // The whole profile's number of samples would change a module's file whenever another module is sampled.
   profile->provenance = (Provenance){0};

@@ -23,7 +23,7 @@ typedef struct {
 
 // In C the suffix comes with a mangled name, so `step` becomes `_ZL4stepj.__uniq.N`.
 static StaticName split_name(const char *text, size_t length) {
-  const char *mark = span_find((Span){text, text + length}, UNIQUE_NAME_MARK);
+  const char *mark = find_unique_suffix((Span){text, text + length});
   Span stem = {text, mark ? mark : text + length}, rest = stem;
   uint64_t letters;
   if (take_text(&rest, "_ZL") && take_number(&rest, &letters) && letters && letters <= span_length(rest))

@@ -46,7 +46,7 @@ static void pair_unique_names(Rebuilt *rebuilt) {
   for (FunctionId id = 1; id < match->catalog.functions.count; id++) {
     const Function *function = function_at(&match->catalog, id);
     const char *suffix =
-        function->text ? memmem(function->text, function->length, UNIQUE_NAME_MARK, strlen(UNIQUE_NAME_MARK)) : NULL;
+        function->text ? find_unique_suffix((Span){function->text, function->text + function->length}) : NULL;
     const Names *names = &rebuilt->profile->names;
     if (!suffix || names_find_guid(names, function->guid))
       continue;
@@ -245,9 +245,7 @@ static int compare_sightings(const void *left, const void *right) {
 
 static bool is_guarded(const Rebuilt *rebuilt, const InlineStack *stack) {
   RemainingCall place = {.site = stack->site, .caller = stack->parent};
-  const RemainingCall *call = rebuilt->calls.count ? bsearch(&place, rebuilt->calls.items, rebuilt->calls.count,
-                                                             sizeof place, compare_call_places)
-                                                   : NULL;
+  const RemainingCall *call = vec_search(&rebuilt->calls, &place, compare_call_places);
   return call && call->callee != stack->function;
 }
 
@@ -291,19 +289,10 @@ bool sightings_gather(const Rebuilt *rebuilt, const uint32_t *groups, Sightings 
 
 size_t sightings_seek(const Sightings *sightings, uint32_t group, Site site) {
   Sighting wanted = {.site = site, .group = group};
-  size_t low = 0;
-  for (size_t high = sightings->count; low < high;) {
-    size_t middle = low + (high - low) / 2;
-    if (compare_sightings(&sightings->items[middle], &wanted) < 0)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return vec_lower_bound(sightings, &wanted, compare_sightings);
 }
 
 const Sighting *sightings_find(const Sightings *sightings, uint32_t group, Site site, FunctionId callee) {
   Sighting wanted = {.site = site, .group = group, .callee = callee};
-  return sightings->count ? bsearch(&wanted, sightings->items, sightings->count, sizeof wanted, compare_sightings)
-                          : NULL;
+  return vec_search(sightings, &wanted, compare_sightings);
 }

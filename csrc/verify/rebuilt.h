@@ -79,7 +79,7 @@ FunctionId rebuilt_function_named(const Rebuilt *rebuilt, const char *symbol);
 
 // A symbol's version may follow its name.
 static inline uint64_t guid_of_symbol(const char *name) {
-  return guid_of(name, plain_name_length(name, strcspn(name, "@")));
+  return guid_of(name, span_length(source_name_of_symbol((Span){name, strchrnul(name, '@')})));
 }
 
 static inline FunctionId rebuilt_function_of(const Rebuilt *rebuilt, NodeId id) {

@@ -200,7 +200,7 @@ static bool check_binaries(const Rebuilt *rebuilt, Error *error) {
 
 // A binary that lacks most of the profile's functions is taken for another program, unless their absence has a reason.
 static bool check_program(const Rebuilt *rebuilt, const Absences *absences, Error *error) {
-  return match_check(rebuilt->match, rebuilt->profile, error) || (absences->are_explained && !error_is_memory(error));
+  return match_check(rebuilt->match, rebuilt->profile, error) || (absences->are_explained && !error->out_of_memory);
 }
 
 bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error) {

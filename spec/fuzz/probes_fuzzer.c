@@ -10,7 +10,8 @@ static void check_descriptors(const Probes *probes, const uint8_t *data, size_t 
     const uint8_t *name = (const uint8_t *)descriptor->name;
     assert(probes_descriptor(probes, descriptor->guid) == descriptor);
     assert(name >= data && name + descriptor->length <= data + size);
-    assert(plain_name_length(descriptor->name, descriptor->length) <= descriptor->length);
+    assert(span_length(source_name_of_symbol((Span){descriptor->name, descriptor->name + descriptor->length})) <=
+           descriptor->length);
   }
 }
 

@@ -349,7 +349,9 @@ function cases.commands(folder)
         whole, usual = whole or written, usual or errors
         assert(written == "old" or written == whole, "a part of an output")
         local is_clear = status == 1 and errors == usual:sub(1, #errors - #NO_MEMORY) .. NO_MEMORY
-        assert(status == 0, is_clear and "out of memory" or "said " .. errors)
+        if status ~= 0 then
+          error(is_clear and "not enough memory" or "said " .. errors, 0)
+        end
         return { printed, written }
       end,
     }

@@ -52,13 +52,6 @@ local function leaks()
   return allocator.live()
 end
 
-local CAUSES <const> = { ["out of memory"] = true, ["not enough memory"] = true, ["Cannot allocate memory"] = true }
-
--- Only the names of files and policies may come before the cause, so that nothing else is blamed.
-local function says_no_memory(message)
-  return CAUSES[message:match("[^\n]*"):gsub("cannot %a+: ", ""):gsub("%S+: ", "")]
-end
-
 local function try(case)
   -- The first run also fills the caches of the C library.
   local _, works, expected = attempt(case, math.maxinteger)
@@ -67,7 +60,7 @@ local function try(case)
   for number = 1, math.maxinteger do
     allocator.track()
     local reached, ok, outcome = attempt(case, number)
-    local is_refusal = not ok and says_no_memory(outcome)
+    local is_refusal = not ok and outcome == "not enough memory"
     local fault = (not ok and not is_refusal and outcome)
       or (ok and outcome ~= expected and "a wrong result")
       or (leaks() > 0 and "a leak")

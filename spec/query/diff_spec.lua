@@ -63,28 +63,20 @@ describe("a diff of stored summaries", function()
 end)
 
 describe("a diff of very deep contexts", function()
-  local context = "main:3 @ " .. ("f:1 @ "):rep(300) .. "g:2.1 @ leaf"
+  local context = "main:3 @ " .. ("f:1 @ "):rep(1000) .. "g:2.1 @ leaf"
   local deep = preinline.new()
   deep:add(context)
 
-  it("gives them whole, by index or by pairs, after the profiles are closed", function()
-    local a, b = preinline.new(), deep:clone()
-    local indexed, copied, copy = a:diff(b).contexts[1], a:diff(b).contexts[1], {}
-    a:close()
-    b:close()
-    collectgarbage()
-    assert.is_nil(indexed.stranger)
-    assert.equal(context, indexed.context)
-    for key, value in pairs(copied) do
-      copy[key] = value
-    end
-    assert.same(indexed, copy)
+  it("gives them whole, unless asked to be brief", function()
+    local empty <close> = preinline.new()
+    assert.equal(context, empty:diff(deep).contexts[1].context)
+    assert.equal("... @ g:2.1 @ leaf", empty:diff(deep, { brief = true }).contexts[1].context)
   end)
 
-  it("leaves out their middle in the command's text alone", function()
+  it("leaves out their outer frames in the command's text alone", function()
     local scratch <close> = support.scratch()
     local a, b = scratch:write("a.txt", "[main]:1:0\n 1: 1\n"), scratch:write("b.prof", deep:serialize())
-    assert.matches("main:3 @ (300 frames) @ g:2.1 @ leaf\n", support.preinline("diff", a, b).stdout, 1, true)
+    assert.matches("... @ g:2.1 @ leaf\n", support.preinline("diff", a, b).stdout, 1, true)
     assert.equal(context, support.json("diff", a, b).contexts[2].context)
   end)
 end)

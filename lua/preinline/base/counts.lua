@@ -1,9 +1,6 @@
 -- Counts as LLVM treats them: sums saturate, and thresholds are read from a summary's cutoffs.
 local counts = {}
 
--- The cutoffs, in millionths of all samples, at which clang reads its thresholds.
-counts.HOT_CUTOFF, counts.COLD_CUTOFF = 990000, 999999
-
 ---@param a integer
 ---@param b integer
 ---@return integer sum At most `math.maxinteger`.

@@ -1,5 +1,6 @@
 -- What messages call a file, the files of a folder, and reading a small one whole.
 local core = require("preinline.core")
+local errors = require("preinline.base.errors")
 local text = require("preinline.base.text")
 
 local files = {}
@@ -43,7 +44,7 @@ local function is_part(path)
   if not folder then
     return false
   end
-  local main <close>, holds_samples, has_parts = core.check_memory(core.open_input(folder .. "data"))
+  local main <close>, holds_samples, has_parts = core.open_input(folder .. "data")
   return main and (has_parts or holds_samples and not path:find("/data%.%d+$"))
 end
 
@@ -80,7 +81,7 @@ function files.read(path)
   if path == "-" then
     return read_all(io.stdin, path)
   end
-  local file <close>, message = io.open(path, "rb")
+  local file <close>, message = errors.check_memory(io.open(path, "rb"))
   if not file then
     return nil, message
   end

@@ -1,6 +1,6 @@
 -- JSON that is the same from run to run: keys are sorted, and text is valid UTF-8.
-local core = require("preinline.core")
 local dkjson = require("preinline.base.dependency")("dkjson")
+local errors = require("preinline.base.errors")
 local text = require("preinline.base.text")
 
 local json = {}
@@ -61,7 +61,7 @@ end
 ---@return any value Nil for `null` too.
 ---@return string? problem With the line, where that is known.
 function json.decode(source)
-  local ok, value, after, problem = core.check_memory(pcall(dkjson.decode, source))
+  local ok, value, after, problem = errors.try(dkjson.decode, source)
   if not ok or problem then
     return nil, problem or "it is malformed or nested too deeply"
   end

@@ -2,6 +2,7 @@
 local argparse = require("preinline.base.dependency")("argparse")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
+local errors = require("preinline.base.errors")
 
 local cli = {}
 
@@ -81,7 +82,7 @@ end
 ---Lua calls no handler when its own memory runs out, so this also takes the bare message.
 ---@return preinline.cli.Failure
 local function explain(failure)
-  if core.is_out_of_memory(type(failure) == "table" and failure.message or failure) then
+  if failure == errors.OUT_OF_MEMORY then
     return OUT_OF_MEMORY
   elseif type(failure) == "table" then
     return failure

@@ -99,7 +99,7 @@ local function settle(args)
   args.output = args.output or args.format == "text" and "-"
   if not args.output then
     console.usage("name the output with -o; only text goes to standard output by default")
-  elseif args.cold_cutoff and args.cold_cutoff > 999999 then
+  elseif args.cold_cutoff and args.cold_cutoff > core.clang.COLD_CUTOFF then
     console.usage("--cold-cutoff is in millionths, at most 999999")
   end
 end

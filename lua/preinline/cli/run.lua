@@ -203,7 +203,7 @@ local function prepare_prohibitions(result, path, tools)
   local lines, notes = result:prohibitions()
   console.check(lines, notes --[[@as string]])
   table.move(notes --[[@as table]], 1, #notes, #result.notes + 1, result.notes)
-  if assert(lines):find(".llvm.", 1, true) and not toolchain.links_statics_by_file(tools) then
+  if assert(lines):find(core.PROMOTED_SUFFIX, 1, true) and not toolchain.links_statics_by_file(tools) then
     result.notes[#result.notes + 1] = "before LLVM 16, a ThinLTO link can still inline a forbidden call that involves "
       .. "a static function which another file imports"
   end

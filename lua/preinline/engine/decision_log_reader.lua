@@ -1,5 +1,6 @@
 -- Reads a decision log back. Each row keeps its text, so that columns can be added and the rest left as it was.
 local core = require("preinline.core")
+local errors = require("preinline.base.errors")
 local fates = require("preinline.engine.fates")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
@@ -171,7 +172,7 @@ function log_reader.read(path)
     return nil, message
   end
   local result = { path = path, columns = {}, rows = {} }
-  local ok, failure = pcall(format.name == "CSV" and read_csv or read_json_lines, result, content .. "\n")
+  local ok, failure = errors.try(format.name == "CSV" and read_csv or read_json_lines, result, content .. "\n")
   if ok then
     return result
   elseif type(failure) ~= "table" then

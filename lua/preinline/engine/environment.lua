@@ -1,5 +1,5 @@
 -- The globals of a policy. It reads the program's, but what it assigns stays its own, even inside `string` or `table`.
-local core = require("preinline.core")
+local errors = require("preinline.base.errors")
 local extend = require("preinline.base.options").extend
 
 local environment = {}
@@ -29,7 +29,7 @@ function environment.new()
     return loadfile(path, mode, select("#", ...) == 0 and globals or ...)
   end
   function globals.dofile(path)
-    return assert(loadfile(path, "bt", globals))()
+    return assert(errors.check_memory(loadfile(path, "bt", globals)))()
   end
   local loaded = setmetatable({}, { __index = package.loaded })
   globals.package = setmetatable({ loaded = loaded, path = package.path }, { __index = package, __newindex = package })
@@ -41,7 +41,7 @@ end
 local function find_beside(policy_path, name)
   local stem = (policy_path:match("^.*/") or "./") .. name:gsub("%.", "/")
   for _, path in ipairs({ stem .. ".lua", stem .. "/init.lua" }) do
-    local file <close> = core.check_memory(io.open(path))
+    local file <close> = errors.check_memory(io.open(path))
     if file and path ~= policy_path then
       return path
     end
@@ -50,7 +50,7 @@ end
 
 ---Runs a module's file, and keeps its value in `modules`.
 local function run_module(modules, name, path, mode, globals)
-  local module = assert(loadfile(path, mode, globals))(name, path)
+  local module = assert(errors.check_memory(loadfile(path, mode, globals)))(name, path)
   if module ~= nil or modules[name] == nil then
     modules[name] = module == nil or module
   end

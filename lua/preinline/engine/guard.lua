@@ -5,13 +5,14 @@
 -- marks in that base. So a call that clang cannot inline is folded, whatever the policy says, and a mark that it may
 -- refuse is duplicated into the base. docs/steering.md lists the cases.
 local call_fields = require("preinline.engine.call_fields")
+local core = require("preinline.core")
 local counts = require("preinline.base.counts")
 
 local guard = {}
 
 -- The loader inlines an indirect call's target only after promoting it to a direct call. It takes the targets from
 -- the hottest down, and these are its defaults for -sample-profile-icp-max-prom and -icp-relative-hotness.
-local MOST_PROMOTIONS <const> = 3
+local MOST_PROMOTIONS <const> = core.clang.MAX_PROMOTED_TARGETS
 local LEAST_LATER_SHARE <const> = 0.25
 
 ---Why a call is blocked.
@@ -35,7 +36,6 @@ local DOUBTS <const> = {
 }
 
 -- The unique name of a static function ends in this, and a hash of its source file.
-local UNIQUE_SUFFIX <const> = ".__uniq."
 local LEGACY_RUST_HASH <const> = "17h" .. ("%x"):rep(16) .. "E"
 
 ---Whether rustc mangled the name, in its v0 scheme or its legacy one.
@@ -77,7 +77,7 @@ function guard.new(input, lto)
   self.presumes_inlined = input.is_autofdo
   local first_module
   for _, func in ipairs(input.functions) do
-    local _, suffix_end = func.name:find(UNIQUE_SUFFIX, 1, true)
+    local _, suffix_end = func.name:find(core.UNIQUE_SUFFIX, 1, true)
     local module = suffix_end and func.name:match("^%d+", suffix_end + 1)
     first_module = first_module or module
     self.may_span_modules = self.may_span_modules or module ~= nil and module ~= first_module

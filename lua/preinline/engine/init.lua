@@ -4,7 +4,7 @@ local check_options = require("preinline.base.options").check
 local context = require("preinline.names.context")
 local control = require("preinline.engine.compiler_settings")
 local core = require("preinline.core")
-local counts = require("preinline.base.counts")
+local errors = require("preinline.base.errors")
 local extend = require("preinline.base.options").extend
 local fates = require("preinline.engine.fates")
 local guard = require("preinline.engine.guard")
@@ -297,11 +297,11 @@ end
 ---@param job preinline.Job
 ---@return string?
 local function attempt(job, work, ...)
-  local succeeded, message = xpcall(work, function(failure)
+  local succeeded, message = errors.check_memory(xpcall(work, function(failure)
     local message = getmetatable(failure) == Located and failure.message or policies.locate(failure, job.policy.name)
     local subject = job.in_hand
     return subject and ("%s\n  while deciding on [%s]"):format(message, subject.node) or message
-  end, ...)
+  end, ...))
   return not succeeded and message or nil
 end
 
@@ -316,7 +316,7 @@ local function gather_evidence(steps, profile, kind, has_binary)
     info = profile:info(),
     functions = profile:functions(),
     has_binary = has_binary,
-    hot = steps:percentile(counts.HOT_CUTOFF),
+    hot = steps:percentile(core.clang.HOT_CUTOFF),
     recursion = steps:recursion(),
     max_count = steps:max_count(),
   })

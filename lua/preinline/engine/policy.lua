@@ -1,6 +1,7 @@
 -- Finds, loads and checks policies, and fills in what each inherits.
 local core = require("preinline.core")
 local environment = require("preinline.engine.environment")
+local errors = require("preinline.base.errors")
 local extend = require("preinline.base.options").extend
 local ranges = require("preinline.engine.ranges")
 local text = require("preinline.base.text")
@@ -144,7 +145,7 @@ local function find(name, from)
   elseif from and from.path and name:sub(1, 1) ~= "/" then
     path = from.path:gsub("[^/]*$", "", 1) .. name
   end
-  local file <close>, message = core.check_memory(io.open(path, "rb"))
+  local file <close>, message = errors.check_memory(io.open(path, "rb"))
   if not file then
     return nil, name:find("[./]") and message or core.unknown("policy", name, policy.shipped)
   end
@@ -161,11 +162,11 @@ local function evaluate(place, globals)
   end
   local env = policy.is_shipped(place.name) and _G or environment.for_file(place.path, globals)
   code = code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", "")
-  local chunk, message = core.check_memory(load(code, "@" .. place.path, "t", env))
+  local chunk, message = errors.check_memory(load(code, "@" .. place.path, "t", env))
   if not chunk then
     error(message .. (place.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)
   end
-  local ran, source = xpcall(chunk, policy.locate)
+  local ran, source = errors.check_memory(xpcall(chunk, policy.locate))
   if not ran then
     error(source, 0)
   end
@@ -176,7 +177,7 @@ end
 local function uses(source, place, name)
   local word = "%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]"
   for _, hook in ipairs(HOOKS) do
-    local is_lua, code = core.check_memory(pcall(string.dump, source[hook], true))
+    local is_lua, code = errors.try(string.dump, source[hook], true)
     if is_lua and code:find(name, 1, true) then
       return true
     end
@@ -286,7 +287,7 @@ end
 ---@return string? message
 function policy.load(source)
   local globals = environment.new()
-  local loaded, result = pcall(function()
+  local loaded, result = errors.try(function()
     if type(source) ~= "string" then
       return resolve(source, { name = "policy" }, globals, 0)
     end

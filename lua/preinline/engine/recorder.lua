@@ -22,7 +22,7 @@ function watch.named_copy(profile, options)
   if binaries[1] and profile:info().md5 then
     local copy = profile:clone()
     -- The run will tell of a wrong binary.
-    core.check_memory(core.name_profile(binaries, copy))
+    core.name_profile(binaries, copy)
     return copy
   end
 end

@@ -1,6 +1,5 @@
 -- The `run` that a policy's hooks are given, and the strictness of all that they see: a misspelt field is an error.
 local core = require("preinline.core")
-local counts = require("preinline.base.counts")
 local extend = require("preinline.base.options").extend
 local text = require("preinline.base.text")
 
@@ -94,8 +93,8 @@ function run_state.new(policy, engine, fields)
     binary = fields.binaries[1],
     binaries = fields.binaries,
     samples = engine:figures().samples_in,
-    hot = engine:percentile(counts.HOT_CUTOFF),
-    cold = engine:percentile(counts.COLD_CUTOFF),
+    hot = engine:percentile(core.clang.HOT_CUTOFF),
+    cold = engine:percentile(core.clang.COLD_CUTOFF),
     percentile = function(_, millionths)
       local whole = type(millionths) == "number" and math.tointeger(millionths)
       if not whole or whole < 0 or whole > 1000000 then

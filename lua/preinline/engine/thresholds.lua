@@ -3,17 +3,17 @@
 -- clang builds a block for size if its count is at most the cold threshold or, in a large working set, at most the hot
 -- threshold. Both are percentiles of the counts, which suits a program with thousands of different counts. Where one
 -- loop holds most samples, every percentile is that loop's own count.
+local core = require("preinline.core")
 local counts = require("preinline.base.counts")
 local text = require("preinline.base.text")
 
 local thresholds = {}
 
 -- The cutoffs of a summary, in millionths of all samples. clang reads its thresholds at HOT and COLD.
-local MOST <const>, HOT <const>, WARM <const>, COLD <const> = 900000, counts.HOT_CUTOFF, 999000, counts.COLD_CUTOFF
+local MOST <const>, WARM <const> = 900000, 999000
+local HOT <const>, COLD <const> = core.clang.HOT_CUTOFF, core.clang.COLD_CUTOFF
 -- clang recomputes a block's count from branch probabilities, so a threshold stays this factor below what it spares.
 local MARGIN <const> = 2
--- The number of hot counts above which clang takes the working set to be large.
-local LARGE_WORKING_SET <const> = 12500
 -- With fewer hot counts, each is too large a part of the time for a percentile to tell the hot code from the rest.
 local FEWEST_HOT_COUNTS <const> = 200
 -- A function is hot if it holds this share of the samples, and a program is recursive if such functions that call
@@ -103,7 +103,7 @@ end
 ---@return integer
 local function fit_working_set(steered, own, input)
   local profile, told, hot_counts = steered.profile, steered.told, cutoff_at(own, HOT).num_counts
-  local is_large = cutoff_at(profile:stored_summary() or own, HOT).num_counts > LARGE_WORKING_SET
+  local is_large = cutoff_at(profile:stored_summary() or own, HOT).num_counts > core.clang.LARGE_WORKING_SET
   if hot_counts >= FEWEST_HOT_COUNTS then
     return is_large and cutoff_at(own, MOST).min_count // MARGIN or math.maxinteger
   elseif told.working_set ~= "small" and is_recursive(input) then

@@ -52,7 +52,7 @@ local function list_differences(watched, baselines, top)
       decisions[baselines + index] = decision_on(node, run)
     end
     differences[rank] = {
-      context = rank <= DEFAULT_TOP and node:context() or context.of(node, found.depth),
+      context = rank <= DEFAULT_TOP and node:context() or context.of(node),
       caller = assert(node:parent()):name(),
       site = node:site(),
       callee = node:name(),

@@ -28,7 +28,7 @@ local function cut_describer(trace)
   local known = {}
   return function(cut)
     local id = cut.node:id()
-    known[id] = known[id] or { context = context.of(cut.node, cut.depth), fate = trace:fate(id) }
+    known[id] = known[id] or { context = context.of(cut.node), fate = trace:fate(id) }
     return known[id]
   end
 end
@@ -41,7 +41,7 @@ end
 local function explanation(group, asked, describe_cut, demangle)
   local contexts, cuts = {}, {}
   for index, member in ipairs(group.hottest) do
-    contexts[index] = context.of(member.node, member.depth)
+    contexts[index] = context.of(member.node)
     cuts[#cuts + 1] = member.cut and describe_cut(member.cut)
   end
   local callee = group.hottest[1].node:name()

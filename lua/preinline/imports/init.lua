@@ -2,6 +2,7 @@
 local aliases = require("preinline.imports.aliases")
 local check = require("preinline.base.options").check
 local core = require("preinline.core")
+local errors = require("preinline.base.errors")
 local inputs = require("preinline.profile.inputs")
 local symbols = require("preinline.imports.symbols")
 
@@ -113,7 +114,7 @@ local function load_hotness(hotness)
   if not chunk then
     return nil, message
   end
-  local ok, result = pcall(chunk)
+  local ok, result = errors.try(chunk)
   if ok and type(result) == "function" then
     return result
   end
@@ -229,7 +230,7 @@ local function predict(profile, module, hotness, options, notes)
     asked = question.context
     return hotness(question)
   end, { use_marks = options.use_marks, hot_threshold = options.hot_threshold })
-  if not core.check_memory(outcome, problem) then
+  if not errors.check_memory(outcome, problem) then
     return nil, ("%s (in the hotness test of [%s])"):format(tostring(problem), asked)
   end
   return build_result(outcome, defined_count, notes)

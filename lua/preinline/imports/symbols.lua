@@ -30,15 +30,7 @@ local REFUSED <const> = {
   ["\xfe\xff"] = UTF16,
 }
 
----Returns the name under which the compiler looks a function up in a profile.
----@param name string
----@param strip_unique? boolean Also drop `.__uniq.N`, as the compiler does for a profile that has no such names.
----@return string
-function symbols.canonical(name, strip_unique)
-  name = name:match("^(.+)%.llvm%.[^.]*$") or name
-  name = name:match("^(.+)%.part%.[^.]*$") or name
-  return strip_unique and name:match("^(.+)%.__uniq%.[^.]*$") or name
-end
+symbols.canonical = core.canonical_name
 
 ---Lists every name that a profile may use for the module's functions, for `preinline.read`'s `functions`.
 ---@param module preinline.Symbols

@@ -1,7 +1,21 @@
 ---@meta preinline.core
 -- Types of the C module. The other files of this folder add to these classes.
 
+---clang's defaults. csrc/profile/summary.h explains each.
+---@class preinline.ClangDefaults
+---@field HOT_CUTOFF integer
+---@field COLD_CUTOFF integer
+---@field LARGE_WORKING_SET integer
+---@field MAX_PROMOTED_TARGETS integer
+
 ---@class preinline.core
+---@field clang preinline.ClangDefaults
+---@field OUT_OF_MEMORY string The value that is raised when memory runs out, in C or in Lua.
+---@field ENOMEM integer
+---@field UNIQUE_SUFFIX string `.__uniq.`
+---@field PROMOTED_SUFFIX string `.llvm.`
+---@field MAX_UNELIDED_FRAMES integer The deepest context that `elided_context` gives whole.
+---@field ELIDED_FRAMES string What stands for the outer frames of a deeper one.
 local core = {}
 
 ---@param options? { layout?: "contexts"|"nested", probe_based?: boolean }
@@ -17,6 +31,17 @@ function core.guid(name) end
 ---@param name string
 ---@return string
 function core.demangle(name) end
+
+---Returns the name under which the compiler looks a function up in a profile: without `.llvm.N` and `.part.N`.
+---@param name string
+---@param strip_unique? boolean Also drop `.__uniq.N`, as the compiler does for a profile that has no such names.
+---@return string
+function core.canonical_name(name, strip_unique) end
+
+---The node's context, or `... @ ` and its last two frames if it is very deep.
+---@param node preinline.Node
+---@return string
+function core.elided_context(node) end
 
 ---Names the work that follows, for a meter that shows on a terminal if it takes long. No label clears it.
 ---@param label? string

@@ -171,7 +171,7 @@ function Profile:set_working_set(size) end
 
 ---Compares this profile, A, with another, B.
 ---@param other preinline.Profile
----A context of over 128 frames is spelled when it is first read, or with `brief` loses its middle.
+---With `brief`, a context of over 1,000 frames is shortened to its last two.
 ---@param options { limit: integer?, brief: boolean? }? `limit` is the length of the two lists.
 ---@return preinline.Diff
 function Profile:diff(other, options) end

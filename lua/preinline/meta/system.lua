@@ -23,20 +23,6 @@ function core.unknown(what, name, known) end
 ---@return boolean
 function core.is_slip(name, known) end
 
----Whether a failure's message, of any origin, says that memory ran out.
----@param message any
----@return boolean
-function core.is_out_of_memory(message) end
-
----Passes on the results of a call whose failure will be ignored or reworded, but raises if memory ran out.
----@generic T, U
----@param result T
----@param message? U
----@return T result
----@return U message
----@return any ...
-function core.check_memory(result, message, ...) end
-
 ---Writes all of the text, or says why it could not.
 ---@param stream "output"|"error"
 ---@param text string

@@ -15,7 +15,7 @@ local function select_names(wanted, names)
   end
   for name, spelt in pairs(names) do
     all[#all + 1] = name
-    exact[name] = (name == wanted or spelt == wanted or name:match("^(.*)%.__uniq%.%d+$") == wanted) or nil
+    exact[name] = (name == wanted or spelt == wanted or core.canonical_name(name, true) == wanted) or nil
     partial[name] = (readable.contains(name, pieces) or readable.contains(spelt, pieces)) or nil
   end
   -- A profile with hashed names knows a function only by its GUID.

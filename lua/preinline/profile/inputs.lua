@@ -180,7 +180,7 @@ function Loading:take(input)
       options.on_read(profile, input)
     end
     return self:add(profile, input.weight or 1, files.label(input.path))
-  elseif not options.on_unreadable or core.is_out_of_memory(problem) then
+  elseif not options.on_unreadable then
     return problem
   end
   options.on_unreadable(problem, input)

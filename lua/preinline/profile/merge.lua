@@ -1,5 +1,6 @@
 -- The steps of `merge`: adds up the inputs, then reshapes and trims the sum.
 local core = require("preinline.core")
+local errors = require("preinline.base.errors")
 local inputs = require("preinline.profile.inputs")
 local options_of = require("preinline.base.options")
 local text = require("preinline.base.text")
@@ -80,7 +81,7 @@ end
 ---@return string? message
 function merge.find_fault_in_filter(filter)
   local empty <close> = core.new()
-  local ok, message = core.check_memory(pcall(empty.filter, empty, filter))
+  local ok, message = errors.try(empty.filter, empty, filter)
   return not ok and tostring(message) or nil
 end
 

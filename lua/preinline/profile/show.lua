@@ -55,8 +55,8 @@ end
 function show.overview(profile)
   local overview = profile:info() --[[@as table]]
   overview.summary = profile:stored_summary() or profile:summary()
-  overview.hot = threshold(overview.summary, counts.HOT_CUTOFF)
-  overview.cold = threshold(overview.summary, counts.COLD_CUTOFF)
+  overview.hot = threshold(overview.summary, core.clang.HOT_CUTOFF)
+  overview.cold = threshold(overview.summary, core.clang.COLD_CUTOFF)
   return overview
 end
 

@@ -31,7 +31,7 @@ local function list_calls(watched, kinds)
       local hottest = call.hottest[1]
       if hottest.depth > 1 then
         ranks[#ranks + 1] = rank
-        contexts[#ranks] = watched.contexts[call.decision] or context.of(hottest.node, hottest.depth)
+        contexts[#ranks] = watched.contexts[call.decision] or context.of(hottest.node)
       end
     end
   end

@@ -1,4 +1,5 @@
 -- The page's contexts and names. A table is a list for each column, and rows refer to each other by position.
+local core = require("preinline.core")
 local readable = require("preinline.names.demangled")
 local text = require("preinline.base.text")
 
@@ -64,7 +65,7 @@ function Tree:export()
   for row, name in ipairs(self.names) do
     local symbol, full = text.label(name), text.name(name)
     local path = full ~= symbol and readable.path(full) or full
-    local short = full ~= symbol and readable.bare(full) or full:gsub("%.__uniq%.%d+$", "")
+    local short = full ~= symbol and readable.bare(full) or core.canonical_name(full, true)
     names.symbol[row], names.readable[row] = symbol, full ~= symbol and full or ""
     names.path[row], names.short[row] = path ~= full and path or "", short ~= path and short or ""
   end

@@ -1,6 +1,7 @@
 -- What earlier builds did, from the files of `verify --json`, for a policy to ask about each call.
 local contexts = require("preinline.names.context")
 local core = require("preinline.core")
+local errors = require("preinline.base.errors")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
 
@@ -82,7 +83,7 @@ local function add_entry(calls, guids, entry, value)
   if type(entry) ~= "table" or type(entry.context) ~= "string" then
     return nil
   end
-  local is_context, key, site, callee = core.check_memory(pcall(hash_context, guids, entry.context))
+  local is_context, key, site, callee = errors.try(hash_context, guids, entry.context)
   if not (is_context and key and site and callee) then
     return nil
   end

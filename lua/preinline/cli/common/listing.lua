@@ -39,7 +39,7 @@ function listing.print_sections(args)
 
   local bytes, label = console.check(files.read(args.profile)), files.label(args.profile)
   local sections = core.describe_sections(bytes)
-  local profile <close>, message = core.check_memory(core.parse(bytes, { name = label, functions = {} }))
+  local profile <close>, message = core.parse(bytes, { name = label, functions = {} })
   console.check(sections or profile, message)
   if not profile or not sections then
     console.note("warning: " .. (message or label .. " has no sections to list, since it is not extbinary"))
@@ -87,7 +87,7 @@ end
 -- Reading with a pass adds lines up, after which the profile has no stored summary. LLVM still lists the file's.
 local function restore_summary(profile, path)
   local is_regular_file = path ~= "-" and core.same_file(path, path)
-  local unmasked <close> = is_regular_file and core.check_memory(core.read(path)) or nil
+  local unmasked <close> = is_regular_file and core.read(path) or nil
   if unmasked and unmasked:stored_summary() then
     profile:pin_summary(unmasked)
   end

@@ -10,7 +10,7 @@ local verdict_text = {}
 
 local LINE_WIDTH <const> = 100
 local ANSWER_WIDTH <const> = 20
-local OUTER_FRAMES <const> = "... @ "
+local OUTER_FRAMES <const> = core.ELIDED_FRAMES
 
 ---@type table<preinline.ProfileUse, string>
 local USES <const> = { used = "yes", unused = "no", unknown = "cannot tell" }

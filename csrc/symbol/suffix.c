@@ -1,0 +1,92 @@
+// The tables of suffixes behind each rule of suffix.h, and the scans that strip them from the end of a name.
+#include "symbol/suffix.h"
+
+// Strips each of `suffixes` in turn, once, from the end of the name. A suffix that ends in a dot takes one more
+// component, as in `.llvm.123`. As in LLVM, a suffix counts only if no further dot follows it.
+static Span strip_in_order(Span name, const char *const suffixes[]) {
+  const char *dot = memrchr(name.at, '.', span_length(name));
+  for (; dot && *suffixes; suffixes++) {
+    size_t length = strlen(*suffixes), lead = (*suffixes)[length - 1] == '.' ? length - 1 : 0;
+    if ((size_t)(dot - name.at) <= lead || !span_starts_with((Span){dot - lead, name.end}, *suffixes))
+      continue;
+    name.end = dot - lead;
+    dot = memrchr(name.at, '.', span_length(name));
+  }
+  return name;
+}
+
+// Strips a final `.123`.
+static Span without_number(Span name) {
+  const char *digits = name.end;
+  while (digits > name.at && is_digit(digits[-1]))
+    digits--;
+  return digits < name.end && digits > name.at && digits[-1] == '.' ? (Span){name.at, digits - 1} : name;
+}
+
+// Strips one of `words` and the number that may follow it. Returns an empty span if the name has no such suffix.
+static Span strip_numbered(Span name, const char *const words[]) {
+  name = without_number(name);
+  for (; *words; words++)
+    if (span_ends_with(name, *words))
+      return (Span){name.at, name.end - strlen(*words)};
+  return (Span){name.at, name.at};
+}
+
+Span canonical_name(Span name) { return strip_in_order(name, (const char *const[]){PROMOTED_SUFFIX, ".part.", NULL}); }
+
+Span without_unique_suffix(Span name) { return strip_in_order(name, (const char *const[]){UNIQUE_SUFFIX, NULL}); }
+
+Span dwarf_name_of_symbol(const char *symbol) {
+  static const char *const SUFFIXES[] = {".cleanup", ".destroy", ".resume",     ".cold",      ".warm", PROMOTED_SUFFIX,
+                                         ".part.",   ".isra.",   ".constprop.", ".lto_priv.", NULL};
+  return strip_in_order(span_of(symbol), SUFFIXES);
+}
+
+// clang names a version of a multiversioned function by its processor features, as in `f.sse4.2.0` and `f._Msve`.
+static bool is_version_suffix(Span suffix) {
+  static const char *const STARTS[] = {"default", "arch_", "_M",  "sse",    "ssse",    "avx",  "fma", "bmi",
+                                       "popcnt",  "aes",   "mmx", "pclmul", "vpclmul", "gfni", "xop", "cmov"};
+  for (size_t i = 0; i < sizeof STARTS / sizeof *STARTS; i++)
+    if (span_starts_with(suffix, STARTS[i]))
+      return true;
+  return false;
+}
+
+Span source_name_of_symbol(Span symbol) {
+  static const char *const CLONES_AND_PARTS[] = {".part", ".__part",    ".cold",     ".warm",        ".eh",
+                                                 ".isra", ".constprop", ".lto_priv", ".specialized", NULL};
+  const char *first_dot = memchr(symbol.at, '.', span_length(symbol));
+  if (!first_dot)
+    return symbol;
+  if (first_dot != symbol.at && is_version_suffix((Span){first_dot + 1, symbol.end}))
+    return (Span){symbol.at, first_dot};
+  const char *promoted = span_find(symbol, PROMOTED_SUFFIX);
+  if (promoted && promoted != symbol.at)
+    symbol.end = promoted;
+  for (Span shorter; span_length(shorter = strip_numbered(symbol, CLONES_AND_PARTS));)
+    symbol = shorter;
+  return symbol;
+}
+
+Span function_of_fragment(const char *symbol) {
+  static const char *const FRAGMENTS[] = {".cold", ".warm", ".eh", ".__part", NULL};
+  return strchr(symbol, '.') ? strip_numbered(span_of(symbol), FRAGMENTS) : (Span){symbol, symbol};
+}
+
+bool names_part_of_function(const char *symbol) {
+  const char *suffixes = source_name_of_symbol(span_of(symbol)).end;
+  return span_length(function_of_fragment(symbol)) || strstr(suffixes, ".cold") || strstr(suffixes, "part.");
+}
+
+bool names_outlined_region(const char *name) {
+  const char *dot = strrchr(name, '.');
+  return dot && dot[1] != '0' && is_digit(dot[1]) && span_ends_with((Span){name, dot}, ".cold");
+}
+
+bool take_linkage_suffix(Span *suffixes) {
+  if (!take_text(suffixes, UNIQUE_SUFFIX) && !take_text(suffixes, PROMOTED_SUFFIX))
+    return false;
+  while (suffixes->at < suffixes->end && *suffixes->at != '.')
+    suffixes->at++;
+  return true;
+}

@@ -1,0 +1,32 @@
+-- Catches errors without hiding a lack of memory.
+--
+-- Running out of memory is one error value, OUT_OF_MEMORY, which is always raised and never returned. Lua raises it for
+-- its own allocations, and the C core raises the same value for malloc's. Code that catches an error in order to ignore
+-- or reword it must let this one pass, or an input would be blamed. So luacheck allows `pcall` in this file alone.
+local core = require("preinline.core")
+
+local errors = { OUT_OF_MEMORY = core.OUT_OF_MEMORY }
+
+---Passes on the results of `pcall`, `xpcall`, `load` or `io.open`, but raises if they show that memory ran out.
+---@generic T, U
+---@param result T
+---@param problem? U
+---@return T result
+---@return U problem
+---@return any ...
+function errors.check_memory(result, problem, ...)
+  if not result and (problem == errors.OUT_OF_MEMORY or ... == core.ENOMEM) then
+    error(errors.OUT_OF_MEMORY, 0)
+  end
+  return result, problem, ...
+end
+
+---Like `pcall`, but catches no lack of memory.
+---@param work function
+---@return boolean succeeded
+---@return any ... The results of `work`, or its error.
+function errors.try(work, ...)
+  return errors.check_memory(pcall(work, ...))
+end
+
+return errors
