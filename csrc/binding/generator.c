@@ -149,7 +149,7 @@ static void push_source_figures(lua_State *L, const RecordingFigures *recording,
   lua_setfield(L, -2, "binaries");
 }
 
-static void push_places(lua_State *L, const SamplePlaces *places) {
+static void push_places(lua_State *L, const SampleDistribution *places) {
   lua_newtable(L);
   set_count(L, "all", places->all);
   set_count(L, "in_binaries", places->in_wanted);

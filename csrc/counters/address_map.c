@@ -32,7 +32,7 @@ bool window_open(Window *window, const AddressSpace *space, uint32_t file) {
 }
 
 void window_move(Window *window, uint64_t address) {
-  const Mapping *mapping = space_find(window->others, address);
+  const Mapping *mapping = address_space_find(window->others, address);
   if (mapping && is_of(mapping, window->file))
     *window = window_on(mapping, window->others);
 }

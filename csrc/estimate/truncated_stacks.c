@@ -20,7 +20,7 @@ bool deepest_note(DeepestStacks *deepest, const PerfSample *sample) {
     return true;
   deepest->samples = count_sum(deepest->samples, sample->count);
   uint64_t address = sample->stack[sample->depth - 1];
-  const Mapping *mapping = sample->stack_has_offsets ? NULL : space_find(sample->space, address);
+  const Mapping *mapping = sample->stack_has_offsets ? NULL : address_space_find(sample->space, address);
   if (!mapping)
     return true;
   for (size_t i = 1; i < sample->depth - 1 && !deepest->ends_in_recursion; i++)

@@ -1,7 +1,7 @@
 #include "generate/consumer.h"
 
 static LeftOut cause_at(const PerfSample *sample, uint64_t address, LeftOut otherwise) {
-  const Mapping *mapping = space_find(sample->space, address);
+  const Mapping *mapping = address_space_find(sample->space, address);
   if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
     return mapping->kind == MAPPING_OTHER_BUILD ? LEFT_OTHER_BUILD : LEFT_OTHER_PROCESS;
   return otherwise;
@@ -71,7 +71,7 @@ static bool uses_branches(const Consumer *consumer, const PerfSample *sample) {
 // Text with branches and no stack does not give the sampled address, but the newest branch has just led there.
 static bool weigh_at_branch(Consumer *consumer, const PerfSample *sample, Error *error) {
   PerfSample placed = *sample;
-  placed.address = sample_address(sample);
+  placed.address = perf_sample_address(sample);
   return weigh_stack(consumer, &placed, error);
 }
 
@@ -103,7 +103,7 @@ static bool restore_returns(Consumer *consumer, const PerfSample *sample, Error 
   for (size_t i = 0; !is_known && i < consumer->binary_count; i++)
     if (!check_for_dwarf(&consumer->tallies[i], sample, &is_known, &is_dwarf))
       return fail_memory(error);
-  if (!is_dwarf && space_find(sample->space, sample->stack[1]))
+  if (!is_dwarf && address_space_find(sample->space, sample->stack[1]))
     consumer->true_returns[sample->stack[1] % KNOWN_RETURNS] = sample->stack[1];
   if (!is_dwarf)
     return route(consumer, sample, error);

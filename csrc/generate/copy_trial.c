@@ -37,7 +37,7 @@ static bool fits(const Image *image, Offset offset, AddressRole role) {
 
 static void examine(const CopyTrial *trial, const PerfSample *sample, uint64_t address, AddressRole role,
                     Testimony *testimony) {
-  const Mapping *copy = space_find(sample->space, address);
+  const Mapping *copy = address_space_find(sample->space, address);
   if (!copy || copy->kind != MAPPING_COPY || (testimony->copy && testimony->copy->file != copy->file))
     return;
   const Image *image = &trial->images[copy->file];
@@ -50,7 +50,7 @@ static void examine(const CopyTrial *trial, const PerfSample *sample, uint64_t a
 
 static Testimony examine_sample(const CopyTrial *trial, const PerfSample *sample) {
   Testimony testimony = {0};
-  examine(trial, sample, sample_address(sample), AS_SAMPLED, &testimony);
+  examine(trial, sample, perf_sample_address(sample), AS_SAMPLED, &testimony);
   for (size_t i = 1; i < sample->depth && !sample->stack_has_offsets; i++)
     examine(trial, sample, sample->stack[i], AS_RETURN, &testimony);
   // An interrupt leaves from any instruction, for the kernel.

@@ -151,7 +151,7 @@ static void collect_figures(SourceFigures *figures, Consumer *consumer, Source s
 
 static void settle_figures(Generator *g, Source source) {
   SourceFigures *figures = &g->figures.sources[source];
-  const Unread *unread = &g->figures.facts.unread;
+  const UnreadSamples *unread = &g->figures.facts.unread;
   memset(figures->binaries, 0, g->binary_count * sizeof *figures->binaries);
   figures->samples = (SampleAccount){.left_out = {[LEFT_OTHER_PROCESS] = unread->other_process,
                                                   [LEFT_MALFORMED] = unread->malformed,

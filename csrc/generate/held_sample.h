@@ -8,7 +8,7 @@
 typedef struct {
   PerfSample sample;
   VEC(uint64_t) stack;
-  VEC(Branch) branches;
+  VEC(BranchEntry) branches;
   AddressSpace space;
 } HeldSample;
 

@@ -30,7 +30,7 @@ static Page page_in(const Census *census, size_t slot) {
 }
 
 bool census_count_outside(Census *census, const PerfSample *sample, Origin origin, Span path) {
-  uint64_t address = sample_address(sample);
+  uint64_t address = perf_sample_address(sample);
   census->outside = count_sum(census->outside, sample->count);
   if (is_kernel_address(address)) {
     census->in_kernel = count_sum(census->in_kernel, sample->count);
@@ -109,10 +109,10 @@ bool census_report(Census *census, const MappedFiles *files) {
   }
   vec_free(&pages);
 
-  SamplePlaces *places = &files->facts->places;
-  *places = (SamplePlaces){.all = count_sum(census->in_wanted, census->outside),
-                           .in_wanted = census->in_wanted,
-                           .in_kernel = census->in_kernel};
+  SampleDistribution *places = &files->facts->places;
+  *places = (SampleDistribution){.all = count_sum(census->in_wanted, census->outside),
+                                 .in_wanted = census->in_wanted,
+                                 .in_kernel = census->in_kernel};
   vec_sort(&census->named.list, busiest_first);
   for (size_t i = 0; ok && i < count_min(census->named.list.count, MOST_NAMED_FILES); i++) {
     const MappedFile *file = &census->named.list.items[i];

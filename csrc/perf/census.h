@@ -20,9 +20,9 @@ static inline bool census_count(Census *census, const PerfSample *sample, Origin
   if (sample->unit == PERIOD_NO_TIME && !sample->branch_count)
     return true;
   const AddressSpace *space = sample->space;
-  uint64_t address = sample_address(sample);
+  uint64_t address = perf_sample_address(sample);
   // A space mostly has one mapping. Offsets that name no file pass for the wanted one's.
-  if (!(space->count && mapping_holds(space->items, address)) && !space_find(space, address) &&
+  if (!(space->count && mapping_holds(space->items, address)) && !address_space_find(space, address) &&
       (!sample->stack_has_offsets || sample->branch_count))
     return census_count_outside(census, sample, origin, path);
   census->in_wanted = count_sum(census->in_wanted, sample->count);

@@ -217,7 +217,7 @@ bool event_parse_sample(const EventLayout *layout, Fields sample, Fields deferre
     out->branch_count = fields_word(&sample);
     // The kernel leaves the index out of a sample that has no branch stack at all.
     fields_take(&sample, layout->has_branch_index && out->branch_count, sizeof type);
-    out->branches = (const Branch *)fields_take(&sample, out->branch_count, sizeof(Branch));
+    out->branches = (const BranchEntry *)fields_take(&sample, out->branch_count, sizeof(BranchEntry));
   }
   return !sample.is_short;
 }

@@ -38,7 +38,7 @@ const Era *processes_era(const Processes *processes, uint32_t pid, Moment moment
 
 // NULL when memory runs out.
 static const AddressSpace *with_mapping(Processes *processes, const AddressSpace *before, Mapping mapping) {
-  const Mapping *there = space_find(before, mapping.start);
+  const Mapping *there = address_space_find(before, mapping.start);
   if (mapping.kind == MAPPING_UNRELATED ? !space_overlaps(before, &mapping)
                                         : there && memcmp(there, &mapping, sizeof mapping) == 0)
     return before;

@@ -62,7 +62,7 @@ static bool work(void *argument) {
 }
 
 static bool gather_hands(Reading *reading, const Worker *workers, size_t count) {
-  Unread *unread = &reading->facts->unread;
+  UnreadSamples *unread = &reading->facts->unread;
   uint64_t damaged = 0, first_damage = UINT64_MAX;
   for (size_t i = 0; i < count; i++) {
     const Hand *hand = &workers[i].hand;

@@ -13,15 +13,15 @@ enum { MAX_STACK_DEPTH = 8192, MAX_BRANCHES = 4096 };
 // As in perf.data, so that branches can be used where they lie.
 typedef struct __attribute__((packed, may_alias)) {
   uint64_t source, target, flags;
-} Branch;
+} BranchEntry;
 
 // What an event's period counts. Instructions, and events that are not known, pass for cycles.
 typedef enum { PERIOD_CYCLES, PERIOD_NANOSECONDS, PERIOD_NO_TIME } PeriodUnit;
 
 typedef struct {
-  uint64_t count;         // It stands for this many equal samples.
-  const uint64_t *stack;  // The sampled address, then return addresses.
-  const Branch *branches; // Newest first.
+  uint64_t count;              // It stands for this many equal samples.
+  const uint64_t *stack;       // The sampled address, then return addresses.
+  const BranchEntry *branches; // Newest first.
   size_t depth, branch_count;
   uint64_t address; // The sampled one, or 0 if only the branches tell.
   uint64_t period;  // 0 if the recording does not say.
@@ -35,7 +35,7 @@ typedef struct {
 } PerfSample;
 
 // Where the sample was taken, as an address in its space if it has one.
-static inline uint64_t sample_address(const PerfSample *sample) {
+static inline uint64_t perf_sample_address(const PerfSample *sample) {
   bool needs_branch = sample->branch_count && (!sample->address || sample->stack_has_offsets);
   return needs_branch ? sample->branches[0].target : sample->address;
 }
@@ -75,7 +75,7 @@ typedef struct {
 // The samples that never reached a consumer.
 typedef struct {
   uint64_t malformed, cut_short, other_process;
-} Unread;
+} UnreadSamples;
 
 typedef struct {
   char *path;
@@ -86,7 +86,7 @@ typedef struct {
 typedef struct {
   uint64_t all, in_wanted, in_kernel;
   VEC(SampledFile) others; // The few files with the most, in that order.
-} SamplePlaces;
+} SampleDistribution;
 
 typedef struct {
   bool is_kernel, was_mapped;
@@ -95,14 +95,14 @@ typedef struct {
 
 // It starts zeroed.
 typedef struct {
-  Unread unread;
+  UnreadSamples unread;
   uint64_t lost;        // perf itself says that it lost this many records.
   uint64_t stack_limit; // The most frames that the kernel was to record, or 0 if the recording does not say.
   bool is_text;
   bool has_mappings;  // Of any file.
   bool has_trace;     // Of hardware, such as Intel PT or Arm SPE, which only perf can decode into samples.
   WantedFacts *files; // One for each.
-  SamplePlaces places;
+  SampleDistribution places;
   Notes notes;
 } RecordingFacts;
 

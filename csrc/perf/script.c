@@ -374,7 +374,7 @@ static bool survey_sample(void *opaque, const PerfSample *sample, Error *error) 
     survey->has_stacks = sample->depth > 0;
   survey->has_branches = true;
   uint64_t target = sample->branches[0].target;
-  const Mapping *mapping = sample->depth ? space_find(sample->space, target) : NULL;
+  const Mapping *mapping = sample->depth ? address_space_find(sample->space, target) : NULL;
   if (mapping && is_near(sample->address, target))
     survey->address_votes++;
   else if (mapping && is_near(sample->address, target - mapping->start + mapping->offset))

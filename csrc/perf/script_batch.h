@@ -25,7 +25,7 @@ typedef struct {
   size_t applied;
   AddressSpace space;
   size_t assumed_count; // Of the mappings in the list.
-  Branch branches[MAX_BRANCHES];
+  BranchEntry branches[MAX_BRANCHES];
 } ScriptBatch;
 
 // Passes the samples to the hand's consumer.

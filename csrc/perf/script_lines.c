@@ -17,7 +17,7 @@ static bool take_source(Span *span, uint64_t *out) {
          (take_text(span, "/") || (take_text(span, "(") && take_through(span, ")/")));
 }
 
-static bool take_branch(Span *span, Branch *out) {
+static bool take_branch(Span *span, BranchEntry *out) {
   Span rest = *span;
   uint64_t source, target;
   if (!take_source(&rest, &source) || !take_text(&rest, "0x") || !take_hex(&rest, &target))
@@ -26,12 +26,12 @@ static bool take_branch(Span *span, Branch *out) {
       !(take_text(&rest, "(") && take_through(&rest, ")")))
     return false;
   take_word(&rest);
-  *out = (Branch){source, target, 0};
+  *out = (BranchEntry){source, target, 0};
   *span = rest;
   return true;
 }
 
-size_t script_take_branches(Span *text, Branch *out) {
+size_t script_take_branches(Span *text, BranchEntry *out) {
   size_t count = 0;
   *text = trim_line(*text);
   for (take_blanks(text); count < MAX_BRANCHES && take_branch(text, &out[count]); take_blanks(text))

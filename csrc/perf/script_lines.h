@@ -22,7 +22,7 @@ typedef struct {
 // Takes a line without its line feed. Inside a stack, a bare decimal number is a frame.
 Line script_classify(Span line, bool is_in_stack);
 // Stops at a malformed branch or after MAX_BRANCHES, and leaves `text` there. Returns how many it found.
-size_t script_take_branches(Span *text, Branch *out);
+size_t script_take_branches(Span *text, BranchEntry *out);
 
 // The event that a sample's heading names, also where branches follow it. Its `at` is NULL if there is none.
 Span script_event_name(Span line);

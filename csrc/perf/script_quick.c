@@ -99,7 +99,7 @@ WIDE static inline bool find_shape(const Constants *k, const char *branch, Shape
 }
 
 // Reads `0xSOURCE/0xTARGET/` and returns its end, or NULL if it has another shape.
-WIDE static inline const char *take_ends(const Constants *k, const char *at, const Shape *shape, Branch *out) {
+WIDE static inline const char *take_ends(const Constants *k, const char *at, const Shape *shape, BranchEntry *out) {
   const char *middle = at + 2 + shape->source_digits, *end = middle + 3 + shape->target_digits;
   __m256i bytes = load_two(at + 2, middle + 3);
   uint32_t between;
@@ -114,7 +114,7 @@ WIDE static inline const char *take_ends(const Constants *k, const char *at, con
 static inline bool starts_with(const char *at, const char *prefix) { return memcmp(at, prefix, strlen(prefix)) == 0; }
 
 // The line may start with the sampled address.
-WIDE static const char *take_branches(const char *at, Branch *out, size_t *count) {
+WIDE static const char *take_branches(const char *at, BranchEntry *out, size_t *count) {
   const Constants made = constants(), *k = &made;
   while (*at == ' ')
     at++;
@@ -126,7 +126,7 @@ WIDE static const char *take_branches(const char *at, Branch *out, size_t *count
     return NULL;
   size_t flags_length = 0;
   uint32_t flags_end = 0; // A bit for the byte after them.
-  for (Branch *next = out; next < out + MAX_BRANCHES;) {
+  for (BranchEntry *next = out; next < out + MAX_BRANCHES;) {
     const char *flags = take_ends(k, at, &shape, next);
     if (!flags && (!find_shape(k, at, &shape) || !(flags = take_ends(k, at, &shape, next))))
       return NULL;
@@ -157,7 +157,7 @@ const char *script_quick_frames(const char *line, uint64_t stack[MAX_STACK_DEPTH
   return has_wide_vectors() ? take_frames(line, stack, depth) : line;
 }
 
-const char *script_quick_branches(const char *line, Branch out[MAX_BRANCHES], size_t *count) {
+const char *script_quick_branches(const char *line, BranchEntry out[MAX_BRANCHES], size_t *count) {
   return has_wide_vectors() ? take_branches(line, out, count) : NULL;
 }
 
@@ -177,7 +177,7 @@ const char *script_quick_frames(const char *line, uint64_t stack[MAX_STACK_DEPTH
   return line;
 }
 
-const char *script_quick_branches(const char *line, Branch out[MAX_BRANCHES], size_t *count) {
+const char *script_quick_branches(const char *line, BranchEntry out[MAX_BRANCHES], size_t *count) {
   (void)line, (void)out, (void)count;
   return NULL;
 }

@@ -11,7 +11,7 @@ enum { SCRIPT_PADDING = 128 };
 // Adds the frames that start at a line, while there is room, and returns the line after them.
 const char *script_quick_frames(const char *line, uint64_t stack[MAX_STACK_DEPTH], size_t *depth);
 // Takes a whole line of branches and returns the next, or returns NULL.
-const char *script_quick_branches(const char *line, Branch out[MAX_BRANCHES], size_t *count);
+const char *script_quick_branches(const char *line, BranchEntry out[MAX_BRANCHES], size_t *count);
 
 enum { ADDRESS_COLUMNS = 16 };
 

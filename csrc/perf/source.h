@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
   void *consumer;
   void *batch; // The format's own; NULL at first.
-  Unread unread;
+  UnreadSamples unread;
   uint64_t damaged, first_damage; // How many samples, whether left out or not, and the lowest offset of one.
   Census census;
   Error error;

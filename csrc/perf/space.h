@@ -38,7 +38,7 @@ static inline bool segment_is_fixed(const Mapping *linked) { return linked->star
 // By address, and disjoint. A zeroed space is empty.
 typedef VEC(Mapping) AddressSpace;
 
-static inline const Mapping *space_find(const AddressSpace *space, uint64_t address) {
+static inline const Mapping *address_space_find(const AddressSpace *space, uint64_t address) {
   size_t begun = vec_count_up_to(space, start, address);
   return begun && address < space->items[begun - 1].end ? &space->items[begun - 1] : NULL;
 }

@@ -4,16 +4,16 @@ static ThunkKind kind_at(const Image *image, Window *window, uint64_t sampled) {
   return image_thunk_at(image, window_translate(window, sampled));
 }
 
-size_t thunk_branches_shorten(const Image *image, Window *window, const PerfSample *sample, Branch *out) {
+size_t thunk_branches_shorten(const Image *image, Window *window, const PerfSample *sample, BranchEntry *out) {
   size_t count = 0;
-  const Branch *way_out = NULL; // Of the thunk whose way in is still to come, since the newest branch is first.
-  for (const Branch *branch = sample->branches; branch < sample->branches + sample->branch_count; branch++) {
+  const BranchEntry *way_out = NULL; // Of the thunk whose way in is still to come, since the newest branch is first.
+  for (const BranchEntry *branch = sample->branches; branch < sample->branches + sample->branch_count; branch++) {
     ThunkKind entered = kind_at(image, window, branch->target);
     if (kind_at(image, window, branch->source)) {
       way_out = entered ? way_out : branch;
       continue;
     }
-    Branch shortened = *branch;
+    BranchEntry shortened = *branch;
     if (way_out && entered == THUNK_RETURNS)
       out[count++] = *way_out;
     if (way_out && entered)

@@ -8,7 +8,7 @@ enum { LEAF_KNOWN = 1, LEAF_INTERNAL = 2, LEAF_AT_EDGE = 4, LEAF_FLAG_BITS = 3 }
 static const Image *image_of(const Unwinder *u) { return u->tallies.ledger->image; }
 
 // NULL if neither end is an instruction of the binary.
-static const KnownBranch *look_up_branch(Unwinder *u, const Branch *sampled) {
+static const KnownBranch *look_up_branch(Unwinder *u, const BranchEntry *sampled) {
   Offset source = window_translate(&u->window, sampled->source);
   Offset target = window_translate(&u->window, sampled->target);
   if (!(source | target))
@@ -24,7 +24,7 @@ static const KnownBranch *look_up_branch(Unwinder *u, const Branch *sampled) {
 static size_t look_up_branches(Unwinder *u, const PerfSample *sample) {
   const KnownBranch **history = u->history.items, **next = history;
   const BranchTable table = u->tallies.branches;
-  const Branch *at = sample->branches, *end = at + sample->branch_count;
+  const BranchEntry *at = sample->branches, *end = at + sample->branch_count;
   for (; at < end; at++) {
     // Nearly every branch has been seen before, or lies in a library.
     for (const Window window = u->window; at < end; at++) {

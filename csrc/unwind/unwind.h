@@ -40,7 +40,7 @@ typedef struct {
   VEC(TrailStep) trail;
   size_t trail_sketch;              // The one that its stacks are in.
   VEC(const KnownBranch *) history; // Of the sample in hand.
-  VEC(Branch) shortened;            // Its branches, without the detours through thunks.
+  VEC(BranchEntry) shortened;       // Its branches, without the detours through thunks.
 } Unwinder;
 
 SampleFate unwinder_take(Unwinder *unwinder, const PerfSample *sample, Error *error);

@@ -5,7 +5,7 @@
 
 // Whatever the quick parsers take, the plain one must read alike.
 static void compare_parsers(const char *line, const char *end) {
-  static Branch quick[MAX_BRANCHES], plain[MAX_BRANCHES];
+  static BranchEntry quick[MAX_BRANCHES], plain[MAX_BRANCHES];
   static uint64_t stack[MAX_STACK_DEPTH];
   size_t count = 0, depth = 0;
   Line found = script_classify((Span){line, end}, true);

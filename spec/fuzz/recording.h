@@ -26,7 +26,7 @@ static bool add_to_digest(void *digest, const PerfSample *sample, Error *error) 
     abort();
   uint64_t hash = sample->count;
   for (size_t i = 0; i < sample->depth; i++)
-    hash = hash_pair(hash, sample->stack[i] + (space_find(sample->space, sample->stack[i]) != NULL));
+    hash = hash_pair(hash, sample->stack[i] + (address_space_find(sample->space, sample->stack[i]) != NULL));
   for (size_t i = 0; i < sample->branch_count; i++)
     hash = hash_pair(hash + sample->branches[i].source, sample->branches[i].target);
   for (size_t i = 1; i < sample->space->count; i++)
