@@ -47,7 +47,7 @@ static bool count_missing_descriptors(const Binary *binary, size_t *count, uint6
   Map outlined = {0};
   bool ok = true;
   for (size_t i = 0; ok && binary->probes.undescribed.count && i < binary->symbols.list.count; i++) {
-    const Symbol *symbol = &binary->symbols.list.items[i];
+    const ElfSymbol *symbol = &binary->symbols.list.items[i];
     ok = !names_outlined_region(symbol->name) ||
          map_put(&outlined, guid_of(symbol->name, strlen(symbol->name)) | 1, true);
   }

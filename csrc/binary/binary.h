@@ -9,9 +9,9 @@
 
 typedef struct Binary {
   ElfFile file, debug; // `debug` is closed unless the DWARF is in a separate file.
-  Symbols symbols;
-  Code code;
-  Probes probes;
+  SymbolTable symbols;
+  MachineCode code;
+  PseudoProbes probes;
   VEC(ElfSection) probe_sections;
   DebugInfo debug_info;
   bool has_probes, has_dwarf;

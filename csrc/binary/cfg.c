@@ -3,8 +3,8 @@
 #include "binary/jump_tables.h"
 
 typedef struct {
-  Blocks *blocks;
-  Code *code;
+  Cfg *blocks;
+  MachineCode *code;
   uint32_t entry; // Its place among the instructions.
   JumpTables tables;
   BlockId first_fan; // One for each table, then one for the jumps whose table is not known.
@@ -36,13 +36,13 @@ static void mark_starts(Finder *f) {
 // Control can fall from one fragment into the next only if they touch. Within one, a gap is bytes that did not decode.
 static bool can_fall_to(const Finder *f, const Instruction *from, const Instruction *to) {
   return from->address + from->size == to->address ||
-         code_stretch_at(f->code, from->address) == code_stretch_at(f->code, to->address);
+         code_range_at(f->code, from->address) == code_range_at(f->code, to->address);
 }
 
 // The entry's block is the first, so fragments that lie before the entry come last.
 static bool cut_blocks(Finder *f) {
-  Blocks *blocks = f->blocks;
-  bool ok = vec_push(&blocks->list, (Block){0}), is_reached = true, starts = true;
+  Cfg *blocks = f->blocks;
+  bool ok = vec_push(&blocks->list, (BasicBlock){0}), is_reached = true, starts = true;
   const Instruction *previous = NULL;
   for (size_t left = blocks->instructions->count, i = f->entry; ok && left; left--, i++) {
     i = i < blocks->instructions->count ? i : 0;
@@ -51,7 +51,7 @@ static bool cut_blocks(Finder *f) {
     previous = at;
     if (!is_reached && !f->marks[i] && (at->role == ROLE_PADDING || at->role == ROLE_TRAP))
       continue;
-    if ((starts || f->marks[i]) && !vec_push(&blocks->list, (Block){.first = (uint32_t)i}))
+    if ((starts || f->marks[i]) && !vec_push(&blocks->list, (BasicBlock){.first = (uint32_t)i}))
       return false;
     vec_last(&blocks->list).count++;
     blocks->keeps_frames |= at->role == ROLE_SETS_FRAME;
@@ -61,23 +61,23 @@ static bool cut_blocks(Finder *f) {
   }
   f->first_fan = (BlockId)blocks->list.count;
   for (size_t i = 0; ok && i <= f->tables.list.count; i++)
-    ok = vec_push(&blocks->list, (Block){0});
+    ok = vec_push(&blocks->list, (BasicBlock){0});
   return ok;
 }
 
 static bool add_link(Finder *f, BlockId from, BlockId to) {
-  return vec_push(&f->blocks->links, (Link){from, to, false});
+  return vec_push(&f->blocks->edges, (CfgEdge){from, to, false});
 }
 
 static bool add_unusual_link(Finder *f, BlockId from, BlockId to) {
-  return vec_push(&f->blocks->links, (Link){from, to, true});
+  return vec_push(&f->blocks->edges, (CfgEdge){from, to, true});
 }
 
-static bool never_returns(Code *code, const Instruction *call) {
-  uint32_t stretch = call->is_direct ? code_stretch_at(code, instruction_target(call)) : NO_STRETCH;
-  if (stretch == NO_STRETCH)
+static bool never_returns(MachineCode *code, const Instruction *call) {
+  uint32_t range = call->is_direct ? code_range_at(code, instruction_target(call)) : NO_SYMBOL_RANGE;
+  if (range == NO_SYMBOL_RANGE)
     return false;
-  const Instructions *callee = code_instructions(code, stretch);
+  const Instructions *callee = code_instructions(code, range);
   for (const Instruction *at = callee->items; at < callee->items + callee->count; at++)
     if (at->flow == FLOW_RETURN ||
         ((at->flow == FLOW_JUMP || at->flow == FLOW_CONDITIONAL) && target_inside(callee, at) == NO_INSTRUCTION))
@@ -86,25 +86,25 @@ static bool never_returns(Code *code, const Instruction *call) {
 }
 
 // A jump after the frame is dropped is a tail call.
-static BlockId indirect_target(const Finder *f, const Block *block) {
+static BlockId indirect_target(const Finder *f, const BasicBlock *block) {
   const Instruction *first = &f->blocks->instructions->items[block->first];
   for (uint32_t i = block->count; i--;) {
     const JumpTable *table = jump_tables_named(&f->tables, &first[i]);
     if (table)
       return f->first_fan + (BlockId)(table - f->tables.list.items);
     if (first[i].role == ROLE_DROPS_FRAME)
-      return OUTSIDE;
+      return OUTSIDE_BLOCK;
   }
   return (BlockId)f->blocks->list.count - 1;
 }
 
 static bool link_block(Finder *f, BlockId id) {
-  const Blocks *blocks = f->blocks;
-  const Block *block = &blocks->list.items[id];
-  const Instruction *last = blocks_last(blocks, block);
+  const Cfg *blocks = f->blocks;
+  const BasicBlock *block = &blocks->list.items[id];
+  const Instruction *last = cfg_last_instruction(blocks, block);
   if (last->flow != FLOW_STRAIGHT && last->flow != FLOW_CALL) {
     uint32_t target = target_inside(blocks->instructions, last);
-    BlockId to = target != NO_INSTRUCTION ? blocks->block_of[target] : OUTSIDE;
+    BlockId to = target != NO_INSTRUCTION ? blocks->block_of[target] : OUTSIDE_BLOCK;
     if (!add_link(f, id, last->flow == FLOW_JUMP && !last->is_direct ? indirect_target(f, block) : to))
       return false;
   }
@@ -127,55 +127,55 @@ static bool link_tables(Finder *f) {
 // A table's address may be taken long before the jump. Such jumps can lead to any table that is named in that way, or
 // failing those, to any block that nothing else leads to.
 static bool link_unknown_jumps(Finder *f) {
-  Blocks *blocks = f->blocks;
+  Cfg *blocks = f->blocks;
   BlockId fan = (BlockId)blocks->list.count - 1;
-  size_t known = blocks->links.count;
+  size_t known = blocks->edges.count;
   memset(f->marks, 0, blocks->list.count);
   for (size_t i = 0; i < known; i++)
-    f->marks[blocks->links.items[i].to] = true;
+    f->marks[blocks->edges.items[i].to] = true;
   bool ok = true;
   for (uint32_t i = 0; ok && f->marks[fan] && i < blocks->instructions->count; i++) {
     const JumpTable *table = jump_tables_named(&f->tables, &blocks->instructions->items[i]);
-    const Instruction *last = table ? blocks_last(blocks, &blocks->list.items[blocks->block_of[i]]) : NULL;
+    const Instruction *last = table ? cfg_last_instruction(blocks, &blocks->list.items[blocks->block_of[i]]) : NULL;
     if (table && (last->flow != FLOW_JUMP || last->is_direct))
       ok = add_link(f, fan, f->first_fan + (BlockId)(table - f->tables.list.items));
   }
-  bool has_tables = blocks->links.count > known;
+  bool has_tables = blocks->edges.count > known;
   for (BlockId id = ENTRY_BLOCK; ok && f->marks[fan] && !has_tables && id < f->first_fan; id++)
     ok = f->marks[id] || add_link(f, fan, id);
-  for (size_t i = 0; blocks->links.count == known && i < known; i++)
-    if (blocks->links.items[i].to == fan)
-      blocks->links.items[i].to = OUTSIDE;
+  for (size_t i = 0; blocks->edges.count == known && i < known; i++)
+    if (blocks->edges.items[i].to == fan)
+      blocks->edges.items[i].to = OUTSIDE_BLOCK;
   return ok;
 }
 
 static int compare_sources(const void *left, const void *right) {
-  const Link *a = left, *b = right;
+  const CfgEdge *a = left, *b = right;
   return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
 }
 
 static int compare_targets(const void *left, const void *right) {
-  return COMPARE(((const Link *)left)->to, ((const Link *)right)->to);
+  return COMPARE(((const CfgEdge *)left)->to, ((const CfgEdge *)right)->to);
 }
 
 // Drops repeats too.
-static void sort_links(Blocks *blocks) {
-  vec_sort(&blocks->links, compare_sources);
+static void sort_links(Cfg *blocks) {
+  vec_sort(&blocks->edges, compare_sources);
   for (size_t i = 0; i < blocks->list.count; i++)
-    blocks->list.items[i].link_count = 0;
+    blocks->list.items[i].edge_count = 0;
   uint32_t kept = 0;
-  for (size_t i = 0; i < blocks->links.count; i++) {
-    Link link = blocks->links.items[i];
-    if (kept && !compare_sources(&blocks->links.items[kept - 1], &link))
+  for (size_t i = 0; i < blocks->edges.count; i++) {
+    CfgEdge link = blocks->edges.items[i];
+    if (kept && !compare_sources(&blocks->edges.items[kept - 1], &link))
       continue;
-    Block *from = &blocks->list.items[link.from];
-    from->first_link = from->link_count++ ? from->first_link : kept;
-    blocks->links.items[kept++] = link;
+    BasicBlock *from = &blocks->list.items[link.from];
+    from->first_edge = from->edge_count++ ? from->first_edge : kept;
+    blocks->edges.items[kept++] = link;
   }
-  blocks->links.count = kept;
+  blocks->edges.count = kept;
 }
 
-static bool frame_before(const Blocks *blocks, const Block *block, uint32_t end) {
+static bool frame_before(const Cfg *blocks, const BasicBlock *block, uint32_t end) {
   while (end-- > block->first) {
     Role role = blocks->instructions->items[end].role;
     if (role == ROLE_SETS_FRAME || role == ROLE_DROPS_FRAME)
@@ -195,17 +195,17 @@ static void reach_block(Finder *f, BlockId id, bool has_frame) {
 // A prologue need not come first, so the frame's state follows the links. What they do not reach is entered from
 // outside, as a landing pad is.
 static bool follow_links(Finder *f) {
-  Blocks *blocks = f->blocks;
+  Cfg *blocks = f->blocks;
   memset(f->marks, 0, blocks->list.count);
-  f->marks[OUTSIDE] = true;
+  f->marks[OUTSIDE_BLOCK] = true;
   for (BlockId start = ENTRY_BLOCK; start < blocks->list.count; start++) {
-    if (start != ENTRY_BLOCK && !f->marks[start] && !add_unusual_link(f, OUTSIDE, start))
+    if (start != ENTRY_BLOCK && !f->marks[start] && !add_unusual_link(f, OUTSIDE_BLOCK, start))
       return false;
     for (reach_block(f, start, start != ENTRY_BLOCK && blocks->keeps_frames); f->pending.count;) {
-      const Block *block = &blocks->list.items[vec_pop(&f->pending)];
+      const BasicBlock *block = &blocks->list.items[vec_pop(&f->pending)];
       bool has_frame = frame_before(blocks, block, block->first + block->count);
-      for (uint32_t i = 0; i < block->link_count; i++)
-        reach_block(f, blocks->links.items[block->first_link + i].to, has_frame);
+      for (uint32_t i = 0; i < block->edge_count; i++)
+        reach_block(f, blocks->edges.items[block->first_edge + i].to, has_frame);
     }
   }
   return true;
@@ -217,7 +217,7 @@ static void mark_sources(Finder *f, const uint32_t *first_links, BlockId id) {
   for (f->pending.items[f->pending.count++] = id; f->pending.count;) {
     BlockId to = vec_pop(&f->pending);
     for (uint32_t i = first_links[to]; i < first_links[to + 1]; i++) {
-      BlockId from = f->blocks->links.items[i].from;
+      BlockId from = f->blocks->edges.items[i].from;
       if (!f->marks[from])
         f->pending.items[f->pending.count++] = from;
       f->marks[from] = true;
@@ -227,22 +227,22 @@ static void mark_sources(Finder *f, const uint32_t *first_links, BlockId id) {
 
 // Code that never returns still ends somehow, by an exit or an exception.
 static bool link_dead_ends(Finder *f) {
-  Blocks *blocks = f->blocks;
+  Cfg *blocks = f->blocks;
   uint32_t *first_links = new_array(uint32_t, blocks->list.count + 1);
   if (!first_links)
     return false;
-  vec_sort(&blocks->links, compare_targets);
-  for (size_t i = 0; i < blocks->links.count; i++)
-    first_links[blocks->links.items[i].to + 1]++;
+  vec_sort(&blocks->edges, compare_targets);
+  for (size_t i = 0; i < blocks->edges.count; i++)
+    first_links[blocks->edges.items[i].to + 1]++;
   for (size_t id = 0; id < blocks->list.count; id++)
     first_links[id + 1] += first_links[id];
   memset(f->marks, 0, blocks->list.count);
-  mark_sources(f, first_links, OUTSIDE);
-  for (Link *link = blocks->links.items; link < blocks->links.items + blocks->links.count; link++)
-    link->is_unusual |= link->from != OUTSIDE && f->marks[link->from] && !f->marks[link->to];
+  mark_sources(f, first_links, OUTSIDE_BLOCK);
+  for (CfgEdge *link = blocks->edges.items; link < blocks->edges.items + blocks->edges.count; link++)
+    link->is_unlikely |= link->from != OUTSIDE_BLOCK && f->marks[link->from] && !f->marks[link->to];
   bool ok = true;
-  for (BlockId id = (BlockId)blocks->list.count - 1; ok && id > OUTSIDE; id--) {
-    ok = f->marks[id] || add_unusual_link(f, id, OUTSIDE);
+  for (BlockId id = (BlockId)blocks->list.count - 1; ok && id > OUTSIDE_BLOCK; id--) {
+    ok = f->marks[id] || add_unusual_link(f, id, OUTSIDE_BLOCK);
     if (!f->marks[id])
       mark_sources(f, first_links, id);
   }
@@ -251,12 +251,12 @@ static bool link_dead_ends(Finder *f) {
 }
 
 static bool link_blocks(Finder *f) {
-  bool ok = add_link(f, OUTSIDE, ENTRY_BLOCK);
+  bool ok = add_link(f, OUTSIDE_BLOCK, ENTRY_BLOCK);
   for (BlockId id = ENTRY_BLOCK; ok && id < f->first_fan; id++)
     ok = link_block(f, id);
   if (!ok || !link_tables(f) || !link_unknown_jumps(f))
     return false;
-  if (vec_last(&f->blocks->links).from != f->blocks->list.count - 1)
+  if (vec_last(&f->blocks->edges).from != f->blocks->list.count - 1)
     f->blocks->list.count--;
   sort_links(f->blocks);
   ok = vec_reserve(&f->pending, f->blocks->list.count) && follow_links(f) && link_dead_ends(f);
@@ -264,9 +264,9 @@ static bool link_blocks(Finder *f) {
   return ok;
 }
 
-bool blocks_find(Blocks *blocks, Code *code, const FunctionCode *function) {
+bool cfg_build(Cfg *blocks, MachineCode *code, const FunctionCode *function) {
   const Instructions *instructions = function->instructions;
-  *blocks = (Blocks){.instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
+  *blocks = (Cfg){.instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
   Finder f = {.blocks = blocks, .code = code, .entry = function->entry};
   bool ok = blocks->block_of && jump_tables_find(&f.tables, code, instructions) &&
             (f.marks = new_array(bool, instructions->count + f.tables.list.count + 2));
@@ -279,12 +279,12 @@ bool blocks_find(Blocks *blocks, Code *code, const FunctionCode *function) {
   return ok;
 }
 
-void blocks_free(Blocks *blocks) {
+void cfg_free(Cfg *blocks) {
   vec_free(&blocks->list);
-  vec_free(&blocks->links);
+  vec_free(&blocks->edges);
   free(blocks->block_of);
 }
 
-bool blocks_have_frame(const Blocks *blocks, uint32_t instruction) {
+bool cfg_has_frame(const Cfg *blocks, uint32_t instruction) {
   return frame_before(blocks, &blocks->list.items[blocks->block_of[instruction]], instruction);
 }

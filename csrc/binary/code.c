@@ -2,30 +2,30 @@
 
 #include "base/number.h"
 
-static bool add_section(Code *code, uint64_t start, SectionBytes bytes, const Symbols *symbols) {
+static bool add_section(MachineCode *code, uint64_t start, SectionBytes bytes, const SymbolTable *symbols) {
   uint64_t end = count_sum(start, bytes.size);
-  size_t first = code->stretches.count;
+  size_t first = code->ranges.count;
   size_t i = start ? vec_count_up_to(&symbols->list, address, start - 1) : 0;
   for (; i < symbols->list.count && symbols->list.items[i].address < end; i++) {
-    const Symbol *symbol = &symbols->list.items[i];
-    Stretch *last = code->stretches.count > first ? &vec_last(&code->stretches) : NULL;
+    const ElfSymbol *symbol = &symbols->list.items[i];
+    SymbolRange *last = code->ranges.count > first ? &vec_last(&code->ranges) : NULL;
     if (!symbol->is_defined || (last && last->start == symbol->address))
       continue;
     if (last)
       last->end = symbol->address;
     size_t skipped = symbol->address - start;
-    if (!vec_push(&code->stretches,
-                  (Stretch){symbol->address, end, {bytes.start + skipped, bytes.size - skipped}, NULL}))
+    if (!vec_push(&code->ranges,
+                  (SymbolRange){symbol->address, end, {bytes.start + skipped, bytes.size - skipped}, NULL}))
       return false;
   }
   return true;
 }
 
 static int compare_stretches(const void *left, const void *right) {
-  return COMPARE(((const Stretch *)left)->start, ((const Stretch *)right)->start);
+  return COMPARE(((const SymbolRange *)left)->start, ((const SymbolRange *)right)->start);
 }
 
-bool code_index(Code *code, const ElfFile *file, const Symbols *symbols, Error *error) {
+bool code_index(MachineCode *code, const ElfFile *file, const SymbolTable *symbols, Error *error) {
   code->decode = file->big_endian ? NULL : instruction_decoder_for(file->machine);
   const Elf_Scn *stubs = elf_file_section(file, ".plt", NULL);
   for (Elf_Scn *section = NULL; code->decode && (section = elf_nextscn(file->elf, section));) {
@@ -42,11 +42,11 @@ bool code_index(Code *code, const ElfFile *file, const Symbols *symbols, Error *
     if (!vec_push(&code->constants, loaded) || (is_code && !add_section(code, loaded.address, loaded.bytes, symbols)))
       return fail_memory(error);
   }
-  vec_sort(&code->stretches, compare_stretches);
+  vec_sort(&code->ranges, compare_stretches);
   return elf_file_load_table(file, elf_file_section(file, ".rela.plt", NULL), error);
 }
 
-SectionBytes code_constants_at(const Code *code, uint64_t address) {
+SectionBytes code_constants_at(const MachineCode *code, uint64_t address) {
   for (size_t i = 0; i < code->constants.count; i++) {
     const LoadedSection *section = &code->constants.items[i];
     uint64_t skipped = address - section->address;
@@ -56,20 +56,20 @@ SectionBytes code_constants_at(const Code *code, uint64_t address) {
   return (SectionBytes){0};
 }
 
-void code_free(Code *code) {
-  for (size_t i = 0; i < code->stretches.count; i++)
-    free(code->stretches.items[i].decoded);
-  vec_free(&code->stretches);
+void code_free(MachineCode *code) {
+  for (size_t i = 0; i < code->ranges.count; i++)
+    free(code->ranges.items[i].decoded);
+  vec_free(&code->ranges);
   vec_free(&code->constants);
 }
 
-static Instructions *decode_stretch(const Code *code, const Stretch *stretch) {
+static Instructions *decode_stretch(const MachineCode *code, const SymbolRange *range) {
   VEC(Instruction) found = {0};
   size_t unknown_bytes = 0;
   bool ok = true;
-  for (size_t at = 0; ok && at < stretch->end - stretch->start;) {
-    Instruction instruction = {.address = stretch->start + at};
-    bool is_known = code->decode(stretch->bytes.start + at, stretch->bytes.size - at, &instruction);
+  for (size_t at = 0; ok && at < range->end - range->start;) {
+    Instruction instruction = {.address = range->start + at};
+    bool is_known = code->decode(range->bytes.start + at, range->bytes.size - at, &instruction);
     ok = !is_known || vec_push(&found, instruction);
     unknown_bytes += !is_known;
     at += is_known ? instruction.size : 1;
@@ -84,26 +84,26 @@ static Instructions *decode_stretch(const Code *code, const Stretch *stretch) {
 }
 
 // Two threads may decode one stretch at once. The first to finish is kept, so neither has to wait.
-const Instructions *code_instructions(Code *code, size_t index) {
+const Instructions *code_instructions(MachineCode *code, size_t index) {
   static const Instructions NONE = {0};
-  Stretch *stretch = &code->stretches.items[index];
-  Instructions *known = atomic_load(&stretch->decoded);
+  SymbolRange *range = &code->ranges.items[index];
+  Instructions *known = atomic_load(&range->decoded);
   if (known)
     return known;
-  Instructions *ours = decode_stretch(code, stretch);
+  Instructions *ours = decode_stretch(code, range);
   if (!ours) {
     code->out_of_memory = true;
     return &NONE;
   }
-  if (atomic_compare_exchange_strong(&stretch->decoded, &known, ours))
+  if (atomic_compare_exchange_strong(&range->decoded, &known, ours))
     return ours;
   free(ours);
   return known;
 }
 
-uint32_t code_stretch_at(const Code *code, uint64_t address) {
-  size_t begun = vec_count_up_to(&code->stretches, start, address);
-  return begun && address < code->stretches.items[begun - 1].end ? (uint32_t)begun - 1 : NO_STRETCH;
+uint32_t code_range_at(const MachineCode *code, uint64_t address) {
+  size_t begun = vec_count_up_to(&code->ranges, start, address);
+  return begun && address < code->ranges.items[begun - 1].end ? (uint32_t)begun - 1 : NO_SYMBOL_RANGE;
 }
 
 uint32_t instructions_find(const Instructions *instructions, uint64_t address) {
@@ -112,8 +112,8 @@ uint32_t instructions_find(const Instructions *instructions, uint64_t address) {
 }
 
 // Looks in the stretches from `first` on.
-static bool seek_from(Code *code, size_t first, uint64_t address, CodeCursor *out) {
-  for (size_t i = first; i < code->stretches.count; i++) {
+static bool seek_from(MachineCode *code, size_t first, uint64_t address, CodeCursor *out) {
+  for (size_t i = first; i < code->ranges.count; i++) {
     const Instructions *instructions = code_instructions(code, i);
     size_t before = address ? vec_count_up_to(instructions, address, address - 1) : 0;
     if (before < instructions->count) {
@@ -124,17 +124,17 @@ static bool seek_from(Code *code, size_t first, uint64_t address, CodeCursor *ou
   return false;
 }
 
-bool code_seek(Code *code, uint64_t address, CodeCursor *out) {
-  return seek_from(code, count_subtract(vec_count_up_to(&code->stretches, start, address), 1), address, out);
+bool code_seek(MachineCode *code, uint64_t address, CodeCursor *out) {
+  return seek_from(code, count_subtract(vec_count_up_to(&code->ranges, start, address), 1), address, out);
 }
 
-bool code_find(Code *code, uint64_t address, CodeCursor *out) {
+bool code_find(MachineCode *code, uint64_t address, CodeCursor *out) {
   return code_covers(code, address) && code_seek(code, address, out) && out->at->address == address;
 }
 
 bool code_next(CodeCursor *cursor) {
   if (cursor->at + 1 == cursor->instructions->items + cursor->instructions->count)
-    return seek_from(cursor->code, cursor->stretch + 1, 0, cursor);
+    return seek_from(cursor->code, cursor->range + 1, 0, cursor);
   cursor->at++;
   return true;
 }
@@ -144,7 +144,7 @@ bool code_previous(CodeCursor *cursor) {
     cursor->at--;
     return true;
   }
-  for (size_t i = cursor->stretch; i--;) {
+  for (size_t i = cursor->range; i--;) {
     const Instructions *instructions = code_instructions(cursor->code, i);
     if (instructions->count) {
       *cursor = (CodeCursor){cursor->code, i, instructions, &instructions->items[instructions->count - 1]};
@@ -154,10 +154,10 @@ bool code_previous(CodeCursor *cursor) {
   return false;
 }
 
-size_t code_unknown_bytes(const Code *code) {
+size_t code_unknown_bytes(const MachineCode *code) {
   size_t sum = 0;
-  for (size_t i = 0; i < code->stretches.count; i++) {
-    const Instructions *instructions = code->stretches.items[i].decoded;
+  for (size_t i = 0; i < code->ranges.count; i++) {
+    const Instructions *instructions = code->ranges.items[i].decoded;
     sum += instructions ? instructions->unknown_bytes : 0;
   }
   return sum;

@@ -5,38 +5,38 @@
 
 typedef struct {
   Fragments *fragments;
-  Code *code;
-  const Symbols *symbols;
+  MachineCode *code;
+  const SymbolTable *symbols;
   Index by_name; // Places among the symbols, plus 1.
 } Finder;
 
-bool symbol_names_fragment(const Symbol *symbol) {
+bool symbol_names_fragment(const ElfSymbol *symbol) {
   return symbol->is_defined && span_length(function_of_fragment(symbol->name));
 }
 
-static bool branches_into(Code *code, uint32_t from, uint32_t to, bool by_call) {
+static bool branches_into(MachineCode *code, uint32_t from, uint32_t to, bool by_call) {
   const Instructions *instructions = code_instructions(code, from);
   for (const Instruction *at = instructions->items; at < instructions->items + instructions->count; at++)
-    if (at->is_direct && (at->flow == FLOW_CALL) == by_call && code_stretch_at(code, instruction_target(at)) == to)
+    if (at->is_direct && (at->flow == FLOW_CALL) == by_call && code_range_at(code, instruction_target(at)) == to)
       return true;
   return false;
 }
 
 // Static functions of several files can share a name. A jump between the two settles whose the fragment is. A landing
 // pad has none, and belongs to the static function of its own object file, or else to the global one.
-static int kinship(const Finder *f, const Symbol *function, const Symbol *fragment) {
-  uint32_t ours = code_stretch_at(f->code, function->address), theirs = code_stretch_at(f->code, fragment->address);
+static int kinship(const Finder *f, const ElfSymbol *function, const ElfSymbol *fragment) {
+  uint32_t ours = code_range_at(f->code, function->address), theirs = code_range_at(f->code, fragment->address);
   if (branches_into(f->code, ours, theirs, false) || branches_into(f->code, theirs, ours, false))
     return 3;
   return function->is_static ? 2 * (function->file == fragment->file) : 1;
 }
 
 // NULL if there is none.
-static const Symbol *find_function(const Finder *f, const Symbol *fragment) {
+static const ElfSymbol *find_function(const Finder *f, const ElfSymbol *fragment) {
   Span name = function_of_fragment(fragment->name);
-  const Symbol *best = NULL;
+  const ElfSymbol *best = NULL;
   for (IndexProbe probe = index_probe(&f->by_name, hash_bytes(name.at, span_length(name))); index_next(&probe);) {
-    const Symbol *symbol = &f->symbols->list.items[probe.id - 1];
+    const ElfSymbol *symbol = &f->symbols->list.items[probe.id - 1];
     if (span_equals(span_of(symbol->name), name) &&
         (!best || kinship(f, symbol, fragment) > kinship(f, best, fragment)))
       best = symbol;
@@ -44,36 +44,36 @@ static const Symbol *find_function(const Finder *f, const Symbol *fragment) {
   return best;
 }
 
-static uint32_t root_of(const uint32_t *owners, uint32_t stretch) {
-  while (owners[stretch] != stretch)
-    stretch = owners[stretch];
-  return stretch;
+static uint32_t root_of(const uint32_t *owners, uint32_t range) {
+  while (owners[range] != range)
+    range = owners[range];
+  return range;
 }
 
 // BOLT numbers its fragments as LLVM numbers outlined regions, so only a call tells them apart.
-static bool is_outlined(const Finder *f, const Symbol *fragment, uint32_t owner) {
-  uint32_t stretch = code_stretch_at(f->code, fragment->address);
-  return names_outlined_region(fragment->name) && branches_into(f->code, owner, stretch, true);
+static bool is_outlined(const Finder *f, const ElfSymbol *fragment, uint32_t owner) {
+  uint32_t range = code_range_at(f->code, fragment->address);
+  return names_outlined_region(fragment->name) && branches_into(f->code, owner, range, true);
 }
 
-static void attach(const Finder *f, const Symbol *fragment) {
-  uint32_t stretch = code_stretch_at(f->code, fragment->address);
-  const Symbol *function = stretch != NO_STRETCH ? find_function(f, fragment) : NULL;
+static void attach(const Finder *f, const ElfSymbol *fragment) {
+  uint32_t range = code_range_at(f->code, fragment->address);
+  const ElfSymbol *function = range != NO_SYMBOL_RANGE ? find_function(f, fragment) : NULL;
   if (!function)
     return;
-  uint32_t owner = code_stretch_at(f->code, function->address);
+  uint32_t owner = code_range_at(f->code, function->address);
   uint32_t *sources = f->fragments->source;
   // Aliases could otherwise make a cycle.
-  if (sources[stretch] != stretch || root_of(sources, owner) == stretch)
+  if (sources[range] != range || root_of(sources, owner) == range)
     return;
-  sources[stretch] = owner;
+  sources[range] = owner;
   if (!is_outlined(f, fragment, owner))
-    f->fragments->main[stretch] = owner;
+    f->fragments->main[range] = owner;
 }
 
 static bool index_functions(Finder *f) {
   for (uint32_t i = 0; i < f->symbols->list.count; i++) {
-    const Symbol *symbol = &f->symbols->list.items[i];
+    const ElfSymbol *symbol = &f->symbols->list.items[i];
     if (symbol->is_defined && code_covers(f->code, symbol->address) &&
         !index_add(&f->by_name, hash_bytes(symbol->name, strlen(symbol->name)), i + 1))
       return false;
@@ -83,29 +83,29 @@ static bool index_functions(Finder *f) {
 
 // BOLT can split a compiler's fragment again, so a fragment's owner may itself be one.
 static void link_fragments(Fragments *fragments, uint32_t count) {
-  for (uint32_t stretch = 0; stretch < count; stretch++) {
-    fragments->source[stretch] = root_of(fragments->source, stretch);
-    uint32_t root = fragments->main[stretch] = root_of(fragments->main, stretch);
-    if (root == stretch)
+  for (uint32_t range = 0; range < count; range++) {
+    fragments->source[range] = root_of(fragments->source, range);
+    uint32_t root = fragments->main[range] = root_of(fragments->main, range);
+    if (root == range)
       continue;
-    fragments->next[stretch] = fragments->next[root];
-    fragments->next[root] = stretch;
+    fragments->next[range] = fragments->next[root];
+    fragments->next[root] = range;
   }
 }
 
-bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols) {
+bool fragments_find(Fragments *fragments, MachineCode *code, const SymbolTable *symbols) {
   size_t first = 0;
   while (first < symbols->list.count && !symbol_names_fragment(&symbols->list.items[first]))
     first++;
   if (first == symbols->list.count)
     return true;
-  uint32_t count = (uint32_t)code->stretches.count;
+  uint32_t count = (uint32_t)code->ranges.count;
   Finder f = {fragments, code, symbols, {0}};
   bool ok = (fragments->main = new_array(uint32_t, count)) && (fragments->next = new_array(uint32_t, count)) &&
             (fragments->source = new_array(uint32_t, count)) && index_functions(&f);
-  for (uint32_t stretch = 0; ok && stretch < count; stretch++) {
-    fragments->main[stretch] = fragments->source[stretch] = stretch;
-    fragments->next[stretch] = NO_STRETCH;
+  for (uint32_t range = 0; ok && range < count; range++) {
+    fragments->main[range] = fragments->source[range] = range;
+    fragments->next[range] = NO_SYMBOL_RANGE;
   }
   for (size_t i = first; ok && i < symbols->list.count; i++)
     if (symbol_names_fragment(&symbols->list.items[i]))

@@ -11,27 +11,27 @@
 // The arrays are by stretch, and are NULL if no symbol names a fragment.
 typedef struct {
   uint32_t *main;   // The stretch at which its function is entered.
-  uint32_t *next;   // From that one on, a list of the function's fragments. NO_STRETCH ends it.
+  uint32_t *next;   // From that one on, a list of the function's fragments. NO_SYMBOL_RANGE ends it.
   uint32_t *source; // The main stretch of the function that it was split off or outlined from, or else its own.
 } Fragments;
 
 // Whether it is named as a part that was split off a function, such as `f.cold`.
-bool symbol_names_fragment(const Symbol *symbol);
+bool symbol_names_fragment(const ElfSymbol *symbol);
 
 // Fails only when memory runs out. Free them either way.
-bool fragments_find(Fragments *fragments, Code *code, const Symbols *symbols);
+bool fragments_find(Fragments *fragments, MachineCode *code, const SymbolTable *symbols);
 void fragments_free(Fragments *fragments);
 
-static inline uint32_t fragments_main(const Fragments *fragments, uint32_t stretch) {
-  return fragments->main && stretch != NO_STRETCH ? fragments->main[stretch] : stretch;
+static inline uint32_t fragments_main(const Fragments *fragments, uint32_t range) {
+  return fragments->main && range != NO_SYMBOL_RANGE ? fragments->main[range] : range;
 }
 
-static inline uint32_t fragments_source(const Fragments *fragments, uint32_t stretch) {
-  return fragments->source && stretch != NO_STRETCH ? fragments->source[stretch] : stretch;
+static inline uint32_t fragments_source(const Fragments *fragments, uint32_t range) {
+  return fragments->source && range != NO_SYMBOL_RANGE ? fragments->source[range] : range;
 }
 
-static inline uint32_t fragments_next(const Fragments *fragments, uint32_t stretch) {
-  return fragments->next ? fragments->next[stretch] : NO_STRETCH;
+static inline uint32_t fragments_next(const Fragments *fragments, uint32_t range) {
+  return fragments->next ? fragments->next[range] : NO_SYMBOL_RANGE;
 }
 
 #endif

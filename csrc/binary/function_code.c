@@ -15,18 +15,18 @@ static Instruction without_thunk(Instruction instruction, const Thunks *thunks) 
   return instruction;
 }
 
-bool function_code_open(FunctionCode *out, Code *code, const Fragments *fragments, const Thunks *thunks,
-                        uint32_t stretch) {
-  *out = (FunctionCode){.instructions = code_instructions(code, stretch)};
-  if (!thunks->count && fragments_next(fragments, stretch) == NO_STRETCH)
+bool function_code_open(FunctionCode *out, MachineCode *code, const Fragments *fragments, const Thunks *thunks,
+                        uint32_t range) {
+  *out = (FunctionCode){.instructions = code_instructions(code, range)};
+  if (!thunks->count && fragments_next(fragments, range) == NO_SYMBOL_RANGE)
     return true;
   size_t count = 0;
-  for (uint32_t part = stretch; part != NO_STRETCH; part = fragments_next(fragments, part))
+  for (uint32_t part = range; part != NO_SYMBOL_RANGE; part = fragments_next(fragments, part))
     count += code_instructions(code, part)->count;
   Instructions *copy = code->out_of_memory ? NULL : calloc(1, sizeof *copy + count * sizeof *copy->items);
   if (!copy)
     return false;
-  for (uint32_t part = stretch; part != NO_STRETCH; part = fragments_next(fragments, part)) {
+  for (uint32_t part = range; part != NO_SYMBOL_RANGE; part = fragments_next(fragments, part)) {
     const Instructions *instructions = code_instructions(code, part);
     for (size_t i = 0; i < instructions->count; i++)
       copy->items[copy->count++] = without_thunk(instructions->items[i], thunks);

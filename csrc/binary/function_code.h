@@ -14,8 +14,8 @@ typedef struct {
 } FunctionCode;
 
 // The stretch is a function's main one, and has an instruction. Fails only when memory runs out.
-bool function_code_open(FunctionCode *out, Code *code, const Fragments *fragments, const Thunks *thunks,
-                        uint32_t stretch);
+bool function_code_open(FunctionCode *out, MachineCode *code, const Fragments *fragments, const Thunks *thunks,
+                        uint32_t range);
 
 static inline void function_code_free(FunctionCode *function) { free(function->copy); }
 

@@ -6,7 +6,7 @@
 
 enum { X86_LOCK_PREFIX = 0xf0, AARCH64_WORD_BYTES = 4 };
 
-static Flow flow_of_x86(const ZydisDecodedInstruction *decoded) {
+static InstructionFlow flow_of_x86(const ZydisDecodedInstruction *decoded) {
   switch (decoded->mnemonic) {
   case ZYDIS_MNEMONIC_CALL:
     return FLOW_CALL;
@@ -100,7 +100,7 @@ static bool decode_aarch64(const uint8_t *bytes, size_t size, Instruction *out) 
   // A direct branch holds its distance in words, as a signed field.
   static const struct {
     uint32_t mask, value;
-    Flow flow;
+    InstructionFlow flow;
     unsigned field_shift, field_bits;
   } BRANCHES[] = {
       {0xfc000000, 0x94000000, FLOW_CALL, 0, 26},        // bl

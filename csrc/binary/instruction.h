@@ -4,7 +4,7 @@
 
 #include "base/vec.h"
 
-typedef enum { FLOW_STRAIGHT, FLOW_CONDITIONAL, FLOW_JUMP, FLOW_CALL, FLOW_RETURN } Flow;
+typedef enum { FLOW_STRAIGHT, FLOW_CONDITIONAL, FLOW_JUMP, FLOW_CALL, FLOW_RETURN } InstructionFlow;
 
 // What else is known of it.
 typedef enum {

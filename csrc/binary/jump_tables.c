@@ -40,7 +40,7 @@ static bool read_entries(JumpTables *tables, JumpTable *table, SectionBytes byte
   return true;
 }
 
-bool jump_tables_find(JumpTables *tables, const Code *code, const Instructions *instructions) {
+bool jump_tables_find(JumpTables *tables, const MachineCode *code, const Instructions *instructions) {
   const Instruction *first = instructions->items, *end = first + instructions->count;
   bool has_switch = false;
   for (const Instruction *at = first; at < end; at++)

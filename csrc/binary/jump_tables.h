@@ -18,7 +18,7 @@ typedef struct {
 } JumpTables;
 
 // Fails only when memory runs out. Free them either way.
-bool jump_tables_find(JumpTables *tables, const Code *code, const Instructions *instructions);
+bool jump_tables_find(JumpTables *tables, const MachineCode *code, const Instructions *instructions);
 // NULL unless the instruction names one.
 const JumpTable *jump_tables_named(const JumpTables *tables, const Instruction *instruction);
 void jump_tables_free(JumpTables *tables);

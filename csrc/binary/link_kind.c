@@ -18,7 +18,7 @@ static bool holds(SectionBytes bytes, const char *word) {
   return bytes.size && memmem(bytes.start, bytes.size, word, strlen(word));
 }
 
-Linker binary_linker(const Binary *binary) {
+LinkerKind binary_linker(const Binary *binary) {
   SectionBytes comments = comments_of(&binary->file);
   if (holds(comments, LLD_MARK))
     return LINKER_LLD;
@@ -65,13 +65,13 @@ static uint64_t hash_as_suffix(const char *name) {
 
 bool binary_link_facts(const Binary *binary, LinkFacts *out) {
   *out = (LinkFacts){.by_lld = binary_linker(binary) == LINKER_LLD, .distinct_files = binary->has_dwarf};
-  const Symbols *symbols = &binary->symbols;
+  const SymbolTable *symbols = &binary->symbols;
   out->thin_lto =
       symbols->has_promoted_name || (out->by_lld && symbols->has_object_after_crtend && !symbols->has_lto_object);
   Map modules = {0};
   bool ok = map_reserve(&modules, binary->debug_info.units.count + 1);
   for (size_t i = 0; ok && i < binary->debug_info.units.count; i++) {
-    SourceFile source = source_file_of(binary->debug_info.units.items[i].entries);
+    SourceFile source = source_file_of(binary->debug_info.units.items[i].dies);
     if (!source.name)
       continue;
     uint64_t *known = map_claim(&modules, hash_as_suffix(source.name));

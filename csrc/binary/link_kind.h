@@ -4,10 +4,10 @@
 
 #include "binary/binary.h"
 
-typedef enum { LINKER_UNKNOWN, LINKER_GNU, LINKER_LLD } Linker;
+typedef enum { LINKER_UNKNOWN, LINKER_GNU, LINKER_LLD } LinkerKind;
 
 // From the .comment section. GNU ld and gold leave no name there, so they are taken for granted if no other does.
-Linker binary_linker(const Binary *binary);
+LinkerKind binary_linker(const Binary *binary);
 
 // They last until the binary is closed.
 typedef VEC(const char *) Producers;

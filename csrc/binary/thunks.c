@@ -22,15 +22,15 @@ static ThunkKind kind_of(Span name) {
   return span_ends_with(name, ".org.0") ? THUNK_FORWARDS : THUNK_NONE;
 }
 
-bool thunks_find(Thunks *thunks, const Code *code, const Symbols *symbols) {
+bool thunks_find(Thunks *thunks, const MachineCode *code, const SymbolTable *symbols) {
   for (size_t i = 0; i < symbols->list.count; i++) {
-    const Symbol *symbol = &symbols->list.items[i];
+    const ElfSymbol *symbol = &symbols->list.items[i];
     ThunkKind kind = symbol->is_defined ? kind_of(span_of(symbol->name)) : THUNK_NONE;
-    uint32_t stretch = kind ? code_stretch_at(code, symbol->address) : NO_STRETCH;
-    if (stretch == NO_STRETCH)
+    uint32_t range = kind ? code_range_at(code, symbol->address) : NO_SYMBOL_RANGE;
+    if (range == NO_SYMBOL_RANGE)
       continue;
     // gcc gives its thunks no size, and one that is written in assembly may have labels inside.
-    uint64_t end = count_max(code->stretches.items[stretch].end, count_sum(symbol->address, symbol->size));
+    uint64_t end = count_max(code->ranges.items[range].end, count_sum(symbol->address, symbol->size));
     if (!vec_push(thunks, (Thunk){symbol->address, end, kind}))
       return false;
   }

@@ -17,7 +17,7 @@ typedef struct {
 typedef VEC(Thunk) Thunks;
 
 // Thunks are known by their symbols. Fails only when memory runs out.
-bool thunks_find(Thunks *thunks, const Code *code, const Symbols *symbols);
+bool thunks_find(Thunks *thunks, const MachineCode *code, const SymbolTable *symbols);
 
 static inline ThunkKind thunks_kind_at(const Thunks *thunks, uint64_t address) {
   size_t begun = vec_count_up_to(thunks, start, address);

@@ -18,7 +18,7 @@ static int l_demangle(lua_State *L) {
   size_t length;
   const char *name = luaL_checklstring(L, 1, &length);
   lua_settop(L, 1);
-  ReadableName readable;
+  DemangledName readable;
   if (demangle((Span){name, name + length}, &readable))
     lua_pushlstring(L, readable.text, readable.length);
   return 1;

@@ -15,7 +15,7 @@ static bool check_usable(const Binary *binary, Error *error) {
                 "%s: it has neither probes nor DWARF; build it with `-g -fpseudo-probe-for-profiling`, or give its "
                 "debug file with --debug-file",
                 path);
-  return binary->code.stretches.count ||
+  return binary->code.ranges.count ||
          fail(error, "%s: it holds no code; if it is a debug file, give the program, and this with --debug-file", path);
 }
 
@@ -37,7 +37,7 @@ bool image_open(Image *image, Binary *binary, Error *error) {
   image->wanted =
       (WantedFile){name_in(path), name_in(image->real_path ? image->real_path : path), id.start, id.size, {0}};
   for (size_t i = 0; i < image->segments.count; i++) {
-    Segment segment = image->segments.items[i];
+    CodeSegment segment = image->segments.items[i];
     if (count_sum(segment.offset, segment.size) >= NO_CALL)
       return fail(error, "%s: its code lies past the first 4 GiB of the file, which is the limit", path);
     image->code_end = (Offset)count_max(image->code_end, segment.offset + segment.size);
@@ -58,7 +58,7 @@ void image_close(Image *image) {
 
 uint64_t image_address(const Image *image, Offset offset) {
   for (size_t i = 0; offset && i < image->segments.count; i++) {
-    const Segment *segment = &image->segments.items[i];
+    const CodeSegment *segment = &image->segments.items[i];
     if (offset - segment->offset < segment->size)
       return segment->address + (offset - segment->offset);
   }
@@ -67,7 +67,7 @@ uint64_t image_address(const Image *image, Offset offset) {
 
 Offset image_offset(const Image *image, uint64_t address) {
   for (size_t i = 0; i < image->segments.count; i++) {
-    const Segment *segment = &image->segments.items[i];
+    const CodeSegment *segment = &image->segments.items[i];
     if (address - segment->address < segment->size)
       return (Offset)(segment->offset + (address - segment->address));
   }
@@ -85,16 +85,16 @@ Offset image_call_before(const Image *image, Offset offset) {
 static bool starts_range(Binary *binary, uint64_t address, bool *starts, Error *error) {
   DebugInfo *info = &binary->debug_info;
   bool is_described = false;
-  for (const AddressRange *unit = NULL; (unit = ranges_holding(&info->unit_ranges, address, unit));) {
+  for (const AddressRange *unit = NULL; (unit = ranges_containing(&info->unit_ranges, address, unit));) {
     const Subprograms *subprograms = debug_info_subprograms(info, unit->owner, error);
     if (!subprograms)
       return false;
-    for (const AddressRange *range = NULL; (range = ranges_holding(&subprograms->ranges, address, range));) {
+    for (const AddressRange *range = NULL; (range = ranges_containing(&subprograms->ranges, address, range));) {
       is_described = true;
       *starts |= range->start == address;
     }
   }
-  const Symbol *symbol = binary->has_probes && !is_described ? symbols_function_at(&binary->symbols, address) : NULL;
+  const ElfSymbol *symbol = binary->has_probes && !is_described ? symbols_function_at(&binary->symbols, address) : NULL;
   *starts |= symbol && symbol->address == address;
   return true;
 }

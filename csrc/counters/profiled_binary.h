@@ -16,7 +16,7 @@ enum { EXTERNAL = 0, NO_CALL = UINT32_MAX };
 
 typedef struct {
   Binary *binary;
-  Segments segments;
+  CodeSegments segments;
   Offset code_end; // Past the last of those.
   Fragments fragments;
   Thunks thunks;
@@ -41,22 +41,22 @@ static inline ThunkKind image_thunk_at(const Image *image, Offset offset) {
   return image->thunks.count ? thunks_kind_at(&image->thunks, image_address(image, offset)) : THUNK_NONE;
 }
 
-// The stretch at which the function that holds the address is entered; NO_STRETCH outside the code.
+// The stretch at which the function that holds the address is entered; NO_SYMBOL_RANGE outside the code.
 static inline uint32_t image_function_at(const Image *image, uint64_t address) {
-  return fragments_main(&image->fragments, code_stretch_at(&image->binary->code, address));
+  return fragments_main(&image->fragments, code_range_at(&image->binary->code, address));
 }
 
 static inline bool image_is_in_fragment(const Image *image, uint64_t address) {
-  return image->fragments.main && image_function_at(image, address) != code_stretch_at(&image->binary->code, address);
+  return image->fragments.main && image_function_at(image, address) != code_range_at(&image->binary->code, address);
 }
 
 // Where the source's function starts that the code at the address was split off or outlined from; 0 if it was not.
 static inline uint64_t image_split_from(const Image *image, uint64_t address) {
   if (!image->fragments.source)
     return 0;
-  const Code *code = &image->binary->code;
-  uint32_t stretch = code_stretch_at(code, address), source = fragments_source(&image->fragments, stretch);
-  return source != stretch ? code->stretches.items[source].start : 0;
+  const MachineCode *code = &image->binary->code;
+  uint32_t range = code_range_at(code, address), source = fragments_source(&image->fragments, range);
+  return source != range ? code->ranges.items[source].start : 0;
 }
 
 // The call that returns to an offset: EXTERNAL if no instruction starts there, and NO_CALL if it follows no call.

@@ -19,7 +19,7 @@ typedef struct {
 
 bool spots_open(Spots *spots, const Image *image, const Settings *settings, Profile *profile) {
   *spots = (Spots){.image = image, .binary = image->binary, .settings = settings, .profile = profile};
-  spots->first_spots = new_array(SpotId, image->binary->code.stretches.count);
+  spots->first_spots = new_array(SpotId, image->binary->code.ranges.count);
   return spots->first_spots && vec_push(&spots->scopes, (Scope){0}) && vec_push(&spots->list, (Spot){0});
 }
 
@@ -44,12 +44,12 @@ static ScopeId intern_scope(Spots *spots, Scope scope) {
 }
 
 // As in LLVM, a frame with no name and all inside it count as the line that calls it.
-static bool place_frames(Spots *spots, const InlineTree *tree, const Origin *top, FramePlace *places) {
+static bool place_frames(Spots *spots, const InlineTree *tree, const AbstractOrigin *top, FramePlace *places) {
   uint32_t shift = tree->frames.items[0].origin->first_line - top->first_line;
   for (size_t i = 0; i < tree->frames.count; i++) {
     const InlineFrame *frame = &tree->frames.items[i];
     FramePlace outer = i ? places[frame->parent] : (FramePlace){0};
-    const Origin *origin = i ? frame->origin : top;
+    const AbstractOrigin *origin = i ? frame->origin : top;
     uint32_t line = i && !frame->parent ? (frame->line + shift) & LINE_OFFSET_MASK : frame->line;
     Site site = site_make(line, frame->discriminator);
     if (outer.is_hidden || !origin->name) {
@@ -65,7 +65,7 @@ static bool place_frames(Spots *spots, const InlineTree *tree, const Origin *top
 
 // The DWARF has an outlined region as a function with no first line. It takes the name and the first line of the
 // function that it came from. NULL after a failure.
-static const Origin *source_of(const Spots *spots, Run run, Error *error) {
+static const AbstractOrigin *source_of(const Spots *spots, Run run, Error *error) {
   uint64_t start = spots->settings->mends ? image_split_from(spots->image, run.first->address) : 0;
   const Subprogram *owner = NULL;
   if (start && !debug_info_subprogram_at(&spots->binary->debug_info, start, &owner, error))
@@ -77,14 +77,14 @@ static bool describe_run(Spots *spots, Run run, Spot *out, Error *error) {
   DebugInfo *info = &spots->binary->debug_info;
   const InlineTree *tree = debug_info_tree(info, run.subprogram, error);
   const LineTable *lines = tree ? debug_info_lines(info, run.unit, error) : NULL;
-  const Origin *top = lines ? source_of(spots, run, error) : NULL;
+  const AbstractOrigin *top = lines ? source_of(spots, run, error) : NULL;
   if (!top)
     return false;
   FramePlace *places = new_array(FramePlace, tree->frames.count);
   uint32_t *frames = new_array(uint32_t, run.count);
   bool ok = places && frames && place_frames(spots, tree, top, places);
   if (ok)
-    inline_tree_place(tree, run.first, run.count, frames);
+    binary_inline_frames(tree, run.first, run.count, frames);
   for (size_t i = 0; ok && i < run.count; i++) {
     LineRow row = line_table_find(lines, run.first[i].address);
     uint32_t line =
@@ -122,7 +122,7 @@ static bool describe_stretch(Spots *spots, const Instructions *instructions, Spo
 }
 
 SpotId spots_of(Spots *spots, const CodeCursor *cursor, Error *error) {
-  SpotId *first = &spots->first_spots[cursor->stretch];
+  SpotId *first = &spots->first_spots[cursor->range];
   const Instructions *instructions = cursor->instructions;
   if (!*first) {
     if (!(vec_reserve(&spots->list, instructions->count) || fail_memory(error)) ||
@@ -150,7 +150,8 @@ Site spots_base_site(const Spots *spots, Site site) {
 }
 
 uint32_t spots_factor(const Spots *spots, Site site) {
-  return spots->binary->symbols.marks_fs_discriminators ? 1 : discriminator_factor(site_discriminator(site));
+  return spots->binary->symbols.marks_fs_discriminators ? 1
+                                                        : discriminator_duplication_factor(site_discriminator(site));
 }
 
 bool spots_add_inliners(const Spots *spots, ScopeId scope, Callers *out) {

@@ -9,12 +9,12 @@ static bool add_unit(DebugInfo *info, DwarfUnit *linked, SplitSearch *search, Er
   DwarfEntry top;
   if (!entry_read_top(linked, &top, error))
     return false;
-  Unit unit = {.entries = linked};
+  Unit unit = {.dies = linked};
   unit.line_table = entry_has(&top, ATTR_STMT_LIST) ? top.values[ATTR_STMT_LIST] : NO_LINE_TABLE;
-  if (entry_has(&top, ATTR_DWO_NAME) && !split_find(search, &top, &unit.entries, error))
+  if (entry_has(&top, ATTR_DWO_NAME) && !split_find(search, &top, &unit.dies, error))
     return false;
   RangeSink sink = {&info->unit_ranges, (uint32_t)info->units.count, .lowest_address = info->reader.lowest_address};
-  return !unit.entries || (entry_ranges(&top, &sink, error) && (vec_push(&info->units, unit) || fail_memory(error)));
+  return !unit.dies || (entry_ranges(&top, &sink, error) && (vec_push(&info->units, unit) || fail_memory(error)));
 }
 
 static bool find_units(DebugInfo *info, SplitSearch *search, Notes *notes, Error *error) {
@@ -91,7 +91,7 @@ void debug_info_close(DebugInfo *info) {
 
 uint32_t debug_info_unit_at(const DebugInfo *info, uint64_t address) {
   uint32_t first = NO_UNIT;
-  for (const AddressRange *range = NULL; (range = ranges_holding(&info->unit_ranges, address, range));)
+  for (const AddressRange *range = NULL; (range = ranges_containing(&info->unit_ranges, address, range));)
     first = (uint32_t)count_min(first, range->owner);
   return first;
 }
@@ -104,7 +104,7 @@ bool *debug_info_new_selection(const DebugInfo *info) {
 }
 
 void debug_info_select(const DebugInfo *info, uint64_t address, bool *selection) {
-  for (const AddressRange *range = NULL; (range = ranges_holding(&info->unit_ranges, address, range));)
+  for (const AddressRange *range = NULL; (range = ranges_containing(&info->unit_ranges, address, range));)
     selection[range->owner] = true;
 }
 
@@ -112,7 +112,7 @@ const Subprograms *debug_info_subprograms(DebugInfo *info, uint32_t index, Error
   Unit *unit = &info->units.items[index];
   pthread_mutex_lock(&info->lock);
   if (!unit->has_subprograms)
-    unit->has_subprograms = subprograms_list(&info->reader, unit->entries, &unit->subprograms, error);
+    unit->has_subprograms = subprograms_list(&info->reader, unit->dies, &unit->subprograms, error);
   bool ok = unit->has_subprograms;
   pthread_mutex_unlock(&info->lock);
   return ok ? &unit->subprograms : NULL;
@@ -129,7 +129,7 @@ const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram,
 
 bool debug_info_subprogram_in(DebugInfo *info, uint32_t unit, uint64_t address, const Subprogram **out, Error *error) {
   const Subprograms *subprograms = unit != NO_UNIT ? debug_info_subprograms(info, unit, error) : NULL;
-  const AddressRange *range = subprograms ? ranges_holding(&subprograms->ranges, address, NULL) : NULL;
+  const AddressRange *range = subprograms ? ranges_containing(&subprograms->ranges, address, NULL) : NULL;
   *out = range ? &subprograms->list.items[range->owner] : NULL;
   return subprograms || unit == NO_UNIT;
 }

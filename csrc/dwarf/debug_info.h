@@ -13,7 +13,7 @@ enum { NO_UNIT = UINT32_MAX };
 #define NO_LINE_TABLE UINT64_MAX
 
 typedef struct {
-  DwarfUnit *entries;  // The split unit, if the DWARF is split.
+  DwarfUnit *dies;     // The split unit, if the DWARF is split.
   uint64_t line_table; // Its offset, or NO_LINE_TABLE.
   Subprograms subprograms;
   LineTable lines;

@@ -25,7 +25,7 @@ SourceFile source_file_of(const DwarfUnit *unit) {
 }
 
 // Takes each fact from the first entry that has it, along the links to abstract entries and declarations.
-static bool gather_facts(DwarfEntry entry, Origin *origin, Error *error) {
+static bool gather_facts(DwarfEntry entry, AbstractOrigin *origin, Error *error) {
   const char *plain_name = NULL;
   DwarfEntry seen = {0};
   for (int links = 0; links <= MOST_LINKS; links++) {
@@ -56,12 +56,12 @@ static bool gather_facts(DwarfEntry entry, Origin *origin, Error *error) {
   return true;
 }
 
-static bool describe(SubprogramReader *reader, const DwarfEntry *entry, const Origin **out, Error *error) {
-  Origin *origin = (Origin *)pool_resize(&reader->pool, NULL, 0, sizeof *origin);
+static bool describe(SubprogramReader *reader, const DwarfEntry *entry, const AbstractOrigin **out, Error *error) {
+  AbstractOrigin *origin = (AbstractOrigin *)pool_resize(&reader->pool, NULL, 0, sizeof *origin);
   if (!origin)
     return fail_memory(error);
   SourceFile source = source_file_of(entry->place.unit);
-  *origin = (Origin){.entry = entry->place, .file = source.name, .module = source.module};
+  *origin = (AbstractOrigin){.entry = entry->place, .file = source.name, .module = source.module};
   *out = origin;
   if (!gather_facts(*entry, origin, error))
     return false;
@@ -73,7 +73,7 @@ static bool describe(SubprogramReader *reader, const DwarfEntry *entry, const Or
   return true;
 }
 
-static bool find_origin(SubprogramReader *reader, const DwarfEntry *entry, const Origin **out, Error *error) {
+static bool find_origin(SubprogramReader *reader, const DwarfEntry *entry, const AbstractOrigin **out, Error *error) {
   EntryPlace place = {0};
   // A copy with a name of its own, such as a part of a coroutine, is a function by itself.
   if (entry_has(entry, ATTR_ABSTRACT_ORIGIN) && !entry_has(entry, ATTR_LINKAGE_NAME) &&
@@ -199,7 +199,7 @@ bool subprograms_list_calls(SubprogramReader *reader, const Subprogram *subprogr
 }
 
 // Inner frames come later, and so take their instructions from the outer ones.
-void inline_tree_place(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames) {
+void binary_inline_frames(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames) {
   memset(frames, 0, count * sizeof *frames);
   for (size_t i = 0; i < tree->ranges.count; i++) {
     const AddressRange *range = &tree->ranges.items[i];

@@ -20,11 +20,11 @@ typedef struct {
   uint32_t declared_file, first_line;
   uint32_t module; // Equal for the functions of one source file; 0 if unknown.
   bool is_static;
-} Origin;
+} AbstractOrigin;
 
 // One copy of a function's body, out of line or inlined.
 typedef struct {
-  const Origin *origin;
+  const AbstractOrigin *origin;
   uint32_t parent, end;         // Parents come first, and a subtree runs up to `end`. Frame 0 is the top.
   uint32_t line, discriminator; // Where the parent calls it, as an offset from the parent's first line.
   uint32_t bytes;               // Its code, less that of its inlinees.
@@ -38,7 +38,7 @@ typedef struct {
 // A named, out-of-line copy.
 typedef struct {
   EntryPlace entry;
-  const Origin *origin;
+  const AbstractOrigin *origin;
   uint64_t start;   // 0 if the linker discarded its code.
   InlineTree *tree; // Only for debug_info_tree.
 } Subprogram;
@@ -50,7 +50,7 @@ typedef struct {
 
 // A call whose callee the DWARF names, whether or not it was inlined.
 typedef struct {
-  const Origin *callee;
+  const AbstractOrigin *callee;
   uint64_t address; // Of some byte of the instruction. 0 if it was inlined, or if the linker discarded the caller.
 } NamedCall;
 
@@ -59,7 +59,7 @@ typedef VEC(NamedCall) NamedCalls;
 typedef struct {
   uint64_t lowest_address;
   Pool pool; // Holds the origins.
-  VEC(const Origin *) shared;
+  VEC(const AbstractOrigin *) shared;
   Index by_entry; // Positions in `shared`, plus 1.
 } SubprogramReader;
 
@@ -80,7 +80,7 @@ InlineTree *subprograms_decode(SubprogramReader *reader, const Subprogram *subpr
 // Replaces `out` with the calls in a subprogram and in its inlinees, in the DWARF's order.
 bool subprograms_list_calls(SubprogramReader *reader, const Subprogram *subprogram, NamedCalls *out, Error *error);
 // Gives each of some instructions in a row the innermost frame that holds it.
-void inline_tree_place(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames);
+void binary_inline_frames(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames);
 // Frees their trees too.
 void subprograms_free(Subprograms *subprograms);
 void subprogram_reader_free(SubprogramReader *reader);

@@ -134,7 +134,7 @@ bool line_table_read(LineTable *table, ElfSection *section, uint64_t offset, uin
 LineRow line_table_find(const LineTable *table, uint64_t address) {
   // Of several sequences, LLVM takes the one that ends first.
   const AddressRange *best = NULL;
-  for (const AddressRange *range = NULL; (range = ranges_holding(&table->sequences, address, range));)
+  for (const AddressRange *range = NULL; (range = ranges_containing(&table->sequences, address, range));)
     best = !best || range->end <= best->end ? range : best;
   if (!best)
     return (LineRow){0};

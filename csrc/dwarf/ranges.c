@@ -16,7 +16,7 @@ void ranges_sort(AddressRanges *ranges) {
     ranges->items[i].reach = reach = count_max(reach, ranges->items[i].end);
 }
 
-const AddressRange *ranges_holding(const AddressRanges *ranges, uint64_t address, const AddressRange *previous) {
+const AddressRange *ranges_containing(const AddressRanges *ranges, uint64_t address, const AddressRange *previous) {
   size_t left = previous ? (size_t)(previous - ranges->items) : vec_count_up_to(ranges, start, address);
   for (; left && ranges->items[left - 1].reach > address; left--)
     if (ranges->items[left - 1].end > address)

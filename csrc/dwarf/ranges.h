@@ -16,7 +16,7 @@ typedef VEC(AddressRange) AddressRanges;
 void ranges_sort(AddressRanges *ranges);
 
 // Visits the sorted ranges that hold an address, last first; NULL at the end:
-//   for (const AddressRange *range = NULL; (range = ranges_holding(ranges, address, range));)
-const AddressRange *ranges_holding(const AddressRanges *ranges, uint64_t address, const AddressRange *previous);
+//   for (const AddressRange *range = NULL; (range = ranges_containing(ranges, address, range));)
+const AddressRange *ranges_containing(const AddressRanges *ranges, uint64_t address, const AddressRange *previous);
 
 #endif

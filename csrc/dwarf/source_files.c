@@ -106,7 +106,7 @@ static void find_file(DwarfUnit *unit, uint64_t index, const char **folder, cons
 
 static const char *without_dot_folder(const char *path) { return strncmp(path, "./", 2) == 0 ? path + 2 : path; }
 
-bool source_file_path(DebugInfo *info, const Origin *origin, Text *out) {
+bool debug_info_source_path(DebugInfo *info, const AbstractOrigin *origin, Text *out) {
   const char *folder = NULL, *name = NULL;
   Error error = {0};
   pthread_mutex_lock(&info->lock);

@@ -7,6 +7,6 @@
 // Sets `out` to the path of the file that defines the function, with a NUL. The path is relative to the compiler's
 // working folder, unless the compiler was given a whole one. `out` is left empty where the DWARF does not say.
 // Fails only when memory runs out.
-bool source_file_path(DebugInfo *info, const Origin *origin, Text *out);
+bool debug_info_source_path(DebugInfo *info, const AbstractOrigin *origin, Text *out);
 
 #endif

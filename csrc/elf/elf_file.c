@@ -190,11 +190,11 @@ SectionBytes elf_file_build_id(const ElfFile *file) {
   return size > 0 ? (SectionBytes){id, (size_t)size} : (SectionBytes){0};
 }
 
-bool elf_file_code_segments(const ElfFile *file, Segments *out) {
+bool elf_file_code_segments(const ElfFile *file, CodeSegments *out) {
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
     if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-        !vec_push(out, (Segment){segment.p_offset, segment.p_vaddr, segment.p_memsz}))
+        !vec_push(out, (CodeSegment){segment.p_offset, segment.p_vaddr, segment.p_memsz}))
       return false;
   return true;
 }

@@ -25,9 +25,9 @@ typedef struct {
 // `size` bytes from `offset` in the file are loaded at `address`.
 typedef struct {
   uint64_t offset, address, size;
-} Segment;
+} CodeSegment;
 
-typedef VEC(Segment) Segments;
+typedef VEC(CodeSegment) CodeSegments;
 
 // Leaves `file` closed after a failure.
 bool elf_file_open(ElfFile *file, const char *path, Error *error);
@@ -58,7 +58,7 @@ bool elf_file_has_dwarf(const ElfFile *file);
 // Empty if it has none.
 SectionBytes elf_file_build_id(const ElfFile *file);
 // Appends the executable segments.
-bool elf_file_code_segments(const ElfFile *file, Segments *out);
+bool elf_file_code_segments(const ElfFile *file, CodeSegments *out);
 // Linkers give discarded functions an address below this one.
 uint64_t elf_file_lowest_code_address(const ElfFile *file);
 

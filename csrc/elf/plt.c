@@ -5,34 +5,34 @@
 enum { STUB_BYTES = 16, MOST_HEADER_BYTES = 32 };
 
 // The GNU linker moves relocations of other types to the end, out of step with their stubs.
-static bool has_one_type(const Stubs *stubs) {
+static bool has_one_type(const Plt *stubs) {
   GElf_Rela first, last;
   return gelf_getrela(stubs->relocations, 0, &first) &&
          gelf_getrela(stubs->relocations, (int)stubs->count - 1, &last) &&
          GELF_R_TYPE(first.r_info) == GELF_R_TYPE(last.r_info);
 }
 
-Stubs stubs_find(const ElfFile *file) {
+Plt plt_find(const ElfFile *file) {
   Elf_Scn *second_table = elf_file_section(file, ".plt.sec", NULL);
   Elf_Scn *relocation_section = elf_file_section(file, ".rela.plt", NULL);
   GElf_Shdr code, relocations, symbols;
   if (!gelf_getshdr(second_table ? second_table : elf_file_section(file, ".plt", NULL), &code) ||
       !gelf_getshdr(relocation_section, &relocations) || !relocations.sh_entsize ||
       !gelf_getshdr(elf_getscn(file->elf, relocations.sh_link), &symbols))
-    return (Stubs){0};
+    return (Plt){0};
   uint64_t count = relocations.sh_size / relocations.sh_entsize;
   if (count > INT_MAX || count * STUB_BYTES > code.sh_size || code.sh_size - count * STUB_BYTES > MOST_HEADER_BYTES)
-    return (Stubs){0};
-  Stubs stubs = {.elf = file->elf,
-                 .relocations = elf_getdata(relocation_section, NULL),
-                 .symbols = elf_getdata(elf_getscn(file->elf, relocations.sh_link), NULL),
-                 .names = symbols.sh_link,
-                 .start = code.sh_addr + code.sh_size - count * STUB_BYTES,
-                 .count = count};
-  return has_one_type(&stubs) ? stubs : (Stubs){0};
+    return (Plt){0};
+  Plt stubs = {.elf = file->elf,
+               .relocations = elf_getdata(relocation_section, NULL),
+               .symbols = elf_getdata(elf_getscn(file->elf, relocations.sh_link), NULL),
+               .names = symbols.sh_link,
+               .start = code.sh_addr + code.sh_size - count * STUB_BYTES,
+               .count = count};
+  return has_one_type(&stubs) ? stubs : (Plt){0};
 }
 
-const char *stubs_name_at(const Stubs *stubs, uint64_t address) {
+const char *plt_name_at(const Plt *stubs, uint64_t address) {
   uint64_t offset = address - stubs->start;
   GElf_Rela relocation;
   GElf_Sym symbol;

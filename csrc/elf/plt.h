@@ -10,11 +10,11 @@ typedef struct {
   Elf_Data *relocations, *symbols;
   size_t names; // The index of their section.
   uint64_t start, count;
-} Stubs;
+} Plt;
 
 // Empty unless the table is laid out as usual: a header, and then a stub for each relocation.
-Stubs stubs_find(const ElfFile *file);
+Plt plt_find(const ElfFile *file);
 // The name that the stub at this address leads to; NULL if there is none.
-const char *stubs_name_at(const Stubs *stubs, uint64_t address);
+const char *plt_name_at(const Plt *stubs, uint64_t address);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct {
   const char *path, *name;
   const uint8_t *start, *at, *end;
   bool big_endian;
-  ProbePlace place; // Of the latest probe.
+  ProbeAddress place; // Of the latest probe.
   Error *error;
 } Reader;
 
@@ -49,14 +49,14 @@ static inline bool read_number(Reader *r, uint32_t *out) {
   return true;
 }
 
-const ProbeDescriptor *probes_descriptor(const Probes *probes, uint64_t guid) {
+const ProbeDescriptor *probes_descriptor(const PseudoProbes *probes, uint64_t guid) {
   for (IndexProbe probe = index_probe(&probes->by_guid, hash_pair(guid, 0)); index_next(&probe);)
     if (probes->descriptors.items[probe.id - 1].guid == guid)
       return &probes->descriptors.items[probe.id - 1];
   return NULL;
 }
 
-static bool read_descriptor(Reader *r, Probes *probes) {
+static bool read_descriptor(Reader *r, PseudoProbes *probes) {
   ProbeDescriptor read = {0};
   if (!read_word(r, &read.guid) || !read_word(r, &read.checksum) || !read_number(r, &read.length))
     return false;
@@ -74,7 +74,7 @@ static bool read_descriptor(Reader *r, Probes *probes) {
          fail_memory(r->error);
 }
 
-bool probes_read_descriptors(Probes *probes, ProbeSection section, Error *error) {
+bool probes_read_descriptors(PseudoProbes *probes, ProbeSection section, Error *error) {
   for (Reader r = reader_for(section, ".pseudo_probe_desc", error); r.at < r.end;)
     if (!read_descriptor(&r, probes))
       return false;
@@ -92,7 +92,7 @@ static bool read_place(Reader *r, uint8_t flags) {
   }
   if (!read_word(r, &value))
     return false;
-  r->place = flags & PROBE_IS_SENTINEL ? (ProbePlace){.symbol = value} : (ProbePlace){.offset = value};
+  r->place = flags & PROBE_IS_SENTINEL ? (ProbeAddress){.symbol = value} : (ProbeAddress){.offset = value};
   return true;
 }
 
@@ -149,7 +149,7 @@ static bool read_record(Reader *r, ProbeTrees *out) {
   return true;
 }
 
-static bool check_described(Probes *probes, uint64_t guid) {
+static bool check_described(PseudoProbes *probes, uint64_t guid) {
   if (probes_descriptor(probes, guid))
     return true;
   for (IndexProbe probe = index_probe(&probes->undescribed_by_guid, hash_pair(guid, 0)); index_next(&probe);)
@@ -160,14 +160,14 @@ static bool check_described(Probes *probes, uint64_t guid) {
 }
 
 // A record does not give its length, so the only way to the next is through it.
-static bool list_record(Reader *r, Probes *probes, ProbeTrees *scratch) {
+static bool list_record(Reader *r, PseudoProbes *probes, ProbeTrees *scratch) {
   ProbeRecord record = {.start = r->at, .origin = r->place};
   bool follows_address = !r->place.symbol && r->place.offset;
   if (!read_word(r, &record.guid))
     return false;
   r->at = record.start;
   if (!follows_address)
-    r->place = record.origin = (ProbePlace){.symbol = record.guid};
+    r->place = record.origin = (ProbeAddress){.symbol = record.guid};
   scratch->frames.count = scratch->probes.count = 0;
   if (!read_record(r, scratch))
     return false;
@@ -178,7 +178,7 @@ static bool list_record(Reader *r, Probes *probes, ProbeTrees *scratch) {
   return ok || fail_memory(r->error);
 }
 
-bool probes_read_records(Probes *probes, ProbeSection section, Error *error) {
+bool probes_read_records(PseudoProbes *probes, ProbeSection section, Error *error) {
   probes->big_endian = section.big_endian;
   ProbeTrees scratch = {0};
   bool ok = true;
@@ -188,7 +188,7 @@ bool probes_read_records(Probes *probes, ProbeSection section, Error *error) {
   return ok;
 }
 
-bool probes_decode(const Probes *probes, const ProbeRecord *record, ProbeTrees *out) {
+bool probes_decode(const PseudoProbes *probes, const ProbeRecord *record, ProbeTrees *out) {
   Error unused;
   Reader r = {"", "", record->start, record->start, record->end, probes->big_endian, record->origin, &unused};
   return read_record(&r, out);
@@ -199,7 +199,7 @@ void probe_trees_free(ProbeTrees *trees) {
   vec_free(&trees->probes);
 }
 
-void probes_free(Probes *probes) {
+void probes_free(PseudoProbes *probes) {
   vec_free(&probes->descriptors);
   vec_free(&probes->records);
   vec_free(&probes->undescribed);

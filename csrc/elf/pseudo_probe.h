@@ -25,12 +25,12 @@ typedef struct {
 typedef struct {
   uint64_t symbol; // The GUID of its whole name; 0 in the output of old compilers, whose offsets are addresses.
   uint64_t offset;
-} ProbePlace;
+} ProbeAddress;
 
 // A top-level record, checked but not decoded.
 typedef struct {
   uint64_t guid;
-  ProbePlace origin; // What its first address is relative to.
+  ProbeAddress origin; // What its first address is relative to.
   const uint8_t *start, *end;
 } ProbeRecord;
 
@@ -42,12 +42,12 @@ typedef struct {
   VEC(uint64_t) undescribed; // The GUIDs that have a record and no descriptor, each once.
   Index undescribed_by_guid;
   bool big_endian;
-} Probes;
+} PseudoProbes;
 
 typedef enum { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL } ProbeType;
 
 typedef struct {
-  ProbePlace place;
+  ProbeAddress place;
   uint32_t frame, index, discriminator;
   ProbeType type;
 } Probe;
@@ -70,14 +70,14 @@ static inline bool probe_type_is_call(ProbeType type) {
 }
 
 // Descriptors come first.
-bool probes_read_descriptors(Probes *probes, ProbeSection section, Error *error);
-bool probes_read_records(Probes *probes, ProbeSection section, Error *error);
-void probes_free(Probes *probes);
+bool probes_read_descriptors(PseudoProbes *probes, ProbeSection section, Error *error);
+bool probes_read_records(PseudoProbes *probes, ProbeSection section, Error *error);
+void probes_free(PseudoProbes *probes);
 
 // NULL if there is none.
-const ProbeDescriptor *probes_descriptor(const Probes *probes, uint64_t guid);
+const ProbeDescriptor *probes_descriptor(const PseudoProbes *probes, uint64_t guid);
 // Appends the record's frames and probes. Fails only when memory runs out.
-bool probes_decode(const Probes *probes, const ProbeRecord *record, ProbeTrees *out);
+bool probes_decode(const PseudoProbes *probes, const ProbeRecord *record, ProbeTrees *out);
 void probe_trees_free(ProbeTrees *trees);
 
 #endif

@@ -12,7 +12,7 @@ static bool is_in_code(const ElfFile *file, const GElf_Sym *symbol) {
 }
 
 static int compare_symbols(const void *left, const void *right) {
-  const Symbol *a = left, *b = right;
+  const ElfSymbol *a = left, *b = right;
   return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->order, b->order);
 }
 
@@ -21,7 +21,7 @@ typedef struct {
 } ObjectsSeen;
 
 // Looks for the signs of LTO in the names of the object files, which the table lists in the linker's order.
-static void note_object(Symbols *symbols, ObjectsSeen *seen, const char *name) {
+static void note_object(SymbolTable *symbols, ObjectsSeen *seen, const char *name) {
   // GNU ld gives no name to a file that LTO made, nor to one entry of its own.
   symbols->has_lto_object |= *name ? !strcmp(name, FULL_LTO_OBJECT) : ++seen->nameless > 1;
   // These are crtbegin.o and crtend.o, of gcc or of compiler-rt, between which the driver puts the user's objects.
@@ -30,7 +30,7 @@ static void note_object(Symbols *symbols, ObjectsSeen *seen, const char *name) {
   symbols->has_object_after_crtend |= seen->startup == 2 && strncmp(name, "crt", strlen("crt")) != 0;
 }
 
-static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, Error *error) {
+static bool read_table(SymbolTable *symbols, const ElfFile *file, Elf_Scn *section, Error *error) {
   if (!elf_file_load_table(file, section, error))
     return false;
   GElf_Shdr header;
@@ -42,7 +42,7 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
   ObjectsSeen objects = {0};
   for (int i = 0; gelf_getsym(table, i, &entry); i++) {
     files += GELF_ST_TYPE(entry.st_info) == STT_FILE;
-    Symbol symbol = {
+    ElfSymbol symbol = {
         .address = entry.st_value,
         .size = entry.st_size,
         .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
@@ -66,7 +66,7 @@ static bool read_table(Symbols *symbols, const ElfFile *file, Elf_Scn *section, 
   return true;
 }
 
-bool symbols_read(Symbols *symbols, const ElfFile *program, const ElfFile *debug, Error *error) {
+bool symbols_read(SymbolTable *symbols, const ElfFile *program, const ElfFile *debug, Error *error) {
   const ElfFile *file = elf_file_section(program, ".symtab", NULL) ? program : debug;
   Elf_Scn *section = elf_file_section(file, ".symtab", NULL);
   if (section)
@@ -76,9 +76,9 @@ bool symbols_read(Symbols *symbols, const ElfFile *program, const ElfFile *debug
   return !section || read_table(symbols, program, section, error);
 }
 
-const Symbol *symbols_function_at(const Symbols *symbols, uint64_t address) {
+const ElfSymbol *symbols_function_at(const SymbolTable *symbols, uint64_t address) {
   for (size_t left = vec_count_up_to(&symbols->list, address, address); left; left--) {
-    const Symbol *symbol = &symbols->list.items[left - 1];
+    const ElfSymbol *symbol = &symbols->list.items[left - 1];
     if (symbol_is_sized_function(symbol))
       return address - symbol->address < symbol->size ? symbol : NULL;
   }

@@ -13,13 +13,13 @@ typedef struct {
 } Fitter;
 
 static bool open_network(Routine *routine) {
-  const Blocks *blocks = &routine->blocks;
+  const Cfg *blocks = &routine->blocks;
   Pipe *pipes = new_array(Pipe, routine_pipes(routine));
   for (BlockId id = ENTRY_BLOCK; pipes && id < blocks->list.count; id++)
     pipes[id] = (Pipe){2 * id - 1, 2 * id};
-  for (size_t i = 0; pipes && i < blocks->links.count; i++) {
-    Link link = blocks->links.items[i];
-    pipes[routine_link_pipe(routine, i)] = (Pipe){2 * link.from, link.to == OUTSIDE ? 0 : 2 * link.to - 1};
+  for (size_t i = 0; pipes && i < blocks->edges.count; i++) {
+    CfgEdge link = blocks->edges.items[i];
+    pipes[routine_link_pipe(routine, i)] = (Pipe){2 * link.from, link.to == OUTSIDE_BLOCK ? 0 : 2 * link.to - 1};
   }
   routine->network = pipes ? network_new(pipes, routine_pipes(routine), 2 * blocks->list.count) : NULL;
   free(pipes);
@@ -27,7 +27,7 @@ static bool open_network(Routine *routine) {
 }
 
 static bool open_shape(Routine *routine) {
-  const Blocks *blocks = &routine->blocks;
+  const Cfg *blocks = &routine->blocks;
   size_t pipes = routine_pipes(routine);
   routine->flows = new_array(double, pipes);
   routine->priors = new_array(Term, pipes);
@@ -35,11 +35,11 @@ static bool open_shape(Routine *routine) {
   if (!routine->flows || !routine->priors || !routine->costs)
     return false;
   for (size_t i = 0; i < blocks->instructions->count; i++)
-    if (blocks->block_of[i] != OUTSIDE)
+    if (blocks->block_of[i] != OUTSIDE_BLOCK)
       routine->flows[blocks->block_of[i]] += routine->samples[i] / blocks->list.items[blocks->block_of[i]].count;
-  for (size_t i = 0; i < blocks->links.count; i++)
+  for (size_t i = 0; i < blocks->edges.count; i++)
     routine->flows[routine_link_pipe(routine, i)] =
-        fmin(routine->flows[blocks->links.items[i].from], routine->flows[blocks->links.items[i].to]);
+        fmin(routine->flows[blocks->edges.items[i].from], routine->flows[blocks->edges.items[i].to]);
   for (size_t pipe = 0; pipe < pipes; pipe++)
     routine->flows[pipe] += FIRST_FLOW;
   return open_network(routine);
@@ -48,13 +48,13 @@ static bool open_shape(Routine *routine) {
 void shape_solve(const Routine *routine, const Term *terms, const Estimator *settings, double *flows) {
   if (settings->fit > 0 && network_can_fit(routine->network) && network_fit(routine->network, terms, flows))
     return;
-  const Blocks *blocks = &routine->blocks;
+  const Cfg *blocks = &routine->blocks;
   for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
     flows[pipe] = terms[pipe].gain / (terms[pipe].price > 0 ? terms[pipe].price : 1);
-  for (size_t i = 0; i < blocks->links.count; i++) {
-    Link link = blocks->links.items[i];
-    flows[routine_link_pipe(routine, i)] =
-        fmin(flows[link.from == OUTSIDE ? link.to : link.from], flows[link.to == OUTSIDE ? link.from : link.to]);
+  for (size_t i = 0; i < blocks->edges.count; i++) {
+    CfgEdge link = blocks->edges.items[i];
+    flows[routine_link_pipe(routine, i)] = fmin(flows[link.from == OUTSIDE_BLOCK ? link.to : link.from],
+                                                flows[link.to == OUTSIDE_BLOCK ? link.from : link.to]);
   }
 }
 
@@ -65,7 +65,7 @@ static double instruction_cost(const Fitter *f, double flow) {
 
 static void weigh_blocks(const Fitter *f, Routine *routine, Term *terms) {
   for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++) {
-    const Block *block = &routine->blocks.list.items[id];
+    const BasicBlock *block = &routine->blocks.list.items[id];
     double flow = routine->flows[id];
     Term own = {0, routine->costs[id] = block->count * instruction_cost(f, flow)};
     for (uint32_t i = block->first; i < block->first + block->count; i++)
@@ -89,14 +89,14 @@ static void weigh_calls(const Fitter *f, Routine *routine, Term *terms) {
 // A branch that ran may have gone a way that no sample shows. The price takes back what the gains would add to the
 // block's own flow, and both fade where the block hardly ran, or else unsampled code would feed itself.
 static void weigh_branches(const Fitter *f, Routine *routine) {
-  const Blocks *blocks = &routine->blocks;
+  const Cfg *blocks = &routine->blocks;
   for (BlockId id = ENTRY_BLOCK; id < blocks->list.count; id++) {
-    const Block *block = &blocks->list.items[id];
+    const BasicBlock *block = &blocks->list.items[id];
     double price = f->settings->branch_prior / (routine->flows[id] + f->settings->thin_flow);
-    for (uint32_t i = block->first_link; block->link_count > 1 && i < block->first_link + block->link_count; i++) {
-      if (blocks->links.items[i].is_unusual)
+    for (uint32_t i = block->first_edge; block->edge_count > 1 && i < block->first_edge + block->edge_count; i++) {
+      if (blocks->edges.items[i].is_unlikely)
         continue;
-      double share = 2.0 / block->link_count;
+      double share = 2.0 / block->edge_count;
       routine->priors[routine_link_pipe(routine, i)].gain += share * price * routine->flows[id];
       routine->priors[id].price += share * price;
     }
@@ -115,7 +115,7 @@ static bool fit_routine(Routine *routine, const void *argument) {
     routine->evidence = 0;
     memset(terms, 0, pipes * sizeof *terms);
     memset(routine->priors, 0, pipes * sizeof *terms);
-    routine->priors[OUTSIDE].price = 1;
+    routine->priors[OUTSIDE_BLOCK].price = 1;
     weigh_blocks(f, routine, terms);
     weigh_calls(f, routine, terms);
     weigh_branches(f, routine);

@@ -120,7 +120,7 @@ static Offset offset_of(const Counting *c, const Routine *routine, uint32_t inst
 
 static void open_ways_in(Counting *c, const Routine *routine) {
   bool *has_run = c->has_run.items;
-  has_run[OUTSIDE] = has_run[ENTRY_BLOCK] = true;
+  has_run[OUTSIDE_BLOCK] = has_run[ENTRY_BLOCK] = true;
   for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
     if (c->flows.items[id] >= c->settings->loop_flow)
       for (BlockId way = routine->comes_from[id]; !has_run[way]; way = routine->comes_from[way])
@@ -131,7 +131,7 @@ static bool count_blocks(Counting *c, const Context *context) {
   const Routine *routine = context->routine;
   open_ways_in(c, routine);
   for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++) {
-    const Block *block = &routine->blocks.list.items[id];
+    const BasicBlock *block = &routine->blocks.list.items[id];
     uint64_t count = block->count ? count_of(c, flow_in(c, routine, id), c->has_run.items[id]) : 0;
     if (!count)
       continue;
@@ -169,7 +169,7 @@ static bool count_call(Counting *c, ContextId id, Call *call, RoutineId callee_i
   if (!count)
     return true;
   uint64_t target = call->callee != NO_ROUTINE ? instruction_target(at)
-                                               : c->ledger->image->binary->code.stretches.items[callee_id].start;
+                                               : c->ledger->image->binary->code.ranges.items[callee_id].start;
   uint64_t ends = map_key(offset_of(c, context->routine, call->instruction), image_offset(c->ledger->image, target));
   if (!ledger_count_branch(c->ledger, &c->stacks, context->stack, ends, count, c->error))
     return false;

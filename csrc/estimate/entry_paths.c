@@ -6,15 +6,15 @@ static const double STEP = 4;
 typedef struct {
   Routine *routine;
   bool *is_reached;
-  uint32_t *links; // Those that leave a reached block, and have not been followed.
+  uint32_t *edges; // Those that leave a reached block, and have not been followed.
   size_t count;
 } Search;
 
 static void reach(Search *s, BlockId id) {
-  const Block *block = &s->routine->blocks.list.items[id];
+  const BasicBlock *block = &s->routine->blocks.list.items[id];
   s->is_reached[id] = true;
-  for (uint32_t i = 0; i < block->link_count; i++)
-    s->links[s->count++] = block->first_link + i;
+  for (uint32_t i = 0; i < block->edge_count; i++)
+    s->edges[s->count++] = block->first_edge + i;
 }
 
 // Returns the largest flow among the links that are left.
@@ -22,12 +22,12 @@ static double follow_links(Search *s, double least_flow) {
   size_t kept = 0;
   double most = 0;
   for (size_t i = 0; i < s->count; i++) {
-    Link link = s->routine->blocks.links.items[s->links[i]];
-    double flow = s->routine->flows[routine_link_pipe(s->routine, s->links[i])];
+    CfgEdge link = s->routine->blocks.edges.items[s->edges[i]];
+    double flow = s->routine->flows[routine_link_pipe(s->routine, s->edges[i])];
     if (s->is_reached[link.to])
       continue;
     if (flow < least_flow) {
-      s->links[kept++] = s->links[i];
+      s->edges[kept++] = s->edges[i];
       most = flow > most ? flow : most;
       continue;
     }
@@ -39,14 +39,14 @@ static double follow_links(Search *s, double least_flow) {
 }
 
 bool ways_in_find(Routine *routine) {
-  const Blocks *blocks = &routine->blocks;
-  Search s = {routine, new_array(bool, blocks->list.count), new_array(uint32_t, blocks->links.count), 0};
-  bool ok = s.is_reached && s.links && (routine->comes_from = new_array(BlockId, blocks->list.count));
+  const Cfg *blocks = &routine->blocks;
+  Search s = {routine, new_array(bool, blocks->list.count), new_array(uint32_t, blocks->edges.count), 0};
+  bool ok = s.is_reached && s.edges && (routine->comes_from = new_array(BlockId, blocks->list.count));
   if (ok)
-    reach(&s, OUTSIDE);
+    reach(&s, OUTSIDE_BLOCK);
   for (double most = routine->flows[ENTRY_BLOCK]; s.count;)
     most = follow_links(&s, most / STEP);
   free(s.is_reached);
-  free(s.links);
+  free(s.edges);
   return ok;
 }

@@ -23,7 +23,7 @@ static bool add_to_routines(const StackSamples *samples, Routines *routines) {
 static bool survey_blocks(const Routines *routines, EstimateFigures *figures) {
   bool is_spread = false;
   for (const Routine *routine = NULL; (routine = routines_next_called(routines, routine));)
-    for (const Block *block = routine->blocks.list.items; block <= &vec_last(&routine->blocks.list); block++) {
+    for (const BasicBlock *block = routine->blocks.list.items; block <= &vec_last(&routine->blocks.list); block++) {
       double samples = 0;
       for (uint32_t i = block->first; i < block->first + block->count; i++) {
         is_spread |= samples > 0 && routine->samples[i] > 0;
@@ -43,7 +43,7 @@ static bool count_frameless(const StackSamples *samples, Routines *routines, Est
       continue;
     if (!routines_find(routines, samples->list.items[i].offset, &place))
       return false;
-    if (!place.routine->blocks.keeps_frames || blocks_have_frame(&place.routine->blocks, place.instruction))
+    if (!place.routine->blocks.keeps_frames || cfg_has_frame(&place.routine->blocks, place.instruction))
       figures->frameless += samples->list.items[i].samples;
   }
   return true;

@@ -11,7 +11,7 @@ static bool add_call(Routine *routine, const Image *image, uint32_t instruction,
   RoutineId callee = at->is_direct ? image_function_at(image, instruction_target(at)) : NO_ROUTINE;
   bool is_jump = at->flow != FLOW_CALL;
   if (is_jump && callee != NO_ROUTINE &&
-      (instruction_target(at) != image->binary->code.stretches.items[callee].start ||
+      (instruction_target(at) != image->binary->code.ranges.items[callee].start ||
        thunks_entered_by(&image->thunks, at)))
     return true;
   return vec_push(&routine->calls, (Call){instruction, pipe, callee, is_jump, .is_direct = at->is_direct});
@@ -22,16 +22,16 @@ static int compare_calls(const void *left, const void *right) {
 }
 
 static bool list_calls(Routine *routine, const Image *image) {
-  const Blocks *blocks = &routine->blocks;
+  const Cfg *blocks = &routine->blocks;
   bool ok = true;
   for (BlockId id = ENTRY_BLOCK; ok && id < blocks->list.count && blocks->list.items[id].count; id++) {
-    const Block *block = &blocks->list.items[id];
+    const BasicBlock *block = &blocks->list.items[id];
     for (uint32_t i = block->first; ok && i < block->first + block->count; i++)
       ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, image, i, id);
-    const Link *link = &blocks->links.items[block->first_link];
-    Flow flow = blocks_last(blocks, block)->flow;
-    if (ok && link->to == OUTSIDE && !link->is_unusual && (flow == FLOW_JUMP || flow == FLOW_CONDITIONAL))
-      ok = add_call(routine, image, block->first + block->count - 1, routine_link_pipe(routine, block->first_link));
+    const CfgEdge *link = &blocks->edges.items[block->first_edge];
+    InstructionFlow flow = cfg_last_instruction(blocks, block)->flow;
+    if (ok && link->to == OUTSIDE_BLOCK && !link->is_unlikely && (flow == FLOW_JUMP || flow == FLOW_CONDITIONAL))
+      ok = add_call(routine, image, block->first + block->count - 1, routine_link_pipe(routine, block->first_edge));
   }
   // The blocks of a fragment that lies before the entry come last.
   if (routine->code.entry)
@@ -41,12 +41,12 @@ static bool list_calls(Routine *routine, const Image *image) {
 
 Routine *routines_get(Routines *routines, RoutineId id) {
   const Image *image = routines->image;
-  Code *code = &image->binary->code;
+  MachineCode *code = &image->binary->code;
   if (routines->items[id] || !code_instructions(code, id)->count)
     return routines->out_of_memory ? NULL : routines->items[id];
   Routine *routine = routines->items[id] = calloc(1, sizeof *routine);
   if (!routine || !function_code_open(&routine->code, code, &image->fragments, &image->thunks, id) ||
-      !blocks_find(&routine->blocks, code, &routine->code) || !list_calls(routine, image) ||
+      !cfg_build(&routine->blocks, code, &routine->code) || !list_calls(routine, image) ||
       !(routine->samples = new_array(double, routine->blocks.instructions->count))) {
     routines->out_of_memory = true;
     return NULL;
@@ -65,7 +65,7 @@ bool routines_find(Routines *routines, Offset offset, Place *out) {
   out->routine = routines_get(routines, image_function_at(routines->image, address));
   out->instruction = out->routine ? instructions_find(out->routine->blocks.instructions, address) : 0;
   // Padding is in no block, and no sample should be there.
-  while (out->routine && out->routine->blocks.block_of[out->instruction] == OUTSIDE)
+  while (out->routine && out->routine->blocks.block_of[out->instruction] == OUTSIDE_BLOCK)
     out->instruction--;
   return out->routine && map_put(&routines->places, offset, map_key(out->routine->id + 1, out->instruction));
 }
@@ -121,16 +121,16 @@ static bool open_if_wanted(const Job *job, RoutineId id) {
 
 // The sampled routines are sure to be needed, and most of their callees are, so those are opened on all threads.
 bool routines_open(Routines *routines, const StackSamples *samples) {
-  const Code *code = &routines->image->binary->code;
-  routines->count = code->stretches.count;
+  const MachineCode *code = &routines->image->binary->code;
+  routines->count = code->ranges.count;
   routines->items = new_array(Routine *, routines->count);
   bool *is_wanted = new_array(bool, routines->count), ok = routines->items && is_wanted;
-  const Stretch *latest = code->stretches.items;
+  const SymbolRange *latest = code->ranges.items;
   for (size_t i = 0; ok && i < samples->list.count; i++) {
     uint64_t address = image_address(routines->image, samples->list.items[i].offset);
     if (address < latest->start || address >= latest->end)
-      latest = &code->stretches.items[code_stretch_at(code, address)];
-    is_wanted[fragments_main(&routines->image->fragments, (uint32_t)(latest - code->stretches.items))] = true;
+      latest = &code->ranges.items[code_range_at(code, address)];
+    is_wanted[fragments_main(&routines->image->fragments, (uint32_t)(latest - code->ranges.items))] = true;
   }
   ok = ok && run_job(&(Job){routines, open_if_wanted, .argument = is_wanted});
   for (size_t id = 0; ok && id < routines->count; id++)
@@ -149,7 +149,7 @@ void routines_free(Routines *routines) {
       continue;
     for (size_t i = 0; i < routine->calls.count; i++)
       vec_free(&routine->calls.items[i].callees);
-    blocks_free(&routine->blocks);
+    cfg_free(&routine->blocks);
     function_code_free(&routine->code);
     vec_free(&routine->calls);
     network_free(routine->network);
@@ -171,7 +171,7 @@ Call *routine_call_at(const Routine *routine, uint32_t instruction) {
 }
 
 double routine_density(const Routine *routine, const Call *call) {
-  const Block *block = &routine->blocks.list.items[routine->blocks.block_of[call->instruction]];
+  const BasicBlock *block = &routine->blocks.list.items[routine->blocks.block_of[call->instruction]];
   double sum = 0;
   for (uint32_t i = block->first; i < block->first + block->count; i++)
     sum += routine->samples[i];

@@ -10,7 +10,7 @@
 
 // A routine is a function with all its fragments, and has the number of its main stretch.
 typedef uint32_t RoutineId;
-enum { NO_ROUTINE = NO_STRETCH };
+enum { NO_ROUTINE = NO_SYMBOL_RANGE };
 
 // What a call led to, anywhere.
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
   RoutineId id;
   FunctionCode code;
-  Blocks blocks;
+  Cfg blocks;
   VEC(Call) calls; // By instruction.
   double *samples; // Of each instruction, in all contexts.
   double total, callerless;
@@ -93,7 +93,7 @@ static inline uint64_t routine_address(const Routine *routine, uint32_t instruct
 }
 
 static inline size_t routine_pipes(const Routine *routine) {
-  return routine->blocks.list.count + routine->blocks.links.count;
+  return routine->blocks.list.count + routine->blocks.edges.count;
 }
 
 static inline uint32_t routine_link_pipe(const Routine *routine, size_t link) {

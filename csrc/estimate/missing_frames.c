@@ -46,7 +46,7 @@ static bool gather_sightings(Restorer *r) {
   for (size_t i = 0; ok && i < r->samples->list.count; i++) {
     StackSample sample = r->samples->list.items[i];
     ok = routines_find(r->routines, sample.offset, &place) &&
-         (sample.stack == LOST_STACK || !blocks_have_frame(&place.routine->blocks, place.instruction) ||
+         (sample.stack == LOST_STACK || !cfg_has_frame(&place.routine->blocks, place.instruction) ||
           (add_sighting(&r->by_call, stack_top(stacks, sample.stack)->call, place.routine, sample.samples) &&
            add_sighting(&r->by_stack, sample.stack, place.routine, sample.samples)));
   }
@@ -170,7 +170,7 @@ static bool survey_group(Restorer *r, size_t first, size_t count, size_t *end, R
     if (*routine && *routine != place.routine)
       break;
     *routine = place.routine;
-    *lost += blocks_have_frame(&place.routine->blocks, place.instruction) ? 0 : list[*end].samples;
+    *lost += cfg_has_frame(&place.routine->blocks, place.instruction) ? 0 : list[*end].samples;
   }
   return true;
 }
@@ -182,7 +182,7 @@ static bool restore_group(Restorer *r, size_t first, size_t end, const Routine *
   for (size_t i = first; ok && i < end; i++) {
     Place place;
     if (!(ok = routines_find(r->routines, r->samples->list.items[i].offset, &place)) ||
-        blocks_have_frame(&routine->blocks, place.instruction))
+        cfg_has_frame(&routine->blocks, place.instruction))
       continue;
     if (!r->suspects.count && !is_whole)
       r->samples->list.items[i].stack = LOST_STACK;

@@ -38,9 +38,9 @@ static StackId find_callers(StackTallies *t, const PerfSample *sample) {
   return stack;
 }
 
-static void describe_stretch(StackTallies *t, uint32_t stretch) {
-  Code *code = &t->image->binary->code;
-  const Instructions *instructions = code_instructions(code, stretch);
+static void describe_stretch(StackTallies *t, uint32_t range) {
+  MachineCode *code = &t->image->binary->code;
+  const Instructions *instructions = code_instructions(code, range);
   for (size_t i = 0; i < instructions->count; i++)
     t->leaves[image_offset(t->image, instructions->items[i].address)] = LEAF_INSTRUCTION;
 }
@@ -56,12 +56,12 @@ static Leaf describe_leaf(StackTallies *t, Offset offset) {
   if (image_thunk_at(t->image, offset))
     return t->leaves[offset] = LEAF_THUNK;
   uint64_t address = image_address(t->image, offset);
-  uint32_t stretch = address ? code_stretch_at(&t->image->binary->code, address) : NO_STRETCH;
-  bool is_instruction = stretch != NO_STRETCH && instructions_find(code_instructions(&t->image->binary->code, stretch),
-                                                                   address) != NO_INSTRUCTION;
+  uint32_t range = address ? code_range_at(&t->image->binary->code, address) : NO_SYMBOL_RANGE;
+  bool is_instruction = range != NO_SYMBOL_RANGE &&
+                        instructions_find(code_instructions(&t->image->binary->code, range), address) != NO_INSTRUCTION;
   if (is_instruction)
-    describe_stretch(t, stretch);
-  Leaf otherwise = stretch == NO_STRETCH ? LEAF_OUTSIDE : LEAF_MISFIT;
+    describe_stretch(t, range);
+  Leaf otherwise = range == NO_SYMBOL_RANGE ? LEAF_OUTSIDE : LEAF_MISFIT;
   return t->leaves[offset] = is_instruction ? LEAF_INSTRUCTION : otherwise;
 }
 

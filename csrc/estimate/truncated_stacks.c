@@ -78,7 +78,7 @@ typedef struct {
 } Grafting;
 
 static uint32_t function_of(const Image *image, Offset call) {
-  return code_stretch_at(&image->binary->code, image_address(image, call));
+  return code_range_at(&image->binary->code, image_address(image, call));
 }
 
 static int compare_edges(const void *left, const void *right) {
@@ -103,16 +103,16 @@ static bool survey_stacks(Grafting *g, const Stacks *stacks) {
 
 // This decodes without keeping the instructions, since nearly all are of functions that have no samples.
 static bool list_coded_calls(Grafting *g) {
-  const Code *code = &g->image->binary->code;
+  const MachineCode *code = &g->image->binary->code;
   g->has_coded = true;
-  for (const Stretch *stretch = code->stretches.items; stretch <= &vec_last(&code->stretches); stretch++)
-    for (size_t at = 0; at < stretch->end - stretch->start;) {
-      Instruction instruction = {.address = stretch->start + at};
-      bool is_known = code->decode(stretch->bytes.start + at, stretch->bytes.size - at, &instruction);
+  for (const SymbolRange *range = code->ranges.items; range <= &vec_last(&code->ranges); range++)
+    for (size_t at = 0; at < range->end - range->start;) {
+      Instruction instruction = {.address = range->start + at};
+      bool is_known = code->decode(range->bytes.start + at, range->bytes.size - at, &instruction);
       at += is_known ? instruction.size : 1;
       if (!is_known || instruction.flow != FLOW_CALL || !instruction.is_direct)
         continue;
-      CallEdge edge = {code_stretch_at(code, instruction_target(&instruction)),
+      CallEdge edge = {code_range_at(code, instruction_target(&instruction)),
                        image_offset(g->image, instruction.address)};
       if (edge.call && !vec_push(&g->coded, edge))
         return false;
@@ -227,7 +227,7 @@ static bool restore(Grafting *g, StackTallies *const *tallies, size_t count) {
     if (!survey_stacks(g, &tallies[i]->stacks))
       return false;
   vec_sort(&g->seen, compare_edges);
-  for (uint32_t function = 0; function < g->image->binary->code.stretches.count; function++)
+  for (uint32_t function = 0; function < g->image->binary->code.ranges.count; function++)
     if (g->marks[function] & IS_CUT_AT && !find_chain(g, function))
       return false;
   for (size_t i = 0; i < count; i++)
@@ -240,7 +240,7 @@ bool cut_stacks_restore(StackTallies *const *tallies, size_t count, const Map *o
   if (!outermost->count)
     return true;
   const Image *image = tallies[0]->image;
-  Grafting g = {.image = image, .marks = new_array(uint8_t, image->binary->code.stretches.count)};
+  Grafting g = {.image = image, .marks = new_array(uint8_t, image->binary->code.ranges.count)};
   bool ok = g.marks && (!mark_cuts(&g, tallies[0]->file, outermost) || restore(&g, tallies, count));
   free(g.marks);
   vec_free(&g.seen);

@@ -10,11 +10,11 @@ static bool read_any(Reader *reader) {
   if (!input_fill(input, READ_STRIDE_BYTES, reader->error))
     return false;
   if (has_magic(input->bytes, input->size, EXTBINARY_MAGIC))
-    return input_allow_jumps(input, reader->error) && extbinary_read(reader);
+    return input_allow_seeks(input, reader->error) && extbinary_read(reader);
   if (has_magic(input->bytes, input->size, RAW_MAGIC))
-    return input_allow_jumps(input, reader->error) && raw_read(reader);
+    return input_allow_seeks(input, reader->error) && raw_read(reader);
   if (has_gcov_magic(input->bytes, input->size))
-    return input_allow_jumps(input, reader->error) && gcov_read(reader);
+    return input_allow_seeks(input, reader->error) && gcov_read(reader);
   // Text has no magic number and its first name may look like anything, so a diagnosis only explains a failure.
   const char *diagnosis = diagnose_input(input);
   return text_read(reader) ||

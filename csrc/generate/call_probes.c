@@ -23,7 +23,7 @@ static bool find_frame(Restorer *r, ScopeId scope, uint32_t *frame) {
     scope = vec_pop(&r->scopes);
     uint32_t packed = site_discriminator(scopes[scope].site);
     ProbeFrame added = {names_get(&r->ledger->profile->names, scopes[scope].name)->guid, *frame,
-                        .site = is_probe_discriminator(packed) ? probe_index_in(packed) : 0};
+                        .site = discriminator_is_probe(packed) ? discriminator_probe_index(packed) : 0};
     *frame = (uint32_t)r->map->frames.count;
     if (!vec_push(&r->map->frames, added) || !map_put(&r->frames, scope, *frame + 1))
       return false;
@@ -36,9 +36,9 @@ static bool restore_call(Restorer *r, uint64_t address, Error *error) {
     return true;
   SpotId id = map_put(&r->seen, address, true) || fail_memory(error) ? spots_at(&r->ledger->spots, address, error) : 0;
   Spot spot = r->ledger->spots.list.items[id];
-  if (!spot.scope || !is_probe_discriminator(site_discriminator(spot.site)))
+  if (!spot.scope || !discriminator_is_probe(site_discriminator(spot.site)))
     return id != 0;
-  MappedProbe probe = {site_make(probe_index_in(site_discriminator(spot.site)), 0), 0,
+  MappedProbe probe = {site_make(discriminator_probe_index(site_discriminator(spot.site)), 0), 0,
                        functions_at(r->functions, address), PROBE_DIRECT_CALL};
   return (find_frame(r, spot.scope, &probe.frame) &&
           vec_push(&r->placed, (PlacedProbe){address, (uint32_t)r->map->probes.count, UINT32_MAX}) &&

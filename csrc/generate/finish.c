@@ -64,12 +64,12 @@ static bool drop_ambiguous(Profile *profile) {
 
 static bool is_mangled(Span name) { return span_starts_with(name, "_Z") || span_starts_with(name, "_R"); }
 
-static uint64_t count_misnamed(const Functions *functions, const Symbols *symbols) {
+static uint64_t count_misnamed(const Functions *functions, const SymbolTable *symbols) {
   uint64_t count = 0;
   for (size_t i = 0; i < functions->ranges.count; i++) {
     const FunctionRange *range = &functions->ranges.items[i];
     const Function *function = &functions->list.items[range->function];
-    const Symbol *symbol = function->has_ranges ? symbols_function_at(symbols, range->start) : NULL;
+    const ElfSymbol *symbol = function->has_ranges ? symbols_function_at(symbols, range->start) : NULL;
     count += symbol && is_mangled(span_of(symbol->name)) && !is_mangled(function->name);
   }
   return count;

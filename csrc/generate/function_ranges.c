@@ -18,16 +18,16 @@ static bool list_touched(const Ledger *ledger, Addresses *out) {
 // Functions of one name count as one, so the units of a touched function's namesakes are needed too.
 static bool select_units(const Binary *binary, const Addresses *touched, bool *selection) {
   Map names = {0};
-  const Symbol *previous = NULL;
+  const ElfSymbol *previous = NULL;
   bool ok = true;
   for (size_t i = 0; ok && i < touched->count; i++) {
     debug_info_select(&binary->debug_info, touched->items[i], selection);
-    const Symbol *symbol = symbols_function_at(&binary->symbols, touched->items[i]);
+    const ElfSymbol *symbol = symbols_function_at(&binary->symbols, touched->items[i]);
     ok = !symbol || symbol == previous || map_put(&names, name_key(dwarf_name_of_symbol(symbol->name)), true);
     previous = symbol;
   }
   for (size_t i = 0; ok && i < binary->symbols.list.count; i++) {
-    const Symbol *symbol = &binary->symbols.list.items[i];
+    const ElfSymbol *symbol = &binary->symbols.list.items[i];
     if (symbol_is_sized_function(symbol) && map_get(&names, name_key(dwarf_name_of_symbol(symbol->name))))
       debug_info_select(&binary->debug_info, symbol->address, selection);
   }
@@ -56,7 +56,7 @@ static int compare_ranges(const void *left, const void *right) {
 }
 
 // The symbol of the function that the code at the address counts as a part of; NULL if it stands alone.
-static const Symbol *owner_of(const Ledger *ledger, uint64_t address) {
+static const ElfSymbol *owner_of(const Ledger *ledger, uint64_t address) {
   return ledger_joins_to_function(ledger, address)
              ? symbols_function_at(&ledger->image->binary->symbols, image_split_from(ledger->image, address))
              : NULL;
@@ -64,7 +64,8 @@ static const Symbol *owner_of(const Ledger *ledger, uint64_t address) {
 
 // A fragment's range is already in its function's subprogram, but an outlined region has a subprogram of its own.
 static Span name_of_subprogram(const Ledger *ledger, const Subprogram *subprogram) {
-  const Symbol *owner = strstr(subprogram->origin->name, OUTLINED_SUFFIX) ? owner_of(ledger, subprogram->start) : NULL;
+  const ElfSymbol *owner =
+      strstr(subprogram->origin->name, OUTLINED_SUFFIX) ? owner_of(ledger, subprogram->start) : NULL;
   return owner ? dwarf_name_of_symbol(owner->name) : span_of(subprogram->origin->name);
 }
 
@@ -99,13 +100,13 @@ FunctionRange *functions_range_at(const Functions *functions, uint64_t address) 
 }
 
 static bool add_symbols(Functions *functions, const Ledger *ledger) {
-  const Symbols *symbols = &ledger->image->binary->symbols;
+  const SymbolTable *symbols = &ledger->image->binary->symbols;
   size_t described = functions->ranges.count;
   for (size_t i = 0; i < symbols->list.count; i++) {
-    const Symbol *symbol = &symbols->list.items[i];
+    const ElfSymbol *symbol = &symbols->list.items[i];
     if (!symbol_is_sized_function(symbol))
       continue;
-    const Symbol *owner = owner_of(ledger, symbol->address);
+    const ElfSymbol *owner = owner_of(ledger, symbol->address);
     Span name = dwarf_name_of_symbol((owner ? owner : symbol)->name);
     const FunctionRange *holder = range_among(functions->ranges.items, described, symbol->address);
     if (!holder && functions->ranges.count > described && symbol->address < vec_last(&functions->ranges).end)
@@ -122,9 +123,9 @@ static bool add_symbols(Functions *functions, const Ledger *ledger) {
 }
 
 static void mark_entries(Functions *functions, const Ledger *ledger) {
-  const Symbols *symbols = &ledger->image->binary->symbols;
+  const SymbolTable *symbols = &ledger->image->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
-    const Symbol *symbol = &symbols->list.items[i];
+    const ElfSymbol *symbol = &symbols->list.items[i];
     FunctionRange *range = symbol->is_defined && !ledger_joins_to_function(ledger, symbol->address)
                                ? functions_range_at(functions, symbol->address)
                                : NULL;

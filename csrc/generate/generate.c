@@ -111,7 +111,7 @@ static bool begin(void *owner, const char *name, bool has_stacks, Error *error) 
 }
 
 static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
-  const Symbols *symbols = &((const Generator *)owner)->images[file].binary->symbols;
+  const SymbolTable *symbols = &((const Generator *)owner)->images[file].binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++)
     if (span_equals(name, span_of(symbols->list.items[i].name)))
       return symbols->list.items[i].address;
@@ -121,7 +121,7 @@ static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
 static const char *function_at(void *owner, uint32_t file, uint64_t offset) {
   const Image *image = &((const Generator *)owner)->images[file];
   uint64_t address = offset < image->code_end ? image_address(image, (Offset)offset) : 0;
-  const Symbol *symbol = address ? symbols_function_at(&image->binary->symbols, address) : NULL;
+  const ElfSymbol *symbol = address ? symbols_function_at(&image->binary->symbols, address) : NULL;
   return symbol && symbol->address == address ? symbol->name : NULL;
 }
 
@@ -244,7 +244,7 @@ static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Er
   if (!g->has_used_branches &&
       !estimate_counts(tallies, g->options.threads, &g->ledgers[index], &figures->estimate, error))
     return false;
-  Code *code = &g->images[index].binary->code;
+  MachineCode *code = &g->images[index].binary->code;
   bool ok = finish_profile(&g->ledgers[index], &figures->placement, error);
   figures->unknown_bytes = code_unknown_bytes(code);
   return ok && (!code->out_of_memory || fail_memory(error));

@@ -21,7 +21,7 @@ typedef struct {
 } Mender;
 
 static bool list_resolvers(Mender *m) {
-  const Symbols *symbols = &m->ledger->image->binary->symbols;
+  const SymbolTable *symbols = &m->ledger->image->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
     Span name = canonical_name(span_of(symbols->list.items[i].name));
     if (span_ends_with(name, RESOLVER_SUFFIX) &&

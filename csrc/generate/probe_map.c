@@ -22,13 +22,13 @@ static uint64_t key_of(uint64_t guid) { return guid ? guid : 1; }
 static uint64_t key_of_name(Span name) { return key_of(guid_of(name.at, span_length(name))); }
 
 static bool select_records(Selection *selection, const Ledger *ledger, const Functions *functions) {
-  const Symbols *symbols = &ledger->image->binary->symbols;
+  const SymbolTable *symbols = &ledger->image->binary->symbols;
   bool ok = true;
   for (size_t i = 1; ok && i < functions->list.count; i++)
     ok = !functions->list.items[i].is_touched ||
          map_put(&selection->wanted, key_of_name(functions->list.items[i].name), true);
   for (size_t i = 0; ok && i < symbols->list.count; i++) {
-    const Symbol *symbol = &symbols->list.items[i];
+    const ElfSymbol *symbol = &symbols->list.items[i];
     const FunctionRange *range = functions_range_at(functions, symbol->address);
     const Function *function = range ? &functions->list.items[range->function] : NULL;
     if (!function || !function->is_touched)
@@ -46,13 +46,14 @@ static bool select_records(Selection *selection, const Ledger *ledger, const Fun
 }
 
 // 0 if its symbol is not among the touched ones.
-static uint64_t address_of(const Selection *selection, ProbePlace place) {
+static uint64_t address_of(const Selection *selection, ProbeAddress place) {
   uint64_t origin = place.symbol ? map_get(&selection->addresses, key_of(place.symbol)) : 0;
   return origin || !place.symbol ? origin + place.offset : 0;
 }
 
 // Some linkers keep the probes of every function that they fold into one, which would count its code once for each.
-static bool decode_if_first(Selection *selection, const Probes *probes, const ProbeRecord *record, ProbeTrees *trees) {
+static bool decode_if_first(Selection *selection, const PseudoProbes *probes, const ProbeRecord *record,
+                            ProbeTrees *trees) {
   uint64_t address = map_get(&selection->addresses, key_of(record->guid));
   uint64_t first = address ? map_get(&selection->claimed, address) : 0;
   return (first && first != key_of(record->guid)) ||
@@ -61,7 +62,7 @@ static bool decode_if_first(Selection *selection, const Probes *probes, const Pr
 }
 
 static bool decode_records(Selection *selection, const Ledger *ledger, ProbeTrees *trees) {
-  const Probes *probes = &ledger->image->binary->probes;
+  const PseudoProbes *probes = &ledger->image->binary->probes;
   bool ok = true;
   for (size_t i = 0; ok && i < probes->records.count; i++) {
     const ProbeRecord *record = &probes->records.items[i];
@@ -108,7 +109,7 @@ static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame
   return true;
 }
 
-static void name_renamed(const ProbeMap *map, const Probes *probes, Functions *functions) {
+static void name_renamed(const ProbeMap *map, const PseudoProbes *probes, Functions *functions) {
   // Backwards, so that a function's first range has the last word.
   for (size_t i = functions->ranges.count; i--;) {
     const FunctionRange *range = &functions->ranges.items[i];

@@ -16,7 +16,7 @@ static void sort_distinct(Arcs *arcs) {
   arcs->count = kept;
 }
 
-static bool add_branch(TailCalls *graph, Code *code, const Functions *functions, const Edge *branch) {
+static bool add_branch(TailCalls *graph, MachineCode *code, const Functions *functions, const Edge *branch) {
   CodeCursor source;
   const FunctionRange *to = functions_range_at(functions, branch->to);
   if (!to || !code_find(code, branch->from, &source))

@@ -35,10 +35,10 @@ static bool name_one_function(Span a, Span b) {
 }
 
 // With probes, a mere alias is known at once, since it has no descriptor.
-static bool add_candidates(Finder *f, const Symbol *first, const Symbol *end) {
+static bool add_candidates(Finder *f, const ElfSymbol *first, const ElfSymbol *end) {
   size_t start = f->candidates.count;
   bool differ = false;
-  for (const Symbol *symbol = first; symbol < end; symbol++) {
+  for (const ElfSymbol *symbol = first; symbol < end; symbol++) {
     Span name = dwarf_name_of_symbol(symbol->name);
     if (!symbol_is_sized_function(symbol) ||
         (f->binary->has_probes && !probes_descriptor(&f->binary->probes, guid_of(name.at, span_length(name)))))
@@ -52,7 +52,7 @@ static bool add_candidates(Finder *f, const Symbol *first, const Symbol *end) {
 }
 
 static bool list_candidates(Finder *f, const Functions *functions) {
-  const Symbol *symbols = f->binary->symbols.list.items;
+  const ElfSymbol *symbols = f->binary->symbols.list.items;
   for (size_t first = 0, end = 0, count = f->binary->symbols.list.count; first < count; first = end) {
     uint64_t address = symbols[first].address;
     while (end < count && symbols[end].address == address)
@@ -87,7 +87,7 @@ static bool find_subprograms(Finder *f) {
 }
 
 // NO_NAME when memory runs out.
-static NameId name_of(const Finder *f, const Origin *origin) {
+static NameId name_of(const Finder *f, const AbstractOrigin *origin) {
   return names_intern_clipped(&f->ledger->profile->names, canonical_name(span_of(origin->name)));
 }
 
@@ -164,7 +164,7 @@ static uint64_t key_of_call(NameId caller, Site site, const Twin *any) {
   return hash_pair(site, map_key(caller, any->first)) | 1;
 }
 
-static bool note_call(Finder *f, uint64_t address, const Origin *callee) {
+static bool note_call(Finder *f, uint64_t address, const AbstractOrigin *callee) {
   Spots *spots = &f->ledger->spots;
   NameId name = name_of(f, callee);
   SpotId id = name || fail_memory(f->error) ? spots_at(spots, address, f->error) : 0;
@@ -172,7 +172,7 @@ static bool note_call(Finder *f, uint64_t address, const Origin *callee) {
   if (!id || !twin)
     return id != 0;
   Spot spot = spots->list.items[id];
-  Site site = f->binary->has_probes ? site_make(probe_index_in(site_discriminator(spot.site)), 0)
+  Site site = f->binary->has_probes ? site_make(discriminator_probe_index(site_discriminator(spot.site)), 0)
                                     : spots_base_site(spots, spot.site);
   uint64_t key = key_of_call(spots->scopes.items[spot.scope].name, site, twin);
   uint64_t known = map_get(&f->twins->called, key), place = (uint64_t)(twin - f->twins->list.items) + 1;

@@ -130,7 +130,7 @@ bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, 
   return true;
 }
 
-bool input_allow_jumps(Input *input, Error *error) {
+bool input_allow_seeks(Input *input, Error *error) {
   if (input->descriptor < 0)
     return true;
   if (input->file_size) {

@@ -48,7 +48,7 @@ bool input_discard(Input *input, uint64_t size, Error *error);
 bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, Error *error);
 
 // Lets input_copy_at reach every byte, by loading a pipe whole. Nothing may have been skipped, or be read later.
-bool input_allow_jumps(Input *input, Error *error);
+bool input_allow_seeks(Input *input, Error *error);
 
 #define INPUT_CHANGED "the file changed while it was read"
 // Whether a file has been written to since it was opened, so that what was read may be parts of two.

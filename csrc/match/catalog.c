@@ -54,15 +54,15 @@ static bool add_descriptor(Catalog *catalog, const ProbeDescriptor *descriptor) 
 }
 
 // A symbol version may follow the name.
-static size_t plain_length_of(const Symbol *symbol) {
+static size_t plain_length_of(const ElfSymbol *symbol) {
   return span_length(source_name_of_symbol((Span){symbol->name, strchrnul(symbol->name, '@')}));
 }
 
-FunctionId catalog_find_symbol(const Catalog *catalog, const Symbol *symbol) {
+FunctionId catalog_find_symbol(const Catalog *catalog, const ElfSymbol *symbol) {
   return catalog_find(catalog, guid_of(symbol->name, plain_length_of(symbol)));
 }
 
-static bool add_symbol(Catalog *catalog, const Symbol *symbol) {
+static bool add_symbol(Catalog *catalog, const ElfSymbol *symbol) {
   size_t plain = plain_length_of(symbol);
   FunctionId id = add_function(catalog, guid_of(symbol->name, plain), symbol->name, plain);
   if (!id)
@@ -101,7 +101,7 @@ bool catalog_open(Catalog *catalog, Binaries binaries) {
 }
 
 // Leaves `out` at NO_FUNCTION if the origin has no name.
-static bool add_origin(Catalog *catalog, const Origin *origin, FunctionId *out) {
+static bool add_origin(Catalog *catalog, const AbstractOrigin *origin, FunctionId *out) {
   *out = origin->name ? add_function(catalog, origin->plain_guid, origin->name, origin->plain_length) : NO_FUNCTION;
   if (*out)
     function_at(catalog, *out)->is_local |= origin->is_static;
@@ -142,7 +142,7 @@ static bool add_unit(Catalog *catalog, uint32_t binary, uint32_t unit, Error *er
 
 static void select_wanted_units(const Catalog *catalog, const Binary *binary, bool *selection) {
   for (size_t i = 0; i < binary->symbols.list.count; i++) {
-    const Symbol *symbol = &binary->symbols.list.items[i];
+    const ElfSymbol *symbol = &binary->symbols.list.items[i];
     if (function_at(catalog, catalog_find_symbol(catalog, symbol))->is_wanted)
       debug_info_select(&binary->debug_info, symbol->address, selection);
   }
@@ -214,7 +214,7 @@ static bool add_probe_trees(Catalog *catalog, bool all) {
   ProbeTrees decoded = {0};
   bool ok = true;
   for (uint32_t b = 0; b < catalog->binaries.count; b++) {
-    const Probes *probes = &catalog->binaries.items[b]->probes;
+    const PseudoProbes *probes = &catalog->binaries.items[b]->probes;
     for (size_t i = 0; ok && i < probes->records.count; i++) {
       const ProbeRecord *record = &probes->records.items[i];
       decoded.frames.count = decoded.probes.count = 0;

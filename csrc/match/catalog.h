@@ -90,7 +90,7 @@ bool catalog_add_trees(Catalog *catalog, bool all, Error *error);
 void catalog_free(Catalog *catalog);
 
 FunctionId catalog_find(const Catalog *catalog, uint64_t guid);
-FunctionId catalog_find_symbol(const Catalog *catalog, const Symbol *symbol);
+FunctionId catalog_find_symbol(const Catalog *catalog, const ElfSymbol *symbol);
 
 bool function_is_local(const Function *function);
 // A descriptor's name is not known to be that of its GUID, nor to fit in a profile.

@@ -9,7 +9,7 @@ static bool add_subprograms(Definitions *out, const Catalog *catalog, const Copy
   const Subprograms *all =
       debug_info_subprograms(&catalog->binaries.items[copy->binary]->debug_info, copy->unit, error);
   for (size_t i = 0; all && i < all->list.count; i++) {
-    const Origin *origin = all->list.items[i].origin;
+    const AbstractOrigin *origin = all->list.items[i].origin;
     FunctionId function = catalog_find(catalog, origin->plain_guid);
     if (!add(out, catalog, (Definition){function, copy->binary, origin->module, all->list.items[i].start != 0}))
       return fail_memory(error);
@@ -41,13 +41,13 @@ static bool add_symbols(Definitions *out, const Catalog *catalog, uint32_t index
   const Binary *binary = catalog->binaries.items[index];
   const DebugInfo *info = &binary->debug_info;
   for (size_t i = 0; i < binary->symbols.list.count; i++) {
-    const Symbol *symbol = &binary->symbols.list.items[i];
+    const ElfSymbol *symbol = &binary->symbols.list.items[i];
     FunctionId function = symbol->is_function && symbol->is_defined ? catalog_find_symbol(catalog, symbol) : 0;
     // Any module may have had a copy of a weak function, and without entries none of them shows it.
     if (!function || symbol->is_weak || function_at(catalog, function)->has_subprogram)
       continue;
     uint32_t unit = debug_info_unit_at(info, symbol->address);
-    uint32_t module = unit == NO_UNIT ? 0 : source_file_of(info->units.items[unit].entries).module;
+    uint32_t module = unit == NO_UNIT ? 0 : source_file_of(info->units.items[unit].dies).module;
     if (!add(out, catalog, (Definition){function, index, module, true}))
       return false;
   }

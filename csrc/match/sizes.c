@@ -91,7 +91,7 @@ static bool add_size(Builder *builder, const Frame *frames, FrameId id, uint32_t
     place = add_place(builder, place, site, frame->function);
     if (!place)
       return false;
-    site = decode_probe ? site_make(probe_index_in(frame->discriminator), 0)
+    site = decode_probe ? site_make(discriminator_probe_index(frame->discriminator), 0)
                         : site_make(frame->line, frame->discriminator);
   }
   Place *sized = &builder->sizes->places.items[place];

@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct {
   const char *naming_file;
-  const Origin *origin; // Of its out-of-line copy, or else of an inlined one.
-  Binary *binary;       // The one that `origin` is in.
+  const AbstractOrigin *origin; // Of its out-of-line copy, or else of an inlined one.
+  Binary *binary;               // The one that `origin` is in.
   uint32_t direct_calls, smallest_caller_bytes;
   bool is_inlined, calls_itself;
 } Callee;
@@ -82,17 +82,17 @@ typedef struct {
 } Sighting;
 
 static bool note_call(Reader *r, Sighting seen) {
-  bool is_probe = is_probe_discriminator(seen.discriminator);
-  const Origin *caller = seen.caller->origin;
+  bool is_probe = discriminator_is_probe(seen.discriminator);
+  const AbstractOrigin *caller = seen.caller->origin;
   if (!caller->name || (r->calls->probe_based && !is_probe))
     return true;
-  uint32_t place = r->calls->probe_based ? probe_index_in(seen.discriminator) : seen.line;
+  uint32_t place = r->calls->probe_based ? discriminator_probe_index(seen.discriminator) : seen.line;
   SourceCall *site = add_call(r->calls, caller->plain_guid, place, 0);
   if (!site)
     return false;
   site->line = site->has_line ? site->line : seen.line;
   site->has_line = true;
-  site->is_indirect |= r->calls->probe_based ? probe_is_indirect_in(seen.discriminator) : seen.is_indirect;
+  site->is_indirect |= r->calls->probe_based ? discriminator_is_indirect_call(seen.discriminator) : seen.is_indirect;
   if (!seen.callee || find_call(r->calls, caller->plain_guid, place, seen.callee))
     return true;
   Callee *callee = &r->callees[catalog_find(r->catalog, seen.callee)];
@@ -103,7 +103,7 @@ static bool note_call(Reader *r, Sighting seen) {
   return add_call(r->calls, caller->plain_guid, place, seen.callee) != NULL;
 }
 
-static void note_origin(Reader *r, const Origin *origin, bool is_inlined) {
+static void note_origin(Reader *r, const AbstractOrigin *origin, bool is_inlined) {
   Callee *callee = &r->callees[catalog_find(r->catalog, origin->plain_guid)];
   callee->is_inlined |= is_inlined;
   if (!callee->origin) {
@@ -115,7 +115,7 @@ static void note_origin(Reader *r, const Origin *origin, bool is_inlined) {
 }
 
 static uint64_t function_starting_at(const Binary *binary, uint64_t address) {
-  const Symbol *symbol = symbols_function_at(&binary->symbols, address);
+  const ElfSymbol *symbol = symbols_function_at(&binary->symbols, address);
   return symbol && symbol->address == address
              ? guid_of(symbol->name, span_length(source_name_of_symbol(span_of(symbol->name))))
              : 0;
@@ -141,7 +141,7 @@ static bool read_range(Reader *r, const InlineTree *tree, const LineTable *lines
     size_t count = count_up_to(&cursor.at->address, left, sizeof *cursor.at, range.end - 1);
     if (!vec_reserve(&r->frames, count))
       return false;
-    inline_tree_place(tree, cursor.at, count, r->frames.items);
+    binary_inline_frames(tree, cursor.at, count, r->frames.items);
     for (size_t i = 0; i < count; i++)
       if (!note_instruction(r, &cursor.at[i], &tree->frames.items[r->frames.items[i]], lines))
         return false;
@@ -218,7 +218,7 @@ static bool name_files(const Callee *callee, SourceFunction *out) {
   if (!callee->origin)
     return true;
   Text path = {0};
-  bool ok = source_file_path(&callee->binary->debug_info, callee->origin, &path);
+  bool ok = debug_info_source_path(&callee->binary->debug_info, callee->origin, &path);
   out->file = path.items;
   out->unit = callee->origin->file ? strdup(callee->origin->file) : NULL;
   return ok && (out->unit || !callee->origin->file);

@@ -23,12 +23,12 @@ typedef int Demangler(const char *name, int options, demangle_callbackref callba
 enum { MAX_MANGLED = 1 << 14 };
 
 typedef struct {
-  ReadableName *out;
+  DemangledName *out;
   bool is_full;
   jmp_buf escape;
 } Spelling;
 
-static bool append(ReadableName *out, Span text) {
+static bool append(DemangledName *out, Span text) {
   if (span_length(text) > READABLE_CAPACITY - out->length)
     return false;
   memcpy(out->text + out->length, text.at, span_length(text));
@@ -49,7 +49,7 @@ static void collect_or_escape(const char *text, size_t length, void *opaque) {
     longjmp(spelling->escape, 1);
 }
 
-static bool spell(Demangler *demangler, Span name, int options, ReadableName *out) {
+static bool spell(Demangler *demangler, Span name, int options, DemangledName *out) {
   char terminated[MAX_MANGLED];
   if (span_length(name) >= sizeof terminated)
     return false;
@@ -63,7 +63,7 @@ static bool spell(Demangler *demangler, Span name, int options, ReadableName *ou
   return demangler(terminated, options | DMGL_PARAMS, callback, &spelling) && !spelling.is_full;
 }
 
-static bool spell_outline(Demangler *demangler, const NameScan *scan, ReadableName *out) {
+static bool spell_outline(Demangler *demangler, const NameScan *scan, DemangledName *out) {
   // Lifting the limit on depth lifts that on length too. An outline has its own, and no references.
   return scan->length > 0 && scan->length < OUTLINE_CAPACITY &&
          spell(demangler, span_of(scan->outline), DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT, out) &&
@@ -80,7 +80,7 @@ static const char *find_suffix(Span name) {
   return dot ? dot : name.end;
 }
 
-static bool append_suffix(ReadableName *out, Span suffix) {
+static bool append_suffix(DemangledName *out, Span suffix) {
   bool is_open = false;
   while (suffix.at < suffix.end) {
     if (take_linkage_suffix(&suffix))
@@ -93,7 +93,7 @@ static bool append_suffix(ReadableName *out, Span suffix) {
   return !is_open || append(out, span_of(")"));
 }
 
-bool demangle(Span name, ReadableName *out) {
+bool demangle(Span name, DemangledName *out) {
   bool is_rust = span_starts_with(name, "_R");
   if ((!is_rust && !span_starts_with(name, "_Z")) || memchr(name.at, '\0', span_length(name)))
     return false;

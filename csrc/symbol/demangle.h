@@ -9,10 +9,10 @@ enum { READABLE_CAPACITY = 1 << 16 };
 typedef struct {
   size_t length;
   char text[READABLE_CAPACITY];
-} ReadableName;
+} DemangledName;
 
 // A name that is too large, or too new for libiberty, comes out as `ns::type<...>::method(...)`. A part or a clone of a
 // function keeps its suffix, as in `feed(long) (.resume)`. Returns false for what is no mangled name.
-bool demangle(Span name, ReadableName *out);
+bool demangle(Span name, DemangledName *out);
 
 #endif

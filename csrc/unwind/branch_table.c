@@ -67,7 +67,7 @@ static KnownBranch describe(const Image *image, Offset source, Offset target) {
     branch.enters = to.at == to.instructions->items;
     branch.reach = find_reach(image, to, target);
   }
-  Flow flow = branch.source ? (Flow)from.at->flow : FLOW_STRAIGHT;
+  InstructionFlow flow = branch.source ? (InstructionFlow)from.at->flow : FLOW_STRAIGHT;
   // An interrupt leaves from any instruction, but not for the same binary.
   branch.is_misfit = flow == FLOW_STRAIGHT && is_in_code(image, source) && is_in_code(image, target);
   branch.is_ordinary = !branch.is_misfit && (branch.source || branch.target);

@@ -118,23 +118,23 @@ static Offset entering_call(const KnownBranch *const *history, size_t count) {
   return NO_CALL;
 }
 
-static bool lies_in(const Image *image, uint64_t address, size_t stretch) {
-  const Stretch *code = &image->binary->code.stretches.items[stretch];
-  return address - code->start < code->end - code->start || image_function_at(image, address) == stretch;
+static bool lies_in(const Image *image, uint64_t address, size_t range) {
+  const SymbolRange *code = &image->binary->code.ranges.items[range];
+  return address - code->start < code->end - code->start || image_function_at(image, address) == range;
 }
 
 // At a function's edge the frame pointer can be the caller's, and the stack then lacks the innermost call.
-static Sketched restore_caller(Unwinder *u, Sketched stack, size_t count, size_t stretch) {
+static Sketched restore_caller(Unwinder *u, Sketched stack, size_t count, size_t range) {
   Offset top = u->tallies.sketch.items[stack].call, call = entering_call(u->history.items, count);
   if (call != NO_CALL)
     return call == top ? stack : sketch_push(&u->tallies.sketch, stack, call);
   // A sample in a thunk belongs to the function that jumped there.
   const KnownBranch *newest = u->history.items[0];
   if (newest->source && image_thunk_at(image_of(u), newest->target))
-    stretch = image_function_at(image_of(u), image_address(image_of(u), newest->source));
+    range = image_function_at(image_of(u), image_address(image_of(u), newest->source));
   CodeCursor from;
   bool is_whole = image_find(image_of(u), top, &from) && from.at->is_direct &&
-                  lies_in(image_of(u), instruction_target(from.at), stretch);
+                  lies_in(image_of(u), instruction_target(from.at), range);
   return is_whole ? stack : EMPTY_STACK;
 }
 

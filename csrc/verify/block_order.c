@@ -63,7 +63,7 @@ static bool is_cold_between(const CountedProbes *probes, uint64_t start, uint64_
 static bool ends_block(const Instruction *at) { return at->flow != FLOW_STRAIGHT && at->flow != FLOW_CALL; }
 
 // Whether the code from an address up to the next branch, or else to `limit`, has only cold probes.
-static bool starts_cold(const CountedProbes *probes, Code *code, uint64_t start, uint64_t limit, double weight) {
+static bool starts_cold(const CountedProbes *probes, MachineCode *code, uint64_t start, uint64_t limit, double weight) {
   CodeCursor cursor;
   bool more = code_find(code, start, &cursor);
   while (more && !ends_block(cursor.at) && cursor.at->address + cursor.at->size < limit)
@@ -71,7 +71,8 @@ static bool starts_cold(const CountedProbes *probes, Code *code, uint64_t start,
   return more && is_cold_between(probes, start, cursor.at->address + 1, weight);
 }
 
-static void judge_branch(const CountedProbes *probes, Code *code, const Instruction *at, double weight, Jumps *jumps) {
+static void judge_branch(const CountedProbes *probes, MachineCode *code, const Instruction *at, double weight,
+                         Jumps *jumps) {
   uint64_t next = at->address + at->size, target = instruction_target(at);
   bool falls_cold = starts_cold(probes, code, next, target, weight),
        jumps_cold = starts_cold(probes, code, target, UINT64_MAX, weight);

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   Binary *binary;
   const ProbeRecord *record;
-  const Symbol *symbol;
+  const ElfSymbol *symbol;
   StackId top;
 } ProbedCode;
 

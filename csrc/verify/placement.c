@@ -9,7 +9,7 @@ static const double PROBE_MARGIN = 1.01, CALL_MARGIN = 2, COLD_MARGIN = 32;
 static const double LOOP_MARGIN = 512; // Lines do not show how far a loop was unrolled or vectorised.
 
 typedef struct {
-  const Symbol *symbol; // In the binary at hand. NULL unless there is just one.
+  const ElfSymbol *symbol; // In the binary at hand. NULL unless there is just one.
   size_t symbol_count;
   double least_peak; // Some block of its out-of-line copy has at least this count,
   double most_peak;  // and none has more than this.
@@ -26,7 +26,7 @@ typedef struct {
 // One binary, and the landmarks of its code.
 typedef struct {
   Binary *binary;
-  Linker linker;
+  LinkerKind linker;
   AddressRange text, hot_text;
   uint64_t runtime; // Where the C runtime's code starts in `text`; 0 if that is not known.
 } Landmarks;
@@ -46,14 +46,14 @@ static Landmarks find_landmarks(Binary *binary) {
   Landmarks at = {binary, binary_linker(binary), section_range(&binary->file, ".text"),
                   section_range(&binary->file, ".text.hot"), 0};
   for (size_t i = 0; !at.runtime && i < binary->symbols.list.count; i++) {
-    const Symbol *symbol = &binary->symbols.list.items[i];
+    const ElfSymbol *symbol = &binary->symbols.list.items[i];
     if ((!strcmp(symbol->name, "frame_dummy") || !strcmp(symbol->name, "__do_init")) && is_in(at.text, symbol->address))
       at.runtime = symbol->address;
   }
   return at;
 }
 
-static bool follows_runtime(const Landmarks *at, const Symbol *symbol) {
+static bool follows_runtime(const Landmarks *at, const ElfSymbol *symbol) {
   return symbol && at->runtime && symbol->address > at->runtime && is_in(at->text, symbol->address);
 }
 
@@ -100,11 +100,11 @@ static bool bound_peaks(Survey *s) {
   return ok;
 }
 
-static void find_symbols(Survey *s, const Symbols *symbols) {
+static void find_symbols(Survey *s, const SymbolTable *symbols) {
   for (FunctionId id = 0; id < s->rebuilt->match->catalog.functions.count; id++)
     s->heats[id].symbol_count = 0, s->heats[id].symbol = NULL;
   for (size_t i = 0; i < symbols->list.count; i++) {
-    const Symbol *symbol = &symbols->list.items[i];
+    const ElfSymbol *symbol = &symbols->list.items[i];
     FunctionId function = symbol_is_sized_function(symbol) ? rebuilt_function_named(s->rebuilt, symbol->name) : 0;
     if (function && s->rebuilt->uses[function].binary != SEVERAL_BINARIES)
       s->heats[function].symbol = s->heats[function].symbol_count++ ? NULL : symbol;
@@ -113,10 +113,10 @@ static void find_symbols(Survey *s, const Symbols *symbols) {
 
 // The GNU linkers also move constructors and functions that are declared cold, so only warm code counts there.
 static uint64_t count_moved(const Survey *s, const Landmarks *at) {
-  const Symbols *symbols = &at->binary->symbols;
+  const SymbolTable *symbols = &at->binary->symbols;
   uint64_t count = 0;
   for (size_t i = 0; i < symbols->list.count; i++) {
-    const Symbol *symbol = &symbols->list.items[i];
+    const ElfSymbol *symbol = &symbols->list.items[i];
     bool is_first = symbol->address < at->runtime && is_in(at->text, symbol->address);
     if (!symbol_is_sized_function(symbol) || !(is_first || is_in(at->hot_text, symbol->address)))
       continue;
@@ -148,16 +148,17 @@ static bool survey_probes(Survey *s, Binary *binary, Jumps *jumps) {
 static bool find_section(DebugInfo *info, uint64_t address, AddressRange *out, Error *error) {
   uint32_t unit = debug_info_unit_at(info, address);
   const LineTable *lines = unit == NO_UNIT ? NULL : debug_info_lines(info, unit, error);
-  const AddressRange *sequence = lines ? ranges_holding(&lines->sequences, address, NULL) : NULL;
+  const AddressRange *sequence = lines ? ranges_containing(&lines->sequences, address, NULL) : NULL;
   *out = sequence ? *sequence : (AddressRange){0};
   return lines || unit == NO_UNIT;
 }
 
 // Aliases and functions that the linker folded share the hot function's address, and say nothing.
-static bool holds_cold_function(const Survey *s, const Symbols *symbols, AddressRange section, uint64_t hot_address) {
+static bool holds_cold_function(const Survey *s, const SymbolTable *symbols, AddressRange section,
+                                uint64_t hot_address) {
   for (size_t i = section.start ? vec_count_up_to(&symbols->list, address, section.start - 1) : symbols->list.count;
        i < symbols->list.count && symbols->list.items[i].address < section.end; i++) {
-    const Symbol *symbol = &symbols->list.items[i];
+    const ElfSymbol *symbol = &symbols->list.items[i];
     FunctionId function = rebuilt_function_named(s->rebuilt, symbol->name);
     if (s->annotation.tops[function] && s->heats[function].symbol == symbol && symbol->address != hot_address &&
         s->heats[function].most_peak * COLD_MARGIN < s->hot)
@@ -168,7 +169,7 @@ static bool holds_cold_function(const Survey *s, const Symbols *symbols, Address
 
 static bool count_hot_among_cold(const Survey *s, const Landmarks *at, uint64_t *count, Error *error) {
   for (FunctionId id = 1; id < s->rebuilt->match->catalog.functions.count; id++) {
-    const Symbol *symbol = s->heats[id].symbol;
+    const ElfSymbol *symbol = s->heats[id].symbol;
     if (!symbol || s->heats[id].least_peak < s->hot || !is_in(at->text, symbol->address))
       continue;
     AddressRange section = {0};

@@ -4,13 +4,13 @@
 
 // DWARF packs other numbers above the base discriminator, which is all that a profile's sites hold.
 Site rebuilt_site(const Rebuilt *rebuilt, uint32_t binary, uint32_t line, uint32_t discriminator) {
-  bool is_probe = rebuilt->match->catalog.binaries.items[binary]->has_probes && is_probe_discriminator(discriminator);
+  bool is_probe = rebuilt->match->catalog.binaries.items[binary]->has_probes && discriminator_is_probe(discriminator);
   if (rebuilt->profile->probe_based)
-    return is_probe ? site_make(probe_index_in(discriminator), 0) : LOST_SITE;
+    return is_probe ? site_make(discriminator_probe_index(discriminator), 0) : LOST_SITE;
   if (is_probe)
     return site_make(line, discriminator_base(discriminator));
-  return site_make(line,
-                   rebuilt->is_flow_sensitive ? discriminator & FS_BASE_MASK : discriminator_first_part(discriminator));
+  return site_make(line, rebuilt->is_flow_sensitive ? discriminator & FS_BASE_MASK
+                                                    : discriminator_first_component(discriminator));
 }
 
 FunctionId rebuilt_function_named(const Rebuilt *rebuilt, const char *symbol) {
@@ -25,7 +25,7 @@ static void note_binary(FunctionUse *use, uint32_t binary) {
 static void locate_functions(Rebuilt *rebuilt) {
   const Catalog *catalog = &rebuilt->match->catalog;
   for (uint32_t binary = 0; binary < catalog->binaries.count; binary++) {
-    const Symbols *symbols = &catalog->binaries.items[binary]->symbols;
+    const SymbolTable *symbols = &catalog->binaries.items[binary]->symbols;
     for (size_t i = 0; i < symbols->list.count; i++)
       if (symbol_is_sized_function(&symbols->list.items[i]))
         note_binary(&rebuilt->uses[rebuilt_function_named(rebuilt, symbols->list.items[i].name)], binary);
@@ -156,7 +156,7 @@ static bool add_call_instructions(Rebuilt *rebuilt, const StackId *stacks, bool 
   rebuilt->shows_calls = rebuilt_has_call_probes(rebuilt);
   for (size_t i = 0; ok && i < catalog->copies.count; i++) {
     const Copy *copy = &catalog->copies.items[i];
-    const Code *code = &catalog->binaries.items[copy->binary]->code;
+    const MachineCode *code = &catalog->binaries.items[copy->binary]->code;
     rebuilt->shows_calls |= code->decode != NULL;
     if (code->decode && copy->tree && (everywhere || holds_profiled_code(rebuilt, copy->tree)))
       ok = rebuilt_scan_code(rebuilt, copy, stacks + copy->tree, error) && (!code->out_of_memory || fail_memory(error));
@@ -191,13 +191,13 @@ bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error
   Binaries binaries = match->catalog.binaries;
   *rebuilt = (Rebuilt){.match = match,
                        .profile = profile,
-                       .stubs = new_array(Stubs, binaries.count),
+                       .stubs = new_array(Plt, binaries.count),
                        .uses = new_array(FunctionUse, match->catalog.functions.count + names_limit(&profile->names)),
                        .matched_count = match->catalog.functions.count,
                        .is_stale = new_array(bool, names_limit(&profile->names))};
   for (size_t i = 0; rebuilt->stubs && i < binaries.count; i++) {
-    const Symbols *symbols = &binaries.items[i]->symbols;
-    rebuilt->stubs[i] = stubs_find(&binaries.items[i]->file);
+    const SymbolTable *symbols = &binaries.items[i]->symbols;
+    rebuilt->stubs[i] = plt_find(&binaries.items[i]->file);
     rebuilt->is_flow_sensitive |=
         symbols->marks_fs_discriminators || (symbols->is_stripped && profile->fs_discriminators);
   }

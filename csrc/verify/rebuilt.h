@@ -48,7 +48,7 @@ typedef struct {
   Match *match;
   Profile *profile;
   Paths paths;
-  Stubs *stubs;             // By binary.
+  Plt *stubs;               // By binary.
   VEC(InlineStack) stacks;  // Entry 0 is an empty placeholder.
   VEC(RemainingCall) calls; // One for each caller and site, but for LOST_SITE.
   VEC(Stray) strays;

@@ -22,7 +22,7 @@ typedef struct {
 } Callees;
 
 static Callees callees_of(const Rebuilt *rebuilt, uint32_t binary, const Instruction *instruction) {
-  const Symbols *symbols = &rebuilt->match->catalog.binaries.items[binary]->symbols;
+  const SymbolTable *symbols = &rebuilt->match->catalog.binaries.items[binary]->symbols;
   uint64_t target = instruction_target(instruction);
   Callees callees = {0};
   if (!instruction->is_direct)
@@ -34,7 +34,7 @@ static Callees callees_of(const Rebuilt *rebuilt, uint32_t binary, const Instruc
       return (Callees){0};
     callees.items[callees.count++] = guid_of_symbol(symbols->list.items[i].name);
   }
-  const char *stub = callees.count ? NULL : stubs_name_at(&rebuilt->stubs[binary], target);
+  const char *stub = callees.count ? NULL : plt_name_at(&rebuilt->stubs[binary], target);
   if (stub)
     callees.items[callees.count++] = guid_of_symbol(stub);
   return callees;
@@ -58,7 +58,7 @@ static bool list_calls(const Rebuilt *rebuilt, const Copy *copy, const AddressRa
     if (!may_be_call(at, range))
       continue;
     uint64_t target = instruction_target(at);
-    const Symbol *home = at->is_direct ? symbols_function_at(&binary->symbols, target) : NULL;
+    const ElfSymbol *home = at->is_direct ? symbols_function_at(&binary->symbols, target) : NULL;
     Callees callees = callees_of(rebuilt, copy->binary, at);
     FunctionId callee = callees.count == 1 ? rebuilt_function_with(rebuilt, callees.items[0]) : NO_FUNCTION;
     bool joins_parts = at->flow != FLOW_CALL && home &&
@@ -97,7 +97,7 @@ static bool add_strays(Rebuilt *rebuilt, uint32_t binary, FunctionId outermost, 
 static bool add_call(Rebuilt *rebuilt, uint32_t binary, const CallInstruction *call, const StackId *stacks, LineRow row,
                      uint32_t first_line) {
   const Instruction *instruction = call->instruction;
-  bool has_probe = rebuilt->match->catalog.calls.count && is_probe_discriminator(row.discriminator);
+  bool has_probe = rebuilt->match->catalog.calls.count && discriminator_is_probe(row.discriminator);
   // Among probes, an indirect jump that has a line and no probe is that of a switch.
   if (instruction->flow != FLOW_CALL && !instruction->is_direct && rebuilt_has_call_probes(rebuilt) && row.line &&
       !has_probe)
@@ -105,7 +105,7 @@ static bool add_call(Rebuilt *rebuilt, uint32_t binary, const CallInstruction *c
   bool keeps_place = row.line && (instruction->flow != FLOW_CONDITIONAL || has_probe);
   Site site = keeps_place ? rebuilt_site(rebuilt, binary, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator)
                           : LOST_SITE;
-  bool is_indirect = has_probe && !instruction->is_direct && probe_is_indirect_in(row.discriminator);
+  bool is_indirect = has_probe && !instruction->is_direct && discriminator_is_indirect_call(row.discriminator);
   FunctionId outermost = rebuilt->stacks.items[stacks[0]].function;
   return vec_push(&rebuilt->calls, (RemainingCall){site, stacks[call->frame], call->callee, is_indirect}) &&
          (site != LOST_SITE || !outermost || add_strays(rebuilt, binary, outermost, instruction));

@@ -4,7 +4,7 @@
 #include "elf/pseudo_probe.h"
 #include "elf/symbols.h"
 
-static void check_descriptors(const Probes *probes, const uint8_t *data, size_t size) {
+static void check_descriptors(const PseudoProbes *probes, const uint8_t *data, size_t size) {
   for (size_t i = 0; i < probes->descriptors.count; i++) {
     const ProbeDescriptor *descriptor = &probes->descriptors.items[i];
     const uint8_t *name = (const uint8_t *)descriptor->name;
@@ -29,7 +29,7 @@ static void check_trees(const ProbeTrees *trees) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   ProbeSection section = {"input", data, size, size % 2 != 0};
-  Probes probes = {0};
+  PseudoProbes probes = {0};
   ProbeTrees trees = {0};
   Error error;
   if (probes_read_descriptors(&probes, section, &error))
