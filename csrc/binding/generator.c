@@ -38,10 +38,10 @@ static double check_setting(lua_State *L, int index, const char *key) {
 }
 
 // preinline.generate.estimator has filled in and checked each.
-static Estimator check_estimator(lua_State *L, int index) {
+static EstimatorSettings check_estimator(lua_State *L, int index) {
   luaL_checktype(L, index, LUA_TTABLE);
 #define SETTING(name) .name = check_setting(L, index, #name)
-  return (Estimator){
+  return (EstimatorSettings){
       SETTING(cycles_per_nanosecond),
       SETTING(cycles_per_count),
       SETTING(unknown_period),
@@ -114,7 +114,7 @@ static GeneratorBox *check_generator(lua_State *L) {
   return box;
 }
 
-static void push_binary_figures(lua_State *L, const UnwindFigures *figures, const WantedFacts *facts) {
+static void push_binary_figures(lua_State *L, const SampleStats *figures, const WantedFacts *facts) {
   lua_newtable(L);
   set_count(L, "used", figures->used);
   set_count(L, "broken", figures->broken);

@@ -1,33 +1,34 @@
 #include "counters/context_counters.h"
 
-bool ledger_open(Ledger *ledger, const Image *image, const Settings *settings, Error *error) {
-  *ledger = (Ledger){.image = image, .settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
-  ledger->profile = profile_new(LAYOUT_CONTEXTS);
-  return (ledger->profile && stacks_reset(&ledger->contexts) &&
-          spots_open(&ledger->spots, image, settings, ledger->profile)) ||
+bool counters_open(ContextCounters *counters, const ProfiledBinary *profiled, const GenerationSettings *settings,
+                   Error *error) {
+  *counters = (ContextCounters){.profiled = profiled, .settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
+  counters->profile = profile_new(LAYOUT_CONTEXTS);
+  return (counters->profile && stacks_reset(&counters->contexts) &&
+          spots_open(&counters->source_map, profiled, settings, counters->profile)) ||
          fail_memory(error);
 }
 
-static void free_counting(Ledger *ledger) {
-  map_free(&ledger->range_edges);
-  map_free(&ledger->branch_edges);
-  map_free(&ledger->ranges);
-  map_free(&ledger->counts);
-  map_free(&ledger->contexts.inner);
-  vec_free(&ledger->pieces);
-  vec_free(&ledger->callers);
-  vec_free(&ledger->trail);
+static void free_counting(ContextCounters *counters) {
+  map_free(&counters->range_edges);
+  map_free(&counters->branch_edges);
+  map_free(&counters->ranges);
+  map_free(&counters->counts);
+  map_free(&counters->contexts.inner);
+  vec_free(&counters->pieces);
+  vec_free(&counters->callers);
+  vec_free(&counters->trail);
 }
 
-void ledger_free(Ledger *ledger) {
-  free_counting(ledger);
-  vec_free(&ledger->edges);
-  vec_free(&ledger->counters);
-  stacks_free(&ledger->contexts);
-  spots_free(&ledger->spots);
-  if (ledger->profile)
-    profile_free(ledger->profile);
-  ledger->profile = NULL;
+void counters_free(ContextCounters *counters) {
+  free_counting(counters);
+  vec_free(&counters->pairs);
+  vec_free(&counters->counters);
+  stacks_free(&counters->contexts);
+  spots_free(&counters->source_map);
+  if (counters->profile)
+    profile_free(counters->profile);
+  counters->profile = NULL;
 }
 
 bool keyed_stacks_reset(KeyedStacks *stacks) {
@@ -43,212 +44,216 @@ void keyed_stacks_free(KeyedStacks *stacks) {
 }
 
 // The source has no call where a function calls a region that was outlined from it.
-static bool is_source_call(const Ledger *ledger, Offset call) {
+static bool is_source_call(const ContextCounters *counters, FileOffset call) {
   CodeCursor from;
-  return !ledger->image->fragments.source || !image_find(ledger->image, call, &from) || !from.at->is_direct ||
-         !ledger_joins_to_function(ledger, instruction_target(from.at));
+  return !counters->profiled->fragments.source || !profiled_find_instruction(counters->profiled, call, &from) ||
+         !from.at->is_direct || !counters_is_split_part(counters, instruction_target(from.at));
 }
 
 // As in LLVM, the calls are shortened as addresses here, and once more as frames later.
-static bool find_probe_key(Ledger *ledger, const Stacks *stacks, StackId stack, Key *key) {
-  Callers *calls = &ledger->callers;
+static bool find_probe_key(ContextCounters *counters, const Stacks *stacks, StackId stack, ContextKey *key) {
+  Callers *calls = &counters->callers;
   calls->count = 0;
-  for (const StackFrame *frame; is_in_context((frame = stack_top(stacks, stack))->call); stack = frame->outer)
-    if (is_source_call(ledger, frame->call) && !vec_push(calls, (Caller){.site = frame->call}))
+  for (const StackFrame *frame; offset_is_internal((frame = stacks_top(stacks, stack))->call); stack = frame->outer)
+    if (is_source_call(counters, frame->call) && !vec_push(calls, (Caller){.site = frame->call}))
       return false;
   callers_reverse(calls, 0);
-  callers_shorten(calls, ledger->settings->shortening);
+  callers_shorten(calls, counters->settings->shortening);
   StackId context = EMPTY_STACK;
   for (size_t i = 0; i < calls->count; i++)
-    context = stacks_push(&ledger->contexts, context, (Offset)calls->items[i].site);
-  *key = context == EMPTY_STACK ? NO_KEY : context;
+    context = stacks_push(&counters->contexts, context, (FileOffset)calls->items[i].site);
+  *key = context == EMPTY_STACK ? NO_CONTEXT_KEY : context;
   return context != NO_STACK;
 }
 
-static bool find_line_key(Ledger *ledger, const Stacks *stacks, StackId stack, ScopeId scope, Key *key, Error *error) {
-  Spots *spots = &ledger->spots;
-  Callers *callers = &ledger->callers;
-  *key = NO_KEY;
+static bool find_line_key(ContextCounters *counters, const Stacks *stacks, StackId stack, InlineScopeId scope,
+                          ContextKey *key, Error *error) {
+  SourceMap *source_map = &counters->source_map;
+  Callers *callers = &counters->callers;
+  *key = NO_CONTEXT_KEY;
   callers->count = 0;
   if (!scope)
     return true;
-  if (!spots_add_inliners(spots, scope, callers))
+  if (!source_map_add_inliners(source_map, scope, callers))
     return fail_memory(error);
-  for (const StackFrame *frame; is_in_context((frame = stack_top(stacks, stack))->call); stack = frame->outer) {
-    if (!is_source_call(ledger, frame->call))
+  for (const StackFrame *frame; offset_is_internal((frame = stacks_top(stacks, stack))->call); stack = frame->outer) {
+    if (!is_source_call(counters, frame->call))
       continue;
-    SpotId call = spots_at(spots, image_address(ledger->image, frame->call), error);
+    SourceLocationId call = source_map_at(source_map, profiled_address(counters->profiled, frame->call), error);
     if (!call)
       return false;
-    Spot spot = spots->list.items[call];
-    if (!spot.scope && !ledger->settings->mends)
+    SourceLocation location = source_map->list.items[call];
+    if (!location.scope && !counters->settings->mends)
       return true;
-    if (!spot.scope)
+    if (!location.scope)
       break;
-    if (!vec_push(callers, (Caller){spots_base_site(spots, spot.site), spots->scopes.items[spot.scope].name}) ||
-        !spots_add_inliners(spots, spot.scope, callers))
+    if (!vec_push(callers, (Caller){source_map_base_site(source_map, location.site),
+                                    source_map->scopes.items[location.scope].name}) ||
+        !source_map_add_inliners(source_map, location.scope, callers))
       return fail_memory(error);
   }
   callers_reverse(callers, 0);
-  callers_shorten(callers, ledger->settings->shortening);
-  *key = callers_make_context(ledger->profile, callers, spots->scopes.items[scope].name, &ledger->trail);
-  if (*key && spots->scopes.items[scope].parent)
-    node_at(ledger->profile, *key)->attributes |= ATTRIBUTE_WAS_INLINED;
+  callers_shorten(callers, counters->settings->shortening);
+  *key = callers_make_context(counters->profile, callers, source_map->scopes.items[scope].name, &counters->trail);
+  if (*key && source_map->scopes.items[scope].parent)
+    node_at(counters->profile, *key)->attributes |= ATTRIBUTE_WAS_INLINED;
   return *key || fail_memory(error);
 }
 
-static bool find_key(Ledger *ledger, KeyedStacks *stacks, StackId stack, ScopeId scope, Key *key, Error *error) {
-  *key = NO_KEY;
-  if (!ledger->settings->with_contexts)
+static bool find_key(ContextCounters *counters, KeyedStacks *stacks, StackId stack, InlineScopeId scope,
+                     ContextKey *key, Error *error) {
+  *key = NO_CONTEXT_KEY;
+  if (!counters->settings->with_contexts)
     return true;
-  if (ledger->image->binary->has_probes) {
+  if (counters->profiled->binary->has_probes) {
     while (stacks->probe_keys.count <= stack)
       if (!vec_push(&stacks->probe_keys, 0))
         return fail_memory(error);
-    Key *known = &stacks->probe_keys.items[stack];
+    ContextKey *known = &stacks->probe_keys.items[stack];
     *key = *known - 1;
-    if (!*known && !find_probe_key(ledger, &stacks->stacks, stack, key))
+    if (!*known && !find_probe_key(counters, &stacks->stacks, stack, key))
       return fail_memory(error);
     *known = *key + 1;
     return true;
   }
   uint64_t known = map_get(&stacks->line_keys, map_key(stack, scope));
-  *key = (Key)(known - 1);
-  return known || (find_line_key(ledger, &stacks->stacks, stack, scope, key, error) &&
+  *key = (ContextKey)(known - 1);
+  return known || (find_line_key(counters, &stacks->stacks, stack, scope, key, error) &&
                    (map_put(&stacks->line_keys, map_key(stack, scope), *key + 1) || fail_memory(error)));
 }
 
 // The table is far larger than the processor's cache, so the slots of a batch are fetched together.
-static bool add_batch(Ledger *ledger) {
-  Map *counts = &ledger->counts;
-  if (!map_reserve(counts, ledger->batch_count))
+static bool add_batch(ContextCounters *counters) {
+  Map *counts = &counters->counts;
+  if (!map_reserve(counts, counters->batch_count))
     return false;
-  for (size_t i = 0; i < ledger->batch_count; i++)
-    __builtin_prefetch(&counts->slots[map_home(ledger->batch[i].key, counts->capacity)]);
-  for (size_t i = 0; i < ledger->batch_count; i++) {
-    uint64_t *sum = map_claim(counts, ledger->batch[i].key);
-    *sum = count_sum(*sum, ledger->batch[i].value);
+  for (size_t i = 0; i < counters->batch_count; i++)
+    __builtin_prefetch(&counts->slots[map_home(counters->batch[i].key, counts->capacity)]);
+  for (size_t i = 0; i < counters->batch_count; i++) {
+    uint64_t *sum = map_claim(counts, counters->batch[i].key);
+    *sum = count_sum(*sum, counters->batch[i].value);
   }
-  ledger->batch_count = 0;
+  counters->batch_count = 0;
   return true;
 }
 
-static bool count_edge(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint32_t edge, uint64_t count,
+static bool count_edge(ContextCounters *counters, KeyedStacks *stacks, StackId stack, uint32_t pair, uint64_t count,
                        Error *error) {
-  Key key;
-  if (!find_key(ledger, stacks, stack, ledger->edges.items[edge].scope, &key, error))
+  ContextKey key;
+  if (!find_key(counters, stacks, stack, counters->pairs.items[pair].scope, &key, error))
     return false;
-  if (ledger->batch_count == LEDGER_BATCH && !add_batch(ledger))
+  if (counters->batch_count == LEDGER_BATCH && !add_batch(counters))
     return fail_memory(error);
-  ledger->batch[ledger->batch_count++] = (MapSlot){map_key(key, edge + 1), count};
+  counters->batch[counters->batch_count++] = (MapSlot){map_key(key, pair + 1), count};
   return true;
 }
 
-static bool add_piece(Ledger *ledger, Edge piece) {
-  uint64_t ends = map_key(image_offset(ledger->image, piece.from), image_offset(ledger->image, piece.to));
-  uint64_t id = map_get(&ledger->range_edges, ends);
-  if (!id && (!vec_push(&ledger->edges, piece) || !map_put(&ledger->range_edges, ends, id = ledger->edges.count)))
+static bool add_piece(ContextCounters *counters, AddressPair piece) {
+  uint64_t ends =
+      map_key(profiled_offset(counters->profiled, piece.from), profiled_offset(counters->profiled, piece.to));
+  uint64_t id = map_get(&counters->range_edges, ends);
+  if (!id && (!vec_push(&counters->pairs, piece) || !map_put(&counters->range_edges, ends, id = counters->pairs.count)))
     return false;
-  return vec_push(&ledger->pieces, (uint32_t)id - 1);
+  return vec_push(&counters->pieces, (uint32_t)id - 1);
 }
 
 // A piece also ends with its stretch, so that its spots lie together.
-static bool cut_by_lines(Ledger *ledger, Edge range, Error *error) {
-  Spots *spots = &ledger->spots;
+static bool cut_by_lines(ContextCounters *counters, AddressPair range, Error *error) {
+  SourceMap *source_map = &counters->source_map;
   CodeCursor cursor;
-  Edge piece = {0};
-  for (bool more = code_find(&spots->binary->code, range.from, &cursor); more && cursor.at->address <= range.to;
+  AddressPair piece = {0};
+  for (bool more = code_find(&source_map->binary->code, range.from, &cursor); more && cursor.at->address <= range.to;
        more = code_next(&cursor)) {
-    SpotId spot = spots_of(spots, &cursor, error);
-    if (!spot)
+    SourceLocationId location = source_map_at_cursor(source_map, &cursor, error);
+    if (!location)
       return false;
-    ScopeId scope = spots->list.items[spot].scope;
+    InlineScopeId scope = source_map->list.items[location].scope;
     if (!piece.from || cursor.at == cursor.instructions->items ||
-        !spots_have_same_inliners(spots, piece.scope, scope)) {
-      if (piece.from && !add_piece(ledger, piece))
+        !spots_have_same_inliners(source_map, piece.scope, scope)) {
+      if (piece.from && !add_piece(counters, piece))
         return fail_memory(error);
-      piece = (Edge){.from = cursor.at->address, .scope = scope, .is_range = true};
+      piece = (AddressPair){.from = cursor.at->address, .scope = scope, .is_range = true};
     }
     piece.to = cursor.at->address;
   }
-  return (piece.from && add_piece(ledger, piece)) || fail_memory(error);
+  return (piece.from && add_piece(counters, piece)) || fail_memory(error);
 }
 
-static Edge edge_between(const Ledger *ledger, uint64_t ends, bool is_range) {
-  return (Edge){image_address(ledger->image, (Offset)(ends >> 32)), image_address(ledger->image, (Offset)ends),
-                .is_range = is_range};
+static AddressPair edge_between(const ContextCounters *counters, uint64_t ends, bool is_range) {
+  return (AddressPair){profiled_address(counters->profiled, (FileOffset)(ends >> 32)),
+                       profiled_address(counters->profiled, (FileOffset)ends), .is_range = is_range};
 }
 
 // A thunk is no function of the source, so it gets no record and is no call's target.
-static bool is_left_out(const Ledger *ledger, Offset offset) {
-  return ledger->settings->mends && image_thunk_at(ledger->image, offset);
+static bool is_left_out(const ContextCounters *counters, FileOffset offset) {
+  return counters->settings->mends && profiled_thunk_at(counters->profiled, offset);
 }
 
-bool ledger_count_range(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
+bool counters_add_range(ContextCounters *counters, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                         Error *error) {
-  if (is_left_out(ledger, (Offset)ends))
+  if (is_left_out(counters, (FileOffset)ends))
     return true;
-  uint64_t pieces = map_get(&ledger->ranges, ends);
+  uint64_t pieces = map_get(&counters->ranges, ends);
   if (!pieces) {
-    size_t first = ledger->pieces.count;
-    Edge range = edge_between(ledger, ends, true);
-    if (!(ledger->image->binary->has_probes ? add_piece(ledger, range) || fail_memory(error)
-                                            : cut_by_lines(ledger, range, error)))
+    size_t first = counters->pieces.count;
+    AddressPair range = edge_between(counters, ends, true);
+    if (!(counters->profiled->binary->has_probes ? add_piece(counters, range) || fail_memory(error)
+                                                 : cut_by_lines(counters, range, error)))
       return false;
-    ledger->edges.items[ledger->pieces.items[first]].starts_range = true;
-    pieces = map_key((uint32_t)first, (uint32_t)(ledger->pieces.count - first));
-    if (!map_put(&ledger->ranges, ends, pieces))
+    counters->pairs.items[counters->pieces.items[first]].starts_range = true;
+    pieces = map_key((uint32_t)first, (uint32_t)(counters->pieces.count - first));
+    if (!map_put(&counters->ranges, ends, pieces))
       return fail_memory(error);
   }
   for (size_t i = 0; i < (uint32_t)pieces; i++)
-    if (!count_edge(ledger, stacks, stack, ledger->pieces.items[(pieces >> 32) + i], count, error))
+    if (!count_edge(counters, stacks, stack, counters->pieces.items[(pieces >> 32) + i], count, error))
       return false;
   return true;
 }
 
-bool ledger_count_branch(Ledger *ledger, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
+bool counters_add_branch(ContextCounters *counters, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
                          Error *error) {
-  if (is_left_out(ledger, (Offset)ends) || is_left_out(ledger, (Offset)(ends >> 32)))
+  if (is_left_out(counters, (FileOffset)ends) || is_left_out(counters, (FileOffset)(ends >> 32)))
     return true;
-  uint64_t id = map_get(&ledger->branch_edges, ends);
+  uint64_t id = map_get(&counters->branch_edges, ends);
   if (!id) {
-    Edge branch = edge_between(ledger, ends, false);
-    if (branch.from && !ledger->image->binary->has_probes) {
-      SpotId spot = spots_at(&ledger->spots, branch.from, error);
-      if (!spot)
+    AddressPair branch = edge_between(counters, ends, false);
+    if (branch.from && !counters->profiled->binary->has_probes) {
+      SourceLocationId location = source_map_at(&counters->source_map, branch.from, error);
+      if (!location)
         return false;
-      branch.scope = ledger->spots.list.items[spot].scope;
+      branch.scope = counters->source_map.list.items[location].scope;
     }
-    if (!vec_push(&ledger->edges, branch) || !map_put(&ledger->branch_edges, ends, id = ledger->edges.count))
+    if (!vec_push(&counters->pairs, branch) || !map_put(&counters->branch_edges, ends, id = counters->pairs.count))
       return fail_memory(error);
   }
-  return count_edge(ledger, stacks, stack, (uint32_t)id - 1, count, error);
+  return count_edge(counters, stacks, stack, (uint32_t)id - 1, count, error);
 }
 
-bool ledger_count_arrival(Ledger *ledger, KeyedStacks *stacks, StackId stack, Offset target, uint64_t count,
-                          Error *error) {
-  if (is_left_out(ledger, target))
+bool counters_add_arrival(ContextCounters *counters, KeyedStacks *stacks, StackId stack, FileOffset target,
+                          uint64_t count, Error *error) {
+  if (is_left_out(counters, target))
     return true;
-  uint64_t ends = map_key(NO_CALL, target), id = map_get(&ledger->branch_edges, ends);
+  uint64_t ends = map_key(NO_CALL, target), id = map_get(&counters->branch_edges, ends);
   if (!id) {
-    Edge arrival = {.to = image_address(ledger->image, target), .is_arrival = true};
-    SpotId spot = spots_at(&ledger->spots, arrival.to, error);
-    if (!spot)
+    AddressPair arrival = {.to = profiled_address(counters->profiled, target), .is_arrival = true};
+    SourceLocationId location = source_map_at(&counters->source_map, arrival.to, error);
+    if (!location)
       return false;
-    const Scope *scopes = ledger->spots.scopes.items;
-    for (arrival.scope = ledger->spots.list.items[spot].scope; scopes[arrival.scope].parent;)
+    const InlineScope *scopes = counters->source_map.scopes.items;
+    for (arrival.scope = counters->source_map.list.items[location].scope; scopes[arrival.scope].parent;)
       arrival.scope = scopes[arrival.scope].parent;
-    if (!vec_push(&ledger->edges, arrival) || !map_put(&ledger->branch_edges, ends, id = ledger->edges.count))
+    if (!vec_push(&counters->pairs, arrival) || !map_put(&counters->branch_edges, ends, id = counters->pairs.count))
       return fail_memory(error);
   }
-  return count_edge(ledger, stacks, stack, (uint32_t)id - 1, count, error);
+  return count_edge(counters, stacks, stack, (uint32_t)id - 1, count, error);
 }
 
-bool ledger_close(Ledger *ledger) {
-  const Map *counts = &ledger->counts;
-  size_t keys = count_max(ledger->contexts.frames.count, ledger->profile->nodes.count);
+bool counters_finish(ContextCounters *counters) {
+  const Map *counts = &counters->counts;
+  size_t keys = count_max(counters->contexts.frames.count, counters->profile->nodes.count);
   size_t *starts = new_array(size_t, keys + 1);
-  bool ok = starts && add_batch(ledger) && vec_reserve(&ledger->counters, counts->count);
+  bool ok = starts && add_batch(counters) && vec_reserve(&counters->counters, counts->count);
   for (size_t i = 0; ok && i < counts->capacity; i++)
     starts[(counts->slots[i].key >> 32) + 1] += counts->slots[i].key != 0;
   for (size_t key = 0; ok && key < keys; key++)
@@ -256,20 +261,21 @@ bool ledger_close(Ledger *ledger) {
   for (size_t i = 0; ok && i < counts->capacity; i++) {
     MapSlot slot = counts->slots[i];
     if (slot.key)
-      ledger->counters.items[starts[slot.key >> 32]++] = (Counter){slot.key >> 32, (uint32_t)slot.key - 1, slot.value};
-    ledger->profile->account.saturated |= slot.value == UINT64_MAX;
+      counters->counters.items[starts[slot.key >> 32]++] =
+          (PairCounter){slot.key >> 32, (uint32_t)slot.key - 1, slot.value};
+    counters->profile->account.saturated |= slot.value == UINT64_MAX;
   }
-  ledger->counters.count = ok ? counts->count : 0;
+  counters->counters.count = ok ? counts->count : 0;
   free(starts);
-  free_counting(ledger);
+  free_counting(counters);
   return ok;
 }
 
-bool ledger_next_group(const Ledger *ledger, CounterGroup *group) {
-  if (!ledger->counters.count)
+bool counters_next_group(const ContextCounters *counters, CounterGroup *group) {
+  if (!counters->counters.count)
     return false;
-  const Counter *end = ledger->counters.items + ledger->counters.count;
-  group->at = group->end = group->end ? group->end : ledger->counters.items;
+  const PairCounter *end = counters->counters.items + counters->counters.count;
+  group->at = group->end = group->end ? group->end : counters->counters.items;
   while (group->end < end && group->end->key == group->at->key)
     group->end++;
   return group->at < end;

@@ -24,61 +24,62 @@ static const char *name_in(const char *path) {
   return slash ? slash + 1 : path;
 }
 
-bool image_open(Image *image, Binary *binary, Error *error) {
+bool profiled_binary_open(ProfiledBinary *profiled, Binary *binary, Error *error) {
   const char *path = binary->file.path;
-  *image = (Image){.binary = binary, .real_path = realpath(path, NULL)};
+  *profiled = (ProfiledBinary){.binary = binary, .real_path = realpath(path, NULL)};
   if (!check_usable(binary, error))
     return false;
-  if (!elf_file_code_segments(&binary->file, &image->segments) ||
-      !fragments_find(&image->fragments, &binary->code, &binary->symbols) ||
-      !thunks_find(&image->thunks, &binary->code, &binary->symbols))
+  if (!elf_file_code_segments(&binary->file, &profiled->segments) ||
+      !fragments_find(&profiled->fragments, &binary->code, &binary->symbols) ||
+      !thunks_find(&profiled->thunks, &binary->code, &binary->symbols))
     return fail_memory(error);
   SectionBytes id = elf_file_build_id(&binary->file);
-  image->wanted =
-      (WantedFile){name_in(path), name_in(image->real_path ? image->real_path : path), id.start, id.size, {0}};
-  for (size_t i = 0; i < image->segments.count; i++) {
-    CodeSegment segment = image->segments.items[i];
+  profiled->wanted =
+      (WantedFile){name_in(path), name_in(profiled->real_path ? profiled->real_path : path), id.start, id.size, {0}};
+  for (size_t i = 0; i < profiled->segments.count; i++) {
+    CodeSegment segment = profiled->segments.items[i];
     if (count_sum(segment.offset, segment.size) >= NO_CALL)
       return fail(error, "%s: its code lies past the first 4 GiB of the file, which is the limit", path);
-    image->code_end = (Offset)count_max(image->code_end, segment.offset + segment.size);
+    profiled->code_end = (FileOffset)count_max(profiled->code_end, segment.offset + segment.size);
     Mapping linked = {segment.address, count_sum(segment.address, segment.size), segment.offset, 0, MAPPING_ASSUMED};
-    if (!vec_push(&image->wanted.linked, linked))
+    if (!vec_push(&profiled->wanted.linked, linked))
       return fail_memory(error);
   }
   return true;
 }
 
-void image_close(Image *image) {
-  vec_free(&image->segments);
-  fragments_free(&image->fragments);
-  vec_free(&image->thunks);
-  vec_free(&image->wanted.linked);
-  free(image->real_path);
+void profiled_binary_close(ProfiledBinary *profiled) {
+  vec_free(&profiled->segments);
+  fragments_free(&profiled->fragments);
+  vec_free(&profiled->thunks);
+  vec_free(&profiled->wanted.linked);
+  free(profiled->real_path);
 }
 
-uint64_t image_address(const Image *image, Offset offset) {
-  for (size_t i = 0; offset && i < image->segments.count; i++) {
-    const CodeSegment *segment = &image->segments.items[i];
+uint64_t profiled_address(const ProfiledBinary *profiled, FileOffset offset) {
+  for (size_t i = 0; offset && i < profiled->segments.count; i++) {
+    const CodeSegment *segment = &profiled->segments.items[i];
     if (offset - segment->offset < segment->size)
       return segment->address + (offset - segment->offset);
   }
   return 0;
 }
 
-Offset image_offset(const Image *image, uint64_t address) {
-  for (size_t i = 0; i < image->segments.count; i++) {
-    const CodeSegment *segment = &image->segments.items[i];
+FileOffset profiled_offset(const ProfiledBinary *profiled, uint64_t address) {
+  for (size_t i = 0; i < profiled->segments.count; i++) {
+    const CodeSegment *segment = &profiled->segments.items[i];
     if (address - segment->address < segment->size)
-      return (Offset)(segment->offset + (address - segment->address));
+      return (FileOffset)(segment->offset + (address - segment->address));
   }
   return EXTERNAL;
 }
 
-Offset image_call_before(const Image *image, Offset offset) {
+FileOffset profiled_call_before(const ProfiledBinary *profiled, FileOffset offset) {
   CodeCursor cursor;
-  if (!image_find(image, offset, &cursor))
+  if (!profiled_find_instruction(profiled, offset, &cursor))
     return EXTERNAL;
-  return code_previous(&cursor) && cursor.at->flow == FLOW_CALL ? image_offset(image, cursor.at->address) : NO_CALL;
+  return code_previous(&cursor) && cursor.at->flow == FLOW_CALL ? profiled_offset(profiled, cursor.at->address)
+                                                                : NO_CALL;
 }
 
 // The same ranges as in functions.h, which can list them only once it is known where the samples lie.
@@ -99,16 +100,16 @@ static bool starts_range(Binary *binary, uint64_t address, bool *starts, Error *
   return true;
 }
 
-bool image_is_edge(const Image *image, CodeCursor at, bool mends, bool *is_edge, Error *error) {
+bool image_is_edge(const ProfiledBinary *profiled, CodeCursor at, bool mends, bool *is_edge, Error *error) {
   CodeCursor next = at, previous = at;
   *is_edge = at.at->flow == FLOW_RETURN || (code_next(&next) && next.at->flow == FLOW_RETURN);
   if (mends) {
-    *is_edge |=
-        thunks_kind_at(&image->thunks, at.at->address) || thunks_entered_by(&image->thunks, at.at) == THUNK_RETURNS;
-    if (image_is_in_fragment(image, at.at->address))
+    *is_edge |= thunks_kind_at(&profiled->thunks, at.at->address) ||
+                thunks_entered_by(&profiled->thunks, at.at) == THUNK_RETURNS;
+    if (image_is_in_fragment(profiled, at.at->address))
       return true;
   }
-  if (!*is_edge && !starts_range(image->binary, at.at->address, is_edge, error))
+  if (!*is_edge && !starts_range(profiled->binary, at.at->address, is_edge, error))
     return false;
-  return *is_edge || !code_previous(&previous) || starts_range(image->binary, previous.at->address, is_edge, error);
+  return *is_edge || !code_previous(&previous) || starts_range(profiled->binary, previous.at->address, is_edge, error);
 }

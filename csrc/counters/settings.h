@@ -16,14 +16,14 @@ typedef struct {
   double unsampled_callee_cost, least_unsampled_call, unsampled_depth;
   double least_flow, loop_flow;
   double fit, rounds;
-} Estimator;
+} EstimatorSettings;
 
 typedef struct {
   bool with_contexts;
   Shortening shortening;
   bool with_symbol_list;
   bool mends; // Departs from LLVM where its result is usable but wrong.
-  Estimator estimator;
-} Settings;
+  EstimatorSettings estimator;
+} GenerationSettings;
 
 #endif

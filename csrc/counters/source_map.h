@@ -7,50 +7,51 @@
 #include "counters/settings.h"
 
 // Both are 0 for none.
-typedef uint32_t ScopeId, SpotId;
+typedef uint32_t InlineScopeId, SourceLocationId;
 
 // A function, and the chain of those that it is inlined into. Sites hold whole discriminators.
 typedef struct {
   Site site; // In the parent.
-  ScopeId parent;
+  InlineScopeId parent;
   NameId name;
-} Scope;
+} InlineScope;
 
 typedef struct {
   Site site;
-  ScopeId scope; // 0 for an instruction that the DWARF does not describe.
+  InlineScopeId scope; // 0 for an instruction that the DWARF does not describe.
   uint8_t bytes;
-} Spot;
+} SourceLocation;
 
 typedef struct {
-  const Image *image;
+  const ProfiledBinary *profiled;
   Binary *binary;
-  const Settings *settings;
+  const GenerationSettings *settings;
   Profile *profile; // Holds the names.
-  VEC(Scope) scopes;
+  VEC(InlineScope) scopes;
   Index by_place;
-  VEC(Spot) list;      // Those of a stretch lie together, in order.
-  SpotId *first_spots; // Of each stretch.
+  VEC(SourceLocation) list;      // Those of a stretch lie together, in order.
+  SourceLocationId *first_spots; // Of each stretch.
   Map by_address;
-} Spots;
+} SourceMap;
 
 // Fails only when memory runs out. Free it either way.
-bool spots_open(Spots *spots, const Image *image, const Settings *settings, Profile *profile);
-void spots_free(Spots *spots);
+bool spots_open(SourceMap *source_map, const ProfiledBinary *profiled, const GenerationSettings *settings,
+                Profile *profile);
+void spots_free(SourceMap *source_map);
 
 // Both return 0 after a failure. An instruction must start at the address.
-SpotId spots_of(Spots *spots, const CodeCursor *cursor, Error *error);
-SpotId spots_at(Spots *spots, uint64_t address, Error *error);
+SourceLocationId source_map_at_cursor(SourceMap *source_map, const CodeCursor *cursor, Error *error);
+SourceLocationId source_map_at(SourceMap *source_map, uint64_t address, Error *error);
 
 // The site as a profile holds it, and what a count there is multiplied by.
-Site spots_base_site(const Spots *spots, Site site);
-uint32_t spots_factor(const Spots *spots, Site site);
+Site source_map_base_site(const SourceMap *source_map, Site site);
+uint32_t source_map_duplication_factor(const SourceMap *source_map, Site site);
 
 // Appends the frames above a scope, from the inside out. Fails only when memory runs out.
-bool spots_add_inliners(const Spots *spots, ScopeId scope, Callers *out);
+bool source_map_add_inliners(const SourceMap *source_map, InlineScopeId scope, Callers *out);
 
-static inline bool spots_have_same_inliners(const Spots *spots, ScopeId a, ScopeId b) {
-  const Scope *scopes = spots->scopes.items;
+static inline bool spots_have_same_inliners(const SourceMap *source_map, InlineScopeId a, InlineScopeId b) {
+  const InlineScope *scopes = source_map->scopes.items;
   return !a == !b && scopes[a].parent == scopes[b].parent && scopes[a].site == scopes[b].site;
 }
 

@@ -14,7 +14,7 @@ void stacks_free(Stacks *stacks) {
   map_free(&stacks->inner);
 }
 
-StackId stacks_push(Stacks *stacks, StackId outer, Offset call) {
+StackId stacks_push(Stacks *stacks, StackId outer, FileOffset call) {
   if (outer == LOST_STACK || outer == NO_STACK)
     return outer;
   StackId id = (StackId)map_get(&stacks->inner, map_key(outer, call));
@@ -26,9 +26,9 @@ StackId stacks_push(Stacks *stacks, StackId outer, Offset call) {
 }
 
 StackId stacks_fold(const Stacks *stacks, StackId stack, size_t reach) {
-  const StackFrame *top = stack_top(stacks, stack);
-  for (StackId outer = top->outer; outer > LOST_STACK && reach; outer = stack_top(stacks, outer)->outer, reach--)
-    if (stack_top(stacks, outer)->call == top->call)
+  const StackFrame *top = stacks_top(stacks, stack);
+  for (StackId outer = top->outer; outer > LOST_STACK && reach; outer = stacks_top(stacks, outer)->outer, reach--)
+    if (stacks_top(stacks, outer)->call == top->call)
       return outer;
   return stack;
 }

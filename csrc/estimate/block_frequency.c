@@ -8,7 +8,7 @@ static const double LEAST_GAIN = 1e-5;
 static const double FIRST_FLOW = 0.01;
 
 typedef struct {
-  const Estimator *settings;
+  const EstimatorSettings *settings;
   double cold_flow;
 } Fitter;
 
@@ -45,7 +45,7 @@ static bool open_shape(Routine *routine) {
   return open_network(routine);
 }
 
-void shape_solve(const Routine *routine, const Term *terms, const Estimator *settings, double *flows) {
+void shape_solve(const Routine *routine, const Term *terms, const EstimatorSettings *settings, double *flows) {
   if (settings->fit > 0 && network_can_fit(routine->network) && network_fit(routine->network, terms, flows))
     return;
   const Cfg *blocks = &routine->blocks;
@@ -133,6 +133,6 @@ static bool fit_routine(Routine *routine, const void *argument) {
   return true;
 }
 
-bool shapes_fit(Routines *routines, double all_samples, const Estimator *settings) {
+bool shapes_fit(Routines *routines, double all_samples, const EstimatorSettings *settings) {
   return routines_share_out(routines, fit_routine, &(Fitter){settings, all_samples * settings->cold_share});
 }

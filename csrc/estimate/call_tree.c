@@ -69,8 +69,8 @@ static bool add_stacks(Builder *b, const Stacks *stacks, size_t longest_repeat) 
   for (StackId id = LOST_STACK + 1; id < stacks->frames.count; id++) {
     Frame *frame = &b->frames[id];
     Place place;
-    if (!routines_find(b->routines, stack_top(stacks, id)->call, &place) ||
-        !(frame->context = enter(b, stack_top(stacks, id)->outer, place.routine)))
+    if (!routines_find(b->routines, stacks_top(stacks, id)->call, &place) ||
+        !(frame->context = enter(b, stacks_top(stacks, id)->outer, place.routine)))
       return false;
     frame->call = routine_call_at(place.routine, place.instruction);
     frame->call->is_seen = true;

@@ -8,7 +8,7 @@
 static const double LEAST_SAMPLES = 0.01;
 
 // What runs once in a call tells how often the routine is called. A loop tells no more than one turn of it.
-static void count_entry_samples(const CallTree *tree, Context *context, const Estimator *settings) {
+static void count_entry_samples(const CallTree *tree, Context *context, const EstimatorSettings *settings) {
   const Routine *routine = context->routine;
   for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
     const Hit *hit = &tree->hits.items[i];
@@ -23,14 +23,14 @@ static void find_entry_cost(Routine *routine) {
 }
 
 // Samples with no callers say nothing of any call, so a callee gives that much fewer for each.
-static double cost_to_callers(const Routine *callee, const Estimator *settings) {
+static double cost_to_callers(const Routine *callee, const EstimatorSettings *settings) {
   if (!callee || !callee->contexts)
     return settings->unsampled_callee_cost;
   return callee->entry_cost * (callee->total > 0 ? fmax(1 - callee->callerless / callee->total, 0) : 1);
 }
 
 // The callees' shares come as samples.
-static void price_call(Call *call, const Routines *routines, const Estimator *settings) {
+static void price_call(Call *call, const Routines *routines, const EstimatorSettings *settings) {
   double samples = 0, flow = 0;
   for (size_t i = 0; i < call->callees.count; i++) {
     Callee *callee = &call->callees.items[i];
@@ -55,7 +55,7 @@ static bool add_callee(Map *places, const Routine *caller, const Context *contex
   return true;
 }
 
-bool callees_hear(Routines *routines, CallTree *tree, const Estimator *settings) {
+bool callees_hear(Routines *routines, CallTree *tree, const EstimatorSettings *settings) {
   Context *contexts = tree->contexts.items;
   Map places = {0};
   bool ok = true;

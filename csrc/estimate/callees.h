@@ -8,6 +8,6 @@
 
 // The shapes are fitted. Fills in each context's `entry_samples`, each routine's `entry_cost`, and each call's `below`
 // and `callees`. Fails only when memory runs out.
-bool callees_hear(Routines *routines, CallTree *tree, const Estimator *settings);
+bool callees_hear(Routines *routines, CallTree *tree, const EstimatorSettings *settings);
 
 #endif

@@ -17,8 +17,8 @@ static const double LEAST_SAY = 0.25;
 typedef struct {
   CallTree *tree;
   Routines *routines;
-  Ledger *ledger;
-  const Estimator *settings;
+  ContextCounters *counters;
+  const EstimatorSettings *settings;
   double scale;
   Error *error;
   KeyedStacks stacks;
@@ -114,8 +114,8 @@ static double flow_in(const Counting *c, const Routine *routine, uint32_t pipe) 
   return c->has_run.items[pipe] || routine->flows[pipe] >= c->settings->least_flow ? c->flows.items[pipe] : 0;
 }
 
-static Offset offset_of(const Counting *c, const Routine *routine, uint32_t instruction) {
-  return image_offset(c->ledger->image, routine_address(routine, instruction));
+static FileOffset offset_of(const Counting *c, const Routine *routine, uint32_t instruction) {
+  return profiled_offset(c->counters->profiled, routine_address(routine, instruction));
 }
 
 static void open_ways_in(Counting *c, const Routine *routine) {
@@ -137,12 +137,12 @@ static bool count_blocks(Counting *c, const Context *context) {
       continue;
     uint64_t ends =
         map_key(offset_of(c, routine, block->first), offset_of(c, routine, block->first + block->count - 1));
-    if (!ledger_count_range(c->ledger, &c->stacks, context->stack, ends, count, c->error))
+    if (!counters_add_range(c->counters, &c->stacks, context->stack, ends, count, c->error))
       return false;
   }
   uint64_t entries = count_of(c, c->flows.items[routine_link_pipe(routine, 0)], true);
-  return !ledger_counts_arrivals(c->ledger) ||
-         ledger_count_arrival(c->ledger, &c->stacks, context->stack, offset_of(c, routine, routine->code.entry),
+  return !counters_have_arrivals(c->counters) ||
+         counters_add_arrival(c->counters, &c->stacks, context->stack, offset_of(c, routine, routine->code.entry),
                               entries, c->error);
 }
 
@@ -169,9 +169,10 @@ static bool count_call(Counting *c, ContextId id, Call *call, RoutineId callee_i
   if (!count)
     return true;
   uint64_t target = call->callee != NO_ROUTINE ? instruction_target(at)
-                                               : c->ledger->image->binary->code.ranges.items[callee_id].start;
-  uint64_t ends = map_key(offset_of(c, context->routine, call->instruction), image_offset(c->ledger->image, target));
-  if (!ledger_count_branch(c->ledger, &c->stacks, context->stack, ends, count, c->error))
+                                               : c->counters->profiled->binary->code.ranges.items[callee_id].start;
+  uint64_t ends =
+      map_key(offset_of(c, context->routine, call->instruction), profiled_offset(c->counters->profiled, target));
+  if (!counters_add_branch(c->counters, &c->stacks, context->stack, ends, count, c->error))
     return false;
   if (!child && deserves_guess(c, id, call, callee, flow)) {
     uint32_t depth = context->guessed_depth + 1;
@@ -226,9 +227,9 @@ static bool count_context(Counting *c, ContextId id) {
   return ok;
 }
 
-bool context_flows_count(CallTree *tree, Routines *routines, const Estimator *settings, double scale, Ledger *ledger,
-                         Error *error) {
-  Counting c = {tree, routines, ledger, settings, scale, .error = error};
+bool context_flows_count(CallTree *tree, Routines *routines, const EstimatorSettings *settings, double scale,
+                         ContextCounters *counters, Error *error) {
+  Counting c = {tree, routines, counters, settings, scale, .error = error};
   bool ok = keyed_stacks_reset(&c.stacks) || fail_memory(error);
   for (ContextId id = 1; ok && id < tree->contexts.count; id++)
     ok = count_context(&c, id);

@@ -6,7 +6,7 @@
 #include "estimate/call_tree.h"
 
 // The shapes are fitted. `scale` is the count of a unit of flow. The tree gains the calls that ran and had no sample.
-bool context_flows_count(CallTree *tree, Routines *routines, const Estimator *settings, double scale, Ledger *ledger,
-                         Error *error);
+bool context_flows_count(CallTree *tree, Routines *routines, const EstimatorSettings *settings, double scale,
+                         ContextCounters *counters, Error *error);
 
 #endif

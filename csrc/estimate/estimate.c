@@ -49,7 +49,7 @@ static bool count_frameless(const StackSamples *samples, Routines *routines, Est
   return true;
 }
 
-static bool fit_shapes(Routines *routines, CallTree *tree, double samples, const Estimator *settings,
+static bool fit_shapes(Routines *routines, CallTree *tree, double samples, const EstimatorSettings *settings,
                        EstimateFigures *figures) {
   bool ok = shapes_fit(routines, samples, settings) && callees_hear(routines, tree, settings) &&
             shapes_fit(routines, samples, settings);
@@ -60,16 +60,16 @@ static bool fit_shapes(Routines *routines, CallTree *tree, double samples, const
   return ok;
 }
 
-bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger, EstimateFigures *figures,
+bool estimate_counts(StackCounts *const *counts, size_t count, ContextCounters *counters, EstimateFigures *figures,
                      Error *error) {
-  Estimator settings = ledger->settings->estimator;
-  size_t longest_repeat = ledger->settings->shortening.longest_repeat;
+  EstimatorSettings settings = counters->settings->estimator;
+  size_t longest_repeat = counters->settings->shortening.longest_repeat;
   StackSamples samples = {0};
-  Routines routines = {.image = ledger->image, .threads = count};
+  Routines routines = {.profiled = counters->profiled, .threads = count};
   CallTree tree = {0};
-  bool ok = stack_samples_gather(&samples, tallies, count);
+  bool ok = stack_samples_gather(&samples, counts, count);
   for (size_t i = 0; i < count; i++)
-    stack_tallies_free(tallies[i]);
+    stack_counts_free(counts[i]);
   ok = ok && routines_open(&routines, &samples) && add_to_routines(&samples, &routines) &&
        (samples.are_whole || lost_callers_restore(&samples, &routines, longest_repeat)) &&
        call_tree_build(&tree, &samples, &routines, longest_repeat) && count_frameless(&samples, &routines, figures);
@@ -80,7 +80,7 @@ bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger,
   if (ok && !survey_blocks(&routines, figures))
     settings.stall_share = 1;
   ok = ((ok && fit_shapes(&routines, &tree, figures->samples, &settings, figures)) || fail_memory(error)) &&
-       context_flows_count(&tree, &routines, &settings, scale, ledger, error);
+       context_flows_count(&tree, &routines, &settings, scale, counters, error);
   call_tree_free(&tree);
   routines_free(&routines);
   return ok;

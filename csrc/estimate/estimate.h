@@ -32,7 +32,7 @@ typedef struct {
 } EstimateFigures;
 
 // Takes each thread's tallies, and frees them.
-bool estimate_counts(StackTallies *const *tallies, size_t count, Ledger *ledger, EstimateFigures *figures,
+bool estimate_counts(StackCounts *const *counts, size_t count, ContextCounters *counters, EstimateFigures *figures,
                      Error *error);
 
 #endif

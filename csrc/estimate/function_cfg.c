@@ -6,13 +6,13 @@
 static const double UNSAMPLED_DENSITY = 0.01, INDIRECT_ODDS = 0.001;
 
 // A jump into the middle of other code is no call, and neither is a conditional return through a thunk.
-static bool add_call(Routine *routine, const Image *image, uint32_t instruction, uint32_t pipe) {
+static bool add_call(Routine *routine, const ProfiledBinary *profiled, uint32_t instruction, uint32_t pipe) {
   const Instruction *at = &routine->blocks.instructions->items[instruction];
-  RoutineId callee = at->is_direct ? image_function_at(image, instruction_target(at)) : NO_ROUTINE;
+  RoutineId callee = at->is_direct ? profiled_function_at(profiled, instruction_target(at)) : NO_ROUTINE;
   bool is_jump = at->flow != FLOW_CALL;
   if (is_jump && callee != NO_ROUTINE &&
-      (instruction_target(at) != image->binary->code.ranges.items[callee].start ||
-       thunks_entered_by(&image->thunks, at)))
+      (instruction_target(at) != profiled->binary->code.ranges.items[callee].start ||
+       thunks_entered_by(&profiled->thunks, at)))
     return true;
   return vec_push(&routine->calls, (Call){instruction, pipe, callee, is_jump, .is_direct = at->is_direct});
 }
@@ -21,17 +21,17 @@ static int compare_calls(const void *left, const void *right) {
   return COMPARE(((const Call *)left)->instruction, ((const Call *)right)->instruction);
 }
 
-static bool list_calls(Routine *routine, const Image *image) {
+static bool list_calls(Routine *routine, const ProfiledBinary *profiled) {
   const Cfg *blocks = &routine->blocks;
   bool ok = true;
   for (BlockId id = ENTRY_BLOCK; ok && id < blocks->list.count && blocks->list.items[id].count; id++) {
     const BasicBlock *block = &blocks->list.items[id];
     for (uint32_t i = block->first; ok && i < block->first + block->count; i++)
-      ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, image, i, id);
+      ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, profiled, i, id);
     const CfgEdge *link = &blocks->edges.items[block->first_edge];
     InstructionFlow flow = cfg_last_instruction(blocks, block)->flow;
     if (ok && link->to == OUTSIDE_BLOCK && !link->is_unlikely && (flow == FLOW_JUMP || flow == FLOW_CONDITIONAL))
-      ok = add_call(routine, image, block->first + block->count - 1, routine_link_pipe(routine, block->first_edge));
+      ok = add_call(routine, profiled, block->first + block->count - 1, routine_link_pipe(routine, block->first_edge));
   }
   // The blocks of a fragment that lies before the entry come last.
   if (routine->code.entry)
@@ -40,13 +40,13 @@ static bool list_calls(Routine *routine, const Image *image) {
 }
 
 Routine *routines_get(Routines *routines, RoutineId id) {
-  const Image *image = routines->image;
-  MachineCode *code = &image->binary->code;
+  const ProfiledBinary *profiled = routines->profiled;
+  MachineCode *code = &profiled->binary->code;
   if (routines->items[id] || !code_instructions(code, id)->count)
     return routines->out_of_memory ? NULL : routines->items[id];
   Routine *routine = routines->items[id] = calloc(1, sizeof *routine);
-  if (!routine || !function_code_open(&routine->code, code, &image->fragments, &image->thunks, id) ||
-      !cfg_build(&routine->blocks, code, &routine->code) || !list_calls(routine, image) ||
+  if (!routine || !function_code_open(&routine->code, code, &profiled->fragments, &profiled->thunks, id) ||
+      !cfg_build(&routine->blocks, code, &routine->code) || !list_calls(routine, profiled) ||
       !(routine->samples = new_array(double, routine->blocks.instructions->count))) {
     routines->out_of_memory = true;
     return NULL;
@@ -55,14 +55,14 @@ Routine *routines_get(Routines *routines, RoutineId id) {
   return routine;
 }
 
-bool routines_find(Routines *routines, Offset offset, Place *out) {
+bool routines_find(Routines *routines, FileOffset offset, Place *out) {
   uint64_t known = map_get(&routines->places, offset);
   if (known) {
     *out = (Place){routines->items[(known >> 32) - 1], (uint32_t)known};
     return true;
   }
-  uint64_t address = image_address(routines->image, offset);
-  out->routine = routines_get(routines, image_function_at(routines->image, address));
+  uint64_t address = profiled_address(routines->profiled, offset);
+  out->routine = routines_get(routines, profiled_function_at(routines->profiled, address));
   out->instruction = out->routine ? instructions_find(out->routine->blocks.instructions, address) : 0;
   // Padding is in no block, and no sample should be there.
   while (out->routine && out->routine->blocks.block_of[out->instruction] == OUTSIDE_BLOCK)
@@ -121,16 +121,16 @@ static bool open_if_wanted(const Job *job, RoutineId id) {
 
 // The sampled routines are sure to be needed, and most of their callees are, so those are opened on all threads.
 bool routines_open(Routines *routines, const StackSamples *samples) {
-  const MachineCode *code = &routines->image->binary->code;
+  const MachineCode *code = &routines->profiled->binary->code;
   routines->count = code->ranges.count;
   routines->items = new_array(Routine *, routines->count);
   bool *is_wanted = new_array(bool, routines->count), ok = routines->items && is_wanted;
   const SymbolRange *latest = code->ranges.items;
   for (size_t i = 0; ok && i < samples->list.count; i++) {
-    uint64_t address = image_address(routines->image, samples->list.items[i].offset);
+    uint64_t address = profiled_address(routines->profiled, samples->list.items[i].offset);
     if (address < latest->start || address >= latest->end)
       latest = &code->ranges.items[code_range_at(code, address)];
-    is_wanted[fragments_main(&routines->image->fragments, (uint32_t)(latest - code->ranges.items))] = true;
+    is_wanted[fragments_main(&routines->profiled->fragments, (uint32_t)(latest - code->ranges.items))] = true;
   }
   ok = ok && run_job(&(Job){routines, open_if_wanted, .argument = is_wanted});
   for (size_t id = 0; ok && id < routines->count; id++)

@@ -53,7 +53,7 @@ typedef struct {
 
 // It starts zeroed, but for the first two.
 typedef struct {
-  const Image *image;
+  const ProfiledBinary *profiled;
   size_t threads;
   Routine **items; // By id; NULL until it is needed.
   size_t count;
@@ -69,7 +69,7 @@ typedef struct {
 
 // These fail only when memory runs out. The offset is that of an instruction.
 bool routines_open(Routines *routines, const StackSamples *samples);
-bool routines_find(Routines *routines, Offset offset, Place *out);
+bool routines_find(Routines *routines, FileOffset offset, Place *out);
 // NULL when memory runs out, which is then noted, or if the stretch has no instruction.
 Routine *routines_get(Routines *routines, RoutineId id);
 // Steps through those that are in some context, from NULL to NULL.

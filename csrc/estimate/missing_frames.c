@@ -11,7 +11,7 @@ static const double FEWEST_PARTS = 2, PARTS_PER_SAMPLE = 2;
 static const double LEAST_SHARE = 0.02;
 
 typedef struct {
-  Offset call;
+  FileOffset call;
   double weight;
   bool is_blind; // It is indirect, and no stack shows it to lead to the callee.
 } Suspect;
@@ -41,13 +41,13 @@ static bool gather_sightings(Restorer *r) {
   Place place;
   bool ok = true;
   for (StackId id = LOST_STACK + 1; ok && id < stacks->frames.count; id++)
-    ok = routines_find(r->routines, stack_top(stacks, id)->call, &place) &&
-         add_sighting(&r->by_call, stack_top(stacks, stack_top(stacks, id)->outer)->call, place.routine, 0);
+    ok = routines_find(r->routines, stacks_top(stacks, id)->call, &place) &&
+         add_sighting(&r->by_call, stacks_top(stacks, stacks_top(stacks, id)->outer)->call, place.routine, 0);
   for (size_t i = 0; ok && i < r->samples->list.count; i++) {
     StackSample sample = r->samples->list.items[i];
     ok = routines_find(r->routines, sample.offset, &place) &&
          (sample.stack == LOST_STACK || !cfg_has_frame(&place.routine->blocks, place.instruction) ||
-          (add_sighting(&r->by_call, stack_top(stacks, sample.stack)->call, place.routine, sample.samples) &&
+          (add_sighting(&r->by_call, stacks_top(stacks, sample.stack)->call, place.routine, sample.samples) &&
            add_sighting(&r->by_stack, sample.stack, place.routine, sample.samples)));
   }
   return ok && sums_settle(&r->by_call) && sums_settle(&r->by_stack);
@@ -61,7 +61,7 @@ static bool leads_to(Restorer *r, const Call *call, const Routine *callee) {
 static bool list_suspects(Restorer *r, const Routine *caller, const Routine *callee) {
   for (size_t i = 0; i < caller->calls.count; i++) {
     const Call *call = &caller->calls.items[i];
-    Offset offset = image_offset(r->routines->image, routine_address(caller, call->instruction));
+    FileOffset offset = profiled_offset(r->routines->profiled, routine_address(caller, call->instruction));
     const Sum *seen = find_sighting(&r->by_call, offset, callee->id);
     if (call->is_jump || (call->is_direct && !seen && !leads_to(r, call, callee)))
       continue;
@@ -124,7 +124,7 @@ static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee, do
 
 // With no suspects the stack may be whole after all, as when perf adds AArch64's link register to it.
 static bool find_suspects(Restorer *r, StackId stack, const Routine *callee, bool *is_whole) {
-  Offset top = stack_top(&r->samples->stacks, stack)->call;
+  FileOffset top = stacks_top(&r->samples->stacks, stack)->call;
   Place place;
   r->suspects.count = 0;
   if (stack != EMPTY_STACK && !routines_find(r->routines, top, &place))

@@ -7,7 +7,7 @@
 
 typedef struct {
   StackId stack;
-  Offset offset;
+  FileOffset offset;
   double samples; // Its cycles, over those of a typical sample.
 } StackSample;
 
@@ -21,7 +21,7 @@ typedef struct {
 } StackSamples;
 
 // Fails only when memory runs out. Free them either way.
-bool stack_samples_gather(StackSamples *samples, StackTallies *const *tallies, size_t count);
+bool stack_samples_gather(StackSamples *samples, StackCounts *const *counts, size_t count);
 void stack_samples_free(StackSamples *samples);
 
 #endif

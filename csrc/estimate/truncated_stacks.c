@@ -13,7 +13,7 @@ static void start_depth(DeepestStacks *deepest, uint64_t depth) {
   *deepest = (DeepestStacks){.depth = depth, .outermost = deepest->outermost};
 }
 
-bool deepest_note(DeepestStacks *deepest, const PerfSample *sample) {
+bool deepest_stacks_note(DeepestStacks *deepest, const PerfSample *sample) {
   if (sample->depth > deepest->depth)
     start_depth(deepest, sample->depth);
   if (sample->depth < count_max(deepest->depth, 2))
@@ -25,11 +25,11 @@ bool deepest_note(DeepestStacks *deepest, const PerfSample *sample) {
     return true;
   for (size_t i = 1; i < sample->depth - 1 && !deepest->ends_in_recursion; i++)
     deepest->ends_in_recursion = sample->stack[i] == address;
-  return map_put(&deepest->outermost, map_key(mapping->file + 1, (Offset)(address - mapping->start + mapping->offset)),
-                 true);
+  return map_put(&deepest->outermost,
+                 map_key(mapping->file + 1, (FileOffset)(address - mapping->start + mapping->offset)), true);
 }
 
-bool deepest_add(DeepestStacks *sum, DeepestStacks *part) {
+bool deepest_stacks_merge(DeepestStacks *sum, DeepestStacks *part) {
   if (part->depth > sum->depth)
     start_depth(sum, part->depth);
   bool ok = true;
@@ -42,7 +42,7 @@ bool deepest_add(DeepestStacks *sum, DeepestStacks *part) {
   return ok;
 }
 
-bool deepest_are_cut(const DeepestStacks *deepest, uint64_t limit) {
+bool deepest_stacks_are_truncated(const DeepestStacks *deepest, uint64_t limit) {
   return deepest->depth == (limit ? limit : USUAL_LIMIT) ||
          (deepest->ends_in_recursion && deepest->depth >= LEAST_GUESSED_LIMIT);
 }
@@ -50,13 +50,13 @@ bool deepest_are_cut(const DeepestStacks *deepest, uint64_t limit) {
 // A function is known by its stretch of the code.
 typedef struct {
   uint64_t callee;
-  Offset call;
+  FileOffset call;
 } CallEdge;
 
 typedef VEC(CallEdge) CallEdges;
 
 typedef struct {
-  Offset calls[MOST_RESTORED_CALLERS]; // Innermost first.
+  FileOffset calls[MOST_RESTORED_CALLERS]; // Innermost first.
   size_t count;
 } Chain;
 
@@ -68,7 +68,7 @@ typedef enum {
 } FunctionMark;
 
 typedef struct {
-  const Image *image;
+  const ProfiledBinary *profiled;
   uint8_t *marks;  // Of each function.
   CallEdges seen;  // On the stacks.
   CallEdges coded; // Every direct call of the binary, once some function has needed them.
@@ -77,8 +77,8 @@ typedef struct {
   Map chain_of; // Positions plus 1, by function plus 1.
 } Grafting;
 
-static uint32_t function_of(const Image *image, Offset call) {
-  return code_range_at(&image->binary->code, image_address(image, call));
+static uint32_t function_of(const ProfiledBinary *profiled, FileOffset call) {
+  return code_range_at(&profiled->binary->code, profiled_address(profiled, call));
 }
 
 static int compare_edges(const void *left, const void *right) {
@@ -90,12 +90,12 @@ static int compare_edges(const void *left, const void *right) {
 static bool survey_stacks(Grafting *g, const Stacks *stacks) {
   bool *is_cut = new_array(bool, stacks->frames.count), ok = is_cut;
   for (StackId id = LOST_STACK + 1; ok && id < stacks->frames.count; id++) {
-    StackFrame frame = *stack_top(stacks, id);
-    uint32_t function = function_of(g->image, frame.call);
+    StackFrame frame = *stacks_top(stacks, id);
+    uint32_t function = function_of(g->profiled, frame.call);
     bool is_outermost = frame.outer == EMPTY_STACK;
     is_cut[id] = is_outermost ? g->marks[function] & IS_CUT_AT : is_cut[frame.outer];
     g->marks[function] |= is_cut[id] ? IS_UNDER_CUT : is_outermost * IS_ROOT;
-    ok = is_outermost || vec_push(&g->seen, (CallEdge){function, stack_top(stacks, frame.outer)->call});
+    ok = is_outermost || vec_push(&g->seen, (CallEdge){function, stacks_top(stacks, frame.outer)->call});
   }
   free(is_cut);
   return ok;
@@ -103,7 +103,7 @@ static bool survey_stacks(Grafting *g, const Stacks *stacks) {
 
 // This decodes without keeping the instructions, since nearly all are of functions that have no samples.
 static bool list_coded_calls(Grafting *g) {
-  const MachineCode *code = &g->image->binary->code;
+  const MachineCode *code = &g->profiled->binary->code;
   g->has_coded = true;
   for (const SymbolRange *range = code->ranges.items; range <= &vec_last(&code->ranges); range++)
     for (size_t at = 0; at < range->end - range->start;) {
@@ -113,7 +113,7 @@ static bool list_coded_calls(Grafting *g) {
       if (!is_known || instruction.flow != FLOW_CALL || !instruction.is_direct)
         continue;
       CallEdge edge = {code_range_at(code, instruction_target(&instruction)),
-                       image_offset(g->image, instruction.address)};
+                       profiled_offset(g->profiled, instruction.address)};
       if (edge.call && !vec_push(&g->coded, edge))
         return false;
     }
@@ -122,11 +122,11 @@ static bool list_coded_calls(Grafting *g) {
 }
 
 // The one call of the function from a caller that has none of those marks. EXTERNAL for none, and NO_CALL for several.
-static Offset only_call(const Grafting *g, const CallEdges *edges, uint32_t function, unsigned excluded) {
-  Offset found = EXTERNAL;
+static FileOffset only_call(const Grafting *g, const CallEdges *edges, uint32_t function, unsigned excluded) {
+  FileOffset found = EXTERNAL;
   for (size_t i = vec_count_up_to(edges, callee, function); i-- && edges->items[i].callee == function;) {
-    Offset call = edges->items[i].call;
-    if (call != found && !(g->marks[function_of(g->image, call)] & excluded))
+    FileOffset call = edges->items[i].call;
+    if (call != found && !(g->marks[function_of(g->profiled, call)] & excluded))
       found = found ? NO_CALL : call;
   }
   return found;
@@ -134,7 +134,7 @@ static Offset only_call(const Grafting *g, const CallEdges *edges, uint32_t func
 
 // A call from outside the recursion comes first, as the stacks show it or else as the code allows. Failing that, a call
 // within the recursion leads to the function at which it was entered.
-static bool find_caller(Grafting *g, uint32_t function, Offset *call) {
+static bool find_caller(Grafting *g, uint32_t function, FileOffset *call) {
   *call = only_call(g, &g->seen, function, IS_ON_CHAIN | IS_UNDER_CUT);
   if (*call || g->marks[function] & IS_ROOT)
     return true;
@@ -150,16 +150,16 @@ static bool find_chain(Grafting *g, uint32_t start) {
   Chain chain = {0};
   bool ok = true;
   for (uint32_t function = start; chain.count < MOST_RESTORED_CALLERS;) {
-    Offset call;
+    FileOffset call;
     g->marks[function] |= IS_ON_CHAIN;
-    if (!(ok = find_caller(g, function, &call)) || !is_in_context(call))
+    if (!(ok = find_caller(g, function, &call)) || !offset_is_internal(call))
       break;
     chain.calls[chain.count++] = call;
-    function = function_of(g->image, call);
+    function = function_of(g->profiled, call);
   }
   g->marks[start] &= ~IS_ON_CHAIN;
   for (size_t i = 0; i < chain.count; i++)
-    g->marks[function_of(g->image, chain.calls[i])] &= ~IS_ON_CHAIN;
+    g->marks[function_of(g->profiled, chain.calls[i])] &= ~IS_ON_CHAIN;
   return ok && vec_push(&g->chains, chain) && map_put(&g->chain_of, start + UINT64_C(1), g->chains.count);
 }
 
@@ -172,12 +172,12 @@ static StackId push_chain(const Grafting *g, Stacks *stacks, uint32_t function) 
   return stack;
 }
 
-static bool move_cycles(StackTallies *t, const StackId *ids) {
+static bool move_cycles(StackCounts *t, const StackId *ids) {
   Map moved = {0};
   bool ok = map_reserve(&moved, t->cycles.count);
   for (size_t i = 0; ok && i < t->cycles.capacity; i++) {
     MapSlot slot = t->cycles.slots[i];
-    ok = !slot.key || map_add(&moved, map_key(ids[slot.key >> 32], (Offset)slot.key), slot.value);
+    ok = !slot.key || map_add(&moved, map_key(ids[slot.key >> 32], (FileOffset)slot.key), slot.value);
   }
   map_free(&t->cycles);
   t->cycles = moved;
@@ -185,20 +185,20 @@ static bool move_cycles(StackTallies *t, const StackId *ids) {
 }
 
 // Makes the thread's stacks anew, each under the restored callers of its outermost frame. It can take no more samples.
-static bool graft(const Grafting *g, StackTallies *t) {
+static bool graft(const Grafting *g, StackCounts *t) {
   Stacks old = t->stacks;
   t->stacks = (Stacks){0};
   stack_tallies_settle(t);
   StackId *ids = stacks_reset(&t->stacks) ? new_array(StackId, old.frames.count) : NULL;
   bool ok = ids;
   for (StackId id = EMPTY_STACK; ok && id < old.frames.count; id++) {
-    StackFrame frame = *stack_top(&old, id);
+    StackFrame frame = *stacks_top(&old, id);
     if (id <= LOST_STACK) {
       ids[id] = id;
       continue;
     }
     StackId outer =
-        frame.outer == EMPTY_STACK ? push_chain(g, &t->stacks, function_of(g->image, frame.call)) : ids[frame.outer];
+        frame.outer == EMPTY_STACK ? push_chain(g, &t->stacks, function_of(g->profiled, frame.call)) : ids[frame.outer];
     StackId stack = stacks_push(&t->stacks, outer, frame.call);
     ok = stack;
     ids[id] = ok ? stacks_fold(&t->stacks, stack, t->settings->shortening.longest_repeat) : NO_STACK;
@@ -214,34 +214,34 @@ static bool mark_cuts(Grafting *g, uint32_t file, const Map *outermost) {
   bool has_cuts = false;
   for (size_t i = 0; i < outermost->capacity; i++) {
     uint64_t key = outermost->slots[i].key;
-    Offset call = key >> 32 == file + 1 ? image_call_before(g->image, (Offset)key) : EXTERNAL;
-    if (is_in_context(call))
-      g->marks[function_of(g->image, call)] = IS_CUT_AT;
-    has_cuts |= is_in_context(call);
+    FileOffset call = key >> 32 == file + 1 ? profiled_call_before(g->profiled, (FileOffset)key) : EXTERNAL;
+    if (offset_is_internal(call))
+      g->marks[function_of(g->profiled, call)] = IS_CUT_AT;
+    has_cuts |= offset_is_internal(call);
   }
   return has_cuts;
 }
 
-static bool restore(Grafting *g, StackTallies *const *tallies, size_t count) {
+static bool restore(Grafting *g, StackCounts *const *counts, size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (!survey_stacks(g, &tallies[i]->stacks))
+    if (!survey_stacks(g, &counts[i]->stacks))
       return false;
   vec_sort(&g->seen, compare_edges);
-  for (uint32_t function = 0; function < g->image->binary->code.ranges.count; function++)
+  for (uint32_t function = 0; function < g->profiled->binary->code.ranges.count; function++)
     if (g->marks[function] & IS_CUT_AT && !find_chain(g, function))
       return false;
   for (size_t i = 0; i < count; i++)
-    if (!graft(g, tallies[i]))
+    if (!graft(g, counts[i]))
       return false;
   return true;
 }
 
-bool cut_stacks_restore(StackTallies *const *tallies, size_t count, const Map *outermost) {
+bool truncated_stacks_restore(StackCounts *const *counts, size_t count, const Map *outermost) {
   if (!outermost->count)
     return true;
-  const Image *image = tallies[0]->image;
-  Grafting g = {.image = image, .marks = new_array(uint8_t, image->binary->code.ranges.count)};
-  bool ok = g.marks && (!mark_cuts(&g, tallies[0]->file, outermost) || restore(&g, tallies, count));
+  const ProfiledBinary *profiled = counts[0]->profiled;
+  Grafting g = {.profiled = profiled, .marks = new_array(uint8_t, profiled->binary->code.ranges.count)};
+  bool ok = g.marks && (!mark_cuts(&g, counts[0]->file, outermost) || restore(&g, counts, count));
   free(g.marks);
   vec_free(&g.seen);
   vec_free(&g.coded);

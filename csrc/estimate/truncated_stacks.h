@@ -14,13 +14,13 @@ typedef struct {
 
 // All that return bool fail only when memory runs out.
 
-bool deepest_note(DeepestStacks *deepest, const PerfSample *sample);
+bool deepest_stacks_note(DeepestStacks *deepest, const PerfSample *sample);
 // Leaves `part` empty.
-bool deepest_add(DeepestStacks *sum, DeepestStacks *part);
+bool deepest_stacks_merge(DeepestStacks *sum, DeepestStacks *part);
 // `limit` is the recording's, or 0 if it does not tell.
-bool deepest_are_cut(const DeepestStacks *deepest, uint64_t limit);
+bool deepest_stacks_are_truncated(const DeepestStacks *deepest, uint64_t limit);
 
 // Takes each thread's tallies of one binary, and the outermost return addresses of all stacks that were cut.
-bool cut_stacks_restore(StackTallies *const *tallies, size_t count, const Map *outermost);
+bool truncated_stacks_restore(StackCounts *const *counts, size_t count, const Map *outermost);
 
 #endif

@@ -4,16 +4,16 @@
 
 typedef struct {
   ProbeMap *map;
-  Ledger *ledger;
+  ContextCounters *counters;
   const Functions *functions;
   Map seen;   // Addresses.
   Map frames; // By scope: 1 more than its frame.
-  VEC(ScopeId) scopes;
+  VEC(InlineScopeId) scopes;
   VEC(PlacedProbe) placed;
 } Restorer;
 
-static bool find_frame(Restorer *r, ScopeId scope, uint32_t *frame) {
-  const Scope *scopes = r->ledger->spots.scopes.items;
+static bool find_frame(Restorer *r, InlineScopeId scope, uint32_t *frame) {
+  const InlineScope *scopes = r->counters->source_map.scopes.items;
   r->scopes.count = 0;
   for (; scope && !map_get(&r->frames, scope); scope = scopes[scope].parent)
     if (!vec_push(&r->scopes, scope))
@@ -22,7 +22,7 @@ static bool find_frame(Restorer *r, ScopeId scope, uint32_t *frame) {
   while (r->scopes.count) {
     scope = vec_pop(&r->scopes);
     uint32_t packed = site_discriminator(scopes[scope].site);
-    ProbeFrame added = {names_get(&r->ledger->profile->names, scopes[scope].name)->guid, *frame,
+    ProbeFrame added = {names_get(&r->counters->profile->names, scopes[scope].name)->guid, *frame,
                         .site = discriminator_is_probe(packed) ? discriminator_probe_index(packed) : 0};
     *frame = (uint32_t)r->map->frames.count;
     if (!vec_push(&r->map->frames, added) || !map_put(&r->frames, scope, *frame + 1))
@@ -34,36 +34,38 @@ static bool find_frame(Restorer *r, ScopeId scope, uint32_t *frame) {
 static bool restore_call(Restorer *r, uint64_t address, Error *error) {
   if (!address || map_get(&r->seen, address) || probe_map_call_at(r->map, address) != NO_PROBE)
     return true;
-  SpotId id = map_put(&r->seen, address, true) || fail_memory(error) ? spots_at(&r->ledger->spots, address, error) : 0;
-  Spot spot = r->ledger->spots.list.items[id];
-  if (!spot.scope || !discriminator_is_probe(site_discriminator(spot.site)))
+  SourceLocationId id = map_put(&r->seen, address, true) || fail_memory(error)
+                            ? source_map_at(&r->counters->source_map, address, error)
+                            : 0;
+  SourceLocation location = r->counters->source_map.list.items[id];
+  if (!location.scope || !discriminator_is_probe(site_discriminator(location.site)))
     return id != 0;
-  MappedProbe probe = {site_make(discriminator_probe_index(site_discriminator(spot.site)), 0), 0,
+  MappedProbe probe = {site_make(discriminator_probe_index(site_discriminator(location.site)), 0), 0,
                        functions_at(r->functions, address), PROBE_DIRECT_CALL};
-  return (find_frame(r, spot.scope, &probe.frame) &&
+  return (find_frame(r, location.scope, &probe.frame) &&
           vec_push(&r->placed, (PlacedProbe){address, (uint32_t)r->map->probes.count, UINT32_MAX}) &&
           vec_push(&r->map->probes, probe)) ||
          fail_memory(error);
 }
 
 // A jump within a function can share a call's row of the line table.
-static bool is_call(const Restorer *r, const Edge *edge) {
+static bool is_call(const Restorer *r, const AddressPair *pair) {
   CodeCursor source;
-  return !edge->is_range && code_find(&r->ledger->image->binary->code, edge->from, &source) &&
-         (source.at->flow == FLOW_CALL || (source.at->flow != FLOW_RETURN && functions_at(r->functions, edge->from) !=
-                                                                                 functions_at(r->functions, edge->to)));
+  return !pair->is_range && code_find(&r->counters->profiled->binary->code, pair->from, &source) &&
+         (source.at->flow == FLOW_CALL || (source.at->flow != FLOW_RETURN && functions_at(r->functions, pair->from) !=
+                                                                                 functions_at(r->functions, pair->to)));
 }
 
-bool call_probes_restore(ProbeMap *map, Ledger *ledger, const Functions *functions, Error *error) {
+bool call_probes_restore(ProbeMap *map, ContextCounters *counters, const Functions *functions, Error *error) {
   for (size_t i = 0; i < map->probes.count; i++)
     if (probe_type_is_call(map->probes.items[i].type))
       return true;
-  Restorer r = {.map = map, .ledger = ledger, .functions = functions};
+  Restorer r = {.map = map, .counters = counters, .functions = functions};
   bool ok = true;
-  for (size_t i = 0; ok && i < ledger->edges.count; i++)
-    ok = !is_call(&r, &ledger->edges.items[i]) || restore_call(&r, ledger->edges.items[i].from, error);
-  for (size_t i = LOST_STACK + 1; ok && i < ledger->contexts.frames.count; i++)
-    ok = restore_call(&r, image_address(ledger->image, ledger->contexts.frames.items[i].call), error);
+  for (size_t i = 0; ok && i < counters->pairs.count; i++)
+    ok = !is_call(&r, &counters->pairs.items[i]) || restore_call(&r, counters->pairs.items[i].from, error);
+  for (size_t i = LOST_STACK + 1; ok && i < counters->contexts.frames.count; i++)
+    ok = restore_call(&r, profiled_address(counters->profiled, counters->contexts.frames.items[i].call), error);
   ok = ok && (!r.placed.count || probe_map_place(map, r.placed.items, r.placed.count) || fail_memory(error));
   map_free(&r.seen);
   map_free(&r.frames);

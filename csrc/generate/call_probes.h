@@ -6,6 +6,6 @@
 #include "generate/probe_map.h"
 
 // If the map has no call probes, adds one for each of the ledger's calls. They come last, in frames of their own.
-bool call_probes_restore(ProbeMap *map, Ledger *ledger, const Functions *functions, Error *error);
+bool call_probes_restore(ProbeMap *map, ContextCounters *counters, const Functions *functions, Error *error);
 
 #endif

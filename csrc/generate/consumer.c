@@ -7,25 +7,25 @@ static LeftOut cause_at(const PerfSample *sample, uint64_t address, LeftOut othe
   return otherwise;
 }
 
-static void book(SampleAccount *account, const PerfSample *sample, SampleFate fate, LeftOut cause) {
+static void book(SampleAccount *account, const PerfSample *sample, SampleOutcome fate, LeftOut cause) {
   uint64_t *sum = fate >= SAMPLE_USED ? &account->used : &account->left_out[cause];
   *sum = count_sum(*sum, sample->count);
 }
 
-static bool note_depth(DeepestStacks *deepest, const PerfSample *sample, SampleFate fate, Error *error) {
+static bool note_depth(DeepestStacks *deepest, const PerfSample *sample, SampleOutcome fate, Error *error) {
   if (fate != SAMPLE_USED || sample->depth < deepest->depth)
     return fate != SAMPLE_FAILED;
-  return deepest_note(deepest, sample) || fail_memory(error);
+  return deepest_stacks_note(deepest, sample) || fail_memory(error);
 }
 
 // To each binary, the others are external code.
 static bool take_branches(Consumer *consumer, const PerfSample *sample, Error *error) {
-  SampleFate best = SAMPLE_OUTSIDE;
+  SampleOutcome best = SAMPLE_OUTSIDE;
   for (size_t i = 0; !sample->is_outranked && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
-    SampleFate fate = unwinder_take(&consumer->unwinders[i], sample, error);
+    SampleOutcome fate = unwinder_add(&consumer->unwinders[i], sample, error);
     best = fate > best ? fate : best;
   }
-  LeftOut cause = best == SAMPLE_AT_EDGE ? LEFT_AT_EDGE : LEFT_NO_STACK;
+  LeftOut cause = best == SAMPLE_IN_PROLOGUE_OR_EPILOGUE ? LEFT_AT_EDGE : LEFT_NO_STACK;
   cause = best == SAMPLE_OUTSIDE ? cause_at(sample, sample->branches[0].target, LEFT_OUTSIDE) : cause;
   for (Source source = 0; source < SOURCES; source++)
     book(&consumer->samples[source], sample, best, sample->is_outranked ? LEFT_OTHER_EVENT : cause);
@@ -33,12 +33,12 @@ static bool take_branches(Consumer *consumer, const PerfSample *sample, Error *e
 }
 
 static bool take_stack(Consumer *consumer, const PerfSample *sample, Error *error) {
-  SampleFate best = SAMPLE_OUTSIDE;
+  SampleOutcome best = SAMPLE_OUTSIDE;
   for (size_t i = 0; sample->unit != PERIOD_NO_TIME && i < consumer->binary_count && best != SAMPLE_FAILED; i++) {
-    StackTallies *tallies = &consumer->tallies[i];
-    SampleFate fate = stack_tallies_take(tallies, sample, error);
-    tallies->taken += fate == SAMPLE_USED;
-    tallies->unwound += fate == SAMPLE_USED && sample->is_unwound;
+    StackCounts *counts = &consumer->counts[i];
+    SampleOutcome fate = stack_counts_add(counts, sample, error);
+    counts->taken += fate == SAMPLE_USED;
+    counts->unwound += fate == SAMPLE_USED && sample->is_unwound;
     best = fate > best ? fate : best;
   }
   LeftOut cause = best == SAMPLE_USED ? LEFT_NO_BRANCHES : cause_at(sample, sample->address, LEFT_NO_BRANCHES);
@@ -83,25 +83,25 @@ static inline bool route(Consumer *consumer, const PerfSample *sample, Error *er
 
 // With `--call-graph dwarf`, perf prints each return address less 1, so that it lies in the call. No instruction starts
 // at the last byte of a call, so the first frame in a binary tells which kind of stack this is.
-static bool check_for_dwarf(StackTallies *t, const PerfSample *sample, bool *is_known, bool *is_dwarf) {
-  Offset frame = EXTERNAL, call;
-  if (window_open(&t->window, sample->space, t->file))
+static bool check_for_dwarf(StackCounts *t, const PerfSample *sample, bool *is_known, bool *is_dwarf) {
+  FileOffset frame = EXTERNAL, call;
+  if (address_map_open(&t->address_map, sample->space, t->file))
     for (size_t i = 1; i < sample->depth && !frame; i++)
-      frame = window_frame(&t->window, sample, i);
+      frame = address_map_frame(&t->address_map, sample, i);
   *is_known = frame != EXTERNAL;
-  if (!image_recall_call(t->image, &t->calls, frame, &call))
+  if (!profiled_cached_call_before(t->profiled, &t->calls, frame, &call))
     return false;
   if (!*is_known || call != EXTERNAL)
     return true;
-  bool ok = image_recall_call(t->image, &t->calls, frame + 1, &call);
-  *is_dwarf = is_in_context(call);
+  bool ok = profiled_cached_call_before(t->profiled, &t->calls, frame + 1, &call);
+  *is_dwarf = offset_is_internal(call);
   return ok;
 }
 
 static bool restore_returns(Consumer *consumer, const PerfSample *sample, Error *error) {
-  bool is_known = uses_branches(consumer, sample) && !consumer->tallies->settings->mends, is_dwarf = false;
+  bool is_known = uses_branches(consumer, sample) && !consumer->counts->settings->mends, is_dwarf = false;
   for (size_t i = 0; !is_known && i < consumer->binary_count; i++)
-    if (!check_for_dwarf(&consumer->tallies[i], sample, &is_known, &is_dwarf))
+    if (!check_for_dwarf(&consumer->counts[i], sample, &is_known, &is_dwarf))
       return fail_memory(error);
   if (!is_dwarf && address_space_find(sample->space, sample->stack[1]))
     consumer->true_returns[sample->stack[1] % KNOWN_RETURNS] = sample->stack[1];
@@ -177,10 +177,10 @@ bool consumers_finish_recording(Consumer *consumers, size_t count, uint64_t *out
 void consumer_free(Consumer *consumer) {
   for (size_t i = 0; i < consumer->binary_count; i++) {
     unwinder_free(&consumer->unwinders[i]);
-    stack_tallies_free(&consumer->tallies[i]);
+    stack_counts_free(&consumer->counts[i]);
   }
   free(consumer->unwinders);
-  free(consumer->tallies);
+  free(consumer->counts);
   for (Source source = 0; source < SOURCES; source++)
     map_free(&consumer->deepest[source].outermost);
   vec_free(&consumer->space);

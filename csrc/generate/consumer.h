@@ -39,8 +39,8 @@ enum { KNOWN_RETURNS = 1024 };
 typedef struct {
   _Alignas(128) SampleAccount samples[SOURCES];
   DeepestStacks deepest[SOURCES];
-  Unwinder *unwinders;   // One for each binary,
-  StackTallies *tallies; // and so are these.
+  Unwinder *unwinders; // One for each binary,
+  StackCounts *counts; // and so are these.
   size_t binary_count;
   bool ignores_branches;
   CopyTrial *trial;

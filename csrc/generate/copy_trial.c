@@ -8,8 +8,8 @@ enum { DECISIVE_SAMPLES = 1024 };
 // A true copy has a few misfits, from stacks that were walked wrongly and from code that was patched.
 enum { FITS_PER_MISFIT = 9 };
 
-bool copy_trial_open(CopyTrial *trial, const Image *images, size_t image_count) {
-  *trial = (CopyTrial){images, image_count, .lock = PTHREAD_MUTEX_INITIALIZER};
+bool copy_trial_open(CopyTrial *trial, const ProfiledBinary *profiled, size_t image_count) {
+  *trial = (CopyTrial){profiled, image_count, .lock = PTHREAD_MUTEX_INITIALIZER};
   return (trial->evidence = new_array(CopyEvidence, image_count));
 }
 
@@ -28,11 +28,13 @@ typedef struct {
   bool has_misfit;
 } Testimony;
 
-static bool fits(const Image *image, Offset offset, AddressRole role) {
+static bool fits(const ProfiledBinary *profiled, FileOffset offset, AddressRole role) {
   CodeCursor cursor;
   if (role == AS_RETURN)
-    return is_in_context(image_call_before(image, offset)) || is_in_context(image_call_before(image, offset + 1));
-  return image_find(image, offset, &cursor) && (role == AS_SAMPLED || cursor.at->flow != FLOW_STRAIGHT);
+    return offset_is_internal(profiled_call_before(profiled, offset)) ||
+           offset_is_internal(profiled_call_before(profiled, offset + 1));
+  return profiled_find_instruction(profiled, offset, &cursor) &&
+         (role == AS_SAMPLED || cursor.at->flow != FLOW_STRAIGHT);
 }
 
 static void examine(const CopyTrial *trial, const PerfSample *sample, uint64_t address, AddressRole role,
@@ -40,12 +42,12 @@ static void examine(const CopyTrial *trial, const PerfSample *sample, uint64_t a
   const Mapping *copy = address_space_find(sample->space, address);
   if (!copy || copy->kind != MAPPING_COPY || (testimony->copy && testimony->copy->file != copy->file))
     return;
-  const Image *image = &trial->images[copy->file];
-  Offset offset = (Offset)(address - copy->start + copy->offset);
-  if (!code_covers(&image->binary->code, image_address(image, offset)))
+  const ProfiledBinary *profiled = &trial->profiled[copy->file];
+  FileOffset offset = (FileOffset)(address - copy->start + copy->offset);
+  if (!code_covers(&profiled->binary->code, profiled_address(profiled, offset)))
     return;
   testimony->copy = copy;
-  testimony->has_misfit |= !fits(image, offset, role);
+  testimony->has_misfit |= !fits(profiled, offset, role);
 }
 
 static Testimony examine_sample(const CopyTrial *trial, const PerfSample *sample) {

@@ -15,7 +15,7 @@ typedef struct {
 
 // Threads share it.
 typedef struct {
-  const Image *images;
+  const ProfiledBinary *profiled;
   size_t image_count;
   pthread_mutex_t lock;
   CopyEvidence *evidence; // For each binary.
@@ -24,7 +24,7 @@ typedef struct {
 } CopyTrial;
 
 // All that return bool fail only when memory runs out. Close it either way.
-bool copy_trial_open(CopyTrial *trial, const Image *images, size_t image_count);
+bool copy_trial_open(CopyTrial *trial, const ProfiledBinary *profiled, size_t image_count);
 void copy_trial_close(CopyTrial *trial);
 
 // Takes a sample that may lie in a copy. It is held unless the verdict is in, or does not bear on it.

@@ -77,25 +77,26 @@ static uint64_t count_misnamed(const Functions *functions, const SymbolTable *sy
 
 // Makes the records describe the source's functions, under the names that clang will look for. A file that clang would
 // refuse is of no use even as a copy of llvm-profgen's, so large functions are trimmed either way.
-static bool correct_records(Ledger *ledger, const Functions *functions, const Placement *placement, Error *error) {
-  bool mends = ledger->settings->mends;
-  return (!mends || unfolding_mend(ledger, functions, error)) &&
-         (((!placement->has_large_function || large_functions_trim(ledger->profile)) &&
-           (!mends || multiversion_mend(ledger))) ||
+static bool correct_records(ContextCounters *counters, const Functions *functions, const Placement *placement,
+                            Error *error) {
+  bool mends = counters->settings->mends;
+  return (!mends || unfolding_mend(counters, functions, error)) &&
+         (((!placement->has_large_function || large_functions_trim(counters->profile)) &&
+           (!mends || multiversion_mend(counters))) ||
           fail_memory(error));
 }
 
-bool finish_profile(Ledger *ledger, Placement *placement, Error *error) {
-  const Binary *binary = ledger->image->binary;
-  const Settings *settings = ledger->settings;
-  Profile *profile = ledger->profile;
+bool finish_profile(ContextCounters *counters, Placement *placement, Error *error) {
+  const Binary *binary = counters->profiled->binary;
+  const GenerationSettings *settings = counters->settings;
+  Profile *profile = counters->profile;
   profile->probe_based = binary->has_probes;
   profile->fs_discriminators = binary->symbols.marks_fs_discriminators;
   Functions functions = {0};
-  bool ok = (ledger_close(ledger) || fail_memory(error)) && functions_list(&functions, ledger, error) &&
-            (binary->has_probes ? records_from_probes(ledger, &functions, placement, error)
-                                : records_from_lines(ledger, &functions, placement, error)) &&
-            correct_records(ledger, &functions, placement, error) &&
+  bool ok = (counters_finish(counters) || fail_memory(error)) && functions_list(&functions, counters, error) &&
+            (binary->has_probes ? records_from_probes(counters, &functions, placement, error)
+                                : records_from_lines(counters, &functions, placement, error)) &&
+            correct_records(counters, &functions, placement, error) &&
             (!settings->with_symbol_list || functions_fill_symbol_list(&functions, profile) || fail_memory(error));
   placement->misnamed = ok && !binary->has_probes ? count_misnamed(&functions, &binary->symbols) : 0;
   functions_free(&functions);

@@ -4,14 +4,14 @@
 
 typedef VEC(uint64_t) Addresses;
 
-static bool list_touched(const Ledger *ledger, Addresses *out) {
+static bool list_touched(const ContextCounters *counters, Addresses *out) {
   bool ok = true;
-  for (size_t i = 0; ok && i < ledger->edges.count; i++) {
-    const Edge *edge = &ledger->edges.items[i];
-    ok = vec_push(out, edge->from) && (edge->is_range || vec_push(out, edge->to));
+  for (size_t i = 0; ok && i < counters->pairs.count; i++) {
+    const AddressPair *pair = &counters->pairs.items[i];
+    ok = vec_push(out, pair->from) && (pair->is_range || vec_push(out, pair->to));
   }
-  for (size_t i = LOST_STACK + 1; ok && i < ledger->contexts.frames.count; i++)
-    ok = vec_push(out, image_address(ledger->image, ledger->contexts.frames.items[i].call));
+  for (size_t i = LOST_STACK + 1; ok && i < counters->contexts.frames.count; i++)
+    ok = vec_push(out, profiled_address(counters->profiled, counters->contexts.frames.items[i].call));
   return ok;
 }
 
@@ -56,21 +56,23 @@ static int compare_ranges(const void *left, const void *right) {
 }
 
 // The symbol of the function that the code at the address counts as a part of; NULL if it stands alone.
-static const ElfSymbol *owner_of(const Ledger *ledger, uint64_t address) {
-  return ledger_joins_to_function(ledger, address)
-             ? symbols_function_at(&ledger->image->binary->symbols, image_split_from(ledger->image, address))
+static const ElfSymbol *owner_of(const ContextCounters *counters, uint64_t address) {
+  return counters_is_split_part(counters, address)
+             ? symbols_function_at(&counters->profiled->binary->symbols,
+                                   profiled_split_from(counters->profiled, address))
              : NULL;
 }
 
 // A fragment's range is already in its function's subprogram, but an outlined region has a subprogram of its own.
-static Span name_of_subprogram(const Ledger *ledger, const Subprogram *subprogram) {
+static Span name_of_subprogram(const ContextCounters *counters, const Subprogram *subprogram) {
   const ElfSymbol *owner =
-      strstr(subprogram->origin->name, OUTLINED_SUFFIX) ? owner_of(ledger, subprogram->start) : NULL;
+      strstr(subprogram->origin->name, OUTLINED_SUFFIX) ? owner_of(counters, subprogram->start) : NULL;
   return owner ? dwarf_name_of_symbol(owner->name) : span_of(subprogram->origin->name);
 }
 
-static bool add_subprograms(Functions *functions, const Ledger *ledger, const bool *selection, bool all, Error *error) {
-  DebugInfo *info = &ledger->image->binary->debug_info;
+static bool add_subprograms(Functions *functions, const ContextCounters *counters, const bool *selection, bool all,
+                            Error *error) {
+  DebugInfo *info = &counters->profiled->binary->debug_info;
   for (uint32_t unit = 0; unit < info->units.count; unit++) {
     if (!all && !selection[unit])
       continue;
@@ -79,7 +81,7 @@ static bool add_subprograms(Functions *functions, const Ledger *ledger, const bo
       return false;
     for (size_t i = 0; i < subprograms->ranges.count; i++) {
       const AddressRange *range = &subprograms->ranges.items[i];
-      if (!add_range(functions, name_of_subprogram(ledger, &subprograms->list.items[range->owner]), range->start,
+      if (!add_range(functions, name_of_subprogram(counters, &subprograms->list.items[range->owner]), range->start,
                      range->end))
         return fail_memory(error);
     }
@@ -99,14 +101,14 @@ FunctionRange *functions_range_at(const Functions *functions, uint64_t address) 
   return range_among(functions->ranges.items, functions->ranges.count, address);
 }
 
-static bool add_symbols(Functions *functions, const Ledger *ledger) {
-  const SymbolTable *symbols = &ledger->image->binary->symbols;
+static bool add_symbols(Functions *functions, const ContextCounters *counters) {
+  const SymbolTable *symbols = &counters->profiled->binary->symbols;
   size_t described = functions->ranges.count;
   for (size_t i = 0; i < symbols->list.count; i++) {
     const ElfSymbol *symbol = &symbols->list.items[i];
     if (!symbol_is_sized_function(symbol))
       continue;
-    const ElfSymbol *owner = owner_of(ledger, symbol->address);
+    const ElfSymbol *owner = owner_of(counters, symbol->address);
     Span name = dwarf_name_of_symbol((owner ? owner : symbol)->name);
     const FunctionRange *holder = range_among(functions->ranges.items, described, symbol->address);
     if (!holder && functions->ranges.count > described && symbol->address < vec_last(&functions->ranges).end)
@@ -122,11 +124,11 @@ static bool add_symbols(Functions *functions, const Ledger *ledger) {
   return true;
 }
 
-static void mark_entries(Functions *functions, const Ledger *ledger) {
-  const SymbolTable *symbols = &ledger->image->binary->symbols;
+static void mark_entries(Functions *functions, const ContextCounters *counters) {
+  const SymbolTable *symbols = &counters->profiled->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
     const ElfSymbol *symbol = &symbols->list.items[i];
-    FunctionRange *range = symbol->is_defined && !ledger_joins_to_function(ledger, symbol->address)
+    FunctionRange *range = symbol->is_defined && !counters_is_split_part(counters, symbol->address)
                                ? functions_range_at(functions, symbol->address)
                                : NULL;
     const Function *function = range ? &functions->list.items[range->function] : NULL;
@@ -136,29 +138,29 @@ static void mark_entries(Functions *functions, const Ledger *ledger) {
   }
 }
 
-static void mark_touched(Functions *functions, const Ledger *ledger, const Addresses *touched) {
+static void mark_touched(Functions *functions, const ContextCounters *counters, const Addresses *touched) {
   for (size_t i = 0; i < touched->count; i++)
     functions->list.items[functions_at(functions, touched->items[i])].is_touched = true;
-  for (size_t i = 0; i < ledger->edges.count; i++)
-    if (ledger->edges.items[i].starts_range)
-      functions->list.items[functions_at(functions, ledger->edges.items[i].from)].has_ranges = true;
+  for (size_t i = 0; i < counters->pairs.count; i++)
+    if (counters->pairs.items[i].starts_range)
+      functions->list.items[functions_at(functions, counters->pairs.items[i].from)].has_ranges = true;
   functions->list.items[0] = (Function){0};
 }
 
-bool functions_list(Functions *functions, const Ledger *ledger, Error *error) {
-  Binary *binary = ledger->image->binary;
+bool functions_list(Functions *functions, const ContextCounters *counters, Error *error) {
+  Binary *binary = counters->profiled->binary;
   DebugInfo *info = &binary->debug_info;
-  bool all = info->is_small || ledger->settings->with_symbol_list;
+  bool all = info->is_small || counters->settings->with_symbol_list;
   Addresses touched = {0};
   bool *selection = debug_info_new_selection(info);
-  bool ok = ((selection && vec_push(&functions->list, (Function){0}) && list_touched(ledger, &touched) &&
+  bool ok = ((selection && vec_push(&functions->list, (Function){0}) && list_touched(counters, &touched) &&
               (all || select_units(binary, &touched, selection))) ||
              fail_memory(error)) &&
-            add_subprograms(functions, ledger, selection, all, error) &&
-            (!binary->has_probes || add_symbols(functions, ledger) || fail_memory(error));
+            add_subprograms(functions, counters, selection, all, error) &&
+            (!binary->has_probes || add_symbols(functions, counters) || fail_memory(error));
   if (ok) {
-    mark_entries(functions, ledger);
-    mark_touched(functions, ledger, &touched);
+    mark_entries(functions, counters);
+    mark_touched(functions, counters, &touched);
   }
   free(selection);
   vec_free(&touched);
@@ -171,15 +173,15 @@ void functions_free(Functions *functions) {
   vec_free(&functions->ranges);
 }
 
-NameId *functions_name_callees(const Functions *functions, const Ledger *ledger) {
-  NameId *names = new_array(NameId, ledger->edges.count);
-  for (size_t i = 0; names && i < ledger->edges.count; i++) {
-    const Edge *edge = &ledger->edges.items[i];
-    const FunctionRange *range = edge->is_range ? NULL : functions_range_at(functions, edge->to);
-    if (!range || !range->is_entry || range->start != edge->to)
+NameId *functions_name_callees(const Functions *functions, const ContextCounters *counters) {
+  NameId *names = new_array(NameId, counters->pairs.count);
+  for (size_t i = 0; names && i < counters->pairs.count; i++) {
+    const AddressPair *pair = &counters->pairs.items[i];
+    const FunctionRange *range = pair->is_range ? NULL : functions_range_at(functions, pair->to);
+    if (!range || !range->is_entry || range->start != pair->to)
       continue;
     Span name = canonical_name(functions->list.items[range->function].callee_name);
-    if (!(names[i] = names_intern_clipped(&ledger->profile->names, name))) {
+    if (!(names[i] = names_intern_clipped(&counters->profile->names, name))) {
       free(names);
       return NULL;
     }

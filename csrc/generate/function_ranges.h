@@ -34,7 +34,7 @@ typedef struct {
 } Functions;
 
 // The ledger is closed. Free the table even after a failure.
-bool functions_list(Functions *functions, const Ledger *ledger, Error *error);
+bool functions_list(Functions *functions, const ContextCounters *counters, Error *error);
 void functions_free(Functions *functions);
 
 // NULL if no range holds the address.
@@ -46,7 +46,7 @@ static inline FunctionId functions_at(const Functions *functions, uint64_t addre
 }
 
 // Returns the name of each edge's callee, or NO_NAME, in an array that the caller frees. NULL when memory runs out.
-NameId *functions_name_callees(const Functions *functions, const Ledger *ledger);
+NameId *functions_name_callees(const Functions *functions, const ContextCounters *counters);
 // Fails only when memory runs out.
 bool functions_fill_symbol_list(const Functions *functions, Profile *profile);
 

@@ -7,9 +7,9 @@ struct Generator {
   Consumer consumers[MAX_THREADS];
   GeneratorOptions options;
   size_t binary_count;
-  Image *images;
+  ProfiledBinary *profiled;
   WantedFile *wanted;
-  Ledger *ledgers;
+  ContextCounters *counters;
   bool wants_contexts, has_begun, has_used_branches;
   uint64_t samples_used[SOURCES]; // Of all recordings so far.
   Map cut_frames;                 // The outermost return addresses of their cut stacks, by binary and offset.
@@ -29,11 +29,11 @@ static bool check_alike(const Binary *a, const Binary *b, Error *error) {
 
 static bool open_binaries(Generator *g, Binaries binaries, Error *error) {
   for (size_t i = 0; i < binaries.count; i++) {
-    if (!image_open(&g->images[i], binaries.items[i], error) ||
+    if (!profiled_binary_open(&g->profiled[i], binaries.items[i], error) ||
         !check_alike(binaries.items[0], binaries.items[i], error) ||
-        !ledger_open(&g->ledgers[i], &g->images[i], &g->options.settings, error))
+        !counters_open(&g->counters[i], &g->profiled[i], &g->options.settings, error))
       return false;
-    g->wanted[i] = g->images[i].wanted;
+    g->wanted[i] = g->profiled[i].wanted;
   }
   return true;
 }
@@ -42,14 +42,14 @@ static bool hire_consumers(Generator *g) {
   for (size_t i = 0; i < g->options.threads; i++) {
     Consumer *consumer = &g->consumers[i];
     if (!(consumer->unwinders = new_array(Unwinder, g->binary_count)) ||
-        !(consumer->tallies = new_array(StackTallies, g->binary_count)))
+        !(consumer->counts = new_array(StackCounts, g->binary_count)))
       return false;
     consumer->binary_count = g->binary_count;
     consumer->trial = &g->trial;
     consumer->ignores_branches = g->options.ignores_branches;
     for (uint32_t file = 0; file < g->binary_count; file++) {
-      consumer->unwinders[file] = (Unwinder){.file = file, .tallies.ledger = &g->ledgers[file]};
-      consumer->tallies[file] = (StackTallies){file, &g->images[file], .settings = &g->options.settings};
+      consumer->unwinders[file] = (Unwinder){.file = file, .counts.counters = &g->counters[file]};
+      consumer->counts[file] = (StackCounts){file, &g->profiled[file], .settings = &g->options.settings};
     }
   }
   return true;
@@ -65,12 +65,12 @@ Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *err
   options.settings.shortening.most_callers = count_min(options.settings.shortening.most_callers, MAX_DEPTH - 2);
   options.threads = count_max(count_min(options.threads, MAX_THREADS), 1);
   *g = (Generator){.options = options, .wants_contexts = options.settings.with_contexts};
-  g->images = new_array(Image, binaries.count);
+  g->profiled = new_array(ProfiledBinary, binaries.count);
   g->wanted = new_array(WantedFile, binaries.count);
-  g->ledgers = new_array(Ledger, binaries.count);
-  bool ok = g->images && g->wanted && g->ledgers;
+  g->counters = new_array(ContextCounters, binaries.count);
+  bool ok = g->profiled && g->wanted && g->counters;
   for (Source source = 0; ok && source < SOURCES; source++)
-    ok = (g->figures.sources[source].binaries = new_array(UnwindFigures, binaries.count));
+    ok = (g->figures.sources[source].binaries = new_array(SampleStats, binaries.count));
   g->binary_count = ok ? binaries.count : 0;
   if (((ok && hire_consumers(g)) || fail_memory(error)) && open_binaries(g, binaries, error))
     return g;
@@ -85,21 +85,21 @@ void generator_free(Generator *g) {
     consumer_free(&g->consumers[i]);
   map_free(&g->cut_frames);
   for (size_t i = 0; i < g->binary_count; i++) {
-    ledger_free(&g->ledgers[i]);
-    image_close(&g->images[i]);
+    counters_free(&g->counters[i]);
+    profiled_binary_close(&g->profiled[i]);
   }
   recording_facts_free(&g->figures.facts);
   for (Source source = 0; source < SOURCES; source++)
     free(g->figures.sources[source].binaries);
-  free(g->ledgers);
+  free(g->counters);
   free(g->wanted);
-  free(g->images);
+  free(g->profiled);
   free(g);
 }
 
 static bool begin(void *owner, const char *name, bool has_stacks, Error *error) {
   Generator *g = owner;
-  Settings *settings = &g->options.settings;
+  GenerationSettings *settings = &g->options.settings;
   if (g->options.ignores_branches)
     return true;
   if (!g->has_begun)
@@ -111,7 +111,7 @@ static bool begin(void *owner, const char *name, bool has_stacks, Error *error) 
 }
 
 static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
-  const SymbolTable *symbols = &((const Generator *)owner)->images[file].binary->symbols;
+  const SymbolTable *symbols = &((const Generator *)owner)->profiled[file].binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++)
     if (span_equals(name, span_of(symbols->list.items[i].name)))
       return symbols->list.items[i].address;
@@ -119,9 +119,9 @@ static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
 }
 
 static const char *function_at(void *owner, uint32_t file, uint64_t offset) {
-  const Image *image = &((const Generator *)owner)->images[file];
-  uint64_t address = offset < image->code_end ? image_address(image, (Offset)offset) : 0;
-  const ElfSymbol *symbol = address ? symbols_function_at(&image->binary->symbols, address) : NULL;
+  const ProfiledBinary *profiled = &((const Generator *)owner)->profiled[file];
+  uint64_t address = offset < profiled->code_end ? profiled_address(profiled, (FileOffset)offset) : 0;
+  const ElfSymbol *symbol = address ? symbols_function_at(&profiled->binary->symbols, address) : NULL;
   return symbol && symbol->address == address ? symbol->name : NULL;
 }
 
@@ -135,8 +135,8 @@ static void collect_figures(SourceFigures *figures, Consumer *consumer, Source s
   for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
     move_count(&figures->samples.left_out[cause], &consumer->samples[source].left_out[cause]);
   for (size_t i = 0; i < consumer->binary_count; i++) {
-    UnwindFigures *sum = &figures->binaries[i];
-    UnwindFigures *part = source == SOURCE_BRANCHES ? &consumer->unwinders[i].figures : &consumer->tallies[i].figures;
+    SampleStats *sum = &figures->binaries[i];
+    SampleStats *part = source == SOURCE_BRANCHES ? &consumer->unwinders[i].figures : &consumer->counts[i].figures;
     move_count(&sum->used, &part->used);
     move_count(&sum->broken, &part->broken);
     move_count(&sum->skewed, &part->skewed);
@@ -165,8 +165,8 @@ static bool count_cut_stacks(Generator *g, Source source) {
   DeepestStacks deepest = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < g->options.threads; i++)
-    ok = deepest_add(&deepest, &g->consumers[i].deepest[source]);
-  bool are_cut = deepest_are_cut(&deepest, g->figures.facts.stack_limit);
+    ok = deepest_stacks_merge(&deepest, &g->consumers[i].deepest[source]);
+  bool are_cut = deepest_stacks_are_truncated(&deepest, g->figures.facts.stack_limit);
   g->figures.sources[source].cut_stacks = are_cut ? deepest.samples : 0;
   g->figures.sources[source].cut_depth = are_cut ? deepest.depth : 0;
   ok = ok && (!are_cut || source != SOURCE_STACKS || map_add_all(&g->cut_frames, &deepest.outermost));
@@ -177,7 +177,7 @@ static bool count_cut_stacks(Generator *g, Source source) {
 // The steps take any node that they cannot make for a lack of memory.
 static void explain_failure(const Generator *g, Error *error) {
   for (size_t i = 0; i < g->binary_count && error->out_of_memory; i++)
-    profile_fail(g->ledgers[i].profile, error);
+    profile_fail(g->counters[i].profile, error);
 }
 
 RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress, Error *error) {
@@ -202,7 +202,7 @@ RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress,
       .consumers = consumers,
       .threads = g->options.threads,
   };
-  bool ok = (copy_trial_open(&g->trial, g->images, g->binary_count) || fail_memory(error)) &&
+  bool ok = (copy_trial_open(&g->trial, g->profiled, g->binary_count) || fail_memory(error)) &&
             recording_read(input, &options, &figures->facts, error) &&
             consumers_finish_recording(g->consumers, g->options.threads, &figures->outliers, error);
   copy_trial_close(&g->trial);
@@ -225,27 +225,27 @@ static void turn_to_stacks(Generator *g) {
   bool has_stacks = false;
   for (size_t i = 0; i < g->options.threads; i++)
     for (size_t file = 0; file < g->binary_count; file++)
-      has_stacks |= g->consumers[i].tallies[file].has_stacks;
+      has_stacks |= g->consumers[i].counts[file].has_stacks;
   g->options.settings.with_contexts = g->wants_contexts && has_stacks;
   g->options.settings.mends = true;
 }
 
 static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Error *error) {
-  StackTallies *tallies[MAX_THREADS];
+  StackCounts *counts[MAX_THREADS];
   for (size_t i = 0; i < g->options.threads; i++) {
     Unwinder *unwinder = &g->consumers[i].unwinders[index];
-    if (!tallies_settle(&unwinder->tallies, error))
+    if (!branch_counts_flush(&unwinder->counts, error))
       return false;
     unwinder_free(unwinder);
-    tallies[i] = &g->consumers[i].tallies[index];
+    counts[i] = &g->consumers[i].counts[index];
   }
-  if (!g->has_used_branches && !cut_stacks_restore(tallies, g->options.threads, &g->cut_frames))
+  if (!g->has_used_branches && !truncated_stacks_restore(counts, g->options.threads, &g->cut_frames))
     return fail_memory(error);
   if (!g->has_used_branches &&
-      !estimate_counts(tallies, g->options.threads, &g->ledgers[index], &figures->estimate, error))
+      !estimate_counts(counts, g->options.threads, &g->counters[index], &figures->estimate, error))
     return false;
-  MachineCode *code = &g->images[index].binary->code;
-  bool ok = finish_profile(&g->ledgers[index], &figures->placement, error);
+  MachineCode *code = &g->profiled[index].binary->code;
+  bool ok = finish_profile(&g->counters[index], &figures->placement, error);
   figures->unknown_bytes = code_unknown_bytes(code);
   return ok && (!code->out_of_memory || fail_memory(error));
 }
@@ -257,16 +257,17 @@ static bool add_profile(Profile *sum, Profile *part, Error *error) {
 }
 
 Profile *generator_finish(Generator *g, BinaryFigures *figures, Error *error) {
-  Ledger *first = &g->ledgers[0];
+  ContextCounters *first = &g->counters[0];
   if (!g->has_used_branches)
     turn_to_stacks(g);
   for (size_t i = 0; i < g->binary_count; i++) {
-    if (!finish_binary(g, i, &figures[i], error) || (i && !add_profile(first->profile, g->ledgers[i].profile, error))) {
+    if (!finish_binary(g, i, &figures[i], error) ||
+        (i && !add_profile(first->profile, g->counters[i].profile, error))) {
       explain_failure(g, error);
       return NULL;
     }
     if (i)
-      ledger_free(&g->ledgers[i]);
+      counters_free(&g->counters[i]);
   }
   Profile *profile = first->profile;
   first->profile = NULL;

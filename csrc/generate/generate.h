@@ -9,17 +9,17 @@
 #include "generate/records.h"
 
 typedef struct {
-  Settings settings; // Contexts are made only from samples that have stacks.
-  uint32_t pid;      // 0 for every process.
+  GenerationSettings settings; // Contexts are made only from samples that have stacks.
+  uint32_t pid;                // 0 for every process.
   size_t threads;
   bool ignores_branches;
 } GeneratorOptions;
 
 typedef struct {
   SampleAccount samples;
-  UnwindFigures *binaries; // One for each.
-  uint64_t cut_stacks;     // Of the used samples: their stacks end at the limit,
-  uint64_t cut_depth;      // which is this many frames.
+  SampleStats *binaries; // One for each.
+  uint64_t cut_stacks;   // Of the used samples: their stacks end at the limit,
+  uint64_t cut_depth;    // which is this many frames.
 } SourceFigures;
 
 // What one recording gave. It lasts until the next is read. A later one can still settle the source, so each sample is

@@ -10,13 +10,13 @@ typedef struct {
 } Offer;
 
 typedef struct {
-  Ledger *ledger;
-  Spots *spots;
+  ContextCounters *counters;
+  SourceMap *source_map;
   Builder builder;
-  NameId *callees;        // Of each edge.
-  SpotId *firsts, *lasts; // Of each edge's ends. A branch has only the first.
-  uint64_t *counts;       // Of each spot, under the key in hand.
-  VEC(SpotId) counted;    // The spots that take part under it.
+  NameId *callees;                  // Of each edge.
+  SourceLocationId *firsts, *lasts; // Of each edge's ends. A branch has only the first.
+  uint64_t *counts;                 // Of each spot, under the key in hand.
+  VEC(SourceLocationId) counted;    // The spots that take part under it.
   VEC(Offer) offers;
   Offer offer;   // The latest, not yet among them.
   NodeId *nodes; // Without contexts: of each scope, once it has one.
@@ -25,13 +25,13 @@ typedef struct {
   Placement *placement;
 } Maker;
 
-static bool has_contexts(const Maker *m) { return m->ledger->settings->with_contexts; }
+static bool has_contexts(const Maker *m) { return m->counters->settings->with_contexts; }
 
 static bool find_edge_spots(Maker *m, Error *error) {
-  for (size_t i = 0; i < m->ledger->edges.count; i++) {
-    const Edge *edge = &m->ledger->edges.items[i];
-    if ((edge->from && !(m->firsts[i] = spots_at(m->spots, edge->from, error))) ||
-        (edge->is_range && !(m->lasts[i] = spots_at(m->spots, edge->to, error))))
+  for (size_t i = 0; i < m->counters->pairs.count; i++) {
+    const AddressPair *pair = &m->counters->pairs.items[i];
+    if ((pair->from && !(m->firsts[i] = source_map_at(m->source_map, pair->from, error))) ||
+        (pair->is_range && !(m->lasts[i] = source_map_at(m->source_map, pair->to, error))))
       return false;
   }
   return true;
@@ -42,11 +42,11 @@ static bool list_whole_functions(Maker *m, const Functions *functions, Error *er
   for (size_t i = 0; i < functions->ranges.count; i++) {
     const FunctionRange *range = &functions->ranges.items[i];
     CodeCursor cursor;
-    bool more =
-        functions->list.items[range->function].has_ranges && code_seek(&m->spots->binary->code, range->start, &cursor);
+    bool more = functions->list.items[range->function].has_ranges &&
+                code_seek(&m->source_map->binary->code, range->start, &cursor);
     for (; more && cursor.at->address < range->end; more = code_next(&cursor)) {
-      SpotId spot = spots_of(m->spots, &cursor, error);
-      if (!spot || !(vec_push(&m->counted, spot) || fail_memory(error)))
+      SourceLocationId location = source_map_at_cursor(m->source_map, &cursor, error);
+      if (!location || !(vec_push(&m->counted, location) || fail_memory(error)))
         return false;
     }
   }
@@ -54,16 +54,16 @@ static bool list_whole_functions(Maker *m, const Functions *functions, Error *er
 }
 
 static bool open_maker(Maker *m, const Functions *functions, Error *error) {
-  size_t edges = m->ledger->edges.count;
-  m->callees = functions_name_callees(functions, m->ledger);
-  m->firsts = new_array(SpotId, edges);
-  m->lasts = new_array(SpotId, edges);
+  size_t pairs = m->counters->pairs.count;
+  m->callees = functions_name_callees(functions, m->counters);
+  m->firsts = new_array(SourceLocationId, pairs);
+  m->lasts = new_array(SourceLocationId, pairs);
   if (!m->callees || !m->firsts || !m->lasts)
     return fail_memory(error);
   if (!find_edge_spots(m, error) || (!has_contexts(m) && !list_whole_functions(m, functions, error)))
     return false;
-  m->counts = new_array(uint64_t, m->spots->list.count);
-  m->nodes = new_array(NodeId, m->spots->scopes.count);
+  m->counts = new_array(uint64_t, m->source_map->list.count);
+  m->nodes = new_array(NodeId, m->source_map->scopes.count);
   return (m->counts && m->nodes) || fail_memory(error);
 }
 
@@ -81,31 +81,32 @@ static void free_maker(Maker *m) {
 }
 
 // NO_NODE if the spot has no record under the key.
-static bool find_record(Maker *m, Key key, ScopeId scope, NodeId *out) {
+static bool find_record(Maker *m, ContextKey key, InlineScopeId scope, NodeId *out) {
   *out = has_contexts(m) ? key : m->nodes[scope];
   if (*out || !scope || has_contexts(m))
     return true;
   m->callers.count = 0;
-  if (!spots_add_inliners(m->spots, scope, &m->callers))
+  if (!source_map_add_inliners(m->source_map, scope, &m->callers))
     return false;
   callers_reverse(&m->callers, 0);
   *out = m->nodes[scope] =
-      callers_make_context(m->builder.profile, &m->callers, m->spots->scopes.items[scope].name, &m->trail);
+      callers_make_context(m->builder.profile, &m->callers, m->source_map->scopes.items[scope].name, &m->trail);
   return *out != NO_NODE;
 }
 
 static bool count_spots(Maker *m, CounterGroup group) {
-  for (const Counter *counter = group.at; counter < group.end; counter++) {
-    const Edge *edge = &m->ledger->edges.items[counter->edge];
-    if (!edge->is_range)
+  for (const PairCounter *counter = group.at; counter < group.end; counter++) {
+    const AddressPair *pair = &m->counters->pairs.items[counter->pair];
+    if (!pair->is_range)
       continue;
-    bool has_place = has_contexts(m) ? counter->key : edge->scope;
+    bool has_place = has_contexts(m) ? counter->key : pair->scope;
     m->placement->all = count_sum(m->placement->all, counter->count);
     m->placement->unplaced = count_sum(m->placement->unplaced, has_place ? 0 : counter->count);
-    for (SpotId spot = m->firsts[counter->edge]; has_place && spot <= m->lasts[counter->edge]; spot++) {
-      if (!m->counts[spot] && !vec_push(&m->counted, spot))
+    for (SourceLocationId location = m->firsts[counter->pair]; has_place && location <= m->lasts[counter->pair];
+         location++) {
+      if (!m->counts[location] && !vec_push(&m->counted, location))
         return false;
-      m->counts[spot] = count_add(m->counts[spot], counter->count, &m->builder.profile->account.saturated);
+      m->counts[location] = count_add(m->counts[location], counter->count, &m->builder.profile->account.saturated);
     }
   }
   return true;
@@ -117,18 +118,19 @@ static bool replace_offer(Maker *m, Offer next) {
   return ok;
 }
 
-static bool offer_spot(Maker *m, Key key, SpotId id) {
+static bool offer_spot(Maker *m, ContextKey key, SourceLocationId id) {
   bool *saturated = &m->builder.profile->account.saturated;
-  Spot spot = m->spots->list.items[id];
+  SourceLocation location = m->source_map->list.items[id];
   uint64_t count = m->counts[id];
   m->counts[id] = 0;
-  Offer offer = {spots_base_site(m->spots, spot.site), NO_NODE,
-                 count_multiply(count, spots_factor(m->spots, spot.site), saturated)};
-  if (!find_record(m, key, spot.scope, &offer.node))
+  Offer offer = {source_map_base_site(m->source_map, location.site), NO_NODE,
+                 count_multiply(count, source_map_duplication_factor(m->source_map, location.site), saturated)};
+  if (!find_record(m, key, location.scope, &offer.node))
     return false;
   if (!offer.node)
     return true;
-  builder_add_record(&m->builder, offer.node, count_multiply(count, has_contexts(m) ? 1 : spot.bytes, saturated), 0);
+  builder_add_record(&m->builder, offer.node, count_multiply(count, has_contexts(m) ? 1 : location.bytes, saturated),
+                     0);
   // Neighbours mostly share a line, which leaves few to sort.
   if (m->offer.node == offer.node && m->offer.site == offer.site) {
     m->offer.count = count_max(m->offer.count, offer.count);
@@ -153,7 +155,7 @@ static bool add_target(Maker *m, NodeId id, Site site, NameId callee, uint64_t c
 }
 
 // A line holds the largest count among its instructions.
-static bool add_lines(Maker *m, Key key) {
+static bool add_lines(Maker *m, ContextKey key) {
   m->offers.count = 0;
   bool ok = true;
   for (size_t i = 0; ok && i < m->counted.count; i++)
@@ -170,10 +172,10 @@ static bool add_lines(Maker *m, Key key) {
 }
 
 // As in LLVM, the callee's context has the call's whole discriminator, and is not shortened.
-static bool add_head(Maker *m, const Counter *counter, NodeId caller, Site site) {
+static bool add_head(Maker *m, const PairCounter *counter, NodeId caller, Site site) {
   Profile *profile = m->builder.profile;
-  NameId callee = m->callees[counter->edge];
-  NodeId id = m->ledger->edges.items[counter->edge].is_arrival ? counter->key : NO_NODE;
+  NameId callee = m->callees[counter->pair];
+  NodeId id = m->counters->pairs.items[counter->pair].is_arrival ? counter->key : NO_NODE;
   if (!id)
     id = caller && has_contexts(m) ? trie_child(profile, caller, site, callee) : trie_child(profile, ROOT, 0, callee);
   if (id)
@@ -182,19 +184,19 @@ static bool add_head(Maker *m, const Counter *counter, NodeId caller, Site site)
 }
 
 static bool add_calls(Maker *m, CounterGroup group) {
-  for (const Counter *counter = group.at; counter < group.end; counter++) {
-    NameId callee = m->callees[counter->edge];
-    bool is_arrival = m->ledger->edges.items[counter->edge].is_arrival;
+  for (const PairCounter *counter = group.at; counter < group.end; counter++) {
+    NameId callee = m->callees[counter->pair];
+    bool is_arrival = m->counters->pairs.items[counter->pair].is_arrival;
     if (counter->key && !is_arrival)
       builder_add_record(&m->builder, counter->key, 0, 0);
     if (!callee)
       continue;
-    Spot source = m->spots->list.items[m->firsts[counter->edge]];
-    Site site = spots_base_site(m->spots, source.site);
+    SourceLocation source = m->source_map->list.items[m->firsts[counter->pair]];
+    Site site = source_map_base_site(m->source_map, source.site);
     NodeId caller = NO_NODE;
     if ((!is_arrival && !find_record(m, counter->key, source.scope, &caller)) ||
         (caller && (!add_line(m, caller, site, 0) || !add_target(m, caller, site, callee, counter->count))) ||
-        (is_arrival == ledger_counts_arrivals(m->ledger) && !add_head(m, counter, caller, source.site)))
+        (is_arrival == counters_have_arrivals(m->counters) && !add_head(m, counter, caller, source.site)))
       return false;
   }
   return true;
@@ -218,11 +220,11 @@ static bool add_inlined_calls(Maker *m) {
   return builder_flush(&m->builder);
 }
 
-bool records_from_lines(Ledger *ledger, const Functions *functions, Placement *placement, Error *error) {
-  Maker m = {.ledger = ledger, .spots = &ledger->spots, .placement = placement};
-  m.builder = (Builder){.profile = ledger->profile, .error = error};
+bool records_from_lines(ContextCounters *counters, const Functions *functions, Placement *placement, Error *error) {
+  Maker m = {.counters = counters, .source_map = &counters->source_map, .placement = placement};
+  m.builder = (Builder){.profile = counters->profile, .error = error};
   bool is_open = open_maker(&m, functions, error), ok = is_open;
-  for (CounterGroup group = {0}; ok && ledger_next_group(ledger, &group);)
+  for (CounterGroup group = {0}; ok && counters_next_group(counters, &group);)
     ok = count_spots(&m, group) && add_lines(&m, group.at->key) && add_calls(&m, group);
   ok = ok && builder_flush(&m.builder) && (!has_contexts(&m) || add_inlined_calls(&m));
   free_maker(&m);

@@ -14,14 +14,14 @@ typedef struct {
 } NameFacts;
 
 typedef struct {
-  const Ledger *ledger;
+  const ContextCounters *counters;
   Profile *profile;
   Map resolved; // The hashes of the functions that have a resolver.
   VEC(NameFacts) facts;
 } Mender;
 
 static bool list_resolvers(Mender *m) {
-  const SymbolTable *symbols = &m->ledger->image->binary->symbols;
+  const SymbolTable *symbols = &m->counters->profiled->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
     Span name = canonical_name(span_of(symbols->list.items[i].name));
     if (span_ends_with(name, RESOLVER_SUFFIX) &&
@@ -62,9 +62,9 @@ static bool survey(Mender *m) {
   NameFacts *facts = m->facts.items;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
-    if (!facts[node->name].function || !node_has_record(node) || !record_is_out_of_line(m->ledger, id))
+    if (!facts[node->name].function || !node_has_record(node) || !record_is_out_of_line(m->counters, id))
       continue;
-    facts[node->name].total = count_sum(facts[node->name].total, record_total_with_inlinees(m->ledger, id));
+    facts[node->name].total = count_sum(facts[node->name].total, record_total_with_inlinees(m->counters, id));
     facts[node->name].checksum = node->checksum;
   }
   for (NameId name = 1; name < m->facts.count; name++)
@@ -97,7 +97,7 @@ static bool mend_version(const Mender *m, NodeId id) {
     NameId apart = node->name != facts->function ? node->name : name_default_version(profile, function->text);
     return apart && record_make_base(profile, id, apart);
   }
-  const ProbeDescriptor *descriptor = probes_descriptor(&m->ledger->image->binary->probes, function->guid);
+  const ProbeDescriptor *descriptor = probes_descriptor(&m->counters->profiled->binary->probes, function->guid);
   if (descriptor && node_has_record(node))
     node->checksum = descriptor->checksum;
   return record_make_base(profile, id, facts->function);
@@ -110,7 +110,7 @@ static bool mend_versions(const Mender *m) {
   bool ok = true;
   for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
     if (node_is_alive(node_at(profile, id)) && m->facts.items[node_at(profile, id)->name].function &&
-        record_is_out_of_line(m->ledger, id))
+        record_is_out_of_line(m->counters, id))
       ok = vec_push(&versions, id);
   for (size_t i = 0; ok && i < versions.count; i++)
     trie_detach(profile, versions.items[i]);
@@ -136,12 +136,12 @@ static bool warn(const Mender *m) {
          notes_add(&m->profile->account.notes,
                    "warning: %s: %.0f%% of the counts are in multiversioned functions (target_clones, target), such as "
                    "%s; clang reads one record for all versions, so those that did not run get its counts too, as %s",
-                   m->ledger->image->binary->file.path, percentage, names_get(names, hottest)->text,
+                   m->counters->profiled->binary->file.path, percentage, names_get(names, hottest)->text,
                    names_get(names, facts[hottest].function)->text);
 }
 
-bool multiversion_mend(const Ledger *ledger) {
-  Mender m = {.ledger = ledger, .profile = ledger->profile};
+bool multiversion_mend(const ContextCounters *counters) {
+  Mender m = {.counters = counters, .profile = counters->profile};
   bool ok = list_resolvers(&m) && (!m.resolved.count || (survey(&m) && mend_versions(&m) && warn(&m)));
   map_free(&m.resolved);
   vec_free(&m.facts);

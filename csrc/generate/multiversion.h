@@ -8,6 +8,6 @@
 
 // Gives the versions that ran the name and the checksum that clang looks for. Each becomes a base, since no call
 // through an ifunc can be inlined. Fails only when memory runs out.
-bool multiversion_mend(const Ledger *ledger);
+bool multiversion_mend(const ContextCounters *counters);
 
 #endif

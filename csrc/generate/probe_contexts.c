@@ -10,14 +10,14 @@ typedef struct {
 } Call;
 
 static bool describe_frames(ProbeContexts *contexts) {
-  const Ledger *ledger = contexts->ledger;
+  const ContextCounters *counters = contexts->counters;
   const ProbeMap *map = &contexts->map;
   contexts->facts = new_array(FrameFacts, map->frames.count);
   for (size_t i = 0; contexts->facts && i < map->frames.count; i++) {
-    const ProbeDescriptor *found = probes_descriptor(&ledger->image->binary->probes, map->frames.items[i].guid);
+    const ProbeDescriptor *found = probes_descriptor(&counters->profiled->binary->probes, map->frames.items[i].guid);
     if (!found)
       continue;
-    NameId name = names_intern_clipped(&ledger->profile->names, (Span){found->name, found->name + found->length});
+    NameId name = names_intern_clipped(&counters->profile->names, (Span){found->name, found->name + found->length});
     if (!name)
       return false;
     contexts->facts[i] = (FrameFacts){found->checksum, name};
@@ -25,12 +25,12 @@ static bool describe_frames(ProbeContexts *contexts) {
   return contexts->facts != NULL;
 }
 
-bool probe_contexts_open(ProbeContexts *contexts, Ledger *ledger, Functions *functions, Error *error) {
-  contexts->ledger = ledger;
+bool probe_contexts_open(ProbeContexts *contexts, ContextCounters *counters, Functions *functions, Error *error) {
+  contexts->counters = counters;
   contexts->functions = functions;
-  return (probe_map_build(&contexts->map, ledger, functions) || fail_memory(error)) &&
-         (!ledger->settings->mends || call_probes_restore(&contexts->map, ledger, functions, error)) &&
-         ((describe_frames(contexts) && tail_calls_gather(&contexts->tail_calls, ledger, functions)) ||
+  return (probe_map_build(&contexts->map, counters, functions) || fail_memory(error)) &&
+         (!counters->settings->mends || call_probes_restore(&contexts->map, counters, functions, error)) &&
+         ((describe_frames(contexts) && tail_calls_gather(&contexts->tail_calls, counters, functions)) ||
           fail_memory(error));
 }
 
@@ -80,15 +80,15 @@ static bool add_call(ProbeContexts *contexts, uint64_t address, Call *call, bool
          add_inliners(contexts, probe->frame, &contexts->outer, goes_on);
 }
 
-static bool find_outer_frames(ProbeContexts *contexts, Key key, FunctionId function) {
-  const Ledger *ledger = contexts->ledger;
+static bool find_outer_frames(ProbeContexts *contexts, ContextKey key, FunctionId function) {
+  const ContextCounters *counters = contexts->counters;
   contexts->key = key;
   contexts->function = function;
   contexts->outer.count = 0;
   bool ok = true, goes_on = true;
-  for (const StackFrame *frame; ok && goes_on && is_in_context((frame = stack_top(&ledger->contexts, key))->call);
-       key = frame->outer) {
-    uint64_t address = image_address(ledger->image, frame->call);
+  for (const StackFrame *frame;
+       ok && goes_on && offset_is_internal((frame = stacks_top(&counters->contexts, key))->call); key = frame->outer) {
+    uint64_t address = profiled_address(counters->profiled, frame->call);
     Chain chain;
     Call call = {0};
     ok = tail_calls_between(&contexts->tail_calls, address, function, &chain);
@@ -100,9 +100,9 @@ static bool find_outer_frames(ProbeContexts *contexts, Key key, FunctionId funct
   return ok;
 }
 
-bool probe_contexts_find(ProbeContexts *contexts, Key key, const MappedProbe *probe, NodeId *out) {
-  Profile *profile = contexts->ledger->profile;
-  const Settings *settings = contexts->ledger->settings;
+bool probe_contexts_find(ProbeContexts *contexts, ContextKey key, const MappedProbe *probe, NodeId *out) {
+  Profile *profile = contexts->counters->profile;
+  const GenerationSettings *settings = contexts->counters->settings;
   FrameFacts facts = contexts->facts[probe->frame];
   *out = NO_NODE;
   if (!facts.name)

@@ -12,24 +12,24 @@ typedef struct {
 } FrameFacts;
 
 typedef struct {
-  Ledger *ledger;
+  ContextCounters *counters;
   const Functions *functions;
   ProbeMap map;
   TailCalls tail_calls;
   FrameFacts *facts; // Of each frame.
   Map calls;         // By address: its function, and 2 more than its call probe.
-  Key key;           // These two are what `outer` was made for.
+  ContextKey key;    // These two are what `outer` was made for.
   FunctionId function;
   Callers outer, callers;
   NodeIds trail;
 } ProbeContexts;
 
 // It starts zeroed. Free it even after a failure.
-bool probe_contexts_open(ProbeContexts *contexts, Ledger *ledger, Functions *functions, Error *error);
+bool probe_contexts_open(ProbeContexts *contexts, ContextCounters *counters, Functions *functions, Error *error);
 void probe_contexts_free(ProbeContexts *contexts);
 
 // Makes the node, and gives it a record and its checksum. NO_NODE if the probe's function has no descriptor.
 // Fails only when memory runs out.
-bool probe_contexts_find(ProbeContexts *contexts, Key key, const MappedProbe *probe, NodeId *out);
+bool probe_contexts_find(ProbeContexts *contexts, ContextKey key, const MappedProbe *probe, NodeId *out);
 
 #endif

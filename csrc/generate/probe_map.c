@@ -21,8 +21,8 @@ typedef VEC(Entry) Entries;
 static uint64_t key_of(uint64_t guid) { return guid ? guid : 1; }
 static uint64_t key_of_name(Span name) { return key_of(guid_of(name.at, span_length(name))); }
 
-static bool select_records(Selection *selection, const Ledger *ledger, const Functions *functions) {
-  const SymbolTable *symbols = &ledger->image->binary->symbols;
+static bool select_records(Selection *selection, const ContextCounters *counters, const Functions *functions) {
+  const SymbolTable *symbols = &counters->profiled->binary->symbols;
   bool ok = true;
   for (size_t i = 1; ok && i < functions->list.count; i++)
     ok = !functions->list.items[i].is_touched ||
@@ -36,7 +36,7 @@ static bool select_records(Selection *selection, const Ledger *ledger, const Fun
     if (function->is_renamed && symbol_is_sized_function(symbol))
       ok = map_put(&selection->wanted, key_of_name(dwarf_name_of_symbol(symbol->name)), true);
     // The call probes and inlinees of an outlined region are in a record under the region's own name.
-    if (ok && ledger_joins_to_function(ledger, symbol->address))
+    if (ok && counters_is_split_part(counters, symbol->address))
       ok = map_put(&selection->wanted, key_of_name(span_of(symbol->name)), true) &&
            map_put(&selection->owners, key_of_name(span_of(symbol->name)), key_of_name(canonical_name(function->name)));
     if (ok && range->start == symbol->address)
@@ -61,14 +61,14 @@ static bool decode_if_first(Selection *selection, const PseudoProbes *probes, co
           probes_decode(probes, record, trees));
 }
 
-static bool decode_records(Selection *selection, const Ledger *ledger, ProbeTrees *trees) {
-  const PseudoProbes *probes = &ledger->image->binary->probes;
+static bool decode_records(Selection *selection, const ContextCounters *counters, ProbeTrees *trees) {
+  const PseudoProbes *probes = &counters->profiled->binary->probes;
   bool ok = true;
   for (size_t i = 0; ok && i < probes->records.count; i++) {
     const ProbeRecord *record = &probes->records.items[i];
     if (map_get(&selection->wanted, key_of(record->guid)))
-      ok = ledger->settings->mends ? decode_if_first(selection, probes, record, trees)
-                                   : probes_decode(probes, record, trees);
+      ok = counters->settings->mends ? decode_if_first(selection, probes, record, trees)
+                                     : probes_decode(probes, record, trees);
   }
   for (size_t i = 0; ok && selection->owners.count && i < trees->frames.count; i++) {
     uint64_t *guid = &trees->frames.items[i].guid, owner = map_get(&selection->owners, key_of(*guid));
@@ -128,17 +128,17 @@ static void name_renamed(const ProbeMap *map, const PseudoProbes *probes, Functi
   }
 }
 
-bool probe_map_build(ProbeMap *map, const Ledger *ledger, Functions *functions) {
+bool probe_map_build(ProbeMap *map, const ContextCounters *counters, Functions *functions) {
   Selection selection = {0};
   ProbeTrees trees = {0};
   Entries entries = {0};
-  bool ok = select_records(&selection, ledger, functions) && decode_records(&selection, ledger, &trees);
+  bool ok = select_records(&selection, counters, functions) && decode_records(&selection, counters, &trees);
   for (size_t i = 0; ok && i < trees.frames.count; i++)
     ok = place_frame(map, &trees, &trees.frames.items[i], &selection, functions, &entries);
   ok = ok && vec_append(&map->frames, trees.frames.items, trees.frames.count);
   vec_sort(&map->placed, compare_places);
   if (ok)
-    name_renamed(map, &ledger->image->binary->probes, functions);
+    name_renamed(map, &counters->profiled->binary->probes, functions);
   map_free(&selection.wanted);
   map_free(&selection.addresses);
   map_free(&selection.owners);

@@ -27,7 +27,7 @@ typedef struct {
 } ProbeMap;
 
 // Also gives renamed functions their callee's name. Both fail only when memory runs out; free it either way.
-bool probe_map_build(ProbeMap *map, const Ledger *ledger, Functions *functions);
+bool probe_map_build(ProbeMap *map, const ContextCounters *counters, Functions *functions);
 bool probe_map_place(ProbeMap *map, const PlacedProbe *more, size_t count);
 void probe_map_free(ProbeMap *map);
 

@@ -6,13 +6,13 @@
 // The latest record of a frame.
 typedef struct {
   NodeId node;
-  Key key;
+  ContextKey key;
   FunctionId function;
   bool is_counted; // It is in `counted`.
 } FrameState;
 
 typedef struct {
-  Ledger *ledger;
+  ContextCounters *counters;
   ProbeContexts contexts;
   Builder builder;
   NameId *callees;  // Of each edge.
@@ -24,23 +24,23 @@ typedef struct {
 } Maker;
 
 static bool open_maker(Maker *m, Functions *functions, Error *error) {
-  const Ledger *ledger = m->ledger;
+  const ContextCounters *counters = m->counters;
   const ProbeMap *map = &m->contexts.map;
-  if (!probe_contexts_open(&m->contexts, m->ledger, functions, error))
+  if (!probe_contexts_open(&m->contexts, m->counters, functions, error))
     return false;
-  m->callees = functions_name_callees(functions, ledger);
-  m->spans = new_array(ProbeSpan, ledger->edges.count);
+  m->callees = functions_name_callees(functions, counters);
+  m->spans = new_array(ProbeSpan, counters->pairs.count);
   m->counts = new_array(uint64_t, map->probes.count);
   m->frames = new_array(FrameState, map->frames.count);
   if (!m->callees || !m->spans || !m->counts || !m->frames || !vec_reserve(&m->counted, map->frames.count))
     return fail_memory(error);
   bool has_calls = false, has_call_probes = false;
-  for (size_t i = 0; i < ledger->edges.count; i++) {
-    const Edge *edge = &ledger->edges.items[i];
-    m->spans[i] = edge->is_range ? probe_map_between(map, edge->from, edge->to)
-                                 : (ProbeSpan){.first = probe_map_call_at(map, edge->from)};
-    has_calls |= edge->from && m->callees[i];
-    has_call_probes |= !edge->is_range && m->spans[i].first != NO_PROBE;
+  for (size_t i = 0; i < counters->pairs.count; i++) {
+    const AddressPair *pair = &counters->pairs.items[i];
+    m->spans[i] = pair->is_range ? probe_map_between(map, pair->from, pair->to)
+                                 : (ProbeSpan){.first = probe_map_call_at(map, pair->from)};
+    has_calls |= pair->from && m->callees[i];
+    has_call_probes |= !pair->is_range && m->spans[i].first != NO_PROBE;
   }
   m->placement->lacks_call_probes = has_calls && !has_call_probes;
   m->placement->has_large_function = probe_map_highest_index(map) > MAX_LINE_OFFSET;
@@ -57,7 +57,7 @@ static void free_maker(Maker *m) {
   vec_free(&m->counted);
 }
 
-static bool find_record(Maker *m, Key key, const MappedProbe *probe, NodeId *out) {
+static bool find_record(Maker *m, ContextKey key, const MappedProbe *probe, NodeId *out) {
   FrameState *frame = &m->frames[probe->frame];
   if (!frame->node || frame->key != key || frame->function != probe->function) {
     if (!probe_contexts_find(&m->contexts, key, probe, &frame->node))
@@ -79,8 +79,8 @@ static bool add_target(Maker *m, NodeId id, Site site, NameId callee, uint64_t c
 }
 
 // A function whose probes were all optimised away has none to count. A fragment may have none though its function has.
-static bool has_probes(const Maker *m, const Edge *range) {
-  uint64_t start = image_split_from(m->ledger->image, range->from);
+static bool has_probes(const Maker *m, const AddressPair *range) {
+  uint64_t start = profiled_split_from(m->counters->profiled, range->from);
   const FunctionRange *function = functions_range_at(m->contexts.functions, start ? start : range->from);
   ProbeSpan span = function ? probe_map_between(&m->contexts.map, function->start, function->end - 1) : (ProbeSpan){0};
   return span.first != span.end;
@@ -88,14 +88,14 @@ static bool has_probes(const Maker *m, const Edge *range) {
 
 static void count_probes(Maker *m, CounterGroup group) {
   const ProbeMap *map = &m->contexts.map;
-  bool with_calls = !m->ledger->settings->with_contexts;
-  for (const Counter *counter = group.at; counter < group.end; counter++) {
-    const Edge *edge = &m->ledger->edges.items[counter->edge];
-    if (!edge->is_range)
+  bool with_calls = !m->counters->settings->with_contexts;
+  for (const PairCounter *counter = group.at; counter < group.end; counter++) {
+    const AddressPair *pair = &m->counters->pairs.items[counter->pair];
+    if (!pair->is_range)
       continue;
-    ProbeSpan span = m->spans[counter->edge];
+    ProbeSpan span = m->spans[counter->pair];
     m->placement->all = count_sum(m->placement->all, counter->count);
-    if (span.first == span.end && !has_probes(m, edge))
+    if (span.first == span.end && !has_probes(m, pair))
       m->placement->unplaced = count_sum(m->placement->unplaced, counter->count);
     for (; span.first < span.end; span.first++) {
       uint32_t id = map->placed.items[span.first].probe;
@@ -122,7 +122,7 @@ static bool add_inlined_call(Maker *m, NodeId id, uint32_t frame, uint64_t count
 }
 
 // Takes the counts of the frame's probes that lie in the same function as `first`. The other probes get a line of 0.
-static bool add_blocks(Maker *m, Key key, const MappedProbe *first) {
+static bool add_blocks(Maker *m, ContextKey key, const MappedProbe *first) {
   const ProbeMap *map = &m->contexts.map;
   const ProbeFrame *frame = &map->frames.items[first->frame];
   NodeId id;
@@ -141,7 +141,7 @@ static bool add_blocks(Maker *m, Key key, const MappedProbe *first) {
   return add_inlined_call(m, id, first->frame, head);
 }
 
-static bool add_counted_frames(Maker *m, Key key) {
+static bool add_counted_frames(Maker *m, ContextKey key) {
   const ProbeMap *map = &m->contexts.map;
   while (m->counted.count) {
     uint32_t index = vec_pop(&m->counted);
@@ -165,7 +165,7 @@ static bool add_all_probes(Maker *m) {
     const MappedProbe *probe = &map->probes.items[i];
     NodeId id = NO_NODE;
     if (is_placed[i] && (m->counts[i] || m->contexts.functions->list.items[probe->function].has_ranges))
-      ok = find_record(m, NO_KEY, probe, &id) && (!id || add_line(m, id, probe->site, m->counts[i]));
+      ok = find_record(m, NO_CONTEXT_KEY, probe, &id) && (!id || add_line(m, id, probe->site, m->counts[i]));
     if (ok && id && site_line(probe->site) == ENTRY_PROBE && node_at(m->builder.profile, id)->parent == ROOT)
       builder_add_record(&m->builder, id, 0, m->counts[i]);
   }
@@ -174,11 +174,11 @@ static bool add_all_probes(Maker *m) {
 }
 
 static bool add_calls(Maker *m, CounterGroup group) {
-  bool with_contexts = m->ledger->settings->with_contexts;
-  for (const Counter *counter = group.at; counter < group.end; counter++) {
-    uint32_t call = m->spans[counter->edge].first;
-    NameId callee = m->callees[counter->edge];
-    if (m->ledger->edges.items[counter->edge].is_range || call == NO_PROBE || (!callee && !with_contexts))
+  bool with_contexts = m->counters->settings->with_contexts;
+  for (const PairCounter *counter = group.at; counter < group.end; counter++) {
+    uint32_t call = m->spans[counter->pair].first;
+    NameId callee = m->callees[counter->pair];
+    if (m->counters->pairs.items[counter->pair].is_range || call == NO_PROBE || (!callee && !with_contexts))
       continue;
     const MappedProbe *probe = &m->contexts.map.probes.items[call];
     Site site = site_make(site_line(probe->site), 0);
@@ -191,12 +191,12 @@ static bool add_calls(Maker *m, CounterGroup group) {
   return true;
 }
 
-bool records_from_probes(Ledger *ledger, Functions *functions, Placement *placement, Error *error) {
-  Maker m = {.ledger = ledger, .builder = {.profile = ledger->profile, .error = error}, .placement = placement};
+bool records_from_probes(ContextCounters *counters, Functions *functions, Placement *placement, Error *error) {
+  Maker m = {.counters = counters, .builder = {.profile = counters->profile, .error = error}, .placement = placement};
   bool is_open = open_maker(&m, functions, error), ok = is_open;
-  for (CounterGroup group = {0}; ok && ledger_next_group(ledger, &group);) {
+  for (CounterGroup group = {0}; ok && counters_next_group(counters, &group);) {
     count_probes(&m, group);
-    ok = (ledger->settings->with_contexts ? add_counted_frames(&m, group.at->key) : add_all_probes(&m)) &&
+    ok = (counters->settings->with_contexts ? add_counted_frames(&m, group.at->key) : add_all_probes(&m)) &&
          add_calls(&m, group);
   }
   ok = ok && builder_flush(&m.builder);

@@ -5,12 +5,12 @@
 
 static const double LEAST_NOTABLE_PERCENTAGE = 1;
 
-uint64_t record_total_with_inlinees(const Ledger *ledger, NodeId top) {
+uint64_t record_total_with_inlinees(const ContextCounters *counters, NodeId top) {
   uint64_t total = 0;
   for (NodeId id = top; id;) {
-    bool is_callee = id != top && record_is_out_of_line(ledger, id);
-    total = count_sum(total, is_callee ? 0 : node_at(ledger->profile, id)->total);
-    id = is_callee ? trie_skip(ledger->profile, id, top) : trie_next(ledger->profile, id, top);
+    bool is_callee = id != top && record_is_out_of_line(counters, id);
+    total = count_sum(total, is_callee ? 0 : node_at(counters->profile, id)->total);
+    id = is_callee ? trie_skip(counters->profile, id, top) : trie_next(counters->profile, id, top);
   }
   return total;
 }

@@ -8,13 +8,13 @@
 enum { ENTRY_PROBE = 1 };
 
 // Whether the node stands for a function that was called, and not for a copy that was inlined into its parent.
-static inline bool record_is_out_of_line(const Ledger *ledger, NodeId id) {
-  const Node *node = node_at(ledger->profile, id);
-  return node->parent == ROOT || (ledger->settings->with_contexts && !(node->attributes & ATTRIBUTE_WAS_INLINED));
+static inline bool record_is_out_of_line(const ContextCounters *counters, NodeId id) {
+  const Node *node = node_at(counters->profile, id);
+  return node->parent == ROOT || (counters->settings->with_contexts && !(node->attributes & ATTRIBUTE_WAS_INLINED));
 }
 
 // The total of the node and of all that is inlined into it.
-uint64_t record_total_with_inlinees(const Ledger *ledger, NodeId top);
+uint64_t record_total_with_inlinees(const ContextCounters *counters, NodeId top);
 
 // Both take the subtree along, and add it to whatever is in its new place.
 bool record_rename(Profile *profile, NodeId id, NameId name);

@@ -12,7 +12,7 @@ typedef struct {
   uint64_t misnamed;       // Functions that ran, whose symbols are mangled and whose DWARF names are not.
 } Placement;
 
-bool records_from_probes(Ledger *ledger, Functions *functions, Placement *placement, Error *error);
-bool records_from_lines(Ledger *ledger, const Functions *functions, Placement *placement, Error *error);
+bool records_from_probes(ContextCounters *counters, Functions *functions, Placement *placement, Error *error);
+bool records_from_lines(ContextCounters *counters, const Functions *functions, Placement *placement, Error *error);
 
 #endif

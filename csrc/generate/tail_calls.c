@@ -16,7 +16,7 @@ static void sort_distinct(Arcs *arcs) {
   arcs->count = kept;
 }
 
-static bool add_branch(TailCalls *graph, MachineCode *code, const Functions *functions, const Edge *branch) {
+static bool add_branch(TailCalls *graph, MachineCode *code, const Functions *functions, const AddressPair *branch) {
   CodeCursor source;
   const FunctionRange *to = functions_range_at(functions, branch->to);
   if (!to || !code_find(code, branch->from, &source))
@@ -30,13 +30,13 @@ static bool add_branch(TailCalls *graph, MachineCode *code, const Functions *fun
   return vec_push(&graph->jumps, (Arc){from->function, branch->from, to->function});
 }
 
-bool tail_calls_gather(TailCalls *graph, const Ledger *ledger, const Functions *functions) {
+bool tail_calls_gather(TailCalls *graph, const ContextCounters *counters, const Functions *functions) {
   graph->is_jumped_to = new_array(bool, functions->list.count);
   graph->visits = new_array(Visit, functions->list.count);
   bool ok = graph->is_jumped_to && graph->visits && vec_reserve(&graph->queue, functions->list.count);
-  for (size_t i = 0; ok && i < ledger->edges.count; i++)
-    ok = ledger->edges.items[i].is_range ||
-         add_branch(graph, &ledger->image->binary->code, functions, &ledger->edges.items[i]);
+  for (size_t i = 0; ok && i < counters->pairs.count; i++)
+    ok = counters->pairs.items[i].is_range ||
+         add_branch(graph, &counters->profiled->binary->code, functions, &counters->pairs.items[i]);
   sort_distinct(&graph->calls);
   sort_distinct(&graph->jumps);
   return ok;

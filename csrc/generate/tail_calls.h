@@ -37,7 +37,7 @@ typedef struct {
 } TailCalls;
 
 // Both fail only when memory runs out.
-bool tail_calls_gather(TailCalls *graph, const Ledger *ledger, const Functions *functions);
+bool tail_calls_gather(TailCalls *graph, const ContextCounters *counters, const Functions *functions);
 // The chain is empty unless there is exactly one way from the call to the function.
 bool tail_calls_between(TailCalls *graph, uint64_t call, FunctionId function, Chain *out);
 void tail_calls_free(TailCalls *graph);

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
   Twins *twins;
-  Ledger *ledger;
+  ContextCounters *counters;
   Binary *binary;
   VEC(Candidate) candidates; // By address.
   Map folded;                // Addresses.
@@ -58,7 +58,7 @@ static bool list_candidates(Finder *f, const Functions *functions) {
     while (end < count && symbols[end].address == address)
       end++;
     if (end - first > 1 && functions->list.items[functions_at(functions, address)].is_touched &&
-        !image_split_from(f->ledger->image, address) && !add_candidates(f, &symbols[first], &symbols[end]))
+        !profiled_split_from(f->counters->profiled, address) && !add_candidates(f, &symbols[first], &symbols[end]))
       return false;
   }
   return true;
@@ -88,7 +88,7 @@ static bool find_subprograms(Finder *f) {
 
 // NO_NAME when memory runs out.
 static NameId name_of(const Finder *f, const AbstractOrigin *origin) {
-  return names_intern_clipped(&f->ledger->profile->names, canonical_name(span_of(origin->name)));
+  return names_intern_clipped(&f->counters->profile->names, canonical_name(span_of(origin->name)));
 }
 
 static bool list_callees(Finder *f, Twin *twin) {
@@ -107,7 +107,7 @@ static bool add_twins(Finder *f, const Candidate *first, const Candidate *end) {
   Twins *twins = f->twins;
   size_t start = twins->list.count;
   for (const Candidate *candidate = first; candidate < end; candidate++) {
-    Twin twin = {names_intern_clipped(&f->ledger->profile->names, candidate->name),
+    Twin twin = {names_intern_clipped(&f->counters->profile->names, candidate->name),
                  .subprogram = candidate->subprogram};
     if (!(f->binary->has_probes || twin.subprogram) || (twin.name && map_get(&twins->by_name, twin.name)))
       continue;
@@ -148,14 +148,14 @@ static int compare_addresses(const void *left, const void *right) {
 
 // A call is known from a counted branch, or from a stack. With lines, the stacks' calls are those that have spots.
 static bool list_calls(Finder *f) {
-  const Ledger *ledger = f->ledger;
+  const ContextCounters *counters = f->counters;
   bool ok = true;
-  for (size_t i = 0; ok && i < ledger->edges.count; i++)
-    ok = ledger->edges.items[i].is_range || consider_call(f, ledger->edges.items[i].from);
-  for (size_t i = LOST_STACK + 1; ok && i < ledger->contexts.frames.count; i++)
-    ok = consider_call(f, image_address(ledger->image, ledger->contexts.frames.items[i].call));
-  for (size_t i = 0; ok && i < ledger->spots.by_address.capacity; i++)
-    ok = consider_call(f, ledger->spots.by_address.slots[i].key);
+  for (size_t i = 0; ok && i < counters->pairs.count; i++)
+    ok = counters->pairs.items[i].is_range || consider_call(f, counters->pairs.items[i].from);
+  for (size_t i = LOST_STACK + 1; ok && i < counters->contexts.frames.count; i++)
+    ok = consider_call(f, profiled_address(counters->profiled, counters->contexts.frames.items[i].call));
+  for (size_t i = 0; ok && i < counters->source_map.by_address.capacity; i++)
+    ok = consider_call(f, counters->source_map.by_address.slots[i].key);
   vec_sort(&f->calls, compare_addresses);
   return ok || fail_memory(f->error);
 }
@@ -165,16 +165,16 @@ static uint64_t key_of_call(NameId caller, Site site, const Twin *any) {
 }
 
 static bool note_call(Finder *f, uint64_t address, const AbstractOrigin *callee) {
-  Spots *spots = &f->ledger->spots;
+  SourceMap *source_map = &f->counters->source_map;
   NameId name = name_of(f, callee);
-  SpotId id = name || fail_memory(f->error) ? spots_at(spots, address, f->error) : 0;
+  SourceLocationId id = name || fail_memory(f->error) ? source_map_at(source_map, address, f->error) : 0;
   const Twin *twin = twins_named(f->twins, name);
   if (!id || !twin)
     return id != 0;
-  Spot spot = spots->list.items[id];
-  Site site = f->binary->has_probes ? site_make(discriminator_probe_index(site_discriminator(spot.site)), 0)
-                                    : spots_base_site(spots, spot.site);
-  uint64_t key = key_of_call(spots->scopes.items[spot.scope].name, site, twin);
+  SourceLocation location = source_map->list.items[id];
+  Site site = f->binary->has_probes ? site_make(discriminator_probe_index(site_discriminator(location.site)), 0)
+                                    : source_map_base_site(source_map, location.site);
+  uint64_t key = key_of_call(source_map->scopes.items[location.scope].name, site, twin);
   uint64_t known = map_get(&f->twins->called, key), place = (uint64_t)(twin - f->twins->list.items) + 1;
   return map_put(&f->twins->called, key, known && known != place ? SEVERAL : place) || fail_memory(f->error);
 }
@@ -199,8 +199,8 @@ static bool read_call_sites(Finder *f) {
   return true;
 }
 
-bool twins_find(Twins *twins, Ledger *ledger, const Functions *functions, Error *error) {
-  Finder f = {.twins = twins, .ledger = ledger, .binary = ledger->image->binary, .error = error};
+bool twins_find(Twins *twins, ContextCounters *counters, const Functions *functions, Error *error) {
+  Finder f = {.twins = twins, .counters = counters, .binary = counters->profiled->binary, .error = error};
   bool ok = (list_candidates(&f, functions) || fail_memory(error)) && find_subprograms(&f) && add_all_twins(&f) &&
             (!twins->list.count || (list_calls(&f) && read_call_sites(&f)));
   vec_free(&f.candidates);

@@ -20,7 +20,7 @@ typedef struct {
 } Twins;
 
 // The ledger is closed, and the twins' names go into its profile. Free them even after a failure.
-bool twins_find(Twins *twins, Ledger *ledger, const Functions *functions, Error *error);
+bool twins_find(Twins *twins, ContextCounters *counters, const Functions *functions, Error *error);
 void twins_free(Twins *twins);
 
 // NULL if the function was not folded.

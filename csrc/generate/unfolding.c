@@ -27,7 +27,7 @@ typedef struct {
 } Tally;
 
 typedef struct {
-  const Ledger *ledger;
+  const ContextCounters *counters;
   Profile *profile;
   Twins twins;
   Plan *plans; // By node.
@@ -50,7 +50,7 @@ static const Twin *find_called(const Unfolder *u, Reading reading, NameId caller
 }
 
 static const ProbeDescriptor *descriptor_of(const Unfolder *u, NameId name) {
-  return probes_descriptor(&u->ledger->image->binary->probes, names_get(&u->profile->names, name)->guid);
+  return probes_descriptor(&u->counters->profiled->binary->probes, names_get(&u->profile->names, name)->guid);
 }
 
 // Equal machine code can come from different control flow graphs, whose probes do not correspond.
@@ -66,14 +66,14 @@ static Plan make_plan(const Unfolder *u, NodeId id) {
   Plan plan = {.name = node->name, .becomes_base = node->parent != ROOT && probes_differ(u, parent->name, outer->name)};
   const Twin *twin = twins_named(&u->twins, node->name);
   // An inlinee that has no code of its own is not marked as one. Equal code cannot call functions that are not twins.
-  if (!record_is_out_of_line(u->ledger, id) || (!twin && read_name(outer->reading, node->name) != node->name)) {
+  if (!record_is_out_of_line(u->counters, id) || (!twin && read_name(outer->reading, node->name) != node->name)) {
     plan.reading = outer->reading;
     plan.name = read_name(plan.reading, node->name);
     return plan;
   }
   const Twin *called = twin ? find_called(u, outer->reading, parent->name, node->site, twin) : NULL;
   if (twin)
-    tally_of(u, twin)->total = count_sum(tally_of(u, twin)->total, record_total_with_inlinees(u->ledger, id));
+    tally_of(u, twin)->total = count_sum(tally_of(u, twin)->total, record_total_with_inlinees(u->counters, id));
   if (called)
     return (Plan){{twin, called}, called->name, plan.becomes_base};
   plan.reading.from = twin;
@@ -89,7 +89,7 @@ static uint64_t share_of(uint64_t count, double share) {
 
 static bool is_inlined_at(const Unfolder *u, NodeId caller, Sample target) {
   NodeId callee = trie_find_child(u->profile, caller, target.site, target.name);
-  return callee && !record_is_out_of_line(u->ledger, callee);
+  return callee && !record_is_out_of_line(u->counters, callee);
 }
 
 // Any twin may have been the target. If they are many, naming them would only make clang promote the wrong ones.
@@ -189,7 +189,7 @@ static bool share_base(Unfolder *u, NodeId base, Reading reading, double share) 
     if (probes_differ(u, node_at(profile, from)->name, node_at(profile, into)->name))
       continue;
     for (NodeId id = node_at(profile, from)->first_child; ok && id; id = node_at(profile, id)->next_sibling) {
-      if (record_is_out_of_line(u->ledger, id))
+      if (record_is_out_of_line(u->counters, id))
         continue;
       NodeId copy =
           trie_child(profile, into, node_at(profile, id)->site, read_name(reading, node_at(profile, id)->name));
@@ -203,7 +203,7 @@ static bool share_base(Unfolder *u, NodeId base, Reading reading, double share) 
 // Without contexts the base has the counts of all calls, and the call sites tell the twins' proportions.
 static double weight_of(const Unfolder *u, const Twin *holder, const Twin *twin) {
   double unnamed = (double)tally_of(u, holder)->other_calls / (holder->end - holder->first);
-  return 1 + (u->ledger->settings->with_contexts ? 0 : (double)tally_of(u, twin)->calls + unnamed);
+  return 1 + (u->counters->settings->with_contexts ? 0 : (double)tally_of(u, twin)->calls + unnamed);
 }
 
 static bool share_among_twins(Unfolder *u, const Twin *holder) {
@@ -236,7 +236,7 @@ static bool warn(const Unfolder *u) {
              "warning: %s: %.0f%% of the counts are in identical functions that the linker folded, which share the "
              "counts that no call site tells apart; link the build that you record without --icf. The hottest code is "
              "that of %s and %s",
-             u->ledger->image->binary->file.path, percentage, names_get(names, twins[hottest->first].name)->text,
+             u->counters->profiled->binary->file.path, percentage, names_get(names, twins[hottest->first].name)->text,
              names_get(names, twins[hottest->first + 1].name)->text);
 }
 
@@ -249,9 +249,10 @@ static bool unfold(Unfolder *u) {
   return ok && warn(u);
 }
 
-bool unfolding_mend(Ledger *ledger, const Functions *functions, Error *error) {
-  Unfolder u = {.ledger = ledger, .profile = ledger->profile};
-  bool ok = twins_find(&u.twins, ledger, functions, error) && (!u.twins.list.count || unfold(&u) || fail_memory(error));
+bool unfolding_mend(ContextCounters *counters, const Functions *functions, Error *error) {
+  Unfolder u = {.counters = counters, .profile = counters->profile};
+  bool ok =
+      twins_find(&u.twins, counters, functions, error) && (!u.twins.list.count || unfold(&u) || fail_memory(error));
   twins_free(&u.twins);
   free(u.plans);
   free(u.tallies);

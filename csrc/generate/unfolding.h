@@ -7,6 +7,6 @@
 
 #include "generate/function_ranges.h"
 
-bool unfolding_mend(Ledger *ledger, const Functions *functions, Error *error);
+bool unfolding_mend(ContextCounters *counters, const Functions *functions, Error *error);
 
 #endif

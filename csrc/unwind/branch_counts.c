@@ -37,7 +37,7 @@ Sketched tallies_add(Tallies *t, const KnownBranch *const *history, size_t count
   const Map counts = t->counts;
   Sketch sketch = t->sketch;
   Waiting *waiting = t->waiting.items;
-  Offset end = EXTERNAL; // The source of the next newer branch.
+  FileOffset end = EXTERNAL; // The source of the next newer branch.
   for (size_t i = 0; i < count; i++) {
     const KnownBranch *branch = history[i];
     Step step = (Step)branch->number << RANGE_BITS;
@@ -65,7 +65,7 @@ Sketched tallies_add(Tallies *t, const KnownBranch *const *history, size_t count
 
 // The same as in tallies_add, for an interned stack.
 static StackId undo(const KnownBranch *branch, Stacks *stacks, StackId stack) {
-  const StackFrame *top = stack_top(stacks, stack);
+  const StackFrame *top = stacks_top(stacks, stack);
   if (!branch->source || branch->undo == UNDO_ALL)
     return LOST_STACK;
   if (branch->undo == UNDO_RETURN)
@@ -77,31 +77,31 @@ static bool settle_tally(Tallies *t, Tally tally, Error *error) {
   uint64_t count = map_get(&t->counts, tally.hash);
   StackId stack = (StackId)(tally.meaning >> STEP_BITS);
   const KnownBranch *branch = &t->branches.list.items[tally.meaning >> RANGE_BITS & ((1 << BRANCH_BITS) - 1)];
-  Offset length = tally.meaning & ((1 << RANGE_BITS) - 1);
-  if (length && !ledger_count_range(t->ledger, &t->stacks, stack, map_key(branch->target, branch->target + length - 1),
-                                    count, error))
+  FileOffset length = tally.meaning & ((1 << RANGE_BITS) - 1);
+  if (length && !counters_add_range(t->counters, &t->stacks, stack,
+                                    map_key(branch->target, branch->target + length - 1), count, error))
     return false;
   if (!branch->target)
     return true;
-  if (branch->enters && ledger_counts_arrivals(t->ledger) &&
-      !ledger_count_arrival(t->ledger, &t->stacks, stack, branch->target, count, error))
+  if (branch->enters && counters_have_arrivals(t->counters) &&
+      !counters_add_arrival(t->counters, &t->stacks, stack, branch->target, count, error))
     return false;
   stack = undo(branch, &t->stacks.stacks, stack);
   return (stack || fail_memory(error)) &&
-         ledger_count_branch(t->ledger, &t->stacks, stack, map_key(branch->source, branch->target), count, error);
+         counters_add_branch(t->counters, &t->stacks, stack, map_key(branch->source, branch->target), count, error);
 }
 
-bool tallies_settle(Tallies *t, Error *error) {
+bool branch_counts_flush(Tallies *t, Error *error) {
   if (!add_waiting(t))
     return fail_memory(error);
-  pthread_mutex_lock(&t->ledger->lock);
+  pthread_mutex_lock(&t->counters->lock);
   bool ok = true;
   for (size_t i = 0; ok && i < t->list.count; i++) {
     if (i + PREFETCH_DISTANCE < t->list.count)
       __builtin_prefetch(&t->counts.slots[map_home(t->list.items[i + PREFETCH_DISTANCE].hash, t->counts.capacity)]);
     ok = settle_tally(t, t->list.items[i], error);
   }
-  pthread_mutex_unlock(&t->ledger->lock);
+  pthread_mutex_unlock(&t->counters->lock);
   t->list.count = 0;
   map_clear(&t->counts);
   return ok;
@@ -115,7 +115,7 @@ static bool make_more_room(Tallies *t, size_t branches, size_t frames, Error *er
   bool forgets_branches = t->branches.list.count + branches >= 1 << BRANCH_BITS;
   bool forgets_stacks = !stacks || stacks > MAX_STACKS;
   bool is_full = !map_has_room(&t->counts, 2 * branches) && t->counts.capacity >= MAX_TALLY_SLOTS;
-  if ((forgets_branches || forgets_stacks || is_full) && !tallies_settle(t, error))
+  if ((forgets_branches || forgets_stacks || is_full) && !branch_counts_flush(t, error))
     return false;
   if (forgets_branches)
     branches_free(&t->branches);

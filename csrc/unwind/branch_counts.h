@@ -26,7 +26,7 @@ typedef struct {
 
 // It starts zeroed, but for the ledger.
 typedef struct {
-  Ledger *ledger;
+  ContextCounters *counters;
   BranchTable branches;
   Sketch sketch;
   size_t sketches; // How many times it has been started anew.
@@ -38,11 +38,10 @@ typedef struct {
 } Tallies;
 
 // After this, a sample with so many branches and frames fits without growing anything.
-bool tallies_make_room(Tallies *tallies, size_t branches, size_t frames, Error *error);
+bool tallies_make_room(Tallies *counts, size_t branches, size_t frames, Error *error);
 // Goes from the newest branch to the oldest, and returns the callers before that one; NO_STACK when memory runs out.
-Sketched tallies_add(Tallies *tallies, const KnownBranch *const *history, size_t count, Sketched stack,
-                     uint64_t weight);
-bool tallies_settle(Tallies *tallies, Error *error);
-void tallies_free(Tallies *tallies);
+Sketched tallies_add(Tallies *counts, const KnownBranch *const *history, size_t count, Sketched stack, uint64_t weight);
+bool branch_counts_flush(Tallies *counts, Error *error);
+void tallies_free(Tallies *counts);
 
 #endif

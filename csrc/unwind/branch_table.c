@@ -40,39 +40,39 @@ static bool stops_range(const Instruction *instruction) {
          (instruction->flow == FLOW_JUMP && instruction->is_direct);
 }
 
-static uint32_t find_reach(const Image *image, CodeCursor cursor, Offset start) {
+static uint32_t find_reach(const ProfiledBinary *profiled, CodeCursor cursor, FileOffset start) {
   uint64_t first = cursor.at->address;
   uint32_t reach = 1;
   while (!stops_range(cursor.at) && code_next(&cursor)) {
     uint64_t length = cursor.at->address - first;
-    if (length >= (1 << RANGE_BITS) - 1 || image_offset(image, cursor.at->address) != start + length)
+    if (length >= (1 << RANGE_BITS) - 1 || profiled_offset(profiled, cursor.at->address) != start + length)
       break;
     reach = (uint32_t)length + 1;
   }
   return reach;
 }
 
-static bool is_in_code(const Image *image, Offset offset) {
-  uint64_t address = image_address(image, offset);
-  return address && code_covers(&image->binary->code, address);
+static bool is_in_code(const ProfiledBinary *profiled, FileOffset offset) {
+  uint64_t address = profiled_address(profiled, offset);
+  return address && code_covers(&profiled->binary->code, address);
 }
 
-static KnownBranch describe(const Image *image, Offset source, Offset target) {
+static KnownBranch describe(const ProfiledBinary *profiled, FileOffset source, FileOffset target) {
   KnownBranch branch = {.key = map_key(source, target)};
   CodeCursor from, to;
-  if (image_find(image, source, &from))
+  if (profiled_find_instruction(profiled, source, &from))
     branch.source = source;
-  if (image_find(image, target, &to)) {
+  if (profiled_find_instruction(profiled, target, &to)) {
     branch.target = target;
     branch.enters = to.at == to.instructions->items;
-    branch.reach = find_reach(image, to, target);
+    branch.reach = find_reach(profiled, to, target);
   }
   InstructionFlow flow = branch.source ? (InstructionFlow)from.at->flow : FLOW_STRAIGHT;
   // An interrupt leaves from any instruction, but not for the same binary.
-  branch.is_misfit = flow == FLOW_STRAIGHT && is_in_code(image, source) && is_in_code(image, target);
+  branch.is_misfit = flow == FLOW_STRAIGHT && is_in_code(profiled, source) && is_in_code(profiled, target);
   branch.is_ordinary = !branch.is_misfit && (branch.source || branch.target);
 
-  Offset returns_to = flow == FLOW_RETURN || !branch.source ? image_call_before(image, target) : NO_CALL;
+  FileOffset returns_to = flow == FLOW_RETURN || !branch.source ? profiled_call_before(profiled, target) : NO_CALL;
   if (returns_to != NO_CALL) {
     branch.undo = UNDO_RETURN;
     branch.call = returns_to;
@@ -85,11 +85,12 @@ static KnownBranch describe(const Image *image, Offset source, Offset target) {
   return branch;
 }
 
-const KnownBranch *branches_find(BranchTable *table, const Image *image, Offset source, Offset target) {
+const KnownBranch *branches_find(BranchTable *table, const ProfiledBinary *profiled, FileOffset source,
+                                 FileOffset target) {
   uint32_t *slot = slot_for(table, map_key(source, target));
   if (!*slot) {
     *slot = (uint32_t)table->list.count;
-    table->list.items[table->list.count++] = describe(image, source, target);
+    table->list.items[table->list.count++] = describe(profiled, source, target);
     vec_last(&table->list).number = *slot;
   }
   return &table->list.items[*slot];

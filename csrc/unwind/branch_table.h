@@ -16,10 +16,10 @@ typedef enum {
 } Undo;
 
 typedef struct {
-  uint64_t key;          // The offsets as they were sampled.
-  Offset source, target; // EXTERNAL where no instruction starts.
-  uint32_t reach;        // A range from the target can end at any instruction less than this far on.
-  Offset call;
+  uint64_t key;              // The offsets as they were sampled.
+  FileOffset source, target; // EXTERNAL where no instruction starts.
+  uint32_t reach;            // A range from the target can end at any instruction less than this far on.
+  FileOffset call;
   uint32_t number;  // Its place in the table.
   uint8_t undo;     // An Undo.
   bool is_misfit;   // It stays within the code, and its source is no branch.
@@ -46,7 +46,8 @@ bool branches_make_room(BranchTable *table, size_t extra);
 void branches_free(BranchTable *table);
 
 // The table must have room, and one offset must not be EXTERNAL.
-const KnownBranch *branches_find(BranchTable *table, const Image *image, Offset source, Offset target);
+const KnownBranch *branches_find(BranchTable *table, const ProfiledBinary *profiled, FileOffset source,
+                                 FileOffset target);
 
 // The branch with that key if it is quick to find, or else any other.
 static inline const KnownBranch *branches_guess(const BranchTable *table, uint64_t key) {

@@ -11,7 +11,7 @@ typedef uint32_t Sketched;
 typedef struct {
   uint64_t hash; // Of the whole stack.
   Sketched outer;
-  Offset call;
+  FileOffset call;
   StackId interned;
 } SketchFrame;
 
@@ -23,7 +23,7 @@ bool sketch_reset(Sketch *sketch, size_t room);
 StackId sketch_intern(Sketch *sketch, Sketched stack, Stacks *stacks);
 
 // The sketch must have room.
-static inline Sketched sketch_push(Sketch *sketch, Sketched outer, Offset call) {
+static inline Sketched sketch_push(Sketch *sketch, Sketched outer, FileOffset call) {
   if (outer == LOST_STACK)
     return outer;
   uint64_t mixed = (sketch->items[outer].hash ^ call) * 0x9e3779b97f4a7c15U;

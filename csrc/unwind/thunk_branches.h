@@ -10,6 +10,7 @@
 // A branch to a thunk that forwards gets the target that the thunk chose. A jump to a return thunk goes straight to the
 // thunk's return instruction, which then unwinds like any other. If the sample was taken in a thunk, the branch that
 // entered it is the newest.
-size_t thunk_branches_shorten(const Image *image, Window *window, const PerfSample *sample, BranchEntry *out);
+size_t thunk_branches_shorten(const ProfiledBinary *profiled, AddressMap *address_map, const PerfSample *sample,
+                              BranchEntry *out);
 
 #endif

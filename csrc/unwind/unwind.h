@@ -6,9 +6,15 @@
 #include "unwind/branch_counts.h"
 
 // What became of a sample, from the worst to the best.
-typedef enum { SAMPLE_OUTSIDE, SAMPLE_HAS_NO_STACK, SAMPLE_AT_EDGE, SAMPLE_USED, SAMPLE_FAILED } SampleFate;
+typedef enum {
+  SAMPLE_OUTSIDE,
+  SAMPLE_HAS_NO_STACK,
+  SAMPLE_IN_PROLOGUE_OR_EPILOGUE,
+  SAMPLE_USED,
+  SAMPLE_FAILED
+} SampleOutcome;
 
-static inline SampleFate fail_sample_for_memory(Error *error) {
+static inline SampleOutcome fail_sample_for_memory(Error *error) {
   (void)fail_memory(error);
   return SAMPLE_FAILED;
 }
@@ -21,21 +27,21 @@ typedef struct {
   uint64_t assumed;   // Of those: no mapping said where the binary lay.
   uint64_t branches, misfits;
   uint64_t call_lists, histories; // Samples with several branches that are all calls, and those with another kind.
-} UnwindFigures;
+} SampleStats;
 
 // A frame of the previous sample, and its stack up to there.
 typedef struct {
-  Offset returns_to;
+  FileOffset returns_to;
   Sketched stack;
 } TrailStep;
 
 // It starts zeroed, but for `file` and the tallies' ledger.
 typedef struct {
   uint32_t file;
-  Tallies tallies;
-  UnwindFigures figures;
-  Window window;
-  Map calls;  // For image_recall_call.
+  Tallies counts;
+  SampleStats figures;
+  AddressMap address_map;
+  Map calls;  // For profiled_cached_call_before.
   Map leaves; // What is known of each sampled address.
   VEC(TrailStep) trail;
   size_t trail_sketch;              // The one that its stacks are in.
@@ -43,7 +49,7 @@ typedef struct {
   VEC(BranchEntry) shortened;       // Its branches, without the detours through thunks.
 } Unwinder;
 
-SampleFate unwinder_take(Unwinder *unwinder, const PerfSample *sample, Error *error);
+SampleOutcome unwinder_add(Unwinder *unwinder, const PerfSample *sample, Error *error);
 void unwinder_free(Unwinder *unwinder);
 
 #endif
