@@ -19,7 +19,7 @@ void raise_failure(lua_State *L, const Error *error) {
 
 void check_growth(lua_State *L, const Profile *profile, bool ok) {
   Error error;
-  if (!ok && profile && profile->overgrown && !profile_fail(profile, &error))
+  if (!ok && profile && profile->hit_node_limit && !profile_fail(profile, &error))
     raise_failure(L, &error);
   check_memory(L, ok);
 }

@@ -20,7 +20,7 @@ typedef struct {
   bool busy;        // A run is deciding on it, so it can be read but not edited.
   unsigned held;    // By this many runs, so that it cannot be closed.
   bool spoiled;     // A run or an edit failed halfway, so it must not be written.
-  Lookup lookup;
+  FunctionLookup lookup;
 } ProfileBox;
 
 // Call it when nodes move.

@@ -192,7 +192,7 @@ static int l_next_function(lua_State *L) {
   report_progress(box);
   box->size = (double)turn.size.bytes + turn.added_size;
   Node base = *node_at(box->engine.profile, turn.base);
-  uint64_t entry = record_entry(box->engine.profile, &base);
+  uint64_t entry = entry_count_own(box->engine.profile, &base);
   lua_getiuservalue(L, 1, ENGINE_PROFILE);
   lua_createtable(L, 0, 6);
   push_name(L, box->engine.profile, base.name);

@@ -75,8 +75,8 @@ static int l_generator(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   GeneratorOptions options = {
       .settings.with_contexts = option_flag(L, 2, "contexts", true),
-      .settings.shortening.longest_repeat = option_count(L, 2, "compress_recursion", SIZE_MAX),
-      .settings.shortening.most_callers = option_count(L, 2, "max_depth", SIZE_MAX),
+      .settings.shortening.max_cycle_length = option_count(L, 2, "compress_recursion", SIZE_MAX),
+      .settings.shortening.max_callers = option_count(L, 2, "max_depth", SIZE_MAX),
       .settings.with_symbol_list = option_flag(L, 2, "symbol_list", false),
       .settings.mends = option_flag(L, 2, "mend", true),
       .settings.estimator = check_estimator(L, 3),

@@ -55,7 +55,7 @@ Profile *check_editable_profile(lua_State *L, int index) {
 void check_edit(lua_State *L, int index, bool ok) {
   ProfileBox *box = check_box(L, index);
   box->spoiled |= !ok;
-  forget_summary(box->profile);
+  profile_forget_summary(box->profile);
   check_growth(L, box->profile, ok);
 }
 

@@ -18,7 +18,7 @@ static const Body *visit_body(lua_State *L) {
 }
 
 // Of the profile on top of the stack, where check_node leaves it.
-static Lookup *lookup_on_top(lua_State *L) { return &((ProfileBox *)lua_touserdata(L, -1))->lookup; }
+static FunctionLookup *lookup_on_top(lua_State *L) { return &((ProfileBox *)lua_touserdata(L, -1))->lookup; }
 
 static int return_count(lua_State *L, uint64_t count) {
   push_count(L, count);
@@ -54,7 +54,7 @@ static int l_entry(lua_State *L) {
   Profile *profile;
   NodeId id = check_node(L, 1, &profile);
   uint64_t entry = 0;
-  check_memory(L, node_entry(profile, id, &entry));
+  check_memory(L, entry_count_of(profile, id, &entry));
   return return_count(L, entry);
 }
 

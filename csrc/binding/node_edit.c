@@ -28,7 +28,7 @@ static void note_new_counts(Subject subject) {
 
 static Node *record_of(Subject subject) {
   edit_ensure_record(subject.profile, subject.id);
-  forget_summary(subject.profile);
+  profile_forget_summary(subject.profile);
   return node_at(subject.profile, subject.id);
 }
 
@@ -192,16 +192,16 @@ static int l_promote(lua_State *L) {
   NodeId parent = node_at(subject.profile, subject.id)->parent;
   NodeId base = parent == ROOT ? subject.id : layout_promote(subject.profile, subject.id);
   if (base)
-    edit_prune_from(subject.profile, parent);
+    trie_prune_from(subject.profile, parent);
   return return_moved(L, subject, base);
 }
 
 static int l_remove(lua_State *L) {
   Subject subject = check_subject(L);
   NodeId parent = node_at(subject.profile, subject.id)->parent;
-  Drop drop = {0};
+  DropTotals drop = {0};
   edit_drop_subtree(subject.profile, subject.id, &drop);
-  edit_prune_from(subject.profile, parent);
+  trie_prune_from(subject.profile, parent);
   account_count_removal(&subject.profile->account, &drop);
   stored_summary_after_drop(subject.profile);
   push_count(L, drop.samples);

@@ -24,10 +24,10 @@ typedef struct {
   Elision elision;
 } ChangeListing;
 
-static void set_changes(lua_State *L, const char *key, ChangeListing listed, const Changes *changes) {
+static void set_changes(lua_State *L, const char *key, ChangeListing listed, const ContextChanges *changes) {
   lua_newtable(L);
   for (size_t i = 0; i < changes->count && i < listed.limit; i++) {
-    const Change *change = &changes->items[i];
+    const ContextChange *change = &changes->items[i];
     lua_createtable(L, 0, 8);
     push_context(L, check_profile(L, listed.contexts_index), change->id, listed.elision);
     lua_setfield(L, -2, "context");
@@ -65,7 +65,7 @@ static int l_diff(lua_State *L) {
   check_options(L, 3, (const char *const[]){"limit", "brief", NULL});
   ChangeListing listed = {.limit = option_count(L, 3, "limit", UINT64_MAX)};
   listed.elision = option_flag(L, 3, "brief", false) ? ELIDED : WHOLE;
-  Diff *diff = &push_scratch(L)->diff;
+  ProfileDiff *diff = &push_scratch(L)->diff;
   ProfileBox *contexts = push_profile_box(L);
   listed.contexts_index = lua_gettop(L);
   Profile *first = check_whole_profile(L, 1), *second = check_whole_profile(L, 2);

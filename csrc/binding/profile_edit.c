@@ -16,7 +16,7 @@ static Profile *begin_edit(lua_State *L) {
   return profile;
 }
 
-static int return_drop(lua_State *L, const Drop *drop) {
+static int return_drop(lua_State *L, const DropTotals *drop) {
   if (drop->samples || drop->heads)
     stored_summary_after_drop(check_profile(L, 1));
   lua_createtable(L, 0, 3);
@@ -86,11 +86,11 @@ static const NameId *check_name_table(lua_State *L, bool wants_name) {
 
 static int l_remove_functions(lua_State *L) {
   check_options(L, 3, (const char *const[]){"with_callees", "keep_targets", NULL});
-  Removal removal;
+  RemovalOptions removal;
   removal.with_callees = option_flag(L, 3, "with_callees", false);
   removal.keep_targets = option_flag(L, 3, "keep_targets", false);
   const NameId *doomed = check_name_table(L, false);
-  Drop drop = {0};
+  DropTotals drop = {0};
   check_edit(L, 1, rewrite_remove_functions(begin_edit(L), doomed, removal, &drop));
   return return_drop(L, &drop);
 }
@@ -110,29 +110,29 @@ static int l_scale(lua_State *L) {
   return 0;
 }
 
-static void compile_pattern(lua_State *L, const char *key, Pattern *pattern) {
+static void compile_pattern(lua_State *L, const char *key, FilterPattern *pattern) {
   const char *text = option_text(L, 2, key);
   Error error;
-  if (text && !pattern_compile(pattern, text, &error))
+  if (text && !filter_compile_pattern(pattern, text, &error))
     raise_failure(L, &error);
 }
 
 static int l_filter(lua_State *L) {
   luaL_checktype(L, 2, LUA_TTABLE);
   check_options(L, 2, (const char *const[]){"keep", "drop", NULL});
-  Filter *filter = &push_scratch(L)->filter;
+  ContextFilter *filter = &push_scratch(L)->filter;
   compile_pattern(L, "keep", &filter->keep);
   compile_pattern(L, "drop", &filter->drop);
-  Drop drop = {0};
+  DropTotals drop = {0};
   check_edit(L, 1, filter_records(begin_edit(L), filter, &drop));
   return return_drop(L, &drop);
 }
 
-// core.keep_hottest(profile, count)
+// core.prune_to_hottest(profile, count)
 static int l_keep_hottest(lua_State *L) {
   uint64_t count = check_count(L, 2);
-  Drop drop = {0};
-  check_edit(L, 1, keep_hottest(begin_edit(L), count, &drop));
+  DropTotals drop = {0};
+  check_edit(L, 1, prune_to_hottest(begin_edit(L), count, &drop));
   return return_drop(L, &drop);
 }
 
@@ -148,7 +148,7 @@ static int l_cut(lua_State *L) {
   bool ok = true;
   for (NameId name = 1; ok && name < names_limit(&profile->names); name++)
     ok = !chosen[name] || names_import(&functions, names_get(&profile->names, name));
-  ok = ok && cut_to_functions(profile, &functions);
+  ok = ok && prune_to_functions(profile, &functions);
   names_free(&functions);
   check_edit(L, 1, ok);
   return 0;
@@ -171,8 +171,8 @@ static int l_trim_cold(lua_State *L) {
   check_options(L, 2, (const char *const[]){"threshold", "cutoff", "bases_only", NULL});
   bool bases_only = option_flag(L, 2, "bases_only", false);
   uint64_t threshold = option_threshold(L);
-  Drop drop = {0};
-  check_edit(L, 1, trim_cold(begin_edit(L), threshold, bases_only, &drop));
+  DropTotals drop = {0};
+  check_edit(L, 1, prune_cold(begin_edit(L), threshold, bases_only, &drop));
   return_drop(L, &drop);
   set_count(L, "threshold", threshold);
   return 1;
@@ -186,10 +186,10 @@ static int l_merge_cold(lua_State *L) {
   uint64_t threshold = option_threshold(L);
   Profile *profile = begin_edit(L);
   size_t moved = 0;
-  Drop drop = {0};
+  DropTotals drop = {0};
   check_edit(L, 1,
-             trim_merge_cold(profile, threshold, frames, &moved) &&
-                 (!trim || trim_cold(profile, threshold, false, &drop)));
+             shorten_cold(profile, threshold, frames, &moved) &&
+                 (!trim || prune_cold(profile, threshold, false, &drop)));
   return_drop(L, &drop);
   set_count(L, "threshold", threshold);
   set_count(L, "moved", moved);

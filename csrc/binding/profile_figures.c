@@ -119,7 +119,7 @@ static int l_pin_summary(lua_State *L) {
 
 static int l_percentile(lua_State *L) {
   uint64_t millionths = check_millionths(L, 2);
-  Distribution distribution;
+  CountDistribution distribution;
   bool ok = distribution_build(check_profile(L, 1), &distribution);
   uint64_t count = ok ? distribution_at(&distribution, millionths).min_count : 0;
   distribution_free(&distribution);

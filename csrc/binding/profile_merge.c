@@ -15,7 +15,7 @@ static int l_merge(lua_State *L) {
   if (!merge_is_possible(profile, other, mixes_units, &error))
     return push_failure(L, &error);
   if (!mixes_units)
-    provenance_doubt_units(profile, other);
+    provenance_note_unknown_units(profile, other);
   Profile *twin = other == profile ? profile_clone(profile) : NULL;
   check_memory(L, twin || other != profile);
   check_memory(L, twin || (profile_collect_notes(other) && notes_copy(&profile->account.notes, &other->account.notes)));

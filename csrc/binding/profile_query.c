@@ -7,7 +7,7 @@
 static const char *check_context(lua_State *L, int index) {
   const char *text = check_text(L, index);
   Error error;
-  if (!path_check(text, &error)) {
+  if (!context_check(text, &error)) {
     check_memory(L, !error.out_of_memory);
     luaL_argerror(L, index, error.message);
   }
@@ -19,11 +19,11 @@ static int l_frames(lua_State *L) {
   size_t length;
   const char *context = luaL_checklstring(L, 1, &length);
   Error error;
-  if (!(strlen(context) == length ? path_check(context, &error) : fail(&error, "a context cannot hold a NUL")))
+  if (!(strlen(context) == length ? context_check(context, &error) : fail(&error, "a context cannot hold a NUL")))
     return push_failure(L, &error);
   Text *room = &push_scratch(L)->text;
   lua_newtable(L);
-  Span rest = path_frames(context);
+  Span rest = context_strip_brackets(context);
   TextFrame frame = {0};
   for (lua_Integer i = 1; !frame.is_last; i++) {
     check_memory(L, frame_take(&rest, &frame, &error) && name_unquote(&frame.name, room));
@@ -42,7 +42,7 @@ static int l_frames(lua_State *L) {
 static int l_find(lua_State *L) {
   const char *context = check_context(L, 2);
   NodeId id;
-  check_memory(L, path_find(check_whole_profile(L, 1), context, &id));
+  check_memory(L, context_find(check_whole_profile(L, 1), context, &id));
   if (id)
     push_node(L, 1, id);
   else
@@ -54,7 +54,7 @@ static int l_add(lua_State *L) {
   const char *context = check_context(L, 2);
   Profile *profile = check_editable_records(L, 1);
   check_memory(L, stored_summary_examine(profile));
-  NodeId id = path_make(profile, context);
+  NodeId id = context_make(profile, context);
   check_edit(L, 1, id);
   edit_ensure_record(profile, id);
   push_node(L, 1, id);
@@ -68,7 +68,7 @@ static int next_node(lua_State *L) {
   const Profile *profile = check_whole_profile(L, 1);
   Scratch *scratch = lua_touserdata(L, lua_upvalueindex(2));
   while (scratch->next < scratch->nodes.count) {
-    Ranked item = scratch->nodes.items[scratch->next++];
+    RankedNode item = scratch->nodes.items[scratch->next++];
     const Node *node = node_at(profile, item.id);
     if (lua_toboolean(L, lua_upvalueindex(3)) ? node_is_alive(node) : node_has_record(node)) {
       push_node(L, 1, item.id);
@@ -84,7 +84,7 @@ static int iterate(lua_State *L, const char *function, size_t length, bool with_
   lua_settop(L, 2);
   Scratch *scratch = push_lasting_scratch(L);
   const Profile *profile = check_whole_profile(L, 1);
-  Lookup *lookup = &((ProfileBox *)lua_touserdata(L, 1))->lookup;
+  FunctionLookup *lookup = &((ProfileBox *)lua_touserdata(L, 1))->lookup;
   NameId name = function ? names_find(&profile->names, function, length) : NO_NAME;
   if (!function)
     check_memory(L, rank_all(profile, &scratch->nodes));
@@ -119,7 +119,7 @@ static int l_bases(lua_State *L) {
 static int l_hottest(lua_State *L) {
   static const char *const MEASURES[] = {[BY_TOTAL] = "total", [BY_SAMPLES] = "samples", [BY_HEAD] = "head", NULL};
   uint64_t limit = check_count(L, 2);
-  Measure measure = (Measure)luaL_checkoption(L, 3, "total", MEASURES);
+  RankMeasure measure = (RankMeasure)luaL_checkoption(L, 3, "total", MEASURES);
   Scratch *scratch = push_scratch(L);
   check_memory(L, rank_hottest(check_whole_profile(L, 1), measure, limit, &scratch->nodes));
   push_node_list(L, 1, &scratch->nodes);
@@ -139,7 +139,7 @@ static int l_outline(lua_State *L) {
   check_memory(L, (function && !name) || rank_outline(profile, name, limit, &scratch->nodes, &left_out));
   lua_newtable(L);
   for (size_t i = 0; i < scratch->nodes.count; i++) {
-    Ranked item = scratch->nodes.items[i];
+    RankedNode item = scratch->nodes.items[i];
     lua_createtable(L, 0, 3);
     push_node(L, 1, item.id);
     lua_setfield(L, -2, "node");

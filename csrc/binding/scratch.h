@@ -14,8 +14,8 @@ typedef struct {
   Samples samples;
   NameIds names;
   FunctionList functions;
-  Diff diff;
-  Filter filter;
+  ProfileDiff diff;
+  ContextFilter filter;
   CallWalk walk;
   Text text;
   Bytes bytes;

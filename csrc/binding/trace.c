@@ -39,7 +39,7 @@ static Profile *check_input(lua_State *L, const TraceBox *box) {
 
 static const uint64_t *check_entries(lua_State *L, TraceBox *box, Profile *input) {
   if (!box->entries)
-    box->entries = profile_entries(input);
+    box->entries = entry_count_all(input);
   check_memory(L, box->entries);
   return box->entries;
 }

@@ -200,9 +200,9 @@ static bool add_question(lua_State *L, VerdictBox *box, Error *error) {
   const char *text = lua_tolstring(L, -1, &length);
   if (strlen(text) != length)
     return fail(error, "a context cannot hold a NUL");
-  if (!path_check(text, error))
+  if (!context_check(text, error))
     return false;
-  NodeId id = path_make(box->questions, text);
+  NodeId id = context_make(box->questions, text);
   check_memory(L, id && vec_push(&box->asked, id));
   return node_at(box->questions, id)->parent != ROOT || fail(error, "a call's context looks like 'main:3 @ leaf'");
 }

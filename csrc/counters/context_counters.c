@@ -52,13 +52,13 @@ static bool is_source_call(const ContextCounters *counters, FileOffset call) {
 
 // As in LLVM, the calls are shortened as addresses here, and once more as frames later.
 static bool find_probe_key(ContextCounters *counters, const Stacks *stacks, StackId stack, ContextKey *key) {
-  Callers *calls = &counters->callers;
+  CallerFrames *calls = &counters->callers;
   calls->count = 0;
   for (const StackFrame *frame; offset_is_internal((frame = stacks_top(stacks, stack))->call); stack = frame->outer)
-    if (is_source_call(counters, frame->call) && !vec_push(calls, (Caller){.site = frame->call}))
+    if (is_source_call(counters, frame->call) && !vec_push(calls, (CallerFrame){.site = frame->call}))
       return false;
-  callers_reverse(calls, 0);
-  callers_shorten(calls, counters->settings->shortening);
+  context_reverse(calls, 0);
+  context_shorten(calls, counters->settings->shortening);
   StackId context = EMPTY_STACK;
   for (size_t i = 0; i < calls->count; i++)
     context = stacks_push(&counters->contexts, context, (FileOffset)calls->items[i].site);
@@ -69,7 +69,7 @@ static bool find_probe_key(ContextCounters *counters, const Stacks *stacks, Stac
 static bool find_line_key(ContextCounters *counters, const Stacks *stacks, StackId stack, InlineScopeId scope,
                           ContextKey *key, Error *error) {
   SourceMap *source_map = &counters->source_map;
-  Callers *callers = &counters->callers;
+  CallerFrames *callers = &counters->callers;
   *key = NO_CONTEXT_KEY;
   callers->count = 0;
   if (!scope)
@@ -87,14 +87,14 @@ static bool find_line_key(ContextCounters *counters, const Stacks *stacks, Stack
       return true;
     if (!location.scope)
       break;
-    if (!vec_push(callers, (Caller){source_map_base_site(source_map, location.site),
-                                    source_map->scopes.items[location.scope].name}) ||
+    if (!vec_push(callers, (CallerFrame){source_map_base_site(source_map, location.site),
+                                         source_map->scopes.items[location.scope].name}) ||
         !source_map_add_inliners(source_map, location.scope, callers))
       return fail_memory(error);
   }
-  callers_reverse(callers, 0);
-  callers_shorten(callers, counters->settings->shortening);
-  *key = callers_make_context(counters->profile, callers, source_map->scopes.items[scope].name, &counters->trail);
+  context_reverse(callers, 0);
+  context_shorten(callers, counters->settings->shortening);
+  *key = context_from_frames(counters->profile, callers, source_map->scopes.items[scope].name, &counters->trail);
   if (*key && source_map->scopes.items[scope].parent)
     node_at(counters->profile, *key)->attributes |= ATTRIBUTE_WAS_INLINED;
   return *key || fail_memory(error);

@@ -54,7 +54,7 @@ typedef struct {
   VEC(PairCounter) counters; // The same after counters_finish, with those of a key together.
   Stacks contexts;
   SourceMap source_map;
-  Callers callers;
+  CallerFrames callers;
   NodeIds trail;
 } ContextCounters;
 

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
   bool with_contexts;
-  Shortening shortening;
+  ContextLimits shortening;
   bool with_symbol_list;
   bool mends; // Departs from LLVM where its result is usable but wrong.
   EstimatorSettings estimator;

@@ -158,11 +158,11 @@ uint32_t source_map_duplication_factor(const SourceMap *source_map, Site site) {
              : discriminator_duplication_factor(site_discriminator(site));
 }
 
-bool source_map_add_inliners(const SourceMap *source_map, InlineScopeId scope, Callers *out) {
+bool source_map_add_inliners(const SourceMap *source_map, InlineScopeId scope, CallerFrames *out) {
   const InlineScope *scopes = source_map->scopes.items;
   for (; scopes[scope].parent; scope = scopes[scope].parent)
-    if (!vec_push(out,
-                  (Caller){source_map_base_site(source_map, scopes[scope].site), scopes[scopes[scope].parent].name}))
+    if (!vec_push(out, (CallerFrame){source_map_base_site(source_map, scopes[scope].site),
+                                     scopes[scopes[scope].parent].name}))
       return false;
   return true;
 }

@@ -48,7 +48,7 @@ Site source_map_base_site(const SourceMap *source_map, Site site);
 uint32_t source_map_duplication_factor(const SourceMap *source_map, Site site);
 
 // Appends the frames above a scope, from the inside out. Fails only when memory runs out.
-bool source_map_add_inliners(const SourceMap *source_map, InlineScopeId scope, Callers *out);
+bool source_map_add_inliners(const SourceMap *source_map, InlineScopeId scope, CallerFrames *out);
 
 static inline bool spots_have_same_inliners(const SourceMap *source_map, InlineScopeId a, InlineScopeId b) {
   const InlineScope *scopes = source_map->scopes.items;

@@ -61,9 +61,9 @@ static ContextId enter(Builder *b, StackId stack, Routine *routine) {
   return call_tree_child(b->tree, 0, NULL, routine);
 }
 
-static bool add_stacks(Builder *b, const Stacks *stacks, size_t longest_repeat) {
+static bool add_stacks(Builder *b, const Stacks *stacks, size_t max_cycle_length) {
   for (StackId id = LOST_STACK + 1; id < stacks->frames.count; id++) {
-    StackId folded = stacks_fold(stacks, id, longest_repeat);
+    StackId folded = stacks_fold(stacks, id, max_cycle_length);
     b->frames[folded].is_reentered |= folded != id;
   }
   for (StackId id = LOST_STACK + 1; id < stacks->frames.count; id++) {
@@ -99,9 +99,9 @@ static bool add_samples(Builder *b, const StackSamples *samples) {
   return true;
 }
 
-bool call_tree_build(CallTree *tree, const StackSamples *samples, Routines *routines, size_t longest_repeat) {
+bool call_tree_build(CallTree *tree, const StackSamples *samples, Routines *routines, size_t max_cycle_length) {
   Builder b = {tree, routines, new_array(Frame, samples->stacks.frames.count)};
-  bool ok = b.frames && vec_push(&tree->contexts, (Context){0}) && add_stacks(&b, &samples->stacks, longest_repeat) &&
+  bool ok = b.frames && vec_push(&tree->contexts, (Context){0}) && add_stacks(&b, &samples->stacks, max_cycle_length) &&
             add_samples(&b, samples) && sums_settle(&tree->hits);
   free(b.frames);
   for (size_t i = tree->hits.count; ok && i--;) {

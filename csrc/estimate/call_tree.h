@@ -36,7 +36,7 @@ typedef struct {
 } CallTree;
 
 // Both fail only when memory runs out.
-bool call_tree_build(CallTree *tree, const StackSamples *samples, Routines *routines, size_t longest_repeat);
+bool call_tree_build(CallTree *tree, const StackSamples *samples, Routines *routines, size_t max_cycle_length);
 // Finds it, or makes it. 0 after a failure.
 ContextId call_tree_child(CallTree *tree, ContextId parent, Call *call, Routine *routine);
 // 0 if there is none.

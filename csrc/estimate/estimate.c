@@ -63,7 +63,7 @@ static bool fit_shapes(Routines *routines, CallTree *tree, double samples, const
 bool estimate_counts(StackCounts *const *counts, size_t count, ContextCounters *counters, EstimateFigures *figures,
                      Error *error) {
   EstimatorSettings settings = counters->settings->estimator;
-  size_t longest_repeat = counters->settings->shortening.longest_repeat;
+  size_t max_cycle_length = counters->settings->shortening.max_cycle_length;
   StackSamples samples = {0};
   Routines routines = {.profiled = counters->profiled, .threads = count};
   CallTree tree = {0};
@@ -71,8 +71,8 @@ bool estimate_counts(StackCounts *const *counts, size_t count, ContextCounters *
   for (size_t i = 0; i < count; i++)
     stack_counts_free(counts[i]);
   ok = ok && routines_open(&routines, &samples) && add_to_routines(&samples, &routines) &&
-       (samples.are_whole || lost_callers_restore(&samples, &routines, longest_repeat)) &&
-       call_tree_build(&tree, &samples, &routines, longest_repeat) && count_frameless(&samples, &routines, figures);
+       (samples.are_whole || lost_callers_restore(&samples, &routines, max_cycle_length)) &&
+       call_tree_build(&tree, &samples, &routines, max_cycle_length) && count_frameless(&samples, &routines, figures);
   figures->samples = samples.total;
   double scale = fmax(samples.period / settings.cycles_per_count, settings.least_sample_count);
   stack_samples_free(&samples);

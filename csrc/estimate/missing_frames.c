@@ -21,7 +21,7 @@ typedef VEC(Suspect) Suspects;
 typedef struct {
   StackSamples *samples;
   Routines *routines;
-  size_t longest_repeat;
+  size_t max_cycle_length;
   Sums by_call, by_stack; // Under a call or a stack, and a routine seen just beneath it.
   Map known;              // By caller and callee: where their suspects start in `pool`, and 1 more than their number.
   Suspects pool;
@@ -108,7 +108,7 @@ static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee, do
   for (size_t i = 0; i < r->suspects.count; i++) {
     StackId whole = (StackId)map_get(&stacks->inner, map_key(stack, suspects[i].call));
     const Sum *seen =
-        whole ? find_sighting(&r->by_stack, stacks_fold(stacks, whole, r->longest_repeat), callee->id) : NULL;
+        whole ? find_sighting(&r->by_stack, stacks_fold(stacks, whole, r->max_cycle_length), callee->id) : NULL;
     suspects[i].weight += seen ? seen->samples : 0;
   }
   vec_sort(&r->suspects, likeliest_first);
@@ -149,7 +149,7 @@ static bool share_sample(Restorer *r, size_t index) {
     StackId stack = stacks_push(stacks, lost.stack, suspect.call);
     if (!stack)
       return false;
-    StackSample part = {stacks_fold(stacks, stack, r->longest_repeat), lost.offset, lost.samples * suspect.weight};
+    StackSample part = {stacks_fold(stacks, stack, r->max_cycle_length), lost.offset, lost.samples * suspect.weight};
     if (!i)
       r->samples->list.items[index] = part;
     else if (!vec_push(&r->samples->list, part))
@@ -191,8 +191,8 @@ static bool restore_group(Restorer *r, size_t first, size_t end, const Routine *
   return ok;
 }
 
-bool lost_callers_restore(StackSamples *samples, Routines *routines, size_t longest_repeat) {
-  Restorer r = {.samples = samples, .routines = routines, .longest_repeat = longest_repeat};
+bool lost_callers_restore(StackSamples *samples, Routines *routines, size_t max_cycle_length) {
+  Restorer r = {.samples = samples, .routines = routines, .max_cycle_length = max_cycle_length};
   bool ok = gather_sightings(&r);
   for (size_t first = 0, end = 0, count = samples->list.count; ok && first < count; first = end) {
     Routine *routine;

@@ -8,6 +8,6 @@
 
 // Shares each such sample among the calls that could be the lost one, as the whole stacks do. One that has none gets
 // LOST_STACK. The list is no longer sorted afterwards. Fails only when memory runs out.
-bool lost_callers_restore(StackSamples *samples, Routines *routines, size_t longest_repeat);
+bool lost_callers_restore(StackSamples *samples, Routines *routines, size_t max_cycle_length);
 
 #endif

@@ -15,7 +15,7 @@ static StackId add_frame(StackCounts *t, StackId outer, FileOffset returns_to) {
     return NO_STACK;
   stack = offset_is_internal(call) ? stacks_push(&t->stacks, outer, call) : EMPTY_STACK;
   if (stack)
-    stack = stacks_fold(&t->stacks, stack, t->settings->shortening.longest_repeat);
+    stack = stacks_fold(&t->stacks, stack, t->settings->shortening.max_cycle_length);
   return map_put(&t->steps, map_key(outer, returns_to), stack) ? stack : NO_STACK;
 }
 

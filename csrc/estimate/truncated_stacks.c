@@ -201,7 +201,7 @@ static bool graft(const Grafting *g, StackCounts *t) {
         frame.outer == EMPTY_STACK ? push_chain(g, &t->stacks, function_of(g->profiled, frame.call)) : ids[frame.outer];
     StackId stack = stacks_push(&t->stacks, outer, frame.call);
     ok = stack;
-    ids[id] = ok ? stacks_fold(&t->stacks, stack, t->settings->shortening.longest_repeat) : NO_STACK;
+    ids[id] = ok ? stacks_fold(&t->stacks, stack, t->settings->shortening.max_cycle_length) : NO_STACK;
   }
   ok = ok && move_cycles(t, ids);
   free(ids);

@@ -210,7 +210,7 @@ NameId decoder_intern_first(Decoder *decoder, uint64_t index) {
 NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name) {
   NodeId id = decoder->failed ? NO_NODE : trie_child(decoder->profile, parent, site, name);
   Error limit;
-  if (!id && decoder->profile->overgrown && !profile_fail(decoder->profile, &limit))
+  if (!id && decoder->profile->hit_node_limit && !profile_fail(decoder->profile, &limit))
     decoder_fail(decoder, "%s", limit.message);
   if (!id)
     decoder_check_memory(decoder, false);

@@ -123,10 +123,10 @@ static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
       read_instances(decoder, id, sums);
   }
   if (repeated)
-    decoder_check_memory(decoder, account_word_drop(&profile->account, &(Drop){.samples = repeated},
-                                                    "%s lists functions more than once; the %" PRIu64
-                                                    " samples of the repeats are left out",
-                                                    decoder->reader->input->name, repeated));
+    decoder_check_memory(decoder, account_note_dropf(&profile->account, &(DropTotals){.samples = repeated},
+                                                     "%s lists functions more than once; the %" PRIu64
+                                                     " samples of the repeats are left out",
+                                                     decoder->reader->input->name, repeated));
 }
 
 // GCC's tools end a file with two sections that hold no samples. The length that the first gives cannot be trusted, so

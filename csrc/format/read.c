@@ -49,7 +49,7 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
     return NULL;
   }
   Reader reader = {.input = input, .options = options, .profile = profile, .error = error, .site_mask = UINT64_MAX};
-  reader.builder = (Builder){.profile = profile, .error = error};
+  reader.builder = (ProfileBuilder){.profile = profile, .error = error};
   if (options->fs_discriminators)
     reader_use_fs_discriminators(&reader);
   bool ok = read_any(&reader);
@@ -62,7 +62,7 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
   if (ok && reader.site_mask != UINT64_MAX && !options->functions)
     stored_summary_distrust(profile);
   if (ok && options->functions)
-    ok = cut_to_functions(profile, options->functions) || fail_memory(error);
+    ok = prune_to_functions(profile, options->functions) || fail_memory(error);
   if (ok)
     return profile;
   profile_free(profile);

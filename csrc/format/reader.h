@@ -14,7 +14,7 @@ typedef struct {
   const ReadOptions *options;
   Profile *profile;
   Error *error;
-  Builder builder;
+  ProfileBuilder builder;
   Site site_mask; // Clears the discriminator bits of the passes that are not wanted.
 } Reader;
 

@@ -48,14 +48,14 @@ __attribute__((format(printf, 2, 3))) static void complain(Parser *parser, const
 
 static bool refuse_site(Parser *parser, Span text) {
   Error problem;
-  site_refuse(text, &problem);
+  site_fail(text, &problem);
   return refuse(parser, "%s", problem.message);
 }
 
 static bool refuse_depth(Parser *parser) { return refuse(parser, "deeper than the limit of %d frames", MAX_DEPTH); }
 
 static bool refuse_growth(Parser *parser) {
-  if (!parser->profile->overgrown)
+  if (!parser->profile->hit_node_limit)
     return fail_memory(parser->reader->error);
   Error problem;
   profile_fail(parser->profile, &problem);
@@ -90,7 +90,7 @@ static bool parse_name(Parser *parser, Span text, NameId *out) {
 
 // Finds the child among a few by its text, which saves hashing the name.
 static NodeId find_by_text(const Profile *profile, NodeId parent, Site site, Span text) {
-  if (node_at(profile, parent)->few_children == CHILDREN_INDEXED)
+  if (node_at(profile, parent)->child_count == CHILDREN_INDEXED)
     return NO_NODE;
   for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling) {
     node_prefetch(profile, node_at(profile, id)->first_child);
@@ -158,8 +158,8 @@ static bool parse_context(Parser *parser, Span context, NodeId *out) {
 
 // `name:total:head` or `[context]:total:head`
 static bool parse_header(Parser *parser, Span line) {
-  const char *second = last_colon(line);
-  const char *first = second ? last_colon((Span){line.at, second}) : NULL;
+  const char *second = frame_last_colon(line);
+  const char *first = second ? frame_last_colon((Span){line.at, second}) : NULL;
   if (!first)
     return refuse(parser, "expected a header such as 'main:100:1' or an indented line, not '%s'", excerpt(line).text);
   uint64_t total;
@@ -182,7 +182,7 @@ static bool parse_header(Parser *parser, Span line) {
 
 // `name:total`
 static bool parse_inlinee(Parser *parser, Site site, Span text) {
-  const char *colon = last_colon(text);
+  const char *colon = frame_last_colon(text);
   if (!colon || !is_inlinee_name((Span){text.at, colon}))
     return refuse(parser, "expected a count up to %" PRIu64 " or an inlinee such as 'f:100', not '%s'", UINT64_MAX,
                   excerpt(text).text);

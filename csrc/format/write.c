@@ -29,7 +29,7 @@ static void warn_of_lost_summary(Writer *writer) {
   Profile *profile = writer->profile;
   const Summary *told = &profile->stored_summary;
   Summary own;
-  if (!writer_check(writer, stored_summary_examine(profile)) || !summary_is_chosen(profile) ||
+  if (!writer_check(writer, stored_summary_examine(profile)) || !profile_summary_is_chosen(profile) ||
       !writer_check(writer, summary_compute(profile, &own)))
     return;
   char thresholds[sizeof(Error)];

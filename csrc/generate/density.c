@@ -55,7 +55,7 @@ bool profile_density(Profile *profile, Density *out) {
   for (NodeId id = ROOT; ok && (id = trie_next(profile, id, ROOT));) {
     Node *node = node_at(profile, id);
     base = node->parent == ROOT ? id : base;
-    ok = body_settle(&node->body, &profile->bodies) && add_lines(&records[is_nested ? base : id], node, NULL) &&
+    ok = body_normalise(&node->body, &profile->bodies) && add_lines(&records[is_nested ? base : id], node, NULL) &&
          (is_nested || add_lines(&functions[node->name], node, &seen));
   }
   if (ok) {

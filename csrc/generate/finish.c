@@ -51,11 +51,11 @@ static bool include_inlinees(Profile *profile) {
 }
 
 static bool drop_ambiguous(Profile *profile) {
-  bool *ambiguous = ambiguous_find(profile);
-  Drop drop = {0};
-  bool ok = ambiguous && ambiguous_account(profile, ambiguous, profile->layout, &drop);
+  bool *ambiguous = prune_find_ambiguous(profile);
+  DropTotals drop = {0};
+  bool ok = ambiguous && prune_account_ambiguous(profile, ambiguous, profile->layout, &drop);
   if (ok) {
-    ambiguous_remove(profile, ambiguous);
+    prune_ambiguous(profile, ambiguous);
     trie_prune(profile);
   }
   free(ambiguous);

@@ -62,7 +62,7 @@ Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *err
     return NULL;
   }
   // The leaf, and with lines the callee below it, are two frames more.
-  options.settings.shortening.most_callers = count_min(options.settings.shortening.most_callers, MAX_DEPTH - 2);
+  options.settings.shortening.max_callers = count_min(options.settings.shortening.max_callers, MAX_DEPTH - 2);
   options.threads = count_max(count_min(options.threads, MAX_THREADS), 1);
   *g = (Generator){.options = options, .wants_contexts = options.settings.with_contexts};
   g->profiled = new_array(ProfiledBinary, binaries.count);

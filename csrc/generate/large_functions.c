@@ -42,10 +42,10 @@ static bool trim_body(Trimmer *t, NodeId id) {
 }
 
 static bool warn(Trimmer *t, NameId name) {
-  return account_word_drop(&t->profile->account, &(Drop){.samples = t->dropped[name]},
-                           "warning: %s has more than the 65,535 probes that a profile can name, so %" PRIu64
-                           " of its samples are left out, and clang infers those blocks' counts; split the function",
-                           names_get(&t->profile->names, name)->text, t->dropped[name]);
+  return account_note_dropf(&t->profile->account, &(DropTotals){.samples = t->dropped[name]},
+                            "warning: %s has more than the 65,535 probes that a profile can name, so %" PRIu64
+                            " of its samples are left out, and clang infers those blocks' counts; split the function",
+                            names_get(&t->profile->names, name)->text, t->dropped[name]);
 }
 
 bool large_functions_trim(Profile *profile) {

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
   ContextCounters *counters;
   SourceMap *source_map;
-  Builder builder;
+  ProfileBuilder builder;
   NameId *callees;                  // Of each edge.
   SourceLocationId *firsts, *lasts; // Of each edge's ends. A branch has only the first.
   uint64_t *counts;                 // Of each spot, under the key in hand.
@@ -20,7 +20,7 @@ typedef struct {
   VEC(Offer) offers;
   Offer offer;   // The latest, not yet among them.
   NodeId *nodes; // Without contexts: of each scope, once it has one.
-  Callers callers;
+  CallerFrames callers;
   NodeIds trail;
   Placement *placement;
 } Maker;
@@ -88,9 +88,9 @@ static bool find_record(Maker *m, ContextKey key, InlineScopeId scope, NodeId *o
   m->callers.count = 0;
   if (!source_map_add_inliners(m->source_map, scope, &m->callers))
     return false;
-  callers_reverse(&m->callers, 0);
+  context_reverse(&m->callers, 0);
   *out = m->nodes[scope] =
-      callers_make_context(m->builder.profile, &m->callers, m->source_map->scopes.items[scope].name, &m->trail);
+      context_from_frames(m->builder.profile, &m->callers, m->source_map->scopes.items[scope].name, &m->trail);
   return *out != NO_NODE;
 }
 
@@ -212,7 +212,7 @@ static bool add_inlined_calls(Maker *m) {
       continue;
     if (m->builder.node == id && !builder_flush(&m->builder))
       return false;
-    uint64_t calls = node->body.size ? context_entry(node) : 1;
+    uint64_t calls = node->body.size ? entry_count_unmasked(node) : 1;
     builder_add_record(&m->builder, node->parent, calls, 0);
     if (!add_line(m, node->parent, node->site, calls) || !add_target(m, node->parent, node->site, node->name, calls))
       return false;
@@ -222,7 +222,7 @@ static bool add_inlined_calls(Maker *m) {
 
 bool records_from_lines(ContextCounters *counters, const Functions *functions, Placement *placement, Error *error) {
   Maker m = {.counters = counters, .source_map = &counters->source_map, .placement = placement};
-  m.builder = (Builder){.profile = counters->profile, .error = error};
+  m.builder = (ProfileBuilder){.profile = counters->profile, .error = error};
   bool is_open = open_maker(&m, functions, error), ok = is_open;
   for (CounterGroup group = {0}; ok && counters_next_group(counters, &group);)
     ok = count_spots(&m, group) && add_lines(&m, group.at->key) && add_calls(&m, group);

@@ -55,13 +55,13 @@ static bool describe_call(ProbeContexts *contexts, uint64_t address, Call *out) 
 
 // The add_ functions append frames from the inside out. They clear `goes_on` where the context is cut.
 
-static bool add_frame(const ProbeContexts *contexts, uint32_t frame, uint32_t site, Callers *out, bool *goes_on) {
+static bool add_frame(const ProbeContexts *contexts, uint32_t frame, uint32_t site, CallerFrames *out, bool *goes_on) {
   NameId name = contexts->facts[frame].name;
   *goes_on = name && site;
-  return !*goes_on || vec_push(out, (Caller){site_make(site, 0), name});
+  return !*goes_on || vec_push(out, (CallerFrame){site_make(site, 0), name});
 }
 
-static bool add_inliners(const ProbeContexts *contexts, uint32_t frame, Callers *out, bool *goes_on) {
+static bool add_inliners(const ProbeContexts *contexts, uint32_t frame, CallerFrames *out, bool *goes_on) {
   const ProbeFrame *frames = contexts->map.frames.items;
   for (; *goes_on && frames[frame].parent != frame; frame = frames[frame].parent)
     if (!add_frame(contexts, frames[frame].parent, frames[frame].site, out, goes_on))
@@ -107,7 +107,7 @@ bool probe_contexts_find(ProbeContexts *contexts, ContextKey key, const MappedPr
   *out = NO_NODE;
   if (!facts.name)
     return true;
-  Callers *callers = &contexts->callers, *outer = &contexts->outer;
+  CallerFrames *callers = &contexts->callers, *outer = &contexts->outer;
   callers->count = 0;
   bool goes_on = true;
   if (((key != contexts->key || probe->function != contexts->function) &&
@@ -115,10 +115,10 @@ bool probe_contexts_find(ProbeContexts *contexts, ContextKey key, const MappedPr
       !add_inliners(contexts, probe->frame, callers, &goes_on) ||
       (goes_on && !vec_append(callers, outer->items, outer->count)))
     return false;
-  callers_reverse(callers, 0);
+  context_reverse(callers, 0);
   if (settings->with_contexts)
-    callers_shorten(callers, settings->shortening);
-  *out = callers_make_context(profile, callers, facts.name, &contexts->trail);
+    context_shorten(callers, settings->shortening);
+  *out = context_from_frames(profile, callers, facts.name, &contexts->trail);
   if (!*out)
     return false;
 

@@ -20,7 +20,7 @@ typedef struct {
   Map calls;         // By address: its function, and 2 more than its call probe.
   ContextKey key;    // These two are what `outer` was made for.
   FunctionId function;
-  Callers outer, callers;
+  CallerFrames outer, callers;
   NodeIds trail;
 } ProbeContexts;
 

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   ContextCounters *counters;
   ProbeContexts contexts;
-  Builder builder;
+  ProfileBuilder builder;
   NameId *callees;  // Of each edge.
   ProbeSpan *spans; // Of each edge: a range's probes, or in `first` a branch's call probe.
   uint64_t *counts; // Of each probe, under the key in hand.

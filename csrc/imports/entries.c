@@ -6,7 +6,7 @@
 bool loader_entry(Loader *loader, NodeId id, uint64_t *out) {
   const Profile *profile = loader->profile;
   if (loader_has_contexts(loader)) {
-    *out = record_entry(profile, node_at(profile, id));
+    *out = entry_count_own(profile, node_at(profile, id));
     return true;
   }
   NodeIds unknown = {0};
@@ -18,7 +18,7 @@ bool loader_entry(Loader *loader, NodeId id, uint64_t *out) {
   }
   while (ok && unknown.count) {
     NodeId next = vec_pop(&unknown);
-    loader->entries[next] = node_entry_given(profile, next, loader->entries);
+    loader->entries[next] = entry_count_given_children(profile, next, loader->entries);
     loader->has_entry[next] = true;
   }
   vec_free(&unknown);

@@ -45,7 +45,7 @@ static bool add_calls(Loader *loader, NodeId id, const uint64_t *entries, const 
 
 bool loader_order_functions(Loader *loader, NameIds *out) {
   Profile *profile = loader->profile;
-  uint64_t *entries = profile_entries(profile);
+  uint64_t *entries = entry_count_all(profile);
   bool *has_node = new_array(bool, names_limit(&profile->names));
   CallSites edges = {0};
   bool ok = entries && has_node;

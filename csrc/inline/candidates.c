@@ -43,7 +43,7 @@ static bool figures_of_flow_sensitive(Survey *survey, NodeId id, BodyFigures *ou
 
 static bool figures_of(Survey *survey, NodeId id, BodyFigures *out) {
   Body *body = &node_at(survey->profile, id)->body;
-  if (!body_settle(body, &survey->profile->bodies))
+  if (!body_normalise(body, &survey->profile->bodies))
     return false;
   if (survey->profile->fs_discriminators)
     return figures_of_flow_sensitive(survey, id, out);
@@ -73,7 +73,7 @@ static uint64_t hottest_entry_below(const Profile *profile, NodeId gap) {
   uint64_t entry = 0;
   for (NodeId id = gap; id;) {
     const Node *node = node_at(profile, id);
-    entry = count_max(entry, record_sampled_entry(profile, node));
+    entry = count_max(entry, entry_count_sampled(profile, node));
     id = node_has_record(node) ? trie_skip(profile, id, gap) : trie_next(profile, id, gap);
   }
   return entry;
@@ -125,7 +125,7 @@ static uint64_t listed_count(const Samples *samples, const Node *node) {
 static uint64_t sampled_count(Survey *survey, NodeId id, uint64_t listed) {
   const Node *node = node_at(survey->profile, id);
   if (node_has_record(node))
-    return count_max(record_sampled_entry(survey->profile, node), listed);
+    return count_max(entry_count_sampled(survey->profile, node), listed);
   return listed ? listed : entry_of_gap(survey, id);
 }
 
@@ -183,7 +183,7 @@ static bool survey_record(Survey *survey, NodeId id) {
   if (size.source != SIZE_FROM_STAND_IN)
     function->size = count_max(function->size, size.bytes);
   if (node->parent == ROOT)
-    function->count = count_sum(function->count, record_sampled_entry(survey->profile, node));
+    function->count = count_sum(function->count, entry_count_sampled(survey->profile, node));
   function->total = count_sum(function->total, figures.sum);
   function->checksum = count_max(function->checksum, node->checksum);
   function->contexts++;
@@ -277,7 +277,7 @@ static bool describe_call(Survey *survey, Caller caller, NodeId id, Call *call) 
   *call = (Call){
       .count = call_count(node, sampled),
       .sampled = sampled,
-      .entry = record_entry(profile, node),
+      .entry = entry_count_own(profile, node),
       .total = node->total,
       .max = figures.max,
       .measured_size = size.bytes,

@@ -11,7 +11,7 @@ enum { NODES_WORTH_A_THREAD = 5000 };
 
 // Gives each inlinee its entry as its head, so that entries add up when inlinees are summed, and clears old marks.
 static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
-  uint64_t *entries = profile_entries(profile);
+  uint64_t *entries = entry_count_all(profile);
   if (!entries)
     return false;
   *is_autofdo = !profile->preinlined;
@@ -44,7 +44,7 @@ static bool measure_counts(void *argument) {
 static bool study_input(Engine *engine, Sizes *sizes) {
   Profile *profile = engine->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
-    if (!body_settle(&node_at(profile, id)->body, &profile->bodies))
+    if (!body_normalise(&node_at(profile, id)->body, &profile->bodies))
       return false;
   Task listing, measuring;
   task_start(&listing, list_contexts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
@@ -146,7 +146,7 @@ static bool fold(Engine *engine, NodeId id) {
   const Node *node = node_at(profile, id);
   if (!engine->nodes[id].fate) {
     engine->nodes[id].fate = why_never_asked(engine, node);
-    engine->outcome.call_count = count_sum(engine->outcome.call_count, record_entry(profile, node));
+    engine->outcome.call_count = count_sum(engine->outcome.call_count, entry_count_own(profile, node));
     if (engine->unasked_sizes && !survey_size(&engine->survey, id, &engine->unasked_sizes[id]))
       return false;
   }

@@ -80,7 +80,7 @@ typedef struct {
 typedef struct {
   Profile *profile;
   Survey survey;
-  Distribution distribution;
+  CountDistribution distribution;
   Rules rules;
   Outcome outcome;
   NodeProgress *nodes;        // By NodeId, for the `input_nodes` that were there at the start.

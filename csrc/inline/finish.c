@@ -48,13 +48,13 @@ static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout
   Profile *profile = engine->profile;
   Outcome *outcome = &engine->outcome;
   // They are counted here, before nesting moves call counts.
-  Drop drop = {0};
-  if (!ambiguous_account(profile, ambiguous, layout, &drop))
+  DropTotals drop = {0};
+  if (!prune_account_ambiguous(profile, ambiguous, layout, &drop))
     return false;
   outcome->samples_dropped = profile->account.dropped_samples - engine->dropped_samples_before;
   outcome->heads_dropped = profile->account.dropped_heads - engine->dropped_heads_before;
   outcome->samples_out = count_subtract(profile_sample_sum(profile) - drop.samples, outcome->samples_restored);
-  outcome->heads_out = subtree_head_sum(profile, ROOT) - drop.heads;
+  outcome->heads_out = trie_head_sum(profile, ROOT) - drop.heads;
   // Dropped records may hold restored counts, which were never part of the input.
   outcome->samples_dropped = count_min(outcome->samples_dropped, outcome->samples_in);
   for (NodeId id = ROOT + 1; id < engine->input_nodes; id++) {
@@ -72,7 +72,7 @@ static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout
   return true;
 }
 
-// What ambiguous_remove will leave of a subtree.
+// What prune_ambiguous will leave of a subtree.
 static uint64_t lasting_samples(const Profile *profile, NodeId top, const bool *ambiguous, Layout layout) {
   uint64_t samples = 0;
   for (NodeId id = top; id;) {
@@ -92,7 +92,7 @@ static void remove_recursion(Profile *profile, NodeId copy) {
     bool recurs = node_at(profile, id)->name == node_at(profile, copy)->name;
     id = recurs ? trie_skip(profile, id, copy) : trie_next(profile, id, copy);
     if (recurs) {
-      account_give_up(&profile->account, subtree_sample_sum(profile, inlinee));
+      account_debit(&profile->account, trie_sample_sum(profile, inlinee));
       trie_remove(profile, inlinee);
     }
   }
@@ -107,7 +107,7 @@ static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout
     NodeId id = vec_pop(&ids);
     if (engine->nodes[id].fate != FATE_DUPLICATED || layout_base_holding(profile, id))
       continue;
-    NodeId copy = copy_subtree(profile, id);
+    NodeId copy = merge_copy_subtree(profile, id);
     ok = copy && vec_push(&copies, copy);
     if (!ok)
       break;
@@ -148,13 +148,13 @@ bool engine_finish(Engine *engine, Layout layout) {
   Profile *profile = engine->profile;
   trie_prune(profile);
   count_forbidden(engine);
-  bool *ambiguous = ambiguous_find(profile);
+  bool *ambiguous = prune_find_ambiguous(profile);
   bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) &&
             copy_duplicates(engine, ambiguous, layout) &&
             (layout == LAYOUT_NESTED ? layout_nest_decided(profile) : layout_unnest(profile)) &&
             (!engine->rules.forget_zeros || rewrite_remove_zero_lines(profile));
   if (ok) {
-    ambiguous_remove(profile, ambiguous);
+    prune_ambiguous(profile, ambiguous);
     profile->preinlined = true;
     engine->outcome.contexts_out = profile_record_count(profile);
     choose_summary(engine);

@@ -45,7 +45,7 @@ static uint64_t hottest_line(Writer *writer, NodeId record) {
 static uint64_t *plain_entries(Profile *profile) {
   bool flow_sensitive = profile->fs_discriminators;
   profile->fs_discriminators = false;
-  uint64_t *entries = profile_entries(profile);
+  uint64_t *entries = entry_count_all(profile);
   profile->fs_discriminators = flow_sensitive;
   return entries;
 }

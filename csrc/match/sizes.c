@@ -15,7 +15,7 @@ typedef struct {
   Site site; // Where `function` makes the call; 0 under the top.
   FunctionId function;
   PlaceId parent;
-  PlaceId lowest_child;    // By child_key.
+  PlaceId lowest_child;    // By order_child_key.
   uint32_t bytes_plus_one; // 0 if no size is known here.
   uint32_t binary;         // The first that has it. Each library has its own copy of an inline function.
 } Place;
@@ -72,8 +72,8 @@ static PlaceId add_place(Builder *builder, PlaceId parent, Site site, FunctionId
 
   PlaceId *lowest = &sizes->places.items[parent].lowest_child;
   const Place *rival = &sizes->places.items[*lowest];
-  if (!*lowest ||
-      child_key(guid_at(builder, function), site) < child_key(guid_at(builder, rival->function), rival->site))
+  if (!*lowest || order_child_key(guid_at(builder, function), site) <
+                      order_child_key(guid_at(builder, rival->function), rival->site))
     *lowest = id;
   return id;
 }

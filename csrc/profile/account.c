@@ -56,12 +56,12 @@ static bool note_conflicts(Account *account, const Names *names) {
   return true;
 }
 
-static void count_drop(Account *account, const Drop *drop) {
+static void count_drop(Account *account, const DropTotals *drop) {
   account->dropped_samples = count_sum(account->dropped_samples, drop->samples);
   account->dropped_heads = count_sum(account->dropped_heads, drop->heads);
 }
 
-static bool describe_drop(Account *account, const Drop *drop, const char *reason) {
+static bool describe_drop(Account *account, const DropTotals *drop, const char *reason) {
   if (drop->contexts)
     account->noted_samples = count_sum(account->noted_samples, drop->samples);
   return !drop->contexts ||
@@ -69,12 +69,12 @@ static bool describe_drop(Account *account, const Drop *drop, const char *reason
                    drop->samples, drop->heads, drop->contexts, drop->contexts == 1 ? "" : "s", reason);
 }
 
-bool account_note_drop(Account *account, const Drop *drop, const char *reason) {
+bool account_note_drop(Account *account, const DropTotals *drop, const char *reason) {
   count_drop(account, drop);
   return describe_drop(account, drop, reason);
 }
 
-bool account_word_drop(Account *account, const Drop *drop, const char *format, ...) {
+bool account_note_dropf(Account *account, const DropTotals *drop, const char *format, ...) {
   count_drop(account, drop);
   account->noted_samples = count_sum(account->noted_samples, drop->samples);
   char *note;
@@ -89,29 +89,29 @@ bool account_word_drop(Account *account, const Drop *drop, const char *format, .
   return ok;
 }
 
-void account_count_removal(Account *account, const Drop *drop) {
-  Drop *removed = &account->removed;
+void account_count_removal(Account *account, const DropTotals *drop) {
+  DropTotals *removed = &account->removed;
   count_drop(account, drop);
   removed->contexts += drop->contexts;
   removed->samples = count_sum(removed->samples, drop->samples);
   removed->heads = count_sum(removed->heads, drop->heads);
 }
 
-void account_count_duplicates(Account *account, const Drop *drop) {
+void account_count_duplicates(Account *account, const DropTotals *drop) {
   count_drop(account, drop);
   account->duplicates_removed = count_sum(account->duplicates_removed, drop->samples);
 }
 
 bool account_count_conflict(Account *account, Conflict conflict) {
   if (!conflict.added)
-    count_drop(account, &(Drop){.samples = conflict.samples, .heads = conflict.head});
+    count_drop(account, &(DropTotals){.samples = conflict.samples, .heads = conflict.head});
   return vec_push(&account->conflicts, conflict);
 }
 
 bool account_settle(Account *account, const Names *names) {
   if (!describe_drop(account, &account->removed, "removed by a script"))
     return false;
-  account->removed = (Drop){0};
+  account->removed = (DropTotals){0};
   if (!note_conflicts(account, names))
     return false;
   if (account->duplicates_removed &&

@@ -16,7 +16,7 @@ typedef struct {
 // Records that an edit deleted.
 typedef struct {
   uint64_t contexts, samples, heads;
-} Drop;
+} DropTotals;
 
 // Each has a note with no figures in it.
 typedef enum {
@@ -38,7 +38,7 @@ typedef struct {
   Notes notes;
   // These come in many small steps, so they wait for account_settle to make one note of each kind.
   VEC(Conflict) conflicts;
-  Drop removed;
+  DropTotals removed;
   uint64_t duplicates_removed;
   bool events[EVENT_COUNT];
   bool saturated; // A sum has stopped at 2^64-1.
@@ -60,13 +60,13 @@ static inline uint64_t account_sum(Account *account, uint64_t a, uint64_t b) {
 // Every drop goes through one of these five, which add it to the running sums.
 
 // Makes a note that ends in `reason`.
-bool account_note_drop(Account *account, const Drop *drop, const char *reason);
+bool account_note_drop(Account *account, const DropTotals *drop, const char *reason);
 // Makes a note in the caller's own words, which name the samples.
-__attribute__((format(printf, 3, 4))) bool account_word_drop(Account *account, const Drop *drop, const char *format,
-                                                             ...);
-void account_count_removal(Account *account, const Drop *drop);
+__attribute__((format(printf, 3, 4))) bool account_note_dropf(Account *account, const DropTotals *drop,
+                                                              const char *format, ...);
+void account_count_removal(Account *account, const DropTotals *drop);
 // Inlinees that their bases count too.
-void account_count_duplicates(Account *account, const Drop *drop);
+void account_count_duplicates(Account *account, const DropTotals *drop);
 bool account_count_conflict(Account *account, Conflict conflict);
 
 static inline void account_defer(Account *account, AccountEvent event) { account->events[event] = true; }
@@ -75,8 +75,8 @@ bool account_settle(Account *account, const Names *names);
 
 // Samples that come or go and are no drop: a copy, another profile's, or a call that a change of layout moves between a
 // caller's line and an inlinee.
-static inline void account_gain(Account *account, uint64_t samples) { account->balance += samples; }
-static inline void account_give_up(Account *account, uint64_t samples) { account->balance -= samples; }
+static inline void account_credit(Account *account, uint64_t samples) { account->balance += samples; }
+static inline void account_debit(Account *account, uint64_t samples) { account->balance -= samples; }
 // Counts were set outright, so the next audit starts afresh.
 static inline void account_restart(Account *account) { account->has_balance = false; }
 // Fails if a drop has no note, made or waiting, or if `samples`, the records' sum, is not what the last audit and the

@@ -12,7 +12,7 @@ enum {
   LEAST_BYTES_TO_OPEN = 1024,
 };
 
-static bool is_open(const Body *body) { return body->settled == BODY_OPEN; }
+static bool is_open(const Body *body) { return body->normal_size == BODY_OPEN; }
 
 static char *put_digits(char *at, uint32_t number) {
   char *end = at + 1;
@@ -36,7 +36,7 @@ size_t site_format(Site site, char text[SITE_TEXT_BYTES]) {
 static const Sample *end_of_run(const Sample *at, const Sample *end) {
   if (at == end)
     return end;
-  while (++at < end && compare_samples(at - 1, at) < 0) {
+  while (++at < end && sample_compare(at - 1, at) < 0) {
   }
   return at;
 }
@@ -45,7 +45,7 @@ static const Sample *end_of_run(const Sample *at, const Sample *end) {
 static Sample *merge_runs(const Sample *left, const Sample *right, const Sample *end, Sample *out, bool *saturated) {
   const Sample *middle = right;
   while (left < middle && right < end) {
-    int order = compare_samples(left, right);
+    int order = sample_compare(left, right);
     *out = order <= 0 ? *left++ : *right++;
     if (order == 0)
       out->count = count_add(out->count, right++->count, saturated);
@@ -87,7 +87,7 @@ bool samples_normalise(Samples *samples, BodyStore *store) {
 
 Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId name) {
   Sample wanted = {.site = site, .kind = kind, .name = name};
-  return vec_search(samples, &wanted, compare_samples);
+  return vec_search(samples, &wanted, sample_compare);
 }
 
 // Appends to `out`.
@@ -139,7 +139,7 @@ static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Bo
   Sample a = {0}, b = {0};
   bool has_a = body_next(&left, &a), has_b = body_next(&right, &b);
   while (has_a || has_b) {
-    int order = !has_b ? -1 : !has_a ? 1 : compare_samples(&a, &b);
+    int order = !has_b ? -1 : !has_a ? 1 : sample_compare(&a, &b);
     if (order == 0)
       a.count = count_add(a.count, b.count, &store->saturated);
     at = pack_sample(at, order <= 0 ? a : b);
@@ -149,9 +149,9 @@ static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Bo
   return view_packed(bytes, at, out);
 }
 
-static size_t room_to_wait(const Body *body) { return body->settled + body->settled / WAITING_SHARE; }
+static size_t room_to_wait(const Body *body) { return body->normal_size + body->normal_size / WAITING_SHARE; }
 
-static size_t allocated(const Body *body) { return body->size == body->settled ? body->size : room_to_wait(body); }
+static size_t allocated(const Body *body) { return body->size == body->normal_size ? body->size : room_to_wait(body); }
 
 static bool assign(Body *body, const Body *other, BodyStore *store) {
   if (!other->size) {
@@ -165,13 +165,13 @@ static bool assign(Body *body, const Body *other, BodyStore *store) {
   if (is_open(body))
     open_body_free(body);
   memcpy(bytes, other->bytes, other->size);
-  *body = (Body){bytes, other->size, other->settled};
+  *body = (Body){bytes, other->size, other->normal_size};
   return true;
 }
 
 bool body_load(const Body *body, Samples *out, BodyStore *store) {
   out->count = 0;
-  return unpack(body, out) && (body->size == body->settled || samples_normalise(out, store));
+  return unpack(body, out) && (body->size == body->normal_size || samples_normalise(out, store));
 }
 
 bool body_replace(Body *body, Samples *samples, BodyStore *store) {
@@ -185,7 +185,7 @@ bool body_add(Body *body, Samples *samples, BodyStore *store) {
 }
 
 static bool find_open(const Body *body, Sample wanted, Sample *out) {
-  return open_body_seek(body, wanted, out) && compare_samples(out, &wanted) == 0;
+  return open_body_seek(body, wanted, out) && sample_compare(out, &wanted) == 0;
 }
 
 static bool add_to_open(Body *body, const Body *other, BodyStore *store) {
@@ -217,11 +217,11 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
   size_t room = room_to_wait(body);
   if ((size_t)body->size + other->size > room) {
     Body sum;
-    if (body->size == body->settled && other->size == other->settled)
+    if (body->size == body->normal_size && other->size == other->normal_size)
       return pack_sum(body, other, store, &sum) && assign(body, &sum, store);
     return repack_both(body, other, store);
   }
-  if (body->size == body->settled) {
+  if (body->size == body->normal_size) {
     uint8_t *bytes = pool_resize(&store->pool, body->bytes, body->size, room);
     if (!bytes)
       return false;
@@ -232,8 +232,8 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
   return true;
 }
 
-bool body_settle(Body *body, BodyStore *store) {
-  return body->size == body->settled ||
+bool body_normalise(Body *body, BodyStore *store) {
+  return body->size == body->normal_size ||
          (body_load(body, &store->scratch.samples, store) && body_replace(body, &store->scratch.samples, store));
 }
 
@@ -267,7 +267,7 @@ Sample body_lowest_line(const Body *body, Site mask) {
     return lowest;
   }
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
-    if (sample.kind == SAMPLE_LINE && !lower_to(&lowest, sample, mask) && body->size == body->settled)
+    if (sample.kind == SAMPLE_LINE && !lower_to(&lowest, sample, mask) && body->size == body->normal_size)
       break;
   return lowest;
 }
@@ -275,7 +275,7 @@ Sample body_lowest_line(const Body *body, Site mask) {
 // One count serves all bodies: those that a loop goes round leave it one by one as they are opened.
 bool body_visit(Body *body, BodyStore *store) {
   if (body->size < LEAST_BYTES_TO_OPEN)
-    return !is_open(body) || body_settle(body, store);
+    return !is_open(body) || body_normalise(body, store);
   if (is_open(body) || ++store->long_visits % VISITS_TO_OPEN)
     return true;
   Body open = {0};

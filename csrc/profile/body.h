@@ -31,7 +31,7 @@ typedef struct {
 // "Normal" samples rise by site, kind and name id, with no repeats.
 typedef VEC(Sample) Samples;
 
-static inline int compare_samples(const void *left, const void *right) {
+static inline int sample_compare(const void *left, const void *right) {
   const Sample *a = left, *b = right;
   if (a->site != b->site)
     return a->site < b->site ? -1 : 1;
@@ -42,7 +42,7 @@ static inline int compare_samples(const void *left, const void *right) {
 // merges linear. A zeroed body is empty. In one that body_visit has opened (open_body.h), `settled` is BODY_OPEN.
 typedef struct {
   uint8_t *bytes;
-  uint32_t size, settled;
+  uint32_t size, normal_size;
 } Body;
 
 #define BODY_OPEN UINT32_MAX
@@ -76,7 +76,7 @@ bool body_add(Body *body, Samples *samples, BodyStore *store);
 // Adds another body of the same profile.
 bool body_merge(Body *body, const Body *other, BodyStore *store);
 // Makes the whole body normal.
-bool body_settle(Body *body, BodyStore *store);
+bool body_normalise(Body *body, BodyStore *store);
 // The sum of the line counts.
 uint64_t body_sum(const Body *body);
 // The sum of the lines at the lowest site, of which only the bits in `mask` count. That site is UINT64_MAX if there are

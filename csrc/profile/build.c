@@ -1,6 +1,6 @@
 #include "profile/build.h"
 
-bool builder_flush(Builder *builder) {
+bool builder_flush(ProfileBuilder *builder) {
   if (!builder->waiting.count)
     return true;
   Profile *profile = builder->profile;

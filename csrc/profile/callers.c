@@ -2,12 +2,12 @@
 
 #include "profile/trie.h"
 
-static bool same_caller(Caller a, Caller b) { return a.site == b.site && a.name == b.name; }
+static bool same_caller(CallerFrame a, CallerFrame b) { return a.site == b.site && a.name == b.name; }
 
 // A repeat is `length` frames in a row that each equal the frame `length` later. It covers a multiple of `length`,
 // so only those need a look, and all lengths together take n log n steps.
-static bool has_repeat(const Callers *callers, size_t length) {
-  const Caller *frames = callers->items;
+static bool has_repeat(const CallerFrames *callers, size_t length) {
+  const CallerFrame *frames = callers->items;
   for (size_t anchor = 0; anchor + length < callers->count; anchor += length) {
     size_t low = anchor, high = anchor;
     while (high - low < length && high + length < callers->count && same_caller(frames[high], frames[high + length]))
@@ -20,8 +20,8 @@ static bool has_repeat(const Callers *callers, size_t length) {
   return false;
 }
 
-static void drop_repeats(Callers *callers, size_t length) {
-  Caller *frames = callers->items;
+static void drop_repeats(CallerFrames *callers, size_t length) {
+  CallerFrame *frames = callers->items;
   size_t kept = 0, matched = 0;
   for (size_t i = 0; i < callers->count; i++) {
     matched = kept >= length && same_caller(frames[i], frames[kept - length]) ? matched + 1 : 0;
@@ -34,26 +34,26 @@ static void drop_repeats(Callers *callers, size_t length) {
   callers->count = kept;
 }
 
-void callers_shorten(Callers *callers, Shortening rule) {
-  for (size_t length = 1; length <= rule.longest_repeat && 2 * length <= callers->count; length++)
+void context_shorten(CallerFrames *callers, ContextLimits rule) {
+  for (size_t length = 1; length <= rule.max_cycle_length && 2 * length <= callers->count; length++)
     if (has_repeat(callers, length))
       drop_repeats(callers, length);
-  if (callers->count <= rule.most_callers)
+  if (callers->count <= rule.max_callers)
     return;
-  memmove(callers->items, callers->items + callers->count - rule.most_callers,
-          rule.most_callers * sizeof *callers->items);
-  callers->count = rule.most_callers;
+  memmove(callers->items, callers->items + callers->count - rule.max_callers,
+          rule.max_callers * sizeof *callers->items);
+  callers->count = rule.max_callers;
 }
 
-void callers_reverse(Callers *callers, size_t first) {
+void context_reverse(CallerFrames *callers, size_t first) {
   for (size_t end = callers->count; first + 1 < end; first++, end--) {
-    Caller outer = callers->items[end - 1];
+    CallerFrame outer = callers->items[end - 1];
     callers->items[end - 1] = callers->items[first];
     callers->items[first] = outer;
   }
 }
 
-NodeId callers_make_context(Profile *profile, const Callers *callers, NameId leaf, NodeIds *trail) {
+NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *trail) {
   NodeId id = ROOT;
   for (size_t i = 0; i <= callers->count; i++) {
     NameId name = i < callers->count ? callers->items[i].name : leaf;

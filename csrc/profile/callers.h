@@ -8,20 +8,20 @@
 typedef struct {
   Site site;
   NameId name;
-} Caller;
+} CallerFrame;
 
-typedef VEC(Caller) Callers;
+typedef VEC(CallerFrame) CallerFrames;
 
 typedef struct {
-  size_t longest_repeat; // In frames.
-  size_t most_callers;
-} Shortening;
+  size_t max_cycle_length; // In frames.
+  size_t max_callers;
+} ContextLimits;
 
 // Drops each run of frames that repeats the run before it, shorter runs first. Then keeps the innermost.
-void callers_shorten(Callers *callers, Shortening rule);
+void context_shorten(CallerFrames *callers, ContextLimits rule);
 // Turns round the frames from `first` on, which were added from the inside out.
-void callers_reverse(Callers *callers, size_t first);
+void context_reverse(CallerFrames *callers, size_t first);
 // Finds the node, or makes it as a gap. `trail` keeps the path of the last call, which mostly starts like the next.
-NodeId callers_make_context(Profile *profile, const Callers *callers, NameId leaf, NodeIds *trail);
+NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *trail);
 
 #endif

@@ -10,19 +10,19 @@ static Sample lowest_line(const Profile *profile, const Node *node) {
 
 static uint64_t at_least_one(uint64_t entry, const Node *node) { return entry ? entry : node->total > 0; }
 
-uint64_t record_sampled_entry(const Profile *profile, const Node *node) {
+uint64_t entry_count_sampled(const Profile *profile, const Node *node) {
   return node->head ? node->head : lowest_line(profile, node).count;
 }
 
-uint64_t record_entry(const Profile *profile, const Node *node) {
-  return at_least_one(record_sampled_entry(profile, node), node);
+uint64_t entry_count_own(const Profile *profile, const Node *node) {
+  return at_least_one(entry_count_sampled(profile, node), node);
 }
 
-uint64_t record_entry_from_lines(const Profile *profile, const Node *node) {
+uint64_t entry_count_from_lines(const Profile *profile, const Node *node) {
   return at_least_one(lowest_line(profile, node).count, node);
 }
 
-uint64_t context_entry(const Node *node) {
+uint64_t entry_count_unmasked(const Node *node) {
   return at_least_one(node->head ? node->head : body_lowest_line(&node->body, ALL_BITS).count, node);
 }
 
@@ -44,9 +44,9 @@ static Source entry_source(const Profile *profile, const Node *node) {
   return line.site < site ? (Source){NO_SITE, line.count} : (Source){site, 0};
 }
 
-bool node_entry(Profile *profile, NodeId id, uint64_t *out) {
+bool entry_count_of(Profile *profile, NodeId id, uint64_t *out) {
   if (profile->layout == LAYOUT_CONTEXTS) {
-    *out = record_entry(profile, node_at(profile, id));
+    *out = entry_count_own(profile, node_at(profile, id));
     return true;
   }
   typedef struct {
@@ -72,10 +72,10 @@ bool node_entry(Profile *profile, NodeId id, uint64_t *out) {
   return ok;
 }
 
-uint64_t node_entry_given(const Profile *profile, NodeId id, const uint64_t *entries) {
+uint64_t entry_count_given_children(const Profile *profile, NodeId id, const uint64_t *entries) {
   const Node *node = node_at(profile, id);
   if (profile->layout == LAYOUT_CONTEXTS)
-    return record_entry(profile, node);
+    return entry_count_own(profile, node);
   Source source = entry_source(profile, node);
   for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
     if (call_site(profile, child) == source.site)
@@ -83,7 +83,7 @@ uint64_t node_entry_given(const Profile *profile, NodeId id, const uint64_t *ent
   return at_least_one(source.count, node);
 }
 
-uint64_t *profile_entries(Profile *profile) {
+uint64_t *entry_count_all(Profile *profile) {
   uint64_t *entries = new_array(uint64_t, profile->nodes.count);
   NodeIds ids = {0};
   if (!entries || !trie_list(profile, ROOT, &ids)) {
@@ -93,7 +93,7 @@ uint64_t *profile_entries(Profile *profile) {
   }
   while (ids.count) {
     NodeId id = vec_pop(&ids);
-    entries[id] = node_entry_given(profile, id, entries);
+    entries[id] = entry_count_given_children(profile, id, entries);
   }
   vec_free(&ids);
   return entries;

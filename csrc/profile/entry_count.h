@@ -14,17 +14,17 @@ static inline Site site_for_compiler(const Profile *profile, Site site) {
 }
 
 // In the nested layout this may visit the whole subtree.
-bool node_entry(Profile *profile, NodeId id, uint64_t *out);
+bool entry_count_of(Profile *profile, NodeId id, uint64_t *out);
 // The entry of a node whose children's are in `entries`, by NodeId.
-uint64_t node_entry_given(const Profile *profile, NodeId id, const uint64_t *entries);
+uint64_t entry_count_given_children(const Profile *profile, NodeId id, const uint64_t *entries);
 // The entry of every node, indexed by NodeId, in linear time. The caller frees it.
-uint64_t *profile_entries(Profile *profile);
+uint64_t *entry_count_all(Profile *profile);
 
 // These look at no inlinee. The second has no floor of 1, so it scales with the counts; the third ignores the head.
-uint64_t record_entry(const Profile *profile, const Node *node);
-uint64_t record_sampled_entry(const Profile *profile, const Node *node);
-uint64_t record_entry_from_lines(const Profile *profile, const Node *node);
+uint64_t entry_count_own(const Profile *profile, const Node *node);
+uint64_t entry_count_sampled(const Profile *profile, const Node *node);
+uint64_t entry_count_from_lines(const Profile *profile, const Node *node);
 // As llvm-profgen takes it while it makes records, when every discriminator still counts apart.
-uint64_t context_entry(const Node *node);
+uint64_t entry_count_unmasked(const Node *node);
 
 #endif

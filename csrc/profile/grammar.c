@@ -2,7 +2,7 @@
 
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
-bool site_refuse(Span text, Error *error) {
+bool site_fail(Span text, Error *error) {
   return fail(error, "'%s' is not a site: expected an offset up to %d, then perhaps a dot and a 32-bit discriminator",
               excerpt(text).text, MAX_LINE_OFFSET);
 }
@@ -27,7 +27,7 @@ static inline const char *find_mark(Span context) {
 // The colon before a frame's site, or what was meant as one; NULL if the frame is all name. `::` belongs to a name,
 // and so does a colon of the last frame that no number follows, as in `file.c:f` and `-[View draw:]`.
 static inline const char *find_site(Span frame, bool is_last) {
-  const char *colon = last_colon(frame);
+  const char *colon = frame_last_colon(frame);
   if (!colon || (colon > frame.at && colon[-1] == ':'))
     return NULL;
   return !is_last || colon + 1 == frame.end || is_digit(colon[1]) || colon[1] == '-' ? colon : NULL;
@@ -63,7 +63,7 @@ bool frame_take(Span *rest, TextFrame *out, Error *error) {
   const char *colon = find_site(frame, !mark);
   Site site = 0;
   if (colon && !site_parse((Span){colon + 1, frame.end}, &site))
-    return site_refuse((Span){colon + 1, frame.end}, error);
+    return site_fail((Span){colon + 1, frame.end}, error);
   if (!mark && site)
     return refuse(error, "the last frame, ", frame, ", calls nothing and takes no site");
   Span name = {frame.at, colon ? colon : frame.end};

@@ -31,10 +31,10 @@ __attribute__((always_inline)) static inline bool site_take(Span *span, Site *ou
 // The same, but nothing may follow it.
 static inline bool site_parse(Span text, Site *out) { return site_take(&text, out) && text.at == text.end; }
 // Says why site_parse failed, and returns false.
-bool site_refuse(Span text, Error *error);
+bool site_fail(Span text, Error *error);
 
 // NULL if there is none. Colons are near the end, so a loop beats memrchr.
-static inline const char *last_colon(Span span) {
+static inline const char *frame_last_colon(Span span) {
   while (span.end > span.at)
     if (*--span.end == ':')
       return span.end;

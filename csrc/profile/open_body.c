@@ -85,7 +85,7 @@ bool open_body_seek(const Body *body, Sample least, Sample *out) {
   bool found = false;
   for (Slot slot = header->root; slot;) {
     Sample sample = sample_at(body, slot);
-    int order = compare_samples(&sample, &least);
+    int order = sample_compare(&sample, &least);
     if (order >= 0) {
       *out = sample;
       found = true;
@@ -107,7 +107,7 @@ static Slot *find_link(const Body *body, Sample wanted, bool *found) {
   Slot *link = &header->root; // NOLINT(clang-analyzer-security.ArrayBound): the header does lie before the bytes.
   for (*found = false; *link;) {
     Sample sample = sample_at(body, *link);
-    int order = compare_samples(&sample, &wanted);
+    int order = sample_compare(&sample, &wanted);
     *found = order == 0;
     if (*found || priority(sample) < least)
       break;
@@ -122,7 +122,7 @@ static void split(const Body *body, Slot rest, Slot slot, Sample pivot) {
   Slot *below = &links[slot].below, *above = &links[slot].above;
   while (rest) {
     Sample sample = sample_at(body, rest);
-    if (compare_samples(&sample, &pivot) < 0) {
+    if (sample_compare(&sample, &pivot) < 0) {
       *below = rest;
       below = &links[rest].above;
       rest = *below;

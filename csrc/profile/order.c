@@ -46,7 +46,7 @@ static bool append_children(const Profile *profile, NodeId parent, const uint32_
     NodeId id = out->items[start + i];
     const Node *node = node_at(profile, id);
     keyed[i] = ranks ? (Keyed){node->site, ranks[node->name], id}
-                     : (Keyed){child_key(node_name(profile, id)->guid, node->site), node->site, id};
+                     : (Keyed){order_child_key(node_name(profile, id)->guid, node->site), node->site, id};
   }
   sort_keyed(keyed, count);
   for (size_t i = 0; i < count; i++)

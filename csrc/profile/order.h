@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 
 // LLVM visits a node's children by rising key.
-static inline uint64_t child_key(uint64_t guid, Site site) {
+static inline uint64_t order_child_key(uint64_t guid, Site site) {
   return guid + 33 * ((uint64_t)site_discriminator(site) << 32 | site_line(site));
 }
 

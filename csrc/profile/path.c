@@ -2,7 +2,7 @@
 
 #include "profile/trie.h"
 
-Span path_frames(const char *text) {
+Span context_strip_brackets(const char *text) {
   Span whole = span_trim(span_of(text));
   bool bracketed = span_length(whole) >= 2 && *whole.at == '[' && whole.end[-1] == ']';
   return bracketed ? (Span){whole.at + 1, whole.end - 1} : span_of(text);
@@ -24,20 +24,20 @@ static bool check_frames(Span rest, Text *room, Error *error) {
   return true;
 }
 
-bool path_check(const char *text, Error *error) {
+bool context_check(const char *text, Error *error) {
   if (strpbrk(text, "\r\n"))
     return fail(error, "a context cannot hold a line break");
-  if (*text == '[' && path_frames(text).at == text)
+  if (*text == '[' && context_strip_brackets(text).at == text)
     return fail(error, "the context lacks its closing ']'");
   Text room = {0};
-  bool ok = check_frames(path_frames(text), &room, error);
+  bool ok = check_frames(context_strip_brackets(text), &room, error);
   vec_free(&room);
   return ok;
 }
 
 // Goes down the trie. What is missing is made if `growing` is given, which is then the same profile.
 static bool follow(const Profile *profile, Profile *growing, const char *text, NodeId *out) {
-  Span rest = path_frames(text);
+  Span rest = context_strip_brackets(text);
   Text room = {0};
   Error unused;
   TextFrame frame = {0};
@@ -57,9 +57,9 @@ static bool follow(const Profile *profile, Profile *growing, const char *text, N
   return ok;
 }
 
-bool path_find(const Profile *profile, const char *text, NodeId *out) { return follow(profile, NULL, text, out); }
+bool context_find(const Profile *profile, const char *text, NodeId *out) { return follow(profile, NULL, text, out); }
 
-NodeId path_make(Profile *profile, const char *text) {
+NodeId context_make(Profile *profile, const char *text) {
   NodeId id;
   return follow(profile, profile, text, &id) ? id : NO_NODE;
 }

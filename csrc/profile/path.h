@@ -6,16 +6,16 @@
 #include "profile/profile.h"
 
 // `text` ends with a NUL and holds no other.
-bool path_check(const char *text, Error *error);
+bool context_check(const char *text, Error *error);
 
-// These take text that path_check accepted, and fail only when memory runs out.
+// These take text that context_check accepted, and fail only when memory runs out.
 
 // The text without its brackets, for frame_take.
-Span path_frames(const char *text);
+Span context_strip_brackets(const char *text);
 // Sets `*out` to NO_NODE if there is no such node.
-bool path_find(const Profile *profile, const char *text, NodeId *out);
+bool context_find(const Profile *profile, const char *text, NodeId *out);
 // Makes the node, and what leads to it, as gaps.
-NodeId path_make(Profile *profile, const char *text);
+NodeId context_make(Profile *profile, const char *text);
 
 // Whether a very deep context is printed in full.
 typedef enum { WHOLE, ELIDED } Elision;

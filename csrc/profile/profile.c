@@ -7,7 +7,7 @@ Profile *profile_new(Layout layout) {
   if (!profile)
     return NULL;
   profile->layout = layout;
-  profile->most_nodes = MAX_NODES;
+  profile->max_nodes = MAX_NODES;
   if (vec_push(&profile->nodes, (Node){.state = STATE_REMOVED}) && vec_push(&profile->nodes, (Node){0}))
     return profile;
   profile_free(profile);
@@ -32,7 +32,7 @@ Profile *profile_clone(const Profile *profile) {
   if (!copy)
     return NULL;
   *copy = (Profile){
-      .most_nodes = profile->most_nodes,
+      .max_nodes = profile->max_nodes,
       .layout = profile->layout,
       .probe_based = profile->probe_based,
       .preinlined = profile->preinlined,
@@ -72,10 +72,10 @@ void profile_free(Profile *profile) {
 }
 
 bool profile_fail(const Profile *profile, Error *error) {
-  if (!profile || !profile->overgrown)
+  if (!profile || !profile->hit_node_limit)
     return fail_memory(error);
   return fail(error, "the profile would pass the limit of %" PRIu32 " nodes (contexts and the gaps between them)",
-              profile->most_nodes);
+              profile->max_nodes);
 }
 
 size_t profile_record_count(const Profile *profile) {

@@ -38,7 +38,7 @@ typedef struct {
   NodeId parent, first_child, next_sibling, previous_sibling; // Siblings are in no particular order.
   uint32_t attributes;
   uint8_t state;
-  uint8_t few_children; // Their number, or CHILDREN_INDEXED.
+  uint8_t child_count; // Their number, or CHILDREN_INDEXED.
 } Node;
 
 typedef enum {
@@ -92,8 +92,8 @@ typedef struct {
 typedef struct {
   Names names;
   VEC(Node) nodes;
-  uint32_t most_nodes; // MAX_NODES, unless a test lowers it.
-  bool overgrown;      // A node was refused for that limit.
+  uint32_t max_nodes;  // MAX_NODES, unless a test lowers it.
+  bool hit_node_limit; // A node was refused for that limit.
   Index children;      // By parent, site and name, for the parents that have many.
   Layout layout;
   bool probe_based, preinlined, partial, fs_discriminators;
@@ -123,11 +123,13 @@ bool profile_collect_notes(Profile *profile);
 // The number of nodes with a record.
 size_t profile_record_count(const Profile *profile);
 
-static inline bool summary_is_chosen(const Profile *profile) { return profile->summary_kind >= SUMMARY_STEERED; }
+static inline bool profile_summary_is_chosen(const Profile *profile) {
+  return profile->summary_kind >= SUMMARY_STEERED;
+}
 
 // After any edit, a summary that only followed from the records is no longer true.
-static inline void forget_summary(Profile *profile) {
-  if (!summary_is_chosen(profile))
+static inline void profile_forget_summary(Profile *profile) {
+  if (!profile_summary_is_chosen(profile))
     profile->stored_summary.cutoff_count = 0;
 }
 

@@ -41,7 +41,7 @@ bool stored_summary_examine(Profile *profile) {
 }
 
 bool stored_summary_is_written(const Profile *profile) {
-  return summary_is_chosen(profile) || has_standard_cutoffs(&profile->stored_summary);
+  return profile_summary_is_chosen(profile) || has_standard_cutoffs(&profile->stored_summary);
 }
 
 bool stored_summary_pin(Profile *profile) {
@@ -62,7 +62,7 @@ void stored_summary_outdate(Profile *profile) {
     profile->summary_kind = SUMMARY_PLAIN;
   }
   profile->steered_parts = (SteeredParts){0};
-  forget_summary(profile);
+  profile_forget_summary(profile);
 }
 
 static bool is_steered_by_policy(const Profile *profile) {
@@ -79,7 +79,7 @@ void stored_summary_after_drop(Profile *profile) {
 void stored_summary_distrust(Profile *profile) {
   if (profile->preinlined && may_be_steered(profile))
     account_defer(&profile->account, EVENT_SUMMARY_UNTRUSTED);
-  forget_summary(profile);
+  profile_forget_summary(profile);
 }
 
 // A threshold that fell to 0 would make every line hot, or no sampled line cold.
@@ -89,7 +89,7 @@ static void scale_figure(uint64_t *figure, long double factor) {
 }
 
 void stored_summary_scale(Profile *profile, long double factor) {
-  forget_summary(profile);
+  profile_forget_summary(profile);
   profile->steered_parts = (SteeredParts){0};
   Summary *summary = &profile->stored_summary;
   scale_figure(&summary->total, factor);
@@ -100,7 +100,7 @@ void stored_summary_scale(Profile *profile, long double factor) {
 }
 
 static bool add_steered_part(SteeredParts *parts, Profile *part, uint64_t weight) {
-  Distribution own;
+  CountDistribution own;
   bool ok = distribution_build(part, &own), saturated = false;
   if (ok) {
     distribution_multiply(&own, weight);
@@ -122,7 +122,7 @@ static bool add_steering(Profile *profile, Profile *other, uint64_t weight) {
   bool was_steered = is_steered_by_policy(profile);
   if (was_steered && !parts->own_total && !add_steered_part(parts, profile, 1))
     return false;
-  if (!summary_is_chosen(other))
+  if (!profile_summary_is_chosen(other))
     return true;
   WorkingSet ours = summary_working_set(&profile->stored_summary), theirs = summary_working_set(&other->stored_summary);
   if (was_steered && ours != theirs)
@@ -142,11 +142,11 @@ bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weigh
     return true;
   bool is_pinned = profile->summary_kind == SUMMARY_PINNED;
   if (!profile_is_empty(profile) && profile->preinlined && !is_pinned) {
-    forget_summary(profile);
+    profile_forget_summary(profile);
     return add_steering(profile, other, weight);
   }
   stored_summary_outdate(profile);
-  if (!summary_is_chosen(other) || is_pinned)
+  if (!profile_summary_is_chosen(other) || is_pinned)
     return true;
   if (!profile_is_empty(profile)) {
     account_defer(&profile->account, EVENT_SUMMARY_LOST);

@@ -10,13 +10,13 @@ const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000, 200000
 // Gathers counts into levels, which are in no order yet.
 typedef struct {
   Profile *profile;
-  Distribution *out;
+  CountDistribution *out;
   Index by_count; // Places in out->levels, plus 1.
   Samples samples;
 } Tally;
 
 static bool tally_count(Tally *tally, uint64_t count) {
-  Distribution *out = tally->out;
+  CountDistribution *out = tally->out;
   out->summary.num_counts++;
   if (!count)
     return true;
@@ -120,8 +120,8 @@ static int compare_levels(const void *a, const void *b) {
   return COMPARE(((const Level *)b)->count, ((const Level *)a)->count);
 }
 
-bool distribution_build(Profile *profile, Distribution *out) {
-  *out = (Distribution){0};
+bool distribution_build(Profile *profile, CountDistribution *out) {
+  *out = (CountDistribution){0};
   Tally tally = {.profile = profile, .out = out};
   bool ok = profile->layout == LAYOUT_CONTEXTS ? tally_contexts(&tally) : tally_nested(&tally);
   index_free(&tally.by_count);
@@ -143,7 +143,7 @@ bool distribution_build(Profile *profile, Distribution *out) {
   return true;
 }
 
-Cutoff distribution_at(const Distribution *distribution, uint64_t millionths) {
+Cutoff distribution_at(const CountDistribution *distribution, uint64_t millionths) {
   uint64_t goal = (uint64_t)((__uint128_t)distribution->summary.total * millionths / CUTOFF_SCALE);
   if (!goal)
     return (Cutoff){.cutoff = millionths};
@@ -151,7 +151,7 @@ Cutoff distribution_at(const Distribution *distribution, uint64_t millionths) {
   return (Cutoff){millionths, distribution->levels.items[level].count, distribution->levels.items[level].occurrences};
 }
 
-void distribution_multiply(Distribution *distribution, uint64_t weight) {
+void distribution_multiply(CountDistribution *distribution, uint64_t weight) {
   bool saturated = false;
   distribution->summary.total = count_multiply(distribution->summary.total, weight, &saturated);
   for (size_t i = 0; i < distribution->levels.count; i++) {
@@ -161,10 +161,10 @@ void distribution_multiply(Distribution *distribution, uint64_t weight) {
   }
 }
 
-void distribution_free(Distribution *distribution) { vec_free(&distribution->levels); }
+void distribution_free(CountDistribution *distribution) { vec_free(&distribution->levels); }
 
 bool summary_compute(Profile *profile, Summary *out) {
-  Distribution distribution;
+  CountDistribution distribution;
   bool ok = distribution_build(profile, &distribution);
   *out = distribution.summary;
   distribution_free(&distribution);
@@ -235,14 +235,14 @@ uint64_t count_scale(uint64_t count, long double factor, bool *saturated) {
   return count_sum(whole, scaled - (long double)whole >= 0.5L);
 }
 
-uint64_t subtree_sample_sum(const Profile *profile, NodeId top) {
+uint64_t trie_sample_sum(const Profile *profile, NodeId top) {
   uint64_t sum = 0;
   for (NodeId id = top; id; id = trie_next(profile, id, top))
     sum = count_sum(sum, body_sum(&node_at(profile, id)->body));
   return sum;
 }
 
-uint64_t subtree_head_sum(const Profile *profile, NodeId top) {
+uint64_t trie_head_sum(const Profile *profile, NodeId top) {
   uint64_t sum = 0;
   for (NodeId id = top; id; id = trie_next(profile, id, top))
     sum = count_sum(sum, node_at(profile, id)->head);

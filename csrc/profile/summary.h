@@ -29,15 +29,15 @@ typedef struct {
 typedef struct {
   VEC(Level) levels; // The distinct nonzero counts, falling.
   Summary summary;
-} Distribution;
+} CountDistribution;
 
 // Contexts are first summed per function; duplicated inlinees are skipped. Free `out` even after a failure.
-bool distribution_build(Profile *profile, Distribution *out);
+bool distribution_build(Profile *profile, CountDistribution *out);
 // The smallest of the largest counts that make up `millionths` of the sum.
-Cutoff distribution_at(const Distribution *distribution, uint64_t millionths);
+Cutoff distribution_at(const CountDistribution *distribution, uint64_t millionths);
 // As if each count were `weight` times as large. Only `distribution_at` and the summary's total are brought up to date.
-void distribution_multiply(Distribution *distribution, uint64_t weight);
-void distribution_free(Distribution *distribution);
+void distribution_multiply(CountDistribution *distribution, uint64_t weight);
+void distribution_free(CountDistribution *distribution);
 
 bool summary_compute(Profile *profile, Summary *out);
 // The threshold that the compiler takes from a summary: that of the first cutoff not below `millionths`.
@@ -57,9 +57,9 @@ void summary_set_working_set(Summary *summary, WorkingSet working_set);
 uint64_t count_scale(uint64_t count, long double factor, bool *saturated);
 
 // The sum of the line counts in a subtree.
-uint64_t subtree_sample_sum(const Profile *profile, NodeId top);
+uint64_t trie_sample_sum(const Profile *profile, NodeId top);
 // The sum of the heads in a subtree, those that inlinees hold in memory included.
-uint64_t subtree_head_sum(const Profile *profile, NodeId top);
+uint64_t trie_head_sum(const Profile *profile, NodeId top);
 // Plain sums over every record: line counts, and heads.
 uint64_t profile_sample_sum(const Profile *profile);
 uint64_t profile_head_sum(const Profile *profile);

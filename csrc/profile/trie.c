@@ -5,7 +5,7 @@ static uint64_t hash_place(NodeId parent, Site site, NameId name) {
 }
 
 NodeId trie_find_child(const Profile *profile, NodeId parent, Site site, NameId name) {
-  if (node_at(profile, parent)->few_children != CHILDREN_INDEXED) {
+  if (node_at(profile, parent)->child_count != CHILDREN_INDEXED) {
     NodeId id = node_at(profile, parent)->first_child;
     while (id && (node_at(profile, id)->name != name || node_at(profile, id)->site != site))
       id = node_at(profile, id)->next_sibling;
@@ -21,8 +21,8 @@ NodeId trie_find_child(const Profile *profile, NodeId parent, Site site, NameId 
 
 NodeId trie_new_node(Profile *profile, NameId name) {
   NodeId id = (NodeId)profile->nodes.count;
-  profile->overgrown = id - ROOT > profile->most_nodes;
-  return !profile->overgrown && vec_push(&profile->nodes, (Node){.name = name}) ? id : NO_NODE;
+  profile->hit_node_limit = id - ROOT > profile->max_nodes;
+  return !profile->hit_node_limit && vec_push(&profile->nodes, (Node){.name = name}) ? id : NO_NODE;
 }
 
 NodeId trie_child(Profile *profile, NodeId parent, Site site, NameId name) {
@@ -41,7 +41,7 @@ static bool index_child(Profile *profile, NodeId id) {
 bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site) {
   Node *node = node_at(profile, id), *above = node_at(profile, parent);
   // Reserved first, so that a failure leaves no child half attached.
-  if (above->few_children >= CHILDREN_INDEXED - 1 && !index_reserve(&profile->children, CHILDREN_INDEXED))
+  if (above->child_count >= CHILDREN_INDEXED - 1 && !index_reserve(&profile->children, CHILDREN_INDEXED))
     return false;
   node->parent = parent;
   node->site = site;
@@ -49,9 +49,9 @@ bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site) {
   if (above->first_child)
     node_at(profile, above->first_child)->previous_sibling = id;
   above->first_child = id;
-  if (above->few_children == CHILDREN_INDEXED)
+  if (above->child_count == CHILDREN_INDEXED)
     return index_child(profile, id);
-  if (++above->few_children == CHILDREN_INDEXED)
+  if (++above->child_count == CHILDREN_INDEXED)
     for (; id; id = node_at(profile, id)->next_sibling)
       index_child(profile, id);
   return true;
@@ -62,8 +62,8 @@ void trie_detach(Profile *profile, NodeId id) {
   if (!node->parent)
     return;
   Node *above = node_at(profile, node->parent);
-  if (above->few_children != CHILDREN_INDEXED)
-    above->few_children--;
+  if (above->child_count != CHILDREN_INDEXED)
+    above->child_count--;
   else
     index_remove(&profile->children, hash_place(node->parent, node->site, node->name), id);
   if (node->previous_sibling)

@@ -33,9 +33,9 @@ static const char *find_broken_link(Checker *checker, NodeId parent) {
     checker->pending.items[checker->pending.count++] = id;
     children++;
   }
-  if (above->few_children == CHILDREN_INDEXED)
+  if (above->child_count == CHILDREN_INDEXED)
     checker->indexed += children;
-  else if (above->few_children != children)
+  else if (above->child_count != children)
     return "miscounts its children";
   return NULL;
 }
@@ -73,7 +73,7 @@ static const char *find_wrong_sample(const Profile *profile, const Samples *samp
     if (sample->kind > SAMPLE_VTABLE || site_line(sample->site) > MAX_LINE_OFFSET ||
         (sample->kind != SAMPLE_LINE && !is_name(profile, sample->name)))
       return "has a malformed sample";
-    if (i && compare_samples(sample - 1, sample) >= 0)
+    if (i && sample_compare(sample - 1, sample) >= 0)
       return "has samples out of order";
     if (sample->kind == SAMPLE_TARGET && (!i || sample[-1].site != sample->site))
       return "has a call target without a line";

@@ -52,13 +52,13 @@ static bool load_side(Side *side, NodeId id, BodyStore *store) {
 static int compare_next(const Sample *a, const Sample *b) {
   if (!a || !b)
     return a ? -1 : 1;
-  return compare_samples(a, b);
+  return sample_compare(a, b);
 }
 
 static double share(uint64_t count, const Side *side) { return count ? (double)count / side->sum : 0; }
 
 // Adds the differences of the lines' shares to `distance`.
-static void compare_bodies(const Side sides[2], Change *change, double *distance) {
+static void compare_bodies(const Side sides[2], ContextChange *change, double *distance) {
   static const uint8_t DIFFERENCES[] = {
       [SAMPLE_LINE] = DIFFERS_IN_LINES, [SAMPLE_TARGET] = DIFFERS_IN_TARGETS, [SAMPLE_VTABLE] = DIFFERS_IN_VTABLES};
   for (size_t i = 0, k = 0;;) {
@@ -103,7 +103,7 @@ static unsigned compare_headers(const Side sides[2], NodeId id) {
          (a->attributes != b->attributes ? DIFFERS_IN_ATTRIBUTES : 0);
 }
 
-static bool compare_context(Side sides[2], Change change, Diff *diff, double *distance) {
+static bool compare_context(Side sides[2], ContextChange change, ProfileDiff *diff, double *distance) {
   for (int i = 0; i < 2; i++) {
     const Node *node = node_at(sides[i].profile, sides[i].sources[change.id]);
     change.present[i] = sides[i].sources[change.id];
@@ -133,7 +133,7 @@ static bool compare_context(Side sides[2], Change change, Diff *diff, double *di
 }
 
 static int compare_changes(const void *left, const void *right) {
-  const Change *a = left, *b = right;
+  const ContextChange *a = left, *b = right;
   return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->place, b->place);
 }
 
@@ -148,7 +148,7 @@ static double exact_sum(const Profile *profile) {
   return (double)sum;
 }
 
-static bool compare_sides(Side sides[2], Diff *diff) {
+static bool compare_sides(Side sides[2], ProfileDiff *diff) {
   size_t node_limit = sides[0].profile->nodes.count + sides[1].profile->nodes.count;
   for (int i = 0; i < 2; i++) {
     diff->samples[i] = profile_sample_sum(sides[i].profile);
@@ -160,8 +160,8 @@ static bool compare_sides(Side sides[2], Diff *diff) {
   bool ok = rank_all(diff->contexts, &order);
   double distance = 0;
   for (size_t i = 0; ok && i < order.count; i++) {
-    Ranked item = order.items[i];
-    Change change = {.id = item.id, .place = (uint32_t)i, .depth = item.depth};
+    RankedNode item = order.items[i];
+    ContextChange change = {.id = item.id, .place = (uint32_t)i, .depth = item.depth};
     ok = compare_context(sides, change, diff, &distance);
   }
   bool one_is_empty = !diff->samples[0] != !diff->samples[1];
@@ -174,7 +174,7 @@ static bool compare_sides(Side sides[2], Diff *diff) {
 
 // Nesting loses the callers' call counts and unnesting can only estimate them, so only nesting makes two layouts of
 // one profile equal.
-bool diff_profiles(Profile *first, Profile *second, Diff *out) {
+bool diff_profiles(Profile *first, Profile *second, ProfileDiff *out) {
   Side sides[2] = {{.profile = first}, {.profile = second}};
   Profile *nested = NULL;
   out->contexts = profile_new(LAYOUT_CONTEXTS);
@@ -196,7 +196,7 @@ bool diff_profiles(Profile *first, Profile *second, Diff *out) {
   return ok;
 }
 
-void diff_free(Diff *diff) {
+void diff_free(ProfileDiff *diff) {
   if (diff->contexts)
     profile_free(diff->contexts);
   vec_free(&diff->changes);

@@ -23,23 +23,23 @@ typedef struct {
   uint64_t samples[2];
   bool present[2], marked[2];
   uint8_t differences;
-} Change;
+} ContextChange;
 
-typedef VEC(Change) Changes;
+typedef VEC(ContextChange) ContextChanges;
 
 typedef struct {
   Profile *contexts; // The contexts of both, without samples.
   // Both heaviest first. A change weighs the sum of the differences of its lines, and a decision the larger `samples`.
-  Changes changes, decisions;
+  ContextChanges changes, decisions;
   uint64_t samples[2], only_in[2], marked[2], changed, same;
   SettingsDiff settings;
   bool nested_one; // The layouts differed, so a nested copy of one was compared.
   // The share of samples that lie on the same line of the same context, once both are scaled to one sum.
   double similarity;
-} Diff;
+} ProfileDiff;
 
 // `out` starts zeroed. Free it even after a failure.
-bool diff_profiles(Profile *first, Profile *second, Diff *out);
-void diff_free(Diff *diff);
+bool diff_profiles(Profile *first, Profile *second, ProfileDiff *out);
+void diff_free(ProfileDiff *diff);
 
 #endif

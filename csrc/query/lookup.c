@@ -6,7 +6,7 @@
 // Costs, in steps from a node to its parent.
 enum { STEPS_TO_SORT = 16, STEPS_TO_TABULATE = 64 };
 
-static bool list_node(Lookup *lookup, const Profile *profile, NodeId id) {
+static bool list_node(FunctionLookup *lookup, const Profile *profile, NodeId id) {
   NameId name = node_at(profile, id)->name;
   while (lookup->lists.count <= name)
     if (!vec_push(&lookup->lists, 0))
@@ -20,7 +20,7 @@ static bool list_node(Lookup *lookup, const Profile *profile, NodeId id) {
 }
 
 // Unlinks the nodes that died or were renamed. One that got its name back may come twice.
-static bool gather_records(Lookup *lookup, const Profile *profile, NameId name, Ranking *out) {
+static bool gather_records(FunctionLookup *lookup, const Profile *profile, NameId name, Ranking *out) {
   for (; lookup->listed < profile->nodes.count; lookup->listed++)
     if (lookup->listed > ROOT && node_is_alive(node_at(profile, lookup->listed)) &&
         !list_node(lookup, profile, lookup->listed))
@@ -34,18 +34,18 @@ static bool gather_records(Lookup *lookup, const Profile *profile, NameId name, 
       *link = listing->next;
       continue;
     }
-    if (node_has_record(node) && !vec_push(out, (Ranked){.id = listing->node}))
+    if (node_has_record(node) && !vec_push(out, (RankedNode){.id = listing->node}))
       return false;
     link = &listing->next;
   }
   return true;
 }
 
-static bool is_tabulated(const Lookup *lookup, const Profile *profile) {
+static bool is_tabulated(const FunctionLookup *lookup, const Profile *profile) {
   return lookup->standings.count == profile->nodes.count;
 }
 
-static bool charge(Lookup *lookup, const Profile *profile, size_t steps) {
+static bool charge(FunctionLookup *lookup, const Profile *profile, size_t steps) {
   lookup->climbed += steps;
   if (lookup->climbed < profile->nodes.count * STEPS_TO_TABULATE)
     return true;
@@ -67,13 +67,13 @@ static bool charge(Lookup *lookup, const Profile *profile, size_t steps) {
 }
 
 static int compare_orders(const void *left, const void *right) {
-  return COMPARE(((const Ranked *)left)->weight, ((const Ranked *)right)->weight);
+  return COMPARE(((const RankedNode *)left)->weight, ((const RankedNode *)right)->weight);
 }
 
-static void sort_by_table(const Lookup *lookup, Ranking *records) {
+static void sort_by_table(const FunctionLookup *lookup, Ranking *records) {
   for (size_t i = 0; i < records->count; i++) {
     Standing standing = lookup->standings.items[records->items[i].id];
-    records->items[i] = (Ranked){records->items[i].id, standing.depth, standing.order};
+    records->items[i] = (RankedNode){records->items[i].id, standing.depth, standing.order};
   }
   vec_sort(records, compare_orders);
   size_t kept = 0;
@@ -116,21 +116,21 @@ static bool trace_paths(Paths *paths, const Ranking *records) {
 
 static bool walk_paths(const Paths *paths, NameId name, Ranking *out) {
   Ranking stack = {0};
-  bool ok = vec_push(&stack, (Ranked){.id = ROOT});
+  bool ok = vec_push(&stack, (RankedNode){.id = ROOT});
   out->count = 0;
   while (ok && stack.count) {
-    Ranked top = vec_pop(&stack);
+    RankedNode top = vec_pop(&stack);
     const Node *node = node_at(paths->profile, top.id);
     ok = node->name != name || !node_has_record(node) || vec_push(out, top);
     for (size_t i = map_get(&paths->ends, top.id);
          ok && i && node_at(paths->profile, paths->nodes.items[i - 1])->parent == top.id; i--)
-      ok = vec_push(&stack, (Ranked){.id = paths->nodes.items[i - 1], .depth = top.depth + 1});
+      ok = vec_push(&stack, (RankedNode){.id = paths->nodes.items[i - 1], .depth = top.depth + 1});
   }
   vec_free(&stack);
   return ok;
 }
 
-bool lookup_function(Lookup *lookup, const Profile *profile, NameId name, Ranking *out) {
+bool lookup_function(FunctionLookup *lookup, const Profile *profile, NameId name, Ranking *out) {
   if (!gather_records(lookup, profile, name, out))
     return false;
   if (is_tabulated(lookup, profile)) {
@@ -145,28 +145,28 @@ bool lookup_function(Lookup *lookup, const Profile *profile, NameId name, Rankin
   return ok;
 }
 
-bool lookup_depth(Lookup *lookup, const Profile *profile, NodeId id, size_t *out) {
+bool lookup_depth(FunctionLookup *lookup, const Profile *profile, NodeId id, size_t *out) {
   bool known = is_tabulated(lookup, profile);
   *out = known ? lookup->standings.items[id].depth : trie_depth(profile, id);
   return known || charge(lookup, profile, *out);
 }
 
-bool lookup_is_synthetic(Lookup *lookup, const Profile *profile, NodeId id, bool *out) {
+bool lookup_is_synthetic(FunctionLookup *lookup, const Profile *profile, NodeId id, bool *out) {
   bool known = is_tabulated(lookup, profile);
   *out = known ? lookup->standings.items[id].promoted || node_at(profile, id)->state & STATE_SYNTHETIC
                : trie_is_synthetic(profile, id);
   return known || charge(lookup, profile, trie_depth(profile, id));
 }
 
-void lookup_note_moves(Lookup *lookup) { lookup->standings.count = lookup->climbed = 0; }
+void lookup_note_moves(FunctionLookup *lookup) { lookup->standings.count = lookup->climbed = 0; }
 
-bool lookup_note_new_name(Lookup *lookup, const Profile *profile, NodeId id) {
+bool lookup_note_new_name(FunctionLookup *lookup, const Profile *profile, NodeId id) {
   return id >= lookup->listed || list_node(lookup, profile, id);
 }
 
-void lookup_free(Lookup *lookup) {
+void lookup_free(FunctionLookup *lookup) {
   vec_free(&lookup->listings);
   vec_free(&lookup->lists);
   vec_free(&lookup->standings);
-  *lookup = (Lookup){0};
+  *lookup = (FunctionLookup){0};
 }

@@ -26,19 +26,19 @@ typedef struct {
   bool by_guid;            // Some node's name is hashed, which decides the order of all.
   VEC(Standing) standings; // By node.
   size_t climbed;
-} Lookup;
+} FunctionLookup;
 
 // These fail only when memory runs out. They see new nodes without being told.
 
 // Fills an empty `out` with the function's records, in context order.
-bool lookup_function(Lookup *lookup, const Profile *profile, NameId name, Ranking *out);
-bool lookup_depth(Lookup *lookup, const Profile *profile, NodeId id, size_t *out);
+bool lookup_function(FunctionLookup *lookup, const Profile *profile, NameId name, Ranking *out);
+bool lookup_depth(FunctionLookup *lookup, const Profile *profile, NodeId id, size_t *out);
 // As trie_is_synthetic.
-bool lookup_is_synthetic(Lookup *lookup, const Profile *profile, NodeId id, bool *out);
+bool lookup_is_synthetic(FunctionLookup *lookup, const Profile *profile, NodeId id, bool *out);
 
-void lookup_note_moves(Lookup *lookup);
-bool lookup_note_new_name(Lookup *lookup, const Profile *profile, NodeId id);
+void lookup_note_moves(FunctionLookup *lookup);
+bool lookup_note_new_name(FunctionLookup *lookup, const Profile *profile, NodeId id);
 // Leaves it zeroed, which is how it learns of any other change.
-void lookup_free(Lookup *lookup);
+void lookup_free(FunctionLookup *lookup);
 
 #endif

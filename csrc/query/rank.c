@@ -30,7 +30,7 @@ typedef struct {
 // Reversed, since a stack gives its last item first.
 static int compare_siblings(const void *left, const void *right, void *data) {
   const Siblings *siblings = data;
-  const Ranked *a = right, *b = left;
+  const RankedNode *a = right, *b = left;
   const Node *first = node_at(siblings->profile, a->id), *second = node_at(siblings->profile, b->id);
   if (a->weight != b->weight)
     return COMPARE(b->weight, a->weight);
@@ -45,14 +45,14 @@ static bool list_tree(const Profile *profile, const bool *wanted, const uint64_t
   uint32_t *ranks = rank_names(profile, wanted);
   Siblings siblings = {profile, ranks};
   Ranking stack = {0};
-  bool ok = ranks && vec_push(&stack, (Ranked){.id = ROOT});
+  bool ok = ranks && vec_push(&stack, (RankedNode){.id = ROOT});
   while (ok && stack.count) {
-    Ranked top = vec_pop(&stack);
+    RankedNode top = vec_pop(&stack);
     size_t start = stack.count;
     ok = top.id == ROOT || vec_push(out, top);
     for (NodeId id = node_at(profile, top.id)->first_child; ok && id; id = node_at(profile, id)->next_sibling)
       if (!wanted || wanted[id])
-        ok = vec_push(&stack, (Ranked){id, top.depth + 1, weights ? weights[id] : 0});
+        ok = vec_push(&stack, (RankedNode){id, top.depth + 1, weights ? weights[id] : 0});
     if (stack.count - start > 1)
       qsort_r(stack.items + start, stack.count - start, sizeof *stack.items, compare_siblings, &siblings);
   }
@@ -83,7 +83,8 @@ typedef struct {
 
 static int compare_children(const void *left, const void *right, void *data) {
   const Naming *naming = data;
-  return rank_siblings(naming->profile, ((const Ranked *)left)->id, ((const Ranked *)right)->id, naming->by_guid);
+  return rank_siblings(naming->profile, ((const RankedNode *)left)->id, ((const RankedNode *)right)->id,
+                       naming->by_guid);
 }
 
 // Names are compared directly, since a table of ranks would cost each call as much as the profile has names.
@@ -91,7 +92,7 @@ bool rank_children(const Profile *profile, NodeId parent, Ranking *out) {
   Naming naming = {profile, false};
   for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling) {
     naming.by_guid |= node_name(profile, id)->hashed;
-    if (!vec_push(out, (Ranked){.id = id}))
+    if (!vec_push(out, (RankedNode){.id = id}))
       return false;
   }
   if (out->count > 1)
@@ -115,7 +116,7 @@ static uint64_t weight_floor(const uint64_t *weights, const bool *eligible, size
   return prefix;
 }
 
-static uint64_t weigh(const Node *node, Measure measure) {
+static uint64_t weigh(const Node *node, RankMeasure measure) {
   if (measure == BY_SAMPLES)
     return body_sum(&node->body);
   return measure == BY_HEAD ? node->head : node->total;
@@ -123,11 +124,11 @@ static uint64_t weigh(const Node *node, Measure measure) {
 
 static int compare_weights(const void *left, const void *right, void *data) {
   const uint32_t *places = data;
-  const Ranked *a = left, *b = right;
+  const RankedNode *a = left, *b = right;
   return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(places[a->id], places[b->id]);
 }
 
-bool rank_hottest(const Profile *profile, Measure measure, size_t limit, Ranking *out) {
+bool rank_hottest(const Profile *profile, RankMeasure measure, size_t limit, Ranking *out) {
   size_t count = profile->nodes.count;
   uint64_t *weights = new_array(uint64_t, count);
   uint32_t *places = new_array(uint32_t, count);
@@ -148,7 +149,7 @@ bool rank_hottest(const Profile *profile, Measure measure, size_t limit, Ranking
   }
   size_t kept = 0;
   for (size_t i = 0; ok && i < out->count; i++) {
-    Ranked item = out->items[i];
+    RankedNode item = out->items[i];
     item.weight = weights[item.id];
     places[item.id] = (uint32_t)i;
     if (eligible[item.id])

@@ -4,15 +4,15 @@
 
 #include "profile/profile.h"
 
-typedef enum { BY_TOTAL, BY_SAMPLES, BY_HEAD } Measure;
+typedef enum { BY_TOTAL, BY_SAMPLES, BY_HEAD } RankMeasure;
 
 typedef struct {
   NodeId id;
   uint32_t depth;
   uint64_t weight;
-} Ranked;
+} RankedNode;
 
-typedef VEC(Ranked) Ranking;
+typedef VEC(RankedNode) Ranking;
 
 // Each function with an `out` fills an empty one.
 
@@ -24,7 +24,7 @@ int rank_siblings(const Profile *profile, NodeId a, NodeId b, bool by_guid);
 // The children of a node or of the root, by site and name. Depths are not set.
 bool rank_children(const Profile *profile, NodeId parent, Ranking *out);
 // The `limit` heaviest records, heaviest first.
-bool rank_hottest(const Profile *profile, Measure measure, size_t limit, Ranking *out);
+bool rank_hottest(const Profile *profile, RankMeasure measure, size_t limit, Ranking *out);
 // The `limit` heaviest subtrees as a tree: parents first and heavier siblings first. A weight is the sum of the lines
 // in a subtree. With a `name`, only that function's contexts count, with what leads to them and lies below.
 bool rank_outline(const Profile *profile, NameId name, size_t limit, Ranking *out, size_t *left_out);

@@ -36,7 +36,7 @@ static bool list_contexts(const Traces *traces, const Profile *input, const uint
   uint32_t *places = new_array(uint32_t, input->nodes.count);
   bool ok = places && rank_all(input, &all);
   for (size_t i = 0; ok && i < all.count; i++) {
-    Ranked item = all.items[i];
+    RankedNode item = all.items[i];
     if (!runs_differ(traces, item.id))
       continue;
     ok = vec_push(&out->list, (Difference){.count = entries[item.id], .id = item.id, .depth = item.depth});

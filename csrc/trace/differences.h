@@ -21,7 +21,7 @@ typedef struct {
 typedef VEC(const Trace *) Traces;
 
 // Fills an empty `out`, hottest first. Of the contexts that every run decided as one call, only the hottest is listed.
-// `entries` is from profile_entries. Fails only when memory runs out.
+// `entries` is from entry_count_all. Fails only when memory runs out.
 bool find_differences(const Traces *traces, const Profile *input, const uint64_t *entries, Differences *out);
 void differences_free(Differences *differences);
 

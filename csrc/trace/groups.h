@@ -33,7 +33,7 @@ typedef struct {
 } CallGroups;
 
 // Fills an empty `out` from the selected contexts, hottest first; ties fall in context order. `entries` is from
-// profile_entries. Fails only when memory runs out.
+// entry_count_all. Fails only when memory runs out.
 bool group_calls(const Trace *trace, const Profile *input, const uint64_t *entries, const Selection *selection,
                  CallGroups *out);
 void call_groups_free(CallGroups *calls);

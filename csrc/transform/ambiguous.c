@@ -6,7 +6,7 @@
 #include "profile/trie.h"
 #include "transform/edit.h"
 
-bool *ambiguous_find(const Profile *profile) {
+bool *prune_find_ambiguous(const Profile *profile) {
   // Each module has its own of these under one name, so the compiler could not tell whose samples they are.
   static const char *const PREFIXES[] = {"__cxx_global_var_init", "__tls_init", NULL};
   bool *ambiguous = new_array(bool, names_limit(&profile->names));
@@ -16,7 +16,7 @@ bool *ambiguous_find(const Profile *profile) {
   return ambiguous;
 }
 
-bool ambiguous_account(Profile *profile, const bool *ambiguous, Layout layout, Drop *drop) {
+bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, DropTotals *drop) {
   typedef struct {
     uint64_t samples, heads;
     bool listed;
@@ -30,8 +30,8 @@ bool ambiguous_account(Profile *profile, const bool *ambiguous, Layout layout, D
     if (goes) {
       Loss *loss = &losses[node->name];
       ok = loss->listed || vec_push(&names, node->name);
-      *loss = (Loss){count_sum(loss->samples, whole ? subtree_sample_sum(profile, id) : body_sum(&node->body)),
-                     count_sum(loss->heads, whole ? subtree_head_sum(profile, id) : node->head), true};
+      *loss = (Loss){count_sum(loss->samples, whole ? trie_sample_sum(profile, id) : body_sum(&node->body)),
+                     count_sum(loss->heads, whole ? trie_head_sum(profile, id) : node->head), true};
     }
     id = whole ? trie_skip(profile, id, ROOT) : trie_next(profile, id, ROOT);
   }
@@ -40,10 +40,10 @@ bool ambiguous_account(Profile *profile, const bool *ambiguous, Layout layout, D
     Loss loss = losses[names.items[i]];
     drop->samples = count_sum(drop->samples, loss.samples);
     drop->heads = count_sum(drop->heads, loss.heads);
-    ok = account_word_drop(&profile->account, &(Drop){.samples = loss.samples, .heads = loss.heads},
-                           "dropped the %" PRIu64 " samples (head count %" PRIu64
-                           ") of %s, since that name stands for many functions",
-                           loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
+    ok = account_note_dropf(&profile->account, &(DropTotals){.samples = loss.samples, .heads = loss.heads},
+                            "dropped the %" PRIu64 " samples (head count %" PRIu64
+                            ") of %s, since that name stands for many functions",
+                            loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
   }
   // They are counted before a change of layout, which moves calls in and out of them.
   if (names.count)
@@ -53,7 +53,7 @@ bool ambiguous_account(Profile *profile, const bool *ambiguous, Layout layout, D
   return ok;
 }
 
-void ambiguous_remove(Profile *profile, const bool *ambiguous) {
+void prune_ambiguous(Profile *profile, const bool *ambiguous) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     Node *node = node_at(profile, id);
     if (!node_has_record(node) || !ambiguous[node->name])
@@ -62,6 +62,6 @@ void ambiguous_remove(Profile *profile, const bool *ambiguous) {
       trie_remove(profile, id);
     else
       node_clear_record(profile, node);
-    edit_prune_from(profile, id);
+    trie_prune_from(profile, id);
   }
 }

@@ -5,10 +5,10 @@
 #include "profile/profile.h"
 
 // Returns a flag for each name. The caller frees it.
-bool *ambiguous_find(const Profile *profile);
+bool *prune_find_ambiguous(const Profile *profile);
 // Notes what will go once the profile has that layout, in which an inlinee takes its subtree. `drop` starts zeroed.
-bool ambiguous_account(Profile *profile, const bool *ambiguous, Layout layout, Drop *drop);
+bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, DropTotals *drop);
 // As in llvm-profgen, the callers' totals stay as they are.
-void ambiguous_remove(Profile *profile, const bool *ambiguous);
+void prune_ambiguous(Profile *profile, const bool *ambiguous);
 
 #endif

@@ -12,7 +12,7 @@ static bool keep_whole_profile_facts(Profile *profile) {
   return profile->stored_summary.cutoff_count || summary_compute(profile, &profile->stored_summary);
 }
 
-bool cut_to_functions(Profile *profile, const Names *functions) {
+bool prune_to_functions(Profile *profile, const Names *functions) {
   if (!keep_whole_profile_facts(profile))
     return false;
   for (NodeId id = trie_next(profile, ROOT, ROOT); id;) {

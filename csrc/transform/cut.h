@@ -6,6 +6,6 @@
 
 // Keeps each record of these functions, with everything below it. An inlinee of another function does not count.
 // The flags and the summary stay those of the whole profile. Fails only when memory runs out.
-bool cut_to_functions(Profile *profile, const Names *functions);
+bool prune_to_functions(Profile *profile, const Names *functions);
 
 #endif

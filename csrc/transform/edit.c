@@ -78,7 +78,7 @@ NodeId edit_reattach(Profile *profile, NodeId id, NodeId parent, Site site) {
   return trie_attach(profile, id, parent, site) ? id : NO_NODE;
 }
 
-static void count_record(const Node *node, Drop *drop) {
+static void count_record(const Node *node, DropTotals *drop) {
   if (!node_has_record(node))
     return;
   drop->contexts++;
@@ -91,7 +91,7 @@ bool edit_is_top_record(const Profile *profile, NodeId id) {
   return node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
 }
 
-void edit_drop_top_record(Profile *profile, NodeId id, Drop *drop) {
+void edit_drop_top_record(Profile *profile, NodeId id, DropTotals *drop) {
   if (profile->layout == LAYOUT_NESTED) {
     edit_drop_subtree(profile, id, drop);
     return;
@@ -100,7 +100,7 @@ void edit_drop_top_record(Profile *profile, NodeId id, Drop *drop) {
   node_clear_record(profile, node_at(profile, id));
 }
 
-void edit_drop_subtree(Profile *profile, NodeId top, Drop *drop) {
+void edit_drop_subtree(Profile *profile, NodeId top, DropTotals *drop) {
   for (NodeId id = top; id; id = trie_next(profile, id, top))
     count_record(node_at(profile, id), drop);
   if (profile->layout == LAYOUT_NESTED)
@@ -108,7 +108,7 @@ void edit_drop_subtree(Profile *profile, NodeId top, Drop *drop) {
   trie_remove(profile, top);
 }
 
-void edit_prune_from(Profile *profile, NodeId id) {
+void trie_prune_from(Profile *profile, NodeId id) {
   while (id != ROOT) {
     const Node *node = node_at(profile, id);
     if (!node_is_alive(node) || node_has_record(node) || node->first_child)

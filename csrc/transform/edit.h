@@ -21,10 +21,10 @@ NodeId edit_reattach(Profile *profile, NodeId id, NodeId parent, Site site);
 bool edit_is_top_record(const Profile *profile, NodeId id);
 
 // Each adds what it deletes to `drop`. The first leaves a context as a gap, for the caller to prune.
-void edit_drop_top_record(Profile *profile, NodeId id, Drop *drop);
-void edit_drop_subtree(Profile *profile, NodeId top, Drop *drop);
+void edit_drop_top_record(Profile *profile, NodeId id, DropTotals *drop);
+void edit_drop_subtree(Profile *profile, NodeId top, DropTotals *drop);
 
 // Deletes `id` and then its callers, for as long as they are gaps that lead nowhere.
-void edit_prune_from(Profile *profile, NodeId id);
+void trie_prune_from(Profile *profile, NodeId id);
 
 #endif

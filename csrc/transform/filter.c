@@ -26,7 +26,7 @@ static uint64_t expanded_length(const char *text) {
   return length;
 }
 
-bool pattern_compile(Pattern *pattern, const char *text, Error *error) {
+bool filter_compile_pattern(FilterPattern *pattern, const char *text, Error *error) {
   if (expanded_length(text) > MAX_PATTERN_BYTES)
     return fail(error, "a pattern can have at most %d bytes, counting its repeats", MAX_PATTERN_BYTES);
   int status = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
@@ -54,12 +54,12 @@ typedef struct {
   Text context; // Names are left as they are, since that is how patterns are written.
 } Trail;
 
-static bool advance(const Pattern *pattern, Span text, SearchState *state) {
+static bool advance(const FilterPattern *pattern, Span text, SearchState *state) {
   return !pattern->automaton || automaton_read(pattern->automaton, text, state);
 }
 
 // Makes the trail end at a node whose parent is on it.
-static bool descend(Trail *trail, const Profile *profile, const Filter *filter, NodeId id) {
+static bool descend(Trail *trail, const Profile *profile, const ContextFilter *filter, NodeId id) {
   const Node *node = node_at(profile, id);
   while (vec_last(&trail->path).id != node->parent)
     trail->path.count--;
@@ -76,21 +76,21 @@ static bool descend(Trail *trail, const Profile *profile, const Filter *filter, 
          vec_push(&trail->path, next);
 }
 
-static bool matches(const Pattern *pattern, const Name *name, SearchState state, const char *context) {
+static bool matches(const FilterPattern *pattern, const Name *name, SearchState state, const char *context) {
   if (name->hashed && name->guid == pattern->guid)
     return true;
   return pattern->automaton ? automaton_accepts(pattern->automaton, state)
                             : regexec(&pattern->regex, context, 0, NULL, 0) == 0;
 }
 
-static bool is_left_out(const Trail *trail, const Profile *profile, const Filter *filter) {
+static bool is_left_out(const Trail *trail, const Profile *profile, const ContextFilter *filter) {
   Descent last = vec_last(&trail->path);
   const Name *name = node_name(profile, last.id);
   return (filter->drop.present && matches(&filter->drop, name, last.drop, trail->context.items)) ||
          (filter->keep.present && !matches(&filter->keep, name, last.keep, trail->context.items));
 }
 
-bool filter_records(Profile *profile, const Filter *filter, Drop *drop) {
+bool filter_records(Profile *profile, const ContextFilter *filter, DropTotals *drop) {
   Trail trail = {0};
   bool ok = vec_push(&trail.path, (Descent){ROOT, 0, AUTOMATON_START, AUTOMATON_START});
   for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
@@ -109,14 +109,14 @@ bool filter_records(Profile *profile, const Filter *filter, Drop *drop) {
   return ok && account_note_drop(&profile->account, drop, "that the filter left out");
 }
 
-static void pattern_free(Pattern *pattern) {
+static void pattern_free(FilterPattern *pattern) {
   if (pattern->present)
     regfree(&pattern->regex);
   automaton_free(pattern->automaton);
-  *pattern = (Pattern){0};
+  *pattern = (FilterPattern){0};
 }
 
-void filter_free(Filter *filter) {
+void filter_free(ContextFilter *filter) {
   pattern_free(&filter->keep);
   pattern_free(&filter->drop);
 }

@@ -13,16 +13,16 @@ typedef struct {
   regex_t regex;
   Automaton *automaton; // NULL if only `regex` can match it, which takes time for each frame of each context.
   uint64_t guid;        // Of its text, which is how it matches a hashed name.
-} Pattern;
+} FilterPattern;
 
 typedef struct {
-  Pattern keep, drop;
-} Filter;
+  FilterPattern keep, drop;
+} ContextFilter;
 
 // Takes a POSIX extended regular expression.
-bool pattern_compile(Pattern *pattern, const char *text, Error *error);
+bool filter_compile_pattern(FilterPattern *pattern, const char *text, Error *error);
 
-bool filter_records(Profile *profile, const Filter *filter, Drop *drop);
-void filter_free(Filter *filter);
+bool filter_records(Profile *profile, const ContextFilter *filter, DropTotals *drop);
+void filter_free(ContextFilter *filter);
 
 #endif

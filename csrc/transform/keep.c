@@ -15,7 +15,7 @@ static int compare_standings(const void *left, const void *right) {
   return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->place, b->place);
 }
 
-bool keep_hottest(Profile *profile, size_t count, Drop *drop) {
+bool prune_to_hottest(Profile *profile, size_t count, DropTotals *drop) {
   NodeIds ids = {0};
   VEC(Standing) records = {0};
   uint32_t *ranks = order_rank_functions(profile);

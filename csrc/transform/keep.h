@@ -5,6 +5,6 @@
 #include "profile/profile.h"
 
 // Deletes all but the first `count` in the order of a file: by falling total, then in context order.
-bool keep_hottest(Profile *profile, size_t count, Drop *drop);
+bool prune_to_hottest(Profile *profile, size_t count, DropTotals *drop);
 
 #endif

@@ -9,7 +9,7 @@
 
 // The call that an inlinee stands for has its head as the count.
 static bool push_call(Profile *profile, Samples *samples, const Node *callee) {
-  account_gain(&profile->account, callee->head);
+  account_credit(&profile->account, callee->head);
   return vec_push(samples, (Sample){callee->site, callee->head, NO_NAME, SAMPLE_LINE}) &&
          vec_push(samples, (Sample){callee->site, callee->head, callee->name, SAMPLE_TARGET});
 }
@@ -39,7 +39,7 @@ NodeId layout_base_holding(const Profile *profile, NodeId id) {
 }
 
 void layout_drop_duplicate(Profile *profile, NodeId id) {
-  Drop drop = {.samples = subtree_sample_sum(profile, id), .heads = subtree_head_sum(profile, id)};
+  DropTotals drop = {.samples = trie_sample_sum(profile, id), .heads = trie_head_sum(profile, id)};
   account_count_duplicates(&profile->account, &drop);
   trie_remove(profile, id);
 }
@@ -64,7 +64,7 @@ NodeId layout_fold(Profile *profile, NodeId id) {
 NodeId layout_promote(Profile *profile, NodeId id) {
   Node *node = node_at(profile, id);
   uint64_t entry = node->head;
-  if (profile->layout == LAYOUT_NESTED && node->parent != ROOT && !node_entry(profile, id, &entry))
+  if (profile->layout == LAYOUT_NESTED && node->parent != ROOT && !entry_count_of(profile, id, &entry))
     return NO_NODE;
   node->head = entry;
   return layout_fold(profile, id);
@@ -125,7 +125,7 @@ static bool absorb_children(Profile *profile, NodeId id, Nesting *nesting) {
       continue;
     // Subtracting from a saturated sum would make the hottest function cold, so that goes first where it can.
     uint64_t taken = take_call(nesting, child), own = count_min(taken, node->total);
-    account_give_up(&profile->account, taken);
+    account_debit(&profile->account, taken);
     node->total = account_sum(&profile->account, node->total - own, count_subtract(child->total, taken - own));
   }
   size_t kept = 0;
@@ -147,7 +147,7 @@ static bool nest_node(Profile *profile, NodeId id, Nesting *nesting) {
     trie_detach(profile, id);
     return vec_push(&nesting->strays, id);
   } else if (node->parent != ROOT && nesting->copy_to_bases) {
-    NodeId copy = copy_subtree(profile, id);
+    NodeId copy = merge_copy_subtree(profile, id);
     node_at(profile, id)->attributes |= ATTRIBUTE_DUPLICATED;
     return copy && vec_push(&nesting->strays, copy);
   }
@@ -181,7 +181,7 @@ static bool nest(Profile *profile, Nesting *nesting) {
 static bool leave_layout(Profile *profile) {
   if (!stored_summary_examine(profile))
     return false;
-  forget_summary(profile);
+  profile_forget_summary(profile);
   return true;
 }
 
@@ -202,7 +202,7 @@ bool layout_nest_decided(Profile *profile) { return profile->layout == LAYOUT_NE
 bool layout_tighten(Profile *profile) { return nest(profile, &(Nesting){.keep_lines = true}); }
 
 static bool unnest(Profile *profile, bool keep_lines) {
-  uint64_t *entries = profile_entries(profile);
+  uint64_t *entries = entry_count_all(profile);
   uint32_t *ranks = order_rank_functions(profile);
   NodeIds children = {0};
   Samples calls = {0};
@@ -257,7 +257,7 @@ bool layout_flatten(Profile *profile) {
   for (NodeId id = node_at(profile, ROOT)->first_child; id; id = node_at(profile, id)->next_sibling) {
     Node *base = node_at(profile, id);
     if (was_nested)
-      base->head = record_entry_from_lines(profile, base);
+      base->head = entry_count_from_lines(profile, base);
     else
       base->attributes = 0;
   }

@@ -18,7 +18,7 @@ static bool checksums_differ(const Profile *profile, const Node *into, const Nod
 
 // The samples that go with a record: an inlinee's total includes all that is below it.
 static uint64_t samples_at_stake(const Profile *profile, NodeId id) {
-  return profile->layout == LAYOUT_NESTED ? subtree_sample_sum(profile, id) : body_sum(&node_at(profile, id)->body);
+  return profile->layout == LAYOUT_NESTED ? trie_sample_sum(profile, id) : body_sum(&node_at(profile, id)->body);
 }
 
 static uint32_t sum_attributes(const Profile *profile, uint32_t into, uint32_t from, MergeRule rule) {
@@ -50,7 +50,7 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
   if (checksums_differ(profile, into, from)) {
     bool added = rule == MERGE_REGARDLESS;
     uint64_t samples = added ? body_sum(&from->body) : samples_at_stake(profile, pair.from);
-    uint64_t head = profile->layout == LAYOUT_NESTED ? subtree_head_sum(profile, pair.from) : from->head;
+    uint64_t head = profile->layout == LAYOUT_NESTED ? trie_head_sum(profile, pair.from) : from->head;
     if ((!added || from->checksum) &&
         !account_count_conflict(&profile->account,
                                 (Conflict){from->name, into->checksum, from->checksum, samples, head, added}))
@@ -117,7 +117,7 @@ NodeId merge_subtree(Profile *profile, NodeId from, NodeId parent, Site site, Me
   return result;
 }
 
-NodeId copy_subtree(Profile *profile, NodeId top) {
+NodeId merge_copy_subtree(Profile *profile, NodeId top) {
   Pairs pending = {0};
   NodeId copy = trie_new_node(profile, node_at(profile, top)->name);
   bool ok = copy && vec_push(&pending, (Pair){top, copy});
@@ -128,7 +128,7 @@ NodeId copy_subtree(Profile *profile, NodeId top) {
       add_header(profile, into, from, 1, MERGE_UNITE);
     into->state |= from->state & STATE_INLINED;
     if (profile->account.has_balance)
-      account_gain(&profile->account, body_sum(&from->body));
+      account_credit(&profile->account, body_sum(&from->body));
     ok = body_merge(&into->body, &from->body, &profile->bodies);
     for (NodeId id = from->first_child; ok && id; id = node_at(profile, id)->next_sibling) {
       NodeId child = trie_child(profile, pair.into, node_at(profile, id)->site, node_at(profile, id)->name);
@@ -267,7 +267,7 @@ bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *er
   unite_flags(profile, other);
   provenance_merge(profile, other);
   if (profile->account.has_balance)
-    account_gain(&profile->account, count_multiply(profile_sample_sum(other), weight, &profile->account.saturated));
+    account_credit(&profile->account, count_multiply(profile_sample_sum(other), weight, &profile->account.saturated));
   Import import = {.profile = profile, .other = other, .weight = weight};
   Pairs pending = {0};
   bool ok = import_names(&import) && import_symbols(&import) && vec_push(&pending, (Pair){ROOT, ROOT});

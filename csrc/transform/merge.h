@@ -23,7 +23,7 @@ bool merge_record(Profile *profile, NodeId into, NodeId from, MergeRule rule);
 NodeId merge_subtree(Profile *profile, NodeId from, NodeId parent, Site site, MergeRule rule);
 
 // Returns a detached copy of a subtree.
-NodeId copy_subtree(Profile *profile, NodeId top);
+NodeId merge_copy_subtree(Profile *profile, NodeId top);
 
 // Fails if the two differ in layout or in the use of probes, or if only one is pre-inlined, unless one is empty. Unless
 // `mixes_units`, it also fails if their counts have different units.

@@ -20,7 +20,7 @@ bool provenance_check_units(const Profile *profile, const Profile *other, Error 
               SOURCES[ours].description, SOURCES[theirs].description);
 }
 
-void provenance_doubt_units(Profile *profile, const Profile *other) {
+void provenance_note_unknown_units(Profile *profile, const Profile *other) {
   const Profile *known = profile->provenance.source != COUNTS_UNKNOWN ? profile : other;
   const Profile *unknown = known == profile ? other : profile;
   if (known->provenance.source == COUNTS_UNKNOWN || unknown->provenance.source != COUNTS_UNKNOWN ||

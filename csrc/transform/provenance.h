@@ -15,7 +15,7 @@ static inline Provenance provenance_sum(Provenance a, Provenance b) {
 // Fails if both profiles tell the unit of their counts, and the units differ.
 bool provenance_check_units(const Profile *profile, const Profile *other, Error *error);
 // Makes a note if one profile is an estimate and the other does not tell its unit.
-void provenance_doubt_units(Profile *profile, const Profile *other);
+void provenance_note_unknown_units(Profile *profile, const Profile *other);
 // Call it before `other` is added to `profile`. Weights play no part, since they make no sample more trustworthy.
 void provenance_merge(Profile *profile, const Profile *other);
 

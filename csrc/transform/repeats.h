@@ -1,4 +1,4 @@
-// Compressing the recursion of all contexts at once, with the result that callers_shorten gives each alone.
+// Compressing the recursion of all contexts at once, with the result that context_shorten gives each alone.
 // Contexts share their outer frames, so each step is taken once for a frame of the trie, however many lie below it.
 #ifndef PREINLINE_TRANSFORM_REPEATS_H
 #define PREINLINE_TRANSFORM_REPEATS_H

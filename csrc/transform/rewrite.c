@@ -44,7 +44,7 @@ static bool is_no_doomed_target(Sample *sample, const void *data) {
 }
 
 // The caller is about to go, so unlike layout_promote this gives it no call.
-static bool rescue_callee(Profile *profile, NodeId id, Drop *drop) {
+static bool rescue_callee(Profile *profile, NodeId id, DropTotals *drop) {
   Node *node = node_at(profile, id);
   if (profile->layout == LAYOUT_NESTED) {
     if (layout_base_holding(profile, id)) {
@@ -52,7 +52,7 @@ static bool rescue_callee(Profile *profile, NodeId id, Drop *drop) {
       return true;
     }
     uint64_t entry;
-    if (!node_entry(profile, id, &entry))
+    if (!entry_count_of(profile, id, &entry))
       return false;
     node->head = entry;
   }
@@ -60,7 +60,7 @@ static bool rescue_callee(Profile *profile, NodeId id, Drop *drop) {
   return merge_subtree(profile, id, ROOT, 0, MERGE_UNITE);
 }
 
-bool rewrite_remove_functions(Profile *profile, const NameId *doomed, Removal removal, Drop *drop) {
+bool rewrite_remove_functions(Profile *profile, const NameId *doomed, RemovalOptions removal, DropTotals *drop) {
   NodeIds order = {0}, callees = {0};
   bool ok = order_breadth_first(profile, &order);
   // Callees go first, so a subtree that moves holds no doomed node.

@@ -7,10 +7,10 @@
 typedef struct {
   bool with_callees; // Else what a removed context calls moves to the callee's base.
   bool keep_targets;
-} Removal;
+} RemovalOptions;
 
 // Removes every context of the functions for which `doomed`, indexed by NameId, is not 0.
-bool rewrite_remove_functions(Profile *profile, const NameId *doomed, Removal removal, Drop *drop);
+bool rewrite_remove_functions(Profile *profile, const NameId *doomed, RemovalOptions removal, DropTotals *drop);
 
 // Gives each name its entry in `renamed` unless that is NO_NAME, all at once. What becomes equal is added up.
 bool rewrite_names(Profile *profile, const NameId *renamed);

@@ -117,7 +117,7 @@ static bool make_moves(Plan *plan) {
 // Makes the contexts of the moving records' innermost `frames` frames.
 static bool place_windows(Plan *plan, size_t frames) {
   Profile *profile = plan->profile;
-  Callers callers = {.items = new_array(Caller, frames), .capacity = frames};
+  CallerFrames callers = {.items = new_array(CallerFrame, frames), .capacity = frames};
   NodeIds trail = {0};
   bool ok = callers.items;
   for (size_t i = 0; ok && i < plan->moves.count; i++) {
@@ -125,8 +125,8 @@ static bool place_windows(Plan *plan, size_t frames) {
     const Node *node = node_at(profile, move->from);
     callers.count = frames - 1;
     for (size_t k = callers.count; k-- > 0; node = node_at(profile, node->parent))
-      callers.items[k] = (Caller){node->site, node_at(profile, node->parent)->name};
-    move->to = callers_make_context(profile, &callers, node_at(profile, move->from)->name, &trail);
+      callers.items[k] = (CallerFrame){node->site, node_at(profile, node->parent)->name};
+    move->to = context_from_frames(profile, &callers, node_at(profile, move->from)->name, &trail);
     ok = move->to;
   }
   vec_free(&callers);

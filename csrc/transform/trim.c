@@ -9,7 +9,7 @@
 
 static bool is_cold(const Node *node, uint64_t threshold) { return node_has_record(node) && node->total < threshold; }
 
-bool trim_cold(Profile *profile, uint64_t threshold, bool bases_only, Drop *drop) {
+bool prune_cold(Profile *profile, uint64_t threshold, bool bases_only, DropTotals *drop) {
   for (NodeId id = ROOT; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     if (is_cold(node, threshold) && edit_is_top_record(profile, id) && (!bases_only || node->parent == ROOT))
@@ -21,7 +21,7 @@ bool trim_cold(Profile *profile, uint64_t threshold, bool bases_only, Drop *drop
   return account_note_drop(&profile->account, drop, reason);
 }
 
-bool trim_merge_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved) {
+bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved) {
   *moved = 0;
   if (!threshold || profile->layout == LAYOUT_NESTED)
     return true;

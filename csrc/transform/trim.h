@@ -5,9 +5,9 @@
 #include "profile/profile.h"
 
 // Deletes them. Sparing all but bases keeps a pre-inliner's decisions.
-bool trim_cold(Profile *profile, uint64_t threshold, bool bases_only, Drop *drop);
+bool prune_cold(Profile *profile, uint64_t threshold, bool bases_only, DropTotals *drop);
 
 // Cuts their contexts to the innermost `frames` and clears their attributes. A nested profile has nothing to cut.
-bool trim_merge_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved);
+bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved);
 
 #endif

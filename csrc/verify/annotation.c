@@ -65,7 +65,7 @@ bool annotation_open(Annotation *annotation, const Rebuilt *rebuilt) {
   *annotation = (Annotation){.rebuilt = rebuilt,
                              .by_stack = new_array(CountOrigin, rebuilt->stacks.count),
                              .tops = new_array(StackId, rebuilt->match->catalog.functions.count),
-                             .entries = profile_entries(rebuilt->profile)};
+                             .entries = entry_count_all(rebuilt->profile)};
   if (!annotation->by_stack || !annotation->tops || !annotation->entries)
     return false;
   for (StackId id = 1; id < rebuilt->stacks.count; id++) {

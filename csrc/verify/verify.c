@@ -8,7 +8,7 @@
 
 static bool place_nodes(const Outcomes *outcomes, PlacedNodes *out) {
   Profile *profile = outcomes->rebuilt->profile;
-  out->entries = profile_entries(profile);
+  out->entries = entry_count_all(profile);
   out->homes = new_array(Home, profile->nodes.count);
   uint32_t *ranks = order_rank_functions(profile);
   bool ok = out->entries && out->homes && ranks && order_contexts(profile, ROOT, ranks, &out->order);

@@ -120,7 +120,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Program *program = open_program(flags & WITH_LINES);
   Settings settings = {!(flags & NO_CONTEXTS), {SIZE_MAX, SIZE_MAX}, flags & LISTS_SYMBOLS, flags & MENDS, ESTIMATOR};
   if (flags & SHORTENS)
-    settings.shortening = (Shortening){flags >> 6, choose(&choices) % 8};
+    settings.shortening = (ContextLimits){flags >> 6, choose(&choices) % 8};
   char *bytes = NULL;
   size_t length = 0;
   FILE *text = open_memstream(&bytes, &length);

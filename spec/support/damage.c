@@ -16,14 +16,14 @@ static const Field FIELDS[] = {
     FIELD(Node, true, first_child),
     FIELD(Node, true, next_sibling),
     FIELD(Node, true, previous_sibling),
-    FIELD(Node, true, few_children),
+    FIELD(Node, true, child_count),
     FIELD(Node, true, name),
     FIELD(Node, true, site),
     FIELD(Node, true, state),
     FIELD(Node, true, total),
     FIELD(Profile, false, children.count),
     FIELD(Profile, false, account.dropped_samples),
-    FIELD(Profile, false, most_nodes),
+    FIELD(Profile, false, max_nodes),
 };
 
 static Profile *profile_in(lua_State *L) { return ((ProfileBox *)luaL_checkudata(L, 1, PROFILE_TYPE))->profile; }
