@@ -42,7 +42,7 @@ static bool can_fall_to(const Finder *f, const Instruction *from, const Instruct
 // The entry's block is the first, so fragments that lie before the entry come last.
 static bool cut_blocks(Finder *f) {
   Cfg *blocks = f->blocks;
-  bool ok = vec_push(&blocks->list, (BasicBlock){0}), is_reached = true, starts = true;
+  bool ok = vec_push(&blocks->blocks, (BasicBlock){0}), is_reached = true, starts = true;
   const Instruction *previous = NULL;
   for (size_t left = blocks->instructions->count, i = f->entry; ok && left; left--, i++) {
     i = i < blocks->instructions->count ? i : 0;
@@ -51,17 +51,17 @@ static bool cut_blocks(Finder *f) {
     previous = at;
     if (!is_reached && !f->marks[i] && (at->role == ROLE_PADDING || at->role == ROLE_TRAP))
       continue;
-    if ((starts || f->marks[i]) && !vec_push(&blocks->list, (BasicBlock){.first = (uint32_t)i}))
+    if ((starts || f->marks[i]) && !vec_push(&blocks->blocks, (BasicBlock){.first = (uint32_t)i}))
       return false;
-    vec_last(&blocks->list).count++;
+    vec_last(&blocks->blocks).count++;
     blocks->keeps_frames |= at->role == ROLE_SETS_FRAME;
-    blocks->block_of[i] = (BlockId)blocks->list.count - 1;
+    blocks->block_of[i] = (BlockId)blocks->blocks.count - 1;
     is_reached = !always_leaves(at);
     starts = !is_reached || at->flow == FLOW_CONDITIONAL;
   }
-  f->first_fan = (BlockId)blocks->list.count;
+  f->first_fan = (BlockId)blocks->blocks.count;
   for (size_t i = 0; ok && i <= f->tables.list.count; i++)
-    ok = vec_push(&blocks->list, (BasicBlock){0});
+    ok = vec_push(&blocks->blocks, (BasicBlock){0});
   return ok;
 }
 
@@ -95,12 +95,12 @@ static BlockId indirect_target(const Finder *f, const BasicBlock *block) {
     if (first[i].role == ROLE_DROPS_FRAME)
       return OUTSIDE_BLOCK;
   }
-  return (BlockId)f->blocks->list.count - 1;
+  return (BlockId)f->blocks->blocks.count - 1;
 }
 
 static bool link_block(Finder *f, BlockId id) {
   const Cfg *blocks = f->blocks;
-  const BasicBlock *block = &blocks->list.items[id];
+  const BasicBlock *block = &blocks->blocks.items[id];
   const Instruction *last = cfg_last_instruction(blocks, block);
   if (last->flow != FLOW_STRAIGHT && last->flow != FLOW_CALL) {
     uint32_t target = target_inside(blocks->instructions, last);
@@ -128,15 +128,15 @@ static bool link_tables(Finder *f) {
 // failing those, to any block that nothing else leads to.
 static bool link_unknown_jumps(Finder *f) {
   Cfg *blocks = f->blocks;
-  BlockId fan = (BlockId)blocks->list.count - 1;
+  BlockId fan = (BlockId)blocks->blocks.count - 1;
   size_t known = blocks->edges.count;
-  memset(f->marks, 0, blocks->list.count);
+  memset(f->marks, 0, blocks->blocks.count);
   for (size_t i = 0; i < known; i++)
     f->marks[blocks->edges.items[i].to] = true;
   bool ok = true;
   for (uint32_t i = 0; ok && f->marks[fan] && i < blocks->instructions->count; i++) {
     const JumpTable *table = jump_tables_named(&f->tables, &blocks->instructions->items[i]);
-    const Instruction *last = table ? cfg_last_instruction(blocks, &blocks->list.items[blocks->block_of[i]]) : NULL;
+    const Instruction *last = table ? cfg_last_instruction(blocks, &blocks->blocks.items[blocks->block_of[i]]) : NULL;
     if (table && (last->flow != FLOW_JUMP || last->is_direct))
       ok = add_link(f, fan, f->first_fan + (BlockId)(table - f->tables.list.items));
   }
@@ -161,14 +161,14 @@ static int compare_targets(const void *left, const void *right) {
 // Drops repeats too.
 static void sort_links(Cfg *blocks) {
   vec_sort(&blocks->edges, compare_sources);
-  for (size_t i = 0; i < blocks->list.count; i++)
-    blocks->list.items[i].edge_count = 0;
+  for (size_t i = 0; i < blocks->blocks.count; i++)
+    blocks->blocks.items[i].edge_count = 0;
   uint32_t kept = 0;
   for (size_t i = 0; i < blocks->edges.count; i++) {
     CfgEdge link = blocks->edges.items[i];
     if (kept && !compare_sources(&blocks->edges.items[kept - 1], &link))
       continue;
-    BasicBlock *from = &blocks->list.items[link.from];
+    BasicBlock *from = &blocks->blocks.items[link.from];
     from->first_edge = from->edge_count++ ? from->first_edge : kept;
     blocks->edges.items[kept++] = link;
   }
@@ -188,7 +188,7 @@ static void reach_block(Finder *f, BlockId id, bool has_frame) {
   if (f->marks[id])
     return;
   f->marks[id] = true;
-  f->blocks->list.items[id].has_frame = has_frame;
+  f->blocks->blocks.items[id].has_frame = has_frame;
   f->pending.items[f->pending.count++] = id;
 }
 
@@ -196,13 +196,13 @@ static void reach_block(Finder *f, BlockId id, bool has_frame) {
 // outside, as a landing pad is.
 static bool follow_links(Finder *f) {
   Cfg *blocks = f->blocks;
-  memset(f->marks, 0, blocks->list.count);
+  memset(f->marks, 0, blocks->blocks.count);
   f->marks[OUTSIDE_BLOCK] = true;
-  for (BlockId start = ENTRY_BLOCK; start < blocks->list.count; start++) {
+  for (BlockId start = ENTRY_BLOCK; start < blocks->blocks.count; start++) {
     if (start != ENTRY_BLOCK && !f->marks[start] && !add_unusual_link(f, OUTSIDE_BLOCK, start))
       return false;
     for (reach_block(f, start, start != ENTRY_BLOCK && blocks->keeps_frames); f->pending.count;) {
-      const BasicBlock *block = &blocks->list.items[vec_pop(&f->pending)];
+      const BasicBlock *block = &blocks->blocks.items[vec_pop(&f->pending)];
       bool has_frame = frame_before(blocks, block, block->first + block->count);
       for (uint32_t i = 0; i < block->edge_count; i++)
         reach_block(f, blocks->edges.items[block->first_edge + i].to, has_frame);
@@ -228,20 +228,20 @@ static void mark_sources(Finder *f, const uint32_t *first_links, BlockId id) {
 // Code that never returns still ends somehow, by an exit or an exception.
 static bool link_dead_ends(Finder *f) {
   Cfg *blocks = f->blocks;
-  uint32_t *first_links = new_array(uint32_t, blocks->list.count + 1);
+  uint32_t *first_links = new_array(uint32_t, blocks->blocks.count + 1);
   if (!first_links)
     return false;
   vec_sort(&blocks->edges, compare_targets);
   for (size_t i = 0; i < blocks->edges.count; i++)
     first_links[blocks->edges.items[i].to + 1]++;
-  for (size_t id = 0; id < blocks->list.count; id++)
+  for (size_t id = 0; id < blocks->blocks.count; id++)
     first_links[id + 1] += first_links[id];
-  memset(f->marks, 0, blocks->list.count);
+  memset(f->marks, 0, blocks->blocks.count);
   mark_sources(f, first_links, OUTSIDE_BLOCK);
   for (CfgEdge *link = blocks->edges.items; link < blocks->edges.items + blocks->edges.count; link++)
     link->is_unlikely |= link->from != OUTSIDE_BLOCK && f->marks[link->from] && !f->marks[link->to];
   bool ok = true;
-  for (BlockId id = (BlockId)blocks->list.count - 1; ok && id > OUTSIDE_BLOCK; id--) {
+  for (BlockId id = (BlockId)blocks->blocks.count - 1; ok && id > OUTSIDE_BLOCK; id--) {
     ok = f->marks[id] || add_unusual_link(f, id, OUTSIDE_BLOCK);
     if (!f->marks[id])
       mark_sources(f, first_links, id);
@@ -256,10 +256,10 @@ static bool link_blocks(Finder *f) {
     ok = link_block(f, id);
   if (!ok || !link_tables(f) || !link_unknown_jumps(f))
     return false;
-  if (vec_last(&f->blocks->edges).from != f->blocks->list.count - 1)
-    f->blocks->list.count--;
+  if (vec_last(&f->blocks->edges).from != f->blocks->blocks.count - 1)
+    f->blocks->blocks.count--;
   sort_links(f->blocks);
-  ok = vec_reserve(&f->pending, f->blocks->list.count) && follow_links(f) && link_dead_ends(f);
+  ok = vec_reserve(&f->pending, f->blocks->blocks.count) && follow_links(f) && link_dead_ends(f);
   sort_links(f->blocks);
   return ok;
 }
@@ -280,11 +280,11 @@ bool cfg_build(Cfg *blocks, MachineCode *code, const FunctionCode *function) {
 }
 
 void cfg_free(Cfg *blocks) {
-  vec_free(&blocks->list);
+  vec_free(&blocks->blocks);
   vec_free(&blocks->edges);
   free(blocks->block_of);
 }
 
 bool cfg_has_frame(const Cfg *blocks, uint32_t instruction) {
-  return frame_before(blocks, &blocks->list.items[blocks->block_of[instruction]], instruction);
+  return frame_before(blocks, &blocks->blocks.items[blocks->block_of[instruction]], instruction);
 }

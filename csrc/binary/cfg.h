@@ -24,7 +24,7 @@ typedef struct {
 // A zeroed one is empty.
 typedef struct {
   const Instructions *instructions;
-  VEC(BasicBlock) list;
+  VEC(BasicBlock) blocks;
   VEC(CfgEdge) edges; // By source. The first enters the function.
   bool keeps_frames;  // Somewhere the frame pointer is this function's.
   BlockId *block_of;  // Of each instruction. OUTSIDE_BLOCK for padding that never runs.

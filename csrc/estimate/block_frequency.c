@@ -15,13 +15,13 @@ typedef struct {
 static bool open_network(Routine *routine) {
   const Cfg *blocks = &routine->blocks;
   Pipe *pipes = new_array(Pipe, routine_pipes(routine));
-  for (BlockId id = ENTRY_BLOCK; pipes && id < blocks->list.count; id++)
+  for (BlockId id = ENTRY_BLOCK; pipes && id < blocks->blocks.count; id++)
     pipes[id] = (Pipe){2 * id - 1, 2 * id};
   for (size_t i = 0; pipes && i < blocks->edges.count; i++) {
     CfgEdge link = blocks->edges.items[i];
     pipes[routine_link_pipe(routine, i)] = (Pipe){2 * link.from, link.to == OUTSIDE_BLOCK ? 0 : 2 * link.to - 1};
   }
-  routine->network = pipes ? network_new(pipes, routine_pipes(routine), 2 * blocks->list.count) : NULL;
+  routine->network = pipes ? network_new(pipes, routine_pipes(routine), 2 * blocks->blocks.count) : NULL;
   free(pipes);
   return routine->network;
 }
@@ -31,12 +31,12 @@ static bool open_shape(Routine *routine) {
   size_t pipes = routine_pipes(routine);
   routine->flows = new_array(double, pipes);
   routine->priors = new_array(Term, pipes);
-  routine->costs = new_array(double, blocks->list.count);
+  routine->costs = new_array(double, blocks->blocks.count);
   if (!routine->flows || !routine->priors || !routine->costs)
     return false;
   for (size_t i = 0; i < blocks->instructions->count; i++)
     if (blocks->block_of[i] != OUTSIDE_BLOCK)
-      routine->flows[blocks->block_of[i]] += routine->samples[i] / blocks->list.items[blocks->block_of[i]].count;
+      routine->flows[blocks->block_of[i]] += routine->samples[i] / blocks->blocks.items[blocks->block_of[i]].count;
   for (size_t i = 0; i < blocks->edges.count; i++)
     routine->flows[routine_link_pipe(routine, i)] =
         fmin(routine->flows[blocks->edges.items[i].from], routine->flows[blocks->edges.items[i].to]);
@@ -64,8 +64,8 @@ static double instruction_cost(const Fitter *f, double flow) {
 }
 
 static void weigh_blocks(const Fitter *f, Routine *routine, Term *terms) {
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++) {
-    const BasicBlock *block = &routine->blocks.list.items[id];
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++) {
+    const BasicBlock *block = &routine->blocks.blocks.items[id];
     double flow = routine->flows[id];
     Term own = {0, routine->costs[id] = block->count * instruction_cost(f, flow)};
     for (uint32_t i = block->first; i < block->first + block->count; i++)
@@ -90,8 +90,8 @@ static void weigh_calls(const Fitter *f, Routine *routine, Term *terms) {
 // block's own flow, and both fade where the block hardly ran, or else unsampled code would feed itself.
 static void weigh_branches(const Fitter *f, Routine *routine) {
   const Cfg *blocks = &routine->blocks;
-  for (BlockId id = ENTRY_BLOCK; id < blocks->list.count; id++) {
-    const BasicBlock *block = &blocks->list.items[id];
+  for (BlockId id = ENTRY_BLOCK; id < blocks->blocks.count; id++) {
+    const BasicBlock *block = &blocks->blocks.items[id];
     double price = f->settings->branch_prior / (routine->flows[id] + f->settings->thin_flow);
     for (uint32_t i = block->first_edge; block->edge_count > 1 && i < block->first_edge + block->edge_count; i++) {
       if (blocks->edges.items[i].is_unlikely)
@@ -127,7 +127,7 @@ static bool fit_routine(Routine *routine, const void *argument) {
   }
   free(terms);
   double expected = 0;
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++)
     expected += routine->costs[id] * routine->flows[id];
   routine->expected = fmax(expected, routine->evidence);
   return true;

@@ -29,7 +29,7 @@ static inline double without_stall(double samples, double expected, const Estima
 static inline double shape_kept(const Routine *routine, const Hit *hit, const EstimatorSettings *settings) {
   BlockId block = routine->blocks.block_of[hit_instruction(hit)];
   double all = routine->samples[hit_instruction(hit)];
-  double expected = routine->flows[block] * routine->costs[block] / routine->blocks.list.items[block].count;
+  double expected = routine->flows[block] * routine->costs[block] / routine->blocks.blocks.items[block].count;
   return all > 0 ? hit->samples * without_stall(all, expected, settings) / all : 0;
 }
 

@@ -18,7 +18,7 @@ static void count_entry_samples(const CallTree *tree, Context *context, const Es
 }
 
 static void find_entry_cost(Routine *routine) {
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++)
     routine->entry_cost += routine->costs[id] * fmin(routine->flows[id] / shape_entries(routine), 1);
 }
 

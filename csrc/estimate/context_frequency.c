@@ -68,7 +68,7 @@ static void weigh_context(Counting *c, const Context *context, double size, doub
   Term *terms = c->terms.items;
   for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
     terms[pipe] = (Term){size * routine->priors[pipe].gain, routine->priors[pipe].price};
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++)
     term_add(&terms[id], (Term){borrowed * c->flows.items[id], 1 + borrowed},
              routine->costs[id] * block_trust(c, routine, id));
   for (size_t i = 0; i < routine->calls.count; i++) {
@@ -121,7 +121,7 @@ static FileOffset offset_of(const Counting *c, const Routine *routine, uint32_t 
 static void open_ways_in(Counting *c, const Routine *routine) {
   bool *has_run = c->has_run.items;
   has_run[OUTSIDE_BLOCK] = has_run[ENTRY_BLOCK] = true;
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++)
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++)
     if (c->flows.items[id] >= c->settings->loop_flow)
       for (BlockId way = routine->comes_from[id]; !has_run[way]; way = routine->comes_from[way])
         has_run[way] = true;
@@ -130,8 +130,8 @@ static void open_ways_in(Counting *c, const Routine *routine) {
 static bool count_blocks(Counting *c, const Context *context) {
   const Routine *routine = context->routine;
   open_ways_in(c, routine);
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.list.count; id++) {
-    const BasicBlock *block = &routine->blocks.list.items[id];
+  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++) {
+    const BasicBlock *block = &routine->blocks.blocks.items[id];
     uint64_t count = block->count ? count_of(c, flow_in(c, routine, id), c->has_run.items[id]) : 0;
     if (!count)
       continue;

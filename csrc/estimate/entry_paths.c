@@ -11,7 +11,7 @@ typedef struct {
 } Search;
 
 static void reach(Search *s, BlockId id) {
-  const BasicBlock *block = &s->routine->blocks.list.items[id];
+  const BasicBlock *block = &s->routine->blocks.blocks.items[id];
   s->is_reached[id] = true;
   for (uint32_t i = 0; i < block->edge_count; i++)
     s->edges[s->count++] = block->first_edge + i;
@@ -40,8 +40,8 @@ static double follow_links(Search *s, double least_flow) {
 
 bool ways_in_find(Routine *routine) {
   const Cfg *blocks = &routine->blocks;
-  Search s = {routine, new_array(bool, blocks->list.count), new_array(uint32_t, blocks->edges.count), 0};
-  bool ok = s.is_reached && s.edges && (routine->comes_from = new_array(BlockId, blocks->list.count));
+  Search s = {routine, new_array(bool, blocks->blocks.count), new_array(uint32_t, blocks->edges.count), 0};
+  bool ok = s.is_reached && s.edges && (routine->comes_from = new_array(BlockId, blocks->blocks.count));
   if (ok)
     reach(&s, OUTSIDE_BLOCK);
   for (double most = routine->flows[ENTRY_BLOCK]; s.count;)

@@ -23,7 +23,7 @@ static bool add_to_routines(const StackSamples *samples, Routines *routines) {
 static bool survey_blocks(const Routines *routines, EstimateFigures *figures) {
   bool is_spread = false;
   for (const Routine *routine = NULL; (routine = routines_next_called(routines, routine));)
-    for (const BasicBlock *block = routine->blocks.list.items; block <= &vec_last(&routine->blocks.list); block++) {
+    for (const BasicBlock *block = routine->blocks.blocks.items; block <= &vec_last(&routine->blocks.blocks); block++) {
       double samples = 0;
       for (uint32_t i = block->first; i < block->first + block->count; i++) {
         is_spread |= samples > 0 && routine->samples[i] > 0;

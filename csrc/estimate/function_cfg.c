@@ -24,8 +24,8 @@ static int compare_calls(const void *left, const void *right) {
 static bool list_calls(Routine *routine, const ProfiledBinary *profiled) {
   const Cfg *blocks = &routine->blocks;
   bool ok = true;
-  for (BlockId id = ENTRY_BLOCK; ok && id < blocks->list.count && blocks->list.items[id].count; id++) {
-    const BasicBlock *block = &blocks->list.items[id];
+  for (BlockId id = ENTRY_BLOCK; ok && id < blocks->blocks.count && blocks->blocks.items[id].count; id++) {
+    const BasicBlock *block = &blocks->blocks.items[id];
     for (uint32_t i = block->first; ok && i < block->first + block->count; i++)
       ok = blocks->instructions->items[i].flow != FLOW_CALL || add_call(routine, profiled, i, id);
     const CfgEdge *link = &blocks->edges.items[block->first_edge];
@@ -171,7 +171,7 @@ Call *routine_call_at(const Routine *routine, uint32_t instruction) {
 }
 
 double routine_density(const Routine *routine, const Call *call) {
-  const BasicBlock *block = &routine->blocks.list.items[routine->blocks.block_of[call->instruction]];
+  const BasicBlock *block = &routine->blocks.blocks.items[routine->blocks.block_of[call->instruction]];
   double sum = 0;
   for (uint32_t i = block->first; i < block->first + block->count; i++)
     sum += routine->samples[i];

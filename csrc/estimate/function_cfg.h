@@ -93,11 +93,11 @@ static inline uint64_t routine_address(const Routine *routine, uint32_t instruct
 }
 
 static inline size_t routine_pipes(const Routine *routine) {
-  return routine->blocks.list.count + routine->blocks.edges.count;
+  return routine->blocks.blocks.count + routine->blocks.edges.count;
 }
 
 static inline uint32_t routine_link_pipe(const Routine *routine, size_t link) {
-  return (uint32_t)(routine->blocks.list.count + link);
+  return (uint32_t)(routine->blocks.blocks.count + link);
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include "estimate/truncated_stacks.h"
 #include "generate/copy_trial.h"
 #include "generate/outliers.h"
+#include "unwind/unwind.h"
 
 enum { MAX_THREADS = 64 };
 
