@@ -44,7 +44,7 @@ describe("profile:check", function()
       { "does not link back", "previous_sibling", 0, "f" },
       { "no living node", "first_child", 1000, "f" },
       { "no living node", "state", 32, "f" },
-      { "miscounts its children", "few_children", 1, "main" },
+      { "miscounts its children", "child_count", 1, "main" },
       { "has no name", "name", 0, "f" },
       { "call site that it cannot have", "site", 1, "main" },
       { "call site that it cannot have", "site", 65536 << 32, "f" },
@@ -63,7 +63,7 @@ describe("profile:check", function()
   it("finds a node that is cut off, or that the index has elsewhere", function()
     local cut_off = fault_after(NESTED, function(set)
       set("first_child", 0, "main")
-      set("few_children", 0, "main")
+      set("child_count", 0, "main")
     end)
     assert.matches("cannot be reached from the root", cut_off)
     local wide = "main:0:0\n" .. ("abcdefghijkl"):gsub(".", " 1: %0:0\n")
@@ -102,8 +102,8 @@ describe("profile:check", function()
     assert(profile:check())
     local deepest, a, b = profile:contexts("g")():id(), profile:find("a"):id(), profile:find("a:1 @ b"):id()
     for id, fields in pairs({
-      [deepest] = { first_child = b, few_children = 1 },
-      [a] = { first_child = 0, few_children = 0, state = 1 },
+      [deepest] = { first_child = b, child_count = 1 },
+      [a] = { first_child = 0, child_count = 0, state = 1 },
       [b] = { parent = deepest },
     }) do
       for field, value in pairs(fields) do
@@ -120,7 +120,7 @@ describe("the limit on nodes", function()
 
   local function full_profile()
     local profile = parse(CHAIN)
-    damage.set(profile, "most_nodes", 4)
+    damage.set(profile, "max_nodes", 4)
     return profile
   end
 
@@ -148,14 +148,14 @@ describe("the limit on nodes", function()
       return "duplicate"
     end
     local profile <close> = parse("[a]:1:1\n 1: 1\n[a:1 @ b]:1:1\n 1: 1\n")
-    damage.set(profile, "most_nodes", 2)
+    damage.set(profile, "max_nodes", 2)
     local _, message = preinline.run(profile, policy)
     assert.matches("limit of 2 nodes", message)
   end)
 
   it("admits the last node", function()
     local profile <close> = full_profile()
-    damage.set(profile, "most_nodes", 5)
+    damage.set(profile, "max_nodes", 5)
     assert.equal("z", profile:add("z"):context())
   end)
 end)

@@ -1,0 +1,312 @@
+#include "profile/context.h"
+
+#include "profile/trie.h"
+
+static const char HEX_DIGITS[] = "0123456789abcdef";
+
+bool site_fail(Span text, Error *error) {
+  return fail(error, "'%s' is not a site: expected an offset up to %d, then perhaps a dot and a 32-bit discriminator",
+              excerpt(text).text, MAX_LINE_OFFSET);
+}
+
+static bool follows_site(const char *start, const char *mark) {
+  const char *at = mark;
+  while (at > start && (is_digit(at[-1]) || at[-1] == '.'))
+    at--;
+  return at < mark && at > start && at[-1] == ':';
+}
+
+// The first `@` that parts frames, or looks as if it was meant to; those of `f@plt` and `?f@@YAXXZ` do not.
+static inline const char *find_mark(Span context) {
+  for (const char *mark = context.at; (mark = memchr(mark, '@', (size_t)(context.end - mark))); mark++) {
+    bool beside_blank = (mark > context.at && is_blank(mark[-1])) || (mark + 1 < context.end && is_blank(mark[1]));
+    if (beside_blank || follows_site(context.at, mark))
+      return mark;
+  }
+  return NULL;
+}
+
+// The colon before a frame's site, or what was meant as one; NULL if the frame is all name. `::` belongs to a name,
+// and so does a colon of the last frame that no number follows, as in `file.c:f` and `-[View draw:]`.
+static inline const char *find_site(Span frame, bool is_last) {
+  const char *colon = frame_last_colon(frame);
+  if (!colon || (colon > frame.at && colon[-1] == ':'))
+    return NULL;
+  return !is_last || colon + 1 == frame.end || is_digit(colon[1]) || colon[1] == '-' ? colon : NULL;
+}
+
+__attribute__((cold, noinline)) static bool refuse(Error *error, const char *before, Span text, const char *after) {
+  return fail(error, "%s'%s'%s", before, excerpt(text).text, after);
+}
+
+// Blanks before a site go, since such a name could not be written where no site follows it.
+static bool check_name(Span *name, Error *error) {
+  *name = span_trim(*name);
+  if (name->at == name->end)
+    return fail(error, "a function's name is missing");
+  if (name->end[-1] == ':')
+    return refuse(error, "the name ", *name, " ends with a colon");
+  return span_length(*name) <= MAX_NAME_BYTES || name_is_quoted(*name) ||
+         fail(error, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
+}
+
+// Spares nearly every name that check.
+static inline bool is_usual(Span name) {
+  return span_length(name) - 1 < MAX_NAME_BYTES && name.end[-1] > ' ' && name.end[-1] != ':';
+}
+
+bool frame_take(Span *rest, TextFrame *out, Error *error) {
+  Span text = *rest;
+  const char *mark = find_mark(text);
+  if (mark && (mark == text.at || !is_blank(mark[-1]) || mark + 1 == text.end || !is_blank(mark[1])))
+    return refuse(error, "expected ' @ ', with its spaces, between the frames of ", text, "");
+  rest->at = mark ? mark + 2 : text.end;
+  Span frame = span_trim((Span){text.at, mark ? mark - 1 : text.end});
+  const char *colon = find_site(frame, !mark);
+  Site site = 0;
+  if (colon && !site_parse((Span){colon + 1, frame.end}, &site))
+    return site_fail((Span){colon + 1, frame.end}, error);
+  if (!mark && site)
+    return refuse(error, "the last frame, ", frame, ", calls nothing and takes no site");
+  Span name = {frame.at, colon ? colon : frame.end};
+  *out = (TextFrame){name, site, .has_site = colon, .is_last = !mark};
+  return is_usual(name) || check_name(&out->name, error);
+}
+
+static int hex_value(char digit) {
+  const char *found = memchr(HEX_DIGITS, digit, sizeof HEX_DIGITS - 1);
+  return found ? (int)(found - HEX_DIGITS) : -1;
+}
+
+// What is no escape, or would give a NUL, stands for itself.
+static char take_byte(Span *text) {
+  bool is_escape = span_length(*text) >= 4 && span_starts_with(*text, "\\x");
+  int high = is_escape ? hex_value(text->at[2]) : -1, low = is_escape ? hex_value(text->at[3]) : -1;
+  if (high < 0 || low < 0 || high + low == 0)
+    return *text->at++;
+  text->at += 4;
+  return (char)(high * 16 + low);
+}
+
+bool name_unquote(Span *name, Text *room) {
+  if (!name_is_quoted(*name))
+    return true;
+  room->count = 0;
+  if (!vec_reserve(room, span_length(*name)))
+    return false;
+  for (Span rest = {name->at + 2, name->end - 1}; rest.at < rest.end;)
+    room->items[room->count++] = take_byte(&rest);
+  *name = (Span){room->items, room->items + room->count};
+  return true;
+}
+
+bool name_needs_quotes(Span name) {
+  size_t length = span_length(name);
+  return !length || is_blank(*name.at) || is_blank(name.end[-1]) || name.end[-1] == ':' || name_is_quoted(name) ||
+         find_mark(name) || memchr(name.at, '\n', length) || memchr(name.at, '\r', length);
+}
+
+static bool append(Text *out, const char *text) { return vec_append(out, text, strlen(text)); }
+
+static bool spell_quoted(Span name, Text *out) {
+  bool ok = append(out, "@\"");
+  for (; ok && name.at < name.end; name.at++) {
+    uint8_t byte = (uint8_t)*name.at;
+    char escape[] = {'\\', 'x', HEX_DIGITS[byte / 16], HEX_DIGITS[byte % 16], '\0'};
+    ok = byte < ' ' || strchr("@:\"\\", byte) ? append(out, escape) : vec_push(out, *name.at);
+  }
+  return ok && append(out, "\"");
+}
+
+bool frame_spell_site(Site site, Text *out) {
+  char digits[SITE_TEXT_BYTES];
+  site_format(site, digits);
+  return append(out, ":") && append(out, digits) && append(out, FRAME_SEPARATOR);
+}
+
+bool frame_spell_caller(Span name, Site site, Text *out) {
+  return (name_needs_quotes(name) ? spell_quoted(name, out) : vec_append(out, name.at, span_length(name))) &&
+         frame_spell_site(site, out);
+}
+
+bool frame_spell_last(Span name, Text *out) {
+  if (name_needs_quotes(name))
+    return spell_quoted(name, out);
+  return vec_append(out, name.at, span_length(name)) && (!find_site(name, true) || append(out, ":0"));
+}
+
+Excerpt excerpt(Span span) {
+  Excerpt quoted = {{0}};
+  size_t length = count_min(span_length(span), EXCERPT_BYTES);
+  for (size_t i = 0; i < length; i++) {
+    quoted.text[i] = span.at[i];
+    if (span.at[i] < ' ' || span.at[i] > '~')
+      quoted.text[i] = '?';
+  }
+  if (length < span_length(span))
+    memcpy(quoted.text + length, "...", sizeof "...");
+  return quoted;
+}
+
+Span context_strip_brackets(const char *text) {
+  Span whole = span_trim(span_of(text));
+  bool bracketed = span_length(whole) >= 2 && *whole.at == '[' && whole.end[-1] == ']';
+  return bracketed ? (Span){whole.at + 1, whole.end - 1} : span_of(text);
+}
+
+static bool check_frames(Span rest, Text *room, Error *error) {
+  TextFrame frame = {0};
+  for (size_t depth = 1; !frame.is_last; depth++) {
+    Error problem;
+    if (depth > MAX_DEPTH)
+      return fail(error, "a context can have at most %d frames", MAX_DEPTH);
+    if (!frame_take(&rest, &frame, &problem))
+      return fail(error, "frame %zu has a bad site or name: %s", depth, problem.message);
+    if (!name_unquote(&frame.name, room))
+      return fail_memory(error);
+    if (span_length(frame.name) > MAX_NAME_BYTES)
+      return fail(error, "frame %zu has a name of over %d bytes", depth, MAX_NAME_BYTES);
+  }
+  return true;
+}
+
+bool context_check(const char *text, Error *error) {
+  if (strpbrk(text, "\r\n"))
+    return fail(error, "a context cannot hold a line break");
+  if (*text == '[' && context_strip_brackets(text).at == text)
+    return fail(error, "the context lacks its closing ']'");
+  Text room = {0};
+  bool ok = check_frames(context_strip_brackets(text), &room, error);
+  vec_free(&room);
+  return ok;
+}
+
+// Goes down the trie. What is missing is made if `growing` is given, which is then the same profile.
+static bool follow(const Profile *profile, Profile *growing, const char *text, NodeId *out) {
+  Span rest = context_strip_brackets(text);
+  Text room = {0};
+  Error unused;
+  TextFrame frame = {0};
+  bool ok = true;
+  for (*out = ROOT; ok && *out && !frame.is_last;) {
+    Site site = frame.site;
+    ok = frame_take(&rest, &frame, &unused) && name_unquote(&frame.name, &room);
+    if (ok && growing) {
+      NameId name = names_intern(&growing->names, frame.name.at, span_length(frame.name));
+      *out = name ? trie_child(growing, *out, site, name) : NO_NODE;
+    } else if (ok) {
+      NameId name = names_find(&profile->names, frame.name.at, span_length(frame.name));
+      *out = name ? trie_find_child(profile, *out, site, name) : NO_NODE;
+    }
+  }
+  vec_free(&room);
+  return ok;
+}
+
+bool context_find(const Profile *profile, const char *text, NodeId *out) { return follow(profile, NULL, text, out); }
+
+NodeId context_make(Profile *profile, const char *text) {
+  NodeId id;
+  return follow(profile, profile, text, &id) ? id : NO_NODE;
+}
+
+bool context_format_call(const Profile *profile, NodeId caller, Site site, const Name *callee, Elision elision,
+                         Text *out) {
+  NodeIds callers = {0};
+  bool ok = true;
+  size_t max_callers = elision == ELIDED ? MAX_UNELIDED_FRAMES - 1 : SIZE_MAX;
+  for (; ok && caller > ROOT && callers.count < max_callers; caller = node_at(profile, caller)->parent)
+    ok = vec_push(&callers, caller);
+  bool is_elided = ok && caller > ROOT;
+  // A bracket that starts the first name would pass for that of the context.
+  bool bracketed = !is_elided && *(callers.count ? node_name(profile, vec_last(&callers)) : callee)->text == '[';
+  out->count = 0;
+  ok = ok && (!bracketed || vec_push(out, '['));
+  if (is_elided) {
+    callers.count = 1;
+    ok = vec_append(out, ELIDED_FRAMES, strlen(ELIDED_FRAMES));
+  }
+  while (ok && callers.count) {
+    const Name *name = node_name(profile, vec_pop(&callers));
+    ok = frame_spell_caller(name_span(name), callers.count ? node_at(profile, vec_last(&callers))->site : site, out);
+  }
+  vec_free(&callers);
+  if (!ok || !frame_spell_last(name_span(callee), out) || (bracketed && !vec_push(out, ']')) || !vec_reserve(out, 1))
+    return false;
+  out->items[out->count] = '\0';
+  return true;
+}
+
+bool context_format(const Profile *profile, NodeId id, Elision elision, Text *out) {
+  const Node *node = node_at(profile, id);
+  return context_format_call(profile, node->parent, node->site, node_name(profile, id), elision, out);
+}
+
+static bool same_caller(CallerFrame a, CallerFrame b) { return a.site == b.site && a.name == b.name; }
+
+// A repeat is `length` frames in a row that each equal the frame `length` later. It covers a multiple of `length`,
+// so only those need a look, and all lengths together take n log n steps.
+static bool has_repeat(const CallerFrames *callers, size_t length) {
+  const CallerFrame *frames = callers->items;
+  for (size_t anchor = 0; anchor + length < callers->count; anchor += length) {
+    size_t low = anchor, high = anchor;
+    while (high - low < length && high + length < callers->count && same_caller(frames[high], frames[high + length]))
+      high++;
+    while (high > anchor && high - low < length && low && same_caller(frames[low - 1], frames[low - 1 + length]))
+      low--;
+    if (high - low == length)
+      return true;
+  }
+  return false;
+}
+
+static void drop_repeats(CallerFrames *callers, size_t length) {
+  CallerFrame *frames = callers->items;
+  size_t kept = 0, matched = 0;
+  for (size_t i = 0; i < callers->count; i++) {
+    matched = kept >= length && same_caller(frames[i], frames[kept - length]) ? matched + 1 : 0;
+    frames[kept++] = frames[i];
+    if (matched == length) {
+      kept -= length;
+      matched = 0;
+    }
+  }
+  callers->count = kept;
+}
+
+void context_shorten(CallerFrames *callers, ContextLimits rule) {
+  for (size_t length = 1; length <= rule.max_cycle_length && 2 * length <= callers->count; length++)
+    if (has_repeat(callers, length))
+      drop_repeats(callers, length);
+  if (callers->count <= rule.max_callers)
+    return;
+  memmove(callers->items, callers->items + callers->count - rule.max_callers,
+          rule.max_callers * sizeof *callers->items);
+  callers->count = rule.max_callers;
+}
+
+void context_reverse(CallerFrames *callers, size_t first) {
+  for (size_t end = callers->count; first + 1 < end; first++, end--) {
+    CallerFrame outer = callers->items[end - 1];
+    callers->items[end - 1] = callers->items[first];
+    callers->items[first] = outer;
+  }
+}
+
+NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *trail) {
+  NodeId id = ROOT;
+  for (size_t i = 0; i <= callers->count; i++) {
+    NameId name = i < callers->count ? callers->items[i].name : leaf;
+    Site site = i ? callers->items[i - 1].site : 0;
+    const Node *known = i < trail->count ? node_at(profile, trail->items[i]) : NULL;
+    if (known && known->name == name && known->site == site) {
+      id = trail->items[i];
+      continue;
+    }
+    trail->count = i;
+    id = trie_child(profile, id, site, name);
+    if (!id || !vec_push(trail, id))
+      return NO_NODE;
+  }
+  return id;
+}

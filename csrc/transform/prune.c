@@ -1,0 +1,149 @@
+#include "transform/prune.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "profile/order.h"
+#include "profile/summary.h"
+#include "profile/trie.h"
+#include "transform/edit.h"
+#include "transform/shorten.h"
+
+static bool is_cold(const Node *node, uint64_t threshold) { return node_has_record(node) && node->total < threshold; }
+
+bool prune_cold(Profile *profile, uint64_t threshold, bool bases_only, DropTotals *drop) {
+  for (NodeId id = ROOT; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (is_cold(node, threshold) && edit_is_top_record(profile, id) && (!bases_only || node->parent == ROOT))
+      edit_drop_top_record(profile, id, drop);
+  }
+  trie_prune(profile);
+  char reason[64];
+  (void)snprintf(reason, sizeof reason, "with a total below %" PRIu64, threshold);
+  return account_note_drop(&profile->account, drop, reason);
+}
+
+bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved) {
+  *moved = 0;
+  if (!threshold || profile->layout == LAYOUT_NESTED)
+    return true;
+  for (NodeId id = ROOT; id < profile->nodes.count; id++)
+    if (is_cold(node_at(profile, id), threshold))
+      node_at(profile, id)->attributes = 0;
+  return shorten_depth(profile, frames, threshold - 1, moved);
+}
+
+typedef struct {
+  uint64_t total;
+  uint32_t place;
+  NodeId id;
+} Standing;
+
+static int compare_standings(const void *left, const void *right) {
+  const Standing *a = left, *b = right;
+  return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->place, b->place);
+}
+
+bool prune_to_hottest(Profile *profile, size_t count, DropTotals *drop) {
+  NodeIds ids = {0};
+  VEC(Standing) records = {0};
+  uint32_t *ranks = order_rank_functions(profile);
+  bool ok = ranks && order_contexts(profile, ROOT, ranks, &ids);
+  for (uint32_t i = 0; ok && i < ids.count; i++)
+    if (edit_is_top_record(profile, ids.items[i]))
+      ok = vec_push(&records, (Standing){node_at(profile, ids.items[i])->total, i, ids.items[i]});
+  vec_sort(&records, compare_standings);
+  for (size_t i = count; ok && i < records.count; i++)
+    edit_drop_top_record(profile, records.items[i].id, drop);
+  trie_prune(profile);
+  free(ranks);
+  vec_free(&ids);
+  vec_free(&records);
+  return ok && account_note_drop(&profile->account, drop, "that were the coldest, to fit the size limit");
+}
+
+static bool keep_whole_profile_facts(Profile *profile) {
+  profile->unique_names |= names_have_unique_suffix(&profile->names, NULL);
+  profile->summary_kind = SUMMARY_PINNED;
+  // The whole profile's number of samples would change a module's file whenever another module is sampled.
+  profile->provenance = (Provenance){0};
+  account_restart(&profile->account);
+  return profile->stored_summary.cutoff_count || summary_compute(profile, &profile->stored_summary);
+}
+
+bool prune_to_functions(Profile *profile, const Names *functions) {
+  if (!keep_whole_profile_facts(profile))
+    return false;
+  for (NodeId id = trie_next(profile, ROOT, ROOT); id;) {
+    Node *node = node_at(profile, id);
+    bool has_own_record = node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
+    if (has_own_record && names_find_guid(functions, node_name(profile, id)->guid)) {
+      id = trie_skip(profile, id, ROOT);
+    } else {
+      node_clear_record(profile, node);
+      id = trie_next(profile, id, ROOT);
+    }
+  }
+  trie_prune(profile);
+  return true;
+}
+
+bool *prune_find_ambiguous(const Profile *profile) {
+  // Each module has its own of these under one name, so the compiler could not tell whose samples they are.
+  static const char *const PREFIXES[] = {"__cxx_global_var_init", "__tls_init", NULL};
+  bool *ambiguous = new_array(bool, names_limit(&profile->names));
+  for (NameId name = 1; ambiguous && name < names_limit(&profile->names); name++)
+    for (size_t i = 0; PREFIXES[i]; i++)
+      ambiguous[name] |= strncmp(names_get(&profile->names, name)->text, PREFIXES[i], strlen(PREFIXES[i])) == 0;
+  return ambiguous;
+}
+
+bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, DropTotals *drop) {
+  typedef struct {
+    uint64_t samples, heads;
+    bool listed;
+  } Loss;
+  Loss *losses = new_array(Loss, names_limit(&profile->names));
+  NameIds names = {0};
+  bool ok = losses != NULL;
+  for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
+    const Node *node = node_at(profile, id);
+    bool goes = ambiguous[node->name] && node_has_record(node), whole = goes && layout == LAYOUT_NESTED;
+    if (goes) {
+      Loss *loss = &losses[node->name];
+      ok = loss->listed || vec_push(&names, node->name);
+      *loss = (Loss){count_sum(loss->samples, whole ? trie_sample_sum(profile, id) : body_sum(&node->body)),
+                     count_sum(loss->heads, whole ? trie_head_sum(profile, id) : node->head), true};
+    }
+    id = whole ? trie_skip(profile, id, ROOT) : trie_next(profile, id, ROOT);
+  }
+  names_sort(&profile->names, &names);
+  for (size_t i = 0; ok && i < names.count; i++) {
+    Loss loss = losses[names.items[i]];
+    drop->samples = count_sum(drop->samples, loss.samples);
+    drop->heads = count_sum(drop->heads, loss.heads);
+    ok = account_note_dropf(&profile->account, &(DropTotals){.samples = loss.samples, .heads = loss.heads},
+                            "dropped the %" PRIu64 " samples (head count %" PRIu64
+                            ") of %s, since that name stands for many functions",
+                            loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
+  }
+  // They are counted before a change of layout, which moves calls in and out of them.
+  if (names.count)
+    account_restart(&profile->account);
+  free(losses);
+  vec_free(&names);
+  return ok;
+}
+
+void prune_ambiguous(Profile *profile, const bool *ambiguous) {
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    Node *node = node_at(profile, id);
+    if (!node_has_record(node) || !ambiguous[node->name])
+      continue;
+    if (profile->layout == LAYOUT_NESTED)
+      trie_remove(profile, id);
+    else
+      node_clear_record(profile, node);
+    trie_prune_from(profile, id);
+  }
+}
