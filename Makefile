@@ -35,7 +35,7 @@ endif
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all setup setup-dev demo speedup test sanitize sanitize-threads bench fuzz install uninstall check-install clean
+.PHONY: all setup setup-dev demo speedup test test-fast sanitize sanitize-threads bench fuzz install uninstall check-install clean
 
 all: $(MODULE)
 
@@ -81,6 +81,9 @@ BUSTED = lua5.4 $(or $(shell command -v busted),$(error busted is missing: run `
 
 test: $(MODULE) | $(SETUP)
 	BUILD=$(BUILD) $(BUSTED)
+
+test-fast: SPECS += --exclude-tags=slow
+test-fast: test
 
 SANITIZER_CFLAGS ?= -O1 -g
 

@@ -1,6 +1,6 @@
 -- imports.lua [MODULES [SEED]]: counts the random modules for which `imports` predicts the lists that clang makes.
 require("preinline")
-local clang_imports = require("spec.support.clang_imports")
+local clang_imports = require("spec.imports.clang_imports")
 local support = require("spec.support")
 local text = require("preinline.base.text")
 

@@ -1,5 +1,5 @@
 -- lua spec/bench/opening.lua PAGE...: how long each report takes to open in Chromium, beside the first.
-local browser = require("spec.support.browser")
+local browser = require("spec.report.browser")
 local support = require("spec.support")
 
 local ROUNDS <const> = 15

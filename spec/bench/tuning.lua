@@ -1,7 +1,7 @@
 -- How near `tune`'s search comes to the best setting of made-up programs, beside random search. It builds nothing.
 package.path = "lua/?.lua;lua/?/init.lua;./?.lua;./?/init.lua;" .. package.path
 
-local landscapes = require("spec.support.landscapes")
+local landscapes = require("spec.bench.landscapes")
 local search = require("preinline.experiment.tune.search")
 local space = require("preinline.experiment.tune.space")
 local support = require("spec.support")

@@ -2,8 +2,6 @@
 local samples = require("spec.support.format_samples")
 local support = require("spec.support")
 
-local with_peer = support.has("llvm-profdata-22") and it or pending
-
 describe("llvm-profdata's command lines", function()
   local scratch = support.scratch()
   scratch:write("a", samples.plain)
@@ -13,7 +11,7 @@ describe("llvm-profdata's command lines", function()
     return support.shell(("cd %s && %s %s"):format(support.quote(scratch.folder), command or support.command, line))
   end
 
-  with_peer("hold no option that is unknown here", function()
+  it("hold no option that is unknown here #llvm", function()
     local refused = { instr = true, gcc = true, memory = true, ["supplement-instr-with-sample"] = true }
     for _, command in ipairs({ "merge", "show" }) do
       local words, help = {}, support.must({ "llvm-profdata-22", command, "--help-hidden" })
@@ -88,7 +86,7 @@ describe("llvm-profdata's command lines", function()
       assert.equal(LISTED, run(DUMP).stdout)
     end)
 
-    with_peer("take the words that LLVM does", function()
+    it("take the words that LLVM does #llvm", function()
       assert.equal(LISTED, run(DUMP, "llvm-profdata-22").stdout)
     end)
 

@@ -77,8 +77,7 @@ describe("the run command", function()
     end
   end)
 
-  local with_llvm = support.has_llvm and it or pending
-  with_llvm("changes what clang inlines when the policy changes", function()
+  it("changes what clang inlines when the policy changes #llvm", function()
     local scratch <close> = support.scratch()
     local source = scratch:write(
       "app.c",
@@ -123,9 +122,7 @@ int main(int argc, char **argv) {
   end)
 end)
 
-describe("a slow policy on a small profile", function()
-  local it = support.has("script") and it or pending
-
+describe("a slow policy on a small profile #terminal", function()
   it("shows progress on a terminal", function()
     local scratch <close> = support.scratch()
     local policy = scratch:write("slow.lua", "return { setup = function() os.execute('sleep 0.6') end }")

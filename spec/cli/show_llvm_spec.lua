@@ -4,8 +4,6 @@ local preinline = require("preinline")
 local samples = require("spec.support.format_samples")
 local support = require("spec.support")
 
-local with_peer = support.has("llvm-profdata-22") and it or pending
-
 describe("show --sample", function()
   local scratch = support.scratch()
   local plain = scratch:write("plain", samples.plain)
@@ -37,7 +35,7 @@ describe("show --sample", function()
     return scratch:write("extbinary", assert(profile:serialize(options)))
   end
 
-  with_peer("lists plain, nested and context profiles, with names or their MD5", function()
+  it("lists plain, nested and context profiles, with names or their MD5 #llvm", function()
     for _, text in ipairs({ samples.plain, samples.nested, samples.contexts }) do
       compare(scratch:write("text", text), "--detailed-summary", "--hot-func-list")
       compare(scratch:path("text"), "--show-format=json")
@@ -45,8 +43,8 @@ describe("show --sample", function()
     end
   end)
 
-  with_peer("lists random profiles", function()
-    for seed = 1, tonumber(os.getenv("SEEDS")) or 4 do
+  it("lists random profiles #llvm", function()
+    for seed = 1, support.seeds(4) do
       local random = support.random(seed)
       local records = samples.random_records(random, samples.random_kind(random))
       local path = as_extbinary(table.concat(records), { md5 = seed % 3 == 0, compress = seed % 2 == 0 })
@@ -56,13 +54,13 @@ describe("show --sample", function()
     end
   end)
 
-  with_peer("finds a function by its name, in an MD5 profile too", function()
+  it("finds a function by its name, in an MD5 profile too #llvm", function()
     compare(plain, "--function=left", "--show-format=text")
     compare(as_extbinary(samples.nested, { md5 = true, split = true }), "-function", "main")
     compare(scratch:path("extbinary"), "-show-sec-info-only")
   end)
 
-  with_peer("keeps the bits of flow-sensitive discriminators up to a pass", function()
+  it("keeps the bits of flow-sensitive discriminators up to a pass #llvm", function()
     local path = scratch:write("fs", "main:70:1\n 1: 10\n 1.256: 20\n 1.1048832: 40 f:40\n")
     for _, pass in ipairs({ "Base", "Pass1", "PassLast" }) do
       compare(path, "--profile-isfs", "--fs-discriminator-pass=" .. pass, "--hot-func-list")
@@ -71,13 +69,13 @@ describe("show --sample", function()
     compare(scratch:write("flagged", flagged), "--fs-discriminator-pass=Base", "--detailed-summary")
   end)
 
-  with_peer("puts vtables after a site's last inlinee, and keeps the columns of huge counts", function()
+  it("puts vtables after a site's last inlinee, and keeps the columns of huge counts #llvm", function()
     local huge = "9223372036854775809"
     local lines = { "main:N:1", " 1: vtables A:1", " 2: vtables B:2 A:3", " 2: f:1", " 2: g:N", "  1: N", " 3: h:0\n" }
     compare(scratch:write("vtables", (table.concat(lines, "\n"):gsub("N", huge))), "--topn=5")
   end)
 
-  with_peer("escapes names in JSON, and mends those that are not UTF-8", function()
+  it("escapes names in JSON, and mends those that are not UTF-8 #llvm", function()
     compare(scratch:write("odd", 'a"\\\1\té\xe2\x82x\xed\xa0\x80\xff\u{10000}:1:1\n 1: 1\n'), "--show-format=json")
   end)
 

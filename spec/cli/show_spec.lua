@@ -70,8 +70,7 @@ describe("show", function()
     end
   end)
 
-  local with_llvm = support.has_llvm and it or pending
-  with_llvm("names an MD5 profile from the binary", function()
+  it("names an MD5 profile from the binary #llvm", function()
     local app, hashed = scratch:path("app"), support.fixture("field/chain-md5.extbin")
     support.must({ "clang-22", "-O2", "-g", "-fpseudo-probe-for-profiling", support.fixture("field/app.c"), "-o", app })
     assert.equal((printed("show", CHAIN, "--tree")), (printed("show", hashed, "--tree", "-b", app)))

@@ -3,7 +3,6 @@ local steering = require("spec.support.steering")
 local support = require("spec.support")
 
 local CALLS <const> = require("spec.support.calls")
-local with_llvm = support.has_llvm and it or pending
 
 local function rewritten(profile)
   return assert(preinline.parse((assert(profile:serialize()))))
@@ -124,7 +123,7 @@ describe("compiler(run)", function()
   end)
 
   for _, probes in ipairs({ true, false }) do
-    with_llvm("is what clang goes by, with " .. (probes and "probes" or "lines"), function()
+    it("is what clang goes by, with " .. (probes and "probes" or "lines") .. " #llvm", function()
       local program <close> = steering.program(probes)
       assert.is_string(program.names.hidden)
       local function attributes(settings)
@@ -149,7 +148,7 @@ describe("compiler(run)", function()
     end)
   end
 
-  with_llvm("has clang build a lukewarm loop for size, if the working set is not small", function()
+  it("has clang build a lukewarm loop for size, if the working set is not small #llvm", function()
     local scratch <close> = support.scratch()
     local source =
       scratch:write("a.c", "void add(int *a, int *b, int n) {\nfor (int i = 0; i < n; i++)\na[i] += b[i];\n}")
@@ -183,7 +182,7 @@ describe("what a call says of clang", function()
   end
 
   for _, probes in ipairs({ true, false }) do
-    with_llvm("comes from the binary, with " .. (probes and "probes" or "lines"), function()
+    it("comes from the binary, with " .. (probes and "probes" or "lines") .. " #llvm", function()
       local program <close> = steering.program(probes)
       local profile <close> = assert(preinline.read(program.profile))
       local binary <close> = assert(preinline.binary(program.binary))
@@ -200,7 +199,7 @@ describe("what a call says of clang", function()
     end)
   end
 
-  with_llvm("tells a callee in another module, unless the build has LTO", function()
+  it("tells a callee in another module, unless the build has LTO #llvm", function()
     for lto, expected in pairs({ ["-flto=thin"] = "false", [""] = "other module" }) do
       local program <close> = steering.program(true, true)
       local profile <close> = assert(preinline.read(program.profile))

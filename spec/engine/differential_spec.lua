@@ -3,9 +3,7 @@ local preinline = require("preinline")
 local random_contexts = require("spec.support.random_contexts")
 local support = require("spec.support")
 
-local it = support.has_llvm and it or pending
-
-local SEEDS <const> = tonumber(os.getenv("PREINLINE_SEEDS")) or 60
+local SEEDS <const> = support.seeds(60)
 
 local FLAGS <const> = {
   hot_threshold = "--sample-profile-hot-inline-threshold",
@@ -29,23 +27,21 @@ local SETTINGS <const> = {
   { cold_cutoff = 991000 },
 }
 
-describe("llvm-profgen 22 #slow", function()
+describe("llvm-profgen 22 #slow #llvm", function()
   local scratch, app
 
   lazy_setup(function()
     scratch = support.scratch()
     app = scratch:path("app")
-    if support.has_llvm then
-      support.must({
-        "clang-22",
-        "-O2",
-        "-g",
-        "-fpseudo-probe-for-profiling",
-        support.fixture("field/app.c"),
-        "-o",
-        app,
-      })
-    end
+    support.must({
+      "clang-22",
+      "-O2",
+      "-g",
+      "-fpseudo-probe-for-profiling",
+      support.fixture("field/app.c"),
+      "-o",
+      app,
+    })
   end)
 
   lazy_teardown(function()
@@ -94,18 +90,20 @@ describe("llvm-profgen 22 #slow", function()
       local profile <close> = assert(preinline.parse(text))
       return profile:info().samples + profile:info().heads
     end
-    local same = 0
-    for seed = 1, SEEDS do
+    -- llvm-profgen loses samples on about a quarter of these profiles, so seeds are drawn until enough are compared.
+    local seed, same = 0, 0
+    while same < SEEDS do
+      seed = seed + 1
+      assert(seed <= 1.5 * SEEDS + 10, "llvm-profgen kept the samples of too few profiles")
       local input = random_contexts(seed)
       local ours, expected = compare(input, "llvm", SETTINGS[seed // 2 % #SETTINGS + 1], "contexts")
       assert.equal(mass(input), mass(ours), "seed " .. seed)
-      -- It can also crash here.
+      -- llvm-profgen can also crash here.
       if expected and mass(expected) == mass(input) then
         assert.equal(expected, ours, "seed " .. seed)
         same = same + 1
       end
     end
-    assert.is_true(same > SEEDS // 6)
   end)
 
   it("breaks full ties the same way", function()
@@ -132,11 +130,8 @@ describe("llvm-profgen 22 #slow", function()
     end
   end)
 
-  it("gives the same extbinary file, summary and flags included, on a recorded profile with its binary", function()
+  it("gives the same extbinary file, summary and flags included, on a recorded profile with its binary #stb", function()
     local binary, recorded = scratch:path("image"), support.root .. "/workloads/profiles/image.prof"
-    if not support.exists("/usr/include/stb/stb_image.h") then
-      return pending("needs libstb-dev")
-    end
     support.must({ support.root .. "/workloads/build", "image", binary })
     support.must({
       "llvm-profgen-22",

@@ -4,8 +4,6 @@ local preinline = require("preinline")
 local programs = require("spec.support.programs")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 -- A policy that is asked about every call.
 local function answering(should_inline)
   return { extends = "all", should_inline = should_inline }
@@ -74,34 +72,37 @@ describe("with the binary,", function()
   end
 
   for _, debug in ipairs({ "-g", "-gdwarf-4", "-g -gsplit-dwarf", "-gline-tables-only" }) do
-    with_llvm("a call into another source file is folded, and doubtful marks are duplicated, with " .. debug, function()
-      local fates, result, profile = decide(RAW, always, { binary = build("app", debug .. " main.c lib/far.c") })
-      assert.equal("inlined", fates["main:2 @ near"])
-      assert.equal("blocked: the callee is in another source file, and the build has no LTO", fates["main:3 @ far"])
-      assert.equal("duplicated: the callee is weak", fates["main:5 @ replaceable"])
-      assert.equal("duplicated: the call is indirect", fates["main:6 @ near"])
-      assert.same({ 1, 3000, 10000 }, { result.blocked, result.call_count_for_lto, result.call_count })
-      assert.same({ 3000, 4000 }, { profile:find("far"):total(), profile:find("near"):total() })
-      assert.is_nil(profile:find("main:3 @ far"))
-      -- With line tables alone, a function that has no inlinees has no entry, and so nothing shows its callers.
-      if debug ~= "-gline-tables-only" then
-        assert.equal("duplicated: the callee may be noinline", fates["main:4 @ pinned"])
+    it(
+      "a call into another source file is folded, and doubtful marks are duplicated, with " .. debug .. " #llvm",
+      function()
+        local fates, result, profile = decide(RAW, always, { binary = build("app", debug .. " main.c lib/far.c") })
+        assert.equal("inlined", fates["main:2 @ near"])
+        assert.equal("blocked: the callee is in another source file, and the build has no LTO", fates["main:3 @ far"])
+        assert.equal("duplicated: the callee is weak", fates["main:5 @ replaceable"])
+        assert.equal("duplicated: the call is indirect", fates["main:6 @ near"])
+        assert.same({ 1, 3000, 10000 }, { result.blocked, result.call_count_for_lto, result.call_count })
+        assert.same({ 3000, 4000 }, { profile:find("far"):total(), profile:find("near"):total() })
+        assert.is_nil(profile:find("main:3 @ far"))
+        -- With line tables alone, a function that has no inlinees has no entry, and so nothing shows its callers.
+        if debug ~= "-gline-tables-only" then
+          assert.equal("duplicated: the callee may be noinline", fates["main:4 @ pinned"])
+        end
       end
-    end)
+    )
   end
 
-  with_llvm("`lto` opens a call into another source file, and its callee keeps the samples too", function()
+  it("`lto` opens a call into another source file, and its callee keeps the samples too #llvm", function()
     local fates, result, profile = decide(RAW, always, { binary = build("app", "-g main.c lib/far.c"), lto = true })
     assert.equal("duplicated: the callee may be out of the caller's reach", fates["main:3 @ far"])
     assert.same({ 0, 3000 }, { result.call_count_for_lto, profile:find("far"):total() })
   end)
 
-  with_llvm("a callee that LTO has inlined there before is simply marked", function()
+  it("a callee that LTO has inlined there before is simply marked #llvm", function()
     local binary = build("app", "-g -flto=thin -fuse-ld=lld main.c lib/far.c")
     assert.equal("inlined", decide(RAW, always, { binary = binary })["main:3 @ far"])
   end)
 
-  with_llvm("LTO is told from lld's output even if it inlined nothing across files", function()
+  it("LTO is told from lld's output even if it inlined nothing across files #llvm", function()
     for flags, fate in pairs({ ["-flto=thin"] = "duplicated", ["-flto"] = "duplicated", ["-fno-lto"] = "blocked" }) do
       local binary =
         build("app", flags .. " -g -fno-inline -fuse-ld=lld -Wl,-mllvm,-import-instr-limit=0 main.c lib/far.c")
@@ -109,7 +110,7 @@ describe("with the binary,", function()
     end
   end)
 
-  with_llvm("a call into another binary is folded, even with LTO, and whether or not that binary is given", function()
+  it("a call into another binary is folded, even with LTO, and whether or not that binary is given #llvm", function()
     local library = build("libfar.so", "-g -shared -fPIC lib/far.c")
     local program = build("app", "-g main.c -L. -lfar")
     for _, given in ipairs({ { program, library }, { program } }) do
@@ -121,7 +122,7 @@ describe("with the binary,", function()
     end
   end)
 
-  with_llvm("a call into or out of a prebuilt object is folded", function()
+  it("a call into or out of a prebuilt object is folded #llvm", function()
     build("app", "-g main.c lib/far.c")
     binaries.run(scratch, "clang-22 -O2 -I. -c lib/far.c -o far.o")
     local raw = RAW .. record("far:2 @ near", 1000) .. record("far", 1000)
@@ -130,21 +131,18 @@ describe("with the binary,", function()
     assert.equal("blocked: the caller is in code that is not rebuilt with the profile", fates["far:2 @ near"])
   end)
 
-  with_llvm(
-    "a C++ inline function is within reach of each file that uses it, whichever copy the linker kept",
-    function()
-      local shared = "extern volatile int sink;\n"
-        .. 'inline int shared(int x) { for (int i = 0; i < x; i++) sink += i; __asm__(".skip 99"); return x; }\n'
-      scratch:write("first.cpp", shared .. "volatile int sink; int first(int x) { return shared(x) + 1; }")
-      scratch:write("second.cpp", shared .. "int second(int x) { return shared(x) + 2; }")
-      local flags = "-g -shared -fPIC -fvisibility=hidden -fno-inline-functions -fuse-ld=bfd first.cpp second.cpp"
-      local raw = record("_Z6secondi", 1000, 1) .. record("_Z6secondi:2 @ _Z6sharedi", 1000)
-      local _, result = decide(raw, always, { binary = build("libboth.so", flags) })
-      assert.same({ 1, 0 }, { result.inlined, result.blocked })
-    end
-  )
+  it("a C++ inline function is within reach of each file that uses it, whichever copy the linker kept #llvm", function()
+    local shared = "extern volatile int sink;\n"
+      .. 'inline int shared(int x) { for (int i = 0; i < x; i++) sink += i; __asm__(".skip 99"); return x; }\n'
+    scratch:write("first.cpp", shared .. "volatile int sink; int first(int x) { return shared(x) + 1; }")
+    scratch:write("second.cpp", shared .. "int second(int x) { return shared(x) + 2; }")
+    local flags = "-g -shared -fPIC -fvisibility=hidden -fno-inline-functions -fuse-ld=bfd first.cpp second.cpp"
+    local raw = record("_Z6secondi", 1000, 1) .. record("_Z6secondi:2 @ _Z6sharedi", 1000)
+    local _, result = decide(raw, always, { binary = build("libboth.so", flags) })
+    assert.same({ 1, 0 }, { result.inlined, result.blocked })
+  end)
 
-  with_llvm("--no-mend marks what the policy says, and the summary tells what LTO would open", function()
+  it("--no-mend marks what the policy says, and the summary tells what LTO would open #llvm", function()
     build("app", "-g main.c lib/far.c")
     local words = { "all", scratch:write("raw", RAW), "-b", scratch:path("app") }
     local said = support.preinline("--explain", "far", table.unpack(words)).stdout
@@ -156,13 +154,13 @@ describe("with the binary,", function()
     end
   end)
 
-  with_llvm("a nested profile with no attributes does not pass for proof that a call can be inlined", function()
+  it("a nested profile with no attributes does not pass for proof that a call can be inlined #llvm", function()
     local nested = assert(assert(preinline.parse(RAW)):serialize({ format = "text", layout = "nested" }))
     local fates = decide(nested, always, { binary = build("app", "-g main.c lib/far.c") })
     assert.matches("^blocked: .*another source file", fates["main:3 @ far"])
   end)
 
-  with_llvm("what LTO would open does not depend on the policy's budget", function()
+  it("what LTO would open does not depend on the policy's budget #llvm", function()
     local no_room = {
       extends = "all",
       budget = function()
@@ -174,7 +172,7 @@ describe("with the binary,", function()
     assert.matches("^blocked: .*another source file", fates["main:3 @ far"])
   end)
 
-  with_llvm('"never" still forbids a call that would be blocked', function()
+  it('"never" still forbids a call that would be blocked #llvm', function()
     local fates = decide(
       RAW,
       answering(function()
@@ -186,7 +184,7 @@ describe("with the binary,", function()
   end)
 
   for _, debug in ipairs({ "-g", "-gdwarf-4", "-g -gsplit-dwarf", "-g -flto=thin -fuse-ld=lld" }) do
-    with_llvm("a call has its names as in the source, and its callee's file, with " .. debug, function()
+    it("a call has its names as in the source, and its callee's file, with " .. debug .. " #llvm", function()
       local binary, listed, seen = build("app", debug .. " main.c lib/far.c"), preinline.new(), {}
       assert(listed:add_symbols(binary))
       local static = table.concat(listed:symbols(), " "):match("_ZL9in_headeri%.__uniq%.%d+")
@@ -314,8 +312,6 @@ describe("with no binary,", function()
 end)
 
 describe("in the rebuild #slow,", function()
-  local with_perf = programs.it(it, pending)
-
   -- How often clang takes `checksum` to be entered, when it compiles callee.c alone.
   local function entry_count(program)
     local code = program:run(
@@ -326,17 +322,20 @@ describe("in the rebuild #slow,", function()
   end
 
   for _, flags in ipairs({ "", "-flto=thin -fuse-ld=lld" }) do
-    with_perf(("a noinline callee in another file keeps its samples under `all`, with '%s'"):format(flags), function()
-      local program <close> = programs.new({ sources = "caller.c callee.c", flags = flags })
-      program:decide("none")
-      local entries = entry_count(program)
-      assert.is_true(entries > 10)
-      program:decide("all")
-      assert.equal(entries, entry_count(program))
-    end)
+    it(
+      ("a noinline callee in another file keeps its samples under `all`, with '%s' #llvm #perf"):format(flags),
+      function()
+        local program <close> = programs.new({ sources = "caller.c callee.c", flags = flags })
+        program:decide("none")
+        local entries = entry_count(program)
+        assert.is_true(entries > 10)
+        program:decide("all")
+        assert.equal(entries, entry_count(program))
+      end
+    )
   end
 
-  with_perf("clang honours the marks at a dispatch table", function()
+  it("clang honours the marks at a dispatch table #llvm #perf", function()
     local program <close> = programs.new({ sources = "dispatch.c" })
     assert.is_true(program:decide("all").blocked >= 6)
     program:build("-fprofile-sample-use=app.prof")

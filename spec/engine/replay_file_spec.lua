@@ -4,8 +4,6 @@ local random_contexts = require("spec.support.random_contexts")
 local steering = require("spec.support.steering")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 local function contexts(...)
   local records = {}
   for index, context in ipairs({ ... }) do
@@ -204,7 +202,7 @@ describe('the answer "never"', function()
     { "probes and ThinLTO", true, true },
     { "lines and ThinLTO", false, true },
   }) do
-    with_llvm("keeps clang from inlining just that call, with " .. build[1], function()
+    it("keeps clang from inlining just that call, with " .. build[1] .. " #llvm", function()
       local program <close> = steering.program(build[2], build[3])
       local function calls_left(refusal, marks_mid)
         local code = [[return { extends = "all", should_inline = function(call)
@@ -224,7 +222,7 @@ describe('the answer "never"', function()
     end)
   end
 
-  with_llvm("finds a call that left no code in the profiled binary, and spares the one beside it", function()
+  it("finds a call that left no code in the profiled binary, and spares the one beside it #llvm", function()
     local scratch <close> = support.scratch()
     scratch:write(
       "lost.c",
@@ -263,7 +261,7 @@ int main(int argc, char **argv) {
 
   for _, lto in ipairs({ "-fno-lto", "-flto", "-flto=thin" }) do
     for _, linker in ipairs({ "bfd", "lld" }) do
-      with_llvm(("gives flags that every step takes under -Werror, with %s and %s"):format(linker, lto), function()
+      it(("gives flags that every step takes under -Werror, with %s and %s #llvm"):format(linker, lto), function()
         local program <close> = steering.program(false, lto ~= "-fno-lto", linker)
         local policy, file = program.scratch:write("policy.lua", IN_MID), program.scratch:path("forbid")
         local profiled = program:build("profiled", { lto })
@@ -276,7 +274,7 @@ int main(int argc, char **argv) {
     end
   end
 
-  with_llvm("guesses no lines for probes in a binary with no debug information", function()
+  it("guesses no lines for probes in a binary with no debug information #llvm", function()
     local program <close> = steering.program(true)
     local policy, file = program.scratch:write("policy.lua", IN_MID), program.scratch:path("forbid")
     local _, errors =

@@ -2,8 +2,6 @@
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 local function recorded(samples)
   return ("# preinline: source=stacks samples_used=%d\n"):format(samples)
 end
@@ -88,7 +86,7 @@ describe("hot code", function()
     assert.same({}, assert(preinline.run(profile, "llvm")).corrections)
   end)
 
-  with_llvm("keeps its vectors under every shipped policy, and loses them to --no-mend", function()
+  it("keeps its vectors under every shipped policy, and loses them to --no-mend #llvm", function()
     local scratch <close> = support.scratch()
     local source =
       scratch:write("a.c", "void add(int *a, int *b, int n) {\nfor (int i = 0; i < n; i++)\na[i] += b[i];\n}")

@@ -3,8 +3,6 @@ local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local it = support.has_llvm and support.has("clang-14") and support.has("ld.lld-14") and it or pending
-
 local CALLS <const> = 20
 
 -- Only a mark inlines `rare`. With all its copies, `main` grows past the cap of LLVM 14.
@@ -29,7 +27,7 @@ local function joined(words)
   return table.concat(words, " ")
 end
 
-describe("another toolchain: #slow", function()
+describe("another toolchain: #slow #llvm #clang14", function()
   local scratch, app, output
   before_each(function()
     scratch = support.scratch()

@@ -92,8 +92,7 @@ describe("measuring #slow", function()
       assert.same({ 1, "the runner did not bring the job's .forbid file" }, { runs[1].measured.words, runs[2].error })
     end)
 
-    local with_llvm = support.has_llvm and it or pending
-    with_llvm("makes clang and lld obey", function()
+    it("makes clang and lld obey #llvm", function()
       local clang = "unset LD_PRELOAD; clang-22 -O2 -g -flto=thin -fuse-ld=lld " .. scratch:path("app.c")
       support.must(("%s -fno-inline -o %s"):format(clang, scratch:path("lto")))
       local out = scratch:path("out")

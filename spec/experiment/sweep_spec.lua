@@ -192,8 +192,7 @@ describe("sweep #slow", function()
     assert.same({ 5, 2 }, column(measure("0,500", MARKS, "--runner", runner), "marks"))
   end)
 
-  local with_parallel = support.shell("parallel --version").stdout:find("^GNU parallel") and it or pending
-  with_parallel("runs through GNU parallel", function()
+  it("runs through GNU parallel #parallel", function()
     local runner = ("PARALLEL_HOME=%s parallel -j2 --tag"):format(scratch.folder)
     assert.same({ 5, 2, 0 }, column(measure("0,500,2000", MARKS, "--runner", runner), "marks"))
   end)

@@ -8,7 +8,7 @@ local CALLS = require("spec.support.calls")
 
 local ANSWERS <const> = { true, true, true, false, "never", "duplicate" }
 local REQUESTS <const> = { inlined = "mark", duplicated = "mark", forbidden = "prohibition" }
-local SEEDS <const> = 24
+local SEEDS <const> = support.seeds(24)
 
 -- Gives every answer, and runs out of budget.
 local function erratic(seed)

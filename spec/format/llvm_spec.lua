@@ -5,10 +5,6 @@ local samples = require("spec.support.format_samples")
 local support = require("spec.support")
 local wire = require("spec.support.wire")
 
-local has_profdata = support.has("llvm-profdata-22")
-local with_llvm = has_profdata and it or pending
-local with_corpus = support.shared and with_llvm or support.excused(pending, "../shared")
-
 describe("llvm-profdata", function()
   local scratch = support.scratch()
   teardown(function()
@@ -73,28 +69,28 @@ describe("llvm-profdata", function()
     return support.must({ "find", support.shared .. "/corpus/llvm/" .. folder, "-type", "f" }):gmatch("[^\n]+")
   end
 
-  with_llvm("agrees on the samples of each feature", function()
+  it("agrees on the samples of each feature #llvm", function()
     for _, kind in ipairs({ "plain", "nested", "contexts" }) do
       check_both_ways(samples[kind], kind, EACH_OPTION)
     end
     assert.equal(llvm(samples.plain, "--binary"), formats.convert(samples.plain, { format = "binary" }))
   end)
 
-  with_llvm("agrees on random profiles", function()
+  it("agrees on random profiles #llvm", function()
     for seed = 1, 4 do
       local kind = { contexts = seed & 1 ~= 0, probes = seed & 2 ~= 0, attributes = seed > 1 }
       check_both_ways(table.concat(samples.random_records(support.random(seed), kind)), "seed " .. seed, NONE_AND_ALL)
     end
   end)
 
-  with_llvm("agrees on gcov", function()
+  it("agrees on gcov #llvm", function()
     local func = { name = 0, head = 1, lines = { { site = 0, count = 9 } } }
     for _, bytes in ipairs({ samples.gcov, wire.gcov({ "f" }, { func, func }) }) do
       assert.equal(llvm(bytes, "--text"), formats.text(bytes))
     end
   end)
 
-  with_llvm("agrees on symbol lists and flags", function()
+  it("agrees on symbol lists and flags #llvm", function()
     local symbols = "--prof-sym-list=" .. scratch:write("symbols", "zeta\ncold\n")
     local theirs = llvm(samples.plain, symbols, "--gen-partial-profile", "--profile-isfs")
     assert.equal(theirs, formats.convert(theirs))
@@ -103,7 +99,7 @@ describe("llvm-profdata", function()
     end
   end)
 
-  with_corpus("agrees on each valid profile in LLVM's tests", function()
+  it("agrees on each valid profile in LLVM's tests #llvm #shared", function()
     local count = 0
     for path in corpus("valid") do
       check_both_ways(support.read(path), path, NONE_AND_ALL)
@@ -112,7 +108,7 @@ describe("llvm-profdata", function()
     assert.is_true(count > 0)
   end)
 
-  with_corpus("agrees on the line of each invalid one", function()
+  it("agrees on the line of each invalid one #llvm #shared", function()
     local lines = {}
     for path in corpus("invalid") do
       lines[path:match("([^/]*)%.prof$")] = tonumber(select(2, preinline.read(path)):match("%.prof:(%d+): "))

@@ -158,11 +158,10 @@ describe("a file that changes while it is read", function()
   end
 end)
 
-describe("a recording", function()
-  local it = support.has_llvm and it or pending
-  local bench = support.has_llvm and generating("probes", 20)
+describe("a recording #llvm", function()
+  local bench = generating("probes", 20)
   teardown(function()
-    return bench and bench:close()
+    bench:close()
   end)
 
   it("is refused if another follows it", function()

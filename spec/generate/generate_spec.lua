@@ -6,16 +6,12 @@ local preinline = require("preinline")
 local support = require("spec.support")
 local walk = require("spec.support.walk")
 
-local it = support.has_llvm and it or pending
-
-describe("generate", function()
+describe("generate #llvm", function()
   local bench, lines, app, input
 
   lazy_setup(function()
-    if support.has_llvm then
-      bench, lines = generating("probes", 3000), generating("lines", 3000)
-      app, input = bench.program.path, bench.scratch:write("perf.data", perf_data.file(bench:records()))
-    end
+    bench, lines = generating("probes", 3000), generating("lines", 3000)
+    app, input = bench.program.path, bench.scratch:write("perf.data", perf_data.file(bench:records()))
   end)
 
   lazy_teardown(function()
@@ -312,7 +308,7 @@ describe("generate", function()
     local raw
 
     lazy_setup(function()
-      raw = support.has_llvm and bench.scratch:write("raw.prof", output_of("generate", input, "-b", app, "-o", "-"))
+      raw = bench.scratch:write("raw.prof", output_of("generate", input, "-b", app, "-o", "-"))
     end)
 
     it("gives a run what two steps give", function()

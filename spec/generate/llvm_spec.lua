@@ -5,9 +5,6 @@ local preinline = require("preinline")
 local support = require("spec.support")
 local walk = require("spec.support.walk")
 
-local can_record = support.has_llvm and support.has("valgrind")
-local is_x86 = support.must("uname -m") == "x86_64\n"
-
 local RAW <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
 
 -- Our options, and LLVM's flag for the same.
@@ -21,7 +18,7 @@ local OTHERS <const> = {
   { { symbol_list = true }, "--populate-profile-symbol-list" },
 }
 
-describe("generate, beside llvm-profgen 22 #slow", function()
+describe("generate, beside llvm-profgen 22", function()
   local scratch
 
   lazy_setup(function()
@@ -60,9 +57,7 @@ describe("generate, beside llvm-profgen 22 #slow", function()
     return support.read(ours), figures
   end
 
-  describe("on a recorded program", function()
-    local it = is_x86 and (can_record and it or pending) or support.excused(pending, "x86-64")
-
+  describe("on a recorded program #llvm #valgrind #x86", function()
     local PROBES <const>, LINES <const> = walk.FLAGS.probes, walk.FLAGS.lines
     -- With probes, clang 22 cannot assemble a split function that has inlinees.
     local SPLIT_HANDLERS <const> = "-fno-inline -fsplit-machine-functions -mllvm -mfs-split-ehcode"
@@ -160,9 +155,7 @@ describe("generate, beside llvm-profgen 22 #slow", function()
     end)
   end)
 
-  describe("on made-up samples", function()
-    local it = support.has_llvm and it or pending
-
+  describe("on made-up samples #llvm", function()
     local function write_script(program, samples)
       return scratch:write("script", perf_script.mmap(program.mapping) .. perf_script.samples(samples))
     end
@@ -198,7 +191,7 @@ describe("generate, beside llvm-profgen 22 #slow", function()
 
           lazy_setup(function()
             local flags = ("--target=%s-linux-gnu -static %s"):format(target, walk.FLAGS[kind])
-            program = support.has_llvm and walk.build(scratch, "app", flags)
+            program = walk.build(scratch, "app", flags)
           end)
 
           it("agrees under each option", function()

@@ -5,18 +5,13 @@ local support = require("spec.support")
 local timer = require("spec.support.timer")
 local walk = require("spec.support.walk")
 
-local it = support.has_llvm and it or pending
 local heads_of, assert_ratio = estimating.heads_of, estimating.assert_ratio
-
-local function it_with(program)
-  return support.has(program) and it or pending
-end
 
 local INSTRUCTIONS <const>, GAP <const> = 60000, 5
 local X86 <const> = "--target=x86_64-linux-gnu -static -mno-omit-leaf-frame-pointer "
 local TIMED <const>, RESHAPED <const> = support.fixture("samples/timed.c"), support.fixture("samples/reshaped.c")
 
-describe("generate, on reshaped code #slow", function()
+describe("generate, on reshaped code #slow #llvm", function()
   local scratch
 
   lazy_setup(function()
@@ -107,7 +102,7 @@ describe("generate, on reshaped code #slow", function()
       { "lines", "-update-debug-sections" },
       { "probes", "" },
     }) do
-      it_with("llvm-bolt-22")(("by BOLT, with %s %s"):format(table.unpack(case)), function()
+      it(("by BOLT, with %s %s #bolt"):format(table.unpack(case)), function()
         local input, output = build(case[1], "-fno-jump-tables -Wl,-q", TIMED).path, scratch:path("bolted")
         support.must(("llvm-bolt-22 %s -o %s -split-functions -split-strategy=all %s"):format(input, output, case[2]))
         local program = walk.disassemble(output)
@@ -208,9 +203,13 @@ describe("generate, on reshaped code #slow", function()
       return program
     end
 
-    for _, case in ipairs({ { "probes", "clang-22" }, { "lines", "clang-22" }, { "probes", "clang-14" } }) do
-      it_with(case[2])(
-        ("gives each twin the calls that name it, and a share of the others, with %s of %s"):format(table.unpack(case)),
+    for _, case in ipairs({
+      { "probes", "clang-22", "" },
+      { "lines", "clang-22", "" },
+      { "probes", "clang-14", " #clang14" },
+    }) do
+      it(
+        ("gives each twin its own calls and a share of the others, with %s of %s%s"):format(table.unpack(case)),
         function()
           local program = build_folded(case[1], case[2])
           for _, samples in ipairs(recordings_of(program)) do

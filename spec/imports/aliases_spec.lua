@@ -1,11 +1,9 @@
 -- Calls that name a constructor, a destructor or an alias otherwise than the profile does.
 local binaries = require("spec.support.binaries")
-local clang_imports = require("spec.support.clang_imports")
+local clang_imports = require("spec.imports.clang_imports")
 local preinline = require("preinline")
 local support = require("spec.support")
 local text = require("preinline.base.text")
-
-local with_clang = support.has_llvm and it or pending
 
 local SOURCE <const> = [[
 void below(), beneath();
@@ -78,7 +76,7 @@ describe("imports in a module with aliases", function()
     profile:nest()
     assert(profile:write(scratch:path("nested.prof")))
     scratch:write("m.cc", SOURCE)
-    if support.has_llvm then
+    if support.has("clang-22") then
       local line = "clang-22 %s -Xclang -disable-llvm-passes -S -emit-llvm m.cc && clang-22 -c m.ll && nm m.o > m.nm"
       binaries.run(scratch, line:format(FLAGS))
     end
@@ -92,7 +90,7 @@ describe("imports in a module with aliases", function()
   end
 
   for _, layout in ipairs({ "contexts", "nested" }) do
-    with_clang("are those that clang requests, in the layout " .. layout, function()
+    it("are those that clang requests, in the layout " .. layout .. " #llvm", function()
       local profile = scratch:path(layout .. ".prof")
       local actual = clang_imports.actual_pairs(scratch:path("m.cc"), FLAGS, profile)
       assert.same(actual, clang_imports.predicted_pairs(profile, { symbols = scratch:path("m.ll") }))
@@ -112,7 +110,7 @@ describe("imports in a module with aliases", function()
     end)
   end
 
-  with_clang("leave a call through an alias out of line, as clang's loader does", function()
+  it("leave a call through an alias out of line, as clang's loader does #llvm", function()
     local line = "clang-22 %s -flto=thin -fprofile-sample-use=nested.prof -Rpass=sample-profile-inline -c m.cc -o m.bc"
     assert.equal("", binaries.run(scratch, line:format(FLAGS) .. " 2>&1"))
     for symbols, expected in pairs({

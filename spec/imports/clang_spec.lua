@@ -1,11 +1,9 @@
-local clang_imports = require("spec.support.clang_imports")
-local random_module = require("spec.support.random_module")
+local clang_imports = require("spec.imports.clang_imports")
+local random_module = require("spec.imports.random_module")
 local support = require("spec.support")
 
-local with_clang = support.has_llvm and it or pending
-
 describe("predicted import lists #slow", function()
-  with_clang("match clang's in 95% of random modules", function()
+  it("match clang's in 95% of random modules #llvm", function()
     local scratch <close> = support.scratch()
     local modules, with_imports, missed = 18, 0, {}
     for seed = 1, modules do
@@ -44,7 +42,7 @@ describe("a per-module profile #slow", function()
     return compile(source, flags, whole), compile(source, flags, part), whole, part
   end
 
-  with_clang("gives the same object file as the whole profile", function()
+  it("gives the same object file as the whole profile #llvm", function()
     local scratch <close> = support.scratch()
     for seed = 1, 6 do
       local made = random_module.make(seed)
@@ -58,7 +56,7 @@ describe("a per-module profile #slow", function()
     end
   end)
 
-  with_clang("gives another for a renamed function, whose old profile clang finds only in the whole", function()
+  it("gives another for a renamed function, whose old profile clang finds only in the whole #llvm", function()
     local scratch <close> = support.scratch()
     local source = [[
 int a(int), b(int), c(int), d(int);

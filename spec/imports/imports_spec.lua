@@ -252,8 +252,7 @@ describe("the imports command", function()
   end)
 end)
 
-describe("LLVM's own tests of the loader", function()
-  local it = support.shared and it or support.excused(pending, "../shared")
+describe("LLVM's own tests of the loader #shared", function()
   local function run(name, nm, ...)
     local scratch <close> = support.scratch()
     local profile = support.shared .. "/corpus/llvm/valid/" .. name

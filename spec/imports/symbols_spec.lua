@@ -90,8 +90,7 @@ declare extern_weak void @maybe()
     assert.matches("absent.nm: No such file", select(2, symbols.read("absent.nm")))
   end)
 
-  local with_compiler = support.has("cc") and it or pending
-  with_compiler("are read from an ELF object", function()
+  it("are read from an ELF object", function()
     local scratch <close> = support.scratch()
     local source = scratch:write(
       "m.c",

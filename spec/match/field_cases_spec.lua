@@ -3,9 +3,7 @@ local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and describe or pending
-
-with_llvm("pre-inlining the field's chain", function()
+describe("pre-inlining the field's chain #llvm", function()
   local scratch
   setup(function()
     scratch = support.scratch()

@@ -2,7 +2,6 @@ local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
 local PROBES <const> = binaries.PROBES
 
 describe("sizes from a binary", function()
@@ -48,7 +47,7 @@ describe("sizes from a binary", function()
     "-g --target=aarch64_be-linux-gnu -static",
     "-g --target=i386-linux-gnu -static -fno-pie",
   }) do
-    with_llvm("depend on the context with " .. flags, function()
+    it("depend on the context with " .. flags .. " #llvm", function()
       expect_sizes_by_context(build("probes", flags .. " " .. PROBES), true)
       expect_sizes_by_context(build("lines", flags), false)
     end)
@@ -73,13 +72,13 @@ describe("sizes from a binary", function()
     )
   end)
 
-  with_llvm("are a stand-in, and say so, for a function that owns no bytes", function()
+  it("are a stand-in, and say so, for a function that owns no bytes #llvm", function()
     local found = binaries.measure(build("lines", "-g"), binaries.sized_profile(false))
     assert.matches("^%d+ stand%-in$", found["top:3 @ wrapper"])
     assert.equal(found["top:3 @ wrapper"], found["top:4 @ nothing"])
   end)
 
-  with_llvm("count only the functions that the profile names and the linker kept", function()
+  it("count only the functions that the profile names and the linker kept #llvm", function()
     local more = "[unused:2 @ part]:10:10\n 1: 10\n"
     local kept = build("kept", "-g " .. PROBES)
     local dropped = build("dropped", "-g -ffunction-sections -Wl,--gc-sections " .. PROBES)
@@ -96,7 +95,7 @@ describe("sizes from a binary", function()
   end
 
   for _, flags in ipairs({ "-fuse-ld=bfd", "-fuse-ld=lld -ffunction-sections -Wl,--icf=all " .. PROBES }) do
-    with_llvm("equal llvm-profgen's for copies that the linker folds, with " .. flags, function()
+    it("equal llvm-profgen's for copies that the linker folds, with " .. flags .. " #llvm", function()
       local header = 'extern "C" { inline __attribute__((noinline)) void shared() { asm(".skip 64"); }\n'
       local body = '__attribute__((noinline)) void same_%s() { asm(".skip 90"); shared(); } }\n'
       scratch:write("a.cpp", header .. body:format("a"))
@@ -130,7 +129,7 @@ describe("sizes from a binary", function()
     assert.matches("has no DWARF, so sizes come from the symbol table", notes)
   end)
 
-  with_llvm("come from the symbol table for a function that the DWARF leaves out", function()
+  it("come from the symbol table for a function that the DWARF leaves out #llvm", function()
     local path = build("tables", "-gline-tables-only " .. PROBES)
     local found, notes = binaries.measure(path, binaries.sized_profile(true, "[top:6 @ stranger]:1:1\n 1: 1\n"))
     assert.equal("400 context", found["top:2 @ part"])

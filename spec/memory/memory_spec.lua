@@ -5,8 +5,6 @@ local perf_data = require("spec.support.perf_data")
 local perf_script = require("spec.support.perf_script")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 describe("when any one allocation fails, there is a right result or an error that says so, and no leak, in", function()
   local scratch
   setup(function()
@@ -83,14 +81,12 @@ describe("when any one allocation fails, there is a right result or an error tha
 
   describe("work on a binary:", function()
     lazy_setup(function()
-      if support.has_llvm then
-        record("probes")
-        record("lines")
-        split_dwarf()
-      end
+      record("probes")
+      record("lines")
+      split_dwarf()
     end)
     for _, group in ipairs({ "sizing", "verifying", "generating" }) do
-      with_llvm(group, function()
+      it(group .. " #llvm", function()
         try(group)
       end)
     end

@@ -5,8 +5,6 @@ local random_contexts = require("spec.support.random_contexts")
 local steering = require("spec.support.steering")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 local function recorded(name)
   return assert(preinline.read(("%s/workloads/profiles/%s.prof"):format(support.root, name)))
 end
@@ -129,7 +127,7 @@ for _, policy in ipairs({ "lean", "balanced" }) do
       assert.equal(800000000, stored_summary(profile).max_count)
     end)
 
-    with_llvm("takes sizes from the binary as bytes, and a stand-in as none", function()
+    it("takes sizes from the binary as bytes, and a stand-in as none #llvm", function()
       local scratch <close> = support.scratch()
       local binary = binaries.build_sized(scratch, "lines", "-g")
       local function declined(count, params)
@@ -168,7 +166,7 @@ describe("only balanced", function()
     assert.same({ { 1 }, { 1, 2, 3 }, { 1, 2, 3, 4, 5 } }, { inlined(0.5), inlined(), inlined(5) })
   end)
 
-  with_llvm("gives a stand-in's size no part in that budget", function()
+  it("gives a stand-in's size no part in that budget #llvm", function()
     local scratch <close> = support.scratch()
     local lesser = "top:3 @ wrapper:2 @ part"
     local profile <close> = billion({
@@ -216,7 +214,7 @@ describe("only lean", function()
     assert.equal(30000000, select(2, fates(profile, "lean")).compiler.hot)
   end)
 
-  with_llvm("declines a callee that clang is likely to refuse", function()
+  it("declines a callee that clang is likely to refuse #llvm", function()
     local program <close> = steering.program(true)
     local profile <close> = assert(preinline.read(program.profile))
     local found = fates(profile, "lean", nil, program.binary)
@@ -226,7 +224,7 @@ describe("only lean", function()
     )
   end)
 
-  with_llvm("asks more of a callee in another module", function()
+  it("asks more of a callee in another module #llvm", function()
     local program <close> = steering.program(true, true)
     local function decide(factor)
       local profile <close> = assert(preinline.read(program.profile))
@@ -238,7 +236,7 @@ describe("only lean", function()
     assert.same({ "declined", "inlined" }, decide(1e9))
   end)
 
-  with_llvm("duplicates the samples of a direct call whose callee is small and has never been inlined", function()
+  it("duplicates the samples of a direct call whose callee is small and has never been inlined #llvm", function()
     local scratch <close> = support.scratch()
     scratch:write(
       "a.c",

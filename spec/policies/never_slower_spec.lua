@@ -25,7 +25,7 @@ local SHAPES <const> = {
 
 describe("with its profile #slow,", function()
   for _, shape in ipairs(SHAPES) do
-    programs.it(it, pending)(shape.name .. " executes at most 2% more instructions", function()
+    it(shape.name .. " executes at most 2% more instructions #llvm #perf", function()
       local program <close> = programs.new(shape)
       program:build()
       local plain, expected = program:measure()

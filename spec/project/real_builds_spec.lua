@@ -3,18 +3,9 @@ local preinline = require("preinline")
 local support = require("spec.support")
 
 local quote = support.quote
-local rate = support.has_llvm and support.shell("scripts/perf-rate").stdout:match("%d+")
 
-local function needs(...)
-  for _, check in ipairs({ ... }) do
-    if support.shell(check).status ~= 0 then
-      return pending
-    end
-  end
-  return support.has_llvm and (rate and it or support.excused(pending, "a perf that may record")) or pending
-end
-
-describe("a real build #slow", function()
+describe("a real build #slow #llvm #perf", function()
+  local rate = support.must("scripts/perf-rate"):match("%d+")
   local scratch = support.scratch()
 
   local function run(folder, line)
@@ -90,14 +81,14 @@ describe("a real build #slow", function()
     assert.same({ 3, 1 }, steps())
   end
 
-  needs()("with Make follows marks across files, and rebuilds only for a different profile", function()
+  it("with Make follows marks across files, and rebuilds only for a different profile", function()
     local folder = checkout("made there")
     check_rebuilds(folder, function()
       return run(folder, "make CFLAGS=-Os 'PROFILE=my words.prof'")
     end, folder .. "/build/optimised/words", " %-c src/", "%-fuse%-ld=lld")
   end)
 
-  needs("cmake --version", "ninja --version")("with CMake and Ninja does so too, with the profile from Make", function()
+  it("with CMake and Ninja does so too, with the profile from Make #cmake", function()
     local folder, build = checkout("configured there"), scratch:path("built apart")
     local configure = "cmake -G Ninja -B %s -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=MinSizeRel -DPROFILE=%s"
     check_rebuilds(folder, function()
@@ -108,7 +99,7 @@ describe("a real build #slow", function()
     end, build .. "/words", "Building C object", "Linking C executable")
   end)
 
-  needs()("needs the profile at the link, which no dependency file says", function()
+  it("needs the profile at the link, which no dependency file says", function()
     -- With the samples of duplicated marks in their bases, ordinary importing would often follow every mark.
     local binary, _, recording = profiled()
     local profile = scratch:path("unmended.prof")
@@ -122,7 +113,7 @@ describe("a real build #slow", function()
     assert.not_matches("%.prof", support.read(folder .. "/build/optimised/main.d"))
   end)
 
-  needs()("gives static functions other names for an absolute path, unless -ffile-prefix-map removes it", function()
+  it("gives static functions other names for an absolute path, unless -ffile-prefix-map removes it", function()
     local folder = checkout("named")
     local function names(arguments)
       run(folder, "clang-22 -g -fpseudo-probe-for-profiling -c -o table.o " .. arguments)
@@ -134,7 +125,7 @@ describe("a real build #slow", function()
     assert.not_same(relative, names('"$PWD/src/table.c" "-ffile-prefix-map=$PWD=."'))
   end)
 
-  needs("parallel --version | grep -q ^GNU")("on a fleet merges the hosts that answer, and names the others", function()
+  it("on a fleet merges the hosts that answer, and names the others #parallel", function()
     local binary, _, first = profiled()
     local second, out = record(binary, "host's two.data"), scratch:path("fleet raw.prof")
     local command = scratch:write("preinline", ('#!/bin/sh\nexec %s "$@"\n'):format(support.command))
@@ -157,9 +148,7 @@ describe("a real build #slow", function()
     assert.equal(1, gather(": gone.data\n").status)
   end)
 
-  local has_rust = support.shell("rustc -vV | grep -q '^LLVM version: 22' && cargo --version").status == 0
-  local with_rust = has_rust and needs() or support.excused(pending, "a rustc of LLVM 22")
-  with_rust("with Cargo follows marks across crates", function()
+  it("with Cargo follows marks across crates #rust", function()
     local folder = checkout("rust there") .. "/rust"
     run(folder, "./build")
     local binary = folder .. "/target/profiled/release/words"

@@ -46,8 +46,7 @@ describe("the example scripts", function()
     assert.matches("function\n +100 +50.0%% +2 +moody\n$", run("caller-dependent.lua", saved("in", profile)).stdout)
   end)
 
-  local with_parallel = support.shell("parallel --version").stdout:find("^GNU") and it or pending
-  with_parallel("merges hosts in a tree, to the bytes of one merge", function()
+  it("merges hosts in a tree, to the bytes of one merge #parallel", function()
     local hosts = {}
     for host = 1, 10 do
       local profile = toolkit.random_profile(support.random(host), "contexts")

@@ -1,14 +1,14 @@
 -- The report's answers to the next question: what clang did, where policies differ, and how settings measure.
-local browser = require("spec.support.browser")
+local browser = require("spec.report.browser")
 local dkjson = require("dkjson")
-local page = require("spec.support.page")
+local page = require("spec.report.page")
 local steering = require("spec.support.steering")
 local support = require("spec.support")
 
 local CALLS = require("spec.support.calls")
 local IMAGE <const> = support.root .. "/workloads/profiles/image.prof"
 
-page.describe(describe, pending)("the report in a browser #slow", function()
+describe("the report in a browser #slow #browser", function()
   local scratch, tab, path
 
   lazy_setup(function()
@@ -20,9 +20,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
     scratch:close()
   end)
 
-  local with_llvm = support.has_llvm and it or pending
-
-  with_llvm("colours each call by what clang did, as verify tells it", function()
+  it("colours each call by what clang did, as verify tells it #llvm", function()
     local program <close> = steering.program(true)
     local policy = scratch:write("p.lua", 'return function(call) return call.site ~= "3" end')
     local output, log, labelled = scratch:path("out.prof"), scratch:path("log.jsonl"), scratch:path("labelled.jsonl")
@@ -57,7 +55,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
     assert.matches("^slow", tab:text(".cell.selected[data-kind=duplicated]"))
   end)
 
-  with_llvm("leaves an earlier page as it was if the rebuilt binary is another program", function()
+  it("leaves an earlier page as it was if the rebuilt binary is another program #llvm", function()
     local program <close> = steering.program(true)
     support.write(path, "earlier")
     local result = support.preinline("llvm", IMAGE, "--report", path, "--rebuilt", program.binary)

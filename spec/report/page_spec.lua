@@ -1,6 +1,6 @@
 -- The report of one run, opened as a file and worked with real clicks and keys.
-local browser = require("spec.support.browser")
-local page = require("spec.support.page")
+local browser = require("spec.report.browser")
+local page = require("spec.report.page")
 local preinline = require("preinline")
 local steering = require("spec.support.steering")
 local support = require("spec.support")
@@ -46,7 +46,7 @@ local function first(list, test)
   error("there is none")
 end
 
-page.describe(describe, pending)("the report in a browser #slow", function()
+describe("the report in a browser #slow #browser", function()
   local scratch, tab, policy
 
   lazy_setup(function()
@@ -437,8 +437,7 @@ page.describe(describe, pending)("the report in a browser #slow", function()
       assert.same({ "main", "None matches. " }, { page.selection(tab).name, tab:text("#declined .note") })
     end)
 
-    local with_llvm = support.has_llvm and it or pending
-    with_llvm("has names everywhere, for an MD5 profile with its binary", function()
+    it("has names everywhere, for an MD5 profile with its binary #llvm", function()
       local program <close> = steering.program(true)
       local hashed, path = scratch:path("md5.prof"), scratch:path("md5.html")
       support.json("merge", program.profile, "--md5", "-o", hashed)

@@ -1,5 +1,5 @@
 -- What a report's file holds. report_page_spec.lua and report_lenses_spec.lua look at it in a browser.
-local page = require("spec.support.page")
+local page = require("spec.report.page")
 local preinline = require("preinline")
 local random_contexts = require("spec.support.random_contexts")
 local support = require("spec.support")

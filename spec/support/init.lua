@@ -106,9 +106,14 @@ function support.has(program)
   return support.shell("command -v " .. support.quote(program)).status == 0
 end
 
--- Specs that need these use `local it = support.has_llvm and it or pending`.
 support.has_llvm = support.has("llvm-profgen-22") and support.has("clang-22") and support.has("ld.lld-22")
+-- The folder of other people's test files, for the specs that are tagged #shared.
 support.shared = support.exists(support.root .. "/../shared/corpus/llvm/README.md") and support.root .. "/../shared"
+
+-- How many seeds a property spec tries. SEEDS in the environment asks for a longer run.
+function support.seeds(usual)
+  return tonumber(os.getenv("SEEDS")) or usual
+end
 
 -- CI fails on a pending spec, unless it lacks what `make setup-dev` cannot give. Such a spec uses this for `pending`:
 -- `local it = support.shared and it or support.excused(pending, "../shared")`.

@@ -7,13 +7,6 @@ local FLAGS <const> = "-O2 -g"
 local STACKS <const> = "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls"
 local PROBES <const> = "-fpseudo-probe-for-profiling"
 
-local rate = support.has_llvm and support.shell("scripts/perf-rate").stdout:match("%d+")
-
--- `it`, if perf may record here.
-function programs.it(it, pending)
-  return support.has_llvm and (rate and it or support.excused(pending, "a perf that may record")) or pending
-end
-
 local Program = {}
 Program.__index = Program
 
@@ -37,7 +30,7 @@ end
 -- Records the build with no profile, and keeps its binaries aside.
 function Program:record()
   local shape = self.shape
-  local hertz = math.min(tonumber(rate), shape.hertz or math.maxinteger)
+  local hertz = math.min(tonumber(support.must("scripts/perf-rate"):match("%d+")), shape.hertz or math.maxinteger)
   local size = (shape.size or 4000) * (shape.hertz or 25000) // hertz
   self:run(("perf record -q -N -e cpu-clock:u -F %d -g -o perf.data ./app %d"):format(hertz, size))
   self:run("mkdir profiled && cp app " .. (shape.library and "libpart.so" or "") .. " profiled")

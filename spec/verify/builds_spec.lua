@@ -3,8 +3,6 @@ local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 local FLOW_SENSITIVE <const> = "-mllvm -enable-fs-discriminator"
 local PLAIN_NAMES <const> = binaries.PROBES .. " -fno-unique-internal-linkage-names"
 
@@ -64,17 +62,17 @@ int (*keep)(int) = big;
 ]]
 
 describe("verify with flow-sensitive discriminators", function()
-  with_llvm("goes by the build, since a text profile has no flag", function()
+  it("goes by the build, since a text profile has no flag #llvm", function()
     local found, followed = rebuild(ONE_LINE, { "top:1.1 @ big" }, FLOW_SENSITIVE, { format = "text" })
     assert.same({ { "honoured inlined" }, 1 }, { found, followed })
   end)
 
-  with_llvm("goes by the build when only the profile has them", function()
+  it("goes by the build when only the profile has them #llvm", function()
     local found, followed = rebuild(ONE_LINE, { "top:1.1 @ big" }, "", { flagged = true })
     assert.same({ { "honoured inlined" }, 1 }, { found, followed })
   end)
 
-  with_llvm("ignores the bits that later passes add to a site", function()
+  it("ignores the bits that later passes add to a site #llvm", function()
     local contexts = { "top:1.2 @ big", "top:1.4098 @ big", "top:1.257 @ big" }
     local more = "[top]:5:0\n 2.8193: 5 small:5\n"
     local found, followed, verdict = rebuild(ONE_LINE, contexts, FLOW_SENSITIVE, { flagged = true, more = more })
@@ -84,13 +82,13 @@ describe("verify with flow-sensitive discriminators", function()
 end)
 
 describe("verify of a line-based profile on a build with probes", function()
-  with_llvm("takes no probe's index for a line", function()
+  it("takes no probe's index for a line #llvm", function()
     -- The last call of `big` has probe 4.
     local found, followed = rebuild(ONE_LINE, { "top:1.2 @ big", "top:4 @ big" }, PLAIN_NAMES)
     assert.same({ { "honoured inlined", "unknown gone" }, 1 }, { found, followed })
   end)
 
-  with_llvm("knows a static function without the suffix that probes give it", function()
+  it("knows a static function without the suffix that probes give it #llvm", function()
     local found, followed = rebuild(ONE_LINE, { "_Z3topi:1.1 @ _ZL3bigi" }, binaries.PROBES .. " -x c++")
     assert.same({ { "honoured inlined" }, 1 }, { found, followed })
   end)
@@ -141,7 +139,7 @@ int indirect(int x, long (*to)(long)) {
   }
 
   for _, probes in ipairs({ false, true }) do
-    with_llvm("finds each at its site, with " .. (probes and "probes" or "lines"), function()
+    it("finds each at its site, with " .. (probes and "probes" or "lines") .. " #llvm", function()
       local contexts, expected = {}, {}
       for index, call in ipairs(CALLS) do
         contexts[index], expected[index] = ("%s:%d @ %s"):format(call[1], call[probes and 3 or 2], call[4]), call[5]

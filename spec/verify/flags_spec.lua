@@ -4,8 +4,6 @@ local dkjson = require("dkjson")
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local it = support.has_llvm and it or pending
-
 local SOURCES <const> = {
   ["app.c"] = [[
 volatile int sink;
@@ -65,7 +63,7 @@ local ACROSS_FILES <const> = "main:3:1\n 2: 1 work:1\nwork:3:1\n 0: 1\n 2: mix:1
 local CLANG <const> = "clang-22 -O2 -g -fdebug-info-for-profiling "
 local USE <const> = " -fprofile-sample-use=app.prof "
 
-describe("verify #slow", function()
+describe("verify #slow #llvm", function()
   local scratch
   before_each(function()
     scratch = support.scratch()

@@ -5,8 +5,6 @@ local preinline = require("preinline")
 local steering = require("spec.support.steering")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 -- Clang can inline all but `slow` and `tiny`.
 local POLICY <const> = [[
 return {
@@ -19,7 +17,7 @@ return {
 
 describe("verify, on a build by clang,", function()
   for _, build in ipairs({ { "probes", true }, { "lines", false }, { "probes and ThinLTO", true, true } }) do
-    with_llvm("tells a forbidden call from one inlined anyway, with " .. build[1], function()
+    it("tells a forbidden call from one inlined anyway, with " .. build[1] .. " #llvm", function()
       local program <close> = steering.program(build[2], build[3])
       local scratch, names = program.scratch, program.names
       local out, log, labels = scratch:path("out.prof"), scratch:path("log.jsonl"), scratch:path("labels.jsonl")
@@ -51,7 +49,7 @@ describe("verify, on a build by clang,", function()
 end)
 
 describe("verify, on a caller with several copies,", function()
-  with_llvm("goes by those that the recorded calls ran in", function()
+  it("goes by those that the recorded calls ran in #llvm", function()
     local scratch <close> = support.scratch()
     scratch:write(
       "copies.c",
@@ -143,7 +141,7 @@ main:3 @ apart,false,,5,gone,0,0
     assert.matches("\ncalls +75 +30 +45 +40.0%%\n.*\n +30 +1 of 1 +main:1 @ small\n", report)
   end)
 
-  with_llvm("reads a context that the log guarded against a spreadsheet's formulas", function()
+  it("reads a context that the log guarded against a spreadsheet's formulas #llvm", function()
     scratch:write(
       "odd.c",
       [[

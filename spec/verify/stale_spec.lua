@@ -3,8 +3,6 @@ local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 -- Only a mark inlines `first` or `second`.
 local SOURCE <const> = [[
 volatile int sink;
@@ -80,7 +78,7 @@ describe("verify after an edit", function()
     { "lines", "-mllvm -salvage-stale-profile", 2 },
   }) do
     local kind, flags, followed = table.unpack(case)
-    with_llvm(("honours what clang matched when a call is added, with %s %s"):format(kind, flags), function()
+    it(("honours what clang matched when a call is added, with %s %s #llvm"):format(kind, flags), function()
       local verdict, remarks = rebuild(kind, ADDED, flags)
       assert.same({ followed, followed }, { remarks, verdict.honoured })
       assert.equal(followed == 0 and "stale" or nil, (verdict.refused[1] or {}).cause)
@@ -90,13 +88,13 @@ describe("verify after an edit", function()
   end
 
   for _, kind in ipairs({ "probes", "lines" }) do
-    with_llvm("finds nothing stale when only other functions moved, with " .. kind, function()
+    it("finds nothing stale when only other functions moved, with " .. kind .. " #llvm", function()
       local verdict = rebuild(kind, "int before(void) {\n  return 1;\n}\n" .. SOURCE)
       assert.same({ 2, 0, {} }, { verdict.honoured, verdict.stale_samples, verdict.stale })
     end)
   end
 
-  with_llvm("finds nothing stale when a call leaves no code, and another of the same callee stays", function()
+  it("finds nothing stale when a call leaves no code, and another of the same callee stays #llvm", function()
     scratch:write("folded.prof", "top:9:9\n 1: 9 maybe:9\n")
     local verdict = rebuild(
       "folded",
@@ -112,17 +110,17 @@ void top(int x) {
     assert.same({}, verdict.stale)
   end)
 
-  with_llvm("sees calls change places, which leaves the checksum as it was", function()
+  it("sees calls change places, which leaves the checksum as it was #llvm", function()
     local verdict, remarks = rebuild("probes", (SOURCE:gsub("(first%(%);)(.*)(second%(%);)", "%3%2%1")))
     assert.same({ remarks, "top" }, { verdict.honoured, verdict.stale[1].name })
   end)
 
-  with_llvm("follows a callee to its new name", function()
+  it("follows a callee to its new name #llvm", function()
     local verdict = rebuild("probes", (SOURCE:gsub("small", "little")))
     assert.same({ "inlined", "small" }, { verdict.outcomes[2].outcome, verdict.stale[1].name })
   end)
 
-  with_llvm("gives the stale share of the samples, as a warning too", function()
+  it("gives the stale share of the samples, as a warning too #llvm", function()
     rebuild("probes", ADDED)
     local result = support.preinline("verify", scratch:path("probes.prof"), scratch:path("app.so"), "--strict")
     assert.equal(1, result.status)

@@ -2,8 +2,6 @@ local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 -- Each function is one block, and each call's line offset equals its probe index.
 local MAIN <const> = [[
 int cold(int), kept(int);
@@ -75,7 +73,7 @@ describe("verify", function()
   end
 
   for kind, flags in pairs({ probes = binaries.PROBES, lines = "-fdebug-info-for-profiling" }) do
-    with_llvm("confirms a cold cross-module call that only a mark inlines, with " .. kind, function()
+    it("confirms a cold cross-module call that only a mark inlines, with " .. kind .. " #llvm", function()
       local marked = decide("all", kind, "all.prof")
       local verdict = support.json("verify", marked, rebuild(marked, flags .. " -flto=thin"))
       local expected = {
@@ -99,7 +97,7 @@ describe("verify", function()
     end)
   end
 
-  with_llvm("blames the module boundary in a build without LTO, and prints the hottest first", function()
+  it("blames the module boundary in a build without LTO, and prints the hottest first #llvm", function()
     local marked = decide("all", "probes", "all.prof", "--layout", "contexts")
     local result = support.preinline("verify", marked, rebuild(marked, binaries.PROBES), "--top", "1")
     assert.equal(0, result.status)
@@ -108,7 +106,7 @@ describe("verify", function()
     assert.matches("100,000 +100,000 +other%-module +main:2 @ kept\nand 1 more", result.stdout)
   end)
 
-  with_llvm("fails under a share of the marked call counts, after its report", function()
+  it("fails under a share of the marked call counts, after its report #llvm", function()
     local marked = decide("all", "probes", "all.prof")
     local binary = rebuild(marked, binaries.PROBES .. " -flto=thin")
     local result = support.preinline("verify", marked, binary, "--fail-under", "50%", "--json")
@@ -125,7 +123,7 @@ describe("verify", function()
     end
   end)
 
-  with_llvm("groups refusals under their root, in lines of at most 100 columns", function()
+  it("groups refusals under their root, in lines of at most 100 columns #llvm", function()
     local long = ("very_long_"):rep(12)
     scratch:write(
       "long.cpp",
@@ -152,7 +150,7 @@ describe("verify", function()
     end
   end)
 
-  with_llvm("feeds a policy that gives the refused call's samples to its base", function()
+  it("feeds a policy that gives the refused call's samples to its base #llvm", function()
     local marked = decide("llvm", "probes", "first.prof")
     local report = support.preinline("verify", marked, rebuild(marked, binaries.PROBES .. " -flto=thin"), "--json")
     local reports = scratch:write("none.json", '{"refused": []}') .. ":" .. scratch:write("one.json", report.stdout)
@@ -167,7 +165,7 @@ describe("verify", function()
     assert.matches("first.prof is not the output of `preinline verify", result.stderr)
   end)
 
-  with_llvm("has an example that keeps a doubtful call's samples in its base too", function()
+  it("has an example that keeps a doubtful call's samples in its base too #llvm", function()
     local profiled = rebuild(decide("none", "probes", "none.prof"), binaries.PROBES)
     local policy = support.root .. "/examples/policies/duplicate.lua"
     local output = "\n"
@@ -176,7 +174,7 @@ describe("verify", function()
     assert.matches("\nkept:100000:100000\n", output)
   end)
 
-  with_llvm("names the cause that the binary shows", function()
+  it("names the cause that the binary shows #llvm", function()
     scratch:write(
       "causes.c",
       [=[
@@ -236,7 +234,7 @@ describe("verify", function()
     assert.same({ 5, 5, 0, 0, 0, 0, 0, 0 }, entailed)
   end)
 
-  with_llvm("matches the discriminators of a line-based profile", function()
+  it("matches the discriminators of a line-based profile #llvm", function()
     scratch:write(
       "twice.c",
       "volatile int sink;\nstatic void leaf(int x) { sink = x; }\n"

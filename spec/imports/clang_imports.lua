@@ -1,6 +1,6 @@
 -- Asks clang for a module's symbols and import lists, and compares those with the prediction.
 local preinline = require("preinline")
-local random_module = require("spec.support.random_module")
+local random_module = require("spec.imports.random_module")
 local support = require("spec.support")
 
 local clang_imports = {}

@@ -15,8 +15,6 @@ local KEY_CODES <const> = {
 }
 local SHIFT <const> = 8
 
-browser.is_installed = support.has(PROGRAM)
-
 local Browser = {}
 Browser.__index = Browser
 

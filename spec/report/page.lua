@@ -1,13 +1,9 @@
 -- Reads the report as a user sees it, and works it with real clicks and keys.
-local browser = require("spec.support.browser")
+local browser = require("spec.report.browser")
 local dkjson = require("dkjson")
 local support = require("spec.support")
 
 local page = { ROWS = 50 }
-
-page.describe = function(describe, pending)
-  return browser.is_installed and describe or pending
-end
 
 -- The data that a page's file holds.
 function page.data(path)
