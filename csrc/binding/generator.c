@@ -18,11 +18,12 @@ typedef struct {
   size_t binary_count;
 } GeneratorBox;
 
-static const char *const CAUSES[LEFT_CAUSES] = {
-    [LEFT_OUTSIDE] = "outside_binaries", [LEFT_AT_EDGE] = "prologue_or_epilogue", [LEFT_NO_STACK] = "no_stack",
-    [LEFT_NO_BRANCHES] = "no_branches",  [LEFT_OTHER_PROCESS] = "other_process",  [LEFT_OTHER_BUILD] = "other_build",
-    [LEFT_IN_KERNEL] = "in_kernel",      [LEFT_OTHER_EVENT] = "other_event",      [LEFT_MALFORMED] = "malformed",
-    [LEFT_CUT_SHORT] = "cut_short",
+static const char *const CAUSES[LEFT_CAUSE_COUNT] = {
+    [LEFT_OUTSIDE] = "outside_binaries",    [LEFT_IN_PROLOG_EPILOG] = "prologue_or_epilogue",
+    [LEFT_NO_STACK] = "no_stack",           [LEFT_NO_BRANCHES] = "no_branches",
+    [LEFT_OTHER_PROCESS] = "other_process", [LEFT_OTHER_BUILD] = "other_build",
+    [LEFT_IN_KERNEL] = "in_kernel",         [LEFT_OTHER_EVENT] = "other_event",
+    [LEFT_MALFORMED] = "malformed",         [LEFT_CUT_SHORT] = "cut_short",
 };
 
 static size_t usual_threads(void) {
@@ -131,14 +132,15 @@ static void push_binary_figures(lua_State *L, const SampleStats *figures, const 
     set_text(L, "other_build", facts->other_build.message);
 }
 
-static void push_source_figures(lua_State *L, const RecordingFigures *recording, Source source, size_t binary_count) {
-  const SourceFigures *figures = &recording->sources[source];
+static void push_source_figures(lua_State *L, const RecordingStats *recording, ProfileSource source,
+                                size_t binary_count) {
+  const SourceStats *figures = &recording->sources[source];
   lua_newtable(L);
   set_count(L, "used", figures->samples.used);
   set_count(L, "cut_stacks", figures->cut_stacks);
   set_count(L, "cut_depth", figures->cut_depth);
   lua_newtable(L);
-  for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
+  for (size_t cause = 0; cause < LEFT_CAUSE_COUNT; cause++)
     set_count(L, CAUSES[cause], figures->samples.left_out[cause]);
   lua_setfield(L, -2, "left_out");
   lua_newtable(L);
@@ -168,7 +170,7 @@ static bool check_no_mistake(Input *input, Error *error) {
   bool is_recording;
   if (!recording_detect(input, &is_recording, error))
     return false;
-  const char *diagnosis = is_recording ? NULL : diagnose_input(input);
+  const char *diagnosis = is_recording ? NULL : format_diagnose(input);
   return !diagnosis || fail(error, "%s: %s", input->name, diagnosis);
 }
 
@@ -178,7 +180,7 @@ static int l_read(lua_State *L) {
   GeneratorBox *box = check_generator(L);
   Input input = take_input(L, 2);
   Error error;
-  RecordingFigures *figures =
+  RecordingStats *figures =
       check_no_mistake(&input, &error) ? generator_read(box->generator, &input, progress, &error) : NULL;
   input_close(&input);
   if (!figures) {
@@ -211,15 +213,15 @@ static void set_number(lua_State *L, const char *key, double number) {
 // generator:finish() -> profile, figures | nil, message
 static int l_finish(lua_State *L) {
   size_t count = check_generator(L)->binary_count;
-  BinaryFigures *binaries = memset(lua_newuserdatauv(L, count * sizeof *binaries, 0), 0, count * sizeof *binaries);
+  BinaryStats *binaries = memset(lua_newuserdatauv(L, count * sizeof *binaries, 0), 0, count * sizeof *binaries);
   ProfileBox *result = push_profile_box(L);
   Error error;
   Profile *profile = result->profile = generator_finish(check_generator(L)->generator, binaries, &error);
   l_close(L);
   if (!profile)
     return push_failure(L, &error);
-  Density density;
-  check_memory(L, profile_density(profile, &density));
+  ProfileDensity density;
+  check_memory(L, density_compute(profile, &density));
   size_t contexts = profile_record_count(profile);
   bool has_contexts = profile->layout == LAYOUT_CONTEXTS;
   bool has_probes = profile->probe_based;
@@ -234,10 +236,10 @@ static int l_finish(lua_State *L) {
   lua_newtable(L);
   for (size_t i = 0; i < count; i++) {
     lua_newtable(L);
-    set_count(L, "ranges", binaries[i].placement.all);
-    set_count(L, "unplaced", binaries[i].placement.unplaced);
-    set_flag(L, "lacks_call_probes", binaries[i].placement.lacks_call_probes);
-    set_count(L, "misnamed", binaries[i].placement.misnamed);
+    set_count(L, "ranges", binaries[i].record_stats.all);
+    set_count(L, "unplaced", binaries[i].record_stats.unplaced);
+    set_flag(L, "lacks_call_probes", binaries[i].record_stats.lacks_call_probes);
+    set_count(L, "misnamed", binaries[i].record_stats.misnamed);
     set_count(L, "unknown_bytes", binaries[i].unknown_bytes);
     set_number(L, "samples", binaries[i].estimate.samples);
     set_number(L, "frameless", binaries[i].estimate.frameless);

@@ -92,7 +92,7 @@ static WriteRequest check_write_request(lua_State *L, int index) {
   lua_settop(L, index);
   check_options(L, index, KNOWN);
   WriteRequest request = {.layout = (WriteLayout)option_choice(L, index, "layout", LAYOUTS, WRITE_AS_IT_IS)};
-  request.options.format = (Format)option_choice(L, index, "format", FORMATS, FORMAT_EXTBINARY);
+  request.options.format = (ProfileFormat)option_choice(L, index, "format", FORMATS, FORMAT_EXTBINARY);
   request.options.compress = option_flag(L, index, "compress", false);
   request.options.md5 = option_flag(L, index, "md5", false);
   request.options.split = option_flag(L, index, "split", false);

@@ -71,7 +71,7 @@ static bool is_instrumentation_text(const Input *input) {
   return (size_t)(end - newline) > strlen(HASH_COMMENT) && memcmp(newline + 1, HASH_COMMENT, strlen(HASH_COMMENT)) == 0;
 }
 
-const char *diagnose_input(const Input *input) {
+const char *format_diagnose(const Input *input) {
   if (!input->size)
     return "the file is empty";
   for (size_t i = 0; i < sizeof SIGNATURES / sizeof *SIGNATURES; i++)

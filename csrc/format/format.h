@@ -7,7 +7,7 @@
 #include "io/progress.h"
 #include "profile/profile.h"
 
-typedef enum { FORMAT_EXTBINARY, FORMAT_TEXT, FORMAT_BINARY } Format;
+typedef enum { FORMAT_EXTBINARY, FORMAT_TEXT, FORMAT_BINARY } ProfileFormat;
 
 // The last pass whose bits a flow-sensitive discriminator keeps.
 typedef enum { FS_PASS_LAST, FS_PASS_BASE, FS_PASS_1, FS_PASS_2, FS_PASS_3 } FsPass;
@@ -21,7 +21,7 @@ typedef struct {
 } ReadOptions;
 
 typedef struct {
-  Format format;
+  ProfileFormat format;
   bool compress, md5; // Extbinary alone has these.
   bool split;         // Set the functions without inlinees apart.
   Progress *progress;
@@ -35,6 +35,6 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error);
 bool format_write(Profile *profile, Output *output, const WriteOptions *options, Error *error);
 
 // Says what the start of an input is, if it is a file that users often give by mistake. NULL otherwise.
-const char *diagnose_input(const Input *input);
+const char *format_diagnose(const Input *input);
 
 #endif

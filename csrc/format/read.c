@@ -16,7 +16,7 @@ static bool read_any(Reader *reader) {
   if (has_gcov_magic(input->bytes, input->size))
     return input_allow_seeks(input, reader->error) && gcov_read(reader);
   // Text has no magic number and its first name may look like anything, so a diagnosis only explains a failure.
-  const char *diagnosis = diagnose_input(input);
+  const char *diagnosis = format_diagnose(input);
   return text_read(reader) ||
          (diagnosis && !reader->error->out_of_memory && fail(reader->error, "%s: %s", input->name, diagnosis));
 }

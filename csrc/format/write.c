@@ -77,7 +77,7 @@ static void note_losses(Writer *writer) {
 }
 
 static bool write_any(Writer *writer) {
-  Format format = writer->options->format;
+  ProfileFormat format = writer->options->format;
   if (writer->options->split && writer->contexts && format != FORMAT_BINARY)
     return fail(writer->error, "the split layout cannot hold contexts; nest the profile first");
   if (format == FORMAT_TEXT)

@@ -1,13 +1,13 @@
 #include "generate/consumer.h"
 
-static LeftOut cause_at(const PerfSample *sample, uint64_t address, LeftOut otherwise) {
+static LeftOutCause cause_at(const PerfSample *sample, uint64_t address, LeftOutCause otherwise) {
   const Mapping *mapping = address_space_find(sample->space, address);
   if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
     return mapping->kind == MAPPING_OTHER_BUILD ? LEFT_OTHER_BUILD : LEFT_OTHER_PROCESS;
   return otherwise;
 }
 
-static void book(SampleAccount *account, const PerfSample *sample, SampleOutcome fate, LeftOut cause) {
+static void book(SampleAccount *account, const PerfSample *sample, SampleOutcome fate, LeftOutCause cause) {
   uint64_t *sum = fate >= SAMPLE_USED ? &account->used : &account->left_out[cause];
   *sum = count_sum(*sum, sample->count);
 }
@@ -25,9 +25,9 @@ static bool take_branches(Consumer *consumer, const PerfSample *sample, Error *e
     SampleOutcome fate = unwinder_add(&consumer->unwinders[i], sample, error);
     best = fate > best ? fate : best;
   }
-  LeftOut cause = best == SAMPLE_IN_PROLOGUE_OR_EPILOGUE ? LEFT_AT_EDGE : LEFT_NO_STACK;
+  LeftOutCause cause = best == SAMPLE_IN_PROLOGUE_OR_EPILOGUE ? LEFT_IN_PROLOG_EPILOG : LEFT_NO_STACK;
   cause = best == SAMPLE_OUTSIDE ? cause_at(sample, sample->branches[0].target, LEFT_OUTSIDE) : cause;
-  for (Source source = 0; source < SOURCES; source++)
+  for (ProfileSource source = 0; source < SOURCE_COUNT; source++)
     book(&consumer->samples[source], sample, best, sample->is_outranked ? LEFT_OTHER_EVENT : cause);
   return note_depth(&consumer->deepest[SOURCE_BRANCHES], sample, best, error);
 }
@@ -41,7 +41,7 @@ static bool take_stack(Consumer *consumer, const PerfSample *sample, Error *erro
     counts->unwound += fate == SAMPLE_USED && sample->is_unwound;
     best = fate > best ? fate : best;
   }
-  LeftOut cause = best == SAMPLE_USED ? LEFT_NO_BRANCHES : cause_at(sample, sample->address, LEFT_NO_BRANCHES);
+  LeftOutCause cause = best == SAMPLE_USED ? LEFT_NO_BRANCHES : cause_at(sample, sample->address, LEFT_NO_BRANCHES);
   book(&consumer->samples[SOURCE_BRANCHES], sample, SAMPLE_OUTSIDE, cause);
   if (cause == LEFT_NO_BRANCHES)
     cause = is_kernel_address(sample->depth ? sample->stack[0] : sample->address) ? LEFT_IN_KERNEL : LEFT_OUTSIDE;
@@ -181,7 +181,7 @@ void consumer_free(Consumer *consumer) {
   }
   free(consumer->unwinders);
   free(consumer->counts);
-  for (Source source = 0; source < SOURCES; source++)
+  for (ProfileSource source = 0; source < SOURCE_COUNT; source++)
     map_free(&consumer->deepest[source].outermost);
   vec_free(&consumer->space);
   vec_free(&consumer->stack);

@@ -12,34 +12,34 @@
 enum { MAX_THREADS = 64 };
 
 // The two count in different units, so a profile has one source: branches, if any sample's could be used.
-typedef enum { SOURCE_BRANCHES, SOURCE_STACKS, SOURCES } Source;
+typedef enum { SOURCE_BRANCHES, SOURCE_STACKS, SOURCE_COUNT } ProfileSource;
 
 // Why a sample was left out.
 typedef enum {
   LEFT_OUTSIDE,
   LEFT_IN_KERNEL,
   LEFT_OTHER_EVENT,
-  LEFT_AT_EDGE,
+  LEFT_IN_PROLOG_EPILOG,
   LEFT_NO_STACK,
   LEFT_NO_BRANCHES,
   LEFT_OTHER_PROCESS,
   LEFT_OTHER_BUILD,
   LEFT_MALFORMED,
   LEFT_CUT_SHORT,
-  LEFT_CAUSES,
-} LeftOut;
+  LEFT_CAUSE_COUNT,
+} LeftOutCause;
 
 typedef struct {
   uint64_t used;
-  uint64_t left_out[LEFT_CAUSES];
+  uint64_t left_out[LEFT_CAUSE_COUNT];
 } SampleAccount;
 
 enum { KNOWN_RETURNS = 1024 };
 
 // Its own cache lines keep a thread's counts from slowing its neighbours.
 typedef struct {
-  _Alignas(128) SampleAccount samples[SOURCES];
-  DeepestStacks deepest[SOURCES];
+  _Alignas(128) SampleAccount samples[SOURCE_COUNT];
+  DeepestStacks deepest[SOURCE_COUNT];
   Unwinder *unwinders; // One for each binary,
   StackCounts *counts; // and so are these.
   size_t binary_count;

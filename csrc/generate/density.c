@@ -46,7 +46,7 @@ static double density_of(Record *records, size_t count) {
   return density;
 }
 
-bool profile_density(Profile *profile, Density *out) {
+bool density_compute(Profile *profile, ProfileDensity *out) {
   Record *records = new_array(Record, profile->nodes.count),
          *functions = new_array(Record, names_limit(&profile->names));
   Map seen = {0};

@@ -8,9 +8,9 @@
 typedef struct {
   double of_records;   // The top-level ones, as they are.
   double of_functions; // With each function's contexts summed, which is nearer to what the compiler gets.
-} Density;
+} ProfileDensity;
 
 // Fails only when memory runs out.
-bool profile_density(Profile *profile, Density *out);
+bool density_compute(Profile *profile, ProfileDensity *out);
 
 #endif

@@ -77,7 +77,7 @@ static uint64_t count_misnamed(const Functions *functions, const SymbolTable *sy
 
 // Makes the records describe the source's functions, under the names that clang will look for. A file that clang would
 // refuse is of no use even as a copy of llvm-profgen's, so large functions are trimmed either way.
-static bool correct_records(ContextCounters *counters, const Functions *functions, const Placement *placement,
+static bool correct_records(ContextCounters *counters, const Functions *functions, const RecordStats *placement,
                             Error *error) {
   bool mends = counters->settings->mends;
   return (!mends || unfolding_mend(counters, functions, error)) &&
@@ -86,7 +86,7 @@ static bool correct_records(ContextCounters *counters, const Functions *function
           fail_memory(error));
 }
 
-bool finish_profile(ContextCounters *counters, Placement *placement, Error *error) {
+bool finish_profile(ContextCounters *counters, RecordStats *placement, Error *error) {
   const Binary *binary = counters->profiled->binary;
   const GenerationSettings *settings = counters->settings;
   Profile *profile = counters->profile;

@@ -5,6 +5,6 @@
 #include "generate/records.h"
 
 // Leaves the result in the ledger's profile.
-bool finish_profile(ContextCounters *counters, Placement *placement, Error *error);
+bool finish_profile(ContextCounters *counters, RecordStats *placement, Error *error);
 
 #endif

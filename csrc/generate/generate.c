@@ -11,10 +11,10 @@ struct Generator {
   WantedFile *wanted;
   ContextCounters *counters;
   bool wants_contexts, has_begun, has_used_branches;
-  uint64_t samples_used[SOURCES]; // Of all recordings so far.
-  Map cut_frames;                 // The outermost return addresses of their cut stacks, by binary and offset.
-  CopyTrial trial;                // Of the recording in hand.
-  RecordingFigures figures;
+  uint64_t samples_used[SOURCE_COUNT]; // Of all recordings so far.
+  Map cut_frames;                      // The outermost return addresses of their cut stacks, by binary and offset.
+  CopyTrial trial;                     // Of the recording in hand.
+  RecordingStats figures;
 };
 
 static bool check_alike(const Binary *a, const Binary *b, Error *error) {
@@ -69,7 +69,7 @@ Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *err
   g->wanted = new_array(WantedFile, binaries.count);
   g->counters = new_array(ContextCounters, binaries.count);
   bool ok = g->profiled && g->wanted && g->counters;
-  for (Source source = 0; ok && source < SOURCES; source++)
+  for (ProfileSource source = 0; ok && source < SOURCE_COUNT; source++)
     ok = (g->figures.sources[source].binaries = new_array(SampleStats, binaries.count));
   g->binary_count = ok ? binaries.count : 0;
   if (((ok && hire_consumers(g)) || fail_memory(error)) && open_binaries(g, binaries, error))
@@ -89,7 +89,7 @@ void generator_free(Generator *g) {
     profiled_binary_close(&g->profiled[i]);
   }
   recording_facts_free(&g->figures.facts);
-  for (Source source = 0; source < SOURCES; source++)
+  for (ProfileSource source = 0; source < SOURCE_COUNT; source++)
     free(g->figures.sources[source].binaries);
   free(g->counters);
   free(g->wanted);
@@ -130,9 +130,9 @@ static void move_count(uint64_t *sum, uint64_t *part) {
   *part = 0;
 }
 
-static void collect_figures(SourceFigures *figures, Consumer *consumer, Source source) {
+static void collect_figures(SourceStats *figures, Consumer *consumer, ProfileSource source) {
   move_count(&figures->samples.used, &consumer->samples[source].used);
-  for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
+  for (size_t cause = 0; cause < LEFT_CAUSE_COUNT; cause++)
     move_count(&figures->samples.left_out[cause], &consumer->samples[source].left_out[cause]);
   for (size_t i = 0; i < consumer->binary_count; i++) {
     SampleStats *sum = &figures->binaries[i];
@@ -149,8 +149,8 @@ static void collect_figures(SourceFigures *figures, Consumer *consumer, Source s
   }
 }
 
-static void settle_figures(Generator *g, Source source) {
-  SourceFigures *figures = &g->figures.sources[source];
+static void settle_figures(Generator *g, ProfileSource source) {
+  SourceStats *figures = &g->figures.sources[source];
   const UnreadSamples *unread = &g->figures.facts.unread;
   memset(figures->binaries, 0, g->binary_count * sizeof *figures->binaries);
   figures->samples = (SampleAccount){.left_out = {[LEFT_OTHER_PROCESS] = unread->other_process,
@@ -161,7 +161,7 @@ static void settle_figures(Generator *g, Source source) {
 }
 
 // Fails only when memory runs out.
-static bool count_cut_stacks(Generator *g, Source source) {
+static bool count_cut_stacks(Generator *g, ProfileSource source) {
   DeepestStacks deepest = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < g->options.threads; i++)
@@ -180,8 +180,8 @@ static void explain_failure(const Generator *g, Error *error) {
     profile_fail(g->counters[i].profile, error);
 }
 
-RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress, Error *error) {
-  RecordingFigures *figures = &g->figures;
+RecordingStats *generator_read(Generator *g, Input *input, Progress *progress, Error *error) {
+  RecordingStats *figures = &g->figures;
   recording_facts_free(&figures->facts);
   figures->facts = (RecordingFacts){0};
   void *consumers[MAX_THREADS];
@@ -206,13 +206,13 @@ RecordingFigures *generator_read(Generator *g, Input *input, Progress *progress,
             recording_read(input, &options, &figures->facts, error) &&
             consumers_finish_recording(g->consumers, g->options.threads, &figures->outliers, error);
   copy_trial_close(&g->trial);
-  for (Source source = 0; ok && source < SOURCES; source++)
+  for (ProfileSource source = 0; ok && source < SOURCE_COUNT; source++)
     ok = count_cut_stacks(g, source) || fail_memory(error);
   if (!ok) {
     explain_failure(g, error);
     return NULL;
   }
-  for (Source source = 0; source < SOURCES; source++) {
+  for (ProfileSource source = 0; source < SOURCE_COUNT; source++) {
     settle_figures(g, source);
     g->samples_used[source] = count_sum(g->samples_used[source], figures->sources[source].samples.used);
   }
@@ -230,7 +230,7 @@ static void turn_to_stacks(Generator *g) {
   g->options.settings.mends = true;
 }
 
-static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Error *error) {
+static bool finish_binary(Generator *g, size_t index, BinaryStats *figures, Error *error) {
   StackCounts *counts[MAX_THREADS];
   for (size_t i = 0; i < g->options.threads; i++) {
     Unwinder *unwinder = &g->consumers[i].unwinders[index];
@@ -245,7 +245,7 @@ static bool finish_binary(Generator *g, size_t index, BinaryFigures *figures, Er
       !estimate_counts(counts, g->options.threads, &g->counters[index], &figures->estimate, error))
     return false;
   MachineCode *code = &g->profiled[index].binary->code;
-  bool ok = finish_profile(&g->counters[index], &figures->placement, error);
+  bool ok = finish_profile(&g->counters[index], &figures->record_stats, error);
   figures->unknown_bytes = code_unknown_bytes(code);
   return ok && (!code->out_of_memory || fail_memory(error));
 }
@@ -256,7 +256,7 @@ static bool add_profile(Profile *sum, Profile *part, Error *error) {
          merge_profiles(sum, part, 1, error);
 }
 
-Profile *generator_finish(Generator *g, BinaryFigures *figures, Error *error) {
+Profile *generator_finish(Generator *g, BinaryStats *figures, Error *error) {
   ContextCounters *first = &g->counters[0];
   if (!g->has_used_branches)
     turn_to_stacks(g);

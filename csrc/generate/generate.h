@@ -20,30 +20,30 @@ typedef struct {
   SampleStats *binaries; // One for each.
   uint64_t cut_stacks;   // Of the used samples: their stacks end at the limit,
   uint64_t cut_depth;    // which is this many frames.
-} SourceFigures;
+} SourceStats;
 
 // What one recording gave. It lasts until the next is read. A later one can still settle the source, so each sample is
 // accounted for under both.
 typedef struct {
-  SourceFigures sources[SOURCES];
+  SourceStats sources[SOURCE_COUNT];
   RecordingFacts facts;
   uint64_t outliers; // Of the samples used for an estimate: their periods were absurd, and have been replaced.
-} RecordingFigures;
+} RecordingStats;
 
 typedef struct {
-  Placement placement;
+  RecordStats record_stats;
   size_t unknown_bytes; // In the sampled code.
   EstimateFigures estimate;
-} BinaryFigures;
+} BinaryStats;
 
 typedef struct Generator Generator;
 
 // The binaries must stay open until it is finished. NULL after a failure.
 Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *error);
 // After a failure of either, the generator can only be freed.
-RecordingFigures *generator_read(Generator *generator, Input *input, Progress *progress, Error *error);
+RecordingStats *generator_read(Generator *generator, Input *input, Progress *progress, Error *error);
 // Fills in the figures of each binary, and hands over the profile.
-Profile *generator_finish(Generator *generator, BinaryFigures *figures, Error *error);
+Profile *generator_finish(Generator *generator, BinaryStats *figures, Error *error);
 void generator_free(Generator *generator);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct {
   NodeId *nodes; // Without contexts: of each scope, once it has one.
   CallerFrames callers;
   NodeIds trail;
-  Placement *placement;
+  RecordStats *placement;
 } Maker;
 
 static bool has_contexts(const Maker *m) { return m->counters->settings->with_contexts; }
@@ -220,7 +220,7 @@ static bool add_inlined_calls(Maker *m) {
   return builder_flush(&m->builder);
 }
 
-bool records_from_lines(ContextCounters *counters, const Functions *functions, Placement *placement, Error *error) {
+bool records_from_lines(ContextCounters *counters, const Functions *functions, RecordStats *placement, Error *error) {
   Maker m = {.counters = counters, .source_map = &counters->source_map, .placement = placement};
   m.builder = (ProfileBuilder){.profile = counters->profile, .error = error};
   bool is_open = open_maker(&m, functions, error), ok = is_open;

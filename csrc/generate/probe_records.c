@@ -20,7 +20,7 @@ typedef struct {
   uint64_t *counts; // Of each probe, under the key in hand.
   FrameState *frames;
   VEC(uint32_t) counted; // The frames that have such counts.
-  Placement *placement;
+  RecordStats *placement;
 } Maker;
 
 static bool open_maker(Maker *m, Functions *functions, Error *error) {
@@ -191,7 +191,7 @@ static bool add_calls(Maker *m, CounterGroup group) {
   return true;
 }
 
-bool records_from_probes(ContextCounters *counters, Functions *functions, Placement *placement, Error *error) {
+bool records_from_probes(ContextCounters *counters, Functions *functions, RecordStats *placement, Error *error) {
   Maker m = {.counters = counters, .builder = {.profile = counters->profile, .error = error}, .placement = placement};
   bool is_open = open_maker(&m, functions, error), ok = is_open;
   for (CounterGroup group = {0}; ok && counters_next_group(counters, &group);) {

@@ -10,9 +10,9 @@ typedef struct {
   bool lacks_call_probes;  // Calls ran, and none has a probe.
   bool has_large_function; // A probe's index is too high for a profile.
   uint64_t misnamed;       // Functions that ran, whose symbols are mangled and whose DWARF names are not.
-} Placement;
+} RecordStats;
 
-bool records_from_probes(ContextCounters *counters, Functions *functions, Placement *placement, Error *error);
-bool records_from_lines(ContextCounters *counters, const Functions *functions, Placement *placement, Error *error);
+bool records_from_probes(ContextCounters *counters, Functions *functions, RecordStats *placement, Error *error);
+bool records_from_lines(ContextCounters *counters, const Functions *functions, RecordStats *placement, Error *error);
 
 #endif

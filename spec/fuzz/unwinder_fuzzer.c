@@ -96,11 +96,11 @@ static uint64_t write_samples(FILE *text, const Program *program, Choices *choic
   return samples;
 }
 
-static void check_account(const RecordingFigures *figures, uint64_t samples) {
-  for (Source source = 0; source < SOURCES; source++) {
+static void check_account(const RecordingStats *figures, uint64_t samples) {
+  for (ProfileSource source = 0; source < SOURCE_COUNT; source++) {
     const SampleAccount *account = &figures->sources[source].samples;
     uint64_t sum = account->used;
-    for (size_t cause = 0; cause < LEFT_CAUSES; cause++)
+    for (size_t cause = 0; cause < LEFT_CAUSE_COUNT; cause++)
       sum = count_sum(sum, account->left_out[cause]);
     if (sum != samples)
       abort();
@@ -108,8 +108,8 @@ static void check_account(const RecordingFigures *figures, uint64_t samples) {
 }
 
 static void check_profile(Profile *profile) {
-  Density density;
-  require(profile && profile_density(profile, &density), "no profile was made");
+  ProfileDensity density;
+  require(profile && density_compute(profile, &density), "no profile was made");
   check_format(profile, (WriteOptions){0});
   profile_free(profile);
 }
@@ -133,11 +133,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Input input = input_of_bytes("input", bytes, length);
   GeneratorOptions options = {settings, 0, 1, .ignores_branches = flags & ESTIMATES};
   Generator *generator = generator_new((Binaries){&program->binary, 1}, options, &error);
-  const RecordingFigures *figures = generator ? generator_read(generator, &input, NULL, &error) : NULL;
+  const RecordingStats *figures = generator ? generator_read(generator, &input, NULL, &error) : NULL;
   if (!figures)
     abort();
   check_account(figures, samples);
-  check_profile(generator_finish(generator, &(BinaryFigures){0}, &error));
+  check_profile(generator_finish(generator, &(BinaryStats){0}, &error));
   generator_free(generator);
   free(bytes);
   return 0;
