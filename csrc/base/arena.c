@@ -1,5 +1,8 @@
+// A bump allocator for strings that are freed together, such as a profile's function names. Strings are copied end to
+// end into a block. When one does not fit, the rest of that block is abandoned and a new block is allocated.
 #include "base/arena.h"
 
+// The size of a block, not counting the string that caused it to be allocated.
 enum { BLOCK_BYTES = 64 * 1024 };
 
 const char *arena_copy(Arena *arena, const char *text, size_t length) {

@@ -1,3 +1,5 @@
+// Formats the errors and notes by which the C core reports to its Lua caller. An error's message goes into a fixed
+// buffer, so that a failure can be reported even when memory has run out. Each note is allocated on the heap.
 #include "base/error.h"
 
 #include <errno.h>

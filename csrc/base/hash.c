@@ -1,6 +1,11 @@
+// The core's hash functions, and Index, its hash table of ids. Index uses open addressing with linear probing, and
+// doubles before it is two thirds full. Each slot keeps its hash, so growing never looks at the caller's items. Removal
+// shifts later slots back, and so leaves no tombstones.
 #include "base/hash.h"
 
 #include <md5.h>
+
+#include "base/number.h"
 
 uint64_t hash_bytes(const char *bytes, size_t length) {
   uint64_t hash = length;
@@ -13,6 +18,7 @@ uint64_t hash_bytes(const char *bytes, size_t length) {
     memcpy(words, bytes + at, sizeof words);
     hash = hash_pair(words[0] + hash, words[1]);
   }
+  // The last 16 bytes may overlap the block before them, which saves a loop over the remainder.
   memcpy(words, bytes + length - sizeof words, sizeof words);
   return hash_pair(hash_pair(words[0] + hash, words[1]), length);
 }
@@ -23,13 +29,10 @@ uint64_t guid_of(const char *text, size_t length) {
   MD5Init(&context);
   MD5Update(&context, (const uint8_t *)text, length);
   MD5Final(digest, &context);
-  uint64_t guid = 0;
-  for (int i = 7; i >= 0; i--)
-    guid = guid << 8 | digest[i];
-  return guid;
+  return word_get(digest);
 }
 
-static void place(IndexSlot *slots, size_t capacity, IndexSlot slot) {
+static void insert_slot(IndexSlot *slots, size_t capacity, IndexSlot slot) {
   size_t at = slot.hash & (capacity - 1);
   while (slots[at].id)
     at = (at + 1) & (capacity - 1);
@@ -43,7 +46,7 @@ static bool grow(Index *index) {
     return false;
   for (size_t i = 0; i < index->capacity; i++)
     if (index->slots[i].id)
-      place(slots, capacity, index->slots[i]);
+      insert_slot(slots, capacity, index->slots[i]);
   free(index->slots);
   index->slots = slots;
   index->capacity = capacity;
@@ -57,7 +60,7 @@ bool index_reserve(Index *index, size_t extra) {
 bool index_add(Index *index, uint64_t hash, uint32_t id) {
   if (!index_reserve(index, 1))
     return false;
-  place(index->slots, index->capacity, (IndexSlot){(uint32_t)hash, id});
+  insert_slot(index->slots, index->capacity, (IndexSlot){(uint32_t)hash, id});
   index->count++;
   return true;
 }

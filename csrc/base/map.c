@@ -1,11 +1,13 @@
+// The out-of-line parts of Map, the open-addressing hash table from numbers to numbers in which samples are counted:
+// growing by rehashing into a larger table, adding up counts, and clearing. Look-ups are inline, in map.h.
 #include "base/map.h"
 
 #include "base/number.h"
 
-enum { FEWEST_SLOTS = 64 };
+enum { MIN_SLOTS = 64 };
 
 bool map_grow(Map *map, size_t extra) {
-  Map grown = {.count = map->count, .capacity = map->capacity ? map->capacity : FEWEST_SLOTS};
+  Map grown = {.count = map->count, .capacity = map->capacity ? map->capacity : MIN_SLOTS};
   while (!map_has_room(&grown, extra))
     grown.capacity *= 2;
   grown.slots = new_table(grown.capacity, sizeof *grown.slots);

@@ -1,4 +1,6 @@
-// Counts that stop at 2^64-1 instead of wrapping, and numbers as files hold them.
+// Arithmetic on sample counts, and the encodings of numbers in files. Counts saturate at 2^64-1 instead of wrapping, as
+// they do in LLVM's profiles. The encodings are little-endian 64-bit words, and LEB128, the variable-length form of
+// seven bits a byte that DWARF, pseudo-probes and LLVM's binary profiles all use.
 #ifndef PREINLINE_BASE_NUMBER_H
 #define PREINLINE_BASE_NUMBER_H
 
@@ -7,15 +9,19 @@
 #include <stdint.h>
 #include <string.h>
 
+// The longest unsigned LEB128 encoding of a 64-bit number.
 enum { ULEB_MAX_BYTES = 10 };
 
 static inline uint64_t count_max(uint64_t a, uint64_t b) { return a > b ? a : b; }
 static inline uint64_t count_min(uint64_t a, uint64_t b) { return a < b ? a : b; }
+// A difference that stops at 0.
 static inline uint64_t count_subtract(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 
-// For figures that are only reported or compared. Stored counts use count_add, so that the user is warned.
+// A saturating sum, for figures that are only reported or compared. Counts that are stored in a profile go through
+// count_add, so that the user is warned.
 static inline uint64_t count_sum(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
 
+// count_add and count_multiply saturate, and then set `*saturated`. They never clear it.
 static inline uint64_t count_add(uint64_t a, uint64_t b, bool *saturated) {
   if (a + b >= a)
     return a + b;
@@ -31,19 +37,20 @@ static inline uint64_t count_multiply(uint64_t a, uint64_t b, bool *saturated) {
   return UINT64_MAX;
 }
 
-// Little-endian words, at any alignment.
+// Reads a little-endian 64-bit word, at any alignment.
 static inline uint64_t word_get(const uint8_t *bytes) {
   uint64_t word;
   memcpy(&word, bytes, sizeof word);
   return le64toh(word);
 }
 
+// Writes a little-endian 64-bit word, at any alignment, and returns its end.
 static inline uint8_t *word_put(uint8_t *out, uint64_t value) {
   uint64_t word = htole64(value);
   return mempcpy(out, &word, sizeof word);
 }
 
-// Writes at most ULEB_MAX_BYTES, and returns the end of what it wrote.
+// Writes an unsigned LEB128 number of at most ULEB_MAX_BYTES, and returns its end.
 static inline uint8_t *uleb_put(uint8_t *out, uint64_t value) {
   for (; value >= 0x80; value >>= 7)
     *out++ = (uint8_t)(value | 0x80);
@@ -51,7 +58,7 @@ static inline uint8_t *uleb_put(uint8_t *out, uint64_t value) {
   return out;
 }
 
-// Reads a value that uleb_put wrote. Input from files goes through uleb_read.
+// Reads a number that uleb_put wrote, with no checks, and moves `*at` past it. Input from files needs uleb_read.
 static inline uint64_t uleb_get(const uint8_t **at) {
   uint64_t value = *(*at)++;
   if (value < 0x80)
@@ -65,7 +72,7 @@ static inline uint64_t uleb_get(const uint8_t **at) {
   }
 }
 
-// Fails, leaving `*at` alone, if the number runs past `end` or does not fit in 64 bits.
+// Reads an unsigned LEB128 number. Fails, leaving `*at` alone, if the number runs past `end` or exceeds 64 bits.
 static inline bool uleb_read(const uint8_t **at, const uint8_t *end, uint64_t *out) {
   const uint8_t *next = *at;
   if (next < end && *next < 0x80) {
@@ -88,7 +95,7 @@ static inline bool uleb_read(const uint8_t **at, const uint8_t *end, uint64_t *o
   return false;
 }
 
-// The signed form, in two's complement. Bits past the 64th are dropped.
+// Reads a signed LEB128 number as two's complement, and drops any bits past the 64th. Fails if it runs past `end`.
 static inline bool sleb_read(const uint8_t **at, const uint8_t *end, uint64_t *out) {
   uint64_t value = 0;
   for (unsigned shift = 0; *at < end; shift += shift < 64 ? 7 : 0) {

@@ -1,9 +1,12 @@
+// The pool allocator that holds the samples of a profile's nodes, by segregated free lists. A small block comes from
+// the free list of its size, or else from the end of the newest slab. Released blocks are never coalesced, and slabs
+// are freed only with the pool. Large blocks are left to malloc.
 #include "base/pool.h"
 
 // Slabs double in size up to a huge page, so that a small profile stays small.
 enum { FIRST_SLAB_BYTES = 16 * 1024, DOUBLINGS = 7 };
 
-static size_t grains(size_t size) { return (size + POOL_GRAIN - 1) / POOL_GRAIN; }
+static size_t size_class(size_t size) { return (size + POOL_GRAIN - 1) / POOL_GRAIN; }
 
 static bool add_slab(Pool *pool) {
   size_t size = (size_t)FIRST_SLAB_BYTES << (pool->slabs.count < DOUBLINGS ? pool->slabs.count : DOUBLINGS);
@@ -18,15 +21,15 @@ static bool add_slab(Pool *pool) {
   return true;
 }
 
-static uint8_t *take(Pool *pool, size_t size) {
+static uint8_t *allocate(Pool *pool, size_t size) {
   if (size > POOL_LARGEST)
     return malloc(size);
-  uint8_t **list = &pool->unused[grains(size)], *block = *list;
+  uint8_t **list = &pool->free_lists[size_class(size)], *block = *list;
   if (block) {
     memcpy((void *)list, block, sizeof *list);
     return block;
   }
-  size = grains(size) * POOL_GRAIN;
+  size = size_class(size) * POOL_GRAIN;
   if (pool->room < size && !add_slab(pool))
     return NULL;
   block = pool->next;
@@ -39,17 +42,17 @@ void pool_release(Pool *pool, uint8_t *block, size_t size) {
   if (size > POOL_LARGEST) {
     free(block);
   } else if (block) {
-    memcpy(block, (const void *)&pool->unused[grains(size)], sizeof *pool->unused);
-    pool->unused[grains(size)] = block;
+    memcpy(block, (const void *)&pool->free_lists[size_class(size)], sizeof *pool->free_lists);
+    pool->free_lists[size_class(size)] = block;
   }
 }
 
 uint8_t *pool_resize(Pool *pool, uint8_t *block, size_t old_size, size_t size) {
   if (old_size > POOL_LARGEST && size > POOL_LARGEST)
     return realloc(block, size);
-  if (grains(old_size) == grains(size))
+  if (size_class(old_size) == size_class(size))
     return block;
-  uint8_t *moved = take(pool, size);
+  uint8_t *moved = allocate(pool, size);
   if (moved && block) {
     memcpy(moved, block, old_size < size ? old_size : size);
     pool_release(pool, block, old_size);

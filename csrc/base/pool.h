@@ -1,23 +1,28 @@
-// An allocator for very many small blocks, whose owners remember their sizes. It has no header for each block, and
-// keeps them together in huge pages. A zeroed pool is empty.
+// A pool allocator for very many small blocks, such as the samples of each node of a profile. The owner of a block
+// remembers its size, so a block needs no header. Blocks lie together in huge pages, which matters because work on a
+// large profile is bound by memory latency. A pool is not thread-safe.
 #ifndef PREINLINE_BASE_POOL_H
 #define PREINLINE_BASE_POOL_H
 
 #include "base/vec.h"
 
+// Sizes are rounded up to a multiple of POOL_GRAIN bytes. A block of more than POOL_LARGEST bytes comes from malloc.
 enum { POOL_GRAIN = 8, POOL_LARGEST = 512 };
 
+// A zeroed pool is empty.
 typedef struct {
   VEC(uint8_t *) slabs;
-  uint8_t *next;
-  size_t room;
-  uint8_t *unused[POOL_LARGEST / POOL_GRAIN + 1]; // A list for each size, linked through the blocks.
+  uint8_t *next;                                      // The start of the untouched part of the newest slab.
+  size_t room;                                        // The size of that part.
+  uint8_t *free_lists[POOL_LARGEST / POOL_GRAIN + 1]; // One for each size, linked through the blocks.
 } Pool;
 
-// Like realloc. Sizes are those asked for, and `block` is NULL when `old_size` is 0. `size` is not 0.
+// Allocates or resizes a block, as realloc does. `old_size` is the size that was last asked for, or 0 with a NULL
+// block. `size` is not 0. Returns NULL, and keeps the old block, when memory runs out.
 uint8_t *pool_resize(Pool *pool, uint8_t *block, size_t old_size, size_t size);
+// Gives a block back for reuse. `size` is the size that was last asked for.
 void pool_release(Pool *pool, uint8_t *block, size_t size);
-// Blocks above POOL_LARGEST must have been released.
+// Frees all small blocks at once. The owner must have released those above POOL_LARGEST.
 void pool_free(Pool *pool);
 
 #endif

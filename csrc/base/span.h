@@ -1,11 +1,15 @@
-// Scanning text where it lies.
+// Span, a view of text that needs no NUL and owns no memory, like LLVM's StringRef. The parsers of text profiles, of
+// perf's output and of symbol names use it to scan their input in place. The `take_` functions consume from the front
+// of a span: they move it past what they find, and leave it alone otherwise.
 #ifndef PREINLINE_BASE_SPAN_H
 #define PREINLINE_BASE_SPAN_H
 
 #include "base/vec.h"
 
+// The UTF-8 byte order mark, which some editors put at the start of a text file.
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+// The text from `at` up to, but not including, `end`.
 typedef struct {
   const char *at, *end;
 } Span;
@@ -27,13 +31,12 @@ static inline bool span_ends_with(Span span, const char *suffix) {
   return span_length(span) >= strlen(suffix) && memcmp(span.end - strlen(suffix), suffix, strlen(suffix)) == 0;
 }
 
-// The first place where the span holds that text, or NULL.
+// Returns the first occurrence of the text in the span, or NULL.
 static inline const char *span_find(Span span, const char *text) {
   return memmem(span.at, span_length(span), text, strlen(text));
 }
 
-// The take_ functions move the span past what they find, and leave it alone otherwise.
-
+// Consumes the prefix, and returns whether it was there.
 static inline bool take_text(Span *span, const char *prefix) {
   bool found = span_starts_with(*span, prefix);
   if (found)
@@ -46,7 +49,7 @@ static inline void take_blanks(Span *span) {
     span->at++;
 }
 
-// Fails if there is no digit, or the number does not fit in 64 bits.
+// Consumes a decimal number. Fails if there is no digit, or if the number does not fit in 64 bits.
 static inline bool take_number(Span *span, uint64_t *out) {
   const char *at = span->at;
   uint64_t value = 0;
@@ -63,6 +66,7 @@ static inline bool take_number(Span *span, uint64_t *out) {
   return true;
 }
 
+// Returns the span without the spaces and tabs at either end.
 static inline Span span_trim(Span span) {
   take_blanks(&span);
   while (span.end > span.at && is_blank(span.end[-1]))

@@ -1,6 +1,8 @@
+// Runs one function on a POSIX thread and joins it, for the passes over profiles and samples that can run side by side.
+// If no thread can be created, the function runs in the caller, so starting a task never fails.
 #include "base/task.h"
 
-static void *perform(void *argument) {
+static void *run_task(void *argument) {
   Task *task = argument;
   task->result = task->work(task->argument);
   return NULL;
@@ -8,9 +10,9 @@ static void *perform(void *argument) {
 
 void task_start(Task *task, bool (*work)(void *argument), void *argument, bool worth_a_thread) {
   *task = (Task){.work = work, .argument = argument};
-  task->threaded = worth_a_thread && pthread_create(&task->thread, NULL, perform, task) == 0;
+  task->threaded = worth_a_thread && pthread_create(&task->thread, NULL, run_task, task) == 0;
   if (!task->threaded)
-    perform(task);
+    run_task(task);
 }
 
 bool task_finish(Task *task) {

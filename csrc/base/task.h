@@ -1,10 +1,12 @@
-// Runs one function beside the caller. The two must not write to anything that the other reads.
+// Fork and join for one function: a Task runs it on a thread of its own while the caller does other work. There is no
+// locking, so neither side may write to anything that the other reads.
 #ifndef PREINLINE_BASE_TASK_H
 #define PREINLINE_BASE_TASK_H
 
 #include <pthread.h>
 #include <stdbool.h>
 
+// A task must stay at its address until task_finish returns.
 typedef struct {
   bool (*work)(void *argument);
   void *argument;
@@ -12,9 +14,10 @@ typedef struct {
   pthread_t thread;
 } Task;
 
-// Without `worth_a_thread`, or if none can be had, the work is done before this returns.
+// Starts `work(argument)`. If `worth_a_thread` is false, or no thread can be created, the work is done before this
+// function returns.
 void task_start(Task *task, bool (*work)(void *argument), void *argument, bool worth_a_thread);
-// Returns what the work did.
+// Waits for the work, and returns its result.
 bool task_finish(Task *task);
 
 #endif

@@ -1,3 +1,5 @@
+// The allocation behind the core's growable arrays and hash tables. A vector doubles its capacity through realloc. Any
+// block of 2 MiB or more asks Linux for transparent huge pages, since large profiles are reached at random.
 #include "base/vec.h"
 
 #include <sys/mman.h>
@@ -8,7 +10,7 @@ enum { HUGE_PAGE_BYTES = 2 << 20, CACHE_LINE_BYTES = 64 };
 void prefer_huge_pages(void *block, size_t size) {
   if (size < HUGE_PAGE_BYTES)
     return;
-  // Whole pages, so that the block stays one mapping, which realloc can move without copying.
+  // The advice covers whole pages, so that the block stays one mapping, which realloc can move without copying.
   size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
   (void)madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
 }
@@ -24,11 +26,11 @@ void *new_table(size_t count, size_t item_size) {
 }
 
 bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size) {
-  size_t most = SIZE_MAX / 2 / item_size;
-  if (extra > most - count)
+  size_t max_count = SIZE_MAX / 2 / item_size;
+  if (extra > max_count - count)
     return false;
   size_t wanted = *capacity < 8 ? 16 : *capacity * 2;
-  if (wanted < count + extra || wanted > most)
+  if (wanted < count + extra || wanted > max_count)
     wanted = count + extra;
   void *block;
   memcpy((void *)&block, items, sizeof block);

@@ -1,4 +1,6 @@
-// Growable arrays. A zeroed vector is empty. Growing returns false when memory runs out, and may move the items.
+// Growable arrays of any type, as macros, with sorting and binary search, and the helpers that allocate fixed arrays.
+// Nearly every module of the core uses them. A zeroed vector is empty. Whatever grows a vector evaluates to false when
+// memory runs out, and may move the items. The macros evaluate their vector argument more than once.
 #ifndef PREINLINE_BASE_VEC_H
 #define PREINLINE_BASE_VEC_H
 
@@ -8,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The type of a vector of `Type`.
 #define VEC(Type)                                                                                                      \
   struct {                                                                                                             \
     Type *items;                                                                                                       \
@@ -22,12 +25,13 @@ typedef VEC(uint8_t) Bytes;
   ((vec)->capacity - (vec)->count >= (size_t)(extra) ||                                                                \
    vec_grow((void *)&(vec)->items, &(vec)->capacity, (vec)->count, (extra), sizeof *(vec)->items))
 
-// The item is evaluated after the vector has grown.
+// Appends one item, which is evaluated after the vector has grown.
 #define vec_push(vec, ...) (vec_reserve(vec, 1) && ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, true))
 #define vec_pop(vec) ((vec)->items[--(vec)->count])
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 #define vec_free(vec) (free((void *)(vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
+// Appends `length` items from the array `source`.
 #define vec_append(vec, source, length)                                                                                \
   ((length) == 0 ||                                                                                                    \
    (vec_reserve(vec, length) &&                                                                                        \
@@ -36,21 +40,24 @@ typedef VEC(uint8_t) Bytes;
 #define vec_sort(vec, compare)                                                                                         \
   ((vec)->count > 1 ? qsort((void *)(vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
-// In items sorted by a uint64_t field: how many have at most `value` there.
+// For a vector that is sorted by a uint64_t field, the number of items whose field is at most `value`. That is the
+// index that std::upper_bound gives, so the item before it is the last to start at or before an address.
 #define vec_count_up_to(vec, field, value)                                                                             \
   ((vec)->count ? count_up_to(&(vec)->items->field, (vec)->count, sizeof *(vec)->items, value) : 0)
 
+// The same search in a plain array. `first` is the first item's field, `stride` is an item's size, and `count` is not
+// 0.
 static inline size_t count_up_to(const uint64_t *first, size_t count, size_t stride, uint64_t value) {
   size_t low = 0;
-  // A form with no branch to mispredict.
+  // This form of binary search has no branch to mispredict.
   for (; count > 1; count -= count / 2)
     low += *(const uint64_t *)((const char *)first + (low + count / 2) * stride) <= value ? count / 2 : 0;
   return low + (*(const uint64_t *)((const char *)first + low * stride) <= value);
 }
 
-// In items sorted by `compare`, which is as for qsort: the index of the first that is not less than `*key`.
+// For a vector that is sorted by the qsort comparator `compare`, the index of the first item not less than `*key`.
 #define vec_lower_bound(vec, key, compare) lower_bound((vec)->items, (vec)->count, sizeof *(vec)->items, key, compare)
-// In items sorted by `compare`: one that equals `*key`, or NULL.
+// For a vector that is sorted by `compare`, an item that equals `*key`, or NULL.
 #define vec_search(vec, key, compare)                                                                                  \
   ((vec)->count ? bsearch(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare) : NULL)
 
@@ -67,21 +74,20 @@ static inline size_t lower_bound(const void *items, size_t count, size_t item_si
   return low;
 }
 
-// For comparators: -1, 0 or 1.
+// A three-way comparison for comparators, which gives -1, 0 or 1.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-// `items` is the address of the vector's pointer.
+// The slow path of vec_reserve. `items` is the address of the vector's pointer.
 bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size);
 
-// A hint for a block that is reached at random, where misses in the page tables would cost more than the work.
+// Asks the kernel to back a large block with huge pages. With random access, TLB misses can cost more than the work.
 void prefer_huge_pages(void *block, size_t size);
 
-// A zeroed block for a table that is reached at random, on a cache line. Unlike calloc's, its pages exist at once: a
-// page that is read before it is written faults twice, and the second fault stops every thread. NULL when memory runs
-// out.
+// Allocates a zeroed hash table that starts on a cache line, or returns NULL. Unlike calloc, it touches its pages at
+// once: a page that is read before it is written faults twice, and the second fault stops every thread.
 void *new_table(size_t count, size_t item_size);
 
-// A zeroed array, never of size 0, so that NULL always means that memory ran out.
+// Allocates a zeroed array with one spare item, so that NULL means that memory ran out even if `count` is 0.
 #define new_array(Type, count) ((Type *)calloc((size_t)(count) + 1, sizeof(Type)))
 
 #endif

@@ -1,4 +1,6 @@
-// Reads numbers from a section. After damage every read gives 0, so only loops need to look.
+// ByteCursor, a bounds-checked reader of the numbers and strings in a block of bytes, like LLVM's DataExtractor. The
+// readers of ELF, DWARF and pseudo-probes use it. Its error is sticky: after a read runs past the end, every read gives
+// 0 or NULL. So a parser can read a whole header and check `damaged` once, and only its loops must check as they go.
 #ifndef PREINLINE_IO_CURSOR_H
 #define PREINLINE_IO_CURSOR_H
 
@@ -7,11 +9,12 @@
 #include "base/number.h"
 
 typedef struct {
-  const uint8_t *at, *end;
-  bool big_endian, damaged;
+  const uint8_t *at, *end; // The bytes that are still to be read.
+  bool big_endian;
+  bool damaged; // A read failed. A parser may also set this when it meets a value that makes no sense.
 } ByteCursor;
 
-// NULL after damage.
+// Consumes `size` bytes and returns their start, or NULL after damage.
 static inline const uint8_t *cursor_take(ByteCursor *cursor, uint64_t size) {
   cursor->damaged |= size > (size_t)(cursor->end - cursor->at);
   if (cursor->damaged)
@@ -20,6 +23,7 @@ static inline const uint8_t *cursor_take(ByteCursor *cursor, uint64_t size) {
   return cursor->at - size;
 }
 
+// Reads an unsigned number of `size` bytes, in the cursor's byte order.
 static inline uint64_t cursor_fixed(ByteCursor *cursor, size_t size) {
   const uint8_t *bytes = cursor_take(cursor, size);
   uint64_t value = 0;
@@ -28,26 +32,30 @@ static inline uint64_t cursor_fixed(ByteCursor *cursor, size_t size) {
   return value;
 }
 
+// Reads an unsigned LEB128 number.
 static inline uint64_t cursor_uleb(ByteCursor *cursor) {
   uint64_t value = 0;
   cursor->damaged = cursor->damaged || !uleb_read(&cursor->at, cursor->end, &value);
   return value;
 }
 
+// Reads a signed LEB128 number, as two's complement.
 static inline uint64_t cursor_sleb(ByteCursor *cursor) {
   uint64_t value = 0;
   cursor->damaged = cursor->damaged || !sleb_read(&cursor->at, cursor->end, &value);
   return value;
 }
 
-// NULL after damage.
+// Consumes a NUL-terminated string and returns it, or NULL after damage.
 static inline const char *cursor_string(ByteCursor *cursor) {
   return (const char *)cursor_take(cursor, strnlen((const char *)cursor->at, (size_t)(cursor->end - cursor->at)) + 1);
 }
 
+// The size of DWARF's initial length field in the 64-bit format.
 enum { LENGTH_MAX_BYTES = 12 };
 
-// The length that starts a unit or a table of DWARF. Its form tells how wide the offsets within are.
+// Reads DWARF's initial length, which starts a unit or a table. Sets `offset_bytes` to the size of the section offsets
+// within: 4 in 32-bit DWARF, and 8 in 64-bit DWARF.
 static inline uint64_t cursor_length(ByteCursor *cursor, uint8_t *offset_bytes) {
   uint64_t length = cursor_fixed(cursor, sizeof(uint32_t));
   *offset_bytes = length == UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t);

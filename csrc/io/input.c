@@ -1,3 +1,6 @@
+// Reads profiles and perf recordings from files and pipes, with read(2) into a sliding window, or with pread(2) at an
+// offset. A regular file's size and modification time are noted when it is opened, so that a file which changes under
+// the reader is reported as such, and not as damaged.
 #include "io/input.h"
 
 #include <errno.h>
@@ -8,14 +11,16 @@
 
 #include "base/number.h"
 
-// A pipe holds 64 KiB at first, which makes its two ends wake each other very often.
-enum { STEP_BYTES = 1 << 16, PIPE_BYTES = 1 << 20 };
+enum {
+  STEP_BYTES = 1 << 16, // The smallest step by which a pipe is loaded whole.
+  PIPE_BYTES = 1 << 20, // The capacity that we ask of a pipe. With the default 64 KiB, its ends wake each other often.
+};
 
 static bool fail_to_read(const Input *input, Error *error) {
   return fail_system(error, errno, input->name, "cannot read");
 }
 
-static bool fail_as_cut(const Input *input, Error *error) { return fail(error, "%s: " INPUT_CHANGED, input->name); }
+static bool fail_as_changed(const Input *input, Error *error) { return fail(error, "%s: " INPUT_CHANGED, input->name); }
 
 // Appends exactly `size` bytes unless the input ends, so that no result depends on how a pipe's writer paces itself.
 static bool read_into(Input *input, Bytes *out, size_t size, Error *error) {
@@ -26,7 +31,7 @@ static bool read_into(Input *input, Bytes *out, size_t size, Error *error) {
     if (got < 0 && errno != EINTR)
       return fail_to_read(input, error);
     if (!got && input->file_size && lseek(input->descriptor, 0, SEEK_CUR) < (off_t)input->file_size)
-      return fail_as_cut(input, error);
+      return fail_as_changed(input, error);
     input->ended = got == 0;
     if (got > 0) {
       out->count += (size_t)got;
@@ -36,7 +41,8 @@ static bool read_into(Input *input, Bytes *out, size_t size, Error *error) {
   return true;
 }
 
-static bool inspect(Input *input, Error *error) {
+// Prepares the input for its kind of file: a regular file, a pipe, a terminal or another device.
+static bool inspect_file(Input *input, Error *error) {
   struct stat status;
   if (fstat(input->descriptor, &status) != 0)
     return fail_to_read(input, error);
@@ -47,7 +53,7 @@ static bool inspect(Input *input, Error *error) {
     (void)fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
   if (!S_ISCHR(status.st_mode) || isatty(input->descriptor))
     return true;
-  // Of the devices, /dev/null is an empty input, and the others have no end.
+  // /dev/null is accepted as an empty input. Any device that gives bytes is refused, since it may never end.
   return input_fill(input, 1, error) && (!input->size || fail(error, "%s: this is a device, not a file", input->name));
 }
 
@@ -58,13 +64,13 @@ bool input_open(Input *input, const char *path, Error *error) {
   if (input->descriptor < 0)
     return fail_to_read(input, error);
   input->owns_descriptor = !standard;
-  if (inspect(input, error))
+  if (inspect_file(input, error))
     return true;
   input_close(input);
   return false;
 }
 
-// The file may be standard input, or have lost its name.
+// The file is opened through /proc, since it may be standard input, or have been deleted.
 bool input_reopen(Input *again, const Input *input) {
   char path[sizeof "/proc/self/fd/2147483647"];
   if (!input->file_size || input->descriptor < 0 ||
@@ -95,12 +101,12 @@ bool input_fill(Input *input, size_t size, Error *error) {
 }
 
 bool input_take(Input *input, size_t size, Bytes *out, Error *error) {
-  size_t at_hand = count_min(size, input->size);
-  if (!vec_append(out, input->bytes, at_hand))
+  size_t buffered = count_min(size, input->size);
+  if (!vec_append(out, input->bytes, buffered))
     return fail_memory(error);
-  input_skip(input, at_hand);
+  input_skip(input, buffered);
   size_t before = out->count;
-  bool ok = read_into(input, out, size - at_hand, error);
+  bool ok = read_into(input, out, size - buffered, error);
   input->offset += out->count - before;
   return ok;
 }
@@ -124,7 +130,7 @@ bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, 
   for (size_t done = 0; done < size;) {
     ssize_t got = pread(input->descriptor, (char *)out + done, size - done, (off_t)(offset + done));
     if (!got || (got < 0 && errno != EINTR))
-      return got ? fail_to_read(input, error) : fail_as_cut(input, error);
+      return got ? fail_to_read(input, error) : fail_as_changed(input, error);
     done += got > 0 ? (size_t)got : 0;
   }
   return true;

@@ -1,3 +1,9 @@
+// Writes every output file of the program, and replaces a regular file atomically. The bytes go to an unnamed file
+// (O_TMPFILE) in the target's folder. The commit syncs that file, links it under a temporary name, and renames it over
+// the target. Symbolic links are followed first, so that they survive. Where the file system lacks O_TMPFILE, an
+// unlinked temporary file is used, and is copied at the commit.
+//
+// The static functions that take no Error leave the cause of a failure in errno.
 #include "io/output.h"
 
 #include <errno.h>
@@ -12,10 +18,12 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { BUFFER_BYTES = 1 << 18, SENT_BYTES = 1 << 22, MAX_LINKS = 40, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
+// A streaming output is flushed every BUFFER_BYTES, and sent on to the disk every SYNC_STEP_BYTES.
+enum { BUFFER_BYTES = 1 << 18, SYNC_STEP_BYTES = 1 << 22 };
+// MAX_LINKS is Linux's own limit on a chain of symbolic links.
+enum { MAX_LINKS = 40, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
 
-// The static functions that return bool leave the cause of a failure in errno.
-
+// Blocks every signal in this thread, and returns the mask to restore.
 static sigset_t block_signals(void) {
   sigset_t all;
   sigset_t before;
@@ -24,6 +32,7 @@ static sigset_t block_signals(void) {
   return before;
 }
 
+// Resolves `name` against the folder that holds the file `neighbour`.
 static bool path_beside(char path[PATH_MAX], const char *neighbour, const char *name) {
   const char *slash = name[0] == '/' ? NULL : strrchr(neighbour, '/');
   int folder_length = slash ? (int)(slash + 1 - neighbour) : 0;
@@ -31,26 +40,28 @@ static bool path_beside(char path[PATH_MAX], const char *neighbour, const char *
   return snprintf(path, PATH_MAX, "%.*s%s", folder_length, neighbour, name) < PATH_MAX;
 }
 
-// A link in /proc stands for a file that a process has open, which may have another name by now, or none.
-static bool is_descriptor(const char *path) {
+// Whether the path is in /proc, as /dev/fd/3 is. Such a link stands for an open file, which may have been renamed or
+// deleted, so its text must not be followed.
+static bool is_proc_link(const char *path) {
   char folder[PATH_MAX];
   struct statfs system;
   return path_beside(folder, path, ".") && statfs(folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
+// Whether the descriptor refers to that file.
 static bool is_open_as(const struct stat *file, int descriptor) {
   struct stat other;
   return fstat(descriptor, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
-// Unlike realpath, this follows a link to a file that does not exist yet.
+// Follows symbolic links to the final path. Unlike realpath, this works if the file there does not exist yet.
 static bool follow_links(char target[PATH_MAX], const char *path) {
   if (!path_beside(target, "", path))
     return false;
   for (int i = 0; i < MAX_LINKS; i++) {
     char link[PATH_MAX];
     char next[PATH_MAX];
-    ssize_t length = is_descriptor(target) ? -1 : readlink(target, link, sizeof link - 1);
+    ssize_t length = is_proc_link(target) ? -1 : readlink(target, link, sizeof link - 1);
     if (length < 0)
       return true;
     link[length] = '\0';
@@ -64,7 +75,7 @@ static bool follow_links(char target[PATH_MAX], const char *path) {
 
 static int duplicate(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
 
-// A file that took the number of a closed standard stream would get whatever is printed there.
+// Moves a descriptor above 2. A file that took the number of a closed standard stream would get whatever is printed.
 static int above_streams(int descriptor) {
   if (descriptor < 0 || descriptor > STDERR_FILENO)
     return descriptor;
@@ -73,7 +84,8 @@ static int above_streams(int descriptor) {
   return moved;
 }
 
-static int open_nameless(const char *target) {
+// Creates a file with no name in the target's folder.
+static int open_unnamed(const char *target) {
   char path[PATH_MAX];
   if (!path_beside(path, target, "."))
     return -1;
@@ -89,17 +101,19 @@ static int open_nameless(const char *target) {
   return fd;
 }
 
-// The standard streams go on from where they are, as a shell would have it. Any other open file is to hold the new
-// bytes alone, and it cannot be renamed over, so they wait in memory for the commit.
+// Opens a path in /proc that stands for an open file. A standard stream goes on from its current position, as in a
+// shell. Any other regular file must end up with only the new bytes and cannot be renamed over, so the bytes wait in
+// memory for the commit.
 static int open_descriptor(Output *output, const char *path, const struct stat *status) {
   for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
     if (is_open_as(status, stream))
       return duplicate(stream);
   output->overwrites = S_ISREG(status->st_mode);
-  output->draining = !output->overwrites;
+  output->streams = !output->overwrites;
   return open(path, O_WRONLY | O_CLOEXEC);
 }
 
+// Returns the descriptor to write to, or -1. Sets `target` if the path is a regular file that is to be replaced.
 static int open_destination(Output *output, const char *path) {
   char target[PATH_MAX];
   if (!follow_links(target, path))
@@ -108,14 +122,14 @@ static int open_destination(Output *output, const char *path) {
   bool exists = stat(target, &status) == 0;
   if (!exists && (errno != ENOENT || !target[0]))
     return -1;
-  if (exists && is_descriptor(target))
+  if (exists && is_proc_link(target))
     return open_descriptor(output, target, &status);
   if (exists && !S_ISREG(status.st_mode))
     return open(target, O_WRONLY | O_CLOEXEC);
   if (exists && access(target, W_OK) != 0)
     return -1;
   output->target = strdup(target);
-  return output->target ? open_nameless(target) : -1;
+  return output->target ? open_unnamed(target) : -1;
 }
 
 bool output_is_standard(const char *path) {
@@ -123,40 +137,24 @@ bool output_is_standard(const char *path) {
   struct stat status;
   if (strcmp(path, "-") == 0)
     return true;
-  // That both go to /dev/null says nothing.
+  // A device counts only if it is named through /proc: two outputs that both go to /dev/null do not mix.
   return follow_links(target, path) && stat(target, &status) == 0 && is_open_as(&status, STDOUT_FILENO) &&
-         (!S_ISCHR(status.st_mode) || is_descriptor(target));
-}
-
-static bool report(const Output *output, Error *error) {
-  if (!output->failure)
-    return true;
-  if (!output->name)
-    return fail_memory(error);
-  return fail_system(error, output->failure, output->name, "cannot write");
-}
-
-static bool start(Output *output, const char *name, Error *error) {
-  *output = (Output){.name = strdup(name), .draining = true};
-  return output->name || fail_memory(error);
-}
-
-static bool take_descriptor(Output *output, int descriptor, Error *error) {
-  output->fd = above_streams(descriptor);
-  if (output->fd >= 0)
-    return true;
-  output->failure = errno;
-  report(output, error);
-  output_close(output);
-  return false;
+         (!S_ISCHR(status.st_mode) || is_proc_link(target));
 }
 
 static const char *stream_name(int stream) { return stream == STDOUT_FILENO ? "standard output" : "standard error"; }
 
 bool output_open(Output *output, const char *path, Error *error) {
   bool is_stream = strcmp(path, "-") == 0;
-  return start(output, is_stream ? stream_name(STDOUT_FILENO) : path, error) &&
-         take_descriptor(output, is_stream ? duplicate(STDOUT_FILENO) : open_destination(output, path), error);
+  *output = (Output){.name = strdup(is_stream ? stream_name(STDOUT_FILENO) : path), .streams = true};
+  if (!output->name)
+    return fail_memory(error);
+  output->fd = above_streams(is_stream ? duplicate(STDOUT_FILENO) : open_destination(output, path));
+  if (output->fd >= 0)
+    return true;
+  error_set_system(error, errno, output->name, "cannot write");
+  output_close(output);
+  return false;
 }
 
 static bool write_all(int descriptor, const uint8_t *bytes, size_t size) {
@@ -178,22 +176,22 @@ bool output_print(int stream, const void *bytes, size_t size, Error *error) {
   return (copy >= 0 && close(copy) == 0) || fail_system(error, errno, stream_name(stream), "cannot write");
 }
 
-static void drain(Output *output) {
+static void flush(Output *output) {
   if (!output->failure && !write_all(output->fd, output->buffer.items, output->buffer.count))
     output->failure = errno;
-  output->drained += output->buffer.count;
+  output->flushed += output->buffer.count;
   output->buffer.count = 0;
   // The disk starts on these bytes while the next are made, which leaves little for the commit to wait for.
-  if (output->target && output->drained - output->sent >= SENT_BYTES) {
-    (void)sync_file_range(output->fd, (off_t)output->sent, SENT_BYTES, SYNC_FILE_RANGE_WRITE);
-    output->sent += SENT_BYTES;
+  if (output->target && output->flushed - output->syncing >= SYNC_STEP_BYTES) {
+    (void)sync_file_range(output->fd, (off_t)output->syncing, SYNC_STEP_BYTES, SYNC_FILE_RANGE_WRITE);
+    output->syncing += SYNC_STEP_BYTES;
   }
 }
 
 bool output_make_room(Output *output, size_t size) {
-  if (output->draining)
-    drain(output);
-  size_t wanted = output->draining && size < BUFFER_BYTES ? BUFFER_BYTES : size + 1;
+  if (output->streams)
+    flush(output);
+  size_t wanted = output->streams && size < BUFFER_BYTES ? BUFFER_BYTES : size + 1;
   if (!output->failure && !vec_reserve(&output->buffer, wanted))
     output->failure = ENOMEM;
   return !output->failure;
@@ -210,54 +208,57 @@ void output_write(Output *output, const void *bytes, size_t size) {
   }
 }
 
-void output_allow_patches(Output *output) { output->draining = output->target != NULL; }
+void output_allow_patches(Output *output) { output->streams = output->target != NULL; }
 
 void output_patch(Output *output, uint64_t offset, const void *bytes, size_t size) {
-  if (output->draining)
-    drain(output);
+  if (output->streams)
+    flush(output);
   if (output->failure)
     return;
   errno = EIO;
-  if (!output->draining)
+  if (!output->streams)
     memcpy(output->buffer.items + offset, bytes, size);
   else if (pwrite(output->fd, bytes, size, (off_t)offset) != (ssize_t)size)
     output->failure = errno;
 }
 
-// Some file systems have nothing to sync.
-static bool reach_disk(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP; }
+// Waits until the file is on the disk. A file system that does not support fsync is no failure.
+static bool sync_file(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP; }
 
+// Copies what was written into a new file at the path.
 static bool copy_to(const Output *output, const char *path) {
   int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
   if (fd < 0)
     return false;
   bool ok = true;
   errno = EIO;
-  for (off_t done = 0; ok && (uint64_t)done < output->drained;)
-    ok = sendfile(fd, output->fd, &done, (size_t)(output->drained - (uint64_t)done)) > 0;
-  ok = ok && reach_disk(fd);
+  for (off_t done = 0; ok && (uint64_t)done < output->flushed;)
+    ok = sendfile(fd, output->fd, &done, (size_t)(output->flushed - (uint64_t)done)) > 0;
+  ok = ok && sync_file(fd);
   return close(fd) == 0 && ok;
 }
 
-// A file that lost its name, or any file when /proc is missing, cannot be linked, and is copied.
-static bool give_name(const Output *output, const char *path) {
+// Gives the unnamed file a name. A file that was unlinked cannot be linked again, nor can any file if /proc is missing,
+// so those are copied.
+static bool link_or_copy(const Output *output, const char *path) {
   char self[64];
   (void)snprintf(self, sizeof self, "/proc/self/fd/%d", output->fd);
   return linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 || copy_to(output, path);
 }
 
+// Puts the finished file in the target's place, with the permissions of the file that was there.
 static bool replace_target(const Output *output) {
   struct stat status;
   char name[64];
   char temporary[PATH_MAX];
-  if (!reach_disk(output->fd) || fstat(output->fd, &status) != 0)
+  if (!sync_file(output->fd) || fstat(output->fd, &status) != 0)
     return false;
   (void)snprintf(name, sizeof name, ".preinline-%d-%ju", (int)getpid(), (uintmax_t)status.st_ino);
   if (!path_beside(temporary, output->target, name))
     return false;
   // A link cannot replace a file, so the new one has a name of its own for a moment, while signals wait.
   sigset_t signals = block_signals();
-  bool ok = give_name(output, temporary) &&
+  bool ok = link_or_copy(output, temporary) &&
             (stat(output->target, &status) != 0 || chmod(temporary, status.st_mode & PERMISSION_BITS) == 0) &&
             rename(temporary, output->target) == 0;
   int cause = errno;
@@ -268,8 +269,8 @@ static bool replace_target(const Output *output) {
   return ok;
 }
 
-// The new file is whole either way, so a folder that cannot be synced is no failure.
-static void keep_name(const char *target) {
+// Syncs the target's folder, so that the rename survives a crash. The file is whole either way, so errors are ignored.
+static void sync_folder(const char *target) {
   char folder[PATH_MAX];
   int descriptor = path_beside(folder, target, ".") ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
   if (descriptor >= 0) {
@@ -278,25 +279,28 @@ static void keep_name(const char *target) {
   }
 }
 
-static bool deliver(Output *output) {
+static bool finish_file(Output *output) {
   if (output->overwrites && ftruncate(output->fd, 0) != 0)
     return false;
-  drain(output);
+  flush(output);
   errno = output->failure;
   if (output->failure || (output->target && !replace_target(output)))
     return false;
   if (output->target)
-    keep_name(output->target);
-  // A network file system may report a failed write only now.
+    sync_folder(output->target);
+  // A network file system may not report a failed write until the file is closed.
   int descriptor = output->fd;
   output->fd = -1;
   return close(descriptor) == 0;
 }
 
 bool output_commit(Output *output, Error *error) {
-  if (output->name && !output->failure && !deliver(output))
+  if (output->name && !output->failure && !finish_file(output))
     output->failure = errno;
-  return report(output, error);
+  if (!output->failure)
+    return true;
+  // An output in memory has no name, and can fail in only one way.
+  return output->name ? fail_system(error, output->failure, output->name, "cannot write") : fail_memory(error);
 }
 
 void output_close(Output *output) {

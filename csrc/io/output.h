@@ -1,55 +1,61 @@
-// Buffered output that replaces a file whole or not at all. Until it is committed, the new file has no name, so even
-// a killed process leaves nothing behind. The commit syncs it before the rename. Pipes, terminals and devices are
-// written directly.
+// Output, the one way in which profiles, logs and reports are written: buffered, and atomic for a regular file. The new
+// file has no name until it is committed, so even a killed process leaves nothing behind. The commit syncs the file and
+// renames it over the old one. Pipes, terminals and devices are written directly.
 //
-// Writes do not report: the first failure is kept, later writes do nothing, and the commit fails.
+// Errors are sticky, so a writer need not check each write: the first failure is kept, later writes do nothing, and the
+// commit reports it.
 #ifndef PREINLINE_IO_OUTPUT_H
 #define PREINLINE_IO_OUTPUT_H
 
 #include "base/error.h"
 
-// A zeroed output collects its bytes in `buffer`.
+// A zeroed output needs no opening, and collects all its bytes in `buffer`.
 typedef struct {
   Bytes buffer;
-  char *name;   // For messages; NULL in memory.
-  char *target; // The file that the commit replaces, if any.
+  char *name;   // The name for messages. NULL for an output in memory.
+  char *target; // The path of the regular file that the commit replaces, or NULL.
   int fd;
-  bool overwrites;  // `fd` is a file that someone has open, and the commit empties it first.
-  bool draining;    // A full buffer goes to `fd` instead of growing.
-  uint64_t drained; // How many bytes have gone there.
-  uint64_t sent;    // How many of those are on their way to the disk.
-  int failure;      // An errno value.
+  bool overwrites;  // `fd` is a regular file that some process has open, and the commit truncates it first.
+  bool streams;     // A full buffer is flushed to `fd` instead of growing.
+  uint64_t flushed; // The number of bytes that have been written to `fd`.
+  uint64_t syncing; // The number of those that the kernel has been asked to write to the disk.
+  int failure;      // The errno value of the first failure, or 0.
 } Output;
 
-// "-" is standard output. After a failure the output needs no closing.
+// Opens a path, where "-" is standard output. After a failure the output needs no closing.
 bool output_open(Output *output, const char *path, Error *error);
 // Writes to STDOUT_FILENO or STDERR_FILENO at once. It allocates nothing, so it can say that memory ran out.
 bool output_print(int stream, const void *bytes, size_t size, Error *error);
-// Whether what is written to the path would mix with what is printed.
+// Whether the path leads to standard output, so that what is written there would mix with what is printed.
 bool output_is_standard(const char *path);
+// Writes what is left, and puts the file in place. Fails if this or any earlier write failed.
 bool output_commit(Output *output, Error *error);
 // Frees the output, discarding it unless it was committed.
 void output_close(Output *output);
 
+// The slow path of output_reserve.
 bool output_make_room(Output *output, size_t size);
 
-// Returns room for `size` bytes, or NULL after a failure. output_advance then takes the end of what was put there.
+// Returns room for `size` bytes, or NULL after a failure. The caller writes there, and then calls output_advance.
 static inline uint8_t *output_reserve(Output *output, size_t size) {
   if (output->buffer.capacity - output->buffer.count <= size && !output_make_room(output, size))
     return NULL;
   return output->buffer.items + output->buffer.count;
 }
 
+// Accepts the reserved bytes up to `end` as written.
 static inline void output_advance(Output *output, const uint8_t *end) {
   output->buffer.count = (size_t)(end - output->buffer.items);
 }
 
-static inline uint64_t output_size(const Output *output) { return output->drained + output->buffer.count; }
+// The number of bytes written so far, which is the offset of the next.
+static inline uint64_t output_size(const Output *output) { return output->flushed + output->buffer.count; }
 
 void output_write(Output *output, const void *bytes, size_t size);
 
-// Overwrites earlier bytes. The first function must be called before any write; it makes a pipe wait for the commit.
+// Prepares for output_patch, and must come before any write. A pipe then gets nothing until the commit.
 void output_allow_patches(Output *output);
+// Overwrites bytes that were written earlier, such as a table of section offsets.
 void output_patch(Output *output, uint64_t offset, const void *bytes, size_t size);
 
 #endif

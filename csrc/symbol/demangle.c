@@ -1,3 +1,7 @@
+// Demangles a symbol with libiberty's callback interface, which prints into our fixed buffer and allocates next to
+// nothing. The symbol's suffix, such as `.cold`, is cut off first and appended in parentheses. A Rust name goes
+// straight to libiberty. A C++ name is scanned first (itanium_outline.h), and if libiberty cannot read all of it, or
+// would take too long, its shorter outline is demangled instead.
 #include "symbol/demangle.h"
 
 #include "symbol/itanium_outline.h"
@@ -17,60 +21,64 @@
 // libiberty has no version number. An old one lacks this function, and the compiler's error then quotes this line.
 _Static_assert(sizeof &rust_demangle_callback, "libiberty is too old; preinline needs that of GCC 10 or later");
 
-// LICENSE lists the files of libiberty that its two functions of this type bring in. Other functions bring in more.
+// The type of the two functions of libiberty that we call. LICENSE lists the object files that they link in, and must
+// be updated if any other function is used.
 typedef int Demangler(const char *name, int options, demangle_callbackref callback, void *opaque);
 
-enum { MAX_MANGLED = 1 << 14 };
+// The longest mangled name that is given to libiberty, with its NUL.
+enum { MAX_MANGLED_BYTES = 1 << 14 };
 
+// Where libiberty's output goes, and the way out of libiberty once that buffer is full.
 typedef struct {
   DemangledName *out;
-  bool is_full;
   jmp_buf escape;
-} Spelling;
+} DemanglerSink;
 
 static bool append(DemangledName *out, Span text) {
-  if (span_length(text) > READABLE_CAPACITY - out->length)
+  if (span_length(text) > DEMANGLED_CAPACITY - out->length)
     return false;
   memcpy(out->text + out->length, text.at, span_length(text));
   out->length += span_length(text);
   return true;
 }
 
+// libiberty cannot be told to stop, so this callback jumps out of it. The demanglers hold nothing but stack, except
+// that Rust's leaks one small block if the jump comes as it prints a non-ASCII identifier.
 static void collect(const char *text, size_t length, void *opaque) {
-  Spelling *spelling = opaque;
-  spelling->is_full |= length > 0 && !append(spelling->out, (Span){text, text + length});
+  DemanglerSink *sink = opaque;
+  if (length && !append(sink->out, (Span){text, text + length}))
+    longjmp(sink->escape, 1);
 }
 
-// The C++ demangler holds nothing but stack, so it can be left at once. Rust's may hold a block of memory.
-static void collect_or_escape(const char *text, size_t length, void *opaque) {
-  Spelling *spelling = opaque;
-  collect(text, length, spelling);
-  if (spelling->is_full)
-    longjmp(spelling->escape, 1);
-}
-
-static bool spell(Demangler *demangler, Span name, int options, DemangledName *out) {
-  char terminated[MAX_MANGLED];
+// Replaces `out` with the demangled name. Fails if libiberty cannot read the name, or if the result does not fit.
+static bool run_demangler(Demangler *demangler, Span name, int options, DemangledName *out) {
+  char terminated[MAX_MANGLED_BYTES];
   if (span_length(name) >= sizeof terminated)
     return false;
   memcpy(terminated, name.at, span_length(name));
   terminated[span_length(name)] = '\0';
   out->length = 0;
-  Spelling spelling = {.out = out};
-  if (setjmp(spelling.escape))
+  DemanglerSink sink = {.out = out};
+  if (setjmp(sink.escape))
     return false;
-  demangle_callbackref callback = demangler == rust_demangle_callback ? collect : collect_or_escape;
-  return demangler(terminated, options | DMGL_PARAMS, callback, &spelling) && !spelling.is_full;
+  return demangler(terminated, options | DMGL_PARAMS, collect, &sink);
 }
 
-static bool spell_outline(Demangler *demangler, const NameScan *scan, DemangledName *out) {
-  // Lifting the limit on depth lifts that on length too. An outline has its own, and no references.
-  return scan->length > 0 && scan->length < OUTLINE_CAPACITY &&
-         spell(demangler, span_of(scan->outline), DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT, out) &&
-         append(out, span_of(scan->is_partial ? "..." : ""));
+// Demangles the whole C++ name if that can be done, or else its outline.
+static bool demangle_itanium(Span name, DemangledName *out) {
+  ItaniumScan scan;
+  itanium_scan(name, &scan);
+  if (scan.is_bounded && run_demangler(cplus_demangle_v3_callback, name, 0, out))
+    return true;
+  // DMGL_NO_RECURSE_LIMIT also lifts libiberty's limit on a name's length. That is safe, since an outline has a limit
+  // of its own, and no back-references.
+  return scan.length > 0 && scan.length < OUTLINE_CAPACITY &&
+         run_demangler(cplus_demangle_v3_callback, span_of(scan.outline), DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT, out) &&
+         append(out, span_of(scan.is_partial ? "..." : ""));
 }
 
-// An identifier may hold a dot, as those of Rust's legacy scheme do, if the name is a plain list of identifiers.
+// Returns the dot that starts the name's suffix, or the name's end. The identifiers of Rust's legacy scheme may hold
+// dots, so a leading list of length-prefixed identifiers is skipped first.
 static const char *find_suffix(Span name) {
   uint64_t length;
   if (take_text(&name, "_ZN"))
@@ -80,6 +88,7 @@ static const char *find_suffix(Span name) {
   return dot ? dot : name.end;
 }
 
+// Appends the suffixes in parentheses, without those that only make a static function's name unique or global.
 static bool append_suffix(DemangledName *out, Span suffix) {
   bool is_open = false;
   while (suffix.at < suffix.end) {
@@ -98,12 +107,8 @@ bool demangle(Span name, DemangledName *out) {
   if ((!is_rust && !span_starts_with(name, "_Z")) || memchr(name.at, '\0', span_length(name)))
     return false;
   Span stem = {name.at, find_suffix(name)}, suffix = {stem.end, name.end};
-  // Rust's legacy names are also C++ names, but for their escapes and their hash. They have no references.
-  if (!is_rust && spell(rust_demangle_callback, stem, 0, out))
-    return append_suffix(out, suffix);
-  NameScan scan;
-  (is_rust ? scan_rust_name : scan_itanium_name)(stem, &scan);
-  Demangler *demangler = is_rust ? rust_demangle_callback : cplus_demangle_v3_callback;
-  return (scan.is_tame && spell(demangler, stem, 0, out) && append_suffix(out, suffix)) ||
-         (spell_outline(demangler, &scan, out) && append_suffix(out, suffix));
+  // A legacy Rust name is also a valid C++ name, so Rust's demangler goes first, to decode its escapes and drop its
+  // hash.
+  return (run_demangler(rust_demangle_callback, stem, 0, out) || (!is_rust && demangle_itanium(stem, out))) &&
+         append_suffix(out, suffix);
 }

@@ -1,38 +1,51 @@
-// Scans a C++ name by the grammar of the Itanium ABI, with clang's additions for C++20. A part's weight is its length
-// with all its references written out.
+// A recursive descent recogniser for mangled C++ names, by the grammar of the Itanium ABI with clang's additions for
+// C++20. demangle.c uses it to guard libiberty and to stand in for it, as itanium_outline.h explains. Most functions
+// are named after the production that they read. No tree is built, and one pass does two jobs:
+//
+// - It estimates the work of demangling. The weight of a part is its length with all back-references written out.
+// - It writes the outline, by copying the name and putting `...` in place of template arguments, parameter types,
+//   compound types and back-references.
 #include "symbol/itanium_outline.h"
 
 #include "base/number.h"
 
-// As an identifier, this is valid wherever a type or a scope is.
+// The identifier `...`, mangled. An identifier is valid wherever a type or a scope is.
 #define ELLIPSIS "3..."
 
-// libiberty reads no name of over 1,024 bytes, which has fewer parts to refer to than this.
-enum { MAX_SUBSTITUTIONS = 1024, MAX_RETRIES = 10 };
+enum {
+  MAX_WEIGHT = 1 << 20,     // A heavier name is not given to libiberty whole.
+  MAX_DEPTH = 1000,         // The limit on the scanner's recursion.
+  MAX_SUBSTITUTIONS = 1024, // libiberty reads no name of over 1,024 bytes, which cannot have more.
+  MAX_RETRIES = 10,         // The limit on the places where libiberty's parser backtracks.
+};
 
+// The state of one pass over a name.
 typedef struct {
-  Span rest;
+  Span rest; // The text that is still to be read.
   const char *start;
-  const char *copied; // The outline is made up to here.
-  NameScan *scan;
-  int depth, hidden;
-  bool failed, has_conversion, in_conversion;
-  bool old_scopes; // Reads `sr` as GCC wrote it before version 11.
-  int retries;     // Each doubles the work of libiberty's parser.
-  uint64_t referred, heaviest_part, heaviest_argument, longest_pack;
-  size_t count;
-  uint32_t substitutions[MAX_SUBSTITUTIONS];
-} Scanner;
+  const char *copied; // The outline covers the name up to here. NULL once the outline has ended early.
+  ItaniumScan *scan;
+  int depth;
+  int elisions; // The number of enclosing parts that the outline leaves out.
+  bool failed;
+  bool has_conversion, in_conversion; // The name has a conversion operator; the scanner is in that operator's type.
+  bool old_scopes;                    // The pass reads `sr` as GCC wrote it before version 11.
+  int retries;                        // Each retry doubles the work of libiberty's parser.
+  uint64_t referred_weight;           // The weight that back-references have added so far.
+  uint64_t heaviest_part, heaviest_argument, longest_pack; // Upper bounds for references that are not resolved.
+  size_t substitution_count;
+  uint32_t substitutions[MAX_SUBSTITUTIONS]; // The weight of each part that `S_`, `S0_` and so on refer to.
+} ItaniumScanner;
 
-// What follows a code: `t` a type, `e` an expression, `a` a template argument or the declaration of a
-// parameter, `f` a function, `n` a name, `u` an unresolved name, `o` an operator, `#` a number if there is one, and `_`
-// itself. After
-// `*`, an item is repeated up to an `E`.
+// A table-driven rule of the grammar: any of the space-separated `codes`, followed by `operands`. Each letter of
+// `operands` is a kind of item: `t` a type, `e` an expression, `a` a template argument or the declaration of a template
+// parameter, `f` a function, `n` a name, `u` an unresolved name, `o` an operator, `#` an optional number, and `_` an
+// underscore. An item after `*` is repeated up to an `E`.
 typedef struct {
   const char *codes, *operands;
-} Form;
+} Production;
 
-static const Form EXPRESSIONS[] = {
+static const Production EXPRESSIONS[] = {
     {"pl mi ml dv rm an or eo aS pL mI mL dV rM aN oR eO ls rs lS rS eq ne lt gt le ge ss aa oo cm pm ix ds", "ee"},
     {"pp_ mm_ pp mm ps ng ad de co nt sz az nx te tw dl da aw sZ gs", "e"},
     {"dc sc cc rc", "te"},
@@ -51,79 +64,98 @@ static const Form EXPRESSIONS[] = {
     {NULL, NULL},
 };
 
-static const Form COMPOUND_TYPES[] = {{"Dt DT", "*e"}, {"M", "tt"}, {"Dk DK", "n"}, {"Dy", "te"}, {NULL, NULL}};
-static const Form DECLARATIONS[] = {{"Ty", ""}, {"Tk", "n"}, {"Tn", "t"}, {"Tt", "*a"}, {"Tp", "a"}, {NULL, NULL}};
-static const Form TABLES[] = {
+static const Production COMPOUND_TYPES[] = {{"Dt DT", "*e"}, {"M", "tt"}, {"Dk DK", "n"}, {"Dy", "te"}, {NULL, NULL}};
+static const Production DECLARATIONS[] = {{"Ty", ""},   {"Tk", "n"}, {"Tn", "t"},
+                                          {"Tt", "*a"}, {"Tp", "a"}, {NULL, NULL}};
+// The special names: vtables, type information, guard variables and the like.
+static const Production TABLES[] = {
     {"TV TT TI TS TF", "t"}, {"TH TW GV", "n"}, {"TC", "t#_t"}, {"TA", "a"}, {NULL, NULL},
 };
 
 // NOLINTBEGIN(misc-no-recursion): `item` limits the depth.
-static void item(Scanner *s, char kind);
-static bool name(Scanner *s, bool is_function);
-static void encoding(Scanner *s);
+static void item(ItaniumScanner *s, char kind);
+static bool name(ItaniumScanner *s, bool is_function);
+static void encoding(ItaniumScanner *s);
 
-static char peek(const Scanner *s, size_t ahead) { return ahead < span_length(s->rest) ? s->rest.at[ahead] : '\0'; }
+static char peek(const ItaniumScanner *s, size_t ahead) {
+  return ahead < span_length(s->rest) ? s->rest.at[ahead] : '\0';
+}
 static bool is_among(char c, const char *set) { return c && strchr(set, c); }
 static bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
-static bool take(Scanner *s, const char *text) { return peek(s, 0) == *text && take_text(&s->rest, text); }
-static uint64_t weight(const Scanner *s) { return (uint64_t)(s->rest.at - s->start) + s->referred; }
+static bool take(ItaniumScanner *s, const char *text) { return peek(s, 0) == *text && take_text(&s->rest, text); }
+static uint64_t weight(const ItaniumScanner *s) { return (uint64_t)(s->rest.at - s->start) + s->referred_weight; }
 
-static void fail(Scanner *s) {
+static void fail(ItaniumScanner *s) {
   s->failed = true;
   s->rest.at = s->rest.end;
 }
 
-static void expect(Scanner *s, const char *text) {
+static void expect(ItaniumScanner *s, const char *text) {
   if (!take(s, text))
     fail(s);
 }
 
-static bool before(Scanner *s, const char *end) { return !s->failed && !take(s, end); }
+// The condition of a loop over a list: false once `end` has been read, or after a failure.
+static bool before(ItaniumScanner *s, const char *end) { return !s->failed && !take(s, end); }
 
-static bool take_among(Scanner *s, const char *set) {
+static bool take_among(ItaniumScanner *s, const char *set) {
   bool found = is_among(peek(s, 0), set);
   s->rest.at += found;
   return found;
 }
 
-static void take_all(Scanner *s, const char *set) {
+static void take_all(ItaniumScanner *s, const char *set) {
   while (take_among(s, set))
     continue;
 }
 
-static void number(Scanner *s) { take_all(s, "n0123456789"); }
+static void number(ItaniumScanner *s) { take_all(s, "n0123456789"); }
 
-static void refer(Scanner *s, uint64_t amount) {
-  s->referred = s->referred + amount > MANGLED_MAX_WORK ? MANGLED_MAX_WORK : s->referred + amount;
+static void add_reference(ItaniumScanner *s, uint64_t amount) {
+  s->referred_weight = s->referred_weight + amount > MAX_WEIGHT ? MAX_WEIGHT : s->referred_weight + amount;
 }
 
-// Notes that what was read since the weight was `from` can be referred to.
-static void remember(Scanner *s, uint64_t from) {
+// Records the part that began when the weight was `from` as a substitution candidate, which later parts can refer to.
+static void add_substitution(ItaniumScanner *s, uint64_t from) {
   s->heaviest_part = count_max(s->heaviest_part, weight(s) - from);
-  if (s->count < MAX_SUBSTITUTIONS)
-    s->substitutions[s->count++] = (uint32_t)(weight(s) - from);
+  if (s->substitution_count < MAX_SUBSTITUTIONS)
+    s->substitutions[s->substitution_count++] = (uint32_t)(weight(s) - from);
+}
+
+// Appends text to the outline, or records that the outline has overflowed.
+static void outline_add(ItaniumScan *scan, Span text) {
+  size_t length = span_length(text);
+  if (length >= OUTLINE_CAPACITY - scan->length) {
+    scan->length = OUTLINE_CAPACITY;
+    return;
+  }
+  memcpy(scan->outline + scan->length, text.at, length);
+  scan->length += length;
+  scan->outline[scan->length] = '\0';
 }
 
 // Puts `text` in the outline in place of what was read since `from`.
-static void replace(Scanner *s, const char *from, const char *text) {
-  if (s->hidden || !s->copied)
+static void replace(ItaniumScanner *s, const char *from, const char *text) {
+  if (s->elisions || !s->copied)
     return;
   outline_add(s->scan, (Span){s->copied, from});
   outline_add(s->scan, span_of(text));
   s->copied = s->failed ? NULL : s->rest.at;
 }
 
-static const char *hide(Scanner *s) {
-  s->hidden++;
+// Starts a part that the outline leaves out. Returns its start, for end_elision, which puts `text` in its place.
+static const char *begin_elision(ItaniumScanner *s) {
+  s->elisions++;
   return s->rest.at;
 }
 
-static void show_as(Scanner *s, const char *from, const char *text) {
-  s->hidden--;
+static void end_elision(ItaniumScanner *s, const char *from, const char *text) {
+  s->elisions--;
   replace(s, from, text);
 }
 
-static void items(Scanner *s, const char *kinds) {
+// Reads a sequence of items, in the notation of Production's operands.
+static void items(ItaniumScanner *s, const char *kinds) {
   for (; *kinds; kinds++) {
     if (*kinds != '*') {
       item(s, *kinds);
@@ -134,15 +166,16 @@ static void items(Scanner *s, const char *kinds) {
   }
 }
 
-static bool take_form(Scanner *s, const Form *forms) {
-  for (; forms->codes; forms++) {
-    for (const char *code = forms->codes; *code;) {
+// Reads the first of the productions whose code comes next. Returns false, having read nothing, if there is none.
+static bool take_production(ItaniumScanner *s, const Production *productions) {
+  for (; productions->codes; productions++) {
+    for (const char *code = productions->codes; *code;) {
       size_t length = 0;
       while (code[length] > ' ' && code[length] == peek(s, length))
         length++;
       if (code[length] <= ' ') {
         s->rest.at += length;
-        items(s, forms->operands);
+        items(s, productions->operands);
         return true;
       }
       while (*code && *code++ != ' ')
@@ -152,7 +185,7 @@ static bool take_form(Scanner *s, const Form *forms) {
   return false;
 }
 
-static void identifier(Scanner *s) {
+static void identifier(ItaniumScanner *s) {
   uint64_t length;
   if (take_number(&s->rest, &length) && length <= span_length(s->rest))
     s->rest.at += length;
@@ -160,7 +193,8 @@ static void identifier(Scanner *s) {
     fail(s);
 }
 
-static void substitution(Scanner *s) {
+// Reads a back-reference such as `S1_`, whose number is in base 36, or a standard abbreviation such as `Ss`.
+static void substitution(ItaniumScanner *s) {
   const char *from = s->rest.at++;
   if (take_among(s, "tabsiod"))
     return;
@@ -169,23 +203,25 @@ static void substitution(Scanner *s) {
     index = index < MAX_SUBSTITUTIONS ? index * 36 + (size_t)(is_digit(c) ? c - '0' : c - 'A' + 10) : index;
   index += s->rest.at > from + 1;
   expect(s, "_");
-  refer(s, index < s->count ? s->substitutions[index] : s->heaviest_part);
+  add_reference(s, index < s->substitution_count ? s->substitutions[index] : s->heaviest_part);
   replace(s, from, ELLIPSIS);
 }
 
-static void parameter(Scanner *s) {
+// Reads a reference to a template parameter, such as `T_`, which may stand for any argument of the function.
+static void parameter(ItaniumScanner *s) {
   const char *from = s->rest.at++;
   items(s, take(s, "L") ? "#_#_" : "#_");
-  refer(s, s->heaviest_argument);
+  add_reference(s, s->heaviest_argument);
   s->retries += s->has_conversion && peek(s, 0) == 'I';
   replace(s, from, ELLIPSIS);
 }
 
-// Those of a function are what its template parameters stand for.
-static bool arguments(Scanner *s, bool of_function) {
+// Reads a list of template arguments, and returns whether there was one. `of_function` says that they are the
+// function's own, which are the ones that template parameters stand for.
+static bool arguments(ItaniumScanner *s, bool of_function) {
   if (peek(s, 0) != 'I')
     return false;
-  const char *from = hide(s);
+  const char *from = begin_elision(s);
   bool in_conversion = s->in_conversion;
   s->in_conversion = false;
   for (s->rest.at++; before(s, "E");) {
@@ -195,13 +231,13 @@ static bool arguments(Scanner *s, bool of_function) {
       s->heaviest_argument = count_max(s->heaviest_argument, weight(s) - start);
   }
   s->in_conversion = in_conversion;
-  s->scan->is_partial |= s->failed && s->hidden == 1;
-  show_as(s, from, "I" ELLIPSIS "E");
+  s->scan->is_partial |= s->failed && s->elisions == 1;
+  end_elision(s, from, "I" ELLIPSIS "E");
   return true;
 }
 
-static void argument(Scanner *s) {
-  if (take_form(s, DECLARATIONS))
+static void argument(ItaniumScanner *s) {
+  if (take_production(s, DECLARATIONS))
     return;
   if (take(s, "X")) {
     items(s, "*e");
@@ -215,15 +251,15 @@ static void argument(Scanner *s) {
   }
 }
 
-// The pattern of a pack is searched once, and then spelt for each element.
-static void expansion(Scanner *s, char kind) {
+// Reads a pack expansion. libiberty searches the pattern once, and then prints it for each element of the pack.
+static void expansion(ItaniumScanner *s, char kind) {
   uint64_t start = weight(s);
   item(s, kind);
-  refer(s, (weight(s) - start) * s->longest_pack);
+  add_reference(s, (weight(s) - start) * s->longest_pack);
 }
 
-// Returns whether it is a conversion.
-static bool operator_name(Scanner *s) {
+// Reads an operator's name, and returns whether it is a conversion operator.
+static bool operator_name(ItaniumScanner *s) {
   if (take(s, "cv")) {
     bool in_conversion = s->in_conversion;
     s->has_conversion = s->in_conversion = true;
@@ -241,14 +277,15 @@ static bool operator_name(Scanner *s) {
   return false;
 }
 
-// Returns whether a template of this name would have a return type.
-static bool unqualified_name(Scanner *s) {
+// Reads an unqualified name. Returns whether a function template of this name has its return type mangled, which is so
+// unless it is a constructor, a destructor or a conversion.
+static bool unqualified_name(ItaniumScanner *s) {
   bool returns = true;
   while (take(s, "W")) {
     uint64_t start = weight(s);
     take(s, "P");
     identifier(s);
-    remember(s, start);
+    add_substitution(s, start);
   }
   if (take(s, "F"))
     replace(s, s->rest.at - 1, "");
@@ -257,11 +294,11 @@ static bool unqualified_name(Scanner *s) {
     identifier(s);
   } else if (take(s, "Ut")) {
     items(s, "#_");
-    remember(s, weight(s));
+    add_substitution(s, weight(s));
   } else if (take(s, "Ul")) {
-    const char *from = hide(s);
+    const char *from = begin_elision(s);
     items(s, "*a");
-    show_as(s, from, "zE");
+    end_elision(s, from, "zE");
     items(s, "#_");
   } else if (take(s, "DC")) {
     while (before(s, "E"))
@@ -280,7 +317,7 @@ static bool unqualified_name(Scanner *s) {
   return returns;
 }
 
-static bool nested_name(Scanner *s, bool is_function) {
+static bool nested_name(ItaniumScanner *s, bool is_function) {
   uint64_t start = weight(s);
   bool returns = false, may_return = true;
   if (take(s, "H"))
@@ -302,19 +339,19 @@ static bool nested_name(Scanner *s, bool is_function) {
     else if (!arguments(s, is_function))
       may_return = unqualified_name(s);
     if (c != 'S' && peek(s, 0) != 'E')
-      remember(s, start);
+      add_substitution(s, start);
   }
-  if (s->failed && !s->hidden)
+  if (s->failed && !s->elisions)
     outline_add(s->scan, span_of("E"));
   return returns;
 }
 
-static bool local_name(Scanner *s, bool is_function) {
+static bool local_name(ItaniumScanner *s, bool is_function) {
   item(s, 'f');
   expect(s, "E");
   if (peek(s, 0) == 'd' && (is_digit(peek(s, 1)) || peek(s, 1) == '_') && take(s, "d"))
     items(s, "#_");
-  if (++s->depth > MANGLED_MAX_DEPTH)
+  if (++s->depth > MAX_DEPTH)
     fail(s);
   bool returns = !take(s, "s") && name(s, is_function);
   s->depth--;
@@ -325,8 +362,9 @@ static bool local_name(Scanner *s, bool is_function) {
   return returns;
 }
 
-// Returns whether a function of this name has its return type mangled.
-static bool name(Scanner *s, bool is_function) {
+// Reads any name. Like nested_name and local_name, it returns whether a function of this name has its return type
+// mangled.
+static bool name(ItaniumScanner *s, bool is_function) {
   uint64_t start = weight(s);
   if (take(s, "N"))
     return nested_name(s, is_function);
@@ -338,11 +376,11 @@ static bool name(Scanner *s, bool is_function) {
   }
   bool may_return = unqualified_name(s);
   if (peek(s, 0) == 'I')
-    remember(s, start);
+    add_substitution(s, start);
   return arguments(s, is_function) && may_return;
 }
 
-static void unresolved_name(Scanner *s) {
+static void unresolved_name(ItaniumScanner *s) {
   take(s, "gs");
   if (take(s, "sr")) {
     if (is_digit(peek(s, 0)) && !s->old_scopes)
@@ -359,7 +397,7 @@ static void unresolved_name(Scanner *s) {
   arguments(s, false);
 }
 
-static void literal(Scanner *s) {
+static void literal(ItaniumScanner *s) {
   if (take(s, "_Z") || take(s, "Z")) {
     encoding(s);
   } else {
@@ -369,7 +407,7 @@ static void literal(Scanner *s) {
   expect(s, "E");
 }
 
-static void requirements(Scanner *s) {
+static void requirements(ItaniumScanner *s) {
   while (before(s, "E")) {
     bool is_type = take(s, "T");
     if (!is_type && !take_among(s, "XQ"))
@@ -380,7 +418,7 @@ static void requirements(Scanner *s) {
   }
 }
 
-static void expression(Scanner *s) {
+static void expression(ItaniumScanner *s) {
   if (take(s, "L")) {
     literal(s);
   } else if (peek(s, 0) == 'T') {
@@ -412,12 +450,12 @@ static void expression(Scanner *s) {
   } else if (take(s, "u")) {
     identifier(s);
     items(s, "*a");
-  } else if (!take_form(s, EXPRESSIONS)) {
+  } else if (!take_production(s, EXPRESSIONS)) {
     unresolved_name(s);
   }
 }
 
-static bool take_qualifiers(Scanner *s) {
+static bool take_qualifiers(ItaniumScanner *s) {
   const char *from = s->rest.at;
   for (;;) {
     if (take(s, "DO"))
@@ -429,7 +467,7 @@ static bool take_qualifiers(Scanner *s) {
   }
 }
 
-static bool take_builtin_type(Scanner *s) {
+static bool take_builtin_type(ItaniumScanner *s) {
   if (take(s, "DF")) {
     number(s);
     return take_among(s, "_xb");
@@ -441,9 +479,9 @@ static bool take_builtin_type(Scanner *s) {
   return take_among(s, "vwbcahstijlmxynofdegz");
 }
 
-// A type that the outline leaves out.
-static void compound_type(Scanner *s) {
-  const char *from = hide(s);
+// Reads a function, array, vector or other compound type. The outline leaves all of these out.
+static void compound_type(ItaniumScanner *s) {
+  const char *from = begin_elision(s);
   if (take(s, "F")) {
     take(s, "Y");
     while (!take(s, "RE") && !take(s, "OE") && before(s, "E"))
@@ -458,13 +496,13 @@ static void compound_type(Scanner *s) {
     identifier(s);
     arguments(s, false);
     items(s, *from == 'U' ? "t" : "");
-  } else if (!take_form(s, COMPOUND_TYPES)) {
+  } else if (!take_production(s, COMPOUND_TYPES)) {
     fail(s);
   }
-  show_as(s, from, ELLIPSIS);
+  end_elision(s, from, ELLIPSIS);
 }
 
-static void type(Scanner *s) {
+static void type(ItaniumScanner *s) {
   uint64_t start = weight(s);
   char c = peek(s, 0);
   if (take_builtin_type(s))
@@ -487,19 +525,20 @@ static void type(Scanner *s) {
     parameter(s);
     // Arguments after the type of a conversion are the operator's.
     if (peek(s, 0) == 'I' && !s->in_conversion) {
-      remember(s, start);
+      add_substitution(s, start);
       arguments(s, false);
     }
   } else {
     compound_type(s);
   }
-  remember(s, start);
+  add_substitution(s, start);
 }
 
-static void call_offset(Scanner *s) { items(s, take(s, "h") ? "#_" : take(s, "v") ? "#_#_" : "_"); }
+static void call_offset(ItaniumScanner *s) { items(s, take(s, "h") ? "#_" : take(s, "v") ? "#_#_" : "_"); }
 
-static void encoding(Scanner *s) {
-  if (take_form(s, TABLES))
+// Reads what follows `_Z`: a special name, a thunk, or a function's name with the types of its parameters.
+static void encoding(ItaniumScanner *s) {
+  if (take_production(s, TABLES))
     return;
   if (take(s, "GR")) {
     name(s, false);
@@ -518,15 +557,16 @@ static void encoding(Scanner *s) {
     bool returns = name(s, true);
     if (!peek(s, 0) || peek(s, 0) == 'E')
       return;
-    const char *from = hide(s);
+    const char *from = begin_elision(s);
     while (peek(s, 0) && peek(s, 0) != 'E')
       item(s, take(s, "Q") ? 'e' : 't');
-    show_as(s, from, returns ? "vz" : "z");
+    end_elision(s, from, returns ? "vz" : "z");
   }
 }
 
-static void item(Scanner *s, char kind) {
-  if (++s->depth > MANGLED_MAX_DEPTH || s->failed)
+// Reads one item of a kind that Production lists, and limits the depth of the recursion.
+static void item(ItaniumScanner *s, char kind) {
+  if (++s->depth > MAX_DEPTH || s->failed)
     fail(s);
   else if (kind == 't')
     type(s);
@@ -550,8 +590,9 @@ static void item(Scanner *s, char kind) {
 }
 // NOLINTEND(misc-no-recursion)
 
-static bool scan_once(Span text, NameScan *scan, bool old_scopes) {
-  Scanner s = {.rest = text, .start = text.at, .copied = text.at, .scan = scan, .old_scopes = old_scopes};
+// Makes one pass, and returns whether the grammar accounted for the whole name.
+static bool scan_once(Span text, ItaniumScan *scan, bool old_scopes) {
+  ItaniumScanner s = {.rest = text, .start = text.at, .copied = text.at, .scan = scan, .old_scopes = old_scopes};
   scan->length = 0;
   scan->is_partial = false;
   expect(&s, "_Z");
@@ -561,12 +602,12 @@ static bool scan_once(Span text, NameScan *scan, bool old_scopes) {
     replace(&s, s.rest.at, "");
   else if (s.copied)
     scan->length = 0;
-  scan->is_tame = is_whole && weight(&s) < MANGLED_MAX_WORK && s.retries <= MAX_RETRIES;
+  scan->is_bounded = is_whole && weight(&s) < MAX_WEIGHT && s.retries <= MAX_RETRIES;
   return is_whole;
 }
 
-void scan_itanium_name(Span text, NameScan *scan) {
-  // When neither reading fits, the newer one is the likelier to have gone far.
+void itanium_scan(Span text, ItaniumScan *scan) {
+  // If neither form of `sr` fits, the newer one is read again, since its partial outline is likely to be the longer.
   if (!scan_once(text, scan, false) && !scan_once(text, scan, true))
     scan_once(text, scan, false);
 }

@@ -1,34 +1,27 @@
-// What is learnt about a mangled name before libiberty sees it. A name refers back to its own parts, so a short one can
-// stand for gigabytes, and libiberty has no limit on its work. A scan takes bounded time and stack, and finds whether
-// the whole name is safe to spell. It also makes an outline: a mangled name in old and simple forms, which keeps the
-// function's qualified name and has `...` for its arguments.
+// A scan of a mangled C++ name (Itanium ABI), which demangle.c runs before it hands the name to libiberty.
+//
+// The scan exists for two faults of libiberty. First, libiberty cannot read the manglings that clang added for C++20,
+// which were 1.2% of the names in our workloads. For those the scan writes an outline: a mangled name in old and simple
+// forms, which keeps the function's qualified name and has `...` for its arguments. Second, libiberty has no limit on
+// its work, and a short name can stand for gigabytes by referring back to its own parts. The scan, which takes bounded
+// time and stack, detects such names. This module can go when libiberty catches up on both.
 #ifndef PREINLINE_SYMBOL_ITANIUM_OUTLINE_H
 #define PREINLINE_SYMBOL_ITANIUM_OUTLINE_H
 
 #include "base/span.h"
 
-enum { MANGLED_MAX_WORK = 1 << 20, MANGLED_MAX_DEPTH = 1000, OUTLINE_CAPACITY = 4096 };
+// The room for an outline, in bytes, with its final NUL.
+enum { OUTLINE_CAPACITY = 4096 };
 
+// What the scan found out about one name.
 typedef struct {
-  bool is_tame;    // It is well formed, and spelling it takes about MANGLED_MAX_WORK steps at most.
-  bool is_partial; // The outline stops at arguments that could not be read, and more of the name may follow them.
-  size_t length;   // Of the outline: 0 if there is none, and OUTLINE_CAPACITY if it did not fit.
+  bool is_bounded; // The name is well formed, and demangling all of it takes about a million steps at most.
+  bool is_partial; // The outline stops at template arguments that could not be read, and the name may go on after them.
+  size_t length;   // The outline's length: 0 if there is none, and OUTLINE_CAPACITY if it did not fit.
   char outline[OUTLINE_CAPACITY];
-} NameScan;
+} ItaniumScan;
 
-static inline void outline_add(NameScan *scan, Span text) {
-  size_t length = span_length(text);
-  if (length >= OUTLINE_CAPACITY - scan->length) {
-    scan->length = OUTLINE_CAPACITY;
-    return;
-  }
-  memcpy(scan->outline + scan->length, text.at, length);
-  scan->length += length;
-  scan->outline[scan->length] = '\0';
-}
-
-// `name` starts with `_Z` or `_R`, and has no suffix.
-void scan_itanium_name(Span name, NameScan *scan);
-void scan_rust_name(Span name, NameScan *scan);
+// Scans a name that starts with `_Z` and has no suffix such as `.cold`.
+void itanium_scan(Span text, ItaniumScan *scan);
 
 #endif

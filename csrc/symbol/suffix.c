@@ -1,4 +1,7 @@
-// The tables of suffixes behind each rule of suffix.h, and the scans that strip them from the end of a name.
+// Strips and recognises the suffixes that compilers and linkers add to a function's name, such as `.llvm.123` and
+// `.cold`, so that a symbol, a DWARF name and a profile's name can be matched with each other. Each rule of suffix.h is
+// a table of suffixes, and one of two scans from the end of the name: each suffix once in a fixed order, as LLVM does
+// it, or any chain of numbered suffixes.
 #include "symbol/suffix.h"
 
 // Strips each of `suffixes` in turn, once, from the end of the name. A suffix that ends in a dot takes one more

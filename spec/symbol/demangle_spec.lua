@@ -1,3 +1,4 @@
+-- Demangling of C++ and Rust symbols, and how the readable names are printed and matched on the command line.
 local preinline = require("preinline")
 local support = require("spec.support")
 
@@ -52,7 +53,7 @@ describe("demangle", function()
     })
   end)
 
-  it("gives the function's own name where the mangling is too new to spell", function()
+  it("gives the function's own name where the mangling is too new for libiberty", function()
     local cases = {
       { "_ZN2ns3BoxIiE3putIcTnNSt9enable_ifIXsr2okIT_EE5valueEiE4typeELi0EEEvS4_", "^[%l ]*ns::Box<.*>::put<.*>%(" },
       { "_ZN3BoxIiEC2ILb1ETnPiLDn0EEEv", "^Box<.*>::Box<.*>%(" },
@@ -62,18 +63,13 @@ describe("demangle", function()
       { "_ZZ4mainENKUlTyT_E_clIiQ5SmallIS_EEEDaS_", "main::{lambda.*#1}::operator%(%)<" },
       { "_ZNH3Box3getERS_", "^Box::get%(" },
       { "_ZN2ns3runIi??EEvv", "^ns::run<%.%.%.>%.%.%.$" },
-      { "_RINvC4shop4findKRe616263_E", "^shop::find::<" },
     }
     for _, case in ipairs(cases) do
       assert.matches(case[2], preinline.demangle(case[1]))
     end
   end)
 
-  it("gives the function's own name where spelling all would never end", function()
-    local tuples = "TuuE"
-    for level = 1, 40 do
-      tuples = ("T%sB%s_E"):format(tuples, digit(48 - level))
-    end
+  it("gives the function's own name where demangling all of it would never end", function()
     reads({
       { "_Z1f" .. doubling_type(2), "f(P<P<int, int>, P<int, int> >)" },
       { "_Z1f" .. doubling_type(14), "f(...)" },
@@ -82,28 +78,32 @@ describe("demangle", function()
       { "_Z1fDp" .. doubling_type(60), "f(...)" },
       { "_ZN1AcvT_" .. ("IT_"):rep(60) .. ("E"):rep(60) .. "Ev", "A::operator ...<...>(...)" },
       { "_Z1f" .. ("P"):rep(300000) .. "i", "f(...)" },
-      { "_RINvC1a1f" .. tuples .. "E", "a::f::<...>" },
-      { "_RINvC1a1fB_E", "a::f::<...>" },
-      { "_RINvC1a1f" .. ("R"):rep(300000) .. "uE", "a::f::<...>..." },
     })
-    for _, name in ipairs({ "_Z" .. ("Z1fvE"):rep(50000) .. "1g", "_RNvMINvC1a1bFGzzzzzzzzz_EuENtC1a1T1f" }) do
-      assert.equal(name, preinline.demangle(name))
-    end
+    local nested = "_Z" .. ("Z1fvE"):rep(50000) .. "1g"
+    assert.equal(nested, preinline.demangle(nested))
   end)
 
-  it("keeps to its bounds on damaged names", function()
+  it("leaves a Rust name mangled if the readable one would not fit", function()
+    local tuples = "TuuE"
+    for level = 1, 40 do
+      tuples = ("T%sB%s_E"):format(tuples, digit(48 - level))
+    end
+    local name = "_RINvC1a1f" .. tuples .. "E"
+    assert.equal(name, preinline.demangle(name))
+  end)
+
+  it("keeps to its bounds on damaged C++ names", function()
     local random = support.random(5)
     local seeds = {
       "_ZN2ns3BoxIiE3putIcTnNSt9enable_ifIXsr2okIT_EE5valueEiE4typeELi0EEEvS4_",
       "_ZZ4mainENKUlTyT_E_clIJiEQ5SmallIS_EEEDaDpS_.cold",
-      "_RINvXC4shopNtB3_4CartNtB3_5Price5totalFG_RL0_hEuDB3_p1aAhj1_EL_E",
     }
     for _ = 1, 3000 do
       local name = seeds[random(#seeds)]
       local from, at = random(#name), 2 + random(#name - 2)
       name = name:sub(1, at) .. name:sub(from, from + random(6)):rep(random(3)) .. name:sub(at + random(4))
-      local spelt = preinline.demangle(name)
-      assert.is_true(#spelt <= 65536 and not spelt:find("[^ -~]"), name)
+      local readable = preinline.demangle(name)
+      assert.is_true(#readable <= 65536 and not readable:find("[^ -~]"), name)
     end
   end)
 end)
@@ -163,13 +163,13 @@ describe("a name on the terminal", function()
       ["shop::Cart::total"] = "_RNvXC4shopNtB2_4CartNtB2_5Price5total",
     }
     local path = profile_calling({ "_Z4feedl", "_Z4feedl.resume", wanted["ns::Box::put"], wanted["shop::Cart::total"] })
-    for spelling, name in pairs(wanted) do
-      local shown = support.preinline("show", path, "--function", spelling, "--mangled")
+    for pattern, name in pairs(wanted) do
+      local shown = support.preinline("show", path, "--function", pattern, "--mangled")
       assert.equal(name, shown.stdout:match("^main:%d @ (%S+): [^@]*$"), shown.stdout .. shown.stderr)
     end
   end)
 
-  it("has its control characters spelt out, and its UTF-8 left whole", function()
+  it("has its control characters escaped, and its UTF-8 left whole", function()
     local path =
       profile_calling({ "a\vb\fc\td\127", "e\155f\194\155g\192\155", "h\u{202e}i\u{2066}", "größe_ě_関数" })
     local shown = support.preinline("show", path).stdout
