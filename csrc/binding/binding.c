@@ -2,7 +2,7 @@
 #include "binding/binding.h"
 
 #include "binding/scratch.h"
-#include "profile/path.h"
+#include "profile/context.h"
 #include "profile/summary.h"
 
 void check_memory(lua_State *L, bool ok) {

@@ -9,7 +9,7 @@
 #include <lua.h>
 
 #include "io/progress.h"
-#include "profile/path.h"
+#include "profile/context.h"
 #include "query/lookup.h"
 
 #define PROFILE_TYPE "preinline.Profile"

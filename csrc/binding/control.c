@@ -4,7 +4,7 @@
 #include "binding/scratch.h"
 #include "inline/replay_file.h"
 #include "match/symbol_list.h"
-#include "profile/stored_summary.h"
+#include "profile/summary.h"
 
 const SourceCalls *engine_source_calls(lua_State *L, int engine_index, Error *error) {
   EngineBox *box = lua_touserdata(L, engine_index);

@@ -1,6 +1,6 @@
 // Changing a node. Arguments are read first, since reading them can run Lua code that ends the node.
 #include "binding/scratch.h"
-#include "profile/stored_summary.h"
+#include "profile/summary.h"
 #include "profile/trie.h"
 #include "transform/edit.h"
 #include "transform/layout.h"

@@ -1,6 +1,6 @@
 // profile:diff(other, options)
 #include "binding/scratch.h"
-#include "profile/path.h"
+#include "profile/context.h"
 
 // In the order of the DIFFERS_IN bits.
 static const char *const DIFFERENCES[] = {"lines", "targets", "vtables", "total", "head", "checksum", "attributes"};

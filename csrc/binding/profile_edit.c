@@ -2,13 +2,10 @@
 #include <math.h>
 
 #include "binding/scratch.h"
-#include "profile/stored_summary.h"
 #include "profile/summary.h"
-#include "transform/cut.h"
-#include "transform/keep.h"
+#include "transform/prune.h"
 #include "transform/rewrite.h"
 #include "transform/shorten.h"
-#include "transform/trim.h"
 
 static Profile *begin_edit(lua_State *L) {
   Profile *profile = check_editable_profile(L, 1);

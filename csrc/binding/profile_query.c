@@ -1,7 +1,7 @@
 // Finding and listing a profile's nodes.
 #include "binding/scratch.h"
-#include "profile/path.h"
-#include "profile/stored_summary.h"
+#include "profile/context.h"
+#include "profile/summary.h"
 #include "transform/edit.h"
 
 static const char *check_context(lua_State *L, int index) {

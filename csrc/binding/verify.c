@@ -1,7 +1,7 @@
 // preinline.verify
 #include "verify/verify.h"
 #include "binding/binary.h"
-#include "profile/path.h"
+#include "profile/context.h"
 
 #define VERDICT_TYPE "preinline.VerdictBox"
 

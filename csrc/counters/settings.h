@@ -2,7 +2,7 @@
 #ifndef PREINLINE_COUNTERS_SETTINGS_H
 #define PREINLINE_COUNTERS_SETTINGS_H
 
-#include "profile/callers.h"
+#include "profile/context.h"
 
 // For samples with no branch records. lua/preinline/generate/estimator.lua explains each, and holds its default.
 // A flow is in samples for each instruction of ordinary cost, and a prior in samples.

@@ -1,6 +1,5 @@
 #include "format/encode.h"
 
-#include "profile/stored_summary.h"
 #include "profile/summary.h"
 
 // The most that a site and two numbers take.

@@ -1,8 +1,8 @@
 // Tells the formats apart, and runs the right reader.
 #include "format/reader.h"
 #include "format/wire.h"
-#include "profile/stored_summary.h"
-#include "transform/cut.h"
+#include "profile/summary.h"
+#include "transform/prune.h"
 
 // Text streams. The binary formats need the size of the file, and extbinary refers to offsets all over it.
 static bool read_any(Reader *reader) {

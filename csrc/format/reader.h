@@ -4,7 +4,7 @@
 
 #include "format/format.h"
 #include "format/wire.h"
-#include "profile/build.h"
+#include "profile/builder.h"
 
 // Text is read in steps of this size, and the first step tells the formats apart.
 enum { READ_STRIDE_BYTES = 1 << 20 };

@@ -2,7 +2,7 @@
 #ifndef PREINLINE_FORMAT_TEXT_SYNTAX_H
 #define PREINLINE_FORMAT_TEXT_SYNTAX_H
 
-#include "profile/grammar.h"
+#include "profile/context.h"
 
 #define VTABLES_WORD "vtables "
 // A comment to LLVM, as in `# preinline: source=stacks samples_used=3000`.

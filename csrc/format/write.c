@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/stored_summary.h"
 #include "profile/summary.h"
 
 static void report_loss(Writer *writer, const char *severity, const char *what) {

@@ -4,7 +4,7 @@
 #include "generate/multiversion.h"
 #include "generate/unfolding.h"
 #include "profile/trie.h"
-#include "transform/ambiguous.h"
+#include "transform/prune.h"
 
 // A line is at least the sum of its targets, which follow it. Totals stay as they are.
 static bool raise_lines(Profile *profile, NodeId id, Samples *samples) {

@@ -1,5 +1,5 @@
 #include "generate/records.h"
-#include "profile/build.h"
+#include "profile/builder.h"
 #include "transform/layout.h"
 
 // What one instruction gives its line.

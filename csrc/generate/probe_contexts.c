@@ -1,7 +1,7 @@
 #include "generate/probe_contexts.h"
 
 #include "generate/call_probes.h"
-#include "profile/build.h"
+#include "profile/builder.h"
 #include "profile/profile.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "generate/probe_contexts.h"
 #include "generate/record_edits.h"
 #include "generate/records.h"
-#include "profile/build.h"
+#include "profile/builder.h"
 
 // The latest record of a frame.
 typedef struct {

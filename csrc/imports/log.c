@@ -1,6 +1,6 @@
 // Describes nodes for the loader's events and questions. Nodes move later, so a context is written down at once.
 #include "imports/steps.h"
-#include "profile/path.h"
+#include "profile/context.h"
 
 bool loader_describe(Loader *loader, Visit visit, Event *event) {
   const Node *node = node_at(loader->profile, visit.id);

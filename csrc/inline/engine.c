@@ -1,7 +1,7 @@
 #include "inline/engine.h"
 
 #include "base/task.h"
-#include "profile/stored_summary.h"
+#include "profile/summary.h"
 #include "profile/trie.h"
 #include "transform/layout.h"
 

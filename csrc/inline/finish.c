@@ -1,10 +1,10 @@
 // What follows the last decision: tidying the trie, accounting for every sample, and the output's layout.
 #include "inline/engine.h"
 
-#include "profile/stored_summary.h"
+#include "profile/summary.h"
 #include "profile/trie.h"
-#include "transform/ambiguous.h"
 #include "transform/layout.h"
+#include "transform/prune.h"
 #include "transform/rewrite.h"
 
 // A bridge that leads to nothing would tell the compiler that a hot call is cold.

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "profile/grammar.h"
+#include "profile/context.h"
 #include "profile/trie.h"
 #include "transform/edit.h"
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "profile/order.h"
-#include "profile/stored_summary.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
 

@@ -1,6 +1,5 @@
 #include "transform/merge.h"
 
-#include "profile/stored_summary.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
 #include "transform/provenance.h"

@@ -3,7 +3,7 @@
 #ifndef PREINLINE_TRANSFORM_REPEATS_H
 #define PREINLINE_TRANSFORM_REPEATS_H
 
-#include "profile/callers.h"
+#include "profile/context.h"
 
 // A list of callers, as its innermost frame and the list outside that. List 0 is the empty one.
 typedef struct {

@@ -1,6 +1,6 @@
 // Filling a trie with records, for whatever reads or generates a profile.
-#ifndef PREINLINE_PROFILE_BUILD_H
-#define PREINLINE_PROFILE_BUILD_H
+#ifndef PREINLINE_PROFILE_BUILDER_H
+#define PREINLINE_PROFILE_BUILDER_H
 
 #include "profile/trie.h"
 

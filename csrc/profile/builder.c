@@ -1,4 +1,4 @@
-#include "profile/build.h"
+#include "profile/builder.h"
 
 bool builder_flush(ProfileBuilder *builder) {
   if (!builder->waiting.count)

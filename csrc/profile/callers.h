@@ -1,1 +1,0 @@
-#include "profile/context.h"

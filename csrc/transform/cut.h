@@ -1,1 +1,0 @@
-#include "transform/prune.h"
