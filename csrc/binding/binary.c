@@ -16,7 +16,7 @@ typedef struct {
 
 // Its user value is the profile.
 typedef struct {
-  Sizes *sizes; // NULL once closed.
+  BinarySizes *sizes; // NULL once closed.
 } SizesBox;
 
 Binary *check_binary(lua_State *L, int index) {
@@ -156,9 +156,9 @@ static int l_name_profile(lua_State *L) {
   Binaries binaries = check_binaries(L, 1);
   Profile *profile = check_whole_profile(L, 2);
   size_t before = count_hashed(&profile->names);
-  Match match;
+  BinaryMatch match;
   Error error;
-  bool ok = match_build(&match, binaries, profile, false, &error) && match_check(&match, profile, &error);
+  bool ok = match_build(&match, binaries, profile, false, &error) && mismatch_check(&match, profile, &error);
   match_free(&match);
   if (!ok)
     return push_failure(L, &error);
@@ -192,7 +192,7 @@ static int l_sizes_close(lua_State *L) {
 }
 
 // Pushes the profile that the sizes belong to.
-static const Sizes *check_sizes(lua_State *L, int index) {
+static const BinarySizes *check_sizes(lua_State *L, int index) {
   const SizesBox *box = luaL_checkudata(L, index, SIZES_TYPE);
   if (!box->sizes)
     luaL_error(L, "the sizes are closed");
@@ -204,7 +204,7 @@ static const Sizes *check_sizes(lua_State *L, int index) {
 static int l_of(lua_State *L) {
   Profile *profile;
   NodeId id = check_node(L, 2, &profile);
-  const Sizes *sizes = check_sizes(L, 1);
+  const BinarySizes *sizes = check_sizes(L, 1);
   luaL_argcheck(L, lua_rawequal(L, -1, -2), 2, "the node is from another profile");
   ContextSize size = sizes_of_context(sizes, profile, id);
   if (size.source == SIZE_FROM_LINES)
@@ -219,7 +219,7 @@ static int l_of(lua_State *L) {
 static int l_facts(lua_State *L) {
   size_t length;
   const char *text = check_name(L, 2, &length);
-  const Sizes *sizes = check_sizes(L, 1);
+  const BinarySizes *sizes = check_sizes(L, 1);
   NameId name = names_find(&check_profile(L, lua_gettop(L))->names, text, length);
   if (!name) {
     luaL_pushfail(L);

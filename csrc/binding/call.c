@@ -33,7 +33,7 @@ void push_size(lua_State *L, double size) {
     lua_pushnumber(L, size);
 }
 
-void push_call(lua_State *L, int engine_index, const Call *call) {
+void push_call(lua_State *L, int engine_index, const InlineCandidate *call) {
   CallBox value = {*call, lua_touserdata(L, engine_index)};
   *(CallBox *)lua_newuserdatauv(L, sizeof value, 1) = value;
   lua_pushvalue(L, engine_index);
@@ -65,15 +65,16 @@ static void push_node_field(lua_State *L, NodeId id, Field field) {
     push_context(L, profile, id, WHOLE);
 }
 
-static void push_callee_field(lua_State *L, const Survey *survey, const Call *call, Field field) {
-  if (!survey->functions) {
+static void push_callee_field(lua_State *L, const CandidateTable *candidates, const InlineCandidate *call,
+                              Field field) {
+  if (!candidates->functions) {
     luaL_error(L, "the run that this call belongs to is gone");
     return;
   }
-  const FunctionSurvey *callee = &survey->functions[call->callee];
-  uint32_t root_module = survey->functions[call->root].facts.module;
+  const InputFunction *callee = &candidates->functions[call->callee];
+  uint32_t root_module = candidates->functions[call->root].facts.module;
   if (field == FIELD_site_count) {
-    const CallSite *site = survey_find_site(survey, call->caller, call->site, call->callee);
+    const CallGraphEdge *site = candidates_find_edge(candidates, call->caller, call->site, call->callee);
     push_count(L, site ? site->count : 0);
   } else if (field == FIELD_callee_contexts) {
     push_count(L, callee->contexts);
@@ -83,7 +84,7 @@ static void push_callee_field(lua_State *L, const Survey *survey, const Call *ca
     push_count(L, callee->total);
   } else if (field == FIELD_callee_sites) {
     push_count(L, callee->sites);
-  } else if (!survey->sizes || (field == FIELD_same_module && !(root_module && callee->facts.module))) {
+  } else if (!candidates->sizes || (field == FIELD_same_module && !(root_module && callee->facts.module))) {
     lua_pushnil(L);
   } else if (field == FIELD_same_module) {
     lua_pushboolean(L, root_module == callee->facts.module);
@@ -104,7 +105,7 @@ static const SourceCalls *source_of_call(lua_State *L) {
   return source;
 }
 
-static void push_indirect(lua_State *L, const Call *call) {
+static void push_indirect(lua_State *L, const InlineCandidate *call) {
   const SourceCalls *source = source_of_call(L);
   CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
   if (kind != CALL_UNKNOWN || call->shares_probe)
@@ -113,7 +114,7 @@ static void push_indirect(lua_State *L, const Call *call) {
     lua_pushnil(L);
 }
 
-static void push_reach(lua_State *L, const Call *call) {
+static void push_reach(lua_State *L, const InlineCandidate *call) {
   static const char *const REACHES[] = {
       [REACH_UNKNOWN] = NULL,
       [REACH_SAME_MODULE] = "same module",
@@ -164,7 +165,7 @@ static void push_derived_field(lua_State *L, Field field) {
 
 // The call is at index 1. The field's value ends up on top, perhaps above other values.
 static void push_field(lua_State *L, const CallBox *value, Field field) {
-  const Call *call = &value->call;
+  const InlineCandidate *call = &value->call;
   // clang-format off
   switch (field) {
   case FIELD_callee: push_cached_name(L, call->callee); break;
@@ -194,7 +195,7 @@ static void push_field(lua_State *L, const CallBox *value, Field field) {
   case FIELD_callee_noinline: case FIELD_callee_name: case FIELD_caller_name: push_derived_field(L, field); break;
   case FIELD_id: push_count(L, call->node); break;
   case FIELD_node: case FIELD_context: push_node_field(L, call->node, field); break;
-  default: push_callee_field(L, &value->box->engine.survey, call, field);
+  default: push_callee_field(L, &value->box->engine.candidates, call, field);
   }
   // clang-format on
 }

@@ -27,8 +27,8 @@ static int l_prohibitions(lua_State *L) {
   const SourceCalls *source = engine_source_calls(L, 1, &error);
   if (error.message[0])
     return push_failure(L, &error);
-  Prohibitions prohibitions;
-  bool ok = forbid_write(&check_engine(L, STAGE_FINISHED, STAGE_FINISHED)->engine, source, &prohibitions);
+  ReplayFile prohibitions;
+  bool ok = replay_file_format(&check_engine(L, STAGE_FINISHED, STAGE_FINISHED)->engine, source, &prohibitions);
   scratch->text = prohibitions.text;
   check_memory(L, ok);
   lua_createtable(L, 0, 4);
@@ -76,7 +76,7 @@ static int l_set_working_set(lua_State *L) {
 static int l_add_symbols(lua_State *L) {
   Binaries binaries = check_binaries(L, 2);
   Error error;
-  if (!symbol_list_add(check_editable_records(L, 1), binaries, &error))
+  if (!match_add_symbol_list(check_editable_records(L, 1), binaries, &error))
     return push_failure(L, &error);
   lua_pushboolean(L, true);
   return 1;

@@ -36,7 +36,7 @@ static int l_open(lua_State *L) {
   Binaries binaries = lua_isnil(L, 2) ? (Binaries){0} : check_binaries(L, 2);
   Profile *profile = check_editable_profile(L, 1);
   double started = seconds_now();
-  Sizes *sizes = NULL;
+  BinarySizes *sizes = NULL;
   if (binaries.count) {
     Error error;
     sizes = sizes_build(binaries, profile, &error);
@@ -109,7 +109,7 @@ static int l_recursion(lua_State *L) {
 }
 
 static int l_figures(lua_State *L) {
-  Outcome outcome = check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.outcome;
+  RunOutcome outcome = check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.outcome;
   lua_newtable(L);
 #define SET(field) set_count(L, #field, outcome.field)
   SET(contexts_in), SET(contexts_out), SET(candidates), SET(inlined), SET(duplicated), SET(forbidden), SET(blocked);
@@ -126,7 +126,7 @@ static int l_input(lua_State *L) {
   const Engine *engine = &check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine;
   lua_newtable(L);
   set_flag(L, "is_nested", engine->profile->layout == LAYOUT_NESTED);
-  set_flag(L, "is_autofdo", engine->survey.all_were_inlined);
+  set_flag(L, "is_autofdo", engine->candidates.all_were_inlined);
   set_flag(L, "is_preinlined", engine->profile->preinlined);
   set_flag(L, "is_pinned", engine->summary_was_pinned);
   set_flag(L, "is_from_tool", engine->profile->from_binary_file);
@@ -140,8 +140,8 @@ static int l_next_call(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_FINISHED);
   if (box->stage != STAGE_OPEN)
     return luaL_error(L, "run:calls() and run:each_call() work only in `setup`, before anything is decided");
-  CallWalk *walk = &((Scratch *)lua_touserdata(L, lua_upvalueindex(2)))->walk;
-  const Call *call;
+  CandidateWalk *walk = &((Scratch *)lua_touserdata(L, lua_upvalueindex(2)))->walk;
+  const InlineCandidate *call;
   check_memory(L, engine_walk_calls(&box->engine, walk, &call));
   if (!call)
     return 0;
@@ -158,11 +158,11 @@ static int l_each_call(lua_State *L) {
   return 1;
 }
 
-// engine:start(lightest_edge, options)
+// engine:start(min_edge_weight, options)
 static int l_start(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_OPEN);
-  Rules rules = {
-      .lightest_edge = check_count(L, 2),
+  EngineOptions rules = {
+      .min_edge_weight = check_count(L, 2),
       .defer_cycles = option_flag(L, 3, "defer_cycles", false),
       .bridge_gaps = option_flag(L, 3, "bridge_gaps", false),
       .keep_summary = option_flag(L, 3, "keep_summary", false),
@@ -185,7 +185,7 @@ static int l_next_function(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   box->offered.count = box->next_offered = box->queue.count = box->tickets = 0;
   forget_places(box->owner);
-  Turn turn;
+  FunctionTurn turn;
   check_memory(L, engine_next_function(&box->engine, &turn));
   if (!turn.base)
     return 0;
@@ -215,7 +215,7 @@ static int push_next_step(lua_State *L, EngineBox *box) {
     check_memory(L, engine_offer(&box->engine, &box->offered));
   }
   if (box->next_offered < box->offered.count) {
-    Call *call = &box->offered.items[box->next_offered++];
+    InlineCandidate *call = &box->offered.items[box->next_offered++];
     call->root_size = box->size;
     push_call(L, 1, call);
     return 1;
@@ -232,7 +232,7 @@ static int push_next_step(lua_State *L, EngineBox *box) {
 static int l_step(lua_State *L) { return push_next_step(L, check_engine(L, STAGE_DECIDING, STAGE_DECIDING)); }
 
 // The call is at index 2, and must be one that can still be decided.
-static Call *check_pending_call(lua_State *L, const EngineBox *box) {
+static InlineCandidate *check_pending_call(lua_State *L, const EngineBox *box) {
   CallBox *value = luaL_checkudata(L, 2, CALL_TYPE);
   luaL_argcheck(L, value->box == box && node_is_alive(node_at(box->engine.profile, value->call.node)), 2,
                 "not a pending call");
@@ -248,9 +248,9 @@ static int l_resize(lua_State *L) {
 // engine:rank(call, priority) -> the next step
 static int l_rank(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
-  const Call *call = check_pending_call(L, box);
+  const InlineCandidate *call = check_pending_call(L, box);
   uint64_t guid = names_get(&box->engine.profile->names, call->callee)->guid;
-  Candidate candidate = {luaL_checknumber(L, 3), call->size, call->count, guid, ++box->tickets};
+  QueueEntry candidate = {luaL_checknumber(L, 3), call->size, call->count, guid, ++box->tickets};
   lua_getiuservalue(L, 1, ENGINE_QUEUED_CALLS);
   lua_pushvalue(L, 2);
   lua_rawseti(L, -2, candidate.ticket);
@@ -261,7 +261,7 @@ static int l_rank(lua_State *L) {
 // engine:decide(call, answer, budget) -> the next step, or nothing once the budget is spent
 static int l_decide(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
-  const Call *call = check_pending_call(L, box);
+  const InlineCandidate *call = check_pending_call(L, box);
   Fate fate = lua_toboolean(L, 3) ? FATE_INLINED : FATE_DECLINED;
   if (lua_type(L, 3) == LUA_TSTRING) {
     static const Fate FATES[] = {FATE_DUPLICATED, FATE_FORBIDDEN, FATE_BLOCKED};

@@ -28,9 +28,9 @@ typedef struct {
   Stage stage;
   SourceCalls *source_calls; // NULL until it is asked for.
   Progress *progress;        // NULL if none is shown.
-  Calls offered;             // Those from `next_offered` on are yet to be ranked.
+  InlineCandidates offered;  // Those from `next_offered` on are yet to be ranked.
   size_t next_offered;
-  Queue queue;
+  CandidateQueue queue;
   uint32_t tickets;
   double size; // Of the function being grown.
   bool holds;  // It counts in its owner's `held`.
@@ -38,7 +38,7 @@ typedef struct {
 
 // A call is a snapshot, so a policy may keep it. Its user value is its engine.
 typedef struct {
-  Call call;
+  InlineCandidate call;
   EngineBox *box;
 } CallBox;
 
@@ -47,7 +47,7 @@ EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest);
 // The index must be absolute. NULL if the run has no binary, and then the error's message is empty, or after a failure.
 const SourceCalls *engine_source_calls(lua_State *L, int engine_index, Error *error);
 
-void push_call(lua_State *L, int engine_index, const Call *call);
+void push_call(lua_State *L, int engine_index, const InlineCandidate *call);
 // Pushes an integer if the size is whole.
 void push_size(lua_State *L, double size);
 const char *size_source_name(SizeSource source);

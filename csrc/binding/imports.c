@@ -61,7 +61,7 @@ static NameId check_interned(lua_State *L, int index) {
 // loader:route(caller?, callee, route)
 static int l_route(lua_State *L) {
   static const char *const routes[] = {[ROUTE_DIRECT] = "direct", [ROUTE_ALIAS] = "alias", [ROUTE_TWIN] = "twin", NULL};
-  Route route = (Route)luaL_checkoption(L, 4, NULL, routes);
+  CalleeRoute route = (CalleeRoute)luaL_checkoption(L, 4, NULL, routes);
   NameId caller = lua_isnil(L, 2) ? NO_NAME : check_interned(L, 2), callee = check_interned(L, 3);
   check_memory(L, loader_add_route(check_fresh_loader(L), caller, callee, route));
   return 0;
@@ -81,7 +81,7 @@ static void set_guid(lua_State *L, uint64_t guid) {
 // Runs protected, with the hotness function, the loader and the question as its arguments.
 static int call_hotness(lua_State *L) {
   const Loader *loader = lua_touserdata(L, 2);
-  const Question *question = lua_touserdata(L, 3);
+  const HotnessQuestion *question = lua_touserdata(L, 3);
   lua_settop(L, 1);
   lua_createtable(L, 0, 10);
   set_text(L, "kind", QUESTION_KINDS[question->kind]);
@@ -99,7 +99,7 @@ static int call_hotness(lua_State *L) {
 }
 
 // Nothing outside the protected call allocates, so no error can jump through the core. An error stays on the stack.
-static bool ask_lua(Loader *loader, const Question *question, bool *hot) {
+static bool ask_lua(Loader *loader, const HotnessQuestion *question, bool *hot) {
   lua_State *L = loader->asker;
   lua_pushcfunction(L, call_hotness);
   lua_pushvalue(L, HOTNESS_ARGUMENT);
@@ -114,7 +114,7 @@ static bool ask_lua(Loader *loader, const Question *question, bool *hot) {
   return true;
 }
 
-static void push_event(lua_State *L, const Loader *loader, const Event *event) {
+static void push_event(lua_State *L, const Loader *loader, const LoaderEvent *event) {
   lua_createtable(L, 0, 12);
   set_text(L, "kind", EVENT_KINDS[event->kind]);
   if (event->cause)

@@ -10,7 +10,7 @@ static int l_free(lua_State *L) {
   vec_free(&scratch->functions);
   diff_free(&scratch->diff);
   filter_free(&scratch->filter);
-  call_walk_free(&scratch->walk);
+  candidate_walk_free(&scratch->walk);
   vec_free(&scratch->text);
   vec_free(&scratch->bytes);
   return 0;

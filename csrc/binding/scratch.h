@@ -16,7 +16,7 @@ typedef struct {
   FunctionList functions;
   ProfileDiff diff;
   ContextFilter filter;
-  CallWalk walk;
+  CandidateWalk walk;
   Text text;
   Bytes bytes;
 } Scratch;

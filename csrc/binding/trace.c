@@ -15,10 +15,10 @@ typedef struct {
   size_t name_count;
   uint64_t *entries; // NULL until they are needed.
   NameIds functions;
-  Selection selection;
+  ContextSelection selection;
   CallGroups calls;
   Traces compared;
-  Differences differences;
+  RunDifferences differences;
 } TraceBox;
 
 static TraceBox *check_trace(lua_State *L, int index, bool finished) {
@@ -110,7 +110,7 @@ static int l_select(lua_State *L) {
   lua_settop(L, 2);
   TraceBox *box = check_trace(L, 1, false);
   luaL_checktype(L, 2, LUA_TTABLE);
-  Selection *selection = &box->selection;
+  ContextSelection *selection = &box->selection;
   selection_free(selection);
   box->functions.count = 0;
   check_memory(L, order_list_functions(check_input(L, box), &box->functions));
@@ -125,7 +125,7 @@ static int l_select(lua_State *L) {
 
 static int l_add(lua_State *L) {
   TraceBox *box = check_trace(L, 1, false);
-  const Call *call = &((const CallBox *)luaL_checkudata(L, 2, CALL_TYPE))->call;
+  const InlineCandidate *call = &((const CallBox *)luaL_checkudata(L, 2, CALL_TYPE))->call;
   luaL_argcheck(L, call->node < box->trace.node_count && call->callee < box->name_count && call->root < box->name_count,
                 2, "not a call of the input");
   check_memory(L, trace_add(&box->trace, call));
@@ -176,7 +176,7 @@ static void push_members(lua_State *L, const CallGroup *call) {
   int count = (int)count_min(call->contexts, HOTTEST_MEMBERS);
   lua_createtable(L, count, 0);
   for (int i = 0; i < count; i++) {
-    Member member = call->hottest[i];
+    GroupMember member = call->hottest[i];
     push_place(L, member.id, member.depth);
     if (member.cut) {
       push_place(L, member.cut, member.cut_depth);
@@ -190,7 +190,7 @@ static int l_group(lua_State *L) {
   TraceBox *box = check_trace(L, 1, true);
   Profile *input = check_input(L, box);
   call_groups_free(&box->calls);
-  check_memory(L, group_calls(&box->trace, input, check_entries(L, box, input), &box->selection, &box->calls));
+  check_memory(L, call_groups_build(&box->trace, input, check_entries(L, box, input), &box->selection, &box->calls));
   push_count(L, box->calls.groups.count);
   return 1;
 }
@@ -270,10 +270,10 @@ static int l_differences(lua_State *L) {
   }
   lua_settop(L, 1);
   Profile *input = check_input(L, box);
-  check_memory(L, find_differences(&box->compared, input, check_entries(L, box, input), &box->differences));
+  check_memory(L, differences_find(&box->compared, input, check_entries(L, box, input), &box->differences));
   lua_newtable(L);
   for (size_t i = 0; i < count_min(box->differences.list.count, limit); i++) {
-    Difference difference = box->differences.list.items[i];
+    RunDifference difference = box->differences.list.items[i];
     push_place(L, difference.id, difference.depth);
     set_count(L, "count", difference.count);
     set_count(L, "context_count", difference.contexts);

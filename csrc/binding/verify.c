@@ -141,7 +141,7 @@ static void set_absence(lua_State *L, const char *key, const Absence *absence) {
   lua_setfield(L, -2, key);
 }
 
-static void push_binary_evidence(lua_State *L, const Placement *placement, const BinaryMarks *marks) {
+static void push_binary_evidence(lua_State *L, const CodePlacement *placement, const BinaryMarks *marks) {
   static const char *const KINDS[] = {
       [MARK_REPEATS] = "repeats", [MARK_ADDS] = "adds", [MARK_IMPORTS] = "imports", [MARK_PROMOTES] = "promotes"};
   lua_newtable(L);

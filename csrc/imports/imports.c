@@ -7,22 +7,22 @@ static uint64_t import_threshold(const Loader *loader) {
   return loader->use_marks && !loader_has_contexts(loader) ? 0 : loader->hot;
 }
 
-static Event *find_import(const Loader *loader, NameId name) {
-  Event *event = loader->listed[name] ? &loader->events.items[loader->listed[name] - 1] : NULL;
+static LoaderEvent *find_import(const Loader *loader, NameId name) {
+  LoaderEvent *event = loader->listed[name] ? &loader->events.items[loader->listed[name] - 1] : NULL;
   return event && event->function == loader->function ? event : NULL;
 }
 
 // A name is listed once for each function, and a certain reason replaces a conditional one.
 static bool is_news(const Loader *loader, NameId name, NameId condition) {
-  const Event *known = find_import(loader, name);
+  const LoaderEvent *known = find_import(loader, name);
   return !loader_has_role(loader, name, ROLE_DEFINED) && (!known || (known->condition && !condition));
 }
 
-static bool list_import(Loader *loader, Event event) {
+static bool list_import(Loader *loader, LoaderEvent event) {
   event.kind = EVENT_IMPORT;
   if (!loader_log(loader, event))
     return false;
-  Event *known = find_import(loader, event.name);
+  LoaderEvent *known = find_import(loader, event.name);
   if (known)
     *known = vec_pop(&loader->events);
   else
@@ -37,7 +37,7 @@ static bool list_targets(Loader *loader, NodeId id, NameId condition) {
     Sample target = loader->samples.items[i];
     if (target.kind != SAMPLE_TARGET || !is_news(loader, target.name, condition))
       continue;
-    Question question = {
+    HotnessQuestion question = {
         .kind = QUESTION_TARGET,
         .function = loader->function,
         .name = target.name,
@@ -47,11 +47,11 @@ static bool list_targets(Loader *loader, NodeId id, NameId condition) {
         .total = target.count,
         .threshold = import_threshold(loader),
     };
-    Event event = {.cause = CAUSE_TARGET,
-                   .function = loader->function,
-                   .name = target.name,
-                   .condition = condition,
-                   .count = target.count};
+    LoaderEvent event = {.cause = CAUSE_TARGET,
+                         .function = loader->function,
+                         .name = target.name,
+                         .condition = condition,
+                         .count = target.count};
     bool hot;
     if (!loader->ask(loader, &question, &hot) || (hot && !list_import(loader, event)))
       return false;
@@ -62,8 +62,8 @@ static bool list_targets(Loader *loader, NodeId id, NameId condition) {
 // Sets `passes` if the walk goes on below the node.
 static bool test_node(Loader *loader, Visit visit, NameId condition, bool *passes) {
   bool has_contexts = loader_has_contexts(loader);
-  Event event;
-  Question question;
+  LoaderEvent event;
+  HotnessQuestion question;
   if (!loader_describe(loader, visit, &event) || !loader_prepare_question(loader, QUESTION_IMPORT, visit.id, &question))
     return false;
   event.count = question.count = has_contexts ? question.entry : question.total;
@@ -98,7 +98,7 @@ bool loader_walk_imports(Loader *loader, Visit top, NameId condition) {
       ok = vec_push(&queue, loader_visit(loader, children.items[i], visit.moved));
   }
   for (size_t i = 0; ok && i < passed.count; i++) {
-    Event caller;
+    LoaderEvent caller;
     ok = loader_describe(loader, passed.items[i], &caller) && list_targets(loader, passed.items[i].id, condition);
   }
   vec_free(&queue);

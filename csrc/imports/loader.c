@@ -52,7 +52,7 @@ bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t ro
   return true;
 }
 
-bool loader_add_route(Loader *loader, NameId caller, NameId callee, Route route) {
+bool loader_add_route(Loader *loader, NameId caller, NameId callee, CalleeRoute route) {
   return map_put(&loader->routes, map_key(caller, callee), route + 1);
 }
 
@@ -74,7 +74,7 @@ void loader_free(Loader *loader) {
 // Moves a context to its function's base, which makes all that it moves or lands on synthetic.
 static bool promote(Walk *walk, NodeId id) {
   Loader *loader = walk->loader;
-  Event event;
+  LoaderEvent event;
   if (!loader_describe(loader, (Visit){.id = id}, &event))
     return false;
   event.kind = EVENT_PROMOTED;
@@ -125,7 +125,7 @@ static bool return_refused(Walk *walk) {
   return true;
 }
 
-static void set_inline_test(const Loader *loader, Question *question) {
+static void set_inline_test(const Loader *loader, HotnessQuestion *question) {
   bool prioritized = loader_is_prioritized(loader);
   // A profile that lists the binary's symbols is trusted more: whatever is not cold is hot.
   bool trusted = !prioritized && loader->profile->symbols.count;
@@ -135,7 +135,7 @@ static void set_inline_test(const Loader *loader, Question *question) {
 }
 
 // Decides a direct call to a function of the module. Its cost is unknown, so hot stands for "small enough".
-static bool decide(Walk *walk, const Question *question, Event *event) {
+static bool decide(Walk *walk, const HotnessQuestion *question, LoaderEvent *event) {
   Loader *loader = walk->loader;
   bool by_mark = loader->use_marks && event->marked && !event->synthetic;
   bool told_to = loader_has_role(loader, event->name, ROLE_INLINE);
@@ -163,8 +163,8 @@ static bool decide(Walk *walk, const Question *question, Event *event) {
 // `obstacle` is CAUSE_NONE for a call that the loader may inline.
 static bool visit_local_call(Walk *walk, Visit visit, Cause obstacle) {
   Loader *loader = walk->loader;
-  Event event;
-  Question question;
+  LoaderEvent event;
+  HotnessQuestion question;
   if (!loader_describe(loader, visit, &event) || !loader_prepare_question(loader, QUESTION_INLINE, visit.id, &question))
     return false;
   set_inline_test(loader, &question);
@@ -194,12 +194,12 @@ static bool has_other_target(const Samples *calls, size_t *next, Site site, Name
 }
 
 // Only a constructor or destructor can call the variant for base classes, and then only if the module knows it.
-static Route route_of(const Loader *loader, NameId caller, NameId callee) {
+static CalleeRoute route_of(const Loader *loader, NameId caller, NameId callee) {
   uint64_t known = map_get(&loader->routes, map_key(caller, callee));
   if (!known && !(loader_has_role(loader, caller, ROLE_STRUCTOR) &&
                   loader_has_role(loader, callee, ROLE_DEFINED | ROLE_DECLARED)))
     known = map_get(&loader->routes, map_key(NO_NAME, callee));
-  return known ? (Route)(known - 1) : ROUTE_DIRECT;
+  return known ? (CalleeRoute)(known - 1) : ROUTE_DIRECT;
 }
 
 // Only the IR says whether a call is indirect. It must be if the module does not know the callee, unless it is gone,
@@ -212,7 +212,7 @@ static bool visit_site(Walk *walk, Visit caller, const Callee *callees, size_t c
 
   for (size_t i = 0; i < count; i++) {
     const Node *node = node_at(loader->profile, callees[i].id);
-    Route route = route_of(loader, node_at(loader->profile, caller.id)->name, node->name);
+    CalleeRoute route = route_of(loader, node_at(loader->profile, caller.id)->name, node->name);
     if (!node_has_record(node) || route == ROUTE_TWIN)
       continue;
     Visit visit = loader_visit(loader, callees[i].id, caller.moved);

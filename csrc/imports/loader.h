@@ -14,7 +14,7 @@ typedef enum {
   ROUTE_DIRECT,
   ROUTE_ALIAS, // By an alias, which the loader does not inline through.
   ROUTE_TWIN,  // By the name of another function, so that the loader never finds the context.
-} Route;
+} CalleeRoute;
 
 typedef enum {
   EVENT_INLINED,      // A call to a function of the module is inlined,
@@ -45,7 +45,7 @@ typedef struct {
   uint64_t count;
   size_t context; // An offset in Loader.contexts.
   bool marked, synthetic;
-} Event;
+} LoaderEvent;
 
 typedef enum { QUESTION_INLINE, QUESTION_IMPORT, QUESTION_TARGET } QuestionKind;
 
@@ -58,7 +58,7 @@ typedef struct {
   uint64_t threshold;
   bool inclusive; // LLVM takes a count equal to the threshold as hot.
   bool marked;
-} Question;
+} HotnessQuestion;
 
 // A node still to be looked at.
 typedef struct {
@@ -73,10 +73,10 @@ typedef struct Loader {
   bool use_marks;
   uint64_t hot, cold;
   // Returning false stops the run.
-  bool (*ask)(struct Loader *self, const Question *question, bool *hot);
+  bool (*ask)(struct Loader *self, const HotnessQuestion *question, bool *hot);
   void *asker;
 
-  VEC(Event) events;
+  VEC(LoaderEvent) events;
   Text contexts;   // NUL-terminated strings.
   size_t profiled; // The module's functions that have samples.
 
@@ -94,7 +94,7 @@ typedef struct Loader {
 // Unless `ask` said otherwise, false means that memory ran out. Call loader_free in any case.
 bool loader_open(Loader *loader, const Profile *profile);
 bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t role);
-bool loader_add_route(Loader *loader, NameId caller, NameId callee, Route route);
+bool loader_add_route(Loader *loader, NameId caller, NameId callee, CalleeRoute route);
 bool loader_run(Loader *loader);
 void loader_free(Loader *loader);
 

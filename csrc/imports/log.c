@@ -2,9 +2,9 @@
 #include "imports/steps.h"
 #include "profile/context.h"
 
-bool loader_describe(Loader *loader, Visit visit, Event *event) {
+bool loader_describe(Loader *loader, Visit visit, LoaderEvent *event) {
   const Node *node = node_at(loader->profile, visit.id);
-  *event = (Event){
+  *event = (LoaderEvent){
       .function = loader->function,
       .name = node->name,
       .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
@@ -13,13 +13,13 @@ bool loader_describe(Loader *loader, Visit visit, Event *event) {
   return context_format(loader->profile, visit.id, ELIDED, &loader->context);
 }
 
-bool loader_log(Loader *loader, Event event) {
+bool loader_log(Loader *loader, LoaderEvent event) {
   event.context = loader->contexts.count;
   return vec_append(&loader->contexts, loader->context.items, loader->context.count + 1) &&
          vec_push(&loader->events, event);
 }
 
-bool loader_check_mark(Loader *loader, Event event) {
+bool loader_check_mark(Loader *loader, LoaderEvent event) {
   if (!loader->use_marks || !event.marked || !event.synthetic)
     return true;
   event.kind = EVENT_IGNORED_MARK;
@@ -28,9 +28,9 @@ bool loader_check_mark(Loader *loader, Event event) {
   return loader_log(loader, event);
 }
 
-bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, Question *question) {
+bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, HotnessQuestion *question) {
   const Node *node = node_at(loader->profile, id);
-  *question = (Question){
+  *question = (HotnessQuestion){
       .kind = kind,
       .function = loader->function,
       .name = node->name,

@@ -4,12 +4,12 @@
 #include "profile/trie.h"
 #include "transform/layout.h"
 
-static bool add_edge(CallSites *edges, NameId caller, NameId callee, uint64_t weight) {
-  return vec_push(edges, (CallSite){.caller = caller, .callee = callee, .count = weight, .weight = weight});
+static bool add_edge(CallGraphEdges *edges, NameId caller, NameId callee, uint64_t weight) {
+  return vec_push(edges, (CallGraphEdge){.caller = caller, .callee = callee, .count = weight, .weight = weight});
 }
 
 // A target that has no node anywhere calls nothing, so it cannot affect the order.
-static bool add_targets(const Node *caller, const Samples *samples, const bool *has_node, CallSites *edges) {
+static bool add_targets(const Node *caller, const Samples *samples, const bool *has_node, CallGraphEdges *edges) {
   for (size_t i = 0; i < samples->count; i++) {
     const Sample *target = &samples->items[i];
     if (target->kind == SAMPLE_TARGET && has_node[target->name] &&
@@ -27,7 +27,7 @@ static uint64_t context_weight(const Node *caller, const Node *callee, uint64_t 
   return count_max(entry, target ? target->count : 0);
 }
 
-static bool add_calls(Loader *loader, NodeId id, const uint64_t *entries, const bool *has_node, CallSites *edges) {
+static bool add_calls(Loader *loader, NodeId id, const uint64_t *entries, const bool *has_node, CallGraphEdges *edges) {
   Profile *profile = loader->profile;
   const Node *caller = node_at(profile, id);
   bool has_contexts = loader_has_contexts(loader);
@@ -47,7 +47,7 @@ bool loader_order_functions(Loader *loader, NameIds *out) {
   Profile *profile = loader->profile;
   uint64_t *entries = entry_count_all(profile);
   bool *has_node = new_array(bool, names_limit(&profile->names));
-  CallSites edges = {0};
+  CallGraphEdges edges = {0};
   bool ok = entries && has_node;
   for (NodeId id = trie_next(profile, ROOT, ROOT); ok && id; id = trie_next(profile, id, ROOT))
     has_node[node_at(profile, id)->name] = true;

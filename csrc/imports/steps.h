@@ -15,13 +15,13 @@ static inline Visit loader_visit(const Loader *loader, NodeId id, bool parent_mo
 }
 
 // Fills in a node's name, mark and state, and leaves its context in loader->context.
-bool loader_describe(Loader *loader, Visit visit, Event *event);
+bool loader_describe(Loader *loader, Visit visit, LoaderEvent *event);
 // Logs the event with the context last described.
-bool loader_log(Loader *loader, Event event);
+bool loader_log(Loader *loader, LoaderEvent event);
 // Logs that the mark of the node last described is ignored, if it is.
-bool loader_check_mark(Loader *loader, Event event);
+bool loader_check_mark(Loader *loader, LoaderEvent event);
 // A question about the node last described, lacking only its count and threshold.
-bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, Question *question);
+bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, HotnessQuestion *question);
 
 // Each is worked out once, unless loader_forget_entries is called before a context is added to its base.
 bool loader_entry(Loader *loader, NodeId id, uint64_t *out);

@@ -15,7 +15,7 @@ typedef struct {
   uint32_t last_root; // The latest base below which it was seen, which spares most searches for recursion.
   bool has_callees;   // In some context. Only then can it be its own caller.
   FunctionFacts facts;
-} FunctionSurvey;
+} InputFunction;
 
 typedef struct {
   uint64_t count, sampled, entry, total, max, measured_size;
@@ -29,8 +29,8 @@ typedef struct {
   SizeSource size_from;
   bool was_inlined, recursive, gap;
   bool shares_probe; // With another callee, which only a call through a pointer can.
-} Call;
-typedef VEC(Call) Calls;
+} InlineCandidate;
+typedef VEC(InlineCandidate) InlineCandidates;
 
 typedef struct {
   uint64_t entry;
@@ -39,27 +39,27 @@ typedef struct {
 
 typedef struct {
   Profile *profile;
-  Sizes *sizes;              // NULL without a binary.
-  FunctionSurvey *functions; // By NameId.
-  CallSites sites;
+  BinarySizes *sizes;       // NULL without a binary.
+  InputFunction *functions; // By NameId.
+  CallGraphEdges sites;
   Index site_index;
   uint64_t *hottest_inside; // By NodeId, in the nested layout: the hottest line of the input's subtree.
   bool all_were_inlined;    // AutoFDO: an inlinee is there because the binary had inlined it.
   uint64_t samples, heads, contexts;
   Samples lines, site_counts, copies;
   NodeIds children;
-  VEC(Call *) rivals;
+  VEC(InlineCandidate *) rivals;
   GapEntry *gap_entries; // By NodeId, once a long run of gaps has been met.
   uint32_t era;          // Whoever moves nodes raises it.
-} Survey;
+} CandidateTable;
 
 // Takes over `sizes`. In the nested layout, each inlinee's head must hold its entry. Free it even after a failure.
-bool survey_take(Survey *survey, Profile *profile, Sizes *sizes);
-void survey_free(Survey *survey);
+bool survey_take(CandidateTable *candidates, Profile *profile, BinarySizes *sizes);
+void survey_free(CandidateTable *candidates);
 
-bool survey_size(Survey *survey, NodeId id, ContextSize *out);
+bool survey_size(CandidateTable *candidates, NodeId id, ContextSize *out);
 // NULL if the input had no such call.
-CallSite *survey_find_site(const Survey *survey, NameId caller, Site site, NameId callee);
+CallGraphEdge *candidates_find_edge(const CandidateTable *candidates, NameId caller, Site site, NameId callee);
 
 // A node that calls are made from, with what its own call said.
 typedef struct {
@@ -69,6 +69,6 @@ typedef struct {
 } Caller;
 
 // Appends a call for each child, gaps too, by rising key.
-bool survey_calls(Survey *survey, Caller caller, Calls *out);
+bool survey_calls(CandidateTable *candidates, Caller caller, InlineCandidates *out);
 
 #endif

@@ -41,7 +41,7 @@ static bool measure_counts(void *argument) {
 }
 
 // Once every body is settled, these three passes only read the trie, so they run side by side.
-static bool study_input(Engine *engine, Sizes *sizes) {
+static bool study_input(Engine *engine, BinarySizes *sizes) {
   Profile *profile = engine->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
     if (!body_normalise(&node_at(profile, id)->body, &profile->bodies))
@@ -49,15 +49,15 @@ static bool study_input(Engine *engine, Sizes *sizes) {
   Task listing, measuring;
   task_start(&listing, list_contexts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
   task_start(&measuring, measure_counts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
-  bool surveyed = survey_take(&engine->survey, profile, sizes);
+  bool surveyed = survey_take(&engine->candidates, profile, sizes);
   bool listed = task_finish(&listing), measured = task_finish(&measuring);
   return surveyed && listed && measured;
 }
 
-bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
+bool engine_open(Engine *engine, Profile *profile, BinarySizes *sizes) {
   *engine = (Engine){
       .profile = profile,
-      .survey.sizes = sizes,
+      .candidates.sizes = sizes,
       .nodes = new_array(NodeProgress, profile->nodes.count),
       .places = new_array(InputPlace, profile->nodes.count),
       .input_nodes = profile->nodes.count,
@@ -71,7 +71,7 @@ bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
       (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) || !study_input(engine, sizes))
     return false;
   stored_summary_compare(profile, &engine->distribution.summary);
-  engine->survey.all_were_inlined = is_autofdo;
+  engine->candidates.all_were_inlined = is_autofdo;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     Node *node = node_at(profile, id);
     node->state &= (uint8_t)~STATE_INLINED;
@@ -79,9 +79,9 @@ bool engine_open(Engine *engine, Profile *profile, Sizes *sizes) {
     engine->nodes[id].was_gap = node_is_alive(node) && !node_has_record(node);
     engine->nodes[id].fate = !node_is_alive(node) ? FATE_DROPPED : node->parent == ROOT ? FATE_BASE : FATE_NONE;
   }
-  engine->outcome.contexts_in = engine->survey.contexts;
-  engine->outcome.samples_in = engine->survey.samples;
-  engine->outcome.heads_in = engine->survey.heads;
+  engine->outcome.contexts_in = engine->candidates.contexts;
+  engine->outcome.samples_in = engine->candidates.samples;
+  engine->outcome.heads_in = engine->candidates.heads;
   return true;
 }
 
@@ -89,10 +89,10 @@ static Caller caller_at_base(const Engine *engine, NodeId base) {
   return (Caller){base, node_at(engine->profile, base)->name, 0};
 }
 
-static Caller caller_after(const Call *call) { return (Caller){call->node, call->root, call->depth}; }
+static Caller caller_after(const InlineCandidate *call) { return (Caller){call->node, call->root, call->depth}; }
 
-bool engine_walk_calls(Engine *engine, CallWalk *walk, const Call **out) {
-  Calls *calls = &walk->calls;
+bool engine_walk_calls(Engine *engine, CandidateWalk *walk, const InlineCandidate **out) {
+  InlineCandidates *calls = &walk->calls;
   *out = NULL;
   if (!walk->bases.count && !order_children_by_key(engine->profile, ROOT, &walk->bases))
     return false;
@@ -102,28 +102,28 @@ bool engine_walk_calls(Engine *engine, CallWalk *walk, const Call **out) {
     walk->next = 0;
   }
   while (walk->next == calls->count && walk->next_base < walk->bases.count)
-    if (!survey_calls(&engine->survey, caller_at_base(engine, walk->bases.items[walk->next_base++]), calls))
+    if (!survey_calls(&engine->candidates, caller_at_base(engine, walk->bases.items[walk->next_base++]), calls))
       return false;
   if (walk->next == calls->count)
     return true;
-  if (!survey_calls(&engine->survey, caller_after(&calls->items[walk->next]), calls))
+  if (!survey_calls(&engine->candidates, caller_after(&calls->items[walk->next]), calls))
     return false;
   *out = &calls->items[walk->next++];
   return true;
 }
 
-void call_walk_free(CallWalk *walk) {
+void candidate_walk_free(CandidateWalk *walk) {
   vec_free(&walk->bases);
   vec_free(&walk->calls);
 }
 
-bool engine_start(Engine *engine, Rules rules) {
+bool engine_start(Engine *engine, EngineOptions rules) {
   engine->rules = rules;
   engine->unasked_sizes = rules.size_unasked ? new_array(ContextSize, engine->input_nodes) : NULL;
   if (rules.size_unasked && !engine->unasked_sizes)
     return false;
   bool by_count = rules.bridge_gaps || rules.defer_cycles;
-  bool ok = top_down_order(engine->profile, &engine->survey.sites, rules.lightest_edge, by_count, &engine->turns);
+  bool ok = top_down_order(engine->profile, &engine->candidates.sites, rules.min_edge_weight, by_count, &engine->turns);
   for (size_t i = 0; i < engine->turns.count; i++)
     engine->functions[engine->turns.items[i]].waiting = true;
   return ok;
@@ -147,7 +147,7 @@ static bool fold(Engine *engine, NodeId id) {
   if (!engine->nodes[id].fate) {
     engine->nodes[id].fate = why_never_asked(engine, node);
     engine->outcome.call_count = count_sum(engine->outcome.call_count, entry_count_own(profile, node));
-    if (engine->unasked_sizes && !survey_size(&engine->survey, id, &engine->unasked_sizes[id]))
+    if (engine->unasked_sizes && !survey_size(&engine->candidates, id, &engine->unasked_sizes[id]))
       return false;
   }
   if (profile->layout == LAYOUT_NESTED && !layout_base_holding(profile, id))
@@ -206,14 +206,14 @@ static NameId take_turn(Engine *engine) {
 static void bridge(Engine *engine, NodeId gap) {
   Node *node = node_at(engine->profile, gap);
   node->state |= STATE_RAW;
-  node->checksum = engine->survey.functions[node->name].checksum;
+  node->checksum = engine->candidates.functions[node->name].checksum;
   engine->nodes[gap].bridged = true;
 }
 
-bool engine_next_function(Engine *engine, Turn *out) {
-  *out = (Turn){0};
+bool engine_next_function(Engine *engine, FunctionTurn *out) {
+  *out = (FunctionTurn){0};
   engine->unoffered.count = 0;
-  engine->survey.era++;
+  engine->candidates.era++;
   for (;;) {
     if (engine->rules.defer_cycles && !release_refused(engine))
       return false;
@@ -233,20 +233,20 @@ bool engine_next_function(Engine *engine, Turn *out) {
     if (!node_has_record(base) && engine->rules.bridge_gaps)
       bridge(engine, engine->base);
     if (node_has_record(base)) {
-      *out = (Turn){.base = engine->base, .added_size = function->added_size};
-      return survey_size(&engine->survey, engine->base, &out->size) &&
+      *out = (FunctionTurn){.base = engine->base, .added_size = function->added_size};
+      return survey_size(&engine->candidates, engine->base, &out->size) &&
              vec_push(&engine->unoffered, caller_at_base(engine, engine->base));
     }
   }
 }
 
-bool engine_offer(Engine *engine, Calls *out) {
+bool engine_offer(Engine *engine, InlineCandidates *out) {
   while (engine->unoffered.count) {
     size_t kept = out->count, next = out->count;
-    if (!survey_calls(&engine->survey, vec_pop(&engine->unoffered), out))
+    if (!survey_calls(&engine->candidates, vec_pop(&engine->unoffered), out))
       return false;
     for (; next < out->count; next++) {
-      const Call *call = &out->items[next];
+      const InlineCandidate *call = &out->items[next];
       const Node *node = node_at(engine->profile, call->node);
       // An earlier turn's decisions stand, but what lies below them may have grown hot since.
       if (node->state & STATE_INLINED) {
@@ -261,8 +261,8 @@ bool engine_offer(Engine *engine, Calls *out) {
   return true;
 }
 
-bool engine_decide(Engine *engine, const Call *call, Fate fate) {
-  Outcome *outcome = &engine->outcome;
+bool engine_decide(Engine *engine, const InlineCandidate *call, Fate fate) {
+  RunOutcome *outcome = &engine->outcome;
   NodeProgress *progress = &engine->nodes[call->node];
   if (!progress->fate) {
     outcome->candidates++;
@@ -299,7 +299,7 @@ Fate engine_decision(const Engine *engine, NodeId id, NodeId *decided) {
 }
 
 void engine_free(Engine *engine) {
-  survey_free(&engine->survey);
+  survey_free(&engine->candidates);
   distribution_free(&engine->distribution);
   free(engine->nodes);
   free(engine->places);

@@ -61,28 +61,28 @@ typedef struct {
   uint64_t heads_in, heads_out, heads_dropped;
   uint64_t call_count, call_count_inlined, call_count_forbidden;
   uint64_t size_before, size_after;
-} Outcome;
+} RunOutcome;
 
 typedef struct {
-  uint64_t lightest_edge; // The order of turns ignores lighter ones.
+  uint64_t min_edge_weight; // The order of turns ignores lighter ones.
   bool defer_cycles, bridge_gaps;
   bool keep_summary; // The output gets the input's summary.
   bool forget_zeros; // The output has no line of count 0, since that would tell the compiler that it never runs.
   bool size_unasked; // For observers: measures the calls that are folded unasked, which nothing else needs.
-} Rules;
+} EngineOptions;
 
 typedef struct {
   NodeId base; // NO_NODE once every function has had its turn.
   ContextSize size;
   double added_size; // From its earlier turns.
-} Turn;
+} FunctionTurn;
 
 typedef struct {
   Profile *profile;
-  Survey survey;
+  CandidateTable candidates;
   CountDistribution distribution;
-  Rules rules;
-  Outcome outcome;
+  EngineOptions rules;
+  RunOutcome outcome;
   NodeProgress *nodes;        // By NodeId, for the `input_nodes` that were there at the start.
   InputPlace *places;         // Likewise.
   ContextSize *unasked_sizes; // Likewise, if the rules ask for them.
@@ -103,23 +103,23 @@ typedef struct {
 typedef struct {
   NodeIds bases;
   size_t next_base;
-  Calls calls;
+  InlineCandidates calls;
   size_t next;
-} CallWalk;
+} CandidateWalk;
 
 // Takes over `sizes`, which may be NULL. Free the engine even after a failure.
-bool engine_open(Engine *engine, Profile *profile, Sizes *sizes);
+bool engine_open(Engine *engine, Profile *profile, BinarySizes *sizes);
 // Visits every context but the bases, before the start. Sets `out` to NULL at the end.
-bool engine_walk_calls(Engine *engine, CallWalk *walk, const Call **out);
-void call_walk_free(CallWalk *walk);
-bool engine_start(Engine *engine, Rules rules);
+bool engine_walk_calls(Engine *engine, CandidateWalk *walk, const InlineCandidate **out);
+void candidate_walk_free(CandidateWalk *walk);
+bool engine_start(Engine *engine, EngineOptions rules);
 
 // Folds the contexts of the functions whose turns come, until one has a base to grow.
-bool engine_next_function(Engine *engine, Turn *out);
+bool engine_next_function(Engine *engine, FunctionTurn *out);
 // Appends the calls that the turn's start, or the latest inlining, has exposed.
-bool engine_offer(Engine *engine, Calls *out);
+bool engine_offer(Engine *engine, InlineCandidates *out);
 // `fate` is one of the four answers or FATE_BLOCKED, and the call one that this turn offered.
-bool engine_decide(Engine *engine, const Call *call, Fate fate);
+bool engine_decide(Engine *engine, const InlineCandidate *call, Fate fate);
 
 // Completes the outcome, and leaves the profile in `layout`, without the functions whose names are ambiguous.
 bool engine_finish(Engine *engine, Layout layout);

@@ -46,7 +46,7 @@ static void count_forbidden(Engine *engine) {
 
 static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
-  Outcome *outcome = &engine->outcome;
+  RunOutcome *outcome = &engine->outcome;
   // They are counted here, before nesting moves call counts.
   DropTotals drop = {0};
   if (!prune_account_ambiguous(profile, ambiguous, layout, &drop))
@@ -63,7 +63,7 @@ static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout
     outcome->inlined += (node_at(profile, id)->state & STATE_INLINED) != 0;
   }
   for (NameId name = 1; name < names_limit(&profile->names); name++) {
-    uint64_t size = engine->survey.functions[name].size;
+    uint64_t size = engine->candidates.functions[name].size;
     outcome->size_before = count_sum(outcome->size_before, size);
     NodeId base = trie_find_child(profile, ROOT, 0, name);
     if (base && node_has_record(node_at(profile, base)))

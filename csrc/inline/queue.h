@@ -9,12 +9,12 @@ typedef struct {
   double priority, size;
   uint64_t count, guid;
   uint32_t ticket; // The caller's own way to find the call again.
-} Candidate;
+} QueueEntry;
 
-typedef VEC(Candidate) Queue;
+typedef VEC(QueueEntry) CandidateQueue;
 
-bool queue_push(Queue *queue, Candidate candidate);
+bool queue_push(CandidateQueue *queue, QueueEntry candidate);
 // The queue must not be empty.
-Candidate queue_pop(Queue *queue);
+QueueEntry queue_pop(CandidateQueue *queue);
 
 #endif

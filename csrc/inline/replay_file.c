@@ -275,7 +275,7 @@ static int compare_lines(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static bool sort_lines(const Text *unsorted, Prohibitions *out) {
+static bool sort_lines(const Text *unsorted, ReplayFile *out) {
   VEC(const char *) lines = {0};
   bool ok = vec_reserve(&out->text, unsorted->count);
   for (size_t at = 0; ok && at < unsorted->count; at += strlen(unsorted->items + at) + 1)
@@ -287,8 +287,8 @@ static bool sort_lines(const Text *unsorted, Prohibitions *out) {
   return ok;
 }
 
-bool forbid_write(const Engine *engine, const SourceCalls *source, Prohibitions *out) {
-  *out = (Prohibitions){0};
+bool replay_file_format(const Engine *engine, const SourceCalls *source, ReplayFile *out) {
+  *out = (ReplayFile){0};
   Forbidder f = {.engine = engine, .profile = engine->profile, .source = source};
   f.written = new_array(bool, engine->input_nodes);
   Text unsorted = {0};

@@ -12,9 +12,9 @@
 typedef struct {
   Text text;                           // Sorted lines.
   uint64_t unwritten, unwritten_count; // Forbidden calls whose line or names are unknown, and their counts.
-} Prohibitions;
+} ReplayFile;
 
 // For a finished run. `source` may be NULL. Fails only when memory runs out. Free `out->text` even then.
-bool forbid_write(const Engine *engine, const SourceCalls *source, Prohibitions *out);
+bool replay_file_format(const Engine *engine, const SourceCalls *source, ReplayFile *out);
 
 #endif

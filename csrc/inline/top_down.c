@@ -161,13 +161,14 @@ static bool search_from(Graph *graph, Vertex start) {
   return ok;
 }
 
-bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t lightest, bool by_count, NameIds *out) {
+bool top_down_order(const Profile *profile, const CallGraphEdges *sites, uint64_t lightest, bool by_count,
+                    NameIds *out) {
   NameIds functions = {0};
   uint32_t *ranks = order_list_functions(profile, &functions) ? order_rank_names(profile, &functions) : NULL;
   Graph graph = {.at = new_array(VertexState, functions.count + 1)};
   bool ok = ranks && graph.at;
   for (size_t i = 0; ok && i < sites->count; i++) {
-    const CallSite *site = &sites->items[i];
+    const CallGraphEdge *site = &sites->items[i];
     ok = vec_push(&graph.edges, (Edge){.from = ranks[site->caller],
                                        .to = ranks[site->callee],
                                        .weight = by_count ? site->count : site->weight});

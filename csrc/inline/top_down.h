@@ -10,11 +10,12 @@ typedef struct {
   Site site;
   uint64_t count;  // As sampled.
   uint64_t weight; // LLVM's: at least 1 for each context, but only where caller and callee both have samples.
-} CallSite;
-typedef VEC(CallSite) CallSites;
+} CallGraphEdge;
+typedef VEC(CallGraphEdge) CallGraphEdges;
 
 // Appends each function of the trie once. Edges that weigh less than `lightest` are ignored.
 // An edge weighs as in LLVM, or with `by_count` its sites' counts.
-bool top_down_order(const Profile *profile, const CallSites *sites, uint64_t lightest, bool by_count, NameIds *out);
+bool top_down_order(const Profile *profile, const CallGraphEdges *sites, uint64_t lightest, bool by_count,
+                    NameIds *out);
 
 #endif

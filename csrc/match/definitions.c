@@ -61,7 +61,7 @@ static int compare_definitions(const void *left, const void *right) {
   return a->binary != b->binary ? COMPARE(a->binary, b->binary) : COMPARE(a->module, b->module);
 }
 
-static bool index_by_name(Definitions *out, const Match *match) {
+static bool index_by_name(Definitions *out, const BinaryMatch *match) {
   DefinedName *by_function = new_array(DefinedName, match->catalog.functions.count);
   if (!by_function)
     return false;
@@ -87,7 +87,7 @@ static bool index_by_name(Definitions *out, const Match *match) {
   return true;
 }
 
-bool definitions_build(Definitions *out, const Match *match, size_t name_limit, Error *error) {
+bool definitions_build(Definitions *out, const BinaryMatch *match, size_t name_limit, Error *error) {
   const Catalog *catalog = &match->catalog;
   *out = (Definitions){.names = new_array(DefinedName, name_limit), .name_limit = name_limit};
   if (!add_units(out, catalog, error))
@@ -116,8 +116,8 @@ const Definition *definitions_home(const Definitions *definitions, NameId functi
   return name.count ? &definitions->list.items[name.first] : NULL;
 }
 
-static Reach reach_from(const Definitions *definitions, const Definition *root, DefinedName callee) {
-  Reach reach = REACH_OTHER_BINARY;
+static CalleeReach reach_from(const Definitions *definitions, const Definition *root, DefinedName callee) {
+  CalleeReach reach = REACH_OTHER_BINARY;
   for (uint32_t i = callee.first; i < callee.first + callee.count; i++) {
     const Definition *definition = &definitions->list.items[i];
     if (definition->binary != root->binary)
@@ -129,13 +129,13 @@ static Reach reach_from(const Definitions *definitions, const Definition *root, 
   return reach;
 }
 
-Reach definitions_reach(const Definitions *definitions, NameId root, NameId callee) {
+CalleeReach definitions_reach(const Definitions *definitions, NameId root, NameId callee) {
   const Definition *home = definitions_home(definitions, root);
   DefinedName from = name_at(definitions, root), to = name_at(definitions, callee);
   if (!home || !to.count)
     return home && to.is_imported ? REACH_OTHER_BINARY : REACH_UNKNOWN;
   // Only the copies that the linker keeps will run. A function that was inlined everywhere may get one in any module.
-  Reach reach = reach_from(definitions, home, to);
+  CalleeReach reach = reach_from(definitions, home, to);
   for (uint32_t i = from.first; i < from.first + from.count; i++) {
     const Definition *other = &definitions->list.items[i];
     if (other != home && other->is_linked == home->is_linked && reach_from(definitions, other, to) != reach)

@@ -12,7 +12,7 @@ typedef enum {
   REACH_SOME_MODULES, // In some of those.
   REACH_OTHER_MODULE, // In none of those, but in their binary.
   REACH_OTHER_BINARY, // In another binary, which need not be one of those given.
-} Reach;
+} CalleeReach;
 
 typedef struct {
   FunctionId function;
@@ -34,10 +34,10 @@ typedef struct {
 } Definitions;
 
 // Free `out` even after a failure.
-bool definitions_build(Definitions *out, const Match *match, size_t name_limit, Error *error);
+bool definitions_build(Definitions *out, const BinaryMatch *match, size_t name_limit, Error *error);
 void definitions_free(Definitions *definitions);
 
-Reach definitions_reach(const Definitions *definitions, NameId root, NameId callee);
+CalleeReach definitions_reach(const Definitions *definitions, NameId root, NameId callee);
 // The definition that the linker kept, or else any. NULL if the binaries show none.
 const Definition *definitions_home(const Definitions *definitions, NameId function);
 

@@ -9,7 +9,7 @@ static FunctionId find_function(const Catalog *catalog, const Name *name) {
 }
 
 // Each step of the catalog can bring the function of a name that had none.
-static void pair_names(Match *match, const Profile *profile) {
+static void pair_names(BinaryMatch *match, const Profile *profile) {
   for (NameId name = 1; name < names_limit(&profile->names); name++)
     if (!match->function_of[name])
       match->function_of[name] = find_function(&match->catalog, names_get(&profile->names, name));
@@ -19,7 +19,7 @@ static void pair_names(Match *match, const Profile *profile) {
   function_at(&match->catalog, NO_FUNCTION)->is_wanted = false;
 }
 
-static void survey_tree(Match *match, const Frame *frames, FrameId top) {
+static void survey_tree(BinaryMatch *match, const Frame *frames, FrameId top) {
   for (FrameId id = top; id < frames[top].end; id++) {
     MatchedFunction *matched = &match->matched[frames[id].function];
     matched->has_several_modules |= matched->module && matched->module != frames[id].module;
@@ -29,7 +29,7 @@ static void survey_tree(Match *match, const Frame *frames, FrameId top) {
   }
 }
 
-static bool survey(Match *match) {
+static bool survey(BinaryMatch *match) {
   const Catalog *catalog = &match->catalog;
   match->matched = new_array(MatchedFunction, catalog->functions.count);
   bool *surveyed = new_array(bool, catalog->dwarf_frames.count);
@@ -51,7 +51,7 @@ static bool survey(Match *match) {
   return true;
 }
 
-static bool restore_names(const Match *match, Profile *profile) {
+static bool restore_names(const BinaryMatch *match, Profile *profile) {
   for (NameId id = 1, limit = (NameId)names_limit(&profile->names); id < limit; id++) {
     const Name *name = names_get(&profile->names, id);
     if (!name->hashed || !match->function_of[id])
@@ -72,9 +72,9 @@ static bool join_paths(Binaries binaries, Text *out) {
   return ok && vec_push(out, '\0');
 }
 
-static bool take_steps(Match *match, Binaries binaries, const Profile *profile, bool all_units, bool all_trees,
+static bool take_steps(BinaryMatch *match, Binaries binaries, const Profile *profile, bool all_units, bool all_trees,
                        Error *error) {
-  *match = (Match){.function_of = new_array(FunctionId, names_limit(&profile->names))};
+  *match = (BinaryMatch){.function_of = new_array(FunctionId, names_limit(&profile->names))};
   Catalog *catalog = &match->catalog;
   if (!match->function_of || !join_paths(binaries, &match->label) || !catalog_open(catalog, binaries))
     return fail_memory(error);
@@ -89,7 +89,7 @@ static bool take_steps(Match *match, Binaries binaries, const Profile *profile, 
 }
 
 // A function whose symbol has another name than its DWARF can be in any unit.
-static bool misses_dwarf(const Match *match, const Profile *profile) {
+static bool misses_dwarf(const BinaryMatch *match, const Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     FunctionId paired = match->function_of[node_at(profile, id)->name];
     const Function *function = function_at(&match->catalog, paired);
@@ -100,7 +100,7 @@ static bool misses_dwarf(const Match *match, const Profile *profile) {
   return false;
 }
 
-bool match_build(Match *match, Binaries binaries, Profile *profile, bool all_functions, Error *error) {
+bool match_build(BinaryMatch *match, Binaries binaries, Profile *profile, bool all_functions, Error *error) {
   bool ok = take_steps(match, binaries, profile, all_functions, all_functions, error);
   if (ok && match->catalog.lacks_units && misses_dwarf(match, profile)) {
     match_free(match);
@@ -109,7 +109,7 @@ bool match_build(Match *match, Binaries binaries, Profile *profile, bool all_fun
   return ok && (restore_names(match, profile) || fail_memory(error));
 }
 
-void match_free(Match *match) {
+void match_free(BinaryMatch *match) {
   catalog_free(&match->catalog);
   vec_free(&match->label);
   free(match->function_of);

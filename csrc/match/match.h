@@ -17,16 +17,16 @@ typedef struct {
   Text label;               // The binaries' paths, for messages.
   FunctionId *function_of;  // By NameId.
   MatchedFunction *matched; // By FunctionId.
-} Match;
+} BinaryMatch;
 
 // Takes the inline trees of the profile's functions, or of all, and gives hashed names their text.
 // Free `match` even after a failure.
-bool match_build(Match *match, Binaries binaries, Profile *profile, bool all_functions, Error *error);
-void match_free(Match *match);
+bool match_build(BinaryMatch *match, Binaries binaries, Profile *profile, bool all_functions, Error *error);
+void match_free(BinaryMatch *match);
 
 // Fails if the binary is another program. Else adds notes to the profile about the binary's missing parts, the
 // functions that it lacks and those that have changed.
-bool match_check(const Match *match, Profile *profile, Error *error);
+bool mismatch_check(const BinaryMatch *match, Profile *profile, Error *error);
 
 // Whether the function's probes have changed since the node was recorded.
 static inline bool node_is_stale(const Node *node, const Function *function) {

@@ -35,7 +35,7 @@ static void tally_add(Tally *sum, const Tally *part) {
 }
 
 // Fills `all` and `stale`, both by NameId.
-static void tally_nodes(const Match *match, const Profile *profile, Tally *all, Tally *stale) {
+static void tally_nodes(const BinaryMatch *match, const Profile *profile, Tally *all, Tally *stale) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     if (!node_is_alive(node))
@@ -61,7 +61,7 @@ static size_t rank_tallies(Tally *tallies, size_t limit) {
   return count;
 }
 
-static bool gather(Findings *findings, const Match *match, const Profile *profile) {
+static bool gather(Findings *findings, const BinaryMatch *match, const Profile *profile) {
   size_t limit = names_limit(&profile->names);
   Tally *all = new_array(Tally, limit);
   findings->stale.items = new_array(Tally, limit);
@@ -102,7 +102,7 @@ static const char *advice_for(Binaries binaries) {
   return advice;
 }
 
-static bool check_same_program(const Findings *findings, const Match *match, Error *error) {
+static bool check_same_program(const Findings *findings, const BinaryMatch *match, Error *error) {
   const Tally *found = &findings->found;
   const Tally *absent = &findings->absent;
   const char *path = match->label.items;
@@ -147,7 +147,7 @@ static bool note_stale(const Findings *findings, const char *path, Notes *notes)
 }
 
 // A section that is cut between two records looks whole. Folded copies are left out: they lose their records anyway.
-static bool note_missing_records(const Match *match, Notes *notes) {
+static bool note_missing_records(const BinaryMatch *match, Notes *notes) {
   const Catalog *catalog = &match->catalog;
   size_t count = 0;
   for (size_t i = 0; i < catalog->copies.count; i++) {
@@ -162,7 +162,7 @@ static bool note_missing_records(const Match *match, Notes *notes) {
                              match->label.items, count);
 }
 
-static bool note_findings(const Findings *findings, const Match *match, Profile *profile) {
+static bool note_findings(const Findings *findings, const BinaryMatch *match, Profile *profile) {
   Notes *notes = &profile->account.notes;
   const char *path = match->label.items;
   for (size_t i = 0; i < match->catalog.binaries.count; i++)
@@ -179,7 +179,7 @@ static bool note_findings(const Findings *findings, const Match *match, Profile 
 }
 
 // The usual case, in which no samples need adding up.
-static bool all_nodes_match(const Match *match, const Profile *profile) {
+static bool all_nodes_match(const BinaryMatch *match, const Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     FunctionId function = match->function_of[node->name];
@@ -190,7 +190,7 @@ static bool all_nodes_match(const Match *match, const Profile *profile) {
   return true;
 }
 
-bool match_check(const Match *match, Profile *profile, Error *error) {
+bool mismatch_check(const BinaryMatch *match, Profile *profile, Error *error) {
   Findings findings = {0};
   bool ok = (all_nodes_match(match, profile) || gather(&findings, match, profile) || fail_memory(error)) &&
             check_same_program(&findings, match, error) &&

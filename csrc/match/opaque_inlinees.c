@@ -9,7 +9,7 @@ typedef struct {
 } AbsentCall;
 
 typedef struct {
-  const Match *match;
+  const BinaryMatch *match;
   const Profile *profile;
   VEC(AbsentCall) calls;
   bool *is_entered; // By NameId: some record of it has head samples.
@@ -17,9 +17,11 @@ typedef struct {
   bool is_flat;     // Flattening gives inlinees heads and targets, as if they were called.
 } Finder;
 
-static bool is_absent(const Match *match, NameId name) { return !match->matched[match->function_of[name]].is_present; }
+static bool is_absent(const BinaryMatch *match, NameId name) {
+  return !match->matched[match->function_of[name]].is_present;
+}
 
-static bool is_opaque(const Match *match, NameId name) {
+static bool is_opaque(const BinaryMatch *match, NameId name) {
   const Function *function = function_at(&match->catalog, match->function_of[name]);
   return function->has_symbol && !function->has_subprogram && !function->has_descriptor;
 }
@@ -91,7 +93,7 @@ static void spread(const Finder *finder, NameId *queue, bool *is_unseen) {
   }
 }
 
-bool *find_unseen_inlinees(const Match *match, const Profile *profile) {
+bool *find_unseen_inlinees(const BinaryMatch *match, const Profile *profile) {
   size_t limit = names_limit(&profile->names);
   Finder finder = {match, profile, .is_entered = new_array(bool, limit), .named_by = new_array(NodeId, limit),
                    .is_flat = true};

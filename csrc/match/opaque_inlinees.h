@@ -7,6 +7,6 @@
 
 // By NameId: whether the function is absent, and the profile has it where it could be inlined into such code. The
 // caller frees it. NULL when memory runs out.
-bool *find_unseen_inlinees(const Match *match, const Profile *profile);
+bool *find_unseen_inlinees(const BinaryMatch *match, const Profile *profile);
 
 #endif

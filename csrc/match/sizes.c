@@ -26,7 +26,7 @@ typedef struct {
   bool has_only_symbol; // No DWARF describes its out-of-line copy.
 } NameFacts;
 
-struct Sizes {
+struct BinarySizes {
   VEC(Place) places;
   Index by_caller;
   NameFacts *names;
@@ -36,7 +36,7 @@ struct Sizes {
 };
 
 typedef struct {
-  Sizes *sizes;
+  BinarySizes *sizes;
   const Catalog *catalog;
   FunctionId stand_in; // Of the functions with a size, the one with the lowest GUID.
 } Builder;
@@ -47,7 +47,7 @@ static uint64_t hash_place(PlaceId parent, Site site, FunctionId function) {
   return hash_pair((uint64_t)parent << 32 | function, site);
 }
 
-static PlaceId find_place(const Sizes *sizes, PlaceId parent, Site site, FunctionId function) {
+static PlaceId find_place(const BinarySizes *sizes, PlaceId parent, Site site, FunctionId function) {
   for (IndexProbe probe = index_probe(&sizes->by_caller, hash_place(parent, site, function)); index_next(&probe);) {
     const Place *place = &sizes->places.items[probe.id];
     if (place->parent == parent && place->function == function && place->site == site)
@@ -61,7 +61,7 @@ static uint64_t guid_at(const Builder *builder, FunctionId function) {
 }
 
 static PlaceId add_place(Builder *builder, PlaceId parent, Site site, FunctionId function) {
-  Sizes *sizes = builder->sizes;
+  BinarySizes *sizes = builder->sizes;
   PlaceId id = find_place(sizes, parent, site, function);
   if (id)
     return id;
@@ -133,13 +133,13 @@ static bool visit_sized_frames(Builder *builder, FrameVisitor *visit) {
 }
 
 // Every path ends in a size.
-static uint64_t first_size_below(const Sizes *sizes, PlaceId id) {
+static uint64_t first_size_below(const BinarySizes *sizes, PlaceId id) {
   while (!sizes->places.items[id].bytes_plus_one)
     id = sizes->places.items[id].lowest_child;
   return sizes->places.items[id].bytes_plus_one - 1;
 }
 
-static NameFacts facts_for(const Match *match, FunctionId id) {
+static NameFacts facts_for(const BinaryMatch *match, FunctionId id) {
   const Function *function = function_at(&match->catalog, id);
   const MatchedFunction *matched = &match->matched[id];
   FunctionFacts facts = {
@@ -152,7 +152,7 @@ static NameFacts facts_for(const Match *match, FunctionId id) {
   return (NameFacts){facts, id, facts.symbol_bytes && !function->has_subprogram};
 }
 
-static bool fill(Sizes *sizes, const Match *match) {
+static bool fill(BinarySizes *sizes, const BinaryMatch *match) {
   sizes->names = new_array(NameFacts, sizes->name_limit);
   Builder builder = {.sizes = sizes, .catalog = &match->catalog};
   if (!sizes->names || !vec_push(&sizes->places, (Place){0}) || !visit_sized_frames(&builder, consider_stand_in) ||
@@ -185,7 +185,7 @@ static bool note_build(const Binary *binary, Profile *profile) {
                                       : "without probes, but the profile has them");
 }
 
-static bool note_limits(const Sizes *sizes, const Match *match, Profile *profile) {
+static bool note_limits(const BinarySizes *sizes, const BinaryMatch *match, Profile *profile) {
   bool has_dwarf = false;
   for (size_t i = 0; i < match->catalog.binaries.count; i++) {
     has_dwarf |= match->catalog.binaries.items[i]->has_dwarf;
@@ -199,15 +199,15 @@ static bool note_limits(const Sizes *sizes, const Match *match, Profile *profile
                    match->label.items, count, count == 1 ? "it" : "them");
 }
 
-Sizes *sizes_build(Binaries binaries, Profile *profile, Error *error) {
-  Sizes *sizes = calloc(1, sizeof *sizes);
+BinarySizes *sizes_build(Binaries binaries, Profile *profile, Error *error) {
+  BinarySizes *sizes = calloc(1, sizeof *sizes);
   if (!sizes) {
     (void)fail_memory(error);
     return NULL;
   }
   sizes->name_limit = names_limit(&profile->names);
-  Match match;
-  bool ok = match_build(&match, binaries, profile, false, error) && match_check(&match, profile, error) &&
+  BinaryMatch match;
+  bool ok = match_build(&match, binaries, profile, false, error) && mismatch_check(&match, profile, error) &&
             ((fill(sizes, &match) && note_limits(sizes, &match, profile)) || fail_memory(error));
   match_free(&match);
   if (ok)
@@ -217,11 +217,11 @@ Sizes *sizes_build(Binaries binaries, Profile *profile, Error *error) {
 }
 
 // Entry 0 is empty, and stands for the names that were added to the profile later.
-static const NameFacts *facts_of(const Sizes *sizes, NameId name) {
+static const NameFacts *facts_of(const BinarySizes *sizes, NameId name) {
   return &sizes->names[name < sizes->name_limit ? name : NO_NAME];
 }
 
-ContextSize sizes_of_context(const Sizes *sizes, const Profile *profile, NodeId id) {
+ContextSize sizes_of_context(const BinarySizes *sizes, const Profile *profile, NodeId id) {
   const NameFacts *callee = facts_of(sizes, node_at(profile, id)->name);
   PlaceId reached = TOP;
   PlaceId sized = NO_PLACE;
@@ -244,9 +244,9 @@ ContextSize sizes_of_context(const Sizes *sizes, const Profile *profile, NodeId 
   return callee->has_only_symbol ? (ContextSize){callee->facts.symbol_bytes, SIZE_FROM_SYMBOL} : sizes->stand_in;
 }
 
-FunctionFacts sizes_of_function(const Sizes *sizes, NameId name) { return facts_of(sizes, name)->facts; }
+FunctionFacts sizes_of_function(const BinarySizes *sizes, NameId name) { return facts_of(sizes, name)->facts; }
 
-void sizes_free(Sizes *sizes) {
+void sizes_free(BinarySizes *sizes) {
   if (!sizes)
     return;
   vec_free(&sizes->places);

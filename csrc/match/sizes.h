@@ -5,7 +5,7 @@
 #include "binary/binary.h"
 #include "profile/profile.h"
 
-typedef struct Sizes Sizes;
+typedef struct BinarySizes BinarySizes;
 
 typedef enum {
   SIZE_FROM_CONTEXT,  // The callee's bytes where it was inlined along (the inner part of) this context.
@@ -30,10 +30,10 @@ typedef struct {
 
 // Gives hashed names their text, and adds notes to the profile about stale checksums and missing debug information.
 // Fails if the binaries are not the profiled ones. The result does not refer to them.
-Sizes *sizes_build(Binaries binaries, Profile *profile, Error *error);
+BinarySizes *sizes_build(Binaries binaries, Profile *profile, Error *error);
 // Sizes the node by its present path.
-ContextSize sizes_of_context(const Sizes *sizes, const Profile *profile, NodeId id);
-FunctionFacts sizes_of_function(const Sizes *sizes, NameId name);
-void sizes_free(Sizes *sizes);
+ContextSize sizes_of_context(const BinarySizes *sizes, const Profile *profile, NodeId id);
+FunctionFacts sizes_of_function(const BinarySizes *sizes, NameId name);
+void sizes_free(BinarySizes *sizes);
 
 #endif

@@ -250,14 +250,14 @@ static bool describe_name(Reader *r, NameId name, FunctionId id) {
   return (!file || facts->naming_file) && name_files(callee, &facts->function);
 }
 
-static bool describe_names(Reader *r, const Match *match) {
+static bool describe_names(Reader *r, const BinaryMatch *match) {
   for (NameId name = 1; name < r->calls->name_limit; name++)
     if (match->function_of[name] && !describe_name(r, name, match->function_of[name]))
       return false;
   return true;
 }
 
-static bool fill(SourceCalls *calls, const Match *match, Error *error) {
+static bool fill(SourceCalls *calls, const BinaryMatch *match, Error *error) {
   Reader r = {.calls = calls, .catalog = &match->catalog};
   calls->has_lines = match->catalog.copies.count;
   r.callees = new_array(Callee, match->catalog.functions.count);
@@ -280,7 +280,7 @@ SourceCalls *source_calls_build(Binaries binaries, Profile *profile, Error *erro
   calls->probe_based = profile->probe_based;
   calls->name_limit = names_limit(&profile->names);
   calls->names = new_array(NameFacts, calls->name_limit);
-  Match match = {0};
+  BinaryMatch match = {0};
   bool ok = (calls->names || fail_memory(error)) && match_build(&match, binaries, profile, false, error) &&
             fill(calls, &match, error);
   match_free(&match);
@@ -366,7 +366,7 @@ CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, N
   return call->is_indirect && !is_named ? CALL_INDIRECT : CALL_DIRECT;
 }
 
-Reach source_calls_reach(const SourceCalls *calls, NameId root, NameId callee) {
+CalleeReach source_calls_reach(const SourceCalls *calls, NameId root, NameId callee) {
   return definitions_reach(&calls->definitions, root, callee);
 }
 

@@ -39,7 +39,7 @@ typedef struct {
 } LikelyLines;
 LikelyLines source_calls_likely_lines(const SourceCalls *calls, NameId caller, Site site, NameId callee);
 CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, NameId callee);
-Reach source_calls_reach(const SourceCalls *calls, NameId root, NameId callee);
+CalleeReach source_calls_reach(const SourceCalls *calls, NameId root, NameId callee);
 // NULL if the binaries do not have the function.
 const SourceFunction *source_calls_function(const SourceCalls *calls, NameId function);
 // The source file after which ThinLTO can be made to name a static function; NULL for any other.

@@ -6,7 +6,7 @@ static bool is_defined(const Function *function) {
   return !function->is_imported || function->has_symbol || function->has_descriptor || function->has_subprogram;
 }
 
-bool symbol_list_add(Profile *profile, Binaries binaries, Error *error) {
+bool match_add_symbol_list(Profile *profile, Binaries binaries, Error *error) {
   // Probes describe every function that was compiled, which spares reading all of the DWARF.
   bool needs_dwarf = false;
   for (size_t i = 0; i < binaries.count; i++)

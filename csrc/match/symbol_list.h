@@ -6,6 +6,6 @@
 #include "profile/profile.h"
 
 // Adds every function that the binaries define, those that they only have inlined too.
-bool symbol_list_add(Profile *profile, Binaries binaries, Error *error);
+bool match_add_symbol_list(Profile *profile, Binaries binaries, Error *error);
 
 #endif

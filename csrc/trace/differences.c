@@ -16,14 +16,14 @@ static bool runs_differ(const Traces *traces, NodeId id) {
 }
 
 // `places` gives each node's place in `out`, counted from 1. Returns the number of turns that it gave.
-static uint32_t take_shown_counts(const Traces *traces, const uint32_t *places, Differences *out) {
+static uint32_t take_shown_counts(const Traces *traces, const uint32_t *places, RunDifferences *out) {
   uint32_t turns = 0;
   for (size_t i = 0; i < traces->count; i++) {
     for (uint32_t number = 1; number <= traces->items[i]->decisions.count; number++) {
       const Decision *decision = trace_decision(traces->items[i], number);
       if (!places[decision->node])
         continue;
-      Difference *difference = &out->list.items[places[decision->node] - 1];
+      RunDifference *difference = &out->list.items[places[decision->node] - 1];
       difference->count = difference->turn ? count_min(difference->count, decision->count) : decision->count;
       difference->turn = difference->turn ? difference->turn : ++turns;
     }
@@ -31,7 +31,7 @@ static uint32_t take_shown_counts(const Traces *traces, const uint32_t *places, 
   return turns;
 }
 
-static bool list_contexts(const Traces *traces, const Profile *input, const uint64_t *entries, Differences *out) {
+static bool list_contexts(const Traces *traces, const Profile *input, const uint64_t *entries, RunDifferences *out) {
   Ranking all = {0};
   uint32_t *places = new_array(uint32_t, input->nodes.count);
   bool ok = places && rank_all(input, &all);
@@ -39,13 +39,13 @@ static bool list_contexts(const Traces *traces, const Profile *input, const uint
     RankedNode item = all.items[i];
     if (!runs_differ(traces, item.id))
       continue;
-    ok = vec_push(&out->list, (Difference){.count = entries[item.id], .id = item.id, .depth = item.depth});
+    ok = vec_push(&out->list, (RunDifference){.count = entries[item.id], .id = item.id, .depth = item.depth});
     places[item.id] = (uint32_t)out->list.count;
   }
   uint32_t turns = ok && out->list.count ? take_shown_counts(traces, places, out) : 0;
   size_t kept = 0;
   for (size_t i = 0; i < out->list.count; i++) {
-    Difference difference = out->list.items[i];
+    RunDifference difference = out->list.items[i];
     if (!difference.turn && node_has_record(node_at(input, difference.id)))
       difference.turn = ++turns;
     if (difference.turn)
@@ -58,7 +58,7 @@ static bool list_contexts(const Traces *traces, const Profile *input, const uint
 }
 
 static int compare_differences(const void *left, const void *right) {
-  const Difference *a = left, *b = right;
+  const RunDifference *a = left, *b = right;
   return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->turn, b->turn);
 }
 
@@ -76,7 +76,7 @@ static bool share_deciders(const Traces *traces, NodeId a, NodeId b) {
   return true;
 }
 
-static bool keep_first_of_each_call(const Traces *traces, const uint64_t *entries, Differences *out) {
+static bool keep_first_of_each_call(const Traces *traces, const uint64_t *entries, RunDifferences *out) {
   Index seen = {0};
   uint32_t kept = 0;
   bool ok = true;
@@ -90,7 +90,7 @@ static bool keep_first_of_each_call(const Traces *traces, const uint64_t *entrie
       out->ranks[id] = kept;
       ok = index_add(&seen, hash, id);
     }
-    Difference *first = &out->list.items[out->ranks[id] - 1];
+    RunDifference *first = &out->list.items[out->ranks[id] - 1];
     if (!first->contexts++ || entries[id] > entries[first->hottest])
       first->hottest = id;
   }
@@ -99,7 +99,7 @@ static bool keep_first_of_each_call(const Traces *traces, const uint64_t *entrie
   return ok;
 }
 
-bool find_differences(const Traces *traces, const Profile *input, const uint64_t *entries, Differences *out) {
+bool differences_find(const Traces *traces, const Profile *input, const uint64_t *entries, RunDifferences *out) {
   out->ranks = new_array(uint32_t, input->nodes.count);
   if (!out->ranks || !list_contexts(traces, input, entries, out))
     return false;
@@ -107,8 +107,8 @@ bool find_differences(const Traces *traces, const Profile *input, const uint64_t
   return keep_first_of_each_call(traces, entries, out);
 }
 
-void differences_free(Differences *differences) {
+void differences_free(RunDifferences *differences) {
   vec_free(&differences->list);
   free(differences->ranks);
-  *differences = (Differences){0};
+  *differences = (RunDifferences){0};
 }

@@ -27,7 +27,7 @@ static CallGroup group_of(const Trace *trace, NodeId id) {
   };
 }
 
-static void add_member(CallGroup *group, Member member, const uint64_t *entries) {
+static void add_member(CallGroup *group, GroupMember member, const uint64_t *entries) {
   if (!group->decision)
     group->count = count_sum(group->count, entries[member.id]);
   size_t at = count_min(group->contexts++, HOTTEST_MEMBERS);
@@ -38,10 +38,10 @@ static void add_member(CallGroup *group, Member member, const uint64_t *entries)
     group->hottest[at] = member;
 }
 
-static Member member_below(const Trace *trace, Member caller, NodeId id) {
+static GroupMember member_below(const Trace *trace, GroupMember caller, NodeId id) {
   // A gap cuts nothing off if it was folded into a call that was then inlined.
   bool is_cut = caller.depth > 1 && !fate_is_marked(trace->nodes[caller.id].call_fate);
-  return (Member){id, is_cut ? caller.id : caller.cut, caller.depth + 1, is_cut ? caller.depth : caller.cut_depth};
+  return (GroupMember){id, is_cut ? caller.id : caller.cut, caller.depth + 1, is_cut ? caller.depth : caller.cut_depth};
 }
 
 static int compare_groups(const void *left, const void *right) {
@@ -63,17 +63,17 @@ static bool rank_groups(CallGroups *calls, size_t node_count) {
   return true;
 }
 
-bool group_calls(const Trace *trace, const Profile *input, const uint64_t *entries, const Selection *selection,
-                 CallGroups *out) {
+bool call_groups_build(const Trace *trace, const Profile *input, const uint64_t *entries,
+                       const ContextSelection *selection, CallGroups *out) {
   Ranking all = {0};
-  VEC(Member) path = {0}; // From the root to the context in hand.
-  Map places = {0};       // In `out`, counted from 1, by decider and fate.
+  VEC(GroupMember) path = {0}; // From the root to the context in hand.
+  Map places = {0};            // In `out`, counted from 1, by decider and fate.
   out->ranks = new_array(uint32_t, trace->node_count);
-  bool ok = out->ranks && rank_all(input, &all) && vec_push(&path, (Member){.id = ROOT});
+  bool ok = out->ranks && rank_all(input, &all) && vec_push(&path, (GroupMember){.id = ROOT});
   for (uint32_t i = 0; ok && i < all.count; i++) {
     NodeId id = all.items[i].id;
     path.count = all.items[i].depth;
-    Member member = member_below(trace, vec_last(&path), id);
+    GroupMember member = member_below(trace, vec_last(&path), id);
     ok = vec_push(&path, member) && map_reserve(&places, 1) && vec_reserve(&out->groups, 1);
     if (!ok || !selection_has_node(selection, id))
       continue;

@@ -12,16 +12,16 @@ enum { HOTTEST_MEMBERS = 3 };
 typedef struct {
   NodeId id, cut; // `cut` is the nearest call above it that was not inlined, or NO_NODE.
   uint32_t depth, cut_depth;
-} Member;
+} GroupMember;
 
 typedef struct {
-  uint64_t count;                  // What the policy saw, or else the sum of its contexts' entries.
-  double size;                     // What the policy saw, or else as measured. Only with `has_size`.
-  Member hottest[HOTTEST_MEMBERS]; // By falling entry.
-  uint32_t contexts;               // How many it stands for.
-  uint32_t decision;               // Its number in the trace; 0 if the policy was not asked.
-  uint32_t first;                  // Its place, from 1, when the groups are in the order of their first contexts.
-  NameId root;                     // The function being grown when it was asked about, or whose budget ran out.
+  uint64_t count;                       // What the policy saw, or else the sum of its contexts' entries.
+  double size;                          // What the policy saw, or else as measured. Only with `has_size`.
+  GroupMember hottest[HOTTEST_MEMBERS]; // By falling entry.
+  uint32_t contexts;                    // How many it stands for.
+  uint32_t decision;                    // Its number in the trace; 0 if the policy was not asked.
+  uint32_t first;                       // Its place, from 1, when the groups are in the order of their first contexts.
+  NameId root;                          // The function being grown when it was asked about, or whose budget ran out.
   Fate fate;
   uint8_t size_from;
   bool has_size;
@@ -34,8 +34,8 @@ typedef struct {
 
 // Fills an empty `out` from the selected contexts, hottest first; ties fall in context order. `entries` is from
 // entry_count_all. Fails only when memory runs out.
-bool group_calls(const Trace *trace, const Profile *input, const uint64_t *entries, const Selection *selection,
-                 CallGroups *out);
+bool call_groups_build(const Trace *trace, const Profile *input, const uint64_t *entries,
+                       const ContextSelection *selection, CallGroups *out);
 void call_groups_free(CallGroups *calls);
 
 #endif

@@ -8,7 +8,7 @@ static bool calls_at(const FramePattern *frame, const Node *callee) {
   return length == strlen(frame->site) && memcmp(site, frame->site, length) == 0;
 }
 
-static bool ends_in_frames(const Selection *selection, const Profile *profile, NodeId id) {
+static bool ends_in_frames(const ContextSelection *selection, const Profile *profile, NodeId id) {
   const Node *callee = NULL;
   for (size_t i = selection->frames.count; i--;) {
     const FramePattern *frame = &selection->frames.items[i];
@@ -21,7 +21,7 @@ static bool ends_in_frames(const Selection *selection, const Profile *profile, N
   return true;
 }
 
-bool selection_match(Selection *selection, const Profile *profile) {
+bool selection_match(ContextSelection *selection, const Profile *profile) {
   selection->nodes = new_array(bool, profile->nodes.count);
   selection->callees = new_array(bool, names_limit(&profile->names));
   if (!selection->nodes || !selection->callees)
@@ -32,11 +32,11 @@ bool selection_match(Selection *selection, const Profile *profile) {
   return true;
 }
 
-void selection_free(Selection *selection) {
+void selection_free(ContextSelection *selection) {
   for (size_t i = 0; i < selection->frames.count; i++)
     map_free(&selection->frames.items[i].names);
   vec_free(&selection->frames);
   free(selection->nodes);
   free(selection->callees);
-  *selection = (Selection){0};
+  *selection = (ContextSelection){0};
 }

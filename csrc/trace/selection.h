@@ -15,17 +15,17 @@ typedef struct {
   VEC(FramePattern) frames; // Outermost first.
   bool *nodes;              // By NodeId.
   bool *callees;            // By NameId.
-} Selection;
+} ContextSelection;
 
 // Fills in `nodes` and `callees` from `frames`. Fails only when memory runs out.
-bool selection_match(Selection *selection, const Profile *profile);
-void selection_free(Selection *selection);
+bool selection_match(ContextSelection *selection, const Profile *profile);
+void selection_free(ContextSelection *selection);
 
-static inline bool selection_has_node(const Selection *selection, NodeId id) {
+static inline bool selection_has_node(const ContextSelection *selection, NodeId id) {
   return !selection->nodes || selection->nodes[id];
 }
 
-static inline bool selection_has_callee(const Selection *selection, NameId name) {
+static inline bool selection_has_callee(const ContextSelection *selection, NameId name) {
   return !selection->callees || selection->callees[name];
 }
 

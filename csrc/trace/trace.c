@@ -6,7 +6,7 @@ bool trace_open(Trace *trace, const Profile *input) {
   return nodes;
 }
 
-bool trace_add(Trace *trace, const Call *call) {
+bool trace_add(Trace *trace, const InlineCandidate *call) {
   Decision decision = {call->count, call->size, call->node, call->root, call->depth, call->size_from, call->gap};
   if (!vec_push(&trace->decisions, decision))
     return false;

@@ -33,7 +33,7 @@ typedef struct {
 } Trace;
 
 bool trace_open(Trace *trace, const Profile *input);
-bool trace_add(Trace *trace, const Call *call);
+bool trace_add(Trace *trace, const InlineCandidate *call);
 // Takes the fates from a finished run, which the trace can then outlive.
 void trace_finish(Trace *trace, const Profile *input, const Engine *engine);
 void trace_free(Trace *trace);

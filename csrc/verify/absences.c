@@ -10,7 +10,7 @@ typedef struct {
 } Missing;
 
 typedef struct {
-  const Match *match;
+  const BinaryMatch *match;
   const Profile *profile;
   Missing *names; // By NameId.
 } Search;
@@ -130,7 +130,7 @@ static void sum_up(const Search *s, Absences *out) {
   }
 }
 
-bool absences_explain(const Match *match, const Profile *profile, const ProfiledCalls *calls, Absences *out) {
+bool absences_explain(const BinaryMatch *match, const Profile *profile, const ProfiledCalls *calls, Absences *out) {
   size_t limit = names_limit(&profile->names);
   *out = (Absences){.is_elsewhere = new_array(bool, limit)};
   Search s = {match, profile, new_array(Missing, limit)};

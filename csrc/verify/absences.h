@@ -28,7 +28,7 @@ typedef struct {
 } Absences;
 
 // Fails only when memory runs out. Free `out` even then.
-bool absences_explain(const Match *match, const Profile *profile, const ProfiledCalls *calls, Absences *out);
+bool absences_explain(const BinaryMatch *match, const Profile *profile, const ProfiledCalls *calls, Absences *out);
 void absences_free(Absences *absences);
 
 #endif

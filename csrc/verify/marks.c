@@ -140,7 +140,7 @@ static int compare_refusals(const void *left, const void *right) {
 // An inlinee belongs to the module of the outermost function, once it is inlined there.
 static MarkKind kind_of(const Judge *j, NodeId id) {
   const Node *node = node_at(j->profile, id);
-  const Match *match = j->rebuilt->match;
+  const BinaryMatch *match = j->rebuilt->match;
   FunctionId function = rebuilt_function_of(j->rebuilt, id);
   if ((node->attributes & ATTRIBUTE_DUPLICATED) &&
       outcomes_of_call(j->outcomes, j->placed->homes[node->parent], node->site, function).is_indirect)

@@ -195,7 +195,7 @@ static uint64_t count_unsorted_calls(Survey *s, const Landmarks *at) {
   return count;
 }
 
-static bool survey_binary(Survey *s, Binary *binary, Placement *out, Error *error) {
+static bool survey_binary(Survey *s, Binary *binary, CodePlacement *out, Error *error) {
   // BOLT has moved the code by a profile of its own.
   if (elf_file_section(&binary->file, ".note.bolt_info", NULL))
     return true;
@@ -218,7 +218,7 @@ static bool find_hot_threshold(Profile *profile, double *out) {
   return true;
 }
 
-bool placements_survey(const Rebuilt *rebuilt, Placement *out, Error *error) {
+bool placements_survey(const Rebuilt *rebuilt, CodePlacement *out, Error *error) {
   const Catalog *catalog = &rebuilt->match->catalog;
   Survey s = {.rebuilt = rebuilt, .heats = new_array(Heat, catalog->functions.count)};
   bool ok = (s.heats && find_hot_threshold(rebuilt->profile, &s.hot) && annotation_open(&s.annotation, rebuilt) &&

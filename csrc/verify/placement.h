@@ -15,9 +15,9 @@ typedef struct {
   uint64_t hot_among_cold;  // Functions that clang would call hot, and that are in the plain `.text` of their object.
   uint64_t calls_unsorted;  // Calls with counts, whose functions lld has left where they were.
   Jumps jumps;
-} Placement;
+} CodePlacement;
 
 // `out` has a zeroed entry for each binary.
-bool placements_survey(const Rebuilt *rebuilt, Placement *out, Error *error);
+bool placements_survey(const Rebuilt *rebuilt, CodePlacement *out, Error *error);
 
 #endif

@@ -42,7 +42,7 @@ static void locate_functions(Rebuilt *rebuilt) {
 
 // Probes give static functions a suffix. The compiler looks them up without it in a profile that has no such names.
 static void pair_unique_names(Rebuilt *rebuilt) {
-  Match *match = rebuilt->match;
+  BinaryMatch *match = rebuilt->match;
   for (FunctionId id = 1; id < match->catalog.functions.count; id++) {
     const Function *function = function_at(&match->catalog, id);
     const char *suffix =
@@ -187,7 +187,7 @@ void rebuilt_settle_calls(Rebuilt *rebuilt) {
   rebuilt->calls.count = kept;
 }
 
-bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error) {
+bool rebuilt_open(Rebuilt *rebuilt, BinaryMatch *match, Profile *profile, Error *error) {
   Binaries binaries = match->catalog.binaries;
   *rebuilt = (Rebuilt){.match = match,
                        .profile = profile,

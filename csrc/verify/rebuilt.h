@@ -45,7 +45,7 @@ typedef struct {
 } FunctionUse;
 
 typedef struct {
-  Match *match;
+  BinaryMatch *match;
   Profile *profile;
   Paths paths;
   Plt *stubs;               // By binary.
@@ -60,7 +60,7 @@ typedef struct {
 } Rebuilt;
 
 // Opening can pair more of the profile's names. Free `rebuilt` even after a failure of either step.
-bool rebuilt_open(Rebuilt *rebuilt, Match *match, Profile *profile, Error *error);
+bool rebuilt_open(Rebuilt *rebuilt, BinaryMatch *match, Profile *profile, Error *error);
 bool rebuilt_read(Rebuilt *rebuilt, Error *error);
 void rebuilt_free(Rebuilt *rebuilt);
 // Gives a function with no code to a name that has none. The Match's `matched` does not cover it.

@@ -200,14 +200,14 @@ static bool check_binaries(const Rebuilt *rebuilt, Error *error) {
 
 // A binary that lacks most of the profile's functions is taken for another program, unless their absence has a reason.
 static bool check_program(const Rebuilt *rebuilt, const Absences *absences, Error *error) {
-  return match_check(rebuilt->match, rebuilt->profile, error) || (absences->are_explained && !error->out_of_memory);
+  return mismatch_check(rebuilt->match, rebuilt->profile, error) || (absences->are_explained && !error->out_of_memory);
 }
 
 bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error) {
-  *out = (Verdict){.placements = new_array(Placement, binaries.count)};
+  *out = (Verdict){.placements = new_array(CodePlacement, binaries.count)};
   if (!out->placements)
     return fail_memory(error);
-  Match match;
+  BinaryMatch match;
   Rebuilt rebuilt = {0};
   ProfiledCalls profiled = {0};
   bool ok = match_build(&match, binaries, profile, true, error) && rebuilt_open(&rebuilt, &match, profile, error) &&

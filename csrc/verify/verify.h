@@ -30,7 +30,7 @@ typedef struct {
   uint64_t samples, stale_samples;
   VEC(StaleFunction) stale; // Hottest first.
   Absences absences;
-  Placement *placements; // By binary.
+  CodePlacement *placements; // By binary.
   bool inlines_nothing;
   CallOutcome *answers; // By the NodeId of a question.
 } Verdict;
