@@ -1,25 +1,23 @@
 #include "format/decode.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "format/wire.h"
 #include "profile/summary.h"
 
 // The fewest bytes that each item can take.
 enum { CUTOFF_BYTES = 3, LINE_BYTES = 4, NAMED_COUNT_BYTES = 2, INLINEE_BYTES = 6, VTABLE_SITE_BYTES = 3 };
 
 // A selective load reads a little after each jump. A long run is read in steps that stay in the processor's cache.
-enum { LEAST_STEP_BYTES = 256, MOST_STEP_BYTES = 128 << 10, FAR_BYTES = 16 << 10 };
+enum { MIN_STEP_BYTES = 256, MAX_STEP_BYTES = 128 << 10, FAR_SEEK_BYTES = 16 << 10 };
 
-Decoder decoder_new(Reader *reader) {
-  Decoder decoder = {.reader = reader, .profile = reader->profile};
-  decoder_hold(&decoder, "file", 0, reader->input->file_size);
+ProfileDecoder decoder_new(ProfileReader *reader) {
+  ProfileDecoder decoder = {.reader = reader, .profile = reader->profile};
+  decoder_begin_part(&decoder, "file", 0, reader->input->file_size);
   return decoder;
 }
 
-void decoder_free(Decoder *decoder) {
+void decoder_free(ProfileDecoder *decoder) {
   free(decoder->inflated);
   vec_free(&decoder->window);
   vec_free(&decoder->names);
@@ -28,42 +26,42 @@ void decoder_free(Decoder *decoder) {
   vec_free(&decoder->open);
 }
 
-static void drop_window(Decoder *decoder, size_t position) {
+static void drop_window(ProfileDecoder *decoder, size_t position) {
   decoder->at = decoder->end = (const uint8_t *)"";
   decoder->beyond = decoder->failed ? 0 : decoder->size - position;
 }
 
-void decoder_hold(Decoder *decoder, const char *part, size_t offset, size_t size) {
+void decoder_begin_part(ProfileDecoder *decoder, const char *part, size_t offset, size_t size) {
   decoder->part = part;
   decoder->offset = offset;
-  decoder_hold_inflated(decoder, NULL, size);
+  decoder_use_inflated(decoder, NULL, size);
 }
 
-void decoder_hold_inflated(Decoder *decoder, uint8_t *bytes, size_t size) {
+void decoder_use_inflated(ProfileDecoder *decoder, uint8_t *bytes, size_t size) {
   free(decoder->inflated);
   decoder->inflated = bytes;
   decoder->size = size;
-  decoder->step = LEAST_STEP_BYTES;
+  decoder->step = MIN_STEP_BYTES;
   drop_window(decoder, 0);
 }
 
-void decoder_seek(Decoder *decoder, size_t position) {
+void decoder_seek(ProfileDecoder *decoder, size_t position) {
   size_t distance = position - decoder_position(decoder);
-  if (distance <= decoder_at_hand(decoder)) {
+  if (distance <= decoder_buffered(decoder)) {
     decoder->at += distance;
     return;
   }
-  if (distance > FAR_BYTES)
-    decoder->step = LEAST_STEP_BYTES;
+  if (distance > FAR_SEEK_BYTES)
+    decoder->step = MIN_STEP_BYTES;
   drop_window(decoder, position);
 }
 
-void decoder_move_window(Decoder *decoder, size_t size) {
-  Reader *reader = decoder->reader;
+void decoder_move_window(ProfileDecoder *decoder, size_t size) {
+  ProfileReader *reader = decoder->reader;
   size_t position = decoder_position(decoder);
   size = count_min(count_max(size, decoder->step), decoder_left(decoder));
-  decoder->step = count_min(2 * decoder->step, MOST_STEP_BYTES);
-  decoder->bytes_read += decoder->inflated ? 0 : size - decoder_at_hand(decoder);
+  decoder->step = count_min(2 * decoder->step, MAX_STEP_BYTES);
+  decoder->bytes_read += decoder->inflated ? 0 : size - decoder_buffered(decoder);
   drop_window(decoder, position);
   const uint8_t *bytes = decoder->inflated ? decoder->inflated + position : NULL;
   if (!bytes) {
@@ -72,7 +70,7 @@ void decoder_move_window(Decoder *decoder, size_t size) {
                                               reader->error)))
       return;
     bytes = decoder->window.items;
-    if (decoder->step == MOST_STEP_BYTES)
+    if (decoder->step == MAX_STEP_BYTES)
       progress_report(reader->options->progress, decoder->bytes_read, reader->input->file_size);
   }
   decoder->at = bytes;
@@ -80,18 +78,18 @@ void decoder_move_window(Decoder *decoder, size_t size) {
   decoder->beyond -= size;
 }
 
-bool decoder_check(Decoder *decoder, bool ok) {
+bool decoder_check(ProfileDecoder *decoder, bool ok) {
   decoder->failed |= !ok;
   if (decoder->failed)
     drop_window(decoder, decoder->size);
   return !decoder->failed;
 }
 
-bool decoder_check_memory(Decoder *decoder, bool ok) {
+bool decoder_check_memory(ProfileDecoder *decoder, bool ok) {
   return decoder_check(decoder, ok || decoder->failed || fail_memory(decoder->reader->error));
 }
 
-void decoder_fail(Decoder *decoder, const char *format, ...) {
+void decoder_fail(ProfileDecoder *decoder, const char *format, ...) {
   if (decoder->failed)
     return;
   char problem[sizeof(Error)];
@@ -109,7 +107,7 @@ void decoder_fail(Decoder *decoder, const char *format, ...) {
   decoder_check(decoder, false);
 }
 
-uint64_t decode_long_number(Decoder *decoder) {
+uint64_t decode_uleb_slow(ProfileDecoder *decoder) {
   uint64_t value;
   decoder_fetch(decoder, ULEB_MAX_BYTES);
   if (uleb_read(&decoder->at, decoder->end, &value))
@@ -121,16 +119,16 @@ uint64_t decode_long_number(Decoder *decoder) {
   return 0;
 }
 
-TableName decode_string(Decoder *decoder) {
-  for (size_t wanted = 1;; wanted = 2 * decoder_at_hand(decoder)) {
+TableName decode_string(ProfileDecoder *decoder) {
+  for (size_t wanted = 1;; wanted = 2 * decoder_buffered(decoder)) {
     decoder_fetch(decoder, wanted);
     const uint8_t *text = decoder->at;
-    const uint8_t *nul = memchr(text, '\0', count_min(decoder_at_hand(decoder), MAX_NAME_BYTES + 1));
+    const uint8_t *nul = memchr(text, '\0', count_min(decoder_buffered(decoder), MAX_NAME_BYTES + 1));
     if (nul) {
       decoder->at = nul + 1;
       return (TableName){.text = (const char *)text, .length = (uint32_t)(nul - text)};
     }
-    if (!decoder->beyond || decoder_at_hand(decoder) > MAX_NAME_BYTES)
+    if (!decoder->beyond || decoder_buffered(decoder) > MAX_NAME_BYTES)
       break;
   }
   if (decoder_left(decoder) > MAX_NAME_BYTES)
@@ -140,57 +138,57 @@ TableName decode_string(Decoder *decoder) {
   return (TableName){.text = ""};
 }
 
-void decode_version(Decoder *decoder) {
-  decode_number(decoder);
+void decode_version(ProfileDecoder *decoder) {
+  decode_uleb(decoder);
   size_t start = decoder_position(decoder);
-  uint64_t version = decode_number(decoder);
+  uint64_t version = decode_uleb(decoder);
   if (version != WIRE_VERSION && !decoder->failed) {
     decoder_seek(decoder, start);
     decoder_fail(decoder, "format version %" PRIu64 " is not supported; only version %d is", version, WIRE_VERSION);
   }
 }
 
-void decode_summary(Decoder *decoder) {
+void decode_summary(ProfileDecoder *decoder) {
   Summary *summary = &decoder->profile->stored_summary;
-  summary->total = decode_number(decoder);
-  summary->max_count = decode_number(decoder);
-  summary->max_head = decode_number(decoder);
-  summary->num_counts = decode_number(decoder);
-  summary->num_functions = decode_number(decoder);
+  summary->total = decode_uleb(decoder);
+  summary->max_count = decode_uleb(decoder);
+  summary->max_head = decode_uleb(decoder);
+  summary->num_counts = decode_uleb(decoder);
+  summary->num_functions = decode_uleb(decoder);
   size_t count = decode_count(decoder, CUTOFF_BYTES);
   if (count > MAX_CUTOFFS)
     decoder_fail(decoder, "the summary has %zu cutoffs, above the limit of %d", count, MAX_CUTOFFS);
   for (size_t i = 0; i < count && !decoder->failed; i++) {
     Cutoff *cutoff = &summary->cutoffs[summary->cutoff_count++];
-    cutoff->cutoff = decode_number(decoder);
+    cutoff->cutoff = decode_uleb(decoder);
     if (cutoff->cutoff > CUTOFF_SCALE)
       decoder_fail(decoder, "a cutoff of the summary is above %d millionths", CUTOFF_SCALE);
-    cutoff->min_count = decode_number(decoder);
-    cutoff->num_counts = decode_number(decoder);
+    cutoff->min_count = decode_uleb(decoder);
+    cutoff->num_counts = decode_uleb(decoder);
   }
 }
 
-bool decoder_expect_names(Decoder *decoder, size_t count) {
+bool decoder_reserve_names(ProfileDecoder *decoder, size_t count) {
   if (count > MAX_TABLE_NAMES)
     decoder_fail(decoder, "the name table has %zu names, above the limit of %d", count, MAX_TABLE_NAMES);
   return !decoder->failed && decoder_check_memory(decoder, vec_reserve(&decoder->names, count));
 }
 
-void decoder_add_name(Decoder *decoder, TableName name) {
+void decoder_add_name(ProfileDecoder *decoder, TableName name) {
   name.text = arena_copy(&decoder->name_texts, name.text, name.length);
   if (decoder_check_memory(decoder, name.text))
     decoder->names.items[decoder->names.count++] = name;
 }
 
-void decode_string_table(Decoder *decoder) {
+void decode_string_table(ProfileDecoder *decoder) {
   size_t count = decode_count(decoder, 1);
-  if (!decoder_expect_names(decoder, count))
+  if (!decoder_reserve_names(decoder, count))
     return;
   while (decoder->names.count < count && !decoder->failed)
     decoder_add_name(decoder, decode_string(decoder));
 }
 
-NameId decoder_intern_first(Decoder *decoder, uint64_t index) {
+NameId decoder_intern_slow(ProfileDecoder *decoder, uint64_t index) {
   if (index >= decoder->names.count)
     decoder_fail(decoder, "index %" PRIu64 " is outside the name table, which has %zu entries", index,
                  decoder->names.count);
@@ -207,7 +205,7 @@ NameId decoder_intern_first(Decoder *decoder, uint64_t index) {
   return name->id;
 }
 
-NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name) {
+NodeId decoder_child(ProfileDecoder *decoder, NodeId parent, Site site, NameId name) {
   NodeId id = decoder->failed ? NO_NODE : trie_child(decoder->profile, parent, site, name);
   Error limit;
   if (!id && decoder->profile->hit_node_limit && !profile_fail(decoder->profile, &limit))
@@ -217,33 +215,28 @@ NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name) {
   return id;
 }
 
-bool decoder_open_record(Decoder *decoder, NodeId id, uint64_t inlinees) {
+bool decoder_open_record(ProfileDecoder *decoder, NodeId id, uint64_t inlinees) {
   if (decoder->open.count == MAX_DEPTH)
     decoder_fail(decoder, "inlinees nest deeper than the limit of %d frames", MAX_DEPTH);
-  return decoder_check_memory(decoder, vec_push(&decoder->open, (OpenRecord){id, inlinees}));
+  return decoder_check_memory(decoder, vec_push(&decoder->open, (OpenRecord){id, inlinees, 0}));
 }
 
-static inline void add_sample(Decoder *decoder, NodeId id, Sample sample) {
-  if (!decoder->failed && !builder_add_sample(&decoder->reader->builder, id, sample))
-    decoder_check(decoder, false);
-}
-
-static inline void decode_named_counts(Decoder *decoder, NodeId id, Site site, SampleKind kind) {
+static inline void decode_named_counts(ProfileDecoder *decoder, NodeId id, Site site, SampleKind kind) {
   for (size_t left = decode_count(decoder, NAMED_COUNT_BYTES); left > 0 && !decoder->failed; left--) {
-    NameId name = decoder_intern(decoder, decode_number(decoder));
-    add_sample(decoder, id, (Sample){site, decode_number(decoder), name, kind});
+    NameId name = decoder_intern(decoder, decode_uleb(decoder));
+    decoder_add_sample(decoder, id, (Sample){site, decode_uleb(decoder), name, kind});
   }
 }
 
 // Reads a body up to its inlinees.
-static void enter_body(Decoder *decoder, NodeId id, uint64_t head) {
+static void enter_body(ProfileDecoder *decoder, NodeId id, uint64_t head) {
   if (decoder->failed)
     return;
   node_prefetch(decoder->profile, id);
-  uint64_t total = decode_number(decoder);
+  uint64_t total = decode_uleb(decoder);
   for (size_t left = decode_count(decoder, LINE_BYTES); left > 0 && !decoder->failed; left--) {
     Site site = decode_site(decoder) & decoder->reader->site_mask;
-    add_sample(decoder, id, (Sample){site, decode_number(decoder), NO_NAME, SAMPLE_LINE});
+    decoder_add_sample(decoder, id, (Sample){site, decode_uleb(decoder), NO_NAME, SAMPLE_LINE});
     decode_named_counts(decoder, id, site, SAMPLE_TARGET);
   }
   size_t inlinees = decode_count(decoder, INLINEE_BYTES);
@@ -254,14 +247,14 @@ static void enter_body(Decoder *decoder, NodeId id, uint64_t head) {
   builder_add_record(&decoder->reader->builder, id, total, head);
 }
 
-static void decode_vtables(Decoder *decoder, NodeId id) {
+static void decode_vtables(ProfileDecoder *decoder, NodeId id) {
   for (size_t left = decode_count(decoder, VTABLE_SITE_BYTES); left > 0 && !decoder->failed; left--)
     decode_named_counts(decoder, id, decode_site(decoder) & decoder->reader->site_mask, SAMPLE_VTABLE);
   if (!decoder->failed)
     decoder_check(decoder, builder_flush(&decoder->reader->builder));
 }
 
-static NodeId node_of_key(Decoder *decoder, uint64_t key) {
+static NodeId node_of_key(ProfileDecoder *decoder, uint64_t key) {
   if (decoder->profile->layout == LAYOUT_NESTED)
     return decoder_child(decoder, ROOT, 0, decoder_intern(decoder, key));
   if (key < decoder->contexts.count && decoder->contexts.items[key])
@@ -271,21 +264,21 @@ static NodeId node_of_key(Decoder *decoder, uint64_t key) {
   return NO_NODE;
 }
 
-uint64_t decode_record(Decoder *decoder) {
+uint64_t decode_record(ProfileDecoder *decoder) {
   // They would pass for empty records of one function, in the place of whatever they wiped out.
   static const uint8_t TWO_EMPTY_RECORDS[10];
   if (decoder_fetch(decoder, sizeof TWO_EMPTY_RECORDS) &&
       !memcmp(decoder->at, TWO_EMPTY_RECORDS, sizeof TWO_EMPTY_RECORDS))
     decoder_fail(decoder, "there are zeros where a record should be; the file is damaged");
-  uint64_t head = decode_number(decoder);
-  uint64_t key = decode_number(decoder);
+  uint64_t head = decode_uleb(decoder);
+  uint64_t key = decode_uleb(decoder);
   enter_body(decoder, node_of_key(decoder, key), head);
   while (decoder->open.count && !decoder->failed) {
     OpenRecord *record = &vec_last(&decoder->open);
     if (record->inlinees_left) {
       record->inlinees_left--;
       Site site = decode_site(decoder) & decoder->reader->site_mask;
-      NameId name = decoder_intern(decoder, decode_number(decoder));
+      NameId name = decoder_intern(decoder, decode_uleb(decoder));
       enter_body(decoder, decoder_child(decoder, record->node, site, name), 0);
     } else {
       decoder->open.count--;
@@ -295,4 +288,65 @@ uint64_t decode_record(Decoder *decoder) {
   }
   decoder->records++;
   return key;
+}
+
+void decoder_refuse_second_profile(ProfileDecoder *decoder) {
+  if (!decoder_fetch(decoder, ULEB_MAX_BYTES))
+    return;
+  const uint8_t *bytes = decoder->at;
+  if (has_magic(bytes, ULEB_MAX_BYTES, EXTBINARY_MAGIC) || has_magic(bytes, ULEB_MAX_BYTES, RAW_MAGIC) ||
+      has_gcov_magic(bytes, ULEB_MAX_BYTES))
+    decoder_fail(decoder, "a second profile starts here; binary profiles cannot be joined with `cat`, so give each "
+                          "to `preinline merge`");
+}
+
+void decoder_report_stray_bytes(ProfileDecoder *decoder, size_t offset, size_t size) {
+  if (!size)
+    return;
+  decoder_begin_part(decoder, "file", offset, size);
+  decoder_refuse_second_profile(decoder);
+  if (!decoder->failed)
+    decoder_check(decoder, reader_warn(decoder->reader, "byte %zu: %zu byte%s no part of the profile, and left out",
+                                       offset, size, size == 1 ? " is" : "s are"));
+}
+
+void decoder_refuse_lost_records(ProfileDecoder *decoder, bool skipped_bytes) {
+  uint64_t total = decoder->profile->stored_summary.total;
+  if (total && (skipped_bytes || decoder->names.count))
+    decoder_fail(decoder, "the summary counts %" PRIu64 " samples, but there is no record; the file is %s", total,
+                 skipped_bytes ? "damaged, or from a newer LLVM" : "cut short or damaged");
+}
+
+static bool has_unused_name(const ProfileDecoder *decoder) {
+  for (size_t i = 0; i < decoder->names.count; i++)
+    if (!decoder->names.items[i].id)
+      return true;
+  return false;
+}
+
+// Nothing else shows a cut between two records. A part of a larger profile looks the same, but uses all of its names.
+static void note_missing_records(ProfileDecoder *decoder) {
+  uint64_t expected = decoder->profile->stored_summary.num_functions;
+  if (!decoder->records)
+    decoder_refuse_lost_records(decoder, false);
+  if (!decoder->failed && decoder->records < expected)
+    decoder_check_memory(decoder, notes_add(&decoder->profile->account.notes,
+                                            "%s%s holds %" PRIu64 " of the %" PRIu64
+                                            " functions in its summary, and may be cut short",
+                                            has_unused_name(decoder) ? "warning: " : "", decoder->reader->input->name,
+                                            decoder->records, expected));
+}
+
+bool raw_read(ProfileReader *reader) {
+  ProfileDecoder decoder = decoder_new(reader);
+  decode_version(&decoder);
+  decode_summary(&decoder);
+  decode_string_table(&decoder);
+  while (decoder_left(&decoder)) {
+    decoder_refuse_second_profile(&decoder);
+    decode_record(&decoder);
+  }
+  note_missing_records(&decoder);
+  decoder_free(&decoder);
+  return !decoder.failed;
 }

@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "format/reader.h"
+#include "format/wire.h"
 
 // An entry of the file's name table. It is interned on first use, so a selective load pays only for what it needs.
 typedef struct {
@@ -24,10 +25,11 @@ typedef struct {
 typedef struct {
   NodeId node;
   uint64_t inlinees_left;
+  uint64_t total;
 } OpenRecord;
 
 typedef struct {
-  Reader *reader;
+  ProfileReader *reader;
   Profile *profile;
   bool failed;
 
@@ -47,39 +49,39 @@ typedef struct {
   bool hashed_names, has_vtables;
   NodeIds contexts; // By key; NO_NODE for one that is not wanted.
   VEC(OpenRecord) open;
-} Decoder;
+} ProfileDecoder;
 
 // Starts with the whole file in hand.
-Decoder decoder_new(Reader *reader);
-void decoder_free(Decoder *decoder);
+ProfileDecoder decoder_new(ProfileReader *reader);
+void decoder_free(ProfileDecoder *decoder);
 
-void decoder_fail(Decoder *decoder, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
+void decoder_fail(ProfileDecoder *decoder, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
 // Fails for lack of memory unless `ok`. Both return whether all is still well.
-bool decoder_check_memory(Decoder *decoder, bool ok);
+bool decoder_check_memory(ProfileDecoder *decoder, bool ok);
 // Takes on the failure of a builder_ function, which has filled the error itself.
-bool decoder_check(Decoder *decoder, bool ok);
+bool decoder_check(ProfileDecoder *decoder, bool ok);
 
-void decoder_hold(Decoder *decoder, const char *part, size_t offset, size_t size);
+void decoder_begin_part(ProfileDecoder *decoder, const char *part, size_t offset, size_t size);
 // Puts these bytes in the place of the part's own, and takes them over.
-void decoder_hold_inflated(Decoder *decoder, uint8_t *bytes, size_t size);
+void decoder_use_inflated(ProfileDecoder *decoder, uint8_t *bytes, size_t size);
 
-static inline size_t decoder_at_hand(const Decoder *decoder) { return (size_t)(decoder->end - decoder->at); }
-static inline size_t decoder_left(const Decoder *decoder) { return decoder_at_hand(decoder) + decoder->beyond; }
-static inline size_t decoder_position(const Decoder *decoder) { return decoder->size - decoder_left(decoder); }
+static inline size_t decoder_buffered(const ProfileDecoder *decoder) { return (size_t)(decoder->end - decoder->at); }
+static inline size_t decoder_left(const ProfileDecoder *decoder) { return decoder_buffered(decoder) + decoder->beyond; }
+static inline size_t decoder_position(const ProfileDecoder *decoder) { return decoder->size - decoder_left(decoder); }
 
 // Goes to a position within the part.
-void decoder_seek(Decoder *decoder, size_t position);
-void decoder_move_window(Decoder *decoder, size_t size);
+void decoder_seek(ProfileDecoder *decoder, size_t position);
+void decoder_move_window(ProfileDecoder *decoder, size_t size);
 
 // Brings `size` bytes into the window, or all that are left. Returns whether that many are there.
-static inline bool decoder_fetch(Decoder *decoder, size_t size) {
-  if (decoder_at_hand(decoder) < size && decoder->beyond)
+static inline bool decoder_fetch(ProfileDecoder *decoder, size_t size) {
+  if (decoder_buffered(decoder) < size && decoder->beyond)
     decoder_move_window(decoder, size);
-  return decoder_at_hand(decoder) >= size;
+  return decoder_buffered(decoder) >= size;
 }
 
 // A little-endian number of up to 8 bytes.
-static inline uint64_t decode_fixed(Decoder *decoder, size_t size) {
+static inline uint64_t decode_fixed(ProfileDecoder *decoder, size_t size) {
   uint8_t word[sizeof(uint64_t)] = {0};
   if (!decoder_fetch(decoder, size)) {
     decoder_fail(decoder, "the %s is cut short", decoder->part);
@@ -90,18 +92,18 @@ static inline uint64_t decode_fixed(Decoder *decoder, size_t size) {
   return word_get(word);
 }
 
-uint64_t decode_long_number(Decoder *decoder);
+uint64_t decode_uleb_slow(ProfileDecoder *decoder);
 
-static inline uint64_t decode_number(Decoder *decoder) {
-  if (decoder_at_hand(decoder) < sizeof(uint64_t))
-    return decode_long_number(decoder);
+static inline uint64_t decode_uleb(ProfileDecoder *decoder) {
+  if (decoder_buffered(decoder) < sizeof(uint64_t))
+    return decode_uleb_slow(decoder);
   if (*decoder->at < 0x80)
     return *decoder->at++;
   // Up to eight bytes are packed together at once, since a branch on each byte is hard to predict.
   uint64_t word = word_get(decoder->at);
   uint64_t ends = ~word & 0x8080808080808080U;
   if (!ends)
-    return decode_long_number(decoder);
+    return decode_uleb_slow(decoder);
   decoder->at += __builtin_ctzll(ends) / 8 + 1;
   word &= ends ^ (ends - 1);
   word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
@@ -110,26 +112,29 @@ static inline uint64_t decode_number(Decoder *decoder) {
 }
 
 // The number of items that follow, each of at least `item_bytes`. It is safe to allocate for.
-static inline size_t decode_count(Decoder *decoder, size_t item_bytes) {
-  uint64_t count = decode_number(decoder);
+static inline size_t decoder_check_count(ProfileDecoder *decoder, uint64_t count, size_t item_bytes) {
   if (count <= decoder_left(decoder) / item_bytes)
     return count;
   decoder_fail(decoder, "a list of %" PRIu64 " items runs past the end of the %s", count, decoder->part);
   return 0;
 }
 
+static inline size_t decode_count(ProfileDecoder *decoder, size_t item_bytes) {
+  return decoder_check_count(decoder, decode_uleb(decoder), item_bytes);
+}
+
 // Fails unless it is below `limit`.
-static inline size_t decode_index(Decoder *decoder, size_t limit, const char *table) {
-  uint64_t index = decode_number(decoder);
+static inline size_t decode_index(ProfileDecoder *decoder, size_t limit, const char *table) {
+  uint64_t index = decode_uleb(decoder);
   if (index < limit)
     return index;
   decoder_fail(decoder, "index %" PRIu64 " is outside the %s, which has %zu entries", index, table, limit);
   return 0;
 }
 
-static inline Site decode_site(Decoder *decoder) {
-  uint64_t line = decode_number(decoder);
-  uint64_t discriminator = decode_number(decoder);
+static inline Site decode_site(ProfileDecoder *decoder) {
+  uint64_t line = decode_uleb(decoder);
+  uint64_t discriminator = decode_uleb(decoder);
   if (line > MAX_LINE_OFFSET || discriminator > UINT32_MAX)
     decoder_fail(decoder,
                  "the site %" PRIu64 ".%" PRIu64 " is too large; offsets go up to %d, and discriminators have 32 bits",
@@ -138,30 +143,41 @@ static inline Site decode_site(Decoder *decoder) {
 }
 
 // A string that ends with a NUL, within MAX_NAME_BYTES. It lies in the window.
-TableName decode_string(Decoder *decoder);
+TableName decode_string(ProfileDecoder *decoder);
 
 // Checks the magic number's length and the version.
-void decode_version(Decoder *decoder);
-void decode_summary(Decoder *decoder);
+void decode_version(ProfileDecoder *decoder);
+void decode_summary(ProfileDecoder *decoder);
 // Makes room for the name table.
-bool decoder_expect_names(Decoder *decoder, size_t count);
+bool decoder_reserve_names(ProfileDecoder *decoder, size_t count);
 // Adds a copy to the table, which must have room.
-void decoder_add_name(Decoder *decoder, TableName name);
-void decode_string_table(Decoder *decoder);
+void decoder_add_name(ProfileDecoder *decoder, TableName name);
+void decode_string_table(ProfileDecoder *decoder);
 
 // These return NO_NAME or NO_NODE when they fail.
-NodeId decoder_child(Decoder *decoder, NodeId parent, Site site, NameId name);
-NameId decoder_intern_first(Decoder *decoder, uint64_t index);
+NodeId decoder_child(ProfileDecoder *decoder, NodeId parent, Site site, NameId name);
+NameId decoder_intern_slow(ProfileDecoder *decoder, uint64_t index);
 
-static inline NameId decoder_intern(Decoder *decoder, uint64_t index) {
+static inline NameId decoder_intern(ProfileDecoder *decoder, uint64_t index) {
   bool known = index < decoder->names.count && decoder->names.items[index].id;
-  return known ? decoder->names.items[index].id : decoder_intern_first(decoder, index);
+  return known ? decoder->names.items[index].id : decoder_intern_slow(decoder, index);
 }
 
 // Fails past MAX_DEPTH.
-bool decoder_open_record(Decoder *decoder, NodeId id, uint64_t inlinees);
+bool decoder_open_record(ProfileDecoder *decoder, NodeId id, uint64_t inlinees);
+
+static inline void decoder_add_sample(ProfileDecoder *decoder, NodeId id, Sample sample) {
+  if (!decoder->failed && !builder_add_sample(&decoder->reader->builder, id, sample))
+    decoder_check(decoder, false);
+}
 
 // Reads a record with its inlinees, and returns its key.
-uint64_t decode_record(Decoder *decoder);
+uint64_t decode_record(ProfileDecoder *decoder);
+
+void decoder_refuse_second_profile(ProfileDecoder *decoder);
+void decoder_report_stray_bytes(ProfileDecoder *decoder, size_t offset, size_t size);
+void decoder_refuse_lost_records(ProfileDecoder *decoder, bool skipped_bytes);
+
+bool raw_read(ProfileReader *reader);
 
 #endif

@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "format/encode.h"
+#include "format/extbinary.h"
 #include "format/wire.h"
 
 // The longer layout, and the provenance.
@@ -11,27 +12,29 @@ typedef struct {
   SectionType type;
   unsigned entry; // Its place in the table, where offsets come before the records that they locate.
   bool flat;
-} Slot;
+} LayoutEntry;
 
 // In the order of the file.
-static const Slot DEFAULT_LAYOUT[] = {
-    {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},   {SECTION_CONTEXTS, 2, false}, {SECTION_RECORDS, 4, false},
-    {SECTION_SYMBOLS, 5, false}, {SECTION_OFFSETS, 3, false}, {SECTION_METADATA, 6, false},
+static const LayoutEntry DEFAULT_LAYOUT[] = {
+    {SECTION_SUMMARY, 0, false},  {SECTION_NAMES, 1, false},      {SECTION_CONTEXTS, 2, false},
+    {SECTION_RECORDS, 4, false},  {SECTION_SYMBOLS, 5, false},    {SECTION_OFFSETS, 3, false},
+    {SECTION_METADATA, 6, false}, {SECTION_PROVENANCE, 7, false},
 };
-static const Slot SPLIT_LAYOUT[] = {
-    {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},  {SECTION_RECORDS, 3, false}, {SECTION_OFFSETS, 2, false},
-    {SECTION_RECORDS, 5, true},  {SECTION_OFFSETS, 4, true}, {SECTION_SYMBOLS, 6, false}, {SECTION_METADATA, 7, false},
+static const LayoutEntry SPLIT_LAYOUT[] = {
+    {SECTION_SUMMARY, 0, false}, {SECTION_NAMES, 1, false},    {SECTION_RECORDS, 3, false},
+    {SECTION_OFFSETS, 2, false}, {SECTION_RECORDS, 5, true},   {SECTION_OFFSETS, 4, true},
+    {SECTION_SYMBOLS, 6, false}, {SECTION_METADATA, 7, false}, {SECTION_PROVENANCE, 8, false},
 };
 
 typedef struct {
-  Writer *writer;
+  ProfileWriter *writer;
   uint64_t *offsets; // By a record's place.
   uint64_t inflated_bytes;
-} Packer;
+} SectionWriter;
 
 // Each write_ function writes a payload and returns its section's flags.
 
-static uint64_t write_summary(Writer *writer) {
+static uint64_t write_summary(ProfileWriter *writer) {
   const Profile *profile = writer->profile;
   encode_summary(writer);
   return (profile->partial ? SUMMARY_PARTIAL : 0) | (writer->contexts ? SUMMARY_CONTEXTS : 0) |
@@ -39,7 +42,7 @@ static uint64_t write_summary(Writer *writer) {
          (writer->has_vtables ? SUMMARY_VTABLES : 0);
 }
 
-static uint64_t write_names(Writer *writer) {
+static uint64_t write_names(ProfileWriter *writer) {
   const Names *names = &writer->profile->names;
   bool unique = writer->profile->unique_names || names_have_unique_suffix(names, &writer->names);
   uint64_t flags = unique ? NAMES_UNIQUE : 0;
@@ -47,7 +50,7 @@ static uint64_t write_names(Writer *writer) {
     encode_string_table(writer);
     return flags;
   }
-  encode_number(writer->output, writer->names.count);
+  encode_uleb(writer->output, writer->names.count);
   for (size_t i = 0; i < writer->names.count; i++) {
     uint8_t word[sizeof(uint64_t)];
     word_put(word, names_get(names, writer->names.items[i])->guid);
@@ -62,27 +65,25 @@ typedef struct {
 } PathFrame;
 
 // Parents come first, so each context is its parent's bytes with one more site and name.
-static uint64_t write_contexts(Writer *writer) {
+static uint64_t write_contexts(ProfileWriter *writer) {
   static const uint8_t LEAF_SITE[] = {0, 0};
-  encode_number(writer->output, writer->contexts ? writer->records.count : 0);
+  encode_uleb(writer->output, writer->contexts ? writer->records.count : 0);
   VEC(PathFrame) frames = {0};
   Bytes path = {0};
-  for (size_t i = 0; writer->contexts && i < writer->nodes.count && writer_is_sound(writer); i++) {
+  for (size_t i = 0; writer->contexts && i < writer->nodes.count && writer_ok(writer); i++) {
     const Node *node = node_at(writer->profile, writer->nodes.items[i]);
     while (frames.count && vec_last(&frames).node != node->parent)
       frames.count--;
     path.count = frames.count ? vec_last(&frames).end : 0;
-    if (!vec_reserve(&path, (size_t)3 * ULEB_MAX_BYTES) || !vec_reserve(&frames, 1)) {
-      writer_check(writer, false);
+    if (!writer_check(writer, vec_reserve(&path, (size_t)3 * ULEB_MAX_BYTES) && vec_reserve(&frames, 1)))
       break;
-    }
     uint8_t *end =
         uleb_put(frames.count ? site_put(path.items + path.count, node->site) : path.items, writer->ranks[node->name]);
     path.count = (size_t)(end - path.items);
     frames.items[frames.count++] = (PathFrame){writer->nodes.items[i], path.count};
     if (node_has_record(node)) {
       memcpy(end, LEAF_SITE, sizeof LEAF_SITE);
-      encode_number(writer->output, frames.count);
+      encode_uleb(writer->output, frames.count);
       output_write(writer->output, path.items, path.count + sizeof LEAF_SITE);
     }
   }
@@ -91,36 +92,36 @@ static uint64_t write_contexts(Writer *writer) {
   return 0;
 }
 
-static bool is_in_half(const Writer *writer, Record record, bool flat) {
+static bool is_in_half(const ProfileWriter *writer, OrderedRecord record, bool flat) {
   return !writer->options->split || flat == !node_at(writer->profile, record.node)->first_child;
 }
 
-static uint64_t write_records(Packer *packer, bool flat) {
-  Writer *writer = packer->writer;
+static uint64_t write_records(SectionWriter *sections, bool flat) {
+  ProfileWriter *writer = sections->writer;
   uint64_t start = output_size(writer->output);
-  for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++) {
-    Record record = writer_take_record(writer, i);
+  for (size_t i = 0; i < writer->records.count && writer_ok(writer); i++) {
+    OrderedRecord record = writer_take_record(writer, i);
     if (!is_in_half(writer, record, flat))
       continue;
-    packer->offsets[record.place] = output_size(writer->output) - start;
+    sections->offsets[record.context_rank] = output_size(writer->output) - start;
     encode_record(writer, record, writer->has_vtables);
   }
   return 0;
 }
 
 // Contexts must be in context order: the compiler loads a subtree as one run of this table.
-static uint64_t write_offsets(Packer *packer, bool flat) {
-  Writer *writer = packer->writer;
+static uint64_t write_offsets(SectionWriter *sections, bool flat) {
+  ProfileWriter *writer = sections->writer;
   size_t count = 0;
   for (size_t i = 0; i < writer->records.count; i++)
     count += is_in_half(writer, writer->records.items[i], flat);
-  encode_number(writer->output, count);
+  encode_uleb(writer->output, count);
   for (uint32_t i = 0; i < writer->records.count; i++) {
-    Record record = writer->contexts ? (Record){.place = i} : writer->records.items[i];
+    OrderedRecord record = writer->contexts ? (OrderedRecord){.context_rank = i} : writer->records.items[i];
     if (!is_in_half(writer, record, flat))
       continue;
-    encode_number(writer->output, record_key(writer, record));
-    encode_number(writer->output, packer->offsets[record.place]);
+    encode_uleb(writer->output, encode_key_of(writer, record));
+    encode_uleb(writer->output, sections->offsets[record.context_rank]);
   }
   return writer->contexts ? OFFSETS_ORDERED : 0;
 }
@@ -129,10 +130,10 @@ static int compare_texts(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static uint64_t write_symbols(Writer *writer) {
+static uint64_t write_symbols(ProfileWriter *writer) {
   const Profile *profile = writer->profile;
   VEC(const char *) texts = {0};
-  for (size_t i = 0; i < profile->symbols.count && writer_is_sound(writer); i++)
+  for (size_t i = 0; i < profile->symbols.count && writer_ok(writer); i++)
     writer_check(writer, vec_push(&texts, names_get(&profile->names, profile->symbols.items[i])->text));
   vec_sort(&texts, compare_texts);
   for (size_t i = 0; i < texts.count; i++)
@@ -142,58 +143,58 @@ static uint64_t write_symbols(Writer *writer) {
   return 0;
 }
 
-static void encode_metadata(Writer *writer, Record record, uint64_t flags) {
-  encode_number(writer->output, record_key(writer, record));
-  for (Step step = writer_enter(writer, record.node); step.node; step = writer_next(writer)) {
+static void encode_metadata(ProfileWriter *writer, OrderedRecord record, uint64_t flags) {
+  encode_uleb(writer->output, encode_key_of(writer, record));
+  for (RecordStep step = writer_enter(writer, record.node); step.node; step = writer_next(writer)) {
     const Node *node = node_at(writer->profile, step.node);
     if (step.leaving)
       continue;
     if (step.depth)
       encode_call(writer, step.node);
     if (flags & METADATA_CHECKSUMS)
-      encode_number(writer->output, node->checksum);
+      encode_uleb(writer->output, node->checksum);
     if (flags & METADATA_ATTRIBUTES)
-      encode_number(writer->output, node->attributes);
+      encode_uleb(writer->output, node->attributes);
     if (!writer->contexts)
-      encode_number(writer->output, writer->children.count);
+      encode_uleb(writer->output, writer->children.count);
   }
 }
 
-static uint64_t write_metadata(Writer *writer) {
+static uint64_t write_metadata(ProfileWriter *writer) {
   const Profile *profile = writer->profile;
   bool attributes = writer->contexts || profile->preinlined || writer->attributes;
   uint64_t flags = (profile->probe_based ? METADATA_CHECKSUMS : 0) | (attributes ? METADATA_ATTRIBUTES : 0);
-  uint32_t place = 0;
-  for (size_t i = 0; flags && i < writer->nodes.count && writer_is_sound(writer); i++)
+  uint32_t context_rank = 0;
+  for (size_t i = 0; flags && i < writer->nodes.count && writer_ok(writer); i++)
     if (node_has_record(node_at(profile, writer->nodes.items[i])))
-      encode_metadata(writer, (Record){writer->nodes.items[i], place++}, flags);
+      encode_metadata(writer, (OrderedRecord){.node = writer->nodes.items[i], .context_rank = context_rank++}, flags);
   return flags;
 }
 
-static uint64_t write_provenance(Writer *writer) {
-  encode_number(writer->output, writer->profile->provenance.source);
-  encode_number(writer->output, writer->profile->provenance.samples_used);
+static uint64_t write_provenance(ProfileWriter *writer) {
+  encode_uleb(writer->output, writer->profile->provenance.source);
+  encode_uleb(writer->output, writer->profile->provenance.samples_used);
   return 0;
 }
 
-static uint64_t write_payload(Packer *packer, Slot slot) {
+static uint64_t write_payload(SectionWriter *sections, LayoutEntry slot) {
   switch (slot.type) {
   case SECTION_SUMMARY:
-    return write_summary(packer->writer);
+    return write_summary(sections->writer);
   case SECTION_NAMES:
-    return write_names(packer->writer);
+    return write_names(sections->writer);
   case SECTION_CONTEXTS:
-    return write_contexts(packer->writer);
+    return write_contexts(sections->writer);
   case SECTION_RECORDS:
-    return write_records(packer, slot.flat);
+    return write_records(sections, slot.flat);
   case SECTION_OFFSETS:
-    return write_offsets(packer, slot.flat);
+    return write_offsets(sections, slot.flat);
   case SECTION_SYMBOLS:
-    return write_symbols(packer->writer);
+    return write_symbols(sections->writer);
   case SECTION_METADATA:
-    return write_metadata(packer->writer);
+    return write_metadata(sections->writer);
   case SECTION_PROVENANCE:
-    return write_provenance(packer->writer);
+    return write_provenance(sections->writer);
   }
   return 0;
 }
@@ -203,64 +204,54 @@ static bool deflate_to(Output *output, const Bytes *payload) {
   uint8_t *stream = malloc(size);
   bool ok = stream && compress(stream, &size, payload->items, payload->count) == Z_OK;
   if (ok) {
-    encode_number(output, payload->count);
-    encode_number(output, size);
+    encode_uleb(output, payload->count);
+    encode_uleb(output, size);
     output_write(output, stream, size);
   }
   free(stream);
   return ok;
 }
 
-static uint64_t write_compressed(Packer *packer, Slot slot) {
-  Writer *writer = packer->writer;
+static uint64_t write_compressed(SectionWriter *sections, LayoutEntry slot) {
+  ProfileWriter *writer = sections->writer;
   Output *file = writer->output;
   Output payload = {0};
   writer->output = &payload;
-  uint64_t flags = write_payload(packer, slot);
+  uint64_t flags = write_payload(sections, slot);
   writer->output = file;
-  packer->inflated_bytes += payload.buffer.count;
+  sections->inflated_bytes += payload.buffer.count;
   writer_check(writer, !payload.failure && (!payload.buffer.count || deflate_to(file, &payload.buffer)));
   output_close(&payload);
   return flags | ANY_COMPRESSED;
 }
 
-// Returns the number of sections. A profile with no provenance gets exactly LLVM's.
-static size_t choose_layout(const Writer *writer, Slot layout[MAX_SECTIONS]) {
-  size_t size = writer->options->split ? sizeof SPLIT_LAYOUT : sizeof DEFAULT_LAYOUT;
-  memcpy(layout, writer->options->split ? SPLIT_LAYOUT : DEFAULT_LAYOUT, size);
-  unsigned count = (unsigned)(size / sizeof(Slot));
-  if (writer->profile->provenance.source == COUNTS_UNKNOWN)
-    return count;
-  layout[count] = (Slot){SECTION_PROVENANCE, count, false};
-  return count + 1;
-}
-
-bool extbinary_write(Writer *writer) {
-  Packer packer = {.writer = writer, .offsets = new_array(uint64_t, writer->records.count)};
-  if (!packer.offsets)
+bool extbinary_write(ProfileWriter *writer) {
+  SectionWriter sections = {.writer = writer, .offsets = new_array(uint64_t, writer->records.count)};
+  if (!sections.offsets)
     return writer_check(writer, false);
-  Slot layout[MAX_SECTIONS];
-  size_t count = choose_layout(writer, layout);
+  const LayoutEntry *layout = writer->options->split ? SPLIT_LAYOUT : DEFAULT_LAYOUT;
+  size_t count = (writer->options->split ? sizeof SPLIT_LAYOUT : sizeof DEFAULT_LAYOUT) / sizeof *layout;
+  count -= writer->profile->provenance.source == COUNTS_UNKNOWN;
 
   Output *output = writer->output;
-  uint8_t table[sizeof(uint64_t) + MAX_SECTIONS * sizeof(Section)] = {0};
+  uint8_t table[sizeof(uint64_t) + MAX_SECTIONS * sizeof(SectionHeader)] = {0};
   uint8_t *entries = word_put(table, count);
-  size_t table_size = sizeof(uint64_t) + count * sizeof(Section);
+  size_t table_size = sizeof(uint64_t) + count * sizeof(SectionHeader);
   output_allow_patches(output);
-  encode_number(output, EXTBINARY_MAGIC);
-  encode_number(output, WIRE_VERSION);
+  encode_uleb(output, EXTBINARY_MAGIC);
+  encode_uleb(output, WIRE_VERSION);
   uint64_t table_offset = output_size(output);
   output_write(output, table, table_size);
 
-  for (const Slot *slot = layout; slot < layout + count && writer_is_sound(writer); slot++) {
+  for (const LayoutEntry *slot = layout; slot < layout + count && writer_ok(writer); slot++) {
     uint64_t offset = output_size(output);
-    uint64_t flags = writer->options->compress ? write_compressed(&packer, *slot) : write_payload(&packer, *slot);
-    uint8_t *entry = word_put(entries + slot->entry * sizeof(Section), slot->type);
+    uint64_t flags = writer->options->compress ? write_compressed(&sections, *slot) : write_payload(&sections, *slot);
+    uint8_t *entry = word_put(entries + slot->entry * sizeof(SectionHeader), slot->type);
     word_put(word_put(word_put(entry, flags | (slot->flat ? ANY_FLAT : 0)), offset), output_size(output) - offset);
   }
   output_patch(output, table_offset, table, table_size);
-  free(packer.offsets);
-  if (writer_is_sound(writer) && packer.inflated_bytes > inflated_limit(output_size(output)))
+  free(sections.offsets);
+  if (writer_ok(writer) && sections.inflated_bytes > inflated_limit(output_size(output)))
     return fail(writer->error,
                 "compressed, this profile would be past the limit on inflated size; write it uncompressed");
   return true;

@@ -1,11 +1,7 @@
 // Reads the text format, a line at a time and without copying it.
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "format/reader.h"
-#include "format/text_syntax.h"
+#include "format/text.h"
 #include "transform/provenance.h"
+#include <inttypes.h>
 
 // Room for the deepest context with names of 8 KiB.
 enum { MAX_LINE_BYTES = 256 << 20 };
@@ -15,28 +11,24 @@ typedef struct {
   size_t end; // The offset in the context of the frame after it.
   NodeId node;
   Site site;
-} Caller;
+} ParsedCaller;
 
 typedef struct {
-  Reader *reader;
+  ProfileReader *reader;
   Profile *profile;
   Span line;
   size_t line_number;
   NodeIds open;           // The latest header's node, and the inlinees that are open below it.
   size_t metadata_indent; // That of the latest line, if it was metadata; such lines end a record.
   Span context;
-  VEC(Caller) callers;
+  VEC(ParsedCaller) callers;
   Text unquoted;
-} Parser;
+} TextParser;
 
-__attribute__((format(printf, 2, 3))) static void complain(Parser *parser, const char *format, ...) {
-  char problem[sizeof(Error)];
-  va_list arguments;
-  va_start(arguments, format);
-  (void)vsnprintf(problem, sizeof problem, format, arguments);
-  va_end(arguments);
+static void locate_error(TextParser *parser) {
+  Error problem = *parser->reader->error;
   // These bytes are invisible, and are the cause of whatever else seems wrong with the line.
-  const char *cause = problem;
+  const char *cause = problem.message;
   if (memchr(parser->line.at, '\0', span_length(parser->line)))
     cause = "a NUL byte; the file is damaged, or is not a sample profile";
   else if (memchr(parser->line.at, '\r', span_length(parser->line)))
@@ -44,25 +36,18 @@ __attribute__((format(printf, 2, 3))) static void complain(Parser *parser, const
   error_set(parser->reader->error, "%s:%zu: %s", parser->reader->input->name, parser->line_number, cause);
 }
 
-#define refuse(...) (complain(__VA_ARGS__), false)
+#define refuse(parser, ...) (error_set((parser)->reader->error, __VA_ARGS__), locate_error(parser), false)
 
-static bool refuse_site(Parser *parser, Span text) {
-  Error problem;
-  site_fail(text, &problem);
-  return refuse(parser, "%s", problem.message);
+static bool refuse_depth(TextParser *parser) { return refuse(parser, "deeper than the limit of %d frames", MAX_DEPTH); }
+
+static bool refuse_node(TextParser *parser) {
+  profile_fail(parser->profile, parser->reader->error);
+  if (!parser->reader->error->out_of_memory)
+    locate_error(parser);
+  return false;
 }
 
-static bool refuse_depth(Parser *parser) { return refuse(parser, "deeper than the limit of %d frames", MAX_DEPTH); }
-
-static bool refuse_growth(Parser *parser) {
-  if (!parser->profile->hit_node_limit)
-    return fail_memory(parser->reader->error);
-  Error problem;
-  profile_fail(parser->profile, &problem);
-  return refuse(parser, "%s", problem.message);
-}
-
-static inline bool parse_count(Parser *parser, Span text, uint64_t *out) {
+static inline bool parse_count(TextParser *parser, Span text, uint64_t *out) {
   Span rest = text;
   if (take_number(&rest, out) && rest.at == rest.end)
     return true;
@@ -73,7 +58,7 @@ static bool has_stray_byte(Span text) {
   return memchr(text.at, '\0', span_length(text)) || memchr(text.at, '\r', span_length(text));
 }
 
-static bool parse_name(Parser *parser, Span text, NameId *out) {
+static bool parse_name(TextParser *parser, Span text, NameId *out) {
   size_t length = span_length(text);
   if (!length)
     return refuse(parser, "a function's name is missing");
@@ -103,7 +88,7 @@ static NodeId find_by_text(const Profile *profile, NodeId parent, Site site, Spa
   return NO_NODE;
 }
 
-static bool parse_child(Parser *parser, NodeId parent, Site site, Span name, NodeId *out) {
+static bool parse_child(TextParser *parser, NodeId parent, Site site, Span name, NodeId *out) {
   *out = find_by_text(parser->profile, parent, site, name);
   if (*out)
     return true;
@@ -111,32 +96,32 @@ static bool parse_child(Parser *parser, NodeId parent, Site site, Span name, Nod
   if (!parse_name(parser, name, &id))
     return false;
   *out = trie_child(parser->profile, parent, site, id);
-  return *out || refuse_growth(parser);
+  return *out || refuse_node(parser);
 }
 
 // Closes records until at most `depth` are open.
-static bool close_records(Parser *parser, size_t depth) {
+static bool close_records(TextParser *parser, size_t depth) {
   if (parser->open.count <= depth)
     return true;
   parser->open.count = depth;
   return builder_flush(&parser->reader->builder);
 }
 
-static bool open_record(Parser *parser, NodeId id, uint64_t total, uint64_t head) {
+static bool open_record(TextParser *parser, NodeId id, uint64_t total, uint64_t head) {
   builder_add_record(&parser->reader->builder, id, total, head);
   parser->metadata_indent = 0;
   return vec_push(&parser->open, id) || fail_memory(parser->reader->error);
 }
 
-static bool parse_context(Parser *parser, Span context, NodeId *out) {
+static bool parse_context(TextParser *parser, Span context, NodeId *out) {
   size_t same =
       common_prefix(context.at, parser->context.at, count_min(span_length(context), span_length(parser->context)));
   while (parser->callers.count && vec_last(&parser->callers).end > same)
     parser->callers.count--;
   parser->context = context;
 
-  Span rest = {context.at + (parser->callers.count ? vec_last(&parser->callers).end : 0), context.end};
-  Caller caller = parser->callers.count ? vec_last(&parser->callers) : (Caller){.node = ROOT};
+  ParsedCaller caller = parser->callers.count ? vec_last(&parser->callers) : (ParsedCaller){.node = ROOT};
+  Span rest = {context.at + caller.end, context.end};
   for (;;) {
     TextFrame frame;
     Error problem;
@@ -150,20 +135,19 @@ static bool parse_context(Parser *parser, Span context, NodeId *out) {
       return false;
     if (frame.is_last)
       return true;
-    caller = (Caller){(size_t)(rest.at - context.at), *out, frame.site};
+    caller = (ParsedCaller){(size_t)(rest.at - context.at), *out, frame.site};
     if (!vec_push(&parser->callers, caller))
       return fail_memory(parser->reader->error);
   }
 }
 
 // `name:total:head` or `[context]:total:head`
-static bool parse_header(Parser *parser, Span line) {
+static bool parse_header(TextParser *parser, Span line) {
   const char *second = frame_last_colon(line);
   const char *first = second ? frame_last_colon((Span){line.at, second}) : NULL;
   if (!first)
     return refuse(parser, "expected a header such as 'main:100:1' or an indented line, not '%s'", excerpt(line).text);
-  uint64_t total;
-  uint64_t head;
+  uint64_t total, head;
   if (!parse_count(parser, (Span){first + 1, second}, &total) ||
       !parse_count(parser, (Span){second + 1, line.end}, &head))
     return false;
@@ -181,9 +165,9 @@ static bool parse_header(Parser *parser, Span line) {
 }
 
 // `name:total`
-static bool parse_inlinee(Parser *parser, Site site, Span text) {
+static bool parse_inlinee(TextParser *parser, Site site, Span text) {
   const char *colon = frame_last_colon(text);
-  if (!colon || !is_inlinee_name((Span){text.at, colon}))
+  if (!colon || !text_is_inlinee_name((Span){text.at, colon}))
     return refuse(parser, "expected a count up to %" PRIu64 " or an inlinee such as 'f:100', not '%s'", UINT64_MAX,
                   excerpt(text).text);
   if (parser->profile->layout == LAYOUT_CONTEXTS)
@@ -198,9 +182,9 @@ static bool parse_inlinee(Parser *parser, Site site, Span text) {
 }
 
 // `name:count name:count`
-static bool parse_named_counts(Parser *parser, Site site, SampleKind kind, Span text) {
+static bool parse_named_counts(TextParser *parser, Site site, SampleKind kind, Span text) {
   for (take_blanks(&text); text.at < text.end; take_blanks(&text)) {
-    const char *colon = find_target_colon(text);
+    const char *colon = text_find_target_colon(text);
     if (!colon)
       return refuse(parser, "expected 'name:count', not '%s'", excerpt(text).text);
     Span count = {colon + 1, colon + 1};
@@ -216,13 +200,16 @@ static bool parse_named_counts(Parser *parser, Site site, SampleKind kind, Span 
 }
 
 // `site: count targets`, `site: vtables counts` or `site: inlinee`
-static bool parse_site_line(Parser *parser, Span line) {
+static bool parse_site_line(TextParser *parser, Span line) {
   Span rest = line;
   Site site;
   if (!site_take(&rest, &site) || !take_text(&rest, ":")) {
     const char *colon = memchr(line.at, ':', span_length(line));
-    return colon ? refuse_site(parser, (Span){line.at, colon})
-                 : refuse(parser, "expected a line such as '3: 100', not '%s'", excerpt(line).text);
+    if (!colon)
+      return refuse(parser, "expected a line such as '3: 100', not '%s'", excerpt(line).text);
+    site_fail((Span){line.at, colon}, parser->reader->error);
+    locate_error(parser);
+    return false;
   }
   site &= parser->reader->site_mask;
   take_blanks(&rest);
@@ -232,12 +219,12 @@ static bool parse_site_line(Parser *parser, Span line) {
   if (take_number(&targets, &sample.count) && (targets.at == targets.end || is_blank(*targets.at)))
     return builder_add_sample(&parser->reader->builder, vec_last(&parser->open), sample) &&
            (targets.at == targets.end || parse_named_counts(parser, site, SAMPLE_TARGET, targets));
-  if (take_text(&rest, VTABLES_WORD))
+  if (take_text(&rest, VTABLES_KEYWORD))
     return parse_named_counts(parser, site, SAMPLE_VTABLE, rest);
   return parse_inlinee(parser, site, rest);
 }
 
-static bool parse_metadata(Parser *parser, Span line) {
+static bool parse_metadata(TextParser *parser, Span line) {
   Node *node = node_at(parser->profile, vec_last(&parser->open));
   Span rest = line;
   uint64_t value;
@@ -261,7 +248,7 @@ static bool parse_metadata(Parser *parser, Span line) {
 }
 
 // Files that were joined with `cat` have a line of provenance each, and those add up as their records do.
-static bool parse_comment(Parser *parser, Span line) {
+static bool parse_comment(TextParser *parser, Span line) {
   Span rest = line;
   if (!take_text(&rest, PROVENANCE_SOURCE))
     return !has_stray_byte(line) || refuse(parser, "a control character in a comment");
@@ -277,7 +264,7 @@ static bool parse_comment(Parser *parser, Span line) {
   return true;
 }
 
-static bool parse_line(Parser *parser, Span line) {
+static bool parse_line(TextParser *parser, Span line) {
   // Files that were joined with `cat` have one mark each.
   take_text(&line, BYTE_ORDER_MARK);
   const char *start = line.at;
@@ -307,7 +294,7 @@ static bool parse_line(Parser *parser, Span line) {
 }
 
 // Nearly every line is a bare count of the open record, such as ` 3: 100`. Returns the end of such a line, or NULL.
-static inline const char *scan_bare_count(const Parser *parser, Span rest, Sample *sample) {
+static inline const char *scan_bare_count(const TextParser *parser, Span rest, Sample *sample) {
   if (parser->open.count != 1 || parser->metadata_indent)
     return NULL;
   bool found = take_text(&rest, " ") && site_take(&rest, &sample->site) && take_text(&rest, ": ") &&
@@ -316,7 +303,7 @@ static inline const char *scan_bare_count(const Parser *parser, Span rest, Sampl
   return found ? rest.at : NULL;
 }
 
-static bool parse_lines(Parser *parser, Span text) {
+static bool parse_lines(TextParser *parser, Span text) {
   // The latest context lay in the previous window.
   parser->context = (Span){text.at, text.at};
   while (text.at < text.end) {
@@ -342,7 +329,7 @@ static bool parse_lines(Parser *parser, Span text) {
 }
 
 // What is no text, such as the zeros of a preallocated file, must not be gathered in search of a line break.
-static bool check_unfinished_line(Parser *parser, Span line) {
+static bool check_unfinished_line(TextParser *parser, Span line) {
   if (span_length(line) < MAX_LINE_BYTES && !memchr(line.at, '\0', span_length(line)))
     return true;
   parser->line = line;
@@ -350,8 +337,8 @@ static bool check_unfinished_line(Parser *parser, Span line) {
   return refuse(parser, "the line is longer than the limit of %d bytes", MAX_LINE_BYTES);
 }
 
-static bool parse_input(Parser *parser) {
-  Reader *reader = parser->reader;
+static bool parse_input(TextParser *parser) {
+  ProfileReader *reader = parser->reader;
   Input *input = reader->input;
   while (input->size || !input->ended) {
     // A line that is longer than the window doubles it.
@@ -372,8 +359,8 @@ static bool parse_input(Parser *parser) {
   return close_records(parser, 0);
 }
 
-bool text_read(Reader *reader) {
-  Parser parser = {.reader = reader, .profile = reader->profile};
+bool text_read(ProfileReader *reader) {
+  TextParser parser = {.reader = reader, .profile = reader->profile};
   bool ok = parse_input(&parser);
   reader->profile->from_plain_text = reader->profile->provenance.source == COUNTS_UNKNOWN;
   vec_free(&parser.open);

@@ -1,7 +1,6 @@
 // Writes the text format, in LLVM's order.
-#include "format/text_syntax.h"
+#include "format/text.h"
 #include "format/wire.h"
-#include "format/writer.h"
 #include "transform/provenance.h"
 
 // Enough for any line, or piece of one, apart from its indent and its name.
@@ -16,12 +15,12 @@ typedef struct {
 } LateVtable;
 
 typedef struct {
-  Writer *writer;
+  ProfileWriter *writer;
   Profile *profile;
   Output *output;
   NodeIds path;
   VEC(LateVtable) late; // A stack: the next to be written is last.
-} Printer;
+} TextPrinter;
 
 // A header may be the first line, where it must not pass for the start of another format.
 static bool is_header_name(Span name) {
@@ -33,17 +32,17 @@ static bool is_header_name(Span name) {
 // Whether the name reads back as itself wherever it is used. LLVM would take quotes for a part of it.
 static bool is_writable(const Name *name, uint8_t uses, bool contexts) {
   Span text = name_span(name);
-  if (strpbrk(name->text, "\r\n") || is_blank(*text.at) || (name->hashed && !is_inlinee_name(text)))
+  if (strpbrk(name->text, "\r\n") || is_blank(*text.at) || (name->hashed && !text_is_inlinee_name(text)))
     return false;
   if (uses & USE_KEY && (contexts ? name_needs_quotes(text) : !is_header_name(text)))
     return false;
-  if (uses & USE_INLINEE && (!is_inlinee_name(text) || span_starts_with(text, VTABLES_WORD)))
+  if (uses & USE_INLINEE && (!text_is_inlinee_name(text) || span_starts_with(text, VTABLES_KEYWORD)))
     return false;
-  const char *colon = uses & (USE_TARGET | USE_VTABLE) ? find_target_colon(text) : NULL;
+  const char *colon = uses & (USE_TARGET | USE_VTABLE) ? text_find_target_colon(text) : NULL;
   return !colon || !strpbrk(colon, " \t");
 }
 
-static bool check_names(Writer *writer) {
+static bool check_names(ProfileWriter *writer) {
   const Name *misread = NULL;
   for (size_t i = 0; i < writer->names.count; i++) {
     const Name *name = names_get(&writer->profile->names, writer->names.items[i]);
@@ -54,11 +53,12 @@ static bool check_names(Writer *writer) {
     if (!misread && writer->contexts && uses & USE_KEY && strchr(name->text, ':'))
       misread = name;
   }
-  return !misread ||
-         writer_check(
-             writer, notes_add(&writer->profile->account.notes,
-                               "LLVM cuts a name such as '%s' at its colon when it reads a text context; use extbinary",
-                               excerpt(name_span(misread)).text));
+  Notes *notes = &writer->profile->account.notes;
+  return writer_check(
+      writer,
+      !misread ||
+          notes_add(notes, "LLVM cuts a name such as '%s' at its colon when it reads a text context; use extbinary",
+                    excerpt(name_span(misread)).text));
 }
 
 static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
@@ -90,7 +90,7 @@ static inline uint8_t *put_indent(uint8_t *out, size_t indent) {
 }
 
 // Writes `before`, the name, a colon, the count and `after`.
-static void print_named_count(Printer *printer, const char *before, NameId id, uint64_t count, const char *after) {
+static void print_named_count(TextPrinter *printer, const char *before, NameId id, uint64_t count, const char *after) {
   const Name *name = names_get(&printer->profile->names, id);
   uint8_t *out = output_reserve(printer->output, name->length + LINE_BYTES);
   if (!out)
@@ -99,13 +99,13 @@ static void print_named_count(Printer *printer, const char *before, NameId id, u
   output_advance(printer->output, put_text(put_number(put_text(out, ":"), count), after));
 }
 
-static void print_site(Printer *printer, size_t indent, Site site, const char *after) {
+static void print_site(TextPrinter *printer, size_t indent, Site site, const char *after) {
   uint8_t *out = output_reserve(printer->output, indent + LINE_BYTES);
   if (out)
     output_advance(printer->output, put_text(put_site(put_indent(out, indent), site), after));
 }
 
-static void print_metadata(Printer *printer, size_t indent, const char *key, uint64_t value) {
+static void print_metadata(TextPrinter *printer, size_t indent, const char *key, uint64_t value) {
   uint8_t *out = output_reserve(printer->output, indent + LINE_BYTES);
   if (out)
     output_advance(printer->output, put_text(put_number(put_text(put_indent(out, indent), key), value), "\n"));
@@ -117,7 +117,7 @@ static bool ends_like_site(const Name *name) {
   return colon && (colon == name->text || colon[-1] != ':');
 }
 
-static void print_context(Printer *printer, NodeId leaf) {
+static void print_context(TextPrinter *printer, NodeId leaf) {
   const Profile *profile = printer->profile;
   printer->path.count = 0;
   for (NodeId id = leaf; id != ROOT; id = node_at(profile, id)->parent)
@@ -138,7 +138,7 @@ static void print_context(Printer *printer, NodeId leaf) {
   }
 }
 
-static void print_header(Printer *printer, NodeId id) {
+static void print_header(TextPrinter *printer, NodeId id) {
   const Node *node = node_at(printer->profile, id);
   const Name *name = node_name(printer->profile, id);
   if (printer->writer->contexts)
@@ -153,7 +153,7 @@ static void print_header(Printer *printer, NodeId id) {
 }
 
 // Writes the waiting vtable lines of the record at this indent that lie before `limit`.
-static void print_late_vtables(Printer *printer, size_t indent, Site limit) {
+static void print_late_vtables(TextPrinter *printer, size_t indent, Site limit) {
   Site open = UINT64_MAX;
   while (printer->late.count && vec_last(&printer->late).indent == indent &&
          vec_last(&printer->late).sample.site < limit) {
@@ -161,7 +161,7 @@ static void print_late_vtables(Printer *printer, size_t indent, Site limit) {
     if (sample.site != open && open != UINT64_MAX)
       output_write(printer->output, "\n", 1);
     if (sample.site != open)
-      print_site(printer, indent, sample.site, ": " VTABLES_WORD);
+      print_site(printer, indent, sample.site, ": " VTABLES_KEYWORD);
     open = sample.site;
     print_named_count(printer, "", sample.name, sample.count, " ");
   }
@@ -170,7 +170,7 @@ static void print_late_vtables(Printer *printer, size_t indent, Site limit) {
 }
 
 // Writes the line at `start` with its targets and vtables, and returns the index of the sample after them.
-static size_t print_line(Printer *printer, size_t indent, size_t start) {
+static size_t print_line(TextPrinter *printer, size_t indent, size_t start) {
   const Samples *samples = &printer->writer->samples;
   const Sample *items = samples->items;
   Site site = items[start].site;
@@ -188,7 +188,7 @@ static size_t print_line(Printer *printer, size_t indent, size_t start) {
     print_named_count(printer, " ", items[next].name, items[next].count, "");
   if (next < samples->count && items[next].site == site) {
     output_write(printer->output, "\n", 1);
-    print_site(printer, indent, site, ": " VTABLES_WORD);
+    print_site(printer, indent, site, ": " VTABLES_KEYWORD);
     for (; next < samples->count && items[next].site == site; next++)
       print_named_count(printer, "", items[next].name, items[next].count, " ");
   }
@@ -196,8 +196,8 @@ static size_t print_line(Printer *printer, size_t indent, size_t start) {
   return next;
 }
 
-static void print_body(Printer *printer, NodeId id, size_t indent) {
-  Writer *writer = printer->writer;
+static void print_body(TextPrinter *printer, NodeId id, size_t indent) {
+  ProfileWriter *writer = printer->writer;
   writer_load(writer, id);
   // Samples that must wait gather at the front, over those that have been written.
   Sample *items = writer->samples.items;
@@ -213,7 +213,7 @@ static void print_body(Printer *printer, NodeId id, size_t indent) {
       return;
 }
 
-static void print_step(Printer *printer, Step step) {
+static void print_step(TextPrinter *printer, RecordStep step) {
   const Node *node = node_at(printer->profile, step.node);
   size_t indent = step.depth + 1;
   if (step.leaving) {
@@ -237,7 +237,7 @@ static void print_step(Printer *printer, Step step) {
 }
 
 // Climbing from many contexts in step lets their cache misses overlap.
-static void prefetch_callers(const Writer *writer, size_t first) {
+static void prefetch_callers(const ProfileWriter *writer, size_t first) {
   NodeId ids[CLIMB_BATCH];
   size_t count = count_min(CLIMB_BATCH, writer->records.count - first);
   for (size_t i = 0; i < count; i++)
@@ -254,7 +254,7 @@ static void prefetch_callers(const Writer *writer, size_t first) {
 }
 
 // Counts of branch records get no such line, so that their text is llvm-profgen's byte for byte.
-static void print_provenance(Printer *printer) {
+static void print_provenance(TextPrinter *printer) {
   Provenance provenance = printer->profile->provenance;
   if (!(provenance.source & COUNTS_FROM_STACKS) || !printer->writer->records.count)
     return;
@@ -266,15 +266,16 @@ static void print_provenance(Printer *printer) {
                  put_text(put_number(put_text(out, PROVENANCE_SAMPLES), provenance.samples_used), "\n"));
 }
 
-bool text_write(Writer *writer) {
+bool text_write(ProfileWriter *writer) {
   if (!check_names(writer))
     return false;
-  Printer printer = {.writer = writer, .profile = writer->profile, .output = writer->output};
+  TextPrinter printer = {.writer = writer, .profile = writer->profile, .output = writer->output};
   print_provenance(&printer);
-  for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++) {
+  for (size_t i = 0; i < writer->records.count && writer_ok(writer); i++) {
     if (i % CLIMB_BATCH == 0)
       prefetch_callers(writer, i);
-    for (Step step = writer_enter(writer, writer_take_record(writer, i).node); step.node; step = writer_next(writer))
+    for (RecordStep step = writer_enter(writer, writer_take_record(writer, i).node); step.node;
+         step = writer_next(writer))
       print_step(&printer, step);
   }
   vec_free(&printer.path);

@@ -27,7 +27,13 @@ typedef enum {
 // An entry of extbinary's section table: four little-endian words.
 typedef struct {
   uint64_t type, flags, offset, size;
-} Section;
+} SectionHeader;
+
+static inline SectionHeader section_header_get(const uint8_t *entry) {
+  return (SectionHeader){
+      word_get(entry + offsetof(SectionHeader, type)), word_get(entry + offsetof(SectionHeader, flags)),
+      word_get(entry + offsetof(SectionHeader, offset)), word_get(entry + offsetof(SectionHeader, size))};
+}
 
 // The low half of the flags is common to all sections, and the high half depends on the type.
 #define FLAG(bit) (UINT64_C(1) << (bit))

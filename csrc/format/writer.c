@@ -4,7 +4,7 @@
 
 enum { PROGRESS_RECORDS = 4096, PREFETCH_RECORDS = 8, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
 
-static void survey_node(Writer *writer, const Node *node) {
+static void scan_node(ProfileWriter *writer, const Node *node) {
   writer->uses[node->name] |= writer->contexts || node->parent == ROOT ? USE_KEY : USE_INLINEE;
   if (!node_has_record(node))
     return;
@@ -17,7 +17,7 @@ static void survey_node(Writer *writer, const Node *node) {
 }
 
 // A gap's name is used only if a record lies below it.
-static bool survey_names(Writer *writer) {
+static bool collect_names(ProfileWriter *writer) {
   const Profile *profile = writer->profile;
   writer->uses = new_array(uint8_t, names_limit(&profile->names));
   bool *seen = new_array(bool, profile->nodes.count);
@@ -26,7 +26,7 @@ static bool survey_names(Writer *writer) {
     if (node_has_record(node_at(profile, record)))
       for (NodeId id = record; id > ROOT && !seen[id]; id = node_at(profile, id)->parent) {
         seen[id] = true;
-        survey_node(writer, node_at(profile, id));
+        scan_node(writer, node_at(profile, id));
       }
   free(seen);
   for (NameId id = 1; ok && id < names_limit(&profile->names); id++)
@@ -38,13 +38,8 @@ static bool survey_names(Writer *writer) {
   return ok;
 }
 
-typedef struct {
-  uint64_t total;
-  Record record;
-} RankedRecord;
-
 // One stable pass of a radix sort, by falling digit.
-static void distribute(const RankedRecord *from, RankedRecord *to, size_t count, unsigned shift) {
+static void radix_pass(const OrderedRecord *from, OrderedRecord *to, size_t count, unsigned shift) {
   size_t starts[RADIX + 1] = {0};
   for (size_t i = 0; i < count; i++)
     starts[(~from[i].total >> shift) % RADIX + 1]++;
@@ -54,37 +49,32 @@ static void distribute(const RankedRecord *from, RankedRecord *to, size_t count,
     to[starts[(~from[i].total >> shift) % RADIX]++] = from[i];
 }
 
-static bool order_records(Writer *writer) {
-  RankedRecord *ranked = new_array(RankedRecord, writer->nodes.count);
-  RankedRecord *spare = new_array(RankedRecord, writer->nodes.count);
-  bool ok = ranked && spare;
-  uint32_t count = 0;
+static bool order_records(ProfileWriter *writer) {
+  OrderedRecords *records = &writer->records, spare = {0};
+  bool ok = vec_reserve(records, writer->nodes.count) && vec_reserve(&spare, writer->nodes.count);
   uint64_t bits = 0;
   for (size_t i = 0; ok && i < writer->nodes.count; i++) {
     const Node *node = node_at(writer->profile, writer->nodes.items[i]);
     if (node_has_record(node)) {
-      ranked[count] = (RankedRecord){node->total, {writer->nodes.items[i], count}};
-      count++;
+      records->items[records->count] = (OrderedRecord){node->total, writer->nodes.items[i], (uint32_t)records->count};
+      spare.count = ++records->count;
       bits |= node->total;
     }
   }
   for (unsigned shift = 0; shift < 64 && bits >> shift; shift += RADIX_BITS) {
-    distribute(ranked, spare, count, shift);
-    RankedRecord *sorted = spare;
-    spare = ranked;
-    ranked = sorted;
+    radix_pass(records->items, spare.items, records->count, shift);
+    OrderedRecords sorted = spare;
+    spare = *records;
+    *records = sorted;
   }
-  free(spare);
-  for (size_t i = 0; ok && i < count; i++)
-    ok = vec_push(&writer->records, ranked[i].record);
-  free(ranked);
+  vec_free(&spare);
   return ok;
 }
 
-bool writer_survey(Writer *writer) {
+bool writer_prepare(ProfileWriter *writer) {
   const Profile *profile = writer->profile;
   writer->contexts = profile->layout == LAYOUT_CONTEXTS;
-  if (!survey_names(writer))
+  if (!collect_names(writer))
     return false;
   writer->ranks = order_rank_names(profile, &writer->names);
   return writer->ranks &&
@@ -92,7 +82,7 @@ bool writer_survey(Writer *writer) {
          order_records(writer);
 }
 
-void writer_free(Writer *writer) {
+void writer_free(ProfileWriter *writer) {
   free(writer->uses);
   free(writer->ranks);
   vec_free(&writer->names);
@@ -103,8 +93,8 @@ void writer_free(Writer *writer) {
   vec_free(&writer->children);
 }
 
-Record writer_take_record(Writer *writer, size_t index) {
-  const Record *records = writer->records.items;
+OrderedRecord writer_take_record(ProfileWriter *writer, size_t index) {
+  const OrderedRecord *records = writer->records.items;
   if (index % PROGRESS_RECORDS == 0)
     progress_report(writer->options->progress, index, writer->records.count);
   if (index + PREFETCH_RECORDS < writer->records.count) {
@@ -123,7 +113,7 @@ static int compare_named_samples(const void *left, const void *right, void *cont
   return COMPARE(ranks[a->name], ranks[b->name]);
 }
 
-void writer_load(Writer *writer, NodeId id) {
+void writer_load(ProfileWriter *writer, NodeId id) {
   Samples *samples = &writer->samples;
   if (!writer_check(writer, node_load(writer->profile, id, samples)))
     samples->count = 0;
@@ -134,29 +124,27 @@ void writer_load(Writer *writer, NodeId id) {
   }
 }
 
-static Step enter(Writer *writer, Step step) {
+static RecordStep enter(ProfileWriter *writer, RecordStep step) {
   NodeIds *children = &writer->children;
   children->count = 0;
   bool has_inlinees = !writer->contexts && node_at(writer->profile, step.node)->first_child;
-  if (has_inlinees &&
-      !writer_check(writer, order_children_by_site(writer->profile, step.node, writer->ranks, children)))
-    return (Step){0};
-  if (!writer_check(writer, vec_reserve(&writer->steps, children->count + 1)))
-    return (Step){0};
-  writer->steps.items[writer->steps.count++] = (Step){step.node, step.depth, true};
+  bool ok = !has_inlinees || order_children_by_site(writer->profile, step.node, writer->ranks, children);
+  if (!writer_check(writer, ok && vec_reserve(&writer->steps, children->count + 1)))
+    return (RecordStep){0};
+  writer->steps.items[writer->steps.count++] = (RecordStep){step.node, step.depth, true};
   for (size_t i = children->count; i-- > 0;)
-    writer->steps.items[writer->steps.count++] = (Step){children->items[i], step.depth + 1, false};
+    writer->steps.items[writer->steps.count++] = (RecordStep){children->items[i], step.depth + 1, false};
   return step;
 }
 
-Step writer_enter(Writer *writer, NodeId record) {
+RecordStep writer_enter(ProfileWriter *writer, NodeId record) {
   writer->steps.count = 0;
-  return enter(writer, (Step){.node = record});
+  return enter(writer, (RecordStep){.node = record});
 }
 
-Step writer_next(Writer *writer) {
+RecordStep writer_next(ProfileWriter *writer) {
   if (!writer->steps.count)
-    return (Step){0};
-  Step step = vec_pop(&writer->steps);
+    return (RecordStep){0};
+  RecordStep step = vec_pop(&writer->steps);
   return step.leaving ? step : enter(writer, step);
 }

@@ -2,7 +2,9 @@
 #ifndef PREINLINE_LISTING_LISTING_H
 #define PREINLINE_LISTING_LISTING_H
 
-#include "format/format.h"
+#include "io/output.h"
+#include "io/progress.h"
+#include "profile/profile.h"
 
 // The parts come in this order.
 typedef struct {

@@ -1,36 +1,36 @@
-#include "listing/lister.h"
+#include "listing/print.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
 enum { NUMBER_DIGITS = 20, LINE_BYTES = 256 };
 
-void list_spaces(Output *output, size_t count) {
+void print_spaces(Output *output, size_t count) {
   uint8_t *out = output_reserve(output, count);
   if (out)
     output_advance(output, (uint8_t *)memset(out, ' ', count) + count);
 }
 
-void list_number(Output *output, const char *before, uint64_t number) {
+void print_number(Output *output, const char *before, uint64_t number) {
   char digits[NUMBER_DIGITS];
   size_t start = sizeof digits;
   do
     digits[--start] = (char)('0' + number % 10);
   while (number /= 10);
-  list_text(output, before);
+  print_text(output, before);
   output_write(output, digits + start, sizeof digits - start);
 }
 
-void list_format(Output *output, const char *format, ...) {
+void print_format(Output *output, const char *format, ...) {
   char line[LINE_BYTES];
   va_list arguments;
   va_start(arguments, format);
   (void)vsnprintf(line, sizeof line, format, arguments);
   va_end(arguments);
-  list_text(output, line);
+  print_text(output, line);
 }
 
-bool measure_character(const uint8_t *at, size_t *length) {
+bool print_scan_utf8(const uint8_t *at, size_t *length) {
   size_t wanted = at[0] < 0x80 ? 1 : at[0] < 0xc2 || at[0] > 0xf4 ? 0 : 2U + (at[0] >= 0xe0) + (at[0] >= 0xf0);
   // The second byte's range rules out overlong forms, surrogates and what lies past Unicode.
   uint8_t low = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
@@ -47,52 +47,52 @@ static bool changes_layout(unsigned code) {
 }
 
 // For a character that is not printable ASCII. Returns the bytes taken.
-static size_t list_odd_character(Output *output, const uint8_t *at) {
+static size_t print_special_character(Output *output, const uint8_t *at) {
   size_t length;
-  if (!measure_character(at, &length) || length == 1) {
-    list_format(output, "\\x%02x", *at);
+  if (!print_scan_utf8(at, &length) || length == 1) {
+    print_format(output, "\\x%02x", *at);
     return 1;
   }
   unsigned code = *at & (0x7fU >> length);
   for (size_t i = 1; i < length; i++)
     code = code << 6 | (at[i] & 0x3fU);
   if (code < 0xa0)
-    list_format(output, "\\x%02x", code);
+    print_format(output, "\\x%02x", code);
   else if (changes_layout(code))
-    list_format(output, "\\u%04x", code);
+    print_format(output, "\\u%04x", code);
   else
     output_write(output, at, length);
   return length;
 }
 
-void list_name(Output *output, const char *name) {
+void print_name(Output *output, const char *name) {
   for (const uint8_t *at = (const uint8_t *)name; *at;) {
     const uint8_t *plain = at;
     while (*at >= ' ' && *at <= '~')
       at++;
     output_write(output, plain, (size_t)(at - plain));
     if (*at)
-      at += list_odd_character(output, at);
+      at += print_special_character(output, at);
   }
 }
 
-void list_site(Output *output, const char *before, Site site) {
-  list_number(output, before, site_line(site));
+void print_site(Output *output, const char *before, Site site) {
+  print_number(output, before, site_line(site));
   if (site_discriminator(site))
-    list_number(output, ".", site_discriminator(site));
+    print_number(output, ".", site_discriminator(site));
 }
 
 // Unlike in a text profile, no name is quoted.
-void list_context(Writer *writer, NodeId id) {
+void print_context(ProfileWriter *writer, NodeId id) {
   const Profile *profile = writer->profile;
   NodeIds path = {0};
   for (; id != ROOT; id = node_at(profile, id)->parent)
     writer_check(writer, vec_push(&path, id));
   while (path.count) {
-    list_name(writer->output, node_name(profile, vec_pop(&path))->text);
+    print_name(writer->output, node_name(profile, vec_pop(&path))->text);
     if (path.count) {
-      list_site(writer->output, ":", node_at(profile, vec_last(&path))->site);
-      list_text(writer->output, " @ ");
+      print_site(writer->output, ":", node_at(profile, vec_last(&path))->site);
+      print_text(writer->output, " @ ");
     }
   }
   vec_free(&path);

@@ -1,8 +1,7 @@
 // Reads the one variant of GCC's AutoFDO files that LLVM reads. It is made of little-endian 32-bit words.
-#include <inttypes.h>
+#include "format/gcov.h"
 
-#include "format/trailing_data.h"
-#include "format/wire.h"
+#include "format/decode.h"
 
 #define NAMES_TAG 0xaa000000U
 #define FUNCTIONS_TAG 0xac000000U
@@ -11,44 +10,40 @@
 
 enum { WORD_BYTES = 4, INDIRECT_CALL_HISTOGRAM = 7 };
 
-static uint32_t take_word(Decoder *decoder) { return (uint32_t)decode_fixed(decoder, WORD_BYTES); }
+static uint32_t take_word(ProfileDecoder *decoder) { return (uint32_t)decode_fixed(decoder, WORD_BYTES); }
 
-static uint64_t take_counter(Decoder *decoder) {
+static uint64_t take_counter(ProfileDecoder *decoder) {
   uint64_t low = take_word(decoder);
   return (uint64_t)take_word(decoder) << 32 | low;
 }
 
-static Site take_site(Decoder *decoder) {
+static Site take_site(ProfileDecoder *decoder) {
   uint32_t word = take_word(decoder);
   return site_make(word >> 16, word & UINT16_MAX) & decoder->reader->site_mask;
 }
 
 // A number of items that each take a word or more.
-static size_t take_count(Decoder *decoder) {
-  uint32_t count = take_word(decoder);
-  if (count <= decoder_left(decoder) / WORD_BYTES)
-    return count;
-  decoder_fail(decoder, "a list of %" PRIu32 " items runs past the end of the file", count);
-  return 0;
+static size_t take_count(ProfileDecoder *decoder) {
+  return decoder_check_count(decoder, take_word(decoder), WORD_BYTES);
 }
 
 // Returns the section's number of items.
-static size_t open_section(Decoder *decoder, uint32_t tag, const char *name) {
+static size_t open_section(ProfileDecoder *decoder, uint32_t tag, const char *name) {
   if (take_word(decoder) != tag)
     decoder_fail(decoder, "expected the gcov section of %s", name);
   take_word(decoder);
   return take_count(decoder);
 }
 
-static void read_names(Decoder *decoder) {
+static void read_names(ProfileDecoder *decoder) {
   size_t count = open_section(decoder, NAMES_TAG, "names");
-  if (!decoder_expect_names(decoder, count))
+  if (!decoder_reserve_names(decoder, count))
     return;
   while (decoder->names.count < count && !decoder->failed) {
     size_t size = take_count(decoder) * WORD_BYTES;
     decoder_fetch(decoder, count_min(size, MAX_NAME_BYTES + 1));
     const char *text = (const char *)decoder->at;
-    size_t length = strnlen(text, count_min(size, decoder_at_hand(decoder)));
+    size_t length = strnlen(text, count_min(size, decoder_buffered(decoder)));
     if (length > MAX_NAME_BYTES)
       decoder_fail(decoder, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
     else
@@ -57,13 +52,13 @@ static void read_names(Decoder *decoder) {
   }
 }
 
-static void add_sample(Decoder *decoder, NodeId id, Sample sample) {
-  if (id && !decoder->failed)
-    decoder_check(decoder, builder_add_sample(&decoder->reader->builder, id, sample));
+static void add_sample(ProfileDecoder *decoder, NodeId id, Sample sample) {
+  if (id)
+    decoder_add_sample(decoder, id, sample);
 }
 
 // Reads an instance up to its inlinees, and returns the sum of its counts. With NO_NODE, it stores nothing.
-static uint64_t enter_instance(Decoder *decoder, NodeId id) {
+static void enter_instance(ProfileDecoder *decoder, NodeId id) {
   size_t lines = take_count(decoder);
   size_t inlinees = take_count(decoder);
   uint64_t sum = 0;
@@ -80,35 +75,34 @@ static uint64_t enter_instance(Decoder *decoder, NodeId id) {
       add_sample(decoder, id, (Sample){site, take_counter(decoder), name, SAMPLE_TARGET});
     }
   }
-  if (!decoder->failed && decoder_check(decoder, builder_flush(&decoder->reader->builder)))
-    decoder_open_record(decoder, id, inlinees);
-  return sum;
+  if (!decoder->failed && decoder_check(decoder, builder_flush(&decoder->reader->builder)) &&
+      decoder_open_record(decoder, id, inlinees))
+    vec_last(&decoder->open).total = sum;
 }
 
 // Totals are not stored: each is the sum of the counts in and below an instance. Returns that of the function.
-static uint64_t read_instances(Decoder *decoder, NodeId function, uint64_t sums[MAX_DEPTH + 1]) {
-  sums[0] = enter_instance(decoder, function);
-  while (decoder->open.count && !decoder->failed) {
-    size_t depth = decoder->open.count - 1;
+static uint64_t read_instances(ProfileDecoder *decoder, NodeId function) {
+  enter_instance(decoder, function);
+  while (!decoder->failed) {
     OpenRecord *record = &vec_last(&decoder->open);
     if (record->inlinees_left) {
       record->inlinees_left--;
       Site site = take_site(decoder);
       NameId name = decoder_intern(decoder, take_word(decoder));
-      sums[depth + 1] = enter_instance(decoder, function ? decoder_child(decoder, record->node, site, name) : NO_NODE);
+      enter_instance(decoder, function ? decoder_child(decoder, record->node, site, name) : NO_NODE);
       continue;
     }
     if (function)
-      builder_add_record(&decoder->reader->builder, record->node, sums[depth], 0);
-    if (depth)
-      sums[depth - 1] = count_add(sums[depth - 1], sums[depth], &decoder->profile->account.saturated);
-    decoder->open.count--;
+      builder_add_record(&decoder->reader->builder, record->node, record->total, 0);
+    if (--decoder->open.count == 0)
+      return record->total;
+    record[-1].total = count_add(record[-1].total, record->total, &decoder->profile->account.saturated);
   }
-  return sums[0];
+  return 0;
 }
 
 // GCC writes a function once for each of its aliases, so a repeat adds only its head, as in LLVM.
-static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
+static void read_functions(ProfileDecoder *decoder) {
   Profile *profile = decoder->profile;
   uint64_t repeated = 0;
   for (size_t left = open_section(decoder, FUNCTIONS_TAG, "functions"); left > 0 && !decoder->failed; left--) {
@@ -118,9 +112,9 @@ static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
       return;
     builder_add_record(&decoder->reader->builder, id, 0, head);
     if (node_at(profile, id)->total)
-      repeated = count_sum(repeated, read_instances(decoder, NO_NODE, sums));
+      repeated = count_sum(repeated, read_instances(decoder, NO_NODE));
     else
-      read_instances(decoder, id, sums);
+      read_instances(decoder, id);
   }
   if (repeated)
     decoder_check_memory(decoder, account_note_dropf(&profile->account, &(DropTotals){.samples = repeated},
@@ -131,32 +125,28 @@ static void read_functions(Decoder *decoder, uint64_t sums[MAX_DEPTH + 1]) {
 
 // GCC's tools end a file with two sections that hold no samples. The length that the first gives cannot be trusted, so
 // it ends at the tag of the second.
-static void pass_last_sections(Decoder *decoder) {
+static void skip_last_sections(ProfileDecoder *decoder) {
   size_t end = decoder_position(decoder);
   uint32_t word = decoder_left(decoder) >= WORD_BYTES ? take_word(decoder) : 0;
   if (word == MODULES_TAG)
     while (word != WORKING_SET_TAG && decoder_left(decoder) >= WORD_BYTES) {
-      refuse_second_profile(decoder);
+      decoder_refuse_second_profile(decoder);
       word = take_word(decoder);
     }
   if (word == WORKING_SET_TAG && decoder_left(decoder) >= WORD_BYTES) {
     size_t size = (size_t)take_word(decoder) * WORD_BYTES;
     end = decoder_position(decoder) + count_min(size, decoder_left(decoder));
   }
-  report_stray_bytes(decoder, end, decoder->size - end);
+  decoder_report_stray_bytes(decoder, end, decoder->size - end);
 }
 
-bool gcov_read(Reader *reader) {
-  Decoder decoder = decoder_new(reader);
+bool gcov_read(ProfileReader *reader) {
+  ProfileDecoder decoder = decoder_new(reader);
   decoder_seek(&decoder, strlen(GCOV_MAGIC));
   take_word(&decoder);
   read_names(&decoder);
-  uint64_t *sums = new_array(uint64_t, MAX_DEPTH + 1);
-  if (sums)
-    read_functions(&decoder, sums);
-  decoder_check_memory(&decoder, sums != NULL);
-  free(sums);
-  pass_last_sections(&decoder);
+  read_functions(&decoder);
+  skip_last_sections(&decoder);
   decoder_free(&decoder);
   return !decoder.failed;
 }

@@ -1,76 +1,71 @@
 // Lists the records as JSON, one value to a line. A context is named by its innermost function alone.
-#include "listing/lister.h"
+#include "listing/json_records.h"
+
+#include "listing/print.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 enum { INDENT = 2 };
 
 typedef struct {
-  Writer *writer;
+  ProfileWriter *writer;
   Output *output;
   size_t depth;
   bool is_empty; // The innermost open array or object has no item yet.
-} Json;
+} JsonPrinter;
 
 // Starts an item: a member if it has a key, and else an element.
-static void start_item(Json *json, const char *key) {
-  list_text(json->output, json->is_empty ? "\n" : ",\n");
-  list_spaces(json->output, json->depth * INDENT);
+static void start_item(JsonPrinter *json, const char *key) {
+  print_text(json->output, json->is_empty ? "\n" : ",\n");
+  print_spaces(json->output, json->depth * INDENT);
   json->is_empty = false;
   if (key) {
-    list_text(json->output, "\"");
-    list_text(json->output, key);
-    list_text(json->output, "\": ");
+    print_text(json->output, "\"");
+    print_text(json->output, key);
+    print_text(json->output, "\": ");
   }
 }
 
-static void open_item(Json *json, const char *key, const char *bracket) {
+static void open_item(JsonPrinter *json, const char *key, const char *bracket) {
   start_item(json, key);
-  list_text(json->output, bracket);
+  print_text(json->output, bracket);
   json->depth++;
   json->is_empty = true;
 }
 
-static void close_item(Json *json, const char *bracket) {
+static void close_item(JsonPrinter *json, const char *bracket) {
   json->depth--;
   if (!json->is_empty) {
-    list_text(json->output, "\n");
-    list_spaces(json->output, json->depth * INDENT);
+    print_text(json->output, "\n");
+    print_spaces(json->output, json->depth * INDENT);
   }
-  list_text(json->output, bracket);
+  print_text(json->output, bracket);
   json->is_empty = false;
 }
 
-static void put_number(Json *json, const char *key, uint64_t number) {
+static void put_number(JsonPrinter *json, const char *key, uint64_t number) {
   start_item(json, key);
-  list_number(json->output, "", number);
-}
-
-// Copies a character beyond ASCII, or replaces a broken one. Returns the bytes taken.
-static size_t put_wide_character(Output *output, const uint8_t *at) {
-  size_t length;
-  if (measure_character(at, &length))
-    output_write(output, at, length);
-  else
-    list_text(output, REPLACEMENT_CHARACTER);
-  return length;
+  print_number(json->output, "", number);
 }
 
 static size_t put_special_character(Output *output, const uint8_t *at) {
   static const char ESCAPED[] = "\"\\\t\n\r", LETTERS[] = "\"\\tnr";
-  if (*at >= 0x80)
-    return put_wide_character(output, at);
   const char *escaped = strchr(ESCAPED, *at);
+  size_t length = 1;
   if (escaped)
-    list_format(output, "\\%c", LETTERS[escaped - ESCAPED]);
+    print_format(output, "\\%c", LETTERS[escaped - ESCAPED]);
+  else if (*at < 0x80)
+    print_format(output, "\\u%04x", *at);
+  else if (print_scan_utf8(at, &length))
+    output_write(output, at, length);
   else
-    list_format(output, "\\u%04x", *at);
-  return 1;
+    print_text(output, REPLACEMENT_CHARACTER);
+  return length;
 }
 
-static void put_name(Json *json, const char *key, NameId name) {
+static void put_name(JsonPrinter *json, const char *key, NameId name) {
   start_item(json, key);
-  list_text(json->output, "\"");
+  print_text(json->output, "\"");
   for (const uint8_t *at = (const uint8_t *)names_get(&json->writer->profile->names, name)->text; *at;) {
     const uint8_t *plain = at;
     while (*at >= ' ' && *at < 0x80 && *at != '"' && *at != '\\')
@@ -79,17 +74,17 @@ static void put_name(Json *json, const char *key, NameId name) {
     if (*at)
       at += put_special_character(json->output, at);
   }
-  list_text(json->output, "\"");
+  print_text(json->output, "\"");
 }
 
-static void open_site(Json *json, Site site) {
+static void open_site(JsonPrinter *json, Site site) {
   open_item(json, NULL, "{");
   put_number(json, "line", site_line(site));
   if (site_discriminator(site))
     put_number(json, "discriminator", site_discriminator(site));
 }
 
-static void put_line(Json *json, size_t start) {
+static void put_line(JsonPrinter *json, size_t start) {
   const Samples *samples = &json->writer->samples;
   open_site(json, samples->items[start].site);
   put_number(json, "samples", samples->items[start].count);
@@ -106,7 +101,7 @@ static void put_line(Json *json, size_t start) {
   close_item(json, "}");
 }
 
-static void put_body(Json *json, NodeId id) {
+static void put_body(JsonPrinter *json, NodeId id) {
   const Samples *samples = &json->writer->samples;
   bool open = false;
   writer_load(json->writer, id);
@@ -122,7 +117,7 @@ static void put_body(Json *json, NodeId id) {
     close_item(json, "]");
 }
 
-static void enter(Json *json, Step step, const Node *node) {
+static void enter(JsonPrinter *json, RecordStep step, const Node *node) {
   if (step.depth) {
     open_site(json, node->site);
     open_item(json, "samples", "[");
@@ -137,7 +132,7 @@ static void enter(Json *json, Step step, const Node *node) {
     open_item(json, "callsites", "[");
 }
 
-static void leave(Json *json, Step step, const Node *node) {
+static void leave(JsonPrinter *json, RecordStep step, const Node *node) {
   if (!json->writer->contexts && node->first_child)
     close_item(json, "]");
   close_item(json, "}");
@@ -147,11 +142,12 @@ static void leave(Json *json, Step step, const Node *node) {
   }
 }
 
-void list_records_as_json(Writer *writer) {
-  Json json = {.writer = writer, .output = writer->output, .depth = 1, .is_empty = true};
-  list_text(json.output, "[");
-  for (size_t i = 0; i < writer->records.count && writer_is_sound(writer); i++)
-    for (Step step = writer_enter(writer, writer_take_record(writer, i).node); step.node; step = writer_next(writer))
+void json_records_print(ProfileWriter *writer) {
+  JsonPrinter json = {.writer = writer, .output = writer->output, .depth = 1, .is_empty = true};
+  print_text(json.output, "[");
+  for (size_t i = 0; i < writer->records.count && writer_ok(writer); i++)
+    for (RecordStep step = writer_enter(writer, writer_take_record(writer, i).node); step.node;
+         step = writer_next(writer))
       (step.leaving ? leave : enter)(&json, step, node_at(writer->profile, step.node));
   close_item(&json, "]\n");
 }

@@ -1,0 +1,159 @@
+// Lists a record line by line, with its inlinees.
+#include "listing/text_records.h"
+
+#include "listing/print.h"
+
+enum { INLINEE_INDENT = 4, ITEM_INDENT = 2 };
+
+// A vtable count, which is listed again after the last inlinee at its site.
+typedef struct {
+  Sample sample;
+  size_t indent; // Of its record.
+} PendingVtable;
+
+typedef struct {
+  ProfileWriter *writer;
+  Output *output;
+  VEC(PendingVtable) pending; // A stack: the next to be listed is last.
+} RecordPrinter;
+
+static void start_item(Output *output, size_t indent, Site site) {
+  print_spaces(output, indent + ITEM_INDENT);
+  print_site(output, "", site);
+}
+
+static void print_named_count(const RecordPrinter *printer, const Sample *sample) {
+  print_text(printer->output, " ");
+  print_name(printer->output, names_get(&printer->writer->profile->names, sample->name)->text);
+  print_number(printer->output, ":", sample->count);
+}
+
+static void print_indented(Output *output, size_t indent, const char *text) {
+  print_spaces(output, indent);
+  print_text(output, text);
+}
+
+// Lists the line at `start` with its targets and vtables.
+static void print_line(const RecordPrinter *printer, size_t indent, size_t start) {
+  const Samples *samples = &printer->writer->samples;
+  const Sample *line = &samples->items[start];
+  SampleKind open = SAMPLE_LINE;
+  start_item(printer->output, indent, line->site);
+  print_number(printer->output, ": ", line->count);
+  for (const Sample *next = line + 1; next < samples->items + samples->count && next->site == line->site; next++) {
+    if (next->kind != open && next->kind == SAMPLE_VTABLE) {
+      print_text(printer->output, "\n");
+      start_item(printer->output, indent, line->site);
+    }
+    if (next->kind != open)
+      print_text(printer->output, next->kind == SAMPLE_TARGET ? ", calls:" : ": vtables:");
+    open = next->kind;
+    print_named_count(printer, next);
+  }
+  print_text(printer->output, open == SAMPLE_VTABLE ? " \n" : "\n");
+}
+
+// Lists the loaded samples. An inlinee's head is in no file, so it shows as 0.
+static void print_body(const RecordPrinter *printer, const Node *node, size_t indent) {
+  const Samples *samples = &printer->writer->samples;
+  size_t lines = 0;
+  for (size_t i = 0; i < samples->count; i++)
+    lines += samples->items[i].kind == SAMPLE_LINE;
+  if (node->checksum) {
+    print_number(printer->output, "CFG checksum ", node->checksum);
+    print_text(printer->output, "\n");
+  }
+  print_number(printer->output, "", node->total);
+  print_number(printer->output, ", ", indent ? 0 : node->head);
+  print_number(printer->output, ", ", lines);
+  print_text(printer->output, " sampled lines\n");
+  print_indented(printer->output, indent,
+                 lines ? "Samples collected in the function's body {\n"
+                       : "No samples collected in the function's body\n");
+  for (size_t i = 0; i < samples->count; i++)
+    if (samples->items[i].kind == SAMPLE_LINE)
+      print_line(printer, indent, i);
+  if (lines)
+    print_indented(printer->output, indent, "}\n");
+}
+
+static void print_inlinees_heading(Output *output, size_t indent, bool any) {
+  print_indented(output, indent,
+                 any ? "Samples collected in inlined callsites {\n" : "No inlined callsites in this function\n");
+}
+
+static void enter(RecordPrinter *printer, RecordStep step) {
+  ProfileWriter *writer = printer->writer;
+  const Node *node = node_at(writer->profile, step.node);
+  size_t indent = (size_t)step.depth * INLINEE_INDENT;
+  if (step.depth) {
+    start_item(printer->output, indent - INLINEE_INDENT, node->site);
+    print_text(printer->output, ": inlined callee: ");
+    print_name(printer->output, node_name(writer->profile, step.node)->text);
+  } else {
+    print_text(printer->output, "Function: ");
+    print_context(writer, step.node);
+  }
+  print_text(printer->output, ": ");
+  writer_load(writer, step.node);
+  print_body(printer, node, indent);
+  print_inlinees_heading(printer->output, indent, writer->children.count > 0);
+  for (size_t i = writer->samples.count; i-- > 0;)
+    if (writer->samples.items[i].kind == SAMPLE_VTABLE)
+      writer_check(writer, vec_push(&printer->pending, (PendingVtable){writer->samples.items[i], indent}));
+}
+
+static const Sample *next_pending(const RecordPrinter *printer, size_t indent) {
+  return printer->pending.count && vec_last(&printer->pending).indent == indent ? &vec_last(&printer->pending).sample
+                                                                                : NULL;
+}
+
+// Those of lower sites have no inlinee to follow, and are passed over.
+static void print_pending_vtables(RecordPrinter *printer, size_t indent, Site site) {
+  bool open = false;
+  for (const Sample *sample; (sample = next_pending(printer, indent)) && sample->site <= site;
+       printer->pending.count--) {
+    if (sample->site != site)
+      continue;
+    if (!open) {
+      start_item(printer->output, indent, site);
+      print_text(printer->output, ": vtables:");
+    }
+    open = true;
+    print_named_count(printer, sample);
+  }
+  if (open)
+    print_text(printer->output, " \n");
+}
+
+static void leave(RecordPrinter *printer, RecordStep step, RecordStep next) {
+  const ProfileWriter *writer = printer->writer;
+  const Node *node = node_at(writer->profile, step.node);
+  size_t indent = (size_t)step.depth * INLINEE_INDENT;
+  while (next_pending(printer, indent))
+    printer->pending.count--;
+  if (!writer->contexts && node->first_child)
+    print_indented(printer->output, indent, "}\n");
+  if (step.depth && (next.leaving || node_at(writer->profile, next.node)->site != node->site))
+    print_pending_vtables(printer, indent - INLINEE_INDENT, node->site);
+}
+
+// NO_NODE lists as a record with no name and nothing in it.
+void text_records_print(ProfileWriter *writer, NodeId record) {
+  RecordPrinter printer = {.writer = writer, .output = writer->output};
+  if (!record) {
+    print_text(printer.output, "Function: : ");
+    writer->samples.count = 0;
+    print_body(&printer, &(Node){0}, 0);
+    print_inlinees_heading(printer.output, 0, false);
+    return;
+  }
+  for (RecordStep step = writer_enter(writer, record), next; step.node && writer_ok(writer); step = next) {
+    if (!step.leaving)
+      enter(&printer, step);
+    next = writer_next(writer);
+    if (step.leaving)
+      leave(&printer, step, next);
+  }
+  vec_free(&printer.pending);
+}
