@@ -1,8 +1,8 @@
 -- The library's public face. docs/library.md describes it.
 local core = require("preinline.core")
+local extend = require("preinline.base.tables").extend
 local imports = require("preinline.imports")
 local show = require("preinline.profile.show")
-local symbols = require("preinline.imports.symbols")
 
 ---@class preinline
 local preinline = {
@@ -23,23 +23,12 @@ local preinline = {
   parse = core.parse,
   merge = require("preinline.profile.merge").files,
   read_input_list = require("preinline.profile.inputs").read_list,
-  show = {
-    overview = show.overview,
-    describe = show.describe,
-    brief_context = show.brief_context,
-    hottest_contexts = show.hottest_contexts,
-    hottest_functions = show.hottest_functions,
-    find_functions = show.find_functions,
-    folded = show.folded,
-    dot = show.dot,
-    write_listing = core.write_listing,
-    sections = core.describe_sections,
-  },
+  show = extend(show, { write_listing = core.write_listing, sections = core.describe_sections }),
   binary = core.binary,
   verify = require("preinline.verify.verdicts").verify,
   join_log = require("preinline.verify.join_log").files,
   read_verdict = require("preinline.verify.feedback").read,
-  symbols = { read = symbols.read, parse = symbols.parse, names = symbols.names, canonical = symbols.canonical },
+  symbols = extend((require("preinline.imports.symbols"))),
   imports = imports.predict,
   llvm_hotness = imports.llvm_hotness,
 }

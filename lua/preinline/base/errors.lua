@@ -8,17 +8,13 @@ local core = require("preinline.core")
 local errors = { OUT_OF_MEMORY = core.OUT_OF_MEMORY }
 
 ---Passes on the results of `pcall`, `xpcall`, `load` or `io.open`, but raises if they show that memory ran out.
----@generic T, U
----@param result T
----@param problem? U
----@return T result
----@return U problem
 ---@return any ...
-function errors.check_memory(result, problem, ...)
-  if not result and (problem == errors.OUT_OF_MEMORY or ... == core.ENOMEM) then
+function errors.check_memory(...)
+  local result, problem, errno = ...
+  if not result and (problem == errors.OUT_OF_MEMORY or errno == core.ENOMEM) then
     error(errors.OUT_OF_MEMORY, 0)
   end
-  return result, problem, ...
+  return ...
 end
 
 ---Like `pcall`, but catches no lack of memory.

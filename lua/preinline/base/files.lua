@@ -39,7 +39,7 @@ function files.is_among(path, paths)
 end
 
 ---`perf record --threads` and `--kcore` write a folder, in which the file `data` leads to the others.
-local function is_part(path)
+local function is_recording_part(path)
   local folder = path:match("^(.*/)data%.%d+$") or path:match("^(.*/)kcore_dir[^/]*/")
   if not folder then
     return false
@@ -62,7 +62,7 @@ function files.expand(paths)
       return nil, message or path .. ": the folder holds no files"
     else
       for _, found in ipairs(below) do
-        expanded[#expanded + 1] = not is_part(found) and found or nil
+        expanded[#expanded + 1] = not is_recording_part(found) and found or nil
       end
     end
   end
@@ -101,6 +101,26 @@ function files.read_text(path, what)
     return nil, ("%s: holds NUL bytes, so it is UTF-16 or binary; %s must be UTF-8 text"):format(path, what)
   end
   return (content:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n"))
+end
+
+---Reads the entries, trimmed, passing over blank lines and those that start with `#`.
+---@param path string `-` is standard input.
+---@return { text: string, number: integer }[]? entries
+---@return string? message
+function files.read_list(path)
+  local content, message = files.read_text(path, "a list")
+  if not content then
+    return nil, message
+  end
+  local entries, number = {}, 0
+  for line in (content .. "\n"):gmatch("([^\n]*)\n") do
+    number = number + 1
+    local start = line:find("%S")
+    if start and line:sub(start, start) ~= "#" then
+      entries[#entries + 1] = { text = line:match("^.*%S", start), number = number }
+    end
+  end
+  return entries
 end
 
 return files

@@ -1,6 +1,7 @@
 -- JSON that is the same from run to run: keys are sorted, and text is valid UTF-8.
 local dkjson = require("preinline.base.dependency")("dkjson")
 local errors = require("preinline.base.errors")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local json = {}
@@ -36,7 +37,7 @@ local function prepare(value)
     -- dkjson would take it for the length of a list.
     copy.n = verbatim(dkjson.encode(copy.n))
   end
-  return is_object and setmetatable(copy, { __jsontype = "object", __jsonorder = text.sorted_keys(copy) }) or copy
+  return is_object and setmetatable(copy, { __jsontype = "object", __jsonorder = tables.sorted_keys(copy) }) or copy
 end
 
 ---Marks a table as an object, since an empty one is otherwise written as a list.

@@ -1,24 +1,17 @@
 -- Checks a table of options, in the same words as the C module does.
 local core = require("preinline.core")
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 
 local options = {}
 
 ---The type of each option by its name, as in "string" or "table|function". "integer" and "any" count too.
 ---@alias preinline.OptionTypes table<string, string>
 
-local function is_a(value, name)
-  if name == "integer" then
-    return math.type(value) and math.tointeger(value)
-  elseif name == "function" and type(value) == "table" then
-    return (getmetatable(value) or {}).__call
-  end
-  return name == "any" or name == type(value)
-end
-
 local function has_type(value, wanted)
   for name in wanted:gmatch("%a+") do
-    if is_a(value, name) then
+    local is_integer = name == "integer" and math.type(value) and math.tointeger(value)
+    local is_callable = name == "function" and type(value) == "table" and (getmetatable(value) or {}).__call
+    if name == "any" or name == type(value) or is_integer or is_callable then
       return true
     end
   end
@@ -38,7 +31,7 @@ function options.check(given, types, what)
   end
   for key, value in pairs(given or {}) do
     if not types[key] then
-      error(core.unknown(what, key, text.sorted_keys(types)), 3)
+      error(core.unknown(what, key, tables.sorted_keys(types)), 3)
     elseif value and not has_type(value, types[key]) then
       local wanted = types[key]:gsub("|", " or "):gsub("integer", "whole number")
       error(("%s '%s' must be a %s, not a %s"):format(what, key, wanted, type(value)), 3)
@@ -47,17 +40,6 @@ function options.check(given, types, what)
   return given or {}
 end
 
----A new table with the entries of each, of which the later wins.
----@param ... table
----@return table
-function options.extend(...)
-  local all = {}
-  for _, source in ipairs({ ... }) do
-    for key, value in pairs(source) do
-      all[key] = value
-    end
-  end
-  return all
-end
+options.extend = tables.extend -- Transitional.
 
 return options

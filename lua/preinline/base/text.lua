@@ -1,6 +1,6 @@
 -- Wording and layout of text for people.
 local core = require("preinline.core")
-local readable = require("preinline.names.demangled")
+local demangled = require("preinline.names.demangled")
 
 local text = {}
 
@@ -37,7 +37,7 @@ function text.percent(part, whole)
 end
 
 ---Puts `replace(byte)` for each byte that is not part of UTF-8.
-local function mend(value, replace)
+local function replace_invalid_utf8(value, replace)
   local parts, at = {}, 1
   while true do
     local valid, bad = utf8.len(value, at)
@@ -49,16 +49,16 @@ local function mend(value, replace)
   end
 end
 
-local function spell_byte(char)
+local function escape_byte(char)
   return ("\\x%02x"):format(char:byte())
 end
 
-local function spell_character(char)
+local function escape_character(char)
   return ("\\u%04x"):format(utf8.codepoint(char))
 end
 
 -- Unicode's controls of direction, and its separators of lines and paragraphs.
-local LAYOUT_CONTROLS <const> = { "\216\156", "\226\128[\142\143\168-\174]", "\226\129[\166-\169]" }
+local BIDI_AND_SEPARATORS <const> = { "\216\156", "\226\128[\142\143\168-\174]", "\226\129[\166-\169]" }
 
 ---Spells out control characters and bytes that are not UTF-8, so that text cannot steer the terminal. Tabs and line
 ---breaks stay: a name or a path needs `text.label`.
@@ -68,9 +68,10 @@ function text.printable(value)
   if value:find("^[ -~\t\n]*$") then
     return value
   end
-  value = mend(value, spell_byte):gsub("[\0-\8\11-\31\127]", spell_byte):gsub("\194([\128-\159])", spell_byte)
-  for _, control in ipairs(LAYOUT_CONTROLS) do
-    value = value:gsub(control, spell_character)
+  value = replace_invalid_utf8(value, escape_byte)
+  value = value:gsub("[\0-\8\11-\31\127]", escape_byte):gsub("\194([\128-\159])", escape_byte)
+  for _, control in ipairs(BIDI_AND_SEPARATORS) do
+    value = value:gsub(control, escape_character)
   end
   return value
 end
@@ -79,7 +80,7 @@ end
 ---@param value string
 ---@return string
 function text.label(value)
-  return (text.printable(value):gsub("[\t\n]", spell_byte))
+  return (text.printable(value):gsub("[\t\n]", escape_byte))
 end
 
 ---Like `text.label`, for a message that quotes names and paths. It keeps the line breaks that are the message's own:
@@ -90,7 +91,7 @@ function text.message(value)
   local lines = {}
   for indent, line in (value .. "\n"):gmatch("([ \t]*)([^\n]*)\n") do
     local is_own = indent ~= "" or line:find("^Usage: ") or line:find("^stack traceback:")
-    local line_break = #lines == 0 and "" or is_own and "\n" or spell_byte("\n")
+    local line_break = #lines == 0 and "" or is_own and "\n" or escape_byte("\n")
     lines[#lines + 1] = line_break .. indent:gsub("\t", "  ") .. text.label(line)
   end
   return table.concat(lines)
@@ -107,7 +108,7 @@ end
 ---@param value string
 ---@return string
 function text.utf8(value)
-  return mend(value, function()
+  return replace_invalid_utf8(value, function()
     return "\u{FFFD}"
   end)
 end
@@ -118,7 +119,7 @@ end
 ---@return string
 function text.name(name, width)
   local label = text.label(core.demangle(name))
-  return width and readable.shorten(label, width) or label
+  return width and demangled.shorten(label, width) or label
 end
 
 ---A context with each name made readable, as by `text.name`.
@@ -155,27 +156,16 @@ function text.table(rows, align)
   return table.concat(lines)
 end
 
----@param map table<string, any>
----@return string[]
-function text.sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do
-    keys[#keys + 1] = key
+---Quotes `text` as one word. A word that needs no quotes gets none.
+---@param word string
+---@return string
+function text.shell_quote(word)
+  if word:find("^[A-Za-z0-9_./-]+$") then
+    return word
   end
-  table.sort(keys)
-  return keys
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
----@param name any
----@param known string[]
----@return boolean
-function text.is_known(name, known)
-  for _, candidate in ipairs(known) do
-    if candidate == name then
-      return true
-    end
-  end
-  return false
-end
+text.sorted_keys = require("preinline.base.tables").sorted_keys -- Transitional.
 
 return text

@@ -1,8 +1,8 @@
 -- The fields of a `call` that Lua derives from its other fields: the names as in the source, and the guess at
 -- whether clang would refuse a mark. csrc/binding/call.c calls these functions when a policy reads the field.
 local core = require("preinline.core")
-local memoize = require("preinline.base.memoize")
-local readable = require("preinline.names.demangled")
+local demangled = require("preinline.names.demangled")
+local memoize = require("preinline.base.tables").memoize
 local text = require("preinline.base.text")
 
 local call_fields = {}
@@ -11,7 +11,7 @@ local call_fields = {}
 -- though it had such a call, is probably one that it may not inline. These sizes are bytes of machine code.
 local SMALL_BYTES <const> = 80 -- A callee this small costs less than the inliner's usual limit.
 local ONLY_CALL_BYTES <const> = 8000 -- The same for the limit that a static function's only call gets.
-local PLAIN_CALLER_BYTES <const> = 500 -- In a larger caller, clang takes many calls to be rare and leaves them alone.
+local SMALL_CALLER_BYTES <const> = 500 -- In a larger caller, clang takes many calls to be rare and leaves them alone.
 
 -- The standard libraries put their types in an inline namespace, which nobody writes.
 local INLINE_NAMESPACES <const> = { "__cxx11::", "__1::", "__ndk1::" }
@@ -24,7 +24,7 @@ local function source_name(symbol)
   if name == symbol then
     return symbol:match("^[%w_$]+%f[.]") or symbol
   end
-  name = readable.path((text.label(name):gsub("^decltype %b() ", ""))):gsub(" %(%.[^ ]*%)$", "")
+  name = demangled.path((text.label(name):gsub("^decltype %b() ", ""))):gsub(" %(%.[^ ]*%)$", "")
   for _, namespace in ipairs(INLINE_NAMESPACES) do
     name = name:gsub("%f[%w_]" .. namespace, "")
   end
@@ -41,7 +41,7 @@ local function guess_noinline(callee)
   elseif
     callee.calls_itself
     or callee.bytes == 0
-    or (callee.smallest_caller_bytes or math.huge) > PLAIN_CALLER_BYTES
+    or (callee.smallest_caller_bytes or math.huge) > SMALL_CALLER_BYTES
   then
     return false
   elseif callee.static and callee.direct_calls == 1 and callee.bytes <= ONLY_CALL_BYTES then
@@ -81,8 +81,8 @@ function call_fields.new(has_binary, lto)
       guesses[callee] = guess_noinline(call.callee_facts)
     end
     local guess = guesses[callee]
-    local is_apart = reach == "other binary" or reach == "other module" and not call_fields.has_lto(call, lto)
-    if is_apart and guess ~= "no body" and not call.was_inlined then
+    local is_out_of_reach = reach == "other binary" or reach == "other module" and not call_fields.has_lto(call, lto)
+    if is_out_of_reach and guess ~= "no body" and not call.was_inlined then
       return "other module"
     end
     -- A function that is also called through a pointer has more uses than its one direct call.

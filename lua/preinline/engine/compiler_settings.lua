@@ -1,8 +1,9 @@
 -- What a run tells clang beside its marks: the answer of a policy's `compiler` hook, and its prohibitions.
 local core = require("preinline.core")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
-local control = {}
+local compiler_settings = {}
 
 ---What `compiler(run)` returns. A key that is left out changes nothing.
 ---@class preinline.CompilerSettings
@@ -16,11 +17,11 @@ local CHOICES <const> = { unsampled = { "cold", "unknown" }, working_set = { "sm
 
 ---@param settings table
 ---@return string? problem
-function control.check(settings)
+function compiler_settings.check(settings)
   for key, value in pairs(settings) do
-    if not text.is_known(key, KEYS) then
+    if not tables.contains(KEYS, key) then
       return core.unknown("key", key, KEYS)
-    elseif CHOICES[key] and not text.is_known(value, CHOICES[key]) then
+    elseif CHOICES[key] and not tables.contains(CHOICES[key], value) then
       return core.unknown("value of " .. key, value, CHOICES[key])
     elseif not CHOICES[key] and not (type(value) == "number" and value >= 0) then
       return ("%s must be a count of at least 0, not %s"):format(key, value ~= value and "NaN" or tostring(value))
@@ -34,7 +35,7 @@ end
 ---@param count? number
 ---@param round fun(count: number): number
 ---@return integer?
-local function whole(count, round)
+local function to_count(count, round)
   return count and (count < math.maxinteger and math.tointeger(round(count)) or math.maxinteger)
 end
 
@@ -43,14 +44,14 @@ end
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary[]
 ---@param notes string[] Gains a warning if they cannot all be told.
----@return preinline.CompilerSettings? told
+---@return preinline.CompilerSettings? applied
 ---@return string? message
-function control.apply(settings, profile, binaries, notes)
-  local told = { unsampled = settings.unsampled, working_set = settings.working_set }
+function compiler_settings.apply(settings, profile, binaries, notes)
+  local applied = { unsampled = settings.unsampled, working_set = settings.working_set }
   if settings.hot or settings.cold then
     -- Counts are whole, so this rounding leaves each on the side of the threshold where the policy put it.
-    told.hot, told.cold =
-      profile:set_thresholds({ hot = whole(settings.hot, math.ceil), cold = whole(settings.cold, math.floor) })
+    applied.hot, applied.cold =
+      profile:set_thresholds({ hot = to_count(settings.hot, math.ceil), cold = to_count(settings.cold, math.floor) })
   end
   if settings.working_set then
     profile:set_working_set(settings.working_set)
@@ -59,13 +60,13 @@ function control.apply(settings, profile, binaries, notes)
     profile:set_symbols({})
   elseif settings.unsampled and binaries[1] then
     local added, message = profile:add_symbols(binaries)
-    return added and told, message
+    return added and applied, message
   elseif settings.unsampled and #profile:symbols() == 0 then
-    told.unsampled = "unknown"
+    applied.unsampled = "unknown"
     notes[#notes + 1] = "warning: functions with no samples are to be cold, but only the binary can list them; "
       .. "give it with -b"
   end
-  return told
+  return applied
 end
 
 ---@param steps preinline.Engine
@@ -73,7 +74,7 @@ end
 ---@param has_binary boolean
 ---@return string? text Of clang's replay file.
 ---@return string[]|string notes Or the message of a failure.
-function control.prohibitions(steps, figures, has_binary)
+function compiler_settings.prohibitions(steps, figures, has_binary)
   if figures.forbidden == 0 then
     return "", {}
   end
@@ -96,4 +97,4 @@ function control.prohibitions(steps, figures, has_binary)
   return written.text, { ("warning: %s: %s"):format(lost, cause) }
 end
 
-return control
+return compiler_settings

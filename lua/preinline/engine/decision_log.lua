@@ -2,10 +2,10 @@
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local dkjson = require("dkjson")
-local memoize = require("preinline.base.memoize")
+local memoize = require("preinline.base.tables").memoize
 local text = require("preinline.base.text")
 
-local log = {}
+local decision_log = {}
 
 local function csv_text(value)
   -- A spreadsheet would run text that starts like a formula.
@@ -13,38 +13,24 @@ local function csv_text(value)
   return value:find('[",;%c]') and '"' .. value:gsub('"', '""') .. '"' or value
 end
 
-local CSV <const> = {
-  name = "CSV",
-  header = function(columns)
-    return table.concat(columns, ",") .. "\n"
-  end,
-  label = function(index)
-    return index > 1 and "," or ""
-  end,
-  quote = csv_text,
-  missing = "",
-  ending = "\n",
-}
+---The punctuation of a row, in one of the two formats.
+---@class preinline.LogFormat
+---@field name string
+---@field open string The text that starts a row.
+---@field key string The text before each value, as a pattern for `string.format` that may take the column's name.
+---@field close string The text that ends a row.
+---@field quote fun(value: string): string
+---@field missing string The text that stands for nil, an infinity or NaN.
 
-local JSON_LINES <const> = {
-  name = "JSON Lines",
-  header = function()
-    return ""
-  end,
-  label = function(index, column)
-    return ('%s"%s":'):format(index > 1 and "," or "{", column)
-  end,
-  quote = dkjson.quotestring,
-  missing = "null",
-  ending = "}\n",
-}
-
+local CSV <const> = { name = "CSV", open = "", key = "", close = "\n", quote = csv_text, missing = "" }
+local JSON_LINES <const> =
+  { name = "JSON Lines", open = "{", key = '"%s":', close = "}\n", quote = dkjson.quotestring, missing = "null" }
 local FORMATS <const> = { csv = CSV, jsonl = JSON_LINES, ndjson = JSON_LINES }
 
 ---@param path string
----@return table? format
+---@return preinline.LogFormat? format
 ---@return string? message
-function log.format(path)
+function decision_log.format(path)
   local format = FORMATS[path:lower():match("%.(%w+)$")]
   return format, not format and path .. ": a log's name must end in .csv or .jsonl" or nil
 end
@@ -71,8 +57,8 @@ end
 ---@param path string
 ---@return preinline.Observer? observer
 ---@return string? message
-function log.open(path)
-  local format, problem = log.format(path)
+function decision_log.open(path)
+  local format, problem = decision_log.format(path)
   if not format then
     return nil, problem
   end
@@ -82,14 +68,14 @@ function log.open(path)
   end
 
   local columns, fields = { "context", "readable", "answer", "reason" }, context.call_fields()
-  local own = #columns
-  table.move(fields, 1, #fields, own + 1, columns)
+  local fixed = #columns
+  table.move(fields, 1, #fields, fixed + 1, columns)
   local line = {}
   for index, column in ipairs(columns) do
-    line[2 * index - 1], line[2 * index] = format.label(index, column), ""
+    line[2 * index - 1], line[2 * index] = (index > 1 and "," or format.open) .. format.key:format(column), ""
   end
-  line[#line + 1] = format.ending
-  output:write(format.header(columns))
+  line[#line + 1] = format.close
+  output:write(format == CSV and table.concat(columns, ",") .. "\n" or "")
 
   local cell, demangle = cell_writer(format), memoize(core.demangle)
   local observer = { output = output }
@@ -98,7 +84,7 @@ function log.open(path)
     line[2], line[4] = format.quote(text.utf8(context.of_call(call))), cell(demangle(call.callee))
     line[6], line[8] = cell(answer), cell(reason)
     for index, field in ipairs(fields) do
-      line[2 * (own + index)] = cell(call[field])
+      line[2 * (fixed + index)] = cell(call[field])
     end
     output:write(table.concat(line))
   end
@@ -106,4 +92,4 @@ function log.open(path)
   return observer
 end
 
-return log
+return decision_log

@@ -1,13 +1,13 @@
 -- Reads a decision log back. Each row keeps its text, so that columns can be added and the rest left as it was.
 local core = require("preinline.core")
+local decision_log = require("preinline.engine.decision_log")
 local errors = require("preinline.base.errors")
-local fates = require("preinline.engine.fates")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
-local log = require("preinline.engine.decision_log")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
-local log_reader = {}
+local decision_log_reader = {}
 
 ---@class preinline.LogRow
 ---@field text string
@@ -18,18 +18,15 @@ local log_reader = {}
 
 ---@class preinline.Log
 ---@field path string
----@field columns table<string, true> Their names, in lower case for CSV.
+---@field columns table<string, integer|true> The columns by name. For CSV, names are in lower case, and map to
+---their positions.
 ---@field rows preinline.LogRow[]
 ---@field header? string Of CSV.
 ---@field separator? string Of CSV. Spreadsheets do not all save it with commas.
 
-local NEEDED <const> = { "context", "answer", "count" }
+local REQUIRED_COLUMNS <const> = { "context", "answer", "count" }
 local QUOTE <const>, NEWLINE <const> = ('"\n'):byte(1, 2)
-
-local ANSWERS <const> = {}
-for answer in pairs(fates.of_answer) do
-  ANSWERS[tostring(answer)] = true
-end
+local ANSWERS <const> = { "duplicate", "false", "never", "true" }
 
 ---@param line integer
 ---@param problem string
@@ -37,23 +34,23 @@ local function reject(line, problem)
   error({ line = line, problem = problem })
 end
 
-local function trim(words)
-  return words:match("^.*%S", words:find("%S") or #words + 1) or ""
+local function trim(source)
+  return source:match("^.*%S", source:find("%S") or #source + 1) or ""
 end
 
 ---@param result preinline.Log
----@param words string
+---@param source string
 ---@param line integer
 ---@param values table<string, any> By column.
-local function add_row(result, words, line, values)
-  for _, column in ipairs(NEEDED) do
+local function add_row(result, source, line, values)
+  for _, column in ipairs(REQUIRED_COLUMNS) do
     if values[column] == nil or values[column] == "" then
       reject(line, ("the row has no %s"):format(column))
     end
   end
   local answer = tostring(values.answer):lower()
-  if not ANSWERS[answer] then
-    reject(line, core.unknown("answer", answer, text.sorted_keys(ANSWERS)))
+  if not tables.contains(ANSWERS, answer) then
+    reject(line, core.unknown("answer", answer, ANSWERS))
   end
   -- 36.000 could be thousands, while 36.0 is what a data frame makes of 36.
   local count = math.tointeger(tonumber(tostring(values.count):match("^(%d+)%.?0?$") or ""))
@@ -61,7 +58,7 @@ local function add_row(result, words, line, values)
     return reject(line, ("the count '%s' is not a whole number in plain digits"):format(values.count))
   end
   result.rows[#result.rows + 1] =
-    { text = words, line = line, context = tostring(values.context), answer = answer, count = count }
+    { text = source, line = line, context = tostring(values.context), answer = answer, count = count }
 end
 
 ---@return string cell
@@ -100,45 +97,43 @@ local function csv_records(content, separator)
 end
 
 ---@param result preinline.Log
----@return table<string, integer> places Of the columns that are needed.
 local function read_header(result, cells, line)
-  local places = {}
-  for place, cell in ipairs(cells) do
+  for column, cell in ipairs(cells) do
     local name = cell:lower()
-    if name ~= "" and places[name] then
+    if name ~= "" and result.columns[name] then
       reject(line, ("two columns are named '%s'"):format(name))
     end
-    places[name], result.columns[name] = place, true
+    result.columns[name] = column
   end
-  local needed = {}
-  for _, name in ipairs(NEEDED) do
-    needed[name] = places[name]
-      or reject(line, ("the header has no column '%s'; is it a file that --log wrote?"):format(name))
+  for _, name in ipairs(REQUIRED_COLUMNS) do
+    if not result.columns[name] then
+      reject(line, ("the header has no column '%s'; is it a file that --log wrote?"):format(name))
+    end
   end
-  return needed
 end
 
 ---@param result preinline.Log
 ---@param content string
 local function read_csv(result, content)
   result.separator = content:match("[,;\t]") or ","
-  local places, width
-  for cells, words, line in csv_records(content, result.separator) do
+  local width
+  for cells, source, line in csv_records(content, result.separator) do
     local is_blank = table.concat(cells) == ""
-    if not is_blank and not places then
-      places, width, result.header = read_header(result, cells, line), #cells, words:match("^.*[^ ]")
+    if not is_blank and not result.header then
+      read_header(result, cells, line)
+      width, result.header = #cells, source:match("^.*[^ ]")
     elseif not is_blank then
       if #cells ~= width then
         reject(line, ("the row has %s, and the header %d"):format(text.plural(#cells, "cell"), width))
       end
       local values = {}
-      for name, place in pairs(places) do
-        values[name] = cells[place]:gsub("^'(%s*[-=+@])", "%1") -- The writer's guard against formulas.
+      for _, name in ipairs(REQUIRED_COLUMNS) do
+        values[name] = cells[result.columns[name]]:gsub("^'(%s*[-=+@])", "%1") -- The writer's guard against formulas.
       end
-      add_row(result, words:match("^.*[^ ]"), line, values)
+      add_row(result, source:match("^.*[^ ]"), line, values)
     end
   end
-  if not places then
+  if not result.header then
     reject(1, "the file has no header; is it a file that --log wrote?")
   end
 end
@@ -147,14 +142,14 @@ end
 ---@param content string
 local function read_json_lines(result, content)
   local line = 0
-  for words in content:gmatch("([^\n]*)\n") do
-    line, words = line + 1, trim(words)
-    if words ~= "" then
-      local values = words:find("^{.*}$") and json.decode(words) or reject(line, "the line is not one JSON object")
+  for source in content:gmatch("([^\n]*)\n") do
+    line, source = line + 1, trim(source)
+    if source ~= "" then
+      local values = source:find("^{.*}$") and json.decode(source) or reject(line, "the line is not one JSON object")
       for column in pairs(values) do
         result.columns[column] = true
       end
-      add_row(result, words, line, values)
+      add_row(result, source, line, values)
     end
   end
 end
@@ -162,8 +157,8 @@ end
 ---@param path string Ends in .csv or .jsonl.
 ---@return preinline.Log? log
 ---@return string? message
-function log_reader.read(path)
-  local format, problem = log.format(path)
+function decision_log_reader.read(path)
+  local format, problem = decision_log.format(path)
   if not format then
     return nil, problem
   end
@@ -181,4 +176,4 @@ function log_reader.read(path)
   return nil, ("%s:%d: %s"):format(path, failure.line, failure.problem)
 end
 
-return log_reader
+return decision_log_reader

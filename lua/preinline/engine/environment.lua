@@ -1,6 +1,6 @@
 -- The globals of a policy. It reads the program's, but what it assigns stays its own, even inside `string` or `table`.
 local errors = require("preinline.base.errors")
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 
 local environment = {}
 
@@ -23,10 +23,10 @@ function environment.new()
     globals[name] = extend(_G[name])
   end
   function globals.load(chunk, name, mode, ...)
-    return load(chunk, name, mode, select("#", ...) == 0 and globals or ...)
+    return errors.check_memory(load(chunk, name, mode, select("#", ...) == 0 and globals or ...))
   end
   function globals.loadfile(path, mode, ...)
-    return loadfile(path, mode, select("#", ...) == 0 and globals or ...)
+    return errors.check_memory(loadfile(path, mode, select("#", ...) == 0 and globals or ...))
   end
   function globals.dofile(path)
     return assert(errors.check_memory(loadfile(path, "bt", globals)))()

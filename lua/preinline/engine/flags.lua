@@ -19,35 +19,29 @@ local NO_SIZE_CAP <const> = { "-sample-profile-inline-limit-min=1000000", "-samp
 ---@field binary? preinline.Binary The profiled program, which shows its compiler and how it is linked.
 ---@field lto? boolean The rebuild will use LTO, though the profiled build did not.
 
----@param words string[]
-local function add(words, ...)
-  table.move({ ... }, 1, select("#", ...), #words + 1, words)
-end
-
----@param options preinline.FlagOptions
----@return preinline.Toolchain
-local function tools_of(options)
-  return options.binary and toolchain.of_binary(options.binary) or {}
+---@param args string[]
+local function add(args, ...)
+  table.move({ ... }, 1, select("#", ...), #args + 1, args)
 end
 
 ---The options for LLVM's inliners, which run in a compile and again in a link with LTO.
 ---@param options preinline.FlagOptions
 ---@return string[]
 local function inliner_options(options)
-  local words = {}
-  if options.profile and not toolchain.has(tools_of(options).llvm, "nested_marks") then
-    add(words, table.unpack(NO_SIZE_CAP))
+  local args = {}
+  if options.profile and not toolchain.has(toolchain.of_binary(options.binary).llvm, "nested_marks") then
+    add(args, table.unpack(NO_SIZE_CAP))
   end
   if options.forbid_file then
     add(
-      words,
+      args,
       "-cgscc-inline-replay=" .. options.forbid_file,
       "-cgscc-inline-replay-scope=Module",
       "-cgscc-inline-replay-fallback=Original",
       "-cgscc-inline-replay-format=Line"
     )
   end
-  return words
+  return args
 end
 
 ---Build caches hash the flags and the profile, but never read the forbid file. So the flags hold its digest.
@@ -62,36 +56,37 @@ end
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_compile(options)
-  local words, digest = { options.profile and "-fprofile-sample-use=" .. options.profile }, digest_of(options)
+  local args, digest = { options.profile and "-fprofile-sample-use=" .. options.profile }, digest_of(options)
   for _, option in ipairs(inliner_options(options)) do
-    add(words, "-mllvm", option)
+    add(args, "-mllvm", option)
   end
   -- No pass reads this attribute. It changes the bitcode's hash, which every linker's ThinLTO cache goes by.
   if digest then
-    add(words, "-Xclang", "-default-function-attr", "-Xclang", "preinline-forbid=" .. digest)
+    add(args, "-Xclang", "-default-function-attr", "-Xclang", "preinline-forbid=" .. digest)
   end
-  return words
+  return args
 end
 
 ---What a link with LTO needs beside the profile, since it inlines again. lld and the GNU linkers all take this form.
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_link(options)
-  local passed, digest, words = inliner_options(options), digest_of(options), {}
+  local passed, digest, args = inliner_options(options), digest_of(options), {}
   if options.forbid_file and options.binary then
-    local can_name = options.binary:link().names_statics_by_file and toolchain.links_statics_by_file(tools_of(options))
+    local can_name = options.binary:link().names_statics_by_file
+      and toolchain.links_statics_by_file(toolchain.of_binary(options.binary))
     passed[#passed + 1] = can_name and "-use-source-filename-for-promoted-locals" or nil
   end
   -- No pass that runs by default is random. This is for a build that links again without compiling.
   passed[#passed + 1] = digest and "-rng-seed=" .. digest
   for _, option in ipairs(passed) do
     if option:find(",") then
-      add(words, "-Xlinker", "-plugin-opt=" .. option)
+      add(args, "-Xlinker", "-plugin-opt=" .. option)
     else
-      add(words, "-Wl,-plugin-opt=" .. option)
+      add(args, "-Wl,-plugin-opt=" .. option)
     end
   end
-  return words
+  return args
 end
 
 ---For every compile and for the link. GNU ld refuses the link's options without LTO, so they are given only where the
@@ -100,16 +95,16 @@ end
 ---@return string[]
 function flags.for_clang(options)
   options = check_options(options, OPTIONS)
-  local words, link = flags.for_compile(options), options.binary and options.binary:link() or {}
+  local args, link = flags.for_compile(options), options.binary and options.binary:link() or {}
   if link.by_lld or link.lto or options.lto then
-    add(words, table.unpack(flags.for_link(options)))
+    add(args, table.unpack(flags.for_link(options)))
   end
   -- Each step leaves some of them unused, which is an error under -Werror.
-  if #words > 1 then
-    table.insert(words, 1, "--start-no-unused-arguments")
-    add(words, "--end-no-unused-arguments")
+  if #args > 1 then
+    table.insert(args, 1, "--start-no-unused-arguments")
+    add(args, "--end-no-unused-arguments")
   end
-  return words
+  return args
 end
 
 return flags

@@ -12,11 +12,10 @@ local guard = {}
 
 -- The loader inlines an indirect call's target only after promoting it to a direct call. It takes the targets from
 -- the hottest down, and these are its defaults for -sample-profile-icp-max-prom and -icp-relative-hotness.
-local MOST_PROMOTIONS <const> = core.clang.MAX_PROMOTED_TARGETS
-local LEAST_LATER_SHARE <const> = 0.25
+local MIN_LATER_TARGET_SHARE <const> = 0.25
 
 ---Why a call is blocked.
-local CAUSES <const> = {
+local BLOCKS <const> = {
   other_binary = "the callee is in another binary",
   root_prebuilt = "the caller is in code that is not rebuilt with the profile",
   callee_prebuilt = "the callee is in code that is not rebuilt with the profile",
@@ -27,7 +26,7 @@ local CAUSES <const> = {
 }
 
 ---Why a mark is duplicated.
-local DOUBTS <const> = {
+local RISKS <const> = {
   indirect = "the call is indirect",
   noinline = "the callee may be noinline",
   recursion = "its deeper calls stay calls",
@@ -55,26 +54,21 @@ end
 
 ---What one run's answers are checked against.
 ---@class preinline.Guard
----@field hot integer clang's hot threshold, as far as the input tells it.
+---@field input preinline.InputFacts
 ---@field lto? boolean
----@field has_binary boolean
 ---@field may_span_modules boolean The input is not typed text, or has static functions of several source files.
 ---@field has_rust boolean Then every call must come up, since rustc may have inlined it.
 ---@field call_count_for_lto integer The counts of the calls that were blocked only for lack of LTO.
----@field private presumes_inlined boolean The input has no attributes, so that each inlinee only passes for inlined.
----@field private recursion table<string, string>
 ---@field private roots table<string, { prebuilt: boolean, lto: boolean, rust: boolean }>
 local Guard = {}
 Guard.__index = Guard
 
----@param input preinline.Evidence
+---@param input preinline.InputFacts
 ---@param lto? boolean
 ---@return preinline.Guard
 function guard.new(input, lto)
-  local self = { hot = input.hot, lto = lto, has_binary = input.has_binary, has_rust = false, call_count_for_lto = 0 }
-  self.may_span_modules, self.recursion, self.roots =
-    input.info.source ~= nil or input.is_from_tool, input.recursion, {}
-  self.presumes_inlined = input.is_autofdo
+  local self = { input = input, lto = lto, has_rust = false, call_count_for_lto = 0, roots = {} }
+  self.may_span_modules = input.info.source ~= nil or input.is_from_tool
   local first_module
   for _, func in ipairs(input.functions) do
     local _, suffix_end = func.name:find(core.UNIQUE_SUFFIX, 1, true)
@@ -102,11 +96,12 @@ function Guard:why_not_promoted(call)
   -- Inlining its callers may have made the target known, as it did in the profiled build.
   if not call.indirect or call.was_inlined then
     return nil
-  elseif call.entry < self.hot then
-    return CAUSES.cold_target
+  elseif call.entry < self.input.hot then
+    return BLOCKS.cold_target
   end
   local rank = call.site_rank
-  return rank > 1 and (rank > MOST_PROMOTIONS or call.share < LEAST_LATER_SHARE) and CAUSES.minor_target or nil
+  local is_minor = rank > 1 and (rank > core.clang.MAX_PROMOTED_TARGETS or call.share < MIN_LATER_TARGET_SHARE)
+  return is_minor and BLOCKS.minor_target or nil
 end
 
 ---@private
@@ -115,40 +110,40 @@ end
 function Guard:why_out_of_reach(call)
   local root, reach = self:root_of(call), call.reach
   if root.prebuilt then
-    return CAUSES.root_prebuilt
-  elseif call.was_inlined and not self.presumes_inlined or reach == "same module" then
+    return BLOCKS.root_prebuilt
+  elseif call.was_inlined and not self.input.is_autofdo or reach == "same module" then
     return nil
   elseif reach == "other binary" then
-    return CAUSES.other_binary
+    return BLOCKS.other_binary
   elseif is_prebuilt(call.callee_facts) then
-    return CAUSES.callee_prebuilt
+    return BLOCKS.callee_prebuilt
   elseif reach == "other module" and not root.lto then
-    return self:why_not_promoted(call) or CAUSES.other_module
+    return self:why_not_promoted(call) or BLOCKS.other_module
   end
 end
 
 ---@private
 ---@param call preinline.Call
----@return string? doubt
-function Guard:why_doubtful(call)
+---@return string? reason
+function Guard:why_duplicate(call)
   if call.indirect then
-    return DOUBTS.indirect
-  elseif self.recursion[call.callee] then
+    return RISKS.indirect
+  elseif self.input.recursion[call.callee] then
     -- The context holds the samples of every level of the recursion, and the deeper ones run in the callee's own code.
-    return DOUBTS.recursion
+    return RISKS.recursion
   elseif call.was_inlined then
     return nil
-  elseif not self.has_binary then
-    return self.may_span_modules and DOUBTS.module or nil
+  elseif not self.input.has_binary then
+    return self.may_span_modules and RISKS.module or nil
   elseif call.callee_noinline then
-    return DOUBTS.noinline
+    return RISKS.noinline
   end
   local callee = call.callee_facts
   -- C++ gives every inline function a weak symbol. Any other weak function can be replaced when linking.
   if callee and callee.weak and not callee.inlined and not call.callee:find("^_Z") then
-    return DOUBTS.weak
+    return RISKS.weak
   end
-  return call.reach ~= "same module" and DOUBTS.module or nil
+  return call.reach ~= "same module" and RISKS.module or nil
 end
 
 ---rustc inlines some calls before LLVM reads the profile, and LLVM then looks for their samples only inside the
@@ -172,19 +167,19 @@ function Guard:check(call, answer, reason)
   if answer == "never" then
     return answer, reason
   end
-  local cause = self.has_binary and self:why_out_of_reach(call) or nil
-  if cause == CAUSES.other_module then
+  local cause = self.input.has_binary and self:why_out_of_reach(call) or nil
+  if cause == BLOCKS.other_module then
     self.call_count_for_lto = counts.sum(self.call_count_for_lto, call.count)
   elseif not cause and not answer and self:may_be_inlined_by_rustc(call) then
     answer, reason = true, "rustc may inline it before the profile is read"
   end
-  cause = cause or answer and (call.callee == call.root and CAUSES.recursion or self:why_not_promoted(call)) or nil
+  cause = cause or answer and (call.callee == call.root and BLOCKS.recursion or self:why_not_promoted(call)) or nil
   if cause then
     return "blocked", cause
   end
-  local doubt = answer == true and self:why_doubtful(call)
-  if doubt then
-    return "duplicate", reason and ("%s, but %s"):format(reason, doubt) or doubt
+  local risk = answer == true and self:why_duplicate(call)
+  if risk then
+    return "duplicate", reason and ("%s, but %s"):format(reason, risk) or risk
   end
   return answer, reason
 end

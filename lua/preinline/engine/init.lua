@@ -1,11 +1,11 @@
 -- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
 local call_fields = require("preinline.engine.call_fields")
 local check_options = require("preinline.base.options").check
+local compiler_settings = require("preinline.engine.compiler_settings")
 local context = require("preinline.names.context")
-local control = require("preinline.engine.compiler_settings")
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local fates = require("preinline.engine.fates")
 local guard = require("preinline.engine.guard")
 local json = require("preinline.base.json")
@@ -60,9 +60,8 @@ engine.OPTIONS = {
 }
 
 local NESTED <const> = { nested = true, contexts = false }
-local WORD_ANSWERS <const> = { duplicate = true, never = true }
 local HOTTEST_KEPT <const> = 5
-local FUNCTION <const> = run_state.strict("func field")
+local STRICT_FUNCTION <const> = run_state.strict("func field")
 
 local RAW_FLAGS <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
 
@@ -90,7 +89,7 @@ local function fail(format, ...)
 end
 
 ---Fails at the line where the hook is defined, since it has returned by now.
-local function blame(hook, problem)
+local function fail_at_hook(hook, problem)
   local info = debug.getinfo(hook, "S")
   if info.what == "C" then
     error(problem, 0)
@@ -100,7 +99,7 @@ end
 
 local function bad_result(hook, name, value, wanted)
   local shown = value ~= value and "NaN" or (type(value) == "string" and ("%q"):format(value) or tostring(value))
-  blame(hook, ("%s returned %s, but must return %s"):format(name, shown, wanted))
+  fail_at_hook(hook, ("%s returned %s, but must return %s"):format(name, shown, wanted))
 end
 
 ---Returns the count that a decision must now exceed to be kept.
@@ -128,25 +127,25 @@ end
 ---@return string? reason
 local function ask(should_inline, call, run)
   local answer, reason = should_inline(call, run)
-  if answer and answer ~= true and not WORD_ANSWERS[answer] then
+  if answer and answer ~= true and not fates.of_answer[answer] then
     bad_result(should_inline, "should_inline", answer, 'true, false, "duplicate" or "never"')
   end
   return answer or false, reason ~= nil and tostring(reason) or nil
 end
 
 ---What one run works with.
----@class preinline.Job
+---@class preinline.RunJob
 ---@field steps preinline.Engine
 ---@field policy preinline.Policy
 ---@field views table<preinline.Policy, preinline.Run>
----@field evidence? preinline.Evidence This and the guard are nil if nothing is mended.
+---@field input? preinline.InputFacts This and the guard are nil if nothing is mended.
 ---@field guard? preinline.Guard
 ---@field on_decision? function
 ---@field hottest preinline.Decision[]
----@field in_hand? preinline.Call|preinline.Function What a hook is being asked about.
+---@field subject? preinline.Call|preinline.Function What a hook is being asked about.
 
 ---Asks the policy about every call that comes up. This is the hot loop, hence the locals.
----@param job preinline.Job
+---@param job preinline.RunJob
 local function decide_all(job)
   local steps, policy, on_decision = job.steps, job.policy, job.on_decision
   local function hook(name)
@@ -157,22 +156,22 @@ local function decide_all(job)
   local budget_of, budget_run = hook("budget")
   local should_inline, answer_run = hook("should_inline")
   local resizes, rank, decide, type = size_of ~= policies.measured_size, steps.rank, steps.decide, type
-  local least_hot, guarding = -1, job.guard
+  local hottest_floor, active_guard = -1, job.guard
   -- Once a budget is spent, the policy is asked no more, but the guard still sees the calls that are left.
-  local offers_all = guarding and (guarding.has_binary or guarding.has_rust)
+  local offers_all = active_guard and (active_guard.input.has_binary or active_guard.has_rust)
 
   for func, size in steps.next_function, steps do
-    job.in_hand = setmetatable(func, FUNCTION)
+    job.subject = setmetatable(func, STRICT_FUNCTION)
     local budget = budget_of(func, budget_run)
     if type(budget) ~= "number" or budget ~= budget then
       bad_result(budget_of, "budget", budget, "a number")
     end
-    local last_offer, unranked, best = offers_all and math.huge or budget, nil, nil
-    if size < last_offer then
+    local size_limit, unranked, best = offers_all and math.huge or budget, nil, nil
+    if size < size_limit then
       unranked, best = steps:step()
     end
     while unranked or best do
-      job.in_hand = unranked or best
+      job.subject = unranked or best
       if unranked then
         if resizes then
           local cost = size_of(unranked, size_run)
@@ -194,26 +193,26 @@ local function decide_all(job)
         if is_asked then
           answer, reason = ask(should_inline, best, answer_run)
         end
-        if guarding then
-          answer, reason = guarding:check(best, answer --[[@as preinline.Answer]], reason)
+        if active_guard then
+          answer, reason = active_guard:check(best, answer --[[@as preinline.Answer]], reason)
         end
         if is_asked or answer then
           -- To observers, a blocked call is one more that is not inlined.
           local shown = answer ~= "blocked" and answer
-          if best.count > least_hot then
-            least_hot = keep_hottest(job.hottest, best, shown, fates.of_answer[answer] or answer, reason)
+          if best.count > hottest_floor then
+            hottest_floor = keep_hottest(job.hottest, best, shown, fates.of_answer[answer] or answer, reason)
           end
           if on_decision then
             on_decision(best, shown, reason)
           end
-          unranked, best = decide(steps, best, answer, last_offer)
+          unranked, best = decide(steps, best, answer, size_limit)
         else
           unranked, best = steps:step()
         end
       end
     end
   end
-  job.in_hand = nil
+  job.subject = nil
 end
 
 ---Calls `setup` or `finish` of each policy in the chain, the extended one first.
@@ -226,13 +225,13 @@ local function call_chain(policy, hook, views)
   end
 end
 
----@param job preinline.Job
+---@param job preinline.RunJob
 ---@param nested boolean
----@param lap fun(phase: string)
-local function run_job(job, nested, lap)
+---@param end_phase fun(phase: string)
+local function run_job(job, nested, end_phase)
   local policy, run = job.policy, job.views[job.policy]
   call_chain(policy, "setup", job.views)
-  lap("policy")
+  end_phase("policy")
   -- As in LLVM, a threshold of 0 keeps every edge, even one that weighs nothing.
   local lightest_edge = run.cold > 0 and (math.tointeger(run.cold // 1 + 1.0) or math.maxinteger) or 0
   local offers_all = job.guard ~= nil and job.guard.has_rust
@@ -240,18 +239,18 @@ local function run_job(job, nested, lap)
     defer_cycles = policy.cycles == "defer" or offers_all,
     bridge_gaps = policy.gaps == "bridge" or offers_all,
     keep_summary = policy.summary == "input",
-    forget_zeros = job.evidence ~= nil and thresholds.doubts_zeros(job.evidence),
+    forget_zeros = job.input ~= nil and thresholds.has_unreliable_zeros(job.input),
     size_unasked = job.on_decision ~= nil,
   })
-  lap("order")
+  end_phase("order")
   decide_all(job)
-  lap("policy")
+  end_phase("policy")
   job.steps:finish(nested)
-  lap("nest")
+  end_phase("nest")
 end
 
 ---Calls the `finish` hooks, and brings the figures up to date with what they removed.
----@param job preinline.Job
+---@param job preinline.RunJob
 ---@param profile preinline.Profile
 ---@param result preinline.Result
 local function finish_job(job, profile, result)
@@ -274,32 +273,32 @@ local function finish_job(job, profile, result)
 end
 
 ---Asks the policy what clang is to be told. It comes last, since `finish` can change the counts.
----@param job preinline.Job
+---@param job preinline.RunJob
 ---@param result preinline.Result
-local function tell_compiler(job, profile, binaries, result)
+local function apply_compiler_hook(job, profile, binaries, result)
   local hook = job.policy.compiler --[[@as function]]
   local settings = hook(job.views[job.policy.owners.compiler]) or {}
   if type(settings) ~= "table" then
     bad_result(hook, "compiler", settings, "a table")
   end
-  local problem = control.check(settings)
+  local problem = compiler_settings.check(settings)
   if problem then
-    blame(hook, "in the result of compiler: " .. problem)
+    fail_at_hook(hook, "in the result of compiler: " .. problem)
   end
-  local told, message = control.apply(settings, profile, binaries, result.notes)
-  if not told then
+  local applied, message = compiler_settings.apply(settings, profile, binaries, result.notes)
+  if not applied then
     fail("%s", message)
   end
-  result.compiler = json.object(told --[[@as table]])
+  result.compiler = json.object(applied --[[@as table]])
 end
 
 ---Calls `work`, and returns the message of its failure: a file, a line, and the context in hand.
----@param job preinline.Job
+---@param job preinline.RunJob
 ---@return string?
 local function attempt(job, work, ...)
   local succeeded, message = errors.check_memory(xpcall(work, function(failure)
     local message = getmetatable(failure) == Located and failure.message or policies.locate(failure, job.policy.name)
-    local subject = job.in_hand
+    local subject = job.subject
     return subject and ("%s\n  while deciding on [%s]"):format(message, subject.node) or message
   end, ...))
   return not succeeded and message or nil
@@ -310,8 +309,8 @@ end
 ---@param profile preinline.Profile
 ---@param kind preinline.InputKind
 ---@param has_binary boolean
----@return preinline.Evidence
-local function gather_evidence(steps, profile, kind, has_binary)
+---@return preinline.InputFacts
+local function gather_input_facts(steps, profile, kind, has_binary)
   return extend(kind, {
     info = profile:info(),
     functions = profile:functions(),
@@ -351,40 +350,40 @@ function engine.run(profile, source, options)
 
   local started = core.clock()
   local binaries = engine.binaries_in(options)
-  local steps <close>, sizing =
+  local steps <close>, sizing_seconds =
     core.engine(profile, binaries[1] and binaries, call_fields.new(binaries[1] ~= nil, options.lto))
   if not steps then
-    return nil, sizing --[[@as string]]
+    return nil, sizing_seconds --[[@as string]]
   end
-  local seconds = { sizes = sizing, order = -sizing, policy = 0, nest = 0 }
-  local function lap(phase)
+  local seconds = { sizes = sizing_seconds, order = -sizing_seconds, policy = 0, nest = 0 }
+  local function end_phase(phase)
     local now = core.clock()
     seconds[phase], started = seconds[phase] + now - started, now
   end
   local views = run_state.new(policy, steps, { params = params, profile = profile, binaries = binaries })
   local job = { steps = steps, policy = policy, views = views, on_decision = options.on_decision, hottest = {} }
   local kind = steps:input()
-  local evidence = options.mend ~= false and gather_evidence(steps, profile, kind, binaries[1] ~= nil) or nil
-  job.evidence, job.guard = evidence, evidence and guard.new(evidence, options.lto)
+  local input = options.mend ~= false and gather_input_facts(steps, profile, kind, binaries[1] ~= nil) or nil
+  job.input, job.guard = input, input and guard.new(input, options.lto)
   local notes, nested = describe_input(kind), NESTED[options.layout]
   if nested == nil then
     nested = kind.is_nested
   end
-  lap("order")
+  end_phase("order")
 
-  message = attempt(job, run_job, job, nested, lap)
+  message = attempt(job, run_job, job, nested, end_phase)
   if message then
     return nil, message
   end
   local result = steps:figures() --[[@as preinline.Result]]
   result.notes = notes
   message = attempt(job, finish_job, job, profile, result)
-    or attempt(job, tell_compiler, job, profile, binaries, result)
+    or attempt(job, apply_compiler_hook, job, profile, binaries, result)
   if message then
     steps:spoil()
     return nil, message
   end
-  result.corrections = evidence and thresholds.mend(profile, evidence, result.compiler) or {}
+  result.corrections = input and thresholds.mend(profile, input, result.compiler) or {}
   result.call_count_for_lto = job.guard and job.guard.call_count_for_lto or 0
   local warnings = policies.warnings(policy)
   table.move(warnings, 1, #warnings, #notes + 1, notes)
@@ -397,7 +396,7 @@ function engine.run(profile, source, options)
     return steps:fate(id)
   end
   local function prohibitions()
-    return control.prohibitions(steps, result, binaries[1] ~= nil)
+    return compiler_settings.prohibitions(steps, result, binaries[1] ~= nil)
   end
   setmetatable(result, { __index = { fate = fate, prohibitions = prohibitions }, steps = steps })
   return result

@@ -2,9 +2,8 @@
 local core = require("preinline.core")
 local environment = require("preinline.engine.environment")
 local errors = require("preinline.base.errors")
-local extend = require("preinline.base.options").extend
 local ranges = require("preinline.engine.ranges")
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 
 local policy = {}
 
@@ -35,26 +34,26 @@ local policy = {}
 ---@field path? string Its file.
 ---@field base? preinline.Policy
 ---@field owners table<string, preinline.Policy> The policy that defines each hook.
----@field slips table<string, string> For each parameter that seems misspelt, the one that was meant.
+---@field misspelt table<string, string> For each parameter that seems misspelt, the one that was meant.
 local Policy = {}
 
 local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish", "compiler" }
 local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" }, summary = { "output", "input" } }
 local KEYS <const> = { "extends", "params", "ranges", "cycles", "gaps", "summary", table.unpack(HOOKS) }
 local PARAM_TYPES <const> = { number = true, string = true, boolean = true }
-local OWN_FOLDER <const> = debug.getinfo(1, "S").source:match("^(@.*/)engine/")
-local MOST_ANCESTORS <const> = 32
+local LIBRARY_FOLDER <const> = debug.getinfo(1, "S").source:match("^(@.*/)engine/")
+local MAX_ANCESTORS <const> = 32
 
 policy.shipped = { "all", "balanced", "hotness", "lean", "llvm", "none", "replay" }
 
 ---What `llvm` itself extends.
 ---@type preinline.Policy
-local ORIGIN <const> = {
+local ROOT_POLICY <const> = {
   name = "",
   params = {},
   ranges = {},
   owners = {},
-  slips = {},
+  misspelt = {},
   cycles = "fold",
   gaps = "fold",
   summary = "output",
@@ -65,83 +64,72 @@ local ORIGIN <const> = {
     return {}
   end,
 }
-policy.measured_size = ORIGIN.size
+policy.measured_size = ROOT_POLICY.size
 
 ---@param name string
 ---@return boolean
 function policy.is_shipped(name)
-  return text.is_known(name, policy.shipped)
+  return tables.contains(policy.shipped, name)
 end
 
 ---Where a policy came from, for messages and for finding the files that it extends.
----@class preinline.PolicyPlace
+---@class preinline.PolicyOrigin
 ---@field name string
 ---@field path? string
 ---@field code? string
 
 ---Lua keeps no line for a table's key, so the source is searched for it.
----@param place preinline.PolicyPlace
+---@param origin preinline.PolicyOrigin
 ---@param within? string The key is sought from the line of this one on.
-local function complain(place, key, message, within)
+local function fail_at_key(origin, key, message, within)
   local line = 0
   local assignment = "%f[%w_]" .. tostring(key):gsub("%p", "%%%0") .. "[\"'%]%s]*[=(]"
-  for code in (place.code or ""):gmatch("[^\n]*") do
+  for code in (origin.code or ""):gmatch("[^\n]*") do
     line = line + 1
     local statement = code:gsub("%-%-.*", "")
     within = within and not statement:find("%f[%w_]" .. within .. "%f[^%w_]") and within or nil
     if key ~= nil and not within and statement:find(assignment) then
-      error(("%s:%d: %s"):format(place.path, line, message), 0)
+      error(("%s:%d: %s"):format(origin.path, line, message), 0)
     end
   end
-  error(("%s: %s"):format(place.path and place.path .. ":1" or place.name, message), 0)
+  error(("%s: %s"):format(origin.path and origin.path .. ":1" or origin.name, message), 0)
 end
 
-local function keys_in_order(map)
-  local keys = {}
-  for key in pairs(map) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys, function(a, b)
-    return tostring(a) < tostring(b)
-  end)
-  return keys
-end
-
-local function check_source(source, place)
-  for _, key in ipairs(keys_in_order(source)) do
+local function check_source(source, origin)
+  for _, key in ipairs(tables.keys_by_text(source)) do
     local value = source[key]
-    if not text.is_known(key, KEYS) then
-      complain(place, key, core.unknown("key", key, KEYS))
-    elseif text.is_known(key, HOOKS) and type(value) ~= "function" then
-      complain(place, key, ("%s must be a function, not a %s"):format(key, type(value)))
-    elseif CHOICES[key] and not text.is_known(value, CHOICES[key]) then
-      complain(place, key, core.unknown("value of " .. key, value, CHOICES[key]))
+    if not tables.contains(KEYS, key) then
+      fail_at_key(origin, key, core.unknown("key", key, KEYS))
+    elseif tables.contains(HOOKS, key) and type(value) ~= "function" then
+      fail_at_key(origin, key, ("%s must be a function, not a %s"):format(key, type(value)))
+    elseif CHOICES[key] and not tables.contains(CHOICES[key], value) then
+      fail_at_key(origin, key, core.unknown("value of " .. key, value, CHOICES[key]))
     elseif key == "params" and type(value) ~= "table" then
-      complain(place, key, "params must be a table")
+      fail_at_key(origin, key, "params must be a table")
     elseif key == "extends" and type(value) ~= "string" and type(value) ~= "table" then
-      complain(place, key, "extends must name a shipped policy or a file")
+      fail_at_key(origin, key, "extends must name a shipped policy or a file")
     end
   end
-  for _, name in ipairs(keys_in_order(source.params or {})) do
+  for _, name in ipairs(tables.keys_by_text(source.params or {})) do
     if type(name) ~= "string" then
-      complain(place, "params", "each parameter needs a name")
+      fail_at_key(origin, "params", "each parameter needs a name")
     end
     local value = source.params[name]
     if not PARAM_TYPES[type(value)] or value ~= value then
-      complain(place, name, ("parameter %s must be a number, a string or a boolean"):format(name))
+      fail_at_key(origin, name, ("parameter %s must be a number, a string or a boolean"):format(name))
     end
   end
 end
 
 ---A shipped policy's name wins over a file of that name, which `./NAME` still reaches.
 ---@param name string
----@param from? preinline.PolicyPlace The policy that extends it.
----@return preinline.PolicyPlace?
+---@param from? preinline.PolicyOrigin The policy that extends it.
+---@return preinline.PolicyOrigin?
 ---@return string? message
 local function find(name, from)
   local path = name
-  if text.is_known(name, policy.shipped) then
-    path = ("%spolicies/%s.lua"):format(OWN_FOLDER:sub(2), name)
+  if policy.is_shipped(name) then
+    path = ("%spolicies/%s.lua"):format(LIBRARY_FOLDER:sub(2), name)
   elseif from and from.path and name:sub(1, 1) ~= "/" then
     path = from.path:gsub("[^/]*$", "", 1) .. name
   end
@@ -153,18 +141,18 @@ local function find(name, from)
   return code and { name = name, path = path, code = code }, ("%s: %s"):format(path, failure)
 end
 
----@param place preinline.PolicyPlace
+---@param origin preinline.PolicyOrigin
 ---@param globals table Those of the policy that is being loaded.
-local function evaluate(place, globals)
-  local code = assert(place.code)
+local function evaluate(origin, globals)
+  local code = assert(origin.code)
   if code:find("^\255\254") or code:find("^\254\255") then
-    complain(place, nil, "the file is UTF-16; save it as UTF-8")
+    fail_at_key(origin, nil, "the file is UTF-16; save it as UTF-8")
   end
-  local env = policy.is_shipped(place.name) and _G or environment.for_file(place.path, globals)
+  local env = policy.is_shipped(origin.name) and _G or environment.for_file(origin.path, globals)
   code = code:gsub("^\239\187\191", ""):gsub("^#[^\n]*", "")
-  local chunk, message = errors.check_memory(load(code, "@" .. place.path, "t", env))
+  local chunk, message = errors.check_memory(load(code, "@" .. origin.path, "t", env))
   if not chunk then
-    error(message .. (place.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)
+    error(message .. (origin.path:find("%.lua$") and "" or " (the first argument must be a policy)"), 0)
   end
   local ran, source = errors.check_memory(xpcall(chunk, policy.locate))
   if not ran then
@@ -174,7 +162,7 @@ local function evaluate(place, globals)
 end
 
 ---Whether a policy's file names a parameter again after declaring it, or a hook from elsewhere names it.
-local function uses(source, place, name)
+local function mentions_param(source, origin, name)
   local word = "%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]"
   for _, hook in ipairs(HOOKS) do
     local is_lua, code = errors.try(string.dump, source[hook], true)
@@ -182,65 +170,65 @@ local function uses(source, place, name)
       return true
     end
   end
-  return select(2, (place.code or ""):gsub("%-%-[^\n]*", ""):gsub(word, "")) > 1
+  return select(2, (origin.code or ""):gsub("%-%-[^\n]*", ""):gsub(word, "")) > 1
 end
 
 ---The parameters that nothing uses and that look like an inherited one, each with that one's name.
-local function find_slips(source, place, base)
-  local slips, inherited = extend(base.slips), text.sorted_keys(base.params)
+local function find_misspelt(source, origin, base)
+  local misspelt, inherited = tables.extend(base.misspelt), tables.sorted_keys(base.params)
   for name in pairs(source.params or {}) do
     for _, known in ipairs(base.params[name] == nil and inherited or {}) do
-      slips[name] = slips[name] or core.is_slip(name, known) and known or nil
+      misspelt[name] = misspelt[name] or core.is_slip(name, known) and known or nil
     end
   end
-  for name, known in pairs(slips) do
-    slips[name] = not uses(source, place, name) and known or nil
+  for name, known in pairs(misspelt) do
+    misspelt[name] = not mentions_param(source, origin, name) and known or nil
   end
-  return slips
+  return misspelt
 end
 
-local function resolve(source, place, globals, ancestors)
+local function resolve(source, origin, globals, ancestors)
   if getmetatable(source) == Policy then
     return source
   elseif type(source) == "function" then
     source = { should_inline = source }
   elseif type(source) ~= "table" then
-    complain(place, nil, "a policy must return a table or a should_inline function, not " .. type(source))
+    fail_at_key(origin, nil, "a policy must return a table or a should_inline function, not " .. type(source))
   end
-  check_source(source, place)
-  if ancestors > MOST_ANCESTORS then
-    complain(place, "extends", "the policies extend each other in a circle")
+  check_source(source, origin)
+  if ancestors > MAX_ANCESTORS then
+    fail_at_key(origin, "extends", "the policies extend each other in a circle")
   end
 
-  local base, extends = ORIGIN, source.extends or (place.name ~= "llvm" and "llvm")
+  local base, extends = ROOT_POLICY, source.extends or (origin.name ~= "llvm" and "llvm")
   if type(extends) == "string" then
-    local found, message = find(extends, place)
+    local found, message = find(extends, origin)
     if not found then
-      complain(place, "extends", message)
+      fail_at_key(origin, "extends", message)
     end
     ---@cast found -nil
     base = resolve(evaluate(found, globals), found, globals, ancestors + 1)
   elseif extends then
-    base = resolve(extends, { name = place.name .. "'s base" }, globals, ancestors + 1)
+    base = resolve(extends, { name = origin.name .. "'s base" }, globals, ancestors + 1)
   end
 
-  for _, name in ipairs(keys_in_order(source.params or {})) do
+  for _, name in ipairs(tables.keys_by_text(source.params or {})) do
     local inherited = base.params[name]
     if inherited ~= nil and type(inherited) ~= type(source.params[name]) then
-      complain(place, name, ("parameter %s must be a %s, as in %s"):format(name, type(inherited), base.name))
+      fail_at_key(origin, name, ("parameter %s must be a %s, as in %s"):format(name, type(inherited), base.name))
     end
   end
 
-  local resolved = setmetatable({ name = place.name, base = base, owners = {} }, Policy)
-  resolved.params, resolved.slips = extend(base.params, source.params), find_slips(source, place, base)
+  local resolved = setmetatable({ name = origin.name, base = base, owners = {} }, Policy)
+  resolved.params, resolved.misspelt = tables.extend(base.params, source.params), find_misspelt(source, origin, base)
   for _, hook in ipairs({ "size", "priority", "budget", "should_inline", "compiler" }) do
     resolved[hook], resolved.owners[hook] = source[hook] or base[hook], source[hook] and resolved or base.owners[hook]
   end
-  resolved.setup, resolved.finish, resolved.path = source.setup, source.finish, place.path
+  resolved.setup, resolved.finish, resolved.path = source.setup, source.finish, origin.path
   resolved.ranges = source.ranges == nil and base.ranges or source.ranges
   local problem, faulty = ranges.check(resolved.ranges, resolved.params)
   if problem then
-    complain(place, faulty, problem, "ranges")
+    fail_at_key(origin, faulty, problem, "ranges")
   end
   for key in pairs(CHOICES) do
     resolved[key] = source[key] or base[key]
@@ -268,8 +256,8 @@ function policy.locate(failure, name)
     if not frame then
       break
     end
-    local is_library = frame.source:sub(1, #OWN_FOLDER) == OWN_FOLDER
-      and not frame.source:find("/policies/", #OWN_FOLDER, true)
+    local is_library = frame.source:sub(1, #LIBRARY_FOLDER) == LIBRARY_FOLDER
+      and not frame.source:find("/policies/", #LIBRARY_FOLDER, true)
     if is_library and called == xpcall then
       break -- What lies further out only started the run.
     end
@@ -291,8 +279,8 @@ function policy.load(source)
     if type(source) ~= "string" then
       return resolve(source, { name = "policy" }, globals, 0)
     end
-    local place, message = find(source)
-    return place and resolve(evaluate(place, globals), place, globals, 0) or error(message, 0)
+    local origin, message = find(source)
+    return origin and resolve(evaluate(origin, globals), origin, globals, 0) or error(message, 0)
   end)
   if not loaded then
     return nil, result --[[@as string]]
@@ -303,7 +291,7 @@ end
 ---What `policy.load` turns into a policy that has not run yet: for one that was loaded from a file, its name.
 ---@param source string|preinline.PolicySource|function
 ---@return string|preinline.PolicySource|function
-function policy.afresh(source)
+function policy.fresh_source(source)
   local loaded = source --[[@as preinline.Policy]]
   return getmetatable(loaded) == Policy and loaded.path and loaded.name or source
 end
@@ -311,9 +299,9 @@ end
 ---@param loaded preinline.Policy
 ---@return string[]
 function policy.warnings(loaded)
-  local warnings, wording = {}, "warning: %s never read its parameter '%s'; did you mean '%s'?"
-  for index, name in ipairs(text.sorted_keys(loaded.slips)) do
-    warnings[index] = wording:format(loaded.name, name, loaded.slips[name])
+  local warnings, template = {}, "warning: %s never read its parameter '%s'; did you mean '%s'?"
+  for index, name in ipairs(tables.sorted_keys(loaded.misspelt)) do
+    warnings[index] = template:format(loaded.name, name, loaded.misspelt[name])
   end
   return warnings
 end
@@ -338,11 +326,11 @@ end
 ---@return table<string, preinline.Param>?
 ---@return string? message
 function policy.params(loaded, settings)
-  local params = extend(loaded.params)
-  for _, name in ipairs(keys_in_order(settings)) do
+  local params = tables.extend(loaded.params)
+  for _, name in ipairs(tables.keys_by_text(settings)) do
     local default = loaded.params[name]
     if default == nil then
-      return nil, ("%s: %s"):format(loaded.name, core.unknown("parameter", name, text.sorted_keys(loaded.params)))
+      return nil, ("%s: %s"):format(loaded.name, core.unknown("parameter", name, tables.sorted_keys(loaded.params)))
     end
     params[name] = convert(settings[name], default)
     if params[name] == nil then
@@ -351,5 +339,7 @@ function policy.params(loaded, settings)
   end
   return params
 end
+
+policy.afresh = policy.fresh_source -- Transitional.
 
 return policy

@@ -3,9 +3,9 @@ local context = require("preinline.names.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 
-local watch = {}
+local recorder = {}
 
----@class preinline.Watched
+---@class preinline.RecordedRun
 ---@field trace preinline.Trace
 ---@field reasons table<integer, string> By the number of the decision.
 ---@field contexts table<integer, string> Likewise, as the policy saw them. Empty unless they were asked for.
@@ -17,7 +17,7 @@ local watch = {}
 ---@param profile preinline.Profile
 ---@param options { binary: preinline.Binary?, binaries: preinline.Binary[]? }
 ---@return preinline.Profile? copy Nil if there is nothing to name.
-function watch.named_copy(profile, options)
+function recorder.named_copy(profile, options)
   local binaries = engine.binaries_in(options)
   if binaries[1] and profile:info().md5 then
     local copy = profile:clone()
@@ -29,32 +29,32 @@ end
 
 ---@param input preinline.Profile As it is before the run.
 ---@param keeps_contexts? boolean
----@return preinline.Watched
-function watch.new(input, keeps_contexts)
+---@return preinline.RecordedRun
+function recorder.new(input, keeps_contexts)
   local trace, reasons, contexts = core.trace(input), {}, {}
-  local watched = { trace = trace, reasons = reasons, contexts = contexts }
-  function watched.on_decision(call, _, reason)
+  local recorded = { trace = trace, reasons = reasons, contexts = contexts }
+  function recorded.on_decision(call, _, reason)
     local number = trace:add(call)
     reasons[number], contexts[number] = reason, keeps_contexts and context.of_call(call) or nil
   end
-  function watched.on_end(result)
+  function recorded.on_end(result)
     trace:finish(engine.steps_of(result))
-    watched.result = result
+    recorded.result = result
   end
-  return watched
+  return recorded
 end
 
 ---The calls on which some runs differ.
----@param watched preinline.Watched[] One at least.
+---@param recorded preinline.RecordedRun[] One at least.
 ---@param limit integer
 ---@return preinline.DifferingCall[] hottest
 ---@return integer count
-function watch.differences(watched, limit)
+function recorder.differences(recorded, limit)
   local others = {}
-  for index = 2, #watched do
-    others[index - 1] = watched[index].trace
+  for index = 2, #recorded do
+    others[index - 1] = recorded[index].trace
   end
-  return watched[1].trace:differences(others, limit)
+  return recorded[1].trace:differences(others, limit)
 end
 
-return watch
+return recorder

@@ -1,7 +1,6 @@
 -- The `run` that a policy's hooks are given, and the strictness of all that they see: a misspelt field is an error.
 local core = require("preinline.core")
-local extend = require("preinline.base.options").extend
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 
 local run_state = {}
 
@@ -29,16 +28,12 @@ local run_state = {}
 
 local THRESHOLDS <const> = { hot = true, cold = true }
 
-local function refuse(what, key, known)
-  error(core.unknown(what, key, known), 0)
-end
-
 ---A metatable for tables that hold all their fields.
 ---@param what string
 function run_state.strict(what)
   return {
     __index = function(fields, key)
-      refuse(what, key, text.sorted_keys(fields))
+      error(core.unknown(what, key, tables.sorted_keys(fields)), 0)
     end,
   }
 end
@@ -88,7 +83,7 @@ PARAMS.__newindex = PARAMS.__index
 ---@return table<preinline.Policy, preinline.Run> views
 function run_state.new(policy, engine, fields)
   local state = {
-    params = setmetatable(extend(fields.params), PARAMS),
+    params = setmetatable(tables.extend(fields.params), PARAMS),
     profile = fields.profile,
     binary = fields.binaries[1],
     binaries = fields.binaries,
@@ -122,7 +117,7 @@ function run_state.new(policy, engine, fields)
     end,
     __index = function(_, key)
       if not assigned[key] then
-        refuse("run field", key, { "base", "binary", table.unpack(text.sorted_keys(state)) })
+        error(core.unknown("run field", key, { "base", "binary", table.unpack(tables.sorted_keys(state)) }), 0)
       end
     end,
   })

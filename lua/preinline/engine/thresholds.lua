@@ -3,37 +3,36 @@
 -- clang builds a block for size if its count is at most the cold threshold or, in a large working set, at most the hot
 -- threshold. Both are percentiles of the counts, which suits a program with thousands of different counts. Where one
 -- loop holds most samples, every percentile is that loop's own count.
-local core = require("preinline.core")
+local clang = require("preinline.core").clang
 local counts = require("preinline.base.counts")
 local text = require("preinline.base.text")
 
 local thresholds = {}
 
 -- The cutoffs of a summary, in millionths of all samples. clang reads its thresholds at HOT and COLD.
-local MOST <const>, WARM <const> = 900000, 999000
-local HOT <const>, COLD <const> = core.clang.HOT_CUTOFF, core.clang.COLD_CUTOFF
+local VERY_HOT_CUTOFF <const>, WARM_CUTOFF <const> = 900000, 999000
 -- clang recomputes a block's count from branch probabilities, so a threshold stays this factor below what it spares.
 local MARGIN <const> = 2
 -- With fewer hot counts, each is too large a part of the time for a percentile to tell the hot code from the rest.
-local FEWEST_HOT_COUNTS <const> = 200
+local MIN_HOT_COUNTS <const> = 200
 -- A function is hot if it holds this share of the samples, and a program is recursive if such functions that call
 -- themselves hold that share.
 local HOT_FUNCTION_SHARE <const>, RECURSIVE_SHARE <const> = 0.01, 0.1
 
 -- Functions with no samples are cold only if so many samples were taken,
-local FEWEST_SAMPLES <const> = 1000
+local MIN_SAMPLES <const> = 1000
 -- and if the functions that were missed hold at most this share of the time. As in the Good-Turing estimate, that
 -- share is taken to be that of the functions that were seen about once.
-local MOST_UNSEEN_SHARE <const> = 0.02
+local MAX_UNSEEN_SHARE <const> = 0.02
 local ABOUT_ONCE <const> = 1.5
 -- About what one sample adds to the counts, whether of the timer at 25,000 Hz or of branch records.
 local COUNTS_PER_SAMPLE <const> = 20
 
 -- Branch weights have 32 bits. Scaling leaves one spare, since clang's inference can raise a count.
-local LARGEST_WEIGHT <const> = (1 << 32) - 1
+local MAX_BRANCH_WEIGHT <const> = (1 << 32) - 1
 
 ---What the corrections need to know of a run's input.
----@class preinline.Evidence: preinline.InputKind
+---@class preinline.InputFacts: preinline.InputKind
 ---@field functions preinline.FunctionSums[]
 ---@field info preinline.Info
 ---@field recursion table<string, "direct"|"mutual"> The functions whose contexts stand for deeper calls too.
@@ -42,9 +41,9 @@ local LARGEST_WEIGHT <const> = (1 << 32) - 1
 ---@field has_binary boolean
 
 ---A decided profile, and the record of what clang is told.
----@class preinline.Steered
+---@class preinline.MendedOutput
 ---@field profile preinline.Profile
----@field told preinline.CompilerSettings
+---@field settings preinline.CompilerSettings
 ---@field corrections string[]
 
 ---@param summary preinline.Summary
@@ -53,12 +52,17 @@ local function cutoff_at(summary, millionths)
   return counts.cutoff_at(summary, millionths) or summary.cutoffs[#summary.cutoffs]
 end
 
----@param steered preinline.Steered
-local function record(steered, format, ...)
-  table.insert(steered.corrections, format:format(...))
+---@param summary preinline.Summary
+local function hot_and_cold(summary)
+  return cutoff_at(summary, clang.HOT_CUTOFF).min_count, cutoff_at(summary, clang.COLD_CUTOFF).min_count
 end
 
----@param input preinline.Evidence
+---@param output preinline.MendedOutput
+local function record(output, format, ...)
+  table.insert(output.corrections, format:format(...))
+end
+
+---@param input preinline.InputFacts
 ---@return preinline.FunctionSums[]
 local function hot_functions(input)
   local hot = {}
@@ -68,7 +72,7 @@ local function hot_functions(input)
   return hot
 end
 
----@param input preinline.Evidence
+---@param input preinline.InputFacts
 ---@return boolean
 local function is_recursive(input)
   local samples = 0.0
@@ -79,130 +83,129 @@ local function is_recursive(input)
 end
 
 ---The highest cold threshold that spares the hot code.
----@param own preinline.Summary That of the decided records.
----@param input preinline.Evidence
----@param is_chosen boolean By the policy, which may call all but the hot code cold.
+---@param summary preinline.Summary That of the decided records.
+---@param input preinline.InputFacts
+---@param is_from_policy boolean By the policy, which may call all but the hot code cold.
 ---@return integer
-local function most_cold(own, input, is_chosen)
-  if is_chosen then
-    return cutoff_at(own, HOT).min_count // MARGIN
+local function max_cold_threshold(summary, input, is_from_policy)
+  if is_from_policy then
+    return cutoff_at(summary, clang.HOT_CUTOFF).min_count // MARGIN
   end
   -- clang's own threshold is meant for code that hardly ran. It must also lie below the one call of a function that
   -- holds a hot loop, since a cold call is not inlined, and the loop is then not fitted to its arguments.
-  local most = cutoff_at(own, WARM).min_count // MARGIN
+  local limit = cutoff_at(summary, WARM_CUTOFF).min_count // MARGIN
   for _, func in ipairs(hot_functions(input)) do
-    most = func.head > 0 and math.min(most, math.max(func.head // func.contexts - 1, 0)) or most
+    limit = func.head > 0 and math.min(limit, math.max(func.head // func.contexts - 1, 0)) or limit
   end
-  return most
+  return limit
 end
 
 ---Chooses a working set that suits the program, and returns the highest hot threshold that then spares the hot code.
----@param steered preinline.Steered
----@param own preinline.Summary
----@param input preinline.Evidence
+---@param output preinline.MendedOutput
+---@param summary preinline.Summary
+---@param input preinline.InputFacts
 ---@return integer
-local function fit_working_set(steered, own, input)
-  local profile, told, hot_counts = steered.profile, steered.told, cutoff_at(own, HOT).num_counts
-  local is_large = cutoff_at(profile:stored_summary() or own, HOT).num_counts > core.clang.LARGE_WORKING_SET
-  if hot_counts >= FEWEST_HOT_COUNTS then
-    return is_large and cutoff_at(own, MOST).min_count // MARGIN or math.maxinteger
-  elseif told.working_set ~= "small" and is_recursive(input) then
+local function choose_working_set(output, summary, input)
+  local profile, settings = output.profile, output.settings
+  local hot_counts = cutoff_at(summary, clang.HOT_CUTOFF).num_counts
+  local is_large = cutoff_at(profile:stored_summary() or summary, clang.HOT_CUTOFF).num_counts > clang.LARGE_WORKING_SET
+  if hot_counts >= MIN_HOT_COUNTS then
+    return is_large and cutoff_at(summary, VERY_HOT_CUTOFF).min_count // MARGIN or math.maxinteger
+  elseif settings.working_set ~= "small" and is_recursive(input) then
     -- clang turns a function's last call of itself into a loop, and peels it if the profile shows few trips. That
     -- costs every level of the recursion a register or two, and only a huge working set prevents it.
-    told.working_set = "huge"
+    settings.working_set = "huge"
     profile:set_working_set("huge")
-    record(steered, "called the working set huge, so that clang peels no loop around a recursive call")
+    record(output, "called the working set huge, so that clang peels no loop around a recursive call")
     return 1
   elseif is_large then
-    told.working_set = "small"
+    settings.working_set = "small"
     profile:set_working_set("small")
-    record(steered, "kept the working set small, as it is only %s", text.plural(hot_counts, "hot line"))
+    record(output, "kept the working set small, as it is only %s", text.plural(hot_counts, "hot line"))
   end
   return math.maxinteger
 end
 
----@param steered preinline.Steered
----@param own preinline.Summary
----@param input preinline.Evidence
-local function spare_hot_code(steered, own, input)
-  local profile, told = steered.profile, steered.told
-  local stored = profile:stored_summary() or own
-  local old_hot, old_cold = cutoff_at(stored, HOT).min_count, cutoff_at(stored, COLD).min_count
-  local hot = math.min(old_hot, fit_working_set(steered, own, input))
-  local cold = math.min(old_cold, hot, most_cold(own, input, told.cold ~= nil))
+---@param output preinline.MendedOutput
+---@param summary preinline.Summary
+---@param input preinline.InputFacts
+local function lower_thresholds(output, summary, input)
+  local profile, settings = output.profile, output.settings
+  local old_hot, old_cold = hot_and_cold(profile:stored_summary() or summary)
+  local hot = math.min(old_hot, choose_working_set(output, summary, input))
+  local cold = math.min(old_cold, hot, max_cold_threshold(summary, input, settings.cold ~= nil))
   if hot < old_hot then
-    record(steered, "lowered the hot threshold from %s, or hot code would be built for size", text.count(old_hot))
+    record(output, "lowered the hot threshold from %s, or hot code would be built for size", text.count(old_hot))
   end
   if cold < old_cold then
-    record(steered, "lowered the cold threshold from %s, or hot code would count as cold", text.count(old_cold))
+    record(output, "lowered the cold threshold from %s, or hot code would count as cold", text.count(old_cold))
   end
   if hot < old_hot or cold < old_cold then
-    told.hot, told.cold = profile:set_thresholds({ hot = hot, cold = cold })
+    settings.hot, settings.cold = profile:set_thresholds({ hot = hot, cold = cold })
   end
 end
 
 ---Whether the recording is long enough to show that what it missed hardly runs.
----@param input preinline.Evidence
+---@param input preinline.InputFacts
 ---@return boolean
-local function is_thorough(input)
+local function has_enough_samples(input)
   local total = input.info.samples
   local samples = input.info.samples_used or total // COUNTS_PER_SAMPLE
-  if samples < FEWEST_SAMPLES then
+  if samples < MIN_SAMPLES then
     return false
   end
   local seen_once = 0.0
   for _, func in ipairs(input.functions) do
     seen_once = seen_once + (func.samples <= ABOUT_ONCE * total / samples and func.samples or 0)
   end
-  return seen_once <= MOST_UNSEEN_SHARE * total
+  return seen_once <= MAX_UNSEEN_SHARE * total
 end
 
 ---Whether a block's count of 0 may only mean that the timer missed it. Such lines are left out of the profile.
----@param input preinline.Evidence
+---@param input preinline.InputFacts
 ---@return boolean
-function thresholds.doubts_zeros(input)
-  return input.info.source == "stacks" and not is_thorough(input)
+function thresholds.has_unreliable_zeros(input)
+  return input.info.source == "stacks" and not has_enough_samples(input)
 end
 
----@param steered preinline.Steered
+---@param output preinline.MendedOutput
 ---@param max_count integer
-local function fit_weights(steered, max_count)
-  if max_count <= LARGEST_WEIGHT then
+local function scale_to_branch_weights(output, max_count)
+  if max_count <= MAX_BRANCH_WEIGHT then
     return
   end
-  local divisor, told = 1, steered.told
-  while max_count // divisor > LARGEST_WEIGHT // 2 do
+  local divisor, settings = 1, output.settings
+  while max_count // divisor > MAX_BRANCH_WEIGHT // 2 do
     divisor = 2 * divisor
   end
-  steered.profile:scale(1 / divisor, { keep_nonzero = true })
-  if told.hot then
-    local stored = assert(steered.profile:stored_summary())
-    told.hot, told.cold = cutoff_at(stored, HOT).min_count, cutoff_at(stored, COLD).min_count
+  output.profile:scale(1 / divisor, { keep_nonzero = true })
+  if settings.hot then
+    settings.hot, settings.cold = hot_and_cold(assert(output.profile:stored_summary()))
   end
-  record(steered, "divided the counts by %s, to fit clang's 32-bit branch weights", text.count(divisor))
+  record(output, "divided the counts by %s, to fit clang's 32-bit branch weights", text.count(divisor))
 end
 
 ---@param profile preinline.Profile Decided, and with all that the policy told clang.
----@param input preinline.Evidence
----@param told preinline.CompilerSettings It is brought up to date.
+---@param input preinline.InputFacts
+---@param settings preinline.CompilerSettings It is brought up to date.
 ---@return string[] corrections What was changed, and why.
-function thresholds.mend(profile, input, told)
-  local steered, own = { profile = profile, told = told, corrections = {} }, profile:summary()
+function thresholds.mend(profile, input, settings)
+  local output, summary = { profile = profile, settings = settings, corrections = {} }, profile:summary()
   -- Text cannot hold a threshold, so a profile that may only have been typed keeps clang's own, and gives no warning.
-  local is_of_program = input.has_binary or input.info.source
-  if own.total > 0 and not input.is_pinned and (is_of_program or told.hot or told.working_set) then
-    spare_hot_code(steered, own, input)
+  local is_real_profile = input.has_binary or input.info.source
+  if summary.total > 0 and not input.is_pinned and (is_real_profile or settings.hot or settings.working_set) then
+    lower_thresholds(output, summary, input)
   end
-  if not is_thorough(input) and profile:symbols()[1] then
+  if not has_enough_samples(input) and profile:symbols()[1] then
     profile:set_symbols({})
-    told.unsampled = "unknown"
-    record(steered, "left functions with no samples unknown, as too few samples show that they are cold")
+    settings.unsampled = "unknown"
+    record(output, "left functions with no samples unknown, as too few samples show that they are cold")
   end
-  if thresholds.doubts_zeros(input) then
-    record(steered, "left blocks with no samples unknown, as too few samples show that they never run")
+  if thresholds.has_unreliable_zeros(input) then
+    record(output, "left blocks with no samples unknown, as too few samples show that they never run")
   end
-  fit_weights(steered, math.max(own.max_count, input.max_count))
-  return steered.corrections
+  scale_to_branch_weights(output, math.max(summary.max_count, input.max_count))
+  return output.corrections
 end
 
 return thresholds

@@ -33,11 +33,11 @@ local function llvm_of_rustc(minor)
 end
 
 ---Of several compilers, the newest is taken for the project's own, and the others for those of prebuilt libraries.
----@param binary preinline.Binary
+---@param binary? preinline.Binary
 ---@return preinline.Toolchain
 function toolchain.of_binary(binary)
   local found = {}
-  for line in binary:producers():gmatch("[^\n]+") do
+  for line in (binary and binary:producers() or ""):gmatch("[^\n]+") do
     local clang, rustc = line:match("clang version (%d%d?%d?)%."), line:match("rustc version 1%.(%d%d?%d?)%.")
     local llvm = rustc and llvm_of_rustc(tonumber(rustc) --[[@as integer]]) or tonumber(clang)
     if llvm and llvm > (found.llvm or 0) then
@@ -86,10 +86,12 @@ end
 ---Takes out of a profile what that compiler would refuse to read. The profile's notes say what went.
 ---@param tools preinline.Toolchain
 ---@param profile preinline.Profile
-function toolchain.fit(tools, profile)
+function toolchain.drop_unsupported(tools, profile)
   if not toolchain.has(tools.llvm, "vtables") then
     profile:remove_vtables()
   end
 end
+
+toolchain.fit = toolchain.drop_unsupported -- Transitional.
 
 return toolchain

@@ -9,7 +9,7 @@ local aliases = {}
 ---@field callee string As in the profile.
 ---@field kind "alias"|"twin" The call names an alias of the callee, or its other variant, which is a function too.
 
-local MOST_PLACES_TRIED <const> = 8
+local MAX_POSITIONS_TRIED <const> = 8
 local OTHER_DIGIT <const> = { ["1"] = "2", ["2"] = "1" }
 
 ---The other name of a constructor or destructor, and whether that is the one for base classes. Such letters can end
@@ -18,14 +18,14 @@ local OTHER_DIGIT <const> = { ["1"] = "2", ["2"] = "1" }
 ---@return string? twin
 ---@return boolean? is_for_bases
 local function twin_of(name)
-  local places = {}
-  for place in name:gmatch("[CD]I?()[12][%u%d]") do
-    places[#places + 1] = place
+  local positions = {}
+  for position in name:gmatch("[CD]I?()[12][%u%d]") do
+    positions[#positions + 1] = position
   end
-  for index = #places, math.max(1, #places - MOST_PLACES_TRIED + 1), -1 do
-    local place = places[index]
-    local digit = OTHER_DIGIT[name:sub(place, place)]
-    local twin = name:sub(1, place - 1) .. digit .. name:sub(place + 1)
+  for index = #positions, math.max(1, #positions - MAX_POSITIONS_TRIED + 1), -1 do
+    local position = positions[index]
+    local digit = OTHER_DIGIT[name:sub(position, position)]
+    local twin = name:sub(1, position - 1) .. digit .. name:sub(position + 1)
     if core.demangle(twin) == core.demangle(name) then
       return twin, digit == "2"
     end
@@ -50,11 +50,11 @@ function aliases.from_ir(targets, functions)
     twins[body.caller] = twin_of(body.caller)
   end
   for _, body in ipairs(functions) do
-    local settled = set_of(body.callees)
+    local seen = set_of(body.callees)
     for _, name in ipairs(body.callees) do
       local callee = targets[name] or twins[name]
-      if callee and not settled[callee] then
-        settled[callee] = true
+      if callee and not seen[callee] then
+        seen[callee] = true
         routes[#routes + 1] = { caller = body.caller, callee = callee, kind = targets[name] and "alias" or "twin" }
       end
     end

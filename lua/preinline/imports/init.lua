@@ -1,6 +1,6 @@
 -- Predicts what clang's sample loader does with a profile in one module, and what it asks ThinLTO to import.
 local aliases = require("preinline.imports.aliases")
-local check = require("preinline.base.options").check
+local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")
 local inputs = require("preinline.profile.inputs")
@@ -110,7 +110,7 @@ local function load_hotness(hotness)
   if type(hotness) ~= "string" then
     return hotness or imports.llvm_hotness
   end
-  local chunk, message = loadfile(hotness, "t")
+  local chunk, message = errors.check_memory(loadfile(hotness, "t"))
   if not chunk then
     return nil, message
   end
@@ -161,12 +161,12 @@ local function add_routes(loader, module, strip_unique)
   end
 end
 
-local function explain(entry, list, result)
+local function reason_for(entry, list, result)
   local by_entry = result.kind == "contexts" or result.kind == "nested" and list ~= "imports"
-  local figure = entry.cause == "target" and "count" or by_entry and "entry" or "total"
+  local measure = entry.cause == "target" and "count" or by_entry and "entry" or "total"
   local no_threshold = list == "imports" and result.use_marks and result.kind ~= "contexts"
   local reasons = no_threshold and REASONS_WITHOUT_THRESHOLD or REASONS[list]
-  return reasons[entry.cause or "any"]:format(figure, entry.count)
+  return reasons[entry.cause or "any"]:format(measure, entry.count)
 end
 
 -- Unlike `<`, this does not depend on the locale.
@@ -201,7 +201,7 @@ local function build_result(outcome, defined_count, notes)
   end
   for _, entry in ipairs(outcome.events) do
     local list = entry.kind
-    entry.kind, entry.reason = nil, explain(entry, list, result)
+    entry.kind, entry.reason = nil, reason_for(entry, list, result)
     if list == "imports" then
       entry.conditional = entry.condition ~= nil
     end
@@ -215,8 +215,7 @@ local function build_result(outcome, defined_count, notes)
 end
 
 local function predict(profile, module, hotness, options, notes)
-  local opened, keeps_unique_names = core.loader(profile)
-  local loader <close> = opened
+  local loader <close>, keeps_unique_names = core.loader(profile)
   local defined_count, message = add_roles(loader, module, options, not keeps_unique_names, notes)
   if not defined_count then
     return nil, message
@@ -242,7 +241,7 @@ end
 ---@return preinline.ImportsResult? result
 ---@return string? message
 function imports.predict(profile, options)
-  options = check(options, OPTION_TYPES)
+  options = check_options(options, OPTION_TYPES)
   if options.symbols == nil then
     error("preinline.imports needs the option 'symbols'", 2)
   elseif type(options.symbols) == "table" and type(options.symbols.defined) ~= "table" then

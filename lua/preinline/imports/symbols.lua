@@ -21,7 +21,7 @@ local MAX_LINE_BYTES <const> = 1 << 20
 local BITCODE <const> = "this is LLVM bitcode; give the output of `llvm-nm` or `llvm-dis` for it"
 local ARCHIVE <const> = "this is an archive of several modules; give one object, or the output of `nm` for it"
 local UTF16 <const> = "this is UTF-16 text; save it as UTF-8"
-local REFUSED <const> = {
+local UNSUPPORTED <const> = {
   ["BC\xc0\xde"] = BITCODE,
   ["\xde\xc0\x17\x0b"] = BITCODE,
   ["!<arch>"] = ARCHIVE,
@@ -51,61 +51,61 @@ function symbols.names(module)
 end
 
 -- Bitcode has no addresses, so llvm-nm prints dashes.
-local function is_number(word)
-  return word ~= nil and word:find("^[%x-]+$") ~= nil
+local function is_number(field)
+  return field ~= nil and field:find("^[%x-]+$") ~= nil
 end
 
-local function is_letter(word)
-  return word ~= nil and word:find("^[%a?-]$") ~= nil
+local function is_letter(field)
+  return field ~= nil and field:find("^[%a?-]$") ~= nil
 end
 
 -- `[address [size]] letter name`, nm's default.
-local function match_bsd(words)
+local function match_bsd(fields)
   local at = 1
-  while at < 3 and is_number(words[at]) and #words[at] >= 8 do
+  while at < 3 and is_number(fields[at]) and #fields[at] >= 8 do
     at = at + 1
   end
-  if is_letter(words[at]) and words[at + 1] then
-    return words[at], table.concat(words, " ", at + 1)
+  if is_letter(fields[at]) and fields[at + 1] then
+    return fields[at], table.concat(fields, " ", at + 1)
   end
 end
 
 -- `name letter [address [size]]`, from `nm -P`.
-local function match_posix(words)
-  for at = math.max(2, #words - 2), #words do
-    local rest_fits = (at + 1 > #words or is_number(words[at + 1])) and (at + 2 > #words or is_number(words[at + 2]))
-    if is_letter(words[at]) and rest_fits and (at < #words or words[at]:find("[Uwv]")) then
-      return words[at], table.concat(words, " ", 1, at - 1)
+local function match_posix(fields)
+  for at = math.max(2, #fields - 2), #fields do
+    local rest_fits = is_number(fields[at + 1] or "0") and is_number(fields[at + 2] or "0")
+    if is_letter(fields[at]) and rest_fits and (at < #fields or fields[at]:find("[Uwv]")) then
+      return fields[at], table.concat(fields, " ", 1, at - 1)
     end
   end
 end
 
 -- Returns nm's letter and the name, or nothing.
 local function match_symbol(line)
-  local words = {}
-  for word in line:gmatch("%S+") do
-    words[#words + 1] = word
+  local fields = {}
+  for field in line:gmatch("%S+") do
+    fields[#fields + 1] = field
   end
-  if #words == 1 then
-    return "T", words[1]
+  if #fields == 1 then
+    return "T", fields[1]
   end
-  local letter, name = match_bsd(words)
+  local letter, name = match_bsd(fields)
   -- `f U` fits both formats, but only the default one indents it.
   local posix_undefined = line:find("^[^%sTUW] [Uwv]%s*$")
   if name and not name:find(" ") and not posix_undefined then
     return letter, name
   end
-  local posix_letter, posix_name = match_posix(words)
+  local posix_letter, posix_name = match_posix(fields)
   return posix_letter or letter, posix_name or name
 end
 
 -- Blank lines, comments, a file's heading, and the remark on a file without symbols.
-local function is_filler(line)
+local function has_no_symbol(line)
   return not line:find("%S") or line:find("^%s*#") or line:find(":%s*$") or line:find(": no symbols%s*$")
 end
 
 -- Drops the source position of `nm -l` and the file name of `nm -A`.
-local function without_places(line)
+local function strip_locations(line)
   line = line:match("^([^\t]*%S)\t[^\t]*:%d+%s*$") or line
   return line:match("^%S*[^%s:]:(%s.*)") or line:match("^%S*[^%s:]:(%x%x%x%x%x%x%x%x+ .*)") or line
 end
@@ -124,10 +124,10 @@ local function read_line(line)
     return nil, "the line is longer than 1 MiB"
   elseif line:find("[\0-\8\14-\31]") then
     return nil, "this is neither text nor an ELF object"
-  elseif is_filler(line) then
+  elseif has_no_symbol(line) then
     return "other"
   end
-  local letter, name = match_symbol(without_places(line))
+  local letter, name = match_symbol(strip_locations(line))
   if name and is_objective_c(name) then
     return KIND_OF_LETTER[letter] or "other", name
   elseif is_demangled(name or line) then
@@ -183,7 +183,7 @@ local function read_ir(text)
 end
 
 local function read_lists(bytes, label)
-  for magic, problem in pairs(REFUSED) do
+  for magic, problem in pairs(UNSUPPORTED) do
     if bytes:sub(1, #magic) == magic then
       return nil, label .. ": " .. problem
     end

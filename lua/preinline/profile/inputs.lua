@@ -1,10 +1,9 @@
 -- The one way in for every command: loads profiles and samples, and adds them up, two at a time however many there are.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local files = require("preinline.base.files")
 local generate = require("preinline.generate")
-local lines = require("preinline.base.lines")
 
 local inputs = {}
 
@@ -46,7 +45,7 @@ end
 ---@return preinline.MergeInput[]? inputs
 ---@return string? message
 function inputs.read_list(path)
-  local entries, message = lines.read(path)
+  local entries, message = files.read_list(path)
   if not entries then
     return nil, message
   end
@@ -87,7 +86,7 @@ function inputs.expand(entries)
 end
 
 ---A sum in the making.
----@class preinline.Loading
+---@class preinline.Accumulator
 ---@field options preinline.LoadOptions
 ---@field read? preinline.ReadOptions
 ---@field sum? preinline.Profile
@@ -95,16 +94,16 @@ end
 ---@field first_with_unit? string That of the first that also told the unit of its counts.
 ---@field generation? preinline.Generation
 ---@field recordings string[] The labels of the inputs that hold samples.
-local Loading = {}
-Loading.__index = Loading
+local Accumulator = {}
+Accumulator.__index = Accumulator
 
-function Loading:__close()
+function Accumulator:__close()
   local _ <close> = self.generation
 end
 
 ---@param notes string[]
 ---@param adding? string
-function Loading:pass_on(notes, adding)
+function Accumulator:report_notes(notes, adding)
   for _, note in ipairs(self.options.on_note and notes or {}) do
     self.options.on_note(adding and ("%s (adding %s)"):format(note, adding) or note)
   end
@@ -113,38 +112,38 @@ end
 ---Without `on_note`, the notes stay with the profile.
 ---@param profile preinline.Profile
 ---@param adding? string
-function Loading:take_notes(profile, adding)
-  self:pass_on(self.options.on_note and profile:notes() or {}, adding)
+function Accumulator:drain_notes(profile, adding)
+  self:report_notes(self.options.on_note and profile:notes() or {}, adding)
 end
 
 ---@param profile preinline.Profile It is used up.
 ---@param weight integer
 ---@param label string
 ---@return string? problem
-function Loading:add(profile, weight, label)
+function Accumulator:add(profile, weight, label)
   local earlier = self.first_with_unit or self.first
-  local has_records, tells_unit = core.merge_traits(profile)
+  local has_records, has_unit = core.merge_traits(profile)
   if has_records then
-    self.first, self.first_with_unit = self.first or label, self.first_with_unit or tells_unit and label or nil
+    self.first, self.first_with_unit = self.first or label, self.first_with_unit or has_unit and label or nil
   end
   if not self.sum then
     self.sum = profile
     if weight > 1 then
       profile:scale(weight)
-      self:take_notes(profile, label)
+      self:drain_notes(profile, label)
     end
     return nil
   end
   local added <close> = profile
   local merged, problem = self.sum:merge(added, weight, { mix_units = self.options.mix_units })
-  self:take_notes(self.sum, label)
+  self:drain_notes(self.sum, label)
   return not merged and ("%s and %s: %s"):format(earlier, label, problem) or nil
 end
 
 ---@param stream preinline.Input
 ---@param input preinline.MergeInput
 ---@return string? problem
-function Loading:read_samples(stream, input)
+function Accumulator:read_samples(stream, input)
   if self.options.on_samples then
     self.options.on_samples(input.path)
   end
@@ -161,7 +160,7 @@ end
 
 ---@param input preinline.MergeInput
 ---@return string? problem
-function Loading:take(input)
+function Accumulator:add_input(input)
   local options = self.options
   local stream <close>, holds_samples = core.open_input(input.path)
   if stream and holds_samples and options.samples then
@@ -175,7 +174,7 @@ function Loading:take(input)
   end
   ---@cast problem string
   if profile then
-    self:take_notes(profile)
+    self:drain_notes(profile)
     if options.on_read then
       options.on_read(profile, input)
     end
@@ -188,7 +187,7 @@ end
 
 ---@return preinline.Generated? figures
 ---@return string? problem
-function Loading:finish_samples()
+function Accumulator:finish_samples()
   local profile, figures = self.generation:finish()
   if not profile then
     return nil, figures --[[@as string]]
@@ -198,7 +197,7 @@ function Loading:finish_samples()
     local own = profile:notes()
     table.move(own, 1, #own, #figures.notes + 1, figures.notes)
   end
-  self:pass_on(figures.notes)
+  self:report_notes(figures.notes)
   local more = self.recordings[2] and (" (with %d more)"):format(#self.recordings - 1) or ""
   return figures, self:add(profile, 1, ("the samples of %s%s"):format(self.recordings[1], more))
 end
@@ -213,26 +212,26 @@ function inputs.files(entries, options)
   if not listed then
     return nil, problem
   end
-  local loading <close> = setmetatable({ options = options, read = options.read or nil, recordings = {} }, Loading)
+  local state <close> = setmetatable({ options = options, read = options.read or nil, recordings = {} }, Accumulator)
   -- A module's part has the summary of the whole, which the parts of several inputs cannot give.
   local cut_to = (listed[2] or listed[1] and (listed[1].weight or 1) > 1) and (options.read or {}).functions
   if cut_to then
-    loading.read = extend(options.read)
-    loading.read.functions = nil
+    state.read = extend(options.read)
+    state.read.functions = nil
   end
   for _, input in ipairs(listed) do
-    problem = problem or loading:take(input)
+    problem = problem or state:add_input(input)
   end
   local figures
-  if loading.generation and not problem then
-    figures, problem = loading:finish_samples()
+  if state.generation and not problem then
+    figures, problem = state:finish_samples()
   end
-  if problem or not loading.sum then
+  if problem or not state.sum then
     return nil, problem or #listed == 0 and "there are no profiles to merge" or "none of the profiles could be read"
   elseif cut_to then
-    loading.sum:cut(cut_to)
+    state.sum:cut(cut_to)
   end
-  return loading.sum, figures
+  return state.sum, figures
 end
 
 return inputs

@@ -1,8 +1,9 @@
 -- The steps of `merge`: adds up the inputs, then reshapes and trims the sum.
+local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")
 local inputs = require("preinline.profile.inputs")
-local options_of = require("preinline.base.options")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local merge = {}
@@ -30,7 +31,7 @@ local merge = {}
 ---@field size_limit? integer Drop the coldest records until the file has at most this many bytes.
 ---@field write? preinline.WriteOptions How that file will be written.
 
-local OPTIONS <const> = options_of.extend(inputs.OPTIONS, {
+local OPTIONS <const> = tables.extend(inputs.OPTIONS, {
   rename = "table|function",
   compress_recursion = "boolean",
   max_depth = "integer",
@@ -57,15 +58,15 @@ local CONVERSIONS <const> = { keep = false, nested = "nest", contexts = "unnest"
 
 ---What is wrong with the options beyond their types, so that a slip shows before any input is read.
 ---@return string?
-local function find_fault(options)
-  local cools = options.merge_cold or options.trim_cold
+local function check_combination(options)
+  local uses_cold = options.merge_cold or options.trim_cold
   if options.layout and CONVERSIONS[options.layout] == nil then
-    return core.unknown("layout", options.layout, text.sorted_keys(CONVERSIONS))
+    return core.unknown("layout", options.layout, tables.sorted_keys(CONVERSIONS))
   elseif options.size_limit and options.size_limit < 1 then
     return "option 'size_limit' must be at least 1"
   elseif options.cold_count and options.cold_cutoff then
     return "give 'cold_count' or 'cold_cutoff', not both"
-  elseif (options.cold_count or options.cold_cutoff) and not cools then
+  elseif (options.cold_count or options.cold_cutoff) and not uses_cold then
     return "'cold_count' and 'cold_cutoff' need 'merge_cold' or 'trim_cold'"
   elseif options.cold_frames and not options.merge_cold then
     return "'cold_frames' needs 'merge_cold'"
@@ -74,12 +75,12 @@ local function find_fault(options)
   elseif options.write and not options.size_limit then
     return "'write' only says how to measure 'size_limit'; write the result with its own method"
   end
-  return options.filter and merge.find_fault_in_filter(options.filter) or nil
+  return options.filter and merge.check_filter(options.filter) or nil
 end
 
 ---@param filter { keep: string?, drop: string? }
 ---@return string? message
-function merge.find_fault_in_filter(filter)
+function merge.check_filter(filter)
   local empty <close> = core.new()
   local ok, message = errors.try(empty.filter, empty, filter)
   return not ok and tostring(message) or nil
@@ -114,7 +115,10 @@ local function note_idle_steps(profile, options)
   end
 end
 
-local function shorten(profile, options)
+local function reshape(profile, options)
+  if options.rename then
+    profile:rename(options.rename)
+  end
   if options.compress_recursion then
     profile:compress_recursion()
   end
@@ -129,13 +133,6 @@ local function shorten(profile, options)
   if result and options.on_cold then
     options.on_cold(result.threshold)
   end
-end
-
-local function reshape(profile, options)
-  if options.rename then
-    profile:rename(options.rename)
-  end
-  shorten(profile, options)
   local conversion = CONVERSIONS[options.layout or "keep"]
   if conversion then
     profile[conversion](profile, options.copy_to_bases and { copy_to_bases = true } or nil)
@@ -145,7 +142,7 @@ local function reshape(profile, options)
   end
 end
 
-local function set_extras(profile, options)
+local function set_file_properties(profile, options)
   if options.drop_symbols then
     profile:set_symbols({})
   end
@@ -168,7 +165,7 @@ end
 ---the square of the excess. The trials are made on a clone, whose notes nobody sees.
 ---@return true? ok
 ---@return string? message
-local function fit(profile, limit, write)
+local function shrink_to_limit(profile, limit, write)
   local trial <close> = profile:clone()
   local info = trial:info()
   local count = info.layout == "contexts" and info.contexts or info.bases
@@ -194,10 +191,10 @@ end
 ---@return preinline.Profile? sum
 ---@return (preinline.Generated|string)? figures The samples' account if there were any, or else a message.
 function merge.files(entries, options)
-  options = options_of.check(options, OPTIONS)
-  local fault = find_fault(options)
-  if fault then
-    error(fault, 2)
+  options = check_options(options, OPTIONS)
+  local conflict = check_combination(options)
+  if conflict then
+    error(conflict, 2)
   end
   local loading = {}
   for name in pairs(inputs.OPTIONS) do
@@ -205,7 +202,7 @@ function merge.files(entries, options)
   end
   local is_cut = options.cut and can_cut_while_reading(options)
   if is_cut then
-    loading.read = options_of.extend(options.read or {}, { functions = options.cut })
+    loading.read = tables.extend(options.read or {}, { functions = options.cut })
   end
   local profile, figures = inputs.files(entries, loading)
   if not profile then
@@ -217,9 +214,9 @@ function merge.files(entries, options)
   if options.cut and not is_cut then
     profile:cut(options.cut)
   end
-  set_extras(profile, options)
+  set_file_properties(profile, options)
   if options.size_limit then
-    local fits, problem = fit(profile, options.size_limit, options.write or nil)
+    local fits, problem = shrink_to_limit(profile, options.size_limit, options.write or nil)
     if not fits then
       profile:close()
       return nil, problem
@@ -230,5 +227,7 @@ function merge.files(entries, options)
   end
   return profile, figures
 end
+
+merge.find_fault_in_filter = merge.check_filter -- Transitional.
 
 return merge

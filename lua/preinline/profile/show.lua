@@ -1,8 +1,9 @@
 -- Views of a profile: plain tables, and the text that flame graph tools and Graphviz read.
+local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
-local options_of = require("preinline.base.options")
-local readable = require("preinline.names.demangled")
+local demangled = require("preinline.names.demangled")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local show = {}
@@ -23,7 +24,7 @@ local OPTIONS <const> = { limit = "integer", name = "string", mangled = "boolean
 ---@param options? preinline.ShowOptions With `mangled`, it stays whole.
 ---@return string
 function show.brief_context(context, options)
-  if options_of.check(options, OPTIONS).mangled then
+  if check_options(options, OPTIONS).mangled then
     return text.label(context)
   end
   local frames = core.frames(context) or { { name = context } }
@@ -79,29 +80,13 @@ function show.describe(node)
   }
 end
 
--- Lua's sort is not stable, so ties are given the order that they came in.
-local function heaviest(items, weigh, limit)
-  local places, weights = {}, {}
-  for i, item in ipairs(items) do
-    places[i], weights[i] = i, weigh(item)
-  end
-  table.sort(places, function(a, b)
-    return weights[a] > weights[b] or weights[a] == weights[b] and a < b
-  end)
-  local sorted = {}
-  for i = 1, math.min(#places, limit or #places) do
-    sorted[i] = items[places[i]]
-  end
-  return sorted
-end
-
 ---The contexts with the highest totals, and how many there are in all.
 ---@param profile preinline.Profile
 ---@param options? preinline.ShowOptions
 ---@return preinline.Node[]
 ---@return integer all
 function show.hottest_contexts(profile, options)
-  options = options_of.check(options, OPTIONS)
+  options = check_options(options, OPTIONS)
   if not options.name then
     return profile:hottest(options.limit or math.maxinteger), profile:info().contexts
   end
@@ -109,7 +94,7 @@ function show.hottest_contexts(profile, options)
   for node in profile:contexts(options.name) do
     nodes[#nodes + 1] = node
   end
-  return heaviest(nodes, function(node)
+  return tables.hottest_first(nodes, function(node)
     return node:total()
   end, options.limit), #nodes
 end
@@ -119,8 +104,8 @@ end
 ---@param options? preinline.ShowOptions
 ---@return preinline.FunctionSums[]
 function show.hottest_functions(profile, options)
-  options = options_of.check(options, OPTIONS)
-  return heaviest(profile:functions(), function(sums)
+  options = check_options(options, OPTIONS)
+  return tables.hottest_first(profile:functions(), function(sums)
     return sums.samples
   end, options.limit)
 end
@@ -138,7 +123,7 @@ function show.find_functions(profile, wanted)
     names[i] = sums.name
     suffixed[#suffixed + 1] = sums.name:match("^[^.]*") == wanted and sums.name or nil
   end
-  local alike = readable.select(wanted, names)
+  local alike = demangled.select(wanted, names)
   return alike[1] and alike or suffixed
 end
 
@@ -148,7 +133,7 @@ end
 ---@param options? preinline.ShowOptions `name` keeps the stacks that pass through that function.
 ---@return fun(): string?, integer?
 function show.folded(profile, options)
-  options = options_of.check(options, OPTIONS)
+  options = check_options(options, OPTIONS)
   local nested = profile:info().layout == "nested"
   local labels, stack, inside, skipped = {}, {}, { [0] = not options.name }, {}
   local walk = profile:walk()
@@ -182,9 +167,9 @@ end
 ---@return string graph
 ---@return integer left_out
 function show.dot(profile, options)
-  options = options_of.check(options, OPTIONS)
+  options = check_options(options, OPTIONS)
   local rows, left_out = profile:outline({ limit = options.limit or nil, name = options.name or nil })
-  local lines, above = { "digraph profile {", '  rankdir=LR; node [shape=box, fontname="sans-serif"];' }, {}
+  local lines, parent_rows = { "digraph profile {", '  rankdir=LR; node [shape=box, fontname="sans-serif"];' }, {}
   for i, row in ipairs(rows) do
     local node = row.node
     local name = options.mangled and text.label(node:name()) or text.name(node:name(), NAME_WIDTH)
@@ -195,10 +180,10 @@ function show.dot(profile, options)
       text.plural(row.weight, "sample"),
       node:has_samples() and "" or ", style=dashed"
     )
-    above[row.depth] = i
+    parent_rows[row.depth] = i
     if row.depth > 1 then
       lines[#lines + 1] = ('  n%d -> n%d [label="site %s\\n%s"%s];'):format(
-        above[row.depth - 1],
+        parent_rows[row.depth - 1],
         i,
         node:site(),
         text.plural(node:entry(), "call"),

@@ -1,4 +1,5 @@
 -- From what `verify` found in the binaries to the mistake in their build, and the flag that puts it right.
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local toolchain = require("preinline.engine.toolchain")
 
@@ -6,16 +7,16 @@ local diagnosis = {}
 
 -- Without a profile, 10 to 30% of the hot branches with a cold side jump over it; with one, under 1% do. These
 -- shares lie well apart from either, and it takes this many branches or marks to rule out chance.
-local INFORMED_SHARE <const>, UNINFORMED_SHARE <const> = 0.01, 0.05
-local FEWEST_BRANCHES <const>, FEWEST_NEW_MARKS <const> = 60, 3
+local PROFILED_JUMP_SHARE <const>, UNPROFILED_JUMP_SHARE <const> = 0.01, 0.05
+local MIN_BRANCHES <const>, MIN_NEW_MARKS <const> = 60, 3
 -- With the profile at the link, next to no mark into another source file is refused; without it, a tenth or so.
 local USUAL_REFUSED_IMPORTS <const> = 0.02
 -- clang refuses up to half of the indirect calls that it seemed sure to promote, so it takes this many to blame a flag.
-local FEWEST_PROMOTIONS <const> = 6
+local MIN_PROMOTIONS <const> = 6
 -- Refusals are the rule if there are this many for each mark that was honoured.
-local OVERWHELMING <const> = 4
+local REFUSAL_RATIO <const> = 4
 -- A library with a smaller share of the samples, and no marks, is not worth a warning.
-local LEAST_LIBRARY_SHARE <const> = 0.01
+local MIN_LIBRARY_SHARE <const> = 0.01
 
 local RENAMED <const> = {
   other_path = "have other names in this build, since those hash the source file's path; give the compiler the same "
@@ -43,22 +44,15 @@ end
 ---@return preinline.ProfileUse
 local function judge_use(seen, sorts_calls)
   local branches = seen.jumps_over_cold + seen.jumps_to_cold
-  local stray_share = seen.jumps_over_cold / math.max(branches, 1)
-  local has_informed_blocks = branches >= FEWEST_BRANCHES and stray_share <= INFORMED_SHARE
+  local jump_share = seen.jumps_over_cold / math.max(branches, 1)
+  local has_profiled_layout = branches >= MIN_BRANCHES and jump_share <= PROFILED_JUMP_SHARE
   -- Only a profile that tells which calls the profiled build inlined can tell which marks are new.
-  local follows_new_marks = seen.repeats.honoured > 0
-    and seen.adds.honoured >= FEWEST_NEW_MARKS * (1 + refused(seen.adds))
-  if seen.functions_moved > 0 or has_informed_blocks or follows_new_marks then
+  local follows_new_marks = seen.repeats.honoured > 0 and seen.adds.honoured >= MIN_NEW_MARKS * (1 + refused(seen.adds))
+  if seen.functions_moved > 0 or has_profiled_layout or follows_new_marks then
     return "used"
   end
   local is_misplaced = seen.hot_among_cold > 0 or (sorts_calls and seen.calls_unsorted > 0)
-  return (is_misplaced or stray_share >= UNINFORMED_SHARE) and "unused" or "unknown"
-end
-
----@param seen preinline.BinaryEvidence
-local function has_inlining_off(seen)
-  local honoured = seen.repeats.honoured + seen.adds.honoured + seen.imports.honoured
-  return seen.repeats.never_inlined > OVERWHELMING * honoured
+  return (is_misplaced or jump_share >= UNPROFILED_JUMP_SHARE) and "unused" or "unknown"
 end
 
 ---The flag that only LTO's link can lack. Without the profile there, marks into other source files are followed only
@@ -69,7 +63,7 @@ end
 local function find_profile_missing_at_link(seen)
   local imports, promotes = seen.imports, seen.promotes
   local advice = "was linked with LTO, but clang refused %s; %sgive the link -fprofile-sample-use=PROFILE too"
-  if promotes.honoured == 0 and promotes.indirect >= FEWEST_PROMOTIONS then
+  if promotes.honoured == 0 and promotes.indirect >= MIN_PROMOTIONS then
     return advice:format(("all %s through pointers"):format(text.plural(promotes.indirect, "marked call")), "")
   end
   -- Only a callee that is inlined somewhere is known not to be `noinline`.
@@ -97,7 +91,7 @@ local function find_missing_flag(facts)
   local compile_all = "compile every file anew with -fprofile-sample-use=PROFILE"
   -- This is also how a program looks whose functions are all `noinline`.
   local may_have_inlining_off = facts.inlines_nothing and adds.never_inlined > 1
-  if has_inlining_off(seen) then
+  if seen.repeats.never_inlined > REFUSAL_RATIO * (seen.repeats.honoured + adds.honoured + seen.imports.honoured) then
     return "no-inlining", "was built with inlining off; " .. optimise
   elseif facts.use == "unused" then
     return "no-profile",
@@ -111,17 +105,15 @@ local function find_missing_flag(facts)
     return "no-lto",
       ("shows no sign of LTO, so clang refused %s; "):format(across_files(seen.imports))
         .. "compile and link with -flto=thin, and link with -fprofile-sample-use=PROFILE too"
-  elseif adds.unknown >= FEWEST_NEW_MARKS and refused(adds) > OVERWHELMING * adds.honoured then
+  elseif adds.unknown >= MIN_NEW_MARKS and refused(adds) > REFUSAL_RATIO * adds.honoured then
     return "partly-built",
       "follows few of the marks that ask for new inlining, as if most files lacked the profile; " .. compile_all
   elseif may_have_inlining_off then
     return "no-inlining", "has nothing inlined; unless the marked callees are noinline, " .. optimise, true
+  elseif facts.has_lto then
+    local advice, is_guess = find_profile_missing_at_link(seen)
+    return advice and "no-profile-at-link", advice, is_guess
   end
-  local advice, is_guess
-  if facts.has_lto then
-    advice, is_guess = find_profile_missing_at_link(seen)
-  end
-  return advice and "no-profile-at-link", advice, is_guess
 end
 
 ---@param absence preinline.Absence
@@ -142,11 +134,11 @@ local function explain_absences(verdict, evidence, report)
   for _, root in ipairs(verdict.root_causes) do
     hides_marks = hides_marks or root.cause == "not-given"
   end
-  if elsewhere and (hides_marks or elsewhere.samples > LEAST_LIBRARY_SHARE * verdict.samples) then
+  if elsewhere and (hides_marks or elsewhere.samples > MIN_LIBRARY_SHARE * verdict.samples) then
     local advice = " must be in a library or program that was not given; name all of them after the profile"
     report("not-given", describe_absence(elsewhere, "function", verdict) .. advice)
   end
-  for _, reason in ipairs(text.sorted_keys(RENAMED)) do
+  for _, reason in ipairs(tables.sorted_keys(RENAMED)) do
     if evidence[reason] then
       report("static-names", describe_absence(evidence[reason], "static function", verdict) .. " " .. RENAMED[reason])
     end

@@ -1,5 +1,5 @@
 -- What earlier builds did, from the files of `verify --json`, for a policy to ask about each call.
-local contexts = require("preinline.names.context")
+local context = require("preinline.names.context")
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")
 local files = require("preinline.base.files")
@@ -14,12 +14,12 @@ local feedback = {}
 ---@field package guids table<string, string> By name.
 ---@field package refusals preinline.CallTable
 ---@field package anyway preinline.CallTable
----@field package never table<string, preinline.RefusalCause?> By callee.
+---@field package by_callee table<string, preinline.RefusalCause?> By callee.
 local Feedback = {}
 Feedback.__index = Feedback
 
 -- These causes lie in the callee, whoever calls it.
-local OF_THE_CALLEE <const> = { ["never-inlined"] = true, ["external"] = true }
+local CALLEE_CAUSES <const> = { ["never-inlined"] = true, ["external"] = true }
 
 -- `verify` takes names from the binary, while a run on an MD5 profile may know only their GUIDs.
 local Guids = {
@@ -30,12 +30,12 @@ local Guids = {
 }
 
 ---@param guids table<string, string>
----@param context string
+---@param frames_text string
 ---@return string? key
 ---@return string? site Of the last call.
 ---@return string? callee
-local function hash_context(guids, context)
-  local frames, parts = core.frames(context), {}
+local function hash_context(guids, frames_text)
+  local frames, parts = core.frames(frames_text), {}
   if not frames or #frames < 2 then
     return nil
   end
@@ -51,8 +51,8 @@ end
 local function look_up(calls, guids, call)
   local sites = calls[guids[call.callee]]
   local values = sites and sites[call.site]
-  local context = values and contexts.of_call(call)
-  return values and context and values[hash_context(guids, context)]
+  local frames_text = values and context.of_call(call)
+  return values and frames_text and values[hash_context(guids, frames_text)]
 end
 
 ---Why the compiler refused the mark on this call in its context; nil if it did not.
@@ -73,7 +73,7 @@ end
 ---@param call preinline.Call
 ---@return preinline.RefusalCause? cause
 function Feedback:refused_everywhere(call)
-  return self.never[self.guids[call.callee]]
+  return self.by_callee[self.guids[call.callee]]
 end
 
 ---@param calls preinline.CallTable
@@ -125,7 +125,7 @@ local function add_report(self, report)
     if not callee then
       return ("entry %d of 'refused' lacks a call's context or a cause"):format(index)
     end
-    self.never[callee] = OF_THE_CALLEE[cause] and cause or self.never[callee]
+    self.by_callee[callee] = CALLEE_CAUSES[cause] and cause or self.by_callee[callee]
   end
   for index, entry in ipairs(report.inlined_anyway or {}) do
     if not add_entry(self.anyway, self.guids, entry, true) then
@@ -148,7 +148,7 @@ function feedback.read(...)
         or error(("bad argument #%d to 'read_verdict' (a path or a list of paths expected)"):format(index), 2)
     end
   end
-  local self = setmetatable({ guids = setmetatable({}, Guids), refusals = {}, anyway = {}, never = {} }, Feedback)
+  local self = setmetatable({ guids = setmetatable({}, Guids), refusals = {}, anyway = {}, by_callee = {} }, Feedback)
   for _, path in ipairs(paths) do
     local report, message = read_report(path)
     if not report then
@@ -160,7 +160,7 @@ function feedback.read(...)
     end
   end
   for callee in pairs(self.anyway) do
-    self.never[callee] = nil
+    self.by_callee[callee] = nil
   end
   return self
 end

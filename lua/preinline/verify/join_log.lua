@@ -1,46 +1,46 @@
 -- Labels each row of a decision log with what the compiler did with that call.
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
+local decision_log = require("preinline.engine.decision_log")
+local decision_log_reader = require("preinline.engine.decision_log_reader")
 local json = require("preinline.base.json")
-local log = require("preinline.engine.decision_log")
-local log_reader = require("preinline.engine.decision_log_reader")
 local verdicts = require("preinline.verify.verdicts")
 
-local join = {}
+local join_log = {}
 
 ---@class preinline.Joined
 ---@field rows integer
 ---@field answers table<string, table<preinline.OutcomeKind, { rows: integer, count: integer }>> By the log's answer.
 
 ---@type preinline.OutcomeKind[]
-join.OUTCOMES = { "inlined", "call", "gone", "unknown" }
+join_log.OUTCOMES = { "inlined", "call", "gone", "unknown" }
 
 local LABELS <const> = { "outcome", "copies_inlined", "copies_called" }
 
 ---@param log_path string
 ---@param output_path? string
 ---@return string? problem If either name will not do.
-function join.check_paths(log_path, output_path)
-  local format, problem = log.format(log_path)
-  if format and output_path and log.format(output_path) ~= format then
+function join_log.check_paths(log_path, output_path)
+  local format, problem = decision_log.format(log_path)
+  if format and output_path and decision_log.format(output_path) ~= format then
     return ("%s: the labelled log stays %s, so its name must end like %s"):format(output_path, format.name, log_path)
   end
   return problem
 end
 
 ---@param rows preinline.LogRow[]
----@param outcomes table<preinline.LogRow, preinline.CallOutcome>
+---@param outcomes preinline.CallOutcome[]
 ---@return preinline.Joined
-local function tally(rows, outcomes)
+local function sum_outcomes(rows, outcomes)
   local answers = json.object({})
-  for _, row in ipairs(rows) do
+  for index, row in ipairs(rows) do
     if not answers[row.answer] then
       answers[row.answer] = {}
-      for _, outcome in ipairs(join.OUTCOMES) do
+      for _, outcome in ipairs(join_log.OUTCOMES) do
         answers[row.answer][outcome] = { rows = 0, count = 0 }
       end
     end
-    local sum = answers[row.answer][outcomes[row].outcome]
+    local sum = answers[row.answer][outcomes[index].outcome]
     sum.rows, sum.count = sum.rows + 1, counts.sum(sum.count, row.count)
   end
   return { rows = #rows, answers = answers }
@@ -51,20 +51,17 @@ end
 ---@param binaries preinline.Binary|preinline.Binary[]
 ---@param decisions preinline.Log
 ---@return preinline.Verdict? verdict With `joined`.
----@return table<preinline.LogRow, preinline.CallOutcome>|string outcomes Or the message.
-function join.label(profile, binaries, decisions)
-  local contexts, outcomes = {}, {}
-  for place, row in ipairs(decisions.rows) do
-    contexts[place] = row.context
+---@return preinline.CallOutcome[]|string outcomes Or the message.
+function join_log.label(profile, binaries, decisions)
+  local contexts = {}
+  for index, row in ipairs(decisions.rows) do
+    contexts[index] = row.context
   end
-  local verdict, found, bad = verdicts.ask(profile, binaries, contexts)
+  local verdict, outcomes, bad = verdicts.verify_calls(profile, binaries, contexts)
   if not verdict then
-    return nil, bad and ("%s:%d: %s"):format(decisions.path, decisions.rows[bad].line, found) or found
+    return nil, bad and ("%s:%d: %s"):format(decisions.path, decisions.rows[bad].line, outcomes) or outcomes
   end
-  for place, row in ipairs(decisions.rows) do
-    outcomes[row] = found[place]
-  end
-  verdict.joined = tally(decisions.rows, outcomes)
+  verdict.joined = sum_outcomes(decisions.rows, outcomes --[[@as table]])
   return verdict, outcomes
 end
 
@@ -83,11 +80,11 @@ local function labelled_row(decisions, row, outcome)
 end
 
 ---@param decisions preinline.Log
----@param outcomes table<preinline.LogRow, preinline.CallOutcome>
+---@param outcomes preinline.CallOutcome[]
 ---@param path string
 ---@return true? ok
 ---@return string? message
-function join.write(decisions, outcomes, path)
+function join_log.write(decisions, outcomes, path)
   for _, label in ipairs(LABELS) do
     if decisions.columns[label] then
       return nil, ("%s: it has a column '%s' already; join the log that the run wrote"):format(decisions.path, label)
@@ -100,8 +97,8 @@ function join.write(decisions, outcomes, path)
   if decisions.header then
     output:write(table.concat({ decisions.header, table.unpack(LABELS) }, decisions.separator), "\n")
   end
-  for _, row in ipairs(decisions.rows) do
-    output:write(labelled_row(decisions, row, outcomes[row]), "\n")
+  for index, row in ipairs(decisions.rows) do
+    output:write(labelled_row(decisions, row, outcomes[index]), "\n")
   end
   return output:commit()
 end
@@ -113,23 +110,23 @@ end
 ---@param output_path? string Where to write the log again, with each row's outcome.
 ---@return preinline.Verdict? verdict With `joined`.
 ---@return string? message
-function join.files(profile, binaries, log_path, output_path)
-  local problem = join.check_paths(log_path, output_path)
+function join_log.files(profile, binaries, log_path, output_path)
+  local problem = join_log.check_paths(log_path, output_path)
   if problem then
     return nil, problem
   end
-  local decisions, message = log_reader.read(log_path)
+  local decisions, message = decision_log_reader.read(log_path)
   if not decisions then
     return nil, message
   end
-  local verdict, outcomes = join.label(profile, binaries, decisions)
+  local verdict, outcomes = join_log.label(profile, binaries, decisions)
   if not verdict then
     return nil, outcomes --[[@as string]]
   elseif not output_path then
     return verdict
   end
-  local written, failure = join.write(decisions, outcomes --[[@as table]], output_path)
+  local written, failure = join_log.write(decisions, outcomes --[[@as table]], output_path)
   return written and verdict, failure
 end
 
-return join
+return join_log

@@ -29,7 +29,7 @@ verdicts.CAUSES = {
 ---@param options? preinline.VerifyOptions
 ---@return preinline.Verdict? verdict
 ---@return string? message
----@return integer? place That of a bad context in `calls`.
+---@return integer? position That of a bad context in `calls`.
 function verdicts.verify(profile, binaries, options)
   local verdict, message, bad = core.verify(profile, binaries, options)
   if not verdict then
@@ -56,24 +56,26 @@ end
 ---@param contexts string[]
 ---@return preinline.Verdict? verdict
 ---@return preinline.CallOutcome[]|string outcomes Or the message.
----@return integer? place That of a bad context.
-function verdicts.ask(profile, binaries, contexts)
-  local places, asked, outcomes = {}, {}, {}
-  for place, spelt in ipairs(contexts) do
-    outcomes[place] = NO_OUTCOME
-    if not context.is_cut(spelt) then
-      places[#places + 1], asked[#asked + 1] = place, spelt
+---@return integer? position That of a bad context.
+function verdicts.verify_calls(profile, binaries, contexts)
+  local positions, asked, outcomes = {}, {}, {}
+  for position, path in ipairs(contexts) do
+    outcomes[position] = NO_OUTCOME
+    if not context.is_cut(path) then
+      positions[#positions + 1], asked[#asked + 1] = position, path
     end
   end
   local verdict, message, bad = verdicts.verify(profile, binaries, { calls = asked })
   if not verdict then
-    return nil, tostring(message), places[bad]
+    return nil, tostring(message), positions[bad]
   end
   for index, outcome in ipairs(verdict.outcomes) do
-    outcomes[places[index]] = outcome
+    outcomes[positions[index]] = outcome
   end
   verdict.outcomes = nil
   return verdict, outcomes
 end
+
+verdicts.ask = verdicts.verify_calls -- Transitional.
 
 return verdicts

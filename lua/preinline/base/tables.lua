@@ -1,0 +1,89 @@
+-- Helpers for plain Lua tables that the standard library lacks: copying, searching, caching and sorting.
+--
+-- Equal inputs must give equal output bytes, but `pairs` has no fixed order and `table.sort` is not stable. So code
+-- that prints a table goes through `sorted_keys` or `hottest_first`.
+local tables = {}
+
+---Returns a new table with the entries of all the given tables. For a key that several have, the last one wins.
+---@param ... table
+---@return table
+function tables.extend(...)
+  local all = {}
+  for _, source in ipairs({ ... }) do
+    for key, value in pairs(source) do
+      all[key] = value
+    end
+  end
+  return all
+end
+
+---@param list any[]
+---@param wanted any
+---@return boolean
+function tables.contains(list, wanted)
+  for _, item in ipairs(list) do
+    if item == wanted then
+      return true
+    end
+  end
+  return false
+end
+
+---@param map table
+---@param less? fun(a: any, b: any): boolean The order of the keys. The default is Lua's `<`.
+---@return any[]
+function tables.sorted_keys(map, less)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, less)
+  return keys
+end
+
+---Like `tables.sorted_keys`, for a table that a user wrote, whose keys may be of mixed types.
+---@param map table
+---@return any[]
+function tables.keys_by_text(map)
+  return tables.sorted_keys(map, function(a, b)
+    return tostring(a) < tostring(b)
+  end)
+end
+
+---Returns a new list of the items by falling count. The sort is stable.
+---@generic T
+---@param items T[]
+---@param count_of? fun(item: T): number The default reads the item's field `count`.
+---@param limit? integer The most items to return.
+---@return T[]
+function tables.hottest_first(items, count_of, limit)
+  local order, counts, sorted = {}, {}, {}
+  for index, item in ipairs(items) do
+    order[index], counts[index] = index, count_of and count_of(item) or item.count
+  end
+  table.sort(order, function(a, b)
+    return counts[a] > counts[b] or (counts[a] == counts[b] and a < b)
+  end)
+  for rank = 1, math.min(#order, limit or #order) do
+    sorted[rank] = items[order[rank]]
+  end
+  return sorted
+end
+
+---Wraps a function of one key, so that its result for each key is computed once.
+---@generic K, V
+---@param compute fun(key: K): V The function must never return nil or false.
+---@return fun(key: K): V
+function tables.memoize(compute)
+  local cache = {}
+  return function(key)
+    local value = cache[key]
+    if not value then
+      value = compute(key)
+      cache[key] = value
+    end
+    return value
+  end
+end
+
+return tables
