@@ -12,9 +12,10 @@ local COMMANDS <const> = {
   { "preinline examples/demo/thirty.lua examples/demo/five.txt --format text -o -", "^main:" },
   { "preinline llvm app.prof -b app --explain 'main:20 @ dig' --log decisions.csv", "main:20 @ dig.*callee_sites=1" },
   { "preinline compare llvm llvm:growth_limit=3,limit_min=0 hotness --profile app.prof -b app", "policies differ" },
-  { "preinline sweep llvm app.prof -b app --vary growth_limit=3,6,12 --vary cold_cutoff=990000,999999", "=12,cold_cutoff=999999" },
-  { "preinline compare llvm balanced --profile app.prof -b app --measure './measure {flags}' --baseline no-profile",
-    "no%-profile" },
+  { "preinline sweep llvm app.prof -b app --vary growth_limit=3,6,12 --vary cold_cutoff=990000,999999",
+    "=12,cold_cutoff=999999" },
+  { "preinline compare llvm balanced --profile app.prof -b app --measure './measure {flags}' "
+    .. "--baseline no-profile", "no%-profile" },
   { "preinline tune lean app.prof -b app --measure './measure {flags}' --minimize text "
     .. "--limit 'instructions<=1.005x' --baseline llvm --budget 24 -o tuned.lua && cat tuned.lua", 'extends = "lean"' },
   { "preinline balanced app.prof -b app --report decisions.html && cat decisions.html", "push_move" },

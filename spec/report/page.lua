@@ -1,5 +1,4 @@
 -- Reads the report as a user sees it, and works it with real clicks and keys.
-local browser = require("spec.report.browser")
 local dkjson = require("dkjson")
 local support = require("spec.support")
 
