@@ -1,4 +1,4 @@
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local preinline = require("preinline")
 local random_contexts = require("spec.support.random_contexts")
 local support = require("spec.support")

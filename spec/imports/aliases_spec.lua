@@ -3,7 +3,7 @@ local binaries = require("spec.support.binaries")
 local clang_imports = require("spec.imports.clang_imports")
 local preinline = require("preinline")
 local support = require("spec.support")
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 
 local SOURCE <const> = [[
 void below(), beneath();
@@ -106,7 +106,7 @@ describe("imports in a module with aliases", function()
         names[entry.name] = true
       end
       local expected = { "_Z5belowv", "_Z7beneathv", "_ZN4BaseC2Ev", "_ZN5ShapeD0Ev", "_ZN6option6termD2Ev" }
-      assert.same(expected, text.sorted_keys(names))
+      assert.same(expected, tables.sorted_keys(names))
     end)
   end
 

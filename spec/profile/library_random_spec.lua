@@ -20,7 +20,7 @@ local NODE_METHODS <const> = {
   set_name = "n", promote = "", remove = "",
 }
 
-local sorted_keys = require("preinline.base.text").sorted_keys
+local sorted_keys = require("preinline.base.tables").sorted_keys
 
 local function check_shape(profile)
   assert(profile:check())

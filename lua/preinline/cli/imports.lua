@@ -2,7 +2,7 @@
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local imports = require("preinline.imports")
-local ranking = require("preinline.base.ranking")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local command = { summary = "Predict what clang inlines and imports from a profile, for one module." }
@@ -50,7 +50,7 @@ end
 
 local function print_contexts(title, entries, top)
   print_heading(title, #entries)
-  local shown = table.move(ranking.hottest_first(entries), 1, top == 0 and #entries or math.min(top, #entries), 1, {})
+  local shown = table.move(tables.hottest_first(entries), 1, top == 0 and #entries or math.min(top, #entries), 1, {})
   local rows = {}
   for i, entry in ipairs(shown) do
     local context = ("[%s]"):format(text.context(entry.context, NAME_WIDTH))

@@ -1,12 +1,12 @@
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
+local files = require("preinline.base.files")
 local inputs = require("preinline.profile.inputs")
-local lines = require("preinline.base.lines")
 local merge = require("preinline.profile.merge")
-local options = require("preinline.base.options")
 local profile_files = require("preinline.cli.common.profile_files")
 local spelling = require("preinline.cli.common.llvm_options")
 local symbols = require("preinline.imports.symbols")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local command = { summary = "Merge, weigh, convert and trim profiles.\nllvm-profdata's spellings are accepted too." }
@@ -170,7 +170,7 @@ end
 
 local function read_renaming(path)
   local renaming = {}
-  for _, entry in ipairs(console.check(lines.read(path))) do
+  for _, entry in ipairs(console.check(files.read_list(path))) do
     local old, new = entry.text:match("^(%S+)%s+(%S+)$")
     if not old or #entry.text > MAX_NAME_BYTES then
       console.fail(("%s:%d: expected two names, OLD NEW"):format(path, entry.number))
@@ -184,7 +184,7 @@ end
 
 local function read_symbol_list(path)
   local names = {}
-  for i, entry in ipairs(console.check(lines.read(path))) do
+  for i, entry in ipairs(console.check(files.read_list(path))) do
     if #entry.text > MAX_NAME_BYTES then
       console.fail(("%s:%d: the name is over 1 MiB"):format(path, entry.number))
     end
@@ -195,7 +195,7 @@ end
 
 local function check_filter(args)
   local filter = { keep = args["function"], drop = args.no_function }
-  local fault = merge.find_fault_in_filter(filter)
+  local fault = merge.check_filter(filter)
   if fault then
     console.usage(fault)
   end
@@ -259,7 +259,7 @@ function command.run(args)
   local entries = list_inputs(args)
   local write = { format = args.format, compress = args.compress, md5 = args.md5, split = args.split_layout }
   local report = { inputs = #entries, skipped = {}, samples_in = 0, output = args.output, format = args.format }
-  local sum, problem = merge.files(entries, options.extend(choose_steps(args, write), watch(args, report)))
+  local sum, problem = merge.files(entries, tables.extend(choose_steps(args, write), watch(args, report)))
   local profile = console.check(sum, problem --[[@as string]])
   profile_files.write_profile(profile, args.output, write)
 

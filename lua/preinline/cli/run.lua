@@ -2,16 +2,15 @@
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
-local extend = require("preinline.base.options").extend
+local decision_log = require("preinline.engine.decision_log")
+local extend = require("preinline.base.tables").extend
 local flags = require("preinline.engine.flags")
 local json = require("preinline.base.json")
-local log = require("preinline.engine.decision_log")
 local policies = require("preinline.engine.policy")
 local preinline = require("preinline")
 local profile_files = require("preinline.cli.common.profile_files")
 local report_options = require("preinline.cli.common.report_options")
 local samples = require("preinline.cli.common.samples")
-local shell = require("preinline.base.shell")
 local text = require("preinline.base.text")
 local toolchain = require("preinline.engine.toolchain")
 local why = require("preinline.cli.common.why")
@@ -55,7 +54,7 @@ function command.configure(parser)
 end
 
 local function check_outputs(args)
-  local problem = args.log and select(2, log.format(args.log))
+  local problem = args.log and select(2, decision_log.format(args.log))
   if problem then
     console.usage(problem)
   elseif args.rebuilt[1] and not args.report then
@@ -91,7 +90,7 @@ end
 local function command_line(words)
   local quoted = {}
   for index, word in ipairs(words) do
-    quoted[index] = word:find("^[%w_.,/=-]+$") and word or shell.quote(word)
+    quoted[index] = word:find("^[%w_.,/=-]+$") and word or text.shell_quote(word)
   end
   return text.label(table.concat(quoted, " "))
 end
@@ -238,7 +237,7 @@ function command.run(args)
   local loaded = samples.read_inputs(args, binaries)
   local profile, reading = loaded.profile, core.clock() - started
 
-  toolchain.fit(tools, profile)
+  toolchain.drop_unsupported(tools, profile)
 
   core.progress("deciding")
   options = extend(options, {

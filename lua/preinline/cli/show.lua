@@ -3,10 +3,10 @@ local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local json = require("preinline.base.json")
 local listing = require("preinline.cli.common.listing")
-local options_of = require("preinline.base.options")
 local profile_files = require("preinline.cli.common.profile_files")
 local show = require("preinline.profile.show")
 local spelling = require("preinline.cli.common.llvm_options")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local command = { summary = "Show a profile's summary, thresholds and hottest contexts, or its tree." }
@@ -146,7 +146,7 @@ function views.summary(profile, options, out, args)
 end
 
 local function list_counts(parts, prefix, counts, options)
-  local names = text.sorted_keys(counts)
+  local names = tables.sorted_keys(counts)
   table.sort(names, function(a, b)
     return counts[a] > counts[b] or counts[a] == counts[b] and a < b
   end)
@@ -292,7 +292,7 @@ end
 
 -- A function's contexts can be read alone, but its inlined copies lie inside other functions' records.
 local function read_part(path, name, options)
-  local part = profile_files.read_profile(path, options_of.extend(options, { functions = { name } }))
+  local part = profile_files.read_profile(path, tables.extend(options, { functions = { name } }))
   local info = part:info()
   if info.layout == "contexts" and info.contexts > 0 then
     return part

@@ -4,6 +4,7 @@ local preinline = require("preinline")
 local report_options = require("preinline.cli.common.report_options")
 local runs_table = require("preinline.cli.common.runs_table")
 local search_options = require("preinline.cli.common.experiment_options")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local tuning = require("preinline.experiment.tune")
 
@@ -72,7 +73,7 @@ end
 local function print_result(result)
   console.print(format_runs(result), "\n", text.printable(result.verdict), "\n")
   local rows = { { "measurements", text.count(result.measurements) } }
-  for index, name in ipairs(text.sorted_keys(result.params or {})) do
+  for index, name in ipairs(tables.sorted_keys(result.params or {})) do
     rows[#rows + 1] = { index == 1 and "params" or "", ("%s=%s"):format(name, result.params[name]) }
   end
   rows[#rows + 1] = result.output and { "written", result.output }

@@ -1,8 +1,8 @@
 -- `preinline verify`: what the compiler did with a profile's calls, read from the rebuilt binaries.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
-local join = require("preinline.verify.join_log")
-local log_reader = require("preinline.engine.decision_log_reader")
+local decision_log_reader = require("preinline.engine.decision_log_reader")
+local join_log = require("preinline.verify.join_log")
 local profile_files = require("preinline.cli.common.profile_files")
 local text = require("preinline.base.text")
 local verdict_text = require("preinline.cli.common.verdict")
@@ -51,7 +51,7 @@ function verify.configure(parser)
 end
 
 local function check_join(args)
-  local problem = args.join and join.check_paths(args.join, args.output)
+  local problem = args.join and join_log.check_paths(args.join, args.output)
   if problem then
     console.usage(problem)
   elseif args.output and not args.join then
@@ -107,16 +107,16 @@ end
 function verify.run(args)
   check_join(args)
   arguments.check_not_input(args.output, args, { args.profile })
-  local log = args.join and console.check(log_reader.read(args.join))
+  local log = args.join and console.check(decision_log_reader.read(args.join))
   local profile <close> = profile_files.read_profile(args.profile)
   local binaries = assert(arguments.open_binaries(args))
-  local verdict, outcomes = (log and join.label or verdicts.verify)(profile, binaries, log)
+  local verdict, outcomes = (log and join_log.label or verdicts.verify)(profile, binaries, log)
   verdict = console.check(verdict, outcomes --[[@as string]])
   -- A mistake in the build comes first, since it may be the cause of what the profile's notes go on to list.
   note_doubts(verdict, profile, args)
   profile_files.print_notes(profile)
   if args.output and console.may_write(args.output) then
-    console.check(join.write(log, outcomes --[[@as table]], args.output))
+    console.check(join_log.write(log, outcomes --[[@as table]], args.output))
   end
   if args.json then
     console.print_json(verdict)

@@ -1,12 +1,12 @@
 -- Several policies on one profile, and the hottest calls on which they differ.
 local check_options = require("preinline.base.options").check
 local context = require("preinline.names.context")
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local fates = require("preinline.engine.fates")
 local json = require("preinline.base.json")
+local recorder = require("preinline.engine.recorder")
 local report = require("preinline.report")
 local run_list = require("preinline.experiment.run_list")
-local watch = require("preinline.engine.recorder")
 
 local DEFAULT_TOP <const> = 10
 local SETTING_KEYS <const> = { label = "string", params = "table", policy = "any" }
@@ -28,20 +28,20 @@ local OPTIONS <const> = extend(run_list.OPTIONS, report.OPTIONS, { top = "number
 ---@field differences preinline.Difference[] Hottest first.
 ---@field differing integer How many calls differ in all.
 
----@param watched preinline.Watched
+---@param watched preinline.RecordedRun
 local function decision_on(node, watched)
   local fate, number, size = watched.trace:fate(node:id())
   return { fate = fate, inlined = fates.inlined[fate] or false, reason = watched.reasons[number], size = size }
 end
 
----@param watched preinline.Watched[]
+---@param watched preinline.RecordedRun[]
 ---@return preinline.Difference[] hottest
 ---@return integer count
 local function list_differences(watched, baselines, top)
   if not watched[1] then
     return {}, 0
   end
-  local hottest, count = watch.differences(watched, top)
+  local hottest, count = recorder.differences(watched, top)
   local differences = {}
   for rank, found in ipairs(hottest) do
     local node, decisions = found.node, {}
@@ -81,10 +81,10 @@ local function compare(profile, policies, options)
   if problem then
     return nil, problem
   end
-  local named <close> = watch.named_copy(profile, options)
+  local named <close> = recorder.named_copy(profile, options)
   local input, watched = named or profile, {}
   local outcome, message = run_list.run(profile, settings, options, function()
-    watched[#watched + 1] = watch.new(input)
+    watched[#watched + 1] = recorder.new(input)
     return watched[#watched].on_decision, watched[#watched].on_end
   end)
   if not outcome then

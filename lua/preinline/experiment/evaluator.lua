@@ -2,14 +2,14 @@
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local engine = require("preinline.engine")
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local figures = require("preinline.experiment.figures")
 local files = require("preinline.base.files")
 local job = require("preinline.experiment.job")
 local json = require("preinline.base.json")
 local measurer = require("preinline.experiment.measurer")
 local policies = require("preinline.engine.policy")
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 local toolchain = require("preinline.engine.toolchain")
 
 local evaluator = {}
@@ -137,7 +137,7 @@ function Evaluator:name_experiment(kind, settings)
   for _, setting in ipairs(settings) do
     local params, subject = self:params_of(setting), setting.policy or setting.profile
     words[#words + 1] = type(subject) == "string" and subject or type(subject)
-    for _, name in ipairs(text.sorted_keys(params)) do
+    for _, name in ipairs(tables.sorted_keys(params)) do
       words[#words + 1] = ("%s=%s"):format(name, params[name])
     end
   end
@@ -180,11 +180,11 @@ function Evaluator:decide(setting, watch)
   local options, on_decision, on_end = self.options, nil, nil
   local clone <close> = self.profile:clone()
   local measure, tools = options.measure or {}, toolchain.oldest(engine.binaries_in(options))
-  toolchain.fit(tools, clone)
+  toolchain.drop_unsupported(tools, clone)
   if watch then
     on_decision, on_end = watch()
   end
-  local result, message = engine.run(clone, policies.afresh(setting.policy), {
+  local result, message = engine.run(clone, policies.fresh_source(setting.policy), {
     binary = options.binary,
     binaries = options.binaries,
     mend = options.mend,

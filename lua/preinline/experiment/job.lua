@@ -1,6 +1,6 @@
 -- The shell script that measures one build. It needs nothing but a shell and the files beside it, and finds their
 -- paths when it runs, since a runner may have moved them to another machine.
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local flags = require("preinline.engine.flags")
 
 local job = {}

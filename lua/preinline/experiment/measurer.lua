@@ -18,7 +18,7 @@ local core = require("preinline.core")
 local figures = require("preinline.experiment.figures")
 local files = require("preinline.base.files")
 local job = require("preinline.experiment.job")
-local shell = require("preinline.base.shell")
+local text = require("preinline.base.text")
 
 local measurer = {}
 
@@ -83,8 +83,8 @@ end
 
 -- A result is the job's words and a last line that shows it to be whole.
 local function stored_figures(path)
-  local text = files.read(path)
-  local body = text and text:match("^(.*\n)end\n$")
+  local content = files.read(path)
+  local body = content and content:match("^(.*\n)end\n$")
   local words = {}
   for word in (body or ""):gmatch("[^\n]+") do
     words[#words + 1] = word
@@ -98,7 +98,7 @@ function Measurer:file(name)
 end
 
 local function remove_folder(path)
-  return os.execute("rm -rf " .. shell.quote(path))
+  return os.execute("rm -rf " .. text.shell_quote(path))
 end
 
 local function result_file(folder, key, round)
@@ -157,20 +157,20 @@ function Measurer:prepare(waiting)
         round = round + 1
       end
     end
-    lines[index] = shell.quote(path) .. "\n"
+    lines[index] = text.shell_quote(path) .. "\n"
   end
   -- The list is named after its content, so that sweeps can share a folder.
-  local text = table.concat(lines)
-  local list = self:file(key_of(text) .. ".jobs")
-  local written, message = core.write_file(list, text)
+  local content = table.concat(lines)
+  local list = self:file(key_of(content) .. ".jobs")
+  local written, message = core.write_file(list, content)
   if not written then
     return nil, message
   end
   local runner = options.runner or ("xargs -n 1 -P %d sh"):format(options.jobs or 1)
   return ("exec <%s && xargs chmod +x <%s && sh -c %s"):format(
-    shell.quote(list),
-    shell.quote(list),
-    shell.quote(runner)
+    text.shell_quote(list),
+    text.shell_quote(list),
+    text.shell_quote(runner)
   )
 end
 
@@ -285,7 +285,7 @@ function measurer.open(options, binary, lto, experiment)
   if unfinished and options.fresh then
     remove_folder(unfinished)
   end
-  if not os.execute("mkdir -p " .. shell.quote(unfinished or folder)) then
+  if not os.execute("mkdir -p " .. text.shell_quote(unfinished or folder)) then
     return nil, state .. ": cannot make the state folder"
   end
   local written, message = core.write_file(folder .. "/.gitignore", "*\n")

@@ -1,6 +1,6 @@
 -- What `compare` and `sweep` share: several runs on one profile, each of them perhaps measured.
 local evaluator = require("preinline.experiment.evaluator")
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local pareto = require("preinline.experiment.pareto")
 local plural = require("preinline.base.text").plural
 

@@ -1,6 +1,6 @@
 -- One policy over a grid of settings.
 local check_options = require("preinline.base.options").check
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local report = require("preinline.report")
 local run_list = require("preinline.experiment.run_list")
 

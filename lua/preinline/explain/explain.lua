@@ -3,7 +3,7 @@ local context = require("preinline.names.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 local fates = require("preinline.engine.fates")
-local memoize = require("preinline.base.memoize")
+local memoize = require("preinline.base.tables").memoize
 local pattern = require("preinline.names.pattern")
 
 ---@class preinline.Explanation

@@ -1,11 +1,11 @@
 -- A run that can be explained, logged and reported.
 local check_options = require("preinline.base.options").check
+local decision_log = require("preinline.engine.decision_log")
 local engine = require("preinline.engine")
 local explain = require("preinline.explain.explain")
-local extend = require("preinline.base.options").extend
-local log = require("preinline.engine.decision_log")
+local extend = require("preinline.base.tables").extend
+local recorder = require("preinline.engine.recorder")
 local report = require("preinline.report")
-local watch = require("preinline.engine.recorder")
 
 ---@class preinline.Observer
 ---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
@@ -40,7 +40,7 @@ local function reporter(input, profile, options)
   if not page then
     return nil, message
   end
-  local watched = watch.new(input, options.rebuilt and true)
+  local watched = recorder.new(input, options.rebuilt and true)
   local function finish(result)
     watched.on_end(result)
     local problem = page:add_run(input, watched, options.rebuilt and { binaries = options.rebuilt, profile = profile })
@@ -58,7 +58,7 @@ end
 local function start(observers, input, profile, options)
   local observer, message
   if options.log then
-    observer, message = log.open(options.log)
+    observer, message = decision_log.open(options.log)
     observers[#observers + 1] = observer
   end
   if options.report and not message then
@@ -84,7 +84,7 @@ local function observe(profile, policy, options)
   end
   -- A run moves and merges contexts, so those that speak of the input need a copy of it.
   local needs_input = options.explain or options.report
-  local input <close> = needs_input and (watch.named_copy(profile, options) or profile:clone()) or nil
+  local input <close> = needs_input and (recorder.named_copy(profile, options) or profile:clone()) or nil
   local observers <close> = setmetatable({}, Observers)
   local started, problem = start(observers, input, profile, options)
   if not started then

@@ -1,6 +1,6 @@
 -- The settings of the estimate from stacks. docs/estimating.md gives the method, and how it measures.
 local core = require("preinline.core")
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 
 local estimator = {}
 
@@ -68,10 +68,10 @@ function estimator.settings(changes)
   for name, setting in pairs(SETTINGS) do
     values[name] = is_plain and PLAIN[name] or setting[1]
   end
-  for _, name in ipairs(text.sorted_keys(changes)) do
+  for _, name in ipairs(tables.sorted_keys(changes)) do
     local setting, value = SETTINGS[name], tonumber(changes[name])
     if not setting then
-      return nil, core.unknown("estimator setting", name, text.sorted_keys(SETTINGS))
+      return nil, core.unknown("estimator setting", name, tables.sorted_keys(SETTINGS))
     elseif not (value and value >= setting[2] and value <= setting[3]) then
       return nil, ("the estimator's %s must be a number from %g to %g"):format(name, setting[2], setting[3])
     end

@@ -1,7 +1,7 @@
 -- The page's calls. A study is one list of them, as `--explain` or `compare` ranks it, and a lens sorts a study's calls
 -- into kinds. The page holds only some calls, but the tally of each kind counts all.
 local fates = require("preinline.engine.fates")
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 
 local studies = {}
 
@@ -28,7 +28,7 @@ local SUMMARY_FIELDS <const> = {
 local NAMES <const> = { root = true }
 local WORDS <const> = { reason = true, size_from = true, cause = true }
 
----@param watched preinline.Watched
+---@param watched preinline.RecordedRun
 ---@param label string
 ---@return preinline.StudySource
 function studies.of_run(watched, label)
@@ -36,7 +36,7 @@ function studies.of_run(watched, label)
   for _, field in ipairs(SUMMARY_FIELDS) do
     facts[field] = result[field]
   end
-  for index, name in ipairs(text.sorted_keys(result.params)) do
+  for index, name in ipairs(tables.sorted_keys(result.params)) do
     facts.params[index] = name .. "=" .. tostring(result.params[name])
   end
   local kinds, counts, sizes, contexts = {}, {}, {}, {}
@@ -146,7 +146,7 @@ local function export(source, tree)
       count = count + 1
       rows[rank], calls.hottest[count] = count, tree:place(node)
       calls.count[count], calls.size[count] = source.counts[rank], source.sizes[rank]
-      calls.contexts[count], keys = source.contexts[rank], keys or text.sorted_keys(fields)
+      calls.contexts[count], keys = source.contexts[rank], keys or tables.sorted_keys(fields)
       for _, key in ipairs(keys) do
         local value = fields[key]
         calls[key] = calls[key] or {}

@@ -1,6 +1,6 @@
 -- The calls on which several policies differ, as a study for the page.
 local fates = require("preinline.engine.fates")
-local watch = require("preinline.engine.recorder")
+local recorder = require("preinline.engine.recorder")
 
 local differences = {}
 
@@ -18,11 +18,11 @@ local function kind_of(kinds, sources)
     .. table.concat(inlining[1] and inlining or forbidding, " and ")
 end
 
----@param watched preinline.Watched[] Two or more.
+---@param watched preinline.RecordedRun[] Two or more.
 ---@param sources preinline.StudySource[] Their own studies, which are to hold their side of each difference.
 ---@return preinline.StudySource
 function differences.source(watched, sources)
-  local trace, found = watched[1].trace, watch.differences(watched, math.maxinteger)
+  local trace, found = watched[1].trace, recorder.differences(watched, math.maxinteger)
   local kinds, counts, sizes, contexts = {}, {}, {}, {}
   for rank, difference in ipairs(found) do
     local sides = {}

@@ -1,7 +1,7 @@
 -- Writes a run, a comparison or a search as one page that needs no other file.
 local core = require("preinline.core")
 local differences = require("preinline.report.differences")
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local fates = require("preinline.engine.fates")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
@@ -73,7 +73,7 @@ function Page:add_studies(input, sources, trace)
 end
 
 ---@param input preinline.Profile As it was before the run.
----@param watched preinline.Watched
+---@param watched preinline.RecordedRun
 ---@param rebuilt? { binaries: preinline.Binary[], profile: preinline.Profile } A build, and the output that made it.
 ---@return string? problem
 function Page:add_run(input, watched, rebuilt)
@@ -86,7 +86,7 @@ function Page:add_run(input, watched, rebuilt)
 end
 
 ---@param input preinline.Profile
----@param watched preinline.Watched[]
+---@param watched preinline.RecordedRun[]
 ---@param labels string[]
 function Page:add_comparison(input, watched, labels)
   local sources, uses = {}, {}

@@ -20,7 +20,7 @@ local function kind_of_mark(is_known, cause, outcome)
 end
 
 ---A call that was asked about has the context that the policy saw, as in the log. A base is no call.
----@param watched preinline.Watched
+---@param watched preinline.RecordedRun
 ---@return integer[] ranks
 ---@return string[] contexts
 local function list_calls(watched, kinds)
@@ -45,7 +45,7 @@ local function id_of(profile, text)
 end
 
 ---@param source preinline.StudySource Of the run. It gains the lens `clang`.
----@param watched preinline.Watched With its contexts. Its result gains the warnings.
+---@param watched preinline.RecordedRun With its contexts. Its result gains the warnings.
 ---@param output preinline.Profile What the run made.
 ---@param binaries preinline.Binary|preinline.Binary[] Built with that.
 ---@return string? problem
@@ -53,7 +53,7 @@ function outcomes.add(source, watched, output, binaries)
   -- Verifying gives hashed names their text, which must not reach what the run writes.
   local profile <close> = output:clone()
   local ranks, contexts = list_calls(watched, source.lenses.decision)
-  local verdict, found = verdicts.ask(profile, binaries, contexts)
+  local verdict, found = verdicts.verify_calls(profile, binaries, contexts)
   if not verdict then
     return found --[[@as string]]
   end

@@ -1,5 +1,5 @@
 -- The runs of a comparison, a sweep or a tuning, for the page.
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local json = require("preinline.base.json")
 
 local runs = {}

@@ -1,8 +1,9 @@
 -- A verdict in words, in lines that fit a terminal.
 local core = require("preinline.core")
 local diagnosis = require("preinline.verify.diagnosis")
-local join = require("preinline.verify.join_log")
+local join_log = require("preinline.verify.join_log")
 local readable = require("preinline.names.demangled")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local verdicts = require("preinline.verify.verdicts")
 
@@ -167,14 +168,14 @@ end
 
 ---@param joined preinline.Joined
 local function format_joined(joined)
-  local rows = { { "answer", "rows", "calls", table.unpack(join.OUTCOMES) } }
-  for _, answer in ipairs(text.sorted_keys(joined.answers)) do
+  local rows = { { "answer", "rows", "calls", table.unpack(join_log.OUTCOMES) } }
+  for _, answer in ipairs(tables.sorted_keys(joined.answers)) do
     local sums, all = joined.answers[answer], { rows = 0, count = 0.0 }
-    for _, outcome in ipairs(join.OUTCOMES) do
+    for _, outcome in ipairs(join_log.OUTCOMES) do
       all.rows, all.count = all.rows + sums[outcome].rows, all.count + sums[outcome].count
     end
     local row = { cut_to(text.printable(answer), ANSWER_WIDTH), text.count(all.rows), text.count(all.count) }
-    for _, outcome in ipairs(join.OUTCOMES) do
+    for _, outcome in ipairs(join_log.OUTCOMES) do
       row[#row + 1] = text.percent(sums[outcome].count, all.count)
     end
     rows[#rows + 1] = row

@@ -1,7 +1,7 @@
 -- Decisions in words, for `--explain` and `compare`.
 local call_fields = require("preinline.names.context").call_fields
 local core = require("preinline.core")
-local memoize = require("preinline.base.memoize")
+local memoize = require("preinline.base.tables").memoize
 local text = require("preinline.base.text")
 
 local why = {}

@@ -1,7 +1,7 @@
 -- What a tuning is after: one figure at its best, and others within limits.
 local core = require("preinline.core")
 local figures = require("preinline.experiment.figures")
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 
 local goal = {}
 
@@ -69,7 +69,7 @@ end
 function Goal:lack(values)
   for _, name in ipairs(self:names()) do
     if not values[name] then
-      return core.unknown("figure", name, text.sorted_keys(values))
+      return core.unknown("figure", name, tables.sorted_keys(values))
     end
   end
 end

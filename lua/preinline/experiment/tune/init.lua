@@ -1,7 +1,7 @@
 -- Searches a policy's ranges for the setting that measures best. docs/experiments.md describes it.
 local check_options = require("preinline.base.options").check
 local evaluator = require("preinline.experiment.evaluator")
-local extend = require("preinline.base.options").extend
+local extend = require("preinline.base.tables").extend
 local figures = require("preinline.experiment.figures")
 local goals = require("preinline.experiment.tune.goal")
 local json = require("preinline.base.json")
@@ -11,6 +11,7 @@ local policy_file = require("preinline.experiment.tune.policy_file")
 local ranges = require("preinline.engine.ranges")
 local report = require("preinline.report")
 local space = require("preinline.experiment.tune.space")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local trials = require("preinline.experiment.tune.trials")
 local verdicts = require("preinline.experiment.tune.verdict")
@@ -102,7 +103,7 @@ local function find_dimensions(policy, options)
   if problem then
     return nil, ("%s: %s"):format(policy.name, problem)
   end
-  for _, name in ipairs(text.sorted_keys(policy.params)) do
+  for _, name in ipairs(tables.sorted_keys(policy.params)) do
     local range = given[name] or ((options.params or {})[name] == nil and policy.ranges[name])
     dimensions[#dimensions + 1] = range and space.dimension(name, range, policy.params[name]) or nil
   end

@@ -1,7 +1,7 @@
 -- Writes a tuning's winner as a policy that extends the tuned one.
 local core = require("preinline.core")
 local policies = require("preinline.engine.policy")
-local shell = require("preinline.base.shell")
+local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local policy_file = {}
@@ -9,7 +9,7 @@ local policy_file = {}
 -- The names on the way from the root to a file's folder, with no links among them, since `..` follows none back.
 local function folders_to(path)
   local folder = (path:find("^/") and "" or "./") .. (path:match("^.*/") or "")
-  local pipe <close> = assert(io.popen(("cd -P %s 2>/dev/null && pwd -P"):format(shell.quote(folder))))
+  local pipe <close> = assert(io.popen(("cd -P %s 2>/dev/null && pwd -P"):format(text.shell_quote(folder))))
   local real, names = pipe:read("a"):match("^(/.*)\n$"), {}
   for name in (real or ""):gmatch("[^/]+") do
     names[#names + 1] = name
@@ -45,9 +45,9 @@ function policy_file.extends(policy, output)
   local folder = folders_to(output)
   if not folder then
     return nil, output .. ": its folder does not exist"
-  elseif os.execute("test -d " .. shell.quote(output)) then
+  elseif os.execute("test -d " .. text.shell_quote(output)) then
     return nil, output .. ": is a folder"
-  elseif not os.execute("test -w " .. shell.quote("/" .. table.concat(folder, "/"))) then
+  elseif not os.execute("test -w " .. text.shell_quote("/" .. table.concat(folder, "/"))) then
     return nil, output .. ": its folder cannot be written to"
   elseif policies.is_shipped(policy.name) then
     return policy.name
@@ -84,7 +84,7 @@ function policy_file.write(output, extends, params, comments)
   lines[#lines + 1] = ("return {\n  extends = %s,"):format(literal(extends))
   if next(params) then
     lines[#lines + 1] = "  params = {"
-    for _, name in ipairs(text.sorted_keys(params)) do
+    for _, name in ipairs(tables.sorted_keys(params)) do
       lines[#lines + 1] = ("    %s = %s,"):format(key(name), literal(params[name]))
     end
     lines[#lines + 1] = "  },"

@@ -3,7 +3,7 @@
 local figures = require("preinline.experiment.figures")
 local search = require("preinline.experiment.tune.search")
 local space = require("preinline.experiment.tune.space")
-local text = require("preinline.base.text")
+local tables = require("preinline.base.tables")
 
 local trials = {}
 
@@ -47,7 +47,7 @@ end
 ---@private
 function Trials:setting(params)
   local words = {}
-  for _, name in ipairs(text.sorted_keys(params)) do
+  for _, name in ipairs(tables.sorted_keys(params)) do
     words[#words + 1] = params[name] ~= self.start[name] and ("%s=%s"):format(name, params[name]) or nil
   end
   return { policy = self.policy, params = params, label = words[1] and table.concat(words, ",") or "defaults" }
@@ -243,7 +243,7 @@ end
 ---@param run preinline.TuneRun
 function Trials:simplify(run)
   local evaluation, params = self.evaluation, run.params
-  for _, name in ipairs(text.sorted_keys(params)) do
+  for _, name in ipairs(tables.sorted_keys(params)) do
     local simpler = params[name] ~= self.start[name] and with(params, name, self.start[name])
     params = simpler and evaluation:identify(self:setting(simpler)) == evaluation.trials[run].key and simpler or params
   end
