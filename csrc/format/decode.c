@@ -1,3 +1,13 @@
+// Implements the decoder that the readers of the binary profile formats share, and with it the reader of LLVM's raw
+// binary format.
+//
+// The first half of the file is a window that slides over the input and adapts how far it reads ahead. The second half
+// decodes what raw binary and extbinary encode alike, in ULEB128, where `n × {...}` is a count and that many items:
+//
+//   record = head key body
+//   body   = total, n × {site count n × {target count}}, n × {site inlinee body}, [n × {site n × {vtable count}}]
+//
+// Every length and index is checked against what the file can hold, since the file may be damaged.
 #include "format/decode.h"
 
 #include <stdarg.h>
@@ -5,10 +15,11 @@
 
 #include "profile/summary.h"
 
-// The fewest bytes that each item can take.
+// These are the fewest bytes that each kind of item can take, which bounds the length that a list can claim.
 enum { CUTOFF_BYTES = 3, LINE_BYTES = 4, NAMED_COUNT_BYTES = 2, INLINEE_BYTES = 6, VTABLE_SITE_BYTES = 3 };
 
-// A selective load reads a little after each jump. A long run is read in steps that stay in the processor's cache.
+// The read-ahead starts small, because a selective load needs only a little after each far seek. It doubles during a
+// sequential read, up to a size that still fits in the processor's cache.
 enum { MIN_STEP_BYTES = 256, MAX_STEP_BYTES = 128 << 10, FAR_SEEK_BYTES = 16 << 10 };
 
 ProfileDecoder decoder_new(ProfileReader *reader) {
@@ -26,6 +37,7 @@ void decoder_free(ProfileDecoder *decoder) {
   vec_free(&decoder->open);
 }
 
+// Empties the window, so that the next read starts at `position`. A decoder that has failed has nothing left to read.
 static void drop_window(ProfileDecoder *decoder, size_t position) {
   decoder->at = decoder->end = (const uint8_t *)"";
   decoder->beyond = decoder->failed ? 0 : decoder->size - position;
@@ -46,6 +58,7 @@ void decoder_use_inflated(ProfileDecoder *decoder, uint8_t *bytes, size_t size) 
 }
 
 void decoder_seek(ProfileDecoder *decoder, size_t position) {
+  // A backward seek wraps around to a huge distance, and so counts as far.
   size_t distance = position - decoder_position(decoder);
   if (distance <= decoder_buffered(decoder)) {
     decoder->at += distance;
@@ -221,6 +234,7 @@ bool decoder_open_record(ProfileDecoder *decoder, NodeId id, uint64_t inlinees) 
   return decoder_check_memory(decoder, vec_push(&decoder->open, (OpenRecord){id, inlinees, 0}));
 }
 
+// Reads a list of names with counts, which are the call targets or the vtables at one site.
 static inline void decode_named_counts(ProfileDecoder *decoder, NodeId id, Site site, SampleKind kind) {
   for (size_t left = decode_count(decoder, NAMED_COUNT_BYTES); left > 0 && !decoder->failed; left--) {
     NameId name = decoder_intern(decoder, decode_uleb(decoder));
@@ -228,7 +242,7 @@ static inline void decode_named_counts(ProfileDecoder *decoder, NodeId id, Site 
   }
 }
 
-// Reads a body up to its inlinees.
+// Reads a body's total and lines, and opens the body so that decode_record reads its inlinees next.
 static void enter_body(ProfileDecoder *decoder, NodeId id, uint64_t head) {
   if (decoder->failed)
     return;
@@ -254,6 +268,7 @@ static void decode_vtables(ProfileDecoder *decoder, NodeId id) {
     decoder_check(decoder, builder_flush(&decoder->reader->builder));
 }
 
+// Returns the node of a top-level record, or NO_NODE after a failure.
 static NodeId node_of_key(ProfileDecoder *decoder, uint64_t key) {
   if (decoder->profile->layout == LAYOUT_NESTED)
     return decoder_child(decoder, ROOT, 0, decoder_intern(decoder, key));
@@ -265,7 +280,8 @@ static NodeId node_of_key(ProfileDecoder *decoder, uint64_t key) {
 }
 
 uint64_t decode_record(ProfileDecoder *decoder) {
-  // They would pass for empty records of one function, in the place of whatever they wiped out.
+  // A run of zeros is a sign of a damaged file. It would otherwise decode as empty records of one function, and hide
+  // the loss of whatever it overwrote.
   static const uint8_t TWO_EMPTY_RECORDS[10];
   if (decoder_fetch(decoder, sizeof TWO_EMPTY_RECORDS) &&
       !memcmp(decoder->at, TWO_EMPTY_RECORDS, sizeof TWO_EMPTY_RECORDS))
@@ -324,7 +340,8 @@ static bool has_unused_name(const ProfileDecoder *decoder) {
   return false;
 }
 
-// Nothing else shows a cut between two records. A part of a larger profile looks the same, but uses all of its names.
+// Reports a raw file that has fewer records than its summary counts, which is the only sign of a file cut between two
+// records. A part of a larger profile looks the same but uses all of its names, so it gets a note and not a warning.
 static void note_missing_records(ProfileDecoder *decoder) {
   uint64_t expected = decoder->profile->stored_summary.num_functions;
   if (!decoder->records)

@@ -1,9 +1,16 @@
+// Encodes the summary, the name table and the records, which LLVM's raw binary and extbinary formats store alike, and
+// writes the raw format. All numbers are ULEB128, and `n × {...}` is a count followed by that many items:
+//
+//   record = head key body
+//   body   = total, n × {site count n × {target count}}, n × {site inlinee body}, [n × {site n × {vtable count}}]
+//
+// writer.h supplies the order of everything. LLVM's counterpart is SampleProfileWriterBinary.
 #include "format/encode.h"
 
 #include "format/wire.h"
 #include "profile/summary.h"
 
-// The most that a site and two numbers take.
+// A site and two more numbers take at most this many bytes.
 enum { ITEM_BYTES = 4 * ULEB_MAX_BYTES };
 
 void encode_summary(ProfileWriter *writer) {
@@ -36,6 +43,7 @@ void encode_call(ProfileWriter *writer, NodeId inlinee) {
     output_advance(writer->output, uleb_put(site_put(out, node->site), writer->ranks[node->name]));
 }
 
+// Writes the name and count of each loaded sample from `start` up to `end`.
 static void encode_named_counts(ProfileWriter *writer, size_t start, size_t end) {
   for (size_t i = start; i < end; i++) {
     encode_uleb(writer->output, writer->ranks[writer->samples.items[i].name]);
@@ -43,6 +51,7 @@ static void encode_named_counts(ProfileWriter *writer, size_t start, size_t end)
   }
 }
 
+// Writes a node's line counts, each with its call targets.
 static void encode_lines(ProfileWriter *writer, NodeId id) {
   writer_load(writer, id);
   const Sample *items = writer->samples.items;
@@ -65,6 +74,7 @@ static void encode_lines(ProfileWriter *writer, NodeId id) {
   }
 }
 
+// Writes a node's vtable counts, grouped by site.
 static void encode_vtables(ProfileWriter *writer, NodeId id) {
   const Samples *samples = &writer->samples;
   writer_load(writer, id);
@@ -100,7 +110,7 @@ void encode_record(ProfileWriter *writer, OrderedRecord record, bool with_vtable
   }
 }
 
-// The name table must not list the vtables, whose counts are left out.
+// Removes the names that only vtable counts use from the name table, since the raw format leaves those counts out.
 static void drop_vtable_names(ProfileWriter *writer) {
   NameIds *names = &writer->names;
   uint32_t kept = 0;

@@ -1,4 +1,9 @@
-// Reads extbinary: checks the section table, then visits the sections in the order in which they depend on each other.
+// Reads the container of an extbinary profile, for format_read: validates the section table, inflates compressed
+// sections, and hands each payload to sections.c.
+//
+// LLVM takes the sections in the table's order. We take them in the order in which they depend on each other: summary,
+// names, contexts, offsets and records, then metadata. We are also stricter than LLVM, so that no samples are lost
+// silently: an unknown flag or a missing record is an error, and an unknown section or stray bytes get a warning.
 
 #include <limits.h>
 #define ZLIB_CONST
@@ -7,18 +12,20 @@
 #include "format/extbinary.h"
 #include "format/sections.h"
 
-// Deflate cannot shrink anything further.
+// Deflate cannot shrink data by more than this factor, so a section that claims more is damaged.
 enum { MAX_DEFLATE_RATIO = 1032 };
-// LLVM writes eight at most.
+// The limit on sections is generous, since LLVM writes at most eight.
 enum { MAX_SECTIONS = 4096 };
 
-// A section's slot in the tables below is its type, but for our own type, whose number is too large for that.
+// The tables below are indexed by slot. A section's slot is its type, except for our provenance section, whose type
+// number is too large for an index.
 enum { NO_SLOT = 0, PROVENANCE_SLOT = SECTION_RECORDS + 1, SLOTS };
 
+// What the reader knows about one type of section.
 typedef struct {
-  const char *name;
-  uint64_t flags;
-  bool repeats; // As it does in the split layout.
+  const char *name; // The name that messages use.
+  uint64_t flags;   // The type-specific flags that we understand.
+  bool repeats;     // A file may have several, as it does in the split layout.
 } SectionKind;
 
 #define SUMMARY_FLAGS                                                                                                  \
@@ -37,12 +44,12 @@ static const SectionKind KINDS[SLOTS] = {
 
 typedef struct {
   ProfileDecoder decoder;
-  VEC(SectionHeader) table; // Those that are not empty.
-  size_t table_end;
-  SectionHeader sections[SLOTS]; // By slot: the last that is not empty.
+  VEC(SectionHeader) table;      // The sections that are not empty, in the table's order.
+  size_t table_end;              // The file offset just past the section table.
+  SectionHeader sections[SLOTS]; // The last section of each type that is not empty.
   bool lacks_offsets;            // Some section of records has no offset table before it.
-  bool skipped_bytes;            // Some bytes belong to no section that is known.
-  uint64_t inflated_bytes;
+  bool skipped_bytes;            // Some bytes belong to no section of a known type.
+  uint64_t inflated_bytes;       // The sum of the sizes that the compressed sections claim to inflate to.
   SelectiveLoad selection;
 } ExtbinaryFile;
 
@@ -52,11 +59,13 @@ static size_t slot_of(SectionHeader section) {
   return section.type <= SECTION_RECORDS ? section.type : NO_SLOT;
 }
 
+// Returns NULL for a section of an unknown type.
 static const SectionKind *kind_of(SectionHeader section) {
   return KINDS[slot_of(section)].name ? &KINDS[slot_of(section)] : NULL;
 }
 
-// Leaves the decoder at the zlib stream, and returns the size that it claims to have.
+// Reads the two sizes that start a compressed section, and returns the inflated size that it claims. The decoder is
+// left at the zlib stream.
 static uint64_t read_compression_header(ProfileDecoder *decoder) {
   uint64_t size = decode_uleb(decoder);
   uint64_t stored = decode_uleb(decoder);
@@ -66,6 +75,8 @@ static uint64_t read_compression_header(ProfileDecoder *decoder) {
   return size;
 }
 
+// Fails if a compressed section claims an impossible or excessive size, before any memory is allocated for it. A second
+// decoder reads the claim, so that the first keeps its place in the section table.
 static void check_inflated_size(ExtbinaryFile *file, SectionHeader section) {
   ProfileDecoder header = decoder_new(file->decoder.reader);
   decoder_begin_part(&header, kind_of(section)->name, section.offset, section.size);
@@ -81,6 +92,7 @@ static void check_inflated_size(ExtbinaryFile *file, SectionHeader section) {
   decoder_free(&header);
 }
 
+// Validates one entry of the section table. An unknown flag is an error, because a flag can change a payload's meaning.
 static void check_section(ExtbinaryFile *file, SectionHeader section) {
   ProfileDecoder *decoder = &file->decoder;
   const SectionKind *kind = kind_of(section);
@@ -117,6 +129,7 @@ static void read_section_table(ExtbinaryFile *file) {
     file->table_end = decoder_position(decoder) + sizeof section;
     check_section(file, section);
     decoder_seek(decoder, file->table_end);
+    // The flag counts even if the metadata section is empty.
     if (section.type == SECTION_METADATA && section.flags & METADATA_CHECKSUMS)
       decoder->profile->probe_based = true;
     if (section.size)
@@ -143,7 +156,8 @@ static void skip_stray_bytes(ExtbinaryFile *file, size_t from, size_t to) {
   decoder_report_stray_bytes(&file->decoder, from, to - from);
 }
 
-// Every byte after the table should lie in exactly one section, of a known type.
+// Checks that every byte after the table lies in exactly one section of a known type. An overlap is an error, and
+// anything else gets a warning.
 static void check_coverage(ExtbinaryFile *file) {
   ProfileDecoder *decoder = &file->decoder;
   VEC(SectionHeader) sorted = {0};
@@ -171,6 +185,7 @@ static void check_coverage(ExtbinaryFile *file) {
     skip_stray_bytes(file, end, decoder->reader->input->file_size);
 }
 
+// Sets the profile's kind from the flags of the sections, and fails if a section that this kind needs is missing.
 static void apply_flags(ExtbinaryFile *file) {
   ProfileDecoder *decoder = &file->decoder;
   Profile *profile = decoder->profile;
@@ -193,7 +208,8 @@ static void apply_flags(ExtbinaryFile *file) {
                      : "it has the 2021 layout of LLVM 13 and earlier; convert it to text with that llvm-profdata");
 }
 
-// Returns zlib's last status. The decoder is left after the stream.
+// Inflates the stream at the decoder into `out`, sets `*size` to the bytes produced, and returns zlib's last status.
+// The decoder is left after the stream.
 static int inflate_into(ProfileDecoder *decoder, uint8_t *out, size_t room, size_t *size) {
   z_stream stream = {.next_out = out};
   int status = inflateInit(&stream);
@@ -209,6 +225,8 @@ static int inflate_into(ProfileDecoder *decoder, uint8_t *out, size_t room, size
   return status;
 }
 
+// Makes the decoder read the current section's inflated bytes. The buffer has one byte more than is claimed, so that a
+// stream that is too long shows.
 static void inflate_section(ProfileDecoder *decoder) {
   uint64_t claimed = read_compression_header(decoder);
   size_t start = decoder_position(decoder), size = 0;
@@ -234,7 +252,7 @@ static void read_section(ExtbinaryFile *file, SectionHeader section) {
     decoder_fail(decoder, "the %s has %zu bytes too many", decoder->part, decoder_left(decoder));
 }
 
-// The offset tables and the summary say how many records there should be.
+// Fails if records are missing, judging by the summary and the offset tables.
 static void check_records(ExtbinaryFile *file) {
   ProfileDecoder *decoder = &file->decoder;
   const SelectiveLoad *selection = &file->selection;
@@ -253,7 +271,8 @@ static void read_sections(ExtbinaryFile *file) {
   const Names *functions = decoder->reader->options->functions;
   read_section(file, file->sections[SECTION_SUMMARY]);
   read_section(file, file->sections[SECTION_NAMES]);
-  // Without offsets, or without a summary of the whole, everything is loaded and then cut.
+  // A selective load needs the offset tables and the summary of the whole profile. Without them everything is loaded,
+  // and format_read removes the unwanted records afterwards.
   if (functions && !file->lacks_offsets && decoder->profile->stored_summary.cutoff_count)
     sections_select_names(decoder, functions, &file->selection);
   read_section(file, file->sections[SECTION_CONTEXTS]);
@@ -275,7 +294,7 @@ bool extbinary_read(ProfileReader *reader) {
   apply_flags(&file);
   check_coverage(&file);
   read_sections(&file);
-  // The context table may list contexts that have no record.
+  // The context table may list contexts that have no record, whose empty nodes must go.
   if (!decoder->failed && profile_record_count(reader->profile) != decoder->contexts.count)
     trie_prune(reader->profile);
   vec_free(&file.table);

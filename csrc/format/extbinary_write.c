@@ -1,20 +1,26 @@
-// Writes extbinary, with its sections where LLVM puts them. The section table is filled in last.
+// Writes a profile in LLVM's extensible binary format (extbinary), for format_write. The sections have the same order
+// and encoding as llvm-profdata's, with one section of our own added if the profile says how its counts were obtained.
+//
+// Each payload streams straight to the output, or through a buffer if it is to be compressed. The section table comes
+// first in the file but depends on the payloads' sizes, so it is written as zeros and patched at the end.
 #include <zlib.h>
 
 #include "format/encode.h"
 #include "format/extbinary.h"
 #include "format/wire.h"
 
-// The longer layout, and the provenance.
+// This is the length of the longer layout below.
 enum { MAX_SECTIONS = 9 };
 
+// One section of the file.
 typedef struct {
   SectionType type;
-  unsigned entry; // Its place in the table, where offsets come before the records that they locate.
-  bool flat;
+  unsigned entry; // The index in the section table, where an offset table precedes the records that it locates.
+  bool flat;      // The section covers the functions with no inlinees, in the split layout.
 } LayoutEntry;
 
-// In the order of the file.
+// A layout lists the sections in the order of their payloads. An offset table follows its records there, because the
+// offsets are known only then. The provenance section comes last, so that it can be left off.
 static const LayoutEntry DEFAULT_LAYOUT[] = {
     {SECTION_SUMMARY, 0, false},  {SECTION_NAMES, 1, false},      {SECTION_CONTEXTS, 2, false},
     {SECTION_RECORDS, 4, false},  {SECTION_SYMBOLS, 5, false},    {SECTION_OFFSETS, 3, false},
@@ -28,11 +34,11 @@ static const LayoutEntry SPLIT_LAYOUT[] = {
 
 typedef struct {
   ProfileWriter *writer;
-  uint64_t *offsets; // By a record's place.
-  uint64_t inflated_bytes;
+  uint64_t *offsets;       // The offset of each record in its section, indexed by context rank.
+  uint64_t inflated_bytes; // The size of all payloads before compression.
 } SectionWriter;
 
-// Each write_ function writes a payload and returns its section's flags.
+// Each of the write_ functions below writes one section's payload, and returns that section's flags.
 
 static uint64_t write_summary(ProfileWriter *writer) {
   const Profile *profile = writer->profile;
@@ -42,6 +48,8 @@ static uint64_t write_summary(ProfileWriter *writer) {
          (writer->has_vtables ? SUMMARY_VTABLES : 0);
 }
 
+// Writes the name table. One table cannot mix strings and hashes, so a single name that is known only by its MD5 makes
+// all of them MD5.
 static uint64_t write_names(ProfileWriter *writer) {
   const Names *names = &writer->profile->names;
   bool unique = writer->profile->unique_names || names_have_unique_suffix(names, &writer->names);
@@ -59,12 +67,14 @@ static uint64_t write_names(ProfileWriter *writer) {
   return flags | NAMES_MD5 | NAMES_FIXED_LENGTH;
 }
 
+// A frame of the context that write_contexts encoded last.
 typedef struct {
   NodeId node;
-  size_t end; // Of its name in the path's bytes.
+  size_t end; // The offset in the encoded context just past this frame's name.
 } PathFrame;
 
-// Parents come first, so each context is its parent's bytes with one more site and name.
+// Writes the CS name table. Context order puts parents first, so each context is encoded by appending one call site and
+// one name to its parent's bytes.
 static uint64_t write_contexts(ProfileWriter *writer) {
   static const uint8_t LEAF_SITE[] = {0, 0};
   encode_uleb(writer->output, writer->contexts ? writer->records.count : 0);
@@ -92,6 +102,7 @@ static uint64_t write_contexts(ProfileWriter *writer) {
   return 0;
 }
 
+// Returns whether the record belongs in a section with this `flat` flag. Without the split layout, every record does.
 static bool is_in_half(const ProfileWriter *writer, OrderedRecord record, bool flat) {
   return !writer->options->split || flat == !node_at(writer->profile, record.node)->first_child;
 }
@@ -109,7 +120,8 @@ static uint64_t write_records(SectionWriter *sections, bool flat) {
   return 0;
 }
 
-// Contexts must be in context order: the compiler loads a subtree as one run of this table.
+// Writes the function offset table. Contexts must be in context order here: clang loads a subtree as one run of the
+// table, and silently misses contexts that lie outside the run.
 static uint64_t write_offsets(SectionWriter *sections, bool flat) {
   ProfileWriter *writer = sections->writer;
   size_t count = 0;
@@ -130,6 +142,7 @@ static int compare_texts(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+// Writes the symbol list, sorted and without repeats. Names are interned, so equal names have equal pointers.
 static uint64_t write_symbols(ProfileWriter *writer) {
   const Profile *profile = writer->profile;
   VEC(const char *) texts = {0};
@@ -143,6 +156,7 @@ static uint64_t write_symbols(ProfileWriter *writer) {
   return 0;
 }
 
+// Writes the checksums and attributes of a record and its inlinees, as far as `flags` calls for them.
 static void encode_metadata(ProfileWriter *writer, OrderedRecord record, uint64_t flags) {
   encode_uleb(writer->output, encode_key_of(writer, record));
   for (RecordStep step = writer_enter(writer, record.node); step.node; step = writer_next(writer)) {
@@ -199,6 +213,7 @@ static uint64_t write_payload(SectionWriter *sections, LayoutEntry slot) {
   return 0;
 }
 
+// Writes the payload's size, its compressed size and the zlib stream. Fails only when memory runs out.
 static bool deflate_to(Output *output, const Bytes *payload) {
   uLongf size = compressBound(payload->count);
   uint8_t *stream = malloc(size);
@@ -212,6 +227,7 @@ static bool deflate_to(Output *output, const Bytes *payload) {
   return ok;
 }
 
+// Collects a payload in memory by swapping the writer's output, and writes it compressed. An empty payload stays empty.
 static uint64_t write_compressed(SectionWriter *sections, LayoutEntry slot) {
   ProfileWriter *writer = sections->writer;
   Output *file = writer->output;
@@ -231,6 +247,7 @@ bool extbinary_write(ProfileWriter *writer) {
     return writer_check(writer, false);
   const LayoutEntry *layout = writer->options->split ? SPLIT_LAYOUT : DEFAULT_LAYOUT;
   size_t count = (writer->options->split ? sizeof SPLIT_LAYOUT : sizeof DEFAULT_LAYOUT) / sizeof *layout;
+  // A profile with no provenance gets exactly LLVM's sections.
   count -= writer->profile->provenance.source == COUNTS_UNKNOWN;
 
   Output *output = writer->output;
@@ -251,6 +268,7 @@ bool extbinary_write(ProfileWriter *writer) {
   }
   output_patch(output, table_offset, table, table_size);
   free(sections.offsets);
+  // Our own reader would refuse such a file.
   if (writer_ok(writer) && sections.inflated_bytes > inflated_limit(output_size(output)))
     return fail(writer->error,
                 "compressed, this profile would be past the limit on inflated size; write it uncompressed");

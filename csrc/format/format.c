@@ -1,4 +1,9 @@
-// Tells the formats apart, and runs the right reader.
+// The front door of the profile formats: picks the reader by the file's magic number, or the writer by the options, and
+// does the work that is the same for all formats.
+//
+// After reading, that means warning of an empty profile and cutting the profile down to a selective load's functions.
+// After writing, it means listing what the chosen format could not hold. A table of file signatures turns a parse error
+// on the wrong kind of file into advice.
 #include "format/format.h"
 
 #include <inttypes.h>
@@ -13,7 +18,8 @@
 #include "profile/summary.h"
 #include "transform/prune.h"
 
-// Text streams. The binary formats need the size of the file, and extbinary refers to offsets all over it.
+// Runs the reader of the input's format. Text is read as a stream. The binary formats need the file's size and
+// extbinary needs random access, so a pipe that holds one of them is first loaded whole.
 static bool read_any(ProfileReader *reader) {
   Input *input = reader->input;
   if (!input_fill(input, READ_STRIDE_BYTES, reader->error))
@@ -24,12 +30,14 @@ static bool read_any(ProfileReader *reader) {
     return input_allow_seeks(input, reader->error) && raw_read(reader);
   if (has_gcov_magic(input->bytes, input->size))
     return input_allow_seeks(input, reader->error) && gcov_read(reader);
-  // Text has no magic number and its first name may look like anything, so a diagnosis only explains a failure.
+  // Text has no magic number and its first name may look like anything, so a diagnosis is used only to explain a
+  // failure to parse.
   const char *diagnosis = format_diagnose(input);
   return text_read(reader) ||
          (diagnosis && !reader->error->out_of_memory && fail(reader->error, "%s: %s", input->name, diagnosis));
 }
 
+// Returns whether any record has a total, a head count or a line count other than 0.
 static bool has_counts(const Profile *profile) {
   for (NodeId id = 0; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
@@ -44,7 +52,8 @@ static bool has_counts(const Profile *profile) {
   return false;
 }
 
-// A selective load may find nothing in a profile that has much.
+// Warns of a profile with no samples. A selective load may find nothing in a profile that has plenty, so there the
+// summary of the whole file counts too.
 static bool warn_if_empty(ProfileReader *reader) {
   const Summary *whole = &reader->profile->stored_summary;
   return (reader->options->functions && (whole->total || whole->max_head)) || has_counts(reader->profile) ||
@@ -65,10 +74,12 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
   bool ok = read_any(&reader);
   builder_free(&reader.builder);
   profile->from_binary_file = profile->stored_summary.cutoff_count > 0; // Text has no summary.
-  // That is also the cause of any damage that was found.
+  // A file that changed while it was read explains any damage that the reader found, so this error replaces the
+  // reader's.
   if (input_has_changed(input))
     ok = fail(error, "%s: " INPUT_CHANGED, input->name);
   ok = ok && warn_if_empty(&reader);
+  // Masking discriminators adds lines together, so the file's summary may not describe the counts that were loaded.
   if (ok && reader.site_mask != UINT64_MAX && !options->functions)
     stored_summary_distrust(profile);
   if (ok && options->functions)
@@ -79,6 +90,7 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
   return NULL;
 }
 
+// A signature is the first bytes of a kind of file that is no sample profile, with advice for the user who passed it.
 #define SIGNATURE(bytes, advice) {bytes, sizeof(bytes) - 1, advice}
 #define COMPRESSED(tool) "this file is compressed with " tool "; decompress it first"
 #define WIDE_TEXT(encoding) "this is " encoding " text; save it as UTF-8"
@@ -115,9 +127,10 @@ static const struct {
               "this is the compact binary format, which LLVM 17 dropped; convert it with llvm-profdata 16"),
 };
 
+// The heuristics below look at this many bytes from the start of the input.
 enum { SNIFF_BYTES = 4096, UTF16_SNIFF_BYTES = 8 };
 
-// ASCII in UTF-16 with no byte order mark: every other byte is 0.
+// Detects ASCII text that is encoded as UTF-16 with no byte order mark, in which every other byte is 0.
 static bool is_bare_utf16(const Input *input) {
   if (input->size < UTF16_SNIFF_BYTES)
     return false;
@@ -127,7 +140,8 @@ static bool is_bare_utf16(const Input *input) {
   return true;
 }
 
-// Its first line that is no comment gives the kind, or is a bare name above `# Func Hash:`.
+// Detects the text form of an instrumentation profile. Its first line that is no comment either gives the profile's
+// kind, such as `:ir`, or is a function's name followed by the line `# Func Hash:`.
 static bool is_instrumentation_text(const Input *input) {
   static const char *const KINDS[] = {":ir", ":fe", ":csir", ":entry_first"};
   static const char HASH_COMMENT[] = "# Func Hash:";
@@ -158,16 +172,20 @@ const char *format_diagnose(const Input *input) {
   return is_instrumentation_text(input) ? INSTRUMENTATION : NULL;
 }
 
+// These prefixes give a loss its severity. A loss is a warning if the lost data is how a policy steers clang, since
+// clang would then build a different program from the one that the policy asked for.
 #define NOTE ""
 #define WARNING "warning: "
 
+// If `lost` is true, tells the user that the text or raw format has no place for `what`.
 static void report_loss(ProfileWriter *writer, const char *severity, bool lost, const char *what) {
   const char *format = writer->options->format == FORMAT_TEXT ? "text" : "raw binary";
   writer_check(writer, !lost || notes_add(&writer->profile->account.notes,
                                           "%sthe %s format cannot hold %s; use extbinary", severity, format, what));
 }
 
-// clang computes the summary of a text profile, so nothing is lost if that comes to the same.
+// Warns if the profile has a summary that was chosen on purpose, which text cannot store. clang computes the summary of
+// a text profile from its counts, so nothing is lost if that gives the same thresholds and working set.
 static void warn_of_lost_summary(ProfileWriter *writer) {
   Profile *profile = writer->profile;
   const Summary *stored = &profile->stored_summary;
@@ -186,6 +204,8 @@ static void warn_of_lost_summary(ProfileWriter *writer) {
               "the working set that clang is told");
 }
 
+// Adds a note or warning for each thing in the profile or the options that did not reach the file. A mark is the
+// ShouldBeInlined attribute, by which the pre-inliner tells clang to inline a call.
 static void report_losses(ProfileWriter *writer) {
   Profile *profile = writer->profile;
   const WriteOptions *options = writer->options;

@@ -1,4 +1,12 @@
-// Reads the one variant of GCC's AutoFDO files that LLVM reads. It is made of little-endian 32-bit words.
+// Parses a GCC AutoFDO profile (gcov format) into a trie, for format_read. The file is made of little-endian 32-bit
+// words, with counters in two words:
+//
+//   names     = tag length n, n × {length, padded string}
+//   functions = tag length n, n × {head, name, instance}
+//   instance  = lines inlinees, lines × {site, targets, count, targets × {7, name, count}},
+//               inlinees × {site, name, instance}
+//
+// An instance is the record of a function or of one inlined copy. The file stores no totals, so they are summed here.
 #include "format/gcov.h"
 
 #include "format/decode.h"
@@ -8,6 +16,7 @@
 #define MODULES_TAG 0xae000000U
 #define WORKING_SET_TAG 0xaf000000U
 
+// INDIRECT_CALL_HISTOGRAM is the type of value profile that precedes each call target.
 enum { WORD_BYTES = 4, INDIRECT_CALL_HISTOGRAM = 7 };
 
 static uint32_t take_word(ProfileDecoder *decoder) { return (uint32_t)decode_fixed(decoder, WORD_BYTES); }
@@ -17,17 +26,18 @@ static uint64_t take_counter(ProfileDecoder *decoder) {
   return (uint64_t)take_word(decoder) << 32 | low;
 }
 
+// A site's word has the line offset in its high half, and the discriminator in its low half.
 static Site take_site(ProfileDecoder *decoder) {
   uint32_t word = take_word(decoder);
   return site_make(word >> 16, word & UINT16_MAX) & decoder->reader->site_mask;
 }
 
-// A number of items that each take a word or more.
+// Reads the length of a list whose items take at least a word each.
 static size_t take_count(ProfileDecoder *decoder) {
   return decoder_check_count(decoder, take_word(decoder), WORD_BYTES);
 }
 
-// Returns the section's number of items.
+// Checks a section's tag, skips its length, and returns its number of items.
 static size_t open_section(ProfileDecoder *decoder, uint32_t tag, const char *name) {
   if (take_word(decoder) != tag)
     decoder_fail(decoder, "expected the gcov section of %s", name);
@@ -57,7 +67,8 @@ static void add_sample(ProfileDecoder *decoder, NodeId id, Sample sample) {
     decoder_add_sample(decoder, id, sample);
 }
 
-// Reads an instance up to its inlinees, and returns the sum of its counts. With NO_NODE, it stores nothing.
+// Reads an instance up to its inlinees, and pushes it on the stack of open records with the sum of its line counts. If
+// `id` is NO_NODE, the samples are read and discarded.
 static void enter_instance(ProfileDecoder *decoder, NodeId id) {
   size_t lines = take_count(decoder);
   size_t inlinees = take_count(decoder);
@@ -80,7 +91,8 @@ static void enter_instance(ProfileDecoder *decoder, NodeId id) {
     vec_last(&decoder->open).total = sum;
 }
 
-// Totals are not stored: each is the sum of the counts in and below an instance. Returns that of the function.
+// Reads a function's instance with all its inlinees, and returns its total. The total of each instance is the sum of
+// the line counts in it and below it.
 static uint64_t read_instances(ProfileDecoder *decoder, NodeId function) {
   enter_instance(decoder, function);
   while (!decoder->failed) {
@@ -101,7 +113,8 @@ static uint64_t read_instances(ProfileDecoder *decoder, NodeId function) {
   return 0;
 }
 
-// GCC writes a function once for each of its aliases, so a repeat adds only its head, as in LLVM.
+// Reads the section of functions. GCC writes a function once for each of its aliases, so, as in LLVM, a repeat adds
+// only its head count.
 static void read_functions(ProfileDecoder *decoder) {
   Profile *profile = decoder->profile;
   uint64_t repeated = 0;
@@ -123,8 +136,8 @@ static void read_functions(ProfileDecoder *decoder) {
                                                      decoder->reader->input->name, repeated));
 }
 
-// GCC's tools end a file with two sections that hold no samples. The length that the first gives cannot be trusted, so
-// it ends at the tag of the second.
+// Skips the two sections with no samples, modules and working set, that GCC's tools put at the end of a file. The
+// length that the first one states cannot be trusted, so that section is taken to end at the tag of the second.
 static void skip_last_sections(ProfileDecoder *decoder) {
   size_t end = decoder_position(decoder);
   uint32_t word = decoder_left(decoder) >= WORD_BYTES ? take_word(decoder) : 0;

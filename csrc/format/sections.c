@@ -1,8 +1,18 @@
+// Decodes each type of section in an extbinary profile, for extbinary_read.c. All numbers are ULEB128, and `n × {...}`
+// is a count followed by that many items:
+//
+//   names     n × {string}, or n × {MD5}
+//   contexts  n × {n × {name, line offset, discriminator}}, outermost caller first
+//   offsets   n × {key, offset}, where a key indexes the contexts if there are any, and else the names
+//   metadata  {key, checksum, attributes, the same for each inlinee} up to the section's end
+//
+// decode.c reads the summary and the records, which the raw binary format has too.
 #include "format/sections.h"
 
-// The fewest bytes that each item can take.
+// These are the fewest bytes that each kind of item can take, which bounds the length that a list can claim.
 enum { FRAME_BYTES = 3, CONTEXT_BYTES = 4, OFFSET_ENTRY_BYTES = 2, INLINEE_METADATA_BYTES = 4 };
 
+// The metadata of contexts is applied in batches of this many.
 enum { METADATA_BATCH = 64 };
 
 static void decode_name_table(ProfileDecoder *decoder, uint64_t flags) {
@@ -30,28 +40,32 @@ void sections_select_names(ProfileDecoder *decoder, const Names *functions, Sele
   }
 }
 
-// A frame of the latest context. The table is sorted, so the next context mostly starts with the same bytes.
+// A frame of the context that was decoded last.
 typedef struct {
-  Site site;
-  uint32_t end;  // Of its bytes, from the start of the first frame.
-  uint32_t name; // In the name table.
-  NodeId node;   // NO_NODE until a wanted context needs it.
-  bool wanted;   // It, or a caller, is a wanted function.
+  Site site;     // The site at which this frame calls the next.
+  uint32_t end;  // The offset just past the frame's bytes, from the start of the context's first frame.
+  uint32_t name; // An index in the name table.
+  NodeId node;   // The frame's node, or NO_NODE until a wanted context needs it.
+  bool wanted;   // This frame or one of its callers is a wanted function.
 } TableFrame;
 
+// The context that was decoded last. The table is sorted, so the next one mostly starts with the same bytes.
 typedef struct {
   TableFrame *frames; // frames[0] stands for the root.
   size_t depth;
-  const uint8_t *bytes;
+  const uint8_t *bytes; // The context's encoded frames, in the decoder's window.
 } TableContext;
 
+// Replaces `context` with the next one in the table. The leading frames whose bytes equal the previous context's are
+// kept, with their nodes, and only the rest is decoded.
 static void decode_context(ProfileDecoder *decoder, const SelectiveLoad *selection, TableContext *context) {
   size_t depth = decode_count(decoder, FRAME_BYTES);
   if (!depth)
     decoder_fail(decoder, "a context has no frames");
   if (depth > MAX_DEPTH)
     decoder_fail(decoder, "a context of %zu frames is deeper than the limit of %d", depth, MAX_DEPTH);
-  // The latest context is forgotten when the window moves, so it must not move again before the next one's frames.
+  // Moving the window loses the previous context's bytes. The window therefore moves here, far enough to hold this
+  // context and the next one's length, and not in the middle of a context.
   size_t max_bytes = (depth * FRAME_BYTES + 2) * ULEB_MAX_BYTES;
   if (decoder_buffered(decoder) < max_bytes && decoder->beyond) {
     decoder_move_window(decoder, 2 * max_bytes);
@@ -83,6 +97,7 @@ static void decode_context(ProfileDecoder *decoder, const SelectiveLoad *selecti
     decoder_fail(decoder, "the last frame of a context has a call site");
 }
 
+// Returns the context's node, after making the nodes of the frames that have none yet.
 static NodeId node_of_context(ProfileDecoder *decoder, const TableContext *context) {
   TableFrame *frames = context->frames;
   size_t made = context->depth;
@@ -94,6 +109,8 @@ static NodeId node_of_context(ProfileDecoder *decoder, const TableContext *conte
   return frames[context->depth].node;
 }
 
+// Decodes the CS name table into `decoder->contexts`. A context gets a node only if some frame of it is a wanted
+// function.
 static void decode_contexts(ProfileDecoder *decoder, const SelectiveLoad *selection) {
   size_t count = decode_count(decoder, CONTEXT_BYTES);
   TableContext context = {.frames = new_array(TableFrame, MAX_DEPTH + 1), .bytes = decoder->at};
@@ -117,6 +134,7 @@ static inline size_t decode_key(ProfileDecoder *decoder) {
   return decode_index(decoder, decoder->names.count, "name table");
 }
 
+// Counts the entries of an offset table and, in a selective load, keeps those of the wanted records.
 static void decode_offsets(ProfileDecoder *decoder, SelectiveLoad *selection) {
   bool contexts = decoder->profile->layout == LAYOUT_CONTEXTS;
   size_t left = decode_count(decoder, OFFSET_ENTRY_BYTES);
@@ -134,6 +152,7 @@ static int compare_offsets(const void *a, const void *b) {
   return COMPARE(((const RecordOffset *)a)->offset, ((const RecordOffset *)b)->offset);
 }
 
+// Decodes a section of records: all of them, or in a selective load those that the preceding offset table located.
 static void decode_records(ProfileDecoder *decoder, SelectiveLoad *selection) {
   if (!selection->names) {
     while (decoder_left(decoder))
@@ -176,7 +195,8 @@ static void decode_provenance(ProfileDecoder *decoder) {
     decoder->profile->provenance = (Provenance){(CountSource)source, decode_uleb(decoder)};
 }
 
-// NO_NODE unless the child was loaded. Its name has then been interned.
+// Returns the child that metadata refers to, or NO_NODE if it was not loaded. The name of a loaded child has been
+// interned, so a name with no id rules the child out.
 static NodeId find_loaded(const ProfileDecoder *decoder, NodeId parent, Site site, size_t name_index) {
   NameId name = parent && !decoder->failed ? decoder->names.items[name_index].id : NO_NAME;
   return name ? trie_find_child(decoder->profile, parent, site, name) : NO_NODE;
@@ -196,7 +216,7 @@ static inline NodeMetadata decode_node_metadata(ProfileDecoder *decoder, NodeId 
   return (NodeMetadata){checksum, (uint32_t)attributes, id};
 }
 
-// Passes over a node that was not loaded, or has no record.
+// Stores the checksum and attributes in the node, unless the node was not loaded or has no record.
 static inline void apply_metadata(ProfileDecoder *decoder, NodeMetadata metadata) {
   Node *node = node_at(decoder->profile, metadata.node);
   if (!metadata.node || !node_has_record(node))
@@ -211,6 +231,7 @@ static void enter_nested_metadata(ProfileDecoder *decoder, NodeId id, uint64_t f
   decoder_open_record(decoder, id, decode_count(decoder, INLINEE_METADATA_BYTES));
 }
 
+// Decodes the metadata of one function and of all its inlinees.
 static void decode_nested_metadata(ProfileDecoder *decoder, uint64_t flags) {
   enter_nested_metadata(decoder, find_loaded(decoder, ROOT, 0, decode_key(decoder)), flags);
   while (decoder->open.count && !decoder->failed) {
@@ -225,7 +246,8 @@ static void decode_nested_metadata(ProfileDecoder *decoder, uint64_t flags) {
   }
 }
 
-// LLVM lists contexts here in no order. Taking a batch through each step lets the cache misses overlap.
+// Decodes the metadata of a batch of contexts. LLVM writes them in hash order, so each node is likely a cache miss, and
+// prefetching the whole batch first lets those misses overlap.
 static void decode_context_metadata(ProfileDecoder *decoder, uint64_t flags) {
   size_t keys[METADATA_BATCH];
   NodeMetadata batch[METADATA_BATCH];
@@ -264,6 +286,7 @@ void sections_decode(ProfileDecoder *decoder, SectionHeader section, SelectiveLo
     decode_metadata(decoder, section.flags);
   else if (section.type == SECTION_PROVENANCE)
     decode_provenance(decoder);
+  // The remaining type is the context table, which has no entries unless the profile is context-sensitive.
   else if (decoder->profile->layout == LAYOUT_CONTEXTS)
     decode_contexts(decoder, selection);
   else if (decode_uleb(decoder))

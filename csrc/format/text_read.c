@@ -1,14 +1,19 @@
-// Reads the text format, a line at a time and without copying it.
+// Parses LLVM's text format for sample profiles (text.h shows the syntax) into a trie, for format_read.
+//
+// The parser takes one line at a time, in place in the input's window, so a file of any size streams through. A line's
+// indent says which of the open records it belongs to. Two fast paths cover most of a large file: a line that is only a
+// count skips the general parser, and a context reuses the callers that it shares with the previous one. Some malformed
+// input that LLVM misreads silently is an error here; docs/formats.md lists the differences.
 #include "format/text.h"
 #include "transform/provenance.h"
 #include <inttypes.h>
 
-// Room for the deepest context with names of 8 KiB.
+// The limit on a line leaves room for the deepest allowed context with names of 8 KiB.
 enum { MAX_LINE_BYTES = 256 << 20 };
 
-// A caller in the latest context, kept because the next one tends to start the same way.
+// A caller frame of the previous context, which is kept because the next context tends to start the same way.
 typedef struct {
-  size_t end; // The offset in the context of the frame after it.
+  size_t end; // The offset in the context's text at which the next frame starts.
   NodeId node;
   Site site;
 } ParsedCaller;
@@ -16,18 +21,19 @@ typedef struct {
 typedef struct {
   ProfileReader *reader;
   Profile *profile;
-  Span line;
+  Span line; // The current line, for error messages.
   size_t line_number;
-  NodeIds open;           // The latest header's node, and the inlinees that are open below it.
-  size_t metadata_indent; // That of the latest line, if it was metadata; such lines end a record.
-  Span context;
+  NodeIds open;           // The latest header's node, followed by the inlinees that are open below it.
+  size_t metadata_indent; // The indent of the `!` lines that have ended a record, or 0 once another has opened.
+  Span context;           // The text of the previous context, which `callers` describes.
   VEC(ParsedCaller) callers;
-  Text unquoted;
+  Text unquoted; // Holds a quoted name of a context once its escapes are undone.
 } TextParser;
 
+// Puts the file's name and the line's number in front of the message that is in the reader's error.
 static void locate_error(TextParser *parser) {
   Error problem = *parser->reader->error;
-  // These bytes are invisible, and are the cause of whatever else seems wrong with the line.
+  // A NUL or a carriage return is invisible, and is the real cause of whatever else seems wrong with the line.
   const char *cause = problem.message;
   if (memchr(parser->line.at, '\0', span_length(parser->line)))
     cause = "a NUL byte; the file is damaged, or is not a sample profile";
@@ -36,10 +42,12 @@ static void locate_error(TextParser *parser) {
   error_set(parser->reader->error, "%s:%zu: %s", parser->reader->input->name, parser->line_number, cause);
 }
 
+// Fails at the current line with a printf-style message, and yields false.
 #define refuse(parser, ...) (error_set((parser)->reader->error, __VA_ARGS__), locate_error(parser), false)
 
 static bool refuse_depth(TextParser *parser) { return refuse(parser, "deeper than the limit of %d frames", MAX_DEPTH); }
 
+// Reports why a node could not be made: either memory ran out, or the profile reached its limit of nodes.
 static bool refuse_node(TextParser *parser) {
   profile_fail(parser->profile, parser->reader->error);
   if (!parser->reader->error->out_of_memory)
@@ -58,6 +66,7 @@ static bool has_stray_byte(Span text) {
   return memchr(text.at, '\0', span_length(text)) || memchr(text.at, '\r', span_length(text));
 }
 
+// Interns a function's name. Only a name that is new to the profile needs the check for control characters.
 static bool parse_name(TextParser *parser, Span text, NameId *out) {
   size_t length = span_length(text);
   if (!length)
@@ -73,7 +82,8 @@ static bool parse_name(TextParser *parser, Span text, NameId *out) {
   return true;
 }
 
-// Finds the child among a few by its text, which saves hashing the name.
+// Looks for an existing child by comparing names as text, which saves hashing the name. Returns NO_NODE if there is
+// none, or if the parent has too many children to scan.
 static NodeId find_by_text(const Profile *profile, NodeId parent, Site site, Span text) {
   if (node_at(profile, parent)->child_count == CHILDREN_INDEXED)
     return NO_NODE;
@@ -88,6 +98,7 @@ static NodeId find_by_text(const Profile *profile, NodeId parent, Site site, Spa
   return NO_NODE;
 }
 
+// Finds or makes the node of the function `name`, called from `parent` at `site`.
 static bool parse_child(TextParser *parser, NodeId parent, Site site, Span name, NodeId *out) {
   *out = find_by_text(parser->profile, parent, site, name);
   if (*out)
@@ -99,7 +110,7 @@ static bool parse_child(TextParser *parser, NodeId parent, Site site, Span name,
   return *out || refuse_node(parser);
 }
 
-// Closes records until at most `depth` are open.
+// Closes the innermost records until at most `depth` are open, and stores their pending samples.
 static bool close_records(TextParser *parser, size_t depth) {
   if (parser->open.count <= depth)
     return true;
@@ -113,6 +124,8 @@ static bool open_record(TextParser *parser, NodeId id, uint64_t total, uint64_t 
   return vec_push(&parser->open, id) || fail_memory(parser->reader->error);
 }
 
+// Finds or makes the node of a context such as `main:3.1 @ f:1 @ g`. Parsing starts after the last caller that the
+// previous context had too.
 static bool parse_context(TextParser *parser, Span context, NodeId *out) {
   size_t same =
       common_prefix(context.at, parser->context.at, count_min(span_length(context), span_length(parser->context)));
@@ -141,7 +154,8 @@ static bool parse_context(TextParser *parser, Span context, NodeId *out) {
   }
 }
 
-// `name:total:head` or `[context]:total:head`
+// Parses `name:total:head` or `[context]:total:head`, and opens that record. A name may hold colons, so the line is
+// split at its last two.
 static bool parse_header(TextParser *parser, Span line) {
   const char *second = frame_last_colon(line);
   const char *first = second ? frame_last_colon((Span){line.at, second}) : NULL;
@@ -164,7 +178,7 @@ static bool parse_header(TextParser *parser, Span line) {
   return ok && close_records(parser, 0) && open_record(parser, id, total, head);
 }
 
-// `name:total`
+// Parses `name:total`, and opens that inlinee below the innermost open record.
 static bool parse_inlinee(TextParser *parser, Site site, Span text) {
   const char *colon = frame_last_colon(text);
   if (!colon || !text_is_inlinee_name((Span){text.at, colon}))
@@ -181,7 +195,7 @@ static bool parse_inlinee(TextParser *parser, Site site, Span text) {
          parse_child(parser, parent, site, (Span){text.at, colon}, &id) && open_record(parser, id, total, 0);
 }
 
-// `name:count name:count`
+// Parses a list of `name:count`, whose names are call targets or vtables according to `kind`.
 static bool parse_named_counts(TextParser *parser, Site site, SampleKind kind, Span text) {
   for (take_blanks(&text); text.at < text.end; take_blanks(&text)) {
     const char *colon = text_find_target_colon(text);
@@ -199,7 +213,7 @@ static bool parse_named_counts(TextParser *parser, Site site, SampleKind kind, S
   return true;
 }
 
-// `site: count targets`, `site: vtables counts` or `site: inlinee`
+// Parses a line that starts with a site: `site: count targets`, `site: vtables counts` or `site: inlinee`.
 static bool parse_site_line(TextParser *parser, Span line) {
   Span rest = line;
   Site site;
@@ -224,6 +238,8 @@ static bool parse_site_line(TextParser *parser, Span line) {
   return parse_inlinee(parser, site, rest);
 }
 
+// Parses a `!` line of the innermost open record. As in LLVM, a checksum on a top-level record makes the profile
+// probe-based, and the ShouldBeInlined attribute on any record makes it pre-inlined.
 static bool parse_metadata(TextParser *parser, Span line) {
   Node *node = node_at(parser->profile, vec_last(&parser->open));
   Span rest = line;
@@ -247,7 +263,8 @@ static bool parse_metadata(TextParser *parser, Span line) {
   return refuse(parser, "expected '!CFGChecksum: N', '!Attributes: N' or '!Flat', not '%s'", excerpt(line).text);
 }
 
-// Files that were joined with `cat` have a line of provenance each, and those add up as their records do.
+// Skips a comment, unless it gives the profile's provenance. Files that were joined with `cat` have one such line each,
+// and those add up as their records do.
 static bool parse_comment(TextParser *parser, Span line) {
   Span rest = line;
   if (!take_text(&rest, PROVENANCE_SOURCE))
@@ -265,7 +282,7 @@ static bool parse_comment(TextParser *parser, Span line) {
 }
 
 static bool parse_line(TextParser *parser, Span line) {
-  // Files that were joined with `cat` have one mark each.
+  // Files that were joined with `cat` may have a byte order mark each, so one can start any line.
   take_text(&line, BYTE_ORDER_MARK);
   const char *start = line.at;
   while (line.at < line.end && *line.at == ' ')
@@ -293,7 +310,8 @@ static bool parse_line(TextParser *parser, Span line) {
   return parse_site_line(parser, line);
 }
 
-// Nearly every line is a bare count of the open record, such as ` 3: 100`. Returns the end of such a line, or NULL.
+// This fast path parses a line such as ` 3: 100` in a top-level record, which is what nearly every line is. Returns the
+// start of the next line, or NULL if the line needs the general parser.
 static inline const char *scan_bare_count(const TextParser *parser, Span rest, Sample *sample) {
   if (parser->open.count != 1 || parser->metadata_indent)
     return NULL;
@@ -303,8 +321,9 @@ static inline const char *scan_bare_count(const TextParser *parser, Span rest, S
   return found ? rest.at : NULL;
 }
 
+// Parses text that consists of whole lines.
 static bool parse_lines(TextParser *parser, Span text) {
-  // The latest context lay in the previous window.
+  // The previous context's text lay in the input's previous window, and is gone.
   parser->context = (Span){text.at, text.at};
   while (text.at < text.end) {
     parser->line_number++;
@@ -328,7 +347,8 @@ static bool parse_lines(TextParser *parser, Span text) {
   return true;
 }
 
-// What is no text, such as the zeros of a preallocated file, must not be gathered in search of a line break.
+// Fails if a line whose end is not yet in the window is too long or holds a NUL. Otherwise a file that is not text,
+// such as the zeros of a preallocated file, would be loaded whole in search of a line break.
 static bool check_unfinished_line(TextParser *parser, Span line) {
   if (span_length(line) < MAX_LINE_BYTES && !memchr(line.at, '\0', span_length(line)))
     return true;
@@ -341,7 +361,7 @@ static bool parse_input(TextParser *parser) {
   ProfileReader *reader = parser->reader;
   Input *input = reader->input;
   while (input->size || !input->ended) {
-    // A line that is longer than the window doubles it.
+    // The window doubles whenever a line does not fit in it.
     if (!input_fill(input, count_max(2 * input->size, READ_STRIDE_BYTES), reader->error))
       return false;
     const char *text = (const char *)input->bytes;

@@ -1,14 +1,19 @@
-// Writes the text format, in LLVM's order.
+// Prints a profile in LLVM's text format (text.h shows the syntax), for format_write. Records, lines and call targets
+// come in llvm-profdata's order, so that the two tools' files can be compared byte for byte.
+//
+// The format cannot quote a name, so the writer first checks that every name would read back as itself. Lines are then
+// formatted by hand, straight into the output's buffer, since a large profile has many millions of them.
 #include "format/text.h"
 #include "format/wire.h"
 #include "transform/provenance.h"
 
-// Enough for any line, or piece of one, apart from its indent and its name.
+// This many bytes hold any line, or piece of a line, apart from its indent and its name.
 enum { LINE_BYTES = 64 };
 
+// prefetch_callers climbs from this many contexts at a time, through at most this many callers.
 enum { CLIMB_BATCH = 32, CLIMB_LEVELS = 32 };
 
-// A vtable count at a site with no line of its own, which waits until that site's inlinees have been written.
+// A vtable count at a site that has no line count. Its line belongs after the inlinees of that site, so it has to wait.
 typedef struct {
   Sample sample;
   size_t indent;
@@ -18,18 +23,20 @@ typedef struct {
   ProfileWriter *writer;
   Profile *profile;
   Output *output;
-  NodeIds path;
-  VEC(LateVtable) late; // A stack: the next to be written is last.
+  NodeIds path;         // Scratch space for the frames of a context, leaf first.
+  VEC(LateVtable) late; // A stack, whose top is the next to be written.
 } TextPrinter;
 
-// A header may be the first line, where it must not pass for the start of another format.
+// Returns whether the name can start a record's header. The name must not look like a context or a comment, nor, since
+// the header may be the file's first line, like the magic number of another format.
 static bool is_header_name(Span name) {
   size_t with_nul = span_length(name) + 1;
   return !strchr("[#", *name.at) && !span_starts_with(name, BYTE_ORDER_MARK) && !has_gcov_magic(name.at, with_nul) &&
          !has_magic(name.at, with_nul, RAW_MAGIC) && !has_magic(name.at, with_nul, EXTBINARY_MAGIC);
 }
 
-// Whether the name reads back as itself wherever it is used. LLVM would take quotes for a part of it.
+// Returns whether the name reads back as itself in each place where it is used. Our reader accepts a quoted name in a
+// context, but LLVM would take the quotes as part of the name, so a name that needs them is refused.
 static bool is_writable(const Name *name, uint8_t uses, bool contexts) {
   Span text = name_span(name);
   if (strpbrk(name->text, "\r\n") || is_blank(*text.at) || (name->hashed && !text_is_inlinee_name(text)))
@@ -42,6 +49,7 @@ static bool is_writable(const Name *name, uint8_t uses, bool contexts) {
   return !colon || !strpbrk(colon, " \t");
 }
 
+// Fails if a name cannot be written. Adds a note if a context has a name that we can read back but LLVM would misread.
 static bool check_names(ProfileWriter *writer) {
   const Name *misread = NULL;
   for (size_t i = 0; i < writer->names.count; i++) {
@@ -61,6 +69,7 @@ static bool check_names(ProfileWriter *writer) {
                     excerpt(name_span(misread)).text));
 }
 
+// The put_ functions write into space that has been reserved, and return the end of what they wrote.
 static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
   if (value < 10) {
     *out = (uint8_t)('0' + value);
@@ -81,7 +90,7 @@ static inline uint8_t *put_site(uint8_t *out, Site site) {
   return site_discriminator(site) ? put_number(put_text(out, "."), site_discriminator(site)) : out;
 }
 
-// The indent is at least 1, and mostly just that.
+// An indent is at least one space. It seldom is more, so the usual case avoids a call of memset.
 static inline uint8_t *put_indent(uint8_t *out, size_t indent) {
   *out = ' ';
   if (indent > 1)
@@ -111,7 +120,8 @@ static void print_metadata(TextPrinter *printer, size_t indent, const char *key,
     output_advance(printer->output, put_text(put_number(put_text(put_indent(out, indent), key), value), "\n"));
 }
 
-// Whether its last colon is not half of `::`.
+// Returns whether the end of a name such as `file.c:f` could be mistaken for a call site, which is so if its last colon
+// is not part of `::`.
 static bool ends_like_site(const Name *name) {
   const char *colon = memrchr(name->text, ':', name->length);
   return colon && (colon == name->text || colon[-1] != ':');
@@ -132,7 +142,7 @@ static void print_context(TextPrinter *printer, NodeId leaf) {
     out = mempcpy(out, name->text, name->length);
     if (i > 0)
       out = put_text(put_site(put_text(out, ":"), node_at(profile, printer->path.items[i - 1])->site), FRAME_SEPARATOR);
-    else // A site of 0 keeps the end of a name such as `file.c:f` from being read as one.
+    else // An explicit site of 0 keeps the end of such a name from being read as the site.
       out = put_text(out, ends_like_site(name) ? ":0]" : "]");
     output_advance(printer->output, out);
   }
@@ -152,7 +162,7 @@ static void print_header(TextPrinter *printer, NodeId id) {
   output_advance(printer->output, put_text(put_number(put_text(out, ":"), node->head), "\n"));
 }
 
-// Writes the waiting vtable lines of the record at this indent that lie before `limit`.
+// Writes the waiting vtable lines of the record at this indent whose sites are below `limit`.
 static void print_late_vtables(TextPrinter *printer, size_t indent, Site limit) {
   Site open = UINT64_MAX;
   while (printer->late.count && vec_last(&printer->late).indent == indent &&
@@ -196,10 +206,11 @@ static size_t print_line(TextPrinter *printer, size_t indent, size_t start) {
   return next;
 }
 
+// Writes a record's own lines, and pushes the vtable counts that have to wait for its inlinees.
 static void print_body(TextPrinter *printer, NodeId id, size_t indent) {
   ProfileWriter *writer = printer->writer;
   writer_load(writer, id);
-  // Samples that must wait gather at the front, over those that have been written.
+  // The samples that must wait are gathered at the front of the array, over those that have been written.
   Sample *items = writer->samples.items;
   size_t waiting = 0;
   for (size_t i = 0; i < writer->samples.count;) {
@@ -213,6 +224,7 @@ static void print_body(TextPrinter *printer, NodeId id, size_t indent) {
       return;
 }
 
+// Writes a record's header and lines when the walk enters it, and its metadata when the walk leaves it.
 static void print_step(TextPrinter *printer, RecordStep step) {
   const Node *node = node_at(printer->profile, step.node);
   size_t indent = step.depth + 1;
@@ -236,7 +248,8 @@ static void print_step(TextPrinter *printer, RecordStep step) {
   print_body(printer, step.node, indent);
 }
 
-// Climbing from many contexts in step lets their cache misses overlap.
+// Prefetches the caller nodes of the next batch of contexts. Climbing from all of them in step lets their cache misses
+// overlap, whereas print_context would wait for each miss in turn.
 static void prefetch_callers(const ProfileWriter *writer, size_t first) {
   NodeId ids[CLIMB_BATCH];
   size_t count = count_min(CLIMB_BATCH, writer->records.count - first);
@@ -253,7 +266,8 @@ static void prefetch_callers(const ProfileWriter *writer, size_t first) {
   }
 }
 
-// Counts of branch records get no such line, so that their text is llvm-profgen's byte for byte.
+// Writes the comment that says that the counts were estimated from stacks. A profile counted from branch records gets
+// none, so that its text equals llvm-profgen's byte for byte.
 static void print_provenance(TextPrinter *printer) {
   Provenance provenance = printer->profile->provenance;
   if (!(provenance.source & COUNTS_FROM_STACKS) || !printer->writer->records.count)

@@ -1,9 +1,16 @@
+// Puts a profile in the order in which LLVM writes it, for the writers of all formats and for the listing.
+//
+// One pass over the trie collects the names in use. The records are listed in context order, and a stable LSD radix
+// sort then orders them by falling total, so that ties stay in context order as in LLVM. Inlinees are walked with an
+// explicit stack, because the input decides how deep they nest.
 #include "format/writer.h"
 
 #include "profile/order.h"
 
+// Progress is reported once in PROGRESS_RECORDS records, and nodes are prefetched PREFETCH_RECORDS records ahead.
 enum { PROGRESS_RECORDS = 4096, PREFETCH_RECORDS = 8, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
 
+// Notes which names, attributes and checksums the node needs the file to hold.
 static void scan_node(ProfileWriter *writer, const Node *node) {
   writer->uses[node->name] |= writer->contexts || node->parent == ROOT ? USE_KEY : USE_INLINEE;
   if (!node_has_record(node))
@@ -16,7 +23,8 @@ static void scan_node(ProfileWriter *writer, const Node *node) {
       writer->uses[sample.name] |= (uint8_t)(1 << sample.kind);
 }
 
-// A gap's name is used only if a record lies below it.
+// Lists the names that the file needs. The name of a gap, which is a caller with no record of its own, is needed only
+// if a record lies below it, so the scan climbs from each record towards the root.
 static bool collect_names(ProfileWriter *writer) {
   const Profile *profile = writer->profile;
   writer->uses = new_array(uint8_t, names_limit(&profile->names));
@@ -38,7 +46,7 @@ static bool collect_names(ProfileWriter *writer) {
   return ok;
 }
 
-// One stable pass of a radix sort, by falling digit.
+// Does one stable counting-sort pass, by the digit of the total at `shift`, with the largest digit first.
 static void radix_pass(const OrderedRecord *from, OrderedRecord *to, size_t count, unsigned shift) {
   size_t starts[RADIX + 1] = {0};
   for (size_t i = 0; i < count; i++)
@@ -49,6 +57,7 @@ static void radix_pass(const OrderedRecord *from, OrderedRecord *to, size_t coun
     to[starts[(~from[i].total >> shift) % RADIX]++] = from[i];
 }
 
+// Fills `records` from `nodes`, and sorts it. Digits that are 0 in every total need no pass.
 static bool order_records(ProfileWriter *writer) {
   OrderedRecords *records = &writer->records, spare = {0};
   bool ok = vec_reserve(records, writer->nodes.count) && vec_reserve(&spare, writer->nodes.count);
@@ -104,6 +113,7 @@ OrderedRecord writer_take_record(ProfileWriter *writer, size_t index) {
   return records[index];
 }
 
+// Orders call targets by falling count and then by name, and vtables by name alone.
 static int compare_named_samples(const void *left, const void *right, void *context) {
   const Sample *a = left;
   const Sample *b = right;
@@ -124,6 +134,7 @@ void writer_load(ProfileWriter *writer, NodeId id) {
   }
 }
 
+// Schedules the node's inlinees, followed by the step that leaves the node. A step with no node ends the walk.
 static RecordStep enter(ProfileWriter *writer, RecordStep step) {
   NodeIds *children = &writer->children;
   children->count = 0;

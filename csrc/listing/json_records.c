@@ -1,8 +1,14 @@
-// Lists the records as JSON, one value to a line. A context is named by its innermost function alone.
+// Prints a profile's records as JSON for `show --sample`, byte for byte as llvm-profdata does, with one value to a
+// line. Each record is an object with "name", "total", "head", "body" and "callsites", and inlinees nest inside
+// "callsites".
+//
+// The JSON is streamed as the writer's depth-first walk (format/writer.h) enters and leaves each record, so no document
+// is built in memory.
 #include "listing/json_records.h"
 
 #include "listing/print.h"
 
+// U+FFFD stands in for bytes of a name that are not valid UTF-8.
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 enum { INDENT = 2 };
@@ -10,11 +16,11 @@ enum { INDENT = 2 };
 typedef struct {
   ProfileWriter *writer;
   Output *output;
-  size_t depth;
+  size_t depth;  // The number of open arrays and objects.
   bool is_empty; // The innermost open array or object has no item yet.
 } JsonPrinter;
 
-// Starts an item: a member if it has a key, and else an element.
+// Starts a new line for a member of an object, or for an element of an array if `key` is NULL.
 static void start_item(JsonPrinter *json, const char *key) {
   print_text(json->output, json->is_empty ? "\n" : ",\n");
   print_spaces(json->output, json->depth * INDENT);
@@ -48,6 +54,7 @@ static void put_number(JsonPrinter *json, const char *key, uint64_t number) {
   print_number(json->output, "", number);
 }
 
+// Prints one character of a string that is not plain ASCII or needs an escape. Returns the number of bytes consumed.
 static size_t put_special_character(Output *output, const uint8_t *at) {
   static const char ESCAPED[] = "\"\\\t\n\r", LETTERS[] = "\"\\tnr";
   const char *escaped = strchr(ESCAPED, *at);
@@ -77,6 +84,7 @@ static void put_name(JsonPrinter *json, const char *key, NameId name) {
   print_text(json->output, "\"");
 }
 
+// Opens an object that starts with a site's line offset and discriminator.
 static void open_site(JsonPrinter *json, Site site) {
   open_item(json, NULL, "{");
   put_number(json, "line", site_line(site));
@@ -84,6 +92,7 @@ static void open_site(JsonPrinter *json, Site site) {
     put_number(json, "discriminator", site_discriminator(site));
 }
 
+// Prints the line count at index `start` of the loaded samples, with its call targets.
 static void put_line(JsonPrinter *json, size_t start) {
   const Samples *samples = &json->writer->samples;
   open_site(json, samples->items[start].site);
@@ -101,6 +110,7 @@ static void put_line(JsonPrinter *json, size_t start) {
   close_item(json, "}");
 }
 
+// Prints the member "body", unless the record has no lines.
 static void put_body(JsonPrinter *json, NodeId id) {
   const Samples *samples = &json->writer->samples;
   bool open = false;
@@ -117,6 +127,7 @@ static void put_body(JsonPrinter *json, NodeId id) {
     close_item(json, "]");
 }
 
+// Prints a record up to its inlinees. An inlinee is wrapped in an object for its call site, which `leave` closes.
 static void enter(JsonPrinter *json, RecordStep step, const Node *node) {
   if (step.depth) {
     open_site(json, node->site);

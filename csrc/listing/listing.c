@@ -1,3 +1,8 @@
+// Assembles the output of `show --sample`, a byte-for-byte copy of what `llvm-profdata show --sample` prints.
+//
+// The records are printed by text_records.c or json_records.c. This file prints the other parts: the profile summary,
+// the table of hot functions, the symbol list, and extbinary's section table. Where the arithmetic looks odd, as in its
+// precision, wrapping or "-nan", it reproduces LLVM's.
 #include "listing/listing.h"
 
 #include <inttypes.h>
@@ -19,13 +24,14 @@ static double percent(uint64_t part, uint64_t whole) { return whole ? (double)pa
 static void print_summary(Output *output, const Summary *summary) {
   print_number(output, "Total functions: ", summary->num_functions);
   print_number(output, "\nMaximum function count: ", summary->max_head);
-  print_text(output, "\nMaximum internal block count: 0"); // Only instrumentation counts those.
+  // Only an instrumentation profile counts internal blocks.
+  print_text(output, "\nMaximum internal block count: 0");
   print_number(output, "\nTotal number of blocks: ", summary->num_counts);
   print_number(output, "\nTotal count: ", summary->total);
   print_text(output, "\nDetailed summary:\n");
   for (size_t i = 0; i < summary->cutoff_count; i++) {
     Cutoff entry = summary->cutoffs[i];
-    // In single precision, as LLVM rounds them.
+    // LLVM computes these percentages in single precision, which shows in the rounding.
     float blocks = summary->num_counts ? 100.F * (float)entry.num_counts / (float)summary->num_counts : 0;
     float cutoff = 100.F * (float)entry.cutoff / CUTOFF_SCALE;
     print_format(output, "%" PRIu64 " blocks (%.2f%%) with count >= %" PRIu64, entry.num_counts, (double)blocks,
@@ -34,7 +40,7 @@ static void print_summary(Output *output, const Summary *summary) {
   }
 }
 
-// Of a record and its inlinees.
+// Returns the highest line count in a record and its inlinees.
 static uint64_t hottest_line(ProfileWriter *writer, NodeId record) {
   uint64_t hottest = 0;
   for (NodeId id = record; id; id = writer->contexts ? NO_NODE : trie_next(writer->profile, id, record)) {
@@ -46,7 +52,8 @@ static uint64_t hottest_line(ProfileWriter *writer, NodeId record) {
   return hottest;
 }
 
-// A cell that overflows its column is followed by one space, and the next takes up the difference.
+// Prints the first three columns of the table of hot functions. A cell that overflows its column is followed by one
+// space, and the next column absorbs the difference.
 static void print_cells(Output *output, char cells[][CELL_BYTES]) {
   static const size_t ENDS[] = {24, 42, 58};
   size_t column = 1;
@@ -64,7 +71,8 @@ typedef struct {
   uint64_t hottest;
 } HotRecord;
 
-// LLVM's estimate takes the lowest site alone, even where discriminators are flow-sensitive.
+// Returns each node's estimated entry count, or NULL when memory runs out. llvm-profdata's estimate takes the lowest
+// site alone even if discriminators are flow-sensitive, so the profile's flag is cleared for the call.
 static uint64_t *plain_entries(Profile *profile) {
   bool flow_sensitive = profile->fs_discriminators;
   profile->fs_discriminators = false;
@@ -84,10 +92,13 @@ static void print_row(ProfileWriter *writer, HotRecord record, uint64_t entry, u
   print_text(writer->output, "\n");
 }
 
+// Prints the table of the records that have a line count of at least `threshold`, with at most `limit` rows unless that
+// is 0.
 static void print_hot_records(ProfileWriter *writer, uint64_t threshold, uint64_t limit) {
   Profile *profile = writer->profile;
   Output *output = writer->output;
   VEC(HotRecord) hot = {0};
+  // These sums wrap around on overflow, as LLVM's do.
   uint64_t hot_total = 0, total = 0;
   for (size_t i = 0; i < writer->records.count; i++) {
     OrderedRecord record = writer_take_record(writer, i);
@@ -127,6 +138,7 @@ static void print_records(ProfileWriter *writer, const ListingOptions *options) 
       text_records_print(writer, writer_take_record(writer, i).node);
 }
 
+// Prints the symbol list from `names`, which holds the real names even if the profile's were replaced by their MD5.
 static void print_symbols(ProfileWriter *writer, const Names *names) {
   Profile *profile = writer->profile;
   names_sort(names, &profile->symbols);
@@ -139,6 +151,7 @@ static void print_symbols(ProfileWriter *writer, const Names *names) {
     }
 }
 
+// Prints the summary and the hot functions, going by the file's own summary if it has one.
 static void print_statistics(ProfileWriter *writer, const ListingOptions *options) {
   Summary summary = writer->profile->stored_summary;
   if (!summary.cutoff_count && !writer_check(writer, summary_compute(writer->profile, &summary)))
@@ -164,7 +177,7 @@ static bool print_parts(Profile *profile, const Names *symbol_names, Output *out
   return !writer.out_of_memory || fail_memory(error);
 }
 
-// Ids are kept.
+// Fills `hashed` with the MD5 of each name, under the same id, so that it can stand in for the profile's name table.
 static bool hash_names(Names *hashed, const Names *names, Error *error) {
   for (NameId id = 1; id < names_limit(names); id++) {
     NameId same = names_intern_guid(hashed, names_get(names, id)->guid);
@@ -185,6 +198,7 @@ bool listing_write(Profile *profile, Output *output, const ListingOptions *optio
   return ok;
 }
 
+// These are llvm-profdata's names for the section types and their flags.
 static const char *const SECTION_LABELS[SECTION_RECORDS + 1] = {
     [0] = "InvalidSection",
     [SECTION_SUMMARY] = "ProfileSummarySection",
@@ -197,8 +211,8 @@ static const char *const SECTION_LABELS[SECTION_RECORDS + 1] = {
 };
 
 static const struct {
-  uint64_t type; // 0 for any.
-  uint64_t flag, unless;
+  uint64_t type;         // The section type that has the flag, or 0 for any.
+  uint64_t flag, unless; // The label is printed if `flag` is set and `unless` is clear.
   const char *label;
 } FLAG_LABELS[] = {
     {0, ANY_COMPRESSED, 0, "compressed"},
@@ -229,6 +243,7 @@ static void print_section(Output *output, SectionHeader section) {
   print_text(output, "}\n");
 }
 
+// This function looks only at the section table, so it also works for a file whose sections cannot be read.
 bool listing_write_sections(const uint8_t *bytes, size_t size, Output *output) {
   ByteCursor cursor = {.at = bytes, .end = bytes + size};
   if (cursor_uleb(&cursor) != EXTBINARY_MAGIC || cursor_uleb(&cursor) != WIRE_VERSION)

@@ -1,4 +1,6 @@
-// What `llvm-profdata show --sample` prints. Scripts parse it, so the words and the spacing are fixed.
+// Prints a profile exactly as `llvm-profdata show --sample` does, for our own `show --sample`. Users' scripts parse
+// that output, so its words, spacing and rounding are fixed. The one departure is that control characters in names are
+// escaped (print.h).
 #ifndef PREINLINE_LISTING_LISTING_H
 #define PREINLINE_LISTING_LISTING_H
 
@@ -6,19 +8,21 @@
 #include "io/progress.h"
 #include "profile/profile.h"
 
-// The parts come in this order.
+// Selects what to print. The records always come first, followed by the symbol list, the summary and the hot functions.
 typedef struct {
-  bool json;            // The records as JSON. The other parts stay text.
-  const char *function; // Only this function's record, which is empty in the context layout. NULL for all.
-  bool md5;             // Names as their MD5 even where they are known, as from the symbol list.
+  bool json;            // Prints the records as JSON. The other parts stay text.
+  const char *function; // If not NULL, prints only this function's record, which a CS profile shows as empty.
+  bool md5;             // Prints functions by their MD5, even where the symbol list reveals their names.
   bool symbols, summary, hot;
-  uint64_t hot_limit; // 0 for all.
+  uint64_t hot_limit; // The most hot functions to print, or 0 for all.
   Progress *progress;
 } ListingOptions;
 
-// With either function the caller commits the output, which is when a failure to write shows.
+// Prints the listing. After this function or the next, the caller commits the output, and learns only then of a failed
+// write.
 bool listing_write(Profile *profile, Output *output, const ListingOptions *options, Error *error);
-// Lists an extbinary file's table of sections. False, with nothing written, if the bytes start with no such table.
+// Prints the section table of an extbinary file, like --show-sec-info-only, from the file's first bytes. Returns false,
+// and prints nothing, if the bytes do not start with such a table.
 bool listing_write_sections(const uint8_t *bytes, size_t size, Output *output);
 
 #endif

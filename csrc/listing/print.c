@@ -1,8 +1,15 @@
+// The output primitives of `show --sample`, our copy of llvm-profdata's listing. Numbers are formatted by hand, because
+// the listing of a large profile holds millions of them.
+//
+// Most of the file escapes function names, which may hold any bytes. Printable ASCII and valid UTF-8 pass unchanged.
+// Control characters and invalid bytes become `\xNN`, and the Unicode characters that reorder or break a line become
+// `\uNNNN`.
 #include "listing/print.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
+// A 64-bit number has at most NUMBER_DIGITS digits, and print_format truncates at LINE_BYTES.
 enum { NUMBER_DIGITS = 20, LINE_BYTES = 256 };
 
 void print_spaces(Output *output, size_t count) {
@@ -32,7 +39,7 @@ void print_format(Output *output, const char *format, ...) {
 
 bool print_scan_utf8(const uint8_t *at, size_t *length) {
   size_t wanted = at[0] < 0x80 ? 1 : at[0] < 0xc2 || at[0] > 0xf4 ? 0 : 2U + (at[0] >= 0xe0) + (at[0] >= 0xf0);
-  // The second byte's range rules out overlong forms, surrogates and what lies past Unicode.
+  // The range of the second byte rules out overlong forms, surrogates and code points past U+10FFFF.
   uint8_t low = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
   uint8_t high = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
   for (*length = 1; *length < wanted && at[*length] >= low && at[*length] <= high; low = 0x80, high = 0xbf)
@@ -40,13 +47,13 @@ bool print_scan_utf8(const uint8_t *at, size_t *length) {
   return *length == wanted;
 }
 
-// Unicode's controls of direction, and its separators of lines and paragraphs.
+// Returns whether the code point is one of Unicode's bidirectional controls, or its line or paragraph separator.
 static bool changes_layout(unsigned code) {
   return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
          (code >= 0x2066 && code <= 0x2069);
 }
 
-// For a character that is not printable ASCII. Returns the bytes taken.
+// Prints one character that is not printable ASCII, escaped if need be. Returns the number of bytes consumed.
 static size_t print_special_character(Output *output, const uint8_t *at) {
   size_t length;
   if (!print_scan_utf8(at, &length) || length == 1) {
@@ -82,7 +89,6 @@ void print_site(Output *output, const char *before, Site site) {
     print_number(output, ".", site_discriminator(site));
 }
 
-// Unlike in a text profile, no name is quoted.
 void print_context(ProfileWriter *writer, NodeId id) {
   const Profile *profile = writer->profile;
   NodeIds path = {0};

@@ -1,4 +1,8 @@
-// What the parts of a listing share. Running out of memory is kept in the writer.
+// Prints the small pieces that the listings of `show --sample` are made of: text, numbers, sites, names and contexts.
+// The functions return no errors, since the output remembers a failed write and the writer a lack of memory.
+//
+// Names come from an untrusted file. So print_name and print_context escape control characters and invalid UTF-8, which
+// keeps a name from sending commands to a terminal or forging a line of the listing.
 #ifndef PREINLINE_LISTING_PRINT_H
 #define PREINLINE_LISTING_PRINT_H
 
@@ -6,15 +10,16 @@
 
 static inline void print_text(Output *output, const char *text) { output_write(output, text, strlen(text)); }
 void print_spaces(Output *output, size_t count);
-// Both write `before` first.
+// These two print `before`, and then the number, or the site as `3` or `3.1`.
 void print_number(Output *output, const char *before, uint64_t number);
 void print_site(Output *output, const char *before, Site site);
-// For a short line that holds no name.
+// Prints like printf, but at most 255 bytes, so the text must not include a name.
 void print_format(Output *output, const char *format, ...) __attribute__((format(printf, 2, 3)));
-// Measures a character of UTF-8, or as much of a broken one as is right. Returns whether it is whole.
+// Returns whether a valid UTF-8 character starts at `at`. Sets `*length` to its length in bytes or, if it is invalid,
+// to the length of its valid prefix, which is at least 1.
 bool print_scan_utf8(const uint8_t *at, size_t *length);
-// These two spell out control characters and broken ones, so that a name can neither steer a terminal nor forge a line.
 void print_name(Output *output, const char *name);
+// Prints a node's calling context, such as `main:3 @ f`. Unlike in a text profile, no name is quoted.
 void print_context(ProfileWriter *writer, NodeId id);
 
 #endif

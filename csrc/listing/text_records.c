@@ -1,20 +1,30 @@
-// Lists a record line by line, with its inlinees.
+// Prints a profile's records for `show --sample`, byte for byte as llvm-profdata does:
+//
+//   Function: main: 3040, 1, 1 sampled lines
+//   Samples collected in the function's body {
+//     2.1: 510, calls: foo:500 bar:10
+//   }
+//   No inlined callsites in this function
+//
+// Inlinees are printed the same way, nested, as the writer's depth-first walk (format/writer.h) enters and leaves them.
 #include "listing/text_records.h"
 
 #include "listing/print.h"
 
+// Each level of inlining is indented by INLINEE_INDENT spaces, and the items in a record's braces by ITEM_INDENT more.
 enum { INLINEE_INDENT = 4, ITEM_INDENT = 2 };
 
-// A vtable count, which is listed again after the last inlinee at its site.
+// LLVM prints a site's vtable counts after the site's line, and again after its last inlinee. A PendingVtable is a
+// count that waits for that second printing.
 typedef struct {
   Sample sample;
-  size_t indent; // Of its record.
+  size_t indent; // The indent of the record that holds the count.
 } PendingVtable;
 
 typedef struct {
   ProfileWriter *writer;
   Output *output;
-  VEC(PendingVtable) pending; // A stack: the next to be listed is last.
+  VEC(PendingVtable) pending; // A stack, whose top is the next to be printed.
 } RecordPrinter;
 
 static void start_item(Output *output, size_t indent, Site site) {
@@ -33,7 +43,7 @@ static void print_indented(Output *output, size_t indent, const char *text) {
   print_text(output, text);
 }
 
-// Lists the line at `start` with its targets and vtables.
+// Prints the line count at index `start` of the loaded samples, with its call targets and vtables.
 static void print_line(const RecordPrinter *printer, size_t indent, size_t start) {
   const Samples *samples = &printer->writer->samples;
   const Sample *line = &samples->items[start];
@@ -53,7 +63,7 @@ static void print_line(const RecordPrinter *printer, size_t indent, size_t start
   print_text(printer->output, open == SAMPLE_VTABLE ? " \n" : "\n");
 }
 
-// Lists the loaded samples. An inlinee's head is in no file, so it shows as 0.
+// Prints a record's totals and the loaded samples. No file stores an inlinee's head count, so that is printed as 0.
 static void print_body(const RecordPrinter *printer, const Node *node, size_t indent) {
   const Samples *samples = &printer->writer->samples;
   size_t lines = 0;
@@ -82,6 +92,7 @@ static void print_inlinees_heading(Output *output, size_t indent, bool any) {
                  any ? "Samples collected in inlined callsites {\n" : "No inlined callsites in this function\n");
 }
 
+// Prints a record up to its inlinees.
 static void enter(RecordPrinter *printer, RecordStep step) {
   ProfileWriter *writer = printer->writer;
   const Node *node = node_at(writer->profile, step.node);
@@ -103,12 +114,13 @@ static void enter(RecordPrinter *printer, RecordStep step) {
       writer_check(writer, vec_push(&printer->pending, (PendingVtable){writer->samples.items[i], indent}));
 }
 
+// Returns the next pending vtable count of the record at this indent, or NULL if it has no more.
 static const Sample *next_pending(const RecordPrinter *printer, size_t indent) {
   return printer->pending.count && vec_last(&printer->pending).indent == indent ? &vec_last(&printer->pending).sample
                                                                                 : NULL;
 }
 
-// Those of lower sites have no inlinee to follow, and are passed over.
+// Prints the pending vtable counts at `site`. Those at lower sites have no inlinee to follow, and are discarded.
 static void print_pending_vtables(RecordPrinter *printer, size_t indent, Site site) {
   bool open = false;
   for (const Sample *sample; (sample = next_pending(printer, indent)) && sample->site <= site;
@@ -126,6 +138,7 @@ static void print_pending_vtables(RecordPrinter *printer, size_t indent, Site si
     print_text(printer->output, " \n");
 }
 
+// Closes a record. If the record is the last inlinee at its call site, which `next` tells, the site's vtables follow.
 static void leave(RecordPrinter *printer, RecordStep step, RecordStep next) {
   const ProfileWriter *writer = printer->writer;
   const Node *node = node_at(writer->profile, step.node);
@@ -138,7 +151,6 @@ static void leave(RecordPrinter *printer, RecordStep step, RecordStep next) {
     print_pending_vtables(printer, indent - INLINEE_INDENT, node->site);
 }
 
-// NO_NODE lists as a record with no name and nothing in it.
 void text_records_print(ProfileWriter *writer, NodeId record) {
   RecordPrinter printer = {.writer = writer, .output = writer->output};
   if (!record) {
