@@ -1,7 +1,10 @@
-// The loader's walk over a module: which local calls it inlines, and where the samples of the others go.
-#include "imports/steps.h"
+// x
+#include "imports/loader.h"
+
+#include "imports/import_list.h"
+#include "inline/top_down.h"
+#include "profile/entry_count.h"
 #include "profile/order.h"
-#include "profile/summary.h"
 #include "profile/trie.h"
 #include "transform/merge.h"
 
@@ -9,82 +12,87 @@ typedef struct {
   Site site;
   uint64_t guid;
   NodeId id;
-} Callee;
+} SiteCallee;
 
 typedef struct {
   Loader *loader;
   FunctionNodes contexts; // Flat only.
   bool *calls_itself;     // By NameId. Plain AutoFDO only.
-  bool *unduplicated;     // By NodeId: no node of this subtree has ATTRIBUTE_DUPLICATED.
-  Visits inlined;         // The base, and the contexts inlined into it so far.
-  Visits refused;         // Nested only: those that go to their bases once the function is done.
-  VEC(Callee) callees;
+  LoaderVisits inlined;   // The base, and the contexts inlined into it so far.
+  LoaderVisits refused;   // Nested only: those that go to their bases once the function is done.
+  VEC(SiteCallee) callees;
   Samples calls;
-} Walk;
+} ModuleWalk;
 
-bool loader_open(Loader *loader, const Profile *original) {
-  Profile *profile = loader->profile = profile_clone(original);
-  if (!profile)
-    return false;
-  // The compiler starts from a file, which remembers nothing of earlier runs.
-  for (size_t id = ROOT; id < profile->nodes.count; id++)
-    profile->nodes.items[id].state &= ~(STATE_SYNTHETIC | STATE_INLINED | STATE_PROMOTED);
-  loader->unique_names = profile->unique_names || names_have_unique_suffix(&profile->names, NULL);
-
-  Summary summary = profile->stored_summary;
-  if (!summary.cutoff_count && !summary_compute(profile, &summary))
-    return false;
-  loader->hot = summary_threshold(&summary, HOT_CUTOFF);
-  loader->cold = summary_threshold(&summary, COLD_CUTOFF);
-  loader->use_marks = profile->preinlined;
-  return true;
+static bool add_edge(CallGraphEdges *edges, NameId caller, NameId callee, uint64_t weight) {
+  return vec_push(edges, (CallGraphEdge){.caller = caller, .callee = callee, .count = weight, .weight = weight});
 }
 
-// Interning also gives a name back to its MD5.
-bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t role) {
-  NameId id = names_intern(&loader->profile->names, name, length);
-  if (!id)
-    return false;
-  while (loader->roles.count <= id)
-    if (!vec_push(&loader->roles, 0))
+// A target that has no node anywhere calls nothing, so it cannot affect the order.
+static bool add_targets(const Node *caller, const Samples *samples, const bool *has_node, CallGraphEdges *edges) {
+  for (size_t i = 0; i < samples->count; i++) {
+    const Sample *target = &samples->items[i];
+    if (target->kind == SAMPLE_TARGET && has_node[target->name] &&
+        !add_edge(edges, caller->name, target->name, target->count))
       return false;
-  loader->roles.items[id] |= role;
+  }
   return true;
 }
 
-bool loader_add_route(Loader *loader, NameId caller, NameId callee, CalleeRoute route) {
-  return map_put(&loader->routes, map_key(caller, callee), route + 1);
+// In a flat profile only contexts make edges, and a call target can only add to their weight.
+static uint64_t context_weight(const Node *caller, const Node *callee, uint64_t entry, const Samples *samples) {
+  if (!node_has_record(caller) || !node_has_record(callee))
+    return 0;
+  const Sample *target = samples_find(samples, callee->site, SAMPLE_TARGET, callee->name);
+  return count_max(entry, target ? target->count : 0);
 }
 
-void loader_free(Loader *loader) {
-  if (loader->profile)
-    profile_free(loader->profile);
-  vec_free(&loader->events);
-  vec_free(&loader->contexts);
-  vec_free(&loader->roles);
-  vec_free(&loader->samples);
-  vec_free(&loader->context);
-  map_free(&loader->routes);
-  free(loader->listed);
-  free(loader->entries);
-  free(loader->has_entry);
-  *loader = (Loader){0};
+static bool add_calls(Loader *loader, NodeId id, const uint64_t *entries, const bool *has_node, CallGraphEdges *edges) {
+  Profile *profile = loader->profile;
+  const Node *caller = node_at(profile, id);
+  bool has_contexts = loader_has_contexts(loader);
+  if (has_contexts && !caller->first_child)
+    return true;
+  bool ok = node_load(profile, id, &loader->samples) &&
+            (has_contexts || add_targets(caller, &loader->samples, has_node, edges));
+  for (NodeId child = caller->first_child; ok && child; child = node_at(profile, child)->next_sibling) {
+    const Node *callee = node_at(profile, child);
+    uint64_t weight = has_contexts ? context_weight(caller, callee, entries[child], &loader->samples) : entries[child];
+    ok = add_edge(edges, caller->name, callee->name, weight);
+  }
+  return ok;
+}
+
+static bool order_functions(Loader *loader, NameIds *out) {
+  Profile *profile = loader->profile;
+  uint64_t *entries = entry_count_all(profile);
+  bool *has_node = new_array(bool, names_limit(&profile->names));
+  CallGraphEdges edges = {0};
+  bool ok = entries && has_node;
+  for (NodeId id = trie_next(profile, ROOT, ROOT); ok && id; id = trie_next(profile, id, ROOT))
+    has_node[node_at(profile, id)->name] = true;
+  for (NodeId id = trie_next(profile, ROOT, ROOT); ok && id; id = trie_next(profile, id, ROOT))
+    ok = add_calls(loader, id, entries, has_node, &edges);
+  ok = ok && top_down_order(profile, &edges, 0, false, out);
+  free(entries);
+  free(has_node);
+  vec_free(&edges);
+  return ok;
 }
 
 // Moves a context to its function's base, which makes all that it moves or lands on synthetic.
-static bool promote(Walk *walk, NodeId id) {
+static bool promote(ModuleWalk *walk, NodeId id) {
   Loader *loader = walk->loader;
   LoaderEvent event;
-  if (!loader_describe(loader, (Visit){.id = id}, &event))
+  if (!loader_describe(loader, (LoaderVisit){.id = id}, &event))
     return false;
   event.kind = EVENT_PROMOTED;
   event.count = node_at(loader->profile, id)->total;
-  return loader_log(loader, event) && loader_forget_entries(loader, id) &&
-         merge_subtree(loader->profile, id, ROOT, 0, MERGE_FOLD);
+  return loader_log(loader, event) && merge_subtree(loader->profile, id, ROOT, 0, MERGE_FOLD);
 }
 
 // Flat: on reaching a function, the loader gathers every context of it that was not inlined, in any module.
-static bool gather_contexts(Walk *walk, NameId function) {
+static bool gather_contexts(ModuleWalk *walk, NameId function) {
   const Profile *profile = walk->loader->profile;
   for (uint32_t i = walk->contexts.starts[function]; i < walk->contexts.starts[function + 1]; i++) {
     NodeId id = walk->contexts.nodes[i];
@@ -97,19 +105,8 @@ static bool gather_contexts(Walk *walk, NameId function) {
   return true;
 }
 
-// LLVM copies an inlinee's samples without its attributes, so a copy no longer counts as being in a base.
-static void forget_duplicates(Walk *walk, NodeId top) {
-  const Profile *profile = walk->loader->profile;
-  for (NodeId id = top; id;) {
-    bool done = walk->unduplicated[id];
-    walk->unduplicated[id] = true;
-    node_at(profile, id)->attributes &= ~(uint32_t)ATTRIBUTE_DUPLICATED;
-    id = done ? trie_skip(profile, id, top) : trie_next(profile, id, top);
-  }
-}
-
 // Nested: a refused inlinee is added to its base, and that costs the base every mark, related or not.
-static bool return_refused(Walk *walk) {
+static bool return_refused(ModuleWalk *walk) {
   const Profile *profile = walk->loader->profile;
   for (size_t i = 0; i < walk->refused.count; i++) {
     NodeId id = walk->refused.items[i].id;
@@ -117,7 +114,9 @@ static bool return_refused(Walk *walk) {
     NameId name = node->name;
     if (!node->total || node->attributes & ATTRIBUTE_DUPLICATED)
       continue;
-    forget_duplicates(walk, id);
+    // LLVM copies an inlinee's samples without its attributes, so the copy does not count as duplicated into a base.
+    for (NodeId below = id; below; below = trie_next(profile, below, id))
+      node_at(profile, below)->attributes &= ~(uint32_t)ATTRIBUTE_DUPLICATED;
     if (!promote(walk, id))
       return false;
     node_at(profile, trie_find_child(profile, ROOT, 0, name))->state |= STATE_PROMOTED;
@@ -135,7 +134,7 @@ static void set_inline_test(const Loader *loader, HotnessQuestion *question) {
 }
 
 // Decides a direct call to a function of the module. Its cost is unknown, so hot stands for "small enough".
-static bool decide(Walk *walk, const HotnessQuestion *question, LoaderEvent *event) {
+static bool decide(ModuleWalk *walk, const HotnessQuestion *question, LoaderEvent *event) {
   Loader *loader = walk->loader;
   bool by_mark = loader->use_marks && event->marked && !event->synthetic;
   bool told_to = loader_has_role(loader, event->name, ROLE_INLINE);
@@ -161,7 +160,7 @@ static bool decide(Walk *walk, const HotnessQuestion *question, LoaderEvent *eve
 }
 
 // `obstacle` is CAUSE_NONE for a call that the loader may inline.
-static bool visit_local_call(Walk *walk, Visit visit, Cause obstacle) {
+static bool visit_local_call(ModuleWalk *walk, LoaderVisit visit, LoaderCause obstacle) {
   Loader *loader = walk->loader;
   LoaderEvent event;
   HotnessQuestion question;
@@ -204,7 +203,7 @@ static CalleeRoute route_of(const Loader *loader, NameId caller, NameId callee) 
 
 // Only the IR says whether a call is indirect. It must be if the module does not know the callee, unless it is gone,
 // and it is taken to be if the site has several callees.
-static bool visit_site(Walk *walk, Visit caller, const Callee *callees, size_t count, bool several) {
+static bool visit_site(ModuleWalk *walk, LoaderVisit caller, const SiteCallee *callees, size_t count, bool several) {
   Loader *loader = walk->loader;
   bool any_samples = false;
   for (size_t i = 0; i < count; i++)
@@ -215,36 +214,36 @@ static bool visit_site(Walk *walk, Visit caller, const Callee *callees, size_t c
     CalleeRoute route = route_of(loader, node_at(loader->profile, caller.id)->name, node->name);
     if (!node_has_record(node) || route == ROUTE_TWIN)
       continue;
-    Visit visit = loader_visit(loader, callees[i].id, caller.moved);
+    LoaderVisit visit = loader_visit(loader, callees[i].id, caller.moved);
     bool local = loader_has_role(loader, node->name, ROLE_DEFINED);
-    NameId stranger = loader_has_role(loader, node->name, ROLE_DEFINED | ROLE_DECLARED) ? NO_NAME : node->name;
-    bool indirect = several || stranger;
-    Cause obstacle = route == ROUTE_ALIAS ? CAUSE_ALIAS : indirect ? CAUSE_INDIRECT : CAUSE_NONE;
+    NameId unknown_callee = loader_has_role(loader, node->name, ROLE_DEFINED | ROLE_DECLARED) ? NO_NAME : node->name;
+    bool indirect = several || unknown_callee;
+    LoaderCause obstacle = route == ROUTE_ALIAS ? CAUSE_ALIAS : indirect ? CAUSE_INDIRECT : CAUSE_NONE;
     if (local && !visit_local_call(walk, visit, obstacle))
       return false;
     bool walked = indirect ? any_samples || !loader_has_contexts(loader) : !local || obstacle;
-    if (walked && !loader_walk_imports(loader, visit, stranger))
+    if (walked && !import_list_add(loader, visit, unknown_callee))
       return false;
   }
   return true;
 }
 
 static int compare_callees(const void *left, const void *right) {
-  const Callee *a = left, *b = right;
+  const SiteCallee *a = left, *b = right;
   return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->guid, b->guid);
 }
 
-static bool visit_calls(Walk *walk, Visit caller) {
+static bool visit_calls(ModuleWalk *walk, LoaderVisit caller) {
   Profile *profile = walk->loader->profile;
   walk->callees.count = 0;
   for (NodeId id = node_at(profile, caller.id)->first_child; id; id = node_at(profile, id)->next_sibling)
-    if (!vec_push(&walk->callees, (Callee){node_at(profile, id)->site, node_name(profile, id)->guid, id}))
+    if (!vec_push(&walk->callees, (SiteCallee){node_at(profile, id)->site, node_name(profile, id)->guid, id}))
       return false;
   vec_sort(&walk->callees, compare_callees);
   if (!node_load(profile, caller.id, &walk->calls))
     return false;
 
-  const Callee *callees = walk->callees.items;
+  const SiteCallee *callees = walk->callees.items;
   size_t next_call = 0;
   for (size_t first = 0, end = 0; first < walk->callees.count; first = end) {
     Site site = callees[first].site;
@@ -257,7 +256,7 @@ static bool visit_calls(Walk *walk, Visit caller) {
   return true;
 }
 
-static bool compile_function(Walk *walk, NameId function) {
+static bool compile_function(ModuleWalk *walk, NameId function) {
   Loader *loader = walk->loader;
   loader->function = function;
   if (walk->contexts.starts && !gather_contexts(walk, function))
@@ -275,7 +274,7 @@ static bool compile_function(Walk *walk, NameId function) {
 }
 
 // Plain AutoFDO never inlines a function that calls itself, into any caller.
-static void find_self_calls(Walk *walk) {
+static void find_self_calls(ModuleWalk *walk) {
   const Profile *profile = walk->loader->profile;
   for (NodeId id = trie_next(profile, ROOT, ROOT); id; id = trie_next(profile, id, ROOT)) {
     const Node *node = node_at(profile, id);
@@ -287,15 +286,12 @@ static void find_self_calls(Walk *walk) {
   }
 }
 
-static bool prepare(Walk *walk) {
+static bool prepare(ModuleWalk *walk) {
   Loader *loader = walk->loader;
   const Profile *profile = loader->profile;
   loader->listed = new_array(size_t, names_limit(&profile->names));
   walk->calls_itself = new_array(bool, names_limit(&profile->names));
-  walk->unduplicated = new_array(bool, profile->nodes.count);
-  loader->entries = new_array(uint64_t, profile->nodes.count);
-  loader->has_entry = new_array(bool, profile->nodes.count);
-  if (!loader->listed || !loader->entries || !loader->has_entry || !walk->calls_itself || !walk->unduplicated)
+  if (!loader->listed || !walk->calls_itself)
     return false;
   if (!loader_is_prioritized(loader))
     find_self_calls(walk);
@@ -308,15 +304,14 @@ static bool prepare(Walk *walk) {
 }
 
 bool loader_run(Loader *loader) {
-  Walk walk = {.loader = loader};
+  ModuleWalk walk = {.loader = loader};
   NameIds order = {0};
-  bool ok = prepare(&walk) && loader_order_functions(loader, &order);
+  bool ok = prepare(&walk) && order_functions(loader, &order);
   for (size_t i = 0; ok && i < order.count; i++)
     ok = !loader_has_role(loader, order.items[i], ROLE_DEFINED) || compile_function(&walk, order.items[i]);
   vec_free(&order);
   function_nodes_free(&walk.contexts);
   free(walk.calls_itself);
-  free(walk.unduplicated);
   vec_free(&walk.inlined);
   vec_free(&walk.refused);
   vec_free(&walk.callees);

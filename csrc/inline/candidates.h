@@ -34,7 +34,7 @@ typedef VEC(InlineCandidate) InlineCandidates;
 
 typedef struct {
   uint64_t entry;
-  uint32_t era; // It holds while this is the survey's.
+  uint32_t generation; // It holds while this is the survey's.
 } GapEntry;
 
 typedef struct {
@@ -42,33 +42,33 @@ typedef struct {
   BinarySizes *sizes;       // NULL without a binary.
   InputFunction *functions; // By NameId.
   CallGraphEdges sites;
-  Index site_index;
+  Index edge_index;
   uint64_t *hottest_inside; // By NodeId, in the nested layout: the hottest line of the input's subtree.
   bool all_were_inlined;    // AutoFDO: an inlinee is there because the binary had inlined it.
   uint64_t samples, heads, contexts;
   Samples lines, site_counts, copies;
   NodeIds children;
-  VEC(InlineCandidate *) rivals;
+  VEC(InlineCandidate *) shared_site_calls;
   GapEntry *gap_entries; // By NodeId, once a long run of gaps has been met.
-  uint32_t era;          // Whoever moves nodes raises it.
+  uint32_t generation;   // Whoever moves nodes raises it.
 } CandidateTable;
 
 // Takes over `sizes`. In the nested layout, each inlinee's head must hold its entry. Free it even after a failure.
-bool survey_take(CandidateTable *candidates, Profile *profile, BinarySizes *sizes);
-void survey_free(CandidateTable *candidates);
+bool candidates_open(CandidateTable *table, Profile *profile, BinarySizes *sizes);
+void candidates_free(CandidateTable *table);
 
-bool survey_size(CandidateTable *candidates, NodeId id, ContextSize *out);
+bool candidates_measure(CandidateTable *table, NodeId id, ContextSize *out);
 // NULL if the input had no such call.
-CallGraphEdge *candidates_find_edge(const CandidateTable *candidates, NameId caller, Site site, NameId callee);
+CallGraphEdge *candidates_find_edge(const CandidateTable *table, NameId caller, Site site, NameId callee);
 
 // A node that calls are made from, with what its own call said.
 typedef struct {
   NodeId node;
   NameId root;
   uint32_t depth; // 0 for a base.
-} Caller;
+} CandidateParent;
 
 // Appends a call for each child, gaps too, by rising key.
-bool survey_calls(CandidateTable *candidates, Caller caller, InlineCandidates *out);
+bool candidates_list(CandidateTable *table, CandidateParent caller, InlineCandidates *out);
 
 #endif

@@ -6,8 +6,8 @@
 #include "transform/layout.h"
 
 // Further turns wait for the end of the order, or a function with thousands of late callers would take one for each.
-enum { MOST_PROMPT_TURNS = 8 };
-enum { NODES_WORTH_A_THREAD = 5000 };
+enum { MAX_PROMPT_TURNS = 8 };
+enum { MIN_NODES_FOR_THREADS = 5000 };
 
 // Gives each inlinee its entry as its head, so that entries add up when inlinees are summed, and clears old marks.
 static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
@@ -41,17 +41,17 @@ static bool measure_counts(void *argument) {
 }
 
 // Once every body is settled, these three passes only read the trie, so they run side by side.
-static bool study_input(Engine *engine, BinarySizes *sizes) {
+static bool scan_input(Engine *engine, BinarySizes *sizes) {
   Profile *profile = engine->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
     if (!body_normalise(&node_at(profile, id)->body, &profile->bodies))
       return false;
   Task listing, measuring;
-  task_start(&listing, list_contexts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
-  task_start(&measuring, measure_counts, engine, profile->nodes.count >= NODES_WORTH_A_THREAD);
-  bool surveyed = survey_take(&engine->candidates, profile, sizes);
+  task_start(&listing, list_contexts, engine, profile->nodes.count >= MIN_NODES_FOR_THREADS);
+  task_start(&measuring, measure_counts, engine, profile->nodes.count >= MIN_NODES_FOR_THREADS);
+  bool opened = candidates_open(&engine->candidates, profile, sizes);
   bool listed = task_finish(&listing), measured = task_finish(&measuring);
-  return surveyed && listed && measured;
+  return opened && listed && measured;
 }
 
 bool engine_open(Engine *engine, Profile *profile, BinarySizes *sizes) {
@@ -59,7 +59,7 @@ bool engine_open(Engine *engine, Profile *profile, BinarySizes *sizes) {
       .profile = profile,
       .candidates.sizes = sizes,
       .nodes = new_array(NodeProgress, profile->nodes.count),
-      .places = new_array(InputPlace, profile->nodes.count),
+      .positions = new_array(InputPosition, profile->nodes.count),
       .input_nodes = profile->nodes.count,
       .functions = new_array(FunctionProgress, names_limit(&profile->names)),
       .dropped_samples_before = profile->account.dropped_samples,
@@ -67,15 +67,15 @@ bool engine_open(Engine *engine, Profile *profile, BinarySizes *sizes) {
       .summary_was_pinned = profile->summary_kind == SUMMARY_PINNED,
   };
   bool is_autofdo = false;
-  if (!engine->nodes || !engine->places || !engine->functions ||
-      (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) || !study_input(engine, sizes))
+  if (!engine->nodes || !engine->positions || !engine->functions ||
+      (profile->layout == LAYOUT_NESTED && !prepare_inlinees(profile, &is_autofdo)) || !scan_input(engine, sizes))
     return false;
   stored_summary_compare(profile, &engine->distribution.summary);
   engine->candidates.all_were_inlined = is_autofdo;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     Node *node = node_at(profile, id);
     node->state &= (uint8_t)~STATE_INLINED;
-    engine->places[id] = (InputPlace){node->site, node_is_alive(node) ? node->parent : NO_NODE};
+    engine->positions[id] = (InputPosition){node->site, node_is_alive(node) ? node->parent : NO_NODE};
     engine->nodes[id].was_gap = node_is_alive(node) && !node_has_record(node);
     engine->nodes[id].fate = !node_is_alive(node) ? FATE_DROPPED : node->parent == ROOT ? FATE_BASE : FATE_NONE;
   }
@@ -85,11 +85,13 @@ bool engine_open(Engine *engine, Profile *profile, BinarySizes *sizes) {
   return true;
 }
 
-static Caller caller_at_base(const Engine *engine, NodeId base) {
-  return (Caller){base, node_at(engine->profile, base)->name, 0};
+static CandidateParent caller_at_base(const Engine *engine, NodeId base) {
+  return (CandidateParent){base, node_at(engine->profile, base)->name, 0};
 }
 
-static Caller caller_after(const InlineCandidate *call) { return (Caller){call->node, call->root, call->depth}; }
+static CandidateParent caller_after(const InlineCandidate *call) {
+  return (CandidateParent){call->node, call->root, call->depth};
+}
 
 bool engine_walk_calls(Engine *engine, CandidateWalk *walk, const InlineCandidate **out) {
   InlineCandidates *calls = &walk->calls;
@@ -102,11 +104,11 @@ bool engine_walk_calls(Engine *engine, CandidateWalk *walk, const InlineCandidat
     walk->next = 0;
   }
   while (walk->next == calls->count && walk->next_base < walk->bases.count)
-    if (!survey_calls(&engine->candidates, caller_at_base(engine, walk->bases.items[walk->next_base++]), calls))
+    if (!candidates_list(&engine->candidates, caller_at_base(engine, walk->bases.items[walk->next_base++]), calls))
       return false;
   if (walk->next == calls->count)
     return true;
-  if (!survey_calls(&engine->candidates, caller_after(&calls->items[walk->next]), calls))
+  if (!candidates_list(&engine->candidates, caller_after(&calls->items[walk->next]), calls))
     return false;
   *out = &calls->items[walk->next++];
   return true;
@@ -117,13 +119,14 @@ void candidate_walk_free(CandidateWalk *walk) {
   vec_free(&walk->calls);
 }
 
-bool engine_start(Engine *engine, EngineOptions rules) {
-  engine->rules = rules;
-  engine->unasked_sizes = rules.size_unasked ? new_array(ContextSize, engine->input_nodes) : NULL;
-  if (rules.size_unasked && !engine->unasked_sizes)
+bool engine_start(Engine *engine, EngineOptions options) {
+  engine->options = options;
+  engine->unasked_sizes = options.size_unasked ? new_array(ContextSize, engine->input_nodes) : NULL;
+  if (options.size_unasked && !engine->unasked_sizes)
     return false;
-  bool by_count = rules.bridge_gaps || rules.defer_cycles;
-  bool ok = top_down_order(engine->profile, &engine->candidates.sites, rules.min_edge_weight, by_count, &engine->turns);
+  bool by_count = options.bridge_gaps || options.defer_cycles;
+  bool ok =
+      top_down_order(engine->profile, &engine->candidates.sites, options.min_edge_weight, by_count, &engine->turns);
   for (size_t i = 0; i < engine->turns.count; i++)
     engine->functions[engine->turns.items[i]].waiting = true;
   return ok;
@@ -138,7 +141,7 @@ static Fate why_never_asked(const Engine *engine, const Node *node) {
   if (parent_decided)
     return FATE_BUDGET;
   // A deferred context is released under an undecided parent only if that was a gap, which has gained samples since.
-  return engine->rules.defer_cycles ? FATE_PARENT_EMPTY : FATE_CALLEE_FIRST;
+  return engine->options.defer_cycles ? FATE_PARENT_EMPTY : FATE_CALLEE_FIRST;
 }
 
 static bool fold(Engine *engine, NodeId id) {
@@ -147,7 +150,7 @@ static bool fold(Engine *engine, NodeId id) {
   if (!engine->nodes[id].fate) {
     engine->nodes[id].fate = why_never_asked(engine, node);
     engine->outcome.call_count = count_sum(engine->outcome.call_count, entry_count_own(profile, node));
-    if (engine->unasked_sizes && !survey_size(&engine->candidates, id, &engine->unasked_sizes[id]))
+    if (engine->unasked_sizes && !candidates_measure(&engine->candidates, id, &engine->unasked_sizes[id]))
       return false;
   }
   if (profile->layout == LAYOUT_NESTED && !layout_base_holding(profile, id))
@@ -164,7 +167,7 @@ static bool fold_contexts_of(Engine *engine, NameId name) {
       id = node_at(engine->profile, id)->parent;
     const Node *node = node_at(engine->profile, id);
     bool stays = !node_has_record(node) || node->parent == ROOT || (node->state & STATE_INLINED) ||
-                 (engine->rules.defer_cycles && !engine->nodes[id].refused);
+                 (engine->options.defer_cycles && !engine->nodes[id].refused);
     if (!stays && !fold(engine, id))
       return false;
   }
@@ -190,7 +193,7 @@ static bool release_refused(Engine *engine) {
   names_sort(&profile->names, &callees); // The walk's order follows the input's.
   for (size_t i = 0; ok && i < callees.count; i++) {
     NameIds *turns =
-        engine->functions[callees.items[i]].turns < MOST_PROMPT_TURNS ? &engine->prompt_turns : &engine->turns;
+        engine->functions[callees.items[i]].turns < MAX_PROMPT_TURNS ? &engine->prompt_turns : &engine->turns;
     ok = vec_push(turns, callees.items[i]);
   }
   vec_free(&callees);
@@ -213,9 +216,9 @@ static void bridge(Engine *engine, NodeId gap) {
 bool engine_next_function(Engine *engine, FunctionTurn *out) {
   *out = (FunctionTurn){0};
   engine->unoffered.count = 0;
-  engine->candidates.era++;
+  engine->candidates.generation++;
   for (;;) {
-    if (engine->rules.defer_cycles && !release_refused(engine))
+    if (engine->options.defer_cycles && !release_refused(engine))
       return false;
     engine->base = NO_NODE;
     NameId name = take_turn(engine);
@@ -230,11 +233,11 @@ bool engine_next_function(Engine *engine, FunctionTurn *out) {
     if (!engine->base)
       continue;
     const Node *base = node_at(engine->profile, engine->base);
-    if (!node_has_record(base) && engine->rules.bridge_gaps)
+    if (!node_has_record(base) && engine->options.bridge_gaps)
       bridge(engine, engine->base);
     if (node_has_record(base)) {
       *out = (FunctionTurn){.base = engine->base, .added_size = function->added_size};
-      return survey_size(&engine->candidates, engine->base, &out->size) &&
+      return candidates_measure(&engine->candidates, engine->base, &out->size) &&
              vec_push(&engine->unoffered, caller_at_base(engine, engine->base));
     }
   }
@@ -243,7 +246,7 @@ bool engine_next_function(Engine *engine, FunctionTurn *out) {
 bool engine_offer(Engine *engine, InlineCandidates *out) {
   while (engine->unoffered.count) {
     size_t kept = out->count, next = out->count;
-    if (!survey_calls(&engine->candidates, vec_pop(&engine->unoffered), out))
+    if (!candidates_list(&engine->candidates, vec_pop(&engine->unoffered), out))
       return false;
     for (; next < out->count; next++) {
       const InlineCandidate *call = &out->items[next];
@@ -252,7 +255,7 @@ bool engine_offer(Engine *engine, InlineCandidates *out) {
       if (node->state & STATE_INLINED) {
         if (!vec_push(&engine->unoffered, caller_after(call)))
           return false;
-      } else if (!call->gap || (engine->rules.bridge_gaps && node->first_child)) {
+      } else if (!call->gap || (engine->options.bridge_gaps && node->first_child)) {
         out->items[kept++] = *call;
       }
     }
@@ -269,7 +272,7 @@ bool engine_decide(Engine *engine, const InlineCandidate *call, Fate fate) {
     outcome->call_count = count_sum(outcome->call_count, call->count);
   }
   if (fate == FATE_FORBIDDEN && progress->fate != FATE_FORBIDDEN &&
-      !vec_push(&engine->forbidden, (Forbidden){call->node, call->count}))
+      !vec_push(&engine->forbidden, (ForbiddenCall){call->node, call->count}))
     return false;
   progress->fate = (uint8_t)fate;
   if (!fate_is_marked(fate))
@@ -299,10 +302,10 @@ Fate engine_decision(const Engine *engine, NodeId id, NodeId *decided) {
 }
 
 void engine_free(Engine *engine) {
-  survey_free(&engine->candidates);
+  candidates_free(&engine->candidates);
   distribution_free(&engine->distribution);
   free(engine->nodes);
-  free(engine->places);
+  free(engine->positions);
   free(engine->unasked_sizes);
   vec_free(&engine->forbidden);
   free(engine->functions);

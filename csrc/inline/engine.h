@@ -40,12 +40,12 @@ typedef struct {
 typedef struct __attribute__((packed, aligned(4))) {
   Site site;
   NodeId parent; // NO_NODE if it was dead.
-} InputPlace;
+} InputPosition;
 
 typedef struct {
   NodeId node;
   uint64_t count;
-} Forbidden;
+} ForbiddenCall;
 
 typedef struct {
   double added_size;
@@ -81,20 +81,20 @@ typedef struct {
   Profile *profile;
   CandidateTable candidates;
   CountDistribution distribution;
-  EngineOptions rules;
+  EngineOptions options;
   RunOutcome outcome;
   NodeProgress *nodes;        // By NodeId, for the `input_nodes` that were there at the start.
-  InputPlace *places;         // Likewise.
+  InputPosition *positions;   // Likewise.
   ContextSize *unasked_sizes; // Likewise, if the rules ask for them.
   size_t input_nodes;
-  VEC(Forbidden) forbidden;
+  VEC(ForbiddenCall) forbidden;
   FunctionProgress *functions; // By NameId.
   FunctionNodes contexts;      // In the breadth-first order of the input.
   NameIds turns;
   size_t next_turn;
-  NameIds prompt_turns;  // Functions to decide again before the order goes on.
-  NodeId base;           // Of the function being grown.
-  VEC(Caller) unoffered; // Inlined nodes whose calls are yet to be offered.
+  NameIds prompt_turns;           // Functions to decide again before the order goes on.
+  NodeId base;                    // Of the function being grown.
+  VEC(CandidateParent) unoffered; // Inlined nodes whose calls are yet to be offered.
   uint64_t dropped_samples_before, dropped_heads_before;
   bool summary_was_pinned;
 } Engine;
@@ -112,7 +112,7 @@ bool engine_open(Engine *engine, Profile *profile, BinarySizes *sizes);
 // Visits every context but the bases, before the start. Sets `out` to NULL at the end.
 bool engine_walk_calls(Engine *engine, CandidateWalk *walk, const InlineCandidate **out);
 void candidate_walk_free(CandidateWalk *walk);
-bool engine_start(Engine *engine, EngineOptions rules);
+bool engine_start(Engine *engine, EngineOptions options);
 
 // Folds the contexts of the functions whose turns come, until one has a base to grow.
 bool engine_next_function(Engine *engine, FunctionTurn *out);

@@ -1,5 +1,5 @@
 // What follows the last decision: tidying the trie, accounting for every sample, and the output's layout.
-#include "inline/engine.h"
+#include "inline/finish.h"
 
 #include "profile/summary.h"
 #include "profile/trie.h"
@@ -11,7 +11,7 @@
 static bool remove_idle_bridges(Engine *engine) {
   Profile *profile = engine->profile;
   NodeIds ids = {0};
-  bool ok = !engine->rules.bridge_gaps || order_breadth_first(profile, &ids);
+  bool ok = !engine->options.bridge_gaps || order_breadth_first(profile, &ids);
   while (ok && ids.count) {
     NodeId id = vec_pop(&ids);
     const Node *node = node_at(profile, id);
@@ -35,7 +35,7 @@ static bool remove_idle_bridges(Engine *engine) {
 static void count_forbidden(Engine *engine) {
   size_t kept = 0;
   for (size_t i = 0; i < engine->forbidden.count; i++) {
-    Forbidden call = engine->forbidden.items[i];
+    ForbiddenCall call = engine->forbidden.items[i];
     if (engine->nodes[call.node].fate != FATE_FORBIDDEN)
       continue;
     engine->forbidden.items[kept++] = call;
@@ -44,7 +44,7 @@ static void count_forbidden(Engine *engine) {
   engine->outcome.forbidden = engine->forbidden.count = kept;
 }
 
-static bool settle_accounts(Engine *engine, const bool *ambiguous, Layout layout) {
+static bool count_outcome(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
   RunOutcome *outcome = &engine->outcome;
   // They are counted here, before nesting moves call counts.
@@ -130,7 +130,7 @@ static void choose_summary(Engine *engine) {
   Profile *profile = engine->profile;
   if (engine->summary_was_pinned)
     return;
-  if (!engine->rules.keep_summary) {
+  if (!engine->options.keep_summary) {
     stored_summary_outdate(profile);
     return;
   }
@@ -149,10 +149,10 @@ bool engine_finish(Engine *engine, Layout layout) {
   trie_prune(profile);
   count_forbidden(engine);
   bool *ambiguous = prune_find_ambiguous(profile);
-  bool ok = ambiguous && remove_idle_bridges(engine) && settle_accounts(engine, ambiguous, layout) &&
+  bool ok = ambiguous && remove_idle_bridges(engine) && count_outcome(engine, ambiguous, layout) &&
             copy_duplicates(engine, ambiguous, layout) &&
             (layout == LAYOUT_NESTED ? layout_nest_decided(profile) : layout_unnest(profile)) &&
-            (!engine->rules.forget_zeros || rewrite_remove_zero_lines(profile));
+            (!engine->options.forget_zeros || rewrite_remove_zero_lines(profile));
   if (ok) {
     prune_ambiguous(profile, ambiguous);
     profile->preinlined = true;

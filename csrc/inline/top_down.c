@@ -12,7 +12,7 @@ typedef struct {
   uint64_t weight;
   uint32_t listed; // Its place among the inner edges of its component, which breaks ties in weight.
   bool kept;       // It is in the component's spanning forest.
-} Edge;
+} GraphEdge;
 
 typedef struct {
   uint32_t first_edge, next_edge;
@@ -24,34 +24,34 @@ typedef struct {
 } VertexState;
 
 typedef struct {
-  VEC(Edge) edges; // By source, then by target.
-  VertexState *at; // One extra ends the last vertex's edges.
+  VEC(GraphEdge) edges; // By source, then by target.
+  VertexState *at;      // One extra ends the last vertex's edges.
   Vertices open, path, members, queue;
-  VEC(Edge *) inner;
+  VEC(GraphEdge *) inner;
   uint32_t visits, components;
   Vertices bottom_up;
-} Graph;
+} CallGraph;
 
 static int compare_ends(const void *left, const void *right) {
-  const Edge *a = left, *b = right;
+  const GraphEdge *a = left, *b = right;
   return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
 }
 
 static int compare_weights(const void *left, const void *right) {
-  const Edge *a = *(Edge *const *)left, *b = *(Edge *const *)right;
+  const GraphEdge *a = *(GraphEdge *const *)left, *b = *(GraphEdge *const *)right;
   return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->listed, b->listed);
 }
 
 // Sums parallel edges, drops cold ones, and tells each vertex where its edges start.
-static void index_edges(Graph *graph, size_t vertices, uint64_t lightest) {
+static void index_edges(CallGraph *graph, size_t vertices, uint64_t min_weight) {
   vec_sort(&graph->edges, compare_ends);
-  Edge *edges = graph->edges.items;
+  GraphEdge *edges = graph->edges.items;
   size_t kept = 0;
   for (size_t i = 0; i < graph->edges.count;) {
-    Edge sum = edges[i];
+    GraphEdge sum = edges[i];
     while (++i < graph->edges.count && compare_ends(&sum, &edges[i]) == 0)
       sum.weight = count_sum(sum.weight, edges[i].weight);
-    if (sum.weight >= lightest) {
+    if (sum.weight >= min_weight) {
       edges[kept++] = sum;
       graph->at[sum.from + 1].first_edge++;
     }
@@ -61,19 +61,19 @@ static void index_edges(Graph *graph, size_t vertices, uint64_t lightest) {
     graph->at[vertex + 1].first_edge += graph->at[vertex].first_edge;
 }
 
-static Vertex find_group(Graph *graph, Vertex vertex) {
+static Vertex find_group(CallGraph *graph, Vertex vertex) {
   while (graph->at[vertex].group != vertex)
     vertex = graph->at[vertex].group = graph->at[graph->at[vertex].group].group;
   return vertex;
 }
 
-static bool keep_spanning_forest(Graph *graph) {
+static bool keep_spanning_forest(CallGraph *graph) {
   graph->inner.count = 0;
   for (size_t i = 0; i < graph->members.count; i++) {
     Vertex member = graph->members.items[i];
     graph->at[member].group = member;
     for (uint32_t e = graph->at[member].first_edge; e < graph->at[member + 1].first_edge; e++) {
-      Edge *edge = &graph->edges.items[e];
+      GraphEdge *edge = &graph->edges.items[e];
       edge->listed = (uint32_t)graph->inner.count;
       if (graph->at[edge->to].component == graph->components && !vec_push(&graph->inner, edge))
         return false;
@@ -81,7 +81,7 @@ static bool keep_spanning_forest(Graph *graph) {
   }
   vec_sort(&graph->inner, compare_weights);
   for (size_t i = 0; i < graph->inner.count; i++) {
-    Edge *edge = graph->inner.items[i];
+    GraphEdge *edge = graph->inner.items[i];
     Vertex from = find_group(graph, edge->from), to = find_group(graph, edge->to);
     edge->kept = from != to;
     graph->at[from].group = to;
@@ -91,7 +91,7 @@ static bool keep_spanning_forest(Graph *graph) {
 }
 
 // Fills the queue with the members of a cycle, each after the sources of its kept edges.
-static bool order_cycle(Graph *graph) {
+static bool order_cycle(CallGraph *graph) {
   if (!keep_spanning_forest(graph) || !vec_reserve(&graph->queue, graph->members.count))
     return false;
   Vertices *queue = &graph->queue;
@@ -105,7 +105,7 @@ static bool order_cycle(Graph *graph) {
   for (size_t next = 0; next < queue->count; next++) {
     Vertex source = queue->items[next];
     for (uint32_t e = graph->at[source].first_edge; e < graph->at[source + 1].first_edge; e++) {
-      const Edge *edge = &graph->edges.items[e];
+      const GraphEdge *edge = &graph->edges.items[e];
       if (edge->kept && --graph->at[edge->to].incoming == 0)
         queue->items[queue->count++] = edge->to;
     }
@@ -113,7 +113,7 @@ static bool order_cycle(Graph *graph) {
   return true;
 }
 
-static bool complete_component(Graph *graph, Vertex top) {
+static bool complete_component(CallGraph *graph, Vertex top) {
   graph->components++;
   graph->members.count = 0;
   for (bool more = true; more;) {
@@ -131,7 +131,7 @@ static bool complete_component(Graph *graph, Vertex top) {
   return ok;
 }
 
-static bool enter(Graph *graph, Vertex vertex) {
+static bool enter(CallGraph *graph, Vertex vertex) {
   VertexState *state = &graph->at[vertex];
   state->visit = state->lowest = ++graph->visits;
   state->next_edge = state->first_edge;
@@ -139,7 +139,7 @@ static bool enter(Graph *graph, Vertex vertex) {
 }
 
 // Tarjan's search, with `path` in place of recursion.
-static bool search_from(Graph *graph, Vertex start) {
+static bool search_from(CallGraph *graph, Vertex start) {
   bool ok = enter(graph, start);
   while (ok && graph->path.count) {
     Vertex vertex = vec_last(&graph->path);
@@ -161,20 +161,20 @@ static bool search_from(Graph *graph, Vertex start) {
   return ok;
 }
 
-bool top_down_order(const Profile *profile, const CallGraphEdges *sites, uint64_t lightest, bool by_count,
+bool top_down_order(const Profile *profile, const CallGraphEdges *sites, uint64_t min_weight, bool by_count,
                     NameIds *out) {
   NameIds functions = {0};
   uint32_t *ranks = order_list_functions(profile, &functions) ? order_rank_names(profile, &functions) : NULL;
-  Graph graph = {.at = new_array(VertexState, functions.count + 1)};
+  CallGraph graph = {.at = new_array(VertexState, functions.count + 1)};
   bool ok = ranks && graph.at;
   for (size_t i = 0; ok && i < sites->count; i++) {
     const CallGraphEdge *site = &sites->items[i];
-    ok = vec_push(&graph.edges, (Edge){.from = ranks[site->caller],
-                                       .to = ranks[site->callee],
-                                       .weight = by_count ? site->count : site->weight});
+    ok = vec_push(&graph.edges, (GraphEdge){.from = ranks[site->caller],
+                                            .to = ranks[site->callee],
+                                            .weight = by_count ? site->count : site->weight});
   }
   if (ok)
-    index_edges(&graph, functions.count, lightest);
+    index_edges(&graph, functions.count, min_weight);
   for (Vertex vertex = 0; ok && vertex < functions.count; vertex++)
     ok = graph.at[vertex].visit || search_from(&graph, vertex);
   while (ok && graph.bottom_up.count)

@@ -15,7 +15,7 @@ typedef VEC(CallGraphEdge) CallGraphEdges;
 
 // Appends each function of the trie once. Edges that weigh less than `lightest` are ignored.
 // An edge weighs as in LLVM, or with `by_count` its sites' counts.
-bool top_down_order(const Profile *profile, const CallGraphEdges *sites, uint64_t lightest, bool by_count,
+bool top_down_order(const Profile *profile, const CallGraphEdges *sites, uint64_t min_weight, bool by_count,
                     NameIds *out);
 
 #endif

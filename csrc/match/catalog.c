@@ -4,19 +4,19 @@
 #include "binary/fragments.h"
 #include "profile/names.h"
 
-FunctionId catalog_find(const Catalog *catalog, uint64_t guid) {
+CatalogId catalog_find(const Catalog *catalog, uint64_t guid) {
   for (IndexProbe probe = index_probe(&catalog->by_guid, hash_pair(guid, 0)); index_next(&probe);)
-    if (function_at(catalog, probe.id)->guid == guid)
+    if (catalog_function(catalog, probe.id)->guid == guid)
       return probe.id;
   return NO_FUNCTION;
 }
 
-bool function_is_local(const Function *function) {
+bool catalog_function_is_local(const CatalogFunction *function) {
   return function->is_local ||
          (function->text && find_unique_suffix((Span){function->text, function->text + function->length}));
 }
 
-bool function_has_sound_name(const Function *function) {
+bool catalog_function_has_valid_name(const CatalogFunction *function) {
   if (!function->text || !function->length || guid_of(function->text, function->length) != function->guid)
     return false;
   for (uint32_t i = 0; i < function->length; i++)
@@ -26,55 +26,53 @@ bool function_has_sound_name(const Function *function) {
 }
 
 // NO_FUNCTION when memory runs out. `text` may be NULL.
-static FunctionId add_function(Catalog *catalog, uint64_t guid, const char *text, size_t length) {
-  FunctionId id = catalog_find(catalog, guid);
+static CatalogId add_function(Catalog *catalog, uint64_t guid, const char *text, size_t length) {
+  CatalogId id = catalog_find(catalog, guid);
   if (!id) {
-    id = (FunctionId)catalog->functions.count;
-    if (!vec_push(&catalog->functions, (Function){.guid = guid}) ||
+    id = (CatalogId)catalog->functions.count;
+    if (!vec_push(&catalog->functions, (CatalogFunction){.guid = guid}) ||
         !index_add(&catalog->by_guid, hash_pair(guid, 0), id))
       return NO_FUNCTION;
   }
   if (text && length <= MAX_NAME_BYTES) {
-    function_at(catalog, id)->text = text;
-    function_at(catalog, id)->length = (uint32_t)length;
+    catalog_function(catalog, id)->text = text;
+    catalog_function(catalog, id)->length = (uint32_t)length;
   }
   return id;
 }
 
 static bool add_descriptor(Catalog *catalog, const ProbeDescriptor *descriptor) {
-  FunctionId id = add_function(catalog, descriptor->guid, descriptor->name, descriptor->length);
+  CatalogId id = add_function(catalog, descriptor->guid, descriptor->name, descriptor->length);
   if (!id)
     return false;
-  Function *function = function_at(catalog, id);
+  CatalogFunction *function = catalog_function(catalog, id);
   if (!function->has_descriptor)
     function->checksum = descriptor->checksum;
   function->has_several_checksums |= descriptor->has_several_checksums || function->checksum != descriptor->checksum;
-  function->has_descriptor = true;
+  function->has_descriptor = function->is_present = true;
   return true;
 }
 
 // A symbol version may follow the name.
-static size_t plain_length_of(const ElfSymbol *symbol) {
-  return span_length(source_name_of_symbol((Span){symbol->name, strchrnul(symbol->name, '@')}));
+static size_t source_name_length(const char *symbol) {
+  return span_length(source_name_of_symbol((Span){symbol, strchrnul(symbol, '@')}));
 }
 
-FunctionId catalog_find_symbol(const Catalog *catalog, const ElfSymbol *symbol) {
-  return catalog_find(catalog, guid_of(symbol->name, plain_length_of(symbol)));
-}
+uint64_t catalog_symbol_guid(const char *symbol) { return guid_of(symbol, source_name_length(symbol)); }
 
 static bool add_symbol(Catalog *catalog, const ElfSymbol *symbol) {
-  size_t plain = plain_length_of(symbol);
-  FunctionId id = add_function(catalog, guid_of(symbol->name, plain), symbol->name, plain);
+  size_t plain = source_name_length(symbol->name);
+  CatalogId id = add_function(catalog, guid_of(symbol->name, plain), symbol->name, plain);
   if (!id)
     return false;
 
-  Function *function = function_at(catalog, id);
+  CatalogFunction *function = catalog_function(catalog, id);
   if (!symbol->is_defined) {
     function->is_imported = true;
     return true;
   }
   const char *suffix = symbol->name + plain;
-  function->has_symbol = true;
+  function->has_symbol = function->is_present = true;
   if (names_part_of_function(symbol->name)) {
     function->fragment_bytes = count_sum(function->fragment_bytes, symbol->size);
     return true;
@@ -88,8 +86,8 @@ static bool add_symbol(Catalog *catalog, const ElfSymbol *symbol) {
 
 bool catalog_open(Catalog *catalog, Binaries binaries) {
   *catalog = (Catalog){.binaries = binaries};
-  bool ok = vec_push(&catalog->functions, (Function){0}) && vec_push(&catalog->dwarf_frames, (Frame){0}) &&
-            vec_push(&catalog->probe_frames, (Frame){0});
+  bool ok = vec_push(&catalog->functions, (CatalogFunction){0}) &&
+            vec_push(&catalog->dwarf_frames, (CatalogFrame){0}) && vec_push(&catalog->probe_frames, (CatalogFrame){0});
   for (size_t b = 0; b < binaries.count; b++) {
     const Binary *binary = binaries.items[b];
     for (size_t i = 0; ok && i < binary->probes.descriptors.count; i++)
@@ -101,19 +99,19 @@ bool catalog_open(Catalog *catalog, Binaries binaries) {
 }
 
 // Leaves `out` at NO_FUNCTION if the origin has no name.
-static bool add_origin(Catalog *catalog, const AbstractOrigin *origin, FunctionId *out) {
+static bool add_origin(Catalog *catalog, const AbstractOrigin *origin, CatalogId *out) {
   *out = origin->name ? add_function(catalog, origin->plain_guid, origin->name, origin->plain_length) : NO_FUNCTION;
   if (*out)
-    function_at(catalog, *out)->is_local |= origin->is_static;
+    catalog_function(catalog, *out)->is_local |= origin->is_static;
   return *out || !origin->name;
 }
 
 // LLVM gives an address to the first unit that claims it, and there to the last subprogram.
 static bool claim_address(Catalog *catalog, uint32_t index) {
-  Copy *added = &catalog->copies.items[index];
+  OutOfLineCopy *added = &catalog->copies.items[index];
   uint64_t hash = hash_pair(added->subprogram->start, added->binary);
   for (IndexProbe probe = index_probe(&catalog->copies_by_start, hash); index_next(&probe);) {
-    Copy *leader = &catalog->copies.items[probe.id - 1];
+    OutOfLineCopy *leader = &catalog->copies.items[probe.id - 1];
     if (leader->subprogram->start != added->subprogram->start || leader->binary != added->binary)
       continue;
     added->leader = probe.id - 1;
@@ -129,10 +127,11 @@ static bool claim_address(Catalog *catalog, uint32_t index) {
 static bool add_unit(Catalog *catalog, uint32_t binary, uint32_t unit, Error *error) {
   const Subprograms *subprograms = debug_info_subprograms(&catalog->binaries.items[binary]->debug_info, unit, error);
   for (size_t i = 0; subprograms && i < subprograms->list.count; i++) {
-    Copy copy = {.subprogram = &subprograms->list.items[i], .binary = binary, .unit = unit};
+    OutOfLineCopy copy = {.subprogram = &subprograms->list.items[i], .binary = binary, .unit = unit};
     if (!add_origin(catalog, copy.subprogram->origin, &copy.function))
       return fail_memory(error);
-    function_at(catalog, copy.function)->has_subprogram = true;
+    CatalogFunction *function = catalog_function(catalog, copy.function);
+    function->has_subprogram = function->is_present = true;
     if (copy.subprogram->start &&
         (!vec_push(&catalog->copies, copy) || !claim_address(catalog, (uint32_t)catalog->copies.count - 1)))
       return fail_memory(error);
@@ -143,7 +142,7 @@ static bool add_unit(Catalog *catalog, uint32_t binary, uint32_t unit, Error *er
 static void select_wanted_units(const Catalog *catalog, const Binary *binary, bool *selection) {
   for (size_t i = 0; i < binary->symbols.list.count; i++) {
     const ElfSymbol *symbol = &binary->symbols.list.items[i];
-    if (function_at(catalog, catalog_find_symbol(catalog, symbol))->is_wanted)
+    if (catalog_function(catalog, catalog_find(catalog, catalog_symbol_guid(symbol->name)))->is_wanted)
       debug_info_select(&binary->debug_info, symbol->address, selection);
   }
 }
@@ -167,14 +166,22 @@ bool catalog_add_copies(Catalog *catalog, bool all, Error *error) {
   return ok;
 }
 
-static bool add_dwarf_tree(Catalog *catalog, Copy *copy, Error *error) {
+static void count_frame(CatalogFunction *function, const CatalogFrame *frame) {
+  function->has_several_modules |= function->module && function->module != frame->module;
+  function->module = frame->module;
+  function->inlined_copies += frame->parent != NO_FRAME;
+  function->is_present = true;
+}
+
+static bool add_dwarf_tree(Catalog *catalog, OutOfLineCopy *copy, Error *error) {
   const InlineTree *tree = debug_info_tree(&catalog->binaries.items[copy->binary]->debug_info, copy->subprogram, error);
   if (!tree)
     return false;
-  FrameId top = copy->tree = (FrameId)catalog->dwarf_frames.count;
+  CatalogFrameId top = copy->tree = (CatalogFrameId)catalog->dwarf_frames.count;
   for (size_t i = 0; i < tree->frames.count; i++) {
     const InlineFrame *inlined = &tree->frames.items[i];
-    Frame frame = {.parent = i ? top + inlined->parent : NO_FRAME, .end = top + inlined->end, .binary = copy->binary};
+    CatalogFrame frame = {
+        .parent = i ? top + inlined->parent : NO_FRAME, .end = top + inlined->end, .binary = copy->binary};
     frame.line = inlined->line;
     frame.discriminator = inlined->discriminator;
     frame.bytes = inlined->bytes;
@@ -183,15 +190,17 @@ static bool add_dwarf_tree(Catalog *catalog, Copy *copy, Error *error) {
     catalog->inlines_across_modules |= frame.module && parent_module && frame.module != parent_module;
     if (!add_origin(catalog, inlined->origin, &frame.function) || !vec_push(&catalog->dwarf_frames, frame))
       return fail_memory(error);
+    if (frame.function)
+      count_frame(catalog_function(catalog, frame.function), &frame);
   }
   return true;
 }
 
 static bool add_probe_tree(Catalog *catalog, uint32_t binary, const ProbeTrees *decoded) {
-  FrameId top = (FrameId)catalog->probe_frames.count;
+  CatalogFrameId top = (CatalogFrameId)catalog->probe_frames.count;
   for (uint32_t i = 0; i < decoded->frames.count; i++) {
     const ProbeFrame *record = &decoded->frames.items[i];
-    Frame frame = {.parent = i ? top + record->parent : NO_FRAME, .end = top + record->end, .binary = binary};
+    CatalogFrame frame = {.parent = i ? top + record->parent : NO_FRAME, .end = top + record->end, .binary = binary};
     frame.function = add_function(catalog, record->guid, NULL, 0);
     frame.line = record->site;
     frame.probe_count = record->probe_count;
@@ -199,11 +208,11 @@ static bool add_probe_tree(Catalog *catalog, uint32_t binary, const ProbeTrees *
     if (!frame.function || !vec_push(&catalog->probe_frames, frame))
       return false;
     if (!i)
-      function_at(catalog, frame.function)->probe_tree = top;
+      catalog_function(catalog, frame.function)->probe_tree = top;
     for (uint32_t p = 0; p < record->probe_count; p++) {
       const Probe *probe = &decoded->probes.items[record->first_probe + p];
       if (probe_type_is_call(probe->type) &&
-          !vec_push(&catalog->calls, (CallProbe){top + i, probe->index, probe->type == PROBE_INDIRECT_CALL}))
+          !vec_push(&catalog->calls, (CatalogCallProbe){top + i, probe->index, probe->type == PROBE_INDIRECT_CALL}))
         return false;
     }
   }
@@ -218,7 +227,7 @@ static bool add_probe_trees(Catalog *catalog, bool all) {
     for (size_t i = 0; ok && i < probes->records.count; i++) {
       const ProbeRecord *record = &probes->records.items[i];
       decoded.frames.count = decoded.probes.count = 0;
-      if (all || function_at(catalog, catalog_find(catalog, record->guid))->is_wanted)
+      if (all || catalog_function(catalog, catalog_find(catalog, record->guid))->is_wanted)
         ok = probes_decode(probes, record, &decoded) && add_probe_tree(catalog, b, &decoded);
     }
   }
@@ -227,11 +236,11 @@ static bool add_probe_trees(Catalog *catalog, bool all) {
 }
 
 bool catalog_add_trees(Catalog *catalog, bool all, Error *error) {
-  Copy *copies = catalog->copies.items;
+  OutOfLineCopy *copies = catalog->copies.items;
   for (size_t i = 0; i < catalog->copies.count; i++) {
-    if (!all && !function_at(catalog, copies[i].function)->is_wanted)
+    if (!all && !catalog_function(catalog, copies[i].function)->is_wanted)
       continue;
-    Copy *owner = &copies[copies[copies[i].leader].owner];
+    OutOfLineCopy *owner = &copies[copies[copies[i].leader].owner];
     if (!owner->tree && !add_dwarf_tree(catalog, owner, error))
       return false;
     if (!vec_push(&catalog->trees, owner->tree))

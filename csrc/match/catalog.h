@@ -5,8 +5,8 @@
 
 #include "binary/binary.h"
 
-typedef uint32_t FunctionId;
-typedef uint32_t FrameId;
+typedef uint32_t CatalogId;
+typedef uint32_t CatalogFrameId;
 
 enum { NO_FUNCTION = 0, NO_FRAME = 0 };
 
@@ -14,10 +14,14 @@ typedef struct {
   uint64_t guid;
   const char *text; // In the binary, with no NUL. NULL if only a probe names it.
   uint32_t length;
-  FrameId probe_tree;      // Its last top-level probe record, once that is added.
-  uint64_t checksum;       // From its probe descriptor.
-  uint64_t symbol_bytes;   // Its largest copy in the symbol table.
-  uint64_t fragment_bytes; // Parts that were split from it, such as `f.cold`.
+  CatalogFrameId probe_tree; // Its last top-level probe record, once that is added.
+  uint64_t checksum;         // From its probe descriptor.
+  uint64_t symbol_bytes;     // Its largest copy in the symbol table.
+  uint64_t fragment_bytes;   // Parts that were split from it, such as `f.cold`.
+  uint32_t module;
+  uint32_t inlined_copies;
+  bool has_several_modules;
+  bool is_present;
   bool has_descriptor;
   bool has_several_checksums; // Different functions share the name.
   bool has_symbol;
@@ -26,12 +30,12 @@ typedef struct {
   bool is_local;
   bool is_weak;
   bool is_wanted; // Set by the caller, to choose what the later steps add.
-} Function;
+} CatalogFunction;
 
 // One copy of a function's body, out of line or inlined.
 typedef struct {
-  FunctionId function;
-  FrameId parent, end;          // Parents come first, and a subtree runs up to `end`.
+  CatalogId function;
+  CatalogFrameId parent, end;   // Parents come first, and a subtree runs up to `end`.
   uint32_t line, discriminator; // Where the parent calls it: a probe index, or DWARF's line offset and discriminator.
   uint32_t binary;
   union {
@@ -44,37 +48,37 @@ typedef struct {
       uint32_t first_call;  // Probes: where its call probes start in the list of all.
     };
   };
-} Frame;
+} CatalogFrame;
 
 // Entry 0 is an empty placeholder.
-typedef VEC(Frame) Frames;
+typedef VEC(CatalogFrame) CatalogFrames;
 
 // A call that is still in the code.
 typedef struct {
-  FrameId frame;
+  CatalogFrameId frame;
   uint32_t index;
   bool is_indirect;
-} CallProbe;
+} CatalogCallProbe;
 
 // An out-of-line copy that has code and DWARF.
 typedef struct {
   const Subprogram *subprogram;
-  FunctionId function;
+  CatalogId function;
   uint32_t binary, unit;
   uint32_t leader; // The first copy at this address: linkers fold copies together.
   uint32_t owner;  // In a leader: the one whose tree stands for them all.
-  FrameId tree;
+  CatalogFrameId tree;
   bool is_folded; // Another copy has its address.
-} Copy;
+} OutOfLineCopy;
 
 typedef struct {
   Binaries binaries;
-  VEC(Function) functions; // Entry 0 is an empty placeholder.
-  VEC(Copy) copies;
+  VEC(CatalogFunction) functions; // Entry 0 is an empty placeholder.
+  VEC(OutOfLineCopy) copies;
   Index by_guid, copies_by_start;
-  Frames dwarf_frames, probe_frames;
-  VEC(FrameId) trees;          // The DWARF trees of the wanted functions. Copies that the linker folded repeat one.
-  VEC(CallProbe) calls;        // By rising frame.
+  CatalogFrames dwarf_frames, probe_frames;
+  VEC(CatalogFrameId) trees;   // The DWARF trees of the wanted functions. Copies that the linker folded repeat one.
+  VEC(CatalogCallProbe) calls; // By rising frame.
   bool inlines_across_modules; // Seen in a tree, which shows that LTO was on.
   bool lacks_units;            // Some DWARF was not looked at.
 } Catalog;
@@ -89,20 +93,16 @@ bool catalog_add_copies(Catalog *catalog, bool all, Error *error);
 bool catalog_add_trees(Catalog *catalog, bool all, Error *error);
 void catalog_free(Catalog *catalog);
 
-FunctionId catalog_find(const Catalog *catalog, uint64_t guid);
-FunctionId catalog_find_symbol(const Catalog *catalog, const ElfSymbol *symbol);
+CatalogId catalog_find(const Catalog *catalog, uint64_t guid);
+uint64_t catalog_symbol_guid(const char *symbol);
 
-bool function_is_local(const Function *function);
+bool catalog_function_is_local(const CatalogFunction *function);
 // A descriptor's name is not known to be that of its GUID, nor to fit in a profile.
-bool function_has_sound_name(const Function *function);
+bool catalog_function_has_valid_name(const CatalogFunction *function);
 
 // The pointer lasts until the next function is added.
-static inline Function *function_at(const Catalog *catalog, FunctionId id) { return &catalog->functions.items[id]; }
-
-// Whether calls from other modules can have been compiled without its body: there was no LTO, and it is not a C++
-// inline function, of which each module has a copy under a weak symbol.
-static inline bool function_stays_in_module(const Catalog *catalog, FunctionId id) {
-  return !catalog->inlines_across_modules && !function_at(catalog, id)->is_weak;
+static inline CatalogFunction *catalog_function(const Catalog *catalog, CatalogId id) {
+  return &catalog->functions.items[id];
 }
 
 #endif

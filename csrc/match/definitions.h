@@ -3,7 +3,7 @@
 #ifndef PREINLINE_MATCH_DEFINITIONS_H
 #define PREINLINE_MATCH_DEFINITIONS_H
 
-#include "match/match.h"
+#include "match/catalog.h"
 
 // Where the binaries show a callee's body, seen from the function that it would be inlined into.
 typedef enum {
@@ -15,30 +15,29 @@ typedef enum {
 } CalleeReach;
 
 typedef struct {
-  FunctionId function;
+  CatalogId function;
   uint32_t binary;
   uint32_t module; // 0 stands for all the code of the binary that has no DWARF.
   bool is_linked;  // This module's out-of-line copy is in the binary.
-} Definition;
+} ModuleDefinition;
 
 typedef struct {
   uint32_t first, count; // Its definitions in the list.
   bool is_imported;      // A binary has an undefined symbol for it.
-} DefinedName;
+} DefinitionRange;
 
 // It does not refer to the binaries.
 typedef struct {
-  VEC(Definition) list; // Sorted by function, binary and module.
-  DefinedName *names;   // By NameId.
-  size_t name_limit;
+  VEC(ModuleDefinition) list; // Sorted by function, binary and module.
+  DefinitionRange *by_function;
 } Definitions;
 
 // Free `out` even after a failure.
-bool definitions_build(Definitions *out, const BinaryMatch *match, size_t name_limit, Error *error);
+bool definitions_build(Definitions *out, const Catalog *catalog, Error *error);
 void definitions_free(Definitions *definitions);
 
-CalleeReach definitions_reach(const Definitions *definitions, NameId root, NameId callee);
+CalleeReach definitions_reach(const Definitions *definitions, CatalogId root, CatalogId callee);
 // The definition that the linker kept, or else any. NULL if the binaries show none.
-const Definition *definitions_home(const Definitions *definitions, NameId function);
+const ModuleDefinition *definitions_primary(const Definitions *definitions, CatalogId function);
 
 #endif

@@ -1,32 +1,134 @@
-// Tells the wrong binary from one that has changed a little, and says what has changed.
+// x
+#include "match/mismatch.h"
+
 #include <inttypes.h>
 
-#include "match/opaque_inlinees.h"
+enum { MIN_ABSENT_FUNCTIONS = 10 };
+enum { MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
 
-enum { FEWEST_STRANGERS = 10, MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
-
-// The nodes of one name, or of several, summed.
 typedef struct {
-  const Name *name; // Of several: the hottest.
-  const Function *function;
+  const Name *name;
+  const CatalogFunction *function;
   uint64_t samples, stale_checksum;
   size_t functions;
-  bool may_be_inlined;
-} Tally;
+  bool is_hidden;
+} FunctionGroup;
 
 typedef struct {
-  Tally found, absent;
-  Tally unseen; // Not found, but perhaps inlined where nothing would show it.
-  VEC(Tally) stale;
-} Findings;
+  FunctionGroup found, absent, hidden;
+  VEC(FunctionGroup) stale;
+} MismatchFindings;
 
-static int compare_tallies(const void *left, const void *right) {
-  const Tally *a = left;
-  const Tally *b = right;
+typedef struct {
+  uint64_t caller;
+  NameId callee;
+  bool is_real; // The callee was entered, and the caller names it as a target.
+} AbsentCall;
+
+typedef struct {
+  const BinaryMatch *match;
+  const Profile *profile;
+  VEC(AbsentCall) calls;
+  bool *is_entered; // By NameId: some record of it has head samples.
+  NodeId *named_by; // By NameId: the latest node that has it as a target.
+  bool is_flat;     // Flattening gives inlinees heads and targets, as if they were called.
+} InlineeSearch;
+
+static bool is_absent(const BinaryMatch *match, NameId name) { return !match_function(match, name)->is_present; }
+
+static bool is_opaque(const BinaryMatch *match, NameId name) {
+  const CatalogFunction *function = match_function(match, name);
+  return function->has_symbol && !function->has_subprogram && !function->has_descriptor;
+}
+
+static bool was_entered(const Node *node) { return node->head && !(node->attributes & ATTRIBUTE_WAS_INLINED); }
+
+static bool add_calls_of(InlineeSearch *search, NodeId id) {
+  const Node *node = node_at(search->profile, id);
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
+    if (sample.kind != SAMPLE_TARGET || !is_absent(search->match, sample.name))
+      continue;
+    search->named_by[sample.name] = id;
+    if (!vec_push(&search->calls, (AbsentCall){node->name, sample.name, search->is_entered[sample.name]}))
+      return false;
+  }
+  for (NodeId next = node->first_child; next; next = node_at(search->profile, next)->next_sibling) {
+    const Node *child = node_at(search->profile, next);
+    bool is_real = was_entered(child) && search->named_by[child->name] == id;
+    if (is_absent(search->match, child->name) &&
+        !vec_push(&search->calls, (AbsentCall){node->name, child->name, is_real}))
+      return false;
+  }
+  return true;
+}
+
+static int compare_callers(const void *left, const void *right) {
+  return COMPARE(((const AbsentCall *)left)->caller, ((const AbsentCall *)right)->caller);
+}
+
+static bool list_calls(InlineeSearch *search) {
+  const Profile *profile = search->profile;
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (node_is_alive(node)) {
+      search->is_entered[node->name] |= was_entered(node);
+      search->is_flat &= node->parent == ROOT;
+    }
+  }
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (node_is_alive(node) && (is_opaque(search->match, node->name) || is_absent(search->match, node->name)) &&
+        !add_calls_of(search, id))
+      return false;
+  }
+  vec_sort(&search->calls, compare_callers);
+  return true;
+}
+
+// `queue` has room for every name.
+static void propagate_hidden(const InlineeSearch *search, NameId *queue, FunctionGroup *by_name) {
+  const Names *names = &search->profile->names;
+  size_t count = 0;
+  for (NameId name = 1; name < names_limit(names); name++)
+    if (is_opaque(search->match, name))
+      queue[count++] = name;
+  uint64_t main_guid = guid_of("main", strlen("main"));
+  while (count) {
+    NameId caller = queue[--count];
+    bool hides_real_calls = by_name[caller].is_hidden ? search->is_flat : names_get(names, caller)->guid != main_guid;
+    for (size_t i = vec_count_up_to(&search->calls, caller, caller - 1);
+         i < search->calls.count && search->calls.items[i].caller == caller; i++) {
+      const AbsentCall *call = &search->calls.items[i];
+      if (!by_name[call->callee].is_hidden && (!call->is_real || hides_real_calls)) {
+        by_name[call->callee].is_hidden = true;
+        queue[count++] = call->callee;
+      }
+    }
+  }
+}
+
+static bool find_hidden_inlinees(const BinaryMatch *match, const Profile *profile, FunctionGroup *by_name) {
+  size_t limit = names_limit(&profile->names);
+  InlineeSearch search = {match, profile, .is_entered = new_array(bool, limit), .named_by = new_array(NodeId, limit),
+                          .is_flat = true};
+  NameId *queue = new_array(NameId, limit);
+  bool ok = search.is_entered && search.named_by && queue && list_calls(&search);
+  if (ok)
+    propagate_hidden(&search, queue, by_name);
+  vec_free(&search.calls);
+  free(search.is_entered);
+  free(search.named_by);
+  free(queue);
+  return ok;
+}
+
+static int compare_groups(const void *left, const void *right) {
+  const FunctionGroup *a = left, *b = right;
   return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(a->name->guid, b->name->guid);
 }
 
-static void tally_add(Tally *sum, const Tally *part) {
+static void group_add(FunctionGroup *sum, const FunctionGroup *part) {
   if (!sum->functions++) {
     sum->name = part->name;
     sum->function = part->function;
@@ -35,54 +137,50 @@ static void tally_add(Tally *sum, const Tally *part) {
 }
 
 // Fills `all` and `stale`, both by NameId.
-static void tally_nodes(const BinaryMatch *match, const Profile *profile, Tally *all, Tally *stale) {
+static void sum_nodes(const BinaryMatch *match, const Profile *profile, FunctionGroup *all, FunctionGroup *stale) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     if (!node_is_alive(node))
       continue;
-    FunctionId function = match->function_of[node->name];
-    Tally part = {.name = node_name(profile, id), .samples = body_sum(&node->body)};
-    part.function = match->matched[function].is_present ? function_at(&match->catalog, function) : NULL;
-    tally_add(&all[node->name], &part);
-    if (part.function && node_is_stale(node, part.function)) {
-      tally_add(&stale[node->name], &part);
+    const CatalogFunction *function = match_function(match, node->name);
+    FunctionGroup part = {node_name(profile, id), function->is_present ? function : NULL,
+                          .samples = body_sum(&node->body)};
+    group_add(&all[node->name], &part);
+    if (part.function && match_is_stale(node, part.function)) {
+      group_add(&stale[node->name], &part);
       stale[node->name].stale_checksum = count_max(stale[node->name].stale_checksum, node->checksum);
     }
   }
 }
 
 // Moves the used tallies to the front, hottest first, and returns their number.
-static size_t rank_tallies(Tally *tallies, size_t limit) {
+static size_t rank_groups(FunctionGroup *groups, size_t limit) {
   size_t count = 0;
   for (size_t i = 0; i < limit; i++)
-    if (tallies[i].functions)
-      tallies[count++] = tallies[i];
-  qsort(tallies, count, sizeof *tallies, compare_tallies);
+    if (groups[i].functions)
+      groups[count++] = groups[i];
+  qsort(groups, count, sizeof *groups, compare_groups);
   return count;
 }
 
-static bool gather(Findings *findings, const BinaryMatch *match, const Profile *profile) {
+static bool gather(MismatchFindings *findings, const BinaryMatch *match, const Profile *profile) {
   size_t limit = names_limit(&profile->names);
-  Tally *all = new_array(Tally, limit);
-  findings->stale.items = new_array(Tally, limit);
-  bool *is_unseen = find_unseen_inlinees(match, profile);
-  bool ok = all && findings->stale.items && is_unseen;
+  FunctionGroup *all = new_array(FunctionGroup, limit);
+  findings->stale.items = new_array(FunctionGroup, limit);
+  bool ok = all && findings->stale.items && find_hidden_inlinees(match, profile, all);
   if (ok) {
-    tally_nodes(match, profile, all, findings->stale.items);
-    for (size_t name = 0; name < limit; name++)
-      all[name].may_be_inlined = is_unseen[name];
-    for (size_t i = 0, count = rank_tallies(all, limit); i < count; i++) {
-      Tally *missing = all[i].may_be_inlined ? &findings->unseen : &findings->absent;
-      tally_add(all[i].function ? &findings->found : missing, &all[i]);
+    sum_nodes(match, profile, all, findings->stale.items);
+    for (size_t i = 0, count = rank_groups(all, limit); i < count; i++) {
+      FunctionGroup *missing = all[i].is_hidden ? &findings->hidden : &findings->absent;
+      group_add(all[i].function ? &findings->found : missing, &all[i]);
     }
-    findings->stale.count = rank_tallies(findings->stale.items, limit);
+    findings->stale.count = rank_groups(findings->stale.items, limit);
   }
-  free(is_unseen);
   free(all);
   return ok;
 }
 
-static bool shares_only_main(const Findings *findings, const Binary *binary) {
+static bool shares_only_main(const MismatchFindings *findings, const Binary *binary) {
   if (findings->found.functions != 1 || strcmp(findings->found.name->text, "main") != 0)
     return false;
   // With symbols alone, the other functions may all have been inlined into it.
@@ -102,11 +200,11 @@ static const char *advice_for(Binaries binaries) {
   return advice;
 }
 
-static bool check_same_program(const Findings *findings, const BinaryMatch *match, Error *error) {
-  const Tally *found = &findings->found;
-  const Tally *absent = &findings->absent;
+static bool check_same_program(const MismatchFindings *findings, const BinaryMatch *match, Error *error) {
+  const FunctionGroup *found = &findings->found;
+  const FunctionGroup *absent = &findings->absent;
   const char *path = match->label.items;
-  size_t count = found->functions + absent->functions + findings->unseen.functions;
+  size_t count = found->functions + absent->functions + findings->hidden.functions;
   if (!absent->functions)
     return true;
   const char *advice = advice_for(match->catalog.binaries);
@@ -115,27 +213,27 @@ static bool check_same_program(const Findings *findings, const BinaryMatch *matc
   if (!found->functions)
     return fail(error, "%s: none of the profile's %zu functions is in the binary; %s", path, count, advice);
   // Two programs can share much library code, but seldom most of their functions or of their samples.
-  bool is_mostly_absent =
-      absent->functions >= FEWEST_STRANGERS && absent->functions > found->functions && absent->samples > found->samples;
+  bool is_mostly_absent = absent->functions >= MIN_ABSENT_FUNCTIONS && absent->functions > found->functions &&
+                          absent->samples > found->samples;
   if (is_mostly_absent || shares_only_main(findings, match->catalog.binaries.items[0]))
     return fail(error, "%s: only %zu of the profile's %zu functions %s in the binary; %s", path, found->functions,
                 count, found->functions == 1 ? "is" : "are", advice);
   return true;
 }
 
-static bool note_group(Notes *notes, const char *path, const Tally *group, const char *finding) {
+static bool note_group(Notes *notes, const char *path, const FunctionGroup *group, const char *finding) {
   return !group->functions ||
          notes_add(notes,
                    "warning: %s: %s %zu of the profile's functions, with %" PRIu64 " samples; the hottest is %.*s",
                    path, finding, group->functions, group->samples, MAX_QUOTED_BYTES, group->name->text);
 }
 
-static bool note_stale(const Findings *findings, const char *path, Notes *notes) {
-  Tally rest = {0};
+static bool note_stale(const MismatchFindings *findings, const char *path, Notes *notes) {
+  FunctionGroup rest = {0};
   for (size_t i = 0; i < findings->stale.count; i++) {
-    const Tally *stale = &findings->stale.items[i];
+    const FunctionGroup *stale = &findings->stale.items[i];
     if (i >= MAX_STALE_NOTES)
-      tally_add(&rest, stale);
+      group_add(&rest, stale);
     else if (!notes_add(notes,
                         "warning: %s: the profile of %.*s is stale, with %" PRIu64
                         " samples at stake: its checksum is %" PRIu64 ", and the binary's is %" PRIu64,
@@ -151,8 +249,8 @@ static bool note_missing_records(const BinaryMatch *match, Notes *notes) {
   const Catalog *catalog = &match->catalog;
   size_t count = 0;
   for (size_t i = 0; i < catalog->copies.count; i++) {
-    const Copy *copy = &catalog->copies.items[i];
-    const Function *function = function_at(catalog, copy->function);
+    const OutOfLineCopy *copy = &catalog->copies.items[i];
+    const CatalogFunction *function = catalog_function(catalog, copy->function);
     count += function->is_wanted && function->has_descriptor && !function->probe_tree && !copy->is_folded &&
              catalog->binaries.items[copy->binary]->has_probes;
   }
@@ -162,17 +260,17 @@ static bool note_missing_records(const BinaryMatch *match, Notes *notes) {
                              match->label.items, count);
 }
 
-static bool note_findings(const Findings *findings, const BinaryMatch *match, Profile *profile) {
+static bool note_findings(const MismatchFindings *findings, const BinaryMatch *match, Profile *profile) {
   Notes *notes = &profile->account.notes;
   const char *path = match->label.items;
   for (size_t i = 0; i < match->catalog.binaries.count; i++)
     if (!notes_copy(notes, &match->catalog.binaries.items[i]->notes))
       return false;
-  const Tally *unseen = &findings->unseen;
-  if (unseen->functions && !notes_add(notes,
+  const FunctionGroup *hidden = &findings->hidden;
+  if (hidden->functions && !notes_add(notes,
                                       "%s has no symbol for %zu of the profile's functions, with %" PRIu64
                                       " samples, which may be inlined into code that has no DWARF; the hottest is %.*s",
-                                      path, unseen->functions, unseen->samples, MAX_QUOTED_BYTES, unseen->name->text))
+                                      path, hidden->functions, hidden->samples, MAX_QUOTED_BYTES, hidden->name->text))
     return false;
   return note_group(notes, path, &findings->absent, "the binary has no trace of") &&
          note_missing_records(match, notes) && note_stale(findings, path, notes);
@@ -182,16 +280,15 @@ static bool note_findings(const Findings *findings, const BinaryMatch *match, Pr
 static bool all_nodes_match(const BinaryMatch *match, const Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
-    FunctionId function = match->function_of[node->name];
-    if (node_is_alive(node) &&
-        (!match->matched[function].is_present || node_is_stale(node, function_at(&match->catalog, function))))
+    const CatalogFunction *function = match_function(match, node->name);
+    if (node_is_alive(node) && (!function->is_present || match_is_stale(node, function)))
       return false;
   }
   return true;
 }
 
 bool mismatch_check(const BinaryMatch *match, Profile *profile, Error *error) {
-  Findings findings = {0};
+  MismatchFindings findings = {0};
   bool ok = (all_nodes_match(match, profile) || gather(&findings, match, profile) || fail_memory(error)) &&
             check_same_program(&findings, match, error) &&
             (note_findings(&findings, match, profile) || fail_memory(error));

@@ -3,33 +3,33 @@
 #include "match/sizes.h"
 
 #include "dwarf/discriminator.h"
-#include "match/match.h"
+#include "match/mismatch.h"
 #include "profile/order.h"
 
-typedef uint32_t PlaceId;
+typedef uint32_t SizeNodeId;
 
 // Nothing leads to the top, so 0 also stands for no place.
-enum { TOP = 0, NO_PLACE = 0 };
+enum { TRIE_ROOT = 0, NO_SIZE_NODE = 0 };
 
 typedef struct {
   Site site; // Where `function` makes the call; 0 under the top.
-  FunctionId function;
-  PlaceId parent;
-  PlaceId lowest_child;    // By order_child_key.
+  CatalogId function;
+  SizeNodeId parent;
+  SizeNodeId lowest_child; // By order_child_key.
   uint32_t bytes_plus_one; // 0 if no size is known here.
   uint32_t binary;         // The first that has it. Each library has its own copy of an inline function.
-} Place;
+} SizeNode;
 
 typedef struct {
   FunctionFacts facts;
-  FunctionId function;
+  CatalogId function;
   bool has_only_symbol; // No DWARF describes its out-of-line copy.
-} NameFacts;
+} NameSizes;
 
 struct BinarySizes {
-  VEC(Place) places;
+  VEC(SizeNode) nodes;
   Index by_caller;
-  NameFacts *names;
+  NameSizes *names;
   size_t name_limit;
   size_t sized_by_symbol; // How many of the profile's functions.
   ContextSize stand_in;
@@ -38,63 +38,63 @@ struct BinarySizes {
 typedef struct {
   BinarySizes *sizes;
   const Catalog *catalog;
-  FunctionId stand_in; // Of the functions with a size, the one with the lowest GUID.
-} Builder;
+  CatalogId stand_in; // Of the functions with a size, the one with the lowest GUID.
+} SizeBuilder;
 
-typedef bool FrameVisitor(Builder *builder, const Frame *frames, FrameId id, uint32_t bytes);
+typedef bool FrameVisitor(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id, uint32_t bytes);
 
-static uint64_t hash_place(PlaceId parent, Site site, FunctionId function) {
+static uint64_t hash_edge(SizeNodeId parent, Site site, CatalogId function) {
   return hash_pair((uint64_t)parent << 32 | function, site);
 }
 
-static PlaceId find_place(const BinarySizes *sizes, PlaceId parent, Site site, FunctionId function) {
-  for (IndexProbe probe = index_probe(&sizes->by_caller, hash_place(parent, site, function)); index_next(&probe);) {
-    const Place *place = &sizes->places.items[probe.id];
+static SizeNodeId find_node(const BinarySizes *sizes, SizeNodeId parent, Site site, CatalogId function) {
+  for (IndexProbe probe = index_probe(&sizes->by_caller, hash_edge(parent, site, function)); index_next(&probe);) {
+    const SizeNode *place = &sizes->nodes.items[probe.id];
     if (place->parent == parent && place->function == function && place->site == site)
       return probe.id;
   }
-  return NO_PLACE;
+  return NO_SIZE_NODE;
 }
 
-static uint64_t guid_at(const Builder *builder, FunctionId function) {
-  return function_at(builder->catalog, function)->guid;
+static uint64_t guid_at(const SizeBuilder *builder, CatalogId function) {
+  return catalog_function(builder->catalog, function)->guid;
 }
 
-static PlaceId add_place(Builder *builder, PlaceId parent, Site site, FunctionId function) {
+static SizeNodeId add_node(SizeBuilder *builder, SizeNodeId parent, Site site, CatalogId function) {
   BinarySizes *sizes = builder->sizes;
-  PlaceId id = find_place(sizes, parent, site, function);
+  SizeNodeId id = find_node(sizes, parent, site, function);
   if (id)
     return id;
-  id = (PlaceId)sizes->places.count;
-  if (id == UINT32_MAX || !vec_push(&sizes->places, (Place){.site = site, .function = function, .parent = parent}) ||
-      !index_add(&sizes->by_caller, hash_place(parent, site, function), id))
-    return NO_PLACE;
+  id = (SizeNodeId)sizes->nodes.count;
+  if (id == UINT32_MAX || !vec_push(&sizes->nodes, (SizeNode){.site = site, .function = function, .parent = parent}) ||
+      !index_add(&sizes->by_caller, hash_edge(parent, site, function), id))
+    return NO_SIZE_NODE;
 
-  PlaceId *lowest = &sizes->places.items[parent].lowest_child;
-  const Place *rival = &sizes->places.items[*lowest];
+  SizeNodeId *lowest = &sizes->nodes.items[parent].lowest_child;
+  const SizeNode *rival = &sizes->nodes.items[*lowest];
   if (!*lowest || order_child_key(guid_at(builder, function), site) <
                       order_child_key(guid_at(builder, rival->function), rival->site))
     *lowest = id;
   return id;
 }
 
-static bool add_size(Builder *builder, const Frame *frames, FrameId id, uint32_t bytes) {
+static bool add_size(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id, uint32_t bytes) {
   // No lookup can reach the others.
-  if (!function_at(builder->catalog, frames[id].function)->is_wanted && frames[id].function != builder->stand_in)
+  if (!catalog_function(builder->catalog, frames[id].function)->is_wanted && frames[id].function != builder->stand_in)
     return true;
   uint32_t binary = frames[id].binary;
   bool decode_probe =
       builder->catalog->binaries.items[binary]->has_probes && frames == builder->catalog->dwarf_frames.items;
-  PlaceId place = TOP;
+  SizeNodeId place = TRIE_ROOT;
   for (Site site = 0; id; id = frames[id].parent) {
-    const Frame *frame = &frames[id];
-    place = add_place(builder, place, site, frame->function);
+    const CatalogFrame *frame = &frames[id];
+    place = add_node(builder, place, site, frame->function);
     if (!place)
       return false;
     site = decode_probe ? site_make(discriminator_probe_index(frame->discriminator), 0)
                         : site_make(frame->line, frame->discriminator);
   }
-  Place *sized = &builder->sizes->places.items[place];
+  SizeNode *sized = &builder->sizes->nodes.items[place];
   if (!sized->bytes_plus_one)
     sized->binary = binary;
   if (sized->binary == binary)
@@ -102,30 +102,30 @@ static bool add_size(Builder *builder, const Frame *frames, FrameId id, uint32_t
   return true;
 }
 
-static bool consider_stand_in(Builder *builder, const Frame *frames, FrameId id, uint32_t bytes) {
+static bool consider_stand_in(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id, uint32_t bytes) {
   (void)bytes;
-  FunctionId function = frames[id].function;
+  CatalogId function = frames[id].function;
   if (function && (!builder->stand_in || guid_at(builder, function) < guid_at(builder, builder->stand_in)))
     builder->stand_in = function;
   return true;
 }
 
 // Visits the frames that own bytes, then those that have probes: a callee that was optimised away has size 0.
-static bool visit_sized_frames(Builder *builder, FrameVisitor *visit) {
+static bool visit_sized_frames(SizeBuilder *builder, FrameVisitor *visit) {
   const Catalog *catalog = builder->catalog;
-  const Frame *frames = catalog->dwarf_frames.items;
+  const CatalogFrame *frames = catalog->dwarf_frames.items;
   for (size_t i = 0; i < catalog->trees.count; i++)
-    for (FrameId top = catalog->trees.items[i], id = top; id < frames[top].end; id++)
+    for (CatalogFrameId top = catalog->trees.items[i], id = top; id < frames[top].end; id++)
       if (frames[id].bytes && !visit(builder, frames, id, frames[id].bytes))
         return false;
 
   frames = catalog->probe_frames.items;
-  for (FunctionId function = 1; function < catalog->functions.count; function++) {
+  for (CatalogId function = 1; function < catalog->functions.count; function++) {
     // Where there is no DWARF, a probe without bytes proves nothing.
-    const Function *entry = function_at(catalog, function);
+    const CatalogFunction *entry = catalog_function(catalog, function);
     if (!entry->is_wanted || !entry->has_subprogram || !entry->probe_tree)
       continue;
-    for (FrameId id = entry->probe_tree; id < frames[entry->probe_tree].end; id++)
+    for (CatalogFrameId id = entry->probe_tree; id < frames[entry->probe_tree].end; id++)
       if (frames[id].probe_count && !visit(builder, frames, id, 0))
         return false;
   }
@@ -133,42 +133,43 @@ static bool visit_sized_frames(Builder *builder, FrameVisitor *visit) {
 }
 
 // Every path ends in a size.
-static uint64_t first_size_below(const BinarySizes *sizes, PlaceId id) {
-  while (!sizes->places.items[id].bytes_plus_one)
-    id = sizes->places.items[id].lowest_child;
-  return sizes->places.items[id].bytes_plus_one - 1;
+static uint64_t first_size_below(const BinarySizes *sizes, SizeNodeId id) {
+  while (!sizes->nodes.items[id].bytes_plus_one)
+    id = sizes->nodes.items[id].lowest_child;
+  return sizes->nodes.items[id].bytes_plus_one - 1;
 }
 
-static NameFacts facts_for(const BinaryMatch *match, FunctionId id) {
-  const Function *function = function_at(&match->catalog, id);
-  const MatchedFunction *matched = &match->matched[id];
+static NameSizes facts_for(const BinaryMatch *match, CatalogId id) {
+  const CatalogFunction *function = catalog_function(&match->catalog, id);
   FunctionFacts facts = {
       .symbol_bytes = count_sum(function->symbol_bytes, function->fragment_bytes),
       .checksum = function->checksum,
-      .module = matched->has_several_modules ? 0 : matched->module,
-      .inlined_copies = matched->inlined_copies,
-      .is_local = function_is_local(function),
+      .module = function->has_several_modules ? 0 : function->module,
+      .inlined_copies = function->inlined_copies,
+      .is_local = catalog_function_is_local(function),
   };
-  return (NameFacts){facts, id, facts.symbol_bytes && !function->has_subprogram};
+  return (NameSizes){facts, id, facts.symbol_bytes && !function->has_subprogram};
 }
 
 static bool fill(BinarySizes *sizes, const BinaryMatch *match) {
-  sizes->names = new_array(NameFacts, sizes->name_limit);
-  Builder builder = {.sizes = sizes, .catalog = &match->catalog};
-  if (!sizes->names || !vec_push(&sizes->places, (Place){0}) || !visit_sized_frames(&builder, consider_stand_in) ||
+  sizes->name_limit = match->name_limit;
+  sizes->names = new_array(NameSizes, sizes->name_limit);
+  SizeBuilder builder = {.sizes = sizes, .catalog = &match->catalog};
+  if (!sizes->names || !vec_push(&sizes->nodes, (SizeNode){0}) || !visit_sized_frames(&builder, consider_stand_in) ||
       !visit_sized_frames(&builder, add_size))
     return false;
   for (NameId name = 1; name < sizes->name_limit; name++) {
-    FunctionId function = match->function_of[name];
+    CatalogId function = match->function_of[name];
     if (!function)
       continue;
     sizes->names[name] = facts_for(match, function);
-    sizes->sized_by_symbol += sizes->names[name].has_only_symbol && function_at(&match->catalog, function)->is_wanted &&
-                              !find_place(sizes, TOP, 0, function);
+    sizes->sized_by_symbol += sizes->names[name].has_only_symbol &&
+                              catalog_function(&match->catalog, function)->is_wanted &&
+                              !find_node(sizes, TRIE_ROOT, 0, function);
   }
   // Where DWARF is missing, a function that seems to own no bytes may own many, and a stand-in could well be 0.
   sizes->stand_in = builder.stand_in && !sizes->sized_by_symbol
-                        ? (ContextSize){first_size_below(sizes, TOP), SIZE_FROM_STAND_IN}
+                        ? (ContextSize){first_size_below(sizes, TRIE_ROOT), SIZE_FROM_STAND_IN}
                         : (ContextSize){.source = SIZE_FROM_LINES};
   return true;
 }
@@ -201,13 +202,9 @@ static bool note_limits(const BinarySizes *sizes, const BinaryMatch *match, Prof
 
 BinarySizes *sizes_build(Binaries binaries, Profile *profile, Error *error) {
   BinarySizes *sizes = calloc(1, sizeof *sizes);
-  if (!sizes) {
-    (void)fail_memory(error);
-    return NULL;
-  }
-  sizes->name_limit = names_limit(&profile->names);
-  BinaryMatch match;
-  bool ok = match_build(&match, binaries, profile, false, error) && mismatch_check(&match, profile, error) &&
+  BinaryMatch match = {0};
+  bool ok = (sizes || fail_memory(error)) && match_build(&match, binaries, profile, false, error) &&
+            mismatch_check(&match, profile, error) &&
             ((fill(sizes, &match) && note_limits(sizes, &match, profile)) || fail_memory(error));
   match_free(&match);
   if (ok)
@@ -217,29 +214,29 @@ BinarySizes *sizes_build(Binaries binaries, Profile *profile, Error *error) {
 }
 
 // Entry 0 is empty, and stands for the names that were added to the profile later.
-static const NameFacts *facts_of(const BinarySizes *sizes, NameId name) {
+static const NameSizes *facts_of(const BinarySizes *sizes, NameId name) {
   return &sizes->names[name < sizes->name_limit ? name : NO_NAME];
 }
 
 ContextSize sizes_of_context(const BinarySizes *sizes, const Profile *profile, NodeId id) {
-  const NameFacts *callee = facts_of(sizes, node_at(profile, id)->name);
-  PlaceId reached = TOP;
-  PlaceId sized = NO_PLACE;
+  const NameSizes *callee = facts_of(sizes, node_at(profile, id)->name);
+  SizeNodeId reached = TRIE_ROOT;
+  SizeNodeId sized = NO_SIZE_NODE;
   for (Site site = 0; id > ROOT;) {
     const Node *node = node_at(profile, id);
-    FunctionId function = facts_of(sizes, node->name)->function;
-    PlaceId next = function ? find_place(sizes, reached, site, function) : NO_PLACE;
+    CatalogId function = facts_of(sizes, node->name)->function;
+    SizeNodeId next = function ? find_node(sizes, reached, site, function) : NO_SIZE_NODE;
     if (!next)
       break;
     reached = next;
-    sized = sizes->places.items[next].bytes_plus_one ? next : sized;
+    sized = sizes->nodes.items[next].bytes_plus_one ? next : sized;
     site = node->site;
     id = node->parent;
   }
   if (sized)
     return (ContextSize){first_size_below(sizes, sized),
-                         sizes->places.items[sized].parent == TOP ? SIZE_FROM_FUNCTION : SIZE_FROM_CONTEXT};
-  if (reached != TOP)
+                         sizes->nodes.items[sized].parent == TRIE_ROOT ? SIZE_FROM_FUNCTION : SIZE_FROM_CONTEXT};
+  if (reached != TRIE_ROOT)
     return (ContextSize){first_size_below(sizes, reached), SIZE_FROM_FUNCTION};
   return callee->has_only_symbol ? (ContextSize){callee->facts.symbol_bytes, SIZE_FROM_SYMBOL} : sizes->stand_in;
 }
@@ -249,7 +246,7 @@ FunctionFacts sizes_of_function(const BinarySizes *sizes, NameId name) { return 
 void sizes_free(BinarySizes *sizes) {
   if (!sizes)
     return;
-  vec_free(&sizes->places);
+  vec_free(&sizes->nodes);
   index_free(&sizes->by_caller);
   free(sizes->names);
   free(sizes);

@@ -4,6 +4,7 @@
 #define PREINLINE_MATCH_SOURCE_CALLS_H
 
 #include "match/definitions.h"
+#include "profile/profile.h"
 
 typedef struct SourceCalls SourceCalls;
 
@@ -11,8 +12,9 @@ typedef enum { CALL_UNKNOWN, CALL_DIRECT, CALL_INDIRECT } CallKind;
 
 // No binary records `noinline`, so these are the evidence from which lua/preinline/engine/call_fields.lua guesses.
 typedef struct {
-  char *file;                     // The source file that defines it. NULL if unknown.
-  char *unit;                     // The name of the compilation unit that it comes from. NULL if unknown.
+  char *file; // The source file that defines it. NULL if unknown.
+  char *unit; // The name of the compilation unit that it comes from. NULL if unknown.
+  char *naming_file;
   uint64_t bytes;                 // Of its out-of-line copy; 0 if it has none.
   uint32_t direct_calls;          // The places in the source that call it by name.
   uint32_t smallest_caller_bytes; // Of those callers that are in its own module; UINT32_MAX if there is none.
@@ -42,7 +44,5 @@ CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, N
 CalleeReach source_calls_reach(const SourceCalls *calls, NameId root, NameId callee);
 // NULL if the binaries do not have the function.
 const SourceFunction *source_calls_function(const SourceCalls *calls, NameId function);
-// The source file after which ThinLTO can be made to name a static function; NULL for any other.
-const char *source_calls_naming_file(const SourceCalls *calls, NameId function);
 
 #endif

@@ -16,14 +16,14 @@ static bool runs_differ(const Traces *traces, NodeId id) {
 }
 
 // `places` gives each node's place in `out`, counted from 1. Returns the number of turns that it gave.
-static uint32_t take_shown_counts(const Traces *traces, const uint32_t *places, RunDifferences *out) {
+static uint32_t take_shown_counts(const Traces *traces, const uint32_t *positions, RunDifferences *out) {
   uint32_t turns = 0;
   for (size_t i = 0; i < traces->count; i++) {
     for (uint32_t number = 1; number <= traces->items[i]->decisions.count; number++) {
-      const Decision *decision = trace_decision(traces->items[i], number);
-      if (!places[decision->node])
+      const TracedDecision *decision = trace_decision(traces->items[i], number);
+      if (!positions[decision->node])
         continue;
-      RunDifference *difference = &out->list.items[places[decision->node] - 1];
+      RunDifference *difference = &out->list.items[positions[decision->node] - 1];
       difference->count = difference->turn ? count_min(difference->count, decision->count) : decision->count;
       difference->turn = difference->turn ? difference->turn : ++turns;
     }
@@ -33,16 +33,16 @@ static uint32_t take_shown_counts(const Traces *traces, const uint32_t *places, 
 
 static bool list_contexts(const Traces *traces, const Profile *input, const uint64_t *entries, RunDifferences *out) {
   Ranking all = {0};
-  uint32_t *places = new_array(uint32_t, input->nodes.count);
-  bool ok = places && rank_all(input, &all);
+  uint32_t *positions = new_array(uint32_t, input->nodes.count);
+  bool ok = positions && rank_all(input, &all);
   for (size_t i = 0; ok && i < all.count; i++) {
     RankedNode item = all.items[i];
     if (!runs_differ(traces, item.id))
       continue;
     ok = vec_push(&out->list, (RunDifference){.count = entries[item.id], .id = item.id, .depth = item.depth});
-    places[item.id] = (uint32_t)out->list.count;
+    positions[item.id] = (uint32_t)out->list.count;
   }
-  uint32_t turns = ok && out->list.count ? take_shown_counts(traces, places, out) : 0;
+  uint32_t turns = ok && out->list.count ? take_shown_counts(traces, positions, out) : 0;
   size_t kept = 0;
   for (size_t i = 0; i < out->list.count; i++) {
     RunDifference difference = out->list.items[i];
@@ -53,7 +53,7 @@ static bool list_contexts(const Traces *traces, const Profile *input, const uint
   }
   out->list.count = kept;
   vec_free(&all);
-  free(places);
+  free(positions);
   return ok;
 }
 

@@ -1,4 +1,48 @@
+// x
 #include "trace/groups.h"
+
+#include "query/rank.h"
+
+static bool calls_at(const FramePattern *frame, const Node *callee) {
+  if (!frame->site[0])
+    return true;
+  char site[SITE_TEXT_BYTES];
+  size_t length = callee ? site_format(callee->site, site) : 0;
+  return length == strlen(frame->site) && memcmp(site, frame->site, length) == 0;
+}
+
+static bool ends_in_frames(const ContextSelection *selection, const Profile *profile, NodeId id) {
+  const Node *callee = NULL;
+  for (size_t i = selection->frames.count; i--;) {
+    const FramePattern *frame = &selection->frames.items[i];
+    const Node *node = node_at(profile, id);
+    if (id == ROOT || !map_get(&frame->names, node->name) || !calls_at(frame, callee))
+      return false;
+    callee = node;
+    id = node->parent;
+  }
+  return true;
+}
+
+bool selection_match(ContextSelection *selection, const Profile *profile) {
+  selection->nodes = new_array(bool, profile->nodes.count);
+  selection->callees = new_array(bool, names_limit(&profile->names));
+  if (!selection->nodes || !selection->callees)
+    return false;
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
+    if (node_is_alive(node_at(profile, id)) && ends_in_frames(selection, profile, id))
+      selection->nodes[id] = selection->callees[node_at(profile, id)->name] = true;
+  return true;
+}
+
+void selection_free(ContextSelection *selection) {
+  for (size_t i = 0; i < selection->frames.count; i++)
+    map_free(&selection->frames.items[i].names);
+  vec_free(&selection->frames);
+  free(selection->nodes);
+  free(selection->callees);
+  *selection = (ContextSelection){0};
+}
 
 // The group that a context would start, without its members.
 static CallGroup group_of(const Trace *trace, NodeId id) {
@@ -15,7 +59,7 @@ static CallGroup group_of(const Trace *trace, NodeId id) {
         .size_from = node->size_from,
         .has_size = fate_is_unasked(fate),
     };
-  const Decision *decision = trace_decision(trace, number);
+  const TracedDecision *decision = trace_decision(trace, number);
   return (CallGroup){
       .fate = fate,
       .root = node->root,
@@ -67,18 +111,18 @@ bool call_groups_build(const Trace *trace, const Profile *input, const uint64_t 
                        const ContextSelection *selection, CallGroups *out) {
   Ranking all = {0};
   VEC(GroupMember) path = {0}; // From the root to the context in hand.
-  Map places = {0};            // In `out`, counted from 1, by decider and fate.
+  Map positions = {0};         // In `out`, counted from 1, by decider and fate.
   out->ranks = new_array(uint32_t, trace->node_count);
   bool ok = out->ranks && rank_all(input, &all) && vec_push(&path, (GroupMember){.id = ROOT});
   for (uint32_t i = 0; ok && i < all.count; i++) {
     NodeId id = all.items[i].id;
     path.count = all.items[i].depth;
     GroupMember member = member_below(trace, vec_last(&path), id);
-    ok = vec_push(&path, member) && map_reserve(&places, 1) && vec_reserve(&out->groups, 1);
-    if (!ok || !selection_has_node(selection, id))
+    ok = vec_push(&path, member) && map_reserve(&positions, 1) && vec_reserve(&out->groups, 1);
+    if (!ok || (selection->nodes && !selection->nodes[id]))
       continue;
     CallGroup group = group_of(trace, id);
-    uint64_t *place = map_claim(&places, map_key(group.fate, trace->nodes[id].decider));
+    uint64_t *place = map_claim(&positions, map_key(group.fate, trace->nodes[id].decider));
     if (!*place) {
       *place = group.first = (uint32_t)out->groups.count + 1;
       out->groups.items[out->groups.count++] = group;
@@ -88,7 +132,7 @@ bool call_groups_build(const Trace *trace, const Profile *input, const uint64_t 
   }
   vec_free(&all);
   vec_free(&path);
-  map_free(&places);
+  map_free(&positions);
   return ok && rank_groups(out, trace->node_count);
 }
 

@@ -1,11 +1,29 @@
-// An input's contexts, grouped into calls. When a caller is not inlined, the contexts below it lose their outer frames,
-// and those that have become equal are decided as one call.
+// x
 #ifndef PREINLINE_TRACE_GROUPS_H
 #define PREINLINE_TRACE_GROUPS_H
 
-#include "query/rank.h"
-#include "trace/selection.h"
+#include "base/map.h"
 #include "trace/trace.h"
+
+typedef struct {
+  Map names;                  // Its keys are the NameIds that the frame may have.
+  char site[SITE_TEXT_BYTES]; // Where it calls the next, as site_format spells that; empty for anywhere.
+} FramePattern;
+
+// A zeroed one holds every context.
+typedef struct {
+  VEC(FramePattern) frames; // Outermost first.
+  bool *nodes;              // By NodeId.
+  bool *callees;            // By NameId.
+} ContextSelection;
+
+// Fills in `nodes` and `callees` from `frames`. Fails only when memory runs out.
+bool selection_match(ContextSelection *selection, const Profile *profile);
+void selection_free(ContextSelection *selection);
+
+static inline bool selection_has_callee(const ContextSelection *selection, NameId name) {
+  return !selection->callees || selection->callees[name];
+}
 
 enum { HOTTEST_MEMBERS = 3 };
 

@@ -7,7 +7,7 @@ bool trace_open(Trace *trace, const Profile *input) {
 }
 
 bool trace_add(Trace *trace, const InlineCandidate *call) {
-  Decision decision = {call->count, call->size, call->node, call->root, call->depth, call->size_from, call->gap};
+  TracedDecision decision = {call->count, call->size, call->node, call->root, call->depth, call->size_from, call->gap};
   if (!vec_push(&trace->decisions, decision))
     return false;
   trace->nodes[call->node].decision = (uint32_t)trace->decisions.count;
@@ -30,7 +30,7 @@ void trace_finish(Trace *trace, const Profile *input, const Engine *engine) {
     node->call_fate = node->fate == FATE_GAP ? (uint8_t)engine_decision(engine, id, &decider) : node->fate;
     uint32_t number = trace_decision_for(trace, id);
     if (node->fate == FATE_BUDGET)
-      node->root = root_below(trace, input, engine, engine->places[node->decider].parent);
+      node->root = root_below(trace, input, engine, engine->positions[node->decider].parent);
     else if (number)
       node->root = trace_decision(trace, number)->root;
     if (engine->unasked_sizes) {

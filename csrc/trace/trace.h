@@ -14,7 +14,7 @@ typedef struct {
   uint32_t depth;
   uint8_t size_from;
   bool gap;
-} Decision;
+} TracedDecision;
 
 typedef struct {
   NodeId decider;    // The node that was decided in its place, or itself.
@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
   TracedNode *nodes; // By NodeId.
   size_t node_count;
-  VEC(Decision) decisions; // In the order of asking.
+  VEC(TracedDecision) decisions; // In the order of asking.
 } Trace;
 
 bool trace_open(Trace *trace, const Profile *input);
@@ -52,7 +52,7 @@ static inline uint32_t trace_decision_for(const Trace *trace, NodeId id) {
   return trace->nodes[trace->nodes[id].decider].decision;
 }
 
-static inline const Decision *trace_decision(const Trace *trace, uint32_t number) {
+static inline const TracedDecision *trace_decision(const Trace *trace, uint32_t number) {
   return &trace->decisions.items[number - 1];
 }
 

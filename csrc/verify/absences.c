@@ -1,19 +1,18 @@
 #include "verify/absences.h"
 
-#include "base/map.h"
 #include "base/span.h"
 
 typedef struct {
   uint64_t samples;
   AbsenceReason reason;
   bool is_absent;
-} Missing;
+} AbsentName;
 
 typedef struct {
-  const BinaryMatch *match;
+  const RebuiltCode *rebuilt;
   const Profile *profile;
-  Missing *names; // By NameId.
-} Search;
+  AbsentName *names; // By NameId.
+} AbsenceSearch;
 
 // What stays of a static function's name whatever the flags, and what they change.
 typedef struct {
@@ -41,13 +40,13 @@ static AbsenceReason compare_suffixes(StaticName profiled, StaticName rebuilt) {
 }
 
 // Two files can each have a static function of one name. So a suffix that the binary still has is no sign of a change.
-static bool find_renamed(Search *s) {
-  const Catalog *catalog = &s->match->catalog;
+static bool find_renamed(AbsenceSearch *s) {
+  const Catalog *catalog = s->rebuilt->catalog;
   Map unclaimed = {0}, suffixes = {0};
   bool ok = true;
-  for (FunctionId id = 1; ok && id < catalog->functions.count; id++) {
-    const Function *function = function_at(catalog, id);
-    if (!function->text || !s->match->matched[id].is_present)
+  for (CatalogId id = 1; ok && id < catalog->functions.count; id++) {
+    const CatalogFunction *function = catalog_function(catalog, id);
+    if (!function->text || !function->is_present)
       continue;
     StaticName name = split_name(function->text, function->length);
     ok = (!name.suffix || map_put(&suffixes, name.suffix, true)) &&
@@ -58,7 +57,7 @@ static bool find_renamed(Search *s) {
     if (!s->names[id].is_absent || name->hashed)
       continue;
     StaticName profiled = split_name(name->text, name->length);
-    const Function *found = function_at(catalog, (FunctionId)map_get(&unclaimed, profiled.stem));
+    const CatalogFunction *found = catalog_function(catalog, (CatalogId)map_get(&unclaimed, profiled.stem));
     if (found->text && !(profiled.suffix && map_get(&suffixes, profiled.suffix)))
       s->names[id].reason = compare_suffixes(profiled, split_name(found->text, found->length));
   }
@@ -67,22 +66,23 @@ static bool find_renamed(Search *s) {
   return ok;
 }
 
-static bool is_unexplained(const Missing *name) { return name->is_absent && name->reason == ABSENT_UNEXPLAINED; }
+static bool is_unexplained(const AbsentName *name) { return name->is_absent && name->reason == ABSENT_UNEXPLAINED; }
 
 // The functions that the binaries import, and whatever absent function the profile reaches from those.
-static bool find_imported(Search *s, const ProfiledCalls *calls) {
+static bool find_imported(AbsenceSearch *s) {
+  const ProfiledCalls *calls = &s->rebuilt->profiled;
   size_t limit = names_limit(&s->profile->names), count = 0;
   NameId *queue = new_array(NameId, limit);
   if (!queue)
     return false;
   for (NameId name = 1; name < limit; name++)
-    if (s->names[name].is_absent && function_at(&s->match->catalog, s->match->function_of[name])->is_imported) {
+    if (s->names[name].is_absent && catalog_function(s->rebuilt->catalog, s->rebuilt->function_of[name])->is_imported) {
       s->names[name].reason = ABSENT_ELSEWHERE;
       queue[count++] = name;
     }
   while (count) {
-    CallSpan span = calls->spans[queue[--count]];
-    for (size_t i = span.first; i < span.end; i++) {
+    ProfiledCallRange range = calls->by_caller[queue[--count]];
+    for (size_t i = range.first; i < range.end; i++) {
       NameId callee = calls->list.items[i].callee;
       if (is_unexplained(&s->names[callee])) {
         s->names[callee].reason = ABSENT_ELSEWHERE;
@@ -94,30 +94,22 @@ static bool find_imported(Search *s, const ProfiledCalls *calls) {
   return true;
 }
 
-static bool is_mostly_explained(const Search *s) {
-  uint64_t explained = 0, unexplained = 0;
-  for (NameId name = 1; name < names_limit(&s->profile->names); name++) {
-    uint64_t *sum = is_unexplained(&s->names[name]) ? &unexplained : &explained;
-    *sum = count_sum(*sum, s->names[name].is_absent ? s->names[name].samples : 0);
-  }
-  return explained > unexplained;
-}
-
 // No binary imports the functions of a plug-in, nor those of the program itself.
-static bool may_lack_unnamed_binary(const Search *s) {
-  const Catalog *catalog = &s->match->catalog;
+static bool may_lack_unnamed_binary(const AbsenceSearch *s) {
+  const Catalog *catalog = s->rebuilt->catalog;
   return s->names[names_find(&s->profile->names, "main", strlen("main"))].is_absent ||
-         function_at(catalog, catalog_find(catalog, guid_of("dlsym", strlen("dlsym"))))->is_imported;
+         catalog_function(catalog, catalog_find(catalog, guid_of("dlsym", strlen("dlsym"))))->is_imported;
 }
 
-static bool is_hotter(const Search *s, NameId a, NameId b) {
+static bool is_hotter(const AbsenceSearch *s, NameId a, NameId b) {
   if (s->names[a].samples != s->names[b].samples)
     return s->names[a].samples > s->names[b].samples;
   return names_get(&s->profile->names, a)->guid < names_get(&s->profile->names, b)->guid;
 }
 
-static void sum_up(const Search *s, Absences *out) {
+static void sum_up(const AbsenceSearch *s, Absences *out) {
   AbsenceReason fallback = may_lack_unnamed_binary(s) ? ABSENT_ELSEWHERE : ABSENT_UNEXPLAINED;
+  uint64_t explained = 0, unexplained = 0;
   for (NameId name = 1; name < names_limit(&s->profile->names); name++) {
     if (!s->names[name].is_absent)
       continue;
@@ -127,31 +119,28 @@ static void sum_up(const Search *s, Absences *out) {
       sum->hottest = name;
     sum->samples = count_sum(sum->samples, s->names[name].samples);
     out->is_elsewhere[name] = reason == ABSENT_ELSEWHERE;
+    uint64_t *side = is_unexplained(&s->names[name]) ? &unexplained : &explained;
+    *side = count_sum(*side, s->names[name].samples);
   }
+  out->are_explained = explained > unexplained;
 }
 
-bool absences_explain(const BinaryMatch *match, const Profile *profile, const ProfiledCalls *calls, Absences *out) {
+bool absences_explain(const RebuiltCode *rebuilt, Absences *out) {
+  const Profile *profile = rebuilt->profile;
   size_t limit = names_limit(&profile->names);
   *out = (Absences){.is_elsewhere = new_array(bool, limit)};
-  Search s = {match, profile, new_array(Missing, limit)};
+  AbsenceSearch s = {rebuilt, profile, new_array(AbsentName, limit)};
   bool ok = out->is_elsewhere && s.names, lacks_some = false;
   for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
-    if (!node_is_alive(node) || match->matched[match->function_of[node->name]].is_present)
+    if (!node_is_alive(node) || catalog_function(rebuilt->catalog, rebuilt->function_of[node->name])->is_present)
       continue;
     s.names[node->name].is_absent = lacks_some = true;
     s.names[node->name].samples = count_sum(s.names[node->name].samples, body_sum(&node->body));
   }
-  ok = ok && (!lacks_some || (find_renamed(&s) && find_imported(&s, calls)));
-  if (ok) {
-    out->are_explained = is_mostly_explained(&s);
+  ok = ok && (!lacks_some || (find_renamed(&s) && find_imported(&s)));
+  if (ok)
     sum_up(&s, out);
-  }
   free(s.names);
   return ok;
-}
-
-void absences_free(Absences *absences) {
-  free(absences->is_elsewhere);
-  absences->is_elsewhere = NULL;
 }

@@ -3,8 +3,7 @@
 #ifndef PREINLINE_VERIFY_ABSENCES_H
 #define PREINLINE_VERIFY_ABSENCES_H
 
-#include "match/match.h"
-#include "verify/profiled_calls.h"
+#include "verify/rebuilt.h"
 
 // -funique-internal-linkage-names gives a static function the suffix `.__uniq.N`, where N hashes its source's path.
 typedef enum {
@@ -28,7 +27,6 @@ typedef struct {
 } Absences;
 
 // Fails only when memory runs out. Free `out` even then.
-bool absences_explain(const BinaryMatch *match, const Profile *profile, const ProfiledCalls *calls, Absences *out);
-void absences_free(Absences *absences);
+bool absences_explain(const RebuiltCode *rebuilt, Absences *out);
 
 #endif

@@ -11,22 +11,21 @@ typedef struct {
 } CountOrigin;
 
 typedef struct {
-  const Rebuilt *rebuilt;
+  const RebuiltCode *rebuilt;
   CountOrigin *by_stack;
-  StackId *tops;     // By FunctionId: the stack of its out-of-line copy.
-  uint64_t *entries; // By NodeId.
-  NodeId loaded;     // The node whose samples are in `samples`.
+  InlineStackId *tops; // By FunctionId: the stack of its out-of-line copy.
+  NodeId loaded;       // The node whose samples are in `samples`.
   Samples samples;
   bool out_of_memory; // Some count then looked unknown. Check it before trusting a result.
 } Annotation;
 
 // Fails only when memory runs out. Free `annotation` even then.
-bool annotation_open(Annotation *annotation, const Rebuilt *rebuilt);
+bool annotation_open(Annotation *annotation, const RebuiltCode *rebuilt);
 void annotation_free(Annotation *annotation);
 
 static const double UNKNOWN_COUNT = -1;
 
 // The count of a line or a probe in one copy, or with a `callee`, that of the calls from there to it.
-double annotation_count(Annotation *annotation, StackId stack, Site site, NameId callee);
+double annotation_count(Annotation *annotation, InlineStackId stack, Site site, NameId callee);
 
 #endif

@@ -4,121 +4,121 @@ typedef struct {
   NodeId base;
   uint32_t refusal; // 1 more than its place.
   bool is_reached;  // The binary has this path.
-} NodeFacts;
+} NodeState;
 
 typedef struct {
   uint32_t module; // Of its out-of-line copy.
   NodeId merged;   // Its hottest context that the compiler added to its base.
-} CalleeFacts;
+} FunctionState;
 
 typedef struct {
-  StackId stack;
+  InlineStackId stack;
   NodeId node;
-} Step;
+} PathPair;
 
 typedef struct {
-  const Outcomes *outcomes;
-  const Rebuilt *rebuilt;
+  const CallOutcomes *outcomes;
+  const RebuiltCode *rebuilt;
   const Catalog *catalog;
   const Profile *profile;
-  const PlacedNodes *placed;
+  const LocatedNodes *located;
   const bool *is_elsewhere;
-  NodeFacts *nodes;       // By NodeId.
-  CalleeFacts *functions; // By FunctionId.
-} Judge;
+  NodeState *nodes;         // By NodeId.
+  FunctionState *functions; // By FunctionId.
+} MarkCheck;
 
 // Follows the binary's trees and the profile's together, for as long as they agree. A function that was inlined
 // everywhere has no tree of its own, so its paths are looked for inside its callers.
-static bool walk_together(Judge *j) {
-  const InlineStack *stacks = j->rebuilt->stacks.items;
-  const FunctionUse *uses = j->rebuilt->uses;
-  VEC(Step) steps = {0};
+static bool walk_together(MarkCheck *c) {
+  const InlineStack *stacks = c->rebuilt->stacks.items;
+  const RebuiltFunction *functions = c->rebuilt->functions;
+  VEC(PathPair) pairs = {0};
   bool ok = true;
-  for (StackId top = 1; ok && top < j->rebuilt->stacks.count; top++) {
-    const FunctionUse *use = &uses[stacks[top].function];
+  for (InlineStackId top = 1; ok && top < c->rebuilt->stacks.count; top++) {
+    const RebuiltFunction *use = &functions[stacks[top].function];
     if (use->name && !(stacks[top].parent && use->has_own_tree))
-      ok = vec_push(&steps, (Step){top, paths_find_child(&j->rebuilt->paths, ROOT, 0, use->name)});
-    while (ok && steps.count) {
-      Step step = vec_pop(&steps);
-      if (!step.node)
+      ok = vec_push(&pairs, (PathPair){top, profiled_calls_child(&c->rebuilt->profiled, ROOT, 0, use->name)});
+    while (ok && pairs.count) {
+      PathPair pair = vec_pop(&pairs);
+      if (!pair.node)
         continue;
-      j->nodes[step.node].is_reached = true;
-      for (StackId id = stacks[step.stack].first_child; ok && id; id = stacks[id].next_sibling)
-        ok = vec_push(&steps, (Step){id, paths_find_child(&j->rebuilt->paths, step.node, stacks[id].site,
-                                                          uses[stacks[id].function].name)});
+      c->nodes[pair.node].is_reached = true;
+      for (InlineStackId id = stacks[pair.stack].first_child; ok && id; id = stacks[id].next_sibling)
+        ok = vec_push(&pairs, (PathPair){id, profiled_calls_child(&c->rebuilt->profiled, pair.node, stacks[id].site,
+                                                                  functions[stacks[id].function].name)});
     }
   }
-  vec_free(&steps);
-  for (NodeId id = ROOT + 1; id < j->profile->nodes.count; id++)
-    j->nodes[id].is_reached = j->nodes[paths_leader(&j->rebuilt->paths, id)].is_reached;
+  vec_free(&pairs);
+  for (NodeId id = ROOT + 1; id < c->profile->nodes.count; id++)
+    c->nodes[id].is_reached = c->nodes[profiled_calls_representative(&c->rebuilt->profiled, id)].is_reached;
   return ok;
 }
 
 // As in FunctionUse, for the outermost function of a context.
-static uint32_t binary_of(const Judge *j, NodeId id) {
-  return j->rebuilt->uses[rebuilt_function_of(j->rebuilt, j->nodes[id].base)].binary;
+static uint32_t binary_of(const MarkCheck *c, NodeId id) {
+  return c->rebuilt->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)].binary;
 }
 
-static bool leaves_binary(const Judge *j, NodeId id) {
-  uint32_t from = binary_of(j, id), to = j->rebuilt->uses[rebuilt_function_of(j->rebuilt, id)].binary;
+static bool leaves_binary(const MarkCheck *c, NodeId id) {
+  uint32_t from = binary_of(c, id), to = c->rebuilt->functions[rebuilt_function_of(c->rebuilt, id)].binary;
   return from && to && from != to && from != SEVERAL_BINARIES && to != SEVERAL_BINARIES;
 }
 
 // What the binary shows at the call itself, for a node whose caller's context is there.
-static RefusalCause cause_at_site(const Judge *j, NodeId id) {
-  const Node *node = node_at(j->profile, id);
-  FunctionId function = rebuilt_function_of(j->rebuilt, id);
-  const Function *callee = function_at(j->catalog, function);
-  if (j->rebuilt->is_stale[node_at(j->profile, node->parent)->name])
+static RefusalCause cause_at_site(const MarkCheck *c, NodeId id) {
+  const Node *node = node_at(c->profile, id);
+  CatalogId function = rebuilt_function_of(c->rebuilt, id);
+  const CatalogFunction *callee = catalog_function(c->catalog, function);
+  if (c->rebuilt->is_stale[node_at(c->profile, node->parent)->name])
     return REFUSED_STALE;
-  CallOutcome seen = outcomes_of_call(j->outcomes, j->placed->homes[node->parent], node->site, function);
-  bool is_defined = callee->has_symbol || j->rebuilt->uses[function].has_own_tree;
+  CallOutcome seen = outcomes_of_call(c->outcomes, c->located->owners[node->parent], node->site, function);
+  bool is_defined = callee->has_symbol || c->rebuilt->functions[function].has_own_tree;
   // Without probes, a call that remains may have lost its line, and a call on that line may be another.
   bool is_absent = !is_defined && !callee->is_imported;
-  if (j->profile->probe_based ? !seen.copies_called
-                              : is_absent && (!seen.copies_called || j->rebuilt->uses[function].is_inlined))
+  if (c->profile->probe_based ? !seen.copies_called
+                              : is_absent && (!seen.copies_called || c->rebuilt->functions[function].is_inlined))
     return REFUSED_CALL_GONE;
-  if (node->name == node_at(j->profile, j->nodes[id].base)->name)
+  if (node->name == node_at(c->profile, c->nodes[id].base)->name)
     return REFUSED_RECURSIVE;
   if (seen.is_indirect)
     return REFUSED_INDIRECT;
-  return is_defined && !leaves_binary(j, id) ? REFUSED_UNKNOWN : REFUSED_EXTERNAL;
+  return is_defined && !leaves_binary(c, id) ? REFUSED_UNKNOWN : REFUSED_EXTERNAL;
 }
 
-static RefusalCause cause_of(const Judge *j, NodeId id) {
-  if (!j->nodes[j->nodes[id].base].is_reached)
-    return j->is_elsewhere[node_at(j->profile, j->nodes[id].base)->name] ? REFUSED_NOT_GIVEN : REFUSED_NO_CALLER;
-  if (!j->nodes[node_at(j->profile, id)->parent].is_reached)
+static RefusalCause cause_of(const MarkCheck *c, NodeId id) {
+  if (!c->nodes[c->nodes[id].base].is_reached)
+    return c->is_elsewhere[node_at(c->profile, c->nodes[id].base)->name] ? REFUSED_NOT_GIVEN : REFUSED_NO_CALLER;
+  if (!c->nodes[node_at(c->profile, id)->parent].is_reached)
     return REFUSED_WITH_CALLER;
-  RefusalCause cause = cause_at_site(j, id);
+  RefusalCause cause = cause_at_site(c, id);
   if (cause != REFUSED_UNKNOWN)
     return cause;
-  FunctionId function = rebuilt_function_of(j->rebuilt, id);
-  const CalleeFacts *callee = &j->functions[function];
-  const CalleeFacts *outermost = &j->functions[rebuilt_function_of(j->rebuilt, j->nodes[id].base)];
-  if (callee->module && outermost->module && callee->module != outermost->module &&
-      function_stays_in_module(j->catalog, function))
+  CatalogId function = rebuilt_function_of(c->rebuilt, id);
+  const FunctionState *callee = &c->functions[function];
+  const FunctionState *outermost = &c->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)];
+  bool stays_in_module = !c->catalog->inlines_across_modules && !catalog_function(c->catalog, function)->is_weak;
+  if (callee->module && outermost->module && callee->module != outermost->module && stays_in_module)
     return REFUSED_OTHER_MODULE;
-  if (!j->rebuilt->uses[function].is_inlined)
+  if (!c->rebuilt->functions[function].is_inlined)
     return REFUSED_NEVER_INLINED;
   return outermost->merged ? REFUSED_BASE_MERGED : REFUSED_UNKNOWN;
 }
 
 // The compiler adds an inlinee of a nested profile that stays a direct call to its function's base.
-static void survey(Judge *j) {
-  for (size_t i = 0; i < j->catalog->copies.count; i++) {
-    const Copy *copy = &j->catalog->copies.items[i];
-    j->functions[rebuilt_namesake(j->rebuilt, copy->function)].module = copy->subprogram->origin->module;
+static void find_merged_contexts(MarkCheck *c) {
+  for (size_t i = 0; i < c->catalog->copies.count; i++) {
+    const OutOfLineCopy *copy = &c->catalog->copies.items[i];
+    c->functions[rebuilt_representative(c->rebuilt, copy->function)].module = copy->subprogram->origin->module;
   }
-  for (size_t i = 0; i < j->placed->order.count; i++) {
-    NodeId id = j->placed->order.items[i];
-    const Node *node = node_at(j->profile, id);
-    j->nodes[id].base = node->parent == ROOT ? id : j->nodes[node->parent].base;
-    if (j->profile->layout != LAYOUT_NESTED || !j->nodes[node->parent].is_reached || j->nodes[id].is_reached ||
-        (node->attributes & ATTRIBUTE_DUPLICATED) || cause_at_site(j, id) != REFUSED_UNKNOWN)
+  for (size_t i = 0; i < c->located->order.count; i++) {
+    NodeId id = c->located->order.items[i];
+    const Node *node = node_at(c->profile, id);
+    c->nodes[id].base = node->parent == ROOT ? id : c->nodes[node->parent].base;
+    if (c->profile->layout != LAYOUT_NESTED || !c->nodes[node->parent].is_reached || c->nodes[id].is_reached ||
+        (node->attributes & ATTRIBUTE_DUPLICATED) || cause_at_site(c, id) != REFUSED_UNKNOWN)
       continue;
-    NodeId *merged = &j->functions[rebuilt_function_of(j->rebuilt, id)].merged;
-    if (!*merged || j->placed->entries[id] > j->placed->entries[*merged])
+    NodeId *merged = &c->functions[rebuilt_function_of(c->rebuilt, id)].merged;
+    if (!*merged || c->rebuilt->entries[id] > c->rebuilt->entries[*merged])
       *merged = id;
   }
 }
@@ -130,35 +130,33 @@ static void add_mark(MarkSums *sums, const Refusal *mark) {
 }
 
 static int compare_refusals(const void *left, const void *right) {
-  const Refusal *a = left;
-  const Refusal *b = right;
+  const Refusal *a = left, *b = right;
   if (a->count != b->count)
     return COMPARE(b->count, a->count);
   return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(a->order, b->order);
 }
 
 // An inlinee belongs to the module of the outermost function, once it is inlined there.
-static MarkKind kind_of(const Judge *j, NodeId id) {
-  const Node *node = node_at(j->profile, id);
-  const BinaryMatch *match = j->rebuilt->match;
-  FunctionId function = rebuilt_function_of(j->rebuilt, id);
+static MarkKind kind_of(const MarkCheck *c, NodeId id) {
+  const Node *node = node_at(c->profile, id);
+  CatalogId function = rebuilt_function_of(c->rebuilt, id);
   if ((node->attributes & ATTRIBUTE_DUPLICATED) &&
-      outcomes_of_call(j->outcomes, j->placed->homes[node->parent], node->site, function).is_indirect)
+      outcomes_of_call(c->outcomes, c->located->owners[node->parent], node->site, function).is_indirect)
     return MARK_PROMOTES;
-  const MatchedFunction *callee = &match->matched[function < j->rebuilt->matched_count ? function : NO_FUNCTION];
-  uint32_t home = j->functions[rebuilt_function_of(j->rebuilt, j->nodes[id].base)].module;
-  bool is_in_each_module = callee->has_several_modules || function_at(j->catalog, function)->is_weak;
-  if (home && callee->module && callee->module != home && !is_in_each_module)
+  const CatalogFunction *callee = catalog_function(c->catalog, function);
+  uint32_t root_module = c->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)].module;
+  bool is_in_each_module = callee->has_several_modules || callee->is_weak;
+  if (root_module && callee->module && callee->module != root_module && !is_in_each_module)
     return MARK_IMPORTS;
   return node->attributes & ATTRIBUTE_WAS_INLINED ? MARK_REPEATS : MARK_ADDS;
 }
 
 // `refusal` is NULL for a mark that was honoured.
-static void note_fate(const Judge *j, NodeId id, const Refusal *refusal, Marks *out) {
-  uint32_t binary = binary_of(j, id);
+static void count_mark(const MarkCheck *c, NodeId id, const Refusal *refusal, Marks *out) {
+  uint32_t binary = binary_of(c, id);
   if (!binary || binary == SEVERAL_BINARIES)
     return;
-  MarkFates *fates = &out->by_binary[binary - 1].by_kind[kind_of(j, id)];
+  MarkCounts *fates = &out->by_binary[binary - 1].by_kind[kind_of(c, id)];
   fates->honoured += !refusal;
   fates->indirect += refusal && refusal->cause == REFUSED_INDIRECT;
   fates->other_module += refusal && refusal->cause == REFUSED_OTHER_MODULE;
@@ -166,52 +164,52 @@ static void note_fate(const Judge *j, NodeId id, const Refusal *refusal, Marks *
   fates->unknown += refusal && refusal->cause == REFUSED_UNKNOWN;
 }
 
-static bool list_refusals(const Judge *j, Marks *out) {
-  for (size_t i = 0; i < j->placed->order.count; i++) {
-    NodeId id = j->placed->order.items[i];
-    const Node *node = node_at(j->profile, id);
-    if (!node_is_marked_call(node))
+static bool list_refusals(const MarkCheck *c, Marks *out) {
+  for (size_t i = 0; i < c->located->order.count; i++) {
+    NodeId id = c->located->order.items[i];
+    const Node *node = node_at(c->profile, id);
+    if (!is_marked_call(node))
       continue;
-    Refusal mark = {.node = id, .count = j->placed->entries[id], .samples = body_sum(&node->body), .order = i};
+    Refusal mark = {.node = id, .count = c->rebuilt->entries[id], .samples = body_sum(&node->body), .order = i};
     add_mark(&out->marked, &mark);
-    if (j->nodes[id].is_reached) {
+    if (c->nodes[id].is_reached) {
       add_mark(&out->honoured, &mark);
-      note_fate(j, id, NULL, out);
+      count_mark(c, id, NULL, out);
       continue;
     }
-    mark.cause = cause_of(j, id);
-    note_fate(j, id, &mark, out);
+    mark.cause = cause_of(c, id);
+    count_mark(c, id, &mark, out);
     if (!vec_push(&out->refused, mark))
       return false;
   }
   vec_sort(&out->refused, compare_refusals);
   for (size_t i = 0; i < out->refused.count; i++)
-    j->nodes[out->refused.items[i].node].refusal = (uint32_t)i + 1;
+    c->nodes[out->refused.items[i].node].refusal = (uint32_t)i + 1;
   return true;
 }
 
 // The place of the refusal that directly led to this one, or else its own.
-static size_t culprit_of(const Judge *j, const Refusal *refused, size_t place) {
+static size_t culprit_of(const MarkCheck *c, const Refusal *refused, size_t place) {
   NodeId id = refused[place].node, culprit = NO_NODE;
   if (refused[place].cause == REFUSED_WITH_CALLER || refused[place].cause == REFUSED_NO_CALLER ||
       refused[place].cause == REFUSED_NOT_GIVEN)
-    culprit = node_at(j->profile, id)->parent;
+    culprit = node_at(c->profile, id)->parent;
   else if (refused[place].cause == REFUSED_BASE_MERGED)
-    culprit = j->functions[rebuilt_function_of(j->rebuilt, j->nodes[id].base)].merged;
-  return j->nodes[culprit].refusal ? j->nodes[culprit].refusal - 1 : place;
+    culprit = c->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)].merged;
+  return c->nodes[culprit].refusal ? c->nodes[culprit].refusal - 1 : place;
 }
 
 // Each refusal is passed twice. Merged bases can blame each other in a ring, whose root is where it was entered.
-static void find_roots(const Judge *j, Refusal *refused, size_t count) {
+static void find_roots(const MarkCheck *c, Refusal *refused, size_t count) {
   const size_t UNSEEN = count, ON_THE_WAY = count + 1;
   for (size_t i = 0; i < count; i++)
     refused[i].root = UNSEEN;
   for (size_t i = 0; i < count; i++) {
     size_t at = i;
-    for (; refused[at].root == UNSEEN; at = culprit_of(j, refused, at))
+    for (; refused[at].root == UNSEEN; at = culprit_of(c, refused, at))
       refused[at].root = ON_THE_WAY;
     size_t root = refused[at].root == ON_THE_WAY ? at : refused[at].root;
-    for (at = i; refused[at].root == ON_THE_WAY; at = culprit_of(j, refused, at))
+    for (at = i; refused[at].root == ON_THE_WAY; at = culprit_of(c, refused, at))
       refused[at].root = root;
     if (root != i)
       add_mark(&refused[root].entailed, &refused[i]);
@@ -224,8 +222,8 @@ static int compare_roots(const void *left, const void *right) {
   return first != second ? COMPARE(second, first) : COMPARE(a->root, b->root);
 }
 
-static bool group_refusals(const Judge *j, Marks *out) {
-  find_roots(j, out->refused.items, out->refused.count);
+static bool group_refusals(const MarkCheck *c, Marks *out) {
+  find_roots(c, out->refused.items, out->refused.count);
   for (size_t i = 0; i < out->refused.count; i++)
     if (out->refused.items[i].root == i && !vec_push(&out->roots, &out->refused.items[i]))
       return false;
@@ -233,30 +231,17 @@ static bool group_refusals(const Judge *j, Marks *out) {
   return true;
 }
 
-bool marks_judge(const Outcomes *outcomes, const PlacedNodes *nodes, const bool *is_elsewhere, Marks *out) {
-  const Rebuilt *rebuilt = outcomes->rebuilt;
-  const Catalog *catalog = &rebuilt->match->catalog;
-  Judge j = {outcomes,
-             rebuilt,
-             catalog,
-             rebuilt->profile,
-             nodes,
-             is_elsewhere,
-             new_array(NodeFacts, rebuilt->profile->nodes.count),
-             new_array(CalleeFacts, catalog->functions.count)};
-  out->by_binary = new_array(BinaryMarks, catalog->binaries.count);
-  bool ok = out->by_binary && j.nodes && j.functions && walk_together(&j);
+bool marks_judge(const CallOutcomes *outcomes, const LocatedNodes *nodes, const bool *is_elsewhere, Marks *out) {
+  const RebuiltCode *rebuilt = outcomes->rebuilt;
+  MarkCheck c = {outcomes, rebuilt, rebuilt->catalog, rebuilt->profile, nodes, .is_elsewhere = is_elsewhere};
+  c.nodes = new_array(NodeState, c.profile->nodes.count);
+  c.functions = new_array(FunctionState, c.catalog->functions.count);
+  out->by_binary = new_array(BinaryMarks, c.catalog->binaries.count);
+  bool ok = out->by_binary && c.nodes && c.functions && walk_together(&c);
   if (ok)
-    survey(&j);
-  ok = ok && list_refusals(&j, out) && group_refusals(&j, out);
-  free(j.functions);
-  free(j.nodes);
+    find_merged_contexts(&c);
+  ok = ok && list_refusals(&c, out) && group_refusals(&c, out);
+  free(c.functions);
+  free(c.nodes);
   return ok;
-}
-
-void marks_free(Marks *marks) {
-  vec_free(&marks->refused);
-  vec_free(&marks->roots);
-  free(marks->by_binary);
-  marks->by_binary = NULL;
 }

@@ -47,10 +47,10 @@ typedef enum {
 // Numbers of marks whose fate may have depended on the build's flags.
 typedef struct {
   uint64_t honoured, indirect, other_module, never_inlined, unknown;
-} MarkFates;
+} MarkCounts;
 
 typedef struct {
-  MarkFates by_kind[MARK_KINDS];
+  MarkCounts by_kind[MARK_KINDS];
 } BinaryMarks;
 
 typedef struct {
@@ -63,17 +63,15 @@ typedef struct {
 // The profile's nodes in context order, and what is known of each by NodeId.
 typedef struct {
   NodeIds order;
-  uint64_t *entries;
-  Home *homes;
-} PlacedNodes;
+  CodeOwner *owners;
+} LocatedNodes;
 
 // `is_elsewhere` tells by NameId which functions are in a binary that was not given.
 // Fails only when memory runs out. Free `out` even then.
-bool marks_judge(const Outcomes *outcomes, const PlacedNodes *nodes, const bool *is_elsewhere, Marks *out);
-void marks_free(Marks *marks);
+bool marks_judge(const CallOutcomes *outcomes, const LocatedNodes *nodes, const bool *is_elsewhere, Marks *out);
 
 // A base can carry a mark that it gained in a sum, where it asks for nothing.
-static inline bool node_is_marked_call(const Node *node) {
+static inline bool is_marked_call(const Node *node) {
   return node->parent != ROOT && node_has_record(node) && (node->attributes & ATTRIBUTE_SHOULD_INLINE);
 }
 

@@ -1,44 +1,99 @@
+// x
 #include "verify/outcomes.h"
 
 #include "base/map.h"
-#include "base/number.h"
 
-static NodeId find_node(const Rebuilt *rebuilt, NodeId parent, Site site, FunctionId function) {
-  NameId name = rebuilt->uses[function].name;
-  return parent && name ? paths_find_child(&rebuilt->paths, parent, site, name) : NO_NODE;
+static int compare_evidence(const void *left, const void *right) {
+  const CallEvidence *a = left, *b = right;
+  if (a->group != b->group)
+    return COMPARE(a->group, b->group);
+  return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->callee, b->callee);
 }
 
-static Home home_of_base(const Rebuilt *rebuilt, FunctionId function) {
-  return (Home){find_node(rebuilt, ROOT, 0, function), (uint32_t)rebuilt->profile->nodes.count + function, function};
+static void merge_evidence(EvidenceTable *evidence) {
+  vec_sort(evidence, compare_evidence);
+  size_t kept = 0;
+  for (size_t i = 0; i < evidence->count; i++) {
+    const CallEvidence *next = &evidence->items[i];
+    if (!kept || compare_evidence(&evidence->items[kept - 1], next) != 0) {
+      evidence->items[kept++] = *next;
+      continue;
+    }
+    CallEvidence *sum = &evidence->items[kept - 1];
+    sum->inlined += next->inlined;
+    sum->called += next->called;
+    sum->guarded += next->guarded;
+    sum->is_indirect |= next->is_indirect;
+  }
+  evidence->count = kept;
 }
 
-static bool list_sampled_sites(const Paths *paths, Map *sites) {
-  const Profile *profile = paths->profile;
+bool evidence_gather(const RebuiltCode *rebuilt, const uint32_t *groups, EvidenceTable *out) {
+  const InlineStack *stacks = rebuilt->stacks.items;
+  if (!vec_reserve(out, rebuilt->stacks.count + rebuilt->calls.count))
+    return false;
+  for (InlineStackId id = 1; id < rebuilt->stacks.count; id++) {
+    const InlineStack *stack = &stacks[id];
+    if (stack->parent)
+      out->items[out->count++] =
+          (CallEvidence){stack->site, groups ? groups[stack->parent] : stacks[stack->parent].function, stack->function,
+                         .inlined = 1, .guarded = rebuilt_keeps_fallback_call(rebuilt, stack)};
+  }
+  for (size_t i = 0; i < rebuilt->calls.count; i++) {
+    const RemainingCall *call = &rebuilt->calls.items[i];
+    out->items[out->count++] = (CallEvidence){call->site, groups ? groups[call->caller] : stacks[call->caller].function,
+                                              call->callee, .called = 1, .is_indirect = call->is_indirect};
+  }
+  merge_evidence(out);
+  return true;
+}
+
+size_t evidence_seek(const EvidenceTable *evidence, uint32_t group, Site site) {
+  CallEvidence wanted = {.site = site, .group = group};
+  return vec_lower_bound(evidence, &wanted, compare_evidence);
+}
+
+static NodeId find_node(const RebuiltCode *rebuilt, NodeId parent, Site site, CatalogId function) {
+  NameId name = rebuilt->functions[function].name;
+  return parent && name ? profiled_calls_child(&rebuilt->profiled, parent, site, name) : NO_NODE;
+}
+
+static CodeOwner owner_of_base(const RebuiltCode *rebuilt, CatalogId function) {
+  return (CodeOwner){find_node(rebuilt, ROOT, 0, function), (uint32_t)rebuilt->profile->nodes.count + function,
+                     function};
+}
+
+static bool list_sampled_sites(const ProfiledCalls *profiled, Map *sites) {
+  const Profile *profile = profiled->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
     Sample sample;
     for (BodyCursor cursor = body_cursor(&node->body); node_has_record(node) && body_next(&cursor, &sample);)
-      if (sample.count && !map_put(sites, hash_pair(paths_leader(paths, id), paths_site(paths, sample.site)) | 1, 1))
+      if (sample.count &&
+          !map_put(sites,
+                   hash_pair(profiled_calls_representative(profiled, id), profiled_calls_site(profiled, sample.site)) |
+                       1,
+                   1))
         return false;
   }
   return true;
 }
 
 // Moves the copies in which nothing recorded ran to group 0, which no context has.
-static bool set_idle_copies_aside(Outcomes *outcomes, const NodeId *nodes, uint32_t *groups) {
-  const Rebuilt *rebuilt = outcomes->rebuilt;
+static bool set_idle_copies_aside(CallOutcomes *outcomes, const NodeId *nodes, uint32_t *groups) {
+  const RebuiltCode *rebuilt = outcomes->rebuilt;
   Map sampled_sites = {0};
   bool *ran = new_array(bool, rebuilt->stacks.count);
-  bool ok = ran && list_sampled_sites(&rebuilt->paths, &sampled_sites);
-  for (StackId id = 1; ok && id < rebuilt->stacks.count; id++) {
+  bool ok = ran && list_sampled_sites(&rebuilt->profiled, &sampled_sites);
+  for (InlineStackId id = 1; ok && id < rebuilt->stacks.count; id++) {
     const InlineStack *stack = &rebuilt->stacks.items[id];
     ran[id] = !stack->parent ||
               (ran[stack->parent] && (groups[id] < rebuilt->profile->nodes.count ||
                                       map_get(&sampled_sites, hash_pair(nodes[stack->parent], stack->site) | 1)));
     outcomes->has_copies[groups[id]] |= ran[id];
   }
-  for (StackId id = 1; ok && id < rebuilt->stacks.count; id++) {
-    bool runs_elsewhere = function_at(&rebuilt->match->catalog, rebuilt->stacks.items[id].function)->is_imported;
+  for (InlineStackId id = 1; ok && id < rebuilt->stacks.count; id++) {
+    bool runs_elsewhere = catalog_function(rebuilt->catalog, rebuilt->stacks.items[id].function)->is_imported;
     if (!ran[id] && (outcomes->has_copies[groups[id]] || runs_elsewhere))
       groups[id] = 0;
   }
@@ -47,47 +102,48 @@ static bool set_idle_copies_aside(Outcomes *outcomes, const NodeId *nodes, uint3
   return ok;
 }
 
-bool outcomes_gather(Outcomes *outcomes, const Rebuilt *rebuilt) {
-  size_t group_limit = rebuilt->profile->nodes.count + rebuilt->match->catalog.functions.count;
-  *outcomes = (Outcomes){.rebuilt = rebuilt, .has_copies = new_array(bool, group_limit)};
+bool outcomes_gather(CallOutcomes *outcomes, const RebuiltCode *rebuilt) {
+  size_t group_limit = rebuilt->profile->nodes.count + rebuilt->catalog->functions.count;
+  *outcomes = (CallOutcomes){.rebuilt = rebuilt, .has_copies = new_array(bool, group_limit)};
   NodeId *nodes = new_array(NodeId, rebuilt->stacks.count);
   uint32_t *groups = new_array(uint32_t, rebuilt->stacks.count);
   bool ok = outcomes->has_copies && nodes && groups;
-  for (StackId id = 1; ok && id < rebuilt->stacks.count; id++) {
+  for (InlineStackId id = 1; ok && id < rebuilt->stacks.count; id++) {
     const InlineStack *stack = &rebuilt->stacks.items[id];
     NodeId node = find_node(rebuilt, nodes[stack->parent], stack->site, stack->function);
-    Home home = node ? (Home){node, node, stack->function} : home_of_base(rebuilt, stack->function);
-    nodes[id] = home.node;
-    groups[id] = home.group;
+    CodeOwner owner = node ? (CodeOwner){node, node, stack->function} : owner_of_base(rebuilt, stack->function);
+    nodes[id] = owner.node;
+    groups[id] = owner.group;
   }
   ok = ok && set_idle_copies_aside(outcomes, nodes, groups);
-  for (StackId id = 1; ok && id < rebuilt->stacks.count; id++)
+  for (InlineStackId id = 1; ok && id < rebuilt->stacks.count; id++)
     outcomes->has_copies[groups[id]] = true;
-  ok = ok && sightings_gather(rebuilt, groups, &outcomes->by_home) &&
-       sightings_gather(rebuilt, NULL, &outcomes->by_function);
+  ok = ok && evidence_gather(rebuilt, groups, &outcomes->by_owner) &&
+       evidence_gather(rebuilt, NULL, &outcomes->by_function);
   free(groups);
   free(nodes);
   return ok;
 }
 
-void outcomes_free(Outcomes *outcomes) {
+void outcomes_free(CallOutcomes *outcomes) {
   free(outcomes->has_copies);
-  vec_free(&outcomes->by_home);
+  vec_free(&outcomes->by_owner);
   vec_free(&outcomes->by_function);
 }
 
-Home outcomes_enter(const Outcomes *outcomes, Home caller, Site site, FunctionId callee) {
+CodeOwner outcomes_enter(const CallOutcomes *outcomes, CodeOwner caller, Site site, CatalogId callee) {
   NodeId node = find_node(outcomes->rebuilt, caller.node, site, callee);
-  return node && outcomes->has_copies[node] ? (Home){node, node, callee} : home_of_base(outcomes->rebuilt, callee);
+  return node && outcomes->has_copies[node] ? (CodeOwner){node, node, callee}
+                                            : owner_of_base(outcomes->rebuilt, callee);
 }
 
 // Any call at the site is taken for this one: it may be indirect, or lead there through a stub or a tail call.
-static CallOutcome sum_site(const Sightings *sightings, uint32_t group, Site site, FunctionId callee) {
+static CallOutcome sum_site(const EvidenceTable *evidence, uint32_t group, Site site, CatalogId callee) {
   CallOutcome outcome = {0};
   uint32_t guarded = 0;
   bool is_called_by_name = false;
-  for (size_t i = sightings_seek(sightings, group, site); i < sightings->count; i++) {
-    const Sighting *seen = &sightings->items[i];
+  for (size_t i = evidence_seek(evidence, group, site); i < evidence->count; i++) {
+    const CallEvidence *seen = &evidence->items[i];
     if (seen->group != group || seen->site != site)
       break;
     outcome.copies_called += seen->called;
@@ -104,22 +160,23 @@ static CallOutcome sum_site(const Sightings *sightings, uint32_t group, Site sit
   return outcome;
 }
 
-CallOutcome outcomes_of_call(const Outcomes *outcomes, Home caller, Site site, FunctionId callee) {
-  const Rebuilt *rebuilt = outcomes->rebuilt;
+CallOutcome outcomes_of_call(const CallOutcomes *outcomes, CodeOwner caller, Site site, CatalogId callee) {
+  const RebuiltCode *rebuilt = outcomes->rebuilt;
   if (!caller.function)
     return (CallOutcome){0};
   // A base has no copies if every call to it was marked, so then those of its contexts stand in.
   bool has_copies = outcomes->has_copies[caller.group];
-  if (!has_copies && function_at(&rebuilt->match->catalog, caller.function)->is_imported)
+  if (!has_copies && catalog_function(rebuilt->catalog, caller.function)->is_imported)
     return (CallOutcome){0};
-  const Sightings *sightings = has_copies ? &outcomes->by_home : &outcomes->by_function;
+  const EvidenceTable *evidence = has_copies ? &outcomes->by_owner : &outcomes->by_function;
   uint32_t group = has_copies ? caller.group : caller.function;
-  CallOutcome outcome = sum_site(sightings, group, paths_site(&rebuilt->paths, site), callee);
-  const FunctionUse *use = &rebuilt->uses[caller.function];
+  CallOutcome outcome = sum_site(evidence, group, profiled_calls_site(&rebuilt->profiled, site), callee);
+  const RebuiltFunction *use = &rebuilt->functions[caller.function];
   if (outcome.kind || rebuilt->is_stale[use->name])
     return outcome;
-  const Sighting *stray = callee ? sightings_find(sightings, group, LOST_SITE, callee) : NULL;
-  if (stray && stray->called)
+  CallEvidence wanted = {LOST_SITE, group, .callee = callee};
+  const CallEvidence *unlocated = callee ? vec_search(evidence, &wanted, compare_evidence) : NULL;
+  if (unlocated && unlocated->called)
     return (CallOutcome){OUTCOME_CALL, .copies_called = 1};
   if (rebuilt->shows_calls && (has_copies || use->is_inlined))
     outcome.kind = OUTCOME_GONE;

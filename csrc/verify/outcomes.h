@@ -1,13 +1,26 @@
-// What the compiler did with a call in a context.
-//
-// Each copy of a function in the binary belongs to one context: that of the profile which has its whole inline stack,
-// and else the function's base. So a base also owns the copies that the compiler inlined unasked. A context that was
-// not inlined runs in the copies of its function's base, and what it calls is looked for there. The copies
-// at calls that have no samples count only where there are no others, since no recorded call ran in them.
+// x
 #ifndef PREINLINE_VERIFY_OUTCOMES_H
 #define PREINLINE_VERIFY_OUTCOMES_H
 
 #include "verify/rebuilt.h"
+
+// What some copies of a function do with one callee at one site.
+typedef struct {
+  Site site;
+  uint32_t group;
+  CatalogId callee;
+  uint32_t inlined, called; // Numbers of copies.
+  uint32_t guarded;         // Of those inlined, the ones that keep a call for other targets.
+  bool is_indirect;
+} CallEvidence;
+
+// By group, site and callee.
+typedef VEC(CallEvidence) EvidenceTable;
+
+// Sums over the stacks of each group. `groups` is by StackId; with NULL, a stack's group is its function.
+bool evidence_gather(const RebuiltCode *rebuilt, const uint32_t *groups, EvidenceTable *out);
+// The place of the first one that is not before this group and site.
+size_t evidence_seek(const EvidenceTable *evidence, uint32_t group, Site site);
 
 typedef enum { OUTCOME_UNKNOWN, OUTCOME_INLINED, OUTCOME_CALL, OUTCOME_GONE } OutcomeKind;
 
@@ -21,21 +34,21 @@ typedef struct {
 typedef struct {
   NodeId node; // The context that owns the copies. NO_NODE for a base that the profile lacks.
   uint32_t group;
-  FunctionId function;
-} Home;
+  CatalogId function;
+} CodeOwner;
 
 typedef struct {
-  const Rebuilt *rebuilt;
+  const RebuiltCode *rebuilt;
   bool *has_copies; // By group: a NodeId, or for a base, its FunctionId past the last of those.
-  Sightings by_home, by_function;
-} Outcomes;
+  EvidenceTable by_owner, by_function;
+} CallOutcomes;
 
 // Fails only when memory runs out. Free `outcomes` even then.
-bool outcomes_gather(Outcomes *outcomes, const Rebuilt *rebuilt);
-void outcomes_free(Outcomes *outcomes);
+bool outcomes_gather(CallOutcomes *outcomes, const RebuiltCode *rebuilt);
+void outcomes_free(CallOutcomes *outcomes);
 
 // The home of the callee. Its caller's is zeroed if it is a base.
-Home outcomes_enter(const Outcomes *outcomes, Home caller, Site site, FunctionId callee);
-CallOutcome outcomes_of_call(const Outcomes *outcomes, Home caller, Site site, FunctionId callee);
+CodeOwner outcomes_enter(const CallOutcomes *outcomes, CodeOwner caller, Site site, CatalogId callee);
+CallOutcome outcomes_of_call(const CallOutcomes *outcomes, CodeOwner caller, Site site, CatalogId callee);
 
 #endif

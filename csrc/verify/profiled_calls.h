@@ -1,27 +1,39 @@
-// The calls that a profile shows for each function, in any of its contexts.
+// x
 #ifndef PREINLINE_VERIFY_PROFILED_CALLS_H
 #define PREINLINE_VERIFY_PROFILED_CALLS_H
 
-#include "verify/paths.h"
+#include "profile/entry_count.h"
 
 typedef struct {
   uint64_t caller_guid;
   Site site;
   NameId caller, callee;
-  bool is_marked; // In some context.
+  bool is_marked;
 } ProfiledCall;
 
 typedef struct {
   size_t first, end;
-} CallSpan;
+} ProfiledCallRange;
 
 typedef struct {
-  VEC(ProfiledCall) list; // Each once, by caller and site.
-  CallSpan *spans;        // By the caller's NameId.
+  const Profile *profile;
+  VEC(ProfiledCall) list;
+  ProfiledCallRange *by_caller;
+  NodeId *representatives;
+  Index by_step;
 } ProfiledCalls;
 
-// Fails only when memory runs out. Free `calls` even then.
-bool profiled_calls_list(ProfiledCalls *calls, const Paths *paths);
+bool profiled_calls_build(ProfiledCalls *calls, const Profile *profile, bool is_flow_sensitive);
 void profiled_calls_free(ProfiledCalls *calls);
+
+static inline Site profiled_calls_site(const ProfiledCalls *calls, Site site) {
+  return calls->representatives ? site_make(site_line(site), site_discriminator(site) & FS_BASE_MASK) : site;
+}
+
+static inline NodeId profiled_calls_representative(const ProfiledCalls *calls, NodeId id) {
+  return calls->representatives ? calls->representatives[id] : id;
+}
+
+NodeId profiled_calls_child(const ProfiledCalls *calls, NodeId parent, Site site, NameId name);
 
 #endif

@@ -2,11 +2,10 @@
 #ifndef PREINLINE_VERIFY_STALE_MATCH_H
 #define PREINLINE_VERIFY_STALE_MATCH_H
 
-#include "verify/profiled_calls.h"
 #include "verify/rebuilt.h"
 
 // Finds the stale functions, and gives their calls the sites that the profile knows them by. Pairs the old name of a
 // renamed function with its code. Fails only when memory runs out.
-bool edits_follow(Rebuilt *rebuilt, const ProfiledCalls *profiled);
+bool stale_match_run(RebuiltCode *rebuilt);
 
 #endif

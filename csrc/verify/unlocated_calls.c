@@ -1,121 +1,104 @@
 #include "verify/unlocated_calls.h"
 
-#include "base/map.h"
+#include "verify/outcomes.h"
 
-enum { MOST_WRAPPERS = 16 };
+enum { MAX_WRAPPERS = 16 };
 
 typedef struct {
   Site site;
-  FunctionId callee;
+  CatalogId callee;
   uint64_t guid; // 0 if the callee is unknown.
-} Call;
+} CallTarget;
 
 typedef struct {
-  Call only_call; // Unless it makes several.
+  CallTarget only_call; // Unless it makes several.
   bool makes_several;
-  bool is_named;   // Some call to it is direct, or inlined.
-  bool has_strays; // In its own code.
-} FunctionFacts;
+  bool is_named; // Some call to it is direct, or inlined.
+} CallSummary;
 
 typedef struct {
-  Rebuilt *rebuilt;
-  const ProfiledCalls *profiled;
-  FunctionFacts *functions; // By FunctionId.
-  Map strays;               // By the outermost function and the callee.
-  Sightings sightings;      // By stack.
-} Placer;
+  RebuiltCode *rebuilt;
+  CallSummary *functions;
+  EvidenceTable evidence;
+} CallAssigner;
 
-static uint64_t stray_key(FunctionId outermost, uint64_t guid) { return hash_pair(guid, outermost) | 1; }
-
-static Call call_of(const Rebuilt *rebuilt, const ProfiledCall *call) {
-  FunctionId callee = rebuilt->match->function_of[call->callee];
-  return (Call){call->site, callee,
-                callee ? function_at(&rebuilt->match->catalog, callee)->guid
-                       : names_get(&rebuilt->profile->names, call->callee)->guid};
+static CallTarget call_of(const RebuiltCode *rebuilt, const ProfiledCall *call) {
+  CatalogId callee = rebuilt->function_of[call->callee];
+  return (CallTarget){call->site, callee,
+                      callee ? catalog_function(rebuilt->catalog, callee)->guid
+                             : names_get(&rebuilt->profile->names, call->callee)->guid};
 }
 
-static void note_call(Placer *p, FunctionId caller, Call call) {
-  FunctionFacts *facts = &p->functions[caller];
+static void add_to_summary(CallAssigner *a, CatalogId caller, CallTarget call) {
+  CallSummary *facts = &a->functions[caller];
   if (!facts->only_call.guid)
     facts->only_call = call;
   facts->makes_several |= call.guid != facts->only_call.guid;
 }
 
 // A function's calls are taken from the profile, and from the binary if that has none.
-static void survey_calls(Placer *p) {
-  const Rebuilt *rebuilt = p->rebuilt;
-  const FunctionId *function_of = rebuilt->match->function_of;
-  for (size_t i = 0; i < p->profiled->list.count; i++) {
-    const ProfiledCall *call = &p->profiled->list.items[i];
-    note_call(p, function_of[call->caller], call_of(rebuilt, call));
+static void summarise_calls(CallAssigner *a) {
+  const RebuiltCode *rebuilt = a->rebuilt;
+  for (size_t i = 0; i < rebuilt->profiled.list.count; i++) {
+    const ProfiledCall *call = &rebuilt->profiled.list.items[i];
+    add_to_summary(a, rebuilt->function_of[call->caller], call_of(rebuilt, call));
   }
-  for (size_t i = 0; i < p->sightings.count; i++) {
-    const Sighting *seen = &p->sightings.items[i];
-    FunctionId caller = rebuilt->stacks.items[seen->group].function;
-    p->functions[seen->callee].is_named = true;
-    if (seen->site != LOST_SITE && !p->profiled->spans[rebuilt->uses[caller].name].end)
-      note_call(p, caller, (Call){seen->site, seen->callee, function_at(&rebuilt->match->catalog, seen->callee)->guid});
+  for (size_t i = 0; i < a->evidence.count; i++) {
+    const CallEvidence *seen = &a->evidence.items[i];
+    CatalogId caller = rebuilt->stacks.items[seen->group].function;
+    a->functions[seen->callee].is_named = true;
+    if (seen->site != LOST_SITE && !rebuilt->profiled.by_caller[rebuilt->functions[caller].name].end)
+      add_to_summary(a, caller,
+                     (CallTarget){seen->site, seen->callee, catalog_function(rebuilt->catalog, seen->callee)->guid});
   }
-  p->functions[NO_FUNCTION] = (FunctionFacts){0};
+  a->functions[NO_FUNCTION] = (CallSummary){0};
 }
 
 // A static function that became part of a jump is nowhere in the binary, yet its copies need a function to belong to.
-static bool add_vanished_callers(Rebuilt *rebuilt, const ProfiledCalls *profiled) {
-  for (size_t i = 0; i < profiled->list.count; i++) {
-    NameId caller = profiled->list.items[i].caller;
-    if (!rebuilt->match->function_of[caller] && !rebuilt_add_function(rebuilt, caller))
+static bool add_vanished_callers(RebuiltCode *rebuilt) {
+  for (size_t i = 0; i < rebuilt->profiled.list.count; i++) {
+    const ProfiledCall *call = &rebuilt->profiled.list.items[i];
+    if (rebuilt->function_of[call->caller])
+      continue;
+    CatalogId id = (CatalogId)rebuilt->catalog->functions.count;
+    if (!vec_push(&rebuilt->catalog->functions, (CatalogFunction){.guid = call->caller_guid}))
       return false;
+    rebuilt->function_of[call->caller] = id;
+    rebuilt->functions[id].name = call->caller;
   }
   return true;
 }
 
-static bool survey(Placer *p) {
-  const Rebuilt *rebuilt = p->rebuilt;
-  uint32_t *groups = new_array(uint32_t, rebuilt->stacks.count);
-  for (StackId id = 1; groups && id < rebuilt->stacks.count; id++)
-    groups[id] = id;
-  bool ok = groups && sightings_gather(rebuilt, groups, &p->sightings);
-  free(groups);
-  for (size_t i = 0; ok && i < rebuilt->strays.count; i++) {
-    Stray stray = rebuilt->strays.items[i];
-    p->functions[stray.outermost].has_strays = true;
-    ok = map_put(&p->strays, stray_key(stray.outermost, stray.callee_guid), 1);
-  }
-  if (ok)
-    survey_calls(p);
-  return ok;
-}
-
-static bool has_stray(const Placer *p, FunctionId outermost, uint64_t guid) {
-  return map_get(&p->strays, stray_key(outermost, guid));
+static bool has_unlocated_call(const CallAssigner *a, CatalogId outermost, uint64_t guid) {
+  return map_get(&a->rebuilt->unlocated, rebuilt_unlocated_key(outermost, guid));
 }
 
 // The number of functions that do nothing but pass the call on, up to one that a stray leads to. -1 if none does.
-static int count_wrappers(const Placer *p, FunctionId outermost, Call call) {
-  for (int count = 0; call.guid && count <= MOST_WRAPPERS; count++) {
-    if (has_stray(p, outermost, call.guid))
+static int count_wrappers(const CallAssigner *a, CatalogId outermost, CallTarget call) {
+  for (int count = 0; call.guid && count <= MAX_WRAPPERS; count++) {
+    if (has_unlocated_call(a, outermost, call.guid))
       return count;
-    if (p->functions[call.callee].makes_several || call.callee == outermost)
+    if (a->functions[call.callee].makes_several || call.callee == outermost)
       break;
-    call = p->functions[call.callee].only_call;
+    call = a->functions[call.callee].only_call;
   }
   return -1;
 }
 
 // A stray through a pointer stands only for a function that nothing calls by name.
-static bool may_be_pointed_at(const Placer *p, FunctionId outermost, FunctionId callee) {
-  const Function *function = function_at(&p->rebuilt->match->catalog, callee);
-  return has_stray(p, outermost, 0) && !p->functions[callee].is_named &&
+static bool may_be_pointed_at(const CallAssigner *a, CatalogId outermost, CatalogId callee) {
+  const CatalogFunction *function = catalog_function(a->rebuilt->catalog, callee);
+  return has_unlocated_call(a, outermost, 0) && !a->functions[callee].is_named &&
          (function->has_symbol || function->is_imported);
 }
 
-static bool place_call(Placer *p, FunctionId outermost, StackId caller, Call call) {
-  Rebuilt *rebuilt = p->rebuilt;
-  int wrappers = count_wrappers(p, outermost, call);
+static bool assign_call(CallAssigner *a, CatalogId outermost, InlineStackId caller, CallTarget call) {
+  RebuiltCode *rebuilt = a->rebuilt;
+  int wrappers = count_wrappers(a, outermost, call);
   if (wrappers < 0)
-    return !may_be_pointed_at(p, outermost, call.callee) ||
+    return !may_be_pointed_at(a, outermost, call.callee) ||
            vec_push(&rebuilt->calls, (RemainingCall){call.site, caller, NO_FUNCTION, rebuilt->profile->probe_based});
-  for (; wrappers--; call = p->functions[call.callee].only_call) {
+  for (; wrappers--; call = a->functions[call.callee].only_call) {
     caller = rebuilt_add_stack(rebuilt, (InlineStack){.site = call.site, .function = call.callee, .parent = caller});
     if (!caller)
       return false;
@@ -123,9 +106,9 @@ static bool place_call(Placer *p, FunctionId outermost, StackId caller, Call cal
   return vec_push(&rebuilt->calls, (RemainingCall){call.site, caller, call.callee, false});
 }
 
-static bool is_shown(const Placer *p, StackId caller, Call call) {
-  for (size_t i = sightings_seek(&p->sightings, caller, call.site); i < p->sightings.count; i++) {
-    const Sighting *seen = &p->sightings.items[i];
+static bool is_shown(const CallAssigner *a, InlineStackId caller, CallTarget call) {
+  for (size_t i = evidence_seek(&a->evidence, caller, call.site); i < a->evidence.count; i++) {
+    const CallEvidence *seen = &a->evidence.items[i];
     if (seen->group != caller || seen->site != call.site)
       break;
     if (seen->called || seen->callee == call.callee)
@@ -134,37 +117,38 @@ static bool is_shown(const Placer *p, StackId caller, Call call) {
   return false;
 }
 
-static bool place_calls_of(Placer *p, FunctionId outermost, StackId caller) {
-  const Rebuilt *rebuilt = p->rebuilt;
-  NameId name = rebuilt->uses[rebuilt->stacks.items[caller].function].name;
-  if (rebuilt->is_stale[name])
+static bool assign_calls_of(CallAssigner *a, InlineStackId caller) {
+  const RebuiltCode *rebuilt = a->rebuilt;
+  CatalogId outermost = rebuilt->stacks.items[caller].outermost;
+  NameId name = rebuilt->functions[rebuilt->stacks.items[caller].function].name;
+  if (!rebuilt->functions[outermost].has_unlocated_calls || rebuilt->is_stale[name])
     return true;
-  for (size_t i = p->profiled->spans[name].first; i < p->profiled->spans[name].end; i++) {
-    Call call = call_of(rebuilt, &p->profiled->list.items[i]);
-    if (!is_shown(p, caller, call) && !place_call(p, outermost, caller, call))
+  for (size_t i = rebuilt->profiled.by_caller[name].first; i < rebuilt->profiled.by_caller[name].end; i++) {
+    CallTarget call = call_of(rebuilt, &rebuilt->profiled.list.items[i]);
+    if (!is_shown(a, caller, call) && !assign_call(a, outermost, caller, call))
       return false;
   }
   return true;
 }
 
-bool strays_place(Rebuilt *rebuilt, const ProfiledCalls *profiled) {
-  if (!rebuilt->strays.count)
+bool unlocated_calls_assign(RebuiltCode *rebuilt) {
+  if (!rebuilt->unlocated.count)
     return true;
-  if (!add_vanished_callers(rebuilt, profiled))
+  if (!add_vanished_callers(rebuilt))
     return false;
   size_t stack_count = rebuilt->stacks.count;
-  Placer p = {rebuilt, profiled, .functions = new_array(FunctionFacts, rebuilt->match->catalog.functions.count)};
-  FunctionId *outermost = new_array(FunctionId, stack_count);
-  bool ok = p.functions && outermost && survey(&p);
-  for (StackId id = 1; ok && id < stack_count; id++) {
-    InlineStack stack = rebuilt->stacks.items[id];
-    outermost[id] = stack.parent ? outermost[stack.parent] : stack.function;
-    ok = !p.functions[outermost[id]].has_strays || place_calls_of(&p, outermost[id], id);
-  }
-  rebuilt_settle_calls(rebuilt);
-  free(outermost);
-  free(p.functions);
-  map_free(&p.strays);
-  vec_free(&p.sightings);
+  CallAssigner a = {rebuilt, .functions = new_array(CallSummary, rebuilt->catalog->functions.count)};
+  uint32_t *groups = new_array(uint32_t, stack_count);
+  for (InlineStackId id = 1; groups && id < stack_count; id++)
+    groups[id] = id;
+  bool ok = a.functions && groups && evidence_gather(rebuilt, groups, &a.evidence);
+  if (ok)
+    summarise_calls(&a);
+  for (InlineStackId id = 1; ok && id < stack_count; id++)
+    ok = assign_calls_of(&a, id);
+  rebuilt_merge_calls(rebuilt);
+  free(groups);
+  free(a.functions);
+  vec_free(&a.evidence);
   return ok;
 }

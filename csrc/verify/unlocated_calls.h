@@ -3,11 +3,10 @@
 #ifndef PREINLINE_VERIFY_UNLOCATED_CALLS_H
 #define PREINLINE_VERIFY_UNLOCATED_CALLS_H
 
-#include "verify/profiled_calls.h"
 #include "verify/rebuilt.h"
 
 // Where the binary shows nothing at a profiled call, adds the call or the inlined copies that a stray in the same code
 // accounts for. Fails only when memory runs out.
-bool strays_place(Rebuilt *rebuilt, const ProfiledCalls *profiled);
+bool unlocated_calls_assign(RebuiltCode *rebuilt);
 
 #endif

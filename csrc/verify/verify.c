@@ -1,32 +1,31 @@
 #include "verify/verify.h"
 
+#include "match/mismatch.h"
 #include "profile/order.h"
 #include "profile/trie.h"
-#include "transform/layout.h"
 #include "verify/stale_match.h"
 #include "verify/unlocated_calls.h"
 
-static bool place_nodes(const Outcomes *outcomes, PlacedNodes *out) {
+static bool locate_nodes(const CallOutcomes *outcomes, LocatedNodes *out) {
   Profile *profile = outcomes->rebuilt->profile;
-  out->entries = entry_count_all(profile);
-  out->homes = new_array(Home, profile->nodes.count);
+  out->owners = new_array(CodeOwner, profile->nodes.count);
   uint32_t *ranks = order_rank_functions(profile);
-  bool ok = out->entries && out->homes && ranks && order_contexts(profile, ROOT, ranks, &out->order);
+  bool ok = out->owners && ranks && order_contexts(profile, ROOT, ranks, &out->order);
   for (size_t i = 0; ok && i < out->order.count; i++) {
     NodeId id = out->order.items[i];
     const Node *node = node_at(profile, id);
-    out->homes[id] =
-        outcomes_enter(outcomes, out->homes[node->parent], node->site, rebuilt_function_of(outcomes->rebuilt, id));
+    out->owners[id] =
+        outcomes_enter(outcomes, out->owners[node->parent], node->site, rebuilt_function_of(outcomes->rebuilt, id));
   }
   free(ranks);
   return ok;
 }
 
-static bool judge_unmarked(const Outcomes *outcomes, Home caller, UnmarkedCall call, Verdict *out) {
-  const Rebuilt *rebuilt = outcomes->rebuilt;
+static bool judge_unmarked(const CallOutcomes *outcomes, CodeOwner caller, UnmarkedCall call, Verdict *out) {
+  const RebuiltCode *rebuilt = outcomes->rebuilt;
   out->unmarked++;
   out->unmarked_count = count_sum(out->unmarked_count, call.count);
-  call.outcome = outcomes_of_call(outcomes, caller, call.site, rebuilt->match->function_of[call.callee]);
+  call.outcome = outcomes_of_call(outcomes, caller, call.site, rebuilt->function_of[call.callee]);
   if (call.outcome.kind != OUTCOME_INLINED)
     return true;
   call.callee_guid = names_get(&rebuilt->profile->names, call.callee)->guid;
@@ -35,7 +34,7 @@ static bool judge_unmarked(const Outcomes *outcomes, Home caller, UnmarkedCall c
 }
 
 // A call is a target in the caller's body or a child. If it is both, it is judged once, as the child.
-static bool judge_calls_of(const Outcomes *outcomes, const PlacedNodes *nodes, size_t place, Samples *samples,
+static bool judge_calls_of(const CallOutcomes *outcomes, const LocatedNodes *nodes, size_t place, Samples *samples,
                            Verdict *out) {
   Profile *profile = outcomes->rebuilt->profile;
   NodeId id = nodes->order.items[place];
@@ -46,16 +45,17 @@ static bool judge_calls_of(const Outcomes *outcomes, const PlacedNodes *nodes, s
       continue;
     NodeId child = trie_find_child(profile, id, target->site, target->name);
     UnmarkedCall call = {id, target->name, target->site, target->count, .order = place};
-    ok = (child && node_has_record(node_at(profile, child))) || judge_unmarked(outcomes, nodes->homes[id], call, out);
+    ok = (child && node_has_record(node_at(profile, child))) || judge_unmarked(outcomes, nodes->owners[id], call, out);
   }
   for (NodeId child = node_at(profile, id)->first_child; ok && child; child = node_at(profile, child)->next_sibling) {
     const Node *node = node_at(profile, child);
-    if (!node_has_record(node) || node_is_marked_call(node))
+    if (!node_has_record(node) || is_marked_call(node))
       continue;
     // A nested profile counts as a target the calls that did not go to the inlinee.
     const Sample *target = samples_find(samples, node->site, SAMPLE_TARGET, node->name);
-    uint64_t count = count_sum(nodes->entries[child], target && profile->layout == LAYOUT_NESTED ? target->count : 0);
-    ok = judge_unmarked(outcomes, nodes->homes[id], (UnmarkedCall){id, node->name, node->site, count, .order = place},
+    uint64_t count =
+        count_sum(outcomes->rebuilt->entries[child], target && profile->layout == LAYOUT_NESTED ? target->count : 0);
+    ok = judge_unmarked(outcomes, nodes->owners[id], (UnmarkedCall){id, node->name, node->site, count, .order = place},
                         out);
   }
   return ok;
@@ -70,7 +70,7 @@ static int compare_unmarked(const void *left, const void *right) {
   return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->callee_guid, b->callee_guid);
 }
 
-static bool find_inlined_anyway(const Outcomes *outcomes, const PlacedNodes *nodes, Verdict *out) {
+static bool find_inlined_anyway(const CallOutcomes *outcomes, const LocatedNodes *nodes, Verdict *out) {
   Samples samples = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < nodes->order.count; i++)
@@ -86,70 +86,63 @@ static int compare_stale(const void *left, const void *right) {
 }
 
 // A checksum's high half holds the numbers of calls and of edges, and its low half a hash of the blocks' probe ids.
-static bool keeps_shape(const Node *node, const Function *function) {
-  return node_is_stale(node, function) && node->checksum >> 32 == function->checksum >> 32;
+static bool is_renumbered(const Node *node, const CatalogFunction *function) {
+  return match_is_stale(node, function) && node->checksum >> 32 == function->checksum >> 32;
 }
 
-static bool weigh_stale(const Rebuilt *rebuilt, const NodeIds *ids, Verdict *out) {
+static bool list_stale_functions(const RebuiltCode *rebuilt, const NodeIds *ids, Verdict *out) {
   const Profile *profile = rebuilt->profile;
-  uint64_t *sums = new_array(uint64_t, names_limit(&profile->names));
-  bool *is_renumbered = new_array(bool, names_limit(&profile->names));
-  bool ok = sums && is_renumbered;
+  StaleFunction *by_name = new_array(StaleFunction, names_limit(&profile->names));
+  bool ok = by_name != NULL;
   for (size_t i = 0; ok && i < ids->count; i++) {
     const Node *node = node_at(profile, ids->items[i]);
-    sums[node->name] = count_sum(sums[node->name], body_sum(&node->body));
-    is_renumbered[node->name] |=
-        keeps_shape(node, function_at(&rebuilt->match->catalog, rebuilt->match->function_of[node->name]));
+    StaleFunction *function = &by_name[node->name];
+    function->samples = count_sum(function->samples, body_sum(&node->body));
+    function->is_renumbered |=
+        is_renumbered(node, catalog_function(rebuilt->catalog, rebuilt->function_of[node->name]));
   }
   for (NameId name = 1; ok && name < names_limit(&profile->names); name++) {
-    out->samples = count_sum(out->samples, sums[name]);
+    StaleFunction sums = by_name[name];
+    out->samples = count_sum(out->samples, sums.samples);
     if (!rebuilt->is_stale[name])
       continue;
-    out->stale_samples = count_sum(out->stale_samples, sums[name]);
+    out->stale_samples = count_sum(out->stale_samples, sums.samples);
     ok = vec_push(&out->stale,
-                  (StaleFunction){name, names_get(&profile->names, name)->guid, sums[name], is_renumbered[name]});
+                  (StaleFunction){name, names_get(&profile->names, name)->guid, sums.samples, sums.is_renumbered});
   }
   vec_sort(&out->stale, compare_stale);
-  free(is_renumbered);
-  free(sums);
+  free(by_name);
   return ok;
 }
 
-static bool answer_questions(const Outcomes *outcomes, const Profile *questions, Verdict *out) {
-  const Rebuilt *rebuilt = outcomes->rebuilt;
-  Home *homes = new_array(Home, questions->nodes.count);
+static bool answer_questions(const CallOutcomes *outcomes, const Profile *questions, Verdict *out) {
+  const RebuiltCode *rebuilt = outcomes->rebuilt;
+  CodeOwner *owners = new_array(CodeOwner, questions->nodes.count);
   out->answers = new_array(CallOutcome, questions->nodes.count);
-  bool ok = homes && out->answers;
+  bool ok = owners && out->answers;
   for (NodeId id = trie_next(questions, ROOT, ROOT); ok && id; id = trie_next(questions, id, ROOT)) {
     const Node *node = node_at(questions, id);
     uint64_t guid = node_name(questions, id)->guid;
     NameId name = names_find_guid(&rebuilt->profile->names, guid);
-    FunctionId function = name ? rebuilt->match->function_of[name] : catalog_find(&rebuilt->match->catalog, guid);
-    out->answers[id] = outcomes_of_call(outcomes, homes[node->parent], node->site, function);
-    homes[id] = outcomes_enter(outcomes, homes[node->parent], node->site, function);
+    CatalogId function = name ? rebuilt->function_of[name] : catalog_find(rebuilt->catalog, guid);
+    out->answers[id] = outcomes_of_call(outcomes, owners[node->parent], node->site, function);
+    owners[id] = outcomes_enter(outcomes, owners[node->parent], node->site, function);
   }
-  free(homes);
+  free(owners);
   return ok;
 }
 
-static bool inlines_nothing(const Rebuilt *rebuilt) {
-  for (StackId id = 1; id < rebuilt->stacks.count; id++)
-    if (rebuilt->stacks.items[id].parent)
-      return false;
-  return true;
-}
-
-static bool judge(Rebuilt *rebuilt, const ProfiledCalls *profiled, const Profile *questions, Verdict *out) {
-  Outcomes outcomes = {0};
-  PlacedNodes nodes = {0};
-  out->inlines_nothing = inlines_nothing(rebuilt);
-  bool ok = edits_follow(rebuilt, profiled) && strays_place(rebuilt, profiled) && outcomes_gather(&outcomes, rebuilt) &&
-            place_nodes(&outcomes, &nodes) && marks_judge(&outcomes, &nodes, out->absences.is_elsewhere, &out->marks) &&
-            find_inlined_anyway(&outcomes, &nodes, out) && weigh_stale(rebuilt, &nodes.order, out) &&
+static bool judge(RebuiltCode *rebuilt, const Profile *questions, Verdict *out) {
+  CallOutcomes outcomes = {0};
+  LocatedNodes nodes = {0};
+  out->inlines_nothing = !rebuilt->has_inlinees;
+  bool ok = stale_match_run(rebuilt) && unlocated_calls_assign(rebuilt) && outcomes_gather(&outcomes, rebuilt) &&
+            locate_nodes(&outcomes, &nodes) &&
+            marks_judge(&outcomes, &nodes, out->absences.is_elsewhere, &out->marks) &&
+            find_inlined_anyway(&outcomes, &nodes, out) && list_stale_functions(rebuilt, &nodes.order, out) &&
             (!questions || answer_questions(&outcomes, questions, out));
   vec_free(&nodes.order);
-  free(nodes.entries);
-  free(nodes.homes);
+  free(nodes.owners);
   outcomes_free(&outcomes);
   return ok;
 }
@@ -176,17 +169,16 @@ static bool check_evidence(const Catalog *catalog, uint32_t index, const Profile
               path);
 }
 
-static bool holds_profiled_function(const Rebuilt *rebuilt, uint32_t binary) {
-  const Catalog *catalog = &rebuilt->match->catalog;
-  for (FunctionId id = 1; id < catalog->functions.count; id++)
-    if (function_at(catalog, id)->is_wanted && rebuilt->uses[id].binary == binary + 1)
+static bool holds_profiled_function(const RebuiltCode *rebuilt, uint32_t binary) {
+  for (CatalogId id = 1; id < rebuilt->catalog->functions.count; id++)
+    if (catalog_function(rebuilt->catalog, id)->is_wanted && rebuilt->functions[id].binary == binary + 1)
       return true;
   return false;
 }
 
 // A library that the profile says nothing about may have been built in any way.
-static bool check_binaries(const Rebuilt *rebuilt, Error *error) {
-  const Catalog *catalog = &rebuilt->match->catalog;
+static bool check_binaries(const RebuiltCode *rebuilt, Error *error) {
+  const Catalog *catalog = rebuilt->catalog;
   bool is_any_checked = false;
   for (uint32_t i = 0; i < catalog->binaries.count; i++) {
     if (!holds_profiled_function(rebuilt, i))
@@ -198,39 +190,32 @@ static bool check_binaries(const Rebuilt *rebuilt, Error *error) {
   return is_any_checked || check_evidence(catalog, 0, rebuilt->profile, error);
 }
 
-// A binary that lacks most of the profile's functions is taken for another program, unless their absence has a reason.
-static bool check_program(const Rebuilt *rebuilt, const Absences *absences, Error *error) {
-  return mismatch_check(rebuilt->match, rebuilt->profile, error) || (absences->are_explained && !error->out_of_memory);
-}
-
 bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error) {
   *out = (Verdict){.placements = new_array(CodePlacement, binaries.count)};
   if (!out->placements)
     return fail_memory(error);
   BinaryMatch match;
-  Rebuilt rebuilt = {0};
-  ProfiledCalls profiled = {0};
+  RebuiltCode rebuilt = {0};
   bool ok = match_build(&match, binaries, profile, true, error) && rebuilt_open(&rebuilt, &match, profile, error) &&
-            check_binaries(&rebuilt, error) &&
-            ((profiled_calls_list(&profiled, &rebuilt.paths) &&
-              absences_explain(&match, profile, &profiled, &out->absences)) ||
-             fail_memory(error)) &&
-            check_program(&rebuilt, &out->absences, error) && rebuilt_read(&rebuilt, error) &&
-            (judge(&rebuilt, &profiled, questions, out) || fail_memory(error)) &&
-            placements_survey(&rebuilt, out->placements, error);
-  profiled_calls_free(&profiled);
+            check_binaries(&rebuilt, error) && (absences_explain(&rebuilt, &out->absences) || fail_memory(error));
+  // A binary that lacks most of the profile's functions is taken for another program, unless their absence has a
+  // reason.
+  ok = ok && (mismatch_check(&match, profile, error) || (out->absences.are_explained && !error->out_of_memory));
+  ok = ok && rebuilt_read(&rebuilt, error) && (judge(&rebuilt, questions, out) || fail_memory(error)) &&
+       placement_inspect(&rebuilt, out->placements, error);
   rebuilt_free(&rebuilt);
   match_free(&match);
   return ok;
 }
 
 void verdict_free(Verdict *verdict) {
-  marks_free(&verdict->marks);
+  vec_free(&verdict->marks.refused);
+  vec_free(&verdict->marks.roots);
+  free(verdict->marks.by_binary);
   vec_free(&verdict->inlined_anyway);
   vec_free(&verdict->stale);
-  absences_free(&verdict->absences);
+  free(verdict->absences.is_elsewhere);
   free(verdict->placements);
-  verdict->placements = NULL;
   free(verdict->answers);
-  verdict->answers = NULL;
+  *verdict = (Verdict){0};
 }

@@ -1,5 +1,6 @@
-// The import list. Below a call that leaves the module, the loader asks for everything that it may inline later.
-#include "imports/steps.h"
+// x
+#include "imports/import_list.h"
+
 #include "profile/order.h"
 
 // A pre-inliner has already removed the nested contexts that it declined, so whatever is left is wanted.
@@ -13,7 +14,7 @@ static LoaderEvent *find_import(const Loader *loader, NameId name) {
 }
 
 // A name is listed once for each function, and a certain reason replaces a conditional one.
-static bool is_news(const Loader *loader, NameId name, NameId condition) {
+static bool needs_listing(const Loader *loader, NameId name, NameId condition) {
   const LoaderEvent *known = find_import(loader, name);
   return !loader_has_role(loader, name, ROLE_DEFINED) && (!known || (known->condition && !condition));
 }
@@ -35,7 +36,7 @@ static bool list_targets(Loader *loader, NodeId id, NameId condition) {
     return false;
   for (size_t i = 0; i < loader->samples.count; i++) {
     Sample target = loader->samples.items[i];
-    if (target.kind != SAMPLE_TARGET || !is_news(loader, target.name, condition))
+    if (target.kind != SAMPLE_TARGET || !needs_listing(loader, target.name, condition))
       continue;
     HotnessQuestion question = {
         .kind = QUESTION_TARGET,
@@ -60,7 +61,7 @@ static bool list_targets(Loader *loader, NodeId id, NameId condition) {
 }
 
 // Sets `passes` if the walk goes on below the node.
-static bool test_node(Loader *loader, Visit visit, NameId condition, bool *passes) {
+static bool test_node(Loader *loader, LoaderVisit visit, NameId condition, bool *passes) {
   bool has_contexts = loader_has_contexts(loader);
   LoaderEvent event;
   HotnessQuestion question;
@@ -77,16 +78,16 @@ static bool test_node(Loader *loader, Visit visit, NameId condition, bool *passe
     return false;
   event.cause = by_mark ? CAUSE_MARK : CAUSE_HOT;
   event.condition = condition;
-  return !*passes || !is_news(loader, event.name, condition) || list_import(loader, event);
+  return !*passes || !needs_listing(loader, event.name, condition) || list_import(loader, event);
 }
 
 // Contexts come before call targets, so that a name's reason is its own context wherever it has one.
-bool loader_walk_imports(Loader *loader, Visit top, NameId condition) {
-  Visits queue = {0}, passed = {0};
+bool import_list_add(Loader *loader, LoaderVisit top, NameId condition) {
+  LoaderVisits queue = {0}, passed = {0};
   NodeIds children = {0};
   bool ok = vec_push(&queue, top);
   for (size_t next = 0; ok && next < queue.count; next++) {
-    Visit visit = queue.items[next];
+    LoaderVisit visit = queue.items[next];
     bool passes = false;
     if (node_has_record(node_at(loader->profile, visit.id)))
       ok = test_node(loader, visit, condition, &passes);

@@ -1,0 +1,92 @@
+// x
+#include "imports/state.h"
+
+#include "profile/context.h"
+#include "profile/entry_count.h"
+#include "profile/summary.h"
+
+bool loader_open(Loader *loader, const Profile *original) {
+  Profile *profile = loader->profile = profile_clone(original);
+  if (!profile)
+    return false;
+  // The compiler starts from a file, which remembers nothing of earlier runs.
+  for (size_t id = ROOT; id < profile->nodes.count; id++)
+    profile->nodes.items[id].state &= ~(STATE_SYNTHETIC | STATE_INLINED | STATE_PROMOTED);
+  loader->unique_names = profile->unique_names || names_have_unique_suffix(&profile->names, NULL);
+
+  Summary summary = profile->stored_summary;
+  if (!summary.cutoff_count && !summary_compute(profile, &summary))
+    return false;
+  loader->hot = summary_threshold(&summary, HOT_CUTOFF);
+  loader->cold = summary_threshold(&summary, COLD_CUTOFF);
+  loader->use_marks = profile->preinlined;
+  return true;
+}
+
+// Interning also gives a name back to its MD5.
+bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t role) {
+  NameId id = names_intern(&loader->profile->names, name, length);
+  if (!id)
+    return false;
+  while (loader->roles.count <= id)
+    if (!vec_push(&loader->roles, 0))
+      return false;
+  loader->roles.items[id] |= role;
+  return true;
+}
+
+bool loader_add_route(Loader *loader, NameId caller, NameId callee, CalleeRoute route) {
+  return map_put(&loader->routes, map_key(caller, callee), route + 1);
+}
+
+void loader_free(Loader *loader) {
+  if (loader->profile)
+    profile_free(loader->profile);
+  vec_free(&loader->events);
+  vec_free(&loader->contexts);
+  vec_free(&loader->roles);
+  vec_free(&loader->samples);
+  vec_free(&loader->context);
+  map_free(&loader->routes);
+  free(loader->listed);
+  *loader = (Loader){0};
+}
+
+bool loader_describe(Loader *loader, LoaderVisit visit, LoaderEvent *event) {
+  const Node *node = node_at(loader->profile, visit.id);
+  *event = (LoaderEvent){
+      .function = loader->function,
+      .name = node->name,
+      .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
+      .synthetic = visit.moved || node->state & STATE_SYNTHETIC,
+  };
+  return context_format(loader->profile, visit.id, ELIDED, &loader->context);
+}
+
+bool loader_log(Loader *loader, LoaderEvent event) {
+  event.context = loader->contexts.count;
+  return vec_append(&loader->contexts, loader->context.items, loader->context.count + 1) &&
+         vec_push(&loader->events, event);
+}
+
+bool loader_check_mark(Loader *loader, LoaderEvent event) {
+  if (!loader->use_marks || !event.marked || !event.synthetic)
+    return true;
+  event.kind = EVENT_IGNORED_MARK;
+  event.cause = CAUSE_NONE;
+  event.condition = NO_NAME;
+  return loader_log(loader, event);
+}
+
+bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, HotnessQuestion *question) {
+  const Node *node = node_at(loader->profile, id);
+  *question = (HotnessQuestion){
+      .kind = kind,
+      .function = loader->function,
+      .name = node->name,
+      .context = loader->context.items,
+      .total = node->total,
+      .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
+  };
+  return entry_count_of(loader->profile, id, &question->entry);
+}
