@@ -3,7 +3,7 @@
 #include "binding/engine.h"
 #include "binding/scratch.h"
 #include "inline/replay_file.h"
-#include "match/symbol_list.h"
+#include "match/match.h"
 #include "profile/summary.h"
 
 const SourceCalls *engine_source_calls(lua_State *L, int engine_index, Error *error) {
