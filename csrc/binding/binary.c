@@ -1,5 +1,6 @@
 // preinline.binary, and the sizes that a binary gives to a profile.
 #include "binding/binary.h"
+#include "match/mismatch.h"
 
 #include "binary/link_kind.h"
 #include "binding/engine.h"

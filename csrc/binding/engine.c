@@ -1,5 +1,6 @@
 // The engine's steps, for lua/preinline/engine/init.lua, which runs the loop and calls the policy.
 #include "binding/engine.h"
+#include "inline/finish.h"
 
 #include "binding/binary.h"
 #include "binding/scratch.h"

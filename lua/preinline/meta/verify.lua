@@ -105,7 +105,7 @@ local core = {}
 ---@field never_inlined integer
 ---@field unknown integer
 
----csrc/match/placement.h describes the first five.
+---csrc/verify/placement.h describes the first five.
 ---@class preinline.BinaryEvidence
 ---@field functions_moved integer
 ---@field hot_among_cold integer
