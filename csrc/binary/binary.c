@@ -42,21 +42,22 @@ static bool read_probe_sections(Binary *binary, const ElfFile *file, bool trees,
   return true;
 }
 
-// An outlined region has probes under its own name, and shares the descriptor of the function that it came from.
+// Counts the functions that have probes but no descriptor, and gives the GUID of the first. A region that hot/cold
+// splitting outlined does not count: it has probes under its own name, and shares its source function's descriptor.
 static bool count_missing_descriptors(const Binary *binary, size_t *count, uint64_t *first) {
-  Map outlined = {0};
+  Map skipped = {0}; // Outlined regions, and GUIDs that have been counted. A key has its low bit set, so is not 0.
   bool ok = true;
   for (size_t i = 0; ok && binary->probes.undescribed.count && i < binary->symbols.list.count; i++) {
-    const ElfSymbol *symbol = &binary->symbols.list.items[i];
-    ok = !names_outlined_region(symbol->name) ||
-         map_put(&outlined, guid_of(symbol->name, strlen(symbol->name)) | 1, true);
+    const char *name = binary->symbols.list.items[i].name;
+    ok = !names_outlined_region(name) || map_put(&skipped, guid_of(name, strlen(name)) | 1, true);
   }
-  for (size_t i = binary->probes.undescribed.count; ok && i--;)
-    if (!map_get(&outlined, binary->probes.undescribed.items[i] | 1)) {
-      *first = binary->probes.undescribed.items[i];
-      ++*count;
-    }
-  map_free(&outlined);
+  for (size_t i = 0; ok && i < binary->probes.undescribed.count; i++) {
+    uint64_t guid = binary->probes.undescribed.items[i];
+    if (!map_get(&skipped, guid | 1) && ++*count == 1)
+      *first = guid;
+    ok = map_put(&skipped, guid | 1, true);
+  }
+  map_free(&skipped);
   return ok;
 }
 
@@ -87,11 +88,12 @@ static bool read_probes(Binary *binary, Error *error) {
          (note_missing_descriptors(binary) || fail_memory(error));
 }
 
-static bool read_dwarf(Binary *binary, Givens *givens, Error *error) {
+static bool read_dwarf(Binary *binary, DebugPaths *user_paths, Error *error) {
   const ElfFile *file = binary->debug.elf ? &binary->debug : &binary->file;
   binary->has_dwarf = elf_file_has_dwarf(file);
-  return binary->has_dwarf ? debug_info_open(&binary->debug_info, &binary->file, file, givens, &binary->notes, error)
-                           : note_lone_section(binary, ".debug_info", ".debug_abbrev", "DWARF", error);
+  return binary->has_dwarf
+             ? debug_info_open(&binary->debug_info, &binary->file, file, user_paths, &binary->notes, error)
+             : note_lone_section(binary, ".debug_info", ".debug_abbrev", "DWARF", error);
 }
 
 Binary *binary_open(const char *path, const char *const *debug_paths, Error *error) {
@@ -100,14 +102,14 @@ Binary *binary_open(const char *path, const char *const *debug_paths, Error *err
     (void)fail_memory(error);
     return NULL;
   }
-  Givens givens = {0};
+  DebugPaths user_paths = {0};
   bool ok = elf_file_open(&binary->file, path, error) && elf_file_check_linked(&binary->file, error) &&
-            givens_sort_out(&givens, debug_paths, error) &&
-            debug_file_open(&binary->debug, &binary->file, &givens, &binary->notes, error) &&
+            debug_paths_classify(&user_paths, debug_paths, error) &&
+            debug_file_open(&binary->debug, &binary->file, &user_paths, &binary->notes, error) &&
             symbols_read(&binary->symbols, &binary->file, &binary->debug, error) && read_probes(binary, error) &&
-            read_dwarf(binary, &givens, error) && givens_check_used(&givens, &binary->file, error) &&
+            read_dwarf(binary, &user_paths, error) && debug_paths_check_used(&user_paths, &binary->file, error) &&
             code_index(&binary->code, &binary->file, &binary->symbols, error);
-  vec_free(&givens);
+  vec_free(&user_paths);
   if (ok)
     return binary;
   binary_close(binary);

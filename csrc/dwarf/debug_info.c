@@ -26,9 +26,10 @@ static bool find_units(DebugInfo *info, SplitSearch *search, Notes *notes, Error
   return ok && (split_note_missing(search, notes) || fail_memory(error));
 }
 
-static bool open_supplement(DebugInfo *info, const ElfFile *file, const Givens *givens, Notes *notes, Error *error) {
+static bool open_supplement(DebugInfo *info, const ElfFile *file, const DebugPaths *user_paths, Notes *notes,
+                            Error *error) {
   bool is_named;
-  if (!supplement_open(&info->supplement_file, file, givens, &is_named, notes, error))
+  if (!debug_file_open_supplement(&info->supplement_file, file, user_paths, &is_named, notes, error))
     return false;
   info->dwarf.supplement = is_named ? &info->supplement : NULL;
   return !info->supplement_file.elf || dwarf_file_open(&info->supplement, &info->supplement_file, false, error);
@@ -64,13 +65,13 @@ static bool read_if_small(DebugInfo *info, Error *error) {
   return ok;
 }
 
-bool debug_info_open(DebugInfo *info, const ElfFile *program, const ElfFile *file, Givens *givens, Notes *notes,
+bool debug_info_open(DebugInfo *info, const ElfFile *program, const ElfFile *file, DebugPaths *user_paths, Notes *notes,
                      Error *error) {
   *info = (DebugInfo){.reader.lowest_address = elf_file_lowest_code_address(file), .lock = PTHREAD_MUTEX_INITIALIZER};
-  SplitSearch search = {.program = program, .debug = file, .givens = givens, .files = &info->split_files};
-  bool ok = dwarf_file_open(&info->dwarf, file, false, error) && open_supplement(info, file, givens, notes, error) &&
-            find_units(info, &search, notes, error) && read_if_small(info, error) &&
-            check_line_tables(info, notes, error);
+  SplitSearch search = {.program = program, .debug = file, .user_paths = user_paths, .files = &info->split_files};
+  bool ok = dwarf_file_open(&info->dwarf, file, false, error) &&
+            open_supplement(info, file, user_paths, notes, error) && find_units(info, &search, notes, error) &&
+            read_if_small(info, error) && check_line_tables(info, notes, error);
   split_search_free(&search);
   return ok;
 }

@@ -35,7 +35,7 @@ typedef struct {
 
 // Adds notes about the parts of the DWARF that are missing. `file` holds the DWARF of `program`, and must outlive
 // `info`.
-bool debug_info_open(DebugInfo *info, const ElfFile *program, const ElfFile *file, Givens *givens, Notes *notes,
+bool debug_info_open(DebugInfo *info, const ElfFile *program, const ElfFile *file, DebugPaths *user_paths, Notes *notes,
                      Error *error);
 void debug_info_close(DebugInfo *info);
 

@@ -48,8 +48,8 @@ static bool read_file(SplitFile *file, const char *path, Error *error) {
 }
 
 // A file that was only come upon may be unreadable without stopping the search.
-static void meet_obstacle(SplitSearch *search, const Given *given) {
-  if (search->error->out_of_memory || (given && given->kind == GIVEN_SPLIT_FILE))
+static void meet_obstacle(SplitSearch *search, const DebugPath *user_path) {
+  if (search->error->out_of_memory || (user_path && user_path->kind == DEBUG_PATH_SPLIT_FILE))
     search->has_failed = true;
   else if (!search->missing_count && !search->obstacle.message[0])
     search->obstacle = *search->error;
@@ -67,86 +67,87 @@ static bool is_open(const SplitSearch *search, const struct stat *status) {
 }
 
 // Returns whether the file was added.
-static bool add_file(SplitSearch *search, const char *path, Given *given) {
+static bool add_file(SplitSearch *search, const char *path, DebugPath *user_path) {
   struct stat status;
   if (search->has_failed || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || is_open(search, &status))
     return false;
   SplitFile *file = calloc(1, sizeof *file);
   if (file && vec_reserve(search->files, 1) ? read_file(file, path, search->error) : fail_memory(search->error)) {
-    file->given = given;
+    file->user_path = user_path;
     search->files->items[search->files->count++] = file;
     return true;
   }
   close_file(file);
-  meet_obstacle(search, given);
+  meet_obstacle(search, user_path);
   return false;
 }
 
-static void add_shared_file(SplitSearch *search, const char *path, Given *given) {
-  search->shared_count += add_file(search, path, given);
+static void add_shared_file(SplitSearch *search, const char *path, DebugPath *user_path) {
+  search->shared_count += add_file(search, path, user_path);
 }
 
 static void add_package_named_for(SplitSearch *search, const char *owner) {
   char path[PATH_MAX];
-  if (format_file_path(path, "%s.dwp", owner))
+  if (debug_path_format(path, "%s.dwp", owner))
     add_shared_file(search, path, NULL);
-  if (has_suffix(owner, ".debug") && format_file_path(path, "%.*s.dwp", (int)(strlen(owner) - strlen(".debug")), owner))
+  if (has_suffix(owner, ".debug") &&
+      debug_path_format(path, "%.*s.dwp", (int)(strlen(owner) - strlen(".debug")), owner))
     add_shared_file(search, path, NULL);
 }
 
-static void add_package_in(SplitSearch *search, const char *folder, Given *given) {
+static void add_package_in(SplitSearch *search, const char *folder, DebugPath *user_path) {
   char path[PATH_MAX], real[PATH_MAX];
-  if (format_file_path(path, "%s/%s.dwp", folder, basename(search->program->path)))
-    add_shared_file(search, path, given);
-  if (format_build_id_path(path, folder, elf_file_build_id(search->program), ".dwp"))
-    add_shared_file(search, path, given);
-  if (realpath(search->program->path, real) && format_file_path(path, "%s%s.dwp", folder, real))
-    add_shared_file(search, path, given);
+  if (debug_path_format(path, "%s/%s.dwp", folder, basename(search->program->path)))
+    add_shared_file(search, path, user_path);
+  if (debug_path_by_build_id(path, folder, elf_file_build_id(search->program), ".dwp"))
+    add_shared_file(search, path, user_path);
+  if (realpath(search->program->path, real) && debug_path_format(path, "%s%s.dwp", folder, real))
+    add_shared_file(search, path, user_path);
 }
 
-static void add_folder(SplitSearch *search, const char *path, Given *given) {
+static void add_folder(SplitSearch *search, const char *path, DebugPath *user_path) {
   char real[PATH_MAX];
   if (search->has_failed || !realpath(path, real))
     return;
   for (size_t i = 0; i < search->folders.count; i++)
     if (strcmp(search->folders.items[i].path, real) == 0)
       return;
-  SearchFolder folder = {strdup(real), given};
+  SearchFolder folder = {strdup(real), user_path};
   if (!folder.path || !vec_push(&search->folders, folder)) {
     free(folder.path);
     run_out_of_memory(search);
     return;
   }
-  add_package_in(search, folder.path, given);
+  add_package_in(search, folder.path, user_path);
 }
 
 // A link to the file may be in another folder than the file.
 static void add_places_of(SplitSearch *search, const ElfFile *file) {
   char path[PATH_MAX];
   add_package_named_for(search, file->path);
-  if (format_file_path(path, "%.*s.", (int)(basename(file->path) - file->path), file->path))
+  if (debug_path_format(path, "%.*s.", (int)(basename(file->path) - file->path), file->path))
     add_folder(search, path, NULL);
   if (realpath(file->path, path))
     add_package_named_for(search, path);
-  if (find_real_folder(path, file->path))
+  if (debug_path_real_folder(path, file->path))
     add_folder(search, path, NULL);
 }
 
 static void begin(SplitSearch *search) {
   search->has_begun = true;
-  for (size_t i = 0; i < search->givens->count; i++) {
-    Given *given = &search->givens->items[i];
-    if (given->kind == GIVEN_SPLIT_FILE)
-      add_shared_file(search, given->path, given);
-    else if (given->kind == GIVEN_FOLDER)
-      add_folder(search, given->path, given);
+  for (size_t i = 0; i < search->user_paths->count; i++) {
+    DebugPath *user_path = &search->user_paths->items[i];
+    if (user_path->kind == DEBUG_PATH_SPLIT_FILE)
+      add_shared_file(search, user_path->path, user_path);
+    else if (user_path->kind == DEBUG_PATH_FOLDER)
+      add_folder(search, user_path->path, user_path);
   }
   add_places_of(search, search->program);
   if (search->debug != search->program)
     add_places_of(search, search->debug);
   add_folder(search, ".", NULL);
   char above[PATH_MAX];
-  bool has_folder = find_real_folder(above, search->program->path);
+  bool has_folder = debug_path_real_folder(above, search->program->path);
   for (int level = 0; has_folder && level < LEVELS_ABOVE && *above; level++) {
     *strrchr(above, '/') = '\0';
     add_folder(search, above, NULL);
@@ -163,19 +164,19 @@ static DwarfUnit *take_unit(SplitSearch *search, SplitFile *file, const DwarfUni
   if (!entry_read_top(unit, &top, search->error) ||
       (unit->id != skeleton->id &&
        !entry_fail(top.place, "the unit is not the one that its index names", search->error))) {
-    meet_obstacle(search, file->given);
+    meet_obstacle(search, file->user_path);
     return NULL;
   }
   unit->skeleton = skeleton;
   unit->source.name = unit->source.name ? unit->source.name : skeleton->source.name;
   unit->source.folder = unit->source.folder ? unit->source.folder : skeleton->source.folder;
-  if (file->given)
-    file->given->is_used = true;
+  if (file->user_path)
+    file->user_path->is_used = true;
   return unit;
 }
 
-static DwarfUnit *try_path(SplitSearch *search, const char *path, Given *given, const DwarfUnit *skeleton) {
-  if (!add_file(search, path, given))
+static DwarfUnit *try_path(SplitSearch *search, const char *path, DebugPath *user_path, const DwarfUnit *skeleton) {
+  if (!add_file(search, path, user_path))
     return NULL;
   DwarfUnit *unit = take_unit(search, vec_last(search->files), skeleton);
   if (unit)
@@ -195,8 +196,8 @@ static DwarfUnit *try_folder(SplitSearch *search, const SearchFolder *folder, co
   DwarfUnit *unit = NULL;
   for (const char *tail = built; !unit && tail; tail = strchr(tail, '/')) {
     tail += strspn(tail, "/");
-    if (format_file_path(path, "%s/%s", folder->path, tail))
-      unit = try_path(search, path, folder->given, skeleton);
+    if (debug_path_format(path, "%s/%s", folder->path, tail))
+      unit = try_path(search, path, folder->user_path, skeleton);
   }
   return unit;
 }
@@ -205,11 +206,11 @@ static DwarfUnit *find_by_name(SplitSearch *search, const char *name, const Dwar
   char built[PATH_MAX];
   const char *base = skeleton->source.folder;
   bool is_whole = *name == '/' || !base || !*base;
-  if (!format_file_path(built, "%s%s%s", is_whole ? "" : base, is_whole ? "" : "/", name))
+  if (!debug_path_format(built, "%s%s%s", is_whole ? "" : base, is_whole ? "" : "/", name))
     return NULL;
   DwarfUnit *unit = NULL;
   size_t next = 0;
-  for (; !unit && next < search->folders.count && search->folders.items[next].given; next++)
+  for (; !unit && next < search->folders.count && search->folders.items[next].user_path; next++)
     unit = try_folder(search, &search->folders.items[next], built, skeleton);
   unit = unit ? unit : try_path(search, built, NULL, skeleton);
   for (; !unit && next < search->folders.count; next++)

@@ -8,21 +8,21 @@
 typedef struct {
   ElfFile elf;
   DwarfFile dwarf;
-  Map by_id;    // Positions among the units, plus 1.
-  Given *given; // What led to it, if anything. Only for the search.
+  Map by_id;            // Positions among the units, plus 1.
+  DebugPath *user_path; // What led to it, if anything. Only for the search.
 } SplitFile;
 
 typedef VEC(SplitFile *) SplitFiles;
 
 typedef struct {
   char *path;
-  Given *given;
+  DebugPath *user_path;
 } SearchFolder;
 
 // Set the first four, and zero the rest.
 typedef struct {
   const ElfFile *program, *debug; // They may be the same.
-  Givens *givens;
+  DebugPaths *user_paths;
   SplitFiles *files; // Takes each file that is opened.
 
   bool has_begun;

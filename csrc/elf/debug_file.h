@@ -1,4 +1,6 @@
-// The files that hold a program's debug information in its place. Only local files are tried.
+// Finds the files that hold a stripped program's DWARF: its separate debug file, and the supplementary file into which
+// dwz moves what several programs share. The paths that the user gave with --debug-file are classified here too, and
+// dwarf/split.c uses them and the path helpers to find .dwo and .dwp files. Only local files are tried.
 #ifndef PREINLINE_ELF_DEBUG_FILE_H
 #define PREINLINE_ELF_DEBUG_FILE_H
 
@@ -6,35 +8,39 @@
 
 #include "elf/elf_file.h"
 
+// Distributions install their debug files under this folder.
 #define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
 
-typedef enum { GIVEN_DEBUG_FILE, GIVEN_SPLIT_FILE, GIVEN_FOLDER } GivenKind;
+// What a path from the user names: a separate debug file, a .dwo or .dwp file, or a folder to search.
+typedef enum { DEBUG_PATH_FILE, DEBUG_PATH_SPLIT_FILE, DEBUG_PATH_FOLDER } DebugPathKind;
 
-// A path that the user named. One that turns out to be of no use is an error.
+// A path that the user gave with --debug-file.
 typedef struct {
   const char *path;
-  GivenKind kind;
-  bool is_used;
-} Given;
+  DebugPathKind kind;
+  bool is_used; // The path led to a file of this build.
+} DebugPath;
 
-typedef VEC(Given) Givens;
+typedef VEC(DebugPath) DebugPaths;
 
-// `paths` is NULL, or ends with NULL. They must outlive the list.
-bool givens_sort_out(Givens *givens, const char *const *paths, Error *error);
-bool givens_check_used(const Givens *givens, const ElfFile *program, Error *error);
+// Looks at each path, and appends it with its kind. `paths` is NULL or ends with NULL, and must outlive the list.
+bool debug_paths_classify(DebugPaths *user_paths, const char *const *paths, Error *error);
+// Fails if any path was of no use, since the user then expected DWARF that was not found.
+bool debug_paths_check_used(const DebugPaths *user_paths, const ElfFile *program, Error *error);
 
-// Finding nothing leaves `debug` closed, and is no failure.
-bool debug_file_open(ElfFile *debug, const ElfFile *program, Givens *givens, Notes *notes, Error *error);
-// Opens the file into which dwz moved what several files share. Sets `is_named` if `debug` has one. A missing one is
-// left closed, with a note.
-bool supplement_open(ElfFile *supplement, const ElfFile *debug, const Givens *givens, bool *is_named, Notes *notes,
-                     Error *error);
+// Opens the program's separate debug file. Finding none leaves `debug` closed, and is no failure. A file from another
+// build is an error if the user named it, and otherwise gives a note.
+bool debug_file_open(ElfFile *debug, const ElfFile *program, DebugPaths *user_paths, Notes *notes, Error *error);
+// Opens the supplementary file of `debug`, and sets `is_named` if `debug` refers to one. A missing file is left closed,
+// with a note.
+bool debug_file_open_supplement(ElfFile *supplement, const ElfFile *debug, const DebugPaths *user_paths, bool *is_named,
+                                Notes *notes, Error *error);
 
-// These return false if there is no such path, or it is too long.
-__attribute__((format(printf, 2, 3))) bool format_file_path(char out[PATH_MAX], const char *format, ...);
-// The folder in which the file really is. It is empty for the root.
-bool find_real_folder(char out[PATH_MAX], const char *path);
-// Where a folder like /usr/lib/debug keeps the files of a build.
-bool format_build_id_path(char out[PATH_MAX], const char *root, SectionBytes id, const char *suffix);
+// Formats a path as printf would. Returns false if it is too long.
+__attribute__((format(printf, 2, 3))) bool debug_path_format(char out[PATH_MAX], const char *format, ...);
+// Gives the folder that holds a file once symbolic links are resolved, as "" for the root. Fails if there is no file.
+bool debug_path_real_folder(char out[PATH_MAX], const char *path);
+// Gives ROOT/.build-id/ab/cdef followed by the suffix, for the build id abcdef. Fails if the id is empty or too long.
+bool debug_path_by_build_id(char out[PATH_MAX], const char *root, SectionBytes id, const char *suffix);
 
 #endif

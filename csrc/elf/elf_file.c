@@ -1,6 +1,9 @@
+// Opens ELF files through libelf, and finds their sections, segments and build id, for the readers of symbols, DWARF
+// and pseudo-probes. libelf loads each part lazily, and a failure there looks like a part that the file lacks. So this
+// file loads the parts up front, and tells three causes of failure apart: damage, lack of memory, and a file that
+// changed.
 #include "elf/elf_file.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -12,6 +15,7 @@ enum { PAGE_BYTES = 4096 };
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 static int open_to_read(const char *path) { return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
 
+// Views the file as an Input, to share that module's positioned reads and its test for a changed file.
 static Input as_input(const ElfFile *file, int descriptor) {
   return (Input){.name = file->path,
                  .descriptor = descriptor,
@@ -24,9 +28,10 @@ static bool check_unchanged(const ElfFile *file, int descriptor, Error *error) {
   return !input_has_changed(&input) || fail(error, "%s: " INPUT_CHANGED, file->path);
 }
 
-// libelf keeps its error codes private, and may translate their words.
+// libelf keeps its error codes private and may translate its messages, so both errno and the message are tried.
 bool elf_ran_out_of_memory(void) { return errno == ENOMEM || strcmp(elf_errmsg(-1), "out of memory") == 0; }
 
+// Reports libelf's latest failure, in reading what `part` and `name` describe together.
 static bool fail_libelf(const ElfFile *file, const char *part, const char *name, Error *error) {
   if (elf_ran_out_of_memory())
     return fail_memory(error);
@@ -52,8 +57,9 @@ static bool read_header(ElfFile *file, Error *error) {
   return true;
 }
 
-// libelf reads each part when it is first used, where a failure would look like a part that the file lacks.
-static bool read_directory(const ElfFile *file, Error *error) {
+// Makes libelf load the program headers, the section headers and the small sections that identify the build. Later
+// look-ups of those then cannot fail for lack of memory.
+static bool load_headers(const ElfFile *file, Error *error) {
   size_t segments, names;
   GElf_Phdr segment;
   errno = 0;
@@ -66,9 +72,9 @@ static bool read_directory(const ElfFile *file, Error *error) {
     return fail_libelf(file, "the section headers", "", error);
   for (Elf_Scn *section = first; section; section = elf_nextscn(file->elf, section)) {
     const char *name = elf_file_section_name(file, section, &header);
-    bool identifies =
+    bool identifies_build =
         name && (header.sh_type == SHT_NOTE || !strcmp(name, ".gnu_debuglink") || !strcmp(name, ".comment"));
-    if (identifies && !elf_getdata(section, NULL) && elf_ran_out_of_memory())
+    if (identifies_build && !elf_getdata(section, NULL) && elf_ran_out_of_memory())
       return fail_memory(error);
   }
   return check_unchanged(file, file->descriptor, error);
@@ -82,8 +88,8 @@ static bool open_file(ElfFile *file, Error *error) {
     return fail(error, "%s: not an ELF file: it is %s", file->path,
                 S_ISDIR(file->status.st_mode) ? "a folder" : "a pipe or a device");
   elf_version(EV_CURRENT);
-  (void)elf_errno(); // Forgets an earlier failure.
-  return read_header(file, error) && read_directory(file, error);
+  (void)elf_errno(); // This call clears libelf's record of an earlier failure.
+  return read_header(file, error) && load_headers(file, error);
 }
 
 bool elf_file_open(ElfFile *file, const char *path, Error *error) {
@@ -171,10 +177,10 @@ bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Er
 }
 
 bool elf_file_load_table(const ElfFile *file, Elf_Scn *section, Error *error) {
-  enum { LONGEST_CHAIN = 3 }; // Relocations, their symbols and the names of those.
+  enum { MAX_CHAIN = 3 }; // Relocations link to their symbols, and symbols to their names.
   GElf_Shdr header;
   SectionBytes bytes;
-  for (int i = 0; i < LONGEST_CHAIN && gelf_getshdr(section, &header); i++) {
+  for (int i = 0; i < MAX_CHAIN && gelf_getshdr(section, &header); i++) {
     if (!elf_file_bytes(file, section, &bytes, error))
       return false;
     section = header.sh_link ? elf_getscn(file->elf, header.sh_link) : NULL;
@@ -184,10 +190,30 @@ bool elf_file_load_table(const ElfFile *file, Elf_Scn *section, Error *error) {
 
 bool elf_file_has_dwarf(const ElfFile *file) { return elf_file_dwarf_section(file, ".debug_info", NULL); }
 
+// Looks for the build id in a run of notes, which may be NULL.
+static SectionBytes find_build_id(Elf_Data *notes) {
+  GElf_Nhdr note;
+  for (size_t at = 0, owner, contents; (at = gelf_getnote(notes, at, &note, &owner, &contents));) {
+    const uint8_t *bytes = notes->d_buf;
+    if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" && !memcmp(bytes + owner, "GNU", sizeof "GNU"))
+      return (SectionBytes){bytes + contents, note.n_descsz};
+  }
+  return (SectionBytes){0};
+}
+
 SectionBytes elf_file_build_id(const ElfFile *file) {
-  const void *id;
-  ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
-  return size > 0 ? (SectionBytes){id, (size_t)size} : (SectionBytes){0};
+  SectionBytes id = {0};
+  GElf_Shdr header;
+  for (Elf_Scn *section = NULL; !id.size && (section = elf_nextscn(file->elf, section));)
+    if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+      id = find_build_id(elf_getdata(section, NULL));
+  // A file that was stripped of its section headers still has its notes in a segment.
+  GElf_Phdr segment;
+  for (int i = 0; !id.size && !elf_nextscn(file->elf, NULL) && gelf_getphdr(file->elf, i, &segment); i++)
+    if (segment.p_type == PT_NOTE)
+      id = find_build_id(elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset, segment.p_filesz,
+                                              segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
+  return id;
 }
 
 bool elf_file_code_segments(const ElfFile *file, CodeSegments *out) {

@@ -1,4 +1,7 @@
-// One ELF file. It is read and never mapped, since a mapping raises SIGBUS once the file is cut.
+// One ELF file, opened through libelf: its sections by name, its executable segments and its build id. Every reader of
+// a program, a separate debug file or a .dwo file starts here. The file is read and never memory-mapped, since a
+// mapping raises SIGBUS if another process truncates the file. A file that changes while it is open is reported as an
+// error.
 #ifndef PREINLINE_ELF_ELF_FILE_H
 #define PREINLINE_ELF_ELF_FILE_H
 
@@ -7,59 +10,64 @@
 
 #include "base/error.h"
 
-// A zeroed one is closed.
+// A zeroed ElfFile is closed. Looking up a section in a closed file finds nothing.
 typedef struct {
   Elf *elf;
   char *path;
-  int descriptor; // Negative once released.
-  struct stat status;
-  unsigned type, machine;
+  int descriptor;         // Negative after elf_file_release.
+  struct stat status;     // The file's status when it was opened.
+  unsigned type, machine; // The header's e_type and e_machine.
   bool big_endian;
 } ElfFile;
 
+// A borrowed view of some or all of a section's contents.
 typedef struct {
   const uint8_t *start;
   size_t size;
 } SectionBytes;
 
-// `size` bytes from `offset` in the file are loaded at `address`.
+// An executable PT_LOAD segment: `size` bytes from `offset` in the file are loaded at `address`.
 typedef struct {
   uint64_t offset, address, size;
 } CodeSegment;
 
 typedef VEC(CodeSegment) CodeSegments;
 
-// Leaves `file` closed after a failure.
+// Opens a file and checks its headers. Leaves `file` closed after a failure.
 bool elf_file_open(ElfFile *file, const char *path, Error *error);
-// Fails for an object file or a core dump.
+// Fails unless the file is an executable or a shared object.
 bool elf_file_check_linked(const ElfFile *file, Error *error);
-// Gives up the descriptor and libelf's tables, for a program may have thousands of .dwo files. Only elf_file_read and
-// elf_file_close may follow.
+// Gives up the descriptor and libelf's tables, since a program may have thousands of .dwo files. Only elf_file_read and
+// elf_file_close may be called afterwards.
 void elf_file_release(ElfFile *file);
 void elf_file_close(ElfFile *file);
 
-// Fails if the file has changed since it was opened.
+// Copies bytes from an offset in the file, which is reopened if it was released. Fails if the file has changed.
 bool elf_file_read(const ElfFile *file, uint64_t offset, size_t size, uint8_t *out, Error *error);
 // Whether libelf's latest failure was for lack of memory. `errno` must have been cleared before the call that failed.
 bool elf_ran_out_of_memory(void);
 
-// Also reads its header. NULL if either is damaged.
+// Returns a section's name, and reads its header. Returns NULL if either is damaged.
 const char *elf_file_section_name(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header);
-// The next section of that name that has contents, after `previous` or from the start; NULL at the end.
+// Returns the first section of that name after `previous`, which may be NULL, or NULL if there is none. Sections of
+// type SHT_NOBITS are skipped, since they have no contents.
 Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previous);
-// The same for a section of DWARF, which may have GNU's name for a compressed one.
+// The same for a DWARF section, which must not be empty. `.zdebug_info`, GNU's name for a compressed section, counts as
+// `.debug_info`.
 Elf_Scn *elf_file_dwarf_section(const ElfFile *file, const char *name, Elf_Scn *previous);
-// The bytes last until the file is closed, and libelf's own calls on the section cannot fail to read it after this.
+// Loads a whole section. The bytes last until the file is closed, and libelf's own calls on the section cannot fail to
+// read it afterwards.
 bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Error *error);
-// Reads a table of symbols or of relocations, and the tables that it refers to.
+// Loads a table of symbols or of relocations, with the tables that it refers to. `section` may be NULL.
 bool elf_file_load_table(const ElfFile *file, Elf_Scn *section, Error *error);
 
 bool elf_file_has_dwarf(const ElfFile *file);
-// Empty if it has none.
+// Returns the contents of the NT_GNU_BUILD_ID note, which are empty if the file has no such note.
 SectionBytes elf_file_build_id(const ElfFile *file);
-// Appends the executable segments.
+// Appends the executable segments. Fails only when memory runs out.
 bool elf_file_code_segments(const ElfFile *file, CodeSegments *out);
-// Linkers give discarded functions an address below this one.
+// Returns the start of the page where the code begins, or 1 if that is 0. A linker leaves the DWARF of a function that
+// it discarded in place, with an address below this one.
 uint64_t elf_file_lowest_code_address(const ElfFile *file);
 
 #endif

@@ -1,3 +1,6 @@
+// Reads the symbol table of a relocatable ELF object with libelf, and sorts its functions into defined and undefined
+// ones, for the `imports` command. The object comes as bytes in memory, so messages name no file, and the caller adds
+// that.
 #include "elf/object_symbols.h"
 
 #include <errno.h>
@@ -9,7 +12,8 @@ static bool fail_damaged(Error *error) {
   return elf_ran_out_of_memory() ? fail_memory(error) : fail(error, "damaged ELF file: %s", elf_errmsg(-1));
 }
 
-// NULL for data, sections and files. An undefined symbol has no type, so it may be data after all.
+// Returns the list that a symbol belongs in, or NULL for data, sections and files. An undefined symbol usually has no
+// type, and is listed although it may be data.
 static Text *list_for(const GElf_Sym *symbol, ObjectSymbols *out) {
   int type = GELF_ST_TYPE(symbol->st_info);
   bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC;

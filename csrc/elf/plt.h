@@ -1,20 +1,21 @@
-// The stubs of the PLT, through which a shared object calls even its own exported functions.
+// Names the target of a call that goes through the procedure linkage table (PLT). A shared object calls even its own
+// exported functions in that way, so `verify` needs this to see which function a call instruction reaches.
 #ifndef PREINLINE_ELF_PLT_H
 #define PREINLINE_ELF_PLT_H
 
 #include "elf/elf_file.h"
 
-// A zeroed one is empty. The file must outlive it.
+// The layout of a file's PLT. A zeroed Plt is empty. The file must outlive it.
 typedef struct {
   Elf *elf;
-  Elf_Data *relocations, *symbols;
-  size_t names; // The index of their section.
-  uint64_t start, count;
+  Elf_Data *relocations, *symbols; // The contents of .rela.plt, and of the symbol table that it refers to.
+  size_t names;                    // The index of the section with the symbols' names.
+  uint64_t start, count;           // The address of the first stub, and the number of stubs.
 } Plt;
 
-// Empty unless the table is laid out as usual: a header, and then a stub for each relocation.
+// Finds the PLT. The result is empty unless the table has the usual layout: a header, then a stub for each relocation.
 Plt plt_find(const ElfFile *file);
-// The name that the stub at this address leads to; NULL if there is none.
+// Returns the name of the symbol that the stub at this address leads to, or NULL if no stub starts there.
 const char *plt_name_at(const Plt *stubs, uint64_t address);
 
 #endif

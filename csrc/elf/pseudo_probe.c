@@ -1,9 +1,18 @@
-// A descriptor is a GUID, a checksum and a name. A record is a GUID, its numbers of probes and inlinees, the probes,
-// and then each inlinee's site and record.
+// Parses the two sections in which clang describes a binary's pseudo-probes, the markers of blocks and calls by which a
+// probe-based profile counts samples. LLVM's counterpart is MCPseudoProbeDecoder. GUIDs and checksums have 8 bytes, and
+// other numbers are LEB128:
+//
+//   descriptor: GUID, checksum, length of the name, name
+//   record:     GUID, number of probes, number of inlinees, the probes, and for each inlinee its call site and record
+//   probe:      index, a byte of type and flags, an address or a signed delta from the last one, perhaps a
+//   discriminator
+//
+// Records nest, and are read with an explicit stack, so that no input can overflow the C stack.
 #include "elf/pseudo_probe.h"
 
-#include "base/number.h"
+#include "io/cursor.h"
 
+// The parts of a probe's byte of type and flags.
 enum {
   PROBE_TYPE_MASK = 0x0f,
   PROBE_IS_SENTINEL = 0x20,
@@ -11,42 +20,46 @@ enum {
   PROBE_ADDRESS_IS_DELTA = 0x80,
 };
 
+// The functions that take a reader return false if the section is damaged, and also when memory runs out.
 typedef struct {
-  const char *path, *name;
-  const uint8_t *start, *at, *end;
-  bool big_endian;
-  ProbeAddress place; // Of the latest probe.
-  Error *error;
-} Reader;
+  ByteCursor in;
+  const char *problem;  // Says what the first damage was. The cursor stays at that place.
+  ProbeAddress address; // The address of the latest probe.
+} ProbeReader;
 
 // A frame whose inlinees are being read.
 typedef struct {
   uint32_t frame, inlinees_left;
-} OpenFrame;
+} OpenProbeFrame;
 
-static Reader reader_for(ProbeSection section, const char *name, Error *error) {
-  const uint8_t *end = section.size ? section.start + section.size : section.start;
-  return (Reader){section.path, name, section.start, section.start, end, section.big_endian, {0}, error};
+static ProbeReader reader_for(ProbeSection section) {
+  return (ProbeReader){.in = {section.start, section.size ? section.start + section.size : section.start,
+                              .big_endian = section.big_endian}};
 }
 
-static bool fail_here(const Reader *r, const char *problem) {
-  return fail(r->error, "%s: section %s, byte %zu: %s", r->path, r->name, (size_t)(r->at - r->start), problem);
+// Reports why a read of the named section returned false.
+static bool fail_to_read(const ProbeReader *r, ProbeSection section, const char *name, Error *error) {
+  if (!r->problem)
+    return fail_memory(error);
+  return fail(error, "%s: section %s, byte %zu: %s", section.path, name, (size_t)(r->in.at - section.start),
+              r->problem);
 }
 
-static bool read_word(Reader *r, uint64_t *out) {
-  if (r->end - r->at < (ptrdiff_t)sizeof *out)
-    return fail_here(r, "the section ends inside a record");
-  *out = r->big_endian ? __builtin_bswap64(word_get(r->at)) : word_get(r->at);
-  r->at += sizeof *out;
-  return true;
+// Passes on a value that has just been read, and blames `problem` if that was the first read to fail.
+static inline uint64_t checked(ProbeReader *r, uint64_t value, const char *problem) {
+  if (r->in.damaged && !r->problem)
+    r->problem = problem;
+  return value;
 }
 
-static inline bool read_number(Reader *r, uint32_t *out) {
-  uint64_t value;
-  if (!uleb_read(&r->at, r->end, &value) || value > UINT32_MAX)
-    return fail_here(r, "a number is cut short or too large");
-  *out = (uint32_t)value;
-  return true;
+static inline uint64_t read_word(ProbeReader *r) {
+  return checked(r, cursor_fixed(&r->in, sizeof(uint64_t)), "the section ends inside a record");
+}
+
+static inline uint32_t read_number(ProbeReader *r) {
+  uint64_t value = cursor_uleb(&r->in);
+  r->in.damaged |= value > UINT32_MAX;
+  return (uint32_t)checked(r, value, "a number is cut short or too large");
 }
 
 const ProbeDescriptor *probes_descriptor(const PseudoProbes *probes, uint64_t guid) {
@@ -56,92 +69,75 @@ const ProbeDescriptor *probes_descriptor(const PseudoProbes *probes, uint64_t gu
   return NULL;
 }
 
-static bool read_descriptor(Reader *r, PseudoProbes *probes) {
-  ProbeDescriptor read = {0};
-  if (!read_word(r, &read.guid) || !read_word(r, &read.checksum) || !read_number(r, &read.length))
+static bool read_descriptor(ProbeReader *r, PseudoProbes *probes) {
+  ProbeDescriptor read = {.guid = read_word(r)};
+  read.checksum = read_word(r);
+  read.length = read_number(r);
+  read.name = (const char *)cursor_take(&r->in, read.length);
+  if (!checked(r, read.name != NULL, "the section ends inside a name"))
     return false;
-  if (read.length > (size_t)(r->end - r->at))
-    return fail_here(r, "the section ends inside a name");
-  read.name = (const char *)r->at;
-  r->at += read.length;
-
   ProbeDescriptor *known = (ProbeDescriptor *)probes_descriptor(probes, read.guid);
   if (known)
     known->has_several_checksums |= known->checksum != read.checksum;
-  return known ||
-         (vec_push(&probes->descriptors, read) &&
-          index_add(&probes->by_guid, hash_pair(read.guid, 0), (uint32_t)probes->descriptors.count)) ||
-         fail_memory(r->error);
+  return known || (vec_push(&probes->descriptors, read) &&
+                   index_add(&probes->by_guid, hash_pair(read.guid, 0), (uint32_t)probes->descriptors.count));
 }
 
 bool probes_read_descriptors(PseudoProbes *probes, ProbeSection section, Error *error) {
-  for (Reader r = reader_for(section, ".pseudo_probe_desc", error); r.at < r.end;)
+  for (ProbeReader r = reader_for(section); r.in.at < r.in.end;)
     if (!read_descriptor(&r, probes))
-      return false;
+      return fail_to_read(&r, section, ".pseudo_probe_desc", error);
   return true;
 }
 
-// A sentinel is no probe. It names the symbol, such as `f.cold`, from which the next ones are counted.
-static bool read_place(Reader *r, uint8_t flags) {
-  uint64_t value;
-  if (flags & PROBE_ADDRESS_IS_DELTA) {
-    if (!sleb_read(&r->at, r->end, &value))
-      return fail_here(r, "the section ends inside an address");
-    r->place.offset += value;
-    return true;
-  }
-  if (!read_word(r, &value))
-    return false;
-  r->place = flags & PROBE_IS_SENTINEL ? (ProbeAddress){.symbol = value} : (ProbeAddress){.offset = value};
-  return true;
-}
-
-static bool read_probe(Reader *r, ProbeTrees *out, uint32_t frame) {
-  Probe probe = {.frame = frame};
-  if (!read_number(r, &probe.index))
-    return false;
-  if (r->at == r->end)
-    return fail_here(r, "the section ends inside a probe");
-  uint8_t flags = *r->at++;
-  if (!read_place(r, flags) || (flags & PROBE_HAS_DISCRIMINATOR && !read_number(r, &probe.discriminator)))
-    return false;
-  if (flags & PROBE_IS_SENTINEL)
-    return true;
-  probe.place = r->place;
-  probe.type = (ProbeType)(flags & PROBE_TYPE_MASK);
+// Reads a probe of the frame. A sentinel is not a real probe: it names the symbol, such as `f.cold`, from which the
+// addresses of the next probes are counted.
+static bool read_probe(ProbeReader *r, ProbeTrees *out, uint32_t frame) {
+  uint32_t index = read_number(r);
+  uint64_t flags = checked(r, cursor_fixed(&r->in, 1), "the section ends inside a probe");
+  if (flags & PROBE_ADDRESS_IS_DELTA)
+    r->address.offset += checked(r, cursor_sleb(&r->in), "the section ends inside an address");
+  else if (flags & PROBE_IS_SENTINEL)
+    r->address = (ProbeAddress){.symbol = read_word(r)};
+  else
+    r->address = (ProbeAddress){.offset = read_word(r)};
+  uint32_t discriminator = flags & PROBE_HAS_DISCRIMINATOR ? read_number(r) : 0;
+  if (r->in.damaged || flags & PROBE_IS_SENTINEL)
+    return !r->in.damaged;
   out->frames.items[frame].probe_count++;
-  return vec_push(&out->probes, probe) || fail_memory(r->error);
+  return vec_push(&out->probes, (Probe){r->address, frame, index, discriminator, (ProbeType)(flags & PROBE_TYPE_MASK)});
 }
 
-// Reads a frame up to its first inlinee. `parent` is NULL at the top.
-static bool open_frame(Reader *r, ProbeTrees *out, const OpenFrame *parent, OpenFrame *opened) {
+// Reads a frame and its probes, up to its first inlinee. `parent` is NULL for an out-of-line frame.
+static bool open_frame(ProbeReader *r, ProbeTrees *out, const OpenProbeFrame *parent, OpenProbeFrame *opened) {
   opened->frame = (uint32_t)out->frames.count;
   ProbeFrame frame = {.parent = parent ? parent->frame : opened->frame, .first_probe = (uint32_t)out->probes.count};
-  uint32_t probe_count = 0;
-  if ((parent && !read_number(r, &frame.site)) || !read_word(r, &frame.guid) || !read_number(r, &probe_count) ||
-      !read_number(r, &opened->inlinees_left))
-    return false;
-  if (!vec_push(&out->frames, frame))
-    return fail_memory(r->error);
-  for (uint32_t i = 0; i < probe_count; i++)
-    if (!read_probe(r, out, opened->frame))
-      return false;
-  return true;
+  frame.site = parent ? read_number(r) : 0;
+  frame.guid = read_word(r);
+  uint32_t probe_count = read_number(r);
+  opened->inlinees_left = read_number(r);
+  bool ok = !r->in.damaged && vec_push(&out->frames, frame);
+  for (uint32_t i = 0; ok && i < probe_count; i++)
+    ok = read_probe(r, out, opened->frame);
+  return ok;
 }
 
-static bool read_record(Reader *r, ProbeTrees *out) {
-  OpenFrame stack[MAX_INLINE_DEPTH];
+// Appends the frames and probes of one top-level record.
+static bool read_record(ProbeReader *r, ProbeTrees *out) {
+  OpenProbeFrame stack[MAX_INLINE_DEPTH];
   if (!open_frame(r, out, NULL, &stack[0]))
     return false;
   for (size_t depth = 1; depth;) {
-    OpenFrame *top = &stack[depth - 1];
+    OpenProbeFrame *top = &stack[depth - 1];
     if (!top->inlinees_left) {
       out->frames.items[top->frame].end = (uint32_t)out->frames.count;
       depth--;
       continue;
     }
-    if (depth == MAX_INLINE_DEPTH)
-      return fail_here(r, "inlinees are nested too deeply");
+    if (depth == MAX_INLINE_DEPTH) {
+      r->problem = "inlinees are nested too deeply";
+      return false;
+    }
     top->inlinees_left--;
     if (!open_frame(r, out, top, &stack[depth++]))
       return false;
@@ -149,48 +145,36 @@ static bool read_record(Reader *r, ProbeTrees *out) {
   return true;
 }
 
-static bool check_described(PseudoProbes *probes, uint64_t guid) {
-  if (probes_descriptor(probes, guid))
-    return true;
-  for (IndexProbe probe = index_probe(&probes->undescribed_by_guid, hash_pair(guid, 0)); index_next(&probe);)
-    if (probes->undescribed.items[probe.id - 1] == guid)
-      return true;
-  return vec_push(&probes->undescribed, guid) &&
-         index_add(&probes->undescribed_by_guid, hash_pair(guid, 0), (uint32_t)probes->undescribed.count);
-}
-
-// A record does not give its length, so the only way to the next is through it.
-static bool list_record(Reader *r, PseudoProbes *probes, ProbeTrees *scratch) {
-  ProbeRecord record = {.start = r->at, .origin = r->place};
-  bool follows_address = !r->place.symbol && r->place.offset;
-  if (!read_word(r, &record.guid))
-    return false;
-  r->at = record.start;
-  if (!follows_address)
-    r->place = record.origin = (ProbeAddress){.symbol = record.guid};
+// Lists the next record. A record does not give its length, so it is decoded into `scratch` to find its end.
+static bool list_record(ProbeReader *r, PseudoProbes *probes, ProbeTrees *scratch) {
+  ByteCursor ahead = r->in;
+  uint64_t guid = cursor_fixed(&ahead, sizeof guid);
+  // A record's deltas start from its own function, except where an old compiler carries on from an absolute address.
+  if (r->address.symbol || !r->address.offset)
+    r->address = (ProbeAddress){.symbol = guid};
+  ProbeRecord record = {.guid = guid, .origin = r->address, .start = r->in.at};
   scratch->frames.count = scratch->probes.count = 0;
   if (!read_record(r, scratch))
     return false;
-  record.end = r->at;
+  record.end = r->in.at;
   bool ok = vec_push(&probes->records, record);
-  for (size_t i = 0; ok && i < scratch->frames.count; i++)
-    ok = check_described(probes, scratch->frames.items[i].guid);
-  return ok || fail_memory(r->error);
+  for (const ProbeFrame *frame = scratch->frames.items; ok && frame <= &vec_last(&scratch->frames); frame++)
+    ok = probes_descriptor(probes, frame->guid) || vec_push(&probes->undescribed, frame->guid);
+  return ok;
 }
 
 bool probes_read_records(PseudoProbes *probes, ProbeSection section, Error *error) {
   probes->big_endian = section.big_endian;
   ProbeTrees scratch = {0};
   bool ok = true;
-  for (Reader r = reader_for(section, ".pseudo_probe", error); ok && r.at < r.end;)
-    ok = list_record(&r, probes, &scratch);
+  for (ProbeReader r = reader_for(section); ok && r.in.at < r.in.end;)
+    ok = list_record(&r, probes, &scratch) || fail_to_read(&r, section, ".pseudo_probe", error);
   probe_trees_free(&scratch);
   return ok;
 }
 
 bool probes_decode(const PseudoProbes *probes, const ProbeRecord *record, ProbeTrees *out) {
-  Error unused;
-  Reader r = {"", "", record->start, record->start, record->end, probes->big_endian, record->origin, &unused};
+  ProbeReader r = {.in = {record->start, record->end, .big_endian = probes->big_endian}, .address = record->origin};
   return read_record(&r, out);
 }
 
@@ -204,5 +188,4 @@ void probes_free(PseudoProbes *probes) {
   vec_free(&probes->records);
   vec_free(&probes->undescribed);
   index_free(&probes->by_guid);
-  index_free(&probes->undescribed_by_guid);
 }

@@ -1,6 +1,9 @@
-// libelf could inflate the sections, but with zlib, which takes up to three times as long as libdeflate, and that is
-// most of the time of opening a distribution's debug file. libdeflate cannot replace zlib in turn: profiles must be
-// deflated to the same bytes as LLVM's, and libelf links zlib anyway.
+// Loads the ELF sections of DWARF and pseudo-probes on demand: a plain section by 4 KiB pages, and a compressed one
+// (SHF_COMPRESSED with zlib or zstd, or GNU's .zdebug) all at once.
+//
+// libelf could inflate the sections, but it uses zlib, which takes up to three times as long as libdeflate, and
+// inflating is most of the time of opening a distribution's debug file. libdeflate cannot replace zlib in turn:
+// profiles must be deflated to the same bytes as LLVM's, and libelf links zlib anyway.
 #include "elf/section.h"
 
 #include <inttypes.h>
@@ -9,11 +12,11 @@
 
 enum { PAGE_BYTES = 4096 };
 
-// The system's headers may lack it.
+// The value of ELFCOMPRESS_ZSTD, which the system's headers may lack.
 enum { COMPRESSED_WITH_ZSTD = 2 };
 
-// Neither method can do better, so a greater size is damage, and is not allocated.
-enum { BEST_RATIO = 1 << 15 };
+// Neither method can compress better than this, so a header that claims more is damaged, and its size is not allocated.
+enum { MAX_COMPRESSION_RATIO = 1 << 15 };
 
 bool section_fail(const ElfSection *section, uint64_t offset, const char *problem, Error *error) {
   return fail(error, "%s: section %s, byte %" PRIu64 ": %s", section->file->path, section->name, offset, problem);
@@ -29,7 +32,8 @@ static bool fail_to_inflate(const ElfSection *section, const char *cause, Error 
   return fail(error, "%s: cannot inflate section %s: %s", section->file->path, section->name, cause);
 }
 
-// In GNU's older form, the header is `ZLIB` and a big-endian size.
+// Reads the method and the inflated size from an Elf32_Chdr or Elf64_Chdr. GNU's older header is `ZLIB` followed by a
+// big-endian size.
 static bool read_compression_header(ElfSection *section, bool is_gnu, Error *error) {
   uint8_t header[sizeof(Elf64_Chdr)];
   size_t size = count_min(sizeof header, section->stored_size);
@@ -41,7 +45,7 @@ static bool read_compression_header(ElfSection *section, bool is_gnu, Error *err
   cursor_take(&cursor, is_gnu ? 0 : word - sizeof(uint32_t));
   section->size = cursor_fixed(&cursor, is_gnu ? sizeof(uint64_t) : word);
   cursor_take(&cursor, is_gnu ? 0 : word); // The alignment.
-  if (cursor.damaged || section->size / BEST_RATIO > section->stored_size)
+  if (cursor.damaged || section->size / MAX_COMPRESSION_RATIO > section->stored_size)
     return fail_to_inflate(section, "it is damaged", error);
   if (!is_gnu && method != ELFCOMPRESS_ZLIB && method != COMPRESSED_WITH_ZSTD)
     return fail_to_inflate(section, "its method is neither zlib nor zstd", error);
@@ -102,6 +106,7 @@ static bool inflate_whole(ElfSection *section, Error *error) {
   return section->is_whole;
 }
 
+// Loads the missing pages between two offsets, with one read for each run of them.
 static bool read_pages(ElfSection *section, uint64_t start, uint64_t end, Error *error) {
   size_t limit = (end + PAGE_BYTES - 1) / PAGE_BYTES;
   for (size_t page = start / PAGE_BYTES; page < limit;) {
@@ -121,7 +126,8 @@ static bool read_pages(ElfSection *section, uint64_t start, uint64_t end, Error 
   return true;
 }
 
-// The block has the section's whole size from the start: pages that are never written take no memory.
+// Makes sure that the bytes between two offsets are loaded. The block has the section's whole size from the start,
+// which is cheap because pages that are never written take no memory.
 static bool fetch(ElfSection *section, uint64_t start, uint64_t end, Error *error) {
   if (section->is_whole)
     return true;

@@ -1,8 +1,12 @@
+// Reads a binary's ELF symbol table into a list of code symbols sorted by address, and looks functions up in it by
+// binary search. The same pass notes the signs of LTO, from which binary/link_kind.c tells how the binary was linked.
 #include "elf/symbols.h"
 
 #include "base/span.h"
 
+// clang defines this symbol in a build with flow-sensitive discriminators.
 #define FS_DISCRIMINATORS_MARK "__llvm_fs_discriminator__"
+// LLVM gives this file name to the merged module of full LTO.
 #define FULL_LTO_OBJECT "ld-temp.o"
 
 static bool is_in_code(const ElfFile *file, const GElf_Sym *symbol) {
@@ -16,6 +20,7 @@ static int compare_symbols(const void *left, const void *right) {
   return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->order, b->order);
 }
 
+// Counts of the STT_FILE symbols so far: those with no name, and those of the C runtime's startup files.
 typedef struct {
   uint32_t nameless, startup;
 } ObjectsSeen;
@@ -24,7 +29,7 @@ typedef struct {
 static void note_object(SymbolTable *symbols, ObjectsSeen *seen, const char *name) {
   // GNU ld gives no name to a file that LTO made, nor to one entry of its own.
   symbols->has_lto_object |= *name ? !strcmp(name, FULL_LTO_OBJECT) : ++seen->nameless > 1;
-  // These are crtbegin.o and crtend.o, of gcc or of compiler-rt, between which the driver puts the user's objects.
+  // The compiler driver puts the user's objects between crtbegin.o and crtend.o, which gcc or compiler-rt supplies.
   bool is_startup = !strcmp(name, "crtstuff.c") || !strcmp(name, "crtbegin.c") || !strcmp(name, "crtend.c");
   seen->startup += is_startup;
   symbols->has_object_after_crtend |= seen->startup == 2 && strncmp(name, "crt", strlen("crt")) != 0;

@@ -26,6 +26,8 @@ static inline const uint8_t *cursor_take(ByteCursor *cursor, uint64_t size) {
 // Reads an unsigned number of `size` bytes, in the cursor's byte order.
 static inline uint64_t cursor_fixed(ByteCursor *cursor, size_t size) {
   const uint8_t *bytes = cursor_take(cursor, size);
+  if (bytes && size == sizeof(uint64_t))
+    return cursor->big_endian ? __builtin_bswap64(word_get(bytes)) : word_get(bytes);
   uint64_t value = 0;
   for (size_t i = 0; bytes && i < size; i++)
     value = value << 8 | bytes[cursor->big_endian ? i : size - 1 - i];

@@ -1,3 +1,4 @@
+-- Opening ELF binaries: damaged files, separate debug files, and the checks of a binary against a profile.
 local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local support = require("spec.support")
@@ -52,7 +53,7 @@ describe("a binary", function()
 
   with_llvm("is sized or refused by name, whichever bytes are damaged", function()
     local whole = support.read(binaries.build_sized(scratch, "app", "-g " .. binaries.PROBES))
-    local random, outcomes = support.random(5), { sized = 0, refused = 0 }
+    local random, outcomes = support.random(5), { sized = 0, exact = 0, refused = 0 }
     for _ = 1, 400 do
       local damaged = whole
       for _ = 1, 6 do
@@ -65,10 +66,19 @@ describe("a binary", function()
       if binary then
         sizes, message = binary:sizes(profile)
       end
-      assert.truthy(sizes and sizes:of(profile:node(2)) ~= -1 or message:find("damaged: ", 1, true), message)
-      outcomes[sizes and "sized" or "refused"] = outcomes[sizes and "sized" or "refused"] + 1
+      if sizes then
+        -- The damage may have hit what the size is read from, and then only the form of the answer is certain.
+        local bytes, source = sizes:of(profile:find("top:2 @ part"))
+        assert.equal(source ~= "lines", math.type(bytes) == "integer" and bytes >= 0)
+        outcomes.sized = outcomes.sized + 1
+        outcomes.exact = outcomes.exact + (bytes == 400 and source == "context" and 1 or 0)
+      else
+        assert.matches("damaged: ", message, 1, true)
+        outcomes.refused = outcomes.refused + 1
+      end
     end
     assert.is_true(outcomes.sized > 50 and outcomes.refused > 10)
+    assert.is_true(outcomes.exact > 0.8 * outcomes.sized, "most damage misses the inlinee, which has 400 bytes")
   end)
 
   for _, method in ipairs({ "zlib", "zstd" }) do
@@ -130,6 +140,13 @@ describe("a binary", function()
       assert.matches("holds no DWARF", refusal(path, { debug_file = path }))
       local _, message = assert(preinline.binary(path)):sizes(binaries.sized_profile(false))
       assert.matches("it is stripped, so give its debug file", message)
+    end)
+
+    with_llvm("finds it by build id when the program has no section headers", function()
+      split("-Wl,--build-id=0xabcdef01")
+      run("mkdir -p root/.build-id/ab && mv app.debug root/.build-id/ab/cdef01.debug")
+      run("llvm-objcopy-22 --strip-sections app bare")
+      assert.equal("400 context", (size_of_part(scratch:path("bare"), { debug_file = scratch:path("root") })))
     end)
 
     it("does not inflate the DWARF that it replaces", function()
