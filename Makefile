@@ -16,7 +16,7 @@ MODULE := $(BUILD)/preinline/core.so
 SOURCES := $(sort $(shell find csrc -name "*.c"))
 OBJECTS := $(SOURCES:csrc/%.c=$(BUILD)/obj/%.o)
 LANGUAGE := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Icsrc -isystem $(LUA_INCDIR)
-LIBS := -ldw -lelf -lZydis -lzstd -ldeflate -lz -lmd -liberty -lm
+LIBS := -lelf -lZydis -lzstd -ldeflate -lz -lmd -liberty -lm
 
 # With -j, as in `make -j setup test`, the other goals must still wait for their packages.
 SETUP := $(filter setup setup-dev,$(MAKECMDGOALS))

@@ -21,7 +21,7 @@ dependencies = { "lua >= 5.4, < 5.5", "argparse >= 0.7", "dkjson >= 2.5" }
 -- libiberty is needed too. LuaRocks cannot find it, since it is static and its header has no fixed folder.
 external_dependencies = {
   DEFLATE = { header = "libdeflate.h", library = "deflate" },
-  DW = { header = "elfutils/libdw.h", library = "dw" },
+  DW = { header = "dwarf.h" },
   ELF = { header = "libelf.h", library = "elf" },
   MD = { header = "md5.h", library = "md" },
   ZLIB = { header = "zlib.h", library = "z" },
@@ -38,7 +38,7 @@ build = {
     CFLAGS = "$(CFLAGS)",
     CPPFLAGS = "-I$(DEFLATE_INCDIR) -I$(DW_INCDIR) -I$(ELF_INCDIR) -I$(MD_INCDIR) "
       .. "-I$(ZLIB_INCDIR) -I$(ZSTD_INCDIR) -I$(ZYDIS_INCDIR)",
-    LDFLAGS = "-L$(DEFLATE_LIBDIR) -L$(DW_LIBDIR) -L$(ELF_LIBDIR) -L$(MD_LIBDIR) "
+    LDFLAGS = "-L$(DEFLATE_LIBDIR) -L$(ELF_LIBDIR) -L$(MD_LIBDIR) "
       .. "-L$(ZLIB_LIBDIR) -L$(ZSTD_LIBDIR) -L$(ZYDIS_LIBDIR)",
     LUA = "$(LUA)",
     LUA_INCDIR = "$(LUA_INCDIR)",
