@@ -7,10 +7,10 @@ static const double HOT_SHARE = 0.99;
 
 typedef struct {
   double sum, lines;
-} Record;
+} LineTotals;
 
 // With `seen`, a line that another context of the function had is not a new one.
-static bool add_lines(Record *record, const Node *node, Map *seen) {
+static bool add_lines(LineTotals *record, const Node *node, Map *seen) {
   Sample sample;
   for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
     if (sample.kind != SAMPLE_LINE)
@@ -25,12 +25,12 @@ static bool add_lines(Record *record, const Node *node, Map *seen) {
 }
 
 static int compare_records(const void *left, const void *right) {
-  const Record *a = left, *b = right;
+  const LineTotals *a = left, *b = right;
   double first = a->sum / a->lines, second = b->sum / b->lines;
   return first != second ? COMPARE(second, first) : COMPARE(a->sum, b->sum);
 }
 
-static double density_of(Record *records, size_t count) {
+static double density_of(LineTotals *records, size_t count) {
   size_t kept = 0;
   for (size_t i = 0; i < count; i++)
     if (records[i].sum > 0)
@@ -47,8 +47,8 @@ static double density_of(Record *records, size_t count) {
 }
 
 bool density_compute(Profile *profile, ProfileDensity *out) {
-  Record *records = new_array(Record, profile->nodes.count),
-         *functions = new_array(Record, names_limit(&profile->names));
+  LineTotals *records = new_array(LineTotals, profile->nodes.count);
+  LineTotals *functions = new_array(LineTotals, names_limit(&profile->names));
   Map seen = {0};
   bool ok = records && functions, is_nested = profile->layout == LAYOUT_NESTED;
   NodeId base = NO_NODE;

@@ -1,9 +1,10 @@
 #include "generate/finish.h"
 
-#include "generate/large_functions.h"
-#include "generate/multiversion.h"
-#include "generate/unfolding.h"
+#include "mend/icf.h"
+#include "mend/multiversion.h"
+#include "mend/probe_limit.h"
 #include "profile/trie.h"
+
 #include "transform/prune.h"
 
 // A line is at least the sum of its targets, which follow it. Totals stay as they are.
@@ -35,7 +36,7 @@ static bool raise_all_lines(Profile *profile) {
 }
 
 // The list has parents first, and the root at its head.
-static bool include_inlinees(Profile *profile) {
+static bool make_nested(Profile *profile) {
   NodeIds nodes = {0};
   trie_prune(profile);
   profile->layout = LAYOUT_NESTED;
@@ -64,44 +65,43 @@ static bool drop_ambiguous(Profile *profile) {
 
 static bool is_mangled(Span name) { return span_starts_with(name, "_Z") || span_starts_with(name, "_R"); }
 
-static uint64_t count_misnamed(const Functions *functions, const SymbolTable *symbols) {
+static uint64_t count_misnamed(const FunctionTable *functions, const SymbolTable *symbols) {
   uint64_t count = 0;
   for (size_t i = 0; i < functions->ranges.count; i++) {
     const FunctionRange *range = &functions->ranges.items[i];
-    const Function *function = &functions->list.items[range->function];
-    const ElfSymbol *symbol = function->has_ranges ? symbols_function_at(symbols, range->start) : NULL;
+    const BinaryFunction *function = &functions->list.items[range->function];
+    const ElfSymbol *symbol = function->is_executed ? symbols_function_at(symbols, range->start) : NULL;
     count += symbol && is_mangled(span_of(symbol->name)) && !is_mangled(function->name);
   }
   return count;
 }
 
-// Makes the records describe the source's functions, under the names that clang will look for. A file that clang would
-// refuse is of no use even as a copy of llvm-profgen's, so large functions are trimmed either way.
-static bool correct_records(ContextCounters *counters, const Functions *functions, const RecordStats *placement,
-                            Error *error) {
-  bool mends = counters->settings->mends;
-  return (!mends || unfolding_mend(counters, functions, error)) &&
-         (((!placement->has_large_function || large_functions_trim(counters->profile)) &&
-           (!mends || multiversion_mend(counters))) ||
-          fail_memory(error));
+static bool correct_names(ContextCounters *counters, const FunctionTable *functions, const RecordStats *stats) {
+  return (!stats->exceeds_probe_limit || probe_limit_mend(counters->profile)) &&
+         (!counters->settings->mends || multiversion_mend(counters)) &&
+         (!counters->settings->with_symbol_list || function_table_list_symbols(functions, counters->profile));
 }
 
-bool finish_profile(ContextCounters *counters, RecordStats *placement, Error *error) {
+static bool finish_trie(Profile *profile, bool with_contexts) {
+  // With contexts and probes, each call has been added to its line already.
+  bool has_calls_in_lines = with_contexts && profile->probe_based;
+  return (with_contexts || make_nested(profile)) && (has_calls_in_lines || raise_all_lines(profile)) &&
+         drop_ambiguous(profile);
+}
+
+bool finish_profile(ContextCounters *counters, RecordStats *stats, Error *error) {
   const Binary *binary = counters->profiled->binary;
   const GenerationSettings *settings = counters->settings;
   Profile *profile = counters->profile;
   profile->probe_based = binary->has_probes;
   profile->fs_discriminators = binary->symbols.marks_fs_discriminators;
-  Functions functions = {0};
-  bool ok = (counters_finish(counters) || fail_memory(error)) && functions_list(&functions, counters, error) &&
-            (binary->has_probes ? records_from_probes(counters, &functions, placement, error)
-                                : records_from_lines(counters, &functions, placement, error)) &&
-            correct_records(counters, &functions, placement, error) &&
-            (!settings->with_symbol_list || functions_fill_symbol_list(&functions, profile) || fail_memory(error));
-  placement->misnamed = ok && !binary->has_probes ? count_misnamed(&functions, &binary->symbols) : 0;
-  functions_free(&functions);
-  ok = ok && (settings->with_contexts || include_inlinees(profile) || fail_memory(error));
-  // With contexts and probes, each call has been added to its line.
-  bool has_calls_in_lines = settings->with_contexts && binary->has_probes;
-  return ok && (((has_calls_in_lines || raise_all_lines(profile)) && drop_ambiguous(profile)) || fail_memory(error));
+  FunctionTable functions = {0};
+  bool ok = (counters_finish(counters) || fail_memory(error)) && function_table_build(&functions, counters, error) &&
+            (binary->has_probes ? records_from_probes(counters, &functions, stats, error)
+                                : records_from_lines(counters, &functions, stats, error)) &&
+            (!settings->mends || icf_mend(counters, &functions, error));
+  ok = ok && (correct_names(counters, &functions, stats) || fail_memory(error));
+  stats->misnamed = ok && !binary->has_probes ? count_misnamed(&functions, &binary->symbols) : 0;
+  function_table_free(&functions);
+  return ok && (finish_trie(profile, settings->with_contexts) || fail_memory(error));
 }

@@ -2,9 +2,9 @@
 #ifndef PREINLINE_GENERATE_FINISH_H
 #define PREINLINE_GENERATE_FINISH_H
 
-#include "generate/records.h"
+#include "records/records.h"
 
 // Leaves the result in the ledger's profile.
-bool finish_profile(ContextCounters *counters, RecordStats *placement, Error *error);
+bool finish_profile(ContextCounters *counters, RecordStats *stats, Error *error);
 
 #endif

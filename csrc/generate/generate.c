@@ -4,20 +4,22 @@
 #include "transform/merge.h"
 
 struct Generator {
-  Consumer consumers[MAX_THREADS];
+  SampleWorker workers[MAX_THREADS];
   GeneratorOptions options;
   size_t binary_count;
   ProfiledBinary *profiled;
   WantedFile *wanted;
   ContextCounters *counters;
-  bool wants_contexts, has_begun, has_used_branches;
+  bool wants_contexts, has_begun;
   uint64_t samples_used[SOURCE_COUNT]; // Of all recordings so far.
-  Map cut_frames;                      // The outermost return addresses of their cut stacks, by binary and offset.
-  CopyTrial trial;                     // Of the recording in hand.
-  RecordingStats figures;
+  Map truncated_frames;                // The outermost return addresses of their cut stacks, by binary and offset.
+  MovedCodeCheck check;                // Of the recording in hand.
+  RecordingStats stats;
 };
 
-static bool check_alike(const Binary *a, const Binary *b, Error *error) {
+static bool has_used_branches(const Generator *g) { return g->samples_used[SOURCE_BRANCHES] > 0; }
+
+static bool check_compatible(const Binary *a, const Binary *b, Error *error) {
   if (a->has_probes != b->has_probes)
     return fail(error, "%s has probes and %s has none, so they cannot share a profile; make one for each",
                 (a->has_probes ? a : b)->file.path, (a->has_probes ? b : a)->file.path);
@@ -30,7 +32,7 @@ static bool check_alike(const Binary *a, const Binary *b, Error *error) {
 static bool open_binaries(Generator *g, Binaries binaries, Error *error) {
   for (size_t i = 0; i < binaries.count; i++) {
     if (!profiled_binary_open(&g->profiled[i], binaries.items[i], error) ||
-        !check_alike(binaries.items[0], binaries.items[i], error) ||
+        !check_compatible(binaries.items[0], binaries.items[i], error) ||
         !counters_open(&g->counters[i], &g->profiled[i], &g->options.settings, error))
       return false;
     g->wanted[i] = g->profiled[i].wanted;
@@ -38,18 +40,18 @@ static bool open_binaries(Generator *g, Binaries binaries, Error *error) {
   return true;
 }
 
-static bool hire_consumers(Generator *g) {
+static bool create_workers(Generator *g) {
   for (size_t i = 0; i < g->options.threads; i++) {
-    Consumer *consumer = &g->consumers[i];
-    if (!(consumer->unwinders = new_array(Unwinder, g->binary_count)) ||
-        !(consumer->counts = new_array(StackCounts, g->binary_count)))
+    SampleWorker *worker = &g->workers[i];
+    if (!(worker->unwinders = new_array(Unwinder, g->binary_count)) ||
+        !(worker->counts = new_array(StackCounts, g->binary_count)))
       return false;
-    consumer->binary_count = g->binary_count;
-    consumer->trial = &g->trial;
-    consumer->ignores_branches = g->options.ignores_branches;
+    worker->binary_count = g->binary_count;
+    worker->check = &g->check;
+    worker->ignores_branches = g->options.ignores_branches;
     for (uint32_t file = 0; file < g->binary_count; file++) {
-      consumer->unwinders[file] = (Unwinder){.file = file, .counts.counters = &g->counters[file]};
-      consumer->counts[file] = (StackCounts){file, &g->profiled[file], .settings = &g->options.settings};
+      worker->unwinders[file] = (Unwinder){.file = file, .counts.counters = &g->counters[file]};
+      worker->counts[file] = (StackCounts){file, &g->profiled[file], .settings = &g->options.settings};
     }
   }
   return true;
@@ -70,9 +72,9 @@ Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *err
   g->counters = new_array(ContextCounters, binaries.count);
   bool ok = g->profiled && g->wanted && g->counters;
   for (ProfileSource source = 0; ok && source < SOURCE_COUNT; source++)
-    ok = (g->figures.sources[source].binaries = new_array(SampleStats, binaries.count));
+    ok = (g->stats.sources[source].binaries = new_array(SampleStats, binaries.count));
   g->binary_count = ok ? binaries.count : 0;
-  if (((ok && hire_consumers(g)) || fail_memory(error)) && open_binaries(g, binaries, error))
+  if (((ok && create_workers(g)) || fail_memory(error)) && open_binaries(g, binaries, error))
     return g;
   generator_free(g);
   return NULL;
@@ -82,22 +84,22 @@ void generator_free(Generator *g) {
   if (!g)
     return;
   for (size_t i = 0; i < MAX_THREADS; i++)
-    consumer_free(&g->consumers[i]);
-  map_free(&g->cut_frames);
+    worker_free(&g->workers[i]);
+  map_free(&g->truncated_frames);
   for (size_t i = 0; i < g->binary_count; i++) {
     counters_free(&g->counters[i]);
     profiled_binary_close(&g->profiled[i]);
   }
-  recording_facts_free(&g->figures.facts);
+  recording_facts_free(&g->stats.facts);
   for (ProfileSource source = 0; source < SOURCE_COUNT; source++)
-    free(g->figures.sources[source].binaries);
+    free(g->stats.sources[source].binaries);
   free(g->counters);
   free(g->wanted);
   free(g->profiled);
   free(g);
 }
 
-static bool begin(void *owner, const char *name, bool has_stacks, Error *error) {
+static bool on_first_sample(void *owner, const char *name, bool has_stacks, Error *error) {
   Generator *g = owner;
   GenerationSettings *settings = &g->options.settings;
   if (g->options.ignores_branches)
@@ -130,13 +132,13 @@ static void move_count(uint64_t *sum, uint64_t *part) {
   *part = 0;
 }
 
-static void collect_figures(SourceStats *figures, Consumer *consumer, ProfileSource source) {
-  move_count(&figures->samples.used, &consumer->samples[source].used);
+static void move_worker_stats(SourceStats *stats, SampleWorker *worker, ProfileSource source) {
+  move_count(&stats->samples.used, &worker->samples[source].used);
   for (size_t cause = 0; cause < LEFT_CAUSE_COUNT; cause++)
-    move_count(&figures->samples.left_out[cause], &consumer->samples[source].left_out[cause]);
-  for (size_t i = 0; i < consumer->binary_count; i++) {
-    SampleStats *sum = &figures->binaries[i];
-    SampleStats *part = source == SOURCE_BRANCHES ? &consumer->unwinders[i].figures : &consumer->counts[i].figures;
+    move_count(&stats->samples.left_out[cause], &worker->samples[source].left_out[cause]);
+  for (size_t i = 0; i < worker->binary_count; i++) {
+    SampleStats *sum = &stats->binaries[i];
+    SampleStats *part = source == SOURCE_BRANCHES ? &worker->unwinders[i].figures : &worker->counts[i].figures;
     move_count(&sum->used, &part->used);
     move_count(&sum->broken, &part->broken);
     move_count(&sum->skewed, &part->skewed);
@@ -149,27 +151,25 @@ static void collect_figures(SourceStats *figures, Consumer *consumer, ProfileSou
   }
 }
 
-static void settle_figures(Generator *g, ProfileSource source) {
-  SourceStats *figures = &g->figures.sources[source];
-  const UnreadSamples *unread = &g->figures.facts.unread;
-  memset(figures->binaries, 0, g->binary_count * sizeof *figures->binaries);
-  figures->samples = (SampleAccount){.left_out = {[LEFT_OTHER_PROCESS] = unread->other_process,
-                                                  [LEFT_MALFORMED] = unread->malformed,
-                                                  [LEFT_CUT_SHORT] = unread->cut_short}};
-  for (size_t i = 0; i < g->options.threads; i++)
-    collect_figures(figures, &g->consumers[i], source);
-}
-
 // Fails only when memory runs out.
-static bool count_cut_stacks(Generator *g, ProfileSource source) {
+static bool collect_stats(Generator *g, ProfileSource source) {
+  SourceStats *stats = &g->stats.sources[source];
+  const UnreadSamples *unread = &g->stats.facts.unread;
+  memset(stats->binaries, 0, g->binary_count * sizeof *stats->binaries);
+  stats->samples = (SampleAccount){.left_out = {[LEFT_OTHER_PROCESS] = unread->other_process,
+                                                [LEFT_MALFORMED] = unread->malformed,
+                                                [LEFT_CUT_SHORT] = unread->cut_short}};
   DeepestStacks deepest = {0};
   bool ok = true;
-  for (size_t i = 0; ok && i < g->options.threads; i++)
-    ok = deepest_stacks_merge(&deepest, &g->consumers[i].deepest[source]);
-  bool are_cut = deepest_stacks_are_truncated(&deepest, g->figures.facts.stack_limit);
-  g->figures.sources[source].cut_stacks = are_cut ? deepest.samples : 0;
-  g->figures.sources[source].cut_depth = are_cut ? deepest.depth : 0;
-  ok = ok && (!are_cut || source != SOURCE_STACKS || map_add_all(&g->cut_frames, &deepest.outermost));
+  for (size_t i = 0; ok && i < g->options.threads; i++) {
+    move_worker_stats(stats, &g->workers[i], source);
+    ok = deepest_stacks_merge(&deepest, &g->workers[i].deepest[source]);
+  }
+  g->samples_used[source] = count_sum(g->samples_used[source], stats->samples.used);
+  bool are_cut = deepest_stacks_are_truncated(&deepest, g->stats.facts.stack_limit);
+  stats->cut_stacks = are_cut ? deepest.samples : 0;
+  stats->cut_depth = are_cut ? deepest.depth : 0;
+  ok = ok && (!are_cut || source != SOURCE_STACKS || map_add_all(&g->truncated_frames, &deepest.outermost));
   map_free(&deepest.outermost);
   return ok;
 }
@@ -181,12 +181,12 @@ static void explain_failure(const Generator *g, Error *error) {
 }
 
 RecordingStats *generator_read(Generator *g, Input *input, Progress *progress, Error *error) {
-  RecordingStats *figures = &g->figures;
-  recording_facts_free(&figures->facts);
-  figures->facts = (RecordingFacts){0};
-  void *consumers[MAX_THREADS];
+  RecordingStats *stats = &g->stats;
+  recording_facts_free(&stats->facts);
+  stats->facts = (RecordingFacts){0};
+  void *workers[MAX_THREADS];
   for (size_t i = 0; i < MAX_THREADS; i++)
-    consumers[i] = &g->consumers[i];
+    workers[i] = &g->workers[i];
   RecordingOptions options = {
       .files = g->wanted,
       .file_count = g->binary_count,
@@ -194,59 +194,52 @@ RecordingStats *generator_read(Generator *g, Input *input, Progress *progress, E
       .needs_stacks = g->wants_contexts,
       .mends = g->options.settings.mends,
       .progress = progress,
-      .begin = begin,
+      .begin = on_first_sample,
       .symbol_address = symbol_address,
       .function_at = function_at,
       .owner = g,
-      .consume = consumer_take,
-      .consumers = consumers,
+      .consume = worker_add_sample,
+      .consumers = workers,
       .threads = g->options.threads,
   };
-  bool ok = (copy_trial_open(&g->trial, g->profiled, g->binary_count) || fail_memory(error)) &&
-            recording_read(input, &options, &figures->facts, error) &&
-            consumers_finish_recording(g->consumers, g->options.threads, &figures->outliers, error);
-  copy_trial_close(&g->trial);
+  bool ok = (moved_code_check_open(&g->check, g->profiled, g->binary_count) || fail_memory(error)) &&
+            recording_read(input, &options, &stats->facts, error) &&
+            workers_finish_recording(g->workers, g->options.threads, &stats->outliers, error);
+  moved_code_check_close(&g->check);
   for (ProfileSource source = 0; ok && source < SOURCE_COUNT; source++)
-    ok = count_cut_stacks(g, source) || fail_memory(error);
-  if (!ok) {
+    ok = collect_stats(g, source) || fail_memory(error);
+  if (!ok)
     explain_failure(g, error);
-    return NULL;
-  }
-  for (ProfileSource source = 0; source < SOURCE_COUNT; source++) {
-    settle_figures(g, source);
-    g->samples_used[source] = count_sum(g->samples_used[source], figures->sources[source].samples.used);
-  }
-  g->has_used_branches |= figures->sources[SOURCE_BRANCHES].samples.used > 0;
-  return figures;
+  return ok ? stats : NULL;
 }
 
 // LLVM's rules do not bind an estimate, so it always takes the mended ones.
-static void turn_to_stacks(Generator *g) {
+static void switch_to_estimate(Generator *g) {
   bool has_stacks = false;
   for (size_t i = 0; i < g->options.threads; i++)
     for (size_t file = 0; file < g->binary_count; file++)
-      has_stacks |= g->consumers[i].counts[file].has_stacks;
+      has_stacks |= g->workers[i].counts[file].has_stacks;
   g->options.settings.with_contexts = g->wants_contexts && has_stacks;
   g->options.settings.mends = true;
 }
 
-static bool finish_binary(Generator *g, size_t index, BinaryStats *figures, Error *error) {
+static bool finish_binary(Generator *g, size_t index, BinaryStats *stats, Error *error) {
   StackCounts *counts[MAX_THREADS];
   for (size_t i = 0; i < g->options.threads; i++) {
-    Unwinder *unwinder = &g->consumers[i].unwinders[index];
+    Unwinder *unwinder = &g->workers[i].unwinders[index];
     if (!branch_counts_flush(&unwinder->counts, error))
       return false;
     unwinder_free(unwinder);
-    counts[i] = &g->consumers[i].counts[index];
+    counts[i] = &g->workers[i].counts[index];
   }
-  if (!g->has_used_branches && !truncated_stacks_restore(counts, g->options.threads, &g->cut_frames))
+  if (!has_used_branches(g) && !truncated_stacks_restore(counts, g->options.threads, &g->truncated_frames))
     return fail_memory(error);
-  if (!g->has_used_branches &&
-      !estimate_counts(counts, g->options.threads, &g->counters[index], &figures->estimate, error))
+  if (!has_used_branches(g) &&
+      !estimate_counts(counts, g->options.threads, &g->counters[index], &stats->estimate, error))
     return false;
   MachineCode *code = &g->profiled[index].binary->code;
-  bool ok = finish_profile(&g->counters[index], &figures->record_stats, error);
-  figures->unknown_bytes = code_unknown_bytes(code);
+  bool ok = finish_profile(&g->counters[index], &stats->record_stats, error);
+  stats->unknown_bytes = code_unknown_bytes(code);
   return ok && (!code->out_of_memory || fail_memory(error));
 }
 
@@ -256,13 +249,12 @@ static bool add_profile(Profile *sum, Profile *part, Error *error) {
          merge_profiles(sum, part, 1, error);
 }
 
-Profile *generator_finish(Generator *g, BinaryStats *figures, Error *error) {
+Profile *generator_finish(Generator *g, BinaryStats *stats, Error *error) {
   ContextCounters *first = &g->counters[0];
-  if (!g->has_used_branches)
-    turn_to_stacks(g);
+  if (!has_used_branches(g))
+    switch_to_estimate(g);
   for (size_t i = 0; i < g->binary_count; i++) {
-    if (!finish_binary(g, i, &figures[i], error) ||
-        (i && !add_profile(first->profile, g->counters[i].profile, error))) {
+    if (!finish_binary(g, i, &stats[i], error) || (i && !add_profile(first->profile, g->counters[i].profile, error))) {
       explain_failure(g, error);
       return NULL;
     }
@@ -271,7 +263,7 @@ Profile *generator_finish(Generator *g, BinaryStats *figures, Error *error) {
   }
   Profile *profile = first->profile;
   first->profile = NULL;
-  profile->provenance = g->has_used_branches ? (Provenance){COUNTS_FROM_BRANCHES, g->samples_used[SOURCE_BRANCHES]}
+  profile->provenance = has_used_branches(g) ? (Provenance){COUNTS_FROM_BRANCHES, g->samples_used[SOURCE_BRANCHES]}
                                              : (Provenance){COUNTS_FROM_STACKS, g->samples_used[SOURCE_STACKS]};
   return profile;
 }

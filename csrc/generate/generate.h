@@ -5,8 +5,8 @@
 #define PREINLINE_GENERATE_GENERATE_H
 
 #include "estimate/estimate.h"
-#include "generate/consumer.h"
-#include "generate/records.h"
+#include "generate/worker.h"
+#include "records/records.h"
 
 typedef struct {
   GenerationSettings settings; // Contexts are made only from samples that have stacks.
@@ -42,8 +42,8 @@ typedef struct Generator Generator;
 Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *error);
 // After a failure of either, the generator can only be freed.
 RecordingStats *generator_read(Generator *generator, Input *input, Progress *progress, Error *error);
-// Fills in the figures of each binary, and hands over the profile.
-Profile *generator_finish(Generator *generator, BinaryStats *figures, Error *error);
+// Fills in the stats of each binary, and hands over the profile.
+Profile *generator_finish(Generator *generator, BinaryStats *stats, Error *error);
 void generator_free(Generator *generator);
 
 #endif

@@ -7,29 +7,29 @@
 #ifndef PREINLINE_GENERATE_OUTLIERS_H
 #define PREINLINE_GENERATE_OUTLIERS_H
 
-#include "generate/held_sample.h"
+#include "generate/owned_sample.h"
 
-enum { MOST_OUTLIERS = 16 };
+enum { MAX_OUTLIERS = 16 };
 
 // A zeroed one is empty.
 typedef struct {
-  HeldSample held[MOST_OUTLIERS + 1]; // A place is free while its period is 0.
+  OwnedSample held[MAX_OUTLIERS + 1]; // A place is free while its period is 0.
   size_t shortest;                    // The place of the shortest period.
   uint64_t samples;                   // All that had a period, whether held or not.
 } LongestPeriods;
 
 // The sample that must make way for this one, which may be a free place; NULL if this one need not be held.
-static inline HeldSample *longest_place_for(LongestPeriods *longest, const PerfSample *sample) {
-  HeldSample *shortest = &longest->held[longest->shortest];
+static inline OwnedSample *outliers_slot_for(LongestPeriods *longest, const PerfSample *sample) {
+  OwnedSample *shortest = &longest->held[longest->shortest];
   return sample->period > shortest->sample.period ? shortest : NULL;
 }
 
 // Puts the sample in that place. Fails only when memory runs out.
-bool longest_hold(LongestPeriods *longest, const PerfSample *sample);
+bool outliers_hold(LongestPeriods *longest, const PerfSample *sample);
 // Leaves it empty.
-void longest_free(LongestPeriods *longest);
+void outliers_free(LongestPeriods *longest);
 
 // Takes the part of each thread, and gives the longest period that is no outlier. Fails only when memory runs out.
-bool outliers_find_bound(const LongestPeriods *const *parts, size_t count, uint64_t *bound);
+uint64_t outliers_find_bound(const PerfSample **held, size_t count, uint64_t samples);
 
 #endif

@@ -1,7 +1,6 @@
-#include "generate/twins.h"
+#include "mend/icf_groups.h"
 
 #include "dwarf/discriminator.h"
-#include "profile/profile.h"
 
 // In `called`, for a site that calls several twins, as two calls on a line with no discriminators can.
 enum { SEVERAL = UINT32_MAX };
@@ -11,21 +10,21 @@ typedef struct {
   uint64_t address;
   Span name;
   const Subprogram *subprogram;
-} Candidate;
+} AliasSymbol;
 
 typedef struct {
-  Twins *twins;
+  IcfGroups *groups;
   ContextCounters *counters;
   Binary *binary;
-  VEC(Candidate) candidates; // By address.
-  Map folded;                // Addresses.
-  VEC(uint64_t) calls;       // The addresses of the direct calls to those.
+  VEC(AliasSymbol) candidates; // By address.
+  Map folded;                  // Addresses.
+  VEC(uint64_t) calls;         // The addresses of the direct calls to those.
   NamedCalls sites;
   Error *error;
-} Finder;
+} GroupFinder;
 
 // The C++ ABI gives a constructor or destructor several names, such as C1 and C2, which mostly are aliases.
-static bool name_one_function(Span a, Span b) {
+static bool are_structor_variants(Span a, Span b) {
   if (span_length(a) != span_length(b))
     return false;
   for (size_t i = 0; i < span_length(a); i++)
@@ -35,7 +34,7 @@ static bool name_one_function(Span a, Span b) {
 }
 
 // With probes, a mere alias is known at once, since it has no descriptor.
-static bool add_candidates(Finder *f, const ElfSymbol *first, const ElfSymbol *end) {
+static bool add_candidates(GroupFinder *f, const ElfSymbol *first, const ElfSymbol *end) {
   size_t start = f->candidates.count;
   bool differ = false;
   for (const ElfSymbol *symbol = first; symbol < end; symbol++) {
@@ -43,21 +42,21 @@ static bool add_candidates(Finder *f, const ElfSymbol *first, const ElfSymbol *e
     if (!symbol_is_sized_function(symbol) ||
         (f->binary->has_probes && !probes_descriptor(&f->binary->probes, guid_of(name.at, span_length(name)))))
       continue;
-    if (!vec_push(&f->candidates, (Candidate){symbol->address, name, NULL}))
+    if (!vec_push(&f->candidates, (AliasSymbol){symbol->address, name, NULL}))
       return false;
-    differ |= !name_one_function(f->candidates.items[start].name, name);
+    differ |= !are_structor_variants(f->candidates.items[start].name, name);
   }
   f->candidates.count = differ ? f->candidates.count : start;
   return true;
 }
 
-static bool list_candidates(Finder *f, const Functions *functions) {
+static bool list_candidates(GroupFinder *f, const FunctionTable *functions) {
   const ElfSymbol *symbols = f->binary->symbols.list.items;
   for (size_t first = 0, end = 0, count = f->binary->symbols.list.count; first < count; first = end) {
     uint64_t address = symbols[first].address;
     while (end < count && symbols[end].address == address)
       end++;
-    if (end - first > 1 && functions->list.items[functions_at(functions, address)].is_touched &&
+    if (end - first > 1 && functions->list.items[function_id_at(functions, address)].is_touched &&
         !profiled_split_from(f->counters->profiled, address) && !add_candidates(f, &symbols[first], &symbols[end]))
       return false;
   }
@@ -65,78 +64,78 @@ static bool list_candidates(Finder *f, const Functions *functions) {
 }
 
 // lld takes its address from the DWARF of a function that it folds away, so that can be in any unit.
-static bool find_subprograms(Finder *f) {
+static bool find_subprograms(GroupFinder *f) {
   DebugInfo *info = &f->binary->debug_info;
-  Map places = {0};
+  Map indexes = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < f->candidates.count; i++)
-    ok = map_put(&places, name_key(f->candidates.items[i].name), i + 1) || fail_memory(f->error);
-  for (uint32_t unit = 0; ok && places.count && unit < info->units.count; unit++) {
+    ok = map_put(&indexes, name_key(f->candidates.items[i].name), i + 1) || fail_memory(f->error);
+  for (uint32_t unit = 0; ok && indexes.count && unit < info->units.count; unit++) {
     const Subprograms *subprograms = debug_info_subprograms(info, unit, f->error);
     ok = subprograms != NULL;
     for (size_t i = 0; ok && i < subprograms->list.count; i++) {
       const Subprogram *subprogram = &subprograms->list.items[i];
-      uint64_t place = map_get(&places, name_key(canonical_name(span_of(subprogram->origin->name))));
-      Candidate *candidate = place ? &f->candidates.items[place - 1] : NULL;
+      uint64_t index = map_get(&indexes, name_key(canonical_name(span_of(subprogram->origin->name))));
+      AliasSymbol *candidate = index ? &f->candidates.items[index - 1] : NULL;
       if (candidate && (subprogram->start == candidate->address || (!subprogram->start && !candidate->subprogram)))
         candidate->subprogram = subprogram;
     }
   }
-  map_free(&places);
+  map_free(&indexes);
   return ok;
 }
 
 // NO_NAME when memory runs out.
-static NameId name_of(const Finder *f, const AbstractOrigin *origin) {
+static NameId name_of(const GroupFinder *f, const AbstractOrigin *origin) {
   return names_intern_clipped(&f->counters->profile->names, canonical_name(span_of(origin->name)));
 }
 
-static bool list_callees(Finder *f, Twin *twin) {
-  if (!debug_info_named_calls(&f->binary->debug_info, twin->subprogram, &f->sites, f->error))
+static bool list_callees(GroupFinder *f, IcfMember *member) {
+  if (!debug_info_named_calls(&f->binary->debug_info, member->subprogram, &f->sites, f->error))
     return false;
   for (size_t i = 0; i < f->sites.count; i++) {
     NameId name = name_of(f, f->sites.items[i].callee);
-    if (!name || !vec_push(&twin->callees, name))
+    if (!name || !vec_push(&member->callees, name))
       return fail_memory(f->error);
   }
   return true;
 }
 
 // Without probes, a mere alias is known by its lack of DWARF.
-static bool add_twins(Finder *f, const Candidate *first, const Candidate *end) {
-  Twins *twins = f->twins;
-  size_t start = twins->list.count;
-  for (const Candidate *candidate = first; candidate < end; candidate++) {
-    Twin twin = {names_intern_clipped(&f->counters->profile->names, candidate->name),
-                 .subprogram = candidate->subprogram};
-    if (!(f->binary->has_probes || twin.subprogram) || (twin.name && map_get(&twins->by_name, twin.name)))
+static bool add_group(GroupFinder *f, const AliasSymbol *first, const AliasSymbol *end) {
+  IcfGroups *groups = f->groups;
+  size_t start = groups->list.count;
+  for (const AliasSymbol *candidate = first; candidate < end; candidate++) {
+    IcfMember member = {names_intern_clipped(&f->counters->profile->names, candidate->name),
+                        .subprogram = candidate->subprogram};
+    if (!(f->binary->has_probes || member.subprogram) || (member.name && map_get(&groups->by_name, member.name)))
       continue;
-    if (!twin.name || !vec_push(&twins->list, twin) || !map_put(&twins->by_name, twin.name, twins->list.count))
+    if (!member.name || !vec_push(&groups->list, member) || !map_put(&groups->by_name, member.name, groups->list.count))
       return fail_memory(f->error);
   }
-  if (twins->list.count == start + 1)
-    return map_put(&twins->by_name, vec_pop(&twins->list).name, 0) || fail_memory(f->error);
-  for (size_t i = start; i < twins->list.count; i++) {
-    twins->list.items[i].first = (uint32_t)start;
-    twins->list.items[i].end = (uint32_t)twins->list.count;
-    if (twins->list.items[i].subprogram && !list_callees(f, &twins->list.items[i]))
+  if (groups->list.count == start + 1)
+    return map_put(&groups->by_name, vec_pop(&groups->list).name, 0) || fail_memory(f->error);
+  for (size_t i = start; i < groups->list.count; i++) {
+    groups->list.items[i].first = (uint32_t)start;
+    groups->list.items[i].end = (uint32_t)groups->list.count;
+    if (groups->list.items[i].subprogram && !list_callees(f, &groups->list.items[i]))
       return false;
   }
-  return twins->list.count == start || map_put(&f->folded, first->address, true) || fail_memory(f->error);
+  return groups->list.count == start || map_put(&f->folded, first->address, true) || fail_memory(f->error);
 }
 
-static bool add_all_twins(Finder *f) {
-  const Candidate *candidates = f->candidates.items;
+static bool add_all_groups(GroupFinder *f) {
+  const AliasSymbol *candidates = f->candidates.items;
   for (size_t first = 0, end = 0; first < f->candidates.count; first = end) {
     while (end < f->candidates.count && candidates[end].address == candidates[first].address)
       end++;
-    if (!add_twins(f, &candidates[first], &candidates[end]))
+    if (!add_group(f, &candidates[first], &candidates[end]))
       return false;
   }
   return true;
 }
 
-static bool consider_call(Finder *f, uint64_t address) {
+static bool consider_call(GroupFinder *f, uint64_t address) {
   CodeCursor call;
   return !code_find(&f->binary->code, address, &call) || !call.at->is_direct ||
          !map_get(&f->folded, instruction_target(call.at)) || vec_push(&f->calls, address);
@@ -147,7 +146,7 @@ static int compare_addresses(const void *left, const void *right) {
 }
 
 // A call is known from a counted branch, or from a stack. With lines, the stacks' calls are those that have spots.
-static bool list_calls(Finder *f) {
+static bool list_calls(GroupFinder *f) {
   const ContextCounters *counters = f->counters;
   bool ok = true;
   for (size_t i = 0; ok && i < counters->pairs.count; i++)
@@ -160,37 +159,37 @@ static bool list_calls(Finder *f) {
   return ok || fail_memory(f->error);
 }
 
-static uint64_t key_of_call(NameId caller, Site site, const Twin *any) {
+static uint64_t key_of_call(NameId caller, Site site, const IcfMember *any) {
   return hash_pair(site, map_key(caller, any->first)) | 1;
 }
 
-static bool note_call(Finder *f, uint64_t address, const AbstractOrigin *callee) {
+static bool note_call(GroupFinder *f, uint64_t address, const AbstractOrigin *callee) {
   SourceMap *source_map = &f->counters->source_map;
   NameId name = name_of(f, callee);
   SourceLocationId id = name || fail_memory(f->error) ? source_map_at(source_map, address, f->error) : 0;
-  const Twin *twin = twins_named(f->twins, name);
-  if (!id || !twin)
+  const IcfMember *member = icf_member_named(f->groups, name);
+  if (!id || !member)
     return id != 0;
   SourceLocation location = source_map->list.items[id];
   Site site = f->binary->has_probes ? site_make(discriminator_probe_index(site_discriminator(location.site)), 0)
                                     : source_map_base_site(source_map, location.site);
-  uint64_t key = key_of_call(source_map->scopes.items[location.scope].name, site, twin);
-  uint64_t known = map_get(&f->twins->called, key), place = (uint64_t)(twin - f->twins->list.items) + 1;
-  return map_put(&f->twins->called, key, known && known != place ? SEVERAL : place) || fail_memory(f->error);
+  uint64_t key = key_of_call(source_map->scopes.items[location.scope].name, site, member);
+  uint64_t known = map_get(&f->groups->called, key), index = (uint64_t)(member - f->groups->list.items) + 1;
+  return map_put(&f->groups->called, key, known && known != index ? SEVERAL : index) || fail_memory(f->error);
 }
 
-static bool read_call_sites(Finder *f) {
+static bool read_call_sites(GroupFinder *f) {
   DebugInfo *info = &f->binary->debug_info;
-  const Subprogram *in_hand = NULL;
+  const Subprogram *previous_caller = NULL;
   for (size_t i = 0; i < f->calls.count; i++) {
     const Subprogram *caller;
     CodeCursor call;
     if (!debug_info_subprogram_at(info, f->calls.items[i], &caller, f->error) ||
-        (caller && caller != in_hand && !debug_info_named_calls(info, caller, &f->sites, f->error)))
+        (caller && caller != previous_caller && !debug_info_named_calls(info, caller, &f->sites, f->error)))
       return false;
     if (!caller || !code_find(&f->binary->code, f->calls.items[i], &call))
       continue;
-    in_hand = caller;
+    previous_caller = caller;
     for (size_t site = 0; site < f->sites.count; site++)
       if (f->sites.items[site].address - call.at->address < call.at->size &&
           !note_call(f, call.at->address, f->sites.items[site].callee))
@@ -199,10 +198,10 @@ static bool read_call_sites(Finder *f) {
   return true;
 }
 
-bool twins_find(Twins *twins, ContextCounters *counters, const Functions *functions, Error *error) {
-  Finder f = {.twins = twins, .counters = counters, .binary = counters->profiled->binary, .error = error};
-  bool ok = (list_candidates(&f, functions) || fail_memory(error)) && find_subprograms(&f) && add_all_twins(&f) &&
-            (!twins->list.count || (list_calls(&f) && read_call_sites(&f)));
+bool icf_groups_find(IcfGroups *groups, ContextCounters *counters, const FunctionTable *functions, Error *error) {
+  GroupFinder f = {.groups = groups, .counters = counters, .binary = counters->profiled->binary, .error = error};
+  bool ok = (list_candidates(&f, functions) || fail_memory(error)) && find_subprograms(&f) && add_all_groups(&f) &&
+            (!groups->list.count || (list_calls(&f) && read_call_sites(&f)));
   vec_free(&f.candidates);
   map_free(&f.folded);
   vec_free(&f.calls);
@@ -210,21 +209,21 @@ bool twins_find(Twins *twins, ContextCounters *counters, const Functions *functi
   return ok;
 }
 
-void twins_free(Twins *twins) {
-  for (size_t i = 0; i < twins->list.count; i++)
-    vec_free(&twins->list.items[i].callees);
-  vec_free(&twins->list);
-  map_free(&twins->by_name);
-  map_free(&twins->called);
+void icf_groups_free(IcfGroups *groups) {
+  for (size_t i = 0; i < groups->list.count; i++)
+    vec_free(&groups->list.items[i].callees);
+  vec_free(&groups->list);
+  map_free(&groups->by_name);
+  map_free(&groups->called);
 }
 
-const Twin *twins_called(const Twins *twins, NameId caller, Site site, const Twin *any) {
-  uint64_t place = map_get(&twins->called, key_of_call(caller, site, any));
-  return place && place != SEVERAL ? &twins->list.items[place - 1] : NULL;
+const IcfMember *icf_member_called(const IcfGroups *groups, NameId caller, Site site, const IcfMember *any) {
+  uint64_t index = map_get(&groups->called, key_of_call(caller, site, any));
+  return index && index != SEVERAL ? &groups->list.items[index - 1] : NULL;
 }
 
 // Equal code has its calls and inlinees in the same order, unless the sources inline differently.
-NameId twins_counterpart(const Twin *from, const Twin *to, NameId callee) {
+NameId icf_counterpart(const IcfMember *from, const IcfMember *to, NameId callee) {
   if (from == to)
     return callee;
   for (size_t i = 0; to && from->callees.count == to->callees.count && i < from->callees.count; i++)

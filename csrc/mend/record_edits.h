@@ -1,11 +1,9 @@
 // What the corrections of a finished trie share. They run while each total covers the node's own lines alone. Functions
 // that return bool fail only when memory runs out.
-#ifndef PREINLINE_GENERATE_RECORD_EDITS_H
-#define PREINLINE_GENERATE_RECORD_EDITS_H
+#ifndef PREINLINE_MEND_RECORD_EDITS_H
+#define PREINLINE_MEND_RECORD_EDITS_H
 
 #include "counters/context_counters.h"
-
-enum { ENTRY_PROBE = 1 };
 
 // Whether the node stands for a function that was called, and not for a copy that was inlined into its parent.
 static inline bool record_is_out_of_line(const ContextCounters *counters, NodeId id) {

@@ -1,11 +1,11 @@
 // One thread's way from a reader's samples to each binary's tallies, and its account of what became of them:
 //
 //   confirm copied code → restore return addresses → hold the longest periods back → unwind, or tally the stack
-#ifndef PREINLINE_GENERATE_CONSUMER_H
-#define PREINLINE_GENERATE_CONSUMER_H
+#ifndef PREINLINE_GENERATE_WORKER_H
+#define PREINLINE_GENERATE_WORKER_H
 
 #include "estimate/truncated_stacks.h"
-#include "generate/copy_trial.h"
+#include "generate/moved_code_check.h"
 #include "generate/outliers.h"
 #include "unwind/unwind.h"
 
@@ -34,7 +34,7 @@ typedef struct {
   uint64_t left_out[LEFT_CAUSE_COUNT];
 } SampleAccount;
 
-enum { KNOWN_RETURNS = 1024 };
+enum { RETURN_CACHE_SIZE = 1024 };
 
 // Its own cache lines keep a thread's counts from slowing its neighbours.
 typedef struct {
@@ -44,18 +44,18 @@ typedef struct {
   StackCounts *counts; // and so are these.
   size_t binary_count;
   bool ignores_branches;
-  CopyTrial *trial;
-  AddressSpace space;                   // The sample's, after that trial.
-  VEC(uint64_t) stack;                  // The sample's, with true return addresses.
-  uint64_t true_returns[KNOWN_RETURNS]; // Recent frames of text that follow a call, by their lowest bits.
+  MovedCodeCheck *check;
+  AddressSpace space;                        // The sample's, after that trial.
+  VEC(uint64_t) stack;                       // The sample's, with true return addresses.
+  uint64_t known_returns[RETURN_CACHE_SIZE]; // Recent frames of text that follow a call, by their lowest bits.
   LongestPeriods longest;
-} Consumer;
+} SampleWorker;
 
 // A RecordingOptions' `consume`.
-bool consumer_take(void *consumer, const PerfSample *sample, Error *error);
+bool worker_add_sample(void *worker, const PerfSample *sample, Error *error);
 // Takes in the samples that were held back until the end of a recording. Counts the used ones whose period was an
 // outlier.
-bool consumers_finish_recording(Consumer *consumers, size_t count, uint64_t *outliers, Error *error);
-void consumer_free(Consumer *consumer);
+bool workers_finish_recording(SampleWorker *workers, size_t count, uint64_t *outliers, Error *error);
+void worker_free(SampleWorker *worker);
 
 #endif

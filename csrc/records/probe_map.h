@@ -1,8 +1,8 @@
 // The probes of the functions that the counts touch, by address.
-#ifndef PREINLINE_GENERATE_PROBE_MAP_H
-#define PREINLINE_GENERATE_PROBE_MAP_H
+#ifndef PREINLINE_RECORDS_PROBE_MAP_H
+#define PREINLINE_RECORDS_PROBE_MAP_H
 
-#include "generate/function_ranges.h"
+#include "records/function_ranges.h"
 
 enum { NO_PROBE = UINT32_MAX };
 
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   Site site; // Its index and discriminator.
   uint32_t frame;
-  FunctionId function; // The one whose code holds it.
+  BinaryFunctionId function; // The one whose code holds it.
   ProbeType type;
 } MappedProbe;
 
@@ -27,8 +27,8 @@ typedef struct {
 } ProbeMap;
 
 // Also gives renamed functions their callee's name. Both fail only when memory runs out; free it either way.
-bool probe_map_build(ProbeMap *map, const ContextCounters *counters, Functions *functions);
-bool probe_map_place(ProbeMap *map, const PlacedProbe *more, size_t count);
+bool probe_map_build(ProbeMap *map, const ContextCounters *counters, FunctionTable *functions);
+bool probe_map_restore_calls(ProbeMap *map, ContextCounters *counters, const FunctionTable *functions, Error *error);
 void probe_map_free(ProbeMap *map);
 
 // Of the probes and of the sites of inlinees.

@@ -1,35 +1,35 @@
 // Tells whether a recording's nameless mappings (perf/moved_code.h) hold a binary's own code. If they do, its samples
 // lie at the starts of instructions, its branches leave from branches, and its return addresses follow calls. The code
 // of a JIT compiler fits only by chance. Samples are held until enough have been seen, so all get the same verdict.
-#ifndef PREINLINE_GENERATE_COPY_TRIAL_H
-#define PREINLINE_GENERATE_COPY_TRIAL_H
+#ifndef PREINLINE_GENERATE_MOVED_CODE_CHECK_H
+#define PREINLINE_GENERATE_MOVED_CODE_CHECK_H
 
 #include <pthread.h>
 
 #include "counters/profiled_binary.h"
-#include "generate/held_sample.h"
+#include "generate/owned_sample.h"
 
 typedef struct {
   uint64_t fits, misfits;
-} CopyEvidence;
+} MovedCodeEvidence;
 
 // Threads share it.
 typedef struct {
   const ProfiledBinary *profiled;
-  size_t image_count;
+  size_t binary_count;
   pthread_mutex_t lock;
-  CopyEvidence *evidence; // For each binary.
-  VEC(HeldSample) held;
-  atomic_bool is_over; // Nothing above changes any more. Set it at the end of the recording.
-} CopyTrial;
+  MovedCodeEvidence *evidence; // For each binary.
+  VEC(OwnedSample) held;
+  atomic_bool is_decided; // Nothing above changes any more. Set it at the end of the recording.
+} MovedCodeCheck;
 
 // All that return bool fail only when memory runs out. Close it either way.
-bool copy_trial_open(CopyTrial *trial, const ProfiledBinary *profiled, size_t image_count);
-void copy_trial_close(CopyTrial *trial);
+bool moved_code_check_open(MovedCodeCheck *check, const ProfiledBinary *profiled, size_t binary_count);
+void moved_code_check_close(MovedCodeCheck *check);
 
 // Takes a sample that may lie in a copy. It is held unless the verdict is in, or does not bear on it.
-bool copy_trial_hear(CopyTrial *trial, const PerfSample *sample, bool *is_held);
+bool moved_code_check_add(MovedCodeCheck *check, const PerfSample *sample, bool *is_held);
 // Fills `out` with the space, in which each copy that passed is a mapping of its binary and the others are gone.
-bool copy_trial_apply(const CopyTrial *trial, const AddressSpace *space, AddressSpace *out);
+bool moved_code_check_apply(const MovedCodeCheck *check, const AddressSpace *space, AddressSpace *out);
 
 #endif

@@ -1,9 +1,9 @@
-#include "generate/record_edits.h"
+#include "mend/record_edits.h"
 
-#include "profile/trie.h"
+#include "records/records.h"
 #include "transform/merge.h"
 
-static const double LEAST_NOTABLE_PERCENTAGE = 1;
+static const double MIN_NOTABLE_PERCENTAGE = 1;
 
 uint64_t record_total_with_inlinees(const ContextCounters *counters, NodeId top) {
   uint64_t total = 0;
@@ -47,5 +47,5 @@ double record_notable_percentage(const Profile *profile, uint64_t total) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
     all = count_sum(all, node_at(profile, id)->total);
   double percentage = 100 * (double)total / (double)all;
-  return percentage >= LEAST_NOTABLE_PERCENTAGE ? percentage : 0;
+  return percentage >= MIN_NOTABLE_PERCENTAGE ? percentage : 0;
 }

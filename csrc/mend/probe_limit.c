@@ -1,8 +1,8 @@
-#include "generate/large_functions.h"
+#include "mend/probe_limit.h"
 
 #include <inttypes.h>
 
-#include "generate/record_edits.h"
+#include "mend/record_edits.h"
 
 // If the probes that must go are this many times hotter than the rest, the rest would make the function look cold.
 enum { MISLEADING_RATIO = 4 };
@@ -13,9 +13,9 @@ typedef struct {
   uint64_t *dropped; // By name.
   bool *is_listed;
   NameIds names;
-} Trimmer;
+} ProbeTrimmer;
 
-static bool trim_body(Trimmer *t, NodeId id) {
+static bool trim_body(ProbeTrimmer *t, NodeId id) {
   Profile *profile = t->profile;
   Node *node = node_at(profile, id);
   if (!node_load(profile, id, &t->samples))
@@ -41,16 +41,16 @@ static bool trim_body(Trimmer *t, NodeId id) {
   return true;
 }
 
-static bool warn(Trimmer *t, NameId name) {
+static bool warn(ProbeTrimmer *t, NameId name) {
   return account_note_dropf(&t->profile->account, &(DropTotals){.samples = t->dropped[name]},
                             "warning: %s has more than the 65,535 probes that a profile can name, so %" PRIu64
                             " of its samples are left out, and clang infers those blocks' counts; split the function",
                             names_get(&t->profile->names, name)->text, t->dropped[name]);
 }
 
-bool large_functions_trim(Profile *profile) {
+bool probe_limit_mend(Profile *profile) {
   size_t names = names_limit(&profile->names);
-  Trimmer t = {profile, .dropped = new_array(uint64_t, names), .is_listed = new_array(bool, names)};
+  ProbeTrimmer t = {profile, .dropped = new_array(uint64_t, names), .is_listed = new_array(bool, names)};
   bool ok = t.dropped && t.is_listed;
   for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
     ok = trim_body(&t, id);

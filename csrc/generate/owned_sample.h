@@ -1,6 +1,6 @@
 // A sample that is kept past the call that delivered it, until later samples have shown what to make of it.
-#ifndef PREINLINE_GENERATE_HELD_SAMPLE_H
-#define PREINLINE_GENERATE_HELD_SAMPLE_H
+#ifndef PREINLINE_GENERATE_OWNED_SAMPLE_H
+#define PREINLINE_GENERATE_OWNED_SAMPLE_H
 
 #include "perf/recording.h"
 
@@ -10,12 +10,12 @@ typedef struct {
   VEC(uint64_t) stack;
   VEC(BranchEntry) branches;
   AddressSpace space;
-} HeldSample;
+} OwnedSample;
 
 // Replaces what it holds. Fails only when memory runs out.
-bool held_sample_set(HeldSample *held, const PerfSample *sample);
-// The result lasts until `held` moves or changes.
-PerfSample held_sample_get(const HeldSample *held);
-void held_sample_free(HeldSample *held);
+bool owned_sample_set(OwnedSample *owned, const PerfSample *sample);
+// The result lasts until `owned` moves or changes.
+PerfSample owned_sample_get(const OwnedSample *owned);
+void owned_sample_free(OwnedSample *owned);
 
 #endif

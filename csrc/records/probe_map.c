@@ -1,27 +1,27 @@
-#include "generate/probe_map.h"
+#include "records/probe_map.h"
 
-#include "profile/profile.h"
+#include "dwarf/discriminator.h"
 
 typedef struct {
   Map wanted;    // The GUIDs of the records to decode.
   Map addresses; // Of the symbols that probes are counted from, by GUID.
   Map owners;    // By the GUID of an outlined region's symbol: that of the function that it came from.
   Map claimed;   // By address: the GUID of the first record whose symbol is there.
-} Selection;
+} ProbeSelection;
 
 // A probe, while those of its frame are sorted.
 typedef struct {
   MappedProbe probe;
   PlacedProbe place;
-} Entry;
+} SortedProbe;
 
-typedef VEC(Entry) Entries;
+typedef VEC(SortedProbe) SortedProbes;
 
 // No key of a map is 0.
 static uint64_t key_of(uint64_t guid) { return guid ? guid : 1; }
 static uint64_t key_of_name(Span name) { return key_of(guid_of(name.at, span_length(name))); }
 
-static bool select_records(Selection *selection, const ContextCounters *counters, const Functions *functions) {
+static bool select_records(ProbeSelection *selection, const ContextCounters *counters, const FunctionTable *functions) {
   const SymbolTable *symbols = &counters->profiled->binary->symbols;
   bool ok = true;
   for (size_t i = 1; ok && i < functions->list.count; i++)
@@ -29,8 +29,8 @@ static bool select_records(Selection *selection, const ContextCounters *counters
          map_put(&selection->wanted, key_of_name(functions->list.items[i].name), true);
   for (size_t i = 0; ok && i < symbols->list.count; i++) {
     const ElfSymbol *symbol = &symbols->list.items[i];
-    const FunctionRange *range = functions_range_at(functions, symbol->address);
-    const Function *function = range ? &functions->list.items[range->function] : NULL;
+    const FunctionRange *range = function_range_at(functions, symbol->address);
+    const BinaryFunction *function = range ? &functions->list.items[range->function] : NULL;
     if (!function || !function->is_touched)
       continue;
     if (function->is_renamed && symbol_is_sized_function(symbol))
@@ -46,22 +46,21 @@ static bool select_records(Selection *selection, const ContextCounters *counters
 }
 
 // 0 if its symbol is not among the touched ones.
-static uint64_t address_of(const Selection *selection, ProbeAddress place) {
+static uint64_t address_of(const ProbeSelection *selection, ProbeAddress place) {
   uint64_t origin = place.symbol ? map_get(&selection->addresses, key_of(place.symbol)) : 0;
   return origin || !place.symbol ? origin + place.offset : 0;
 }
 
 // Some linkers keep the probes of every function that they fold into one, which would count its code once for each.
-static bool decode_if_first(Selection *selection, const PseudoProbes *probes, const ProbeRecord *record,
+static bool decode_if_first(ProbeSelection *selection, const PseudoProbes *probes, const ProbeRecord *record,
                             ProbeTrees *trees) {
-  uint64_t address = map_get(&selection->addresses, key_of(record->guid));
+  uint64_t guid = key_of(record->guid), address = map_get(&selection->addresses, guid);
   uint64_t first = address ? map_get(&selection->claimed, address) : 0;
-  return (first && first != key_of(record->guid)) ||
-         ((!address || map_put(&selection->claimed, address, key_of(record->guid))) &&
-          probes_decode(probes, record, trees));
+  return (first && first != guid) ||
+         ((!address || map_put(&selection->claimed, address, guid)) && probes_decode(probes, record, trees));
 }
 
-static bool decode_records(Selection *selection, const ContextCounters *counters, ProbeTrees *trees) {
+static bool decode_records(ProbeSelection *selection, const ContextCounters *counters, ProbeTrees *trees) {
   const PseudoProbes *probes = &counters->profiled->binary->probes;
   bool ok = true;
   for (size_t i = 0; ok && i < probes->records.count; i++) {
@@ -77,31 +76,31 @@ static bool decode_records(Selection *selection, const ContextCounters *counters
   return ok;
 }
 
-static int compare_entries(const void *left, const void *right) {
-  const Entry *a = left, *b = right;
+static int compare_sites(const void *left, const void *right) {
+  const SortedProbe *a = left, *b = right;
   return a->probe.site != b->probe.site ? COMPARE(a->probe.site, b->probe.site)
                                         : COMPARE(a->place.order, b->place.order);
 }
 
-static int compare_places(const void *left, const void *right) {
+static int compare_addresses(const void *left, const void *right) {
   const PlacedProbe *a = left, *b = right;
   return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->order, b->order);
 }
 
-static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame *frame, const Selection *selection,
-                        const Functions *functions, Entries *entries) {
+static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame *frame,
+                        const ProbeSelection *selection, const FunctionTable *functions, SortedProbes *entries) {
   entries->count = 0;
   for (uint32_t i = frame->first_probe; i < frame->first_probe + frame->probe_count; i++) {
     const Probe *probe = &trees->probes.items[i];
     uint64_t address = address_of(selection, probe->place);
-    MappedProbe mapped = {site_make(probe->index, probe->discriminator), probe->frame, functions_at(functions, address),
-                          probe->type};
-    if (!vec_push(entries, (Entry){mapped, {.address = address, .order = i}}))
+    MappedProbe mapped = {site_make(probe->index, probe->discriminator), probe->frame,
+                          function_id_at(functions, address), probe->type};
+    if (!vec_push(entries, (SortedProbe){mapped, {.address = address, .order = i}}))
       return false;
   }
-  vec_sort(entries, compare_entries);
+  vec_sort(entries, compare_sites);
   for (size_t i = 0; i < entries->count; i++) {
-    Entry entry = entries->items[i];
+    SortedProbe entry = entries->items[i];
     entry.place.probe = (uint32_t)map->probes.count;
     if (!vec_push(&map->probes, entry.probe) || (entry.place.address && !vec_push(&map->placed, entry.place)))
       return false;
@@ -109,11 +108,11 @@ static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame
   return true;
 }
 
-static void name_renamed(const ProbeMap *map, const PseudoProbes *probes, Functions *functions) {
+static void set_callee_names(const ProbeMap *map, const PseudoProbes *probes, FunctionTable *functions) {
   // Backwards, so that a function's first range has the last word.
   for (size_t i = functions->ranges.count; i--;) {
     const FunctionRange *range = &functions->ranges.items[i];
-    Function *function = &functions->list.items[range->function];
+    BinaryFunction *function = &functions->list.items[range->function];
     if (!function->is_touched || !function->is_renamed || !range->is_entry)
       continue;
     ProbeSpan span = probe_map_between(map, range->start, range->end - 1);
@@ -128,29 +127,23 @@ static void name_renamed(const ProbeMap *map, const PseudoProbes *probes, Functi
   }
 }
 
-bool probe_map_build(ProbeMap *map, const ContextCounters *counters, Functions *functions) {
-  Selection selection = {0};
+bool probe_map_build(ProbeMap *map, const ContextCounters *counters, FunctionTable *functions) {
+  ProbeSelection selection = {0};
   ProbeTrees trees = {0};
-  Entries entries = {0};
+  SortedProbes entries = {0};
   bool ok = select_records(&selection, counters, functions) && decode_records(&selection, counters, &trees);
   for (size_t i = 0; ok && i < trees.frames.count; i++)
     ok = place_frame(map, &trees, &trees.frames.items[i], &selection, functions, &entries);
   ok = ok && vec_append(&map->frames, trees.frames.items, trees.frames.count);
-  vec_sort(&map->placed, compare_places);
+  vec_sort(&map->placed, compare_addresses);
   if (ok)
-    name_renamed(map, &counters->profiled->binary->probes, functions);
+    set_callee_names(map, &counters->profiled->binary->probes, functions);
   map_free(&selection.wanted);
   map_free(&selection.addresses);
   map_free(&selection.owners);
   map_free(&selection.claimed);
   probe_trees_free(&trees);
   vec_free(&entries);
-  return ok;
-}
-
-bool probe_map_place(ProbeMap *map, const PlacedProbe *more, size_t count) {
-  bool ok = vec_append(&map->placed, more, count);
-  vec_sort(&map->placed, compare_places);
   return ok;
 }
 
@@ -181,4 +174,78 @@ uint32_t probe_map_call_at(const ProbeMap *map, uint64_t address) {
       return probe;
   }
   return NO_PROBE;
+}
+
+typedef struct {
+  ProbeMap *map;
+  ContextCounters *counters;
+  const FunctionTable *functions;
+  Map seen;   // Addresses.
+  Map frames; // By scope: 1 more than its frame.
+  VEC(InlineScopeId) scopes;
+  VEC(PlacedProbe) placed;
+} CallRestorer;
+
+static bool find_frame(CallRestorer *r, InlineScopeId scope, uint32_t *frame) {
+  const InlineScope *scopes = r->counters->source_map.scopes.items;
+  r->scopes.count = 0;
+  for (; scope && !map_get(&r->frames, scope); scope = scopes[scope].parent)
+    if (!vec_push(&r->scopes, scope))
+      return false;
+  *frame = scope ? (uint32_t)map_get(&r->frames, scope) - 1 : (uint32_t)r->map->frames.count;
+  while (r->scopes.count) {
+    scope = vec_pop(&r->scopes);
+    uint32_t discriminator = site_discriminator(scopes[scope].site);
+    ProbeFrame added = {names_get(&r->counters->profile->names, scopes[scope].name)->guid, *frame,
+                        .site = discriminator_is_probe(discriminator) ? discriminator_probe_index(discriminator) : 0};
+    *frame = (uint32_t)r->map->frames.count;
+    if (!vec_push(&r->map->frames, added) || !map_put(&r->frames, scope, *frame + 1))
+      return false;
+  }
+  return true;
+}
+
+static bool restore_call(CallRestorer *r, uint64_t address, Error *error) {
+  if (!address || map_get(&r->seen, address) || probe_map_call_at(r->map, address) != NO_PROBE)
+    return true;
+  if (!map_put(&r->seen, address, true))
+    return fail_memory(error);
+  SourceLocationId id = source_map_at(&r->counters->source_map, address, error);
+  SourceLocation location = r->counters->source_map.list.items[id];
+  if (!location.scope || !discriminator_is_probe(site_discriminator(location.site)))
+    return id != 0;
+  MappedProbe probe = {site_make(discriminator_probe_index(site_discriminator(location.site)), 0), 0,
+                       function_id_at(r->functions, address), PROBE_DIRECT_CALL};
+  return (find_frame(r, location.scope, &probe.frame) &&
+          vec_push(&r->placed, (PlacedProbe){address, (uint32_t)r->map->probes.count, UINT32_MAX}) &&
+          vec_push(&r->map->probes, probe)) ||
+         fail_memory(error);
+}
+
+// A jump within a function can share a call's row of the line table.
+static bool is_call(const CallRestorer *r, const AddressPair *pair) {
+  CodeCursor source;
+  if (pair->is_range || !code_find(&r->counters->profiled->binary->code, pair->from, &source))
+    return false;
+  bool leaves_function = function_id_at(r->functions, pair->from) != function_id_at(r->functions, pair->to);
+  return source.at->flow == FLOW_CALL || (source.at->flow != FLOW_RETURN && leaves_function);
+}
+
+bool probe_map_restore_calls(ProbeMap *map, ContextCounters *counters, const FunctionTable *functions, Error *error) {
+  for (size_t i = 0; i < map->probes.count; i++)
+    if (probe_type_is_call(map->probes.items[i].type))
+      return true;
+  CallRestorer r = {.map = map, .counters = counters, .functions = functions};
+  bool ok = true;
+  for (size_t i = 0; ok && i < counters->pairs.count; i++)
+    ok = !is_call(&r, &counters->pairs.items[i]) || restore_call(&r, counters->pairs.items[i].from, error);
+  for (size_t i = LOST_STACK + 1; ok && i < counters->contexts.frames.count; i++)
+    ok = restore_call(&r, profiled_address(counters->profiled, counters->contexts.frames.items[i].call), error);
+  ok = ok && (vec_append(&map->placed, r.placed.items, r.placed.count) || fail_memory(error));
+  vec_sort(&map->placed, compare_addresses);
+  map_free(&r.seen);
+  map_free(&r.frames);
+  vec_free(&r.scopes);
+  vec_free(&r.placed);
+  return ok;
 }

@@ -1,6 +1,4 @@
-#include "generate/function_ranges.h"
-
-#include "profile/profile.h"
+#include "records/function_ranges.h"
 
 typedef VEC(uint64_t) Addresses;
 
@@ -36,13 +34,13 @@ static bool select_units(const Binary *binary, const Addresses *touched, bool *s
 }
 
 // Returns the range's function, or NULL when memory runs out.
-static Function *add_range(Functions *functions, Span name, uint64_t start, uint64_t end) {
+static BinaryFunction *add_range(FunctionTable *functions, Span name, uint64_t start, uint64_t end) {
   uint64_t hash = hash_bytes(name.at, span_length(name));
   IndexProbe probe = index_probe(&functions->by_name, hash);
   while (index_next(&probe) && !span_equals(functions->list.items[probe.id].name, name))
     continue;
-  FunctionId id = probe.id ? probe.id : (FunctionId)functions->list.count;
-  if (!probe.id && (!vec_push(&functions->list, (Function){.name = name, .callee_name = name}) ||
+  BinaryFunctionId id = probe.id ? probe.id : (BinaryFunctionId)functions->list.count;
+  if (!probe.id && (!vec_push(&functions->list, (BinaryFunction){.name = name, .callee_name = name}) ||
                     !index_add(&functions->by_name, hash, id)))
     return NULL;
   functions->list.items[id].range_count++;
@@ -57,10 +55,9 @@ static int compare_ranges(const void *left, const void *right) {
 
 // The symbol of the function that the code at the address counts as a part of; NULL if it stands alone.
 static const ElfSymbol *owner_of(const ContextCounters *counters, uint64_t address) {
-  return counters_is_split_part(counters, address)
-             ? symbols_function_at(&counters->profiled->binary->symbols,
-                                   profiled_split_from(counters->profiled, address))
-             : NULL;
+  if (!counters_is_split_part(counters, address))
+    return NULL;
+  return symbols_function_at(&counters->profiled->binary->symbols, profiled_split_from(counters->profiled, address));
 }
 
 // A fragment's range is already in its function's subprogram, but an outlined region has a subprogram of its own.
@@ -70,7 +67,7 @@ static Span name_of_subprogram(const ContextCounters *counters, const Subprogram
   return owner ? dwarf_name_of_symbol(owner->name) : span_of(subprogram->origin->name);
 }
 
-static bool add_subprograms(Functions *functions, const ContextCounters *counters, const bool *selection, bool all,
+static bool add_subprograms(FunctionTable *functions, const ContextCounters *counters, const bool *selection, bool all,
                             Error *error) {
   DebugInfo *info = &counters->profiled->binary->debug_info;
   for (uint32_t unit = 0; unit < info->units.count; unit++) {
@@ -81,8 +78,8 @@ static bool add_subprograms(Functions *functions, const ContextCounters *counter
       return false;
     for (size_t i = 0; i < subprograms->ranges.count; i++) {
       const AddressRange *range = &subprograms->ranges.items[i];
-      if (!add_range(functions, name_of_subprogram(counters, &subprograms->list.items[range->owner]), range->start,
-                     range->end))
+      Span name = name_of_subprogram(counters, &subprograms->list.items[range->owner]);
+      if (!add_range(functions, name, range->start, range->end))
         return fail_memory(error);
     }
   }
@@ -97,11 +94,11 @@ static FunctionRange *range_among(FunctionRange *ranges, size_t count, uint64_t 
   return begun && address < ranges[begun - 1].end ? &ranges[begun - 1] : NULL;
 }
 
-FunctionRange *functions_range_at(const Functions *functions, uint64_t address) {
+FunctionRange *function_range_at(const FunctionTable *functions, uint64_t address) {
   return range_among(functions->ranges.items, functions->ranges.count, address);
 }
 
-static bool add_symbols(Functions *functions, const ContextCounters *counters) {
+static bool add_symbols(FunctionTable *functions, const ContextCounters *counters) {
   const SymbolTable *symbols = &counters->profiled->binary->symbols;
   size_t described = functions->ranges.count;
   for (size_t i = 0; i < symbols->list.count; i++) {
@@ -113,47 +110,47 @@ static bool add_symbols(Functions *functions, const ContextCounters *counters) {
     const FunctionRange *holder = range_among(functions->ranges.items, described, symbol->address);
     if (!holder && functions->ranges.count > described && symbol->address < vec_last(&functions->ranges).end)
       holder = &vec_last(&functions->ranges);
-    Function *function = holder ? &functions->list.items[holder->function]
-                                : add_range(functions, name, symbol->address, count_sum(symbol->address, symbol->size));
+    BinaryFunction *function =
+        holder ? &functions->list.items[holder->function]
+               : add_range(functions, name, symbol->address, count_sum(symbol->address, symbol->size));
     if (!function)
       return false;
-    function->is_added |= !holder;
+    function->is_symbol_only |= !holder;
     function->is_renamed |= !span_equals(function->name, name);
   }
   vec_sort(&functions->ranges, compare_ranges);
   return true;
 }
 
-static void mark_entries(Functions *functions, const ContextCounters *counters) {
+static void mark_entries(FunctionTable *functions, const ContextCounters *counters) {
   const SymbolTable *symbols = &counters->profiled->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
     const ElfSymbol *symbol = &symbols->list.items[i];
-    FunctionRange *range = symbol->is_defined && !counters_is_split_part(counters, symbol->address)
-                               ? functions_range_at(functions, symbol->address)
-                               : NULL;
-    const Function *function = range ? &functions->list.items[range->function] : NULL;
-    if (function && (function->range_count == 1 || function->is_added || function->is_renamed ||
+    bool may_be_entry = symbol->is_defined && !counters_is_split_part(counters, symbol->address);
+    FunctionRange *range = may_be_entry ? function_range_at(functions, symbol->address) : NULL;
+    const BinaryFunction *function = range ? &functions->list.items[range->function] : NULL;
+    if (function && (function->range_count == 1 || function->is_symbol_only || function->is_renamed ||
                      span_equals(function->name, canonical_name(span_of(symbol->name)))))
       range->is_entry = true;
   }
 }
 
-static void mark_touched(Functions *functions, const ContextCounters *counters, const Addresses *touched) {
+static void mark_touched(FunctionTable *functions, const ContextCounters *counters, const Addresses *touched) {
   for (size_t i = 0; i < touched->count; i++)
-    functions->list.items[functions_at(functions, touched->items[i])].is_touched = true;
+    functions->list.items[function_id_at(functions, touched->items[i])].is_touched = true;
   for (size_t i = 0; i < counters->pairs.count; i++)
     if (counters->pairs.items[i].starts_range)
-      functions->list.items[functions_at(functions, counters->pairs.items[i].from)].has_ranges = true;
-  functions->list.items[0] = (Function){0};
+      functions->list.items[function_id_at(functions, counters->pairs.items[i].from)].is_executed = true;
+  functions->list.items[0] = (BinaryFunction){0};
 }
 
-bool functions_list(Functions *functions, const ContextCounters *counters, Error *error) {
+bool function_table_build(FunctionTable *functions, const ContextCounters *counters, Error *error) {
   Binary *binary = counters->profiled->binary;
   DebugInfo *info = &binary->debug_info;
   bool all = info->is_small || counters->settings->with_symbol_list;
   Addresses touched = {0};
   bool *selection = debug_info_new_selection(info);
-  bool ok = ((selection && vec_push(&functions->list, (Function){0}) && list_touched(counters, &touched) &&
+  bool ok = ((selection && vec_push(&functions->list, (BinaryFunction){0}) && list_touched(counters, &touched) &&
               (all || select_units(binary, &touched, selection))) ||
              fail_memory(error)) &&
             add_subprograms(functions, counters, selection, all, error) &&
@@ -167,17 +164,17 @@ bool functions_list(Functions *functions, const ContextCounters *counters, Error
   return ok;
 }
 
-void functions_free(Functions *functions) {
+void function_table_free(FunctionTable *functions) {
   vec_free(&functions->list);
   index_free(&functions->by_name);
   vec_free(&functions->ranges);
 }
 
-NameId *functions_name_callees(const Functions *functions, const ContextCounters *counters) {
+NameId *function_table_callees(const FunctionTable *functions, const ContextCounters *counters) {
   NameId *names = new_array(NameId, counters->pairs.count);
   for (size_t i = 0; names && i < counters->pairs.count; i++) {
     const AddressPair *pair = &counters->pairs.items[i];
-    const FunctionRange *range = pair->is_range ? NULL : functions_range_at(functions, pair->to);
+    const FunctionRange *range = pair->is_range ? NULL : function_range_at(functions, pair->to);
     if (!range || !range->is_entry || range->start != pair->to)
       continue;
     Span name = canonical_name(functions->list.items[range->function].callee_name);
@@ -189,7 +186,7 @@ NameId *functions_name_callees(const Functions *functions, const ContextCounters
   return names;
 }
 
-bool functions_fill_symbol_list(const Functions *functions, Profile *profile) {
+bool function_table_list_symbols(const FunctionTable *functions, Profile *profile) {
   for (size_t i = 0; i < functions->ranges.count; i++) {
     const FunctionRange *range = &functions->ranges.items[i];
     if (i && range[-1].start == range->start)

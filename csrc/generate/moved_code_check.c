@@ -1,0 +1,99 @@
+#include "generate/moved_code_check.h"
+
+#include "counters/stacks.h"
+
+// The trial ends once this many samples for each binary have been in a copy.
+enum { DECISIVE_SAMPLES = 1024 };
+
+// A true copy has a few misfits, from stacks that were walked wrongly and from code that was patched.
+enum { FITS_PER_MISFIT = 9 };
+
+bool moved_code_check_open(MovedCodeCheck *check, const ProfiledBinary *profiled, size_t binary_count) {
+  *check = (MovedCodeCheck){profiled, binary_count, .lock = PTHREAD_MUTEX_INITIALIZER};
+  return (check->evidence = new_array(MovedCodeEvidence, binary_count));
+}
+
+void moved_code_check_close(MovedCodeCheck *check) {
+  for (size_t i = 0; i < check->held.count; i++)
+    owned_sample_free(&check->held.items[i]);
+  vec_free(&check->held);
+  free(check->evidence);
+}
+
+typedef enum { AS_SAMPLED, AS_RETURN, AS_BRANCH } AddressRole;
+
+// Whether any address of a sample lies in a copy's code, and whether any of those does not fit it.
+typedef struct {
+  const Mapping *copy;
+  bool has_misfit;
+} SampleFit;
+
+static bool address_fits(const ProfiledBinary *profiled, FileOffset offset, AddressRole role) {
+  CodeCursor cursor;
+  if (role == AS_RETURN)
+    return offset_is_internal(profiled_call_before(profiled, offset)) ||
+           offset_is_internal(profiled_call_before(profiled, offset + 1));
+  return profiled_find_instruction(profiled, offset, &cursor) &&
+         (role == AS_SAMPLED || cursor.at->flow != FLOW_STRAIGHT);
+}
+
+static void check_address(const MovedCodeCheck *check, const PerfSample *sample, uint64_t address, AddressRole role,
+                          SampleFit *fit) {
+  const Mapping *copy = address_space_find(sample->space, address);
+  if (!copy || copy->kind != MAPPING_COPY || (fit->copy && fit->copy->file != copy->file))
+    return;
+  const ProfiledBinary *profiled = &check->profiled[copy->file];
+  FileOffset offset = (FileOffset)(address - copy->start + copy->offset);
+  if (!code_covers(&profiled->binary->code, profiled_address(profiled, offset)))
+    return;
+  fit->copy = copy;
+  fit->has_misfit |= !address_fits(profiled, offset, role);
+}
+
+static SampleFit check_sample(const MovedCodeCheck *check, const PerfSample *sample) {
+  SampleFit fit = {0};
+  check_address(check, sample, perf_sample_address(sample), AS_SAMPLED, &fit);
+  for (size_t i = 1; i < sample->depth && !sample->stack_has_offsets; i++)
+    check_address(check, sample, sample->stack[i], AS_RETURN, &fit);
+  // An interrupt leaves from any instruction, for the kernel.
+  for (size_t i = 0; i < sample->branch_count; i++)
+    if (!is_kernel_address(sample->branches[i].target))
+      check_address(check, sample, sample->branches[i].source, AS_BRANCH, &fit);
+  return fit;
+}
+
+bool moved_code_check_add(MovedCodeCheck *check, const PerfSample *sample, bool *is_held) {
+  *is_held = false;
+  if (check->is_decided)
+    return true;
+  SampleFit fit = check_sample(check, sample);
+  if (!fit.copy)
+    return true;
+  bool ok = true;
+  pthread_mutex_lock(&check->lock);
+  if ((*is_held = !check->is_decided)) {
+    MovedCodeEvidence *evidence = &check->evidence[fit.copy->file];
+    evidence->fits += !fit.has_misfit;
+    evidence->misfits += fit.has_misfit;
+    ok = vec_push(&check->held, (OwnedSample){0}) && owned_sample_set(&vec_last(&check->held), sample);
+    check->is_decided = check->held.count >= DECISIVE_SAMPLES * check->binary_count;
+  }
+  pthread_mutex_unlock(&check->lock);
+  return ok;
+}
+
+bool moved_code_check_apply(const MovedCodeCheck *check, const AddressSpace *space, AddressSpace *out) {
+  out->count = 0;
+  if (!vec_reserve(out, space->count))
+    return false;
+  bool is_decided = check->is_decided;
+  for (size_t i = 0; i < space->count; i++) {
+    Mapping mapping = space->items[i];
+    const MovedCodeEvidence *evidence = &check->evidence[mapping.file];
+    if (mapping.kind == MAPPING_COPY && is_decided && evidence->fits >= evidence->misfits * FITS_PER_MISFIT)
+      mapping.kind = MAPPING_WANTED;
+    if (mapping.kind != MAPPING_COPY)
+      out->items[out->count++] = mapping;
+  }
+  return true;
+}

@@ -1,0 +1,193 @@
+#include "generate/worker.h"
+
+static LeftOutCause cause_at(const PerfSample *sample, uint64_t address, LeftOutCause otherwise) {
+  const Mapping *mapping = address_space_find(sample->space, address);
+  if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
+    return mapping->kind == MAPPING_OTHER_BUILD ? LEFT_OTHER_BUILD : LEFT_OTHER_PROCESS;
+  return otherwise;
+}
+
+static void account_sample(SampleAccount *account, const PerfSample *sample, SampleOutcome outcome,
+                           LeftOutCause cause) {
+  uint64_t *sum = outcome >= SAMPLE_USED ? &account->used : &account->left_out[cause];
+  *sum = count_sum(*sum, sample->count);
+}
+
+static bool note_depth(DeepestStacks *deepest, const PerfSample *sample, SampleOutcome outcome, Error *error) {
+  if (outcome != SAMPLE_USED || sample->depth < deepest->depth)
+    return outcome != SAMPLE_FAILED;
+  return deepest_stacks_note(deepest, sample) || fail_memory(error);
+}
+
+// To each binary, the others are external code.
+static bool add_branch_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
+  SampleOutcome best = SAMPLE_OUTSIDE;
+  for (size_t i = 0; !sample->is_outranked && i < worker->binary_count && best != SAMPLE_FAILED; i++) {
+    SampleOutcome outcome = unwinder_add(&worker->unwinders[i], sample, error);
+    best = outcome > best ? outcome : best;
+  }
+  LeftOutCause cause = best == SAMPLE_IN_PROLOGUE_OR_EPILOGUE ? LEFT_IN_PROLOG_EPILOG : LEFT_NO_STACK;
+  cause = best == SAMPLE_OUTSIDE ? cause_at(sample, sample->branches[0].target, LEFT_OUTSIDE) : cause;
+  for (ProfileSource source = 0; source < SOURCE_COUNT; source++)
+    account_sample(&worker->samples[source], sample, best, sample->is_outranked ? LEFT_OTHER_EVENT : cause);
+  return note_depth(&worker->deepest[SOURCE_BRANCHES], sample, best, error);
+}
+
+static bool add_stack_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
+  SampleOutcome best = SAMPLE_OUTSIDE;
+  for (size_t i = 0; sample->unit != PERIOD_NO_TIME && i < worker->binary_count && best != SAMPLE_FAILED; i++) {
+    StackCounts *counts = &worker->counts[i];
+    SampleOutcome outcome = stack_counts_add(counts, sample, error);
+    counts->taken += outcome == SAMPLE_USED;
+    counts->unwound += outcome == SAMPLE_USED && sample->is_unwound;
+    best = outcome > best ? outcome : best;
+  }
+  LeftOutCause cause = best == SAMPLE_USED ? LEFT_NO_BRANCHES : cause_at(sample, sample->address, LEFT_NO_BRANCHES);
+  account_sample(&worker->samples[SOURCE_BRANCHES], sample, SAMPLE_OUTSIDE, cause);
+  if (cause == LEFT_NO_BRANCHES)
+    cause = is_kernel_address(sample->depth ? sample->stack[0] : sample->address) ? LEFT_IN_KERNEL : LEFT_OUTSIDE;
+  account_sample(&worker->samples[SOURCE_STACKS], sample, best,
+                 sample->unit == PERIOD_NO_TIME ? LEFT_OTHER_EVENT : cause);
+  return note_depth(&worker->deepest[SOURCE_STACKS], sample, best, error);
+}
+
+static bool hold_back(SampleWorker *worker, const PerfSample *sample, const OwnedSample *slot, Error *error) {
+  PerfSample displaced = owned_sample_get(slot);
+  return (!displaced.period || add_stack_sample(worker, &displaced, error)) &&
+         (outliers_hold(&worker->longest, sample) || fail_memory(error));
+}
+
+static inline bool screen_period(SampleWorker *worker, const PerfSample *sample, Error *error) {
+  LongestPeriods *longest = &worker->longest;
+  if (sample->unit == PERIOD_NO_TIME || !sample->period)
+    return add_stack_sample(worker, sample, error);
+  longest->samples = count_sum(longest->samples, sample->count);
+  const OwnedSample *slot = outliers_slot_for(longest, sample);
+  return slot ? hold_back(worker, sample, slot, error) : add_stack_sample(worker, sample, error);
+}
+
+// Text with branches and no stack does not give the sampled address, but the newest branch has just led there.
+static bool add_ignoring_branches(SampleWorker *worker, const PerfSample *sample, Error *error) {
+  PerfSample placed = *sample;
+  placed.address = perf_sample_address(sample);
+  return screen_period(worker, &placed, error);
+}
+
+static inline bool dispatch(SampleWorker *worker, const PerfSample *sample, Error *error) {
+  if (!sample->branch_count)
+    return screen_period(worker, sample, error);
+  return (worker->ignores_branches ? add_ignoring_branches : add_branch_sample)(worker, sample, error);
+}
+
+// With `--call-graph dwarf`, perf prints each return address less 1, so that it lies in the call. No instruction starts
+// at the last byte of a call, so the first frame in a binary tells which kind of stack this is.
+static bool detect_dwarf_stack(StackCounts *counts, const PerfSample *sample, bool *is_known, bool *is_dwarf) {
+  FileOffset frame = EXTERNAL, call;
+  if (address_map_open(&counts->address_map, sample->space, counts->file))
+    for (size_t i = 1; i < sample->depth && !frame; i++)
+      frame = address_map_frame(&counts->address_map, sample, i);
+  *is_known = frame != EXTERNAL;
+  if (!profiled_cached_call_before(counts->profiled, &counts->calls, frame, &call))
+    return false;
+  if (!*is_known || call != EXTERNAL)
+    return true;
+  bool ok = profiled_cached_call_before(counts->profiled, &counts->calls, frame + 1, &call);
+  *is_dwarf = offset_is_internal(call);
+  return ok;
+}
+
+static bool restore_return_addresses(SampleWorker *worker, const PerfSample *sample, Error *error) {
+  bool uses_branches = sample->branch_count && !worker->ignores_branches;
+  bool is_known = uses_branches && !worker->counts->settings->mends, is_dwarf = false;
+  for (size_t i = 0; !is_known && i < worker->binary_count; i++)
+    if (!detect_dwarf_stack(&worker->counts[i], sample, &is_known, &is_dwarf))
+      return fail_memory(error);
+  if (!is_dwarf && address_space_find(sample->space, sample->stack[1]))
+    worker->known_returns[sample->stack[1] % RETURN_CACHE_SIZE] = sample->stack[1];
+  if (!is_dwarf)
+    return dispatch(worker, sample, error);
+  if (!vec_reserve(&worker->stack, sample->depth))
+    return fail_memory(error);
+  for (size_t i = 0; i < sample->depth; i++)
+    worker->stack.items[i] = sample->stack[i] + (i > 0);
+  PerfSample restored = *sample;
+  restored.stack = worker->stack.items;
+  restored.is_unwound = true;
+  return dispatch(worker, &restored, error);
+}
+
+static inline bool add_mapped_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
+  bool needs_check = sample->is_from_text && sample->depth > 1 &&
+                     worker->known_returns[sample->stack[1] % RETURN_CACHE_SIZE] != sample->stack[1];
+  return needs_check ? restore_return_addresses(worker, sample, error) : dispatch(worker, sample, error);
+}
+
+static bool add_after_check(SampleWorker *worker, PerfSample sample, Error *error) {
+  if (!moved_code_check_apply(worker->check, sample.space, &worker->space))
+    return fail_memory(error);
+  sample.space = &worker->space;
+  return add_mapped_sample(worker, &sample, error);
+}
+
+bool worker_add_sample(void *opaque, const PerfSample *sample, Error *error) {
+  SampleWorker *worker = opaque;
+  if (!sample->may_be_in_copy)
+    return add_mapped_sample(worker, sample, error);
+  bool is_held;
+  if (!moved_code_check_add(worker->check, sample, &is_held))
+    return fail_memory(error);
+  return is_held || add_after_check(worker, *sample, error);
+}
+
+// An outlier is given the longest period that is none.
+static bool release_longest(SampleWorker *worker, uint64_t bound, uint64_t *outliers, Error *error) {
+  const uint64_t *used = &worker->samples[SOURCE_STACKS].used;
+  for (size_t i = 0; i <= MAX_OUTLIERS; i++) {
+    PerfSample sample = owned_sample_get(&worker->longest.held[i]);
+    uint64_t used_before = *used;
+    bool is_outlier = sample.period > bound;
+    sample.period = count_min(sample.period, bound);
+    if (sample.period && !add_stack_sample(worker, &sample, error))
+      return false;
+    *outliers += is_outlier ? *used - used_before : 0;
+  }
+  outliers_free(&worker->longest);
+  return true;
+}
+
+bool workers_finish_recording(SampleWorker *workers, size_t count, uint64_t *outliers, Error *error) {
+  MovedCodeCheck *check = workers->check;
+  check->is_decided = true;
+  for (size_t i = 0; i < check->held.count; i++)
+    if (!add_after_check(workers, owned_sample_get(&check->held.items[i]), error))
+      return false;
+
+  const PerfSample *held[MAX_THREADS * (MAX_OUTLIERS + 1)];
+  size_t held_count = 0;
+  uint64_t samples = 0;
+  for (size_t i = 0; i < count; i++) {
+    samples = count_sum(samples, workers[i].longest.samples);
+    for (size_t slot = 0; slot <= MAX_OUTLIERS; slot++)
+      held[held_count++] = &workers[i].longest.held[slot].sample;
+  }
+  uint64_t bound = outliers_find_bound(held, held_count, samples);
+  bool ok = true;
+  *outliers = 0;
+  for (size_t i = 0; ok && i < count; i++)
+    ok = release_longest(&workers[i], bound, outliers, error);
+  return ok;
+}
+
+void worker_free(SampleWorker *worker) {
+  for (size_t i = 0; i < worker->binary_count; i++) {
+    unwinder_free(&worker->unwinders[i]);
+    stack_counts_free(&worker->counts[i]);
+  }
+  free(worker->unwinders);
+  free(worker->counts);
+  for (ProfileSource source = 0; source < SOURCE_COUNT; source++)
+    map_free(&worker->deepest[source].outermost);
+  vec_free(&worker->space);
+  vec_free(&worker->stack);
+  outliers_free(&worker->longest);
+}
