@@ -1,26 +1,30 @@
-// preinline.binary, and the sizes that a binary gives to a profile.
+// The Lua interface to a profiled binary: opening an ELF file, asking how it was built, and matching it with a profile.
+// A match gives the profile's MD5-hashed names their text, fills its symbol list, or yields a `sizes` object, which
+// tells the bytes of machine code of each function in each context (the job of llvm-profgen's
+// BinarySizeContextTracker). lua/preinline/meta/binary.lua describes each method for users.
 #include "binding/binary.h"
-#include "match/mismatch.h"
 
 #include "binary/link_kind.h"
-#include "binding/engine.h"
-#include "binding/output.h"
 #include "match/match.h"
+#include "match/mismatch.h"
 
+#define BINARY_TYPE "preinline.Binary"
 #define SIZES_TYPE "preinline.Sizes"
 
+// What the garbage collector is told that a binary costs. The figure also stands for its open file descriptors.
 enum { KIB_PER_BINARY = 1024 };
 
+// The userdata of a binary.
 typedef struct {
   Binary *binary; // NULL once closed.
 } BinaryBox;
 
-// Its user value is the profile.
+// The userdata of a profile's sizes. Its user value is that profile.
 typedef struct {
   BinarySizes *sizes; // NULL once closed.
 } SizesBox;
 
-Binary *check_binary(lua_State *L, int index) {
+static Binary *check_binary(lua_State *L, int index) {
   BinaryBox *box = luaL_checkudata(L, index, BINARY_TYPE);
   if (!box->binary)
     luaL_error(L, "the binary is closed");
@@ -45,7 +49,16 @@ Binaries check_binaries(lua_State *L, int index) {
   return (Binaries){items, count};
 }
 
-// The option is a path or a list of them. Pushes the C list, whose strings the options keep alive.
+const char *size_source_name(SizeSource source) {
+  static const char *const NAMES[] = {
+      [SIZE_FROM_CONTEXT] = "context", [SIZE_FROM_FUNCTION] = "function", [SIZE_FROM_SYMBOL] = "symbol",
+      [SIZE_FROM_LINES] = "lines",     [SIZE_FROM_STAND_IN] = "stand-in",
+  };
+  return NAMES[source];
+}
+
+// Reads the option `debug_file`, a path or a list of paths, into an array that ends with NULL. Pushes a userdata that
+// holds the array. The table of options keeps the strings alive.
 static const char *const *check_debug_paths(lua_State *L, int options) {
   lua_pushliteral(L, "debug_file");
   bool is_list = lua_istable(L, options) && lua_rawget(L, options) == LUA_TTABLE;
@@ -62,25 +75,22 @@ static const char *const *check_debug_paths(lua_State *L, int options) {
   return paths;
 }
 
-// preinline.binary(path, {debug_file}) -> binary | nil, message
+// core.binary(path, {debug_file}?) -> binary | nil, message
 static int l_binary(lua_State *L) {
-  static const char *const OPTIONS[] = {"debug_file", NULL};
   const char *path = check_text(L, 1);
   lua_settop(L, 2);
-  check_options(L, 2, OPTIONS);
+  check_options(L, 2, (const char *const[]){"debug_file", NULL});
   const char *const *debug_paths = check_debug_paths(L, 2);
-  BinaryBox *box = lua_newuserdatauv(L, sizeof *box, 0);
-  box->binary = NULL;
-  luaL_setmetatable(L, BINARY_TYPE);
-
+  BinaryBox *box = push_object(L, BINARY_TYPE, sizeof *box, 0);
   Error error;
   box->binary = binary_open(path, debug_paths, &error);
   if (!box->binary)
-    return push_failure(L, &error);
-  account_for_memory(L, KIB_PER_BINARY); // And for its open files.
+    return return_failure(L, &error);
+  report_external_memory(L, KIB_PER_BINARY);
   return 1;
 }
 
+// binary:close()
 static int l_binary_close(lua_State *L) {
   BinaryBox *box = luaL_checkudata(L, 1, BINARY_TYPE);
   binary_close(box->binary);
@@ -99,8 +109,7 @@ static int l_info(lua_State *L) {
   lua_createtable(L, 0, 3);
   set_flag(L, "dwarf", check_binary(L, 1)->has_dwarf);
   set_flag(L, "probes", check_binary(L, 1)->has_probes);
-  lua_pushstring(L, check_binary(L, 1)->debug.path);
-  lua_setfield(L, -2, "debug_file");
+  set_text(L, "debug_file", check_binary(L, 1)->debug.path);
   if (check_binary(L, 1)->debug_info.missing_units)
     set_count(L, "missing_units", check_binary(L, 1)->debug_info.missing_units);
   return 1;
@@ -117,24 +126,23 @@ static int l_link(lua_State *L) {
   return 1;
 }
 
-// binary:producers() -> what its compilers and its linker say of themselves, one a line
+// binary:producers() -> the version strings of its compilers and its linker, one on each line
+// Damaged debug information is not an error here: the text is then empty.
 static int l_producers(lua_State *L) {
-  // Pushing the strings can raise, so they are first copied to memory that the collector frees.
-  Output *joined = push_memory_output(L);
+  Text *joined = &push_scratch(L)->text;
   Producers producers = {0};
   Error error;
-  bool ok = binary_producers(check_binary(L, 1), &producers, &error);
-  for (size_t i = 0; ok && i < producers.count; i++) {
-    output_write(joined, producers.items[i], strlen(producers.items[i]));
-    output_write(joined, "\n", 1);
-  }
+  bool found = binary_producers(check_binary(L, 1), &producers, &error);
+  bool has_memory = found || !error.out_of_memory;
+  for (size_t i = 0; found && has_memory && i < producers.count; i++)
+    has_memory = vec_append(joined, producers.items[i], strlen(producers.items[i])) && vec_push(joined, '\n');
   vec_free(&producers);
-  check_memory(L, !joined->failure && (ok || !error.out_of_memory));
-  lua_pushlstring(L, (const char *)joined->buffer.items, joined->buffer.count);
+  check_memory(L, has_memory);
+  lua_pushlstring(L, joined->items, joined->count);
   return 1;
 }
 
-// binary:notes() -> the warnings about its files
+// binary:notes() -> list of the warnings about its files
 static int l_notes(lua_State *L) {
   lua_newtable(L);
   for (size_t i = 0; i < check_binary(L, 1)->notes.count; i++) {
@@ -144,6 +152,7 @@ static int l_notes(lua_State *L) {
   return 1;
 }
 
+// Counts the names of which only the MD5 is known.
 static size_t count_hashed(const Names *names) {
   size_t count = 0;
   for (NameId id = 1; id < names_limit(names); id++)
@@ -151,40 +160,45 @@ static size_t count_hashed(const Names *names) {
   return count;
 }
 
-// binary:name_profile(profile), core.name_profile(binaries, profile) -> named, still_hashed | nil, message
+// binary:name_profile(profile) -> named, still_hashed | nil, message
+// core.name_profile(binaries, profile) is the same function, for a list of binaries.
 static int l_name_profile(lua_State *L) {
   lua_settop(L, 2);
   Binaries binaries = check_binaries(L, 1);
-  Profile *profile = check_whole_profile(L, 2);
+  Profile *profile = check_valid_profile(L, 2);
   size_t before = count_hashed(&profile->names);
   BinaryMatch match;
   Error error;
   bool ok = match_build(&match, binaries, profile, false, &error) && mismatch_check(&match, profile, &error);
   match_free(&match);
   if (!ok)
-    return push_failure(L, &error);
+    return return_failure(L, &error);
   size_t after = count_hashed(&profile->names);
   push_count(L, before - after);
   push_count(L, after);
   return 2;
 }
 
+// profile:add_symbols(binaries) -> true | nil, message
+static int l_add_symbols(lua_State *L) {
+  Binaries binaries = check_binaries(L, 2);
+  Error error;
+  return return_status(L, match_add_symbol_list(check_editable_records(L, 1), binaries, &error), &error);
+}
+
 // binary:sizes(profile) -> sizes | nil, message
 static int l_sizes(lua_State *L) {
   lua_settop(L, 2);
-  SizesBox *box = lua_newuserdatauv(L, sizeof *box, 1);
-  box->sizes = NULL;
-  luaL_setmetatable(L, SIZES_TYPE);
   lua_pushvalue(L, 2);
-  lua_setiuservalue(L, -2, 1);
-
+  SizesBox *box = push_object(L, SIZES_TYPE, sizeof *box, 1);
   Binaries binaries = check_binaries(L, 1);
   Error error;
-  box->sizes = sizes_build(binaries, check_whole_profile(L, 2), &error);
+  box->sizes = sizes_build(binaries, check_valid_profile(L, 2), &error);
   lua_settop(L, 3);
-  return box->sizes ? 1 : push_failure(L, &error);
+  return box->sizes ? 1 : return_failure(L, &error);
 }
 
+// sizes:close()
 static int l_sizes_close(lua_State *L) {
   SizesBox *box = luaL_checkudata(L, 1, SIZES_TYPE);
   sizes_free(box->sizes);
@@ -192,22 +206,21 @@ static int l_sizes_close(lua_State *L) {
   return 0;
 }
 
-// Pushes the profile that the sizes belong to.
-static const BinarySizes *check_sizes(lua_State *L, int index) {
-  const SizesBox *box = luaL_checkudata(L, index, SIZES_TYPE);
+// Returns the sizes at index 1, and pushes the profile that they belong to.
+static const BinarySizes *check_sizes(lua_State *L) {
+  const SizesBox *box = luaL_checkudata(L, 1, SIZES_TYPE);
   if (!box->sizes)
     luaL_error(L, "the sizes are closed");
-  lua_getiuservalue(L, index, 1);
+  lua_getiuservalue(L, 1, 1);
   return box->sizes;
 }
 
-// sizes:of(node) -> bytes | nil, source
+// sizes:of(node) -> bytes or nil, the source of that size
 static int l_of(lua_State *L) {
-  Profile *profile;
-  NodeId id = check_node(L, 2, &profile);
-  const BinarySizes *sizes = check_sizes(L, 1);
-  luaL_argcheck(L, lua_rawequal(L, -1, -2), 2, "the node is from another profile");
-  ContextSize size = sizes_of_context(sizes, profile, id);
+  NodeRef node = check_node(L, 2);
+  const BinarySizes *sizes = check_sizes(L);
+  luaL_argcheck(L, lua_rawequal(L, -1, node.profile_index), 2, "the node is from another profile");
+  ContextSize size = sizes_of_context(sizes, node.profile, node.id);
   if (size.source == SIZE_FROM_LINES)
     lua_pushnil(L);
   else
@@ -218,10 +231,9 @@ static int l_of(lua_State *L) {
 
 // sizes:facts(name) -> {symbol_bytes, inlined_copies, is_local, module} | nil
 static int l_facts(lua_State *L) {
-  size_t length;
-  const char *text = check_name(L, 2, &length);
-  const BinarySizes *sizes = check_sizes(L, 1);
-  NameId name = names_find(&check_profile(L, lua_gettop(L))->names, text, length);
+  Span text = check_name(L, 2);
+  const BinarySizes *sizes = check_sizes(L);
+  NameId name = names_find(&check_profile(L, -1)->names, text.at, span_length(text));
   if (!name) {
     luaL_pushfail(L);
     return 1;
@@ -238,27 +250,20 @@ static int l_facts(lua_State *L) {
 }
 
 void bind_binary(lua_State *L) {
-  static const luaL_Reg BINARY_METHODS[] = {
-      {"notes", l_notes},
+  static const luaL_Reg METHODS[] = {
       {"path", l_path},
       {"info", l_info},
+      {"notes", l_notes},
       {"link", l_link},
       {"producers", l_producers},
       {"sizes", l_sizes},
       {"name_profile", l_name_profile},
-      {"close", l_binary_close},
-      {"__close", l_binary_close},
-      {"__gc", l_binary_close},
       {NULL, NULL},
   };
-  static const luaL_Reg SIZES_METHODS[] = {
-      {"of", l_of}, {"facts", l_facts}, {"close", l_sizes_close}, {"__close", l_sizes_close}, {"__gc", l_sizes_close},
-      {NULL, NULL},
-  };
-  add_methods(L, BINARY_TYPE, BINARY_METHODS);
-  add_methods(L, SIZES_TYPE, SIZES_METHODS);
-  lua_pushcfunction(L, l_binary);
-  lua_setfield(L, -2, "binary");
-  lua_pushcfunction(L, l_name_profile);
-  lua_setfield(L, -2, "name_profile");
+  add_methods(L, BINARY_TYPE, METHODS);
+  add_close_methods(L, BINARY_TYPE, l_binary_close);
+  add_methods(L, SIZES_TYPE, (const luaL_Reg[]){{"of", l_of}, {"facts", l_facts}, {NULL, NULL}});
+  add_close_methods(L, SIZES_TYPE, l_sizes_close);
+  add_methods(L, PROFILE_TYPE, (const luaL_Reg[]){{"add_symbols", l_add_symbols}, {NULL, NULL}});
+  luaL_setfuncs(L, (const luaL_Reg[]){{"binary", l_binary}, {"name_profile", l_name_profile}, {NULL, NULL}}, 0);
 }

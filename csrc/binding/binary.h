@@ -1,15 +1,18 @@
-// The binary userdata, for the bindings that take one.
+// The Lua object for an ELF binary, as `preinline.binary(path)` returns it. Generating a profile, running a policy and
+// verifying a build all take binaries, and their bindings read those arguments with check_binaries.
 #ifndef PREINLINE_BINDING_BINARY_H
 #define PREINLINE_BINDING_BINARY_H
 
-#include "binding/binding.h"
+#include "binding/common/handles.h"
 #include "match/sizes.h"
 
-#define BINARY_TYPE "preinline.Binary"
-
-// Raises if the binary is closed.
-Binary *check_binary(lua_State *L, int index);
-// Takes a binary or a list of them, and pushes the memory of the result.
+// Reads one binary or a list of them, and raises if any is closed. Pushes a userdata that holds the returned array.
 Binaries check_binaries(lua_State *L, int index);
+
+// Returns the name by which scripts know where a size came from, as in `call.size_from`.
+const char *size_source_name(SizeSource source);
+
+// Adds core.binary and core.name_profile to the module table, and creates the types of a binary and of its sizes.
+void bind_binary(lua_State *L);
 
 #endif

@@ -1,8 +1,10 @@
-// The `call` that a policy sees. Its fields are made when they are read: most policies read three of them.
-#include "binding/engine.h"
-#include "binding/misspelling.h"
+// The fields of the `call` object that a policy is asked about, such as `call.count` and `call.size`. A run may ask
+// about millions of calls, and most policies read three of the fields. So a call is a userdata and not a table, and its
+// `__index` computes a field only when it is read: from the copy of the candidate, from the run's totals for the
+// callee, from the binaries, or by calling Lua. lua/preinline/meta/call.lua describes each field for users.
+#include "binding/call.h"
 
-// From FIELD_NODE on, they are not plain values of the snapshot, and `pairs` leaves them out.
+// The fields, in the order in which `pairs` lists them. Those from `node` on are not plain values, and it skips them.
 // clang-format off
 #define CALL_FIELDS(X) \
   X(callee) X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) \
@@ -14,16 +16,8 @@
 
 #define AS_ENUM(name) FIELD_##name,
 #define AS_TEXT(name) #name,
-typedef enum { CALL_FIELDS(AS_ENUM) FIELD_COUNT } Field;
+typedef enum { CALL_FIELDS(AS_ENUM) FIELD_COUNT } CallField;
 static const char *const FIELD_NAMES[] = {CALL_FIELDS(AS_TEXT) NULL};
-
-const char *size_source_name(SizeSource source) {
-  static const char *const NAMES[] = {
-      [SIZE_FROM_CONTEXT] = "context", [SIZE_FROM_FUNCTION] = "function", [SIZE_FROM_SYMBOL] = "symbol",
-      [SIZE_FROM_LINES] = "lines",     [SIZE_FROM_STAND_IN] = "stand-in",
-  };
-  return NAMES[source];
-}
 
 void push_size(lua_State *L, double size) {
   lua_Integer whole;
@@ -33,15 +27,19 @@ void push_size(lua_State *L, double size) {
     lua_pushnumber(L, size);
 }
 
+// A run calls this function for every candidate, so it does without the generality of push_object.
 void push_call(lua_State *L, int engine_index, const InlineCandidate *call) {
-  CallBox value = {*call, lua_touserdata(L, engine_index)};
-  *(CallBox *)lua_newuserdatauv(L, sizeof value, 1) = value;
+  CallBox box = {*call, lua_touserdata(L, engine_index)};
+  *(CallBox *)lua_newuserdatauv(L, sizeof box, 1) = box;
   lua_pushvalue(L, engine_index);
   lua_setiuservalue(L, -2, 1);
   luaL_setmetatable(L, CALL_TYPE);
 }
 
-// The call is at index 1. Names are cached, since C++ names are long and a policy may read them at every call.
+// In the functions from here to push_field, the call is at stack index 1. Each leaves the field's value on top of the
+// stack, perhaps above other values.
+
+// The engine caches the Lua strings of names, since C++ names are long and a policy may read them at every call.
 static void push_cached_name(lua_State *L, NameId name) {
   lua_getiuservalue(L, 1, 1);
   lua_getiuservalue(L, -1, ENGINE_NAMES);
@@ -53,7 +51,8 @@ static void push_cached_name(lua_State *L, NameId name) {
   lua_rawseti(L, -5, name);
 }
 
-static void push_node_field(lua_State *L, NodeId id, Field field) {
+// Pushes `node` or `context`, which are nil once the node has been merged into another.
+static void push_node_field(lua_State *L, NodeId id, CallField field) {
   lua_getiuservalue(L, 1, 1);
   lua_getiuservalue(L, -1, ENGINE_PROFILE);
   const Profile *profile = check_profile(L, -1);
@@ -65,8 +64,9 @@ static void push_node_field(lua_State *L, NodeId id, Field field) {
     push_context(L, profile, id, WHOLE);
 }
 
+// Pushes a field that comes from the facts that the run gathered about each function of its input.
 static void push_callee_field(lua_State *L, const CandidateTable *candidates, const InlineCandidate *call,
-                              Field field) {
+                              CallField field) {
   if (!candidates->functions) {
     luaL_error(L, "the run that this call belongs to is gone");
     return;
@@ -74,8 +74,8 @@ static void push_callee_field(lua_State *L, const CandidateTable *candidates, co
   const InputFunction *callee = &candidates->functions[call->callee];
   uint32_t root_module = candidates->functions[call->root].facts.module;
   if (field == FIELD_site_count) {
-    const CallGraphEdge *site = candidates_find_edge(candidates, call->caller, call->site, call->callee);
-    push_count(L, site ? site->count : 0);
+    const CallGraphEdge *edge = candidates_find_edge(candidates, call->caller, call->site, call->callee);
+    push_count(L, edge ? edge->count : 0);
   } else if (field == FIELD_callee_contexts) {
     push_count(L, callee->contexts);
   } else if (field == FIELD_callee_count) {
@@ -85,7 +85,7 @@ static void push_callee_field(lua_State *L, const CandidateTable *candidates, co
   } else if (field == FIELD_callee_sites) {
     push_count(L, callee->sites);
   } else if (!candidates->sizes || (field == FIELD_same_module && !(root_module && callee->facts.module))) {
-    lua_pushnil(L);
+    lua_pushnil(L); // The remaining fields need a binary, and `same_module` needs it to know both modules.
   } else if (field == FIELD_same_module) {
     lua_pushboolean(L, root_module == callee->facts.module);
   } else if (field == FIELD_callee_local) {
@@ -95,18 +95,19 @@ static void push_callee_field(lua_State *L, const CandidateTable *candidates, co
   }
 }
 
-// The call is at index 1. NULL if the run has no binary.
-static const SourceCalls *source_of_call(lua_State *L) {
+// Returns what the binaries show of the source's calls, or NULL if the run has no binary. Raises if reading them fails.
+static const SourceCalls *check_source_calls(lua_State *L) {
   lua_getiuservalue(L, 1, 1);
   Error error;
-  const SourceCalls *source = engine_source_calls(L, lua_gettop(L), &error);
+  const SourceCalls *source = engine_box_source_calls(L, lua_gettop(L), &error);
   if (error.message[0])
     raise_failure(L, &error);
   return source;
 }
 
+// Where the binaries cannot tell, the profile may: two callees share a pseudo-probe only at an indirect call.
 static void push_indirect(lua_State *L, const InlineCandidate *call) {
-  const SourceCalls *source = source_of_call(L);
+  const SourceCalls *source = check_source_calls(L);
   CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
   if (kind != CALL_UNKNOWN || call->shares_probe)
     lua_pushboolean(L, kind != CALL_DIRECT);
@@ -114,6 +115,7 @@ static void push_indirect(lua_State *L, const InlineCandidate *call) {
     lua_pushnil(L);
 }
 
+// Pushes where the callee's body is, as seen from the module that compiles the root.
 static void push_reach(lua_State *L, const InlineCandidate *call) {
   static const char *const REACHES[] = {
       [REACH_UNKNOWN] = NULL,
@@ -122,22 +124,16 @@ static void push_reach(lua_State *L, const InlineCandidate *call) {
       [REACH_OTHER_MODULE] = "other module",
       [REACH_OTHER_BINARY] = "other binary",
   };
-  const SourceCalls *source = source_of_call(L);
+  const SourceCalls *source = check_source_calls(L);
   lua_pushstring(L, source ? REACHES[source_calls_reach(source, call->root, call->callee)] : NULL);
 }
 
-static const SourceFunction *source_function(lua_State *L, NameId name) {
-  const SourceCalls *source = source_of_call(L);
-  return source ? source_calls_function(source, name) : NULL;
-}
-
-static void push_file(lua_State *L, const SourceFunction *function) {
-  lua_pushstring(L, function ? function->file : NULL);
-}
-
-static void push_facts(lua_State *L, const SourceFunction *function) {
-  if (!function) {
-    lua_pushnil(L);
+// Pushes `callee_file`, or the table `callee_facts` or `root_facts`. They are nil if no binary has the function.
+static void push_source_field(lua_State *L, NameId name, CallField field) {
+  const SourceCalls *source = check_source_calls(L);
+  const SourceFunction *function = source ? source_calls_function(source, name) : NULL;
+  if (!function || field == FIELD_callee_file) {
+    lua_pushstring(L, function ? function->file : NULL);
     return;
   }
   lua_newtable(L);
@@ -154,8 +150,8 @@ static void push_facts(lua_State *L, const SourceFunction *function) {
   set_flag(L, "lto", function->has_lto);
 }
 
-// The call is at index 1. Lua computes these fields from the others: see lua/preinline/engine/call_fields.lua.
-static void push_derived_field(lua_State *L, Field field) {
+// Pushes a field that lua/preinline/engine/call_fields.lua computes from the others.
+static void push_derived_field(lua_State *L, CallField field) {
   lua_getiuservalue(L, 1, 1);
   lua_getiuservalue(L, -1, ENGINE_DERIVED_FIELDS);
   lua_getfield(L, -1, FIELD_NAMES[field]);
@@ -163,9 +159,8 @@ static void push_derived_field(lua_State *L, Field field) {
   lua_call(L, 1, 1);
 }
 
-// The call is at index 1. The field's value ends up on top, perhaps above other values.
-static void push_field(lua_State *L, const CallBox *value, Field field) {
-  const InlineCandidate *call = &value->call;
+static void push_field(lua_State *L, const CallBox *box, CallField field) {
+  const InlineCandidate *call = &box->call;
   // clang-format off
   switch (field) {
   case FIELD_callee: push_cached_name(L, call->callee); break;
@@ -189,40 +184,42 @@ static void push_field(lua_State *L, const CallBox *value, Field field) {
   case FIELD_site_rank: push_count(L, call->site_rank); break;
   case FIELD_indirect: push_indirect(L, call); break;
   case FIELD_reach: push_reach(L, call); break;
-  case FIELD_callee_file: push_file(L, source_function(L, call->callee)); break;
-  case FIELD_callee_facts: push_facts(L, source_function(L, call->callee)); break;
-  case FIELD_root_facts: push_facts(L, source_function(L, call->root)); break;
+  case FIELD_callee_file: case FIELD_callee_facts: push_source_field(L, call->callee, field); break;
+  case FIELD_root_facts: push_source_field(L, call->root, field); break;
   case FIELD_callee_noinline: case FIELD_callee_name: case FIELD_caller_name: push_derived_field(L, field); break;
   case FIELD_id: push_count(L, call->node); break;
   case FIELD_node: case FIELD_context: push_node_field(L, call->node, field); break;
-  default: push_callee_field(L, &value->box->engine.candidates, call, field);
+  default: push_callee_field(L, &box->run->engine.candidates, call, field);
   }
   // clang-format on
 }
 
-// The metatable is hidden, so only Lua itself calls this, and always with a call. Its upvalue has the fields by name.
+// call[key] -> value
+// The upvalue maps each field's name to its CallField. The metatable is hidden, so only Lua itself calls this function,
+// and argument 1 needs no check.
 static int l_index(lua_State *L) {
   lua_pushvalue(L, 2);
-  if (lua_rawget(L, lua_upvalueindex(1)) == LUA_TNUMBER) {
-    push_field(L, lua_touserdata(L, 1), (Field)lua_tointeger(L, -1));
-    return 1;
-  }
-  return refuse_unknown(L, "call field", 2, FIELD_NAMES);
+  if (lua_rawget(L, lua_upvalueindex(1)) != LUA_TNUMBER)
+    return raise_unknown(L, "call field", 2, FIELD_NAMES);
+  push_field(L, lua_touserdata(L, 1), (CallField)lua_tointeger(L, -1));
+  return 1;
 }
 
+// call[key] = value
 static int l_refuse_assignment(lua_State *L) {
   return luaL_error(L, "a call cannot be changed; to give it another size, return that from the `size` hook");
 }
 
+// next(call, key?) -> the next plain field that is not nil, its value | nothing
 static int l_next_field(lua_State *L) {
-  const CallBox *value = luaL_checkudata(L, 1, CALL_TYPE);
+  const CallBox *box = luaL_checkudata(L, 1, CALL_TYPE);
   int next = 0;
   if (!lua_isnoneornil(L, 2))
     for (const char *last = luaL_checkstring(L, 2); next < FIELD_node && strcmp(FIELD_NAMES[next++], last) != 0;) {
     }
   for (; next < FIELD_node; next++) {
     lua_settop(L, 1);
-    push_field(L, value, (Field)next);
+    push_field(L, box, (CallField)next);
     if (!lua_isnil(L, -1)) {
       lua_pushstring(L, FIELD_NAMES[next]);
       lua_insert(L, -2);
@@ -232,6 +229,7 @@ static int l_next_field(lua_State *L) {
   return 0;
 }
 
+// pairs(call) -> next, call
 static int l_pairs(lua_State *L) {
   lua_pushcfunction(L, l_next_field);
   lua_pushvalue(L, 1);
@@ -242,13 +240,14 @@ void bind_call(lua_State *L) {
   add_methods(L, CALL_TYPE,
               (const luaL_Reg[]){{"__newindex", l_refuse_assignment}, {"__pairs", l_pairs}, {NULL, NULL}});
   luaL_getmetatable(L, CALL_TYPE);
-  lua_createtable(L, 0, 4 * FIELD_COUNT); // Sparse, so that a look-up rarely meets a collision.
+  lua_createtable(L, 0, 4 * FIELD_COUNT); // The table is sparse, so that a lookup rarely meets a collision.
   for (int field = 0; field < FIELD_COUNT; field++)
     set_count(L, FIELD_NAMES[field], (uint64_t)field);
   lua_pushcclosure(L, l_index, 1);
   lua_setfield(L, -2, "__index");
   lua_pop(L, 1);
 
+  // core.call_fields lists the plain fields.
   lua_createtable(L, FIELD_node, 0);
   for (int field = 0; field < FIELD_node; field++) {
     lua_pushstring(L, FIELD_NAMES[field]);

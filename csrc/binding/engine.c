@@ -1,13 +1,23 @@
-// The engine's steps, for lua/preinline/engine/init.lua, which runs the loop and calls the policy.
-#include "binding/engine.h"
+// The steps of a pre-inliner's run (csrc/inline/engine.h) as methods of a Lua object. lua/preinline/engine/init.lua
+// loops over them and calls the policy in between, so a policy's error never unwinds through C. Together they do what
+// LLVM's CSPreInliner::processFunction does: rank a function's calls in a priority queue, and decide the best one until
+// the queue is empty or the function's size budget is spent.
+//
+//   core.engine, start
+//   for each next_function:  step, then rank or decide for each call that the last step returned
+//   finish, then fate, figures and prohibitions
+//
+// lua/preinline/meta/engine.lua describes each method.
+#include "binding/call.h"
+#include "binding/common/parts.h"
+#include "binding/system/system.h"
 #include "inline/finish.h"
-
-#include "binding/binary.h"
-#include "binding/scratch.h"
+#include "inline/replay_file.h"
 #include "query/recursion.h"
 #include "transform/layout.h"
 
-EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
+// Returns the engine at index 1. Raises unless its stage is within these bounds and its profile is open.
+static EngineBox *check_engine(lua_State *L, RunStage earliest, RunStage latest) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
   if (box->stage < earliest || box->stage > latest)
     luaL_error(L, box->stage == STAGE_CLOSED || box->stage > latest ? "the run is past that point"
@@ -17,61 +27,53 @@ EngineBox *check_engine(lua_State *L, Stage earliest, Stage latest) {
   return box;
 }
 
-// core.engine(profile, binaries, derived_fields) -> engine, seconds spent on sizes | nil, message
+// core.engine(profile, binaries?, derived_fields) -> engine, seconds spent on sizes | nil, message
 static int l_open(lua_State *L) {
   lua_settop(L, 3);
   luaL_checktype(L, 3, LUA_TTABLE);
-  EngineBox *box = lua_newuserdatauv(L, sizeof *box, ENGINE_USER_VALUES);
-  *box = (EngineBox){0};
-  luaL_setmetatable(L, ENGINE_TYPE);
-  lua_insert(L, 3);
-  lua_setiuservalue(L, 3, ENGINE_DERIVED_FIELDS);
-  lua_pushvalue(L, 1);
-  lua_setiuservalue(L, 3, ENGINE_PROFILE);
-  for (int value = ENGINE_QUEUED_CALLS; value <= ENGINE_NAMES; value++) {
-    lua_newtable(L);
-    lua_setiuservalue(L, 3, value);
-  }
-  lua_pushvalue(L, 2);
-  lua_setiuservalue(L, 3, ENGINE_BINARIES);
+  for (int argument = ENGINE_PROFILE; argument <= ENGINE_DERIVED_FIELDS; argument++)
+    lua_pushvalue(L, argument);
+  lua_newtable(L); // ENGINE_QUEUED_CALLS
+  lua_newtable(L); // ENGINE_NAMES
+  EngineBox *box = push_object(L, ENGINE_TYPE, sizeof *box, ENGINE_USER_VALUES);
   Binaries binaries = lua_isnil(L, 2) ? (Binaries){0} : check_binaries(L, 2);
   Profile *profile = check_editable_profile(L, 1);
   double started = seconds_now();
-  BinarySizes *sizes = NULL;
-  if (binaries.count) {
-    Error error;
-    sizes = sizes_build(binaries, profile, &error);
-    if (!sizes)
-      return push_failure(L, &error);
-  }
-  lua_settop(L, 3);
+  Error error;
+  BinarySizes *sizes = binaries.count ? sizes_build(binaries, profile, &error) : NULL;
+  if (binaries.count && !sizes)
+    return return_failure(L, &error);
+  lua_settop(L, 4);
   lua_pushnumber(L, seconds_now() - started);
   check_edit(L, 1, engine_open(&box->engine, profile, sizes));
   box->owner = lua_touserdata(L, 1);
-  box->owner->busy = box->holds = true;
-  box->owner->held++;
+  box->owner->is_deciding = box->holds_profile = true;
+  box->owner->open_runs++;
   box->stage = STAGE_OPEN;
   return 2;
 }
 
-// A run that stops early leaves the profile half merged.
-static int l_abandon(lua_State *L) {
+// engine:__close()
+// Lets go of the profile. A run that stopped before `finish` has merged only part of it, which makes it invalid. The
+// engine's memory stays, since the result and any calls that the policy kept still read it.
+static int l_release(lua_State *L) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
-  if (box->holds && box->owner->profile)
+  if (box->holds_profile && box->owner->profile)
     engine_release(&box->engine);
-  if (box->holds)
-    box->owner->held--;
-  box->holds = false;
+  if (box->holds_profile)
+    box->owner->open_runs--;
+  box->holds_profile = false;
   if (box->stage == STAGE_OPEN || box->stage == STAGE_DECIDING) {
-    box->owner->busy = false;
-    box->owner->spoiled = true;
+    box->owner->is_deciding = false;
+    box->owner->is_invalid = true;
     box->stage = STAGE_CLOSED;
   }
   return 0;
 }
 
+// engine:__gc()
 static int l_collect(lua_State *L) {
-  l_abandon(L);
+  l_release(L);
   EngineBox *box = lua_touserdata(L, 1);
   box->stage = STAGE_CLOSED;
   engine_free(&box->engine);
@@ -82,33 +84,34 @@ static int l_collect(lua_State *L) {
   return 0;
 }
 
+// engine:percentile(millionths) -> count
 static int l_percentile(lua_State *L) {
   const EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_FINISHED);
-  push_count(L, distribution_at(&box->engine.distribution, check_millionths(L, 2)).min_count);
-  return 1;
+  return return_count(L, distribution_at(&box->engine.distribution, check_millionths(L, 2)).min_count);
 }
 
+// engine:max_count() -> count
 static int l_max_count(lua_State *L) {
-  push_count(L, check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.distribution.summary.max_count);
-  return 1;
+  return return_count(L, check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.distribution.summary.max_count);
 }
 
-// engine:recursion() -> { [name] = "direct" | "mutual" }
+// engine:recursion() -> table from the name of each recursive function to "direct" or "mutual"
 static int l_recursion(lua_State *L) {
-  Bytes *found = &push_scratch(L)->bytes;
+  Bytes *kinds = &push_scratch(L)->bytes;
   const Profile *profile = check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine.profile;
-  check_memory(L, recursion_find(profile, found));
+  check_memory(L, recursion_find(profile, kinds));
   lua_newtable(L);
-  for (NameId name = 1; name < found->count; name++) {
-    if (found->items[name] == RECURSION_NONE)
+  for (NameId name = 1; name < kinds->count; name++) {
+    if (kinds->items[name] == RECURSION_NONE)
       continue;
     push_name(L, profile, name);
-    lua_pushstring(L, found->items[name] == RECURSION_DIRECT ? "direct" : "mutual");
+    lua_pushstring(L, kinds->items[name] == RECURSION_DIRECT ? "direct" : "mutual");
     lua_rawset(L, -3);
   }
   return 1;
 }
 
+// engine:figures() -> table of the run's totals
 static int l_figures(lua_State *L) {
   RunOutcome outcome = check_engine(L, STAGE_OPEN, STAGE_FINISHED)->engine.outcome;
   lua_newtable(L);
@@ -122,7 +125,7 @@ static int l_figures(lua_State *L) {
   return 1;
 }
 
-// engine:input() -> what kind of profile it is, as a table of flags
+// engine:input() -> table of flags that tell what kind of profile the run was given
 static int l_input(lua_State *L) {
   const Engine *engine = &check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine;
   lua_newtable(L);
@@ -134,27 +137,29 @@ static int l_input(lua_State *L) {
   return 1;
 }
 
-// Its upvalues are the engine, and the scratch that holds the walk.
+// iterator() -> call | nothing
+// The upvalues are the engine and the state of the walk.
 static int l_next_call(lua_State *L) {
   lua_settop(L, 0);
   lua_pushvalue(L, lua_upvalueindex(1));
   EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_FINISHED);
   if (box->stage != STAGE_OPEN)
     return luaL_error(L, "run:calls() and run:each_call() work only in `setup`, before anything is decided");
-  CandidateWalk *walk = &((Scratch *)lua_touserdata(L, lua_upvalueindex(2)))->walk;
   const InlineCandidate *call;
-  check_memory(L, engine_walk_calls(&box->engine, walk, &call));
+  check_memory(L, engine_walk_calls(&box->engine, to_owned(L, lua_upvalueindex(2)), &call));
   if (!call)
     return 0;
   push_call(L, 1, call);
   return 1;
 }
 
+static void destroy_walk(void *walk) { candidate_walk_free(walk); }
+
 // engine:each_call() -> iterator
 static int l_each_call(lua_State *L) {
   lua_settop(L, 1);
   check_engine(L, STAGE_OPEN, STAGE_FINISHED);
-  push_lasting_scratch(L);
+  push_owned(L, sizeof(CandidateWalk), destroy_walk);
   lua_pushcclosure(L, l_next_call, 2);
   return 1;
 }
@@ -162,7 +167,7 @@ static int l_each_call(lua_State *L) {
 // engine:start(min_edge_weight, options)
 static int l_start(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_OPEN, STAGE_OPEN);
-  EngineOptions rules = {
+  EngineOptions options = {
       .min_edge_weight = check_count(L, 2),
       .defer_cycles = option_flag(L, 3, "defer_cycles", false),
       .bridge_gaps = option_flag(L, 3, "bridge_gaps", false),
@@ -170,22 +175,23 @@ static int l_start(lua_State *L) {
       .forget_zeros = option_flag(L, 3, "forget_zeros", false),
       .size_unasked = option_flag(L, 3, "size_unasked", false),
   };
-  check_memory(L, engine_start(&box->engine, rules));
+  check_memory(L, engine_start(&box->engine, options));
   box->stage = STAGE_DECIDING;
   box->progress = current_progress(L);
   return 0;
 }
 
-// After each turn and each decision, since one function or one slow policy can be most of the work.
+// Progress is reported after each decision as well as each function, since one function or a slow policy can take most
+// of the time.
 static void report_progress(const EngineBox *box) {
   progress_report(box->progress, box->engine.next_turn - 1, box->engine.turns.count);
 }
 
-// engine:next_function() -> func, its size so far | nothing
+// engine:next_function() -> func, its size so far | nothing at the end
 static int l_next_function(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   box->offered.count = box->next_offered = box->queue.count = box->tickets = 0;
-  forget_places(box->owner);
+  lookup_note_moves(&box->owner->lookup);
   FunctionTurn turn;
   check_memory(L, engine_next_function(&box->engine, &turn));
   if (!turn.base)
@@ -196,21 +202,19 @@ static int l_next_function(lua_State *L) {
   uint64_t entry = entry_count_own(box->engine.profile, &base);
   lua_getiuservalue(L, 1, ENGINE_PROFILE);
   lua_createtable(L, 0, 6);
-  push_name(L, box->engine.profile, base.name);
-  lua_setfield(L, -2, "name");
+  set_name(L, "name", box->engine.profile, base.name);
   set_count(L, "size", turn.size.bytes);
   set_text(L, "size_from", size_source_name(turn.size.source));
   set_count(L, "entry", entry);
   set_count(L, "total", base.total);
-  push_node(L, -2, turn.base);
-  lua_setfield(L, -2, "node");
+  set_node(L, "node", -2, turn.base);
   push_size(L, box->size);
   return 2;
 }
 
-// Pushes the next call that waits to be ranked; else, as `nil, call`, the best of the queue; else nothing.
-// The steps below return what this does, which saves a crossing into C for each call.
-static int push_next_step(lua_State *L, EngineBox *box) {
+// Returns what the loop must do next: `call` for a call to rank, else `nil, call` for the best call of the queue, which
+// is to be decided, and else nothing. `rank` and `decide` return this too, which saves a call into C for each step.
+static int return_next_step(lua_State *L, EngineBox *box) {
   if (box->next_offered == box->offered.count) {
     box->offered.count = box->next_offered = 0;
     check_memory(L, engine_offer(&box->engine, &box->offered));
@@ -230,14 +234,15 @@ static int push_next_step(lua_State *L, EngineBox *box) {
   return 2;
 }
 
-static int l_step(lua_State *L) { return push_next_step(L, check_engine(L, STAGE_DECIDING, STAGE_DECIDING)); }
+// engine:step() -> the next step
+static int l_step(lua_State *L) { return return_next_step(L, check_engine(L, STAGE_DECIDING, STAGE_DECIDING)); }
 
-// The call is at index 2, and must be one that can still be decided.
+// Returns the call at index 2. Raises unless it belongs to this run and can still be decided.
 static InlineCandidate *check_pending_call(lua_State *L, const EngineBox *box) {
-  CallBox *value = luaL_checkudata(L, 2, CALL_TYPE);
-  luaL_argcheck(L, value->box == box && node_is_alive(node_at(box->engine.profile, value->call.node)), 2,
+  CallBox *pending = luaL_checkudata(L, 2, CALL_TYPE);
+  luaL_argcheck(L, pending->run == box && node_is_alive(node_at(box->engine.profile, pending->call.node)), 2,
                 "not a pending call");
-  return &value->call;
+  return &pending->call;
 }
 
 // engine:resize(call, size)
@@ -251,15 +256,15 @@ static int l_rank(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   const InlineCandidate *call = check_pending_call(L, box);
   uint64_t guid = names_get(&box->engine.profile->names, call->callee)->guid;
-  QueueEntry candidate = {luaL_checknumber(L, 3), call->size, call->count, guid, ++box->tickets};
+  QueueEntry entry = {luaL_checknumber(L, 3), call->size, call->count, guid, ++box->tickets};
   lua_getiuservalue(L, 1, ENGINE_QUEUED_CALLS);
   lua_pushvalue(L, 2);
-  lua_rawseti(L, -2, candidate.ticket);
-  check_memory(L, queue_push(&box->queue, candidate));
-  return push_next_step(L, box);
+  lua_rawseti(L, -2, entry.ticket);
+  check_memory(L, queue_push(&box->queue, entry));
+  return return_next_step(L, box);
 }
 
-// engine:decide(call, answer, budget) -> the next step, or nothing once the budget is spent
+// engine:decide(call, answer, budget) -> the next step | nothing once the budget is spent
 static int l_decide(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   const InlineCandidate *call = check_pending_call(L, box);
@@ -272,42 +277,26 @@ static int l_decide(lua_State *L) {
   report_progress(box);
   if (fate_is_marked(fate))
     box->size += call->size;
-  return box->size < luaL_checknumber(L, 4) ? push_next_step(L, box) : 0;
+  return box->size < luaL_checknumber(L, 4) ? return_next_step(L, box) : 0;
 }
 
 // engine:finish(nested)
 static int l_finish(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
-  forget_places(box->owner);
+  lookup_note_moves(&box->owner->lookup);
   bool ok = engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS);
   lua_getiuservalue(L, 1, ENGINE_PROFILE);
-  check_edit(L, lua_gettop(L), ok);
+  check_edit(L, -1, ok);
   box->stage = STAGE_FINISHED;
-  box->owner->busy = false;
+  box->owner->is_deciding = false;
   return 0;
 }
 
-// engine:spoil(): a policy's `finish` failed, so what it made must not be written.
-static int l_spoil(lua_State *L) {
-  check_engine(L, STAGE_FINISHED, STAGE_FINISHED)->owner->spoiled = true;
+// engine:spoil()
+// Lua calls this method when a policy's `finish` hook has failed, so that the profile cannot be written.
+static int l_invalidate(lua_State *L) {
+  check_engine(L, STAGE_FINISHED, STAGE_FINISHED)->owner->is_invalid = true;
   return 0;
-}
-
-const char *fate_name(Fate fate) {
-  static const char *const FATES[] = {
-      [FATE_BASE] = "base",
-      [FATE_GAP] = "gap",
-      [FATE_INLINED] = "inlined",
-      [FATE_DUPLICATED] = "duplicated",
-      [FATE_DECLINED] = "declined",
-      [FATE_FORBIDDEN] = "forbidden",
-      [FATE_BLOCKED] = "blocked",
-      [FATE_BUDGET] = "budget",
-      [FATE_CALLEE_FIRST] = "callee_first",
-      [FATE_PARENT_EMPTY] = "parent_empty",
-      [FATE_DROPPED] = "dropped",
-  };
-  return FATES[fate];
 }
 
 // engine:fate(id) -> fate, the id of the node that was decided in its place
@@ -321,27 +310,49 @@ static int l_fate(lua_State *L) {
   return 2;
 }
 
+// engine:prohibitions() -> {text, unwritten, unwritten_count} | nil, message
+// The text is an inline replay file, which keeps clang's own inliner from the calls that the policy forbade.
+static int l_prohibitions(lua_State *L) {
+  Text *text = &push_scratch(L)->text;
+  check_engine(L, STAGE_FINISHED, STAGE_FINISHED);
+  Error error;
+  const SourceCalls *source = engine_box_source_calls(L, 1, &error);
+  if (error.message[0])
+    return return_failure(L, &error);
+  ReplayFile file;
+  bool ok = replay_file_format(&check_engine(L, STAGE_FINISHED, STAGE_FINISHED)->engine, source, &file);
+  *text = file.text; // The scratch frees it, even after a failure.
+  check_memory(L, ok);
+  lua_createtable(L, 0, 4);
+  lua_pushlstring(L, text->items, text->count);
+  lua_setfield(L, -2, "text");
+  set_count(L, "unwritten", file.unwritten);
+  set_count(L, "unwritten_count", file.unwritten_count);
+  return 1;
+}
+
 void bind_engine(lua_State *L) {
-  add_methods(L, ENGINE_TYPE,
-              (const luaL_Reg[]){
-                  {"percentile", l_percentile},
-                  {"max_count", l_max_count},
-                  {"recursion", l_recursion},
-                  {"figures", l_figures},
-                  {"input", l_input},
-                  {"each_call", l_each_call},
-                  {"start", l_start},
-                  {"next_function", l_next_function},
-                  {"step", l_step},
-                  {"resize", l_resize},
-                  {"rank", l_rank},
-                  {"decide", l_decide},
-                  {"finish", l_finish},
-                  {"spoil", l_spoil},
-                  {"fate", l_fate},
-                  {"__close", l_abandon},
-                  {"__gc", l_collect},
-                  {NULL, NULL},
-              });
+  static const luaL_Reg METHODS[] = {
+      {"percentile", l_percentile},
+      {"max_count", l_max_count},
+      {"recursion", l_recursion},
+      {"figures", l_figures},
+      {"input", l_input},
+      {"each_call", l_each_call},
+      {"start", l_start},
+      {"next_function", l_next_function},
+      {"step", l_step},
+      {"resize", l_resize},
+      {"rank", l_rank},
+      {"decide", l_decide},
+      {"finish", l_finish},
+      {"spoil", l_invalidate},
+      {"fate", l_fate},
+      {"prohibitions", l_prohibitions},
+      {"__close", l_release},
+      {"__gc", l_collect},
+      {NULL, NULL},
+  };
+  add_methods(L, ENGINE_TYPE, METHODS);
   luaL_setfuncs(L, (const luaL_Reg[]){{"engine", l_open}, {NULL, NULL}}, 0);
 }

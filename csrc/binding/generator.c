@@ -1,23 +1,29 @@
-// core.generator: the steps of preinline.generate, which judges and words their figures.
+// The Lua object that generates a profile from perf's samples, which is llvm-profgen's job. core.generator takes the
+// binaries and the settings, `read` takes each recording, and `finish` returns the profile. The work is done in
+// csrc/generate/. This file converts its statistics to Lua tables, from which lua/preinline/generate/ decides what to
+// warn about. lua/preinline/meta/generate.lua describes every field.
 #include <sched.h>
 
 #include "binding/binary.h"
-#include "binding/input.h"
+#include "binding/common/parts.h"
+#include "binding/system/streams.h"
+#include "binding/system/system.h"
 #include "format/format.h"
 #include "generate/density.h"
 #include "generate/generate.h"
 
 #define GENERATOR_TYPE "preinline.Generator"
 
-// The input is cut into batches by one thread at a time, and more than these would only wait for it.
-enum { MOST_USEFUL_THREADS = 8 };
+// Only one thread at a time can cut a batch from the input, so threads beyond this number would only wait their turn.
+enum { MAX_USEFUL_THREADS = 8 };
 
-// Its user value is a list of the binaries.
+// The userdata of a generator. Its user value is the list of its binaries.
 typedef struct {
   Generator *generator; // NULL once closed.
   size_t binary_count;
 } GeneratorBox;
 
+// The keys of the table `left_out`, which counts the samples that were not used for each reason.
 static const char *const CAUSES[LEFT_CAUSE_COUNT] = {
     [LEFT_OUTSIDE] = "outside_binaries",    [LEFT_IN_PROLOG_EPILOG] = "prologue_or_epilogue",
     [LEFT_NO_STACK] = "no_stack",           [LEFT_NO_BRANCHES] = "no_branches",
@@ -26,9 +32,10 @@ static const char *const CAUSES[LEFT_CAUSE_COUNT] = {
     [LEFT_MALFORMED] = "malformed",         [LEFT_CUT_SHORT] = "cut_short",
 };
 
-static size_t usual_threads(void) {
+// Returns the number of CPUs that this process may run on, up to the useful limit.
+static size_t default_threads(void) {
   cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : count_min(CPU_COUNT(&allowed), MOST_USEFUL_THREADS);
+  return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : count_min(CPU_COUNT(&allowed), MAX_USEFUL_THREADS);
 }
 
 static double check_setting(lua_State *L, int index, const char *key) {
@@ -38,7 +45,8 @@ static double check_setting(lua_State *L, int index, const char *key) {
   return value;
 }
 
-// preinline.generate.estimator has filled in and checked each.
+// Reads the settings of the estimator, which infers counts from stacks where samples have no branch records (LBR).
+// lua/preinline/generate/estimator.lua has filled in every default and checked every range.
 static EstimatorSettings check_estimator(lua_State *L, int index) {
   luaL_checktype(L, index, LUA_TTABLE);
 #define SETTING(name) .name = check_setting(L, index, #name)
@@ -83,21 +91,18 @@ static int l_generator(lua_State *L) {
       .settings.estimator = check_estimator(L, 3),
       .ignores_branches = !option_flag(L, 2, "branches", true),
       .pid = (uint32_t)count_min(option_count(L, 2, "pid", 0), UINT32_MAX),
-      .threads = option_count(L, 2, "threads", usual_threads()),
+      .threads = option_count(L, 2, "threads", default_threads()),
   };
-  GeneratorBox *box = lua_newuserdatauv(L, sizeof *box, 1);
-  *box = (GeneratorBox){0};
-  luaL_setmetatable(L, GENERATOR_TYPE);
   lua_pushvalue(L, 1);
-  lua_setiuservalue(L, -2, 1);
-
+  GeneratorBox *box = push_object(L, GENERATOR_TYPE, sizeof *box, 1);
   Binaries binaries = check_binaries(L, 1);
   Error error;
   *box = (GeneratorBox){generator_new(binaries, options, &error), binaries.count};
   lua_settop(L, 4);
-  return box->generator ? 1 : push_failure(L, &error);
+  return box->generator ? 1 : return_failure(L, &error);
 }
 
+// generator:close()
 static int l_close(lua_State *L) {
   GeneratorBox *box = luaL_checkudata(L, 1, GENERATOR_TYPE);
   generator_free(box->generator);
@@ -105,7 +110,7 @@ static int l_close(lua_State *L) {
   return 0;
 }
 
-// Raises if it, or one of its binaries, is closed.
+// Returns the generator at index 1. Raises if it, or one of its binaries, is closed.
 static GeneratorBox *check_generator(lua_State *L) {
   GeneratorBox *box = luaL_checkudata(L, 1, GENERATOR_TYPE);
   lua_getiuservalue(L, 1, 1);
@@ -115,43 +120,48 @@ static GeneratorBox *check_generator(lua_State *L) {
   return box;
 }
 
-static void push_binary_figures(lua_State *L, const SampleStats *figures, const WantedFacts *facts) {
+// Pushes what one recording's samples gave in one binary.
+static void push_binary_stats(lua_State *L, const SampleStats *stats, const WantedFacts *facts) {
   lua_newtable(L);
-  set_count(L, "used", figures->used);
-  set_count(L, "broken", figures->broken);
-  set_count(L, "skewed", figures->skewed);
-  set_count(L, "stackless", figures->stackless);
-  set_count(L, "assumed", figures->assumed);
-  set_count(L, "branches", figures->branches);
-  set_count(L, "misfits", figures->misfits);
-  set_count(L, "call_lists", figures->call_lists);
-  set_count(L, "histories", figures->histories);
+  set_count(L, "used", stats->used);
+  set_count(L, "broken", stats->broken);
+  set_count(L, "skewed", stats->skewed);
+  set_count(L, "stackless", stats->stackless);
+  set_count(L, "assumed", stats->assumed);
+  set_count(L, "branches", stats->branches);
+  set_count(L, "misfits", stats->misfits);
+  set_count(L, "call_lists", stats->call_lists);
+  set_count(L, "histories", stats->histories);
   set_flag(L, "is_kernel", facts->is_kernel);
   set_flag(L, "was_mapped", facts->was_mapped);
   if (*facts->other_build.message)
     set_text(L, "other_build", facts->other_build.message);
 }
 
-static void push_source_figures(lua_State *L, const RecordingStats *recording, ProfileSource source,
-                                size_t binary_count) {
-  const SourceStats *figures = &recording->sources[source];
+// Sets a field to what becomes of a recording's samples if the profile is made from `source`: branch records or stacks.
+// A later recording can still decide between the two, so Lua gets both.
+static void set_source_stats(lua_State *L, const char *key, const RecordingStats *recording, ProfileSource source,
+                             size_t binary_count) {
+  const SourceStats *stats = &recording->sources[source];
   lua_newtable(L);
-  set_count(L, "used", figures->samples.used);
-  set_count(L, "cut_stacks", figures->cut_stacks);
-  set_count(L, "cut_depth", figures->cut_depth);
+  set_count(L, "used", stats->samples.used);
+  set_count(L, "cut_stacks", stats->cut_stacks);
+  set_count(L, "cut_depth", stats->cut_depth);
   lua_newtable(L);
   for (size_t cause = 0; cause < LEFT_CAUSE_COUNT; cause++)
-    set_count(L, CAUSES[cause], figures->samples.left_out[cause]);
+    set_count(L, CAUSES[cause], stats->samples.left_out[cause]);
   lua_setfield(L, -2, "left_out");
   lua_newtable(L);
   for (size_t i = 0; i < binary_count; i++) {
-    push_binary_figures(L, &figures->binaries[i], &recording->facts.files[i]);
+    push_binary_stats(L, &stats->binaries[i], &recording->facts.files[i]);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "binaries");
+  lua_setfield(L, -2, key);
 }
 
-static void push_places(lua_State *L, const SampleDistribution *places) {
+// Sets the field `places` to the numbers of samples in the given binaries, in the kernel, and in other files.
+static void set_distribution(lua_State *L, const SampleDistribution *places) {
   lua_newtable(L);
   set_count(L, "all", places->all);
   set_count(L, "in_binaries", places->in_wanted);
@@ -164,9 +174,11 @@ static void push_places(lua_State *L, const SampleDistribution *places) {
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "others");
+  lua_setfield(L, -2, "places");
 }
 
-static bool check_no_mistake(Input *input, Error *error) {
+// Fails with a helpful message if the input holds no samples and is recognisably another kind of file.
+static bool reject_other_files(Input *input, Error *error) {
   bool is_recording;
   if (!recording_detect(input, &is_recording, error))
     return false;
@@ -174,43 +186,35 @@ static bool check_no_mistake(Input *input, Error *error) {
   return !diagnosis || fail(error, "%s: %s", input->name, diagnosis);
 }
 
-// generator:read(input) -> figures | nil, message
+// generator:read(input) -> stats | nil, message
 static int l_read(lua_State *L) {
   Progress *progress = current_progress(L);
   GeneratorBox *box = check_generator(L);
   Input input = take_input(L, 2);
   Error error;
-  RecordingStats *figures =
-      check_no_mistake(&input, &error) ? generator_read(box->generator, &input, progress, &error) : NULL;
+  RecordingStats *stats =
+      reject_other_files(&input, &error) ? generator_read(box->generator, &input, progress, &error) : NULL;
   input_close(&input);
-  if (!figures) {
+  if (!stats) {
     l_close(L);
-    return push_failure(L, &error);
+    return return_failure(L, &error);
   }
-  RecordingFacts *facts = &figures->facts;
+  RecordingFacts *facts = &stats->facts;
   lua_newtable(L);
   set_count(L, "lost", facts->lost);
   set_flag(L, "has_mappings", facts->has_mappings);
   set_flag(L, "is_text", facts->is_text);
   set_flag(L, "has_trace", facts->has_trace);
-  set_count(L, "outliers", figures->outliers);
-  push_places(L, &facts->places);
-  lua_setfield(L, -2, "places");
+  set_count(L, "outliers", stats->outliers);
+  set_distribution(L, &facts->places);
   push_notes(L, &facts->notes);
   lua_setfield(L, -2, "notes");
-  push_source_figures(L, figures, SOURCE_BRANCHES, box->binary_count);
-  lua_setfield(L, -2, "branches");
-  push_source_figures(L, figures, SOURCE_STACKS, box->binary_count);
-  lua_setfield(L, -2, "stacks");
+  set_source_stats(L, "branches", stats, SOURCE_BRANCHES, box->binary_count);
+  set_source_stats(L, "stacks", stats, SOURCE_STACKS, box->binary_count);
   return 1;
 }
 
-static void set_number(lua_State *L, const char *key, double number) {
-  lua_pushnumber(L, number);
-  lua_setfield(L, -2, key);
-}
-
-// generator:finish() -> profile, figures | nil, message
+// generator:finish() -> profile, stats | nil, message
 static int l_finish(lua_State *L) {
   size_t count = check_generator(L)->binary_count;
   BinaryStats *binaries = memset(lua_newuserdatauv(L, count * sizeof *binaries, 0), 0, count * sizeof *binaries);
@@ -219,13 +223,13 @@ static int l_finish(lua_State *L) {
   Profile *profile = result->profile = generator_finish(check_generator(L)->generator, binaries, &error);
   l_close(L);
   if (!profile)
-    return push_failure(L, &error);
+    return return_failure(L, &error);
   ProfileDensity density;
   check_memory(L, density_compute(profile, &density));
   size_t contexts = profile_record_count(profile);
   bool has_contexts = profile->layout == LAYOUT_CONTEXTS;
   bool has_probes = profile->probe_based;
-  account_for_profile(L, profile);
+  report_profile_memory(L, profile);
 
   lua_newtable(L);
   set_count(L, "contexts", contexts);
@@ -253,10 +257,7 @@ static int l_finish(lua_State *L) {
 }
 
 void bind_generator(lua_State *L) {
-  static const luaL_Reg METHODS[] = {
-      {"read", l_read}, {"finish", l_finish}, {"close", l_close}, {"__close", l_close}, {"__gc", l_close}, {NULL, NULL},
-  };
-  add_methods(L, GENERATOR_TYPE, METHODS);
-  lua_pushcfunction(L, l_generator);
-  lua_setfield(L, -2, "generator");
+  add_methods(L, GENERATOR_TYPE, (const luaL_Reg[]){{"read", l_read}, {"finish", l_finish}, {NULL, NULL}});
+  add_close_methods(L, GENERATOR_TYPE, l_close);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"generator", l_generator}, {NULL, NULL}}, 0);
 }

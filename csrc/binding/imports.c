@@ -1,29 +1,62 @@
-// core.loader, behind preinline.imports. The model owns a copy of the profile, so no callback can disturb it.
-#include <inttypes.h>
-
-#include "binding/binding.h"
+// The C functions behind `preinline imports`, which predicts what a ThinLTO build will import into one module because
+// of a profile. core.object_symbols lists the functions of the module's object file. core.loader runs our model of
+// clang's SampleProfileLoader (csrc/imports/) on those, calling a Lua function for each question of hotness, and
+// returns the model's log of events. The model owns a copy of the profile, so that callback cannot disturb it.
+// lua/preinline/meta/imports.lua describes each function.
+#include "binding/common/handles.h"
+#include "binding/common/parts.h"
+#include "elf/object_symbols.h"
 #include "imports/loader.h"
 
 #define LOADER_TYPE "preinline.Loader"
 
+// The names by which Lua knows the model's enums, each in the order of its enum.
 static const char *const EVENT_KINDS[] = {"inlined", "not_inlined", "promoted", "ignored_marks", "imports"};
 static const char *const CAUSES[] = {NULL, "mark", "hot", "cold", "target", "told", "indirect", "recursive", "alias"};
 static const char *const QUESTION_KINDS[] = {"inline", "import", "target"};
 
+// The stack index of the Lua callback during loader:run.
 enum { HOTNESS_ARGUMENT = 2 };
 
+// The userdata of a loader.
 typedef struct {
-  Loader loader;
-  bool started, raised;
+  Loader loader; // The core's callback gets a pointer to this field, so it must come first.
+  bool started;
+  bool raised; // The Lua callback has raised an error, which is on top of the stack.
 } LoaderBox;
 
-// Every method needs a loader that is open and has not run: a run keeps pointers into it.
+// Pushes a list of the names in `names`, each of which ends with a NUL.
+static void push_symbol_names(lua_State *L, const Text *names) {
+  lua_newtable(L);
+  lua_Integer count = 0;
+  for (size_t at = 0; at < names->count; at += strlen(names->items + at) + 1) {
+    lua_pushstring(L, names->items + at);
+    lua_rawseti(L, -2, ++count);
+  }
+}
+
+static void destroy_symbols(void *symbols) { object_symbols_free(symbols); }
+
+// core.object_symbols(bytes of an ELF file) -> defined, declared | nil, message
+static int l_object_symbols(lua_State *L) {
+  Span file = check_bytes(L, 1);
+  ObjectSymbols *symbols = push_temporary(L, sizeof *symbols, destroy_symbols);
+  Error error;
+  if (!object_symbols_read(file.at, span_length(file), symbols, &error))
+    return return_failure(L, &error);
+  push_symbol_names(L, &symbols->defined);
+  push_symbol_names(L, &symbols->declared);
+  return 2;
+}
+
+// Returns the loader at index 1. Raises if it is closed or has begun to run, since a run keeps pointers into it.
 static Loader *check_fresh_loader(lua_State *L) {
   LoaderBox *box = luaL_checkudata(L, 1, LOADER_TYPE);
   luaL_argcheck(L, box->loader.profile && !box->started, 1, "the loader was already used");
   return &box->loader;
 }
 
+// loader:close()
 static int l_close(lua_State *L) {
   loader_free(&((LoaderBox *)luaL_checkudata(L, 1, LOADER_TYPE))->loader);
   return 0;
@@ -31,62 +64,48 @@ static int l_close(lua_State *L) {
 
 // core.loader(profile) -> loader, keeps_unique_names
 static int l_loader(lua_State *L) {
-  LoaderBox *box = lua_newuserdatauv(L, sizeof *box, 0);
-  *box = (LoaderBox){0};
-  luaL_setmetatable(L, LOADER_TYPE);
-  check_memory(L, loader_open(&box->loader, check_whole_profile(L, 1)));
+  LoaderBox *box = push_object(L, LOADER_TYPE, sizeof *box, 0);
+  check_memory(L, loader_open(&box->loader, check_valid_profile(L, 1)));
   lua_pushboolean(L, box->loader.unique_names);
   return 2;
 }
 
 // loader:add(role, name)
 static int l_add(lua_State *L) {
-  static const char *const roles[] = {"declared", "defined", "inline", "noinline", "structor", NULL};
-  static const uint8_t bits[] = {ROLE_DECLARED, ROLE_DEFINED, ROLE_INLINE, ROLE_NOINLINE, ROLE_STRUCTOR};
-  uint8_t role = bits[luaL_checkoption(L, 2, NULL, roles)];
-  size_t length;
-  const char *name = check_name(L, 3, &length);
-  check_memory(L, loader_add_role(check_fresh_loader(L), name, length, role));
+  static const char *const ROLES[] = {"declared", "defined", "inline", "noinline", "structor", NULL};
+  static const uint8_t ROLE_BITS[] = {ROLE_DECLARED, ROLE_DEFINED, ROLE_INLINE, ROLE_NOINLINE, ROLE_STRUCTOR};
+  uint8_t role = ROLE_BITS[luaL_checkoption(L, 2, NULL, ROLES)];
+  Span name = check_name(L, 3);
+  check_memory(L, loader_add_role(check_fresh_loader(L), name.at, span_length(name), role));
   return 0;
 }
 
+// Reads a function's name, and returns its id in the loader's copy of the profile.
 static NameId check_interned(lua_State *L, int index) {
-  size_t length;
-  const char *name = check_name(L, index, &length);
-  NameId id = names_intern(&check_fresh_loader(L)->profile->names, name, length);
-  check_memory(L, id != NO_NAME);
-  return id;
+  Span name = check_name(L, index);
+  return intern_name(L, check_fresh_loader(L)->profile, name);
 }
 
 // loader:route(caller?, callee, route)
 static int l_route(lua_State *L) {
-  static const char *const routes[] = {[ROUTE_DIRECT] = "direct", [ROUTE_ALIAS] = "alias", [ROUTE_TWIN] = "twin", NULL};
-  CalleeRoute route = (CalleeRoute)luaL_checkoption(L, 4, NULL, routes);
+  static const char *const ROUTES[] = {[ROUTE_DIRECT] = "direct", [ROUTE_ALIAS] = "alias", [ROUTE_TWIN] = "twin", NULL};
+  CalleeRoute route = (CalleeRoute)luaL_checkoption(L, 4, NULL, ROUTES);
   NameId caller = lua_isnil(L, 2) ? NO_NAME : check_interned(L, 2), callee = check_interned(L, 3);
   check_memory(L, loader_add_route(check_fresh_loader(L), caller, callee, route));
   return 0;
 }
 
-static void set_name(lua_State *L, const char *key, const Loader *loader, NameId name) {
-  push_name(L, loader->profile, name);
-  lua_setfield(L, -2, key);
-}
-
-static void set_guid(lua_State *L, uint64_t guid) {
-  char digits[sizeof "18446744073709551615"];
-  (void)snprintf(digits, sizeof digits, "%" PRIu64, guid);
-  set_text(L, "guid", digits);
-}
-
-// Runs protected, with the hotness function, the loader and the question as its arguments.
-static int call_hotness(lua_State *L) {
+// call_hotness(hotness, loader, question) -> the answer of `hotness`
+// The last two arguments are light userdata. Building the question's table can raise, so it is part of the protected
+// call.
+static int l_call_hotness(lua_State *L) {
   const Loader *loader = lua_touserdata(L, 2);
   const HotnessQuestion *question = lua_touserdata(L, 3);
   lua_settop(L, 1);
   lua_createtable(L, 0, 10);
   set_text(L, "kind", QUESTION_KINDS[question->kind]);
-  set_name(L, "root", loader, question->function);
-  set_name(L, "name", loader, question->name);
+  set_name(L, "root", loader->profile, question->function);
+  set_name(L, "name", loader->profile, question->name);
   set_text(L, "context", question->context);
   set_count(L, "count", question->count);
   set_count(L, "entry", question->entry);
@@ -98,10 +117,11 @@ static int call_hotness(lua_State *L) {
   return 1;
 }
 
-// Nothing outside the protected call allocates, so no error can jump through the core. An error stays on the stack.
+// Answers the core's question of hotness by calling Lua. Nothing outside the protected call allocates, so no error can
+// jump through the core. After an error, the error value stays on the stack for l_run.
 static bool ask_lua(Loader *loader, const HotnessQuestion *question, bool *hot) {
   lua_State *L = loader->asker;
-  lua_pushcfunction(L, call_hotness);
+  lua_pushcfunction(L, l_call_hotness);
   lua_pushvalue(L, HOTNESS_ARGUMENT);
   lua_pushlightuserdata(L, loader);
   lua_pushlightuserdata(L, (void *)question);
@@ -119,18 +139,20 @@ static void push_event(lua_State *L, const Loader *loader, const LoaderEvent *ev
   set_text(L, "kind", EVENT_KINDS[event->kind]);
   if (event->cause)
     set_text(L, "cause", CAUSES[event->cause]);
-  set_name(L, "function", loader, event->function);
-  set_name(L, "name", loader, event->name);
-  set_guid(L, names_get(&loader->profile->names, event->name)->guid);
+  set_name(L, "function", loader->profile, event->function);
+  set_name(L, "name", loader->profile, event->name);
+  push_guid(L, names_get(&loader->profile->names, event->name)->guid);
+  lua_setfield(L, -2, "guid");
   if (event->condition)
-    set_name(L, "condition", loader, event->condition);
+    set_name(L, "condition", loader->profile, event->condition);
   set_text(L, "context", loader->contexts.items + event->context);
   set_count(L, "count", event->count);
   set_flag(L, "marked", event->marked);
   set_flag(L, "synthetic", event->synthetic);
 }
 
-static void push_outcome(lua_State *L, const Loader *loader) {
+// Pushes the settings with which the model ran, and its events.
+static void push_prediction(lua_State *L, const Loader *loader) {
   lua_newtable(L);
   set_text(L, "layout", loader->profile->layout == LAYOUT_CONTEXTS ? "contexts" : "nested");
   set_flag(L, "prioritized", loader_is_prioritized(loader));
@@ -145,12 +167,11 @@ static void push_outcome(lua_State *L, const Loader *loader) {
   lua_setfield(L, -2, "events");
 }
 
-// loader:run(hotness, options) -> outcome | nil, what hotness raised
+// loader:run(hotness, {use_marks, hot_threshold}?) -> prediction | nil, the error that `hotness` raised
 static int l_run(lua_State *L) {
-  static const char *const known[] = {"use_marks", "hot_threshold", NULL};
   Loader *loader = check_fresh_loader(L);
   luaL_checktype(L, HOTNESS_ARGUMENT, LUA_TFUNCTION);
-  check_options(L, 3, known);
+  check_options(L, 3, (const char *const[]){"use_marks", "hot_threshold", NULL});
   loader->use_marks = option_flag(L, 3, "use_marks", loader->use_marks);
   loader->hot = option_count(L, 3, "hot_threshold", loader->hot);
   LoaderBox *box = (LoaderBox *)check_fresh_loader(L);
@@ -165,14 +186,12 @@ static int l_run(lua_State *L) {
     return 2;
   }
   check_memory(L, ok);
-  push_outcome(L, loader);
+  push_prediction(L, loader);
   return 1;
 }
 
-void bind_loader(lua_State *L) {
-  static const luaL_Reg methods[] = {{"add", l_add},    {"route", l_route},   {"run", l_run},
-                                     {"__gc", l_close}, {"__close", l_close}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"loader", l_loader}, {NULL, NULL}};
-  add_methods(L, LOADER_TYPE, methods);
-  luaL_setfuncs(L, functions, 0);
+void bind_imports(lua_State *L) {
+  add_methods(L, LOADER_TYPE, (const luaL_Reg[]){{"add", l_add}, {"route", l_route}, {"run", l_run}, {NULL, NULL}});
+  add_close_methods(L, LOADER_TYPE, l_close);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"loader", l_loader}, {"object_symbols", l_object_symbols}, {NULL, NULL}}, 0);
 }

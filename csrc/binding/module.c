@@ -1,16 +1,24 @@
-#include "binding/binding.h"
-#include "binding/misspelling.h"
-#include "binding/profdata.h"
-#include "binding/trace.h"
+// The entry point of `preinline.core`, the Lua 5.4 module that exposes the C core. The Lua layer in lua/preinline/
+// builds the public library and the commands on it, and lua/preinline/meta/ describes every function that it has.
+//
+// The binding is the only part of the C code that includes lua.h. Its layers, from the lowest:
+//
+//   common/    errors, arguments, options and handles; boundary.h has the rules that every file follows
+//   system/    files, the clock and subprocesses, none of which involves a profile
+//   profile/   the methods of a profile and of its nodes
+//   here       the steps of the pipeline: binaries, generating a profile, a policy's run, its trace, and verifying
+#include "binding/binary.h"
+#include "binding/call.h"
+#include "binding/common/parts.h"
+#include "binding/system/streams.h"
+#include "binding/system/system.h"
 #include "profile/summary.h"
 
-#include <errno.h>
-
+// Lua's `require` calls this function, which is the only symbol that the shared object exports.
 __attribute__((visibility("default"))) int luaopen_preinline_core(lua_State *L);
 
-static void set_constants(lua_State *L) {
-  set_text(L, "OUT_OF_MEMORY", LUA_OUT_OF_MEMORY);
-  set_count(L, "ENOMEM", ENOMEM);
+// Sets core.clang to the defaults of clang's sample loader, so that Lua code need not repeat them.
+static void set_clang_defaults(lua_State *L) {
   lua_newtable(L);
   set_count(L, "HOT_CUTOFF", HOT_CUTOFF);
   set_count(L, "COLD_CUTOFF", COLD_CUTOFF);
@@ -21,35 +29,29 @@ static void set_constants(lua_State *L) {
 
 int luaopen_preinline_core(lua_State *L) {
   lua_newtable(L);
-  bind_handles(L);
-  bind_clock(L);
-  bind_progress(L);
-  bind_startup(L);
-  bind_child(L);
-  bind_output(L);
-  bind_misspelling(L);
+  set_text(L, "OUT_OF_MEMORY", LUA_OUT_OF_MEMORY);
+  set_clang_defaults(L);
+  bind_scratch(L);
+  bind_options(L);
+
+  bind_system(L);
+  bind_streams(L);
+  bind_subprocess(L);
+
+  bind_profile(L);
+  bind_formats(L);
   bind_names(L);
-  set_constants(L);
-  bind_input(L);
-  bind_generator(L);
-  bind_io(L);
-  bind_folder(L);
-  bind_profile_figures(L);
-  bind_profile_merge(L);
+  bind_query(L);
+  bind_transform(L);
   bind_node(L);
   bind_node_edit(L);
-  bind_profile_query(L);
-  bind_profile_edit(L);
-  bind_profile_diff(L);
+
   bind_binary(L);
-  bind_verify(L);
+  bind_generator(L);
   bind_call(L);
   bind_engine(L);
-  bind_control(L);
   bind_trace(L);
-  bind_object_symbols(L);
-  bind_loader(L);
-  bind_digest(L);
-  bind_profdata(L);
+  bind_verify(L);
+  bind_imports(L);
   return 1;
 }

@@ -1,26 +1,33 @@
-// The trace of a run, for `--explain`, the report and `compare`. lua/preinline/meta/trace.lua describes each method.
-#include "binding/trace.h"
-
-#include "binding/engine.h"
+// The Lua object that records a pre-inliner's run, so that `--explain`, the report and `compare` can say what became of
+// each context of the input (its fate) and why. Lua passes each decision to `add` and the finished engine to `finish`.
+// After that the trace groups the contexts that were decided as one call, ranks those, and compares itself with other
+// runs. The work is done in csrc/trace/, and Lua fetches only the rows that it shows, since a profile may have
+// millions.
+//
+// A run rearranges its profile, so the trace refers to an unchanged copy, called its input.
+// lua/preinline/meta/trace.lua describes each method.
+#include "binding/call.h"
+#include "binding/common/parts.h"
 #include "trace/differences.h"
 #include "trace/groups.h"
 #include "transform/layout.h"
 
-static const char TRACE_TYPE[] = "preinline.Trace";
+#define TRACE_TYPE "preinline.Trace"
 
-// Its user value is the input. It owns what its methods work out, so that an error leaks nothing.
+// The userdata of a trace. Its user value is the input. It also owns its methods' results, so an error leaks nothing.
 typedef struct {
   Trace trace;
   bool finished;
-  size_t name_count;
-  uint64_t *entries; // NULL until they are needed.
-  NameIds functions;
-  ContextSelection selection;
-  CallGroups calls;
-  Traces compared;
-  RunDifferences differences;
+  size_t name_count;          // The limit of the input's NameIds.
+  uint64_t *entries;          // By NodeId: each context's entry count. NULL until it is needed.
+  NameIds functions;          // The names that occur in the input's contexts.
+  ContextSelection selection; // The contexts that `select` chose.
+  CallGroups calls;           // The result of `group`.
+  Traces compared;            // The traces of the latest `differences`, with this one first.
+  RunDifferences differences; // The result of that comparison.
 } TraceBox;
 
+// Returns the trace at `index`. Raises unless its run has ended, or has not, as `finished` requires.
 static TraceBox *check_trace(lua_State *L, int index, bool finished) {
   TraceBox *box = luaL_checkudata(L, index, TRACE_TYPE);
   luaL_argcheck(L, box->trace.nodes, index, "the trace was collected");
@@ -28,15 +35,16 @@ static TraceBox *check_trace(lua_State *L, int index, bool finished) {
   return box;
 }
 
-// Pushes the input of the trace at index 1.
+// Pushes and returns the input of the trace at index 1. Raises if nodes have been added to it.
 static Profile *check_input(lua_State *L, const TraceBox *box) {
   lua_getiuservalue(L, 1, 1);
-  Profile *input = check_whole_profile(L, -1);
+  Profile *input = check_valid_profile(L, -1);
   if (input->nodes.count != box->trace.node_count)
     luaL_error(L, "the profile was changed while its runs were observed");
   return input;
 }
 
+// Returns the entry count of every node of the input, computing them on first use.
 static const uint64_t *check_entries(lua_State *L, TraceBox *box, Profile *input) {
   if (!box->entries)
     box->entries = entry_count_all(input);
@@ -50,20 +58,19 @@ static NodeId check_id(lua_State *L, int index, const TraceBox *box) {
   return (NodeId)id;
 }
 
+// core.trace(input) -> trace
 static int l_open(lua_State *L) {
   lua_settop(L, 1);
-  TraceBox *box = lua_newuserdatauv(L, sizeof *box, 1);
-  *box = (TraceBox){0};
-  luaL_setmetatable(L, TRACE_TYPE);
   lua_pushvalue(L, 1);
-  lua_setiuservalue(L, 2, 1);
-  const Profile *input = check_whole_profile(L, 1);
+  TraceBox *box = push_object(L, TRACE_TYPE, sizeof *box, 1);
+  const Profile *input = check_valid_profile(L, 1);
   box->name_count = names_limit(&input->names);
   check_memory(L, trace_open(&box->trace, input));
-  account_for_memory(L, box->trace.node_count * sizeof(TracedNode) / 1024);
+  report_external_memory(L, box->trace.node_count * sizeof(TracedNode) / 1024);
   return 1;
 }
 
+// trace:__gc()
 static int l_collect(lua_State *L) {
   TraceBox *box = luaL_checkudata(L, 1, TRACE_TYPE);
   trace_free(&box->trace);
@@ -77,25 +84,22 @@ static int l_collect(lua_State *L) {
   return 0;
 }
 
+// trace:functions() -> list of names
 static int l_functions(lua_State *L) {
   lua_settop(L, 1);
   TraceBox *box = check_trace(L, 1, false);
   box->functions.count = 0;
   check_memory(L, order_list_functions(check_input(L, box), &box->functions));
-  lua_newtable(L);
-  for (size_t i = 0; i < box->functions.count; i++) {
-    push_name(L, check_profile(L, 2), box->functions.items[i]);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
+  push_name_list(L, 2, &box->functions);
   return 1;
 }
 
-// The frame is on top of the stack, and the input at index 3.
+// Reads the pattern {names, site} for one frame, which is on top of the stack. The input is at index 3.
 static void read_frame(lua_State *L, const NameIds *functions, FramePattern *out) {
   int frame = lua_gettop(L);
   luaL_checktype(L, frame, LUA_TTABLE);
   lua_getfield(L, frame, "site");
-  // No site is this long, so one that is cut still matches none.
+  // No real site fills the buffer, so a text that is cut short here still matches none.
   (void)snprintf(out->site, sizeof out->site, "%s", luaL_optstring(L, -1, ""));
   luaL_argcheck(L, lua_getfield(L, frame, "names") == LUA_TTABLE, 2, "a frame has no names");
   for (size_t i = 0; i < functions->count; i++) {
@@ -106,6 +110,7 @@ static void read_frame(lua_State *L, const NameIds *functions, FramePattern *out
   lua_settop(L, frame);
 }
 
+// trace:select(frames)
 static int l_select(lua_State *L) {
   lua_settop(L, 2);
   TraceBox *box = check_trace(L, 1, false);
@@ -123,6 +128,7 @@ static int l_select(lua_State *L) {
   return 0;
 }
 
+// trace:add(call) -> the number of the decision, whether a selected context has its callee
 static int l_add(lua_State *L) {
   TraceBox *box = check_trace(L, 1, false);
   const InlineCandidate *call = &((const CallBox *)luaL_checkudata(L, 2, CALL_TYPE))->call;
@@ -134,6 +140,7 @@ static int l_add(lua_State *L) {
   return 2;
 }
 
+// trace:finish(engine)
 static int l_finish(lua_State *L) {
   TraceBox *box = check_trace(L, 1, false);
   const EngineBox *run = luaL_checkudata(L, 2, ENGINE_TYPE);
@@ -144,6 +151,7 @@ static int l_finish(lua_State *L) {
   return 0;
 }
 
+// trace:fate(id) -> fate, and the number and size of its decision if the policy was asked
 static int l_fate(lua_State *L) {
   const TraceBox *box = check_trace(L, 1, true);
   NodeId id = check_id(L, 2, box);
@@ -157,50 +165,52 @@ static int l_fate(lua_State *L) {
   return 3;
 }
 
+// trace:entry(id) -> count
 static int l_entry(lua_State *L) {
   TraceBox *box = check_trace(L, 1, true);
   NodeId id = check_id(L, 2, box);
-  push_count(L, check_entries(L, box, check_input(L, box))[id]);
-  return 1;
+  return return_count(L, check_entries(L, box, check_input(L, box))[id]);
 }
 
-// The input is at index 2.
-static void push_place(lua_State *L, NodeId id, uint32_t depth) {
+// Pushes {node, depth} for a context of the input, which is at index 2.
+static void push_context_row(lua_State *L, NodeId id, uint32_t depth) {
   lua_createtable(L, 0, 3);
-  push_node(L, 2, id);
-  lua_setfield(L, -2, "node");
+  set_node(L, "node", 2, id);
   set_count(L, "depth", depth);
 }
 
+// Pushes the list of a call's hottest contexts. A context's `cut` is the nearest call above it that was not inlined.
 static void push_members(lua_State *L, const CallGroup *call) {
   int count = (int)count_min(call->contexts, HOTTEST_MEMBERS);
   lua_createtable(L, count, 0);
   for (int i = 0; i < count; i++) {
     GroupMember member = call->hottest[i];
-    push_place(L, member.id, member.depth);
+    push_context_row(L, member.id, member.depth);
     if (member.cut) {
-      push_place(L, member.cut, member.cut_depth);
+      push_context_row(L, member.cut, member.cut_depth);
       lua_setfield(L, -2, "cut");
     }
     lua_rawseti(L, -2, i + 1);
   }
 }
 
+// trace:group() -> the number of calls
 static int l_group(lua_State *L) {
   TraceBox *box = check_trace(L, 1, true);
   Profile *input = check_input(L, box);
   call_groups_free(&box->calls);
   check_memory(L, call_groups_build(&box->trace, input, check_entries(L, box, input), &box->selection, &box->calls));
-  push_count(L, box->calls.groups.count);
-  return 1;
+  return return_count(L, box->calls.groups.count);
 }
 
+// Returns the call whose rank, counted from 1, is argument 2.
 static CallGroup check_call_group(lua_State *L, const TraceBox *box) {
   uint64_t rank = check_count(L, 2);
   luaL_argcheck(L, rank - 1 < box->calls.groups.count, 2, "no call has this rank");
   return box->calls.groups.items[rank - 1];
 }
 
+// trace:call(rank) -> table that describes the call
 static int l_call(lua_State *L) {
   const TraceBox *box = check_trace(L, 1, true);
   CallGroup call = check_call_group(L, box);
@@ -212,10 +222,8 @@ static int l_call(lua_State *L) {
   set_count(L, "context_count", call.contexts);
   push_members(L, &call);
   lua_setfield(L, -2, "hottest");
-  if (call.root) {
-    push_name(L, check_profile(L, 2), call.root);
-    lua_setfield(L, -2, "root");
-  }
+  if (call.root)
+    set_name(L, "root", check_profile(L, 2), call.root);
   if (call.decision)
     set_count(L, "decision", call.decision);
   if (call.has_size) {
@@ -226,7 +234,9 @@ static int l_call(lua_State *L) {
   return 1;
 }
 
-static int l_glance(lua_State *L) {
+// trace:glance(rank) -> fate, was_asked, count, size, context_count
+// The report reads these for every call, so they come without a table.
+static int l_row(lua_State *L) {
   CallGroup call = check_call_group(L, check_trace(L, 1, true));
   lua_pushstring(L, fate_name(call.fate));
   lua_pushboolean(L, call.decision != 0);
@@ -236,7 +246,8 @@ static int l_glance(lua_State *L) {
   return 5;
 }
 
-static int push_rank(lua_State *L, const TraceBox *box, const uint32_t *ranks) {
+// Returns the entry of `ranks` for the node whose id is argument 2, or nil if it has none.
+static int return_rank(lua_State *L, const TraceBox *box, const uint32_t *ranks) {
   NodeId id = check_id(L, 2, box);
   if (!ranks || !ranks[id])
     lua_pushnil(L);
@@ -245,16 +256,19 @@ static int push_rank(lua_State *L, const TraceBox *box, const uint32_t *ranks) {
   return 1;
 }
 
+// trace:rank(id) -> rank | nil
 static int l_rank(lua_State *L) {
   const TraceBox *box = check_trace(L, 1, true);
-  return push_rank(L, box, box->calls.ranks);
+  return return_rank(L, box, box->calls.ranks);
 }
 
+// trace:difference_rank(id) -> rank | nil
 static int l_difference_rank(lua_State *L) {
   const TraceBox *box = check_trace(L, 1, true);
-  return push_rank(L, box, box->differences.ranks);
+  return return_rank(L, box, box->differences.ranks);
 }
 
+// trace:differences(other traces, limit) -> list of the hottest calls that differ, the number of all
 static int l_differences(lua_State *L) {
   TraceBox *box = check_trace(L, 1, true);
   luaL_checktype(L, 2, LUA_TTABLE);
@@ -274,11 +288,10 @@ static int l_differences(lua_State *L) {
   lua_newtable(L);
   for (size_t i = 0; i < count_min(box->differences.list.count, limit); i++) {
     RunDifference difference = box->differences.list.items[i];
-    push_place(L, difference.id, difference.depth);
+    push_context_row(L, difference.id, difference.depth);
     set_count(L, "count", difference.count);
     set_count(L, "context_count", difference.contexts);
-    push_node(L, 2, difference.hottest);
-    lua_setfield(L, -2, "hottest");
+    set_node(L, "hottest", 2, difference.hottest);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   push_count(L, box->differences.list.count);
@@ -286,22 +299,22 @@ static int l_differences(lua_State *L) {
 }
 
 void bind_trace(lua_State *L) {
-  add_methods(L, TRACE_TYPE,
-              (const luaL_Reg[]){
-                  {"functions", l_functions},
-                  {"select", l_select},
-                  {"add", l_add},
-                  {"finish", l_finish},
-                  {"fate", l_fate},
-                  {"entry", l_entry},
-                  {"group", l_group},
-                  {"call", l_call},
-                  {"glance", l_glance},
-                  {"rank", l_rank},
-                  {"differences", l_differences},
-                  {"difference_rank", l_difference_rank},
-                  {"__gc", l_collect},
-                  {NULL, NULL},
-              });
+  static const luaL_Reg METHODS[] = {
+      {"functions", l_functions},
+      {"select", l_select},
+      {"add", l_add},
+      {"finish", l_finish},
+      {"fate", l_fate},
+      {"entry", l_entry},
+      {"group", l_group},
+      {"call", l_call},
+      {"glance", l_row},
+      {"rank", l_rank},
+      {"differences", l_differences},
+      {"difference_rank", l_difference_rank},
+      {"__gc", l_collect},
+      {NULL, NULL},
+  };
+  add_methods(L, TRACE_TYPE, METHODS);
   luaL_setfuncs(L, (const luaL_Reg[]){{"trace", l_open}, {NULL, NULL}}, 0);
 }

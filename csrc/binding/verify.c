@@ -1,10 +1,14 @@
-// preinline.verify
+// core.verify, which tells what clang did with a profile when it rebuilt a program: which marks (the contexts that the
+// profile asks it to inline) were honoured, why the others were refused, and which calls were inlined without a mark.
+// csrc/verify/ reads that from the rebuilt binaries. This file converts its verdict to a Lua table, from which
+// lua/preinline/verify/ diagnoses mistakes in the build. lua/preinline/meta/verify.lua describes every field.
+//
+// The profile is at stack index 1 throughout.
 #include "verify/verify.h"
 #include "binding/binary.h"
-#include "profile/context.h"
+#include "binding/common/parts.h"
 
-#define VERDICT_TYPE "preinline.VerdictBox"
-
+// The names by which scripts know why a mark was refused, and what became of a call.
 static const char *const CAUSES[] = {
     [REFUSED_NOT_GIVEN] = "not-given",        [REFUSED_NO_CALLER] = "no-caller",
     [REFUSED_WITH_CALLER] = "caller-refused", [REFUSED_STALE] = "stale",
@@ -17,25 +21,22 @@ static const char *const CAUSES[] = {
 static const char *const OUTCOMES[] = {
     [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_INLINED] = "inlined", [OUTCOME_CALL] = "call", [OUTCOME_GONE] = "gone"};
 
+// The C memory of one call of core.verify.
 typedef struct {
   Verdict verdict;
-  Profile *questions; // The contexts that were asked about, as a trie.
-  NodeIds asked;      // Its nodes, in the order of asking.
-  Text context;
-} VerdictBox;
+  Profile *questions; // The contexts of the option `calls`, as a trie. NULL without that option.
+  NodeIds asked;      // The nodes of `questions`, in the order of that list.
+} Verification;
 
-static int l_verdict_free(lua_State *L) {
-  VerdictBox *box = luaL_checkudata(L, 1, VERDICT_TYPE);
-  verdict_free(&box->verdict);
-  if (box->questions)
-    profile_free(box->questions);
-  box->questions = NULL;
-  vec_free(&box->asked);
-  vec_free(&box->context);
-  return 0;
+static void destroy_verification(void *object) {
+  Verification *state = object;
+  verdict_free(&state->verdict);
+  profile_free(state->questions);
+  state->questions = NULL;
+  vec_free(&state->asked);
 }
 
-// A finalizer may have closed or edited the profile since the last allocation.
+// Returns the profile, and raises if the node is gone: a finalizer may have edited it since the last allocation.
 static const Profile *profile_holding(lua_State *L, NodeId id) {
   const Profile *profile = check_profile(L, 1);
   if (!node_is_alive(node_at(profile, id)))
@@ -43,27 +44,23 @@ static const Profile *profile_holding(lua_State *L, NodeId id) {
   return profile;
 }
 
-static void set_name(lua_State *L, const char *key, NameId name) {
-  push_name(L, check_profile(L, 1), name);
+static void set_context(lua_State *L, const char *key, NodeId id) {
+  push_context(L, profile_holding(L, id), id, ELIDED);
   lua_setfield(L, -2, key);
 }
 
-static void set_context(lua_State *L, VerdictBox *box, const char *key, NodeId id) {
-  check_memory(L, context_format(profile_holding(L, id), id, ELIDED, &box->context));
-  set_text(L, key, box->context.items);
-}
-
-static void push_refusal(lua_State *L, VerdictBox *box, const Refusal *refusal) {
+static void push_refusal(lua_State *L, const Refusal *refusal) {
   lua_newtable(L);
-  set_context(L, box, "context", refusal->node);
-  set_name(L, "callee", node_at(profile_holding(L, refusal->node), refusal->node)->name);
+  set_context(L, "context", refusal->node);
+  const Profile *profile = profile_holding(L, refusal->node);
+  set_name(L, "callee", profile, node_at(profile, refusal->node)->name);
   set_count(L, "count", refusal->count);
   set_count(L, "samples", refusal->samples);
   set_text(L, "cause", CAUSES[refusal->cause]);
 }
 
-static void set_marks(lua_State *L, VerdictBox *box) {
-  const Marks *marks = &box->verdict.marks;
+// Sets the totals of the marks, the list of all refusals, and the list of the refusals that no other one caused.
+static void set_marks(lua_State *L, const Marks *marks) {
   set_count(L, "marked", marks->marked.marks);
   set_count(L, "honoured", marks->honoured.marks);
   set_count(L, "marked_count", marks->marked.count);
@@ -73,16 +70,16 @@ static void set_marks(lua_State *L, VerdictBox *box) {
   lua_newtable(L);
   for (size_t i = 0; i < marks->refused.count; i++) {
     const Refusal *refusal = &marks->refused.items[i], *root = &marks->refused.items[refusal->root];
-    push_refusal(L, box, refusal);
+    push_refusal(L, refusal);
     if (root != refusal)
-      set_context(L, box, "because_of", root->node);
+      set_context(L, "because_of", root->node);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "refused");
   lua_newtable(L);
   for (size_t i = 0; i < marks->roots.count; i++) {
     const Refusal *root = marks->roots.items[i];
-    push_refusal(L, box, root);
+    push_refusal(L, root);
     set_count(L, "entailed", root->entailed.marks);
     set_count(L, "entailed_count", root->entailed.count);
     set_count(L, "entailed_samples", root->entailed.samples);
@@ -91,14 +88,15 @@ static void set_marks(lua_State *L, VerdictBox *box) {
   lua_setfield(L, -2, "root_causes");
 }
 
+// Pushes a table with the numbers of the caller's copies that inline the call and that still make it.
 static void push_copies(lua_State *L, const CallOutcome *outcome) {
   lua_newtable(L);
   set_count(L, "copies_inlined", outcome->copies_inlined);
   set_count(L, "copies_called", outcome->copies_called);
 }
 
-static void set_unmarked(lua_State *L, VerdictBox *box) {
-  const Verdict *verdict = &box->verdict;
+// Sets the totals of the calls that have no mark, and the list of those that clang inlined anyway.
+static void set_unmarked(lua_State *L, const Verdict *verdict) {
   set_count(L, "unmarked", verdict->unmarked);
   set_count(L, "unmarked_count", verdict->unmarked_count);
   set_count(L, "unmarked_inlined", verdict->inlined_anyway.count);
@@ -109,38 +107,41 @@ static void set_unmarked(lua_State *L, VerdictBox *box) {
     push_copies(L, &call->outcome);
     const Profile *profile = profile_holding(L, call->caller);
     const Name *callee = names_get(&profile->names, call->callee);
-    check_memory(L, context_format_call(profile, call->caller, call->site, callee, ELIDED, &box->context));
-    set_text(L, "context", box->context.items);
-    set_name(L, "callee", call->callee);
+    check_memory(L, context_format_call(profile, call->caller, call->site, callee, ELIDED, shared_text(L)));
+    set_text(L, "context", shared_text(L)->items);
+    set_name(L, "callee", check_profile(L, 1), call->callee);
     set_count(L, "count", call->count);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "inlined_anyway");
 }
 
+// Sets the list of the functions whose source has changed since they were profiled.
 static void set_stale(lua_State *L, const Verdict *verdict) {
   set_count(L, "samples", verdict->samples);
   set_count(L, "stale_samples", verdict->stale_samples);
   lua_newtable(L);
   for (size_t i = 0; i < verdict->stale.count; i++) {
     lua_newtable(L);
-    set_name(L, "name", verdict->stale.items[i].name);
+    set_name(L, "name", check_profile(L, 1), verdict->stale.items[i].name);
     set_count(L, "samples", verdict->stale.items[i].samples);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "stale");
 }
 
+// Sets a field to the totals of the profiled functions that the binaries lack for one reason, if there are any.
 static void set_absence(lua_State *L, const char *key, const Absence *absence) {
   if (!absence->functions)
     return;
   lua_newtable(L);
   set_count(L, "functions", absence->functions);
   set_count(L, "samples", absence->samples);
-  set_name(L, "hottest", absence->hottest);
+  set_name(L, "hottest", check_profile(L, 1), absence->hottest);
   lua_setfield(L, -2, key);
 }
 
+// Pushes the signs of whether one binary was built with the profile: where its code lies, and which marks it followed.
 static void push_binary_evidence(lua_State *L, const CodePlacement *placement, const BinaryMarks *marks) {
   static const char *const KINDS[] = {
       [MARK_REPEATS] = "repeats", [MARK_ADDS] = "adds", [MARK_IMPORTS] = "imports", [MARK_PROMOTES] = "promotes"};
@@ -161,6 +162,7 @@ static void push_binary_evidence(lua_State *L, const CodePlacement *placement, c
   }
 }
 
+// Sets the field `evidence`, from which Lua infers mistakes in the build flags.
 static void set_evidence(lua_State *L, const Verdict *verdict, size_t binary_count) {
   static const char *const ABSENCES[] = {[ABSENT_ELSEWHERE] = "elsewhere",
                                          [ABSENT_OTHER_PATH] = "other_path",
@@ -183,10 +185,11 @@ static void set_evidence(lua_State *L, const Verdict *verdict, size_t binary_cou
   lua_setfield(L, -2, "evidence");
 }
 
-static void set_outcomes(lua_State *L, const VerdictBox *box) {
+// Sets the list of the answers to the option `calls`.
+static void set_outcomes(lua_State *L, const Verification *state) {
   lua_newtable(L);
-  for (size_t i = 0; i < box->asked.count; i++) {
-    const CallOutcome *outcome = &box->verdict.answers[box->asked.items[i]];
+  for (size_t i = 0; i < state->asked.count; i++) {
+    const CallOutcome *outcome = &state->verdict.answers[state->asked.items[i]];
     push_copies(L, outcome);
     set_text(L, "outcome", OUTCOMES[outcome->kind]);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
@@ -194,69 +197,56 @@ static void set_outcomes(lua_State *L, const VerdictBox *box) {
   lua_setfield(L, -2, "outcomes");
 }
 
-// Adds the context on top of the stack, unless it is not that of a call.
-static bool add_question(lua_State *L, VerdictBox *box, Error *error) {
-  size_t length;
-  const char *text = lua_tolstring(L, -1, &length);
-  if (strlen(text) != length)
-    return fail(error, "a context cannot hold a NUL");
-  if (!context_check(text, error))
+// Adds the context on top of the stack to the questions. Fails if it is malformed, or has no caller and so is no call.
+static bool add_question(lua_State *L, Verification *state, Error *error) {
+  Span text = check_bytes(L, -1);
+  if (!context_is_valid(text, error))
     return false;
-  NodeId id = context_make(box->questions, text);
-  check_memory(L, id && vec_push(&box->asked, id));
-  return node_at(box->questions, id)->parent != ROOT || fail(error, "a call's context looks like 'main:3 @ leaf'");
+  NodeId id = context_make(state->questions, text.at);
+  check_memory(L, id && vec_push(&state->asked, id));
+  return node_at(state->questions, id)->parent != ROOT || fail(error, "a call's context looks like 'main:3 @ leaf'");
 }
 
-// Reads the list on top of the stack. Returns the place of the first bad context, or else 0.
-static lua_Integer read_questions(lua_State *L, VerdictBox *box, Error *error) {
+// Reads the list of contexts on top of the stack. Returns the index in it of the first bad one, or 0 if all are good.
+static lua_Integer read_questions(lua_State *L, Verification *state, Error *error) {
   luaL_argcheck(L, lua_istable(L, -1), 3, "'calls' must be a list of contexts");
-  box->questions = profile_new(LAYOUT_CONTEXTS);
-  check_memory(L, box->questions != NULL);
-  for (lua_Integer i = 1; box->questions && lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
+  state->questions = profile_new(LAYOUT_CONTEXTS);
+  check_memory(L, state->questions != NULL);
+  for (lua_Integer i = 1; state->questions && lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
     luaL_argcheck(L, lua_type(L, -1) == LUA_TSTRING, 3, "'calls' must be a list of contexts");
-    if (!add_question(L, box, error))
+    if (!add_question(L, state, error))
       return i;
     lua_pop(L, 1);
   }
   return 0;
 }
 
-// core.verify(profile, binaries, {calls}?) -> verdict | nil, message, the place of a bad context?
+// core.verify(profile, binaries, {calls}?) -> verdict | nil, message, the index of a bad context in `calls`?
 static int l_verify(lua_State *L) {
-  static const char *const OPTIONS[] = {"calls", NULL};
   lua_settop(L, 3);
-  check_options(L, 3, OPTIONS);
-  VerdictBox *box = lua_newuserdatauv(L, sizeof *box, 0);
-  *box = (VerdictBox){0};
-  luaL_setmetatable(L, VERDICT_TYPE);
-  lua_toclose(L, -1);
-
+  check_options(L, 3, (const char *const[]){"calls", NULL});
+  Verification *state = push_temporary(L, sizeof *state, destroy_verification);
   Error error;
   bool asks = !lua_isnil(L, 3) && lua_getfield(L, 3, "calls") != LUA_TNIL;
-  lua_Integer bad = asks ? read_questions(L, box, &error) : 0;
+  lua_Integer bad = asks ? read_questions(L, state, &error) : 0;
   if (bad) {
-    push_failure(L, &error);
+    return_failure(L, &error);
     lua_pushinteger(L, bad);
     return 3;
   }
   Binaries binaries = check_binaries(L, 2);
-  Profile *profile = check_whole_profile(L, 1);
-  if (!verify_profile(binaries, profile, box->questions, &box->verdict, &error))
-    return push_failure(L, &error);
+  Profile *profile = check_valid_profile(L, 1);
+  if (!verify_profile(binaries, profile, state->questions, &state->verdict, &error))
+    return return_failure(L, &error);
 
   lua_newtable(L);
-  set_marks(L, box);
-  set_unmarked(L, box);
-  set_stale(L, &box->verdict);
-  set_evidence(L, &box->verdict, binaries.count);
+  set_marks(L, &state->verdict.marks);
+  set_unmarked(L, &state->verdict);
+  set_stale(L, &state->verdict);
+  set_evidence(L, &state->verdict, binaries.count);
   if (asks)
-    set_outcomes(L, box);
+    set_outcomes(L, state);
   return 1;
 }
 
-void bind_verify(lua_State *L) {
-  static const luaL_Reg METHODS[] = {{"__close", l_verdict_free}, {"__gc", l_verdict_free}, {NULL, NULL}};
-  add_methods(L, VERDICT_TYPE, METHODS);
-  lua_pushcfunction(L, l_verify);
-  lua_setfield(L, -2, "verify");
-}
+void bind_verify(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"verify", l_verify}, {NULL, NULL}}, 0); }

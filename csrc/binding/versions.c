@@ -1,5 +1,6 @@
-// Stops the build with the name of a library that is too old. symbol/demangle.c does so for libiberty, and of
-// the other libraries any release since 2017 will do.
+// Checks at compile time that Lua and Zydis, the x86 disassembler, are recent enough. The Makefile compiles this file
+// before any other, so that an old library gives one clear message and not a flood of errors. symbol/demangle.c makes
+// the same check for libiberty. Of the other libraries, any release since 2017 will do.
 #include <Zydis/Zydis.h>
 #include <lua.h>
 
