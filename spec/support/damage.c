@@ -1,7 +1,7 @@
 // A Lua module that reaches into a profile, to do what no method can.
 #include <stddef.h>
 
-#include "binding/binding.h"
+#include "binding/common/handles.h"
 
 typedef struct {
   const char *name;

@@ -1,1 +1,0 @@
-#include "binding/common/handles.h"
