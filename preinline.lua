@@ -1,10 +1,14 @@
 #!/usr/bin/env lua5.4
--- The launcher, the installed command, and what `require "preinline"` finds in a checkout.
--- It must parse as Lua 5.1, which is what plain `lua` is on Debian.
+-- The entry point of preinline, a pre-inliner for LLVM sample profiles. Run as a script, this file is the `preinline`
+-- command, and hands its arguments to lua/preinline/cli. Loaded by `require "preinline"` in a checkout, it returns the
+-- library. In both cases it first puts the Lua modules and the C module on Lua's search paths.
+--
+-- Plain `lua` is Lua 5.1 on Debian. So this file must parse as Lua 5.1, and starts itself again under Lua 5.4.
 
+-- A script's main chunk is called by the interpreter alone, while a module has `require` below it on the stack too.
 local is_script = debug.getinfo(3, "f") == nil
 
--- The interpreter to start again with, if this one is another version. `make install` rewrites the next line.
+-- The interpreter to restart under, if the running one is not Lua 5.4. `make install` rewrites the next line.
 local LUA = "lua5.4"
 
 if _VERSION ~= "Lua 5.4" then
@@ -32,7 +36,8 @@ if _VERSION ~= "Lua 5.4" then
   os.exit(how == "signal" and 128 + code or code)
 end
 
--- Where the Lua modules and the C module are, from this file's folder. `make install` rewrites the next line.
+-- The folders of the Lua modules and of the C module, absolute or relative to this file's folder. `make install`
+-- rewrites the next line.
 local PLACES = { "lua", os.getenv("PREINLINE_BUILD") or "build" }
 
 local source = debug.getinfo(1, "S").source
@@ -48,13 +53,13 @@ local function has_own_modules()
 end
 
 if not has_own_modules() and not package.searchpath("preinline.core", package.cpath) then
-  -- Lua finds none either, so this may be a link to the launcher.
+  -- The modules are neither beside this file nor on Lua's path, so this file may have been run through a symbolic link.
   local pipe = assert(io.popen("readlink -f -- '" .. source:sub(2):gsub("'", "'\\''") .. "'"))
   folder = pipe:read("a"):match("^(.*)/") or folder
   pipe:close()
 end
 if has_own_modules() then
-  -- These go first, or another copy would win.
+  -- These folders go first on the paths, so that an installed copy of preinline does not hide them.
   package.path = place(1) .. "/?.lua;" .. place(1) .. "/?/init.lua;" .. package.path
   package.cpath = place(2) .. "/?.so;" .. package.cpath
 end

@@ -1,4 +1,8 @@
--- The library's public face. docs/library.md describes it.
+-- The public interface of the library: the table that `require "preinline"` returns to scripts and policies.
+--
+-- This file only gathers functions, from the C core (reading, editing and writing LLVM sample profiles) and from the
+-- Lua modules (generating a profile, running an inlining policy, experiments, and checking a build). docs/library.md
+-- describes each. A module's function that is not listed here is internal.
 local core = require("preinline.core")
 local extend = require("preinline.base.tables").extend
 local imports = require("preinline.imports")

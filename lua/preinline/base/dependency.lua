@@ -1,4 +1,4 @@
--- Loads a module of another project, and names it if it is too old. The rockspec has the same versions.
+-- The oldest release of each module that works, as { major, minor }. The rockspec has the same versions.
 local MIN_VERSIONS <const> = { argparse = { 0, 7 }, dkjson = { 2, 5 } }
 
 ---@param name "argparse"|"dkjson"

@@ -1,13 +1,15 @@
--- Catches errors without hiding a lack of memory.
+-- The one way in which the library catches errors, so that no handler hides a lack of memory.
 --
 -- Running out of memory is one error value, OUT_OF_MEMORY, which is always raised and never returned. Lua raises it for
 -- its own allocations, and the C core raises the same value for malloc's. Code that catches an error in order to ignore
--- or reword it must let this one pass, or an input would be blamed. So luacheck allows `pcall` in this file alone.
+-- or reword it must let this value pass, or an input would be blamed. Even `assert` rewords a message, by putting a
+-- position before it. So luacheck allows `pcall` in this file alone.
 local core = require("preinline.core")
 
 local errors = { OUT_OF_MEMORY = core.OUT_OF_MEMORY }
 
----Passes on the results of `pcall`, `xpcall`, `load` or `io.open`, but raises if they show that memory ran out.
+---Passes on the results of `pcall`, `xpcall`, `load`, `loadfile` or `io.open`, but raises OUT_OF_MEMORY if they show
+---that memory ran out.
 ---@return any ...
 function errors.check_memory(...)
   local result, problem, errno = ...
@@ -17,7 +19,7 @@ function errors.check_memory(...)
   return ...
 end
 
----Like `pcall`, but catches no lack of memory.
+---Like `pcall`, but lets a lack of memory pass.
 ---@param work function
 ---@return boolean succeeded
 ---@return any ... The results of `work`, or its error.

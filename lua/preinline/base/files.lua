@@ -1,31 +1,34 @@
--- What messages call a file, the files of a folder, and reading a small one whole.
+-- Helpers for the paths that a user gives to a command: naming a file in a message, expanding a folder to its files,
+-- and reading a small file whole, as bytes, as text or as a list. The path `-` is standard input. Profiles and perf
+-- recordings can be large, so the C core reads those itself.
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")
 local text = require("preinline.base.text")
 
 local files = {}
 
+---Returns what messages call the file.
 ---@param path string
 ---@return string
 function files.label(path)
   return path == "-" and "standard input" or path
 end
 
----The label without its folders.
+---Like `files.label`, without the folders.
 ---@param path string
 ---@return string
 function files.name(path)
   return files.label(path):match("^.*/(.*)") or files.label(path)
 end
 
----Labels the progress meter, until `core.progress()` clears it.
+---Makes the progress meter say what is being done to a file, until `core.progress()` clears it.
 ---@param verb string As in "reading".
 ---@param path string
 function files.show_progress(verb, path)
   core.progress(path == "-" and verb or verb .. " " .. text.one_line(text.printable(files.name(path))))
 end
 
----Whether one of `paths` names the same file.
+---Whether one of `paths` names the same file as `path`, perhaps through a link.
 ---@param path string
 ---@param paths string[]
 ---@return boolean
@@ -38,7 +41,9 @@ function files.is_among(path, paths)
   return false
 end
 
----`perf record --threads` and `--kcore` write a folder, in which the file `data` leads to the others.
+---Whether a file is a secondary part of a perf recording. `perf record --threads` and `--kcore` write a folder, whose
+---main file is `data`. The reader finds `data.N` through that file, and `kcore_dir` holds no samples, so neither is an
+---input of its own.
 local function is_recording_part(path)
   local folder = path:match("^(.*/)data%.%d+$") or path:match("^(.*/)kcore_dir[^/]*/")
   if not folder then
@@ -48,7 +53,7 @@ local function is_recording_part(path)
   return main and (has_parts or holds_samples and not path:find("/data%.%d+$"))
 end
 
----Puts the files below each folder in its place.
+---Returns the list of paths with each folder replaced by the files below it. An empty folder is an error.
 ---@param paths string[]
 ---@return string[]?
 ---@return string? message
@@ -74,6 +79,7 @@ local function read_all(file, path)
   return bytes, problem and ("%s: %s"):format(files.label(path), problem)
 end
 
+---Reads a whole file.
 ---@param path string `-` is standard input.
 ---@return string? bytes
 ---@return string? message
@@ -88,9 +94,9 @@ function files.read(path)
   return read_all(file, path)
 end
 
----The same for text, without its byte order mark, and with each line break as "\n".
+---Reads a whole UTF-8 text file, drops its byte order mark, and turns each line break into "\n".
 ---@param path string
----@param what string As in "a list".
+---@param what string What an error message calls this kind of file, as in "a list".
 ---@return string? text
 ---@return string? message
 function files.read_text(path, what)
@@ -103,7 +109,8 @@ function files.read_text(path, what)
   return (content:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n"))
 end
 
----Reads the entries, trimmed, passing over blank lines and those that start with `#`.
+---Reads a file that has one entry on each line, and returns the trimmed entries with their line numbers. Blank lines
+---and lines that start with `#` are skipped.
 ---@param path string `-` is standard input.
 ---@return { text: string, number: integer }[]? entries
 ---@return string? message

@@ -1,4 +1,7 @@
--- JSON that is the same from run to run: keys are sorted, and text is valid UTF-8.
+-- Reads and writes JSON through dkjson, for `--json`, the HTML report and the files that `verify` reads back.
+--
+-- This wrapper makes the output reproducible and valid. Object keys are sorted, so that equal runs print equal bytes.
+-- Bytes that are not UTF-8, which a symbol or a path may hold, are replaced.
 local dkjson = require("preinline.base.dependency")("dkjson")
 local errors = require("preinline.base.errors")
 local tables = require("preinline.base.tables")
@@ -6,6 +9,7 @@ local text = require("preinline.base.text")
 
 local json = {}
 
+---Wraps text that is JSON already, so that dkjson writes it as it is.
 local function verbatim(encoded)
   return setmetatable({}, {
     __tojson = function()
@@ -14,6 +18,7 @@ local function verbatim(encoded)
   })
 end
 
+---Returns a deep copy of `value` for dkjson, with valid strings and with the order of each object's keys set.
 local function prepare(value)
   if type(value) == "string" then
     return text.utf8(value)
@@ -30,11 +35,11 @@ local function prepare(value)
     integers = integers + 1
   end
   if integers == items and not is_object then
-    -- dkjson is slow on each number, and a report has half a million.
+    -- A list of integers is joined here, since dkjson is slow on each number and a report has half a million.
     return verbatim("[" .. table.concat(copy, ",") .. "]")
   end
   if type(copy.n) == "number" then
-    -- dkjson would take it for the length of a list.
+    -- dkjson would take a number under the key `n` for the length of a list.
     copy.n = verbatim(dkjson.encode(copy.n))
   end
   return is_object and setmetatable(copy, { __jsontype = "object", __jsonorder = tables.sorted_keys(copy) }) or copy
@@ -53,14 +58,14 @@ end
 ---@return string
 function json.encode(value, indent)
   local encoded = dkjson.encode(prepare(value), { indent = indent }) --[[@as string]]
-  -- The one control of direction that dkjson leaves as it is.
+  -- U+061C is the one bidirectional control character that dkjson does not escape. It could reorder a terminal's text.
   return (encoded:gsub("\u{61c}", "\\u061c"))
 end
 
----Reads text that holds one value and nothing more.
+---Parses text that holds one JSON value and nothing more.
 ---@param source string
----@return any value Nil for `null` too.
----@return string? problem With the line, where that is known.
+---@return any value The value, which is nil for `null` as well as on failure.
+---@return string? problem What is wrong, with the line number if that is known.
 function json.decode(source)
   local ok, value, after, problem = errors.try(dkjson.decode, source)
   if not ok or problem then

@@ -1,10 +1,12 @@
--- Checks a table of options, in the same words as the C module does.
+-- Checks the table of options that a script passes to a library function, such as `preinline.run`. Lua would silently
+-- ignore a misspelt key, so each public function lists its options with their types and calls `options.check` first.
+-- The messages have the same wording as those of the C module's own check.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 
 local options = {}
 
----The type of each option by its name, as in "string" or "table|function". "integer" and "any" count too.
+---The type of each option by its name: a Lua type, "integer" or "any", or several of these, as in "table|function".
 ---@alias preinline.OptionTypes table<string, string>
 
 local function has_type(value, wanted)
@@ -18,12 +20,13 @@ local function has_type(value, wanted)
   return false
 end
 
----Raises on an unknown option, or on a value of the wrong type. Any option may be `false`, as `flag and value` gives.
+---Raises an error on an unknown option, or on a value of the wrong type. The error's position is in the script that
+---called the library. Any option may be `false`, so that a script can write `flag and value`.
 ---@generic T: table
 ---@param given? T
 ---@param types preinline.OptionTypes
----@param what? string What messages call one. Default: "option".
----@return T given An empty table if none was given.
+---@param what? string What messages call a key. The default is "option".
+---@return T given The options, or an empty table if none were given.
 function options.check(given, types, what)
   what = what or "option"
   if given and type(given) ~= "table" then

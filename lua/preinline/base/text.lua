@@ -1,10 +1,14 @@
--- Wording and layout of text for people.
+-- Formats text for people: numbers, symbol names, tables and shell words. The commands' summaries, warnings and errors
+-- are built with these functions.
+--
+-- Names and paths come from profiles and binaries, and may hold any bytes. So this module also escapes whatever could
+-- control a terminal or forge a line of output.
 local core = require("preinline.core")
 local demangled = require("preinline.names.demangled")
 
 local text = {}
 
----Groups digits by thousands, whatever the locale.
+---Formats a whole number with commas between the thousands, whatever the locale.
 ---@param number number
 ---@return string
 function text.count(number)
@@ -21,7 +25,7 @@ function text.amount(number)
   return whole and text.count(number) or ("%.6g"):format(number)
 end
 
----As in "1 context" and "2,000 contexts".
+---Formats a number with its noun, as in "1 context" and "2,000 contexts".
 ---@param number integer
 ---@param noun string
 ---@return string
@@ -36,7 +40,7 @@ function text.percent(part, whole)
   return ("%.1f%%"):format(whole > 0 and 100.0 * part / whole or 0)
 end
 
----Puts `replace(byte)` for each byte that is not part of UTF-8.
+---Returns `value` with `replace(byte)` in place of each byte that is not part of a valid UTF-8 sequence.
 local function replace_invalid_utf8(value, replace)
   local parts, at = {}, 1
   while true do
@@ -57,11 +61,11 @@ local function escape_character(char)
   return ("\\u%04x"):format(utf8.codepoint(char))
 end
 
--- Unicode's controls of direction, and its separators of lines and paragraphs.
+-- Patterns for the UTF-8 of Unicode's bidirectional controls, and of its line and paragraph separators.
 local BIDI_AND_SEPARATORS <const> = { "\216\156", "\226\128[\142\143\168-\174]", "\226\129[\166-\169]" }
 
----Spells out control characters and bytes that are not UTF-8, so that text cannot steer the terminal. Tabs and line
----breaks stay: a name or a path needs `text.label`.
+---Escapes control characters and bytes that are not UTF-8, as in `\x1b`, so that the text cannot control the terminal.
+---Tabs and line breaks stay, so use `text.label` for a name or a path.
 ---@param value string
 ---@return string
 function text.printable(value)
@@ -76,15 +80,15 @@ function text.printable(value)
   return value
 end
 
----Like `text.printable`, but spells out tabs and line breaks too.
+---Like `text.printable`, but escapes tabs and line breaks too.
 ---@param value string
 ---@return string
 function text.label(value)
   return (text.printable(value):gsub("[\t\n]", escape_byte))
 end
 
----Like `text.label`, for a message that quotes names and paths. It keeps the line breaks that are the message's own:
----those before an indented line or a heading.
+---Like `text.label`, for an error message that quotes names and paths. A line break stays if an indented line or a
+---known heading follows, since the message itself put it there. Any other may come from a name, and is escaped.
 ---@param value string
 ---@return string
 function text.message(value)
@@ -97,14 +101,14 @@ function text.message(value)
   return table.concat(lines)
 end
 
----Puts text on one line, with no tabs.
+---Replaces tabs and line breaks with spaces.
 ---@param value string
 ---@return string
 function text.one_line(value)
   return (value:gsub("[\t\n]", " "))
 end
 
----Replaces bytes that are not UTF-8, for formats that demand it.
+---Replaces each byte that is not UTF-8 with U+FFFD, for formats such as JSON that demand valid text.
 ---@param value string
 ---@return string
 function text.utf8(value)
@@ -113,7 +117,7 @@ function text.utf8(value)
   end)
 end
 
----A demangled name that is safe to print, shortened to about `width` bytes.
+---Demangles a symbol, makes it safe to print, and shortens it to about `width` bytes.
 ---@param name string
 ---@param width? integer
 ---@return string
@@ -122,9 +126,9 @@ function text.name(name, width)
   return width and demangled.shorten(label, width) or label
 end
 
----A context with each name made readable, as by `text.name`.
+---Applies `text.name` to each function in a calling context, such as `main:3 @ _Z5parsev`.
 ---@param context string
----@param width? integer For each name.
+---@param width? integer The width of each name, in bytes.
 ---@return string
 function text.context(context, width)
   return (context:gsub("[^ :]+", function(name)
@@ -132,7 +136,7 @@ function text.context(context, width)
   end))
 end
 
----Lays rows out in columns, with each cell made printable. `align` has a letter for each: "l" or "r".
+---Lays rows out in columns, with each cell made printable. `align` has a letter for each column: "l" or "r".
 ---@param rows string[][]
 ---@param align string
 ---@return string
@@ -156,7 +160,7 @@ function text.table(rows, align)
   return table.concat(lines)
 end
 
----Quotes `text` as one word. A word that needs no quotes gets none.
+---Quotes a string as one word for /bin/sh. A word that needs no quotes gets none.
 ---@param word string
 ---@return string
 function text.shell_quote(word)

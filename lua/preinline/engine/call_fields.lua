@@ -1,5 +1,9 @@
--- The fields of a `call` that Lua derives from its other fields: the names as in the source, and the guess at
--- whether clang would refuse a mark. csrc/binding/call.c calls these functions when a policy reads the field.
+-- The fields of a `call` (an inline candidate, as a policy sees it) that are computed in Lua: `callee_name` and
+-- `caller_name`, the names as in the source, and `callee_noinline`, a guess at whether clang would refuse to inline the
+-- callee even if the profile asks for it.
+--
+-- csrc/binding/call.c calls these functions when a policy reads the field. The guess is a heuristic about clang's cost
+-- model, so it is here and not in the C core, which only supplies the facts (`call.callee_facts`).
 local core = require("preinline.core")
 local demangled = require("preinline.names.demangled")
 local memoize = require("preinline.base.tables").memoize
@@ -7,15 +11,17 @@ local text = require("preinline.base.text")
 
 local call_fields = {}
 
--- No binary records `noinline`. But clang inlines some calls whenever it may, so a function that it inlined nowhere,
--- though it had such a call, is probably one that it may not inline. These sizes are bytes of machine code.
-local SMALL_BYTES <const> = 80 -- A callee this small costs less than the inliner's usual limit.
-local ONLY_CALL_BYTES <const> = 8000 -- The same for the limit that a static function's only call gets.
+-- No binary records `noinline`. But clang inlines some calls whenever it may: those of a small callee, and the only
+-- call of a static function. A function that had such a call, and yet was inlined nowhere, is probably `noinline`.
+-- These limits are bytes of machine code.
+local SMALL_BYTES <const> = 80 -- A callee this small costs less than the inliner's usual threshold.
+local ONLY_CALL_BYTES <const> = 8000 -- A callee this small is under the threshold for a static function's only call.
 local SMALL_CALLER_BYTES <const> = 500 -- In a larger caller, clang takes many calls to be rare and leaves them alone.
 
 -- The standard libraries put their types in an inline namespace, which nobody writes.
 local INLINE_NAMESPACES <const> = { "__cxx11::", "__1::", "__ndk1::" }
 
+---Returns a function's qualified name as in the source, with no arguments or suffix, as in `std::vector::push_back`.
 ---@param symbol string
 ---@return string
 local function source_name(symbol)
@@ -31,6 +37,7 @@ local function source_name(symbol)
   return name
 end
 
+---Returns the binary's evidence that clang cannot inline a function anywhere, or false.
 ---@param callee? preinline.FunctionFacts
 ---@return "no body"|"only call"|"small"|false
 local function guess_noinline(callee)
@@ -50,7 +57,7 @@ local function guess_noinline(callee)
   return callee.bytes <= SMALL_BYTES and "small"
 end
 
----Whether the rebuild can inline across source files.
+---Whether the rebuild can inline across source files, because the user says so or the profiled binary had LTO.
 ---@param call preinline.Call
 ---@param lto? boolean The run's option.
 ---@return boolean
@@ -58,6 +65,7 @@ function call_fields.has_lto(call, lto)
   return lto or (call.root_facts or {}).lto or false
 end
 
+---Returns the function that computes each field, by the field's name. The functions share caches that last for one run.
 ---@param has_binary boolean
 ---@param lto? boolean
 ---@return table<string, fun(call: preinline.Call): any>

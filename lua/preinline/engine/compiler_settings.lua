@@ -1,4 +1,10 @@
--- What a run tells clang beside its marks: the answer of a policy's `compiler` hook, and its prohibitions.
+-- The two ways in which a run steers clang's ordinary, bottom-up inliner, which runs after the sample profile loader
+-- has inlined the calls that the profile asks for.
+--
+-- A policy's `compiler` hook may choose the hot and cold count thresholds, the size of the working set, and whether
+-- functions with no samples are cold. clang reads all of these from the profile's summary and symbol list, so this
+-- module checks the settings and stores them there. A policy may also forbid a call, by answering "never". No profile
+-- can say that, so prohibitions go to an inline replay file. docs/steering.md describes both.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
@@ -9,12 +15,14 @@ local compiler_settings = {}
 ---@class preinline.CompilerSettings
 ---@field hot? number A call with at least this count may inline a large callee.
 ---@field cold? number Code with at most this count is optimised for size.
----@field unsampled? "cold"|"unknown" For the binary's functions that have no samples.
----@field working_set? "small"|"large"|"huge" The more hot code clang believes in, the more it saves space in the rest.
+---@field unsampled? "cold"|"unknown" How clang treats the binary's functions that have no samples.
+---@field working_set? "small"|"large"|"huge" How much hot code clang is to assume. "large" optimises all other code for
+---size, and "huge" also stops loop peeling.
 
 local KEYS <const> = { "hot", "cold", "unsampled", "working_set" }
 local CHOICES <const> = { unsampled = { "cold", "unknown" }, working_set = { "small", "large", "huge" } }
 
+---Returns what is wrong with the result of a `compiler` hook, or nothing.
 ---@param settings table
 ---@return string? problem
 function compiler_settings.check(settings)
@@ -32,6 +40,7 @@ function compiler_settings.check(settings)
   end
 end
 
+---Rounds a threshold to an integer, saturating at `math.maxinteger`.
 ---@param count? number
 ---@param round fun(count: number): number
 ---@return integer?
@@ -43,13 +52,13 @@ end
 ---@param settings preinline.CompilerSettings
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary[]
----@param notes string[] Gains a warning if they cannot all be told.
----@return preinline.CompilerSettings? applied
+---@param notes string[] Gains a warning if a setting cannot be applied.
+---@return preinline.CompilerSettings? applied The settings as clang will see them.
 ---@return string? message
 function compiler_settings.apply(settings, profile, binaries, notes)
   local applied = { unsampled = settings.unsampled, working_set = settings.working_set }
   if settings.hot or settings.cold then
-    -- Counts are whole, so this rounding leaves each on the side of the threshold where the policy put it.
+    -- Counts are integers, so this rounding leaves each count on the side of the threshold where the policy put it.
     applied.hot, applied.cold =
       profile:set_thresholds({ hot = to_count(settings.hot, math.ceil), cold = to_count(settings.cold, math.floor) })
   end
@@ -69,11 +78,13 @@ function compiler_settings.apply(settings, profile, binaries, notes)
   return applied
 end
 
+---Returns the calls that a finished run forbade, as a file for clang's `-cgscc-inline-replay`. That file names a call
+---by source lines, so a call whose lines are unknown is left out, with a warning.
 ---@param steps preinline.Engine
 ---@param figures preinline.Figures
 ---@param has_binary boolean
----@return string? text Of clang's replay file.
----@return string[]|string notes Or the message of a failure.
+---@return string? text The content of the replay file.
+---@return string[]|string notes The warnings, or the message of a failure.
 function compiler_settings.prohibitions(steps, figures, has_binary)
   if figures.forbidden == 0 then
     return "", {}

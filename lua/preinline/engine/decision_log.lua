@@ -1,4 +1,8 @@
--- Streams every decision to a CSV or JSON Lines file.
+-- Writes the decision log of `--log`: one row of CSV or JSON Lines for each call that a run decides.
+--
+-- A row has the call's context, the demangled callee, the policy's answer and reason, and every plain field of the
+-- `call` that the policy saw, so that a user can study the decisions in a spreadsheet or a data frame. Rows are written
+-- as the run goes, so the log needs no memory for them. engine/decision_log_reader.lua reads a log back.
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local dkjson = require("dkjson")
@@ -7,8 +11,9 @@ local text = require("preinline.base.text")
 
 local decision_log = {}
 
+---Quotes a string as a cell of CSV, if it needs that.
 local function csv_text(value)
-  -- A spreadsheet would run text that starts like a formula.
+  -- A spreadsheet would evaluate text that starts like a formula, unless an apostrophe comes first.
   value = value:find("^%s*[-=+@]") and "'" .. value or value
   return value:find('[",;%c]') and '"' .. value:gsub('"', '""') .. '"' or value
 end
@@ -27,6 +32,7 @@ local JSON_LINES <const> =
   { name = "JSON Lines", open = "{", key = '"%s":', close = "}\n", quote = dkjson.quotestring, missing = "null" }
 local FORMATS <const> = { csv = CSV, jsonl = JSON_LINES, ndjson = JSON_LINES }
 
+---Returns the format that a file's extension stands for.
 ---@param path string
 ---@return preinline.LogFormat? format
 ---@return string? message
@@ -35,8 +41,10 @@ function decision_log.format(path)
   return format, not format and path .. ": a log's name must end in .csv or .jsonl" or nil
 end
 
+---Returns a function that formats one value as a cell.
 local function cell_writer(format)
-  -- Names repeat often, but reasons may not, so the cache starts again when it is large.
+  -- Quoted strings are cached, since names repeat often. Reasons may all differ, so the cache is emptied when it is
+  -- large.
   local cache, cached = {}, 0
   return function(value)
     if type(value) == "string" then
@@ -54,6 +62,7 @@ local function cell_writer(format)
   end
 end
 
+---Starts a log, and returns the observer that a run calls for each decision. The caller commits `observer.output`.
 ---@param path string
 ---@return preinline.Observer? observer
 ---@return string? message
@@ -70,6 +79,8 @@ function decision_log.open(path)
   local columns, fields = { "context", "readable", "answer", "reason" }, context.call_fields()
   local fixed = #columns
   table.move(fields, 1, #fields, fixed + 1, columns)
+  -- One table is reused for every row. Its odd items are the fixed text before each value, and its even items the
+  -- values.
   local line = {}
   for index, column in ipairs(columns) do
     line[2 * index - 1], line[2 * index] = (index > 1 and "," or format.open) .. format.key:format(column), ""

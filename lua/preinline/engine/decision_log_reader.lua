@@ -1,4 +1,9 @@
--- Reads a decision log back. Each row keeps its text, so that columns can be added and the rest left as it was.
+-- Reads a decision log, the CSV or JSON Lines file in which `--log` lists each call that a policy decided.
+-- `verify --join` (verify/join_log.lua) uses the rows to compare the decisions with what the compiler did.
+--
+-- A user may have filtered the log, or saved it from a spreadsheet. So the parser accepts other separators, any order
+-- of columns and either case, and needs only three columns. Each row keeps its text, so that columns can be added and
+-- the rest left as it was.
 local core = require("preinline.core")
 local decision_log = require("preinline.engine.decision_log")
 local errors = require("preinline.base.errors")
@@ -10,9 +15,9 @@ local text = require("preinline.base.text")
 local decision_log_reader = {}
 
 ---@class preinline.LogRow
----@field text string
----@field line integer Where it starts.
----@field context string
+---@field text string The row as it is in the file.
+---@field line integer The number of the line on which the row starts.
+---@field context string The row as it is in the file.
 ---@field answer string `true`, `false`, `duplicate` or `never`.
 ---@field count integer
 
@@ -21,13 +26,14 @@ local decision_log_reader = {}
 ---@field columns table<string, integer|true> The columns by name. For CSV, names are in lower case, and map to
 ---their positions.
 ---@field rows preinline.LogRow[]
----@field header? string Of CSV.
----@field separator? string Of CSV. Spreadsheets do not all save it with commas.
+---@field header? string The header line, for CSV.
+---@field separator? string The separator of cells, for CSV. Some spreadsheets use semicolons or tabs.
 
 local REQUIRED_COLUMNS <const> = { "context", "answer", "count" }
 local QUOTE <const>, NEWLINE <const> = ('"\n'):byte(1, 2)
 local ANSWERS <const> = { "duplicate", "false", "never", "true" }
 
+---Stops the parse. `decision_log_reader.read` catches the error, and returns it as a message.
 ---@param line integer
 ---@param problem string
 local function reject(line, problem)
@@ -38,10 +44,11 @@ local function trim(source)
   return source:match("^.*%S", source:find("%S") or #source + 1) or ""
 end
 
+---Checks the required columns of a row, and appends the row to the log.
 ---@param result preinline.Log
----@param source string
+---@param source string The row's text.
 ---@param line integer
----@param values table<string, any> By column.
+---@param values table<string, any> The row's values, by the name of their column.
 local function add_row(result, source, line, values)
   for _, column in ipairs(REQUIRED_COLUMNS) do
     if values[column] == nil or values[column] == "" then
@@ -52,7 +59,7 @@ local function add_row(result, source, line, values)
   if not tables.contains(ANSWERS, answer) then
     reject(line, core.unknown("answer", answer, ANSWERS))
   end
-  -- 36.000 could be thousands, while 36.0 is what a data frame makes of 36.
+  -- A count of 36.0 is accepted, as data frames write that for 36. But 36.000 could mean thousands, and is refused.
   local count = math.tointeger(tonumber(tostring(values.count):match("^(%d+)%.?0?$") or ""))
   if not count then
     return reject(line, ("the count '%s' is not a whole number in plain digits"):format(values.count))
@@ -61,8 +68,9 @@ local function add_row(result, source, line, values)
     { text = source, line = line, context = tostring(values.context), answer = answer, count = count }
 end
 
+---Reads the quoted cell of CSV that starts at the index `at`. Two quotes in a row stand for one.
 ---@return string cell
----@return integer after
+---@return integer after The index after the closing quote.
 local function read_quoted(content, at, line)
   local close = at
   repeat
@@ -71,8 +79,8 @@ local function read_quoted(content, at, line)
   return (content:sub(at + 1, close - 2):gsub('""', '"')), close
 end
 
----Iterates over the records of CSV, giving the cells, the text and the first line of each.
----@param content string Ends with a line break.
+---Iterates over the records of CSV, giving the cells, the text and the first line number of each.
+---@param content string The file's text, which must end with a line break.
 ---@param separator string
 local function csv_records(content, separator)
   local plain, ending = ("^([^%s\n]*)()"):format(separator), ("^%%s-()[%s\n]"):format(separator)
@@ -128,7 +136,8 @@ local function read_csv(result, content)
       end
       local values = {}
       for _, name in ipairs(REQUIRED_COLUMNS) do
-        values[name] = cells[result.columns[name]]:gsub("^'(%s*[-=+@])", "%1") -- The writer's guard against formulas.
+        -- The writer puts an apostrophe before text that looks like a formula.
+        values[name] = cells[result.columns[name]]:gsub("^'(%s*[-=+@])", "%1")
       end
       add_row(result, source:match("^.*[^ ]"), line, values)
     end
@@ -154,7 +163,7 @@ local function read_json_lines(result, content)
   end
 end
 
----@param path string Ends in .csv or .jsonl.
+---@param path string The file, whose extension gives its format.
 ---@return preinline.Log? log
 ---@return string? message
 function decision_log_reader.read(path)

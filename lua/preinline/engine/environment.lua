@@ -1,13 +1,20 @@
--- The globals of a policy. It reads the program's, but what it assigns stays its own, even inside `string` or `table`.
+-- Builds the global environment (`_ENV`) in which a user's policy file runs.
+--
+-- `compare`, `sweep` and `tune` run many policies in one process, and one run must not affect the next. So a policy can
+-- read the program's globals, but whatever it assigns stays its own, even inside `string` or `table`. Its `require`
+-- looks beside the policy's file first. This is isolation from accidents and no sandbox: a policy keeps `io` and `os`.
+-- engine/policy.lua is the caller.
 local errors = require("preinline.base.errors")
 local extend = require("preinline.base.tables").extend
 
 local environment = {}
 
+-- Each policy gets its own copy of these standard libraries, and of `string`.
 local LIBRARIES <const> = { "coroutine", "debug", "io", "math", "os", "table", "utf8" }
 local PLAIN_STRING <const> = extend(string)
 
----`name:trim()` finds only what is in the real library, so a new function goes there too. It replaces nothing of Lua's.
+---Handles an assignment to a new key of a policy's `string`. A method call such as `name:trim()` looks only in the real
+---library, so a new function goes there too. None of Lua's own functions is replaced.
 local function add_string_method(library, name, value)
   rawset(library, name, value)
   if type(value) == "function" and not PLAIN_STRING[name] then
@@ -15,7 +22,7 @@ local function add_string_method(library, name, value)
   end
 end
 
----Globals for one policy and the files that it extends.
+---Returns fresh globals for one policy and the files that it extends. Code that they load gets these globals too.
 ---@return table
 function environment.new()
   local globals = { string = setmetatable(extend(PLAIN_STRING), { __index = string, __newindex = add_string_method }) }
@@ -37,6 +44,7 @@ function environment.new()
   return setmetatable(globals, { __index = _G })
 end
 
+---Looks for the module `name` in the folder of a policy's file.
 ---@return string? path
 local function find_beside(policy_path, name)
   local stem = (policy_path:match("^.*/") or "./") .. name:gsub("%.", "/")
@@ -56,8 +64,9 @@ local function run_module(modules, name, path, mode, globals)
   end
 end
 
----A view of `globals` whose `require` looks beside the file first. A module in Lua runs with these globals, and is the
----policy's own, unless the program has loaded it already. Two files in different folders may each have one of a name.
+---Returns a view of `globals` for one file, whose `require` looks beside that file first. So files in different folders
+---may each have their own module of one name. A Lua module runs with the policy's globals, and is private to the
+---policy, unless the program has loaded it already.
 ---@param path string
 ---@param globals table
 ---@return table

@@ -1,15 +1,21 @@
--- What can become of a context, as `result:fate` names it.
+-- The names and descriptions of fates. A fate is what became of one calling context in a run: the policy inlined or
+-- declined it, the guard blocked it, or it was never offered to the policy, for one of several reasons.
+--
+-- The C engine records a fate for every node, and `result:fate` returns its name. `--explain`, `compare` and the HTML
+-- report use these tables to group and describe them. To fold a context is to merge it into its function's base, the
+-- record with no caller. A gap is a context with no samples of its own.
 local fates = {}
 
----By the policy's answer.
+---The fate that each answer of `should_inline` gives.
 ---@type table<preinline.Answer, string>
 fates.of_answer = { [true] = "inlined", [false] = "declined", duplicate = "duplicated", never = "forbidden" }
 
----Those that leave a mark.
+---The fates that leave a mark in the profile, which asks clang to inline the call.
 ---@type table<string, true>
 fates.inlined = { inlined = true, duplicated = true }
 
----A call's fate, or "undone" for a gap that stays one though the policy was asked about it.
+---Returns the key of `fates.why` for a call. That is its fate, or "undone" for a gap that the policy was asked about,
+---but that ended with nothing inlined below it.
 ---@param fate preinline.Fate
 ---@param was_asked boolean
 ---@return string
@@ -17,7 +23,7 @@ function fates.kind(fate, was_asked)
   return fate == "gap" and was_asked and "undone" or fate
 end
 
----Each kind in words.
+---The description of each fate, as users see it.
 ---@type table<string, string>
 fates.why = {
   inlined = "the policy inlined it",

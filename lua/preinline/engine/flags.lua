@@ -1,4 +1,9 @@
--- The arguments that make clang follow a run: its profile, and its prohibitions.
+-- Builds the command-line arguments that make clang follow a run's output. `preinline.flags` returns them, a run's
+-- summary prints them, and experiments put them in place of `{flags}`.
+--
+-- The profile itself needs only `-fprofile-sample-use`. The calls that a policy forbade are in a separate forbid file,
+-- which clang reads through LLVM's inline replay options. A link with LTO inlines again, so it needs those options too,
+-- in the linker's syntax. The profiled binary shows which LLVM version and linker the arguments must suit.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -9,13 +14,14 @@ local flags = {}
 local OPTIONS <const> =
   { binary = "userdata", forbid_file = "string", lto = "boolean", profile = "string", prohibitions = "string" }
 
--- LLVM 14 stops following marks once a caller has grown twelvefold. These lift that cap to a million IR instructions.
+-- LLVM 14 stops inlining the calls that the profile asks for once a caller has grown twelvefold. These options lift
+-- that cap to a million IR instructions.
 local NO_SIZE_CAP <const> = { "-sample-profile-inline-limit-min=1000000", "-sample-profile-inline-limit-max=1000000" }
 
 ---@class preinline.FlagOptions
----@field profile? string
----@field forbid_file? string
----@field prohibitions? string The forbid file's text. Default: what the file holds now.
+---@field profile? string The path of the profile.
+---@field forbid_file? string The path of the inline replay file.
+---@field prohibitions? string The forbid file's text. By default the file is read.
 ---@field binary? preinline.Binary The profiled program, which shows its compiler and how it is linked.
 ---@field lto? boolean The rebuild will use LTO, though the profiled build did not.
 
@@ -24,7 +30,7 @@ local function add(args, ...)
   table.move({ ... }, 1, select("#", ...), #args + 1, args)
 end
 
----The options for LLVM's inliners, which run in a compile and again in a link with LTO.
+---Returns the options for LLVM's inliners, which run in a compile and again in a link with LTO.
 ---@param options preinline.FlagOptions
 ---@return string[]
 local function inliner_options(options)
@@ -44,7 +50,8 @@ local function inliner_options(options)
   return args
 end
 
----Build caches hash the flags and the profile, but never read the forbid file. So the flags hold its digest.
+---Returns a hash of the forbid file. Build caches hash the flags and the profile, but never read that file. So the
+---flags must carry its hash, or a changed file would not cause a rebuild.
 ---@param options preinline.FlagOptions
 ---@return integer? digest Nil if the file is missing or empty.
 local function digest_of(options)
@@ -52,7 +59,7 @@ local function digest_of(options)
   return content and content ~= "" and tonumber(core.digest(content):sub(1, 15), 16) or nil
 end
 
----What every compile needs.
+---Returns the arguments that every compile needs.
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_compile(options)
@@ -60,26 +67,31 @@ function flags.for_compile(options)
   for _, option in ipairs(inliner_options(options)) do
     add(args, "-mllvm", option)
   end
-  -- No pass reads this attribute. It changes the bitcode's hash, which every linker's ThinLTO cache goes by.
+  -- No pass reads this attribute. It is there to change the bitcode's hash, which is the key of every linker's ThinLTO
+  -- cache.
   if digest then
     add(args, "-Xclang", "-default-function-attr", "-Xclang", "preinline-forbid=" .. digest)
   end
   return args
 end
 
----What a link with LTO needs beside the profile, since it inlines again. lld and the GNU linkers all take this form.
+---Returns the arguments that a link with LTO needs beside the profile. lld and the GNU linkers all take `-plugin-opt`.
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_link(options)
   local passed, digest, args = inliner_options(options), digest_of(options), {}
   if options.forbid_file and options.binary then
+    -- ThinLTO renames a static function that another module uses, with a hash that the forbid file cannot predict. This
+    -- option makes it use the source file's name instead.
     local can_name = options.binary:link().names_statics_by_file
       and toolchain.links_statics_by_file(toolchain.of_binary(options.binary))
     passed[#passed + 1] = can_name and "-use-source-filename-for-promoted-locals" or nil
   end
-  -- No pass that runs by default is random. This is for a build that links again without compiling.
+  -- No pass that runs by default is random, so the seed changes no code. It carries the hash for a build that links
+  -- again without compiling.
   passed[#passed + 1] = digest and "-rng-seed=" .. digest
   for _, option in ipairs(passed) do
+    -- `-Wl,` would split the option at a comma in its path.
     if option:find(",") then
       add(args, "-Xlinker", "-plugin-opt=" .. option)
     else
@@ -89,8 +101,8 @@ function flags.for_link(options)
   return args
 end
 
----For every compile and for the link. GNU ld refuses the link's options without LTO, so they are given only where the
----profiled binary shows lld or LTO, or with the option `lto`.
+---Returns one list of arguments that serves every compile and the link. GNU ld refuses the link's options without LTO,
+---so those are included only if the profiled binary shows lld or LTO, or with the option `lto`.
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_clang(options)
@@ -99,7 +111,7 @@ function flags.for_clang(options)
   if link.by_lld or link.lto or options.lto then
     add(args, table.unpack(flags.for_link(options)))
   end
-  -- Each step leaves some of them unused, which is an error under -Werror.
+  -- A compile and a link each leave some of the arguments unused, which is an error under -Werror.
   if #args > 1 then
     table.insert(args, 1, "--start-no-unused-arguments")
     add(args, "--end-no-unused-arguments")

@@ -1,20 +1,26 @@
--- Keeps a policy's answers from losing samples in the rebuild.
+-- Checks each answer of an inlining policy against what clang can do, so that no samples are lost in the rebuild.
+-- engine/init.lua calls the guard after every `should_inline`, unless the user gives `--no-mend`. llvm-profgen has no
+-- such step.
 --
--- A marked context is stored inside its caller, and its callee's base lacks those samples. If clang's sample loader
--- then refuses the mark, it gives them back only for a direct call within one module, and even then it ignores the
--- marks in that base. So a call that clang cannot inline is folded, whatever the policy says, and a mark that it may
--- refuse is duplicated into the base. docs/steering.md lists the cases.
+-- A mark (LLVM's `ShouldBeInlined`) asks clang to inline a call. The samples of a marked call are stored inside its
+-- caller, and are missing from the callee's base, the record for its out-of-line copy. If clang's sample profile loader
+-- then refuses the mark, it gives the samples back only for a direct call within one module, and even then it ignores
+-- the marks in that base.
+--
+-- So a call that clang cannot inline is blocked: it is merged into the base, whatever the policy says. A mark that
+-- clang may refuse is duplicated: it stays, and the base gets a copy of its samples. docs/mending.md lists the cases.
 local call_fields = require("preinline.engine.call_fields")
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
 
 local guard = {}
 
--- The loader inlines an indirect call's target only after promoting it to a direct call. It takes the targets from
--- the hottest down, and these are its defaults for -sample-profile-icp-max-prom and -icp-relative-hotness.
+-- The loader inlines an indirect call's target only after promoting it to a direct call, from the hottest target down.
+-- Each target but the first needs this share of the site's calls, the default of -sample-profile-icp-relative-hotness.
+-- The default of -sample-profile-icp-max-prom, `core.clang.MAX_PROMOTED_TARGETS`, limits their number.
 local MIN_LATER_TARGET_SHARE <const> = 0.25
 
----Why a call is blocked.
+-- The reasons for which a call is blocked, as `--explain` and the log show them.
 local BLOCKS <const> = {
   other_binary = "the callee is in another binary",
   root_prebuilt = "the caller is in code that is not rebuilt with the profile",
@@ -25,7 +31,7 @@ local BLOCKS <const> = {
   minor_target = "the call is indirect, and clang promotes only the few targets that dominate it",
 }
 
----Why a mark is duplicated.
+-- The reasons for which a mark is duplicated.
 local RISKS <const> = {
   indirect = "the call is indirect",
   noinline = "the callee may be noinline",
@@ -34,7 +40,7 @@ local RISKS <const> = {
   module = "the callee may be out of the caller's reach",
 }
 
--- The unique name of a static function ends in this, and a hash of its source file.
+-- In rustc's legacy mangling, a name ends with a hash of 16 hexadecimal digits.
 local LEGACY_RUST_HASH <const> = "17h" .. ("%x"):rep(16) .. "E"
 
 ---Whether rustc mangled the name, in its v0 scheme or its legacy one.
@@ -44,7 +50,9 @@ local function is_rust(name)
   return name:find("^_R%u") ~= nil or name:find("17h", 1, true) ~= nil and name:find(LEGACY_RUST_HASH) ~= nil
 end
 
----Rust's standard library comes compiled, with DWARF. rustc names a unit `PATH/@/CODEGEN_UNIT`.
+---Whether a function is in code that will not be rebuilt with the profile. Such code mostly has neither DWARF nor
+---probes. Rust's standard library comes compiled but has DWARF, so it is known by the name of its compilation unit,
+---which rustc writes as `PATH/@/CODEGEN_UNIT`.
 ---@param facts? preinline.FunctionFacts
 ---@return boolean
 local function is_prebuilt(facts)
@@ -52,14 +60,15 @@ local function is_prebuilt(facts)
   return facts and facts.opaque or path:find("^library/") ~= nil or path:find("^/rust/deps/") ~= nil
 end
 
----What one run's answers are checked against.
+---The facts against which one run's answers are checked.
 ---@class preinline.Guard
 ---@field input preinline.InputFacts
 ---@field lto? boolean
----@field may_span_modules boolean The input is not typed text, or has static functions of several source files.
----@field has_rust boolean Then every call must come up, since rustc may have inlined it.
----@field call_count_for_lto integer The counts of the calls that were blocked only for lack of LTO.
----@field private roots table<string, { prebuilt: boolean, lto: boolean, rust: boolean }>
+---@field may_span_modules boolean Whether the program may have several source files. That is false only for a text
+---profile that may have been typed, and whose static functions are all from one file.
+---@field has_rust boolean Whether the profile has Rust functions. If so, the guard must see every call.
+---@field call_count_for_lto integer The summed counts of the calls that were blocked only for lack of LTO.
+---@field private roots table<string, { prebuilt: boolean, lto: boolean, rust: boolean }> A cache for `root_of`.
 local Guard = {}
 Guard.__index = Guard
 
@@ -71,6 +80,7 @@ function guard.new(input, lto)
   self.may_span_modules = input.info.source ~= nil or input.is_from_tool
   local first_module
   for _, func in ipairs(input.functions) do
+    -- A static function's unique name ends in `.__uniq.` and a hash of its source file's path.
     local _, suffix_end = func.name:find(core.UNIQUE_SUFFIX, 1, true)
     local module = suffix_end and func.name:match("^%d+", suffix_end + 1)
     first_module = first_module or module
@@ -80,6 +90,7 @@ function guard.new(input, lto)
   return setmetatable(self, Guard)
 end
 
+---Returns the facts about a call's root, the function into which the call would be inlined.
 ---@private
 ---@param call preinline.Call
 function Guard:root_of(call)
@@ -89,11 +100,12 @@ function Guard:root_of(call)
   return self.roots[name]
 end
 
+---Returns why the loader would not promote an indirect call to a direct call of this callee, or nil.
 ---@private
 ---@param call preinline.Call
 ---@return string? cause
 function Guard:why_not_promoted(call)
-  -- Inlining its callers may have made the target known, as it did in the profiled build.
+  -- If the profiled build inlined the call, then inlining its callers may have made the target known, and will again.
   if not call.indirect or call.was_inlined then
     return nil
   elseif call.entry < self.input.hot then
@@ -104,6 +116,9 @@ function Guard:why_not_promoted(call)
   return is_minor and BLOCKS.minor_target or nil
 end
 
+---Returns why the compiler will not have both the callee's body and the profile when it compiles the root, or nil. A
+---call that the profiled build inlined is within reach, unless the input is plain AutoFDO: that has no attributes, so
+---its `was_inlined` is only presumed.
 ---@private
 ---@param call preinline.Call
 ---@return string? cause
@@ -122,6 +137,7 @@ function Guard:why_out_of_reach(call)
   end
 end
 
+---Returns why the callee's base may need the samples of a marked call too, or nil if the mark is safe.
 ---@private
 ---@param call preinline.Call
 ---@return string? reason
@@ -146,8 +162,8 @@ function Guard:why_duplicate(call)
   return call.reach ~= "same module" and RISKS.module or nil
 end
 
----rustc inlines some calls before LLVM reads the profile, and LLVM then looks for their samples only inside the
----caller. The binary does not tell those calls from the ones that LLVM inlined later.
+---Whether a call must stay marked because rustc may inline it before LLVM reads the profile. LLVM then looks for the
+---call's samples only inside the caller. The binary does not tell such calls from those that LLVM inlined later.
 ---@private
 ---@param call preinline.Call
 ---@return boolean
@@ -157,7 +173,7 @@ function Guard:may_be_inlined_by_rustc(call)
     and (call.was_inlined or call.gap and (call.callee_facts or {}).inlined or false)
 end
 
----Returns the answer that is safe to act on, and its reason.
+---Takes the policy's answer and reason, and returns the answer that is safe to act on, with its reason.
 ---@param call preinline.Call
 ---@param answer preinline.Answer
 ---@param reason? string

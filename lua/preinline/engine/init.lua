@@ -1,4 +1,14 @@
--- Runs a policy over a profile. The loop is here and its steps are in C, so no error ever unwinds through the core.
+-- `preinline.run`: the driver of the pre-inliner, the counterpart of the main loop of llvm-profgen's `CSPreInliner`.
+--
+-- A run visits the functions of a context-sensitive sample profile top-down, callers first. It keeps each function's
+-- calls in a priority queue, and asks a policy (a table of Lua hooks, see engine/policy.lua) about the best one until
+-- the function's size budget is spent. A call that is accepted gets a mark, LLVM's `ShouldBeInlined` attribute, and its
+-- own calls join the queue. Any other is folded: its context is merged into the callee's base, the record with no
+-- caller.
+--
+-- The loop is here and each of its steps is in C (csrc/inline/engine.h), so a policy's error never unwinds through the
+-- core. Unless the option `mend` is false, the run also corrects the policy's answers (engine/guard.lua) and the
+-- finished profile (engine/thresholds.lua).
 local call_fields = require("preinline.engine.call_fields")
 local check_options = require("preinline.base.options").check
 local compiler_settings = require("preinline.engine.compiler_settings")
@@ -16,14 +26,17 @@ local thresholds = require("preinline.engine.thresholds")
 local engine = {}
 
 ---@class preinline.RunOptions
----@field binary? preinline.Binary Without one, a size is a number of body lines.
+---@field binary? preinline.Binary The profiled binary, which gives sizes in bytes. Without one, a size is a number of
+---body lines.
 ---@field binaries? preinline.Binary[] In place of `binary`: a program and its shared libraries.
----@field params? table<string, preinline.Param> Strings are converted, as for `--set`.
+---@field params? table<string, preinline.Param> Values for the policy's parameters. Strings are converted, as for
+---`--set`.
 ---@field layout? "keep"|"nested"|"contexts" The layout to leave the profile in.
 ---@field mend? boolean False takes the policy's answers and thresholds as they are, as llvm-profgen would.
 ---@field lto? boolean The rebuild will use LTO, though the profiled build shows none.
----@field on_decision? fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
+---@field on_decision? fun(call: preinline.Call, answer: preinline.Answer, reason: string?) Sees each decision.
 
+---One decision, as the summary of a run shows it.
 ---@class preinline.Decision
 ---@field context string
 ---@field count integer
@@ -32,26 +45,28 @@ local engine = {}
 ---@field fate preinline.Fate
 ---@field reason? string
 
+---What a run returns, and `--json` prints. docs/running.md describes it.
 ---@class preinline.Result: preinline.Figures
 ---@field policy string
 ---@field params table<string, preinline.Param>
----@field hot number
----@field cold number
----@field growth number `size_after` over `size_before`.
+---@field hot number The final value of `run.hot`, a count.
+---@field cold number The final value of `run.cold`, a count.
+---@field growth number `size_after` divided by `size_before`.
 ---@field size_unit "bytes"|"lines"
 ---@field own_sizes? true The policy has a `size` hook.
----@field hottest preinline.Decision[]
----@field compiler preinline.CompilerSettings What clang is told.
----@field corrections string[] Where that is not what the policy asked for, and why.
----@field call_count_for_lto integer Of `call_count`, the calls that were blocked only for lack of LTO.
----@field notes string[] About the policy and the kind of input. Notes about its samples are the profile's.
+---@field hottest preinline.Decision[] The few decisions with the highest counts.
+---@field compiler preinline.CompilerSettings The settings that the profile passes to clang.
+---@field corrections string[] Each way in which those settings differ from the policy's, and why.
+---@field call_count_for_lto integer The part of `call_count` that was blocked only for lack of LTO.
+---@field notes string[] Remarks on the policy and the kind of input. The profile keeps the notes on its samples.
 ---@field generated? preinline.Generated Set by the command line, if it read samples.
 ---@field flags? string[] Set by the command line: clang's arguments, as from `preinline.flags`.
----@field link_flags? string[] Likewise: what a link with LTO needs beside the profile.
----@field seconds table<string, number> By phase.
----@field fate fun(result: preinline.Result, id: integer): preinline.Fate, integer Needs the profile open.
----@field prohibitions fun(result: preinline.Result): string?, string[]|string clang's replay file, and notes on it.
----Needs the profile and the binaries open.
+---@field link_flags? string[] Set by the command line: what a link with LTO needs beside the profile.
+---@field seconds table<string, number> The time that each phase took.
+---@field fate fun(result: preinline.Result, id: integer): preinline.Fate, integer Returns what became of a node
+---(engine/fates.lua). The profile must still be open.
+---@field prohibitions fun(result: preinline.Result): string?, string[]|string Returns the text of the inline replay
+---file that forbids calls, and notes on it. The profile and the binaries must still be open.
 
 -- stylua: ignore
 engine.OPTIONS = {
@@ -59,12 +74,16 @@ engine.OPTIONS = {
   mend = "boolean", lto = "boolean",
 }
 
+-- Whether each value of the option `layout` nests the output.
 local NESTED <const> = { nested = true, contexts = false }
+-- The number of decisions in a result's `hottest`.
 local HOTTEST_KEPT <const> = 5
 local STRICT_FUNCTION <const> = run_state.strict("func field")
 
+-- With these flags, llvm-profgen keeps every context and decides nothing.
 local RAW_FLAGS <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
 
+---Returns a note if the input has lost contexts already, which leaves the policy less to decide.
 ---@param kind preinline.InputKind
 ---@return string[]
 local function describe_input(kind)
@@ -81,14 +100,15 @@ local function describe_input(kind)
   return {}
 end
 
--- A failure whose message says where it is already.
+-- The metatable of an error whose message needs no file and line added to it.
 local Located = {}
 
 local function fail(format, ...)
   error(setmetatable({ message = format:format(...) }, Located))
 end
 
----Fails at the line where the hook is defined, since it has returned by now.
+---Raises an error about a hook's result. The hook has returned and is not on the stack, so the error points at the line
+---where the hook is defined.
 local function fail_at_hook(hook, problem)
   local info = debug.getinfo(hook, "S")
   if info.what == "C" then
@@ -102,7 +122,7 @@ local function bad_result(hook, name, value, wanted)
   fail_at_hook(hook, ("%s returned %s, but must return %s"):format(name, shown, wanted))
 end
 
----Returns the count that a decision must now exceed to be kept.
+---Inserts a decision into the sorted list `hottest`. Returns the count that the next decision must exceed to be kept.
 local function keep_hottest(hottest, call, answer, fate, reason)
   local at = #hottest + 1
   while at > 1 and hottest[at - 1].count < call.count do
@@ -120,6 +140,7 @@ local function keep_hottest(hottest, call, answer, fate, reason)
   return hottest[HOTTEST_KEPT] and hottest[HOTTEST_KEPT].count or -1
 end
 
+---Calls the policy's `should_inline`, and checks its answer.
 ---@param should_inline function
 ---@param call preinline.Call
 ---@param run preinline.Run
@@ -133,18 +154,20 @@ local function ask(should_inline, call, run)
   return answer or false, reason ~= nil and tostring(reason) or nil
 end
 
----What one run works with.
+---The state of one run.
 ---@class preinline.RunJob
 ---@field steps preinline.Engine
 ---@field policy preinline.Policy
----@field views table<preinline.Policy, preinline.Run>
----@field input? preinline.InputFacts This and the guard are nil if nothing is mended.
+---@field views table<preinline.Policy, preinline.Run> The `run` argument for each policy in the chain of `extends`.
+---@field input? preinline.InputFacts This field and `guard` are nil if the option `mend` is false.
 ---@field guard? preinline.Guard
 ---@field on_decision? function
----@field hottest preinline.Decision[]
----@field subject? preinline.Call|preinline.Function What a hook is being asked about.
+---@field hottest preinline.Decision[] The few decisions with the highest counts.
+---@field subject? preinline.Call|preinline.Function What a hook is being asked about, for error messages.
 
----Asks the policy about every call that comes up. This is the hot loop, hence the locals.
+---Grows each function in turn. Each step in C returns either `unranked`, a newly exposed call that needs a size and a
+---priority before it is queued, or `best`, the head of the queue, which needs an answer. It returns neither when the
+---function is done. This loop runs for every call in the profile, so it keeps what it needs in locals.
 ---@param job preinline.RunJob
 local function decide_all(job)
   local steps, policy, on_decision = job.steps, job.policy, job.on_decision
@@ -157,7 +180,8 @@ local function decide_all(job)
   local should_inline, answer_run = hook("should_inline")
   local resizes, rank, decide, type = size_of ~= policies.measured_size, steps.rank, steps.decide, type
   local hottest_floor, active_guard = -1, job.guard
-  -- Once a budget is spent, the policy is asked no more, but the guard still sees the calls that are left.
+  -- Once a function's budget is spent, the policy is asked no more. But the guard may still have to block or mark the
+  -- calls that are left, so then the queue is drained.
   local offers_all = active_guard and (active_guard.input.has_binary or active_guard.has_rust)
 
   for func, size in steps.next_function, steps do
@@ -215,7 +239,7 @@ local function decide_all(job)
   job.subject = nil
 end
 
----Calls `setup` or `finish` of each policy in the chain, the extended one first.
+---Calls the hook `setup` or `finish` of each policy in the chain of `extends`, the extended policy first.
 local function call_chain(policy, hook, views)
   if policy.base then
     call_chain(policy.base, hook, views)
@@ -225,6 +249,7 @@ local function call_chain(policy, hook, views)
   end
 end
 
+---Runs `setup`, orders the functions, decides every call, and leaves the profile in its final layout.
 ---@param job preinline.RunJob
 ---@param nested boolean
 ---@param end_phase fun(phase: string)
@@ -232,8 +257,10 @@ local function run_job(job, nested, end_phase)
   local policy, run = job.policy, job.views[job.policy]
   call_chain(policy, "setup", job.views)
   end_phase("policy")
-  -- As in LLVM, a threshold of 0 keeps every edge, even one that weighs nothing.
+  -- The top-down order ignores call graph edges that weigh at most `run.cold`. As in LLVM, a threshold of 0 keeps every
+  -- edge, even one that weighs nothing.
   local lightest_edge = run.cold > 0 and (math.tointeger(run.cold // 1 + 1.0) or math.maxinteger) or 0
+  -- In Rust code the guard must see every call, even those in call cycles and below contexts with no samples.
   local offers_all = job.guard ~= nil and job.guard.has_rust
   job.steps:start(lightest_edge, {
     defer_cycles = policy.cycles == "defer" or offers_all,
@@ -249,7 +276,8 @@ local function run_job(job, nested, end_phase)
   end_phase("nest")
 end
 
----Calls the `finish` hooks, and brings the figures up to date with what they removed.
+---Calls the `finish` hooks, which may edit the profile, and moves the samples that they removed to the result's dropped
+---counts.
 ---@param job preinline.RunJob
 ---@param profile preinline.Profile
 ---@param result preinline.Result
@@ -272,7 +300,8 @@ local function finish_job(job, profile, result)
   end
 end
 
----Asks the policy what clang is to be told. It comes last, since `finish` can change the counts.
+---Calls the policy's `compiler` hook, and stores its settings in the profile. This step comes last, since `finish` can
+---change the counts.
 ---@param job preinline.RunJob
 ---@param result preinline.Result
 local function apply_compiler_hook(job, profile, binaries, result)
@@ -292,7 +321,7 @@ local function apply_compiler_hook(job, profile, binaries, result)
   result.compiler = json.object(applied --[[@as table]])
 end
 
----Calls `work`, and returns the message of its failure: a file, a line, and the context in hand.
+---Calls `work`. If that fails, returns a message with the policy's file and line, and the context being decided.
 ---@param job preinline.RunJob
 ---@return string?
 local function attempt(job, work, ...)
@@ -304,7 +333,7 @@ local function attempt(job, work, ...)
   return not succeeded and message or nil
 end
 
----What the corrections need to know of the input, before the run changes it.
+---Collects what the corrections need to know of the input, before the run changes it.
 ---@param steps preinline.Engine
 ---@param profile preinline.Profile
 ---@param kind preinline.InputKind
@@ -321,6 +350,7 @@ local function gather_input_facts(steps, profile, kind, has_binary)
   })
 end
 
+---Returns the options `binary` and `binaries` as one list.
 ---@param options { binary: preinline.Binary?, binaries: preinline.Binary[]? }
 ---@return preinline.Binary[]
 function engine.binaries_in(options)
@@ -328,7 +358,7 @@ function engine.binaries_in(options)
   return table.move(more, 1, #more, #binaries + 1, binaries)
 end
 
----Decides in place. After a failure the profile can no longer be written.
+---Runs a policy, and changes the profile in place. After a failure the profile can no longer be written.
 ---@param profile preinline.Profile
 ---@param source string|preinline.PolicySource|function As for `preinline.policy`.
 ---@param options? preinline.RunOptions
@@ -355,6 +385,7 @@ function engine.run(profile, source, options)
   if not steps then
     return nil, sizing_seconds --[[@as string]]
   end
+  -- The first phase to end is "order". Its time includes that of measuring sizes, which is therefore taken off.
   local seconds = { sizes = sizing_seconds, order = -sizing_seconds, policy = 0, nest = 0 }
   local function end_phase(phase)
     local now = core.clock()
@@ -402,7 +433,7 @@ function engine.run(profile, source, options)
   return result
 end
 
----The finished steps behind a result, for C code that reads every fate at once.
+---Returns the C engine behind a result, for C code that reads the fates of all nodes at once.
 ---@param result preinline.Result
 ---@return preinline.Engine
 function engine.steps_of(result)

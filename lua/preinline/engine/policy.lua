@@ -1,4 +1,9 @@
--- Finds, loads and checks policies, and fills in what each inherits.
+-- Loads an inlining policy: the table of Lua hooks and parameters that decides which calls a run inlines.
+--
+-- A policy is one of those in lua/preinline/policies, a user's file, or a table or function from a script. It extends
+-- another policy, `llvm` by default, and inherits whatever it leaves out. This module finds and runs the file, checks
+-- its keys, follows the chain of `extends`, and returns a table with every key filled in, for engine/init.lua to run.
+-- Users write policies by hand, so each error names the file and line at fault. docs/policies.md describes the keys.
 local core = require("preinline.core")
 local environment = require("preinline.engine.environment")
 local errors = require("preinline.base.errors")
@@ -14,7 +19,8 @@ local policy = {}
 ---@class preinline.PolicySource
 ---@field extends? string|preinline.PolicySource
 ---@field params? table<string, preinline.Param>
----@field ranges? table<string, preinline.Range> What `tune` searches. They replace all the inherited ones.
+---@field ranges? table<string, preinline.Range> The values that `tune` searches. If given, they replace all the
+---inherited ranges.
 ---@field setup? fun(run: preinline.Run)
 ---@field size? fun(call: preinline.Call, run: preinline.Run): number
 ---@field priority? fun(call: preinline.Call, run: preinline.Run): number
@@ -26,27 +32,30 @@ local policy = {}
 ---@field gaps? "fold"|"bridge"
 ---@field summary? "output"|"input"
 
----A policy with every key filled in. `setup` and `finish` are its own alone.
+---A loaded policy, with every key filled in. Only `setup` and `finish` are not inherited, since a run calls those of
+---every policy in the chain.
 ---@class preinline.Policy: preinline.PolicySource
 ---@field name string
 ---@field params table<string, preinline.Param>
 ---@field ranges table<string, preinline.Range>
----@field path? string Its file.
----@field base? preinline.Policy
+---@field path? string The policy's file, if it has one.
+---@field base? preinline.Policy The policy that this one extends.
 ---@field owners table<string, preinline.Policy> The policy that defines each hook.
----@field misspelt table<string, string> For each parameter that seems misspelt, the one that was meant.
+---@field misspelt table<string, string> For each parameter that seems misspelt, the name that was probably meant.
 local Policy = {}
 
 local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish", "compiler" }
 local CHOICES <const> = { cycles = { "fold", "defer" }, gaps = { "fold", "bridge" }, summary = { "output", "input" } }
 local KEYS <const> = { "extends", "params", "ranges", "cycles", "gaps", "summary", table.unpack(HOOKS) }
 local PARAM_TYPES <const> = { number = true, string = true, boolean = true }
+-- The folder lua/preinline/, after the `@` with which Lua starts the name of a chunk from a file.
 local LIBRARY_FOLDER <const> = debug.getinfo(1, "S").source:match("^(@.*/)engine/")
+-- A longer chain of `extends` is taken for a cycle.
 local MAX_ANCESTORS <const> = 32
 
 policy.shipped = { "all", "balanced", "hotness", "lean", "llvm", "none", "replay" }
 
----What `llvm` itself extends.
+---The end of every chain of `extends`. It holds the defaults of the keys that the policy `llvm` does not set.
 ---@type preinline.Policy
 local ROOT_POLICY <const> = {
   name = "",
@@ -64,6 +73,7 @@ local ROOT_POLICY <const> = {
     return {}
   end,
 }
+-- The default `size` hook. The engine skips the call of a hook that is this function.
 policy.measured_size = ROOT_POLICY.size
 
 ---@param name string
@@ -76,11 +86,12 @@ end
 ---@class preinline.PolicyOrigin
 ---@field name string
 ---@field path? string
----@field code? string
+---@field code? string The file's text.
 
----Lua keeps no line for a table's key, so the source is searched for it.
+---Raises an error at the line of the policy's file that assigns `key`, or else at its first line. Lua keeps no line for
+---a table's key, so the source text is searched for it.
 ---@param origin preinline.PolicyOrigin
----@param within? string The key is sought from the line of this one on.
+---@param within? string The key of an enclosing table. The search starts at the line that names it.
 local function fail_at_key(origin, key, message, within)
   local line = 0
   local assignment = "%f[%w_]" .. tostring(key):gsub("%p", "%%%0") .. "[\"'%]%s]*[=(]"
@@ -95,6 +106,7 @@ local function fail_at_key(origin, key, message, within)
   error(("%s: %s"):format(origin.path and origin.path .. ":1" or origin.name, message), 0)
 end
 
+---Raises an error if a policy's table has an unknown key, or a value of the wrong type.
 local function check_source(source, origin)
   for _, key in ipairs(tables.keys_by_text(source)) do
     local value = source[key]
@@ -121,9 +133,9 @@ local function check_source(source, origin)
   end
 end
 
----A shipped policy's name wins over a file of that name, which `./NAME` still reaches.
+---Reads the file of a policy. A shipped policy's name wins over a file of that name, which `./NAME` still reaches.
 ---@param name string
----@param from? preinline.PolicyOrigin The policy that extends it.
+---@param from? preinline.PolicyOrigin The policy that extends this one, from whose folder a relative path starts.
 ---@return preinline.PolicyOrigin?
 ---@return string? message
 local function find(name, from)
@@ -141,8 +153,9 @@ local function find(name, from)
   return code and { name = name, path = path, code = code }, ("%s: %s"):format(path, failure)
 end
 
+---Runs a policy's file, and returns its value. As in Lua's own loader, a byte order mark and a `#!` line are skipped.
 ---@param origin preinline.PolicyOrigin
----@param globals table Those of the policy that is being loaded.
+---@param globals table The globals that all files in the chain of `extends` share.
 local function evaluate(origin, globals)
   local code = assert(origin.code)
   if code:find("^\255\254") or code:find("^\254\255") then
@@ -161,7 +174,8 @@ local function evaluate(origin, globals)
   return source
 end
 
----Whether a policy's file names a parameter again after declaring it, or a hook from elsewhere names it.
+---Whether a policy seems to read a parameter: the name occurs in a hook's bytecode, or a second time in the file's
+---code.
 local function mentions_param(source, origin, name)
   local word = "%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]"
   for _, hook in ipairs(HOOKS) do
@@ -173,7 +187,8 @@ local function mentions_param(source, origin, name)
   return select(2, (origin.code or ""):gsub("%-%-[^\n]*", ""):gsub(word, "")) > 1
 end
 
----The parameters that nothing uses and that look like an inherited one, each with that one's name.
+---Finds the new parameters that nothing reads and whose names are close to an inherited one. Such a parameter was
+---probably meant to override the other. Returns a table from each such name to the inherited name.
 local function find_misspelt(source, origin, base)
   local misspelt, inherited = tables.extend(base.misspelt), tables.sorted_keys(base.params)
   for name in pairs(source.params or {}) do
@@ -187,6 +202,8 @@ local function find_misspelt(source, origin, base)
   return misspelt
 end
 
+---Turns what a policy's file returned into a `preinline.Policy`, after doing the same for the policy that it extends.
+---`ancestors` is the depth of that recursion.
 local function resolve(source, origin, globals, ancestors)
   if getmetatable(source) == Policy then
     return source
@@ -236,7 +253,8 @@ local function resolve(source, origin, globals, ancestors)
   return resolved
 end
 
----Splits off the `FILE:LINE: ` that Lua gave a message raised in this frame. Lua shortens a long path there.
+---If Lua gave a message the `FILE:LINE: ` of this stack frame, returns the line and the rest of the message. Lua
+---shortens a long path in that prefix, so the caller writes a new one.
 local function split_position(message, frame)
   local prefix = frame.short_src .. ":"
   if message:sub(1, #prefix) == prefix then
@@ -244,7 +262,8 @@ local function split_position(message, frame)
   end
 end
 
----A message handler that makes sure of a file and line: those of the innermost code that is not this library's.
+---A message handler for `xpcall`. It starts the message with the file and line of the innermost stack frame that is
+---outside this library, so that an error points at the policy's code. Shipped policies count as outside.
 ---@param failure any
 ---@param name? string The policy to blame if a tail call or a C function has left no such code.
 ---@return string
@@ -259,7 +278,7 @@ function policy.locate(failure, name)
     local is_library = frame.source:sub(1, #LIBRARY_FOLDER) == LIBRARY_FOLDER
       and not frame.source:find("/policies/", #LIBRARY_FOLDER, true)
     if is_library and called == xpcall then
-      break -- What lies further out only started the run.
+      break -- The frames further out belong to the script that started the run.
     end
     local line, rest = split_position(message, frame)
     message, called = rest or message, frame.func
@@ -270,6 +289,7 @@ function policy.locate(failure, name)
   return name and ("%s: %s"):format(name, message) or message
 end
 
+---Loads and checks a policy, and all that it extends.
 ---@param source string|preinline.PolicySource|function A shipped policy's name, a file, or what a file would return.
 ---@return preinline.Policy?
 ---@return string? message
@@ -288,7 +308,8 @@ function policy.load(source)
   return result
 end
 
----What `policy.load` turns into a policy that has not run yet: for one that was loaded from a file, its name.
+---Returns an argument for `policy.load` that gives a fresh copy of a policy, with no state from an earlier run. That is
+---the name of a policy that was loaded from a file. Any other source is returned as it is.
 ---@param source string|preinline.PolicySource|function
 ---@return string|preinline.PolicySource|function
 function policy.fresh_source(source)
@@ -296,6 +317,7 @@ function policy.fresh_source(source)
   return getmetatable(loaded) == Policy and loaded.path and loaded.name or source
 end
 
+---Returns a warning for each parameter that seems misspelt.
 ---@param loaded preinline.Policy
 ---@return string[]
 function policy.warnings(loaded)
@@ -309,7 +331,7 @@ end
 local BOOLEANS <const> = { ["true"] = true, ["false"] = false, ["1"] = true, ["0"] = false }
 local INFINITIES <const> = { inf = math.huge, ["-inf"] = -math.huge }
 
----A string, as typed on a command line, takes the type of the default.
+---Converts a setting to the type of the parameter's default, or returns nil. A command line gives only strings.
 local function convert(value, default)
   if type(value) == "string" and type(default) == "number" then
     return tonumber(value) or INFINITIES[value]
@@ -320,7 +342,7 @@ local function convert(value, default)
   end
 end
 
----The policy's parameters with these settings.
+---Returns the policy's parameters, with `settings` in place of their defaults.
 ---@param loaded preinline.Policy
 ---@param settings table<string, preinline.Param>
 ---@return table<string, preinline.Param>?

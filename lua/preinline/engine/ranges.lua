@@ -1,10 +1,14 @@
--- Checks the ranges that a policy declares for its parameters, which `tune` searches.
+-- Validates the `ranges` of an inlining policy, which give the values that `preinline tune` may try for each parameter.
+-- A range is a numeric interval, on a linear or a logarithmic scale, or a list of values.
+--
+-- engine/policy.lua checks the ranges of every policy that it loads, and the tuner checks those that a user gives it.
+-- So the search itself can assume that each range is well formed and has its parameter's type.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 
 local ranges = {}
 
----`{ LOW, HIGH }`, perhaps with a scale, or a list of values.
+---Either `{ LOW, HIGH }`, with an optional scale, or `{ values = { ... } }`.
 ---@class preinline.Range
 ---@field [integer] number
 ---@field scale? "linear"|"log"
@@ -13,6 +17,7 @@ local ranges = {}
 local FORMS <const> = "must be { LOW, HIGH } or { values = { ... } }"
 local SCALES <const> = { linear = true, log = true }
 
+---Returns what is wrong with a list of values, as the end of a sentence about the range, or nothing.
 local function list_problem(range, default)
   local values, seen = range.values, {}
   if #tables.keys_by_text(range) > 1 then
@@ -30,6 +35,7 @@ local function list_problem(range, default)
   end
 end
 
+---Like `list_problem`, for an interval. The width is computed in floats, since integers would wrap.
 local function interval_problem(range, default)
   local low, high, max_keys = range[1], range[2], range.scale == nil and 2 or 3
   if type(default) ~= "number" then
@@ -59,10 +65,11 @@ local function problem_of(range, default)
   return (range.values ~= nil and list_problem or interval_problem)(range, default)
 end
 
+---Returns the first problem in a table of ranges, or nothing if all are valid for the given parameters.
 ---@param given any
 ---@param params table<string, preinline.Param>
 ---@return string? problem
----@return string? key The one at fault.
+---@return string? key The key at fault, so that the caller can find its line.
 function ranges.check(given, params)
   local is_named = type(given) == "table"
   for name in pairs(is_named and given or {}) do

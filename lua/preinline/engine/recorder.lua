@@ -1,19 +1,26 @@
--- Follows one run, and keeps what the report and `compare` need of it.
+-- Records the decisions of one run of a policy, for the HTML report and for `compare`.
+--
+-- A run changes its profile in place, and merges the contexts that it does not inline. To show what became of each
+-- original context, a recorder keeps a trace (csrc/trace) over an untouched copy of the input. It adds each decision to
+-- the trace as the run makes it, and keeps the policy's reasons, which are Lua strings, beside it.
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 
 local recorder = {}
 
+---The record of one run, and the two callbacks that fill it.
 ---@class preinline.RecordedRun
 ---@field trace preinline.Trace
----@field reasons table<integer, string> By the number of the decision.
----@field contexts table<integer, string> Likewise, as the policy saw them. Empty unless they were asked for.
----@field result preinline.Result Once the run has ended.
+---@field reasons table<integer, string> The policy's reason for each decision, by the decision's number.
+---@field contexts table<integer, string> The context of each decision, as the policy saw it. This table is filled only
+---on request.
+---@field result preinline.Result The run's result, which `on_end` sets.
 ---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
----@field on_end fun(result: preinline.Result) Needs the run's profile open.
+---@field on_end fun(result: preinline.Result) Must be called while the run's profile is still open.
 
----A run gives hashed names their text from the binaries, so the input that it is observed against needs that too.
+---Returns a copy of an MD5 profile, with its hashed names replaced by those in the binaries. A run does the same to its
+---own profile, and the input that the trace refers to must have the same names.
 ---@param profile preinline.Profile
 ---@param options { binary: preinline.Binary?, binaries: preinline.Binary[]? }
 ---@return preinline.Profile? copy Nil if there is nothing to name.
@@ -21,13 +28,14 @@ function recorder.named_copy(profile, options)
   local binaries = engine.binaries_in(options)
   if binaries[1] and profile:info().md5 then
     local copy = profile:clone()
-    -- The run will tell of a wrong binary.
+    -- A failure means a wrong binary, which the run itself will report.
     core.name_profile(binaries, copy)
     return copy
   end
 end
 
----@param input preinline.Profile As it is before the run.
+---Starts an empty record.
+---@param input preinline.Profile A copy of the run's input, which the run does not change.
 ---@param keeps_contexts? boolean
 ---@return preinline.RecordedRun
 function recorder.new(input, keeps_contexts)
@@ -44,8 +52,8 @@ function recorder.new(input, keeps_contexts)
   return recorded
 end
 
----The calls on which some runs differ.
----@param recorded preinline.RecordedRun[] One at least.
+---Returns the `limit` hottest calls that the runs decided differently, and the number of all such calls.
+---@param recorded preinline.RecordedRun[] One or more runs on the same input.
 ---@param limit integer
 ---@return preinline.DifferingCall[] hottest
 ---@return integer count

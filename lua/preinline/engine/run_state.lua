@@ -1,4 +1,9 @@
--- The `run` that a policy's hooks are given, and the strictness of all that they see: a misspelt field is an error.
+-- Builds `run`, the table that every hook of an inlining policy receives. It holds the policy's parameters, the
+-- profile, the count thresholds, the hooks of the extended policy (`run.base`), and whatever the policy stores in it.
+--
+-- A misspelt field would read as nil in plain Lua, and silently change the decisions. So these tables are strict:
+-- reading an unknown field raises an error that suggests the nearest name. engine/init.lua is the caller, and
+-- docs/policies.md describes the fields.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 
@@ -6,18 +11,20 @@ local run_state = {}
 
 ---@class preinline.Run
 ---@field params table<string, any>
----@field profile preinline.Profile Read it freely; it can be changed only in `finish`.
+---@field profile preinline.Profile Any hook may read the profile, but only `finish` may change it.
 ---@field binary? preinline.Binary The first of `binaries`.
 ---@field binaries preinline.Binary[]
 ---@field base preinline.Policy The policy that this one extends.
----@field hot number
----@field cold number The call graph ignores edges at or below this.
+---@field hot number The hot count threshold, at first that of clang.
+---@field cold number The cold count threshold. The top-down order ignores call graph edges at or below it.
 ---@field samples integer The sum of the input's line counts.
----@field percentile fun(run: preinline.Run, millionths: integer): integer
----@field calls fun(run: preinline.Run): preinline.Call[] Every context, before anything is decided. For `setup`.
----@field each_call fun(run: preinline.Run): fun(): preinline.Call? The same, one at a time.
+---@field percentile fun(run: preinline.Run, millionths: integer): integer Returns the least of the largest counts that
+---together hold this many millionths of the samples.
+---@field calls fun(run: preinline.Run): preinline.Call[] Lists every context as a call. Only `setup` may use it.
+---@field each_call fun(run: preinline.Run): fun(): preinline.Call? Like `calls`, as an iterator.
 ---@field [string] any What the policy itself stored.
 
+---The function that is about to be grown, as the hook `budget` sees it.
 ---@class preinline.Function
 ---@field name string
 ---@field size integer
@@ -26,9 +33,10 @@ local run_state = {}
 ---@field total integer
 ---@field node preinline.Node
 
+-- The engine reads these fields of `run` back, so a policy may assign only numbers to them.
 local THRESHOLDS <const> = { hot = true, cold = true }
 
----A metatable for tables that hold all their fields.
+---Returns a metatable that makes reading a missing key an error. `what` is the message's word for a key.
 ---@param what string
 function run_state.strict(what)
   return {
@@ -38,7 +46,8 @@ function run_state.strict(what)
   }
 end
 
----Each policy of the chain has its own view of one shared state, so that `run.base` is right in all of them.
+---Makes the `run` of a policy and of each policy that it extends. All are proxies for one shared `state`, and differ
+---only in `run.base`, which must be the next policy in the chain.
 ---@param policy preinline.Policy
 ---@param state table
 ---@param views table<preinline.Policy, preinline.Run>
@@ -74,9 +83,11 @@ local function add_view(policy, state, views)
   })
 end
 
+-- A hook may change a parameter, but may not add one.
 local PARAMS <const> = run_state.strict("parameter")
 PARAMS.__newindex = PARAMS.__index
 
+---Returns the `run` for each policy in the chain of `extends`.
 ---@param policy preinline.Policy
 ---@param engine preinline.Engine
 ---@param fields { params: table, profile: preinline.Profile, binaries: preinline.Binary[] }
@@ -108,7 +119,7 @@ function run_state.new(policy, engine, fields)
       return calls
     end,
   }
-  -- A policy may keep its own values in `run`, even nil ones, once it has assigned them.
+  -- These keys may be nil without an error. A policy's own keys join them once it has assigned them.
   local assigned = { binary = true, base = true }
   setmetatable(state, {
     __newindex = function(_, key, value)

@@ -1,34 +1,41 @@
--- Corrects what a decided profile tells clang beside its marks, wherever that would slow the program.
+-- Corrects the count thresholds, the symbol list and the scale of a finished profile, wherever they would make clang
+-- build a slower program. engine/init.lua calls this module at the end of a run. It is one half of mending, which
+-- `--no-mend` turns off; engine/guard.lua is the other. docs/mending.md lists the rules.
 --
--- clang builds a block for size if its count is at most the cold threshold or, in a large working set, at most the hot
--- threshold. Both are percentiles of the counts, which suits a program with thousands of different counts. Where one
--- loop holds most samples, every percentile is that loop's own count.
+-- clang optimises a block for size if its count is at most the cold threshold or, in a large working set, at most the
+-- hot threshold. Both thresholds are percentiles of the counts, which it reads from the profile summary. That suits a
+-- program with thousands of different counts. But where one loop holds most samples, every percentile is that loop's
+-- own count, and the hottest code would be built for size.
 local clang = require("preinline.core").clang
 local counts = require("preinline.base.counts")
 local text = require("preinline.base.text")
 
 local thresholds = {}
 
--- The cutoffs of a summary, in millionths of all samples. clang reads its thresholds at HOT and COLD.
+-- Two cutoffs of the profile summary, in millionths of all samples. The hot threshold is kept below the counts that
+-- hold 90% of the samples, and clang's own cold threshold below those that hold 99.9%.
 local VERY_HOT_CUTOFF <const>, WARM_CUTOFF <const> = 900000, 999000
--- clang recomputes a block's count from branch probabilities, so a threshold stays this factor below what it spares.
+-- clang recomputes a block's count from branch probabilities, and may get a lower one. So a threshold stays this factor
+-- below the counts that it must not reach.
 local MARGIN <const> = 2
--- With fewer hot counts, each is too large a part of the time for a percentile to tell the hot code from the rest.
+-- With fewer hot lines than this, each holds too much of the time for a percentile to tell hot code from the rest.
 local MIN_HOT_COUNTS <const> = 200
--- A function is hot if it holds this share of the samples, and a program is recursive if such functions that call
--- themselves hold that share.
+-- A function is hot if it holds the first of these shares of the samples. A program is recursive if hot functions that
+-- call themselves hold the second.
 local HOT_FUNCTION_SHARE <const>, RECURSIVE_SHARE <const> = 0.01, 0.1
 
--- Functions with no samples are cold only if so many samples were taken,
+-- Functions with no samples may be called cold only if the profiler took at least this many samples.
 local MIN_SAMPLES <const> = 1000
--- and if the functions that were missed hold at most this share of the time. As in the Good-Turing estimate, that
--- share is taken to be that of the functions that were seen about once.
+-- The functions that the profiler missed must also hold at most this share of the time. As in the Good-Turing estimate,
+-- their share is taken to be that of the functions that were seen once.
 local MAX_UNSEEN_SHARE <const> = 0.02
+-- A function counts as seen once if its counts are worth at most this many samples.
 local ABOUT_ONCE <const> = 1.5
--- About what one sample adds to the counts, whether of the timer at 25,000 Hz or of branch records.
+-- One sample adds about this much to the counts, whether it is from the timer at 25,000 Hz or from branch records. The
+-- figure is used for a profile that does not say how many samples it was made from.
 local COUNTS_PER_SAMPLE <const> = 20
 
--- Branch weights have 32 bits. Scaling leaves one spare, since clang's inference can raise a count.
+-- LLVM's branch weights have 32 bits. Scaling leaves one bit spare, since clang's count inference can raise a count.
 local MAX_BRANCH_WEIGHT <const> = (1 << 32) - 1
 
 ---What the corrections need to know of a run's input.
@@ -36,22 +43,24 @@ local MAX_BRANCH_WEIGHT <const> = (1 << 32) - 1
 ---@field functions preinline.FunctionSums[]
 ---@field info preinline.Info
 ---@field recursion table<string, "direct"|"mutual"> The functions whose contexts stand for deeper calls too.
----@field hot integer clang's hot threshold, if it were given the input.
----@field max_count integer The hottest line, with each function's contexts summed.
+---@field hot integer The hot threshold that clang would take from the input.
+---@field max_count integer The count of the hottest line, with each function's contexts summed.
 ---@field has_binary boolean
 
----A decided profile, and the record of what clang is told.
+---A run's output while it is being corrected.
 ---@class preinline.MendedOutput
 ---@field profile preinline.Profile
----@field settings preinline.CompilerSettings
----@field corrections string[]
+---@field settings preinline.CompilerSettings The settings that the profile passes to clang, kept up to date.
+---@field corrections string[] A description of each change, for the run's summary.
 
+---Returns the summary's entry for a cutoff, or its last entry if it has none so high.
 ---@param summary preinline.Summary
 ---@param millionths integer
 local function cutoff_at(summary, millionths)
   return counts.cutoff_at(summary, millionths) or summary.cutoffs[#summary.cutoffs]
 end
 
+---Returns the hot and cold thresholds that clang takes from a summary.
 ---@param summary preinline.Summary
 local function hot_and_cold(summary)
   return cutoff_at(summary, clang.HOT_CUTOFF).min_count, cutoff_at(summary, clang.COLD_CUTOFF).min_count
@@ -82,10 +91,10 @@ local function is_recursive(input)
   return samples >= RECURSIVE_SHARE * input.info.samples
 end
 
----The highest cold threshold that spares the hot code.
----@param summary preinline.Summary That of the decided records.
+---Returns the highest cold threshold that keeps hot code from being called cold.
+---@param summary preinline.Summary The summary of the output's own counts.
 ---@param input preinline.InputFacts
----@param is_from_policy boolean By the policy, which may call all but the hot code cold.
+---@param is_from_policy boolean Whether the policy chose the threshold. A policy may call all but the hot code cold.
 ---@return integer
 local function max_cold_threshold(summary, input, is_from_policy)
   if is_from_policy then
@@ -100,7 +109,8 @@ local function max_cold_threshold(summary, input, is_from_policy)
   return limit
 end
 
----Chooses a working set that suits the program, and returns the highest hot threshold that then spares the hot code.
+---Changes the working set size if it does not suit the program. Returns the highest hot threshold at which hot code is
+---then still optimised for speed.
 ---@param output preinline.MendedOutput
 ---@param summary preinline.Summary
 ---@param input preinline.InputFacts
@@ -126,6 +136,7 @@ local function choose_working_set(output, summary, input)
   return math.maxinteger
 end
 
+---Lowers the hot and cold thresholds that clang will read, if either is above its limit.
 ---@param output preinline.MendedOutput
 ---@param summary preinline.Summary
 ---@param input preinline.InputFacts
@@ -145,7 +156,7 @@ local function lower_thresholds(output, summary, input)
   end
 end
 
----Whether the recording is long enough to show that what it missed hardly runs.
+---Whether the recording is long enough to show that the code that it missed hardly runs.
 ---@param input preinline.InputFacts
 ---@return boolean
 local function has_enough_samples(input)
@@ -161,13 +172,15 @@ local function has_enough_samples(input)
   return seen_once <= MAX_UNSEEN_SHARE * total
 end
 
----Whether a block's count of 0 may only mean that the timer missed it. Such lines are left out of the profile.
+---Whether a block's count of 0 may only mean that the timer missed the block. The engine then leaves such lines out of
+---the profile, since clang would take them for code that never runs.
 ---@param input preinline.InputFacts
 ---@return boolean
 function thresholds.has_unreliable_zeros(input)
   return input.info.source == "stacks" and not has_enough_samples(input)
 end
 
+---Divides all counts by a power of two, if the largest would overflow a branch weight.
 ---@param output preinline.MendedOutput
 ---@param max_count integer
 local function scale_to_branch_weights(output, max_count)
@@ -185,13 +198,15 @@ local function scale_to_branch_weights(output, max_count)
   record(output, "divided the counts by %s, to fit clang's 32-bit branch weights", text.count(divisor))
 end
 
----@param profile preinline.Profile Decided, and with all that the policy told clang.
+---Applies all the corrections to a run's output.
+---@param profile preinline.Profile The output, with the policy's compiler settings stored in it.
 ---@param input preinline.InputFacts
----@param settings preinline.CompilerSettings It is brought up to date.
+---@param settings preinline.CompilerSettings The compiler settings, which are updated to match the corrections.
 ---@return string[] corrections What was changed, and why.
 function thresholds.mend(profile, input, settings)
   local output, summary = { profile = profile, settings = settings, corrections = {} }, profile:summary()
-  -- Text cannot hold a threshold, so a profile that may only have been typed keeps clang's own, and gives no warning.
+  -- A profile with no binary and no recorded source may be an example that was typed. The text format cannot hold a
+  -- threshold, so a correction would only give a warning that it is lost. Such a profile keeps clang's thresholds.
   local is_real_profile = input.has_binary or input.info.source
   if summary.total > 0 and not input.is_pinned and (is_real_profile or settings.hot or settings.working_set) then
     lower_thresholds(output, summary, input)

@@ -1,24 +1,28 @@
--- Which LLVM built a binary, and what each version accepts, from 14 up.
+-- Tells which version of LLVM built a binary, and what each version from 14 up supports.
+--
+-- The program will probably be rebuilt by the compiler that built the profiled binary. So a run uses this module to
+-- choose a profile layout and flags that this compiler understands, and `verify` uses it to explain why requests to
+-- inline were ignored. The versions come from the strings in which compilers and linkers name themselves in a binary.
 local toolchain = {}
 
 ---@class preinline.Toolchain
 ---@field compiler? string As in "clang 14" or "rustc 1.63".
----@field llvm? integer The compiler's major version of LLVM.
----@field lld? integer The linker's, if it was lld.
+---@field llvm? integer The major version of the compiler's LLVM.
+---@field lld? integer The major version of the linker, if that was lld.
 
 ---@alias preinline.Feature "nested_marks"|"statics_by_file"|"stale_matching"|"full_lto_call_graph"|"vtables"
 
--- The first version of LLVM that has each.
+---The first version of LLVM that has each feature. A mark is the attribute that asks clang to inline a context.
 ---@type table<preinline.Feature, integer>
 local SINCE <const> = {
   nested_marks = 15, -- 14 overlooks extbinary's pre-inlined flag, and so follows marks only in the context layout.
   full_lto_call_graph = 15, -- Full LTO tells lld which calls have counts.
   statics_by_file = 16, -- The option -use-source-filename-for-promoted-locals.
-  stale_matching = 17, -- A record with another checksum is fitted to the code, where 16 drops it.
+  stale_matching = 17, -- Stale profile matching fits a record with another checksum to the code; 16 drops it.
   vtables = 22, -- Older readers refuse a profile that has vtable counts.
 }
 
--- The first release of rustc 1 on each version of LLVM, since rustc names only its own version.
+-- For each version of LLVM, the minor version of the first rustc 1.x that uses it. rustc names only its own version.
 local FIRST_RUSTC <const> =
   { [14] = 60, [15] = 65, [16] = 70, [17] = 73, [18] = 78, [19] = 82, [20] = 87, [21] = 91, [22] = 95 }
 
@@ -32,7 +36,8 @@ local function llvm_of_rustc(minor)
   return version
 end
 
----Of several compilers, the newest is taken for the project's own, and the others for those of prebuilt libraries.
+---Returns the toolchain that built a binary, or an empty table if there is no binary. If several compilers had a part,
+---the newest is taken for the project's own, and the others for those of prebuilt libraries.
 ---@param binary? preinline.Binary
 ---@return preinline.Toolchain
 function toolchain.of_binary(binary)
@@ -48,7 +53,7 @@ function toolchain.of_binary(binary)
   return found
 end
 
----The oldest among a program and its libraries, since one profile must suit them all.
+---Returns the oldest toolchain among a program and its libraries, since one profile must suit them all.
 ---@param binaries? preinline.Binary[]
 ---@return preinline.Toolchain
 function toolchain.oldest(binaries)
@@ -60,30 +65,30 @@ function toolchain.oldest(binaries)
   return oldest
 end
 
----@param version? integer Of LLVM. An unknown one is taken for the newest.
+---@param version? integer A major version of LLVM. An unknown version is taken for the newest.
 ---@param feature preinline.Feature
 ---@return boolean
 function toolchain.has(version, feature)
   return not version or version >= SINCE[feature]
 end
 
----Whether an LTO link can name promoted static functions after their source files. A GNU linker runs the compiler's
----own plug-in.
+---Whether an LTO link can name promoted static functions after their source files. lld's own version decides that. A
+---GNU linker runs the compiler's plug-in, so there the compiler's version decides.
 ---@param tools preinline.Toolchain
 ---@return boolean
 function toolchain.links_statics_by_file(tools)
   return toolchain.has(tools.lld or tools.llvm, "statics_by_file")
 end
 
----The layout in which that compiler follows marks.
+---Returns the profile layout in which the toolchain's compiler follows marks.
 ---@param tools preinline.Toolchain
----@param format? string Default: extbinary.
+---@param format? string The profile's file format. The default is extbinary.
 ---@return "nested"|"contexts"
 function toolchain.layout(tools, format)
   return (format == "text" or toolchain.has(tools.llvm, "nested_marks")) and "nested" or "contexts"
 end
 
----Takes out of a profile what that compiler would refuse to read. The profile's notes say what went.
+---Removes from a profile what the toolchain's compiler would refuse to read. The profile's notes say what was removed.
 ---@param tools preinline.Toolchain
 ---@param profile preinline.Profile
 function toolchain.drop_unsupported(tools, profile)

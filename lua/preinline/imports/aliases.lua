@@ -1,19 +1,26 @@
--- Calls that do not name their callee as a profile does. A constructor or destructor has one name for whole objects
--- (C1, D1) and one for base classes (C2, D2). They mostly share their code, which a profile knows by the second.
+-- Finds the calls in a module that name their callee differently from the profile, for the model of clang's sample
+-- profile loader (imports/init.lua). The loader looks a callee up by the name in the call, so it finds no samples for
+-- such a call.
+--
+-- There are two cases. A call may name an alias of the callee. Or it may name the callee's twin: the Itanium C++ ABI
+-- gives each constructor and destructor one name for complete objects (C1, D1) and one for base subobjects (C2, D2).
+-- The two mostly share their code, which a profile knows by the second name.
 local core = require("preinline.core")
 
 local aliases = {}
 
+---A call that reaches `callee` under another name.
 ---@class preinline.Route
----@field caller? string Nil for any.
----@field callee string As in the profile.
----@field kind "alias"|"twin" The call names an alias of the callee, or its other variant, which is a function too.
+---@field caller? string The function that makes the call, or nil for any function.
+---@field callee string The callee's name in the profile.
+---@field kind "alias"|"twin" Whether the call names an alias of the callee, or a twin that is a function of its own.
 
+-- Only this many candidates, from the end of a name, are tried as its C1 or D1, since each try demangles the name.
 local MAX_POSITIONS_TRIED <const> = 8
 local OTHER_DIGIT <const> = { ["1"] = "2", ["2"] = "1" }
 
----The other name of a constructor or destructor, and whether that is the one for base classes. Such letters can end
----any identifier too, but then the two names demangle differently.
+---Returns the twin of a constructor's or destructor's mangled name, and whether the twin is the one for base
+---subobjects. Letters such as `C1` can end an ordinary identifier too, but then the two names demangle differently.
 ---@param name string
 ---@return string? twin
 ---@return boolean? is_for_bases
@@ -40,8 +47,9 @@ local function set_of(names)
   return set
 end
 
----The routes that the calls in a module's IR show. The result is empty if there is nothing to tell.
----@param targets table<string, string> By alias.
+---Returns the aliases and routes that the calls in a module's IR show. The result is empty if the module has neither
+---aliases nor twins.
+---@param targets table<string, string> The function that each alias stands for.
 ---@param functions { caller: string, callees: string[] }[]
 ---@return { aliases: table<string, string>?, routes: preinline.Route[]? }
 function aliases.from_ir(targets, functions)
@@ -62,10 +70,11 @@ function aliases.from_ir(targets, functions)
   return { aliases = next(targets) and targets, routes = (next(targets) or next(twins)) and routes }
 end
 
----The likely routes, where only the names are known. Two variants that are both defined are taken for aliases.
+---Guesses the routes of a module of which only the symbol names are known. If the module defines both twins, one is
+---taken to be an alias of the other.
 ---@param module preinline.Symbols
 ---@return preinline.Route[] routes
----@return string[] structors The constructors and destructors, which alone can call a variant for base classes.
+---@return string[] structors The constructors and destructors, which alone can call a twin for base subobjects.
 function aliases.from_names(module)
   local defined, declared = set_of(module.defined), set_of(module.declared)
   local routes, structors = {}, {}

@@ -1,4 +1,13 @@
--- Predicts what clang's sample loader does with a profile in one module, and what it asks ThinLTO to import.
+-- `preinline.imports`: predicts, before a build, what clang's sample profile loader (LLVM's `SampleProfileLoader`) will
+-- do with a profile in one module. It lists the calls that the loader inlines, and the functions that it asks ThinLTO
+-- to import.
+--
+-- The model of the loader is in csrc/imports. This file tells the model which functions the module defines and
+-- declares, gives it the test of hotness, and turns its events into lists with a reason for each entry.
+--
+-- A mark is the attribute that asks clang to inline a context (`ShouldBeInlined`). The loader promotes a context that
+-- it does not inline: it merges the context into the callee's base, the record with no caller. Promoted contexts are
+-- called synthetic, and the loader ignores their marks. docs/imports.md has the rules.
 local aliases = require("preinline.imports.aliases")
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
@@ -8,12 +17,13 @@ local symbols = require("preinline.imports.symbols")
 
 local imports = {}
 
+---What the model passes to the test of hotness, wherever the loader compares a count with a threshold.
 ---@class preinline.HotnessQuestion
 ---@field kind "inline"|"import"|"target" A call within the module, a context to import, or a call target in one.
 ---@field root string The function being compiled.
 ---@field name string The callee.
 ---@field context string For a target, the context that calls it.
----@field count integer The figure that LLVM tests: `entry` or `total`.
+---@field count integer The count that LLVM tests, which is `entry` or `total`.
 ---@field entry integer
 ---@field total integer
 ---@field threshold integer
@@ -26,10 +36,12 @@ local imports = {}
 ---@field symbols preinline.Symbols|string The module's functions, or a file for `symbols.read`.
 ---@field inline? string[] Local callees that the compiler inlines even where they are cold.
 ---@field noinline? string[] Local callees that it never inlines.
----@field use_marks? boolean By default, whether the profile is flagged as pre-inlined.
----@field hot_threshold? integer By default, the one in the profile's summary.
+---@field use_marks? boolean Whether the loader follows marks. By default it does if the profile is flagged as
+---pre-inlined.
+---@field hot_threshold? integer The default is the hot threshold of the profile's summary.
 ---@field hotness? preinline.Hotness|string A function, or a Lua file that returns one.
 
+---One thing that the loader does to a context, or one function that it asks to import.
 ---@class preinline.LoaderEntry
 ---@field function string The function being compiled.
 ---@field name string
@@ -40,7 +52,7 @@ local imports = {}
 ---@field reason string
 ---@field cause? "mark"|"hot"|"cold"|"target"|"told"|"indirect"|"recursive"|"alias"
 ---@field guid string
----@field conditional? boolean In an import.
+---@field conditional? boolean Whether an import is requested only if the call of `condition` is indirect.
 ---@field condition? string In a conditional import: the callee that the module does not know.
 
 ---@class preinline.ImportsResult
@@ -52,9 +64,9 @@ local imports = {}
 ---@field kind "contexts"|"nested"|"autofdo"
 ---@field use_marks boolean
 ---@field hot_threshold integer
----@field functions integer The functions that the module defines.
----@field functions_profiled integer Those of them with samples of their own, once the loader is done.
----@field unknown string[] What only the IR could tell.
+---@field functions integer The number of functions that the module defines.
+---@field functions_profiled integer How many of them have samples of their own once the loader is done.
+---@field unknown string[] The facts that the prediction had to assume, as only the compiler knows them.
 ---@field notes string[]
 
 local OPTION_TYPES <const> = {
@@ -66,6 +78,8 @@ local OPTION_TYPES <const> = {
   hotness = "function|string",
 }
 
+-- The text of each entry's reason, by the result's list and the entry's cause. `%s %d` takes the name and the value of
+-- the count that was tested.
 local REASONS <const> = {
   imports = { mark = "marked", hot = "hot context: %s %d", target = "hot call target: %s %d" },
   inlined = {
@@ -84,12 +98,13 @@ local REASONS <const> = {
   ignored_marks = { any = "the context is synthetic, so the cost rule decides" },
 }
 
--- Pre-inlined nested profiles have no threshold, so "hot" would mislead.
+-- From a pre-inlined nested profile the loader imports whatever has samples, so the word "hot" would mislead.
 local REASONS_WITHOUT_THRESHOLD <const> = {
   hot = "kept by the pre-inliner: %s %d",
   target = "call target in a kept context: %s %d",
 }
 
+-- The texts of the result's list `unknown`, for every profile and then for each kind.
 local UNKNOWN <const> = {
   "whether a profiled call still exists, and whether it is indirect",
   "whether a local callee is too large or illegal to inline, or small enough to inline although cold",
@@ -99,13 +114,14 @@ local UNKNOWN_BY_KIND <const> = {
   autofdo = "which cold calls share a basic block with a hot one, and are inlined with it",
 }
 
----LLVM's test, and the default.
+---LLVM's test of hotness, which is the default.
 ---@param question preinline.HotnessQuestion
 ---@return boolean
 function imports.llvm_hotness(question)
   return question.count > question.threshold or question.inclusive and question.count == question.threshold
 end
 
+---Returns the function that the option `hotness` stands for, or nil and a message.
 local function load_hotness(hotness)
   if type(hotness) ~= "string" then
     return hotness or imports.llvm_hotness
@@ -121,7 +137,8 @@ local function load_hotness(hotness)
   return nil, ok and hotness .. ": the file must return a function" or tostring(result)
 end
 
--- Tells the loader about the module, and returns how many functions it defines.
+---Tells the model which functions the module defines and declares, and which the user says are or are not inlined.
+---Returns the number of defined functions, or nil and a message.
 local function add_roles(loader, module, options, strip_unique, notes)
   local lists =
     { defined = module.defined, declared = module.declared, inline = options.inline, noinline = options.noinline }
@@ -144,6 +161,7 @@ local function add_roles(loader, module, options, strip_unique, notes)
   return defined_count
 end
 
+---Tells the model of the calls that name their callee differently from the profile (imports/aliases.lua).
 local function add_routes(loader, module, strip_unique)
   local routes, structors = module.routes, {}
   if not routes then
@@ -161,6 +179,7 @@ local function add_routes(loader, module, strip_unique)
   end
 end
 
+---Returns the reason for an entry of the given list, with the count that the loader tests in this kind of profile.
 local function reason_for(entry, list, result)
   local by_entry = result.kind == "contexts" or result.kind == "nested" and list ~= "imports"
   local measure = entry.cause == "target" and "count" or by_entry and "entry" or "total"
@@ -169,7 +188,7 @@ local function reason_for(entry, list, result)
   return reasons[entry.cause or "any"]:format(measure, entry.count)
 end
 
--- Unlike `<`, this does not depend on the locale.
+---Compares two strings by their bytes. Lua's `<` depends on the locale.
 local function precedes(a, b)
   for i = 1, math.min(#a, #b) do
     local x, y = a:byte(i), b:byte(i)
@@ -185,6 +204,7 @@ local function by_function_and_name(a, b)
   return precedes(a[key], b[key])
 end
 
+---Sorts the model's events into the lists of a `preinline.ImportsResult`.
 local function build_result(outcome, defined_count, notes)
   local kind = outcome.prioritized and outcome.layout or "autofdo"
   local result = {
@@ -235,7 +255,8 @@ local function predict(profile, module, hotness, options, notes)
   return build_result(outcome, defined_count, notes)
 end
 
----Leaves the profile as it is. Of an extbinary file it loads only what the compiler would.
+---Predicts the loader's work on one module, and leaves the profile unchanged. Given the path of an extbinary file, it
+---loads only the records that the compiler would.
 ---@param profile preinline.Profile|string A profile, or the path of a file or a folder.
 ---@param options preinline.ImportsOptions
 ---@return preinline.ImportsResult? result

@@ -1,4 +1,9 @@
--- The functions of one module, from `nm` output, a list of names, an ELF object or textual LLVM IR.
+-- Reads which functions one module (a translation unit) defines and declares. `preinline imports` and
+-- `preinline merge --symbols` need the two lists, since clang loads only the part of a profile that a module names.
+--
+-- The input is the output of `nm` in its BSD or POSIX format, a list of names, an ELF object or textual LLVM IR, and
+-- its content shows which. Names are made canonical, as LLVM does before it looks a function up in a profile: suffixes
+-- such as `.llvm.N` are dropped. Scripts get this table as `preinline.symbols`.
 local aliases = require("preinline.imports.aliases")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -11,13 +16,13 @@ local symbols = {}
 ---@field aliases? table<string, string> From IR: the function that each alias stands for.
 ---@field routes? preinline.Route[] From IR: the calls that do not name their callee as a profile does.
 
--- What each of nm's letters says about a function. Any other letter is data.
+-- Whether each of nm's symbol types defines or declares a function. Any other type is data.
 local KIND_OF_LETTER <const> =
   { T = "defined", t = "defined", W = "defined", i = "defined", U = "declared", w = "declared" }
 
 local MAX_LINE_BYTES <const> = 1 << 20
 
--- Files that people will try, by their first bytes.
+-- The errors for files that a user may well give by mistake. UNSUPPORTED has them by the file's magic number.
 local BITCODE <const> = "this is LLVM bitcode; give the output of `llvm-nm` or `llvm-dis` for it"
 local ARCHIVE <const> = "this is an archive of several modules; give one object, or the output of `nm` for it"
 local UTF16 <const> = "this is UTF-16 text; save it as UTF-8"
@@ -50,7 +55,7 @@ function symbols.names(module)
   return names
 end
 
--- Bitcode has no addresses, so llvm-nm prints dashes.
+---Whether a field can be an address or a size. Bitcode has no addresses, so llvm-nm prints dashes for them.
 local function is_number(field)
   return field ~= nil and field:find("^[%x-]+$") ~= nil
 end
@@ -59,7 +64,7 @@ local function is_letter(field)
   return field ~= nil and field:find("^[%a?-]$") ~= nil
 end
 
--- `[address [size]] letter name`, nm's default.
+---Matches `[address [size]] letter name`, nm's default format. Returns the letter and the name, or nothing.
 local function match_bsd(fields)
   local at = 1
   while at < 3 and is_number(fields[at]) and #fields[at] >= 8 do
@@ -70,7 +75,7 @@ local function match_bsd(fields)
   end
 end
 
--- `name letter [address [size]]`, from `nm -P`.
+---Matches `name letter [address [size]]`, the format of `nm -P`. Returns the letter and the name, or nothing.
 local function match_posix(fields)
   for at = math.max(2, #fields - 2), #fields do
     local rest_fits = is_number(fields[at + 1] or "0") and is_number(fields[at + 2] or "0")
@@ -80,7 +85,7 @@ local function match_posix(fields)
   end
 end
 
--- Returns nm's letter and the name, or nothing.
+---Returns nm's letter and the name from a line in either format, or nothing. A bare name counts as defined.
 local function match_symbol(line)
   local fields = {}
   for field in line:gmatch("%S+") do
@@ -90,7 +95,7 @@ local function match_symbol(line)
     return "T", fields[1]
   end
   local letter, name = match_bsd(fields)
-  -- `f U` fits both formats, but only the default one indents it.
+  -- `f U` fits both formats, but the default format would have indented the line.
   local posix_undefined = line:find("^[^%sTUW] [Uwv]%s*$")
   if name and not name:find(" ") and not posix_undefined then
     return letter, name
@@ -99,12 +104,12 @@ local function match_symbol(line)
   return posix_letter or letter, posix_name or name
 end
 
--- Blank lines, comments, a file's heading, and the remark on a file without symbols.
+---Whether a line is blank, a comment, a file's heading, or nm's remark on a file without symbols.
 local function has_no_symbol(line)
   return not line:find("%S") or line:find("^%s*#") or line:find(":%s*$") or line:find(": no symbols%s*$")
 end
 
--- Drops the source position of `nm -l` and the file name of `nm -A`.
+---Drops the source position that `nm -l` appends, and the file name that `nm -A` puts first.
 local function strip_locations(line)
   line = line:match("^([^\t]*%S)\t[^\t]*:%d+%s*$") or line
   return line:match("^%S*[^%s:]:(%s.*)") or line:match("^%S*[^%s:]:(%x%x%x%x%x%x%x%x+ .*)") or line
@@ -118,7 +123,7 @@ local function is_objective_c(name)
   return name:find("^[+-]%[.*%]$")
 end
 
--- Returns the kind ("defined", "declared" or "other") and the name, or nil and the problem.
+---Returns the line's kind ("defined", "declared" or "other") and its name, or nil and the problem.
 local function read_line(line)
   if #line > MAX_LINE_BYTES then
     return nil, "the line is longer than 1 MiB"
@@ -157,13 +162,14 @@ local function unescape(digits)
   return string.char(tonumber(digits, 16))
 end
 
--- Returns the name that follows an `@`.
+---Returns the canonical name of an IR global, given the text after its `@`. The name may be quoted, with escapes.
 local function ir_name(rest)
   local quoted = rest:match('^"([^"]+)"')
   return symbols.canonical(quoted and quoted:gsub("^\\01", ""):gsub("\\(%x%x)", unescape) or rest:match("^[%w_.$-]*"))
 end
 
--- Unlike nm, the IR shows the bodies that are there only to be inlined: C99 `inline` and extern templates.
+---Scans textual IR for definitions, declarations, aliases and calls. Unlike nm, the IR shows the bodies that are there
+---only to be inlined: C99 `inline` functions and extern templates.
 local function read_ir(text)
   local lists, targets, calls, callees = { define = {}, declare = {} }, {}, {}, {}
   for start, rest in text:gmatch("\n([^\n@]*)@([^\n]*)") do
@@ -182,6 +188,8 @@ local function read_ir(text)
   return lists.define, lists.declare, aliases.from_ir(targets, calls)
 end
 
+---Detects the format. Returns the defined names, the declared names and, for IR, a table of aliases and routes; or else
+---nil and a message.
 local function read_lists(bytes, label)
   for magic, problem in pairs(UNSUPPORTED) do
     if bytes:sub(1, #magic) == magic then
@@ -199,12 +207,12 @@ local function read_lists(bytes, label)
   return defined, defined and declared or label .. ": " .. declared
 end
 
--- No profile can hold any other name.
+---Whether a profile could hold this name.
 local function is_valid(name)
   return #name <= MAX_LINE_BYTES and name:find("^[^\0\r\n]+$")
 end
 
--- Canonical names in the order of the input, without those in `seen`.
+---Returns the canonical names of a list, in its order, without those in the set `seen`, to which it adds them.
 local function new_names(list, seen)
   local names = {}
   for _, symbol in ipairs(list) do
@@ -220,7 +228,7 @@ end
 
 ---Like `symbols.read`, for the contents of a file.
 ---@param bytes string
----@param label? string What messages call it.
+---@param label? string What messages call the file.
 ---@return preinline.Symbols? module
 ---@return string? message
 function symbols.parse(bytes, label)
@@ -234,7 +242,7 @@ function symbols.parse(bytes, label)
   return { defined = defined, declared = new_names(declared, seen), aliases = more.aliases, routes = more.routes }
 end
 
----Reads `nm` or `llvm-nm` output, an ELF object, textual IR, or one name a line, where each name counts as defined.
+---Reads `nm` or `llvm-nm` output, an ELF object, textual IR, or a list with one defined name on each line.
 ---@param path string `-` is standard input.
 ---@return preinline.Symbols? module
 ---@return string? message

@@ -1,8 +1,13 @@
--- Inlines every call, with no budget.
+-- The policy `all`: asks clang to inline every call in the profile, with no limit on a function's size.
+--
+-- A policy decides which calling contexts of a sample profile get LLVM's `ShouldBeInlined` attribute. This one and
+-- `none` are the two extremes, and serve as baselines in `preinline compare`. Keys that are left out come from the
+-- policy `llvm`. docs/policies.md describes them all.
 
 ---@type preinline.PolicySource
 return {
-  -- Otherwise a callee whose turn comes first would be folded before its caller is asked.
+  -- Functions are visited callers first, but in a call cycle a callee may come before its caller. By default its
+  -- contexts are then merged into its out-of-line record unasked. "defer" makes them wait for the caller's decision.
   cycles = "defer",
   budget = function()
     return math.huge

@@ -1,22 +1,36 @@
--- Inlines the calls that gain most for their bytes, under one budget for the whole program. It looks only at shares of
--- the profile, so the length of the recording does not matter. docs/lean.md has the reasons and the measurements.
+-- The policy `balanced`: asks clang to inline the calls that gain most for each byte that they add, under one size
+-- budget for the whole program. LLVM's pre-inliner gives each function its own budget, and so pays for lukewarm calls
+-- in large functions while it starves small hot ones.
+--
+-- The method is the greedy solution of a knapsack problem. `setup` looks at all calls, and finds the cutoff: the least
+-- gain per byte at which the calls that reach it fit the budget. `should_inline` then accepts those calls. Counts are
+-- taken as shares of all samples, so the length of the recording does not matter.
+--
+-- The order of the calls comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call`
+-- and `run`. docs/lean.md has the measurements.
 
+-- The resolution of the cutoff: the histogram in `find_cutoff` has this many buckets for each doubling of gain per
+-- byte.
 local STEPS_PER_DOUBLING <const> = 8
 
--- A callee that owns no bytes is given an unrelated function's size.
+---Returns the callee's size. For a callee with no code of its own, such as a thin wrapper, llvm-profgen reports an
+---unrelated function's size, called a stand-in. Such a callee costs nothing.
 ---@param call preinline.Call
 local function cost(call)
   return call.size_from == "stand-in" and 0 or call.size
 end
 
--- In millionths of all samples. Inlining saves the call, and lets the body be fitted to its arguments.
+---Returns the benefit of inlining a call, in millionths of all samples. Inlining saves each execution of the call
+---(`call.sampled`), and lets clang specialise the callee's body (`call.total` samples) for its arguments.
 ---@param call preinline.Call
 ---@param run preinline.Run
 local function gain(call, run)
   return 1e6 * (call.sampled / run.samples + run.params.body_weight * (call.total / run.samples))
 end
 
--- The least gain for each unit of size at which the calls that reach it fit the budget.
+---Returns the least gain for each unit of size at which the calls that reach it fit the budget. It sums the calls'
+---sizes in a logarithmic histogram of that ratio, and fills the budget from the top bucket down. The program's size is
+---taken to be the sum of each callee's largest copy.
 ---@param run preinline.Run
 local function find_cutoff(run)
   local floor = run.params.min_gain * run.unit
@@ -45,19 +59,23 @@ end
 ---@type preinline.PolicySource
 local policy = {
   params = {
-    budget = 3.25, -- The calls chosen may add up to this many times the size of their callees.
-    min_gain = 0.09, -- Millionths of all samples that each byte must gain, however much budget is left.
-    min_count = 5.0, -- Millionths of all samples below which a call is cold, however small.
-    body_weight = 0.005, -- What a sample inside the callee gains, if a call gains 1.
-    bytes_per_line = 8, -- For sizes without a binary.
+    budget = 3.25, -- The sizes of the inlined calls may add up to this many times the program's size.
+    min_gain = 0.09, -- Each byte must gain this many millionths of all samples, however much budget is left.
+    min_count = 5.0, -- A call with fewer millionths of all samples is cold, however small its callee.
+    body_weight = 0.005, -- The gain from a sample inside the callee, where one execution of the call gains 1.
+    bytes_per_line = 8, -- Without a binary, sizes are profiled lines, and each is taken for this many bytes.
   },
+  -- The values that `preinline tune` tries.
   ranges = {
     budget = { 0.25, 16, scale = "log" },
     min_gain = { 0.005, 5, scale = "log" },
     min_count = { 0.2, 500, scale = "log" },
     body_weight = { 0.0002, 0.1, scale = "log" },
   },
+  -- A gap is a context with no samples of its own. "bridge" offers it too, so that hot calls below it can be reached.
   gaps = "bridge",
+  -- The output keeps the input's profile summary. Inlining splits counts among copies, so a new summary would lower
+  -- clang's hot threshold, and its own inliner would add more code.
   summary = "input",
   size = cost,
 }
@@ -66,13 +84,14 @@ function policy.setup(run)
   if run.params.min_gain <= 0 or run.params.bytes_per_line <= 0 then
     error("min_gain and bytes_per_line must be above 0")
   end
-  run.unit = run.binary and 1 or run.params.bytes_per_line
-  -- Only calls that were all but never seen are left out of the order of turns.
+  run.unit = run.binary and 1 or run.params.bytes_per_line -- The bytes in one unit of `call.size`.
+  -- The top-down order of functions ignores call graph edges at or below `run.cold`. This low value keeps all but the
+  -- calls that were hardly ever seen.
   run.cold = run.samples / 2 ^ 22
   run.cutoff = run.samples > 0 and find_cutoff(run) or math.huge
 end
 
--- The cutoff holds the whole program to its budget, so a small hot caller is never starved.
+---No function has a size limit of its own, since the cutoff holds the whole program to its budget.
 function policy.budget()
   return math.huge
 end

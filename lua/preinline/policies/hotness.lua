@@ -1,13 +1,20 @@
--- Inlines the hot calls, within llvm's budget. What makes a call hot is chosen with `--set by=...`:
---   entry  how often it is entered. A cold entry can hide a hot loop.
---   total  all its samples. A large body can look hot by that alone.
---   max    its hottest line.
+-- The policy `hotness`: asks clang to inline every hot call, however large the callee, hottest first. It stops only at
+-- the size budget of the policy `llvm`, from which it inherits all that it leaves out. It is short, and so a good
+-- policy to copy and change. docs/policies.md describes the hooks, and the fields of `call` and `run`.
+--
+-- A call is hot if its count reaches the hot threshold. `--set by=...` chooses which count of the callee's context:
+--   entry  How often it is entered, which clang tests in a context profile. A cold entry can hide a hot loop.
+--   total  All its samples, which clang tests in plain AutoFDO. A large body can look hot by its size alone.
+--   max    The count of its hottest line.
 
 local MEASURES <const> = { entry = true, total = true, max = true }
 
 ---@type preinline.PolicySource
 return {
+  -- The hot threshold is the least of the largest line counts that together hold `hot_cutoff` millionths of all
+  -- samples. The default is clang's: 99%.
   params = { by = "entry", hot_cutoff = 990000 },
+  -- The values that `preinline tune` tries. `growth_limit` and `limit_min` are parameters of the inherited budget.
   ranges = {
     by = { values = { "entry", "total", "max" } },
     hot_cutoff = { values = { 500000, 700000, 800000, 900000, 950000, 980000, 990000, 995000, 999000, 999900 } },

@@ -1,20 +1,27 @@
--- Little code at LLVM's speed: it marks only the calls that pay for their bytes, and has clang build what is not hot
--- for size. It looks only at shares of the profile. docs/lean.md has the reasons and the measurements.
+-- The policy `lean`: aims at the speed of LLVM's pre-inliner with less code. Start with this one.
+--
+-- It asks clang to inline a call only if the call's gain pays for the bytes that it adds, at a fixed price per byte.
+-- Counts are taken as shares of all samples, so the length of the recording does not matter. Its `compiler` hook also
+-- has clang optimise for size all code that is not hot.
+--
+-- The order of the calls comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call`
+-- and `run`. docs/lean.md has the measurements.
 
 ---@type preinline.PolicySource
 local policy = {
   params = {
-    min_gain = 0.08, -- Millionths of all samples that each byte must gain.
-    min_count = 2.0, -- Millionths of all samples below which a call is cold, however small.
-    body_weight = 0.002, -- What a sample inside the callee gains, if a call gains 1.
-    call_bytes = 20, -- What the call itself takes, and inlining gives back.
-    import_factor = 2.5, -- Multiplies min_gain for a callee in another module.
-    hot_factor = 1.0, -- Multiplies clang's hot threshold.
-    duplicate_bytes = 500, -- Up to this size, a callee that was never inlined keeps the samples in its base too.
-    working_set = "large",
-    unsampled = "cold",
-    bytes_per_line = 8, -- For sizes without a binary.
+    min_gain = 0.08, -- Each added byte must gain this many millionths of all samples.
+    min_count = 2.0, -- A call with fewer millionths of all samples is cold, however small its callee.
+    body_weight = 0.002, -- The gain from a sample inside the callee, where one execution of the call gains 1.
+    call_bytes = 20, -- The size of the call sequence, which inlining removes.
+    import_factor = 2.5, -- Multiplies min_gain for a callee that ThinLTO must import from another module.
+    hot_factor = 1.0, -- Multiplies the hot threshold that clang is given.
+    duplicate_bytes = 500, -- Up to this size, a callee that was never inlined gets the answer "duplicate".
+    working_set = "large", -- With a large working set, clang optimises for size all code that is not hot.
+    unsampled = "cold", -- Functions with no samples go in the profile's symbol list, so clang takes them as cold.
+    bytes_per_line = 8, -- Without a binary, sizes are profiled lines, and each is taken for this many bytes.
   },
+  -- The values that `preinline tune` tries.
   ranges = {
     min_gain = { 0.01, 2, scale = "log" },
     min_count = { 0.2, 200, scale = "log" },
@@ -25,34 +32,44 @@ local policy = {
     working_set = { values = { "small", "large", "huge" } },
     unsampled = { values = { "cold", "unknown" } },
   },
+  -- A gap is a context with no samples of its own. "bridge" offers it too, so that hot calls below it can be reached.
   gaps = "bridge",
+  -- The output keeps the input's profile summary. Inlining splits counts among copies, so a new summary would lower
+  -- clang's hot threshold, and its own inliner would add more code.
   summary = "input",
 }
 
 function policy.setup(run)
-  run.unit = run.binary and 1 or run.params.bytes_per_line
-  -- Only calls that were all but never seen are left out of the order of turns.
+  run.unit = run.binary and 1 or run.params.bytes_per_line -- The bytes in one unit of `call.size`.
+  -- The top-down order of functions ignores call graph edges at or below `run.cold`. This low value keeps all but the
+  -- calls that were hardly ever seen.
   run.cold = run.samples / 2 ^ 22
 end
 
--- A callee that owns no bytes is given an unrelated function's size.
+---For a callee with no code of its own, such as a thin wrapper, llvm-profgen reports an unrelated function's size,
+---called a stand-in. Such a callee costs nothing.
 function policy.size(call)
   return call.size_from == "stand-in" and 0 or call.size
 end
 
--- Each call pays for itself, so a small hot caller is never starved.
+---No function has a size limit, since each call pays for itself. LLVM's limit would starve a small hot caller.
 function policy.budget()
   return math.huge
 end
 
--- Other sizes mean that the binary has no debug information on the callee, and so nothing on where it was inlined.
+-- The values of `call.size_from` that show that the binary has debug information on the callee. Without that, the
+-- binary cannot show where the callee was inlined.
 local IS_FROM_DEBUG_INFO <const> = { context = true, ["function"] = true }
 
+---Whether the profiled binary is known to have no inlined copy of the callee, which may therefore be `noinline`.
 ---@param call preinline.Call
 local function was_never_inlined(call)
   return call.callee_inlined_copies == 0 and IS_FROM_DEBUG_INFO[call.size_from]
 end
 
+---Accepts a call whose gain covers its added bytes. Inlining saves each execution of the call (`call.sampled`), and
+---lets clang specialise the callee's body (`call.total` samples) for its arguments. The answer "duplicate" accepts the
+---call, but also keeps its samples in the callee's out-of-line record, in case clang refuses to inline it.
 function policy.should_inline(call, run)
   local params, count = run.params, call.sampled
   if count == 0 or 1e6 * (count / run.samples) < params.min_count then
@@ -70,12 +87,14 @@ function policy.should_inline(call, run)
   return true, "gains enough for its size"
 end
 
--- Any count above 0 is kept from being cold: from timer samples, a low count is as likely to be bad luck.
+---Chooses the count thresholds that clang will read from the profile. The cold threshold is 0, because a low count from
+---timer samples may be bad luck.
 function policy.compiler(run)
   local params = run.params
-  -- Where the last of the hot counts is a whole loop's, the threshold must lie below it, or it is built for size.
+  -- clang's own hot threshold is the count at the 99th percentile. If one loop spans the 98th percentile too, that
+  -- count is the loop's own. The threshold must then lie below it, or clang would optimise the loop for size.
   local hot = params.hot_factor * math.min(run:percentile(990000), 0.75 * run:percentile(980000))
-  -- Without a binary, only a list that the input has already can name the functions with no samples.
+  -- Only the binary can list the functions with no samples. Without one, the input's own symbol list is left as it is.
   local unsampled = (run.binary or params.unsampled ~= "cold") and params.unsampled or nil
   return { hot = hot, cold = 0, unsampled = unsampled, working_set = params.working_set }
 end

@@ -1,24 +1,42 @@
--- llvm-profgen 22's pre-inliner, exactly. Every other policy extends this one unless it says otherwise.
+-- The policy `llvm`: the heuristic of llvm-profgen 22's pre-inliner (`CSPreInliner`), exactly. Every other policy
+-- extends this one unless it says otherwise, and inherits the hooks and parameters that it leaves out.
+--
+-- The engine visits functions top-down, and offers each function's calls in the order of `priority`, until the function
+-- has grown to its `budget`. A call that `should_inline` accepts gets the attribute `ShouldBeInlined`, which asks clang
+-- to inline it, and the callee's own calls are offered next. Here, the hotter a call is, the larger its callee may be.
+--
+-- Sizes are bytes of machine code in the profiled binary (`-b`), or else numbers of profiled lines. docs/policies.md
+-- describes the hooks, and the fields of `call` and `run`.
 
--- LLVM knows its counts only at these cutoffs, and takes the first that is not below the one asked for.
+-- The cutoffs of LLVM's profile summary, in millionths of all samples. The count at a cutoff is the least of the
+-- largest line counts that together hold that share. LLVM rounds any other percentile up to one of these.
 -- stylua: ignore
 local CUTOFFS <const> = {
   10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000,
   800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999,
 }
+-- A call is fully hot from the count at this cutoff, 10%, up. LLVM uses that count because the maximum is less stable.
 local TOP_CUTOFF <const> = 100000
 
 ---@type preinline.PolicySource
 local policy = {
   params = {
-    hot_threshold = 1500, -- A hundredth of the size allowed to the hottest calls.
-    cold_threshold = 0, -- The size allowed to cold calls.
-    previous_multiplier = 100, -- For calls that the profiled binary had inlined.
-    growth_limit = 12, -- A function may grow to this many times its size,
-    limit_min = 100, -- but always to this size,
-    limit_max = 50000, -- and never past this one.
-    cold_cutoff = 999999, -- The lines that are not cold hold this many millionths of the samples.
+    -- The size limit for the hottest calls is 100 times this (--sample-profile-hot-inline-threshold).
+    hot_threshold = 1500,
+    -- The size limit for cold calls (--sample-profile-cold-inline-threshold).
+    cold_threshold = 0,
+    -- Multiplies the size limit of a call that is not cold, if the profiled binary had inlined it
+    -- (--csspgo-preinliner-multiplier-for-previous-inlining).
+    previous_multiplier = 100,
+    -- A function's budget is this many times its own size (--sample-profile-inline-growth-limit).
+    growth_limit = 12,
+    -- The least and the greatest budget (--sample-profile-inline-limit-min and -max).
+    limit_min = 100,
+    limit_max = 50000,
+    -- A call is cold if its count is at most the count at this cutoff (--profile-summary-cutoff-cold).
+    cold_cutoff = 999999,
   },
+  -- The values that `preinline tune` tries.
   ranges = {
     hot_threshold = { 10, 10000, scale = "log" },
     cold_threshold = { 0, 60 },
@@ -30,6 +48,7 @@ local policy = {
   },
 }
 
+---Runs once, before any decision, and finds the two counts between which hotness is measured.
 function policy.setup(run)
   run.top = run:percentile(TOP_CUTOFF)
   for _, cutoff in ipairs(CUTOFFS) do
@@ -41,16 +60,19 @@ function policy.setup(run)
   error("cold_cutoff is in millionths, and at most 999999")
 end
 
--- A callee of size 0 takes none of the budget, so it goes first.
+---Hotter calls are offered first. A callee of size 0 takes none of the budget, so it goes before all others.
 function policy.priority(call)
   return call.size == 0 and math.huge or call.count
 end
 
+---Returns the size to which a function may grow. The factor 1.0 makes the product a float, which cannot wrap.
 function policy.budget(func, run)
   local params = run.params
   return math.max(math.min(1.0 * func.size * params.growth_limit, params.limit_max), params.limit_min)
 end
 
+---Accepts a call whose callee is smaller than a limit. That limit rises linearly with the call's hotness, which is 0 at
+---the cold count and 1 from the top count up. The reason is shown by `--explain` and `--log`.
 function policy.should_inline(call, run)
   local params, count, cold = run.params, call.count, run.cold
   if count <= cold then

@@ -1,4 +1,8 @@
--- Inlines what the profiled binary had inlined, within llvm's budget: llvm-profgen's --csspgo-replay-preinline.
+-- The policy `replay`: asks clang to inline exactly the calls that were inlined in the profiled binary, as
+-- llvm-profgen's --csspgo-replay-preinline does. `call.was_inlined` is LLVM's context attribute `WasInlined`.
+--
+-- The order of the calls and each function's size budget come from the policy `llvm`, which this one extends by
+-- default. docs/policies.md describes how to write a policy.
 
 ---@type preinline.PolicySource
 return {

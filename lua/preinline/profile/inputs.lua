@@ -1,4 +1,8 @@
--- The one way in for every command: loads profiles and samples, and adds them up, two at a time however many there are.
+-- Loads the input files of a command or of `preinline.merge`, and adds them up into one profile.
+--
+-- An input is a sample profile in any of LLVM's formats, with an optional weight as in `llvm-profdata merge`, or else a
+-- perf recording. Each profile is added to the running sum and freed before the next is read, so memory holds two at
+-- most. All recordings feed one generator (generate/init.lua), whose profile is added last.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local extend = require("preinline.base.tables").extend
@@ -9,16 +13,18 @@ local inputs = {}
 
 ---@class preinline.MergeInput
 ---@field path string
----@field weight? integer 1 by default.
+---@field weight? integer The factor for the input's counts. The default is 1.
 
 ---@class preinline.LoadOptions
 ---@field read? preinline.ReadOptions
----@field mix_units? boolean Add estimated and counted profiles up, since their weights make the units agree.
+---@field mix_units? boolean Allows adding profiles from timer samples to profiles from branch records (LBR). Their
+---counts have different units, so the weights must make them agree.
 ---@field on_note? fun(message: string) Gets the notes of reading and adding each input.
 ---@field on_read? fun(profile: preinline.Profile, input: preinline.MergeInput) Sees each input before it is added.
----@field on_unreadable? fun(message: string, input: preinline.MergeInput) If given, such an input is skipped.
----@field samples? preinline.GenerateOptions With these, inputs may be samples of perf, which all make one profile.
----@field on_samples? fun(path: string) Hears of each such input before it is read.
+---@field on_unreadable? fun(message: string, input: preinline.MergeInput) If given, an input that cannot be read is
+---passed to this function and skipped.
+---@field samples? preinline.GenerateOptions If given, inputs may be perf recordings, which together make one profile.
+---@field on_samples? fun(path: string) Gets the path of each recording before it is read.
 
 -- stylua: ignore
 inputs.OPTIONS = {
@@ -27,7 +33,7 @@ inputs.OPTIONS = {
 }
 local INPUT_KEYS <const> = { path = "string", weight = "integer" }
 
----Parses `WEIGHT,FILE`.
+---Parses `WEIGHT,FILE`, the value of `--weighted-input`.
 ---@param word string
 ---@return preinline.MergeInput? input
 ---@return string? message
@@ -40,7 +46,7 @@ function inputs.parse_weighted(word)
   return { path = path, weight = weight }
 end
 
----Reads a list of inputs: `FILE` or `WEIGHT,FILE` on each line.
+---Reads a file that lists inputs, with `FILE` or `WEIGHT,FILE` on each line.
 ---@param path string
 ---@return preinline.MergeInput[]? inputs
 ---@return string? message
@@ -63,7 +69,7 @@ function inputs.read_list(path)
   return listed
 end
 
----Puts the files below each folder in its place, with its weight.
+---Returns the inputs with each folder replaced by the files below it, which all get the folder's weight.
 ---@param entries (string|preinline.MergeInput)[]
 ---@return preinline.MergeInput[]? inputs
 ---@return string? message
@@ -71,7 +77,7 @@ function inputs.expand(entries)
   local expanded = {}
   for _, entry in ipairs(entries) do
     local input = type(entry) == "string" and { path = entry } or entry --[[@as preinline.MergeInput]]
-    -- Other keys may be the caller's own, for `on_read` to find.
+    -- Only these two keys are checked. The caller may add keys of its own, for `on_read` to find.
     check_options({ path = input.path or 0, weight = input.weight }, INPUT_KEYS, "key of an input")
     assert((input.weight or 1) >= 1, "a weight is a whole number, 1 or more")
     local paths, message = files.expand({ input.path })
@@ -85,15 +91,15 @@ function inputs.expand(entries)
   return expanded
 end
 
----A sum in the making.
+---The running sum of the inputs that have been read so far.
 ---@class preinline.Accumulator
 ---@field options preinline.LoadOptions
 ---@field read? preinline.ReadOptions
 ---@field sum? preinline.Profile
----@field first? string The label of the first input with records, which set the sum's kind.
----@field first_with_unit? string That of the first that also told the unit of its counts.
----@field generation? preinline.Generation
----@field recordings string[] The labels of the inputs that hold samples.
+---@field first? string The name of the first input with records, for the message if a later one is incompatible.
+---@field first_with_unit? string The name of the first input that also states the unit of its counts.
+---@field generation? preinline.Generation The generator that all recordings feed.
+---@field recordings string[] The names of the inputs that are perf recordings.
 local Accumulator = {}
 Accumulator.__index = Accumulator
 
@@ -102,21 +108,22 @@ function Accumulator:__close()
 end
 
 ---@param notes string[]
----@param adding? string
+---@param adding? string The name of the input that was being added, which is appended to each note.
 function Accumulator:report_notes(notes, adding)
   for _, note in ipairs(self.options.on_note and notes or {}) do
     self.options.on_note(adding and ("%s (adding %s)"):format(note, adding) or note)
   end
 end
 
----Without `on_note`, the notes stay with the profile.
+---Moves a profile's notes to `on_note`. Without that callback, the notes stay with the profile.
 ---@param profile preinline.Profile
----@param adding? string
+---@param adding? string The name of the input that was being added, which is appended to each note.
 function Accumulator:drain_notes(profile, adding)
   self:report_notes(self.options.on_note and profile:notes() or {}, adding)
 end
 
----@param profile preinline.Profile It is used up.
+---Adds a profile to the sum.
+---@param profile preinline.Profile The accumulator takes ownership of it.
 ---@param weight integer
 ---@param label string
 ---@return string? problem
@@ -140,6 +147,7 @@ function Accumulator:add(profile, weight, label)
   return not merged and ("%s and %s: %s"):format(earlier, label, problem) or nil
 end
 
+---Feeds a perf recording to the generator, which the first recording starts.
 ---@param stream preinline.Input
 ---@param input preinline.MergeInput
 ---@return string? problem
@@ -158,6 +166,7 @@ function Accumulator:read_samples(stream, input)
   return problem or (select(2, self.generation:read(stream, input.path)))
 end
 
+---Reads one input, whose content shows whether it is a recording or a profile, and adds it.
 ---@param input preinline.MergeInput
 ---@return string? problem
 function Accumulator:add_input(input)
@@ -185,6 +194,7 @@ function Accumulator:add_input(input)
   options.on_unreadable(problem, input)
 end
 
+---Generates the profile of all the recordings, and adds it to the sum.
 ---@return preinline.Generated? figures
 ---@return string? problem
 function Accumulator:finish_samples()
@@ -202,10 +212,12 @@ function Accumulator:finish_samples()
   return figures, self:add(profile, 1, ("the samples of %s%s"):format(self.recordings[1], more))
 end
 
+---Loads the inputs and returns their sum.
 ---@param entries (string|preinline.MergeInput)[] Files and folders.
 ---@param options? preinline.LoadOptions
 ---@return preinline.Profile? sum
----@return (preinline.Generated|string)? figures The samples' account if there were any, or else a message.
+---@return (preinline.Generated|string)? figures The generator's statistics if any input was a recording, or the message
+---of a failure.
 function inputs.files(entries, options)
   options = check_options(options, inputs.OPTIONS)
   local listed, problem = inputs.expand(entries)
@@ -213,7 +225,9 @@ function inputs.files(entries, options)
     return nil, problem
   end
   local state <close> = setmetatable({ options = options, read = options.read or nil, recordings = {} }, Accumulator)
-  -- A module's part has the summary of the whole, which the parts of several inputs cannot give.
+  -- `read.functions` loads only the records that one module needs, but keeps the summary of the whole file. The summary
+  -- of a sum cannot be made from such parts. So with several inputs or a weight, each input is read whole, and the sum
+  -- is cut afterwards.
   local cut_to = (listed[2] or listed[1] and (listed[1].weight or 1) > 1) and (options.read or {}).functions
   if cut_to then
     state.read = extend(options.read)

@@ -1,4 +1,8 @@
--- The steps of `merge`: adds up the inputs, then reshapes and trims the sum.
+-- The work of `preinline merge` and `preinline.merge`, our counterpart of `llvm-profdata merge --sample`.
+--
+-- profile/inputs.lua adds up the inputs. This module then applies the optional transforms in a fixed order: it renames
+-- functions, shortens calling contexts, merges or trims cold ones, converts the layout, filters, and shrinks the result
+-- to a size limit. The C core does each transform; this file checks the options and sequences them.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")
@@ -8,28 +12,29 @@ local text = require("preinline.base.text")
 
 local merge = {}
 
----The steps run in this order.
+---The options of a merge. The transforms run in the order of these fields.
 ---@class preinline.MergeSteps: preinline.LoadOptions
 ---@field rename? table<string, string>|fun(name: string): string?
----@field compress_recursion? boolean
----@field max_depth? integer
----@field merge_cold? boolean
----@field trim_cold? boolean
----@field cold_frames? integer What `merge_cold` keeps of a context.
----@field cold_count? integer A total below this is cold.
----@field cold_cutoff? integer Else the count at this percentile is taken, in millionths.
----@field on_cold? fun(threshold: integer) Gets the count that was taken.
+---@field compress_recursion? boolean Collapses repeated runs of frames in each context.
+---@field max_depth? integer Keeps this many innermost frames of each context.
+---@field merge_cold? boolean Shortens cold contexts, and adds up those that become equal.
+---@field trim_cold? boolean Deletes cold contexts.
+---@field cold_frames? integer The number of innermost frames that `merge_cold` keeps.
+---@field cold_count? integer A context whose total is below this count is cold.
+---@field cold_cutoff? integer In place of `cold_count`: the percentile, in millionths, whose count is the threshold.
+---@field on_cold? fun(threshold: integer) Gets the cold threshold that was used.
 ---@field layout? "keep"|"nested"|"contexts"|"flat"
----@field copy_to_bases? boolean When nesting.
----@field filter? { keep: string?, drop: string? }
----@field cut? string[] A module's functions.
----@field drop_symbols? boolean Leave out the inputs' symbol lists.
+---@field copy_to_bases? boolean With the nested layout, also counts each inlinee in its function's base: the top-level
+---record, which has no calling context.
+---@field filter? { keep: string?, drop: string? } The regular expressions that select records.
+---@field cut? string[] Keeps only what clang would load for a module with these functions.
+---@field drop_symbols? boolean Leaves out the inputs' symbol lists.
 ---@field add_symbols? string[]
 ---@field drop_vtables? boolean
----@field partial? boolean
----@field summary_from? preinline.Profile
----@field size_limit? integer Drop the coldest records until the file has at most this many bytes.
----@field write? preinline.WriteOptions How that file will be written.
+---@field partial? boolean Flags the profile as partial.
+---@field summary_from? preinline.Profile Stores this profile's summary in place of the sum's own.
+---@field size_limit? integer Drops the coldest records until the file has at most this many bytes.
+---@field write? preinline.WriteOptions How the file will be written, so that `size_limit` can measure it.
 
 local OPTIONS <const> = tables.extend(inputs.OPTIONS, {
   rename = "table|function",
@@ -54,9 +59,10 @@ local OPTIONS <const> = tables.extend(inputs.OPTIONS, {
   write = "table",
 })
 
+-- The method of a profile that converts it to each layout.
 local CONVERSIONS <const> = { keep = false, nested = "nest", contexts = "unnest", flat = "flatten" }
 
----What is wrong with the options beyond their types, so that a slip shows before any input is read.
+---Returns what is wrong with the options beyond their types, so that a mistake shows before any input is read.
 ---@return string?
 local function check_combination(options)
   local uses_cold = options.merge_cold or options.trim_cold
@@ -78,7 +84,8 @@ local function check_combination(options)
   return options.filter and merge.check_filter(options.filter) or nil
 end
 
----@param filter { keep: string?, drop: string? }
+---Returns what is wrong with a filter's regular expressions, by trying them on an empty profile.
+---@param filter { keep: string?, drop: string? } The regular expressions that select records.
 ---@return string? message
 function merge.check_filter(filter)
   local empty <close> = core.new()
@@ -86,7 +93,8 @@ function merge.check_filter(filter)
   return not ok and tostring(message) or nil
 end
 
--- Reading only the module's part is quick, but right only if nothing would change the whole.
+---Whether the reader may skip the records that the option `cut` does not need. That is quick, but right only if no
+---transform comes first, since a transform can change which records the module needs.
 local function can_cut_while_reading(options)
   local reshapes = options.rename
     or options.compress_recursion
@@ -98,6 +106,7 @@ local function can_cut_while_reading(options)
   return not reshapes and not options.samples and not (options.read or {}).functions
 end
 
+---Tells the user of each option that can have no effect on this kind of profile.
 local function note_idle_steps(profile, options)
   local fs_pass = (options.read or {}).fs_pass
   if not options.on_note or not (fs_pass or options.merge_cold or options.copy_to_bases) then
@@ -115,6 +124,7 @@ local function note_idle_steps(profile, options)
   end
 end
 
+---Applies the transforms that change the records.
 local function reshape(profile, options)
   if options.rename then
     profile:rename(options.rename)
@@ -142,6 +152,7 @@ local function reshape(profile, options)
   end
 end
 
+---Applies the options for the symbol list, the vtable counts, the flags and the summary.
 local function set_file_properties(profile, options)
   if options.drop_symbols then
     profile:set_symbols({})
@@ -161,8 +172,10 @@ local function set_file_properties(profile, options)
   end
 end
 
----Shrinks in llvm-profdata's steps, to keep the same records. The coldest are the smallest, so their number falls by
----the square of the excess. The trials are made on a clone, whose notes nobody sees.
+---Drops the coldest records until the written profile has at most `limit` bytes. It shrinks in the same steps as
+---llvm-profdata, so that both keep the same records. The coldest records are the smallest, so each step multiplies
+---their number by the square of the limit over the size. The trials are made on a clone, to keep their notes from the
+---user.
 ---@return true? ok
 ---@return string? message
 local function shrink_to_limit(profile, limit, write)
@@ -186,10 +199,12 @@ local function shrink_to_limit(profile, limit, write)
   return nil, ("the size limit of %s leaves no record"):format(text.plural(limit, "byte"))
 end
 
+---Adds up the inputs, and applies the transforms that the options ask for.
 ---@param entries (string|preinline.MergeInput)[] Files and folders.
 ---@param options? preinline.MergeSteps
 ---@return preinline.Profile? sum
----@return (preinline.Generated|string)? figures The samples' account if there were any, or else a message.
+---@return (preinline.Generated|string)? figures The generator's statistics if any input was a recording, or the message
+---of a failure.
 function merge.files(entries, options)
   options = check_options(options, OPTIONS)
   local conflict = check_combination(options)

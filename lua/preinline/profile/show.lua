@@ -1,4 +1,9 @@
--- Views of a profile: plain tables, and the text that flame graph tools and Graphviz read.
+-- Read-only views of a sample profile, for `preinline show` and for scripts, which get this table as `preinline.show`.
+--
+-- The views are an overview, the hottest contexts and functions, folded stacks for flame graph tools, and a Graphviz
+-- graph of the context trie. They return plain data or text, and cli/show.lua prints them. A mark is the attribute that
+-- asks clang to inline a context (LLVM's `ShouldBeInlined`). A gap is a context with no samples of its own, on the path
+-- to one that has some.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
@@ -8,20 +13,21 @@ local text = require("preinline.base.text")
 
 local show = {}
 
+-- The widths, in bytes, to which a function's name and a whole context are shortened.
 local NAME_WIDTH <const> = 60
 local CONTEXT_WIDTH <const> = 100
 
 ---@class preinline.ShowOptions
----@field limit? integer How many contexts or functions; all by default.
----@field name? string Only this function's contexts.
----@field mangled? boolean Leave C++ names as they are.
+---@field limit? integer The most contexts or functions to return. The default is all.
+---@field name? string Shows only this function's contexts.
+---@field mangled? boolean Leaves names mangled.
 
--- One table may serve every view.
+-- Every view accepts all the options, so that a caller can pass one table to each.
 local OPTIONS <const> = { limit = "integer", name = "string", mangled = "boolean" }
 
----A context for a row of a table: readable, and without its middle frames if it is long.
+---Formats a context for a row of a table. Names are demangled, and the middle frames of a long context are left out.
 ---@param context string
----@param options? preinline.ShowOptions With `mangled`, it stays whole.
+---@param options? preinline.ShowOptions With `mangled`, the context is not shortened.
 ---@return string
 function show.brief_context(context, options)
   if check_options(options, OPTIONS).mangled then
@@ -50,7 +56,8 @@ local function threshold(summary, millionths)
   return entry and entry.min_count or 0
 end
 
----`profile:info()`, with the summary and the `hot` and `cold` thresholds as the compiler would take them.
+---Returns `profile:info()`, with the profile summary and the `hot` and `cold` count thresholds that clang takes from
+---it.
 ---@param profile preinline.Profile
 ---@return table
 function show.overview(profile)
@@ -61,7 +68,7 @@ function show.overview(profile)
   return overview
 end
 
----A node's figures as a table.
+---Returns a context's name, counts and attributes as a plain table.
 ---@param node preinline.Node
 ---@return table
 function show.describe(node)
@@ -80,7 +87,7 @@ function show.describe(node)
   }
 end
 
----The contexts with the highest totals, and how many there are in all.
+---Returns the contexts with the highest totals, and the number of contexts before the limit.
 ---@param profile preinline.Profile
 ---@param options? preinline.ShowOptions
 ---@return preinline.Node[]
@@ -99,7 +106,7 @@ function show.hottest_contexts(profile, options)
   end, options.limit), #nodes
 end
 
----The functions with the most samples, over all their contexts.
+---Returns the functions with the most samples, summed over all their contexts.
 ---@param profile preinline.Profile
 ---@param options? preinline.ShowOptions
 ---@return preinline.FunctionSums[]
@@ -110,7 +117,9 @@ function show.hottest_functions(profile, options)
   end, options.limit)
 end
 
----The functions that `wanted` stands for: itself or its MD5, else those that read as it, with or without parameters.
+---Returns the profile's names for a function that a user typed. An exact match wins, by name or by GUID (the name's MD5
+---hash). Next come the names that demangle to `wanted`, with or without parameters, and last those that only add a
+---suffix such as `.llvm.123`.
 ---@param profile preinline.Profile
 ---@param wanted string
 ---@return string[]
@@ -127,8 +136,9 @@ function show.find_functions(profile, wanted)
   return alike[1] and alike or suffixed
 end
 
----Iterates over the stacks of a flame graph, as `main;parse;next` and the samples there. Sites are left out, so a
----stack may repeat; the tools add repeats up. An inlinee that its base counts too is passed over.
+---Iterates over folded stacks, the input of flame graph tools, giving a stack such as `main;parse;next` and its
+---samples. Call sites are left out, so a stack may repeat; the tools add repeats up. An inlinee whose samples are also
+---counted in its function's top-level record (`DuplicatedIntoBase`) is skipped, so that no sample counts twice.
 ---@param profile preinline.Profile
 ---@param options? preinline.ShowOptions `name` keeps the stacks that pass through that function.
 ---@return fun(): string?, integer?
@@ -156,16 +166,16 @@ function show.folded(profile, options)
   end
 end
 
--- Graphviz reads entities even in plain labels.
+---Escapes a label for Graphviz, which reads HTML entities even in plain labels.
 local function escape_dot(value)
   return (text.utf8(value):gsub('[\\"]', "\\%0"):gsub("&", "&amp;"))
 end
 
----The heaviest part of the trie as a Graphviz graph. Marked calls are bold and gaps are dashed.
+---Returns the heaviest part of the context trie as a Graphviz graph. Marked calls are bold, and gaps are dashed.
 ---@param profile preinline.Profile
 ---@param options? preinline.ShowOptions
 ---@return string graph
----@return integer left_out
+---@return integer left_out The number of contexts that the limit left out.
 function show.dot(profile, options)
   options = check_options(options, OPTIONS)
   local rows, left_out = profile:outline({ limit = options.limit or nil, name = options.name or nil })

@@ -1,23 +1,33 @@
--- From what `verify` found in the binaries to the mistake in their build, and the flag that puts it right.
+-- Explains a poor result of `verify` by a mistake in the build, and names the compiler flag that puts it right.
+--
+-- The C core gathers evidence from the rebuilt binaries: how hot code is laid out, and which marks (the profile's
+-- requests to inline a call) clang honoured or refused. The heuristics here read that evidence. They detect a build
+-- without the profile, without LTO, without the profile at link time or with inlining off, and also renamed static
+-- functions and a stale profile. verify/verdicts.lua is the caller, and docs/verify.md lists the problems.
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local toolchain = require("preinline.engine.toolchain")
 
 local diagnosis = {}
 
--- Without a profile, 10 to 30% of the hot branches with a cold side jump over it; with one, under 1% do. These
--- shares lie well apart from either, and it takes this many branches or marks to rule out chance.
+-- Given a profile, clang moves a hot branch's cold side out of line, so the hot path falls through. Without a profile,
+-- 10 to 30% of such branches jump over their cold side; with one, under 1% do. A share up to the first of these limits
+-- shows a profile, and a share from the second up shows none.
 local PROFILED_JUMP_SHARE <const>, UNPROFILED_JUMP_SHARE <const> = 0.01, 0.05
+-- Chance is ruled out by this many branches, or by this many honoured marks on calls that were not inlined before.
 local MIN_BRANCHES <const>, MIN_NEW_MARKS <const> = 60, 3
--- With the profile at the link, next to no mark into another source file is refused; without it, a tenth or so.
+-- With the profile at link time, clang refuses at most this share of the marks on calls into another source file.
+-- Without it, clang refuses about a tenth.
 local USUAL_REFUSED_IMPORTS <const> = 0.02
--- clang refuses up to half of the indirect calls that it seemed sure to promote, so it takes this many to blame a flag.
+-- clang leaves up to half of the indirect calls that it seemed sure to promote to direct calls. So a missing flag is
+-- blamed only if there are this many such calls, and none was promoted.
 local MIN_PROMOTIONS <const> = 6
--- Refusals are the rule if there are this many for each mark that was honoured.
+-- Refusals point to a mistake in the build if there are more than this many for each honoured mark.
 local REFUSAL_RATIO <const> = 4
--- A library with a smaller share of the samples, and no marks, is not worth a warning.
+-- A library that was not given is worth a warning only if it has marks, or over this share of the samples.
 local MIN_LIBRARY_SHARE <const> = 0.01
 
+-- The advice for each way in which a static function's unique name (`.__uniq.N`) can differ between two builds.
 local RENAMED <const> = {
   other_path = "have other names in this build, since those hash the source file's path; give the compiler the same "
     .. "paths as in the profiled build, or make them equal with -ffile-prefix-map",
@@ -26,6 +36,7 @@ local RENAMED <const> = {
     .. "again with -funique-internal-linkage-names",
 }
 
+---Returns the number of refused marks on direct calls.
 ---@param fates preinline.MarkFates
 ---@return integer
 local function refused(fates)
@@ -38,7 +49,8 @@ local function across_files(imports)
   return text.plural(refused(imports), "marked call") .. " into other source files"
 end
 
----A linker script or an option can keep the functions in their order, so what the compiler did has the last word.
+---Decides whether a binary was built with the profile. Any sign that it was outweighs the signs that it was not, since
+---a linker script or an option can keep functions in their order even in a build with the profile.
 ---@param seen preinline.BinaryEvidence
 ---@param sorts_calls boolean Whether lld would have been told which calls have counts.
 ---@return preinline.ProfileUse
@@ -46,7 +58,8 @@ local function judge_use(seen, sorts_calls)
   local branches = seen.jumps_over_cold + seen.jumps_to_cold
   local jump_share = seen.jumps_over_cold / math.max(branches, 1)
   local has_profiled_layout = branches >= MIN_BRANCHES and jump_share <= PROFILED_JUMP_SHARE
-  -- Only a profile that tells which calls the profiled build inlined can tell which marks are new.
+  -- A new mark is one on a call that the profiled build had not inlined. Only a profile that records which calls that
+  -- build inlined can tell the two apart, and an honoured repeat shows that this profile does.
   local follows_new_marks = seen.repeats.honoured > 0 and seen.adds.honoured >= MIN_NEW_MARKS * (1 + refused(seen.adds))
   if seen.functions_moved > 0 or has_profiled_layout or follows_new_marks then
     return "used"
@@ -55,8 +68,8 @@ local function judge_use(seen, sorts_calls)
   return (is_misplaced or jump_share >= UNPROFILED_JUMP_SHARE) and "unused" or "unknown"
 end
 
----The flag that only LTO's link can lack. Without the profile there, marks into other source files are followed only
----by chance, and no indirect call is promoted for its marks.
+---Detects an LTO link that was not given the profile. In such a link, marks on calls into other source files are
+---followed only by chance, and no indirect call is promoted for its marks.
 ---@param seen preinline.BinaryEvidence
 ---@return string? advice
 ---@return boolean? is_guess
@@ -66,30 +79,31 @@ local function find_profile_missing_at_link(seen)
   if promotes.honoured == 0 and promotes.indirect >= MIN_PROMOTIONS then
     return advice:format(("all %s through pointers"):format(text.plural(promotes.indirect, "marked call")), "")
   end
-  -- Only a callee that is inlined somewhere is known not to be `noinline`.
+  -- A refusal is evidence only if the callee is inlined somewhere else, since any other callee may be `noinline`.
   local is_guess = imports.unknown <= USUAL_REFUSED_IMPORTS * imports.honoured
   if not is_guess or refused(imports) > imports.honoured then
     return advice:format(across_files(imports), is_guess and "unless the callees are noinline, " or ""), is_guess
   end
 end
 
----What is known of one binary.
+---What is known of one rebuilt binary.
 ---@class preinline.BuildFacts
 ---@field seen preinline.BinaryEvidence
 ---@field use preinline.ProfileUse
 ---@field has_lto boolean
 ---@field inlines_nothing boolean
----@field ignores_layout boolean Its compiler follows no mark in a profile of this layout.
+---@field ignores_layout boolean Whether its compiler ignores all marks in a profile of this layout.
 
+---Returns the first mistake that fits the evidence, or nothing. The tests go from the grossest mistake to the finest.
 ---@param facts preinline.BuildFacts
 ---@return preinline.ProblemKind? kind
----@return string? advice It follows the binary's name.
+---@return string? advice The rest of a sentence that starts with the binary's name.
 ---@return boolean? is_guess
 local function find_missing_flag(facts)
   local seen, adds = facts.seen, facts.seen.adds
   local optimise = "compile with -O2, and without -O0 or -fno-inline"
   local compile_all = "compile every file anew with -fprofile-sample-use=PROFILE"
-  -- This is also how a program looks whose functions are all `noinline`.
+  -- This sign is only a guess, since a program whose functions are all `noinline` looks the same.
   local may_have_inlining_off = facts.inlines_nothing and adds.never_inlined > 1
   if seen.repeats.never_inlined > REFUSAL_RATIO * (seen.repeats.honoured + adds.honoured + seen.imports.honoured) then
     return "no-inlining", "was built with inlining off; " .. optimise
@@ -126,6 +140,7 @@ local function describe_absence(absence, what, verdict)
   )
 end
 
+---Reports the profiled functions that the binaries lack, because they are in another binary or have been renamed.
 ---@param verdict preinline.Verdict
 ---@param evidence preinline.BuildEvidence
 ---@param report fun(kind: preinline.ProblemKind, message: string)
@@ -145,6 +160,7 @@ local function explain_absences(verdict, evidence, report)
   end
 end
 
+---Formats the share of the samples that lie in functions that have changed since they were profiled.
 ---@param verdict preinline.Verdict
 ---@return string
 function diagnosis.stale_share(verdict)
@@ -152,8 +168,9 @@ function diagnosis.stale_share(verdict)
   return share == "0.0%" and "under 0.1%" or share
 end
 
----LLVM's versions number probes in different ways, which changes the checksums as an edit does. An edit seldom keeps
----the numbers of calls and edges in every function that it touches.
+---Tells an edited source from a change of compiler, both of which change a function's pseudo-probe checksum. LLVM's
+---versions number probes in different ways, but keep the numbers of calls and edges. An edit seldom keeps those numbers
+---in every function that it touches.
 ---@param verdict preinline.Verdict
 ---@param evidence preinline.BuildEvidence
 ---@param tools preinline.Toolchain
@@ -169,7 +186,7 @@ local function explain_staleness(verdict, evidence, tools)
   return "other-compiler", message:format(share, tools.compiler or "the compiler", fate)
 end
 
----Turns the `evidence` of the core's verdict into its `builds` and `problems`.
+---Replaces the `evidence` of the core's verdict with its `builds` and `problems`.
 ---@param verdict preinline.Verdict
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary[]
@@ -197,12 +214,12 @@ function diagnosis.add(verdict, profile, binaries)
     if kind then
       report(kind, ("%s %s"):format(build.path, advice), build.path, is_guess)
     end
-    -- Unoptimised code is placed alike with a profile and without.
+    -- Unoptimised code is laid out alike with a profile and without, so its layout proves nothing.
     build.profile_use = kind == "no-inlining" and build.profile_use == "unused" and "unknown" or build.profile_use
     verdict.builds[index] = build
   end
   explain_absences(verdict, evidence, report)
-  -- Either of these makes unchanged functions look stale.
+  -- A build with inlining off, or with renamed static functions, makes unchanged functions look stale.
   if verdict.stale[1] and not (found["no-inlining"] or found["static-names"]) then
     report(explain_staleness(verdict, evidence, toolchain.oldest(binaries)))
   end

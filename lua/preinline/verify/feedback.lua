@@ -1,4 +1,9 @@
--- What earlier builds did, from the files of `verify --json`, for a policy to ask about each call.
+-- `preinline.read_verdict`: lets an inlining policy learn from earlier builds.
+--
+-- `preinline verify --json` lists the calls whose marks (requests to inline) clang refused, and the calls that clang
+-- inlined with no mark. This module reads such files, and indexes their calls by calling context. A policy can then ask
+-- about each call that it is offered, and for example decline one that clang would refuse again.
+-- examples/policies/feedback.lua does that.
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")
@@ -7,21 +12,24 @@ local json = require("preinline.base.json")
 
 local feedback = {}
 
----Values by callee, then by site, then by context, so that most calls are answered before their context is spelled.
+---Values by the callee's GUID, then by call site, then by context. Formatting a call's context is slow, and the first
+---two levels answer most lookups without it.
 ---@alias preinline.CallTable table<string, table<string, table<string, any>?>?>
 
 ---@class preinline.Feedback
----@field package guids table<string, string> By name.
----@field package refusals preinline.CallTable
----@field package anyway preinline.CallTable
----@field package by_callee table<string, preinline.RefusalCause?> By callee.
+---@field package guids table<string, string> A cache of each name's GUID.
+---@field package refusals preinline.CallTable The cause of each refused mark.
+---@field package anyway preinline.CallTable True for each call that was inlined with no mark.
+---@field package by_callee table<string, preinline.RefusalCause?> By GUID, the callees that were refused for a cause of
+---their own and are inlined nowhere.
 local Feedback = {}
 Feedback.__index = Feedback
 
--- These causes lie in the callee, whoever calls it.
+-- The causes of a refusal that lie in the callee, and so hold for every caller.
 local CALLEE_CAUSES <const> = { ["never-inlined"] = true, ["external"] = true }
 
--- `verify` takes names from the binary, while a run on an MD5 profile may know only their GUIDs.
+-- Functions are compared by GUID, LLVM's MD5 hash of a name. `verify` takes names from the binary, while a run on an
+-- MD5 profile may know only the GUIDs, which it shows as decimal numbers.
 local Guids = {
   __index = function(guids, name)
     guids[name] = name:find("^%d+$") and name or core.guid(name)
@@ -29,11 +37,12 @@ local Guids = {
   end,
 }
 
+---Rewrites a context with GUIDs for its names, as the key of a `preinline.CallTable`. Returns nil if it names no call.
 ---@param guids table<string, string>
 ---@param frames_text string
 ---@return string? key
----@return string? site Of the last call.
----@return string? callee
+---@return string? site The site of the innermost call.
+---@return string? callee The GUID of the innermost function.
 local function hash_context(guids, frames_text)
   local frames, parts = core.frames(frames_text), {}
   if not frames or #frames < 2 then
@@ -55,7 +64,7 @@ local function look_up(calls, guids, call)
   return values and frames_text and values[hash_context(guids, frames_text)]
 end
 
----Why the compiler refused the mark on this call in its context; nil if it did not.
+---Returns why the compiler refused the mark on this call in its context, or nil if it did not.
 ---@param call preinline.Call
 ---@return preinline.RefusalCause? cause
 function Feedback:refused(call)
@@ -69,16 +78,17 @@ function Feedback:inlined_anyway(call)
   return look_up(self.anyway, self.guids, call) or false
 end
 
----The cause, if the compiler refused this callee and inlined it nowhere.
+---Returns the cause if the compiler refused this callee and inlined it nowhere, or else nil.
 ---@param call preinline.Call
 ---@return preinline.RefusalCause? cause
 function Feedback:refused_everywhere(call)
   return self.by_callee[self.guids[call.callee]]
 end
 
+---Stores `value` in `calls`, under the context of one entry of a report.
 ---@param calls preinline.CallTable
 ---@param guids table<string, string>
----@return string? callee Nil if the entry is not that of a call.
+---@return string? callee The callee's GUID, or nil if the entry names no call.
 local function add_entry(calls, guids, entry, value)
   if type(entry) ~= "table" or type(entry.context) ~= "string" then
     return nil
@@ -134,8 +144,8 @@ local function add_report(self, report)
   end
 end
 
----Reads the files that `verify --json` wrote, oldest first. A call that a policy declines is missing from the next
----one's refusals, so give those of all rounds.
+---Reads the files that `verify --json` wrote, oldest first. Once a policy declines a call, that call is missing from
+---the next build's refusals, so give the files of all rounds.
 ---@param ... string|string[] Paths, or lists of them.
 ---@return preinline.Feedback? feedback
 ---@return string? message

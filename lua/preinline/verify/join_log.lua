@@ -1,4 +1,9 @@
--- Labels each row of a decision log with what the compiler did with that call.
+-- `preinline verify --join`: labels each row of a decision log with what the compiler did with that call.
+--
+-- The log (engine/decision_log.lua) has a row for each call that a policy decided. This module looks each call up in
+-- the rebuilt binaries, and finds whether it was inlined, stayed a call, or is gone. It sums those outcomes by the
+-- policy's answer, and can write the log again with three more columns, so that a user can study where clang and the
+-- policy disagree.
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
 local decision_log = require("preinline.engine.decision_log")
@@ -8,6 +13,7 @@ local verdicts = require("preinline.verify.verdicts")
 
 local join_log = {}
 
+---The number of rows, and the sum of their call counts, for each pair of a policy's answer and an outcome.
 ---@class preinline.Joined
 ---@field rows integer
 ---@field answers table<string, table<preinline.OutcomeKind, { rows: integer, count: integer }>> By the log's answer.
@@ -15,11 +21,12 @@ local join_log = {}
 ---@type preinline.OutcomeKind[]
 join_log.OUTCOMES = { "inlined", "call", "gone", "unknown" }
 
+-- The columns that are added to the log.
 local LABELS <const> = { "outcome", "copies_inlined", "copies_called" }
 
 ---@param log_path string
 ---@param output_path? string
----@return string? problem If either name will not do.
+---@return string? problem A message, unless both names have the extension of one log format.
 function join_log.check_paths(log_path, output_path)
   local format, problem = decision_log.format(log_path)
   if format and output_path and decision_log.format(output_path) ~= format then
@@ -46,12 +53,12 @@ local function sum_outcomes(rows, outcomes)
   return { rows = #rows, answers = answers }
 end
 
----Verifies, and finds the outcome of each row.
+---Verifies the binaries against the profile, and finds the outcome of each row of the log.
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary|preinline.Binary[]
 ---@param decisions preinline.Log
----@return preinline.Verdict? verdict With `joined`.
----@return preinline.CallOutcome[]|string outcomes Or the message.
+---@return preinline.Verdict? verdict The verdict, with the field `joined` set.
+---@return preinline.CallOutcome[]|string outcomes One outcome for each row, or the message of a failure.
 function join_log.label(profile, binaries, decisions)
   local contexts = {}
   for index, row in ipairs(decisions.rows) do
@@ -65,6 +72,7 @@ function join_log.label(profile, binaries, decisions)
   return verdict, outcomes
 end
 
+---Appends the outcome to the row's original text, as keys of its JSON object or as cells of CSV.
 ---@param decisions preinline.Log
 ---@param row preinline.LogRow
 ---@param outcome preinline.CallOutcome
@@ -79,6 +87,7 @@ local function labelled_row(decisions, row, outcome)
   return table.concat(cells, decisions.separator)
 end
 
+---Writes the log, with the outcomes that `join_log.label` found, to `path`.
 ---@param decisions preinline.Log
 ---@param outcomes preinline.CallOutcome[]
 ---@param path string
@@ -108,7 +117,7 @@ end
 ---@param binaries preinline.Binary|preinline.Binary[]
 ---@param log_path string
 ---@param output_path? string Where to write the log again, with each row's outcome.
----@return preinline.Verdict? verdict With `joined`.
+---@return preinline.Verdict? verdict The verdict, with the field `joined` set.
 ---@return string? message
 function join_log.files(profile, binaries, log_path, output_path)
   local problem = join_log.check_paths(log_path, output_path)

@@ -1,4 +1,9 @@
--- What `verify`, a labelled log and the report share: asking rebuilt binaries about calls, and wording the verdict.
+-- The Lua entry to `verify`, which checks what clang did with a pre-inlined profile. The profile's marks (LLVM's
+-- `ShouldBeInlined` attribute) ask clang to inline calls, and the rebuilt binaries show which of them it honoured.
+--
+-- The C core (csrc/verify) compares the profile with the binaries, and returns a verdict. This module adds the
+-- diagnosis of the build (verify/diagnosis.lua), and holds the wording of each cause of a refusal. The `verify`
+-- command, verify/join_log.lua and the HTML report all go through it.
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local diagnosis = require("preinline.verify.diagnosis")
@@ -7,6 +12,7 @@ local verdicts = {}
 
 local NO_OUTCOME <const> = { outcome = "unknown", copies_inlined = 0, copies_called = 0 }
 
+---The text that is printed beside each cause for which clang refused a mark.
 ---@type table<preinline.RefusalCause, string>
 verdicts.CAUSES = {
   ["not-given"] = "the outermost function is in a binary that was not given",
@@ -29,7 +35,7 @@ verdicts.CAUSES = {
 ---@param options? preinline.VerifyOptions
 ---@return preinline.Verdict? verdict
 ---@return string? message
----@return integer? position That of a bad context in `calls`.
+---@return integer? position The index of a malformed context in the option `calls`.
 function verdicts.verify(profile, binaries, options)
   local verdict, message, bad = core.verify(profile, binaries, options)
   if not verdict then
@@ -39,7 +45,7 @@ function verdicts.verify(profile, binaries, options)
   return verdict
 end
 
----The problems, as warnings or, where they are guesses, as notes.
+---Returns a message for each problem of the build: a warning, or a plain note if the problem is only a guess.
 ---@param verdict preinline.Verdict
 ---@return string[]
 function verdicts.notes(verdict)
@@ -50,13 +56,14 @@ function verdicts.notes(verdict)
   return notes
 end
 
----Verifies, and finds what became of each call. Nothing is known of one whose context was cut for its depth.
+---Like `verdicts.verify`, and also returns the outcome of the call that each context names. A very deep context is
+---logged by its last frames only, so its outcome is unknown.
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary|preinline.Binary[]
 ---@param contexts string[]
 ---@return preinline.Verdict? verdict
----@return preinline.CallOutcome[]|string outcomes Or the message.
----@return integer? position That of a bad context.
+---@return preinline.CallOutcome[]|string outcomes One outcome for each context, or the message of a failure.
+---@return integer? position The index of a malformed context.
 function verdicts.verify_calls(profile, binaries, contexts)
   local positions, asked, outcomes = {}, {}, {}
   for position, path in ipairs(contexts) do
