@@ -1,98 +1,105 @@
-// The counts of one binary's ranges and branches in each context. All threads settle their tallies here, so memory
-// follows the contexts, and neither the samples nor the threads.
+// How often each address range and each branch of one binary ran in each calling context: the counterpart of
+// llvm-profgen's ContextSampleCounterMap. The unwinder fills the counters from branch records (LBR), or the estimator
+// from timer samples, and the profile's records are then made from them. All threads add to the same counters, so
+// memory grows with the contexts, and not with the samples or the threads.
+//
+//   counters_open;  counters_add_range and counters_add_branch;  counters_finish;  counters_next_group
 #ifndef PREINLINE_COUNTERS_CONTEXT_COUNTERS_H
 #define PREINLINE_COUNTERS_CONTEXT_COUNTERS_H
 
-#include "counters/settings.h"
 #include "counters/source_map.h"
 #include "counters/stacks.h"
 
-// With probes, a stack in the ledger's `contexts`. With lines, a node of the profile. NO_CONTEXT_KEY has no context.
+// A calling context. With pseudo-probes, it is a stack in the counters' `contexts`. With lines, it is a node of the
+// profile. Counts whose context is empty or unknown have NO_CONTEXT_KEY.
 typedef uint32_t ContextKey;
 enum { NO_CONTEXT_KEY = 0 };
 
-// A taken branch, or a range of instructions that ran straight through, with both ends.
+// What is counted: a taken branch, or a range of instructions that ran straight through, with both ends included.
 typedef struct {
-  uint64_t from, to;   // Addresses. `from` is 0 for a branch from outside.
-  InlineScopeId scope; // With lines: that of `from`. A range is cut where the inlined callers change.
+  uint64_t from, to;   // Linked addresses. `from` is 0 for a branch from outside the binary, and for an arrival.
+  InlineScopeId scope; // With lines: the scope of `from`. Ranges are split so that their inlined callers do not change.
   bool is_range;
-  bool starts_range; // It is the first piece of some range.
-  bool is_arrival;   // It is a branch seen from its target, and `scope` is the function there.
+  bool starts_range; // The pair is the first piece of some range.
+  bool is_arrival;   // The pair counts the entries into the function at `to`, which is then its `scope`.
 } AddressPair;
 
+// The count of one pair in one context.
 typedef struct {
   ContextKey key;
-  uint32_t pair;
+  uint32_t pair; // An index into the counters' `pairs`.
   uint64_t count;
 } PairCounter;
 
-// A thread's stacks, and the keys that they have been found to have.
+// One thread's stacks, with a cache of the context key for each. The caches hold the key plus 1.
 typedef struct {
   Stacks stacks;
-  VEC(ContextKey) probe_keys; // By stack. Both hold 1 more than the key.
-  Map line_keys;              // By stack and scope.
+  VEC(ContextKey) probe_keys; // With probes: by stack.
+  Map line_keys;              // With lines: by stack and scope.
 } KeyedStacks;
 
-// Fails only when memory runs out.
+// Forgets all stacks and keys, and makes a zeroed table ready for use. Fails only when memory runs out.
 bool keyed_stacks_reset(KeyedStacks *stacks);
 void keyed_stacks_free(KeyedStacks *stacks);
 
-enum { LEDGER_BATCH = 64 };
+// Counts go into the hash table this many at a time.
+enum { COUNTER_BATCH = 64 };
 
 typedef struct {
   const ProfiledBinary *profiled;
   const GenerationSettings *settings;
-  Profile *profile;
-  pthread_mutex_t lock; // Hold it to count.
+  Profile *profile;     // The profile that is being made. The counters own it.
+  pthread_mutex_t lock; // A thread must hold this while it adds counts, if others may add too.
   VEC(AddressPair) pairs;
-  Map range_edges, branch_edges; // By offsets; 1 more than the place in `edges`.
-  Map ranges;                    // By offsets: where in `pieces` its edges start, and how many there are.
-  VEC(uint32_t) pieces;
-  Map counts;                  // By key and edge.
-  MapSlot batch[LEDGER_BATCH]; // On their way there.
-  size_t batch_count;
-  VEC(PairCounter) counters; // The same after counters_finish, with those of a key together.
   Stacks contexts;
   SourceMap source_map;
-  CallerFrames callers;
-  NodeIds trail;
+  VEC(PairCounter) list; // The result of counters_finish, in which the counters of one context lie together.
+
+  // The rest is needed only while counting.
+  Map piece_ids, branch_ids;    // From the two offsets of a pair to its index plus 1.
+  Map ranges;                   // From the two offsets of a range to where its pieces start in `pieces`, and how many.
+  VEC(uint32_t) pieces;         // Indices of pairs.
+  Map counts;                   // By context key, and by the pair's index plus 1.
+  MapSlot batch[COUNTER_BATCH]; // Counts that have not reached `counts` yet.
+  size_t batch_count;
+  CallerFrames callers; // Scratch space for forming a context.
+  NodeIds trail;        // The path of the latest context, for context_from_frames.
 } ContextCounters;
 
-// Free it even after a failure.
+// Starts with no counts and an empty profile. Free the counters even after a failure.
 bool counters_open(ContextCounters *counters, const ProfiledBinary *profiled, const GenerationSettings *settings,
                    Error *error);
 void counters_free(ContextCounters *counters);
 
-// Whether the code at the address counts as a part of the function that it was split off from. LLVM knows only some of
-// the names of such code, and takes the rest for functions.
+// Whether the code at an address counts as a part of the function that it was split off or outlined from. llvm-profgen
+// knows only some names of such parts, and takes the rest for functions, so this holds only with `mends`.
 static inline bool counters_is_split_part(const ContextCounters *counters, uint64_t address) {
   return counters->settings->mends && profiled_split_from(counters->profiled, address);
 }
 
-// `ends` holds the two offsets, as from map_key.
-bool counters_add_range(ContextCounters *counters, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
-                        Error *error);
-bool counters_add_branch(ContextCounters *counters, KeyedStacks *stacks, StackId stack, uint64_t ends, uint64_t count,
-                         Error *error);
-
-// LLVM gives a line-based call's head to a context that it makes from the caller's. That is an empty twin of the
-// callee's record if the call has a discriminator, recurses or is a jump. The stack that the call arrives with finds
-// the true one.
+// Whether a function's entries are counted as arrivals, under the callee's own stack. With lines, llvm-profgen adds a
+// call's count to the head of a context that it derives from the caller's. If the call has a discriminator, recurses or
+// is a jump, that is an empty duplicate of the callee's record. The callee's own stack finds the true record.
 static inline bool counters_have_arrivals(const ContextCounters *counters) {
   return counters->settings->mends && counters->settings->with_contexts && !counters->profiled->binary->has_probes;
 }
 
-bool counters_add_arrival(ContextCounters *counters, KeyedStacks *stacks, StackId stack, FileOffset target,
-                          uint64_t count, Error *error);
+// Adds `count` runs of the instructions from `first` to `last`, under the callers in `stack`.
+bool counters_add_range(ContextCounters *counters, KeyedStacks *stacks, StackId stack, FileOffset first,
+                        FileOffset last, uint64_t count, Error *error);
+// Adds `count` to a branch, under the callers of its source. A `source` of NO_CALL adds an arrival at `target`.
+bool counters_add_branch(ContextCounters *counters, KeyedStacks *stacks, StackId stack, FileOffset source,
+                         FileOffset target, uint64_t count, Error *error);
 
-// Fills `counters`, and frees what only counting needs. Fails only when memory runs out.
+// Ends the counting: fills `list`, and frees what only counting needs. Fails only when memory runs out.
 bool counters_finish(ContextCounters *counters);
 
+// The counters of one context.
 typedef struct {
   const PairCounter *at, *end;
 } CounterGroup;
 
-// Steps through the keys:  for (CounterGroup group = {0}; counters_next_group(ledger, &group);)
+// Steps through the contexts:  for (CounterGroup group = {0}; counters_next_group(counters, &group);)
 bool counters_next_group(const ContextCounters *counters, CounterGroup *group);
 
 #endif

@@ -1,6 +1,8 @@
+// Prepares a binary for the reading of its samples, as llvm-profgen's ProfiledBinary does: it checks that the binary
+// can give a profile, and finds its code segments, split functions and thunks. It then answers what the unwinder and
+// the estimator ask about a sampled address: its offset in the file, the call before it, and whether it is in a
+// prologue.
 #include "counters/profiled_binary.h"
-
-#include <inttypes.h>
 
 #include "base/number.h"
 
@@ -19,11 +21,6 @@ static bool check_usable(const Binary *binary, Error *error) {
          fail(error, "%s: it holds no code; if it is a debug file, give the program, and this with --debug-file", path);
 }
 
-static const char *name_in(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
 bool profiled_binary_open(ProfiledBinary *profiled, Binary *binary, Error *error) {
   const char *path = binary->file.path;
   *profiled = (ProfiledBinary){.binary = binary, .real_path = realpath(path, NULL)};
@@ -34,8 +31,9 @@ bool profiled_binary_open(ProfiledBinary *profiled, Binary *binary, Error *error
       !thunks_find(&profiled->thunks, &binary->code, &binary->symbols))
     return fail_memory(error);
   SectionBytes id = elf_file_build_id(&binary->file);
+  // GNU's basename, from string.h, returns a part of its argument and leaves that unchanged.
   profiled->wanted =
-      (WantedFile){name_in(path), name_in(profiled->real_path ? profiled->real_path : path), id.start, id.size, {0}};
+      (WantedFile){basename(path), basename(profiled->real_path ? profiled->real_path : path), id.start, id.size, {0}};
   for (size_t i = 0; i < profiled->segments.count; i++) {
     CodeSegment segment = profiled->segments.items[i];
     if (count_sum(segment.offset, segment.size) >= NO_CALL)
@@ -78,12 +76,14 @@ FileOffset profiled_call_before(const ProfiledBinary *profiled, FileOffset offse
   CodeCursor cursor;
   if (!profiled_find_instruction(profiled, offset, &cursor))
     return EXTERNAL;
-  return code_previous(&cursor) && cursor.at->flow == FLOW_CALL ? profiled_offset(profiled, cursor.at->address)
-                                                                : NO_CALL;
+  bool follows_call = code_previous(&cursor) && cursor.at->flow == FLOW_CALL;
+  return follows_call ? profiled_offset(profiled, cursor.at->address) : NO_CALL;
 }
 
-// The same ranges as in functions.h, which can list them only once it is known where the samples lie.
-static bool starts_range(Binary *binary, uint64_t address, bool *starts, Error *error) {
+// Sets `*starts` if a function's range starts at an address, by the DWARF, or with probes by the symbols of code that
+// has no DWARF. The records are later made with a table of the same ranges, but that can be built only once it is known
+// where the samples lie.
+static bool starts_function_range(Binary *binary, uint64_t address, bool *starts, Error *error) {
   DebugInfo *info = &binary->debug_info;
   bool is_described = false;
   for (const AddressRange *unit = NULL; (unit = ranges_containing(&info->unit_ranges, address, unit));) {
@@ -100,16 +100,50 @@ static bool starts_range(Binary *binary, uint64_t address, bool *starts, Error *
   return true;
 }
 
-bool image_is_edge(const ProfiledBinary *profiled, CodeCursor at, bool mends, bool *is_edge, Error *error) {
+bool profiled_in_prologue_or_epilogue(const ProfiledBinary *profiled, CodeCursor at, bool mends, bool *is_in,
+                                      Error *error) {
   CodeCursor next = at, previous = at;
-  *is_edge = at.at->flow == FLOW_RETURN || (code_next(&next) && next.at->flow == FLOW_RETURN);
+  uint64_t address = at.at->address;
+  *is_in = at.at->flow == FLOW_RETURN || (code_next(&next) && next.at->flow == FLOW_RETURN);
   if (mends) {
-    *is_edge |= thunks_kind_at(&profiled->thunks, at.at->address) ||
-                thunks_entered_by(&profiled->thunks, at.at) == THUNK_RETURNS;
-    if (image_is_in_fragment(profiled, at.at->address))
+    const Thunks *thunks = &profiled->thunks;
+    *is_in |= thunks_kind_at(thunks, address) || thunks_entered_by(thunks, at.at) == THUNK_RETURNS;
+    if (fragments_main(&profiled->fragments, at.range) != at.range)
       return true;
   }
-  if (!*is_edge && !starts_range(profiled->binary, at.at->address, is_edge, error))
+  if (!*is_in && !starts_function_range(profiled->binary, address, is_in, error))
     return false;
-  return *is_edge || !code_previous(&previous) || starts_range(profiled->binary, previous.at->address, is_edge, error);
+  return *is_in || !code_previous(&previous) ||
+         starts_function_range(profiled->binary, previous.at->address, is_in, error);
+}
+
+// An address space with more mappings than this is searched for each new mapping that is needed, and not scanned for
+// each sample. Such spaces come from text that puts the mappings of all processes together.
+enum { MAX_SCANNED_MAPPINGS = 256 };
+
+static bool is_mapping_of(const Mapping *mapping, uint32_t file) {
+  return mapping->file == file && (mapping->kind == MAPPING_WANTED || mapping->kind == MAPPING_ASSUMED);
+}
+
+static AddressMap map_for(const Mapping *mapping, const AddressSpace *others) {
+  uint64_t size = count_min(mapping->end - mapping->start, count_subtract(NO_CALL, mapping->offset));
+  bool is_assumed = mapping->kind == MAPPING_ASSUMED;
+  return (AddressMap){mapping->start, size, (FileOffset)mapping->offset, mapping->file, others, is_assumed};
+}
+
+bool address_map_open(AddressMap *map, const AddressSpace *space, uint32_t file) {
+  *map = (AddressMap){.file = file, .others = space};
+  if (space->count > MAX_SCANNED_MAPPINGS)
+    return true;
+  size_t found = 0;
+  for (size_t i = 0; i < space->count && found < 2; i++)
+    if (is_mapping_of(&space->items[i], file))
+      *map = map_for(&space->items[i], found++ ? space : NULL);
+  return found;
+}
+
+void address_map_move(AddressMap *map, uint64_t address) {
+  const Mapping *mapping = address_space_find(map->others, address);
+  if (mapping && is_mapping_of(mapping, map->file))
+    *map = map_for(mapping, map->others);
 }

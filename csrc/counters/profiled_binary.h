@@ -1,5 +1,6 @@
-// A binary as samples see it. A mapping turns an address into an offset in the file, whatever the size of a page, and
-// two offsets fit in one word, so the unwinder works with those.
+// A binary as its samples see it, like llvm-profgen's ProfiledBinary. It relates the addresses of a running process to
+// offsets in the file, and those to the linked addresses and instructions of the code. The unwinder and the estimator
+// work with file offsets, because a mapping gives them whatever the page size, and because two fit in one 64-bit key.
 #ifndef PREINLINE_COUNTERS_PROFILED_BINARY_H
 #define PREINLINE_COUNTERS_PROFILED_BINARY_H
 
@@ -11,27 +12,31 @@
 
 typedef uint32_t FileOffset;
 
-// EXTERNAL stands for every place that is no instruction of this binary. NO_CALL equals no other offset.
+// EXTERNAL stands for every address that is not an instruction of this binary. NO_CALL stands for the absence of a
+// call.
 enum { EXTERNAL = 0, NO_CALL = UINT32_MAX };
+
+static inline bool offset_is_internal(FileOffset offset) { return offset != EXTERNAL && offset != NO_CALL; }
 
 typedef struct {
   Binary *binary;
   CodeSegments segments;
-  FileOffset code_end; // Past the last of those.
-  Fragments fragments;
+  FileOffset code_end; // The offset just past the last segment.
+  Fragments fragments; // The parts that were split off functions, such as `f.cold`.
   Thunks thunks;
-  char *real_path;
-  WantedFile wanted;
+  char *real_path;   // The binary's path with symbolic links resolved, or NULL.
+  WantedFile wanted; // What the reader of a recording needs in order to recognise the binary's mappings.
 } ProfiledBinary;
 
-// Fails for a binary that cannot give a profile. Close it either way.
+// Fails, with advice, for a binary that cannot give a profile. Close the result either way.
 bool profiled_binary_open(ProfiledBinary *profiled, Binary *binary, Error *error);
 void profiled_binary_close(ProfiledBinary *profiled);
 
-// 0 outside the code's segments.
+// These convert between file offsets and linked addresses. Outside the code's segments, both return 0.
 uint64_t profiled_address(const ProfiledBinary *profiled, FileOffset offset);
 FileOffset profiled_offset(const ProfiledBinary *profiled, uint64_t address);
 
+// Returns false if no instruction starts at the offset.
 static inline bool profiled_find_instruction(const ProfiledBinary *profiled, FileOffset offset, CodeCursor *out) {
   uint64_t address = profiled_address(profiled, offset);
   return address && code_find(&profiled->binary->code, address, out);
@@ -41,17 +46,13 @@ static inline ThunkKind profiled_thunk_at(const ProfiledBinary *profiled, FileOf
   return profiled->thunks.count ? thunks_kind_at(&profiled->thunks, profiled_address(profiled, offset)) : THUNK_NONE;
 }
 
-// The stretch at which the function that holds the address is entered; NO_SYMBOL_RANGE outside the code.
+// Returns the symbol range with the entry of the function that holds an address, or NO_SYMBOL_RANGE outside the code.
 static inline uint32_t profiled_function_at(const ProfiledBinary *profiled, uint64_t address) {
   return fragments_main(&profiled->fragments, code_range_at(&profiled->binary->code, address));
 }
 
-static inline bool image_is_in_fragment(const ProfiledBinary *profiled, uint64_t address) {
-  return profiled->fragments.main &&
-         profiled_function_at(profiled, address) != code_range_at(&profiled->binary->code, address);
-}
-
-// Where the source's function starts that the code at the address was split off or outlined from; 0 if it was not.
+// If the code at an address was split off or outlined from a function, returns that function's address, and otherwise
+// 0.
 static inline uint64_t profiled_split_from(const ProfiledBinary *profiled, uint64_t address) {
   if (!profiled->fragments.source)
     return 0;
@@ -60,20 +61,53 @@ static inline uint64_t profiled_split_from(const ProfiledBinary *profiled, uint6
   return source != range ? code->ranges.items[source].start : 0;
 }
 
-// The call that returns to an offset: EXTERNAL if no instruction starts there, and NO_CALL if it follows no call.
+// Returns the call that returns to an offset: EXTERNAL if no instruction starts there, or NO_CALL if it follows no
+// call.
 FileOffset profiled_call_before(const ProfiledBinary *profiled, FileOffset offset);
-// The same, kept in `known`. Fails only when memory runs out.
-static inline bool profiled_cached_call_before(const ProfiledBinary *profiled, Map *known, FileOffset offset,
+
+// Does the same through a cache that the calling thread owns. Fails only when memory runs out.
+static inline bool profiled_cached_call_before(const ProfiledBinary *profiled, Map *cache, FileOffset offset,
                                                FileOffset *call) {
-  uint64_t value = offset ? map_get(known, offset) : EXTERNAL + 1;
-  bool ok = value || map_put(known, offset, value = profiled_call_before(profiled, offset) + 1ULL);
+  uint64_t value = offset ? map_get(cache, offset) : EXTERNAL + 1;
+  bool ok = value || map_put(cache, offset, value = profiled_call_before(profiled, offset) + 1ULL);
   *call = (FileOffset)(value - 1);
   return ok;
 }
 
-// Whether the frame pointer may be the caller's at this instruction, by LLVM's rule: it is one of the first two of a
-// function's range, a return, or the one before a return. To mend that rule, the start of a fragment is no edge, and
-// a thunk is one, as is the jump to a return thunk.
-bool image_is_edge(const ProfiledBinary *profiled, CodeCursor at, bool mends, bool *is_edge, Error *error);
+// Finds whether an instruction is in a prologue or an epilogue, where the frame pointer may be the caller's. By
+// llvm-profgen's rule, those are the first two instructions of a function's range, each return, and the instruction
+// before it. `mends` corrects the rule: a split-off part has no prologue, and thunks and jumps to return thunks count.
+bool profiled_in_prologue_or_epilogue(const ProfiledBinary *profiled, CodeCursor at, bool mends, bool *is_in,
+                                      Error *error);
+
+// Translates one process's addresses into offsets in one binary. It holds the mapping in which the latest address fell,
+// so a translation is usually one subtraction and one comparison.
+typedef struct {
+  uint64_t start, size;
+  FileOffset offset;
+  uint32_t file;              // The binary's index among those that are profiled.
+  const AddressSpace *others; // Where to look for the binary's other mappings, or NULL if it has none.
+  bool is_assumed;            // The recording had no mapping, so the binary is taken to lie where it was linked.
+} AddressMap;
+
+// Starts on a process's mappings. Returns false if the process has certainly not mapped the file.
+bool address_map_open(AddressMap *map, const AddressSpace *space, uint32_t file);
+// Moves to the binary's mapping that holds an address, if there is one. `others` must not be NULL.
+void address_map_move(AddressMap *map, uint64_t address);
+
+// Returns the offset of a process's address, or EXTERNAL if it is not in the binary.
+static inline FileOffset address_map_offset(AddressMap *map, uint64_t address) {
+  if (__builtin_expect(map->others && address - map->start >= map->size, 0))
+    address_map_move(map, address);
+  return address - map->start < map->size ? map->offset + (FileOffset)(address - map->start) : EXTERNAL;
+}
+
+// Returns the offset of a frame in a sample's stack, where index 0 is the sampled address.
+static inline FileOffset address_map_frame(AddressMap *map, const PerfSample *sample, size_t index) {
+  uint64_t address = sample->stack[index];
+  if (sample->stack_has_offsets)
+    return address < NO_CALL ? (FileOffset)address : EXTERNAL;
+  return address_map_offset(map, address);
+}
 
 #endif

@@ -1,3 +1,5 @@
+// Interns call stacks by hash consing: a hash table maps an outer stack and a call instruction to the number of the
+// stack that they make. The unwinder and the estimator use these numbers as keys when they count samples.
 #include "counters/stacks.h"
 
 bool stacks_reset(Stacks *stacks) {
@@ -25,9 +27,10 @@ StackId stacks_push(Stacks *stacks, StackId outer, FileOffset call) {
   return ok ? id : NO_STACK;
 }
 
-StackId stacks_fold(const Stacks *stacks, StackId stack, size_t reach) {
+StackId stacks_collapse_recursion(const Stacks *stacks, StackId stack, size_t max_cycle_length) {
   const StackFrame *top = stacks_top(stacks, stack);
-  for (StackId outer = top->outer; outer > LOST_STACK && reach; outer = stacks_top(stacks, outer)->outer, reach--)
+  size_t left = max_cycle_length;
+  for (StackId outer = top->outer; outer > LOST_STACK && left; outer = stacks_top(stacks, outer)->outer, left--)
     if (stacks_top(stacks, outer)->call == top->call)
       return outer;
   return stack;

@@ -1,138 +1,223 @@
+// Estimates how often each block of a function ran, from its timer samples in all contexts together. This file sets up
+// the Poisson terms and priors of equation (3) in estimate.h, and flow_solver finds the conserved flow that maximises
+// them. The terms depend on the flow, so the two alternate for a few rounds, as in iteratively reweighted least
+// squares.
+//
+// Every function is fitted twice. The first fit shows which of a function's samples come once for each call. Those then
+// become evidence for its call sites, and the second fit uses them. In thinly sampled code they are much of the
+// evidence, and a callee with no samples counts against the path that leads to it.
 #include "estimate/block_frequency.h"
 
 #include <math.h>
 
-// Every pipe has this gain at least, which keeps its flow above 0.
-static const double LEAST_GAIN = 1e-5;
-// The first guess for a pipe with no samples.
-static const double FIRST_FLOW = 0.01;
+#include "estimate/constants.h"
 
 typedef struct {
   const EstimatorSettings *settings;
-  double cold_flow;
-} Fitter;
+  double cold_flow; // h in the model: an instruction with this flow takes about twice as long as a hot one.
+} PooledFit;
 
-static bool open_network(Routine *routine) {
-  const Cfg *blocks = &routine->blocks;
-  Pipe *pipes = new_array(Pipe, routine_pipes(routine));
-  for (BlockId id = ENTRY_BLOCK; pipes && id < blocks->blocks.count; id++)
-    pipes[id] = (Pipe){2 * id - 1, 2 * id};
-  for (size_t i = 0; pipes && i < blocks->edges.count; i++) {
-    CfgEdge link = blocks->edges.items[i];
-    pipes[routine_link_pipe(routine, i)] = (Pipe){2 * link.from, link.to == OUTSIDE_BLOCK ? 0 : 2 * link.to - 1};
+// Makes the flow graph. Block b is an arc from node 2b − 1 to node 2b, and node 0 is the rest of the program.
+static bool make_solver(FunctionCfg *function) {
+  const Cfg *cfg = &function->cfg;
+  FlowArc *arcs = new_array(FlowArc, function_cfg_arc_count(function));
+  for (BlockId id = ENTRY_BLOCK; arcs && id < cfg->blocks.count; id++)
+    arcs[id] = (FlowArc){2 * id - 1, 2 * id};
+  for (size_t i = 0; arcs && i < cfg->edges.count; i++) {
+    CfgEdge edge = cfg->edges.items[i];
+    arcs[function_cfg_edge_arc(function, i)] = (FlowArc){2 * edge.from, edge.to == OUTSIDE_BLOCK ? 0 : 2 * edge.to - 1};
   }
-  routine->network = pipes ? network_new(pipes, routine_pipes(routine), 2 * blocks->blocks.count) : NULL;
-  free(pipes);
-  return routine->network;
+  function->solver = arcs ? flow_solver_new(arcs, function_cfg_arc_count(function), 2 * cfg->blocks.count) : NULL;
+  free(arcs);
+  return function->solver;
 }
 
-static bool open_shape(Routine *routine) {
-  const Cfg *blocks = &routine->blocks;
-  size_t pipes = routine_pipes(routine);
-  routine->flows = new_array(double, pipes);
-  routine->priors = new_array(Term, pipes);
-  routine->costs = new_array(double, blocks->blocks.count);
-  if (!routine->flows || !routine->priors || !routine->costs)
+// Allocates a function's results, and guesses its flows: for a block, its samples over its instructions.
+static bool start_fit(FunctionCfg *function) {
+  const Cfg *cfg = &function->cfg;
+  size_t arcs = function_cfg_arc_count(function);
+  double *flows = function->flows = new_array(double, arcs);
+  function->priors = new_array(PoissonTerm, arcs);
+  function->exposures = new_array(double, cfg->blocks.count);
+  if (!flows || !function->priors || !function->exposures)
     return false;
-  for (size_t i = 0; i < blocks->instructions->count; i++)
-    if (blocks->block_of[i] != OUTSIDE_BLOCK)
-      routine->flows[blocks->block_of[i]] += routine->samples[i] / blocks->blocks.items[blocks->block_of[i]].count;
-  for (size_t i = 0; i < blocks->edges.count; i++)
-    routine->flows[routine_link_pipe(routine, i)] =
-        fmin(routine->flows[blocks->edges.items[i].from], routine->flows[blocks->edges.items[i].to]);
-  for (size_t pipe = 0; pipe < pipes; pipe++)
-    routine->flows[pipe] += FIRST_FLOW;
-  return open_network(routine);
+  for (size_t i = 0; i < cfg->instructions->count; i++)
+    if (cfg->block_of[i] != OUTSIDE_BLOCK)
+      flows[cfg->block_of[i]] += function->samples[i] / cfg->blocks.items[cfg->block_of[i]].count;
+  for (size_t i = 0; i < cfg->edges.count; i++)
+    flows[function_cfg_edge_arc(function, i)] = fmin(flows[cfg->edges.items[i].from], flows[cfg->edges.items[i].to]);
+  for (size_t arc = 0; arc < arcs; arc++)
+    flows[arc] += INITIAL_FLOW;
+  return make_solver(function);
 }
 
-void shape_solve(const Routine *routine, const Term *terms, const EstimatorSettings *settings, double *flows) {
-  if (settings->fit > 0 && network_can_fit(routine->network) && network_fit(routine->network, terms, flows))
+void block_frequency_solve(const FunctionCfg *function, const PoissonTerm *terms, const EstimatorSettings *settings,
+                           double *flows) {
+  if (settings->fit > 0 && flow_solver_solve(function->solver, terms, flows))
     return;
-  const Cfg *blocks = &routine->blocks;
-  for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
-    flows[pipe] = terms[pipe].gain / (terms[pipe].price > 0 ? terms[pipe].price : 1);
-  for (size_t i = 0; i < blocks->edges.count; i++) {
-    CfgEdge link = blocks->edges.items[i];
-    flows[routine_link_pipe(routine, i)] = fmin(flows[link.from == OUTSIDE_BLOCK ? link.to : link.from],
-                                                flows[link.to == OUTSIDE_BLOCK ? link.from : link.to]);
+  for (BlockId id = OUTSIDE_BLOCK; id < function->cfg.blocks.count; id++)
+    flows[id] = terms[id].observed / (terms[id].exposure > 0 ? terms[id].exposure : 1);
+  for (size_t i = 0; i < function->cfg.edges.count; i++) {
+    CfgEdge edge = function->cfg.edges.items[i];
+    flows[function_cfg_edge_arc(function, i)] = fmin(flows[edge.from == OUTSIDE_BLOCK ? edge.to : edge.from],
+                                                     flows[edge.to == OUTSIDE_BLOCK ? edge.from : edge.to]);
   }
 }
 
-// Code that seldom runs has left the caches and the branch predictor, so each run of it takes longer.
-static double instruction_cost(const Fitter *f, double flow) {
-  return 1 + f->cold_flow / (flow + f->cold_flow / f->settings->cold_cost);
-}
-
-static void weigh_blocks(const Fitter *f, Routine *routine, Term *terms) {
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++) {
-    const BasicBlock *block = &routine->blocks.blocks.items[id];
-    double flow = routine->flows[id];
-    Term own = {0, routine->costs[id] = block->count * instruction_cost(f, flow)};
+// Adds each block's own samples. Code that seldom runs has left the caches and the branch predictor, so each of its
+// instructions takes longer, and has a greater exposure.
+static void add_block_terms(const PooledFit *fit, FunctionCfg *function, PoissonTerm *terms) {
+  for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++) {
+    const BasicBlock *block = &function->cfg.blocks.items[id];
+    double flow = function->flows[id];
+    double slowdown = 1 + fit->cold_flow / (flow + fit->cold_flow / fit->settings->cold_cost);
+    PoissonTerm own = {0, function->exposures[id] = block->count * slowdown};
     for (uint32_t i = block->first; i < block->first + block->count; i++)
-      own.gain += without_stall(routine->samples[i], flow * routine->costs[id] / block->count, f->settings);
-    term_add(&terms[id], own, shape_trust(own.price * flow, f->settings->block_trust));
-    routine->evidence += own.gain;
+      own.observed += block_frequency_cap(function->samples[i], flow * own.exposure / block->count, fit->settings);
+    poisson_term_add(&terms[id], own, block_frequency_weight(own.exposure * flow, fit->settings->block_trust));
+    function->evidence += own.observed;
   }
 }
 
-// Recursion puts a call's samples in other contexts than the call, so to each context they are only a prior.
-static void weigh_calls(const Fitter *f, Routine *routine, Term *terms) {
-  for (size_t i = 0; i < routine->calls.count; i++) {
-    const Call *call = &routine->calls.items[i];
-    double trust = shape_trust(call->below.price * routine->flows[call->pipe], f->settings->call_trust);
-    term_add(&(call->recurses ? routine->priors : terms)[call->pipe], call->below, trust);
-    routine->evidence += call->recurses ? 0 : call->below.gain;
-    routine->priors[call->pipe].gain += call->is_seen ? f->settings->seen_prior : 0;
+// Adds the evidence from each call's callees. The samples under a recursive call are collapsed into other contexts than
+// the one that made the call, so no context can claim its own part of them, and they go with the priors.
+static void add_call_terms(const EstimatorSettings *settings, FunctionCfg *function, PoissonTerm *terms) {
+  for (size_t i = 0; i < function->calls.count; i++) {
+    const CfgCall *call = &function->calls.items[i];
+    PoissonTerm term = call->callee_term;
+    double weight = block_frequency_weight(term.exposure * function->flows[call->arc], settings->call_trust);
+    poisson_term_add(&(call->is_recursive ? function->priors : terms)[call->arc], term, weight);
+    function->evidence += call->is_recursive ? 0 : term.observed;
+    function->priors[call->arc].observed += call->is_on_stack ? settings->seen_prior : 0;
   }
 }
 
-// A branch that ran may have gone a way that no sample shows. The price takes back what the gains would add to the
-// block's own flow, and both fade where the block hardly ran, or else unsampled code would feed itself.
-static void weigh_branches(const Fitter *f, Routine *routine) {
-  const Cfg *blocks = &routine->blocks;
-  for (BlockId id = ENTRY_BLOCK; id < blocks->blocks.count; id++) {
-    const BasicBlock *block = &blocks->blocks.items[id];
-    double price = f->settings->branch_prior / (routine->flows[id] + f->settings->thin_flow);
+// Gives each edge out of a branch a pseudo-count, because the branch may have gone a way that no sample shows. The
+// block gets an exposure that cancels those counts at its present flow, so they only even out its edges. Both shrink
+// when the block's flow is below `thin_flow`; otherwise the pseudo-counts would sustain a flow through code that never
+// ran.
+static void add_branch_priors(const EstimatorSettings *settings, FunctionCfg *function) {
+  const Cfg *cfg = &function->cfg;
+  for (BlockId id = ENTRY_BLOCK; id < cfg->blocks.count; id++) {
+    const BasicBlock *block = &cfg->blocks.items[id];
+    double strength = settings->branch_prior / (function->flows[id] + settings->thin_flow);
     for (uint32_t i = block->first_edge; block->edge_count > 1 && i < block->first_edge + block->edge_count; i++) {
-      if (blocks->edges.items[i].is_unlikely)
+      if (cfg->edges.items[i].is_unlikely)
         continue;
-      double share = 2.0 / block->edge_count;
-      routine->priors[routine_link_pipe(routine, i)].gain += share * price * routine->flows[id];
-      routine->priors[id].price += share * price;
+      double exposure = 2.0 / block->edge_count * strength;
+      function->priors[function_cfg_edge_arc(function, i)].observed += exposure * function->flows[id];
+      function->priors[id].exposure += exposure;
     }
   }
 }
 
-static bool fit_routine(Routine *routine, const void *argument) {
-  const Fitter *f = argument;
-  if (!routine->network && !open_shape(routine))
-    return false;
-  size_t pipes = routine_pipes(routine);
-  Term *terms = new_array(Term, pipes);
+// Runs the rounds of one function's fit. A second fit starts from the flows of the first.
+static bool fit_function(FunctionCfgs *functions, FunctionCfgId id, const void *argument) {
+  const PooledFit *fit = argument;
+  FunctionCfg *function = functions->items[id];
+  if (!function || !function->context_count)
+    return true;
+  size_t arcs = function_cfg_arc_count(function);
+  PoissonTerm *terms = function->solver || start_fit(function) ? new_array(PoissonTerm, arcs) : NULL;
   if (!terms)
     return false;
-  for (size_t round = 0; (double)round < f->settings->rounds; round++) {
-    routine->evidence = 0;
-    memset(terms, 0, pipes * sizeof *terms);
-    memset(routine->priors, 0, pipes * sizeof *terms);
-    routine->priors[OUTSIDE_BLOCK].price = 1;
-    weigh_blocks(f, routine, terms);
-    weigh_calls(f, routine, terms);
-    weigh_branches(f, routine);
-    for (size_t pipe = 0; pipe < pipes; pipe++) {
-      routine->priors[pipe].gain += LEAST_GAIN;
-      term_add(&terms[pipe], routine->priors[pipe], 1);
+  for (size_t round = 0; (double)round < fit->settings->rounds; round++) {
+    function->evidence = 0;
+    memset(terms, 0, arcs * sizeof *terms);
+    memset(function->priors, 0, arcs * sizeof *terms);
+    // Arc 0 is a self-loop, and the solver needs an exposure on every cycle.
+    function->priors[OUTSIDE_BLOCK].exposure = 1;
+    add_block_terms(fit, function, terms);
+    add_call_terms(fit->settings, function, terms);
+    add_branch_priors(fit->settings, function);
+    for (size_t arc = 0; arc < arcs; arc++) {
+      function->priors[arc].observed += MIN_PSEUDO_COUNT;
+      poisson_term_add(&terms[arc], function->priors[arc], 1);
     }
-    shape_solve(routine, terms, f->settings, routine->flows);
+    block_frequency_solve(function, terms, fit->settings, function->flows);
   }
   free(terms);
   double expected = 0;
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++)
-    expected += routine->costs[id] * routine->flows[id];
-  routine->expected = fmax(expected, routine->evidence);
+  for (BlockId block = ENTRY_BLOCK; block < function->cfg.blocks.count; block++)
+    expected += function->exposures[block] * function->flows[block];
+  function->expected = fmax(expected, function->evidence);
   return true;
 }
 
-bool shapes_fit(Routines *routines, double all_samples, const EstimatorSettings *settings) {
-  return routines_share_out(routines, fit_routine, &(Fitter){settings, all_samples * settings->cold_share});
+// Sums the samples that tell how often a context was entered. A block that runs k > 1 times for each entry counts 1 /
+// k.
+static void sum_entry_samples(const CallTree *tree, CallContext *context, const EstimatorSettings *settings) {
+  const FunctionCfg *function = context->function;
+  for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++) {
+    SampleSum sum = tree->samples.items[i];
+    double once = fmin(block_frequency_entry(function) / function->flows[call_tree_block(function, sum)], 1);
+    context->entry_samples += block_frequency_capped_share(function, sum, settings) * once;
+  }
+}
+
+// Adds a context's entry samples to its function's place among the targets of the indirect call that leads to it.
+// `indices` finds that place. The target's `share` holds samples until set_call_exposure has run.
+static bool add_target(Map *indices, const FunctionCfg *caller, const CallContext *context) {
+  CfgCall *call = context->call;
+  uint64_t key = hash_pair(map_key(caller->id, call->instruction), context->function->id) | 1;
+  if (!map_get(indices, key) && (!vec_push(&call->targets, (IndirectTarget){context->function->id, 0}) ||
+                                 !map_put(indices, key, call->targets.count)))
+    return false;
+  call->targets.items[map_get(indices, key) - 1].share += context->entry_samples + TARGET_PSEUDO_COUNT;
+  return true;
+}
+
+// Returns d in the model: the entry samples that a callee gives its call site for a unit of flow. Samples with no known
+// caller reach no call site, so their share is taken off.
+static double callee_exposure(const FunctionCfg *callee, const EstimatorSettings *settings) {
+  if (!callee || !callee->context_count)
+    return settings->unsampled_callee_cost;
+  double total = callee->total_samples;
+  return callee->entry_exposure * (total > 0 ? fmax(1 - callee->callerless_samples / total, 0) : 1);
+}
+
+// Sets a call's exposure. For an indirect call, each target's samples over its exposure give its share of the calls,
+// and the call's exposure is the mean of the targets' by those shares.
+static void set_call_exposure(CfgCall *call, const FunctionCfgs *functions, const EstimatorSettings *settings) {
+  double samples = 0, flow = 0;
+  for (size_t i = 0; i < call->targets.count; i++) {
+    IndirectTarget *target = &call->targets.items[i];
+    samples += target->share;
+    flow += target->share /= fmax(callee_exposure(functions->items[target->function], settings), 1);
+  }
+  for (size_t i = 0; i < call->targets.count; i++)
+    call->targets.items[i].share /= flow;
+  if (call->callee != UNKNOWN_CALLEE)
+    call->callee_term.exposure = callee_exposure(functions->items[call->callee], settings);
+  else if (call->targets.count)
+    call->callee_term.exposure = samples / flow;
+}
+
+// Derives each call's `callee_term` from the first fit of its callees.
+static bool apply_callee_evidence(FunctionCfgs *functions, CallTree *tree, const EstimatorSettings *settings) {
+  CallContext *contexts = tree->contexts.items;
+  Map indices = {0};
+  bool ok = true;
+  for (CallContext *context = contexts + 1; ok && context < contexts + tree->contexts.count; context++) {
+    if (!context->call)
+      continue;
+    sum_entry_samples(tree, context, settings);
+    context->call->callee_term.observed += context->entry_samples;
+    ok = context->call->callee != UNKNOWN_CALLEE || add_target(&indices, contexts[context->parent].function, context);
+  }
+  map_free(&indices);
+  for (FunctionCfg *callee = NULL; (callee = function_cfgs_next_in_context(functions, callee));)
+    for (BlockId id = ENTRY_BLOCK; id < callee->cfg.blocks.count; id++)
+      callee->entry_exposure += callee->exposures[id] * fmin(callee->flows[id] / block_frequency_entry(callee), 1);
+  for (FunctionCfg *caller = NULL; (caller = function_cfgs_next_in_context(functions, caller));)
+    for (size_t i = 0; i < caller->calls.count; i++)
+      set_call_exposure(&caller->calls.items[i], functions, settings);
+  return ok;
+}
+
+bool block_frequency_fit(FunctionCfgs *functions, CallTree *tree, double all_samples,
+                         const EstimatorSettings *settings) {
+  PooledFit fit = {settings, all_samples * settings->cold_share};
+  return function_cfgs_in_parallel(functions, fit_function, &fit) && apply_callee_evidence(functions, tree, settings) &&
+         function_cfgs_in_parallel(functions, fit_function, &fit);
 }

@@ -1,36 +1,45 @@
-// Fits the flow through each routine to its samples in all contexts together, and to those of its callees.
+// The estimator's pooled fit, equation (3) in estimate.h: how often each block and edge of a function ran, from its
+// timer samples in all contexts together, and from the samples in its callees. One context seldom has enough samples to
+// stand alone, so context_frequency takes these frequencies as its prior, and uses the helpers here for its own fit.
 #ifndef PREINLINE_ESTIMATE_BLOCK_FREQUENCY_H
 #define PREINLINE_ESTIMATE_BLOCK_FREQUENCY_H
 
-#include "counters/settings.h"
 #include "estimate/call_tree.h"
 
-// A second fit goes on from the first. Fails only when memory runs out.
-bool shapes_fit(Routines *routines, double all_samples, const EstimatorSettings *settings);
+// Fits every function that has a context. Also fills in each context's `entry_samples`, and each call's `callee_term`
+// and `targets`. `all_samples` is the binary's total. Fails only when memory runs out.
+bool block_frequency_fit(FunctionCfgs *functions, CallTree *tree, double all_samples,
+                         const EstimatorSettings *settings);
 
-// The flows that suit the terms. Where there is no fit to be had, each block goes by its own term.
-void shape_solve(const Routine *routine, const Term *terms, const EstimatorSettings *settings, double *flows);
+// Replaces `flows`, a positive guess for each arc, by the likeliest conserved flow for the terms. If the solver fails,
+// or the setting `fit` is 0, each block gets its own count over its exposure, and each edge the less of its two blocks.
+void block_frequency_solve(const FunctionCfg *function, const PoissonTerm *terms, const EstimatorSettings *settings,
+                           double *flows);
 
-static inline double shape_entries(const Routine *routine) { return routine->flows[routine_link_pipe(routine, 0)]; }
-
-// What a sample counts for where so many are expected. No model of cost is exact, so more say less and less.
-static inline double shape_trust(double expected, double most_samples) {
-  return most_samples / (most_samples + expected);
+// Returns the pooled flow into the function.
+static inline double block_frequency_entry(const FunctionCfg *function) {
+  return function->flows[function_cfg_edge_arc(function, 0)];
 }
 
-// An instruction with far more samples than it should have was waiting, for memory or after a wrong guess. A little
-// of the excess is kept, so that code which does nothing but wait still ranks by its time.
-static inline double without_stall(double samples, double expected, const EstimatorSettings *settings) {
-  double most = settings->stall_samples + settings->stall_ratio * expected;
-  return samples < most ? samples : most + settings->stall_share * (samples - most);
+// Returns the weight w of a term that is expected to have `expected` samples. Exposures are only guesses, and more
+// samples do not make them better, so the weighted samples level off at `trust`.
+static inline double block_frequency_weight(double expected, double trust) { return trust / (trust + expected); }
+
+// Returns an instruction's samples with its stalls discounted. An instruction with far more samples than `expected` was
+// waiting, for memory or after a mispredicted branch. A little of the excess is kept, so that code which does nothing
+// but wait still ranks by its time.
+static inline double block_frequency_cap(double samples, double expected, const EstimatorSettings *settings) {
+  double cap = settings->stall_samples + settings->stall_ratio * expected;
+  return samples < cap ? samples : cap + settings->stall_share * (samples - cap);
 }
 
-// The part of a hit's samples that is no stall.
-static inline double shape_kept(const Routine *routine, const Hit *hit, const EstimatorSettings *settings) {
-  BlockId block = routine->blocks.block_of[hit_instruction(hit)];
-  double all = routine->samples[hit_instruction(hit)];
-  double expected = routine->flows[block] * routine->costs[block] / routine->blocks.blocks.items[block].count;
-  return all > 0 ? hit->samples * without_stall(all, expected, settings) / all : 0;
+// Returns one context's samples at an instruction, discounted for stalls in the same ratio as that instruction's total.
+static inline double block_frequency_capped_share(const FunctionCfg *function, SampleSum sum,
+                                                  const EstimatorSettings *settings) {
+  BlockId block = call_tree_block(function, sum);
+  double all = function->samples[(uint32_t)sum.key];
+  double expected = function->flows[block] * function->exposures[block] / function->cfg.blocks.items[block].count;
+  return all > 0 ? sum.samples * block_frequency_cap(all, expected, settings) / all : 0;
 }
 
 #endif

@@ -1,119 +1,125 @@
+// Builds the estimator's calling context tree (call_tree.h) from the stacks of timer samples. A stack lists only call
+// instructions, so each step checks that a call can reach the function of the next frame, and adds a context for every
+// function that a tail call removed on the way. Recursion in the stacks has already been collapsed. The contexts that
+// it comes back to are flagged, since their callers' counts do not account for all their entries.
 #include "estimate/call_tree.h"
 
-// Where a stack's innermost call stands.
+// The place in the tree of a stack's innermost call.
 typedef struct {
-  ContextId context;
-  Call *call;
-  bool is_reentered;
-} Frame;
+  CallContextId context; // The context that makes the call, or 0 for an empty stack.
+  CfgCall *call;
+  bool is_reentered; // Some deeper stack collapses to this one.
+} StackCall;
 
 typedef struct {
   CallTree *tree;
-  Routines *routines;
-  Frame *frames; // Of each stack.
-} Builder;
+  FunctionCfgs *functions;
+  StackCall *calls; // Indexed by stack.
+} CallTreeBuilder;
 
-static uint64_t hash_child(ContextId parent, const Call *call, const Routine *routine) {
-  return hash_pair(map_key(parent, routine->id), call ? call->instruction : 0);
+static uint64_t hash_child(CallContextId parent, const CfgCall *call, const FunctionCfg *function) {
+  return hash_pair(map_key(parent, function->id), call ? call->instruction : 0);
 }
 
-ContextId call_tree_find(const CallTree *tree, ContextId parent, const Call *call, const Routine *routine) {
-  for (IndexProbe probe = index_probe(&tree->children, hash_child(parent, call, routine)); index_next(&probe);) {
-    const Context *known = &tree->contexts.items[probe.id];
-    if (known->parent == parent && known->call == call && known->routine == routine)
+CallContextId call_tree_find(const CallTree *tree, CallContextId parent, const CfgCall *call,
+                             const FunctionCfg *function) {
+  for (IndexProbe probe = index_probe(&tree->children, hash_child(parent, call, function)); index_next(&probe);) {
+    const CallContext *known = &tree->contexts.items[probe.id];
+    if (known->parent == parent && known->call == call && known->function == function)
       return probe.id;
   }
   return 0;
 }
 
-ContextId call_tree_child(CallTree *tree, ContextId parent, Call *call, Routine *routine) {
-  ContextId id = call_tree_find(tree, parent, call, routine);
+CallContextId call_tree_child(CallTree *tree, CallContextId parent, CfgCall *call, FunctionCfg *function) {
+  CallContextId id = call_tree_find(tree, parent, call, function);
   if (id)
     return id;
-  id = (ContextId)tree->contexts.count;
-  Context context = {routine, call, parent, .next_sibling = tree->contexts.items[parent].first_child};
-  if (!vec_push(&tree->contexts, context) || !index_add(&tree->children, hash_child(parent, call, routine), id))
+  id = (CallContextId)tree->contexts.count;
+  CallContext context = {function, call, parent, .next_sibling = tree->contexts.items[parent].first_child};
+  if (!vec_push(&tree->contexts, context) || !index_add(&tree->children, hash_child(parent, call, function), id))
     return 0;
-  routine->contexts++;
+  function->context_count++;
   return tree->contexts.items[parent].first_child = id;
 }
 
-// A tail call leaves no frame, so a direct call may name another function than the next frame's. If no jumps lead from
-// one to the other, the context starts anew.
-static ContextId enter(Builder *b, StackId stack, Routine *routine) {
-  Frame frame = b->frames[stack];
-  ContextId parent = frame.context;
-  for (Call *call = frame.call; parent;) {
-    Routine *next = call->callee == NO_ROUTINE ? routine : routines_get(b->routines, call->callee);
-    bool arrives = next == routine;
-    Call *jump = arrives || !next ? NULL : routines_tail_call(b->routines, next, routine->id);
-    if (!arrives && !jump)
+// Returns the context of `function` under `stack`, or 0 when memory runs out. A tail call leaves no frame, so the
+// stack's innermost call may name another function. If no tail calls lead from that one to this, the callers are
+// dropped.
+static CallContextId enter(CallTreeBuilder *b, StackId stack, FunctionCfg *function) {
+  StackCall top = b->calls[stack];
+  CallContextId parent = top.context;
+  for (CfgCall *call = top.call; parent;) {
+    FunctionCfg *next = call->callee == UNKNOWN_CALLEE ? function : function_cfgs_get(b->functions, call->callee);
+    CfgCall *jump = next == function || !next ? NULL : function_cfgs_tail_call(b->functions, next, function->id);
+    if (next != function && !jump)
       break;
-    call->is_seen = true;
-    if (!sums_add(&b->tree->hits, map_key(parent, call->instruction), 0) ||
-        !(parent = call_tree_child(b->tree, parent, call, arrives ? routine : next)))
+    call->is_on_stack = true;
+    if (!sample_sums_add(&b->tree->samples, parent, call->instruction, 0) ||
+        !(parent = call_tree_child(b->tree, parent, call, next)))
       return 0;
-    b->tree->contexts.items[parent].is_reentered |= frame.is_reentered;
-    if (arrives)
+    b->tree->contexts.items[parent].is_reentered |= top.is_reentered;
+    if (next == function)
       return parent;
     call = jump;
   }
-  return call_tree_child(b->tree, 0, NULL, routine);
+  return call_tree_child(b->tree, 0, NULL, function);
 }
 
-static bool add_stacks(Builder *b, const Stacks *stacks, size_t max_cycle_length) {
+// Places the innermost call of every stack in the tree. A stack's outer stack has a lower id, so it is placed first.
+static bool add_stacks(CallTreeBuilder *b, const Stacks *stacks, size_t max_cycle_length) {
   for (StackId id = LOST_STACK + 1; id < stacks->frames.count; id++) {
-    StackId folded = stacks_fold(stacks, id, max_cycle_length);
-    b->frames[folded].is_reentered |= folded != id;
+    StackId collapsed = stacks_collapse_recursion(stacks, id, max_cycle_length);
+    b->calls[collapsed].is_reentered |= collapsed != id;
   }
   for (StackId id = LOST_STACK + 1; id < stacks->frames.count; id++) {
-    Frame *frame = &b->frames[id];
-    Place place;
-    if (!routines_find(b->routines, stacks_top(stacks, id)->call, &place) ||
-        !(frame->context = enter(b, stacks_top(stacks, id)->outer, place.routine)))
+    StackCall *top = &b->calls[id];
+    CfgPosition at;
+    if (!function_cfgs_locate(b->functions, stacks_top(stacks, id)->call, &at) ||
+        !(top->context = enter(b, stacks_top(stacks, id)->outer, at.function)))
       return false;
-    frame->call = routine_call_at(place.routine, place.instruction);
-    frame->call->is_seen = true;
-    frame->call->recurses |= frame->is_reentered;
-    if (!sums_add(&b->tree->hits, map_key(frame->context, place.instruction), 0))
+    top->call = function_cfg_call_at(at.function, at.instruction);
+    top->call->is_on_stack = true;
+    top->call->is_recursive |= top->is_reentered;
+    if (!sample_sums_add(&b->tree->samples, top->context, at.instruction, 0))
       return false;
   }
   return true;
 }
 
-static bool add_samples(Builder *b, const StackSamples *samples) {
-  uint64_t in_hand = 0;
-  ContextId context = 0;
+// Neighbouring samples mostly have the same stack and function, so the context is looked up only when those change.
+static bool add_samples(CallTreeBuilder *b, const StackSamples *samples) {
+  uint64_t previous = 0;
+  CallContextId context = 0;
   for (size_t i = 0; i < samples->list.count; i++) {
     StackSample sample = samples->list.items[i];
-    Place place;
-    if (!routines_find(b->routines, sample.offset, &place))
+    FunctionCfg *function = b->functions->items[sample.function];
+    if (previous != map_key(sample.stack, sample.function) && !(context = enter(b, sample.stack, function)))
       return false;
-    if (in_hand != map_key(sample.stack, place.routine->id) && !(context = enter(b, sample.stack, place.routine)))
-      return false;
-    in_hand = map_key(sample.stack, place.routine->id);
-    place.routine->callerless += b->tree->contexts.items[context].parent ? 0 : sample.samples;
-    if (!sums_add(&b->tree->hits, map_key(context, place.instruction), sample.samples))
+    previous = map_key(sample.stack, sample.function);
+    function->callerless_samples += b->tree->contexts.items[context].parent ? 0 : sample.samples;
+    if (!sample_sums_add(&b->tree->samples, context, sample.instruction, sample.samples))
       return false;
   }
   return true;
 }
 
-bool call_tree_build(CallTree *tree, const StackSamples *samples, Routines *routines, size_t max_cycle_length) {
-  Builder b = {tree, routines, new_array(Frame, samples->stacks.frames.count)};
-  bool ok = b.frames && vec_push(&tree->contexts, (Context){0}) && add_stacks(&b, &samples->stacks, max_cycle_length) &&
-            add_samples(&b, samples) && sums_settle(&tree->hits);
-  free(b.frames);
-  for (size_t i = tree->hits.count; ok && i--;) {
-    Context *context = &tree->contexts.items[tree->hits.items[i].key >> 32];
-    context->first_hit = (uint32_t)i;
-    context->hit_count++;
+bool call_tree_build(CallTree *tree, const StackSamples *samples, FunctionCfgs *functions, size_t max_cycle_length) {
+  CallTreeBuilder b = {tree, functions, new_array(StackCall, samples->stacks.frames.count)};
+  bool ok = b.calls && vec_push(&tree->contexts, (CallContext){0}) &&
+            add_stacks(&b, &samples->stacks, max_cycle_length) && add_samples(&b, samples) &&
+            sample_sums_sort(&tree->samples);
+  free(b.calls);
+  for (size_t i = tree->samples.count; ok && i--;) {
+    CallContext *context = &tree->contexts.items[tree->samples.items[i].key >> 32];
+    context->first_sum = (uint32_t)i;
+    context->sum_count++;
   }
-  return ok && !routines->out_of_memory;
+  return ok && !functions->out_of_memory;
 }
 
 void call_tree_free(CallTree *tree) {
   vec_free(&tree->contexts);
-  vec_free(&tree->hits);
+  vec_free(&tree->samples);
   index_free(&tree->children);
 }

@@ -1,46 +1,48 @@
-// The contexts of a binary's own functions, before inlined frames are told apart, with the samples in each.
+// The calling context tree of the estimator (estimate.h), with the timer samples of each context. A node is a function
+// of the binary, reached by one chain of call instructions. Inlined functions get no nodes here: they are told apart
+// later, when counts by address become a profile. block_frequency and context_frequency walk this tree.
 #ifndef PREINLINE_ESTIMATE_CALL_TREE_H
 #define PREINLINE_ESTIMATE_CALL_TREE_H
 
 #include "estimate/function_cfg.h"
-#include "estimate/stack_samples.h"
-#include "estimate/sums.h"
 
-// 0 for none. A context's id is above its parent's.
-typedef uint32_t ContextId;
+// A context's id is greater than its parent's. Id 0 is the root, which is no function, and also stands for none.
+typedef uint32_t CallContextId;
 
 typedef struct {
-  Routine *routine;
-  Call *call; // In the parent. NULL in a context with no callers.
-  ContextId parent, first_child, next_sibling;
-  uint32_t first_hit, hit_count;
-  bool is_reentered; // Recursion comes back to it, so its call is not the only way in.
+  FunctionCfg *function;
+  CfgCall *call; // The call in the parent's function, or NULL if the context has no known caller.
+  CallContextId parent, first_child, next_sibling;
+  uint32_t first_sum, sum_count; // The context's part of the tree's `samples`.
+  bool is_reentered;             // Recursion comes back to the context, so `call` is not its only source of flow.
 
-  // The estimate's.
-  double entry_samples;   // Those of its samples that tell how often it was entered.
-  double entries;         // The flow that its caller sends it; 0 if that is not known.
-  uint32_t guessed_depth; // How many of its innermost calls no stack showed.
-  StackId stack;
-} Context;
+  // The fits fill in the rest.
+  double entry_samples;    // The context's samples, with each loop counted for one iteration.
+  double entry_flow;       // The flow that the caller sends in, or 0 if that is not known.
+  uint32_t inferred_depth; // How many of the context's innermost calls were on no stack.
+  StackId stack;           // The stack under which its counts go to the counters.
+} CallContext;
 
-// The samples at an instruction in a context. A call that was on a stack has a hit too, if only with none.
-typedef Sum Hit;
-
-static inline uint32_t hit_instruction(const Hit *hit) { return (uint32_t)hit->key; }
-
-// It starts zeroed.
+// A zeroed tree is ready for call_tree_build.
 typedef struct {
-  VEC(Context) contexts;
-  Sums hits;      // By context, then instruction.
-  Index children; // By parent, call and routine.
+  VEC(CallContext) contexts;
+  SampleSums samples; // By context and instruction. A call that was on a stack has an entry, even with 0 samples.
+  Index children;     // By parent, call and function.
 } CallTree;
 
-// Both fail only when memory runs out.
-bool call_tree_build(CallTree *tree, const StackSamples *samples, Routines *routines, size_t max_cycle_length);
-// Finds it, or makes it. 0 after a failure.
-ContextId call_tree_child(CallTree *tree, ContextId parent, Call *call, Routine *routine);
-// 0 if there is none.
-ContextId call_tree_find(const CallTree *tree, ContextId parent, const Call *call, const Routine *routine);
+// Makes a context for every stack, and sums the samples in each. Fails only when memory runs out.
+bool call_tree_build(CallTree *tree, const StackSamples *samples, FunctionCfgs *functions, size_t max_cycle_length);
 void call_tree_free(CallTree *tree);
+
+// Returns the context of `function` under a call in `parent`, or 0 if there is none.
+CallContextId call_tree_find(const CallTree *tree, CallContextId parent, const CfgCall *call,
+                             const FunctionCfg *function);
+// Finds that context or adds it, which may move the others. Returns 0 when memory runs out.
+CallContextId call_tree_child(CallTree *tree, CallContextId parent, CfgCall *call, FunctionCfg *function);
+
+// Returns the block of `function` that an entry of the tree's `samples` lies in.
+static inline BlockId call_tree_block(const FunctionCfg *function, SampleSum sum) {
+  return function->cfg.block_of[(uint32_t)sum.key];
+}
 
 #endif

@@ -1,242 +1,297 @@
+// Estimates the block and call counts of each calling context from its timer samples, by empirical Bayes shrinkage: the
+// prior is the function's flow over all contexts (block_frequency), and the symbols are those of equations (4) and (5)
+// in estimate.h. Contexts are taken callers first, so that the flow of a call sets the size of the context under it.
+//
+// The flows are then rounded to counts. Unsampled code with very little flow gets 0, which clang takes as cold. A hot
+// loop may be entered so seldom that its whole approach would get 0, and the loop would look unreachable, so the
+// likeliest path from the entry to each hot block keeps a count of at least 1.
 #include "estimate/context_frequency.h"
 
 #include <math.h>
 
 #include "estimate/block_frequency.h"
+#include "estimate/constants.h"
 
-// What a caller says of a context's size counts as this many samples beside the context's own.
-static const double SIZE_PRIOR = 2;
-// For a context that has no samples, and whose caller says nothing of it.
-static const double LEAST_SAMPLES = 0.3;
-// A path that is rare at each of many calls multiplies down to nothing. The samples at its end show better, so a caller
-// is never believed to send less than this share of what they suggest.
-static const double LEAST_ENTRY_SHARE = 0.03;
-// Samples that are less than this share of the borrowed ones would hardly move the fit.
-static const double LEAST_SAY = 0.25;
+// A search for the widest paths from a function's entry: those whose weakest edge has the most pooled flow.
+typedef struct {
+  FunctionCfg *function;
+  bool *is_reached;   // For each block.
+  uint32_t *frontier; // The edges that leave a reached block and have not been followed.
+  size_t count;
+} PathSearch;
+
+static void reach_block(PathSearch *s, BlockId id) {
+  const BasicBlock *block = &s->function->cfg.blocks.items[id];
+  s->is_reached[id] = true;
+  for (uint32_t i = 0; i < block->edge_count; i++)
+    s->frontier[s->count++] = block->first_edge + i;
+}
+
+// Follows edges as far as those with at least `min_flow` lead. Returns the largest flow among the edges that are left.
+static double follow_edges(PathSearch *s, double min_flow) {
+  size_t kept = 0;
+  double largest = 0;
+  for (size_t i = 0; i < s->count; i++) {
+    CfgEdge edge = s->function->cfg.edges.items[s->frontier[i]];
+    double flow = s->function->flows[function_cfg_edge_arc(s->function, s->frontier[i])];
+    if (s->is_reached[edge.to])
+      continue;
+    if (flow < min_flow) {
+      s->frontier[kept++] = s->frontier[i];
+      largest = flow > largest ? flow : largest;
+      continue;
+    }
+    s->function->path_parents[edge.to] = edge.from;
+    reach_block(s, edge.to);
+  }
+  s->count = kept;
+  return largest;
+}
+
+// Fills in a function's `path_parents`, by lowering a threshold on the flow until every block is reached.
+static bool find_entry_paths(FunctionCfg *function) {
+  const Cfg *cfg = &function->cfg;
+  PathSearch s = {function, new_array(bool, cfg->blocks.count), new_array(uint32_t, cfg->edges.count), 0};
+  bool ok = s.is_reached && s.frontier && (function->path_parents = new_array(BlockId, cfg->blocks.count));
+  if (ok)
+    reach_block(&s, OUTSIDE_BLOCK);
+  for (double largest = function->flows[ENTRY_BLOCK]; s.count;)
+    largest = follow_edges(&s, largest / PATH_FLOW_FACTOR);
+  free(s.is_reached);
+  free(s.frontier);
+  return ok;
+}
 
 typedef struct {
   CallTree *tree;
-  Routines *routines;
+  FunctionCfgs *functions;
   ContextCounters *counters;
   const EstimatorSettings *settings;
-  double scale;
+  double count_per_flow;
   Error *error;
   KeyedStacks stacks;
-  // Of each pipe, in the context in hand.
-  VEC(Term) terms;
+  // These three have an item for each arc of the current context.
+  VEC(PoissonTerm) terms;
   VEC(double) flows;
-  VEC(bool) has_run;
-  VEC(double) shares; // Of the callees of the call in hand.
-} Counting;
+  VEC(bool) has_run; // The arc is known to have run, so its count is at least 1.
+} ContextFit;
 
-// Returns the context's samples, as the shape counted them.
-static double survey_context(Counting *c, const Context *context) {
-  const Routine *routine = context->routine;
-  double sum = 0;
-  memset(c->has_run.items, 0, routine_pipes(routine));
-  for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
-    sum += shape_kept(routine, &c->tree->hits.items[i], c->settings);
-    c->has_run.items[routine->blocks.block_of[hit_instruction(&c->tree->hits.items[i])]] = true;
+// Returns n, the context's samples and those that its callees give it, and sets `has_run` for the arcs that they are
+// on.
+static double sum_samples(ContextFit *c, const CallContext *context) {
+  const FunctionCfg *function = context->function;
+  double samples = 0;
+  memset(c->has_run.items, 0, function_cfg_arc_count(function));
+  for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++) {
+    samples += block_frequency_capped_share(function, c->tree->samples.items[i], c->settings);
+    c->has_run.items[call_tree_block(function, c->tree->samples.items[i])] = true;
   }
-  for (ContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
-    const Context *child = &c->tree->contexts.items[id];
-    sum += child->call->recurses ? 0 : child->entry_samples;
-    c->has_run.items[child->call->pipe] = true;
+  for (CallContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
+    const CallContext *child = &c->tree->contexts.items[id];
+    samples += child->call->is_recursive ? 0 : child->entry_samples;
+    c->has_run.items[child->call->arc] = true;
   }
-  return sum;
+  return samples;
 }
 
-// The context's share of its routine's flow.
-static double size_of(const Context *context, double samples) {
-  const Routine *routine = context->routine;
-  if (context->entries > 0)
-    return (samples + SIZE_PRIOR) / (routine->expected + SIZE_PRIOR * shape_entries(routine) / context->entries);
-  return samples > 0 ? samples / routine->evidence : LEAST_SAMPLES / (routine->evidence + routine->contexts);
+// Returns σ, the context's share of its function's pooled flow.
+static double context_size(const CallContext *context, double samples) {
+  const FunctionCfg *function = context->function;
+  if (context->entry_flow > 0)
+    return (samples + SIZE_PRIOR) /
+           (function->expected + SIZE_PRIOR * block_frequency_entry(function) / context->entry_flow);
+  return samples > 0 ? samples / function->evidence
+                     : UNSAMPLED_CONTEXT_SAMPLES / (function->evidence + function->context_count);
 }
 
-static double block_trust(const Counting *c, const Routine *routine, BlockId id) {
-  return shape_trust(routine->costs[id] * c->flows.items[id], c->settings->block_trust);
+static double block_weight(const ContextFit *c, const FunctionCfg *function, BlockId id) {
+  return block_frequency_weight(function->exposures[id] * c->flows.items[id], c->settings->block_trust);
 }
 
-static double call_trust(const Counting *c, const Call *call) {
-  return call->recurses ? 0 : shape_trust(call->below.price * c->flows.items[call->pipe], c->settings->call_trust);
+// A recursive call has no weight here, because its term is among the function's priors.
+static double call_weight(const ContextFit *c, const CfgCall *call) {
+  double expected = call->callee_term.exposure * c->flows.items[call->arc];
+  return call->is_recursive ? 0 : block_frequency_weight(expected, c->settings->call_trust);
 }
 
-// Beside its own samples, a context has `borrowed` times as many again that lie just as the shape expects.
-static void weigh_context(Counting *c, const Context *context, double size, double borrowed) {
-  const Routine *routine = context->routine;
-  Term *terms = c->terms.items;
-  for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
-    terms[pipe] = (Term){size * routine->priors[pipe].gain, routine->priors[pipe].price};
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++)
-    term_add(&terms[id], (Term){borrowed * c->flows.items[id], 1 + borrowed},
-             routine->costs[id] * block_trust(c, routine, id));
-  for (size_t i = 0; i < routine->calls.count; i++) {
-    const Call *call = &routine->calls.items[i];
-    term_add(&terms[call->pipe], (Term){borrowed * c->flows.items[call->pipe], 1 + borrowed},
-             call->below.price * call_trust(c, call));
+// Sets up the terms of equation (5), while `flows` holds the prior flow z. `shrinkage` is λ: each block and call gets a
+// pseudo-count of that many times the samples that z predicts, with the exposure to match, and then its real samples.
+static void set_terms(ContextFit *c, const CallContext *context, double size, double shrinkage) {
+  const FunctionCfg *function = context->function;
+  PoissonTerm *terms = c->terms.items;
+  for (size_t arc = 0; arc < function_cfg_arc_count(function); arc++)
+    terms[arc] = (PoissonTerm){size * function->priors[arc].observed, function->priors[arc].exposure};
+  for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++)
+    poisson_term_add(&terms[id], (PoissonTerm){shrinkage * c->flows.items[id], 1 + shrinkage},
+                     function->exposures[id] * block_weight(c, function, id));
+  for (size_t i = 0; i < function->calls.count; i++) {
+    const CfgCall *call = &function->calls.items[i];
+    poisson_term_add(&terms[call->arc], (PoissonTerm){shrinkage * c->flows.items[call->arc], 1 + shrinkage},
+                     call->callee_term.exposure * call_weight(c, call));
   }
-  for (uint32_t i = context->first_hit; i < context->first_hit + context->hit_count; i++) {
-    const Hit *hit = &c->tree->hits.items[i];
-    BlockId id = routine->blocks.block_of[hit_instruction(hit)];
-    terms[id].gain += block_trust(c, routine, id) * shape_kept(routine, hit, c->settings);
+  for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++) {
+    SampleSum sum = c->tree->samples.items[i];
+    BlockId id = call_tree_block(function, sum);
+    terms[id].observed += block_weight(c, function, id) * block_frequency_capped_share(function, sum, c->settings);
   }
-  for (ContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
-    const Context *child = &c->tree->contexts.items[id];
-    terms[child->call->pipe].gain += call_trust(c, child->call) * child->entry_samples;
+  for (CallContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
+    const CallContext *child = &c->tree->contexts.items[id];
+    terms[child->call->arc].observed += call_weight(c, child->call) * child->entry_samples;
   }
-  if (context->entries > 0)
-    term_add(&terms[routine_link_pipe(routine, 0)], (Term){1, 1 / context->entries}, c->settings->entry_trust);
+  if (context->entry_flow > 0)
+    poisson_term_add(&terms[function_cfg_edge_arc(function, 0)], (PoissonTerm){1, 1 / context->entry_flow},
+                     c->settings->entry_trust);
 }
 
-// A context is its routine's shape at some size, until it has the samples to show otherwise.
-static void fit_context(Counting *c, Context *context) {
-  const Routine *routine = context->routine;
-  double samples = survey_context(c, context);
-  if (context->entries > 0 && samples > 0)
-    context->entries = fmax(context->entries, LEAST_ENTRY_SHARE * shape_entries(routine) * samples / routine->evidence);
-  double size = size_of(context, samples);
-  for (size_t pipe = 0; pipe < routine_pipes(routine); pipe++)
-    c->flows.items[pipe] = size * routine->flows[pipe];
-  if (samples < c->settings->shape_prior * LEAST_SAY)
-    return;
-  weigh_context(c, context, size, c->settings->shape_prior / (size * routine->evidence));
-  shape_solve(routine, c->terms.items, c->settings, c->flows.items);
+// Fills in `flows` and `has_run` for a context.
+static void fit_context(ContextFit *c, CallContext *context) {
+  const FunctionCfg *function = context->function;
+  double samples = sum_samples(c, context);
+  if (context->entry_flow > 0 && samples > 0)
+    context->entry_flow =
+        fmax(context->entry_flow, MIN_ENTRY_SHARE * block_frequency_entry(function) * samples / function->evidence);
+  double size = context_size(context, samples);
+  for (size_t arc = 0; arc < function_cfg_arc_count(function); arc++)
+    c->flows.items[arc] = size * function->flows[arc];
+  if (samples >= c->settings->shape_prior * MIN_REFIT_SHARE) {
+    set_terms(c, context, size, c->settings->shape_prior / (size * function->evidence));
+    block_frequency_solve(function, c->terms.items, c->settings, c->flows.items);
+  }
+  // The entry has run, and so has the likeliest path from there to each hot block.
+  bool *has_run = c->has_run.items;
+  has_run[OUTSIDE_BLOCK] = has_run[ENTRY_BLOCK] = true;
+  for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++)
+    if (c->flows.items[id] >= c->settings->loop_flow)
+      for (BlockId on_path = function->path_parents[id]; !has_run[on_path]; on_path = function->path_parents[on_path])
+        has_run[on_path] = true;
 }
 
-static uint64_t count_of(const Counting *c, double flow, bool has_run) {
-  double count = flow * c->scale + 0.5;
+// Rounds a flow to a count, which saturates.
+static uint64_t flow_to_count(const ContextFit *c, double flow, bool has_run) {
+  double count = flow * c->count_per_flow + 0.5;
   return count < 0x1p63 ? count_max((uint64_t)count, has_run) : UINT64_MAX;
 }
 
-// What is too thin in all contexts together is left at 0, which tells the compiler that it is cold.
-static double flow_in(const Counting *c, const Routine *routine, uint32_t pipe) {
-  return c->has_run.items[pipe] || routine->flows[pipe] >= c->settings->least_flow ? c->flows.items[pipe] : 0;
+// Returns an arc's flow in the current context, or 0 if it is cold: not known to have run, and thin in the pooled fit.
+static double flow_unless_cold(const ContextFit *c, const FunctionCfg *function, uint32_t arc) {
+  return c->has_run.items[arc] || function->flows[arc] >= c->settings->least_flow ? c->flows.items[arc] : 0;
 }
 
-static FileOffset offset_of(const Counting *c, const Routine *routine, uint32_t instruction) {
-  return profiled_offset(c->counters->profiled, routine_address(routine, instruction));
-}
-
-static void open_ways_in(Counting *c, const Routine *routine) {
-  bool *has_run = c->has_run.items;
-  has_run[OUTSIDE_BLOCK] = has_run[ENTRY_BLOCK] = true;
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++)
-    if (c->flows.items[id] >= c->settings->loop_flow)
-      for (BlockId way = routine->comes_from[id]; !has_run[way]; way = routine->comes_from[way])
-        has_run[way] = true;
-}
-
-static bool count_blocks(Counting *c, const Context *context) {
-  const Routine *routine = context->routine;
-  open_ways_in(c, routine);
-  for (BlockId id = ENTRY_BLOCK; id < routine->blocks.blocks.count; id++) {
-    const BasicBlock *block = &routine->blocks.blocks.items[id];
-    uint64_t count = block->count ? count_of(c, flow_in(c, routine, id), c->has_run.items[id]) : 0;
+// Adds each block of the context to the counters as a range, and the context's entry count where they need it.
+static bool count_blocks(ContextFit *c, const CallContext *context) {
+  const FunctionCfg *function = context->function;
+  for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++) {
+    const BasicBlock *block = &function->cfg.blocks.items[id];
+    uint64_t count = block->count ? flow_to_count(c, flow_unless_cold(c, function, id), c->has_run.items[id]) : 0;
     if (!count)
       continue;
-    uint64_t ends =
-        map_key(offset_of(c, routine, block->first), offset_of(c, routine, block->first + block->count - 1));
-    if (!counters_add_range(c->counters, &c->stacks, context->stack, ends, count, c->error))
+    FileOffset first = function_cfg_offset(c->functions, function, block->first);
+    FileOffset last = function_cfg_offset(c->functions, function, block->first + block->count - 1);
+    if (!counters_add_range(c->counters, &c->stacks, context->stack, first, last, count, c->error))
       return false;
   }
-  uint64_t entries = count_of(c, c->flows.items[routine_link_pipe(routine, 0)], true);
+  uint64_t entries = flow_to_count(c, c->flows.items[function_cfg_edge_arc(function, 0)], true);
   return !counters_have_arrivals(c->counters) ||
-         counters_add_arrival(c->counters, &c->stacks, context->stack, offset_of(c, routine, routine->code.entry),
-                              entries, c->error);
+         counters_add_branch(c->counters, &c->stacks, context->stack, NO_CALL,
+                             function_cfg_offset(c->functions, function, function->code.entry), entries, c->error);
 }
 
-static bool is_under(const CallTree *tree, ContextId id, const Call *call) {
+static bool passes_through(const CallTree *tree, CallContextId id, const CfgCall *call) {
   while (id && tree->contexts.items[id].call != call)
     id = tree->contexts.items[id].parent;
   return id;
 }
 
-// A call that ran ran its callee too, though no sample fell there.
-static bool deserves_guess(const Counting *c, ContextId id, const Call *call, const Routine *callee, double flow) {
-  return callee && callee->contexts && callee->callerless * 2 <= callee->total &&
-         flow * callee->entry_cost >= c->settings->least_unsampled_call &&
-         c->tree->contexts.items[id].guessed_depth < c->settings->unsampled_depth && !is_under(c->tree, id, call);
+// Whether to add a context under a call that has flow but no samples beneath it. The callee must have a pooled fit, and
+// most of its samples must have known callers. The call must be frequent enough that a sample was fairly likely, not
+// too far below the last real stack, and not recursive.
+static bool should_infer_context(const ContextFit *c, CallContextId id, const CfgCall *call, const FunctionCfg *callee,
+                                 double flow) {
+  return callee && callee->context_count && callee->callerless_samples * 2 <= callee->total_samples &&
+         flow * callee->entry_exposure >= c->settings->least_unsampled_call &&
+         c->tree->contexts.items[id].inferred_depth < c->settings->unsampled_depth &&
+         !passes_through(c->tree, id, call);
 }
 
-static bool count_call(Counting *c, ContextId id, Call *call, RoutineId callee_id, double flow) {
-  Routine *callee = c->routines->items[callee_id];
-  const Context *context = &c->tree->contexts.items[id];
-  const Instruction *at = &context->routine->blocks.instructions->items[call->instruction];
-  ContextId child = callee ? call_tree_find(c->tree, id, call, callee) : 0;
-  bool is_seen = child || (call->is_direct && sums_find(&c->tree->hits, map_key(id, call->instruction)));
-  uint64_t count = count_of(c, flow, is_seen);
+// Adds a call to one callee to the counters as a branch, and passes its flow on to the callee's context.
+static bool count_call(ContextFit *c, CallContextId id, CfgCall *call, FunctionCfgId callee_id, double flow) {
+  FunctionCfg *callee = c->functions->items[callee_id];
+  const CallContext *context = &c->tree->contexts.items[id];
+  const ProfiledBinary *profiled = c->functions->profiled;
+  const Instruction *at = &context->function->cfg.instructions->items[call->instruction];
+  CallContextId child = callee ? call_tree_find(c->tree, id, call, callee) : 0;
+  bool has_run = child || (call->is_direct && sample_sums_find(&c->tree->samples, id, call->instruction));
+  uint64_t count = flow_to_count(c, flow, has_run);
   if (!count)
     return true;
-  uint64_t target = call->callee != NO_ROUTINE ? instruction_target(at)
-                                               : c->counters->profiled->binary->code.ranges.items[callee_id].start;
-  uint64_t ends =
-      map_key(offset_of(c, context->routine, call->instruction), profiled_offset(c->counters->profiled, target));
-  if (!counters_add_branch(c->counters, &c->stacks, context->stack, ends, count, c->error))
+  uint64_t target =
+      call->callee != UNKNOWN_CALLEE ? instruction_target(at) : profiled->binary->code.ranges.items[callee_id].start;
+  if (!counters_add_branch(c->counters, &c->stacks, context->stack, profiled_offset(profiled, at->address),
+                           profiled_offset(profiled, target), count, c->error))
     return false;
-  if (!child && deserves_guess(c, id, call, callee, flow)) {
-    uint32_t depth = context->guessed_depth + 1;
+  if (!child && should_infer_context(c, id, call, callee, flow)) {
+    uint32_t depth = context->inferred_depth + 1;
     if (!(child = call_tree_child(c->tree, id, call, callee)))
       return fail_memory(c->error);
-    c->tree->contexts.items[child].guessed_depth = depth;
+    c->tree->contexts.items[child].inferred_depth = depth;
   }
   if (child && !c->tree->contexts.items[child].is_reentered)
-    c->tree->contexts.items[child].entries = flow;
+    c->tree->contexts.items[child].entry_flow = flow;
   return true;
 }
 
-// Its callees in all contexts count as one sample beside those in this one.
-static bool count_indirect_call(Counting *c, ContextId id, Call *call, double flow) {
-  c->shares.count = 0;
+// Returns a target's weight among those of an indirect call in one context: the flow that its samples there suggest,
+// plus a prior. The prior is the call's targets in all contexts, and is worth one sample in all.
+static double target_weight(const ContextFit *c, CallContextId id, const CfgCall *call, IndirectTarget target) {
+  const FunctionCfg *callee = c->functions->items[target.function];
+  const CallContext *child = &c->tree->contexts.items[call_tree_find(c->tree, id, call, callee)];
+  return target.share / call->callee_term.exposure + child->entry_samples / (callee->entry_exposure + 1);
+}
+
+static bool count_indirect_call(ContextFit *c, CallContextId id, CfgCall *call, double flow) {
+  const IndirectTarget *targets = call->targets.items;
   double sum = 0;
-  for (size_t i = 0; i < call->callees.count; i++) {
-    const Routine *callee = c->routines->items[call->callees.items[i].routine];
-    ContextId child = call_tree_find(c->tree, id, call, callee);
-    double share = call->callees.items[i].share / call->below.price +
-                   c->tree->contexts.items[child].entry_samples / (callee->entry_cost + 1);
-    if (!vec_push(&c->shares, share))
-      return fail_memory(c->error);
-    sum += share;
-  }
-  for (size_t i = 0; i < call->callees.count; i++)
-    if (!count_call(c, id, call, call->callees.items[i].routine, flow * c->shares.items[i] / sum))
+  for (size_t i = 0; i < call->targets.count; i++)
+    sum += target_weight(c, id, call, targets[i]);
+  for (size_t i = 0; i < call->targets.count; i++)
+    if (!count_call(c, id, call, targets[i].function, flow * target_weight(c, id, call, targets[i]) / sum))
       return false;
   return true;
 }
 
-static bool count_context(Counting *c, ContextId id) {
-  Context *context = &c->tree->contexts.items[id];
-  const Context *parent = &c->tree->contexts.items[context->parent];
-  const Routine *routine = context->routine;
-  size_t pipes = routine_pipes(routine);
-  context->stack = context->call ? stacks_push(&c->stacks.stacks, parent->stack,
-                                               offset_of(c, parent->routine, context->call->instruction))
-                                 : EMPTY_STACK;
-  if (!context->stack || !vec_reserve(&c->terms, pipes) || !vec_reserve(&c->flows, pipes) ||
-      !vec_reserve(&c->has_run, pipes))
+static bool count_context(ContextFit *c, CallContextId id) {
+  CallContext *context = &c->tree->contexts.items[id];
+  const CallContext *parent = &c->tree->contexts.items[context->parent];
+  FunctionCfg *function = context->function;
+  size_t arcs = function_cfg_arc_count(function);
+  context->stack = EMPTY_STACK;
+  if (context->call)
+    context->stack = stacks_push(&c->stacks.stacks, parent->stack,
+                                 function_cfg_offset(c->functions, parent->function, context->call->instruction));
+  if (!context->stack || !vec_reserve(&c->terms, arcs) || !vec_reserve(&c->flows, arcs) ||
+      !vec_reserve(&c->has_run, arcs) || (!function->path_parents && !find_entry_paths(function)))
     return fail_memory(c->error);
   fit_context(c, context);
   bool ok = count_blocks(c, context);
-  for (size_t i = 0; ok && i < routine->calls.count; i++) {
-    Call *call = &routine->calls.items[i];
-    double flow = flow_in(c, routine, call->pipe);
-    if (count_of(c, flow, c->has_run.items[call->pipe]))
-      ok = call->callee != NO_ROUTINE ? count_call(c, id, call, call->callee, flow)
-                                      : count_indirect_call(c, id, call, flow);
+  for (size_t i = 0; ok && i < function->calls.count; i++) {
+    CfgCall *call = &function->calls.items[i];
+    double flow = flow_unless_cold(c, function, call->arc);
+    if (flow_to_count(c, flow, c->has_run.items[call->arc]))
+      ok = call->callee != UNKNOWN_CALLEE ? count_call(c, id, call, call->callee, flow)
+                                          : count_indirect_call(c, id, call, flow);
   }
   return ok;
 }
 
-bool context_flows_count(CallTree *tree, Routines *routines, const EstimatorSettings *settings, double scale,
-                         ContextCounters *counters, Error *error) {
-  Counting c = {tree, routines, counters, settings, scale, .error = error};
+bool context_frequency_count(CallTree *tree, FunctionCfgs *functions, const EstimatorSettings *settings,
+                             double count_per_flow, ContextCounters *counters, Error *error) {
+  ContextFit c = {tree, functions, counters, settings, count_per_flow, .error = error};
   bool ok = keyed_stacks_reset(&c.stacks) || fail_memory(error);
-  for (ContextId id = 1; ok && id < tree->contexts.count; id++)
+  for (CallContextId id = 1; ok && id < tree->contexts.count; id++)
     ok = count_context(&c, id);
   keyed_stacks_free(&c.stacks);
   vec_free(&c.terms);
   vec_free(&c.flows);
   vec_free(&c.has_run);
-  vec_free(&c.shares);
   return ok;
 }

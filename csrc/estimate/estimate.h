@@ -1,38 +1,104 @@
-// From samples with no branch records to the counts that branch records would have given:
+// The estimator. From timer samples with call stacks, it estimates how often each basic block and each call ran in each
+// calling context. That is what branch records (LBR) would have counted, so generate/ makes a profile of either in the
+// same way. The method is a maximum-likelihood fit of a flow to each function's control-flow graph.
 //
-//   tallies → lost callers → contexts → shapes → callees → shapes again → each context's flow → ledger
+// Names in `backquotes` are settings (EstimatorSettings), and names in capitals are fixed (constants.h).
 //
-// Blocks. Each sampled function is decoded, with its fragments, into blocks and links. x86-64's jump tables are read,
-// and any other indirect jump may lead to each block that nothing else leads to.
+// THE MODEL
 //
-// Contexts. A stack is kept up to its first frame outside the binary, and recursion goes back to where it began. Up to
-// three tail calls are put back between two frames.
+// A function is a graph with one arc for each basic block and one for each control-flow edge. An extra node stands for
+// the rest of the program, and joins the exits to the entry. The unknown x_a > 0 is the flow on arc a: how often it
+// ran, measured by the samples that one instruction of ordinary cost would get there. Flow is conserved:
 //
-// Shapes. A function's shape is the flow that makes its samples likeliest, with all that enters a block leaving it. An
-// instruction's samples are capped, since a stall is no count, unless every block has all of its at one instruction, as
-// from a simulator. Code that seldom runs is taken to be slower, and each way of a branch may have run unseen. A
-// function too tangled to fit in nearly linear time goes by each block's own samples.
+//   Σ x_a over the arcs into v  =  Σ x_a over the arcs out of v,   at every node v.                                (1)
 //
-// Flows. A context starts as its function's shape, entered as often as its call ran, and departs from that as far as
-// its own samples show. What is too thin becomes 0, which clang takes as cold, unless it leads to a hot block.
+// Each piece of evidence is a Poisson count of y samples with mean e·x, where the exposure e is the samples expected
+// for a unit of flow. Up to a constant, its log-likelihood is
 //
-// Learning a cost for each kind of instruction matched branch records no better than equal costs. Nor did carrying a
-// callee's evidence up through more than one call.
+//   P(y, e; x) = y·log x − e·x.                                                                                    (2)
+//
+// The pooled fit. With the samples of all of a function's contexts together, x maximises, subject to (1),
+//
+//   Σ_blocks w_b·P(y_b, c_b; x_b)  +  Σ_calls w_k·P(u_k, d_k; x_k)  +  priors.                                     (3)
+//
+// The terms depend on the flows of the round before, x', so the fit is repeated `rounds` times.
+//
+//   c_b  is the exposure of block b, which has n_b instructions. Rare code misses the caches, so it is slower:
+//        c_b = n_b·(1 + h / (x'_b + h / `cold_cost`)), where h = `cold_share` × all the samples in the binary.
+//   y_b  is the block's samples. An instruction that stalls collects samples without running more often, so beyond
+//        `stall_samples` + `stall_ratio`·x'_b·c_b / n_b, only `stall_share` of an instruction's samples count.
+//   x_k  is the flow of the arc that holds call k.
+//   u_k  is the callee's samples under that call, where those of a block j count min(1, x_entry / x_j) each. So a
+//        loop counts for one iteration, and u_k tells how often the callee was called, and not how long it ran.
+//   d_k  is the exposure to match: Σ_j c_j·min(1, x_j / x_entry) over the callee's blocks, times the share of its
+//        samples whose caller is known. It is `unsampled_callee_cost` for a callee that is in no context.
+//   w    is T / (T + e·x'), for the term's own exposure e, with T = `block_trust` or `call_trust`. Exposures are only
+//        guesses, so this weight lets no term count for more than about T samples.
+//
+// The priors are pseudo-counts in the same form:
+//
+//   β_b·(x'_b·log x_t − x_b)   for each edge t, unless it is unlikely, out of a block b that has m > 1 edges, where
+//                              β_b = (2 / m)·`branch_prior` / (x'_b + `thin_flow`);
+//   `seen_prior`·log x_k       for each call that was on some stack;
+//   MIN_PSEUDO_COUNT·log x_a   for every arc.
+//
+// The fit of one context. Contexts are fitted callers first, so the flow r of the call into a context is usually known.
+// Let n be the context's samples and N the function's, each as Σ y_b + Σ u_k without the recursive calls. The context's
+// prior flow is z = σ·x, the pooled flow scaled by
+//
+//   σ = (n + SIZE_PRIOR) / (max(N, Σ c_b·x_b) + SIZE_PRIOR·x_entry / r),   or n / N if r is not known.             (4)
+//
+// A context with hardly any samples keeps z. Any other gets the flow q that maximises, subject to (1),
+//
+//   Σ w·P(y + λ·e·z, (1 + λ)·e; q)  +  `entry_trust`·P(1, 1 / r; q_entry)  +  priors.                              (5)
+//
+// The sum is over the blocks and the non-recursive calls of (3), with y the context's own count and w taken at z. The
+// priors are those of (3), and its terms for recursive calls, with their counts multiplied by σ. The strength of the
+// shrinkage is λ = `shape_prior` / (σ·N), which adds about `shape_prior` samples that lie just as z predicts. Taken
+// alone, a block would get q = (y / e + λ·z) / (1 + λ).
+//
+// A count in the profile is q·max(p / `cycles_per_count`, `least_sample_count`), where p is the sampling period in
+// cycles. A block with no samples, whose pooled flow is under `least_flow`, gets 0, unless it leads to a hot block.
+//
+// THE STEPS
+//
+//   stack_counts       sums the samples by stack and instruction, on each thread and then over all threads.
+//   truncated_stacks   restores the outer callers of stacks that the kernel cut short, before the threads' sums meet.
+//   function_cfg       decodes each function that is needed into its graph and its calls.
+//   missing_frames     restores the caller that a stack lacks in a prologue or an epilogue.
+//   call_tree          turns stacks into contexts, and puts back the frames that tail calls removed.
+//   block_frequency    solves (3) without the calls' terms, derives u and d from that, and solves it again with them.
+//   context_frequency  solves (4) and (5), and adds the counts to the counters.
+//   flow_solver        maximises any sum of terms (2) subject to (1).
+//
+// HOW IT DIFFERS FROM PROFI
+//
+// LLVM's profile inference, profi (SampleProfileInference.cpp), also finds a conserved flow from imperfect block data.
+// - profi runs in the compiler, and repairs the counts that a profile gives to IR blocks. The estimator runs on machine
+//   code, and makes those counts from samples of time. clang may then run profi on the result.
+// - profi solves a minimum-cost flow in integers, with a fixed cost for each unit by which a count is raised or
+//   lowered. The cost here is the likelihood, so a block with one sample gives way easily and one with twenty does not.
+// - profi's linear costs leave ties, and it has extra steps to spread flow evenly and to join isolated loops to the
+//   entry. The optimum here is unique and positive on every arc, and the priors do the spreading.
+// - profi sees one function at a time. The estimator also uses a callee's samples as evidence for its call, and shares
+//   evidence among a function's contexts.
 #ifndef PREINLINE_ESTIMATE_ESTIMATE_H
 #define PREINLINE_ESTIMATE_ESTIMATE_H
 
+#include "counters/context_counters.h"
 #include "estimate/stack_counts.h"
 
-// In samples of the typical period.
+// What the advice to the user needs to know about an estimate. Samples are counted in units of the typical period.
 typedef struct {
   double samples;
-  double frameless;    // Their stacks end at once.
-  double lone, paired; // Blocks with one sample, and with two. They tell how much has no sample yet.
-  uint64_t unfitted;   // Functions too tangled for their flow to be fitted.
+  double frameless;    // The samples whose stacks have no callers, for lack of frame pointers.
+  double lone, paired; // The blocks with one sample, and with two, for a Good-Turing estimate of the unsampled time.
+  uint64_t unfitted;   // The functions whose graphs were not tractable, so that each block went by its own samples.
 } EstimateFigures;
 
-// Takes each thread's tallies, and frees them.
-bool estimate_counts(StackCounts *const *counts, size_t count, ContextCounters *counters, EstimateFigures *figures,
+// Estimates one binary's counts from the sums of each of `threads` threads, and adds them to `counters`. Frees what the
+// sums hold.
+bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters *counters, EstimateFigures *figures,
                      Error *error);
 
 #endif

@@ -1,277 +1,303 @@
-// Newton's method on flows and on the pressures at the nodes together. Each step solves a weighted Laplacian by taking
-// out one node after another, those with few neighbours first. Control flow is nearly a tree, so that is nearly linear.
+// Solves for the maximum-likelihood flow through a graph (flow_solver.h) by a primal-dual Newton method, as an
+// interior-point solver would. Each node has a potential, the Lagrange multiplier of its conservation constraint. At
+// the optimum, flow is conserved and every arc satisfies the KKT condition
+//
+//   flow × slack = observed,   where   slack = exposure + potential[from] − potential[to].
+//
+// A Newton step linearises that product. Conservation then becomes a linear system for the potentials, whose matrix is
+// the graph's Laplacian with the weight flow / slack on each arc. The system is solved by sparse Gaussian elimination,
+// in a nearly minimum-degree order that is chosen once for each graph. Control flow is close to series-parallel, so
+// there is little fill-in, and a step takes nearly linear time.
 #include "estimate/flow_solver.h"
 
 #include <math.h>
 
 #include "base/map.h"
 
-enum { GROUND = 0, NO_CHAIN = UINT32_MAX };
-enum { MOST_STEPS = 60, MOST_UPDATES_PER_CHAIN = 64, UPDATES_ALWAYS_ALLOWED = 1 << 16 };
+// Only differences of potential matter, so node 0 is held at potential 0 and is never eliminated.
+enum { REFERENCE_NODE = 0 };
+// The solver gives up after this many Newton steps.
+enum { MAX_STEPS = 60 };
+// A graph is tractable if one elimination updates at most BASE_UPDATES matrix entries, plus this many for each chain.
+enum { MAX_UPDATES_PER_CHAIN = 64, BASE_UPDATES = 1 << 16 };
 
-// In one step a value may shrink to this share of itself.
-static const double LEAST_SHARE_LEFT = 0.1;
-// It stops when no flow moves by more than this share of itself, plus so much of what one sample there stands for.
+// A step leaves each flow and slack at least this share of its previous value, which keeps both positive.
+static const double MIN_SHARE_LEFT = 0.1;
+// The iteration has converged when no flow moves by more than the first as a share of itself, plus the second.
 static const double RELATIVE_TOLERANCE = 0.02, ABSOLUTE_TOLERANCE = 1e-5;
 
-// Pipes in a row, which carry one flow.
+// Arcs in series carry the same flow, so they are solved as one chain, with the sum of their terms.
 typedef struct {
-  uint32_t from, to, wire;
-  Term term;
-  double flow, slack; // At the optimum, flow × slack is the gain, and slack is the price plus the drop in pressure.
-} Chain;
+  uint32_t from, to; // Nodes, renumbered without those inside chains.
+  uint32_t entry;    // The matrix entry for those two nodes.
+  PoissonTerm term;
+  double flow, slack;
+} ArcChain;
 
-// A wire joins two nodes in the Laplacian.
+// An off-diagonal entry of the Laplacian, seen from one of its two nodes. `node` is the other.
 typedef struct {
-  uint32_t node, wire;
-} Neighbour;
+  uint32_t node, entry;
+} RowEntry;
 
+// One step of the elimination: a node, and how many neighbours it has left at that point.
 typedef struct {
   uint32_t node, degree;
-} Removal;
+  double diagonal; // The sum of the weights in its row.
+} Pivot;
 
-struct Network {
-  size_t pipe_count, node_count, wire_count;
-  uint32_t *chain_of; // Of each pipe.
-  VEC(Chain) chains;
-  VEC(Removal) removals;
-  VEC(Neighbour) neighbours; // Those that each removal has left, in its order.
-  VEC(uint32_t) updates;     // For each removal, the wire between each two of them.
-  double *weights;           // Of each wire.
-  double *pressures;         // Of each node. It first holds the node's surplus.
-  double *sums;              // For each removal, of its wires' weights.
-  bool can_fit;
+struct FlowSolver {
+  size_t arc_count, node_count, entry_count;
+  uint32_t *chain_of; // The chain of each arc.
+  VEC(ArcChain) chains;
+  VEC(Pivot) pivots;     // In the order of elimination.
+  VEC(RowEntry) rows;    // The row of each pivot, one after another.
+  VEC(uint32_t) updates; // For each pivot in turn, the matrix entry between each two of its neighbours.
+  double *weights;       // The value of each matrix entry, from index 1.
+  double *potentials;    // For each node: the right-hand side before solve_potentials, and the potential after it.
+  bool is_tractable;
 };
 
+// What contract_chains learns about a node of the caller's graph.
 typedef struct {
-  uint32_t inflows, outflows, outlet, number;
-} Junction;
+  uint32_t in_degree, out_degree;
+  uint32_t out_arc; // One of the arcs that leave the node.
+  uint32_t number;  // The node's number in the contracted graph.
+} InputNode;
 
-static bool is_through(const Junction *junctions, uint32_t node) {
-  return node != GROUND && junctions[node].inflows == 1 && junctions[node].outflows == 1;
+static bool is_inside_chain(const InputNode *nodes, uint32_t node) {
+  return node != REFERENCE_NODE && nodes[node].in_degree == 1 && nodes[node].out_degree == 1;
 }
 
-static bool join_chains(Network *n, const Pipe *pipes, size_t node_count) {
-  Junction *junctions = new_array(Junction, node_count);
-  bool ok = junctions;
-  for (uint32_t i = 0; ok && i < n->pipe_count; i++) {
-    junctions[pipes[i].to].inflows++;
-    junctions[pipes[i].from].outflows++;
-    junctions[pipes[i].from].outlet = i;
+// Joins the arcs that are in series into chains, and numbers the nodes that remain.
+static bool contract_chains(FlowSolver *s, const FlowArc *arcs, size_t node_count) {
+  InputNode *nodes = new_array(InputNode, node_count);
+  bool ok = nodes;
+  for (uint32_t i = 0; ok && i < s->arc_count; i++) {
+    nodes[arcs[i].to].in_degree++;
+    nodes[arcs[i].from].out_degree++;
+    nodes[arcs[i].from].out_arc = i;
   }
-  for (uint32_t node = GROUND; ok && node < node_count; node++)
-    if (node == GROUND || (junctions[node].outflows && !is_through(junctions, node)))
-      junctions[node].number = (uint32_t)n->node_count++;
-  for (uint32_t i = 0; ok && i < n->pipe_count; i++) {
-    if (is_through(junctions, pipes[i].from))
+  for (uint32_t node = REFERENCE_NODE; ok && node < node_count; node++)
+    if (node == REFERENCE_NODE || (nodes[node].out_degree && !is_inside_chain(nodes, node)))
+      nodes[node].number = (uint32_t)s->node_count++;
+  for (uint32_t i = 0; ok && i < s->arc_count; i++) {
+    if (is_inside_chain(nodes, arcs[i].from))
       continue;
     uint32_t last = i;
-    for (; n->chain_of[last] = (uint32_t)n->chains.count, is_through(junctions, pipes[last].to);)
-      last = junctions[pipes[last].to].outlet;
-    ok = vec_push(&n->chains, (Chain){.from = junctions[pipes[i].from].number, .to = junctions[pipes[last].to].number});
+    for (; s->chain_of[last] = (uint32_t)s->chains.count, is_inside_chain(nodes, arcs[last].to);)
+      last = nodes[arcs[last].to].out_arc;
+    ok = vec_push(&s->chains, (ArcChain){.from = nodes[arcs[i].from].number, .to = nodes[arcs[last].to].number});
   }
-  free(junctions);
+  free(nodes);
   return ok;
 }
 
+// A cell of a node's adjacency list. Cells are numbered from 1, and 0 ends a list.
 typedef struct {
-  Neighbour neighbour;
-  uint32_t next; // Plus 1.
-} Contact;
+  RowEntry neighbour;
+  uint32_t next;
+} AdjacencyCell;
 
 typedef struct {
-  uint32_t first_contact; // Plus 1.
-  uint32_t degree;
-  bool is_removed;
-} Vertex;
+  uint32_t first_cell;
+  uint32_t degree; // The number of neighbours that have not been eliminated.
+  bool is_eliminated;
+} EliminationNode;
 
+// The state of the symbolic factorisation, which chooses the pivots and finds the fill-in without any arithmetic.
 typedef struct {
-  Network *network;
-  Vertex *vertices;
-  VEC(Contact) contacts;
-  Map wires; // By their two nodes.
-  VEC(uint32_t) pending;
-} Planner;
+  FlowSolver *solver;
+  EliminationNode *nodes;
+  VEC(AdjacencyCell) cells;
+  Map entries;            // The matrix entry for each pair of nodes.
+  VEC(uint32_t) worklist; // Nodes whose degree may be low enough for them to be the next pivot.
+} EliminationGraph;
 
-static bool add_contact(Planner *p, uint32_t node, Neighbour neighbour) {
-  Vertex *vertex = &p->vertices[node];
-  if (!vec_push(&p->contacts, (Contact){neighbour, vertex->first_contact}))
+static bool add_neighbour(EliminationGraph *g, uint32_t node, RowEntry neighbour) {
+  if (!vec_push(&g->cells, (AdjacencyCell){neighbour, g->nodes[node].first_cell}))
     return false;
-  vertex->first_contact = (uint32_t)p->contacts.count;
-  vertex->degree++;
+  g->nodes[node].first_cell = (uint32_t)g->cells.count;
+  g->nodes[node].degree++;
   return true;
 }
 
-// Wire 0 takes the chains that lead back to their own node, and is never read.
-static bool find_wire(Planner *p, uint32_t a, uint32_t b, uint32_t *wire) {
+// Finds or adds the matrix entry for two nodes. A self-loop has no effect on the Laplacian, so it gets entry 0, which
+// is never read.
+static bool find_entry(EliminationGraph *g, uint32_t a, uint32_t b, uint32_t *entry) {
   uint64_t key = a < b ? map_key(a, b) : map_key(b, a);
-  *wire = a == b ? 0 : (uint32_t)map_get(&p->wires, key);
-  if (*wire || a == b)
+  *entry = a == b ? 0 : (uint32_t)map_get(&g->entries, key);
+  if (*entry || a == b)
     return true;
-  *wire = (uint32_t)++p->network->wire_count;
-  return map_put(&p->wires, key, *wire) && add_contact(p, a, (Neighbour){b, *wire}) &&
-         add_contact(p, b, (Neighbour){a, *wire});
+  *entry = (uint32_t)++g->solver->entry_count;
+  return map_put(&g->entries, key, *entry) && add_neighbour(g, a, (RowEntry){b, *entry}) &&
+         add_neighbour(g, b, (RowEntry){a, *entry});
 }
 
-static bool remove_node(Planner *p, uint32_t node) {
-  Network *n = p->network;
-  size_t first = n->neighbours.count;
-  p->vertices[node].is_removed = true;
-  for (uint32_t id = p->vertices[node].first_contact; id; id = p->contacts.items[id - 1].next) {
-    Neighbour neighbour = p->contacts.items[id - 1].neighbour;
-    if (p->vertices[neighbour.node].is_removed)
+// Makes a node the next pivot: records its row, and joins each two of its remaining neighbours.
+static bool eliminate(EliminationGraph *g, uint32_t node) {
+  FlowSolver *s = g->solver;
+  size_t first = s->rows.count;
+  g->nodes[node].is_eliminated = true;
+  for (uint32_t id = g->nodes[node].first_cell; id; id = g->cells.items[id - 1].next) {
+    RowEntry neighbour = g->cells.items[id - 1].neighbour;
+    if (g->nodes[neighbour.node].is_eliminated)
       continue;
-    p->vertices[neighbour.node].degree--;
-    if (!vec_push(&n->neighbours, neighbour) || !vec_push(&p->pending, neighbour.node))
+    g->nodes[neighbour.node].degree--;
+    if (!vec_push(&s->rows, neighbour) || !vec_push(&g->worklist, neighbour.node))
       return false;
   }
-  for (size_t i = first; i < n->neighbours.count; i++)
+  for (size_t i = first; i < s->rows.count; i++)
     for (size_t j = first; j < i; j++) {
-      uint32_t wire;
-      if (!find_wire(p, n->neighbours.items[i].node, n->neighbours.items[j].node, &wire) ||
-          !vec_push(&n->updates, wire))
+      uint32_t entry;
+      if (!find_entry(g, s->rows.items[i].node, s->rows.items[j].node, &entry) || !vec_push(&s->updates, entry))
         return false;
     }
-  return vec_push(&n->removals, (Removal){node, (uint32_t)(n->neighbours.count - first)});
+  return vec_push(&s->pivots, (Pivot){.node = node, .degree = (uint32_t)(s->rows.count - first)});
 }
 
-static bool plan_removals(Planner *p) {
-  Network *n = p->network;
-  size_t most_updates = UPDATES_ALWAYS_ALLOWED + MOST_UPDATES_PER_CHAIN * n->chains.count;
-  for (size_t limit = 2; n->removals.count + 1 < n->node_count; limit += 1 + limit / 4) {
-    for (uint32_t node = GROUND + 1; node < n->node_count; node++)
-      if (!p->vertices[node].is_removed && !vec_push(&p->pending, node))
+// Eliminates every node whose degree is within a limit, raises the limit, and repeats. That comes close to the
+// minimum-degree order without a priority queue. It stops early, and still succeeds, if the graph is not tractable.
+static bool choose_pivots(EliminationGraph *g) {
+  FlowSolver *s = g->solver;
+  size_t max_updates = BASE_UPDATES + MAX_UPDATES_PER_CHAIN * s->chains.count;
+  for (size_t limit = 2; s->pivots.count + 1 < s->node_count; limit += 1 + limit / 4) {
+    for (uint32_t node = REFERENCE_NODE + 1; node < s->node_count; node++)
+      if (!g->nodes[node].is_eliminated && !vec_push(&g->worklist, node))
         return false;
-    while (p->pending.count) {
-      uint32_t node = vec_pop(&p->pending);
-      size_t degree = p->vertices[node].degree;
-      if (node == GROUND || p->vertices[node].is_removed || degree > limit)
+    while (g->worklist.count) {
+      uint32_t node = vec_pop(&g->worklist);
+      size_t degree = g->nodes[node].degree;
+      if (node == REFERENCE_NODE || g->nodes[node].is_eliminated || degree > limit)
         continue;
-      if (n->updates.count + degree * degree / 2 > most_updates)
+      if (s->updates.count + degree * degree / 2 > max_updates)
         return true;
-      if (!remove_node(p, node))
+      if (!eliminate(g, node))
         return false;
     }
   }
-  return n->can_fit = true;
+  return s->is_tractable = true;
 }
 
-static bool plan(Network *n) {
-  Planner p = {.network = n, .vertices = new_array(Vertex, n->node_count)};
-  bool ok = p.vertices;
-  for (Chain *chain = n->chains.items; ok && chain < n->chains.items + n->chains.count; chain++)
-    ok = find_wire(&p, chain->from, chain->to, &chain->wire);
-  ok = ok && plan_removals(&p);
-  free(p.vertices);
-  vec_free(&p.contacts);
-  map_free(&p.wires);
-  vec_free(&p.pending);
+static bool factorise_symbolically(FlowSolver *s) {
+  EliminationGraph g = {.solver = s, .nodes = new_array(EliminationNode, s->node_count)};
+  bool ok = g.nodes;
+  for (ArcChain *chain = s->chains.items; ok && chain < s->chains.items + s->chains.count; chain++)
+    ok = find_entry(&g, chain->from, chain->to, &chain->entry);
+  ok = ok && choose_pivots(&g);
+  free(g.nodes);
+  vec_free(&g.cells);
+  map_free(&g.entries);
+  vec_free(&g.worklist);
   return ok;
 }
 
-Network *network_new(const Pipe *pipes, size_t pipe_count, size_t node_count) {
-  Network *n = calloc(1, sizeof *n);
-  if (!n)
+FlowSolver *flow_solver_new(const FlowArc *arcs, size_t arc_count, size_t node_count) {
+  FlowSolver *s = calloc(1, sizeof *s);
+  if (!s)
     return NULL;
-  n->pipe_count = pipe_count;
-  if ((n->chain_of = new_array(uint32_t, pipe_count)) && join_chains(n, pipes, node_count) && plan(n) &&
-      (n->weights = new_array(double, n->wire_count)) && (n->pressures = new_array(double, n->node_count)) &&
-      (n->sums = new_array(double, n->node_count)))
-    return n;
-  network_free(n);
+  s->arc_count = arc_count;
+  if ((s->chain_of = new_array(uint32_t, arc_count)) && contract_chains(s, arcs, node_count) &&
+      factorise_symbolically(s) && (s->weights = new_array(double, s->entry_count + 1)) &&
+      (s->potentials = new_array(double, s->node_count)))
+    return s;
+  flow_solver_free(s);
   return NULL;
 }
 
-void network_free(Network *n) {
-  if (!n)
+void flow_solver_free(FlowSolver *s) {
+  if (!s)
     return;
-  free(n->chain_of);
-  vec_free(&n->chains);
-  vec_free(&n->removals);
-  vec_free(&n->neighbours);
-  vec_free(&n->updates);
-  free(n->weights);
-  free(n->pressures);
-  free(n->sums);
-  free(n);
+  free(s->chain_of);
+  vec_free(&s->chains);
+  vec_free(&s->pivots);
+  vec_free(&s->rows);
+  vec_free(&s->updates);
+  free(s->weights);
+  free(s->potentials);
+  free(s);
 }
 
-bool network_can_fit(const Network *n) { return n->can_fit; }
+bool flow_solver_is_tractable(const FlowSolver *s) { return s->is_tractable; }
 
-// Weights are only ever added and multiplied, so they stay accurate however far apart they lie.
-static void solve_pressures(Network *n) {
-  double *weights = n->weights, *pressures = n->pressures;
-  const Neighbour *neighbours = n->neighbours.items;
-  const uint32_t *update = n->updates.items;
-  for (size_t r = 0; r < n->removals.count; neighbours += n->removals.items[r++].degree) {
-    Removal removal = n->removals.items[r];
-    double sum = 0;
-    for (uint32_t i = 0; i < removal.degree; i++)
-      sum += weights[neighbours[i].wire];
-    n->sums[r] = sum;
-    for (uint32_t i = 0; i < removal.degree; i++) {
-      double share = weights[neighbours[i].wire] / sum;
-      pressures[neighbours[i].node] += share * pressures[removal.node];
+// Solves the Laplacian system by forward elimination and back substitution. Each diagonal is taken as the sum of its
+// row, so no weight is ever subtracted, and weights stay accurate even when they are many orders of magnitude apart.
+static void solve_potentials(FlowSolver *s) {
+  double *weights = s->weights, *potentials = s->potentials;
+  const RowEntry *row = s->rows.items;
+  const uint32_t *update = s->updates.items;
+  for (size_t p = 0; p < s->pivots.count; row += s->pivots.items[p++].degree) {
+    Pivot pivot = s->pivots.items[p];
+    double diagonal = 0;
+    for (uint32_t i = 0; i < pivot.degree; i++)
+      diagonal += weights[row[i].entry];
+    s->pivots.items[p].diagonal = diagonal;
+    for (uint32_t i = 0; i < pivot.degree; i++) {
+      double share = weights[row[i].entry] / diagonal;
+      potentials[row[i].node] += share * potentials[pivot.node];
       for (uint32_t j = 0; j < i; j++)
-        weights[*update++] += share * weights[neighbours[j].wire];
+        weights[*update++] += share * weights[row[j].entry];
     }
   }
-  pressures[GROUND] = 0;
-  for (size_t r = n->removals.count; r--;) {
-    Removal removal = n->removals.items[r];
-    neighbours -= removal.degree;
-    double sum = pressures[removal.node];
-    for (uint32_t i = 0; i < removal.degree; i++)
-      sum += weights[neighbours[i].wire] * pressures[neighbours[i].node];
-    pressures[removal.node] = sum / n->sums[r];
+  potentials[REFERENCE_NODE] = 0;
+  for (size_t p = s->pivots.count; p--;) {
+    Pivot pivot = s->pivots.items[p];
+    row -= pivot.degree;
+    double sum = potentials[pivot.node];
+    for (uint32_t i = 0; i < pivot.degree; i++)
+      sum += weights[row[i].entry] * potentials[row[i].node];
+    potentials[pivot.node] = sum / pivot.diagonal;
   }
 }
 
-// The flow that a step would give the chain if that were its slack.
-static double flow_at(const Chain *chain, double slack) {
-  return chain->flow + (chain->term.gain - chain->flow * slack) / chain->slack;
+// The flow that goes with a new slack, by the linearisation of flow × slack = observed at the chain's present values.
+static double linearised_flow(const ArcChain *chain, double slack) {
+  return chain->flow + (chain->term.observed - chain->flow * slack) / chain->slack;
 }
 
-static double at_least(double value, double least) { return value > least ? value : least; }
+// Unlike fmax, this compiles to one instruction.
+static double at_least(double value, double minimum) { return value > minimum ? value : minimum; }
 
-// Returns whether it has settled.
-static bool step(Network *n) {
-  Chain *first = n->chains.items, *end = first + n->chains.count;
-  memset(n->weights, 0, (n->wire_count + 1) * sizeof *n->weights);
-  memset(n->pressures, 0, n->node_count * sizeof *n->pressures);
-  for (const Chain *chain = first; chain < end; chain++) {
-    double flow = chain->wire ? flow_at(chain, chain->term.price) : 0;
-    n->weights[chain->wire] += chain->flow / chain->slack;
-    n->pressures[chain->from] += flow;
-    n->pressures[chain->to] -= flow;
+// Takes one Newton step, and returns whether the iteration has converged. The system's right-hand side is the net
+// outflow that each node would have if all potentials were equal.
+static bool newton_step(FlowSolver *s) {
+  ArcChain *first = s->chains.items, *end = first + s->chains.count;
+  memset(s->weights, 0, (s->entry_count + 1) * sizeof *s->weights);
+  memset(s->potentials, 0, s->node_count * sizeof *s->potentials);
+  for (const ArcChain *chain = first; chain < end; chain++) {
+    double flow = chain->entry ? linearised_flow(chain, chain->term.exposure) : 0;
+    s->weights[chain->entry] += chain->flow / chain->slack;
+    s->potentials[chain->from] += flow;
+    s->potentials[chain->to] -= flow;
   }
-  solve_pressures(n);
-  bool is_settled = true;
-  for (Chain *chain = first; chain < end; chain++) {
-    double slack = chain->term.price + (n->pressures[chain->from] - n->pressures[chain->to]);
-    double flow = flow_at(chain, slack);
-    is_settled &= slack > 0 && fabs(flow - chain->flow) <= RELATIVE_TOLERANCE * flow + ABSOLUTE_TOLERANCE;
-    chain->flow = at_least(flow, LEAST_SHARE_LEFT * chain->flow);
-    chain->slack = at_least(slack, LEAST_SHARE_LEFT * chain->slack);
+  solve_potentials(s);
+  bool has_converged = true;
+  for (ArcChain *chain = first; chain < end; chain++) {
+    double slack = chain->term.exposure + (s->potentials[chain->from] - s->potentials[chain->to]);
+    double flow = linearised_flow(chain, slack);
+    has_converged &= slack > 0 && fabs(flow - chain->flow) <= RELATIVE_TOLERANCE * flow + ABSOLUTE_TOLERANCE;
+    chain->flow = at_least(flow, MIN_SHARE_LEFT * chain->flow);
+    chain->slack = at_least(slack, MIN_SHARE_LEFT * chain->slack);
   }
-  return is_settled;
+  return has_converged;
 }
 
-bool network_fit(Network *n, const Term *terms, double *flows) {
-  Chain *first = n->chains.items, *end = first + n->chains.count;
-  for (Chain *chain = first; chain < end; chain++)
-    chain->term = (Term){0}, chain->flow = 0;
-  for (size_t i = 0; i < n->pipe_count; i++) {
-    Chain *chain = &first[n->chain_of[i]];
-    term_add(&chain->term, terms[i], 1);
+bool flow_solver_solve(FlowSolver *s, const PoissonTerm *terms, double *flows) {
+  if (!s->is_tractable)
+    return false;
+  ArcChain *first = s->chains.items, *end = first + s->chains.count;
+  for (ArcChain *chain = first; chain < end; chain++)
+    chain->term = (PoissonTerm){0}, chain->flow = 0;
+  for (size_t i = 0; i < s->arc_count; i++) {
+    ArcChain *chain = &first[s->chain_of[i]];
+    poisson_term_add(&chain->term, terms[i], 1);
     chain->flow = at_least(flows[i], chain->flow);
   }
-  for (Chain *chain = first; chain < end; chain++)
-    chain->slack = chain->term.gain / chain->flow;
-  for (size_t steps = 1; !step(n); steps++)
-    if (steps == MOST_STEPS)
+  for (ArcChain *chain = first; chain < end; chain++)
+    chain->slack = chain->term.observed / chain->flow;
+  for (size_t steps = 1; !newton_step(s); steps++)
+    if (steps == MAX_STEPS)
       return false;
-  for (size_t i = 0; i < n->pipe_count; i++)
-    flows[i] = first[n->chain_of[i]].flow;
+  for (size_t i = 0; i < s->arc_count; i++)
+    flows[i] = first[s->chain_of[i]].flow;
   return true;
 }

@@ -1,103 +1,113 @@
-// The functions that stacks touch, as the estimate sees them: their blocks, their calls and their samples.
+// The estimator's record of each function in the binary: its control-flow graph, its calls, the samples at each of its
+// instructions, and the flow that is fitted to them. Every later step of the estimator (estimate.h) reads or fills
+// these records. Functions are decoded on demand, each together with its split-off parts such as `f.cold`. The symbols
+// in the comments are those of the model in estimate.h.
 #ifndef PREINLINE_ESTIMATE_FUNCTION_CFG_H
 #define PREINLINE_ESTIMATE_FUNCTION_CFG_H
 
-#include "base/map.h"
 #include "binary/cfg.h"
-#include "counters/profiled_binary.h"
 #include "estimate/flow_solver.h"
-#include "estimate/stack_samples.h"
+#include "estimate/stack_counts.h"
 
-// A routine is a function with all its fragments, and has the number of its main stretch.
-typedef uint32_t RoutineId;
-enum { NO_ROUTINE = NO_SYMBOL_RANGE };
+// A function's id is the index of the symbol range that holds its entry.
+typedef uint32_t FunctionCfgId;
+enum { UNKNOWN_CALLEE = NO_SYMBOL_RANGE };
 
-// What a call led to, anywhere.
+// A function that an indirect call was seen to reach, in any context.
 typedef struct {
-  RoutineId routine;
-  double share; // Of its calls.
-} Callee;
+  FunctionCfgId function;
+  double share; // The estimated share of the call's executions that go there.
+} IndirectTarget;
 
-// A call, or a jump to another function.
+// A call instruction, or a tail call: a jump to another function.
 typedef struct {
   uint32_t instruction;
-  uint32_t pipe;    // The one that has its flow.
-  RoutineId callee; // NO_ROUTINE if it is indirect, or leads out of the binary.
+  uint32_t arc;         // The arc whose flow is the call's: its block, or for a tail call the edge that it takes.
+  FunctionCfgId callee; // UNKNOWN_CALLEE if the call is indirect, or leads out of the binary.
   bool is_jump, is_direct;
-  bool is_seen;  // On some stack.
-  bool recurses; // In some context.
-  Term below;    // What its callees tell of its flow: their samples, and those that a unit of flow would give them.
-  VEC(Callee) callees;
-} Call;
+  bool is_on_stack;        // Some stack passes through the call.
+  bool is_recursive;       // In some context, recursion comes back to the call.
+  PoissonTerm callee_term; // The evidence for the call's flow from the samples in its callees: u and d.
+  VEC(IndirectTarget) targets;
+} CfgCall;
 
-// Its network has a pipe for each block, by id, and then one for each link. Pipe 0 joins the outside to itself.
+// A function's flow graph has an arc for each block, at the block's id, followed by an arc for each edge. Arc 0 belongs
+// to OUTSIDE_BLOCK, and is a self-loop of no consequence.
 typedef struct {
-  RoutineId id;
+  FunctionCfgId id;
   FunctionCode code;
-  Cfg blocks;
-  VEC(Call) calls; // By instruction.
-  double *samples; // Of each instruction, in all contexts.
-  double total, callerless;
+  Cfg cfg;
+  VEC(CfgCall) calls;        // Sorted by instruction.
+  double *samples;           // For each instruction, summed over all contexts.
+  double total_samples;      // The sum of those.
+  double callerless_samples; // The part of that sum whose contexts have no caller.
+  uint32_t context_count;    // The number of its contexts in the call tree.
 
-  // Its shape, which is the fit of all its contexts together. It has one if it is in some context.
-  Network *network;
-  double *flows;       // Of each pipe.
-  Term *priors;        // Of each pipe: the part of its term that no context has samples for.
-  double *costs;       // Of each block: the samples that a unit of flow gives it.
-  double evidence;     // All the other samples that went into the fit.
-  double expected;     // Those that its flows should have given, or the evidence if that is more.
-  double entry_cost;   // Of the samples that tell how often it is entered: those that a unit of flow gives.
-  BlockId *comes_from; // Of each block: the one before it on its likeliest way in.
-  uint32_t contexts;
-} Routine;
+  // The results of the pooled fit, which only a function with a context gets.
+  FlowSolver *solver;
+  double *flows;         // For each arc: x.
+  PoissonTerm *priors;   // For each arc: the part of its term that does not come from the samples of any one context.
+  double *exposures;     // For each block: c, the samples that a unit of flow gives it.
+  double evidence;       // N, the samples that went into the fit, without the priors.
+  double expected;       // The samples that the fitted flow predicts, or N if that is more.
+  double entry_exposure; // The samples that a unit of entry flow gives, with each loop taken once.
+  BlockId *path_parents; // For each block: its predecessor on the likeliest path from the entry.
+} FunctionCfg;
 
-// It starts zeroed, but for the first two.
+// All the functions of one binary. The caller sets the first two fields, and zeroes the rest.
 typedef struct {
   const ProfiledBinary *profiled;
   size_t threads;
-  Routine **items; // By id; NULL until it is needed.
+  FunctionCfg **items; // Indexed by id. An item is NULL until it is needed.
   size_t count;
-  Map places;     // By offset: 1 more than its routine, and its instruction.
-  Map tail_calls; // By two routines: 1 more than the place of the call that leads from one to the other.
+  Map positions;  // The cache of function_cfgs_locate: from an offset to the function's id plus 1, and the instruction.
+  Map tail_calls; // The cache of function_cfgs_tail_call: from two functions to the call's index plus 1.
   atomic_bool out_of_memory;
-} Routines;
+} FunctionCfgs;
 
+// An instruction, as its function and its index there.
 typedef struct {
-  Routine *routine;
+  FunctionCfg *function;
   uint32_t instruction;
-} Place;
+} CfgPosition;
 
-// These fail only when memory runs out. The offset is that of an instruction.
-bool routines_open(Routines *routines, const StackSamples *samples);
-bool routines_find(Routines *routines, FileOffset offset, Place *out);
-// NULL when memory runs out, which is then noted, or if the stretch has no instruction.
-Routine *routines_get(Routines *routines, RoutineId id);
-// Steps through those that are in some context, from NULL to NULL.
-Routine *routines_next_called(const Routines *routines, const Routine *previous);
-// Does the work on each of those, on all threads. Returns whether all of it succeeded.
-bool routines_share_out(Routines *routines, bool (*work)(Routine *routine, const void *argument), const void *argument);
-void routines_free(Routines *routines);
+// Decodes the sampled functions and their direct callees, notes in each sample where it lies, and adds it to its
+// function's samples. Fails only when memory runs out. Free the functions either way.
+bool function_cfgs_open(FunctionCfgs *functions, StackSamples *samples);
+void function_cfgs_free(FunctionCfgs *functions);
 
-enum { MOST_TAIL_CALLS = 3 };
+// Returns a function, and decodes it if need be. Returns NULL if it has no instructions, or if memory runs out, which
+// sets `out_of_memory`.
+FunctionCfg *function_cfgs_get(FunctionCfgs *functions, FunctionCfgId id);
+// Finds the instruction that starts at an offset. Fails only when memory runs out.
+bool function_cfgs_locate(FunctionCfgs *functions, FileOffset offset, CfgPosition *out);
+// Steps through the functions that have a context. Start with NULL; the last step returns NULL.
+FunctionCfg *function_cfgs_next_in_context(const FunctionCfgs *functions, const FunctionCfg *previous);
 
-// The first of the likeliest few jumps by which a call of `from` arrives in `to`; NULL if there are none.
-Call *routines_tail_call(Routines *routines, Routine *from, RoutineId to);
+// Calls `step` for every id, spread over the threads. Returns whether every call succeeded.
+typedef bool FunctionCfgStep(FunctionCfgs *functions, FunctionCfgId id, const void *argument);
+bool function_cfgs_in_parallel(FunctionCfgs *functions, FunctionCfgStep *step, const void *argument);
 
-// NULL if the instruction is none.
-Call *routine_call_at(const Routine *routine, uint32_t instruction);
-// The mean samples of an instruction in the call's block.
-double routine_density(const Routine *routine, const Call *call);
+// Returns the first jump of the likeliest short chain of tail calls that leads from `from` to `to`, or NULL for none.
+CfgCall *function_cfgs_tail_call(FunctionCfgs *functions, FunctionCfg *from, FunctionCfgId to);
 
-static inline uint64_t routine_address(const Routine *routine, uint32_t instruction) {
-  return routine->blocks.instructions->items[instruction].address;
+// Returns the call at an instruction, or NULL if the instruction is not a call.
+CfgCall *function_cfg_call_at(const FunctionCfg *function, uint32_t instruction);
+// Returns the mean samples of an instruction in the call's block, plus a little so that it is never 0.
+double function_cfg_call_density(const FunctionCfg *function, const CfgCall *call);
+
+static inline FileOffset function_cfg_offset(const FunctionCfgs *functions, const FunctionCfg *function,
+                                             uint32_t instruction) {
+  return profiled_offset(functions->profiled, function->cfg.instructions->items[instruction].address);
 }
 
-static inline size_t routine_pipes(const Routine *routine) {
-  return routine->blocks.blocks.count + routine->blocks.edges.count;
+static inline size_t function_cfg_arc_count(const FunctionCfg *function) {
+  return function->cfg.blocks.count + function->cfg.edges.count;
 }
 
-static inline uint32_t routine_link_pipe(const Routine *routine, size_t link) {
-  return (uint32_t)(routine->blocks.blocks.count + link);
+// Returns the arc of a control-flow edge. Edge 0 is the one that enters the function.
+static inline uint32_t function_cfg_edge_arc(const FunctionCfg *function, size_t edge) {
+  return (uint32_t)(function->cfg.blocks.count + edge);
 }
 
 #endif

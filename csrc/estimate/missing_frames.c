@@ -1,209 +1,198 @@
+// Restores the innermost call of timer samples that were taken while their function had no frame of its own, as in a
+// prologue, so that the estimator (estimate.h) puts them in the right context. The innermost call that the stack does
+// have leads to the skipped function. The calls in that function which can reach the sampled one are the candidates.
+// The samples are shared among them in proportion to the complete stacks that pass through each, with weaker evidence
+// as a fallback (constants.h has the weights).
 #include "estimate/missing_frames.h"
 
-#include "estimate/sums.h"
+#include "estimate/constants.h"
 
-// A call's weight is its whole samples under the same stack. What it has under any stack, and then what the code
-// allows, decide only where those are few or none.
-static const double ELSEWHERE_WEIGHT = 0.5, CODE_WEIGHT = 1e-3;
-// Each part makes a context, so samples are shared among no more calls than this, plus this many for each sample.
-static const double FEWEST_PARTS = 2, PARTS_PER_SAMPLE = 2;
-// Nor does a call get a part with less than this share of the likeliest one's weight.
-static const double LEAST_SHARE = 0.02;
-
+// A call that could be the missing frame.
 typedef struct {
   FileOffset call;
   double weight;
-  bool is_blind; // It is indirect, and no stack shows it to lead to the callee.
-} Suspect;
+  bool is_unsupported; // The call is indirect, and no stack shows that it leads to the sampled function.
+} CandidateCall;
 
-typedef VEC(Suspect) Suspects;
+typedef VEC(CandidateCall) CandidateCalls;
 
 typedef struct {
   StackSamples *samples;
-  Routines *routines;
+  FunctionCfgs *functions;
   size_t max_cycle_length;
-  Sums by_call, by_stack; // Under a call or a stack, and a routine seen just beneath it.
-  Map known;              // By caller and callee: where their suspects start in `pool`, and 1 more than their number.
-  Suspects pool;
-  Suspects suspects; // For the stack and routine in hand.
-} Restorer;
+  SampleSums by_call;  // The samples with complete stacks, by the innermost call and the function below it.
+  SampleSums by_stack; // The same, by the whole stack and the function below it.
+  Map cached;          // From a caller and a callee to where their candidates start in `cache`, and how many plus 1.
+  CandidateCalls cache;
+  CandidateCalls candidates; // The candidates for the current stack and function.
+} FrameRestorer;
 
-static const Sum *find_sighting(const Sums *list, uint32_t above, RoutineId routine) {
-  return sums_find(list, map_key(above, routine));
+static bool lacks_caller(const FrameRestorer *r, StackSample sample) {
+  return !cfg_has_frame(&r->functions->items[sample.function]->cfg, sample.instruction);
 }
 
-static bool add_sighting(Sums *list, uint32_t above, const Routine *routine, double samples) {
-  return sums_add(list, map_key(above, routine->id), samples);
-}
-
-static bool gather_sightings(Restorer *r) {
+// Fills `by_call` and `by_stack`. Two adjacent calls in a stack also show where the outer one led, and add 0 samples.
+static bool sum_complete_stacks(FrameRestorer *r) {
   const Stacks *stacks = &r->samples->stacks;
-  Place place;
+  CfgPosition at;
   bool ok = true;
   for (StackId id = LOST_STACK + 1; ok && id < stacks->frames.count; id++)
-    ok = routines_find(r->routines, stacks_top(stacks, id)->call, &place) &&
-         add_sighting(&r->by_call, stacks_top(stacks, stacks_top(stacks, id)->outer)->call, place.routine, 0);
+    ok = function_cfgs_locate(r->functions, stacks_top(stacks, id)->call, &at) &&
+         sample_sums_add(&r->by_call, stacks_top(stacks, stacks_top(stacks, id)->outer)->call, at.function->id, 0);
   for (size_t i = 0; ok && i < r->samples->list.count; i++) {
     StackSample sample = r->samples->list.items[i];
-    ok = routines_find(r->routines, sample.offset, &place) &&
-         (sample.stack == LOST_STACK || !cfg_has_frame(&place.routine->blocks, place.instruction) ||
-          (add_sighting(&r->by_call, stacks_top(stacks, sample.stack)->call, place.routine, sample.samples) &&
-           add_sighting(&r->by_stack, sample.stack, place.routine, sample.samples)));
+    if (sample.stack != LOST_STACK && !lacks_caller(r, sample))
+      ok = sample_sums_add(&r->by_call, stacks_top(stacks, sample.stack)->call, sample.function, sample.samples) &&
+           sample_sums_add(&r->by_stack, sample.stack, sample.function, sample.samples);
   }
-  return ok && sums_settle(&r->by_call) && sums_settle(&r->by_stack);
+  return ok && sample_sums_sort(&r->by_call) && sample_sums_sort(&r->by_stack);
 }
 
-static bool leads_to(Restorer *r, const Call *call, const Routine *callee) {
-  Routine *target = call->callee != NO_ROUTINE ? routines_get(r->routines, call->callee) : NULL;
-  return target && (target == callee || routines_tail_call(r->routines, target, callee->id));
+// Whether the code shows that a call reaches `callee`, directly or through tail calls.
+static bool leads_to(FrameRestorer *r, const CfgCall *call, const FunctionCfg *callee) {
+  FunctionCfg *target = call->callee != UNKNOWN_CALLEE ? function_cfgs_get(r->functions, call->callee) : NULL;
+  return target && (target == callee || function_cfgs_tail_call(r->functions, target, callee->id));
 }
 
-static bool list_suspects(Restorer *r, const Routine *caller, const Routine *callee) {
+// Appends to the cache the calls in `caller` that can reach `callee`, with the weights that hold under any stack.
+static bool cache_candidates(FrameRestorer *r, const FunctionCfg *caller, const FunctionCfg *callee) {
   for (size_t i = 0; i < caller->calls.count; i++) {
-    const Call *call = &caller->calls.items[i];
-    FileOffset offset = profiled_offset(r->routines->profiled, routine_address(caller, call->instruction));
-    const Sum *seen = find_sighting(&r->by_call, offset, callee->id);
+    const CfgCall *call = &caller->calls.items[i];
+    FileOffset offset = function_cfg_offset(r->functions, caller, call->instruction);
+    const SampleSum *seen = sample_sums_find(&r->by_call, offset, callee->id);
     if (call->is_jump || (call->is_direct && !seen && !leads_to(r, call, callee)))
       continue;
-    double weight = CODE_WEIGHT * routine_density(caller, call) +
-                    (seen ? ELSEWHERE_WEIGHT * (seen->samples + 1) / (callee->total + 1) : 0);
-    if (!vec_push(&r->pool, (Suspect){offset, weight, !call->is_direct && !seen}))
+    double weight = BLOCK_DENSITY_WEIGHT * function_cfg_call_density(caller, call) +
+                    (seen ? OTHER_STACKS_WEIGHT * (seen->samples + 1) / (callee->total_samples + 1) : 0);
+    if (!vec_push(&r->cache, (CandidateCall){offset, weight, !call->is_direct && !seen}))
       return false;
   }
   return true;
 }
 
-static bool add_suspects(Restorer *r, RoutineId caller, const Routine *callee) {
-  uint64_t key = map_key(caller + 1, callee->id), known = map_get(&r->known, key);
+static bool add_candidates(FrameRestorer *r, FunctionCfgId caller, const FunctionCfg *callee) {
+  uint64_t key = map_key(caller + 1, callee->id), known = map_get(&r->cached, key);
   if (!known) {
-    size_t first = r->pool.count;
-    const Routine *routine = routines_get(r->routines, caller);
-    if ((routine && !list_suspects(r, routine, callee)) ||
-        !map_put(&r->known, key, known = map_key((uint32_t)first, (uint32_t)(r->pool.count - first + 1))))
+    size_t first = r->cache.count;
+    const FunctionCfg *function = function_cfgs_get(r->functions, caller);
+    if ((function && !cache_candidates(r, function, callee)) ||
+        !map_put(&r->cached, key, known = map_key((uint32_t)first, (uint32_t)(r->cache.count - first + 1))))
       return false;
   }
   size_t count = (uint32_t)known - 1;
-  return vec_append(&r->suspects, r->pool.items + (known >> 32), count);
+  return vec_append(&r->candidates, r->cache.items + (known >> 32), count);
 }
 
-static void drop_blind_suspects(Suspects *suspects, bool has_other_reason) {
+// An unsupported candidate is a last resort, so all such are dropped if anything else explains the sample.
+static void drop_unsupported(CandidateCalls *candidates, bool is_explained) {
   size_t kept = 0;
-  for (size_t i = 0; i < suspects->count; i++)
-    has_other_reason |= !suspects->items[i].is_blind;
-  for (size_t i = 0; i < suspects->count; i++)
-    if (!has_other_reason || !suspects->items[i].is_blind)
-      suspects->items[kept++] = suspects->items[i];
-  suspects->count = kept;
+  for (size_t i = 0; i < candidates->count; i++)
+    is_explained |= !candidates->items[i].is_unsupported;
+  for (size_t i = 0; i < candidates->count; i++)
+    if (!is_explained || !candidates->items[i].is_unsupported)
+      candidates->items[kept++] = candidates->items[i];
+  candidates->count = kept;
+}
+
+// Lists the candidates for samples in `callee` under `stack`. The skipped function is the one that the stack's
+// innermost call names, or any that it was seen to reach. If that call can itself reach `callee`, the stack may be
+// complete after all, as when perf adds AArch64's link register to it.
+static bool find_candidates(FrameRestorer *r, StackId stack, const FunctionCfg *callee, bool *may_be_complete) {
+  FileOffset top = stacks_top(&r->samples->stacks, stack)->call;
+  CfgPosition at;
+  r->candidates.count = 0;
+  if (stack != EMPTY_STACK && !function_cfgs_locate(r->functions, top, &at))
+    return false;
+  const CfgCall *call = stack != EMPTY_STACK ? function_cfg_call_at(at.function, at.instruction) : NULL;
+  FunctionCfgId named = call ? call->callee : UNKNOWN_CALLEE;
+  *may_be_complete = (call && leads_to(r, call, callee)) || sample_sums_find(&r->by_call, top, callee->id);
+  bool ok = named == UNKNOWN_CALLEE || add_candidates(r, named, callee);
+  const SampleSum *seen = r->by_call.items;
+  for (size_t i = vec_count_up_to(&r->by_call, key, map_key(top, 0) - 1);
+       ok && i < r->by_call.count && seen[i].key >> 32 == top; i++)
+    ok = (FunctionCfgId)seen[i].key == named || add_candidates(r, (FunctionCfgId)seen[i].key, callee);
+  drop_unsupported(&r->candidates, *may_be_complete);
+  return ok;
 }
 
 static int likeliest_first(const void *left, const void *right) {
-  const Suspect *a = left, *b = right;
+  const CandidateCall *a = left, *b = right;
   return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->call, b->call);
 }
 
-// Keeps the likeliest, and makes their weights add up to 1.
-static void weigh_suspects(Restorer *r, StackId stack, const Routine *callee, double samples) {
+// Adds to each candidate's weight the complete stacks that continue `stack` through it. Then keeps as many of the
+// likeliest as `samples` justifies, and scales their weights to add up to 1.
+static void rank_candidates(FrameRestorer *r, StackId stack, const FunctionCfg *callee, double samples) {
   const Stacks *stacks = &r->samples->stacks;
-  Suspect *suspects = r->suspects.items;
-  for (size_t i = 0; i < r->suspects.count; i++) {
-    StackId whole = (StackId)map_get(&stacks->inner, map_key(stack, suspects[i].call));
-    const Sum *seen =
-        whole ? find_sighting(&r->by_stack, stacks_fold(stacks, whole, r->max_cycle_length), callee->id) : NULL;
-    suspects[i].weight += seen ? seen->samples : 0;
+  CandidateCall *candidates = r->candidates.items;
+  for (size_t i = 0; i < r->candidates.count; i++) {
+    StackId complete = (StackId)map_get(&stacks->inner, map_key(stack, candidates[i].call));
+    complete = stacks_collapse_recursion(stacks, complete, r->max_cycle_length);
+    const SampleSum *seen = complete ? sample_sums_find(&r->by_stack, complete, callee->id) : NULL;
+    candidates[i].weight += seen ? seen->samples : 0;
   }
-  vec_sort(&r->suspects, likeliest_first);
+  vec_sort(&r->candidates, likeliest_first);
   size_t kept = 0;
   double sum = 0;
-  while (kept < r->suspects.count && (double)kept < FEWEST_PARTS + PARTS_PER_SAMPLE * samples &&
-         suspects[kept].weight >= suspects[0].weight * LEAST_SHARE)
-    sum += suspects[kept++].weight;
-  r->suspects.count = kept;
+  while (kept < r->candidates.count && (double)kept < BASE_CANDIDATES + CANDIDATES_PER_SAMPLE * samples &&
+         candidates[kept].weight >= candidates[0].weight * MIN_CANDIDATE_SHARE)
+    sum += candidates[kept++].weight;
+  r->candidates.count = kept;
   for (size_t i = 0; i < kept; i++)
-    suspects[i].weight /= sum;
+    candidates[i].weight /= sum;
 }
 
-// With no suspects the stack may be whole after all, as when perf adds AArch64's link register to it.
-static bool find_suspects(Restorer *r, StackId stack, const Routine *callee, bool *is_whole) {
-  FileOffset top = stacks_top(&r->samples->stacks, stack)->call;
-  Place place;
-  r->suspects.count = 0;
-  if (stack != EMPTY_STACK && !routines_find(r->routines, top, &place))
-    return false;
-  const Call *call = stack != EMPTY_STACK ? routine_call_at(place.routine, place.instruction) : NULL;
-  RoutineId named = call ? call->callee : NO_ROUTINE;
-  *is_whole = (call && leads_to(r, call, callee)) || find_sighting(&r->by_call, top, callee->id);
-  bool ok = named == NO_ROUTINE || add_suspects(r, named, callee);
-  const Sum *seen = r->by_call.items;
-  for (size_t i = vec_count_up_to(&r->by_call, key, map_key(top, 0) - 1);
-       ok && i < r->by_call.count && seen[i].key >> 32 == top; i++)
-    ok = (RoutineId)seen[i].key == named || add_suspects(r, (RoutineId)seen[i].key, callee);
-  drop_blind_suspects(&r->suspects, *is_whole);
-  return ok;
-}
-
-static bool share_sample(Restorer *r, size_t index) {
-  StackSample lost = r->samples->list.items[index];
+// Splits a sample into a part for each candidate. The first part replaces it, and the others go at the end of the list.
+static bool split_sample(FrameRestorer *r, size_t index) {
+  const StackSample whole = r->samples->list.items[index];
   Stacks *stacks = &r->samples->stacks;
-  for (size_t i = 0; i < r->suspects.count; i++) {
-    Suspect suspect = r->suspects.items[i];
-    StackId stack = stacks_push(stacks, lost.stack, suspect.call);
-    if (!stack)
+  for (size_t i = 0; i < r->candidates.count; i++) {
+    StackSample part = whole;
+    part.stack = stacks_push(stacks, whole.stack, r->candidates.items[i].call);
+    part.stack = stacks_collapse_recursion(stacks, part.stack, r->max_cycle_length);
+    part.samples *= r->candidates.items[i].weight;
+    if (!part.stack || (i && !vec_push(&r->samples->list, part)))
       return false;
-    StackSample part = {stacks_fold(stacks, stack, r->max_cycle_length), lost.offset, lost.samples * suspect.weight};
     if (!i)
       r->samples->list.items[index] = part;
-    else if (!vec_push(&r->samples->list, part))
-      return false;
   }
   return true;
 }
 
-// Finds where the samples of one stack and routine end, and sums those that lack a caller.
-static bool survey_group(Restorer *r, size_t first, size_t count, size_t *end, Routine **routine, double *lost) {
-  const StackSample *list = r->samples->list.items;
-  *routine = NULL;
-  *lost = 0;
-  for (*end = first; *end < count && list[*end].stack == list[first].stack; ++*end) {
-    Place place;
-    if (!routines_find(r->routines, list[*end].offset, &place))
-      return false;
-    if (*routine && *routine != place.routine)
-      break;
-    *routine = place.routine;
-    *lost += cfg_has_frame(&place.routine->blocks, place.instruction) ? 0 : list[*end].samples;
-  }
-  return true;
-}
-
-static bool restore_group(Restorer *r, size_t first, size_t end, const Routine *routine, double lost) {
+// Restores the callers in a run of samples that have the same stack and function, and so the same candidates.
+static bool restore_group(FrameRestorer *r, size_t first, size_t end) {
   StackId stack = r->samples->list.items[first].stack;
-  bool is_whole = false, ok = find_suspects(r, stack, routine, &is_whole);
-  weigh_suspects(r, stack, routine, lost);
+  const FunctionCfg *function = r->functions->items[r->samples->list.items[first].function];
+  double incomplete = 0;
+  for (size_t i = first; i < end; i++)
+    incomplete += lacks_caller(r, r->samples->list.items[i]) ? r->samples->list.items[i].samples : 0;
+  if (incomplete <= 0 || stack == LOST_STACK)
+    return true;
+  bool may_be_complete = false, ok = find_candidates(r, stack, function, &may_be_complete);
+  rank_candidates(r, stack, function, incomplete);
   for (size_t i = first; ok && i < end; i++) {
-    Place place;
-    if (!(ok = routines_find(r->routines, r->samples->list.items[i].offset, &place)) ||
-        cfg_has_frame(&routine->blocks, place.instruction))
+    if (!lacks_caller(r, r->samples->list.items[i]))
       continue;
-    if (!r->suspects.count && !is_whole)
+    if (!r->candidates.count && !may_be_complete)
       r->samples->list.items[i].stack = LOST_STACK;
-    ok = share_sample(r, i);
+    ok = split_sample(r, i);
   }
   return ok;
 }
 
-bool lost_callers_restore(StackSamples *samples, Routines *routines, size_t max_cycle_length) {
-  Restorer r = {.samples = samples, .routines = routines, .max_cycle_length = max_cycle_length};
-  bool ok = gather_sightings(&r);
+bool missing_frames_restore(StackSamples *samples, FunctionCfgs *functions, size_t max_cycle_length) {
+  FrameRestorer r = {.samples = samples, .functions = functions, .max_cycle_length = max_cycle_length};
+  bool ok = sum_complete_stacks(&r);
   for (size_t first = 0, end = 0, count = samples->list.count; ok && first < count; first = end) {
-    Routine *routine;
-    double lost;
-    ok = survey_group(&r, first, count, &end, &routine, &lost) &&
-         (lost <= 0 || samples->list.items[first].stack == LOST_STACK || restore_group(&r, first, end, routine, lost));
+    const StackSample *list = samples->list.items;
+    while (end < count && list[end].stack == list[first].stack && list[end].function == list[first].function)
+      end++;
+    ok = restore_group(&r, first, end);
   }
   vec_free(&r.by_call);
   vec_free(&r.by_stack);
-  map_free(&r.known);
-  vec_free(&r.pool);
-  vec_free(&r.suspects);
-  return ok && !routines->out_of_memory;
+  map_free(&r.cached);
+  vec_free(&r.cache);
+  vec_free(&r.candidates);
+  return ok && !functions->out_of_memory;
 }

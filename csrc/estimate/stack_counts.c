@@ -1,129 +1,266 @@
+// Sums timer samples by call stack and sampled instruction, as input for the estimator (estimate.h). The first half of
+// the file runs for every sample: it interns the stack, and adds the sample's period to a hash table, with caches that
+// keep most samples from touching the binary. The second half runs once: it numbers all threads' stacks in a canonical
+// order, adds up their tables, and sorts the result with a radix sort.
 #include "estimate/stack_counts.h"
 
-typedef enum { LEAF_UNKNOWN, LEAF_OUTSIDE, LEAF_MISFIT, LEAF_THUNK, LEAF_INSTRUCTION } Leaf;
+#include "estimate/constants.h"
 
-// Minutes between samples. Below this, the sum of squares cannot overflow.
-static const double MOST_CYCLES = 1e12;
+// What lies at a sampled address. A misfit is inside a function, but at no instruction's start: a sign of a wrong
+// build.
+typedef enum { LEAF_UNKNOWN, LEAF_OUTSIDE, LEAF_MISFIT, LEAF_THUNK, LEAF_INSTRUCTION } LeafKind;
 
-// A frame that is outside the binary, or follows no call, cuts the stack. NO_STACK when memory runs out.
-static StackId add_frame(StackCounts *t, StackId outer, FileOffset returns_to) {
-  StackId stack = returns_to ? (StackId)map_get(&t->steps, map_key(outer, returns_to)) : EMPTY_STACK;
+// Returns the stack with one more frame, or NO_STACK when memory runs out. A return address that is outside the binary,
+// or that follows no call, discards the frames outside it.
+static StackId add_frame(StackCounts *c, StackId outer, FileOffset returns_to) {
+  StackId stack = returns_to ? (StackId)map_get(&c->steps, map_key(outer, returns_to)) : EMPTY_STACK;
   if (stack)
     return stack;
   FileOffset call;
-  if (!profiled_cached_call_before(t->profiled, &t->calls, returns_to, &call))
+  if (!profiled_cached_call_before(c->profiled, &c->calls, returns_to, &call))
     return NO_STACK;
-  stack = offset_is_internal(call) ? stacks_push(&t->stacks, outer, call) : EMPTY_STACK;
-  if (stack)
-    stack = stacks_fold(&t->stacks, stack, t->settings->shortening.max_cycle_length);
-  return map_put(&t->steps, map_key(outer, returns_to), stack) ? stack : NO_STACK;
+  stack = offset_is_internal(call) ? stacks_push(&c->stacks, outer, call) : EMPTY_STACK;
+  stack = stacks_collapse_recursion(&c->stacks, stack, c->settings->shortening.max_cycle_length);
+  return map_put(&c->steps, map_key(outer, returns_to), stack) ? stack : NO_STACK;
 }
 
-// A sample mostly shares its outer frames with the one before.
-static StackId find_callers(StackCounts *t, const PerfSample *sample) {
+// Interns a sample's callers. Returns NO_STACK when memory runs out.
+static StackId find_callers(StackCounts *c, const PerfSample *sample) {
   if (sample->depth < 2)
     return LOST_STACK;
-  size_t count = sample->depth - 1, shared = 0, most_shared = count_min(count, t->trail.count);
-  if (count > t->trail.capacity && !vec_reserve(&t->trail, count))
+  size_t count = sample->depth - 1;
+  if (count > c->previous.capacity && !vec_reserve(&c->previous, count))
     return NO_STACK;
-  ReturnStep *trail = t->trail.items;
-  while (shared < most_shared && trail[shared].returns_to == address_map_frame(&t->address_map, sample, count - shared))
-    shared++;
-  StackId stack = shared ? trail[shared - 1].stack : EMPTY_STACK;
+  ReturnFrame *frames = c->previous.items;
+  size_t shared = return_frames_shared(&c->previous, &c->address_map, sample);
+  StackId stack = shared ? frames[shared - 1].stack : EMPTY_STACK;
   for (size_t i = shared; i < count && stack; i++) {
-    FileOffset returns_to = address_map_frame(&t->address_map, sample, count - i);
-    trail[i] = (ReturnStep){returns_to, stack = add_frame(t, stack, returns_to)};
+    FileOffset returns_to = address_map_frame(&c->address_map, sample, count - i);
+    frames[i] = (ReturnFrame){returns_to, stack = add_frame(c, stack, returns_to)};
   }
-  t->trail.count = stack ? count : 0;
+  c->previous.count = stack ? count : 0;
   return stack;
 }
 
-static void describe_stretch(StackCounts *t, uint32_t range) {
-  MachineCode *code = &t->profiled->binary->code;
-  const Instructions *instructions = code_instructions(code, range);
-  for (size_t i = 0; i < instructions->count; i++)
-    t->leaves[profiled_offset(t->profiled, instructions->items[i].address)] = LEAF_INSTRUCTION;
-}
-
-// LEAF_UNKNOWN when memory runs out.
-static Leaf describe_leaf(StackCounts *t, FileOffset offset) {
-  if (offset == EXTERNAL || offset >= t->profiled->code_end)
+// Classifies a sampled offset, and caches every instruction of its function. Returns LEAF_UNKNOWN when memory runs out.
+static LeafKind classify_leaf(StackCounts *c, FileOffset offset) {
+  if (offset == EXTERNAL || offset >= c->profiled->code_end)
     return LEAF_OUTSIDE;
-  if (!t->leaves && !(t->leaves = new_array(uint8_t, t->profiled->code_end)))
+  if (!c->leaf_kinds && !(c->leaf_kinds = new_array(uint8_t, c->profiled->code_end)))
     return LEAF_UNKNOWN;
-  if (t->leaves[offset])
-    return t->leaves[offset];
-  if (profiled_thunk_at(t->profiled, offset))
-    return t->leaves[offset] = LEAF_THUNK;
-  uint64_t address = profiled_address(t->profiled, offset);
-  uint32_t range = address ? code_range_at(&t->profiled->binary->code, address) : NO_SYMBOL_RANGE;
-  bool is_instruction =
-      range != NO_SYMBOL_RANGE &&
-      instructions_find(code_instructions(&t->profiled->binary->code, range), address) != NO_INSTRUCTION;
-  if (is_instruction)
-    describe_stretch(t, range);
-  Leaf otherwise = range == NO_SYMBOL_RANGE ? LEAF_OUTSIDE : LEAF_MISFIT;
-  return t->leaves[offset] = is_instruction ? LEAF_INSTRUCTION : otherwise;
+  if (c->leaf_kinds[offset])
+    return c->leaf_kinds[offset];
+  if (profiled_thunk_at(c->profiled, offset))
+    return c->leaf_kinds[offset] = LEAF_THUNK;
+  MachineCode *code = &c->profiled->binary->code;
+  uint64_t address = profiled_address(c->profiled, offset);
+  uint32_t range = address ? code_range_at(code, address) : NO_SYMBOL_RANGE;
+  if (range == NO_SYMBOL_RANGE)
+    return c->leaf_kinds[offset] = LEAF_OUTSIDE;
+  const Instructions *instructions = code_instructions(code, range);
+  if (instructions_find(instructions, address) == NO_INSTRUCTION)
+    return c->leaf_kinds[offset] = LEAF_MISFIT;
+  for (size_t i = 0; i < instructions->count; i++)
+    c->leaf_kinds[profiled_offset(c->profiled, instructions->items[i].address)] = LEAF_INSTRUCTION;
+  return c->leaf_kinds[offset] = LEAF_INSTRUCTION;
 }
 
-static uint64_t cycles_of(const PerfSample *sample, const EstimatorSettings *estimator) {
-  double cycles = (double)sample->period * (sample->unit == PERIOD_NANOSECONDS ? estimator->cycles_per_nanosecond : 1);
-  cycles = sample->period ? cycles : estimator->unknown_period;
-  return count_max((uint64_t)(cycles < MOST_CYCLES ? cycles : MOST_CYCLES), 1);
+static uint64_t period_in_cycles(const PerfSample *sample, const EstimatorSettings *settings) {
+  double cycles = (double)sample->period * (sample->unit == PERIOD_NANOSECONDS ? settings->cycles_per_nanosecond : 1);
+  cycles = sample->period ? cycles : settings->unknown_period;
+  return count_max((uint64_t)(cycles < MAX_PERIOD_CYCLES ? cycles : MAX_PERIOD_CYCLES), 1);
 }
 
-void stack_tallies_settle(StackCounts *t) {
-  uint64_t *sum = t->waiting.key ? map_claim(&t->cycles, t->waiting.key) : NULL;
+// Moves the pending sample into `cycles`, where room for it is always reserved.
+static void flush_pending(StackCounts *c) {
+  uint64_t *sum = c->pending.key ? map_claim(&c->cycles, c->pending.key) : NULL;
   if (sum)
-    *sum = count_sum(*sum, t->waiting.value);
-  t->waiting.key = 0;
+    *sum = count_sum(*sum, c->pending.value);
+  c->pending.key = 0;
 }
 
-static void add_sample(StackCounts *t, const PerfSample *sample, uint64_t key) {
-  uint64_t cycles = cycles_of(sample, &t->settings->estimator);
+static void add_period(StackCounts *c, const PerfSample *sample, uint64_t key) {
+  uint64_t cycles = period_in_cycles(sample, &c->settings->estimator);
   bool saturated;
-  stack_tallies_settle(t);
-  t->waiting = (MapSlot){key, count_multiply(cycles, sample->count, &saturated)};
-  __builtin_prefetch(&t->cycles.slots[map_home(key, t->cycles.capacity)]);
+  flush_pending(c);
+  c->pending = (MapSlot){key, count_multiply(cycles, sample->count, &saturated)};
+  __builtin_prefetch(&c->cycles.slots[map_home(key, c->cycles.capacity)]);
   __uint128_t weight = (__uint128_t)cycles * count_min(sample->count, UINT32_MAX);
-  t->weights += weight;
-  t->squared_weights += weight * cycles;
+  c->period_sum += weight;
+  c->period_square_sum += weight * cycles;
 }
 
-static void count_as_used(StackCounts *t, const PerfSample *sample) {
-  t->has_stacks |= sample->depth > 0;
-  t->figures.used = count_sum(t->figures.used, sample->count);
-  t->figures.stackless = count_sum(t->figures.stackless, sample->depth ? 0 : sample->count);
-  t->figures.assumed = count_sum(t->figures.assumed, t->address_map.is_assumed ? sample->count : 0);
-}
-
-SampleOutcome stack_counts_add(StackCounts *t, const PerfSample *sample, Error *error) {
-  if (!address_map_open(&t->address_map, sample->space, t->file))
+SampleOutcome stack_counts_add(StackCounts *c, const PerfSample *sample, Error *error) {
+  AddressMap *map = &c->address_map;
+  if (!address_map_open(map, sample->space, c->file))
     return SAMPLE_OUTSIDE;
-  FileOffset offset = sample->depth ? address_map_frame(&t->address_map, sample, 0)
-                                    : address_map_offset(&t->address_map, sample->address);
-  Leaf leaf = describe_leaf(t, offset);
-  bool is_ready = leaf && (t->stacks.frames.count || stacks_reset(&t->stacks)) && map_reserve(&t->cycles, 2);
-  StackId stack = is_ready ? find_callers(t, sample) : NO_STACK;
+  FileOffset offset = sample->depth ? address_map_frame(map, sample, 0) : address_map_offset(map, sample->address);
+  LeafKind leaf = classify_leaf(c, offset);
+  bool is_ready = leaf && (c->stacks.frames.count || stacks_reset(&c->stacks)) && map_reserve(&c->cycles, 2);
+  StackId stack = is_ready ? find_callers(c, sample) : NO_STACK;
   if (!stack)
-    return fail_sample_for_memory(error);
-  t->figures.branches += leaf != LEAF_OUTSIDE;
-  t->figures.misfits += leaf == LEAF_MISFIT;
+    return sample_fail_memory(error);
+  c->figures.branches += leaf != LEAF_OUTSIDE;
+  c->figures.misfits += leaf == LEAF_MISFIT;
   if (leaf != LEAF_INSTRUCTION && leaf != LEAF_THUNK)
     return SAMPLE_OUTSIDE;
-  // The time in a thunk is a mispredicted branch's stall, and no block's count. Only such a sample's stack is of use.
+  // Time in a thunk is the stall of a mispredicted branch, and tells no block's count. Only the stack is of use.
   if (leaf == LEAF_INSTRUCTION)
-    add_sample(t, sample, map_key(stack, offset));
-  count_as_used(t, sample);
+    add_period(c, sample, map_key(stack, offset));
+  c->has_stacks |= sample->depth > 0;
+  c->figures.used = count_sum(c->figures.used, sample->count);
+  c->figures.stackless = count_sum(c->figures.stackless, sample->depth ? 0 : sample->count);
+  c->figures.assumed = count_sum(c->figures.assumed, map->is_assumed ? sample->count : 0);
   return SAMPLE_USED;
 }
 
-void stack_counts_free(StackCounts *t) {
-  stacks_free(&t->stacks);
-  map_free(&t->steps);
-  map_free(&t->calls);
-  free(t->leaves);
-  t->leaves = NULL;
-  map_free(&t->cycles);
-  vec_free(&t->trail);
+bool stack_counts_renumber(StackCounts *c, const StackId *ids, Map *sum) {
+  flush_pending(c);
+  bool ok = map_reserve(sum, c->cycles.count);
+  for (size_t i = 0; ok && i < c->cycles.capacity; i++) {
+    MapSlot slot = c->cycles.slots[i];
+    ok = !slot.key || map_add(sum, map_key(ids[slot.key >> 32], (FileOffset)slot.key), slot.value);
+  }
+  return ok;
+}
+
+void stack_counts_free(StackCounts *c) {
+  stacks_free(&c->stacks);
+  map_free(&c->steps);
+  map_free(&c->calls);
+  free(c->leaf_kinds);
+  c->leaf_kinds = NULL;
+  map_free(&c->cycles);
+  vec_free(&c->previous);
+}
+
+// A stack of one thread, with a sort key that is the same on every thread: its depth, and a hash of all its calls.
+typedef struct {
+  uint64_t hash;
+  uint32_t depth;
+  FileOffset call;           // The innermost call. For an empty stack, this holds its id.
+  size_t index, outer_index; // Positions among the stacks of all threads, laid end to end.
+} ThreadStack;
+
+typedef VEC(ThreadStack) ThreadStacks;
+
+static bool list_stacks(const Stacks *stacks, ThreadStacks *out) {
+  size_t first = out->count;
+  for (StackId id = 0; id < stacks->frames.count; id++) {
+    StackFrame frame = *stacks_top(stacks, id);
+    ThreadStack stack = {.call = id, .index = first + id};
+    if (id > LOST_STACK) {
+      const ThreadStack *outer = &out->items[first + frame.outer];
+      stack = (ThreadStack){hash_pair(outer->hash, frame.call), outer->depth + 1, frame.call, first + id, outer->index};
+    }
+    if (!vec_push(out, stack))
+      return false;
+  }
+  return true;
+}
+
+static int compare_stacks(const void *left, const void *right) {
+  const ThreadStack *a = left, *b = right;
+  return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(a->hash, b->hash);
+}
+
+// Interns the stacks of all threads in canonical order, and stores the new id of each in `ids`.
+static bool intern_stacks(Stacks *into, ThreadStacks *list, StackId *ids) {
+  vec_sort(list, compare_stacks);
+  bool ok = stacks_reset(into);
+  for (size_t i = 0; ok && i < list->count; i++) {
+    const ThreadStack *stack = &list->items[i];
+    ids[stack->index] = stack->depth ? stacks_push(into, ids[stack->outer_index], stack->call) : stack->call;
+    ok = !stack->depth || ids[stack->index];
+  }
+  return ok;
+}
+
+// The threads' cycles are added as integers, so that the order of addition cannot change the sums.
+static bool list_samples(StackSamples *samples, StackCounts *const *counts, size_t threads, const StackId *ids) {
+  Map cycles = {0};
+  SampleSums sums = {0};
+  bool ok = true;
+  for (size_t t = 0; ok && t < threads; ids += counts[t++]->stacks.frames.count)
+    ok = stack_counts_renumber(counts[t], ids, &cycles);
+  for (size_t i = 0; ok && i < cycles.capacity; i++) {
+    MapSlot slot = cycles.slots[i];
+    ok = !slot.key || vec_push(&sums, (SampleSum){slot.key, (double)slot.value / samples->period});
+  }
+  map_free(&cycles);
+  ok = ok && sample_sums_sort(&sums) && vec_reserve(&samples->list, sums.count);
+  for (size_t i = 0; ok && i < sums.count; i++) {
+    SampleSum sum = sums.items[i];
+    samples->total += sum.samples;
+    ok = vec_push(&samples->list, (StackSample){sum.key >> 32, (FileOffset)sum.key, .samples = sum.samples});
+  }
+  vec_free(&sums);
+  return ok;
+}
+
+bool stack_samples_merge(StackSamples *samples, StackCounts *const *counts, size_t threads) {
+  ThreadStacks list = {0};
+  __uint128_t period_sum = 0, period_square_sum = 0;
+  uint64_t unwound = 0, taken = 0;
+  bool ok = true;
+  for (size_t t = 0; ok && t < threads; t++) {
+    ok = list_stacks(&counts[t]->stacks, &list);
+    period_sum += counts[t]->period_sum;
+    period_square_sum += counts[t]->period_square_sum;
+    unwound += counts[t]->unwound;
+    taken += counts[t]->taken;
+  }
+  samples->are_from_dwarf = unwound > taken / 2;
+  // Where periods differ, dividing by this mean gives the effective sample size: a count as noisy as a Poisson count.
+  samples->period = period_sum ? (double)period_square_sum / (double)period_sum : 1;
+  StackId *ids = new_array(StackId, list.count);
+  ok = ok && ids && intern_stacks(&samples->stacks, &list, ids);
+  vec_free(&list);
+  ok = ok && list_samples(samples, counts, threads, ids);
+  free(ids);
+  return ok;
+}
+
+void stack_samples_free(StackSamples *samples) {
+  stacks_free(&samples->stacks);
+  vec_free(&samples->list);
+}
+
+// One pass of the radix sort looks at this many bits of the key.
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
+static void sort_by_digit(const SampleSums *from, SampleSum *to, unsigned shift) {
+  size_t starts[DIGITS + 1] = {0};
+  for (size_t i = 0; i < from->count; i++)
+    starts[(from->items[i].key >> shift) % DIGITS + 1]++;
+  for (size_t digit = 0; digit < DIGITS; digit++)
+    starts[digit + 1] += starts[digit];
+  for (size_t i = 0; i < from->count; i++)
+    to[starts[(from->items[i].key >> shift) % DIGITS]++] = from->items[i];
+}
+
+// The sort is a stable one from the lowest digit up, and it skips the bits in which all keys agree.
+bool sample_sums_sort(SampleSums *sums) {
+  SampleSum *spare = new_array(SampleSum, sums->count);
+  if (!spare)
+    return false;
+  uint64_t varying = 0;
+  for (size_t i = 0; i < sums->count; i++)
+    varying |= sums->items[i].key ^ sums->items[0].key;
+  for (; varying; varying &= ~((DIGITS - 1ULL) << __builtin_ctzll(varying))) {
+    sort_by_digit(sums, spare, (unsigned)__builtin_ctzll(varying));
+    SampleSum *sorted = spare;
+    spare = sums->items;
+    *sums = (SampleSums){sorted, sums->count, sums->count};
+  }
+  free(spare);
+  size_t kept = 0;
+  for (size_t i = 0; i < sums->count; i++) {
+    if (kept && sums->items[kept - 1].key == sums->items[i].key)
+      sums->items[kept - 1].samples += sums->items[i].samples;
+    else
+      sums->items[kept++] = sums->items[i];
+  }
+  sums->count = kept;
+  return true;
 }

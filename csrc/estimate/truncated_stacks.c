@@ -1,21 +1,20 @@
+// Restores the outer callers of timer samples whose stacks the kernel truncated, so that the estimator (estimate.h)
+// keeps deep recursion under the context that entered it. From each function in which a truncated stack begins, the
+// search climbs the call graph for as long as there is exactly one call to choose. It prefers the calls that other
+// stacks show, and falls back on the direct calls in the machine code. Each thread's stacks are then rebuilt under
+// those chains. A function is known here by the index of its symbol range.
 #include "estimate/truncated_stacks.h"
 
-// The default of kernel.perf_event_max_stack, and of `perf script --max-stack`.
-enum { USUAL_LIMIT = 127 };
+#include "estimate/constants.h"
 
-// A stack with fewer frames is taken for cut only if the recording gives that limit.
-enum { LEAST_GUESSED_LIMIT = 8 };
-
-enum { MOST_RESTORED_CALLERS = 64 };
-
-static void start_depth(DeepestStacks *deepest, uint64_t depth) {
+static void reset_to_depth(DeepestStacks *deepest, uint64_t depth) {
   map_clear(&deepest->outermost);
   *deepest = (DeepestStacks){.depth = depth, .outermost = deepest->outermost};
 }
 
 bool deepest_stacks_note(DeepestStacks *deepest, const PerfSample *sample) {
   if (sample->depth > deepest->depth)
-    start_depth(deepest, sample->depth);
+    reset_to_depth(deepest, sample->depth);
   if (sample->depth < count_max(deepest->depth, 2))
     return true;
   deepest->samples = count_sum(deepest->samples, sample->count);
@@ -25,86 +24,88 @@ bool deepest_stacks_note(DeepestStacks *deepest, const PerfSample *sample) {
     return true;
   for (size_t i = 1; i < sample->depth - 1 && !deepest->ends_in_recursion; i++)
     deepest->ends_in_recursion = sample->stack[i] == address;
-  return map_put(&deepest->outermost,
-                 map_key(mapping->file + 1, (FileOffset)(address - mapping->start + mapping->offset)), true);
+  FileOffset offset = (FileOffset)(address - mapping->start + mapping->offset);
+  return map_put(&deepest->outermost, map_key(mapping->file + 1, offset), true);
 }
 
 bool deepest_stacks_merge(DeepestStacks *sum, DeepestStacks *part) {
   if (part->depth > sum->depth)
-    start_depth(sum, part->depth);
+    reset_to_depth(sum, part->depth);
   bool ok = true;
   if (part->depth == sum->depth) {
     sum->samples = count_sum(sum->samples, part->samples);
     sum->ends_in_recursion |= part->ends_in_recursion;
     ok = map_add_all(&sum->outermost, &part->outermost);
   }
-  start_depth(part, 0);
+  reset_to_depth(part, 0);
   return ok;
 }
 
 bool deepest_stacks_are_truncated(const DeepestStacks *deepest, uint64_t limit) {
-  return deepest->depth == (limit ? limit : USUAL_LIMIT) ||
-         (deepest->ends_in_recursion && deepest->depth >= LEAST_GUESSED_LIMIT);
+  return deepest->depth == (limit ? limit : DEFAULT_STACK_LIMIT) ||
+         (deepest->ends_in_recursion && deepest->depth >= MIN_GUESSED_STACK_LIMIT);
 }
 
-// A function is known by its stretch of the code.
+// A call instruction, and the function that it leads to.
 typedef struct {
   uint64_t callee;
   FileOffset call;
-} CallEdge;
+} IncomingCall;
 
-typedef VEC(CallEdge) CallEdges;
+typedef VEC(IncomingCall) IncomingCalls;
 
+// The callers that are restored above one function, innermost first.
 typedef struct {
-  FileOffset calls[MOST_RESTORED_CALLERS]; // Innermost first.
+  FileOffset calls[MAX_RESTORED_CALLERS];
   size_t count;
-} Chain;
+} CallerChain;
 
-typedef enum {
-  IS_CUT_AT = 1,    // Some cut stack starts in it.
-  IS_UNDER_CUT = 2, // Some cut stack passes through it.
-  IS_ROOT = 4,      // Some whole stack starts in it.
-  IS_ON_CHAIN = 8,
-} FunctionMark;
+// The flags of a function.
+enum {
+  STARTS_TRUNCATED = 1, // Some truncated stack has its outermost frame in the function.
+  IN_TRUNCATED = 2,     // Some truncated stack passes through it.
+  STARTS_COMPLETE = 4,  // Some complete stack has its outermost frame in it.
+  ON_CHAIN = 8,         // It is on the chain that is being built.
+};
 
 typedef struct {
   const ProfiledBinary *profiled;
-  uint8_t *marks;  // Of each function.
-  CallEdges seen;  // On the stacks.
-  CallEdges coded; // Every direct call of the binary, once some function has needed them.
-  bool has_coded;
-  VEC(Chain) chains;
-  Map chain_of; // Positions plus 1, by function plus 1.
-} Grafting;
+  uint8_t *flags;          // For each function.
+  IncomingCalls on_stacks; // The calls that stacks show, sorted by callee.
+  IncomingCalls in_code;   // Every direct call in the binary, sorted by callee. They are listed only if needed.
+  bool has_listed_code;
+  VEC(CallerChain) chains;
+  Map chain_of; // From a function plus 1 to the index of its chain plus 1.
+} CallerSearch;
 
-static uint32_t function_of(const ProfiledBinary *profiled, FileOffset call) {
-  return code_range_at(&profiled->binary->code, profiled_address(profiled, call));
+static uint32_t function_of(const CallerSearch *s, FileOffset call) {
+  return code_range_at(&s->profiled->binary->code, profiled_address(s->profiled, call));
 }
 
-static int compare_edges(const void *left, const void *right) {
-  const CallEdge *a = left, *b = right;
+static int compare_calls(const void *left, const void *right) {
+  const IncomingCall *a = left, *b = right;
   return a->callee != b->callee ? COMPARE(a->callee, b->callee) : COMPARE(a->call, b->call);
 }
 
-// A stack's outer stacks have lower ids.
-static bool survey_stacks(Grafting *g, const Stacks *stacks) {
-  bool *is_cut = new_array(bool, stacks->frames.count), ok = is_cut;
+// Lists the calls on one thread's stacks, and flags their functions. A stack's outer stack has a lower id.
+static bool list_calls_on_stacks(CallerSearch *s, const Stacks *stacks) {
+  bool *is_truncated = new_array(bool, stacks->frames.count), ok = is_truncated;
   for (StackId id = LOST_STACK + 1; ok && id < stacks->frames.count; id++) {
     StackFrame frame = *stacks_top(stacks, id);
-    uint32_t function = function_of(g->profiled, frame.call);
+    uint32_t function = function_of(s, frame.call);
     bool is_outermost = frame.outer == EMPTY_STACK;
-    is_cut[id] = is_outermost ? g->marks[function] & IS_CUT_AT : is_cut[frame.outer];
-    g->marks[function] |= is_cut[id] ? IS_UNDER_CUT : is_outermost * IS_ROOT;
-    ok = is_outermost || vec_push(&g->seen, (CallEdge){function, stacks_top(stacks, frame.outer)->call});
+    is_truncated[id] = is_outermost ? s->flags[function] & STARTS_TRUNCATED : is_truncated[frame.outer];
+    s->flags[function] |= is_truncated[id] ? IN_TRUNCATED : is_outermost * STARTS_COMPLETE;
+    ok = is_outermost || vec_push(&s->on_stacks, (IncomingCall){function, stacks_top(stacks, frame.outer)->call});
   }
-  free(is_cut);
+  free(is_truncated);
   return ok;
 }
 
-// This decodes without keeping the instructions, since nearly all are of functions that have no samples.
-static bool list_coded_calls(Grafting *g) {
-  const MachineCode *code = &g->profiled->binary->code;
-  g->has_coded = true;
+// Decodes the whole binary for its direct calls. The instructions are not kept, since few are in sampled functions.
+static bool list_calls_in_code(CallerSearch *s) {
+  const MachineCode *code = &s->profiled->binary->code;
+  s->has_listed_code = true;
   for (const SymbolRange *range = code->ranges.items; range <= &vec_last(&code->ranges); range++)
     for (size_t at = 0; at < range->end - range->start;) {
       Instruction instruction = {.address = range->start + at};
@@ -112,84 +113,73 @@ static bool list_coded_calls(Grafting *g) {
       at += is_known ? instruction.size : 1;
       if (!is_known || instruction.flow != FLOW_CALL || !instruction.is_direct)
         continue;
-      CallEdge edge = {code_range_at(code, instruction_target(&instruction)),
-                       profiled_offset(g->profiled, instruction.address)};
-      if (edge.call && !vec_push(&g->coded, edge))
+      IncomingCall incoming = {code_range_at(code, instruction_target(&instruction)),
+                               profiled_offset(s->profiled, instruction.address)};
+      if (incoming.call && !vec_push(&s->in_code, incoming))
         return false;
     }
-  vec_sort(&g->coded, compare_edges);
+  vec_sort(&s->in_code, compare_calls);
   return true;
 }
 
-// The one call of the function from a caller that has none of those marks. EXTERNAL for none, and NO_CALL for several.
-static FileOffset only_call(const Grafting *g, const CallEdges *edges, uint32_t function, unsigned excluded) {
+// Returns the only call of a function from callers that have none of the `excluded` flags. Returns EXTERNAL if there is
+// no such call, and NO_CALL if there are several.
+static FileOffset only_call(const CallerSearch *s, const IncomingCalls *calls, uint32_t function, unsigned excluded) {
   FileOffset found = EXTERNAL;
-  for (size_t i = vec_count_up_to(edges, callee, function); i-- && edges->items[i].callee == function;) {
-    FileOffset call = edges->items[i].call;
-    if (call != found && !(g->marks[function_of(g->profiled, call)] & excluded))
+  for (size_t i = vec_count_up_to(calls, callee, function); i-- && calls->items[i].callee == function;) {
+    FileOffset call = calls->items[i].call;
+    if (call != found && !(s->flags[function_of(s, call)] & excluded))
       found = found ? NO_CALL : call;
   }
   return found;
 }
 
-// A call from outside the recursion comes first, as the stacks show it or else as the code allows. Failing that, a call
-// within the recursion leads to the function at which it was entered.
-static bool find_caller(Grafting *g, uint32_t function, FileOffset *call) {
-  *call = only_call(g, &g->seen, function, IS_ON_CHAIN | IS_UNDER_CUT);
-  if (*call || g->marks[function] & IS_ROOT)
+// Chooses the call above a function. The first choice is a call from outside the recursion, as the stacks show it or
+// else as the code allows. Failing that, a call from within the recursion leads towards the function where it began.
+static bool find_caller(CallerSearch *s, uint32_t function, FileOffset *call) {
+  *call = only_call(s, &s->on_stacks, function, ON_CHAIN | IN_TRUNCATED);
+  if (*call || s->flags[function] & STARTS_COMPLETE)
     return true;
-  if (!g->has_coded && !list_coded_calls(g))
+  if (!s->has_listed_code && !list_calls_in_code(s))
     return false;
-  *call = only_call(g, &g->coded, function, IS_ON_CHAIN | IS_UNDER_CUT);
+  *call = only_call(s, &s->in_code, function, ON_CHAIN | IN_TRUNCATED);
   if (!*call)
-    *call = only_call(g, &g->seen, function, IS_ON_CHAIN);
+    *call = only_call(s, &s->on_stacks, function, ON_CHAIN);
   return true;
 }
 
-static bool find_chain(Grafting *g, uint32_t start) {
-  Chain chain = {0};
+static bool find_chain(CallerSearch *s, uint32_t start) {
+  CallerChain chain = {0};
   bool ok = true;
-  for (uint32_t function = start; chain.count < MOST_RESTORED_CALLERS;) {
+  for (uint32_t function = start; chain.count < MAX_RESTORED_CALLERS;) {
     FileOffset call;
-    g->marks[function] |= IS_ON_CHAIN;
-    if (!(ok = find_caller(g, function, &call)) || !offset_is_internal(call))
+    s->flags[function] |= ON_CHAIN;
+    if (!(ok = find_caller(s, function, &call)) || !offset_is_internal(call))
       break;
     chain.calls[chain.count++] = call;
-    function = function_of(g->profiled, call);
+    function = function_of(s, call);
   }
-  g->marks[start] &= ~IS_ON_CHAIN;
+  s->flags[start] &= ~ON_CHAIN;
   for (size_t i = 0; i < chain.count; i++)
-    g->marks[function_of(g->profiled, chain.calls[i])] &= ~IS_ON_CHAIN;
-  return ok && vec_push(&g->chains, chain) && map_put(&g->chain_of, start + UINT64_C(1), g->chains.count);
+    s->flags[function_of(s, chain.calls[i])] &= ~ON_CHAIN;
+  return ok && vec_push(&s->chains, chain) && map_put(&s->chain_of, start + UINT64_C(1), s->chains.count);
 }
 
-// The stack that the restored callers of a function make. NO_STACK when memory runs out.
-static StackId push_chain(const Grafting *g, Stacks *stacks, uint32_t function) {
-  uint64_t id = map_get(&g->chain_of, function + UINT64_C(1));
+// Returns the stack of a function's restored callers, which may be empty, or NO_STACK when memory runs out.
+static StackId push_chain(const CallerSearch *s, Stacks *stacks, uint32_t function) {
+  uint64_t id = map_get(&s->chain_of, function + UINT64_C(1));
   StackId stack = EMPTY_STACK;
-  for (size_t i = id ? g->chains.items[id - 1].count : 0; i--;)
-    stack = stacks_push(stacks, stack, g->chains.items[id - 1].calls[i]);
+  for (size_t i = id ? s->chains.items[id - 1].count : 0; i--;)
+    stack = stacks_push(stacks, stack, s->chains.items[id - 1].calls[i]);
   return stack;
 }
 
-static bool move_cycles(StackCounts *t, const StackId *ids) {
-  Map moved = {0};
-  bool ok = map_reserve(&moved, t->cycles.count);
-  for (size_t i = 0; ok && i < t->cycles.capacity; i++) {
-    MapSlot slot = t->cycles.slots[i];
-    ok = !slot.key || map_add(&moved, map_key(ids[slot.key >> 32], (FileOffset)slot.key), slot.value);
-  }
-  map_free(&t->cycles);
-  t->cycles = moved;
-  return ok;
-}
-
-// Makes the thread's stacks anew, each under the restored callers of its outermost frame. It can take no more samples.
-static bool graft(const Grafting *g, StackCounts *t) {
-  Stacks old = t->stacks;
-  t->stacks = (Stacks){0};
-  stack_tallies_settle(t);
-  StackId *ids = stacks_reset(&t->stacks) ? new_array(StackId, old.frames.count) : NULL;
+// Interns a thread's stacks again, each under the restored callers of its outermost frame, and moves the sums to them.
+static bool rebuild_stacks(const CallerSearch *s, StackCounts *counts) {
+  Stacks old = counts->stacks, *stacks = &counts->stacks;
+  Map cycles = {0};
+  *stacks = (Stacks){0};
+  StackId *ids = stacks_reset(stacks) ? new_array(StackId, old.frames.count) : NULL;
   bool ok = ids;
   for (StackId id = EMPTY_STACK; ok && id < old.frames.count; id++) {
     StackFrame frame = *stacks_top(&old, id);
@@ -197,55 +187,54 @@ static bool graft(const Grafting *g, StackCounts *t) {
       ids[id] = id;
       continue;
     }
-    StackId outer =
-        frame.outer == EMPTY_STACK ? push_chain(g, &t->stacks, function_of(g->profiled, frame.call)) : ids[frame.outer];
-    StackId stack = stacks_push(&t->stacks, outer, frame.call);
+    StackId outer = frame.outer == EMPTY_STACK ? push_chain(s, stacks, function_of(s, frame.call)) : ids[frame.outer];
+    StackId stack = stacks_push(stacks, outer, frame.call);
+    ids[id] = stacks_collapse_recursion(stacks, stack, counts->settings->shortening.max_cycle_length);
     ok = stack;
-    ids[id] = ok ? stacks_fold(&t->stacks, stack, t->settings->shortening.max_cycle_length) : NO_STACK;
   }
-  ok = ok && move_cycles(t, ids);
+  ok = ok && stack_counts_renumber(counts, ids, &cycles);
+  map_free(&counts->cycles);
+  counts->cycles = cycles;
   free(ids);
   stacks_free(&old);
   return ok;
 }
 
-// Returns whether any stack was cut in this binary.
-static bool mark_cuts(Grafting *g, uint32_t file, const Map *outermost) {
-  bool has_cuts = false;
+// Flags the functions of this binary in which truncated stacks begin, and returns whether there are any.
+static bool flag_truncated(CallerSearch *s, uint32_t file, const Map *outermost) {
+  bool has_any = false;
   for (size_t i = 0; i < outermost->capacity; i++) {
     uint64_t key = outermost->slots[i].key;
-    FileOffset call = key >> 32 == file + 1 ? profiled_call_before(g->profiled, (FileOffset)key) : EXTERNAL;
+    FileOffset call = key >> 32 == file + 1 ? profiled_call_before(s->profiled, (FileOffset)key) : EXTERNAL;
     if (offset_is_internal(call))
-      g->marks[function_of(g->profiled, call)] = IS_CUT_AT;
-    has_cuts |= offset_is_internal(call);
+      s->flags[function_of(s, call)] = STARTS_TRUNCATED;
+    has_any |= offset_is_internal(call);
   }
-  return has_cuts;
+  return has_any;
 }
 
-static bool restore(Grafting *g, StackCounts *const *counts, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    if (!survey_stacks(g, &counts[i]->stacks))
-      return false;
-  vec_sort(&g->seen, compare_edges);
-  for (uint32_t function = 0; function < g->profiled->binary->code.ranges.count; function++)
-    if (g->marks[function] & IS_CUT_AT && !find_chain(g, function))
-      return false;
-  for (size_t i = 0; i < count; i++)
-    if (!graft(g, counts[i]))
-      return false;
-  return true;
+static bool restore(CallerSearch *s, StackCounts *const *counts, size_t threads) {
+  bool ok = true;
+  for (size_t i = 0; ok && i < threads; i++)
+    ok = list_calls_on_stacks(s, &counts[i]->stacks);
+  vec_sort(&s->on_stacks, compare_calls);
+  for (uint32_t function = 0; ok && function < s->profiled->binary->code.ranges.count; function++)
+    ok = !(s->flags[function] & STARTS_TRUNCATED) || find_chain(s, function);
+  for (size_t i = 0; ok && i < threads; i++)
+    ok = rebuild_stacks(s, counts[i]);
+  return ok;
 }
 
-bool truncated_stacks_restore(StackCounts *const *counts, size_t count, const Map *outermost) {
+bool truncated_stacks_restore(StackCounts *const *counts, size_t threads, const Map *outermost) {
   if (!outermost->count)
     return true;
   const ProfiledBinary *profiled = counts[0]->profiled;
-  Grafting g = {.profiled = profiled, .marks = new_array(uint8_t, profiled->binary->code.ranges.count)};
-  bool ok = g.marks && (!mark_cuts(&g, counts[0]->file, outermost) || restore(&g, counts, count));
-  free(g.marks);
-  vec_free(&g.seen);
-  vec_free(&g.coded);
-  vec_free(&g.chains);
-  map_free(&g.chain_of);
+  CallerSearch s = {.profiled = profiled, .flags = new_array(uint8_t, profiled->binary->code.ranges.count)};
+  bool ok = s.flags && (!flag_truncated(&s, counts[0]->file, outermost) || restore(&s, counts, threads));
+  free(s.flags);
+  vec_free(&s.on_stacks);
+  vec_free(&s.in_code);
+  vec_free(&s.chains);
+  map_free(&s.chain_of);
   return ok;
 }

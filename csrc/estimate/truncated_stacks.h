@@ -1,26 +1,30 @@
-// The kernel records only so many frames of a stack, 127 by default, so a deeper one loses its outermost callers.
-// This finds such stacks, and gives them back those callers where only one chain of calls can have led there.
+// Detects call stacks that were cut short, and restores their outer callers. The kernel records only so many frames of
+// a sample's stack, 127 by default, so a deeper stack, which is nearly always recursive, loses its outermost callers
+// and would start a context of its own. generate/ uses the detection to warn the user, and runs the repair on timer
+// samples before the estimator (estimate.h) sees them.
 #ifndef PREINLINE_ESTIMATE_TRUNCATED_STACKS_H
 #define PREINLINE_ESTIMATE_TRUNCATED_STACKS_H
 
 #include "estimate/stack_counts.h"
 
-// The deepest stacks among the used samples of a recording. A zeroed one is empty.
+// The deepest stacks among a recording's used samples. If any stacks were truncated, these were. A zeroed one is empty.
 typedef struct {
-  uint64_t depth, samples;
-  bool ends_in_recursion; // The outermost frame of one also stands further in, as no program's first call does.
-  Map outermost;          // The set of their outermost return addresses, by binary and offset.
+  uint64_t depth;         // In frames.
+  uint64_t samples;       // The samples with that depth.
+  bool ends_in_recursion; // One's outermost frame also occurs further in, which a program's first call never does.
+  Map outermost;          // The set of their outermost return addresses, as the file's index plus 1 and the offset.
 } DeepestStacks;
 
-// All that return bool fail only when memory runs out.
-
+// Takes a sample into account. Fails only when memory runs out.
 bool deepest_stacks_note(DeepestStacks *deepest, const PerfSample *sample);
-// Leaves `part` empty.
+// Adds one thread's stacks to `sum`, and empties `part`. Fails only when memory runs out.
 bool deepest_stacks_merge(DeepestStacks *sum, DeepestStacks *part);
-// `limit` is the recording's, or 0 if it does not tell.
+// Whether the stacks seem to have hit a limit. `limit` is the one that the recording states, or 0 if it states none.
 bool deepest_stacks_are_truncated(const DeepestStacks *deepest, uint64_t limit);
 
-// Takes each thread's tallies of one binary, and the outermost return addresses of all stacks that were cut.
-bool truncated_stacks_restore(StackCounts *const *counts, size_t count, const Map *outermost);
+// Gives truncated stacks their outer callers back, as far as only one chain of calls can have led there. `counts` holds
+// each thread's sums for one binary, which can take no more samples afterwards. `outermost` is the set of the same name
+// for all truncated stacks. Fails only when memory runs out.
+bool truncated_stacks_restore(StackCounts *const *counts, size_t threads, const Map *outermost);
 
 #endif

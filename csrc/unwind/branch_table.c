@@ -1,6 +1,9 @@
+// Classifies each distinct branch of the branch records (LBR) against the binary's code, and caches the result in a
+// hash table with linear probing, for the unwinder. The rules are llvm-profgen's: which branches are calls and returns,
+// also when one end lies in another library, and which instructions a straight-line range cannot run past.
 #include "unwind/branch_table.h"
 
-enum { FEWEST_SLOTS = 1024 };
+enum { MIN_SLOTS = 1024 };
 
 static uint32_t *slot_for(const BranchTable *table, uint64_t key) {
   size_t at = map_home(key, table->capacity);
@@ -9,10 +12,12 @@ static uint32_t *slot_for(const BranchTable *table, uint64_t key) {
   return &table->slots[at];
 }
 
-bool branches_make_room(BranchTable *table, size_t extra) {
+bool branch_table_reserve(BranchTable *table, size_t extra) {
+  if (branch_table_has_room(table, extra))
+    return true;
   if (!table->list.count && !vec_push(&table->list, (KnownBranch){0}))
     return false;
-  size_t capacity = FEWEST_SLOTS;
+  size_t capacity = MIN_SLOTS;
   while ((table->list.count + extra) * SLOTS_PER_BRANCH >= capacity)
     capacity *= 2;
   uint32_t *slots = new_table(capacity, sizeof *slots);
@@ -28,22 +33,24 @@ bool branches_make_room(BranchTable *table, size_t extra) {
   return true;
 }
 
-void branches_free(BranchTable *table) {
+void branch_table_free(BranchTable *table) {
   vec_free(&table->list);
   free(table->slots);
   *table = (BranchTable){0};
 }
 
-// As in LLVM, an indirect jump does not.
-static bool stops_range(const Instruction *instruction) {
+// Whether an instruction always branches, so that no range runs past it. As in llvm-profgen, indirect jumps do not
+// count.
+static bool ends_range(const Instruction *instruction) {
   return instruction->flow == FLOW_CALL || instruction->flow == FLOW_RETURN ||
          (instruction->flow == FLOW_JUMP && instruction->is_direct);
 }
 
+// Returns 1 more than the distance in bytes from `start` to the last instruction that a range from there can include.
 static uint32_t find_reach(const ProfiledBinary *profiled, CodeCursor cursor, FileOffset start) {
   uint64_t first = cursor.at->address;
   uint32_t reach = 1;
-  while (!stops_range(cursor.at) && code_next(&cursor)) {
+  while (!ends_range(cursor.at) && code_next(&cursor)) {
     uint64_t length = cursor.at->address - first;
     if (length >= (1 << RANGE_BITS) - 1 || profiled_offset(profiled, cursor.at->address) != start + length)
       break;
@@ -57,25 +64,26 @@ static bool is_in_code(const ProfiledBinary *profiled, FileOffset offset) {
   return address && code_covers(&profiled->binary->code, address);
 }
 
-static KnownBranch describe(const ProfiledBinary *profiled, FileOffset source, FileOffset target) {
+static KnownBranch classify(const ProfiledBinary *profiled, FileOffset source, FileOffset target) {
   KnownBranch branch = {.key = map_key(source, target)};
   CodeCursor from, to;
   if (profiled_find_instruction(profiled, source, &from))
     branch.source = source;
   if (profiled_find_instruction(profiled, target, &to)) {
     branch.target = target;
-    branch.enters = to.at == to.instructions->items;
+    branch.enters_symbol = to.at == to.instructions->items;
     branch.reach = find_reach(profiled, to, target);
   }
   InstructionFlow flow = branch.source ? (InstructionFlow)from.at->flow : FLOW_STRAIGHT;
-  // An interrupt leaves from any instruction, but not for the same binary.
+  // An interrupt can leave from any instruction, but its target is not in the same binary.
   branch.is_misfit = flow == FLOW_STRAIGHT && is_in_code(profiled, source) && is_in_code(profiled, target);
   branch.is_ordinary = !branch.is_misfit && (branch.source || branch.target);
 
-  FileOffset returns_to = flow == FLOW_RETURN || !branch.source ? profiled_call_before(profiled, target) : NO_CALL;
-  if (returns_to != NO_CALL) {
+  // A branch from outside the binary is a return if its target follows a call, and otherwise a call.
+  FileOffset call = flow == FLOW_RETURN || !branch.source ? profiled_call_before(profiled, target) : NO_CALL;
+  if (call != NO_CALL) {
     branch.undo = UNDO_RETURN;
-    branch.call = returns_to;
+    branch.call = call;
   } else if (flow == FLOW_CALL || !branch.source) {
     branch.undo = UNDO_CALL;
     branch.call = branch.source;
@@ -85,13 +93,13 @@ static KnownBranch describe(const ProfiledBinary *profiled, FileOffset source, F
   return branch;
 }
 
-const KnownBranch *branches_find(BranchTable *table, const ProfiledBinary *profiled, FileOffset source,
-                                 FileOffset target) {
+const KnownBranch *branch_table_find(BranchTable *table, const ProfiledBinary *profiled, FileOffset source,
+                                     FileOffset target) {
   uint32_t *slot = slot_for(table, map_key(source, target));
   if (!*slot) {
     *slot = (uint32_t)table->list.count;
-    table->list.items[table->list.count++] = describe(profiled, source, target);
-    vec_last(&table->list).number = *slot;
+    table->list.items[table->list.count++] = classify(profiled, source, target);
+    vec_last(&table->list).index = *slot;
   }
   return &table->list.items[*slot];
 }

@@ -1,56 +1,58 @@
-// What the binary says about each distinct branch of the samples, found once and then looked up.
+// One thread's cache of what the binary says about each distinct branch in the branch records (LBR): what kind of
+// branch it is, how it changes the call stack, and how far execution can run straight on from its target. A recording
+// repeats the same few branches millions of times, so the unwinder decodes each once and then only looks it up.
 #ifndef PREINLINE_UNWIND_BRANCH_TABLE_H
 #define PREINLINE_UNWIND_BRANCH_TABLE_H
 
-#include "counters/stacks.h"
+#include "counters/profiled_binary.h"
 
-// A branch's number, and the length of a range, each fit in this many bits.
+// A branch's index in the table, and the length of a range in bytes, fit in this many bits each.
 enum { BRANCH_BITS = 22, RANGE_BITS = 22 };
 
-// What going back over a branch does to the callers.
+// What going back in time over a branch does to the stack of callers.
 typedef enum {
-  UNDO_NOTHING,
-  UNDO_CALL,   // They lose `call`, if that is their innermost frame.
-  UNDO_RETURN, // They gain it.
-  UNDO_ALL,    // A return to a place that follows no call, after which nothing is known.
-} Undo;
+  UNDO_NOTHING, // The branch is a jump.
+  UNDO_CALL,    // The stack loses `call`, if that is its innermost frame.
+  UNDO_RETURN,  // The stack gains `call`.
+  UNDO_ALL,     // The branch is a return to an address that follows no call, so the earlier callers are unknown.
+} BranchUndo;
 
 typedef struct {
-  uint64_t key;              // The offsets as they were sampled.
-  FileOffset source, target; // EXTERNAL where no instruction starts.
-  uint32_t reach;            // A range from the target can end at any instruction less than this far on.
-  FileOffset call;
-  uint32_t number;  // Its place in the table.
-  uint8_t undo;     // An Undo.
-  bool is_misfit;   // It stays within the code, and its source is no branch.
-  bool is_ordinary; // It is no misfit, and one end is an instruction.
-  bool enters;      // A symbol starts at its target.
+  uint64_t key;              // The offsets of the source and the target as they were sampled, joined by map_key.
+  FileOffset source, target; // The same, but EXTERNAL where no instruction starts.
+  uint32_t reach;            // A range that starts at the target is valid if it ends less than this many bytes on.
+  FileOffset call;           // The call instruction that `undo` removes or adds.
+  uint32_t index;            // The branch's index in the table.
+  uint8_t undo;              // A BranchUndo.
+  bool is_misfit;            // Both ends are in the code, but the source is not a branch: a sign of the wrong build.
+  bool is_ordinary;          // The branch is not a misfit, and at least one end is an instruction of the binary.
+  bool enters_symbol;        // A symbol starts at the target.
 } KnownBranch;
 
-// A zeroed table has no room.
+// An open-addressing hash table. A zeroed one is empty, and has no room.
 typedef struct {
-  VEC(KnownBranch) list; // The first is blank. They lie close together, to stay in the processor's cache.
-  uint32_t *slots;       // Places in the list.
+  VEC(KnownBranch) list; // The first is blank. The branches lie close together, to stay in the processor's cache.
+  uint32_t *slots;       // Indices into the list, or 0 for a free slot.
   size_t capacity;
 } BranchTable;
 
-// A lookup is slow unless the first slot is the right one, so most are kept free.
+// A lookup is fast only if the first slot that it tries is the right one, so most slots are kept free.
 enum { SLOTS_PER_BRANCH = 8 };
 
-static inline bool branches_have_room(const BranchTable *table, size_t extra) {
+static inline bool branch_table_has_room(const BranchTable *table, size_t extra) {
   return (table->list.count + extra) * SLOTS_PER_BRANCH < table->capacity;
 }
 
-// Fails only when memory runs out.
-bool branches_make_room(BranchTable *table, size_t extra);
-void branches_free(BranchTable *table);
+// Makes room for `extra` more branches, which may move the others. Fails only when memory runs out.
+bool branch_table_reserve(BranchTable *table, size_t extra);
+void branch_table_free(BranchTable *table);
 
-// The table must have room, and one offset must not be EXTERNAL.
-const KnownBranch *branches_find(BranchTable *table, const ProfiledBinary *profiled, FileOffset source,
-                                 FileOffset target);
+// Finds a branch, or decodes and adds it. The table must have room, and at least one offset must not be EXTERNAL.
+const KnownBranch *branch_table_find(BranchTable *table, const ProfiledBinary *profiled, FileOffset source,
+                                     FileOffset target);
 
-// The branch with that key if it is quick to find, or else any other.
-static inline const KnownBranch *branches_guess(const BranchTable *table, uint64_t key) {
+// Returns the branch in the first slot for a key. The caller must check its `key`, since it may be any other branch.
+static inline const KnownBranch *branch_table_guess(const BranchTable *table, uint64_t key) {
   return &table->list.items[table->slots[map_home(key, table->capacity)]];
 }
 

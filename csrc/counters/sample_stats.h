@@ -1,0 +1,38 @@
+// What became of the samples of one binary. The unwinder, for samples with branch records (LBR), and the estimator, for
+// timer samples, both report in these terms. generate/ adds up their reports, and Lua turns the sums into warnings
+// about the recording, such as that it is of another build.
+#ifndef PREINLINE_COUNTERS_SAMPLE_STATS_H
+#define PREINLINE_COUNTERS_SAMPLE_STATS_H
+
+#include "base/error.h"
+
+// The outcome for one sample in one binary. Where there are several binaries, the outcome that is listed last prevails.
+typedef enum {
+  SAMPLE_OUTSIDE,
+  SAMPLE_HAS_NO_STACK,
+  SAMPLE_IN_PROLOGUE_OR_EPILOGUE,
+  SAMPLE_USED,
+  SAMPLE_FAILED, // An error has been set, and reading must stop.
+} SampleOutcome;
+
+static inline SampleOutcome sample_fail_memory(Error *error) {
+  (void)fail_memory(error);
+  return SAMPLE_FAILED;
+}
+
+typedef struct {
+  uint64_t used;      // The samples that were used. The next four fields count some of those.
+  uint64_t broken;    // The branches do not follow from each other, so some of them count under no callers.
+  uint64_t skewed;    // The stack and the newest branch are in different functions.
+  uint64_t stackless; // There are neither branches nor a stack.
+  uint64_t assumed;   // No mapping said where the binary lay, so it was taken to lie where it was linked.
+
+  uint64_t branches; // The sampled branches in the binary, or for timer samples the sampled addresses.
+  uint64_t misfits;  // Those of them that do not fit the code: no branch, or no instruction, starts there.
+
+  // `perf record --call-graph lbr` puts the call stack in place of the branch history, and these two reveal that.
+  uint64_t call_lists; // The samples with several branches, all of which are calls.
+  uint64_t histories;  // The samples with some branch of another kind.
+} SampleStats;
+
+#endif
