@@ -1,3 +1,6 @@
+// Computes the density of a generated profile, which is llvm-profgen's measure of whether there were enough samples. A
+// record's density is the sum of its line counts over its number of lines. Records are taken from the densest down
+// until they hold 99% of all counts, and the profile's density is that of the last one taken.
 #include "generate/density.h"
 
 #include "base/map.h"
@@ -5,11 +8,13 @@
 
 static const double HOT_SHARE = 0.99;
 
+// The sum of the line counts, and the number of lines, of one record or of one function.
 typedef struct {
   double sum, lines;
 } LineTotals;
 
-// With `seen`, a line that another context of the function had is not a new one.
+// Adds a node's lines to the totals. If `seen` is given, a line that another context of the same function had adds only
+// its count. Fails only when memory runs out.
 static bool add_lines(LineTotals *record, const Node *node, Map *seen) {
   Sample sample;
   for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
@@ -24,12 +29,14 @@ static bool add_lines(LineTotals *record, const Node *node, Map *seen) {
   return true;
 }
 
+// Orders by falling density.
 static int compare_records(const void *left, const void *right) {
   const LineTotals *a = left, *b = right;
   double first = a->sum / a->lines, second = b->sum / b->lines;
   return first != second ? COMPARE(second, first) : COMPARE(a->sum, b->sum);
 }
 
+// Returns the density of a profile with these records, and reorders them.
 static double density_of(LineTotals *records, size_t count) {
   size_t kept = 0;
   for (size_t i = 0; i < count; i++)
@@ -51,6 +58,8 @@ bool density_compute(Profile *profile, ProfileDensity *out) {
   LineTotals *functions = new_array(LineTotals, names_limit(&profile->names));
   Map seen = {0};
   bool ok = records && functions, is_nested = profile->layout == LAYOUT_NESTED;
+  // In a nested profile, an inlinee's lines count towards the top-level record above it, which the walk has just
+  // passed.
   NodeId base = NO_NODE;
   for (NodeId id = ROOT; ok && (id = trie_next(profile, id, ROOT));) {
     Node *node = node_at(profile, id);

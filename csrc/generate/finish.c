@@ -1,3 +1,9 @@
+// Takes one binary from its counts of ranges and branches to a finished profile, for generate.c:
+//
+// 1. List the binary's functions, and make records from its probes or lines (records/).
+// 2. Correct the records for folded, oversized and multiversioned functions (mend/).
+// 3. Finish as llvm-profgen does: nest a profile with no contexts, raise each line to the sum of its call targets, and
+//    drop the names that stand for many functions.
 #include "generate/finish.h"
 
 #include "mend/icf.h"
@@ -7,7 +13,8 @@
 
 #include "transform/prune.h"
 
-// A line is at least the sum of its targets, which follow it. Totals stay as they are.
+// Raises each line of a record to at least the sum of its call targets, which follow the line in the loaded samples.
+// The record's total stays as it is.
 static bool raise_lines(Profile *profile, NodeId id, Samples *samples) {
   if (!node_load(profile, id, samples))
     return false;
@@ -24,7 +31,7 @@ static bool raise_lines(Profile *profile, NodeId id, Samples *samples) {
   return !is_raised || body_replace(&node_at(profile, id)->body, samples, &profile->bodies);
 }
 
-// As in LLVM, inlinees are left as they are.
+// Raises the lines of every top-level record. As in LLVM, those of inlinees are left as they are.
 static bool raise_all_lines(Profile *profile) {
   Samples samples = {0};
   bool ok = true;
@@ -35,7 +42,8 @@ static bool raise_all_lines(Profile *profile) {
   return ok;
 }
 
-// The list has parents first, and the root at its head.
+// Gives a profile with no contexts the nested layout, in which every node is a record and a total includes the
+// inlinees. The list has parents first, so popping it handles children first, and leaves the root.
 static bool make_nested(Profile *profile) {
   NodeIds nodes = {0};
   trie_prune(profile);
@@ -51,6 +59,7 @@ static bool make_nested(Profile *profile) {
   return ok;
 }
 
+// Removes the records of names that many functions share, such as the initialisers of globals.
 static bool drop_ambiguous(Profile *profile) {
   bool *ambiguous = prune_find_ambiguous(profile);
   DropTotals drop = {0};
@@ -63,8 +72,10 @@ static bool drop_ambiguous(Profile *profile) {
   return ok;
 }
 
+// Recognises the manglings of C++ and Rust.
 static bool is_mangled(Span name) { return span_starts_with(name, "_Z") || span_starts_with(name, "_R"); }
 
+// Counts the executed functions whose DWARF lacks the linkage name. clang will not find their line-based records.
 static uint64_t count_misnamed(const FunctionTable *functions, const SymbolTable *symbols) {
   uint64_t count = 0;
   for (size_t i = 0; i < functions->ranges.count; i++) {
@@ -76,7 +87,8 @@ static uint64_t count_misnamed(const FunctionTable *functions, const SymbolTable
   return count;
 }
 
-static bool correct_names(ContextCounters *counters, const FunctionTable *functions, const RecordStats *stats) {
+// Runs the remaining steps that need the binary. This function and the next fail only when memory runs out.
+static bool finish_records(ContextCounters *counters, const FunctionTable *functions, const RecordStats *stats) {
   return (!stats->exceeds_probe_limit || probe_limit_mend(counters->profile)) &&
          (!counters->settings->mends || multiversion_mend(counters)) &&
          (!counters->settings->with_symbol_list || function_table_list_symbols(functions, counters->profile));
@@ -100,7 +112,7 @@ bool finish_profile(ContextCounters *counters, RecordStats *stats, Error *error)
             (binary->has_probes ? records_from_probes(counters, &functions, stats, error)
                                 : records_from_lines(counters, &functions, stats, error)) &&
             (!settings->mends || icf_mend(counters, &functions, error));
-  ok = ok && (correct_names(counters, &functions, stats) || fail_memory(error));
+  ok = ok && (finish_records(counters, &functions, stats) || fail_memory(error));
   stats->misnamed = ok && !binary->has_probes ? count_misnamed(&functions, &binary->symbols) : 0;
   function_table_free(&functions);
   return ok && (finish_trie(profile, settings->with_contexts) || fail_memory(error));

@@ -1,10 +1,12 @@
-// The steps from a ledger that has all its counts to a whole profile.
+// The last stage of `generate` for one binary: makes a finished profile from its context counters, once all samples are
+// counted or estimated. It runs the record generator (records/), then the corrections for code that the compiler or
+// linker reshaped (mend/), and then llvm-profgen's final adjustments.
 #ifndef PREINLINE_GENERATE_FINISH_H
 #define PREINLINE_GENERATE_FINISH_H
 
 #include "records/records.h"
 
-// Leaves the result in the ledger's profile.
+// Leaves the result in `counters->profile`, and fills in `stats`.
 bool finish_profile(ContextCounters *counters, RecordStats *stats, Error *error);
 
 #endif

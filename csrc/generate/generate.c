@@ -1,3 +1,10 @@
+// The driver of `preinline generate`, which does the job of llvm-profgen's main program:
+//
+//   perf/ reads a recording → one SampleWorker for each thread → each binary's context counters → finish.c → profile
+//
+// Each worker counts into tables of its own, and this file adds up their statistics after each recording. At the end it
+// flushes the branch counts or, if there are none, runs the estimator on the stack counts. Each binary gives a profile
+// of its own, and those are merged.
 #include "generate/generate.h"
 
 #include "generate/finish.h"
@@ -7,18 +14,21 @@ struct Generator {
   SampleWorker workers[MAX_THREADS];
   GeneratorOptions options;
   size_t binary_count;
-  ProfiledBinary *profiled;
+  ProfiledBinary *profiled; // This array and the next two have an entry for each binary.
   WantedFile *wanted;
   ContextCounters *counters;
-  bool wants_contexts, has_begun;
-  uint64_t samples_used[SOURCE_COUNT]; // Of all recordings so far.
-  Map truncated_frames;                // The outermost return addresses of their cut stacks, by binary and offset.
-  MovedCodeCheck check;                // Of the recording in hand.
+  bool wants_contexts;                 // The caller asked for contexts, which the samples may turn out not to allow.
+  bool has_begun;                      // on_first_sample has decided on `with_contexts`.
+  uint64_t samples_used[SOURCE_COUNT]; // The sums over all recordings so far.
+  Map truncated_frames;                // The outermost return addresses of truncated stacks, by binary and offset.
+  MovedCodeCheck check;                // The check for the current recording.
   RecordingStats stats;
 };
 
+// Returns whether the profile is made from branch records, which is so if any sample's could be used.
 static bool has_used_branches(const Generator *g) { return g->samples_used[SOURCE_BRANCHES] > 0; }
 
+// Fails unless the two binaries' counts can go into one profile, whose flags hold for all its records.
 static bool check_compatible(const Binary *a, const Binary *b, Error *error) {
   if (a->has_probes != b->has_probes)
     return fail(error, "%s has probes and %s has none, so they cannot share a profile; make one for each",
@@ -63,7 +73,7 @@ Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *err
     (void)fail_memory(error);
     return NULL;
   }
-  // The leaf, and with lines the callee below it, are two frames more.
+  // A context has up to two frames beside its callers: the leaf and, in a line-based profile, a callee below it.
   options.settings.shortening.max_callers = count_min(options.settings.shortening.max_callers, MAX_DEPTH - 2);
   options.threads = count_max(count_min(options.threads, MAX_THREADS), 1);
   *g = (Generator){.options = options, .wants_contexts = options.settings.with_contexts};
@@ -99,6 +109,8 @@ void generator_free(Generator *g) {
   free(g);
 }
 
+// The reader calls this once it knows whether a recording's samples with branch records have stacks too. The first such
+// recording decides whether the profile has contexts, and the later ones must agree.
 static bool on_first_sample(void *owner, const char *name, bool has_stacks, Error *error) {
   Generator *g = owner;
   GenerationSettings *settings = &g->options.settings;
@@ -112,6 +124,7 @@ static bool on_first_sample(void *owner, const char *name, bool has_stacks, Erro
               has_stacks ? "stacks" : "no stacks");
 }
 
+// Tells the reader the address of a binary's symbol, or 0 if it has none of that name.
 static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
   const SymbolTable *symbols = &((const Generator *)owner)->profiled[file].binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++)
@@ -120,6 +133,7 @@ static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
   return 0;
 }
 
+// Tells the reader the name of the function that starts exactly at this file offset, or NULL.
 static const char *function_at(void *owner, uint32_t file, uint64_t offset) {
   const ProfiledBinary *profiled = &((const Generator *)owner)->profiled[file];
   uint64_t address = offset < profiled->code_end ? profiled_address(profiled, (FileOffset)offset) : 0;
@@ -132,6 +146,7 @@ static void move_count(uint64_t *sum, uint64_t *part) {
   *part = 0;
 }
 
+// Adds a worker's statistics to `stats`, and zeroes them for the next recording.
 static void move_worker_stats(SourceStats *stats, SampleWorker *worker, ProfileSource source) {
   move_count(&stats->samples.used, &worker->samples[source].used);
   for (size_t cause = 0; cause < LEFT_CAUSE_COUNT; cause++)
@@ -151,7 +166,8 @@ static void move_worker_stats(SourceStats *stats, SampleWorker *worker, ProfileS
   }
 }
 
-// Fails only when memory runs out.
+// Gathers one source's statistics of the recording that was just read. Also remembers where its stacks were truncated,
+// so that the estimator can restore their callers. Fails only when memory runs out.
 static bool collect_stats(Generator *g, ProfileSource source) {
   SourceStats *stats = &g->stats.sources[source];
   const UnreadSamples *unread = &g->stats.facts.unread;
@@ -174,7 +190,8 @@ static bool collect_stats(Generator *g, ProfileSource source) {
   return ok;
 }
 
-// The steps take any node that they cannot make for a lack of memory.
+// The steps report any node that they could not make as a lack of memory. This function corrects the message if the
+// real cause was a profile's limit on nodes.
 static void explain_failure(const Generator *g, Error *error) {
   for (size_t i = 0; i < g->binary_count && error->out_of_memory; i++)
     profile_fail(g->counters[i].profile, error);
@@ -213,7 +230,8 @@ RecordingStats *generator_read(Generator *g, Input *input, Progress *progress, E
   return ok ? stats : NULL;
 }
 
-// LLVM's rules do not bind an estimate, so it always takes the mended ones.
+// Adjusts the settings for an estimate from stacks. llvm-profgen makes no estimate, so there is no output of its to
+// reproduce, and the corrections of its rules (`mends`) are always on.
 static void switch_to_estimate(Generator *g) {
   bool has_stacks = false;
   for (size_t i = 0; i < g->options.threads; i++)
@@ -223,6 +241,7 @@ static void switch_to_estimate(Generator *g) {
   g->options.settings.mends = true;
 }
 
+// Brings all workers' counts of one binary into its context counters, and makes its profile from them.
 static bool finish_binary(Generator *g, size_t index, BinaryStats *stats, Error *error) {
   StackCounts *counts[MAX_THREADS];
   for (size_t i = 0; i < g->options.threads; i++) {
@@ -243,6 +262,7 @@ static bool finish_binary(Generator *g, size_t index, BinaryStats *stats, Error 
   return ok && (!code->out_of_memory || fail_memory(error));
 }
 
+// Merges one binary's profile, with its notes, into the sum.
 static bool add_profile(Profile *sum, Profile *part, Error *error) {
   return ((profile_collect_notes(part) && notes_copy(&sum->account.notes, &part->account.notes)) ||
           fail_memory(error)) &&

@@ -1,6 +1,11 @@
-// Makes a profile from samples: from their branch records by llvm-profgen's rules, or else estimated from their stacks.
+// Makes a sample profile from perf recordings and the binaries that ran. This is the core of `preinline generate`, and
+// our counterpart of llvm-profgen. A caller uses generator_new, then generator_read for each recording, then
+// generator_finish.
 //
-//   generator_new;  generator_read for each recording;  generator_finish
+// Samples with branch records (LBR) are unwound and counted by llvm-profgen's rules (unwind/). If no sample has usable
+// branch records, the counts are estimated from the samples' stacks instead (estimate/). Either way they end up in each
+// binary's context counters, which finish.h turns into records. The core only counts what happened;
+// lua/preinline/generate judges those statistics and words the warnings.
 #ifndef PREINLINE_GENERATE_GENERATE_H
 #define PREINLINE_GENERATE_GENERATE_H
 
@@ -9,40 +14,42 @@
 #include "records/records.h"
 
 typedef struct {
-  GenerationSettings settings; // Contexts are made only from samples that have stacks.
-  uint32_t pid;                // 0 for every process.
+  GenerationSettings settings; // `with_contexts` takes effect only if the samples have stacks.
+  uint32_t pid;                // The one process to use, or 0 for all.
   size_t threads;
-  bool ignores_branches;
+  bool ignores_branches; // Estimates from the stacks even if the samples have branch records.
 } GeneratorOptions;
 
+// What became of one recording's samples, if the profile is made from this source.
 typedef struct {
   SampleAccount samples;
-  SampleStats *binaries; // One for each.
-  uint64_t cut_stacks;   // Of the used samples: their stacks end at the limit,
-  uint64_t cut_depth;    // which is this many frames.
+  SampleStats *binaries; // One for each binary.
+  uint64_t cut_stacks;   // The used samples whose stacks were truncated at the kernel's limit.
+  uint64_t cut_depth;    // That limit in frames, or 0 if no stack was truncated.
 } SourceStats;
 
-// What one recording gave. It lasts until the next is read. A later one can still settle the source, so each sample is
-// accounted for under both.
+// The statistics of one recording. A later recording can still decide whether branches or stacks are the profile's
+// source, so every sample is accounted for under both.
 typedef struct {
   SourceStats sources[SOURCE_COUNT];
   RecordingFacts facts;
-  uint64_t outliers; // Of the samples used for an estimate: their periods were absurd, and have been replaced.
+  uint64_t outliers; // The samples of an estimate whose periods were absurd, and were replaced.
 } RecordingStats;
 
 typedef struct {
   RecordStats record_stats;
-  size_t unknown_bytes; // In the sampled code.
+  size_t unknown_bytes; // The bytes of sampled code that the disassembler could not decode.
   EstimateFigures estimate;
 } BinaryStats;
 
 typedef struct Generator Generator;
 
-// The binaries must stay open until it is finished. NULL after a failure.
+// Returns NULL after a failure. The binaries must stay open until the generator is finished.
 Generator *generator_new(Binaries binaries, GeneratorOptions options, Error *error);
-// After a failure of either, the generator can only be freed.
+// Counts the samples of one recording, which is perf.data or the text of `perf script`. The result is valid until the
+// next call. This function and the next return NULL after a failure, and then the generator can only be freed.
 RecordingStats *generator_read(Generator *generator, Input *input, Progress *progress, Error *error);
-// Fills in the stats of each binary, and hands over the profile.
+// Makes the profile, which the caller frees, and fills in one BinaryStats for each binary.
 Profile *generator_finish(Generator *generator, BinaryStats *stats, Error *error);
 void generator_free(Generator *generator);
 

@@ -1,11 +1,17 @@
+// Tests whether anonymous memory holds a binary's code, as it does when a program moves itself to huge pages, so that
+// `generate` can use the samples taken there.
+//
+// Each address of a sample is translated to an offset in the binary, as if the mapping were a copy, and compared with
+// the instruction there. The copy is confirmed if at least nine in ten of its samples fit.
 #include "generate/moved_code_check.h"
 
 #include "counters/stacks.h"
 
-// The trial ends once this many samples for each binary have been in a copy.
+// The decision is made once this many samples, times the number of binaries, have been held.
 enum { DECISIVE_SAMPLES = 1024 };
 
-// A true copy has a few misfits, from stacks that were walked wrongly and from code that was patched.
+// A copy needs this many samples that fit for each that does not. Even a true copy has a few misfits, from stacks that
+// were walked wrongly and from code that was patched.
 enum { FITS_PER_MISFIT = 9 };
 
 bool moved_code_check_open(MovedCodeCheck *check, const ProfiledBinary *profiled, size_t binary_count) {
@@ -20,14 +26,17 @@ void moved_code_check_close(MovedCodeCheck *check) {
   free(check->evidence);
 }
 
+// An address in a sample is the sampled instruction, a return address, or the source of a branch.
 typedef enum { AS_SAMPLED, AS_RETURN, AS_BRANCH } AddressRole;
 
-// Whether any address of a sample lies in a copy's code, and whether any of those does not fit it.
+// The evidence of one sample.
 typedef struct {
-  const Mapping *copy;
-  bool has_misfit;
+  const Mapping *copy; // A copy whose code holds one of the sample's addresses, or NULL.
+  bool has_misfit;     // One of the addresses in that binary's copy does not fit its instructions.
 } SampleFit;
 
+// Returns whether the binary has the right kind of instruction for the role. A return address may also be one byte
+// short, as it is in a stack that perf unwound with DWARF.
 static bool address_fits(const ProfiledBinary *profiled, FileOffset offset, AddressRole role) {
   CodeCursor cursor;
   if (role == AS_RETURN)
@@ -37,6 +46,7 @@ static bool address_fits(const ProfiledBinary *profiled, FileOffset offset, Addr
          (role == AS_SAMPLED || cursor.at->flow != FLOW_STRAIGHT);
 }
 
+// Adds one address to the sample's evidence. Only addresses in the code of the first binary that the sample hits count.
 static void check_address(const MovedCodeCheck *check, const PerfSample *sample, uint64_t address, AddressRole role,
                           SampleFit *fit) {
   const Mapping *copy = address_space_find(sample->space, address);
@@ -55,7 +65,7 @@ static SampleFit check_sample(const MovedCodeCheck *check, const PerfSample *sam
   check_address(check, sample, perf_sample_address(sample), AS_SAMPLED, &fit);
   for (size_t i = 1; i < sample->depth && !sample->stack_has_offsets; i++)
     check_address(check, sample, sample->stack[i], AS_RETURN, &fit);
-  // An interrupt leaves from any instruction, for the kernel.
+  // A branch into the kernel may be an interrupt, which can leave from any instruction.
   for (size_t i = 0; i < sample->branch_count; i++)
     if (!is_kernel_address(sample->branches[i].target))
       check_address(check, sample, sample->branches[i].source, AS_BRANCH, &fit);

@@ -1,6 +1,10 @@
-// Tells whether a recording's nameless mappings (perf/moved_code.h) hold a binary's own code. If they do, its samples
-// lie at the starts of instructions, its branches leave from branches, and its return addresses follow calls. The code
-// of a JIT compiler fits only by chance. Samples are held until enough have been seen, so all get the same verdict.
+// Decides whether an anonymous mapping in a recording really holds a copy of a binary's code. Some programs move their
+// code to huge pages, and perf/moved_code.h flags such mappings as MAPPING_COPY, but a JIT compiler's code looks the
+// same.
+//
+// The test is statistical. In a true copy, samples lie at the starts of the binary's instructions, branches leave from
+// its branch instructions, and return addresses follow its calls, whereas other code fits only by chance. Samples are
+// held until enough have been seen, so that the same decision applies to all of them.
 #ifndef PREINLINE_GENERATE_MOVED_CODE_CHECK_H
 #define PREINLINE_GENERATE_MOVED_CODE_CHECK_H
 
@@ -9,27 +13,29 @@
 #include "counters/profiled_binary.h"
 #include "generate/owned_sample.h"
 
+// The numbers of samples in one binary's supposed copy that did and did not fit its instructions.
 typedef struct {
   uint64_t fits, misfits;
 } MovedCodeEvidence;
 
-// Threads share it.
+// All threads share one check for each recording.
 typedef struct {
   const ProfiledBinary *profiled;
   size_t binary_count;
   pthread_mutex_t lock;
-  MovedCodeEvidence *evidence; // For each binary.
-  VEC(OwnedSample) held;
-  atomic_bool is_decided; // Nothing above changes any more. Set it at the end of the recording.
+  MovedCodeEvidence *evidence; // One for each binary.
+  VEC(OwnedSample) held;       // The samples that await the decision.
+  atomic_bool is_decided;      // The fields above are final. The owner sets this at the recording's end.
 } MovedCodeCheck;
 
-// All that return bool fail only when memory runs out. Close it either way.
+// The functions here that return bool fail only when memory runs out. The check must be closed even if opening failed.
 bool moved_code_check_open(MovedCodeCheck *check, const ProfiledBinary *profiled, size_t binary_count);
 void moved_code_check_close(MovedCodeCheck *check);
 
-// Takes a sample that may lie in a copy. It is held unless the verdict is in, or does not bear on it.
+// Takes a sample that may lie in a copy. Keeps it as evidence and sets `*is_held`, unless the decision has been made or
+// the sample has no address in a copy's code.
 bool moved_code_check_add(MovedCodeCheck *check, const PerfSample *sample, bool *is_held);
-// Fills `out` with the space, in which each copy that passed is a mapping of its binary and the others are gone.
+// Copies `space` to `out`, with each confirmed copy as an ordinary mapping of its binary, and without the other copies.
 bool moved_code_check_apply(const MovedCodeCheck *check, const AddressSpace *space, AddressSpace *out);
 
 #endif

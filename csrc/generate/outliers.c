@@ -1,12 +1,17 @@
+// Finds the few samples of a perf recording whose periods are so long that they must be damaged, before they distort an
+// estimate of counts from stacks. Each thread keeps its longest periods in a small array. At the end those are sorted,
+// and the outliers are the ones above the last large jump between two neighbours.
 #include "generate/outliers.h"
 
 #include "base/number.h"
 
-// At most one sample in this many is an outlier. More of them are a phase of the program, or another event.
+// At most one sample in this many can be an outlier. More long periods than that are a phase of the program, or another
+// event.
 enum { SAMPLES_PER_OUTLIER = 100 };
 
-// An outlier is this many times as long as the next period. Under -F, a process starts with a period of 1, which can
-// grow a thousandfold in one step, so a recording too short to have left that ramp needs the wider gap.
+// An outlier is at least this many times as long as the next shorter period. Under -F, a process starts with a period
+// of 1, which can grow a thousandfold in one step, so a recording too short to have left that ramp needs the larger
+// ratio.
 enum { OUTLIER_RATIO = 100, OUTLIER_RATIO_AMONG_FEW = 100000 };
 
 bool outliers_hold(LongestPeriods *longest, const PerfSample *sample) {

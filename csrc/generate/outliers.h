@@ -1,35 +1,37 @@
-// A sample weighs as much as its period, so one damaged period could outweigh a whole recording. Under `perf record -F`
-// true periods vary widely too, but by steps. So an outlier is a period that a wide gap parts from all but a few
-// others.
+// Detects samples whose period is absurdly long. In an estimate from stacks a sample weighs as much as its period, so
+// one damaged period could outweigh a whole recording. True periods also vary widely under `perf record -F`, but they
+// change in steps. An outlier is therefore a period that a large ratio separates from all but a few of the others.
 //
-// Each thread holds back the samples with its longest periods. Together those include the recording's longest, so the
-// result depends neither on the order of the samples nor on the number of threads.
+// Each thread's worker holds back the samples with its longest periods until the recording ends. Together those include
+// the longest of the whole recording, so the result depends neither on the samples' order nor on the number of threads.
 #ifndef PREINLINE_GENERATE_OUTLIERS_H
 #define PREINLINE_GENERATE_OUTLIERS_H
 
 #include "generate/owned_sample.h"
 
+// A recording has at most this many outliers. One more sample is held, to supply the longest sound period.
 enum { MAX_OUTLIERS = 16 };
 
-// A zeroed one is empty.
+// The samples with the longest periods that one thread has seen. A zeroed value is empty.
 typedef struct {
-  OwnedSample held[MAX_OUTLIERS + 1]; // A place is free while its period is 0.
-  size_t shortest;                    // The place of the shortest period.
-  uint64_t samples;                   // All that had a period, whether held or not.
+  OwnedSample held[MAX_OUTLIERS + 1]; // A slot is free while its period is 0.
+  size_t shortest;                    // The index of the slot with the shortest period.
+  uint64_t samples;                   // The number of samples that had a period, whether held or not.
 } LongestPeriods;
 
-// The sample that must make way for this one, which may be a free place; NULL if this one need not be held.
+// Returns the slot that this sample should take, which may be free, or NULL if the sample need not be held.
 static inline OwnedSample *outliers_slot_for(LongestPeriods *longest, const PerfSample *sample) {
   OwnedSample *shortest = &longest->held[longest->shortest];
   return sample->period > shortest->sample.period ? shortest : NULL;
 }
 
-// Puts the sample in that place. Fails only when memory runs out.
+// Copies the sample into that slot. Fails only when memory runs out.
 bool outliers_hold(LongestPeriods *longest, const PerfSample *sample);
-// Leaves it empty.
+// Frees the samples, and leaves `longest` empty and ready for the next recording.
 void outliers_free(LongestPeriods *longest);
 
-// Takes the part of each thread, and gives the longest period that is no outlier. Fails only when memory runs out.
+// Returns the longest period that is not an outlier, or UINT64_MAX if there are no outliers. `held` points to the slots
+// of all threads, and gets sorted. `samples` is the sum of their `samples`.
 uint64_t outliers_find_bound(const PerfSample **held, size_t count, uint64_t samples);
 
 #endif

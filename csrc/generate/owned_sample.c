@@ -1,3 +1,6 @@
+// Copies a perf sample together with its stack, branch records and mappings, so that `generate` can hold it back after
+// the reader has reused its buffers. The pointers are set again on each get, because an OwnedSample may have moved, as
+// it does in a growing vector.
 #include "generate/owned_sample.h"
 
 bool owned_sample_set(OwnedSample *owned, const PerfSample *sample) {

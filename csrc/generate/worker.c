@@ -1,5 +1,12 @@
+// Routes each perf sample that one thread of `generate` receives: to the binaries' unwinders if it has branch records
+// (LBR), and otherwise to their stack counts, from which the estimator works. Every sample is also entered in an
+// account, as used or as left out for some cause.
+//
+// The steps appear in reverse, so the file is best read upwards from worker_add_sample. Each step has a cheap test that
+// the usual sample passes straight through.
 #include "generate/worker.h"
 
+// Returns the cause for leaving a sample out that the mapping at the address implies, or else `otherwise`.
 static LeftOutCause cause_at(const PerfSample *sample, uint64_t address, LeftOutCause otherwise) {
   const Mapping *mapping = address_space_find(sample->space, address);
   if (mapping && (mapping->kind == MAPPING_OTHER_BUILD || mapping->kind == MAPPING_OTHER_PROCESS))
@@ -13,13 +20,16 @@ static void account_sample(SampleAccount *account, const PerfSample *sample, Sam
   *sum = count_sum(*sum, sample->count);
 }
 
+// Tracks the deepest stacks among the used samples, which show whether the kernel truncated any. Returns false if the
+// sample failed, or when memory runs out.
 static bool note_depth(DeepestStacks *deepest, const PerfSample *sample, SampleOutcome outcome, Error *error) {
   if (outcome != SAMPLE_USED || sample->depth < deepest->depth)
     return outcome != SAMPLE_FAILED;
   return deepest_stacks_note(deepest, sample) || fail_memory(error);
 }
 
-// To each binary, the others are external code.
+// Gives a sample with branch records to every binary's unwinder, each of which sees the other binaries as external
+// code. Outcomes are ordered, and the highest one counts.
 static bool add_branch_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
   SampleOutcome best = SAMPLE_OUTSIDE;
   for (size_t i = 0; !sample->is_outranked && i < worker->binary_count && best != SAMPLE_FAILED; i++) {
@@ -33,6 +43,8 @@ static bool add_branch_sample(SampleWorker *worker, const PerfSample *sample, Er
   return note_depth(&worker->deepest[SOURCE_BRANCHES], sample, best, error);
 }
 
+// Gives a sample to every binary's stack counts. Should the profile be made from branch records after all, the sample
+// is left out, and the account of that source says so.
 static bool add_stack_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
   SampleOutcome best = SAMPLE_OUTSIDE;
   for (size_t i = 0; sample->unit != PERIOD_NO_TIME && i < worker->binary_count && best != SAMPLE_FAILED; i++) {
@@ -51,12 +63,15 @@ static bool add_stack_sample(SampleWorker *worker, const PerfSample *sample, Err
   return note_depth(&worker->deepest[SOURCE_STACKS], sample, best, error);
 }
 
+// Holds the sample in the slot, after counting the sample that it displaces.
 static bool hold_back(SampleWorker *worker, const PerfSample *sample, const OwnedSample *slot, Error *error) {
   PerfSample displaced = owned_sample_get(slot);
   return (!displaced.period || add_stack_sample(worker, &displaced, error)) &&
          (outliers_hold(&worker->longest, sample) || fail_memory(error));
 }
 
+// Counts a sample's stack, unless its period is among the longest so far. Such a sample is held back until the end of
+// the recording shows whether the period is an outlier.
 static inline bool screen_period(SampleWorker *worker, const PerfSample *sample, Error *error) {
   LongestPeriods *longest = &worker->longest;
   if (sample->unit == PERIOD_NO_TIME || !sample->period)
@@ -66,7 +81,8 @@ static inline bool screen_period(SampleWorker *worker, const PerfSample *sample,
   return slot ? hold_back(worker, sample, slot, error) : add_stack_sample(worker, sample, error);
 }
 
-// Text with branches and no stack does not give the sampled address, but the newest branch has just led there.
+// Uses a sample with branch records for the estimate. Text with branches and no stack does not give the sampled
+// address, but the newest branch has just led there.
 static bool add_ignoring_branches(SampleWorker *worker, const PerfSample *sample, Error *error) {
   PerfSample placed = *sample;
   placed.address = perf_sample_address(sample);
@@ -79,8 +95,9 @@ static inline bool dispatch(SampleWorker *worker, const PerfSample *sample, Erro
   return (worker->ignores_branches ? add_ignoring_branches : add_branch_sample)(worker, sample, error);
 }
 
-// With `--call-graph dwarf`, perf prints each return address less 1, so that it lies in the call. No instruction starts
-// at the last byte of a call, so the first frame in a binary tells which kind of stack this is.
+// Tells whether perf unwound this stack with `--call-graph dwarf`. It then prints each return address minus 1, which is
+// the last byte of the call. No instruction starts there, so the first caller frame in the binary decides. `*is_known`
+// says whether there was such a frame. Fails only when memory runs out.
 static bool detect_dwarf_stack(StackCounts *counts, const PerfSample *sample, bool *is_known, bool *is_dwarf) {
   FileOffset frame = EXTERNAL, call;
   if (address_map_open(&counts->address_map, sample->space, counts->file))
@@ -96,6 +113,8 @@ static bool detect_dwarf_stack(StackCounts *counts, const PerfSample *sample, bo
   return ok;
 }
 
+// Adds 1 to each caller frame of a stack that was unwound with DWARF, and passes the sample on. Branch records that are
+// to give llvm-profgen's exact result (`--no-mend`) are left as they are.
 static bool restore_return_addresses(SampleWorker *worker, const PerfSample *sample, Error *error) {
   bool uses_branches = sample->branch_count && !worker->ignores_branches;
   bool is_known = uses_branches && !worker->counts->settings->mends, is_dwarf = false;
@@ -116,12 +135,14 @@ static bool restore_return_addresses(SampleWorker *worker, const PerfSample *sam
   return dispatch(worker, &restored, error);
 }
 
+// Takes a sample whose mappings are final. Only text can hold a stack that was unwound with DWARF.
 static inline bool add_mapped_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
   bool needs_check = sample->is_from_text && sample->depth > 1 &&
                      worker->known_returns[sample->stack[1] % RETURN_CACHE_SIZE] != sample->stack[1];
   return needs_check ? restore_return_addresses(worker, sample, error) : dispatch(worker, sample, error);
 }
 
+// Takes a sample whose process may have moved code, with the check's result applied to its mappings.
 static bool add_after_check(SampleWorker *worker, PerfSample sample, Error *error) {
   if (!moved_code_check_apply(worker->check, sample.space, &worker->space))
     return fail_memory(error);
@@ -139,7 +160,7 @@ bool worker_add_sample(void *opaque, const PerfSample *sample, Error *error) {
   return is_held || add_after_check(worker, *sample, error);
 }
 
-// An outlier is given the longest period that is none.
+// Counts the samples that the worker held back. An outlier's period is lowered to `bound`, the longest sound period.
 static bool release_longest(SampleWorker *worker, uint64_t bound, uint64_t *outliers, Error *error) {
   const uint64_t *used = &worker->samples[SOURCE_STACKS].used;
   for (size_t i = 0; i <= MAX_OUTLIERS; i++) {

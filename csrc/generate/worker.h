@@ -1,6 +1,10 @@
-// One thread's way from a reader's samples to each binary's tallies, and its account of what became of them:
+// A SampleWorker is one thread's part of `generate`. The reader of a recording (perf/) hands it samples, and it passes
+// each through these steps, keeping an account of the samples that were used or left out:
 //
-//   confirm copied code → restore return addresses → hold the longest periods back → unwind, or tally the stack
+// 1. Confirm that an anonymous mapping holds a binary's moved code (moved_code_check.h).
+// 2. Restore the return addresses of a stack that perf unwound with DWARF.
+// 3. Give a sample with branch records to each binary's unwinder (unwind/). Count the stack of any other for the
+//    estimator (estimate/), unless its period may be an outlier (outliers.h).
 #ifndef PREINLINE_GENERATE_WORKER_H
 #define PREINLINE_GENERATE_WORKER_H
 
@@ -11,24 +15,26 @@
 
 enum { MAX_THREADS = 64 };
 
-// The two count in different units, so a profile has one source: branches, if any sample's could be used.
+// Branch records and stacks give counts in different units, so a profile has only one of them as its source. That is
+// the branch records, if those of any sample could be used.
 typedef enum { SOURCE_BRANCHES, SOURCE_STACKS, SOURCE_COUNT } ProfileSource;
 
-// Why a sample was left out.
+// The reason why a sample was left out. docs/generating.md describes each.
 typedef enum {
-  LEFT_OUTSIDE,
+  LEFT_OUTSIDE, // The sample is outside the given binaries.
   LEFT_IN_KERNEL,
-  LEFT_OTHER_EVENT,
-  LEFT_IN_PROLOG_EPILOG,
+  LEFT_OTHER_EVENT,      // The sample's event does not measure time, or is outranked by a better one.
+  LEFT_IN_PROLOG_EPILOG, // The frame pointer may be the caller's, so llvm-profgen's rules drop the sample.
   LEFT_NO_STACK,
   LEFT_NO_BRANCHES,
   LEFT_OTHER_PROCESS,
-  LEFT_OTHER_BUILD,
+  LEFT_OTHER_BUILD, // The mapped file has a binary's name but another build id.
   LEFT_MALFORMED,
   LEFT_CUT_SHORT,
   LEFT_CAUSE_COUNT,
 } LeftOutCause;
 
+// Every sample is counted exactly once in an account.
 typedef struct {
   uint64_t used;
   uint64_t left_out[LEFT_CAUSE_COUNT];
@@ -36,25 +42,25 @@ typedef struct {
 
 enum { RETURN_CACHE_SIZE = 1024 };
 
-// Its own cache lines keep a thread's counts from slowing its neighbours.
+// A worker is aligned to cache lines of its own, so that its counting does not slow the other threads (false sharing).
 typedef struct {
   _Alignas(128) SampleAccount samples[SOURCE_COUNT];
   DeepestStacks deepest[SOURCE_COUNT];
-  Unwinder *unwinders; // One for each binary,
-  StackCounts *counts; // and so are these.
+  Unwinder *unwinders; // This array and the next have an entry for each binary.
+  StackCounts *counts;
   size_t binary_count;
   bool ignores_branches;
-  MovedCodeCheck *check;
-  AddressSpace space;                        // The sample's, after that trial.
-  VEC(uint64_t) stack;                       // The sample's, with true return addresses.
-  uint64_t known_returns[RETURN_CACHE_SIZE]; // Recent frames of text that follow a call, by their lowest bits.
+  MovedCodeCheck *check;                     // All workers share the check.
+  AddressSpace space;                        // The current sample's mappings, with the check's result applied.
+  VEC(uint64_t) stack;                       // The current sample's stack, with its return addresses restored.
+  uint64_t known_returns[RETURN_CACHE_SIZE]; // A direct-mapped cache of frames that need no restoring.
   LongestPeriods longest;
 } SampleWorker;
 
-// A RecordingOptions' `consume`.
+// Takes one sample. This is the `consume` callback of a RecordingOptions.
 bool worker_add_sample(void *worker, const PerfSample *sample, Error *error);
-// Takes in the samples that were held back until the end of a recording. Counts the used ones whose period was an
-// outlier.
+// Counts the samples that were held back until the end of a recording, once the threads have stopped. Sets `*outliers`
+// to the number of used samples whose period was replaced.
 bool workers_finish_recording(SampleWorker *workers, size_t count, uint64_t *outliers, Error *error);
 void worker_free(SampleWorker *worker);
 

@@ -1,3 +1,10 @@
+// Redistributes the counts of functions that the linker merged by identical code folding (ICF). The functions that
+// share one copy of the code are the members of a group (icf_groups.h), and their counts all arrive under one member's
+// name.
+//
+// The first pass renames each context, and each call target, to the member that the caller's source calls. A context
+// for which that is unknown moves to the member's base, which is its top-level record. The second pass divides each
+// such base among all members of its group.
 #include "mend/icf.h"
 
 #include <math.h>
@@ -7,31 +14,32 @@
 #include "profile/summary.h"
 #include "profile/trie.h"
 
-// The code of one twin, which stood in for another's. Both are NULL for code that was not folded, and `to` is
-// NULL if no call site tells which twin ran.
+// Says that counts which were recorded for the code of `from` belong to `to`. Both are NULL for code that was not
+// folded, and `to` alone is NULL if no call site tells which member ran.
 typedef struct {
   const IcfMember *from, *to;
 } Substitution;
 
-// What becomes of a node.
+// What the first pass will do to a node.
 typedef struct {
-  Substitution substitution; // Of the out-of-line function that it is, or is inlined into.
-  NameId name;
-  bool becomes_base;
+  Substitution subst; // That of the out-of-line function which the node is, or is inlined into.
+  NameId name;        // The node's new name.
+  bool becomes_base;  // The node loses its callers.
 } NodePlan;
 
-// Of each twin.
+// What the first pass counts for each member.
 typedef struct {
-  uint64_t total;              // Of the out-of-line records that came under its name.
-  uint64_t calls, other_calls; // Those whose sites name it, and those to its name whose sites name no twin.
+  uint64_t total;       // The total of the out-of-line records that arrived under the member's name.
+  uint64_t calls;       // The calls whose sites name the member.
+  uint64_t other_calls; // The calls that arrived under its name, and whose sites name no member.
 } MemberCounts;
 
 typedef struct {
   const ContextCounters *counters;
   Profile *profile;
   IcfGroups groups;
-  NodePlan *plans; // By node.
-  MemberCounts *counts;
+  NodePlan *plans;      // One for each node.
+  MemberCounts *counts; // One for each member.
   Samples samples, rewritten;
 } IcfMender;
 
@@ -39,17 +47,19 @@ static MemberCounts *counts_of(const IcfMender *m, const IcfMember *member) {
   return &m->counts[member - m->groups.list.items];
 }
 
-static NameId substitute_name(Substitution substitution, NameId name) {
-  NameId counterpart = icf_counterpart(substitution.from, substitution.to, name);
+// Translates the name of a callee or inlinee of `from` to that of `to`. A name with no known counterpart stays.
+static NameId substitute_name(Substitution subst, NameId name) {
+  NameId counterpart = icf_counterpart(subst.from, subst.to, name);
   return counterpart ? counterpart : name;
 }
 
-// The call site is that of the code which the linker kept, and its twin may call another of the callee's twins.
-static const IcfMember *find_called(const IcfMender *m, Substitution substitution, NameId caller, Site site,
+// Returns the member of `any`'s group that is called at this site, or NULL if that is unknown. The DWARF describes the
+// call in the copy that the linker kept. If the caller is itself being renamed, its source may call another member.
+static const IcfMember *find_called(const IcfMender *m, Substitution subst, NameId caller, Site site,
                                     const IcfMember *any) {
   const IcfMember *named = icf_member_called(&m->groups, caller, site, any);
   const IcfMember *called =
-      named ? icf_member_named(&m->groups, icf_counterpart(substitution.from, substitution.to, named->name)) : NULL;
+      named ? icf_member_named(&m->groups, icf_counterpart(subst.from, subst.to, named->name)) : NULL;
   return called && called->first == any->first ? called : NULL;
 }
 
@@ -57,37 +67,41 @@ static const ProbeDescriptor *descriptor_of(const IcfMender *m, NameId name) {
   return probes_descriptor(&m->counters->profiled->binary->probes, names_get(&m->profile->names, name)->guid);
 }
 
-// Equal machine code can come from different control flow graphs, whose probes do not correspond.
+// Returns whether the two functions have different CFG checksums. Identical machine code can come from different
+// control flow graphs, and then the probes of one do not correspond to those of the other.
 static bool probes_differ(const IcfMender *m, NameId from, NameId to) {
   const ProbeDescriptor *ours = from != to ? descriptor_of(m, from) : NULL,
                         *theirs = ours ? descriptor_of(m, to) : NULL;
   return theirs && ours->checksum != theirs->checksum;
 }
 
+// Decides a node's new name and place, given its parent's plan. If the parent's probes do not fit its new name, its
+// call sites mean nothing either, and the node becomes a base.
 static NodePlan make_plan(const IcfMender *m, NodeId id) {
   const Node *node = node_at(m->profile, id), *parent = node_at(m->profile, node->parent);
   const NodePlan *outer = &m->plans[node->parent];
   NodePlan plan = {.name = node->name,
                    .becomes_base = node->parent != ROOT && probes_differ(m, parent->name, outer->name)};
   const IcfMember *member = icf_member_named(&m->groups, node->name);
-  // An inlinee that has no code of its own is not marked as one. Equal code cannot call functions that are not twins.
-  if (!record_is_out_of_line(m->counters, id) ||
-      (!member && substitute_name(outer->substitution, node->name) != node->name)) {
-    plan.substitution = outer->substitution;
-    plan.name = substitute_name(plan.substitution, node->name);
+  // An inlinee follows its parent's substitution. An inlinee with no code of its own lacks the WasInlined attribute,
+  // but shows by having a counterpart while being in no group: identical code can call different functions only if
+  // those are folded too.
+  if (!record_is_out_of_line(m->counters, id) || (!member && substitute_name(outer->subst, node->name) != node->name)) {
+    plan.subst = outer->subst;
+    plan.name = substitute_name(plan.subst, node->name);
     return plan;
   }
-  const IcfMember *called = member ? find_called(m, outer->substitution, parent->name, node->site, member) : NULL;
+  const IcfMember *called = member ? find_called(m, outer->subst, parent->name, node->site, member) : NULL;
   if (member)
     counts_of(m, member)->total = count_sum(counts_of(m, member)->total, record_total_with_inlinees(m->counters, id));
   if (called)
     return (NodePlan){{member, called}, called->name, plan.becomes_base};
-  plan.substitution.from = member;
+  plan.subst.from = member;
   plan.becomes_base |= member != NULL;
   return plan;
 }
 
-// Rounds up, since a count of 0 would tell clang that the code never ran.
+// Scales a count down. It is rounded up, since a count of 0 would tell clang that the code never ran.
 static uint64_t share_of(uint64_t count, double share) {
   double part = ceil((double)count * share);
   return part < (double)count ? (uint64_t)part : count;
@@ -98,7 +112,8 @@ static bool is_inlined_at(const IcfMender *m, NodeId caller, Sample target) {
   return callee && !record_is_out_of_line(m->counters, callee);
 }
 
-// Any twin may have been the target. If they are many, naming them would only make clang promote the wrong ones.
+// Divides a call target's count evenly among the members of its group, since any of them may have been the target. A
+// large group is left out, because naming its members would only make clang promote calls to the wrong ones.
 static bool share_target(IcfMender *m, Sample target, const IcfMember *any) {
   uint32_t count = any->end - any->first;
   target.count = share_of(target.count, 1.0 / count);
@@ -110,14 +125,15 @@ static bool share_target(IcfMender *m, Sample target, const IcfMember *any) {
   return true;
 }
 
+// Appends a sample to `rewritten`, with its call target's name corrected.
 static bool rewrite_sample(IcfMender *m, NodeId id, Sample sample) {
-  Substitution substitution = m->plans[id].substitution;
+  Substitution subst = m->plans[id].subst;
   const IcfMember *member = icf_member_named(&m->groups, sample.name);
   if (!member || is_inlined_at(m, id, sample)) {
-    sample.name = substitute_name(substitution, sample.name);
+    sample.name = substitute_name(subst, sample.name);
     return vec_push(&m->rewritten, sample);
   }
-  const IcfMember *called = find_called(m, substitution, node_at(m->profile, id)->name, sample.site, member);
+  const IcfMember *called = find_called(m, subst, node_at(m->profile, id)->name, sample.site, member);
   uint64_t *calls = called ? &counts_of(m, called)->calls : &counts_of(m, member)->other_calls;
   *calls = count_sum(*calls, sample.count);
   if (!called)
@@ -126,8 +142,9 @@ static bool rewrite_sample(IcfMender *m, NodeId id, Sample sample) {
   return vec_push(&m->rewritten, sample);
 }
 
+// Corrects the call targets in a node's body, if the node is folded code or calls some.
 static bool rewrite_targets(IcfMender *m, NodeId id) {
-  bool ok = node_load(m->profile, id, &m->samples), is_affected = m->plans[id].substitution.from != NULL;
+  bool ok = node_load(m->profile, id, &m->samples), is_affected = m->plans[id].subst.from != NULL;
   for (size_t i = 0; i < m->samples.count; i++)
     is_affected |= icf_member_named(&m->groups, m->samples.items[i].name) != NULL;
   m->rewritten.count = 0;
@@ -136,7 +153,7 @@ static bool rewrite_targets(IcfMender *m, NodeId id) {
   return ok && (!is_affected || body_replace(&node_at(m->profile, id)->body, &m->rewritten, &m->profile->bodies));
 }
 
-// Makes the record of one function's code fit to stand under the other's name.
+// Adapts a record of `from` to stand under the name `to`. If their probes differ, only an entry count can be kept.
 static bool fit_probes(const IcfMender *m, NodeId id, NameId from, NameId to) {
   if (!node_has_record(node_at(m->profile, id)) || !probes_differ(m, from, to))
     return true;
@@ -144,7 +161,8 @@ static bool fit_probes(const IcfMender *m, NodeId id, NameId from, NameId to) {
   return record_reduce_to_entry(m->profile, id);
 }
 
-// A node's id is above its parent's, so plans are made from the callers down, and carried out from the callees up.
+// This is the first pass. A node's id is above its parent's, so the plans are made from the callers down, and carried
+// out from the callees up.
 static bool follow_call_sites(IcfMender *m) {
   Profile *profile = m->profile;
   bool ok = true;
@@ -160,8 +178,8 @@ static bool follow_call_sites(IcfMender *m) {
   return ok;
 }
 
-// Gives `into`, which is blank or is `from` itself, a share of the record.
-static bool copy_share(IcfMender *m, NodeId from, NodeId into, Substitution substitution, double share) {
+// Gives the node `into`, which is either empty or `from` itself, this share of the counts of `from`.
+static bool copy_share(IcfMender *m, NodeId from, NodeId into, Substitution subst, double share) {
   Profile *profile = m->profile;
   const Node source = *node_at(profile, from);
   if (!node_has_record(&source))
@@ -171,7 +189,7 @@ static bool copy_share(IcfMender *m, NodeId from, NodeId into, Substitution subs
   for (size_t i = 0; i < m->samples.count; i++) {
     Sample *sample = &m->samples.items[i];
     sample->count = share_of(sample->count, share);
-    sample->name = substitute_name(substitution, sample->name);
+    sample->name = substitute_name(subst, sample->name);
   }
   Node *node = node_at(profile, into);
   node->total = share_of(source.total, share);
@@ -182,36 +200,39 @@ static bool copy_share(IcfMender *m, NodeId from, NodeId into, Substitution subs
   return body_replace(&node->body, &m->samples, &profile->bodies) && fit_probes(m, into, source.name, node->name);
 }
 
-// Shares a base record and its inlinees. The contexts of its callees are not copied, or each level of calls would
-// multiply them.
-static bool share_base(IcfMender *m, NodeId base, Substitution substitution, double share) {
+// Gives `subst.to` its share of a base record and of that record's inlinees. The contexts of out-of-line callees are
+// not copied, or their number would multiply with each level of calls.
+static bool share_base(IcfMender *m, NodeId base, Substitution subst, double share) {
   Profile *profile = m->profile;
-  NodeId top = substitution.from == substitution.to ? base : trie_new_node(profile, substitution.to->name);
-  NodeIds pending = {0}; // Pairs of a node and its copy.
+  NodeId top = subst.from == subst.to ? base : trie_new_node(profile, subst.to->name);
+  NodeIds pending = {0}; // This stack holds pairs of a node and its copy.
   bool ok = top && vec_push(&pending, base) && vec_push(&pending, top);
   while (ok && pending.count) {
     NodeId into = vec_pop(&pending), from = vec_pop(&pending);
-    ok = copy_share(m, from, into, substitution, share);
+    ok = copy_share(m, from, into, subst, share);
     if (probes_differ(m, node_at(profile, from)->name, node_at(profile, into)->name))
       continue;
     for (NodeId id = node_at(profile, from)->first_child; ok && id; id = node_at(profile, id)->next_sibling) {
       if (record_is_out_of_line(m->counters, id))
         continue;
-      NodeId copy = trie_child(profile, into, node_at(profile, id)->site,
-                               substitute_name(substitution, node_at(profile, id)->name));
+      NodeId copy =
+          trie_child(profile, into, node_at(profile, id)->site, substitute_name(subst, node_at(profile, id)->name));
       ok = copy && vec_push(&pending, id) && vec_push(&pending, copy);
     }
   }
   vec_free(&pending);
-  return ok && (top == base || record_make_base(profile, top, substitution.to->name));
+  return ok && (top == base || record_make_base(profile, top, subst.to->name));
 }
 
-// Without contexts the base has the counts of all calls, and the call sites tell the twins' proportions.
+// Returns a member's weight in the division of `holder`'s base. With contexts, the base has only the calls that no site
+// explains, so the weights are equal. Without contexts it has all calls, and the call sites give the proportions.
 static double weight_of(const IcfMender *m, const IcfMember *holder, const IcfMember *member) {
   double unnamed = (double)counts_of(m, holder)->other_calls / (holder->end - holder->first);
   return 1 + (m->counters->settings->with_contexts ? 0 : (double)counts_of(m, member)->calls + unnamed);
 }
 
+// This is the second pass, for the base that arrived under `holder`'s name. The holder's own share is taken last, since
+// that scales the base in place.
 static bool share_among_members(IcfMender *m, const IcfMember *holder) {
   NodeId base = counts_of(m, holder)->total ? trie_find_child(m->profile, ROOT, 0, holder->name) : NO_NODE;
   if (!base)

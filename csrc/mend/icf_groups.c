@@ -1,11 +1,17 @@
+// Detects identical code folding (ICF) in a profiled binary, so that icf.c can give each folded function its own
+// counts.
+//
+// The first step finds the function symbols that share an address, and discards mere aliases: a function that really
+// was folded has a probe descriptor or a DWARF subprogram of its own. The second step reads the DWARF call sites of the
+// counted direct calls to those addresses, which tell which function each call was written to reach.
 #include "mend/icf_groups.h"
 
 #include "dwarf/discriminator.h"
 
-// In `called`, for a site that calls several twins, as two calls on a line with no discriminators can.
+// This value in `called` marks a site that calls several members, as two calls on a line with no discriminators can.
 enum { SEVERAL = UINT32_MAX };
 
-// A function's symbol that shares its address with another's.
+// A function symbol that shares its address with another, and so may be a member of a group.
 typedef struct {
   uint64_t address;
   Span name;
@@ -16,14 +22,15 @@ typedef struct {
   IcfGroups *groups;
   ContextCounters *counters;
   Binary *binary;
-  VEC(AliasSymbol) candidates; // By address.
-  Map folded;                  // Addresses.
-  VEC(uint64_t) calls;         // The addresses of the direct calls to those.
-  NamedCalls sites;
+  VEC(AliasSymbol) candidates; // Sorted by address.
+  Map folded;                  // The set of the groups' addresses.
+  VEC(uint64_t) calls;         // The addresses of the direct calls to a group.
+  NamedCalls sites;            // Scratch space for the call sites of one subprogram.
   Error *error;
 } GroupFinder;
 
-// The C++ ABI gives a constructor or destructor several names, such as C1 and C2, which mostly are aliases.
+// Returns whether two names are equal but for the variant of a constructor or destructor, such as C1 and C2. The C++
+// ABI gives one such function several names, which mostly are aliases.
 static bool are_structor_variants(Span a, Span b) {
   if (span_length(a) != span_length(b))
     return false;
@@ -33,7 +40,8 @@ static bool are_structor_variants(Span a, Span b) {
   return true;
 }
 
-// With probes, a mere alias is known at once, since it has no descriptor.
+// Adds the symbols of one address, unless they all name one function. With probes, a mere alias is recognised here, by
+// its lack of a descriptor.
 static bool add_candidates(GroupFinder *f, const ElfSymbol *first, const ElfSymbol *end) {
   size_t start = f->candidates.count;
   bool differ = false;
@@ -50,6 +58,7 @@ static bool add_candidates(GroupFinder *f, const ElfSymbol *first, const ElfSymb
   return true;
 }
 
+// Goes through the addresses of touched functions that have several symbols. Split-off fragments are left out.
 static bool list_candidates(GroupFinder *f, const FunctionTable *functions) {
   const ElfSymbol *symbols = f->binary->symbols.list.items;
   for (size_t first = 0, end = 0, count = f->binary->symbols.list.count; first < count; first = end) {
@@ -63,7 +72,8 @@ static bool list_candidates(GroupFinder *f, const FunctionTable *functions) {
   return true;
 }
 
-// lld takes its address from the DWARF of a function that it folds away, so that can be in any unit.
+// Finds each candidate's DWARF subprogram by name. lld clears the address in the DWARF of a function that it folds
+// away, so the address cannot tell the unit, and all units are searched.
 static bool find_subprograms(GroupFinder *f) {
   DebugInfo *info = &f->binary->debug_info;
   Map indexes = {0};
@@ -85,7 +95,7 @@ static bool find_subprograms(GroupFinder *f) {
   return ok;
 }
 
-// NO_NAME when memory runs out.
+// Interns the function's name as a profile has it. Returns NO_NAME when memory runs out.
 static NameId name_of(const GroupFinder *f, const AbstractOrigin *origin) {
   return names_intern_clipped(&f->counters->profile->names, canonical_name(span_of(origin->name)));
 }
@@ -101,7 +111,8 @@ static bool list_callees(GroupFinder *f, IcfMember *member) {
   return true;
 }
 
-// Without probes, a mere alias is known by its lack of DWARF.
+// Makes a group of the candidates at one address, if at least two are functions of their own. Without probes, a mere
+// alias is recognised here, by its lack of DWARF.
 static bool add_group(GroupFinder *f, const AliasSymbol *first, const AliasSymbol *end) {
   IcfGroups *groups = f->groups;
   size_t start = groups->list.count;
@@ -135,6 +146,7 @@ static bool add_all_groups(GroupFinder *f) {
   return true;
 }
 
+// Adds the address to `calls` if the instruction there is a direct call or jump to a group.
 static bool consider_call(GroupFinder *f, uint64_t address) {
   CodeCursor call;
   return !code_find(&f->binary->code, address, &call) || !call.at->is_direct ||
@@ -145,7 +157,8 @@ static int compare_addresses(const void *left, const void *right) {
   return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-// A call is known from a counted branch, or from a stack. With lines, the stacks' calls are those that have spots.
+// Lists the calls to groups among the counted branches and the stacks. A line-based profile keeps no stacks of
+// addresses, but every call in one was looked up in the source map.
 static bool list_calls(GroupFinder *f) {
   const ContextCounters *counters = f->counters;
   bool ok = true;
@@ -159,10 +172,12 @@ static bool list_calls(GroupFinder *f) {
   return ok || fail_memory(f->error);
 }
 
+// Returns the key in `called` for a call from this site to the group of `any`.
 static uint64_t key_of_call(NameId caller, Site site, const IcfMember *any) {
   return hash_pair(site, map_key(caller, any->first)) | 1;
 }
 
+// Records that the call at the address names `callee` in the source, under the site that the profile gives that call.
 static bool note_call(GroupFinder *f, uint64_t address, const AbstractOrigin *callee) {
   SourceMap *source_map = &f->counters->source_map;
   NameId name = name_of(f, callee);
@@ -178,6 +193,8 @@ static bool note_call(GroupFinder *f, uint64_t address, const AbstractOrigin *ca
   return map_put(&f->groups->called, key, known && known != index ? SEVERAL : index) || fail_memory(f->error);
 }
 
+// Matches each listed call with the DWARF call site that lies within its instruction. The calls are sorted, so the
+// sites of a subprogram are read once.
 static bool read_call_sites(GroupFinder *f) {
   DebugInfo *info = &f->binary->debug_info;
   const Subprogram *previous_caller = NULL;
@@ -222,7 +239,8 @@ const IcfMember *icf_member_called(const IcfGroups *groups, NameId caller, Site 
   return index && index != SEVERAL ? &groups->list.items[index - 1] : NULL;
 }
 
-// Equal code has its calls and inlinees in the same order, unless the sources inline differently.
+// Functions with identical code have their calls and inlinees in the same order, unless their sources inline
+// differently. So the lists are matched by position, provided that they are equally long.
 NameId icf_counterpart(const IcfMember *from, const IcfMember *to, NameId callee) {
   if (from == to)
     return callee;

@@ -1,39 +1,46 @@
-// Identical code folding (`--icf`) leaves one copy of several functions' code, and all their symbols at its address.
-// These are the twins among the functions that ran, and what the DWARF's call sites say about which of them was called.
+// Finds the functions that the linker merged by identical code folding (ICF, `--icf`), for the correction in icf.h.
+//
+// ICF keeps one copy of several functions' machine code, and puts all their symbols at its address. Those functions are
+// the members of a group. The code of a call no longer shows which member it meant, but the caller's DWARF call site
+// still names the callee in the source, and this table holds those answers too. Only groups that the counts touch are
+// listed.
 #ifndef PREINLINE_MEND_ICF_GROUPS_H
 #define PREINLINE_MEND_ICF_GROUPS_H
 
 #include "records/function_ranges.h"
 
+// One function of a group.
 typedef struct {
   NameId name;
-  uint32_t first, end;          // Places in `list` of all the twins at its address, itself included.
-  const Subprogram *subprogram; // NULL without DWARF.
-  NameIds callees;              // Inlined or not, in the DWARF's order.
+  uint32_t first, end;          // The range of `list` that holds the member's whole group.
+  const Subprogram *subprogram; // NULL if the function has no DWARF.
+  NameIds callees;              // The functions that it calls or inlines, in the DWARF's order.
 } IcfMember;
 
-// A zeroed one is empty.
+// A zeroed table is empty. The values in both maps are indexes into `list`, plus 1.
 typedef struct {
-  VEC(IcfMember) list; // Those of one address lie together.
-  Map by_name;         // 1 more than the place in `list`.
-  Map called;          // By caller, site and first twin: 1 more than the place of the one that is called there.
+  VEC(IcfMember) list; // The members of each group lie together.
+  Map by_name;         // From a NameId to the member of that name.
+  Map called;          // From a caller, a call site and a group to the member that is called there.
 } IcfGroups;
 
-// The ledger is closed, and the twins' names go into its profile. Free them even after a failure.
+// Fills the table, after counters_finish, and interns the members' names in the counters' profile. The table must be
+// freed even after a failure.
 bool icf_groups_find(IcfGroups *groups, ContextCounters *counters, const FunctionTable *functions, Error *error);
 void icf_groups_free(IcfGroups *groups);
 
-// NULL if the function was not folded.
+// Returns NULL if the function is in no group.
 static inline const IcfMember *icf_member_named(const IcfGroups *groups, NameId name) {
-  uint64_t place = name ? map_get(&groups->by_name, name) : 0;
-  return place ? &groups->list.items[place - 1] : NULL;
+  uint64_t index = name ? map_get(&groups->by_name, name) : 0;
+  return index ? &groups->list.items[index - 1] : NULL;
 }
 
-// Which of the twins at the address of `any` the caller's source calls at that site. NULL if the DWARF does not say.
+// Returns the member of `any`'s group that the caller's source calls at this site, or NULL if the DWARF does not say.
 const IcfMember *icf_member_called(const IcfGroups *groups, NameId caller, Site site, const IcfMember *any);
 
-// Where `from` calls or inlines `callee`, its twin `to` calls or inlines the result. NO_NAME if that is not known,
-// or if `to` alone is NULL.
+// Returns the function that `to` calls or inlines at the place where `from`, of the same group, has `callee`. That is
+// `callee` itself if `from` equals `to`, even if both are NULL. Returns NO_NAME if the answer is not known, as when
+// only `to` is NULL.
 NameId icf_counterpart(const IcfMember *from, const IcfMember *to, NameId callee);
 
 #endif

@@ -1,3 +1,9 @@
+// Renames the records of multiversioned functions (`target_clones`, `target`) in a generated profile, so that clang
+// finds them: the counts of a version such as `f.avx2.0` must stand under the name `f`.
+//
+// A function is known to be multiversioned by its symbol `f.resolver`. Its hottest version, and any version with the
+// same CFG checksum, is merged into the top-level record (the base) of `f`. The other versions become bases under their
+// own names.
 #include "mend/multiversion.h"
 
 #include <stdio.h>
@@ -6,18 +12,18 @@
 
 #include "profile/trie.h"
 
-// What is known of a name in the profile.
+// What is known about one name in the profile.
 typedef struct {
-  NameId function; // If it names a version: the name without the version's suffix.
-  NameId hottest;  // If it is such a function: its version with the highest total.
-  uint64_t total, checksum;
+  NameId function;          // For a version, the function's name without the version's suffix. Otherwise NO_NAME.
+  NameId hottest;           // For a multiversioned function, its version with the highest total.
+  uint64_t total, checksum; // For a version, these come from its out-of-line records.
 } VersionInfo;
 
 typedef struct {
   const ContextCounters *counters;
   Profile *profile;
-  Map resolved; // The hashes of the functions that have a resolver.
-  VEC(VersionInfo) info;
+  Map resolved;          // The set of the functions that have a resolver, by the hash of their name.
+  VEC(VersionInfo) info; // One for each NameId.
 } VersionMender;
 
 static bool list_resolvers(VersionMender *m) {
@@ -31,9 +37,11 @@ static bool list_resolvers(VersionMender *m) {
   return true;
 }
 
+// Returns whether clang looks the name up with all its suffixes, as it does for a unique internal name.
 static bool is_looked_up_whole(const char *name) { return find_unique_suffix(span_of(name)) != NULL; }
 
-// Empty unless the name is a version's. The default version of `target` has no suffix.
+// Returns the name of the function that this is a version of, or an empty span if it is no version. Suffixes are
+// removed one at a time, starting with none, since the default version of `target` has no suffix.
 static Span function_of(const VersionMender *m, const char *version) {
   Span name = span_of(version), function = name;
   if (span_ends_with(name, RESOLVER_SUFFIX))
@@ -43,13 +51,15 @@ static Span function_of(const VersionMender *m, const char *version) {
   return function.end ? function : (Span){version, version};
 }
 
-// Any name is hotter than NO_NAME. Ties go by the text, since ids follow the order of the samples.
+// Returns whether version `a` has a higher total than `b`, or `b` is NO_NAME. Ties go by the names' text, since their
+// ids depend on the order of the samples.
 static bool is_hotter(const VersionMender *m, NameId a, NameId b) {
   const Names *names = &m->profile->names;
   uint64_t ours = m->info.items[a].total, theirs = m->info.items[b].total;
   return !b || ours > theirs || (ours == theirs && strcmp(names_get(names, a)->text, names_get(names, b)->text) < 0);
 }
 
+// Fills `info`. Interning a function's name may add to the names, and the first loop then covers that name too.
 static bool collect_versions(VersionMender *m) {
   Profile *profile = m->profile;
   for (NameId name = 0; name < names_limit(&profile->names); name++) {
@@ -73,7 +83,7 @@ static bool collect_versions(VersionMender *m) {
   return true;
 }
 
-// NO_NAME when memory runs out.
+// Returns the name `function.default`, or NO_NAME when memory runs out.
 static NameId name_default_version(Profile *profile, const char *function) {
   char *text;
   if (asprintf(&text, "%s.default", function) < 0)
@@ -83,9 +93,9 @@ static NameId name_default_version(Profile *profile, const char *function) {
   return name;
 }
 
-// One record cannot describe two control flow graphs, so a version that differs from the hottest is kept apart. clang
-// compares the record's checksum with that of the function's own descriptor, if there is one, whichever version reads
-// it.
+// Makes a base of one context of a version. One record cannot describe two control flow graphs, so a version whose
+// checksum differs from the hottest one's is kept apart. The shared record gets the checksum of the function's own
+// probe descriptor, if there is one, because clang compares with that whichever version it compiles.
 static bool mend_version(const VersionMender *m, NodeId id) {
   Profile *profile = m->profile;
   Node *node = node_at(profile, id);
@@ -103,7 +113,8 @@ static bool mend_version(const VersionMender *m, NodeId id) {
   return record_make_base(profile, id, info->function);
 }
 
-// Every version is detached before any is placed, so that none is added to a namesake that is still to be moved.
+// Moves all out-of-line contexts of versions. Every one is detached before any is placed, so that none is merged into a
+// node of the same name that has yet to move.
 static bool mend_versions(const VersionMender *m) {
   Profile *profile = m->profile;
   NodeIds versions = {0};

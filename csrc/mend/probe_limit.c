@@ -1,20 +1,27 @@
+// Removes from a generated profile the pseudo-probes whose index is above 65,535, which the file formats cannot hold
+// and which would make clang reject the profile. Only a huge function has so many.
+//
+// Each body is cut off at the limit, and clang infers the counts of the later blocks. The contexts that are called from
+// a removed probe are kept, as top-level records. The samples that are lost are reported for each function.
 #include "mend/probe_limit.h"
 
 #include <inttypes.h>
 
 #include "mend/record_edits.h"
 
-// If the probes that must go are this many times hotter than the rest, the rest would make the function look cold.
+// If the hottest probe is more than this many times as hot as any that can stay, the remainder would make the function
+// look cold. The body is then reduced to an entry count.
 enum { MISLEADING_RATIO = 4 };
 
 typedef struct {
   Profile *profile;
   Samples samples;
-  uint64_t *dropped; // By name.
-  bool *is_listed;
-  NameIds names;
+  uint64_t *dropped; // The samples removed from each function, by NameId.
+  bool *is_listed;   // Whether each NameId is in `names`.
+  NameIds names;     // The functions that lost probes.
 } ProbeTrimmer;
 
+// Removes the samples above the limit from one record. They are sorted by site, so those that stay are a prefix.
 static bool trim_body(ProbeTrimmer *t, NodeId id) {
   Profile *profile = t->profile;
   Node *node = node_at(profile, id);

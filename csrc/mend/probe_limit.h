@@ -1,11 +1,13 @@
-// No profile can name a probe whose index is over 65,535, and clang refuses a whole file that has one.
+// Keeps a generated profile readable when a function has more than 65,535 pseudo-probes. A profile cannot name a probe
+// with a higher index, and clang refuses the whole file if one appears. Such a file is of no use even as a copy of
+// llvm-profgen's, so unlike the other corrections this one applies under `--no-mend` too.
 #ifndef PREINLINE_MEND_PROBE_LIMIT_H
 #define PREINLINE_MEND_PROBE_LIMIT_H
 
 #include "profile/profile.h"
 
-// Leaves such probes out, with a warning for each function. Totals stay, and a callee below one becomes a base.
-// Fails only when memory runs out.
+// Removes the probes above the limit, with a warning for each function. Totals stay as they are, and a callee below
+// such a probe becomes a base (a top-level record). Fails only when memory runs out.
 bool probe_limit_mend(Profile *profile);
 
 #endif

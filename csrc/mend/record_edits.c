@@ -1,8 +1,12 @@
+// Implements the edits of a generated profile's trie that its corrections share: those for identical code folding
+// (icf.c), for function multiversioning (multiversion.c) and for functions with too many probes (probe_limit.c).
+// Renaming or moving a record detaches its subtree and merges it in at the new place, so that no counts are lost.
 #include "mend/record_edits.h"
 
 #include "records/records.h"
 #include "transform/merge.h"
 
+// A correction warns only if it affects at least this percentage of the counts.
 static const double MIN_NOTABLE_PERCENTAGE = 1;
 
 uint64_t record_total_with_inlinees(const ContextCounters *counters, NodeId top) {
@@ -43,6 +47,7 @@ bool record_reduce_to_entry(Profile *profile, NodeId id) {
 }
 
 double record_notable_percentage(const Profile *profile, uint64_t total) {
+  // Starting from 1 avoids a division by 0.
   uint64_t all = 1;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
     all = count_sum(all, node_at(profile, id)->total);

@@ -1,7 +1,16 @@
+// Builds the table of functions by address that the profile generator works from, in llvm-profgen's three steps:
+//
+// 1. Each DWARF subprogram adds its ranges to the function of its name.
+// 2. With pseudo-probes, each function symbol that no range holds adds a range of its own.
+// 3. The symbols decide which ranges are entries, that is, where a call to the function lands.
+//
+// llvm-profgen reads all the DWARF first. We read only the compilation units that the counts touch, unless the DWARF is
+// small or a symbol list is wanted.
 #include "records/function_ranges.h"
 
 typedef VEC(uint64_t) Addresses;
 
+// Lists the addresses that the counts refer to: the starts of ranges, both ends of branches, and the calls in stacks.
 static bool list_touched(const ContextCounters *counters, Addresses *out) {
   bool ok = true;
   for (size_t i = 0; ok && i < counters->pairs.count; i++) {
@@ -13,7 +22,8 @@ static bool list_touched(const ContextCounters *counters, Addresses *out) {
   return ok;
 }
 
-// Functions of one name count as one, so the units of a touched function's namesakes are needed too.
+// Selects the compilation units that hold a touched address. Functions of one name count as one, so the units of the
+// other functions with a touched function's name are selected too.
 static bool select_units(const Binary *binary, const Addresses *touched, bool *selection) {
   Map names = {0};
   const ElfSymbol *previous = NULL;
@@ -33,7 +43,8 @@ static bool select_units(const Binary *binary, const Addresses *touched, bool *s
   return ok;
 }
 
-// Returns the range's function, or NULL when memory runs out.
+// Adds a range to the function of that name, which is created if it is new. Returns the function, or NULL when memory
+// runs out.
 static BinaryFunction *add_range(FunctionTable *functions, Span name, uint64_t start, uint64_t end) {
   uint64_t hash = hash_bytes(name.at, span_length(name));
   IndexProbe probe = index_probe(&functions->by_name, hash);
@@ -53,14 +64,16 @@ static int compare_ranges(const void *left, const void *right) {
   return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
 }
 
-// The symbol of the function that the code at the address counts as a part of; NULL if it stands alone.
+// If the code at the address was split off from a function and is to count as part of it, returns that function's
+// symbol. Otherwise returns NULL.
 static const ElfSymbol *owner_of(const ContextCounters *counters, uint64_t address) {
   if (!counters_is_split_part(counters, address))
     return NULL;
   return symbols_function_at(&counters->profiled->binary->symbols, profiled_split_from(counters->profiled, address));
 }
 
-// A fragment's range is already in its function's subprogram, but an outlined region has a subprogram of its own.
+// Returns the name of the function that a subprogram's ranges belong to. A split-off fragment is already part of its
+// function's subprogram, but an outlined region has a subprogram of its own, and needs its owner's name.
 static Span name_of_subprogram(const ContextCounters *counters, const Subprogram *subprogram) {
   const ElfSymbol *owner =
       strstr(subprogram->origin->name, OUTLINED_SUFFIX) ? owner_of(counters, subprogram->start) : NULL;
@@ -87,6 +100,7 @@ static bool add_subprograms(FunctionTable *functions, const ContextCounters *cou
   return true;
 }
 
+// Searches the first `count` ranges, which must be sorted, for the one that holds the address.
 static FunctionRange *range_among(FunctionRange *ranges, size_t count, uint64_t address) {
   size_t begun = count ? count_up_to(&ranges->start, count, sizeof *ranges, address) : 0;
   while (begun > 1 && ranges[begun - 2].start == ranges[begun - 1].start)
@@ -98,6 +112,8 @@ FunctionRange *function_range_at(const FunctionTable *functions, uint64_t addres
   return range_among(functions->ranges.items, functions->ranges.count, address);
 }
 
+// Adds a range for each function symbol that lies outside all ranges, and flags a function that holds a symbol of
+// another name. Symbols come in address order, so of the ranges added here only the last can hold the next symbol.
 static bool add_symbols(FunctionTable *functions, const ContextCounters *counters) {
   const SymbolTable *symbols = &counters->profiled->binary->symbols;
   size_t described = functions->ranges.count;
@@ -122,6 +138,8 @@ static bool add_symbols(FunctionTable *functions, const ContextCounters *counter
   return true;
 }
 
+// Flags the ranges at which functions are entered. A range must hold a symbol, and if the DWARF gives the function
+// several ranges, that symbol must have the function's own name.
 static void mark_entries(FunctionTable *functions, const ContextCounters *counters) {
   const SymbolTable *symbols = &counters->profiled->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
@@ -141,6 +159,7 @@ static void mark_touched(FunctionTable *functions, const ContextCounters *counte
   for (size_t i = 0; i < counters->pairs.count; i++)
     if (counters->pairs.items[i].starts_range)
       functions->list.items[function_id_at(functions, counters->pairs.items[i].from)].is_executed = true;
+  // Addresses outside all functions have set the flags of entry 0, which must stay blank.
   functions->list.items[0] = (BinaryFunction){0};
 }
 

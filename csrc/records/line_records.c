@@ -1,8 +1,17 @@
+// Turns counts of address ranges and branches into the records of a line-based profile (AutoFDO), for a binary that has
+// DWARF but no pseudo-probes. The rules are llvm-profgen's. The counters are taken one context at a time:
+//
+// 1. An instruction's count is the sum of the ranges that hold it.
+// 2. A source line's count is the largest count among its instructions, each times its duplication factor.
+// 3. A branch to a function's entry adds a call target in the caller, and a head count in the callee.
+//
+// With contexts, a counter's key is already the node of its record. Without contexts there is a single key, and the
+// records nest by each instruction's inline stack.
 #include "records/records.h"
 
 #include "transform/layout.h"
 
-// What one instruction gives its line.
+// A candidate for a line's count, from one instruction or from a run of neighbours.
 typedef struct {
   Site site;
   NodeId node;
@@ -13,21 +22,22 @@ typedef struct {
   ContextCounters *counters;
   SourceMap *source_map;
   ProfileBuilder builder;
-  NameId *callees;                  // Of each edge.
-  SourceLocationId *firsts, *lasts; // Of each edge's ends. A branch has only the first.
-  uint64_t *counts;                 // Of each spot, under the key in hand.
-  VEC(SourceLocationId) counted;    // The spots that take part under it.
+  NameId *callees;                  // The callee of each address pair, or NO_NAME.
+  SourceLocationId *firsts, *lasts; // The locations of each pair's ends. A branch has only the first.
+  uint64_t *counts;                 // The count of each location under the current key.
+  VEC(SourceLocationId) counted;    // The locations that take part under the current key.
   VEC(LineCount) lines;
 
-  NodeId *nodes; // Without contexts: of each scope, once it has one.
-  CallerFrames callers;
+  NodeId *nodes;        // Without contexts, the record of each inline scope, once it has one.
+  CallerFrames callers; // This and `trail` are scratch space for find_record.
   NodeIds trail;
   RecordStats *stats;
 } LineGenerator;
 
 static bool has_contexts(const LineGenerator *g) { return g->counters->settings->with_contexts; }
 
-// Without contexts, every instruction of a function that ran takes part, if only with 0.
+// Lists every instruction of each executed function. Without contexts, all of them take part, so that a line that never
+// ran gets a count of 0.
 static bool list_whole_functions(LineGenerator *g, const FunctionTable *functions, Error *error) {
   for (size_t i = 0; i < functions->ranges.count; i++) {
     const FunctionRange *range = &functions->ranges.items[i];
@@ -43,6 +53,7 @@ static bool list_whole_functions(LineGenerator *g, const FunctionTable *function
   return true;
 }
 
+// Looks up the callee and the source locations of each address pair, once for all the contexts that count the pair.
 static bool open_generator(LineGenerator *g, const FunctionTable *functions, Error *error) {
   size_t pairs = g->counters->pairs.count;
   g->callees = function_table_callees(functions, g->counters);
@@ -76,7 +87,8 @@ static void free_generator(LineGenerator *g) {
   vec_free(&g->trail);
 }
 
-// NO_NODE if the spot has no record under the key.
+// Sets `*out` to the record of an instruction in this inline scope under this key, or to NO_NODE if it has none. Fails
+// only when memory runs out.
 static bool find_record(LineGenerator *g, ContextKey key, InlineScopeId scope, NodeId *out) {
   *out = has_contexts(g) ? key : g->nodes[scope];
   if (*out || !scope || has_contexts(g))
@@ -90,6 +102,7 @@ static bool find_record(LineGenerator *g, ContextKey key, InlineScopeId scope, N
   return *out != NO_NODE;
 }
 
+// Adds each range's count to the instructions in it, whose locations have consecutive ids.
 static bool count_instructions(LineGenerator *g, CounterGroup group) {
   for (const PairCounter *counter = group.at; counter < group.end; counter++) {
     const AddressPair *pair = &g->counters->pairs.items[counter->pair];
@@ -107,6 +120,8 @@ static bool count_instructions(LineGenerator *g, CounterGroup group) {
   return true;
 }
 
+// Adds an instruction's count to its record's total, and makes it a candidate for its line's count. Without contexts,
+// LLVM weighs the total by the instruction's size in bytes.
 static bool add_instruction(LineGenerator *g, ContextKey key, SourceLocationId id) {
   bool *saturated = &g->builder.profile->account.saturated;
   SourceLocation location = g->source_map->list.items[id];
@@ -120,7 +135,7 @@ static bool add_instruction(LineGenerator *g, ContextKey key, SourceLocationId i
     return true;
   uint64_t total = count_multiply(count, has_contexts(g) ? 1 : location.bytes, saturated);
   builder_add_record(&g->builder, line.node, total, 0);
-  // Neighbours mostly share a line, which leaves few to sort.
+  // Neighbouring instructions mostly share a line, so combining them here leaves few candidates to sort.
   LineCount *last = g->lines.count ? &vec_last(&g->lines) : NULL;
   if (!last || last->node != line.node || last->site != line.site)
     return vec_push(&g->lines, line);
@@ -135,7 +150,7 @@ static int compare_lines(const void *left, const void *right) {
   return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(b->count, a->count);
 }
 
-// A line holds the largest count among its instructions.
+// Gives each line under the key the largest of its candidate counts, which the sort puts first.
 static bool add_lines(LineGenerator *g, ContextKey key) {
   g->lines.count = 0;
   bool ok = true;
@@ -152,12 +167,15 @@ static bool add_lines(LineGenerator *g, ContextKey key) {
   return ok;
 }
 
+// Adds a call target, together with the line that every target needs.
 static bool add_call(LineGenerator *g, NodeId id, Site site, NameId callee, uint64_t line_count, uint64_t calls) {
   return records_add_line(&g->builder, id, site, line_count) &&
          records_add_target(&g->builder, id, site, callee, calls);
 }
 
-// As in LLVM, the callee's context has the call's whole discriminator, and is not shortened.
+// Adds a branch's count to the callee's head count. An arrival is a branch counted under the callee's own context, so
+// its key is the record. Otherwise, as in LLVM, the callee's context is made from the caller's, with the call's whole
+// discriminator and with no shortening.
 static bool add_head(LineGenerator *g, const PairCounter *counter, NodeId caller, Site site) {
   Profile *profile = g->builder.profile;
   NameId callee = g->callees[counter->pair];
@@ -169,6 +187,8 @@ static bool add_head(LineGenerator *g, const PairCounter *counter, NodeId caller
   return id != NO_NODE;
 }
 
+// Adds the call targets and head counts of the branches under one key. If arrivals were counted, they supply the head
+// counts, and the ordinary branches supply only the targets.
 static bool add_calls(LineGenerator *g, CounterGroup group) {
   for (const PairCounter *counter = group.at; counter < group.end; counter++) {
     NameId callee = g->callees[counter->pair];
@@ -188,8 +208,9 @@ static bool add_calls(LineGenerator *g, CounterGroup group) {
   return true;
 }
 
-// A record that no branch entered was mostly inlined, and its first line stands for its calls. A node's id is above its
-// parent's, so children come first.
+// Gives a call count to each context that no branch entered, which mostly means that it was inlined. As in LLVM, the
+// count of its first line stands in, and is added to the caller's total, line and call target. A node's id is above its
+// parent's, so going down the ids handles callees before their callers.
 static bool add_inlined_calls(LineGenerator *g) {
   Profile *profile = g->builder.profile;
   for (NodeId id = (NodeId)profile->nodes.count - 1; id > ROOT; id--) {

@@ -1,15 +1,25 @@
+// Builds the index from addresses to pseudo-probes that probe_records.c works from.
+//
+// The .pseudo_probe section has one record for each function, named by the function's GUID, and gives addresses
+// relative to symbols. As in llvm-profgen, only the records of functions that the counts touch are decoded. Their
+// probes are resolved to addresses and sorted.
+//
+// The end of the file has no counterpart in llvm-profgen. It recovers call probes for AArch64, where clang emits none:
+// the DWARF discriminator of a call holds the same probe index, as does that of each call by which its code was
+// inlined.
 #include "records/probe_map.h"
 
 #include "dwarf/discriminator.h"
 
+// Says which records of the probe section to decode, and how to resolve them.
 typedef struct {
-  Map wanted;    // The GUIDs of the records to decode.
-  Map addresses; // Of the symbols that probes are counted from, by GUID.
-  Map owners;    // By the GUID of an outlined region's symbol: that of the function that it came from.
-  Map claimed;   // By address: the GUID of the first record whose symbol is there.
+  Map wanted;    // The set of the GUIDs of the records to decode.
+  Map addresses; // The address of each symbol that probes are relative to, by GUID.
+  Map owners;    // From the GUID of an outlined region's symbol to that of the function that it came from.
+  Map claimed;   // From an address to the GUID of the first record whose symbol is there.
 } ProbeSelection;
 
-// A probe, while those of its frame are sorted.
+// A probe with its address, while the probes of one frame are being sorted.
 typedef struct {
   MappedProbe probe;
   PlacedProbe place;
@@ -17,7 +27,7 @@ typedef struct {
 
 typedef VEC(SortedProbe) SortedProbes;
 
-// No key of a map is 0.
+// A Map cannot have the key 0.
 static uint64_t key_of(uint64_t guid) { return guid ? guid : 1; }
 static uint64_t key_of_name(Span name) { return key_of(guid_of(name.at, span_length(name))); }
 
@@ -45,13 +55,14 @@ static bool select_records(ProbeSelection *selection, const ContextCounters *cou
   return ok;
 }
 
-// 0 if its symbol is not among the touched ones.
+// Resolves a probe's address. Returns 0 if it is relative to a symbol outside the touched functions.
 static uint64_t address_of(const ProbeSelection *selection, ProbeAddress place) {
   uint64_t origin = place.symbol ? map_get(&selection->addresses, key_of(place.symbol)) : 0;
   return origin || !place.symbol ? origin + place.offset : 0;
 }
 
-// Some linkers keep the probes of every function that they fold into one, which would count its code once for each.
+// Decodes the record unless another record's function has the same address. Some linkers keep the probes of all the
+// identical functions that they fold into one, and the shared code would then be counted once for each.
 static bool decode_if_first(ProbeSelection *selection, const PseudoProbes *probes, const ProbeRecord *record,
                             ProbeTrees *trees) {
   uint64_t guid = key_of(record->guid), address = map_get(&selection->addresses, guid);
@@ -60,6 +71,7 @@ static bool decode_if_first(ProbeSelection *selection, const PseudoProbes *probe
          ((!address || map_put(&selection->claimed, address, guid)) && probes_decode(probes, record, trees));
 }
 
+// Decodes the wanted records, and attributes the frames of outlined regions to the functions that they came from.
 static bool decode_records(ProbeSelection *selection, const ContextCounters *counters, ProbeTrees *trees) {
   const PseudoProbes *probes = &counters->profiled->binary->probes;
   bool ok = true;
@@ -87,6 +99,7 @@ static int compare_addresses(const void *left, const void *right) {
   return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->order, b->order);
 }
 
+// Appends one frame's probes to the map, sorted by site, and lists the addresses of those that have one.
 static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame *frame,
                         const ProbeSelection *selection, const FunctionTable *functions, SortedProbes *entries) {
   entries->count = 0;
@@ -108,8 +121,10 @@ static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame
   return true;
 }
 
+// Names each renamed function after the outermost frame of its first probe, which is the name that its record will
+// have.
 static void set_callee_names(const ProbeMap *map, const PseudoProbes *probes, FunctionTable *functions) {
-  // Backwards, so that a function's first range has the last word.
+  // The loop runs backwards, so that a function's first entry range decides.
   for (size_t i = functions->ranges.count; i--;) {
     const FunctionRange *range = &functions->ranges.items[i];
     BinaryFunction *function = &functions->list.items[range->function];
@@ -176,16 +191,18 @@ uint32_t probe_map_call_at(const ProbeMap *map, uint64_t address) {
   return NO_PROBE;
 }
 
+// The state of probe_map_restore_calls.
 typedef struct {
   ProbeMap *map;
   ContextCounters *counters;
   const FunctionTable *functions;
-  Map seen;   // Addresses.
-  Map frames; // By scope: 1 more than its frame.
-  VEC(InlineScopeId) scopes;
-  VEC(PlacedProbe) placed;
+  Map seen;                  // The set of call addresses that have been handled.
+  Map frames;                // From a DWARF inline scope to its new frame's index plus 1.
+  VEC(InlineScopeId) scopes; // Scratch space for find_frame.
+  VEC(PlacedProbe) placed;   // The new addresses, kept apart until the end so that the map stays sorted.
 } CallRestorer;
 
+// Sets `*frame` to the frame that stands for a DWARF inline scope, after making any that it and its parents still lack.
 static bool find_frame(CallRestorer *r, InlineScopeId scope, uint32_t *frame) {
   const InlineScope *scopes = r->counters->source_map.scopes.items;
   r->scopes.count = 0;
@@ -205,6 +222,7 @@ static bool find_frame(CallRestorer *r, InlineScopeId scope, uint32_t *frame) {
   return true;
 }
 
+// Adds a call probe at the address, if the instruction's discriminator encodes a probe's index.
 static bool restore_call(CallRestorer *r, uint64_t address, Error *error) {
   if (!address || map_get(&r->seen, address) || probe_map_call_at(r->map, address) != NO_PROBE)
     return true;
@@ -222,7 +240,8 @@ static bool restore_call(CallRestorer *r, uint64_t address, Error *error) {
          fail_memory(error);
 }
 
-// A jump within a function can share a call's row of the line table.
+// Returns whether the pair is a call or a tail call. The discriminator alone cannot tell, because a jump within a
+// function may share a call's row of the line table.
 static bool is_call(const CallRestorer *r, const AddressPair *pair) {
   CodeCursor source;
   if (pair->is_range || !code_find(&r->counters->profiled->binary->code, pair->from, &source))

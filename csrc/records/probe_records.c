@@ -1,16 +1,25 @@
+// Turns counts of address ranges and branches into the records of a probe-based profile, by the rules of llvm-profgen.
+// A pseudo-probe marks a basic block or a call, and its count is the sum of the ranges that hold its address.
+//
+// The first half of the file finds a probe's record. A counter's key is a stack of call addresses. Each address is
+// expanded to the inline stack of its call probe, any frames lost to tail calls are put back (tail_calls.h), and the
+// probe's own inline stack is appended. The second half goes through the counters one key at a time, and adds the
+// probes' counts and the branches' call targets to those records.
 #include "records/probe_map.h"
 #include "records/records.h"
 #include "records/tail_calls.h"
 
+// What the generator knows about one frame of the probes' inline tree.
 typedef struct {
-  uint64_t checksum;
-  NameId name;
-  NodeId node;
+  uint64_t checksum; // The CFG checksum from the function's probe descriptor.
+  NameId name;       // NO_NAME if the function has no descriptor.
+  NodeId node;       // The record that the frame had last, which is valid for `key` and `function`.
   ContextKey key;
   BinaryFunctionId function;
-  bool is_counted;
+  bool is_counted; // The frame is listed in `counted`.
 } FrameState;
 
+// The function that holds a call instruction, and the call's probe or NO_PROBE.
 typedef struct {
   BinaryFunctionId function;
   uint32_t probe;
@@ -23,18 +32,21 @@ typedef struct {
   RecordStats *stats;
   ProbeMap map;
   TailCallGraph tail_calls;
-  NameId *callees;
-  ProbeSpan *spans;
-  uint64_t *counts;
-  FrameState *frames;
-  VEC(uint32_t) counted;
-  Map calls;
+  NameId *callees;       // The callee of each address pair, or NO_NAME.
+  ProbeSpan *spans;      // For each pair, a range's probes, or in `first` a branch's call probe.
+  uint64_t *counts;      // The count of each probe under the current key.
+  FrameState *frames;    // One for each frame of the map.
+  VEC(uint32_t) counted; // The frames that have a probe with a count under the current key.
+  Map calls;             // A cache for describe_call.
+  // `outer` caches the caller frames of `key` above `function`, innermost first.
   ContextKey key;
   BinaryFunctionId function;
   CallerFrames outer, callers;
   NodeIds trail;
 } ProbeGenerator;
 
+// Looks up each frame's name and checksum. This and the other functions here that take no Error fail only when memory
+// runs out.
 static bool describe_frames(ProbeGenerator *g) {
   for (size_t i = 0; i < g->map.frames.count; i++) {
     const ProbeDescriptor *found =
@@ -50,6 +62,7 @@ static bool describe_frames(ProbeGenerator *g) {
   return true;
 }
 
+// Looks up a call's address, through a cache. The probe is stored plus 2, so that no entry is 0 even for NO_PROBE.
 static bool describe_call(ProbeGenerator *g, uint64_t address, StackCall *out) {
   uint64_t known = map_get(&g->calls, address);
   bool is_new = !known;
@@ -59,7 +72,8 @@ static bool describe_call(ProbeGenerator *g, uint64_t address, StackCall *out) {
   return !is_new || map_put(&g->calls, address, known);
 }
 
-// The add_ functions append frames from the inside out. They clear `goes_on` where the context is cut.
+// The append_ functions add caller frames from the innermost outwards. They clear `is_unbroken` at a frame that has no
+// name or no call probe, which cuts off that frame and all its callers.
 
 static bool append_frame(const ProbeGenerator *g, uint32_t frame, uint32_t site, CallerFrames *out, bool *is_unbroken) {
   NameId name = g->frames[frame].name;
@@ -67,6 +81,7 @@ static bool append_frame(const ProbeGenerator *g, uint32_t frame, uint32_t site,
   return !*is_unbroken || vec_push(out, (CallerFrame){site_make(site, 0), name});
 }
 
+// Appends the functions that the frame is inlined into.
 static bool append_inliners(const ProbeGenerator *g, uint32_t frame, CallerFrames *out, bool *is_unbroken) {
   const ProbeFrame *frames = g->map.frames.items;
   for (; *is_unbroken && frames[frame].parent != frame; frame = frames[frame].parent)
@@ -75,6 +90,7 @@ static bool append_inliners(const ProbeGenerator *g, uint32_t frame, CallerFrame
   return true;
 }
 
+// Appends the whole inline stack of a call instruction to `outer`.
 static bool append_call(ProbeGenerator *g, uint64_t address, StackCall *call, bool *is_unbroken) {
   if (!describe_call(g, address, call))
     return false;
@@ -86,6 +102,7 @@ static bool append_call(ProbeGenerator *g, uint64_t address, StackCall *call, bo
          append_inliners(g, probe->frame, &g->outer, is_unbroken);
 }
 
+// Fills `outer` with the frames of the key's stack, given the function that its innermost call led to.
 static bool find_outer_frames(ProbeGenerator *g, ContextKey key, BinaryFunctionId function) {
   const ContextCounters *counters = g->counters;
   g->key = key;
@@ -107,6 +124,8 @@ static bool find_outer_frames(ProbeGenerator *g, ContextKey key, BinaryFunctionI
   return ok;
 }
 
+// Sets `*out` to the record of the probe under the key, which is created if need be and gets its checksum. The result
+// is NO_NODE if the probe's function has no descriptor.
 static bool make_record(ProbeGenerator *g, ContextKey key, const MappedProbe *probe, NodeId *out) {
   Profile *profile = g->counters->profile;
   const GenerationSettings *settings = g->counters->settings;
@@ -128,7 +147,8 @@ static bool make_record(ProbeGenerator *g, ContextKey key, const MappedProbe *pr
   if (!*out)
     return false;
 
-  // Without contexts the inliners are records too, since totals include their inlinees.
+  // Without contexts, the functions that the probe is inlined into become records too, since the profile will be
+  // nested.
   uint32_t frame = probe->frame;
   const ProbeFrame *frames = g->map.frames.items;
   for (NodeId id = *out; id != ROOT; id = node_at(profile, id)->parent, frame = frames[frame].parent) {
@@ -143,6 +163,7 @@ static bool make_record(ProbeGenerator *g, ContextKey key, const MappedProbe *pr
   return true;
 }
 
+// Builds the probe map and the tail call graph, and looks up the probes and the callee of each address pair once.
 static bool open_generator(ProbeGenerator *g, Error *error) {
   ContextCounters *counters = g->counters;
   ProbeMap *map = &g->map;
@@ -186,6 +207,7 @@ static void free_generator(ProbeGenerator *g) {
   vec_free(&g->counted);
 }
 
+// Does what make_record does, but reuses the frame's last record while the key and the function stay the same.
 static bool find_record(ProbeGenerator *g, ContextKey key, const MappedProbe *probe, NodeId *out) {
   FrameState *frame = &g->frames[probe->frame];
   if (!frame->node || frame->key != key || frame->function != probe->function) {
@@ -198,12 +220,14 @@ static bool find_record(ProbeGenerator *g, ContextKey key, const MappedProbe *pr
   return true;
 }
 
+// Adds a count to a probe's line and to the record's total.
 static bool add_line(ProbeGenerator *g, NodeId id, Site site, uint64_t count) {
   builder_add_record(&g->builder, id, count, 0);
   return records_add_line(&g->builder, id, site, count);
 }
 
-// A function whose probes were all optimised away has none to count. A fragment may have none though its function has.
+// Returns whether the function of a range has any probe; they may all have been optimised away. A split-off fragment is
+// judged by its function, since it may have no probes of its own.
 static bool has_probes(const ProbeGenerator *g, const AddressPair *range) {
   uint64_t start = profiled_split_from(g->counters->profiled, range->from);
   const FunctionRange *function = function_range_at(g->functions, start ? start : range->from);
@@ -211,6 +235,8 @@ static bool has_probes(const ProbeGenerator *g, const AddressPair *range) {
   return span.first != span.end;
 }
 
+// Adds each range's count to the probes in it. With contexts only block probes count here, because add_calls counts the
+// call probes from the branches.
 static void count_probes(ProbeGenerator *g, CounterGroup group) {
   const ProbeMap *map = &g->map;
   bool with_calls = !g->counters->settings->with_contexts;
@@ -235,7 +261,8 @@ static void count_probes(ProbeGenerator *g, CounterGroup group) {
   }
 }
 
-// An inlinee has no branch to count its calls, so its first probe does.
+// If the frame is an inlinee, adds its entry count to the caller's line and call target. No branch counts an inlined
+// call, so the entry probe has to.
 static bool add_inlined_call(ProbeGenerator *g, NodeId id, uint32_t frame, uint64_t count) {
   Profile *profile = g->builder.profile;
   const Node *node = node_at(profile, id);
@@ -247,7 +274,8 @@ static bool add_inlined_call(ProbeGenerator *g, NodeId id, uint32_t frame, uint6
          records_add_target(&g->builder, node->parent, node->site, node->name, count);
 }
 
-// Takes the counts of the frame's probes that lie in the same function as `first`. The other probes get a line of 0.
+// Moves into a record the counts of those of a frame's probes that lie in the same function as `first`. The frame's
+// other probes get a line too, with a count of 0.
 static bool add_blocks(ProbeGenerator *g, ContextKey key, const MappedProbe *first) {
   const ProbeMap *map = &g->map;
   const ProbeFrame *frame = &map->frames.items[first->frame];
@@ -267,6 +295,7 @@ static bool add_blocks(ProbeGenerator *g, ContextKey key, const MappedProbe *fir
   return add_inlined_call(g, id, first->frame, head);
 }
 
+// With contexts, moves all the probe counts under the key into records.
 static bool add_counted_frames(ProbeGenerator *g, ContextKey key) {
   const ProbeMap *map = &g->map;
   while (g->counted.count) {
@@ -280,7 +309,7 @@ static bool add_counted_frames(ProbeGenerator *g, ContextKey key) {
   return true;
 }
 
-// Without contexts, every probe of a function that ran takes part, if only with 0.
+// Without contexts, gives every probe of each executed function a line, even if its count is 0.
 static bool add_all_probes(ProbeGenerator *g) {
   const ProbeMap *map = &g->map;
   bool *is_placed = new_array(bool, map->probes.count);
@@ -299,6 +328,7 @@ static bool add_all_probes(ProbeGenerator *g) {
   return ok;
 }
 
+// Adds the call targets of the branches under one key, at their call probes.
 static bool add_calls(ProbeGenerator *g, CounterGroup group) {
   bool with_contexts = g->counters->settings->with_contexts;
   for (const PairCounter *counter = group.at; counter < group.end; counter++) {

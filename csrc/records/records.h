@@ -1,23 +1,31 @@
-// From a closed ledger's counters to the records of its profile.
+// Turns one binary's counts of address ranges and branches (counters/context_counters.h) into the records of its
+// profile: line counts, call targets, totals and head counts. This is the job of llvm-profgen's ProfileGenerator and
+// CSProfileGenerator, and it follows their rules. generate/finish.c calls it once all samples are counted.
+//
+// A binary with pseudo-probes gives records by probe (probe_records.c), and any other by DWARF line (line_records.c).
+// Either way, each total so far covers only the record's own lines, and not its inlinees.
 #ifndef PREINLINE_RECORDS_RECORDS_H
 #define PREINLINE_RECORDS_RECORDS_H
 
 #include "profile/builder.h"
 #include "records/function_ranges.h"
 
-// Sums of the counts of ranges: all, and those that the binary gives no place in a record.
+// Describes how well the counts fitted the binary, for the warnings of `generate`.
 typedef struct {
-  uint64_t all, unplaced;
-  bool lacks_call_probes;   // Calls ran, and none has a probe.
-  bool exceeds_probe_limit; // A probe's index is too high for a profile.
-  uint64_t misnamed;        // Functions that ran, whose symbols are mangled and whose DWARF names are not.
+  uint64_t all, unplaced;   // The sum of all range counts, and of those that no probe or line could take.
+  bool lacks_call_probes;   // Calls ran, but none of them has a probe.
+  bool exceeds_probe_limit; // Some probe's index is too high for a profile (mend/probe_limit.h).
+  uint64_t misnamed;        // The executed functions whose symbol is mangled but whose DWARF name is not.
 } RecordStats;
 
+// Both add the records to `counters->profile`, and need counters_finish to have been called.
 bool records_from_probes(ContextCounters *counters, FunctionTable *functions, RecordStats *stats, Error *error);
 bool records_from_lines(ContextCounters *counters, const FunctionTable *functions, RecordStats *stats, Error *error);
 
+// The probe in a function's entry block has this index.
 enum { ENTRY_PROBE = 1 };
 
+// These add to a line's count, and to a call target's count. Neither changes the record's total.
 static inline bool records_add_line(ProfileBuilder *builder, NodeId id, Site site, uint64_t count) {
   return builder_add_sample(builder, id, (Sample){site, count, NO_NAME, SAMPLE_LINE});
 }

@@ -1,3 +1,9 @@
+// Finds the unique chain of tail calls between a call instruction and the function in the next frame of a stack, so
+// that probe_records.c can restore the missing frames (llvm-profgen's MissingFrameInferrer).
+//
+// The counted branches form a graph of functions. A breadth-first search finds one path, and that path is the only one
+// if removing any one of its edges disconnects the two ends. Unlike llvm-profgen's search, which caches partial
+// results, this test gives an answer that does not depend on the order of visits when the graph has cycles.
 #include "records/tail_calls.h"
 
 static int compare_edges(const void *left, const void *right) {
@@ -16,6 +22,8 @@ static void sort_distinct(TailCallEdges *edges) {
   edges->count = kept;
 }
 
+// Adds the branch to the graph if it is a call or a tail jump. A direct jump is a tail jump if it lands in another
+// function, and an indirect one if it lands in another range.
 static bool add_branch(TailCallGraph *graph, MachineCode *code, const FunctionTable *functions,
                        const AddressPair *branch) {
   CodeCursor source;
@@ -54,8 +62,10 @@ void tail_calls_free(TailCallGraph *graph) {
   free(graph->visits);
 }
 
+// Returns the index of the first edge whose `from` is at least this one.
 static size_t first_from(const TailCallEdges *edges, uint64_t from) { return vec_count_up_to(edges, from, from - 1); }
 
+// Queues the unvisited functions that the edges out of `from` lead to.
 static void follow(TailCallGraph *graph, const TailCallEdges *edges, uint64_t from, const TailCallEdge *excluded) {
   for (size_t i = first_from(edges, from); i < edges->count && edges->items[i].from == from; i++) {
     const TailCallEdge *edge = &edges->items[i];
@@ -66,7 +76,7 @@ static void follow(TailCallGraph *graph, const TailCallEdges *edges, uint64_t fr
   }
 }
 
-// Breadth first, and never along `closed`.
+// Searches breadth first from the call to the function, without using the edge `excluded`.
 static bool can_reach(TailCallGraph *graph, uint64_t call, BinaryFunctionId function, const TailCallEdge *excluded) {
   graph->searches++;
   graph->queue.count = 0;
@@ -76,7 +86,8 @@ static bool can_reach(TailCallGraph *graph, uint64_t call, BinaryFunctionId func
   return graph->visits[function].search == graph->searches;
 }
 
-// Another way that passes no function twice would have to avoid some arc of the first.
+// Appends the jumps from the call to the function to `chains`, if exactly one path visits no function twice. A second
+// such path would have to avoid some edge of the first, so each edge is excluded in turn.
 static bool add_only_chain(TailCallGraph *graph, uint64_t call, BinaryFunctionId function) {
   if (!can_reach(graph, call, function, NULL))
     return true;
