@@ -131,3 +131,14 @@ void binary_close(Binary *binary) {
   elf_file_close(&binary->file);
   free(binary);
 }
+
+// The ranges of inner frames come later, and so overwrite those of the frames around them.
+void binary_inline_frames(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames) {
+  memset(frames, 0, count * sizeof *frames);
+  for (size_t i = 0; i < tree->ranges.count; i++) {
+    const AddressRange *range = &tree->ranges.items[i];
+    size_t at = count_up_to(&first->address, count, sizeof *first, range->start - 1);
+    for (; at < count && first[at].address < range->end; at++)
+      frames[at] = range->owner;
+  }
+}

@@ -29,4 +29,8 @@ typedef struct {
 Binary *binary_open(const char *path, const char *const *debug_paths, Error *error);
 void binary_close(Binary *binary);
 
+// Sets `frames[i]` to the index of the innermost frame of the tree that covers instruction `first[i]`, or else to 0.
+// The instructions are sorted by address, and `count` is not 0.
+void binary_inline_frames(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames);
+
 #endif

@@ -1,80 +1,59 @@
+// Parses the abbreviation tables of .debug_abbrev, which describe the layout of DWARF's debugging information entries
+// (DIEs), for die.c. A table is a list of abbreviations, each with a code, a tag, a flag for children, and pairs of
+// attribute name and form. Each table is parsed once, and is cached by its offset.
 #include "dwarf/abbrev.h"
 
 #include <dwarf.h>
 
-// The system's headers may lack it.
+// The value of DW_AT_GNU_discriminator, which the system's headers may lack.
 enum { ATTRIBUTE_GNU_DISCRIMINATOR = 0x2136 };
 
-static DwarfField field_of(uint64_t attribute) {
-  switch (attribute) {
-  case DW_AT_name:
-    return ATTR_NAME;
-  case DW_AT_linkage_name:
-  case DW_AT_MIPS_linkage_name:
-    return ATTR_LINKAGE_NAME;
-  case DW_AT_low_pc:
-  case DW_AT_call_return_pc:
-    return ATTR_LOW_PC;
-  case DW_AT_call_pc:
-    return ATTR_CALL_PC;
-  case DW_AT_high_pc:
-    return ATTR_HIGH_PC;
-  case DW_AT_ranges:
-    return ATTR_RANGES;
-  case DW_AT_abstract_origin:
-  case DW_AT_call_origin:
-    return ATTR_ABSTRACT_ORIGIN;
-  case DW_AT_specification:
-    return ATTR_SPECIFICATION;
-  case DW_AT_decl_file:
-    return ATTR_DECL_FILE;
-  case DW_AT_decl_line:
-    return ATTR_DECL_LINE;
-  case DW_AT_call_line:
-    return ATTR_CALL_LINE;
-  case ATTRIBUTE_GNU_DISCRIMINATOR:
-    return ATTR_DISCRIMINATOR;
-  case DW_AT_external:
-    return ATTR_EXTERNAL;
-  case DW_AT_prototyped:
-    return ATTR_PROTOTYPED;
-  case DW_AT_type:
-    return ATTR_TYPE;
-  case DW_AT_comp_dir:
-    return ATTR_COMP_DIR;
-  case DW_AT_stmt_list:
-    return ATTR_STMT_LIST;
-  case DW_AT_dwo_name:
-  case DW_AT_GNU_dwo_name:
-    return ATTR_DWO_NAME;
-  case DW_AT_GNU_dwo_id:
-    return ATTR_DWO_ID;
-  case DW_AT_addr_base:
-  case DW_AT_GNU_addr_base:
-    return ATTR_ADDR_BASE;
-  case DW_AT_str_offsets_base:
-    return ATTR_STR_OFFSETS_BASE;
-  case DW_AT_rnglists_base:
-    return ATTR_RNGLISTS_BASE;
-  case DW_AT_GNU_ranges_base:
-    return ATTR_GNU_RANGES_BASE;
-  default:
-    return ATTR_UNUSED;
-  }
-}
+// The DieAttribute for each DW_AT constant.
+static const uint8_t ATTRIBUTES[] = {
+    [DW_AT_name] = ATTR_NAME,
+    [DW_AT_linkage_name] = ATTR_LINKAGE_NAME,
+    [DW_AT_MIPS_linkage_name] = ATTR_LINKAGE_NAME,
+    [DW_AT_low_pc] = ATTR_LOW_PC,
+    [DW_AT_call_return_pc] = ATTR_LOW_PC,
+    [DW_AT_call_pc] = ATTR_CALL_PC,
+    [DW_AT_high_pc] = ATTR_HIGH_PC,
+    [DW_AT_ranges] = ATTR_RANGES,
+    [DW_AT_abstract_origin] = ATTR_ABSTRACT_ORIGIN,
+    [DW_AT_call_origin] = ATTR_ABSTRACT_ORIGIN,
+    [DW_AT_specification] = ATTR_SPECIFICATION,
+    [DW_AT_decl_file] = ATTR_DECL_FILE,
+    [DW_AT_decl_line] = ATTR_DECL_LINE,
+    [DW_AT_call_line] = ATTR_CALL_LINE,
+    [ATTRIBUTE_GNU_DISCRIMINATOR] = ATTR_DISCRIMINATOR,
+    [DW_AT_external] = ATTR_EXTERNAL,
+    [DW_AT_prototyped] = ATTR_PROTOTYPED,
+    [DW_AT_type] = ATTR_TYPE,
+    [DW_AT_comp_dir] = ATTR_COMP_DIR,
+    [DW_AT_stmt_list] = ATTR_STMT_LIST,
+    [DW_AT_dwo_name] = ATTR_DWO_NAME,
+    [DW_AT_GNU_dwo_name] = ATTR_DWO_NAME,
+    [DW_AT_GNU_dwo_id] = ATTR_DWO_ID,
+    [DW_AT_addr_base] = ATTR_ADDR_BASE,
+    [DW_AT_GNU_addr_base] = ATTR_ADDR_BASE,
+    [DW_AT_str_offsets_base] = ATTR_STR_OFFSETS_BASE,
+    [DW_AT_rnglists_base] = ATTR_RNGLISTS_BASE,
+    [DW_AT_GNU_ranges_base] = ATTR_GNU_RANGES_BASE,
+};
 
+// Parses the rest of the abbreviation whose code has been read. Fails only when memory runs out.
 static bool add_abbreviation(Abbreviations *all, ByteCursor *cursor, uint64_t code) {
-  Abbreviation added = {.code = code, .first_attribute = (uint32_t)all->attributes.count};
+  Abbreviation added = {.code = code, .first_spec = (uint32_t)all->specs.count};
   added.tag = (uint16_t)cursor_uleb(cursor);
   added.has_children = cursor_fixed(cursor, 1);
-  for (;; added.attribute_count++) {
+  for (;; added.spec_count++) {
     uint64_t name = cursor_uleb(cursor);
-    AttributeShape attribute = {.form = (uint16_t)cursor_uleb(cursor), .field = field_of(name)};
-    if (!name && !attribute.form)
+    AttributeSpec spec = {.form = (uint16_t)cursor_uleb(cursor)};
+    spec.attribute = name < sizeof ATTRIBUTES ? ATTRIBUTES[name] : ATTR_UNUSED;
+    if (!name && !spec.form)
       return vec_push(&all->list, added);
-    attribute.constant = attribute.form == DW_FORM_implicit_const ? (int32_t)cursor_sleb(cursor) : 0;
-    added.fields |= 1U << attribute.field;
-    if (!vec_push(&all->attributes, attribute))
+    spec.constant = spec.form == DW_FORM_implicit_const ? (int32_t)cursor_sleb(cursor) : 0;
+    added.attributes |= 1U << spec.attribute;
+    if (!vec_push(&all->specs, spec))
       return false;
   }
 }
@@ -102,7 +81,8 @@ bool abbreviations_read(Abbreviations *all, ElfSection *section, uint64_t offset
   }
   if (cursor.damaged)
     return section_fail_short(section, offset, error);
-  if (all->attributes.count > section->size)
+  // Tables that overlap could make a small damaged section take memory without limit.
+  if (all->specs.count > section->size)
     return section_fail(section, offset, "the tables overlap", error);
   *out = (AbbreviationTable){(uint32_t)first, (uint32_t)(all->list.count - first)};
   if (!is_sorted)
@@ -112,6 +92,6 @@ bool abbreviations_read(Abbreviations *all, ElfSection *section, uint64_t offset
 
 void abbreviations_free(Abbreviations *all) {
   vec_free(&all->list);
-  vec_free(&all->attributes);
+  vec_free(&all->specs);
   map_free(&all->tables);
 }

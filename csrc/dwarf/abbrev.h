@@ -1,20 +1,22 @@
-// The tables that give DWARF's entries their shapes.
+// DWARF's abbreviation tables, from .debug_abbrev. A debugging information entry (DIE) starts with an abbreviation
+// code, and the abbreviation gives its tag and the name and form of each attribute. die.c needs that to decode any DIE.
+// Attribute names are reduced here to the few that we read, so that a DIE's values fit in a small array.
 #ifndef PREINLINE_DWARF_ABBREV_H
 #define PREINLINE_DWARF_ABBREV_H
 
 #include "base/map.h"
 #include "elf/section.h"
 
-// The attributes that anything here reads.
+// The attributes that we read. All others become ATTR_UNUSED. A GNU extension shares the value of its standard form.
 typedef enum {
   ATTR_UNUSED,
   ATTR_NAME,
   ATTR_LINKAGE_NAME,
-  ATTR_LOW_PC, // In a call site: the address that it returns to.
+  ATTR_LOW_PC, // In a call site DIE, this is the return address.
   ATTR_CALL_PC,
   ATTR_HIGH_PC,
   ATTR_RANGES,
-  ATTR_ABSTRACT_ORIGIN, // In a call site: the callee.
+  ATTR_ABSTRACT_ORIGIN, // In a call site DIE, this is the callee.
   ATTR_SPECIFICATION,
   ATTR_DECL_FILE,
   ATTR_DECL_LINE,
@@ -32,42 +34,46 @@ typedef enum {
   ATTR_RNGLISTS_BASE,
   ATTR_GNU_RANGES_BASE,
   ATTR_COUNT,
-} DwarfField;
+} DieAttribute;
 
+// An attribute specification: one attribute of an abbreviation.
 typedef struct {
-  uint16_t form, field;
-  int32_t constant; // Of DW_FORM_implicit_const.
-} AttributeShape;
+  uint16_t form;      // A DW_FORM constant.
+  uint16_t attribute; // A DieAttribute.
+  int32_t constant;   // The attribute's value, if the form is DW_FORM_implicit_const.
+} AttributeSpec;
 
+// The layout that all DIEs with one code share.
 typedef struct {
   uint64_t code;
-  uint32_t first_attribute, attribute_count;
-  uint32_t fields; // A bit for each that it has.
+  uint32_t first_spec, spec_count; // A run of Abbreviations' `specs`.
+  uint32_t attributes;             // A bit for each DieAttribute that is present.
   uint16_t tag;
   bool has_children;
 } Abbreviation;
 
-// A run of abbreviations, by rising code.
+// One unit's table: a run of Abbreviations' `list`, sorted by code.
 typedef struct {
   uint32_t first, count;
 } AbbreviationTable;
 
-// The tables of one section, which units may share. A zeroed one is empty.
+// The tables that have been read from one section. Several units may share a table. A zeroed value is empty.
 typedef struct {
   VEC(Abbreviation) list;
-  VEC(AttributeShape) attributes;
-  Map tables; // By offset plus 1.
+  VEC(AttributeSpec) specs;
+  Map tables; // Maps a table's offset plus 1 to its `first` and `count`.
 } Abbreviations;
 
+// Gives the table at an offset of the section, and parses it unless that has been done.
 bool abbreviations_read(Abbreviations *all, ElfSection *section, uint64_t offset, AbbreviationTable *out, Error *error);
 void abbreviations_free(Abbreviations *all);
 
-// NULL if there is none. The pointer lasts until the next table is read.
+// Returns the table's abbreviation for a code, or NULL. The pointer lasts until the next table is read.
 static inline const Abbreviation *abbreviations_find(const Abbreviations *all, AbbreviationTable table, uint64_t code) {
   if (!table.count)
     return NULL;
   const Abbreviation *first = all->list.items + table.first;
-  // Compilers number them from 1.
+  // Compilers number abbreviations from 1 up, so a search is rarely needed.
   if (code - 1 < table.count && first[code - 1].code == code)
     return &first[code - 1];
   size_t begun = count_up_to(&first->code, table.count, sizeof *first, code);

@@ -1,20 +1,23 @@
+// The top of the DWARF reader, which answers questions by address for generating profiles, measuring sizes and
+// `verify`. Opening reads only each compilation unit's first DIE (debugging information entry), to index the units by
+// address and to pair skeletons with their split units. Functions, inline trees and line tables are decoded on demand
+// by inline_tree.c and line_table.c, and are cached here under one mutex.
 #include "dwarf/debug_info.h"
 
-#include "dwarf/die_ranges.h"
-
-// Listing this much takes about a twentieth of a second.
+// Up to this size of .debug_info, all units are listed at once, which takes about a twentieth of a second.
 enum { SMALL_DWARF_BYTES = 16 << 20 };
 
+// Adds a unit of the linked file, with its address ranges. A skeleton whose split unit is missing is left out.
 static bool add_unit(DebugInfo *info, DwarfUnit *linked, SplitSearch *search, Error *error) {
-  DwarfEntry top;
-  if (!entry_read_top(linked, &top, error))
+  Die unit_die;
+  if (!die_read_unit(linked, &unit_die, error))
     return false;
-  Unit unit = {.dies = linked};
-  unit.line_table = entry_has(&top, ATTR_STMT_LIST) ? top.values[ATTR_STMT_LIST] : NO_LINE_TABLE;
-  if (entry_has(&top, ATTR_DWO_NAME) && !split_find(search, &top, &unit.dies, error))
+  CompilationUnit unit = {.dies = linked};
+  unit.line_table = die_has(&unit_die, ATTR_STMT_LIST) ? unit_die.values[ATTR_STMT_LIST] : NO_LINE_TABLE;
+  if (die_has(&unit_die, ATTR_DWO_NAME) && !split_find(search, &unit_die, &unit.dies, error))
     return false;
   RangeSink sink = {&info->unit_ranges, (uint32_t)info->units.count, .lowest_address = info->reader.lowest_address};
-  return !unit.dies || (entry_ranges(&top, &sink, error) && (vec_push(&info->units, unit) || fail_memory(error)));
+  return !unit.dies || (die_ranges(&unit_die, &sink, error) && (vec_push(&info->units, unit) || fail_memory(error)));
 }
 
 static bool find_units(DebugInfo *info, SplitSearch *search, Notes *notes, Error *error) {
@@ -35,7 +38,8 @@ static bool open_supplement(DebugInfo *info, const ElfFile *file, const DebugPat
   return !info->supplement_file.elf || dwarf_file_open(&info->supplement, &info->supplement_file, false, error);
 }
 
-// Sizes need no lines, so this is only a warning until a table is asked for.
+// Warns if .debug_line is cut short, by looking at its last table. Sizes need no lines, so this becomes an error only
+// when a table is asked for.
 static bool check_line_tables(DebugInfo *info, Notes *notes, Error *error) {
   uint64_t last = NO_LINE_TABLE;
   for (size_t i = 0; i < info->units.count; i++) {
@@ -49,7 +53,7 @@ static bool check_line_tables(DebugInfo *info, Notes *notes, Error *error) {
   return !error->out_of_memory && (notes_add(notes, "warning: %s", error->message) || fail_memory(error));
 }
 
-// After this, nothing depends on the files.
+// Loads small DWARF whole, so that damage is found early, and a file that changes later does no harm.
 static bool read_if_small(DebugInfo *info, Error *error) {
   uint64_t bytes = info->dwarf.sections[DEBUG_INFO].size;
   for (size_t i = 0; i < info->split_files.count; i++)
@@ -110,7 +114,7 @@ void debug_info_select(const DebugInfo *info, uint64_t address, bool *selection)
 }
 
 const Subprograms *debug_info_subprograms(DebugInfo *info, uint32_t index, Error *error) {
-  Unit *unit = &info->units.items[index];
+  CompilationUnit *unit = &info->units.items[index];
   pthread_mutex_lock(&info->lock);
   if (!unit->has_subprograms)
     unit->has_subprograms = subprograms_list(&info->reader, unit->dies, &unit->subprograms, error);
@@ -121,11 +125,10 @@ const Subprograms *debug_info_subprograms(DebugInfo *info, uint32_t index, Error
 
 const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram, Error *error) {
   pthread_mutex_lock(&info->lock);
-  if (!subprogram->tree)
-    ((Subprogram *)subprogram)->tree = subprograms_decode(&info->reader, subprogram, error);
-  const InlineTree *tree = subprogram->tree;
+  InlineTree *tree = (InlineTree *)&subprogram->tree;
+  bool ok = tree->frames.count || subprogram_decode_tree(&info->reader, subprogram, tree, error);
   pthread_mutex_unlock(&info->lock);
-  return tree;
+  return ok ? tree : NULL;
 }
 
 bool debug_info_subprogram_in(DebugInfo *info, uint32_t unit, uint64_t address, const Subprogram **out, Error *error) {
@@ -137,22 +140,44 @@ bool debug_info_subprogram_in(DebugInfo *info, uint32_t unit, uint64_t address, 
 
 bool debug_info_named_calls(DebugInfo *info, const Subprogram *subprogram, NamedCalls *out, Error *error) {
   pthread_mutex_lock(&info->lock);
-  bool ok = subprograms_list_calls(&info->reader, subprogram, out, error);
+  bool ok = subprogram_list_calls(&info->reader, subprogram, out, error);
   pthread_mutex_unlock(&info->lock);
   return ok;
 }
 
-static bool read_lines(DebugInfo *info, Unit *unit, Error *error) {
-  return unit->line_table == NO_LINE_TABLE || line_table_read(&unit->lines, &info->dwarf.sections[DEBUG_LINE],
-                                                              unit->line_table, info->reader.lowest_address, error);
-}
-
 const LineTable *debug_info_lines(DebugInfo *info, uint32_t index, Error *error) {
-  Unit *unit = &info->units.items[index];
+  CompilationUnit *unit = &info->units.items[index];
   pthread_mutex_lock(&info->lock);
   if (!unit->has_lines)
-    unit->has_lines = read_lines(info, unit, error);
+    unit->has_lines =
+        unit->line_table == NO_LINE_TABLE || line_table_read(&unit->lines, &info->dwarf.sections[DEBUG_LINE],
+                                                             unit->line_table, info->reader.lowest_address, error);
   bool ok = unit->has_lines;
   pthread_mutex_unlock(&info->lock);
   return ok ? &unit->lines : NULL;
+}
+
+static const char *without_dot_folder(const char *path) { return strncmp(path, "./", 2) == 0 ? path + 2 : path; }
+
+// Finds the file that DW_AT_decl_file names. The line table of a split unit stays in the program, with its skeleton.
+static LineTableFile find_declared_file(const AbstractOrigin *origin, Error *error) {
+  DwarfUnit *unit = origin->declaring_unit, *linked = unit && unit->skeleton ? (DwarfUnit *)unit->skeleton : unit;
+  Die unit_die;
+  if (!linked || !die_read_unit(linked, &unit_die, error) || !die_has(&unit_die, ATTR_STMT_LIST))
+    return (LineTableFile){0};
+  return line_table_file(linked->file, unit_die.values[ATTR_STMT_LIST], origin->declared_file, error);
+}
+
+bool debug_info_source_path(DebugInfo *info, const AbstractOrigin *origin, Text *out) {
+  Error error = {0};
+  pthread_mutex_lock(&info->lock);
+  LineTableFile file = find_declared_file(origin, &error);
+  pthread_mutex_unlock(&info->lock);
+  out->count = 0;
+  if (error.out_of_memory || !file.name)
+    return !error.out_of_memory;
+  const char *name = without_dot_folder(file.name);
+  const char *folder = file.folder && strcmp(file.folder, ".") != 0 ? without_dot_folder(file.folder) : "";
+  return (!*folder || (vec_append(out, folder, strlen(folder)) && vec_push(out, '/'))) &&
+         vec_append(out, name, strlen(name) + 1);
 }

@@ -1,57 +1,73 @@
-// The entries of a DWARF unit, and the values of their attributes. Whatever points outside its section is an error that
-// names the section.
+// Reads DWARF's debugging information entries (DIEs): one at a time or as a tree, with the strings, references,
+// addresses and address ranges that their attributes give. inline_tree.c builds its view of functions on this. The
+// differences between DWARF 2 to 5, split DWARF and dwz's output end here. An offset that points outside its section is
+// an error that names the section.
 #ifndef PREINLINE_DWARF_DIE_H
 #define PREINLINE_DWARF_DIE_H
 
+#include "dwarf/ranges.h"
 #include "dwarf/unit.h"
 
+// The location of a DIE.
 typedef struct {
   DwarfUnit *unit;
-  uint64_t offset; // In .debug_info.
-} EntryPlace;
+  uint64_t offset; // The offset is from the start of .debug_info.
+} DieRef;
 
+// A decoded DIE, with the raw values of the attributes that we read.
 typedef struct {
-  EntryPlace place;
-  unsigned tag; // 0 at the end of a list of children.
+  DieRef ref;
+  unsigned tag; // A DW_TAG constant, or 0 for the null entry that ends a list of children.
   bool has_children;
-  uint32_t fields; // A bit for each that is set below.
+  uint32_t attributes; // A bit for each DieAttribute that is present. The arrays are undefined for the others.
   uint16_t forms[ATTR_COUNT];
   uint64_t values[ATTR_COUNT];
-} DwarfEntry;
+} Die;
 
-static inline bool entry_has(const DwarfEntry *entry, DwarfField field) { return entry->fields >> field & 1; }
+static inline bool die_has(const Die *die, DieAttribute attribute) { return die->attributes >> attribute & 1; }
 
-// 0 if it is absent.
-static inline uint64_t entry_number(const DwarfEntry *entry, DwarfField field) {
-  return entry_has(entry, field) ? entry->values[field] : 0;
+// Returns the value of a constant attribute, or 0 if it is absent.
+static inline uint64_t die_number(const Die *die, DieAttribute attribute) {
+  return die_has(die, attribute) ? die->values[attribute] : 0;
 }
 
-// Reads the unit's first entry, and from it what is needed to read the others.
-bool entry_read_top(DwarfUnit *unit, DwarfEntry *out, Error *error);
-bool entry_read(EntryPlace place, DwarfEntry *out, Error *error);
+// Reads a unit's first DIE, and opens the unit: its abbreviations and table offsets are needed to read any other DIE.
+bool die_read_unit(DwarfUnit *unit, Die *out, Error *error);
+// Reads any DIE, after opening its unit if need be.
+bool die_read(DieRef ref, Die *out, Error *error);
+// Reports a problem with a DIE, and returns false.
+bool die_fail(DieRef ref, const char *problem, Error *error);
 
-// NULL if it is absent, or in a supplement that is missing.
-bool entry_string(const DwarfEntry *entry, DwarfField field, const char **out, Error *error);
-// The field must be there. The place has no unit if it is in a supplement that is missing, or among the types.
-bool entry_reference(const DwarfEntry *entry, DwarfField field, EntryPlace *out, Error *error);
-bool entry_has_address(const DwarfEntry *entry, DwarfField field);
-// 0 if it is absent.
-bool entry_address(const DwarfEntry *entry, DwarfField field, uint64_t *out, Error *error);
-// From the unit's table in .debug_addr.
-bool unit_address(const DwarfUnit *unit, uint64_t index, uint64_t *out, Error *error);
-// Yields false.
-bool entry_fail(EntryPlace place, const char *problem, Error *error);
+// Gives a string attribute, or NULL if it is absent or lies in a supplementary file that is missing.
+bool die_string(const Die *die, DieAttribute attribute, const char **out, Error *error);
+// Gives the target of a reference attribute, which must be present. The result has no unit if the target is in a type
+// unit, or in a supplementary file that is missing.
+bool die_reference(const Die *die, DieAttribute attribute, DieRef *out, Error *error);
+// Gives an address attribute, or 0 if it is absent.
+bool die_address(const Die *die, DieAttribute attribute, uint64_t *out, Error *error);
 
-// Visits an entry, and then those below it, parents first.
+// Where die_ranges puts its result.
 typedef struct {
-  DwarfEntry entry;
-  size_t depth; // 1 for a child of the first.
+  AddressRanges *out;
+  uint32_t owner;          // Each added range gets this owner.
+  uint64_t lowest_address; // A range below this address was discarded by the linker, and is left out.
+  bool has_any;            // This is set if the DIE has any range, even one that is left out.
+} RangeSink;
+
+// Appends the ranges of code that a DIE covers, from its low and high PC or from its range list.
+bool die_ranges(const Die *die, RangeSink *sink, Error *error);
+
+// A preorder traversal of one DIE's subtree.
+typedef struct {
+  Die die;      // The current DIE.
+  size_t depth; // The current DIE's depth, which is 1 for a child of the root.
   ByteCursor cursor;
   bool failed;
-} EntryWalk;
+} DieWalk;
 
-bool entry_walk_start(EntryWalk *walk, EntryPlace first, Error *error);
-// Returns false at the end, and after a failure.
-bool entry_walk_next(EntryWalk *walk, Error *error);
+// Starts a traversal, whose current DIE is then the root, `first`.
+bool die_walk_start(DieWalk *walk, DieRef first, Error *error);
+// Moves to the next DIE. Returns false at the end, and also after a failure, which sets `failed`.
+bool die_walk_next(DieWalk *walk, Error *error);
 
 #endif

@@ -1,22 +1,29 @@
-// What clang packs into a DWARF discriminator, unless it is flow-sensitive.
+// Decodes the 32-bit DWARF discriminators that clang writes, which tell apart code that shares a source line. An
+// ordinary discriminator packs several components, of which we read the base discriminator and the duplication factor.
+// In a build with pseudo-probes, a call's discriminator holds its probe instead. LLVM's counterparts are DILocation and
+// PseudoProbeDwarfDiscriminator. Flow-sensitive discriminators have another layout, and are used whole.
 #ifndef PREINLINE_DWARF_DISCRIMINATOR_H
 #define PREINLINE_DWARF_DISCRIMINATOR_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
+// With this bit set, a probe's index has 13 bits instead of 16, and the 3 bits above it hold a base discriminator.
 enum { PROBE_HAS_BASE_DISCRIMINATOR = 1 << 28 };
 
-// In a build with probes, the discriminator of a call holds the index of its probe.
+// Whether the discriminator describes a call's probe. No ordinary discriminator has all three low bits set.
 static inline bool discriminator_is_probe(uint32_t packed) { return (packed & 7) == 7; }
 
+// Returns the index of the call's probe, from a discriminator that describes one.
 static inline uint32_t discriminator_probe_index(uint32_t packed) {
   return packed >> 3 & (packed & PROBE_HAS_BASE_DISCRIMINATOR ? 0x1fff : 0xffff);
 }
 
+// Whether the probe that a discriminator describes is that of an indirect call.
 static inline bool discriminator_is_indirect_call(uint32_t packed) { return (packed >> 26 & 3) == 1; }
 
-// A part takes 1 bit if it is 0, 7 if it is below 32, and 14 otherwise.
+// Decodes the lowest component of an ordinary discriminator. A component takes 1 bit if it is 0, 7 bits if it is below
+// 32, and 14 bits otherwise.
 static inline uint32_t discriminator_first_component(uint32_t packed) {
   if (packed & 1)
     return 0;
@@ -24,17 +31,18 @@ static inline uint32_t discriminator_first_component(uint32_t packed) {
   return packed & 0x40 ? (packed >> 2 & 0xfe0) | low_bits : low_bits;
 }
 
-// What tells the blocks of one line apart. It is all that a profile's sites hold.
+// Returns the base discriminator, which tells the blocks of one line apart. A profile's locations hold only this part.
 static inline uint32_t discriminator_base(uint32_t packed) {
   if (!discriminator_is_probe(packed))
     return discriminator_first_component(packed);
   return packed & PROBE_HAS_BASE_DISCRIMINATOR ? packed >> 16 & 7 : discriminator_probe_index(packed);
 }
 
-// How many runs of the source one run of the instruction stands for, after unrolling or vectorizing.
+// Returns the duplication factor: how many executions of the source one execution of the instruction stands for, after
+// unrolling or vectorizing.
 static inline uint32_t discriminator_duplication_factor(uint32_t packed) {
-  unsigned long_part = packed & 0x40 ? 14 : 7;
-  uint32_t factor = discriminator_first_component(packed >> (packed & 1 ? 1 : long_part));
+  unsigned first_bits = packed & 0x40 ? 14 : 7;
+  uint32_t factor = discriminator_first_component(packed >> (packed & 1 ? 1 : first_bits));
   return factor ? factor : 1;
 }
 

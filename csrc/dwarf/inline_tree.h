@@ -1,87 +1,88 @@
-// Decodes the DWARF entries of functions: those of a unit that have code, and what was inlined into each.
+// The functions that the DWARF describes, and what the compiler inlined into each. A subprogram is an out-of-line copy
+// of a function. Its inline tree has a frame for that copy, and one for each DW_TAG_inlined_subroutine below it. The
+// path from the root to a frame is the inline stack of the frame's code, and so a part of a profile's calling context.
+//
+// The functions here take no lock and cache no tree. Other folders call them through debug_info.h, which does both.
 #ifndef PREINLINE_DWARF_INLINE_TREE_H
 #define PREINLINE_DWARF_INLINE_TREE_H
 
-#include "base/error.h"
-#include "base/hash.h"
 #include "base/pool.h"
-#include "binary/instruction.h"
 #include "dwarf/die.h"
-#include "dwarf/ranges.h"
 
-// What the entries for one function's source say, shared by all of its inlined copies.
+// What the DWARF says about a source function. All copies whose DIEs share a DW_AT_abstract_origin share one of these.
 typedef struct {
-  EntryPlace entry;
-  const char *name;    // The linkage name if there is one. NULL if it has none at all.
-  size_t plain_length; // Without the suffixes of copies and parts.
-  uint64_t plain_guid;
-  const char *file;          // Its module's name. NULL if unknown.
+  const char *name;          // The linkage name if there is one, or else the plain name, or else NULL.
+  size_t plain_length;       // The length of `name` without the suffixes of clones and split parts.
+  uint64_t plain_guid;       // The GUID of that shorter name.
+  const char *file;          // The main source file of the function's unit. NULL if unknown.
   DwarfUnit *declaring_unit; // The unit whose list of files `declared_file` is an index of. NULL if unknown.
-  uint32_t declared_file, first_line;
-  uint32_t module; // Equal for the functions of one source file; 0 if unknown.
-  bool is_static;
+  uint32_t declared_file;
+  uint32_t first_line; // DW_AT_decl_line, from which a profile counts its line offsets.
+  uint32_t module;     // The `module` of the unit's SourceFile.
+  bool is_static;      // The function is known to have internal linkage.
 } AbstractOrigin;
 
-// One copy of a function's body, out of line or inlined.
+// A node of an inline tree: one copy of a function's body, out of line or inlined.
 typedef struct {
   const AbstractOrigin *origin;
-  uint32_t parent, end;         // Parents come first, and a subtree runs up to `end`. Frame 0 is the top.
-  uint32_t line, discriminator; // Where the parent calls it, as an offset from the parent's first line.
-  uint32_t bytes;               // Its code, less that of its inlinees.
+  uint32_t parent, end;         // The index of the caller's frame, and the index that follows this frame's subtree.
+  uint32_t line, discriminator; // The call site in the parent. The line is an offset from the parent's first line.
+  uint32_t bytes;               // The size of the frame's code, without that of its inlinees.
 } InlineFrame;
 
 typedef struct {
-  VEC(InlineFrame) frames;
-  AddressRanges ranges; // Owned by frames, and in their order.
+  VEC(InlineFrame) frames; // The frames are in preorder, so frame 0 is the out-of-line function.
+  AddressRanges ranges;    // A range's owner is its frame. The ranges are in the order of the frames.
 } InlineTree;
 
-// A named, out-of-line copy.
+// An out-of-line copy of a function that has a name.
 typedef struct {
-  EntryPlace entry;
+  DieRef die;
   const AbstractOrigin *origin;
-  uint64_t start;   // 0 if the linker discarded its code.
-  InlineTree *tree; // Only for debug_info_tree.
+  uint64_t start;  // The start of the first range, or 0 if the linker discarded the code.
+  InlineTree tree; // The cache of debug_info_tree, which is empty until that is called.
 } Subprogram;
 
+// The subprograms of one unit.
 typedef struct {
   VEC(Subprogram) list;
-  AddressRanges ranges; // Owned by positions in the list, and sorted.
+  AddressRanges ranges; // The ranges are sorted, and a range's owner is an index of `list`.
 } Subprograms;
 
-// A call whose callee the DWARF names, whether or not it was inlined.
+// A call whose callee the DWARF names: an inlined subroutine, or a call site DIE.
 typedef struct {
   const AbstractOrigin *callee;
-  uint64_t address; // Of some byte of the instruction. 0 if it was inlined, or if the linker discarded the caller.
+  uint64_t address; // Some byte of the call instruction. 0 if the call was inlined, or the caller was discarded.
 } NamedCall;
 
 typedef VEC(NamedCall) NamedCalls;
 
+// The state that all units of a binary share. Set `lowest_address`, and zero the rest.
 typedef struct {
-  uint64_t lowest_address;
-  Pool pool; // Holds the origins.
-  VEC(const AbstractOrigin *) shared;
-  Index by_entry; // Positions in `shared`, plus 1.
+  uint64_t lowest_address; // Code below this address was discarded by the linker.
+  Pool pool;               // The storage of every AbstractOrigin.
+  Map origins;             // Maps the address in memory of an abstract DIE to that of its AbstractOrigin.
 } SubprogramReader;
 
+// LLVM keeps 16 bits of a line offset.
 enum { LINE_OFFSET_MASK = 0xffff };
 
+// The main source file of a unit.
 typedef struct {
-  const char *name; // As it was given to the compiler. NULL if unknown.
-  uint32_t module;
+  const char *name; // The path as it was given to the compiler. NULL if unknown.
+  uint32_t module;  // A hash of the path and the compiler's working folder. 0 if unknown.
 } SourceFile;
 
-// The unit must have been opened.
+// Identifies an open unit by its source file, since ThinLTO repeats a unit in each module that imports from it.
 SourceFile source_file_of(const DwarfUnit *unit);
 
-// Leaves `out` empty after a failure.
+// Lists the unit's named subprograms that have code, or had it before linking. Leaves `out` empty after a failure.
 bool subprograms_list(SubprogramReader *reader, DwarfUnit *unit, Subprograms *out, Error *error);
-// Returns NULL after a failure.
-InlineTree *subprograms_decode(SubprogramReader *reader, const Subprogram *subprogram, Error *error);
-// Replaces `out` with the calls in a subprogram and in its inlinees, in the DWARF's order.
-bool subprograms_list_calls(SubprogramReader *reader, const Subprogram *subprogram, NamedCalls *out, Error *error);
-// Gives each of some instructions in a row the innermost frame that holds it.
-void binary_inline_frames(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames);
-// Frees their trees too.
+// Decodes a subprogram's inline tree into the empty `tree`, and leaves that empty after a failure.
+bool subprogram_decode_tree(SubprogramReader *reader, const Subprogram *subprogram, InlineTree *tree, Error *error);
+// Replaces `out` with the named calls in a subprogram and in its inlinees, in the DWARF's order.
+bool subprogram_list_calls(SubprogramReader *reader, const Subprogram *subprogram, NamedCalls *out, Error *error);
+// Frees the subprograms and their trees.
 void subprograms_free(Subprograms *subprograms);
 void subprogram_reader_free(SubprogramReader *reader);
 

@@ -1,26 +1,42 @@
+// Decodes a unit's line table from .debug_line, for DWARF 2 to 5, so that a sampled address can be given a source line.
+// The table is stored as a line program: bytecode for a state machine that emits rows. We run the program, and keep
+// only each row's address, line and discriminator. The last part of the file reads the header's lists of folders and
+// files, which are needed only to name the file that defines a function.
 #include "dwarf/line_table.h"
 
 #include <dwarf.h>
 
-// The state of the table's program.
+// The fields of a line table's header that we need.
+typedef struct {
+  uint16_t version;
+  uint8_t offset_bytes;
+  uint8_t instruction_bytes;       // DWARF's minimum_instruction_length, which is the unit of address advances.
+  uint8_t line_range, opcode_base; // With `line_base`, these two define the special opcodes.
+  int8_t line_base;
+  const uint8_t *operand_counts; // The number of operands of each standard opcode, from opcode 1 on.
+  ByteCursor lists;              // The list of folders, which the list of files follows.
+} LineHeader;
+
+// The state machine that runs a line program.
 typedef struct {
   ByteCursor in;
   bool out_of_memory;
   LineHeader header;
   uint64_t lowest_address;
-  LineRow row;
+  LineRow row; // The registers.
   LineTable *table;
-} Machine;
+} LineMachine;
 
-LineHeader line_table_header(ByteCursor *in) {
+// Reads the header, and leaves the cursor at the line program.
+static LineHeader read_header(ByteCursor *in) {
   LineHeader header = {0};
   cursor_length(in, &header.offset_bytes);
   header.version = (uint16_t)cursor_fixed(in, 2);
-  cursor_take(in, header.version >= 5 ? 2 : 0); // The sizes of an address and a segment.
+  cursor_take(in, header.version >= 5 ? 2 : 0); // This skips the sizes of an address and a segment selector.
   uint64_t header_bytes = cursor_fixed(in, header.offset_bytes);
   const uint8_t *start = in->at;
   header.instruction_bytes = (uint8_t)cursor_fixed(in, 1);
-  cursor_take(in, header.version >= 4 ? 2 : 1); // Operations in an instruction, and the default of `is_stmt`.
+  cursor_take(in, header.version >= 4 ? 2 : 1); // This skips the operations per instruction and default_is_stmt.
   header.line_base = (int8_t)cursor_fixed(in, 1);
   header.line_range = (uint8_t)cursor_fixed(in, 1);
   header.opcode_base = (uint8_t)cursor_fixed(in, 1);
@@ -32,12 +48,13 @@ LineHeader line_table_header(ByteCursor *in) {
   return header;
 }
 
-static void add_row(Machine *m) {
+static void add_row(LineMachine *m) {
   m->out_of_memory |= !vec_push(&m->table->rows, m->row);
   m->row.discriminator = 0;
 }
 
-static void end_sequence(Machine *m) {
+// Ends the current sequence, and drops its rows if it is empty or its code was discarded.
+static void end_sequence(LineMachine *m) {
   LineTable *table = m->table;
   size_t first = vec_last(&table->first_rows);
   AddressRange range = {.end = m->row.address, .owner = (uint32_t)table->first_rows.count - 1};
@@ -49,7 +66,8 @@ static void end_sequence(Machine *m) {
   m->row = (LineRow){.line = 1};
 }
 
-static void run_extended(Machine *m) {
+// Runs an extended opcode. Each gives its own length, so those that we do not need are skipped.
+static void run_extended(LineMachine *m) {
   uint64_t length = cursor_uleb(&m->in);
   const uint8_t *start = cursor_take(&m->in, length);
   if (!start || !length)
@@ -65,7 +83,8 @@ static void run_extended(Machine *m) {
   m->in.at = next;
 }
 
-static void run_standard(Machine *m, uint8_t opcode) {
+// Runs a standard opcode. The operands of those that we do not need are skipped.
+static void run_standard(LineMachine *m, uint8_t opcode) {
   switch (opcode) {
   case DW_LNS_copy:
     add_row(m);
@@ -89,10 +108,11 @@ static void run_standard(Machine *m, uint8_t opcode) {
   }
 }
 
-static void run_program(Machine *m) {
+static void run_program(LineMachine *m) {
   while (m->in.at < m->in.end && !m->in.damaged && !m->out_of_memory) {
     uint8_t opcode = *m->in.at++;
     if (opcode >= m->header.opcode_base) {
+      // A special opcode advances both the address and the line, and emits a row.
       uint8_t step = opcode - m->header.opcode_base;
       m->row.address += (uint64_t)(step / m->header.line_range) * m->header.instruction_bytes;
       m->row.line += (uint32_t)(m->header.line_base + step % m->header.line_range);
@@ -116,11 +136,11 @@ bool line_table_bytes(ElfSection *section, uint64_t offset, ByteCursor *out, Err
 }
 
 bool line_table_read(LineTable *table, ElfSection *section, uint64_t offset, uint64_t lowest_address, Error *error) {
-  Machine m = {.lowest_address = lowest_address, .row.line = 1, .table = table};
+  LineMachine m = {.lowest_address = lowest_address, .row.line = 1, .table = table};
   if (!line_table_bytes(section, offset, &m.in, error))
     return false;
   m.out_of_memory = !vec_push(&table->first_rows, 0);
-  m.header = line_table_header(&m.in);
+  m.header = read_header(&m.in);
   run_program(&m);
   ranges_sort(&table->sequences);
   if (!m.in.damaged && !m.out_of_memory)
@@ -132,7 +152,7 @@ bool line_table_read(LineTable *table, ElfSection *section, uint64_t offset, uin
 }
 
 LineRow line_table_find(const LineTable *table, uint64_t address) {
-  // Of several sequences, LLVM takes the one that ends first.
+  // Among overlapping sequences, LLVM takes the one that ends first.
   const AddressRange *best = NULL;
   for (const AddressRange *range = NULL; (range = ranges_containing(&table->sequences, address, range));)
     best = !best || range->end <= best->end ? range : best;
@@ -147,4 +167,102 @@ void line_table_free(LineTable *table) {
   vec_free(&table->rows);
   vec_free(&table->first_rows);
   vec_free(&table->sequences);
+}
+
+// An entry in the header's list of folders or of files.
+typedef struct {
+  const char *name; // NULL if the list has no such entry.
+  uint64_t folder;  // A file's index in the list of folders, where 0 is the compiler's working folder.
+} FileListEntry;
+
+typedef struct {
+  LineHeader header;
+  ElfSection *sections; // The sections of the table's file, for strings.
+  Error *error;
+} FileListReader;
+
+// Reads one field of a DWARF 5 entry. A number is returned. A string is stored in `text`, unless that is NULL.
+static uint64_t read_field(FileListReader *r, ByteCursor *in, uint64_t form, const char **text) {
+  switch (form) {
+  case DW_FORM_string: {
+    const char *string = cursor_string(in);
+    if (text)
+      *text = string;
+    return 0;
+  }
+  case DW_FORM_strp:
+  case DW_FORM_line_strp: {
+    uint64_t offset = cursor_fixed(in, r->header.offset_bytes);
+    ElfSection *strings = &r->sections[form == DW_FORM_strp ? DEBUG_STR : DEBUG_LINE_STR];
+    in->damaged = in->damaged || (text && !section_string(strings, offset, text, r->error));
+    return 0;
+  }
+  case DW_FORM_udata:
+    return cursor_uleb(in);
+  case DW_FORM_data1:
+    return cursor_fixed(in, 1);
+  case DW_FORM_data2:
+    return cursor_fixed(in, 2);
+  case DW_FORM_data16: // An MD5 of the file.
+    cursor_take(in, 16);
+    return 0;
+  default:
+    in->damaged = true;
+    return 0;
+  }
+}
+
+// Reads a DWARF 5 list, and returns its entry number `wanted`, counting from 0. The list starts with the content type
+// and the form of each field.
+static FileListEntry read_v5_list(FileListReader *r, ByteCursor *in, uint64_t wanted) {
+  uint64_t field_count = cursor_fixed(in, 1);
+  ByteCursor fields = *in;
+  for (uint64_t i = 0; i < 2 * field_count; i++)
+    cursor_uleb(in);
+  FileListEntry found = {0};
+  for (uint64_t index = 0, count = cursor_uleb(in); index < count && field_count && !in->damaged; index++) {
+    ByteCursor field = fields;
+    for (uint64_t i = 0; i < field_count; i++) {
+      uint64_t kind = cursor_uleb(&field), form = cursor_uleb(&field);
+      uint64_t value = read_field(r, in, form, index == wanted && kind == DW_LNCT_path ? &found.name : NULL);
+      if (index == wanted && kind == DW_LNCT_directory_index)
+        found.folder = value;
+    }
+  }
+  return found;
+}
+
+// Reads a list from before DWARF 5, and returns its entry number `wanted`, counting from 1. An empty name ends the
+// list.
+static FileListEntry read_v4_list(ByteCursor *in, uint64_t wanted, bool lists_files) {
+  FileListEntry found = {0};
+  const char *name;
+  for (uint64_t index = 1; (name = cursor_string(in)) && *name; index++) {
+    FileListEntry entry = {name, lists_files ? cursor_uleb(in) : 0};
+    if (lists_files) {
+      cursor_uleb(in); // The file's modification time.
+      cursor_uleb(in); // The file's size.
+    }
+    if (index == wanted)
+      found = entry;
+  }
+  return found;
+}
+
+static FileListEntry read_list(FileListReader *r, ByteCursor *in, uint64_t wanted, bool lists_files) {
+  return r->header.version >= 5 ? read_v5_list(r, in, wanted) : read_v4_list(in, wanted, lists_files);
+}
+
+LineTableFile line_table_file(DwarfFile *dwarf, uint64_t offset, uint64_t index, Error *error) {
+  ByteCursor table;
+  if (!line_table_bytes(&dwarf->sections[DEBUG_LINE], offset, &table, error))
+    return (LineTableFile){0};
+  FileListReader r = {read_header(&table), dwarf->sections, error};
+  ByteCursor in = r.header.lists, folders = in;
+  read_list(&r, &in, UINT64_MAX, false); // This skips the list of folders.
+  FileListEntry file = read_list(&r, &in, index, true);
+  if (in.damaged || !file.name)
+    return (LineTableFile){0};
+  bool has_folder = file.folder && *file.name != '/';
+  return (LineTableFile){has_folder ? read_list(&r, &folders, file.folder, false).name : NULL, file.name};
 }

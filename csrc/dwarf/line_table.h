@@ -1,39 +1,44 @@
-// One unit's line table. libdw's will not do: it keeps 24 bits of a discriminator, and mixes up the rows of
-// sequences that overlap, as those of folded functions do.
+// One compilation unit's line table, from .debug_line, which maps an address to a source line and a discriminator. A
+// line-based profile counts samples by that pair. The table's header also lists the unit's source files.
+//
+// libdw's tables would not do. It keeps only 24 bits of a discriminator, and it mixes up the rows of sequences that
+// overlap, as those of functions that the linker merged do.
 #ifndef PREINLINE_DWARF_LINE_TABLE_H
 #define PREINLINE_DWARF_LINE_TABLE_H
 
 #include "dwarf/ranges.h"
-#include "elf/section.h"
+#include "dwarf/unit.h"
 
+// A row applies from its address up to that of the next row.
 typedef struct {
   uint64_t address;
   uint32_t line, discriminator;
 } LineRow;
 
-// A zeroed table is empty.
+// The rows are grouped into sequences, each of which covers contiguous code. A zeroed table is empty.
 typedef struct {
   VEC(LineRow) rows;
-  VEC(size_t) first_rows;  // Of each sequence, and then the number of rows.
-  AddressRanges sequences; // Owned by positions in `first_rows`.
+  VEC(size_t) first_rows;  // The index of each sequence's first row, followed by the number of rows.
+  AddressRanges sequences; // A range's owner is an index of `first_rows`.
 } LineTable;
 
-typedef struct {
-  uint16_t version;
-  uint8_t offset_bytes, instruction_bytes, line_range, opcode_base;
-  int8_t line_base;
-  const uint8_t *operand_counts;
-  ByteCursor lists; // At the list of folders, which that of files follows.
-} LineHeader;
-
-// Moves the cursor from the start of a table to its line number program.
-LineHeader line_table_header(ByteCursor *in);
-// A cursor over the whole table at an offset of .debug_line.
+// Gives a cursor over the whole table at an offset of .debug_line. Fails if the section ends too soon.
 bool line_table_bytes(ElfSection *section, uint64_t offset, ByteCursor *out, Error *error);
-// Leaves out code below `lowest_address`. Leaves the table empty after a failure.
+// Decodes the table at an offset of .debug_line. Sequences below `lowest_address` were discarded by the linker, and are
+// left out. The table is empty after a failure.
 bool line_table_read(LineTable *table, ElfSection *section, uint64_t offset, uint64_t lowest_address, Error *error);
-// Line 0 if no row covers the address.
+// Returns the row that covers an address, or a row with line 0 if there is none.
 LineRow line_table_find(const LineTable *table, uint64_t address);
 void line_table_free(LineTable *table);
+
+// A source file's path, in the two parts that a line table gives.
+typedef struct {
+  const char *folder; // NULL if `name` is absolute, or is relative to the compiler's working folder.
+  const char *name;
+} LineTableFile;
+
+// Looks up a file by its index in the table at an offset of .debug_line. The name is NULL if there is no such file, or
+// the table is damaged. `error` is set only if a section could not be read.
+LineTableFile line_table_file(DwarfFile *dwarf, uint64_t offset, uint64_t index, Error *error);
 
 #endif

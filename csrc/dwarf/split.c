@@ -1,17 +1,17 @@
-// The places are those of LLVM and of gdb, and those to which a build's files are usually moved. Since the id tells the
-// right file from any other, trying many does no harm.
+// Searches for the .dwo files and .dwp packages that hold a program's split DWARF. Packages and files that the user
+// named are opened first, and are tried for every unit. A unit that is in none of them is looked for by its file name.
+//
+// The search covers the places that LLVM and gdb try, and those to which a build's files are usually moved. Trying many
+// does no harm, since the DWO id tells the right file from any other.
 #include "dwarf/split.h"
 
-#include "dwarf/package.h"
+#include "base/span.h"
 
-// How far above the binary the top of a moved build tree may be.
+// The root of a build tree that was moved is looked for up to this many folders above the program's.
 enum { LEVELS_ABOVE = 3 };
 
+// Turns a DWO id into a key for a Map, which cannot hold 0.
 static uint64_t key_of(uint64_t id) { return id ? id : 1; }
-
-static bool has_suffix(const char *text, const char *suffix) {
-  return strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
-}
 
 static void close_file(SplitFile *file) {
   if (!file)
@@ -22,11 +22,12 @@ static void close_file(SplitFile *file) {
   free(file);
 }
 
+// Opens a .dwo file or a package, and indexes its units by DWO id.
 static bool read_file(SplitFile *file, const char *path, Error *error) {
   if (!elf_file_open(&file->elf, path, error))
     return false;
-  bool has_index = is_package(&file->elf);
-  if (!has_index && has_suffix(path, ".dwp"))
+  bool has_index = dwarf_file_is_package(&file->elf);
+  if (!has_index && span_ends_with(span_of(path), ".dwp"))
     return fail(error, "%s: section .debug_cu_index is missing", path);
   if (!dwarf_file_open(&file->dwarf, &file->elf, true, error))
     return false;
@@ -35,9 +36,9 @@ static bool read_file(SplitFile *file, const char *path, Error *error) {
                 has_index ? ".debug_cu_index lists no unit" : ".debug_info.dwo is missing");
   for (size_t i = 0; i < file->dwarf.units.count; i++) {
     DwarfUnit *unit = &file->dwarf.units.items[i];
-    DwarfEntry top;
-    // Before DWARF 5, the id is in the first entry.
-    if (!has_index && unit->version < 5 && !entry_read_top(unit, &top, error))
+    Die unit_die;
+    // Before DWARF 5, the id is an attribute of the unit DIE, and not a field of the header.
+    if (!has_index && unit->version < 5 && !die_read_unit(unit, &unit_die, error))
       return false;
     if (!map_put(&file->by_id, key_of(unit->id), i + 1))
       return fail_memory(error);
@@ -47,16 +48,16 @@ static bool read_file(SplitFile *file, const char *path, Error *error) {
   return true;
 }
 
-// A file that was only come upon may be unreadable without stopping the search.
-static void meet_obstacle(SplitSearch *search, const DebugPath *user_path) {
+// Deals with the failure in `search->error`. It ends the search if memory ran out, or if the user named the file.
+// Otherwise it is kept only as a possible reason for the warning about missing units.
+static void reject_candidate(SplitSearch *search, const DebugPath *user_path) {
   if (search->error->out_of_memory || (user_path && user_path->kind == DEBUG_PATH_SPLIT_FILE))
     search->has_failed = true;
   else if (!search->missing_count && !search->obstacle.message[0])
     search->obstacle = *search->error;
 }
 
-static void run_out_of_memory(SplitSearch *search) { search->has_failed = !fail_memory(search->error); }
-
+// Whether a file is already among the shared ones, under any name.
 static bool is_open(const SplitSearch *search, const struct stat *status) {
   for (size_t i = 0; i < search->shared_count; i++) {
     const struct stat *known = &search->files->items[i]->elf.status;
@@ -66,7 +67,7 @@ static bool is_open(const SplitSearch *search, const struct stat *status) {
   return false;
 }
 
-// Returns whether the file was added.
+// Opens the file at the path, if there is one, and appends it to `files`. Returns whether it was added.
 static bool add_file(SplitSearch *search, const char *path, DebugPath *user_path) {
   struct stat status;
   if (search->has_failed || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || is_open(search, &status))
@@ -78,7 +79,7 @@ static bool add_file(SplitSearch *search, const char *path, DebugPath *user_path
     return true;
   }
   close_file(file);
-  meet_obstacle(search, user_path);
+  reject_candidate(search, user_path);
   return false;
 }
 
@@ -86,15 +87,17 @@ static void add_shared_file(SplitSearch *search, const char *path, DebugPath *us
   search->shared_count += add_file(search, path, user_path);
 }
 
+// Tries OWNER.dwp, and for NAME.debug also NAME.dwp.
 static void add_package_named_for(SplitSearch *search, const char *owner) {
   char path[PATH_MAX];
   if (debug_path_format(path, "%s.dwp", owner))
     add_shared_file(search, path, NULL);
-  if (has_suffix(owner, ".debug") &&
+  if (span_ends_with(span_of(owner), ".debug") &&
       debug_path_format(path, "%.*s.dwp", (int)(strlen(owner) - strlen(".debug")), owner))
     add_shared_file(search, path, NULL);
 }
 
+// Tries the program's package in a folder: by the program's name, by its build id, and under its whole path.
 static void add_package_in(SplitSearch *search, const char *folder, DebugPath *user_path) {
   char path[PATH_MAX], real[PATH_MAX];
   if (debug_path_format(path, "%s/%s.dwp", folder, basename(search->program->path)))
@@ -105,6 +108,7 @@ static void add_package_in(SplitSearch *search, const char *folder, DebugPath *u
     add_shared_file(search, path, user_path);
 }
 
+// Adds a folder to the search unless it is there, and opens any package in it.
 static void add_folder(SplitSearch *search, const char *path, DebugPath *user_path) {
   char real[PATH_MAX];
   if (search->has_failed || !realpath(path, real))
@@ -115,13 +119,13 @@ static void add_folder(SplitSearch *search, const char *path, DebugPath *user_pa
   SearchFolder folder = {strdup(real), user_path};
   if (!folder.path || !vec_push(&search->folders, folder)) {
     free(folder.path);
-    run_out_of_memory(search);
+    search->has_failed = !fail_memory(search->error);
     return;
   }
   add_package_in(search, folder.path, user_path);
 }
 
-// A link to the file may be in another folder than the file.
+// Adds the packages and the folder beside a file, both where it was named and where its symbolic links lead.
 static void add_places_of(SplitSearch *search, const ElfFile *file) {
   char path[PATH_MAX];
   add_package_named_for(search, file->path);
@@ -133,7 +137,9 @@ static void add_places_of(SplitSearch *search, const ElfFile *file) {
     add_folder(search, path, NULL);
 }
 
-static void begin(SplitSearch *search) {
+// Lists the folders in order of preference, and opens the shared files. A program without skeletons never pays for
+// this.
+static void begin_search(SplitSearch *search) {
   search->has_begun = true;
   for (size_t i = 0; i < search->user_paths->count; i++) {
     DebugPath *user_path = &search->user_paths->items[i];
@@ -155,16 +161,17 @@ static void begin(SplitSearch *search) {
   add_folder(search, SYSTEM_DEBUG_ROOT, NULL);
 }
 
-static DwarfUnit *take_unit(SplitSearch *search, SplitFile *file, const DwarfUnit *skeleton) {
+// Returns the file's split unit for a skeleton, after linking the two, or NULL if the file does not have it.
+static DwarfUnit *claim_unit(SplitSearch *search, SplitFile *file, const DwarfUnit *skeleton) {
   uint64_t position = search->has_failed ? 0 : map_get(&file->by_id, key_of(skeleton->id));
   if (!position)
     return NULL;
   DwarfUnit *unit = &file->dwarf.units.items[position - 1];
-  DwarfEntry top;
-  if (!entry_read_top(unit, &top, search->error) ||
+  Die unit_die;
+  if (!die_read_unit(unit, &unit_die, search->error) ||
       (unit->id != skeleton->id &&
-       !entry_fail(top.place, "the unit is not the one that its index names", search->error))) {
-    meet_obstacle(search, file->user_path);
+       !die_fail(unit_die.ref, "the unit is not the one that its index names", search->error))) {
+    reject_candidate(search, file->user_path);
     return NULL;
   }
   unit->skeleton = skeleton;
@@ -175,21 +182,22 @@ static DwarfUnit *take_unit(SplitSearch *search, SplitFile *file, const DwarfUni
   return unit;
 }
 
+// Looks for a skeleton's unit in the file at the path, and closes the file again if the unit is not there.
 static DwarfUnit *try_path(SplitSearch *search, const char *path, DebugPath *user_path, const DwarfUnit *skeleton) {
   if (!add_file(search, path, user_path))
     return NULL;
-  DwarfUnit *unit = take_unit(search, vec_last(search->files), skeleton);
+  DwarfUnit *unit = claim_unit(search, vec_last(search->files), skeleton);
   if (unit)
     return unit;
   close_file(vec_pop(search->files));
   if (!search->has_failed) {
     error_set(search->error, "%s comes from another build", path);
-    meet_obstacle(search, NULL);
+    reject_candidate(search, NULL);
   }
   return NULL;
 }
 
-// Tries the path as it was built, and then with ever fewer of its folders.
+// Tries the build-time path under a folder, and then that path with ever fewer of its leading folders.
 static DwarfUnit *try_folder(SplitSearch *search, const SearchFolder *folder, const char *built,
                              const DwarfUnit *skeleton) {
   char path[PATH_MAX];
@@ -202,11 +210,12 @@ static DwarfUnit *try_folder(SplitSearch *search, const SearchFolder *folder, co
   return unit;
 }
 
+// Looks for a skeleton's .dwo file under the user's folders, then where it was built, and then under the other folders.
 static DwarfUnit *find_by_name(SplitSearch *search, const char *name, const DwarfUnit *skeleton) {
   char built[PATH_MAX];
   const char *base = skeleton->source.folder;
-  bool is_whole = *name == '/' || !base || !*base;
-  if (!debug_path_format(built, "%s%s%s", is_whole ? "" : base, is_whole ? "" : "/", name))
+  bool is_complete = *name == '/' || !base || !*base;
+  if (!debug_path_format(built, "%s%s%s", is_complete ? "" : base, is_complete ? "" : "/", name))
     return NULL;
   DwarfUnit *unit = NULL;
   size_t next = 0;
@@ -218,21 +227,21 @@ static DwarfUnit *find_by_name(SplitSearch *search, const char *name, const Dwar
   return unit;
 }
 
-bool split_find(SplitSearch *search, const DwarfEntry *skeleton, DwarfUnit **out, Error *error) {
-  const DwarfUnit *unit = skeleton->place.unit;
+bool split_find(SplitSearch *search, const Die *skeleton, DwarfUnit **out, Error *error) {
+  const DwarfUnit *unit = skeleton->ref.unit;
   const char *name;
   *out = NULL;
   search->error = error;
-  if (!entry_string(skeleton, ATTR_DWO_NAME, &name, error))
+  if (!die_string(skeleton, ATTR_DWO_NAME, &name, error))
     return false;
   if (!search->has_begun)
-    begin(search);
+    begin_search(search);
   bool had_obstacle = search->obstacle.message[0];
   for (size_t i = 0; !*out && i < search->shared_count; i++)
-    *out = take_unit(search, search->files->items[i], unit);
+    *out = claim_unit(search, search->files->items[i], unit);
   // With LTO, the units of several skeletons in a row may be in one file.
   if (!*out && search->files->count > search->shared_count)
-    *out = take_unit(search, vec_last(search->files), unit);
+    *out = claim_unit(search, vec_last(search->files), unit);
   if (!*out && name)
     *out = find_by_name(search, name, unit);
 

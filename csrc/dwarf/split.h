@@ -1,43 +1,47 @@
-// Finds the split unit of each skeleton, in a .dwp package, a .dwo file or an object file. Its id decides.
+// Finds split DWARF. With -gsplit-dwarf, the program keeps only a skeleton of each compilation unit, and the rest is in
+// a split unit: in a .dwo file, in an object file, or in a .dwp package of many. A skeleton gives the path that its
+// file had at build time, and a DWO id that the split unit repeats. debug_info.c calls split_find for each skeleton.
 #ifndef PREINLINE_DWARF_SPLIT_H
 #define PREINLINE_DWARF_SPLIT_H
 
 #include "dwarf/die.h"
 #include "elf/debug_file.h"
 
+// An open file of split units.
 typedef struct {
   ElfFile elf;
   DwarfFile dwarf;
-  Map by_id;            // Positions among the units, plus 1.
-  DebugPath *user_path; // What led to it, if anything. Only for the search.
+  Map by_id;            // Maps a DWO id to an index of `dwarf.units`, plus 1.
+  DebugPath *user_path; // The user's path that led to the file, or NULL. It is valid only during the search.
 } SplitFile;
 
 typedef VEC(SplitFile *) SplitFiles;
 
+// A folder to search, by its real path.
 typedef struct {
   char *path;
-  DebugPath *user_path;
+  DebugPath *user_path; // NULL unless the user named the folder.
 } SearchFolder;
 
-// Set the first four, and zero the rest.
+// The state of the search for all of a program's split units. Set the first four fields, and zero the rest.
 typedef struct {
-  const ElfFile *program, *debug; // They may be the same.
+  const ElfFile *program, *debug; // `debug` holds the skeletons, and may be the program itself.
   DebugPaths *user_paths;
-  SplitFiles *files; // Takes each file that is opened.
+  SplitFiles *files; // Each file that is kept open is added here, and outlives the search.
 
   bool has_begun;
-  size_t shared_count; // The first so many files are tried for every unit.
+  size_t shared_count; // This many files, at the start of `files`, are packages or the user's, and may hold any unit.
   VEC(SearchFolder) folders;
-  size_t missing_count;
-  const char *first_missing;
-  Error obstacle; // Why a file that could have held the first missing unit was of no use.
-  bool has_failed;
+  size_t missing_count;      // The number of units that were not found.
+  const char *first_missing; // The file name in the first of those.
+  Error obstacle;            // The reason why a candidate for the first missing unit was rejected, for the warning.
+  bool has_failed;           // The search ended with `error`.
   Error *error;
 } SplitSearch;
 
-// Sets `out` to NULL if the unit is missing.
-bool split_find(SplitSearch *search, const DwarfEntry *skeleton, DwarfUnit **out, Error *error);
-// Warns of the missing units. Fails only when memory runs out.
+// Gives the split unit for a skeleton's unit DIE, or NULL if that is missing, which is no failure.
+bool split_find(SplitSearch *search, const Die *skeleton, DwarfUnit **out, Error *error);
+// Adds a warning if any unit was missing. Fails only when memory runs out.
 bool split_note_missing(const SplitSearch *search, Notes *notes);
 void split_search_free(SplitSearch *search);
 void split_files_free(SplitFiles *files);

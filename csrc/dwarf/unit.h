@@ -1,12 +1,15 @@
-// The DWARF sections of one file, and the headers of its units.
+// The lowest layer of the DWARF reader: the debug sections of one ELF file, and the headers of its compilation units.
+// The file is a program, a separate debug file, a .dwo file or .dwp package of split DWARF, or dwz's supplementary
+// file. die.h reads the units' contents, and debug_info.h is the face that the rest of the program sees.
 //
-// libdw is not used to read them. It maps the files that it opens, exits when memory runs out, takes a missing section
-// for a missing attribute, and chooses for itself where to look for split units.
+// We do not use libdw. It maps the files that it opens, exits when memory runs out, takes a missing section for a
+// missing attribute, and chooses for itself where to look for split units.
 #ifndef PREINLINE_DWARF_UNIT_H
 #define PREINLINE_DWARF_UNIT_H
 
 #include "dwarf/abbrev.h"
 
+// The sections that we read.
 typedef enum {
   DEBUG_INFO,
   DEBUG_ABBREV,
@@ -23,43 +26,50 @@ typedef enum {
 typedef struct DwarfFile DwarfFile;
 typedef struct DwarfUnit DwarfUnit;
 
+// A compilation unit: a full or partial one, a skeleton, or the split unit that a skeleton stands for.
 struct DwarfUnit {
   DwarfFile *file;
-  uint64_t start, top, end; // In .debug_info: its header, its first entry and the next unit.
-  uint64_t id;              // What pairs a skeleton with its split unit.
-  uint8_t version, type, address_bytes, offset_bytes;
-  // Where its part of each section starts, which is 0 outside a package.
+  uint64_t start, first_die, end; // The offsets in .debug_info of the header, the unit DIE and the next unit.
+  uint64_t id;                    // The DWO id, which pairs a skeleton with its split unit.
+  uint8_t version, type;          // The DWARF version, and a DW_UT constant.
+  uint8_t address_bytes, offset_bytes;
+  // In a .dwp package, the offset of the unit's contribution to each section. Elsewhere these are 0.
   struct {
     uint64_t info, abbrev, str_offsets, rnglists;
-  } part;
+  } contribution;
   uint64_t abbrev_offset;
-  const DwarfUnit *skeleton; // Of a split unit, whose addresses it holds.
+  const DwarfUnit *skeleton; // A split unit's skeleton in the program, which holds its addresses. Otherwise NULL.
 
-  // The rest is known once its first entry has been read.
+  // die_read_unit fills in the remaining fields from the unit DIE, and sets `is_open`.
   bool is_open;
   AbbreviationTable abbreviations;
-  uint64_t base_address, addr_base, str_offsets_base, rnglists_base, gnu_ranges_base;
+  uint64_t base_address;                                                // The unit's DW_AT_low_pc.
+  uint64_t addr_base, str_offsets_base, rnglists_base, gnu_ranges_base; // The offsets of its tables in other sections.
   struct {
-    const char *name; // As it was given to the compiler. NULL if unknown.
-    const char *folder;
+    const char *name;   // The source file's path, as it was given to the compiler. NULL if unknown.
+    const char *folder; // The compiler's working folder. NULL if unknown.
   } source;
 };
 
-// A zeroed one is empty.
+// The DWARF of one ELF file. A zeroed value is empty.
 struct DwarfFile {
   ElfSection sections[DEBUG_SECTION_COUNT];
   Abbreviations abbreviations;
-  VEC(DwarfUnit) units;  // By offset, without those that hold only types.
-  bool is_split;         // A .dwo file or a package of them.
-  DwarfFile *supplement; // Holds what dwz took out of it. It is empty if that file is missing.
+  VEC(DwarfUnit) units;  // The units are sorted by offset. Type units are left out.
+  bool is_split;         // The file is a .dwo file or a .dwp package.
+  DwarfFile *supplement; // What dwz moved out of the file. NULL if it names no such file, and empty if that is missing.
 };
 
-// `elf` must outlive the file. Close it even after a failure.
+// Whether the file is a .dwp package, which has an index of its units.
+bool dwarf_file_is_package(const ElfFile *elf);
+
+// Finds the sections and lists the units. `elf` must outlive the file, which must be closed even after a failure.
 bool dwarf_file_open(DwarfFile *file, const ElfFile *elf, bool is_split, Error *error);
+// Loads all the sections, so that nothing depends on the file afterwards.
 bool dwarf_file_read_whole(DwarfFile *file, Error *error);
 void dwarf_file_close(DwarfFile *file);
 
-// The one that holds an offset of .debug_info, or NULL.
+// Returns the unit whose DIEs cover an offset of .debug_info, or NULL.
 DwarfUnit *dwarf_file_unit_at(const DwarfFile *file, uint64_t offset);
 
 #endif
