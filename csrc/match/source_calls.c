@@ -1,8 +1,8 @@
 #include "match/source_calls.h"
 
 #include "binary/link_kind.h"
+#include "dwarf/debug_info.h"
 #include "dwarf/discriminator.h"
-#include "dwarf/source_files.h"
 #include "match/match.h"
 
 // How far to look for the neighbours of a call probe.

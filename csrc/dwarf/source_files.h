@@ -1,1 +1,0 @@
-#include "dwarf/debug_info.h"
