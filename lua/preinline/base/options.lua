@@ -43,6 +43,4 @@ function options.check(given, types, what)
   return given or {}
 end
 
-options.extend = tables.extend -- Transitional.
-
 return options

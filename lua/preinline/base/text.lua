@@ -170,6 +170,4 @@ function text.shell_quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
-text.sorted_keys = require("preinline.base.tables").sorted_keys -- Transitional.
-
 return text

@@ -362,6 +362,4 @@ function policy.params(loaded, settings)
   return params
 end
 
-policy.afresh = policy.fresh_source -- Transitional.
-
 return policy

@@ -97,6 +97,4 @@ function toolchain.drop_unsupported(tools, profile)
   end
 end
 
-toolchain.fit = toolchain.drop_unsupported -- Transitional.
-
 return toolchain

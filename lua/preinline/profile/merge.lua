@@ -243,6 +243,4 @@ function merge.files(entries, options)
   return profile, figures
 end
 
-merge.find_fault_in_filter = merge.check_filter -- Transitional.
-
 return merge

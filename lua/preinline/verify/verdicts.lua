@@ -83,6 +83,4 @@ function verdicts.verify_calls(profile, binaries, contexts)
   return verdict, outcomes
 end
 
-verdicts.ask = verdicts.verify_calls -- Transitional.
-
 return verdicts

@@ -1,1 +1,0 @@
-return { read = require("preinline.base.files").read_list }

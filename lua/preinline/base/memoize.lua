@@ -1,1 +1,0 @@
-return require("preinline.base.tables").memoize

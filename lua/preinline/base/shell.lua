@@ -1,1 +1,0 @@
-return { quote = require("preinline.base.text").shell_quote }
