@@ -1,18 +1,11 @@
 #include "profile/body.h"
 
-#include "profile/open_body.h"
-
 enum {
   FEWEST_PACKED_BYTES = 2,
   MOST_PACKED_BYTES = 25,
   // Additions wait until they come to this fraction of the settled bytes, so each byte is repacked O(1) times.
   WAITING_SHARE = 4,
-  // Opening costs about as much as this many visits, and takes ten times the memory, so small bodies stay shut.
-  VISITS_TO_OPEN = 32,
-  LEAST_BYTES_TO_OPEN = 1024,
 };
-
-static bool is_open(const Body *body) { return body->normal_size == BODY_OPEN; }
 
 static char *put_digits(char *at, uint32_t number) {
   char *end = at + 1;
@@ -65,9 +58,9 @@ bool samples_normalise(Samples *samples, BodyStore *store) {
     const Sample *middle = end_of_run(at, end);
     if (middle == end)
       break;
-    if (!vec_reserve(&store->scratch.spare, samples->count))
+    if (!vec_reserve(&store->spare, samples->count))
       return false;
-    Sample *out = store->scratch.spare.items;
+    Sample *out = store->spare.items;
     size_t merges = 0;
     for (; at < end; merges++) {
       const Sample *stop = end_of_run(middle, end);
@@ -75,9 +68,8 @@ bool samples_normalise(Samples *samples, BodyStore *store) {
       at = stop;
       middle = end_of_run(at, end);
     }
-    Samples merged = {store->scratch.spare.items, (size_t)(out - store->scratch.spare.items),
-                      store->scratch.spare.capacity};
-    store->scratch.spare = (Samples){samples->items, 0, samples->capacity};
+    Samples merged = {store->spare.items, (size_t)(out - store->spare.items), store->spare.capacity};
+    store->spare = (Samples){samples->items, 0, samples->capacity};
     *samples = merged;
     if (merges == 1)
       break;
@@ -94,7 +86,7 @@ Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId 
 static bool unpack(const Body *body, Samples *out) {
   if (!body->size)
     return true;
-  if (!vec_reserve(out, body->size / (is_open(body) ? OPEN_SLOT_BYTES : FEWEST_PACKED_BYTES)))
+  if (!vec_reserve(out, body->size / FEWEST_PACKED_BYTES))
     return false;
   Sample *next = out->items + out->count;
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, next);)
@@ -105,7 +97,7 @@ static bool unpack(const Body *body, Samples *out) {
 
 __attribute__((always_inline)) static inline uint8_t *pack_sample(uint8_t *at, Sample sample) {
   uint32_t discriminator = site_discriminator(sample.site);
-  at = uleb_put(at, sample_tag(sample, discriminator));
+  at = uleb_put(at, (uint64_t)site_line(sample.site) << 3 | (discriminator ? 4U : 0U) | sample.kind);
   if (discriminator)
     at = uleb_put(at, discriminator);
   if (sample.kind != SAMPLE_LINE)
@@ -121,17 +113,17 @@ static bool view_packed(const Bytes *bytes, const uint8_t *end, Body *out) {
 }
 
 static bool pack(const Samples *samples, BodyStore *store, Body *out) {
-  if (!vec_reserve(&store->scratch.packed, samples->count * MOST_PACKED_BYTES + 1))
+  if (!vec_reserve(&store->packed, samples->count * MOST_PACKED_BYTES + 1))
     return false;
-  uint8_t *at = store->scratch.packed.items;
+  uint8_t *at = store->packed.items;
   for (size_t i = 0, count = samples->count; i < count; i++)
     at = pack_sample(at, samples->items[i]);
-  return view_packed(&store->scratch.packed, at, out);
+  return view_packed(&store->packed, at, out);
 }
 
 // Adds two settled bodies without unpacking them, which is most of the work of folding and merging.
 static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Body *out) {
-  Bytes *bytes = &store->scratch.sum;
+  Bytes *bytes = &store->sum;
   if (!vec_reserve(bytes, (size_t)first->size + second->size))
     return false;
   uint8_t *at = bytes->items;
@@ -158,12 +150,9 @@ static bool assign(Body *body, const Body *other, BodyStore *store) {
     body_free(body, store);
     return true;
   }
-  uint8_t *bytes = is_open(body) ? pool_resize(&store->pool, NULL, 0, allocated(other))
-                                 : pool_resize(&store->pool, body->bytes, allocated(body), allocated(other));
+  uint8_t *bytes = pool_resize(&store->pool, body->bytes, allocated(body), allocated(other));
   if (!bytes)
     return false;
-  if (is_open(body))
-    open_body_free(body);
   memcpy(bytes, other->bytes, other->size);
   *body = (Body){bytes, other->size, other->normal_size};
   return true;
@@ -184,34 +173,9 @@ bool body_add(Body *body, Samples *samples, BodyStore *store) {
   return samples_normalise(samples, store) && pack(samples, store, &packed) && body_merge(body, &packed, store);
 }
 
-static bool find_open(const Body *body, Sample wanted, Sample *out) {
-  return open_body_seek(body, wanted, out) && sample_compare(out, &wanted) == 0;
-}
-
-static bool add_to_open(Body *body, const Body *other, BodyStore *store) {
-  Sample sample, old;
-  for (BodyCursor cursor = body_cursor(other); body_next(&cursor, &sample);) {
-    if (find_open(body, sample, &old))
-      sample.count = count_add(sample.count, old.count, &store->saturated);
-    if (!open_body_set(body, sample))
-      return false;
-  }
-  return true;
-}
-
-static bool repack_both(Body *body, const Body *other, BodyStore *store) {
-  store->scratch.samples.count = 0;
-  return unpack(body, &store->scratch.samples) && unpack(other, &store->scratch.samples) &&
-         body_replace(body, &store->scratch.samples, store);
-}
-
 bool body_merge(Body *body, const Body *other, BodyStore *store) {
   if (!other->size)
     return true;
-  if (is_open(body))
-    return add_to_open(body, other, store);
-  if (is_open(other) && !body->size)
-    return repack_both(body, other, store);
   if (!body->size)
     return assign(body, other, store);
   size_t room = room_to_wait(body);
@@ -219,7 +183,9 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
     Body sum;
     if (body->size == body->normal_size && other->size == other->normal_size)
       return pack_sum(body, other, store, &sum) && assign(body, &sum, store);
-    return repack_both(body, other, store);
+    store->unpacked.count = 0;
+    return unpack(body, &store->unpacked) && unpack(other, &store->unpacked) &&
+           body_replace(body, &store->unpacked, store);
   }
   if (body->size == body->normal_size) {
     uint8_t *bytes = pool_resize(&store->pool, body->bytes, body->size, room);
@@ -234,19 +200,18 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
 
 bool body_normalise(Body *body, BodyStore *store) {
   return body->size == body->normal_size ||
-         (body_load(body, &store->scratch.samples, store) && body_replace(body, &store->scratch.samples, store));
+         (body_load(body, &store->unpacked, store) && body_replace(body, &store->unpacked, store));
 }
 
-uint64_t body_sum(const Body *body) {
-  if (is_open(body))
-    return open_body_sum(body);
+static uint64_t sum_lines(BodyCursor cursor) {
   uint64_t sum = 0;
-  Sample sample;
-  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
+  for (Sample sample; body_next(&cursor, &sample);)
     if (sample.kind == SAMPLE_LINE)
       sum = count_sum(sum, sample.count);
   return sum;
 }
+
+uint64_t body_sum(const Body *body) { return sum_lines(body_cursor(body)); }
 
 // Returns whether a line that comes later in order could still change `lowest`.
 static inline bool lower_to(Sample *lowest, Sample line, Site mask) {
@@ -260,98 +225,77 @@ static inline bool lower_to(Sample *lowest, Sample line, Site mask) {
 
 Sample body_lowest_line(const Body *body, Site mask) {
   Sample lowest = {.site = UINT64_MAX}, sample;
-  if (is_open(body)) {
-    for (Site site = 0; open_body_seek(body, (Sample){.site = site}, &sample); site = sample.site + 1)
-      if (sample.kind == SAMPLE_LINE && !lower_to(&lowest, sample, mask))
-        break;
-    return lowest;
-  }
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
     if (sample.kind == SAMPLE_LINE && !lower_to(&lowest, sample, mask) && body->size == body->normal_size)
       break;
   return lowest;
 }
 
-// One count serves all bodies: those that a loop goes round leave it one by one as they are opened.
-bool body_visit(Body *body, BodyStore *store) {
-  if (body->size < LEAST_BYTES_TO_OPEN)
-    return !is_open(body) || body_normalise(body, store);
-  if (is_open(body) || ++store->long_visits % VISITS_TO_OPEN)
-    return true;
-  Body open = {0};
-  bool ok = open_body_make(&open) && add_to_open(&open, body, store);
-  body_free(ok ? body : &open, store);
-  if (ok)
-    *body = open;
-  return ok;
+static bool is_past(const Body *body, Sample sample, Site site) {
+  return sample.site > site && body->size == body->normal_size;
 }
 
 uint64_t body_count(const Body *body, Site site) {
-  Sample sample;
-  if (is_open(body))
-    return find_open(body, (Sample){.site = site}, &sample) ? sample.count : 0;
   uint64_t count = 0;
-  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample) && !is_past(body, sample, site);)
     if (sample.site == site && sample.kind == SAMPLE_LINE)
       count = count_sum(count, sample.count);
   return count;
 }
 
 bool body_select(const Body *body, Site site, SampleKind kind, Samples *out, BodyStore *store) {
-  Sample sample = {.site = site, .kind = kind};
   out->count = 0;
-  if (is_open(body)) {
-    for (; open_body_seek(body, sample, &sample) && sample.site == site && sample.kind == kind; sample.name++)
-      if (!vec_push(out, sample))
-        return false;
-    return true;
-  }
-  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample) && !is_past(body, sample, site);)
     if (sample.site == site && sample.kind == kind && !vec_push(out, sample))
       return false;
   return samples_normalise(out, store);
 }
 
-bool body_set(Body *body, Sample sample, BodyStore *store) {
-  if (is_open(body))
-    return open_body_set(body, sample);
-  Samples *samples = &store->scratch.samples;
-  if (!body_load(body, samples, store))
+static bool splice(Body *body, Sample sample, bool inserts, LineSums *sums, BodyStore *store) {
+  if (!body_normalise(body, store) || !vec_reserve(&store->packed, (size_t)body->size + MOST_PACKED_BYTES))
     return false;
-  Sample *old = samples_find(samples, sample.site, sample.kind, sample.name);
-  if (old)
-    *old = sample;
-  return (old || vec_push(samples, sample)) && body_replace(body, samples, store);
+  BodyCursor cursor = body_cursor(body), place = cursor;
+  uint64_t others = 0;
+  Sample old = {0};
+  for (; body_next(&cursor, &old) && sample_compare(&old, &sample) < 0; place = cursor)
+    others = count_sum(others, old.kind == SAMPLE_LINE ? old.count : 0);
+  bool found = place.left && sample_compare(&old, &sample) == 0;
+  BodyCursor rest = found ? cursor : place;
+  *sums = (LineSums){0};
+  if (sample.kind == SAMPLE_LINE) {
+    others = count_sum(others, sum_lines(rest));
+    *sums = (LineSums){count_sum(others, found ? old.count : 0), count_sum(others, inserts ? sample.count : 0)};
+  }
+  uint8_t *at = store->packed.items;
+  if (place.left < body->size)
+    at = mempcpy(at, body->bytes, body->size - place.left);
+  if (inserts)
+    at = pack_sample(at, sample);
+  if (rest.left)
+    at = mempcpy(at, rest.at, rest.left);
+  Body spliced;
+  return view_packed(&store->packed, at, &spliced) && assign(body, &spliced, store);
 }
 
-bool body_clear(Body *body, Sample sample, bool *found, BodyStore *store) {
-  if (is_open(body)) {
-    *found = open_body_clear(body, sample);
-    return true;
-  }
-  Samples *samples = &store->scratch.samples;
-  if (!body_load(body, samples, store))
-    return false;
-  Sample *old = samples_find(samples, sample.site, sample.kind, sample.name);
-  *found = old;
-  if (!old)
-    return true;
-  memmove(old, old + 1, (size_t)(samples->items + --samples->count - old) * sizeof *old);
-  return body_replace(body, samples, store);
+bool body_set(Body *body, Sample sample, LineSums *sums, BodyStore *store) {
+  return splice(body, sample, true, sums, store);
+}
+
+bool body_clear(Body *body, Sample sample, LineSums *sums, BodyStore *store) {
+  return splice(body, sample, false, sums, store);
 }
 
 void body_free(Body *body, BodyStore *store) {
-  if (is_open(body))
-    open_body_free(body);
-  else
-    pool_release(&store->pool, body->bytes, allocated(body));
+  pool_release(&store->pool, body->bytes, allocated(body));
   *body = (Body){0};
 }
 
 void body_store_free(BodyStore *store) {
   pool_free(&store->pool);
-  vec_free(&store->scratch.samples);
-  vec_free(&store->scratch.spare);
-  vec_free(&store->scratch.packed);
-  vec_free(&store->scratch.sum);
+  vec_free(&store->unpacked);
+  vec_free(&store->spare);
+  vec_free(&store->packed);
+  vec_free(&store->sum);
 }

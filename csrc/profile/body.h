@@ -45,19 +45,11 @@ typedef struct {
   uint32_t size, normal_size;
 } Body;
 
-#define BODY_OPEN UINT32_MAX
-
-// Room for body.c to work in. It holds nothing between calls.
-typedef struct {
-  Samples samples, spare;
-  Bytes packed, sum;
-} BodyScratch;
-
 // The memory of a profile's bodies. A zeroed one is ready.
 typedef struct {
   Pool pool;
-  BodyScratch scratch;
-  unsigned long_visits;
+  Samples unpacked, spare;
+  Bytes packed, sum;
   bool saturated; // Adding bodies has stopped a count at 2^64-1.
 } BodyStore;
 
@@ -83,15 +75,17 @@ uint64_t body_sum(const Body *body);
 // no lines.
 Sample body_lowest_line(const Body *body, Site mask);
 
-// Comes before each question about one site, or change to one. A large body that keeps being visited is opened, so
-// that these, and the two above, no longer read all of it.
-bool body_visit(Body *body, BodyStore *store);
+static inline bool body_visit(Body *body, BodyStore *store) { return body_normalise(body, store); }
 uint64_t body_count(const Body *body, Site site);
 // Replaces `out` with the normal samples of one site and kind.
 bool body_select(const Body *body, Site site, SampleKind kind, Samples *out, BodyStore *store);
-bool body_set(Body *body, Sample sample, BodyStore *store);
+typedef struct {
+  uint64_t before, after;
+} LineSums;
+
+bool body_set(Body *body, Sample sample, LineSums *sums, BodyStore *store);
 // Ignores the sample's count. `*found` says whether it was there.
-bool body_clear(Body *body, Sample sample, bool *found, BodyStore *store);
+bool body_clear(Body *body, Sample sample, LineSums *sums, BodyStore *store);
 
 void body_free(Body *body, BodyStore *store);
 void body_store_free(BodyStore *store);
@@ -103,11 +97,6 @@ typedef struct {
 } BodyCursor;
 
 static inline BodyCursor body_cursor(const Body *body) { return (BodyCursor){body->bytes, body->size}; }
-
-// A packed sample is `line << 3 | has discriminator << 2 | kind`, the discriminator and name if any, and the count.
-static inline uint64_t sample_tag(Sample sample, bool has_discriminator) {
-  return (uint64_t)site_line(sample.site) << 3 | (has_discriminator ? 4U : 0U) | sample.kind;
-}
 
 __attribute__((always_inline)) static inline bool body_next(BodyCursor *cursor, Sample *sample) {
   if (!cursor->left)

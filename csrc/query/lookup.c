@@ -1,10 +1,6 @@
 #include "query/lookup.h"
 
 #include "base/map.h"
-#include "profile/trie.h"
-
-// Costs, in steps from a node to its parent.
-enum { STEPS_TO_SORT = 16, STEPS_TO_TABULATE = 64 };
 
 static bool list_node(FunctionLookup *lookup, const Profile *profile, NodeId id) {
   NameId name = node_at(profile, id)->name;
@@ -39,48 +35,6 @@ static bool gather_records(FunctionLookup *lookup, const Profile *profile, NameI
     link = &listing->next;
   }
   return true;
-}
-
-static bool is_tabulated(const FunctionLookup *lookup, const Profile *profile) {
-  return lookup->standings.count == profile->nodes.count;
-}
-
-static bool charge(FunctionLookup *lookup, const Profile *profile, size_t steps) {
-  lookup->climbed += steps;
-  if (lookup->climbed < profile->nodes.count * STEPS_TO_TABULATE)
-    return true;
-  lookup_note_moves(lookup);
-  Ranking all = {0};
-  bool ok = vec_reserve(&lookup->standings, profile->nodes.count) && rank_all(profile, &all);
-  if (ok) {
-    Standing *standings = lookup->standings.items;
-    lookup->standings.count = profile->nodes.count;
-    standings[ROOT] = (Standing){0};
-    for (size_t i = 0; i < all.count; i++) {
-      const Node *node = node_at(profile, all.items[i].id);
-      bool promoted = node->state & STATE_PROMOTED || standings[node->parent].promoted;
-      standings[all.items[i].id] = (Standing){(uint32_t)i, (uint16_t)all.items[i].depth, promoted};
-    }
-  }
-  vec_free(&all);
-  return ok;
-}
-
-static int compare_orders(const void *left, const void *right) {
-  return COMPARE(((const RankedNode *)left)->weight, ((const RankedNode *)right)->weight);
-}
-
-static void sort_by_table(const FunctionLookup *lookup, Ranking *records) {
-  for (size_t i = 0; i < records->count; i++) {
-    Standing standing = lookup->standings.items[records->items[i].id];
-    records->items[i] = (RankedNode){records->items[i].id, standing.depth, standing.order};
-  }
-  vec_sort(records, compare_orders);
-  size_t kept = 0;
-  for (size_t i = 0; i < records->count; i++)
-    if (!kept || records->items[i].id != records->items[kept - 1].id)
-      records->items[kept++] = records->items[i];
-  records->count = kept;
 }
 
 // The part of the trie that leads to some records.
@@ -133,32 +87,12 @@ static bool walk_paths(const Paths *paths, NameId name, Ranking *out) {
 bool lookup_function(FunctionLookup *lookup, const Profile *profile, NameId name, Ranking *out) {
   if (!gather_records(lookup, profile, name, out))
     return false;
-  if (is_tabulated(lookup, profile)) {
-    sort_by_table(lookup, out);
-    return true;
-  }
   Paths paths = {.profile = profile, .by_guid = lookup->by_guid};
-  bool ok = trace_paths(&paths, out) && walk_paths(&paths, name, out) &&
-            charge(lookup, profile, paths.nodes.count * STEPS_TO_SORT);
+  bool ok = trace_paths(&paths, out) && walk_paths(&paths, name, out);
   vec_free(&paths.nodes);
   map_free(&paths.ends);
   return ok;
 }
-
-bool lookup_depth(FunctionLookup *lookup, const Profile *profile, NodeId id, size_t *out) {
-  bool known = is_tabulated(lookup, profile);
-  *out = known ? lookup->standings.items[id].depth : trie_depth(profile, id);
-  return known || charge(lookup, profile, *out);
-}
-
-bool lookup_is_synthetic(FunctionLookup *lookup, const Profile *profile, NodeId id, bool *out) {
-  bool known = is_tabulated(lookup, profile);
-  *out = known ? lookup->standings.items[id].promoted || node_at(profile, id)->state & STATE_SYNTHETIC
-               : trie_is_synthetic(profile, id);
-  return known || charge(lookup, profile, trie_depth(profile, id));
-}
-
-void lookup_note_moves(FunctionLookup *lookup) { lookup->standings.count = lookup->climbed = 0; }
 
 bool lookup_note_new_name(FunctionLookup *lookup, const Profile *profile, NodeId id) {
   return id >= lookup->listed || list_node(lookup, profile, id);
@@ -167,6 +101,5 @@ bool lookup_note_new_name(FunctionLookup *lookup, const Profile *profile, NodeId
 void lookup_free(FunctionLookup *lookup) {
   vec_free(&lookup->listings);
   vec_free(&lookup->lists);
-  vec_free(&lookup->standings);
   *lookup = (FunctionLookup){0};
 }

@@ -5,6 +5,7 @@
 #ifndef PREINLINE_QUERY_LOOKUP_H
 #define PREINLINE_QUERY_LOOKUP_H
 
+#include "profile/trie.h"
 #include "query/rank.h"
 
 typedef struct {
@@ -12,31 +13,28 @@ typedef struct {
   uint32_t next;
 } Listing;
 
-typedef struct {
-  uint32_t order;
-  uint16_t depth;
-  bool promoted; // It, or a node above it.
-} Standing;
-
 // A zeroed one is ready.
 typedef struct {
-  VEC(Listing) listings;   // The first is unused, so that 0 ends a list.
-  VEC(uint32_t) lists;     // By name.
-  NodeId listed;           // The nodes below this id are.
-  bool by_guid;            // Some node's name is hashed, which decides the order of all.
-  VEC(Standing) standings; // By node.
-  size_t climbed;
+  VEC(Listing) listings; // The first is unused, so that 0 ends a list.
+  VEC(uint32_t) lists;   // By name.
+  NodeId listed;         // The nodes below this id are.
+  bool by_guid;          // Some node's name is hashed, which decides the order of all.
 } FunctionLookup;
 
 // These fail only when memory runs out. They see new nodes without being told.
 
 // Fills an empty `out` with the function's records, in context order.
 bool lookup_function(FunctionLookup *lookup, const Profile *profile, NameId name, Ranking *out);
-bool lookup_depth(FunctionLookup *lookup, const Profile *profile, NodeId id, size_t *out);
-// As trie_is_synthetic.
-bool lookup_is_synthetic(FunctionLookup *lookup, const Profile *profile, NodeId id, bool *out);
+static inline bool lookup_depth(FunctionLookup *lookup, const Profile *profile, NodeId id, size_t *out) {
+  *out = trie_depth(profile, id);
+  return lookup;
+}
+static inline bool lookup_is_synthetic(FunctionLookup *lookup, const Profile *profile, NodeId id, bool *out) {
+  *out = trie_is_synthetic(profile, id);
+  return lookup;
+}
 
-void lookup_note_moves(FunctionLookup *lookup);
+static inline void lookup_note_moves(FunctionLookup *lookup) { (void)lookup; }
 bool lookup_note_new_name(FunctionLookup *lookup, const Profile *profile, NodeId id);
 // Leaves it zeroed, which is how it learns of any other change.
 void lookup_free(FunctionLookup *lookup);

@@ -26,49 +26,42 @@ void edit_set_total(Profile *profile, NodeId id, uint64_t total) {
   adjust_totals(profile, id, node_at(profile, id)->total, total);
 }
 
-// After a change to the node's lines, whose sum was `before`.
-static void follow_body(Profile *profile, NodeId id, uint64_t before) {
-  edit_ensure_record(profile, id);
-  adjust_totals(profile, id, before, body_sum(&node_at(profile, id)->body));
-}
-
 bool edit_set_body(Profile *profile, NodeId id, Samples *samples) {
   Body *body = &node_at(profile, id)->body;
   uint64_t before = body_sum(body);
   if (!body_replace(body, samples, &profile->bodies))
     return false;
-  follow_body(profile, id, before);
+  edit_ensure_record(profile, id);
+  adjust_totals(profile, id, before, body_sum(body));
   return true;
 }
 
 bool edit_set_sample(Profile *profile, NodeId id, Sample sample) {
   Body *body = &node_at(profile, id)->body;
   BodyStore *store = &profile->bodies;
-  if (!body_visit(body, store))
-    return false;
-  uint64_t before = body_sum(body);
+  LineSums sums;
   if (sample.kind == SAMPLE_TARGET && !body_count(body, sample.site) &&
-      !body_set(body, (Sample){.site = sample.site, .kind = SAMPLE_LINE}, store))
+      !body_set(body, (Sample){.site = sample.site, .kind = SAMPLE_LINE}, &sums, store))
     return false;
-  if (!body_set(body, sample, store))
+  if (!body_set(body, sample, &sums, store))
     return false;
-  follow_body(profile, id, before);
+  edit_ensure_record(profile, id);
+  adjust_totals(profile, id, sums.before, sums.after);
   return true;
 }
 
 bool edit_clear_sample(Profile *profile, NodeId id, Sample sample) {
   Body *body = &node_at(profile, id)->body;
   BodyStore *store = &profile->bodies;
-  uint64_t before = body_sum(body);
-  Samples doomed = {0};
-  bool ok = (sample.kind != SAMPLE_LINE || body_select(body, sample.site, SAMPLE_TARGET, &doomed, store)) &&
-            vec_push(&doomed, sample);
-  bool found = false;
-  for (size_t i = 0; ok && i < doomed.count; i++)
-    ok = body_visit(body, store) && body_clear(body, doomed.items[i], &found, store);
-  vec_free(&doomed);
-  if (ok && found)
-    follow_body(profile, id, before);
+  LineSums sums;
+  Samples targets = {0};
+  bool ok = sample.kind != SAMPLE_LINE || body_select(body, sample.site, SAMPLE_TARGET, &targets, store);
+  while (ok && targets.count)
+    ok = body_clear(body, vec_pop(&targets), &sums, store);
+  vec_free(&targets);
+  ok = ok && body_clear(body, sample, &sums, store);
+  if (ok)
+    adjust_totals(profile, id, sums.before, sums.after);
   return ok;
 }
 

@@ -39,72 +39,57 @@ bool filter_compile_pattern(FilterPattern *pattern, const char *text, Error *err
   }
   pattern->present = true;
   pattern->guid = guid_of(text, strlen(text));
-  return automaton_make(text, &pattern->automaton) || fail_memory(error);
+  return true;
 }
 
 // A node on the way down the trie.
 typedef struct {
   NodeId id;
   size_t end; // Of its context.
-  SearchState keep, drop;
-} Descent;
+} PathFrame;
 
 typedef struct {
-  VEC(Descent) path;
+  VEC(PathFrame) path;
   Text context; // Names are left as they are, since that is how patterns are written.
-} Trail;
+} ContextWalk;
 
-static bool advance(const FilterPattern *pattern, Span text, SearchState *state) {
-  return !pattern->automaton || automaton_read(pattern->automaton, text, state);
-}
-
-// Makes the trail end at a node whose parent is on it.
-static bool descend(Trail *trail, const Profile *profile, const ContextFilter *filter, NodeId id) {
+static bool descend(ContextWalk *walk, const Profile *profile, NodeId id) {
   const Node *node = node_at(profile, id);
-  while (vec_last(&trail->path).id != node->parent)
-    trail->path.count--;
-  Descent above = vec_last(&trail->path);
-  Text *context = &trail->context;
-  context->count = above.end;
+  while (vec_last(&walk->path).id != node->parent)
+    walk->path.count--;
+  Text *context = &walk->context;
+  context->count = vec_last(&walk->path).end;
   const Name *name = node_name(profile, id);
-  if ((node->parent != ROOT && !frame_spell_site(node->site, context)) ||
-      !vec_append(context, name->text, (size_t)name->length + 1))
-    return false;
-  Descent next = {id, context->count - 1, above.keep, above.drop};
-  Span added = {context->items + above.end, context->items + next.end};
-  return advance(&filter->keep, added, &next.keep) && advance(&filter->drop, added, &next.drop) &&
-         vec_push(&trail->path, next);
+  return (node->parent == ROOT || frame_spell_site(node->site, context)) &&
+         vec_append(context, name->text, (size_t)name->length + 1) &&
+         vec_push(&walk->path, (PathFrame){id, context->count - 1});
 }
 
-static bool matches(const FilterPattern *pattern, const Name *name, SearchState state, const char *context) {
-  if (name->hashed && name->guid == pattern->guid)
-    return true;
-  return pattern->automaton ? automaton_accepts(pattern->automaton, state)
-                            : regexec(&pattern->regex, context, 0, NULL, 0) == 0;
+static bool matches(const FilterPattern *pattern, const Name *name, const char *context) {
+  return (name->hashed && name->guid == pattern->guid) || regexec(&pattern->regex, context, 0, NULL, 0) == 0;
 }
 
-static bool is_left_out(const Trail *trail, const Profile *profile, const ContextFilter *filter) {
-  Descent last = vec_last(&trail->path);
-  const Name *name = node_name(profile, last.id);
-  return (filter->drop.present && matches(&filter->drop, name, last.drop, trail->context.items)) ||
-         (filter->keep.present && !matches(&filter->keep, name, last.keep, trail->context.items));
+static bool is_left_out(const ContextFilter *filter, const Name *name, const char *context) {
+  return (filter->drop.present && matches(&filter->drop, name, context)) ||
+         (filter->keep.present && !matches(&filter->keep, name, context));
 }
 
 bool filter_records(Profile *profile, const ContextFilter *filter, DropTotals *drop) {
-  Trail trail = {0};
-  bool ok = vec_push(&trail.path, (Descent){ROOT, 0, AUTOMATON_START, AUTOMATON_START});
+  ContextWalk walk = {0};
+  bool ok = vec_push(&walk.path, (PathFrame){ROOT, 0});
   for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
     NodeId next = (profile->layout == LAYOUT_NESTED ? trie_skip : trie_next)(profile, id, ROOT);
-    ok = descend(&trail, profile, filter, id);
+    ok = descend(&walk, profile, id);
     errno = 0; // When memory runs out, regexec says only that nothing matched.
-    bool left_out = ok && edit_is_top_record(profile, id) && is_left_out(&trail, profile, filter);
+    bool left_out =
+        ok && edit_is_top_record(profile, id) && is_left_out(filter, node_name(profile, id), walk.context.items);
     ok = ok && errno != ENOMEM;
     if (ok && left_out)
       edit_drop_top_record(profile, id, drop);
     id = next;
   }
-  vec_free(&trail.path);
-  vec_free(&trail.context);
+  vec_free(&walk.path);
+  vec_free(&walk.context);
   trie_prune(profile);
   return ok && account_note_drop(&profile->account, drop, "that the filter left out");
 }
@@ -112,7 +97,6 @@ bool filter_records(Profile *profile, const ContextFilter *filter, DropTotals *d
 static void pattern_free(FilterPattern *pattern) {
   if (pattern->present)
     regfree(&pattern->regex);
-  automaton_free(pattern->automaton);
   *pattern = (FilterPattern){0};
 }
 

@@ -5,14 +5,12 @@
 #include <regex.h>
 
 #include "profile/profile.h"
-#include "transform/automaton.h"
 
 // A zeroed pattern is absent.
 typedef struct {
   bool present;
   regex_t regex;
-  Automaton *automaton; // NULL if only `regex` can match it, which takes time for each frame of each context.
-  uint64_t guid;        // Of its text, which is how it matches a hashed name.
+  uint64_t guid; // Of its text, which is how it matches a hashed name.
 } FilterPattern;
 
 typedef struct {

@@ -1,9 +1,9 @@
 #include "transform/shorten.h"
 
+#include "profile/context.h"
 #include "profile/order.h"
 #include "profile/trie.h"
 #include "transform/layout.h"
-#include "transform/repeats.h"
 
 typedef struct {
   NodeId from, to;
@@ -14,7 +14,8 @@ typedef struct {
   bool nested;      // The profile was, and will be again.
   NodeIds order;    // Every node, in context order.
   uint32_t *depths; // By NodeId.
-  VEC(Move) moves;  // In context order, which decides between two checksums.
+  CallerFrames callers;
+  VEC(Move) moves; // In context order, which decides between two checksums.
 } Plan;
 
 static bool plan_open(Plan *plan, Profile *profile) {
@@ -31,6 +32,7 @@ static bool plan_open(Plan *plan, Profile *profile) {
 static void plan_free(Plan *plan) {
   vec_free(&plan->order);
   free(plan->depths);
+  vec_free(&plan->callers);
   vec_free(&plan->moves);
 }
 
@@ -114,23 +116,30 @@ static bool make_moves(Plan *plan) {
   return ok && (!plan->nested || layout_tighten(profile));
 }
 
-// Makes the contexts of the moving records' innermost `frames` frames.
-static bool place_windows(Plan *plan, size_t frames) {
-  Profile *profile = plan->profile;
-  CallerFrames callers = {.items = new_array(CallerFrame, frames), .capacity = frames};
-  NodeIds trail = {0};
-  bool ok = callers.items;
+static bool load_shortened_callers(Plan *plan, NodeId id, ContextLimits limits) {
+  CallerFrames *callers = &plan->callers;
+  size_t count = count_min(plan->depths[id] - 1, limits.max_callers);
+  callers->count = 0;
+  if (!vec_reserve(callers, count))
+    return false;
+  callers->count = count;
+  for (const Node *node = node_at(plan->profile, id); count-- > 0; node = node_at(plan->profile, node->parent))
+    callers->items[count] = (CallerFrame){node->site, node_at(plan->profile, node->parent)->name};
+  context_shorten(callers, limits);
+  return true;
+}
+
+static bool place_contexts(Plan *plan, ContextLimits limits) {
+  NodeIds last_path = {0};
+  bool ok = true;
   for (size_t i = 0; ok && i < plan->moves.count; i++) {
     Move *move = &plan->moves.items[i];
-    const Node *node = node_at(profile, move->from);
-    callers.count = frames - 1;
-    for (size_t k = callers.count; k-- > 0; node = node_at(profile, node->parent))
-      callers.items[k] = (CallerFrame){node->site, node_at(profile, node->parent)->name};
-    move->to = context_from_frames(profile, &callers, node_at(profile, move->from)->name, &trail);
+    NameId leaf = node_at(plan->profile, move->from)->name;
+    ok = load_shortened_callers(plan, move->from, limits);
+    move->to = ok ? context_from_frames(plan->profile, &plan->callers, leaf, &last_path) : NO_NODE;
     ok = move->to;
   }
-  vec_free(&callers);
-  vec_free(&trail);
+  vec_free(&last_path);
   return ok;
 }
 
@@ -185,50 +194,27 @@ bool shorten_depth(Profile *profile, size_t frames, uint64_t max_total, size_t *
   }
   *moved = plan.moves.count;
   if (ok && *moved)
-    ok = prepare_moves(&plan) && (plan.nested ? place_inlinees : place_windows)(&plan, frames) && make_moves(&plan);
+    ok = prepare_moves(&plan) &&
+         (plan.nested ? place_inlinees(&plan, frames)
+                      : place_contexts(&plan, (ContextLimits){.max_callers = frames - 1})) &&
+         make_moves(&plan);
   plan_free(&plan);
   return ok;
 }
 
-// `callers` holds the node of each list's innermost frame.
-static NodeId place_below(Profile *profile, const Compression *compression, const NodeId *callers, uint32_t list,
-                          NameId name) {
-  return trie_child(profile, list ? callers[list] : ROOT, compression->lists.items[list].site, name);
-}
-
-static bool place_compressed(Plan *plan, const Compression *compression) {
-  Profile *profile = plan->profile;
-  const CallerList *lists = compression->lists.items;
-  NodeId *callers = new_array(NodeId, compression->lists.count);
-  bool ok = callers;
-  for (size_t i = 1; ok && i < compression->lists.count; i++) {
-    callers[i] = place_below(profile, compression, callers, lists[i].outer, lists[i].name);
-    ok = callers[i];
-  }
-  for (size_t i = 0; ok && i < plan->moves.count; i++) {
-    Move *move = &plan->moves.items[i];
-    NameId name = node_at(profile, move->from)->name;
-    move->to = place_below(profile, compression, callers, compression->list_of[move->from], name);
-    ok = move->to;
-  }
-  free(callers);
-  return ok;
-}
-
 bool shorten_recursion(Profile *profile, size_t *moved) {
+  ContextLimits limits = {.max_cycle_length = SIZE_MAX, .max_callers = SIZE_MAX};
   Plan plan;
-  Compression compression = {0};
-  bool ok = plan_open(&plan, profile) && repeats_compress(profile, &compression);
+  bool ok = plan_open(&plan, profile);
   for (size_t i = 0; ok && i < plan.order.count; i++) {
     NodeId id = plan.order.items[i];
-    bool is_shorter = compression.lists.items[compression.list_of[id]].length + 1 < plan.depths[id];
-    if (is_shorter && node_has_record(node_at(profile, id)))
-      ok = vec_push(&plan.moves, (Move){.from = id});
+    if (node_has_record(node_at(profile, id)))
+      ok = load_shortened_callers(&plan, id, limits) &&
+           (plan.callers.count + 1 == plan.depths[id] || vec_push(&plan.moves, (Move){.from = id}));
   }
   *moved = plan.moves.count;
   if (ok && *moved)
-    ok = prepare_moves(&plan) && place_compressed(&plan, &compression) && make_moves(&plan);
-  compression_free(&compression);
+    ok = prepare_moves(&plan) && place_contexts(&plan, limits) && make_moves(&plan);
   plan_free(&plan);
   return ok;
 }
