@@ -191,7 +191,6 @@ static void report_progress(const EngineBox *box) {
 static int l_next_function(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   box->offered.count = box->next_offered = box->queue.count = box->tickets = 0;
-  lookup_note_moves(&box->owner->lookup);
   FunctionTurn turn;
   check_memory(L, engine_next_function(&box->engine, &turn));
   if (!turn.base)
@@ -283,7 +282,6 @@ static int l_decide(lua_State *L) {
 // engine:finish(nested)
 static int l_finish(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
-  lookup_note_moves(&box->owner->lookup);
   bool ok = engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS);
   lua_getiuservalue(L, 1, ENGINE_PROFILE);
   check_edit(L, -1, ok);

@@ -13,13 +13,6 @@ static const Node *check_self(lua_State *L) {
   return node_at(node.profile, node.id);
 }
 
-// Returns the node's line samples, for a question that a loop may ask once for each line. body_visit unpacks a body
-// that is asked about often, which keeps such a loop from taking quadratic time.
-static const Body *visit_body(lua_State *L, NodeRef node) {
-  check_memory(L, body_visit(&node_at(node.profile, node.id)->body, &node.profile->bodies));
-  return &node_at(node.profile, node.id)->body;
-}
-
 // node:id() -> integer
 static int l_id(lua_State *L) { return return_count(L, *(NodeId *)luaL_checkudata(L, 1, NODE_TYPE)); }
 
@@ -71,7 +64,7 @@ static int l_total(lua_State *L) { return return_count(L, check_self(L)->total);
 // node:head() -> count
 static int l_head(lua_State *L) { return return_count(L, check_self(L)->head); }
 // node:samples() -> count
-static int l_samples(lua_State *L) { return return_count(L, body_sum(visit_body(L, check_node(L, 1)))); }
+static int l_samples(lua_State *L) { return return_count(L, body_sum(&check_self(L)->body)); }
 // node:attributes() -> bit mask
 static int l_attributes(lua_State *L) { return return_count(L, check_self(L)->attributes); }
 // node:has_samples() -> boolean
@@ -101,17 +94,14 @@ static int l_entry(lua_State *L) {
 // node:depth() -> the number of frames in its context
 static int l_depth(lua_State *L) {
   NodeRef node = check_node(L, 1);
-  size_t depth;
-  check_memory(L, lookup_depth(to_lookup(L, node.profile_index), node.profile, node.id, &depth));
-  return return_count(L, depth);
+  return return_count(L, trie_depth(node.profile, node.id));
 }
 
 // node:state() -> {raw, synthetic, inlined}
 static int l_state(lua_State *L) {
   NodeRef node = check_node(L, 1);
   unsigned state = node_at(node.profile, node.id)->state;
-  bool synthetic;
-  check_memory(L, lookup_is_synthetic(to_lookup(L, node.profile_index), node.profile, node.id, &synthetic));
+  bool synthetic = trie_is_synthetic(node.profile, node.id);
   lua_createtable(L, 0, 3);
   set_flag(L, "raw", state & STATE_RAW);
   set_flag(L, "synthetic", synthetic);
@@ -143,7 +133,7 @@ static int l_children(lua_State *L) {
 // node:count(site) -> count
 static int l_count(lua_State *L) {
   Site site = check_site(L, 2);
-  return return_count(L, body_count(visit_body(L, check_node(L, 1)), site));
+  return return_count(L, body_count(&check_self(L)->body, site));
 }
 
 // Pushes a table from names to counts, for the consecutive samples from index `first` on that have this site and kind.
@@ -165,7 +155,7 @@ static int return_counts_by_name(lua_State *L, SampleKind kind) {
   Site site = check_site(L, 2);
   Samples *samples = &push_scratch(L)->samples;
   NodeRef node = check_node(L, 1);
-  check_memory(L, body_select(visit_body(L, node), site, kind, samples, &node.profile->bodies));
+  check_memory(L, body_select(&node_at(node.profile, node.id)->body, site, kind, samples, &node.profile->bodies));
   push_counts_by_name(L, node, samples, 0, site, kind);
   return 1;
 }

@@ -157,7 +157,6 @@ static int l_set_lines(lua_State *L) {
 
 // Ends an edit that moved the node's subtree, and returns the node that holds its counts. NO_NODE means a failure.
 static int return_moved(lua_State *L, NodeRef node, NodeId moved) {
-  lookup_note_moves(to_lookup(L, node.profile_index));
   check_edit(L, node.profile_index, moved);
   return return_node(L, node.profile_index, moved);
 }
