@@ -1,115 +1,111 @@
+// Drives the reading of a perf recording: picks the format (data/ for perf.data, script/ for the text of
+// `perf script`), runs it on a pool of threads, and adds up what the threads counted.
+//
+// There is no producer thread and no queue. Each worker takes a lock, cuts the next batch from the input, releases the
+// lock, and then parses the batch and consumes its samples while the bytes are still in its own cache.
 #include "perf/recording.h"
 
 #include <inttypes.h>
 
-#include "base/number.h"
-#include "base/task.h"
-#include "perf/source.h"
+#include "perf/data/header.h"
+#include "perf/data/reader.h"
+#include "perf/script/reader.h"
 
-// The comments of `perf script --header` come first, and are long on a large machine.
+// Detection sees this many bytes, since the comments of `perf script --header` are long on a large machine.
 enum { DETECTION_BYTES = 1 << 20 };
 
-typedef struct {
-  Reading reading;
-  const SourceFormat *format;
-  void *source;
-  pthread_mutex_t turn;
-  bool ended, failed;
-} Crew;
-
-typedef struct {
-  Crew *crew;
-  Task task;
-  Hand hand;
-} Worker;
-
 static const SourceFormat *format_of(const Input *input) {
-  if (PERF_DATA.detect(input))
-    return &PERF_DATA;
-  return PERF_SCRIPT.detect(input) ? &PERF_SCRIPT : NULL;
+  if (data_header_detect(input))
+    return &DATA_READER;
+  return script_reader_detect(input) ? &SCRIPT_READER : NULL;
 }
 
 bool recording_detect(Input *input, bool *found, Error *error) {
-  *found = false;
-  if (!input_fill(input, DETECTION_BYTES, error))
+  bool ok = input_fill(input, DETECTION_BYTES, error);
+  *found = ok && format_of(input);
+  return ok;
+}
+
+bool recording_has_parts(const Input *input) { return data_header_has_parts(input); }
+
+// Reports the outcome of the worker's previous batch, and returns whether the worker was given another. The first
+// failure of any worker stops them all.
+static bool next_batch(PerfWorker *worker, bool previous_ok) {
+  PerfReader *reader = worker->reader;
+  pthread_mutex_lock(&reader->lock);
+  if (!previous_ok && !reader->failed)
+    *reader->error = worker->error;
+  reader->failed |= !previous_ok;
+  if (!reader->failed && !reader->ended) {
+    reader->failed = !reader->format->take_batch(reader->source, worker, &reader->ended);
+    progress_report(reader->options->progress, reader->input->offset, reader->input->file_size);
+  }
+  bool has_batch = !reader->failed && !reader->ended;
+  pthread_mutex_unlock(&reader->lock);
+  return has_batch;
+}
+
+static bool run_worker(void *opaque) {
+  PerfWorker *worker = opaque;
+  for (bool ok = true; next_batch(worker, ok);)
+    ok = worker->reader->format->parse_batch(worker);
+  return true;
+}
+
+// Adds the workers' counts of unread samples to the facts, and warns of cut text and of damage.
+static bool report_unread(PerfReader *reader) {
+  UnreadSamples *sum = &reader->facts->unread;
+  for (size_t i = 0; i < reader->options->threads; i++) {
+    const UnreadSamples *part = &reader->workers[i].unread;
+    sum->malformed = count_sum(sum->malformed, part->malformed);
+    sum->cut_short = count_sum(sum->cut_short, part->cut_short);
+    sum->other_process = count_sum(sum->other_process, part->other_process);
+    unread_note_damage(sum, part->damaged, part->first_damage);
+  }
+  if (sum->cut_short && !perf_reader_warn(reader, "the text ends inside a sample; those before it were read"))
     return false;
-  *found = format_of(input) != NULL;
-  return true;
+  return !sum->damaged || perf_reader_warn(reader, "%" PRIu64 " sample%s damaged, the first at byte %" PRIu64,
+                                           sum->damaged, sum->damaged == 1 ? " is" : "s are", sum->first_damage);
 }
 
-// `delivered` is false if the hand's last batch failed. Returns whether it has another.
-static bool take_turn(Crew *crew, Hand *hand, bool delivered) {
-  const Reading *reading = &crew->reading;
-  pthread_mutex_lock(&crew->turn);
-  if (!delivered && !crew->failed)
-    *reading->error = hand->error;
-  crew->failed |= !delivered;
-  if (!crew->failed && !crew->ended) {
-    crew->failed = !crew->format->take(crew->source, hand, &crew->ended);
-    progress_report(reading->options->progress, reading->input->offset, reading->input->file_size);
-  }
-  bool goes_on = !crew->failed && !crew->ended;
-  pthread_mutex_unlock(&crew->turn);
-  return goes_on;
+static bool report_distribution(PerfReader *reader) {
+  FileCounts *sum = &reader->workers[0].file_counts;
+  for (size_t i = 1; i < reader->options->threads; i++)
+    if (!file_counts_merge(sum, &reader->workers[i].file_counts))
+      return fail_memory(reader->error);
+  return file_counts_report(sum, &reader->files) || fail_memory(reader->error);
 }
 
-static bool work(void *argument) {
-  Worker *worker = argument;
-  Crew *crew = worker->crew;
-  for (bool delivered = true; take_turn(crew, &worker->hand, delivered);)
-    delivered = crew->format->deliver(&crew->reading, &worker->hand);
-  return true;
-}
-
-static bool gather_hands(Reading *reading, const Worker *workers, size_t count) {
-  UnreadSamples *unread = &reading->facts->unread;
-  uint64_t damaged = 0, first_damage = UINT64_MAX;
-  for (size_t i = 0; i < count; i++) {
-    const Hand *hand = &workers[i].hand;
-    unread->malformed = count_sum(unread->malformed, hand->unread.malformed);
-    unread->cut_short = count_sum(unread->cut_short, hand->unread.cut_short);
-    unread->other_process = count_sum(unread->other_process, hand->unread.other_process);
-    damaged += hand->damaged;
-    first_damage = hand->damaged ? count_min(first_damage, hand->first_damage) : first_damage;
-    if (hand->unread.cut_short && !reading_warn(reading, "the text ends inside a sample; those before it were read"))
-      return false;
-  }
-  return !damaged || reading_warn(reading, "%" PRIu64 " sample%s damaged, the first at byte %" PRIu64, damaged,
-                                  damaged == 1 ? " is" : "s are", first_damage);
-}
-
-static bool take_census(Reading *reading, const Worker *workers, size_t count) {
-  Census sum = {0};
-  bool ok = true;
-  for (size_t i = 0; ok && i < count; i++)
-    ok = census_add(&sum, &workers[i].hand.census);
-  ok = ok && census_report(&sum, &reading->files);
-  census_free(&sum);
-  return ok || fail_memory(reading->error);
-}
-
-static bool run_crew(Crew *crew) {
-  const RecordingOptions *options = crew->reading.options;
-  size_t count = options->threads;
-  Worker *workers = new_array(Worker, count);
-  if (!workers)
-    return fail_memory(crew->reading.error);
-  // The caller's own thread comes last, since it works until the input ends.
+static bool run_workers(PerfReader *reader) {
+  PerfWorker *workers = reader->workers;
+  size_t count = reader->options->threads;
+  // Worker 0 runs on the caller's thread and returns only when the input has ended, so it starts last.
   for (size_t i = count; i--;) {
-    workers[i].crew = crew;
-    workers[i].hand.consumer = options->consumers[i];
-    task_start(&workers[i].task, work, &workers[i], i > 0);
+    workers[i].reader = reader;
+    workers[i].consumer = reader->options->consumers[i];
+    task_start(&workers[i].task, run_worker, &workers[i], i > 0);
   }
   for (size_t i = 0; i < count; i++)
     task_finish(&workers[i].task);
-  bool ok = !crew->failed && take_census(&crew->reading, workers, count) && crew->format->finish(crew->source) &&
-            gather_hands(&crew->reading, workers, count);
+  bool ok =
+      !reader->failed && report_distribution(reader) && reader->format->finish(reader->source) && report_unread(reader);
   for (size_t i = 0; i < count; i++) {
-    if (workers[i].hand.batch)
-      crew->format->free_batch(workers[i].hand.batch);
-    census_free(&workers[i].hand.census);
+    if (workers[i].batch)
+      reader->format->free_batch(workers[i].batch);
+    file_counts_free(&workers[i].file_counts);
   }
-  free(workers);
+  return ok;
+}
+
+static bool read_source(PerfReader *reader) {
+  Input *input = reader->input;
+  bool ok = reader->format->open(reader->source, reader) && run_workers(reader) &&
+            mapped_files_check(&reader->files, input->name, reader->error);
+  // A file that could be read to its end may only have grown, as perf went on recording, so a warning is enough.
+  if (input_has_changed(input))
+    ok = ok ? perf_reader_warn(reader, INPUT_CHANGED) : fail(reader->error, "%s: " INPUT_CHANGED, input->name);
+  reader->format->close(reader->source);
+  mapped_files_free(&reader->files);
   return ok;
 }
 
@@ -119,22 +115,18 @@ bool recording_read(Input *input, const RecordingOptions *options, RecordingFact
   if (!(facts->files = new_array(WantedFacts, options->file_count)))
     return fail_memory(error);
   for (size_t i = 0; i < options->file_count; i++)
-    facts->files[i].is_kernel = wanted_is_kernel(&options->files[i]);
-  // A turn is short, so a thread that waits for one had better spin than sleep.
-  Crew crew = {.reading = {input, options, facts, .error = error}, .turn = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
-  crew.reading.files = (MappedFiles){.options = options, .facts = facts};
-  crew.format = format_of(input);
-  if (!crew.format)
+    facts->files[i].is_kernel = wanted_file_is_kernel(&options->files[i]);
+  // The lock is held briefly, so a thread that waits for it had better spin than sleep.
+  PerfReader reader = {input, options, facts, error, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+  reader.files = (MappedFiles){.options = options, .facts = facts};
+  if (!(reader.format = format_of(input)))
     return fail(error, "%s: this is neither perf.data nor the text of `perf script`", input->name);
-  facts->is_text = crew.format == &PERF_SCRIPT;
-  crew.source = crew.format->open(&crew.reading);
-  bool ok = crew.source && run_crew(&crew) && mapped_files_check(&crew.reading.files, input->name, error);
-  // One that was read to its end may only have grown, as perf went on recording.
-  if (input_has_changed(input))
-    ok = ok ? reading_warn(&crew.reading, INPUT_CHANGED) : fail(error, "%s: " INPUT_CHANGED, input->name);
-  if (crew.source)
-    crew.format->close(crew.source);
-  mapped_files_free(&crew.reading.files);
+  facts->is_text = reader.format == &SCRIPT_READER;
+  reader.source = calloc(1, reader.format->source_size);
+  reader.workers = new_array(PerfWorker, options->threads);
+  bool ok = reader.source && reader.workers ? read_source(&reader) : fail_memory(error);
+  free(reader.source);
+  free(reader.workers);
   return ok;
 }
 

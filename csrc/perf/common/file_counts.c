@@ -1,0 +1,128 @@
+// Finds the files that hold the samples outside the wanted binaries, for the messages that say which binary to give.
+// Samples are counted by process and page while the recording is read. At the end the pages are sorted, and each mmap
+// event, from the latest to the earliest, claims the pages in its range. A page that its own process never mapped is
+// tried again as a page of the parent.
+#include "perf/common/file_counts.h"
+
+// A process id has at most 22 bits, so this many bits of a key can hold the number of a page.
+enum { PAGE_NUMBER_BITS = 41 };
+
+// A child that does not exec runs in the mappings of its parent. This many generations are followed.
+enum { MAX_ANCESTORS = 8 };
+
+// The report lists at most this many files.
+enum { MAX_REPORTED_FILES = 16 };
+
+// Keys sort by process and then by page, and are never 0.
+static uint64_t page_key(uint32_t pid, uint64_t page) {
+  return ((uint64_t)pid << PAGE_NUMBER_BITS | count_min(page, (UINT64_C(1) << PAGE_NUMBER_BITS) - 1)) + 1;
+}
+
+static bool add_page(FileCounts *counts, SampledPage page) {
+  uint64_t id = map_get(&counts->page_ids, page.key);
+  if (!id)
+    return vec_push(&counts->pages, page) && map_put(&counts->page_ids, page.key, counts->pages.count);
+  SampledPage *known = &counts->pages.items[id - 1];
+  known->samples = count_sum(known->samples, page.samples);
+  known->latest_time = count_max(known->latest_time, page.latest_time);
+  return true;
+}
+
+bool file_counts_add_outside(FileCounts *counts, const PerfSample *sample, SampleOrigin origin) {
+  uint64_t address = perf_sample_address(sample);
+  counts->outside = count_sum(counts->outside, sample->count);
+  if (is_kernel_address(address)) {
+    counts->in_kernel = count_sum(counts->in_kernel, sample->count);
+    return true;
+  }
+  if (span_length(origin.path))
+    return mapped_files_count(&counts->named, origin.path, sample->count);
+  return add_page(counts, (SampledPage){page_key(origin.pid, address >> PAGE_BITS), sample->count, origin.time});
+}
+
+bool file_counts_merge(FileCounts *sum, const FileCounts *part) {
+  sum->outside = count_sum(sum->outside, part->outside);
+  sum->in_wanted = count_sum(sum->in_wanted, part->in_wanted);
+  sum->in_kernel = count_sum(sum->in_kernel, part->in_kernel);
+  bool ok = true;
+  for (size_t i = 0; ok && i < part->named.list.count; i++)
+    ok = mapped_files_count(&sum->named, span_of(part->named.list.items[i].path), part->named.list.items[i].samples);
+  for (size_t i = 0; ok && i < part->pages.count; i++)
+    ok = add_page(sum, part->pages.items[i]);
+  return ok;
+}
+
+static int compare_pages(const void *left, const void *right) {
+  return COMPARE(((const SampledPage *)left)->key, ((const SampledPage *)right)->key);
+}
+
+// Removes and returns the samples of the process's pages in the region, apart from pages that were last sampled before
+// the region was mapped. The pages must be sorted.
+static uint64_t claim_pages(FileCounts *counts, uint32_t pid, const MappedRegion *region) {
+  uint64_t samples = 0;
+  size_t end = vec_count_up_to(&counts->pages, key, page_key(pid, (region->end - 1) >> PAGE_BITS));
+  for (size_t i = vec_count_up_to(&counts->pages, key, page_key(pid, region->start >> PAGE_BITS) - 1); i < end; i++) {
+    SampledPage *page = &counts->pages.items[i];
+    if (page->latest_time >= region->time) {
+      samples = count_sum(samples, page->samples);
+      page->samples = 0;
+    }
+  }
+  return samples;
+}
+
+// Gives each page's samples to the latest of the process's mappings that held the page when it was last sampled.
+static bool name_pages(FileCounts *counts, const MappedFiles *files) {
+  vec_sort(&counts->pages, compare_pages);
+  for (size_t i = files->regions.count; i--;) {
+    const MappedRegion *region = &files->regions.items[i];
+    // The pages of text belong to no process, so any mapping may claim them.
+    uint64_t samples = claim_pages(counts, files->facts->is_text ? 0 : region->pid, region);
+    if (samples && !mapped_files_count(&counts->named, span_of(files->list.items[region->file].path), samples))
+      return false;
+  }
+  return true;
+}
+
+// Keeps the pages that are still unnamed, as pages of each process's parent at the time of the fork.
+static void move_to_parents(FileCounts *counts, const MappedFiles *files) {
+  size_t kept = 0;
+  for (size_t i = 0; i < counts->pages.count; i++) {
+    SampledPage page = counts->pages.items[i];
+    uint64_t pid = (page.key - 1) >> PAGE_NUMBER_BITS, parent = map_get(&files->parents, pid + 1);
+    page.key = page_key((uint32_t)parent, page.key - page_key((uint32_t)pid, 0));
+    page.latest_time = map_get(&files->fork_times, pid + 1);
+    if (parent && page.samples)
+      counts->pages.items[kept++] = page;
+  }
+  counts->pages.count = kept;
+}
+
+static int busiest_first(const void *left, const void *right) {
+  const MappedFile *a = left, *b = right;
+  return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->path, b->path);
+}
+
+bool file_counts_report(FileCounts *counts, const MappedFiles *files) {
+  bool ok = true;
+  for (int i = 0; ok && counts->pages.count && i <= MAX_ANCESTORS; i++) {
+    ok = name_pages(counts, files);
+    move_to_parents(counts, files);
+  }
+  SampleDistribution *out = &files->facts->places;
+  out->all = count_sum(counts->in_wanted, counts->outside);
+  out->in_wanted = counts->in_wanted;
+  out->in_kernel = counts->in_kernel;
+  vec_sort(&counts->named.list, busiest_first);
+  for (size_t i = 0; ok && i < count_min(counts->named.list.count, MAX_REPORTED_FILES); i++) {
+    const MappedFile *file = &counts->named.list.items[i];
+    ok = vec_push(&out->others, (SampledFile){strdup(file->path), file->samples}) && vec_last(&out->others).path;
+  }
+  return ok;
+}
+
+void file_counts_free(FileCounts *counts) {
+  vec_free(&counts->pages);
+  map_free(&counts->page_ids);
+  mapped_files_free(&counts->named);
+}

@@ -1,0 +1,74 @@
+// Which process mapped which file where, as far as the text of `perf script` has said at a given line. This is the one
+// model of mappings for text. It is looser than that of perf.data, because text mostly names a sample's thread alone,
+// or nothing, and omits forks. So a mapping can be found by its process, by its path, or just by an address in it.
+//
+// The entries are in the order of the text. Each worker has a copy, and advances through it as it parses.
+#ifndef PREINLINE_PERF_SCRIPT_MMAP_HISTORY_H
+#define PREINLINE_PERF_SCRIPT_MMAP_HISTORY_H
+
+#include "perf/common/source.h"
+#include "perf/script/lexer.h"
+
+// These stand for a path's hash and for an address, in a search that does not restrict them.
+enum { ANY_PATH = 0, ANY_ADDRESS = 0 };
+
+// A mapping of a wanted file or of a program, or the fork of a task, which shares the mappings of its parent.
+typedef struct {
+  uint64_t offset; // The offset of the entry's line in the input.
+  uint64_t path_hash;
+  Mapping mapping;
+  uint64_t base;             // For a copy of code, the address of offset 0 in the file that holds the copy.
+  uint32_t pid, tid, parent; // The kernel's mappings and the assumed ones have the process KERNEL_PID.
+  bool is_fork;
+} HistoryEntry;
+
+// A link in a chain of entries that share a key, from the newest to the oldest.
+typedef struct {
+  uint32_t entry;
+  uint32_t older; // The position of the next link plus 1, or 0.
+} HistoryLink;
+
+// A zeroed history is empty.
+typedef struct {
+  VEC(HistoryEntry) entries; // The entries may run ahead of the line that is being parsed.
+
+  size_t indexed; // The next fields reflect this many entries.
+  VEC(HistoryLink) links;
+  Map chains;       // The newest link plus 1, by path and process, and by path and range of addresses.
+  Map tasks;        // From a thread plus 1 to its process and to the owner of its mappings.
+  Map mapped_files; // The keys are the wanted files that have a mapping, plus 1.
+  bool has_copies;  // Some mapping is a MAPPING_COPY.
+
+  size_t merged; // The next fields reflect this many entries.
+  AddressSpace merged_space;
+  Map merged_files; // The keys are the wanted files that have a true mapping, plus 1.
+  bool has_merged_copies;
+} MmapHistory;
+
+// What is known of the process that a sample is from.
+typedef struct {
+  uint32_t pid;
+  uint32_t owner; // The process that made the task's mappings if that is known, and else the task's own id.
+  bool has_pid;   // Without this flag, `pid` may be the id of a thread.
+  bool has_owner; // The sample has an id at all.
+} TaskProcess;
+
+typedef struct {
+  const HistoryEntry *entry; // The entry is NULL if none fits.
+  bool is_guess;             // Another entry fits too, and would give another answer.
+} HistoryMatch;
+
+// Indexes the entries up to that offset, for the lookups below. Returns false when memory runs out.
+bool mmap_history_advance(MmapHistory *history, uint64_t offset);
+TaskProcess mmap_history_process(const MmapHistory *history, TaskIds task);
+// Finds the latest mapping of the process that has the path and holds the address, or else the likeliest of another.
+HistoryMatch mmap_history_find(const MmapHistory *history, TaskProcess process, uint64_t path_hash, uint64_t address);
+// Says whether a wanted file has been mapped under this path.
+bool mmap_history_has_path(const MmapHistory *history, uint64_t path_hash);
+
+// Brings `merged_space` up to that offset. That space is for branch stacks that name no process: as in llvm-profgen,
+// the wanted mappings of all processes apply, and a later one covers an earlier. A failure is reported in the worker.
+bool mmap_history_merge(MmapHistory *history, uint64_t offset, PerfWorker *worker);
+void mmap_history_free(MmapHistory *history);
+
+#endif
