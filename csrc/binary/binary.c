@@ -1,10 +1,14 @@
+// Opens an executable or shared object for everything that needs the profiled program, by running the readers of elf/
+// and dwarf/ in turn: the separate debug file, the symbols, the pseudo-probes, the DWARF, and the index of the code. A
+// binary may lack DWARF or probes, and a part that is only half there gives a warning.
 #include "binary/binary.h"
 
 #include <inttypes.h>
 
-#define TREES_SECTION ".pseudo_probe"
+#define RECORDS_SECTION ".pseudo_probe"
 #define DESCRIPTORS_SECTION ".pseudo_probe_desc"
 
+// Whether the file has a section of that name that is not empty.
 static bool has_section(const ElfFile *file, const char *name) {
   GElf_Shdr header;
   for (Elf_Scn *next = NULL; (next = elf_file_section(file, name, next));)
@@ -14,10 +18,11 @@ static bool has_section(const ElfFile *file, const char *name) {
 }
 
 static bool has_probes(const ElfFile *file) {
-  return has_section(file, TREES_SECTION) && has_section(file, DESCRIPTORS_SECTION);
+  return has_section(file, RECORDS_SECTION) && has_section(file, DESCRIPTORS_SECTION);
 }
 
-// Tools that strip a file take both sections or neither.
+// Warns if the section `name` is missing while its `partner` is there. Tools that strip a file remove both or neither,
+// so that is a sign of damage. `loss` names what cannot be read.
 static bool note_lone_section(Binary *binary, const char *name, const char *partner, const char *loss, Error *error) {
   bool is_lone = (has_section(&binary->file, partner) || has_section(&binary->debug, partner)) &&
                  !has_section(&binary->file, name) && !has_section(&binary->debug, name);
@@ -27,8 +32,9 @@ static bool note_lone_section(Binary *binary, const char *name, const char *part
          fail_memory(error);
 }
 
-static bool read_probe_sections(Binary *binary, const ElfFile *file, bool trees, Error *error) {
-  const char *name = trees ? TREES_SECTION : DESCRIPTORS_SECTION;
+// Reads every section of probe records, or every section of descriptors.
+static bool read_probe_sections(Binary *binary, const ElfFile *file, bool records, Error *error) {
+  const char *name = records ? RECORDS_SECTION : DESCRIPTORS_SECTION;
   for (Elf_Scn *next = NULL; (next = elf_file_section(file, name, next));) {
     if (!vec_push(&binary->probe_sections, (ElfSection){0}))
       return fail_memory(error);
@@ -36,7 +42,7 @@ static bool read_probe_sections(Binary *binary, const ElfFile *file, bool trees,
     if (!section_open(read, file, next, name, error) || !section_read_whole(read, error))
       return false;
     ProbeSection section = {file->path, read->bytes, read->size, file->big_endian};
-    if (!(trees ? probes_read_records : probes_read_descriptors)(&binary->probes, section, error))
+    if (!(records ? probes_read_records : probes_read_descriptors)(&binary->probes, section, error))
       return false;
   }
   return true;
@@ -78,12 +84,13 @@ static bool note_missing_descriptors(Binary *binary) {
                              binary->file.path, first);
 }
 
+// Reads the probes from the program, or else from its debug file.
 static bool read_probes(Binary *binary, Error *error) {
   const ElfFile *file = has_probes(&binary->file) ? &binary->file : &binary->debug;
   binary->has_probes = has_probes(file);
   if (!binary->has_probes)
-    return note_lone_section(binary, TREES_SECTION, DESCRIPTORS_SECTION, "probes", error) &&
-           note_lone_section(binary, DESCRIPTORS_SECTION, TREES_SECTION, "probes", error);
+    return note_lone_section(binary, RECORDS_SECTION, DESCRIPTORS_SECTION, "probes", error) &&
+           note_lone_section(binary, DESCRIPTORS_SECTION, RECORDS_SECTION, "probes", error);
   return read_probe_sections(binary, file, false, error) && read_probe_sections(binary, file, true, error) &&
          (note_missing_descriptors(binary) || fail_memory(error));
 }

@@ -1,5 +1,7 @@
-// An executable or shared object, as an index by address. It knows no profile. Its parts decode what they are asked
-// about and keep it, so open it once; threads can share it.
+// An executable or shared object, with all that we read from it: symbols, instructions, DWARF and pseudo-probes, each
+// indexed by address. It is the part of llvm-profgen's ProfiledBinary that depends on no profile and no recording.
+// Generating a profile, measuring sizes for the pre-inliner and `verify` all start from one. Its parts decode what they
+// are asked about and keep the result, so open a binary once. Threads can share it.
 #ifndef PREINLINE_BINARY_BINARY_H
 #define PREINLINE_BINARY_BINARY_H
 
@@ -8,14 +10,15 @@
 #include "elf/pseudo_probe.h"
 
 typedef struct Binary {
-  ElfFile file, debug; // `debug` is closed unless the DWARF is in a separate file.
+  ElfFile file;
+  ElfFile debug; // The separate debug file, which is closed if there is none.
   SymbolTable symbols;
   MachineCode code;
   PseudoProbes probes;
-  VEC(ElfSection) probe_sections;
+  VEC(ElfSection) probe_sections; // The sections that `probes` points into.
   DebugInfo debug_info;
   bool has_probes, has_dwarf;
-  Notes notes; // About the files themselves.
+  Notes notes; // Warnings about the files, such as a part that is missing.
 } Binary;
 
 // A program and its shared libraries.
@@ -24,8 +27,8 @@ typedef struct {
   size_t count;
 } Binaries;
 
-// `debug_paths` is NULL, or ends with NULL. Each is a debug file, a file of split DWARF, or a folder to search for
-// those.
+// Opens a binary and the files that hold its DWARF, or returns NULL. `debug_paths` has the user's --debug-file paths,
+// and is NULL or ends with NULL. Each is a debug file, a file of split DWARF, or a folder to search for those.
 Binary *binary_open(const char *path, const char *const *debug_paths, Error *error);
 void binary_close(Binary *binary);
 

@@ -1,78 +1,181 @@
+// Recovers a function's control-flow graph from its decoded instructions, for the estimator of block counts. The steps
+// are:
+//
+// - Find the jump tables of switches. No register is traced: each address that the function takes is tried, and is a
+//   table for as long as its entries lead to the function's own instructions. Only the x86-64 decoder reports such
+//   addresses.
+// - Cut the instructions into basic blocks, at the entry, at branch targets and after branches.
+// - Add the edges. An indirect jump leads to an empty dispatch block for its table, which leads to each case.
+// - Add unlikely edges from and to the outside, until every block can be both reached and left.
 #include "binary/cfg.h"
 
-#include "binary/jump_tables.h"
+#include "base/number.h"
+
+// The jump table of a switch.
+typedef struct {
+  uint64_t address;
+  uint32_t first, count; // The table's cases, as a run of JumpTables' `targets`.
+  bool is_absolute;      // The entries are 64-bit addresses, and not 32-bit offsets from the table.
+} JumpTable;
+
+// The jump tables of one function.
+typedef struct {
+  VEC(JumpTable) list;   // The tables are sorted by address.
+  VEC(uint32_t) targets; // Each target is an index of the function's instructions.
+} JumpTables;
 
 typedef struct {
-  Cfg *blocks;
+  Cfg *cfg;
   MachineCode *code;
-  uint32_t entry; // Its place among the instructions.
+  uint32_t entry; // The index of the function's first instruction to run.
   JumpTables tables;
-  BlockId first_fan; // One for each table, then one for the jumps whose table is not known.
-  bool *marks;       // Of each instruction at first, and then of each block.
-  VEC(BlockId) pending;
-} Finder;
+  BlockId first_dispatch; // From here on, there is a dispatch block for each table, and one for unknown tables.
+  bool *flags;            // Scratch: at first the instructions that start a block, and later the blocks visited.
+  VEC(BlockId) pending;   // The stack of a depth-first search.
+} CfgBuilder;
 
+static bool may_name_table(const Instruction *instruction) {
+  return instruction->role == ROLE_RELATIVE_TABLE || instruction->role == ROLE_ABSOLUTE_TABLE;
+}
+
+static int compare_tables(const void *left, const void *right) {
+  const JumpTable *a = left, *b = right;
+  return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->is_absolute, b->is_absolute);
+}
+
+// Returns the address that an entry of the table jumps to.
+static uint64_t entry_target(const JumpTable *table, const uint8_t *entry) {
+  if (table->is_absolute)
+    return word_get(entry);
+  uint32_t distance;
+  memcpy(&distance, entry, sizeof distance);
+  return table->address + (uint64_t)(int64_t)(int32_t)le32toh(distance);
+}
+
+// Whether the address is just past one of the instructions.
+static bool ends_instruction(const Instructions *instructions, uint64_t address) {
+  size_t begun = vec_count_up_to(instructions, address, address);
+  return begun && instructions->items[begun - 1].address + instructions->items[begun - 1].size == address;
+}
+
+// Reads a table's entries from `bytes`, up to the first that leads out of the function.
+static bool read_entries(JumpTables *tables, JumpTable *table, SectionBytes bytes, const Instructions *instructions) {
+  size_t width = table->is_absolute ? sizeof(uint64_t) : sizeof(uint32_t);
+  table->first = (uint32_t)tables->targets.count;
+  for (size_t at = 0; at + width <= bytes.size; at += width) {
+    uint64_t address = entry_target(table, bytes.start + at);
+    uint32_t target = instructions_find(instructions, address);
+    // A case that cannot occur may point just past the function, or past one of its fragments.
+    if (target == NO_INSTRUCTION && !ends_instruction(instructions, address))
+      break;
+    if (target != NO_INSTRUCTION && !vec_push(&tables->targets, target))
+      return false;
+  }
+  table->count = (uint32_t)tables->targets.count - table->first;
+  return true;
+}
+
+// Lists the function's jump tables, if it has an indirect jump. A table ends where the next candidate starts, at the
+// latest. Fails only when memory runs out.
+static bool find_jump_tables(JumpTables *tables, const MachineCode *code, const Instructions *instructions) {
+  const Instruction *first = instructions->items, *end = first + instructions->count;
+  bool has_switch = false;
+  for (const Instruction *at = first; at < end; at++)
+    has_switch |= at->flow == FLOW_JUMP && !at->is_direct;
+  for (const Instruction *at = first; has_switch && at < end; at++)
+    if (may_name_table(at) &&
+        !vec_push(&tables->list, (JumpTable){instruction_target(at), .is_absolute = at->role == ROLE_ABSOLUTE_TABLE}))
+      return false;
+  vec_sort(&tables->list, compare_tables);
+  size_t kept = 0;
+  for (size_t i = 0; i < tables->list.count; i++) {
+    JumpTable table = tables->list.items[i];
+    SectionBytes bytes = code_constants_at(code, table.address);
+    if (i + 1 < tables->list.count)
+      bytes.size = count_min(bytes.size, tables->list.items[i + 1].address - table.address);
+    if (!read_entries(tables, &table, bytes, instructions))
+      return false;
+    if (table.count)
+      tables->list.items[kept++] = table;
+  }
+  tables->list.count = kept;
+  return true;
+}
+
+// Returns the table whose address the instruction takes, or NULL.
+static const JumpTable *table_named_by(const JumpTables *tables, const Instruction *instruction) {
+  uint64_t address = instruction_target(instruction);
+  size_t begun = may_name_table(instruction) ? vec_count_up_to(&tables->list, address, address) : 0;
+  return begun && tables->list.items[begun - 1].address == address ? &tables->list.items[begun - 1] : NULL;
+}
+
+// Returns the index of the instruction that a direct jump leads to, or NO_INSTRUCTION for anything else.
 static uint32_t target_inside(const Instructions *instructions, const Instruction *branch) {
   return branch->is_direct && branch->flow != FLOW_CALL ? instructions_find(instructions, instruction_target(branch))
                                                         : NO_INSTRUCTION;
 }
 
+// Whether control never falls through to the next instruction.
 static bool always_leaves(const Instruction *at) {
   return at->flow == FLOW_JUMP || at->flow == FLOW_RETURN || at->role == ROLE_TRAP;
 }
 
-static void mark_starts(Finder *f) {
-  const Instructions *instructions = f->blocks->instructions;
-  f->marks[0] = f->marks[f->entry] = true;
+// Flags the instructions that must start a block because control can arrive there other than by falling through.
+static void mark_leaders(CfgBuilder *b) {
+  const Instructions *instructions = b->cfg->instructions;
+  b->flags[0] = b->flags[b->entry] = true;
   for (size_t i = 0; i < instructions->count; i++) {
     uint32_t target = target_inside(instructions, &instructions->items[i]);
     if (target != NO_INSTRUCTION)
-      f->marks[target] = true;
+      b->flags[target] = true;
   }
-  for (size_t i = 0; i < f->tables.targets.count; i++)
-    f->marks[f->tables.targets.items[i]] = true;
+  for (size_t i = 0; i < b->tables.targets.count; i++)
+    b->flags[b->tables.targets.items[i]] = true;
 }
 
-// Control can fall from one fragment into the next only if they touch. Within one, a gap is bytes that did not decode.
-static bool can_fall_to(const Finder *f, const Instruction *from, const Instruction *to) {
+// Whether control can fall from one instruction to the next in the list. Two fragments of a split function must touch
+// for that. Within one fragment, a hole is only bytes that did not decode.
+static bool can_fall_to(const CfgBuilder *b, const Instruction *from, const Instruction *to) {
   return from->address + from->size == to->address ||
-         code_range_at(f->code, from->address) == code_range_at(f->code, to->address);
+         code_range_at(b->code, from->address) == code_range_at(b->code, to->address);
 }
 
-// The entry's block is the first, so fragments that lie before the entry come last.
-static bool cut_blocks(Finder *f) {
-  Cfg *blocks = f->blocks;
-  bool ok = vec_push(&blocks->blocks, (BasicBlock){0}), is_reached = true, starts = true;
+// Makes the blocks, and leaves out unreachable padding. The scan starts at the entry and wraps around, so that the
+// entry block is the first even if a fragment lies before it.
+static bool cut_blocks(CfgBuilder *b) {
+  Cfg *cfg = b->cfg;
+  bool ok = vec_push(&cfg->blocks, (BasicBlock){0}), is_reached = true, starts = true;
   const Instruction *previous = NULL;
-  for (size_t left = blocks->instructions->count, i = f->entry; ok && left; left--, i++) {
-    i = i < blocks->instructions->count ? i : 0;
-    const Instruction *at = &blocks->instructions->items[i];
-    starts |= previous && !can_fall_to(f, previous, at);
+  for (size_t left = cfg->instructions->count, i = b->entry; ok && left; left--, i++) {
+    i = i < cfg->instructions->count ? i : 0;
+    const Instruction *at = &cfg->instructions->items[i];
+    starts |= previous && !can_fall_to(b, previous, at);
     previous = at;
-    if (!is_reached && !f->marks[i] && (at->role == ROLE_PADDING || at->role == ROLE_TRAP))
+    if (!is_reached && !b->flags[i] && (at->role == ROLE_PADDING || at->role == ROLE_TRAP))
       continue;
-    if ((starts || f->marks[i]) && !vec_push(&blocks->blocks, (BasicBlock){.first = (uint32_t)i}))
+    if ((starts || b->flags[i]) && !vec_push(&cfg->blocks, (BasicBlock){.first = (uint32_t)i}))
       return false;
-    vec_last(&blocks->blocks).count++;
-    blocks->keeps_frames |= at->role == ROLE_SETS_FRAME;
-    blocks->block_of[i] = (BlockId)blocks->blocks.count - 1;
+    vec_last(&cfg->blocks).count++;
+    cfg->keeps_frames |= at->role == ROLE_SETS_FRAME;
+    cfg->block_of[i] = (BlockId)cfg->blocks.count - 1;
     is_reached = !always_leaves(at);
     starts = !is_reached || at->flow == FLOW_CONDITIONAL;
   }
-  f->first_fan = (BlockId)blocks->blocks.count;
-  for (size_t i = 0; ok && i <= f->tables.list.count; i++)
-    ok = vec_push(&blocks->blocks, (BasicBlock){0});
+  b->first_dispatch = (BlockId)cfg->blocks.count;
+  for (size_t i = 0; ok && i <= b->tables.list.count; i++)
+    ok = vec_push(&cfg->blocks, (BasicBlock){0});
   return ok;
 }
 
-static bool add_link(Finder *f, BlockId from, BlockId to) {
-  return vec_push(&f->blocks->edges, (CfgEdge){from, to, false});
+static bool add_edge(CfgBuilder *b, BlockId from, BlockId to) {
+  return vec_push(&b->cfg->edges, (CfgEdge){from, to, false});
 }
 
-static bool add_unusual_link(Finder *f, BlockId from, BlockId to) {
-  return vec_push(&f->blocks->edges, (CfgEdge){from, to, true});
+static bool add_unlikely_edge(CfgBuilder *b, BlockId from, BlockId to) {
+  return vec_push(&b->cfg->edges, (CfgEdge){from, to, true});
 }
 
+// Whether a call is direct, and its callee has neither a return nor a jump that could be a tail call.
 static bool never_returns(MachineCode *code, const Instruction *call) {
   uint32_t range = call->is_direct ? code_range_at(code, instruction_target(call)) : NO_SYMBOL_RANGE;
   if (range == NO_SYMBOL_RANGE)
@@ -85,67 +188,70 @@ static bool never_returns(MachineCode *code, const Instruction *call) {
   return true;
 }
 
-// A jump after the frame is dropped is a tail call.
-static BlockId indirect_target(const Finder *f, const BasicBlock *block) {
-  const Instruction *first = &f->blocks->instructions->items[block->first];
+// Returns the successor of a block that ends in an indirect jump: the dispatch block of the table that the block names,
+// or else that for unknown tables. A jump after the frame is dropped is a tail call, and leaves the function.
+static BlockId indirect_target(const CfgBuilder *b, const BasicBlock *block) {
+  const Instruction *first = &b->cfg->instructions->items[block->first];
   for (uint32_t i = block->count; i--;) {
-    const JumpTable *table = jump_tables_named(&f->tables, &first[i]);
+    const JumpTable *table = table_named_by(&b->tables, &first[i]);
     if (table)
-      return f->first_fan + (BlockId)(table - f->tables.list.items);
+      return b->first_dispatch + (BlockId)(table - b->tables.list.items);
     if (first[i].role == ROLE_DROPS_FRAME)
       return OUTSIDE_BLOCK;
   }
-  return (BlockId)f->blocks->blocks.count - 1;
+  return (BlockId)b->cfg->blocks.count - 1;
 }
 
-static bool link_block(Finder *f, BlockId id) {
-  const Cfg *blocks = f->blocks;
-  const BasicBlock *block = &blocks->blocks.items[id];
-  const Instruction *last = cfg_last_instruction(blocks, block);
+// Adds the edge of a block's final branch, and the edge by which it falls through.
+static bool add_block_edges(CfgBuilder *b, BlockId id) {
+  const Cfg *cfg = b->cfg;
+  const BasicBlock *block = &cfg->blocks.items[id];
+  const Instruction *last = cfg_last_instruction(cfg, block);
   if (last->flow != FLOW_STRAIGHT && last->flow != FLOW_CALL) {
-    uint32_t target = target_inside(blocks->instructions, last);
-    BlockId to = target != NO_INSTRUCTION ? blocks->block_of[target] : OUTSIDE_BLOCK;
-    if (!add_link(f, id, last->flow == FLOW_JUMP && !last->is_direct ? indirect_target(f, block) : to))
+    uint32_t target = target_inside(cfg->instructions, last);
+    BlockId to = target != NO_INSTRUCTION ? cfg->block_of[target] : OUTSIDE_BLOCK;
+    if (!add_edge(b, id, last->flow == FLOW_JUMP && !last->is_direct ? indirect_target(b, block) : to))
       return false;
   }
-  bool stops = always_leaves(last) || id + 1 == f->first_fan ||
-               !can_fall_to(f, last, &blocks->instructions->items[block[1].first]) ||
-               (last->flow == FLOW_CALL && never_returns(f->code, last));
-  return stops || add_link(f, id, id + 1);
+  bool stops = always_leaves(last) || id + 1 == b->first_dispatch ||
+               !can_fall_to(b, last, &cfg->instructions->items[block[1].first]) ||
+               (last->flow == FLOW_CALL && never_returns(b->code, last));
+  return stops || add_edge(b, id, id + 1);
 }
 
-static bool link_tables(Finder *f) {
-  for (uint32_t i = 0; i < f->tables.list.count; i++) {
-    const JumpTable *table = &f->tables.list.items[i];
+static bool add_table_edges(CfgBuilder *b) {
+  for (uint32_t i = 0; i < b->tables.list.count; i++) {
+    const JumpTable *table = &b->tables.list.items[i];
     for (uint32_t entry = table->first; entry < table->first + table->count; entry++)
-      if (!add_link(f, f->first_fan + i, f->blocks->block_of[f->tables.targets.items[entry]]))
+      if (!add_edge(b, b->first_dispatch + i, b->cfg->block_of[b->tables.targets.items[entry]]))
         return false;
   }
   return true;
 }
 
-// A table's address may be taken long before the jump. Such jumps can lead to any table that is named in that way, or
-// failing those, to any block that nothing else leads to.
-static bool link_unknown_jumps(Finder *f) {
-  Cfg *blocks = f->blocks;
-  BlockId fan = (BlockId)blocks->blocks.count - 1;
-  size_t known = blocks->edges.count;
-  memset(f->marks, 0, blocks->blocks.count);
+// Adds the successors of the dispatch block for unknown tables. A table's address may be taken long before the jump, so
+// they are all tables that are named in that way. Failing those, they are the blocks that nothing else leads to.
+// Failing those too, the jumps are tail calls.
+static bool add_unknown_jump_edges(CfgBuilder *b) {
+  Cfg *cfg = b->cfg;
+  BlockId dispatch = (BlockId)cfg->blocks.count - 1;
+  size_t known = cfg->edges.count;
+  memset(b->flags, 0, cfg->blocks.count);
   for (size_t i = 0; i < known; i++)
-    f->marks[blocks->edges.items[i].to] = true;
+    b->flags[cfg->edges.items[i].to] = true;
   bool ok = true;
-  for (uint32_t i = 0; ok && f->marks[fan] && i < blocks->instructions->count; i++) {
-    const JumpTable *table = jump_tables_named(&f->tables, &blocks->instructions->items[i]);
-    const Instruction *last = table ? cfg_last_instruction(blocks, &blocks->blocks.items[blocks->block_of[i]]) : NULL;
+  for (uint32_t i = 0; ok && b->flags[dispatch] && i < cfg->instructions->count; i++) {
+    const JumpTable *table = table_named_by(&b->tables, &cfg->instructions->items[i]);
+    const Instruction *last = table ? cfg_last_instruction(cfg, &cfg->blocks.items[cfg->block_of[i]]) : NULL;
     if (table && (last->flow != FLOW_JUMP || last->is_direct))
-      ok = add_link(f, fan, f->first_fan + (BlockId)(table - f->tables.list.items));
+      ok = add_edge(b, dispatch, b->first_dispatch + (BlockId)(table - b->tables.list.items));
   }
-  bool has_tables = blocks->edges.count > known;
-  for (BlockId id = ENTRY_BLOCK; ok && f->marks[fan] && !has_tables && id < f->first_fan; id++)
-    ok = f->marks[id] || add_link(f, fan, id);
-  for (size_t i = 0; blocks->edges.count == known && i < known; i++)
-    if (blocks->edges.items[i].to == fan)
-      blocks->edges.items[i].to = OUTSIDE_BLOCK;
+  bool has_tables = cfg->edges.count > known;
+  for (BlockId id = ENTRY_BLOCK; ok && b->flags[dispatch] && !has_tables && id < b->first_dispatch; id++)
+    ok = b->flags[id] || add_edge(b, dispatch, id);
+  for (size_t i = 0; cfg->edges.count == known && i < known; i++)
+    if (cfg->edges.items[i].to == dispatch)
+      cfg->edges.items[i].to = OUTSIDE_BLOCK;
   return ok;
 }
 
@@ -158,133 +264,137 @@ static int compare_targets(const void *left, const void *right) {
   return COMPARE(((const CfgEdge *)left)->to, ((const CfgEdge *)right)->to);
 }
 
-// Drops repeats too.
-static void sort_links(Cfg *blocks) {
-  vec_sort(&blocks->edges, compare_sources);
-  for (size_t i = 0; i < blocks->blocks.count; i++)
-    blocks->blocks.items[i].edge_count = 0;
+// Sorts the edges by source, drops duplicates, and gives each block its run of them.
+static void sort_edges(Cfg *cfg) {
+  vec_sort(&cfg->edges, compare_sources);
+  for (size_t i = 0; i < cfg->blocks.count; i++)
+    cfg->blocks.items[i].edge_count = 0;
   uint32_t kept = 0;
-  for (size_t i = 0; i < blocks->edges.count; i++) {
-    CfgEdge link = blocks->edges.items[i];
-    if (kept && !compare_sources(&blocks->edges.items[kept - 1], &link))
+  for (size_t i = 0; i < cfg->edges.count; i++) {
+    CfgEdge edge = cfg->edges.items[i];
+    if (kept && !compare_sources(&cfg->edges.items[kept - 1], &edge))
       continue;
-    BasicBlock *from = &blocks->blocks.items[link.from];
+    BasicBlock *from = &cfg->blocks.items[edge.from];
     from->first_edge = from->edge_count++ ? from->first_edge : kept;
-    blocks->edges.items[kept++] = link;
+    cfg->edges.items[kept++] = edge;
   }
-  blocks->edges.count = kept;
+  cfg->edges.count = kept;
 }
 
-static bool frame_before(const Cfg *blocks, const BasicBlock *block, uint32_t end) {
+// Whether the frame pointer is this function's just before instruction `end` of the block.
+static bool frame_before(const Cfg *cfg, const BasicBlock *block, uint32_t end) {
   while (end-- > block->first) {
-    Role role = blocks->instructions->items[end].role;
+    InstructionRole role = cfg->instructions->items[end].role;
     if (role == ROLE_SETS_FRAME || role == ROLE_DROPS_FRAME)
       return role == ROLE_SETS_FRAME;
   }
   return block->has_frame;
 }
 
-static void reach_block(Finder *f, BlockId id, bool has_frame) {
-  if (f->marks[id])
+static void reach_block(CfgBuilder *b, BlockId id, bool has_frame) {
+  if (b->flags[id])
     return;
-  f->marks[id] = true;
-  f->blocks->blocks.items[id].has_frame = has_frame;
-  f->pending.items[f->pending.count++] = id;
+  b->flags[id] = true;
+  b->cfg->blocks.items[id].has_frame = has_frame;
+  b->pending.items[b->pending.count++] = id;
 }
 
-// A prologue need not come first, so the frame's state follows the links. What they do not reach is entered from
-// outside, as a landing pad is.
-static bool follow_links(Finder *f) {
-  Cfg *blocks = f->blocks;
-  memset(f->marks, 0, blocks->blocks.count);
-  f->marks[OUTSIDE_BLOCK] = true;
-  for (BlockId start = ENTRY_BLOCK; start < blocks->blocks.count; start++) {
-    if (start != ENTRY_BLOCK && !f->marks[start] && !add_unusual_link(f, OUTSIDE_BLOCK, start))
+// Sets each block's `has_frame` by depth-first search, since a prologue need not be in the entry block. A block that
+// the search does not reach, such as a landing pad, gets an edge from the outside.
+static bool propagate_frames(CfgBuilder *b) {
+  Cfg *cfg = b->cfg;
+  memset(b->flags, 0, cfg->blocks.count);
+  b->flags[OUTSIDE_BLOCK] = true;
+  for (BlockId start = ENTRY_BLOCK; start < cfg->blocks.count; start++) {
+    if (start != ENTRY_BLOCK && !b->flags[start] && !add_unlikely_edge(b, OUTSIDE_BLOCK, start))
       return false;
-    for (reach_block(f, start, start != ENTRY_BLOCK && blocks->keeps_frames); f->pending.count;) {
-      const BasicBlock *block = &blocks->blocks.items[vec_pop(&f->pending)];
-      bool has_frame = frame_before(blocks, block, block->first + block->count);
+    for (reach_block(b, start, start != ENTRY_BLOCK && cfg->keeps_frames); b->pending.count;) {
+      const BasicBlock *block = &cfg->blocks.items[vec_pop(&b->pending)];
+      bool has_frame = frame_before(cfg, block, block->first + block->count);
       for (uint32_t i = 0; i < block->edge_count; i++)
-        reach_block(f, blocks->edges.items[block->first_edge + i].to, has_frame);
+        reach_block(b, cfg->edges.items[block->first_edge + i].to, has_frame);
     }
   }
   return true;
 }
 
-// The links are sorted by target.
-static void mark_sources(Finder *f, const uint32_t *first_links, BlockId id) {
-  f->marks[id] = true;
-  for (f->pending.items[f->pending.count++] = id; f->pending.count;) {
-    BlockId to = vec_pop(&f->pending);
-    for (uint32_t i = first_links[to]; i < first_links[to + 1]; i++) {
-      BlockId from = f->blocks->edges.items[i].from;
-      if (!f->marks[from])
-        f->pending.items[f->pending.count++] = from;
-      f->marks[from] = true;
+// Flags a block and every block that can reach it. The edges are sorted by target, and `first_edges` indexes them.
+static void mark_predecessors(CfgBuilder *b, const uint32_t *first_edges, BlockId id) {
+  b->flags[id] = true;
+  for (b->pending.items[b->pending.count++] = id; b->pending.count;) {
+    BlockId to = vec_pop(&b->pending);
+    for (uint32_t i = first_edges[to]; i < first_edges[to + 1]; i++) {
+      BlockId from = b->cfg->edges.items[i].from;
+      if (!b->flags[from])
+        b->pending.items[b->pending.count++] = from;
+      b->flags[from] = true;
     }
   }
 }
 
-// Code that never returns still ends somehow, by an exit or an exception.
-static bool link_dead_ends(Finder *f) {
-  Cfg *blocks = f->blocks;
-  uint32_t *first_links = new_array(uint32_t, blocks->blocks.count + 1);
-  if (!first_links)
+// Adds edges to the outside from code that never returns, since that still ends somehow, by an exit or an exception.
+// The edges into such code become unlikely.
+static bool add_exit_edges(CfgBuilder *b) {
+  Cfg *cfg = b->cfg;
+  uint32_t *first_edges = new_array(uint32_t, cfg->blocks.count + 1);
+  if (!first_edges)
     return false;
-  vec_sort(&blocks->edges, compare_targets);
-  for (size_t i = 0; i < blocks->edges.count; i++)
-    first_links[blocks->edges.items[i].to + 1]++;
-  for (size_t id = 0; id < blocks->blocks.count; id++)
-    first_links[id + 1] += first_links[id];
-  memset(f->marks, 0, blocks->blocks.count);
-  mark_sources(f, first_links, OUTSIDE_BLOCK);
-  for (CfgEdge *link = blocks->edges.items; link < blocks->edges.items + blocks->edges.count; link++)
-    link->is_unlikely |= link->from != OUTSIDE_BLOCK && f->marks[link->from] && !f->marks[link->to];
+  vec_sort(&cfg->edges, compare_targets);
+  for (size_t i = 0; i < cfg->edges.count; i++)
+    first_edges[cfg->edges.items[i].to + 1]++;
+  for (size_t id = 0; id < cfg->blocks.count; id++)
+    first_edges[id + 1] += first_edges[id];
+  memset(b->flags, 0, cfg->blocks.count);
+  mark_predecessors(b, first_edges, OUTSIDE_BLOCK);
+  for (CfgEdge *edge = cfg->edges.items; edge < cfg->edges.items + cfg->edges.count; edge++)
+    edge->is_unlikely |= edge->from != OUTSIDE_BLOCK && b->flags[edge->from] && !b->flags[edge->to];
   bool ok = true;
-  for (BlockId id = (BlockId)blocks->blocks.count - 1; ok && id > OUTSIDE_BLOCK; id--) {
-    ok = f->marks[id] || add_unusual_link(f, id, OUTSIDE_BLOCK);
-    if (!f->marks[id])
-      mark_sources(f, first_links, id);
+  for (BlockId id = (BlockId)cfg->blocks.count - 1; ok && id > OUTSIDE_BLOCK; id--) {
+    ok = b->flags[id] || add_unlikely_edge(b, id, OUTSIDE_BLOCK);
+    if (!b->flags[id])
+      mark_predecessors(b, first_edges, id);
   }
-  free(first_links);
+  free(first_edges);
   return ok;
 }
 
-static bool link_blocks(Finder *f) {
-  bool ok = add_link(f, OUTSIDE_BLOCK, ENTRY_BLOCK);
-  for (BlockId id = ENTRY_BLOCK; ok && id < f->first_fan; id++)
-    ok = link_block(f, id);
-  if (!ok || !link_tables(f) || !link_unknown_jumps(f))
+static bool add_all_edges(CfgBuilder *b) {
+  bool ok = add_edge(b, OUTSIDE_BLOCK, ENTRY_BLOCK);
+  for (BlockId id = ENTRY_BLOCK; ok && id < b->first_dispatch; id++)
+    ok = add_block_edges(b, id);
+  if (!ok || !add_table_edges(b) || !add_unknown_jump_edges(b))
     return false;
-  if (vec_last(&f->blocks->edges).from != f->blocks->blocks.count - 1)
-    f->blocks->blocks.count--;
-  sort_links(f->blocks);
-  ok = vec_reserve(&f->pending, f->blocks->blocks.count) && follow_links(f) && link_dead_ends(f);
-  sort_links(f->blocks);
+  // The dispatch block for unknown tables is dropped if it got no successor.
+  if (vec_last(&b->cfg->edges).from != b->cfg->blocks.count - 1)
+    b->cfg->blocks.count--;
+  sort_edges(b->cfg);
+  ok = vec_reserve(&b->pending, b->cfg->blocks.count) && propagate_frames(b) && add_exit_edges(b);
+  sort_edges(b->cfg);
   return ok;
 }
 
-bool cfg_build(Cfg *blocks, MachineCode *code, const FunctionCode *function) {
+bool cfg_build(Cfg *cfg, MachineCode *code, const FunctionCode *function) {
   const Instructions *instructions = function->instructions;
-  *blocks = (Cfg){.instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
-  Finder f = {.blocks = blocks, .code = code, .entry = function->entry};
-  bool ok = blocks->block_of && jump_tables_find(&f.tables, code, instructions) &&
-            (f.marks = new_array(bool, instructions->count + f.tables.list.count + 2));
+  *cfg = (Cfg){.instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
+  CfgBuilder b = {.cfg = cfg, .code = code, .entry = function->entry};
+  bool ok = cfg->block_of && find_jump_tables(&b.tables, code, instructions) &&
+            (b.flags = new_array(bool, instructions->count + b.tables.list.count + 2));
   if (ok)
-    mark_starts(&f);
-  ok = ok && cut_blocks(&f) && link_blocks(&f);
-  jump_tables_free(&f.tables);
-  free(f.marks);
-  vec_free(&f.pending);
+    mark_leaders(&b);
+  ok = ok && cut_blocks(&b) && add_all_edges(&b);
+  vec_free(&b.tables.list);
+  vec_free(&b.tables.targets);
+  free(b.flags);
+  vec_free(&b.pending);
   return ok;
 }
 
-void cfg_free(Cfg *blocks) {
-  vec_free(&blocks->blocks);
-  vec_free(&blocks->edges);
-  free(blocks->block_of);
+void cfg_free(Cfg *cfg) {
+  vec_free(&cfg->blocks);
+  vec_free(&cfg->edges);
+  free(cfg->block_of);
 }
 
-bool cfg_has_frame(const Cfg *blocks, uint32_t instruction) {
-  return frame_before(blocks, &blocks->blocks.items[blocks->block_of[instruction]], instruction);
+bool cfg_has_frame(const Cfg *cfg, uint32_t instruction) {
+  return frame_before(cfg, &cfg->blocks.items[cfg->block_of[instruction]], instruction);
 }

@@ -1,44 +1,47 @@
-// A function's control flow: its blocks, and the links between them. A call does not end a block.
+// The control-flow graph (CFG) of one function, recovered from its machine code. The estimator solves for block counts
+// on this graph, when a recording has only timer samples and no branch records. A call does not end a block. The graph
+// also tells where the function has set up its frame pointer, and so whether a sample's stack lacks the direct caller.
 #ifndef PREINLINE_BINARY_CFG_H
 #define PREINLINE_BINARY_CFG_H
 
 #include "binary/function_code.h"
 
-// OUTSIDE_BLOCK is the rest of the program. Every block lies on some path from it and back to it.
+// An index of a graph's `blocks`. OUTSIDE_BLOCK stands for the rest of the program. Every block lies on some path from
+// OUTSIDE_BLOCK back to it, so that any block can carry flow.
 typedef uint32_t BlockId;
 enum { OUTSIDE_BLOCK = 0, ENTRY_BLOCK = 1 };
 
-// Places among the instructions, and among the links that leave it. One with no instructions only fans out to the
-// cases of a switch.
+// A basic block. One with no instructions is a dispatch block, which only leads to the cases of a switch.
 typedef struct {
-  uint32_t first, count;
-  uint32_t first_edge, edge_count;
-  bool has_frame; // At its start, the frame pointer is this function's.
+  uint32_t first, count;           // The block's instructions, as a run of the function's.
+  uint32_t first_edge, edge_count; // The edges that leave the block, as a run of the graph's.
+  bool has_frame;                  // At the block's start, the frame pointer is this function's.
 } BasicBlock;
 
 typedef struct {
   BlockId from, to;
-  bool is_unlikely; // It leads into a landing pad, or to code that never returns.
+  bool is_unlikely; // The edge enters a landing pad, or enters or leaves code that never returns.
 } CfgEdge;
 
-// A zeroed one is empty.
+// A zeroed graph is empty.
 typedef struct {
   const Instructions *instructions;
   VEC(BasicBlock) blocks;
-  VEC(CfgEdge) edges; // By source. The first enters the function.
-  bool keeps_frames;  // Somewhere the frame pointer is this function's.
-  BlockId *block_of;  // Of each instruction. OUTSIDE_BLOCK for padding that never runs.
+  VEC(CfgEdge) edges; // The edges are sorted by source and then by target, so the first is the function's entry.
+  bool keeps_frames;  // The function sets up a frame pointer somewhere.
+  BlockId *block_of;  // The block of each instruction, or OUTSIDE_BLOCK for padding that never runs.
 } Cfg;
 
-// The function's code must outlive them. Fails only when memory runs out; free them either way.
-bool cfg_build(Cfg *blocks, MachineCode *code, const FunctionCode *function);
-void cfg_free(Cfg *blocks);
+// Builds the graph of a function, whose code must outlive it. Fails only when memory runs out. Free it either way.
+bool cfg_build(Cfg *cfg, MachineCode *code, const FunctionCode *function);
+void cfg_free(Cfg *cfg);
 
-// Whether the frame pointer is this function's when that instruction is about to run.
-bool cfg_has_frame(const Cfg *blocks, uint32_t instruction);
+// Whether the frame pointer is this function's when the instruction at that index is about to run.
+bool cfg_has_frame(const Cfg *cfg, uint32_t instruction);
 
-static inline const Instruction *cfg_last_instruction(const Cfg *blocks, const BasicBlock *block) {
-  return &blocks->instructions->items[block->first + block->count - 1];
+// Returns the last instruction of a block, which must have one.
+static inline const Instruction *cfg_last_instruction(const Cfg *cfg, const BasicBlock *block) {
+  return &cfg->instructions->items[block->first + block->count - 1];
 }
 
 #endif

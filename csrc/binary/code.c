@@ -1,7 +1,12 @@
+// Disassembles a binary's code lazily, for the unwinder, the estimator and `verify`. The executable sections are
+// divided at their symbols, and each such range is decoded by linear sweep from its start, skipping one byte wherever
+// no instruction decodes. A decoded range is published with an atomic compare-and-swap, so threads share the code
+// without a lock.
 #include "binary/code.h"
 
 #include "base/number.h"
 
+// Divides an executable section at its symbols. Symbols at one address share a range.
 static bool add_section(MachineCode *code, uint64_t start, SectionBytes bytes, const SymbolTable *symbols) {
   uint64_t end = count_sum(start, bytes.size);
   size_t first = code->ranges.count;
@@ -21,17 +26,17 @@ static bool add_section(MachineCode *code, uint64_t start, SectionBytes bytes, c
   return true;
 }
 
-static int compare_stretches(const void *left, const void *right) {
+static int compare_starts(const void *left, const void *right) {
   return COMPARE(((const SymbolRange *)left)->start, ((const SymbolRange *)right)->start);
 }
 
 bool code_index(MachineCode *code, const ElfFile *file, const SymbolTable *symbols, Error *error) {
   code->decode = file->big_endian ? NULL : instruction_decoder_for(file->machine);
-  const Elf_Scn *stubs = elf_file_section(file, ".plt", NULL);
+  const Elf_Scn *plt = elf_file_section(file, ".plt", NULL);
   for (Elf_Scn *section = NULL; code->decode && (section = elf_nextscn(file->elf, section));) {
     GElf_Shdr header;
     const char *name = elf_file_section_name(file, section, &header);
-    if (!name || section == stubs || header.sh_type == SHT_NOBITS)
+    if (!name || section == plt || header.sh_type == SHT_NOBITS)
       continue;
     bool is_code = header.sh_flags & SHF_EXECINSTR;
     if (!is_code && !(header.sh_flags & SHF_ALLOC && (strstr(name, "rodata") || strstr(name, ".rel.ro"))))
@@ -42,7 +47,7 @@ bool code_index(MachineCode *code, const ElfFile *file, const SymbolTable *symbo
     if (!vec_push(&code->constants, loaded) || (is_code && !add_section(code, loaded.address, loaded.bytes, symbols)))
       return fail_memory(error);
   }
-  vec_sort(&code->ranges, compare_stretches);
+  vec_sort(&code->ranges, compare_starts);
   return elf_file_load_table(file, elf_file_section(file, ".rela.plt", NULL), error);
 }
 
@@ -63,7 +68,8 @@ void code_free(MachineCode *code) {
   vec_free(&code->constants);
 }
 
-static Instructions *decode_stretch(const MachineCode *code, const SymbolRange *range) {
+// Returns a new block with the range's instructions, or NULL when memory runs out.
+static Instructions *decode_range(const MachineCode *code, const SymbolRange *range) {
   VEC(Instruction) found = {0};
   size_t unknown_bytes = 0;
   bool ok = true;
@@ -83,14 +89,14 @@ static Instructions *decode_stretch(const MachineCode *code, const SymbolRange *
   return out;
 }
 
-// Two threads may decode one stretch at once. The first to finish is kept, so neither has to wait.
+// Two threads may decode one range at once. The result of the first to finish is kept, so neither has to wait.
 const Instructions *code_instructions(MachineCode *code, size_t index) {
   static const Instructions NONE = {0};
   SymbolRange *range = &code->ranges.items[index];
   Instructions *known = atomic_load(&range->decoded);
   if (known)
     return known;
-  Instructions *ours = decode_stretch(code, range);
+  Instructions *ours = decode_range(code, range);
   if (!ours) {
     code->out_of_memory = true;
     return &NONE;
@@ -111,7 +117,7 @@ uint32_t instructions_find(const Instructions *instructions, uint64_t address) {
   return begun && instructions->items[begun - 1].address == address ? (uint32_t)begun - 1 : NO_INSTRUCTION;
 }
 
-// Looks in the stretches from `first` on.
+// Finds the first instruction at or after the address, in the ranges from index `first` on.
 static bool seek_from(MachineCode *code, size_t first, uint64_t address, CodeCursor *out) {
   for (size_t i = first; i < code->ranges.count; i++) {
     const Instructions *instructions = code_instructions(code, i);

@@ -1,5 +1,8 @@
-// The instructions of an x86-64 or AArch64 binary. The stretch from one symbol to the next is decoded when it is first
-// reached, by any thread.
+// The machine code of an x86-64 or AArch64 binary, as instructions that can be found by address and stepped through.
+// The unwinder of branch records, the estimator and `verify` all read code in this way.
+//
+// The code is divided into symbol ranges, each from one symbol to the next. A range is disassembled when it is first
+// reached, by any thread, so a large binary costs only as much as was sampled.
 #ifndef PREINLINE_BINARY_CODE_H
 #define PREINLINE_BINARY_CODE_H
 
@@ -8,67 +11,71 @@
 #include "binary/instruction.h"
 #include "elf/symbols.h"
 
+// A run of decoded instructions, sorted by address.
 typedef struct {
   size_t count;
-  size_t unknown_bytes; // Those that did not decode.
+  size_t unknown_bytes; // The number of bytes that did not decode, and were skipped.
   Instruction items[];
 } Instructions;
 
+// The code from one symbol up to the next, or to the end of the section. It is usually a function and its padding.
 typedef struct {
   uint64_t start, end;
-  SectionBytes bytes; // From `start` to the end of the section.
-  _Atomic(Instructions *) decoded;
+  SectionBytes bytes;              // The bytes from `start` to the end of the section.
+  _Atomic(Instructions *) decoded; // NULL until code_instructions is called.
 } SymbolRange;
 
+// A section's contents, and the address at which it is loaded.
 typedef struct {
   uint64_t address;
   SectionBytes bytes;
 } LoadedSection;
 
-// A zeroed one is empty.
+// A zeroed value is empty.
 typedef struct {
-  VEC(SymbolRange) ranges;      // By address. The PLT is left out: its stubs count as the code that they lead to.
-  VEC(LoadedSection) constants; // The sections that can hold a table of jumps.
-  InstructionDecoder *decode;
-  atomic_bool out_of_memory; // Some stretch then looked empty. Check it before trusting a result.
+  VEC(SymbolRange) ranges;      // Sorted by address. .plt is left out, since its stubs count as the code they lead to.
+  VEC(LoadedSection) constants; // The sections of code and of read-only data, which can hold jump tables.
+  InstructionDecoder *decode;   // NULL for any other processor, and then there are no ranges.
+  atomic_bool out_of_memory;    // Some range looked empty for lack of memory. Check this before trusting a result.
 } MachineCode;
 
-// A place among all the instructions.
+// A position among all the instructions of a binary.
 typedef struct {
   MachineCode *code;
-  size_t range;
-  const Instructions *instructions;
+  size_t range;                     // The index of the symbol range.
+  const Instructions *instructions; // The instructions of that range.
   const Instruction *at;
 } CodeCursor;
 
-// Leaves `decode` NULL for a processor whose instructions are not known.
+// Loads the code sections and divides them into symbol ranges, but decodes nothing yet. `file` must outlive the code.
 bool code_index(MachineCode *code, const ElfFile *file, const SymbolTable *symbols, Error *error);
 void code_free(MachineCode *code);
 
-// From that address to the end of its section. Empty unless it holds code or constants.
+// Returns the bytes from an address to the end of its section, or none unless that holds code or read-only data.
 SectionBytes code_constants_at(const MachineCode *code, uint64_t address);
 
 enum { NO_SYMBOL_RANGE = UINT32_MAX, NO_INSTRUCTION = UINT32_MAX };
 
-// The stretch that holds the address, if not at the start of an instruction.
+// Returns the index of the range that contains an address, or NO_SYMBOL_RANGE. No instruction need start there.
 uint32_t code_range_at(const MachineCode *code, uint64_t address);
 static inline bool code_covers(const MachineCode *code, uint64_t address) {
   return code_range_at(code, address) != NO_SYMBOL_RANGE;
 }
 
+// Returns the instructions of the range at that index. If memory runs out, there are none, and `out_of_memory` is set.
 const Instructions *code_instructions(MachineCode *code, size_t index);
-// The place of the one that starts at the address.
+// Returns the index of the instruction that starts at the address, or NO_INSTRUCTION.
 uint32_t instructions_find(const Instructions *instructions, uint64_t address);
 
-// Goes to the first instruction at or after the address.
+// Puts the cursor on the first instruction at or after the address. Returns false if there is none.
 bool code_seek(MachineCode *code, uint64_t address, CodeCursor *out);
-// Goes to the instruction that starts at the address.
+// Puts the cursor on the instruction that starts at the address. Returns false if there is none.
 bool code_find(MachineCode *code, uint64_t address, CodeCursor *out);
-// Both cross from one stretch to the next, and fail at the ends of the code.
+// These two move by one instruction, from one range into another if need be. They return false at the ends of the code.
 bool code_next(CodeCursor *cursor);
 bool code_previous(CodeCursor *cursor);
 
-// Of the stretches decoded so far.
+// Returns the number of bytes that did not decode, in the ranges that have been decoded so far.
 size_t code_unknown_bytes(const MachineCode *code);
 
 #endif

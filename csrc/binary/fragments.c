@@ -1,3 +1,7 @@
+// Finds the function that each fragment of a split function belongs to, such as `f` for `f.cold`, so that the unwinder
+// and the estimator can treat them as one. The fragment's symbol gives the function's name. Where several functions
+// have that name, the jumps in the code and the object files of the symbols decide. Chains of fragments are then
+// followed to their roots, as in union-find.
 #include "binary/fragments.h"
 
 #include "base/hash.h"
@@ -7,13 +11,14 @@ typedef struct {
   Fragments *fragments;
   MachineCode *code;
   const SymbolTable *symbols;
-  Index by_name; // Places among the symbols, plus 1.
-} Finder;
+  Index by_name; // The ids are indexes of the symbols, plus 1.
+} FragmentFinder;
 
-bool symbol_names_fragment(const ElfSymbol *symbol) {
+static bool symbol_names_fragment(const ElfSymbol *symbol) {
   return symbol->is_defined && span_length(function_of_fragment(symbol->name));
 }
 
+// Whether range `from` has a direct branch into range `to`: a call if `by_call` is set, and otherwise a jump.
 static bool branches_into(MachineCode *code, uint32_t from, uint32_t to, bool by_call) {
   const Instructions *instructions = code_instructions(code, from);
   for (const Instruction *at = instructions->items; at < instructions->items + instructions->count; at++)
@@ -22,23 +27,24 @@ static bool branches_into(MachineCode *code, uint32_t from, uint32_t to, bool by
   return false;
 }
 
-// Static functions of several files can share a name. A jump between the two settles whose the fragment is. A landing
-// pad has none, and belongs to the static function of its own object file, or else to the global one.
-static int kinship(const Finder *f, const ElfSymbol *function, const ElfSymbol *fragment) {
+// Scores a function as the owner of a fragment, since static functions of several files can share a name. A jump
+// between the two is the best evidence. A landing pad has no such jump, and belongs to the static function of its own
+// object file, or else to the global one.
+static int match_score(const FragmentFinder *f, const ElfSymbol *function, const ElfSymbol *fragment) {
   uint32_t ours = code_range_at(f->code, function->address), theirs = code_range_at(f->code, fragment->address);
   if (branches_into(f->code, ours, theirs, false) || branches_into(f->code, theirs, ours, false))
     return 3;
   return function->is_static ? 2 * (function->file == fragment->file) : 1;
 }
 
-// NULL if there is none.
-static const ElfSymbol *find_function(const Finder *f, const ElfSymbol *fragment) {
+// Returns the symbol of the function that a fragment was split from, or NULL.
+static const ElfSymbol *find_function(const FragmentFinder *f, const ElfSymbol *fragment) {
   Span name = function_of_fragment(fragment->name);
   const ElfSymbol *best = NULL;
   for (IndexProbe probe = index_probe(&f->by_name, hash_bytes(name.at, span_length(name))); index_next(&probe);) {
     const ElfSymbol *symbol = &f->symbols->list.items[probe.id - 1];
     if (span_equals(span_of(symbol->name), name) &&
-        (!best || kinship(f, symbol, fragment) > kinship(f, best, fragment)))
+        (!best || match_score(f, symbol, fragment) > match_score(f, best, fragment)))
       best = symbol;
   }
   return best;
@@ -50,20 +56,22 @@ static uint32_t root_of(const uint32_t *owners, uint32_t range) {
   return range;
 }
 
-// BOLT numbers its fragments as LLVM numbers outlined regions, so only a call tells them apart.
-static bool is_outlined(const Finder *f, const ElfSymbol *fragment, uint32_t owner) {
+// Whether the symbol is that of an outlined region. BOLT numbers its fragments as LLVM numbers outlined regions, so
+// only a call from the owner tells them apart.
+static bool is_outlined(const FragmentFinder *f, const ElfSymbol *fragment, uint32_t owner) {
   uint32_t range = code_range_at(f->code, fragment->address);
   return names_outlined_region(fragment->name) && branches_into(f->code, owner, range, true);
 }
 
-static void attach(const Finder *f, const ElfSymbol *fragment) {
+// Records the direct owner of a fragment or of an outlined region.
+static void attach(const FragmentFinder *f, const ElfSymbol *fragment) {
   uint32_t range = code_range_at(f->code, fragment->address);
   const ElfSymbol *function = range != NO_SYMBOL_RANGE ? find_function(f, fragment) : NULL;
   if (!function)
     return;
   uint32_t owner = code_range_at(f->code, function->address);
   uint32_t *sources = f->fragments->source;
-  // Aliases could otherwise make a cycle.
+  // A range keeps its first owner and never owns itself, since aliases could otherwise make a cycle.
   if (sources[range] != range || root_of(sources, owner) == range)
     return;
   sources[range] = owner;
@@ -71,7 +79,7 @@ static void attach(const Finder *f, const ElfSymbol *fragment) {
     f->fragments->main[range] = owner;
 }
 
-static bool index_functions(Finder *f) {
+static bool index_functions(FragmentFinder *f) {
   for (uint32_t i = 0; i < f->symbols->list.count; i++) {
     const ElfSymbol *symbol = &f->symbols->list.items[i];
     if (symbol->is_defined && code_covers(f->code, symbol->address) &&
@@ -81,7 +89,8 @@ static bool index_functions(Finder *f) {
   return true;
 }
 
-// BOLT can split a compiler's fragment again, so a fragment's owner may itself be one.
+// Points each range at its final owner, and builds the lists of fragments. BOLT can split a compiler's fragment again,
+// so a direct owner may itself be a fragment.
 static void link_fragments(Fragments *fragments, uint32_t count) {
   for (uint32_t range = 0; range < count; range++) {
     fragments->source[range] = root_of(fragments->source, range);
@@ -100,7 +109,7 @@ bool fragments_find(Fragments *fragments, MachineCode *code, const SymbolTable *
   if (first == symbols->list.count)
     return true;
   uint32_t count = (uint32_t)code->ranges.count;
-  Finder f = {fragments, code, symbols, {0}};
+  FragmentFinder f = {fragments, code, symbols, {0}};
   bool ok = (fragments->main = new_array(uint32_t, count)) && (fragments->next = new_array(uint32_t, count)) &&
             (fragments->source = new_array(uint32_t, count)) && index_functions(&f);
   for (uint32_t range = 0; ok && range < count; range++) {

@@ -1,10 +1,13 @@
+// Gathers the instructions of one function for its control-flow graph. In the usual binary, with no thunks and no split
+// functions, they are just those of the function's symbol range. Otherwise the instructions of all its fragments are
+// copied and sorted by address, and each branch to a thunk is rewritten as the branch that the thunk stands for.
 #include "binary/function_code.h"
 
 static int compare_addresses(const void *left, const void *right) {
   return COMPARE(((const Instruction *)left)->address, ((const Instruction *)right)->address);
 }
 
-// A conditional return has no flow of its own, so it stays a branch to the thunk.
+// Rewrites a branch to a thunk. InstructionFlow has no conditional return, so that stays a branch to the thunk.
 static Instruction without_thunk(Instruction instruction, const Thunks *thunks) {
   ThunkKind kind = thunks_entered_by(thunks, &instruction);
   bool returns = kind == THUNK_RETURNS && instruction.flow == FLOW_JUMP;

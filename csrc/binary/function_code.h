@@ -1,19 +1,21 @@
-// A function's instructions as the compiler first laid them out: with all of its fragments, and with each branch to a
-// thunk as the indirect branch or the return that it stands for.
+// A function's instructions as they would be without splitting or thunks, from which cfg.c builds the control-flow
+// graph. The function's fragments, such as `f.cold`, are included. Each branch to a thunk, such as a retpoline, is
+// shown as the indirect branch or the return that it stands for.
 #ifndef PREINLINE_BINARY_FUNCTION_CODE_H
 #define PREINLINE_BINARY_FUNCTION_CODE_H
 
 #include "binary/fragments.h"
 #include "binary/thunks.h"
 
-// A zeroed one is empty.
+// A zeroed value is empty.
 typedef struct {
-  const Instructions *instructions; // By address, so a fragment may come before the entry.
-  uint32_t entry;                   // Its place among them.
-  Instructions *copy;               // NULL where the stretch's own instructions serve.
+  const Instructions *instructions; // These are sorted by address, so a fragment may come before the entry.
+  uint32_t entry;                   // The index of the instruction at which the function is entered.
+  Instructions *copy;               // The storage of `instructions`, or NULL if they are those of the symbol range.
 } FunctionCode;
 
-// The stretch is a function's main one, and has an instruction. Fails only when memory runs out.
+// Gathers the function whose main symbol range is `range`, which must have an instruction. Fails only when memory runs
+// out.
 bool function_code_open(FunctionCode *out, MachineCode *code, const Fragments *fragments, const Thunks *thunks,
                         uint32_t range);
 

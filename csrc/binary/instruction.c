@@ -1,3 +1,6 @@
+// Decodes single instructions to their length, kind of branch and target, for code.c's disassembly. llvm-profgen uses
+// LLVM's own disassembler for this job. For x86-64 we use the Zydis library in its minimal mode, which skips the
+// operands. AArch64 instructions all have 4 bytes, so the few that matter are recognised by tables of bit masks.
 #include "binary/instruction.h"
 
 #include <Zydis/Decoder.h>
@@ -22,10 +25,12 @@ static InstructionFlow flow_of_x86(const ZydisDecodedInstruction *decoded) {
   }
 }
 
-// Fields of the ModR/M and SIB bytes.
+// Values of the fields of the ModR/M and SIB bytes.
 enum { X86_NO_DISPLACEMENT = 0, X86_HAS_SIB = 4, X86_NO_BASE = 5, X86_TIMES_8 = 3 };
 
-static Role role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *bytes) {
+// A jump table is reached by a RIP-relative lea in position-independent code, and otherwise by an operand of the form
+// table(,%reg,8). Both have no base register.
+static InstructionRole role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *bytes) {
   const ZydisDecodedInstructionRaw *raw = &decoded->raw;
   bool has_no_base = raw->modrm.mod == X86_NO_DISPLACEMENT &&
                      (raw->modrm.rm == X86_HAS_SIB ? raw->sib.base : raw->modrm.rm) == X86_NO_BASE;
@@ -46,7 +51,7 @@ static Role role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *b
   default:
     break;
   }
-  // The two encodings of mov %rsp,%rbp.
+  // These are the two encodings of mov %rsp,%rbp.
   if (decoded->length == 3 && (memcmp(bytes, "\x48\x89\xe5", 3) == 0 || memcmp(bytes, "\x48\x8b\xec", 3) == 0))
     return ROLE_SETS_FRAME;
   return has_no_base && raw->modrm.rm == X86_HAS_SIB && raw->sib.scale == X86_TIMES_8 ? ROLE_ABSOLUTE_TABLE
@@ -54,7 +59,7 @@ static Role role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *b
 }
 
 static bool decode_x86(const uint8_t *bytes, size_t size, Instruction *out) {
-  // LLVM counts the prefix as an instruction, and line-based totals count instructions.
+  // LLVM decodes the lock prefix as an instruction of its own. We must too, since line-based totals count instructions.
   if (*bytes == X86_LOCK_PREFIX) {
     out->size = 1;
     return true;
@@ -78,10 +83,10 @@ static bool decode_x86(const uint8_t *bytes, size_t size, Instruction *out) {
   return true;
 }
 
-static Role role_of_aarch64(uint32_t word) {
+static InstructionRole role_of_aarch64(uint32_t word) {
   static const struct {
     uint32_t mask, value;
-    Role role;
+    InstructionRole role;
   } ROLES[] = {
       {0xffffffff, 0xd503201f, ROLE_PADDING},     // nop
       {0xffe0001f, 0xd4200000, ROLE_TRAP},        // brk
@@ -97,7 +102,7 @@ static Role role_of_aarch64(uint32_t word) {
 }
 
 static bool decode_aarch64(const uint8_t *bytes, size_t size, Instruction *out) {
-  // A direct branch holds its distance in words, as a signed field.
+  // A direct branch holds its distance in words, in a signed field of `field_bits` bits. An indirect one has none.
   static const struct {
     uint32_t mask, value;
     InstructionFlow flow;
@@ -125,9 +130,9 @@ static bool decode_aarch64(const uint8_t *bytes, size_t size, Instruction *out) 
       continue;
     out->flow = (uint8_t)BRANCHES[i].flow;
     out->is_direct = BRANCHES[i].field_bits != 0;
-    int32_t span = 1 << BRANCHES[i].field_bits;
-    int32_t words = (int32_t)(word >> BRANCHES[i].field_shift & (uint32_t)(span - 1));
-    out->distance = out->is_direct ? (words >= span / 2 ? words - span : words) * AARCH64_WORD_BYTES : 0;
+    int32_t modulus = 1 << BRANCHES[i].field_bits;
+    int32_t words = (int32_t)(word >> BRANCHES[i].field_shift & (uint32_t)(modulus - 1));
+    out->distance = out->is_direct ? (words >= modulus / 2 ? words - modulus : words) * AARCH64_WORD_BYTES : 0;
   }
   return true;
 }

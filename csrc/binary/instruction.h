@@ -1,39 +1,45 @@
-// One machine instruction: its length, and what it does to the flow of control.
+// One machine instruction, reduced to what profiling needs: its length, its effect on control flow, and its branch
+// target. A few kinds of instruction are also recognised for the control-flow graph, such as padding and those that set
+// up the frame pointer. The form is the same for x86-64 and AArch64, so no other module depends on the processor's
+// encoding.
 #ifndef PREINLINE_BINARY_INSTRUCTION_H
 #define PREINLINE_BINARY_INSTRUCTION_H
 
 #include "base/vec.h"
 
+// The instruction's effect on control flow. FLOW_STRAIGHT means that it is not a branch.
 typedef enum { FLOW_STRAIGHT, FLOW_CONDITIONAL, FLOW_JUMP, FLOW_CALL, FLOW_RETURN } InstructionFlow;
 
-// What else is known of it.
+// What else cfg.c needs to know about an instruction.
 typedef enum {
   ROLE_PLAIN,
-  ROLE_PADDING,
-  ROLE_TRAP,
-  ROLE_SETS_FRAME,     // After it the frame pointer is this function's,
-  ROLE_DROPS_FRAME,    // and after this one the caller's again.
-  ROLE_RELATIVE_TABLE, // It takes an address, perhaps that of a table of distances to jump by.
-  ROLE_ABSOLUTE_TABLE, // It reads from a table of 64-bit words, perhaps places to jump to.
-} Role;
+  ROLE_PADDING,        // The instruction is a no-op.
+  ROLE_TRAP,           // Control never continues after the instruction, as with ud2.
+  ROLE_SETS_FRAME,     // After the instruction, the frame pointer is this function's.
+  ROLE_DROPS_FRAME,    // After the instruction, the frame pointer is the caller's again.
+  ROLE_RELATIVE_TABLE, // The instruction takes an address, which may be that of a jump table of 32-bit offsets.
+  ROLE_ABSOLUTE_TABLE, // The instruction indexes an array of 64-bit words, which may be a jump table.
+} InstructionRole;
 
 typedef struct {
   uint64_t address;
-  int32_t distance; // From `address` to the target of a direct branch, or to a table.
+  int32_t distance; // The bytes from `address` to the target of a direct branch, or to a table.
   uint8_t size;
-  uint8_t flow; // A Flow.
-  uint8_t role; // A Role.
-  bool is_direct;
+  uint8_t flow;   // An InstructionFlow.
+  uint8_t role;   // An InstructionRole.
+  bool is_direct; // The instruction is a branch that encodes its target.
 } Instruction;
 
+// Returns the target of a direct branch, or the address of a table.
 static inline uint64_t instruction_target(const Instruction *instruction) {
   return instruction->address + (uint64_t)(int64_t)instruction->distance;
 }
 
-// Fills in all but the address, which the caller has set. Returns false for bytes that are no instruction.
+// Decodes the instruction that starts `size` readable bytes. The caller zeroes `out` and sets its address. Returns
+// false if the bytes are no instruction.
 typedef bool InstructionDecoder(const uint8_t *bytes, size_t size, Instruction *out);
 
-// Takes an ELF machine number. NULL unless that is x86-64 or AArch64.
+// Returns the decoder for an ELF e_machine value, or NULL unless that is x86-64 or AArch64.
 InstructionDecoder *instruction_decoder_for(unsigned machine);
 
 #endif

@@ -1,12 +1,16 @@
+// Infers a binary's linker, compilers and kind of LTO, on which our advice for its next build depends. No section
+// states these outright, so each is read from traces: version strings in .comment and .debug_str, the names and order
+// of symbols, and compilation units that appear more than once in the DWARF.
 #include "binary/link_kind.h"
 
 #include <ctype.h>
 
 #include "base/map.h"
 
+// lld's entry in .comment contains this text.
 #define LLD_MARK " LLD "
 
-// Empty if the section is missing or damaged.
+// Returns the contents of .comment, which are empty if the section is missing or damaged.
 static SectionBytes comments_of(const ElfFile *file) {
   Elf_Scn *section = elf_file_section(file, ".comment", NULL);
   SectionBytes bytes = {0};
@@ -14,23 +18,24 @@ static SectionBytes comments_of(const ElfFile *file) {
   return section && elf_file_bytes(file, section, &bytes, &ignored) ? bytes : (SectionBytes){0};
 }
 
-static bool holds(SectionBytes bytes, const char *word) {
-  return bytes.size && memmem(bytes.start, bytes.size, word, strlen(word));
+static bool contains_text(SectionBytes bytes, const char *needle) {
+  return bytes.size && memmem(bytes.start, bytes.size, needle, strlen(needle));
 }
 
 LinkerKind binary_linker(const Binary *binary) {
   SectionBytes comments = comments_of(&binary->file);
-  if (holds(comments, LLD_MARK))
+  if (contains_text(comments, LLD_MARK))
     return LINKER_LLD;
-  return !comments.size || holds(comments, "mold ") || holds(comments, "Linker: ") ? LINKER_UNKNOWN : LINKER_GNU;
+  return !comments.size || contains_text(comments, "mold ") || contains_text(comments, "Linker: ") ? LINKER_UNKNOWN
+                                                                                                   : LINKER_GNU;
 }
 
-// Appends the strings of a string section that hold the word.
-static bool add_strings_with(SectionBytes bytes, const char *word, Producers *out) {
+// Appends each string of a string section that contains the needle.
+static bool add_strings_with(SectionBytes bytes, const char *needle, Producers *out) {
   for (size_t at = 0; at < bytes.size;) {
     const char *text = (const char *)bytes.start + at;
     at += strnlen(text, bytes.size - at) + 1;
-    if (at <= bytes.size && strstr(text, word) && !vec_push(out, text))
+    if (at <= bytes.size && strstr(text, needle) && !vec_push(out, text))
       return false;
   }
   return true;
@@ -40,7 +45,8 @@ static bool add_compilers(SectionBytes bytes, Producers *out) {
   return add_strings_with(bytes, "clang version ", out) && add_strings_with(bytes, "rustc version ", out);
 }
 
-// Older releases of rustc name themselves only in DW_AT_producer, and packagers often strip .comment.
+// Older releases of rustc name themselves only in DW_AT_producer, and packagers often strip .comment. So the DWARF's
+// strings are the fallback.
 bool binary_producers(Binary *binary, Producers *out, Error *error) {
   SectionBytes comments = comments_of(&binary->file);
   size_t before = out->count;
@@ -55,7 +61,7 @@ bool binary_producers(Binary *binary, Producers *out, Error *error) {
          fail_memory(error);
 }
 
-// ThinLTO keeps only the letters and digits of a file's name.
+// Hashes a file's name in the form that ThinLTO would use as a suffix, where only letters and digits are kept apart.
 static uint64_t hash_as_suffix(const char *name) {
   uint64_t hash = 0;
   for (; *name; name++)
@@ -68,7 +74,7 @@ bool binary_link_facts(const Binary *binary, LinkFacts *out) {
   const SymbolTable *symbols = &binary->symbols;
   out->thin_lto =
       symbols->has_promoted_name || (out->by_lld && symbols->has_object_after_crtend && !symbols->has_lto_object);
-  Map modules = {0};
+  Map modules = {0}; // Maps the hash of each file's name to the latest module with that name.
   bool ok = map_reserve(&modules, binary->debug_info.units.count + 1);
   for (size_t i = 0; ok && i < binary->debug_info.units.count; i++) {
     SourceFile source = source_file_of(binary->debug_info.units.items[i].dies);
