@@ -67,13 +67,6 @@ return {
   { name = "explain", title = "`--explain '*'`", shapes = { "chain", "callees" }, command = run("--explain", "*") },
   { name = "compare", title = "`compare`", shapes = { "chain", "callees" }, command = compare },
   {
-    name = "recursion",
-    title = "`compress_recursion`",
-    shapes = { "chain", "recursion" },
-    command = script("recursion"),
-  },
-  { name = "filter", title = "`filter`", shapes = { "chain" }, command = script("filter") },
-  {
     name = "filter-command",
     title = "`merge --function`",
     shapes = { "gaps" },
@@ -83,12 +76,11 @@ return {
   { name = "diff-command", title = "`diff --top 0`", shapes = { "chain" }, command = diff },
   { name = "hook", title = "`contexts(name)` in a hook", shapes = { "cycle" }, command = script("hook") },
   { name = "rename", title = "`contexts(name)` between edits", shapes = { "callees" }, command = script("rename") },
-  { name = "count", title = "`count` and `set_count`", shapes = { "lines" }, command = script("count") },
-  { name = "targets", title = "targets and vtables", shapes = { "lines" }, command = script("targets") },
+  { name = "lines", title = "`lines` and `set_lines`", shapes = { "lines" }, command = script("lines") },
   {
     name = "nodes",
     title = "asking each node",
-    shapes = { "chain", "recursion", "callees" },
+    shapes = { "callees" },
     command = script("nodes"),
   },
 }

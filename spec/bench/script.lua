@@ -3,24 +3,14 @@ local preinline = require("preinline")
 
 local scripts = {}
 
-function scripts.count(profile)
+function scripts.lines(profile)
   local node = profile:find("main")
-  for _, line in ipairs(node:lines()) do
-    node:set_count(line.site, 1000 * node:count(line.site) // node:entry())
+  local lines, samples = node:lines(), node:samples()
+  for _, line in ipairs(lines) do
+    line.count = 2 * line.count
   end
-  for _, line in ipairs(node:lines()) do
-    node:set_count(line.site, nil)
-  end
-  assert(node:samples() == 0)
-end
-
-function scripts.targets(profile)
-  local node = profile:find("main")
-  for _, line in ipairs(node:lines()) do
-    node:set_target(line.site, "f", line.count)
-    node:set_vtable(line.site, "v", node:targets(line.site).f)
-    assert(node:vtables(line.site).v == line.count)
-  end
+  node:set_lines(lines)
+  assert(node:samples() == 2 * samples)
 end
 
 function scripts.nodes(profile)
@@ -53,18 +43,10 @@ function scripts.hook(profile)
   assert(preinline.run(profile, policy))
 end
 
-function scripts.filter(profile)
-  profile:unnest():filter({ keep = "^f0.*[13579]$", drop = "absent" })
-end
-
 function scripts.diff(profile)
   local doubled <close> = profile:clone()
   doubled:scale(2)
   assert(profile:diff(doubled).contexts[1].context)
-end
-
-function scripts.recursion(profile)
-  profile:compress_recursion()
 end
 
 scripts[arg[1]](assert(preinline.read(arg[2])))

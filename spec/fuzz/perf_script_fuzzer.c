@@ -1,30 +1,31 @@
-#include "perf/script_lines.h"
-#include "perf/script_quick.h"
-#include "perf/script_words.h"
+// Fuzzes the reader of `perf script` text, and checks its SIMD fast path against the lexer, which defines the result.
+#include "perf/script/lexer.h"
+#include "perf/script/simd.h"
 #include "recording.h"
 
-// Whatever the quick parsers take, the plain one must read alike.
+// Whatever the fast path takes, the lexer must read alike.
 static void compare_parsers(const char *line, const char *end) {
-  static BranchEntry quick[MAX_BRANCHES], plain[MAX_BRANCHES];
+  static BranchEntry simd[MAX_BRANCHES], lexed[MAX_BRANCHES];
   static uint64_t stack[MAX_STACK_DEPTH];
   size_t count = 0, depth = 0;
-  Line found = script_classify((Span){line, end}, true);
-  if (script_quick_frames(line, stack, &depth) != line && (found.kind != LINE_FRAME || found.number != stack[0]))
+  ScriptLine found;
+  ScriptLineKind kind = script_lex((Span){line, end}, LEX_WITH_BRANCHES_IN_STACK, &found);
+  if (script_simd_frames(line, stack, &depth) != line && (kind != LINE_FRAME || found.frame.number != stack[0]))
     abort();
-  uint64_t quick_address, address;
-  if (end - line >= ADDRESS_COLUMNS && script_quick_address(line, &quick_address)) {
+  uint64_t simd_address, address;
+  if (end - line >= ADDRESS_COLUMNS && script_simd_address(line, &simd_address)) {
     Span columns = span_trim((Span){line, line + ADDRESS_COLUMNS});
-    if (!take_hex(&columns, &address) || columns.at != line + ADDRESS_COLUMNS || address != quick_address)
+    if (!take_hex(&columns, &address) || columns.at != line + ADDRESS_COLUMNS || address != simd_address)
       abort();
   }
-  const char *next = *line == ' ' ? script_quick_branches(line, quick, &count) : NULL;
+  const char *next = *line == ' ' ? script_simd_branches(line, simd, &count) : NULL;
   if (!next)
     return;
-  if (next != end + 1 || found.kind != LINE_BRANCHES || script_take_branches(&found.branches, plain) != count ||
-      found.branches.at != found.branches.end)
+  if (next != end + 1 || kind != LINE_BRANCHES || script_heading_has_fields(&found.heading) ||
+      script_lex_branches(&found.branches, lexed) != count || found.branches.at != found.branches.end)
     abort();
   for (size_t i = 0; i < count; i++)
-    if (quick[i].source != plain[i].source || quick[i].target != plain[i].target)
+    if (simd[i].source != lexed[i].source || simd[i].target != lexed[i].target)
       abort();
 }
 
