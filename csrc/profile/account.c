@@ -4,27 +4,25 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static const char *const EVENT_NOTES[EVENT_COUNT] = {
-    [EVENT_SUMMARY_LOST] = "dropped a stored summary that steered clang's thresholds, since it does not fit the new "
-                           "counts; they now come from the records",
-    [EVENT_SUMMARY_UNTRUSTED] =
+static const char *const DEFERRED_NOTES[DEFERRED_NOTE_COUNT] = {
+    [NOTE_SUMMARY_LOST] = "dropped a stored summary that steered clang's thresholds, since it does not fit the new "
+                          "counts; they now come from the records",
+    [NOTE_SUMMARY_UNTRUSTED] =
         "warning: lines were added up in reading, so clang's thresholds now come from the records, "
         "whatever a policy stored",
-    [EVENT_PIN_OUTDATED] = "counts changed after the summary was pinned, so its thresholds may no longer fit them",
-    [EVENT_STEERING_ADDED] = "the thresholds that a policy told clang were carried over to the sum's counts",
-    [EVENT_WORKING_SETS_DIFFER] =
-        "warning: the profiles tell clang different working sets, and the sum has the smaller",
-    [EVENT_MIXED_DISCRIMINATORS] =
-        "only some of the profiles have flow-sensitive discriminators; the sum is flagged as "
-        "having them",
-    [EVENT_UNIT_UNKNOWN] = "a profile does not tell its unit, so the sum is right only if all are estimates from "
-                           "stacks, or all counts of branch records",
-    [EVENT_UNIT_SUSPECT] = "warning: an estimate from stacks was added to text that is not marked as one, and so most "
-                           "likely counts branch records, in another unit; if you mean that, give `merge --mix-units`",
+    [NOTE_PIN_OUTDATED] = "counts changed after the summary was pinned, so its thresholds may no longer fit them",
+    [NOTE_STEERING_ADDED] = "the thresholds that a policy told clang were carried over to the sum's counts",
+    [NOTE_WORKING_SETS_DIFFER] = "warning: the profiles tell clang different working sets, and the sum has the smaller",
+    [NOTE_MIXED_DISCRIMINATORS] = "only some of the profiles have flow-sensitive discriminators; the sum is flagged as "
+                                  "having them",
+    [NOTE_UNIT_UNKNOWN] = "a profile does not tell its unit, so the sum is right only if all are estimates from "
+                          "stacks, or all counts of branch records",
+    [NOTE_UNIT_SUSPECT] = "warning: an estimate from stacks was added to text that is not marked as one, and so most "
+                          "likely counts branch records, in another unit; if you mean that, give `merge --mix-units`",
 };
 
 static int compare_conflicts(const void *left, const void *right, void *names) {
-  const Conflict *a = left, *b = right;
+  const ChecksumConflict *a = left, *b = right;
   if (a->name != b->name)
     return strcmp(names_get(names, a->name)->text, names_get(names, b->name)->text);
   if (a->kept_checksum != b->kept_checksum)
@@ -34,13 +32,13 @@ static int compare_conflicts(const void *left, const void *right, void *names) {
 
 // One note for each function and pair of checksums.
 static bool note_conflicts(Account *account, const Names *names) {
-  Conflict *conflicts = account->conflicts.items;
+  ChecksumConflict *conflicts = account->conflicts.items;
   size_t count = account->conflicts.count;
   account->conflicts.count = 0;
   if (count)
     qsort_r(conflicts, count, sizeof *conflicts, compare_conflicts, (void *)names);
   for (size_t i = 0; i < count;) {
-    Conflict sum = conflicts[i];
+    ChecksumConflict sum = conflicts[i];
     while (++i < count && compare_conflicts(&sum, &conflicts[i], (void *)names) == 0) {
       sum.samples = count_sum(sum.samples, conflicts[i].samples);
       sum.head = count_sum(sum.head, conflicts[i].head);
@@ -62,10 +60,10 @@ static void count_drop(Account *account, const DropTotals *drop) {
 }
 
 static bool describe_drop(Account *account, const DropTotals *drop, const char *reason) {
-  if (drop->contexts)
-    account->noted_samples = count_sum(account->noted_samples, drop->samples);
-  return !drop->contexts ||
-         notes_add(&account->notes, "dropped %" PRIu64 " samples (head count %" PRIu64 ") in %" PRIu64 " context%s %s",
+  if (!drop->contexts)
+    return true;
+  account->noted_samples = count_sum(account->noted_samples, drop->samples);
+  return notes_add(&account->notes, "dropped %" PRIu64 " samples (head count %" PRIu64 ") in %" PRIu64 " context%s %s",
                    drop->samples, drop->heads, drop->contexts, drop->contexts == 1 ? "" : "s", reason);
 }
 
@@ -102,13 +100,13 @@ void account_count_duplicates(Account *account, const DropTotals *drop) {
   account->duplicates_removed = count_sum(account->duplicates_removed, drop->samples);
 }
 
-bool account_count_conflict(Account *account, Conflict conflict) {
+bool account_count_conflict(Account *account, ChecksumConflict conflict) {
   if (!conflict.added)
     count_drop(account, &(DropTotals){.samples = conflict.samples, .heads = conflict.head});
   return vec_push(&account->conflicts, conflict);
 }
 
-bool account_settle(Account *account, const Names *names) {
+bool account_flush(Account *account, const Names *names) {
   if (!describe_drop(account, &account->removed, "removed by a script"))
     return false;
   account->removed = (DropTotals){0};
@@ -121,10 +119,10 @@ bool account_settle(Account *account, const Names *names) {
     return false;
   account->noted_samples = count_sum(account->noted_samples, account->duplicates_removed);
   account->duplicates_removed = 0;
-  for (size_t event = 0; event < EVENT_COUNT; event++) {
-    if (account->events[event] && !notes_add(&account->notes, "%s", EVENT_NOTES[event]))
+  for (size_t note = 0; note < DEFERRED_NOTE_COUNT; note++) {
+    if (account->deferred[note] && !notes_add(&account->notes, "%s", DEFERRED_NOTES[note]))
       return false;
-    account->events[event] = false;
+    account->deferred[note] = false;
   }
   if (account->saturated &&
       !notes_add(&account->notes, "warning: a sum of counts was too large, and stops at %" PRIu64, UINT64_MAX))

@@ -11,7 +11,7 @@ typedef struct {
   NameId name;
   uint64_t kept_checksum, checksum, samples, head;
   bool added; // It was added all the same.
-} Conflict;
+} ChecksumConflict;
 
 // Records that an edit deleted.
 typedef struct {
@@ -20,27 +20,27 @@ typedef struct {
 
 // Each has a note with no figures in it.
 typedef enum {
-  EVENT_SUMMARY_LOST,
-  EVENT_SUMMARY_UNTRUSTED,
-  EVENT_PIN_OUTDATED,
-  EVENT_STEERING_ADDED,
-  EVENT_WORKING_SETS_DIFFER,
-  EVENT_MIXED_DISCRIMINATORS,
-  EVENT_UNIT_UNKNOWN,
-  EVENT_UNIT_SUSPECT,
-  EVENT_COUNT
-} AccountEvent;
+  NOTE_SUMMARY_LOST,
+  NOTE_SUMMARY_UNTRUSTED,
+  NOTE_PIN_OUTDATED,
+  NOTE_STEERING_ADDED,
+  NOTE_WORKING_SETS_DIFFER,
+  NOTE_MIXED_DISCRIMINATORS,
+  NOTE_UNIT_UNKNOWN,
+  NOTE_UNIT_SUSPECT,
+  DEFERRED_NOTE_COUNT
+} DeferredNote;
 
 // A zeroed one is ready. Others may read it, add to `notes` and set `saturated`; the rest changes only here.
 typedef struct {
   uint64_t dropped_samples, dropped_heads; // Running sums of what was left out.
   uint64_t noted_samples;                  // Those of them that a note has named.
   Notes notes;
-  // These come in many small steps, so they wait for account_settle to make one note of each kind.
-  VEC(Conflict) conflicts;
+  // These come in many small steps, so they wait for account_flush to make one note of each kind.
+  VEC(ChecksumConflict) conflicts;
   DropTotals removed;
   uint64_t duplicates_removed;
-  bool events[EVENT_COUNT];
+  bool deferred[DEFERRED_NOTE_COUNT];
   bool saturated; // A sum has stopped at 2^64-1.
   // The samples that the records should hold plus the dropped ones, modulo 2^64. Finding it takes a pass over the
   // profile, so it is followed only from the first audit on.
@@ -67,11 +67,11 @@ __attribute__((format(printf, 3, 4))) bool account_note_dropf(Account *account, 
 void account_count_removal(Account *account, const DropTotals *drop);
 // Inlinees that their bases count too.
 void account_count_duplicates(Account *account, const DropTotals *drop);
-bool account_count_conflict(Account *account, Conflict conflict);
+bool account_count_conflict(Account *account, ChecksumConflict conflict);
 
-static inline void account_defer(Account *account, AccountEvent event) { account->events[event] = true; }
+static inline void account_defer(Account *account, DeferredNote note) { account->deferred[note] = true; }
 // Turns what waits into notes.
-bool account_settle(Account *account, const Names *names);
+bool account_flush(Account *account, const Names *names);
 
 // Samples that come or go and are no drop: a copy, another profile's, or a call that a change of layout moves between a
 // caller's line and an inlinee.

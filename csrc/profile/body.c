@@ -1,10 +1,10 @@
 #include "profile/body.h"
 
 enum {
-  FEWEST_PACKED_BYTES = 2,
-  MOST_PACKED_BYTES = 25,
+  MIN_PACKED_BYTES = 2,
+  MAX_PACKED_BYTES = 25,
   // Additions wait until they come to this fraction of the settled bytes, so each byte is repacked O(1) times.
-  WAITING_SHARE = 4,
+  PENDING_DIVISOR = 4,
 };
 
 static char *put_digits(char *at, uint32_t number) {
@@ -86,7 +86,7 @@ Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId 
 static bool unpack(const Body *body, Samples *out) {
   if (!body->size)
     return true;
-  if (!vec_reserve(out, body->size / FEWEST_PACKED_BYTES))
+  if (!vec_reserve(out, body->size / MIN_PACKED_BYTES))
     return false;
   Sample *next = out->items + out->count;
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, next);)
@@ -113,7 +113,7 @@ static bool view_packed(const Bytes *bytes, const uint8_t *end, Body *out) {
 }
 
 static bool pack(const Samples *samples, BodyStore *store, Body *out) {
-  if (!vec_reserve(&store->packed, samples->count * MOST_PACKED_BYTES + 1))
+  if (!vec_reserve(&store->packed, samples->count * MAX_PACKED_BYTES + 1))
     return false;
   uint8_t *at = store->packed.items;
   for (size_t i = 0, count = samples->count; i < count; i++)
@@ -141,9 +141,11 @@ static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Bo
   return view_packed(bytes, at, out);
 }
 
-static size_t room_to_wait(const Body *body) { return body->normal_size + body->normal_size / WAITING_SHARE; }
+static size_t size_with_pending(const Body *body) { return body->normal_size + body->normal_size / PENDING_DIVISOR; }
 
-static size_t allocated(const Body *body) { return body->size == body->normal_size ? body->size : room_to_wait(body); }
+static size_t allocated(const Body *body) {
+  return body->size == body->normal_size ? body->size : size_with_pending(body);
+}
 
 static bool assign(Body *body, const Body *other, BodyStore *store) {
   if (!other->size) {
@@ -178,7 +180,7 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
     return true;
   if (!body->size)
     return assign(body, other, store);
-  size_t room = room_to_wait(body);
+  size_t room = size_with_pending(body);
   if ((size_t)body->size + other->size > room) {
     Body sum;
     if (body->size == body->normal_size && other->size == other->normal_size)
@@ -214,7 +216,7 @@ static uint64_t sum_lines(BodyCursor cursor) {
 uint64_t body_sum(const Body *body) { return sum_lines(body_cursor(body)); }
 
 // Returns whether a line that comes later in order could still change `lowest`.
-static inline bool lower_to(Sample *lowest, Sample line, Site mask) {
+static inline bool update_lowest(Sample *lowest, Sample line, Site mask) {
   line.site &= mask;
   if (line.site < lowest->site)
     *lowest = line;
@@ -226,7 +228,7 @@ static inline bool lower_to(Sample *lowest, Sample line, Site mask) {
 Sample body_lowest_line(const Body *body, Site mask) {
   Sample lowest = {.site = UINT64_MAX}, sample;
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
-    if (sample.kind == SAMPLE_LINE && !lower_to(&lowest, sample, mask) && body->size == body->normal_size)
+    if (sample.kind == SAMPLE_LINE && !update_lowest(&lowest, sample, mask) && body->size == body->normal_size)
       break;
   return lowest;
 }
@@ -254,7 +256,7 @@ bool body_select(const Body *body, Site site, SampleKind kind, Samples *out, Bod
 }
 
 static bool splice(Body *body, Sample sample, bool inserts, LineSums *sums, BodyStore *store) {
-  if (!body_normalise(body, store) || !vec_reserve(&store->packed, (size_t)body->size + MOST_PACKED_BYTES))
+  if (!body_normalise(body, store) || !vec_reserve(&store->packed, (size_t)body->size + MAX_PACKED_BYTES))
     return false;
   BodyCursor cursor = body_cursor(body), place = cursor;
   uint64_t others = 0;

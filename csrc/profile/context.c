@@ -9,19 +9,20 @@ bool site_fail(Span text, Error *error) {
               excerpt(text).text, MAX_LINE_OFFSET);
 }
 
-static bool follows_site(const char *start, const char *mark) {
-  const char *at = mark;
+static bool follows_site(const char *start, const char *at_sign) {
+  const char *at = at_sign;
   while (at > start && (is_digit(at[-1]) || at[-1] == '.'))
     at--;
-  return at < mark && at > start && at[-1] == ':';
+  return at < at_sign && at > start && at[-1] == ':';
 }
 
 // The first `@` that parts frames, or looks as if it was meant to; those of `f@plt` and `?f@@YAXXZ` do not.
-static inline const char *find_mark(Span context) {
-  for (const char *mark = context.at; (mark = memchr(mark, '@', (size_t)(context.end - mark))); mark++) {
-    bool beside_blank = (mark > context.at && is_blank(mark[-1])) || (mark + 1 < context.end && is_blank(mark[1]));
-    if (beside_blank || follows_site(context.at, mark))
-      return mark;
+static inline const char *find_separator(Span context) {
+  for (const char *at_sign = context.at; (at_sign = memchr(at_sign, '@', (size_t)(context.end - at_sign))); at_sign++) {
+    bool beside_blank =
+        (at_sign > context.at && is_blank(at_sign[-1])) || (at_sign + 1 < context.end && is_blank(at_sign[1]));
+    if (beside_blank || follows_site(context.at, at_sign))
+      return at_sign;
   }
   return NULL;
 }
@@ -35,7 +36,8 @@ static inline const char *find_site(Span frame, bool is_last) {
   return !is_last || colon + 1 == frame.end || is_digit(colon[1]) || colon[1] == '-' ? colon : NULL;
 }
 
-__attribute__((cold, noinline)) static bool refuse(Error *error, const char *before, Span text, const char *after) {
+__attribute__((cold, noinline)) static bool fail_quoting(Error *error, const char *before, Span text,
+                                                         const char *after) {
   return fail(error, "%s'%s'%s", before, excerpt(text).text, after);
 }
 
@@ -45,32 +47,32 @@ static bool check_name(Span *name, Error *error) {
   if (name->at == name->end)
     return fail(error, "a function's name is missing");
   if (name->end[-1] == ':')
-    return refuse(error, "the name ", *name, " ends with a colon");
+    return fail_quoting(error, "the name ", *name, " ends with a colon");
   return span_length(*name) <= MAX_NAME_BYTES || name_is_quoted(*name) ||
          fail(error, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
 }
 
 // Spares nearly every name that check.
-static inline bool is_usual(Span name) {
+static inline bool is_plainly_valid(Span name) {
   return span_length(name) - 1 < MAX_NAME_BYTES && name.end[-1] > ' ' && name.end[-1] != ':';
 }
 
 bool frame_take(Span *rest, TextFrame *out, Error *error) {
   Span text = *rest;
-  const char *mark = find_mark(text);
-  if (mark && (mark == text.at || !is_blank(mark[-1]) || mark + 1 == text.end || !is_blank(mark[1])))
-    return refuse(error, "expected ' @ ', with its spaces, between the frames of ", text, "");
-  rest->at = mark ? mark + 2 : text.end;
-  Span frame = span_trim((Span){text.at, mark ? mark - 1 : text.end});
-  const char *colon = find_site(frame, !mark);
+  const char *at_sign = find_separator(text);
+  if (at_sign && (at_sign == text.at || !is_blank(at_sign[-1]) || at_sign + 1 == text.end || !is_blank(at_sign[1])))
+    return fail_quoting(error, "expected ' @ ', with its spaces, between the frames of ", text, "");
+  rest->at = at_sign ? at_sign + 2 : text.end;
+  Span frame = span_trim((Span){text.at, at_sign ? at_sign - 1 : text.end});
+  const char *colon = find_site(frame, !at_sign);
   Site site = 0;
   if (colon && !site_parse((Span){colon + 1, frame.end}, &site))
     return site_fail((Span){colon + 1, frame.end}, error);
-  if (!mark && site)
-    return refuse(error, "the last frame, ", frame, ", calls nothing and takes no site");
+  if (!at_sign && site)
+    return fail_quoting(error, "the last frame, ", frame, ", calls nothing and takes no site");
   Span name = {frame.at, colon ? colon : frame.end};
-  *out = (TextFrame){name, site, .has_site = colon, .is_last = !mark};
-  return is_usual(name) || check_name(&out->name, error);
+  *out = (TextFrame){name, site, .has_site = colon, .is_last = !at_sign};
+  return is_plainly_valid(name) || check_name(&out->name, error);
 }
 
 static int hex_value(char digit) {
@@ -88,27 +90,27 @@ static char take_byte(Span *text) {
   return (char)(high * 16 + low);
 }
 
-bool name_unquote(Span *name, Text *room) {
+bool name_unquote(Span *name, Text *buffer) {
   if (!name_is_quoted(*name))
     return true;
-  room->count = 0;
-  if (!vec_reserve(room, span_length(*name)))
+  buffer->count = 0;
+  if (!vec_reserve(buffer, span_length(*name)))
     return false;
   for (Span rest = {name->at + 2, name->end - 1}; rest.at < rest.end;)
-    room->items[room->count++] = take_byte(&rest);
-  *name = (Span){room->items, room->items + room->count};
+    buffer->items[buffer->count++] = take_byte(&rest);
+  *name = (Span){buffer->items, buffer->items + buffer->count};
   return true;
 }
 
 bool name_needs_quotes(Span name) {
   size_t length = span_length(name);
   return !length || is_blank(*name.at) || is_blank(name.end[-1]) || name.end[-1] == ':' || name_is_quoted(name) ||
-         find_mark(name) || memchr(name.at, '\n', length) || memchr(name.at, '\r', length);
+         find_separator(name) || memchr(name.at, '\n', length) || memchr(name.at, '\r', length);
 }
 
 static bool append(Text *out, const char *text) { return vec_append(out, text, strlen(text)); }
 
-static bool spell_quoted(Span name, Text *out) {
+static bool format_quoted(Span name, Text *out) {
   bool ok = append(out, "@\"");
   for (; ok && name.at < name.end; name.at++) {
     uint8_t byte = (uint8_t)*name.at;
@@ -118,20 +120,20 @@ static bool spell_quoted(Span name, Text *out) {
   return ok && append(out, "\"");
 }
 
-bool frame_spell_site(Site site, Text *out) {
+bool frame_format_site(Site site, Text *out) {
   char digits[SITE_TEXT_BYTES];
   site_format(site, digits);
   return append(out, ":") && append(out, digits) && append(out, FRAME_SEPARATOR);
 }
 
-bool frame_spell_caller(Span name, Site site, Text *out) {
-  return (name_needs_quotes(name) ? spell_quoted(name, out) : vec_append(out, name.at, span_length(name))) &&
-         frame_spell_site(site, out);
+static bool frame_format_caller(Span name, Site site, Text *out) {
+  return (name_needs_quotes(name) ? format_quoted(name, out) : vec_append(out, name.at, span_length(name))) &&
+         frame_format_site(site, out);
 }
 
-bool frame_spell_last(Span name, Text *out) {
+static bool frame_format_last(Span name, Text *out) {
   if (name_needs_quotes(name))
-    return spell_quoted(name, out);
+    return format_quoted(name, out);
   return vec_append(out, name.at, span_length(name)) && (!find_site(name, true) || append(out, ":0"));
 }
 
@@ -154,7 +156,7 @@ Span context_strip_brackets(const char *text) {
   return bracketed ? (Span){whole.at + 1, whole.end - 1} : span_of(text);
 }
 
-static bool check_frames(Span rest, Text *room, Error *error) {
+static bool check_frames(Span rest, Text *buffer, Error *error) {
   TextFrame frame = {0};
   for (size_t depth = 1; !frame.is_last; depth++) {
     Error problem;
@@ -162,7 +164,7 @@ static bool check_frames(Span rest, Text *room, Error *error) {
       return fail(error, "a context can have at most %d frames", MAX_DEPTH);
     if (!frame_take(&rest, &frame, &problem))
       return fail(error, "frame %zu has a bad site or name: %s", depth, problem.message);
-    if (!name_unquote(&frame.name, room))
+    if (!name_unquote(&frame.name, buffer))
       return fail_memory(error);
     if (span_length(frame.name) > MAX_NAME_BYTES)
       return fail(error, "frame %zu has a name of over %d bytes", depth, MAX_NAME_BYTES);
@@ -175,22 +177,22 @@ bool context_check(const char *text, Error *error) {
     return fail(error, "a context cannot hold a line break");
   if (*text == '[' && context_strip_brackets(text).at == text)
     return fail(error, "the context lacks its closing ']'");
-  Text room = {0};
-  bool ok = check_frames(context_strip_brackets(text), &room, error);
-  vec_free(&room);
+  Text buffer = {0};
+  bool ok = check_frames(context_strip_brackets(text), &buffer, error);
+  vec_free(&buffer);
   return ok;
 }
 
 // Goes down the trie. What is missing is made if `growing` is given, which is then the same profile.
-static bool follow(const Profile *profile, Profile *growing, const char *text, NodeId *out) {
+static bool descend(const Profile *profile, Profile *growing, const char *text, NodeId *out) {
   Span rest = context_strip_brackets(text);
-  Text room = {0};
+  Text buffer = {0};
   Error unused;
   TextFrame frame = {0};
   bool ok = true;
   for (*out = ROOT; ok && *out && !frame.is_last;) {
     Site site = frame.site;
-    ok = frame_take(&rest, &frame, &unused) && name_unquote(&frame.name, &room);
+    ok = frame_take(&rest, &frame, &unused) && name_unquote(&frame.name, &buffer);
     if (ok && growing) {
       NameId name = names_intern(&growing->names, frame.name.at, span_length(frame.name));
       *out = name ? trie_child(growing, *out, site, name) : NO_NODE;
@@ -199,15 +201,15 @@ static bool follow(const Profile *profile, Profile *growing, const char *text, N
       *out = name ? trie_find_child(profile, *out, site, name) : NO_NODE;
     }
   }
-  vec_free(&room);
+  vec_free(&buffer);
   return ok;
 }
 
-bool context_find(const Profile *profile, const char *text, NodeId *out) { return follow(profile, NULL, text, out); }
+bool context_find(const Profile *profile, const char *text, NodeId *out) { return descend(profile, NULL, text, out); }
 
 NodeId context_make(Profile *profile, const char *text) {
   NodeId id;
-  return follow(profile, profile, text, &id) ? id : NO_NODE;
+  return descend(profile, profile, text, &id) ? id : NO_NODE;
 }
 
 bool context_format_call(const Profile *profile, NodeId caller, Site site, const Name *callee, Elision elision,
@@ -228,10 +230,10 @@ bool context_format_call(const Profile *profile, NodeId caller, Site site, const
   }
   while (ok && callers.count) {
     const Name *name = node_name(profile, vec_pop(&callers));
-    ok = frame_spell_caller(name_span(name), callers.count ? node_at(profile, vec_last(&callers))->site : site, out);
+    ok = frame_format_caller(name_span(name), callers.count ? node_at(profile, vec_last(&callers))->site : site, out);
   }
   vec_free(&callers);
-  if (!ok || !frame_spell_last(name_span(callee), out) || (bracketed && !vec_push(out, ']')) || !vec_reserve(out, 1))
+  if (!ok || !frame_format_last(name_span(callee), out) || (bracketed && !vec_push(out, ']')) || !vec_reserve(out, 1))
     return false;
   out->items[out->count] = '\0';
   return true;
@@ -274,15 +276,15 @@ static void drop_repeats(CallerFrames *callers, size_t length) {
   callers->count = kept;
 }
 
-void context_shorten(CallerFrames *callers, ContextLimits rule) {
-  for (size_t length = 1; length <= rule.max_cycle_length && 2 * length <= callers->count; length++)
+void context_shorten(CallerFrames *callers, ContextLimits limits) {
+  for (size_t length = 1; length <= limits.max_cycle_length && 2 * length <= callers->count; length++)
     if (has_repeat(callers, length))
       drop_repeats(callers, length);
-  if (callers->count <= rule.max_callers)
+  if (callers->count <= limits.max_callers)
     return;
-  memmove(callers->items, callers->items + callers->count - rule.max_callers,
-          rule.max_callers * sizeof *callers->items);
-  callers->count = rule.max_callers;
+  memmove(callers->items, callers->items + callers->count - limits.max_callers,
+          limits.max_callers * sizeof *callers->items);
+  callers->count = limits.max_callers;
 }
 
 void context_reverse(CallerFrames *callers, size_t first) {
@@ -293,19 +295,19 @@ void context_reverse(CallerFrames *callers, size_t first) {
   }
 }
 
-NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *trail) {
+NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *last_path) {
   NodeId id = ROOT;
   for (size_t i = 0; i <= callers->count; i++) {
     NameId name = i < callers->count ? callers->items[i].name : leaf;
     Site site = i ? callers->items[i - 1].site : 0;
-    const Node *known = i < trail->count ? node_at(profile, trail->items[i]) : NULL;
+    const Node *known = i < last_path->count ? node_at(profile, last_path->items[i]) : NULL;
     if (known && known->name == name && known->site == site) {
-      id = trail->items[i];
+      id = last_path->items[i];
       continue;
     }
-    trail->count = i;
+    last_path->count = i;
     id = trie_child(profile, id, site, name);
-    if (!id || !vec_push(trail, id))
+    if (!id || !vec_push(last_path, id))
       return NO_NODE;
   }
   return id;

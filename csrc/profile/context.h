@@ -44,7 +44,7 @@ static inline const char *frame_last_colon(Span span) {
 }
 
 typedef struct {
-  Span name; // As spelled, so perhaps in quotes.
+  Span name; // As text, so perhaps in quotes.
   Site site; // Where it calls the next frame; 0 if that is not written.
   bool has_site, is_last;
 } TextFrame;
@@ -52,18 +52,16 @@ typedef struct {
 // Takes the first frame of `rest`, and the separator after it.
 bool frame_take(Span *rest, TextFrame *out, Error *error);
 
-static inline bool name_is_quoted(Span spelled) {
-  return *spelled.at == '@' && span_length(spelled) > 3 && spelled.at[1] == '"' && spelled.end[-1] == '"';
+static inline bool name_is_quoted(Span text) {
+  return *text.at == '@' && span_length(text) > 3 && text.at[1] == '"' && text.end[-1] == '"';
 }
 
-// Turns a frame's name into the function's, which may then lie in `room`. Fails only when memory runs out.
-bool name_unquote(Span *name, Text *room);
+// Turns a frame's name into the function's, which may then lie in `buffer`. Fails only when memory runs out.
+bool name_unquote(Span *name, Text *buffer);
 bool name_needs_quotes(Span name);
 
 // These append to `out`, and fail only when memory runs out. The first gives `:3 @ `, with which the second ends.
-bool frame_spell_site(Site site, Text *out);
-bool frame_spell_caller(Span name, Site site, Text *out);
-bool frame_spell_last(Span name, Text *out);
+bool frame_format_site(Site site, Text *out);
 
 enum { EXCERPT_BYTES = 64 };
 
@@ -119,10 +117,10 @@ typedef struct {
 } ContextLimits;
 
 // Drops each run of frames that repeats the run before it, shorter runs first. Then keeps the innermost.
-void context_shorten(CallerFrames *callers, ContextLimits rule);
+void context_shorten(CallerFrames *callers, ContextLimits limits);
 // Turns round the frames from `first` on, which were added from the inside out.
 void context_reverse(CallerFrames *callers, size_t first);
-// Finds the node, or makes it as a gap. `trail` keeps the path of the last call, which mostly starts like the next.
-NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *trail);
+// Finds the node, or makes it as a gap. `last_path` keeps the path of the last call, which mostly starts like the next.
+NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *last_path);
 
 #endif

@@ -30,18 +30,18 @@ uint64_t entry_count_unmasked(const Node *node) {
 typedef struct {
   Site site;
   uint64_t count;
-} Source;
+} EntrySource;
 
 static Site call_site(const Profile *profile, NodeId id) {
   return site_for_compiler(profile, node_at(profile, id)->site);
 }
 
-static Source entry_source(const Profile *profile, const Node *node) {
+static EntrySource entry_source(const Profile *profile, const Node *node) {
   Site site = NO_SITE;
   for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
     site = count_min(site, call_site(profile, child));
   Sample line = lowest_line(profile, node);
-  return line.site < site ? (Source){NO_SITE, line.count} : (Source){site, 0};
+  return line.site < site ? (EntrySource){NO_SITE, line.count} : (EntrySource){site, 0};
 }
 
 bool entry_count_of(Profile *profile, NodeId id, uint64_t *out) {
@@ -53,22 +53,22 @@ bool entry_count_of(Profile *profile, NodeId id, uint64_t *out) {
     NodeId id;
     size_t parent;
     uint64_t entry;
-  } Part;
-  VEC(Part) parts = {0};
-  bool ok = vec_push(&parts, (Part){.id = id});
-  for (size_t i = 0; ok && i < parts.count; i++) {
-    const Node *node = node_at(profile, parts.items[i].id);
-    Source source = entry_source(profile, node);
-    parts.items[i].entry = source.count;
+  } Contributor;
+  VEC(Contributor) contributors = {0};
+  bool ok = vec_push(&contributors, (Contributor){.id = id});
+  for (size_t i = 0; ok && i < contributors.count; i++) {
+    const Node *node = node_at(profile, contributors.items[i].id);
+    EntrySource source = entry_source(profile, node);
+    contributors.items[i].entry = source.count;
     for (NodeId child = node->first_child; ok && child; child = node_at(profile, child)->next_sibling)
-      ok = call_site(profile, child) != source.site || vec_push(&parts, (Part){.id = child, .parent = i});
+      ok = call_site(profile, child) != source.site || vec_push(&contributors, (Contributor){.id = child, .parent = i});
   }
-  while (ok && parts.count) {
-    Part part = vec_pop(&parts);
-    *out = at_least_one(part.entry, node_at(profile, part.id));
-    parts.items[part.parent].entry = count_sum(parts.items[part.parent].entry, *out);
+  while (ok && contributors.count) {
+    Contributor contributor = vec_pop(&contributors);
+    *out = at_least_one(contributor.entry, node_at(profile, contributor.id));
+    contributors.items[contributor.parent].entry = count_sum(contributors.items[contributor.parent].entry, *out);
   }
-  vec_free(&parts);
+  vec_free(&contributors);
   return ok;
 }
 
@@ -76,7 +76,7 @@ uint64_t entry_count_given_children(const Profile *profile, NodeId id, const uin
   const Node *node = node_at(profile, id);
   if (profile->layout == LAYOUT_CONTEXTS)
     return entry_count_own(profile, node);
-  Source source = entry_source(profile, node);
+  EntrySource source = entry_source(profile, node);
   for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
     if (call_site(profile, child) == source.site)
       source.count = count_sum(source.count, entries[child]);
@@ -84,14 +84,9 @@ uint64_t entry_count_given_children(const Profile *profile, NodeId id, const uin
 }
 
 uint64_t *entry_count_all(Profile *profile) {
-  uint64_t *entries = new_array(uint64_t, profile->nodes.count);
   NodeIds ids = {0};
-  if (!entries || !trie_list(profile, ROOT, &ids)) {
-    free(entries);
-    vec_free(&ids);
-    return NULL;
-  }
-  while (ids.count) {
+  uint64_t *entries = trie_list(profile, ROOT, &ids) ? new_array(uint64_t, profile->nodes.count) : NULL;
+  while (entries && ids.count) {
     NodeId id = vec_pop(&ids);
     entries[id] = entry_count_given_children(profile, id, entries);
   }

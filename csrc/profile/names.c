@@ -6,17 +6,11 @@
 #include <stdio.h>
 
 // No symbol is all digits, and only one GUID in 10^10 is shorter than this.
-enum { FEWEST_GUID_DIGITS = 10, MOST_GUID_DIGITS = 20 };
+enum { MIN_GUID_DIGITS = 10, MAX_GUID_DIGITS = 20 };
 
-static bool spells_guid(const char *text, size_t length, uint64_t *guid) {
-  if (length < FEWEST_GUID_DIGITS || length > MOST_GUID_DIGITS || text[0] == '0')
-    return false;
-  *guid = 0;
-  for (size_t i = 0; i < length; i++)
-    if (text[i] < '0' || text[i] > '9' || __builtin_mul_overflow(*guid, 10, guid) ||
-        __builtin_add_overflow(*guid, (uint64_t)(text[i] - '0'), guid))
-      return false;
-  return true;
+static bool parse_guid(const char *text, size_t length, uint64_t *guid) {
+  Span rest = {text, text + length};
+  return length >= MIN_GUID_DIGITS && text[0] != '0' && take_number(&rest, guid) && rest.at == rest.end;
 }
 
 static NameId find_text(const Names *names, const char *text, size_t length, uint64_t hash) {
@@ -40,7 +34,7 @@ NameId names_find(const Names *names, const char *text, size_t length) {
   if (id)
     return id;
   uint64_t guid;
-  return names_find_guid(names, spells_guid(text, length, &guid) ? guid : guid_of(text, length));
+  return names_find_guid(names, parse_guid(text, length, &guid) ? guid : guid_of(text, length));
 }
 
 static NameId add_entry(Names *names, Name name) {
@@ -57,7 +51,7 @@ NameId names_intern_guid(Names *names, uint64_t guid) {
   NameId id = names_find_guid(names, guid);
   if (id)
     return id;
-  char digits[MOST_GUID_DIGITS + 1];
+  char digits[MAX_GUID_DIGITS + 1];
   int length = snprintf(digits, sizeof digits, "%" PRIu64, guid);
   return add_entry(names, (Name){.text = digits, .length = (uint32_t)length, .guid = guid, .hashed = true});
 }
@@ -82,7 +76,7 @@ NameId names_intern(Names *names, const char *text, size_t length) {
   if (id)
     return id;
   uint64_t guid;
-  if (spells_guid(text, length, &guid))
+  if (parse_guid(text, length, &guid))
     return names_intern_guid(names, guid);
   return add_text(names, (Name){.text = text, .length = (uint32_t)length, .guid = guid_of(text, length)}, hash);
 }

@@ -6,22 +6,22 @@ enum { FEW_CHILDREN = 16 };
 typedef struct {
   uint64_t first, second;
   NodeId id;
-} Keyed;
+} SortKey;
 
-static int compare_keyed(const void *left, const void *right) {
-  const Keyed *a = left, *b = right;
+static int compare_keys(const void *left, const void *right) {
+  const SortKey *a = left, *b = right;
   return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(a->second, b->second);
 }
 
-static void sort_keyed(Keyed *items, size_t count) {
+static void sort_keys(SortKey *items, size_t count) {
   if (count > FEW_CHILDREN) {
-    qsort(items, count, sizeof *items, compare_keyed);
+    qsort(items, count, sizeof *items, compare_keys);
     return;
   }
   for (size_t i = 1; i < count; i++) {
-    Keyed item = items[i];
+    SortKey item = items[i];
     size_t at = i;
-    for (; at && compare_keyed(&item, &items[at - 1]) < 0; at--)
+    for (; at && compare_keys(&item, &items[at - 1]) < 0; at--)
       items[at] = items[at - 1];
     items[at] = item;
   }
@@ -38,21 +38,21 @@ static bool append_children(const Profile *profile, NodeId parent, const uint32_
   size_t count = out->count - start;
   if (count < 2)
     return true;
-  Keyed few[FEW_CHILDREN];
-  Keyed *keyed = count > FEW_CHILDREN ? new_array(Keyed, count) : few;
-  if (!keyed)
+  SortKey few[FEW_CHILDREN];
+  SortKey *keys = count > FEW_CHILDREN ? new_array(SortKey, count) : few;
+  if (!keys)
     return false;
   for (size_t i = 0; i < count; i++) {
     NodeId id = out->items[start + i];
     const Node *node = node_at(profile, id);
-    keyed[i] = ranks ? (Keyed){node->site, ranks[node->name], id}
-                     : (Keyed){order_child_key(node_name(profile, id)->guid, node->site), node->site, id};
+    keys[i] = ranks ? (SortKey){node->site, ranks[node->name], id}
+                    : (SortKey){order_child_key(node_name(profile, id)->guid, node->site), node->site, id};
   }
-  sort_keyed(keyed, count);
+  sort_keys(keys, count);
   for (size_t i = 0; i < count; i++)
-    out->items[start + i] = keyed[i].id;
-  if (keyed != few)
-    free(keyed);
+    out->items[start + i] = keys[i].id;
+  if (keys != few)
+    free(keys);
   return true;
 }
 
@@ -67,19 +67,19 @@ bool order_children_by_site(const Profile *profile, NodeId parent, const uint32_
 typedef struct {
   NodeId id;
   uint32_t depth;
-} Visit;
-typedef VEC(Visit) Visits;
+} NodeVisit;
+typedef VEC(NodeVisit) NodeVisits;
 
 // Lists the nodes below `top`, parents first, and siblings as append_children sorts them.
-static bool walk_depth_first(const Profile *profile, NodeId top, const uint32_t *ranks, Visits *out) {
-  Visits stack = {0};
+static bool walk_depth_first(const Profile *profile, NodeId top, const uint32_t *ranks, NodeVisits *out) {
+  NodeVisits stack = {0};
   NodeIds children = {0};
-  bool ok = vec_push(&stack, (Visit){top, 0});
+  bool ok = vec_push(&stack, (NodeVisit){top, 0});
   while (ok && stack.count) {
-    Visit visit = vec_pop(&stack);
+    NodeVisit visit = vec_pop(&stack);
     ok = (visit.id == top || vec_push(out, visit)) && append_children(profile, visit.id, ranks, &children);
     while (ok && children.count)
-      ok = vec_push(&stack, (Visit){vec_pop(&children), visit.depth + 1});
+      ok = vec_push(&stack, (NodeVisit){vec_pop(&children), visit.depth + 1});
   }
   vec_free(&stack);
   vec_free(&children);
@@ -88,29 +88,29 @@ static bool walk_depth_first(const Profile *profile, NodeId top, const uint32_t 
 
 // A depth-first walk, sorted stably by depth, gives the same order and stays near in memory.
 bool order_breadth_first(const Profile *profile, NodeIds *out) {
-  Visits visits = {0};
+  NodeVisits visits = {0};
   bool ok = walk_depth_first(profile, ROOT, NULL, &visits) && vec_reserve(out, visits.count);
   uint32_t deepest = 0;
   for (size_t i = 0; i < visits.count; i++)
     deepest = visits.items[i].depth > deepest ? visits.items[i].depth : deepest;
-  size_t *places = new_array(size_t, deepest); // By depth: first the number of nodes, then where the next one goes.
-  ok = ok && places;
+  size_t *positions = new_array(size_t, deepest); // By depth: first the number of nodes, then where the next one goes.
+  ok = ok && positions;
   for (size_t i = 0; ok && i < visits.count; i++)
-    places[visits.items[i].depth]++;
+    positions[visits.items[i].depth]++;
   for (size_t depth = 1; ok && depth <= deepest; depth++) {
-    size_t count = places[depth];
-    places[depth] = out->count;
+    size_t count = positions[depth];
+    positions[depth] = out->count;
     out->count += count;
   }
   for (size_t i = 0; ok && i < visits.count; i++)
-    out->items[places[visits.items[i].depth]++] = visits.items[i].id;
+    out->items[positions[visits.items[i].depth]++] = visits.items[i].id;
   vec_free(&visits);
-  free(places);
+  free(positions);
   return ok;
 }
 
 bool order_contexts(const Profile *profile, NodeId top, const uint32_t *ranks, NodeIds *out) {
-  Visits visits = {0};
+  NodeVisits visits = {0};
   bool ok = walk_depth_first(profile, top, ranks, &visits) && vec_reserve(out, visits.count);
   for (size_t i = 0; ok && i < visits.count; i++)
     out->items[out->count++] = visits.items[i].id;
@@ -128,12 +128,12 @@ uint32_t *order_rank_names(const Profile *profile, NameIds *ids) {
   return ranks;
 }
 
-bool order_list_functions(const Profile *profile, NameIds *out) {
+static inline bool list_functions(const Profile *profile, const bool *wanted, NameIds *out) {
   bool *seen = new_array(bool, names_limit(&profile->names));
   bool ok = seen != NULL;
   for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
-    if (node_is_alive(node) && !seen[node->name]) {
+    if ((wanted ? wanted[id] : node_is_alive(node)) && !seen[node->name]) {
       seen[node->name] = true;
       ok = vec_push(out, node->name);
     }
@@ -142,9 +142,11 @@ bool order_list_functions(const Profile *profile, NameIds *out) {
   return ok;
 }
 
-uint32_t *order_rank_functions(const Profile *profile) {
+bool order_list_functions(const Profile *profile, NameIds *out) { return list_functions(profile, NULL, out); }
+
+uint32_t *order_rank_functions_of(const Profile *profile, const bool *wanted) {
   NameIds ids = {0};
-  uint32_t *ranks = order_list_functions(profile, &ids) ? order_rank_names(profile, &ids) : NULL;
+  uint32_t *ranks = list_functions(profile, wanted, &ids) ? order_rank_names(profile, &ids) : NULL;
   vec_free(&ids);
   return ranks;
 }
@@ -157,7 +159,7 @@ bool order_group_by_function(const Profile *profile, const NodeIds *ids, Functio
     function_nodes_free(out);
     return false;
   }
-  // A counting sort. Counts sit two places up, so that filling in the nodes leaves the starts in place.
+  // A counting sort. Counts sit two positions up, so that filling in the nodes leaves the starts in place.
   for (size_t i = 0; i < count; i++) {
     const Node *node = node_at(profile, ids ? ids->items[i] : (NodeId)i);
     out->starts[node->name + 2] += node_has_record(node);

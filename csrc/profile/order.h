@@ -18,8 +18,8 @@ bool order_breadth_first(const Profile *profile, NodeIds *out);
 bool order_list_functions(const Profile *profile, NameIds *out);
 // Returns each name's place in names_sort order among `ids`, indexed by NameId, and sorts `ids`. The caller frees it.
 uint32_t *order_rank_names(const Profile *profile, NameIds *ids);
-// The same among the names of all living nodes.
-uint32_t *order_rank_functions(const Profile *profile);
+uint32_t *order_rank_functions_of(const Profile *profile, const bool *wanted);
+static inline uint32_t *order_rank_functions(const Profile *profile) { return order_rank_functions_of(profile, NULL); }
 
 // Appends the children of `parent` by site and then by rank.
 bool order_children_by_site(const Profile *profile, NodeId parent, const uint32_t *ranks, NodeIds *out);

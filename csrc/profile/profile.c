@@ -31,23 +31,14 @@ Profile *profile_clone(const Profile *profile) {
   Profile *copy = malloc(sizeof *copy);
   if (!copy)
     return NULL;
-  *copy = (Profile){
-      .max_nodes = profile->max_nodes,
-      .layout = profile->layout,
-      .probe_based = profile->probe_based,
-      .preinlined = profile->preinlined,
-      .partial = profile->partial,
-      .fs_discriminators = profile->fs_discriminators,
-      .md5 = profile->md5,
-      .unique_names = profile->unique_names,
-      .stored_summary = profile->stored_summary,
-      .summary_kind = profile->summary_kind,
-      .steered_parts = profile->steered_parts,
-      .provenance = profile->provenance,
-      .from_binary_file = profile->from_binary_file,
-      .from_plain_text = profile->from_plain_text,
-      .account = account_copy_sums(&profile->account),
-  };
+  *copy = *profile;
+  copy->names = (Names){0};
+  copy->nodes = (Nodes){0};
+  copy->children = (Index){0};
+  copy->symbols = (NameIds){0};
+  copy->bodies = (BodyStore){0};
+  copy->account = account_copy_sums(&profile->account);
+  copy->hit_node_limit = false;
   if (names_copy(&copy->names, &profile->names) && copy_nodes(copy, profile) &&
       index_copy(&copy->children, &profile->children) &&
       vec_append(&copy->symbols, profile->symbols.items, profile->symbols.count))
@@ -88,5 +79,24 @@ size_t profile_record_count(const Profile *profile) {
 bool profile_collect_notes(Profile *profile) {
   profile->account.saturated |= profile->bodies.saturated;
   profile->bodies.saturated = false;
-  return account_settle(&profile->account, &profile->names);
+  return account_flush(&profile->account, &profile->names);
+}
+
+uint64_t profile_sample_sum(const Profile *profile) {
+  uint64_t sum = 0;
+  for (NodeId id = 0; id < profile->nodes.count; id++) {
+    node_prefetch_body(profile, id + PREFETCH_DISTANCE);
+    sum = count_sum(sum, body_sum(&node_at(profile, id)->body));
+  }
+  return sum;
+}
+
+uint64_t profile_head_sum(const Profile *profile) {
+  uint64_t sum = 0;
+  for (NodeId id = 0; id < profile->nodes.count; id++) {
+    const Node *node = node_at(profile, id);
+    if (node_is_top_record(profile, node))
+      sum = count_sum(sum, node->head);
+  }
+  return sum;
 }

@@ -41,6 +41,8 @@ typedef struct {
   uint8_t child_count; // Their number, or CHILDREN_INDEXED.
 } Node;
 
+typedef VEC(Node) Nodes;
+
 typedef enum {
   // A total covers the node's own lines, and a caller's line counts its calls.
   LAYOUT_CONTEXTS,
@@ -91,7 +93,7 @@ typedef struct {
 
 typedef struct {
   Names names;
-  VEC(Node) nodes;
+  Nodes nodes;
   uint32_t max_nodes;  // MAX_NODES, unless a test lowers it.
   bool hit_node_limit; // A node was refused for that limit.
   Index children;      // By parent, site and name, for the parents that have many.
@@ -122,6 +124,8 @@ bool profile_fail(const Profile *profile, Error *error);
 bool profile_collect_notes(Profile *profile);
 // The number of nodes with a record.
 size_t profile_record_count(const Profile *profile);
+uint64_t profile_sample_sum(const Profile *profile);
+uint64_t profile_head_sum(const Profile *profile);
 
 static inline bool profile_summary_is_chosen(const Profile *profile) {
   return profile->summary_kind >= SUMMARY_STEERED;
@@ -142,6 +146,9 @@ static inline const Name *node_name(const Profile *profile, NodeId id) {
 static inline bool node_is_alive(const Node *node) { return !(node->state & (STATE_MERGED | STATE_REMOVED)); }
 // False for gaps, dead nodes and the root, so a plain loop over all ids may use it as its only test.
 static inline bool node_has_record(const Node *node) { return node->state & STATE_RAW; }
+static inline bool node_is_top_record(const Profile *profile, const Node *node) {
+  return node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
+}
 
 // Large profiles are reached in orders that memory does not follow, so loops ask for what they will need next.
 static inline void node_prefetch(const Profile *profile, NodeId id) {

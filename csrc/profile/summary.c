@@ -5,54 +5,56 @@
 #include "profile/order.h"
 #include "profile/trie.h"
 
-const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000,
-                                                          600000, 700000, 800000, 900000, 950000, 990000,
-                                                          999000, 999900, 999990, 999999};
+enum { STANDARD_CUTOFF_COUNT = 16 };
 
-// Gathers counts into levels, which are in no order yet.
+static const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000,
+                                                                 600000, 700000, 800000, 900000, 950000, 990000,
+                                                                 999000, 999900, 999990, 999999};
+
+// Gathers counts into buckets, which are in no order yet.
 typedef struct {
   Profile *profile;
   CountDistribution *out;
-  Index by_count; // Places in out->levels, plus 1.
+  Index by_count; // Places in out->buckets, plus 1.
   Samples samples;
-} Tally;
+} SummaryBuilder;
 
-static bool tally_count(Tally *tally, uint64_t count) {
-  CountDistribution *out = tally->out;
+static bool add_count(SummaryBuilder *builder, uint64_t count) {
+  CountDistribution *out = builder->out;
   out->summary.num_counts++;
   if (!count)
     return true;
-  out->summary.total = count_add(out->summary.total, count, &tally->profile->account.saturated);
+  out->summary.total = count_add(out->summary.total, count, &builder->profile->account.saturated);
   out->summary.max_count = count_max(out->summary.max_count, count);
   uint64_t hash = hash_pair(count, 0);
-  for (IndexProbe probe = index_probe(&tally->by_count, hash); index_next(&probe);)
-    if (out->levels.items[probe.id - 1].count == count) {
-      out->levels.items[probe.id - 1].occurrences++;
+  for (IndexProbe probe = index_probe(&builder->by_count, hash); index_next(&probe);)
+    if (out->buckets.items[probe.id - 1].count == count) {
+      out->buckets.items[probe.id - 1].occurrences++;
       return true;
     }
-  return vec_push(&out->levels, (Level){.count = count, .occurrences = 1}) &&
-         index_add(&tally->by_count, hash, (uint32_t)out->levels.count);
+  return vec_push(&out->buckets, (CountBucket){.count = count, .occurrences = 1}) &&
+         index_add(&builder->by_count, hash, (uint32_t)out->buckets.count);
 }
 
-static void tally_function(Tally *tally, uint64_t head) {
-  tally->out->summary.num_functions++;
-  tally->out->summary.max_head = count_max(tally->out->summary.max_head, head);
+static void add_function(SummaryBuilder *builder, uint64_t head) {
+  builder->out->summary.num_functions++;
+  builder->out->summary.max_head = count_max(builder->out->summary.max_head, head);
 }
 
-static bool tally_nested(Tally *tally) {
-  Profile *profile = tally->profile;
+static bool add_nested_profile(SummaryBuilder *builder) {
+  Profile *profile = builder->profile;
   for (NodeId id = node_at(profile, ROOT)->first_child; id;) {
     const Node *node = node_at(profile, id);
     if (node->parent == ROOT) {
-      tally_function(tally, node->head);
+      add_function(builder, node->head);
     } else if (node->attributes & ATTRIBUTE_DUPLICATED) {
       id = trie_skip(profile, id, ROOT);
       continue;
     }
-    if (!node_load(profile, id, &tally->samples))
+    if (!node_load(profile, id, &builder->samples))
       return false;
-    for (size_t i = 0; i < tally->samples.count; i++)
-      if (tally->samples.items[i].kind == SAMPLE_LINE && !tally_count(tally, tally->samples.items[i].count))
+    for (size_t i = 0; i < builder->samples.count; i++)
+      if (builder->samples.items[i].kind == SAMPLE_LINE && !add_count(builder, builder->samples.items[i].count))
         return false;
     id = trie_next(profile, id, ROOT);
   }
@@ -64,38 +66,38 @@ typedef struct {
   Samples lines;
   Index by_site; // Places in `lines`, plus 1.
   uint64_t head;
-} FunctionSum;
+} FunctionLines;
 
-static bool find_line(FunctionSum *sum, Site site, size_t *place) {
+static bool find_line(FunctionLines *sum, Site site, size_t *index) {
   uint64_t hash = hash_pair(site, 0);
   for (IndexProbe probe = index_probe(&sum->by_site, hash); index_next(&probe);) {
-    *place = probe.id - 1;
-    if (sum->lines.items[*place].site == site)
+    *index = probe.id - 1;
+    if (sum->lines.items[*index].site == site)
       return true;
   }
-  *place = sum->lines.count;
+  *index = sum->lines.count;
   return vec_push(&sum->lines, (Sample){.site = site}) && index_add(&sum->by_site, hash, (uint32_t)sum->lines.count);
 }
 
-static bool add_context(FunctionSum *sum, const Node *node, bool *saturated) {
+static bool add_context(FunctionLines *sum, const Node *node, bool *saturated) {
   sum->head = count_add(sum->head, node->head, saturated);
-  size_t place = 0;
+  size_t index = 0;
   Sample sample;
   for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
     if (sample.kind != SAMPLE_LINE)
       continue;
-    // Contexts of one function mostly list the same lines, so the next place is usually the right one.
-    bool in_step = place < sum->lines.count && sum->lines.items[place].site == sample.site;
-    if (!in_step && !find_line(sum, sample.site, &place))
+    // Contexts of one function mostly list the same lines, so the next index is usually the right one.
+    bool is_next = index < sum->lines.count && sum->lines.items[index].site == sample.site;
+    if (!is_next && !find_line(sum, sample.site, &index))
       return false;
-    Sample *line = &sum->lines.items[place++];
+    Sample *line = &sum->lines.items[index++];
     line->count = count_add(line->count, sample.count, saturated);
   }
   return true;
 }
 
-static bool tally_contexts(Tally *tally) {
-  Profile *profile = tally->profile;
+static bool add_context_profile(SummaryBuilder *builder) {
+  Profile *profile = builder->profile;
   FunctionNodes groups;
   if (!order_group_by_function(profile, NULL, &groups))
     return false;
@@ -103,14 +105,14 @@ static bool tally_contexts(Tally *tally) {
   for (NameId name = 1; ok && name < names_limit(&profile->names); name++) {
     if (groups.starts[name] == groups.starts[name + 1])
       continue;
-    FunctionSum sum = {0};
+    FunctionLines sum = {0};
     for (uint32_t i = groups.starts[name]; ok && i < groups.starts[name + 1]; i++) {
       nodes_prefetch(profile, groups.nodes + i, groups.starts[names_limit(&profile->names)] - i);
       ok = add_context(&sum, node_at(profile, groups.nodes[i]), &profile->account.saturated);
     }
-    tally_function(tally, sum.head);
+    add_function(builder, sum.head);
     for (size_t i = 0; ok && i < sum.lines.count; i++)
-      ok = tally_count(tally, sum.lines.items[i].count);
+      ok = add_count(builder, sum.lines.items[i].count);
     vec_free(&sum.lines);
     index_free(&sum.by_site);
   }
@@ -118,26 +120,27 @@ static bool tally_contexts(Tally *tally) {
   return ok;
 }
 
-static int compare_levels(const void *a, const void *b) {
-  return COMPARE(((const Level *)b)->count, ((const Level *)a)->count);
+static int compare_buckets(const void *a, const void *b) {
+  return COMPARE(((const CountBucket *)b)->count, ((const CountBucket *)a)->count);
 }
 
 bool distribution_build(Profile *profile, CountDistribution *out) {
   *out = (CountDistribution){0};
-  Tally tally = {.profile = profile, .out = out};
-  bool ok = profile->layout == LAYOUT_CONTEXTS ? tally_contexts(&tally) : tally_nested(&tally);
-  index_free(&tally.by_count);
-  vec_free(&tally.samples);
+  SummaryBuilder builder = {.profile = profile, .out = out};
+  bool ok = profile->layout == LAYOUT_CONTEXTS ? add_context_profile(&builder) : add_nested_profile(&builder);
+  index_free(&builder.by_count);
+  vec_free(&builder.samples);
   if (!ok)
     return false;
-  vec_sort(&out->levels, compare_levels);
-  Level running = {0};
-  for (size_t i = 0; i < out->levels.count; i++) {
-    Level *level = &out->levels.items[i];
-    running.count = level->count;
-    running.sum = count_sum(running.sum, count_multiply(level->count, level->occurrences, &profile->account.saturated));
-    running.occurrences += level->occurrences;
-    *level = running;
+  vec_sort(&out->buckets, compare_buckets);
+  CountBucket running = {0};
+  for (size_t i = 0; i < out->buckets.count; i++) {
+    CountBucket *bucket = &out->buckets.items[i];
+    running.count = bucket->count;
+    running.sum =
+        count_sum(running.sum, count_multiply(bucket->count, bucket->occurrences, &profile->account.saturated));
+    running.occurrences += bucket->occurrences;
+    *bucket = running;
   }
   out->summary.cutoff_count = STANDARD_CUTOFF_COUNT;
   for (size_t i = 0; i < STANDARD_CUTOFF_COUNT; i++)
@@ -149,21 +152,22 @@ Cutoff distribution_at(const CountDistribution *distribution, uint64_t millionth
   uint64_t goal = (uint64_t)((__uint128_t)distribution->summary.total * millionths / CUTOFF_SCALE);
   if (!goal)
     return (Cutoff){.cutoff = millionths};
-  size_t level = count_min(vec_count_up_to(&distribution->levels, sum, goal - 1), distribution->levels.count - 1);
-  return (Cutoff){millionths, distribution->levels.items[level].count, distribution->levels.items[level].occurrences};
+  size_t bucket = count_min(vec_count_up_to(&distribution->buckets, sum, goal - 1), distribution->buckets.count - 1);
+  return (Cutoff){millionths, distribution->buckets.items[bucket].count,
+                  distribution->buckets.items[bucket].occurrences};
 }
 
-void distribution_multiply(CountDistribution *distribution, uint64_t weight) {
+static void distribution_multiply(CountDistribution *distribution, uint64_t weight) {
   bool saturated = false;
   distribution->summary.total = count_multiply(distribution->summary.total, weight, &saturated);
-  for (size_t i = 0; i < distribution->levels.count; i++) {
-    Level *level = &distribution->levels.items[i];
-    level->count = count_multiply(level->count, weight, &saturated);
-    level->sum = count_multiply(level->sum, weight, &saturated);
+  for (size_t i = 0; i < distribution->buckets.count; i++) {
+    CountBucket *bucket = &distribution->buckets.items[i];
+    bucket->count = count_multiply(bucket->count, weight, &saturated);
+    bucket->sum = count_multiply(bucket->sum, weight, &saturated);
   }
 }
 
-void distribution_free(CountDistribution *distribution) { vec_free(&distribution->levels); }
+void distribution_free(CountDistribution *distribution) { vec_free(&distribution->buckets); }
 
 bool summary_compute(Profile *profile, Summary *out) {
   CountDistribution distribution;
@@ -205,12 +209,12 @@ void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
 }
 
 // The number of hot counts, by WorkingSet.
-static const uint64_t LEAST[] = {0, LARGE_WORKING_SET + 1, HUGE_WORKING_SET + 1},
-                      MOST[] = {LARGE_WORKING_SET, HUGE_WORKING_SET, UINT64_MAX};
+static const uint64_t MIN_HOT_COUNTS[] = {0, LARGE_WORKING_SET + 1, HUGE_WORKING_SET + 1},
+                      MAX_HOT_COUNTS[] = {LARGE_WORKING_SET, HUGE_WORKING_SET, UINT64_MAX};
 
 WorkingSet summary_working_set(const Summary *summary) {
   WorkingSet working_set = WORKING_SET_SMALL;
-  while (cutoff_for(summary, HOT_CUTOFF).num_counts > MOST[working_set])
+  while (cutoff_for(summary, HOT_CUTOFF).num_counts > MAX_HOT_COUNTS[working_set])
     working_set++;
   return working_set;
 }
@@ -220,11 +224,11 @@ void summary_set_working_set(Summary *summary, WorkingSet working_set) {
   for (size_t i = 0; i < summary->cutoff_count; previous = summary->cutoffs[i++].cutoff) {
     Cutoff *at = &summary->cutoffs[i];
     if (previous < HOT_CUTOFF)
-      at->num_counts = count_min(at->num_counts, MOST[working_set]);
+      at->num_counts = count_min(at->num_counts, MAX_HOT_COUNTS[working_set]);
     if (at->cutoff >= HOT_CUTOFF)
-      at->num_counts = count_max(at->num_counts, LEAST[working_set]);
+      at->num_counts = count_max(at->num_counts, MIN_HOT_COUNTS[working_set]);
   }
-  summary->num_counts = count_max(summary->num_counts, LEAST[working_set]);
+  summary->num_counts = count_max(summary->num_counts, MIN_HOT_COUNTS[working_set]);
 }
 
 uint64_t count_scale(uint64_t count, long double factor, bool *saturated) {
@@ -237,39 +241,6 @@ uint64_t count_scale(uint64_t count, long double factor, bool *saturated) {
   return count_sum(whole, scaled - (long double)whole >= 0.5L);
 }
 
-uint64_t trie_sample_sum(const Profile *profile, NodeId top) {
-  uint64_t sum = 0;
-  for (NodeId id = top; id; id = trie_next(profile, id, top))
-    sum = count_sum(sum, body_sum(&node_at(profile, id)->body));
-  return sum;
-}
-
-uint64_t trie_head_sum(const Profile *profile, NodeId top) {
-  uint64_t sum = 0;
-  for (NodeId id = top; id; id = trie_next(profile, id, top))
-    sum = count_sum(sum, node_at(profile, id)->head);
-  return sum;
-}
-
-uint64_t profile_sample_sum(const Profile *profile) {
-  uint64_t sum = 0;
-  for (NodeId id = 0; id < profile->nodes.count; id++) {
-    node_prefetch_body(profile, id + PREFETCH_DISTANCE);
-    sum = count_sum(sum, body_sum(&node_at(profile, id)->body));
-  }
-  return sum;
-}
-
-uint64_t profile_head_sum(const Profile *profile) {
-  uint64_t sum = 0;
-  for (NodeId id = 0; id < profile->nodes.count; id++) {
-    const Node *node = node_at(profile, id);
-    if (node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT))
-      sum = count_sum(sum, node->head);
-  }
-  return sum;
-}
-
 // We steer only LLVM's own cutoffs, so a summary with others is some other writer's account of the records.
 static bool has_standard_cutoffs(const Summary *summary) {
   bool standard = summary->cutoff_count == STANDARD_CUTOFF_COUNT;
@@ -278,7 +249,7 @@ static bool has_standard_cutoffs(const Summary *summary) {
   return standard;
 }
 
-static bool same_figures(const Summary *a, const Summary *b) {
+static bool same_summary(const Summary *a, const Summary *b) {
   return a->total == b->total && a->max_count == b->max_count && a->max_head == b->max_head &&
          a->num_counts == b->num_counts && a->num_functions == b->num_functions &&
          memcmp(a->cutoffs, b->cutoffs, STANDARD_CUTOFF_COUNT * sizeof *a->cutoffs) == 0;
@@ -291,7 +262,7 @@ static bool may_be_steered(const Profile *profile) {
 void stored_summary_compare(Profile *profile, const Summary *computed) {
   // LLVM's total wraps where ours stops, so there a difference means nothing.
   if (may_be_steered(profile))
-    profile->summary_kind = computed->total == UINT64_MAX || same_figures(&profile->stored_summary, computed)
+    profile->summary_kind = computed->total == UINT64_MAX || same_summary(&profile->stored_summary, computed)
                                 ? SUMMARY_PLAIN
                                 : SUMMARY_STEERED;
 }
@@ -322,9 +293,9 @@ bool stored_summary_pin(Profile *profile) {
 
 void stored_summary_outdate(Profile *profile) {
   if (profile->summary_kind == SUMMARY_PINNED)
-    account_defer(&profile->account, EVENT_PIN_OUTDATED);
+    account_defer(&profile->account, NOTE_PIN_OUTDATED);
   if (profile->summary_kind == SUMMARY_STEERED) {
-    account_defer(&profile->account, EVENT_SUMMARY_LOST);
+    account_defer(&profile->account, NOTE_SUMMARY_LOST);
     profile->summary_kind = SUMMARY_PLAIN;
   }
   profile->steered_parts = (SteeredParts){0};
@@ -344,25 +315,25 @@ void stored_summary_after_drop(Profile *profile) {
 
 void stored_summary_distrust(Profile *profile) {
   if (profile->preinlined && may_be_steered(profile))
-    account_defer(&profile->account, EVENT_SUMMARY_UNTRUSTED);
+    account_defer(&profile->account, NOTE_SUMMARY_UNTRUSTED);
   profile_forget_summary(profile);
 }
 
 // A threshold that fell to 0 would make every line hot, or no sampled line cold.
-static void scale_figure(uint64_t *figure, long double factor) {
+static void scale_field(uint64_t *field, long double factor) {
   bool saturated = false;
-  *figure = count_max(count_scale(*figure, factor, &saturated), *figure > 0);
+  *field = count_max(count_scale(*field, factor, &saturated), *field > 0);
 }
 
 void stored_summary_scale(Profile *profile, long double factor) {
   profile_forget_summary(profile);
   profile->steered_parts = (SteeredParts){0};
   Summary *summary = &profile->stored_summary;
-  scale_figure(&summary->total, factor);
-  scale_figure(&summary->max_count, factor);
-  scale_figure(&summary->max_head, factor);
+  scale_field(&summary->total, factor);
+  scale_field(&summary->max_count, factor);
+  scale_field(&summary->max_head, factor);
   for (size_t i = 0; i < summary->cutoff_count; i++)
-    scale_figure(&summary->cutoffs[i].min_count, factor);
+    scale_field(&summary->cutoffs[i].min_count, factor);
 }
 
 static bool add_steered_part(SteeredParts *parts, Profile *part, uint64_t weight) {
@@ -392,7 +363,7 @@ static bool add_steering(Profile *profile, Profile *other, uint64_t weight) {
     return true;
   WorkingSet ours = summary_working_set(&profile->stored_summary), theirs = summary_working_set(&other->stored_summary);
   if (was_steered && ours != theirs)
-    account_defer(&profile->account, EVENT_WORKING_SETS_DIFFER);
+    account_defer(&profile->account, NOTE_WORKING_SETS_DIFFER);
   if (!was_steered || theirs < ours)
     profile->stored_summary = other->stored_summary;
   profile->summary_kind = SUMMARY_STEERED;
@@ -415,7 +386,7 @@ bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weigh
   if (!profile_summary_is_chosen(other) || is_pinned)
     return true;
   if (!profile_is_empty(profile)) {
-    account_defer(&profile->account, EVENT_SUMMARY_LOST);
+    account_defer(&profile->account, NOTE_SUMMARY_LOST);
     return true;
   }
   profile->stored_summary = other->stored_summary;
@@ -437,11 +408,11 @@ bool stored_summary_end_merge(Profile *profile) {
   long double factor = (long double)summary.total / (long double)parts.own_total;
   if (parts.own_hot)
     factor = fminl(factor, (long double)summary_threshold(&summary, HOT_CUTOFF) / (long double)parts.own_hot);
-  scale_figure(&parts.hot, factor);
-  scale_figure(&parts.cold, factor);
+  scale_field(&parts.hot, factor);
+  scale_field(&parts.cold, factor);
   summary_set_thresholds(&summary, parts.hot, count_min(parts.cold, parts.hot));
   summary_set_working_set(&summary, summary_working_set(&profile->stored_summary));
   profile->stored_summary = summary;
-  account_defer(&profile->account, EVENT_STEERING_ADDED);
+  account_defer(&profile->account, NOTE_STEERING_ADDED);
   return true;
 }

@@ -5,7 +5,7 @@
 
 // The distribution of line counts, from which every hotness threshold comes.
 
-enum { CUTOFF_SCALE = 1000000, STANDARD_CUTOFF_COUNT = 16 };
+enum { CUTOFF_SCALE = 1000000 };
 
 // clang's defaults, which Lua sees as `core.clang`.
 enum {
@@ -20,15 +20,14 @@ enum {
 };
 
 // The cutoffs that LLVM stores in a summary, in millionths.
-extern const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT];
 
 typedef struct {
   uint64_t count;
   uint64_t sum, occurrences; // Of this count and all larger ones.
-} Level;
+} CountBucket;
 
 typedef struct {
-  VEC(Level) levels; // The distinct nonzero counts, falling.
+  VEC(CountBucket) buckets; // The distinct nonzero counts, falling.
   Summary summary;
 } CountDistribution;
 
@@ -36,8 +35,6 @@ typedef struct {
 bool distribution_build(Profile *profile, CountDistribution *out);
 // The smallest of the largest counts that make up `millionths` of the sum.
 Cutoff distribution_at(const CountDistribution *distribution, uint64_t millionths);
-// As if each count were `weight` times as large. Only `distribution_at` and the summary's total are brought up to date.
-void distribution_multiply(CountDistribution *distribution, uint64_t weight);
 void distribution_free(CountDistribution *distribution);
 
 bool summary_compute(Profile *profile, Summary *out);
@@ -56,14 +53,6 @@ void summary_set_working_set(Summary *summary, WorkingSet working_set);
 
 // Rounds to the nearest.
 uint64_t count_scale(uint64_t count, long double factor, bool *saturated);
-
-// The sum of the line counts in a subtree.
-uint64_t trie_sample_sum(const Profile *profile, NodeId top);
-// The sum of the heads in a subtree, those that inlinees hold in memory included.
-uint64_t trie_head_sum(const Profile *profile, NodeId top);
-// Plain sums over every record: line counts, and heads.
-uint64_t profile_sample_sum(const Profile *profile);
-uint64_t profile_head_sum(const Profile *profile);
 
 // What becomes of a profile's stored summary as the profile changes. Functions that return bool fail only when memory
 // runs out.

@@ -1,6 +1,6 @@
 #include "profile/trie.h"
 
-static uint64_t hash_place(NodeId parent, Site site, NameId name) {
+static uint64_t hash_child(NodeId parent, Site site, NameId name) {
   return hash_pair((uint64_t)parent << 32 | name, site);
 }
 
@@ -11,7 +11,7 @@ NodeId trie_find_child(const Profile *profile, NodeId parent, Site site, NameId 
       id = node_at(profile, id)->next_sibling;
     return id;
   }
-  for (IndexProbe probe = index_probe(&profile->children, hash_place(parent, site, name)); index_next(&probe);) {
+  for (IndexProbe probe = index_probe(&profile->children, hash_child(parent, site, name)); index_next(&probe);) {
     const Node *node = node_at(profile, probe.id);
     if (node->parent == parent && node->name == name && node->site == site)
       return probe.id;
@@ -35,23 +35,23 @@ NodeId trie_child(Profile *profile, NodeId parent, Site site, NameId name) {
 
 static bool index_child(Profile *profile, NodeId id) {
   const Node *node = node_at(profile, id);
-  return index_add(&profile->children, hash_place(node->parent, node->site, node->name), id);
+  return index_add(&profile->children, hash_child(node->parent, node->site, node->name), id);
 }
 
 bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site) {
-  Node *node = node_at(profile, id), *above = node_at(profile, parent);
+  Node *node = node_at(profile, id), *caller = node_at(profile, parent);
   // Reserved first, so that a failure leaves no child half attached.
-  if (above->child_count >= CHILDREN_INDEXED - 1 && !index_reserve(&profile->children, CHILDREN_INDEXED))
+  if (caller->child_count >= CHILDREN_INDEXED - 1 && !index_reserve(&profile->children, CHILDREN_INDEXED))
     return false;
   node->parent = parent;
   node->site = site;
-  node->next_sibling = above->first_child;
-  if (above->first_child)
-    node_at(profile, above->first_child)->previous_sibling = id;
-  above->first_child = id;
-  if (above->child_count == CHILDREN_INDEXED)
+  node->next_sibling = caller->first_child;
+  if (caller->first_child)
+    node_at(profile, caller->first_child)->previous_sibling = id;
+  caller->first_child = id;
+  if (caller->child_count == CHILDREN_INDEXED)
     return index_child(profile, id);
-  if (++above->child_count == CHILDREN_INDEXED)
+  if (++caller->child_count == CHILDREN_INDEXED)
     for (; id; id = node_at(profile, id)->next_sibling)
       index_child(profile, id);
   return true;
@@ -61,15 +61,15 @@ void trie_detach(Profile *profile, NodeId id) {
   Node *node = node_at(profile, id);
   if (!node->parent)
     return;
-  Node *above = node_at(profile, node->parent);
-  if (above->child_count != CHILDREN_INDEXED)
-    above->child_count--;
+  Node *caller = node_at(profile, node->parent);
+  if (caller->child_count != CHILDREN_INDEXED)
+    caller->child_count--;
   else
-    index_remove(&profile->children, hash_place(node->parent, node->site, node->name), id);
+    index_remove(&profile->children, hash_child(node->parent, node->site, node->name), id);
   if (node->previous_sibling)
     node_at(profile, node->previous_sibling)->next_sibling = node->next_sibling;
   else
-    above->first_child = node->next_sibling;
+    caller->first_child = node->next_sibling;
   if (node->next_sibling)
     node_at(profile, node->next_sibling)->previous_sibling = node->previous_sibling;
   node->parent = node->next_sibling = node->previous_sibling = NO_NODE;
@@ -91,16 +91,21 @@ void trie_remove(Profile *profile, NodeId top) {
   }
 }
 
+void trie_prune_from(Profile *profile, NodeId id) {
+  while (id > ROOT) {
+    const Node *node = node_at(profile, id);
+    if (!node_is_alive(node) || node_has_record(node) || node->first_child)
+      return;
+    NodeId parent = node->parent;
+    trie_remove(profile, id);
+    id = parent;
+  }
+}
+
 void trie_prune(Profile *profile) {
-  for (NodeId start = ROOT + 1; start < profile->nodes.count; start++)
-    for (NodeId id = start; id > ROOT;) {
-      const Node *node = node_at(profile, id);
-      if (!node_is_alive(node) || node_has_record(node) || node->first_child)
-        break;
-      NodeId parent = node->parent;
-      trie_remove(profile, id);
-      id = parent;
-    }
+  for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
+    if (!node_has_record(node_at(profile, id)))
+      trie_prune_from(profile, id);
 }
 
 NodeId trie_skip(const Profile *profile, NodeId id, NodeId top) {
@@ -136,4 +141,18 @@ bool trie_is_synthetic(const Profile *profile, NodeId id) {
     if (node_at(profile, id)->state & STATE_PROMOTED)
       return true;
   return false;
+}
+
+uint64_t trie_sample_sum(const Profile *profile, NodeId top) {
+  uint64_t sum = 0;
+  for (NodeId id = top; id; id = trie_next(profile, id, top))
+    sum = count_sum(sum, body_sum(&node_at(profile, id)->body));
+  return sum;
+}
+
+uint64_t trie_head_sum(const Profile *profile, NodeId top) {
+  uint64_t sum = 0;
+  for (NodeId id = top; id; id = trie_next(profile, id, top))
+    sum = count_sum(sum, node_at(profile, id)->head);
+  return sum;
 }

@@ -18,6 +18,7 @@ bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site);
 void trie_remove(Profile *profile, NodeId top);
 // Deletes the gaps that lead to no record.
 void trie_prune(Profile *profile);
+void trie_prune_from(Profile *profile, NodeId id);
 
 // Steps through the subtree of `top`, parents first, siblings in no particular order; NO_NODE at its end:
 //   for (NodeId id = top; id; id = trie_next(profile, id, top))
@@ -32,5 +33,8 @@ bool trie_list(const Profile *profile, NodeId top, NodeIds *out);
 size_t trie_depth(const Profile *profile, NodeId id);
 // Whether the node, or a subtree that holds it, was summed or promoted.
 bool trie_is_synthetic(const Profile *profile, NodeId id);
+
+uint64_t trie_sample_sum(const Profile *profile, NodeId top);
+uint64_t trie_head_sum(const Profile *profile, NodeId top);
 
 #endif

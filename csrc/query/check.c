@@ -40,7 +40,7 @@ static const char *find_broken_link(Checker *checker, NodeId parent) {
   return NULL;
 }
 
-static const char *find_wrong_place(const Checker *checker, NodeId id) {
+static const char *find_wrong_position(const Checker *checker, NodeId id) {
   const Profile *profile = checker->profile;
   const Node *node = node_at(profile, id);
   if (!is_name(profile, node->name))
@@ -81,7 +81,7 @@ static const char *find_wrong_sample(const Profile *profile, const Samples *samp
   return NULL;
 }
 
-static const char *find_stray(const Checker *checker, NodeId id) {
+static const char *find_unreachable(const Checker *checker, NodeId id) {
   const Node *node = node_at(checker->profile, id);
   if (node_is_alive(node))
     return checker->depths[id] ? NULL : "cannot be reached from the root";
@@ -96,7 +96,7 @@ static bool accept(NodeId id, const char *fault, Error *error) {
 
 static bool check_node(Checker *checker, NodeId id, Error *error) {
   Profile *profile = checker->profile;
-  return accept(id, find_broken_link(checker, id), error) && accept(id, find_wrong_place(checker, id), error) &&
+  return accept(id, find_broken_link(checker, id), error) && accept(id, find_wrong_position(checker, id), error) &&
          accept(id, find_wrong_gap(checker, node_at(profile, id)), error) &&
          (node_load(profile, id, &checker->samples) || fail_memory(error)) &&
          accept(id, find_wrong_sample(profile, &checker->samples), error);
@@ -110,7 +110,7 @@ static bool check_trie(Checker *checker, Error *error) {
   while (ok && checker->pending.count)
     ok = check_node(checker, vec_pop(&checker->pending), error);
   for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
-    ok = accept(id, find_stray(checker, id), error);
+    ok = accept(id, find_unreachable(checker, id), error);
   return ok && (profile->children.count == checker->indexed ||
                 fail(error, "the index holds %zu children, not %zu", profile->children.count, checker->indexed));
 }

@@ -1,5 +1,7 @@
 #include "query/diff.h"
 
+#include <math.h>
+
 #include "base/map.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
@@ -7,9 +9,9 @@
 #include "transform/layout.h"
 
 typedef struct {
-  Summary own;         // That of the records.
-  const Summary *told; // The stored one, if there is one.
-} Summaries;
+  Summary own;              // That of the records.
+  const Summary *effective; // The stored one, if there is one.
+} SideSummaries;
 
 static uint8_t compare_effects(const Summary *a, const Summary *b) {
   return (summary_same_thresholds(a, b) ? 0 : DIFFERS_IN_THRESHOLDS) |
@@ -22,10 +24,11 @@ static bool compare_figure(FigureChange change, uint64_t first_own, uint64_t sec
   return same || vec_push(&out->figures, change);
 }
 
-static bool compare_totals(const Summaries sides[2], SettingsDiff *out) {
+static bool compare_totals(const SideSummaries sides[2], SettingsDiff *out) {
 #define COMPARE_FIGURE(field)                                                                                          \
-  compare_figure((FigureChange){#field, false, {true, true}, 0, {sides[0].told->field, sides[1].told->field}},         \
-                 sides[0].own.field, sides[1].own.field, out)
+  compare_figure(                                                                                                      \
+      (FigureChange){#field, false, {true, true}, 0, {sides[0].effective->field, sides[1].effective->field}},          \
+      sides[0].own.field, sides[1].own.field, out)
   return COMPARE_FIGURE(total) && COMPARE_FIGURE(max_count) && COMPARE_FIGURE(max_head) && COMPARE_FIGURE(num_counts) &&
          COMPARE_FIGURE(num_functions);
 #undef COMPARE_FIGURE
@@ -41,27 +44,27 @@ static bool find_cutoff(const Summary *summary, uint64_t cutoff, Cutoff *out) {
   return false;
 }
 
-static bool compare_cutoff(const Summaries sides[2], uint64_t cutoff, SettingsDiff *out) {
-  FigureChange least = {.name = "min_count", .at_cutoff = true, .cutoff = cutoff}, number = least;
-  number.name = "num_counts";
-  Cutoff told[2] = {0}, own[2] = {0};
+static bool compare_cutoff(const SideSummaries sides[2], uint64_t cutoff, SettingsDiff *out) {
+  FigureChange min_count = {.name = "min_count", .at_cutoff = true, .cutoff = cutoff}, num_counts = min_count;
+  num_counts.name = "num_counts";
+  Cutoff effective[2] = {0}, own[2] = {0};
   bool both_stored = true;
   for (int i = 0; i < 2; i++) {
-    least.present[i] = number.present[i] = find_cutoff(sides[i].told, cutoff, &told[i]);
+    min_count.present[i] = num_counts.present[i] = find_cutoff(sides[i].effective, cutoff, &effective[i]);
     find_cutoff(&sides[i].own, cutoff, &own[i]);
-    least.values[i] = told[i].min_count;
-    number.values[i] = told[i].num_counts;
-    both_stored &= sides[i].told != &sides[i].own;
+    min_count.values[i] = effective[i].min_count;
+    num_counts.values[i] = effective[i].num_counts;
+    both_stored &= sides[i].effective != &sides[i].own;
   }
   // A profile that stores no summary has made no choice of cutoffs.
-  if (!both_stored && least.present[0] != least.present[1])
+  if (!both_stored && min_count.present[0] != min_count.present[1])
     return true;
-  return compare_figure(least, own[0].min_count, own[1].min_count, out) &&
-         compare_figure(number, own[0].num_counts, own[1].num_counts, out);
+  return compare_figure(min_count, own[0].min_count, own[1].min_count, out) &&
+         compare_figure(num_counts, own[0].num_counts, own[1].num_counts, out);
 }
 
-static bool compare_summaries(const Summaries sides[2], SettingsDiff *out) {
-  const Summary *first = sides[0].told, *second = sides[1].told;
+static bool compare_summaries(const SideSummaries sides[2], SettingsDiff *out) {
+  const Summary *first = sides[0].effective, *second = sides[1].effective;
   bool ok = compare_totals(sides, out);
   Cutoff unused;
   for (size_t i = 0; ok && i < first->cutoff_count; i++)
@@ -87,15 +90,15 @@ static bool has_symbols_of(const Profile *profile, const Profile *other, bool *o
   return ok;
 }
 
-bool diff_settings(Profile *first, Profile *second, SettingsDiff *out) {
+static bool diff_settings(Profile *first, Profile *second, SettingsDiff *out) {
   Profile *profiles[] = {first, second};
-  Summaries sides[2];
+  SideSummaries sides[2];
   for (int i = 0; i < 2; i++) {
     bool has_all;
     if (!summary_compute(profiles[i], &sides[i].own) || !has_symbols_of(profiles[i], profiles[!i], &has_all))
       return false;
     out->differences |= has_all ? 0 : DIFFERS_IN_SYMBOLS;
-    sides[i].told = profiles[i]->stored_summary.cutoff_count ? &profiles[i]->stored_summary : &sides[i].own;
+    sides[i].effective = profiles[i]->stored_summary.cutoff_count ? &profiles[i]->stored_summary : &sides[i].own;
   }
   return compare_summaries(sides, out);
 }
@@ -106,9 +109,9 @@ typedef struct {
   NodeId *sources; // Its records, by id in the Diff's `contexts`.
   Samples samples; // Those of the context in hand, under `names`.
   double sum;      // Of all its lines.
-} Side;
+} DiffSide;
 
-static bool import_contexts(Side *side, Profile *contexts, size_t node_limit) {
+static bool import_contexts(DiffSide *side, Profile *contexts, size_t node_limit) {
   const Profile *profile = side->profile;
   side->names = new_array(NameId, names_limit(&profile->names));
   side->sources = new_array(NodeId, node_limit);
@@ -131,7 +134,7 @@ static bool import_contexts(Side *side, Profile *contexts, size_t node_limit) {
   return ok;
 }
 
-static bool load_side(Side *side, NodeId id, BodyStore *store) {
+static bool load_side(DiffSide *side, NodeId id, BodyStore *store) {
   side->samples.count = 0;
   if (!side->sources[id])
     return true;
@@ -150,10 +153,10 @@ static int compare_next(const Sample *a, const Sample *b) {
   return sample_compare(a, b);
 }
 
-static double share(uint64_t count, const Side *side) { return count ? (double)count / side->sum : 0; }
+static double share(uint64_t count, const DiffSide *side) { return count ? (double)count / side->sum : 0; }
 
 // Adds the differences of the lines' shares to `distance`.
-static void compare_bodies(const Side sides[2], ContextChange *change, double *distance) {
+static void compare_bodies(const DiffSide sides[2], ContextChange *change, double *distance) {
   static const uint8_t DIFFERENCES[] = {
       [SAMPLE_LINE] = DIFFERS_IN_LINES, [SAMPLE_TARGET] = DIFFERS_IN_TARGETS, [SAMPLE_VTABLE] = DIFFERS_IN_VTABLES};
   for (size_t i = 0, k = 0;;) {
@@ -173,8 +176,7 @@ static void compare_bodies(const Side sides[2], ContextChange *change, double *d
     change->samples[0] = count_sum(change->samples[0], first);
     change->samples[1] = count_sum(change->samples[1], second);
     change->weight = count_sum(change->weight, count_max(first, second) - count_min(first, second));
-    double gap = share(first, &sides[0]) - share(second, &sides[1]);
-    *distance += gap < 0 ? -gap : gap;
+    *distance += fabs(share(first, &sides[0]) - share(second, &sides[1]));
   }
 }
 
@@ -187,7 +189,7 @@ static uint64_t own_total(const Profile *profile, const Node *node) {
   return total;
 }
 
-static unsigned compare_headers(const Side sides[2], NodeId id) {
+static unsigned compare_headers(const DiffSide sides[2], NodeId id) {
   const Profile *first = sides[0].profile, *second = sides[1].profile;
   const Node *a = node_at(first, sides[0].sources[id]), *b = node_at(second, sides[1].sources[id]);
   // An inlinee's head is in no file.
@@ -198,7 +200,7 @@ static unsigned compare_headers(const Side sides[2], NodeId id) {
          (a->attributes != b->attributes ? DIFFERS_IN_ATTRIBUTES : 0);
 }
 
-static bool compare_context(Side sides[2], ContextChange change, ProfileDiff *diff, double *distance) {
+static bool compare_context(DiffSide sides[2], ContextChange change, ProfileDiff *diff, double *distance) {
   for (int i = 0; i < 2; i++) {
     const Node *node = node_at(sides[i].profile, sides[i].sources[change.id]);
     change.present[i] = sides[i].sources[change.id];
@@ -243,7 +245,7 @@ static double exact_sum(const Profile *profile) {
   return (double)sum;
 }
 
-static bool compare_sides(Side sides[2], ProfileDiff *diff) {
+static bool compare_sides(DiffSide sides[2], ProfileDiff *diff) {
   size_t node_limit = sides[0].profile->nodes.count + sides[1].profile->nodes.count;
   for (int i = 0; i < 2; i++) {
     diff->samples[i] = profile_sample_sum(sides[i].profile);
@@ -270,13 +272,13 @@ static bool compare_sides(Side sides[2], ProfileDiff *diff) {
 // Nesting loses the callers' call counts and unnesting can only estimate them, so only nesting makes two layouts of
 // one profile equal.
 bool diff_profiles(Profile *first, Profile *second, ProfileDiff *out) {
-  Side sides[2] = {{.profile = first}, {.profile = second}};
+  DiffSide sides[2] = {{.profile = first}, {.profile = second}};
   Profile *nested = NULL;
   out->contexts = profile_new(LAYOUT_CONTEXTS);
   out->nested_one = first->layout != second->layout;
   bool ok = out->contexts && diff_settings(first, second, &out->settings);
   if (ok && out->nested_one) {
-    Side *side = &sides[first->layout == LAYOUT_NESTED];
+    DiffSide *side = &sides[first->layout == LAYOUT_NESTED];
     side->profile = nested = profile_clone(side->profile);
     ok = nested && layout_nest(nested, false);
   }
@@ -286,14 +288,12 @@ bool diff_profiles(Profile *first, Profile *second, ProfileDiff *out) {
     free(sides[i].sources);
     vec_free(&sides[i].samples);
   }
-  if (nested)
-    profile_free(nested);
+  profile_free(nested);
   return ok;
 }
 
 void diff_free(ProfileDiff *diff) {
-  if (diff->contexts)
-    profile_free(diff->contexts);
+  profile_free(diff->contexts);
   vec_free(&diff->changes);
   vec_free(&diff->decisions);
   vec_free(&diff->settings.figures);

@@ -25,9 +25,6 @@ typedef struct {
   VEC(FigureChange) figures;
 } SettingsDiff;
 
-// `out` starts zeroed. Free its `figures` even after a failure.
-bool diff_settings(Profile *first, Profile *second, SettingsDiff *out);
-
 // Comparing two profiles, context by context.
 
 enum {

@@ -1,6 +1,6 @@
 // Answers what scripts ask about one function or one node, in time that follows the answer and not the profile.
 //
-// The lists of each function's nodes outlive moves and deletions, such as a run's folding. Order and depth do not, so
+// The heads of each function's nodes outlive moves and deletions, such as a run's folding. Order and depth do not, so
 // they are found by climbing, until the climbs have cost as much as tabulating them for every node.
 #ifndef PREINLINE_QUERY_LOOKUP_H
 #define PREINLINE_QUERY_LOOKUP_H
@@ -11,14 +11,14 @@
 typedef struct {
   NodeId node;
   uint32_t next;
-} Listing;
+} LookupEntry;
 
 // A zeroed one is ready.
 typedef struct {
-  VEC(Listing) listings; // The first is unused, so that 0 ends a list.
-  VEC(uint32_t) lists;   // By name.
-  NodeId listed;         // The nodes below this id are.
-  bool by_guid;          // Some node's name is hashed, which decides the order of all.
+  VEC(LookupEntry) entries; // The first is unused, so that 0 ends a list.
+  VEC(uint32_t) heads;      // By name.
+  NodeId first_unlisted;    // The nodes below this id are.
+  bool by_guid;             // Some node's name is hashed, which decides the order of all.
 } FunctionLookup;
 
 // These fail only when memory runs out. They see new nodes without being told.

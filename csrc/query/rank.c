@@ -3,33 +3,14 @@
 #include "profile/order.h"
 #include "profile/trie.h"
 
-// Ranks the names of the nodes in `wanted`, or of all nodes if that is NULL.
-static uint32_t *rank_names(const Profile *profile, const bool *wanted) {
-  if (!wanted)
-    return order_rank_functions(profile);
-  NameIds names = {0};
-  bool *seen = new_array(bool, names_limit(&profile->names));
-  bool ok = seen;
-  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++) {
-    if (!wanted[id] || seen[node_at(profile, id)->name])
-      continue;
-    seen[node_at(profile, id)->name] = true;
-    ok = vec_push(&names, node_at(profile, id)->name);
-  }
-  uint32_t *ranks = ok ? order_rank_names(profile, &names) : NULL;
-  free(seen);
-  vec_free(&names);
-  return ranks;
-}
-
 typedef struct {
   const Profile *profile;
   const uint32_t *ranks;
-} Siblings;
+} SiblingOrder;
 
 // Reversed, since a stack gives its last item first.
 static int compare_siblings(const void *left, const void *right, void *data) {
-  const Siblings *siblings = data;
+  const SiblingOrder *siblings = data;
   const RankedNode *a = right, *b = left;
   const Node *first = node_at(siblings->profile, a->id), *second = node_at(siblings->profile, b->id);
   if (a->weight != b->weight)
@@ -39,11 +20,11 @@ static int compare_siblings(const void *left, const void *right, void *data) {
   return COMPARE(siblings->ranks[first->name], siblings->ranks[second->name]);
 }
 
-// Lists the `wanted` nodes, which include their ancestors, parents first. Siblings go by falling weight and then in
+// Lists the `wanted` nodes, which include their ancestors, parents first. SiblingOrder go by falling weight and then in
 // context order. Either array may be NULL.
 static bool list_tree(const Profile *profile, const bool *wanted, const uint64_t *weights, Ranking *out) {
-  uint32_t *ranks = rank_names(profile, wanted);
-  Siblings siblings = {profile, ranks};
+  uint32_t *ranks = order_rank_functions_of(profile, wanted);
+  SiblingOrder siblings = {profile, ranks};
   Ranking stack = {0};
   bool ok = ranks && vec_push(&stack, (RankedNode){.id = ROOT});
   while (ok && stack.count) {
@@ -79,29 +60,28 @@ int rank_siblings(const Profile *profile, NodeId a, NodeId b, bool by_guid) {
 typedef struct {
   const Profile *profile;
   bool by_guid;
-} Naming;
+} NameOrder;
 
 static int compare_children(const void *left, const void *right, void *data) {
-  const Naming *naming = data;
-  return rank_siblings(naming->profile, ((const RankedNode *)left)->id, ((const RankedNode *)right)->id,
-                       naming->by_guid);
+  const NameOrder *order = data;
+  return rank_siblings(order->profile, ((const RankedNode *)left)->id, ((const RankedNode *)right)->id, order->by_guid);
 }
 
 // Names are compared directly, since a table of ranks would cost each call as much as the profile has names.
 bool rank_children(const Profile *profile, NodeId parent, Ranking *out) {
-  Naming naming = {profile, false};
+  NameOrder order = {profile, false};
   for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling) {
-    naming.by_guid |= node_name(profile, id)->hashed;
+    order.by_guid |= node_name(profile, id)->hashed;
     if (!vec_push(out, (RankedNode){.id = id}))
       return false;
   }
   if (out->count > 1)
-    qsort_r(out->items, out->count, sizeof *out->items, compare_children, &naming);
+    qsort_r(out->items, out->count, sizeof *out->items, compare_children, &order);
   return true;
 }
 
 // The `limit`th largest weight among the `eligible` nodes, or 0 if there are fewer, found one byte at a time.
-static uint64_t weight_floor(const uint64_t *weights, const bool *eligible, size_t count, size_t limit) {
+static uint64_t select_weight(const uint64_t *weights, const bool *eligible, size_t count, size_t limit) {
   uint64_t prefix = 0, decided = 0;
   for (int shift = 56; shift >= 0; shift -= 8) {
     size_t buckets[256] = {0}, digit = 255;
@@ -116,32 +96,32 @@ static uint64_t weight_floor(const uint64_t *weights, const bool *eligible, size
   return prefix;
 }
 
-static uint64_t weigh(const Node *node, RankMeasure measure) {
+static uint64_t weight_of(const Node *node, RankMeasure measure) {
   if (measure == BY_SAMPLES)
     return body_sum(&node->body);
   return measure == BY_HEAD ? node->head : node->total;
 }
 
 static int compare_weights(const void *left, const void *right, void *data) {
-  const uint32_t *places = data;
+  const uint32_t *positions = data;
   const RankedNode *a = left, *b = right;
-  return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(places[a->id], places[b->id]);
+  return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(positions[a->id], positions[b->id]);
 }
 
 bool rank_hottest(const Profile *profile, RankMeasure measure, size_t limit, Ranking *out) {
   size_t count = profile->nodes.count;
   uint64_t *weights = new_array(uint64_t, count);
-  uint32_t *places = new_array(uint32_t, count);
+  uint32_t *positions = new_array(uint32_t, count);
   bool *eligible = new_array(bool, count), *wanted = new_array(bool, count);
-  bool ok = weights && places && eligible && wanted;
+  bool ok = weights && positions && eligible && wanted;
   if (ok) {
     for (NodeId id = ROOT; id < count; id++) {
       eligible[id] = node_has_record(node_at(profile, id));
-      weights[id] = eligible[id] ? weigh(node_at(profile, id), measure) : 0;
+      weights[id] = eligible[id] ? weight_of(node_at(profile, id), measure) : 0;
     }
-    uint64_t least = weight_floor(weights, eligible, count, limit);
+    uint64_t min_weight = select_weight(weights, eligible, count, limit);
     for (NodeId id = ROOT; id < count; id++) {
-      eligible[id] = eligible[id] && weights[id] >= least;
+      eligible[id] = eligible[id] && weights[id] >= min_weight;
       if (eligible[id])
         want_path(profile, id, wanted);
     }
@@ -151,15 +131,15 @@ bool rank_hottest(const Profile *profile, RankMeasure measure, size_t limit, Ran
   for (size_t i = 0; ok && i < out->count; i++) {
     RankedNode item = out->items[i];
     item.weight = weights[item.id];
-    places[item.id] = (uint32_t)i;
+    positions[item.id] = (uint32_t)i;
     if (eligible[item.id])
       out->items[kept++] = item;
   }
   if (kept > 1)
-    qsort_r(out->items, kept, sizeof *out->items, compare_weights, places);
+    qsort_r(out->items, kept, sizeof *out->items, compare_weights, positions);
   out->count = count_min(kept, limit);
   free(weights);
-  free(places);
+  free(positions);
   free(eligible);
   free(wanted);
   return ok;
@@ -189,18 +169,18 @@ bool rank_outline(const Profile *profile, NameId name, size_t limit, Ranking *ou
   uint64_t *weights = new_array(uint64_t, count);
   bool *wanted = new_array(bool, count);
   bool ok = weights && wanted && weigh_subtrees(profile, name, weights, wanted);
-  uint64_t least = ok ? weight_floor(weights, wanted, count, limit) : 0;
+  uint64_t min_weight = ok ? select_weight(weights, wanted, count, limit) : 0;
   size_t all = 0, room_for_ties = limit;
   for (NodeId id = ROOT; ok && id < count; id++) {
     all += wanted[id];
-    room_for_ties -= wanted[id] && weights[id] > least;
-    wanted[id] = wanted[id] && weights[id] >= least;
+    room_for_ties -= wanted[id] && weights[id] > min_weight;
+    wanted[id] = wanted[id] && weights[id] >= min_weight;
   }
   ok = ok && list_tree(profile, wanted, weights, out);
   // No child outweighs its parent, so cutting the last ties leaves a tree.
   size_t kept = 0;
   for (size_t i = 0; ok && i < out->count; i++) {
-    bool tie = out->items[i].weight == least;
+    bool tie = out->items[i].weight == min_weight;
     if (tie && !room_for_ties)
       continue;
     room_for_ties -= tie;

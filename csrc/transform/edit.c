@@ -1,6 +1,7 @@
 #include "transform/edit.h"
 
 #include "profile/trie.h"
+#include "transform/merge.h"
 
 void edit_ensure_record(Profile *profile, NodeId id) {
   for (; id != ROOT && !node_has_record(node_at(profile, id)); id = node_at(profile, id)->parent) {
@@ -79,11 +80,6 @@ static void count_record(const Node *node, DropTotals *drop) {
   drop->heads = count_sum(drop->heads, node->head);
 }
 
-bool edit_is_top_record(const Profile *profile, NodeId id) {
-  const Node *node = node_at(profile, id);
-  return node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
-}
-
 void edit_drop_top_record(Profile *profile, NodeId id, DropTotals *drop) {
   if (profile->layout == LAYOUT_NESTED) {
     edit_drop_subtree(profile, id, drop);
@@ -99,15 +95,4 @@ void edit_drop_subtree(Profile *profile, NodeId top, DropTotals *drop) {
   if (profile->layout == LAYOUT_NESTED)
     edit_set_total(profile, top, 0);
   trie_remove(profile, top);
-}
-
-void trie_prune_from(Profile *profile, NodeId id) {
-  while (id != ROOT) {
-    const Node *node = node_at(profile, id);
-    if (!node_is_alive(node) || node_has_record(node) || node->first_child)
-      return;
-    NodeId parent = node->parent;
-    trie_remove(profile, id);
-    id = parent;
-  }
 }

@@ -2,7 +2,7 @@
 #ifndef PREINLINE_TRANSFORM_EDIT_H
 #define PREINLINE_TRANSFORM_EDIT_H
 
-#include "transform/merge.h"
+#include "profile/profile.h"
 
 // Gives the node a record if it lacks one, and its callers too in the nested layout.
 void edit_ensure_record(Profile *profile, NodeId id);
@@ -17,14 +17,8 @@ bool edit_clear_sample(Profile *profile, NodeId id, Sample sample);
 // Attaches a detached subtree, adding it to whatever is in the place. Returns the node now there.
 NodeId edit_reattach(Profile *profile, NodeId id, NodeId parent, Site site);
 
-// Whether a file holds the node as a record of its own: an inlinee is a part of its base's.
-bool edit_is_top_record(const Profile *profile, NodeId id);
-
 // Each adds what it deletes to `drop`. The first leaves a context as a gap, for the caller to prune.
 void edit_drop_top_record(Profile *profile, NodeId id, DropTotals *drop);
 void edit_drop_subtree(Profile *profile, NodeId top, DropTotals *drop);
-
-// Deletes `id` and then its callers, for as long as they are gaps that lead nowhere.
-void trie_prune_from(Profile *profile, NodeId id);
 
 #endif

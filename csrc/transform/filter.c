@@ -60,7 +60,7 @@ static bool descend(ContextWalk *walk, const Profile *profile, NodeId id) {
   Text *context = &walk->context;
   context->count = vec_last(&walk->path).end;
   const Name *name = node_name(profile, id);
-  return (node->parent == ROOT || frame_spell_site(node->site, context)) &&
+  return (node->parent == ROOT || frame_format_site(node->site, context)) &&
          vec_append(context, name->text, (size_t)name->length + 1) &&
          vec_push(&walk->path, (PathFrame){id, context->count - 1});
 }
@@ -81,8 +81,8 @@ bool filter_records(Profile *profile, const ContextFilter *filter, DropTotals *d
     NodeId next = (profile->layout == LAYOUT_NESTED ? trie_skip : trie_next)(profile, id, ROOT);
     ok = descend(&walk, profile, id);
     errno = 0; // When memory runs out, regexec says only that nothing matched.
-    bool left_out =
-        ok && edit_is_top_record(profile, id) && is_left_out(filter, node_name(profile, id), walk.context.items);
+    bool left_out = ok && node_is_top_record(profile, node_at(profile, id)) &&
+                    is_left_out(filter, node_name(profile, id), walk.context.items);
     ok = ok && errno != ENOMEM;
     if (ok && left_out)
       edit_drop_top_record(profile, id, drop);

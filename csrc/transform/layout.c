@@ -62,39 +62,37 @@ NodeId layout_fold(Profile *profile, NodeId id) {
 
 NodeId layout_promote(Profile *profile, NodeId id) {
   Node *node = node_at(profile, id);
-  uint64_t entry = node->head;
-  if (profile->layout == LAYOUT_NESTED && node->parent != ROOT && !entry_count_of(profile, id, &entry))
+  if (profile->layout == LAYOUT_NESTED && node->parent != ROOT && !entry_count_of(profile, id, &node->head))
     return NO_NODE;
-  node->head = entry;
   return layout_fold(profile, id);
 }
 
 typedef struct {
   bool copy_to_bases, keep_lines;
   uint64_t lost_calls; // They left their callers' lines, and no inlinee stands for them.
-  NodeIds strays;      // Detached subtrees that must join a base.
+  NodeIds for_bases;   // Detached subtrees that must join a base.
   NodeIds children;
   Samples samples;
-  VEC(bool) gone; // Which of `samples` are to be deleted.
-} Nesting;
+  VEC(bool) deleted; // Which of `samples` are to be deleted.
+} NestingState;
 
 // Takes the call of an inlinee out of its caller's samples, and returns the count that the line lost.
-static uint64_t take_call(Nesting *nesting, const Node *callee) {
+static uint64_t take_call(NestingState *nesting, const Node *callee) {
   Samples *samples = &nesting->samples;
-  bool *gone = nesting->gone.items;
+  bool *deleted = nesting->deleted.items;
   Sample *line = samples_find(samples, callee->site, SAMPLE_LINE, NO_NAME);
-  if (!line || gone[line - samples->items])
+  if (!line || deleted[line - samples->items])
     return 0;
   Sample *target = samples_find(samples, callee->site, SAMPLE_TARGET, callee->name);
   uint64_t taken = target ? count_min(target->count, line->count) : 0;
   line->count -= taken;
   if (target)
-    gone[target - samples->items] = true;
+    deleted[target - samples->items] = true;
   if (!line->count)
     for (Sample *at = line; at < samples->items + samples->count && at->site == line->site; at++)
-      gone[at - samples->items] = at->kind != SAMPLE_VTABLE;
-  uint64_t most_entries = callee->head ? callee->head : callee->total;
-  nesting->lost_calls = count_sum(nesting->lost_calls, count_subtract(taken, most_entries));
+      deleted[at - samples->items] = at->kind != SAMPLE_VTABLE;
+  uint64_t max_entries = callee->head ? callee->head : callee->total;
+  nesting->lost_calls = count_sum(nesting->lost_calls, count_subtract(taken, max_entries));
   return taken;
 }
 
@@ -104,7 +102,7 @@ static void add_inlinee_totals(Profile *profile, Node *node) {
 }
 
 // Makes the totals and calls of one record those of a caller whose children are inlinees.
-static bool absorb_children(Profile *profile, NodeId id, Nesting *nesting) {
+static bool absorb_children(Profile *profile, NodeId id, NestingState *nesting) {
   Node *node = node_at(profile, id);
   if (!node_has_record(node) || !node->first_child)
     return true;
@@ -115,9 +113,9 @@ static bool absorb_children(Profile *profile, NodeId id, Nesting *nesting) {
   Samples *samples = &nesting->samples;
   nesting->children.count = 0;
   if (!order_children_by_key(profile, id, &nesting->children) || !node_load(profile, id, samples) ||
-      !vec_reserve(&nesting->gone, samples->count + 1))
+      !vec_reserve(&nesting->deleted, samples->count + 1))
     return false;
-  memset(nesting->gone.items, 0, samples->count);
+  memset(nesting->deleted.items, 0, samples->count);
   for (size_t i = 0; i < nesting->children.count; i++) {
     const Node *child = node_at(profile, nesting->children.items[i]);
     if (!node_has_record(child))
@@ -129,14 +127,14 @@ static bool absorb_children(Profile *profile, NodeId id, Nesting *nesting) {
   }
   size_t kept = 0;
   for (size_t i = 0; i < samples->count; i++)
-    if (!nesting->gone.items[i])
+    if (!nesting->deleted.items[i])
       samples->items[kept++] = samples->items[i];
   samples->count = kept;
   return body_replace(&node->body, samples, &profile->bodies);
 }
 
 // Settles one node whose children are settled.
-static bool nest_node(Profile *profile, NodeId id, Nesting *nesting) {
+static bool nest_node(Profile *profile, NodeId id, NestingState *nesting) {
   if (!absorb_children(profile, id, nesting))
     return false;
   const Node *node = node_at(profile, id);
@@ -144,16 +142,16 @@ static bool nest_node(Profile *profile, NodeId id, Nesting *nesting) {
     trie_remove(profile, id);
   } else if (node->parent != ROOT && !node_has_record(node_at(profile, node->parent))) {
     trie_detach(profile, id);
-    return vec_push(&nesting->strays, id);
+    return vec_push(&nesting->for_bases, id);
   } else if (node->parent != ROOT && nesting->copy_to_bases) {
     NodeId copy = merge_copy_subtree(profile, id);
     node_at(profile, id)->attributes |= ATTRIBUTE_DUPLICATED;
-    return copy && vec_push(&nesting->strays, copy);
+    return copy && vec_push(&nesting->for_bases, copy);
   }
   return true;
 }
 
-static bool nest(Profile *profile, Nesting *nesting) {
+static bool nest(Profile *profile, NestingState *nesting) {
   NodeIds ids = {0};
   bool ok = order_breadth_first(profile, &ids);
   for (size_t i = 0; i < ids.count / 2; i++) {
@@ -166,18 +164,18 @@ static bool nest(Profile *profile, Nesting *nesting) {
     ok = nest_node(profile, ids.items[i], nesting);
   }
   profile->layout = LAYOUT_NESTED;
-  while (ok && nesting->strays.count)
-    ok = merge_subtree(profile, vec_pop(&nesting->strays), ROOT, 0, MERGE_UNITE) != NO_NODE;
+  while (ok && nesting->for_bases.count)
+    ok = merge_subtree(profile, vec_pop(&nesting->for_bases), ROOT, 0, MERGE_UNITE) != NO_NODE;
   vec_free(&ids);
-  vec_free(&nesting->strays);
+  vec_free(&nesting->for_bases);
   vec_free(&nesting->children);
   vec_free(&nesting->samples);
-  vec_free(&nesting->gone);
+  vec_free(&nesting->deleted);
   return ok;
 }
 
 // Each layout has a summary of its own, so only a chosen one outlasts the change.
-static bool leave_layout(Profile *profile) {
+static bool forget_layout_summary(Profile *profile) {
   if (!stored_summary_examine(profile))
     return false;
   profile_forget_summary(profile);
@@ -185,10 +183,10 @@ static bool leave_layout(Profile *profile) {
 }
 
 bool layout_nest(Profile *profile, bool copy_to_bases) {
-  Nesting nesting = {.copy_to_bases = copy_to_bases};
+  NestingState nesting = {.copy_to_bases = copy_to_bases};
   if (profile->layout == LAYOUT_NESTED)
     return true;
-  return leave_layout(profile) && nest(profile, &nesting) &&
+  return forget_layout_summary(profile) && nest(profile, &nesting) &&
          (!nesting.lost_calls ||
           notes_add(&profile->account.notes,
                     "nesting took %" PRIu64
@@ -196,16 +194,18 @@ bool layout_nest(Profile *profile, bool copy_to_bases) {
                     nesting.lost_calls));
 }
 
-bool layout_nest_decided(Profile *profile) { return profile->layout == LAYOUT_NESTED || nest(profile, &(Nesting){0}); }
+bool layout_nest_decided(Profile *profile) {
+  return profile->layout == LAYOUT_NESTED || nest(profile, &(NestingState){0});
+}
 
-bool layout_tighten(Profile *profile) { return nest(profile, &(Nesting){.keep_lines = true}); }
+bool layout_nest_keeping_lines(Profile *profile) { return nest(profile, &(NestingState){.keep_lines = true}); }
 
 static bool unnest(Profile *profile, bool keep_lines) {
   uint64_t *entries = entry_count_all(profile);
   uint32_t *ranks = order_rank_functions(profile);
   NodeIds children = {0};
   Samples calls = {0};
-  bool ok = entries && ranks && leave_layout(profile);
+  bool ok = entries && ranks && forget_layout_summary(profile);
   // Parents go first, while their inlinees' totals are still whole.
   for (NodeId id = node_at(profile, ROOT)->first_child; ok && id; id = trie_next(profile, id, ROOT)) {
     Node *node = node_at(profile, id);
@@ -230,7 +230,7 @@ static bool unnest(Profile *profile, bool keep_lines) {
 
 bool layout_unnest(Profile *profile) { return profile->layout == LAYOUT_CONTEXTS || unnest(profile, false); }
 
-bool layout_loosen(Profile *profile) { return unnest(profile, true); }
+bool layout_unnest_keeping_lines(Profile *profile) { return unnest(profile, true); }
 
 bool layout_restore_call(Profile *profile, NodeId id) {
   const Node *callee = node_at(profile, id);
@@ -242,13 +242,13 @@ bool layout_restore_call(Profile *profile, NodeId id) {
 bool layout_flatten(Profile *profile) {
   bool was_nested = profile->layout == LAYOUT_NESTED;
   NodeIds ids = {0};
-  bool ok = leave_layout(profile) && layout_unnest(profile) && order_breadth_first(profile, &ids);
+  bool ok = forget_layout_summary(profile) && layout_unnest(profile) && order_breadth_first(profile, &ids);
   for (size_t i = 0; ok && i < ids.count; i++) {
     NodeId id = ids.items[i];
     if (node_at(profile, id)->parent == ROOT || !node_has_record(node_at(profile, id)))
       continue;
     NodeId base = trie_child(profile, ROOT, 0, node_at(profile, id)->name);
-    ok = base && merge_record(profile, base, id, was_nested ? MERGE_REGARDLESS : MERGE_UNITE);
+    ok = base && merge_record(profile, base, id, was_nested ? MERGE_FLATTEN : MERGE_UNITE);
   }
   vec_free(&ids);
   trie_prune(profile);

@@ -28,9 +28,9 @@ bool layout_flatten(Profile *profile);
 
 // For moving the records of a nested profile one by one. Loosening and tightening are unnesting and nesting that leave
 // every line alone. They must, since a line cannot tell the calls that were inlined from those that were made.
-bool layout_loosen(Profile *profile);
+bool layout_unnest_keeping_lines(Profile *profile);
 // Between the two: gives the caller the call that this inlinee stands for.
 bool layout_restore_call(Profile *profile, NodeId id);
-bool layout_tighten(Profile *profile);
+bool layout_nest_keeping_lines(Profile *profile);
 
 #endif

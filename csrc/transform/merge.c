@@ -6,8 +6,8 @@
 
 typedef struct {
   NodeId from, into;
-} Pair;
-typedef VEC(Pair) Pairs;
+} NodePair;
+typedef VEC(NodePair) NodePairs;
 
 // Some nested profiles give checksums at the top level alone, so there 0 means unknown.
 static bool checksums_differ(const Profile *profile, const Node *into, const Node *from) {
@@ -16,7 +16,7 @@ static bool checksums_differ(const Profile *profile, const Node *into, const Nod
 }
 
 // The samples that go with a record: an inlinee's total includes all that is below it.
-static uint64_t samples_at_stake(const Profile *profile, NodeId id) {
+static uint64_t samples_with_record(const Profile *profile, NodeId id) {
   return profile->layout == LAYOUT_NESTED ? trie_sample_sum(profile, id) : body_sum(&node_at(profile, id)->body);
 }
 
@@ -40,28 +40,28 @@ static void add_header(Profile *profile, Node *into, const Node *from, uint64_t 
   into->state |= STATE_RAW;
 }
 
-// Sets `*fate` to the state that `from` has if it now dies.
-static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fate) {
+// Sets `*final_state` to the state that `from` has if it now dies.
+static bool move_record(Profile *profile, NodePair pair, MergeRule rule, uint8_t *final_state) {
   Node *into = node_at(profile, pair.into), *from = node_at(profile, pair.from);
-  *fate = STATE_MERGED;
+  *final_state = STATE_MERGED;
   if (!node_has_record(from))
     return true;
   if (checksums_differ(profile, into, from)) {
-    bool added = rule == MERGE_REGARDLESS;
-    uint64_t samples = added ? body_sum(&from->body) : samples_at_stake(profile, pair.from);
+    bool added = rule == MERGE_FLATTEN;
+    uint64_t samples = added ? body_sum(&from->body) : samples_with_record(profile, pair.from);
     uint64_t head = profile->layout == LAYOUT_NESTED ? trie_head_sum(profile, pair.from) : from->head;
     if ((!added || from->checksum) &&
         !account_count_conflict(&profile->account,
-                                (Conflict){from->name, into->checksum, from->checksum, samples, head, added}))
+                                (ChecksumConflict){from->name, into->checksum, from->checksum, samples, head, added}))
       return false;
     if (!added) {
-      *fate = STATE_REMOVED;
+      *final_state = STATE_REMOVED;
       stored_summary_after_drop(profile);
     }
   }
-  if (*fate == STATE_MERGED) {
+  if (*final_state == STATE_MERGED) {
     if (!node_has_record(into))
-      *fate |= STATE_RELOCATED;
+      *final_state |= STATE_RELOCATED;
     add_header(profile, into, from, 1, rule);
     into->state |= STATE_SYNTHETIC;
     if (!body_merge(&into->body, &from->body, &profile->bodies))
@@ -72,43 +72,43 @@ static bool move_record(Profile *profile, Pair pair, MergeRule rule, uint8_t *fa
 }
 
 bool merge_record(Profile *profile, NodeId into, NodeId from, MergeRule rule) {
-  uint8_t fate;
-  return move_record(profile, (Pair){from, into}, rule, &fate);
+  uint8_t final_state;
+  return move_record(profile, (NodePair){from, into}, rule, &final_state);
 }
 
 // Attaches `from` if the place is free, and otherwise queues it. Returns the node in that place.
-static NodeId place(Profile *profile, NodeId from, NodeId parent, Site site, Pairs *pending) {
+static NodeId attach_or_queue(Profile *profile, NodeId from, NodeId parent, Site site, NodePairs *pending) {
   trie_detach(profile, from);
   NodeId there = trie_find_child(profile, parent, site, node_at(profile, from)->name);
   if (there) {
     node_prefetch_body(profile, from);
     node_prefetch_body(profile, there);
-    return vec_push(pending, (Pair){from, there}) ? there : NO_NODE;
+    return vec_push(pending, (NodePair){from, there}) ? there : NO_NODE;
   }
   node_at(profile, from)->state |= STATE_PROMOTED;
   return trie_attach(profile, from, parent, site) ? from : NO_NODE;
 }
 
-static bool merge_pair(Profile *profile, Pair pair, MergeRule rule, Pairs *pending) {
-  uint8_t fate;
-  if (!move_record(profile, pair, rule, &fate))
+static bool merge_pair(Profile *profile, NodePair pair, MergeRule rule, NodePairs *pending) {
+  uint8_t final_state;
+  if (!move_record(profile, pair, rule, &final_state))
     return false;
-  if (fate == STATE_REMOVED && profile->layout == LAYOUT_NESTED) {
+  if (final_state == STATE_REMOVED && profile->layout == LAYOUT_NESTED) {
     trie_remove(profile, pair.from);
     return true;
   }
   Node *from = node_at(profile, pair.from);
   while (from->first_child)
-    if (!place(profile, from->first_child, pair.into, node_at(profile, from->first_child)->site, pending))
+    if (!attach_or_queue(profile, from->first_child, pair.into, node_at(profile, from->first_child)->site, pending))
       return false;
-  from->state = fate;
+  from->state = final_state;
   from->parent = pair.into;
   return true;
 }
 
 NodeId merge_subtree(Profile *profile, NodeId from, NodeId parent, Site site, MergeRule rule) {
-  Pairs pending = {0};
-  NodeId result = place(profile, from, parent, site, &pending);
+  NodePairs pending = {0};
+  NodeId result = attach_or_queue(profile, from, parent, site, &pending);
   while (result && pending.count)
     if (!merge_pair(profile, vec_pop(&pending), rule, &pending))
       result = NO_NODE;
@@ -117,11 +117,11 @@ NodeId merge_subtree(Profile *profile, NodeId from, NodeId parent, Site site, Me
 }
 
 NodeId merge_copy_subtree(Profile *profile, NodeId top) {
-  Pairs pending = {0};
+  NodePairs pending = {0};
   NodeId copy = trie_new_node(profile, node_at(profile, top)->name);
-  bool ok = copy && vec_push(&pending, (Pair){top, copy});
+  bool ok = copy && vec_push(&pending, (NodePair){top, copy});
   while (ok && pending.count) {
-    Pair pair = vec_pop(&pending);
+    NodePair pair = vec_pop(&pending);
     Node *into = node_at(profile, pair.into), *from = node_at(profile, pair.from);
     if (node_has_record(from))
       add_header(profile, into, from, 1, MERGE_UNITE);
@@ -131,7 +131,7 @@ NodeId merge_copy_subtree(Profile *profile, NodeId top) {
     ok = body_merge(&into->body, &from->body, &profile->bodies);
     for (NodeId id = from->first_child; ok && id; id = node_at(profile, id)->next_sibling) {
       NodeId child = trie_child(profile, pair.into, node_at(profile, id)->site, node_at(profile, id)->name);
-      ok = child && vec_push(&pending, (Pair){id, child});
+      ok = child && vec_push(&pending, (NodePair){id, child});
     }
   }
   vec_free(&pending);
@@ -145,9 +145,9 @@ typedef struct {
   NameId *names;    // Ours, by the other's ids.
   bool same_bodies; // Its packed bodies mean the same here.
   Samples samples;
-} Import;
+} ProfileImport;
 
-static bool import_names(Import *import) {
+static bool import_names(ProfileImport *import) {
   const Names *foreign = &import->other->names;
   import->names = new_array(NameId, names_limit(foreign));
   if (!import->names)
@@ -163,7 +163,7 @@ static bool import_names(Import *import) {
 }
 
 // Repeats are left out, or the list would grow with each of a thousand inputs.
-static bool import_symbols(Import *import) {
+static bool import_symbols(ProfileImport *import) {
   NameIds *ours = &import->profile->symbols;
   bool *listed = new_array(bool, names_limit(&import->profile->names));
   bool ok = listed;
@@ -178,7 +178,7 @@ static bool import_symbols(Import *import) {
   return ok;
 }
 
-static bool import_body(Import *import, Body *into, const Body *from) {
+static bool import_body(ProfileImport *import, Body *into, const Body *from) {
   BodyStore *store = &import->profile->bodies;
   if (import->same_bodies)
     return body_merge(into, from, store);
@@ -192,16 +192,16 @@ static bool import_body(Import *import, Body *into, const Body *from) {
   return body_add(into, &import->samples, store);
 }
 
-static bool import_node(Import *import, Pair pair, Pairs *pending) {
+static bool import_node(ProfileImport *import, NodePair pair, NodePairs *pending) {
   Profile *profile = import->profile;
   Node *into = node_at(profile, pair.into);
   const Node *from = node_at(import->other, pair.from);
   if (checksums_differ(profile, into, from)) {
     bool *saturated = &profile->account.saturated;
-    uint64_t samples = count_multiply(samples_at_stake(import->other, pair.from), import->weight, saturated);
+    uint64_t samples = count_multiply(samples_with_record(import->other, pair.from), import->weight, saturated);
     uint64_t head = count_multiply(from->head, import->weight, saturated);
     if (!account_count_conflict(&profile->account,
-                                (Conflict){into->name, into->checksum, from->checksum, samples, head, false}))
+                                (ChecksumConflict){into->name, into->checksum, from->checksum, samples, head, false}))
       return false;
     if (profile->layout == LAYOUT_NESTED)
       return true;
@@ -213,7 +213,7 @@ static bool import_node(Import *import, Pair pair, Pairs *pending) {
   for (NodeId id = from->first_child; id; id = node_at(import->other, id)->next_sibling) {
     const Node *child = node_at(import->other, id);
     NodeId ours = trie_child(profile, pair.into, child->site, import->names[child->name]);
-    if (!ours || !vec_push(pending, (Pair){id, ours}))
+    if (!ours || !vec_push(pending, (NodePair){id, ours}))
       return false;
   }
   return true;
@@ -249,7 +249,7 @@ static void unite_flags(Profile *profile, const Profile *other) {
     profile->layout = other->layout;
     profile->probe_based = other->probe_based;
   } else if (!profile_is_empty(other) && profile->fs_discriminators != other->fs_discriminators) {
-    account_defer(&profile->account, EVENT_MIXED_DISCRIMINATORS);
+    account_defer(&profile->account, NOTE_MIXED_DISCRIMINATORS);
   }
   profile->partial |= other->partial;
   profile->fs_discriminators |= other->fs_discriminators;
@@ -267,9 +267,9 @@ bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *er
   provenance_merge(profile, other);
   if (profile->account.has_balance)
     account_credit(&profile->account, count_multiply(profile_sample_sum(other), weight, &profile->account.saturated));
-  Import import = {.profile = profile, .other = other, .weight = weight};
-  Pairs pending = {0};
-  bool ok = import_names(&import) && import_symbols(&import) && vec_push(&pending, (Pair){ROOT, ROOT});
+  ProfileImport import = {.profile = profile, .other = other, .weight = weight};
+  NodePairs pending = {0};
+  bool ok = import_names(&import) && import_symbols(&import) && vec_push(&pending, (NodePair){ROOT, ROOT});
   while (ok && pending.count)
     ok = import_node(&import, vec_pop(&pending), &pending);
   vec_free(&pending);

@@ -5,14 +5,14 @@
 #include "profile/profile.h"
 
 // What a sum does with attributes and checksums. Under every rule a record that lands on a gap keeps its attributes,
-// and a record left out for its checksum becomes a Conflict.
+// and a record left out for its checksum becomes a ChecksumConflict.
 typedef enum {
   // LLVM's pre-inliner: the attributes of the node that was there, plus the other's mark.
   MERGE_FOLD,
   // The same in any order: attributes are ORed, but a sum counts as duplicated only if both parts do.
   MERGE_UNITE,
   // LLVM's flattening of inlinees: as MERGE_UNITE, but differing checksums are added up, with a note.
-  MERGE_REGARDLESS,
+  MERGE_FLATTEN,
 } MergeRule;
 
 // Moves the record of `from` into `into`. `from` stays in place as a gap.

@@ -28,9 +28,9 @@ void provenance_note_unknown_units(Profile *profile, const Profile *other) {
     return;
   // Text is marked only if it is an estimate, so the unmarked most likely counts branch records.
   if (!unknown->from_plain_text)
-    account_defer(&profile->account, EVENT_UNIT_UNKNOWN);
+    account_defer(&profile->account, NOTE_UNIT_UNKNOWN);
   else if (known->provenance.source == COUNTS_FROM_STACKS)
-    account_defer(&profile->account, EVENT_UNIT_SUSPECT);
+    account_defer(&profile->account, NOTE_UNIT_SUSPECT);
 }
 
 void provenance_merge(Profile *profile, const Profile *other) {

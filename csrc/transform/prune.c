@@ -7,14 +7,11 @@
 #include "profile/summary.h"
 #include "profile/trie.h"
 #include "transform/edit.h"
-#include "transform/shorten.h"
-
-static bool is_cold(const Node *node, uint64_t threshold) { return node_has_record(node) && node->total < threshold; }
 
 bool prune_cold(Profile *profile, uint64_t threshold, bool bases_only, DropTotals *drop) {
   for (NodeId id = ROOT; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
-    if (is_cold(node, threshold) && edit_is_top_record(profile, id) && (!bases_only || node->parent == ROOT))
+    if (node_is_top_record(profile, node) && node->total < threshold && (!bases_only || node->parent == ROOT))
       edit_drop_top_record(profile, id, drop);
   }
   trie_prune(profile);
@@ -23,36 +20,26 @@ bool prune_cold(Profile *profile, uint64_t threshold, bool bases_only, DropTotal
   return account_note_drop(&profile->account, drop, reason);
 }
 
-bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved) {
-  *moved = 0;
-  if (!threshold || profile->layout == LAYOUT_NESTED)
-    return true;
-  for (NodeId id = ROOT; id < profile->nodes.count; id++)
-    if (is_cold(node_at(profile, id), threshold))
-      node_at(profile, id)->attributes = 0;
-  return shorten_depth(profile, frames, threshold - 1, moved);
-}
-
 typedef struct {
   uint64_t total;
-  uint32_t place;
+  uint32_t position;
   NodeId id;
-} Standing;
+} RankedRecord;
 
-static int compare_standings(const void *left, const void *right) {
-  const Standing *a = left, *b = right;
-  return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->place, b->place);
+static int compare_records(const void *left, const void *right) {
+  const RankedRecord *a = left, *b = right;
+  return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->position, b->position);
 }
 
 bool prune_to_hottest(Profile *profile, size_t count, DropTotals *drop) {
   NodeIds ids = {0};
-  VEC(Standing) records = {0};
+  VEC(RankedRecord) records = {0};
   uint32_t *ranks = order_rank_functions(profile);
   bool ok = ranks && order_contexts(profile, ROOT, ranks, &ids);
   for (uint32_t i = 0; ok && i < ids.count; i++)
-    if (edit_is_top_record(profile, ids.items[i]))
-      ok = vec_push(&records, (Standing){node_at(profile, ids.items[i])->total, i, ids.items[i]});
-  vec_sort(&records, compare_standings);
+    if (node_is_top_record(profile, node_at(profile, ids.items[i])))
+      ok = vec_push(&records, (RankedRecord){node_at(profile, ids.items[i])->total, i, ids.items[i]});
+  vec_sort(&records, compare_records);
   for (size_t i = count; ok && i < records.count; i++)
     edit_drop_top_record(profile, records.items[i].id, drop);
   trie_prune(profile);
@@ -65,7 +52,7 @@ bool prune_to_hottest(Profile *profile, size_t count, DropTotals *drop) {
 static bool keep_whole_profile_facts(Profile *profile) {
   profile->unique_names |= names_have_unique_suffix(&profile->names, NULL);
   profile->summary_kind = SUMMARY_PINNED;
-  // The whole profile's number of samples would change a module's file whenever another module is sampled.
+  // The with_subtree profile's number of samples would change a module's file whenever another module is sampled.
   profile->provenance = (Provenance){0};
   account_restart(&profile->account);
   return profile->stored_summary.cutoff_count || summary_compute(profile, &profile->stored_summary);
@@ -76,8 +63,7 @@ bool prune_to_functions(Profile *profile, const Names *functions) {
     return false;
   for (NodeId id = trie_next(profile, ROOT, ROOT); id;) {
     Node *node = node_at(profile, id);
-    bool has_own_record = node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
-    if (has_own_record && names_find_guid(functions, node_name(profile, id)->guid)) {
+    if (node_is_top_record(profile, node) && names_find_guid(functions, node_name(profile, id)->guid)) {
       id = trie_skip(profile, id, ROOT);
     } else {
       node_clear_record(profile, node);
@@ -99,30 +85,27 @@ bool *prune_find_ambiguous(const Profile *profile) {
 }
 
 bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, DropTotals *drop) {
-  typedef struct {
-    uint64_t samples, heads;
-    bool listed;
-  } Loss;
-  Loss *losses = new_array(Loss, names_limit(&profile->names));
+  DropTotals *losses = new_array(DropTotals, names_limit(&profile->names));
   NameIds names = {0};
   bool ok = losses != NULL;
   for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
     const Node *node = node_at(profile, id);
-    bool goes = ambiguous[node->name] && node_has_record(node), whole = goes && layout == LAYOUT_NESTED;
-    if (goes) {
-      Loss *loss = &losses[node->name];
-      ok = loss->listed || vec_push(&names, node->name);
-      *loss = (Loss){count_sum(loss->samples, whole ? trie_sample_sum(profile, id) : body_sum(&node->body)),
-                     count_sum(loss->heads, whole ? trie_head_sum(profile, id) : node->head), true};
+    bool is_dropped = ambiguous[node->name] && node_has_record(node),
+         with_subtree = is_dropped && layout == LAYOUT_NESTED;
+    if (is_dropped) {
+      DropTotals *loss = &losses[node->name];
+      ok = loss->contexts++ || vec_push(&names, node->name);
+      loss->samples = count_sum(loss->samples, with_subtree ? trie_sample_sum(profile, id) : body_sum(&node->body));
+      loss->heads = count_sum(loss->heads, with_subtree ? trie_head_sum(profile, id) : node->head);
     }
-    id = whole ? trie_skip(profile, id, ROOT) : trie_next(profile, id, ROOT);
+    id = with_subtree ? trie_skip(profile, id, ROOT) : trie_next(profile, id, ROOT);
   }
   names_sort(&profile->names, &names);
   for (size_t i = 0; ok && i < names.count; i++) {
-    Loss loss = losses[names.items[i]];
+    DropTotals loss = losses[names.items[i]];
     drop->samples = count_sum(drop->samples, loss.samples);
     drop->heads = count_sum(drop->heads, loss.heads);
-    ok = account_note_dropf(&profile->account, &(DropTotals){.samples = loss.samples, .heads = loss.heads},
+    ok = account_note_dropf(&profile->account, &loss,
                             "dropped the %" PRIu64 " samples (head count %" PRIu64
                             ") of %s, since that name stands for many functions",
                             loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);

@@ -8,9 +8,6 @@
 // Deletes them. Sparing all but bases keeps a pre-inliner's decisions.
 bool prune_cold(Profile *profile, uint64_t threshold, bool bases_only, DropTotals *drop);
 
-// Cuts their contexts to the innermost `frames` and clears their attributes. A nested profile has nothing to cut.
-bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved);
-
 // Keeping a number of the hottest records. In the nested layout only bases are records in this sense.
 
 // Deletes all but the first `count` in the order of a file: by falling total, then in context order.

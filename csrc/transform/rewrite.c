@@ -9,105 +9,104 @@
 #include "transform/layout.h"
 
 // Changes a sample in place, and returns whether to keep it.
-typedef bool SampleRule(Sample *sample, const void *data);
+typedef bool SampleRewriter(Sample *sample, void *data);
 
-static bool rewrite_body(Profile *profile, Body *body, SampleRule *rule, const void *data, Samples *samples) {
-  if (!body_load(body, samples, &profile->bodies))
+static bool rewrite_body(Profile *profile, Body *body, SampleRewriter *rewrite, void *data, Samples *samples) {
+  if (!body_load(body, samples, &profile->bodies) || !vec_reserve(samples, 1))
     return false;
+  samples->items[samples->count] = (Sample){.site = UINT64_MAX};
   size_t kept = 0;
   bool changed = false;
   for (size_t i = 0; i < samples->count; i++) {
-    Sample old = samples->items[i], sample = old;
-    bool keep = rule(&sample, data);
-    changed |= !keep || sample.site != old.site || sample.name != old.name || sample.count != old.count;
+    Sample *sample = &samples->items[i], old = *sample;
+    bool keep = rewrite(sample, data);
+    changed |= !keep || sample->name != old.name || sample->count != old.count;
     if (keep)
-      samples->items[kept++] = sample;
+      samples->items[kept++] = *sample;
   }
   samples->count = kept;
   return !changed || body_replace(body, samples, &profile->bodies);
 }
 
-static bool rewrite_bodies(Profile *profile, SampleRule *rule, const void *data) {
+static bool rewrite_bodies(Profile *profile, SampleRewriter *rewrite, void *data) {
   Samples samples = {0};
   bool ok = true;
   for (NodeId id = ROOT; ok && id < profile->nodes.count; id++)
     if (node_has_record(node_at(profile, id)))
-      ok = rewrite_body(profile, &node_at(profile, id)->body, rule, data, &samples);
+      ok = rewrite_body(profile, &node_at(profile, id)->body, rewrite, data, &samples);
   vec_free(&samples);
   return ok;
 }
 
-static bool is_no_doomed_target(Sample *sample, const void *data) {
-  const NameId *doomed = data;
-  return sample->kind != SAMPLE_TARGET || !doomed[sample->name];
+static bool drop_removed_target(Sample *sample, void *data) {
+  const NameId *removed = data;
+  return sample->kind != SAMPLE_TARGET || !removed[sample->name];
 }
 
 // The caller is about to go, so unlike layout_promote this gives it no call.
-static bool rescue_callee(Profile *profile, NodeId id, DropTotals *drop) {
+static bool move_callee_to_base(Profile *profile, NodeId id, DropTotals *drop) {
   Node *node = node_at(profile, id);
   if (profile->layout == LAYOUT_NESTED) {
     if (layout_base_holding(profile, id)) {
       edit_drop_subtree(profile, id, drop);
       return true;
     }
-    uint64_t entry;
-    if (!entry_count_of(profile, id, &entry))
+    if (!entry_count_of(profile, id, &node->head))
       return false;
-    node->head = entry;
   }
   node->attributes &= ~(uint32_t)(ATTRIBUTE_SHOULD_INLINE | ATTRIBUTE_DUPLICATED);
   return merge_subtree(profile, id, ROOT, 0, MERGE_UNITE);
 }
 
-bool rewrite_remove_functions(Profile *profile, const NameId *doomed, RemovalOptions removal, DropTotals *drop) {
+bool rewrite_remove_functions(Profile *profile, const NameId *removed, RemovalOptions options, DropTotals *drop) {
   NodeIds order = {0}, callees = {0};
   bool ok = order_breadth_first(profile, &order);
-  // Callees go first, so a subtree that moves holds no doomed node.
+  // Callees go first, so a subtree that moves holds no removed node.
   for (size_t i = order.count; ok && i-- > 0;) {
     NodeId id = order.items[i];
-    if (!doomed[node_at(profile, id)->name])
+    if (!removed[node_at(profile, id)->name])
       continue;
     callees.count = 0;
-    ok = removal.with_callees || order_children_by_key(profile, id, &callees);
+    ok = options.with_callees || order_children_by_key(profile, id, &callees);
     for (size_t k = 0; ok && k < callees.count; k++)
-      ok = rescue_callee(profile, callees.items[k], drop);
+      ok = move_callee_to_base(profile, callees.items[k], drop);
     edit_drop_subtree(profile, id, drop);
   }
   vec_free(&order);
   vec_free(&callees);
   trie_prune(profile);
   return ok && account_note_drop(&profile->account, drop, "of removed functions") &&
-         (removal.keep_targets || rewrite_bodies(profile, is_no_doomed_target, doomed));
+         (options.keep_targets || rewrite_bodies(profile, drop_removed_target, (void *)removed));
 }
 
 typedef struct {
   NodeId id, parent;
   NameId name;
   Site site;
-} Place;
+} RenamedNode;
 
 static bool rename_nodes(Profile *profile, const NameId *renamed) {
   NodeIds order = {0};
-  VEC(Place) places = {0};
+  VEC(RenamedNode) nodes = {0};
   bool ok = order_breadth_first(profile, &order);
   for (size_t i = 0; ok && i < order.count; i++) {
     const Node *node = node_at(profile, order.items[i]);
     if (renamed[node->name] && renamed[node->name] != node->name)
-      ok = vec_push(&places, (Place){order.items[i], node->parent, renamed[node->name], node->site});
+      ok = vec_push(&nodes, (RenamedNode){order.items[i], node->parent, renamed[node->name], node->site});
   }
   // All leave before any returns, so that two can swap. The deepest return first, before a merge can end their parent.
-  for (size_t i = 0; ok && i < places.count; i++) {
-    trie_detach(profile, places.items[i].id);
-    node_at(profile, places.items[i].id)->name = places.items[i].name;
+  for (size_t i = 0; ok && i < nodes.count; i++) {
+    trie_detach(profile, nodes.items[i].id);
+    node_at(profile, nodes.items[i].id)->name = nodes.items[i].name;
   }
-  for (size_t i = places.count; ok && i-- > 0;)
-    ok = edit_reattach(profile, places.items[i].id, places.items[i].parent, places.items[i].site);
+  for (size_t i = nodes.count; ok && i-- > 0;)
+    ok = edit_reattach(profile, nodes.items[i].id, nodes.items[i].parent, nodes.items[i].site);
   vec_free(&order);
-  vec_free(&places);
+  vec_free(&nodes);
   return ok;
 }
 
-static bool rename_sample(Sample *sample, const void *data) {
+static bool rename_sample(Sample *sample, void *data) {
   const NameId *renamed = data;
   if (sample->name && renamed[sample->name])
     sample->name = renamed[sample->name];
@@ -118,62 +117,49 @@ bool rewrite_names(Profile *profile, const NameId *renamed) {
   for (size_t i = 0; i < profile->symbols.count; i++)
     if (renamed[profile->symbols.items[i]])
       profile->symbols.items[i] = renamed[profile->symbols.items[i]];
-  return rewrite_bodies(profile, rename_sample, renamed) && rename_nodes(profile, renamed);
+  return rewrite_bodies(profile, rename_sample, (void *)renamed) && rename_nodes(profile, renamed);
 }
 
-static bool is_no_vtable(Sample *sample, const void *data) {
-  size_t *const *removed = (size_t *const *)data;
-  **removed += sample->kind == SAMPLE_VTABLE;
+static bool drop_vtable(Sample *sample, void *data) {
+  size_t *removed = data;
+  *removed += sample->kind == SAMPLE_VTABLE;
   return sample->kind != SAMPLE_VTABLE;
 }
 
 bool rewrite_remove_vtables(Profile *profile) {
-  size_t removed = 0, *counter = &removed;
-  return rewrite_bodies(profile, is_no_vtable, (const void *)&counter) &&
+  size_t removed = 0;
+  return rewrite_bodies(profile, drop_vtable, &removed) &&
          (!removed ||
           notes_add(&profile->account.notes, "dropped %zu vtable count%s", removed, removed == 1 ? "" : "s"));
 }
 
-// A call target needs a line at its site, so the samples come with the body that they are of.
-static bool is_no_zero_line(Sample *sample, const void *data) {
-  const Samples *body = data;
-  if (sample->kind != SAMPLE_LINE || sample->count)
-    return true;
-  const Sample *next = samples_find(body, sample->site, SAMPLE_LINE, NO_NAME) + 1;
-  return next < body->items + body->count && next->site == sample->site;
+static bool drop_zero_line(Sample *sample, void *data) {
+  (void)data;
+  return sample->kind != SAMPLE_LINE || sample->count || sample[1].site == sample->site;
 }
 
-bool rewrite_remove_zero_lines(Profile *profile) {
-  Samples body = {0}, kept = {0};
-  bool ok = true;
-  for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
-    ok = node_load(profile, id, &body) &&
-         rewrite_body(profile, &node_at(profile, id)->body, is_no_zero_line, &body, &kept);
-  vec_free(&body);
-  vec_free(&kept);
-  return ok;
-}
+bool rewrite_remove_zero_lines(Profile *profile) { return rewrite_bodies(profile, drop_zero_line, NULL); }
 
 typedef struct {
   long double factor;
   bool keeps_nonzero;
   bool *saturated;
-  uint64_t *vanished; // By SampleKind: how many were rounded to 0.
+  uint64_t zeroed[SAMPLE_VTABLE + 1]; // By SampleKind: how many were rounded to 0.
 } Scaling;
 
 static uint64_t scale_count(const Scaling *scaling, uint64_t count) {
   return count_max(count_scale(count, scaling->factor, scaling->saturated), scaling->keeps_nonzero && count);
 }
 
-static bool scale_sample(Sample *sample, const void *data) {
-  const Scaling *scaling = data;
+static bool scale_sample(Sample *sample, void *data) {
+  Scaling *scaling = data;
   uint64_t scaled = scale_count(scaling, sample->count);
-  scaling->vanished[sample->kind] += sample->count && !scaled;
+  scaling->zeroed[sample->kind] += sample->count && !scaled;
   sample->count = scaled;
   return true;
 }
 
-static bool note_vanished(Profile *profile, uint64_t count, const char *what) {
+static bool note_zeroed(Profile *profile, uint64_t count, const char *what) {
   return !count || notes_add(&profile->account.notes, "scaling rounded the count of %" PRIu64 " %s%s down to 0", count,
                              what, count == 1 ? "" : "s");
 }
@@ -191,8 +177,8 @@ bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero) {
     return false;
   stored_summary_scale(profile, factor);
   account_restart(&profile->account);
-  uint64_t vanished[SAMPLE_VTABLE + 1] = {0}, vanished_heads = 0;
-  Scaling scaling = {factor, keeps_nonzero, &profile->account.saturated, vanished};
+  uint64_t zeroed_heads = 0;
+  Scaling scaling = {factor, keeps_nonzero, &profile->account.saturated, {0}};
   NodeIds summed = {0}; // Parents first.
   bool ok = true;
   for (NodeId id = ROOT; ok && id; id = trie_next(profile, id, ROOT)) {
@@ -201,7 +187,7 @@ bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero) {
       ok = vec_push(&summed, id);
     node->total = scale_count(&scaling, node->total);
     uint64_t head = scale_count(&scaling, node->head);
-    vanished_heads += node->head && !head && edit_is_top_record(profile, id);
+    zeroed_heads += node->head && !head && node_is_top_record(profile, node);
     node->head = head;
   }
   ok = ok && rewrite_bodies(profile, scale_sample, &scaling);
@@ -210,7 +196,7 @@ bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero) {
     node->total = sum_of_parts(profile, node);
   }
   vec_free(&summed);
-  return ok && note_vanished(profile, vanished[SAMPLE_LINE], "line") &&
-         note_vanished(profile, vanished[SAMPLE_TARGET], "call target") &&
-         note_vanished(profile, vanished[SAMPLE_VTABLE], "vtable") && note_vanished(profile, vanished_heads, "head");
+  return ok && note_zeroed(profile, scaling.zeroed[SAMPLE_LINE], "line") &&
+         note_zeroed(profile, scaling.zeroed[SAMPLE_TARGET], "call target") &&
+         note_zeroed(profile, scaling.zeroed[SAMPLE_VTABLE], "vtable") && note_zeroed(profile, zeroed_heads, "head");
 }

@@ -9,8 +9,8 @@ typedef struct {
   bool keep_targets;
 } RemovalOptions;
 
-// Removes every context of the functions for which `doomed`, indexed by NameId, is not 0.
-bool rewrite_remove_functions(Profile *profile, const NameId *doomed, RemovalOptions removal, DropTotals *drop);
+// Removes every context of the functions for which `removed`, indexed by NameId, is not 0.
+bool rewrite_remove_functions(Profile *profile, const NameId *removed, RemovalOptions options, DropTotals *drop);
 
 // Gives each name its entry in `renamed` unless that is NO_NAME, all at once. What becomes equal is added up.
 bool rewrite_names(Profile *profile, const NameId *renamed);

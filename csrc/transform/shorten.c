@@ -7,7 +7,7 @@
 
 typedef struct {
   NodeId from, to;
-} Move;
+} RecordMove;
 
 typedef struct {
   Profile *profile;
@@ -15,11 +15,11 @@ typedef struct {
   NodeIds order;    // Every node, in context order.
   uint32_t *depths; // By NodeId.
   CallerFrames callers;
-  VEC(Move) moves; // In context order, which decides between two checksums.
-} Plan;
+  VEC(RecordMove) moves; // In context order, which decides between two checksums.
+} MovePlan;
 
-static bool plan_open(Plan *plan, Profile *profile) {
-  *plan = (Plan){.profile = profile, .nested = profile->layout == LAYOUT_NESTED};
+static bool plan_init(MovePlan *plan, Profile *profile) {
+  *plan = (MovePlan){.profile = profile, .nested = profile->layout == LAYOUT_NESTED};
   plan->depths = new_array(uint32_t, profile->nodes.count);
   uint32_t *ranks = order_rank_functions(profile);
   bool ok = plan->depths && ranks && order_contexts(profile, ROOT, ranks, &plan->order);
@@ -29,7 +29,7 @@ static bool plan_open(Plan *plan, Profile *profile) {
   return ok;
 }
 
-static void plan_free(Plan *plan) {
+static void plan_free(MovePlan *plan) {
   vec_free(&plan->order);
   free(plan->depths);
   vec_free(&plan->callers);
@@ -38,7 +38,7 @@ static void plan_free(Plan *plan) {
 
 // What lies in a duplicated inlinee is in that function's base as well, and would count twice once it moved out.
 // In a nested profile all below a moving node moves too.
-static bool drop_moving_duplicates(Plan *plan) {
+static bool drop_moving_duplicates(MovePlan *plan) {
   Profile *profile = plan->profile;
   bool *duplicated = new_array(bool, profile->nodes.count), ok = duplicated;
   for (size_t i = 0; ok && i < plan->order.count; i++) {
@@ -61,17 +61,17 @@ static bool drop_moving_duplicates(Plan *plan) {
 }
 
 // Call it once the moving records are listed, and before any destination is made.
-static bool prepare_moves(Plan *plan) {
-  return !plan->nested || (layout_loosen(plan->profile) && drop_moving_duplicates(plan));
+static bool prepare_moves(MovePlan *plan) {
+  return !plan->nested || (layout_unnest_keeping_lines(plan->profile) && drop_moving_duplicates(plan));
 }
 
 // An inlinee that does not stay with its caller leaves a call there.
-static bool restore_calls(Plan *plan) {
+static bool restore_calls(MovePlan *plan) {
   Profile *profile = plan->profile;
   NodeId *destinations = new_array(NodeId, profile->nodes.count);
   bool ok = destinations;
   for (size_t i = 0; ok && i < plan->moves.count; i++) {
-    Move move = plan->moves.items[i];
+    RecordMove move = plan->moves.items[i];
     NodeId caller = node_at(profile, move.from)->parent;
     destinations[move.from] = move.to;
     ok = node_at(profile, move.to)->parent == (destinations[caller] ? destinations[caller] : caller) ||
@@ -81,7 +81,7 @@ static bool restore_calls(Plan *plan) {
   return ok;
 }
 
-static bool make_move(Plan *plan, Move move) {
+static bool make_move(MovePlan *plan, RecordMove move) {
   Node *from = node_at(plan->profile, move.from);
   // An inlinee's missing checksum is no other checksum.
   if (plan->nested && !from->checksum)
@@ -90,33 +90,33 @@ static bool make_move(Plan *plan, Move move) {
 }
 
 // A destination may itself be moving. Its context is shorter than the source's, but need not come earlier, so such a
-// record first steps aside into a node of its own.
-static bool make_moves(Plan *plan) {
+// record first steps temporaries into a node of its own.
+static bool make_moves(MovePlan *plan) {
   Profile *profile = plan->profile;
   bool *is_destination = new_array(bool, profile->nodes.count);
   bool ok = is_destination && (!plan->nested || restore_calls(plan));
   for (size_t i = 0; ok && i < plan->moves.count; i++)
     is_destination[plan->moves.items[i].to] = true;
-  NodeIds aside = {0};
+  NodeIds temporaries = {0};
   for (size_t i = 0; ok && i < plan->moves.count; i++) {
-    Move *move = &plan->moves.items[i];
+    RecordMove *move = &plan->moves.items[i];
     if (!is_destination[move->from])
       continue;
-    NodeId spare = trie_new_node(profile, node_at(profile, move->from)->name);
-    ok = spare && vec_push(&aside, spare) && merge_record(profile, spare, move->from, MERGE_UNITE);
-    move->from = spare;
+    NodeId temporary = trie_new_node(profile, node_at(profile, move->from)->name);
+    ok = temporary && vec_push(&temporaries, temporary) && merge_record(profile, temporary, move->from, MERGE_UNITE);
+    move->from = temporary;
   }
   for (size_t i = 0; ok && i < plan->moves.count; i++)
     ok = make_move(plan, plan->moves.items[i]);
-  while (aside.count)
-    trie_remove(profile, vec_pop(&aside));
+  while (temporaries.count)
+    trie_remove(profile, vec_pop(&temporaries));
   trie_prune(profile);
-  vec_free(&aside);
+  vec_free(&temporaries);
   free(is_destination);
-  return ok && (!plan->nested || layout_tighten(profile));
+  return ok && (!plan->nested || layout_nest_keeping_lines(profile));
 }
 
-static bool load_shortened_callers(Plan *plan, NodeId id, ContextLimits limits) {
+static bool load_shortened_callers(MovePlan *plan, NodeId id, ContextLimits limits) {
   CallerFrames *callers = &plan->callers;
   size_t count = count_min(plan->depths[id] - 1, limits.max_callers);
   callers->count = 0;
@@ -129,11 +129,11 @@ static bool load_shortened_callers(Plan *plan, NodeId id, ContextLimits limits) 
   return true;
 }
 
-static bool place_contexts(Plan *plan, ContextLimits limits) {
+static bool place_contexts(MovePlan *plan, ContextLimits limits) {
   NodeIds last_path = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < plan->moves.count; i++) {
-    Move *move = &plan->moves.items[i];
+    RecordMove *move = &plan->moves.items[i];
     NameId leaf = node_at(plan->profile, move->from)->name;
     ok = load_shortened_callers(plan, move->from, limits);
     move->to = ok ? context_from_frames(plan->profile, &plan->callers, leaf, &last_path) : NO_NODE;
@@ -143,13 +143,13 @@ static bool place_contexts(Plan *plan, ContextLimits limits) {
   return ok;
 }
 
-// Continues the context of `tail` by the last frame of `id`, and drops outer frames until it is a node with fewer than
-// `frames`.
-static NodeId extend_tail(const Plan *plan, const NodeId *tails, NodeId tail, NodeId id, size_t frames) {
+// Continues the context of `suffix` by the last frame of `id`, and drops outer frames until it is a node with fewer
+// than `frames`.
+static NodeId extend_suffix(const MovePlan *plan, const NodeId *suffixes, NodeId suffix, NodeId id, size_t frames) {
   const Node *node = node_at(plan->profile, id);
-  for (; tail; tail = tails[tail]) {
-    NodeId found = plan->depths[tail] + 1 < frames
-                       ? trie_find_child(plan->profile, tail, tail == ROOT ? 0 : node->site, node->name)
+  for (; suffix; suffix = suffixes[suffix]) {
+    NodeId found = plan->depths[suffix] + 1 < frames
+                       ? trie_find_child(plan->profile, suffix, suffix == ROOT ? 0 : node->site, node->name)
                        : NO_NODE;
     if (found)
       return found;
@@ -158,39 +158,39 @@ static NodeId extend_tail(const Plan *plan, const NodeId *tails, NodeId tail, No
 }
 
 // A nested profile has no gaps, so a record goes under the node that its innermost callers name, if there is one, and
-// else to its base. Each caller's tail, the longest shorter end of its context that is a node, follows from its
+// else to its base. Each caller's suffix, the longest shorter end of its context that is a node, follows from its
 // parent's, as in matching many strings at once. So no window is ever spelt out.
-static bool place_inlinees(Plan *plan, size_t frames) {
+static bool place_inlinees(MovePlan *plan, size_t frames) {
   Profile *profile = plan->profile;
   NodeIds ids = {0};
-  NodeId *tails = new_array(NodeId, profile->nodes.count);
-  bool ok = tails && order_breadth_first(profile, &ids);
+  NodeId *suffixes = new_array(NodeId, profile->nodes.count);
+  bool ok = suffixes && order_breadth_first(profile, &ids);
   for (size_t i = 0; ok && i < ids.count; i++) {
     NodeId id = ids.items[i];
-    // No tail of a leaf is asked for, unless the leaf is itself a tail.
+    // No suffix of a leaf is asked for, unless the leaf is itself a suffix.
     if (node_at(profile, id)->first_child || plan->depths[id] < frames)
-      tails[id] = extend_tail(plan, tails, tails[node_at(profile, id)->parent], id, frames);
+      suffixes[id] = extend_suffix(plan, suffixes, suffixes[node_at(profile, id)->parent], id, frames);
   }
   for (size_t i = 0; ok && i < plan->moves.count; i++) {
-    Move *move = &plan->moves.items[i];
+    RecordMove *move = &plan->moves.items[i];
     const Node *node = node_at(profile, move->from);
-    NodeId caller = plan->depths[tails[node->parent]] + 1 == frames ? tails[node->parent] : ROOT;
+    NodeId caller = plan->depths[suffixes[node->parent]] + 1 == frames ? suffixes[node->parent] : ROOT;
     move->to = trie_child(profile, caller, caller == ROOT ? 0 : node->site, node->name);
     ok = move->to;
   }
   vec_free(&ids);
-  free(tails);
+  free(suffixes);
   return ok;
 }
 
 bool shorten_depth(Profile *profile, size_t frames, uint64_t max_total, size_t *moved) {
-  Plan plan;
-  bool ok = plan_open(&plan, profile);
+  MovePlan plan;
+  bool ok = plan_init(&plan, profile);
   for (size_t i = 0; ok && i < plan.order.count; i++) {
     NodeId id = plan.order.items[i];
     const Node *node = node_at(profile, id);
     if (plan.depths[id] > frames && node_has_record(node) && node->total <= max_total)
-      ok = vec_push(&plan.moves, (Move){.from = id});
+      ok = vec_push(&plan.moves, (RecordMove){.from = id});
   }
   *moved = plan.moves.count;
   if (ok && *moved)
@@ -202,15 +202,25 @@ bool shorten_depth(Profile *profile, size_t frames, uint64_t max_total, size_t *
   return ok;
 }
 
+bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved) {
+  *moved = 0;
+  if (!threshold || profile->layout == LAYOUT_NESTED)
+    return true;
+  for (NodeId id = ROOT; id < profile->nodes.count; id++)
+    if (node_at(profile, id)->total < threshold)
+      node_at(profile, id)->attributes = 0;
+  return shorten_depth(profile, frames, threshold - 1, moved);
+}
+
 bool shorten_recursion(Profile *profile, size_t *moved) {
   ContextLimits limits = {.max_cycle_length = SIZE_MAX, .max_callers = SIZE_MAX};
-  Plan plan;
-  bool ok = plan_open(&plan, profile);
+  MovePlan plan;
+  bool ok = plan_init(&plan, profile);
   for (size_t i = 0; ok && i < plan.order.count; i++) {
     NodeId id = plan.order.items[i];
     if (node_has_record(node_at(profile, id)))
       ok = load_shortened_callers(&plan, id, limits) &&
-           (plan.callers.count + 1 == plan.depths[id] || vec_push(&plan.moves, (Move){.from = id}));
+           (plan.callers.count + 1 == plan.depths[id] || vec_push(&plan.moves, (RecordMove){.from = id}));
   }
   *moved = plan.moves.count;
   if (ok && *moved)

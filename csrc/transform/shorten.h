@@ -11,6 +11,7 @@
 // profile that must be all of them.
 bool shorten_depth(Profile *profile, size_t frames, uint64_t max_total, size_t *moved);
 // Drops each run of caller frames that repeats the run before it, shorter runs first.
+bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved);
 bool shorten_recursion(Profile *profile, size_t *moved);
 
 #endif
