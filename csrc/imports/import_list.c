@@ -1,24 +1,30 @@
-// x
+// Builds the ThinLTO import list of a function, as LLVM's SampleProfileLoader::findExternalInlineCandidate does. Below
+// a call that the loader cannot inline yet, it walks the profile breadth first. It goes on through each context that is
+// hot, or that is marked for inlining, and lists the functions of those contexts and their hot call targets, unless the
+// module defines them. The `imports` command prints the result.
 #include "imports/import_list.h"
 
 #include "profile/order.h"
 
-// A pre-inliner has already removed the nested contexts that it declined, so whatever is left is wanted.
+// The threshold is 0 for a nested, pre-inlined profile: the pre-inliner has removed the contexts that it declined, so
+// all that are left are wanted.
 static uint64_t import_threshold(const Loader *loader) {
   return loader->use_marks && !loader_has_contexts(loader) ? 0 : loader->hot;
 }
 
+// The event that lists a name for the current function, or NULL.
 static LoaderEvent *find_import(const Loader *loader, NameId name) {
   LoaderEvent *event = loader->listed[name] ? &loader->events.items[loader->listed[name] - 1] : NULL;
   return event && event->function == loader->function ? event : NULL;
 }
 
-// A name is listed once for each function, and a certain reason replaces a conditional one.
+// A name is listed once for each function, but an unconditional reason replaces a conditional one.
 static bool needs_listing(const Loader *loader, NameId name, NameId condition) {
   const LoaderEvent *known = find_import(loader, name);
   return !loader_has_role(loader, name, ROLE_DEFINED) && (!known || (known->condition && !condition));
 }
 
+// Logs an import, in place of the earlier one for the same name if there is one.
 static bool list_import(Loader *loader, LoaderEvent event) {
   event.kind = EVENT_IMPORT;
   if (!loader_log(loader, event))
@@ -31,6 +37,7 @@ static bool list_import(Loader *loader, LoaderEvent event) {
   return true;
 }
 
+// Lists the hot call targets of the node that was last described.
 static bool list_targets(Loader *loader, NodeId id, NameId condition) {
   if (!node_load(loader->profile, id, &loader->samples))
     return false;
@@ -60,7 +67,8 @@ static bool list_targets(Loader *loader, NodeId id, NameId condition) {
   return true;
 }
 
-// Sets `passes` if the walk goes on below the node.
+// Lists a context's function if the context is hot or marked, and then sets `passes`, so that the walk goes on below
+// it.
 static bool test_node(Loader *loader, LoaderVisit visit, NameId condition, bool *passes) {
   bool has_contexts = loader_has_contexts(loader);
   LoaderEvent event;
@@ -81,7 +89,7 @@ static bool test_node(Loader *loader, LoaderVisit visit, NameId condition, bool 
   return !*passes || !needs_listing(loader, event.name, condition) || list_import(loader, event);
 }
 
-// Contexts come before call targets, so that a name's reason is its own context wherever it has one.
+// Contexts are listed before call targets, so that the reason given for a name is its own context wherever it has one.
 bool import_list_add(Loader *loader, LoaderVisit top, NameId condition) {
   LoaderVisits queue = {0}, passed = {0};
   NodeIds children = {0};

@@ -1,4 +1,11 @@
-// x
+// Simulates LLVM's SampleProfileLoader on one module, for the `imports` command. The module's functions are taken
+// top-down. For each, the walk starts at its base (its record with no caller) and decides every profiled call to a
+// function of the module. The calls of an inlined callee are decided in turn, and a call that leaves the module goes to
+// import_list.c.
+//
+// A context that is not inlined is promoted and merged into its function's base, where it becomes synthetic and its
+// marks (ContextShouldBeInlined) are ignored. With one record for each context, that happens when the callee's turn
+// comes. With nested inlinees, it happens when the caller is done.
 #include "imports/loader.h"
 
 #include "imports/import_list.h"
@@ -16,30 +23,16 @@ typedef struct {
 
 typedef struct {
   Loader *loader;
-  FunctionNodes contexts; // Flat only.
-  bool *calls_itself;     // By NameId. Plain AutoFDO only.
-  LoaderVisits inlined;   // The base, and the contexts inlined into it so far.
-  LoaderVisits refused;   // Nested only: those that go to their bases once the function is done.
-  VEC(SiteCallee) callees;
-  Samples calls;
+  FunctionNodes contexts;  // Each function's nodes, only if the profile has a record for each context.
+  bool *calls_itself;      // By NameId. These flags are set only for plain AutoFDO.
+  LoaderVisits inlined;    // The current base, and the contexts inlined into it so far.
+  LoaderVisits refused;    // The nested inlinees that go to their bases once the current function is done.
+  VEC(SiteCallee) callees; // The children of the node being visited, sorted by site.
+  Samples calls;           // The samples of that node.
 } ModuleWalk;
 
-static bool add_edge(CallGraphEdges *edges, NameId caller, NameId callee, uint64_t weight) {
-  return vec_push(edges, (CallGraphEdge){.caller = caller, .callee = callee, .count = weight, .weight = weight});
-}
-
-// A target that has no node anywhere calls nothing, so it cannot affect the order.
-static bool add_targets(const Node *caller, const Samples *samples, const bool *has_node, CallGraphEdges *edges) {
-  for (size_t i = 0; i < samples->count; i++) {
-    const Sample *target = &samples->items[i];
-    if (target->kind == SAMPLE_TARGET && has_node[target->name] &&
-        !add_edge(edges, caller->name, target->name, target->count))
-      return false;
-  }
-  return true;
-}
-
-// In a flat profile only contexts make edges, and a call target can only add to their weight.
+// The weight of an edge in a profile with a record for each context. There only contexts make edges, and a call target
+// can only add to their weight.
 static uint64_t context_weight(const Node *caller, const Node *callee, uint64_t entry, const Samples *samples) {
   if (!node_has_record(caller) || !node_has_record(callee))
     return 0;
@@ -47,40 +40,45 @@ static uint64_t context_weight(const Node *caller, const Node *callee, uint64_t 
   return count_max(entry, target ? target->count : 0);
 }
 
-static bool add_calls(Loader *loader, NodeId id, const uint64_t *entries, const bool *has_node, CallGraphEdges *edges) {
+static bool add_calls(Loader *loader, NodeId id, const bool *has_node, CallGraphEdges *edges) {
   Profile *profile = loader->profile;
   const Node *caller = node_at(profile, id);
   bool has_contexts = loader_has_contexts(loader);
   if (has_contexts && !caller->first_child)
     return true;
-  bool ok = node_load(profile, id, &loader->samples) &&
-            (has_contexts || add_targets(caller, &loader->samples, has_node, edges));
+  bool ok = node_load(profile, id, &loader->samples);
+  // A target that has no node anywhere calls nothing, so it cannot affect the order.
+  for (size_t i = 0; ok && !has_contexts && i < loader->samples.count; i++) {
+    const Sample *target = &loader->samples.items[i];
+    if (target->kind == SAMPLE_TARGET && has_node[target->name])
+      ok = vec_push(edges, (CallGraphEdge){caller->name, target->name, .weight = target->count});
+  }
   for (NodeId child = caller->first_child; ok && child; child = node_at(profile, child)->next_sibling) {
     const Node *callee = node_at(profile, child);
-    uint64_t weight = has_contexts ? context_weight(caller, callee, entries[child], &loader->samples) : entries[child];
-    ok = add_edge(edges, caller->name, callee->name, weight);
+    uint64_t entry = loader->entries[child];
+    uint64_t weight = has_contexts ? context_weight(caller, callee, entry, &loader->samples) : entry;
+    ok = vec_push(edges, (CallGraphEdge){caller->name, callee->name, .weight = weight});
   }
   return ok;
 }
 
+// Lists the profile's functions, callers first. The loader goes by the calls in the profile, not by those in the IR.
 static bool order_functions(Loader *loader, NameIds *out) {
   Profile *profile = loader->profile;
-  uint64_t *entries = entry_count_all(profile);
   bool *has_node = new_array(bool, names_limit(&profile->names));
   CallGraphEdges edges = {0};
-  bool ok = entries && has_node;
+  bool ok = has_node != NULL;
   for (NodeId id = trie_next(profile, ROOT, ROOT); ok && id; id = trie_next(profile, id, ROOT))
     has_node[node_at(profile, id)->name] = true;
   for (NodeId id = trie_next(profile, ROOT, ROOT); ok && id; id = trie_next(profile, id, ROOT))
-    ok = add_calls(loader, id, entries, has_node, &edges);
+    ok = add_calls(loader, id, has_node, &edges);
   ok = ok && top_down_order(profile, &edges, 0, false, out);
-  free(entries);
   free(has_node);
   vec_free(&edges);
   return ok;
 }
 
-// Moves a context to its function's base, which makes all that it moves or lands on synthetic.
+// Promotes and merges a context into its function's base. All the nodes that move or gain samples become synthetic.
 static bool promote(ModuleWalk *walk, NodeId id) {
   Loader *loader = walk->loader;
   LoaderEvent event;
@@ -91,7 +89,8 @@ static bool promote(ModuleWalk *walk, NodeId id) {
   return loader_log(loader, event) && merge_subtree(loader->profile, id, ROOT, 0, MERGE_FOLD);
 }
 
-// Flat: on reaching a function, the loader gathers every context of it that was not inlined, in any module.
+// On reaching a function, the loader promotes each of its contexts that was not inlined, even those whose callers are
+// in other modules.
 static bool gather_contexts(ModuleWalk *walk, NameId function) {
   const Profile *profile = walk->loader->profile;
   for (uint32_t i = walk->contexts.starts[function]; i < walk->contexts.starts[function + 1]; i++) {
@@ -105,7 +104,7 @@ static bool gather_contexts(ModuleWalk *walk, NameId function) {
   return true;
 }
 
-// Nested: a refused inlinee is added to its base, and that costs the base every mark, related or not.
+// Merges the refused inlinees of a nested profile into their bases. Such a base loses all its marks, related or not.
 static bool return_refused(ModuleWalk *walk) {
   const Profile *profile = walk->loader->profile;
   for (size_t i = 0; i < walk->refused.count; i++) {
@@ -124,16 +123,18 @@ static bool return_refused(ModuleWalk *walk) {
   return true;
 }
 
+// Fills in the count and the threshold that LLVM compares for a call within the module.
 static void set_inline_test(const Loader *loader, HotnessQuestion *question) {
   bool prioritized = loader_is_prioritized(loader);
-  // A profile that lists the binary's symbols is trusted more: whatever is not cold is hot.
+  // Plain AutoFDO trusts a profile with a symbol list more: whatever is not cold is hot.
   bool trusted = !prioritized && loader->profile->symbols.count;
   question->count = prioritized ? question->entry : question->total;
   question->threshold = trusted ? loader->cold : loader->hot;
   question->inclusive = !prioritized && !trusted;
 }
 
-// Decides a direct call to a function of the module. Its cost is unknown, so hot stands for "small enough".
+// Decides a direct call to a function of the module. The inline cost is unknown here, so a hot call is taken to be
+// cheap enough, and a cold one too costly.
 static bool decide(ModuleWalk *walk, const HotnessQuestion *question, LoaderEvent *event) {
   Loader *loader = walk->loader;
   bool by_mark = loader->use_marks && event->marked && !event->synthetic;
@@ -159,7 +160,7 @@ static bool decide(ModuleWalk *walk, const HotnessQuestion *question, LoaderEven
   return true;
 }
 
-// `obstacle` is CAUSE_NONE for a call that the loader may inline.
+// Logs what happens to a call to a function of the module. `obstacle` is CAUSE_NONE if the loader may inline it.
 static bool visit_local_call(ModuleWalk *walk, LoaderVisit visit, LoaderCause obstacle) {
   Loader *loader = walk->loader;
   LoaderEvent event;
@@ -182,7 +183,8 @@ static bool visit_local_call(ModuleWalk *walk, LoaderVisit visit, LoaderCause ob
   return loader_has_contexts(loader) || event.name == loader->function || vec_push(&walk->refused, visit);
 }
 
-// `next` is a place in the caller's samples, which moves forward from site to site.
+// Whether a site has a call target other than `callee`. `next` is an index in `calls`, which advances from site to
+// site.
 static bool has_other_target(const Samples *calls, size_t *next, Site site, NameId callee) {
   bool found = false;
   for (; *next < calls->count && calls->items[*next].site <= site; ++*next) {
@@ -192,7 +194,8 @@ static bool has_other_target(const Samples *calls, size_t *next, Site site, Name
   return found;
 }
 
-// Only a constructor or destructor can call the variant for base classes, and then only if the module knows it.
+// Finds how the caller's code names the callee. The default route does not apply when a constructor or destructor calls
+// a function that the module knows, since only those can call the variant for base classes by its own name.
 static CalleeRoute route_of(const Loader *loader, NameId caller, NameId callee) {
   uint64_t known = map_get(&loader->routes, map_key(caller, callee));
   if (!known && !(loader_has_role(loader, caller, ROLE_STRUCTOR) &&
@@ -201,8 +204,8 @@ static CalleeRoute route_of(const Loader *loader, NameId caller, NameId callee) 
   return known ? (CalleeRoute)(known - 1) : ROUTE_DIRECT;
 }
 
-// Only the IR says whether a call is indirect. It must be if the module does not know the callee, unless it is gone,
-// and it is taken to be if the site has several callees.
+// Handles the callees at one site. Only the IR says whether a call is indirect, so it is taken to be if the site has
+// several callees. It must also be indirect, or gone, if the module does not know the callee.
 static bool visit_site(ModuleWalk *walk, LoaderVisit caller, const SiteCallee *callees, size_t count, bool several) {
   Loader *loader = walk->loader;
   bool any_samples = false;
@@ -291,7 +294,8 @@ static bool prepare(ModuleWalk *walk) {
   const Profile *profile = loader->profile;
   loader->listed = new_array(size_t, names_limit(&profile->names));
   walk->calls_itself = new_array(bool, names_limit(&profile->names));
-  if (!loader->listed || !walk->calls_itself)
+  loader->entries = entry_count_all(loader->profile);
+  if (!loader->listed || !loader->entries || !walk->calls_itself)
     return false;
   if (!loader_is_prioritized(loader))
     find_self_calls(walk);

@@ -1,4 +1,6 @@
-// x
+// Sets up and logs for the model of clang's sample loader, with which the `imports` command predicts one module's
+// inlining and ThinLTO imports. The model works on a copy of the profile, and takes its thresholds from the summary as
+// clang does. It moves nodes as it runs, so the context of each event and question is written out as text at once.
 #include "imports/state.h"
 
 #include "profile/context.h"
@@ -9,7 +11,7 @@ bool loader_open(Loader *loader, const Profile *original) {
   Profile *profile = loader->profile = profile_clone(original);
   if (!profile)
     return false;
-  // The compiler starts from a file, which remembers nothing of earlier runs.
+  // clang starts from a file, which does not remember what earlier runs in this process did to the nodes.
   for (size_t id = ROOT; id < profile->nodes.count; id++)
     profile->nodes.items[id].state &= ~(STATE_SYNTHETIC | STATE_INLINED | STATE_PROMOTED);
   loader->unique_names = profile->unique_names || names_have_unique_suffix(&profile->names, NULL);
@@ -23,7 +25,6 @@ bool loader_open(Loader *loader, const Profile *original) {
   return true;
 }
 
-// Interning also gives a name back to its MD5.
 bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t role) {
   NameId id = names_intern(&loader->profile->names, name, length);
   if (!id)
@@ -49,6 +50,7 @@ void loader_free(Loader *loader) {
   vec_free(&loader->context);
   map_free(&loader->routes);
   free(loader->listed);
+  free(loader->entries);
   *loader = (Loader){0};
 }
 
@@ -85,8 +87,12 @@ bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, Hotne
       .function = loader->function,
       .name = node->name,
       .context = loader->context.items,
+      .entry = loader->entries[id],
       .total = node->total,
       .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
   };
-  return entry_count_of(loader->profile, id, &question->entry);
+  // An inlinee's entry count can come from any depth below it, so computing each anew is quadratic in the depth: 2 s
+  // for 120 chains of 590 frames. The count from the start still holds unless samples were merged into the node.
+  bool is_current = !loader_has_contexts(loader) && !(node->state & STATE_SYNTHETIC);
+  return is_current || entry_count_of(loader->profile, id, &question->entry);
 }

@@ -1,9 +1,16 @@
+// Computes the facts on which an inlining policy decides, like CSPreInliner::getInlineCandidates in llvm-profgen. One
+// pass over the input sums counts by function and by call site. Later, each call that is offered gets its count, size
+// and rank from the trie as it then stands.
+//
+// As in LLVM, a call's count is the larger of the callee's entry count and the call target's count in the caller. A
+// gap, which is a context with no samples of its own, has no entry count, so it borrows one from the contexts below it.
 #include "inline/candidates.h"
 
 #include "profile/entry_count.h"
 #include "profile/order.h"
 #include "profile/trie.h"
 
+// The sum, the maximum and the number of a body's line counts.
 typedef struct {
   uint64_t sum, max;
   uint32_t lines;
@@ -15,7 +22,7 @@ static void add_line(BodyStats *stats, uint64_t count) {
   stats->lines++;
 }
 
-// The copies of a line count as one.
+// With flow-sensitive discriminators, the copies that code generation made of a line count as one line.
 static bool flow_sensitive_stats(CandidateTable *table, NodeId id, BodyStats *out) {
   Profile *profile = table->profile;
   Samples *samples = &table->copies;
@@ -64,7 +71,7 @@ bool candidates_measure(CandidateTable *table, NodeId id, ContextSize *out) {
   return true;
 }
 
-// A gap is taken to be entered as often as the hottest record just below it.
+// Estimates a gap's entry count as the largest among the nearest records below it.
 static uint64_t hottest_entry_below(const Profile *profile, NodeId gap) {
   uint64_t entry = 0;
   for (NodeId id = gap; id;) {
@@ -75,31 +82,33 @@ static uint64_t hottest_entry_below(const Profile *profile, NodeId gap) {
   return entry;
 }
 
-// NO_NODE unless the node has one child, and that is a gap.
-static NodeId next_in_run(const Profile *profile, NodeId gap) {
+// The gap's only child if that is a gap too, and otherwise NO_NODE.
+static NodeId next_in_chain(const Profile *profile, NodeId gap) {
   NodeId id = node_at(profile, gap)->first_child;
   return id && !node_at(profile, id)->next_sibling && !node_has_record(node_at(profile, id)) ? id : NO_NODE;
 }
 
-// The gaps of an unbranched run share one entry. A long run keeps it, or each of its gaps would walk the rest.
+// The gaps of an unbranched chain share one entry count. It is cached for a long chain, since otherwise each gap would
+// walk the rest. Without the cache, a run on 1,200 chains of 590 gaps takes four times as long: about 8 s.
 static uint64_t entry_of_gap(CandidateTable *table, NodeId gap) {
-  enum { LONG_RUN = 16 };
+  enum { LONG_CHAIN = 16 };
   const Profile *profile = table->profile;
   if (table->gap_entries && table->gap_entries[gap].generation == table->generation)
     return table->gap_entries[gap].entry;
   size_t length = 0;
-  for (NodeId id = gap; id && length < LONG_RUN; id = next_in_run(profile, id))
+  for (NodeId id = gap; id && length < LONG_CHAIN; id = next_in_chain(profile, id))
     length++;
   uint64_t entry = hottest_entry_below(profile, gap);
-  if (length == LONG_RUN && !table->gap_entries)
+  if (length == LONG_CHAIN && !table->gap_entries)
     table->gap_entries = new_array(GapEntry, profile->nodes.count);
-  for (NodeId id = gap; id && length == LONG_RUN && table->gap_entries; id = next_in_run(profile, id))
+  for (NodeId id = gap; id && length == LONG_CHAIN && table->gap_entries; id = next_in_chain(profile, id))
     table->gap_entries[id] = (GapEntry){entry, table->generation};
   return entry;
 }
 
-// Loads the node's samples into `lines`. A flow-sensitive profile lists a call at each copy that code generation made
-// of it, but has its context at the one site that the inliner sees, so the targets are gathered there.
+// Loads the node's samples into `lines`. A flow-sensitive profile lists a call target at each copy that code generation
+// made of the call, but has the callee's context at the one site that the inliner sees. So the targets are gathered
+// there.
 static bool load_calls(CandidateTable *table, NodeId id) {
   Profile *profile = table->profile;
   if (!node_load(profile, id, &table->lines))
@@ -112,7 +121,7 @@ static bool load_calls(CandidateTable *table, NodeId id) {
   return !profile->fs_discriminators || samples_normalise(&table->lines, &profile->bodies);
 }
 
-// The samples are those of the node's parent.
+// The count of the call target for `node` among its parent's samples.
 static uint64_t listed_count(const Samples *samples, const Node *node) {
   const Sample *target = samples_find(samples, node->site, SAMPLE_TARGET, node->name);
   return target ? target->count : 0;
@@ -125,7 +134,7 @@ static uint64_t sampled_count(CandidateTable *table, NodeId id, uint64_t listed)
   return listed ? listed : entry_of_gap(table, id);
 }
 
-// LLVM takes a context with any samples to have been entered once.
+// LLVM takes a context with any samples to have been entered at least once.
 static uint64_t call_count(const Node *node, uint64_t sampled) { return sampled ? sampled : node->total > 0; }
 
 static uint64_t hash_site(NameId caller, Site site, NameId callee) {
@@ -141,6 +150,7 @@ CallGraphEdge *candidates_find_edge(const CandidateTable *table, NameId caller, 
   return NULL;
 }
 
+// Adds a node's calls to the call graph's edges and to its callees' counts.
 static bool add_edges_of(CandidateTable *table, NodeId parent) {
   Profile *profile = table->profile;
   const Node *caller = node_at(profile, parent);
@@ -168,6 +178,7 @@ static bool add_edges_of(CandidateTable *table, NodeId parent) {
   return true;
 }
 
+// Adds a node's own samples to its function's sums and to the input's totals.
 static bool add_record(CandidateTable *table, NodeId id) {
   BodyStats stats;
   if (!body_stats(table, id, &stats))
@@ -235,7 +246,7 @@ void candidates_free(CandidateTable *table) {
   vec_free(&table->shared_site_calls);
 }
 
-// Only what has been added to since the survey needs a second look.
+// Raises `hottest` to the hottest line of a subtree. Only the nodes that have had samples merged in are read again.
 static bool find_hottest_inside(CandidateTable *table, NodeId top, uint64_t *hottest) {
   Profile *profile = table->profile;
   for (NodeId id = top; id;) {
@@ -249,6 +260,8 @@ static bool find_hottest_inside(CandidateTable *table, NodeId top, uint64_t *hot
   return true;
 }
 
+// Whether the callee is also one of its callers, up to the root. The callers are searched only if the callee is the
+// root or was seen below it before.
 static bool is_recursive(CandidateTable *table, CandidateParent caller, NameId callee) {
   InputFunction *function = &table->functions[callee];
   bool seen = function->has_callees && (callee == caller.root || function->last_root == caller.root);
@@ -289,7 +302,7 @@ static bool describe_call(CandidateTable *table, CandidateParent caller, NodeId 
       .recursive = is_recursive(table, caller, node->name),
       .gap = !node_has_record(node),
   };
-  // The caller's targets count towards their sites already.
+  // `site_counts` has the call target's count already, so only the rest of the call's count is added.
   return call->count == listed ||
          vec_push(&table->site_counts, (Sample){.site = node->site, .count = call->count - listed});
 }
@@ -301,7 +314,7 @@ static int compare_at_sites(const void *left, const void *right) {
   return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a, b);
 }
 
-// Ranks the calls that share a site. The others are first already.
+// Ranks the calls that share a site by count. The other calls keep the rank 1 that they start with.
 static bool rank_at_sites(CandidateTable *table, InlineCandidate *calls, size_t count) {
   table->shared_site_calls.count = 0;
   for (size_t i = 0; i < count; i++)

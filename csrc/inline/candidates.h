@@ -1,74 +1,85 @@
-// What a policy is told: facts about functions and call sites, taken once before anything is decided, and about each
-// call, taken when it comes up.
+// Describes calls to an inlining policy, as CSPreInliner::getInlineCandidates does for LLVM's heuristic. Facts about
+// whole functions and call sites are taken once, from the input. Facts about one call are taken when it is offered,
+// since merging contexts changes its counts. docs/policies.md describes the fields that a policy sees.
+//
+// A base is a function's record with no caller, and the root is the function whose base is being grown. A gap is a
+// context with no samples of its own. A function that returns false has run out of memory.
 #ifndef PREINLINE_INLINE_CANDIDATES_H
 #define PREINLINE_INLINE_CANDIDATES_H
 
 #include "inline/top_down.h"
 #include "match/sizes.h"
 
+// What the input says about one function.
 typedef struct {
-  uint64_t count;    // Over all its contexts.
-  uint64_t total;    // The sum of its lines over all its contexts.
-  uint64_t size;     // Its largest size in any context, stand-ins aside.
-  uint64_t checksum; // The largest that it has in the profile, else the binary's.
-  uint32_t contexts, sites;
-  uint32_t last_root; // The latest base below which it was seen, which spares most searches for recursion.
-  bool has_callees;   // In some context. Only then can it be its own caller.
+  uint64_t count;           // How often it was called, over all its contexts.
+  uint64_t total;           // The sum of its line counts, over all its contexts.
+  uint64_t size;            // The function's largest size in any context, not counting SIZE_FROM_STAND_IN.
+  uint64_t checksum;        // The function's largest checksum in the profile, or else the binary's.
+  uint32_t contexts, sites; // The numbers of its records, and of the call sites that call it.
+  uint32_t last_root;       // The latest root below which it was seen, which saves most searches for recursion.
+  bool has_callees;         // Some context of it makes calls. Only then can it be recursive.
   FunctionFacts facts;
 } InputFunction;
 
+// One call in one context, as a snapshot. LLVM's counterpart is ProfiledInlineCandidate.
 typedef struct {
-  uint64_t count, sampled, entry, total, max, measured_size;
-  uint64_t count_at_site; // Of all callees at its site in this context.
+  uint64_t count, sampled;    // The call's count as LLVM takes it, and the same without LLVM's floor of 1.
+  uint64_t entry, total, max; // The callee's entry count, its total and its hottest line, in this context.
+  uint64_t measured_size;     // The callee's size, before a policy's `size` hook replaces it.
+  uint64_t count_at_site;     // The sum of the counts of all the callees at this site, in this context.
   Site site;
-  double size, root_size; // As the policy counts them.
+  double size, root_size; // The sizes of the callee and of the root so far, as the policy counts them.
   NodeId node;
   NameId callee, caller, root;
-  uint32_t depth, lines;
-  uint32_t site_rank; // 1 for the hottest callee at its site in this context.
+  uint32_t depth, lines; // The number of calls from the root, and the number of the callee's profiled lines.
+  uint32_t site_rank;    // The value is 1 for the hottest callee at this site, in this context.
   SizeSource size_from;
   bool was_inlined, recursive, gap;
-  bool shares_probe; // With another callee, which only a call through a pointer can.
+  bool shares_probe; // Another callee has the same call probe, which shows that the call is indirect.
 } InlineCandidate;
 typedef VEC(InlineCandidate) InlineCandidates;
 
+// A cached entry count of a gap.
 typedef struct {
   uint64_t entry;
-  uint32_t generation; // It holds while this is the survey's.
+  uint32_t generation; // The count is valid while this equals the table's generation.
 } GapEntry;
 
 typedef struct {
   Profile *profile;
-  BinarySizes *sizes;       // NULL without a binary.
+  BinarySizes *sizes;       // The pointer is NULL if the run has no binary.
   InputFunction *functions; // By NameId.
-  CallGraphEdges sites;
+  CallGraphEdges sites;     // One edge for each caller, site and callee of the input.
   Index edge_index;
-  uint64_t *hottest_inside; // By NodeId, in the nested layout: the hottest line of the input's subtree.
-  bool all_were_inlined;    // AutoFDO: an inlinee is there because the binary had inlined it.
-  uint64_t samples, heads, contexts;
-  Samples lines, site_counts, copies;
+  uint64_t *hottest_inside; // By NodeId, only in the nested layout: the hottest line of the input's subtree.
+  bool all_were_inlined;    // The input is plain AutoFDO, where an inlinee exists because the binary had inlined it.
+  uint64_t samples, heads, contexts;  // The input's totals.
+  Samples lines, site_counts, copies; // These three and the next two fields are scratch space.
   NodeIds children;
   VEC(InlineCandidate *) shared_site_calls;
-  GapEntry *gap_entries; // By NodeId, once a long run of gaps has been met.
-  uint32_t generation;   // Whoever moves nodes raises it.
+  GapEntry *gap_entries; // By NodeId. The array is allocated when the first long chain of gaps is met.
+  uint32_t generation;   // Whoever moves nodes must raise this number, which invalidates `gap_entries`.
 } CandidateTable;
 
-// Takes over `sizes`. In the nested layout, each inlinee's head must hold its entry. Free it even after a failure.
+// Takes the facts about the input, and takes over `sizes`. In the nested layout, each inlinee's head must hold its
+// entry count. Free the table even after a failure.
 bool candidates_open(CandidateTable *table, Profile *profile, BinarySizes *sizes);
 void candidates_free(CandidateTable *table);
 
+// Sizes a node from the binary, or else by its number of lines.
 bool candidates_measure(CandidateTable *table, NodeId id, ContextSize *out);
-// NULL if the input had no such call.
+// Returns NULL if the input had no such call.
 CallGraphEdge *candidates_find_edge(const CandidateTable *table, NameId caller, Site site, NameId callee);
 
-// A node that calls are made from, with what its own call said.
+// A base or an inlined context, whose calls are to be listed.
 typedef struct {
   NodeId node;
   NameId root;
-  uint32_t depth; // 0 for a base.
+  uint32_t depth; // The value is 0 for a base.
 } CandidateParent;
 
-// Appends a call for each child, gaps too, by rising key.
+// Appends a candidate for each child of `caller`, gaps too, in the order in which LLVM visits children.
 bool candidates_list(CandidateTable *table, CandidateParent caller, InlineCandidates *out);
 
 #endif

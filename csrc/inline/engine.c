@@ -1,3 +1,10 @@
+// The top-down traversal of the pre-inliner, which follows llvm-profgen's CSPreInliner but leaves each decision to a
+// Lua policy. Functions take turns, callers first. A turn starts by folding the function's contexts that no caller
+// inlined: it promotes and merges them into the function's base, its record with no caller. The calls of that base are
+// then offered, and inlining one marks it and exposes its own calls. A node's fate records what happened to it.
+//
+// Two options go beyond LLVM. Deferring cycles keeps a context until its caller has had a turn, and gives the callee
+// another turn if the context is then folded. Bridging offers gaps too: contexts with no samples that lead to others.
 #include "inline/engine.h"
 
 #include "base/task.h"
@@ -5,11 +12,14 @@
 #include "profile/trie.h"
 #include "transform/layout.h"
 
-// Further turns wait for the end of the order, or a function with thousands of late callers would take one for each.
+// A function that has had this many turns gets its next one at the end of the order, and not at once. Otherwise a
+// function with thousands of late callers would take a turn for each.
 enum { MAX_PROMPT_TURNS = 8 };
+// Below this many nodes, starting threads costs more than it saves.
 enum { MIN_NODES_FOR_THREADS = 5000 };
 
-// Gives each inlinee its entry as its head, so that entries add up when inlinees are summed, and clears old marks.
+// Prepares a nested profile. Each inlinee gets its entry count as its head count, so that entry counts add up when
+// inlinees are merged, and old marks are cleared. The profile is plain AutoFDO if it has no attributes at all.
 static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
   uint64_t *entries = entry_count_all(profile);
   if (!entries)
@@ -40,7 +50,7 @@ static bool measure_counts(void *argument) {
   return distribution_build(engine->profile, &engine->distribution);
 }
 
-// Once every body is settled, these three passes only read the trie, so they run side by side.
+// Makes three passes over the input. Once every body is normalised they only read the trie, so they run in parallel.
 static bool scan_input(Engine *engine, BinarySizes *sizes) {
   Profile *profile = engine->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
@@ -98,6 +108,7 @@ bool engine_walk_calls(Engine *engine, CandidateWalk *walk, const InlineCandidat
   *out = NULL;
   if (!walk->bases.count && !order_children_by_key(engine->profile, ROOT, &walk->bases))
     return false;
+  // Dropping the visited half of the queue keeps memory in proportion to the trie's width.
   if (walk->next > calls->count / 2) {
     calls->count -= walk->next;
     memmove(calls->items, calls->items + walk->next, calls->count * sizeof *calls->items);
@@ -132,6 +143,7 @@ bool engine_start(Engine *engine, EngineOptions options) {
   return ok;
 }
 
+// The fate of a context that is being folded without having been offered.
 static Fate why_never_asked(const Engine *engine, const Node *node) {
   const Node *parent = node_at(engine->profile, node->parent);
   if (!node_has_record(parent))
@@ -140,10 +152,12 @@ static Fate why_never_asked(const Engine *engine, const Node *node) {
       parent->parent == ROOT ? engine->functions[parent->name].turns > 0 : parent->state & STATE_INLINED;
   if (parent_decided)
     return FATE_BUDGET;
-  // A deferred context is released under an undecided parent only if that was a gap, which has gained samples since.
+  // With deferred cycles, a context folds under an undecided parent only if that was a gap which has since gained
+  // samples.
   return engine->options.defer_cycles ? FATE_PARENT_EMPTY : FATE_CALLEE_FIRST;
 }
 
+// Promotes a context, with its subtree, and merges it into its function's base.
 static bool fold(Engine *engine, NodeId id) {
   Profile *profile = engine->profile;
   const Node *node = node_at(profile, id);
@@ -159,10 +173,12 @@ static bool fold(Engine *engine, NodeId id) {
   return layout_fold(profile, id) != NO_NODE;
 }
 
+// Folds the function's contexts that were not inlined, but for those that wait for a caller's turn.
 static bool fold_contexts_of(Engine *engine, NameId name) {
   for (uint32_t i = engine->contexts.starts[name]; i < engine->contexts.starts[name + 1]; i++) {
     nodes_prefetch(engine->profile, engine->contexts.nodes + i, engine->contexts.starts[name + 1] - i);
     NodeId id = engine->contexts.nodes[i];
+    // A record that was merged into a gap lives on in that node, which `parent` then names.
     while (node_at(engine->profile, id)->state & STATE_RELOCATED)
       id = node_at(engine->profile, id)->parent;
     const Node *node = node_at(engine->profile, id);
@@ -174,7 +190,8 @@ static bool fold_contexts_of(Engine *engine, NameId name) {
   return true;
 }
 
-// Whatever a finished turn left uninlined can now fold. A callee that has had its turn gets another for that.
+// With deferred cycles, lets the calls that the finished turn did not inline be folded. A callee that has already had
+// its turn is queued for another, in which that happens.
 static bool release_refused(Engine *engine) {
   const Profile *profile = engine->profile;
   NameIds callees = {0};
@@ -190,7 +207,8 @@ static bool release_refused(Engine *engine) {
     engine->functions[node->name].waiting = true;
     id = trie_skip(profile, id, engine->base);
   }
-  names_sort(&profile->names, &callees); // The walk's order follows the input's.
+  // The walk's order follows that of the input file, on which the result must not depend.
+  names_sort(&profile->names, &callees);
   for (size_t i = 0; ok && i < callees.count; i++) {
     NameIds *turns =
         engine->functions[callees.items[i]].turns < MAX_PROMPT_TURNS ? &engine->prompt_turns : &engine->turns;
@@ -206,6 +224,7 @@ static NameId take_turn(Engine *engine) {
   return engine->next_turn < engine->turns.count ? engine->turns.items[engine->next_turn++] : NO_NAME;
 }
 
+// Gives a gap an empty record, so that it can be marked. Without the function's checksum, clang would find it stale.
 static void bridge(Engine *engine, NodeId gap) {
   Node *node = node_at(engine->profile, gap);
   node->state |= STATE_RAW;

@@ -1,10 +1,17 @@
-// The steps of a run. The caller loops over them and makes every decision; each step leaves the trie valid.
+// The pre-inliner's traversal, as in llvm-profgen's CSPreInliner, but with no heuristic. It is cut into steps: Lua
+// loops over them and has a policy make every decision, so a policy's error never unwinds through C. Each step leaves
+// the trie valid.
 //
 //   engine_open, engine_start
 //   while engine_next_function:  engine_offer, engine_decide, ...
-//   engine_finish
+//   engine_finish (inline/finish.h)
 //
-// Steps that return bool fail only when memory runs out, or engine_finish at the limit of nodes.
+// Functions take turns, callers first. A turn folds the function's contexts that were not inlined, that is, promotes
+// and merges them into its base, the record with no caller. The base's calls are then offered. An inlined call is
+// marked (ContextShouldBeInlined), and its own calls are offered next. A gap is a context with no samples on the path
+// to others.
+//
+// A step that returns false has run out of memory.
 #ifndef PREINLINE_INLINE_ENGINE_H
 #define PREINLINE_INLINE_ENGINE_H
 
@@ -12,34 +19,36 @@
 #include "profile/order.h"
 #include "profile/summary.h"
 
+// A context's fate is what the run did with it.
 typedef enum {
-  FATE_NONE,
-  FATE_BASE,
-  FATE_GAP,
-  FATE_INLINED,
-  FATE_DUPLICATED,
-  FATE_DECLINED,
-  FATE_FORBIDDEN,    // Declined, and clang's own inliner is not to take it either.
+  FATE_NONE,         // Nothing is decided yet.
+  FATE_BASE,         // The context had no caller in the input.
+  FATE_GAP,          // The context had no samples in the input, and got no record.
+  FATE_INLINED,      // Marked for inlining.
+  FATE_DUPLICATED,   // Marked, and also copied into its function's base, in case clang refuses the mark.
+  FATE_DECLINED,     // The policy chose not to inline it.
+  FATE_FORBIDDEN,    // Declined, and listed in a replay file so that clang's own inliner leaves it too.
   FATE_BLOCKED,      // clang cannot inline it, so it is folded whatever the policy said.
-  FATE_BUDGET,       // Never asked: its function's budget ran out.
+  FATE_BUDGET,       // Never asked: the size budget of the function being grown ran out.
   FATE_CALLEE_FIRST, // Never asked: the callee took its turn before the caller.
   FATE_PARENT_EMPTY, // Never asked: its parent has no samples.
-  FATE_DROPPED,
+  FATE_DROPPED,      // The context's samples are not in the output.
 } Fate;
 
 static inline bool fate_is_marked(Fate fate) { return fate == FATE_INLINED || fate == FATE_DUPLICATED; }
 
+// The run's state for one node of the input.
 typedef struct {
   uint8_t fate;
-  bool was_gap : 1; // In the input.
-  bool bridged : 1; // A gap that was given an empty record, so that what lies below it could be inlined.
-  bool refused : 1; // Its parent is decided and it was not inlined, so it folds even when cycles are deferred.
+  bool was_gap : 1; // The node had no record in the input.
+  bool bridged : 1; // The gap was given an empty record, so that the contexts below it could be inlined.
+  bool refused : 1; // The parent's turn did not inline the node, so it folds even when cycles are deferred.
 } NodeProgress;
 
-// Where a node was in the input.
+// Where a node was in the input, before folding moved it.
 typedef struct __attribute__((packed, aligned(4))) {
   Site site;
-  NodeId parent; // NO_NODE if it was dead.
+  NodeId parent; // The value is NO_NODE for a node that was already deleted.
 } InputPosition;
 
 typedef struct {
@@ -48,58 +57,62 @@ typedef struct {
 } ForbiddenCall;
 
 typedef struct {
-  double added_size;
-  uint32_t turns;
-  bool waiting;
+  double added_size; // The sizes of the calls inlined into the function so far.
+  uint32_t turns;    // How many turns it has had.
+  bool waiting;      // The function is queued for a turn.
 } FunctionProgress;
 
+// The figures that a run reports. Those ending in `_in`, `_out` and `_dropped` account for every sample and head count.
 typedef struct {
   uint64_t contexts_in, contexts_out, candidates, inlined, duplicated, forbidden, blocked, folded;
   uint64_t samples_in, samples_out, samples_dropped;
-  uint64_t samples_restored;   // Call counts that callers got back from declined inlinees; not in samples_out.
-  uint64_t samples_duplicated; // Copies made for "duplicate"; not in samples_out.
+  uint64_t samples_restored;   // Call counts that callers got back from declined inlinees. samples_out omits them.
+  uint64_t samples_duplicated; // The samples copied for FATE_DUPLICATED. samples_out omits them.
   uint64_t heads_in, heads_out, heads_dropped;
   uint64_t call_count, call_count_inlined, call_count_forbidden;
-  uint64_t size_before, size_after;
+  uint64_t size_before, size_after; // The size of the profiled functions, and that with the marked calls inlined.
 } RunOutcome;
 
 typedef struct {
-  uint64_t min_edge_weight; // The order of turns ignores lighter ones.
-  bool defer_cycles, bridge_gaps;
-  bool keep_summary; // The output gets the input's summary.
-  bool forget_zeros; // The output has no line of count 0, since that would tell the compiler that it never runs.
-  bool size_unasked; // For observers: measures the calls that are folded unasked, which nothing else needs.
+  uint64_t min_edge_weight; // The top-down order ignores call graph edges that weigh less.
+  bool defer_cycles;        // In a call cycle, a context waits for its caller's turn, where LLVM folds it unasked.
+  bool bridge_gaps;         // Gaps are offered to the policy too, so that the contexts below them can be reached.
+  bool keep_summary;        // The output gets the input's summary.
+  bool forget_zeros;        // The output has no line of count 0, since that would tell the compiler that it never runs.
+  bool size_unasked;        // Calls that are folded unasked are measured too, which only a trace needs.
 } EngineOptions;
 
+// The function whose turn has come.
 typedef struct {
-  NodeId base; // NO_NODE once every function has had its turn.
+  NodeId base; // The value is NO_NODE once every function has had its turn.
   ContextSize size;
-  double added_size; // From its earlier turns.
+  double added_size; // The size that its earlier turns inlined.
 } FunctionTurn;
 
 typedef struct {
   Profile *profile;
   CandidateTable candidates;
-  CountDistribution distribution;
+  CountDistribution distribution; // The input's line counts, from which percentiles are read.
   EngineOptions options;
   RunOutcome outcome;
   NodeProgress *nodes;        // By NodeId, for the `input_nodes` that were there at the start.
-  InputPosition *positions;   // Likewise.
-  ContextSize *unasked_sizes; // Likewise, if the rules ask for them.
+  InputPosition *positions;   // By NodeId, likewise.
+  ContextSize *unasked_sizes; // By NodeId, likewise, but NULL without the option `size_unasked`.
   size_t input_nodes;
   VEC(ForbiddenCall) forbidden;
   FunctionProgress *functions; // By NameId.
-  FunctionNodes contexts;      // In the breadth-first order of the input.
-  NameIds turns;
+  FunctionNodes contexts;      // Each function's nodes, in the input's breadth-first order, as LLVM folds them.
+  NameIds turns;               // The top-down order, with repeated turns appended.
   size_t next_turn;
-  NameIds prompt_turns;           // Functions to decide again before the order goes on.
-  NodeId base;                    // Of the function being grown.
-  VEC(CandidateParent) unoffered; // Inlined nodes whose calls are yet to be offered.
-  uint64_t dropped_samples_before, dropped_heads_before;
-  bool summary_was_pinned;
+  NameIds prompt_turns;           // A stack of functions to decide again before the order goes on.
+  NodeId base;                    // The base of the function being grown.
+  VEC(CandidateParent) unoffered; // The base or inlined nodes whose calls are yet to be offered.
+  uint64_t dropped_samples_before, dropped_heads_before; // What the profile had dropped before the run.
+  bool summary_was_pinned; // A script had fixed the profile's summary, so the run leaves it alone.
 } Engine;
 
-// Parents come first. Only the calls that wait for their own to be listed are held. A zeroed one is at the start.
+// A breadth-first walk over the calls below each base. It holds only the calls whose own calls are yet to be listed. A
+// zeroed walk is at the start.
 typedef struct {
   NodeIds bases;
   size_t next_base;
@@ -107,30 +120,28 @@ typedef struct {
   size_t next;
 } CandidateWalk;
 
-// Takes over `sizes`, which may be NULL. Free the engine even after a failure.
+// Gathers the facts about the input. The engine takes over `sizes`, which may be NULL. Free it even after a failure.
 bool engine_open(Engine *engine, Profile *profile, BinarySizes *sizes);
-// Visits every context but the bases, before the start. Sets `out` to NULL at the end.
+// Yields the next call of the input, so that a policy can study them all before engine_start. Sets `out` to NULL at the
+// end.
 bool engine_walk_calls(Engine *engine, CandidateWalk *walk, const InlineCandidate **out);
 void candidate_walk_free(CandidateWalk *walk);
+// Fixes the options and the order of turns.
 bool engine_start(Engine *engine, EngineOptions options);
 
-// Folds the contexts of the functions whose turns come, until one has a base to grow.
+// Gives functions their turns, and folds their contexts, until one has a base to grow.
 bool engine_next_function(Engine *engine, FunctionTurn *out);
-// Appends the calls that the turn's start, or the latest inlining, has exposed.
+// Appends the calls that the start of the turn, or the latest inlining, has exposed.
 bool engine_offer(Engine *engine, InlineCandidates *out);
-// `fate` is one of the four answers or FATE_BLOCKED, and the call one that this turn offered.
+// Records the decision on a call that this turn offered. `fate` is one of FATE_INLINED to FATE_BLOCKED.
 bool engine_decide(Engine *engine, const InlineCandidate *call, Fate fate);
 
-// Completes the outcome, and leaves the profile in `layout`, without the functions whose names are ambiguous.
-bool engine_finish(Engine *engine, Layout layout);
-// Call it once the policy has had its last word. A summary that the policy chose then holds only for these counts.
-void engine_release(Engine *engine);
-
-// What became of a node of the input. `*decided` is the node that was decided in its place, or itself.
+// What became of a node of the input. If it was merged into another node before being decided, `*decided` is set to
+// that node, and otherwise to `id`.
 Fate engine_fate(const Engine *engine, NodeId id, NodeId *decided);
-// The same, but a gap too has the fate that its call was given.
+// Like engine_fate, but gives a gap the fate of its call in place of FATE_GAP.
 Fate engine_decision(const Engine *engine, NodeId id, NodeId *decided);
-// Never touches the profile, which may be gone.
+// Does not touch the profile, which may have been freed already.
 void engine_free(Engine *engine);
 
 #endif

@@ -1,4 +1,7 @@
-// What follows the last decision: tidying the trie, accounting for every sample, and the output's layout.
+// Finishes a pre-inliner run once every call is decided. It removes the empty contexts that lead nowhere, and accounts
+// for every sample of the input. Contexts whose fate is "duplicated" are copied into their functions' bases (their
+// records with no caller), so that no samples are lost if clang refuses to inline them. Last, the trie is converted to
+// the output's layout, and gets the summary from which clang takes its thresholds.
 #include "inline/finish.h"
 
 #include "profile/summary.h"
@@ -7,7 +10,8 @@
 #include "transform/prune.h"
 #include "transform/rewrite.h"
 
-// A bridge that leads to nothing would tell the compiler that a hot call is cold.
+// Removes the bridges under which nothing was inlined. A bridge is an empty record that the run added to reach the
+// contexts below it, and left alone it would tell clang that a hot call is cold.
 static bool remove_idle_bridges(Engine *engine) {
   Profile *profile = engine->profile;
   NodeIds ids = {0};
@@ -31,7 +35,7 @@ static bool remove_idle_bridges(Engine *engine) {
   return ok;
 }
 
-// A later turn can give a gap another answer.
+// Sums the forbidden calls, without those that a later turn gave another answer, as can happen to a gap.
 static void count_forbidden(Engine *engine) {
   size_t kept = 0;
   for (size_t i = 0; i < engine->forbidden.count; i++) {
@@ -44,10 +48,11 @@ static void count_forbidden(Engine *engine) {
   engine->outcome.forbidden = engine->forbidden.count = kept;
 }
 
+// Completes the run's figures.
 static bool count_outcome(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
   RunOutcome *outcome = &engine->outcome;
-  // They are counted here, before nesting moves call counts.
+  // The samples of ambiguous functions are counted as dropped now, before nesting moves call counts.
   DropTotals drop = {0};
   if (!prune_account_ambiguous(profile, ambiguous, layout, &drop))
     return false;
@@ -72,7 +77,7 @@ static bool count_outcome(Engine *engine, const bool *ambiguous, Layout layout) 
   return true;
 }
 
-// What prune_ambiguous will leave of a subtree.
+// The samples of a subtree that will remain once the ambiguous functions are removed.
 static uint64_t lasting_samples(const Profile *profile, NodeId top, const bool *ambiguous, Layout layout) {
   uint64_t samples = 0;
   for (NodeId id = top; id;) {
@@ -84,8 +89,9 @@ static uint64_t lasting_samples(const Profile *profile, NodeId top, const bool *
   return samples;
 }
 
-// A copy becomes part of its function's base, where the compiler would refuse to inline that function again. In the
-// layout of contexts, the caller's line still counts such a call.
+// Removes from a copy the contexts of its own function. The copy becomes part of that function's base, where clang
+// would refuse to inline the function into itself. In the layout of contexts, the caller's line still counts such a
+// call.
 static void remove_recursion(Profile *profile, NodeId copy) {
   for (NodeId id = trie_next(profile, copy, copy); id;) {
     NodeId inlinee = id;
@@ -98,7 +104,9 @@ static void remove_recursion(Profile *profile, NodeId copy) {
   }
 }
 
-// Inner ones go first, so that a copy holds its own duplicates flagged as such. All are made before any is added.
+// Adds a copy of each duplicated context to its function's base. Inner contexts are copied first, so that the copy of
+// an outer one has them flagged as duplicated. All copies are made before any is merged, so that none holds another's
+// samples.
 static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
   NodeIds ids = {0}, copies = {0};
@@ -125,7 +133,8 @@ static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout
   return ok;
 }
 
-// The input's is pinned until the run is over, so that it outlasts what the policy's last hooks change.
+// Keeps the input's summary if the policy asked for that, and otherwise lets it be recomputed. A kept summary is pinned
+// until engine_release, so that it survives the edits of the policy's last hooks.
 static void choose_summary(Engine *engine) {
   Profile *profile = engine->profile;
   if (engine->summary_was_pinned)

@@ -1,5 +1,7 @@
-// A binary heap whose moves leave full ties in the order that llvm-profgen's heap does. That order is part of its
-// answer.
+// The pre-inliner's priority queue of inline candidates: a binary max-heap in an array. Calls of one callee from
+// several sites can tie completely, and their order decides which are inlined before the budget runs out. To give
+// llvm-profgen's result, this heap moves its entries exactly as that program's does. A pop sinks the hole to the
+// bottom, preferring the right child in a tie, and then lifts the last entry from there.
 #include "inline/queue.h"
 
 static bool ranks_lower(const QueueEntry *a, const QueueEntry *b) {
@@ -10,6 +12,7 @@ static bool ranks_lower(const QueueEntry *a, const QueueEntry *b) {
   return a->size != b->size ? a->size > b->size : a->guid < b->guid;
 }
 
+// Puts an entry in the hole, and moves it up while its parent ranks strictly lower.
 static void lift(QueueEntry *heap, size_t hole, QueueEntry candidate) {
   for (; hole && ranks_lower(&heap[(hole - 1) / 2], &candidate); hole = (hole - 1) / 2)
     heap[hole] = heap[(hole - 1) / 2];

@@ -1,34 +1,42 @@
+// Formats an inline replay file, which stops clang's own inliner from taking the calls that a policy forbade. Each line
+// is a negative inlining remark for one callee under one inline stack.
+//
+// clang may meet a call under many stacks, so each forbidden context of the input is followed outward, and its stacks
+// are collected in a reversed trie. Past the context's outermost frame, further callers are guessed from call targets.
+// A stack is left out if a call that was not forbidden has it too, unless the forbidden call was decided under exactly
+// that stack. Replay files name lines, so probes are converted through the binary's DWARF.
 #include "inline/replay_file.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-// Around the stack at which a call was decided, stacks are listed for this many frames. Chains that clang inlines by
-// itself are shorter, and the file would grow with the square of the depth.
+// Stacks are listed for up to this many frames, both within the stack at which a call was decided and beyond it. The
+// chains that clang inlines by itself are shorter, and the file would grow with the square of the depth.
 enum { MAX_OTHER_FRAMES = 16 };
-// Where the input has no outer callers, its call targets give this many more stacks, nearest and hottest first.
+// Where a context has no more outer callers, call targets give up to this many more stacks, nearest and hottest first.
 enum { MAX_GUESSED_STACKS = 32 };
-// A call that left no code has no line, so its stack is written for each likely one. That multiplies, so a stack may
-// have this many such frames, and one more if the call was decided under it.
+// A call that left no code has no known line, so its stack is written once for each likely line. That multiplies, so a
+// stack may have only this many such frames, and one more if the call was decided under it.
 enum { MAX_LOST_LINES = 1 };
-// Marks a stack's line as such a call's probe.
+// This bit in ReplayStack.line says that the line is unknown, and that the other bits are the call's probe index.
 static const uint32_t LOST_LINE = UINT32_C(1) << 31;
 
 typedef uint32_t ReplayStackId;
 
-// A reversed trie: callees are at the top, and each stack adds one caller to its parent.
+// A node of the reversed trie. The root's children are callees, and every other node adds one caller to its parent.
 typedef struct {
   ReplayStackId parent;
   NameId function;
-  uint32_t line;
-  uint8_t lost_lines; // In this frame and the inner ones.
-  bool is_listed;
-  bool is_required; // A forbidden context has just this stack, at the start of some function's turn.
-  bool is_allowed;  // A call was decided under it, and not forbidden.
-  bool is_extended;
+  uint32_t line;      // The line offset in `function` of the call to the parent's function.
+  uint8_t lost_lines; // How many of this frame and the inner ones have LOST_LINE.
+  bool is_listed;     // clang may meet a forbidden call under this stack.
+  bool is_required;   // A forbidden context has exactly this stack at the start of some function's turn.
+  bool is_allowed;    // A call was decided under this stack and not forbidden, which overrides `is_listed`.
+  bool is_extended;   // guess_outer_callers has been run from this stack.
 } ReplayStack;
 
+// A call target of the finished profile.
 typedef struct {
   uint64_t count, caller_guid;
   Site site;
@@ -39,59 +47,62 @@ typedef struct {
   const Engine *engine;
   const Profile *profile;
   const SourceCalls *source;
-  VEC(ReplayStack) stacks; // Entry 0 is the top.
+  VEC(ReplayStack) stacks; // Entry 0 is the root.
   Index by_frame;
-  VEC(TargetEdge) edges; // By callee, then hottest first.
-  bool *written;         // By NodeId of the decision.
+  VEC(TargetEdge) edges; // Sorted by callee, and then hottest first.
+  bool *written;         // By the NodeId that was decided: the file has the stack of that decision.
 } ReplayBuilder;
 
 static uint64_t hash_stack(ReplayStackId parent, NameId function, uint32_t line) {
   return hash_pair((uint64_t)parent << 32 | function, line);
 }
 
-static ReplayStackId find_stack(const ReplayBuilder *f, ReplayStackId parent, NameId function, uint32_t line) {
-  for (IndexProbe probe = index_probe(&f->by_frame, hash_stack(parent, function, line)); index_next(&probe);) {
-    const ReplayStack *stack = &f->stacks.items[probe.id];
+static ReplayStackId find_stack(const ReplayBuilder *r, ReplayStackId parent, NameId function, uint32_t line) {
+  for (IndexProbe probe = index_probe(&r->by_frame, hash_stack(parent, function, line)); index_next(&probe);) {
+    const ReplayStack *stack = &r->stacks.items[probe.id];
     if (stack->parent == parent && stack->function == function && stack->line == line)
       return probe.id;
   }
   return 0;
 }
 
-// 0 when memory runs out.
-static ReplayStackId add_stack(ReplayBuilder *f, ReplayStackId parent, NameId function, uint32_t line) {
-  ReplayStackId id = find_stack(f, parent, function, line);
+// Finds or adds a stack. Returns 0 when memory runs out.
+static ReplayStackId add_stack(ReplayBuilder *r, ReplayStackId parent, NameId function, uint32_t line) {
+  ReplayStackId id = find_stack(r, parent, function, line);
   if (id)
     return id;
-  id = (ReplayStackId)f->stacks.count;
-  uint8_t lost_lines = f->stacks.items[parent].lost_lines + (line >= LOST_LINE);
-  bool ok = vec_push(&f->stacks, (ReplayStack){parent, function, line, .lost_lines = lost_lines}) &&
-            index_add(&f->by_frame, hash_stack(parent, function, line), id);
+  id = (ReplayStackId)r->stacks.count;
+  uint8_t lost_lines = r->stacks.items[parent].lost_lines + (line >= LOST_LINE);
+  bool ok = vec_push(&r->stacks, (ReplayStack){parent, function, line, .lost_lines = lost_lines}) &&
+            index_add(&r->by_frame, hash_stack(parent, function, line), id);
   return ok ? id : 0;
 }
 
-static bool stack_holds(const ReplayBuilder *f, ReplayStackId id, NameId function) {
-  for (; id; id = f->stacks.items[id].parent)
-    if (f->stacks.items[id].function == function && f->stacks.items[id].parent)
+// Whether a function is among the callers in a stack.
+static bool stack_holds(const ReplayBuilder *r, ReplayStackId id, NameId function) {
+  for (; id; id = r->stacks.items[id].parent)
+    if (r->stacks.items[id].function == function && r->stacks.items[id].parent)
       return true;
   return false;
 }
 
-// clang's reader splits a line at these, and has no way to quote them.
-static bool can_write(const ReplayBuilder *f, NameId function) {
-  const Name *name = names_get(&f->profile->names, function);
+// Whether a name can go in the file. clang's reader splits a line at these strings, and has no way to quote them.
+static bool can_write(const ReplayBuilder *r, NameId function) {
+  const Name *name = names_get(&r->profile->names, function);
   return !name->hashed && !strpbrk(name->text, ";'\r\n") && !strstr(name->text, " at callsite ");
 }
 
-static bool line_of(const ReplayBuilder *f, NameId caller, Site site, uint32_t *out) {
+// Converts a site to a value for ReplayStack.line. Returns false if no frame of this caller can be written.
+static bool line_of(const ReplayBuilder *r, NameId caller, Site site, uint32_t *out) {
   *out = site_line(site);
-  if (f->profile->probe_based && f->source && !source_calls_line(f->source, caller, site, out))
+  if (r->profile->probe_based && r->source && !source_calls_line(r->source, caller, site, out))
     *out = LOST_LINE | site_line(site);
-  return can_write(f, caller) && (!f->profile->probe_based || (f->source && source_calls_has_lines(f->source, caller)));
+  return can_write(r, caller) && (!r->profile->probe_based || (r->source && source_calls_has_lines(r->source, caller)));
 }
 
-static bool is_too_vague(const ReplayBuilder *f, ReplayStackId inner, uint32_t line, bool is_decided_under) {
-  return f->stacks.items[inner].lost_lines + (line >= LOST_LINE) > MAX_LOST_LINES + is_decided_under;
+// Whether adding a frame at `line` would exceed MAX_LOST_LINES.
+static bool is_too_vague(const ReplayBuilder *r, ReplayStackId inner, uint32_t line, bool is_decided_under) {
+  return r->stacks.items[inner].lost_lines + (line >= LOST_LINE) > MAX_LOST_LINES + is_decided_under;
 }
 
 static int compare_edges(const void *left, const void *right) {
@@ -103,39 +114,40 @@ static int compare_edges(const void *left, const void *right) {
   return a->caller_guid != b->caller_guid ? COMPARE(a->caller_guid, b->caller_guid) : COMPARE(a->site, b->site);
 }
 
-static bool list_edges(ReplayBuilder *f) {
-  for (NodeId id = ROOT + 1; id < f->profile->nodes.count; id++) {
-    const Node *node = node_at(f->profile, id);
+static bool list_edges(ReplayBuilder *r) {
+  for (NodeId id = ROOT + 1; id < r->profile->nodes.count; id++) {
+    const Node *node = node_at(r->profile, id);
     Sample sample;
     for (BodyCursor cursor = body_cursor(&node->body); node_has_record(node) && body_next(&cursor, &sample);)
       if (sample.kind == SAMPLE_TARGET &&
-          !vec_push(&f->edges,
-                    (TargetEdge){sample.count, node_name(f->profile, id)->guid, sample.site, sample.name, node->name}))
+          !vec_push(&r->edges,
+                    (TargetEdge){sample.count, node_name(r->profile, id)->guid, sample.site, sample.name, node->name}))
         return false;
   }
-  vec_sort(&f->edges, compare_edges);
+  vec_sort(&r->edges, compare_edges);
   return true;
 }
 
-static bool guess_outer_callers(ReplayBuilder *f, ReplayStackId start) {
-  if (f->stacks.items[start].is_extended)
+// Extends a stack breadth first by the callers that call targets show, since clang may inline its function into them.
+static bool guess_outer_callers(ReplayBuilder *r, ReplayStackId start) {
+  if (r->stacks.items[start].is_extended)
     return true;
-  f->stacks.items[start].is_extended = true;
+  r->stacks.items[start].is_extended = true;
   ReplayStackId found[MAX_GUESSED_STACKS + 1] = {start};
   for (size_t next = 0, count = 1; next < count; next++) {
-    NameId callee = f->stacks.items[found[next]].function;
+    NameId callee = r->stacks.items[found[next]].function;
     TargetEdge hottest = {.callee = callee, .count = UINT64_MAX};
-    for (size_t i = vec_lower_bound(&f->edges, &hottest, compare_edges);
-         count <= MAX_GUESSED_STACKS && i < f->edges.count && f->edges.items[i].callee == callee; i++) {
-      const TargetEdge *edge = &f->edges.items[i];
+    for (size_t i = vec_lower_bound(&r->edges, &hottest, compare_edges);
+         count <= MAX_GUESSED_STACKS && i < r->edges.count && r->edges.items[i].callee == callee; i++) {
+      const TargetEdge *edge = &r->edges.items[i];
       uint32_t line;
-      if (stack_holds(f, found[next], edge->caller) || !line_of(f, edge->caller, edge->site, &line) ||
-          is_too_vague(f, found[next], line, false))
+      if (stack_holds(r, found[next], edge->caller) || !line_of(r, edge->caller, edge->site, &line) ||
+          is_too_vague(r, found[next], line, false))
         continue;
-      ReplayStackId id = add_stack(f, found[next], edge->caller, line);
+      ReplayStackId id = add_stack(r, found[next], edge->caller, line);
       if (!id)
         return false;
-      f->stacks.items[id].is_listed = true;
+      r->stacks.items[id].is_listed = true;
       size_t at = 0;
       while (at < count && found[at] != id)
         at++;
@@ -146,28 +158,29 @@ static bool guess_outer_callers(ReplayBuilder *f, ReplayStackId start) {
   return true;
 }
 
-// Follows a context of the input outward, for as long as clang could have inlined its callers into each other.
-static bool list_stacks(ReplayBuilder *f, NodeId id, NodeId decided) {
-  const InputPosition *positions = f->engine->positions;
-  if (!can_write(f, node_at(f->profile, id)->name))
+// Lists the stacks of a forbidden context by following it outward, for as long as clang could inline its callers into
+// each other. `beyond` counts the frames from the function in whose turn the call was decided.
+static bool list_stacks(ReplayBuilder *r, NodeId id, NodeId decided) {
+  const InputPosition *positions = r->engine->positions;
+  if (!can_write(r, node_at(r->profile, id)->name))
     return true;
-  ReplayStackId stack = add_stack(f, 0, node_at(f->profile, id)->name, 0);
+  ReplayStackId stack = add_stack(r, 0, node_at(r->profile, id)->name, 0);
   for (size_t frames = 1, beyond = 0; stack; frames++, id = positions[id].parent) {
     NodeId caller = positions[id].parent, ignored;
     if (caller == ROOT)
-      return guess_outer_callers(f, stack);
-    NameId function = node_at(f->profile, caller)->name;
+      return guess_outer_callers(r, stack);
+    NameId function = node_at(r->profile, caller)->name;
     uint32_t line;
-    // clang leaves the calls that close a cycle.
-    if (beyond > MAX_OTHER_FRAMES || (beyond && stack_holds(f, stack, function)) ||
-        !line_of(f, function, positions[id].site, &line) || is_too_vague(f, stack, line, !beyond))
+    // clang does not inline the calls that close a cycle.
+    if (beyond > MAX_OTHER_FRAMES || (beyond && stack_holds(r, stack, function)) ||
+        !line_of(r, function, positions[id].site, &line) || is_too_vague(r, stack, line, !beyond))
       return true;
-    if (!(stack = add_stack(f, stack, function, line)))
+    if (!(stack = add_stack(r, stack, function, line)))
       return false;
-    Fate fate = engine_decision(f->engine, caller, &ignored);
-    f->stacks.items[stack].is_required |= !fate_is_marked(fate);
-    f->stacks.items[stack].is_listed |= beyond || frames <= MAX_OTHER_FRAMES;
-    f->written[decided] |= !fate_is_marked(fate);
+    Fate fate = engine_decision(r->engine, caller, &ignored);
+    r->stacks.items[stack].is_required |= !fate_is_marked(fate);
+    r->stacks.items[stack].is_listed |= beyond || frames <= MAX_OTHER_FRAMES;
+    r->written[decided] |= !fate_is_marked(fate);
     beyond += beyond || !fate_is_marked(fate);
     if (fate == FATE_FORBIDDEN)
       return true;
@@ -175,40 +188,42 @@ static bool list_stacks(ReplayBuilder *f, NodeId id, NodeId decided) {
   return false;
 }
 
-static void allow_stack(ReplayBuilder *f, NodeId id) {
-  const InputPosition *positions = f->engine->positions;
-  for (ReplayStackId stack = find_stack(f, 0, node_at(f->profile, id)->name, 0); stack; id = positions[id].parent) {
+// Flags the stack under which a call that is not forbidden was decided, if the trie has that stack.
+static void allow_stack(ReplayBuilder *r, NodeId id) {
+  const InputPosition *positions = r->engine->positions;
+  for (ReplayStackId stack = find_stack(r, 0, node_at(r->profile, id)->name, 0); stack; id = positions[id].parent) {
     NodeId caller = positions[id].parent, ignored;
-    NameId function = node_at(f->profile, caller)->name;
+    NameId function = node_at(r->profile, caller)->name;
     uint32_t line;
-    stack = line_of(f, function, positions[id].site, &line) ? find_stack(f, stack, function, line) : 0;
-    if (stack && !fate_is_marked(engine_decision(f->engine, caller, &ignored))) {
-      f->stacks.items[stack].is_allowed = true;
+    stack = line_of(r, function, positions[id].site, &line) ? find_stack(r, stack, function, line) : 0;
+    if (stack && !fate_is_marked(engine_decision(r->engine, caller, &ignored))) {
+      r->stacks.items[stack].is_allowed = true;
       return;
     }
   }
 }
 
-static bool is_call_of_input(const ReplayBuilder *f, NodeId id) { return f->engine->positions[id].parent > ROOT; }
+static bool is_call_of_input(const ReplayBuilder *r, NodeId id) { return r->engine->positions[id].parent > ROOT; }
 
-static bool gather_stacks(ReplayBuilder *f) {
+static bool gather_stacks(ReplayBuilder *r) {
   NodeId decided;
-  for (NodeId id = ROOT + 1; id < f->engine->input_nodes; id++)
-    if (is_call_of_input(f, id) && engine_decision(f->engine, id, &decided) == FATE_FORBIDDEN &&
-        !list_stacks(f, id, decided))
+  for (NodeId id = ROOT + 1; id < r->engine->input_nodes; id++)
+    if (is_call_of_input(r, id) && engine_decision(r->engine, id, &decided) == FATE_FORBIDDEN &&
+        !list_stacks(r, id, decided))
       return false;
-  for (NodeId id = ROOT + 1; id < f->engine->input_nodes; id++)
-    if (is_call_of_input(f, id) && engine_decision(f->engine, id, &decided) != FATE_FORBIDDEN)
-      allow_stack(f, id);
+  for (NodeId id = ROOT + 1; id < r->engine->input_nodes; id++)
+    if (is_call_of_input(r, id) && engine_decision(r->engine, id, &decided) != FATE_FORBIDDEN)
+      allow_stack(r, id);
   return true;
 }
 
 static bool append(Text *text, const char *part) { return vec_append(text, part, strlen(part)); }
 
-static bool append_name(const ReplayBuilder *f, Text *text, NameId function) {
-  return append(text, names_get(&f->profile->names, function)->text);
+static bool append_name(const ReplayBuilder *r, Text *text, NameId function) {
+  return append(text, names_get(&r->profile->names, function)->text);
 }
 
+// Appends the suffix that ThinLTO gives a promoted static function when it names that after its source file.
 static bool append_file_suffix(Text *text, const char *file) {
   bool ok = append(text, PROMOTED_SUFFIX);
   for (; ok && *file; file++)
@@ -216,54 +231,56 @@ static bool append_file_suffix(Text *text, const char *file) {
   return ok;
 }
 
-// A profile keeps 16 bits of an offset, and clang prints 32. One that wraps lies above its function's first line.
+// Appends a line offset as clang prints it. A profile keeps 16 bits of an offset and clang prints 32, so an offset that
+// has wrapped, for a line above the function's first, is sign-extended.
 static bool append_line(Text *text, uint32_t line) {
   char digits[SITE_TEXT_BYTES];
   (void)snprintf(digits, sizeof digits, ":%" PRIu32, line > MAX_LINE_OFFSET / 2 ? line | ~MAX_LINE_OFFSET : line);
   return append(text, digits);
 }
 
-static LikelyLines lines_of(const ReplayBuilder *f, ReplayStackId id) {
-  const ReplayStack *stack = &f->stacks.items[id];
+static LikelyLines lines_of(const ReplayBuilder *r, ReplayStackId id) {
+  const ReplayStack *stack = &r->stacks.items[id];
   if (stack->line < LOST_LINE)
     return (LikelyLines){{stack->line}, 1};
-  return source_calls_likely_lines(f->source, stack->function, site_make(stack->line - LOST_LINE, 0),
-                                   f->stacks.items[stack->parent].function);
+  return source_calls_likely_lines(r->source, stack->function, site_make(stack->line - LOST_LINE, 0),
+                                   r->stacks.items[stack->parent].function);
 }
 
-// `path` runs from the outermost caller to the callee, and `variant` chooses a line for each frame. It ends with a NUL.
-static bool append_remark(const ReplayBuilder *f, Text *text, const NodeIds *path, size_t variant, const char *file) {
-  const ReplayStack *stacks = f->stacks.items;
-  bool ok = append(text, "x: '") && append_name(f, text, stacks[vec_last(path)].function) &&
+// Appends one line of the file, and a NUL. `path` runs from the outermost caller to the callee. `variant` is a number
+// in mixed radix that chooses among each frame's likely lines.
+static bool append_remark(const ReplayBuilder *r, Text *text, const NodeIds *path, size_t variant, const char *file) {
+  const ReplayStack *stacks = r->stacks.items;
+  bool ok = append(text, "x: '") && append_name(r, text, stacks[vec_last(path)].function) &&
             (!file || append_file_suffix(text, file)) && append(text, "' will not be inlined into '") &&
-            append_name(f, text, stacks[path->items[0]].function) && append(text, "' at callsite ");
+            append_name(r, text, stacks[path->items[0]].function) && append(text, "' at callsite ");
   for (size_t i = path->count - 1; ok && i-- > 0;) {
-    LikelyLines lines = lines_of(f, path->items[i]);
-    ok = append_name(f, text, stacks[path->items[i]].function) &&
+    LikelyLines lines = lines_of(r, path->items[i]);
+    ok = append_name(r, text, stacks[path->items[i]].function) &&
          append_line(text, lines.items[variant % lines.count]) && append(text, i ? " @ " : ";\n");
     variant /= lines.count;
   }
   return ok && vec_push(text, '\0');
 }
 
-static bool format_stacks(const ReplayBuilder *f, Text *out) {
+static bool format_stacks(const ReplayBuilder *r, Text *out) {
   NodeIds path = {0};
   bool ok = true;
-  for (ReplayStackId id = 1; ok && id < f->stacks.count; id++) {
-    const ReplayStack *stack = &f->stacks.items[id];
+  for (ReplayStackId id = 1; ok && id < r->stacks.count; id++) {
+    const ReplayStack *stack = &r->stacks.items[id];
     if (!stack->is_required && (!stack->is_listed || stack->is_allowed))
       continue;
     path.count = 0;
     size_t variants = 1;
-    for (ReplayStackId at = id; ok && at; at = f->stacks.items[at].parent) {
+    for (ReplayStackId at = id; ok && at; at = r->stacks.items[at].parent) {
       ok = vec_push(&path, at);
-      variants *= lines_of(f, at).count;
+      variants *= lines_of(r, at).count;
     }
     const SourceFunction *callee =
-        ok && f->source ? source_calls_function(f->source, f->stacks.items[vec_last(&path)].function) : NULL;
+        ok && r->source ? source_calls_function(r->source, r->stacks.items[vec_last(&path)].function) : NULL;
     const char *file = callee ? callee->naming_file : NULL;
     for (size_t i = 0; ok && i < variants; i++)
-      ok = append_remark(f, out, &path, i, NULL) && (!file || append_remark(f, out, &path, i, file));
+      ok = append_remark(r, out, &path, i, NULL) && (!file || append_remark(r, out, &path, i, file));
   }
   vec_free(&path);
   return ok;
@@ -273,6 +290,7 @@ static int compare_lines(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+// Sorts the NUL-separated lines into the file's text, and drops repeats.
 static bool sort_lines(const Text *unsorted, ReplayFile *out) {
   VEC(const char *) lines = {0};
   bool ok = vec_reserve(&out->text, unsorted->count);
@@ -287,20 +305,20 @@ static bool sort_lines(const Text *unsorted, ReplayFile *out) {
 
 bool replay_file_format(const Engine *engine, const SourceCalls *source, ReplayFile *out) {
   *out = (ReplayFile){0};
-  ReplayBuilder f = {.engine = engine, .profile = engine->profile, .source = source};
-  f.written = new_array(bool, engine->input_nodes);
+  ReplayBuilder r = {.engine = engine, .profile = engine->profile, .source = source};
+  r.written = new_array(bool, engine->input_nodes);
   Text unsorted = {0};
-  bool ok = f.written && vec_push(&f.stacks, (ReplayStack){0}) && list_edges(&f) && gather_stacks(&f) &&
-            format_stacks(&f, &unsorted) && sort_lines(&unsorted, out);
+  bool ok = r.written && vec_push(&r.stacks, (ReplayStack){0}) && list_edges(&r) && gather_stacks(&r) &&
+            format_stacks(&r, &unsorted) && sort_lines(&unsorted, out);
   for (size_t i = 0; ok && i < engine->forbidden.count; i++) {
     ForbiddenCall call = engine->forbidden.items[i];
-    out->unwritten += !f.written[call.node];
-    out->unwritten_count = count_sum(out->unwritten_count, f.written[call.node] ? 0 : call.count);
+    out->unwritten += !r.written[call.node];
+    out->unwritten_count = count_sum(out->unwritten_count, r.written[call.node] ? 0 : call.count);
   }
   vec_free(&unsorted);
-  vec_free(&f.stacks);
-  index_free(&f.by_frame);
-  vec_free(&f.edges);
-  free(f.written);
+  vec_free(&r.stacks);
+  index_free(&r.by_frame);
+  vec_free(&r.edges);
+  free(r.written);
   return ok;
 }

@@ -1,35 +1,40 @@
-// Every tie is broken as llvm-profgen breaks it, since the order decides which calls of a cycle can be inlined.
+// Sorts the profiled call graph top-down, as llvm-profgen's CSPreInliner::buildTopDownOrder does, so that the
+// pre-inliner decides on callers before their callees. Tarjan's algorithm finds the strongly connected components.
+// Within a component, Kruskal's algorithm keeps a maximum spanning forest of the calls, and the members are sorted
+// topologically along it, as by LLVM's scc_member_iterator. Every tie is broken as in LLVM, since the order decides
+// which calls of a cycle can be inlined.
 #include "inline/top_down.h"
 
 #include "profile/order.h"
 
-// A vertex is a function's rank by name.
+// A vertex is a function's rank in the order of names.
 typedef uint32_t Vertex;
 typedef VEC(Vertex) Vertices;
 
 typedef struct {
   Vertex from, to;
   uint64_t weight;
-  uint32_t listed; // Its place among the inner edges of its component, which breaks ties in weight.
-  bool kept;       // It is in the component's spanning forest.
+  uint32_t listed; // The edge's index among the inner edges of its component, which breaks ties in weight.
+  bool kept;       // The edge is in its component's spanning forest.
 } GraphEdge;
 
 typedef struct {
   uint32_t first_edge, next_edge;
-  uint32_t visit, lowest; // Tarjan's numbers; `visit` is 0 before the search gets here.
-  uint32_t component;     // 0 until its component is complete.
-  Vertex group;           // For the union-find of Kruskal's algorithm.
-  uint32_t incoming;      // Kept edges that are yet to be passed.
+  uint32_t visit, lowest; // Tarjan's index and low-link. `visit` is 0 until the search gets here.
+  uint32_t component;     // The value is 0 until the vertex's component is complete.
+  Vertex group;           // The parent in the union-find structure of Kruskal's algorithm.
+  uint32_t incoming;      // How many kept edges into the vertex the topological sort has yet to pass.
   bool queued;
 } VertexState;
 
 typedef struct {
-  VEC(GraphEdge) edges; // By source, then by target.
-  VertexState *at;      // One extra ends the last vertex's edges.
-  Vertices open, path, members, queue;
-  VEC(GraphEdge *) inner;
+  VEC(GraphEdge) edges;    // Sorted by source, and then by target.
+  VertexState *at;         // By Vertex. An extra entry marks the end of the last vertex's edges.
+  Vertices open, path;     // Tarjan's stack, and the path of the depth-first search.
+  Vertices members, queue; // The latest component, as found and as sorted.
+  VEC(GraphEdge *) inner;  // The edges within that component.
   uint32_t visits, components;
-  Vertices bottom_up;
+  Vertices bottom_up; // The result, in reverse.
 } CallGraph;
 
 static int compare_ends(const void *left, const void *right) {
@@ -67,6 +72,7 @@ static Vertex find_group(CallGraph *graph, Vertex vertex) {
   return vertex;
 }
 
+// Kruskal's algorithm: keeps the component's heaviest edges that close no cycle, ignoring their direction.
 static bool keep_spanning_forest(CallGraph *graph) {
   graph->inner.count = 0;
   for (size_t i = 0; i < graph->members.count; i++) {
@@ -90,7 +96,7 @@ static bool keep_spanning_forest(CallGraph *graph) {
   return true;
 }
 
-// Fills the queue with the members of a cycle, each after the sources of its kept edges.
+// Fills the queue with the members of a component, each after the sources of its kept incoming edges.
 static bool order_cycle(CallGraph *graph) {
   if (!keep_spanning_forest(graph) || !vec_reserve(&graph->queue, graph->members.count))
     return false;
@@ -113,6 +119,7 @@ static bool order_cycle(CallGraph *graph) {
   return true;
 }
 
+// Pops the component whose first vertex is `top` off Tarjan's stack, and adds it to the result.
 static bool complete_component(CallGraph *graph, Vertex top) {
   graph->components++;
   graph->members.count = 0;
@@ -138,7 +145,7 @@ static bool enter(CallGraph *graph, Vertex vertex) {
   return vec_push(&graph->open, vertex) && vec_push(&graph->path, vertex);
 }
 
-// Tarjan's search, with `path` in place of recursion.
+// Tarjan's depth-first search. It keeps `path` in place of recursing, since the input sets the depth.
 static bool search_from(CallGraph *graph, Vertex start) {
   bool ok = enter(graph, start);
   while (ok && graph->path.count) {

@@ -1,3 +1,10 @@
+// Builds the catalog: the table of the binaries' functions by GUID, against which a profile's names are matched. Probe
+// descriptors, symbols and DWARF subprograms each add what they know to the entry for their name. The inline trees of
+// the DWARF and of the pseudo-probes are then copied into flat lists in preorder.
+//
+// The generator and the estimator have their own tables of functions (generate/function_ranges.c and
+// estimate/function_cfg.c), which find a function by address. This one merges all the copies, clones and split parts of
+// a name, and includes the functions that exist only as inlinees.
 #include "match/catalog.h"
 
 #include "base/number.h"
@@ -25,7 +32,7 @@ bool catalog_function_has_valid_name(const CatalogFunction *function) {
   return true;
 }
 
-// NO_FUNCTION when memory runs out. `text` may be NULL.
+// Finds or adds the function with this GUID. `text` may be NULL. Returns NO_FUNCTION when memory runs out.
 static CatalogId add_function(Catalog *catalog, uint64_t guid, const char *text, size_t length) {
   CatalogId id = catalog_find(catalog, guid);
   if (!id) {
@@ -53,7 +60,7 @@ static bool add_descriptor(Catalog *catalog, const ProbeDescriptor *descriptor) 
   return true;
 }
 
-// A symbol version may follow the name.
+// The length of a symbol's name without its version, which follows an `@`, and without a compiler's suffixes.
 static size_t source_name_length(const char *symbol) {
   return span_length(source_name_of_symbol((Span){symbol, strchrnul(symbol, '@')}));
 }
@@ -98,7 +105,7 @@ bool catalog_open(Catalog *catalog, Binaries binaries) {
   return ok;
 }
 
-// Leaves `out` at NO_FUNCTION if the origin has no name.
+// Adds the function that a DWARF abstract origin describes. Sets `out` to NO_FUNCTION if the origin has no name.
 static bool add_origin(Catalog *catalog, const AbstractOrigin *origin, CatalogId *out) {
   *out = origin->name ? add_function(catalog, origin->plain_guid, origin->name, origin->plain_length) : NO_FUNCTION;
   if (*out)
@@ -106,7 +113,8 @@ static bool add_origin(Catalog *catalog, const AbstractOrigin *origin, CatalogId
   return *out || !origin->name;
 }
 
-// LLVM gives an address to the first unit that claims it, and there to the last subprogram.
+// Links a new copy to the others at its address, and chooses their owner as LLVM does: an address belongs to the first
+// unit that claims it, and within that unit to the last subprogram.
 static bool claim_address(Catalog *catalog, uint32_t index) {
   OutOfLineCopy *added = &catalog->copies.items[index];
   uint64_t hash = hash_pair(added->subprogram->start, added->binary);
@@ -124,6 +132,7 @@ static bool claim_address(Catalog *catalog, uint32_t index) {
   return index_add(&catalog->copies_by_start, hash, index + 1);
 }
 
+// Adds the subprograms of one unit. One whose code the linker discarded marks its function, but makes no copy.
 static bool add_unit(Catalog *catalog, uint32_t binary, uint32_t unit, Error *error) {
   const Subprograms *subprograms = debug_info_subprograms(&catalog->binaries.items[binary]->debug_info, unit, error);
   for (size_t i = 0; subprograms && i < subprograms->list.count; i++) {
@@ -166,6 +175,7 @@ bool catalog_add_copies(Catalog *catalog, bool all, Error *error) {
   return ok;
 }
 
+// Updates a function's facts for one more of its frames in the DWARF trees.
 static void count_frame(CatalogFunction *function, const CatalogFrame *frame) {
   function->has_several_modules |= function->module && function->module != frame->module;
   function->module = frame->module;
@@ -204,7 +214,6 @@ static bool add_probe_tree(Catalog *catalog, uint32_t binary, const ProbeTrees *
     frame.function = add_function(catalog, record->guid, NULL, 0);
     frame.line = record->site;
     frame.probe_count = record->probe_count;
-    frame.first_call = (uint32_t)catalog->calls.count;
     if (!frame.function || !vec_push(&catalog->probe_frames, frame))
       return false;
     if (!i)

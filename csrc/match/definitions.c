@@ -1,32 +1,36 @@
+// Works out which modules (compilation units) had each function's body, which decides where clang can inline it without
+// LTO. Three things show that a module had a body: a DWARF subprogram in it, an inlined copy inside one of its
+// functions, or a symbol within its address ranges. The evidence is sorted by function, so that comparing the modules
+// of a caller and a callee is a scan of two short ranges.
 #include "match/definitions.h"
 
+// Records a definition if its function is wanted.
 static bool add(Definitions *out, const Catalog *catalog, ModuleDefinition definition) {
   return !catalog_function(catalog, definition.function)->is_wanted || vec_push(&out->list, definition);
 }
 
-// The copies that the linker discarded count too: their DWARF stays, and tells that the module had the body.
-static bool add_subprograms(Definitions *out, const Catalog *catalog, const OutOfLineCopy *copy, Error *error) {
-  const Subprograms *all =
-      debug_info_subprograms(&catalog->binaries.items[copy->binary]->debug_info, copy->unit, error);
-  for (size_t i = 0; all && i < all->list.count; i++) {
-    const AbstractOrigin *origin = all->list.items[i].origin;
-    CatalogId function = catalog_find(catalog, origin->plain_guid);
-    if (!add(out, catalog, (ModuleDefinition){function, copy->binary, origin->module, all->list.items[i].start != 0}))
-      return fail_memory(error);
-  }
-  return all != NULL;
-}
-
-static bool add_units(Definitions *out, const Catalog *catalog, Error *error) {
-  const OutOfLineCopy *copies = catalog->copies.items;
-  for (size_t i = 0; i < catalog->copies.count; i++) {
-    bool starts_unit = !i || copies[i].unit != copies[i - 1].unit || copies[i].binary != copies[i - 1].binary;
-    if (starts_unit && !add_subprograms(out, catalog, &copies[i], error))
+// Adds the subprograms of each unit that has code. Those that the linker discarded count too: their DWARF remains, and
+// shows that the module had the body.
+static bool add_subprograms(Definitions *out, const Catalog *catalog, Error *error) {
+  for (size_t c = 0; c < catalog->copies.count; c++) {
+    const OutOfLineCopy *copy = &catalog->copies.items[c];
+    if (c && copy->unit == copy[-1].unit && copy->binary == copy[-1].binary)
+      continue;
+    const Subprograms *all =
+        debug_info_subprograms(&catalog->binaries.items[copy->binary]->debug_info, copy->unit, error);
+    if (!all)
       return false;
+    for (size_t i = 0; i < all->list.count; i++) {
+      const AbstractOrigin *origin = all->list.items[i].origin;
+      CatalogId function = catalog_find(catalog, origin->plain_guid);
+      if (!add(out, catalog, (ModuleDefinition){function, copy->binary, origin->module, all->list.items[i].start != 0}))
+        return fail_memory(error);
+    }
   }
   return true;
 }
 
+// An inlinee's body was available in the module of the outermost function that holds it.
 static bool add_inlined(Definitions *out, const Catalog *catalog) {
   const CatalogFrame *frames = catalog->dwarf_frames.items;
   for (CatalogFrameId top = 1; top < catalog->dwarf_frames.count; top = frames[top].end)
@@ -36,7 +40,8 @@ static bool add_inlined(Definitions *out, const Catalog *catalog) {
   return true;
 }
 
-// With -gline-tables-only, a function that has no inlinees may have no entry, though its unit claims its address.
+// Adds the functions that only a symbol shows. With -gline-tables-only, a function that has no inlinees may have no
+// DIE, though its unit claims its address.
 static bool add_symbols(Definitions *out, const Catalog *catalog, uint32_t index) {
   const Binary *binary = catalog->binaries.items[index];
   const DebugInfo *info = &binary->debug_info;
@@ -44,7 +49,7 @@ static bool add_symbols(Definitions *out, const Catalog *catalog, uint32_t index
     const ElfSymbol *symbol = &binary->symbols.list.items[i];
     CatalogId function =
         symbol->is_function && symbol->is_defined ? catalog_find(catalog, catalog_symbol_guid(symbol->name)) : 0;
-    // Any module may have had a copy of a weak function, and without entries none of them shows it.
+    // Any module may have had a copy of a weak function, and without DIEs nothing shows which.
     if (!function || symbol->is_weak || catalog_function(catalog, function)->has_subprogram)
       continue;
     uint32_t unit = debug_info_unit_at(info, symbol->address);
@@ -62,6 +67,7 @@ static int compare_definitions(const void *left, const void *right) {
   return a->binary != b->binary ? COMPARE(a->binary, b->binary) : COMPARE(a->module, b->module);
 }
 
+// Sorts the list, merges repeated definitions, and gives each function its range.
 static void index_by_function(Definitions *out, const Catalog *catalog) {
   vec_sort(&out->list, compare_definitions);
   uint32_t kept = 0;
@@ -83,7 +89,7 @@ static void index_by_function(Definitions *out, const Catalog *catalog) {
 
 bool definitions_build(Definitions *out, const Catalog *catalog, Error *error) {
   *out = (Definitions){.by_function = new_array(DefinitionRange, catalog->functions.count)};
-  if (!add_units(out, catalog, error))
+  if (!add_subprograms(out, catalog, error))
     return false;
   bool ok = out->by_function && add_inlined(out, catalog);
   for (uint32_t binary = 0; ok && binary < catalog->binaries.count; binary++)
@@ -106,6 +112,7 @@ const ModuleDefinition *definitions_primary(const Definitions *definitions, Cata
   return range.count ? &definitions->list.items[range.first] : NULL;
 }
 
+// The callee's reach from one definition of the root.
 static CalleeReach reach_from(const Definitions *definitions, const ModuleDefinition *root, DefinitionRange callee) {
   CalleeReach reach = REACH_OTHER_BINARY;
   for (uint32_t i = callee.first; i < callee.first + callee.count; i++) {
@@ -124,7 +131,8 @@ CalleeReach definitions_reach(const Definitions *definitions, CatalogId root, Ca
   DefinitionRange from = definitions->by_function[root], to = definitions->by_function[callee];
   if (!primary || !to.count)
     return primary && to.is_imported ? REACH_OTHER_BINARY : REACH_UNKNOWN;
-  // Only the copies that the linker keeps will run. A function that was inlined everywhere may get one in any module.
+  // Only the copies of the root that the linker keeps will run. But a root that was inlined everywhere has none, and
+  // may get one in any of its modules.
   CalleeReach reach = reach_from(definitions, primary, to);
   for (uint32_t i = from.first; i < from.first + from.count; i++) {
     const ModuleDefinition *other = &definitions->list.items[i];

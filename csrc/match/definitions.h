@@ -1,43 +1,47 @@
-// Which modules define each function, that is, which compilations had its body. Without LTO, the compiler can inline
-// a function only in those. A function from a header is defined in many, though the linker keeps one copy.
+// Records which modules (compilation units) define each function, that is, which compilations had its body. Without
+// LTO, clang can inline a function only in those modules. A function from a header is defined in many, though the
+// linker keeps one copy. A run asks this, through match/source_calls.h, before it lets a policy mark a call for
+// inlining.
 #ifndef PREINLINE_MATCH_DEFINITIONS_H
 #define PREINLINE_MATCH_DEFINITIONS_H
 
 #include "match/catalog.h"
 
-// Where the binaries show a callee's body, seen from the function that it would be inlined into.
+// Where a callee's body is available, as seen from the root: the function that it would be inlined into.
 typedef enum {
-  REACH_UNKNOWN,
-  REACH_SAME_MODULE,  // In every module that compiles that function. With LTO, it may have been imported there.
-  REACH_SOME_MODULES, // In some of those.
-  REACH_OTHER_MODULE, // In none of those, but in their binary.
+  REACH_UNKNOWN,      // The binaries do not tell.
+  REACH_SAME_MODULE,  // In every module that compiles the root. With LTO, it may have been imported there.
+  REACH_SOME_MODULES, // In some of the modules that compile the root.
+  REACH_OTHER_MODULE, // In none of those modules, but in the same binary.
   REACH_OTHER_BINARY, // In another binary, which need not be one of those given.
 } CalleeReach;
 
+// The fact that one module of one binary had a function's body.
 typedef struct {
   CatalogId function;
   uint32_t binary;
-  uint32_t module; // 0 stands for all the code of the binary that has no DWARF.
-  bool is_linked;  // This module's out-of-line copy is in the binary.
+  uint32_t module; // Module 0 stands for all the code of the binary that has no DWARF.
+  bool is_linked;  // The linker kept this module's out-of-line copy.
 } ModuleDefinition;
 
 typedef struct {
-  uint32_t first, count; // Its definitions in the list.
-  bool is_imported;      // A binary has an undefined symbol for it.
+  uint32_t first, count; // The function's entries in Definitions.list.
+  bool is_imported;      // Some binary has an undefined symbol for the function.
 } DefinitionRange;
 
-// It does not refer to the binaries.
+// The table holds no pointer into the binaries or the catalog, so it may outlive them.
 typedef struct {
-  VEC(ModuleDefinition) list; // Sorted by function, binary and module.
-  DefinitionRange *by_function;
+  VEC(ModuleDefinition) list;   // Sorted by function, binary and module.
+  DefinitionRange *by_function; // By CatalogId.
 } Definitions;
 
-// Free `out` even after a failure.
+// Lists the definitions of the catalog's wanted functions. Free `out` even after a failure.
 bool definitions_build(Definitions *out, const Catalog *catalog, Error *error);
 void definitions_free(Definitions *definitions);
 
+// Tells whether the modules that compile `root` also have the body of `callee`.
 CalleeReach definitions_reach(const Definitions *definitions, CatalogId root, CatalogId callee);
-// The definition that the linker kept, or else any. NULL if the binaries show none.
+// The definition that the linker kept, or else any of the function's. Returns NULL if the binaries show none.
 const ModuleDefinition *definitions_primary(const Definitions *definitions, CatalogId function);
 
 #endif

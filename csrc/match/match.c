@@ -1,5 +1,11 @@
+// Matches a profile's function names with its binaries. Reading all of a large binary's DWARF is slow, so the catalog
+// of the binaries' functions is built in steps, and between them the profile's names say which functions are wanted. If
+// that leaves a function without DWARF, the catalog is built again from every unit.
+//
+// This file also fills a profile's symbol list from a catalog, as llvm-profgen's --populate-profile-symbol-list does.
 #include "match/match.h"
 
+// Looks a name up as it is, and then without a compiler's suffixes.
 static CatalogId find_function(const Catalog *catalog, const Name *name) {
   CatalogId id = catalog_find(catalog, name->guid);
   if (id || name->hashed)
@@ -8,7 +14,8 @@ static CatalogId find_function(const Catalog *catalog, const Name *name) {
   return plain < name->length ? catalog_find(catalog, guid_of(name->text, plain)) : NO_FUNCTION;
 }
 
-// Each step of the catalog can bring the function of a name that had none.
+// Pairs the names that are still unpaired, and flags the profile's functions as wanted. It runs after each step of the
+// catalog, since any step can add the function of a name that had none.
 static void pair_names(BinaryMatch *match, const Profile *profile) {
   for (NameId name = 1; name < names_limit(&profile->names); name++)
     if (!match->function_of[name])
@@ -19,6 +26,7 @@ static void pair_names(BinaryMatch *match, const Profile *profile) {
   catalog_function(&match->catalog, NO_FUNCTION)->is_wanted = false;
 }
 
+// Gives each MD5 name the text that the binaries have for its GUID.
 static bool restore_names(const BinaryMatch *match, Profile *profile) {
   for (NameId id = 1, limit = (NameId)names_limit(&profile->names); id < limit; id++) {
     const CatalogFunction *function = match_function(match, id);
@@ -55,7 +63,8 @@ static bool build_catalog(BinaryMatch *match, Binaries binaries, const Profile *
   return true;
 }
 
-// A function whose symbol has another name than its DWARF can be in any unit.
+// Whether some profiled function may have its DWARF in a unit that was skipped. Units are chosen by symbol, so a
+// function whose symbol has another name than its DWARF can be in any of them.
 static bool misses_dwarf(const BinaryMatch *match, const Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const CatalogFunction *function = match_function(match, node_at(profile, id)->name);

@@ -1,4 +1,6 @@
-// Pairs a profile's names with the functions of its binaries, and checks that the two belong together.
+// Pairs the names in a profile with the functions of its binaries. Everything that holds a profile against a binary
+// starts with this: sizes, the facts about calls in the source, and `verify`. match/mismatch.h checks that the two
+// belong together.
 #ifndef PREINLINE_MATCH_MATCH_H
 #define PREINLINE_MATCH_MATCH_H
 
@@ -6,28 +8,27 @@
 #include "profile/profile.h"
 
 typedef struct {
-  Catalog catalog;        // Its wanted functions are those that name a node of the trie.
-  Text label;             // The binaries' paths, for messages.
-  CatalogId *function_of; // By NameId.
-  size_t name_limit;
+  Catalog catalog;        // The wanted functions are those that some node of the profile names.
+  Text label;             // The binaries' paths, joined for use in messages.
+  CatalogId *function_of; // By NameId, with NO_FUNCTION for a name that the catalog lacks.
+  size_t name_limit;      // The length of `function_of`.
 } BinaryMatch;
 
-// Takes the inline trees of the profile's functions, or of all, and gives hashed names their text.
-// Free `match` even after a failure.
+// Builds a catalog with the inline trees of the profile's functions, or of all functions. Also gives their text back to
+// the profile's MD5 names. Free `match` even after a failure.
 bool match_build(BinaryMatch *match, Binaries binaries, Profile *profile, bool all_functions, Error *error);
 void match_free(BinaryMatch *match);
 
+// Adds every function that the binaries define, if only as an inlinee, to the profile's symbol list. clang takes a
+// listed function with no samples as cold, where it would otherwise be unknown.
 bool match_add_symbol_list(Profile *profile, Binaries binaries, Error *error);
 
+// Returns the catalog's empty entry for a name that the binaries lack.
 static inline CatalogFunction *match_function(const BinaryMatch *match, NameId name) {
   return catalog_function(&match->catalog, match->function_of[name]);
 }
 
-// Fails if the binary is another program. Else adds notes to the profile about the binary's missing parts, the
-// functions that it lacks and those that have changed.
-bool mismatch_check(const BinaryMatch *match, Profile *profile, Error *error);
-
-// Whether the function's probes have changed since the node was recorded.
+// Whether the function's probe checksum has changed since the node was recorded.
 static inline bool match_is_stale(const Node *node, const CatalogFunction *function) {
   return node->checksum && function->has_descriptor && !function->has_several_checksums &&
          node->checksum != function->checksum;

@@ -1,14 +1,22 @@
-// x
+// Tells the wrong binary from one that has changed a little since it was profiled, and says what has changed. Each
+// profiled function is either found in the binary, absent, or hidden. A binary from which most functions and most
+// samples are absent is another program, which is an error. Lesser differences and stale checksums become notes.
+//
+// Code with neither DWARF nor probes is opaque: nothing shows what was inlined into it. A function that the binary
+// seems to lack is hidden, and does not count against the binary, if the profile has it below such code.
 #include "match/mismatch.h"
 
 #include <inttypes.h>
 
+// With fewer absent functions than this, their share alone does not make a binary the wrong one.
 enum { MIN_ABSENT_FUNCTIONS = 10 };
+// Only the hottest stale functions get a note each, and a note quotes only so much of a name.
 enum { MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
 
+// The sums over the nodes of one function, or over several functions.
 typedef struct {
-  const Name *name;
-  const CatalogFunction *function;
+  const Name *name;                // For several functions, the name of the hottest.
+  const CatalogFunction *function; // The pointer is NULL if the binary lacks the function.
   uint64_t samples, stale_checksum;
   size_t functions;
   bool is_hidden;
@@ -16,22 +24,24 @@ typedef struct {
 
 typedef struct {
   FunctionGroup found, absent, hidden;
-  VEC(FunctionGroup) stale;
+  VEC(FunctionGroup) stale; // One group for each stale function, hottest first.
 } MismatchFindings;
 
+// A call in the profile to a function that the binary lacks.
 typedef struct {
-  uint64_t caller;
+  uint64_t caller; // A NameId, widened for vec_count_up_to.
   NameId callee;
-  bool is_real; // The callee was entered, and the caller names it as a target.
+  bool is_real; // The profiled build made a real call: the callee was entered, and is a call target of the caller.
 } AbsentCall;
 
+// The state of the search for hidden functions.
 typedef struct {
   const BinaryMatch *match;
   const Profile *profile;
-  VEC(AbsentCall) calls;
-  bool *is_entered; // By NameId: some record of it has head samples.
-  NodeId *named_by; // By NameId: the latest node that has it as a target.
-  bool is_flat;     // Flattening gives inlinees heads and targets, as if they were called.
+  VEC(AbsentCall) calls; // Sorted by caller.
+  bool *is_entered;      // By NameId: some record of the function has head samples.
+  NodeId *named_by;      // By NameId: the latest node that lists the function as a call target.
+  bool is_flat; // The profile has no inlinees. Flattening gives them heads and targets, as if they were called.
 } InlineeSearch;
 
 static bool is_absent(const BinaryMatch *match, NameId name) { return !match_function(match, name)->is_present; }
@@ -67,6 +77,7 @@ static int compare_callers(const void *left, const void *right) {
   return COMPARE(((const AbsentCall *)left)->caller, ((const AbsentCall *)right)->caller);
 }
 
+// Lists the calls from opaque or absent functions to absent ones.
 static bool list_calls(InlineeSearch *search) {
   const Profile *profile = search->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
@@ -86,7 +97,9 @@ static bool list_calls(InlineeSearch *search) {
   return true;
 }
 
-// `queue` has room for every name.
+// Flags the absent functions that opaque code reaches. A callee that was really called qualifies only if its direct
+// caller is in the binary and is not `main`: every program has a `main`, and much unrelated code may lie below any
+// function that two programs share. `queue` has room for every name.
 static void propagate_hidden(const InlineeSearch *search, NameId *queue, FunctionGroup *by_name) {
   const Names *names = &search->profile->names;
   size_t count = 0;
@@ -108,6 +121,7 @@ static void propagate_hidden(const InlineeSearch *search, NameId *queue, Functio
   }
 }
 
+// Sets `is_hidden` in `by_name`, which is indexed by NameId.
 static bool find_hidden_inlinees(const BinaryMatch *match, const Profile *profile, FunctionGroup *by_name) {
   size_t limit = names_limit(&profile->names);
   InlineeSearch search = {match, profile, .is_entered = new_array(bool, limit), .named_by = new_array(NodeId, limit),
@@ -136,7 +150,7 @@ static void group_add(FunctionGroup *sum, const FunctionGroup *part) {
   sum->samples = count_sum(sum->samples, part->samples);
 }
 
-// Fills `all` and `stale`, both by NameId.
+// Sums each function's nodes into `all`, and its stale nodes into `stale`. Both are indexed by NameId.
 static void sum_nodes(const BinaryMatch *match, const Profile *profile, FunctionGroup *all, FunctionGroup *stale) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
@@ -153,7 +167,7 @@ static void sum_nodes(const BinaryMatch *match, const Profile *profile, Function
   }
 }
 
-// Moves the used tallies to the front, hottest first, and returns their number.
+// Moves the groups that are not empty to the front, hottest first, and returns their number.
 static size_t rank_groups(FunctionGroup *groups, size_t limit) {
   size_t count = 0;
   for (size_t i = 0; i < limit; i++)
@@ -180,10 +194,11 @@ static bool gather(MismatchFindings *findings, const BinaryMatch *match, const P
   return ok;
 }
 
+// Whether `main` is the only function found, and the binary has the means to show that it is another `main`.
 static bool shares_only_main(const MismatchFindings *findings, const Binary *binary) {
   if (findings->found.functions != 1 || strcmp(findings->found.name->text, "main") != 0)
     return false;
-  // With symbols alone, the other functions may all have been inlined into it.
+  // A binary with only symbols proves nothing, since the other functions may all have been inlined into `main`.
   return binary->has_probes ? findings->stale.count != 0 : findings->found.function->has_subprogram;
 }
 
@@ -244,7 +259,8 @@ static bool note_stale(const MismatchFindings *findings, const char *path, Notes
   return note_group(notes, path, &rest, "the checksum is also stale in");
 }
 
-// A section that is cut between two records looks whole. Folded copies are left out: they lose their records anyway.
+// Warns of profiled functions that have code but no probe record, since a .pseudo_probe section that is cut between two
+// records looks whole. Copies that the linker folded do not count, as they lose their records anyway.
 static bool note_missing_records(const BinaryMatch *match, Notes *notes) {
   const Catalog *catalog = &match->catalog;
   size_t count = 0;
@@ -276,7 +292,7 @@ static bool note_findings(const MismatchFindings *findings, const BinaryMatch *m
          note_missing_records(match, notes) && note_stale(findings, path, notes);
 }
 
-// The usual case, in which no samples need adding up.
+// Detects the usual case, in which every function is found and fresh, so that no samples need adding up.
 static bool all_nodes_match(const BinaryMatch *match, const Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);

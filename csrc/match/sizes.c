@@ -1,5 +1,9 @@
-// Sizes are kept in a reversed trie, as in llvm-profgen: under the root come the functions that own bytes, and under
-// each the callers that it was inlined into. A context is looked up from its callee outward.
+// Computes the code size of a callee in a calling context, which the pre-inliner charges for inlining it. The method is
+// that of llvm-profgen's BinarySizeContextTracker, but the bytes come from DWARF's address ranges, with no disassembly.
+//
+// Sizes are kept in a reversed trie: the root's children are the functions that own bytes, and below each are the
+// callers that it was inlined into. A lookup follows a context from its callee outward, and takes the last size that it
+// passes. If it passes none, it goes on through the children with the lowest keys until it finds one, as LLVM does.
 #include "match/sizes.h"
 
 #include "dwarf/discriminator.h"
@@ -8,40 +12,41 @@
 
 typedef uint32_t SizeNodeId;
 
-// Nothing leads to the top, so 0 also stands for no place.
+// No edge leads to the root, so its id also stands for no node.
 enum { TRIE_ROOT = 0, NO_SIZE_NODE = 0 };
 
+// A node of the reversed trie. Its parent is its callee.
 typedef struct {
-  Site site; // Where `function` makes the call; 0 under the top.
+  Site site; // Where `function` calls the parent's function, or 0 in a child of the root.
   CatalogId function;
   SizeNodeId parent;
-  SizeNodeId lowest_child; // By order_child_key.
-  uint32_t bytes_plus_one; // 0 if no size is known here.
-  uint32_t binary;         // The first that has it. Each library has its own copy of an inline function.
+  SizeNodeId lowest_child; // The child with the lowest order_child_key, which LLVM visits first.
+  uint32_t bytes_plus_one; // The value is 0 if no size is known at this node.
+  uint32_t binary;         // Only the first binary counts, since each library has its own copy of an inline function.
 } SizeNode;
 
 typedef struct {
   FunctionFacts facts;
   CatalogId function;
-  bool has_only_symbol; // No DWARF describes its out-of-line copy.
+  bool has_only_symbol; // The function has a symbol, but no DWARF describes its out-of-line copy.
 } NameSizes;
 
 struct BinarySizes {
   VEC(SizeNode) nodes;
-  Index by_caller;
-  NameSizes *names;
+  Index by_caller;  // Finds a node by its parent, site and function.
+  NameSizes *names; // By NameId, up to `name_limit`.
   size_t name_limit;
-  size_t sized_by_symbol; // How many of the profile's functions.
-  ContextSize stand_in;
+  size_t sized_by_symbol; // How many of the profile's functions only the symbol table sizes.
+  ContextSize stand_in;   // The answer for a function that is not in the trie.
 };
 
 typedef struct {
   BinarySizes *sizes;
   const Catalog *catalog;
-  CatalogId stand_in; // Of the functions with a size, the one with the lowest GUID.
+  CatalogId stand_in; // The sized function with the lowest GUID, which LLVM's fallback from the root reaches.
 } SizeBuilder;
 
-typedef bool FrameVisitor(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id, uint32_t bytes);
+typedef bool FrameVisitor(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id);
 
 static uint64_t hash_edge(SizeNodeId parent, Site site, CatalogId function) {
   return hash_pair((uint64_t)parent << 32 | function, site);
@@ -49,8 +54,8 @@ static uint64_t hash_edge(SizeNodeId parent, Site site, CatalogId function) {
 
 static SizeNodeId find_node(const BinarySizes *sizes, SizeNodeId parent, Site site, CatalogId function) {
   for (IndexProbe probe = index_probe(&sizes->by_caller, hash_edge(parent, site, function)); index_next(&probe);) {
-    const SizeNode *place = &sizes->nodes.items[probe.id];
-    if (place->parent == parent && place->function == function && place->site == site)
+    const SizeNode *node = &sizes->nodes.items[probe.id];
+    if (node->parent == parent && node->function == function && node->site == site)
       return probe.id;
   }
   return NO_SIZE_NODE;
@@ -60,6 +65,7 @@ static uint64_t guid_at(const SizeBuilder *builder, CatalogId function) {
   return catalog_function(builder->catalog, function)->guid;
 }
 
+// Finds or adds a child. Returns NO_SIZE_NODE when memory runs out.
 static SizeNodeId add_node(SizeBuilder *builder, SizeNodeId parent, Site site, CatalogId function) {
   BinarySizes *sizes = builder->sizes;
   SizeNodeId id = find_node(sizes, parent, site, function);
@@ -78,23 +84,24 @@ static SizeNodeId add_node(SizeBuilder *builder, SizeNodeId parent, Site site, C
   return id;
 }
 
-static bool add_size(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id, uint32_t bytes) {
-  // No lookup can reach the others.
+// Adds a frame's bytes to the node for its inline stack.
+static bool add_size(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id) {
+  // A lookup can reach only the profile's functions and the stand-in.
   if (!catalog_function(builder->catalog, frames[id].function)->is_wanted && frames[id].function != builder->stand_in)
     return true;
-  uint32_t binary = frames[id].binary;
+  uint32_t binary = frames[id].binary, bytes = frames[id].bytes;
   bool decode_probe =
       builder->catalog->binaries.items[binary]->has_probes && frames == builder->catalog->dwarf_frames.items;
-  SizeNodeId place = TRIE_ROOT;
+  SizeNodeId node = TRIE_ROOT;
   for (Site site = 0; id; id = frames[id].parent) {
     const CatalogFrame *frame = &frames[id];
-    place = add_node(builder, place, site, frame->function);
-    if (!place)
+    node = add_node(builder, node, site, frame->function);
+    if (!node)
       return false;
     site = decode_probe ? site_make(discriminator_probe_index(frame->discriminator), 0)
                         : site_make(frame->line, frame->discriminator);
   }
-  SizeNode *sized = &builder->sizes->nodes.items[place];
+  SizeNode *sized = &builder->sizes->nodes.items[node];
   if (!sized->bytes_plus_one)
     sized->binary = binary;
   if (sized->binary == binary)
@@ -102,37 +109,37 @@ static bool add_size(SizeBuilder *builder, const CatalogFrame *frames, CatalogFr
   return true;
 }
 
-static bool consider_stand_in(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id, uint32_t bytes) {
-  (void)bytes;
+static bool consider_stand_in(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id) {
   CatalogId function = frames[id].function;
   if (function && (!builder->stand_in || guid_at(builder, function) < guid_at(builder, builder->stand_in)))
     builder->stand_in = function;
   return true;
 }
 
-// Visits the frames that own bytes, then those that have probes: a callee that was optimised away has size 0.
+// Visits the DWARF frames that own bytes, and then the probe frames that have probes. The latter add no bytes, but make
+// a callee that was optimised away known, with size 0.
 static bool visit_sized_frames(SizeBuilder *builder, FrameVisitor *visit) {
   const Catalog *catalog = builder->catalog;
   const CatalogFrame *frames = catalog->dwarf_frames.items;
   for (size_t i = 0; i < catalog->trees.count; i++)
     for (CatalogFrameId top = catalog->trees.items[i], id = top; id < frames[top].end; id++)
-      if (frames[id].bytes && !visit(builder, frames, id, frames[id].bytes))
+      if (frames[id].bytes && !visit(builder, frames, id))
         return false;
 
   frames = catalog->probe_frames.items;
   for (CatalogId function = 1; function < catalog->functions.count; function++) {
-    // Where there is no DWARF, a probe without bytes proves nothing.
+    // Without DWARF for the function, a probe does not prove that its frame has no bytes.
     const CatalogFunction *entry = catalog_function(catalog, function);
     if (!entry->is_wanted || !entry->has_subprogram || !entry->probe_tree)
       continue;
     for (CatalogFrameId id = entry->probe_tree; id < frames[entry->probe_tree].end; id++)
-      if (frames[id].probe_count && !visit(builder, frames, id, 0))
+      if (frames[id].probe_count && !visit(builder, frames, id))
         return false;
   }
   return true;
 }
 
-// Every path ends in a size.
+// The node's own size, or else the first one along its lowest children. Every path in the trie ends in a size.
 static uint64_t first_size_below(const BinarySizes *sizes, SizeNodeId id) {
   while (!sizes->nodes.items[id].bytes_plus_one)
     id = sizes->nodes.items[id].lowest_child;
@@ -174,6 +181,7 @@ static bool fill(BinarySizes *sizes, const BinaryMatch *match) {
   return true;
 }
 
+// Adds a note if the binary cannot give sizes by context: it lacks DWARF, or numbers its sites unlike the profile.
 static bool note_build(const Binary *binary, Profile *profile) {
   const char *path = binary->file.path;
   if (!binary->has_dwarf)
@@ -213,7 +221,7 @@ BinarySizes *sizes_build(Binaries binaries, Profile *profile, Error *error) {
   return NULL;
 }
 
-// Entry 0 is empty, and stands for the names that were added to the profile later.
+// Names that were added to the profile after the sizes were built get the empty entry 0.
 static const NameSizes *facts_of(const BinarySizes *sizes, NameId name) {
   return &sizes->names[name < sizes->name_limit ? name : NO_NAME];
 }

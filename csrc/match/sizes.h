@@ -1,4 +1,6 @@
-// What a binary says about the functions and contexts of one profile.
+// Measures the code size of a profile's contexts in the profiled binaries. The pre-inliner charges that size for
+// inlining a call. A callee's size depends on its context, since an inlined copy is optimised for its caller. The
+// results equal those of llvm-profgen's BinarySizeContextTracker.
 #ifndef PREINLINE_MATCH_SIZES_H
 #define PREINLINE_MATCH_SIZES_H
 
@@ -7,32 +9,36 @@
 
 typedef struct BinarySizes BinarySizes;
 
+// Where a size came from, from the most exact source to the least.
 typedef enum {
-  SIZE_FROM_CONTEXT,  // The callee's bytes where it was inlined along (the inner part of) this context.
-  SIZE_FROM_FUNCTION, // Its bytes out of line, or in some other context.
-  SIZE_FROM_SYMBOL,   // Its size in the symbol table.
-  SIZE_FROM_LINES,    // Its number of body lines: there is no binary, or it has no size at all for the function.
-  SIZE_FROM_STAND_IN, // The size of an unrelated function, which is what llvm-profgen uses for one that owns no bytes.
+  SIZE_FROM_CONTEXT,  // The callee's bytes where it was inlined along this context, or along its inner frames.
+  SIZE_FROM_FUNCTION, // The callee's bytes out of line, or in some other context.
+  SIZE_FROM_SYMBOL,   // The callee's size in the symbol table.
+  SIZE_FROM_LINES,    // The number of its profiled lines, used when no binary has a size for the function.
+  SIZE_FROM_STAND_IN, // The size of an unrelated function, which llvm-profgen uses for one that owns no bytes.
 } SizeSource;
 
 typedef struct {
-  uint64_t bytes; // Not set with SIZE_FROM_LINES, where the caller counts the lines.
+  uint64_t bytes; // With SIZE_FROM_LINES it is left 0, and the caller counts the lines.
   SizeSource source;
 } ContextSize;
 
+// What the binaries say about a function, whatever its context.
 typedef struct {
-  uint64_t symbol_bytes;   // The size of its out-of-line copy with all that was inlined into it; 0 if there is none.
-  uint64_t checksum;       // From its probe descriptor; 0 if unknown.
-  uint32_t module;         // Equal for functions of one compilation unit; 0 if unknown.
+  uint64_t symbol_bytes;   // The size of its out-of-line copy with all its inlinees, or 0 if it has none.
+  uint64_t checksum;       // The checksum in its probe descriptor, or 0 if unknown.
+  uint32_t module;         // A number that the functions of one compilation unit share, or 0 if unknown.
   uint32_t inlined_copies; // How many times the binary has it inlined.
-  bool is_local;           // It has internal linkage.
+  bool is_local;           // The function has internal linkage.
 } FunctionFacts;
 
-// Gives hashed names their text, and adds notes to the profile about stale checksums and missing debug information.
-// Fails if the binaries are not the profiled ones. The result does not refer to them.
+// Reads the sizes for the profile's functions. Also gives their text back to MD5 names, and adds notes to the profile
+// about stale checksums and missing debug information. Returns NULL on failure, as when the binaries are not the
+// profiled ones. The result may outlive the binaries.
 BinarySizes *sizes_build(Binaries binaries, Profile *profile, Error *error);
-// Sizes the node by its present path.
+// Sizes a node by its current path in the trie, which changes when the node is moved.
 ContextSize sizes_of_context(const BinarySizes *sizes, const Profile *profile, NodeId id);
+// Returns zeroes for a function that the binaries lack.
 FunctionFacts sizes_of_function(const BinarySizes *sizes, NameId name);
 void sizes_free(BinarySizes *sizes);
 

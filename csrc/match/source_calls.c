@@ -1,3 +1,8 @@
+// Reconstructs the call sites of a program's source from its optimised binaries, so that a run can tell which calls
+// clang is able to inline, and on which line each is. A source call shows up in three ways: as an inlined subroutine in
+// the DWARF, as a call or tail-call instruction, or as a call pseudo-probe. Every occurrence is reduced to its caller
+// and its location in that caller, so that the many inlined copies of one call become one entry. The same pass collects
+// facts about each callee, such as its number of call sites.
 #include "match/source_calls.h"
 
 #include "binary/link_kind.h"
@@ -5,21 +10,22 @@
 #include "dwarf/discriminator.h"
 #include "match/match.h"
 
-// How far to look for the neighbours of a call probe.
+// How many probe indexes before and after a call probe are searched for its neighbours.
 enum { NEARBY_PROBES = 64 };
 
-// With `callee` 0 it stands for the whole site. Otherwise it says that the site calls that function directly.
+// With `callee` 0, an entry describes a whole call site. Any other entry says that the site calls `callee` directly.
 typedef struct {
-  uint64_t caller, callee; // GUIDs.
-  uint32_t location;       // A probe's index, or a line offset.
-  uint32_t line;
+  uint64_t caller, callee; // Both are GUIDs.
+  uint32_t location;       // A probe index in a probe-based profile, and otherwise a line offset.
+  uint32_t line;           // The line offset, if `has_line` is set.
   bool has_line, is_indirect;
 } SourceCall;
 
+// The facts about a function that are collected while the binaries are read.
 typedef struct {
   const char *naming_file;
-  const AbstractOrigin *origin; // Of its out-of-line copy, or else of an inlined one.
-  Binary *binary;               // The one that `origin` is in.
+  const AbstractOrigin *origin; // The origin of its out-of-line copy, or else of an inlined copy.
+  Binary *binary;               // The binary that `origin` is in.
   uint32_t direct_calls, smallest_caller_bytes;
   bool is_inlined, calls_itself;
 } CalleeInfo;
@@ -28,14 +34,14 @@ typedef struct {
   uint64_t guid;
   CatalogId id;
   SourceFunction function;
-  bool lacks_lines;
+  bool lacks_lines; // The function has a symbol and no DWARF.
 } NameInfo;
 
 struct SourceCalls {
   VEC(SourceCall) list;
-  Index by_location; // Positions plus 1.
+  Index by_location; // Holds indexes of `list`, plus 1.
   Definitions definitions;
-  NameInfo *names;
+  NameInfo *names; // By NameId, up to `name_limit`.
   size_t name_limit;
   bool probe_based, has_lines;
 };
@@ -43,11 +49,11 @@ struct SourceCalls {
 typedef struct {
   SourceCalls *calls;
   const Catalog *catalog;
-  CalleeInfo *callees; // By FunctionId.
-  Binary *binary;      // The one being read.
-  bool names_by_file;
+  CalleeInfo *callees;  // By CatalogId.
+  Binary *binary;       // The binary being read.
+  bool names_by_file;   // ThinLTO can be made to name that binary's static functions after their files.
   bool *has_lto;        // By binary.
-  VEC(uint32_t) frames; // Of the instructions in hand.
+  VEC(uint32_t) frames; // The inline frame of each instruction in the range being read.
 } CallReader;
 
 static uint64_t hash_call(uint64_t caller, uint32_t location, uint64_t callee) {
@@ -63,7 +69,7 @@ static SourceCall *find_call(const SourceCalls *calls, uint64_t caller, uint32_t
   return NULL;
 }
 
-// NULL when memory runs out.
+// Finds or adds an entry. Returns NULL when memory runs out.
 static SourceCall *add_call(SourceCalls *calls, uint64_t caller, uint32_t location, uint64_t callee) {
   SourceCall *known = find_call(calls, caller, location, callee);
   if (known)
@@ -73,14 +79,15 @@ static SourceCall *add_call(SourceCalls *calls, uint64_t caller, uint32_t locati
   return ok ? &vec_last(&calls->list) : NULL;
 }
 
-// A call in one copy of its caller, inlined or not.
+// A call as it appears in one copy of its caller, whether the call was inlined or not.
 typedef struct {
   const InlineFrame *caller;
   uint32_t line, discriminator;
-  uint64_t callee; // 0 if unknown.
+  uint64_t callee; // A GUID, or 0 if the callee is unknown.
   bool is_indirect;
 } CallOccurrence;
 
+// Records an occurrence at its call site. The first one with a given callee also counts towards that callee's facts.
 static bool add_occurrence(CallReader *r, CallOccurrence seen) {
   bool is_probe = discriminator_is_probe(seen.discriminator);
   const AbstractOrigin *caller = seen.caller->origin;
@@ -114,6 +121,7 @@ static void add_origin(CallReader *r, const AbstractOrigin *origin, bool is_inli
     callee->naming_file = origin->file;
 }
 
+// The GUID of the function whose symbol starts at the address, or 0 if none does.
 static uint64_t function_starting_at(const Binary *binary, uint64_t address) {
   const ElfSymbol *symbol = symbols_function_at(&binary->symbols, address);
   return symbol && symbol->address == address
@@ -121,7 +129,8 @@ static uint64_t function_starting_at(const Binary *binary, uint64_t address) {
              : 0;
 }
 
-// A jump is a call if it leads to a function's start, or through a pointer from a call's probe.
+// Records an instruction if it is a call. A jump is a tail call if it leads to a function's start, or if it has a call
+// probe.
 static bool add_instruction(CallReader *r, const Instruction *instruction, const InlineFrame *caller,
                             const LineTable *lines) {
   if (instruction->flow == FLOW_STRAIGHT || instruction->flow == FLOW_RETURN)
@@ -151,6 +160,7 @@ static bool read_range(CallReader *r, const InlineTree *tree, const LineTable *l
   return !r->binary->code.out_of_memory;
 }
 
+// Records the inlined calls and the call instructions of one out-of-line copy.
 static bool read_copy(CallReader *r, const OutOfLineCopy *copy, Error *error) {
   const InlineTree *tree = debug_info_tree(&r->binary->debug_info, copy->subprogram, error);
   const LineTable *lines = tree ? debug_info_lines(&r->binary->debug_info, copy->unit, error) : NULL;
@@ -165,7 +175,7 @@ static bool read_copy(CallReader *r, const OutOfLineCopy *copy, Error *error) {
     ok = !i || add_occurrence(r, (CallOccurrence){&frames[frames[i].parent], frames[i].line, frames[i].discriminator,
                                                   frames[i].origin->plain_guid, false});
   }
-  // The rows at an address that folded copies share belong to one of them.
+  // Where the linker folded copies together, the line table's rows belong to only one of them.
   const OutOfLineCopy *copies = r->catalog->copies.items;
   bool owns_code = copy == &copies[copies[copy->leader].owner] && r->binary->code.decode;
   for (size_t i = 0; ok && owns_code && i < tree->ranges.count && !tree->ranges.items[i].owner; i++)
@@ -199,7 +209,7 @@ static bool read_copies(CallReader *r, Error *error) {
   return true;
 }
 
-// Probes outlast the code of a callee that was optimised away, and need no DWARF.
+// Adds what the pseudo-probes show. They survive the code of a callee that was optimised away, and need no DWARF.
 static bool read_probes(CallReader *r) {
   const Catalog *catalog = r->catalog;
   const CatalogFrame *frames = catalog->probe_frames.items;
@@ -290,7 +300,7 @@ void source_calls_free(SourceCalls *calls) {
   free(calls);
 }
 
-// Entry 0 is empty, and stands for the names that were added to the profile later.
+// Names that were added to the profile after the table was built get the empty entry 0.
 static const NameInfo *info_of(const SourceCalls *calls, NameId name) {
   return &calls->names[name < calls->name_limit ? name : NO_NAME];
 }
@@ -305,6 +315,7 @@ bool source_calls_has_lines(const SourceCalls *calls, NameId function) {
   return calls->has_lines && !info_of(calls, function)->lacks_lines;
 }
 
+// Adds a line unless it is listed already.
 static void add_likely_line(LikelyLines *lines, uint32_t line) {
   lines->items[lines->count] = line;
   size_t at = 0;
@@ -319,7 +330,7 @@ static void remove_likely_line(LikelyLines *lines, uint32_t line) {
       lines->items[at] = lines->items[--lines->count];
 }
 
-// Call probes are numbered nearly in the order of the source.
+// Call probes are numbered nearly in source order, so a call lies between the lines of its neighbours by index.
 LikelyLines source_calls_likely_lines(const SourceCalls *calls, NameId caller, Site site, NameId callee) {
   uint64_t from = info_of(calls, caller)->guid, to = info_of(calls, callee)->guid;
   uint32_t probe = site_line(site), first = probe > NEARBY_PROBES ? probe - NEARBY_PROBES : 0;

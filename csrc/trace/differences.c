@@ -1,8 +1,12 @@
+// Compares the traces of several pre-inliner runs on one input, so that `compare` can list the hottest calls on which
+// the policies disagree. It collects the contexts about which the runs tell clang different things, and sorts them by
+// the count that the policies saw. Contexts that every run merged and decided together are one call, so only the first
+// of them is kept.
 #include "trace/differences.h"
 
 #include "query/rank.h"
 
-// What clang is told about a call: to inline it, not to, or nothing.
+// What a run tells clang about a call: FATE_INLINED, FATE_FORBIDDEN, or FATE_NONE for nothing.
 static Fate request_of(const Trace *trace, NodeId id) {
   Fate fate = trace->nodes[id].fate;
   return fate_is_marked(fate) ? FATE_INLINED : fate == FATE_FORBIDDEN ? fate : FATE_NONE;
@@ -15,7 +19,8 @@ static bool runs_differ(const Traces *traces, NodeId id) {
   return false;
 }
 
-// `places` gives each node's place in `out`, counted from 1. Returns the number of turns that it gave.
+// Sets `count` and `turn` for the listed contexts that some policy was asked about, and returns their number.
+// `positions` gives each node's position in `out`, from 1.
 static uint32_t take_shown_counts(const Traces *traces, const uint32_t *positions, RunDifferences *out) {
   uint32_t turns = 0;
   for (size_t i = 0; i < traces->count; i++) {
@@ -31,6 +36,7 @@ static uint32_t take_shown_counts(const Traces *traces, const uint32_t *position
   return turns;
 }
 
+// Lists the contexts on which the runs differ, except those with no samples that no policy was asked about.
 static bool list_contexts(const Traces *traces, const Profile *input, const uint64_t *entries, RunDifferences *out) {
   Ranking all = {0};
   uint32_t *positions = new_array(uint32_t, input->nodes.count);
@@ -76,6 +82,7 @@ static bool share_deciders(const Traces *traces, NodeId a, NodeId b) {
   return true;
 }
 
+// Merges the entries that have the same decider in every run, and fills `ranks`.
 static bool keep_first_of_each_call(const Traces *traces, const uint64_t *entries, RunDifferences *out) {
   Index seen = {0};
   uint32_t kept = 0;

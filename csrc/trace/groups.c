@@ -1,8 +1,12 @@
-// x
+// Turns the trace of a pre-inliner run into the list of calls that `--explain` and the report show. The contexts that
+// the user's pattern selects are visited in context order, and grouped by the node that was decided for them and by
+// their fate, which is what the run did with them. Each group keeps its hottest contexts as examples, and the groups
+// are sorted by count.
 #include "trace/groups.h"
 
 #include "query/rank.h"
 
+// Whether the frame's site matches the call of `callee`, which is NULL for the innermost frame.
 static bool calls_at(const FramePattern *frame, const Node *callee) {
   if (!frame->site[0])
     return true;
@@ -44,11 +48,12 @@ void selection_free(ContextSelection *selection) {
   *selection = (ContextSelection){0};
 }
 
-// The group that a context would start, without its members.
+// The group that a context would start, as yet without members.
 static CallGroup group_of(const Trace *trace, NodeId id) {
   const TracedNode *node = &trace->nodes[id];
   uint32_t number = trace_decision_for(trace, id);
-  // A gap may have been offered as a bridge. It stays a gap if it was inlined and then led to nothing.
+  // A gap, which is a context with no samples, may have been offered for the sake of the contexts below it. It then
+  // shows the policy's answer, but stays a gap if it was inlined and led to nothing.
   bool offered = node->fate == FATE_GAP && number && trace_decision(trace, number)->gap;
   Fate fate = offered && !fate_is_marked(node->call_fate) ? node->call_fate : node->fate;
   if (!number || !(offered || fate_is_answer(fate)))
@@ -71,6 +76,7 @@ static CallGroup group_of(const Trace *trace, NodeId id) {
   };
 }
 
+// Counts a context, and inserts it among the group's hottest if it is hot enough.
 static void add_member(CallGroup *group, GroupMember member, const uint64_t *entries) {
   if (!group->decision)
     group->count = count_sum(group->count, entries[member.id]);
@@ -82,8 +88,9 @@ static void add_member(CallGroup *group, GroupMember member, const uint64_t *ent
     group->hottest[at] = member;
 }
 
+// Describes a child of `caller`, with the nearest call above it that was not inlined.
 static GroupMember member_below(const Trace *trace, GroupMember caller, NodeId id) {
-  // A gap cuts nothing off if it was folded into a call that was then inlined.
+  // `call_fate` is used because a gap cuts nothing off if it was merged into a call that was then inlined.
   bool is_cut = caller.depth > 1 && !fate_is_marked(trace->nodes[caller.id].call_fate);
   return (GroupMember){id, is_cut ? caller.id : caller.cut, caller.depth + 1, is_cut ? caller.depth : caller.cut_depth};
 }
@@ -93,7 +100,7 @@ static int compare_groups(const void *left, const void *right) {
   return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->first, b->first);
 }
 
-// Sorts the groups, and has `ranks` follow them.
+// Sorts the groups, and updates `ranks` to their new positions.
 static bool rank_groups(CallGroups *calls, size_t node_count) {
   uint32_t *moved_to = new_array(uint32_t, calls->groups.count + 1);
   if (!moved_to)
@@ -110,8 +117,8 @@ static bool rank_groups(CallGroups *calls, size_t node_count) {
 bool call_groups_build(const Trace *trace, const Profile *input, const uint64_t *entries,
                        const ContextSelection *selection, CallGroups *out) {
   Ranking all = {0};
-  VEC(GroupMember) path = {0}; // From the root to the context in hand.
-  Map positions = {0};         // In `out`, counted from 1, by decider and fate.
+  VEC(GroupMember) path = {0}; // From the root to the current context.
+  Map positions = {0};         // By fate and decider: the group's position in `out`, from 1.
   out->ranks = new_array(uint32_t, trace->node_count);
   bool ok = out->ranks && rank_all(input, &all) && vec_push(&path, (GroupMember){.id = ROOT});
   for (uint32_t i = 0; ok && i < all.count; i++) {
@@ -122,13 +129,13 @@ bool call_groups_build(const Trace *trace, const Profile *input, const uint64_t 
     if (!ok || (selection->nodes && !selection->nodes[id]))
       continue;
     CallGroup group = group_of(trace, id);
-    uint64_t *place = map_claim(&positions, map_key(group.fate, trace->nodes[id].decider));
-    if (!*place) {
-      *place = group.first = (uint32_t)out->groups.count + 1;
+    uint64_t *position = map_claim(&positions, map_key(group.fate, trace->nodes[id].decider));
+    if (!*position) {
+      *position = group.first = (uint32_t)out->groups.count + 1;
       out->groups.items[out->groups.count++] = group;
     }
-    out->ranks[id] = (uint32_t)*place;
-    add_member(&out->groups.items[*place - 1], member, entries);
+    out->ranks[id] = (uint32_t)*position;
+    add_member(&out->groups.items[*position - 1], member, entries);
   }
   vec_free(&all);
   vec_free(&path);

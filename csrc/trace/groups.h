@@ -1,20 +1,23 @@
-// x
+// Groups the contexts of a run's input into the calls that `--explain` and the report list. When a caller is not
+// inlined, the contexts below it lose their outer frames, and those that have become equal are merged and decided as
+// one call. A selection narrows the list to the contexts that the user asked about.
 #ifndef PREINLINE_TRACE_GROUPS_H
 #define PREINLINE_TRACE_GROUPS_H
 
 #include "base/map.h"
 #include "trace/trace.h"
 
+// One frame of a pattern for contexts.
 typedef struct {
-  Map names;                  // Its keys are the NameIds that the frame may have.
-  char site[SITE_TEXT_BYTES]; // Where it calls the next, as site_format spells that; empty for anywhere.
+  Map names;                  // The set of the NameIds that the frame may have.
+  char site[SITE_TEXT_BYTES]; // Where it calls the next frame, as site_format writes that, or empty for anywhere.
 } FramePattern;
 
-// A zeroed one holds every context.
+// The contexts that end in given frames. A zeroed selection holds every context.
 typedef struct {
   VEC(FramePattern) frames; // Outermost first.
-  bool *nodes;              // By NodeId.
-  bool *callees;            // By NameId.
+  bool *nodes;              // By NodeId: the context is selected.
+  bool *callees;            // By NameId: some selected context ends in the function.
 } ContextSelection;
 
 // Fills in `nodes` and `callees` from `frames`. Fails only when memory runs out.
@@ -25,21 +28,24 @@ static inline bool selection_has_callee(const ContextSelection *selection, NameI
   return !selection->callees || selection->callees[name];
 }
 
+// How many of its contexts a group keeps as examples.
 enum { HOTTEST_MEMBERS = 3 };
 
+// One context of a group. The depths count frames.
 typedef struct {
-  NodeId id, cut; // `cut` is the nearest call above it that was not inlined, or NO_NODE.
+  NodeId id, cut; // `cut` is the nearest call above the context that was not inlined, or NO_NODE.
   uint32_t depth, cut_depth;
 } GroupMember;
 
+// The contexts that were decided as one call, and that share a fate.
 typedef struct {
-  uint64_t count;                       // What the policy saw, or else the sum of its contexts' entries.
-  double size;                          // What the policy saw, or else as measured. Only with `has_size`.
-  GroupMember hottest[HOTTEST_MEMBERS]; // By falling entry.
-  uint32_t contexts;                    // How many it stands for.
-  uint32_t decision;                    // Its number in the trace; 0 if the policy was not asked.
-  uint32_t first;                       // Its place, from 1, when the groups are in the order of their first contexts.
-  NameId root;                          // The function being grown when it was asked about, or whose budget ran out.
+  uint64_t count; // The count that the policy saw, or else the sum of the contexts' entry counts.
+  double size;    // The size that the policy saw, or else the measured one. It is valid with `has_size`.
+  GroupMember hottest[HOTTEST_MEMBERS]; // Sorted by falling entry count.
+  uint32_t contexts;                    // How many contexts the group has.
+  uint32_t decision;                    // The decision's number in the trace, or 0 if the policy was not asked.
+  uint32_t first;                       // The group's position, from 1, in the order of the groups' first contexts.
+  NameId root;                          // The function being grown when the call was offered, or whose budget ran out.
   Fate fate;
   uint8_t size_from;
   bool has_size;
@@ -47,10 +53,10 @@ typedef struct {
 
 typedef struct {
   VEC(CallGroup) groups;
-  uint32_t *ranks; // By NodeId: the place of its group, from 1. It is 0 for a node that is not selected.
+  uint32_t *ranks; // By NodeId: the position of the node's group, from 1, or 0 if the node is not selected.
 } CallGroups;
 
-// Fills an empty `out` from the selected contexts, hottest first; ties fall in context order. `entries` is from
+// Fills an empty `out` from the selected contexts, hottest first, with ties in context order. `entries` is from
 // entry_count_all. Fails only when memory runs out.
 bool call_groups_build(const Trace *trace, const Profile *input, const uint64_t *entries,
                        const ContextSelection *selection, CallGroups *out);

@@ -1,3 +1,7 @@
+// Keeps the trace of a pre-inliner run, from which `--explain`, the report and `compare` tell why a call was or was not
+// inlined. During the run it logs each call that the policy is asked about. At the end it copies each input context's
+// fate (what the run did with it) out of the engine, and links contexts that were merged to the one that was decided
+// for them.
 #include "trace/trace.h"
 
 bool trace_open(Trace *trace, const Profile *input) {
@@ -7,14 +11,15 @@ bool trace_open(Trace *trace, const Profile *input) {
 }
 
 bool trace_add(Trace *trace, const InlineCandidate *call) {
-  TracedDecision decision = {call->count, call->size, call->node, call->root, call->depth, call->size_from, call->gap};
+  TracedDecision decision = {call->count, call->size, call->node, call->root, call->size_from, call->gap};
   if (!vec_push(&trace->decisions, decision))
     return false;
   trace->nodes[call->node].decision = (uint32_t)trace->decisions.count;
   return true;
 }
 
-// A caller that was inlined grew with the root of its own call. Any other went to its base, and grew there.
+// The function that was being grown when the calls of `caller` came up. An inlined caller grew with the root of its own
+// call. Any other caller was merged into its function's own record, and grew there.
 static NameId root_below(const Trace *trace, const Profile *input, const Engine *engine, NodeId caller) {
   NodeId decider;
   bool inlined = fate_is_marked(engine_decision(engine, caller, &decider));

@@ -1,57 +1,61 @@
-// What one run made of each context of its input. A run moves and merges contexts, so `input` is always a profile as
-// it was before: a clone, or the one that was cloned. Functions that return bool fail only when memory runs out.
+// Records what one pre-inliner run did with each context of its input, for `--explain`, the report and `compare`. That
+// result is the context's fate (inline/engine.h). A run moves and merges contexts, so `input` is always the profile as
+// it was before the run: a clone, or the one that was cloned. A function that returns false has run out of memory.
 #ifndef PREINLINE_TRACE_TRACE_H
 #define PREINLINE_TRACE_TRACE_H
 
 #include "inline/engine.h"
 
-// A call as the policy saw it.
+// One question to the policy, with the call's figures as the policy saw them. The fields are InlineCandidate's.
 typedef struct {
   uint64_t count;
   double size;
   NodeId node;
   NameId root;
-  uint32_t depth;
   uint8_t size_from;
   bool gap;
 } TracedDecision;
 
+// What became of one node of the input.
 typedef struct {
-  NodeId decider;    // The node that was decided in its place, or itself.
-  uint32_t decision; // The last one about this very node, counted from 1; 0 for none.
-  NameId root;       // The function being grown when it was asked about, or whose budget ran out first.
-  uint32_t size;     // Of a call that was never asked about, where it was folded,
-  uint8_t size_from; // and its SizeSource.
-  uint8_t fate;      // As from engine_fate,
-  uint8_t call_fate; // and from engine_decision.
+  NodeId decider;    // The node that it was merged into before being decided, or else the node itself.
+  uint32_t decision; // The number of the last decision about this very node, from 1, or 0 if there was none.
+  NameId root;       // The function being grown when the call was offered, or whose budget ran out before that.
+  uint32_t size;     // For a call that was never offered, its size when it was folded into its callee's base.
+  uint8_t size_from; // The SizeSource of `size`.
+  uint8_t fate;      // The result of engine_fate.
+  uint8_t call_fate; // The result of engine_decision, which differs only for a context with no samples.
 } TracedNode;
 
 typedef struct {
   TracedNode *nodes; // By NodeId.
   size_t node_count;
-  VEC(TracedDecision) decisions; // In the order of asking.
+  VEC(TracedDecision) decisions; // In the order in which the policy was asked.
 } Trace;
 
 bool trace_open(Trace *trace, const Profile *input);
+// Records that the policy is asked about a call.
 bool trace_add(Trace *trace, const InlineCandidate *call);
-// Takes the fates from a finished run, which the trace can then outlive.
+// Copies the fates from a finished run, which the trace can then outlive.
 void trace_finish(Trace *trace, const Profile *input, const Engine *engine);
 void trace_free(Trace *trace);
 
-// Whether the policy was asked.
+// Whether a fate results from asking the policy.
 static inline bool fate_is_answer(Fate fate) {
   return fate_is_marked(fate) || fate == FATE_DECLINED || fate == FATE_FORBIDDEN || fate == FATE_BLOCKED;
 }
 
+// Whether a fate is that of a call which the policy was never asked about.
 static inline bool fate_is_unasked(Fate fate) {
   return fate == FATE_BUDGET || fate == FATE_CALLEE_FIRST || fate == FATE_PARENT_EMPTY;
 }
 
-// The number of the decision about the node, or about the one in its place; 0 for none.
+// The number of the decision about the node's decider, or 0 if there was none.
 static inline uint32_t trace_decision_for(const Trace *trace, NodeId id) {
   return trace->nodes[trace->nodes[id].decider].decision;
 }
 
+// Decisions are numbered from 1.
 static inline const TracedDecision *trace_decision(const Trace *trace, uint32_t number) {
   return &trace->decisions.items[number - 1];
 }

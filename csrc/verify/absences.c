@@ -1,6 +1,8 @@
+// Finds a reason for each profiled function that the rebuilt binaries lack, so that `verify` can name the mistake. A
+// static function was renamed if the binaries have an unprofiled function with the same stem and another `.__uniq.`
+// suffix. A function is in a binary that was not given if these binaries import it, or if the profile reaches it from
+// such an import.
 #include "verify/absences.h"
-
-#include "base/span.h"
 
 typedef struct {
   uint64_t samples;
@@ -14,21 +16,21 @@ typedef struct {
   AbsentName *names; // By NameId.
 } AbsenceSearch;
 
-// What stays of a static function's name whatever the flags, and what they change.
+// A static function's name in two hashes, neither of which is 0, so that they can be keys of a Map.
 typedef struct {
-  uint64_t stem;
-  uint64_t suffix; // 0 if it has none.
+  uint64_t stem;   // The part that no compiler flag changes.
+  uint64_t suffix; // The `.__uniq.N`, or 0 if there is none.
 } StaticName;
 
-// In C the suffix comes with a mangled name, so `step` becomes `_ZL4stepj.__uniq.N`.
+// In C, the suffix comes with a mangled name: `step` becomes `_ZL4stepj.__uniq.N`. The stem of both is `step`.
 static StaticName split_name(const char *text, size_t length) {
-  const char *mark = find_unique_suffix((Span){text, text + length});
-  Span stem = {text, mark ? mark : text + length}, rest = stem;
+  const char *suffix = find_unique_suffix((Span){text, text + length});
+  Span stem = {text, suffix ? suffix : text + length}, rest = stem;
   uint64_t letters;
   if (take_text(&rest, "_ZL") && take_number(&rest, &letters) && letters && letters <= span_length(rest))
     stem = (Span){rest.at, rest.at + letters};
   return (StaticName){guid_of(stem.at, span_length(stem)) | 1,
-                      mark ? guid_of(mark, (size_t)(text + length - mark)) | 1 : 0};
+                      suffix ? guid_of(suffix, (size_t)(text + length - suffix)) | 1 : 0};
 }
 
 static AbsenceReason compare_suffixes(StaticName profiled, StaticName rebuilt) {
@@ -39,10 +41,11 @@ static AbsenceReason compare_suffixes(StaticName profiled, StaticName rebuilt) {
   return rebuilt.suffix ? ABSENT_OTHER_PATH : ABSENT_SUFFIX_LOST;
 }
 
-// Two files can each have a static function of one name. So a suffix that the binary still has is no sign of a change.
+// Explains the absent functions whose stem an unprofiled function of the binaries has. Two files can each have a static
+// function of one name, so a suffix that the binaries still have is no sign of renaming.
 static bool find_renamed(AbsenceSearch *s) {
   const Catalog *catalog = s->rebuilt->catalog;
-  Map unclaimed = {0}, suffixes = {0};
+  Map unprofiled = {0}, suffixes = {0};
   bool ok = true;
   for (CatalogId id = 1; ok && id < catalog->functions.count; id++) {
     const CatalogFunction *function = catalog_function(catalog, id);
@@ -50,25 +53,25 @@ static bool find_renamed(AbsenceSearch *s) {
       continue;
     StaticName name = split_name(function->text, function->length);
     ok = (!name.suffix || map_put(&suffixes, name.suffix, true)) &&
-         (function->is_wanted || map_put(&unclaimed, name.stem, id));
+         (function->is_wanted || map_put(&unprofiled, name.stem, id));
   }
   for (NameId id = 1; ok && id < names_limit(&s->profile->names); id++) {
     const Name *name = names_get(&s->profile->names, id);
     if (!s->names[id].is_absent || name->hashed)
       continue;
     StaticName profiled = split_name(name->text, name->length);
-    const CatalogFunction *found = catalog_function(catalog, (CatalogId)map_get(&unclaimed, profiled.stem));
+    const CatalogFunction *found = catalog_function(catalog, (CatalogId)map_get(&unprofiled, profiled.stem));
     if (found->text && !(profiled.suffix && map_get(&suffixes, profiled.suffix)))
       s->names[id].reason = compare_suffixes(profiled, split_name(found->text, found->length));
   }
-  map_free(&unclaimed);
+  map_free(&unprofiled);
   map_free(&suffixes);
   return ok;
 }
 
 static bool is_unexplained(const AbsentName *name) { return name->is_absent && name->reason == ABSENT_UNEXPLAINED; }
 
-// The functions that the binaries import, and whatever absent function the profile reaches from those.
+// Explains the functions that the binaries import, and the absent functions that the profile reaches from those.
 static bool find_imported(AbsenceSearch *s) {
   const ProfiledCalls *calls = &s->rebuilt->profiled;
   size_t limit = names_limit(&s->profile->names), count = 0;
@@ -94,7 +97,7 @@ static bool find_imported(AbsenceSearch *s) {
   return true;
 }
 
-// No binary imports the functions of a plug-in, nor those of the program itself.
+// Whether a binary may be missing that no import points to: the program itself, or a plug-in that dlsym reaches.
 static bool may_lack_unnamed_binary(const AbsenceSearch *s) {
   const Catalog *catalog = s->rebuilt->catalog;
   return s->names[names_find(&s->profile->names, "main", strlen("main"))].is_absent ||

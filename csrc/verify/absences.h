@@ -1,20 +1,23 @@
-// Why the rebuilt binaries have no trace of some of a profile's functions: a library was not given, or static functions
-// have other names than in the profiled build.
+// Explains why the rebuilt binaries lack some of a profile's functions: the user did not name one of the libraries, or
+// static functions have other names than in the profiled build. `verify` turns each reason into advice, and does not
+// reject a binary as the wrong program if its absences are explained.
 #ifndef PREINLINE_VERIFY_ABSENCES_H
 #define PREINLINE_VERIFY_ABSENCES_H
 
 #include "verify/rebuilt.h"
 
-// -funique-internal-linkage-names gives a static function the suffix `.__uniq.N`, where N hashes its source's path.
+// Three of the reasons concern the suffix `.__uniq.N`, which -funique-internal-linkage-names gives a static function. N
+// is a hash of the path of its source file.
 typedef enum {
   ABSENT_UNEXPLAINED,
-  ABSENT_ELSEWHERE,     // It is in a binary that was not given.
+  ABSENT_ELSEWHERE,     // The function is in a binary that was not given.
   ABSENT_OTHER_PATH,    // The binary has it with another suffix.
   ABSENT_SUFFIX_LOST,   // The binary has it without its suffix.
   ABSENT_SUFFIX_GAINED, // The profile has it without a suffix, and the binary with one.
   ABSENCE_REASONS,
 } AbsenceReason;
 
+// The sums over the functions that are absent for one reason.
 typedef struct {
   uint64_t functions, samples;
   NameId hottest;
@@ -22,11 +25,11 @@ typedef struct {
 
 typedef struct {
   Absence by_reason[ABSENCE_REASONS];
-  bool *is_elsewhere; // By NameId.
-  bool are_explained; // The binaries name, in some way, the absent functions that hold most of the absent samples.
+  bool *is_elsewhere; // By NameId: the reason is ABSENT_ELSEWHERE.
+  bool are_explained; // Most absent samples are in functions that were renamed, or are reached through an import.
 } Absences;
 
-// Fails only when memory runs out. Free `out` even then.
+// Fails only when memory runs out. The caller frees `out->is_elsewhere` even then.
 bool absences_explain(const RebuiltCode *rebuilt, Absences *out);
 
 #endif

@@ -1,15 +1,16 @@
+// Judges the marks of a profile for `verify`. A mark (ContextShouldBeInlined) asks clang to inline a context, and it
+// was honoured if the rebuilt binary has that context's whole path as an inline stack. So the profile's trie and the
+// binary's inline trees are walked together. Each mark that the walk does not reach gets a likely cause from what the
+// binary shows at its call site. Refusals that follow from another one are then grouped under that root cause.
+//
+// A base is a function's record with no caller, and so the root of the contexts that are inlined into that function.
 #include "verify/marks.h"
 
 typedef struct {
-  NodeId base;
-  uint32_t refusal; // 1 more than its place.
-  bool is_reached;  // The binary has this path.
+  NodeId base;      // The outermost frame of the node's context.
+  uint32_t refusal; // The node's index in Marks.refused, plus 1.
+  bool is_reached;  // The binary has the node's context as an inline stack.
 } NodeState;
-
-typedef struct {
-  uint32_t module; // Of its out-of-line copy.
-  NodeId merged;   // Its hottest context that the compiler added to its base.
-} FunctionState;
 
 typedef struct {
   InlineStackId stack;
@@ -22,22 +23,22 @@ typedef struct {
   const Catalog *catalog;
   const Profile *profile;
   const LocatedNodes *located;
-  const bool *is_elsewhere;
+  const bool *is_elsewhere; // By NameId.
   NodeState *nodes;         // By NodeId.
-  FunctionState *functions; // By FunctionId.
+  NodeId *merged;           // By CatalogId: the function's hottest context that clang merged into its base.
 } MarkCheck;
 
-// Follows the binary's trees and the profile's together, for as long as they agree. A function that was inlined
-// everywhere has no tree of its own, so its paths are looked for inside its callers.
+// Sets `is_reached` by following the binary's inline trees and the profile's trie for as long as they agree. A function
+// that was inlined everywhere has no tree of its own, so its contexts are looked for inside its callers.
 static bool walk_together(MarkCheck *c) {
   const InlineStack *stacks = c->rebuilt->stacks.items;
   const RebuiltFunction *functions = c->rebuilt->functions;
   VEC(PathPair) pairs = {0};
   bool ok = true;
   for (InlineStackId top = 1; ok && top < c->rebuilt->stacks.count; top++) {
-    const RebuiltFunction *use = &functions[stacks[top].function];
-    if (use->name && !(stacks[top].parent && use->has_own_tree))
-      ok = vec_push(&pairs, (PathPair){top, profiled_calls_child(&c->rebuilt->profiled, ROOT, 0, use->name)});
+    const RebuiltFunction *facts = &functions[stacks[top].function];
+    if (facts->name && !(stacks[top].parent && facts->has_own_tree))
+      ok = vec_push(&pairs, (PathPair){top, profiled_calls_child(&c->rebuilt->profiled, ROOT, 0, facts->name)});
     while (ok && pairs.count) {
       PathPair pair = vec_pop(&pairs);
       if (!pair.node)
@@ -54,7 +55,7 @@ static bool walk_together(MarkCheck *c) {
   return ok;
 }
 
-// As in FunctionUse, for the outermost function of a context.
+// RebuiltFunction.binary for the outermost function of a context.
 static uint32_t binary_of(const MarkCheck *c, NodeId id) {
   return c->rebuilt->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)].binary;
 }
@@ -64,7 +65,8 @@ static bool leaves_binary(const MarkCheck *c, NodeId id) {
   return from && to && from != to && from != SEVERAL_BINARIES && to != SEVERAL_BINARIES;
 }
 
-// What the binary shows at the call itself, for a node whose caller's context is there.
+// The cause that the call site itself shows, for a node whose caller's context is in the binary. It is REFUSED_UNKNOWN
+// for a direct call that could have been inlined.
 static RefusalCause cause_at_site(const MarkCheck *c, NodeId id) {
   const Node *node = node_at(c->profile, id);
   CatalogId function = rebuilt_function_of(c->rebuilt, id);
@@ -73,7 +75,8 @@ static RefusalCause cause_at_site(const MarkCheck *c, NodeId id) {
     return REFUSED_STALE;
   CallOutcome seen = outcomes_of_call(c->outcomes, c->located->owners[node->parent], node->site, function);
   bool is_defined = callee->has_symbol || c->rebuilt->functions[function].has_own_tree;
-  // Without probes, a call that remains may have lost its line, and a call on that line may be another.
+  // Without probes, a remaining call may have lost its line, and a call on that line may be another one. So a call then
+  // counts as gone only if its callee is absent too.
   bool is_absent = !is_defined && !callee->is_imported;
   if (c->profile->probe_based ? !seen.copies_called
                               : is_absent && (!seen.copies_called || c->rebuilt->functions[function].is_inlined))
@@ -94,22 +97,20 @@ static RefusalCause cause_of(const MarkCheck *c, NodeId id) {
   if (cause != REFUSED_UNKNOWN)
     return cause;
   CatalogId function = rebuilt_function_of(c->rebuilt, id);
-  const FunctionState *callee = &c->functions[function];
-  const FunctionState *outermost = &c->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)];
+  CatalogId root = rebuilt_function_of(c->rebuilt, c->nodes[id].base);
+  const RebuiltFunction *callee = &c->rebuilt->functions[function], *outermost = &c->rebuilt->functions[root];
+  // Without LTO, other modules lack a function's body, unless it is a C++ inline function, which has a weak symbol.
   bool stays_in_module = !c->catalog->inlines_across_modules && !catalog_function(c->catalog, function)->is_weak;
   if (callee->module && outermost->module && callee->module != outermost->module && stays_in_module)
     return REFUSED_OTHER_MODULE;
-  if (!c->rebuilt->functions[function].is_inlined)
+  if (!callee->is_inlined)
     return REFUSED_NEVER_INLINED;
-  return outermost->merged ? REFUSED_BASE_MERGED : REFUSED_UNKNOWN;
+  return c->merged[root] ? REFUSED_BASE_MERGED : REFUSED_UNKNOWN;
 }
 
-// The compiler adds an inlinee of a nested profile that stays a direct call to its function's base.
+// Gives each node its base, and fills `merged`. When an inlinee of a nested profile stays a direct call, clang merges
+// it into its function's base, and then ignores all the marks of that base.
 static void find_merged_contexts(MarkCheck *c) {
-  for (size_t i = 0; i < c->catalog->copies.count; i++) {
-    const OutOfLineCopy *copy = &c->catalog->copies.items[i];
-    c->functions[rebuilt_representative(c->rebuilt, copy->function)].module = copy->subprogram->origin->module;
-  }
   for (size_t i = 0; i < c->located->order.count; i++) {
     NodeId id = c->located->order.items[i];
     const Node *node = node_at(c->profile, id);
@@ -117,7 +118,7 @@ static void find_merged_contexts(MarkCheck *c) {
     if (c->profile->layout != LAYOUT_NESTED || !c->nodes[node->parent].is_reached || c->nodes[id].is_reached ||
         (node->attributes & ATTRIBUTE_DUPLICATED) || cause_at_site(c, id) != REFUSED_UNKNOWN)
       continue;
-    NodeId *merged = &c->functions[rebuilt_function_of(c->rebuilt, id)].merged;
+    NodeId *merged = &c->merged[rebuilt_function_of(c->rebuilt, id)];
     if (!*merged || c->rebuilt->entries[id] > c->rebuilt->entries[*merged])
       *merged = id;
   }
@@ -136,7 +137,7 @@ static int compare_refusals(const void *left, const void *right) {
   return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(a->order, b->order);
 }
 
-// An inlinee belongs to the module of the outermost function, once it is inlined there.
+// Classifies a mark. The callee's module is compared with that of the outermost function, where the inlining happens.
 static MarkKind kind_of(const MarkCheck *c, NodeId id) {
   const Node *node = node_at(c->profile, id);
   CatalogId function = rebuilt_function_of(c->rebuilt, id);
@@ -144,14 +145,14 @@ static MarkKind kind_of(const MarkCheck *c, NodeId id) {
       outcomes_of_call(c->outcomes, c->located->owners[node->parent], node->site, function).is_indirect)
     return MARK_PROMOTES;
   const CatalogFunction *callee = catalog_function(c->catalog, function);
-  uint32_t root_module = c->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)].module;
+  uint32_t root_module = c->rebuilt->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)].module;
   bool is_in_each_module = callee->has_several_modules || callee->is_weak;
   if (root_module && callee->module && callee->module != root_module && !is_in_each_module)
     return MARK_IMPORTS;
   return node->attributes & ATTRIBUTE_WAS_INLINED ? MARK_REPEATS : MARK_ADDS;
 }
 
-// `refusal` is NULL for a mark that was honoured.
+// Counts a mark for its binary and kind. `refusal` is NULL for a mark that was honoured.
 static void count_mark(const MarkCheck *c, NodeId id, const Refusal *refusal, Marks *out) {
   uint32_t binary = binary_of(c, id);
   if (!binary || binary == SEVERAL_BINARIES)
@@ -168,7 +169,7 @@ static bool list_refusals(const MarkCheck *c, Marks *out) {
   for (size_t i = 0; i < c->located->order.count; i++) {
     NodeId id = c->located->order.items[i];
     const Node *node = node_at(c->profile, id);
-    if (!is_marked_call(node))
+    if (!marks_is_request(node))
       continue;
     Refusal mark = {.node = id, .count = c->rebuilt->entries[id], .samples = body_sum(&node->body), .order = i};
     add_mark(&out->marked, &mark);
@@ -188,18 +189,19 @@ static bool list_refusals(const MarkCheck *c, Marks *out) {
   return true;
 }
 
-// The place of the refusal that directly led to this one, or else its own.
-static size_t culprit_of(const MarkCheck *c, const Refusal *refused, size_t place) {
-  NodeId id = refused[place].node, culprit = NO_NODE;
-  if (refused[place].cause == REFUSED_WITH_CALLER || refused[place].cause == REFUSED_NO_CALLER ||
-      refused[place].cause == REFUSED_NOT_GIVEN)
+// The index of the refusal that directly led to the one at `index`, or `index` itself if none did.
+static size_t culprit_of(const MarkCheck *c, const Refusal *refused, size_t index) {
+  NodeId id = refused[index].node, culprit = NO_NODE;
+  if (refused[index].cause == REFUSED_WITH_CALLER || refused[index].cause == REFUSED_NO_CALLER ||
+      refused[index].cause == REFUSED_NOT_GIVEN)
     culprit = node_at(c->profile, id)->parent;
-  else if (refused[place].cause == REFUSED_BASE_MERGED)
-    culprit = c->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)].merged;
-  return c->nodes[culprit].refusal ? c->nodes[culprit].refusal - 1 : place;
+  else if (refused[index].cause == REFUSED_BASE_MERGED)
+    culprit = c->merged[rebuilt_function_of(c->rebuilt, c->nodes[id].base)];
+  return c->nodes[culprit].refusal ? c->nodes[culprit].refusal - 1 : index;
 }
 
-// Each refusal is passed twice. Merged bases can blame each other in a ring, whose root is where it was entered.
+// Follows each refusal's culprits to the root cause, and passes over each refusal only twice. Merged bases can blame
+// each other in a cycle, whose root is then the refusal at which the cycle was entered.
 static void find_roots(const MarkCheck *c, Refusal *refused, size_t count) {
   const size_t UNSEEN = count, ON_THE_WAY = count + 1;
   for (size_t i = 0; i < count; i++)
@@ -235,13 +237,13 @@ bool marks_judge(const CallOutcomes *outcomes, const LocatedNodes *nodes, const 
   const RebuiltCode *rebuilt = outcomes->rebuilt;
   MarkCheck c = {outcomes, rebuilt, rebuilt->catalog, rebuilt->profile, nodes, .is_elsewhere = is_elsewhere};
   c.nodes = new_array(NodeState, c.profile->nodes.count);
-  c.functions = new_array(FunctionState, c.catalog->functions.count);
+  c.merged = new_array(NodeId, c.catalog->functions.count);
   out->by_binary = new_array(BinaryMarks, c.catalog->binaries.count);
-  bool ok = out->by_binary && c.nodes && c.functions && walk_together(&c);
+  bool ok = out->by_binary && c.nodes && c.merged && walk_together(&c);
   if (ok)
     find_merged_contexts(&c);
   ok = ok && list_refusals(&c, out) && group_refusals(&c, out);
-  free(c.functions);
+  free(c.merged);
   free(c.nodes);
   return ok;
 }

@@ -1,4 +1,7 @@
-// x
+// Finds what clang did with a call in a given context, for `verify`: inlined it, left it a call, or removed it. The
+// rebuilt binary's copies of each function are grouped by the profile context that owns them, as outcomes.h explains.
+// The inlinees and remaining calls of each group are then summed into a sorted table, so that a question is a binary
+// search. Stale profile matching and the search for unlocated calls use such tables too, with groups of their own.
 #include "verify/outcomes.h"
 
 #include "base/map.h"
@@ -10,6 +13,7 @@ static int compare_evidence(const void *left, const void *right) {
   return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->callee, b->callee);
 }
 
+// Sorts the table, and adds up the entries with the same group, site and callee.
 static void merge_evidence(EvidenceTable *evidence) {
   vec_sort(evidence, compare_evidence);
   size_t kept = 0;
@@ -63,6 +67,7 @@ static CodeOwner owner_of_base(const RebuiltCode *rebuilt, CatalogId function) {
                      function};
 }
 
+// Collects the set of the pairs of a node and a site that have samples.
 static bool list_sampled_sites(const ProfiledCalls *profiled, Map *sites) {
   const Profile *profile = profiled->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
@@ -79,7 +84,8 @@ static bool list_sampled_sites(const ProfiledCalls *profiled, Map *sites) {
   return true;
 }
 
-// Moves the copies in which nothing recorded ran to group 0, which no context has.
+// Moves the copies in which no recorded call ran to group 0, which no context has. They stay if they are their owner's
+// only copies, unless the function is imported and so ran in another binary.
 static bool set_idle_copies_aside(CallOutcomes *outcomes, const NodeId *nodes, uint32_t *groups) {
   const RebuiltCode *rebuilt = outcomes->rebuilt;
   Map sampled_sites = {0};
@@ -137,7 +143,8 @@ CodeOwner outcomes_enter(const CallOutcomes *outcomes, CodeOwner caller, Site si
                                             : owner_of_base(outcomes->rebuilt, callee);
 }
 
-// Any call at the site is taken for this one: it may be indirect, or lead there through a stub or a tail call.
+// Sums a group's evidence at one site. Any remaining call there counts as this call, whatever its callee, since it may
+// be indirect, or get there through a stub or a tail call.
 static CallOutcome sum_site(const EvidenceTable *evidence, uint32_t group, Site site, CatalogId callee) {
   CallOutcome outcome = {0};
   uint32_t guarded = 0;
@@ -164,21 +171,21 @@ CallOutcome outcomes_of_call(const CallOutcomes *outcomes, CodeOwner caller, Sit
   const RebuiltCode *rebuilt = outcomes->rebuilt;
   if (!caller.function)
     return (CallOutcome){0};
-  // A base has no copies if every call to it was marked, so then those of its contexts stand in.
+  // A base has no copies if every call to its function was marked and inlined. All the function's copies are used then.
   bool has_copies = outcomes->has_copies[caller.group];
   if (!has_copies && catalog_function(rebuilt->catalog, caller.function)->is_imported)
     return (CallOutcome){0};
   const EvidenceTable *evidence = has_copies ? &outcomes->by_owner : &outcomes->by_function;
   uint32_t group = has_copies ? caller.group : caller.function;
   CallOutcome outcome = sum_site(evidence, group, profiled_calls_site(&rebuilt->profiled, site), callee);
-  const RebuiltFunction *use = &rebuilt->functions[caller.function];
-  if (outcome.kind || rebuilt->is_stale[use->name])
+  const RebuiltFunction *facts = &rebuilt->functions[caller.function];
+  if (outcome.kind || rebuilt->is_stale[facts->name])
     return outcome;
   CallEvidence wanted = {LOST_SITE, group, .callee = callee};
   const CallEvidence *unlocated = callee ? vec_search(evidence, &wanted, compare_evidence) : NULL;
   if (unlocated && unlocated->called)
     return (CallOutcome){OUTCOME_CALL, .copies_called = 1};
-  if (rebuilt->shows_calls && (has_copies || use->is_inlined))
+  if (rebuilt->shows_calls && (has_copies || facts->is_inlined))
     outcome.kind = OUTCOME_GONE;
   return outcome;
 }

@@ -1,44 +1,142 @@
-// x
+// Looks for the traces that a profile leaves in a binary's layout, so that `verify` can tell a build that never got the
+// profile. It counts profiled functions that were moved to the front of the code. If there are none, it counts the
+// signs against the profile's use: hot functions that share a section with cold ones, calls that lld would have sorted,
+// and hot branches that jump over cold blocks. The Lua side weighs these counts.
+//
+// To know what is hot, it first predicts the counts that clang would have annotated each copy of a function with. They
+// are approximate, so each function gets a lower and an upper bound on its hottest block.
 #include "verify/placement.h"
 
 #include "binary/link_kind.h"
 #include "profile/summary.h"
-#include "verify/annotation.h"
+#include "verify/marks.h"
 
-// clang derives block counts from branch probabilities, so they only come near the profile's. A function counts as
-// hot or as cold only if it stays so when its counts are off by these factors.
+// clang derives block counts from branch probabilities, so they only come near the profile's. A function counts as hot
+// or as cold only if it stays so when its counts are off by these factors.
 static const double PROBE_MARGIN = 1.01, CALL_MARGIN = 2, COLD_MARGIN = 32;
-static const double LOOP_MARGIN = 512; // Lines do not show how far a loop was unrolled or vectorised.
+// The margin for a line's count is wide, since lines do not show how far a loop was unrolled or vectorised.
+static const double LOOP_MARGIN = 512;
+
+// The profile's record that a copy's counts come from, and the fraction of them that the copy gets.
+typedef struct {
+  NodeId node; // The value is NO_NODE if the counts cannot be predicted.
+  double share;
+} CountOrigin;
+
+// The counts that clang would have given to each copy of a function, had the build used the profile.
+typedef struct {
+  const RebuiltCode *rebuilt;
+  CountOrigin *by_stack; // By InlineStackId.
+  NodeId loaded;         // The node whose samples are cached in `samples`.
+  Samples samples;
+  bool out_of_memory; // Some count was then returned as unknown, so check this flag before trusting a result.
+} Annotation;
+
+static const double UNKNOWN_COUNT = -1;
 
 typedef struct {
-  const ElfSymbol *symbol; // In the binary at hand. NULL unless there is just one.
+  const ElfSymbol *symbol; // The function's symbol in the binary being inspected, or NULL unless it has just one.
   size_t symbol_count;
-  double min_peak; // Some block of its out-of-line copy has at least this count,
-  double max_peak; // and none has more than this.
+  double min_peak; // Some block of its out-of-line copy has at least this count.
+  double max_peak; // No block of that copy has a higher count than this.
 } FunctionHeat;
 
 typedef struct {
   const RebuiltCode *rebuilt;
   Annotation annotation;
-  FunctionHeat *heats; // By FunctionId.
-  double hot;          // clang's threshold.
+  FunctionHeat *heats; // By CatalogId.
+  double hot;          // The count from which clang takes code to be hot.
 } PlacementCheck;
 
-// One binary, and the landmarks of its code.
+// Where the sections and the C runtime lie in one binary.
 typedef struct {
   Binary *binary;
   LinkerKind linker;
   AddressRange text, hot_text;
-  uint64_t runtime; // Where the C runtime's code starts in `text`; 0 if that is not known.
+  uint64_t runtime; // The address of the C runtime's code in `text`, or 0 if unknown.
 } TextLayout;
 
-// Ext-TSP layout leaves a block in line if it runs a third of the time, so "cold" starts well below that.
+// The count of a line or probe in one copy, or with a `callee`, that of the calls from there to the callee. Returns
+// UNKNOWN_COUNT if it cannot be predicted.
+static double annotation_count(Annotation *annotation, InlineStackId stack, Site site, NameId callee) {
+  const RebuiltCode *rebuilt = annotation->rebuilt;
+  CountOrigin origin = annotation->by_stack[stack];
+  if (!origin.node)
+    return UNKNOWN_COUNT;
+  NodeId context = callee ? profiled_calls_child(&rebuilt->profiled, origin.node, site, callee) : NO_NODE;
+  // In a line-based profile, the sample loader gives no weight to a call that the profile has as an inlinee.
+  if (context)
+    return rebuilt->profile->probe_based ? origin.share * (double)rebuilt->entries[context] : UNKNOWN_COUNT;
+  if (annotation->loaded != origin.node) {
+    annotation->out_of_memory |= !node_load(rebuilt->profile, origin.node, &annotation->samples);
+    annotation->loaded = origin.node;
+  }
+  const Sample *sample = annotation->out_of_memory
+                             ? NULL
+                             : samples_find(&annotation->samples, site, callee ? SAMPLE_TARGET : SAMPLE_LINE, callee);
+  return sample ? origin.share * (double)sample->count : UNKNOWN_COUNT;
+}
+
+// Chooses a stack's record, given that of its parent. An out-of-line copy has the counts of its function's base, which
+// is the record with no caller. A copy that the sample loader inlined has those of its own context. A copy that the
+// ordinary inliner made has the base's counts, scaled by the call's share of the base's entry count.
+static CountOrigin origin_of(Annotation *annotation, const InlineStack *stack) {
+  const RebuiltCode *rebuilt = annotation->rebuilt;
+  const RebuiltFunction *function = &rebuilt->functions[stack->function];
+  CountOrigin caller = annotation->by_stack[stack->parent];
+  if (!function->name || rebuilt->is_stale[function->name] || (stack->parent && !caller.node))
+    return (CountOrigin){0};
+  NodeId base = profiled_calls_child(&rebuilt->profiled, ROOT, 0, function->name);
+  if (!stack->parent)
+    return (CountOrigin){base, 1};
+  NodeId context = profiled_calls_child(&rebuilt->profiled, caller.node, stack->site, function->name);
+  if (context)
+    return (CountOrigin){context, caller.share};
+  double calls = annotation_count(annotation, stack->parent, stack->site, function->name);
+  double entry = base ? (double)rebuilt->entries[base] : 0;
+  return calls > 0 && entry > 0 ? (CountOrigin){base, calls < entry ? calls / entry : 1} : (CountOrigin){0};
+}
+
+// Makes the counts unknown in the out-of-line code of each function that also has a copy which no mark asked for. The
+// ordinary inliner subtracts such a copy's share from the out-of-line copy.
+static bool forget_divided_bases(Annotation *annotation) {
+  const RebuiltCode *rebuilt = annotation->rebuilt;
+  bool *is_divided = new_array(bool, rebuilt->stacks.count);
+  if (!is_divided)
+    return false;
+  for (InlineStackId id = 1; id < rebuilt->stacks.count; id++) {
+    const InlineStack *stack = &rebuilt->stacks.items[id];
+    NodeId node = annotation->by_stack[id].node;
+    if (stack->parent && !(node && marks_is_request(node_at(rebuilt->profile, node))))
+      is_divided[rebuilt->functions[stack->function].top] = true;
+  }
+  for (InlineStackId id = 1; id < rebuilt->stacks.count; id++) {
+    InlineStackId parent = rebuilt->stacks.items[id].parent;
+    is_divided[id] |= parent && is_divided[parent];
+    annotation->by_stack[id].node = is_divided[id] ? NO_NODE : annotation->by_stack[id].node;
+  }
+  free(is_divided);
+  return true;
+}
+
+static bool annotation_open(Annotation *annotation, const RebuiltCode *rebuilt) {
+  *annotation = (Annotation){rebuilt, .by_stack = new_array(CountOrigin, rebuilt->stacks.count)};
+  if (!annotation->by_stack)
+    return false;
+  for (InlineStackId id = 1; id < rebuilt->stacks.count; id++)
+    annotation->by_stack[id] = origin_of(annotation, &rebuilt->stacks.items[id]);
+  return forget_divided_bases(annotation) && !annotation->out_of_memory;
+}
+
+// A block is cold beside a branch that runs more than this many times as often. Ext-TSP layout leaves a block in line
+// if it runs a third of the time, so cold must start well below that.
 enum { COLD_RATIO = 5 };
 
+// One copy of a block probe, with its predicted count.
 typedef struct {
   uint64_t address;
-  double count;    // Of all its copies together.
-  uint32_t copies; // Unrolling and tail duplication make several.
+  double count;    // The count of all the probe's copies together, or UNKNOWN_COUNT.
+  uint32_t copies; // How many copies the probe has. Unrolling and tail duplication make several.
 } CountedProbe;
 
 typedef VEC(CountedProbe) CountedProbes;
@@ -56,6 +154,7 @@ static int compare_addresses(const void *left, const void *right) {
   return COMPARE(((const CountedProbe *)left)->address, ((const CountedProbe *)right)->address);
 }
 
+// Lists a function's block probes by address. `top` is the stack of its out-of-line copy.
 static bool count_probes(Annotation *annotation, const ElfSymbol *symbol, InlineStackId top, const ProbeTrees *trees,
                          CountedProbes *out) {
   InlineStackId *stacks = new_array(InlineStackId, trees->frames.count);
@@ -102,6 +201,7 @@ static bool starts_cold(const CountedProbes *probes, MachineCode *code, uint64_t
   return more && is_cold_between(probes, start, cursor.at->address + 1, weight);
 }
 
+// Counts a branch if exactly one of its sides is cold beside `weight`, the count of the branch's block.
 static void judge_branch(const CountedProbes *probes, MachineCode *code, const Instruction *at, double weight,
                          ColdJumps *jumps) {
   uint64_t next = at->address + at->size, target = instruction_target(at);
@@ -111,7 +211,8 @@ static void judge_branch(const CountedProbes *probes, MachineCode *code, const I
   jumps->over_cold += falls_cold && !jumps_cold && is_cold_between(probes, next, target, weight);
 }
 
-// A block's weight comes only from probes with one copy, since the others' counts are shared out in unknown ways.
+// Counts the function's hot, forward conditional branches. A block's count is taken only from probes with one copy,
+// since the counts of the others are shared out in unknown ways.
 static void judge_branches(const CountedProbes *probes, MachineCode *code, const ElfSymbol *symbol, double hot,
                            ColdJumps *jumps) {
   uint64_t end = symbol->address + symbol->size;
@@ -141,7 +242,7 @@ static AddressRange section_range(const ElfFile *file, const char *name) {
 
 static bool is_in(AddressRange range, uint64_t address) { return address >= range.start && address < range.end; }
 
-// crtbegin.o has one of these, from GCC or from compiler-rt, in a plain `.text` section.
+// Finds the C runtime by a symbol that crtbegin.o has in its plain `.text`: one name is GCC's, the other compiler-rt's.
 static TextLayout read_layout(Binary *binary) {
   TextLayout at = {binary, binary_linker(binary), section_range(&binary->file, ".text"),
                    section_range(&binary->file, ".text.hot"), 0};
@@ -172,7 +273,8 @@ static double count_of_call(PlacementCheck *s, const RemainingCall *call) {
   return callee ? annotation_count(&s->annotation, call->caller, call->site, callee) : UNKNOWN_COUNT;
 }
 
-// Any copy of a function may have the counts of all its contexts together. inspect_probes raises the lower bound later.
+// Bounds the count of each out-of-line function's hottest block. For the upper bound, any copy of a function may have
+// the counts of all its contexts together. inspect_function may raise the lower bound later.
 static bool bound_peaks(PlacementCheck *s) {
   const RebuiltCode *rebuilt = s->rebuilt;
   double *sums = new_array(double, rebuilt->catalog->functions.count);
@@ -212,7 +314,8 @@ static void find_symbols(PlacementCheck *s, const SymbolTable *symbols) {
   }
 }
 
-// The GNU linkers also move constructors and functions that are declared cold, so only warm code counts there.
+// Counts the profiled functions in `.text.hot` or before the C runtime. The GNU linkers also put constructors and
+// functions that are declared cold there, so with them only a function that may be hot counts.
 static uint64_t count_moved(const PlacementCheck *s, const TextLayout *at) {
   const SymbolTable *symbols = &at->binary->symbols;
   uint64_t count = 0;
@@ -228,10 +331,12 @@ static uint64_t count_moved(const PlacementCheck *s, const TextLayout *at) {
   return count;
 }
 
+// Uses the probes of a function that may be hot to judge its branches, and to raise its `min_peak` to a count that some
+// machine block reaches even after unrolling and vectorising.
 static bool inspect_function(PlacementCheck *s, Binary *binary, const ProbeRecord *record, ColdJumps *jumps) {
   CatalogId function = rebuilt_function_with(s->rebuilt, record->guid);
   FunctionHeat *heat = &s->heats[function];
-  InlineStackId top = s->annotation.tops[function];
+  InlineStackId top = s->rebuilt->functions[function].top;
   if (!heat->symbol || !s->annotation.by_stack[top].node || heat->max_peak < s->hot)
     return true;
   ProbeTrees trees = {0};
@@ -247,7 +352,7 @@ static bool inspect_function(PlacementCheck *s, Binary *binary, const ProbeRecor
   return ok && !binary->code.out_of_memory;
 }
 
-// A line table has one sequence for each section of an object file.
+// Finds the range of the object file's section that held an address. A line table has one sequence for each section.
 static bool find_section(DebugInfo *info, uint64_t address, AddressRange *out, Error *error) {
   uint32_t unit = debug_info_unit_at(info, address);
   const LineTable *lines = unit == NO_UNIT ? NULL : debug_info_lines(info, unit, error);
@@ -256,20 +361,23 @@ static bool find_section(DebugInfo *info, uint64_t address, AddressRange *out, E
   return lines || unit == NO_UNIT;
 }
 
-// Aliases and functions that the linker folded share the hot function's address, and say nothing.
+// Whether the section has a function that is surely cold. Aliases and functions that the linker folded share the hot
+// function's address, and do not count.
 static bool holds_cold_function(const PlacementCheck *s, const SymbolTable *symbols, AddressRange section,
                                 uint64_t hot_address) {
   for (size_t i = section.start ? vec_count_up_to(&symbols->list, address, section.start - 1) : symbols->list.count;
        i < symbols->list.count && symbols->list.items[i].address < section.end; i++) {
     const ElfSymbol *symbol = &symbols->list.items[i];
     CatalogId function = rebuilt_function_named(s->rebuilt, symbol->name);
-    if (s->annotation.tops[function] && s->heats[function].symbol == symbol && symbol->address != hot_address &&
+    if (s->rebuilt->functions[function].top && s->heats[function].symbol == symbol && symbol->address != hot_address &&
         s->heats[function].max_peak * COLD_MARGIN < s->hot)
       return true;
   }
   return false;
 }
 
+// Counts the surely hot functions that were not given a hot section: a GNU linker left them after the C runtime, or
+// they share a section with a cold function.
 static bool count_hot_among_cold(const PlacementCheck *s, const TextLayout *at, uint64_t *count, Error *error) {
   for (CatalogId id = 1; id < s->rebuilt->catalog->functions.count; id++) {
     const ElfSymbol *symbol = s->heats[id].symbol;
@@ -284,7 +392,8 @@ static bool count_hot_among_cold(const PlacementCheck *s, const TextLayout *at, 
   return true;
 }
 
-// On other processors, lld puts the sorted functions in the middle of the others, within reach of short branches.
+// Counts the calls that lld would have moved to the front. This works only on x86-64: elsewhere, lld puts the sorted
+// functions in the middle of the others, within reach of short branches.
 static uint64_t count_unsorted_calls(PlacementCheck *s, const TextLayout *at) {
   const RebuiltCode *rebuilt = s->rebuilt;
   uint64_t count = 0;
@@ -299,7 +408,7 @@ static uint64_t count_unsorted_calls(PlacementCheck *s, const TextLayout *at) {
 }
 
 static bool inspect_binary(PlacementCheck *s, Binary *binary, CodePlacement *out, Error *error) {
-  // BOLT has moved the code by a profile of its own.
+  // BOLT has moved the code by a profile of its own, so the layout says nothing about ours.
   if (elf_file_section(&binary->file, ".note.bolt_info", NULL))
     return true;
   TextLayout at = read_layout(binary);
@@ -315,7 +424,7 @@ static bool inspect_binary(PlacementCheck *s, Binary *binary, CodePlacement *out
          count_hot_among_cold(s, &at, &out->hot_among_cold, error);
 }
 
-// clang trusts the summary that a binary profile holds.
+// Finds clang's hot threshold. clang trusts the summary that a profile file stores, and otherwise computes one.
 static bool find_hot_threshold(Profile *profile, double *out) {
   Summary summary = profile->stored_summary;
   if (!summary.cutoff_count && !summary_compute(profile, &summary))
@@ -332,7 +441,8 @@ bool placement_inspect(const RebuiltCode *rebuilt, CodePlacement *out, Error *er
             fail_memory(error);
   for (size_t i = 0; ok && i < catalog->binaries.count; i++)
     ok = inspect_binary(&s, catalog->binaries.items[i], &out[i], error);
-  annotation_free(&s.annotation);
+  free(s.annotation.by_stack);
+  vec_free(&s.annotation.samples);
   free(s.heats);
   return ok;
 }

@@ -1,23 +1,28 @@
-// x
+// Gathers evidence on whether a binary was built with the profile at all, from where its code lies. The inlining cannot
+// tell `verify` that, since clang's ordinary inliner takes many of the calls that the profile asks for.
+//
+// Given a profile, clang puts hot functions in the section `.text.hot`, and lists the calls that have counts. GNU ld
+// and gold put that section, and lld the functions of those calls, before the C runtime's code, which otherwise comes
+// first. clang also moves cold blocks out of the hot path, so that a hot branch jumps to them and not over them.
 #ifndef PREINLINE_VERIFY_PLACEMENT_H
 #define PREINLINE_VERIFY_PLACEMENT_H
 
 #include "verify/rebuilt.h"
 
-// Numbers of hot conditional branches that lead forward, and that have a cold side.
+// The numbers of hot, forward conditional branches that jump over their cold side, and that jump to it.
 typedef struct {
   uint64_t over_cold, to_cold;
 } ColdJumps;
 
-// The first field speaks for the profile's use. If it is not 0, the others are not looked for.
+// The first field shows that the profile was used. If it is not 0, the others are not computed.
 typedef struct {
   uint64_t functions_moved; // Profiled functions that lie where only a profile would put them.
-  uint64_t hot_among_cold;  // Functions that clang would call hot, and that are in the plain `.text` of their object.
-  uint64_t calls_unsorted;  // Calls with counts, whose functions lld has left where they were.
+  uint64_t hot_among_cold;  // Functions that clang would call hot, but that lie in their object's plain `.text`.
+  uint64_t calls_unsorted;  // Calls with counts, both of whose functions lld has left in their original place.
   ColdJumps jumps;
 } CodePlacement;
 
-// `out` has a zeroed entry for each binary.
+// Fills `out`, which has a zeroed entry for each binary.
 bool placement_inspect(const RebuiltCode *rebuilt, CodePlacement *out, Error *error);
 
 #endif

@@ -1,4 +1,9 @@
-// x
+// Builds the profile's call graph for `verify`, which compares it with the calls in a rebuilt binary. Call targets and
+// child contexts are gathered from all of a function's nodes, and then sorted and merged into one list for each caller.
+//
+// With flow-sensitive discriminators, code generation gives the copies of one call different sites, after inlining is
+// over. So sites are cut down to their base discriminators, and the first of the nodes that become equal represents the
+// rest.
 #include "verify/profiled_calls.h"
 
 #include "profile/trie.h"
@@ -20,6 +25,7 @@ NodeId profiled_calls_child(const ProfiledCalls *calls, NodeId parent, Site site
   return NO_NODE;
 }
 
+// Gives every node its representative. Parents are visited first, so a parent's is known when its children need it.
 static bool choose_representatives(ProfiledCalls *calls) {
   const Profile *profile = calls->profile;
   NodeId *representatives = calls->representatives = new_array(NodeId, profile->nodes.count);
@@ -65,6 +71,7 @@ static bool add_calls_of(ProfiledCalls *calls, NodeId id) {
   return true;
 }
 
+// Sorts the list, merges repeated calls, and gives each caller its range.
 static void merge_calls(ProfiledCalls *calls) {
   vec_sort(&calls->list, compare_calls);
   ProfiledCall *list = calls->list.items;

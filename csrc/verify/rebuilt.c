@@ -1,9 +1,14 @@
-// x
+// Reads from the rebuilt binaries what was inlined where and which calls remain, for `verify` to compare with the
+// profile. The inline trees of the DWARF and of the pseudo-probes are interned into one trie of inline stacks. The
+// remaining calls come from call probes and from disassembly, since a probe does not name its callee and a line-based
+// build has no probes. The line table gives each call instruction its site, unless optimisation has taken its location
+// away.
 #include "verify/rebuilt.h"
 
 #include "dwarf/discriminator.h"
 
-// DWARF packs other numbers above the base discriminator, which is all that a profile's sites hold.
+// Converts a line offset and a discriminator from one binary's DWARF to the profile's numbering of sites. DWARF packs
+// other numbers above the base discriminator, which is all that a line-based profile holds.
 static Site site_of(const RebuiltCode *rebuilt, uint32_t binary, uint32_t line, uint32_t discriminator) {
   bool is_probe = rebuilt->catalog->binaries.items[binary]->has_probes && discriminator_is_probe(discriminator);
   if (rebuilt->profile->probe_based)
@@ -18,6 +23,8 @@ static void note_binary(RebuiltFunction *function, uint32_t binary) {
   function->binary = !function->binary || function->binary == binary + 1 ? binary + 1 : SEVERAL_BINARIES;
 }
 
+// Places the functions that have no symbol in the binaries that inline them. Any other function is placed by its symbol
+// alone, since a header can lend a library's function to the library's users.
 static void locate_frames(RebuiltCode *rebuilt, const CatalogFrames *frames) {
   for (CatalogFrameId id = 1; id < frames->count; id++) {
     const CatalogFrame *frame = &frames->items[id];
@@ -26,7 +33,7 @@ static void locate_frames(RebuiltCode *rebuilt, const CatalogFrames *frames) {
   }
 }
 
-// Inlined copies count only where there is no symbol, since a header can lend a library's function to its users.
+// Finds which binary holds the code of each function.
 static void locate_functions(RebuiltCode *rebuilt) {
   const Catalog *catalog = rebuilt->catalog;
   for (uint32_t binary = 0; binary < catalog->binaries.count; binary++) {
@@ -40,7 +47,8 @@ static void locate_functions(RebuiltCode *rebuilt) {
   rebuilt->functions[NO_FUNCTION].binary = 0;
 }
 
-// Probes give static functions a suffix. The compiler looks them up without it in a profile that has no such names.
+// Pairs `f.__uniq.N` in the binary with a plain `f` in the profile. A build with probes gives static functions that
+// suffix, and clang looks them up without it in a profile that has no such names.
 static void pair_unique_names(RebuiltCode *rebuilt) {
   const Names *names = &rebuilt->profile->names;
   for (CatalogId id = 1; id < rebuilt->catalog->functions.count; id++) {
@@ -58,7 +66,8 @@ static void pair_unique_names(RebuiltCode *rebuilt) {
   }
 }
 
-// Returns whether the binary lacks one of the profile's functions.
+// Gives the functions their names in the profile, and finds their out-of-line copies. Returns whether the binaries lack
+// one of the profile's functions.
 static bool find_profiled_functions(RebuiltCode *rebuilt) {
   const Catalog *catalog = rebuilt->catalog;
   bool lacks_some = false;
@@ -69,9 +78,14 @@ static bool find_profiled_functions(RebuiltCode *rebuilt) {
       rebuilt->functions[function].name = node->name;
     lacks_some |= node_is_alive(node) && !function;
   }
-  for (size_t i = 0; i < catalog->copies.count; i++)
-    rebuilt->functions[rebuilt_representative(rebuilt, catalog->copies.items[i].function)].has_own_tree = true;
-  // A top-level record alone is no proof: inlined probes that lost their debug location form one too.
+  for (size_t i = 0; i < catalog->copies.count; i++) {
+    const OutOfLineCopy *copy = &catalog->copies.items[i];
+    RebuiltFunction *function = &rebuilt->functions[rebuilt_representative(rebuilt, copy->function)];
+    function->has_own_tree = true;
+    function->module = copy->subprogram->origin->module;
+  }
+  // A top-level probe record proves an out-of-line copy only together with a symbol, since inlined probes that lost
+  // their debug location form such a record too.
   for (CatalogId id = 1; rebuilt->profile->probe_based && id < catalog->functions.count; id++)
     rebuilt->functions[rebuilt_representative(rebuilt, id)].has_own_tree |=
         catalog_function(catalog, id)->probe_tree && catalog_function(catalog, id)->has_symbol;
@@ -86,11 +100,13 @@ InlineStackId rebuilt_add_stack(RebuiltCode *rebuilt, InlineStack stack) {
     return NO_STACK;
   rebuilt->stacks.items[stack.parent].first_child = id;
   rebuilt->functions[stack.function].is_inlined |= stack.parent != NO_STACK;
+  if (!stack.parent && stack.function)
+    rebuilt->functions[stack.function].top = id;
   rebuilt->has_inlinees |= stack.parent != NO_STACK;
   return id;
 }
 
-// NO_STACK when memory runs out.
+// Finds or adds a stack. Returns NO_STACK when memory runs out.
 static InlineStackId intern_stack(RebuiltCode *rebuilt, Index *index, InlineStack wanted) {
   uint64_t hash = hash_pair(wanted.site, (uint64_t)wanted.parent << 32 | wanted.function);
   for (IndexProbe probe = index_probe(index, hash); index_next(&probe);) {
@@ -102,7 +118,7 @@ static InlineStackId intern_stack(RebuiltCode *rebuilt, Index *index, InlineStac
   return id && index_add(index, hash, id) ? id : NO_STACK;
 }
 
-// Returns the stack of each frame. The caller frees it.
+// Interns the frames, and returns the stack of each in an array that the caller frees, or NULL if memory runs out.
 static InlineStackId *add_frames(RebuiltCode *rebuilt, Index *index, const CatalogFrames *frames, bool are_probes) {
   InlineStackId *stacks = new_array(InlineStackId, frames->count);
   for (CatalogFrameId id = 1; stacks && id < frames->count; id++) {
@@ -133,14 +149,14 @@ static bool add_probes(RebuiltCode *rebuilt, Index *index) {
   return ok;
 }
 
-// More names at one address are functions that the linker folded, among which a call says nothing.
+// An address with more symbols than this holds functions that the linker folded, so a call to it names no callee.
 enum { MAX_ALIASES = 8 };
 
 typedef struct {
   uint64_t address;
   const Instruction *instruction;
   CatalogId callee;
-  uint32_t frame;
+  uint32_t frame; // The innermost frame of the inline tree that holds the instruction.
 } CallInstruction;
 
 typedef VEC(CallInstruction) CallInstructions;
@@ -151,6 +167,7 @@ typedef struct {
   size_t count;
 } CalleeGuids;
 
+// The functions that a direct call or jump leads to: the symbols at its target, or else the name of a PLT entry.
 static CalleeGuids callees_of(const RebuiltCode *rebuilt, uint32_t binary, const Instruction *instruction) {
   const SymbolTable *symbols = &rebuilt->catalog->binaries.items[binary]->symbols;
   uint64_t target = instruction_target(instruction);
@@ -170,7 +187,7 @@ static CalleeGuids callees_of(const RebuiltCode *rebuilt, uint32_t binary, const
   return callees;
 }
 
-// A jump that leaves the function is a tail call, and an indirect one may be.
+// Whether an instruction may be a call. A jump that leaves the range is a tail call, and an indirect jump may be one.
 static bool may_be_call(const Instruction *instruction, const AddressRange *range) {
   if (instruction->flow != FLOW_JUMP && instruction->flow != FLOW_CONDITIONAL)
     return instruction->flow == FLOW_CALL;
@@ -191,6 +208,8 @@ static bool list_calls(const RebuiltCode *rebuilt, const OutOfLineCopy *copy, co
     const ElfSymbol *enclosing = at->is_direct ? symbols_function_at(&binary->symbols, target) : NULL;
     CalleeGuids callees = callees_of(rebuilt, copy->binary, at);
     CatalogId callee = callees.count == 1 ? rebuilt_function_with(rebuilt, callees.items[0]) : NO_FUNCTION;
+    // A jump into the middle of a symbol, or to another part of this function, only joins the parts of a split
+    // function.
     bool joins_parts = at->flow != FLOW_CALL && enclosing &&
                        (enclosing->address != target || callee == rebuilt_representative(rebuilt, copy->function));
     if (!joins_parts && !vec_push(out, (CallInstruction){at->address, at, callee, 0}))
@@ -203,7 +222,7 @@ static int compare_addresses(const void *left, const void *right) {
   return COMPARE(((const CallInstruction *)left)->address, ((const CallInstruction *)right)->address);
 }
 
-// Parents come first, so the innermost frame has the last word.
+// Gives each call its innermost frame. The ranges of parents come first, so those of inlinees overwrite them.
 static void find_frames(const InlineTree *tree, CallInstructions *calls) {
   vec_sort(calls, compare_addresses);
   for (size_t r = 0; r < tree->ranges.count; r++) {
@@ -213,6 +232,7 @@ static void find_frames(const InlineTree *tree, CallInstructions *calls) {
   }
 }
 
+// Records the possible callees of an instruction that has no site, for unlocated_calls.c.
 static bool add_unlocated_call(RebuiltCode *rebuilt, uint32_t binary, CatalogId outermost,
                                const Instruction *instruction) {
   CalleeGuids callees = callees_of(rebuilt, binary, instruction);
@@ -226,6 +246,7 @@ static bool add_unlocated_call(RebuiltCode *rebuilt, uint32_t binary, CatalogId 
   return instruction->is_direct || map_put(&rebuilt->unlocated, rebuilt_unlocated_key(outermost, 0), true);
 }
 
+// Whether call probes show the remaining calls. They give sites by probe index, which a line-based profile cannot use.
 static bool has_call_probes(const RebuiltCode *rebuilt) {
   return rebuilt->profile->probe_based && rebuilt->catalog->calls.count;
 }
@@ -234,18 +255,20 @@ static bool add_call(RebuiltCode *rebuilt, uint32_t binary, const CallInstructio
                      LineRow row, uint32_t first_line) {
   const Instruction *instruction = call->instruction;
   bool has_probe = rebuilt->catalog->calls.count && discriminator_is_probe(row.discriminator);
-  // Among probes, an indirect jump that has a line and no probe is that of a switch.
+  // In a build with probes, an indirect jump that has a line but no call probe belongs to a switch.
   if (instruction->flow != FLOW_CALL && !instruction->is_direct && has_call_probes(rebuilt) && row.line && !has_probe)
     return true;
-  bool keeps_place = row.line && (instruction->flow != FLOW_CONDITIONAL || has_probe);
+  // A conditional tail call has the line of its test, and not that of the call, unless it has kept a call probe.
+  bool keeps_site = row.line && (instruction->flow != FLOW_CONDITIONAL || has_probe);
   Site site =
-      keeps_place ? site_of(rebuilt, binary, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator) : LOST_SITE;
+      keeps_site ? site_of(rebuilt, binary, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator) : LOST_SITE;
   bool is_indirect = has_probe && !instruction->is_direct && discriminator_is_indirect_call(row.discriminator);
   CatalogId outermost = rebuilt->stacks.items[stacks[0]].function;
   return vec_push(&rebuilt->calls, (RemainingCall){site, stacks[call->frame], call->callee, is_indirect}) &&
          (site != LOST_SITE || !outermost || add_unlocated_call(rebuilt, binary, outermost, instruction));
 }
 
+// Adds the calls among the instructions of a copy. `stacks` has the stack of each frame of its inline tree.
 static bool scan_code(RebuiltCode *rebuilt, const OutOfLineCopy *copy, const InlineStackId *stacks, Error *error) {
   DebugInfo *info = &rebuilt->catalog->binaries.items[copy->binary]->debug_info;
   const InlineTree *tree = debug_info_tree(info, copy->subprogram, error);
@@ -274,6 +297,7 @@ static bool holds_profiled_code(const RebuiltCode *rebuilt, CatalogFrameId top) 
   return false;
 }
 
+// Disassembles the copies that hold code of a profiled function, or with `everywhere`, all copies.
 static bool add_call_instructions(RebuiltCode *rebuilt, const InlineStackId *stacks, bool everywhere, Error *error) {
   const Catalog *catalog = rebuilt->catalog;
   bool ok = true;
@@ -293,6 +317,7 @@ static int compare_call_sites(const void *left, const void *right) {
   return a->caller != b->caller ? COMPARE(a->caller, b->caller) : COMPARE(a->site, b->site);
 }
 
+// At one site, a call with a known callee sorts first, so that merging keeps it.
 static int compare_calls(const void *left, const void *right) {
   int order = compare_call_sites(left, right);
   return order ? order : COMPARE(((const RemainingCall *)right)->callee, ((const RemainingCall *)left)->callee);
@@ -344,9 +369,9 @@ bool rebuilt_open(RebuiltCode *rebuilt, BinaryMatch *match, Profile *profile, Er
 
 bool rebuilt_read(RebuiltCode *rebuilt, Error *error) {
   const Profile *profile = rebuilt->profile;
-  // A function that was renamed could be any of those that the profile does not name.
+  // A profiled function that is missing may have been renamed, and could then be any function in the binaries.
   bool scans_all = find_profiled_functions(rebuilt) && profile->probe_based;
-  // Optimisation can take an inlinee's probes and leave its code, or the reverse, so either is proof.
+  // Optimisation can remove an inlinee's probes and leave its code, or the reverse, so either one proves inlining.
   Index index = {0};
   InlineStackId *of_dwarf = add_frames(rebuilt, &index, &rebuilt->catalog->dwarf_frames, false);
   bool ok = of_dwarf && (!profile->probe_based || add_probes(rebuilt, &index))

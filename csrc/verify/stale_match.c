@@ -1,18 +1,26 @@
-// x
+// Stale profile matching, after LLVM's SampleProfileMatcher: for a function that was edited since it was profiled,
+// finds which call site in the rebuilt binary each profiled site has become. `verify` needs this to find inlinees that
+// have moved.
+//
+// The anchors are a function's call sites, each known by its callee. The profile's anchors (`before`) and the binary's
+// (`now`) are paired by their longest common subsequence, as in clang. What is left is paired by callee in any order,
+// and then by the offset of a paired neighbour. A function counts as edited if its probe checksum changed, if it was
+// renamed, if two of its calls changed places, or if its last calls moved by the same number of lines.
 #include "verify/stale_match.h"
 
 #include "verify/outcomes.h"
 
+// A call site of one function, in the profile or in the binary.
 typedef struct Anchor {
   Site site;
-  CatalogId callee; // NO_FUNCTION if it is unknown, or one of several.
-  NameId missing;   // In the profile: the callee, if the binary has no trace of it.
+  CatalogId callee; // The value is NO_FUNCTION if the callee is unknown, or if the profile has several.
+  NameId missing;   // In the profile: the callee's name, if the binary has no such function.
   bool is_indirect;
-  bool is_inlined; // In some copy; for the profile, marked in some context.
-  struct Anchor *partner;
+  bool is_inlined;        // In the binary, some copy inlines the call. In the profile, some context asks for that.
+  struct Anchor *partner; // The anchor on the other side that this one is paired with.
 } Anchor;
 
-// By rising site, one for each.
+// The anchors of one function, sorted by site, with one for each site.
 typedef VEC(Anchor) Anchors;
 
 static void join_anchors(Anchor *before, Anchor *now) {
@@ -20,7 +28,8 @@ static void join_anchors(Anchor *before, Anchor *now) {
   now->partner = before;
 }
 
-// The search takes the square of this in memory. Past it, calls are paired by callee alone.
+// The search for a common subsequence gives up at this many unpaired anchors, since its memory grows with their square.
+// The calls are then paired by callee alone.
 enum { MAX_EDIT_DISTANCE = 4096 };
 
 typedef VEC(Anchor *) AnchorList;
@@ -34,32 +43,36 @@ static bool are_alike(const Anchor *before, const Anchor *now) {
   return before->is_indirect == now->is_indirect && (now->is_indirect || before->callee == now->callee);
 }
 
-// Myers's search for the shortest edit script. Row d holds d + 1 ends of paths that have passed over d anchors: in
-// column c, c of them are new ones. An end is the number of new anchors behind the path.
+// Myers's diff algorithm keeps its paths in the triangular table `ends`. Row d has the d + 1 furthest paths that have
+// skipped d anchors, and in column c, c of the skipped anchors are the binary's. Each entry is the number of the
+// binary's anchors that the path has consumed.
 static const size_t *row_of(const size_t *ends, size_t row) { return ends + row * (row + 1) / 2; }
 
-static bool passes_new_anchor(const size_t *above, size_t row, size_t column) {
+// Whether the path at this row and column extends the row above by skipping one of the binary's anchors.
+static bool skips_new_anchor(const size_t *above, size_t row, size_t column) {
   return column == row || (column && above[column - 1] >= above[column]);
 }
 
-// Where the path stands before its last run of like anchors.
+// How many of the binary's anchors a path had consumed before its last run of matching anchors.
 static size_t start_of_run(const size_t *ends, size_t row, size_t column) {
   if (!row)
     return 0;
   const size_t *above = row_of(ends, row - 1);
-  return passes_new_anchor(above, row, column) ? above[column - 1] + 1 : above[column];
+  return skips_new_anchor(above, row, column) ? above[column - 1] + 1 : above[column];
 }
 
+// Backtracks from the end of a complete path, and pairs the anchors in each of its runs.
 static void join_along_path(Anchors *before, Anchors *now, const size_t *ends, size_t row, size_t column) {
   for (;; row--) {
     for (size_t x = start_of_run(ends, row, column); x < row_of(ends, row)[column]; x++)
       join_anchors(&before->items[x + row - 2 * column], &now->items[x]);
     if (!row)
       return;
-    column -= passes_new_anchor(row_of(ends, row - 1), row, column);
+    column -= skips_new_anchor(row_of(ends, row - 1), row, column);
   }
 }
 
+// Pairs the anchors of a longest common subsequence.
 static bool pair_in_order(Anchors *before, Anchors *now) {
   VEC(size_t) ends = {0};
   bool ok = true, is_done = false;
@@ -84,8 +97,9 @@ static int compare_callees(const void *left, const void *right) {
   return a->callee != b->callee ? COMPARE(a->callee, b->callee) : COMPARE(a->site, b->site);
 }
 
-static bool is_single(const Anchor *anchor) { return !anchor->partner; }
-static bool is_single_inlinee(const Anchor *now) { return now->is_inlined && !now->partner; }
+static bool is_unpaired(const Anchor *anchor) { return !anchor->partner; }
+static bool is_unpaired_inlinee(const Anchor *now) { return now->is_inlined && !now->partner; }
+// Whether the profile asks to inline a call that is not paired with an inlinee.
 static bool is_unmet_mark(const Anchor *before) {
   return before->is_inlined && !(before->partner && before->partner->is_inlined);
 }
@@ -98,6 +112,8 @@ static bool select_anchors(const Anchors *anchors, bool (*is_wanted)(const Ancho
   return true;
 }
 
+// Pairs the profile's anchors that pass `is_seeking` with the binary's that pass `is_offered` and have the same callee,
+// in order of site. A seeker gives up its earlier partner.
 static bool pair_by_callee(Anchors *before, bool (*is_seeking)(const Anchor *), Anchors *now,
                            bool (*is_offered)(const Anchor *)) {
   AnchorList seekers = {0}, offers = {0};
@@ -117,64 +133,68 @@ static bool pair_by_callee(Anchors *before, bool (*is_seeking)(const Anchor *), 
   return ok;
 }
 
-// The compiler also saw calls that have since been optimised away, so among calls to one function it may have chosen
-// another. An inlinee that nothing accounts for shows which.
+// Pairs by common subsequence, and then by callee for calls that changed places. clang also saw calls that were later
+// optimised away, so among the calls to one function it may have chosen another partner. An unpaired inlinee shows
+// which one it chose, so those are offered first.
 static bool pair_anchors(Anchors *before, Anchors *now) {
-  return pair_in_order(before, now) && pair_by_callee(before, is_unmet_mark, now, is_single_inlinee) &&
-         pair_by_callee(before, is_single, now, is_single);
+  return pair_in_order(before, now) && pair_by_callee(before, is_unmet_mark, now, is_unpaired_inlinee) &&
+         pair_by_callee(before, is_unpaired, now, is_unpaired);
 }
 
+// has_shifted_calls tries at most this many of the binary's calls as the new position of the last profiled call.
 enum { MAX_SHIFTS_TRIED = 64 };
 
-// While a caller is looked at, a field that holds its name is set.
+// The first two fields hold a caller's name in place of a flag, so that they need no clearing between callers.
 typedef struct {
-  NameId is_called, is_displaced;
-  bool is_profiled; // The profile names it, if only as a target.
+  NameId called_by;    // The binary has a call to this function from that caller.
+  NameId displaced_in; // In that caller, another function is called at this function's profiled site.
+  bool is_profiled;    // The profile names the function, if only as a call target.
 } CalleeState;
 
 typedef struct {
   RebuiltCode *rebuilt;
-  CatalogId *function_of;
-  const ProfiledCalls *profiled;
-  CalleeState *callees;   // By FunctionId.
-  EvidenceTable evidence; // By function.
-  Site *old_sites;        // For each sighting.
-  NameIds worklist;
-  Anchors before, now;
+  CalleeState *callees;   // By CatalogId.
+  EvidenceTable evidence; // Grouped by calling function.
+  Site *old_sites;        // For each entry of `evidence`, its site in the profile's numbering.
+  NameIds worklist;       // The callers to match. Finding that a function was renamed adds it.
+  Anchors before, now;    // The anchors of the caller being matched.
 } StaleMatcher;
 
-static bool scan_profile(StaleMatcher *f) {
-  RebuiltCode *rebuilt = f->rebuilt;
+// Flags the functions whose checksum changed, and lists the callers that the binaries have.
+static bool scan_profile(StaleMatcher *m) {
+  RebuiltCode *rebuilt = m->rebuilt;
   for (NodeId id = ROOT + 1; id < rebuilt->profile->nodes.count; id++) {
     const Node *node = node_at(rebuilt->profile, id);
     if (!node_is_alive(node))
       continue;
-    CatalogId function = f->function_of[node->name];
+    CatalogId function = rebuilt->function_of[node->name];
     rebuilt->is_stale[node->name] |= match_is_stale(node, catalog_function(rebuilt->catalog, function));
-    f->callees[function].is_profiled = true;
+    m->callees[function].is_profiled = true;
   }
-  for (size_t i = 0; i < f->profiled->list.count; i++) {
-    const ProfiledCall *call = &f->profiled->list.items[i];
-    f->callees[f->function_of[call->callee]].is_profiled = true;
-    if (i == f->profiled->by_caller[call->caller].first && f->function_of[call->caller] &&
-        !vec_push(&f->worklist, call->caller))
+  for (size_t i = 0; i < rebuilt->profiled.list.count; i++) {
+    const ProfiledCall *call = &rebuilt->profiled.list.items[i];
+    m->callees[rebuilt->function_of[call->callee]].is_profiled = true;
+    if (i == rebuilt->profiled.by_caller[call->caller].first && rebuilt->function_of[call->caller] &&
+        !vec_push(&m->worklist, call->caller))
       return false;
   }
   return true;
 }
 
-static bool list_profiled_anchors(StaleMatcher *f, NameId caller) {
-  const ProfiledCall *calls = f->profiled->list.items;
-  f->before.count = 0;
-  for (size_t i = f->profiled->by_caller[caller].first, first = i; i < f->profiled->by_caller[caller].end; i++) {
-    if (!f->before.count || calls[i].site != calls[first].site) {
+// Fills `before`. A site with several callees becomes an indirect anchor.
+static bool list_profiled_anchors(StaleMatcher *m, NameId caller) {
+  const ProfiledCall *calls = m->rebuilt->profiled.list.items;
+  m->before.count = 0;
+  ProfiledCallRange range = m->rebuilt->profiled.by_caller[caller];
+  for (size_t i = range.first, first = i; i < range.end; i++) {
+    if (!m->before.count || calls[i].site != calls[first].site) {
       first = i;
-      CatalogId callee = f->function_of[calls[i].callee];
+      CatalogId callee = m->rebuilt->function_of[calls[i].callee];
       Anchor anchor = {calls[i].site, callee, .missing = callee ? NO_NAME : calls[i].callee};
-      if (!vec_push(&f->before, anchor))
+      if (!vec_push(&m->before, anchor))
         return false;
     }
-    Anchor *anchor = &vec_last(&f->before);
+    Anchor *anchor = &vec_last(&m->before);
     if (calls[i].callee != calls[first].callee)
       *anchor = (Anchor){anchor->site, .is_indirect = true, .is_inlined = anchor->is_inlined};
     anchor->is_inlined |= calls[i].is_marked;
@@ -182,19 +202,20 @@ static bool list_profiled_anchors(StaleMatcher *f, NameId caller) {
   return true;
 }
 
-static bool list_present_anchors(StaleMatcher *f, NameId caller) {
-  CatalogId function = f->function_of[caller];
-  size_t end = evidence_seek(&f->evidence, function, LOST_SITE);
-  f->now.count = 0;
-  for (size_t i = evidence_seek(&f->evidence, function, 0); i < end; i++) {
-    const CallEvidence *seen = &f->evidence.items[i];
-    if ((!f->now.count || vec_last(&f->now).site != seen->site) && !vec_push(&f->now, (Anchor){.site = seen->site}))
+// Fills `now` from all the copies of the caller in the binaries.
+static bool list_present_anchors(StaleMatcher *m, NameId caller) {
+  CatalogId function = m->rebuilt->function_of[caller];
+  size_t end = evidence_seek(&m->evidence, function, LOST_SITE);
+  m->now.count = 0;
+  for (size_t i = evidence_seek(&m->evidence, function, 0); i < end; i++) {
+    const CallEvidence *seen = &m->evidence.items[i];
+    if ((!m->now.count || vec_last(&m->now).site != seen->site) && !vec_push(&m->now, (Anchor){.site = seen->site}))
       return false;
-    Anchor *anchor = &vec_last(&f->now);
+    Anchor *anchor = &vec_last(&m->now);
     anchor->is_indirect |= seen->is_indirect || anchor->callee;
     anchor->is_inlined |= seen->inlined != 0;
     anchor->callee = seen->callee;
-    f->callees[seen->callee].is_called = caller;
+    m->callees[seen->callee].called_by = caller;
   }
   return true;
 }
@@ -204,146 +225,150 @@ static int64_t shift_between(const Anchor *before, const Anchor *now) {
   return (int64_t)site_line(now->site) - site_line(before->site);
 }
 
-static bool is_still_called(const StaleMatcher *f, const Anchor *before, NameId caller) {
-  return before->callee && f->callees[before->callee].is_called == caller;
+static bool is_still_called(const StaleMatcher *m, const Anchor *before, NameId caller) {
+  return before->callee && m->callees[before->callee].called_by == caller;
 }
 
-static bool is_found_at(const StaleMatcher *f, const Anchor *before, int64_t shift) {
-  const Anchor *now = find_anchor(&f->now, shifted(before->site, shift));
+static bool is_found_at(const StaleMatcher *m, const Anchor *before, int64_t shift) {
+  const Anchor *now = find_anchor(&m->now, shifted(before->site, shift));
   return now && now->callee == before->callee;
 }
 
-// A checksum counts calls, and does not see two of them change places.
-static bool has_swapped_calls(StaleMatcher *f, NameId caller) {
-  for (size_t i = 0; i < f->before.count; i++) {
-    const Anchor *before = &f->before.items[i], *now = find_anchor(&f->now, before->site);
-    if (!is_still_called(f, before, caller) || !now || !now->callee || now->is_indirect ||
+// Whether two calls have changed places, which a checksum misses since it only counts them.
+static bool has_swapped_calls(StaleMatcher *m, NameId caller) {
+  for (size_t i = 0; i < m->before.count; i++) {
+    const Anchor *before = &m->before.items[i], *now = find_anchor(&m->now, before->site);
+    if (!is_still_called(m, before, caller) || !now || !now->callee || now->is_indirect ||
         now->callee == before->callee)
       continue;
-    if (f->callees[now->callee].is_displaced == caller)
+    if (m->callees[now->callee].displaced_in == caller)
       return true;
-    f->callees[before->callee].is_displaced = caller;
+    m->callees[before->callee].displaced_in = caller;
   }
   return false;
 }
 
-// Whether the shift finds the last two calls. One proves nothing: it may have left no code, beside another that did.
-static bool explains_last_calls(const StaleMatcher *f, NameId caller, size_t last, int64_t shift) {
-  if (!is_found_at(f, &f->before.items[last], shift))
+// Whether a shift by this many lines finds both of the last two calls. One call would prove nothing: it may have left
+// no code, near another call of the same function that did.
+static bool explains_last_calls(const StaleMatcher *m, NameId caller, size_t last, int64_t shift) {
+  if (!is_found_at(m, &m->before.items[last], shift))
     return false;
   while (last--)
-    if (is_still_called(f, &f->before.items[last], caller))
-      return is_found_at(f, &f->before.items[last], shift);
+    if (is_still_called(m, &m->before.items[last], caller))
+      return is_found_at(m, &m->before.items[last], shift);
   return false;
 }
 
-// Lines have no checksum, but adding or removing one moves all the calls below it by as much.
-static bool has_shifted_calls(const StaleMatcher *f, NameId caller) {
-  size_t end = f->before.count;
-  while (end && !is_still_called(f, &f->before.items[end - 1], caller))
+// Detects an edit in a line-based profile, which has no checksums. Adding or removing lines moves all the calls below
+// them by the same amount.
+static bool has_shifted_calls(const StaleMatcher *m, NameId caller) {
+  size_t end = m->before.count;
+  while (end && !is_still_called(m, &m->before.items[end - 1], caller))
     end--;
-  if (!end || is_found_at(f, &f->before.items[end - 1], 0))
+  if (!end || is_found_at(m, &m->before.items[end - 1], 0))
     return false;
-  const Anchor *last = &f->before.items[end - 1];
-  for (size_t i = f->now.count, tried = 0; i-- && tried < MAX_SHIFTS_TRIED;) {
-    if (f->now.items[i].callee != last->callee)
+  const Anchor *last = &m->before.items[end - 1];
+  for (size_t i = m->now.count, tried = 0; i-- && tried < MAX_SHIFTS_TRIED;) {
+    if (m->now.items[i].callee != last->callee)
       continue;
-    if (explains_last_calls(f, caller, end - 1, shift_between(last, &f->now.items[i])))
+    if (explains_last_calls(m, caller, end - 1, shift_between(last, &m->now.items[i])))
       return true;
     tried++;
   }
   return false;
 }
 
-// Only a descriptor proves that a function is new, and its absence that one is gone.
-static bool is_renaming(const StaleMatcher *f, const Anchor *before, const Anchor *now) {
-  return before->missing && !f->function_of[before->missing] && !now->is_indirect &&
-         !f->callees[now->callee].is_profiled && catalog_function(f->rebuilt->catalog, now->callee)->has_descriptor;
+// Whether a missing callee has been replaced by a function that the profile does not know. Only probe descriptors prove
+// this, since every compiled function has one, even if it left no code.
+static bool is_renaming(const StaleMatcher *m, const Anchor *before, const Anchor *now) {
+  return before->missing && !m->rebuilt->function_of[before->missing] && !now->is_indirect &&
+         !m->callees[now->callee].is_profiled && catalog_function(m->rebuilt->catalog, now->callee)->has_descriptor;
 }
 
-static bool take_new_name(StaleMatcher *f, NameId name, CatalogId function) {
-  f->function_of[name] = function;
-  f->callees[function].is_profiled = true;
-  f->rebuilt->functions[function].name = name;
-  f->rebuilt->is_stale[name] = true;
-  return !f->profiled->by_caller[name].end || vec_push(&f->worklist, name);
+// Pairs a profiled name with the function that it was renamed to, and queues that function's own calls.
+static bool take_new_name(StaleMatcher *m, NameId name, CatalogId function) {
+  m->rebuilt->function_of[name] = function;
+  m->callees[function].is_profiled = true;
+  m->rebuilt->functions[function].name = name;
+  m->rebuilt->is_stale[name] = true;
+  return !m->rebuilt->profiled.by_caller[name].end || vec_push(&m->worklist, name);
 }
 
-// A call that cannot be known by its callee is expected to have moved as far as the paired one next to it.
-static bool pair_by_neighbours(StaleMatcher *f, bool is_backwards) {
+// Pairs the calls that their callee does not identify, such as indirect calls and calls to renamed functions. Each is
+// expected to have moved as far as the paired call before it, or with `is_backwards`, after it.
+static bool pair_by_neighbours(StaleMatcher *m, bool is_backwards) {
   int64_t shift = 0;
-  for (size_t i = 0; i < f->before.count; i++) {
-    Anchor *before = &f->before.items[is_backwards ? f->before.count - 1 - i : i];
+  for (size_t i = 0; i < m->before.count; i++) {
+    Anchor *before = &m->before.items[is_backwards ? m->before.count - 1 - i : i];
     if (before->partner) {
       shift = shift_between(before, before->partner);
       continue;
     }
-    Anchor *now = find_anchor(&f->now, shifted(before->site, shift));
+    Anchor *now = find_anchor(&m->now, shifted(before->site, shift));
     if (!now || now->partner)
       continue;
-    if (is_renaming(f, before, now) && !take_new_name(f, before->missing, now->callee))
+    if (is_renaming(m, before, now) && !take_new_name(m, before->missing, now->callee))
       return false;
-    if (now->is_indirect || !now->callee || now->callee == f->function_of[before->missing])
+    if (now->is_indirect || !now->callee || now->callee == m->rebuilt->function_of[before->missing])
       join_anchors(before, now);
   }
   return true;
 }
 
-static bool match_calls_of(StaleMatcher *f, NameId caller) {
-  if (!list_profiled_anchors(f, caller) || !list_present_anchors(f, caller))
+// Decides whether a caller is stale, and if so fills in `old_sites` for its calls.
+static bool match_calls_of(StaleMatcher *m, NameId caller) {
+  if (!list_profiled_anchors(m, caller) || !list_present_anchors(m, caller))
     return false;
-  bool *is_stale = &f->rebuilt->is_stale[caller];
+  bool *is_stale = &m->rebuilt->is_stale[caller];
   *is_stale =
-      *is_stale || has_swapped_calls(f, caller) || (!f->rebuilt->profile->probe_based && has_shifted_calls(f, caller));
+      *is_stale || has_swapped_calls(m, caller) || (!m->rebuilt->profile->probe_based && has_shifted_calls(m, caller));
   if (!*is_stale)
-    return pair_by_neighbours(f, false); // Nothing has moved, but a callee may have a new name.
-  if (!pair_anchors(&f->before, &f->now) || !pair_by_neighbours(f, false) || !pair_by_neighbours(f, true))
+    return pair_by_neighbours(m, false); // Nothing has moved, but a callee may have a new name.
+  if (!pair_anchors(&m->before, &m->now) || !pair_by_neighbours(m, false) || !pair_by_neighbours(m, true))
     return false;
-  CatalogId function = f->function_of[caller];
-  size_t end = evidence_seek(&f->evidence, function, LOST_SITE);
-  for (size_t i = evidence_seek(&f->evidence, function, 0); i < end; i++) {
-    const Anchor *now = find_anchor(&f->now, f->evidence.items[i].site);
-    f->old_sites[i] = now && now->partner ? now->partner->site : LOST_SITE;
+  CatalogId function = m->rebuilt->function_of[caller];
+  size_t end = evidence_seek(&m->evidence, function, LOST_SITE);
+  for (size_t i = evidence_seek(&m->evidence, function, 0); i < end; i++) {
+    const Anchor *now = find_anchor(&m->now, m->evidence.items[i].site);
+    m->old_sites[i] = now && now->partner ? now->partner->site : LOST_SITE;
   }
   return true;
 }
 
-static Site old_site(const StaleMatcher *f, InlineStackId caller, Site site) {
-  return f->old_sites[evidence_seek(&f->evidence, f->rebuilt->stacks.items[caller].function, site)];
+static Site old_site(const StaleMatcher *m, InlineStackId caller, Site site) {
+  return m->old_sites[evidence_seek(&m->evidence, m->rebuilt->stacks.items[caller].function, site)];
 }
 
-static void restore_sites(const StaleMatcher *f) {
-  RebuiltCode *rebuilt = f->rebuilt;
+// Rewrites the sites of all inlinees and remaining calls to the profile's numbering.
+static void restore_sites(const StaleMatcher *m) {
+  RebuiltCode *rebuilt = m->rebuilt;
   for (InlineStackId id = 1; id < rebuilt->stacks.count; id++) {
     InlineStack *stack = &rebuilt->stacks.items[id];
     if (stack->parent)
-      stack->site = old_site(f, stack->parent, stack->site);
+      stack->site = old_site(m, stack->parent, stack->site);
   }
   for (size_t i = 0; i < rebuilt->calls.count; i++) {
     RemainingCall *call = &rebuilt->calls.items[i];
-    call->site = old_site(f, call->caller, call->site);
+    call->site = old_site(m, call->caller, call->site);
   }
   rebuilt_merge_calls(rebuilt);
 }
 
 bool stale_match_run(RebuiltCode *rebuilt) {
-  StaleMatcher f = {.rebuilt = rebuilt,
-                    .function_of = rebuilt->function_of,
-                    .profiled = &rebuilt->profiled,
-                    .callees = new_array(CalleeState, rebuilt->catalog->functions.count),
+  StaleMatcher m = {rebuilt, .callees = new_array(CalleeState, rebuilt->catalog->functions.count),
                     .old_sites = new_array(Site, rebuilt->stacks.count + rebuilt->calls.count)};
-  bool ok = f.callees && f.old_sites && scan_profile(&f) && evidence_gather(rebuilt, NULL, &f.evidence);
-  for (size_t i = 0; ok && i < f.evidence.count; i++)
-    f.old_sites[i] = f.evidence.items[i].site;
-  for (size_t i = 0; ok && i < f.worklist.count; i++)
-    ok = match_calls_of(&f, f.worklist.items[i]);
+  bool ok = m.callees && m.old_sites && scan_profile(&m) && evidence_gather(rebuilt, NULL, &m.evidence);
+  for (size_t i = 0; ok && i < m.evidence.count; i++)
+    m.old_sites[i] = m.evidence.items[i].site;
+  for (size_t i = 0; ok && i < m.worklist.count; i++)
+    ok = match_calls_of(&m, m.worklist.items[i]);
   if (ok)
-    restore_sites(&f);
-  vec_free(&f.now);
-  vec_free(&f.before);
-  vec_free(&f.worklist);
-  vec_free(&f.evidence);
-  free(f.old_sites);
-  free(f.callees);
+    restore_sites(&m);
+  vec_free(&m.now);
+  vec_free(&m.before);
+  vec_free(&m.worklist);
+  vec_free(&m.evidence);
+  free(m.old_sites);
+  free(m.callees);
   return ok;
 }

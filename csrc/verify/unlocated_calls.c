@@ -1,25 +1,32 @@
+// Assigns call instructions that have lost their source location, such as conditional tail calls, to the profile's call
+// sites. Without this, `verify` would find neither an inlinee nor a call at those sites.
+//
+// For each profiled call of which a copy of the caller shows nothing, it looks for an unlocated instruction with the
+// same callee in the same out-of-line function. Failing that, it follows wrappers, which are functions with only one
+// callee: if the instruction calls the end of such a chain, the wrappers must have been inlined, and get inline stacks.
 #include "verify/unlocated_calls.h"
 
 #include "verify/outcomes.h"
 
+// The longest chain of wrappers that is followed, which also ends a cycle of them.
 enum { MAX_WRAPPERS = 16 };
 
 typedef struct {
   Site site;
   CatalogId callee;
-  uint64_t guid; // 0 if the callee is unknown.
+  uint64_t guid; // The callee's GUID, or 0 if it is unknown.
 } CallTarget;
 
 typedef struct {
-  CallTarget only_call; // Unless it makes several.
-  bool makes_several;
-  bool is_named; // Some call to it is direct, or inlined.
+  CallTarget only_call; // The function's first call, which is its only one unless `makes_several` is set.
+  bool makes_several;   // The function has more than one callee.
+  bool is_named;        // Some call to the function is direct, or inlined.
 } CallSummary;
 
 typedef struct {
   RebuiltCode *rebuilt;
-  CallSummary *functions;
-  EvidenceTable evidence;
+  CallSummary *functions; // By CatalogId.
+  EvidenceTable evidence; // Grouped by inline stack.
 } CallAssigner;
 
 static CallTarget call_of(const RebuiltCode *rebuilt, const ProfiledCall *call) {
@@ -36,7 +43,8 @@ static void add_to_summary(CallAssigner *a, CatalogId caller, CallTarget call) {
   facts->makes_several |= call.guid != facts->only_call.guid;
 }
 
-// A function's calls are taken from the profile, and from the binary if that has none.
+// Finds which functions are wrappers. A function's calls are taken from the profile, or from the binary if the profile
+// has none.
 static void summarise_calls(CallAssigner *a) {
   const RebuiltCode *rebuilt = a->rebuilt;
   for (size_t i = 0; i < rebuilt->profiled.list.count; i++) {
@@ -54,7 +62,8 @@ static void summarise_calls(CallAssigner *a) {
   a->functions[NO_FUNCTION] = (CallSummary){0};
 }
 
-// A static function that became part of a jump is nowhere in the binary, yet its copies need a function to belong to.
+// Adds the profiled callers that the catalog lacks. A static wrapper that was reduced to a jump is nowhere in the
+// binary, yet its inline stacks need a function to belong to.
 static bool add_vanished_callers(RebuiltCode *rebuilt) {
   for (size_t i = 0; i < rebuilt->profiled.list.count; i++) {
     const ProfiledCall *call = &rebuilt->profiled.list.items[i];
@@ -73,7 +82,7 @@ static bool has_unlocated_call(const CallAssigner *a, CatalogId outermost, uint6
   return map_get(&a->rebuilt->unlocated, rebuilt_unlocated_key(outermost, guid));
 }
 
-// The number of functions that do nothing but pass the call on, up to one that a stray leads to. -1 if none does.
+// The number of wrappers between a call and the callee of some unlocated instruction, or -1 if it leads to none.
 static int count_wrappers(const CallAssigner *a, CatalogId outermost, CallTarget call) {
   for (int count = 0; call.guid && count <= MAX_WRAPPERS; count++) {
     if (has_unlocated_call(a, outermost, call.guid))
@@ -85,7 +94,7 @@ static int count_wrappers(const CallAssigner *a, CatalogId outermost, CallTarget
   return -1;
 }
 
-// A stray through a pointer stands only for a function that nothing calls by name.
+// Whether an unlocated indirect call may be the call to `callee`. That is assumed only if nothing calls it by name.
 static bool may_be_pointed_at(const CallAssigner *a, CatalogId outermost, CatalogId callee) {
   const CatalogFunction *function = catalog_function(a->rebuilt->catalog, callee);
   return has_unlocated_call(a, outermost, 0) && !a->functions[callee].is_named &&
@@ -106,6 +115,7 @@ static bool assign_call(CallAssigner *a, CatalogId outermost, InlineStackId call
   return vec_push(&rebuilt->calls, (RemainingCall){call.site, caller, call.callee, false});
 }
 
+// Whether this copy of the caller has a remaining call at the site, or has the callee inlined there.
 static bool is_shown(const CallAssigner *a, InlineStackId caller, CallTarget call) {
   for (size_t i = evidence_seek(&a->evidence, caller, call.site); i < a->evidence.count; i++) {
     const CallEvidence *seen = &a->evidence.items[i];

@@ -1,3 +1,11 @@
+// Drives `verify`, which finds what clang did with a profile's calls by reading the binaries that were rebuilt with it.
+// A marked call is one that the profile asks clang to inline. The stages are:
+//
+//   1. Check that the binaries can be judged at all, and explain the functions that they lack (absences.c).
+//   2. Read their inline trees and remaining calls (rebuilt.c).
+//   3. Undo source edits (stale_match.c), and give a site to the calls that lost theirs (unlocated_calls.c).
+//   4. Judge the marked calls (marks.c), and then the unmarked ones, here.
+//   5. Look for signs that the build used the profile at all (placement.c).
 #include "verify/verify.h"
 
 #include "match/mismatch.h"
@@ -6,6 +14,7 @@
 #include "verify/stale_match.h"
 #include "verify/unlocated_calls.h"
 
+// Lists the profile's nodes in context order, and finds which copies in the binaries run each.
 static bool locate_nodes(const CallOutcomes *outcomes, LocatedNodes *out) {
   Profile *profile = outcomes->rebuilt->profile;
   out->owners = new_array(CodeOwner, profile->nodes.count);
@@ -33,30 +42,31 @@ static bool judge_unmarked(const CallOutcomes *outcomes, CodeOwner caller, Unmar
   return vec_push(&out->inlined_anyway, call);
 }
 
-// A call is a target in the caller's body or a child. If it is both, it is judged once, as the child.
-static bool judge_calls_of(const CallOutcomes *outcomes, const LocatedNodes *nodes, size_t place, Samples *samples,
+// Judges the unmarked calls of the node at `position` in context order. A call appears as a call target in the node's
+// body, or as a child. If it is both, it is judged once, as the child.
+static bool judge_calls_of(const CallOutcomes *outcomes, const LocatedNodes *nodes, size_t position, Samples *samples,
                            Verdict *out) {
   Profile *profile = outcomes->rebuilt->profile;
-  NodeId id = nodes->order.items[place];
+  NodeId id = nodes->order.items[position];
   bool ok = node_load(profile, id, samples);
   for (size_t i = 0; ok && i < samples->count; i++) {
     const Sample *target = &samples->items[i];
     if (target->kind != SAMPLE_TARGET)
       continue;
     NodeId child = trie_find_child(profile, id, target->site, target->name);
-    UnmarkedCall call = {id, target->name, target->site, target->count, .order = place};
+    UnmarkedCall call = {id, target->name, target->site, target->count, .order = position};
     ok = (child && node_has_record(node_at(profile, child))) || judge_unmarked(outcomes, nodes->owners[id], call, out);
   }
   for (NodeId child = node_at(profile, id)->first_child; ok && child; child = node_at(profile, child)->next_sibling) {
     const Node *node = node_at(profile, child);
-    if (!node_has_record(node) || is_marked_call(node))
+    if (!node_has_record(node) || marks_is_request(node))
       continue;
-    // A nested profile counts as a target the calls that did not go to the inlinee.
+    // In a nested profile, the target counts only the calls that did not go to the inlinee, so the two add up.
     const Sample *target = samples_find(samples, node->site, SAMPLE_TARGET, node->name);
     uint64_t count =
         count_sum(outcomes->rebuilt->entries[child], target && profile->layout == LAYOUT_NESTED ? target->count : 0);
-    ok = judge_unmarked(outcomes, nodes->owners[id], (UnmarkedCall){id, node->name, node->site, count, .order = place},
-                        out);
+    ok = judge_unmarked(outcomes, nodes->owners[id],
+                        (UnmarkedCall){id, node->name, node->site, count, .order = position}, out);
   }
   return ok;
 }
@@ -85,7 +95,8 @@ static int compare_stale(const void *left, const void *right) {
   return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(a->guid, b->guid);
 }
 
-// A checksum's high half holds the numbers of calls and of edges, and its low half a hash of the blocks' probe ids.
+// Whether a checksum changed though the function kept its numbers of calls and of CFG edges, which suggests another
+// version of clang. A checksum's high half holds those numbers, and its low half a hash of the blocks' probe ids.
 static bool is_renumbered(const Node *node, const CatalogFunction *function) {
   return match_is_stale(node, function) && node->checksum >> 32 == function->checksum >> 32;
 }
@@ -115,6 +126,7 @@ static bool list_stale_functions(const RebuiltCode *rebuilt, const NodeIds *ids,
   return ok;
 }
 
+// Finds the outcome of the last call of each context in `questions`, whose names are matched by GUID.
 static bool answer_questions(const CallOutcomes *outcomes, const Profile *questions, Verdict *out) {
   const RebuiltCode *rebuilt = outcomes->rebuilt;
   CodeOwner *owners = new_array(CodeOwner, questions->nodes.count);
@@ -147,6 +159,7 @@ static bool judge(RebuiltCode *rebuilt, const Profile *questions, Verdict *out) 
   return ok;
 }
 
+// Whether the DWARF gives some function's first line, without which no line offset can be computed.
 static bool has_first_lines(const Catalog *catalog, uint32_t binary) {
   for (size_t i = 0; i < catalog->copies.count; i++)
     if (catalog->copies.items[i].binary == binary && catalog->copies.items[i].subprogram->origin->first_line)
@@ -154,7 +167,7 @@ static bool has_first_lines(const Catalog *catalog, uint32_t binary) {
   return false;
 }
 
-// Without these checks, every mark would look refused.
+// Fails if a binary lacks the probes or the DWARF that show inlining, since every mark would then look refused.
 static bool check_evidence(const Catalog *catalog, uint32_t index, const Profile *profile, Error *error) {
   const Binary *binary = catalog->binaries.items[index];
   const char *path = binary->file.path;
@@ -176,7 +189,8 @@ static bool holds_profiled_function(const RebuiltCode *rebuilt, uint32_t binary)
   return false;
 }
 
-// A library that the profile says nothing about may have been built in any way.
+// Checks the binaries that hold profiled functions, or the first if none does. A library that the profile says nothing
+// about may have been built in any way.
 static bool check_binaries(const RebuiltCode *rebuilt, Error *error) {
   const Catalog *catalog = rebuilt->catalog;
   bool is_any_checked = false;

@@ -1,4 +1,7 @@
-// Finds what the compiler did with a profile's calls, marked or not, from the inline trees of the rebuilt binaries.
+// The core of the `verify` command. It takes a pre-inlined profile and the binaries that were rebuilt with it, and
+// finds what clang did with each call. A mark (ContextShouldBeInlined) is only a request, so clang may have refused a
+// marked call, or inlined an unmarked one. The verdict also holds the evidence from which the Lua side diagnoses
+// mistakes in the build.
 #ifndef PREINLINE_VERIFY_VERIFY_H
 #define PREINLINE_VERIFY_VERIFY_H
 
@@ -6,37 +9,40 @@
 #include "verify/marks.h"
 #include "verify/placement.h"
 
-// A call that the profile leaves out of line.
+// A call that the profile does not mark for inlining.
 typedef struct {
   NodeId caller;
   NameId callee;
   Site site;
   uint64_t count;
   CallOutcome outcome;
-  size_t order; // The caller's place in context order.
-  uint64_t callee_guid;
+  size_t order;         // The caller's position in context order, which breaks ties.
+  uint64_t callee_guid; // The GUID breaks ties among the calls at one site.
 } UnmarkedCall;
 
+// A function whose source was edited between the profile and the rebuild.
 typedef struct {
   NameId name;
   uint64_t guid, samples;
-  bool is_renumbered; // Its checksum changed, though it has as many calls and edges as before.
+  bool is_renumbered; // The checksum changed, though the function has as many calls and edges as before.
 } StaleFunction;
 
 typedef struct {
   Marks marks;
+  // The number of unmarked calls, the sum of their counts, and that sum for those that were inlined anyway.
   uint64_t unmarked, unmarked_count, inlined_anyway_count;
   VEC(UnmarkedCall) inlined_anyway; // Hottest first.
-  uint64_t samples, stale_samples;
-  VEC(StaleFunction) stale; // Hottest first.
+  uint64_t samples, stale_samples;  // The samples of the whole profile, and of its stale functions.
+  VEC(StaleFunction) stale;         // Hottest first.
   Absences absences;
   CodePlacement *placements; // By binary.
-  bool inlines_nothing;
-  CallOutcome *answers; // By the NodeId of a question.
+  bool inlines_nothing;      // The binaries have no inlined code at all, as after -O0 or -fno-inline.
+  CallOutcome *answers;      // By NodeId in the `questions` given to verify_profile.
 } Verdict;
 
-// Gives hashed names their text and adds notes, as sizes_build does. `questions` may be NULL; each of its nodes asks
-// about the last call of its context. Free `out` even after a failure.
+// Fills `out`, which must be freed even after a failure. Also gives their text back to the profile's MD5 names, and
+// adds notes about mismatches. `questions` may be NULL; each of its nodes asks what became of the last call in its
+// context.
 bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error);
 void verdict_free(Verdict *verdict);
 
