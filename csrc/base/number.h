@@ -95,18 +95,4 @@ static inline bool uleb_read(const uint8_t **at, const uint8_t *end, uint64_t *o
   return false;
 }
 
-// Reads a signed LEB128 number as two's complement, and drops any bits past the 64th. Fails if it runs past `end`.
-static inline bool sleb_read(const uint8_t **at, const uint8_t *end, uint64_t *out) {
-  uint64_t value = 0;
-  for (unsigned shift = 0; *at < end; shift += shift < 64 ? 7 : 0) {
-    uint64_t byte = *(*at)++;
-    value |= shift < 64 ? (byte & 0x7f) << shift : 0;
-    if (byte < 0x80) {
-      *out = byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7) : value;
-      return true;
-    }
-  }
-  return false;
-}
-
 #endif

@@ -45,8 +45,8 @@ typedef VEC(uint8_t) Bytes;
 #define vec_count_up_to(vec, field, value)                                                                             \
   ((vec)->count ? count_up_to(&(vec)->items->field, (vec)->count, sizeof *(vec)->items, value) : 0)
 
-// The same search in a plain array. `first` is the first item's field, `stride` is an item's size, and `count` is not
-// 0.
+// Does the search of vec_count_up_to in a plain array of at least one item. `first` points to the first item's field,
+// and `stride` is an item's size.
 static inline size_t count_up_to(const uint64_t *first, size_t count, size_t stride, uint64_t value) {
   size_t low = 0;
   // This form of binary search has no branch to mispredict.

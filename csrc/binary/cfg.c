@@ -9,7 +9,7 @@
 // - Add unlikely edges from and to the outside, until every block can be both reached and left.
 #include "binary/cfg.h"
 
-#include "base/number.h"
+#include "io/cursor.h"
 
 // The jump table of a switch.
 typedef struct {
@@ -24,13 +24,14 @@ typedef struct {
   VEC(uint32_t) targets; // Each target is an index of the function's instructions.
 } JumpTables;
 
+// The state of building one graph.
 typedef struct {
   Cfg *cfg;
   MachineCode *code;
   uint32_t entry; // The index of the function's first instruction to run.
   JumpTables tables;
   BlockId first_dispatch; // From here on, there is a dispatch block for each table, and one for unknown tables.
-  bool *flags;            // Scratch: at first the instructions that start a block, and later the blocks visited.
+  bool *flags;            // The flags mark the instructions that start a block, and later the blocks visited.
   VEC(BlockId) pending;   // The stack of a depth-first search.
 } CfgBuilder;
 
@@ -43,15 +44,6 @@ static int compare_tables(const void *left, const void *right) {
   return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->is_absolute, b->is_absolute);
 }
 
-// Returns the address that an entry of the table jumps to.
-static uint64_t entry_target(const JumpTable *table, const uint8_t *entry) {
-  if (table->is_absolute)
-    return word_get(entry);
-  uint32_t distance;
-  memcpy(&distance, entry, sizeof distance);
-  return table->address + (uint64_t)(int64_t)(int32_t)le32toh(distance);
-}
-
 // Whether the address is just past one of the instructions.
 static bool ends_instruction(const Instructions *instructions, uint64_t address) {
   size_t begun = vec_count_up_to(instructions, address, address);
@@ -62,8 +54,9 @@ static bool ends_instruction(const Instructions *instructions, uint64_t address)
 static bool read_entries(JumpTables *tables, JumpTable *table, SectionBytes bytes, const Instructions *instructions) {
   size_t width = table->is_absolute ? sizeof(uint64_t) : sizeof(uint32_t);
   table->first = (uint32_t)tables->targets.count;
-  for (size_t at = 0; at + width <= bytes.size; at += width) {
-    uint64_t address = entry_target(table, bytes.start + at);
+  for (ByteCursor in = cursor_over(bytes.start, bytes.size, false); (size_t)(in.end - in.at) >= width;) {
+    uint64_t entry = cursor_fixed(&in, width);
+    uint64_t address = table->is_absolute ? entry : table->address + (uint64_t)(int32_t)entry;
     uint32_t target = instructions_find(instructions, address);
     // A case that cannot occur may point just past the function, or past one of its fragments.
     if (target == NO_INSTRUCTION && !ends_instruction(instructions, address))

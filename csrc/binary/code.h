@@ -33,9 +33,9 @@ typedef struct {
 
 // A zeroed value is empty.
 typedef struct {
-  VEC(SymbolRange) ranges;      // Sorted by address. .plt is left out, since its stubs count as the code they lead to.
+  VEC(SymbolRange) ranges;      // The ranges are sorted. .plt has none, since its stubs count as the code they lead to.
   VEC(LoadedSection) constants; // The sections of code and of read-only data, which can hold jump tables.
-  InstructionDecoder *decode;   // NULL for any other processor, and then there are no ranges.
+  InstructionDecoder *decode;   // NULL if the processor is not supported, and then there are no ranges.
   atomic_bool out_of_memory;    // Some range looked empty for lack of memory. Check this before trusting a result.
 } MachineCode;
 
@@ -71,7 +71,7 @@ uint32_t instructions_find(const Instructions *instructions, uint64_t address);
 bool code_seek(MachineCode *code, uint64_t address, CodeCursor *out);
 // Puts the cursor on the instruction that starts at the address. Returns false if there is none.
 bool code_find(MachineCode *code, uint64_t address, CodeCursor *out);
-// These two move by one instruction, from one range into another if need be. They return false at the ends of the code.
+// code_next and code_previous move by one instruction, across ranges. They return false at the ends of the code.
 bool code_next(CodeCursor *cursor);
 bool code_previous(CodeCursor *cursor);
 

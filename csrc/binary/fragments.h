@@ -20,7 +20,7 @@ typedef struct {
 bool fragments_find(Fragments *fragments, MachineCode *code, const SymbolTable *symbols);
 void fragments_free(Fragments *fragments);
 
-// These three read the arrays, whether or not there are fragments. The first two pass NO_SYMBOL_RANGE through.
+// The accessors below also work if the arrays are NULL. The first two pass NO_SYMBOL_RANGE through.
 static inline uint32_t fragments_main(const Fragments *fragments, uint32_t range) {
   return fragments->main && range != NO_SYMBOL_RANGE ? fragments->main[range] : range;
 }

@@ -9,7 +9,7 @@
 
 // A zeroed value is empty.
 typedef struct {
-  const Instructions *instructions; // These are sorted by address, so a fragment may come before the entry.
+  const Instructions *instructions; // The order is by address, so a fragment may come before the entry.
   uint32_t entry;                   // The index of the instruction at which the function is entered.
   Instructions *copy;               // The storage of `instructions`, or NULL if they are those of the symbol range.
 } FunctionCode;

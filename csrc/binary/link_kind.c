@@ -32,12 +32,10 @@ LinkerKind binary_linker(const Binary *binary) {
 
 // Appends each string of a string section that contains the needle.
 static bool add_strings_with(SectionBytes bytes, const char *needle, Producers *out) {
-  for (size_t at = 0; at < bytes.size;) {
-    const char *text = (const char *)bytes.start + at;
-    at += strnlen(text, bytes.size - at) + 1;
-    if (at <= bytes.size && strstr(text, needle) && !vec_push(out, text))
+  ByteCursor in = cursor_over(bytes.start, bytes.size, false);
+  for (const char *text; (text = cursor_string(&in));)
+    if (strstr(text, needle) && !vec_push(out, text))
       return false;
-  }
   return true;
 }
 

@@ -58,10 +58,6 @@ static bool add_abbreviation(Abbreviations *all, ByteCursor *cursor, uint64_t co
   }
 }
 
-static int compare_codes(const void *left, const void *right) {
-  return COMPARE(((const Abbreviation *)left)->code, ((const Abbreviation *)right)->code);
-}
-
 bool abbreviations_read(Abbreviations *all, ElfSection *section, uint64_t offset, AbbreviationTable *out,
                         Error *error) {
   ByteCursor cursor;
@@ -73,20 +69,15 @@ bool abbreviations_read(Abbreviations *all, ElfSection *section, uint64_t offset
     return true;
 
   size_t first = all->list.count;
-  bool is_sorted = true;
-  for (uint64_t code, previous = 0; (code = cursor_uleb(&cursor)); previous = code) {
-    is_sorted &= previous < code;
+  for (uint64_t code; (code = cursor_uleb(&cursor));)
     if (!add_abbreviation(all, &cursor, code))
       return fail_memory(error);
-  }
   if (cursor.damaged)
     return section_fail_short(section, offset, error);
   // Tables that overlap could make a small damaged section take memory without limit.
   if (all->specs.count > section->size)
     return section_fail(section, offset, "the tables overlap", error);
   *out = (AbbreviationTable){(uint32_t)first, (uint32_t)(all->list.count - first)};
-  if (!is_sorted)
-    qsort(all->list.items + first, out->count, sizeof *all->list.items, compare_codes);
   return map_put(&all->tables, offset + 1, map_key(out->first, out->count)) || fail_memory(error);
 }
 

@@ -52,7 +52,7 @@ typedef struct {
   bool has_children;
 } Abbreviation;
 
-// One unit's table: a run of Abbreviations' `list`, sorted by code.
+// One unit's table: a run of Abbreviations' `list`.
 typedef struct {
   uint32_t first, count;
 } AbbreviationTable;
@@ -70,14 +70,13 @@ void abbreviations_free(Abbreviations *all);
 
 // Returns the table's abbreviation for a code, or NULL. The pointer lasts until the next table is read.
 static inline const Abbreviation *abbreviations_find(const Abbreviations *all, AbbreviationTable table, uint64_t code) {
-  if (!table.count)
-    return NULL;
-  const Abbreviation *first = all->list.items + table.first;
-  // Compilers number abbreviations from 1 up, so a search is rarely needed.
-  if (code - 1 < table.count && first[code - 1].code == code)
-    return &first[code - 1];
-  size_t begun = count_up_to(&first->code, table.count, sizeof *first, code);
-  return begun && first[begun - 1].code == code ? &first[begun - 1] : NULL;
+  // Compilers number abbreviations from 1 up, so the search is only a fallback.
+  if (code - 1 < table.count && all->list.items[table.first + code - 1].code == code)
+    return &all->list.items[table.first + code - 1];
+  for (uint32_t i = table.first; i < table.first + table.count; i++)
+    if (all->list.items[i].code == code)
+      return &all->list.items[i];
+  return NULL;
 }
 
 #endif

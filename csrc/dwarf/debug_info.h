@@ -54,16 +54,18 @@ bool *debug_info_new_selection(const DebugInfo *info);
 // Sets the flag of every unit that covers the address.
 void debug_info_select(const DebugInfo *info, uint64_t address, bool *selection);
 
-// These three give a unit's functions, a function's inline tree and a unit's line table, or NULL after a failure.
+// Returns a unit's functions, or NULL after a failure.
 const Subprograms *debug_info_subprograms(DebugInfo *info, uint32_t unit, Error *error);
+// Returns a function's inline tree, or NULL after a failure.
 const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram, Error *error);
+// Returns a unit's line table, or NULL after a failure.
 const LineTable *debug_info_lines(DebugInfo *info, uint32_t unit, Error *error);
 
 // Gives the unit's function at an address, or NULL if there is none or the unit is NO_UNIT. If several functions cover
 // the address, the last is taken, as in LLVM.
 bool debug_info_subprogram_in(DebugInfo *info, uint32_t unit, uint64_t address, const Subprogram **out, Error *error);
 
-// The same, in the unit that debug_info_unit_at picks.
+// Gives the function at an address, or NULL, from the unit that debug_info_unit_at picks.
 static inline bool debug_info_subprogram_at(DebugInfo *info, uint64_t address, const Subprogram **out, Error *error) {
   return debug_info_subprogram_in(info, debug_info_unit_at(info, address), address, out, error);
 }

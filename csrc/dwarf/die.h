@@ -51,7 +51,7 @@ typedef struct {
   AddressRanges *out;
   uint32_t owner;          // Each added range gets this owner.
   uint64_t lowest_address; // A range below this address was discarded by the linker, and is left out.
-  bool has_any;            // This is set if the DIE has any range, even one that is left out.
+  bool has_any;            // The DIE has some range, if only one that is left out.
 } RangeSink;
 
 // Appends the ranges of code that a DIE covers, from its low and high PC or from its range list.

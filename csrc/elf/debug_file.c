@@ -217,9 +217,7 @@ static bool read_supplement_link(const ElfFile *file, SupplementLink *out, Error
   SectionBytes bytes = {0};
   if (section && !elf_file_bytes(file, section, &bytes, error))
     return false;
-  if (!bytes.size)
-    return true;
-  ByteCursor cursor = {.at = bytes.start, .end = bytes.start + bytes.size};
+  ByteCursor cursor = cursor_over(bytes.start, bytes.size, false);
   cursor_take(&cursor, gnu ? 0 : VERSION_AND_FLAG_BYTES);
   const char *name = cursor_string(&cursor);
   size_t size = gnu ? (size_t)(cursor.end - cursor.at) : cursor_uleb(&cursor);

@@ -52,8 +52,8 @@ const char *elf_file_section_name(const ElfFile *file, Elf_Scn *section, GElf_Sh
 // Returns the first section of that name after `previous`, which may be NULL, or NULL if there is none. Sections of
 // type SHT_NOBITS are skipped, since they have no contents.
 Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previous);
-// The same for a DWARF section, which must not be empty. `.zdebug_info`, GNU's name for a compressed section, counts as
-// `.debug_info`.
+// Finds a DWARF section as elf_file_section does, but skips empty ones. `.zdebug_info`, GNU's name for a compressed
+// section, counts as `.debug_info`.
 Elf_Scn *elf_file_dwarf_section(const ElfFile *file, const char *name, Elf_Scn *previous);
 // Loads a whole section. The bytes last until the file is closed, and libelf's own calls on the section cannot fail to
 // read it afterwards.

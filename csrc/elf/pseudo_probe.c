@@ -23,7 +23,7 @@ enum {
 // The functions that take a reader return false if the section is damaged, and also when memory runs out.
 typedef struct {
   ByteCursor in;
-  const char *problem;  // Says what the first damage was. The cursor stays at that place.
+  const char *problem;  // The description of the first damage, at which the cursor stays.
   ProbeAddress address; // The address of the latest probe.
 } ProbeReader;
 
@@ -31,11 +31,6 @@ typedef struct {
 typedef struct {
   uint32_t frame, inlinees_left;
 } OpenProbeFrame;
-
-static ProbeReader reader_for(ProbeSection section) {
-  return (ProbeReader){.in = {section.start, section.size ? section.start + section.size : section.start,
-                              .big_endian = section.big_endian}};
-}
 
 // Reports why a read of the named section returned false.
 static bool fail_to_read(const ProbeReader *r, ProbeSection section, const char *name, Error *error) {
@@ -84,7 +79,7 @@ static bool read_descriptor(ProbeReader *r, PseudoProbes *probes) {
 }
 
 bool probes_read_descriptors(PseudoProbes *probes, ProbeSection section, Error *error) {
-  for (ProbeReader r = reader_for(section); r.in.at < r.in.end;)
+  for (ProbeReader r = {.in = cursor_over(section.start, section.size, section.big_endian)}; r.in.at < r.in.end;)
     if (!read_descriptor(&r, probes))
       return fail_to_read(&r, section, ".pseudo_probe_desc", error);
   return true;
@@ -167,7 +162,7 @@ bool probes_read_records(PseudoProbes *probes, ProbeSection section, Error *erro
   probes->big_endian = section.big_endian;
   ProbeTrees scratch = {0};
   bool ok = true;
-  for (ProbeReader r = reader_for(section); ok && r.in.at < r.in.end;)
+  for (ProbeReader r = {.in = cursor_over(section.start, section.size, section.big_endian)}; ok && r.in.at < r.in.end;)
     ok = list_record(&r, probes, &scratch) || fail_to_read(&r, section, ".pseudo_probe", error);
   probe_trees_free(&scratch);
   return ok;

@@ -14,6 +14,12 @@ typedef struct {
   bool damaged; // A read failed. A parser may also set this when it meets a value that makes no sense.
 } ByteCursor;
 
+// Makes a cursor over `size` bytes. `start` may be NULL if there are none.
+static inline ByteCursor cursor_over(const uint8_t *start, size_t size, bool big_endian) {
+  start = size ? start : (const uint8_t *)"";
+  return (ByteCursor){start, start + size, .big_endian = big_endian};
+}
+
 // Consumes `size` bytes and returns their start, or NULL after damage.
 static inline const uint8_t *cursor_take(ByteCursor *cursor, uint64_t size) {
   cursor->damaged |= size > (size_t)(cursor->end - cursor->at);
@@ -41,11 +47,17 @@ static inline uint64_t cursor_uleb(ByteCursor *cursor) {
   return value;
 }
 
-// Reads a signed LEB128 number, as two's complement.
+// Reads a signed LEB128 number as two's complement, and drops any bits past the 64th.
 static inline uint64_t cursor_sleb(ByteCursor *cursor) {
   uint64_t value = 0;
-  cursor->damaged = cursor->damaged || !sleb_read(&cursor->at, cursor->end, &value);
-  return value;
+  for (unsigned shift = 0; !cursor->damaged && cursor->at < cursor->end; shift += shift < 64 ? 7 : 0) {
+    uint64_t byte = *cursor->at++;
+    value |= shift < 64 ? (byte & 0x7f) << shift : 0;
+    if (byte < 0x80)
+      return byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7) : value;
+  }
+  cursor->damaged = true;
+  return 0;
 }
 
 // Consumes a NUL-terminated string and returns it, or NULL after damage.

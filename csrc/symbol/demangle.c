@@ -9,7 +9,7 @@
 
 #include <setjmp.h>
 
-// Otherwise libiberty.h declares a `basename` that clashes with the C library's.
+// Without this macro, libiberty.h declares a `basename` that clashes with the C library's.
 #define HAVE_DECL_BASENAME 1
 // Debian gives the header a folder, and other systems do not.
 #if __has_include(<libiberty/demangle.h>)
