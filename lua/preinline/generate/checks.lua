@@ -1,24 +1,32 @@
--- Judges the figures of a generation, and says what to do about them.
+-- Checks each perf recording that a profile is generated from, and writes the errors and warnings about it: that it is
+-- of another build, was recorded with the wrong options, or has no sample in the binaries. The C core only counts what
+-- it sees (preinline.Recording). The thresholds are here, and so is the advice on how to record again. init.lua calls
+-- these checks, and advice.lua has the notes on the finished profile.
 local files = require("preinline.base.files")
-local places = require("preinline.generate.places")
+local outside_samples = require("preinline.generate.outside_samples")
 local text = require("preinline.base.text")
 
 local checks = {}
 
-local RECORD <const> = "perf record -b --call-graph fp"
+---The command that records samples with branch records (LBR) and stacks.
+checks.record_command = "perf record -b --call-graph fp"
+
+-- The command that prints a recording as text, for each source of counts.
 local SCRIPTS <const> =
   { branches = "perf script -F ip,brstack --show-mmap-events", stacks = "perf script --show-mmap-events" }
 
--- In the right build, next to no branch starts from an instruction that is none.
+-- A misfit is a sampled branch or address where the binary has no such instruction. The right build has next to none,
+-- so these shares of misfits give an error and a warning.
 local MISFITS_TO_FAIL <const>, MISFITS_TO_WARN <const> = 0.5, 0.01
--- No program gives this many samples without a jump or a return.
-local CALL_LISTS_TO_FAIL <const> = 16
-local SHARE_TO_WARN <const> = 0.05
+-- No program gives this many samples whose branches are all calls, with at most this share as many of other samples.
+local CALL_LISTS_TO_FAIL <const>, MAX_OTHER_SHARE <const> = 16, 0.05
+-- A warning is given if more than this share of the used samples have truncated stacks.
 local CUT_STACKS_TO_WARN <const> = 0.01
--- LLVM's threshold.
-local GOOD_DENSITY <const> = 50
+-- Samples that were left out for these causes say nothing of why no others were usable.
+local UNRELATED_CAUSES <const> = { other_event = true, in_kernel = true, other_process = true }
 
----What follows a number of samples that were left out, in the order of a summary.
+---The causes for which a sample is left out, in the order of the summary. `words` follows the number of such samples,
+---and `stacks` replaces it when the counts are estimated from stacks.
 ---@type { cause: string, words: string, stacks?: string }[]
 checks.causes = {
   { cause = "outside_binaries", words = "with no branch in the binaries", stacks = "outside the binaries" },
@@ -37,10 +45,14 @@ checks.causes = {
   { cause = "cut_short", words = "cut short by the end of the file" },
 }
 
+---The message for a recording that holds a hardware trace.
 checks.trace_advice = "it holds a hardware trace, such as Intel PT, Arm SPE or ETM, which only perf can decode; "
   .. "turn it into samples with `perf inject --itrace=i100usl --strip -i IN -o OUT`, or for SPE with `--itrace=i1i`"
 
-local function names_of(binaries)
+---Lists the binaries' file names, as in "a or b".
+---@param binaries { path: string }[]
+---@return string
+function checks.names_of(binaries)
   local names = {}
   for i, binary in ipairs(binaries) do
     names[i] = files.name(binary.path)
@@ -54,6 +66,7 @@ local function describe_misfits(part, binary, source)
   return words:format(text.percent(part.misfits, part.branches), binary.path)
 end
 
+---Returns an error if the recording is of another build of some binary, by its build id or by its misfits.
 ---@param recording preinline.Recording
 ---@param binaries { path: string }[]
 ---@return string? problem
@@ -74,7 +87,8 @@ function checks.wrong_build(recording, binaries)
   return nil
 end
 
----Text does not say how it was recorded, but its branches show it.
+---Returns an error if the branch records hold call stacks. The text of `perf script` does not say how it was recorded,
+---so the check goes by the branches themselves.
 ---@param recording preinline.Recording
 ---@return string? problem
 function checks.call_stacks(recording)
@@ -82,13 +96,14 @@ function checks.call_stacks(recording)
   for _, part in ipairs(recording.branches.binaries) do
     call_lists, histories = call_lists + part.call_lists, histories + part.histories
   end
-  if call_lists < CALL_LISTS_TO_FAIL or histories > call_lists * SHARE_TO_WARN then
+  if call_lists < CALL_LISTS_TO_FAIL or histories > call_lists * MAX_OTHER_SHARE then
     return nil
   end
   return "its branches are all calls, as with `--call-graph lbr`, which records the call stack in their place; "
-    .. ("record with `%s`"):format(RECORD)
+    .. ("record with `%s`"):format(checks.record_command)
 end
 
+---Returns the warnings about a recording that can be used, but gives a worse profile than it could.
 ---@param recording preinline.Recording
 ---@param binaries { path: string }[]
 ---@param options preinline.GenerateOptions
@@ -132,13 +147,12 @@ function checks.warnings(recording, binaries, options)
   return warnings
 end
 
----Samples of other events or processes, and those in the kernel, say nothing of why the rest were left out.
+---Returns the entry of `checks.causes` that best explains the samples that were left out, and the number of them all.
 local function commonest_cause(left_out)
   local commonest, all = nil, 0.0
   for _, entry in ipairs(checks.causes) do
     local count = left_out[entry.cause]
-    local is_telling = entry.cause ~= "other_event" and entry.cause ~= "in_kernel" and entry.cause ~= "other_process"
-    if is_telling and count > (commonest and left_out[commonest.cause] or 0) then
+    if not UNRELATED_CAUSES[entry.cause] and count > (commonest and left_out[commonest.cause] or 0) then
       commonest = entry
     end
     all = all + count
@@ -146,8 +160,9 @@ local function commonest_cause(left_out)
   return commonest, all
 end
 
+---Explains why no sample lies in the binaries, from what the recording mapped and where its samples are.
 local function why_outside(recording)
-  local script, sampled = SCRIPTS[recording.source], places.describe(recording.places)
+  local script, sampled = SCRIPTS[recording.source], outside_samples.describe(recording.places)
   local was_mapped, is_kernel = false, false
   for _, part in ipairs(recording[recording.source].binaries) do
     was_mapped, is_kernel = was_mapped or part.was_mapped, is_kernel or part.is_kernel
@@ -174,13 +189,14 @@ local function why_outside(recording)
   return "nothing says where it was loaded; with `--overwrite`, end the recording while the program still runs"
 end
 
----@param recording preinline.Recording One that gave no sample.
+---Explains why a recording gave no usable sample, and what to do about it.
+---@param recording preinline.Recording
 ---@param binaries { path: string }[]
 ---@param options preinline.GenerateOptions
 ---@return string
 function checks.why_unused(recording, binaries, options)
   local account = recording[recording.source]
-  local left_out, names = account.left_out, names_of(binaries)
+  local left_out, names = account.left_out, checks.names_of(binaries)
   local commonest, all = commonest_cause(left_out)
   if account.used > 0 then
     return "its samples have no branch records, unlike the others, and were left out; "
@@ -208,114 +224,6 @@ function checks.why_unused(recording, binaries, options)
     names,
     why_outside(recording)
   )
-end
-
----@param figures preinline.Generated
----@param branches integer How many the used samples had in the binaries.
----@return string
-function checks.why_empty(figures, branches)
-  local remedy = "build the sampled code with `-g -fpseudo-probe-for-profiling`"
-  if figures.source == "branches" and branches <= figures.samples_used then
-    remedy = "each has one branch there, as from Arm SPE, and a count needs the code between two; "
-      .. "give --no-branches to estimate from where the samples lie"
-  end
-  return ("the %s in %s give no record; %s"):format(
-    text.plural(figures.samples_used, "sample"),
-    names_of(figures.binaries),
-    remedy
-  )
-end
-
-local function advise_on_binary(notes, binary, made, was_mapped)
-  if binary.samples_used == 0 then
-    local words = was_mapped and "no sample is in %s, though it was loaded"
-      or "warning: no sample is in %s, and no recording shows that it was loaded"
-    notes[#notes + 1] = words:format(binary.path)
-  end
-  if made.unplaced > 0 and made.unplaced >= made.ranges * MISFITS_TO_WARN then
-    notes[#notes + 1] = (
-      "%s of what ran in %s is in no record, since that code or a caller of it was built without "
-      .. "probes or -g"
-    ):format(text.percent(made.unplaced, made.ranges), binary.path)
-  end
-  if made.lacks_call_probes then
-    notes[#notes + 1] = (
-      "warning: no call in %s has a probe, so the profile has neither callers nor call targets; build with `-g`, "
-      .. "and for branch records from AArch64 do not give --no-mend"
-    ):format(binary.path)
-  end
-  if made.misnamed > 0 then
-    notes[#notes + 1] = (
-      "warning: the DWARF of %s lacks the mangled names of %s, so the compiler will not find their records; "
-      .. 'build with `-fdebug-info-for-profiling`, or in Cargo with `debug = "limited"`'
-    ):format(binary.path, text.plural(made.misnamed, "sampled function"))
-  end
-  if made.unknown_bytes > 0 then
-    notes[#notes + 1] = (
-      "warning: %s of the sampled code of %s did not decode, and may be instructions newer than "
-      .. "Zydis knows, such as APX; counts near them can be lost"
-    ):format(text.plural(made.unknown_bytes, "byte"), binary.path)
-  end
-end
-
-local function times_as_long(density)
-  return ("about %.1f times as long"):format(math.max(GOOD_DENSITY / math.max(density, 0.01), 1.1))
-end
-
----Contexts split a function's counts, so they need more samples than it does.
-local function advise_on_density(figures)
-  if figures.density >= GOOD_DENSITY then
-    return nil
-  end
-  local advice = ("the density is %.1f, below the %d that LLVM advises; record for longer, %s"):format(
-    figures.density,
-    GOOD_DENSITY,
-    times_as_long(figures.density)
-  )
-  if not figures.has_contexts then
-    return advice
-  end
-  local by_function = figures.function_density
-  return ("%s, for steady counts in each hot context (%s for each hot function)"):format(
-    advice,
-    by_function >= GOOD_DENSITY and "this is enough" or times_as_long(by_function)
-  )
-end
-
----@param figures preinline.Generated
----@param made preinline.Made
----@param was_mapped boolean[] For each binary.
----@return string[]
-function checks.binary_advice(figures, made, was_mapped)
-  local notes = {}
-  for i, binary in ipairs(figures.binaries) do
-    advise_on_binary(notes, binary, made.binaries[i], was_mapped[i])
-  end
-  return notes
-end
-
----@param figures preinline.Generated
----@param wants_contexts boolean
----@return string[]
-function checks.branch_advice(figures, wants_contexts)
-  local notes, used = {}, figures.samples_used
-  if not figures.has_contexts and wants_contexts then
-    notes[#notes + 1] = ("the samples have no stacks, so the profile has no contexts; record with `%s`"):format(RECORD)
-  end
-  if figures.samples_broken > used * SHARE_TO_WARN then
-    notes[#notes + 1] = (
-      "warning: in %s of the samples the branches do not follow from each other, so callers were "
-      .. "lost; record one mode alone, with `-j any,u`, or for a kernel `-j any,k`"
-    ):format(text.percent(figures.samples_broken, used))
-  end
-  if figures.samples_skewed > used * SHARE_TO_WARN then
-    notes[#notes + 1] = (
-      "warning: in %s of the samples the stack and the newest branch are in different functions, so "
-      .. "their callers may be wrong; record a precise event, with `:upp`"
-    ):format(text.percent(figures.samples_skewed, used))
-  end
-  notes[#notes + 1] = advise_on_density(figures)
-  return notes
 end
 
 return checks

@@ -1,42 +1,52 @@
--- The settings of the estimate from stacks. docs/estimating.md gives the method, and how it measures.
+-- The tunable constants of the estimator, which infers block and call counts from timer samples when a recording has no
+-- branch records (LBR). This module holds the default and the range of each, and checks the changes that a user gives
+-- with `--estimator NAME=VALUE`. csrc/estimate/estimate.h has the equations in which they appear, and
+-- csrc/estimate/constants.h has the constants that are fixed. docs/estimating.md explains the method.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 
 local estimator = {}
 
----A flow is in samples for each instruction, and a prior or a trust is in samples.
----Each setting is its default, its least value and its greatest.
+---Each setting's default, minimum and maximum. The C struct EstimatorSettings has a field for each.
+---A flow is how often code ran, in samples for each instruction of ordinary cost. A prior or a trust is in samples.
 ---@type table<string, [number, number, number]>
 local SETTINGS <const> = {
-  -- Counts are in one unit whatever the period, so that the profiles of several hosts add up.
-  cycles_per_nanosecond = { 3, 0.001, 1000 }, -- For cpu-clock and task-clock.
-  cycles_per_count = { 1000, 1, 1e12 }, -- A block that took this many for each of its instructions has a count of 1.
-  unknown_period = { 100000, 1, 1e12 }, -- In cycles, for text that gives none.
-  least_sample_count = { 10, 1, 1e6 }, -- A sample counts for this much, however short its period.
+  -- Counts have one unit whatever the sampling period, so that the profiles of several hosts add up.
+  cycles_per_nanosecond = { 3, 0.001, 1000 }, -- This converts the periods of cpu-clock and task-clock to cycles.
+  cycles_per_count = { 1000, 1, 1e12 }, -- A block that took this many cycles for each instruction gets a count of 1.
+  unknown_period = { 100000, 1, 1e12 }, -- A sample whose text gives no period stands for this many cycles.
+  least_sample_count = { 10, 1, 1e6 }, -- A unit of flow gets at least this count, however short the period.
 
-  fit = { 1, 0, 1 }, -- With 0, a block's count is its own samples over its instructions, and PLAIN gives the defaults.
-  rounds = { 3, 1, 100 }, -- Each fit takes its costs, stalls and trusts from the one before.
-  cold_share = { 2.5e-6, 0, 1e-3 }, -- An instruction that is this share of all that run takes about twice as long,
-  cold_cost = { 20, 0.001, 1e3 }, -- and the rarest ones this many times longer.
-  stall_samples = { 2, 1, 1e12 }, -- An instruction keeps this many samples,
-  stall_ratio = { 4, 0, 1e12 }, -- plus this many times those expected,
-  stall_share = { 0.05, 0, 1 }, -- plus this share of the rest.
-  block_trust = { 20, 0.01, 1e6 }, -- The most that one block's samples count for,
-  call_trust = { 10, 1e-9, 1e6 }, -- and the same for a callee's, as to how often it was called.
-  unsampled_callee_cost = { 15, 0, 1e6 }, -- In instructions.
+  -- With `fit` at 0, a block's count is its own samples over its instructions, and PLAIN gives the other defaults.
+  fit = { 1, 0, 1 },
+  rounds = { 3, 1, 100 }, -- A fit has this many rounds. Each takes its exposures, caps and weights from the one before.
 
-  branch_prior = { 0.1, 0, 3 }, -- For each way of a branch.
-  thin_flow = { 0.02, 1e-6, 1e6 }, -- Below this flow, that prior fades.
-  seen_prior = { 0.03, 0, 3 }, -- For a call that was on a stack.
-  least_flow = { 0.003, 0, 1e6 }, -- An unsampled block with less in all contexts together gets a count of 0,
-  loop_flow = { 0.1, 0, 1e12 }, -- unless it is on the way to a block with this much.
+  -- Code that seldom runs misses the caches, so it collects more samples for each run.
+  cold_share = { 2.5e-6, 0, 1e-3 }, -- An instruction whose flow is this share of all samples takes about twice as long.
+  cold_cost = { 20, 0.001, 1e3 }, -- The rarest instructions take this many times longer than hot ones.
 
-  shape_prior = { 2, 1e-6, 1e6 }, -- For the belief that a context is like the function's others.
-  entry_trust = { 8, 0, 1e6 }, -- For the belief that it is entered as often as its call runs.
-  least_unsampled_call = { 0.3, 0.001, 1e12 }, -- A callee that should have had this many samples gets a context anyway,
-  unsampled_depth = { 3, 0, 100 }, -- up to this many calls deep.
+  -- An instruction that stalls collects samples without running more often, so its samples are capped.
+  stall_samples = { 2, 1, 1e12 }, -- The cap starts at this many samples.
+  stall_ratio = { 4, 0, 1e12 }, -- The cap rises by this many times the samples that the fit expects.
+  stall_share = { 0.05, 0, 1 }, -- This share of the samples above the cap still counts.
+
+  block_trust = { 20, 0.01, 1e6 }, -- The samples of one block count for at most this many.
+  call_trust = { 10, 1e-9, 1e6 }, -- A callee's samples count for at most this many, as evidence for its call.
+  unsampled_callee_cost = { 15, 0, 1e6 }, -- A callee on no stack is taken to run this many instructions for each call.
+
+  branch_prior = { 0.1, 0, 3 }, -- Each edge out of a two-way branch gets this pseudo-count.
+  thin_flow = { 0.02, 1e-6, 1e6 }, -- That pseudo-count fades for a branch whose flow is below this.
+  seen_prior = { 0.03, 0, 3 }, -- A call that was on some stack gets this pseudo-count.
+  least_flow = { 0.003, 0, 1e6 }, -- An unsampled block with less flow than this, over all contexts, gets a count of 0.
+  loop_flow = { 0.1, 0, 1e12 }, -- The likeliest path to a block with this much flow keeps a count of at least 1.
+
+  shape_prior = { 2, 1e-6, 1e6 }, -- A context is pulled towards its function's overall flow by this many samples.
+  entry_trust = { 8, 0, 1e6 }, -- A context's entry is pulled towards the flow of its call by this many samples.
+  least_unsampled_call = { 0.3, 0.001, 1e12 }, -- An unsampled call gets a context if it was due so many samples.
+  unsampled_depth = { 3, 0, 100 }, -- Such contexts go at most this many calls deep.
 }
 
+-- The defaults when `fit` is 0, which turn off every refinement.
 local PLAIN <const> = {
   rounds = 1,
   cold_share = 0,
@@ -50,6 +60,7 @@ local PLAIN <const> = {
   unsampled_depth = 0,
 }
 
+---Lists the settings with their defaults and ranges, for `preinline.estimator_settings()`.
 ---@return table<string, { default: number, least: number, most: number }>
 function estimator.describe()
   local described = {}
@@ -59,8 +70,9 @@ function estimator.describe()
   return described
 end
 
+---Returns the value of every setting after a user's changes, or a message if a name or a value is not allowed.
 ---@param changes? table<string, number|string>
----@return table<string, number>? settings Every one.
+---@return table<string, number>? settings
 ---@return string? message
 function estimator.settings(changes)
   changes = changes or {}

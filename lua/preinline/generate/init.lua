@@ -1,4 +1,9 @@
--- Makes a profile from recordings of perf. The work is in C; this feeds it, and keeps the account of the samples.
+-- Generates a sample profile from perf recordings and the binaries that ran, as llvm-profgen does. This module is
+-- behind `preinline.generate` and the `generate` command. Counts come from branch records (LBR) if the samples have
+-- any, and are otherwise estimated from the stacks of timer samples. The C core does the reading and counting. This
+-- file feeds it one recording at a time, adds up what became of the samples, and collects the messages of checks.lua
+-- and advice.lua.
+local advice = require("preinline.generate.advice")
 local check_options = require("preinline.base.options").check
 local checks = require("preinline.generate.checks")
 local core = require("preinline.core")
@@ -6,39 +11,38 @@ local counts = require("preinline.base.counts")
 local estimator = require("preinline.generate.estimator")
 local files = require("preinline.base.files")
 local json = require("preinline.base.json")
-local places = require("preinline.generate.places")
-local stack_advice = require("preinline.generate.stack_advice")
 
 local generate = {}
 
 ---@class preinline.GenerateOptions
 ---@field binaries (string|preinline.Binary)[] A program and its shared libraries.
 ---@field contexts? boolean False gives a plain AutoFDO profile, even from samples that have stacks.
----@field pid? integer Only this process's samples.
+---@field pid? integer Uses only the samples of this process.
 ---@field max_depth? integer The most callers that a context keeps.
----@field compress_recursion? integer The longest run of frames whose repeats are dropped. Any by default.
----@field symbol_list? boolean
----@field mend? boolean False corrects nothing, and gives llvm-profgen's exact records.
+---@field compress_recursion? integer The longest run of frames whose repeats are dropped. By default there is no limit.
+---@field symbol_list? boolean Adds a list of the binary's functions, by which clang tells cold code from new code.
+---@field mend? boolean False turns off the corrections to llvm-profgen's results, and gives its exact records.
 ---@field threads? integer
 ---@field branches? boolean False estimates from stacks, even if the samples have branch records.
----@field estimator? table<string, number> Changes to the settings of that estimate.
+---@field estimator? table<string, number> Changes to the settings of that estimate, which estimator.lua lists.
 
+---The statistics of a generated profile, which `--json` prints.
 ---@class preinline.Generated
----@field source "branches"|"stacks"
----@field samples_read integer Those used, plus those left out.
+---@field source "branches"|"stacks" What the counts came from.
+---@field samples_read integer The samples that were used, plus those that were left out.
 ---@field samples_used integer
----@field left_out table<string, integer> By cause.
----@field samples_broken integer Of those used: their branches do not follow from each other.
----@field samples_skewed integer Of those used: the stack and the newest branch are in different functions.
----@field samples_frameless integer Of those used for an estimate: the stack ends at once.
----@field samples_cut integer Of those used: the stack ends at the limit on its depth.
----@field lost_records integer As perf itself reports.
----@field contexts integer
----@field has_contexts boolean
----@field density number As llvm-profgen gives it for this profile.
+---@field left_out table<string, integer> The samples that were left out, by cause.
+---@field samples_broken integer The used samples whose branches do not follow from each other.
+---@field samples_skewed integer The used samples whose stack and newest branch are in different functions.
+---@field samples_frameless integer The samples used for an estimate whose stacks have no callers.
+---@field samples_cut integer The used samples whose stacks end at the limit on depth.
+---@field lost_records integer The records that perf says it lost.
+---@field contexts integer The number of records in the profile.
+---@field has_contexts boolean Whether the profile is context-sensitive.
+---@field density number The profile's density, as llvm-profgen computes it.
 ---@field function_density number The same with each function's contexts summed.
 ---@field binaries { path: string, samples_used: integer }[]
----@field notes string[] About the recordings and the binaries. Notes about its records are the profile's.
+---@field notes string[] Notes on the recordings and the binaries. The profile itself holds the notes on its records.
 
 -- stylua: ignore
 local OPTIONS <const> = {
@@ -46,25 +50,26 @@ local OPTIONS <const> = {
   max_depth = "integer", mend = "boolean", pid = "integer", symbol_list = "boolean", threads = "integer",
 }
 
+-- An error message is followed by at most this many notes.
 local NOTES_IN_A_FAILURE <const> = 5
 
----A profile in the making.
+---A profile that is being generated. Call `read` for each recording, and then `finish`.
 ---@class preinline.Generation
----@field steps? preinline.Generator
+---@field generator? preinline.Generator The C core's state.
 ---@field options preinline.GenerateOptions
 ---@field figures preinline.Generated
----@field opened preinline.Binary[] Those that were given as paths.
+---@field opened preinline.Binary[] The binaries that were given as paths, which the generation must close.
 ---@field recordings preinline.Recording[]
----@field stackless integer Of the samples used for an estimate.
----@field branches integer Of the samples used for counting, in all binaries.
----@field was_mapped boolean[] For each binary.
----@field first_failure? string Of the recordings that gave no sample.
+---@field stackless integer The samples used for an estimate that have no stack.
+---@field branches integer The branches of the used samples, in all binaries.
+---@field was_mapped boolean[] For each binary, whether some recording mapped it.
+---@field first_failure? string Why the first recording that gave no sample gave none.
 local Generation = {}
 Generation.__index = Generation
 
 function Generation:__close()
-  if self.steps then
-    self.steps:close()
+  if self.generator then
+    self.generator:close()
   end
   for _, binary in ipairs(self.opened) do
     binary:close()
@@ -75,13 +80,14 @@ local function append(list, more)
   table.move(more, 1, #more, #list + 1, list)
 end
 
----A failure is all that the user sees, and a note may explain it.
+---Appends notes to an error message. The user sees nothing else after a failure, and a note may explain it.
 local function with_notes(message, notes)
   return table.concat({ message, table.unpack(notes, 1, math.min(#notes, NOTES_IN_A_FAILURE)) }, "\n  ")
 end
 
+---Opens the binaries and starts a generation. Bad options raise an error.
 ---@param options preinline.GenerateOptions
----@return preinline.Generation? generation Close it.
+---@return preinline.Generation? generation The caller must close it.
 ---@return string? message
 function generate.start(options)
   options = check_options(options, OPTIONS)
@@ -105,18 +111,14 @@ function generate.start(options)
   local self = setmetatable(state, Generation)
   local binaries, message = {}, nil
   for i, given in ipairs(options.binaries) do
-    if type(given) == "string" then
+    binaries[i] = given
+    if type(given) == "string" and not message then
       binaries[i], message = core.binary(given)
       self.opened[#self.opened + 1] = binaries[i]
-    else
-      binaries[i] = given
-    end
-    if not binaries[i] then
-      break
     end
   end
   if not message then
-    self.steps, message = core.generator(binaries, options, settings)
+    self.generator, message = core.generator(binaries, options, settings)
   end
   if message then
     self:__close()
@@ -129,6 +131,8 @@ function generate.start(options)
   return self
 end
 
+---Adds a recording to the figures and the notes. This waits until all recordings are read, because one with branch
+---records changes the source of the counts, and with it which samples of the others are used.
 ---@param recording preinline.Recording
 function Generation:account_for(recording)
   local figures = self.figures
@@ -162,13 +166,14 @@ function Generation:account_for(recording)
   end
 end
 
+---Reads one recording. It fails if the recording is unreadable, is of another build, or has call stacks for branches.
 ---@param input preinline.Input
 ---@param path string
 ---@return boolean? ok
 ---@return string? message
 function Generation:read(input, path)
   files.show_progress("reading", path)
-  local recording, message = self.steps:read(input)
+  local recording, message = self.generator:read(input)
   core.progress()
   if not recording then
     return nil, message
@@ -184,8 +189,9 @@ function Generation:read(input, path)
   return true
 end
 
+---Makes the profile, and returns it with its figures. It fails if no sample was usable, or none gave a record.
 ---@return preinline.Profile?
----@return preinline.Generated|string
+---@return preinline.Generated|string figures Or a message.
 function Generation:finish()
   local figures = self.figures
   for _, recording in ipairs(self.recordings) do
@@ -194,32 +200,23 @@ function Generation:finish()
   if figures.samples_used == 0 then
     return nil, self.first_failure or "there are no recordings to read"
   end
-  local profile, made = self.steps:finish()
+  local profile, made = self.generator:finish()
   if not profile then
     return nil, made --[[@as string]]
   end
   ---@cast made preinline.Made
   if made.contexts == 0 then
     profile:close()
-    return nil, with_notes(checks.why_empty(figures, self.branches), figures.notes)
+    return nil, with_notes(advice.why_empty(figures, self.branches), figures.notes)
   end
   for _, name in ipairs({ "contexts", "has_contexts", "density", "function_density" }) do
     figures[name] = made[name]
   end
-  append(figures.notes, checks.binary_advice(figures, made, self.was_mapped))
-  figures.notes[#figures.notes + 1] = places.advise(self.recordings)
-  local wants_contexts = self.options.contexts ~= false
-  if figures.source == "branches" then
-    append(figures.notes, checks.branch_advice(figures, wants_contexts))
-  else
-    append(
-      figures.notes,
-      stack_advice.notes(figures, made, { wants_contexts = wants_contexts, stackless = self.stackless })
-    )
-  end
+  advice.add_notes(self, made)
   return profile, figures
 end
 
+---Generates a profile from recordings in one call.
 ---@param paths string|string[] Files of perf.data or of `perf script` text, and folders of them. `-` is standard input.
 ---@param options preinline.GenerateOptions
 ---@return preinline.Profile?

@@ -1,17 +1,21 @@
--- Says where the samples lie that are outside the binaries, and whether that is a mistake.
+-- Reports on the samples of a perf recording that lie outside the binaries being profiled: in the kernel, in libraries,
+-- or in other programs. No profile can speed that time up. Much of it in a library that the user seems to build means
+-- that the library was forgotten on the command line. checks.lua and advice.lua put these reports in their messages.
 local files = require("preinline.base.files")
 local text = require("preinline.base.text")
 
-local places = {}
+local outside_samples = {}
 
+-- A note is given if more than this share of the samples are outside the binaries.
 local OUTSIDE_TO_NOTE <const> = 0.5
--- A library that was not given is taken for forgotten if it has more samples than the binaries, and this share of all.
+-- The user's other libraries count as forgotten if they have more samples than the binaries, and this share of all.
 local FORGOTTEN_SHARE <const> = 0.25
-local MOST_NAMED <const> = 4
+-- A message names this many files.
+local MAX_NAMED <const> = 4
 
--- Few users rebuild what the system or the compiler supplies, so its time is no mistake.
+-- Few users rebuild what the system or the compiler supplies, so time in these folders is not a mistake.
 local SYSTEM_FOLDERS <const> = { "^/lib%d*/", "^/usr/lib%d*/", "^/system/", "^/apex/" }
--- These are often copied, or lie in a toolchain's or a container's own folder.
+-- Runtime libraries are also known by name, since they are often copied, or lie in a toolchain's or container's folder.
 -- stylua: ignore
 local RUNTIME_NAMES <const> = {
   "^ld[-.]", "^libc[-.]", "^libm[-.]", "^libmvec[-.]", "^libpthread[-.]", "^libdl[-.]", "^librt[-.]", "^libgcc_s[-.]",
@@ -31,6 +35,7 @@ local function is_library(path)
   return matches_any(files.name(path), { "%.so$", "%.so%." })
 end
 
+---Whether a file is a shared library that the user may well build.
 local function is_own_library(path)
   return is_library(path) and not matches_any(path, SYSTEM_FOLDERS) and not matches_any(files.name(path), RUNTIME_NAMES)
 end
@@ -50,11 +55,12 @@ local function busiest_first(a, b)
   return a.path < b.path
 end
 
----The busiest few, with their shares. A program's time can lie mostly in libraries, so the busiest one is always named.
+---Lists the first few files with their shares of `all` samples, or returns nil if there are none. A program's time can
+---lie mostly in its libraries, so the first program is named even if it comes later.
 local function list(others, all, name_of)
   local parts, has_program = {}, false
   for i, file in ipairs(others) do
-    if i <= MOST_NAMED or not has_program and is_program(file.path) then
+    if i <= MAX_NAMED or not has_program and is_program(file.path) then
       parts[#parts + 1] = text.label(name_of(file.path))
         .. (file.samples < all and (" (%s)"):format(text.percent(file.samples, all)) or "")
       has_program = has_program or is_program(file.path)
@@ -63,15 +69,17 @@ local function list(others, all, name_of)
   return parts[1] and table.concat(parts, ", ")
 end
 
+---Names the files outside the binaries that have the most samples, with the kernel as one of them.
 ---@param sampled preinline.SamplePlaces
----@return string? files Those outside the binaries that have the most samples.
-function places.describe(sampled)
+---@return string? files
+function outside_samples.describe(sampled)
   local others = table.move(sampled.others, 1, #sampled.others, 1, {})
   others[#others + 1] = sampled.in_kernel > 0 and { path = "the kernel", samples = sampled.in_kernel } or nil
   table.sort(others, busiest_first)
   return list(others, sampled.all, label)
 end
 
+---Adds up where the samples of several recordings lie.
 ---@param recordings preinline.Recording[]
 local function add_up(recordings)
   local sum, by_path = { all = 0.0, in_binaries = 0.0, in_kernel = 0.0, others = {} }, {}
@@ -91,9 +99,10 @@ local function add_up(recordings)
   return sum
 end
 
+---Returns a warning if a library seems to have been forgotten, or else a note if most samples are outside the binaries.
 ---@param recordings preinline.Recording[]
----@return string? note A warning if a library seems to have been forgotten.
-function places.advise(recordings)
+---@return string? note
+function outside_samples.advise(recordings)
   local sum, libraries, in_libraries = add_up(recordings), {}, 0.0
   for _, file in ipairs(sum.others) do
     if is_own_library(file.path) then
@@ -110,7 +119,7 @@ function places.advise(recordings)
   if outside <= sum.all * OUTSIDE_TO_NOTE then
     return nil
   end
-  local where = places.describe(sum)
+  local where = outside_samples.describe(sum)
   return ("%s of the samples are outside the binaries%s, and no profile speeds that time up; %s"):format(
     text.percent(outside, sum.all),
     where and ", in " .. where or "",
@@ -119,4 +128,4 @@ function places.advise(recordings)
   )
 end
 
-return places
+return outside_samples
