@@ -333,24 +333,20 @@ void decoder_refuse_lost_records(ProfileDecoder *decoder, bool skipped_bytes) {
                  skipped_bytes ? "damaged, or from a newer LLVM" : "cut short or damaged");
 }
 
-static bool has_unused_name(const ProfileDecoder *decoder) {
-  for (size_t i = 0; i < decoder->names.count; i++)
-    if (!decoder->names.items[i].id)
-      return true;
-  return false;
-}
-
 // Reports a raw file that has fewer records than its summary counts, which is the only sign of a file cut between two
 // records. A part of a larger profile looks the same but uses all of its names, so it gets a note and not a warning.
 static void note_missing_records(ProfileDecoder *decoder) {
   uint64_t expected = decoder->profile->stored_summary.num_functions;
   if (!decoder->records)
     decoder_refuse_lost_records(decoder, false);
+  bool has_unused_name = false;
+  for (size_t i = 0; i < decoder->names.count; i++)
+    has_unused_name |= !decoder->names.items[i].id;
   if (!decoder->failed && decoder->records < expected)
     decoder_check_memory(decoder, notes_add(&decoder->profile->account.notes,
                                             "%s%s holds %" PRIu64 " of the %" PRIu64
                                             " functions in its summary, and may be cut short",
-                                            has_unused_name(decoder) ? "warning: " : "", decoder->reader->input->name,
+                                            has_unused_name ? "warning: " : "", decoder->reader->input->name,
                                             decoder->records, expected));
 }
 

@@ -151,11 +151,6 @@ static int compare_offsets(const void *a, const void *b) {
   return COMPARE(((const SectionHeader *)a)->offset, ((const SectionHeader *)b)->offset);
 }
 
-static void skip_stray_bytes(ExtbinaryFile *file, size_t from, size_t to) {
-  file->skipped_bytes |= to > from;
-  decoder_report_stray_bytes(&file->decoder, from, to - from);
-}
-
 // Checks that every byte after the table lies in exactly one section of a known type. An overlap is an error, and
 // anything else gets a warning.
 static void check_coverage(ExtbinaryFile *file) {
@@ -171,9 +166,9 @@ static void check_coverage(ExtbinaryFile *file) {
       decoder_fail(decoder, "the sections overlap");
       break;
     }
-    skip_stray_bytes(file, end, section.offset);
+    file->skipped_bytes |= section.offset > end || !kind_of(section);
+    decoder_report_stray_bytes(decoder, end, section.offset - end);
     end = section.offset + section.size;
-    file->skipped_bytes |= !kind_of(section);
     if (!kind_of(section) && !decoder->failed)
       decoder_check(decoder, reader_warn(decoder->reader,
                                          "byte %" PRIu64 ": a section of the unknown type %" PRIu64
@@ -181,8 +176,9 @@ static void check_coverage(ExtbinaryFile *file) {
                                          section.offset, section.type));
   }
   vec_free(&sorted);
+  file->skipped_bytes |= decoder->reader->input->file_size > end;
   if (!decoder->failed)
-    skip_stray_bytes(file, end, decoder->reader->input->file_size);
+    decoder_report_stray_bytes(decoder, end, decoder->reader->input->file_size - end);
 }
 
 // Sets the profile's kind from the flags of the sections, and fails if a section that this kind needs is missing.

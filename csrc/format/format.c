@@ -144,21 +144,17 @@ static bool is_bare_utf16(const Input *input) {
 // kind, such as `:ir`, or is a function's name followed by the line `# Func Hash:`.
 static bool is_instrumentation_text(const Input *input) {
   static const char *const KINDS[] = {":ir", ":fe", ":csir", ":entry_first"};
-  static const char HASH_COMMENT[] = "# Func Hash:";
-  const char *line = (const char *)input->bytes;
-  const char *end = line + count_min(input->size, SNIFF_BYTES);
-  const char *newline = memchr(line, '\n', (size_t)(end - line));
-  while (newline && (*line == '#' || newline == line)) {
-    line = newline + 1;
-    newline = memchr(line, '\n', (size_t)(end - line));
-  }
+  Span rest = {(const char *)input->bytes, (const char *)input->bytes + count_min(input->size, SNIFF_BYTES)};
+  const char *newline;
+  while ((newline = memchr(rest.at, '\n', span_length(rest))) && (*rest.at == '#' || newline == rest.at))
+    rest.at = newline + 1;
   if (!newline)
     return false;
-  size_t length = (size_t)(newline - line) - (newline[-1] == '\r');
+  size_t length = (size_t)(newline - rest.at) - (newline[-1] == '\r');
   for (size_t i = 0; i < sizeof KINDS / sizeof *KINDS; i++)
-    if (length == strlen(KINDS[i]) && strncasecmp(line, KINDS[i], length) == 0)
+    if (length == strlen(KINDS[i]) && strncasecmp(rest.at, KINDS[i], length) == 0)
       return true;
-  return (size_t)(end - newline) > strlen(HASH_COMMENT) && memcmp(newline + 1, HASH_COMMENT, strlen(HASH_COMMENT)) == 0;
+  return span_starts_with((Span){newline + 1, rest.end}, "# Func Hash:");
 }
 
 const char *format_diagnose(const Input *input) {

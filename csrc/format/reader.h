@@ -11,6 +11,7 @@
 // Flow-sensitive (FS) discriminators hold 8 base bits, and 6 more for each of the back end's passes that refine them.
 // An FsPass names the last pass whose bits are kept, like LLVM's --fs-discriminator-pass.
 typedef enum { FS_PASS_LAST, FS_PASS_BASE, FS_PASS_1, FS_PASS_2, FS_PASS_3 } FsPass;
+// These are the widths of the base discriminator and of each pass's field.
 enum { FS_BASE_BITS = 8, FS_PASS_BITS = 6 };
 
 // Zeroed options read the whole profile unchanged.

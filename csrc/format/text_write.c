@@ -69,27 +69,6 @@ static bool check_names(ProfileWriter *writer) {
                     excerpt(name_span(misread)).text));
 }
 
-// The put_ functions write into space that has been reserved, and return the end of what they wrote.
-static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
-  if (value < 10) {
-    *out = (uint8_t)('0' + value);
-    return out + 1;
-  }
-  size_t length = 1;
-  for (uint64_t rest = value; rest >= 10; rest /= 10)
-    length++;
-  for (size_t i = length; i-- > 0; value /= 10)
-    out[i] = (uint8_t)('0' + value % 10);
-  return out + length;
-}
-
-static inline uint8_t *put_text(uint8_t *out, const char *text) { return mempcpy(out, text, strlen(text)); }
-
-static inline uint8_t *put_site(uint8_t *out, Site site) {
-  out = put_number(out, site_line(site));
-  return site_discriminator(site) ? put_number(put_text(out, "."), site_discriminator(site)) : out;
-}
-
 // An indent is at least one space. It seldom is more, so the usual case avoids a call of memset.
 static inline uint8_t *put_indent(uint8_t *out, size_t indent) {
   *out = ' ';

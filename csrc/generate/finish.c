@@ -10,7 +10,6 @@
 #include "mend/multiversion.h"
 #include "mend/probe_limit.h"
 #include "profile/trie.h"
-
 #include "transform/prune.h"
 
 // Raises each line of a record to at least the sum of its call targets, which follow the line in the loaded samples.
@@ -87,33 +86,30 @@ static uint64_t count_misnamed(const FunctionTable *functions, const SymbolTable
   return count;
 }
 
-// Runs the remaining steps that need the binary. This function and the next fail only when memory runs out.
+// Runs the steps that follow the correction for folded functions. Fails only when memory runs out.
 static bool finish_records(ContextCounters *counters, const FunctionTable *functions, const RecordStats *stats) {
-  return (!stats->exceeds_probe_limit || probe_limit_mend(counters->profile)) &&
-         (!counters->settings->mends || multiversion_mend(counters)) &&
-         (!counters->settings->with_symbol_list || function_table_list_symbols(functions, counters->profile));
-}
-
-static bool finish_trie(Profile *profile, bool with_contexts) {
+  const GenerationSettings *settings = counters->settings;
+  Profile *profile = counters->profile;
   // With contexts and probes, each call has been added to its line already.
-  bool has_calls_in_lines = with_contexts && profile->probe_based;
-  return (with_contexts || make_nested(profile)) && (has_calls_in_lines || raise_all_lines(profile)) &&
+  bool has_calls_in_lines = settings->with_contexts && profile->probe_based;
+  return (!stats->exceeds_probe_limit || probe_limit_mend(profile)) &&
+         (!settings->mends || multiversion_mend(counters)) &&
+         (!settings->with_symbol_list || function_table_list_symbols(functions, profile)) &&
+         (settings->with_contexts || make_nested(profile)) && (has_calls_in_lines || raise_all_lines(profile)) &&
          drop_ambiguous(profile);
 }
 
 bool finish_profile(ContextCounters *counters, RecordStats *stats, Error *error) {
   const Binary *binary = counters->profiled->binary;
-  const GenerationSettings *settings = counters->settings;
-  Profile *profile = counters->profile;
-  profile->probe_based = binary->has_probes;
-  profile->fs_discriminators = binary->symbols.marks_fs_discriminators;
+  counters->profile->probe_based = binary->has_probes;
+  counters->profile->fs_discriminators = binary->symbols.marks_fs_discriminators;
   FunctionTable functions = {0};
   bool ok = (counters_finish(counters) || fail_memory(error)) && function_table_build(&functions, counters, error) &&
             (binary->has_probes ? records_from_probes(counters, &functions, stats, error)
                                 : records_from_lines(counters, &functions, stats, error)) &&
-            (!settings->mends || icf_mend(counters, &functions, error));
-  ok = ok && (finish_records(counters, &functions, stats) || fail_memory(error));
+            (!counters->settings->mends || icf_mend(counters, &functions, error)) &&
+            (finish_records(counters, &functions, stats) || fail_memory(error));
   stats->misnamed = ok && !binary->has_probes ? count_misnamed(&functions, &binary->symbols) : 0;
   function_table_free(&functions);
-  return ok && (finish_trie(profile, settings->with_contexts) || fail_memory(error));
+  return ok;
 }

@@ -13,6 +13,7 @@
 #include "generate/outliers.h"
 #include "unwind/unwind.h"
 
+// A generator has at most this many workers.
 enum { MAX_THREADS = 64 };
 
 // Branch records and stacks give counts in different units, so a profile has only one of them as its source. That is
@@ -40,6 +41,7 @@ typedef struct {
   uint64_t left_out[LEFT_CAUSE_COUNT];
 } SampleAccount;
 
+// A worker remembers this many return addresses, so that most stacks skip the test for DWARF unwinding.
 enum { RETURN_CACHE_SIZE = 1024 };
 
 // A worker is aligned to cache lines of its own, so that its counting does not slow the other threads (false sharing).

@@ -49,13 +49,13 @@ static void close_item(JsonPrinter *json, const char *bracket) {
   json->is_empty = false;
 }
 
-static void put_number(JsonPrinter *json, const char *key, uint64_t number) {
+static void print_member(JsonPrinter *json, const char *key, uint64_t number) {
   start_item(json, key);
   print_number(json->output, "", number);
 }
 
 // Prints one character of a string that is not plain ASCII or needs an escape. Returns the number of bytes consumed.
-static size_t put_special_character(Output *output, const uint8_t *at) {
+static size_t print_escaped(Output *output, const uint8_t *at) {
   static const char ESCAPED[] = "\"\\\t\n\r", LETTERS[] = "\"\\tnr";
   const char *escaped = strchr(ESCAPED, *at);
   size_t length = 1;
@@ -70,7 +70,7 @@ static size_t put_special_character(Output *output, const uint8_t *at) {
   return length;
 }
 
-static void put_name(JsonPrinter *json, const char *key, NameId name) {
+static void print_name_member(JsonPrinter *json, const char *key, NameId name) {
   start_item(json, key);
   print_text(json->output, "\"");
   for (const uint8_t *at = (const uint8_t *)names_get(&json->writer->profile->names, name)->text; *at;) {
@@ -79,7 +79,7 @@ static void put_name(JsonPrinter *json, const char *key, NameId name) {
       at++;
     output_write(json->output, plain, (size_t)(at - plain));
     if (*at)
-      at += put_special_character(json->output, at);
+      at += print_escaped(json->output, at);
   }
   print_text(json->output, "\"");
 }
@@ -87,22 +87,22 @@ static void put_name(JsonPrinter *json, const char *key, NameId name) {
 // Opens an object that starts with a site's line offset and discriminator.
 static void open_site(JsonPrinter *json, Site site) {
   open_item(json, NULL, "{");
-  put_number(json, "line", site_line(site));
+  print_member(json, "line", site_line(site));
   if (site_discriminator(site))
-    put_number(json, "discriminator", site_discriminator(site));
+    print_member(json, "discriminator", site_discriminator(site));
 }
 
 // Prints the line count at index `start` of the loaded samples, with its call targets.
-static void put_line(JsonPrinter *json, size_t start) {
+static void print_line(JsonPrinter *json, size_t start) {
   const Samples *samples = &json->writer->samples;
   open_site(json, samples->items[start].site);
-  put_number(json, "samples", samples->items[start].count);
+  print_member(json, "samples", samples->items[start].count);
   if (start + 1 < samples->count && samples->items[start + 1].kind == SAMPLE_TARGET) {
     open_item(json, "calls", "[");
     for (size_t i = start + 1, end = samples_run_end(samples, i); i < end; i++) {
       open_item(json, NULL, "{");
-      put_name(json, "function", samples->items[i].name);
-      put_number(json, "samples", samples->items[i].count);
+      print_name_member(json, "function", samples->items[i].name);
+      print_member(json, "samples", samples->items[i].count);
       close_item(json, "}");
     }
     close_item(json, "]");
@@ -111,7 +111,7 @@ static void put_line(JsonPrinter *json, size_t start) {
 }
 
 // Prints the member "body", unless the record has no lines.
-static void put_body(JsonPrinter *json, NodeId id) {
+static void print_body(JsonPrinter *json, NodeId id) {
   const Samples *samples = &json->writer->samples;
   bool open = false;
   writer_load(json->writer, id);
@@ -121,7 +121,7 @@ static void put_body(JsonPrinter *json, NodeId id) {
     if (!open)
       open_item(json, "body", "[");
     open = true;
-    put_line(json, i);
+    print_line(json, i);
   }
   if (open)
     close_item(json, "]");
@@ -134,11 +134,11 @@ static void enter(JsonPrinter *json, RecordStep step, const Node *node) {
     open_item(json, "samples", "[");
   }
   open_item(json, NULL, "{");
-  put_name(json, "name", node->name);
-  put_number(json, "total", node->total);
+  print_name_member(json, "name", node->name);
+  print_member(json, "total", node->total);
   if (!step.depth)
-    put_number(json, "head", node->head);
-  put_body(json, step.node);
+    print_member(json, "head", node->head);
+  print_body(json, step.node);
   if (!json->writer->contexts && node->first_child)
     open_item(json, "callsites", "[");
 }

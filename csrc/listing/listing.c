@@ -95,7 +95,6 @@ static void print_row(ProfileWriter *writer, HotRecord record, uint64_t entry, u
 // Prints the table of the records that have a line count of at least `threshold`, with at most `limit` rows unless that
 // is 0.
 static void print_hot_records(ProfileWriter *writer, uint64_t threshold, uint64_t limit) {
-  Profile *profile = writer->profile;
   Output *output = writer->output;
   VEC(HotRecord) hot = {0};
   // These sums wrap around on overflow, as LLVM's do.
@@ -114,7 +113,7 @@ static void print_hot_records(ProfileWriter *writer, uint64_t threshold, uint64_
                hot_total, total, percent(hot_total, total));
   print_cells(output, (char[][CELL_BYTES]){"Total sample (%)", "Max sample", "Entry sample"});
   print_text(output, "Function name\n");
-  uint64_t *entries = plain_entries(profile);
+  uint64_t *entries = plain_entries(writer->profile);
   if (writer_check(writer, entries != NULL))
     for (size_t i = 0; i < hot.count && (!limit || i < limit); i++)
       print_row(writer, hot.items[i], entries[hot.items[i].id], total);
@@ -162,21 +161,6 @@ static void print_statistics(ProfileWriter *writer, const ListingOptions *option
     print_hot_records(writer, summary_threshold(&summary, HOT_CUTOFF), options->hot_limit);
 }
 
-static bool print_parts(Profile *profile, const Names *symbol_names, Output *output, const ListingOptions *options,
-                        Error *error) {
-  WriteOptions write_options = {.progress = options->progress};
-  ProfileWriter writer = {.profile = profile, .options = &write_options, .output = output, .error = error};
-  if (writer_check(&writer, writer_prepare(&writer))) {
-    print_records(&writer, options);
-    if (options->symbols)
-      print_symbols(&writer, symbol_names);
-    if (options->summary || options->hot)
-      print_statistics(&writer, options);
-  }
-  writer_free(&writer);
-  return !writer.out_of_memory || fail_memory(error);
-}
-
 // Fills `hashed` with the MD5 of each name, under the same id, so that it can stand in for the profile's name table.
 static bool hash_names(Names *hashed, const Names *names, Error *error) {
   for (NameId id = 1; id < names_limit(names); id++) {
@@ -192,10 +176,18 @@ bool listing_write(Profile *profile, Output *output, const ListingOptions *optio
   bool ok = !options->md5 || hash_names(&hashed, &known, error);
   if (options->md5)
     profile->names = hashed;
-  ok = ok && print_parts(profile, &known, output, options, error);
+  ProfileWriter writer = {profile, &(WriteOptions){.progress = options->progress}, output, .error = error};
+  if (ok && writer_check(&writer, writer_prepare(&writer))) {
+    print_records(&writer, options);
+    if (options->symbols)
+      print_symbols(&writer, &known);
+    if (options->summary || options->hot)
+      print_statistics(&writer, options);
+  }
+  writer_free(&writer);
   profile->names = known;
   names_free(&hashed);
-  return ok;
+  return writer.out_of_memory ? fail_memory(error) : ok;
 }
 
 // These are llvm-profdata's names for the section types and their flags.

@@ -1,5 +1,4 @@
-// The output primitives of `show --sample`, our copy of llvm-profdata's listing. Numbers are formatted by hand, because
-// the listing of a large profile holds millions of them.
+// The output primitives of `show --sample`, our copy of llvm-profdata's listing.
 //
 // Most of the file escapes function names, which may hold any bytes. Printable ASCII and valid UTF-8 pass unchanged.
 // Control characters and invalid bytes become `\xNN`, and the Unicode characters that reorder or break a line become
@@ -9,8 +8,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-// A 64-bit number has at most NUMBER_DIGITS digits, and print_format truncates at LINE_BYTES.
-enum { NUMBER_DIGITS = 20, LINE_BYTES = 256 };
+#include "format/text.h"
+
+// A number, a site, or a line for print_format takes at most this many bytes.
+enum { LINE_BYTES = 256 };
 
 void print_spaces(Output *output, size_t count) {
   uint8_t *out = output_reserve(output, count);
@@ -19,13 +20,9 @@ void print_spaces(Output *output, size_t count) {
 }
 
 void print_number(Output *output, const char *before, uint64_t number) {
-  char digits[NUMBER_DIGITS];
-  size_t start = sizeof digits;
-  do
-    digits[--start] = (char)('0' + number % 10);
-  while (number /= 10);
-  print_text(output, before);
-  output_write(output, digits + start, sizeof digits - start);
+  uint8_t *out = output_reserve(output, strlen(before) + LINE_BYTES);
+  if (out)
+    output_advance(output, put_number(put_text(out, before), number));
 }
 
 void print_format(Output *output, const char *format, ...) {

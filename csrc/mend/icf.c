@@ -267,19 +267,17 @@ static bool warn(const IcfMender *m) {
              names_get(names, members[hottest->first + 1].name)->text);
 }
 
-static bool mend_groups(IcfMender *m) {
-  m->plans = new_array(NodePlan, m->profile->nodes.count);
-  m->counts = new_array(MemberCounts, m->groups.list.count);
-  bool ok = m->plans && m->counts && follow_call_sites(m);
-  for (size_t i = 0; ok && i < m->groups.list.count; i++)
-    ok = share_among_members(m, &m->groups.list.items[i]);
-  return ok && warn(m);
-}
-
 bool icf_mend(ContextCounters *counters, const FunctionTable *functions, Error *error) {
   IcfMender m = {.counters = counters, .profile = counters->profile};
-  bool ok = icf_groups_find(&m.groups, counters, functions, error) &&
-            (!m.groups.list.count || mend_groups(&m) || fail_memory(error));
+  bool ok = icf_groups_find(&m.groups, counters, functions, error);
+  if (ok && m.groups.list.count) {
+    m.plans = new_array(NodePlan, m.profile->nodes.count);
+    m.counts = new_array(MemberCounts, m.groups.list.count);
+    ok = m.plans && m.counts && follow_call_sites(&m);
+    for (size_t i = 0; ok && i < m.groups.list.count; i++)
+      ok = share_among_members(&m, &m.groups.list.items[i]);
+    ok = (ok && warn(&m)) || fail_memory(error);
+  }
   icf_groups_free(&m.groups);
   free(m.plans);
   free(m.counts);

@@ -136,10 +136,9 @@ static bool add_instruction(LineGenerator *g, ContextKey key, SourceLocationId i
   uint64_t total = count_multiply(count, has_contexts(g) ? 1 : location.bytes, saturated);
   builder_add_record(&g->builder, line.node, total, 0);
   // Neighbouring instructions mostly share a line, so combining them here leaves few candidates to sort.
-  LineCount *last = g->lines.count ? &vec_last(&g->lines) : NULL;
-  if (!last || last->node != line.node || last->site != line.site)
+  if (!g->lines.count || vec_last(&g->lines).node != line.node || vec_last(&g->lines).site != line.site)
     return vec_push(&g->lines, line);
-  last->count = count_max(last->count, line.count);
+  vec_last(&g->lines).count = count_max(vec_last(&g->lines).count, line.count);
   return true;
 }
 
