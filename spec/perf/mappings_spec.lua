@@ -30,6 +30,10 @@ describe("a recording", function()
     assert.not_matches("warning: [^\n]*input:", notes)
   end
 
+  local function with_pids(text)
+    return (text:gsub("\t.-\n\n", "    1 \n%0"))
+  end
+
   local function piped(bytes)
     local line = "cat %s | %s generate - -b %s --format text -o -"
     local input = support.quote(bench.scratch:write("piped", bytes))
@@ -50,7 +54,9 @@ describe("a recording", function()
         assert_gives(estimated, as_text(story, "addresses"), { threads = 1 })
         local records = bench:records({ perf_data.mmap(app), perf_data.mmap(mapping) })
         assert_gives(counted, perf_data.file(records))
-        assert_gives(counted, perf_script.mmap(app) .. perf_script.mmap(mapping) .. perf_script.samples(bench.samples))
+        local text = perf_script.mmap(app) .. perf_script.mmap(mapping) .. perf_script.samples(bench.samples)
+        assert_gives(counted, text)
+        assert_gives(counted, with_pids(text))
       end)
     end
 
@@ -122,6 +128,7 @@ describe("a recording", function()
       local samples = perf_script.samples(bench.samples):rep(8)
       local expected = bench:make(perf_script.mmap(app) .. samples)
       assert_gives(expected, samples .. perf_script.mmap(app))
+      assert_gives(expected, with_pids(samples) .. perf_script.mmap(app))
       assert.equal(expected, piped(samples .. perf_script.mmap(app)))
       assert.matches("no sample is in app", bench:refusal(samples .. perf_script.mmap(app), { mend = false }))
     end)
@@ -182,6 +189,7 @@ describe("a recording", function()
       for symbol, distance in pairs({ _text = 0, _stext = 0x2000 }) do
         local mapping, samples = relocated(symbol, distance)
         assert_gives(expected, perf_script.mmap(mapping) .. perf_script.samples(samples), options)
+        assert_gives(expected, perf_script.mmap(mapping) .. with_pids(perf_script.samples(samples)), options)
         assert_gives(expected, as_kernel_data(mapping, samples), options)
       end
     end)

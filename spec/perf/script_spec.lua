@@ -91,6 +91,90 @@ describe("the text of perf script", function()
     assert.not_matches("warning", select(3, bench:make(clean .. other:gsub("other", "app"))))
   end)
 
+  describe("whose headings name a process", function()
+    -- Each is what a choice of `-F` prints before a sample, as a format for its process and thread.
+    local HEADINGS <const> = {
+      ["the default fields"] = "app %5d  1587.911525:       1000 cycles:u: ",
+      ["pid"] = "%5d ",
+      ["pid and event"] = "%5d cycles:u: ",
+      ["pid and tid"] = "%5d/77    ",
+    }
+    local TID <const>, PID_AND_TID <const> = HEADINGS["the default fields"], HEADINGS["pid and tid"]
+
+    local function headed(heading, id, samples)
+      return (perf_script.samples(samples or bench.samples):gsub("\t.-\n\n", heading:format(id) .. "\n%0"))
+    end
+
+    -- A mapping of process 2, at that distance from the binary's place in process 1, and the samples there.
+    local function second(distance, path)
+      local mapping, samples = bench:place(bench.mapping.start + distance, { pid = 2, path = path })
+      return perf_script.mmap(bench.mapping) .. perf_script.mmap(mapping), samples
+    end
+
+    local function assert_gives(expected, left_out, text, options)
+      local made, figures, notes = bench:make(text, options)
+      assert.equal(expected, made)
+      assert.same(left_out, figures.left_out)
+      assert.not_matches("warning", notes)
+    end
+
+    for name, heading in pairs(HEADINGS) do
+      it("gives each its own place of the binary, with " .. name .. " #threads", function()
+        local mappings, samples = second(64)
+        local text = mappings .. headed(heading, 1) .. headed(heading, 2, samples)
+        assert_gives(twice, {}, text, { threads = 3 })
+        assert_gives(once, { other_process = #samples }, text, { pid = 1 })
+        assert_gives(once, { other_process = #samples }, text, { pid = 2 })
+      end)
+
+      it("tells the samples on one line apart, with " .. name, function()
+        local lines, bare = { (second(0, "/bin/other")) }, {}
+        for i, sample in ipairs(bench.samples) do
+          bare[i] = perf_script.samples({ { branches = sample.branches } })
+          lines[i + 1] = heading:format(1) .. bare[i] .. (i % 3 == 0 and heading:format(2) .. bare[1] or "")
+        end
+        local expected = bench:make(perf_script.mmap(bench.mapping) .. table.concat(bare))
+        assert_gives(expected, { outside_binaries = #bare // 3 }, table.concat(lines))
+      end)
+    end
+
+    it("leaves out another program or its library at the binary's addresses, and names that", function()
+      local program = perf_script.mmap({ pid = 2, start = 0x400000, size = 4096, offset = 0, path = "/bin/driver" })
+      for _, path in ipairs({ "/bin/other", "/usr/lib/libother.so" }) do
+        local text = program
+          .. second(0, path)
+          .. perf_script.mmap(bench.mapping)
+          .. headed(TID, 2):rep(3)
+          .. headed(TID, 1)
+        assert_gives(once, { outside_binaries = 3 * #bench.samples }, text)
+        assert.matches("outside the binaries, in " .. path:match("[^/]*$"), select(3, bench:make(text)), 1, true)
+      end
+    end)
+
+    it("gives a thread or a child the mappings of its process", function()
+      local mappings = second(64)
+      local thread, child = "PERF_RECORD_FORK(1:3):(1:1)\n", "PERF_RECORD_FORK(3:3):(1:1)\n"
+      assert_gives(once, {}, mappings .. thread .. headed(TID, 3), { pid = 1 })
+      assert_gives(once, {}, mappings .. child .. headed(TID, 3), { pid = 3 })
+      assert_gives(once, {}, perf_script.mmap(bench.mapping) .. headed(PID_AND_TID, 3), { pid = 3 })
+    end)
+
+    it("warns if it cannot tell whose a thread is", function()
+      local mappings, samples = second(64)
+      local made, _, notes = bench:make(mappings .. headed(TID, 3, samples))
+      assert.equal(once, made)
+      assert.matches("several processes fit.*%-%-show%-task%-events", notes)
+      notes = select(3, bench:make(clean .. headed(TID, 3), { pid = 1 }))
+      assert.matches("in 600 samples the text names a thread and not its process", notes)
+      notes = select(3, bench:make(second(0, "/usr/lib/libother.so") .. headed(TID, 3)))
+      assert.matches("process 2 has code at the binary's addresses", notes)
+    end)
+
+    it("takes a binary with no mapping to lie where it was linked", function()
+      assert.equal(once, (bench:make(headed(PID_AND_TID, 1, bench.linked))))
+    end)
+  end)
+
   it("finds a sample's mapping among those of many processes, up to a limit #slow", function()
     local function crowd(count)
       local lines = {}

@@ -76,15 +76,18 @@ static bool name_pages(FileCounts *counts, const MappedFiles *files) {
   vec_sort(&counts->pages, compare_pages);
   for (size_t i = files->regions.count; i--;) {
     const MappedRegion *region = &files->regions.items[i];
-    // The pages of text belong to no process, so any mapping may claim them.
-    uint64_t samples = claim_pages(counts, files->facts->is_text ? 0 : region->pid, region);
+    uint64_t samples = claim_pages(counts, region->pid, region);
+    // In text, the pages of process 0 are those whose process is not known, and any mapping may claim them.
+    if (files->facts->is_text)
+      samples = count_sum(samples, claim_pages(counts, 0, region));
     if (samples && !mapped_files_count(&counts->named, span_of(files->list.items[region->file].path), samples))
       return false;
   }
   return true;
 }
 
-// Keeps the pages that are still unnamed, as pages of each process's parent at the time of the fork.
+// Keeps the pages that are still unnamed, as pages of each process's parent at the time of the fork. In text the parent
+// is not known, and so is process 0.
 static void move_to_parents(FileCounts *counts, const MappedFiles *files) {
   size_t kept = 0;
   for (size_t i = 0; i < counts->pages.count; i++) {
@@ -92,7 +95,7 @@ static void move_to_parents(FileCounts *counts, const MappedFiles *files) {
     uint64_t pid = (page.key - 1) >> PAGE_NUMBER_BITS, parent = map_get(&files->parents, pid + 1);
     page.key = page_key((uint32_t)parent, page.key - page_key((uint32_t)pid, 0));
     page.latest_time = map_get(&files->fork_times, pid + 1);
-    if (parent && page.samples)
+    if ((parent || (pid && files->facts->is_text)) && page.samples)
       counts->pages.items[kept++] = page;
   }
   counts->pages.count = kept;

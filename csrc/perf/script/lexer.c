@@ -194,7 +194,7 @@ static ScriptLineKind lex_with_branches(Span line, Span untrimmed, bool is_in_st
   if (!is_in_stack && parse_decimal(line, &out->count))
     return LINE_COUNT;
   Span text = span_trim(line), rest = text;
-  uint64_t number;
+  uint64_t number = 0;
   // A line that starts with a malformed branch holds branches too.
   for (; *text.at != '#' && rest.at < rest.end; take_word(&rest), take_blanks(&rest))
     if (span_starts_with(rest, "0x") && (rest.at == text.at || take_source(&(Span){rest.at, rest.end}, &number))) {
@@ -205,11 +205,15 @@ static ScriptLineKind lex_with_branches(Span line, Span untrimmed, bool is_in_st
 
   // A symbol may follow a frame's address. A comm can look like an address too, but a number follows that.
   rest = text;
-  bool is_frame = take_address(&rest, &out->frame.number);
+  bool is_frame = take_address(&rest, &number);
   take_blanks(&rest);
-  if (is_frame && (rest.at == rest.end || !(is_digit(*rest.at) || span_starts_with(rest, RECORD_PREFIX))))
-    return LINE_FRAME;
-  return *line.at == '\t' ? LINE_UNKNOWN : scan_heading(line, out);
+  is_frame &= rest.at == rest.end || !(is_digit(*rest.at) || span_starts_with(rest, RECORD_PREFIX));
+  // An id at the start of a heading looks like an address as well, and only the fields after it tell the two apart.
+  bool may_be_heading = *line.at != '\t' && !(is_frame && (is_in_stack || rest.at == rest.end));
+  if (may_be_heading && scan_heading(line, out) == LINE_HEADING && script_heading_has_fields(&out->heading))
+    return LINE_HEADING;
+  out->frame.number = number;
+  return is_frame ? LINE_FRAME : LINE_UNKNOWN;
 }
 
 ScriptLineKind script_lex(Span line, LexMode mode, ScriptLine *out) {

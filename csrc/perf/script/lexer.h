@@ -22,7 +22,7 @@ typedef enum { LEX_WITHOUT_BRANCHES, LEX_WITH_BRANCHES, LEX_WITH_BRANCHES_IN_STA
 
 typedef enum {
   LINE_BLANK,
-  LINE_REMARK, // A comment, or a side-band record.
+  LINE_REMARK, // A comment, or a side-band record. In a text with branches, these are LINE_UNKNOWN.
   LINE_COUNT,  // How many times the next sample occurs.
   LINE_HEADING,
   LINE_FRAME,

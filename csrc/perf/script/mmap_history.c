@@ -4,6 +4,8 @@
 // Each mapping is linked into several chains, newest first: one for its process and one for each 64 MiB range of
 // addresses that it touches, both under its path and under no path. A lookup tries the sample's own process, and then
 // compares the mappings that other processes have at the address, since the task may be a thread or a child of theirs.
+// A branch stack has too many addresses to look each one up, so for those samples whole address spaces are kept as
+// well.
 #include "perf/script/mmap_history.h"
 
 // A mapping is linked into at most this many ranges, which is as far as a binary's code can reach.
@@ -122,7 +124,7 @@ bool mmap_history_has_path(const MmapHistory *history, uint64_t path_hash) {
 
 // Removes the assumed mappings of a file from the merged space, when its first true mapping comes.
 static bool withdraw_assumed(MmapHistory *history, uint32_t file) {
-  AddressSpace *space = &history->merged_space;
+  AddressSpace *space = &history->merged_space.space;
   size_t kept = 0;
   for (size_t i = 0; i < space->count; i++)
     if (space->items[i].kind != MAPPING_ASSUMED || space->items[i].file != file)
@@ -139,17 +141,17 @@ static bool merge_entry(MmapHistory *history, const HistoryEntry *entry, PerfWor
   if (mapping.kind != MAPPING_ASSUMED && !map_get(&history->merged_files, mapping.file + 1) &&
       !withdraw_assumed(history, mapping.file))
     return fail_memory(&worker->error);
-  history->has_merged_copies |= mapping.kind == MAPPING_COPY;
+  history->merged_space.has_copies |= mapping.kind == MAPPING_COPY;
   bool never_covers = mapping.kind == MAPPING_ASSUMED || mapping.kind == MAPPING_OTHER_PROCESS;
-  if (never_covers && address_space_overlaps(&history->merged_space, &mapping))
+  if (never_covers && address_space_overlaps(&history->merged_space.space, &mapping))
     return true;
-  if (history->merged_space.count > MAX_MERGED_MAPPINGS)
+  if (history->merged_space.space.count > MAX_MERGED_MAPPINGS)
     return fail(&worker->error, "%s: text may map the binaries at up to %d places; give perf.data itself",
                 worker->reader->input->name, MAX_MERGED_MAPPINGS);
-  return address_space_map(&history->merged_space, mapping) || fail_memory(&worker->error);
+  return address_space_map(&history->merged_space.space, mapping) || fail_memory(&worker->error);
 }
 
-bool mmap_history_merge(MmapHistory *history, uint64_t offset, PerfWorker *worker) {
+static bool merge_entries(MmapHistory *history, uint64_t offset, PerfWorker *worker) {
   const HistoryEntry *entries = history->entries.items;
   for (; history->merged < history->entries.count && entries[history->merged].offset <= offset; history->merged++)
     if (entries[history->merged].mapping.kind != MAPPING_UNRELATED &&
@@ -158,12 +160,66 @@ bool mmap_history_merge(MmapHistory *history, uint64_t offset, PerfWorker *worke
   return true;
 }
 
+// Returns the space of a process, or NULL if it has mapped nothing.
+static ProcessSpace *own_space(const MmapHistory *history, uint32_t pid) {
+  uint64_t id = map_get(&history->space_ids, pid + UINT64_C(1));
+  return id ? &history->spaces.items[id - 1] : NULL;
+}
+
+// Adds the entries that have been indexed to the spaces of their processes. Returns false when memory runs out.
+static bool separate_entries(MmapHistory *history) {
+  for (; history->separated < history->indexed; history->separated++) {
+    const HistoryEntry *entry = &history->entries.items[history->separated];
+    if (entry->is_fork)
+      continue;
+    if (!own_space(history, entry->pid) &&
+        !(vec_push(&history->spaces, (ProcessSpace){0}) &&
+          map_put(&history->space_ids, entry->pid + UINT64_C(1), history->spaces.count)))
+      return false;
+    ProcessSpace *own = own_space(history, entry->pid);
+    own->has_program |= entry->is_program;
+    own->has_copies |= entry->mapping.kind == MAPPING_COPY;
+    if (!address_space_map(&own->space, entry->mapping))
+      return false;
+  }
+  return true;
+}
+
+ProcessSpace *mmap_history_space_of(MmapHistory *history, uint64_t offset, TaskProcess process,
+                                    const PerfSample *sample, HistoryMatch *guess, PerfWorker *worker) {
+  if (process.has_owner && !separate_entries(history)) {
+    error_set_memory(&worker->error);
+    return NULL;
+  }
+  ProcessSpace *own = process.has_owner ? own_space(history, process.owner) : NULL;
+  if (own && own->has_program)
+    return own;
+  if (!merge_entries(history, offset, worker))
+    return NULL;
+  // The newest branch that lies in a known mapping tells the process.
+  uint64_t address = 0;
+  for (size_t i = 0; process.has_owner && !guess->entry && i < count_max(sample->branch_count, 1); i++) {
+    address = sample->branch_count ? sample->branches[i].target : sample->address;
+    *guess = mmap_history_find(history, process, ANY_PATH, address);
+  }
+  if (!guess->entry)
+    return &history->merged_space;
+  // The merged space is better where it agrees, since a child can have both its parent's mappings and its own.
+  const Mapping *merged = address_space_find(&history->merged_space.space, address);
+  return merged && agree(merged, &guess->entry->mapping, true) ? &history->merged_space
+                                                               : own_space(history, guess->entry->pid);
+}
+
 void mmap_history_free(MmapHistory *history) {
+  for (size_t i = 0; i < history->spaces.count; i++)
+    vec_free(&history->spaces.items[i].space);
+  vec_free(&history->spaces);
+  map_free(&history->space_ids);
   vec_free(&history->entries);
   vec_free(&history->links);
   map_free(&history->chains);
   map_free(&history->tasks);
   map_free(&history->mapped_files);
-  vec_free(&history->merged_space);
+  vec_free(&history->merged_space.space);
   map_free(&history->merged_files);
 }

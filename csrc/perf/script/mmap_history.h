@@ -19,7 +19,7 @@ typedef struct {
   Mapping mapping;
   uint64_t base;             // For a copy of code, the address of offset 0 in the file that holds the copy.
   uint32_t pid, tid, parent; // The kernel's mappings and the assumed ones have the process KERNEL_PID.
-  bool is_fork;
+  bool is_fork, is_program;
 } HistoryEntry;
 
 // A link in a chain of entries that share a key, from the newest to the oldest.
@@ -28,7 +28,15 @@ typedef struct {
   uint32_t older; // The position of the next link plus 1, or 0.
 } HistoryLink;
 
-// A zeroed history is empty.
+// The wanted mappings of one process, or of all, for the run-time addresses of a sample with branches.
+typedef struct {
+  AddressSpace space;
+  bool has_program; // The process has mapped its executable, so the text has printed all its mappings.
+  bool has_copies;  // The space may have a MAPPING_COPY.
+} ProcessSpace;
+
+// The entries have three views, each of which is brought up to date only when a sample needs it. A zeroed history is
+// empty.
 typedef struct {
   VEC(HistoryEntry) entries; // The entries may run ahead of the line that is being parsed.
 
@@ -40,9 +48,13 @@ typedef struct {
   bool has_copies;  // Some mapping is a MAPPING_COPY.
 
   size_t merged; // The next fields reflect this many entries.
-  AddressSpace merged_space;
+  ProcessSpace
+      merged_space; // As in llvm-profgen, the mappings of all processes apply, and a later one covers an earlier.
   Map merged_files; // The keys are the wanted files that have a true mapping, plus 1.
-  bool has_merged_copies;
+
+  size_t separated; // The next fields reflect this many entries.
+  VEC(ProcessSpace) spaces;
+  Map space_ids; // From a process id plus 1 to a position in `spaces` plus 1.
 } MmapHistory;
 
 // What is known of the process that a sample is from.
@@ -66,9 +78,13 @@ HistoryMatch mmap_history_find(const MmapHistory *history, TaskProcess process, 
 // Says whether a wanted file has been mapped under this path.
 bool mmap_history_has_path(const MmapHistory *history, uint64_t path_hash);
 
-// Brings `merged_space` up to that offset. That space is for branch stacks that name no process: as in llvm-profgen,
-// the wanted mappings of all processes apply, and a later one covers an earlier. A failure is reported in the worker.
-bool mmap_history_merge(MmapHistory *history, uint64_t offset, PerfWorker *worker);
+// Brings the spaces up to that offset, and returns the one for a sample of a text with branches. That is the space of
+// the sample's process if the text has printed its mappings, and the merged one if the sample names no process. Any
+// other task is a thread or a child of a process that has to be guessed, and `guess` is set to the mapping that
+// decided. For a sample that names a task, the history must have been advanced. Returns NULL after a failure, which is
+// reported in the worker.
+ProcessSpace *mmap_history_space_of(MmapHistory *history, uint64_t offset, TaskProcess process,
+                                    const PerfSample *sample, HistoryMatch *guess, PerfWorker *worker);
 void mmap_history_free(MmapHistory *history);
 
 #endif

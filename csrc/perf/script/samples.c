@@ -120,19 +120,36 @@ static PerfEventKind event_of(ScriptParser *parser) {
   return name.at ? parser->event_kind : (PerfEventKind){.rank = RANK_TIME};
 }
 
-// Completes a sample of a text with branches, whose addresses are as perf printed them.
-static bool complete_with_branches(ScriptParser *parser, PerfEventKind event, PerfSample *sample) {
-  MmapHistory *history = &parser->assembler->history;
+// Adds the mapping of a wanted kernel, which every process shares. Returns false when memory runs out.
+static bool map_kernel(const ScriptParser *parser, AddressSpace *space) {
+  return parser->batch.kernel.kind == MAPPING_UNRELATED || address_space_map(space, parser->batch.kernel);
+}
+
+// Completes a sample of a text with branches, whose addresses are as perf printed them. It gets the mappings of the
+// process that its heading names, or else those of all processes.
+static bool complete_with_branches(ScriptParser *parser, PerfEventKind event, PerfSample *sample,
+                                   SampleOrigin *origin) {
+  FrameLocator *locator = &parser->locator;
   sample->unit = event.rank == RANK_MISSES ? PERIOD_NO_TIME : PERIOD_CYCLES;
   sample->is_outranked = event.key && event.rank < parser->batch.best_rank;
   sample->stack_has_offsets = parser->batch.form == FORM_OFFSETS;
   parser->previous_branch_count = sample->branch_count;
-  parser->locator.is_ambiguous[AMBIGUOUS_PROGRAM] = true;
-  if (!mmap_history_merge(history, pending_offset(parser), parser->worker))
+  // A text without ids never needs the locator, which then keeps its zeroed process.
+  if ((parser->pending.heading.task.has_tid || locator->process.has_owner) && !find_process(parser))
     return false;
-  sample->space = &history->merged_space;
-  sample->may_be_in_copy = history->has_merged_copies;
-  return true;
+  HistoryMatch guess = {0};
+  ProcessSpace *found = mmap_history_space_of(&parser->assembler->history, pending_offset(parser), locator->process,
+                                              sample, &guess, parser->worker);
+  if (!found)
+    return false;
+  sample->space = &found->space;
+  sample->may_be_in_copy = found->has_copies;
+  origin->pid = found->has_program ? locator->process.owner : 0;
+  locator->kinds = guess.entry && guess.entry->mapping.kind != MAPPING_UNRELATED ? 1U << guess.entry->mapping.kind : 0;
+  locator->is_ambiguous[AMBIGUOUS_MAPPING] = guess.is_guess;
+  locator->is_ambiguous[AMBIGUOUS_PROGRAM] = !locator->process.has_pid && !guess.is_guess;
+  return found == &parser->assembler->history.merged_space || map_kernel(parser, &found->space) ||
+         fail_memory(&parser->worker->error);
 }
 
 // Completes a sample of a text without branches, whose frames have been located. Returns the path of the sampled file.
@@ -180,7 +197,7 @@ static bool deliver_sample(ScriptParser *parser) {
   SampleOrigin origin = {0};
   if (!has_branches)
     origin.path = complete_located(parser, event, &sample);
-  else if (!complete_with_branches(parser, event, &sample))
+  else if (!complete_with_branches(parser, event, &sample, &origin))
     return false;
   if (parser->vote) {
     form_vote_add_sample(parser->vote, &sample);
@@ -338,7 +355,7 @@ static bool add_simd_lines(ScriptParser *parser, Span *text) {
 // Makes the synthetic space the first time, and adds the kernel's mapping. Returns false when memory runs out.
 static bool prepare_space(const ScriptParser *parser, AddressSpace *space, MappingKind end) {
   return (space->count || locator_make_space(space, parser->locator.options->file_count, end)) &&
-         (parser->batch.kernel.kind == MAPPING_UNRELATED || address_space_map(space, parser->batch.kernel));
+         map_kernel(parser, space);
 }
 
 bool sample_assembler_run(SampleAssembler *assembler, PerfWorker *worker, FormVote *vote) {
