@@ -1,5 +1,6 @@
 ---@meta
--- Binaries and their sizes. docs/binaries.md describes them.
+-- The types of a profiled ELF binary, and of the sizes in bytes that it gives to a profile's functions and contexts.
+-- csrc/binding/binary.c implements them, and docs/binaries.md is the guide.
 
 ---@class preinline.core
 local core = {}
@@ -7,73 +8,105 @@ local core = {}
 ---@class preinline.BinaryOptions
 ---@field debug_file? string|string[] A separate debug file, a .dwp or .dwo file, or a folder to search for those.
 
----Opens an ELF executable or shared object.
+---Opens an ELF executable or shared object, and finds its debug information.
 ---@param path string
 ---@param options? preinline.BinaryOptions
 ---@return preinline.Binary? binary
 ---@return string? message
 function core.binary(path, options) end
 
+---An open ELF file. It can be a `<close>` variable.
 ---@class preinline.Binary
 local Binary = {}
 
+---Returns the path by which it was opened.
 ---@return string
 function Binary:path() end
 
----The warnings about its files, such as a missing part of its DWARF.
+---Returns the warnings about its files, such as a missing part of its DWARF.
 ---@return string[]
 function Binary:notes() end
 
 ---@class preinline.BinaryInfo
----@field dwarf boolean
----@field probes boolean
----@field debug_file? string The separate file that the DWARF came from.
----@field missing_units? integer How many units of split DWARF were not found, if any.
+---@field dwarf boolean Whether it has DWARF debug information.
+---@field probes boolean Whether it has pseudo-probes.
+---@field debug_file? string The separate file that the DWARF came from, if there is one.
+---@field missing_units? integer The number of units of split DWARF that were not found, if there are any.
 
+---Returns what debug information the binary has.
 ---@return preinline.BinaryInfo
 function Binary:info() end
 
----How it was linked; not for scripts.
+---Returns how the binary was linked, which decides the flags for its next build. `names_statics_by_file` says that
+---ThinLTO can safely be made to name static functions after their source files. Internal.
 ---@return { by_lld: boolean, lto: boolean, names_statics_by_file: boolean }
 function Binary:link() end
 
----What LLVM's compilers and lld say of themselves in it, one a line; not for scripts.
+---Returns the version strings that LLVM's compilers and lld left in the binary, one on each line. Internal.
 ---@return string
 function Binary:producers() end
 
----Measures the profile's functions. Gives hashed names their text, and adds notes to the profile.
----Fails if the binary is another program.
+---Measures the profile's functions. Also gives MD5-hashed names their text, and adds any warnings to the profile's
+---notes. Fails if the binary is not the program that was profiled.
 ---@param profile preinline.Profile
 ---@return preinline.Sizes? sizes
 ---@return string? message
 function Binary:sizes(profile) end
 
----Gives the profile's hashed names their text. Fails if the binary is another program.
+---Gives the profile's MD5-hashed names their text. Fails if the binary is not the program that was profiled.
 ---@param profile preinline.Profile
----@return integer? named
----@return integer|string still_hashed_or_message
+---@return integer? named The number of names that were found.
+---@return integer|string still_hashed The number that were not, or else the message.
 function Binary:name_profile(profile) end
 
+---Acts as `binary:name_profile`, for several binaries at once. Internal.
+---@param binaries preinline.Binary[]
+---@param profile preinline.Profile
+---@return integer? named
+---@return integer|string still_hashed
+function core.name_profile(binaries, profile) end
+
+---Closes its files. Any later use of the binary raises an error.
 function Binary:close() end
 
----Stays usable after its binary is closed.
+---@class preinline.Profile
+local Profile = {}
+
+---Adds every function of the binaries to the profile's symbol list, including those that exist only inlined.
+---@param binaries preinline.Binary|preinline.Binary[]
+---@return true? ok
+---@return string? message
+function Profile:add_symbols(binaries) end
+
+---Where a size came from.
+---@alias preinline.SizeSource
+---| "context" # The callee's bytes where the binary has it inlined along this context, or along the inner part of it.
+---| "function" # The function's bytes out of line, or in some other context.
+---| "symbol" # The function's size in the symbol table.
+---| "lines" # The number of lines in its record, since no binary has a size for it.
+---| "stand-in" # The size of an unrelated function, which llvm-profgen uses for a callee that owns no bytes.
+
+---The sizes of one profile's functions. They stay usable after their binary is closed.
 ---@class preinline.Sizes
 local Sizes = {}
 
----The bytes of a node's function in that context. They are nil with the source "lines": the binary has no size.
+---Returns the bytes of machine code of a node's function in that node's context.
 ---@param node preinline.Node
----@return integer? bytes
----@return "context"|"function"|"symbol"|"lines"|"stand-in" source
+---@return integer? bytes Nil if the source is "lines".
+---@return preinline.SizeSource source
 function Sizes:of(node) end
 
----@class preinline.FunctionFacts
----@field symbol_bytes? integer Its out-of-line copy, with all that was inlined into it.
----@field inlined_copies integer How many times it is inlined in the functions that the profile names.
----@field is_local boolean It has internal linkage.
----@field module? integer Equal for functions of one source file.
+---What the binary shows of one function's size and linkage.
+---@class preinline.SizeFacts
+---@field symbol_bytes? integer The size of its out-of-line copy, with everything that was inlined into that.
+---@field inlined_copies integer The number of times that it is inlined in the functions that the profile names.
+---@field is_local boolean Whether it has internal linkage.
+---@field module? integer A number that the functions of one source file share.
 
+---Returns what the binary shows of a function, or nil if the profile does not have that name.
 ---@param name string
----@return preinline.FunctionFacts? facts nil for a name that the profile does not hold.
+---@return preinline.SizeFacts?
 function Sizes:facts(name) end
 
+---Frees the sizes at once.
 function Sizes:close() end

@@ -1,122 +1,92 @@
 ---@meta
+-- The types of one run of the pre-inliner: the figures and fates that its result reports, and the steps in C over which
+-- lua/preinline/engine/init.lua loops. csrc/binding/engine.c implements them.
+--
+-- To mark a context is to ask clang to inline it. A context that is not marked is folded: added to its function's base,
+-- which is the record with no caller. A gap is a context with no samples, on the path to contexts that have some.
 
----A call in one context, as it stood when it came up. docs/policies.md describes each field.
----@class preinline.Call
----@field callee string
----@field caller string
----@field root string
----@field site string
----@field depth integer
----@field count integer
----@field sampled integer
----@field entry integer
----@field total integer
----@field max integer
----@field size number
----@field size_from "context"|"function"|"symbol"|"lines"|"stand-in"
----@field lines integer
----@field root_size number
----@field was_inlined boolean
----@field recursive boolean
----@field gap boolean
----@field share number
----@field same_module? boolean
----@field site_count integer
----@field callee_contexts integer
----@field callee_count integer
----@field callee_total integer
----@field callee_sites integer
----@field callee_bytes? integer
----@field callee_local? boolean
----@field callee_inlined_copies? integer
----@field indirect? boolean
----@field callee_noinline? false|"no body"|"other module"|"only call"|"small"
----@field callee_name string
----@field caller_name string
----@field callee_file? string
----@field site_rank integer
----@field reach? "same module"|"some modules"|"other module"|"other binary"
----@field id integer
----@field node? preinline.Node
----@field context? string
----@field callee_facts? preinline.FunctionFacts
----@field root_facts? preinline.FunctionFacts
-
----What the profiled binaries show of a function.
----@class preinline.FunctionFacts
----@field unit? string The name of its compilation unit.
----@field bytes integer Of its out-of-line copy; 0 if it has none.
----@field direct_calls integer The places in the source that call it by name.
----@field smallest_caller_bytes? integer Of the callers in its own module.
----@field inlined boolean Anywhere.
----@field calls_itself boolean
----@field static boolean
----@field weak boolean
----@field opaque boolean It has neither DWARF nor probes, as in a prebuilt library.
----@field lto boolean Its binary shows signs of LTO.
-
+---What a run made of one context of its input.
 ---@alias preinline.Fate
----| "base"
----| "gap"
----| "inlined"
----| "duplicated"
----| "declined"
----| "forbidden"
----| "blocked"
----| "budget"
----| "callee_first"
----| "parent_empty"
----| "dropped"
+---| "base" # The context has no caller, so there was nothing to decide.
+---| "gap" # The context is a gap, and nothing was inlined through it.
+---| "inlined" # The context was marked.
+---| "duplicated" # The context was marked, and also counted in its base in case clang refuses.
+---| "declined" # The policy said no, so the context was folded.
+---| "forbidden" # The policy said "never", so clang's own inliner is not to take the call either.
+---| "blocked" # clang would not inline the call, so the context was folded whatever the policy said.
+---| "budget" # The policy was not asked, since the function being grown had reached its size budget.
+---| "callee_first" # The policy was not asked, since the callee was processed before its caller.
+---| "parent_empty" # The policy was not asked, since the caller is a gap.
+---| "dropped" # The context was left out of the output, with a note.
 
+---The totals of a run.
 ---@class preinline.Figures
----@field contexts_in integer Records, inlinees included.
----@field contexts_out integer
----@field candidates integer The calls that were asked about.
----@field inlined integer
----@field duplicated integer
----@field forbidden integer
----@field blocked integer Folded whatever the policy said, since clang would not inline them.
----@field folded integer
----@field samples_in integer
----@field samples_out integer Before nesting moves call counts into the callees.
----@field samples_dropped integer
----@field samples_restored integer Beyond `samples_out`: call counts given back for declined inlinees.
----@field samples_duplicated integer Beyond `samples_out`: the copies made for "duplicate".
----@field heads_in integer
----@field heads_out integer
----@field heads_dropped integer
----@field call_count integer Of all calls, whether asked about or folded unasked.
----@field call_count_inlined integer
----@field call_count_forbidden integer
----@field size_before integer One copy of each profiled function.
----@field size_after integer The bases and marked copies that remain.
+---@field contexts_in integer The number of records in the input, including those of inlinees.
+---@field contexts_out integer The number of records in the output.
+---@field candidates integer The number of calls that the policy was asked about.
+---@field inlined integer The number of calls that were marked.
+---@field duplicated integer The number of calls that were marked and also counted in their bases.
+---@field forbidden integer The number of calls to which the policy answered "never".
+---@field blocked integer The number of calls that were folded whatever the policy said, since clang would refuse them.
+---@field folded integer The number of calls that were folded.
+---@field samples_in integer The sum of the input's line counts.
+---@field samples_out integer The same for the output, before nesting moves call counts into the callees.
+---@field samples_dropped integer The samples that were left out. With `samples_out` they make up `samples_in`.
+---@field samples_restored integer The call counts that callers got back from declined inlinees, beyond `samples_out`.
+---@field samples_duplicated integer The samples that duplicated calls added to their bases, beyond `samples_out`.
+---@field heads_in integer The sum of the input's head counts.
+---@field heads_out integer The same for the output.
+---@field heads_dropped integer The head counts that were left out.
+---@field call_count integer The sum of the counts of all calls, whether or not the policy was asked about them.
+---@field call_count_inlined integer The part of `call_count` that is from marked calls.
+---@field call_count_forbidden integer The part of `call_count` that is from forbidden calls.
+---@field size_before integer The size of one copy of each profiled function.
+---@field size_after integer The size of the bases and the marked copies that remain.
 
+---What kind of profile a run was given.
 ---@class preinline.InputKind
----@field is_nested boolean
----@field is_preinlined boolean
----@field is_autofdo boolean It is nested, and has no attributes.
----@field is_from_tool boolean It was read from a binary format.
----@field is_pinned boolean A script chose the summary before the run, or it is that of a larger profile.
+---@field is_nested boolean Whether it has the nested layout.
+---@field is_preinlined boolean Whether it is flagged as holding a pre-inliner's decisions.
+---@field is_autofdo boolean Whether it is plain AutoFDO: nested, and with no attributes.
+---@field is_from_tool boolean Whether it was read from a binary format.
+---@field is_pinned boolean Whether a script chose its summary before the run, or the summary is a larger profile's.
 
----The steps that lua/preinline/engine/init.lua loops over; not for scripts. csrc/binding/engine.c describes each.
+---@class preinline.core
+local core = {}
+
+---Opens a run on a profile, which can then be read but not edited until `finish`. Internal.
+---@param profile preinline.Profile
+---@param binaries? preinline.Binary[] The binaries from which sizes are measured.
+---@param derived table<string, fun(call: preinline.Call): any> The fields of a call that Lua computes.
+---@return preinline.Engine? engine
+---@return number|string seconds The time that measuring sizes took, or else the message.
+function core.engine(profile, binaries, derived) end
+
+---The steps of a run. Internal. Closing it before `finish` leaves the profile half merged, and no longer writable.
+---
+---`percentile`, `max_count`, `recursion`, `input` and `each_call` describe the input, for the policy's `setup`.
+---`start` orders the functions top-down, ignoring call edges lighter than `min_edge_weight`. Its options are those of
+---EngineOptions in csrc/inline/engine.h. `next_function` gives each function to grow, and its size so far.
+---
+---`step`, `rank` and `decide` all return the next step for that function: `call` for a call to `rank` (after an
+---optional `resize`), `nil, call` for the best ranked call, to `decide`, or nothing when the function is done.
+---
+---`finish` completes the profile. `fate` then gives an input node's fate and the node that was decided in its place,
+---and `prohibitions` gives the replay file for the forbidden calls. `spoil` keeps the profile from being written.
 ---@class preinline.Engine
 ---@field percentile fun(self: preinline.Engine, millionths: integer): integer
 ---@field max_count fun(self: preinline.Engine): integer
 ---@field recursion fun(self: preinline.Engine): table<string, "direct"|"mutual">
----@field figures fun(self: preinline.Engine): preinline.Figures
 ---@field input fun(self: preinline.Engine): preinline.InputKind
 ---@field each_call fun(self: preinline.Engine): fun(): preinline.Call?
----@field start fun(self, lightest_edge: integer, rules: table<string, boolean>) They are those of `Rules` in engine.h.
+---@field start fun(self: preinline.Engine, min_edge_weight: integer, options: table<string, boolean>)
 ---@field next_function fun(self: preinline.Engine): preinline.Function, number
 ---@field step fun(self: preinline.Engine): preinline.Call?, preinline.Call?
 ---@field resize fun(self: preinline.Engine, call: preinline.Call, size: number)
 ---@field rank fun(self: preinline.Engine, call: preinline.Call, priority: number): preinline.Call?, preinline.Call?
 ---@field decide fun(self, call: preinline.Call, answer: any, budget: number): preinline.Call?, preinline.Call?
 ---@field finish fun(self: preinline.Engine, nested: boolean)
+---@field figures fun(self: preinline.Engine): preinline.Figures
+---@field fate fun(self: preinline.Engine, id: integer): preinline.Fate, integer
 ---@field prohibitions fun(self): { text: string, unwritten: integer, unwritten_count: integer }?, string?
 ---@field spoil fun(self: preinline.Engine)
----@field fate fun(self: preinline.Engine, id: integer): preinline.Fate, integer
-
----@class preinline.core
----@field call_fields string[] The plain fields of a call, in order.
----@field engine fun(profile: preinline.Profile, binaries?: table, derived: table): preinline.Engine?, number|string

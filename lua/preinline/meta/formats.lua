@@ -1,78 +1,73 @@
 ---@meta
+-- The types of the functions that read and write profiles in LLVM's file formats, and that list a profile as
+-- llvm-profdata does. csrc/binding/profile/formats.c implements them, and docs/formats.md describes the formats.
 
 ---@class preinline.ReadOptions
----@field functions? string[] Load only these functions' records and what lies below them, as a compiler would.
----@field fs_discriminators? boolean Take the discriminators as flow-sensitive, which only extbinary can say itself.
----@field fs_pass? "base"|"pass1"|"pass2"|"pass3"|"last" Keep flow-sensitive discriminators' bits up to this pass.
+---@field functions? string[] Loads only these functions' records and what lies below them, as a compiler would.
+---@field fs_discriminators? boolean Takes the discriminators as flow-sensitive. Only extbinary can record that itself.
+---@field fs_pass? "base"|"pass1"|"pass2"|"pass3"|"last" Keeps flow-sensitive discriminators' bits up to this pass.
 
 ---@class preinline.ParseOptions: preinline.ReadOptions
----@field name? string What messages call the input.
+---@field name? string The name by which messages refer to the input.
 
 ---@class preinline.WriteOptions
----@field format? "extbinary"|"text"|"binary" The default is extbinary.
----@field layout? "keep"|"nested"|"contexts"|"flat" Converts a clone. The default is keep.
----@field compress? boolean Compress every section with zlib.
----@field md5? boolean Store names as their MD5.
----@field split? boolean Set the functions without inlinees apart.
+---@field format? "extbinary"|"text"|"binary" The default is "extbinary".
+---@field layout? "keep"|"nested"|"contexts"|"flat" Writes a copy in this layout. The default is "keep".
+---@field compress? boolean Compresses every section with zlib.
+---@field md5? boolean Stores each name as its MD5 hash.
+---@field split? boolean Puts the functions that have no inlinees in sections of their own.
 
 ---@class preinline.core
 local core = {}
 
----Reads a profile in any format.
+---Reads a profile from a file, whose format is detected.
 ---@param path string|preinline.Input "-" is standard input.
 ---@param options? preinline.ReadOptions
 ---@return preinline.Profile? profile
 ---@return string? message
 function core.read(path, options) end
 
----Reads a profile in any format from a string.
+---Reads a profile from a string, whose format is detected.
 ---@param bytes string
 ---@param options? preinline.ParseOptions
 ---@return preinline.Profile? profile
 ---@return string? message
 function core.parse(bytes, options) end
 
----Replaces a file whole or not at all.
----@param path string "-" is standard output.
----@param text string
----@return true? ok
----@return string? message
-function core.write_file(path, text) end
-
----Starts a file that replaces `path` once it is committed.
----@param path string "-" is standard output.
----@return preinline.Output? output
----@return string? message
-function core.open_output(path) end
-
 ---@class preinline.Profile
 local Profile = {}
 
----Replaces a file whole or not at all. What the format cannot hold is named in `notes()`.
+---Writes the profile, replacing the file atomically. Whatever the format cannot hold is reported in `notes()`.
 ---@param path string "-" is standard output.
 ---@param options? preinline.WriteOptions
 ---@return true? ok
 ---@return string? message
 function Profile:write(path, options) end
 
----Returns the bytes that `write` would write.
+---Returns the bytes that `write` would put in a file.
 ---@param options? preinline.WriteOptions
 ---@return string? bytes
 ---@return string? message
 function Profile:serialize(options) end
 
----@class preinline.Output
-local Output = {}
+---@class preinline.ListingOptions
+---@field json? boolean Lists the records as JSON.
+---@field name? string Lists only this function's record. As in LLVM, that is empty in a profile of contexts.
+---@field md5? boolean Prints each name as its MD5 hash, even if its text is known.
+---@field symbols? boolean Adds the symbol list.
+---@field summary? boolean Adds the summary.
+---@field hot? boolean Adds the table of the records that have a hot line.
+---@field limit? integer The most rows in that table. By default it has all.
 
----A failure shows when the output is committed.
----@param ... string|number
----@return preinline.Output self
-function Output:write(...) end
-
----Puts the file in place, and closes the output.
+---Writes what `llvm-profdata show --sample` prints. Scripts know it as `preinline.show.write_listing`.
+---@param profile preinline.Profile
+---@param path string "-" is standard output.
+---@param options? preinline.ListingOptions
 ---@return true? ok
 ---@return string? message
-function Output:commit() end
+function core.write_listing(profile, path, options) end
 
----Discards the output unless it was committed.
-function Output:close() end
+---Lists the sections of an extbinary file as llvm-profdata does. Scripts know it as `preinline.show.sections`.
+---@param bytes string The file's content.
+---@return string? text Nil unless the bytes start as an extbinary file does.
+function core.describe_sections(bytes) end

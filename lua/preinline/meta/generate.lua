@@ -1,83 +1,81 @@
 ---@meta
--- The C steps of preinline.generate, which are private to it.
+-- The types of the steps in C behind `preinline.generate`, which makes a profile from perf's samples, and of the
+-- statistics from which lua/preinline/generate/ derives its warnings. All of this is internal.
+-- csrc/binding/generator.c implements it. A profile's source is either the samples' branch records (LBR), which are
+-- counted as llvm-profgen counts them, or their call stacks, from which the counts are estimated.
 
----An open file or pipe. Reading it uses it up.
----@class preinline.Input
----@field close fun(self: preinline.Input)
-
----What one recording gave in one binary. csrc/unwind/unwind.h explains the counts.
+---What one recording's samples gave in one binary.
 ---@class preinline.RecordingPart
----@field used integer
----@field broken integer
----@field skewed integer
----@field stackless integer
----@field assumed integer
----@field branches integer
----@field misfits integer
----@field call_lists integer
----@field histories integer
----@field is_kernel boolean
----@field was_mapped boolean
----@field other_build? string Describes a mapped file of the binary's name with another build id.
+---@field used integer The samples that were used. The next four fields count some of those.
+---@field broken integer The samples whose branches do not follow from each other.
+---@field skewed integer The samples whose stack and newest branch are in different functions.
+---@field stackless integer The samples with neither branches nor a stack.
+---@field assumed integer The samples for which no mapping said where the binary was loaded.
+---@field branches integer The sampled branches in the binary, or for an estimate the sampled addresses.
+---@field misfits integer Those of them where the binary has no branch, or no instruction, which suggests another build.
+---@field call_lists integer The samples whose several branches are all calls, as with `perf record --call-graph lbr`.
+---@field histories integer The samples with a branch of another kind.
+---@field is_kernel boolean Whether the binary is a kernel.
+---@field was_mapped boolean Whether some process of the recording mapped the binary.
+---@field other_build? string Describes a mapped file that has the binary's name but another build id.
 
----What becomes of a recording's samples if the profile has one source or the other.
+---What becomes of a recording's samples if the profile is made from one of the two sources.
 ---@class preinline.Account
----@field used integer
----@field cut_stacks integer Of those used: their stacks end at the limit,
----@field cut_depth integer which is this many frames.
----@field left_out table<string, integer> Every cause.
----@field binaries preinline.RecordingPart[]
+---@field used integer The samples that were used.
+---@field cut_stacks integer Those of them whose stacks were truncated at the recording's limit on depth.
+---@field cut_depth integer That limit, in frames.
+---@field left_out table<string, integer> The samples that were not used, by cause. Every cause has an entry.
+---@field binaries preinline.RecordingPart[] One entry for each binary.
 
----Where the samples were taken. Those that have no branches and whose event tells no time are not counted.
+---Where the samples were taken. A sample is not counted if it has no branches and its event does not measure time.
 ---@class preinline.SamplePlaces
 ---@field all integer
----@field in_binaries integer
+---@field in_binaries integer The samples in the binaries that were given.
 ---@field in_kernel integer
----@field others { path: string, samples: integer }[] The few files with the most, in that order.
+---@field others { path: string, samples: integer }[] The few other files with the most samples, most first.
 
+---The statistics of one recording. A later recording can still decide the source, so both sources are described.
 ---@class preinline.Recording
 ---@field branches preinline.Account
 ---@field stacks preinline.Account
----@field source "branches"|"stacks" The one that it suits. This and the label are added in Lua.
----@field label string
----@field lost integer
----@field is_text boolean
----@field has_mappings boolean
----@field has_trace boolean It holds a hardware trace, which only perf can decode.
----@field outliers integer Of the samples used for an estimate: their periods were absurd.
+---@field source "branches"|"stacks" The source that suits this recording. Lua adds this field.
+---@field label string The recording's name in messages. Lua adds this field too.
+---@field lost integer The number of records that perf says it lost.
+---@field is_text boolean Whether it is the text of `perf script` and not perf.data.
+---@field has_mappings boolean Whether it says where any file was loaded.
+---@field has_trace boolean Whether it holds a hardware trace, such as Intel PT, which only perf can decode.
+---@field outliers integer The samples used for an estimate whose periods were implausible, and were replaced.
 ---@field places preinline.SamplePlaces
----@field notes string[]
+---@field notes string[] The reader's warnings.
 
----csrc/generate/estimate.h explains the last five.
+---What one binary contributed to the finished profile. The last five fields are for an estimate.
 ---@class preinline.MadePart
----@field ranges integer
----@field unplaced integer
----@field lacks_call_probes boolean
----@field misnamed integer
----@field unknown_bytes integer
----@field samples number
----@field frameless number
----@field lone number
----@field paired number
----@field unfitted integer
+---@field ranges integer The sum of the counts of its executed address ranges.
+---@field unplaced integer The part of that sum for which the debug information gives no place in a record.
+---@field lacks_call_probes boolean Whether calls ran, and none of them has a pseudo-probe.
+---@field misnamed integer The functions that ran whose symbols are mangled while their DWARF names are not.
+---@field unknown_bytes integer The bytes of sampled code that could not be disassembled.
+---@field samples number The samples behind the estimate, in units of the typical period.
+---@field frameless number The samples whose stacks have no callers, for lack of frame pointers.
+---@field lone number The basic blocks with one sample.
+---@field paired number The blocks with two. With `lone`, this gives a Good-Turing estimate of the unsampled code.
+---@field unfitted integer The functions whose control flow was too complex to fit, so that each block counted alone.
 
+---The statistics of the finished profile.
 ---@class preinline.Made
----@field contexts integer
----@field has_contexts boolean
----@field has_probes boolean
----@field density number
----@field function_density number
----@field binaries preinline.MadePart[]
+---@field contexts integer The number of records.
+---@field has_contexts boolean Whether the profile is context-sensitive.
+---@field has_probes boolean Whether it is probe-based.
+---@field density number llvm-profgen's profile density: the lowest mean line count among the hot records.
+---@field function_density number The same with each function's contexts summed.
+---@field binaries preinline.MadePart[] One entry for each binary.
 
----A failure of either step closes it, and so does `finish`.
+---Makes one profile: `read` takes each recording, and `finish` returns the profile and its statistics. Both return
+---`nil, message` after a failure. A failure closes the generator, and so does `finish`.
 ---@class preinline.Generator
 ---@field read fun(self: preinline.Generator, input: preinline.Input): preinline.Recording?, string?
 ---@field finish fun(self: preinline.Generator): preinline.Profile?, preinline.Made|string
 ---@field close fun(self: preinline.Generator)
 
 ---@class preinline.core
----@field same_file fun(a: string, b: string): boolean
----It also says whether the input holds samples, and whether `perf record --threads` put them in files beside it.
----@field open_input fun(path: string): preinline.Input?, boolean|string, boolean?
 ---@field generator fun(binaries: preinline.Binary[], options: table, estimator: table): preinline.Generator?, string?
----@field name_profile fun(binaries: preinline.Binary[], profile: preinline.Profile): integer?, integer|string

@@ -1,157 +1,188 @@
 ---@meta
--- The methods of a node. Each raises if the node was removed or merged away, or if its profile is closed.
+-- The types of a node of a profile, and of its methods. csrc/binding/profile/node.c implements those that read, and
+-- node_edit.c those that change. A base is a function's node with no caller. A gap is a node with no record, on the
+-- path to nodes that have one.
 
----A line offset or probe index with an optional discriminator: "3" or "3.1". Arguments may be integers too.
+---A place in a function: a line's offset from the function's start, or a pseudo-probe's index, with an optional
+---discriminator, as in "3" or "3.1". An argument may be an integer too.
 ---@alias preinline.Site string|integer
 
----@class preinline.Line: preinline.NewLine
----@field site string
----@field count integer
----@field targets table<string, integer> Calls made here, by callee.
----@field vtables table<string, integer>
-
+---The counts at one site, as `set_lines` takes them.
 ---@class preinline.NewLine
 ---@field site preinline.Site
 ---@field count? integer
 ---@field targets? table<string, integer>
 ---@field vtables? table<string, integer>
 
+---The counts at one site, as `lines` returns them.
+---@class preinline.Line: preinline.NewLine
+---@field site string
+---@field count integer
+---@field targets table<string, integer> The number of calls made here, by callee.
+---@field vtables table<string, integer> The number of virtual calls made here, by the object's vtable.
+
+---One function in one calling context, with its counts. Every method but `id` raises an error if the node has been
+---removed or merged into another, or if its profile is closed. Setting anything on a gap gives it a record.
 ---@class preinline.Node
 local Node = {}
 
----The stored total. In the nested layout it includes the inlinees.
+---Returns a number that identifies the node in its profile and in clones of that. Ids are never reused.
 ---@return integer
-function Node:total() end
+function Node:id() end
 
----The sum of this context's own line counts.
----@return integer
-function Node:samples() end
+---Returns the function's name as the profile has it, which is mangled.
+---@return string
+function Node:name() end
 
----@return integer
-function Node:head() end
-
----How often the context was entered: its head, or else an estimate from its first line.
----@return integer
-function Node:entry() end
-
----0 if there is none. One of 2^63 or more is negative; `%x` prints it rightly.
----@return integer
-function Node:checksum() end
-
----A mask: 1 was inlined in the profiled binary, 2 should be inlined, 4 also counted in its base.
----@return integer
-function Node:attributes() end
-
----Attribute 2.
----@return boolean
-function Node:marked() end
-
----Attribute 1.
----@return boolean
-function Node:was_inlined() end
-
----Attribute 4.
----@return boolean
-function Node:duplicated() end
-
----False for a gap: a node with no record, on the path to others.
----@return boolean
-function Node:has_samples() end
-
----`raw`: it has a record. `synthetic`: it was promoted or added to. `inlined`: the latest run chose it.
----@return { raw: boolean, synthetic: boolean, inlined: boolean }
-function Node:state() end
-
----Where its parent calls it; "0" for a base.
+---Returns the site at which its parent calls it, which is "0" for a base.
 ---@return string
 function Node:site() end
 
----The number of frames: 1 for a base.
+---Returns the calling context, outermost function first, as in `main:3 @ leaf`.
+---@return string
+function Node:context() end
+
+---Returns the total that the record stores. In the nested layout it includes the inlinees.
+---@return integer
+function Node:total() end
+
+---Returns the sum of the context's own line counts.
+---@return integer
+function Node:samples() end
+
+---Returns the head count, which is how often the context was entered as the profile records it. It is 0 for an inlinee
+---that was read from a nested profile, so `entry` is usually the better choice.
+---@return integer
+function Node:head() end
+
+---Returns how often the context was entered: its head count, or else an estimate from its first line.
+---@return integer
+function Node:entry() end
+
+---Returns the checksum of the function's control-flow graph, which a probe-based profile stores, or else 0.
+---A checksum of 2^63 or more is negative, and `%x` prints it correctly.
+---@return integer
+function Node:checksum() end
+
+---Returns LLVM's context attributes as a bit mask: 1 is `was_inlined`, 2 is `marked`, and 4 is `duplicated`.
+---@return integer
+function Node:attributes() end
+
+---Returns whether the profiled binary had this call inlined (LLVM's ContextWasInlined).
+---@return boolean
+function Node:was_inlined() end
+
+---Returns whether the context asks clang to inline it (LLVM's ContextShouldBeInlined).
+---@return boolean
+function Node:marked() end
+
+---Returns whether the context is also counted in its function's base (LLVM's ContextDuplicatedIntoBase).
+---@return boolean
+function Node:duplicated() end
+
+---Returns whether the node has a record. It is false only for a gap.
+---@return boolean
+function Node:has_samples() end
+
+---Returns the context's state, in the terms of LLVM's context tracker. `raw` says that it has a record, `synthetic`
+---that it was promoted or added to, and `inlined` that the latest run of a policy chose it.
+---@return { raw: boolean, synthetic: boolean, inlined: boolean }
+function Node:state() end
+
+---Returns the number of frames in the context, which is 1 for a base.
 ---@return integer
 function Node:depth() end
 
----@return preinline.Node? parent nil for a base
+---Returns the caller's node, or nil for a base.
+---@return preinline.Node?
 function Node:parent() end
 
+---Returns the node of the call to `name` at `site`, or nil.
 ---@param site preinline.Site
 ---@param name string
 ---@return preinline.Node?
 function Node:child(site, name) end
 
----By site and then by name, gaps included.
+---Returns the nodes of its callees, including gaps, by site and then by name.
 ---@return preinline.Node[]
 function Node:children() end
 
----A copy of the body, by site.
+---Returns a copy of the counts at all of its sites, in the order of the sites.
 ---@return preinline.Line[]
 function Node:lines() end
 
+---Returns the line count at a site, or 0 if there is no such line.
 ---@param site preinline.Site
----@return integer count 0 if there is no such line
+---@return integer
 function Node:count(site) end
 
+---Returns the counts of the calls that were made at a site, by callee.
 ---@param site preinline.Site
 ---@return table<string, integer>
 function Node:targets(site) end
 
+---Returns the counts of the vtables that were seen at a site, by name.
 ---@param site preinline.Site
 ---@return table<string, integer>
 function Node:vtables(site) end
 
----In the nested layout the callers' totals change by as much.
+---Sets the stored total. In the nested layout, the callers' totals change by the same amount.
 ---@param total integer
 function Node:set_total(total) end
 
----Raises for an inlinee of a nested profile, where no file holds a head.
+---Sets the head count. Raises an error for an inlinee of a nested profile, since no file can hold its head count.
 ---@param head integer
 function Node:set_head(head) end
 
----One that is not 0 makes the profile probe-based.
+---Sets the checksum. One that is not 0 also flags the profile as probe-based.
 ---@param checksum integer
 function Node:set_checksum(checksum) end
 
----Attribute 2 flags the profile as pre-inlined.
+---Sets the bit mask that `attributes` returns. Bit 2, the mark, also flags the profile as pre-inlined.
 ---@param attributes integer
 function Node:set_attributes(attributes) end
 
----Sets or clears attribute 2. Setting it flags the profile as pre-inlined.
+---Sets or clears the mark, which asks clang to inline the context. Setting it also flags the profile as pre-inlined.
 ---@param marked boolean
 function Node:set_marked(marked) end
 
----The total changes by as much as the count.
+---Sets the line count at a site. The total changes by the same amount.
 ---@param site preinline.Site
----@param count integer? nil removes the line and its targets
+---@param count integer? Nil removes the line and its call targets.
 function Node:set_count(site, count) end
 
----Leaves the line's count and the total alone. A missing line is made with count 0.
+---Sets the count of one call target. The line's count and the total stay the same. A missing line is made with count 0.
 ---@param site preinline.Site
 ---@param name string
----@param count integer? nil removes the target
+---@param count integer? Nil removes the target.
 function Node:set_target(site, name, count) end
 
+---Sets the count of one vtable at a site.
 ---@param site preinline.Site
 ---@param name string
----@param count integer? nil removes the entry
+---@param count integer? Nil removes the vtable.
 function Node:set_vtable(site, name, count) end
 
----Replaces the body. The total changes by as much as the sum of the counts.
+---Replaces the counts at all sites. The total changes by the same amount as the sum of the line counts.
 ---@param lines preinline.NewLine[]
 function Node:set_lines(lines) end
 
----Moves the subtree to another site of its parent, adding it to whatever is there.
+---Moves the node and its subtree to another site of its parent. If the function is already called there, the two nodes
+---are added up.
 ---@param site preinline.Site
----@return preinline.Node node The node now in that place.
+---@return preinline.Node node The node in the new place.
 function Node:set_site(site) end
 
----Renames this context alone, adding it to a sibling of that name and site.
+---Renames the function in this context alone. If a sibling has that name and site, the two nodes are added up.
 ---@param name string
----@return preinline.Node node The node now in that place.
+---@return preinline.Node node The node in the new place.
 function Node:set_name(name) end
 
----Moves the subtree to its function's base. An inlinee becomes a call of its caller.
+---Adds the node and its subtree to its function's base, as for a call that is not inlined. In the nested layout, the
+---caller gets a call target in place of the inlinee.
 ---@return preinline.Node base
 function Node:promote() end
 
----Deletes the subtree, with a note. In the nested layout its total leaves its callers' totals.
----@return integer samples The samples dropped.
+---Deletes the node and its subtree, with a note. In the nested layout, its total is taken from its callers' totals.
+---@return integer samples The number of samples that were dropped.
 function Node:remove() end

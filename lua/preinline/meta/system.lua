@@ -1,49 +1,65 @@
 ---@meta
--- What the C module does that is about no profile.
+-- The types of the C module's services that Lua's standard library lacks and that involve no profile: a clock, a
+-- progress meter, folders, digests, subprocesses, and suggestions for misspelt names. All are internal.
+-- csrc/binding/system/ implements them, except for the last two, which are in csrc/binding/common/options.c.
 
 ---@class preinline.core
+---@field ENOMEM integer The `errno` value for a lack of memory, as Lua's `io` functions return it.
 local core = {}
 
----From now on, committing `open_output` or `write_file` to this path only hands the file to the output that is
----returned, whose own commit puts it in place.
----@param path string
----@return preinline.Output
-function core.hold_output(path) end
+---Returns the time on a monotonic clock. Only differences between its values mean anything.
+---@return number seconds
+function core.clock() end
 
----The message for a misspelt name: it suggests the nearest of `known`, or lists them if none is near.
----@param what string As in "parameter".
+---Names the work that follows, for a progress meter. The meter appears only if standard error is a terminal and the
+---work takes over half a second.
+---@param label? string With no label, the meter is erased and stays off.
+function core.progress(label) end
+
+---Lists the regular files at any depth below a folder, in the order of their names. Links are followed.
+---@param path string
+---@return string[]|false|nil paths False if the path is not a folder, and nil if a part of it cannot be read.
+---@return string? message
+function core.files_below(path) end
+
+---Returns whether two paths name the same regular file, or will once that file is written.
+---@param a string
+---@param b string
+---@return boolean
+function core.same_file(a, b) end
+
+---Returns whether a file exists, without opening it.
+---@param path string
+---@return boolean
+function core.exists(path) end
+
+---Returns the SHA-256 of a string. A sweep uses it to recognise equal profiles.
+---@param bytes string
+---@return string digest The digest in hexadecimal.
+function core.digest(bytes) end
+
+---Makes Ctrl-C end the process at once, even in the middle of a long step in C.
+function core.stop_on_interrupt() end
+
+---Occupies the descriptor of each standard stream that is closed, so that no file opened later can take its place.
+function core.hold_closed_streams() end
+
+---Runs a shell command, like `io.popen`. Every process that the command has started is terminated if this process
+---ends, or if the file is closed before its end.
+---@param command string
+---@return file*? output The command's standard output.
+---@return string? message
+function core.start_command(command) end
+
+---Returns the message for an unknown name. It suggests the nearest known name, or lists them all if none is near.
+---@param what string The kind of name, as in "parameter".
 ---@param name any
 ---@param known string[]
----@return string
+---@return string message
 function core.unknown(what, name, known) end
 
----Whether `name` could be a slip of the fingers for `known`.
+---Returns whether `name` is so close to `known` that it is probably a typing mistake for it.
 ---@param name string
 ---@param known string
 ---@return boolean
 function core.is_slip(name, known) end
-
----Writes all of the text, or says why it could not.
----@param stream "output"|"error"
----@param text string
----@return true?
----@return string? message
-function core.write_stream(stream, text) end
-
----Whether what is written to the path would mix with what is printed, as for `-` and `/dev/stdout`.
----@param path string
----@return boolean
-function core.is_standard_output(path) end
-
----Keeps any file from taking the place of a standard stream that is closed.
-function core.hold_closed_streams() end
-
----Like `io.popen`, but all that the command has started ends if this process does, or if the file is closed early.
----@param command string
----@return file*?
----@return string? message
-function core.start_command(command) end
-
----@param path string
----@return boolean
-function core.exists(path) end

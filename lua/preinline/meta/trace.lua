@@ -1,93 +1,104 @@
 ---@meta
+-- The types of the trace of a pre-inliner's run, which tells what became of each context of the input (its fate).
+-- `--explain`, the report and `compare` are built on it. All of this is internal. csrc/binding/trace.c implements it.
+--
+-- When a call is not inlined, the contexts below it lose their outer frames, and those that become equal are decided
+-- together. So one "call" of a trace stands for a group of the input's contexts.
 
 ---A context of the input.
 ---@class preinline.Place
 ---@field node preinline.Node
----@field depth integer Its number of frames.
+---@field depth integer The number of its frames.
 
+---A context of the input, as a member of a group.
 ---@class preinline.Member: preinline.Place
 ---@field cut? preinline.Place The nearest call above it that was not inlined, where it lost its outer frames.
 
 ---The contexts that were decided as one call.
 ---@class preinline.CallGroup
 ---@field fate preinline.Fate
----@field count integer What the policy saw, or else the sum of its contexts' entries.
----@field context_count integer
----@field hottest preinline.Member[] Up to three.
----@field root? string The function being grown when it was asked about, or whose budget ran out first.
----@field decision? integer Its number, if the policy was asked.
----@field size? number What the policy saw, or else as measured. A base, a gap and what was dropped have none.
----@field size_from? string
+---@field count integer The count that the policy saw, or else the sum of the contexts' entry counts.
+---@field context_count integer The number of contexts in the group.
+---@field hottest preinline.Member[] The hottest of those contexts, up to three.
+---@field root? string The function being grown when the policy was asked, or whose size budget ran out first.
+---@field decision? integer The number of the decision, if the policy was asked.
+---@field size? number The size that the policy saw, or else the measured one. Nil for "base", "gap" and "dropped".
+---@field size_from? preinline.SizeSource
 
+---A call that several runs treated differently.
 ---@class preinline.DifferingCall: preinline.Place
----@field count integer
----@field context_count integer The contexts that every run decided together with this one.
----@field hottest preinline.Node Of those.
+---@field count integer The smallest count that a policy saw for it, or else its entry count.
+---@field context_count integer The number of contexts that every run decided together with this one.
+---@field hottest preinline.Node The hottest of those contexts.
 
----What one run made of each context of its input; not for scripts.
+---The record of one run. `functions`, `select` and `add` work until `finish`, and the other methods after it.
 ---@class preinline.Trace
 local Trace = {}
 
----The names in the input's contexts, in no particular order.
+---Returns the names that occur in the input's contexts, in no particular order.
 ---@return string[]
 function Trace:functions() end
 
----Keeps `group` to the contexts that end in these frames.
----@param frames { names: table<string, true>, site: string? }[] Outermost first.
+---Restricts `group` to the contexts that end in these frames.
+---@param frames { names: table<string, true>, site: string? }[] The names and site that each allows, outermost first.
 function Trace:select(frames) end
 
----Takes a decision, during the run.
+---Records that the policy was asked about a call.
 ---@param call preinline.Call
----@return integer number Counted from 1.
----@return boolean selected Some selected context has its callee.
+---@return integer number The number of the decision, counted from 1.
+---@return boolean selected Whether some selected context has this callee.
 function Trace:add(call) end
 
----Takes the fates, while the run's profile is open. The methods below work from then on.
+---Copies the fates from the finished run, whose profile must still be open.
 ---@param steps preinline.Engine
 function Trace:finish(steps) end
 
+---Returns what became of the input's node with this id.
 ---@param id integer
----@return preinline.Fate
----@return integer? number Of the decision about the node, or about the one in its place.
----@return number? size
+---@return preinline.Fate fate
+---@return integer? number The number of the decision about the node, or about the one that was decided in its place.
+---@return number? size The size that the policy saw in that decision.
 function Trace:fate(id) end
 
----As `node:entry()`, which in a nested profile may visit a whole subtree each time.
+---Returns `node:entry()` from a table. In a nested profile, that method may visit a whole subtree at each call.
 ---@param id integer
 ---@return integer
 function Trace:entry(id) end
 
----Groups the contexts into calls, and ranks those from 1, hottest first. The next three methods need it.
----@return integer count
+---Groups the contexts into calls, and ranks those from 1, hottest first. The next three methods need this one first.
+---@return integer count The number of calls.
 function Trace:group() end
 
+---Returns the call that has this rank.
 ---@param rank integer
 ---@return preinline.CallGroup
 function Trace:call(rank) end
 
----A part of `call`, with no table made.
+---Returns the main fields of `call(rank)` without making a table, for a loop over all calls.
 ---@param rank integer
----@return preinline.Fate
----@return boolean was_asked
+---@return preinline.Fate fate
+---@return boolean was_asked Whether the policy was asked.
 ---@return integer count
----@return number size 0 if it has none.
+---@return number size 0 if the call has no size.
 ---@return integer context_count
 function Trace:glance(rank) end
 
+---Returns the rank of the call that stands for the input's node with this id, or nil if the node is not selected.
 ---@param id integer
----@return integer? rank Of the call that stands for this context.
+---@return integer? rank
 function Trace:rank(id) end
 
----The calls that this run and the others do not all inline, forbid or leave alike.
----@param others preinline.Trace[] Of the same input.
----@param limit integer
----@return preinline.DifferingCall[] hottest
----@return integer count Of all of them.
+---Finds the calls that this run and the others do not all inline, all forbid, or all leave to clang.
+---@param others preinline.Trace[] Traces of the same input.
+---@param limit integer The most calls to list.
+---@return preinline.DifferingCall[] hottest The calls, hottest first.
+---@return integer count The number of such calls, including those beyond the limit.
 function Trace:differences(others, limit) end
 
+---Returns the rank, in the latest `differences`, of the call that stands for this node, or nil if the runs agree on it.
 ---@param id integer
----@return integer? rank Among the last `differences`, of the one that stands for this context.
+---@return integer? rank
 function Trace:difference_rank(id) end
 
 ---@class preinline.core
----@field trace fun(input: preinline.Profile): preinline.Trace `input` is a clone of the run's profile, or its original.
+---@field trace fun(input: preinline.Profile): preinline.Trace `input` is an unchanged copy of the run's profile.

@@ -1,103 +1,118 @@
 ---@meta
--- What the compiler did. docs/verify.md describes it.
+-- The types of the verdict that `preinline.verify` returns and `verify --json` prints: what clang did with a profile
+-- when it rebuilt a program. csrc/binding/verify.c makes most of it, and docs/verify.md is the guide.
+--
+-- A mark asks clang to inline a context, and clang either honours or refuses it. In the verdict, a field that ends in
+-- `_count` sums how often calls ran, and one that ends in `_samples` sums the callees' own line counts.
 
 ---@class preinline.core
 local core = {}
 
+---The likely reason why clang refused a mark. The first that applies is given.
 ---@alias preinline.RefusalCause
----| "not-given"
----| "no-caller"
----| "caller-refused"
----| "stale"
----| "call-gone"
----| "recursive"
----| "indirect"
----| "external"
----| "other-module"
----| "never-inlined"
----| "base-merged"
----| "unknown"
+---| "not-given" # The context's outermost function is in a binary that `verify` was not given.
+---| "no-caller" # The outermost function has no code.
+---| "caller-refused" # The context that makes the call was not inlined itself.
+---| "stale" # The caller's source was edited after it was profiled.
+---| "call-gone" # Neither the call nor the callee's code is there.
+---| "recursive" # The callee is the outermost function.
+---| "indirect" # The call still goes through a pointer.
+---| "external" # The callee is not defined in the caller's binary.
+---| "other-module" # The callee is in another source file, and the build shows no sign of LTO.
+---| "never-inlined" # The callee is inlined nowhere, as if it were `noinline`, weak or huge.
+---| "base-merged" # Another context of the outermost function stayed a call, so clang ignored the marks in its base.
+---| "unknown" # None of these applies.
 
+---A mark that clang did not follow.
 ---@class preinline.Refusal
----@field context string As in `main:3 @ leaf`.
+---@field context string The marked context, as in `main:3 @ leaf`.
 ---@field callee string
 ---@field count integer How often the context was entered.
----@field samples integer In the callee's own lines.
+---@field samples integer The sum of the callee's own line counts in the context.
 ---@field cause preinline.RefusalCause
----@field because_of? string The context of the root cause, unless this is one.
+---@field because_of? string The context of the refusal that led to this one, unless this one is a root cause.
 
----A refusal that no other led to.
+---A refusal that no other refusal led to.
 ---@class preinline.RootCause: preinline.Refusal
----@field entailed integer The other refusals that it led to.
+---@field entailed integer The number of other refusals that it led to.
 ---@field entailed_count integer
 ---@field entailed_samples integer
 
+---A caller can have several copies in a binary: its own, and one wherever it was inlined.
 ---@class preinline.Copies
----@field copies_inlined integer The copies of the caller that have the callee inlined.
----@field copies_called integer Those that still make the call.
+---@field copies_inlined integer The number of the caller's copies that have the callee inlined.
+---@field copies_called integer The number that still make the call.
 
+---A call that has no mark, and that clang inlined in some copy of the caller.
 ---@class preinline.InlinedAnyway: preinline.Copies
 ---@field context string
 ---@field callee string
----@field count integer
+---@field count integer How often the call ran.
 
----@alias preinline.OutcomeKind "inlined"|"call"|"gone"|"unknown"
+---What became of a call.
+---@alias preinline.OutcomeKind
+---| "inlined" # Some copy of the caller has the callee inlined.
+---| "call" # Every copy makes the call.
+---| "gone" # The caller has neither the call nor the callee's code.
+---| "unknown" # The caller left no trace in the binaries.
 
 ---@class preinline.CallOutcome: preinline.Copies
 ---@field outcome preinline.OutcomeKind
 
 ---@alias preinline.ProfileUse "used"|"unused"|"unknown"
 
+---How one of the binaries was built.
 ---@class preinline.VerifiedBuild
 ---@field path string
----@field compiler? string As in "clang 22".
+---@field compiler? string The compiler that built it, as in "clang 22".
 ---@field profile_use preinline.ProfileUse Whether it was compiled with the profile.
 
+---A mistake in the build.
 ---@alias preinline.ProblemKind
----| "no-profile"
----| "no-profile-at-link"
----| "partly-built"
----| "no-lto"
----| "no-inlining"
----| "static-names"
----| "not-given"
----| "other-compiler"
----| "stale"
+---| "no-profile" # Hot code is not placed as it would be with the profile.
+---| "no-profile-at-link" # The link with LTO does not seem to have had the profile.
+---| "partly-built" # Only some of the code was compiled with the profile.
+---| "no-lto" # Marks into other source files were refused, and there is no sign of LTO.
+---| "no-inlining" # Not even what the profiled build had inlined is inlined.
+---| "static-names" # Static functions have other names than in the profile.
+---| "not-given" # Some of the profile's functions are in a binary that was not given.
+---| "other-compiler" # The profile seems to be of a build by another version of clang.
+---| "stale" # The source was edited after it was profiled.
 
 ---@class preinline.Problem
 ---@field kind preinline.ProblemKind
 ---@field message string What is wrong, and the flag that puts it right.
----@field binary? string Its path, if the problem is that of one binary.
----@field is_guess? true A sound build can look the same.
+---@field binary? string The path of the binary, if only one has the problem.
+---@field is_guess? true Set if a sound build can look the same.
 
 ---@class preinline.Verdict
----@field builds preinline.VerifiedBuild[] One for each binary.
----@field problems preinline.Problem[] The command prints each as a warning, or a guess as a note.
----@field evidence? preinline.BuildEvidence Only from the core.
----@field marked integer
----@field honoured integer
+---@field builds preinline.VerifiedBuild[] One entry for each binary.
+---@field problems preinline.Problem[] The command prints each as a warning, or as a note if it is a guess.
+---@field evidence? preinline.BuildEvidence Internal: only `core.verify` returns it.
+---@field marked integer The number of marked contexts.
+---@field honoured integer The number of those that clang inlined.
 ---@field marked_count integer
 ---@field honoured_count integer
 ---@field marked_samples integer
 ---@field honoured_samples integer
----@field refused preinline.Refusal[] Hottest first.
----@field root_causes preinline.RootCause[] Hottest first, with what they entailed.
----@field unmarked integer The calls that the profile leaves out of line.
+---@field refused preinline.Refusal[] Every refused mark, hottest first.
+---@field root_causes preinline.RootCause[] The refusals that no other led to, hottest first with what they led to.
+---@field unmarked integer The number of calls that the profile leaves out of line.
 ---@field unmarked_count integer
----@field unmarked_inlined integer
+---@field unmarked_inlined integer The number of those that clang inlined anyway.
 ---@field unmarked_inlined_count integer
----@field inlined_anyway preinline.InlinedAnyway[] Hottest first.
----@field samples integer
----@field stale_samples integer
----@field stale { name: string, samples: integer }[] Hottest first.
----@field outcomes? preinline.CallOutcome[] One for each of the option `calls`.
----@field joined? preinline.Joined From `preinline.join_log`.
----@field notes? string[] From the command line.
+---@field inlined_anyway preinline.InlinedAnyway[] Those calls, hottest first.
+---@field samples integer The sum of the profile's line counts.
+---@field stale_samples integer The part of that sum in functions whose source has changed.
+---@field stale { name: string, samples: integer }[] Those functions, hottest first.
+---@field outcomes? preinline.CallOutcome[] One entry for each context of the option `calls`.
+---@field joined? preinline.Joined Only `preinline.join_log` adds this field.
+---@field notes? string[] The notes about the inputs. Only the command line adds this field.
 
 ---@class preinline.VerifyOptions
----@field calls? string[] Contexts to ask about, which the profile need not hold.
+---@field calls? string[] The contexts of calls whose outcomes are wanted. The profile need not hold them.
 
----Numbers of marks in one binary, by what became of them.
+---The numbers of one kind of marks in one binary: those honoured, and those refused for a cause that flags can change.
 ---@class preinline.MarkFates
 ---@field honoured integer
 ---@field indirect integer
@@ -105,38 +120,39 @@ local core = {}
 ---@field never_inlined integer
 ---@field unknown integer
 
----csrc/verify/placement.h describes the first five.
+---The signs of how one binary was built. Internal. csrc/verify/placement.h explains the first five fields.
 ---@class preinline.BinaryEvidence
----@field functions_moved integer
----@field hot_among_cold integer
----@field calls_unsorted integer
----@field jumps_over_cold integer
----@field jumps_to_cold integer
----@field repeats preinline.MarkFates Calls that the profiled build had inlined too.
----@field adds preinline.MarkFates Calls that it had not.
----@field imports preinline.MarkFates Calls into another source file, which the other two leave out.
----@field promotes preinline.MarkFates Indirect calls that a run expected clang to promote, which all three leave out.
+---@field functions_moved integer The profiled functions that lie where only a profile would put them.
+---@field hot_among_cold integer The hot functions that are in the plain `.text` section.
+---@field calls_unsorted integer The calls with counts whose functions lld left in their original order.
+---@field jumps_over_cold integer The hot branches that jump over their cold side, as they do without a profile.
+---@field jumps_to_cold integer The hot branches that jump to their cold side, as they do with one.
+---@field repeats preinline.MarkFates The marks on calls that the profiled build had inlined too.
+---@field adds preinline.MarkFates The marks on calls that it had not inlined.
+---@field imports preinline.MarkFates The marks on calls into another source file, which the two above leave out.
+---@field promotes preinline.MarkFates The marks on indirect calls that clang should promote, which all three leave out.
 
----Functions of the profile that the binaries lack for one reason. csrc/verify/absences.h has the reasons.
+---The functions of the profile that the binaries lack for one reason. Internal.
 ---@class preinline.Absence
----@field functions integer
----@field samples integer
----@field hottest string
+---@field functions integer The number of those functions.
+---@field samples integer The sum of their line counts.
+---@field hottest string The name of the hottest.
 
+---The evidence from which `preinline.verify` infers `builds` and `problems`. Internal.
 ---@class preinline.BuildEvidence
----@field binaries preinline.BinaryEvidence[]
----@field inlines_nothing boolean
+---@field binaries preinline.BinaryEvidence[] One entry for each binary.
+---@field inlines_nothing boolean Whether the binaries show no inlining at all.
 ---@field renumbered integer The stale functions that have as many calls and edges as before.
----@field elsewhere? preinline.Absence
----@field other_path? preinline.Absence
----@field suffix_lost? preinline.Absence
----@field suffix_gained? preinline.Absence
+---@field elsewhere? preinline.Absence The functions that are in a binary that was not given.
+---@field other_path? preinline.Absence The static functions that the binaries have with another `.__uniq.` suffix.
+---@field suffix_lost? preinline.Absence Those that have the suffix only in the profile.
+---@field suffix_gained? preinline.Absence Those that have it only in the binaries.
 
----The core of `preinline.verify`. Its verdict has `evidence` in place of `builds` and `problems`.
+---The part of `preinline.verify` that is in C. Its verdict has `evidence` in place of `builds` and `problems`.
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary|preinline.Binary[]
 ---@param options? preinline.VerifyOptions
 ---@return preinline.Verdict? verdict
 ---@return string? message
----@return integer? place That of a bad context in `calls`.
+---@return integer? index The index in `calls` of the context that the message is about, if it is about one.
 function core.verify(profile, binaries, options) end

@@ -1,0 +1,66 @@
+---@meta
+-- The types of the inputs and outputs through which the library reads and writes files. An output replaces its file
+-- atomically, so a failed or killed command leaves the old file intact. All of this is internal.
+-- csrc/binding/system/streams.c implements it. In every path here, "-" is the standard stream.
+
+---@class preinline.core
+local core = {}
+
+---An open file or pipe. Passing it to `core.read` or `generator:read` consumes it.
+---@class preinline.Input
+---@field close fun(self: preinline.Input)
+
+---Opens a file or a pipe, and looks at its start without consuming it.
+---@param path string
+---@return preinline.Input? input
+---@return boolean|string holds_samples Whether it is perf.data or the text of `perf script`, or else the message.
+---@return boolean? has_parts Whether `perf record --threads` put its samples in files beside it.
+function core.open_input(path) end
+
+---Replaces a file atomically with the text.
+---@param path string
+---@param text string
+---@return true? ok
+---@return string? message
+function core.write_file(path, text) end
+
+---Starts a new file, which replaces `path` when it is committed.
+---@param path string
+---@return preinline.Output? output
+---@return string? message
+function core.open_output(path) end
+
+---Defers the replacement of a file. From now on, `write_file` and `output:commit` for this path only hand their new
+---file to the output that is returned, and committing that one puts the file in place.
+---@param path string
+---@return preinline.Output
+function core.hold_output(path) end
+
+---Writes the whole text to a standard stream. Unlike `print`, it reports a failure.
+---@param stream "output"|"error"
+---@param text string
+---@return true? ok
+---@return string? message
+function core.write_stream(stream, text) end
+
+---Returns whether what is written to the path would mix with what is printed, as it would for `-` and `/dev/stdout`.
+---@param path string
+---@return boolean
+function core.is_standard_output(path) end
+
+---A file that is being written.
+---@class preinline.Output
+local Output = {}
+
+---Appends the values. A failure is reported later, by `commit`.
+---@param ... string|number
+---@return preinline.Output self
+function Output:write(...) end
+
+---Puts the file in place, and closes the output.
+---@return true? ok
+---@return string? message
+function Output:commit() end
+
+---Closes the output, and discards what was written unless it was committed.
+function Output:close() end
