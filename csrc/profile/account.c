@@ -1,3 +1,7 @@
+// Adds up the samples that edits drop from a profile, and words the notes that report them to the user. A drop that
+// happens in one step gets its note at once. Events that repeat many times, such as checksum conflicts in a merge, are
+// gathered and reported together by account_flush. account_audit is the self-check: the notes must cover every dropped
+// sample, and the records must hold all the others.
 #include "profile/account.h"
 
 #include <inttypes.h>
@@ -30,7 +34,7 @@ static int compare_conflicts(const void *left, const void *right, void *names) {
   return a->checksum != b->checksum ? COMPARE(a->checksum, b->checksum) : COMPARE(a->added, b->added);
 }
 
-// One note for each function and pair of checksums.
+// Makes one note for each function and pair of checksums, from the sum of the conflicts that share them.
 static bool note_conflicts(Account *account, const Names *names) {
   ChecksumConflict *conflicts = account->conflicts.items;
   size_t count = account->conflicts.count;
@@ -59,6 +63,7 @@ static void count_drop(Account *account, const DropTotals *drop) {
   account->dropped_heads = count_sum(account->dropped_heads, drop->heads);
 }
 
+// Makes the standard note for a drop that count_drop has already counted. An empty drop gets none.
 static bool describe_drop(Account *account, const DropTotals *drop, const char *reason) {
   if (!drop->contexts)
     return true;
@@ -132,6 +137,7 @@ bool account_flush(Account *account, const Names *names) {
   return true;
 }
 
+// Returns the dropped samples that a note reports, or that a deferred note will report.
 static uint64_t samples_with_a_note(const Account *account) {
   uint64_t sum = count_sum(account->noted_samples, count_sum(account->removed.samples, account->duplicates_removed));
   for (size_t i = 0; i < account->conflicts.count; i++)
@@ -144,7 +150,7 @@ bool account_audit(Account *account, uint64_t samples, Error *error) {
     return fail(error, "%" PRIu64 " samples were dropped, but the notes name %" PRIu64, account->dropped_samples,
                 samples_with_a_note(account));
   uint64_t balance = count_sum(samples, account->dropped_samples);
-  // A sum that has stopped cannot be followed.
+  // A sum that was clamped at 2^64-1 has lost its true value, so it cannot be balanced.
   bool exact = balance != UINT64_MAX && !account->saturated;
   if (exact && account->has_balance && balance != account->balance)
     return fail(error, "the records hold %" PRIu64 " samples, but the accounts lead to %" PRIu64, samples,

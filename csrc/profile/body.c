@@ -1,9 +1,16 @@
+// Packs, unpacks and adds up the samples of profile records (line counts, call targets and vtable counts). body.h gives
+// the encoding.
+//
+// Adding bodies is the inner loop of merging profiles and of pre-inlining, so it has three paths. A small addition to a
+// large body is appended unsorted, and sorted in later. Two sorted bodies are merged in their packed form. Anything
+// else is unpacked and sorted. The packed bytes come from a pool, since there are millions of small blocks.
 #include "profile/body.h"
 
 enum {
+  // The bounds on the size of one packed sample.
   MIN_PACKED_BYTES = 2,
   MAX_PACKED_BYTES = 25,
-  // Additions wait until they come to this fraction of the settled bytes, so each byte is repacked O(1) times.
+  // Pending samples may take up to the normal bytes divided by this, so each byte is repacked O(1) times.
   PENDING_DIVISOR = 4,
 };
 
@@ -26,6 +33,7 @@ size_t site_format(Site site, char text[SITE_TEXT_BYTES]) {
   return (size_t)(end - text);
 }
 
+// Returns the end of the strictly ascending run that starts at `at`.
 static const Sample *end_of_run(const Sample *at, const Sample *end) {
   if (at == end)
     return end;
@@ -34,7 +42,7 @@ static const Sample *end_of_run(const Sample *at, const Sample *end) {
   return at;
 }
 
-// Merges the runs [left, right) and [right, end), and returns the end of what it wrote.
+// Merges the runs [left, right) and [right, end) into `out`, adding up equal samples. Returns the end of the output.
 static Sample *merge_runs(const Sample *left, const Sample *right, const Sample *end, Sample *out, bool *saturated) {
   const Sample *middle = right;
   while (left < middle && right < end) {
@@ -51,7 +59,7 @@ static Sample *merge_runs(const Sample *left, const Sample *right, const Sample 
   return out;
 }
 
-// A natural merge sort: the input is nearly always one or two sorted runs.
+// This is a natural merge sort, since the input is nearly always one or two sorted runs.
 bool samples_normalise(Samples *samples, BodyStore *store) {
   while (samples->count > 1) {
     const Sample *at = samples->items, *end = at + samples->count;
@@ -82,7 +90,7 @@ Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId 
   return vec_search(samples, &wanted, sample_compare);
 }
 
-// Appends to `out`.
+// Appends the body's samples to `out`, in their stored order.
 static bool unpack(const Body *body, Samples *out) {
   if (!body->size)
     return true;
@@ -105,7 +113,8 @@ __attribute__((always_inline)) static inline uint8_t *pack_sample(uint8_t *at, S
   return uleb_put(at, sample.count);
 }
 
-// Views the bytes up to `end` as a body, which lasts until they are used again.
+// Makes `out` a normal body that borrows the scratch bytes up to `end`. Fails if its size would not leave room in 32
+// bits.
 static bool view_packed(const Bytes *bytes, const uint8_t *end, Body *out) {
   size_t size = (size_t)(end - bytes->items);
   *out = (Body){bytes->items, (uint32_t)size, (uint32_t)size};
@@ -121,7 +130,7 @@ static bool pack(const Samples *samples, BodyStore *store, Body *out) {
   return view_packed(&store->packed, at, out);
 }
 
-// Adds two settled bodies without unpacking them, which is most of the work of folding and merging.
+// Adds two normal bodies without unpacking them. Most of the time of pre-inlining and merging is spent here.
 static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Body *out) {
   Bytes *bytes = &store->sum;
   if (!vec_reserve(bytes, (size_t)first->size + second->size))
@@ -141,12 +150,15 @@ static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Bo
   return view_packed(bytes, at, out);
 }
 
+// Returns the size to which pending samples may grow the body.
 static size_t size_with_pending(const Body *body) { return body->normal_size + body->normal_size / PENDING_DIVISOR; }
 
+// Returns the size of the body's block in the pool. A body with pending samples has room for all that it may get.
 static size_t allocated(const Body *body) {
   return body->size == body->normal_size ? body->size : size_with_pending(body);
 }
 
+// Makes `body` a copy of `other`.
 static bool assign(Body *body, const Body *other, BodyStore *store) {
   if (!other->size) {
     body_free(body, store);
@@ -215,7 +227,8 @@ static uint64_t sum_lines(BodyCursor cursor) {
 
 uint64_t body_sum(const Body *body) { return sum_lines(body_cursor(body)); }
 
-// Returns whether a line that comes later in order could still change `lowest`.
+// Takes one line into account for body_lowest_line. Returns whether a later line in normal order could still change
+// `lowest`, which it can only if the mask makes sites of one line offset equal.
 static inline bool update_lowest(Sample *lowest, Sample line, Site mask) {
   line.site &= mask;
   if (line.site < lowest->site)
@@ -233,6 +246,7 @@ Sample body_lowest_line(const Body *body, Site mask) {
   return lowest;
 }
 
+// Returns whether a scan that has reached `sample` can find nothing more at `site`.
 static bool is_past(const Body *body, Sample sample, Site site) {
   return sample.site > site && body->size == body->normal_size;
 }
@@ -255,6 +269,8 @@ bool body_select(const Body *body, Site site, SampleKind kind, Samples *out, Bod
   return samples_normalise(out, store);
 }
 
+// Repacks the body without the sample that has the key of `sample`, and if `inserts` is set, with `sample` in that
+// position. The line counts are summed in the same scan, since the scan is nearly all of the cost.
 static bool splice(Body *body, Sample sample, bool inserts, LineSums *sums, BodyStore *store) {
   if (!body_normalise(body, store) || !vec_reserve(&store->packed, (size_t)body->size + MAX_PACKED_BYTES))
     return false;

@@ -1,4 +1,9 @@
-// The samples of one context. They are stored packed, at about three bytes each, and unpacked to be worked on.
+// The body of a profile record: the counts of its lines or probes, its call targets, and its vtable counts. LLVM keeps
+// these in the BodySamples of a FunctionSamples. Each node of the profile's trie (profile.h) has one Body.
+//
+// Bodies take most of a profile's memory, so they are stored as packed ULEB128 numbers, about three bytes for each
+// sample. Code that only adds counts up reads the packed form with a BodyCursor. Other code unpacks a body into
+// Samples, changes those, and stores them back.
 #ifndef PREINLINE_PROFILE_BODY_H
 #define PREINLINE_PROFILE_BODY_H
 
@@ -6,31 +11,35 @@
 #include "base/pool.h"
 #include "profile/names.h"
 
-// A line offset or probe index above a discriminator, so that sites compare as numbers.
+// A location within a function, as LLVM's LineLocation. The high 32 bits hold the line's offset from the function's
+// first line, or the probe's index, and the low 32 bits hold the discriminator. So sites compare as integers.
 typedef uint64_t Site;
 
+// LLVM allows a line offset 16 bits. SITE_TEXT_BYTES is enough for the text of any site.
 enum { MAX_LINE_OFFSET = 65535, SITE_TEXT_BYTES = 24 };
 
 static inline Site site_make(uint32_t line, uint32_t discriminator) { return (uint64_t)line << 32 | discriminator; }
 static inline uint32_t site_line(Site site) { return (uint32_t)(site >> 32); }
 static inline uint32_t site_discriminator(Site site) { return (uint32_t)site; }
 
-// Writes `3` or `3.1` with a NUL, and returns its length.
+// Writes the site as `3` or `3.1`, followed by a NUL, and returns the length of the text.
 size_t site_format(Site site, char text[SITE_TEXT_BYTES]);
 
 typedef enum { SAMPLE_LINE, SAMPLE_TARGET, SAMPLE_VTABLE } SampleKind;
 
-// Whoever adds a SAMPLE_TARGET also adds a SAMPLE_LINE at its site, if only of count 0.
+// One count at a site: how often the line ran, how often it called one function, or how often it used one vtable.
+// Whoever adds a SAMPLE_TARGET must also add a SAMPLE_LINE at that site, if only with a count of 0.
 typedef struct {
   Site site;
   uint64_t count;
-  NameId name; // NO_NAME in a SAMPLE_LINE.
+  NameId name; // The call target or the vtable. A SAMPLE_LINE has NO_NAME.
   SampleKind kind;
 } Sample;
 
-// "Normal" samples rise by site, kind and name id, with no repeats.
+// A list of samples is "normal" if it is sorted by site, kind and name id, and no two samples agree in all three.
 typedef VEC(Sample) Samples;
 
+// The qsort comparator for the normal order. It ignores the counts.
 static inline int sample_compare(const void *left, const void *right) {
   const Sample *a = left, *b = right;
   if (a->site != b->site)
@@ -38,59 +47,65 @@ static inline int sample_compare(const void *left, const void *right) {
   return COMPARE((uint64_t)a->kind << 32 | a->name, (uint64_t)b->kind << 32 | b->name);
 }
 
-// The first `settled` bytes are normal. Small additions to a large body wait behind them, which keeps a long run of
-// merges linear. A zeroed body is empty. In one that body_visit has opened (open_body.h), `settled` is BODY_OPEN.
+// Packed samples. A zeroed Body is empty. The first `normal_size` of the `size` bytes are in normal order. Small
+// additions to a large body are appended unsorted, as pending samples, which keeps a long series of merges linear.
 typedef struct {
   uint8_t *bytes;
   uint32_t size, normal_size;
 } Body;
 
-// The memory of a profile's bodies. A zeroed one is ready.
+// The memory of all the bodies of one profile. A zeroed BodyStore is ready for use.
 typedef struct {
   Pool pool;
+  // The next four are scratch buffers for body.c, which hold nothing between calls.
   Samples unpacked, spare;
   Bytes packed, sum;
-  bool saturated; // Adding bodies has stopped a count at 2^64-1.
+  bool saturated; // Adding samples overflowed a count, which was clamped to 2^64-1.
 } BodyStore;
 
-// Functions that return bool fail only when memory runs out.
+// The functions below that return bool fail only when memory runs out.
 
-// Sorts, and adds up repeats.
+// Makes the samples normal: sorts them, and adds up those with the same site, kind and name.
 bool samples_normalise(Samples *samples, BodyStore *store);
-// Searches normal samples; NULL if there is none.
+// Searches normal samples. Returns NULL if the sample is not there.
 Sample *samples_find(const Samples *samples, Site site, SampleKind kind, NameId name);
 
-// Replaces `out` with the body's normal samples.
+// Replaces `out` with the body's samples, in normal order.
 bool body_load(const Body *body, Samples *out, BodyStore *store);
-// Both take samples in any order, and leave them normal.
+// Replaces the body with `samples`, which may be in any order and are left normal.
 bool body_replace(Body *body, Samples *samples, BodyStore *store);
+// Adds `samples` to the body. They may be in any order and are left normal.
 bool body_add(Body *body, Samples *samples, BodyStore *store);
-// Adds another body of the same profile.
+// Adds another body, whose name ids must mean the same as this one's.
 bool body_merge(Body *body, const Body *other, BodyStore *store);
-// Makes the whole body normal.
+// Sorts any pending samples in, so that a BodyCursor reads the body in normal order.
 bool body_normalise(Body *body, BodyStore *store);
-// The sum of the line counts.
+// Returns the sum of the line counts.
 uint64_t body_sum(const Body *body);
-// The sum of the lines at the lowest site, of which only the bits in `mask` count. That site is UINT64_MAX if there are
-// no lines.
+// Returns the lowest site that has a line, with its count. Sites are first ANDed with `mask`, and the counts of those
+// that become equal are added up. The site is UINT64_MAX if the body has no lines.
 Sample body_lowest_line(const Body *body, Site mask);
 
-static inline bool body_visit(Body *body, BodyStore *store) { return body_normalise(body, store); }
+// The next four functions each scan the packed body. To change many samples, use body_load and body_replace.
+
+// Returns the count of the line at `site`, or 0 if there is none.
 uint64_t body_count(const Body *body, Site site);
-// Replaces `out` with the normal samples of one site and kind.
+// Replaces `out` with the samples of one site and kind, in normal order.
 bool body_select(const Body *body, Site site, SampleKind kind, Samples *out, BodyStore *store);
+// The sum of a body's line counts before and after a line was changed. Both are 0 if a target or a vtable was changed.
 typedef struct {
   uint64_t before, after;
 } LineSums;
 
+// Stores a sample, in place of any with the same site, kind and name.
 bool body_set(Body *body, Sample sample, LineSums *sums, BodyStore *store);
-// Ignores the sample's count. `*found` says whether it was there.
+// Removes the sample with the same site, kind and name as `sample`, if there is one.
 bool body_clear(Body *body, Sample sample, LineSums *sums, BodyStore *store);
 
 void body_free(Body *body, BodyStore *store);
 void body_store_free(BodyStore *store);
 
-// Reads a body without allocating. Samples may come out of order or repeated, so this suits sums alone.
+// Reads a packed body without allocating. Unless the body was normalised, samples may come out of order or repeated.
 typedef struct {
   const uint8_t *at;
   size_t left;
@@ -98,6 +113,9 @@ typedef struct {
 
 static inline BodyCursor body_cursor(const Body *body) { return (BodyCursor){body->bytes, body->size}; }
 
+// Decodes the next sample, or returns false at the end. A packed sample is up to four ULEB128 numbers: the tag `line <<
+// 3 | has_discriminator << 2 | kind`, the discriminator if there is one, the name unless the sample is a line, and the
+// count.
 __attribute__((always_inline)) static inline bool body_next(BodyCursor *cursor, Sample *sample) {
   if (!cursor->left)
     return false;

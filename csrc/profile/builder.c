@@ -1,3 +1,5 @@
+// The out-of-line part of ProfileBuilder, with which readers and the generator fill a profile. Buffering a sample is
+// inline in builder.h. This file has the rarer step, which packs the buffered samples into their node's body.
 #include "profile/builder.h"
 
 bool builder_flush(ProfileBuilder *builder) {

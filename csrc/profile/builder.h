@@ -1,21 +1,24 @@
-// Filling a trie with records, for whatever reads or generates a profile.
+// Fills a profile with records, one sample at a time. The readers of profile files use it, and so does the generator
+// that makes a profile from perf's samples. Each addition to a node's packed body (body.h) repacks it, so the builder
+// buffers the samples of one node and adds them together.
 #ifndef PREINLINE_PROFILE_BUILDER_H
 #define PREINLINE_PROFILE_BUILDER_H
 
 #include "profile/trie.h"
 
-// Samples wait here and go into their node together, since each addition repacks its body.
+// The caller sets `profile` and `error`, and zeroes the rest.
 typedef struct {
   Profile *profile;
   Error *error;
-  Samples waiting;
-  NodeId node; // That of the waiting samples.
+  Samples waiting; // The buffered samples.
+  NodeId node;     // The node that the buffered samples belong to.
 } ProfileBuilder;
 
-// Flushing a long record as it comes keeps repeated lines from filling memory.
+// The buffer is flushed at this many samples, so that a record that repeats its lines endlessly cannot fill memory.
 enum { MAX_WAITING_SAMPLES = 1 << 20 };
 
-// Gives a node a record if it has none, and adds to its counts: a key that occurs twice adds up.
+// Gives a node a record if it has none, and adds to its total and head count. So a context that the input lists twice
+// gets the sum of both.
 static inline void builder_add_record(ProfileBuilder *builder, NodeId id, uint64_t total, uint64_t head) {
   Node *node = node_at(builder->profile, id);
   node->state |= STATE_RAW;
@@ -23,9 +26,10 @@ static inline void builder_add_record(ProfileBuilder *builder, NodeId id, uint64
   node->head = account_sum(&builder->profile->account, node->head, head);
 }
 
-// Moves the waiting samples into their node. Call it before looking at a body, and at the end.
+// Adds the buffered samples to their node. Call it before reading a body, and at the end.
 bool builder_flush(ProfileBuilder *builder);
 
+// Adds a sample to a node's body, by the next flush at the latest.
 static inline bool builder_add_sample(ProfileBuilder *builder, NodeId id, Sample sample) {
   if ((id != builder->node || builder->waiting.count >= MAX_WAITING_SAMPLES) && !builder_flush(builder))
     return false;
@@ -35,7 +39,7 @@ static inline bool builder_add_sample(ProfileBuilder *builder, NodeId id, Sample
 
 static inline void builder_free(ProfileBuilder *builder) { vec_free(&builder->waiting); }
 
-// Fails, setting nothing, if the node has another checksum. A checksum of 0 stands for none.
+// Gives the node a CFG checksum. Returns false, and changes nothing, if it already has another. 0 means no checksum.
 static inline bool node_adopt_checksum(Node *node, uint64_t checksum) {
   if (!node->checksum)
     node->checksum = checksum;

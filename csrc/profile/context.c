@@ -1,3 +1,9 @@
+// Parses and prints calling contexts such as `main:2 @ parse`, finds their nodes in the profile's trie, and compresses
+// recursion in lists of frames. The text reader, the Lua binding and the profile generator all come here. context.h has
+// the grammar.
+//
+// Function names may themselves hold `@` and `:`, so the parser tells separators from names by what stands around them.
+// The printer quotes any name for which that would go wrong.
 #include "profile/context.h"
 
 #include "profile/trie.h"
@@ -9,6 +15,7 @@ bool site_fail(Span text, Error *error) {
               excerpt(text).text, MAX_LINE_OFFSET);
 }
 
+// Returns whether the `@` comes straight after a site, as in `main:2@`.
 static bool follows_site(const char *start, const char *at_sign) {
   const char *at = at_sign;
   while (at > start && (is_digit(at[-1]) || at[-1] == '.'))
@@ -16,7 +23,8 @@ static bool follows_site(const char *start, const char *at_sign) {
   return at < at_sign && at > start && at[-1] == ':';
 }
 
-// The first `@` that parts frames, or looks as if it was meant to; those of `f@plt` and `?f@@YAXXZ` do not.
+// Returns the first `@` that separates frames or looks as if it was meant to, or NULL. The `@` in `f@plt` and those in
+// `?f@@YAXXZ` belong to the name.
 static inline const char *find_separator(Span context) {
   for (const char *at_sign = context.at; (at_sign = memchr(at_sign, '@', (size_t)(context.end - at_sign))); at_sign++) {
     bool beside_blank =
@@ -27,8 +35,9 @@ static inline const char *find_separator(Span context) {
   return NULL;
 }
 
-// The colon before a frame's site, or what was meant as one; NULL if the frame is all name. `::` belongs to a name,
-// and so does a colon of the last frame that no number follows, as in `file.c:f` and `-[View draw:]`.
+// Returns the colon before a frame's site, or before what was meant as one. Returns NULL if the whole frame is a name.
+// `::` belongs to a name. So does a colon in the last frame that no number follows, as in `file.c:f` and `-[View
+// draw:]`.
 static inline const char *find_site(Span frame, bool is_last) {
   const char *colon = frame_last_colon(frame);
   if (!colon || (colon > frame.at && colon[-1] == ':'))
@@ -36,12 +45,14 @@ static inline const char *find_site(Span frame, bool is_last) {
   return !is_last || colon + 1 == frame.end || is_digit(colon[1]) || colon[1] == '-' ? colon : NULL;
 }
 
+// Fails with a message that quotes the start of `text`.
 __attribute__((cold, noinline)) static bool fail_quoting(Error *error, const char *before, Span text,
                                                          const char *after) {
   return fail(error, "%s'%s'%s", before, excerpt(text).text, after);
 }
 
-// Blanks before a site go, since such a name could not be written where no site follows it.
+// Trims and checks a frame's name. Blanks between a name and its site are dropped, since a name that ended in blanks
+// could not be written in a last frame.
 static bool check_name(Span *name, Error *error) {
   *name = span_trim(*name);
   if (name->at == name->end)
@@ -52,7 +63,7 @@ static bool check_name(Span *name, Error *error) {
          fail(error, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
 }
 
-// Spares nearly every name that check.
+// A quick test that lets nearly every name skip check_name.
 static inline bool is_plainly_valid(Span name) {
   return span_length(name) - 1 < MAX_NAME_BYTES && name.end[-1] > ' ' && name.end[-1] != ':';
 }
@@ -80,7 +91,7 @@ static int hex_value(char digit) {
   return found ? (int)(found - HEX_DIGITS) : -1;
 }
 
-// What is no escape, or would give a NUL, stands for itself.
+// Decodes one byte of a quoted name. A malformed escape, or one that would give a NUL, stands for itself.
 static char take_byte(Span *text) {
   bool is_escape = span_length(*text) >= 4 && span_starts_with(*text, "\\x");
   int high = is_escape ? hex_value(text->at[2]) : -1, low = is_escape ? hex_value(text->at[3]) : -1;
@@ -131,6 +142,7 @@ static bool frame_format_caller(Span name, Site site, Text *out) {
          frame_format_site(site, out);
 }
 
+// Appends the last frame. A name whose end looks like a site gets `:0`, so that the parser takes that for the site.
 static bool frame_format_last(Span name, Text *out) {
   if (name_needs_quotes(name))
     return format_quoted(name, out);
@@ -183,7 +195,8 @@ bool context_check(const char *text, Error *error) {
   return ok;
 }
 
-// Goes down the trie. What is missing is made if `growing` is given, which is then the same profile.
+// Walks down the trie along the context's frames. `growing` is NULL to find a node, or the same profile as `profile` to
+// make the missing ones.
 static bool descend(const Profile *profile, Profile *growing, const char *text, NodeId *out) {
   Span rest = context_strip_brackets(text);
   Text buffer = {0};
@@ -220,7 +233,7 @@ bool context_format_call(const Profile *profile, NodeId caller, Site site, const
   for (; ok && caller > ROOT && callers.count < max_callers; caller = node_at(profile, caller)->parent)
     ok = vec_push(&callers, caller);
   bool is_elided = ok && caller > ROOT;
-  // A bracket that starts the first name would pass for that of the context.
+  // A `[` at the start of the first name would be read as the context's own bracket, so that context gets brackets.
   bool bracketed = !is_elided && *(callers.count ? node_name(profile, vec_last(&callers)) : callee)->text == '[';
   out->count = 0;
   ok = ok && (!bracketed || vec_push(out, '['));
@@ -246,8 +259,9 @@ bool context_format(const Profile *profile, NodeId id, Elision elision, Text *ou
 
 static bool same_caller(CallerFrame a, CallerFrame b) { return a.site == b.site && a.name == b.name; }
 
-// A repeat is `length` frames in a row that each equal the frame `length` later. It covers a multiple of `length`,
-// so only those need a look, and all lengths together take n log n steps.
+// Returns whether some `length` frames in a row each equal the frame `length` later. Such a sequence must include an
+// index that is a multiple of `length`, so the search starts only from those. All lengths together then take O(n log n)
+// steps on n frames.
 static bool has_repeat(const CallerFrames *callers, size_t length) {
   const CallerFrame *frames = callers->items;
   for (size_t anchor = 0; anchor + length < callers->count; anchor += length) {
@@ -262,6 +276,7 @@ static bool has_repeat(const CallerFrames *callers, size_t length) {
   return false;
 }
 
+// Removes, in place, each sequence of `length` frames that repeats the `length` frames kept just before it.
 static void drop_repeats(CallerFrames *callers, size_t length) {
   CallerFrame *frames = callers->items;
   size_t kept = 0, matched = 0;

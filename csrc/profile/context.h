@@ -1,3 +1,14 @@
+// Calling contexts, and conversions between their three forms: text, a list of frames, and a node of the profile's
+// trie. A context is a function with a chain of callers, outermost first, as in `main:2 @ parse:3.1 @ next`. LLVM's
+// counterpart is SampleContext.
+//
+// Text profiles and Lua scripts share this one grammar:
+//
+//   context = { name [":" site] " @ " } name [":0"]
+//   site    = offset ["." discriminator]
+//
+// Blanks around a frame are ignored. A name that would not read back as itself is written between `@"` and `"`, with
+// `\xNN` for each byte that the grammar gives a meaning.
 #ifndef PREINLINE_PROFILE_CONTEXT_H
 #define PREINLINE_PROFILE_CONTEXT_H
 
@@ -6,17 +17,9 @@
 #include "profile/body.h"
 #include "profile/profile.h"
 
-// The one grammar of sites and contexts, for text profiles and for scripts alike.
-//
-//   context = { name [":" site] " @ " } name [":0"]
-//   site    = offset ["." discriminator]
-//
-// Blanks around a frame do not count. A name that would not read back as itself is put in `@"` and `"`, with `\xNN`
-// for the bytes that mean something here.
-
 #define FRAME_SEPARATOR " @ "
 
-// `3` or `3.1`. Fails if either part is too large.
+// Parses a site, `3` or `3.1`, and moves the span past it. Fails if there is none, or if either part is too large.
 __attribute__((always_inline)) static inline bool site_take(Span *span, Site *out) {
   Span rest = *span;
   uint64_t line;
@@ -30,12 +33,12 @@ __attribute__((always_inline)) static inline bool site_take(Span *span, Site *ou
   return true;
 }
 
-// The same, but nothing may follow it.
+// Parses text that holds a site and nothing else.
 static inline bool site_parse(Span text, Site *out) { return site_take(&text, out) && text.at == text.end; }
-// Says why site_parse failed, and returns false.
+// Fills in the error for text that site_parse rejected, and returns false.
 bool site_fail(Span text, Error *error);
 
-// NULL if there is none. Colons are near the end, so a loop beats memrchr.
+// Returns the last colon in the span, or NULL. A frame's colon is near its end, so a loop is faster than memrchr.
 static inline const char *frame_last_colon(Span span) {
   while (span.end > span.at)
     if (*--span.end == ':')
@@ -43,84 +46,88 @@ static inline const char *frame_last_colon(Span span) {
   return NULL;
 }
 
+// One frame of a context's text.
 typedef struct {
-  Span name; // As text, so perhaps in quotes.
-  Site site; // Where it calls the next frame; 0 if that is not written.
+  Span name; // The name as it is written, which may be quoted.
+  Site site; // Where the frame calls the next one, or 0 if that is not written.
   bool has_site, is_last;
 } TextFrame;
 
-// Takes the first frame of `rest`, and the separator after it.
+// Parses the first frame of `rest`, and moves `rest` past the frame and its separator.
 bool frame_take(Span *rest, TextFrame *out, Error *error);
 
+// Returns whether a frame's name, which must not be empty, is in the `@"..."` form.
 static inline bool name_is_quoted(Span text) {
   return *text.at == '@' && span_length(text) > 3 && text.at[1] == '"' && text.end[-1] == '"';
 }
 
-// Turns a frame's name into the function's, which may then lie in `buffer`. Fails only when memory runs out.
+// Decodes a frame's name if it is quoted. `*name` then points into `buffer`. Fails only when memory runs out.
 bool name_unquote(Span *name, Text *buffer);
+// Returns whether a function's name would be misread if it were written as it is.
 bool name_needs_quotes(Span name);
 
-// These append to `out`, and fail only when memory runs out. The first gives `:3 @ `, with which the second ends.
+// Appends what follows a caller's name, such as `:3 @ `. Fails only when memory runs out.
 bool frame_format_site(Site site, Text *out);
 
+// The most bytes of input that an error message quotes.
 enum { EXCERPT_BYTES = 64 };
 
 typedef struct {
   char text[EXCERPT_BYTES + sizeof "..."];
 } Excerpt;
 
-// The start of the span, fit to be quoted on a terminal.
+// Returns the start of the span for an error message, with `?` for each byte that is not printable ASCII.
 Excerpt excerpt(Span span);
 
-// From the text of a context to a node, and back. grammar.h has the syntax; brackets around it are optional here.
-
-// `text` ends with a NUL and holds no other.
+// Checks the text of a context that a script gave. Square brackets around it, as in a text profile, are optional.
 bool context_check(const char *text, Error *error);
 
-// These take text that context_check accepted, and fail only when memory runs out.
+// The next three functions take text that context_check accepted.
 
-// The text without its brackets, for frame_take.
+// Returns the text without its square brackets, ready for frame_take.
 Span context_strip_brackets(const char *text);
-// Sets `*out` to NO_NODE if there is no such node.
+// Sets `*out` to the context's node, or to NO_NODE if there is none. Fails only when memory runs out.
 bool context_find(const Profile *profile, const char *text, NodeId *out);
-// Makes the node, and what leads to it, as gaps.
+// Returns the context's node. Any missing node on its path is made as a gap, which is a node without a record.
 NodeId context_make(Profile *profile, const char *text);
 
 // Whether a very deep context is printed in full.
 typedef enum { WHOLE, ELIDED } Elision;
 
-// An ELIDED context of more than this many frames is printed as `... @ ` and its last two. A list of every context of
-// a deep chain would otherwise take quadratic time and space.
+// An ELIDED context of more than this many frames is printed as `... @ ` and its last two frames. Listing every context
+// of a deep chain would otherwise take quadratic time and space.
 enum { MAX_UNELIDED_FRAMES = 1000 };
 #define ELIDED_FRAMES "..." FRAME_SEPARATOR
 
-// Replaces `out` with the context of a call, which need not be a node, and a NUL that is not counted. The caller of
-// a base is ROOT.
+// Replaces `out` with the text of the context in which `caller` calls `callee` at `site`. That context need not be a
+// node. A `caller` of ROOT gives the bare name. The text is followed by a NUL, which `out->count` leaves out.
 bool context_format_call(const Profile *profile, NodeId caller, Site site, const Name *callee, Elision elision,
                          Text *out);
-// The same for the context of a node.
+// Replaces `out` with the text of a node's context, in the same way.
 bool context_format(const Profile *profile, NodeId id, Elision elision, Text *out);
 
-// A context as a list of frames, outermost first.
-
-// A function and the site at which it calls the next frame.
+// A function and the site at which it calls the next frame, as LLVM's SampleContextFrame.
 typedef struct {
   Site site;
   NameId name;
 } CallerFrame;
 
+// The callers of a context, outermost first. The context's own function, the leaf, is not among them.
 typedef VEC(CallerFrame) CallerFrames;
 
+// How context_shorten shortens a list of callers.
 typedef struct {
-  size_t max_cycle_length; // In frames.
-  size_t max_callers;
+  size_t max_cycle_length; // The longest recursive cycle to compress, in frames. 0 compresses none.
+  size_t max_callers;      // The number of innermost callers to keep.
 } ContextLimits;
 
-// Drops each run of frames that repeats the run before it, shorter runs first. Then keeps the innermost.
+// Compresses recursion, as llvm-profgen's compressRecursionContext does: it drops each sequence of frames that repeats
+// the sequence just before it, shorter sequences first. Then it keeps only the innermost callers.
 void context_shorten(CallerFrames *callers, ContextLimits limits);
-// Turns round the frames from `first` on, which were added from the inside out.
+// Reverses the frames from index `first` on, for a caller that appended them from the inside out.
 void context_reverse(CallerFrames *callers, size_t first);
-// Finds the node, or makes it as a gap. `last_path` keeps the path of the last call, which mostly starts like the next.
+// Returns the node of `leaf` under these callers, and makes any missing node as a gap. `last_path` starts empty and
+// caches the nodes of the previous call, since consecutive contexts mostly share their outer frames.
 NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *last_path);
 
 #endif

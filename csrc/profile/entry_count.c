@@ -1,3 +1,7 @@
+// Computes the entry counts of contexts: how often each was entered, by the rule of LLVM's getHeadSamplesEstimate.
+// entry_count.h states the rule. In a nested profile a record's entry count can depend on its inlinees' entry counts,
+// to any depth. The input sets that depth, so the nodes are listed parents first and evaluated in reverse, without
+// recursion.
 #include "profile/entry_count.h"
 
 #include "profile/trie.h"
@@ -8,6 +12,7 @@ static Sample lowest_line(const Profile *profile, const Node *node) {
   return body_lowest_line(&node->body, site_for_compiler(profile, ALL_BITS));
 }
 
+// A record that has samples must have been entered, even if no sample shows it.
 static uint64_t at_least_one(uint64_t entry, const Node *node) { return entry ? entry : node->total > 0; }
 
 uint64_t entry_count_sampled(const Profile *profile, const Node *node) {
@@ -26,7 +31,8 @@ uint64_t entry_count_unmasked(const Node *node) {
   return at_least_one(node->head ? node->head : body_lowest_line(&node->body, ALL_BITS).count, node);
 }
 
-// Where a nested record's entry comes from: a line, with its count, or else the inlinees at `site`.
+// Where a nested record's entry count comes from. Either `count` is that of its lowest line and `site` is NO_SITE, or
+// `count` is 0 and the inlinees at `site` supply the entry count.
 typedef struct {
   Site site;
   uint64_t count;
@@ -36,6 +42,7 @@ static Site call_site(const Profile *profile, NodeId id) {
   return site_for_compiler(profile, node_at(profile, id)->site);
 }
 
+// The inlinees win if they share the lowest site with a line.
 static EntrySource entry_source(const Profile *profile, const Node *node) {
   Site site = NO_SITE;
   for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
@@ -49,6 +56,7 @@ bool entry_count_of(Profile *profile, NodeId id, uint64_t *out) {
     *out = entry_count_own(profile, node_at(profile, id));
     return true;
   }
+  // A node whose entry count adds to that of the contributor at index `parent`.
   typedef struct {
     NodeId id;
     size_t parent;

@@ -1,3 +1,6 @@
+// Interns the function names of a profile. Two hash indexes lead to each entry: one by text, and one by GUID, which is
+// LLVM's 64-bit MD5 of the name. Text is looked up first, so the MD5 is computed only for a new name. If the table
+// already has that GUID without text, from an MD5 profile, the entry gains the text and keeps its id.
 #include "profile/names.h"
 
 #include "base/number.h"
@@ -5,9 +8,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-// No symbol is all digits, and only one GUID in 10^10 is shorter than this.
+// No symbol consists of digits alone, and only one GUID in 10^10 has fewer digits than the minimum.
 enum { MIN_GUID_DIGITS = 10, MAX_GUID_DIGITS = 20 };
 
+// Returns whether the text is a GUID in decimal, as an MD5 profile prints it.
 static bool parse_guid(const char *text, size_t length, uint64_t *guid) {
   Span rest = {text, text + length};
   return length >= MIN_GUID_DIGITS && text[0] != '0' && take_number(&rest, guid) && rest.at == rest.end;
@@ -56,7 +60,7 @@ NameId names_intern_guid(Names *names, uint64_t guid) {
   return add_entry(names, (Name){.text = digits, .length = (uint32_t)length, .guid = guid, .hashed = true});
 }
 
-// Adds text that the table does not hold yet.
+// Adds text that `by_text` does not hold yet. An entry that has only the text's GUID is completed in place.
 static NameId add_text(Names *names, Name name, uint64_t hash) {
   NameId id = names_find_guid(names, name.guid);
   if (id && names_get(names, id)->hashed) {

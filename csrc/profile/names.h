@@ -1,4 +1,9 @@
-// Interned names. A name and its MD5 are one entry, whichever is seen first.
+// The string table of a profile. Each name of a function or a vtable is interned once, and is known elsewhere by its
+// NameId.
+//
+// LLVM also identifies a function by its GUID, the low 64 bits of the MD5 of its name, and an MD5 profile holds only
+// GUIDs. A name and its GUID share one entry here, whichever is seen first. So profiles with and without names can be
+// merged and compared.
 #ifndef PREINLINE_PROFILE_NAMES_H
 #define PREINLINE_PROFILE_NAMES_H
 
@@ -7,14 +12,14 @@
 #include "base/span.h"
 #include "symbol/suffix.h"
 
-// Ids follow the order of first sight, so no output may depend on them.
+// Ids are given out in the order in which names are first seen, so no output may depend on their order.
 typedef uint32_t NameId;
 typedef VEC(NameId) NameIds;
 
 enum { NO_NAME = 0, MAX_NAME_BYTES = 1 << 20 };
 
 typedef struct {
-  const char *text; // NUL-terminated and never moved. The GUID in decimal while `hashed`.
+  const char *text; // NUL-terminated, and never moved. While `hashed` is set, it is the GUID in decimal.
   uint64_t guid;
   uint32_t length;
   bool hashed; // Only the GUID is known.
@@ -22,41 +27,42 @@ typedef struct {
 
 static inline Span name_span(const Name *name) { return (Span){name->text, name->text + name->length}; }
 
-// A name's text as a key for a Map, which takes no key of 0.
+// Hashes a name's text into a key for a Map, which allows no key of 0.
 static inline uint64_t name_key(Span name) { return hash_bytes(name.at, span_length(name)) | 1; }
 
-// A zeroed table is empty. Once it holds a name, entry 0 is an empty placeholder.
+// A zeroed table is empty. Once it holds a name, entry 0 is an empty placeholder for NO_NAME.
 typedef struct {
   VEC(Name) entries;
   Index by_text, by_guid;
   Arena arena;
 } Names;
 
-// These return NO_NAME when memory runs out. Text of 10 to 20 digits is taken as the GUID that it spells, since
-// that is how MD5 profiles print. The caller keeps text within MAX_NAME_BYTES and free of NUL bytes.
+// These three return the id of a name, which they add if it is new, or NO_NAME when memory runs out. Text of 10 to 20
+// digits is taken as a GUID in decimal, since MD5 profiles are printed that way. The text must hold no NUL, and at most
+// MAX_NAME_BYTES. names_import takes an entry of another table.
 NameId names_intern(Names *names, const char *text, size_t length);
 NameId names_intern_guid(Names *names, uint64_t guid);
 NameId names_import(Names *names, const Name *foreign);
 
-// These return NO_NAME for a stranger. Text also finds an entry of which only the GUID is known.
+// These two return NO_NAME if the name is not in the table. Text also finds an entry of which only the GUID is known.
 NameId names_find(const Names *names, const char *text, size_t length);
 NameId names_find_guid(const Names *names, uint64_t guid);
 
 static inline const Name *names_get(const Names *names, NameId id) { return &names->entries.items[id]; }
 
-// One more than the highest id: the length of an array indexed by NameId.
+// Returns one more than the highest id, which is the length of an array indexed by NameId.
 static inline size_t names_limit(const Names *names) { return names->entries.count; }
 
-// As names_intern, for a name from a binary, which may be empty or longer than any profile can hold.
+// As names_intern, for a name from a binary. A name that is too long is cut, and an empty one becomes `?`.
 NameId names_intern_clipped(Names *names, Span name);
 
-// Whether any of the names has a `.__uniq.` suffix. With `ids`, only those names count.
+// Returns whether any name has a `.__uniq.` suffix. If `ids` is not NULL, only those names are considered.
 bool names_have_unique_suffix(const Names *names, const NameIds *ids);
 
-// Sorts as LLVM does: bytewise, or by GUID if any of `ids` is hashed.
+// Sorts the ids as LLVM sorts names: bytewise, or by GUID if any of them is hashed.
 void names_sort(const Names *names, NameIds *ids);
 
-// Ids are kept.
+// Copies the table, with the same ids. Free the copy even after a failure.
 bool names_copy(Names *copy, const Names *names);
 void names_free(Names *names);
 

@@ -1,8 +1,13 @@
+// Sorts the nodes of a profile's trie into the orders that LLVM uses, so that results match LLVM's and do not depend on
+// the order of the input. Siblings are stored unsorted, and are sorted each time they are listed. Traversals keep their
+// own stack, since the input sets the trie's depth. Grouping by depth or by function is a counting sort.
 #include "profile/order.h"
 
-// Most nodes have a handful of children, for which qsort's set-up costs more than the sorting.
+// Up to this many children are sorted by insertion. Most nodes have only a handful, and for those qsort's set-up costs
+// more than the sorting.
 enum { FEW_CHILDREN = 16 };
 
+// A node with the two numbers by which it is sorted.
 typedef struct {
   uint64_t first, second;
   NodeId id;
@@ -27,7 +32,7 @@ static void sort_keys(SortKey *items, size_t count) {
   }
 }
 
-// By key if `ranks` is NULL.
+// Appends the children of `parent`, by site and rank, or in LLVM's key order if `ranks` is NULL.
 static bool append_children(const Profile *profile, NodeId parent, const uint32_t *ranks, NodeIds *out) {
   size_t start = out->count;
   for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling) {
@@ -70,7 +75,7 @@ typedef struct {
 } NodeVisit;
 typedef VEC(NodeVisit) NodeVisits;
 
-// Lists the nodes below `top`, parents first, and siblings as append_children sorts them.
+// Lists the nodes below `top` in preorder, with siblings as append_children sorts them.
 static bool walk_depth_first(const Profile *profile, NodeId top, const uint32_t *ranks, NodeVisits *out) {
   NodeVisits stack = {0};
   NodeIds children = {0};
@@ -86,14 +91,15 @@ static bool walk_depth_first(const Profile *profile, NodeId top, const uint32_t 
   return ok;
 }
 
-// A depth-first walk, sorted stably by depth, gives the same order and stays near in memory.
+// A depth-first walk that is then sorted stably by depth gives the breadth-first order, with fewer cache misses.
 bool order_breadth_first(const Profile *profile, NodeIds *out) {
   NodeVisits visits = {0};
   bool ok = walk_depth_first(profile, ROOT, NULL, &visits) && vec_reserve(out, visits.count);
   uint32_t deepest = 0;
   for (size_t i = 0; i < visits.count; i++)
     deepest = visits.items[i].depth > deepest ? visits.items[i].depth : deepest;
-  size_t *positions = new_array(size_t, deepest); // By depth: first the number of nodes, then where the next one goes.
+  // For each depth, this array first holds the number of nodes, and then the index in `out` of the next one.
+  size_t *positions = new_array(size_t, deepest);
   ok = ok && positions;
   for (size_t i = 0; ok && i < visits.count; i++)
     positions[visits.items[i].depth]++;
@@ -159,9 +165,9 @@ bool order_group_by_function(const Profile *profile, const NodeIds *ids, Functio
     function_nodes_free(out);
     return false;
   }
-  // A counting sort. Counts sit two positions up, so that filling in the nodes leaves the starts in place.
   for (size_t i = 0; i < count; i++) {
     const Node *node = node_at(profile, ids ? ids->items[i] : (NodeId)i);
+    // Each count is stored two entries up, so that filling in the nodes below leaves every start in its right entry.
     out->starts[node->name + 2] += node_has_record(node);
   }
   for (size_t name = 0; name < names; name++)

@@ -1,3 +1,6 @@
+// Creates, clones and frees a Profile, the trie of calling contexts that holds an LLVM sample profile in memory, and
+// computes sums over all of its records. The nodes lie in one array, indexed by id, so these functions loop over ids
+// and follow no links. trie.c has the operations on the tree's structure.
 #include "profile/profile.h"
 
 #include <inttypes.h>
@@ -8,6 +11,7 @@ Profile *profile_new(Layout layout) {
     return NULL;
   profile->layout = layout;
   profile->max_nodes = MAX_NODES;
+  // Node 0 is a dead placeholder for NO_NODE, and node 1 is the root.
   if (vec_push(&profile->nodes, (Node){.state = STATE_REMOVED}) && vec_push(&profile->nodes, (Node){0}))
     return profile;
   profile_free(profile);
@@ -31,6 +35,7 @@ Profile *profile_clone(const Profile *profile) {
   Profile *copy = malloc(sizeof *copy);
   if (!copy)
     return NULL;
+  // Every field that owns memory is emptied before anything can fail, and is then copied.
   *copy = *profile;
   copy->names = (Names){0};
   copy->nodes = (Nodes){0};
@@ -51,7 +56,8 @@ void profile_free(Profile *profile) {
   if (!profile)
     return;
   for (NodeId id = 0; id < profile->nodes.count; id++)
-    if (node_at(profile, id)->body.size > POOL_LARGEST / 2) // The pool frees the others at once.
+    // Large bodies may lie outside the pool's slabs. The pool frees the others all at once.
+    if (node_at(profile, id)->body.size > POOL_LARGEST / 2)
       body_free(&node_at(profile, id)->body, &profile->bodies);
   vec_free(&profile->nodes);
   names_free(&profile->names);

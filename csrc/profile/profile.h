@@ -1,161 +1,190 @@
-// One trie holds every kind of profile. A node's context is its path from the root, whose children are the bases.
-// Unless a function takes an Error, returning false or NO_NODE means that memory ran out, or else that the profile
-// is at its limit of nodes: profile_fail tells which.
+// The in-memory form of an LLVM sample profile, on which all other modules work. One trie holds every kind of profile:
+// context-sensitive, nested and plain. A node is a calling context, given by its path from the root, as with LLVM's
+// ContextTrieNode. Its record, like a FunctionSamples, is its total, its head count and its body of line counts.
+//
+//   - A base is a child of the root: a function's record with no caller, which describes its out-of-line copy.
+//   - A gap is a node without a record, on the path to nodes that have one.
+//   - A mark is the attribute that asks clang to inline a context.
+//
+// Unless a function takes an Error, a result of false or NO_NODE means that memory ran out or that the profile reached
+// its limit of nodes. profile_fail tells which.
 #ifndef PREINLINE_PROFILE_PROFILE_H
 #define PREINLINE_PROFILE_PROFILE_H
 
 #include "profile/account.h"
 #include "profile/body.h"
 
-// Ids are never reused. They follow the order of the input, so no output may depend on them.
+// An index into `Profile.nodes`. Ids are never reused, so a stale one can be detected. They follow the order of the
+// input, so no output may depend on their order.
 typedef uint32_t NodeId;
 typedef VEC(NodeId) NodeIds;
 
+// MAX_DEPTH is the most frames that a context may have.
 enum { NO_NODE = 0, ROOT = 1, MAX_DEPTH = 32768 };
-// Gaps and dead nodes count too. So many take over 100 GB, and leave ids and the indexes of them room in 32 bits.
+// The limit includes gaps and dead nodes. So many nodes take over 100 GB, and their ids and hash indexes still fit in
+// 32 bits.
 enum { MAX_NODES = 1000000000 };
 
-// A few siblings lie close in memory, so they are quicker to scan than to look up.
+// Once a node has this many children, they are entered in a hash index. Fewer siblings lie close together in memory,
+// and are quicker to scan than to look up.
 enum { CHILDREN_INDEXED = 9 };
 
+// The attributes that files store, with LLVM's values. The first says that the context was inlined in the profiled
+// binary (ContextWasInlined). The second is the mark (ContextShouldBeInlined). The third says that the function's base
+// counts the same samples too (ContextDuplicatedIntoBase).
 enum { ATTRIBUTE_WAS_INLINED = 1, ATTRIBUTE_SHOULD_INLINE = 2, ATTRIBUTE_DUPLICATED = 4 };
 
+// The bits of `Node.state`, which exist only in memory.
 enum {
-  STATE_RAW = 1,        // Has a record. A node without one is a gap on the path to others.
-  STATE_SYNTHETIC = 2,  // Samples of another context were added to it.
-  STATE_INLINED = 4,    // Chosen by the policy in the current or latest run.
-  STATE_MERGED = 8,     // Dead: its samples went to the node that `parent` now names.
-  STATE_RELOCATED = 16, // With STATE_MERGED: that node was a gap, so the record lives on there unchanged.
-  STATE_REMOVED = 32,   // Dead: it was deleted.
-  STATE_PROMOTED = 64,  // It moved with its subtree, which makes all of that synthetic.
+  STATE_RAW = 1,        // The node has a record, as with LLVM's RawContext. A living node without one is a gap.
+  STATE_SYNTHETIC = 2,  // Another context's samples were added to the node.
+  STATE_INLINED = 4,    // The policy chose to inline the node, in the current or latest run of the pre-inliner.
+  STATE_MERGED = 8,     // The node is dead. Its samples went to the node that `parent` names.
+  STATE_RELOCATED = 16, // With STATE_MERGED: the receiving node was a gap, so it holds the record unchanged.
+  STATE_REMOVED = 32,   // The node is dead, because it was deleted.
+  STATE_PROMOTED = 64,  // The node moved with its subtree, which makes that whole subtree synthetic.
 };
 
+// One calling context.
 typedef struct {
-  uint64_t total, head, checksum;
-  Site site; // Where its parent calls it; 0 in a base.
+  uint64_t total, head, checksum; // The total samples, the entries recorded, and the CFG checksum or 0.
+  Site site;                      // Where the parent calls this function. A base has 0.
   Body body;
   NameId name;
   NodeId parent, first_child, next_sibling, previous_sibling; // Siblings are in no particular order.
   uint32_t attributes;
   uint8_t state;
-  uint8_t child_count; // Their number, or CHILDREN_INDEXED.
+  uint8_t child_count; // The number of children, or CHILDREN_INDEXED for good once it has reached that.
 } Node;
 
 typedef VEC(Node) Nodes;
 
+// What the counts in the trie mean.
 typedef enum {
-  // A total covers the node's own lines, and a caller's line counts its calls.
+  // Each context is a record of its own. A total covers only the node's own lines, and a caller's line counts its
+  // calls.
   LAYOUT_CONTEXTS,
-  // Nested or plain. A total includes the inlinees, only a base's head is stored in files, and there are no gaps.
+  // Each node below a base is an inlinee, a part of its caller's record. Plain AutoFDO profiles have this layout too. A
+  // total includes the inlinees' totals, files store a head count only for a base, and there are no gaps.
   LAYOUT_NESTED,
 } Layout;
 
+// One entry of a summary, as LLVM's ProfileSummaryEntry: the `num_counts` largest line counts, the smallest of which is
+// `min_count`, make up `cutoff` millionths of all samples.
 typedef struct {
   uint64_t cutoff, min_count, num_counts;
 } Cutoff;
 
 enum { MAX_CUTOFFS = 64 };
 
+// LLVM's profile summary, from which clang takes its hot and cold thresholds. See summary.h.
 typedef struct {
   uint64_t total, max_count, max_head, num_counts, num_functions;
-  size_t cutoff_count; // 0 if there is no summary.
+  size_t cutoff_count; // 0 means that there is no summary.
   Cutoff cutoffs[MAX_CUTOFFS];
 } Summary;
 
-// stored_summary.h says what edits do to each.
+// Where a profile's stored summary came from. summary.h says what each kind of edit does to each.
 typedef enum {
-  SUMMARY_UNEXAMINED, // None, or a file's, which may be either of the next two.
-  SUMMARY_PLAIN,      // It follows from the records.
-  SUMMARY_STEERED,    // A policy, or whoever wrote the file, chose it for these counts.
-  SUMMARY_PINNED,     // A script asked for it, or the records are a part of the profile that it describes.
+  SUMMARY_UNEXAMINED, // There is none, or it is a file's and may be either of the next two kinds.
+  SUMMARY_PLAIN,      // It is the one that the records give.
+  SUMMARY_STEERED,    // A policy, or whoever wrote the file, chose it to steer clang's thresholds for these counts.
+  SUMMARY_PINNED,     // A script asked to keep it, or the records are only a part of the profile that it describes.
 } SummaryKind;
 
-// The weighted sums over the steered profiles that a profile was added up from.
+// Weighted sums over the inputs of a merge that had steered summaries. The merged profile's thresholds come from these.
 typedef struct {
-  uint64_t hot, cold; // The thresholds that they told clang.
-  uint64_t own_hot,
-      own_total; // The hot threshold and the total of their own records. The total is 0 if there are none.
+  uint64_t hot, cold; // The thresholds in the inputs' stored summaries.
+  // The hot thresholds and the totals that the inputs' records give. `own_total` is 0 if there were no such inputs.
+  uint64_t own_hot, own_total;
 } SteeredParts;
 
-// An estimate from timer samples and a count of branch records have different units. Files store these numbers.
+// What a profile's counts measure. An estimate from timer samples and a count of branch records (LBR) have different
+// units. Files store these numbers.
 typedef enum {
   COUNTS_UNKNOWN = 0,
   COUNTS_FROM_BRANCHES = 1,
   COUNTS_FROM_STACKS = 2,
-  COUNTS_MIXED = COUNTS_FROM_BRANCHES | COUNTS_FROM_STACKS, // The user weighted the two, and had them added up.
+  COUNTS_MIXED = COUNTS_FROM_BRANCHES | COUNTS_FROM_STACKS, // The user weighted the two kinds and had them added up.
 } CountSource;
 
-// How the counts were obtained. Other tools' profiles do not say, and then it is zeroed.
+// How the counts were obtained. It is zeroed for the profiles of other tools, which do not say.
 typedef struct {
   CountSource source;
-  uint64_t samples_used; // The profiler's samples behind the counts, which tell how well the counts can be trusted.
+  uint64_t samples_used; // The number of profiler samples behind the counts, which tells how far to trust them.
 } Provenance;
 
 typedef struct {
   Names names;
-  Nodes nodes;
+  Nodes nodes;         // Indexed by NodeId.
   uint32_t max_nodes;  // MAX_NODES, unless a test lowers it.
-  bool hit_node_limit; // A node was refused for that limit.
-  Index children;      // By parent, site and name, for the parents that have many.
+  bool hit_node_limit; // The last attempt to make a node failed because of `max_nodes`.
+  Index children;      // Finds a node by parent, site and name, for the parents that have many children.
   Layout layout;
-  bool probe_based, preinlined, partial, fs_discriminators;
-  bool md5;               // An input had an MD5 name table.
-  bool unique_names;      // An input's flag said that some name holds `.__uniq.`, which hashed names cannot show.
-  NameIds symbols;        // The profiled binary's functions, in any order and perhaps repeated.
-  Summary stored_summary; // As read from a binary file, or chosen since.
+  bool probe_based, preinlined, partial, fs_discriminators; // The flags of LLVM's files.
+  bool md5;                                                 // An input had an MD5 name table.
+  bool unique_names;      // An input was flagged as having `.__uniq.` names, which hashed names cannot show.
+  NameIds symbols;        // The profile symbol list: the binary's functions, in any order and perhaps repeated.
+  Summary stored_summary; // The summary that was read from a binary file, or chosen since.
   SummaryKind summary_kind;
-  SteeredParts steered_parts; // Kept from one merge to the next, so that the order of the parts does not matter.
+  SteeredParts steered_parts; // Kept between merges, so that the order of the inputs does not matter.
   Provenance provenance;
   bool from_binary_file; // An input was in a binary format, so a tool wrote it.
-  bool from_plain_text;  // An input was text with no provenance, which is how counts of branch records are written.
+  bool from_plain_text;  // An input was text with no provenance, as counts of branch records are written.
   BodyStore bodies;
   Account account;
 } Profile;
 
+// Returns an empty profile, or NULL when memory runs out.
 Profile *profile_new(Layout layout);
-// Node and name ids are kept. Notes are not copied.
+// Returns a deep copy with the same node and name ids, but without the notes.
 Profile *profile_clone(const Profile *profile);
 void profile_free(Profile *profile);
 
 // Fills in why a function that makes nodes failed, and returns false. `profile` may be NULL.
 bool profile_fail(const Profile *profile, Error *error);
 
-// Turns pending conflicts and saturation into notes. Call it before reading `account.notes`.
+// Turns deferred events, such as checksum conflicts and overflows, into notes. Call it before reading `account.notes`.
 bool profile_collect_notes(Profile *profile);
-// The number of nodes with a record.
+// Returns the number of nodes that have a record.
 size_t profile_record_count(const Profile *profile);
+// Returns the sum of the line counts of all records.
 uint64_t profile_sample_sum(const Profile *profile);
+// Returns the sum of the head counts that a file would store, which leaves out those of inlinees.
 uint64_t profile_head_sum(const Profile *profile);
 
+// Returns whether the stored summary is steered or pinned, and so cannot be computed again from the records.
 static inline bool profile_summary_is_chosen(const Profile *profile) {
   return profile->summary_kind >= SUMMARY_STEERED;
 }
 
-// After any edit, a summary that only followed from the records is no longer true.
+// Discards a stored summary that only followed from the records. Any edit makes such a summary untrue.
 static inline void profile_forget_summary(Profile *profile) {
   if (!profile_summary_is_chosen(profile))
     profile->stored_summary.cutoff_count = 0;
 }
 
-// The pointer lasts until the next node is made.
+// The pointer is valid until the next node is made.
 static inline Node *node_at(const Profile *profile, NodeId id) { return &profile->nodes.items[id]; }
 static inline bool profile_is_empty(const Profile *profile) { return !node_at(profile, ROOT)->first_child; }
 static inline const Name *node_name(const Profile *profile, NodeId id) {
   return names_get(&profile->names, node_at(profile, id)->name);
 }
 static inline bool node_is_alive(const Node *node) { return !(node->state & (STATE_MERGED | STATE_REMOVED)); }
-// False for gaps, dead nodes and the root, so a plain loop over all ids may use it as its only test.
+// This is false for gaps, dead nodes and the root, so a loop over all ids needs no other test.
 static inline bool node_has_record(const Node *node) { return node->state & STATE_RAW; }
+// Returns whether a file holds the node as a record of its own. An inlinee is only a part of its base's record.
 static inline bool node_is_top_record(const Profile *profile, const Node *node) {
   return node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);
 }
 
-// Large profiles are reached in orders that memory does not follow, so loops ask for what they will need next.
+// Large profiles are visited in orders that jump about in memory, so loops prefetch the nodes that they will need next.
 static inline void node_prefetch(const Profile *profile, NodeId id) {
   __builtin_prefetch(node_at(profile, id));
   __builtin_prefetch((const char *)(node_at(profile, id) + 1) - 1);
 }
 
+// How many iterations ahead a loop prefetches.
 enum { PREFETCH_DISTANCE = 8 };
 
 static inline void node_prefetch_body(const Profile *profile, size_t id) {
@@ -163,7 +192,8 @@ static inline void node_prefetch_body(const Profile *profile, size_t id) {
     __builtin_prefetch(node_at(profile, (NodeId)id)->body.bytes);
 }
 
-// For a loop that has come to ids[0], with `left` to go.
+// Prefetches for a loop that has reached ids[0] and has `left` ids to go. A node is fetched twice as far ahead as its
+// body, since the node holds the body's address.
 static inline void nodes_prefetch(const Profile *profile, const NodeId *ids, size_t left) {
   if (left > (size_t)2 * PREFETCH_DISTANCE) {
     node_prefetch(profile, ids[(size_t)2 * PREFETCH_DISTANCE]);
@@ -171,12 +201,13 @@ static inline void nodes_prefetch(const Profile *profile, const NodeId *ids, siz
   }
 }
 
-// Makes the node a gap.
+// Deletes the node's record, which makes it a gap. The caller accounts for the samples.
 static inline void node_clear_record(Profile *profile, Node *node) {
   body_free(&node->body, &profile->bodies);
   node->total = node->head = node->checksum = node->attributes = node->state = 0;
 }
 
+// Replaces `out` with the node's samples, sorted.
 static inline bool node_load(Profile *profile, NodeId id, Samples *out) {
   return body_load(&node_at(profile, id)->body, out, &profile->bodies);
 }

@@ -1,3 +1,10 @@
+// Computes a profile's summary, the percentiles of line counts from which clang takes its hot and cold thresholds, as
+// LLVM's SampleProfileSummaryBuilder does. The counts go into a histogram, which is sorted and accumulated, so each
+// percentile is a binary search.
+//
+// The second half of the file maintains the summary that a profile stores. A stored summary that differs from the
+// computed one is "steered": someone chose it to set clang's thresholds. Edits and merges carry such a summary along
+// where it still fits the counts. summary.h has the table of rules.
 #include "profile/summary.h"
 
 #include <math.h>
@@ -7,15 +14,16 @@
 
 enum { STANDARD_CUTOFF_COUNT = 16 };
 
+// The cutoffs that LLVM stores in a summary, in millionths.
 static const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000,
                                                                  600000, 700000, 800000, 900000, 950000, 990000,
                                                                  999000, 999900, 999990, 999999};
 
-// Gathers counts into buckets, which are in no order yet.
+// Gathers line counts into the buckets of `out`, which are not yet sorted or cumulative.
 typedef struct {
   Profile *profile;
   CountDistribution *out;
-  Index by_count; // Places in out->buckets, plus 1.
+  Index by_count; // Holds indices into `out->buckets`, plus 1.
   Samples samples;
 } SummaryBuilder;
 
@@ -61,13 +69,14 @@ static bool add_nested_profile(SummaryBuilder *builder) {
   return true;
 }
 
-// The sums of one function's lines over its contexts.
+// The line counts and the head count of one function, summed over its contexts.
 typedef struct {
   Samples lines;
-  Index by_site; // Places in `lines`, plus 1.
+  Index by_site; // Holds indices into `lines`, plus 1.
   uint64_t head;
 } FunctionLines;
 
+// Finds the index of the line at `site`, which is added with a count of 0 if it is new.
 static bool find_line(FunctionLines *sum, Site site, size_t *index) {
   uint64_t hash = hash_pair(site, 0);
   for (IndexProbe probe = index_probe(&sum->by_site, hash); index_next(&probe);) {
@@ -86,7 +95,7 @@ static bool add_context(FunctionLines *sum, const Node *node, bool *saturated) {
   for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
     if (sample.kind != SAMPLE_LINE)
       continue;
-    // Contexts of one function mostly list the same lines, so the next index is usually the right one.
+    // The contexts of one function mostly list the same lines, so trying the next index usually saves the lookup.
     bool is_next = index < sum->lines.count && sum->lines.items[index].site == sample.site;
     if (!is_next && !find_line(sum, sample.site, &index))
       return false;
@@ -157,6 +166,7 @@ Cutoff distribution_at(const CountDistribution *distribution, uint64_t millionth
                   distribution->buckets.items[bucket].occurrences};
 }
 
+// Makes it as if each count were `weight` times as large. Only the buckets and the summary's total are updated.
 static void distribution_multiply(CountDistribution *distribution, uint64_t weight) {
   bool saturated = false;
   distribution->summary.total = count_multiply(distribution->summary.total, weight, &saturated);
@@ -177,6 +187,7 @@ bool summary_compute(Profile *profile, Summary *out) {
   return ok;
 }
 
+// Returns the first entry whose cutoff is at least `millionths`, or else the last entry.
 static Cutoff cutoff_for(const Summary *summary, uint64_t millionths) {
   for (size_t i = 0; i < summary->cutoff_count; i++)
     if (summary->cutoffs[i].cutoff >= millionths || i + 1 == summary->cutoff_count)
@@ -208,7 +219,7 @@ void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
   }
 }
 
-// The number of hot counts, by WorkingSet.
+// The range of the number of hot counts, indexed by WorkingSet.
 static const uint64_t MIN_HOT_COUNTS[] = {0, LARGE_WORKING_SET + 1, HUGE_WORKING_SET + 1},
                       MAX_HOT_COUNTS[] = {LARGE_WORKING_SET, HUGE_WORKING_SET, UINT64_MAX};
 
@@ -241,7 +252,8 @@ uint64_t count_scale(uint64_t count, long double factor, bool *saturated) {
   return count_sum(whole, scaled - (long double)whole >= 0.5L);
 }
 
-// We steer only LLVM's own cutoffs, so a summary with others is some other writer's account of the records.
+// Policies steer only LLVM's standard cutoffs. A summary with other cutoffs is another tool's description of the
+// records.
 static bool has_standard_cutoffs(const Summary *summary) {
   bool standard = summary->cutoff_count == STANDARD_CUTOFF_COUNT;
   for (size_t i = 0; standard && i < STANDARD_CUTOFF_COUNT; i++)
@@ -260,7 +272,7 @@ static bool may_be_steered(const Profile *profile) {
 }
 
 void stored_summary_compare(Profile *profile, const Summary *computed) {
-  // LLVM's total wraps where ours stops, so there a difference means nothing.
+  // LLVM's total wraps around where ours saturates, so a difference at a saturated total is no sign of steering.
   if (may_be_steered(profile))
     profile->summary_kind = computed->total == UINT64_MAX || same_summary(&profile->stored_summary, computed)
                                 ? SUMMARY_PLAIN
@@ -319,7 +331,8 @@ void stored_summary_distrust(Profile *profile) {
   profile_forget_summary(profile);
 }
 
-// A threshold that fell to 0 would make every line hot, or no sampled line cold.
+// Scales a count of the summary, but never down to 0. A threshold of 0 would make every line hot, or no sampled line
+// cold.
 static void scale_field(uint64_t *field, long double factor) {
   bool saturated = false;
   *field = count_max(count_scale(*field, factor, &saturated), *field > 0);
@@ -336,6 +349,7 @@ void stored_summary_scale(Profile *profile, long double factor) {
     scale_field(&summary->cutoffs[i].min_count, factor);
 }
 
+// Adds one input of a merge to the sums: the thresholds that it stores, and those that its records give.
 static bool add_steered_part(SteeredParts *parts, Profile *part, uint64_t weight) {
   CountDistribution own;
   bool ok = distribution_build(part, &own), saturated = false;
@@ -343,7 +357,7 @@ static bool add_steered_part(SteeredParts *parts, Profile *part, uint64_t weight
     distribution_multiply(&own, weight);
     uint64_t hot = count_multiply(summary_threshold(&part->stored_summary, HOT_CUTOFF), weight, &saturated);
     uint64_t cold = count_multiply(summary_threshold(&part->stored_summary, COLD_CUTOFF), weight, &saturated);
-    // A policy sets the cold threshold to 0 so that no sampled code is cold, and any other sum would undo that.
+    // A policy sets the cold threshold to 0 so that no sampled code is cold. Any sum other than 0 would undo that.
     parts->cold = cold && (parts->cold || !parts->own_total) ? count_sum(parts->cold, cold) : 0;
     parts->hot = count_sum(parts->hot, hot);
     parts->own_hot = count_sum(parts->own_hot, distribution_at(&own, HOT_CUTOFF).min_count);
@@ -353,7 +367,8 @@ static bool add_steered_part(SteeredParts *parts, Profile *part, uint64_t weight
   return ok;
 }
 
-// Until stored_summary_end_merge, the stored summary holds only the working set: the one that saves the least space.
+// Gathers the steering of two pre-inlined profiles that are about to be added. Until stored_summary_end_merge, only the
+// working set of the stored summary matters. The smaller of the two is kept, under which clang saves the least space.
 static bool add_steering(Profile *profile, Profile *other, uint64_t weight) {
   SteeredParts *parts = &profile->steered_parts;
   bool was_steered = is_steered_by_policy(profile);
@@ -371,7 +386,8 @@ static bool add_steering(Profile *profile, Profile *other, uint64_t weight) {
 }
 
 bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weight) {
-  // A look at every input would slow a merge by a fifth, so it is kept for those that a policy may have written.
+  // Examining every input would slow a merge by a fifth. So only the first input is examined, and any that a policy may
+  // have written.
   bool may_matter = other->preinlined || profile_is_empty(profile);
   if (!stored_summary_examine(profile) || (may_matter && !stored_summary_examine(other)))
     return false;
@@ -395,9 +411,10 @@ bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weigh
   return true;
 }
 
-// Thresholds add up as counts do only where the parts are hot in the same code. Two parts with a loop each would have
-// neither loop reach the sum of their thresholds. So that sum is lowered as far as the records' own hot threshold falls
-// short of the sum of the parts' own. Parts that told clang nothing raise it at most by their share of the samples.
+// The inputs' thresholds add up like counts only if the inputs are hot in the same code. If two inputs each ran a
+// different loop, neither loop would reach the sum of the thresholds. So that sum is scaled by the ratio of the hot
+// threshold that the merged records give to the sum of those that the inputs' records gave. Inputs without steering can
+// raise it, but at most by their share of the samples.
 bool stored_summary_end_merge(Profile *profile) {
   SteeredParts parts = profile->steered_parts;
   if (!is_steered_by_policy(profile) || !parts.own_total)

@@ -1,3 +1,7 @@
+// Maintains the links of a profile's context trie, in which each node is a function under a chain of callers. A node's
+// children form a doubly linked list, so that the pre-inliner can move a subtree in constant time. A short list is
+// searched by scanning it. The children of a node that has many are also entered in one hash index for the whole
+// profile. Traversals follow parent links, and need no stack.
 #include "profile/trie.h"
 
 static uint64_t hash_child(NodeId parent, Site site, NameId name) {
@@ -40,7 +44,7 @@ static bool index_child(Profile *profile, NodeId id) {
 
 bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site) {
   Node *node = node_at(profile, id), *caller = node_at(profile, parent);
-  // Reserved first, so that a failure leaves no child half attached.
+  // Room in the index is reserved first, so that a failure cannot leave a child half attached.
   if (caller->child_count >= CHILDREN_INDEXED - 1 && !index_reserve(&profile->children, CHILDREN_INDEXED))
     return false;
   node->parent = parent;
@@ -77,6 +81,7 @@ void trie_detach(Profile *profile, NodeId id) {
 
 void trie_remove(Profile *profile, NodeId top) {
   trie_detach(profile, top);
+  // Leaves are deleted first, until `top` itself is one.
   for (NodeId id = top; id;) {
     Node *node = node_at(profile, id);
     if (node->first_child) {

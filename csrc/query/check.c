@@ -1,3 +1,9 @@
+// The verifier behind `profile:check()`, which finds bugs in code that edits a profile. It walks the context trie from
+// the root, and checks each link before following it, so a damaged trie cannot make it crash or loop. Then it checks
+// that every living node was reached, and audits the count of dropped samples. A gap, below, is a node without a
+// record.
+//
+// Each find_ function returns what is wrong with a node, as the end of a sentence, or NULL.
 #include "query/check.h"
 
 #include <inttypes.h>
@@ -5,20 +11,19 @@
 #include "profile/summary.h"
 #include "profile/trie.h"
 
-// Each find_ function returns what is wrong with a node, or NULL.
-
 typedef struct {
   Profile *profile;
   bool deciding;
-  uint32_t *depths; // By NodeId; 0 until the walk from the root reaches it.
-  NodeIds pending;  // It has room for every node.
-  size_t indexed;   // The children that the index must hold.
+  uint32_t *depths; // Indexed by NodeId, and 0 until the walk reaches the node.
+  NodeIds pending;  // The nodes that were reached but not yet checked. It has room for every node.
+  size_t indexed;   // The number of children that the profile's hash index must hold.
   Samples samples;
 } Checker;
 
 static bool is_name(const Profile *profile, NameId name) { return name && name < names_limit(&profile->names); }
 
-// Trusts no link before it has checked it, so a cycle cannot keep it.
+// Checks the list of a node's children, and queues them. A child that was reached before is a fault, so a cycle ends
+// the walk.
 static const char *find_broken_link(Checker *checker, NodeId parent) {
   const Profile *profile = checker->profile;
   const Node *above = node_at(profile, parent);
@@ -66,7 +71,8 @@ static const char *find_wrong_gap(const Checker *checker, const Node *node) {
   return node->first_child || checker->deciding ? NULL : "is a gap that leads to no record";
 }
 
-// These samples came out of body_load, which sorts only those that it takes to be waiting.
+// The samples come from body_load, which sorts them only if the body says that some are pending. So disorder can show
+// here.
 static const char *find_wrong_sample(const Profile *profile, const Samples *samples) {
   for (size_t i = 0; i < samples->count; i++) {
     const Sample *sample = &samples->items[i];
@@ -81,6 +87,7 @@ static const char *find_wrong_sample(const Profile *profile, const Samples *samp
   return NULL;
 }
 
+// Checks, after the walk, that a living node was reached and that a dead one holds nothing.
 static const char *find_unreachable(const Checker *checker, NodeId id) {
   const Node *node = node_at(checker->profile, id);
   if (node_is_alive(node))
@@ -89,7 +96,7 @@ static const char *find_unreachable(const Checker *checker, NodeId id) {
                                                                        : NULL;
 }
 
-// By id, since a damaged trie cannot spell a context.
+// Fails if there is a fault. The message names the node by its id, since a damaged trie may not give its context.
 static bool accept(NodeId id, const char *fault, Error *error) {
   return !fault || fail(error, "node %" PRIu32 " %s", id, fault);
 }

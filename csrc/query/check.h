@@ -1,11 +1,14 @@
-// Checking what every function that changes a profile must leave true.
+// Verifies the invariants of a profile, much as LLVM's IR verifier does for a module. Every function that changes a
+// profile must leave them true. Scripts run the check as `profile:check()`, and the randomised specs run it after each
+// edit.
 #ifndef PREINLINE_QUERY_CHECK_H
 #define PREINLINE_QUERY_CHECK_H
 
 #include "profile/profile.h"
 
-// Fails with the first fault in the links, the index, the depth, the gaps, the bodies or the accounts, in linear time.
-// Samples are balanced against the previous check. Gaps may lead nowhere while a run is `deciding`.
+// Checks the trie's links, index and depth, its nodes without records, the bodies, and the account of dropped samples,
+// in linear time. Fails with the first fault. The samples are balanced against those at the previous check. `deciding`
+// says that the pre-inliner is running, during which a node without a record may lead to no record.
 bool profile_check(Profile *profile, bool deciding, Error *error);
 
 #endif

@@ -1,3 +1,9 @@
+// Computes the difference of two sample profiles, for the `diff` command. The first half compares their summaries and
+// symbol lists. The second half builds the union of their context tries, and walks it in order. For each context it
+// compares the two sorted lists of samples in step.
+//
+// The similarity is 1 minus the total variation distance between the two distributions of samples over (context, line)
+// pairs, so it does not depend on the profiles' scales.
 #include "query/diff.h"
 
 #include <math.h>
@@ -9,15 +15,17 @@
 #include "transform/layout.h"
 
 typedef struct {
-  Summary own;              // That of the records.
-  const Summary *effective; // The stored one, if there is one.
+  Summary own;              // The summary that the records give.
+  const Summary *effective; // The summary that clang sees: the stored one if there is one, and else `own`.
 } SideSummaries;
 
+// Returns the ways in which clang would behave differently under the two summaries.
 static uint8_t compare_effects(const Summary *a, const Summary *b) {
   return (summary_same_thresholds(a, b) ? 0 : DIFFERS_IN_THRESHOLDS) |
          (summary_working_set(a) != summary_working_set(b) ? DIFFERS_IN_WORKING_SET : 0);
 }
 
+// Records a number in which the summaries differ, unless on both sides it is just what the records give.
 static bool compare_figure(FigureChange change, uint64_t first_own, uint64_t second_own, SettingsDiff *out) {
   bool follows = change.values[0] == first_own && change.values[1] == second_own;
   bool same = change.present[0] && change.present[1] && (follows || change.values[0] == change.values[1]);
@@ -34,7 +42,7 @@ static bool compare_totals(const SideSummaries sides[2], SettingsDiff *out) {
 #undef COMPARE_FIGURE
 }
 
-// Returns whether the summary has it, and leaves `out` alone if not.
+// Returns whether the summary has an entry for exactly this cutoff. `out` is left alone if it has none.
 static bool find_cutoff(const Summary *summary, uint64_t cutoff, Cutoff *out) {
   for (size_t i = 0; i < summary->cutoff_count; i++)
     if (summary->cutoffs[i].cutoff == cutoff) {
@@ -56,7 +64,7 @@ static bool compare_cutoff(const SideSummaries sides[2], uint64_t cutoff, Settin
     num_counts.values[i] = effective[i].num_counts;
     both_stored &= sides[i].effective != &sides[i].own;
   }
-  // A profile that stores no summary has made no choice of cutoffs.
+  // A profile that stores no summary has made no choice of cutoffs, so a missing cutoff is no difference.
   if (!both_stored && min_count.present[0] != min_count.present[1])
     return true;
   return compare_figure(min_count, own[0].min_count, own[1].min_count, out) &&
@@ -72,12 +80,14 @@ static bool compare_summaries(const SideSummaries sides[2], SettingsDiff *out) {
   for (size_t i = 0; ok && i < second->cutoff_count; i++)
     ok =
         find_cutoff(first, second->cutoffs[i].cutoff, &unused) || compare_cutoff(sides, second->cutoffs[i].cutoff, out);
+  // A difference in effect counts only if some stored summary departs from its own records in that same respect.
   uint8_t effects =
       (compare_effects(&sides[0].own, first) | compare_effects(&sides[1].own, second)) & compare_effects(first, second);
   out->differences |= effects || !out->figures.count ? effects : DIFFERS_IN_SUMMARY;
   return ok;
 }
 
+// Sets `*out` to whether the symbol list of `profile` holds every symbol of `other`. Symbols are compared by GUID.
 static bool has_symbols_of(const Profile *profile, const Profile *other, bool *out) {
   Map guids = {0};
   bool ok = true;
@@ -103,14 +113,16 @@ static bool diff_settings(Profile *first, Profile *second, SettingsDiff *out) {
   return compare_summaries(sides, out);
 }
 
+// One of the two profiles. "The union" is `ProfileDiff.contexts`.
 typedef struct {
   Profile *profile;
-  NameId *names;   // Its names, as ids in the Diff's `contexts`.
-  NodeId *sources; // Its records, by id in the Diff's `contexts`.
-  Samples samples; // Those of the context in hand, under `names`.
-  double sum;      // Of all its lines.
+  NameId *names;   // The union's name ids, indexed by this profile's.
+  NodeId *sources; // This profile's records, indexed by the union's node ids. NO_NODE means no record.
+  Samples samples; // The samples of the current context, with the union's name ids.
+  double sum;      // The sum of all line counts.
 } DiffSide;
 
+// Adds one side's contexts to the union.
 static bool import_contexts(DiffSide *side, Profile *contexts, size_t node_limit) {
   const Profile *profile = side->profile;
   side->names = new_array(NameId, names_limit(&profile->names));
@@ -134,6 +146,7 @@ static bool import_contexts(DiffSide *side, Profile *contexts, size_t node_limit
   return ok;
 }
 
+// Loads one side's samples for a node of the union.
 static bool load_side(DiffSide *side, NodeId id, BodyStore *store) {
   side->samples.count = 0;
   if (!side->sources[id])
@@ -147,6 +160,7 @@ static bool load_side(DiffSide *side, NodeId id, BodyStore *store) {
   return samples_normalise(&side->samples, store);
 }
 
+// Compares the next samples of two lists. NULL is the end of a list, and sorts last.
 static int compare_next(const Sample *a, const Sample *b) {
   if (!a || !b)
     return a ? -1 : 1;
@@ -155,7 +169,8 @@ static int compare_next(const Sample *a, const Sample *b) {
 
 static double share(uint64_t count, const DiffSide *side) { return count ? (double)count / side->sum : 0; }
 
-// Adds the differences of the lines' shares to `distance`.
+// Fills in how the loaded samples differ, and adds to `*distance` the differences between the lines' shares of their
+// profiles.
 static void compare_bodies(const DiffSide sides[2], ContextChange *change, double *distance) {
   static const uint8_t DIFFERENCES[] = {
       [SAMPLE_LINE] = DIFFERS_IN_LINES, [SAMPLE_TARGET] = DIFFERS_IN_TARGETS, [SAMPLE_VTABLE] = DIFFERS_IN_VTABLES};
@@ -180,7 +195,7 @@ static void compare_bodies(const DiffSide sides[2], ContextChange *change, doubl
   }
 }
 
-// Wraps if the inlinees exceed the total, which keeps unequal values unequal.
+// Returns the total without the inlinees. It wraps around if they exceed the total, which keeps unequal values unequal.
 static uint64_t own_total(const Profile *profile, const Node *node) {
   uint64_t total = node->total;
   if (profile->layout == LAYOUT_NESTED)
@@ -192,7 +207,7 @@ static uint64_t own_total(const Profile *profile, const Node *node) {
 static unsigned compare_headers(const DiffSide sides[2], NodeId id) {
   const Profile *first = sides[0].profile, *second = sides[1].profile;
   const Node *a = node_at(first, sides[0].sources[id]), *b = node_at(second, sides[1].sources[id]);
-  // An inlinee's head is in no file.
+  // No file stores an inlinee's head count, so those are not compared.
   bool has_head = first->layout == LAYOUT_CONTEXTS || a->parent == ROOT;
   return (own_total(first, a) != own_total(second, b) ? DIFFERS_IN_TOTAL : 0) |
          (has_head && a->head != b->head ? DIFFERS_IN_HEAD : 0) |
@@ -234,7 +249,7 @@ static int compare_changes(const void *left, const void *right) {
   return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->place, b->place);
 }
 
-// The sum of the line counts, which unlike a count never stops at 2^64-1.
+// Returns the sum of the line counts, which unlike profile_sample_sum does not saturate at 2^64-1.
 static double exact_sum(const Profile *profile) {
   __uint128_t sum = 0;
   for (NodeId id = ROOT; id < profile->nodes.count; id++) {
@@ -269,8 +284,8 @@ static bool compare_sides(DiffSide sides[2], ProfileDiff *diff) {
   return ok;
 }
 
-// Nesting loses the callers' call counts and unnesting can only estimate them, so only nesting makes two layouts of
-// one profile equal.
+// If the layouts differ, both profiles are compared in nested form. Nesting loses the callers' call counts, and
+// unnesting can only estimate them, so only nesting makes two layouts of one profile equal.
 bool diff_profiles(Profile *first, Profile *second, ProfileDiff *out) {
   DiffSide sides[2] = {{.profile = first}, {.profile = second}};
   Profile *nested = NULL;

@@ -1,7 +1,15 @@
+// Finds all the contexts of one function without a pass over the whole profile. Each function has a linked list of its
+// nodes, which is maintained lazily: a query first adds the nodes made since the last one, and unlinks dead or renamed
+// nodes as it meets them.
+//
+// The lists are unordered, and nodes move. So a query follows parent links to collect the part of the trie that leads
+// to its nodes, sorts the siblings in that part, and walks it from the root. That gives the nodes in context order,
+// with their depths.
 #include "query/lookup.h"
 
 #include "base/map.h"
 
+// Adds a node to the front of its function's list.
 static bool list_node(FunctionLookup *lookup, const Profile *profile, NodeId id) {
   NameId name = node_at(profile, id)->name;
   while (lookup->heads.count <= name)
@@ -15,7 +23,8 @@ static bool list_node(FunctionLookup *lookup, const Profile *profile, NodeId id)
   return true;
 }
 
-// Unlinks the nodes that died or were renamed. One that got its name back may come twice.
+// Brings the lists up to date, and appends the function's records in no particular order. A node that was renamed and
+// then got its name back may come twice.
 static bool gather_records(FunctionLookup *lookup, const Profile *profile, NameId name, Ranking *out) {
   for (; lookup->first_unlisted < profile->nodes.count; lookup->first_unlisted++)
     if (lookup->first_unlisted > ROOT && node_is_alive(node_at(profile, lookup->first_unlisted)) &&
@@ -41,8 +50,8 @@ static bool gather_records(FunctionLookup *lookup, const Profile *profile, NameI
 typedef struct {
   const Profile *profile;
   bool by_guid;
-  NodeIds nodes; // Siblings lie together, in context order.
-  Map ends;      // By node, the end of its children in `nodes`.
+  NodeIds nodes; // Sorted by parent, and then in context order, so siblings lie together.
+  Map ends;      // Maps a node to the index in `nodes` just past its last child.
 } PathTree;
 
 static int compare_nodes(const void *left, const void *right, void *data) {
@@ -53,6 +62,7 @@ static int compare_nodes(const void *left, const void *right, void *data) {
 }
 
 static bool collect_paths(PathTree *paths, const Ranking *records) {
+  // Until the nodes are sorted, `ends` serves as the set of those already collected.
   enum { SEEN = UINT32_MAX };
   for (size_t i = 0; i < records->count; i++)
     for (NodeId id = records->items[i].id; id != ROOT && !map_get(&paths->ends, id);
@@ -68,6 +78,7 @@ static bool collect_paths(PathTree *paths, const Ranking *records) {
   return true;
 }
 
+// Replaces `out` with the function's records, by a preorder walk of the collected nodes.
 static bool walk_paths(const PathTree *paths, NameId name, Ranking *out) {
   Ranking stack = {0};
   bool ok = vec_push(&stack, (RankedNode){.id = ROOT});

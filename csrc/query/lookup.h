@@ -1,42 +1,34 @@
-// Answers what scripts ask about one function or one node, in time that follows the answer and not the profile.
+// An index from each function to its nodes in a profile's trie, behind `profile:contexts(name)`. A script or a policy
+// may ask that for every function, so each answer must cost time in proportion to the contexts found and their callers,
+// and not to the whole profile.
 //
-// The heads of each function's nodes outlive moves and deletions, such as a run's folding. Order and depth do not, so
-// they are found by climbing, until the climbs have cost as much as tabulating them for every node.
+// The index is built on first use. It stays valid when nodes are added, moved or deleted, as they are while the
+// pre-inliner runs. It must be told only when a node's name changes.
 #ifndef PREINLINE_QUERY_LOOKUP_H
 #define PREINLINE_QUERY_LOOKUP_H
 
-#include "profile/trie.h"
 #include "query/rank.h"
 
+// A link in one function's list of nodes.
 typedef struct {
   NodeId node;
-  uint32_t next;
+  uint32_t next; // The index of the next entry, or 0 at the end.
 } LookupEntry;
 
-// A zeroed one is ready.
+// A zeroed FunctionLookup is ready for use.
 typedef struct {
-  VEC(LookupEntry) entries; // The first is unused, so that 0 ends a list.
-  VEC(uint32_t) heads;      // By name.
-  NodeId first_unlisted;    // The nodes below this id are.
-  bool by_guid;             // Some node's name is hashed, which decides the order of all.
+  VEC(LookupEntry) entries; // Entry 0 is unused.
+  VEC(uint32_t) heads;      // The first entry of each function's list, indexed by NameId.
+  NodeId first_unlisted;    // Nodes from this id on were made since the last query.
+  bool by_guid;             // Some node's name is hashed, so all names are ordered by GUID.
 } FunctionLookup;
 
-// These fail only when memory runs out. They see new nodes without being told.
-
-// Fills an empty `out` with the function's records, in context order.
+// Fills an empty `out` with the function's records and their depths, in context order. Fails only when memory runs out.
 bool lookup_function(FunctionLookup *lookup, const Profile *profile, NameId name, Ranking *out);
-static inline bool lookup_depth(FunctionLookup *lookup, const Profile *profile, NodeId id, size_t *out) {
-  *out = trie_depth(profile, id);
-  return lookup;
-}
-static inline bool lookup_is_synthetic(FunctionLookup *lookup, const Profile *profile, NodeId id, bool *out) {
-  *out = trie_is_synthetic(profile, id);
-  return lookup;
-}
 
-static inline void lookup_note_moves(FunctionLookup *lookup) { (void)lookup; }
+// Tells the index that one node was renamed. Fails only when memory runs out.
 bool lookup_note_new_name(FunctionLookup *lookup, const Profile *profile, NodeId id);
-// Leaves it zeroed, which is how it learns of any other change.
+// Frees the index and leaves it zeroed. Call it after an edit that may rename many nodes.
 void lookup_free(FunctionLookup *lookup);
 
 #endif

@@ -1,3 +1,6 @@
+// Selects and sorts the nodes of a profile for display, such as its ten hottest contexts. A profile may have millions
+// of nodes, and sorting them by context means comparing names. So a top-N query first finds the Nth largest weight by
+// radix selection, in linear time. Then it sorts only the nodes that reach that weight, and their ancestors.
 #include "query/rank.h"
 
 #include "profile/order.h"
@@ -8,7 +11,7 @@ typedef struct {
   const uint32_t *ranks;
 } SiblingOrder;
 
-// Reversed, since a stack gives its last item first.
+// Orders siblings by falling weight, site and name, but in reverse, since a stack gives its last item first.
 static int compare_siblings(const void *left, const void *right, void *data) {
   const SiblingOrder *siblings = data;
   const RankedNode *a = right, *b = left;
@@ -20,8 +23,8 @@ static int compare_siblings(const void *left, const void *right, void *data) {
   return COMPARE(siblings->ranks[first->name], siblings->ranks[second->name]);
 }
 
-// Lists the `wanted` nodes, which include their ancestors, parents first. SiblingOrder go by falling weight and then in
-// context order. Either array may be NULL.
+// Lists the `wanted` nodes in preorder, with siblings by falling weight and then in context order. The ancestors of a
+// wanted node must be wanted too. Both arrays are indexed by NodeId, and NULL means all nodes, or equal weights.
 static bool list_tree(const Profile *profile, const bool *wanted, const uint64_t *weights, Ranking *out) {
   uint32_t *ranks = order_rank_functions_of(profile, wanted);
   SiblingOrder siblings = {profile, ranks};
@@ -42,6 +45,7 @@ static bool list_tree(const Profile *profile, const bool *wanted, const uint64_t
   return ok;
 }
 
+// Flags a node and its ancestors.
 static void want_path(const Profile *profile, NodeId id, bool *wanted) {
   for (; id != ROOT && !wanted[id]; id = node_at(profile, id)->parent)
     wanted[id] = true;
@@ -67,7 +71,8 @@ static int compare_children(const void *left, const void *right, void *data) {
   return rank_siblings(order->profile, ((const RankedNode *)left)->id, ((const RankedNode *)right)->id, order->by_guid);
 }
 
-// Names are compared directly, since a table of ranks would cost each call as much as the profile has names.
+// Names are compared directly here, since a table of ranks would cost each call time in proportion to all the profile's
+// names.
 bool rank_children(const Profile *profile, NodeId parent, Ranking *out) {
   NameOrder order = {profile, false};
   for (NodeId id = node_at(profile, parent)->first_child; id; id = node_at(profile, id)->next_sibling) {
@@ -80,7 +85,8 @@ bool rank_children(const Profile *profile, NodeId parent, Ranking *out) {
   return true;
 }
 
-// The `limit`th largest weight among the `eligible` nodes, or 0 if there are fewer, found one byte at a time.
+// Returns the `limit`th largest weight among the `eligible` nodes, or 0 if there are fewer. This is a radix selection,
+// which decides one byte in each pass, from the highest.
 static uint64_t select_weight(const uint64_t *weights, const bool *eligible, size_t count, size_t limit) {
   uint64_t prefix = 0, decided = 0;
   for (int shift = 56; shift >= 0; shift -= 8) {
@@ -145,7 +151,8 @@ bool rank_hottest(const Profile *profile, RankMeasure measure, size_t limit, Ran
   return ok;
 }
 
-// Sets `inside` for the subtrees of a function's contexts and the paths to them, and sums those subtrees' lines.
+// Sets `inside` for the subtrees of a function's contexts and for the paths to them. Each node's weight becomes the sum
+// of the lines of those subtrees at or below it. NO_NAME stands for every function.
 static bool weigh_subtrees(const Profile *profile, NameId name, uint64_t *weights, bool *inside) {
   NodeIds order = {0};
   bool ok = true;
@@ -177,7 +184,7 @@ bool rank_outline(const Profile *profile, NameId name, size_t limit, Ranking *ou
     wanted[id] = wanted[id] && weights[id] >= min_weight;
   }
   ok = ok && list_tree(profile, wanted, weights, out);
-  // No child outweighs its parent, so cutting the last ties leaves a tree.
+  // No child outweighs its parent, so leaving out the last of the nodes that tie at the lowest weight leaves a tree.
   size_t kept = 0;
   for (size_t i = 0; ok && i < out->count; i++) {
     bool tie = out->items[i].weight == min_weight;

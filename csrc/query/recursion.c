@@ -1,8 +1,13 @@
+// Detects recursion that was compressed out of a profile's contexts, so that inlining policies can know which callees
+// are recursive. One depth-first walk of the trie counts how often each function is on the path from the root. A
+// sampled call of a function that is on the path, with no child node for that call, must have been a recursive call
+// whose frames were dropped.
 #include "query/recursion.h"
 
 #include "profile/trie.h"
 
-// `on_path` counts each function's frames from the root down to the node.
+// Records the hidden recursive calls in one node's body. `on_path` counts each function's frames from the root down to
+// the node.
 static void note_calls(const Profile *profile, NodeId id, const uint32_t *on_path, uint8_t *found) {
   const Node *node = node_at(profile, id);
   Sample sample;
@@ -23,6 +28,7 @@ bool recursion_find(const Profile *profile, Bytes *out) {
   memset(out->items, RECURSION_NONE, names);
   NodeId last = ROOT;
   for (NodeId id = trie_next(profile, ROOT, ROOT); id; last = id, id = trie_next(profile, id, ROOT)) {
+    // The nodes that the walk has left are taken off the path.
     for (; last != node_at(profile, id)->parent; last = node_at(profile, last)->parent)
       on_path[node_at(profile, last)->name]--;
     on_path[node_at(profile, id)->name]++;

@@ -1,3 +1,7 @@
+// Changes or deletes the samples of single profile nodes, for Lua scripts and for the passes that prune a profile. A
+// total need not equal the sum of its record's lines, so totals are never recomputed. Each edit finds how much the sum
+// of the lines changed, and applies that difference to the node's total. In the nested layout, where totals include
+// inlinees, it applies the difference to every caller as well.
 #include "transform/edit.h"
 
 #include "profile/trie.h"
@@ -11,7 +15,8 @@ void edit_ensure_record(Profile *profile, NodeId id) {
   }
 }
 
-// Replaces a part of the node's total that was `before` with `after`.
+// Replaces a part of the node's total that was `before` with `after`, and likewise in its callers if the profile is
+// nested.
 static void adjust_totals(Profile *profile, NodeId id, uint64_t before, uint64_t after) {
   for (; id != ROOT && before != after; id = node_at(profile, id)->parent) {
     Node *node = node_at(profile, id);
@@ -72,6 +77,7 @@ NodeId edit_reattach(Profile *profile, NodeId id, NodeId parent, Site site) {
   return trie_attach(profile, id, parent, site) ? id : NO_NODE;
 }
 
+// Adds the node's record, if it has one, to `drop`.
 static void count_record(const Node *node, DropTotals *drop) {
   if (!node_has_record(node))
     return;

@@ -1,3 +1,10 @@
+// Converts a profile between the context layout, in which each calling context is a record, and the nested layout, in
+// which callees are inlinees within their callers' records. It also flattens a profile to one record for each function.
+// The results match those of LLVM's ProfileConverter (convertCSProfiles and flattenProfile).
+//
+// One trie holds both layouts, so most nodes stay where they are and only counts change. Nesting works bottom-up: each
+// caller takes its callees' totals into its own, and gives up the counts of those calls. Unnesting reverses that,
+// top-down. A base, below, is a function's record with no caller.
 #include "transform/layout.h"
 
 #include <inttypes.h>
@@ -6,13 +13,14 @@
 #include "profile/summary.h"
 #include "profile/trie.h"
 
-// The call that an inlinee stands for has its head as the count.
+// Appends the line and the call target for the call that an inlinee stands for. Their count is its head count.
 static bool push_call(Profile *profile, Samples *samples, const Node *callee) {
   account_credit(&profile->account, callee->head);
   return vec_push(samples, (Sample){callee->site, callee->head, NO_NAME, SAMPLE_LINE}) &&
          vec_push(samples, (Sample){callee->site, callee->head, callee->name, SAMPLE_TARGET});
 }
 
+// Adds the call that an inlinee stands for to its caller's body.
 static bool add_call(Profile *profile, const Node *callee) {
   Samples call = {0};
   bool ok =
@@ -21,7 +29,7 @@ static bool add_call(Profile *profile, const Node *callee) {
   return ok;
 }
 
-// Takes an inlinee's total out of its ancestors. With `is_call`, its caller gets the call.
+// Takes an inlinee's total out of its ancestors' totals. With `is_call`, its caller gets the call in its place.
 static bool release_inlinee(Profile *profile, NodeId id, bool is_call) {
   const Node *inlinee = node_at(profile, id);
   for (NodeId above = inlinee->parent; above > ROOT; above = node_at(profile, above)->parent) {
@@ -67,16 +75,18 @@ NodeId layout_promote(Profile *profile, NodeId id) {
   return layout_fold(profile, id);
 }
 
+// The options, results and scratch buffers of one nesting pass.
 typedef struct {
   bool copy_to_bases, keep_lines;
-  uint64_t lost_calls; // They left their callers' lines, and no inlinee stands for them.
-  NodeIds for_bases;   // Detached subtrees that must join a base.
+  uint64_t lost_calls; // Call counts that left their callers' lines beyond what the inlinees were entered.
+  NodeIds for_bases;   // Detached subtrees, to be added to their bases at the end.
   NodeIds children;
   Samples samples;
   VEC(bool) deleted; // Which of `samples` are to be deleted.
 } NestingState;
 
-// Takes the call of an inlinee out of its caller's samples, and returns the count that the line lost.
+// Takes the call of an inlinee out of its caller's samples, and returns the count that the line lost. A line that falls
+// to 0 is deleted with all its targets.
 static uint64_t take_call(NestingState *nesting, const Node *callee) {
   Samples *samples = &nesting->samples;
   bool *deleted = nesting->deleted.items;
@@ -101,7 +111,7 @@ static void add_inlinee_totals(Profile *profile, Node *node) {
     node->total = account_sum(&profile->account, node->total, node_at(profile, id)->total);
 }
 
-// Makes the totals and calls of one record those of a caller whose children are inlinees.
+// Makes a record's total and call counts those of a caller whose children are inlinees.
 static bool absorb_children(Profile *profile, NodeId id, NestingState *nesting) {
   Node *node = node_at(profile, id);
   if (!node_has_record(node) || !node->first_child)
@@ -120,7 +130,8 @@ static bool absorb_children(Profile *profile, NodeId id, NestingState *nesting) 
     const Node *child = node_at(profile, nesting->children.items[i]);
     if (!node_has_record(child))
       continue;
-    // Subtracting from a saturated sum would make the hottest function cold, so that goes first where it can.
+    // The subtraction comes first where it can, since subtracting from a saturated sum would make the hottest function
+    // cold.
     uint64_t taken = take_call(nesting, child), own = count_min(taken, node->total);
     account_debit(&profile->account, taken);
     node->total = account_sum(&profile->account, node->total - own, count_subtract(child->total, taken - own));
@@ -133,7 +144,8 @@ static bool absorb_children(Profile *profile, NodeId id, NestingState *nesting) 
   return body_replace(&node->body, samples, &profile->bodies);
 }
 
-// Settles one node whose children are settled.
+// Nests one node whose children are already nested. A nested profile has only nodes with records, so a node without one
+// is deleted, and its children go to their bases.
 static bool nest_node(Profile *profile, NodeId id, NestingState *nesting) {
   if (!absorb_children(profile, id, nesting))
     return false;
@@ -174,7 +186,7 @@ static bool nest(Profile *profile, NestingState *nesting) {
   return ok;
 }
 
-// Each layout has a summary of its own, so only a chosen one outlasts the change.
+// The records give a different summary in each layout, so only a steered or pinned summary outlasts a conversion.
 static bool forget_layout_summary(Profile *profile) {
   if (!stored_summary_examine(profile))
     return false;
@@ -206,7 +218,7 @@ static bool unnest(Profile *profile, bool keep_lines) {
   NodeIds children = {0};
   Samples calls = {0};
   bool ok = entries && ranks && forget_layout_summary(profile);
-  // Parents go first, while their inlinees' totals are still whole.
+  // Parents go first, while their inlinees' totals still include everything below them.
   for (NodeId id = node_at(profile, ROOT)->first_child; ok && id; id = trie_next(profile, id, ROOT)) {
     Node *node = node_at(profile, id);
     children.count = calls.count = 0;

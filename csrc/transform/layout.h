@@ -1,35 +1,46 @@
-// Moving between the layouts of one trie, in place.
+// Converts a profile between its layouts, in place, and moves subtrees to their functions' bases. LLVM's counterpart is
+// ProfileConverter. A base is a function's record with no caller.
+//
+// In the context layout each context is a record of its own, and a caller's line counts the calls that it made. In the
+// nested layout a callee's record is an inlinee: its total is a part of its caller's, and its calls are not on the
+// caller's line. So each conversion moves call counts between lines and inlinees, and adjusts the totals.
+//
+// A result of false or NO_NODE means that memory ran out or that the profile reached its limit of nodes.
 #ifndef PREINLINE_TRANSFORM_LAYOUT_H
 #define PREINLINE_TRANSFORM_LAYOUT_H
 
 #include "profile/entry_count.h"
 #include "transform/merge.h"
 
-// The base that already counts a duplicated node; NO_NODE for any other node.
+// Returns the base that also counts the samples of a node with ATTRIBUTE_DUPLICATED, or NO_NODE for any other node.
 NodeId layout_base_holding(const Profile *profile, NodeId id);
-// Deletes a subtree that a base counts too. Totals of ancestors are left alone.
+// Deletes a subtree whose samples a base also counts. The totals of its ancestors are left alone.
 void layout_drop_duplicate(Profile *profile, NodeId id);
 
-// Moves a subtree to its function's base and returns the base. An inlinee becomes a call of its caller, and its
-// entry goes to the base's head; one that is duplicated in its base is only removed.
+// Adds a subtree to its function's base, and returns the base. An inlinee becomes a call in its caller, and its entry
+// count goes to the base's head count. An inlinee that is already duplicated in its base is only removed.
 NodeId layout_promote(Profile *profile, NodeId id);
-// The same, taking an inlinee's entry from its head.
+// As layout_promote, but takes an inlinee's head count as its entry count. This is how the pre-inliner folds a context
+// that it does not inline, which LLVM calls promoting and merging the context.
 NodeId layout_fold(Profile *profile, NodeId id);
 
-// Contexts become inlinees, as with llvm-profdata's `nest`. With `copy_to_bases`, each is also added to its base.
-// A call leaves its caller's line whole, with a note if the inlinee does not account for all of it.
+// Turns contexts into inlinees, as llvm-profdata's `nest` layout does. With `copy_to_bases`, each inlinee is also added
+// to its base. A call's whole count leaves the caller's line, with a note if the inlinee was entered less often.
 bool layout_nest(Profile *profile, bool copy_to_bases);
-// The same after a run, which needs no note: a call that was chosen is inlined for all its count.
+// Nests the result of pre-inlining. That needs no note, since a call that was chosen is inlined for its whole count.
 bool layout_nest_decided(Profile *profile);
-// Inlinees become contexts: each gets its entry as its head, and its caller gets the call back.
+// Turns inlinees into contexts. Each gets its entry count as its head count, and its caller's line gets the call back.
 bool layout_unnest(Profile *profile);
-// Leaves one record for each function, as with llvm-profdata's `flat`.
+// Leaves one record for each function, as llvm-profdata's `flat` layout does.
 bool layout_flatten(Profile *profile);
 
-// For moving the records of a nested profile one by one. Loosening and tightening are unnesting and nesting that leave
-// every line alone. They must, since a line cannot tell the calls that were inlined from those that were made.
+// The last three functions let shorten.c move the records of a nested profile one by one: it unnests, moves them, and
+// nests again. This round trip must leave the lines alone, since a line's count cannot tell the calls that were inlined
+// from those that were made.
+
 bool layout_unnest_keeping_lines(Profile *profile);
-// Between the two: gives the caller the call that this inlinee stands for.
+// Adds to the caller's line the call that an inlinee stands for. Use it between the other two, for an inlinee that
+// leaves its caller.
 bool layout_restore_call(Profile *profile, NodeId id);
 bool layout_nest_keeping_lines(Profile *profile);
 

@@ -1,3 +1,10 @@
+// Adds profile records together, within one profile's trie or from another profile. Both cases walk two trees in step,
+// with a stack of node pairs in place of recursion.
+//
+// Within a profile, as when the pre-inliner moves a context to its function's own record, a subtree that has no
+// counterpart at its destination is relinked whole. A node that is added to another dies, and keeps a link to the
+// receiver so that its samples can be traced. Another profile is copied instead, with its name ids translated and its
+// counts weighted.
 #include "transform/merge.h"
 
 #include "profile/summary.h"
@@ -9,26 +16,26 @@ typedef struct {
 } NodePair;
 typedef VEC(NodePair) NodePairs;
 
-// Some nested profiles give checksums at the top level alone, so there 0 means unknown.
+// Some nested profiles give checksums only at the top level, so in that layout a checksum of 0 in `from` means unknown.
 static bool checksums_differ(const Profile *profile, const Node *into, const Node *from) {
   return node_has_record(into) && node_has_record(from) && into->checksum && into->checksum != from->checksum &&
          (from->checksum || profile->layout == LAYOUT_CONTEXTS);
 }
 
-// The samples that go with a record: an inlinee's total includes all that is below it.
+// Returns the samples that are lost if the record is dropped. In the nested layout its inlinees go with it.
 static uint64_t samples_with_record(const Profile *profile, NodeId id) {
   return profile->layout == LAYOUT_NESTED ? trie_sample_sum(profile, id) : body_sum(&node_at(profile, id)->body);
 }
 
 static uint32_t sum_attributes(const Profile *profile, uint32_t into, uint32_t from, MergeRule rule) {
   uint32_t sum = into | (rule == MERGE_FOLD ? from & ATTRIBUTE_SHOULD_INLINE : from);
-  // A sum that passed for a duplicate could be removed later, with samples that are nowhere else.
+  // A duplicate may be deleted later. So a sum with samples that are nowhere else must not pass for one.
   bool may_stay_duplicated =
       (into & from & ATTRIBUTE_DUPLICATED) || (rule == MERGE_FOLD && profile->layout == LAYOUT_CONTEXTS);
   return may_stay_duplicated ? sum : sum & ~(uint32_t)ATTRIBUTE_DUPLICATED;
 }
 
-// Adds everything but the body.
+// Adds everything of a record but its body.
 static void add_header(Profile *profile, Node *into, const Node *from, uint64_t weight, MergeRule rule) {
   bool *saturated = &profile->account.saturated;
   into->attributes =
@@ -40,7 +47,8 @@ static void add_header(Profile *profile, Node *into, const Node *from, uint64_t 
   into->state |= STATE_RAW;
 }
 
-// Sets `*final_state` to the state that `from` has if it now dies.
+// Adds one node's record to another node, or drops it for its checksum. Sets `*final_state` to the state that
+// `pair.from` must get if the caller then deletes it.
 static bool move_record(Profile *profile, NodePair pair, MergeRule rule, uint8_t *final_state) {
   Node *into = node_at(profile, pair.into), *from = node_at(profile, pair.from);
   *final_state = STATE_MERGED;
@@ -76,7 +84,8 @@ bool merge_record(Profile *profile, NodeId into, NodeId from, MergeRule rule) {
   return move_record(profile, (NodePair){from, into}, rule, &final_state);
 }
 
-// Attaches `from` if the place is free, and otherwise queues it. Returns the node in that place.
+// Attaches `from` under `parent` if that position is free, and otherwise queues it to be added to the node that is
+// there. Returns the node in that position.
 static NodeId attach_or_queue(Profile *profile, NodeId from, NodeId parent, Site site, NodePairs *pending) {
   trie_detach(profile, from);
   NodeId there = trie_find_child(profile, parent, site, node_at(profile, from)->name);
@@ -89,6 +98,7 @@ static NodeId attach_or_queue(Profile *profile, NodeId from, NodeId parent, Site
   return trie_attach(profile, from, parent, site) ? from : NO_NODE;
 }
 
+// Adds one detached node to another, passes its children on, and leaves it dead.
 static bool merge_pair(Profile *profile, NodePair pair, MergeRule rule, NodePairs *pending) {
   uint8_t final_state;
   if (!move_record(profile, pair, rule, &final_state))
@@ -138,12 +148,12 @@ NodeId merge_copy_subtree(Profile *profile, NodeId top) {
   return ok ? copy : NO_NODE;
 }
 
-// The state of adding one profile to another.
+// The state of adding `other` to `profile`.
 typedef struct {
   Profile *profile, *other;
   uint64_t weight;
-  NameId *names;    // Ours, by the other's ids.
-  bool same_bodies; // Its packed bodies mean the same here.
+  NameId *names;    // The name ids of `profile`, indexed by those of `other`.
+  bool same_bodies; // The name ids agree and the weight is 1, so packed bodies can be added as they are.
   Samples samples;
 } ProfileImport;
 
@@ -162,7 +172,7 @@ static bool import_names(ProfileImport *import) {
   return true;
 }
 
-// Repeats are left out, or the list would grow with each of a thousand inputs.
+// Unites the symbol lists. Repeats are left out, or the list would grow with each of a thousand inputs.
 static bool import_symbols(ProfileImport *import) {
   NameIds *ours = &import->profile->symbols;
   bool *listed = new_array(bool, names_limit(&import->profile->names));
@@ -192,6 +202,7 @@ static bool import_body(ProfileImport *import, Body *into, const Body *from) {
   return body_add(into, &import->samples, store);
 }
 
+// Adds one record of the other profile, and queues its children.
 static bool import_node(ProfileImport *import, NodePair pair, NodePairs *pending) {
   Profile *profile = import->profile;
   Node *into = node_at(profile, pair.into);
@@ -224,8 +235,9 @@ bool merge_is_possible(const Profile *profile, const Profile *other, bool mixes_
     return true;
   if (!mixes_units && !provenance_check_units(profile, other, error))
     return false;
-  // Under the flag, clang takes each unmarked call of the raw profile as declined. Without it, clang ignores the marks.
-  // Nor can the decisions be undone, since declined contexts were folded into their bases.
+  // If the sum were flagged as pre-inlined, clang would take each call of the raw profile as declined. Without the
+  // flag, clang would ignore the other profile's decisions. Nor can those decisions be undone, since the declined
+  // contexts have been added to their functions' own records.
   if (profile->preinlined != other->preinlined)
     return fail(
         error,
@@ -240,7 +252,7 @@ bool merge_is_possible(const Profile *profile, const Profile *other, bool mixes_
 }
 
 static void unite_flags(Profile *profile, const Profile *other) {
-  // An empty profile's flag must not make another's records pass for decided.
+  // An empty profile's flag must not make the other's records pass for pre-inlined.
   if (profile_is_empty(profile) == profile_is_empty(other))
     profile->preinlined |= other->preinlined;
   else if (profile_is_empty(profile))

@@ -1,3 +1,6 @@
+// Guards a merge against adding counts of different units. Counts of branch records (LBR) and counts estimated from
+// sampled stacks are on different scales, and a profile's provenance says which it holds. A known mismatch is an error.
+// If one profile does not say, as those of LLVM's tools do not, the merge goes ahead with a note.
 #include "transform/provenance.h"
 
 static const struct {
@@ -26,7 +29,8 @@ void provenance_note_unknown_units(Profile *profile, const Profile *other) {
   if (known->provenance.source == COUNTS_UNKNOWN || unknown->provenance.source != COUNTS_UNKNOWN ||
       profile_is_empty(known) || profile_is_empty(unknown))
     return;
-  // Text is marked only if it is an estimate, so the unmarked most likely counts branch records.
+  // A text profile states its provenance only if it is an estimate. So text that states none most likely counts branch
+  // records.
   if (!unknown->from_plain_text)
     account_defer(&profile->account, NOTE_UNIT_UNKNOWN);
   else if (known->provenance.source == COUNTS_FROM_STACKS)

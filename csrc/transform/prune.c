@@ -1,3 +1,7 @@
+// Four passes that make a profile smaller by deleting records: trimming cold records (`merge --trim-cold`), keeping the
+// hottest to fit a size limit (`--output-size-limit`), cutting out one module's part (`--symbols`), and dropping names
+// that stand for many functions, as llvm-profgen does. A deleted context may still lead to others, so each pass first
+// clears records, and then removes the nodes that no longer lead to any.
 #include "transform/prune.h"
 
 #include <inttypes.h>
@@ -22,7 +26,7 @@ bool prune_cold(Profile *profile, uint64_t threshold, bool bases_only, DropTotal
 
 typedef struct {
   uint64_t total;
-  uint32_t position;
+  uint32_t position; // The record's index in context order, which breaks ties.
   NodeId id;
 } RankedRecord;
 
@@ -49,10 +53,12 @@ bool prune_to_hottest(Profile *profile, size_t count, DropTotals *drop) {
   return ok && account_note_drop(&profile->account, drop, "that were the coldest, to fit the size limit");
 }
 
+// Fixes what clang must see as in the whole profile, the summary and the flag for unique names, before records are
+// deleted.
 static bool keep_whole_profile_facts(Profile *profile) {
   profile->unique_names |= names_have_unique_suffix(&profile->names, NULL);
   profile->summary_kind = SUMMARY_PINNED;
-  // The with_subtree profile's number of samples would change a module's file whenever another module is sampled.
+  // The whole profile's number of samples would change a module's file whenever another module is sampled.
   profile->provenance = (Provenance){0};
   account_restart(&profile->account);
   return profile->stored_summary.cutoff_count || summary_compute(profile, &profile->stored_summary);
@@ -75,7 +81,7 @@ bool prune_to_functions(Profile *profile, const Names *functions) {
 }
 
 bool *prune_find_ambiguous(const Profile *profile) {
-  // Each module has its own of these under one name, so the compiler could not tell whose samples they are.
+  // Each module has its own function of these names, so the compiler could not tell whose samples a record holds.
   static const char *const PREFIXES[] = {"__cxx_global_var_init", "__tls_init", NULL};
   bool *ambiguous = new_array(bool, names_limit(&profile->names));
   for (NameId name = 1; ambiguous && name < names_limit(&profile->names); name++)
@@ -110,7 +116,8 @@ bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout lay
                             ") of %s, since that name stands for many functions",
                             loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
   }
-  // They are counted before a change of layout, which moves calls in and out of them.
+  // The samples were counted before a change of layout, which moves call counts in and out of these records. So the
+  // account's balance cannot be carried forward.
   if (names.count)
     account_restart(&profile->account);
   free(losses);

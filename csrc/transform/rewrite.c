@@ -1,3 +1,7 @@
+// Passes over a whole profile that remove or rename functions, scale counts, or remove vtable counts or zero lines.
+// Each pass changes samples through one driver, rewrite_bodies, which applies a callback to every sample and repacks
+// only the bodies that changed. Removing and renaming also move nodes in the context trie. They do so from the leaves
+// up, since moving a node may merge it, with its subtree, into another.
 #include "transform/rewrite.h"
 
 #include <inttypes.h>
@@ -8,9 +12,11 @@
 #include "transform/edit.h"
 #include "transform/layout.h"
 
-// Changes a sample in place, and returns whether to keep it.
+// Changes a sample's name or count in place, and returns whether to keep the sample. `sample[1]` is the body's next
+// sample, or after the last one a sentinel with an impossible site.
 typedef bool SampleRewriter(Sample *sample, void *data);
 
+// Applies `rewrite` to one body. `samples` is a scratch buffer.
 static bool rewrite_body(Profile *profile, Body *body, SampleRewriter *rewrite, void *data, Samples *samples) {
   if (!body_load(body, samples, &profile->bodies) || !vec_reserve(samples, 1))
     return false;
@@ -43,7 +49,8 @@ static bool drop_removed_target(Sample *sample, void *data) {
   return sample->kind != SAMPLE_TARGET || !removed[sample->name];
 }
 
-// The caller is about to go, so unlike layout_promote this gives it no call.
+// Adds a subtree to its function's top-level record. The caller is about to be removed, so unlike layout_promote this
+// gives the caller no call.
 static bool move_callee_to_base(Profile *profile, NodeId id, DropTotals *drop) {
   Node *node = node_at(profile, id);
   if (profile->layout == LAYOUT_NESTED) {
@@ -61,7 +68,7 @@ static bool move_callee_to_base(Profile *profile, NodeId id, DropTotals *drop) {
 bool rewrite_remove_functions(Profile *profile, const NameId *removed, RemovalOptions options, DropTotals *drop) {
   NodeIds order = {0}, callees = {0};
   bool ok = order_breadth_first(profile, &order);
-  // Callees go first, so a subtree that moves holds no removed node.
+  // Callees go first, so a subtree that moves holds no node that is still to be removed.
   for (size_t i = order.count; ok && i-- > 0;) {
     NodeId id = order.items[i];
     if (!removed[node_at(profile, id)->name])
@@ -79,6 +86,7 @@ bool rewrite_remove_functions(Profile *profile, const NameId *removed, RemovalOp
          (options.keep_targets || rewrite_bodies(profile, drop_removed_target, (void *)removed));
 }
 
+// A node with its new name, and the position to which it returns.
 typedef struct {
   NodeId id, parent;
   NameId name;
@@ -94,7 +102,8 @@ static bool rename_nodes(Profile *profile, const NameId *renamed) {
     if (renamed[node->name] && renamed[node->name] != node->name)
       ok = vec_push(&nodes, (RenamedNode){order.items[i], node->parent, renamed[node->name], node->site});
   }
-  // All leave before any returns, so that two can swap. The deepest return first, before a merge can end their parent.
+  // All the nodes are detached before any is attached again, so that two siblings can swap names. The deepest are
+  // attached first, before a merge can delete their parent.
   for (size_t i = 0; ok && i < nodes.count; i++) {
     trie_detach(profile, nodes.items[i].id);
     node_at(profile, nodes.items[i].id)->name = nodes.items[i].name;
@@ -133,6 +142,7 @@ bool rewrite_remove_vtables(Profile *profile) {
           notes_add(&profile->account.notes, "dropped %zu vtable count%s", removed, removed == 1 ? "" : "s"));
 }
 
+// A call target needs a line at its site, so a zero line stays if another sample follows it there.
 static bool drop_zero_line(Sample *sample, void *data) {
   (void)data;
   return sample->kind != SAMPLE_LINE || sample->count || sample[1].site == sample->site;
@@ -144,7 +154,7 @@ typedef struct {
   long double factor;
   bool keeps_nonzero;
   bool *saturated;
-  uint64_t zeroed[SAMPLE_VTABLE + 1]; // By SampleKind: how many were rounded to 0.
+  uint64_t zeroed[SAMPLE_VTABLE + 1]; // For each SampleKind, the number of counts that were rounded to 0.
 } Scaling;
 
 static uint64_t scale_count(const Scaling *scaling, uint64_t count) {
@@ -164,6 +174,7 @@ static bool note_zeroed(Profile *profile, uint64_t count, const char *what) {
                              what, count == 1 ? "" : "s");
 }
 
+// Returns the sum of the node's lines, and in the nested layout of its inlinees' totals.
 static uint64_t sum_of_parts(const Profile *profile, const Node *node) {
   uint64_t sum = body_sum(&node->body);
   if (profile->layout == LAYOUT_NESTED)
@@ -179,7 +190,9 @@ bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero) {
   account_restart(&profile->account);
   uint64_t zeroed_heads = 0;
   Scaling scaling = {factor, keeps_nonzero, &profile->account.saturated, {0}};
-  NodeIds summed = {0}; // Parents first.
+  // The records whose totals are the sums of their parts, parents first. Rounding would break that, so their totals are
+  // summed again at the end.
+  NodeIds summed = {0};
   bool ok = true;
   for (NodeId id = ROOT; ok && id; id = trie_next(profile, id, ROOT)) {
     Node *node = node_at(profile, id);

@@ -1,3 +1,10 @@
+// Moves the records of a profile to shorter contexts, to limit their depth or to compress recursion. Each operation has
+// three phases: list the records that move, find or make each one's destination in the trie, and then add each record
+// to its destination. Nothing moves until all destinations are known, since a destination may be another record's
+// source.
+//
+// A nested profile is first unnested, so that each record can move without its inlinees, and is nested again at the
+// end. A base, below, is a function's record with no caller.
 #include "transform/shorten.h"
 
 #include "profile/context.h"
@@ -11,11 +18,11 @@ typedef struct {
 
 typedef struct {
   Profile *profile;
-  bool nested;      // The profile was, and will be again.
-  NodeIds order;    // Every node, in context order.
-  uint32_t *depths; // By NodeId.
-  CallerFrames callers;
-  VEC(RecordMove) moves; // In context order, which decides between two checksums.
+  bool nested;           // The profile was nested, and will be again.
+  NodeIds order;         // Every node, in context order.
+  uint32_t *depths;      // The number of frames, indexed by NodeId.
+  CallerFrames callers;  // The result of load_shortened_callers.
+  VEC(RecordMove) moves; // In context order, which decides the winner if two checksums differ.
 } MovePlan;
 
 static bool plan_init(MovePlan *plan, Profile *profile) {
@@ -36,8 +43,8 @@ static void plan_free(MovePlan *plan) {
   vec_free(&plan->moves);
 }
 
-// What lies in a duplicated inlinee is in that function's base as well, and would count twice once it moved out.
-// In a nested profile all below a moving node moves too.
+// Deletes the moving records that lie within a duplicated inlinee. Their samples are also in that function's base, and
+// would count twice once they moved out. In a nested profile, everything below a moving node moves too.
 static bool drop_moving_duplicates(MovePlan *plan) {
   Profile *profile = plan->profile;
   bool *duplicated = new_array(bool, profile->nodes.count), ok = duplicated;
@@ -60,12 +67,12 @@ static bool drop_moving_duplicates(MovePlan *plan) {
   return ok;
 }
 
-// Call it once the moving records are listed, and before any destination is made.
+// Unnests a nested profile. Call it after the moving records are listed, and before any destination is made.
 static bool prepare_moves(MovePlan *plan) {
   return !plan->nested || (layout_unnest_keeping_lines(plan->profile) && drop_moving_duplicates(plan));
 }
 
-// An inlinee that does not stay with its caller leaves a call there.
+// Gives a call to the caller of each inlinee that does not stay with that caller.
 static bool restore_calls(MovePlan *plan) {
   Profile *profile = plan->profile;
   NodeId *destinations = new_array(NodeId, profile->nodes.count);
@@ -83,14 +90,14 @@ static bool restore_calls(MovePlan *plan) {
 
 static bool make_move(MovePlan *plan, RecordMove move) {
   Node *from = node_at(plan->profile, move.from);
-  // An inlinee's missing checksum is no other checksum.
+  // An inlinee may lack a checksum, and that must not count as a conflict.
   if (plan->nested && !from->checksum)
     from->checksum = node_at(plan->profile, move.to)->checksum;
   return merge_record(plan->profile, move.to, move.from, MERGE_UNITE);
 }
 
-// A destination may itself be moving. Its context is shorter than the source's, but need not come earlier, so such a
-// record first steps temporaries into a node of its own.
+// Adds each record to its destination. A destination may itself hold a record that is to move, and need not come
+// earlier in the list. So such a record is first moved to a temporary node.
 static bool make_moves(MovePlan *plan) {
   Profile *profile = plan->profile;
   bool *is_destination = new_array(bool, profile->nodes.count);
@@ -116,6 +123,8 @@ static bool make_moves(MovePlan *plan) {
   return ok && (!plan->nested || layout_nest_keeping_lines(profile));
 }
 
+// Replaces `plan->callers` with the callers of a node, shortened. Only the innermost `limits.max_callers` are read, so
+// the limits must not ask for both a depth and compression.
 static bool load_shortened_callers(MovePlan *plan, NodeId id, ContextLimits limits) {
   CallerFrames *callers = &plan->callers;
   size_t count = count_min(plan->depths[id] - 1, limits.max_callers);
@@ -129,6 +138,7 @@ static bool load_shortened_callers(MovePlan *plan, NodeId id, ContextLimits limi
   return true;
 }
 
+// Makes each moving record's shortened context its destination.
 static bool place_contexts(MovePlan *plan, ContextLimits limits) {
   NodeIds last_path = {0};
   bool ok = true;
@@ -143,8 +153,8 @@ static bool place_contexts(MovePlan *plan, ContextLimits limits) {
   return ok;
 }
 
-// Continues the context of `suffix` by the last frame of `id`, and drops outer frames until it is a node with fewer
-// than `frames`.
+// Appends the last frame of `id` to the context of `suffix`, and drops outer frames until the result is a node with
+// fewer than `frames` frames. Returns ROOT if there is none.
 static NodeId extend_suffix(const MovePlan *plan, const NodeId *suffixes, NodeId suffix, NodeId id, size_t frames) {
   const Node *node = node_at(plan->profile, id);
   for (; suffix; suffix = suffixes[suffix]) {
@@ -157,9 +167,12 @@ static NodeId extend_suffix(const MovePlan *plan, const NodeId *suffixes, NodeId
   return ROOT;
 }
 
-// A nested profile has no gaps, so a record goes under the node that its innermost callers name, if there is one, and
-// else to its base. Each caller's suffix, the longest shorter end of its context that is a node, follows from its
-// parent's, as in matching many strings at once. So no window is ever spelt out.
+// Finds the destinations that limit the depth of a nested profile. Every caller there must have a record. So a record
+// goes under the node that its innermost callers name, if that exists, and otherwise to its base.
+//
+// Those nodes are found as the failure links of the Aho-Corasick algorithm are. `suffixes` holds, for each node, the
+// longest proper suffix of its context that is a node with fewer than `frames` frames. It follows from the parent's
+// suffix, so no shortened context has to be built.
 static bool place_inlinees(MovePlan *plan, size_t frames) {
   Profile *profile = plan->profile;
   NodeIds ids = {0};
@@ -167,7 +180,7 @@ static bool place_inlinees(MovePlan *plan, size_t frames) {
   bool ok = suffixes && order_breadth_first(profile, &ids);
   for (size_t i = 0; ok && i < ids.count; i++) {
     NodeId id = ids.items[i];
-    // No suffix of a leaf is asked for, unless the leaf is itself a suffix.
+    // A leaf's suffix is needed only if the leaf can itself be a suffix.
     if (node_at(profile, id)->first_child || plan->depths[id] < frames)
       suffixes[id] = extend_suffix(plan, suffixes, suffixes[node_at(profile, id)->parent], id, frames);
   }

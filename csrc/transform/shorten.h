@@ -1,17 +1,23 @@
-// Giving records shorter contexts. Those that become equal are added up.
+// Makes a profile smaller by giving its records shorter contexts, for `merge --max-depth`, `--merge-cold` and
+// `--compress-recursion`. Records whose contexts become equal are added up. llvm-profgen shortens contexts in the same
+// ways while it generates a profile.
+//
+// A nested profile stays nested. An inlinee that parts from its caller leaves a call there. If its new callers have no
+// record, it joins its function's top-level record. Each function sets `*moved` to the number of records whose context
+// changed, and a result of false means what profile/profile.h says.
 #ifndef PREINLINE_TRANSFORM_SHORTEN_H
 #define PREINLINE_TRANSFORM_SHORTEN_H
 
 #include "profile/profile.h"
 
-// Each sets `moved` to the number of records whose context changed. A nested profile stays nested: an inlinee that
-// parts from its caller leaves a call there, and joins its base if its new callers have no record.
-
-// Keeps the innermost `frames` frames, at least 1, of the records whose total is at most `max_total`. For a nested
-// profile that must be all of them.
+// Keeps the innermost `frames` frames, at least 1, of each record whose total is at most `max_total`. In a nested
+// profile, `max_total` must cover every record.
 bool shorten_depth(Profile *profile, size_t frames, uint64_t max_total, size_t *moved);
-// Drops each run of caller frames that repeats the run before it, shorter runs first.
+// Keeps the innermost `frames` frames of each record whose total is below `threshold`, and clears its attributes, as
+// LLVM's SampleContextTrimmer merges cold contexts. A nested profile is left alone.
 bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved);
+// Compresses the recursion in each context, with context_shorten. The time grows with the contexts' total length:
+// 80,000 contexts of about 560 frames take 0.4 s.
 bool shorten_recursion(Profile *profile, size_t *moved);
 
 #endif
