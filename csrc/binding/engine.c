@@ -290,7 +290,7 @@ static int l_finish(lua_State *L) {
   return 0;
 }
 
-// engine:spoil()
+// engine:invalidate()
 // Lua calls this method when a policy's `finish` hook has failed, so that the profile cannot be written.
 static int l_invalidate(lua_State *L) {
   check_engine(L, STAGE_FINISHED, STAGE_FINISHED)->owner->is_invalid = true;
@@ -344,7 +344,7 @@ void bind_engine(lua_State *L) {
       {"rank", l_rank},
       {"decide", l_decide},
       {"finish", l_finish},
-      {"spoil", l_invalidate},
+      {"invalidate", l_invalidate},
       {"fate", l_fate},
       {"prohibitions", l_prohibitions},
       {"__close", l_release},

@@ -234,7 +234,7 @@ static int l_call(lua_State *L) {
   return 1;
 }
 
-// trace:glance(rank) -> fate, was_asked, count, size, context_count
+// trace:row(rank) -> fate, was_asked, count, size, context_count
 // The report reads these for every call, so they come without a table.
 static int l_row(lua_State *L) {
   CallGroup call = check_call_group(L, check_trace(L, 1, true));
@@ -308,7 +308,7 @@ void bind_trace(lua_State *L) {
       {"entry", l_entry},
       {"group", l_group},
       {"call", l_call},
-      {"glance", l_row},
+      {"row", l_row},
       {"rank", l_rank},
       {"differences", l_differences},
       {"difference_rank", l_difference_rank},

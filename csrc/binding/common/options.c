@@ -151,13 +151,13 @@ static int l_unknown(lua_State *L) {
   return 1;
 }
 
-// core.is_slip(name, known) -> boolean
+// core.is_likely_typo(name, known) -> boolean
 // Allows one edit for every four bytes of the known name, and two at most.
-static int l_is_slip(lua_State *L) {
+static int l_is_likely_typo(lua_State *L) {
   const char *name = luaL_checkstring(L, 1), *known = luaL_checkstring(L, 2);
   return return_flag(L, edit_distance(name, known) <= count_min(2, strlen(known) / 4));
 }
 
 void bind_options(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"unknown", l_unknown}, {"is_slip", l_is_slip}, {NULL, NULL}}, 0);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"unknown", l_unknown}, {"is_likely_typo", l_is_likely_typo}, {NULL, NULL}}, 0);
 }

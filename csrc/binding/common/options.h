@@ -22,7 +22,7 @@ int option_choice(lua_State *L, int index, const char *key, const char *const ch
 // Raises "unknown WHAT 'NAME'; did you mean ...?" about the value at `index`. `known` ends with NULL.
 int raise_unknown(lua_State *L, const char *what, int index, const char *const known[]);
 
-// Adds core.unknown and core.is_slip, which give Lua code the same suggestions, to the module table.
+// Adds core.unknown and core.is_likely_typo, which give Lua code the same suggestions, to the module table.
 void bind_options(lua_State *L);
 
 #endif

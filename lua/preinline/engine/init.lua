@@ -411,7 +411,7 @@ function engine.run(profile, source, options)
   message = attempt(job, finish_job, job, profile, result)
     or attempt(job, apply_compiler_hook, job, profile, binaries, result)
   if message then
-    steps:spoil()
+    steps:invalidate()
     return nil, message
   end
   result.corrections = input and thresholds.mend(profile, input, result.compiler) or {}

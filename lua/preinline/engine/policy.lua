@@ -193,7 +193,7 @@ local function find_misspelt(source, origin, base)
   local misspelt, inherited = tables.extend(base.misspelt), tables.sorted_keys(base.params)
   for name in pairs(source.params or {}) do
     for _, known in ipairs(base.params[name] == nil and inherited or {}) do
-      misspelt[name] = misspelt[name] or core.is_slip(name, known) and known or nil
+      misspelt[name] = misspelt[name] or core.is_likely_typo(name, known) and known or nil
     end
   end
   for name, known in pairs(misspelt) do

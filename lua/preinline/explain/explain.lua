@@ -35,7 +35,7 @@ end
 
 ---@param group preinline.CallGroup
 ---@param asked { call: table?, context: string?, reason: string? }
----@param describe_cut fun(cut: preinline.Place): table
+---@param describe_cut fun(cut: preinline.TracedContext): table
 ---@param demangle fun(name: string): string
 ---@return preinline.Explanation
 local function explanation(group, asked, describe_cut, demangle)

@@ -168,7 +168,7 @@ end
 ---Appends the notes on a finished profile to the generation's figures. For an estimate, it also fills in their
 ---`samples_frameless`.
 ---@param generation preinline.Generation
----@param made preinline.Made
+---@param made preinline.GeneratedStats
 function advice.add_notes(generation, made)
   local figures, wants_contexts = generation.figures, generation.options.contexts ~= false
   for i, binary in ipairs(figures.binaries) do

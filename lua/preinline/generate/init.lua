@@ -204,7 +204,7 @@ function Generation:finish()
   if not profile then
     return nil, made --[[@as string]]
   end
-  ---@cast made preinline.Made
+  ---@cast made preinline.GeneratedStats
   if made.contexts == 0 then
     profile:close()
     return nil, with_notes(advice.why_empty(figures, self.branches), figures.notes)

@@ -70,7 +70,7 @@ local function list(others, all, name_of)
 end
 
 ---Names the files outside the binaries that have the most samples, with the kernel as one of them.
----@param sampled preinline.SamplePlaces
+---@param sampled preinline.SampleDistribution
 ---@return string? files
 function outside_samples.describe(sampled)
   local others = table.move(sampled.others, 1, #sampled.others, 1, {})

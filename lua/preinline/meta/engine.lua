@@ -72,7 +72,7 @@ function core.engine(profile, binaries, derived) end
 ---optional `resize`), `nil, call` for the best ranked call, to `decide`, or nothing when the function is done.
 ---
 ---`finish` completes the profile. `fate` then gives an input node's fate and the node that was decided in its place,
----and `prohibitions` gives the replay file for the forbidden calls. `spoil` keeps the profile from being written.
+---and `prohibitions` gives the replay file for the forbidden calls. `invalidate` keeps the profile from being written.
 ---@class preinline.Engine
 ---@field percentile fun(self: preinline.Engine, millionths: integer): integer
 ---@field max_count fun(self: preinline.Engine): integer
@@ -89,4 +89,4 @@ function core.engine(profile, binaries, derived) end
 ---@field figures fun(self: preinline.Engine): preinline.Figures
 ---@field fate fun(self: preinline.Engine, id: integer): preinline.Fate, integer
 ---@field prohibitions fun(self): { text: string, unwritten: integer, unwritten_count: integer }?, string?
----@field spoil fun(self: preinline.Engine)
+---@field invalidate fun(self: preinline.Engine)

@@ -5,7 +5,7 @@
 -- counted as llvm-profgen counts them, or their call stacks, from which the counts are estimated.
 
 ---What one recording's samples gave in one binary.
----@class preinline.RecordingPart
+---@class preinline.SampleStats
 ---@field used integer The samples that were used. The next four fields count some of those.
 ---@field broken integer The samples whose branches do not follow from each other.
 ---@field skewed integer The samples whose stack and newest branch are in different functions.
@@ -20,15 +20,15 @@
 ---@field other_build? string Describes a mapped file that has the binary's name but another build id.
 
 ---What becomes of a recording's samples if the profile is made from one of the two sources.
----@class preinline.Account
+---@class preinline.SourceStats
 ---@field used integer The samples that were used.
 ---@field cut_stacks integer Those of them whose stacks were truncated at the recording's limit on depth.
 ---@field cut_depth integer That limit, in frames.
 ---@field left_out table<string, integer> The samples that were not used, by cause. Every cause has an entry.
----@field binaries preinline.RecordingPart[] One entry for each binary.
+---@field binaries preinline.SampleStats[] One entry for each binary.
 
 ---Where the samples were taken. A sample is not counted if it has no branches and its event does not measure time.
----@class preinline.SamplePlaces
+---@class preinline.SampleDistribution
 ---@field all integer
 ---@field in_binaries integer The samples in the binaries that were given.
 ---@field in_kernel integer
@@ -36,8 +36,8 @@
 
 ---The statistics of one recording. A later recording can still decide the source, so both sources are described.
 ---@class preinline.Recording
----@field branches preinline.Account
----@field stacks preinline.Account
+---@field branches preinline.SourceStats
+---@field stacks preinline.SourceStats
 ---@field source "branches"|"stacks" The source that suits this recording. Lua adds this field.
 ---@field label string The recording's name in messages. Lua adds this field too.
 ---@field lost integer The number of records that perf says it lost.
@@ -45,11 +45,11 @@
 ---@field has_mappings boolean Whether it says where any file was loaded.
 ---@field has_trace boolean Whether it holds a hardware trace, such as Intel PT, which only perf can decode.
 ---@field outliers integer The samples used for an estimate whose periods were implausible, and were replaced.
----@field places preinline.SamplePlaces
+---@field places preinline.SampleDistribution
 ---@field notes string[] The reader's warnings.
 
 ---What one binary contributed to the finished profile. The last five fields are for an estimate.
----@class preinline.MadePart
+---@class preinline.GeneratedBinaryStats
 ---@field ranges integer The sum of the counts of its executed address ranges.
 ---@field unplaced integer The part of that sum for which the debug information gives no place in a record.
 ---@field lacks_call_probes boolean Whether calls ran, and none of them has a pseudo-probe.
@@ -62,19 +62,19 @@
 ---@field unfitted integer The functions whose control flow was too complex to fit, so that each block counted alone.
 
 ---The statistics of the finished profile.
----@class preinline.Made
+---@class preinline.GeneratedStats
 ---@field contexts integer The number of records.
 ---@field has_contexts boolean Whether the profile is context-sensitive.
 ---@field has_probes boolean Whether it is probe-based.
 ---@field density number llvm-profgen's profile density: the lowest mean line count among the hot records.
 ---@field function_density number The same with each function's contexts summed.
----@field binaries preinline.MadePart[] One entry for each binary.
+---@field binaries preinline.GeneratedBinaryStats[] One entry for each binary.
 
 ---Makes one profile: `read` takes each recording, and `finish` returns the profile and its statistics. Both return
 ---`nil, message` after a failure. A failure closes the generator, and so does `finish`.
 ---@class preinline.Generator
 ---@field read fun(self: preinline.Generator, input: preinline.Input): preinline.Recording?, string?
----@field finish fun(self: preinline.Generator): preinline.Profile?, preinline.Made|string
+---@field finish fun(self: preinline.Generator): preinline.Profile?, preinline.GeneratedStats|string
 ---@field close fun(self: preinline.Generator)
 
 ---@class preinline.core

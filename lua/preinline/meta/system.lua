@@ -62,4 +62,4 @@ function core.unknown(what, name, known) end
 ---@param name string
 ---@param known string
 ---@return boolean
-function core.is_slip(name, known) end
+function core.is_likely_typo(name, known) end

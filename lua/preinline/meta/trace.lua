@@ -6,27 +6,27 @@
 -- together. So one "call" of a trace stands for a group of the input's contexts.
 
 ---A context of the input.
----@class preinline.Place
+---@class preinline.TracedContext
 ---@field node preinline.Node
 ---@field depth integer The number of its frames.
 
 ---A context of the input, as a member of a group.
----@class preinline.Member: preinline.Place
----@field cut? preinline.Place The nearest call above it that was not inlined, where it lost its outer frames.
+---@class preinline.GroupMember: preinline.TracedContext
+---@field cut? preinline.TracedContext The nearest call above it that was not inlined, where it lost its outer frames.
 
 ---The contexts that were decided as one call.
 ---@class preinline.CallGroup
 ---@field fate preinline.Fate
 ---@field count integer The count that the policy saw, or else the sum of the contexts' entry counts.
 ---@field context_count integer The number of contexts in the group.
----@field hottest preinline.Member[] The hottest of those contexts, up to three.
+---@field hottest preinline.GroupMember[] The hottest of those contexts, up to three.
 ---@field root? string The function being grown when the policy was asked, or whose size budget ran out first.
 ---@field decision? integer The number of the decision, if the policy was asked.
 ---@field size? number The size that the policy saw, or else the measured one. Nil for "base", "gap" and "dropped".
 ---@field size_from? preinline.SizeSource
 
 ---A call that several runs treated differently.
----@class preinline.DifferingCall: preinline.Place
+---@class preinline.DifferingCall: preinline.TracedContext
 ---@field count integer The smallest count that a policy saw for it, or else its entry count.
 ---@field context_count integer The number of contexts that every run decided together with this one.
 ---@field hottest preinline.Node The hottest of those contexts.
@@ -81,7 +81,7 @@ function Trace:call(rank) end
 ---@return integer count
 ---@return number size 0 if the call has no size.
 ---@return integer context_count
-function Trace:glance(rank) end
+function Trace:row(rank) end
 
 ---Returns the rank of the call that stands for the input's node with this id, or nil if the node is not selected.
 ---@param id integer

@@ -42,7 +42,7 @@ function studies.of_run(watched, label)
   local kinds, counts, sizes, contexts = {}, {}, {}, {}
   for rank = 1, trace:group() do
     local fate, was_asked
-    fate, was_asked, counts[rank], sizes[rank], contexts[rank] = trace:glance(rank)
+    fate, was_asked, counts[rank], sizes[rank], contexts[rank] = trace:row(rank)
     kinds[rank] = fates.kind(fate, was_asked)
   end
   return {
