@@ -32,6 +32,7 @@ typedef struct {
   uint64_t total; // Only the gcov reader uses this, to sum the counts in and below the record.
 } OpenRecord;
 
+// The state of reading one binary file.
 typedef struct {
   ProfileReader *reader;
   Profile *profile;

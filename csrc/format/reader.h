@@ -27,6 +27,7 @@ typedef struct {
 // Text is read in chunks of this size, and the first chunk serves to detect the format.
 enum { READ_STRIDE_BYTES = 1 << 20 };
 
+// The state of one call of format_read.
 typedef struct {
   Input *input;
   const ReadOptions *options;

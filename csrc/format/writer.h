@@ -14,6 +14,7 @@
 // FORMAT_BINARY is the raw binary format, under the name that llvm-profdata gives it.
 typedef enum { FORMAT_EXTBINARY, FORMAT_TEXT, FORMAT_BINARY } ProfileFormat;
 
+// Zeroed options write uncompressed extbinary.
 typedef struct {
   ProfileFormat format;
   bool compress, md5; // Compress the sections, and store names as their MD5. Both apply to extbinary only.
@@ -40,6 +41,7 @@ typedef struct {
   bool leaving;
 } RecordStep;
 
+// The state of writing one profile to one output.
 typedef struct {
   Profile *profile;
   const WriteOptions *options;

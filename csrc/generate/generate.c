@@ -1,6 +1,6 @@
 // The driver of `preinline generate`, which does the job of llvm-profgen's main program:
 //
-//   perf/ reads a recording → one SampleWorker for each thread → each binary's context counters → finish.c → profile
+//   perf/ reads a recording → one SampleWorker for each thread → context counters → finish.c → profile
 //
 // Each worker counts into tables of its own, and this file adds up their statistics after each recording. At the end it
 // flushes the branch counts or, if there are none, runs the estimator on the stack counts. Each binary gives a profile

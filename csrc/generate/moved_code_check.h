@@ -1,6 +1,6 @@
 // Decides whether an anonymous mapping in a recording really holds a copy of a binary's code. Some programs move their
-// code to huge pages, and perf/moved_code.h flags such mappings as MAPPING_COPY, but a JIT compiler's code looks the
-// same.
+// code to huge pages. The readers in perf/ flag such a mapping as MAPPING_COPY, but a JIT compiler's code looks the
+// same to them, so `generate` checks before it uses the samples there.
 //
 // The test is statistical. In a true copy, samples lie at the starts of the binary's instructions, branches leave from
 // its branch instructions, and return addresses follow its calls, whereas other code fits only by chance. Samples are
