@@ -41,8 +41,7 @@ bool loader_add_route(Loader *loader, NameId caller, NameId callee, CalleeRoute 
 }
 
 void loader_free(Loader *loader) {
-  if (loader->profile)
-    profile_free(loader->profile);
+  profile_free(loader->profile);
   vec_free(&loader->events);
   vec_free(&loader->contexts);
   vec_free(&loader->roles);
@@ -76,7 +75,6 @@ bool loader_check_mark(Loader *loader, LoaderEvent event) {
     return true;
   event.kind = EVENT_IGNORED_MARK;
   event.cause = CAUSE_NONE;
-  event.condition = NO_NAME;
   return loader_log(loader, event);
 }
 

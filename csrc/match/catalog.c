@@ -2,7 +2,7 @@
 // descriptors, symbols and DWARF subprograms each add what they know to the entry for their name. The inline trees of
 // the DWARF and of the pseudo-probes are then copied into flat lists in preorder.
 //
-// The generator and the estimator have their own tables of functions (generate/function_ranges.c and
+// The generator and the estimator have their own tables of functions (records/function_ranges.c and
 // estimate/function_cfg.c), which find a function by address. This one merges all the copies, clones and split parts of
 // a name, and includes the functions that exist only as inlinees.
 #include "match/catalog.h"

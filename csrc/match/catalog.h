@@ -2,7 +2,7 @@
 // the DWARF and the pseudo-probes say about each function, and gives DWARF's inline trees and those of the probes one
 // form. Code that starts from a profile's names uses it: sizing for the pre-inliner, and `verify`.
 //
-// generate/function_ranges.h and estimate/function_cfg.h also list a binary's functions, but they start from a sampled
+// records/function_ranges.h and estimate/function_cfg.h also list a binary's functions, but they start from a sampled
 // address and cover only code that exists. Here all copies of a name are one entry, across all the binaries, and a
 // function has an entry even if it is only inlined or only imported.
 #ifndef PREINLINE_MATCH_CATALOG_H

@@ -195,7 +195,7 @@ static bool read_copies(CallReader *r, Error *error) {
   }
   for (size_t i = 0; i < catalog->copies.count; i++) {
     const OutOfLineCopy *copy = &catalog->copies.items[i];
-    if (r->binary != catalog->binaries.items[copy->binary]) {
+    if (!r->binary || r->binary != catalog->binaries.items[copy->binary]) {
       r->binary = catalog->binaries.items[copy->binary];
       LinkFacts facts;
       if (!binary_link_facts(r->binary, &facts))
@@ -253,8 +253,9 @@ static bool describe_name(CallReader *r, NameInfo *info, CatalogId id) {
   return ok && (!unit || info->function.unit) && (!naming_file || info->function.naming_file);
 }
 
-static bool fill(SourceCalls *calls, const BinaryMatch *match, Error *error) {
+static bool fill(SourceCalls *calls, const BinaryMatch *match, bool probe_based, Error *error) {
   CallReader r = {.calls = calls, .catalog = &match->catalog};
+  calls->probe_based = probe_based;
   calls->has_lines = match->catalog.copies.count;
   calls->name_limit = match->name_limit;
   calls->names = new_array(NameInfo, match->name_limit);
@@ -273,11 +274,9 @@ static bool fill(SourceCalls *calls, const BinaryMatch *match, Error *error) {
 
 SourceCalls *source_calls_build(Binaries binaries, Profile *profile, Error *error) {
   SourceCalls *calls = calloc(1, sizeof *calls);
-  if (calls)
-    calls->probe_based = profile->probe_based;
   BinaryMatch match = {0};
   bool ok = (calls || fail_memory(error)) && match_build(&match, binaries, profile, false, error) &&
-            fill(calls, &match, error);
+            fill(calls, &match, profile->probe_based, error);
   match_free(&match);
   if (ok)
     return calls;

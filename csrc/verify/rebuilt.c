@@ -263,7 +263,7 @@ static bool add_call(RebuiltCode *rebuilt, uint32_t binary, const CallInstructio
   Site site =
       keeps_site ? site_of(rebuilt, binary, (row.line - first_line) & LINE_OFFSET_MASK, row.discriminator) : LOST_SITE;
   bool is_indirect = has_probe && !instruction->is_direct && discriminator_is_indirect_call(row.discriminator);
-  CatalogId outermost = rebuilt->stacks.items[stacks[0]].function;
+  CatalogId outermost = rebuilt->stacks.items[stacks[call->frame]].outermost;
   return vec_push(&rebuilt->calls, (RemainingCall){site, stacks[call->frame], call->callee, is_indirect}) &&
          (site != LOST_SITE || !outermost || add_unlocated_call(rebuilt, binary, outermost, instruction));
 }
