@@ -53,7 +53,8 @@ static inline uint64_t read_word(ProbeReader *r) {
 
 static inline uint32_t read_number(ProbeReader *r) {
   uint64_t value = cursor_uleb(&r->in);
-  r->in.damaged |= value > UINT32_MAX;
+  if (value > UINT32_MAX)
+    r->in.damaged = true;
   return (uint32_t)checked(r, value, "a number is cut short or too large");
 }
 

@@ -22,9 +22,10 @@ static inline ByteCursor cursor_over(const uint8_t *start, size_t size, bool big
 
 // Consumes `size` bytes and returns their start, or NULL after damage.
 static inline const uint8_t *cursor_take(ByteCursor *cursor, uint64_t size) {
-  cursor->damaged |= size > (size_t)(cursor->end - cursor->at);
-  if (cursor->damaged)
+  if (cursor->damaged || size > (size_t)(cursor->end - cursor->at)) {
+    cursor->damaged = true;
     return NULL;
+  }
   cursor->at += size;
   return cursor->at - size;
 }
@@ -43,7 +44,8 @@ static inline uint64_t cursor_fixed(ByteCursor *cursor, size_t size) {
 // Reads an unsigned LEB128 number.
 static inline uint64_t cursor_uleb(ByteCursor *cursor) {
   uint64_t value = 0;
-  cursor->damaged = cursor->damaged || !uleb_read(&cursor->at, cursor->end, &value);
+  if (cursor->damaged || !uleb_read(&cursor->at, cursor->end, &value))
+    cursor->damaged = true;
   return value;
 }
 

@@ -29,9 +29,11 @@ static Span without_number(Span name) {
 // Strips one of `words` and the number that may follow it. Returns an empty span if the name has no such suffix.
 static Span strip_numbered(Span name, const char *const words[]) {
   name = without_number(name);
-  for (; *words; words++)
-    if (span_ends_with(name, *words))
-      return (Span){name.at, name.end - strlen(*words)};
+  Span last = {memrchr(name.at, '.', span_length(name)), name.end};
+  // The test of the first letter saves most of the string comparisons.
+  for (; last.at && span_length(last) > 1 && *words; words++)
+    if (last.at[1] == (*words)[1] && span_equals(last, span_of(*words)))
+      return (Span){name.at, last.at};
   return (Span){name.at, name.at};
 }
 
