@@ -1,4 +1,5 @@
--- Samples that must not weigh with the others, and what is said of those that lie outside the binaries.
+-- Specs of the samples that must not count with the others, because of their event or an absurd period, and of the
+-- messages that say where the samples outside the binaries lie. They cover perf.data and text alike.
 local generating = require("spec.support.generating")
 local perf_data = require("spec.support.perf_data")
 local perf_script = require("spec.support.perf_script")

@@ -1,4 +1,5 @@
--- Code that does not lie where a plain mapping of its file, written before its samples, says.
+-- Specs of code that does not lie where an ordinary mmap event before its samples says: code that a program moved to
+-- huge pages, mappings that perf wrote last, and a kernel that KASLR relocated. Each must give the ordinary profile.
 local generating = require("spec.support.generating")
 local perf_data = require("spec.support.perf_data")
 local perf_script = require("spec.support.perf_script")

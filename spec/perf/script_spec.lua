@@ -1,4 +1,6 @@
--- The text of `perf script`, as each version prints it and as users save it.
+-- Specs of the text of `perf script` with branch stacks (csrc/perf/script), as each version of perf prints it and as
+-- users save it. Most change a clean text in one way, and expect the same profile. stacks_spec.lua has text without
+-- branches.
 local generating = require("spec.support.generating")
 local perf_script = require("spec.support.perf_script")
 local support = require("spec.support")

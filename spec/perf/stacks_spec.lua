@@ -1,4 +1,5 @@
--- Recordings without branch records. Plain `perf script` must give what the perf.data that it was printed from gives.
+-- Specs of recordings that have callchains and no branch stacks. The text of `perf script` must give the same profile as
+-- the perf.data that it was printed from, so most cases write one made-up recording in both forms and compare them.
 local generating = require("spec.support.generating")
 local perf_data = require("spec.support.perf_data")
 local perf_script = require("spec.support.perf_script")

@@ -64,6 +64,22 @@ static inline bool perf_reader_begin(PerfReader *reader, bool has_stacks) {
   return had_begun || reader->options->begin(reader->options->owner, reader->input->name, has_stacks, reader->error);
 }
 
+// Copies up to `size` bytes from that offset to `out`, with room for one more, and leaves the input's position alone. A
+// pipe is held in memory up to there, so the offset must not have gone by. Fewer bytes are copied at the input's end.
+static inline bool perf_reader_peek(const PerfReader *reader, uint64_t offset, size_t size, Bytes *out) {
+  Input *input = reader->input;
+  if (!input->file_size && !input_fill(input, offset - input->offset + size, reader->error))
+    return false;
+  size = count_min(size, count_subtract(input->file_size ? input->file_size : input->offset + input->size, offset));
+  out->count = 0;
+  if (!vec_reserve(out, size + 1))
+    return fail_memory(reader->error);
+  out->count = size;
+  if (size && !input->file_size)
+    memcpy(out->items, input->bytes + (offset - input->offset), size);
+  return !size || !input->file_size || input_copy_at(input, offset, out->items, size, reader->error);
+}
+
 // Adds a note that starts with `warning:` and the input's name. It yields false when memory runs out.
 #define perf_reader_warn(reader, format, ...)                                                                          \
   (notes_add(&(reader)->facts->notes, "warning: %s: " format, (reader)->input->name __VA_OPT__(, ) __VA_ARGS__) ||     \

@@ -207,7 +207,7 @@ bool attr_read_sample(const EventAttr *attr, ByteCursor sample, ByteCursor defer
   out->period = take_period(attr, &sample);
   if (type & PERF_SAMPLE_CALLCHAIN)
     out->depth = add_frames(wire_array(&sample, wire_u64(&sample), sizeof type), stack, 0);
-  if (deferred.at)
+  if (wire_left(deferred))
     out->depth = add_frames(deferred, stack, out->depth);
   if (type & PERF_SAMPLE_RAW)
     cursor_take(&sample, wire_u32(&sample));

@@ -46,30 +46,19 @@ static DataSection take_section(ByteCursor *fields) {
   return section;
 }
 
-static ByteCursor cursor_of(const Bytes *bytes) {
-  return (ByteCursor){bytes->items, .end = bytes->count ? bytes->items + bytes->count : bytes->items};
-}
+static ByteCursor cursor_of(const Bytes *bytes) { return cursor_over(bytes->items, bytes->count, false); }
 
 // Copies a section to `out`, which stays empty if the section lies past the end, or has gone by in a pipe.
 static bool copy_section(const PerfReader *reader, DataSection section, Bytes *out) {
-  Input *input = reader->input;
+  const Input *input = reader->input;
   out->count = 0;
-  uint64_t end = count_sum(section.offset, section.size);
-  if (!section.size || section.size > MAX_SECTION_BYTES)
+  uint64_t distance = count_subtract(count_sum(section.offset, section.size), input->offset);
+  if (!section.size || section.size > MAX_SECTION_BYTES ||
+      (!input->file_size && (section.offset < input->offset || distance > MAX_SECTION_BYTES)))
     return true;
-  if (input->file_size) {
-    if (end > input->file_size)
-      return true;
-    if (!vec_reserve(out, section.size))
-      return fail_memory(reader->error);
-    out->count = section.size;
-    return input_copy_at(input, section.offset, out->items, section.size, reader->error);
-  }
-  if (section.offset < input->offset || end - input->offset > MAX_SECTION_BYTES)
-    return true;
-  return input_fill(input, end - input->offset, reader->error) &&
-         (end - input->offset > input->size ||
-          vec_append(out, input->bytes + (section.offset - input->offset), section.size) || fail_memory(reader->error));
+  bool ok = perf_reader_peek(reader, section.offset, section.size, out);
+  out->count = out->count == section.size ? out->count : 0;
+  return ok;
 }
 
 static bool fail_section(const PerfReader *reader, DataSection section, const char *what) {
@@ -86,8 +75,9 @@ static bool read_attrs(AttrTable *attrs, const PerfReader *reader, DataSection s
     ok = fail_section(reader, section, "the list of events");
   uint64_t all_ids = 0;
   for (size_t at = 0; ok && at < entries.count; at += entry_bytes) {
-    ByteCursor attr = {entries.items + at, .end = entries.items + at + entry_bytes - SECTION_BYTES};
-    DataSection place = take_section(&(ByteCursor){attr.end, .end = attr.end + SECTION_BYTES});
+    ByteCursor entry = cursor_over(entries.items + at, entry_bytes, false);
+    ByteCursor attr = wire_array(&entry, entry_bytes - SECTION_BYTES, 1);
+    DataSection place = take_section(&entry);
     all_ids = count_sum(all_ids, place.size);
     ok = copy_section(reader, place, &ids) &&
          ((ids.count == place.size && all_ids <= MAX_SECTION_BYTES) || fail_section(reader, place, "an event's ids")) &&

@@ -46,8 +46,6 @@ static void free_batches(void *list) {
     next = batch->next;
     vec_free(&batch->bytes);
     vec_free(&batch->samples);
-    vec_free(&batch->deferred);
-    vec_free(&batch->chains);
     vec_free(&batch->attrs);
     free(batch);
   }
@@ -79,8 +77,7 @@ static bool open_source(void *opaque, PerfReader *reader) {
 }
 
 static void recycle(DataSource *source, DataBatch *batch) {
-  batch->bytes.count = batch->samples.count = batch->latest_time = 0;
-  batch->deferred.count = batch->resolved = batch->chains.count = 0;
+  batch->bytes.count = batch->samples.count = batch->resolved = batch->latest_time = 0;
   batch->next = source->spare;
   source->spare = batch;
 }
@@ -301,10 +298,12 @@ static bool assign_spaces(RecordScanner *scanner, DataBatch *batch, bool *lacks_
 // Says whether the batch's mappings and deferred callchains are sure to have come. A thread that sleeps in the kernel
 // can take many rounds to write its callchain.
 static bool is_ready(const RecordScanner *scanner, DataBatch *batch) {
-  while (batch->resolved < batch->deferred.count &&
-         deferred_chains_find(&scanner->chains, batch->deferred.items[batch->resolved].key))
-    batch->resolved++;
-  return batch->latest_time <= scanner->complete_time && batch->resolved == batch->deferred.count;
+  for (; batch->resolved < batch->samples.count; batch->resolved++) {
+    uint64_t key = batch->samples.items[batch->resolved].cookie_key;
+    if (key && !deferred_chains_find(&scanner->chains, key))
+      return false;
+  }
+  return batch->latest_time <= scanner->complete_time;
 }
 
 // Returns a time such that no sample that is still to go to a worker is older.
@@ -324,13 +323,13 @@ static bool copy_tables(DataSource *source, DataBatch *batch) {
   DeferredChains *chains = &source->scanner.chains;
   if (chains->bytes.count > chains->prune_at + BATCH_BYTES)
     deferred_chains_prune(chains, earliest_waiting_time(source));
-  for (size_t i = 0; i < batch->deferred.count; i++) {
-    DeferredSample *sample = &batch->deferred.items[i];
-    const DeferredChain *chain = deferred_chains_find(chains, sample->key);
-    sample->start = batch->chains.count;
-    if (chain && !vec_append(&batch->chains, chains->bytes.items + chain->start, chain->size))
+  for (size_t i = 0; chains->list.count && i < batch->samples.count; i++) {
+    ScannedSample *sample = &batch->samples.items[i];
+    const DeferredChain *chain = deferred_chains_find(chains, sample->cookie_key);
+    sample->chain = (uint32_t)batch->bytes.count;
+    sample->chain_size = chain ? (uint32_t)chain->size : 0;
+    if (chain && !vec_append(&batch->bytes, chains->bytes.items + chain->start, chain->size))
       return false;
-    sample->size = batch->chains.count - sample->start;
   }
   // Events are only ever added, so a batch that is used again has the first ones already.
   const AttrTable *attrs = &source->scanner.attrs;
@@ -372,23 +371,15 @@ static bool take_batch(void *opaque, PerfWorker *worker, bool *ended) {
   return true;
 }
 
-static ByteCursor slice(const Bytes *bytes, size_t start, size_t size) {
-  return (ByteCursor){bytes->items + start, .end = bytes->items + start + size};
-}
-
 static bool parse_batch(PerfWorker *worker) {
   const DataBatch *batch = worker->batch;
-  for (size_t i = 0, next_deferred = 0; i < batch->samples.count; i++) {
+  for (size_t i = 0; i < batch->samples.count; i++) {
     const ScannedSample *scanned = &batch->samples.items[i];
     const EventAttr *attr = &batch->attrs.items[scanned->attr];
-    ByteCursor frames = {0};
-    if (next_deferred < batch->deferred.count && batch->deferred.items[next_deferred].sample == i) {
-      const DeferredSample *deferred = &batch->deferred.items[next_deferred++];
-      frames = deferred->size ? slice(&batch->chains, deferred->start, deferred->size) : frames;
-    }
+    ByteCursor body = cursor_over(batch->bytes.items + scanned->body, scanned->body_size, false);
+    ByteCursor deferred = cursor_over(batch->bytes.items + scanned->chain, scanned->chain_size, false);
     PerfSample sample;
-    if (!attr_read_sample(attr, slice(&batch->bytes, scanned->body, scanned->body_size), frames, worker->stack,
-                          &sample)) {
+    if (!attr_read_sample(attr, body, deferred, worker->stack, &sample)) {
       unread_note_malformed(&worker->unread, 1, data_batch_offset(batch, scanned->body - RECORD_HEADER_BYTES));
       continue;
     }

@@ -131,9 +131,7 @@ static bool scan_sample(RecordScanner *scanner, DataBatch *batch, const DataReco
   if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK && attr->kind.rank >= scanner->attrs.best_rank &&
       !perf_reader_begin(reader, attr->has_callchain))
     return false;
-  uint64_t key = attr->defers_callchain ? attr_read_cookie(attr, body) : 0;
-  if (key && !vec_push(&batch->deferred, (DeferredSample){.key = key, .sample = batch->samples.count}))
-    return fail_memory(reader->error);
+  sample.cookie_key = attr->defers_callchain ? attr_read_cookie(attr, body) : 0;
   sample.is_in_user_mode = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
   sample.when.record = scanner->records;
   sample.attr = (uint32_t)(attr - scanner->attrs.list.items);

@@ -11,26 +11,19 @@
 // A sample that has been found and not yet decoded.
 typedef struct {
   RecordTime when;
-  const AddressSpace *space; // The space and `has_copies` are set when the batch goes to a worker.
-  uint32_t body, body_size;  // The place of the record's body in the batch's `bytes`.
-  uint32_t pid, attr;        // The second is a position in the table of events.
+  const AddressSpace *space;  // The space and `has_copies` are set when the batch goes to a worker.
+  uint32_t body, body_size;   // The place of the record's body in the batch's `bytes`.
+  uint64_t cookie_key;        // The deferred_callchain_key if the callchain ends in a cookie, or 0.
+  uint32_t chain, chain_size; // The place of the deferred frames, which are appended to `bytes` once they have come.
+  uint32_t pid, attr;         // The second is a position in the table of events.
   bool is_in_user_mode, has_copies;
 } ScannedSample;
-
-// A sample whose callchain ends in a cookie.
-typedef struct {
-  uint64_t key;
-  size_t sample;      // A position in the batch's `samples`.
-  size_t start, size; // The place of its frames in the batch's `chains`, once they have come.
-} DeferredSample;
 
 // A run of records, with all that a worker needs to decode the samples among them.
 typedef struct DataBatch {
   Bytes bytes;
   VEC(ScannedSample) samples;
-  VEC(DeferredSample) deferred;
-  size_t resolved; // The chains of this many deferred samples are known to have come.
-  Bytes chains;
+  size_t resolved; // This many samples are known to lack no deferred frames.
   EventRank best_rank;
   VEC(EventAttr) attrs; // The batch has a copy, since a pipe can bring more events while a worker has the batch.
   uint64_t offset;      // The offset in the input of the first byte, or of the compressed record that held it.

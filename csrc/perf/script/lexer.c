@@ -188,6 +188,7 @@ static void scan_heading_of_branches(Span fields, ScriptLine *out) {
     out->heading = (ScriptHeading){0};
 }
 
+// Classifies a line of a text that has branch stacks. `line` is trimmed at its end, and is not empty.
 static ScriptLineKind lex_with_branches(Span line, Span untrimmed, bool is_in_stack, ScriptLine *out) {
   if (!is_in_stack && is_lone_field(line, untrimmed))
     return scan_heading(line, out);

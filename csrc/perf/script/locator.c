@@ -77,6 +77,7 @@ static const HistoryEntry *find_entry(FrameLocator *locator, uint64_t address) {
   return match.entry;
 }
 
+// Returns the mapping of the file that holds the address, or NULL. The previous frame's is tried first.
 static const HistoryEntry *entry_at(FrameLocator *locator, uint64_t address) {
   RecentFile *recent = &locator->recent;
   if (!recent->by_address || !mapping_holds(&recent->by_address->mapping, address))
@@ -122,6 +123,7 @@ static Mapping mapping_at(FrameLocator *locator, uint64_t address) {
   return entry ? entry->mapping : linked_at(locator, address);
 }
 
+// Says whether the number is an offset in the code of the frame's file or, if the frame names none, of any wanted file.
 static bool could_be_offset(FrameLocator *locator, uint64_t number) {
   const RecordingOptions *options = locator->options;
   if (number >= FILE_SPAN)

@@ -22,19 +22,11 @@ typedef struct {
 
 // Copies whole lines from that offset on, with a zero byte after them. `out` is empty at the end of what can be seen.
 static bool read_piece(PerfReader *reader, uint64_t offset, Bytes *out) {
-  Input *input = reader->input;
-  if (!input->file_size && !input_fill(input, count_min(offset + PIECE_BYTES, MAX_LOOKAHEAD_BYTES), reader->error))
+  size_t size = reader->input->file_size ? PIECE_BYTES : count_min(PIECE_BYTES, MAX_LOOKAHEAD_BYTES - offset);
+  if (!perf_reader_peek(reader, offset, size, out))
     return false;
-  size_t size = count_min(count_subtract(input->file_size ? input->file_size : input->size, offset), PIECE_BYTES);
-  out->count = 0;
-  if (!vec_reserve(out, size + 1))
-    return fail_memory(reader->error);
-  if (!input->file_size)
-    memcpy(out->items, input->bytes + offset, size);
-  else if (!input_copy_at(input, offset, out->items, size, reader->error))
-    return false;
-  const uint8_t *last = size == PIECE_BYTES ? memrchr(out->items, '\n', size) : NULL;
-  out->count = last ? (size_t)(last + 1 - out->items) : size;
+  const uint8_t *last = out->count == PIECE_BYTES ? memrchr(out->items, '\n', out->count) : NULL;
+  out->count = last ? (size_t)(last + 1 - out->items) : out->count;
   out->items[out->count] = '\0';
   return true;
 }

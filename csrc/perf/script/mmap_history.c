@@ -56,6 +56,7 @@ static bool link_by_range_and_process(MmapHistory *history, const HistoryEntry *
   return link_entry(history, path_hash, process_scope(entry->pid));
 }
 
+// Notes the entry's task, and links its mapping. Only a wanted file's mapping is also linked under its path.
 static bool index_entry(MmapHistory *history, const HistoryEntry *entry) {
   TaskIds parent = {.tid = entry->parent, .has_tid = true};
   uint32_t owner = entry->is_fork ? mmap_history_process(history, parent).owner : entry->pid;
@@ -133,6 +134,7 @@ static bool withdraw_assumed(MmapHistory *history, uint32_t file) {
   return map_put(&history->merged_files, file + 1, true);
 }
 
+// Adds a mapping to the merged space. One that is only assumed, or that `--pid` excludes, gives way to what is there.
 static bool merge_entry(MmapHistory *history, const HistoryEntry *entry, PerfWorker *worker) {
   Mapping mapping = entry->mapping;
   uint32_t pid = worker->reader->options->pid;
@@ -172,11 +174,11 @@ static bool separate_entries(MmapHistory *history) {
     const HistoryEntry *entry = &history->entries.items[history->separated];
     if (entry->is_fork)
       continue;
-    if (!own_space(history, entry->pid) &&
-        !(vec_push(&history->spaces, (ProcessSpace){0}) &&
-          map_put(&history->space_ids, entry->pid + UINT64_C(1), history->spaces.count)))
+    uint64_t key = entry->pid + UINT64_C(1);
+    if (!map_get(&history->space_ids, key) &&
+        !(vec_push(&history->spaces, (ProcessSpace){0}) && map_put(&history->space_ids, key, history->spaces.count)))
       return false;
-    ProcessSpace *own = own_space(history, entry->pid);
+    ProcessSpace *own = &history->spaces.items[map_get(&history->space_ids, key) - 1];
     own->has_program |= entry->is_program;
     own->has_copies |= entry->mapping.kind == MAPPING_COPY;
     if (!address_space_map(&own->space, entry->mapping))

@@ -75,6 +75,7 @@ static void push_address(ScriptParser *parser, uint64_t address) {
   parser->pending.depth++;
 }
 
+// Adds a frame of a text without branches. A *bare* frame names no file, so an offset in it cannot be translated.
 static void push_located(ScriptParser *parser, const ScriptFrame *frame) {
   PendingSample *pending = &parser->pending;
   FrameForm form = parser->batch.form;
@@ -186,6 +187,7 @@ static bool count_ambiguities(ScriptParser *parser, const PerfSample *sample, Sc
   return is_excluded;
 }
 
+// Makes a PerfSample of the pending lines, and passes it to the vote or to the consumer.
 static bool deliver_sample(ScriptParser *parser) {
   const PendingSample *pending = &parser->pending;
   PerfWorker *worker = parser->worker;
