@@ -1,3 +1,4 @@
+-- The Lua library's methods on profiles and nodes: reading them, editing one node, and editing a whole profile.
 local preinline = require("preinline")
 local support = require("spec.support")
 local toolkit = require("spec.support.toolkit")

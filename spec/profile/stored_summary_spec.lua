@@ -1,3 +1,4 @@
+-- What each kind of edit does to a stored summary, from which clang takes its hot and cold thresholds.
 local preinline = require("preinline")
 local support = require("spec.support")
 local toolkit = require("spec.support.toolkit")

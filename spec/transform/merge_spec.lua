@@ -1,3 +1,4 @@
+-- Adding profiles up: the algebraic laws of the sum, and the options of the `merge` command.
 local preinline = require("preinline")
 local support = require("spec.support")
 local toolkit = require("spec.support.toolkit")

@@ -1,3 +1,4 @@
+-- The steps that `merge` applies to the sum, such as trimming and the size limit, as the library offers them.
 local preinline = require("preinline")
 local samples = require("spec.support.format_samples")
 local support = require("spec.support")

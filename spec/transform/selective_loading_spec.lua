@@ -1,3 +1,4 @@
+-- Reading only some functions of a profile, as a compiler does for one module.
 local formats = require("spec.support.formats")
 local preinline = require("preinline")
 local samples = require("spec.support.format_samples")

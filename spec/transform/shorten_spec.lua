@@ -1,3 +1,4 @@
+-- Limiting the depth of contexts and compressing their recursion, above all in nested profiles.
 local preinline = require("preinline")
 local support = require("spec.support")
 local toolkit = require("spec.support.toolkit")
