@@ -1,6 +1,5 @@
 // The userdata behind one run of the pre-inliner, which Lua knows as an engine. engine.c has its methods. The `call`
-// objects that a policy sees (call.c) and the trace of a run (trace.c) read it too, so its definition lies below all
-// three.
+// objects that a policy sees (call.c) and the trace of a run (trace.c) read it too, so it has its own header.
 #ifndef PREINLINE_BINDING_ENGINE_BOX_H
 #define PREINLINE_BINDING_ENGINE_BOX_H
 
@@ -22,8 +21,7 @@ enum {
   ENGINE_USER_VALUES = ENGINE_NAMES
 };
 
-// How far a run has come. A run passes from OPEN to FINISHED in order, and is CLOSED before it opens and if it is
-// abandoned.
+// How far a run has come. A run passes from OPEN to FINISHED in order, and is CLOSED before that or if abandoned.
 typedef enum { STAGE_CLOSED, STAGE_OPEN, STAGE_DECIDING, STAGE_FINISHED } RunStage;
 
 typedef struct {

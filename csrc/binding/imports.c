@@ -96,8 +96,7 @@ static int l_route(lua_State *L) {
 }
 
 // call_hotness(hotness, loader, question) -> the answer of `hotness`
-// The last two arguments are light userdata. Building the question's table can raise, so it is part of the protected
-// call.
+// The last two arguments are light userdata. Building the question's table can raise, so it is done in the pcall too.
 static int l_call_hotness(lua_State *L) {
   const Loader *loader = lua_touserdata(L, 2);
   const HotnessQuestion *question = lua_touserdata(L, 3);

@@ -1,8 +1,7 @@
 // The Lua object that records a pre-inliner's run, so that `--explain`, the report and `compare` can say what became of
 // each context of the input (its fate) and why. Lua passes each decision to `add` and the finished engine to `finish`.
 // After that the trace groups the contexts that were decided as one call, ranks those, and compares itself with other
-// runs. The work is done in csrc/trace/, and Lua fetches only the rows that it shows, since a profile may have
-// millions.
+// runs. The work is done in csrc/trace/, and Lua fetches only the rows that it shows, since there may be millions.
 //
 // A run rearranges its profile, so the trace refers to an unchanged copy, called its input.
 // lua/preinline/meta/trace.lua describes each method.

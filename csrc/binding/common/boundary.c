@@ -1,6 +1,5 @@
 // Converts errors and plain values between the C core and Lua, and creates the binding's userdata types. These are thin
-// wrappers over the Lua 5.4 C API, used by every other file of the binding. boundary.h states the rules that they
-// serve.
+// wrappers over the Lua 5.4 C API, used by every other file of the binding. boundary.h states their rules.
 #include "binding/common/boundary.h"
 
 #include <inttypes.h>
@@ -133,7 +132,8 @@ void add_close_methods(lua_State *L, const char *type, lua_CFunction close) {
 void *push_object(lua_State *L, const char *type, size_t size, int user_values) {
   void *object = memset(lua_newuserdatauv(L, size, user_values), 0, size);
   luaL_setmetatable(L, type);
-  lua_insert(L, -user_values - 1);
+  if (user_values)
+    lua_insert(L, -user_values - 1);
   for (int value = user_values; value > 0; value--)
     lua_setiuservalue(L, -value - 1, value);
   return object;

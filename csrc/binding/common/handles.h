@@ -20,7 +20,7 @@ typedef struct {
   bool is_deciding;      // A run is making its decisions, so the profile can be read but not edited.
   unsigned open_runs;    // The runs that still point to the profile. It cannot be closed while there are any.
   bool is_invalid;       // A run or an edit failed halfway, so the profile must not be written.
-  FunctionLookup lookup; // Finds a function's nodes. Whoever moves or renames nodes must update or free it.
+  FunctionLookup lookup; // Finds a function's nodes. Whoever renames nodes must update or free it.
 } ProfileBox;
 
 // A node that has just been checked. It holds only until Lua code next runs.
@@ -39,8 +39,7 @@ void report_profile_memory(lua_State *L, const Profile *profile);
 Profile *check_profile(lua_State *L, int index);
 // Also raises if the profile is invalid.
 Profile *check_valid_profile(lua_State *L, int index);
-// Also raises while a run is deciding. The lookup is kept, so the caller must tell it of nodes that move or are
-// renamed.
+// Also raises while a run is deciding. The lookup is kept, so the caller must tell it if a node is renamed.
 Profile *check_editable_records(lua_State *L, int index);
 // Acts as check_editable_records for an edit of the whole profile, and discards the lookup.
 Profile *check_editable_profile(lua_State *L, int index);

@@ -19,8 +19,7 @@
 #include "binding/common/parts.h"
 #include "binding/system/system.h"
 
-// How often the supervisor reaps children while the command runs, and how often it polls while waiting for them to
-// exit.
+// How often the supervisor reaps children while the command runs, and how often it polls while they are exiting.
 enum { REAP_MILLISECONDS = 1000, POLL_MILLISECONDS = 5 };
 // The shell's conventions for an exit status: the command could not be run, or 128 plus the signal that ended it.
 enum { CANNOT_RUN = 127, BY_SIGNAL = 128 };
