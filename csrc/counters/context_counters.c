@@ -130,8 +130,7 @@ static bool find_key(ContextCounters *c, KeyedStacks *stacks, StackId stack, Inl
                    (map_put(&stacks->line_keys, map_key(stack, scope), *key + 1) || fail_memory(error)));
 }
 
-// Moves the batch into the table. The table is far larger than the processor's cache, so all slots are prefetched
-// first.
+// Moves the batch into the table. The table is far larger than the processor's cache, so its slots are prefetched.
 static bool flush_batch(ContextCounters *c) {
   Map *counts = &c->counts;
   if (!map_reserve(counts, c->batch_count))

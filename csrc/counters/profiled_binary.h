@@ -12,8 +12,7 @@
 
 typedef uint32_t FileOffset;
 
-// EXTERNAL stands for every address that is not an instruction of this binary. NO_CALL stands for the absence of a
-// call.
+// EXTERNAL stands for every address that is not an instruction of this binary. NO_CALL means that there is no call.
 enum { EXTERNAL = 0, NO_CALL = UINT32_MAX };
 
 static inline bool offset_is_internal(FileOffset offset) { return offset != EXTERNAL && offset != NO_CALL; }
@@ -51,8 +50,7 @@ static inline uint32_t profiled_function_at(const ProfiledBinary *profiled, uint
   return fragments_main(&profiled->fragments, code_range_at(&profiled->binary->code, address));
 }
 
-// If the code at an address was split off or outlined from a function, returns that function's address, and otherwise
-// 0.
+// If the code at an address was split off or outlined from a function, returns that function's address, or else 0.
 static inline uint64_t profiled_split_from(const ProfiledBinary *profiled, uint64_t address) {
   if (!profiled->fragments.source)
     return 0;
@@ -61,8 +59,7 @@ static inline uint64_t profiled_split_from(const ProfiledBinary *profiled, uint6
   return source != range ? code->ranges.items[source].start : 0;
 }
 
-// Returns the call that returns to an offset: EXTERNAL if no instruction starts there, or NO_CALL if it follows no
-// call.
+// Finds the call that returns to an offset. Gives EXTERNAL if no instruction starts there, and NO_CALL after no call.
 FileOffset profiled_call_before(const ProfiledBinary *profiled, FileOffset offset);
 
 // Does the same through a cache that the calling thread owns. Fails only when memory runs out.

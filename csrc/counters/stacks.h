@@ -50,13 +50,24 @@ typedef struct {
 // need not look those up again.
 typedef VEC(ReturnFrame) ReturnFrames;
 
-// Returns how many outermost callers a sample shares with the previous one. The sample must have a stack.
-static inline size_t return_frames_shared(const ReturnFrames *previous, AddressMap *map, const PerfSample *sample) {
-  const ReturnFrame *frames = previous->items;
+// Returns the stack `outer` with the frame of one more return address, or NO_STACK when memory runs out.
+typedef uint32_t FrameAdder(void *owner, uint32_t outer, FileOffset returns_to);
+
+// Returns the stack of a sample's callers, and calls `add` only for the frames that the previous sample did not share.
+// The sample must have a stack, and `previous` must have room for it. Returns NO_STACK when memory runs out.
+static inline uint32_t return_frames_advance(ReturnFrames *previous, AddressMap *map, const PerfSample *sample,
+                                             FrameAdder *add, void *owner) {
+  ReturnFrame *frames = previous->items;
   size_t count = sample->depth - 1, limit = count_min(count, previous->count), shared = 0;
   while (shared < limit && frames[shared].returns_to == address_map_frame(map, sample, count - shared))
     shared++;
-  return shared;
+  uint32_t stack = shared ? frames[shared - 1].stack : EMPTY_STACK;
+  for (size_t i = shared; i < count && stack; i++) {
+    FileOffset returns_to = address_map_frame(map, sample, count - i);
+    frames[i] = (ReturnFrame){returns_to, stack = add(owner, stack, returns_to)};
+  }
+  previous->count = stack ? count : 0;
+  return stack;
 }
 
 #endif

@@ -1,7 +1,6 @@
 // Estimates how often each block of a function ran, from its timer samples in all contexts together. This file sets up
 // the Poisson terms and priors of equation (3) in estimate.h, and flow_solver finds the conserved flow that maximises
-// them. The terms depend on the flow, so the two alternate for a few rounds, as in iteratively reweighted least
-// squares.
+// them. The terms depend on the flow, so the two alternate for a few rounds, as an iteratively reweighted fit.
 //
 // Every function is fitted twice. The first fit shows which of a function's samples come once for each call. Those then
 // become evidence for its call sites, and the second fit uses them. In thinly sampled code they are much of the
@@ -64,6 +63,23 @@ void block_frequency_solve(const FunctionCfg *function, const PoissonTerm *terms
   }
 }
 
+// Returns an instruction's samples with its stalls discounted. An instruction with far more samples than `expected` was
+// waiting, for memory or after a mispredicted branch. A little of the excess is kept, so that code which does nothing
+// but wait still ranks by its time.
+static double discount_stalls(double samples, double expected, const EstimatorSettings *settings) {
+  double cap = settings->stall_samples + settings->stall_ratio * expected;
+  return samples < cap ? samples : cap + settings->stall_share * (samples - cap);
+}
+
+// Returns one context's samples at an instruction, discounted in the same ratio as that instruction's total.
+static double discount_in_context(const CallTree *tree, SampleSum sum, const EstimatorSettings *settings) {
+  const FunctionCfg *function = tree->contexts.items[sum.key >> 32].function;
+  BlockId block = call_tree_block(function, sum);
+  double all = function->samples[(uint32_t)sum.key];
+  double expected = function->flows[block] * function->exposures[block] / function->cfg.blocks.items[block].count;
+  return all > 0 ? sum.samples * discount_stalls(all, expected, settings) / all : 0;
+}
+
 // Adds each block's own samples. Code that seldom runs has left the caches and the branch predictor, so each of its
 // instructions takes longer, and has a greater exposure.
 static void add_block_terms(const PooledFit *fit, FunctionCfg *function, PoissonTerm *terms) {
@@ -73,7 +89,7 @@ static void add_block_terms(const PooledFit *fit, FunctionCfg *function, Poisson
     double slowdown = 1 + fit->cold_flow / (flow + fit->cold_flow / fit->settings->cold_cost);
     PoissonTerm own = {0, function->exposures[id] = block->count * slowdown};
     for (uint32_t i = block->first; i < block->first + block->count; i++)
-      own.observed += block_frequency_cap(function->samples[i], flow * own.exposure / block->count, fit->settings);
+      own.observed += discount_stalls(function->samples[i], flow * own.exposure / block->count, fit->settings);
     poisson_term_add(&terms[id], own, block_frequency_weight(own.exposure * flow, fit->settings->block_trust));
     function->evidence += own.observed;
   }
@@ -94,8 +110,7 @@ static void add_call_terms(const EstimatorSettings *settings, FunctionCfg *funct
 
 // Gives each edge out of a branch a pseudo-count, because the branch may have gone a way that no sample shows. The
 // block gets an exposure that cancels those counts at its present flow, so they only even out its edges. Both shrink
-// when the block's flow is below `thin_flow`; otherwise the pseudo-counts would sustain a flow through code that never
-// ran.
+// when the block's flow is below `thin_flow`; otherwise the pseudo-counts would sustain a flow through dead code.
 static void add_branch_priors(const EstimatorSettings *settings, FunctionCfg *function) {
   const Cfg *cfg = &function->cfg;
   for (BlockId id = ENTRY_BLOCK; id < cfg->blocks.count; id++) {
@@ -144,14 +159,13 @@ static bool fit_function(FunctionCfgs *functions, FunctionCfgId id, const void *
   return true;
 }
 
-// Sums the samples that tell how often a context was entered. A block that runs k > 1 times for each entry counts 1 /
-// k.
+// Sums the samples that tell how often a context was entered. A block that runs k > 1 times a call counts 1 / k.
 static void sum_entry_samples(const CallTree *tree, CallContext *context, const EstimatorSettings *settings) {
   const FunctionCfg *function = context->function;
   for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++) {
     SampleSum sum = tree->samples.items[i];
     double once = fmin(block_frequency_entry(function) / function->flows[call_tree_block(function, sum)], 1);
-    context->entry_samples += block_frequency_capped_share(function, sum, settings) * once;
+    context->entry_samples += discount_in_context(tree, sum, settings) * once;
   }
 }
 
@@ -218,6 +232,10 @@ static bool apply_callee_evidence(FunctionCfgs *functions, CallTree *tree, const
 bool block_frequency_fit(FunctionCfgs *functions, CallTree *tree, double all_samples,
                          const EstimatorSettings *settings) {
   PooledFit fit = {settings, all_samples * settings->cold_share};
-  return function_cfgs_in_parallel(functions, fit_function, &fit) && apply_callee_evidence(functions, tree, settings) &&
-         function_cfgs_in_parallel(functions, fit_function, &fit);
+  bool ok = function_cfgs_in_parallel(functions, fit_function, &fit) &&
+            apply_callee_evidence(functions, tree, settings) &&
+            function_cfgs_in_parallel(functions, fit_function, &fit);
+  for (size_t i = 0; ok && i < tree->samples.count; i++)
+    tree->samples.items[i].samples = discount_in_context(tree, tree->samples.items[i], settings);
+  return ok;
 }

@@ -7,7 +7,8 @@
 #include "estimate/call_tree.h"
 
 // Fits every function that has a context. Also fills in each context's `entry_samples`, and each call's `callee_term`
-// and `targets`. `all_samples` is the binary's total. Fails only when memory runs out.
+// and `targets`, and discounts the stalls in the tree's `samples`. `all_samples` is the binary's total. Fails only when
+// memory runs out.
 bool block_frequency_fit(FunctionCfgs *functions, CallTree *tree, double all_samples,
                          const EstimatorSettings *settings);
 
@@ -24,22 +25,5 @@ static inline double block_frequency_entry(const FunctionCfg *function) {
 // Returns the weight w of a term that is expected to have `expected` samples. Exposures are only guesses, and more
 // samples do not make them better, so the weighted samples level off at `trust`.
 static inline double block_frequency_weight(double expected, double trust) { return trust / (trust + expected); }
-
-// Returns an instruction's samples with its stalls discounted. An instruction with far more samples than `expected` was
-// waiting, for memory or after a mispredicted branch. A little of the excess is kept, so that code which does nothing
-// but wait still ranks by its time.
-static inline double block_frequency_cap(double samples, double expected, const EstimatorSettings *settings) {
-  double cap = settings->stall_samples + settings->stall_ratio * expected;
-  return samples < cap ? samples : cap + settings->stall_share * (samples - cap);
-}
-
-// Returns one context's samples at an instruction, discounted for stalls in the same ratio as that instruction's total.
-static inline double block_frequency_capped_share(const FunctionCfg *function, SampleSum sum,
-                                                  const EstimatorSettings *settings) {
-  BlockId block = call_tree_block(function, sum);
-  double all = function->samples[(uint32_t)sum.key];
-  double expected = function->flows[block] * function->exposures[block] / function->cfg.blocks.items[block].count;
-  return all > 0 ? sum.samples * block_frequency_cap(all, expected, settings) / all : 0;
-}
 
 #endif

@@ -44,8 +44,7 @@ CallContextId call_tree_child(CallTree *tree, CallContextId parent, CfgCall *cal
 }
 
 // Returns the context of `function` under `stack`, or 0 when memory runs out. A tail call leaves no frame, so the
-// stack's innermost call may name another function. If no tail calls lead from that one to this, the callers are
-// dropped.
+// stack's innermost call may name another function. If no tail calls lead on from there, the callers are dropped.
 static CallContextId enter(CallTreeBuilder *b, StackId stack, FunctionCfg *function) {
   StackCall top = b->calls[stack];
   CallContextId parent = top.context;

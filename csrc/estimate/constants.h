@@ -36,8 +36,7 @@ static const double INDIRECT_JUMP_ODDS = 0.001;
 // weaker kinds of evidence are added, and decide where those samples are few. The call's share of the callee's samples,
 // from any callers, is multiplied by the first factor, and the samples for each instruction of its block by the second.
 static const double OTHER_STACKS_WEIGHT = 0.5, BLOCK_DENSITY_WEIGHT = 1e-3;
-// Each candidate makes a context, so samples are shared among at most the first number, plus the second for each
-// sample.
+// Each candidate makes a context, so their number is limited to the first constant, plus the second for each sample.
 static const double BASE_CANDIDATES = 2, CANDIDATES_PER_SAMPLE = 2;
 // A candidate with less than this share of the best one's weight is dropped.
 static const double MIN_CANDIDATE_SHARE = 0.02;

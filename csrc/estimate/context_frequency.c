@@ -76,14 +76,13 @@ typedef struct {
   VEC(bool) has_run; // The arc is known to have run, so its count is at least 1.
 } ContextFit;
 
-// Returns n, the context's samples and those that its callees give it, and sets `has_run` for the arcs that they are
-// on.
+// Returns n, the context's samples and those that its callees give it, and sets `has_run` for their arcs.
 static double sum_samples(ContextFit *c, const CallContext *context) {
   const FunctionCfg *function = context->function;
   double samples = 0;
   memset(c->has_run.items, 0, function_cfg_arc_count(function));
   for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++) {
-    samples += block_frequency_capped_share(function, c->tree->samples.items[i], c->settings);
+    samples += c->tree->samples.items[i].samples;
     c->has_run.items[call_tree_block(function, c->tree->samples.items[i])] = true;
   }
   for (CallContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
@@ -132,7 +131,7 @@ static void set_terms(ContextFit *c, const CallContext *context, double size, do
   for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++) {
     SampleSum sum = c->tree->samples.items[i];
     BlockId id = call_tree_block(function, sum);
-    terms[id].observed += block_weight(c, function, id) * block_frequency_capped_share(function, sum, c->settings);
+    terms[id].observed += block_weight(c, function, id) * sum.samples;
   }
   for (CallContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
     const CallContext *child = &c->tree->contexts.items[id];

@@ -1,6 +1,6 @@
 // Runs the steps of the estimator in order, to turn one binary's timer samples into block and call counts, and gathers
-// the figures from which the user is told whether the recording was good enough. estimate.h gives the model and lists
-// the steps. generate/ calls this once for each binary, if no sample had branch records.
+// the statistics from which the user is told whether the recording was good enough. estimate.h gives the model and
+// lists the steps. generate/ calls this once for each binary, if no sample had branch records.
 #include "estimate/estimate.h"
 
 #include <math.h>

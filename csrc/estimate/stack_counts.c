@@ -6,13 +6,13 @@
 
 #include "estimate/constants.h"
 
-// What lies at a sampled address. A misfit is inside a function, but at no instruction's start: a sign of a wrong
-// build.
+// What lies at a sampled address. A misfit is in a function but starts no instruction: a sign of the wrong build.
 typedef enum { LEAF_UNKNOWN, LEAF_OUTSIDE, LEAF_MISFIT, LEAF_THUNK, LEAF_INSTRUCTION } LeafKind;
 
 // Returns the stack with one more frame, or NO_STACK when memory runs out. A return address that is outside the binary,
 // or that follows no call, discards the frames outside it.
-static StackId add_frame(StackCounts *c, StackId outer, FileOffset returns_to) {
+static inline StackId add_frame(void *counts, StackId outer, FileOffset returns_to) {
+  StackCounts *c = counts;
   StackId stack = returns_to ? (StackId)map_get(&c->steps, map_key(outer, returns_to)) : EMPTY_STACK;
   if (stack)
     return stack;
@@ -28,18 +28,9 @@ static StackId add_frame(StackCounts *c, StackId outer, FileOffset returns_to) {
 static StackId find_callers(StackCounts *c, const PerfSample *sample) {
   if (sample->depth < 2)
     return LOST_STACK;
-  size_t count = sample->depth - 1;
-  if (count > c->previous.capacity && !vec_reserve(&c->previous, count))
+  if (sample->depth > c->previous.capacity && !vec_reserve(&c->previous, sample->depth))
     return NO_STACK;
-  ReturnFrame *frames = c->previous.items;
-  size_t shared = return_frames_shared(&c->previous, &c->address_map, sample);
-  StackId stack = shared ? frames[shared - 1].stack : EMPTY_STACK;
-  for (size_t i = shared; i < count && stack; i++) {
-    FileOffset returns_to = address_map_frame(&c->address_map, sample, count - i);
-    frames[i] = (ReturnFrame){returns_to, stack = add_frame(c, stack, returns_to)};
-  }
-  c->previous.count = stack ? count : 0;
-  return stack;
+  return return_frames_advance(&c->previous, &c->address_map, sample, add_frame, c);
 }
 
 // Classifies a sampled offset, and caches every instruction of its function. Returns LEAF_UNKNOWN when memory runs out.

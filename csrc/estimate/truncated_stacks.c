@@ -54,12 +54,6 @@ typedef struct {
 
 typedef VEC(IncomingCall) IncomingCalls;
 
-// The callers that are restored above one function, innermost first.
-typedef struct {
-  FileOffset calls[MAX_RESTORED_CALLERS];
-  size_t count;
-} CallerChain;
-
 // The flags of a function.
 enum {
   STARTS_TRUNCATED = 1, // Some truncated stack has its outermost frame in the function.
@@ -74,8 +68,8 @@ typedef struct {
   IncomingCalls on_stacks; // The calls that stacks show, sorted by callee.
   IncomingCalls in_code;   // Every direct call in the binary, sorted by callee. They are listed only if needed.
   bool has_listed_code;
-  VEC(CallerChain) chains;
-  Map chain_of; // From a function plus 1 to the index of its chain plus 1.
+  Stacks chains; // The restored callers. Each chain is pushed from the inside out, so its top is its outermost call.
+  Map chain_of;  // From a function plus 1 to its chain.
 } CallerSearch;
 
 static uint32_t function_of(const CallerSearch *s, FileOffset call) {
@@ -148,29 +142,30 @@ static bool find_caller(CallerSearch *s, uint32_t function, FileOffset *call) {
   return true;
 }
 
+// Climbs from a function for as long as there is one call to choose, and records the chain of those calls.
 static bool find_chain(CallerSearch *s, uint32_t start) {
-  CallerChain chain = {0};
-  bool ok = true;
-  for (uint32_t function = start; chain.count < MAX_RESTORED_CALLERS;) {
+  StackId chain = EMPTY_STACK;
+  for (uint32_t function = start, length = 0; length < MAX_RESTORED_CALLERS; length++) {
     FileOffset call;
     s->flags[function] |= ON_CHAIN;
-    if (!(ok = find_caller(s, function, &call)) || !offset_is_internal(call))
+    if (!find_caller(s, function, &call))
+      return false;
+    if (!offset_is_internal(call))
       break;
-    chain.calls[chain.count++] = call;
+    chain = stacks_push(&s->chains, chain, call);
     function = function_of(s, call);
   }
   s->flags[start] &= ~ON_CHAIN;
-  for (size_t i = 0; i < chain.count; i++)
-    s->flags[function_of(s, chain.calls[i])] &= ~ON_CHAIN;
-  return ok && vec_push(&s->chains, chain) && map_put(&s->chain_of, start + UINT64_C(1), s->chains.count);
+  for (StackId id = chain; id > LOST_STACK; id = stacks_top(&s->chains, id)->outer)
+    s->flags[function_of(s, stacks_top(&s->chains, id)->call)] &= ~ON_CHAIN;
+  return chain && map_put(&s->chain_of, start + UINT64_C(1), chain);
 }
 
 // Returns the stack of a function's restored callers, which may be empty, or NO_STACK when memory runs out.
 static StackId push_chain(const CallerSearch *s, Stacks *stacks, uint32_t function) {
-  uint64_t id = map_get(&s->chain_of, function + UINT64_C(1));
-  StackId stack = EMPTY_STACK;
-  for (size_t i = id ? s->chains.items[id - 1].count : 0; i--;)
-    stack = stacks_push(stacks, stack, s->chains.items[id - 1].calls[i]);
+  StackId stack = EMPTY_STACK, chain = (StackId)map_get(&s->chain_of, function + UINT64_C(1));
+  for (; chain > LOST_STACK; chain = stacks_top(&s->chains, chain)->outer)
+    stack = stacks_push(stacks, stack, stacks_top(&s->chains, chain)->call);
   return stack;
 }
 
@@ -181,12 +176,10 @@ static bool rebuild_stacks(const CallerSearch *s, StackCounts *counts) {
   *stacks = (Stacks){0};
   StackId *ids = stacks_reset(stacks) ? new_array(StackId, old.frames.count) : NULL;
   bool ok = ids;
-  for (StackId id = EMPTY_STACK; ok && id < old.frames.count; id++) {
+  for (StackId id = EMPTY_STACK; ok && id <= LOST_STACK && id < old.frames.count; id++)
+    ids[id] = id;
+  for (StackId id = LOST_STACK + 1; ok && id < old.frames.count; id++) {
     StackFrame frame = *stacks_top(&old, id);
-    if (id <= LOST_STACK) {
-      ids[id] = id;
-      continue;
-    }
     StackId outer = frame.outer == EMPTY_STACK ? push_chain(s, stacks, function_of(s, frame.call)) : ids[frame.outer];
     StackId stack = stacks_push(stacks, outer, frame.call);
     ids[id] = stacks_collapse_recursion(stacks, stack, counts->settings->shortening.max_cycle_length);
@@ -214,7 +207,7 @@ static bool flag_truncated(CallerSearch *s, uint32_t file, const Map *outermost)
 }
 
 static bool restore(CallerSearch *s, StackCounts *const *counts, size_t threads) {
-  bool ok = true;
+  bool ok = stacks_reset(&s->chains);
   for (size_t i = 0; ok && i < threads; i++)
     ok = list_calls_on_stacks(s, &counts[i]->stacks);
   vec_sort(&s->on_stacks, compare_calls);
@@ -234,7 +227,7 @@ bool truncated_stacks_restore(StackCounts *const *counts, size_t threads, const 
   free(s.flags);
   vec_free(&s.on_stacks);
   vec_free(&s.in_code);
-  vec_free(&s.chains);
+  stacks_free(&s.chains);
   map_free(&s.chain_of);
   return ok;
 }

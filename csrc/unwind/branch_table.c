@@ -39,8 +39,7 @@ void branch_table_free(BranchTable *table) {
   *table = (BranchTable){0};
 }
 
-// Whether an instruction always branches, so that no range runs past it. As in llvm-profgen, indirect jumps do not
-// count.
+// Whether an instruction always branches, so that no range runs past it. llvm-profgen excepts indirect jumps.
 static bool ends_range(const Instruction *instruction) {
   return instruction->flow == FLOW_CALL || instruction->flow == FLOW_RETURN ||
          (instruction->flow == FLOW_JUMP && instruction->is_direct);

@@ -116,7 +116,8 @@ static uint64_t classify_leaf(Unwinder *u, const PerfSample *sample, Error *erro
 
 // Adds the call before a return address to a stack. A run of external frames makes one frame, or none if it is
 // outermost. An address that follows no call discards the frames outside it. Returns NO_STACK when memory runs out.
-static inline PendingStackId add_frame(Unwinder *u, PendingStackId outer, FileOffset returns_to) {
+static inline PendingStackId add_frame(void *unwinder, PendingStackId outer, FileOffset returns_to) {
+  Unwinder *u = unwinder;
   FileOffset call;
   if (!profiled_cached_call_before(binary_of(u), &u->calls, returns_to, &call))
     return NO_STACK;
@@ -124,19 +125,6 @@ static inline PendingStackId add_frame(Unwinder *u, PendingStackId outer, FileOf
     return EMPTY_STACK;
   bool is_new_frame = call != EXTERNAL || offset_is_internal(u->counts.pending.items[outer].call);
   return is_new_frame ? pending_stacks_push(&u->counts.pending, outer, call) : outer;
-}
-
-// Returns the callers that the sampled stack lists, or NO_STACK when memory runs out.
-static PendingStackId find_callers(Unwinder *u, const PerfSample *sample) {
-  ReturnFrame *frames = u->counts.previous.items;
-  size_t count = sample->depth - 1, shared = return_frames_shared(&u->counts.previous, &u->address_map, sample);
-  PendingStackId stack = shared ? frames[shared - 1].stack : EMPTY_STACK;
-  for (size_t i = shared; i < count && stack; i++) {
-    FileOffset returns_to = address_map_frame(&u->address_map, sample, count - i);
-    frames[i] = (ReturnFrame){returns_to, stack = add_frame(u, stack, returns_to)};
-  }
-  u->counts.previous.count = stack ? count : 0;
-  return stack;
 }
 
 // Returns the call that entered the function in which the history ends, or NO_CALL if it does not go back that far.
@@ -176,7 +164,7 @@ static PendingStackId restore_caller(Unwinder *u, PendingStackId stack, size_t c
 
 // Returns the callers at the moment of the sample. An external sampled address merges with external frames above it.
 static PendingStackId sampled_stack(Unwinder *u, const PerfSample *sample, uint64_t leaf, size_t count) {
-  PendingStackId stack = find_callers(u, sample);
+  PendingStackId stack = return_frames_advance(&u->counts.previous, &u->address_map, sample, add_frame, u);
   if (leaf & LEAF_IN_PROLOGUE_OR_EPILOGUE)
     return stack ? restore_caller(u, stack, count, leaf >> LEAF_FLAG_BITS) : NO_STACK;
   const PendingFrame *top = &u->counts.pending.items[stack];
