@@ -89,8 +89,9 @@ bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, Hotne
       .total = node->total,
       .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
   };
-  // An inlinee's entry count can come from any depth below it, so computing each anew is quadratic in the depth: 2 s
-  // for 120 chains of 590 frames. The count from the start still holds unless samples were merged into the node.
+  // An inlinee's entry count can come from any depth below it, so computing each anew is quadratic in the depth: a
+  // chain of 8,000 frames takes 0.6 s in place of 0.1 s. The count from the start holds unless samples were merged into
+  // the node.
   bool is_current = !loader_has_contexts(loader) && !(node->state & STATE_SYNTHETIC);
   return is_current || entry_count_of(loader->profile, id, &question->entry);
 }
