@@ -1,11 +1,11 @@
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
+local decision_text = require("preinline.cli.common.decision_text")
+local experiment_options = require("preinline.cli.common.experiment_options")
 local preinline = require("preinline")
 local report_options = require("preinline.cli.common.report_options")
 local runs_table = require("preinline.cli.common.runs_table")
-local search_options = require("preinline.cli.common.experiment_options")
 local text = require("preinline.base.text")
-local why = require("preinline.cli.common.why")
 
 local command = { summary = "Run policies side by side, and list the hottest calls on which they differ." }
 
@@ -18,9 +18,9 @@ function command.configure(parser)
     :option("-p --profile", "The profile, or samples. Repeat it to merge several first.")
     :argname("PROFILE")
     :count("+")
-  parser:option("--top", "How many differences to list. Default: 10."):argname("N"):convert(arguments.whole_number(0))
+  arguments.add_number(parser, "--top", 0, "How many differences to list. Default: 10.")
   report_options.configure(parser, "to explore where they differ", true)
-  search_options.configure(parser)
+  experiment_options.configure(parser)
 end
 
 local function print_differences(comparison)
@@ -36,9 +36,9 @@ local function print_differences(comparison)
     for index, decision in ipairs(difference.decisions) do
       local size = decision.size and ("size %s"):format(text.amount(decision.size)) or ""
       local label = "    " .. runs[index].label
-      rows[#rows + 1] = decision.fate and { label, why.fate(decision.fate), size, decision.reason or "" }
+      rows[#rows + 1] = decision.fate and { label, decision_text.fate(decision.fate), size, decision.reason or "" }
     end
-    local context = why.context(difference.context)
+    local context = decision_text.context(difference.context)
     console.print(("\n  %s  (count %s)\n"):format(context, text.count(difference.count)))
     console.print((text.table(rows, "llll"):gsub(" +\n", "\n")))
   end
@@ -47,15 +47,15 @@ end
 function command.run(args)
   local settings = {}
   for index, word in ipairs(args.policy) do
-    settings[index] = search_options.parse_policy(word)
+    settings[index] = experiment_options.parse_policy(word)
   end
-  local options = search_options.table_options(args) --[[@as preinline.CompareOptions]]
+  local options = experiment_options.series_options(args) --[[@as preinline.CompareOptions]]
   options.top = args.top
 
-  local profile <close>, loaded = search_options.read_inputs(args, options)
+  local profile <close>, loaded = experiment_options.read_inputs(args, options)
   local comparison = console.check(preinline.compare(profile, settings, options))
   if args.json then
-    search_options.print_json(comparison, loaded)
+    experiment_options.print_json(comparison, loaded)
   else
     console.print(runs_table.format(comparison.runs, "policy"))
     if #settings > 1 then
@@ -63,7 +63,7 @@ function command.run(args)
     end
     report_options.announce(args)
   end
-  search_options.check_measured(comparison.runs)
+  experiment_options.check_measured(comparison.runs)
 end
 
 return command

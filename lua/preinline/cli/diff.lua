@@ -1,6 +1,5 @@
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
-local core = require("preinline.core")
 local files = require("preinline.base.files")
 local profile_files = require("preinline.cli.common.profile_files")
 local show = require("preinline.profile.show")
@@ -13,10 +12,12 @@ local DEFAULT_TOP <const> = 20
 function command.configure(parser)
   parser:argument("a", "The first profile; - is standard input."):argname("A")
   parser:argument("b", "The second profile."):argname("B")
-  parser
-    :option("-n --top", ("How many differences of each kind to list (%d); 0 for all."):format(DEFAULT_TOP))
-    :argname("N")
-    :convert(arguments.whole_number(0))
+  arguments.add_number(
+    parser,
+    "-n --top",
+    0,
+    ("How many differences of each kind to list (%d); 0 for all."):format(DEFAULT_TOP)
+  )
   parser:flag("--mangled", "Leave C++ names as they are, and long contexts whole.")
   parser:flag("--exit-code", "Exit with status 1 if they differ.")
   arguments.add_binary_options(parser)
@@ -102,11 +103,8 @@ end
 function command.run(args)
   local binaries = arguments.open_binaries(args)
   local a, b = profile_files.read_profile(args.a), profile_files.read_profile(args.b)
-  for _, profile in ipairs(binaries and { a, b } or {}) do
-    local named, message = core.name_profile(assert(binaries), profile)
-    console.check(named, tostring(message))
-    profile_files.print_notes(profile)
-  end
+  profile_files.resolve_md5_names(a, binaries)
+  profile_files.resolve_md5_names(b, binaries)
   if a:info().probe_based ~= b:info().probe_based then
     console.note("warning: only one of the profiles is probe-based, so their sites do not mean the same")
   end

@@ -25,13 +25,11 @@ function command.run(args)
   if not binaries then
     return console.usage("give the binary that was recorded with -b")
   end
-  samples.check_output(args, args.samples)
+  arguments.check_not_input(args.output, args, args.samples)
   local profile, figures = generate.files(args.samples, samples.options(args, binaries))
   profile = console.check(profile, figures --[[@as string]])
   ---@cast figures preinline.Generated
-  for _, note in ipairs(figures.notes) do
-    console.note(note, true)
-  end
+  console.note_all(figures.notes, true)
   profile_files.print_notes(profile)
   profile_files.write_output(profile, args)
 

@@ -32,16 +32,11 @@ function command.configure(parser)
     parser:flag("--use-marks", "Use marks even if the profile is not flagged as pre-inlined."),
     parser:flag("--ignore-marks", "Do not use marks.")
   )
-  parser
-    :option("--hot-threshold", "Replace the hot threshold of the profile's summary.")
-    :argname("N")
-    :convert(arguments.whole_number(0))
+  arguments.add_number(parser, "--hot-threshold", 0, "Replace the hot threshold of the profile's summary.")
   parser:option("--hotness", "A Lua file that returns a replacement for LLVM's hotness test."):argname("FILE")
-  parser
-    :option("--top", "Rows in each list of contexts; 0 for all. Imports and --json are never cut.")
-    :argname("N")
+  arguments
+    .add_number(parser, "--top", 0, "Rows in each list of contexts; 0 for all. Imports and --json are never cut.")
     :default(tostring(DEFAULT_ROWS))
-    :convert(arguments.whole_number(0))
 end
 
 local function print_heading(title, count)
@@ -50,7 +45,7 @@ end
 
 local function print_contexts(title, entries, top)
   print_heading(title, #entries)
-  local shown = table.move(tables.hottest_first(entries), 1, top == 0 and #entries or math.min(top, #entries), 1, {})
+  local shown = tables.hottest_first(entries, nil, top ~= 0 and top or nil)
   local rows = {}
   for i, entry in ipairs(shown) do
     local context = ("[%s]"):format(text.context(entry.context, NAME_WIDTH))
@@ -95,8 +90,8 @@ local function print_result(result, top)
   end
   print_imports(result.imports)
   console.print("\nThis is a prediction, and its split by function an estimate. Only the module's IR can tell:\n")
-  for _, doubt in ipairs(result.unknown) do
-    console.print("  - ", doubt, "\n")
+  for _, caveat in ipairs(result.unknown) do
+    console.print("  - ", caveat, "\n")
   end
 end
 
@@ -131,9 +126,7 @@ function command.run(args)
     options.use_marks = not args.ignore_marks
   end
   local result = console.check(imports.predict(args.profile, options))
-  for _, note in ipairs(result.notes) do
-    console.note(note)
-  end
+  console.note_all(result.notes)
   if args.json then
     console.print_json(result)
   else

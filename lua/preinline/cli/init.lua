@@ -16,7 +16,7 @@ local cli = {}
 local COMMANDS <const> = { "generate", "show", "merge", "diff", "imports", "verify", "compare", "sweep", "tune" }
 
 -- What users of llvm-profdata may ask for.
-local ELSEWHERE <const> = {
+local UNSUPPORTED_COMMANDS <const> = {
   overlap = "there is no overlap command; `preinline diff A B` compares two profiles",
   order = "there is no order command, since it is for the traces of instrumented profiles",
 }
@@ -39,15 +39,15 @@ local function take_command(words)
       return table.remove(words, 1)
     end
   end
-  local policy <close> = ELSEWHERE[words[1]] and io.open(words[1]) or nil
-  if ELSEWHERE[words[1]] and not policy then
-    console.usage(ELSEWHERE[words[1]])
+  local policy <close> = UNSUPPORTED_COMMANDS[words[1]] and io.open(words[1]) or nil
+  if UNSUPPORTED_COMMANDS[words[1]] and not policy then
+    console.usage(UNSUPPORTED_COMMANDS[words[1]])
   end
   return "run"
 end
 
 -- It exits from inside argparse, which would turn a failure into a traceback.
-local function answer(text)
+local function print_and_exit(text)
   local written, message = core.write_stream("output", text .. "\n")
   if not written then
     console.note("error: " .. message)
@@ -65,10 +65,10 @@ local function dispatch(words)
   parser:flag("--json", "Print one JSON value.")
   parser:flag("--strict", "Fail on any warning, and leave the output as it was.")
   parser:flag("-h --help", "Show this help."):action(function()
-    answer(parser:get_help() .. (name == "run" and "\n\n" .. describe_commands() or ""))
+    print_and_exit(parser:get_help() .. (name == "run" and "\n\n" .. describe_commands() or ""))
   end)
   parser:flag("--version", "Show the version."):action(function()
-    answer("preinline " .. require("preinline").version)
+    print_and_exit("preinline " .. require("preinline").version)
   end)
   local parsed, args = parser:pparse(command.rewrite and command.rewrite(words) or words)
   if not parsed then
@@ -81,7 +81,7 @@ end
 
 ---Lua calls no handler when its own memory runs out, so this also takes the bare message.
 ---@return preinline.cli.Failure
-local function explain(failure)
+local function as_failure(failure)
   if failure == errors.OUT_OF_MEMORY then
     return OUT_OF_MEMORY
   elseif type(failure) == "table" then
@@ -95,13 +95,13 @@ end
 function cli.main(arguments)
   core.stop_on_interrupt()
   core.hold_closed_streams()
-  local ok, failure = xpcall(dispatch, explain, table.move(arguments, 1, #arguments, 1, {}))
+  local ok, failure = xpcall(dispatch, as_failure, table.move(arguments, 1, #arguments, 1, {}))
   core.progress()
   if ok then
     return 0
   end
   collectgarbage() -- The message needs a little memory.
-  failure = explain(failure)
+  failure = as_failure(failure)
   io.flush() -- What a policy has printed comes first.
   console.note("error: " .. failure.message)
   return failure.status

@@ -2,9 +2,9 @@ local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
 local inputs = require("preinline.profile.inputs")
+local llvm_options = require("preinline.cli.common.llvm_options")
 local merge = require("preinline.profile.merge")
 local profile_files = require("preinline.cli.common.profile_files")
-local spelling = require("preinline.cli.common.llvm_options")
 local symbols = require("preinline.imports.symbols")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
@@ -31,13 +31,13 @@ local OPTIONS <const> = {
   { "--md5 --use-md5", "Store names as their MD5." },
   { "--split-layout", "Set the functions without inlinees apart." },
   { "--compress-recursion", "Drop repeated runs of caller frames." },
-  { "--max-depth", "Keep the innermost N frames of each context.", value = "N", least = 1 },
+  { "--max-depth", "Keep the innermost N frames of each context.", value = "N", min = 1 },
   { "--trim-cold --sample-trim-cold-context", "Remove cold contexts." },
   { "--merge-cold --sample-merge-cold-context", "Merge cold contexts by their innermost frames." },
-  { "--cold-frames --sample-frame-depth-for-cold-context", "How many frames those keep (1).", value = "N", least = 1 },
+  { "--cold-frames --sample-frame-depth-for-cold-context", "How many frames those keep (1).", value = "N", min = 1 },
   { "--cold-cutoff --profile-summary-cutoff-cold", "The percentile of the cold count, in millionths (999999).",
-    value = "N", least = 0 },
-  { "--cold-count --profile-summary-cold-count", "The count below which a total is cold.", value = "N", least = 0 },
+    value = "N", min = 0 },
+  { "--cold-count --profile-summary-cold-count", "The count below which a total is cold.", value = "N", min = 0 },
   { "--copy-to-bases --generate-merged-base-profiles", "When nesting, count each inlinee in its base too." },
   { "--function", "Keep only the records whose name or context matches.", value = "REGEX", may_be_empty = true },
   { "--no-function", "Drop the records whose name or context matches.", value = "REGEX", may_be_empty = true },
@@ -49,24 +49,24 @@ local OPTIONS <const> = {
   { "--drop-profile-symbol-list", "Leave out the inputs' symbol lists." },
   { "--drop-vtables", "Leave out vtable counts, which LLVM reads only from version 22." },
   { "--partial --gen-partial-profile", "Flag the output as covering only a part of the program." },
-  { "--output-size-limit", "Drop the coldest records until the output has at most N bytes.", value = "N", least = 0 },
-  spelling.PROFILE_ISFS,
-  spelling.FS_PASS,
+  { "--output-size-limit", "Drop the coldest records until the output has at most N bytes.", value = "N", min = 0 },
+  llvm_options.PROFILE_ISFS,
+  llvm_options.FS_PASS,
   { "--sample" }, { "--text" }, { "--binary" }, { "--extbinary" },
   { "--convert-sample-profile-layout", value = "LAYOUT", choices = { "nest", "flat" } },
   { "--extbinary-write-vtable-type-prof", off = "--drop-vtables" },
-  { "-j --num-threads", value = "N", least = 0 },
+  { "-j --num-threads", value = "N", min = 0 },
   { "--gcc", refused = "GCC's format can be read, but not written" },
   { "--supplement-instr-with-sample", value = "FILE", may_be_empty = true,
     refused = "only sample profiles are supported" },
-  spelling.not_for_samples("--sparse"),
-  spelling.not_for_samples("--debuginfod"),
-  spelling.not_for_samples("--keep-vtable-symbols"),
-  spelling.not_for_samples("--memprof-full-schema --memprof-random-hotness"),
-  spelling.not_for_samples("--binary-file --debug-info", "FILE"),
-  spelling.not_for_samples("--memprof-version --memprof-random-hotness-seed", "N"),
-  spelling.not_for_samples("--instr-prof-cold-threshold --suppl-min-size-threshold --zero-counter-threshold", "N"),
-  spelling.not_for_samples("--temporal-profile-max-trace-length --temporal-profile-trace-reservoir-size", "N"),
+  llvm_options.instr_only("--sparse"),
+  llvm_options.instr_only("--debuginfod"),
+  llvm_options.instr_only("--keep-vtable-symbols"),
+  llvm_options.instr_only("--memprof-full-schema --memprof-random-hotness"),
+  llvm_options.instr_only("--binary-file --debug-info", "FILE"),
+  llvm_options.instr_only("--memprof-version --memprof-random-hotness-seed", "N"),
+  llvm_options.instr_only("--instr-prof-cold-threshold --suppl-min-size-threshold --zero-counter-threshold", "N"),
+  llvm_options.instr_only("--temporal-profile-max-trace-length --temporal-profile-trace-reservoir-size", "N"),
 }
 
 function command.configure(parser)
@@ -74,11 +74,11 @@ function command.configure(parser)
     :argument("profiles", "Files, or folders of them; - is standard input, and @FILE holds more arguments.")
     :argname("PROFILE")
     :args("*")
-  spelling.configure(parser, OPTIONS)
+  llvm_options.configure(parser, OPTIONS)
 end
 
 function command.rewrite(words)
-  return spelling.rewrite(words, OPTIONS)
+  return llvm_options.rewrite(words, OPTIONS)
 end
 
 local function agree(what, first, second)
@@ -89,7 +89,7 @@ local function agree(what, first, second)
 end
 
 -- Folds LLVM's spellings into ours, and refuses what cannot work before anything is read.
-local function settle(args)
+local function resolve_format_and_layout(args)
   for _, format in ipairs(FORMATS) do
     args.format = agree("format", args.format, args[format] and format)
   end
@@ -105,9 +105,9 @@ local function settle(args)
 end
 
 -- The library refuses a setting for a step that does not run. Scripts pass them, so here they get a note.
-local function drop_idle_options(args)
-  local function drop(name, is_idle, reason)
-    if args[name] and is_idle then
+local function drop_ignored_options(args)
+  local function drop(name, is_ignored, reason)
+    if args[name] and is_ignored then
       console.note(("--%s does nothing %s"):format(name:gsub("_", "-"), reason))
       args[name] = nil
     end
@@ -195,17 +195,14 @@ end
 
 local function check_filter(args)
   local filter = { keep = args["function"], drop = args.no_function }
-  local fault = merge.check_filter(filter)
-  if fault then
-    console.usage(fault)
-  end
+  console.check_usage(merge.check_filter(filter))
   return next(filter) and filter
 end
 
 local function choose_steps(args, write)
   local size_limit = args.output_size_limit ~= 0 and args.output_size_limit
   return {
-    read = { fs_discriminators = args.profile_isfs, fs_pass = spelling.FS_PASSES[args.fs_discriminator_pass] },
+    read = { fs_discriminators = args.profile_isfs, fs_pass = llvm_options.FS_PASSES[args.fs_discriminator_pass] },
     mix_units = args.mix_units,
     filter = check_filter(args),
     rename = args.remapping_file and read_renaming(args.remapping_file),
@@ -229,12 +226,12 @@ local function choose_steps(args, write)
   }
 end
 
-local function saturating(sum, count, weight)
+local function saturating_multiply_add(sum, count, weight)
   return count > (math.maxinteger - sum) // weight and math.maxinteger or sum + count * weight
 end
 
 -- The hooks that print notes and fill the report.
-local function watch(args, report)
+local function make_hooks(args, report)
   return {
     on_note = console.note,
     on_unreadable = (args.failure_mode or "any") ~= "any" and function(message, input)
@@ -242,7 +239,7 @@ local function watch(args, report)
       table.insert(report.skipped, input.path)
     end,
     on_read = args.json and function(profile, input)
-      report.samples_in = saturating(report.samples_in, profile:info().samples, input.weight)
+      report.samples_in = saturating_multiply_add(report.samples_in, profile:info().samples, input.weight)
     end,
     on_cold = function(threshold)
       report.cold_threshold = threshold
@@ -254,12 +251,12 @@ function command.run(args)
   if args.dump_input_file_list then
     return print_inputs(args)
   end
-  settle(args)
-  drop_idle_options(args)
+  resolve_format_and_layout(args)
+  drop_ignored_options(args)
   local entries = list_inputs(args)
   local write = { format = args.format, compress = args.compress, md5 = args.md5, split = args.split_layout }
   local report = { inputs = #entries, skipped = {}, samples_in = 0, output = args.output, format = args.format }
-  local sum, problem = merge.files(entries, tables.extend(choose_steps(args, write), watch(args, report)))
+  local sum, problem = merge.files(entries, tables.extend(choose_steps(args, write), make_hooks(args, report)))
   local profile = console.check(sum, problem --[[@as string]])
   profile_files.write_profile(profile, args.output, write)
 

@@ -3,6 +3,7 @@ local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local decision_log = require("preinline.engine.decision_log")
+local decision_text = require("preinline.cli.common.decision_text")
 local extend = require("preinline.base.tables").extend
 local flags = require("preinline.engine.flags")
 local json = require("preinline.base.json")
@@ -13,7 +14,6 @@ local report_options = require("preinline.cli.common.report_options")
 local samples = require("preinline.cli.common.samples")
 local text = require("preinline.base.text")
 local toolchain = require("preinline.engine.toolchain")
-local why = require("preinline.cli.common.why")
 
 local command = {
   summary = "Decides from samples or a profile which calls to inline, and writes a profile that clang follows.",
@@ -54,10 +54,8 @@ function command.configure(parser)
 end
 
 local function check_outputs(args)
-  local problem = args.log and select(2, decision_log.format(args.log))
-  if problem then
-    console.usage(problem)
-  elseif args.rebuilt[1] and not args.report then
+  console.check_usage(args.log and select(2, decision_log.format(args.log)))
+  if args.rebuilt[1] and not args.report then
     console.usage("--rebuilt needs --report")
   elseif args.forbid_file and core.is_standard_output(args.forbid_file) then
     console.usage("--forbid-file needs a file, since clang reads it by name")
@@ -69,19 +67,17 @@ end
 local function describe_call(context)
   local frames = core.frames(context) or {}
   local caller, callee = frames[#frames - 1], frames[#frames]
-  return text.context(
-    #frames > 2 and ("... @ %s:%s @ %s"):format(caller.name, caller.site, callee.name) or context,
-    NAME_WIDTH
-  )
+  local shown = #frames > 2 and ("%s%s:%s @ %s"):format(core.ELIDED_FRAMES, caller.name, caller.site, callee.name)
+  return text.context(shown or context, NAME_WIDTH)
 end
 
----@param told preinline.CompilerSettings
+---@param settings preinline.CompilerSettings
 ---@return string?
-local function describe_compiler(told)
+local function describe_compiler(settings)
   local parts = {}
-  parts[1] = told.hot and ("hot from %s, cold up to %s"):format(text.count(told.hot), text.count(told.cold))
-  parts[#parts + 1] = told.unsampled and "functions with no samples are " .. told.unsampled
-  parts[#parts + 1] = told.working_set and "the working set is " .. told.working_set
+  parts[1] = settings.hot and ("hot from %s, cold up to %s"):format(text.count(settings.hot), text.count(settings.cold))
+  parts[#parts + 1] = settings.unsampled and "functions with no samples are " .. settings.unsampled
+  parts[#parts + 1] = settings.working_set and "the working set is " .. settings.working_set
   return parts[1] and table.concat(parts, "; ")
 end
 
@@ -98,8 +94,8 @@ end
 ---The rows on what clang is told beside the marks.
 ---@param result preinline.Result
 ---@return string[][]
-local function control_rows(result)
-  local rows, told = {}, describe_compiler(result.compiler)
+local function compiler_rows(result)
+  local rows, description = {}, describe_compiler(result.compiler)
   if result.blocked > 0 then
     local lto = ("; LTO would open %s of all call counts"):format(
       text.percent(result.call_count_for_lto, result.call_count)
@@ -112,7 +108,7 @@ local function control_rows(result)
     rows[#rows + 1] =
       { "forbade", ("%s, with %s of all call counts"):format(text.plural(result.forbidden, "call"), share) }
   end
-  rows[#rows + 1] = told and { "told clang", told }
+  rows[#rows + 1] = description and { "told clang", description }
   for index, correction in ipairs(result.corrections) do
     rows[#rows + 1] = { index == 1 and "mended" or "", correction }
   end
@@ -158,7 +154,7 @@ local function summarise(result, args, build)
         result.size_unit
       ),
     },
-    table.unpack(control_rows(result)),
+    table.unpack(compiler_rows(result)),
   }
   rows[#rows + 1] = { "wrote", text.label(table.concat(written, ", ")) }
   local link_flags = flags.for_link(build)
@@ -189,7 +185,7 @@ end
 ---@param tools preinline.Toolchain
 ---@return preinline.Output?
 ---@return string? text
-local function prepare_prohibitions(result, path, tools)
+local function prepare_forbid_file(result, path, tools)
   if not path then
     result.notes[#result.notes + 1] = result.forbidden > 0
         and ('warning: %s answered "never" for %s, which clang may inline all the same; give --forbid-file'):format(
@@ -224,11 +220,7 @@ function command.run(args)
   local options = report_options.parse(args)
   check_outputs(args)
   local policy = console.check(preinline.policy(args.policy))
-  local settings = arguments.parse_settings(args.set)
-  local params, message = policies.params(policy, settings)
-  if not params then
-    console.fail(message --[[@as string]])
-  end
+  local params = console.check(policies.params(policy, arguments.parse_settings(args.set)))
   local binaries = arguments.open_binaries(args)
   local rebuilt = arguments.open_binaries({ binary = args.rebuilt, debug_file = {} })
   local tools = toolchain.oldest(binaries)
@@ -259,10 +251,8 @@ function command.run(args)
     -- Text holds nothing that a policy tells clang, and the writer warns if that matters.
     result.compiler = json.object({})
   end
-  local forbid_file <close>, prohibitions = prepare_prohibitions(result, args.forbid_file, tools)
-  for _, note in ipairs(result.notes) do
-    console.note(note)
-  end
+  local forbid_file <close>, prohibitions = prepare_forbid_file(result, args.forbid_file, tools)
+  console.note_all(result.notes)
   if args.explain and #result.explanations == 0 then
     console.note(("no function or context matches '%s'"):format(args.explain))
   end
@@ -275,7 +265,7 @@ function command.run(args)
     lto = args.lto,
   }
   -- This comes before the writing, so that an output is not replaced by a run that then lacks the memory for it.
-  local summary = not args.json and summarise(result, args, build) .. why.format(result.explanations or {})
+  local summary = not args.json and summarise(result, args, build) .. decision_text.format(result.explanations or {})
 
   started = core.clock()
   profile_files.write_output(profile, args)

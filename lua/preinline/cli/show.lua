@@ -2,10 +2,10 @@ local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local json = require("preinline.base.json")
-local listing = require("preinline.cli.common.listing")
+local llvm_listing = require("preinline.cli.common.llvm_listing")
+local llvm_options = require("preinline.cli.common.llvm_options")
 local profile_files = require("preinline.cli.common.profile_files")
 local show = require("preinline.profile.show")
-local spelling = require("preinline.cli.common.llvm_options")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
@@ -24,11 +24,11 @@ local OPTIONS <const> = {
   { "--symbol-list", "Print the profile's symbol list." },
   { "--lines", "Show the hottest contexts line by line." },
   { "--cutoffs", "List all of the summary's cutoffs." },
-  { "-n --top --topn", "How many contexts to show; 0 for all.", value = "N", least = 0 },
+  { "-n --top --topn", "How many contexts to show; 0 for all.", value = "N", min = 0 },
   { "--mangled", "Leave C++ names as they are, and long contexts whole." },
   { "-o --output", "Write to this file.", value = "OUT" },
-  spelling.PROFILE_ISFS,
-  spelling.FS_PASS,
+  llvm_options.PROFILE_ISFS,
+  llvm_options.FS_PASS,
   { "--sample", "Print llvm-profdata's lines, unless one of the views above or --json is asked for." },
   { "--all-functions", "With --sample, list every record. Else as --lines." },
   { "--show-prof-sym-list", "With --sample, add the symbol list. Else as --symbol-list." },
@@ -38,19 +38,19 @@ local OPTIONS <const> = {
   { "--show-sec-info-only", "List the sections of an extbinary file." },
   { "--memory", refused = "only sample profiles are supported" },
   { "--debug-info", value = "FILE", may_be_empty = true, refused = "only sample profiles are supported" },
-  spelling.not_for_samples("--counts --text --binary-ids --covered --ic-targets --list-below-cutoff --memop-sizes"),
-  spelling.not_for_samples("--profile-version --show-vtables --showcs --temporal-profile-traces"),
-  spelling.not_for_samples("--detailed-summary-cutoffs --value-cutoff", "N"),
+  llvm_options.instr_only("--counts --text --binary-ids --covered --ic-targets --list-below-cutoff --memop-sizes"),
+  llvm_options.instr_only("--profile-version --show-vtables --showcs --temporal-profile-traces"),
+  llvm_options.instr_only("--detailed-summary-cutoffs --value-cutoff", "N"),
 }
 
 function command.configure(parser)
   parser:argument("profile", "The profile; - is standard input, and @FILE holds more arguments."):argname("PROFILE")
-  spelling.configure(parser, OPTIONS)
+  llvm_options.configure(parser, OPTIONS)
   arguments.add_binary_options(parser)
 end
 
 function command.rewrite(words)
-  return spelling.rewrite(words, OPTIONS)
+  return llvm_options.rewrite(words, OPTIONS)
 end
 
 local function name_of(name, options)
@@ -66,7 +66,7 @@ local function tags_of(node)
   return #tags > 0 and ("  [%s]"):format(table.concat(tags, ", ")) or ""
 end
 
-local function note_rest(left_out)
+local function note_omitted(left_out)
   if left_out > 0 then
     console.note(("%s left out; --top 0 shows all"):format(text.plural(left_out, "lighter context")))
   end
@@ -146,8 +146,7 @@ function views.summary(profile, options, out, args)
 end
 
 local function list_counts(parts, prefix, counts, options)
-  local names = tables.sorted_keys(counts)
-  table.sort(names, function(a, b)
+  local names = tables.sorted_keys(counts, function(a, b)
     return counts[a] > counts[b] or counts[a] == counts[b] and a < b
   end)
   for _, name in ipairs(names) do
@@ -188,7 +187,7 @@ function views.lines(profile, options, out)
       end
     end
   end
-  note_rest(all - #nodes)
+  note_omitted(all - #nodes)
   return { ["function"] = options.name, contexts = contexts, left_out = all - #nodes }
 end
 
@@ -212,7 +211,7 @@ function views.tree(profile, options, out)
   if out then
     out:write(text.table(rows, "rrrl"))
   end
-  note_rest(left_out)
+  note_omitted(left_out)
   return { tree = rows, left_out = left_out }
 end
 
@@ -233,7 +232,7 @@ function views.dot(profile, options, out)
   if out then
     out:write(graph)
   end
-  note_rest(left_out)
+  note_omitted(left_out)
   return { dot = graph, left_out = left_out }
 end
 
@@ -247,12 +246,12 @@ end
 
 local DEFAULT_LIMITS <const> = { summary = 10, lines = 50, tree = 200, dot = 100 }
 
-local OWN_FLAGS <const> = { "tree", "folded", "dot", "symbol_list", "lines", "cutoffs", "json" }
+local VIEW_FLAGS <const> = { "tree", "folded", "dot", "symbol_list", "lines", "cutoffs", "json" }
 
 local function wants_listing(args)
   local needs_listing = args.show_sec_info_only and "--show-sec-info-only"
     or args.show_format == "json" and "--show-format=json"
-  for _, flag in ipairs(OWN_FLAGS) do
+  for _, flag in ipairs(VIEW_FLAGS) do
     if args[flag] and needs_listing then
       console.usage(("choose one of %s and --%s"):format(needs_listing, flag:gsub("_", "-")))
     elseif args[flag] then
@@ -262,9 +261,9 @@ local function wants_listing(args)
   return args.sample or needs_listing
 end
 
-local function note_idle_options(args, view)
-  local function note(is_idle, message)
-    if is_idle then
+local function note_ignored_options(args, view)
+  local function note(is_ignored, message)
+    if is_ignored then
       console.note(message:format("--" .. view:gsub("_", "-")))
     end
   end
@@ -291,7 +290,7 @@ local function choose_view(args)
 end
 
 -- A function's contexts can be read alone, but its inlined copies lie inside other functions' records.
-local function read_part(path, name, options)
+local function read_function_contexts(path, name, options)
   local part = profile_files.read_profile(path, tables.extend(options, { functions = { name } }))
   local info = part:info()
   if info.layout == "contexts" and info.contexts > 0 then
@@ -303,17 +302,14 @@ end
 ---@param name? string The only function that is needed.
 local function load_profile(args, name)
   local binaries = arguments.open_binaries(args)
-  local options = { fs_discriminators = args.profile_isfs, fs_pass = spelling.FS_PASSES[args.fs_discriminator_pass] }
-  local profile = name and args.profile ~= "-" and read_part(args.profile, name, options)
+  local options =
+    { fs_discriminators = args.profile_isfs, fs_pass = llvm_options.FS_PASSES[args.fs_discriminator_pass] }
+  local profile = name and args.profile ~= "-" and read_function_contexts(args.profile, name, options)
     or profile_files.read_profile(args.profile, options)
   if options.fs_pass and not profile:info().fs_discriminators then
     console.note("--fs-discriminator-pass does nothing, since the discriminators are not flow-sensitive")
   end
-  if binaries then
-    local named, message = core.name_profile(binaries, profile)
-    console.check(named, tostring(message))
-    profile_files.print_notes(profile)
-  end
+  profile_files.resolve_md5_names(profile, binaries)
   return profile
 end
 
@@ -321,12 +317,12 @@ local function choose_function(profile, args)
   local wanted = args["function"]
   local names = show.find_functions(profile, wanted)
   if #names > 1 then
-    local readable = {}
+    local demangled = {}
     for _, name in ipairs(names) do
-      readable[#readable + 1] = core.demangle(name) ~= name and text.name(name) or nil
+      demangled[#demangled + 1] = core.demangle(name) ~= name and text.name(name) or nil
     end
-    local gloss = readable[1] and ": " .. table.concat(readable, ", ") or ""
-    console.fail(("'%s' could be any of %s%s"):format(wanted, table.concat(names, ", "), gloss))
+    local hint = demangled[1] and ": " .. table.concat(demangled, ", ") or ""
+    console.fail(("'%s' could be any of %s%s"):format(wanted, table.concat(names, ", "), hint))
   end
   return console.check(names[1], ("%s: no function '%s' has samples"):format(args.profile, wanted))
 end
@@ -334,13 +330,13 @@ end
 function command.run(args)
   arguments.check_not_input(args.output, args, { args.profile })
   if wants_listing(args) and args.show_sec_info_only then
-    return listing.print_sections(args)
+    return llvm_listing.print_sections(args)
   elseif wants_listing(args) then
-    local options = listing.choose_parts(args)
-    return listing.print_records(load_profile(args), options, args)
+    local options = llvm_listing.choose_parts(args)
+    return llvm_listing.print_records(load_profile(args), options, args)
   end
   local view = choose_view(args)
-  note_idle_options(args, view)
+  note_ignored_options(args, view)
   local name = view ~= "symbol_list" and args["function"] or nil
   local profile = load_profile(args, name)
   local options = {

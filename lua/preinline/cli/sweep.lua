@@ -1,40 +1,37 @@
 local console = require("preinline.cli.common.console")
+local experiment_options = require("preinline.cli.common.experiment_options")
 local preinline = require("preinline")
 local report_options = require("preinline.cli.common.report_options")
 local runs_table = require("preinline.cli.common.runs_table")
-local search_options = require("preinline.cli.common.experiment_options")
 local sweep = require("preinline.experiment.sweep")
 
 local command = { summary = "Run one policy over a grid of settings, and measure each." }
 
 function command.configure(parser)
-  search_options.add_policy_and_profile(parser)
+  experiment_options.add_policy_and_profile(parser)
   parser:option("--vary", "A parameter and its values. Repeat it for a grid."):argname("NAME=A,B,C"):count("+")
   report_options.configure(parser, "to see the runs plotted")
-  search_options.configure(parser)
+  experiment_options.configure(parser)
 end
 
 function command.run(args)
-  local axes, setting = {}, search_options.parse_policy(args.policy)
+  local axes, setting = {}, experiment_options.parse_policy(args.policy)
   for index, word in ipairs(args.vary) do
-    axes[index] = search_options.parse_values(word)
+    axes[index] = experiment_options.parse_values(word)
   end
-  local _, problem = sweep.size(axes)
-  if problem then
-    console.usage(problem)
-  end
-  local options = search_options.table_options(args, setting.params) --[[@as preinline.SweepOptions]]
+  console.check_usage(select(2, sweep.size(axes)))
+  local options = experiment_options.series_options(args, setting.params) --[[@as preinline.SweepOptions]]
   options.vary = axes
 
-  local profile <close>, loaded = search_options.read_inputs(args, options)
+  local profile <close>, loaded = experiment_options.read_inputs(args, options)
   local result = console.check(preinline.sweep(profile, setting.policy, options))
   if args.json then
-    search_options.print_json(result, loaded)
+    experiment_options.print_json(result, loaded)
   else
     console.print(runs_table.format(result.runs, "setting"))
     report_options.announce(args)
   end
-  search_options.check_measured(result.runs)
+  experiment_options.check_measured(result.runs)
 end
 
 return command

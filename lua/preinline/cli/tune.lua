@@ -1,9 +1,9 @@
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
+local experiment_options = require("preinline.cli.common.experiment_options")
 local preinline = require("preinline")
 local report_options = require("preinline.cli.common.report_options")
 local runs_table = require("preinline.cli.common.runs_table")
-local search_options = require("preinline.cli.common.experiment_options")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local tuning = require("preinline.experiment.tune")
@@ -11,7 +11,7 @@ local tuning = require("preinline.experiment.tune")
 local command = { summary = "Search a policy's parameters for the best build, and write the winner as a policy." }
 
 function command.configure(parser)
-  search_options.add_policy_and_profile(parser)
+  experiment_options.add_policy_and_profile(parser)
   parser:option("-o --output", "Write the winner here, as a policy."):argname("FILE.lua")
   parser:group(
     "Searching",
@@ -21,19 +21,15 @@ function command.configure(parser)
       :option("--limit", "Such as 'instructions<=1.005x', where x is the baseline's figure, or 'score>=90'.")
       :argname("LIMIT")
       :count("*"),
-    search_options.baseline_option(parser, "What x stands for, in place of the policy's defaults"):overwrite(false),
-    parser
-      :option("--budget", "How often the command may run, in all.")
-      :argname("N")
-      :convert(arguments.whole_number(1))
-      :count(1),
+    experiment_options.baseline_option(parser, "What x stands for, in place of the policy's defaults"):overwrite(false),
+    arguments.add_number(parser, "--budget", 1, "How often the command may run, in all."):count(1),
     parser
       :option("--range", "Add or change a range: NAME=LOW..HIGH, NAME=LOW..HIGH:log or NAME=A,B,C.")
       :argname("RANGE")
       :count("*")
   )
   report_options.configure(parser, "to see the runs plotted")
-  search_options.configure(parser, true)
+  experiment_options.configure(parser, true)
 end
 
 local function parse_range(word)
@@ -46,7 +42,7 @@ local function parse_range(word)
   elseif not rest:find(",") then
     console.usage(("'%s' should be NAME=LOW..HIGH, NAME=LOW..HIGH:log or NAME=A,B,C"):format(word))
   end
-  return name, { values = search_options.parse_values(word).values }
+  return name, { values = experiment_options.parse_values(word).values }
 end
 
 local function remark(run, result)
@@ -81,27 +77,24 @@ local function print_result(result)
 end
 
 function command.run(args)
-  local setting = search_options.parse_policy(args.policy)
-  local options = search_options.options(args, setting.params) --[[@as preinline.TuneOptions]]
+  local setting = experiment_options.parse_policy(args.policy)
+  local options = experiment_options.options(args, setting.params) --[[@as preinline.TuneOptions]]
   options.minimize, options.maximize, options.limits = args.minimize, args.maximize, args.limit
   options.budget, options.output, options.ranges = args.budget, args.output, {}
   options.may_write = console.may_write
-  options.baseline = args.baseline and search_options.parse_baseline(args.baseline, options)
+  options.baseline = args.baseline and experiment_options.parse_baseline(args.baseline, options)
   for _, word in ipairs(args.range) do
     local name, range = parse_range(word)
     options.ranges[name] = range
   end
-  local goal, problem = tuning.plan(options)
-  if not goal then
-    console.usage(problem --[[@as string]])
-  end
-  local baseline_file = args.baseline and search_options.parse_policy(args.baseline).policy --[[@as string?]]
+  console.check_usage(select(2, tuning.plan(options)))
+  local baseline_file = args.baseline and experiment_options.parse_policy(args.baseline).policy --[[@as string?]]
   arguments.check_not_input(args.output, args, args.profile, { baseline_file })
 
-  local profile <close>, loaded = search_options.read_inputs(args, options)
+  local profile <close>, loaded = experiment_options.read_inputs(args, options)
   local result = console.check(preinline.tune(profile, setting.policy, options))
   if args.json then
-    search_options.print_json(result, loaded)
+    experiment_options.print_json(result, loaded)
   else
     print_result(result)
     report_options.announce(args)

@@ -5,10 +5,10 @@ local decision_log_reader = require("preinline.engine.decision_log_reader")
 local join_log = require("preinline.verify.join_log")
 local profile_files = require("preinline.cli.common.profile_files")
 local text = require("preinline.base.text")
-local verdict_text = require("preinline.cli.common.verdict")
+local verdict_text = require("preinline.cli.common.verdict_text")
 local verdicts = require("preinline.verify.verdicts")
 
-local verify = { summary = "Report which marks the compiler honoured, and what else it inlined." }
+local command = { summary = "Report which marks the compiler honoured, and what else it inlined." }
 
 local DEFAULT_ROWS <const> = 10
 
@@ -20,7 +20,7 @@ local function percentage(word)
 end
 
 ---@param parser table
-function verify.configure(parser)
+function command.configure(parser)
   parser:argument("profile", "The pre-inlined profile that the compiler was given."):argname("PROFILE")
   parser
     :argument("binary", "The program that was built with it, and its shared libraries.")
@@ -30,14 +30,8 @@ function verify.configure(parser)
     :option("--debug-file", "A binary's separate debug file, if it is not in a usual place.")
     :argname("FILE")
     :count("*")
-  parser
-    :option(
-      "--top",
-      "How many rows of each list to show. --json has all.",
-      tostring(DEFAULT_ROWS),
-      arguments.whole_number(0)
-    )
-    :argname("N")
+  local top_help = "How many rows of each list to show. --json has all."
+  arguments.add_number(parser, "--top", 0, top_help):default(tostring(DEFAULT_ROWS))
   parser
     :option(
       "--fail-under",
@@ -51,23 +45,19 @@ function verify.configure(parser)
 end
 
 local function check_join(args)
-  local problem = args.join and join_log.check_paths(args.join, args.output)
-  if problem then
-    console.usage(problem)
-  elseif args.output and not args.join then
+  console.check_usage(args.join and join_log.check_paths(args.join, args.output))
+  if args.output and not args.join then
     console.usage("-o needs a log to label: give it with --join")
   end
 end
 
 ---@param verdict preinline.Verdict
 ---@param profile preinline.Profile
-local function note_doubts(verdict, profile, args)
+local function print_warnings(verdict, profile, args)
   if verdict.marked == 0 and not profile:info().preinlined then
     console.note(("%s marks no call; is it the profile that a run wrote?"):format(args.profile))
   end
-  for _, note in ipairs(verdicts.notes(verdict)) do
-    console.note(note)
-  end
+  console.note_all(verdicts.notes(verdict))
   local unknown = 0
   for _, sums in pairs(verdict.joined and verdict.joined.answers or {}) do
     unknown = unknown + sums.unknown.rows
@@ -81,30 +71,30 @@ local function note_doubts(verdict, profile, args)
 end
 
 ---@param verdict preinline.Verdict
----@param least number
-local function check_share(verdict, least)
+---@param min number
+local function check_share(verdict, min)
   for _, build in ipairs(verdict.builds) do
     if build.profile_use == "unused" then
-      console.fail(("%s never got the profile, so --fail-under %g is not met"):format(build.path, least))
+      console.fail(("%s never got the profile, so --fail-under %g is not met"):format(build.path, min))
     end
   end
-  if verdict.marked == 0 and least > 0 then
-    console.fail(("no call is marked, so --fail-under %g cannot be met"):format(least))
+  if verdict.marked == 0 and min > 0 then
+    console.fail(("no call is marked, so --fail-under %g cannot be met"):format(min))
   end
   local part, whole = verdict.honoured_count, verdict.marked_count
   if whole == 0 then
     part, whole = verdict.honoured, verdict.marked
   end
   local share = part == whole and 100 or 100.0 * part / whole
-  if share < least then
+  if share < min then
     -- Rounded down, so that it never reads as enough.
     local shown = math.floor(share * 100) / 100
-    console.fail(("%.2f%% of the marked call counts are honoured, which is under %.10g%%"):format(shown, least))
+    console.fail(("%.2f%% of the marked call counts are honoured, which is under %.10g%%"):format(shown, min))
   end
 end
 
 ---@param args table
-function verify.run(args)
+function command.run(args)
   check_join(args)
   arguments.check_not_input(args.output, args, { args.profile })
   local log = args.join and console.check(decision_log_reader.read(args.join))
@@ -113,7 +103,7 @@ function verify.run(args)
   local verdict, outcomes = (log and join_log.label or verdicts.verify)(profile, binaries, log)
   verdict = console.check(verdict, outcomes --[[@as string]])
   -- A mistake in the build comes first, since it may be the cause of what the profile's notes go on to list.
-  note_doubts(verdict, profile, args)
+  print_warnings(verdict, profile, args)
   profile_files.print_notes(profile)
   if args.output and console.may_write(args.output) then
     console.check(join_log.write(log, outcomes --[[@as table]], args.output))
@@ -128,4 +118,4 @@ function verify.run(args)
   end
 end
 
-return verify
+return command

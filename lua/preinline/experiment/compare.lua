@@ -6,11 +6,11 @@ local fates = require("preinline.engine.fates")
 local json = require("preinline.base.json")
 local recorder = require("preinline.engine.recorder")
 local report = require("preinline.report")
-local run_list = require("preinline.experiment.run_list")
+local series = require("preinline.experiment.series")
 
 local DEFAULT_TOP <const> = 10
 local SETTING_KEYS <const> = { label = "string", params = "table", policy = "any" }
-local OPTIONS <const> = extend(run_list.OPTIONS, report.OPTIONS, { top = "number" })
+local OPTIONS <const> = extend(series.OPTIONS, report.OPTIONS, { top = "number" })
 
 ---@class preinline.CompareOptions: preinline.SeriesOptions, preinline.ReportOptions
 ---@field top? integer How many differences to list. Default 10.
@@ -28,27 +28,27 @@ local OPTIONS <const> = extend(run_list.OPTIONS, report.OPTIONS, { top = "number
 ---@field differences preinline.Difference[] Hottest first.
 ---@field differing integer How many calls differ in all.
 
----@param watched preinline.RecordedRun
-local function decision_on(node, watched)
-  local fate, number, size = watched.trace:fate(node:id())
-  return { fate = fate, inlined = fates.inlined[fate] or false, reason = watched.reasons[number], size = size }
+---@param recorded preinline.RecordedRun
+local function decision_on(node, recorded)
+  local fate, number, size = recorded.trace:fate(node:id())
+  return { fate = fate, inlined = fates.inlined[fate] or false, reason = recorded.reasons[number], size = size }
 end
 
----@param watched preinline.RecordedRun[]
+---@param recorded preinline.RecordedRun[]
 ---@return preinline.Difference[] hottest
 ---@return integer count
-local function list_differences(watched, baselines, top)
-  if not watched[1] then
+local function list_differences(recorded, baselines, top)
+  if not recorded[1] then
     return {}, 0
   end
-  local hottest, count = recorder.differences(watched, top)
+  local hottest, count = recorder.differences(recorded, top)
   local differences = {}
   for rank, found in ipairs(hottest) do
     local node, decisions = found.node, {}
     for index = 1, baselines do
       decisions[index] = json.object({})
     end
-    for index, run in ipairs(watched) do
+    for index, run in ipairs(recorded) do
       decisions[baselines + index] = decision_on(node, run)
     end
     differences[rank] = {
@@ -82,28 +82,28 @@ local function compare(profile, policies, options)
     return nil, problem
   end
   local named <close> = recorder.named_copy(profile, options)
-  local input, watched = named or profile, {}
-  local outcome, message = run_list.run(profile, settings, options, function()
-    watched[#watched + 1] = recorder.new(input)
-    return watched[#watched].on_decision, watched[#watched].on_end
+  local input, recorded = named or profile, {}
+  local outcome, message = series.run(profile, settings, options, function()
+    recorded[#recorded + 1] = recorder.new(input)
+    return recorded[#recorded].on_decision, recorded[#recorded].on_end
   end)
   if not outcome then
     return nil, message
   end
 
   local top = math.floor(math.max(math.min(options.top or DEFAULT_TOP, math.maxinteger), 0)) -- It may be math.huge.
-  local baselines = #outcome.runs - #watched
-  local differences, differing = list_differences(watched, baselines, top)
+  local baselines = #outcome.runs - #recorded
+  local differences, differing = list_differences(recorded, baselines, top)
   local comparison = { runs = outcome.runs, notes = outcome.notes, differences = differences, differing = differing }
   if not page then
     return comparison
   end
   local labels = {}
-  for index = 1, #watched do
+  for index = 1, #recorded do
     labels[index] = outcome.runs[baselines + index].label
   end
-  page:add_comparison(input, watched, labels)
-  page:add_runs(outcome, run_list.facts(outcome, settings, options, {}))
+  page:add_comparison(input, recorded, labels)
+  page:add_runs(outcome, series.facts(outcome, settings, options, {}))
   return page:publish(table.concat(labels, " against "), comparison)
 end
 

@@ -2,7 +2,6 @@
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local engine = require("preinline.engine")
-local extend = require("preinline.base.tables").extend
 local figures = require("preinline.experiment.figures")
 local files = require("preinline.base.files")
 local job = require("preinline.experiment.job")
@@ -51,7 +50,7 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field same_as? integer The first run that gave the same profile and prohibitions.
 
 ---Gives a run's `on_decision`, and what to call at its end, while the result's profile is still open.
----@alias preinline.Watch fun(): function, fun(result: preinline.Result)
+---@alias preinline.RecorderFactory fun(): function, fun(result: preinline.Result)
 
 ---@class preinline.Evaluator
 ---@field note fun(text: string, is_progress?: true)
@@ -62,6 +61,7 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field total? integer How many there are to be at most, for the progress.
 ---@field private profile preinline.Profile
 ---@field private options preinline.EvaluatorOptions
+---@field private binaries preinline.Binary[] The program, and then its shared libraries.
 ---@field private experiment string The same when an interrupted experiment is started again.
 ---@field private measurer? preinline.Measurer
 ---@field private noted table<string, true>
@@ -78,23 +78,17 @@ function evaluator.baseline(given)
   if setting.profile ~= nil and (setting.policy or setting.params or setting.profile == true) then
     error("a baseline has either a policy, or a profile that is a path or false", 0)
   end
-  return extend(setting, { is_baseline = true })
+  return tables.extend(setting, { is_baseline = true })
 end
 
 ---@private
 function Evaluator:params_of(setting)
-  return extend(not setting.is_baseline and self.options.params or {}, setting.params or {})
-end
-
----@private
----@return preinline.Binary?
-function Evaluator:program()
-  return self.options.binary or (self.options.binaries or {})[1]
+  return tables.extend(not setting.is_baseline and self.options.params or {}, setting.params or {})
 end
 
 ---Notes each text once, and keeps it in `notes`.
 ---@param ... string
-function Evaluator:remark(...)
+function Evaluator:note_once(...)
   for _, note in ipairs({ ... }) do
     if not self.noted[note] then
       self.noted[note], self.notes[#self.notes + 1] = true, note
@@ -107,7 +101,7 @@ end
 ---@param setting preinline.Setting
 ---@param measure? preinline.MeasureOptions
 ---@return string? message
-function evaluator.mismatch(setting, measure)
+function evaluator.check_baseline(setting, measure)
   if not setting.policy and not measure then
     return "a baseline that is no policy can only be measured, and there is no command to do that"
   elseif setting.profile == false and measure and job.uses(measure.command, "{}") then
@@ -120,7 +114,7 @@ end
 ---@return string? problem
 function Evaluator:check(setting)
   if not setting.policy then
-    return evaluator.mismatch(setting, self.options.measure)
+    return evaluator.check_baseline(setting, self.options.measure)
   end
   local message
   if not self.loaded[setting.policy] then
@@ -157,17 +151,17 @@ function Evaluator:prohibitions_of(result)
   for _, note in
     ipairs(notes --[[@as table]])
   do
-    local gist = result.policy .. "\0" .. note:gsub("[%d,.]+", "")
-    if not self.noted[gist] then
-      self.noted[gist] = true
-      self:remark(("%s (in the first such run of %s)"):format(note, result.policy))
+    local template = result.policy .. "\0" .. note:gsub("[%d,.]+", "")
+    if not self.noted[template] then
+      self.noted[template] = true
+      self:note_once(("%s (in the first such run of %s)"):format(note, result.policy))
     end
   end
   if prohibitions ~= "" and not job.uses(self.options.measure.command, "{flags}") then
     local warning = "warning: %s forbids calls, but the command has no {flags}, so clang will not hear of that"
-    self:remark(warning:format(result.policy))
-  elseif prohibitions ~= "" and not self:program() then
-    self:remark("warning: without -b, {flags} lacks what a link with LTO needs to obey the prohibitions")
+    self:note_once(warning:format(result.policy))
+  elseif prohibitions ~= "" and not self.binaries[1] then
+    self:note_once("warning: without -b, {flags} lacks what a link with LTO needs to obey the prohibitions")
   end
   return prohibitions
 end
@@ -176,13 +170,13 @@ end
 ---@return table? run
 ---@return string? message
 ---@return preinline.Build? build Nil if nothing is measured.
-function Evaluator:decide(setting, watch)
+function Evaluator:run_policy(setting, new_recorder)
   local options, on_decision, on_end = self.options, nil, nil
   local clone <close> = self.profile:clone()
-  local measure, tools = options.measure or {}, toolchain.oldest(engine.binaries_in(options))
+  local measure, tools = options.measure or {}, toolchain.oldest(self.binaries)
   toolchain.drop_unsupported(tools, clone)
-  if watch then
-    on_decision, on_end = watch()
+  if new_recorder then
+    on_decision, on_end = new_recorder()
   end
   local result, message = engine.run(clone, policies.fresh_source(setting.policy), {
     binary = options.binary,
@@ -199,8 +193,8 @@ function Evaluator:decide(setting, watch)
   if on_end then
     on_end(result)
   end
-  self:remark(table.unpack(result.notes))
-  local run, build = extend(result, { label = setting.label or result.policy }), nil
+  self:note_once(table.unpack(result.notes))
+  local run, build = tables.extend(result, { label = setting.label or result.policy }), nil
   -- Timings would make equal experiments print different bytes.
   run.seconds, run.hottest, run.notes = nil, nil, nil
   json.object(run.params)
@@ -215,12 +209,12 @@ function Evaluator:decide(setting, watch)
       return nil, message
     end
   end
-  self:remark(table.unpack(clone:notes()))
+  self:note_once(table.unpack(clone:notes()))
   return run, nil, build
 end
 
 -- A finished profile goes to the command as it is. It is parsed only so that a wrong file shows before any build.
-local function take_finished(setting)
+local function read_finished_profile(setting)
   local bytes, message
   if setting.profile then
     bytes, message = files.read(setting.profile)
@@ -237,16 +231,16 @@ end
 
 ---Runs a setting on a clone of the profile, and hands its build to the measurer for `gather`.
 ---@param setting preinline.Setting
----@param watch? preinline.Watch
+---@param new_recorder? preinline.RecorderFactory
 ---@return preinline.SeriesRun? run
 ---@return string? message
 ---@return true? is_own The failure is the setting's, and others may succeed.
-function Evaluator:evaluate(setting, watch)
+function Evaluator:evaluate(setting, new_recorder)
   local run, message, build
   if setting.policy then
-    run, message, build = self:decide(setting, watch)
+    run, message, build = self:run_policy(setting, new_recorder)
   else
-    run, message, build = take_finished(setting)
+    run, message, build = read_finished_profile(setting)
   end
   if not run then
     return nil, message, true
@@ -256,7 +250,7 @@ function Evaluator:evaluate(setting, watch)
   if not options.measure then
     return run
   elseif not self.measurer then
-    self.measurer, message = measurer.open(options.measure, self:program(), options.lto, self.experiment)
+    self.measurer, message = measurer.open(options.measure, self.binaries[1], options.lto, self.experiment)
   end
   if self.measurer then
     self.trials[run], message = self.measurer:add(build --[[@as preinline.Build]])
@@ -266,7 +260,7 @@ function Evaluator:evaluate(setting, watch)
     return nil, message
   end
   if trial.stored > 0 and not options.measure.state then
-    self:remark("resuming an interrupted run with the results that it stored (--fresh measures again)")
+    self:note_once("resuming an interrupted run with the results that it stored (--fresh measures again)")
   end
   run.profile, run.forbid_file = trial.path, trial.forbid_file
   return run
@@ -275,8 +269,8 @@ end
 ---The key that a setting's trial would have, or nil if its policy fails. Nothing is written or noted.
 ---@param setting preinline.Setting
 ---@return string?
-function Evaluator:identify(setting)
-  local _, _, build = evaluator.new(self.profile, extend(self.options, { on_note = false })):decide(setting)
+function Evaluator:build_key(setting)
+  local _, _, build = evaluator.new(self.profile, tables.extend(self.options, { on_note = false })):run_policy(setting)
   return build and measurer.key(build)
 end
 
@@ -286,7 +280,7 @@ end
 ---@param count integer
 ---@return true? ok
 ---@return string? message
-function Evaluator:gather(runs, count)
+function Evaluator:measure_runs(runs, count)
   local trials, labels = {}, {}
   for _, run in ipairs(runs) do
     local trial = self.trials[run]
@@ -311,7 +305,7 @@ function Evaluator:gather(runs, count)
     end
     for _, trial in ipairs(waiting) do
       if trial.ignored[1] then
-        self:remark("ignored, since the value is not a plain number: " .. table.concat(trial.ignored, " "))
+        self:note_once("ignored, since the value is not a plain number: " .. table.concat(trial.ignored, " "))
       end
     end
   end
@@ -320,7 +314,7 @@ end
 
 ---Gives a run its figures, or its `error`, once `repeats` results have been gathered.
 ---@param run preinline.SeriesRun
-function Evaluator:fill(run)
+function Evaluator:set_figures(run)
   local repeats, trial = self.repeats, self.trials[run]
   local summary = trial.results[repeats] and figures.summarize(table.move(trial.results, 1, repeats, 1, {}))
   if not summary then
@@ -335,7 +329,7 @@ end
 ---Call it when the experiment ends, also with a failure. One that never gets here counts as interrupted.
 function Evaluator:finish()
   local problem = self.measurer and self.measurer:finish()
-  self:remark(problem and "warning: " .. problem)
+  self:note_once(problem and "warning: " .. problem)
 end
 
 ---@param profile preinline.Profile It is left as it is.
@@ -348,6 +342,7 @@ function evaluator.new(profile, options)
   return setmetatable({
     profile = profile,
     options = options,
+    binaries = engine.binaries_in(options),
     note = options.on_note or function(_, _) end,
     repeats = options.measure and options.measure.repeats or 1,
     done = 0,

@@ -1,4 +1,6 @@
 -- The `name=number` figures of a measurement, and what several measurements of one build add up to.
+local tables = require("preinline.base.tables")
+
 local figures = {}
 
 ---@alias preinline.FigureValues table<string, number>
@@ -79,6 +81,18 @@ function figures.overlap(a, b, name)
   local low, high = figures.bounds(a, name)
   local other_low, other_high = figures.bounds(b, name)
   return low ~= nil and other_low ~= nil and low <= other_high and other_low <= high
+end
+
+---@param runs preinline.Measurement[]
+---@return string[]
+function figures.names(runs)
+  local seen = {}
+  for _, run in ipairs(runs) do
+    for name in pairs(run.measured or {}) do
+      seen[name] = true
+    end
+  end
+  return tables.sorted_keys(seen)
 end
 
 ---As a command would print them.

@@ -175,7 +175,7 @@ function Measurer:prepare(waiting)
 end
 
 ---@private
-function Measurer:settle(trial, round, words, status)
+function Measurer:record_result(trial, round, words, status)
   local values, ignored = figures.read(words)
   trial.ignored = ignored
   if status == "unequipped" then
@@ -224,7 +224,7 @@ function Measurer:run(waiting, on_done, note)
     elseif word == "start" then
       words[key] = {}
     elseif words[key] and word:find("^exit %w+$") then
-      local saved, failure = self:settle(self.by_key[key], rounds[key], words[key], word:match(" (.*)"))
+      local saved, failure = self:record_result(self.by_key[key], rounds[key], words[key], word:match(" (.*)"))
       if not saved then
         note("a result could not be stored: " .. failure)
       end

@@ -3,22 +3,8 @@ local figures = require("preinline.experiment.figures")
 
 local pareto = {}
 
----@param runs preinline.Measurement[]
----@return string[] names Of all figures measured, sorted.
-function pareto.figures(runs)
-  local names, seen = {}, {}
-  for _, run in ipairs(runs) do
-    for name in pairs(run.measured or {}) do
-      names[#names + 1] = not seen[name] and name or nil
-      seen[name] = true
-    end
-  end
-  table.sort(names)
-  return names
-end
-
 -- To be better on a figure, a run must be so beyond the spread.
-local function beats(costs, others, names)
+local function dominates(costs, others, names)
   local better = false
   for index, cost in ipairs(costs) do
     if cost > others[index] then
@@ -42,7 +28,7 @@ end
 ---@param runs preinline.SeriesRun[]
 ---@param maximize string[] The figures of which more is better.
 function pareto.mark(runs, maximize)
-  local names, signs, points, has_spread = pareto.figures(runs), {}, {}, false
+  local names, signs, points, has_spread = figures.names(runs), {}, {}, false
   for _, name in ipairs(maximize) do
     signs[name] = -1
   end
@@ -60,14 +46,14 @@ function pareto.mark(runs, maximize)
   -- In this order, whatever is beaten at all is beaten by something already on the front. With spreads that
   -- no longer holds: a run may be clear of a second, and that of a third, while the first and the third overlap.
   table.sort(points, precedes)
-  local leaders = {}
+  local rivals = {}
   for _, point in ipairs(points) do
-    local beaten = false
-    for _, leader in ipairs(leaders) do
-      beaten = beaten or beats(leader, point, names)
+    local is_dominated = false
+    for _, rival in ipairs(rivals) do
+      is_dominated = is_dominated or dominates(rival, point, names)
     end
-    point.run.pareto = not beaten
-    leaders[#leaders + 1] = (has_spread or not beaten) and point or nil
+    point.run.pareto = not is_dominated
+    rivals[#rivals + 1] = (has_spread or not is_dominated) and point or nil
   end
 end
 

@@ -2,10 +2,10 @@
 local check_options = require("preinline.base.options").check
 local extend = require("preinline.base.tables").extend
 local report = require("preinline.report")
-local run_list = require("preinline.experiment.run_list")
+local series = require("preinline.experiment.series")
 
 local MAX_SETTINGS <const> = 10000
-local OPTIONS <const> = extend(run_list.OPTIONS, report.PAGE_OPTIONS, { vary = "table" })
+local OPTIONS <const> = extend(series.OPTIONS, report.PAGE_OPTIONS, { vary = "table" })
 local AXIS_KEYS <const> = { name = "string", values = "table" }
 
 ---@class preinline.Axis
@@ -36,13 +36,13 @@ function sweep.size(axes)
   return size
 end
 
-local function setting_at(policy, axes, place)
+local function setting_at(policy, axes, ordinal)
   local params, words = {}, {}
   for index = #axes, 1, -1 do
     local name, values = axes[index].name, axes[index].values
-    params[name] = values[place % #values + 1]
+    params[name] = values[ordinal % #values + 1]
     table.insert(words, 1, name .. "=" .. tostring(params[name]))
-    place = place // #values
+    ordinal = ordinal // #values
   end
   return { policy = policy, params = params, label = table.concat(words, ",") }
 end
@@ -67,13 +67,13 @@ function sweep.run(profile, policy, options)
     return nil, problem
   end
   local settings = {}
-  for place = 1, size do
-    settings[place] = setting_at(policy, options.vary, place - 1)
+  for ordinal = 1, size do
+    settings[ordinal] = setting_at(policy, options.vary, ordinal - 1)
   end
   local page <close>, message = report.open(options)
   local outcome
   if not message then
-    outcome, message = run_list.run(profile, settings, options)
+    outcome, message = series.run(profile, settings, options)
   end
   if not outcome or not page then
     return outcome, message
@@ -82,7 +82,7 @@ function sweep.run(profile, policy, options)
   for index, axis in ipairs(options.vary) do
     varied[index] = axis.name
   end
-  page:add_runs(outcome, run_list.facts(outcome, settings, options, varied))
+  page:add_runs(outcome, series.facts(outcome, settings, options, varied))
   return page:publish("a sweep of " .. outcome.runs[#outcome.runs].policy, outcome)
 end
 

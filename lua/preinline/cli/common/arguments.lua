@@ -28,15 +28,10 @@ function arguments.check_outputs(args)
     elseif path then
       paths[#paths + 1], paths[path] = path, true
     end
-    -- A profile may be rewritten in place.
+    -- Only `-o` may replace the profile, which is then rewritten in place.
     local is_main = option == "output"
-    arguments.check_not_input(
-      path,
-      args,
-      args.rebuilt or {},
-      is_main and {} or args.profile,
-      is_main and {} or policies
-    )
+    local protected_profiles, protected_policies = is_main and {} or args.profile, is_main and {} or policies
+    arguments.check_not_input(path, args, args.rebuilt or {}, protected_profiles, protected_policies)
   end
 end
 
@@ -65,8 +60,8 @@ local function open_with_own_debug_files(path, debug_files)
   local binary, chosen = console.check(core.binary(path)), {}
   local function try(debug_file)
     local info = binary:info()
-    local is_whole = info.dwarf and not info.missing_units and (chosen[1] or not info.debug_file)
-    if is_whole or debug_file.is_taken or files.is_among(debug_file.path, chosen) then
+    local is_complete = info.dwarf and not info.missing_units and (chosen[1] or not info.debug_file)
+    if is_complete or debug_file.is_taken or files.is_among(debug_file.path, chosen) then
       return
     end
     local better
@@ -116,14 +111,22 @@ function arguments.open_binaries(args)
 end
 
 ---A converter for an option whose value is a whole number.
----@param least integer
+---@param min integer
 ---@return fun(word: string): integer?, string
-function arguments.whole_number(least)
+function arguments.whole_number(min)
   return function(word)
     local number = word:find("^%d+$") and math.tointeger(tonumber(word))
-    return number and number >= least and number or nil,
-      ("'%s' is not a whole number of at least %d"):format(word, least)
+    return number and number >= min and number or nil, ("'%s' is not a whole number of at least %d"):format(word, min)
   end
+end
+
+---@param parser table
+---@param flag string
+---@param min integer
+---@param help string
+---@return table option
+function arguments.add_number(parser, flag, min, help)
+  return parser:option(flag, help):argname("N"):convert(arguments.whole_number(min))
 end
 
 ---Turns `NAME=VALUE` words into a table of strings.

@@ -9,16 +9,16 @@ local console = {}
 console.OUTPUTS = { "output", "forbid_file", "log", "report" }
 
 ---@type table<string, boolean?>
-local said = {}
+local final_notes = {}
 ---@type string[]
 local notes_so_far = {}
 local warnings, is_strict = 0, false
 -- Under `--strict`: the paths of the command's outputs, and where each file waits until the command has succeeded.
 ---@type string[], preinline.Output[]
-local withheld, waiting = {}, {}
+local withheld_paths, pending_outputs = {}, {}
 local prints_json = false
 ---@type "output"|"error"
-local results = "output"
+local result_stream = "output"
 
 ---An error that is the user's to mend, as against a bug, which gets a traceback.
 ---@class preinline.cli.Failure
@@ -49,8 +49,15 @@ function console.check(value, message)
   return value
 end
 
+---@param problem? string
+function console.check_usage(problem)
+  if problem then
+    console.usage(problem)
+  end
+end
+
 -- If this fails, there is nowhere to say so.
-local function say(message)
+local function print_message(message)
   core.progress()
   core.write_stream("error", "preinline: " .. text.message(message) .. "\n")
 end
@@ -59,30 +66,32 @@ end
 ---@param message string
 ---@param is_final? boolean A later step that finds the same is not to repeat it.
 function console.note(message, is_final)
-  if said[message] then
+  if final_notes[message] then
     return
   end
-  said[message] = is_final
+  final_notes[message] = is_final
   notes_so_far[#notes_so_far + 1] = message
   warnings = warnings + (message:find("^warning: ") and 1 or 0)
   local kind = (message:find("^warning: ") or message:find("^error: ")) and "" or "note: "
-  say(kind .. message)
+  print_message(kind .. message)
+end
+
+---@param messages string[]
+---@param is_final? boolean
+function console.note_all(messages, is_final)
+  for _, message in ipairs(messages) do
+    console.note(message, is_final)
+  end
 end
 
 ---Prints a note that is no part of the result.
 ---@param message string
 function console.progress(message)
-  say("note: " .. message)
-end
-
----The notes and warnings that have been printed, for a command's JSON.
----@return string[]
-function console.notes()
-  return table.move(notes_so_far, 1, #notes_so_far, 1, {})
+  print_message("note: " .. message)
 end
 
 -- What a policy prints must not land inside a profile or a JSON value.
-local function divert_policies()
+local function redirect_policy_output()
   io.output(io.stderr)
   rawset(io, "stdout", io.stderr)
   rawset(_G, "print", function(...)
@@ -100,22 +109,22 @@ function console.begin(args)
   is_strict, prints_json = args.strict or false, args.json or false
   for _, option in ipairs(console.OUTPUTS) do
     local path = args[option]
-    results = path and core.is_standard_output(path) and "error" or results
+    result_stream = path and core.is_standard_output(path) and "error" or result_stream
     if path and is_strict and not core.is_standard_output(path) then
-      withheld[#withheld + 1], waiting[#waiting + 1] = path, core.hold_output(path)
+      withheld_paths[#withheld_paths + 1], pending_outputs[#pending_outputs + 1] = path, core.hold_output(path)
     end
   end
-  if prints_json or results == "error" then
-    divert_policies()
+  if prints_json or result_stream == "error" then
+    redirect_policy_output()
   end
 end
 
 ---Fails if anything that a policy printed was lost, or under `--strict` after a warning. Else the outputs that have
 ---waited replace their files.
 function console.finish()
-  console.check(core.write_stream(results, ""))
+  console.check(core.write_stream(result_stream, ""))
   console.check_strict()
-  for _, output in ipairs(waiting) do
+  for _, output in ipairs(pending_outputs) do
     console.check(output:commit())
   end
 end
@@ -128,7 +137,8 @@ end
 ---Under `--strict`, ends the command with status 1 if it has warned.
 function console.check_strict()
   if is_strict and warnings > 0 then
-    local unwritten = withheld[1] and ("; nothing was written to %s"):format(table.concat(withheld, " or ")) or ""
+    local unwritten = withheld_paths[1] and ("; nothing was written to %s"):format(table.concat(withheld_paths, " or "))
+      or ""
     console.fail(("%s under --strict%s"):format(text.plural(warnings, "warning"), unwritten))
   end
 end
@@ -138,11 +148,11 @@ end
 ---@param path string
 ---@return boolean
 function console.may_write(path)
-  results = core.is_standard_output(path) and "error" or results
+  result_stream = core.is_standard_output(path) and "error" or result_stream
   if not is_strict or warnings == 0 then
     return true
   end
-  withheld[#withheld + 1] = core.is_standard_output(path) and "standard output" or nil
+  withheld_paths[#withheld_paths + 1] = core.is_standard_output(path) and "standard output" or nil
   if not prints_json then
     console.check_strict()
   end
@@ -155,7 +165,7 @@ function console.print(...)
   core.progress()
   -- A lone text may be large, and joining would copy it.
   local whole = select("#", ...) == 1 and tostring((...)) or table.concat({ ... })
-  console.check(core.write_stream(results, whole))
+  console.check(core.write_stream(result_stream, whole))
 end
 
 ---Prints a command's one value, whose `notes` become all the notes and warnings so far.

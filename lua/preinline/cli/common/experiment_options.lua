@@ -3,19 +3,19 @@ local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local evaluator = require("preinline.experiment.evaluator")
 local extend = require("preinline.base.tables").extend
+local figures = require("preinline.experiment.figures")
 local job = require("preinline.experiment.job")
-local pareto = require("preinline.experiment.pareto")
 local policies = require("preinline.engine.policy")
 local report_options = require("preinline.cli.common.report_options")
 local samples = require("preinline.cli.common.samples")
 local text = require("preinline.base.text")
 
-local search_options = {}
+local experiment_options = {}
 
 local MEASURE_OPTIONS <const> = { "jobs", "repeat", "runner", "state", "fresh", "format", "layout" }
 
 ---@param parser table
-function search_options.add_policy_and_profile(parser)
+function experiment_options.add_policy_and_profile(parser)
   parser
     :argument("policy", "A Lua file or a shipped policy, perhaps with settings: llvm:limit_min=0.")
     :argname("POLICY")
@@ -25,19 +25,16 @@ end
 ---@param parser table
 ---@param purpose string
 ---@return table option
-function search_options.baseline_option(parser, purpose)
+function experiment_options.baseline_option(parser, purpose)
   return parser:option("--baseline", purpose .. ": no-profile, a finished profile, or a policy."):argname("BASELINE")
 end
 
 ---@param parser table
----@param is_search? boolean The command must measure, and has its own `--baseline` and `--maximize`.
-function search_options.configure(parser, is_search)
+---@param is_tune? boolean The command must measure, and has its own `--baseline` and `--maximize`.
+function experiment_options.configure(parser, is_tune)
   arguments.add_binary_options(parser)
   arguments.add_lto_option(parser)
   parser:option("--set", "Set a parameter in every run but a baseline."):argname("NAME=VALUE"):count("*")
-  local function number(flag, help)
-    return parser:option(flag, help):argname("N"):convert(arguments.whole_number(1))
-  end
   local options = {
     parser
       :option(
@@ -46,9 +43,9 @@ function search_options.configure(parser, is_search)
           .. " and {} for its profile."
       )
       :argname("CMD")
-      :count(is_search and 1 or "0-1"),
-    number("--repeat", "How often each build is measured, to show the spread. Default: 1."),
-    number("-j --jobs", "How many commands run at once. Default: 1."),
+      :count(is_tune and 1 or "0-1"),
+    arguments.add_number(parser, "--repeat", 1, "How often each build is measured, to show the spread. Default: 1."),
+    arguments.add_number(parser, "-j --jobs", 1, "How many commands run at once. Default: 1."),
     parser
       :option("--runner", "Pipe the commands, one a line, into this instead, such as 'parallel -j4'.")
       :argname("CMD"),
@@ -59,8 +56,8 @@ function search_options.configure(parser, is_search)
       :option("--layout", "The profiles' layout. Default: nested, but contexts for clang 14.")
       :choices({ "nested", "contexts" }),
   }
-  if not is_search then
-    search_options.baseline_option(parser, "A row to put first"):count("*")
+  if not is_tune then
+    experiment_options.baseline_option(parser, "A row to put first"):count("*")
     options[#options + 1] =
       parser:option("--maximize", "A figure of which more is better. Of others, less is."):argname("NAME"):count("*")
   end
@@ -86,7 +83,7 @@ end
 ---@param args table
 ---@param params? table<string, string> They win over `--set`.
 ---@return preinline.EvaluatorOptions
-function search_options.options(args, params)
+function experiment_options.options(args, params)
   arguments.check_outputs(args)
   local options = extend(report_options.parse(args), {
     measure = measure_options(args),
@@ -110,16 +107,16 @@ end
 ---@param args table
 ---@param params? table<string, string>
 ---@return preinline.SeriesOptions
-function search_options.table_options(args, params)
+function experiment_options.series_options(args, params)
   if #args.maximize > 0 and not args.measure then
     console.usage("--maximize needs --measure")
   elseif args.jobs and args.runner and args.measure then
     console.usage("--jobs and --runner exclude each other: give the runner its own limit")
   end
-  local options = search_options.options(args, params) --[[@as preinline.SeriesOptions]]
+  local options = experiment_options.options(args, params) --[[@as preinline.SeriesOptions]]
   options.baselines = {}
   for index, word in ipairs(args.baseline) do
-    options.baselines[index] = search_options.parse_baseline(word, options)
+    options.baselines[index] = experiment_options.parse_baseline(word, options)
   end
   if options.measure then
     options.measure.maximize = args.maximize
@@ -132,7 +129,7 @@ end
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Profile
 ---@return preinline.cli.Loaded
-function search_options.read_inputs(args, options)
+function experiment_options.read_inputs(args, options)
   local loaded = samples.read_inputs(args, options.binaries)
   if loaded.generated and not args.json then
     console.print(text.table(samples.rows(loaded.generated), "ll"), "\n")
@@ -142,7 +139,7 @@ end
 
 ---@param outcome { runs: preinline.SeriesRun[], generated: preinline.Generated? }
 ---@param loaded preinline.cli.Loaded
-function search_options.print_json(outcome, loaded)
+function experiment_options.print_json(outcome, loaded)
   outcome.generated = loaded.generated
   for _, run in ipairs(outcome.runs) do
     if run.samples_in then
@@ -155,7 +152,7 @@ end
 ---Reads `llvm` or `llvm:growth_limit=3,limit_min=0`.
 ---@param word string
 ---@return preinline.Setting
-function search_options.parse_policy(word)
+function experiment_options.parse_policy(word)
   local policy, rest = word:match("^(.-):([%a_][%w_]*=.*)$")
   local file <close> = policy and io.open(word)
   if not policy or file then
@@ -172,25 +169,22 @@ end
 ---@param word string
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Setting
-function search_options.parse_baseline(word, options)
-  local setting = search_options.parse_policy(word)
+function experiment_options.parse_baseline(word, options)
+  local setting = experiment_options.parse_policy(word)
   local file <close> = not policies.is_shipped(word) and io.open(word) or nil
   if word == "no-profile" then
     setting = { profile = false, label = word }
   elseif not setting.params and not word:find("%.lua$") and (file or word:find("[./]")) then
     setting = { profile = word, label = word }
   end
-  local mismatch = evaluator.mismatch(setting, options.measure)
-  if mismatch then
-    console.usage(mismatch)
-  end
+  console.check_usage(evaluator.check_baseline(setting, options.measure))
   return setting
 end
 
 ---Reads `NAME=A,B,C`.
 ---@param word string
 ---@return preinline.Axis
-function search_options.parse_values(word)
+function experiment_options.parse_values(word)
   local name, list = next(arguments.parse_settings({ word }))
   local values = {}
   for value in (list .. ","):gmatch("%s*(.-)%s*,") do
@@ -204,10 +198,10 @@ end
 
 ---Ends the command with status 1 if it was to measure, and could not at all.
 ---@param runs preinline.SeriesRun[]
-function search_options.check_measured(runs)
-  if runs[1].error and #pareto.figures(runs) == 0 then
+function experiment_options.check_measured(runs)
+  if runs[1].error and #figures.names(runs) == 0 then
     console.fail("every measurement failed")
   end
 end
 
-return search_options
+return experiment_options

@@ -1,44 +1,45 @@
 -- LLVM's tools take `-option` for `--option`, `--flag=0` or `--flag=1`, and `@FILE`. This turns those into what
 -- argparse reads, and answers the options that cannot be obeyed.
-local argument_files = require("preinline.cli.common.argument_files")
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
+local core = require("preinline.core")
+local files = require("preinline.base.files")
 
-local spelling = {}
+local llvm_options = {}
 
-local TRUTH <const> = { ["0"] = false, ["1"] = true, ["false"] = false, ["true"] = true }
+local BOOLEANS <const> = { ["0"] = false, ["1"] = true, ["false"] = false, ["true"] = true }
 
 ---@class preinline.cli.Option
 ---@field [1] string Its names, apart by spaces. The first long one is the key in the parsed arguments.
 ---@field [2] string? Its help. Without any it is hidden.
 ---@field value? string What help calls its value. Without one it is a flag.
 ---@field choices? string[]
----@field least? integer The value is a whole number, no less than this.
+---@field min? integer The value is a whole number, no less than this.
 ---@field repeats? boolean
 ---@field off? string The flag that `=0` stands for. By default it stands for none.
 ---@field may_be_empty? boolean An empty value stands for none.
----@field idle? string Why it does nothing. It is accepted, with a note.
+---@field ignored? string Why it does nothing. It is accepted, with a note.
 ---@field refused? string Why it is an error.
 
-local NOT_FOR_SAMPLES <const> = "it is not for sample profiles"
+local INSTR_ONLY <const> = "it is not for sample profiles"
 
 ---@type preinline.cli.Option[]
-local COMMON <const> = {
+local COMMON_OPTIONS <const> = {
   { "--json" },
   { "--strict" },
   { "--version" },
   { "--help --help-hidden --help-list --help-list-hidden" },
-  { "--print-options --print-all-options", idle = "LLVM's own settings do not exist here" },
+  { "--print-options --print-all-options", ignored = "LLVM's own settings do not exist here" },
   { "--instr", refused = "only sample profiles are supported" },
-  { "--profiled-binary", value = "FILE", idle = NOT_FOR_SAMPLES },
-  { "--max-debug-info-correlation-warnings", value = "N", idle = NOT_FOR_SAMPLES },
+  { "--profiled-binary", value = "FILE", ignored = INSTR_ONLY },
+  { "--max-debug-info-correlation-warnings", value = "N", ignored = INSTR_ONLY },
 }
 
 ---The passes of `--fs-discriminator-pass`, as `preinline.read` calls them.
-spelling.FS_PASSES = { Base = "base", Pass1 = "pass1", Pass2 = "pass2", Pass3 = "pass3", PassLast = "last" }
+llvm_options.FS_PASSES = { Base = "base", Pass1 = "pass1", Pass2 = "pass2", Pass3 = "pass3", PassLast = "last" }
 
-spelling.PROFILE_ISFS = { "--profile-isfs", "Take the discriminators as flow-sensitive." }
-spelling.FS_PASS = {
+llvm_options.PROFILE_ISFS = { "--profile-isfs", "Take the discriminators as flow-sensitive." }
+llvm_options.FS_PASS = {
   "--fs-discriminator-pass",
   "Keep their bits up to this pass.",
   value = "PASS",
@@ -49,8 +50,8 @@ spelling.FS_PASS = {
 ---@param names string
 ---@param value? string
 ---@return preinline.cli.Option
-function spelling.not_for_samples(names, value)
-  return { names, value = value, idle = NOT_FOR_SAMPLES }
+function llvm_options.instr_only(names, value)
+  return { names, value = value, ignored = INSTR_ONLY }
 end
 
 local function add_option(parser, option)
@@ -59,8 +60,8 @@ local function add_option(parser, option)
   if option.choices then
     added:choices(option.choices)
   end
-  if option.least then
-    added:convert(arguments.whole_number(option.least))
+  if option.min then
+    added:convert(arguments.whole_number(option.min))
   end
   if option.repeats then
     added:count("*")
@@ -69,17 +70,79 @@ end
 
 ---@param parser table
 ---@param options preinline.cli.Option[]
-function spelling.configure(parser, options)
+function llvm_options.configure(parser, options)
   for _, option in ipairs(options) do
-    if not option.idle and not option.refused then
+    if not option.ignored and not option.refused then
       add_option(parser, option)
+    end
+  end
+end
+
+---Blanks part words unless they are quoted, a backslash protects any character, and an empty word counts for nothing.
+---@param content string
+---@param path string
+---@return string[]
+local function split_response_file(content, path)
+  local words, pieces, quote, quote_at, at = {}, {}, nil, 0, 1
+  while at <= #content + 1 do
+    local plain, special, after = content:match("^([^%s\\\"']*)(.?)()", at)
+    pieces[#pieces + 1] = plain
+    if special == "\\" and after <= #content then
+      pieces[#pieces + 1], after = content:sub(after, after), after + 1
+    elseif special == quote then
+      quote = nil
+    elseif quote or special == "\\" then
+      pieces[#pieces + 1] = special
+    elseif special == '"' or special == "'" then
+      quote, quote_at = special, after - 1
+    else
+      local word = table.concat(pieces)
+      words[#words + 1], pieces = word ~= "" and word or nil, {}
+    end
+    at = special == "" and after + 1 or after
+  end
+  if quote then
+    local _, breaks = content:sub(1, quote_at):gsub("\n", "")
+    console.fail(("%s:%d: the quote is never closed"):format(path, breaks + 1))
+  end
+  return words
+end
+
+---Iterates over the words and those of the files that they name. The iterator takes `true` for an option's value, which
+---is never such a name. Nor is a word that is the name of a file itself.
+---@param words string[]
+---@return fun(is_value?: boolean): string?
+local function expand_response_files(words)
+  local open = { { words = words, taken = 0 } }
+  local function enter(path)
+    for i = 2, #open do
+      if open[i].path == path or core.same_file(open[i].path, path) then
+        console.fail(("%s: the file of arguments includes itself"):format(path))
+      end
+    end
+    local content = console.check(files.read_text(path, "a file of arguments"))
+    open[#open + 1] = { path = path, words = split_response_file(content, path), taken = 0 }
+  end
+  return function(is_value)
+    while open[1] do
+      local source = open[#open]
+      source.taken = source.taken + 1
+      local word = source.words[source.taken]
+      local path = word and not is_value and word:match("^@(.+)")
+      if not word then
+        open[#open] = nil
+      elseif path and not core.exists(word) and core.exists(path) then
+        enter(path)
+      else
+        return word
+      end
     end
   end
 end
 
 local function index_by_name(options)
   local known = {}
-  for _, list in ipairs({ COMMON, options }) do
+  for _, list in ipairs({ COMMON_OPTIONS, options }) do
     for _, option in ipairs(list) do
       for name in option[1]:gmatch("%-+(%S+)") do
         known[name] = option
@@ -91,36 +154,36 @@ end
 
 ---What argparse is to read for one use of an option: nothing, if it is switched off or left empty.
 ---@return string?
-local function respell(option, word, value)
+local function canonical_form(option, word, value)
   local long = option[1]:match("%-%-%S+")
   if option.value then
     return not (value == "" and option.may_be_empty) and long .. "=" .. value or nil
-  elseif value and TRUTH[value:lower()] == nil then
+  elseif value and BOOLEANS[value:lower()] == nil then
     console.usage(("%s: write =0, =1, or no value"):format(word))
   end
-  return (not value or TRUTH[value:lower()]) and long or option.off
+  return (not value or BOOLEANS[value:lower()]) and long or option.off
 end
 
 ---@param words string[]
 ---@param options preinline.cli.Option[]
 ---@return string[]
-function spelling.rewrite(words, options)
-  local known, next_word = index_by_name(options), argument_files.words(words)
-  local result, places, past_options = {}, {}, false
+function llvm_options.rewrite(words, options)
+  local known, next_word = index_by_name(options), expand_response_files(words)
+  local result, positions, past_options = {}, {}, false
   local function take(option, name, word, value)
-    local respelled = respell(option, word, value)
-    if respelled and option.refused then
+    local canonical = canonical_form(option, word, value)
+    if canonical and option.refused then
       console.usage(("--%s: %s"):format(name, option.refused))
-    elseif respelled and option.idle then
-      console.note(("--%s does nothing: %s"):format(name, option.idle), true)
+    elseif canonical and option.ignored then
+      console.note(("--%s does nothing: %s"):format(name, option.ignored), true)
       return
     end
-    local earlier = not option.repeats and places[option]
-    if earlier and option.value and result[earlier] and result[earlier] ~= respelled then
+    local earlier = not option.repeats and positions[option]
+    if earlier and option.value and result[earlier] and result[earlier] ~= canonical then
       console.note(("%s does nothing: a later one replaces it"):format(result[earlier]))
     end
-    places[option] = earlier or #result + 1
-    result[places[option]] = respelled or false
+    positions[option] = earlier or #result + 1
+    result[positions[option]] = canonical or false
   end
   for word in next_word do
     local name, equals, value = word:match("^%-%-?([^=]+)(=?)(.*)$")
@@ -141,4 +204,4 @@ function spelling.rewrite(words, options)
   return kept
 end
 
-return spelling
+return llvm_options

@@ -9,9 +9,7 @@ local profile_files = {}
 ---Prints the notes that a profile has gathered.
 ---@param profile preinline.Profile
 function profile_files.print_notes(profile)
-  for _, message in ipairs(profile:notes()) do
-    console.note(message)
-  end
+  console.note_all(profile:notes())
 end
 
 ---Reads a profile, or the sum of a folder's, and prints its notes.
@@ -21,6 +19,16 @@ end
 function profile_files.read_profile(path, options)
   local profile, problem = inputs.files({ path }, { read = options, on_note = console.note })
   return console.check(profile, problem --[[@as string]])
+end
+
+---@param profile preinline.Profile
+---@param binaries? preinline.Binary[]
+function profile_files.resolve_md5_names(profile, binaries)
+  if binaries then
+    local named, message = core.name_profile(binaries, profile)
+    console.check(named, tostring(message))
+    profile_files.print_notes(profile)
+  end
 end
 
 ---Writing can itself warn of what the format cannot hold, so under `--strict` the bytes are made first.

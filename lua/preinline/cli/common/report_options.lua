@@ -13,20 +13,15 @@ local report_options = {}
 function report_options.configure(parser, purpose, has_tree)
   parser:option("--report", ("Write a page %s in a browser."):format(purpose)):argname("FILE.html")
   if has_tree then
-    parser
-      :option("--report-limit", "How many contexts the page holds. Default: 20000.")
-      :argname("N")
-      :convert(arguments.whole_number(1))
+    arguments.add_number(parser, "--report-limit", 1, "How many contexts the page holds. Default: 20000.")
   end
 end
 
 ---@param args table
 ---@return preinline.ReportOptions
 function report_options.parse(args)
-  local problem = args.report and select(2, report.check_path(args.report))
-  if problem then
-    console.usage(problem)
-  elseif args.report_limit and not args.report then
+  console.check_usage(args.report and select(2, report.check_path(args.report)))
+  if args.report_limit and not args.report then
     console.usage("--report-limit needs --report")
   end
   local first, more = files.name(args.profile[1]), #args.profile - 1

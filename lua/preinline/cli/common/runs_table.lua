@@ -1,6 +1,5 @@
 -- Runs and their figures as a table, for `compare`, `sweep` and `tune`.
 local figures = require("preinline.experiment.figures")
-local pareto = require("preinline.experiment.pareto")
 local text = require("preinline.base.text")
 
 local runs_table = {}
@@ -9,7 +8,7 @@ local function append(row, ...)
   table.move({ ... }, 1, select("#", ...), #row + 1, row)
 end
 
-local function share(part, whole)
+local function percent_of(part, whole)
   return part / math.abs(whole + 0.0) * 100
 end
 
@@ -22,12 +21,12 @@ local function figure_cells(run, name, first)
   local shown, low, high = text.amount(value), figures.bounds(run, name)
   if low ~= high then
     local half = high / 2 - low / 2
-    shown = shown .. (value ~= 0 and (" ±%.1f%%"):format(share(half, value)) or " ±" .. text.amount(half))
+    shown = shown .. (value ~= 0 and (" ±%.1f%%"):format(percent_of(half, value)) or " ±" .. text.amount(half))
   end
   if run == first or not base or base == 0 then
     return shown, ""
   end
-  local change = ("%+.1f%%"):format(share(value + 0.0 - base, base))
+  local change = ("%+.1f%%"):format(percent_of(value + 0.0 - base, base))
   return shown, value ~= base and figures.overlap(run, first, name) and "(" .. change .. ")" or change
 end
 
@@ -45,7 +44,7 @@ function runs_table.with_figures(headings, rows)
   for index, row in ipairs(rows) do
     runs[index], repeated = row.run, repeated or row.run.spread ~= nil
   end
-  local names, lines = pareto.figures(runs), { { table.unpack(headings) } }
+  local names, lines = figures.names(runs), { { table.unpack(headings) } }
   for _, name in ipairs(names) do
     append(lines[1], name, "")
   end
@@ -66,7 +65,7 @@ end
 ---@param run preinline.SeriesRun
 ---@param runs preinline.SeriesRun[]
 ---@return string?
-function runs_table.remark(run, runs)
+local function remark(run, runs)
   return run.error and "failed: " .. run.error or run.same_as and "same profile as " .. runs[run.same_as].label or nil
 end
 
@@ -101,7 +100,7 @@ function runs_table.format(runs, heading)
   end
   local rows, best = {}, {}
   for index, run in ipairs(runs) do
-    local remarks = { run.pareto and "*" or "", runs_table.remark(run, runs) or "" }
+    local remarks = { run.pareto and "*" or "", remark(run, runs) or "" }
     rows[index] = { cells = decision_cells(run, forbids), run = run, remarks = remarks }
     best[#best + 1] = run.pareto and { "  " .. run.label, run.profile or "", run.forbid_file } or nil
   end

@@ -23,9 +23,6 @@ local OPTIONS <const> = {
 
 ---@param parser table
 function samples.configure(parser)
-  local function number(flag, least, help)
-    return parser:option(flag, help):argname("N"):convert(arguments.whole_number(least))
-  end
   parser:mutex(
     parser:flag("--mend", "Correct what would lose samples or slow the program. This is the default."),
     parser:flag("--no-mend", "Correct nothing, and give llvm-profgen's exact records.")
@@ -35,11 +32,16 @@ function samples.configure(parser)
     parser:flag("--no-contexts", "Ignore the stacks, and make a plain AutoFDO profile."),
     parser:flag("--no-branches", "Ignore branch records, and estimate from the stacks."),
     parser:option("--estimator", "Change a setting of the estimate from stacks."):argname("NAME=VALUE"):count("*"),
-    number("--pid", 1, "Take only this process's samples."),
-    number("--max-depth", 0, "Keep at most N callers in a context."),
-    number("--compress-recursion", 0, "Drop repeated runs of at most N frames. Default: of any length."),
+    arguments.add_number(parser, "--pid", 1, "Take only this process's samples."),
+    arguments.add_number(parser, "--max-depth", 0, "Keep at most N callers in a context."),
+    arguments.add_number(
+      parser,
+      "--compress-recursion",
+      0,
+      "Drop repeated runs of at most N frames. Default: of any length."
+    ),
     parser:flag("--symbol-list", "List the binaries' functions, so that clang takes unsampled ones as cold."),
-    number("--threads", 1, "Default: one for each processor, up to 8.")
+    arguments.add_number(parser, "--threads", 1, "Default: one for each processor, up to 8.")
   )
 end
 
@@ -71,14 +73,14 @@ function samples.rows(figures)
     local words = entry[figures.source] or entry.words
     rows[#rows + 1] = count and { #rows == 1 and "left out" or "", ("%s %s"):format(share(count, read), words) }
   end
-  local doubts = {
+  local defects = {
     { figures.samples_broken, "lost their callers where the branches do not follow from each other" },
     { figures.samples_skewed, "have the stack and the newest branch in different functions" },
     { figures.samples_frameless, "have a stack that ends at once" },
     { figures.samples_cut, "have a stack that was cut at the limit on its depth" },
   }
-  for _, doubt in ipairs(doubts) do
-    rows[#rows + 1] = doubt[1] > 0 and { "of those used", ("%s %s"):format(share(doubt[1], used), doubt[2]) } or nil
+  for _, defect in ipairs(defects) do
+    rows[#rows + 1] = defect[1] > 0 and { "of those used", ("%s %s"):format(share(defect[1], used), defect[2]) } or nil
   end
   if figures.source == "stacks" then
     rows[#rows + 1] = { "counts", "estimated from stacks" }
@@ -87,13 +89,6 @@ function samples.rows(figures)
   local by_function = figures.has_contexts and (" by context, %.1f by function"):format(figures.function_density) or ""
   rows[#rows + 1] = { "density", ("%.1f%s"):format(figures.density, by_function) }
   return rows
-end
-
----A profile may replace a profile, but not what it was made from.
----@param args table
----@param recordings string[]
-function samples.check_output(args, recordings)
-  arguments.check_not_input(args.output, args, recordings)
 end
 
 local function refuse_options(args)
@@ -120,7 +115,8 @@ function samples.read_inputs(args, binaries)
     samples = samples.options(args, binaries or {}),
     on_samples = function(path)
       console.check(binaries, files.label(path) .. " holds samples of perf; give the binary that was recorded with -b")
-      samples.check_output(args, { path })
+      -- The output may replace an input profile, but never a recording.
+      arguments.check_not_input(args.output, args, { path })
     end,
     on_note = function(note)
       has_notes = true

@@ -16,7 +16,7 @@ local goal = {}
 ---@field name string The figure to improve.
 ---@field sign integer -1 if more of it is better.
 ---@field limits preinline.Limit[]
----@field private units table<string, number>
+---@field private scales table<string, number>
 local Goal = {}
 Goal.__index = Goal
 
@@ -51,7 +51,7 @@ function goal.new(options)
     end
     limits[index] = limit
   end
-  return (setmetatable({ name = name, sign = options.minimize and 1 or -1, limits = limits, units = {} }, Goal))
+  return (setmetatable({ name = name, sign = options.minimize and 1 or -1, limits = limits, scales = {} }, Goal))
 end
 
 ---The figure to improve, then those of the limits.
@@ -66,7 +66,7 @@ end
 
 ---@param values preinline.FigureValues
 ---@return string? message If a figure that the goal needs is missing.
-function Goal:lack(values)
+function Goal:check_figures(values)
   for _, name in ipairs(self:names()) do
     if not values[name] then
       return core.unknown("figure", name, tables.sorted_keys(values))
@@ -76,12 +76,12 @@ end
 
 ---Fixes the relative limits, and the figures' magnitudes.
 ---@param baseline preinline.FigureValues
-function Goal:anchor(baseline)
+function Goal:set_baseline(baseline)
   for _, limit in ipairs(self.limits) do
     limit.bound = limit.factor and (limit.factor + 0.0) * baseline[limit.name] or limit.bound
   end
   for _, name in ipairs(self:names()) do
-    self.units[name] = baseline[name] ~= 0 and math.abs(baseline[name] / 10) or 1
+    self.scales[name] = baseline[name] ~= 0 and math.abs(baseline[name] / 10) or 1
   end
 end
 
@@ -89,7 +89,7 @@ local function sign_of(limit)
   return limit.relation == "<=" and 1 or -1
 end
 
-local function edge_of(limit)
+local function tolerant_bound(limit)
   return limit.bound + sign_of(limit) * math.abs(limit.bound * ROUNDING)
 end
 
@@ -99,7 +99,7 @@ end
 function Goal:missed(values, is_baseline)
   local missed = {}
   for _, limit in ipairs(self.limits) do
-    local is_met = (is_baseline and limit.factor) or sign_of(limit) * (values[limit.name] - edge_of(limit)) <= 0
+    local is_met = (is_baseline and limit.factor) or sign_of(limit) * (values[limit.name] - tolerant_bound(limit)) <= 0
     missed[#missed + 1] = not is_met and limit.text or nil
   end
   return missed
@@ -114,8 +114,8 @@ function Goal:gain(values, others)
 end
 
 -- A logarithm for figures near the baseline's, that also takes 0 and less.
-local function compress(value, unit)
-  local ratio = math.min(math.abs(value / unit), 1e100)
+local function asinh_scale(value, scale)
+  local ratio = math.min(math.abs(value / scale), 1e100)
   return (value < 0 and -1 or 1) * math.log(ratio + math.sqrt(ratio * ratio + 1))
 end
 
@@ -123,10 +123,11 @@ end
 ---@param values preinline.FigureValues
 ---@return number[]
 function Goal:costs(values)
-  local costs = { self.sign * compress(values[self.name], self.units[self.name]) }
+  local costs = { self.sign * asinh_scale(values[self.name], self.scales[self.name]) }
   for index, limit in ipairs(self.limits) do
-    local unit = self.units[limit.name]
-    costs[index + 1] = sign_of(limit) * (compress(values[limit.name], unit) - compress(edge_of(limit), unit))
+    local scale = self.scales[limit.name]
+    costs[index + 1] = sign_of(limit)
+      * (asinh_scale(values[limit.name], scale) - asinh_scale(tolerant_bound(limit), scale))
   end
   return costs
 end

@@ -1,11 +1,9 @@
 -- Searches a policy's ranges for the setting that measures best. docs/experiments.md describes it.
 local check_options = require("preinline.base.options").check
 local evaluator = require("preinline.experiment.evaluator")
-local extend = require("preinline.base.tables").extend
 local figures = require("preinline.experiment.figures")
 local goals = require("preinline.experiment.tune.goal")
 local json = require("preinline.base.json")
-local pareto = require("preinline.experiment.pareto")
 local policies = require("preinline.engine.policy")
 local policy_file = require("preinline.experiment.tune.policy_file")
 local ranges = require("preinline.engine.ranges")
@@ -13,8 +11,8 @@ local report = require("preinline.report")
 local space = require("preinline.experiment.tune.space")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
-local trials = require("preinline.experiment.tune.trials")
-local verdicts = require("preinline.experiment.tune.verdict")
+local tuners = require("preinline.experiment.tune.tuner")
+local winners = require("preinline.experiment.tune.winner")
 
 local tuning = {}
 
@@ -42,13 +40,13 @@ local tuning = {}
 ---@field notes string[]
 
 -- stylua: ignore
-local OPTIONS <const> = extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
+local OPTIONS <const> = tables.extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
   baseline = "any", budget = "integer", limits = "table", maximize = "string", may_write = "function",
   minimize = "string", output = "string", ranges = "table",
 })
 
 -- With this many measurements or more, a noisy tuning keeps one more back, for the runner-up.
-local ROOM_FOR_RUNNER_UP <const> = 10
+local MIN_BUDGET_FOR_RUNNER_UP <const> = 10
 
 local function find_misuse(source, options)
   if not options.measure then
@@ -67,11 +65,11 @@ end
 ---@return preinline.Goal? goal
 ---@return string? message
 function tuning.plan(options)
-  local least = (options.baseline and 4 or 3) * (options.measure.repeats or 1)
-  if options.budget < least then
+  local min_budget = (options.baseline and 4 or 3) * (options.measure.repeats or 1)
+  if options.budget < min_budget then
     local message =
       "a budget of %d is too small: %sthe defaults, one setting and the winner's second measurement take %d"
-    return nil, message:format(options.budget, options.baseline and "the baseline, " or "", least)
+    return nil, message:format(options.budget, options.baseline and "the baseline, " or "", min_budget)
   elseif options.output == "" or options.output == "-" then
     return nil, "the winner needs a file, since its `extends` is a path from there"
   end
@@ -111,70 +109,70 @@ local function find_dimensions(policy, options)
     policy.name .. ": no parameter is left with a range, so there is nothing to search"
 end
 
----@param work preinline.Trials
+---@param tuner preinline.Tuner
 ---@param options preinline.TuneOptions
 ---@return string[]? searched
 ---@return string? message
-local function explore(work, dimensions, options)
-  local evaluation, is_noisy, searched = work.evaluation, false, {}
-  local live, idle = work:screen(dimensions)
-  if idle[1] then
-    evaluation:remark("not searched, since they changed no profile: " .. table.concat(idle, ", "))
+local function explore(tuner, dimensions, options)
+  local evaluation, is_noisy, searched = tuner.evaluation, false, {}
+  local active, inert = tuner:screen(dimensions)
+  if inert[1] then
+    evaluation:note_once("not searched, since they changed no profile: " .. table.concat(inert, ", "))
   end
-  for index, dimension in ipairs(live) do
+  for index, dimension in ipairs(active) do
     searched[index] = dimension.name
   end
-  for _, name in ipairs(work.goal:names()) do
-    local low, high = figures.bounds(work.defaults, name)
+  for _, name in ipairs(tuner.goal:names()) do
+    local low, high = figures.bounds(tuner.defaults, name)
     is_noisy = is_noisy or low ~= high
   end
-  if not live[1] then
+  if not active[1] then
     return searched
   end
-  local kept = is_noisy and options.budget >= ROOM_FOR_RUNNER_UP * evaluation.repeats and 2 or 1
-  local ok, message = work:search(live, options.budget - kept * evaluation.repeats, options.measure.jobs or 1)
+  local reserved = is_noisy and options.budget >= MIN_BUDGET_FOR_RUNNER_UP * evaluation.repeats and 2 or 1
+  local ok, message = tuner:search(active, options.budget - reserved * evaluation.repeats, options.measure.jobs or 1)
   return ok and searched, message
 end
 
----@param work preinline.Trials
+---@param tuner preinline.Tuner
 ---@param verdict preinline.TuningVerdict
-local function describe(work, verdict)
-  local goal, aims, winner = work.goal, {}, assert(verdict.winner)
+local function describe(tuner, verdict)
+  local goal, limits, winner = tuner.goal, {}, assert(verdict.winner)
   for index, limit in ipairs(goal.limits) do
-    aims[index] = (index == 1 and " with " or " and ") .. limit.text
+    limits[index] = (index == 1 and " with " or " and ") .. limit.text
   end
-  local aim = ("%s %s%s"):format(goal.sign > 0 and "least" or "most", goal.name, table.concat(aims))
-  local lines = { ("Tuned for the %s, in %s."):format(aim, text.plural(work.spent, "measurement")) }
+  local objective = ("%s %s%s"):format(goal.sign > 0 and "least" or "most", goal.name, table.concat(limits))
+  local lines = { ("Tuned for the %s, in %s."):format(objective, text.plural(tuner.spent, "measurement")) }
   local function add(label, measurement, suffix)
     lines[#lines + 1] = ("  %-9s %s%s"):format(label, figures.describe(measurement.measured), suffix or "")
   end
-  if work.baseline ~= work.defaults then
-    add("baseline", work.baseline, (" (%s)"):format(work.baseline.label))
+  if tuner.baseline ~= tuner.defaults then
+    add("baseline", tuner.baseline, (" (%s)"):format(tuner.baseline.label))
   end
-  add("defaults", work.defaults)
-  if winner ~= work.defaults then
+  add("defaults", tuner.defaults)
+  if winner ~= tuner.defaults then
     add("winner", winner)
   end
   add("again", winner.again)
-  lines[#lines + 1] = winner == work.defaults and verdict.verdict or nil
+  lines[#lines + 1] = winner == tuner.defaults and verdict.verdict or nil
   return lines
 end
 
----@param work preinline.Trials
+---@param tuner preinline.Tuner
 ---@param verdict preinline.TuningVerdict
 ---@param policy preinline.Policy
 ---@return preinline.Tuning
-local function summarize(work, verdict, policy, searched)
+local function summarize(tuner, verdict, policy, searched)
   local result = {
     outcome = verdict.outcome,
     verdict = verdict.verdict,
-    runs = work.runs,
+    runs = tuner.runs,
     searched = searched,
-    limits = work.goal.limits,
-    measurements = work.spent,
-    notes = work.evaluation.notes,
+    limits = tuner.goal.limits,
+    measurements = tuner.spent,
+    notes = tuner.evaluation.notes,
   }
-  for index, run in ipairs(work.runs) do
+  for index, run in ipairs(tuner.runs) do
     if run == verdict.winner then
       result.winner, result.params = index, json.object({})
       for name, value in pairs(run.params) do
@@ -226,23 +224,23 @@ function tuning.run(profile, source, options)
 
   evaluation.total = options.budget
   evaluation:name_experiment("tune " .. goal.name, { { policy = source }, baseline or nil })
-  local work = trials.new(evaluation, goal, source, assert(policies.params(policy, options.params or {})))
+  local tuner = tuners.new(evaluation, goal, source, assert(policies.params(policy, options.params or {})))
   local begun, searched, verdict
-  begun, message = work:begin(baseline)
+  begun, message = tuner:begin(baseline)
   if begun then
-    searched, message = explore(work, dimensions, options)
+    searched, message = explore(tuner, dimensions, options)
   end
   if searched then
-    verdict, message = verdicts.reach(work, options.budget)
+    verdict, message = winners.confirm(tuner, options.budget)
   end
   evaluation:finish()
   if not verdict then
     return nil, message
   end
 
-  local result = summarize(work, verdict, policy, searched)
+  local result = summarize(tuner, verdict, policy, searched)
   if extends and result.params and (not options.may_write or options.may_write(options.output)) then
-    local written, failure = policy_file.write(options.output, extends, result.params, describe(work, verdict))
+    local written, failure = policy_file.write(options.output, extends, result.params, describe(tuner, verdict))
     if not written then
       return nil, failure
     end
@@ -252,7 +250,7 @@ function tuning.run(profile, source, options)
     return result
   end
   page:add_runs(result, {
-    figures = pareto.figures(result.runs),
+    figures = figures.names(result.runs),
     varied = result.searched,
     given = options.params,
     maximize = { options.maximize or nil },

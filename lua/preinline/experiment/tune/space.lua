@@ -5,10 +5,10 @@ local space = {}
 ---@field name string
 ---@field choices? integer The number of values, if they have no order: two places are then only equal or not.
 ---@field value fun(place: number): preinline.Param The value nearest to a place from 0 to 1.
----@field place fun(value: preinline.Param): number Outside 0 to 1 for a value that is outside the range.
+---@field position fun(value: preinline.Param): number Outside 0 to 1 for a value that is outside the range.
 
 -- However far outside its range a default lies, the model is not to draw a line through it.
-local OVERHANG <const> = 0.25
+local MAX_OVERHANG <const> = 0.25
 
 local function clamp(number, low, high)
   return math.max(low, math.min(high, number))
@@ -21,7 +21,7 @@ local function round(number, precision)
   return multiple - multiple == 0 and tonumber(("%.0fe%d"):format(multiple, exponent)) + 0.0 or number
 end
 
-local function interval(range, default)
+local function interval_dimension(range, default)
   local low, high, is_log = range[1], range[2], range.scale == "log"
   local is_whole = math.type(default) == "integer" and math.type(low) == "integer" and math.type(high) == "integer"
   local function scaled(number)
@@ -29,13 +29,13 @@ local function interval(range, default)
   end
   local origin, length = scaled(low), scaled(high) - scaled(low)
   local dimension = {}
-  function dimension.place(value)
-    return clamp((scaled(value) - origin) / length, -OVERHANG, 1 + OVERHANG)
+  function dimension.position(value)
+    return clamp((scaled(value) - origin) / length, -MAX_OVERHANG, 1 + MAX_OVERHANG)
   end
-  function dimension.value(place)
-    local number = place <= 0 and low or high
-    if place > 0 and place < 1 then
-      number = is_log and math.exp(origin + place * length) or origin + place * length
+  function dimension.value(position)
+    local number = position <= 0 and low or high
+    if position > 0 and position < 1 then
+      number = is_log and math.exp(origin + position * length) or origin + position * length
       number = round(number, (is_log and number * length or length) / 200)
     end
     return is_whole and clamp(math.floor(number + 0.5), low, high) or clamp(number, low, high) + 0.0
@@ -43,22 +43,22 @@ local function interval(range, default)
   return dimension
 end
 
-local function list(range, default)
+local function list_dimension(range, default)
   local values, is_ordered = table.move(range.values, 1, #range.values, 1, {}), type(default) == "number"
   if is_ordered then
     table.sort(values)
   end
   local dimension = { choices = not is_ordered and #values or nil }
-  function dimension.place(value)
+  function dimension.position(value)
     for index, known in ipairs(values) do
       if known == value or (is_ordered and known > value) then
-        return math.max((index - (known == value and 1 or 1.5)) / math.max(#values - 1, 1), -OVERHANG)
+        return math.max((index - (known == value and 1 or 1.5)) / math.max(#values - 1, 1), -MAX_OVERHANG)
       end
     end
-    return 1 + OVERHANG
+    return 1 + MAX_OVERHANG
   end
-  function dimension.value(place)
-    return values[clamp(math.floor(place * #values) + 1, 1, #values)]
+  function dimension.value(position)
+    return values[clamp(math.floor(position * #values) + 1, 1, #values)]
   end
   return dimension
 end
@@ -68,7 +68,7 @@ end
 ---@param default preinline.Param
 ---@return preinline.Dimension
 function space.dimension(name, range, default)
-  local dimension = range.values and list(range, default) or interval(range, default)
+  local dimension = range.values and list_dimension(range, default) or interval_dimension(range, default)
   dimension.name = name
   return dimension
 end

@@ -4,7 +4,7 @@ local core = require("preinline.core")
 local files = require("preinline.base.files")
 local profile_files = require("preinline.cli.common.profile_files")
 
-local listing = {}
+local llvm_listing = {}
 
 local RECORD_OPTIONS <const> = {
   "function",
@@ -24,18 +24,18 @@ local function choose_output(args)
 end
 
 ---@param args table
-function listing.print_sections(args)
-  local function note_idle(is_given, name)
+function llvm_listing.print_sections(args)
+  local function note_ignored(is_given, name)
     if is_given then
       console.note(("--%s does nothing beside --show-sec-info-only"):format((name:gsub("_", "-"))))
     end
   end
   for _, name in ipairs(RECORD_OPTIONS) do
-    note_idle(args[name], name)
+    note_ignored(args[name], name)
   end
-  note_idle(args.show_format == "json", "show-format")
-  note_idle(args.binary[1], "binary")
-  note_idle(args.debug_file[1], "debug-file")
+  note_ignored(args.show_format == "json", "show-format")
+  note_ignored(args.binary[1], "binary")
+  note_ignored(args.debug_file[1], "debug-file")
 
   local bytes, label = console.check(files.read(args.profile)), files.label(args.profile)
   local sections = core.describe_sections(bytes)
@@ -52,7 +52,7 @@ end
 
 ---@param args table
 ---@return preinline.ListingOptions
-function listing.choose_parts(args)
+function llvm_listing.choose_parts(args)
   local json, name = args.show_format == "json", args["function"]
   if name and args.all_functions then
     console.note("--function does nothing beside --all-functions")
@@ -96,7 +96,7 @@ end
 ---@param profile preinline.Profile
 ---@param options preinline.ListingOptions
 ---@param args table
-function listing.print_records(profile, options, args)
+function llvm_listing.print_records(profile, options, args)
   options.md5 = profile:info().md5 and not args.binary[1]
   if options.name then
     warn_if_unlisted(profile, options.name, files.label(args.profile))
@@ -111,4 +111,4 @@ function listing.print_records(profile, options, args)
   profile_files.print_notes(profile)
 end
 
-return listing
+return llvm_listing

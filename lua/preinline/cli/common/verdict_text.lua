@@ -1,8 +1,8 @@
 -- A verdict in words, in lines that fit a terminal.
 local core = require("preinline.core")
+local demangled = require("preinline.names.demangled")
 local diagnosis = require("preinline.verify.diagnosis")
 local join_log = require("preinline.verify.join_log")
-local readable = require("preinline.names.demangled")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local verdicts = require("preinline.verify.verdicts")
@@ -11,7 +11,6 @@ local verdict_text = {}
 
 local LINE_WIDTH <const> = 100
 local ANSWER_WIDTH <const> = 20
-local OUTER_FRAMES <const> = core.ELIDED_FRAMES
 
 ---@type table<preinline.ProfileUse, string>
 local USES <const> = { used = "yes", unused = "no", unknown = "cannot tell" }
@@ -29,19 +28,19 @@ local function fit_context(context, width)
   local shown = ""
   for index = #frames, 1, -1 do
     local name, site = frames[index].name, frames[index].site
-    local longer = readable.bare(text.name(name))
+    local longer = demangled.bare(text.name(name))
       .. (site and ":" .. site or "")
       .. (shown ~= "" and " @ " or "")
       .. shown
-    if shown ~= "" and #longer + (index > 1 and #OUTER_FRAMES or 0) > width then
-      return OUTER_FRAMES .. shown
+    if shown ~= "" and #longer + (index > 1 and #core.ELIDED_FRAMES or 0) > width then
+      return core.ELIDED_FRAMES .. shown
     end
     shown = longer
   end
   return shown
 end
 
-local function cut_to(words, width)
+local function truncate(words, width)
   return #words <= width and words or words:sub(1, width - 3):gsub("[\194-\244][\128-\191]*$", "") .. "..."
 end
 
@@ -59,12 +58,12 @@ local function fitted_table(rows, align, fit)
     room = room - widest - 2
   end
   for index = 2, #rows do
-    rows[index][#align] = cut_to(fit(rows[index][#align], room, rows[index]), room)
+    rows[index][#align] = truncate(fit(rows[index][#align], room, rows[index]), room)
   end
   return text.table(rows, align)
 end
 
-local function rest_of(list, limit)
+local function omitted_line(list, limit)
   return #list > limit and ("and %s more; see --top and --json\n"):format(text.count(#list - limit)) or ""
 end
 
@@ -84,23 +83,19 @@ end
 
 ---@param roots preinline.RootCause[]
 local function format_causes(roots)
-  local sums, by_cause = {}, {}
+  local counts, marks = {}, {}
   for _, root in ipairs(roots) do
-    if not by_cause[root.cause] then
-      by_cause[root.cause] = { cause = root.cause, marks = 0, count = 0.0 }
-      sums[#sums + 1] = by_cause[root.cause]
-    end
-    local sum = by_cause[root.cause]
-    sum.marks, sum.count = sum.marks + 1 + root.entailed, sum.count + root.count + root.entailed_count
+    marks[root.cause] = (marks[root.cause] or 0) + 1 + root.entailed
+    counts[root.cause] = (counts[root.cause] or 0.0) + root.count + root.entailed_count
   end
-  table.sort(sums, function(a, b)
-    return a.count > b.count or (a.count == b.count and a.cause < b.cause)
+  local causes = tables.sorted_keys(counts, function(a, b)
+    return counts[a] > counts[b] or (counts[a] == counts[b] and a < b)
   end)
   local rows = { { "calls", "contexts", "likely root cause" } }
-  for i, sum in ipairs(sums) do
-    rows[i + 1] = { text.count(sum.count), text.count(sum.marks), sum.cause .. ": " .. verdicts.CAUSES[sum.cause] }
+  for i, cause in ipairs(causes) do
+    rows[i + 1] = { text.count(counts[cause]), text.count(marks[cause]), cause .. ": " .. verdicts.CAUSES[cause] }
   end
-  return fitted_table(rows, "rrl", cut_to)
+  return fitted_table(rows, "rrl", truncate)
 end
 
 ---@param roots preinline.RootCause[]
@@ -117,7 +112,7 @@ local function format_roots(roots, limit)
   end
   return fitted_table(rows, "rrll", function(cell, width, row)
     return row[3] == "" and cell or fit_context(cell, width)
-  end) .. rest_of(roots, limit)
+  end) .. omitted_line(roots, limit)
 end
 
 ---@param verdict preinline.Verdict
@@ -138,7 +133,7 @@ local function format_anyway(calls, limit)
     local copies = ("%d of %d"):format(call.copies_inlined, call.copies_inlined + call.copies_called)
     rows[i + 1] = { text.count(call.count), copies, call.context }
   end
-  return fitted_table(rows, "rrl", fit_context) .. rest_of(calls, limit)
+  return fitted_table(rows, "rrl", fit_context) .. omitted_line(calls, limit)
 end
 
 ---@param verdict preinline.Verdict
@@ -154,7 +149,8 @@ local function format_stale(verdict, limit)
   for i = 1, math.min(limit, #verdict.stale) do
     rows[i + 1] = { text.count(verdict.stale[i].samples), verdict.stale[i].name }
   end
-  return limit == 0 and share or share .. "\n" .. fitted_table(rows, "rl", fit_context) .. rest_of(verdict.stale, limit)
+  return limit == 0 and share
+    or share .. "\n" .. fitted_table(rows, "rl", fit_context) .. omitted_line(verdict.stale, limit)
 end
 
 ---@param builds preinline.VerifiedBuild[]
@@ -163,7 +159,7 @@ local function format_builds(builds)
   for i, build in ipairs(builds) do
     rows[i + 1] = { USES[build.profile_use], build.compiler or "unknown", text.label(build.path) }
   end
-  return fitted_table(rows, "lll", cut_to)
+  return fitted_table(rows, "lll", truncate)
 end
 
 ---@param joined preinline.Joined
@@ -174,7 +170,7 @@ local function format_joined(joined)
     for _, outcome in ipairs(join_log.OUTCOMES) do
       all.rows, all.count = all.rows + sums[outcome].rows, all.count + sums[outcome].count
     end
-    local row = { cut_to(text.printable(answer), ANSWER_WIDTH), text.count(all.rows), text.count(all.count) }
+    local row = { truncate(text.printable(answer), ANSWER_WIDTH), text.count(all.rows), text.count(all.count) }
     for _, outcome in ipairs(join_log.OUTCOMES) do
       row[#row + 1] = text.percent(sums[outcome].count, all.count)
     end

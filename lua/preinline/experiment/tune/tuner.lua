@@ -5,10 +5,10 @@ local search = require("preinline.experiment.tune.search")
 local space = require("preinline.experiment.tune.space")
 local tables = require("preinline.base.tables")
 
-local trials = {}
+local tuner = {}
 
 -- After this many proposals in a row with no new build, most look anywhere; after that many, the search ends.
-local STUCK <const>, EXHAUSTED <const> = 4, 60
+local MISSES_TO_EXPLORE <const>, MISSES_TO_STOP <const> = 4, 60
 
 -- A parameter that changes nothing beside the defaults is tried beside this many other settings.
 local BACKGROUNDS <const> = 3
@@ -21,7 +21,7 @@ local BACKGROUNDS <const> = 3
 ---@field error? string
 ---@field failure? string Why it does not bear the first one out.
 
----@class preinline.Trials
+---@class preinline.Tuner
 ---@field evaluation preinline.Evaluator
 ---@field goal preinline.Goal
 ---@field runs preinline.TuneRun[] One for each build: perhaps a baseline, then the defaults, then the rest.
@@ -32,20 +32,11 @@ local BACKGROUNDS <const> = 3
 ---@field private start table<string, preinline.Param>
 ---@field private charged table<preinline.Trial, integer>
 ---@field private run_of table<preinline.Trial, preinline.TuneRun> The policy's first run that gave each.
-local Trials = {}
-Trials.__index = Trials
-
-local function with(params, name, value)
-  local copy = {}
-  for key, known in pairs(params) do
-    copy[key] = known
-  end
-  copy[name] = value
-  return copy
-end
+local Tuner = {}
+Tuner.__index = Tuner
 
 ---@private
-function Trials:setting(params)
+function Tuner:setting(params)
   local words = {}
   for _, name in ipairs(tables.sorted_keys(params)) do
     words[#words + 1] = params[name] ~= self.start[name] and ("%s=%s"):format(name, params[name]) or nil
@@ -55,7 +46,7 @@ end
 
 -- Brings the runs' trials to `count` results, and charges what that adds.
 ---@private
-function Trials:buy(runs, count)
+function Tuner:measure_and_charge(runs, count)
   local evaluation = self.evaluation
   local function charge(used)
     for _, run in ipairs(runs) do
@@ -68,7 +59,7 @@ function Trials:buy(runs, count)
   charge(function(trial)
     return #trial.results
   end)
-  local ok, message = evaluation:gather(runs, count)
+  local ok, message = evaluation:measure_runs(runs, count)
   charge(function(trial)
     return #trial.results + (trial.error and 1 or 0)
   end)
@@ -76,17 +67,17 @@ function Trials:buy(runs, count)
 end
 
 ---@private
-function Trials:measure(runs)
-  local ok, message = self:buy(runs, self.evaluation.repeats)
+function Tuner:measure(runs)
+  local ok, message = self:measure_and_charge(runs, self.evaluation.repeats)
   for _, run in ipairs(ok and runs or {}) do
-    self.evaluation:fill(run)
-    run.error = run.error or self.goal:lack(run.measured)
+    self.evaluation:set_figures(run)
+    run.error = run.error or self.goal:check_figures(run.measured)
   end
   return ok, message
 end
 
 ---@private
-function Trials:enter(run)
+function Tuner:add_run(run)
   local trial = self.evaluation.trials[run]
   run.same_as = self.runs[1] and self.evaluation.trials[self.runs[1]] == trial and 1 or nil
   self.runs[#self.runs + 1], self.run_of[trial] = run, not run.baseline and run or nil
@@ -96,7 +87,7 @@ end
 ---@param baseline? preinline.Setting
 ---@return true? ok
 ---@return string? message
-function Trials:begin(baseline)
+function Tuner:begin(baseline)
   local settings = { baseline }
   settings[#settings + 1] = self:setting({})
   for _, setting in ipairs(settings) do
@@ -104,7 +95,7 @@ function Trials:begin(baseline)
     if not run then
       return nil, message
     end
-    self:enter(run)
+    self:add_run(run)
   end
   self.baseline, self.defaults = self.runs[1], self.runs[#self.runs]
   local ok, message = self:measure(self.runs)
@@ -116,7 +107,7 @@ function Trials:begin(baseline)
       return nil, ("measuring the %s failed: %s"):format(run.baseline and "baseline" or "defaults", run.error)
     end
   end
-  self.goal:anchor(self.baseline.measured)
+  self.goal:set_baseline(self.baseline.measured)
   self.defaults.missed = self.goal:missed(self.defaults.measured)
   return true
 end
@@ -125,7 +116,7 @@ end
 ---@param dimensions preinline.Dimension[]
 ---@return preinline.Dimension[] live
 ---@return string[] idle
-function Trials:screen(dimensions)
+function Tuner:screen(dimensions)
   local random, backgrounds, keys = space.generator(), { {} }, {}
   for index = 2, BACKGROUNDS + 1 do
     backgrounds[index] = {}
@@ -133,31 +124,31 @@ function Trials:screen(dimensions)
       backgrounds[index][dimension.name] = dimension.value(random())
     end
   end
-  local function is_live(dimension)
+  local function is_active(dimension)
     local steps = (dimension.choices or 2) - 1
     for index, params in ipairs(backgrounds) do
-      keys[index] = keys[index] or self.evaluation:identify(self:setting(params))
+      keys[index] = keys[index] or self.evaluation:build_key(self:setting(params))
       for step = 0, steps do
-        local changed = with(params, dimension.name, dimension.value(step / steps))
-        if self.evaluation:identify(self:setting(changed)) ~= keys[index] then
+        local changed = tables.extend(params, { [dimension.name] = dimension.value(step / steps) })
+        if self.evaluation:build_key(self:setting(changed)) ~= keys[index] then
           return true
         end
       end
     end
   end
-  local live, idle = {}, {}
+  local active, inert = {}, {}
   for _, dimension in ipairs(dimensions) do
-    if is_live(dimension) then
-      live[#live + 1] = dimension
+    if is_active(dimension) then
+      active[#active + 1] = dimension
     else
-      idle[#idle + 1] = dimension.name
+      inert[#inert + 1] = dimension.name
     end
   end
-  return live, idle
+  return active, inert
 end
 
 ---@private
-function Trials:tell(point, run)
+function Tuner:tell(point, run)
   point.failed = not run or run.error ~= nil
   if not point.failed then
     point.costs, run.missed = self.goal:costs(run.measured), self.goal:missed(run.measured)
@@ -168,28 +159,28 @@ end
 ---@private
 ---@return integer? count
 ---@return string? message
-function Trials:batch(searching, size)
-  local evaluation, runs, waiting, in_vain = self.evaluation, {}, {}, 0
-  while #runs < size and in_vain < EXHAUSTED do
-    local point = searching:propose(in_vain >= STUCK and in_vain % STUCK ~= STUCK - 1)
+function Tuner:run_batch(optimizer, size)
+  local evaluation, runs, waiting, misses = self.evaluation, {}, {}, 0
+  while #runs < size and misses < MISSES_TO_STOP do
+    local point = optimizer:propose(misses >= MISSES_TO_EXPLORE and misses % MISSES_TO_EXPLORE ~= MISSES_TO_EXPLORE - 1)
     if not point then
       break
     end
-    local run, message, is_own = evaluation:evaluate(self:setting(point.params))
+    local run, message, is_setting_error = evaluation:evaluate(self:setting(point.params))
     local known = run and self.run_of[evaluation.trials[run]]
-    in_vain = in_vain + 1
-    if not run and not is_own then
+    misses = misses + 1
+    if not run and not is_setting_error then
       return nil, message
     elseif not run then
-      evaluation:remark("settings are passed over where the policy fails: " .. tostring(message):match("[^\n]*"))
+      evaluation:note_once("settings are passed over where the policy fails: " .. tostring(message):match("[^\n]*"))
       self:tell(point)
     elseif known and (known.measured or known.error) then
       self:tell(point, known)
     elseif known then
       waiting[point] = known
     else
-      self:enter(run)
-      runs[#runs + 1], waiting[point], in_vain = run, run, 0
+      self:add_run(run)
+      runs[#runs + 1], waiting[point], misses = run, run, 0
     end
   end
   local ok, message = self:measure(runs)
@@ -204,19 +195,18 @@ end
 ---@param jobs integer
 ---@return true? ok
 ---@return string? message
-function Trials:search(dimensions, budget, jobs)
+function Tuner:search(dimensions, budget, jobs)
   local function room()
     return (budget - self.spent) // self.evaluation.repeats
   end
-  local searching, start = search.new(dimensions, self.start, room())
+  local optimizer, start = search.new(dimensions, self.start, room())
   self:tell(start, self.defaults)
   while room() > 0 do
-    local size = math.min(jobs, room())
-    local count, message = self:batch(searching, size)
+    local count, message = self:run_batch(optimizer, math.min(jobs, room()))
     if not count then
       return nil, message
     elseif count == 0 then
-      self.evaluation:remark("the search ended early: it found no more settings that give a new profile")
+      self.evaluation:note_once("the search ended early: it found no more settings that give a new profile")
       break
     end
   end
@@ -227,13 +217,13 @@ end
 ---@param run preinline.TuneRun
 ---@return true? ok
 ---@return string? message
-function Trials:measure_again(run)
+function Tuner:measure_again(run)
   local repeats, trial = self.evaluation.repeats, self.evaluation.trials[run]
-  local ok, message = self:buy({ run }, 2 * repeats)
+  local ok, message = self:measure_and_charge({ run }, 2 * repeats)
   local again = { error = trial.error }
   if trial.results[2 * repeats] then
     local summary = figures.summarize(table.move(trial.results, repeats + 1, 2 * repeats, 1, {}))
-    again = { measured = summary.measured, spread = summary.spread, error = self.goal:lack(summary.measured) }
+    again = { measured = summary.measured, spread = summary.spread, error = self.goal:check_figures(summary.measured) }
   end
   run.again = again --[[@as preinline.SecondMeasurement]]
   return ok, message
@@ -241,11 +231,11 @@ end
 
 ---Puts back each default that leaves the run's build as it is.
 ---@param run preinline.TuneRun
-function Trials:simplify(run)
+function Tuner:simplify(run)
   local evaluation, params = self.evaluation, run.params
   for _, name in ipairs(tables.sorted_keys(params)) do
-    local simpler = params[name] ~= self.start[name] and with(params, name, self.start[name])
-    params = simpler and evaluation:identify(self:setting(simpler)) == evaluation.trials[run].key and simpler or params
+    local simpler = params[name] ~= self.start[name] and tables.extend(params, { [name] = self.start[name] })
+    params = simpler and evaluation:build_key(self:setting(simpler)) == evaluation.trials[run].key and simpler or params
   end
   for field, value in pairs(params ~= run.params and evaluation:evaluate(self:setting(params)) or {}) do
     run[field] = value
@@ -256,11 +246,11 @@ end
 ---@param goal preinline.Goal
 ---@param policy any As for preinline.run.
 ---@param start table<string, preinline.Param> All its parameters, as the search starts.
----@return preinline.Trials
-function trials.new(evaluation, goal, policy, start)
+---@return preinline.Tuner
+function tuner.new(evaluation, goal, policy, start)
   local self = { evaluation = evaluation, goal = goal, policy = policy, start = start }
   self.runs, self.spent, self.charged, self.run_of = {}, 0, {}, {}
-  return (setmetatable(self, Trials))
+  return (setmetatable(self, Tuner))
 end
 
-return trials
+return tuner

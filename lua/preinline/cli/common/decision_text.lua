@@ -4,7 +4,7 @@ local core = require("preinline.core")
 local memoize = require("preinline.base.tables").memoize
 local text = require("preinline.base.text")
 
-local why = {}
+local decision_text = {}
 
 local NAME_WIDTH <const> = 44
 local LINE_WIDTH <const> = 110
@@ -20,24 +20,24 @@ local UNASKED <const> = {
 
 ---@param fate string
 ---@return string
-function why.fate(fate)
+function decision_text.fate(fate)
   return UNASKED[fate] or fate
 end
 
 -- A pattern can match every call, and the same few names come again and again.
-local readable = memoize(function(name)
+local short_name = memoize(function(name)
   return text.name(name, NAME_WIDTH)
 end)
 
 ---The innermost frames of a context, with readable names.
 ---@param context string
 ---@return string
-function why.context(context)
+function decision_text.context(context)
   local frames = core.frames(context) or { { name = context } }
   local skipped = #frames > FRAMES_SHOWN + 1 and #frames - FRAMES_SHOWN or 0
   local shown = { skipped > 0 and ("(%d more)"):format(skipped) or nil }
   for index = skipped + 1, #frames do
-    local name, site = readable(frames[index].name), frames[index].site
+    local name, site = short_name(frames[index].name), frames[index].site
     shown[#shown + 1] = site and name .. ":" .. site or name
   end
   return table.concat(shown, " @ ")
@@ -45,11 +45,11 @@ end
 
 ---Returns a function that lays out what the policy saw of a call.
 local function field_formatter()
-  local names, word_makers = {}, {}
+  local names, formatters = {}, {}
   for _, name in ipairs(call_fields()) do
     names[#names + 1] = not IN_CONTEXT[name] and name or nil
-    word_makers[name] = memoize(function(value)
-      value = name == "root" and readable(value) or name == "callee_file" and text.label(value) or value
+    formatters[name] = memoize(function(value)
+      value = name == "root" and short_name(value) or name == "callee_file" and text.label(value) or value
       return name .. "=" .. (math.type(value) == "float" and ("%.6g"):format(value) or tostring(value))
     end)
   end
@@ -59,7 +59,7 @@ local function field_formatter()
     local count, width = 1, #parts[1]
     for _, name in ipairs(names) do
       if call[name] ~= nil then
-        local word = word_makers[name](call[name])
+        local word = formatters[name](call[name])
         local wraps = width + #word >= LINE_WIDTH
         local space = wraps and INDENT or " "
         parts[count + 1], parts[count + 2] = wraps and "\n" .. space or space, word
@@ -71,14 +71,17 @@ local function field_formatter()
 end
 
 local function format_cut(cut)
-  return ("  cut from its outer callers at %s (%s)"):format(why.context(cut.context), why.fate(cut.fate))
+  return ("  cut from its outer callers at %s (%s)"):format(
+    decision_text.context(cut.context),
+    decision_text.fate(cut.fate)
+  )
 end
 
 ---@param explanation preinline.Explanation
 local function format_explanation(explanation, format_fields, cut_line)
   local reason = explanation.reason or ""
   reason = reason ~= "" and ": " .. text.printable(text.one_line(reason)) or ""
-  local lines = { why.context(explanation.context), "  " .. explanation.why .. reason }
+  local lines = { decision_text.context(explanation.context), "  " .. explanation.why .. reason }
   if explanation.call then
     lines[#lines + 1] = format_fields(explanation.call)
   elseif explanation.count > 0 then
@@ -88,7 +91,7 @@ local function format_explanation(explanation, format_fields, cut_line)
     lines[#lines + 1] = ("  size: %s, from %s"):format(text.amount(explanation.size), explanation.size_from)
   end
   if explanation.fate == "budget" then
-    lines[#lines + 1] = "  the budget was that of " .. readable(explanation.root)
+    lines[#lines + 1] = "  the budget was that of " .. short_name(explanation.root)
   end
   if explanation.context_count > 1 then
     lines[#lines + 1] = ("  stands for %s of the input"):format(text.plural(explanation.context_count, "context"))
@@ -102,7 +105,7 @@ end
 
 ---@param explanations preinline.Explanation[]
 ---@return string
-function why.format(explanations)
+function decision_text.format(explanations)
   local format_fields, cut_line, paragraphs = field_formatter(), memoize(format_cut), {}
   for rank, explanation in ipairs(explanations) do
     paragraphs[rank] = "\n" .. format_explanation(explanation, format_fields, cut_line) .. "\n"
@@ -110,4 +113,4 @@ function why.format(explanations)
   return table.concat(paragraphs)
 end
 
-return why
+return decision_text

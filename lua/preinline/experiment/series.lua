@@ -1,8 +1,9 @@
 -- What `compare` and `sweep` share: several runs on one profile, each of them perhaps measured.
 local evaluator = require("preinline.experiment.evaluator")
-local extend = require("preinline.base.tables").extend
+local figures = require("preinline.experiment.figures")
 local pareto = require("preinline.experiment.pareto")
 local plural = require("preinline.base.text").plural
+local tables = require("preinline.base.tables")
 
 ---@class preinline.SeriesOptions: preinline.EvaluatorOptions
 ---@field baselines? (string|preinline.Setting)[] Their runs come first.
@@ -11,9 +12,9 @@ local plural = require("preinline.base.text").plural
 ---@field runs preinline.SeriesRun[]
 ---@field notes string[]
 
-local run_list = {}
+local series = {}
 
-run_list.OPTIONS = extend(evaluator.OPTIONS, { baselines = "table" })
+series.OPTIONS = tables.extend(evaluator.OPTIONS, { baselines = "table" })
 
 ---@param evaluation preinline.Evaluator
 local function measure(evaluation, runs, maximize)
@@ -30,19 +31,19 @@ local function measure(evaluation, runs, maximize)
   note(("%s gave %s%s"):format(plural(#runs, "run"), plural(distinct, "distinct profile"), reused))
 
   evaluation.total = missing
-  local ok, message = evaluation:gather(runs, evaluation.repeats)
+  local ok, message = evaluation:measure_runs(runs, evaluation.repeats)
   if not ok then
     return nil, message
   end
   for _, run in ipairs(runs) do
-    evaluation:fill(run)
+    evaluation:set_figures(run)
   end
   pareto.mark(runs, maximize)
 
-  local figures = " " .. table.concat(pareto.figures(runs), " ") .. " "
+  local printed = figures.names(runs)
   for _, name in ipairs(maximize) do
-    if not figures:find(" " .. name .. " ", 1, true) then
-      evaluation:remark(("'%s' is to be maximized, but no measurement printed it"):format(name))
+    if not tables.contains(printed, name) then
+      evaluation:note_once(("'%s' is to be maximized, but no measurement printed it"):format(name))
     end
   end
   return true
@@ -50,16 +51,16 @@ end
 
 ---@param evaluation preinline.Evaluator
 ---@param settings preinline.Setting[]
----@param watch? preinline.Watch
+---@param new_recorder? preinline.RecorderFactory
 ---@return preinline.SeriesRun[]? runs
 ---@return string? message
-local function evaluate_all(evaluation, settings, watch)
+local function evaluate_all(evaluation, settings, new_recorder)
   local runs = {}
   for index, setting in ipairs(settings) do
-    local run, message, is_own = evaluation:evaluate(setting, not setting.is_baseline and watch or nil)
+    local run, message, is_setting_error = evaluation:evaluate(setting, not setting.is_baseline and new_recorder or nil)
     if not run then
       local label = setting.label and ", " .. setting.label or ""
-      return nil, is_own and ("%s\n  in run %d%s"):format(message, index, label) or message
+      return nil, is_setting_error and ("%s\n  in run %d%s"):format(message, index, label) or message
     end
     runs[index] = run
   end
@@ -70,10 +71,10 @@ end
 ---@param profile preinline.Profile
 ---@param settings preinline.Setting[]
 ---@param options preinline.SeriesOptions
----@param watch? preinline.Watch For each setting in turn, but not the baselines.
+---@param new_recorder? preinline.RecorderFactory For each setting in turn, but not the baselines.
 ---@return preinline.Series? run_list
 ---@return string? message
-function run_list.run(profile, settings, options, watch)
+function series.run(profile, settings, options, new_recorder)
   local evaluation, all = evaluator.new(profile, options), {}
   for index, baseline in ipairs(options.baselines or {}) do
     all[index] = evaluator.baseline(baseline)
@@ -86,7 +87,7 @@ function run_list.run(profile, settings, options, watch)
     end
   end
   evaluation:name_experiment("list", all)
-  local runs, message = evaluate_all(evaluation, all, watch)
+  local runs, message = evaluate_all(evaluation, all, new_recorder)
   if runs and options.measure then
     message = select(2, measure(evaluation, runs, options.measure.maximize or {}))
   end
@@ -103,13 +104,13 @@ end
 ---@param options preinline.SeriesOptions
 ---@param varied string[]
 ---@return preinline.SearchFacts
-function run_list.facts(outcome, settings, options, varied)
+function series.facts(outcome, settings, options, varied)
   local given = options.params or {}
   for _, setting in ipairs(settings) do
-    given = extend(given, setting.params or {})
+    given = tables.extend(given, setting.params or {})
   end
   local maximize = (options.measure or {}).maximize or {}
-  return { figures = pareto.figures(outcome.runs), varied = varied, given = given, maximize = maximize }
+  return { figures = figures.names(outcome.runs), varied = varied, given = given, maximize = maximize }
 end
 
-return run_list
+return series
