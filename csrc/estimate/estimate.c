@@ -10,7 +10,7 @@
 #include "estimate/missing_frames.h"
 
 // Counts the blocks with one sample and with two. Returns whether any block has samples at more than one instruction.
-static bool count_rare_blocks(const FunctionCfgs *functions, EstimateFigures *figures) {
+static bool count_rare_blocks(const FunctionCfgs *functions, EstimateStats *stats) {
   bool is_spread = false;
   for (const FunctionCfg *function = NULL; (function = function_cfgs_next_in_context(functions, function));)
     for (const BasicBlock *block = function->cfg.blocks.items; block <= &vec_last(&function->cfg.blocks); block++) {
@@ -19,24 +19,24 @@ static bool count_rare_blocks(const FunctionCfgs *functions, EstimateFigures *fi
         is_spread |= samples > 0 && function->samples[i] > 0;
         samples += function->samples[i];
       }
-      figures->lone += round(samples) == 1;
-      figures->paired += round(samples) == 2;
+      stats->lone += round(samples) == 1;
+      stats->paired += round(samples) == 2;
     }
   return is_spread;
 }
 
 // Counts the samples that would have had callers with frame pointers. A sample in the prologue of a function that a
 // library calls has no callers either, but no compiler flag would help there, so it does not count.
-static void count_frameless(const StackSamples *samples, const FunctionCfgs *functions, EstimateFigures *figures) {
+static void count_frameless(const StackSamples *samples, const FunctionCfgs *functions, EstimateStats *stats) {
   for (size_t i = 0; i < samples->list.count; i++) {
     StackSample sample = samples->list.items[i];
     const Cfg *cfg = &functions->items[sample.function]->cfg;
     if (sample.stack == LOST_STACK && (!cfg->keeps_frames || cfg_has_frame(cfg, sample.instruction)))
-      figures->frameless += sample.samples;
+      stats->frameless += sample.samples;
   }
 }
 
-bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters *counters, EstimateFigures *figures,
+bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters *counters, EstimateStats *stats,
                      Error *error) {
   EstimatorSettings settings = counters->settings->estimator;
   size_t max_cycle_length = counters->settings->shortening.max_cycle_length;
@@ -50,19 +50,19 @@ bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters
        (samples.are_from_dwarf || missing_frames_restore(&samples, &functions, max_cycle_length)) &&
        call_tree_build(&tree, &samples, &functions, max_cycle_length);
   if (ok) {
-    count_frameless(&samples, &functions, figures);
+    count_frameless(&samples, &functions, stats);
     // A simulator, or an event that counts branches, puts all of a block's samples at one instruction. Such a pile is
     // not a stall, so nothing is discounted.
-    if (!count_rare_blocks(&functions, figures))
+    if (!count_rare_blocks(&functions, stats))
       settings.stall_share = 1;
   }
-  figures->samples = samples.total;
+  stats->samples = samples.total;
   double count_per_flow = fmax(samples.period / settings.cycles_per_count, settings.least_sample_count);
   stack_samples_free(&samples);
-  ok = ((ok && block_frequency_fit(&functions, &tree, figures->samples, &settings)) || fail_memory(error)) &&
+  ok = ((ok && block_frequency_fit(&functions, &tree, stats->samples, &settings)) || fail_memory(error)) &&
        context_frequency_count(&tree, &functions, &settings, count_per_flow, counters, error);
   for (FunctionCfg *function = NULL; ok && (function = function_cfgs_next_in_context(&functions, function));)
-    figures->unfitted += !flow_solver_is_tractable(function->solver);
+    stats->unfitted += !flow_solver_is_tractable(function->solver);
   call_tree_free(&tree);
   function_cfgs_free(&functions);
   return ok;

@@ -94,11 +94,11 @@ typedef struct {
   double frameless;    // The samples whose stacks have no callers, for lack of frame pointers.
   double lone, paired; // The blocks with one sample, and with two, for a Good-Turing estimate of the unsampled time.
   uint64_t unfitted;   // The functions whose graphs were not tractable, so that each block went by its own samples.
-} EstimateFigures;
+} EstimateStats;
 
 // Estimates one binary's counts from the sums of each of `threads` threads, and adds them to `counters`. Frees what the
 // sums hold.
-bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters *counters, EstimateFigures *figures,
+bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters *counters, EstimateStats *stats,
                      Error *error);
 
 #endif

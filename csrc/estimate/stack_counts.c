@@ -91,17 +91,17 @@ SampleOutcome stack_counts_add(StackCounts *c, const PerfSample *sample, Error *
   StackId stack = is_ready ? find_callers(c, sample) : NO_STACK;
   if (!stack)
     return sample_fail_memory(error);
-  c->figures.branches += leaf != LEAF_OUTSIDE;
-  c->figures.misfits += leaf == LEAF_MISFIT;
+  c->stats.branches += leaf != LEAF_OUTSIDE;
+  c->stats.misfits += leaf == LEAF_MISFIT;
   if (leaf != LEAF_INSTRUCTION && leaf != LEAF_THUNK)
     return SAMPLE_OUTSIDE;
   // Time in a thunk is the stall of a mispredicted branch, and tells no block's count. Only the stack is of use.
   if (leaf == LEAF_INSTRUCTION)
     add_period(c, sample, map_key(stack, offset));
   c->has_stacks |= sample->depth > 0;
-  c->figures.used = count_sum(c->figures.used, sample->count);
-  c->figures.stackless = count_sum(c->figures.stackless, sample->depth ? 0 : sample->count);
-  c->figures.assumed = count_sum(c->figures.assumed, map->is_assumed ? sample->count : 0);
+  c->stats.used = count_sum(c->stats.used, sample->count);
+  c->stats.stackless = count_sum(c->stats.stackless, sample->depth ? 0 : sample->count);
+  c->stats.assumed = count_sum(c->stats.assumed, map->is_assumed ? sample->count : 0);
   return SAMPLE_USED;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
   uint32_t file; // The binary's index among those that are profiled.
   const ProfiledBinary *profiled;
   const GenerationSettings *settings;
-  SampleStats figures;
+  SampleStats stats;
   AddressMap address_map;
   uint64_t taken, unwound; // The caller's counts of the used samples, and of those that perf unwound from DWARF.
   Stacks stacks;

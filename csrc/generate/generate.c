@@ -153,7 +153,7 @@ static void move_worker_stats(SourceStats *stats, SampleWorker *worker, ProfileS
     move_count(&stats->samples.left_out[cause], &worker->samples[source].left_out[cause]);
   for (size_t i = 0; i < worker->binary_count; i++) {
     SampleStats *sum = &stats->binaries[i];
-    SampleStats *part = source == SOURCE_BRANCHES ? &worker->unwinders[i].figures : &worker->counts[i].figures;
+    SampleStats *part = source == SOURCE_BRANCHES ? &worker->unwinders[i].stats : &worker->counts[i].stats;
     move_count(&sum->used, &part->used);
     move_count(&sum->broken, &part->broken);
     move_count(&sum->skewed, &part->skewed);

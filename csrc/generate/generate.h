@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
   RecordStats record_stats;
   size_t unknown_bytes; // The bytes of sampled code that the disassembler could not decode.
-  EstimateFigures estimate;
+  EstimateStats estimate;
 } BinaryStats;
 
 typedef struct Generator Generator;

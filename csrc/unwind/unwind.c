@@ -19,8 +19,8 @@ static const KnownBranch *look_up_branch(Unwinder *u, const BranchEntry *sampled
     return NULL;
   const KnownBranch *branch = branch_table_find(&u->counts.branches, binary_of(u), source, target);
   bool is_external = !branch->source && !branch->target;
-  u->figures.misfits += branch->is_misfit;
-  u->figures.branches += branch->is_misfit && is_external;
+  u->stats.misfits += branch->is_misfit;
+  u->stats.branches += branch->is_misfit && is_external;
   return is_external ? NULL : branch;
 }
 
@@ -56,9 +56,9 @@ static size_t look_up_branches(Unwinder *u, const PerfSample *sample) {
   size_t count = (size_t)(next - history), calls = 0;
   while (calls < count && history[calls]->undo == UNDO_CALL)
     calls++;
-  u->figures.branches += count;
-  u->figures.call_lists += calls == count && count > 1;
-  u->figures.histories += calls < count;
+  u->stats.branches += count;
+  u->stats.call_lists += calls == count && count > 1;
+  u->stats.histories += calls < count;
   return count;
 }
 
@@ -173,19 +173,19 @@ static PendingStackId sampled_stack(Unwinder *u, const PerfSample *sample, uint6
 
 // Counts the `count` branches in `history`, and notes the sample in the statistics. Fails only when memory runs out.
 static bool unwind(Unwinder *u, const PerfSample *sample, uint64_t leaf, size_t count) {
-  SampleStats *figures = &u->figures;
+  SampleStats *stats = &u->stats;
   bool with_contexts = u->counts.counters->settings->with_contexts;
   PendingStackId stack = with_contexts ? sampled_stack(u, sample, leaf, count) : LOST_STACK;
   if (!stack || !(stack = branch_counts_add(&u->counts, u->history.items, count, stack, sample->count)))
     return false;
-  figures->used = count_sum(figures->used, sample->count);
+  stats->used = count_sum(stats->used, sample->count);
   if (u->address_map.is_assumed)
-    figures->assumed = count_sum(figures->assumed, sample->count);
+    stats->assumed = count_sum(stats->assumed, sample->count);
   if (with_contexts && stack == LOST_STACK)
-    figures->broken = count_sum(figures->broken, sample->count);
+    stats->broken = count_sum(stats->broken, sample->count);
   if (with_contexts && leaf & LEAF_INTERNAL &&
       !lies_in(binary_of(u), profiled_address(binary_of(u), u->history.items[0]->target), leaf >> LEAF_FLAG_BITS))
-    figures->skewed = count_sum(figures->skewed, sample->count);
+    stats->skewed = count_sum(stats->skewed, sample->count);
   return true;
 }
 
@@ -209,7 +209,7 @@ SampleOutcome unwinder_add(Unwinder *u, const PerfSample *sample, Error *error) 
   }
   if (leaf & LEAF_IN_PROLOGUE_OR_EPILOGUE && !settings->mends) {
     bool is_inside = has_branch_inside(u, sample);
-    u->figures.branches += is_inside;
+    u->stats.branches += is_inside;
     return is_inside ? SAMPLE_IN_PROLOGUE_OR_EPILOGUE : SAMPLE_OUTSIDE;
   }
   size_t count = look_up_branches(u, sample);

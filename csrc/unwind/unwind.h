@@ -12,7 +12,7 @@
 typedef struct {
   uint32_t file; // The binary's index among those that are profiled.
   BranchCounts counts;
-  SampleStats figures;
+  SampleStats stats;
   AddressMap address_map;
   Map calls;                        // The cache of profiled_cached_call_before.
   Map leaves;                       // A cache of what is known about each sampled address.
