@@ -1,6 +1,6 @@
 -- Specs of callchains that are not plain lists of return addresses: those that perf unwound from DWARF, those that the
--- kernel deferred to a later record, and those that it cut at its limit of frames. Each makes up a recording, and checks
--- the profile that `generate` makes of it.
+-- kernel deferred to a later record, and those that it cut at its limit of frames. Each makes up a recording, and
+-- checks the profile that `generate` makes of it.
 local generating = require("spec.support.generating")
 local perf_data = require("spec.support.perf_data")
 local perf_script = require("spec.support.perf_script")

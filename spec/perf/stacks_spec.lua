@@ -1,5 +1,5 @@
--- Specs of recordings that have callchains and no branch stacks. The text of `perf script` must give the same profile as
--- the perf.data that it was printed from, so most cases write one made-up recording in both forms and compare them.
+-- Specs of recordings that have callchains and no branch stacks. The text of `perf script` must give the same profile
+-- as the perf.data that it was printed from, so most cases write one made-up recording in both forms and compare them.
 local generating = require("spec.support.generating")
 local perf_data = require("spec.support.perf_data")
 local perf_script = require("spec.support.perf_script")

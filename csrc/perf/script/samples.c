@@ -169,7 +169,7 @@ static Span complete_located(ScriptParser *parser, PerfEventKind event, PerfSamp
   locator->is_ambiguous[AMBIGUOUS_PROCESS] |=
       locator->options->pid && !locator->process.has_owner && sample->stack_has_offsets;
   Span path = pending->sampled.path;
-  return locator_path_is_nameless(path) ? span_of(*path.at == '/' ? "//anon" : "") : path;
+  return locator_path_is_nameless(path) ? span_of(span_starts_with(path, "/") ? "//anon" : "") : path;
 }
 
 // Counts what the text left open about the sample, and returns whether `--pid` excludes the sample.
@@ -259,8 +259,9 @@ static bool are_branches_cut(const ScriptParser *parser, Span list, Span unread)
 }
 
 // Ends the pending sample with its branches. A malformed branch ends the list, and those before it still count.
-static bool add_branch_line(ScriptParser *parser, const ScriptLine *line, bool has_line_feed) {
+static bool add_branch_line(ScriptParser *parser, const char *at, const ScriptLine *line, bool has_line_feed) {
   PendingSample *pending = &parser->pending;
+  pending->line = at;
   Span rest = line->branches;
   if (script_heading_has_fields(&line->heading))
     pending->heading = line->heading;
@@ -368,7 +369,7 @@ bool sample_assembler_run(SampleAssembler *assembler, PerfWorker *worker, FormVo
     return fail_memory(&worker->error);
   for (Span rest = parser.batch.text;;) {
     LexMode mode = LEX_WITHOUT_BRANCHES;
-    if (assembler->batch.has_branches) {
+    if (parser.batch.has_branches) {
       if (!add_simd_lines(&parser, &rest))
         return false;
       mode = parser.pending.depth ? LEX_WITH_BRANCHES_IN_STACK : LEX_WITH_BRANCHES;
@@ -377,10 +378,11 @@ bool sample_assembler_run(SampleAssembler *assembler, PerfWorker *worker, FormVo
     ScriptLine line;
     ScriptLineKind kind = script_lex(text, mode, &line);
     if (text.end == rest.end && kind == LINE_BRANCHES)
-      return add_branch_line(&parser, &line, false);
+      return add_branch_line(&parser, text.at, &line, false);
     if (text.end == rest.end)
       return parser.batch.is_last ? end_input(&parser, text, kind, &line) : finish_sample(&parser);
-    if (!(kind == LINE_BRANCHES ? add_branch_line(&parser, &line, true) : add_line(&parser, text.at, kind, &line)))
+    if (!(kind == LINE_BRANCHES ? add_branch_line(&parser, text.at, &line, true)
+                                : add_line(&parser, text.at, kind, &line)))
       return false;
   }
 }
