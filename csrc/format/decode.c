@@ -234,8 +234,10 @@ bool decoder_open_record(ProfileDecoder *decoder, NodeId id, uint64_t inlinees) 
   return decoder_check_memory(decoder, vec_push(&decoder->open, (OpenRecord){id, inlinees, 0}));
 }
 
-// Reads a list of names with counts, which are the call targets or the vtables at one site.
-static inline void decode_named_counts(ProfileDecoder *decoder, NodeId id, Site site, SampleKind kind) {
+// Reads a list of names with counts, which are the call targets or the vtables at one site. Most lines have none, and
+// a call for each would cost 2% of reading a profile.
+__attribute__((always_inline)) static inline void decode_named_counts(ProfileDecoder *decoder, NodeId id, Site site,
+                                                                      SampleKind kind) {
   for (size_t left = decode_count(decoder, NAMED_COUNT_BYTES); left > 0 && !decoder->failed; left--) {
     NameId name = decoder_intern(decoder, decode_uleb(decoder));
     decoder_add_sample(decoder, id, (Sample){site, decode_uleb(decoder), name, kind});

@@ -4,13 +4,11 @@ local preinline = require("preinline")
 local support = require("spec.support")
 local walk = require("spec.support.walk")
 
-local with_llvm = support.has_llvm and describe or pending
-
 local SOURCES <const> = support.quote(support.fixture("binaries/sized.c"))
   .. " "
   .. support.quote(support.fixture("binaries/other.c"))
 
-with_llvm("a binary's DWARF", function()
+describe("a binary's DWARF #llvm", function()
   local scratch
   setup(function()
     scratch = support.scratch()
@@ -179,9 +177,8 @@ with_llvm("a binary's DWARF", function()
     end)
   end
 
-  local with_dwz = support.has("dwz") and it or pending
   for i, flags in ipairs({ "", "--dwarf-5" }) do
-    with_dwz(("is completed from the file that `dwz %s` shares out, or warns of its loss"):format(flags), function()
+    it(("is completed from the file that `dwz %s` shares out, or warns of its loss #dwz"):format(flags), function()
       local path, folder = build("shared" .. i, "gcc", ""), ("shared%d/bin"):format(i)
       run(folder, ("cp app twin && dwz %s -m common app twin"):format(flags))
       assert.same(unsplit.gcc, { measure(path) })

@@ -3,8 +3,6 @@ local binaries = require("spec.support.binaries")
 local preinline = require("preinline")
 local support = require("spec.support")
 
-local with_llvm = support.has_llvm and it or pending
-
 describe("a binary", function()
   local scratch
   before_each(function()
@@ -51,7 +49,7 @@ describe("a binary", function()
     end
   end)
 
-  with_llvm("is sized or refused by name, whichever bytes are damaged", function()
+  it("is sized or refused by name, whichever bytes are damaged #llvm", function()
     local whole = support.read(binaries.build_sized(scratch, "app", "-g " .. binaries.PROBES))
     local random, outcomes = support.random(5), { sized = 0, exact = 0, refused = 0 }
     for _ = 1, 400 do
@@ -82,7 +80,7 @@ describe("a binary", function()
   end)
 
   for _, method in ipairs({ "zlib", "zstd" }) do
-    with_llvm("is refused with the section's name when its " .. method .. " data is damaged", function()
+    it("is refused with the section's name when its " .. method .. " data is damaged #llvm", function()
       binaries.build_sized(scratch, "app", "-g")
       run(("llvm-objcopy-22 --compress-debug-sections=%s app packed"):format(method))
       local whole = support.read(scratch:path("packed"))
@@ -102,7 +100,7 @@ describe("a binary", function()
     end)
   end
 
-  with_llvm("is refused with the offset when its probes are cut short or nested without end", function()
+  it("is refused with the offset when its probes are cut short or nested without end #llvm", function()
     local path = binaries.build_sized(scratch, "app", "-g " .. binaries.PROBES)
     for content, expected in pairs({
       [string.pack("<I8", 1) .. "\2\0\1"] = "byte 11: the section ends inside a probe",
@@ -142,7 +140,7 @@ describe("a binary", function()
       assert.matches("it is stripped, so give its debug file", message)
     end)
 
-    with_llvm("finds it by build id when the program has no section headers", function()
+    it("finds it by build id when the program has no section headers #llvm", function()
       split("-Wl,--build-id=0xabcdef01")
       run("mkdir -p root/.build-id/ab && mv app.debug root/.build-id/ab/cdef01.debug")
       run("llvm-objcopy-22 --strip-sections app bare")
@@ -172,7 +170,7 @@ describe("a binary", function()
     end
   end)
 
-  with_llvm("falls back on symbols, with a warning, when its split DWARF is missing", function()
+  it("falls back on symbols, with a warning, when its split DWARF is missing #llvm", function()
     local path = binaries.build_sized(scratch, "app", "-g -gsplit-dwarf " .. binaries.PROBES)
     run("rm *.dwo")
     local found, notes = binaries.measure(path, binaries.sized_profile(true))
@@ -215,7 +213,7 @@ describe("a binary", function()
     assert.equal("", judge("[main]:1:1\n 1: 1\n"))
   end)
 
-  with_llvm("warns of a stale checksum, with the function and its samples", function()
+  it("warns of a stale checksum, with the function and its samples #llvm", function()
     local path = binaries.build_sized(scratch, "app", "-g " .. binaries.PROBES)
     local stale = "[apart]:70:1\n 1: 70\n !CFGChecksum: 99\n[unused:7 @ apart]:7:1\n 1: 7\n !CFGChecksum: 99\n"
     local _, notes = binaries.measure(path, binaries.sized_profile(true, stale))
@@ -224,7 +222,7 @@ describe("a binary", function()
     assert.equal(expected:format(path, binaries.checksum(1)), notes)
   end)
 
-  with_llvm("warns when only one of it and the profile has probes", function()
+  it("warns when only one of it and the profile has probes #llvm", function()
     local _, notes = binaries.measure(binaries.build_sized(scratch, "app", "-g"), binaries.sized_profile(true))
     assert.matches("built without probes, but the profile has them", notes)
   end)

@@ -100,44 +100,55 @@ describe('the answer "never"', function()
     end
   end)
 
-  it(
-    "leaves the profile of a plain decline, and gives every forbidden call its line, in any order of records #slow",
-    function()
-      local forbidden = 0
-      for seed = 1, 80 do
-        local function run(refusal, options)
-          local profile <close>, stacks = assert(preinline.parse((random_contexts(seed, options)))), {}
-          profile:set_flags({ probe_based = false })
-          local result = assert(preinline.run(profile, {
-            cycles = seed % 2 == 0 and "defer" or "fold",
-            gaps = seed % 3 == 0 and "bridge" or "fold",
-            should_inline = function(call)
-              return (call.count + call.depth) % 3 ~= 0 or refusal
-            end,
-          }, {
-            on_decision = function(call, answer)
-              local frames = {}
-              for frame in call.context:gmatch("(%S+:%d+)[.%d]* @") do
-                table.insert(frames, 1, frame)
-              end
-              local line = "'%s' will not be inlined into '%s' at callsite %s;"
-              stacks[call.id] = answer == "never" and line:format(call.callee, call.root, table.concat(frames, " @ "))
-                or nil
-            end,
-          }))
-          return profile:serialize({ format = "text" }), result:prohibitions(), stacks
+  describe("on random profiles #slow", function()
+    local SEEDS <const> = support.seeds(80)
+
+    -- Returns the profile, the replay file, and the line that each forbidden call should have there.
+    local function run_random(seed, refusal, options)
+      local profile <close>, lines = assert(preinline.parse((random_contexts(seed, options)))), {}
+      profile:set_flags({ probe_based = false })
+      local function on_decision(call, answer)
+        local frames = {}
+        for frame in call.context:gmatch("(%S+:%d+)[.%d]* @") do
+          table.insert(frames, 1, frame)
         end
-        local text, file, stacks = run("never")
-        assert.equal(run(false), text)
-        assert.equal(file, (select(2, run("never", { shuffle = 1 }))), "seed " .. seed)
-        for _, line in pairs(stacks) do
-          assert(file:find(line, 1, true), ("seed %d: %s"):format(seed, line))
+        local line = "'%s' will not be inlined into '%s' at callsite %s;"
+        lines[call.id] = answer == "never" and line:format(call.callee, call.root, table.concat(frames, " @ ")) or nil
+      end
+      local result = assert(preinline.run(profile, {
+        cycles = seed % 2 == 0 and "defer" or "fold",
+        gaps = seed % 3 == 0 and "bridge" or "fold",
+        should_inline = function(call)
+          return (call.count + call.depth) % 3 ~= 0 or refusal
+        end,
+      }, { on_decision = on_decision }))
+      return { profile = profile:serialize({ format = "text" }), file = result:prohibitions(), lines = lines }
+    end
+
+    it("leaves the profile of a plain decline", function()
+      for seed = 1, SEEDS do
+        assert.equal(run_random(seed, false).profile, run_random(seed, "never").profile, "seed " .. seed)
+      end
+    end)
+
+    it("gives the same file in any order of records", function()
+      for seed = 1, SEEDS do
+        assert.equal(run_random(seed, "never").file, run_random(seed, "never", { shuffle = 1 }).file, "seed " .. seed)
+      end
+    end)
+
+    it("gives every forbidden call its line", function()
+      local forbidden = 0
+      for seed = 1, SEEDS do
+        local run = run_random(seed, "never")
+        for _, line in pairs(run.lines) do
+          assert(run.file:find(line, 1, true), ("seed %d: %s"):format(seed, line))
           forbidden = forbidden + 1
         end
       end
-      assert.is_true(forbidden > 100)
-    end
-  )
+      assert.is_true(forbidden > SEEDS)
+    end)
+  end)
 
   describe("on the command line", function()
     local scratch, policy, profile

@@ -6,12 +6,11 @@ local support = require("spec.support")
 local timer = require("spec.support.timer")
 local walk = require("spec.support.walk")
 
-local it = support.has_llvm and it or pending
 local overlap, assert_ratio, every = estimating.overlap, estimating.assert_ratio, estimating.every
 local changed, estimate, run_of = estimating.changed, estimating.estimate, estimating.run_of
 local BUILDS, scratch = estimating.BUILDS, estimating.scratch
 
-describe("an estimate", function()
+describe("an estimate #llvm", function()
   lazy_teardown(function()
     scratch:close()
   end)

@@ -5,7 +5,6 @@ local support = require("spec.support")
 local timer = require("spec.support.timer")
 local walk = require("spec.support.walk")
 
-local it = support.has_llvm and it or pending
 local shares_of, overlap, heads_of = estimating.shares_of, estimating.overlap, estimating.heads_of
 local assert_ratio, every, changed = estimating.assert_ratio, estimating.every, estimating.changed
 local estimate, run_of, BUILDS = estimating.estimate, estimating.run_of, estimating.BUILDS
@@ -19,7 +18,7 @@ local function first_call(program, name)
   return at
 end
 
-describe("an estimate from stacks #slow", function()
+describe("an estimate from stacks #llvm", function()
   lazy_teardown(function()
     scratch:close()
   end)
@@ -330,10 +329,7 @@ describe("an estimate from stacks #slow", function()
     assert.is_true(profile:find("top"):samples() > #samples * 10)
   end)
 
-  local it_records = support.shell("scripts/perf-rate").status == 0 and it
-    or support.excused(pending, "a perf that may record")
-
-  it_records("tells two callers apart in a real recording of threads and a fork, as perf.data and as text", function()
+  it("tells two callers apart in a real recording of threads and a fork, as perf.data and as text #perf", function()
     scratch:write(
       "real.c",
       [[

@@ -126,7 +126,7 @@ describe("the library under random calls", function()
     finally(function()
       collectgarbage("incremental")
     end)
-    for seed = 1, tonumber(os.getenv("SEEDS")) or 60 do
+    for seed = 1, support.seeds(60) do
       assert.is_true(play(seed) > 40, "too few calls were valid with seed " .. seed)
     end
   end)

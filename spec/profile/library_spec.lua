@@ -54,10 +54,20 @@ describe("reading a profile from Lua", function()
   end)
 
   it("refuses text that is no context", function()
-    for _, text in ipairs({ "", "[]", "[main", "a:x @ b", "a:65536 @ b", "a:1. @ b", "a:1 @ ", "a\0", "a\nb" }) do
-      assert.has_error(function()
+    for text, cause in pairs({
+      [""] = "a function's name is missing",
+      ["[]"] = "a function's name is missing",
+      ["[main"] = "lacks its closing ']'",
+      ["a:x @ b"] = "'x' is not a site",
+      ["a:65536 @ b"] = "'65536' is not a site",
+      ["a:1. @ b"] = "'1.' is not a site",
+      ["a:1 @ "] = "frame 2 has a bad site or name",
+      ["a\0"] = "holds a NUL byte",
+      ["a\nb"] = "cannot hold a line break",
+    }) do
+      assert.error_matches(function()
         preinline.new():add(text)
-      end)
+      end, cause, 1, true)
     end
   end)
 
@@ -282,71 +292,5 @@ describe("editing a whole profile", function()
       assert.equal(before.heads, after.heads + after.dropped_heads)
       assert.equal(after.dropped_samples > 0, #profile:notes() > 0)
     end
-  end)
-end)
-
-describe("a file's stored summary", function()
-  it("is forgotten by every edit of a node, unless it is pinned", function()
-    local edits = { set_total = 5, set_head = 5, set_checksum = 5, set_attributes = 4, set_marked = true, remove = 0 }
-    for method, value in pairs(edits) do
-      for _, pinned in ipairs({ false, true }) do
-        local profile = assert(preinline.parse(assert(parse(CONTEXTS):serialize())))
-        assert.is_table(profile:stored_summary())
-        if pinned then
-          profile:pin_summary()
-        end
-        local node = profile:find("main")
-        node[method](node, value)
-        assert.equal(pinned, profile:stored_summary() ~= nil, method)
-      end
-    end
-  end)
-end)
-
-describe("a function's contexts, asked for again and again,", function()
-  local function check(profile)
-    local expected = {}
-    for node in profile:contexts() do
-      expected[node:name()] = expected[node:name()] or {}
-      table.insert(expected[node:name()], node:context())
-    end
-    for _ = 1, 10 do
-      for _, name in ipairs({ "main", "f", "g", "h" }) do
-        assert.same(expected[name] or {}, listed(profile:contexts(name)))
-      end
-    end
-  end
-
-  it("follow each kind of edit", function()
-    local profile = parse(CONTEXTS)
-    for _, edit in ipairs({
-      { "main:3 @ g", "set_count", 1, 5 },
-      { "main", "set_target", 1, "h", 5 },
-      { "main:3 @ g", "set_site", 1 },
-      { "main:1 @ g:1 @ f", "set_name", "h" },
-      { "main:1 @ g", "promote" },
-      { "main:2.1 @ f", "remove" },
-      { false, "add", "h:1 @ f" },
-      { false, "merge", parse(CONTEXTS) },
-      { false, "rename", { f = "g" } },
-      { false, "flatten" },
-    }) do
-      check(profile)
-      local subject = edit[1] and profile:find(edit[1]) or profile
-      subject[edit[2]](subject, table.unpack(edit, 3))
-    end
-    check(profile)
-  end)
-
-  it("follow a run", function()
-    local profile = parse(CONTEXTS)
-    assert(preinline.run(profile, {
-      extends = "none",
-      budget = function()
-        check(profile)
-        return 100
-      end,
-    }, { layout = "nested" }))
-    check(profile)
   end)
 end)

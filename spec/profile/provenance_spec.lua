@@ -169,9 +169,7 @@ describe("merging", function()
   end)
 end)
 
-describe("a generated profile #slow", function()
-  local it = support.has_llvm and it or pending
-
+describe("a generated profile #slow #llvm", function()
   it("tells its samples once stored, and is not added to a recording in another unit", function()
     local bench = require("spec.support.generating")("probes", 20)
     local scratch, binary = bench.scratch, bench.program.path

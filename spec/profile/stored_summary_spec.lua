@@ -193,3 +193,21 @@ describe("a summary", function()
     assert.same({ { 1400, 6 } }, merged(input, input))
   end)
 end)
+
+describe("a file's stored summary", function()
+  it("is forgotten by every edit of a node, unless it is pinned", function()
+    local edits = { set_total = 5, set_head = 5, set_checksum = 5, set_attributes = 4, set_marked = true, remove = 0 }
+    for method, value in pairs(edits) do
+      for _, pinned in ipairs({ false, true }) do
+        local profile = assert(preinline.parse(assert(parse(CONTEXTS):serialize())))
+        assert.is_table(profile:stored_summary())
+        if pinned then
+          profile:pin_summary()
+        end
+        local node = profile:find("main")
+        node[method](node, value)
+        assert.equal(pinned, profile:stored_summary() ~= nil, method)
+      end
+    end
+  end)
+end)

@@ -167,3 +167,72 @@ describe("the contexts of one function", function()
     end
   end)
 end)
+
+describe("a function's contexts, asked for again and again,", function()
+  local parse = require("spec.support.toolkit").parse
+  local CONTEXTS <const> = [[
+[main]:30:1
+ 1: 10
+ 2.1: 20 f:15 g:5
+ 2.1: vtables _ZTV1A:7
+[main:2.1 @ f]:100:15
+ 1: 100
+ !Attributes: 3
+[main:3 @ g:1 @ f]:7:0
+ 4: 7
+]]
+
+  local function listed(...)
+    local contexts = {}
+    for node in ... do
+      contexts[#contexts + 1] = node:context()
+    end
+    return contexts
+  end
+
+  local function check(profile)
+    local expected = {}
+    for node in profile:contexts() do
+      expected[node:name()] = expected[node:name()] or {}
+      table.insert(expected[node:name()], node:context())
+    end
+    for _ = 1, 10 do
+      for _, name in ipairs({ "main", "f", "g", "h" }) do
+        assert.same(expected[name] or {}, listed(profile:contexts(name)))
+      end
+    end
+  end
+
+  it("follow each kind of edit", function()
+    local profile = parse(CONTEXTS)
+    for _, edit in ipairs({
+      { "main:3 @ g", "set_count", 1, 5 },
+      { "main", "set_target", 1, "h", 5 },
+      { "main:3 @ g", "set_site", 1 },
+      { "main:1 @ g:1 @ f", "set_name", "h" },
+      { "main:1 @ g", "promote" },
+      { "main:2.1 @ f", "remove" },
+      { false, "add", "h:1 @ f" },
+      { false, "merge", parse(CONTEXTS) },
+      { false, "rename", { f = "g" } },
+      { false, "flatten" },
+    }) do
+      check(profile)
+      local subject = edit[1] and profile:find(edit[1]) or profile
+      subject[edit[2]](subject, table.unpack(edit, 3))
+    end
+    check(profile)
+  end)
+
+  it("follow a run", function()
+    local profile = parse(CONTEXTS)
+    assert(preinline.run(profile, {
+      extends = "none",
+      budget = function()
+        check(profile)
+        return 100
+      end,
+    }, { layout = "nested" }))
+    check(profile)
+  end)
+end)

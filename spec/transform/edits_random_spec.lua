@@ -122,7 +122,7 @@ end
 describe("every edit", function()
   it("leaves a sound profile, in which each sample is kept or dropped with a note", function()
     local drops = {}
-    for seed = 1, tonumber(os.getenv("SEEDS")) or 100 do
+    for seed = 1, support.seeds(100) do
       play(seed, drops)
     end
     for _, method in ipairs({ "limit_depth", "trim_cold", "filter", "rename", "merge", "flatten", "run", "remove" }) do

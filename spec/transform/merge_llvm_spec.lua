@@ -5,8 +5,6 @@ local preinline = require("preinline")
 local support = require("spec.support")
 local toolkit = require("spec.support.toolkit")
 
-local has_peer = support.has("llvm-profdata-22")
-
 -- `exact` is false where LLVM picks attributes by the order of a hash table. It crashes when asked to merge the cold
 -- records of a profile without contexts.
 local JOBS <const> = {
@@ -69,18 +67,16 @@ describe("merge, beside llvm-profdata", function()
     end
   end
 
-  local with_peer = has_peer and it or pending
-  with_peer("agrees on random profiles", function()
-    for seed = 1, tonumber(os.getenv("SEEDS")) or 4 do
+  it("agrees on random profiles #llvm", function()
+    for seed = 1, support.seeds(4) do
       local profile = toolkit.random_profile(support.random(seed), seed % 4 == 0 and "nested" or "contexts")
       check(scratch:write("random" .. seed, toolkit.text(profile)))
     end
   end)
 
-  local with_corpus = support.shared and with_peer or support.excused(pending, "../shared")
   local folder = (support.shared or "") .. "/corpus/llvm/valid/"
   for name in (support.shared and support.must({ "ls", folder }) or "corpus"):gmatch("[^\n]+") do
-    with_corpus("agrees on " .. name, function()
+    it("agrees on " .. name .. " #llvm #shared", function()
       check(folder .. name)
     end)
   end

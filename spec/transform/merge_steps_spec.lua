@@ -65,9 +65,8 @@ describe("the steps of a merge", function()
       assert.same({ nil, "the size limit of 5 bytes leaves no record" }, { none, message })
     end)
 
-    local with_peer = support.has("llvm-profdata-22") and it or pending
-    with_peer("keep the records that llvm-profdata does", function()
-      for seed = 1, tonumber(os.getenv("SEEDS")) or 6 do
+    it("keep the records that llvm-profdata does #llvm", function()
+      for seed = 1, support.seeds(6) do
         local random, format = support.random(seed), seed % 2 == 0 and "text" or "extbinary"
         local records = samples.random_records(random, { contexts = seed % 3 == 0, probes = seed % 4 == 0 })
         local path = scratch:write("random", toolkit.text(assert(preinline.parse(table.concat(records)))))
@@ -81,7 +80,6 @@ describe("the steps of a merge", function()
   end)
 
   describe("in a tree give what they give at once", function()
-    local with_parallel = support.shell("parallel --version").stdout:find("^GNU") and it or pending
     local command = scratch:write("preinline", ('#!/bin/sh\nexec %s "$@"\n'):format(support.command))
     support.must({ "chmod", "+x", command })
 
@@ -93,7 +91,7 @@ describe("the steps of a merge", function()
       return result.stdout
     end
 
-    with_parallel("despite bad inputs and conflicts of checksums", function()
+    it("despite bad inputs and conflicts of checksums #parallel", function()
       local function host(name, checksum, count)
         return scratch:write(name, ("f:%d:0\n 1: %d\n !CFGChecksum: %d\n"):format(count, count, checksum))
       end
@@ -102,7 +100,7 @@ describe("the steps of a merge", function()
       assert.matches("^f:11:0\n", merge_both_ways(hosts, "--failure-mode=all"))
     end)
 
-    with_parallel("when only some inputs are flow-sensitive, or have MD5 names", function()
+    it("when only some inputs are flow-sensitive, or have MD5 names #parallel", function()
       local function host(name, read, write)
         return scratch:write(name, assert(preinline.parse(name .. ":1:0\n 1.256: 1\n", read)):serialize(write))
       end
