@@ -1,4 +1,6 @@
--- `preinline generate`: from samples to a profile that keeps every context.
+-- The command `preinline generate`: turns perf recordings into a context-sensitive sample profile, as llvm-profgen
+-- does, but makes no inlining decisions. The profile keeps every context, so that many policies can later run on it.
+-- generate/init.lua does the work. This file writes the profile, and prints what became of the samples.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local generate = require("preinline.generate")

@@ -1,4 +1,7 @@
--- `imports`: what the compiler's loader would inline, and ask ThinLTO to import, for one module.
+-- The command `preinline imports`: predicts what LLVM's sample profile loader will do with a profile when clang
+-- compiles one module. That is which contexts it inlines, which it promotes to their bases (the records with no calling
+-- context), and which functions it asks ThinLTO to import. A mark is the profile's request to inline a context, LLVM's
+-- `ShouldBeInlined`. imports/init.lua makes the prediction, and this file parses the arguments and prints it.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local imports = require("preinline.imports")
@@ -7,11 +10,13 @@ local text = require("preinline.base.text")
 
 local command = { summary = "Predict what clang inlines and imports from a profile, for one module." }
 
+-- The width to which function names are shortened, in bytes.
 local NAME_WIDTH <const> = 60
 local DEFAULT_ROWS <const> = 20
 
 local KINDS <const> = { contexts = "one record for each context", nested = "nested", autofdo = "plain AutoFDO" }
 
+-- The lists of contexts that are printed: the key of each in the prediction, and its heading.
 local SECTIONS <const> = {
   { "inlined", "Inlined" },
   { "not_inlined", "Not inlined" },

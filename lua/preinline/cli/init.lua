@@ -1,4 +1,9 @@
--- Picks the command, parses its arguments, and turns its failure into a message and an exit status.
+-- The entry point of the `preinline` program, which the launcher preinline.lua calls. It picks the subcommand from the
+-- first argument, parses the rest with argparse, runs the command, and turns a failure into a message and an exit
+-- status: 1 for bad input, and 2 for wrong usage.
+--
+-- Each command is a file of this folder, and only the chosen one is loaded. Commands parse and print, and leave the
+-- work to the library. What several of them share is in cli/common.
 local argparse = require("preinline.base.dependency")("argparse")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
@@ -6,16 +11,18 @@ local errors = require("preinline.base.errors")
 
 local cli = {}
 
+---The table that each command's file returns.
 ---@class preinline.cli.Command
----@field summary string
----@field configure fun(parser: table) Adds its arguments. Every command gets `--json`, `--strict` and `--help`.
----@field run fun(args: table)
----@field rewrite? fun(words: string[]): string[] Changes the words before they are parsed.
+---@field summary string The description that `--help` shows.
+---@field configure fun(parser: table) Adds the command's arguments to an argparse parser. Every command also gets
+---`--json`, `--strict`, `--help` and `--version`.
+---@field run fun(args: table) Runs the command. It fails through `console.fail` or `console.usage`.
+---@field rewrite? fun(words: string[]): string[] Rewrites the command line before argparse reads it.
 
--- Each is the module preinline.cli.NAME. Any other first word is the policy of a run.
+-- Each name is that of a module preinline.cli.NAME. Any other first argument is the policy for cli/run.lua.
 local COMMANDS <const> = { "generate", "show", "merge", "diff", "imports", "verify", "compare", "sweep", "tune" }
 
--- What users of llvm-profdata may ask for.
+-- The subcommands of llvm-profdata that have no counterpart of that name, and the message for each.
 local UNSUPPORTED_COMMANDS <const> = {
   overlap = "there is no overlap command; `preinline diff A B` compares two profiles",
   order = "there is no order command, since it is for the traces of instrumented profiles",
@@ -31,6 +38,7 @@ local function describe_commands()
   return table.concat(lines, "\n")
 end
 
+---Returns the command's name, and removes it from `words` if it is there.
 ---@param words string[]
 ---@return string name
 local function take_command(words)
@@ -39,6 +47,7 @@ local function take_command(words)
       return table.remove(words, 1)
     end
   end
+  -- A file of that name is taken as a policy.
   local policy <close> = UNSUPPORTED_COMMANDS[words[1]] and io.open(words[1]) or nil
   if UNSUPPORTED_COMMANDS[words[1]] and not policy then
     console.usage(UNSUPPORTED_COMMANDS[words[1]])
@@ -46,7 +55,8 @@ local function take_command(words)
   return "run"
 end
 
--- It exits from inside argparse, which would turn a failure into a traceback.
+---Prints the text of `--help` or `--version`, and exits. It runs inside argparse, which would turn `console.fail` into
+---a traceback, so it reports a write error itself.
 local function print_and_exit(text)
   local written, message = core.write_stream("output", text .. "\n")
   if not written then
@@ -79,7 +89,9 @@ local function dispatch(words)
   console.finish()
 end
 
----Lua calls no handler when its own memory runs out, so this also takes the bare message.
+---Converts a raised error to a message and an exit status. An unexpected error is a bug, and gets a traceback. Lua
+---calls no message handler when its own memory runs out, so `cli.main` applies this function again to what `xpcall`
+---returns.
 ---@return preinline.cli.Failure
 local function as_failure(failure)
   if failure == errors.OUT_OF_MEMORY then
@@ -90,6 +102,7 @@ local function as_failure(failure)
   return { status = 1, message = debug.traceback("internal error: " .. failure, 2) }
 end
 
+---Runs one command line, and returns the exit status.
 ---@param arguments string[]
 ---@return integer status
 function cli.main(arguments)
@@ -100,9 +113,9 @@ function cli.main(arguments)
   if ok then
     return 0
   end
-  collectgarbage() -- The message needs a little memory.
+  collectgarbage() -- Memory may have run out, and printing the message needs a little.
   failure = as_failure(failure)
-  io.flush() -- What a policy has printed comes first.
+  io.flush() -- A policy's buffered output must appear before the error.
   console.note("error: " .. failure.message)
   return failure.status
 end

@@ -1,3 +1,9 @@
+-- The command `preinline merge`: adds up sample profiles, and converts, filters or trims the sum. It is the counterpart
+-- of `llvm-profdata merge --sample`, and accepts that tool's options too, so that existing scripts keep working
+-- (cli/common/llvm_options.lua).
+--
+-- This file turns the options, and the list files that they name, into the steps of profile/merge.lua, which does the
+-- work. A base is a function's record with no calling context.
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -11,9 +17,11 @@ local text = require("preinline.base.text")
 
 local command = { summary = "Merge, weigh, convert and trim profiles.\nllvm-profdata's spellings are accepted too." }
 
+-- The longest line that a remapping file or a symbol list may have.
 local MAX_NAME_BYTES <const> = 1 << 20
 local FORMATS <const> = { "extbinary", "text", "binary" }
 
+-- The entries with no help text are llvm-profdata's. They are other names for our options, or are ignored or refused.
 -- stylua: ignore
 local OPTIONS <const> = {
   { "-o --output", "Where to write; - is standard output.", value = "OUT" },
@@ -59,14 +67,14 @@ local OPTIONS <const> = {
   { "--gcc", refused = "GCC's format can be read, but not written" },
   { "--supplement-instr-with-sample", value = "FILE", may_be_empty = true,
     refused = "only sample profiles are supported" },
-  llvm_options.instr_only("--sparse"),
-  llvm_options.instr_only("--debuginfod"),
-  llvm_options.instr_only("--keep-vtable-symbols"),
-  llvm_options.instr_only("--memprof-full-schema --memprof-random-hotness"),
-  llvm_options.instr_only("--binary-file --debug-info", "FILE"),
-  llvm_options.instr_only("--memprof-version --memprof-random-hotness-seed", "N"),
-  llvm_options.instr_only("--instr-prof-cold-threshold --suppl-min-size-threshold --zero-counter-threshold", "N"),
-  llvm_options.instr_only("--temporal-profile-max-trace-length --temporal-profile-trace-reservoir-size", "N"),
+  llvm_options.not_for_samples("--sparse"),
+  llvm_options.not_for_samples("--debuginfod"),
+  llvm_options.not_for_samples("--keep-vtable-symbols"),
+  llvm_options.not_for_samples("--memprof-full-schema --memprof-random-hotness"),
+  llvm_options.not_for_samples("--binary-file --debug-info", "FILE"),
+  llvm_options.not_for_samples("--memprof-version --memprof-random-hotness-seed", "N"),
+  llvm_options.not_for_samples("--instr-prof-cold-threshold --suppl-min-size-threshold --zero-counter-threshold", "N"),
+  llvm_options.not_for_samples("--temporal-profile-max-trace-length --temporal-profile-trace-reservoir-size", "N"),
 }
 
 function command.configure(parser)
@@ -81,6 +89,7 @@ function command.rewrite(words)
   return llvm_options.rewrite(words, OPTIONS)
 end
 
+---Returns whichever of two choices was made, and refuses two that conflict.
 local function agree(what, first, second)
   if first and second and first ~= second then
     console.usage(("two %ss were asked for: %s and %s"):format(what, first, second))
@@ -88,7 +97,8 @@ local function agree(what, first, second)
   return first or second
 end
 
--- Folds LLVM's spellings into ours, and refuses what cannot work before anything is read.
+---Sets `format`, `layout` and `output` from our options and llvm-profdata's, and refuses what cannot work before any
+---input is read.
 local function resolve_format_and_layout(args)
   for _, format in ipairs(FORMATS) do
     args.format = agree("format", args.format, args[format] and format)
@@ -104,7 +114,8 @@ local function resolve_format_and_layout(args)
   end
 end
 
--- The library refuses a setting for a step that does not run. Scripts pass them, so here they get a note.
+---Removes each option whose step will not run, with a note. The library would refuse such an option, but scripts for
+---llvm-profdata pass them.
 local function drop_ignored_options(args)
   local function drop(name, is_ignored, reason)
     if args[name] and is_ignored then
@@ -122,6 +133,7 @@ local function drop_ignored_options(args)
   drop("num_threads", (args.num_threads or 0) > 1, "here: the inputs are added one at a time")
 end
 
+---Returns the weighted inputs from the arguments, `--weighted-input` and `--input-files`, with folders expanded.
 local function list_inputs(args)
   local entries = {}
   for _, path in ipairs(args.profiles) do
@@ -142,6 +154,7 @@ local function list_inputs(args)
   return console.check(inputs.expand(entries))
 end
 
+---Implements `--dump-input-file-list`.
 local function print_inputs(args)
   local entries = list_inputs(args)
   for _, input in ipairs(entries) do
@@ -160,6 +173,7 @@ local function print_inputs(args)
   console.check(out:commit())
 end
 
+---Returns the names of the functions in the file of `--symbols`.
 local function module_functions(path)
   local names = symbols.names(console.check(symbols.read(path)))
   if #names == 0 then
@@ -168,6 +182,7 @@ local function module_functions(path)
   return names
 end
 
+---Reads the file of `--remapping-file` into a map from old names to new ones.
 local function read_renaming(path)
   local renaming = {}
   for _, entry in ipairs(console.check(files.read_list(path))) do
@@ -193,12 +208,14 @@ local function read_symbol_list(path)
   return names
 end
 
+---Returns the filter of `--function` and `--no-function`, or nil if there is none. A bad regex is a usage error.
 local function check_filter(args)
   local filter = { keep = args["function"], drop = args.no_function }
   console.check_usage(merge.check_filter(filter))
   return next(filter) and filter
 end
 
+---Returns the options for `merge.files`. `write` holds the output's options, on which a limit on its size depends.
 local function choose_steps(args, write)
   local size_limit = args.output_size_limit ~= 0 and args.output_size_limit
   return {
@@ -226,11 +243,12 @@ local function choose_steps(args, write)
   }
 end
 
+---Returns sum + count * weight, or the largest integer if that overflows.
 local function saturating_multiply_add(sum, count, weight)
   return count > (math.maxinteger - sum) // weight and math.maxinteger or sum + count * weight
 end
 
--- The hooks that print notes and fill the report.
+---Returns the callbacks for `merge.files`, which print its notes and fill in `report`, the value that `--json` prints.
 local function make_hooks(args, report)
   return {
     on_note = console.note,

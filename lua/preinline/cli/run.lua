@@ -1,4 +1,10 @@
--- The main command: runs a policy over a profile, and writes the result.
+-- The main command, `preinline POLICY PROFILE...`: pre-inlines a sample profile, as llvm-profgen's CSPreInliner does,
+-- but with the decisions made by a Lua policy.
+--
+-- The command reads profiles or perf recordings, and runs the policy through `preinline.observe`. It then writes the
+-- output profile and the forbid file (an inline replay file of the calls that clang must not inline), and prints a
+-- summary or JSON. In the output, an inlined call has a mark, LLVM's `ShouldBeInlined` attribute. Any other call is
+-- folded: its samples are merged into the callee's base, the record with no calling context.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
@@ -19,6 +25,7 @@ local command = {
   summary = "Decides from samples or a profile which calls to inline, and writes a profile that clang follows.",
 }
 
+-- The width to which function names are shortened, in bytes.
 local NAME_WIDTH <const> = 44
 
 ---@param parser table
@@ -53,6 +60,7 @@ function command.configure(parser)
   samples.configure(parser)
 end
 
+---Refuses outputs that cannot work, before any input is read.
 local function check_outputs(args)
   console.check_usage(args.log and select(2, decision_log.format(args.log)))
   if args.rebuilt[1] and not args.report then
@@ -63,7 +71,7 @@ local function check_outputs(args)
   arguments.check_outputs(args)
 end
 
----The last two frames of a context.
+---Formats a context as its last call: the caller, the call site and the callee.
 local function describe_call(context)
   local frames = core.frames(context) or {}
   local caller, callee = frames[#frames - 1], frames[#frames]
@@ -71,6 +79,8 @@ local function describe_call(context)
   return text.context(shown or context, NAME_WIDTH)
 end
 
+---Describes what the policy tells clang through the profile, such as hotness thresholds. Returns nil if it tells
+---nothing.
 ---@param settings preinline.CompilerSettings
 ---@return string?
 local function describe_compiler(settings)
@@ -81,6 +91,7 @@ local function describe_compiler(settings)
   return parts[1] and table.concat(parts, "; ")
 end
 
+---Formats flags so that a user can paste them into a shell.
 ---@param words string[]
 ---@return string
 local function command_line(words)
@@ -91,7 +102,8 @@ local function command_line(words)
   return text.label(table.concat(quoted, " "))
 end
 
----The rows on what clang is told beside the marks.
+---Returns the summary's rows about clang: the calls that it would refuse, the calls that it is forbidden to inline, its
+---settings, and what was mended (corrected so that clang follows the profile).
 ---@param result preinline.Result
 ---@return string[][]
 local function compiler_rows(result)
@@ -115,6 +127,7 @@ local function compiler_rows(result)
   return rows
 end
 
+---Returns the text that a run prints: a table of totals, and then the hottest decisions.
 ---@param result preinline.Result
 ---@param build preinline.FlagOptions
 ---@return string
@@ -179,7 +192,8 @@ local function summarise(result, args, build)
   return text.table(rows, "ll") .. (#decisions > 1 and "\n" .. text.table(decisions, "rrll") or "")
 end
 
----Writes the forbid file, but leaves it to be committed with the profile.
+---Writes the forbid file as a pending output, which the caller commits once the profile is written. Without a path, it
+---only adds a warning if the policy forbade any call.
 ---@param result preinline.Result
 ---@param path? string
 ---@param tools preinline.Toolchain
@@ -205,6 +219,7 @@ local function prepare_forbid_file(result, path, tools)
   return console.check(core.open_output(path)):write(lines), lines
 end
 
+---Returns the output's layout: the user's choice, or else the one whose marks the binary's clang follows.
 ---@param tools preinline.Toolchain
 ---@return string
 local function choose_layout(args, tools)
@@ -248,7 +263,7 @@ function command.run(args)
   result.generated = loaded.generated
   samples.count_drops(result, loaded)
   if args.output and args.format == "text" then
-    -- Text holds nothing that a policy tells clang, and the writer warns if that matters.
+    -- The text format cannot hold a policy's settings for clang. The writer warns if that matters.
     result.compiler = json.object({})
   end
   local forbid_file <close>, prohibitions = prepare_forbid_file(result, args.forbid_file, tools)
@@ -264,7 +279,8 @@ function command.run(args)
     binary = binaries and binaries[1],
     lto = args.lto,
   }
-  -- This comes before the writing, so that an output is not replaced by a run that then lacks the memory for it.
+  -- The summary is built before anything is written, so that a run that lacks the memory for it fails with the old
+  -- output intact.
   local summary = not args.json and summarise(result, args, build) .. decision_text.format(result.explanations or {})
 
   started = core.clock()

@@ -1,3 +1,9 @@
+-- The command `preinline show`: prints a sample profile in one of several views, as text or as JSON. The views are a
+-- summary, the hottest contexts line by line, the context trie, folded stacks for flame graphs, a Graphviz graph, and
+-- the symbol list. profile/show.lua computes their data.
+--
+-- The command also stands in for `llvm-profdata show --sample`, whose output cli/common/llvm_listing.lua reproduces. A
+-- marked context has LLVM's `ShouldBeInlined` attribute, and a base is a function's record with no calling context.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
@@ -11,9 +17,12 @@ local text = require("preinline.base.text")
 
 local command = { summary = "Show a profile's summary, thresholds and hottest contexts, or its tree." }
 
+-- The width to which function names are shortened, in bytes.
 local NAME_WIDTH <const> = 60
+-- The most levels that the tree is indented. A deeper row states its depth instead.
 local MAX_INDENT <const> = 40
 
+-- The entries with no help text are llvm-profdata's options for other kinds of profile, which are ignored or refused.
 -- stylua: ignore
 local OPTIONS <const> = {
   { "--function", "Show this function's contexts, line by line, or narrow another view to them.", value = "NAME",
@@ -38,9 +47,9 @@ local OPTIONS <const> = {
   { "--show-sec-info-only", "List the sections of an extbinary file." },
   { "--memory", refused = "only sample profiles are supported" },
   { "--debug-info", value = "FILE", may_be_empty = true, refused = "only sample profiles are supported" },
-  llvm_options.instr_only("--counts --text --binary-ids --covered --ic-targets --list-below-cutoff --memop-sizes"),
-  llvm_options.instr_only("--profile-version --show-vtables --showcs --temporal-profile-traces"),
-  llvm_options.instr_only("--detailed-summary-cutoffs --value-cutoff", "N"),
+  llvm_options.not_for_samples("--counts --text --binary-ids --covered --ic-targets --list-below-cutoff --memop-sizes"),
+  llvm_options.not_for_samples("--profile-version --show-vtables --showcs --temporal-profile-traces"),
+  llvm_options.not_for_samples("--detailed-summary-cutoffs --value-cutoff", "N"),
 }
 
 function command.configure(parser)
@@ -57,6 +66,7 @@ local function name_of(name, options)
   return options.mangled and text.label(name) or text.name(name, NAME_WIDTH)
 end
 
+---Returns a context's attributes in brackets, or "" if it has none.
 local function tags_of(node)
   local tags = {}
   tags[#tags + 1] = not node:has_samples() and "no record" or nil
@@ -90,13 +100,14 @@ local SOURCES <const> = {
   mixed = "partly counted and partly estimated, from %s",
 }
 
----A row that says what the counts came from, if the profile tells.
+---Returns the row that says how the counts were obtained, or nil if the profile does not record that.
 local function provenance_row(overview)
   local words = SOURCES[overview.source]
   return words and { "Counts", words:format(text.plural(overview.samples_used, "recorded sample")) }
 end
 
--- Each view writes text to `out`, or returns its JSON value if `out` is nil.
+-- Each view takes the profile, the options `limit`, `name` and `mangled`, and an output. It writes text to `out`, or
+-- returns its JSON value if `out` is nil.
 local views = {}
 
 function views.summary(profile, options, out, args)
@@ -145,6 +156,7 @@ function views.summary(profile, options, out, args)
   out:write("\n", text.table(rows, "rrrl"))
 end
 
+---Appends a line's call targets or vtables to `parts`, hottest first.
 local function list_counts(parts, prefix, counts, options)
   local names = tables.sorted_keys(counts, function(a, b)
     return counts[a] > counts[b] or counts[a] == counts[b] and a < b
@@ -154,6 +166,7 @@ local function list_counts(parts, prefix, counts, options)
   end
 end
 
+---Writes one context: its totals, a row for each sampled line, and a row for each callee context.
 local function write_body(node, options, out)
   local figures = ("total %s, entry %s"):format(text.count(node:total()), text.count(node:entry()))
   local context = options.mangled and text.label(node:context()) or text.context(node:context(), NAME_WIDTH)
@@ -244,10 +257,13 @@ function views.symbol_list(profile, _, out)
   return { symbols = names }
 end
 
+-- The number of contexts that each view shows without `--top`. The other views show everything.
 local DEFAULT_LIMITS <const> = { summary = 10, lines = 50, tree = 200, dot = 100 }
 
+-- The flags that ask for one of our own views, even beside `--sample`.
 local VIEW_FLAGS <const> = { "tree", "folded", "dot", "symbol_list", "lines", "cutoffs", "json" }
 
+---Whether the options ask for llvm-profdata's output, and not for one of our views.
 local function wants_listing(args)
   local needs_listing = args.show_sec_info_only and "--show-sec-info-only"
     or args.show_format == "json" and "--show-format=json"
@@ -276,6 +292,7 @@ local function note_ignored_options(args, view)
   note(args.mangled and args.json and view ~= "folded" and view ~= "dot", "--mangled does nothing beside --json")
 end
 
+---Returns the view's name. Without `--sample`, three of llvm-profdata's flags select the nearest view of ours.
 local function choose_view(args)
   args.lines, args.cutoffs = args.lines or args.all_functions, args.cutoffs or args.detailed_summary
   args.symbol_list = args.symbol_list or args.show_prof_sym_list
@@ -289,7 +306,9 @@ local function choose_view(args)
   return chosen or args["function"] and "lines" or "summary"
 end
 
--- A function's contexts can be read alone, but its inlined copies lie inside other functions' records.
+---Reads only one function's contexts, to save time on a large profile. Returns nil if the caller must read the whole
+---file: the name matched nothing, or the profile is nested, so that copies of the function lie in other functions'
+---records.
 local function read_function_contexts(path, name, options)
   local part = profile_files.read_profile(path, tables.extend(options, { functions = { name } }))
   local info = part:info()
@@ -299,6 +318,7 @@ local function read_function_contexts(path, name, options)
   part:close()
 end
 
+---Reads the profile, and resolves its MD5 names if binaries were given.
 ---@param name? string The only function that is needed.
 local function load_profile(args, name)
   local binaries = arguments.open_binaries(args)
@@ -313,6 +333,7 @@ local function load_profile(args, name)
   return profile
 end
 
+---Returns the symbol that the value of `--function` stands for. Fails unless there is exactly one.
 local function choose_function(profile, args)
   local wanted = args["function"]
   local names = show.find_functions(profile, wanted)

@@ -1,3 +1,6 @@
+-- The command `preinline sweep`: runs one inlining policy with every combination of the parameter values that `--vary`
+-- lists, and prints a row of totals for each. With `--measure`, each row also has the figures of a real build.
+-- experiment/sweep.lua does the work, and this file parses the arguments and prints the result.
 local console = require("preinline.cli.common.console")
 local experiment_options = require("preinline.cli.common.experiment_options")
 local preinline = require("preinline")

@@ -1,3 +1,7 @@
+-- The command `preinline tune`: searches an inlining policy's parameters for the build that is best on one measured
+-- figure, such as code size, within limits on others. experiment/tune does the search, by Bayesian optimization. This
+-- file parses the arguments, and prints a table of the measured settings and the outcome. The exit status is 1 if there
+-- is no winner.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local experiment_options = require("preinline.cli.common.experiment_options")
@@ -32,6 +36,7 @@ function command.configure(parser)
   experiment_options.configure(parser, true)
 end
 
+---Parses a value of `--range`, and returns the parameter's name and its range.
 local function parse_range(word)
   local name, rest = next(arguments.parse_settings({ word }))
   ---@cast rest string
@@ -45,11 +50,13 @@ local function parse_range(word)
   return name, { values = experiment_options.parse_values(word).values }
 end
 
+---Returns the text at the end of a run's row: that it won, failed, or misses some limits.
 local function remark(run, result)
   local missed = run.missed and run.missed[1] and "misses " .. table.concat(run.missed, " and ")
   return run == result.runs[result.winner] and "winner" or run.error and "failed: " .. run.error or missed or ""
 end
 
+---Returns a table with a row for each run, and another below a run that was measured again.
 ---@param result preinline.Tuning
 local function format_runs(result)
   local rows, defaults = {}, result.runs[1].baseline and 2 or 1

@@ -1,4 +1,10 @@
--- `preinline verify`: what the compiler did with a profile's calls, read from the rebuilt binaries.
+-- The command `preinline verify`: checks whether clang followed a pre-inlined profile. It compares the profile's marks
+-- (LLVM's `ShouldBeInlined` attribute) with the inlining that the rebuilt binaries show, and prints the resulting
+-- verdict.
+--
+-- verify/verdicts.lua makes the comparison, and cli/common/verdict_text.lua formats it. This file adds `--join`, which
+-- labels each row of a decision log with its outcome, and `--fail-under`, which lets a build fail when too few marks
+-- were honoured.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local decision_log_reader = require("preinline.engine.decision_log_reader")
@@ -12,6 +18,7 @@ local command = { summary = "Report which marks the compiler honoured, and what 
 
 local DEFAULT_ROWS <const> = 10
 
+---Converts the value of `--fail-under` for argparse, which uses the message only if the number is nil.
 ---@param word string
 ---@return number?, string
 local function percentage(word)
@@ -51,6 +58,7 @@ local function check_join(args)
   end
 end
 
+---Prints the verdict's notes, and the signs that the user gave the wrong profile or the wrong log.
 ---@param verdict preinline.Verdict
 ---@param profile preinline.Profile
 local function print_warnings(verdict, profile, args)
@@ -70,6 +78,8 @@ local function print_warnings(verdict, profile, args)
   end
 end
 
+---Fails the command unless at least `min` percent of the marked call counts were honoured. If all those counts are
+---zero, the marks themselves are counted.
 ---@param verdict preinline.Verdict
 ---@param min number
 local function check_share(verdict, min)
@@ -87,7 +97,7 @@ local function check_share(verdict, min)
   end
   local share = part == whole and 100 or 100.0 * part / whole
   if share < min then
-    -- Rounded down, so that it never reads as enough.
+    -- The share is rounded down, so that it never appears to reach the limit.
     local shown = math.floor(share * 100) / 100
     console.fail(("%.2f%% of the marked call counts are honoured, which is under %.10g%%"):format(shown, min))
   end
@@ -102,7 +112,7 @@ function command.run(args)
   local binaries = assert(arguments.open_binaries(args))
   local verdict, outcomes = (log and join_log.label or verdicts.verify)(profile, binaries, log)
   verdict = console.check(verdict, outcomes --[[@as string]])
-  -- A mistake in the build comes first, since it may be the cause of what the profile's notes go on to list.
+  -- Warnings about the build come first, since a mistake there may be the cause of the profile's notes.
   print_warnings(verdict, profile, args)
   profile_files.print_notes(profile)
   if args.output and console.may_write(args.output) then

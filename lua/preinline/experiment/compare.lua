@@ -1,4 +1,10 @@
--- Several policies on one profile, and the hottest calls on which they differ.
+-- Implements `preinline.compare` and the `compare` command: runs several inlining policies on one profile, and lists
+-- the hottest calls that they decide differently.
+--
+-- experiment/series.lua does the runs, and measures them if a command is given. Each run is also recorded
+-- (engine/recorder.lua) against the unchanged input, so that the runs can be lined up context by context, though each
+-- merges contexts in its own way. A call's fate is what became of it in a run: inlined, declined, never asked about,
+-- and so on.
 local check_options = require("preinline.base.options").check
 local context = require("preinline.names.context")
 local extend = require("preinline.base.tables").extend
@@ -13,27 +19,33 @@ local SETTING_KEYS <const> = { label = "string", params = "table", policy = "any
 local OPTIONS <const> = extend(series.OPTIONS, report.OPTIONS, { top = "number" })
 
 ---@class preinline.CompareOptions: preinline.SeriesOptions, preinline.ReportOptions
----@field top? integer How many differences to list. Default 10.
+---@field top? integer The number of differences to list. The default is 10.
 
+---A call that some of the policies inline and others do not.
 ---@class preinline.Difference
----@field context string In the input. After the hottest ten, one of over 1,000 frames is shortened.
+---@field context string The call's context in the input. After the ten hottest differences, a context of over 1,000
+---frames is elided.
 ---@field caller string
 ---@field site string
 ---@field callee string
----@field count integer The least that a policy was shown, or its entry if all saw it summed with other contexts.
----@field decisions { fate: string, inlined: boolean, reason: string?, size: number? }[] One for each run; a
----baseline's is empty.
+---@field count integer The lowest count that any policy saw for the call. If every policy saw it merged with other
+---contexts, this is the context's own entry count.
+---@field decisions { fate: string, inlined: boolean, reason: string?, size: number? }[] One entry for each run. A
+---baseline's entry is empty.
 
 ---@class preinline.Comparison: preinline.Series
----@field differences preinline.Difference[] Hottest first.
----@field differing integer How many calls differ in all.
+---@field differences preinline.Difference[] The hottest comes first.
+---@field differing integer The number of calls that differ, whether listed or not.
 
+---Returns what one run decided about a context of the input.
 ---@param recorded preinline.RecordedRun
 local function decision_on(node, recorded)
   local fate, number, size = recorded.trace:fate(node:id())
   return { fate = fate, inlined = fates.inlined[fate] or false, reason = recorded.reasons[number], size = size }
 end
 
+---Returns the `top` hottest differences, and the number of all. `baselines` is the number of runs that come before the
+---recorded ones.
 ---@param recorded preinline.RecordedRun[]
 ---@return preinline.Difference[] hottest
 ---@return integer count
@@ -63,9 +75,9 @@ local function list_differences(recorded, baselines, top)
   return differences, count
 end
 
----Runs each policy on a clone of the profile.
+---Runs each policy on a clone of the profile, compares the decisions, and writes a report if the options ask for one.
 ---@param profile preinline.Profile
----@param policies (string|preinline.Setting)[] Names or paths, or settings.
+---@param policies (string|preinline.Setting)[] Each is a policy's name or path, or a policy with parameters.
 ---@param options? preinline.CompareOptions
 ---@return preinline.Comparison? comparison
 ---@return string? message
@@ -91,7 +103,7 @@ local function compare(profile, policies, options)
     return nil, message
   end
 
-  local top = math.floor(math.max(math.min(options.top or DEFAULT_TOP, math.maxinteger), 0)) -- It may be math.huge.
+  local top = math.floor(math.max(math.min(options.top or DEFAULT_TOP, math.maxinteger), 0)) -- `top` may be math.huge.
   local baselines = #outcome.runs - #recorded
   local differences, differing = list_differences(recorded, baselines, top)
   local comparison = { runs = outcome.runs, notes = outcome.notes, differences = differences, differing = differing }

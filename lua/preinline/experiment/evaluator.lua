@@ -1,4 +1,11 @@
--- From a setting to its figures: what `compare`, `sweep` and `tune` share.
+-- Evaluates the settings of an experiment, for `compare`, `sweep` and `tune`. A setting is an inlining policy with
+-- values for its parameters.
+--
+-- Evaluation has two steps. `evaluate` runs the policy on a clone of the profile, which gives a build: the output
+-- profile, and the prohibitions (an inline replay file of the calls that the policy forbade). `measure_runs` then has
+-- the user's command compile and measure the builds (experiment/measurer.lua), which gives figures such as size or
+-- time. Measuring takes far longer than running a policy, so runs that give the same build share one trial and its
+-- results.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local engine = require("preinline.engine")
@@ -21,55 +28,58 @@ evaluator.OPTIONS = {
 
 local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "any", profile = "string|boolean" }
 
----A policy to run, or, for a baseline, a `profile` in its place.
+---A policy to run, with its parameters. A baseline may have a finished `profile` in place of a policy.
 ---@class preinline.Setting
----@field policy? string|table|function As for preinline.run.
+---@field policy? string|table|function As for `preinline.run`.
 ---@field params? table<string, any>
 ---@field profile? string|false The path of a finished profile, or false for none.
 ---@field label? string
----@field is_baseline? boolean The options' `params` are not for it.
+---@field is_baseline? boolean The experiment's shared `params` do not apply to a baseline.
 
 ---@class preinline.EvaluatorOptions
 ---@field binary? preinline.Binary
 ---@field binaries? preinline.Binary[]
----@field params? table<string, any> For every run but a baseline, unless its setting says otherwise.
----@field mend? boolean As for preinline.run, in every run.
----@field lto? boolean Likewise.
+---@field params? table<string, any> Parameters for every run but a baseline. A setting's own parameters win.
+---@field mend? boolean As for `preinline.run`, in every run.
+---@field lto? boolean As for `preinline.run`, in every run.
 ---@field measure? preinline.MeasureOptions
----@field on_note? fun(text: string, is_progress?: true) Hears of progress, and of problems that do not end the work.
+---@field on_note? fun(text: string, is_progress?: true) Receives progress, and problems that do not end the experiment.
 
----A result's plain fields, unless no policy ran, and these.
+---One run of an experiment. It also has the plain fields of the policy's result, if a policy ran.
 ---@class preinline.SeriesRun: preinline.Result, preinline.Measurement
 ---@field label string
 ---@field baseline? true
 ---@field profile? string The path of the profile that was measured.
----@field forbid_file? string The path of its prohibitions.
----@field error? string Why there are no figures.
----@field pareto? boolean No other run beats it on all figures.
+---@field forbid_file? string The path of the inline replay file that was measured with the profile.
+---@field error? string The reason why the run has no figures.
+---@field pareto? boolean The run is on the Pareto front: no other run beats it on all figures.
 ---@field resumed? boolean The figures come from an earlier experiment.
----@field same_as? integer The first run that gave the same profile and prohibitions.
+---@field same_as? integer The index of the first run that gave the same build.
 
----Gives a run's `on_decision`, and what to call at its end, while the result's profile is still open.
+---Starts recording a run. It returns the run's `on_decision`, and a function to call while the result's profile is
+---still open.
 ---@alias preinline.RecorderFactory fun(): function, fun(result: preinline.Result)
 
 ---@class preinline.Evaluator
 ---@field note fun(text: string, is_progress?: true)
----@field notes string[] All but the progress.
----@field repeats integer
+---@field notes string[] The notes and warnings so far, without the progress.
+---@field repeats integer The number of times that each build is measured.
 ---@field trials table<preinline.SeriesRun, preinline.Trial> Runs that give the same build have one trial.
----@field done integer How many commands have ended, or have had a stored result stand for them.
----@field total? integer How many there are to be at most, for the progress.
+---@field done integer The number of measurements so far, for the progress. A stored result may count as one.
+---@field total? integer The most measurements that the experiment will take, for the progress.
 ---@field private profile preinline.Profile
 ---@field private options preinline.EvaluatorOptions
 ---@field private binaries preinline.Binary[] The program, and then its shared libraries.
----@field private experiment string The same when an interrupted experiment is started again.
----@field private measurer? preinline.Measurer
----@field private noted table<string, true>
----@field private loaded table<any, any>
+---@field private experiment string The experiment's identity, which is the same when it starts again after an
+---interruption.
+---@field private measurer? preinline.Measurer Opened when the first build needs it.
+---@field private noted table<string, true> The notes that are not to be repeated.
+---@field private loaded table<any, any> The policies that `check` has loaded, by their source.
 local Evaluator = {}
 Evaluator.__index = Evaluator
 
----@param given any A policy as for preinline.run, or a setting.
+---Turns a user's baseline into a setting. Raises an error on misuse.
+---@param given any A policy as for `preinline.run`, or a setting.
 ---@return preinline.Setting
 function evaluator.baseline(given)
   local is_setting = type(given) == "table" and (given.policy or given.profile ~= nil)
@@ -81,12 +91,13 @@ function evaluator.baseline(given)
   return tables.extend(setting, { is_baseline = true })
 end
 
+---Returns the setting's parameters, laid over the experiment's shared ones.
 ---@private
 function Evaluator:params_of(setting)
   return tables.extend(not setting.is_baseline and self.options.params or {}, setting.params or {})
 end
 
----Notes each text once, and keeps it in `notes`.
+---Reports each note that has not been reported before, and adds it to `notes`.
 ---@param ... string
 function Evaluator:note_once(...)
   for _, note in ipairs({ ... }) do
@@ -97,7 +108,7 @@ function Evaluator:note_once(...)
   end
 end
 
----What is wrong with measuring this baseline in this way, whatever the files hold.
+---Returns why a baseline cannot be used with these measuring options, if it cannot. No file is read.
 ---@param setting preinline.Setting
 ---@param measure? preinline.MeasureOptions
 ---@return string? message
@@ -123,7 +134,8 @@ function Evaluator:check(setting)
   return message or (select(2, policies.params(self.loaded[setting.policy], self:params_of(setting))))
 end
 
----Tells this experiment from others: its kind, and the settings that it starts with.
+---Sets the identity by which an interrupted experiment finds its results: its kind, and the settings that it starts
+---with. State folders hold a digest of this text, so its form must not change.
 ---@param kind string
 ---@param settings preinline.Setting[]
 function Evaluator:name_experiment(kind, settings)
@@ -138,6 +150,7 @@ function Evaluator:name_experiment(kind, settings)
   self.experiment = table.concat(words, "\0")
 end
 
+---Returns the text of a run's inline replay file, and warns if the measuring command cannot pass it to clang.
 ---@private
 ---@param result preinline.Result
 ---@return string? prohibitions
@@ -147,7 +160,7 @@ function Evaluator:prohibitions_of(result)
   if not prohibitions then
     return nil, notes --[[@as string]]
   end
-  -- These differ in their figures from one setting to the next, and are worth saying once for each policy.
+  -- The notes differ only in their numbers from one setting to the next, so each is given once for each policy.
   for _, note in
     ipairs(notes --[[@as table]])
   do
@@ -166,6 +179,7 @@ function Evaluator:prohibitions_of(result)
   return prohibitions
 end
 
+---Runs a setting's policy on a clone of the profile, and serializes the build if it is to be measured.
 ---@private
 ---@return table? run
 ---@return string? message
@@ -195,7 +209,7 @@ function Evaluator:run_policy(setting, new_recorder)
   end
   self:note_once(table.unpack(result.notes))
   local run, build = tables.extend(result, { label = setting.label or result.policy }), nil
-  -- Timings would make equal experiments print different bytes.
+  -- Timings are removed, or equal experiments would print different bytes. Notes are reported once for all runs.
   run.seconds, run.hottest, run.notes = nil, nil, nil
   json.object(run.params)
 
@@ -213,7 +227,8 @@ function Evaluator:run_policy(setting, new_recorder)
   return run, nil, build
 end
 
--- A finished profile goes to the command as it is. It is parsed only so that a wrong file shows before any build.
+---Like `run_policy`, for a baseline that is a finished profile or no profile. The file's bytes are measured as they
+---are. They are parsed only so that a wrong file is refused before anything is compiled.
 local function read_finished_profile(setting)
   local bytes, message
   if setting.profile then
@@ -229,12 +244,12 @@ local function read_finished_profile(setting)
   return { label = setting.label or setting.profile or "no-profile" }, nil, { profile = bytes, prohibitions = "" }
 end
 
----Runs a setting on a clone of the profile, and hands its build to the measurer for `gather`.
+---Runs a setting and registers its build with the measurer. Nothing is measured until `measure_runs`.
 ---@param setting preinline.Setting
 ---@param new_recorder? preinline.RecorderFactory
 ---@return preinline.SeriesRun? run
 ---@return string? message
----@return true? is_own The failure is the setting's, and others may succeed.
+---@return true? is_setting_error Only this setting failed, so other settings may still succeed.
 function Evaluator:evaluate(setting, new_recorder)
   local run, message, build
   if setting.policy then
@@ -266,7 +281,8 @@ function Evaluator:evaluate(setting, new_recorder)
   return run
 end
 
----The key that a setting's trial would have, or nil if its policy fails. Nothing is written or noted.
+---Returns the key of the build that a setting gives, or nil if its policy fails. Nothing is written or noted, so the
+---tuner can learn cheaply whether two settings differ.
 ---@param setting preinline.Setting
 ---@return string?
 function Evaluator:build_key(setting)
@@ -274,8 +290,8 @@ function Evaluator:build_key(setting)
   return build and measurer.key(build)
 end
 
----Brings the trials of these runs to `count` results each. Repeats go in rounds, so that a machine's drift reaches
----every build alike, and no build is measured twice at once.
+---Measures the runs' builds until each has `count` results or has failed. Repeats go in rounds, so that drift in the
+---machine's speed affects every build alike, and no build is measured twice at the same time.
 ---@param runs preinline.SeriesRun[]
 ---@param count integer
 ---@return true? ok
@@ -312,7 +328,7 @@ function Evaluator:measure_runs(runs, count)
   return true
 end
 
----Gives a run its figures, or its `error`, once `repeats` results have been gathered.
+---Gives a run the medians and spread of its first `repeats` results, or else an `error`.
 ---@param run preinline.SeriesRun
 function Evaluator:set_figures(run)
   local repeats, trial = self.repeats, self.trials[run]
@@ -326,13 +342,14 @@ function Evaluator:set_figures(run)
   end
 end
 
----Call it when the experiment ends, also with a failure. One that never gets here counts as interrupted.
+---Must be called when the experiment ends, even with a failure. An experiment that never calls it counts as
+---interrupted, and the next identical one reuses its results.
 function Evaluator:finish()
   local problem = self.measurer and self.measurer:finish()
   self:note_once(problem and "warning: " .. problem)
 end
 
----@param profile preinline.Profile It is left as it is.
+---@param profile preinline.Profile The evaluator does not change it.
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Evaluator
 function evaluator.new(profile, options)

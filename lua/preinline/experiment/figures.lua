@@ -1,21 +1,28 @@
--- The `name=number` figures of a measurement, and what several measurements of one build add up to.
+-- Parses and summarizes the figures of an experiment. A figure is a `name=number` pair that the user's measuring
+-- command prints, such as `text=48210` or `seconds=1.52`.
+--
+-- When a build is measured several times, each figure is reported as its median, and its spread is the range from the
+-- lowest repeat to the highest. Two builds differ on a figure only if their spreads do not overlap. The tables, the
+-- Pareto front and the tuner all use this one test of noise.
 local tables = require("preinline.base.tables")
 
 local figures = {}
 
 ---@alias preinline.FigureValues table<string, number>
 
+---The summary of all repeats of one build.
 ---@class preinline.Measurement
----@field measured? preinline.FigureValues The medians, if there are repeats.
----@field spread? table<string, { low: number, high: number }> The least and the most, if there are repeats.
+---@field measured? preinline.FigureValues The median of each figure. Nil if the measurement failed.
+---@field spread? table<string, { low: number, high: number }> The range of each figure. Nil without repeats.
 
+---Whether a text can be a figure's name.
 ---@param name string
 ---@return boolean
 function figures.is_name(name)
   return name:find("^[A-Za-z_][A-Za-z0-9_.:/-]*$") ~= nil
 end
 
----A plain, finite number.
+---Parses a finite decimal number. Unlike `tonumber`, it refuses hexadecimal and surrounding spaces.
 ---@param text string
 ---@return number?
 function figures.decimal(text)
@@ -23,13 +30,14 @@ function figures.decimal(text)
   return number and math.abs(number) < math.huge and number or nil
 end
 
+---Picks the figures out of the words that a command printed. If a name occurs twice, its last value wins.
 ---@param words string[]
----@return preinline.FigureValues? values Nil if there is none.
----@return string[] ignored The words that only nearly were figures, such as `time=3s`.
+---@return preinline.FigureValues? values Nil if the words hold no figure.
+---@return string[] ignored The pairs whose value starts like a number but is none, such as `time=3s`.
 function figures.read(words)
   local values, ignored = {}, {}
   for _, word in ipairs(words) do
-    -- A comma may part two pairs, but `size=1,234` must not be read as 1.
+    -- A comma may separate two pairs, but `size=1,234` must not be read as 1.
     for pair in word:gsub("^\u{FEFF}", ""):gsub("[,;]$", ""):gsub("[,;]([A-Za-z_])", " %1"):gmatch("[^ ]+") do
       local name, value = pair:match("^(.-)=(.*)$")
       name = name and figures.is_name(name) and name
@@ -43,7 +51,7 @@ function figures.read(words)
   return next(values) and values or nil, ignored
 end
 
----A figure counts only if every repeat has it.
+---Returns the median and the spread of each figure that every repeat has.
 ---@param repeats preinline.FigureValues[] At least one.
 ---@return preinline.Measurement
 function figures.summarize(repeats)
@@ -63,6 +71,7 @@ function figures.summarize(repeats)
   return { measured = measured, spread = #repeats > 1 and spread or nil }
 end
 
+---Returns the ends of a figure's spread. Without repeats, both are the figure's value.
 ---@param measurement preinline.Measurement
 ---@param name string
 ---@return number? low
@@ -72,7 +81,7 @@ function figures.bounds(measurement, name)
   return spread and spread.low or value, spread and spread.high or value
 end
 
----Whether two builds cannot be told apart on a figure that both have.
+---Whether both builds have the figure and their spreads overlap, so that any difference may be noise.
 ---@param a preinline.Measurement
 ---@param b preinline.Measurement
 ---@param name string
@@ -83,6 +92,7 @@ function figures.overlap(a, b, name)
   return low ~= nil and other_low ~= nil and low <= other_high and other_low <= high
 end
 
+---Returns the sorted names of the figures that any of the runs has.
 ---@param runs preinline.Measurement[]
 ---@return string[]
 function figures.names(runs)
@@ -95,7 +105,7 @@ function figures.names(runs)
   return tables.sorted_keys(seen)
 end
 
----As a command would print them.
+---Formats figures as `name=number` words, in sorted order.
 ---@param values preinline.FigureValues
 ---@return string
 function figures.describe(values)

@@ -1,12 +1,17 @@
--- The shell script that measures one build. It needs nothing but a shell and the files beside it, and finds their
--- paths when it runs, since a runner may have moved them to another machine.
+-- Writes the job that measures one build of an experiment: a shell script around the user's `--measure` command.
+-- experiment/measurer.lua stores the jobs, hands them to a runner such as xargs, and reads their output.
+--
+-- The script puts the profile's path in place of `{}` and clang's flags in place of `{flags}`, runs the command, and
+-- prints the words that may be figures. A runner may copy a job to another machine. So the script needs only a shell
+-- and the `.prof` and `.forbid` files beside it, and resolves their paths when it runs.
 local extend = require("preinline.base.tables").extend
 local flags = require("preinline.engine.flags")
 
 local job = {}
 
--- Each line of the answer is short and carries the key, since jobs that run together share one pipe.
--- A job exits with 0 whatever its command did, or a runner might give up on the rest.
+-- The template of a job. It prints `start`, each word that has an `=`, and `exit STATUS`, a line for each. Parallel
+-- jobs share one pipe, so each line carries the build's key and is short enough to be written atomically. A job exits
+-- with 0 whatever its command did, or a runner might abandon the other jobs.
 local SCRIPT <const> = [[
 #!/bin/sh
 # Measures the profile beside this file.
@@ -28,14 +33,17 @@ status=$?
   echo "exit $status"
 } | answer
 ]]
+-- The check that a job makes if its build has an inline replay file, which a runner may have failed to copy.
 local NEEDS_FORBID_FILE <const> = [[
 [ -s "$forbid" ] || { printf 'start\nexit unequipped\n' | answer; exit 0; }
 ]]
 
--- What stands for each path in the flags. A path may hold a comma, so these do.
+-- These stand for the two paths while the flags are built. Each has a comma, as the real path may, so that the flags
+-- take the form that is safe for one.
 local PROFILE <const>, FORBID_FILE <const> = "/\0profile,", "/\0forbid,"
 
--- Calls `replace` with each placeholder. `${flags}` is the shell's own.
+---Replaces each `{}` and `{flags}` with the result of `replace`, unless that is nil. `${flags}` is a shell variable,
+---and stays.
 local function substitute(command, replace)
   return (
     command:gsub("(%$?)({%l*})", function(dollar, word)
@@ -45,6 +53,7 @@ local function substitute(command, replace)
   )
 end
 
+---Whether the command contains the placeholder.
 ---@param command string
 ---@param placeholder "{}"|"{flags}"
 ---@return boolean
@@ -56,12 +65,14 @@ function job.uses(command, placeholder)
   return found
 end
 
+---Quotes a text for the shell. The quotes are always there, so that a caller can splice `'"$name"'` into the result.
 local function in_quotes(text)
   return "'" .. text:gsub("'", [['\'']]) .. "'"
 end
 
+---Returns a shell expression for clang's flags, in which the paths are the script's variables.
 local function flags_of(trial, binary, lto)
-  -- The key is a digest of the profile and the prohibitions.
+  -- The flags need only a digest of the replay file, and the trial's key covers that file.
   local options = { profile = PROFILE, forbid_file = trial.forbid_file and FORBID_FILE, prohibitions = trial.key }
   local words = trial.path and flags.for_clang(extend(options, { binary = binary, lto = lto })) or {}
   for index, word in ipairs(words) do
@@ -70,9 +81,11 @@ local function flags_of(trial, binary, lto)
   return '"' .. table.concat(words, " ") .. '"'
 end
 
----What results depend on beside the build: the command, the form of the flags that it gets, and its kind of link.
+---Returns a text for all that results depend on beside the build: the command, the form of its flags, and whether it
+---uses LTO. A digest of the text names the results' folder, so a change would orphan the results that users have
+---stored.
 ---@param command string
----@param binary? preinline.Binary The profiled one.
+---@param binary? preinline.Binary The profiled binary.
 ---@param lto? boolean
 ---@return string
 function job.identity(command, binary, lto)
@@ -80,9 +93,10 @@ function job.identity(command, binary, lto)
   return command .. table.concat(words) .. (lto and "\0lto" or "")
 end
 
+---Returns the text of the job for one trial.
 ---@param command string
 ---@param trial preinline.Trial
----@param binary? preinline.Binary The profiled one.
+---@param binary? preinline.Binary The profiled binary.
 ---@param lto? boolean
 ---@return string
 function job.script(command, trial, binary, lto)

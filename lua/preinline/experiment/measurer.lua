@@ -1,18 +1,19 @@
--- Measures builds with the user's command. All state is in files, so that an experiment can resume:
+-- Measures the builds of an experiment with the user's shell command, and caches the results on disk, so that an
+-- interrupted experiment can resume. experiment/evaluator.lua is its only user. The files are named by content:
 --
 --   STATE/COMMAND/KEY.prof      a profile; COMMAND is a digest of the command, and KEY of this file and the next
---   STATE/COMMAND/KEY.forbid    its prohibitions
---   STATE/COMMAND/KEY.sh        its job
---   STATE/COMMAND/KEY.result    what the job measured, if it succeeded
---   STATE/COMMAND/KEY.N.result  what it measured the Nth time
---   STATE/COMMAND/EXPERIMENT.unfinished/   copies of one experiment's results, until it has run to its end
+--   STATE/COMMAND/KEY.forbid    the profile's prohibitions: an inline replay file of calls that must not be inlined
+--   STATE/COMMAND/KEY.sh        the job that measures the build (experiment/job.lua)
+--   STATE/COMMAND/KEY.result    the figures of the first measurement, if it succeeded
+--   STATE/COMMAND/KEY.N.result  the figures of the Nth measurement
+--   STATE/COMMAND/EXPERIMENT.unfinished/   copies of one experiment's results, removed when the experiment ends
 --
--- Nothing here shows that the program, the compiler or the measuring script has changed. So results are reused only if
--- the user vouches for them by naming the folder, or else from the copies that an interrupted experiment left.
+-- The keys do not cover the program, the compiler or the measuring script. So results are reused only if the user
+-- vouches for them by naming the state folder, or else from the copies that an interrupted experiment left.
 --
--- The first two are empty if the build has none, so that a runner can carry the same three files for every job.
--- A runner gets the path of one job on each line of its input. A job answers on its standard output, which runners
--- carry back from other machines, and only this module writes results.
+-- A build with no profile or no prohibitions gets an empty file, so that a runner can copy the same three files for
+-- every job. The runner reads the path of one job from each line of its input. A job reports on its standard output,
+-- which runners relay from other machines, and only this module writes results.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local figures = require("preinline.experiment.figures")
@@ -23,20 +24,21 @@ local text = require("preinline.base.text")
 local measurer = {}
 
 local DEFAULT_STATE <const> = ".preinline-state"
+-- The number of hexadecimal digits of a digest that a file's name keeps.
 local KEY_DIGITS <const> = 20
 
 ---@class preinline.MeasureOptions
 ---@field command string A shell command that prints `name=number` pairs. `{}` stands for the profile's path, and
 ---`{flags}` for clang's flags.
----@field repeats? integer How often each build is measured. Default 1.
----@field jobs? integer How many commands run at once. Default 1.
+---@field repeats? integer The number of times that each build is measured. The default is 1.
+---@field jobs? integer The number of commands that run at once. The default is 1.
 ---@field runner? string A shell command that runs each line of its input, in place of xargs.
 ---@field state? string A folder for profiles and results, whose results are reused. Without one, they go to
 ---`.preinline-state`, and are reused only to resume an interrupted experiment.
----@field fresh? boolean Ignore stored results.
----@field maximize? string[] The figures of which more is better.
----@field format? string As for profile:write.
----@field layout? string "nested" or "contexts". Default: the one that the binary's compiler follows.
+---@field fresh? boolean Ignores stored results.
+---@field maximize? string[] The figures for which a higher value is better.
+---@field format? string As for `profile:write`.
+---@field layout? string "nested" or "contexts". The default is the layout that the binary's compiler follows.
 
 -- stylua: ignore
 local OPTIONS <const> = {
@@ -44,24 +46,24 @@ local OPTIONS <const> = {
   repeats = "integer", runner = "string", state = "string",
 }
 
----@class preinline.Build What the compiler is given.
----@field profile? string Its bytes.
+---@class preinline.Build The inputs that one run gives the compiler.
+---@field profile? string The profile's bytes. Nil for the baseline with no profile.
 ---@field prohibitions string The text of the replay file, or "".
 
----@class preinline.Trial One distinct build.
+---@class preinline.Trial One distinct build, and its results so far.
 ---@field key string
----@field path? string Of its profile.
+---@field path? string The path of the build's profile.
 ---@field forbid_file? string
----@field results preinline.FigureValues[] One for each time that it was measured.
----@field stored integer How many of them come from an earlier experiment.
----@field error? string Why there are no more.
+---@field results preinline.FigureValues[] One entry for each time that the build was measured.
+---@field stored integer The number of those results that come from an earlier experiment.
+---@field error? string The reason why the last measurement failed. The build is then not measured again.
 ---@field ignored? string[] Words that looked like figures, but were not.
 
 ---@class preinline.Measurer
 ---@field private options preinline.MeasureOptions
 ---@field private binary? preinline.Binary
 ---@field private lto? boolean
----@field private folder string
+---@field private folder string STATE/COMMAND.
 ---@field private unfinished? string The folder of the copies. There is none if the user named the state.
 ---@field private by_key table<string, preinline.Trial>
 local Measurer = {}
@@ -71,7 +73,8 @@ local function key_of(bytes)
   return core.digest(bytes):sub(1, KEY_DIGITS)
 end
 
----The same for two builds only if they are the same.
+---Returns the digest that identifies a build. Without prohibitions it is the digest of the profile alone, which is how
+---the state folders of earlier releases name their files.
 ---@param build preinline.Build
 ---@return string
 function measurer.key(build)
@@ -81,7 +84,7 @@ function measurer.key(build)
   return key_of(build.prohibitions == "" and build.profile or core.digest(build.profile) .. build.prohibitions)
 end
 
--- A result is the job's words and a last line that shows it to be whole.
+---Reads a result file, which has the job's words and then the line `end`. Returns nil if it is missing or truncated.
 local function stored_figures(path)
   local content = files.read(path)
   local body = content and content:match("^(.*\n)end\n$")
@@ -101,11 +104,12 @@ local function remove_folder(path)
   return os.execute("rm -rf " .. text.shell_quote(path))
 end
 
+---Returns the path of a build's Nth result. The first has no number, as in the state folders of earlier releases.
 local function result_file(folder, key, round)
   return ("%s/%s%s.result"):format(folder, key, round == 1 and "" or "." .. round)
 end
 
----Writes the build's files, unless an equal one was added before.
+---Returns the trial for a build. For a new build, it writes the files and loads the stored results that may be reused.
 ---@param build preinline.Build
 ---@return preinline.Trial? trial
 ---@return string? message
@@ -150,7 +154,7 @@ function Measurer:prepare(waiting)
     if not written then
       return nil, message
     end
-    -- Later repeats go too, or they would be taken for repeats of the new result.
+    -- Stale results of this round and of later ones are removed, or they would pass for repeats of the new result.
     for _, folder in ipairs({ self.folder, self.unfinished }) do
       local round = #trial.results + 1
       while os.remove(result_file(folder, trial.key, round)) or round == #trial.results + 1 do
@@ -174,6 +178,8 @@ function Measurer:prepare(waiting)
   )
 end
 
+---Takes a finished job's words and exit status, and either stores the result or sets the trial's `error`. Fails only if
+---the result cannot be written.
 ---@private
 function Measurer:record_result(trial, round, words, status)
   local values, ignored = figures.read(words)
@@ -197,8 +203,8 @@ function Measurer:record_result(trial, round, words, status)
   return true
 end
 
----Measures each trial once more. A failure is left in its trial's `error`.
----@param waiting preinline.Trial[] Distinct ones.
+---Measures each trial once more. A failed measurement sets its trial's `error`, and does not fail the call.
+---@param waiting preinline.Trial[] No trial may be in the list twice.
 ---@param on_done fun(trial: preinline.Trial)
 ---@param note fun(text: string)
 ---@return true? ok
@@ -245,7 +251,7 @@ function Measurer:run(waiting, on_done, note)
   return true
 end
 
----Records that the experiment has ended, well or badly, so that the next one measures anew.
+---Records that the experiment has ended, with or without success, so that the next one measures anew.
 ---@return string? problem
 function Measurer:finish()
   if self.unfinished and not remove_folder(self.unfinished) then
@@ -253,7 +259,7 @@ function Measurer:finish()
   end
 end
 
----Raises on misuse.
+---Raises an error if the options are malformed.
 ---@param options preinline.MeasureOptions
 function measurer.check(options)
   check_options(options, OPTIONS, "measure option")
@@ -267,10 +273,11 @@ function measurer.check(options)
   end
 end
 
+---Creates the state folder, and returns a measurer that works in it.
 ---@param options preinline.MeasureOptions
----@param binary? preinline.Binary The profiled one, which the flags depend on.
----@param lto? boolean The command builds with LTO, though the profiled binary has none.
----@param experiment string Tells it from other experiments with this command.
+---@param binary? preinline.Binary The profiled binary, on which the flags depend.
+---@param lto? boolean The command builds with LTO, though the profiled binary was built without.
+---@param experiment string A text that distinguishes the experiment from others with this command.
 ---@return preinline.Measurer? measurer
 ---@return string? message
 function measurer.open(options, binary, lto, experiment)
@@ -278,8 +285,8 @@ function measurer.open(options, binary, lto, experiment)
   if state == "" or state:find("%c") then
     return nil, "the state folder needs a name with no control characters"
   end
-  -- With `./`, a shell takes a job's path as a command, and no tool takes it as an option.
   local name = key_of(job.identity(options.command, binary, lto))
+  -- With `./` in front, a shell takes a job's path as a command, and no tool takes it as an option.
   local folder = (state:find("^%.?/") and "" or "./") .. state:gsub("/+$", "") .. "/" .. name
   local unfinished = not options.state and ("%s/%s.unfinished"):format(folder, key_of(experiment)) or nil
   if unfinished and options.fresh then

@@ -1,9 +1,12 @@
--- Finds the runs that no other beats on all figures.
+-- Finds the Pareto front of an experiment: the runs that no other run dominates. One run dominates another if it is no
+-- worse on any measured figure, such as size or time, and is better on at least one by more than the spread of the
+-- repeats. `compare` and `sweep` put a `*` beside the runs on the front, since those are the trade-offs worth choosing
+-- from.
 local figures = require("preinline.experiment.figures")
 
 local pareto = {}
 
--- To be better on a figure, a run must be so beyond the spread.
+---Whether the first vector of costs dominates the second. Each vector also has its `run`, which holds the spreads.
 local function dominates(costs, others, names)
   local better = false
   for index, cost in ipairs(costs) do
@@ -15,6 +18,7 @@ local function dominates(costs, others, names)
   return better
 end
 
+---Orders vectors of costs lexicographically.
 local function precedes(a, b)
   for index, cost in ipairs(a) do
     if cost ~= b[index] then
@@ -24,9 +28,9 @@ local function precedes(a, b)
   return false
 end
 
----Sets `pareto` in each run. A run that lacks a figure counts as the worst on it.
+---Sets `pareto` in each run to whether it is on the front. A run that lacks a figure counts as the worst on it.
 ---@param runs preinline.SeriesRun[]
----@param maximize string[] The figures of which more is better.
+---@param maximize string[] The figures for which a higher value is better.
 function pareto.mark(runs, maximize)
   local names, signs, points, has_spread = figures.names(runs), {}, {}, false
   for _, name in ipairs(maximize) do
@@ -43,8 +47,9 @@ function pareto.mark(runs, maximize)
     end
   end
 
-  -- In this order, whatever is beaten at all is beaten by something already on the front. With spreads that
-  -- no longer holds: a run may be clear of a second, and that of a third, while the first and the third overlap.
+  -- In lexicographic order, a point can be dominated only by an earlier one. Without spreads, dominance is transitive,
+  -- so only the points on the front need to be tried. With spreads it is not: A may be clear of B, and B of C, while A
+  -- and C overlap. Then every earlier point is a rival.
   table.sort(points, precedes)
   local rivals = {}
   for _, point in ipairs(points) do

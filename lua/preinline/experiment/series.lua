@@ -1,4 +1,9 @@
--- What `compare` and `sweep` share: several runs on one profile, each of them perhaps measured.
+-- Runs a fixed list of settings (policies with parameters) on one profile, which is the common part of `compare` and
+-- `sweep`. `tune` differs in that it chooses each setting from the results so far.
+--
+-- All the settings are checked first, and then all are run through experiment/evaluator.lua. Only then are the distinct
+-- builds measured, if the user gave a command for that, and the Pareto front is marked. So a mistake in the last
+-- setting shows in seconds, and not after hours of compiling.
 local evaluator = require("preinline.experiment.evaluator")
 local figures = require("preinline.experiment.figures")
 local pareto = require("preinline.experiment.pareto")
@@ -6,7 +11,7 @@ local plural = require("preinline.base.text").plural
 local tables = require("preinline.base.tables")
 
 ---@class preinline.SeriesOptions: preinline.EvaluatorOptions
----@field baselines? (string|preinline.Setting)[] Their runs come first.
+---@field baselines? (string|preinline.Setting)[] Settings to compare the others with. Their runs come first.
 
 ---@class preinline.Series
 ---@field runs preinline.SeriesRun[]
@@ -16,6 +21,7 @@ local series = {}
 
 series.OPTIONS = tables.extend(evaluator.OPTIONS, { baselines = "table" })
 
+---Measures each distinct build, gives every run its figures, and marks the Pareto front.
 ---@param evaluation preinline.Evaluator
 local function measure(evaluation, runs, maximize)
   local note, first, distinct, resumed, missing = evaluation.note, {}, 0, 0, 0
@@ -49,6 +55,7 @@ local function measure(evaluation, runs, maximize)
   return true
 end
 
+---Runs each setting in turn, and stops at the first that fails.
 ---@param evaluation preinline.Evaluator
 ---@param settings preinline.Setting[]
 ---@param new_recorder? preinline.RecorderFactory
@@ -67,12 +74,12 @@ local function evaluate_all(evaluation, settings, new_recorder)
   return runs
 end
 
----Runs the baselines, then each setting. Nothing is measured until all have run, so a mistake shows at once.
+---Runs the baselines and then the settings, and measures them all if `options.measure` is given.
 ---@param profile preinline.Profile
 ---@param settings preinline.Setting[]
 ---@param options preinline.SeriesOptions
----@param new_recorder? preinline.RecorderFactory For each setting in turn, but not the baselines.
----@return preinline.Series? run_list
+---@param new_recorder? preinline.RecorderFactory Called before the run of each setting that is not a baseline.
+---@return preinline.Series? outcome
 ---@return string? message
 function series.run(profile, settings, options, new_recorder)
   local evaluation, all = evaluator.new(profile, options), {}
@@ -98,7 +105,7 @@ function series.run(profile, settings, options, new_recorder)
   return { runs = runs, notes = evaluation.notes }
 end
 
----What a report needs beside the runs.
+---Returns what the HTML report needs to plot the runs: the figures' names, and the parameters that were varied or set.
 ---@param outcome preinline.Series
 ---@param settings preinline.Setting[]
 ---@param options preinline.SeriesOptions

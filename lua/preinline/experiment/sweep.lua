@@ -1,4 +1,6 @@
--- One policy over a grid of settings.
+-- Implements `preinline.sweep` and the `sweep` command: a grid search over the parameters of one inlining policy. Each
+-- axis is a parameter with a list of values, and every combination of values is one setting. This module only
+-- enumerates the grid and adds the report. experiment/series.lua runs and measures the settings.
 local check_options = require("preinline.base.options").check
 local extend = require("preinline.base.tables").extend
 local report = require("preinline.report")
@@ -9,14 +11,15 @@ local OPTIONS <const> = extend(series.OPTIONS, report.PAGE_OPTIONS, { vary = "ta
 local AXIS_KEYS <const> = { name = "string", values = "table" }
 
 ---@class preinline.Axis
----@field name string A parameter.
+---@field name string The name of one of the policy's parameters.
 ---@field values any[]
 
 ---@class preinline.SweepOptions: preinline.SeriesOptions, preinline.PageOptions
----@field vary preinline.Axis[] The last changes fastest.
+---@field vary preinline.Axis[] The axes of the grid. The last one changes fastest.
 
 local sweep = {}
 
+---Checks the axes, and counts their combinations.
 ---@param axes preinline.Axis[]
 ---@return integer? size The number of settings in the grid.
 ---@return string? message
@@ -36,6 +39,8 @@ function sweep.size(axes)
   return size
 end
 
+---Returns one setting of the grid. `ordinal` counts from 0, and is read as a mixed-radix number with a digit for each
+---axis.
 local function setting_at(policy, axes, ordinal)
   local params, words = {}, {}
   for index = #axes, 1, -1 do

@@ -1,11 +1,13 @@
--- The arguments that several commands take: binaries, numbers, settings and outputs.
+-- Declares, converts and checks the arguments that several commands take: binaries and their debug files, whole
+-- numbers, `NAME=VALUE` settings, and output paths. The `add_` functions take an argparse parser, and `args` is always
+-- the table that argparse returns. A bad argument ends the command through cli/common/console.lua.
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
 
 local arguments = {}
 
----Refuses an output that would replace a binary of `args`, or a file in one of the lists.
+---Refuses an output path that names one of the binaries or debug files in `args`, or a file in one of the given lists.
 ---@param output? string
 ---@param args table
 ---@param ... string[]
@@ -17,7 +19,7 @@ function arguments.check_not_input(output, args, ...)
   end
 end
 
----Refuses a path that is named for two outputs, and a side output that would replace an input.
+---Refuses a path that is given for two outputs, and an output that would overwrite an input.
 ---@param args table
 function arguments.check_outputs(args)
   local paths, policies = {}, type(args.policy) == "table" and args.policy or { args.policy }
@@ -50,9 +52,12 @@ function arguments.add_lto_option(parser)
   parser:flag("--lto", "The rebuild will use LTO, though the profiled build did not.")
 end
 
+---One value of `--debug-file`, while it is matched to the binaries. `is_used` says that some binary needed it, and
+---`is_taken` that it is one binary's own debug file. `refusal` is the reason why the last binary rejected it.
 ---@alias preinline.DebugFile { path: string, is_taken: boolean?, is_used: boolean?, refusal: string? }
 
----Opens one of several binaries, with those of the debug files that add to it.
+---Opens one of several binaries. The user does not say which debug file belongs to which binary, so each is tried in
+---turn until the binary's debug info is complete.
 ---@param path string
 ---@param debug_files preinline.DebugFile[]
 ---@return preinline.Binary
@@ -69,11 +74,12 @@ local function open_with_own_debug_files(path, debug_files)
     if better then
       binary:close()
       binary, chosen[#chosen + 1] = better, debug_file.path
-      -- A folder or a package can serve several.
+      -- A folder or a .dwp package can serve several binaries, so it is used but not taken.
       debug_file.is_used, debug_file.is_taken = true, better:info().debug_file == debug_file.path
     end
   end
-  -- A package is of use only after the debug file that names its units, which may be given later.
+  -- A .dwp package is of use only after the debug file that names its units, which may come later. So there are two
+  -- passes.
   for _ = 1, 2 do
     for _, debug_file in ipairs(debug_files) do
       try(debug_file)
@@ -85,6 +91,7 @@ local function open_with_own_debug_files(path, debug_files)
   return binary
 end
 
+---Opens each distinct binary of `-b` with its debug files. Fails if a debug file suits none of them.
 ---@param args { binary: string[], debug_file: string[] }
 ---@return preinline.Binary[]? binaries Nil if there are none.
 function arguments.open_binaries(args)
@@ -110,7 +117,7 @@ function arguments.open_binaries(args)
   return binaries[1] and binaries
 end
 
----A converter for an option whose value is a whole number.
+---Returns an argparse converter for a whole number of at least `min`.
 ---@param min integer
 ---@return fun(word: string): integer?, string
 function arguments.whole_number(min)
@@ -120,6 +127,7 @@ function arguments.whole_number(min)
   end
 end
 
+---Adds an option whose value is a whole number of at least `min`.
 ---@param parser table
 ---@param flag string
 ---@param min integer

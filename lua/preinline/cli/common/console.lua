@@ -1,26 +1,33 @@
--- What a command says: its results, notes and warnings, and how it fails.
+-- All that a command prints goes through this module: results to standard output, and notes, warnings and errors to
+-- standard error. If an output file is standard output itself, the results move to standard error too.
+--
+-- The module also implements `--strict`, under which any warning fails the command. Output files are then held back
+-- until the command has succeeded, so that a failure leaves the old files as they were. A process runs one command, so
+-- this state is kept in the module's locals.
 local core = require("preinline.core")
 local json = require("preinline.base.json")
 local text = require("preinline.base.text")
 
 local console = {}
 
----The options that name a file to write.
+-- The keys in `args` of the options that name a file to write.
 console.OUTPUTS = { "output", "forbid_file", "log", "report" }
 
+-- The messages that must not be printed a second time.
 ---@type table<string, boolean?>
 local final_notes = {}
 ---@type string[]
 local notes_so_far = {}
 local warnings, is_strict = 0, false
--- Under `--strict`: the paths of the command's outputs, and where each file waits until the command has succeeded.
+-- Under `--strict`, these lists have the path of each output, and the handle whose commit puts the new file in place.
 ---@type string[], preinline.Output[]
 local withheld_paths, pending_outputs = {}, {}
 local prints_json = false
+-- The stream that gets the results: standard output, unless an output file has taken it.
 ---@type "output"|"error"
 local result_stream = "output"
 
----An error that is the user's to mend, as against a bug, which gets a traceback.
+---The error value for a failure that the user can fix. Any other error is a bug, and gets a traceback.
 ---@class preinline.cli.Failure
 ---@field status integer
 ---@field message string
@@ -31,7 +38,7 @@ function console.fail(message)
   error({ status = 1, message = message })
 end
 
----Ends the command with status 2, for a wrong call.
+---Ends the command with status 2, for wrong arguments.
 ---@param message string
 function console.usage(message)
   error({ status = 2, message = message })
@@ -49,6 +56,7 @@ function console.check(value, message)
   return value
 end
 
+---Calls `console.usage` if there is a problem.
 ---@param problem? string
 function console.check_usage(problem)
   if problem then
@@ -56,15 +64,17 @@ function console.check_usage(problem)
   end
 end
 
--- If this fails, there is nowhere to say so.
+---Prints a line to standard error, after clearing the progress meter. A write error is ignored, since there is nowhere
+---to report it.
 local function print_message(message)
   core.progress()
   core.write_stream("error", "preinline: " .. text.message(message) .. "\n")
 end
 
----Prints to standard error. A message that is no warning or error is a note.
+---Prints a message to standard error, and keeps it for the JSON output. A message that starts with neither "warning: "
+---nor "error: " is labelled as a note.
 ---@param message string
----@param is_final? boolean A later step that finds the same is not to repeat it.
+---@param is_final? boolean Suppresses the same message from a later step of the command.
 function console.note(message, is_final)
   if final_notes[message] then
     return
@@ -76,6 +86,7 @@ function console.note(message, is_final)
   print_message(kind .. message)
 end
 
+---Calls `console.note` for each message.
 ---@param messages string[]
 ---@param is_final? boolean
 function console.note_all(messages, is_final)
@@ -84,13 +95,13 @@ function console.note_all(messages, is_final)
   end
 end
 
----Prints a note that is no part of the result.
+---Prints a note on progress, which is left out of the JSON output.
 ---@param message string
 function console.progress(message)
   print_message("note: " .. message)
 end
 
--- What a policy prints must not land inside a profile or a JSON value.
+---Sends what a policy prints to standard error, so that it cannot corrupt a profile or JSON on standard output.
 local function redirect_policy_output()
   io.output(io.stderr)
   rawset(io, "stdout", io.stderr)
@@ -103,7 +114,7 @@ local function redirect_policy_output()
   end)
 end
 
----Takes the options that every command has.
+---Applies `--strict`, `--json` and the output options. cli/init.lua calls this before the command runs.
 ---@param args table
 function console.begin(args)
   is_strict, prints_json = args.strict or false, args.json or false
@@ -119,8 +130,8 @@ function console.begin(args)
   end
 end
 
----Fails if anything that a policy printed was lost, or under `--strict` after a warning. Else the outputs that have
----waited replace their files.
+---Completes a command by committing the outputs that were held back. It fails instead if buffered output cannot be
+---flushed, or if there was a warning under `--strict`.
 function console.finish()
   console.check(core.write_stream(result_stream, ""))
   console.check_strict()
@@ -143,8 +154,9 @@ function console.check_strict()
   end
 end
 
----Ask before writing to a stream, which cannot wait, or to spare the work of an output that would be discarded. After
----a warning under `--strict`, it ends the command, or with `--json` returns false, so that the command can still print.
+---Whether an output may be written, which it may not after a warning under `--strict`. Callers ask before they write to
+---a stream, which cannot be held back, or to avoid building an output that would be discarded. A refusal ends the
+---command, except that with `--json` it returns false, so that the command can still print its value.
 ---@param path string
 ---@return boolean
 function console.may_write(path)
@@ -159,18 +171,18 @@ function console.may_write(path)
   return false
 end
 
----Prints results. They go to standard error while an output has standard output to itself.
+---Prints a command's results.
 ---@param ... string|number
 function console.print(...)
   core.progress()
-  -- A lone text may be large, and joining would copy it.
+  -- A single text may be large, and `table.concat` would copy it.
   local whole = select("#", ...) == 1 and tostring((...)) or table.concat({ ... })
   console.check(core.write_stream(result_stream, whole))
 end
 
----Prints a command's one value, whose `notes` become all the notes and warnings so far.
+---Prints the one value of `--json`, after setting its `notes` to all the notes and warnings so far.
 ---@param value table
----@param output? preinline.Output In place of the results.
+---@param output? preinline.Output The file to write to, in place of the stream for results.
 function console.print_json(value, output)
   value.notes = notes_so_far
   if output then

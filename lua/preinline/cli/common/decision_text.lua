@@ -1,4 +1,6 @@
--- Decisions in words, for `--explain` and `compare`.
+-- Formats inlining decisions for people to read. `--explain` prints a paragraph for each call: its context, its fate
+-- (what became of it, such as inlined or never asked about), the policy's reason, and the facts that the policy saw.
+-- explain/explain.lua collects that data. `compare` uses the same wording for contexts and fates.
 local call_fields = require("preinline.names.context").call_fields
 local core = require("preinline.core")
 local memoize = require("preinline.base.tables").memoize
@@ -6,11 +8,16 @@ local text = require("preinline.base.text")
 
 local decision_text = {}
 
+-- The widths, in bytes, of a function's name and of a line of facts.
 local NAME_WIDTH <const> = 44
 local LINE_WIDTH <const> = 110
 local INDENT <const> = (" "):rep(#"  saw: ")
+-- The number of innermost frames that are shown of a long context.
 local FRAMES_SHOWN <const> = 3
+-- The fields of a call that its context already shows, and that are not repeated among the facts.
 local IN_CONTEXT <const> = { callee = true, caller = true, site = true, callee_name = true, caller_name = true }
+-- The wording of the fates of calls that the policy was never asked about. A gap is a context with no samples of its
+-- own.
 local UNASKED <const> = {
   budget = "not asked: out of budget",
   callee_first = "not asked: callee went first",
@@ -18,18 +25,19 @@ local UNASKED <const> = {
   gap = "no samples",
 }
 
+---Returns the wording of a fate.
 ---@param fate string
 ---@return string
 function decision_text.fate(fate)
   return UNASKED[fate] or fate
 end
 
--- A pattern can match every call, and the same few names come again and again.
+-- Names are cached, since a pattern can match every call, and the same few names recur.
 local short_name = memoize(function(name)
   return text.name(name, NAME_WIDTH)
 end)
 
----The innermost frames of a context, with readable names.
+---Formats the innermost frames of a context, with demangled names, after the number of frames that are left out.
 ---@param context string
 ---@return string
 function decision_text.context(context)
@@ -43,7 +51,8 @@ function decision_text.context(context)
   return table.concat(shown, " @ ")
 end
 
----Returns a function that lays out what the policy saw of a call.
+---Returns a function that formats the fields of a call as `name=value` words, wrapped to the line's width. The function
+---caches each word and reuses its buffer, since it may run for every call of a large profile.
 local function field_formatter()
   local names, formatters = {}, {}
   for _, name in ipairs(call_fields()) do
@@ -70,6 +79,7 @@ local function field_formatter()
   end
 end
 
+---Returns the line about a caller that was not inlined, at which the context lost its outer frames.
 local function format_cut(cut)
   return ("  cut from its outer callers at %s (%s)"):format(
     decision_text.context(cut.context),
@@ -103,6 +113,7 @@ local function format_explanation(explanation, format_fields, cut_line)
   return table.concat(lines, "\n")
 end
 
+---Returns the text of `--explain`, with a paragraph for each call.
 ---@param explanations preinline.Explanation[]
 ---@return string
 function decision_text.format(explanations)

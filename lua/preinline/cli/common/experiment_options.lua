@@ -1,4 +1,6 @@
--- What `compare`, `sweep` and `tune` share: their arguments.
+-- The command-line code that the experiments `compare`, `sweep` and `tune` share. Each of them runs inlining policies
+-- many times on one profile, and can measure each output with the user's `--measure` command. This module declares
+-- their common options, parses policies and baselines, and builds the options for experiment/evaluator.lua.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local evaluator = require("preinline.experiment.evaluator")
@@ -12,6 +14,7 @@ local text = require("preinline.base.text")
 
 local experiment_options = {}
 
+-- The options that have a meaning only with `--measure`.
 local MEASURE_OPTIONS <const> = { "jobs", "repeat", "runner", "state", "fresh", "format", "layout" }
 
 ---@param parser table
@@ -22,6 +25,7 @@ function experiment_options.add_policy_and_profile(parser)
   parser:argument("profile", "A profile, or samples. Several are merged first."):argname("PROFILE"):args("+")
 end
 
+---Adds `--baseline`, whose help starts with `purpose`.
 ---@param parser table
 ---@param purpose string
 ---@return table option
@@ -29,8 +33,10 @@ function experiment_options.baseline_option(parser, purpose)
   return parser:option("--baseline", purpose .. ": no-profile, a finished profile, or a policy."):argname("BASELINE")
 end
 
+---Adds the options that all three commands have.
 ---@param parser table
----@param is_tune? boolean The command must measure, and has its own `--baseline` and `--maximize`.
+---@param is_tune? boolean The command is `tune`, which requires `--measure` and has its own `--baseline` and
+---`--maximize`.
 function experiment_options.configure(parser, is_tune)
   arguments.add_binary_options(parser)
   arguments.add_lto_option(parser)
@@ -65,6 +71,7 @@ function experiment_options.configure(parser, is_tune)
   samples.configure(parser)
 end
 
+---Returns the options for experiment/measurer.lua, or nil without `--measure`.
 local function measure_options(args)
   local options = { command = args.measure }
   for _, name in ipairs(MEASURE_OPTIONS) do
@@ -79,9 +86,9 @@ local function measure_options(args)
   return args.measure and options
 end
 
----Checks the shared options, and opens the binaries.
+---Checks the shared arguments, opens the binaries, and returns the library's options.
 ---@param args table
----@param params? table<string, string> They win over `--set`.
+---@param params? table<string, string> The parameters that follow the policy's name, which win over `--set`.
 ---@return preinline.EvaluatorOptions
 function experiment_options.options(args, params)
   arguments.check_outputs(args)
@@ -103,7 +110,7 @@ function experiment_options.options(args, params)
   return options
 end
 
----The same with what only `compare` and `sweep` take.
+---Like `experiment_options.options`, with the baselines and `--maximize` of `compare` and `sweep`.
 ---@param args table
 ---@param params? table<string, string>
 ---@return preinline.SeriesOptions
@@ -124,7 +131,8 @@ function experiment_options.series_options(args, params)
   return options
 end
 
----Reads the profiles and samples, and gives the samples' account unless the output is JSON.
+---Reads and merges the input profiles and recordings. Without `--json`, it prints what became of the recordings'
+---samples.
 ---@param args table
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Profile
@@ -137,6 +145,7 @@ function experiment_options.read_inputs(args, options)
   return loaded.profile, loaded
 end
 
+---Prints an experiment's result as JSON, with the statistics of reading the inputs added.
 ---@param outcome { runs: preinline.SeriesRun[], generated: preinline.Generated? }
 ---@param loaded preinline.cli.Loaded
 function experiment_options.print_json(outcome, loaded)
@@ -149,7 +158,8 @@ function experiment_options.print_json(outcome, loaded)
   console.print_json(outcome)
 end
 
----Reads `llvm` or `llvm:growth_limit=3,limit_min=0`.
+---Parses a policy with optional parameters, such as `llvm:growth_limit=3,limit_min=0`. If a file has the whole text as
+---its name, that file is the policy.
 ---@param word string
 ---@return preinline.Setting
 function experiment_options.parse_policy(word)
@@ -165,7 +175,8 @@ function experiment_options.parse_policy(word)
   return { policy = policy, params = arguments.parse_settings(pairs_found), label = word }
 end
 
----Reads `no-profile`, a policy, or the path of a finished profile: any path that does not end in `.lua`.
+---Parses a value of `--baseline`: `no-profile`, a policy, or the path of a finished profile, which is any path that
+---does not end in `.lua`.
 ---@param word string
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Setting
@@ -181,7 +192,7 @@ function experiment_options.parse_baseline(word, options)
   return setting
 end
 
----Reads `NAME=A,B,C`.
+---Parses `NAME=A,B,C`.
 ---@param word string
 ---@return preinline.Axis
 function experiment_options.parse_values(word)
@@ -196,7 +207,7 @@ function experiment_options.parse_values(word)
   return { name = name, values = values }
 end
 
----Ends the command with status 1 if it was to measure, and could not at all.
+---Ends the command with status 1 if builds were measured and every measurement failed.
 ---@param runs preinline.SeriesRun[]
 function experiment_options.check_measured(runs)
   if runs[1].error and #figures.names(runs) == 0 then

@@ -1,4 +1,6 @@
--- `show --sample`: the lines of llvm-profdata, for the scripts that parse them.
+-- Makes `preinline show --sample` print what `llvm-profdata show --sample` prints, for the scripts that parse that
+-- text. The C core (csrc/listing) writes the text. This module translates llvm-profdata's options for it, and adds a
+-- note where that tool would silently ignore an option or print an empty record.
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -6,6 +8,7 @@ local profile_files = require("preinline.cli.common.profile_files")
 
 local llvm_listing = {}
 
+-- The options that concern a profile's records, and so have no effect on the list of sections.
 local RECORD_OPTIONS <const> = {
   "function",
   "all_functions",
@@ -17,12 +20,13 @@ local RECORD_OPTIONS <const> = {
   "fs_discriminator_pass",
 }
 
----The output's path, unless `--strict` withholds it.
+---Returns the output's path, or false if `--strict` withholds the output.
 local function choose_output(args)
   local path = args.output or "-"
   return (path == "-" or console.may_write(path)) and path
 end
 
+---Implements `--show-sec-info-only`. If the section table can be read but the rest cannot, it is listed with a warning.
 ---@param args table
 function llvm_listing.print_sections(args)
   local function note_ignored(is_given, name)
@@ -50,6 +54,7 @@ function llvm_listing.print_sections(args)
   end
 end
 
+---Returns which parts of the listing the arguments ask for.
 ---@param args table
 ---@return preinline.ListingOptions
 function llvm_listing.choose_parts(args)
@@ -70,6 +75,8 @@ function llvm_listing.choose_parts(args)
   }
 end
 
+---Explains why `--function` will print an empty record, if it will. llvm-profdata finds only a top-level record of a
+---profile that is not context-sensitive.
 local function warn_if_unlisted(profile, name, label)
   local reason = ("%s has no record of '%s'"):format(label, name)
   for _, depth in profile:contexts(name) do
@@ -84,7 +91,8 @@ local function warn_if_unlisted(profile, name, label)
   console.note(("warning: %s, so the record is empty; --lines --function finds more"):format(reason))
 end
 
--- Reading with a pass adds lines up, after which the profile has no stored summary. LLVM still lists the file's.
+---Gives the profile the summary that its file stores. Reading with `--fs-discriminator-pass` merges lines, which
+---discards that summary, but llvm-profdata still prints it. The file is read again for this, so a pipe will not do.
 local function restore_summary(profile, path)
   local is_regular_file = path ~= "-" and core.same_file(path, path)
   local unmasked <close> = is_regular_file and core.read(path) or nil
@@ -93,6 +101,7 @@ local function restore_summary(profile, path)
   end
 end
 
+---Writes the listing of a profile that has been read.
 ---@param profile preinline.Profile
 ---@param options preinline.ListingOptions
 ---@param args table

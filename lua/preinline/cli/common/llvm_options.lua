@@ -1,5 +1,10 @@
--- LLVM's tools take `-option` for `--option`, `--flag=0` or `--flag=1`, and `@FILE`. This turns those into what
--- argparse reads, and answers the options that cannot be obeyed.
+-- Lets `merge` and `show` accept command lines that were written for llvm-profdata. LLVM's option parser takes
+-- `-option` for `--option`, `--flag=0` and `--flag=1`, and response files (`@FILE`), none of which argparse
+-- understands.
+--
+-- Each of the two commands describes its options in one table. `configure` declares them to argparse, and `rewrite`
+-- turns a command line into the form that argparse reads. An option of llvm-profdata's that cannot be obeyed never
+-- reaches argparse: it is either ignored with a note or refused with an error.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
@@ -9,20 +14,22 @@ local llvm_options = {}
 
 local BOOLEANS <const> = { ["0"] = false, ["1"] = true, ["false"] = false, ["true"] = true }
 
+---One entry in a command's table of options.
 ---@class preinline.cli.Option
----@field [1] string Its names, apart by spaces. The first long one is the key in the parsed arguments.
----@field [2] string? Its help. Without any it is hidden.
----@field value? string What help calls its value. Without one it is a flag.
+---@field [1] string The option's names, separated by spaces. The first long name gives its key in the parsed arguments.
+---@field [2] string? The help text. An option with none is hidden from `--help`.
+---@field value? string The name of the option's value in the help. An option with none is a flag.
 ---@field choices? string[]
----@field min? integer The value is a whole number, no less than this.
----@field repeats? boolean
----@field off? string The flag that `=0` stands for. By default it stands for none.
----@field may_be_empty? boolean An empty value stands for none.
----@field ignored? string Why it does nothing. It is accepted, with a note.
----@field refused? string Why it is an error.
+---@field min? integer The value must be a whole number of at least this.
+---@field repeats? boolean Every use of the option counts. Otherwise the last use wins.
+---@field off? string The flag that `=0` stands for. By default, `=0` only cancels the option.
+---@field may_be_empty? boolean An empty value cancels the option.
+---@field ignored? string The reason why the option has no effect, which is printed as a note.
+---@field refused? string The reason why the option is an error.
 
-local INSTR_ONLY <const> = "it is not for sample profiles"
+local NOT_FOR_SAMPLES <const> = "it is not for sample profiles"
 
+-- The options that both commands accept. cli/init.lua declares those that argparse needs.
 ---@type preinline.cli.Option[]
 local COMMON_OPTIONS <const> = {
   { "--json" },
@@ -31,13 +38,14 @@ local COMMON_OPTIONS <const> = {
   { "--help --help-hidden --help-list --help-list-hidden" },
   { "--print-options --print-all-options", ignored = "LLVM's own settings do not exist here" },
   { "--instr", refused = "only sample profiles are supported" },
-  { "--profiled-binary", value = "FILE", ignored = INSTR_ONLY },
-  { "--max-debug-info-correlation-warnings", value = "N", ignored = INSTR_ONLY },
+  { "--profiled-binary", value = "FILE", ignored = NOT_FOR_SAMPLES },
+  { "--max-debug-info-correlation-warnings", value = "N", ignored = NOT_FOR_SAMPLES },
 }
 
----The passes of `--fs-discriminator-pass`, as `preinline.read` calls them.
+-- Maps each value of `--fs-discriminator-pass` to the name that `preinline.read` has for the pass.
 llvm_options.FS_PASSES = { Base = "base", Pass1 = "pass1", Pass2 = "pass2", Pass3 = "pass3", PassLast = "last" }
 
+-- The two options for flow-sensitive discriminators, which both commands put in their tables.
 llvm_options.PROFILE_ISFS = { "--profile-isfs", "Take the discriminators as flow-sensitive." }
 llvm_options.FS_PASS = {
   "--fs-discriminator-pass",
@@ -46,12 +54,12 @@ llvm_options.FS_PASS = {
   choices = { "Base", "Pass1", "Pass2", "Pass3", "PassLast" },
 }
 
----An entry for options that llvm-profdata accepts with `--sample`, and applies only to other kinds of profile.
+---Returns an entry for options that llvm-profdata accepts with `--sample`, but applies only to other kinds of profile.
 ---@param names string
 ---@param value? string
 ---@return preinline.cli.Option
-function llvm_options.instr_only(names, value)
-  return { names, value = value, ignored = INSTR_ONLY }
+function llvm_options.not_for_samples(names, value)
+  return { names, value = value, ignored = NOT_FOR_SAMPLES }
 end
 
 local function add_option(parser, option)
@@ -68,6 +76,7 @@ local function add_option(parser, option)
   end
 end
 
+---Declares to argparse the options that are neither ignored nor refused.
 ---@param parser table
 ---@param options preinline.cli.Option[]
 function llvm_options.configure(parser, options)
@@ -78,7 +87,8 @@ function llvm_options.configure(parser, options)
   end
 end
 
----Blanks part words unless they are quoted, a backslash protects any character, and an empty word counts for nothing.
+---Splits the text of a response file into arguments. White space separates them unless it is quoted, a backslash
+---escapes any character, and an empty argument is dropped.
 ---@param content string
 ---@param path string
 ---@return string[]
@@ -108,8 +118,8 @@ local function split_response_file(content, path)
   return words
 end
 
----Iterates over the words and those of the files that they name. The iterator takes `true` for an option's value, which
----is never such a name. Nor is a word that is the name of a file itself.
+---Returns an iterator over the arguments, with each `@FILE` replaced by the arguments in FILE, recursively. The caller
+---passes `true` to get an option's value, which is never expanded. Nor is an argument that is itself a file's name.
 ---@param words string[]
 ---@return fun(is_value?: boolean): string?
 local function expand_response_files(words)
@@ -140,6 +150,7 @@ local function expand_response_files(words)
   end
 end
 
+---Returns a map from each name of an option, without its dashes, to the option's entry.
 local function index_by_name(options)
   local known = {}
   for _, list in ipairs({ COMMON_OPTIONS, options }) do
@@ -152,7 +163,7 @@ local function index_by_name(options)
   return known
 end
 
----What argparse is to read for one use of an option: nothing, if it is switched off or left empty.
+---Returns the argument that argparse should see for one use of an option, or nil if that use cancels the option.
 ---@return string?
 local function canonical_form(option, word, value)
   local long = option[1]:match("%-%-%S+")
@@ -164,6 +175,7 @@ local function canonical_form(option, word, value)
   return (not value or BOOLEANS[value:lower()]) and long or option.off
 end
 
+---Returns the command line in argparse's syntax. An unknown option passes through, for argparse to accept or report.
 ---@param words string[]
 ---@param options preinline.cli.Option[]
 ---@return string[]
@@ -178,6 +190,8 @@ function llvm_options.rewrite(words, options)
       console.note(("--%s does nothing: %s"):format(name, option.ignored), true)
       return
     end
+    -- A later use of an option overwrites the earlier one in `result`. A cancelled use leaves `false`, which is removed
+    -- below.
     local earlier = not option.repeats and positions[option]
     if earlier and option.value and result[earlier] and result[earlier] ~= canonical then
       console.note(("%s does nothing: a later one replaces it"):format(result[earlier]))

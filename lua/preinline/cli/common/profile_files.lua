@@ -1,4 +1,6 @@
--- Reads and writes a command's profiles, with a progress meter and their notes.
+-- Reads and writes profiles on behalf of the commands. Beyond what the library does, these functions show the progress
+-- meter, print the notes that a profile collects (such as of dropped samples), obey `--strict`, and end the command on
+-- a failure. The options `-o`, `--format` and `--compress` of a run and of `generate` are declared here too.
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -6,13 +8,13 @@ local inputs = require("preinline.profile.inputs")
 
 local profile_files = {}
 
----Prints the notes that a profile has gathered.
+---Prints the notes that a profile has collected since they were last taken.
 ---@param profile preinline.Profile
 function profile_files.print_notes(profile)
   console.note_all(profile:notes())
 end
 
----Reads a profile, or the sum of a folder's, and prints its notes.
+---Reads a profile, or the sum of the profiles in a folder, and prints its notes.
 ---@param path string
 ---@param options? preinline.ReadOptions
 ---@return preinline.Profile
@@ -21,6 +23,7 @@ function profile_files.read_profile(path, options)
   return console.check(profile, problem --[[@as string]])
 end
 
+---Replaces the profile's MD5 names with the names in the binaries, if any were given. A wrong binary ends the command.
 ---@param profile preinline.Profile
 ---@param binaries? preinline.Binary[]
 function profile_files.resolve_md5_names(profile, binaries)
@@ -31,7 +34,8 @@ function profile_files.resolve_md5_names(profile, binaries)
   end
 end
 
----Writing can itself warn of what the format cannot hold, so under `--strict` the bytes are made first.
+---Writes a profile. The writer may itself warn of data that the format cannot hold, so under `--strict` the profile is
+---serialized in memory first, and written only if that gave no warning.
 ---@param profile preinline.Profile
 ---@param path string
 ---@param options table
@@ -76,6 +80,7 @@ function profile_files.configure(parser)
   parser:flag("--compress", "Compress the output's sections with zlib.")
 end
 
+---Writes the profile to the path of `-o`, if there is one.
 ---@param profile preinline.Profile
 ---@param args { output: string?, format: string, compress: boolean? }
 function profile_files.write_output(profile, args)

@@ -1,4 +1,6 @@
--- The options of a report, in every command that writes one.
+-- The options `--report` and `--report-limit`, which ask for a self-contained HTML page about the inlining decisions or
+-- an experiment's results. A run, `compare`, `sweep` and `tune` all declare and check them through this module.
+-- report/init.lua writes the page.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local files = require("preinline.base.files")
@@ -8,8 +10,8 @@ local text = require("preinline.base.text")
 local report_options = {}
 
 ---@param parser table
----@param purpose string What the page is for.
----@param has_tree? boolean
+---@param purpose string The words of the help that say what the page is for.
+---@param has_tree? boolean The page shows the tree of contexts, whose size `--report-limit` bounds.
 function report_options.configure(parser, purpose, has_tree)
   parser:option("--report", ("Write a page %s in a browser."):format(purpose)):argname("FILE.html")
   if has_tree then
@@ -17,6 +19,7 @@ function report_options.configure(parser, purpose, has_tree)
   end
 end
 
+---Checks the options, and returns them with the page's title, which names the input profiles.
 ---@param args table
 ---@return preinline.ReportOptions
 function report_options.parse(args)
@@ -29,6 +32,7 @@ function report_options.parse(args)
   return { report = args.report, report_limit = args.report_limit, title = title }
 end
 
+---Tells the user where the page is, if one was written.
 ---@param args table
 function report_options.announce(args)
   if args.report then

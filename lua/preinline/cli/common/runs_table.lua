@@ -1,4 +1,6 @@
--- Runs and their figures as a table, for `compare`, `sweep` and `tune`.
+-- Formats the table that `compare`, `sweep` and `tune` print, with a row for each run of a policy. A figure is a number
+-- that the user's measuring command printed for a run's build, such as its size or time. Each figure gets two columns:
+-- its median with its spread, and its change from the first row, in brackets if that may be noise.
 local figures = require("preinline.experiment.figures")
 local text = require("preinline.base.text")
 
@@ -12,7 +14,7 @@ local function percent_of(part, whole)
   return part / math.abs(whole + 0.0) * 100
 end
 
--- The figure, half the width of its spread, and its change from the first run's.
+---Returns a figure's two cells: its value with half the width of its spread, and its change from the run `first`.
 local function figure_cells(run, name, first)
   local value, base = (run.measured or {})[name], (first.measured or {})[name]
   if not value then
@@ -31,12 +33,12 @@ local function figure_cells(run, name, first)
 end
 
 ---@class preinline.cli.Row
----@field cells string[] Before the figures.
+---@field cells string[] The cells to the left of the figures.
 ---@field run preinline.Measurement
----@field remarks string[] After them.
+---@field remarks string[] The cells to the right of the figures.
 
----Lays out rows with a pair of columns for each figure. Changes are from the first row.
----@param headings string[] Of the cells.
+---Lays out the rows, with a pair of columns for each figure that any of their runs has.
+---@param headings string[] The headings of the columns that `cells` fill.
 ---@param rows preinline.cli.Row[]
 ---@return string
 function runs_table.with_figures(headings, rows)
@@ -62,6 +64,7 @@ function runs_table.with_figures(headings, rows)
     .. (repeated and legend or "")
 end
 
+---Returns the text at the end of a run's row: why it failed, or which earlier run gave the same profile.
 ---@param run preinline.SeriesRun
 ---@param runs preinline.SeriesRun[]
 ---@return string?
@@ -69,6 +72,8 @@ local function remark(run, runs)
   return run.error and "failed: " .. run.error or run.same_as and "same profile as " .. runs[run.same_as].label or nil
 end
 
+---Returns the cells that count a run's decisions, which are dashes if no policy ran. `forbids` adds the column of
+---forbidden calls.
 local function decision_cells(run, forbids)
   local cells = { run.label, "-", "-", "-", "-" }
   if run.policy then
@@ -86,9 +91,9 @@ local function decision_cells(run, forbids)
   return cells
 end
 
----The table of `compare` and `sweep`.
+---Returns the table of `compare` and `sweep`, and below it the files of the runs on the Pareto front.
 ---@param runs preinline.SeriesRun[]
----@param heading string Of the first column.
+---@param heading string The heading of the first column.
 ---@return string
 function runs_table.format(runs, heading)
   local headings, forbids = { heading, "asked", "inlined", "call counts inlined", "marked size" }, false

@@ -1,4 +1,9 @@
--- What the commands that take samples share: their options, reading them beside profiles, and their account.
+-- The command-line code for perf recordings as inputs. `generate` takes only recordings, while a run and the
+-- experiments take recordings and profiles alike. This module declares the options of profile generation, reads a mixed
+-- list of inputs into one profile, and formats how many samples were used and why the others were not.
+--
+-- To mend is to correct the quirks of LLVM that would lose samples or slow the program. `--no-mend` gives
+-- llvm-profgen's exact records.
 local arguments = require("preinline.cli.common.arguments")
 local checks = require("preinline.generate.checks")
 local console = require("preinline.cli.common.console")
@@ -10,6 +15,7 @@ local text = require("preinline.base.text")
 
 local samples = {}
 
+-- The keys in `args` of the options that apply only to recordings.
 local OPTIONS <const> = {
   "no_contexts",
   "no_branches",
@@ -45,6 +51,7 @@ function samples.configure(parser)
   )
 end
 
+---Returns the options for generate/init.lua.
 ---@param args table
 ---@param binaries preinline.Binary[]
 ---@return preinline.GenerateOptions
@@ -59,7 +66,7 @@ function samples.options(args, binaries)
   return options
 end
 
----The rows of a summary that say what became of the samples.
+---Returns the rows of a command's summary that say what became of the samples.
 ---@param figures preinline.Generated
 ---@return string[][]
 function samples.rows(figures)
@@ -91,6 +98,7 @@ function samples.rows(figures)
   return rows
 end
 
+---Refuses the options for recordings, when no input was one.
 local function refuse_options(args)
   for _, name in ipairs(OPTIONS) do
     if args[name] and (name ~= "estimator" or args.estimator[1]) then
@@ -99,14 +107,14 @@ local function refuse_options(args)
   end
 end
 
----What a command has read.
+---The inputs of a command, merged into one profile.
 ---@class preinline.cli.Loaded
 ---@field profile preinline.Profile
----@field generated? preinline.Generated If there were samples.
----@field dropped { samples: integer, heads: integer } By reading and adding up the inputs.
+---@field generated? preinline.Generated The generator's statistics, if any input was a recording.
+---@field dropped { samples: integer, heads: integer } The body and head samples that reading and merging dropped.
 
----Reads profiles and samples, and adds them up.
----@param args table Its `profile` lists the paths.
+---Reads the profiles and recordings, and merges them.
+---@param args table Its field `profile` lists the paths.
 ---@param binaries? preinline.Binary[]
 ---@return preinline.cli.Loaded
 function samples.read_inputs(args, binaries)
@@ -128,7 +136,7 @@ function samples.read_inputs(args, binaries)
   if not generated then
     refuse_options(args)
   end
-  -- Every drop has a note, and `info` would read every sample.
+  -- `profile:info` visits every sample, so it is called only if something may have been dropped. Every drop has a note.
   local info = has_notes and profile:info() or { dropped_samples = 0, dropped_heads = 0 }
   return {
     profile = profile,
@@ -137,7 +145,7 @@ function samples.read_inputs(args, binaries)
   }
 end
 
----What loading left out was read too, though no run saw it.
+---Adds the samples that loading dropped to a run's totals of samples read and dropped, since the run never saw them.
 ---@param result preinline.Figures
 ---@param loaded preinline.cli.Loaded
 function samples.count_drops(result, loaded)

@@ -1,4 +1,9 @@
--- A verdict in words, in lines that fit a terminal.
+-- Formats the verdict of `preinline verify` as tables that fit a terminal. A verdict compares a profile's marks (its
+-- requests to inline a call, LLVM's `ShouldBeInlined`) with what clang inlined in the rebuilt binaries.
+--
+-- The tables show, in order: the share of marks that were honoured, the causes of the refusals, the calls that were
+-- inlined with no mark, the functions that changed since they were profiled, and whether each binary got the profile. A
+-- root cause is a refused mark that explains the refusal of other marks, which it is said to entail.
 local core = require("preinline.core")
 local demangled = require("preinline.names.demangled")
 local diagnosis = require("preinline.verify.diagnosis")
@@ -9,13 +14,15 @@ local verdicts = require("preinline.verify.verdicts")
 
 local verdict_text = {}
 
+-- The widths, in bytes, of a whole line and of the column of a policy's answers.
 local LINE_WIDTH <const> = 100
 local ANSWER_WIDTH <const> = 20
 
 ---@type table<preinline.ProfileUse, string>
 local USES <const> = { used = "yes", unused = "no", unknown = "cannot tell" }
 
----Shortens the names, and then leaves out the outer frames, until the context fits.
+---Fits a context into `width` bytes. If it is too long, the names lose their parameters and outer scopes, and then the
+---outer frames are elided. The last frame always stays.
 ---@param context string
 ---@param width integer
 ---@return string
@@ -40,11 +47,12 @@ local function fit_context(context, width)
   return shown
 end
 
+---Cuts a text to `width` bytes, with `...` at its end, and never inside a UTF-8 character.
 local function truncate(words, width)
   return #words <= width and words or words:sub(1, width - 3):gsub("[\194-\244][\128-\191]*$", "") .. "..."
 end
 
----A table whose last column takes what room the others leave.
+---Lays out a table whose last column gets the width that the others leave. `fit` shortens each cell of that column.
 ---@param rows string[][]
 ---@param align string
 ---@param fit fun(cell: string, width: integer, row: string[]): string
@@ -63,6 +71,7 @@ local function fitted_table(rows, align, fit)
   return text.table(rows, align)
 end
 
+---Returns the line that counts the entries beyond `limit`, or "" if there are none.
 local function omitted_line(list, limit)
   return #list > limit and ("and %s more; see --top and --json\n"):format(text.count(#list - limit)) or ""
 end
@@ -81,6 +90,7 @@ local function format_marks(verdict)
   }, "lrrrr")
 end
 
+---Sums the refused marks by their root cause, hottest first.
 ---@param roots preinline.RootCause[]
 local function format_causes(roots)
   local counts, marks = {}, {}
@@ -98,6 +108,7 @@ local function format_causes(roots)
   return fitted_table(rows, "rrl", truncate)
 end
 
+---Lists the hottest root causes, each with the marks that it entails.
 ---@param roots preinline.RootCause[]
 ---@param limit integer
 local function format_roots(roots, limit)
@@ -115,6 +126,7 @@ local function format_roots(roots, limit)
   end) .. omitted_line(roots, limit)
 end
 
+---Counts the calls with no mark, by whether clang's own inliner took them anyway.
 ---@param verdict preinline.Verdict
 local function format_unmarked(verdict)
   return text.table({
@@ -162,6 +174,7 @@ local function format_builds(builds)
   return fitted_table(rows, "lll", truncate)
 end
 
+---Shows, for `--join`, how the call counts of each answer in the decision log divide among the outcomes.
 ---@param joined preinline.Joined
 local function format_joined(joined)
   local rows = { { "answer", "rows", "calls", table.unpack(join_log.OUTCOMES) } }
@@ -179,8 +192,9 @@ local function format_joined(joined)
   return text.table(rows, "lrrrrrr")
 end
 
+---Returns the whole text of a verdict.
 ---@param verdict preinline.Verdict
----@param limit integer The most rows of each list.
+---@param limit integer The most rows that each list may have. With 0, the lists are left out.
 ---@return string
 function verdict_text.format(verdict, limit)
   local roots, anyway = verdict.root_causes, verdict.inlined_anyway

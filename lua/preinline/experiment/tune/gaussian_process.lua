@@ -1,36 +1,55 @@
--- Predicts one figure from a few measurements, and says how sure it is: a Gaussian process. It expects a slope and a
--- bend along each parameter, a little interplay between them, and jitter. How much there is of each, and how much each
--- parameter matters, is fitted to the measurements, with a pull towards the usual that keeps a few from misleading it.
+-- Gaussian process regression, the surrogate model of the tuner's Bayesian optimization (tune/search.lua). From a few
+-- measurements, it predicts one figure at any setting of a policy's parameters, with an uncertainty. A setting is a
+-- position x, with one coordinate from about 0 to 1 for each parameter. The model of a measurement is
+--
+--   y(x) = m + s * (f(x) + e),   f ~ GP(0, k),   e ~ N(0, noise)
+--
+--   k(x, x') = c + sum_i w_i * ((x_i - 1/2) * (x'_i - 1/2) + rbf * exp(-d_i / (2 * l^2)))
+--                + interaction * exp(-sum_i w_i * d_i),           where d_i = (x_i - x'_i)^2
+--
+-- So the kernel has a constant term, a linear and an RBF term for each parameter, and one RBF term over all parameters
+-- for their interactions. The weight w_i is the relevance of parameter i. The mean m is that of the measurements, the
+-- scale s is estimated from them in closed form, and c and l are constants.
+--
+-- The hyperparameters w_i, rbf, interaction and noise are maximum a posteriori estimates. They have log-normal priors,
+-- because a dozen measurements alone would overfit them.
 local gaussian_process = {}
 
--- The part of a range over which a figure's bend is much the same.
+-- The length scale l of each parameter's RBF kernel, as a fraction of the parameter's range.
 local RBF_LENGTH_SCALE <const> = 0.45
 
--- The usual variances, beside that of a slope, and how far their logarithms stray.
+-- The prior medians of the variances, relative to that of the linear term. Each weight has a median of 1.
 local PRIOR_MEDIAN <const> = { rbf = 0.3, interaction = 0.2, noise = 0.003 }
+-- The prior standard deviations of the log hyperparameters.
 local PRIOR_LOG_DEVIATION <const> = { rbf = 1.0, interaction = 1.5, noise = 2.0, weight = 1.5 }
+-- The hyperparameters that follow the weights in the vector that is fitted.
 local TERMS <const> = { "rbf", "interaction", "noise" }
+-- The variance c of the constant term, which lets the level of the prediction differ from the measurements' mean.
 local CONSTANT_VARIANCE <const> = 4.0
+-- The step of each pass of the coordinate search, in log hyperparameters.
 local FITTING_STEPS <const> = { 2.0, 1.0, 1.0, 0.5 }
 
 ---@class preinline.GaussianProcess
 ---@field private dimensions preinline.Dimension[]
----@field private positions number[][]
----@field private hyperparameters table The weight of each dimension, and the variance of each term.
----@field private cholesky number[][] The Cholesky factor of the places' covariances.
----@field private whitened number[] The values less `level`, solved against `factor`.
----@field private prior_mean number
----@field private scale number The standard deviation that a variance of 1 stands for.
+---@field private positions number[][] The positions of the observations.
+---@field private hyperparameters table The weight of each dimension by its index, and each of TERMS by its name.
+---@field private cholesky number[][] The rows of L, the Cholesky factor of the observations' covariance matrix, noise
+---included.
+---@field private whitened number[] The solution z of L z = y - m.
+---@field private prior_mean number m, the mean of the observed values.
+---@field private scale number s, the standard deviation that a variance of 1 stands for, in the unit of the values.
 local GaussianProcess = {}
 GaussianProcess.__index = GaussianProcess
 
 local exp, log, sqrt = math.exp, math.log, math.sqrt
 
+---Returns the kernel k(a, b).
 local function covariance(dimensions, hyperparameters, a, b)
   local sum, distance, rbf = CONSTANT_VARIANCE, 0.0, hyperparameters.rbf
   for index = 1, #a do
     local x, y, weight = a[index], b[index], hyperparameters[index]
     local squared, linear = (x - y) ^ 2, (x - 0.5) * (y - 0.5)
+    -- The values of a categorical parameter have no order, so only their equality counts.
     if dimensions[index].choices then
       squared, linear = x == y and 0 or 0.5, x == y and 0.1 or 0
     end
@@ -40,7 +59,8 @@ local function covariance(dimensions, hyperparameters, a, b)
   return sum + hyperparameters.interaction * exp(-distance)
 end
 
--- Returns the row that a place would add to the factor, the value expected there, and the variance that is left.
+---Conditions the process on its observations, by forward substitution. Returns the row that an observation at
+---`position` would add to L, and the posterior mean and variance there, before m and s are applied.
 local function condition(self, position)
   local dimensions, hyperparameters, positions, cholesky, whitened =
     self.dimensions, self.hyperparameters, self.positions, self.cholesky, self.whitened
@@ -56,7 +76,8 @@ local function condition(self, position)
   return row, mean, math.max(variance, 0.0)
 end
 
----Takes in a measurement. With no value it takes its own prediction, and so only grows surer there.
+---Adds an observation, which extends L by one row. With no value, the model observes its own prediction: the variance
+---near the position shrinks, and the mean stays. That is the "kriging believer" way to handle a pending measurement.
 ---@param position number[]
 ---@param value? number
 function GaussianProcess:add(position, value)
@@ -67,16 +88,18 @@ function GaussianProcess:add(position, value)
   self.whitened[count] = value and (value - self.prior_mean - mean) / row[count] or 0.0
 end
 
+---Returns the posterior distribution at a position.
 ---@param position number[]
 ---@return number mean
----@return number deviation Of the trend.
----@return number jitter The deviation of a measurement from the trend.
+---@return number deviation The standard deviation of the underlying function, without noise.
+---@return number noise The standard deviation of a measurement's noise.
 function GaussianProcess:predict(position)
   local _, mean, variance = condition(self, position)
   return self.prior_mean + mean, self.scale * sqrt(variance + 1e-12), self.scale * sqrt(self.hyperparameters.noise)
 end
 
--- Returns the model with these logarithms of its shape over the usual one, and how unlikely it makes the values.
+---Returns the process for one choice of hyperparameters, and their negative log posterior, up to a constant. Each of
+---`log_ratios` is the logarithm of a hyperparameter over its prior median.
 local function build(dimensions, positions, values, log_ratios)
   local hyperparameters, neg_log_posterior, prior_mean = {}, 0.0, 0.0
   for index, log_ratio in ipairs(log_ratios) do
@@ -98,16 +121,18 @@ local function build(dimensions, positions, values, log_ratios)
   local squares = 1e-12
   for index, position in ipairs(positions) do
     GaussianProcess.add(self, position, values[index])
-    squares, neg_log_posterior =
-      squares + self.whitened[index] ^ 2, neg_log_posterior + log(self.cholesky[index][index])
+    squares = squares + self.whitened[index] ^ 2
+    neg_log_posterior = neg_log_posterior + log(self.cholesky[index][index])
   end
   self.scale = sqrt(squares / math.max(#values - 1, 1))
   return setmetatable(self, GaussianProcess), neg_log_posterior + (#values - 1) * log(self.scale)
 end
 
+---Fits a process to observations. A coordinate search, which starts at the prior medians, minimizes the negative log
+---posterior of the log hyperparameters.
 ---@param dimensions preinline.Dimension[]
 ---@param positions number[][]
----@param values number[] One for each place.
+---@param values number[] One value for each position.
 ---@return preinline.GaussianProcess
 function gaussian_process.fit(dimensions, positions, values)
   local log_ratios = {}

@@ -1,4 +1,9 @@
--- What a tuning is after: one figure at its best, and others within limits.
+-- The optimization problem that `tune` solves: one measured figure to minimize or maximize (the objective), subject to
+-- limits on others (the constraints), as in `--minimize text --limit 'instructions<=1.005x'`. A limit that ends in `x`
+-- is relative to the baseline's figure.
+--
+-- This module parses the problem, judges measurements against it, and turns them into the costs that tune/search.lua
+-- models.
 local core = require("preinline.core")
 local figures = require("preinline.experiment.figures")
 local tables = require("preinline.base.tables")
@@ -6,21 +11,21 @@ local tables = require("preinline.base.tables")
 local goal = {}
 
 ---@class preinline.Limit
----@field text string As in `instructions<=1.005x`.
+---@field text string The limit as it is printed, such as `instructions<=1.005x`.
 ---@field name string
 ---@field relation "<="|">="
----@field factor? number Of the baseline's figure, if the limit is relative.
----@field bound number Of a relative limit, known once the baseline is measured.
+---@field factor? number For a relative limit, the multiple of the baseline's figure.
+---@field bound number The absolute bound. A relative limit gets it once the baseline has been measured.
 
 ---@class preinline.Goal
 ---@field name string The figure to improve.
----@field sign integer -1 if more of it is better.
+---@field sign integer 1 to minimize the figure, or -1 to maximize it.
 ---@field limits preinline.Limit[]
----@field private scales table<string, number>
+---@field private scales table<string, number> For each figure, a tenth of the baseline's value. See `asinh_scale`.
 local Goal = {}
 Goal.__index = Goal
 
--- 1.005 times 1000 comes out a hair below 1005.
+-- The relative tolerance of a limit. In floating point, 1.005 times 1000 is slightly less than 1005.
 local ROUNDING <const> = 1e-13
 
 local function parse_limit(word)
@@ -34,6 +39,7 @@ local function parse_limit(word)
   return limit
 end
 
+---Parses the objective and the limits.
 ---@param options { minimize: string?, maximize: string?, limits: string[]? }
 ---@return preinline.Goal? goal
 ---@return string? message
@@ -54,7 +60,7 @@ function goal.new(options)
   return (setmetatable({ name = name, sign = options.minimize and 1 or -1, limits = limits, scales = {} }, Goal))
 end
 
----The figure to improve, then those of the limits.
+---Returns the name of the objective's figure, and then those of the limits' figures.
 ---@return string[]
 function Goal:names()
   local names = { self.name }
@@ -64,8 +70,9 @@ function Goal:names()
   return names
 end
 
+---Checks that a measurement has every figure that the goal names.
 ---@param values preinline.FigureValues
----@return string? message If a figure that the goal needs is missing.
+---@return string? message Nil if none is missing.
 function Goal:check_figures(values)
   for _, name in ipairs(self:names()) do
     if not values[name] then
@@ -74,7 +81,7 @@ function Goal:check_figures(values)
   end
 end
 
----Fixes the relative limits, and the figures' magnitudes.
+---Computes the bounds of the relative limits, and the figures' scales, from the baseline's measurement.
 ---@param baseline preinline.FigureValues
 function Goal:set_baseline(baseline)
   for _, limit in ipairs(self.limits) do
@@ -93,8 +100,10 @@ local function tolerant_bound(limit)
   return limit.bound + sign_of(limit) * math.abs(limit.bound * ROUNDING)
 end
 
+---Checks a measurement against the limits.
 ---@param values preinline.FigureValues
----@param is_baseline? boolean They are the baseline's own, measured again, so they move the relative limits with them.
+---@param is_baseline? boolean The values are the baseline's own, measured again. Relative limits move with the
+---baseline, so they count as met.
 ---@return string[] missed The texts of the limits that these figures do not meet.
 function Goal:missed(values, is_baseline)
   local missed = {}
@@ -105,7 +114,7 @@ function Goal:missed(values, is_baseline)
   return missed
 end
 
----How much better `values` are than `others`.
+---Returns by how much `values` beat `others` on the objective, in the figure's own unit. A loss is negative.
 ---@param values preinline.FigureValues
 ---@param others preinline.FigureValues
 ---@return number
@@ -113,13 +122,15 @@ function Goal:gain(values, others)
   return self.sign * (others[self.name] + 0.0 - values[self.name])
 end
 
--- A logarithm for figures near the baseline's, that also takes 0 and less.
+---Returns asinh(value / scale). For figures near the baseline's this acts as a logarithm, so that the search models
+---ratios. Unlike a logarithm, it is defined for zero and for negative figures.
 local function asinh_scale(value, scale)
   local ratio = math.min(math.abs(value / scale), 1e100)
   return (value < 0 and -1 or 1) * math.log(ratio + math.sqrt(ratio * ratio + 1))
 end
 
----The figures as a search takes them.
+---Returns the costs that the search minimizes: first the objective, and then how far each limit is exceeded, which is 0
+---or less if the limit is met.
 ---@param values preinline.FigureValues
 ---@return number[]
 function Goal:costs(values)

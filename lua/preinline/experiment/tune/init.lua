@@ -1,4 +1,13 @@
--- Searches a policy's ranges for the setting that measures best. docs/experiments.md describes it.
+-- Implements `preinline.tune` and the `tune` command: searches the parameters of an inlining policy for the build that
+-- measures best, within a budget of measurements. Each measurement compiles and runs the user's program, so the search
+-- is Bayesian optimization, which needs few of them. docs/experiments.md is the user's guide.
+--
+-- This file checks the options, runs the steps in order, and assembles the result:
+--
+--   1. Measure the baseline and the policy's defaults (tuner.lua), which fixes the objective and limits (goal.lua).
+--   2. Drop the parameters that never change the output profile (tuner.lua).
+--   3. Propose and measure settings (search.lua, gaussian_process.lua, space.lua) until the budget is nearly spent.
+--   4. Measure the best setting again to confirm it (winner.lua), and write it as a policy (policy_file.lua).
 local check_options = require("preinline.base.options").check
 local evaluator = require("preinline.experiment.evaluator")
 local figures = require("preinline.experiment.figures")
@@ -17,25 +26,27 @@ local winners = require("preinline.experiment.tune.winner")
 local tuning = {}
 
 ---@class preinline.TuneOptions: preinline.EvaluatorOptions, preinline.PageOptions
----@field measure preinline.MeasureOptions Its `jobs` is also how many settings are proposed at once.
----@field budget integer How often the command may run, in all.
----@field minimize? string The figure to lower,
----@field maximize? string or the one to raise.
----@field limits? string[] As in `instructions<=1.005x`.
----@field baseline? string|preinline.Setting What `x` refers to. By default, the policy's defaults.
----@field ranges? table<string, preinline.Range> Laid over the policy's. Others that are in `params` stay fixed.
----@field output? string Where the winner is written as a policy.
----@field may_write? fun(path: string): boolean Is asked just before that.
+---@field measure preinline.MeasureOptions Its `jobs` is also the number of settings that are proposed at once.
+---@field budget integer The most times that the measuring command may run.
+---@field minimize? string The figure to lower.
+---@field maximize? string The figure to raise, in place of `minimize`.
+---@field limits? string[] Constraints, such as `instructions<=1.005x`.
+---@field baseline? string|preinline.Setting The run that a limit's `x` refers to. Without one, `x` refers to the
+---defaults.
+---@field ranges? table<string, preinline.Range> Ranges that add to the policy's or replace them. A parameter that is
+---set in `params` stays fixed, unless it has a range here.
+---@field output? string The path at which the winner is written as a policy.
+---@field may_write? fun(path: string): boolean Called just before the output is written, which it can prevent.
 
 ---@class preinline.Tuning
 ---@field outcome preinline.Outcome
 ---@field verdict string The outcome in words.
 ---@field runs preinline.TuneRun[]
----@field winner? integer Its place in `runs`.
----@field params? table<string, preinline.Param> The winner's, where they differ from the policy's.
----@field searched string[] The parameters.
+---@field winner? integer The winner's index in `runs`.
+---@field params? table<string, preinline.Param> The winner's parameters that differ from the policy's defaults.
+---@field searched string[] The names of the parameters that were searched.
 ---@field limits preinline.Limit[]
----@field measurements integer Runs of the command, stored ones included.
+---@field measurements integer The number of runs of the command, including those that stored results replaced.
 ---@field output? string The file that was written.
 ---@field notes string[]
 
@@ -45,9 +56,11 @@ local OPTIONS <const> = tables.extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
   minimize = "string", output = "string", ranges = "table",
 })
 
--- With this many measurements or more, a noisy tuning keeps one more back, for the runner-up.
+-- If the figures are noisy and the budget covers this many builds, the search leaves enough of it to confirm the
+-- second-best setting too, in case the best fails its second measurement.
 local MIN_BUDGET_FOR_RUNNER_UP <const> = 10
 
+---Returns the message for a programming error in the options, which the caller raises.
 local function find_misuse(source, options)
   if not options.measure then
     return "tune needs options: at least measure, budget, and minimize or maximize"
@@ -60,7 +73,8 @@ local function find_misuse(source, options)
   end
 end
 
----What can be found wrong without opening a file.
+---Checks all that can be checked without opening a file, and returns the goal. The command calls this early, to refuse
+---bad arguments before it reads the profile.
 ---@param options preinline.TuneOptions
 ---@return preinline.Goal? goal
 ---@return string? message
@@ -76,7 +90,7 @@ function tuning.plan(options)
   return goals.new(options)
 end
 
--- Listed values may be strings, as for `--set`.
+---Returns the ranges with each listed value converted to its parameter's type, since the command line gives strings.
 local function convert_values(policy, given)
   local converted = {}
   for name, range in pairs(given) do
@@ -91,6 +105,7 @@ local function convert_values(policy, given)
   return converted
 end
 
+---Returns the dimensions of the search: one for each parameter that has a range and is not fixed.
 ---@param policy preinline.Policy
 ---@param options preinline.TuneOptions
 ---@return preinline.Dimension[]? dimensions
@@ -109,6 +124,7 @@ local function find_dimensions(policy, options)
     policy.name .. ": no parameter is left with a range, so there is nothing to search"
 end
 
+---Screens the dimensions and searches the remaining ones, but reserves the budget that confirming the winner needs.
 ---@param tuner preinline.Tuner
 ---@param options preinline.TuneOptions
 ---@return string[]? searched
@@ -134,6 +150,7 @@ local function explore(tuner, dimensions, options)
   return ok and searched, message
 end
 
+---Returns the comment lines for the winner's policy file: what it was tuned for, and what was measured.
 ---@param tuner preinline.Tuner
 ---@param verdict preinline.TuningVerdict
 local function describe(tuner, verdict)
@@ -158,6 +175,7 @@ local function describe(tuner, verdict)
   return lines
 end
 
+---Builds the result that the caller gets and that `--json` prints.
 ---@param tuner preinline.Tuner
 ---@param verdict preinline.TuningVerdict
 ---@param policy preinline.Policy
@@ -190,7 +208,7 @@ end
 ---@param profile preinline.Profile
 ---@param source string|preinline.PolicySource|function As for `preinline.policy`.
 ---@param options preinline.TuneOptions
----@return preinline.Tuning? tuning It has no `winner` if no setting held up.
+---@return preinline.Tuning? tuning The result has no `winner` if no setting met the limits and was confirmed.
 ---@return string? message
 function tuning.run(profile, source, options)
   options = check_options(options, OPTIONS)

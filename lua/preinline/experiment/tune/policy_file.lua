@@ -1,4 +1,6 @@
--- Writes a tuning's winner as a policy that extends the tuned one.
+-- Writes the winner of `tune` as a small Lua policy file, which `extends` the tuned policy and overrides the parameters
+-- that changed. The user passes that file to later runs in place of the original policy. Most of the work is in finding
+-- the path from the new file to the policy that it extends, and in printing values so that they load back exactly.
 local core = require("preinline.core")
 local policies = require("preinline.engine.policy")
 local tables = require("preinline.base.tables")
@@ -6,7 +8,8 @@ local text = require("preinline.base.text")
 
 local policy_file = {}
 
--- The names on the way from the root to a file's folder, with no links among them, since `..` follows none back.
+---Returns the components of the real path of a file's folder, or nil if the folder does not exist. Symbolic links are
+---resolved, because `..` in a relative path does not go back through a link.
 local function folders_to(path)
   local folder = (path:find("^/") and "" or "./") .. (path:match("^.*/") or "")
   local pipe <close> = assert(io.popen(("cd -P %s 2>/dev/null && pwd -P"):format(text.shell_quote(folder))))
@@ -17,7 +20,8 @@ local function folders_to(path)
   return real and names
 end
 
--- Relative, so that a project can move, unless the two share only the root.
+---Returns the path from the folder `from` to the file `name` in the folder `to`. The path is relative, so that a
+---project can be moved, unless the folders share only the root. A path that reads as a shipped policy's name gets `./`.
 local function path_between(from, to, name)
   local shared = 0
   while from[shared + 1] and from[shared + 1] == to[shared + 1] do
@@ -28,8 +32,9 @@ local function path_between(from, to, name)
   return policies.is_shipped(path) and "./" .. path or path
 end
 
----What a file at `output` must extend. It fails if the file could not be written, so that this shows before a search.
----@param policy preinline.Policy Loaded by its name or path.
+---Returns the value of `extends` for a file at `output`. Fails if that file could not be written, so that the user
+---learns of it before the search and not after.
+---@param policy preinline.Policy A policy that was loaded by its name or path.
 ---@param output string
 ---@return string? extends
 ---@return string? message
@@ -55,7 +60,7 @@ function policy_file.extends(policy, output)
   return path_between(folder, assert(folders_to(policy.path)), policy.path:match("[^/]*$"))
 end
 
--- As Lua source. A float stays one, since that decides how its range is searched.
+---Formats a value as Lua source. A float stays a float, since a parameter's type decides how its range is searched.
 local function literal(value)
   if math.type(value) ~= "float" then
     return (("%q"):format(value):gsub("\n", "n"))
@@ -65,11 +70,13 @@ local function literal(value)
   return tonumber(tostring(value)) == value and tostring(value) or ("%.16e"):format(value)
 end
 
+---Formats a parameter's name as a key in a table constructor. `load` fails for a keyword, which needs brackets.
 local function key(name)
   local is_plain = name:find("^[A-Za-z_][A-Za-z0-9_]*$") and load("local " .. name)
   return is_plain and name or ("[%s]"):format(literal(name))
 end
 
+---Writes the policy file, with `comments` as its first lines.
 ---@param output string
 ---@param extends string
 ---@param params table<string, preinline.Param>

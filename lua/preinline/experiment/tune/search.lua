@@ -1,34 +1,44 @@
--- Proposes the settings to measure. First comes a small design around the defaults. Then each figure gets a model, and
--- the next setting is the one near the best so far with the most expected gain, times its chance to meet the limits.
--- What it proposes depends only on what it was told, so a resumed search takes the same path.
+-- Chooses the settings that `tune` measures, by constrained Bayesian optimization in a trust region. The interface is
+-- ask and tell: tune/tuner.lua calls `propose`, measures the point, and sets its `costs`.
+--
+-- The first proposals are an initial design that moves one parameter at a time from its default. After that, a Gaussian
+-- process is fitted to the objective and to each limit. The next point maximizes the acquisition function, which is the
+-- expected improvement times the probability of meeting all limits, among random candidates near the best point so far.
+--
+-- The proposals depend only on the costs that were reported, so a resumed search repeats its path and finds its stored
+-- results.
 local gaussian_process = require("preinline.experiment.tune.gaussian_process")
 local space = require("preinline.experiment.tune.space")
 local tables = require("preinline.base.tables")
 
 local search = {}
 
--- In parts of a range: the design's steps, and how far from the best setting the models are trusted.
+-- The distance by which the initial design moves a parameter, as a fraction of its range.
 local DESIGN_STEP <const> = 0.25
+-- The half-width of the box around the best point in which the models are trusted, as a fraction of each range.
 local TRUST_RADIUS <const> = 0.35
 
--- Fitting takes the cube of this, so a long search models only the points nearest to its best.
+-- Fitting takes time cubic in the number of points, so a long search models only this many, nearest to its best.
 local MAX_MODELLED_POINTS <const> = 48
 
--- How many settings are appraised for one proposal: around the best, then around the most promising.
+-- The numbers of candidates that are scored for one proposal: first around the best point, and then around the
+-- candidate that has scored highest.
 local RANDOM_CANDIDATES <const>, REFINING_CANDIDATES <const> = 150, 150
 
+---A setting that has been proposed.
 ---@class preinline.SearchPoint
 ---@field params table<string, preinline.Param>
----@field position number[]
----@field costs? number[] Set by the caller: the figure to lower, then by how much each limit is exceeded, or 0 or less.
----@field failed? boolean Set by the caller. A point with neither is still being measured.
+---@field position number[] The setting's coordinates, one for each dimension (tune/space.lua).
+---@field costs? number[] Set by the caller: the objective to minimize, and then how far each limit is exceeded, which
+---is 0 or less if it is met.
+---@field failed? boolean Set by the caller. A point with neither `costs` nor `failed` is still being measured.
 
 ---@class preinline.Search
 ---@field private dimensions preinline.Dimension[]
----@field private points preinline.SearchPoint[]
----@field private taken table<string, true>
+---@field private points preinline.SearchPoint[] The first is the defaults.
+---@field private taken table<string, true> The keys of the points' positions, so that none is proposed twice.
 ---@field private random fun(): number
----@field private design number[][]
+---@field private design number[][] The positions of the initial design that have yet to be proposed.
 local Search = {}
 Search.__index = Search
 
@@ -36,7 +46,8 @@ local function key_of(position)
   return string.pack(("n"):rep(#position), table.unpack(position))
 end
 
--- The nearest setting that the ranges allow. A coordinate that is the default's keeps the default, unrounded.
+---Returns the point nearest to `wanted` that the ranges allow. A coordinate that has not moved from the default keeps
+---the default's exact value, which rounding might otherwise change.
 local function point_at(self, wanted)
   local point, start = { params = {}, position = {} }, self.points[1]
   for index, dimension in ipairs(self.dimensions) do
@@ -49,11 +60,14 @@ local function point_at(self, wanted)
   return point
 end
 
+---Approximates the standard normal distribution function with a logistic curve, to within 0.0002. The result is never
+---quite 0, so that unlikely candidates can still be ranked.
 local function normal_cdf(z)
-  -- Within 0.0002 of the normal distribution, and never quite 0.
   return 1 / (1 + math.exp(math.min(-1.5976 * z * (1 + 0.04417 * z * z), 700)))
 end
 
+---Returns E[max(X, 0)] for a normal X whose mean is `margin`. In the far tail, the error of `normal_cdf` would swamp
+---the usual formula, so an asymptotic one is used.
 local function expected_improvement(margin, deviation)
   local z = margin / deviation
   if z < -3 then
@@ -62,6 +76,7 @@ local function expected_improvement(margin, deviation)
   return deviation * (z * normal_cdf(z) + math.exp(-z * z / 2) / math.sqrt(2 * math.pi))
 end
 
+---Returns the sum of the amounts by which a point exceeds the limits, which is 0 if the point is feasible.
 local function violation(point)
   local sum = 0
   for index = 2, #point.costs do
@@ -70,7 +85,7 @@ local function violation(point)
   return sum
 end
 
--- The lowest of those within the limits, or else the nearest to them.
+---Returns the feasible point with the lowest objective, or else the point with the least violation.
 local function find_best(points)
   local best = points[1]
   for _, point in ipairs(points) do
@@ -82,6 +97,7 @@ local function find_best(points)
   return best
 end
 
+---Returns the points that are to be modelled, nearest to `centre` first.
 local function nearest(points, centre)
   local function closeness(point)
     local distance = 0
@@ -93,7 +109,8 @@ local function nearest(points, centre)
   return tables.hottest_first(points, closeness, MAX_MODELLED_POINTS)
 end
 
--- A point for which `value_of` gives nothing counts as explored, so that the settings of one batch keep apart.
+---Fits a Gaussian process to one value of each point. A point with no value, such as a pending one, still lowers the
+---uncertainty around it, so that the proposals of one batch stay apart.
 local function fit(dimensions, points, value_of)
   local positions, values = {}, {}
   for _, point in ipairs(points) do
@@ -109,7 +126,8 @@ local function fit(dimensions, points, value_of)
   return fitted
 end
 
--- Returns what a place promises.
+---Fits the models, and returns the function that scores a position. Until some point is feasible or predicted to be,
+---the score is only the probability of meeting the limits.
 local function acquisition_function(self, best)
   local points, models, has_failed = nearest(self.points, best.position), {}, false
   for index = 1, #best.costs do
@@ -117,6 +135,7 @@ local function acquisition_function(self, best)
       return point.costs and point.costs[index]
     end)
   end
+  -- The target is the objective to improve on. A pending point counts with its predicted costs.
   local target = violation(best) == 0 and best.costs[1] or nil
   for _, point in ipairs(points) do
     has_failed = has_failed or point.failed
@@ -128,7 +147,7 @@ local function acquisition_function(self, best)
       target = violation(predicted) == 0 and math.min(target or math.huge, predicted.costs[1]) or target
     end
   end
-  -- Failing is one more limit.
+  -- Failure is modelled as one more limit, so that the search avoids regions where the policy or the command fails.
   models[#models + 1] = has_failed
       and fit(self.dimensions, points, function(point)
         return point.failed and 1 or point.costs and -1
@@ -145,7 +164,8 @@ local function acquisition_function(self, best)
   end
 end
 
--- Moves some coordinates of `from` by up to `reach`, but no further than RADIUS from `centre`.
+---Returns a random neighbour of `from`. At least one coordinate moves, by up to `reach`, within the trust region around
+---`centre`.
 local function perturb(self, from, reach, centre)
   local random, position = self.random, {}
   local probability, forced = random(), math.floor(random() * #from) + 1
@@ -154,7 +174,7 @@ local function perturb(self, from, reach, centre)
     if index == forced or random() < probability then
       local moved = from[index] + reach * (2 * random() - 1)
       position[index] = math.max(centre[index] - TRUST_RADIUS, math.min(centre[index] + TRUST_RADIUS, moved))
-      -- A list of a few values has none within reach.
+      -- A parameter with unordered or very few values has no neighbour in the trust region, so it may take any value.
       if
         dimension.choices
         or dimension.value(centre[index] - TRUST_RADIUS) == dimension.value(centre[index] + TRUST_RADIUS)
@@ -166,6 +186,7 @@ local function perturb(self, from, reach, centre)
   return point_at(self, position)
 end
 
+---Returns the untried candidate with the highest score, or nil if every candidate has been tried.
 local function maximize_acquisition(self)
   local best = find_best(self.points)
   local acquisition, chosen, best_score = acquisition_function(self, best), nil, -1
@@ -181,6 +202,7 @@ local function maximize_acquisition(self)
   return chosen
 end
 
+---Returns an untried point from anywhere in the ranges, or nil if none turns up.
 local function random_point(self)
   for _ = 1, RANDOM_CANDIDATES do
     local position = {}
@@ -194,8 +216,9 @@ local function random_point(self)
   end
 end
 
----@param is_stuck? boolean The last proposals changed nothing, so look anywhere.
----@return preinline.SearchPoint? point Nil if no new setting is to be found.
+---Returns the next setting to measure.
+---@param is_stuck? boolean The last proposals gave no new build, so the point is drawn from the whole space.
+---@return preinline.SearchPoint? point Nil if no untried setting can be found.
 function Search:propose(is_stuck)
   local point
   while not point and self.design[1] do
@@ -209,7 +232,8 @@ function Search:propose(is_stuck)
   return point
 end
 
--- Each row moves one parameter towards the far end of its range, or several if there are too few rows for that.
+---Returns the initial design, of at most `rows` positions. Each moves one parameter towards the far end of its range,
+---far enough to change its value. If there are more parameters than rows, each row moves several.
 local function design_around(dimensions, start, rows)
   local design = {}
   for index, dimension in ipairs(dimensions) do
@@ -225,11 +249,12 @@ local function design_around(dimensions, start, rows)
   return design
 end
 
+---Starts a search at the defaults.
 ---@param dimensions preinline.Dimension[] At least one.
 ---@param defaults table<string, preinline.Param>
----@param room integer How many settings can be measured. The design takes at most half.
+---@param room integer The number of settings that can be measured. The initial design takes at most half of them.
 ---@return preinline.Search search
----@return preinline.SearchPoint start The defaults, which need their costs before the first proposal.
+---@return preinline.SearchPoint start The point of the defaults, which must get its costs before the first proposal.
 function search.new(dimensions, defaults, room)
   local start = { params = {}, position = {} }
   for index, dimension in ipairs(dimensions) do

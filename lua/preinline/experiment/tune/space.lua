@@ -1,26 +1,35 @@
--- Parameters as coordinates. A search sees each range as a line from 0 to 1, and never a parameter's own values.
+-- The search space of `tune`: maps each parameter of a policy to a coordinate from 0 to 1, and back. A parameter's
+-- range is an interval, on a linear or logarithmic scale, or a list of values. The search (tune/search.lua) and its
+-- Gaussian process work only on the coordinates, so one step size and one kernel suit parameters of any unit or type.
+-- The search's random number generator is here too.
 local space = {}
 
+---The mapping for one parameter.
 ---@class preinline.Dimension
 ---@field name string
----@field choices? integer The number of values, if they have no order: two places are then only equal or not.
----@field value fun(place: number): preinline.Param The value nearest to a place from 0 to 1.
----@field position fun(value: preinline.Param): number Outside 0 to 1 for a value that is outside the range.
+---@field choices? integer For a categorical parameter, whose values have no order, the number of values.
+---@field value fun(position: number): preinline.Param Returns the allowed value nearest to a coordinate.
+---@field position fun(value: preinline.Param): number Returns a value's coordinate, which is outside 0 to 1 if the
+---value is outside the range.
 
--- However far outside its range a default lies, the model is not to draw a line through it.
+-- A default may lie outside its range. Its coordinate is at most this far outside 0 to 1, so that one distant point
+-- does not dominate the model's linear term.
 local MAX_OVERHANG <const> = 0.25
 
 local function clamp(number, low, high)
   return math.max(low, math.min(high, number))
 end
 
--- To a multiple of the largest power of ten within `precision`, so that the winner is short enough to read.
+---Rounds to a multiple of the largest power of ten that is at most `precision`, so that the winner's values are short
+---enough to read. The number is returned as it is if the division overflows.
 local function round(number, precision)
   local exponent = math.floor(math.log(precision, 10))
   local multiple = number / 10.0 ^ exponent
   return multiple - multiple == 0 and tonumber(("%.0fe%d"):format(multiple, exponent)) + 0.0 or number
 end
 
+---Maps an interval. The values are integers if the default and both bounds are. They are rounded to about 1/200 of the
+---range.
 local function interval_dimension(range, default)
   local low, high, is_log = range[1], range[2], range.scale == "log"
   local is_whole = math.type(default) == "integer" and math.type(low) == "integer" and math.type(high) == "integer"
@@ -43,6 +52,7 @@ local function interval_dimension(range, default)
   return dimension
 end
 
+---Maps a list of values to evenly spaced coordinates. Numbers are sorted, and other values are categorical.
 local function list_dimension(range, default)
   local values, is_ordered = table.move(range.values, 1, #range.values, 1, {}), type(default) == "number"
   if is_ordered then
@@ -63,6 +73,7 @@ local function list_dimension(range, default)
   return dimension
 end
 
+---Returns the mapping for a parameter with this range and default.
 ---@param name string
 ---@param range preinline.Range
 ---@param default preinline.Param
@@ -73,12 +84,12 @@ function space.dimension(name, range, default)
   return dimension
 end
 
----A generator of numbers from 0 to 1 that gives the same ones every time, and shares no state with a policy's.
+---Returns a SplitMix64 generator of uniform numbers from 0 to 1. The seed is fixed, so that a search is repeatable. A
+---policy may call `math.random`, so the search cannot use that.
 ---@return fun(): number
 function space.generator()
   local state = 0
   return function()
-    -- SplitMix64
     state = state + 0x9e3779b97f4a7c15
     local bits = (state ~ (state >> 30)) * 0xbf58476d1ce4e5b9
     bits = (bits ~ (bits >> 27)) * 0x94d049bb133111eb

@@ -1,5 +1,10 @@
--- Spends a tuning's budget: turns the search's proposals into builds, and measures the new ones.
--- A stored result is charged as if it were measured now, so that a resumed tuning ends where it would have.
+-- The measuring loop of `tune`. It asks tune/search.lua for settings of a policy's parameters, runs the policy with
+-- each, measures the builds that are new, and reports their costs back to the search. It also accounts for the budget,
+-- which counts runs of the user's measuring command.
+--
+-- Running a policy is cheap beside compiling a program, and many settings give the same output profile. So only a new
+-- build costs budget. A stored result is charged as if it were measured again, so that a resumed tuning stops where an
+-- uninterrupted one would.
 local figures = require("preinline.experiment.figures")
 local search = require("preinline.experiment.tune.search")
 local space = require("preinline.experiment.tune.space")
@@ -7,34 +12,38 @@ local tables = require("preinline.base.tables")
 
 local tuner = {}
 
--- After this many proposals in a row with no new build, most look anywhere; after that many, the search ends.
+-- A miss is a proposal that gives no new build. After the first number of misses in a row, most proposals are drawn
+-- from the whole space. After the second, the batch ends, and so does the search if the batch is empty.
 local MISSES_TO_EXPLORE <const>, MISSES_TO_STOP <const> = 4, 60
 
--- A parameter that changes nothing beside the defaults is tried beside this many other settings.
+-- A parameter may matter only together with others. So screening varies it from the defaults, and then from this many
+-- random settings.
 local BACKGROUNDS <const> = 3
 
 ---@class preinline.TuneRun: preinline.SeriesRun
----@field missed? string[] The limits that it does not meet.
----@field again? preinline.SecondMeasurement
+---@field missed? string[] The limits that the run does not meet.
+---@field again? preinline.SecondMeasurement The measurement that was taken to confirm the run as the winner.
 
 ---@class preinline.SecondMeasurement: preinline.Measurement
 ---@field error? string
----@field failure? string Why it does not bear the first one out.
+---@field failure? string The reason why this measurement does not confirm the first.
 
 ---@class preinline.Tuner
 ---@field evaluation preinline.Evaluator
 ---@field goal preinline.Goal
----@field runs preinline.TuneRun[] One for each build: perhaps a baseline, then the defaults, then the rest.
+---@field runs preinline.TuneRun[] One run for each build: the baseline if there is one, then the defaults, then the
+---rest.
 ---@field defaults preinline.TuneRun
----@field baseline preinline.TuneRun
----@field spent integer Runs of the command.
+---@field baseline preinline.TuneRun The same as `defaults` if the user gave no baseline.
+---@field spent integer The budget that is used up, in runs of the command.
 ---@field private policy any
----@field private start table<string, preinline.Param>
----@field private charged table<preinline.Trial, integer>
----@field private run_of table<preinline.Trial, preinline.TuneRun> The policy's first run that gave each.
+---@field private start table<string, preinline.Param> The value of each parameter in the defaults' run.
+---@field private charged table<preinline.Trial, integer> Each build's part of `spent`.
+---@field private run_of table<preinline.Trial, preinline.TuneRun> The policy's first run that gave each build.
 local Tuner = {}
 Tuner.__index = Tuner
 
+---Returns the setting for these parameters, labelled with those that differ from the defaults.
 ---@private
 function Tuner:setting(params)
   local words = {}
@@ -44,7 +53,7 @@ function Tuner:setting(params)
   return { policy = self.policy, params = params, label = words[1] and table.concat(words, ",") or "defaults" }
 end
 
--- Brings the runs' trials to `count` results, and charges what that adds.
+---Measures the runs' builds until each has `count` results, and charges the budget for each result or failure once.
 ---@private
 function Tuner:measure_and_charge(runs, count)
   local evaluation = self.evaluation
@@ -56,6 +65,7 @@ function Tuner:measure_and_charge(runs, count)
     end
     evaluation.done = self.spent
   end
+  -- Stored results are charged first, so that the progress lines count on from them.
   charge(function(trial)
     return #trial.results
   end)
@@ -66,6 +76,7 @@ function Tuner:measure_and_charge(runs, count)
   return ok, message
 end
 
+---Measures the runs and gives them their figures. A run that lacks a figure of the goal gets an `error`.
 ---@private
 function Tuner:measure(runs)
   local ok, message = self:measure_and_charge(runs, self.evaluation.repeats)
@@ -76,6 +87,7 @@ function Tuner:measure(runs)
   return ok, message
 end
 
+---Lists a run, and remembers it as the one that stands for its build.
 ---@private
 function Tuner:add_run(run)
   local trial = self.evaluation.trials[run]
@@ -83,7 +95,7 @@ function Tuner:add_run(run)
   self.runs[#self.runs + 1], self.run_of[trial] = run, not run.baseline and run or nil
 end
 
----Measures the baseline and the defaults, without which nothing can be judged.
+---Measures the baseline and the defaults. Every other run is judged against them, so a failure here ends the tuning.
 ---@param baseline? preinline.Setting
 ---@return true? ok
 ---@return string? message
@@ -112,10 +124,11 @@ function Tuner:begin(baseline)
   return true
 end
 
----Parts the dimensions by whether they can change the build at all, which needs no measurement.
+---Separates the parameters that can change the build from those that seem unable to, by trying the ends of each range,
+---or each choice. Screening only runs the policy, so it costs no budget.
 ---@param dimensions preinline.Dimension[]
----@return preinline.Dimension[] live
----@return string[] idle
+---@return preinline.Dimension[] active
+---@return string[] inert The names of the others.
 function Tuner:screen(dimensions)
   local random, backgrounds, keys = space.generator(), { {} }, {}
   for index = 2, BACKGROUNDS + 1 do
@@ -147,6 +160,7 @@ function Tuner:screen(dimensions)
   return active, inert
 end
 
+---Reports a run's costs to the search, through its point. With no run, the point has failed.
 ---@private
 function Tuner:tell(point, run)
   point.failed = not run or run.error ~= nil
@@ -155,7 +169,8 @@ function Tuner:tell(point, run)
   end
 end
 
--- Proposes until there are `size` new builds, or none is to be found, and measures them.
+---Takes proposals until they have given `size` new builds or no more can be found, and measures those builds together.
+---Returns their number.
 ---@private
 ---@return integer? count
 ---@return string? message
@@ -190,9 +205,10 @@ function Tuner:run_batch(optimizer, size)
   return ok and #runs, message
 end
 
+---Runs batches until the budget is spent or the search finds no new build.
 ---@param dimensions preinline.Dimension[]
----@param budget integer What `spent` may reach.
----@param jobs integer
+---@param budget integer The value that `spent` may reach.
+---@param jobs integer The most builds in one batch.
 ---@return true? ok
 ---@return string? message
 function Tuner:search(dimensions, budget, jobs)
@@ -213,7 +229,7 @@ function Tuner:search(dimensions, budget, jobs)
   return true
 end
 
----Measures a run as often again, and sets its `again`.
+---Takes a second, independent set of repeats of a run, and stores their summary in `run.again`.
 ---@param run preinline.TuneRun
 ---@return true? ok
 ---@return string? message
@@ -229,7 +245,8 @@ function Tuner:measure_again(run)
   return ok, message
 end
 
----Puts back each default that leaves the run's build as it is.
+---Resets each parameter of a run to its default if the build stays the same, so that the winner lists only the changes
+---that matter.
 ---@param run preinline.TuneRun
 function Tuner:simplify(run)
   local evaluation, params = self.evaluation, run.params
@@ -244,8 +261,8 @@ end
 
 ---@param evaluation preinline.Evaluator
 ---@param goal preinline.Goal
----@param policy any As for preinline.run.
----@param start table<string, preinline.Param> All its parameters, as the search starts.
+---@param policy any As for `preinline.run`.
+---@param start table<string, preinline.Param> The values of all the policy's parameters at the start of the search.
 ---@return preinline.Tuner
 function tuner.new(evaluation, goal, policy, start)
   local self = { evaluation = evaluation, goal = goal, policy = policy, start = start }

@@ -1,29 +1,35 @@
--- Picks a tuning's winner, measures it again, and says what may be claimed for it.
+-- The last step of `tune`: picks the best setting that the search measured, measures it again, and states the outcome.
+--
+-- The best of many noisy measurements is biased in its own favour (the winner's curse). So a setting wins only if a
+-- second, independent measurement also meets the limits, and beats the policy's defaults by more than the noise. The
+-- defaults themselves win if nothing beat them.
 local figures = require("preinline.experiment.figures")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local winner = {}
 
--- With more tries, one would pass its second measurement by luck.
+-- The most settings that get a second measurement. With more tries, one would pass by luck.
 local MAX_CONFIRMATIONS <const> = 2
 
+---How a tuning ended: a setting beat the defaults, none did, none met the limits, or the best one failed its second
+---measurement.
 ---@alias preinline.Outcome "improved"|"defaults"|"infeasible"|"unconfirmed"
 
+---Whether a run was measured, and meets every limit.
 local function is_feasible(run)
   return run.missed ~= nil and #run.missed == 0
 end
 
--- The runs within the limits, best first, that are clear of the defaults if those are within them too. Also whether
--- any other was better only inside the spread.
+---Returns the feasible runs, best first. If the defaults are feasible too, a run must beat them by more than the
+---spread. The second result says whether some run was left out because it beat them by less.
 ---@param tuner preinline.Tuner
 local function find_candidates(tuner)
   local goal, defaults, candidates, is_close = tuner.goal, tuner.defaults, {}, false
   for _, run in ipairs(tuner.runs) do
     local is_better = is_feasible(run) and goal:gain(run.measured, defaults.measured) > 0
-    if
-      is_feasible(run) and (not is_feasible(defaults) or is_better and not figures.overlap(run, defaults, goal.name))
-    then
+    local is_clearly_better = is_better and not figures.overlap(run, defaults, goal.name)
+    if is_clearly_better or (is_feasible(run) and not is_feasible(defaults)) then
       candidates[#candidates + 1] = run
     elseif is_better then
       is_close = true
@@ -35,7 +41,7 @@ local function find_candidates(tuner)
   return tables.hottest_first(candidates, merit), is_close
 end
 
--- Why the second measurement does not bear the first one out.
+---Returns why a run's second measurement does not confirm the first, or nil if it does.
 ---@param tuner preinline.Tuner
 ---@param run preinline.TuneRun
 local function find_confirmation_failure(tuner, run)
@@ -49,9 +55,9 @@ local function find_confirmation_failure(tuner, run)
   elseif run == defaults or not is_feasible(defaults) then
     return nil
   end
-  -- With no repeats, the gap between the two measurements is all that is known of the spread.
-  local gain, difference =
-    goal:gain(again.measured, defaults.measured), math.abs(goal:gain(again.measured, run.measured))
+  -- Without repeats, the difference between the two measurements is the only estimate of the noise.
+  local gain = goal:gain(again.measured, defaults.measured)
+  local difference = math.abs(goal:gain(again.measured, run.measured))
   if gain <= 0 then
     return "it did not beat the defaults"
   elseif figures.overlap(again, defaults, goal.name) or (not run.spread and gain <= difference) then
@@ -59,6 +65,8 @@ local function find_confirmation_failure(tuner, run)
   end
 end
 
+---Notes the signs that the winner's figures are noisy: they changed with no repeats to show it, or some repeat misses a
+---limit.
 ---@param tuner preinline.Tuner
 ---@param run preinline.TuneRun
 local function warn_of_noise(tuner, run)
@@ -81,6 +89,7 @@ local function warn_of_noise(tuner, run)
   end
 end
 
+---Returns the sentence for a winner other than the defaults. It quotes the second measurement, which is unbiased.
 ---@param tuner preinline.Tuner
 ---@param run preinline.TuneRun
 local function describe_improvement(tuner, run)
@@ -97,6 +106,7 @@ end
 ---@field verdict string The outcome in words.
 ---@field winner? preinline.TuneRun
 
+---Measures the best candidates again, in order and while the budget lasts, until one is confirmed.
 ---@param tuner preinline.Tuner
 ---@param budget integer
 ---@return preinline.TuningVerdict? verdict
