@@ -50,7 +50,7 @@ static bool make_nested(Profile *profile) {
   bool ok = trie_list(profile, ROOT, &nodes);
   while (ok && nodes.count > 1) {
     Node *node = node_at(profile, vec_pop(&nodes)), *parent = node_at(profile, node->parent);
-    node->state |= STATE_RAW;
+    node->state |= STATE_HAS_RECORD;
     if (node->parent != ROOT)
       parent->total = count_add(parent->total, node->total, &profile->account.saturated);
   }

@@ -77,7 +77,7 @@ static uint64_t hottest_entry_below(const Profile *profile, NodeId gap) {
   for (NodeId id = gap; id;) {
     const Node *node = node_at(profile, id);
     entry = count_max(entry, entry_count_sampled(profile, node));
-    id = node_has_record(node) ? trie_skip(profile, id, gap) : trie_next(profile, id, gap);
+    id = node_has_record(node) ? trie_next_after_subtree(profile, id, gap) : trie_next(profile, id, gap);
   }
   return entry;
 }
@@ -255,7 +255,7 @@ static bool find_hottest_inside(CandidateTable *table, NodeId top, uint64_t *hot
     if (changed && !body_stats(table, id, &stats))
       return false;
     *hottest = count_max(*hottest, stats.max);
-    id = changed ? trie_next(profile, id, top) : trie_skip(profile, id, top);
+    id = changed ? trie_next(profile, id, top) : trie_next_after_subtree(profile, id, top);
   }
   return true;
 }

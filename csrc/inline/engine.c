@@ -205,7 +205,7 @@ static bool release_refused(Engine *engine) {
     engine->nodes[id].refused = true;
     ok = engine->functions[node->name].waiting || vec_push(&callees, node->name);
     engine->functions[node->name].waiting = true;
-    id = trie_skip(profile, id, engine->base);
+    id = trie_next_after_subtree(profile, id, engine->base);
   }
   // The walk's order follows that of the input file, on which the result must not depend.
   names_sort(&profile->names, &callees);
@@ -227,7 +227,7 @@ static NameId take_turn(Engine *engine) {
 // Gives a gap an empty record, so that it can be marked. Without the function's checksum, clang would find it stale.
 static void bridge(Engine *engine, NodeId gap) {
   Node *node = node_at(engine->profile, gap);
-  node->state |= STATE_RAW;
+  node->state |= STATE_HAS_RECORD;
   node->checksum = engine->candidates.functions[node->name].checksum;
   engine->nodes[gap].bridged = true;
 }

@@ -84,7 +84,7 @@ static uint64_t lasting_samples(const Profile *profile, NodeId top, const bool *
     const Node *node = node_at(profile, id);
     bool goes = ambiguous[node->name] && node_has_record(node);
     samples = count_sum(samples, goes ? 0 : body_sum(&node->body));
-    id = goes && layout == LAYOUT_NESTED ? trie_skip(profile, id, top) : trie_next(profile, id, top);
+    id = goes && layout == LAYOUT_NESTED ? trie_next_after_subtree(profile, id, top) : trie_next(profile, id, top);
   }
   return samples;
 }
@@ -96,7 +96,7 @@ static void remove_recursion(Profile *profile, NodeId copy) {
   for (NodeId id = trie_next(profile, copy, copy); id;) {
     NodeId inlinee = id;
     bool recurs = node_at(profile, id)->name == node_at(profile, copy)->name;
-    id = recurs ? trie_skip(profile, id, copy) : trie_next(profile, id, copy);
+    id = recurs ? trie_next_after_subtree(profile, id, copy) : trie_next(profile, id, copy);
     if (recurs) {
       account_debit(&profile->account, trie_sample_sum(profile, inlinee));
       trie_remove(profile, inlinee);

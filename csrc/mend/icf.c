@@ -196,7 +196,7 @@ static bool copy_share(IcfMender *m, NodeId from, NodeId into, Substitution subs
   node->head = share_of(source.head, share);
   node->checksum = source.checksum;
   node->attributes = source.attributes;
-  node->state |= STATE_RAW;
+  node->state |= STATE_HAS_RECORD;
   return body_replace(&node->body, &m->samples, &profile->bodies) && fit_probes(m, into, source.name, node->name);
 }
 

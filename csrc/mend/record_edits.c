@@ -14,7 +14,7 @@ uint64_t record_total_with_inlinees(const ContextCounters *counters, NodeId top)
   for (NodeId id = top; id;) {
     bool is_callee = id != top && record_is_out_of_line(counters, id);
     total = count_sum(total, is_callee ? 0 : node_at(counters->profile, id)->total);
-    id = is_callee ? trie_skip(counters->profile, id, top) : trie_next(counters->profile, id, top);
+    id = is_callee ? trie_next_after_subtree(counters->profile, id, top) : trie_next(counters->profile, id, top);
   }
   return total;
 }

@@ -21,7 +21,7 @@ enum { MAX_WAITING_SAMPLES = 1 << 20 };
 // gets the sum of both.
 static inline void builder_add_record(ProfileBuilder *builder, NodeId id, uint64_t total, uint64_t head) {
   Node *node = node_at(builder->profile, id);
-  node->state |= STATE_RAW;
+  node->state |= STATE_HAS_RECORD;
   node->total = account_sum(&builder->profile->account, node->total, total);
   node->head = account_sum(&builder->profile->account, node->head, head);
 }

@@ -36,7 +36,7 @@ enum { ATTRIBUTE_WAS_INLINED = 1, ATTRIBUTE_SHOULD_INLINE = 2, ATTRIBUTE_DUPLICA
 
 // The bits of `Node.state`, which exist only in memory.
 enum {
-  STATE_RAW = 1,        // The node has a record, as with LLVM's RawContext. A living node without one is a gap.
+  STATE_HAS_RECORD = 1, // The node has a record, as with LLVM's RawContext. A living node without one is a gap.
   STATE_SYNTHETIC = 2,  // Another context's samples were added to the node.
   STATE_INLINED = 4,    // The policy chose to inline the node, in the current or latest run of the pre-inliner.
   STATE_MERGED = 8,     // The node is dead. Its samples went to the node that `parent` names.
@@ -172,7 +172,7 @@ static inline const Name *node_name(const Profile *profile, NodeId id) {
 }
 static inline bool node_is_alive(const Node *node) { return !(node->state & (STATE_MERGED | STATE_REMOVED)); }
 // This is false for gaps, dead nodes and the root, so a loop over all ids needs no other test.
-static inline bool node_has_record(const Node *node) { return node->state & STATE_RAW; }
+static inline bool node_has_record(const Node *node) { return node->state & STATE_HAS_RECORD; }
 // Returns whether a file holds the node as a record of its own. An inlinee is only a part of its base's record.
 static inline bool node_is_top_record(const Profile *profile, const Node *node) {
   return node_has_record(node) && (profile->layout == LAYOUT_CONTEXTS || node->parent == ROOT);

@@ -56,7 +56,7 @@ static bool add_nested_profile(SummaryBuilder *builder) {
     if (node->parent == ROOT) {
       add_function(builder, node->head);
     } else if (node->attributes & ATTRIBUTE_DUPLICATED) {
-      id = trie_skip(profile, id, ROOT);
+      id = trie_next_after_subtree(profile, id, ROOT);
       continue;
     }
     if (!node_load(profile, id, &builder->samples))

@@ -96,7 +96,7 @@ void trie_remove(Profile *profile, NodeId top) {
   }
 }
 
-void trie_prune_from(Profile *profile, NodeId id) {
+void trie_prune_upward(Profile *profile, NodeId id) {
   while (id > ROOT) {
     const Node *node = node_at(profile, id);
     if (!node_is_alive(node) || node_has_record(node) || node->first_child)
@@ -110,10 +110,10 @@ void trie_prune_from(Profile *profile, NodeId id) {
 void trie_prune(Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
     if (!node_has_record(node_at(profile, id)))
-      trie_prune_from(profile, id);
+      trie_prune_upward(profile, id);
 }
 
-NodeId trie_skip(const Profile *profile, NodeId id, NodeId top) {
+NodeId trie_next_after_subtree(const Profile *profile, NodeId id, NodeId top) {
   for (; id != top; id = node_at(profile, id)->parent)
     if (node_at(profile, id)->next_sibling)
       return node_at(profile, id)->next_sibling;
@@ -122,7 +122,7 @@ NodeId trie_skip(const Profile *profile, NodeId id, NodeId top) {
 
 NodeId trie_next(const Profile *profile, NodeId id, NodeId top) {
   NodeId child = node_at(profile, id)->first_child;
-  return child ? child : trie_skip(profile, id, top);
+  return child ? child : trie_next_after_subtree(profile, id, top);
 }
 
 bool trie_list(const Profile *profile, NodeId top, NodeIds *out) {

@@ -11,8 +11,8 @@
 
 // Returns the child, or NO_NODE if there is none.
 NodeId trie_find_child(const Profile *profile, NodeId parent, Site site, NameId name);
-// Returns the child, which is made as a gap if it is new. The caller enforces MAX_DEPTH, and sets STATE_RAW to give the
-// child a record.
+// Returns the child, which is made as a gap if it is new. The caller enforces MAX_DEPTH, and sets STATE_HAS_RECORD to
+// give the child a record.
 NodeId trie_child(Profile *profile, NodeId parent, Site site, NameId name);
 // Makes a gap that has no parent.
 NodeId trie_new_node(Profile *profile, NameId name);
@@ -27,14 +27,14 @@ void trie_remove(Profile *profile, NodeId top);
 // Deletes all gaps that lead to no record.
 void trie_prune(Profile *profile);
 // Deletes `id` and then its ancestors, for as long as they are gaps without children.
-void trie_prune_from(Profile *profile, NodeId id);
+void trie_prune_upward(Profile *profile, NodeId id);
 
 // Returns the node after `id` in a preorder walk of the subtree of `top`, or NO_NODE at the end. Siblings come in no
 // particular order.
 //   for (NodeId id = top; id; id = trie_next(profile, id, top))
 NodeId trie_next(const Profile *profile, NodeId id, NodeId top);
 // As trie_next, but passes over the nodes below `id`.
-NodeId trie_skip(const Profile *profile, NodeId id, NodeId top);
+NodeId trie_next_after_subtree(const Profile *profile, NodeId id, NodeId top);
 
 // Appends the subtree of `top`, in the order of trie_next.
 bool trie_list(const Profile *profile, NodeId top, NodeIds *out);

@@ -153,7 +153,7 @@ static bool make_record(ProbeGenerator *g, ContextKey key, const MappedProbe *pr
   const ProbeFrame *frames = g->map.frames.items;
   for (NodeId id = *out; id != ROOT; id = node_at(profile, id)->parent, frame = frames[frame].parent) {
     Node *node = node_at(profile, id);
-    node->state |= STATE_RAW;
+    node->state |= STATE_HAS_RECORD;
     node->checksum = g->frames[frame].checksum;
     if (settings->with_contexts) {
       node->attributes |= frames[frame].parent != frame ? ATTRIBUTE_WAS_INLINED : 0;

@@ -9,7 +9,7 @@
 
 void edit_ensure_record(Profile *profile, NodeId id) {
   for (; id != ROOT && !node_has_record(node_at(profile, id)); id = node_at(profile, id)->parent) {
-    node_at(profile, id)->state |= STATE_RAW;
+    node_at(profile, id)->state |= STATE_HAS_RECORD;
     if (profile->layout != LAYOUT_NESTED)
       return;
   }

@@ -85,7 +85,7 @@ bool filter_records(Profile *profile, const ContextFilter *filter, DropTotals *d
   ContextWalk walk = {0};
   bool ok = vec_push(&walk.path, (PathFrame){ROOT, 0});
   for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
-    NodeId next = (profile->layout == LAYOUT_NESTED ? trie_skip : trie_next)(profile, id, ROOT);
+    NodeId next = (profile->layout == LAYOUT_NESTED ? trie_next_after_subtree : trie_next)(profile, id, ROOT);
     ok = descend(&walk, profile, id);
     errno = 0; // When memory runs out, regexec only reports that nothing matched.
     bool left_out = ok && node_is_top_record(profile, node_at(profile, id)) &&

@@ -44,7 +44,7 @@ static void add_header(Profile *profile, Node *into, const Node *from, uint64_t 
   into->head = count_add(into->head, count_multiply(from->head, weight, saturated), saturated);
   if (!into->checksum)
     into->checksum = from->checksum;
-  into->state |= STATE_RAW;
+  into->state |= STATE_HAS_RECORD;
 }
 
 // Adds one node's record to another node, or drops it for its checksum. Sets `*final_state` to the state that

@@ -70,7 +70,7 @@ bool prune_to_functions(Profile *profile, const Names *functions) {
   for (NodeId id = trie_next(profile, ROOT, ROOT); id;) {
     Node *node = node_at(profile, id);
     if (node_is_top_record(profile, node) && names_find_guid(functions, node_name(profile, id)->guid)) {
-      id = trie_skip(profile, id, ROOT);
+      id = trie_next_after_subtree(profile, id, ROOT);
     } else {
       node_clear_record(profile, node);
       id = trie_next(profile, id, ROOT);
@@ -104,7 +104,7 @@ bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout lay
       loss->samples = count_sum(loss->samples, with_subtree ? trie_sample_sum(profile, id) : body_sum(&node->body));
       loss->heads = count_sum(loss->heads, with_subtree ? trie_head_sum(profile, id) : node->head);
     }
-    id = with_subtree ? trie_skip(profile, id, ROOT) : trie_next(profile, id, ROOT);
+    id = with_subtree ? trie_next_after_subtree(profile, id, ROOT) : trie_next(profile, id, ROOT);
   }
   names_sort(&profile->names, &names);
   for (size_t i = 0; ok && i < names.count; i++) {
@@ -134,6 +134,6 @@ void prune_ambiguous(Profile *profile, const bool *ambiguous) {
       trie_remove(profile, id);
     else
       node_clear_record(profile, node);
-    trie_prune_from(profile, id);
+    trie_prune_upward(profile, id);
   }
 }

@@ -103,7 +103,7 @@ static int l_state(lua_State *L) {
   unsigned state = node_at(node.profile, node.id)->state;
   bool synthetic = trie_is_synthetic(node.profile, node.id);
   lua_createtable(L, 0, 3);
-  set_flag(L, "raw", state & STATE_RAW);
+  set_flag(L, "raw", state & STATE_HAS_RECORD);
   set_flag(L, "synthetic", synthetic);
   set_flag(L, "inlined", state & STATE_INLINED);
   return 1;

@@ -194,7 +194,7 @@ static int l_promote(lua_State *L) {
   NodeId parent = node_at(node.profile, node.id)->parent;
   NodeId base = parent == ROOT ? node.id : layout_promote(node.profile, node.id);
   if (base)
-    trie_prune_from(node.profile, parent);
+    trie_prune_upward(node.profile, parent);
   return return_moved(L, node, base);
 }
 
@@ -204,7 +204,7 @@ static int l_remove(lua_State *L) {
   NodeId parent = node_at(node.profile, node.id)->parent;
   DropTotals drop = {0};
   edit_drop_subtree(node.profile, node.id, &drop);
-  trie_prune_from(node.profile, parent);
+  trie_prune_upward(node.profile, parent);
   account_count_removal(&node.profile->account, &drop);
   stored_summary_after_drop(node.profile);
   return return_count(L, drop.samples);
