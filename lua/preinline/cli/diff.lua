@@ -15,12 +15,8 @@ local DEFAULT_TOP <const> = 20
 function command.configure(parser)
   parser:argument("a", "The first profile; - is standard input."):argname("A")
   parser:argument("b", "The second profile."):argname("B")
-  arguments.add_number(
-    parser,
-    "-n --top",
-    0,
-    ("How many differences of each kind to list (%d); 0 for all."):format(DEFAULT_TOP)
-  )
+  local top_help = ("How many differences of each kind to list (%d); 0 for all."):format(DEFAULT_TOP)
+  arguments.add_number(parser, "-n --top", 0, top_help)
   parser:flag("--mangled", "Leave C++ names as they are, and long contexts whole.")
   parser:flag("--exit-code", "Exit with status 1 if they differ.")
   arguments.add_binary_options(parser)

@@ -160,10 +160,9 @@ function Evaluator:prohibitions_of(result)
   if not prohibitions then
     return nil, notes --[[@as string]]
   end
+  ---@cast notes string[]
   -- The notes differ only in their numbers from one setting to the next, so each is given once for each policy.
-  for _, note in
-    ipairs(notes --[[@as table]])
-  do
+  for _, note in ipairs(notes) do
     local template = result.policy .. "\0" .. note:gsub("[%d,.]+", "")
     if not self.noted[template] then
       self.noted[template] = true

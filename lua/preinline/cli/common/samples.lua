@@ -29,6 +29,7 @@ local OPTIONS <const> = {
 
 ---@param parser table
 function samples.configure(parser)
+  local recursion_help = "Drop repeated runs of at most N frames. Default: of any length."
   parser:mutex(
     parser:flag("--mend", "Correct what would lose samples or slow the program. This is the default."),
     parser:flag("--no-mend", "Correct nothing, and give llvm-profgen's exact records.")
@@ -40,12 +41,7 @@ function samples.configure(parser)
     parser:option("--estimator", "Change a setting of the estimate from stacks."):argname("NAME=VALUE"):count("*"),
     arguments.add_number(parser, "--pid", 1, "Take only this process's samples."),
     arguments.add_number(parser, "--max-depth", 0, "Keep at most N callers in a context."),
-    arguments.add_number(
-      parser,
-      "--compress-recursion",
-      0,
-      "Drop repeated runs of at most N frames. Default: of any length."
-    ),
+    arguments.add_number(parser, "--compress-recursion", 0, recursion_help),
     parser:flag("--symbol-list", "List the binaries' functions, so that clang takes unsampled ones as cold."),
     arguments.add_number(parser, "--threads", 1, "Default: one for each processor, up to 8.")
   )

@@ -173,12 +173,10 @@ local function perturb(self, from, reach, centre)
     position[index] = from[index]
     if index == forced or random() < probability then
       local moved = from[index] + reach * (2 * random() - 1)
-      position[index] = math.max(centre[index] - TRUST_RADIUS, math.min(centre[index] + TRUST_RADIUS, moved))
+      local low, high = centre[index] - TRUST_RADIUS, centre[index] + TRUST_RADIUS
+      position[index] = math.max(low, math.min(high, moved))
       -- A parameter with unordered or very few values has no neighbour in the trust region, so it may take any value.
-      if
-        dimension.choices
-        or dimension.value(centre[index] - TRUST_RADIUS) == dimension.value(centre[index] + TRUST_RADIUS)
-      then
+      if dimension.choices or dimension.value(low) == dimension.value(high) then
         position[index] = random()
       end
     end
