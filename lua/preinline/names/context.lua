@@ -1,26 +1,31 @@
--- How messages, logs and reports show a context and a call.
+-- Formats a calling context, such as `main:3 @ parse`, and lists the fields of a call that users see. Messages, the
+-- decision log, `--explain`, `verify` and the report all use this module, so that their texts agree.
+--
+-- A context of thousands of frames is elided to `... @ ` and its last two frames. Otherwise, printing each context of
+-- a deep recursion would take quadratic time and space.
 local core = require("preinline.core")
 
 local context = {}
 
----The node's context, or only its last two frames if it has too many.
+---Returns a node's context, elided if it is very deep.
 context.of = core.elided_context
 
----The same for a call, during its decision.
+---Returns a call's context, elided if it is very deep. The call must be the one that is being decided.
 ---@param call preinline.Call
 ---@return string
 function context.of_call(call)
   return call.depth < core.MAX_UNELIDED_FRAMES and call.context or context.of(call.node)
 end
 
----Whether only the last frames of a context are given.
----@param spelt string
+---Returns whether a formatted context is elided, and so cannot be looked up in a profile.
+---@param text string
 ---@return boolean
-function context.is_cut(spelt)
-  return spelt:sub(1, #core.ELIDED_FRAMES) == core.ELIDED_FRAMES
+function context.is_cut(text)
+  return text:sub(1, #core.ELIDED_FRAMES) == core.ELIDED_FRAMES
 end
 
----The fields of a call that are shown: the plain ones but `id`, which follows the order of the input's records.
+---Returns the names of the fields that are shown for a call. `id` is left out, since it depends on the order of the
+---input's records.
 ---@return string[]
 function context.call_fields()
   local fields = {}

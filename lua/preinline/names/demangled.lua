@@ -1,9 +1,15 @@
--- Takes demangled names of C++ and Rust apart, to shorten them and to find them by what a person would type.
+-- Shorter forms of demangled C++ and Rust names, which may run to thousands of bytes. Tables and the report print these
+-- forms, and names/match.lua compares them with what a user typed.
+--
+-- The functions here work on the demangler's text, by matching brackets. They take a name to be a return type, a
+-- qualified name with template arguments, parameters, and a suffix such as ` (.cold)`, which the compiler adds to a
+-- part or a clone of a function. Every name given to them must be demangled, and free of control characters.
 local core = require("preinline.core")
 
-local readable = {}
+local demangled = {}
 
--- While a name is taken apart, control characters stand in for the brackets and signs that mark no part of it.
+-- Some punctuation says nothing of a name's structure, such as the brackets of `operator<` and `operator()`. While a
+-- name is parsed, control characters mask the punctuation in each match of a pattern in `MASKED`.
 local MASKS <const> =
   { ["<"] = "\1", [">"] = "\2", ["("] = "\3", [")"] = "\4", [" "] = "\5", ["*"] = "\14", ["&"] = "\15" }
 local UNMASKS <const> =
@@ -33,8 +39,8 @@ local function unmask(name)
   return (name:gsub("[\1-\5\14\15]", UNMASKS))
 end
 
----Puts `filler` for each list that `opener` starts, brackets included, but for an empty list that it would lengthen.
----Rust's `<Type as Trait>` is no list.
+---Replaces each outermost list that `opener` starts, brackets included, with `filler`. An empty list stays if `filler`
+---would lengthen it. A list follows a name, so Rust's `<Type as Trait>` is not one.
 local function replace_lists(name, opener, filler)
   local pieces, copied, open, listed = {}, 1, {}, nil
   for at, bracket in name:gmatch("()([<>()])") do
@@ -43,7 +49,7 @@ local function replace_lists(name, opener, filler)
       local follows_name = name:find("^[^ <(&*]", math.max(at - 1, 1)) and at > 1
       listed = listed or bracket == opener and follows_name and { at = at, depth = #open } or nil
     else
-      -- An angle that is still open here was a comparison.
+      -- A `<` that is still open at a `)` is a comparison in an expression, and not a bracket.
       while bracket == ")" and open[#open] == "<" do
         open[#open] = nil
       end
@@ -61,27 +67,29 @@ local function replace_lists(name, opener, filler)
   return table.concat(pieces) .. name:sub(copied)
 end
 
----Parts `feed(long) (.resume)` at the space.
+---Splits a name before its suffix: `feed(long) (.resume)` gives `feed(long)` and ` (.resume)`.
 local function split_suffix(name)
   local at = name:find(" %(%.[^.() ][^() ]*%)$")
   return at and name:sub(1, at - 1) or name, at and name:sub(at) or ""
 end
 
----The qualified name in a masked one, with no return type, arguments or parameters.
+---Strips a masked name of its return type, template arguments, ABI tags and parameters.
 local function qualified(name)
   name = replace_lists(replace_lists(name, "<", ""), "(", "\6"):gsub("%[abi:[%w_]+%]", "")
-  -- Qualifiers follow the parameters, and a return type is what stands before them and a space.
+  -- Each `\6` marks where parameters were. Qualifiers such as `const` follow them, and a return type ends at the last
+  -- space before them.
   name = name:gsub("\6[%l &]*", "\6")
   local start = name:find("\6") and (name:match("^[^\6{]*"):match("^.* ()") or 1) or 1
   return (name:sub(start):gsub("\6", ""):gsub("::::", "::"):gsub("::$", ""))
 end
 
----Rust's `<a::Type as b::Trait>::method` as it is called: `a::Type::method`.
+---Rewrites Rust's `<a::Type as b::Trait>::method` as a caller would write it: `a::Type::method`.
 local function by_type(path)
   return (path:gsub("^<([^ <>]*)[^<>]*>", "%1"))
 end
 
----Where the last `count` parts of a qualified name start. A closure counts with the function that it is in.
+---Returns the position at which the last `count` components of a qualified name start. A lambda or a closure is one
+---component with the function that holds it.
 local function last_parts(name, count)
   local starts = { 1 }
   for at in name:gmatch("::()") do
@@ -91,16 +99,17 @@ local function last_parts(name, count)
   return starts[math.max(#starts - count + 1, 1)]
 end
 
+---Cuts the start off a name to fit `width` bytes, but never inside a UTF-8 character.
 local function keep_end(name, width)
   return #name <= width and name or "..." .. name:sub(-math.max(width - 3, 1)):gsub("^[.\128-\191]+", "")
 end
 
----A name of over `width` bytes loses its template arguments, then its parameters, then its start. The function's own
----name and its suffix stay, and for them the result may be up to twice as wide.
----@param name string Demangled, and with no control characters.
+---Shortens a name to `width` bytes by putting `...` for its template arguments, then for its parameters, and then for
+---its start. The function's own name and its suffix stay, even if that makes the result up to twice as wide.
+---@param name string
 ---@param width integer
 ---@return string
-function readable.shorten(name, width)
+function demangled.shorten(name, width)
   if #name <= width then
     return name
   end
@@ -121,24 +130,40 @@ function readable.shorten(name, width)
   return unmask(stem) .. keep_end(suffix, width)
 end
 
----The masked path of a function, and its suffix.
+---Returns a name's suffix with the space before it, or an empty string.
+---@param name string
+---@return string
+function demangled.suffix(name)
+  return (select(2, split_suffix(name)))
+end
+
+---Returns a name with its scopes and its suffix, but with no return type, template arguments or parameters.
+---@param name string
+---@return string
+function demangled.qualified(name)
+  local stem, suffix = split_suffix(name)
+  return unmask(qualified(mask(stem))) .. suffix
+end
+
+---Returns a function's path, still masked, and its suffix.
 local function path_of(name)
   local stem, suffix = split_suffix(name)
   return by_type(qualified(mask((stem:gsub("%(anonymous namespace%)::", ""))))), suffix
 end
 
----A function with its scopes and its suffix, but no arguments, as in `json::Parser::next (.cold)`.
----@param name string Demangled, and with no control characters.
+---Returns a function's path, such as `json::Parser::next (.cold)`. That is its qualified name as a caller would write
+---it, with no anonymous namespace and no Rust trait.
+---@param name string
 ---@return string
-function readable.path(name)
+function demangled.path(name)
   local path, suffix = path_of(name)
   return unmask(path) .. suffix
 end
 
----The same with only its class or module, as in `Parser::next (.cold)`.
----@param name string Demangled, and with no control characters.
+---Returns a function's path with only its innermost class or module, such as `Parser::next (.cold)`.
+---@param name string
 ---@return string
-function readable.bare(name)
+function demangled.bare(name)
   local path, suffix = path_of(name)
   return unmask(path:sub(last_parts(path, 2))) .. suffix
 end
@@ -147,7 +172,7 @@ end
 ---@param name string
 ---@param pieces string[]
 ---@return boolean
-function readable.contains(name, pieces)
+function demangled.contains(name, pieces)
   local from = 1
   for _, piece in ipairs(pieces) do
     local _, last = name:find(piece, from, true)
@@ -168,7 +193,7 @@ local function closeness(wanted, pieces, name)
   if #pieces > 1 then
     local first, last = pieces[1], pieces[#pieces]
     local fits = name:sub(1, #first) == first and name:sub(#name - #last + 1) == last
-    if fits and suffix == select(2, split_suffix(wanted)) and readable.contains(name, pieces) then
+    if fits and suffix == select(2, split_suffix(wanted)) and demangled.contains(name, pieces) then
       return 2
     end
   end
@@ -190,7 +215,7 @@ end
 ---@param wanted string
 ---@param names string[] Mangled.
 ---@return string[]
-function readable.select(wanted, names)
+function demangled.select(wanted, names)
   local pieces, found = {}, { {}, {}, {} }
   for piece in (wanted .. "..."):gmatch("(.-)%.%.%.") do
     pieces[#pieces + 1] = piece
@@ -204,4 +229,4 @@ function readable.select(wanted, names)
   return found[1][1] and found[1] or found[2][1] and found[2] or found[3]
 end
 
-return readable
+return demangled
