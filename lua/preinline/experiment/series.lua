@@ -110,7 +110,7 @@ end
 ---@param settings preinline.Setting[]
 ---@param options preinline.SeriesOptions
 ---@param varied string[]
----@return preinline.SearchFacts
+---@return preinline.ExperimentFacts
 function series.facts(outcome, settings, options, varied)
   local given = options.params or {}
   for _, setting in ipairs(settings) do

@@ -20,7 +20,7 @@ end
 ---Returns whether a formatted context is elided, and so cannot be looked up in a profile.
 ---@param text string
 ---@return boolean
-function context.is_cut(text)
+function context.is_elided(text)
   return text:sub(1, #core.ELIDED_FRAMES) == core.ELIDED_FRAMES
 end
 

@@ -105,7 +105,7 @@ function Page:add_comparison(input, watched, labels)
 end
 
 ---@param outcome preinline.Series|preinline.Tuning
----@param search preinline.SearchFacts
+---@param search preinline.ExperimentFacts
 function Page:add_runs(outcome, search)
   self.content.search = runs.export(outcome, search)
 end

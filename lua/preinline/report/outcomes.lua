@@ -40,7 +40,7 @@ end
 
 ---Its id in `profile`, where a name and its MD5 are one.
 local function id_of(profile, text)
-  local node = not context.is_cut(text) and profile:find(text)
+  local node = not context.is_elided(text) and profile:find(text)
   return node and node:id() or 0
 end
 

@@ -10,7 +10,7 @@ local RUN_FIELDS <const> = {
   "spread", "error", "pareto", "same_as", "profile", "missed", "again",
 }
 
----@class preinline.SearchFacts
+---@class preinline.ExperimentFacts
 ---@field figures string[] The names of those measured.
 ---@field varied string[] The parameters that differ between runs.
 ---@field given? table<string, any> Its keys are the other parameters that the user set.
@@ -18,7 +18,7 @@ local RUN_FIELDS <const> = {
 ---@field goal? string The figure that a tuning improves.
 
 ---@param outcome preinline.Series|preinline.Tuning
----@param search preinline.SearchFacts
+---@param search preinline.ExperimentFacts
 ---@return table
 function runs.export(outcome, search)
   local rows, is_given = {}, extend(search.given or {})

@@ -68,7 +68,7 @@ function verdicts.verify_calls(profile, binaries, contexts)
   local positions, asked, outcomes = {}, {}, {}
   for position, path in ipairs(contexts) do
     outcomes[position] = NO_OUTCOME
-    if not context.is_cut(path) then
+    if not context.is_elided(path) then
       positions[#positions + 1], asked[#asked + 1] = position, path
     end
   end
