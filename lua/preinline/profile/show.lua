@@ -7,7 +7,7 @@
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
-local demangled = require("preinline.names.demangled")
+local match = require("preinline.names.match")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
@@ -117,23 +117,17 @@ function show.hottest_functions(profile, options)
   end, options.limit)
 end
 
----Returns the profile's names for a function that a user typed. An exact match wins, by name or by GUID (the name's MD5
----hash). Next come the names that demangle to `wanted`, with or without parameters, and last those that only add a
----suffix such as `.llvm.123`.
+---Returns the profile's names for a function that a user typed, by the rules of names/match.lua. A substring is not
+---enough.
 ---@param profile preinline.Profile
 ---@param wanted string
 ---@return string[]
 function show.find_functions(profile, wanted)
-  local guid, names, suffixed = core.guid(wanted), {}, {}
-  for i, sums in ipairs(profile:functions()) do
-    if sums.name == wanted or sums.name == guid or core.guid(sums.name) == wanted then
-      return { sums.name }
-    end
-    names[i] = sums.name
-    suffixed[#suffixed + 1] = sums.name:match("^[^.]*") == wanted and sums.name or nil
+  local symbols = {}
+  for index, sums in ipairs(profile:functions()) do
+    symbols[index] = sums.name
   end
-  local alike = demangled.select(wanted, names)
-  return alike[1] and alike or suffixed
+  return match.finder(symbols)(wanted)
 end
 
 ---Iterates over folded stacks, the input of flame graph tools, giving a stack such as `main;parse;next` and its
