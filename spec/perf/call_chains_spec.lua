@@ -8,7 +8,6 @@ local stories = require("spec.support.stories")
 local support = require("spec.support")
 local walk = require("spec.support.walk")
 
-local it = support.has_llvm and it or pending
 local run, as_data, as_text = stories.run, stories.as_data, stories.as_text
 
 local DEEP <const> = [[
@@ -23,20 +22,18 @@ local DEEP <const> = [[
   APART void outer(void) { down(sink); ping(sink); shared(sink); sink++; }
   void top(void) { for (;;) { outer(); shared(sink); } }]]
 
-describe("a call chain", function()
+describe("a call chain #llvm", function()
   local bench, app, stacks, story, estimated
 
   lazy_setup(function()
-    if support.has_llvm then
-      bench = generating("probes", 300)
-      app, stacks = bench.mapping, stories.stacks_of(bench.program, 1500)
-      story = run({ { load = app } }, app, stacks)
-      estimated = bench:make(as_data(story))
-    end
+    bench = generating("probes", 300)
+    app, stacks = bench.mapping, stories.stacks_of(bench.program, 1500)
+    story = run({ { load = app } }, app, stacks)
+    estimated = bench:make(as_data(story))
   end)
 
   lazy_teardown(function()
-    return bench and bench:close()
+    bench:close()
   end)
 
   describe("that perf unwound from DWARF", function()
@@ -166,11 +163,9 @@ describe("a call chain", function()
     local program, options
 
     lazy_setup(function()
-      if support.has_llvm then
-        local flags = "-static -mno-omit-leaf-frame-pointer " .. walk.FLAGS.probes
-        program = walk.build(bench.scratch, "deep", flags, bench.scratch:write("deep.c", DEEP))
-        options = { binaries = { program.path } }
-      end
+      local flags = "-static -mno-omit-leaf-frame-pointer " .. walk.FLAGS.probes
+      program = walk.build(bench.scratch, "deep", flags, bench.scratch:write("deep.c", DEEP))
+      options = { binaries = { program.path } }
     end)
 
     local function after_call(caller, callee)

@@ -4,20 +4,16 @@ local generating = require("spec.support.generating")
 local perf_data = require("spec.support.perf_data")
 local support = require("spec.support")
 
-local it = support.has_llvm and it or pending
-
-describe("perf.data", function()
+describe("perf.data #llvm", function()
   local bench, once, twice
 
   lazy_setup(function()
-    if support.has_llvm then
-      bench = generating("probes", 600)
-      once, twice = bench:make(bench:script()), bench:make(bench:script():rep(2))
-    end
+    bench = generating("probes", 600)
+    once, twice = bench:make(bench:script()), bench:make(bench:script():rep(2))
   end)
 
   lazy_teardown(function()
-    return bench and bench:close()
+    bench:close()
   end)
 
   describe("is read", function()
@@ -200,10 +196,7 @@ describe("perf.data", function()
   end)
 
   describe("from perf itself #slow", function()
-    local can_record = support.shell("perf record -q -e cpu-clock -g -o - true >/dev/null").status == 0
-    local it_runs = can_record and it or support.excused(pending, "a perf that may record")
-
-    it_runs("has as many samples in the program as perf finds there, and gives what its text gives", function()
+    it("has as many samples in the program as perf finds there, and gives what its text gives #perf", function()
       local folder = support.quote(bench.scratch.folder)
       local source = "int main(void) { fork(); for (volatile int i = 0; i < 30000000; i++); wait(0); _exit(0); }"
       bench.scratch:write("spin.c", "#include <sys/wait.h>\n#include <unistd.h>\n" .. source)

@@ -7,22 +7,19 @@ local stories = require("spec.support.stories")
 local support = require("spec.support")
 local walk = require("spec.support.walk")
 
-local it = support.has_llvm and it or pending
 local moved, run, as_data, as_text = stories.moved, stories.run, stories.as_data, stories.as_text
 
-describe("generate", function()
+describe("generate #llvm", function()
   local bench, app, stacks, few
 
   lazy_setup(function()
-    if support.has_llvm then
-      bench = generating("probes", 300)
-      app, stacks = bench.mapping, stories.stacks_of(bench.program, 1500)
-      few = { table.unpack(stacks, 1, 100) }
-    end
+    bench = generating("probes", 300)
+    app, stacks = bench.mapping, stories.stacks_of(bench.program, 1500)
+    few = { table.unpack(stacks, 1, 100) }
   end)
 
   lazy_teardown(function()
-    return bench and bench:close()
+    bench:close()
   end)
 
   describe("with branch records of two events", function()

@@ -7,22 +7,19 @@ local stories = require("spec.support.stories")
 local support = require("spec.support")
 local walk = require("spec.support.walk")
 
-local it = support.has_llvm and it or pending
 local moved, run, as_data, as_text = stories.moved, stories.run, stories.as_data, stories.as_text
 
-describe("a recording", function()
+describe("a recording #llvm", function()
   local bench, app, stacks, estimated, counted
 
   lazy_setup(function()
-    if support.has_llvm then
-      bench = generating("probes", 300)
-      app, stacks = bench.mapping, stories.stacks_of(bench.program, 1500)
-      estimated, counted = bench:make(as_data(run({ { load = app } }, app, stacks))), bench:make(bench:script())
-    end
+    bench = generating("probes", 300)
+    app, stacks = bench.mapping, stories.stacks_of(bench.program, 1500)
+    estimated, counted = bench:make(as_data(run({ { load = app } }, app, stacks))), bench:make(bench:script())
   end)
 
   lazy_teardown(function()
-    return bench and bench:close()
+    bench:close()
   end)
 
   local function assert_gives(expected, bytes, options)
@@ -152,19 +149,17 @@ describe("a recording", function()
     local kernel, walked, options
 
     lazy_setup(function()
-      if support.has_llvm then
-        local function link(name, start)
-          local script = "SECTIONS { . = 0x%x; .text : { _text = .; . += 0x2000; _stext = .; . += 64; *(.text*) } }"
-          local flags = "-static -fPIE -fno-asynchronous-unwind-tables " .. walk.FLAGS.lines
-          return walk.build(
-            bench.scratch,
-            name,
-            flags .. " -Wl,-T," .. bench.scratch:write("layout", script:format(start))
-          )
-        end
-        kernel, walked = link("vmlinux", LINKED), walk.samples(link("twin", TWIN), 200)
-        options = { binaries = { kernel.path } }
+      local function link(name, start)
+        local script = "SECTIONS { . = 0x%x; .text : { _text = .; . += 0x2000; _stext = .; . += 64; *(.text*) } }"
+        local flags = "-static -fPIE -fno-asynchronous-unwind-tables " .. walk.FLAGS.lines
+        return walk.build(
+          bench.scratch,
+          name,
+          flags .. " -Wl,-T," .. bench.scratch:write("layout", script:format(start))
+        )
       end
+      kernel, walked = link("vmlinux", LINKED), walk.samples(link("twin", TWIN), 200)
+      options = { binaries = { kernel.path } }
     end)
 
     local function samples_at(start)

@@ -4,7 +4,6 @@ local preinline = require("preinline")
 local support = require("spec.support")
 
 local FOLDER <const> = support.shared and support.shared .. "/corpus/recordings/"
-local it = support.has_llvm and (FOLDER and it or support.excused(pending, "../shared")) or pending
 
 -- `samples` is perf's count. `timed` gives its count of the samples of time in one file, and `branched` that of the
 -- samples with a branch in one. The message must match `says`, and have no warning unless it `warns`.
@@ -82,21 +81,19 @@ local STAND_IN <const> = [[
   __asm__(".macro part\n.type f\\@, @function\nf\\@: .fill 4096, 1, 0xc3\n.endm\n.rept 8192\npart\n.endr");
   int described;]]
 
-describe("a public recording #slow", function()
+describe("a public recording #slow #llvm #shared", function()
   local scratch
 
   lazy_setup(function()
-    if support.has_llvm and FOLDER then
-      scratch = support.scratch()
-      local flags = "--target=x86_64-linux-gnu -g -shared -nostdlib -fuse-ld=lld -Wl,--build-id=none,--no-rosegment"
-      support.must(("clang-22 %s %s -o %s"):format(flags, scratch:write("ret.c", STAND_IN), scratch:path("stand-in")))
-      local tiny = scratch:write("tiny.c", "int tiny(void) { return 1; }")
-      support.must(("clang-22 %s %s -o %s"):format(flags, tiny, scratch:path("unrelated")))
-    end
+    scratch = support.scratch()
+    local flags = "--target=x86_64-linux-gnu -g -shared -nostdlib -fuse-ld=lld -Wl,--build-id=none,--no-rosegment"
+    support.must(("clang-22 %s %s -o %s"):format(flags, scratch:write("ret.c", STAND_IN), scratch:path("stand-in")))
+    local tiny = scratch:write("tiny.c", "int tiny(void) { return 1; }")
+    support.must(("clang-22 %s %s -o %s"):format(flags, tiny, scratch:path("unrelated")))
   end)
 
   lazy_teardown(function()
-    return scratch and scratch:close()
+    scratch:close()
   end)
 
   local function refusal(name, stand_in, options)

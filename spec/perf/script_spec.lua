@@ -5,21 +5,17 @@ local generating = require("spec.support.generating")
 local perf_script = require("spec.support.perf_script")
 local support = require("spec.support")
 
-local it = support.has_llvm and it or pending
-
-describe("the text of perf script", function()
+describe("the text of perf script #llvm", function()
   local bench, clean, once, twice
 
   lazy_setup(function()
-    if support.has_llvm then
-      bench = generating("probes", 600)
-      clean = bench:script()
-      once, twice = bench:make(clean), bench:make(clean:rep(2))
-    end
+    bench = generating("probes", 600)
+    clean = bench:script()
+    once, twice = bench:make(clean), bench:make(clean:rep(2))
   end)
 
   lazy_teardown(function()
-    return bench and bench:close()
+    bench:close()
   end)
 
   -- Each is the arguments of a gsub.

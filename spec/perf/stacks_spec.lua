@@ -7,27 +7,23 @@ local stories = require("spec.support.stories")
 local support = require("spec.support")
 local walk = require("spec.support.walk")
 
-local it = support.has_llvm and it or pending
-
 local LIBC, KERNEL, FORMS = stories.LIBC, stories.KERNEL, stories.FORMS
 local moved, run, address_of, stacks_of = stories.moved, stories.run, stories.address_of, stories.stacks_of
 local as_data, as_text, without_mappings = stories.as_data, stories.as_text, stories.without_mappings
 
-describe("a recording of stacks", function()
+describe("a recording of stacks #llvm", function()
   local bench, app, stacks, few, simple, once
 
   lazy_setup(function()
-    if support.has_llvm then
-      bench = generating("probes", 1)
-      app, stacks = bench.mapping, stacks_of(bench.program, 300)
-      few = { table.unpack(stacks, 1, 40) }
-      simple = run({ { load = app }, { load = LIBC } }, app, stacks)
-      once = bench:make(as_data(simple))
-    end
+    bench = generating("probes", 1)
+    app, stacks = bench.mapping, stacks_of(bench.program, 300)
+    few = { table.unpack(stacks, 1, 40) }
+    simple = run({ { load = app }, { load = LIBC } }, app, stacks)
+    once = bench:make(as_data(simple))
   end)
 
   lazy_teardown(function()
-    return bench and bench:close()
+    bench:close()
   end)
 
   local function assert_same(expected, expected_figures, text, options)

@@ -106,21 +106,12 @@ function support.has(program)
   return support.shell("command -v " .. support.quote(program)).status == 0
 end
 
-support.has_llvm = support.has("llvm-profgen-22") and support.has("clang-22") and support.has("ld.lld-22")
 -- The folder of other people's test files, for the specs that are tagged #shared.
 support.shared = support.exists(support.root .. "/../shared/corpus/llvm/README.md") and support.root .. "/../shared"
 
 -- How many seeds a property spec tries. SEEDS in the environment asks for a longer run.
 function support.seeds(usual)
   return tonumber(os.getenv("SEEDS")) or usual
-end
-
--- CI fails on a pending spec, unless it lacks what `make setup-dev` cannot give. Such a spec uses this for `pending`:
--- `local it = support.shared and it or support.excused(pending, "../shared")`.
-function support.excused(pending, need)
-  return function(name, body)
-    return pending(("%s [excused: needs %s]"):format(name, need), body)
-  end
 end
 
 -- Returns a seeded generator that is called like math.random, but shares no state.
