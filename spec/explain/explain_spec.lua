@@ -1,3 +1,4 @@
+-- What `--explain` says of each call, and what `--log` writes.
 local dkjson = require("dkjson")
 local preinline = require("preinline")
 local support = require("spec.support")

@@ -1,3 +1,4 @@
+-- The trace behind `--explain` and `compare`: how it groups contexts into calls, and finds where runs differ.
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 local preinline = require("preinline")
@@ -68,7 +69,7 @@ describe("a pattern of --explain", function()
     return found
   end
 
-  it("may be a context as it is spelt in JSON, whatever its names", function()
+  it("may be a context as it is written in JSON, whatever its names", function()
     assert.same({ "odd:3" }, callees("main:1 @ odd:3:0"))
   end)
 

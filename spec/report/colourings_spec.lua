@@ -51,7 +51,7 @@ describe("the report in a browser #slow #browser", function()
     assert.matches("^slow", page.selection(tab).name)
     assert.matches("refused the mark (never-inlined: ", page.selection(tab).text, 1, true)
     assert.matches("^slow", tab:text(".cell.selected[data-kind=refused]"))
-    tab:click("#lenses button", "p.lua")
+    tab:click("#colourings button", "p.lua")
     assert.matches("^slow", tab:text(".cell.selected[data-kind=duplicated]"))
   end)
 
@@ -88,7 +88,7 @@ describe("the report in a browser #slow #browser", function()
       local context = tab:text("#details p.code")
       assert.equal(#policies, #tab:texts("#details .verdict"))
       for at, name in ipairs(policies) do
-        tab:click("#lenses button", name)
+        tab:click("#colourings button", name)
         assert.same({ context, result.runs[at].inlined, 1 }, {
           tab:text("#details p.code"),
           page.number(tab:texts(".figure b")[1]),

@@ -1,5 +1,6 @@
 -- The report of one run, opened as a file and worked with real clicks and keys.
 local browser = require("spec.report.browser")
+local name_cases = require("spec.report.name_cases")
 local page = require("spec.report.page")
 local preinline = require("preinline")
 local steering = require("spec.support.steering")
@@ -289,13 +290,6 @@ describe("the report in a browser #slow #browser", function()
       tab:press("Escape", "Escape", "Escape")
     end)
 
-    it("finds the calls that --explain does", function()
-      for _, pattern in ipairs({ "main", "::~basic_json()", "lexer*::scan", "lexer::scan", "main @ *" }) do
-        page.search(tab, pattern)
-        assert.equal(#explain(pattern), page.row_count(tab), pattern)
-      end
-    end)
-
     it("visits exact names first, and goes back to the last match", function()
       page.search(tab, "basic_json")
       assert.matches("match only in arguments", tab:text("#matches"))
@@ -350,6 +344,23 @@ describe("the report in a browser #slow #browser", function()
       return tab:call('() => [...document.querySelectorAll(".cell")].map((c) => `${c.textContent} ${c.dataset.kind}`)')
     end
 
+    it("finds for each pattern the calls that --explain does", function()
+      tab:visit((write("names.html", name_cases.profile(), "none", {})))
+      for _, case in ipairs(name_cases.CASES) do
+        page.search(tab, case.pattern)
+        local found = tab:call("() => view.matches.map((call) => call.name.symbol).sort()")
+        assert.same({ case.symbols, #case.symbols }, { found, page.row_count(tab) }, case.pattern)
+      end
+    end)
+
+    it("ignores case only if nothing matches otherwise", function()
+      tab:visit((write("case.html", name_cases.profile(), "none", {})))
+      for pattern, count in pairs({ PARSE = 1, ["LEXER*::Scan"] = 1, Cart = 1 }) do
+        page.search(tab, pattern)
+        assert.equal(count, page.row_count(tab), pattern)
+      end
+    end)
+
     it("shows markup as text, and names readably", function()
       local text = CALLS:gsub("%a+", { rare = MARKUP, warm = "_ZNSt6vectorIPcSaIS0_EEixEm" })
       tab:visit((write("markup.html", preinline.parse(text), by_count, { title = "<i>" })))
@@ -401,7 +412,7 @@ describe("the report in a browser #slow #browser", function()
       assert.matches("inlined it, but that was undone", page.selection(tab).text)
     end)
 
-    it("says that a dot's call is left out of the tree, and spells its context", function()
+    it("says that a dot's call is left out of the tree, and prints its context", function()
       tab:visit((write("few.html", preinline.parse(CALLS), by_count, { report_limit = 3 })))
       page.click_dot(tab, 2, 1000)
       assert.same({ "hot", "" }, { tab:text(".cell.selected"), tab:text("#tree-away") })

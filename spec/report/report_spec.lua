@@ -1,4 +1,4 @@
--- What a report's file holds. report_page_spec.lua and report_lenses_spec.lua look at it in a browser.
+-- What a report's file holds. page_spec.lua and colourings_spec.lua look at it in a browser.
 local page = require("spec.report.page")
 local preinline = require("preinline")
 local random_contexts = require("spec.support.random_contexts")
@@ -24,10 +24,10 @@ describe("--report", function()
     return options.report, assert(preinline.observe(assert(preinline.parse(text)), policy or by_count, options))
   end
 
-  local function tallies(data)
+  local function totals(data)
     local found = {}
-    for _, tally in ipairs(data.studies[1].lenses.decision.tallies) do
-      found[tally.kind] = tally
+    for _, sums in ipairs(data.call_lists[1].colourings.decision.totals) do
+      found[sums.kind] = sums
     end
     return found
   end
@@ -41,13 +41,13 @@ describe("--report", function()
     assert.equal(3, data.contexts.left_out)
   end)
 
-  it("keeps the hottest call of each kind even if hotter ones fill the page, and tallies all", function()
+  it("keeps the hottest call of each kind even if hotter ones fill the page, and counts all", function()
     local data = page.data((write(CALLS, { report_limit = 1 })))
-    assert.same({ 1000, 150, 1 }, data.studies[1].calls.count)
-    assert.same({ 2, 100 }, { tallies(data).declined.calls, tallies(data).declined.hottest_left_out })
+    assert.same({ 1000, 150, 1 }, data.call_lists[1].calls.count)
+    assert.same({ 2, 100 }, { totals(data).declined.calls, totals(data).declined.hottest_left_out })
   end)
 
-  it("has tallies that bear out the run's summary", function()
+  it("has totals that bear out the run's summary", function()
     for seed = 1, 24 do
       local policy = {
         gaps = seed % 2 == 0 and "bridge" or nil,
@@ -57,7 +57,7 @@ describe("--report", function()
         end,
       }
       local path, result = write(random_contexts(seed), { report_limit = 5 }, policy)
-      local found = setmetatable(tallies(page.data(path)), {
+      local found = setmetatable(totals(page.data(path)), {
         __index = function()
           return { calls = 0 }
         end,
@@ -84,7 +84,7 @@ describe("--report", function()
       local path = scratch:path("both.html")
       assert(preinline.compare(profile, { "none", only_g }, { report = path }))
       local data = page.data(path)
-      local calls = data.studies[1].calls
+      local calls = data.call_lists[1].calls
       assert.same({ { 510 }, { 2 }, 500 }, { calls.count, calls.contexts, data.contexts.entry[calls.hottest[1]] })
     end
   end)

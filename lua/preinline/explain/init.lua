@@ -1,28 +1,36 @@
--- A run that can be explained, logged and reported.
+-- `preinline.observe`: a run of the pre-inliner that can also be explained, logged and reported. The command line runs
+-- every policy through it.
+--
+-- Each of the options `explain`, `log` and `report` adds an observer, which sees every decision and then the result:
+-- explain/explanations.lua, engine/decision_log.lua and report/ respectively. The observers' files are opened before
+-- the run, so that a wrong path fails early, and replace the old ones only when every observer has finished.
 local check_options = require("preinline.base.options").check
 local decision_log = require("preinline.engine.decision_log")
 local engine = require("preinline.engine")
-local explain = require("preinline.explain.explain")
+local explain = require("preinline.explain.explanations")
 local extend = require("preinline.base.tables").extend
 local recorder = require("preinline.engine.recorder")
 local report = require("preinline.report")
 
+---Something that follows a run.
 ---@class preinline.Observer
 ---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
----@field finish? fun(result: preinline.ObservedResult): string? Returns what went wrong.
----@field output? preinline.Output Committed once all have finished.
+---@field finish? fun(result: preinline.ObservedResult): string? Returns a message if it fails.
+---@field output? preinline.Output Its file, which is committed once all observers have finished.
 
 ---@class preinline.ObserveOptions: preinline.RunOptions, preinline.ReportOptions
----@field explain? string A pattern. The result gains `explanations`.
----@field log? string A path that ends in .csv or .jsonl.
----@field rebuilt? preinline.Binary|preinline.Binary[] Built with this run's output. The report shows what clang did.
+---@field explain? string A pattern of `--explain`. The result gains `explanations` for the calls that match.
+---@field log? string The path of the decision log, which ends in .csv or .jsonl.
+---@field rebuilt? preinline.Binary|preinline.Binary[] The binaries that were built with this run's output. The report
+---then shows what clang did with each call.
 
 ---@class preinline.ObservedResult: preinline.Result
----@field explanations? preinline.Explanation[] Hottest first.
+---@field explanations? preinline.Explanation[] The matching calls, hottest first.
 
 local OPTIONS <const> =
   extend(engine.OPTIONS, report.OPTIONS, { explain = "string", log = "string", rebuilt = "userdata|table" })
 
+-- Closing a list of observers discards each file that was not committed.
 local Observers = {
   __close = function(observers)
     for _, observer in ipairs(observers) do
@@ -31,7 +39,9 @@ local Observers = {
   end,
 }
 
----@param profile preinline.Profile The one that is run.
+---Returns an observer that records the run, and then writes the HTML report.
+---@param input preinline.Profile An unchanged copy of `profile`.
+---@param profile preinline.Profile The profile that the run changes.
 ---@param options preinline.ObserveOptions
 ---@return preinline.Observer? observer
 ---@return string? message
@@ -40,38 +50,19 @@ local function reporter(input, profile, options)
   if not page then
     return nil, message
   end
-  local watched = recorder.new(input, options.rebuilt and true)
+  local recorded = recorder.new(input, options.rebuilt and true)
   local function finish(result)
-    watched.on_end(result)
-    local problem = page:add_run(input, watched, options.rebuilt and { binaries = options.rebuilt, profile = profile })
+    recorded.on_end(result)
+    local problem = page:add_run(input, recorded, options.rebuilt and { binaries = options.rebuilt, profile = profile })
     if not problem then
       page:write(result.policy)
     end
     return problem
   end
-  return { output = page.output, on_decision = watched.on_decision, finish = finish }
+  return { output = page.output, on_decision = recorded.on_decision, finish = finish }
 end
 
----@param observers preinline.Observer[]
----@return true? ok
----@return string? message
-local function start(observers, input, profile, options)
-  local observer, message
-  if options.log then
-    observer, message = decision_log.open(options.log)
-    observers[#observers + 1] = observer
-  end
-  if options.report and not message then
-    observer, message = reporter(input, profile, options)
-    observers[#observers + 1] = observer
-  end
-  if options.explain and not message then
-    observers[#observers + 1] = explain(input, options.explain)
-  end
-  return not message or nil, message
-end
-
----Like preinline.run, with more options. A file is replaced only by a run that ends well.
+---Runs a policy as `preinline.run` does, with more options. Only a run that succeeds replaces a log or a report.
 ---@param profile preinline.Profile
 ---@param policy string|table|function
 ---@param options? preinline.ObserveOptions
@@ -82,14 +73,21 @@ local function observe(profile, policy, options)
   if options.rebuilt and not options.report then
     error("option 'rebuilt' needs 'report'", 2)
   end
-  -- A run moves and merges contexts, so those that speak of the input need a copy of it.
+  -- A run moves and merges contexts, so an observer that describes the input's contexts needs a copy.
   local needs_input = options.explain or options.report
   local input <close> = needs_input and (recorder.named_copy(profile, options) or profile:clone()) or nil
   local observers <close> = setmetatable({}, Observers)
-  local started, problem = start(observers, input, profile, options)
-  if not started then
+  local problem
+  if options.log then
+    observers[1], problem = decision_log.open(options.log)
+  end
+  if options.report and not problem then
+    observers[#observers + 1], problem = reporter(input, profile, options)
+  end
+  if problem then
     return nil, problem
   end
+  observers[#observers + 1] = options.explain and explain(input, options.explain) or nil
 
   local run_options = {}
   for key in pairs(engine.OPTIONS) do

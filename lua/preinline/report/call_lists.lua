@@ -1,38 +1,44 @@
--- The page's calls. A study is one list of them, as `--explain` or `compare` ranks it, and a lens sorts a study's calls
--- into kinds. The page holds only some calls, but the tally of each kind counts all.
+-- Chooses the calls that the HTML report holds, and exports them as columns for page/model.js.
+--
+-- A call list is every call of one run, ranked as `--explain` ranks them, or every call on which several runs differ
+-- (report/differences.lua). A colouring sorts a list's calls into kinds, such as "inlined" and "declined". A large run
+-- has too many calls for a page, so the page holds only some of them, but the totals of each kind count all.
 local fates = require("preinline.engine.fates")
+local string_table = require("preinline.report.tree").string_table
 local tables = require("preinline.base.tables")
 
-local studies = {}
+local call_lists = {}
 
 -- Beyond the hottest calls, this many are kept of each kind, and as many of the largest that were inlined.
-local LISTED <const> = 1000
+local MAX_PER_KIND <const> = 1000
+-- The fields of a run's result that the page's heading and plot use.
 -- stylua: ignore
 local SUMMARY_FIELDS <const> = {
   "contexts_in", "contexts_out", "call_count", "call_count_inlined", "size_before", "size_after", "growth", "size_unit",
   "own_sizes", "hot", "cold",
 }
 
----The lists are by rank, hottest first.
----@class preinline.StudySource
----@field facts table For the page, as it is.
+---A list of calls. Its arrays are indexed by rank, hottest call first.
+---@class preinline.CallList
+---@field facts table Facts about the whole list, which the page gets unchanged.
 ---@field counts integer[]
 ---@field sizes number[]
----@field contexts integer[] How many each call stands for.
----@field lenses table<string, string[]> Each call's kind.
----@field rank_of fun(id: integer): integer? The call that stands for a context.
----@field describe fun(rank: integer): preinline.Node, table<string, any> Its hottest context, and its other fields.
----@field kept table<integer, true> The ranks that the page is to hold. `describe` may add to a later study's.
+---@field contexts integer[] The number of contexts that each call stands for.
+---@field colourings table<string, string[]> For each colouring, the kind of each call.
+---@field rank_of fun(id: integer): integer? Returns the rank of the call that stands for the input's node.
+---@field describe fun(rank: integer): preinline.Node, table<string, any> Returns the call's hottest context and its
+---other fields. It is called only for the calls that the page holds.
+---@field kept table<integer, true> The ranks that the page is to hold. `describe` may add to those of a later list.
 
--- The fields of `describe` that hold a function's name, and those whose few texts come again and again.
-local NAMES <const> = { root = true }
-local WORDS <const> = { reason = true, size_from = true, cause = true }
+-- These fields of `describe` have few distinct texts, so the page gets each as an index into a table of strings.
+local STRING_FIELDS <const> = { reason = true, size_from = true, cause = true }
 
----@param watched preinline.RecordedRun
+---Returns the calls of one run, with the colouring `decision`, whose kinds are the keys of `fates.why`.
+---@param recorded preinline.RecordedRun
 ---@param label string
----@return preinline.StudySource
-function studies.of_run(watched, label)
-  local trace, result, facts = watched.trace, watched.result, { label = label, params = {} }
+---@return preinline.CallList
+function call_lists.of_run(recorded, label)
+  local trace, result, facts = recorded.trace, recorded.result, { label = label, params = {} }
   for _, field in ipairs(SUMMARY_FIELDS) do
     facts[field] = result[field]
   end
@@ -50,7 +56,7 @@ function studies.of_run(watched, label)
     counts = counts,
     sizes = sizes,
     contexts = contexts,
-    lenses = { decision = kinds },
+    colourings = { decision = kinds },
     kept = {},
     rank_of = function(id)
       return trace:rank(id)
@@ -63,120 +69,119 @@ function studies.of_run(watched, label)
           size_from = call.size_from or "",
           root = call.root or false,
           depth = hottest.depth - (hottest.cut and hottest.cut.depth or 1),
-          reason = watched.reasons[call.decision] or "",
+          reason = recorded.reasons[call.decision] or "",
         }
     end,
   }
 end
 
----@param source preinline.StudySource
-local function keep_largest_inlined(source, wanted)
+---Keeps the `wanted` largest inlined calls. Of those that tie for the last place, up to `wanted` are kept too.
+---@param list preinline.CallList
+local function keep_largest_inlined(list, wanted)
   local ranks, sizes = {}, {}
-  for rank, kind in ipairs(source.lenses.decision or {}) do
+  for rank, kind in ipairs(list.colourings.decision or {}) do
     if fates.inlined[kind] then
-      ranks[#ranks + 1], sizes[#sizes + 1] = rank, source.sizes[rank]
+      ranks[#ranks + 1], sizes[#sizes + 1] = rank, list.sizes[rank]
     end
   end
   table.sort(sizes)
-  local least, ties = sizes[math.max(#sizes - wanted + 1, 1)], wanted
+  local min_size, ties = sizes[math.max(#sizes - wanted + 1, 1)], wanted
   for _, rank in ipairs(ranks) do
-    local size = source.sizes[rank]
-    ties = ties - (size == least and 1 or 0)
-    source.kept[rank] = size > least or size == least and ties >= 0 or source.kept[rank]
+    local size = list.sizes[rank]
+    ties = ties - (size == min_size and 1 or 0)
+    list.kept[rank] = size > min_size or size == min_size and ties >= 0 or list.kept[rank]
   end
 end
 
----@param source preinline.StudySource
+---Fills `kept` with the calls of the tree's contexts, the `limit` hottest calls, and the first few of each table.
+---@param list preinline.CallList
 ---@param tree preinline.PageTree
-local function choose(source, tree, limit)
-  local kept, listed = source.kept, math.min(limit, LISTED)
+local function choose(list, tree, limit)
+  local kept, listed = list.kept, math.min(limit, MAX_PER_KIND)
   for row = 1, tree.drawn do
-    kept[source.rank_of(tree.ids[row]) or 0] = true
+    kept[list.rank_of(tree.ids[row]) or 0] = true
   end
-  for _, kinds in pairs(source.lenses) do
+  for _, kinds in pairs(list.colourings) do
     local seen = {}
     for rank, kind in ipairs(kinds) do
       seen[kind] = (seen[kind] or 0) + 1
       kept[rank] = rank <= limit or seen[kind] <= listed or kept[rank]
     end
   end
-  keep_largest_inlined(source, listed)
+  keep_largest_inlined(list, listed)
 end
 
----@param source preinline.StudySource
+---Exports a colouring. Its `totals` have an entry for each kind, in the order of each kind's hottest call, and its
+---`kinds` give the index of that entry for each call that is kept.
+---@param list preinline.CallList
 ---@param kinds string[]
----@return table lens The tallies, in the order of each kind's hottest call, and the place there of each call held.
-local function tally(source, kinds)
-  local tallies, places, held = {}, {}, {}
+---@return table
+local function export_colouring(list, kinds)
+  local totals, index_of, held = {}, {}, {}
   for rank, kind in ipairs(kinds) do
-    if not places[kind] then
-      places[kind] = #tallies + 1
-      tallies[#tallies + 1] = { kind = kind, calls = 0, contexts = 0, count = 0.0 }
+    if not index_of[kind] then
+      index_of[kind] = #totals + 1
+      totals[#totals + 1] = { kind = kind, calls = 0, contexts = 0, count = 0.0 }
     end
-    local sums, count, size = tallies[places[kind]], source.counts[rank], source.sizes[rank]
-    sums.calls, sums.contexts, sums.count = sums.calls + 1, sums.contexts + source.contexts[rank], sums.count + count
-    if source.kept[rank] then
-      held[#held + 1] = places[kind]
+    local sums, count, size = totals[index_of[kind]], list.counts[rank], list.sizes[rank]
+    sums.calls, sums.contexts, sums.count = sums.calls + 1, sums.contexts + list.contexts[rank], sums.count + count
+    if list.kept[rank] then
+      held[#held + 1] = index_of[kind]
     else
       sums.hottest_left_out = sums.hottest_left_out or count
       sums.largest_left_out = math.max(sums.largest_left_out or size, size)
     end
   end
-  return { tallies = tallies, kinds = held }
+  return { totals = totals, kinds = held }
 end
 
----@param source preinline.StudySource
+---Exports the calls that are kept, as an array for each field.
+---@param list preinline.CallList
 ---@param tree preinline.PageTree
----@return table study
----@return table<integer, integer> rows By rank.
-local function export(source, tree)
+---@return table exported
+---@return table<integer, integer> rows The index in those arrays of each rank that is kept.
+local function export(list, tree)
   local calls, rows, count = { count = {}, size = {}, contexts = {}, hottest = {} }, {}, 0
-  local words, word_rows, lenses = {}, {}, {}
-  local function word(value)
-    if not word_rows[value] then
-      words[#words + 1] = value
-      word_rows[value] = #words
-    end
-    return word_rows[value]
-  end
-  local keys
-  for rank = 1, #source.counts do
-    if source.kept[rank] then
-      local node, fields = source.describe(rank)
+  local strings, intern = string_table()
+  local colourings, keys = {}, nil
+  for rank = 1, #list.counts do
+    if list.kept[rank] then
+      local node, fields = list.describe(rank)
       count = count + 1
-      rows[rank], calls.hottest[count] = count, tree:place(node)
-      calls.count[count], calls.size[count] = source.counts[rank], source.sizes[rank]
-      calls.contexts[count], keys = source.contexts[rank], keys or tables.sorted_keys(fields)
+      rows[rank], calls.hottest[count] = count, tree:row_of(node)
+      calls.count[count], calls.size[count] = list.counts[rank], list.sizes[rank]
+      calls.contexts[count], keys = list.contexts[rank], keys or tables.sorted_keys(fields)
       for _, key in ipairs(keys) do
         local value = fields[key]
         calls[key] = calls[key] or {}
-        calls[key][count] = NAMES[key] and tree:name(value) or WORDS[key] and word(value) or value
+        calls[key][count] = key == "root" and tree.intern_name(value) or STRING_FIELDS[key] and intern(value) or value
       end
     end
   end
-  for name, kinds in pairs(source.lenses) do
-    lenses[name] = tally(source, kinds)
+  for name, kinds in pairs(list.colourings) do
+    colourings[name] = export_colouring(list, kinds)
   end
-  return { facts = source.facts, calls = calls, words = words, lenses = lenses }, rows
+  return { facts = list.facts, calls = calls, strings = strings, colourings = colourings }, rows
 end
 
----@param sources preinline.StudySource[]
----@param tree preinline.PageTree It gains the hottest context of each call.
+---Returns the lists as the page reads them. Each has `call_of`, the call of each of the tree's rows, or 0 for none.
+---@param lists preinline.CallList[]
+---@param tree preinline.PageTree The tree gains the hottest context of each call.
 ---@param limit integer
 ---@return table[]
-function studies.build(sources, tree, limit)
+function call_lists.build(lists, tree, limit)
   local built, rows = {}, {}
-  for index, source in ipairs(sources) do
-    choose(source, tree, limit)
-    built[index], rows[index] = export(source, tree)
+  for index, list in ipairs(lists) do
+    choose(list, tree, limit)
+    built[index], rows[index] = export(list, tree)
   end
-  for index, source in ipairs(sources) do
+  for index, list in ipairs(lists) do
     built[index].call_of = {}
     for row, id in ipairs(tree.ids) do
-      built[index].call_of[row] = rows[index][source.rank_of(id)] or 0
+      built[index].call_of[row] = rows[index][list.rank_of(id)] or 0
     end
   end
   return built
 end
 
-return studies
+return call_lists

@@ -1,55 +1,59 @@
--- The calls on which several policies differ, as a study for the page.
+-- Lists the calls on which several policies differ, for the HTML report of `compare`.
+--
+-- The trace (csrc/trace) finds those calls. This module presents them as one more call list (see
+-- report/call_lists.lua), coloured by which policies inline each call, as in "inlined only by lean".
 local fates = require("preinline.engine.fates")
 local recorder = require("preinline.engine.recorder")
 
 local differences = {}
 
----Says who alone inlines a call or, if none does, who forbids it.
----@param kinds string[] What each run made of it.
----@param sources preinline.StudySource[]
-local function kind_of(kinds, sources)
+---Returns a difference's kind, which names the policies that inline the call or, if none does, those that forbid it.
+---@param kinds string[] The call's kind in each run.
+---@param lists preinline.CallList[]
+local function kind_of(kinds, lists)
   local inlining, forbidding = {}, {}
   for index, kind in ipairs(kinds) do
     local labels = fates.inlined[kind] and inlining or kind == "forbidden" and forbidding or {}
-    labels[#labels + 1] = sources[index].facts.label
+    labels[#labels + 1] = lists[index].facts.label
   end
   return (inlining[1] and "inlined" or "forbidden")
     .. " only by "
     .. table.concat(inlining[1] and inlining or forbidding, " and ")
 end
 
----@param watched preinline.RecordedRun[] Two or more.
----@param sources preinline.StudySource[] Their own studies, which are to hold their side of each difference.
----@return preinline.StudySource
-function differences.source(watched, sources)
-  local trace, found = watched[1].trace, recorder.differences(watched, math.maxinteger)
+---Returns the calls on which the runs differ, with the colouring `difference`.
+---@param recorded preinline.RecordedRun[] Two or more runs on the same input.
+---@param lists preinline.CallList[] The runs' own lists, which are made to keep each difference that the page holds.
+---@return preinline.CallList
+function differences.call_list(recorded, lists)
+  local trace, found = recorded[1].trace, recorder.differences(recorded, math.maxinteger)
   local kinds, counts, sizes, contexts = {}, {}, {}, {}
   for rank, difference in ipairs(found) do
     local sides = {}
-    for index, source in ipairs(sources) do
-      local own_rank = source.rank_of(difference.hottest:id())
-      sides[index] = source.lenses.decision[own_rank]
-      -- Policies may see different sizes. That of one which took the call is what it paid.
-      local took_it = fates.inlined[sides[index]] or sides[index] == "forbidden"
-      sizes[rank] = sizes[rank] or took_it and source.sizes[own_rank] or nil
+    for index, list in ipairs(lists) do
+      local own_rank = list.rank_of(difference.hottest:id())
+      sides[index] = list.colourings.decision[own_rank]
+      -- Policies may see different sizes. The page shows that of the first which inlined or forbade the call.
+      local acted = fates.inlined[sides[index]] or sides[index] == "forbidden"
+      sizes[rank] = sizes[rank] or acted and list.sizes[own_rank] or nil
     end
-    kinds[rank], counts[rank], contexts[rank] = kind_of(sides, sources), difference.count, difference.context_count
+    kinds[rank], counts[rank], contexts[rank] = kind_of(sides, lists), difference.count, difference.context_count
     sizes[rank] = sizes[rank] or 0
   end
   return {
-    facts = { label = "differences", size_unit = sources[1].facts.size_unit },
+    facts = { label = "differences", size_unit = lists[1].facts.size_unit },
     counts = counts,
     sizes = sizes,
     contexts = contexts,
-    lenses = { difference = kinds },
+    colourings = { difference = kinds },
     kept = {},
     rank_of = function(id)
       return trace:difference_rank(id)
     end,
     describe = function(rank)
       local node = found[rank].hottest
-      for _, source in ipairs(sources) do
-        source.kept[source.rank_of(node:id())] = true
+      for _, list in ipairs(lists) do
+        list.kept[list.rank_of(node:id())] = true
       end
       return node, {}
     end,

@@ -1,14 +1,20 @@
--- What clang did with each call of a run, as a second lens on its study.
+-- Finds what clang did with each call of a run, for `--report` with `--rebuilt`.
+--
+-- A mark is the pre-inliner's request that clang inline a call. `verify` (verify/verdicts.lua) looks each call up in
+-- the debug information of the rebuilt binary. This module turns its findings into a second colouring of the run's
+-- call list (see report/call_lists.lua), whose kinds page/colourings.js describes.
 local context = require("preinline.names.context")
 local fates = require("preinline.engine.fates")
 local verdicts = require("preinline.verify.verdicts")
 
 local outcomes = {}
 
+---The kind of a call that has no mark, for each outcome.
 ---@type table<preinline.OutcomeKind, string>
 local UNMARKED <const> = { inlined = "anyway", call = "left", gone = "gone", unknown = "unknown" }
 
----A mark goes by the verdict on its whole path, so that the page's figures are those of `verify`.
+---Returns the kind of a marked call. The verdict on the mark's whole context decides, so that the page's figures are
+---those of `verify`.
 ---@param is_known boolean Whether the mark was found in the profile.
 ---@param cause? preinline.RefusalCause
 ---@param outcome preinline.OutcomeKind
@@ -19,72 +25,71 @@ local function kind_of_mark(is_known, cause, outcome)
   return is_known and "honoured" or "unknown"
 end
 
----A call that was asked about has the context that the policy saw, as in the log. A base is no call.
----@param watched preinline.RecordedRun
+---Returns the calls to look up, and their contexts. A call that the policy was asked about has the context that the
+---policy saw, as in the decision log. A function with no caller is not a call, and is left out.
+---@param recorded preinline.RecordedRun
 ---@return integer[] ranks
 ---@return string[] contexts
-local function list_calls(watched, kinds)
+local function list_calls(recorded, kinds)
   local ranks, contexts = {}, {}
   for rank, kind in ipairs(kinds) do
     if kind ~= "base" then
-      local call = watched.trace:call(rank)
+      local call = recorded.trace:call(rank)
       local hottest = call.hottest[1]
       if hottest.depth > 1 then
         ranks[#ranks + 1] = rank
-        contexts[#ranks] = watched.contexts[call.decision] or context.of(hottest.node)
+        contexts[#ranks] = recorded.contexts[call.decision] or context.of(hottest.node)
       end
     end
   end
   return ranks, contexts
 end
 
----Its id in `profile`, where a name and its MD5 are one.
+---Returns the id of a context's node, or 0 for none. Ids are compared since a text may have a name or its MD5.
 local function id_of(profile, text)
   local node = not context.is_elided(text) and profile:find(text)
   return node and node:id() or 0
 end
 
----@param source preinline.StudySource Of the run. It gains the lens `clang`.
----@param watched preinline.RecordedRun With its contexts. Its result gains the warnings.
----@param output preinline.Profile What the run made.
----@param binaries preinline.Binary|preinline.Binary[] Built with that.
+---Adds the colouring `clang` to a run's calls, and gives each call the cause of its refusal and its number of copies.
+---@param list preinline.CallList
+---@param recorded preinline.RecordedRun A record that kept its contexts. Its result gains the notes of `verify`.
+---@param output preinline.Profile The profile that the run made.
+---@param binaries preinline.Binary|preinline.Binary[] The binaries that were built with that profile.
 ---@return string? problem
-function outcomes.add(source, watched, output, binaries)
+function outcomes.add(list, recorded, output, binaries)
   -- Verifying gives hashed names their text, which must not reach what the run writes.
   local profile <close> = output:clone()
-  local ranks, contexts = list_calls(watched, source.lenses.decision)
+  local ranks, contexts = list_calls(recorded, list.colourings.decision)
   local verdict, found = verdicts.verify_calls(profile, binaries, contexts)
   if not verdict then
     return found --[[@as string]]
   end
-  local notes, cause_of = watched.result.notes, {}
-  for _, note in ipairs(profile:notes()) do
-    notes[#notes + 1] = note
-  end
-  for _, note in ipairs(verdicts.notes(verdict)) do
-    notes[#notes + 1] = note
+  local notes, cause_of = recorded.result.notes, {}
+  for _, more in ipairs({ profile:notes(), verdicts.notes(verdict) }) do
+    table.move(more, 1, #more, #notes + 1, notes)
   end
   for _, refusal in ipairs(verdict.refused) do
     cause_of[id_of(profile, refusal.context)] = refusal.cause
   end
   cause_of[0] = nil
 
-  local kinds, places, causes = {}, {}, {}
-  for rank = 1, #source.counts do
+  local kinds, index_of, causes = {}, {}, {}
+  for rank = 1, #list.counts do
     kinds[rank] = "no_call"
   end
-  for place, rank in ipairs(ranks) do
+  for index, rank in ipairs(ranks) do
     local id, outcome =
-      fates.inlined[source.lenses.decision[rank]] and id_of(profile, contexts[place]), found[place].outcome
-    places[rank], causes[rank] = place, cause_of[id]
+      fates.inlined[list.colourings.decision[rank]] and id_of(profile, contexts[index]), found[index].outcome
+    index_of[rank], causes[rank] = index, cause_of[id]
     kinds[rank] = id and kind_of_mark(id ~= 0, causes[rank], outcome) or UNMARKED[outcome]
   end
-  source.lenses.clang = kinds
-  source.facts.causes = verdicts.CAUSES
-  local describe = source.describe
-  function source.describe(rank)
+  list.colourings.clang = kinds
+  list.facts.causes = verdicts.CAUSES
+  local describe = list.describe
+  function list.describe(rank)
     local node, fields = describe(rank)
-    local copies = found[places[rank]] or { copies_inlined = 0, copies_called = 0 }
+    local copies = found[index_of[rank]] or { copies_inlined = 0, copies_called = 0 }
     fields.cause, fields.copies_inlined, fields.copies_called =
       causes[rank] or "", copies.copies_inlined, copies.copies_called
     return node, fields

@@ -1,6 +1,10 @@
-// The facts about a context and its call: in brief in the tooltip, and in full as the selection.
+// Describes one context and its call: briefly in the tooltip, and in full in the report's selection panel.
+//
+// A card gives what each policy decided and why (the call's fate), what clang did, the call's count and size, and links
+// to the contexts that had a part in the decision. runs.js fills the same panel for a run of an experiment.
 
-const FRAMES_SHOWN = 40;
+const MAX_FRAMES_SHOWN = 40;
+// How to describe each value of a call's `size_from`.
 const SIZE_ORIGINS = {
   context: "as it was inlined here",
   function: "of the function's own copy",
@@ -8,50 +12,50 @@ const SIZE_ORIGINS = {
   "stand-in": "a stand-in, since it owns no bytes",
 };
 
-// The innermost frames, with `spell` for each name.
-function contextText(context, most = FRAMES_SHOWN, spell = (name) => name.short) {
+// Formats the innermost frames of a context, and says whether those are all its frames.
+function contextText(context, maxFrames = MAX_FRAMES_SHOWN, formatName = (name) => name.short) {
   const frames = [];
   let callee = null;
   for (const frame of framesOf(context)) {
-    if (frames.length === most) break;
-    frames.unshift(spell(frame.name) + (callee ? `:${callee.site}` : ""));
+    if (frames.length === maxFrames) break;
+    frames.unshift(formatName(frame.name) + (callee ? `:${callee.site}` : ""));
     callee = frame;
   }
   return { text: frames.join(" @ "), isWhole: isOutermost(callee) };
 }
 
-function spelt(context) {
+function formatContext(context) {
   const { text, isWhole } = contextText(context);
   return isWhole ? text : `… @ ${text}`;
 }
 
-// The fate in `--explain`'s words, with the policy's reason or the function whose budget it was.
-function decisionText(study, call) {
-  const fate = fateOf(study, call);
+// Returns the fate in `--explain`'s words, with the policy's reason or the function whose budget it was.
+function decisionText(callList, call) {
+  const fate = fateOf(callList, call);
   if (fate === "budget") return `never asked: the budget of ${call.root.short} ran out first`;
   return data.why[fate] + (call.reason ? `: ${call.reason}` : "");
 }
 
-function outcomeText(study, call) {
-  const cause = call.cause ? ` (${call.cause}: ${study.causes[call.cause]})` : "";
-  return study.lenses.clang.kindOf(call).why + cause;
+function outcomeText(callList, call) {
+  const cause = call.cause ? ` (${call.cause}: ${callList.causes[call.cause]})` : "";
+  return callList.colourings.clang.kindOf(call).why + cause;
 }
 
-// What each policy, and clang, made of a context: { colour, who, text } for each.
+// Returns what each policy, and clang, made of a context: { colour, who, text } for each.
 function verdictsOn(context) {
-  return report.policies.flatMap((study) => {
-    const call = study.callOf(context);
+  return report.policies.flatMap((callList) => {
+    const call = callList.callOf(context);
     if (!call) return [];
-    const who = report.policies.length > 1 ? study.label : "";
-    // Each policy folds other contexts into the call, so each has its own figures.
+    const who = report.policies.length > 1 ? callList.label : "";
+    // Each policy merges different contexts into the call, so each has its own figures.
     const size = hasSize(call) ? `, size ${amount(call.size)}` : "";
     const seen = who && ` (count ${whole(call.count)} in ${plural(call.standsFor, "context")}${size})`;
     const verdicts = [
-      { colour: study.lenses.decision.kindOf(call).colour, who, text: decisionText(study, call) + seen },
+      { colour: callList.colourings.decision.kindOf(call).colour, who, text: decisionText(callList, call) + seen },
     ];
-    const outcome = study.lenses.clang?.kindOf(call);
+    const outcome = callList.colourings.clang?.kindOf(call);
     if (outcome && outcome.kind !== "no_call")
-      verdicts.push({ colour: outcome.colour, text: outcomeText(study, call) });
+      verdicts.push({ colour: outcome.colour, text: outcomeText(callList, call) });
     return verdicts;
   });
 }
@@ -65,38 +69,36 @@ function drawVerdicts(parent, verdicts) {
   }
 }
 
+// Draws a list of facts, and skips those that are false.
 // A fact is [term, text, { kind, leadsTo }], where `leadsTo` is a context that a click selects.
 function drawFacts(parent, facts) {
   const list = parent.append("dl");
   for (const [term, text, { kind, leadsTo } = {}] of facts.filter(Boolean)) {
     list.append("dt").text(term);
     const cell = list.append("dd").attr("class", kind);
-    if (leadsTo)
-      cell
-        .append("button")
-        .attr("class", "link")
-        .text(text)
-        .on("click", () => followLink(leadsTo));
-    else cell.text(text);
+    const link = leadsTo && cell.append("button").attr("class", "link");
+    link?.on("click", () => followLink(leadsTo));
+    (link ?? cell).text(text);
   }
 }
 
-// The link goes with its card, so the focus must have somewhere to be.
+// Following a link redraws the card that holds it, so the keyboard focus moves to the panel.
 function followLink(context) {
   reveal(context);
   document.getElementById("details").focus({ preventScroll: true });
 }
 
-function sizeText(study, call) {
-  if (study.own_sizes && ASKED.includes(fateOf(study, call))) return `${amount(call.size)} by the policy's own measure`;
-  const unit = call.size === 1 ? study.size_unit.slice(0, -1) : study.size_unit;
+function sizeText(callList, call) {
+  if (callList.own_sizes && ASKED.includes(fateOf(callList, call)))
+    return `${amount(call.size)} by the policy's own measure`;
+  const unit = call.size === 1 ? callList.size_unit.slice(0, -1) : callList.size_unit;
   return `${amount(call.size)} ${unit}${SIZE_ORIGINS[call.sizeFrom] ? `, ${SIZE_ORIGINS[call.sizeFrom]}` : ""}`;
 }
 
 function callFacts(call) {
   return [
     ["Count", whole(call.count)],
-    hasSize(call) && ["Size", sizeText(view.study, call)],
+    hasSize(call) && ["Size", sizeText(view.callList, call)],
     ["Stands for", plural(call.standsFor, "context")],
   ];
 }
@@ -110,20 +112,24 @@ function contextFacts(context, call) {
   ];
 }
 
-// How the call came to be decided as it was, with a way to each place that had a part in that.
+// Returns the facts on how the call came to be decided, with links to the contexts that had a part in that.
 function historyFacts(context, call) {
-  const { study } = view;
+  const { callList } = view;
   const grown = grownFrameOf(context, call);
-  const cut = grown && !isOutermost(grown) && study.callOf(grown);
+  const cut = grown && !isOutermost(grown) && callList.callOf(grown);
   const copies = call.copiesInlined + call.copiesCalled;
   return [
     call.root && [
-      fateOf(study, call) === "budget" ? "Budget of" : "While growing",
+      fateOf(callList, call) === "budget" ? "Budget of" : "While growing",
       call.root.short,
       { leadsTo: grown },
     ],
     call.root && ["Depth", whole(call.depth)],
-    cut && ["Cut off at", `${grown.name.short} (${study.lenses.decision.kindOf(cut).label})`, { leadsTo: grown }],
+    cut && [
+      "Cut off at",
+      `${grown.name.short} (${callList.colourings.decision.kindOf(cut).label})`,
+      { leadsTo: grown },
+    ],
     copies && [
       "Inlined in",
       `${whole(call.copiesInlined)} of ${whole(copies)} ${copies > 1 ? "copies" : "copy"} of its caller`,
@@ -131,8 +137,9 @@ function historyFacts(context, call) {
   ];
 }
 
+// Fills the tooltip.
 function drawBrief(parent, context) {
-  const call = view.study.callOf(context);
+  const call = view.callList.callOf(context);
   parent.append("h3").text(clip(context.name.short, 200));
   drawVerdicts(parent, verdictsOn(context));
   drawFacts(parent, [...(call ? callFacts(call) : []), ...contextFacts(context, call)]);
@@ -144,17 +151,18 @@ function whereInTree(context) {
   return `This context is left out of the tree, which holds the ${whole(report.top.held)} heaviest. ${others}.`;
 }
 
+// Fills the selection panel.
 function drawDetails(parent, context, call) {
   const isHottest = call?.hottest === context;
-  const next = call?.standsFor > 1 && drawnContextsOf(view.study, call);
+  const next = call?.standsFor > 1 && drawnContextsOf(view.callList, call);
   const following = next && next[next.indexOf(context) + 1];
   const { name } = context;
-  if (!call && !view.study.lenses.decision) parent.append("p").text("The policies do not differ here.");
+  if (!call && !view.callList.colourings.decision) parent.append("p").text("The policies do not differ here.");
   drawVerdicts(parent, verdictsOn(context));
   drawFacts(parent, call ? [...callFacts(call), ...historyFacts(context, call)] : []);
   parent.append("h4").text(call?.standsFor > 1 && isHottest ? "Its hottest context" : "This context");
-  parent.append("p").attr("class", "code").text(spelt(context));
-  parent.append("p").attr("class", "note").text(whereInTree(context));
+  parent.append("p").attr("class", "code").text(formatContext(context));
+  addNote(parent, whereInTree(context));
   drawFacts(parent, [
     ...contextFacts(context, call),
     call && !isHottest && ["Hottest", `entered ${plural(call.hottest.entry, "time")}`, { leadsTo: call.hottest }],
@@ -163,8 +171,8 @@ function drawDetails(parent, context, call) {
   const pattern = contextText(context, 2, ({ symbol }) => symbol).text + (/:\d+$/.test(name.symbol) ? ":0" : "");
   parent.append("h4").text("Names");
   drawFacts(parent, [
-    name.readable !== name.short && ["In full", name.readable, { kind: "code" }],
-    name.readable !== name.symbol && ["Symbol", name.symbol, { kind: "code" }],
+    name.demangled !== name.short && ["In full", name.demangled, { kind: "code" }],
+    name.demangled !== name.symbol && ["Symbol", name.symbol, { kind: "code" }],
     ["More with", `--explain ${shellWord(pattern)}`, { kind: "code" }],
   ]);
 }
@@ -176,25 +184,21 @@ function drawSelection() {
   );
   if (view.run) drawRun(details, view.run);
   else if (view.context) drawDetails(details, view.context, view.call);
-  else
-    details
-      .append("p")
-      .attr("class", "note")
-      .text(view.study ? "Click a context, a dot or a row." : "Click a dot or a row.");
+  else addNote(details, view.callList ? "Click a context, a dot or a row." : "Click a dot or a row.");
 }
 
-// In a narrow window the selection is a sheet over the foot of the page, which can be folded away.
-function foldSelection(isFolded) {
-  d3.select("html").classed("folded", isFolded);
+// In a narrow window the selection is a sheet over the foot of the page, which can be collapsed.
+function collapseSelection(isCollapsed) {
+  d3.select("html").classed("folded", isCollapsed);
   d3.select("#fold")
-    .attr("aria-expanded", !isFolded)
-    .text(isFolded ? "Show" : "Hide");
+    .attr("aria-expanded", !isCollapsed)
+    .text(isCollapsed ? "Show" : "Hide");
 }
 
 function setUpSelection() {
-  d3.select("#fold").on("click", () => foldSelection(!d3.select("html").classed("folded")));
+  d3.select("#fold").on("click", () => collapseSelection(!d3.select("html").classed("folded")));
   view.on(SELECTION, () => {
     drawSelection();
-    foldSelection(!view.run && !view.context);
+    collapseSelection(!view.run && !view.context);
   });
 }

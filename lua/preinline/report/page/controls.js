@@ -1,9 +1,14 @@
-// What the views share for the mouse and the keyboard. Each group of controls is one stop for Tab.
+// The widgets that the report's views share: groups of buttons, the tooltip, the axes and selection of scatter plots,
+// and a paged table. They know nothing of profiles.
+//
+// Each works by mouse and by keyboard. A group of controls is one stop for Tab, and the arrows move within it (a
+// roving tabindex).
 
+// How far each key moves along a list.
 const STEPS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1, Home: -Infinity, End: Infinity };
 const within = (at, count) => Math.max(0, Math.min(count - 1, at));
 
-// Calls the action that a key names, unless the browser is to have it.
+// Calls the action that a key names, unless a modifier makes the key a shortcut of the browser.
 function onKeys(selection, actions) {
   selection.on("keydown", (event) => {
     const action = !event.altKey && !event.ctrlKey && !event.metaKey && actions[event.key];
@@ -13,7 +18,7 @@ function onKeys(selection, actions) {
   });
 }
 
-// The actions for the keys that move along a list.
+// Returns the actions for the keys that move along a list.
 const stepping = (move) => Object.fromEntries(Object.entries(STEPS).map(([key, step]) => [key, () => move(step)]));
 
 // Fills `group` with a button for each item, and keeps the focus if it was there. The arrows move among them.
@@ -39,11 +44,13 @@ function scrollWithin(frame, element, covered = 0) {
   }
 }
 
+const addNote = (parent, text) => parent.append("p").attr("class", "note").text(text);
+
 function addSwatch(selection, colour) {
   return selection.append("span").attr("class", "swatch").style("background", colour);
 }
 
-// `draw` fills the tooltip. Without it, the tooltip goes.
+// Shows the tooltip beside the pointer, after `draw` has filled it. Without `draw`, hides the tooltip.
 function showTooltip(event, draw) {
   const tooltip = d3.select("#tooltip").property("hidden", !draw).text("");
   if (!draw) return;
@@ -54,6 +61,7 @@ function showTooltip(event, draw) {
   tooltip.style("left", `${Math.max(0, left)}px`).style("top", `${Math.max(0, top)}px`);
 }
 
+// The pixels around a plot, and how near the pointer must come to a dot.
 const MARGIN = { left: 64, right: 14, top: 12, bottom: 38 };
 const REACH_PIXELS = 12;
 
@@ -86,7 +94,7 @@ function drawAxes(svg, x, y) {
   return { width, height, right, bottom };
 }
 
-// A dashed line across a plot, at `y` or else at `x`.
+// Draws a dashed line across a plot, at `y` or else at `x`.
 function drawLevel(svg, { right, bottom }, { x, y }, label) {
   const level = svg.append("g").attr("class", "level");
   level
@@ -103,9 +111,15 @@ function drawLevel(svg, { right, bottom }, { x, y }, label) {
   text.attr("x", (x ?? right) + (endsThere ? -4 : 4)).attr("y", (y ?? MARGIN.top + 14) - 4);
 }
 
+// Rings the selected dots of a plot, of which there is one or none, and returns the rings.
+function drawRings(svg, dots, radius) {
+  const rings = svg.selectAll(".ring").data(dots).join("circle").attr("class", "ring").attr("r", radius);
+  return rings.attr("cx", (dot) => dot.x).attr("cy", (dot) => dot.y);
+}
+
 const distanceFrom = (place) => (dot) => Math.hypot(dot.x - place.x, dot.y - place.y);
 
-// The dots within a pixel of the one nearest to the pointer, nearest first, if that is in reach.
+// Returns the dots within a pixel of the one nearest to the pointer, nearest first, if that is in reach.
 function dotsNear(event, dots) {
   const [x, y] = d3.pointer(event);
   const nearest = d3.least(dots, distanceFrom({ x, y }));
@@ -130,11 +144,7 @@ function makePlotSelectable(svg, { dots, selected, select, describe }) {
     const near = dotsNear(event, dots());
     const draw = (tooltip) => {
       describe(tooltip, near.includes(selected()) ? selected() : near[0]);
-      if (near[1])
-        tooltip
-          .append("p")
-          .attr("class", "note")
-          .text(`${whole(near.length)} lie here; click again for the next.`);
+      if (near[1]) addNote(tooltip, `${whole(near.length)} lie here; click again for the next.`);
     };
     showTooltip(event, near.length ? draw : null);
   });
@@ -147,14 +157,14 @@ function makePlotSelectable(svg, { dots, selected, select, describe }) {
 
 const PAGE_ROWS = 50; // Rows that wrap are slow to lay out, and each search draws them anew.
 
-// A table that shows a page of its items at a time, and turns to the selected one.
+// Adds a table that shows a page of its items at a time, and turns to the selected one.
 // A column is { title, kind, text } or, in place of `text`, `draw(cell, item)`.
 function pagedTable(section, { columns, selected, select }) {
   const frame = section.append("div").attr("class", "scroll").attr("tabindex", -1);
   const table = frame.append("table");
   const foot = section.append("div").attr("class", "foot");
   const [range, pager] = [foot.append("span").attr("class", "range"), foot.append("span").attr("class", "pager")];
-  const note = section.append("p").attr("class", "note");
+  const note = addNote(section, "");
   const heads = table.append("thead").append("tr").selectAll("th").data(columns).join("th");
   heads.attr("class", (column) => column.kind).text((column) => column.title);
   const body = table.append("tbody");

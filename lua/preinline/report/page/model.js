@@ -1,17 +1,23 @@
-// The page's data as objects. A context is a place in the input's tree. A call is what `--explain` lists: it stands for
-// all the contexts that were decided together. In the data, references count from 1, and 0 stands for none.
+// Turns the JSON that report/init.lua embeds into `report`, the objects that every view of the page reads.
+//
+// A context is a node of the input's tree of calling contexts. A call is what `--explain` lists: it stands for all the
+// contexts that were decided together. A call list holds the calls of one run, or those on which several runs differ.
+// The JSON has an array for each column. Its references are indexes that count from 1, and 0 stands for none.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
+// A form of a name is empty if it equals the one before. The path is derived as in names/demangled.lua.
 function loadNames(columns) {
   return columns.symbol.map((symbol, at) => {
-    const readable = columns.readable[at] || symbol;
-    const path = columns.path[at] || readable;
-    return { symbol, readable, path, short: columns.short[at] || path };
+    const demangled = columns.demangled[at] || symbol;
+    const qualified = columns.qualified[at] || demangled;
+    const path = qualified.replaceAll("(anonymous namespace)::", "").replace(/^<([^ <>]*)[^<>]*>/, "$1");
+    return { symbol, demangled, qualified, path, short: columns.short[at] || qualified };
   });
 }
 
-// Those with a weight are drawn. The others only spell a call's hottest context, and may lack their outer frames.
+// The contexts that have a weight (their samples, with callees) are drawn. The others serve only to print a call's
+// hottest context, and may lack their outer frames.
 function loadContexts(columns, names, top) {
   const contexts = columns.name.map((name, at) => ({
     at,
@@ -23,7 +29,7 @@ function loadContexts(columns, names, top) {
     drawn: at < columns.weight.length,
     parent: null,
     below: [],
-    leads: false, // To a match.
+    leads: false, // Whether a match of the search lies below.
   }));
   for (const context of contexts) {
     const parent = columns.parent[context.at];
@@ -33,9 +39,9 @@ function loadContexts(columns, names, top) {
   return contexts;
 }
 
-function loadStudy(source) {
+function loadCallList(source) {
   const columns = source.calls;
-  const word = (column, at) => source.words[columns[column]?.[at] - 1] ?? "";
+  const stringAt = (column, at) => source.strings[columns[column]?.[at] - 1] ?? "";
   const calls = columns.count.map((count, at) => {
     const hottest = report.contexts[columns.hottest[at] - 1];
     return {
@@ -43,51 +49,48 @@ function loadStudy(source) {
       count,
       hottest,
       name: hottest.name,
-      size: source.lenses.difference || word("size_from", at) ? columns.size[at] : null,
-      sizeFrom: word("size_from", at),
+      size: source.colourings.difference || stringAt("size_from", at) ? columns.size[at] : null,
+      sizeFrom: stringAt("size_from", at),
       standsFor: columns.contexts[at],
       root: report.names[columns.root?.[at] - 1],
       depth: columns.depth?.[at],
-      reason: word("reason", at),
-      cause: word("cause", at),
+      reason: stringAt("reason", at),
+      cause: stringAt("cause", at),
       copiesInlined: columns.copies_inlined?.[at],
       copiesCalled: columns.copies_called?.[at],
-      // The filter sets the first two, and the plot the others.
+      // view.js sets `fit` and `match`, and plot.js sets `x` and `y`.
       fit: 0,
       match: hottest,
       x: 0,
       y: 0,
     };
   });
-  const study = { ...source.facts, calls, callOf: (context) => calls[source.call_of[context?.at] - 1] ?? null };
-  study.lenses = {};
-  for (const name of Object.keys(LENSES).filter((each) => source.lenses[each])) {
-    study.lenses[name] = loadLens(LENSES[name], source.lenses[name], study, name);
+  const callList = { ...source.facts, calls, callOf: (context) => calls[source.call_of[context?.at] - 1] ?? null };
+  callList.colourings = {};
+  for (const name of Object.keys(COLOURINGS).filter((each) => source.colourings[each])) {
+    callList.colourings[name] = loadColouring(COLOURINGS[name], source.colourings[name], callList, name);
   }
-  return study;
+  return callList;
 }
 
-// A kind has its colour and words, and the tally of the whole run, with the calls that the page leaves out.
-function loadLens(design, source, study, name) {
-  const kinds = source.tallies.map((tally, place) => ({
-    noun: "call",
-    ...tally,
-    ...design.describe(tally.kind, place),
-  }));
+// Each kind gets its colour and label, and its totals over the whole run, which count the calls that the page lacks.
+function loadColouring(definition, source, callList, name) {
+  const kinds = source.totals.map((sums, at) => ({ noun: "call", ...sums, ...definition.describe(sums.kind, at) }));
   const kindOf = (call) => kinds[source.kinds[call.at] - 1];
   return {
-    ...design,
+    ...definition,
     name,
-    study,
-    title: design.title(study),
-    kinds: d3.sort(kinds, (kind) => design.order.indexOf(kind.kind)),
+    callList,
+    title: definition.title(callList),
+    kinds: d3.sort(kinds, (kind) => definition.order.indexOf(kind.kind)),
     kindOf,
-    tally: (names, figure = "calls") =>
+    total: (names, figure = "calls") =>
       d3.sum(kinds, (kind) => (!names || names.includes(kind.kind) ? kind[figure] : 0)),
   };
 }
 
-const report = { names: [], contexts: [], studies: [], search: data.search };
+const report = { names: [], contexts: [], callLists: [], experiment: data.experiment };
+// The root of the tree, above the outermost frames. `held` is the number of contexts that are drawn.
 report.top = {
   name: { short: "all" },
   weight: data.contexts?.samples,
@@ -95,26 +98,26 @@ report.top = {
   drawn: true,
   below: [],
 };
-if (data.studies) {
+if (data.call_lists) {
   report.names = loadNames(data.names);
   report.contexts = loadContexts(data.contexts, report.names, report.top);
-  report.studies = data.studies.map(loadStudy);
+  report.callLists = data.call_lists.map(loadCallList);
 }
-report.lenses = report.studies.flatMap((study) => Object.values(study.lenses));
-report.policies = report.studies.filter((study) => study.lenses.decision);
+report.colourings = report.callLists.flatMap((callList) => Object.values(callList.colourings));
+report.policies = report.callLists.filter((callList) => callList.colourings.decision);
 
 const isOutermost = (context) => context.parent === report.top;
 const hasSize = (call) => call.size !== null;
-const fateOf = (study, call) => study.lenses.decision.kindOf(call).kind;
+const fateOf = (callList, call) => callList.colourings.decision.kindOf(call).kind;
 
-// From the context itself outwards.
+// Yields the frames of a context, from the context itself outwards.
 function* framesOf(context) {
   for (let at = context; at && at !== report.top; at = at.parent) yield at;
 }
 
-// Those of a call's contexts that the tree holds, hottest first.
-function drawnContextsOf(study, call) {
-  const held = report.contexts.filter((context) => context.drawn && study.callOf(context) === call);
+// Returns those of a call's contexts that the tree holds, hottest first.
+function drawnContextsOf(callList, call) {
+  const held = report.contexts.filter((context) => context.drawn && callList.callOf(context) === call);
   return d3.sort(
     held,
     (context) => context !== call.hottest,
@@ -122,5 +125,6 @@ function drawnContextsOf(study, call) {
   );
 }
 
-// The frame in which the call was decided. Unless that is outermost, the context lost its outer frames there.
+// Returns the frame of the function that was being grown when the call was decided. Unless that frame is outermost, the
+// context lost its outer frames there.
 const grownFrameOf = (context, call) => [...framesOf(context)][call.depth];

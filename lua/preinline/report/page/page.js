@@ -1,34 +1,36 @@
-// The heading, and the start.
+// The last of the report's scripts. It draws the heading's summary figures, sets up each view for which the page has
+// data, and starts them on the state in the URL, or else on a first selection.
 
-function decisionFigures(study) {
-  const lens = study.lenses.decision;
-  const sizes = `${whole(study.size_before)} to ${whole(study.size_after)} ${study.size_unit}`;
+// Each of these three functions returns the heading's tiles for one colouring, as [figure, meaning].
+function decisionFigures(callList) {
+  const colouring = callList.colourings.decision;
+  const sizes = `${whole(callList.size_before)} to ${whole(callList.size_after)} ${callList.size_unit}`;
   return [
-    [whole(lens.tally(MARKED)), `calls inlined, of ${whole(lens.tally(ASKED))} asked`],
-    [percent(study.call_count_inlined, study.call_count), "of all call counts are inlined"],
-    [`×${study.growth.toFixed(2)}`, `marked size, ${sizes}`],
-    [whole(study.contexts_out), `contexts kept, of ${whole(study.contexts_in)}`],
+    [whole(colouring.total(MARKED)), `calls inlined, of ${whole(colouring.total(ASKED))} asked`],
+    [percent(callList.call_count_inlined, callList.call_count), "of all call counts are inlined"],
+    [`×${callList.growth.toFixed(2)}`, `marked size, ${sizes}`],
+    [whole(callList.contexts_out), `contexts kept, of ${whole(callList.contexts_in)}`],
   ];
 }
 
-function clangFigures({ lenses: { clang, decision } }) {
-  const unmarked = clang.tally(["anyway", "left"], "count");
+function clangFigures({ colourings: { clang, decision } }) {
+  const unmarked = clang.total(["anyway", "left"], "count");
   return [
-    [whole(clang.tally(["honoured"])), `marks honoured, of ${whole(decision.tally(MARKED))}`],
+    [whole(clang.total(["honoured"])), `marks honoured, of ${whole(decision.total(MARKED))}`],
     [
-      percent(clang.tally(["honoured"], "count"), decision.tally(MARKED, "count")),
+      percent(clang.total(["honoured"], "count"), decision.total(MARKED, "count")),
       "of the marked call counts are honoured",
     ],
-    [whole(clang.tally(["anyway"])), "calls inlined with no mark"],
-    [percent(clang.tally(["anyway"], "count"), unmarked), "of the unmarked call counts are inlined anyway"],
+    [whole(clang.total(["anyway"])), "calls inlined with no mark"],
+    [percent(clang.total(["anyway"], "count"), unmarked), "of the unmarked call counts are inlined anyway"],
   ];
 }
 
-function differenceFigures(study) {
+function differenceFigures(callList) {
   return [
-    [whole(study.lenses.difference.tally()), "calls on which the policies differ"],
+    [whole(callList.colourings.difference.total()), "calls on which the policies differ"],
     ...report.policies.map((policy) => [
-      whole(policy.lenses.decision.tally(MARKED)),
+      whole(policy.colourings.decision.total(MARKED)),
       `calls inlined by ${policy.label}`,
     ]),
   ];
@@ -39,10 +41,15 @@ const FIGURES = { decision: decisionFigures, clang: clangFigures, difference: di
 function drawFigures() {
   d3.select("#params")
     .selectAll("span")
-    .data(view.study.params ?? [])
+    .data(view.callList.params ?? [])
     .join("span")
     .text(String);
-  const tiles = d3.select("#figures").text("").selectAll("div").data(FIGURES[view.lens.name](view.study)).join("div");
+  const tiles = d3
+    .select("#figures")
+    .text("")
+    .selectAll("div")
+    .data(FIGURES[view.colouring.name](view.callList))
+    .join("div");
   tiles
     .attr("class", "figure")
     .append("b")
@@ -50,15 +57,15 @@ function drawFigures() {
   tiles.append("span").text(([, meaning]) => meaning);
 }
 
-// What most needs an explanation: the hottest call that was passed over, or the best run.
-function firstSelection(lens) {
-  if (!lens) return { run: report.search.runs.find((run) => isBest(run) && !run.baseline) ?? null };
-  const { calls } = lens.study;
-  const call = calls.find((each) => lens.opens.includes(lens.kindOf(each).kind)) ?? calls.find(hasSize);
+// Returns what most needs an explanation: the hottest call that was passed over, or the best run.
+function firstSelection(colouring) {
+  if (!colouring) return { run: report.experiment.runs.find((run) => isBest(run) && !run.baseline) ?? null };
+  const { calls } = colouring.callList;
+  const call = calls.find((each) => colouring.opens.includes(colouring.kindOf(each).kind)) ?? calls.find(hasSize);
   return { context: call?.hottest ?? null };
 }
 
-// Each press takes one thing back, so that at most three lead to the whole tree.
+// Each press of Escape takes one thing back, so that at most three lead to the whole tree.
 function takeBack() {
   if (view.query) view.change({ query: "" });
   else if (view.kind) view.change({ kind: null });
@@ -69,18 +76,18 @@ function takeBack() {
 onKeys(d3.select(window), { Escape: takeBack });
 document.title = `${data.title} · preinline`;
 d3.select("#title").text(data.title);
-d3.select("#verdict").text(report.search?.verdict ?? "");
-if (report.lenses.length) {
-  view.on(["lens"], drawFigures);
+d3.select("#verdict").text(report.experiment?.verdict ?? "");
+if (report.colourings.length) {
+  view.on(["colouring"], drawFigures);
   for (const setUp of [setUpToolbar, setUpTree, setUpPlot, setUpTables]) setUp();
 } else {
   d3.selectAll(".of-calls").remove();
 }
-if (report.search) setUpRuns();
+if (report.experiment) setUpRuns();
 else d3.select("#runs").remove();
 setUpSelection();
 
 const saved = savedView();
-view.start(location.hash.length > 1 ? saved : { ...saved, ...firstSelection(saved.lens) });
-foldSelection(true);
+view.start(location.hash.length > 1 ? saved : { ...saved, ...firstSelection(saved.colouring) });
+collapseSelection(true);
 addEventListener("hashchange", () => view.change(savedView()));

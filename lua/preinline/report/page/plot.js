@@ -1,13 +1,18 @@
-// Count against size, with a dot for each call that has a size. They go on a canvas, since there may be very many.
+// The report's scatter plot of each call's count against its callee's size, which shows where a policy draws its line.
+// Dashed lines mark the profile's hot and cold thresholds.
+//
+// There may be tens of thousands of dots, so they are painted on a canvas. The axes and the ring around the selected
+// call are in an SVG above it.
 
-// Logarithmic, but with a place for 0.
-function countAxis(calls, key, title, mostTicks) {
-  const most = Math.max(10, d3.max(calls, (call) => call[key]) ?? 0) * 1.5;
-  const powers = d3.range(1, Math.log10(most), Math.ceil(Math.log10(most) / mostTicks));
+// Returns an axis that is logarithmic, but has a place for 0.
+function countAxis(calls, key, title, maxTicks) {
+  const max = Math.max(10, d3.max(calls, (call) => call[key]) ?? 0) * 1.5;
+  const powers = d3.range(1, Math.log10(max), Math.ceil(Math.log10(max) / maxTicks));
   const ticks = [0, ...powers.map((power) => 10 ** power)];
-  return { title, ticks, scale: d3.scaleSymlog().domain([-0.25, most]), format: d3.format("~s") };
+  return { title, ticks, scale: d3.scaleSymlog().domain([-0.25, max]), format: d3.format("~s") };
 }
 
+// Paints the calls that are filtered out faintly, and the others over them. Each pixel gets only its hottest call.
 function drawDots(calls, { width, height }) {
   const canvas = d3
     .select("#plot canvas")
@@ -23,7 +28,7 @@ function drawDots(calls, { width, height }) {
       const pixel = Math.round(call.x) * 1e4 + Math.round(call.y);
       if (Boolean(call.fit) !== passing || painted.has(pixel)) continue;
       painted.add(pixel);
-      pen.fillStyle = view.lens.kindOf(call).colour;
+      pen.fillStyle = view.colouring.kindOf(call).colour;
       pen.beginPath();
       pen.arc(call.x, call.y, radius, 0, 2 * Math.PI);
       pen.fill();
@@ -32,36 +37,27 @@ function drawDots(calls, { width, height }) {
 }
 
 function drawRing() {
-  const rings = d3
-    .select("#plot svg")
-    .selectAll(".ring")
-    .data(view.call && hasSize(view.call) ? [view.call] : []);
-  rings
-    .join("circle")
-    .attr("class", "ring")
-    .attr("r", 7)
-    .attr("cx", (call) => call.x)
-    .attr("cy", (call) => call.y)
-    .style("fill", (call) => view.lens.kindOf(call).colour);
+  const selected = view.call && hasSize(view.call) ? [view.call] : [];
+  drawRings(d3.select("#plot svg"), selected, 7).style("fill", (call) => view.colouring.kindOf(call).colour);
 }
 
 function drawPlot() {
-  const { study } = view;
+  const { callList } = view;
   const svg = d3.select("#plot svg");
-  const calls = study.calls.filter(hasSize);
-  const [x, y] = [countAxis(calls, "size", `size in ${study.size_unit}`, 6), countAxis(calls, "count", "count", 10)];
+  const calls = callList.calls.filter(hasSize);
+  const [x, y] = [countAxis(calls, "size", `size in ${callList.size_unit}`, 6), countAxis(calls, "count", "count", 10)];
   const box = drawAxes(svg, x, y);
   for (const call of calls) {
     call.x = x.scale(Math.max(0, call.size));
     call.y = y.scale(call.count);
   }
-  for (const name of study.hot === study.cold ? ["hot"] : ["hot", "cold"]) {
-    if (y.scale(study[name]) >= MARGIN.top)
-      drawLevel(svg, box, { y: y.scale(study[name]) }, `${name} ${whole(study[name])}`);
+  for (const name of callList.hot === callList.cold ? ["hot"] : ["hot", "cold"]) {
+    if (y.scale(callList[name]) >= MARGIN.top)
+      drawLevel(svg, box, { y: y.scale(callList[name]) }, `${name} ${whole(callList[name])}`);
   }
   drawDots(calls, box);
   drawRing();
-  const leftOut = view.lens.tally() - study.calls.length;
+  const leftOut = view.colouring.total() - callList.calls.length;
   const dots = plural(view.matches.filter(hasSize).length, "dot");
   d3.select("#plot-note").text(
     leftOut ? `${dots}. The page leaves out ${plural(leftOut, "colder call")}.` : `${dots}.`,

@@ -1,4 +1,7 @@
-// The runs of a comparison, a sweep or a tuning: one figure against another, and a table of all.
+// The report's view of an experiment (`compare`, `sweep` or `tune`): a scatter plot of its runs, and a table of them.
+//
+// The reader chooses the two axes among the measured figures, the parameters and what the policy decided. Stars mark
+// the runs on the Pareto front, or a tuning's winner. Bars show the spread of repeated measurements.
 
 const RUN_KINDS = {
   winner: { colour: COLOURS.green, label: "winner" },
@@ -10,19 +13,19 @@ const RUN_KINDS = {
 };
 
 function kindOfRun(run) {
-  const { runs, winner } = report.search;
+  const { runs, winner } = report.experiment;
   if (run === runs[winner - 1]) return RUN_KINDS.winner;
   if (run.error) return RUN_KINDS.failed;
   return RUN_KINDS[run.baseline ? "baseline" : run.pareto ? "best" : run.missed?.length ? "missed" : "other"];
 }
 
-// With places to wrap, or a number would be broken.
+// Returns a run's label with spaces between its settings, so that a line does not wrap inside a number.
 const labelOf = (run) => run.label.replace(/,(?=[\w.]+=)/g, ", ");
 const isBest = (run) => Boolean(run.pareto) || kindOfRun(run) === RUN_KINDS.winner;
 
-// What can go on an axis: the measured figures, the parameters, and what the policy decided.
+// Returns what can go on an axis: the measured figures, the parameters, and what the policy decided.
 function listQuantities() {
-  const { runs, figures, varied, maximize } = report.search;
+  const { runs, figures, varied, maximize } = report.experiment;
   const decided = (value) => (run) => (run.policy ? value(run) : undefined);
   const quantities = [
     ...figures.map((name) => ({
@@ -42,9 +45,10 @@ function listQuantities() {
   return quantities.filter(({ of }) => runs.some((run) => of(run) !== undefined));
 }
 
-// With its spread, and its change from the first run's. As on the command line, one inside the spread is in brackets.
+// Formats a measured figure with its spread, and its change from the first run's. As on the command line, a change that
+// lies inside the spread is in brackets.
 function figureText(run, name) {
-  const [value, first] = [run.measured?.[name], report.search.runs[0]];
+  const [value, first] = [run.measured?.[name], report.experiment.runs[0]];
   const [spread, base] = [run.spread?.[name], first.measured?.[name]];
   if (value === undefined) return "";
   const half = spread ? (spread.high - spread.low) / 2 : 0;
@@ -63,17 +67,18 @@ function remarkOn(run) {
     run.error && `failed: ${run.error}`,
     run.missed?.length && `misses ${run.missed.join(" and ")}`,
     run.again?.failure,
-    run.same_as && `same profile as ${labelOf(report.search.runs[run.same_as - 1])}`,
+    run.same_as && `same profile as ${labelOf(report.experiment.runs[run.same_as - 1])}`,
   ];
   return remarks.filter(Boolean).join("; ");
 }
 
+// Fills the tooltip or the selection panel with a run's facts.
 function drawRun(parent, run) {
   const again = run.again?.measured;
   const settings = Object.entries(run.params).map(([name, value]) => `--set ${shellWord(`${name}=${value}`)}`);
   drawVerdicts(parent, remarkOn(run) ? [{ colour: kindOfRun(run).colour, text: remarkOn(run) }] : []);
   drawFacts(parent, [
-    ...report.search.figures.map((name) => run.measured?.[name] !== undefined && [name, figureText(run, name)]),
+    ...report.experiment.figures.map((name) => run.measured?.[name] !== undefined && [name, figureText(run, name)]),
     again && [
       "Measured again",
       Object.entries(again)
@@ -90,12 +95,13 @@ function drawRun(parent, run) {
   ]);
 }
 
+// Returns an axis for a quantity. It is logarithmic if the values span over two decades, and has points for text.
 function runAxis(quantity, dots) {
   if (dots.some((run) => typeof quantity.of(run) !== "number")) {
     const scale = d3.scalePoint().domain(dots.map(quantity.of)).padding(0.5);
     return { scale, format: (value) => clip(String(value), 12), limits: [], title: quantity.name };
   }
-  const limits = report.search.limits.filter(({ name, bound }) => name === quantity.figure && bound !== undefined);
+  const limits = report.experiment.limits.filter(({ name, bound }) => name === quantity.figure && bound !== undefined);
   const values = dots.flatMap((run) => Object.values(run.spread?.[quantity.figure] ?? { value: quantity.of(run) }));
   const [low = 0, high = 0] = d3.extent([...values, ...limits.map(({ bound }) => bound)]);
   const margin = (high - low) * 0.08 || Math.abs(high) * 0.01 || 1;
@@ -109,17 +115,17 @@ function runAxis(quantity, dots) {
 }
 
 function runsNote(dots) {
-  const { runs, figures } = report.search;
+  const { runs, figures } = report.experiment;
   if (runs.every((run) => run.error)) return "Every run failed, so none is marked as best.";
   if (!figures.length) return "Nothing was measured, so no run is marked as best: give --measure.";
   const missing = runs.length - dots.length;
   return missing ? `${plural(missing, "run")} without these figures cannot be drawn.` : "";
 }
 
-// Returns the runs that have both quantities, each with its `x` and `y`.
+// Draws the plot, and returns the runs that have both quantities, each with its `x` and `y`.
 function drawRunsPlot(across, up) {
   const svg = d3.select("#runs-plot svg");
-  const dots = report.search.runs.filter((run) => [across, up].every(({ of }) => of(run) !== undefined));
+  const dots = report.experiment.runs.filter((run) => [across, up].every(({ of }) => of(run) !== undefined));
   const [x, y] = [runAxis(across, dots), runAxis(up, dots)];
   const box = drawAxes(svg, x, y);
   for (const limit of x.limits) drawLevel(svg, box, { x: x.scale(limit.bound) }, limit.text);
@@ -146,30 +152,21 @@ function drawRunsPlot(across, up) {
     .attr("transform", (run) => `translate(${run.x},${run.y})`)
     .attr("fill", (run) => kindOfRun(run).colour)
     .attr("d", (run) => (isBest(run) ? STAR : DISC));
-  const rings = svg.selectAll(".ring").data(dots.filter((run) => run === view.run));
-  rings
-    .join("circle")
-    .attr("class", "ring")
-    .attr("r", 12)
-    .attr("cx", (run) => run.x)
-    .attr("cy", (run) => run.y);
+  drawRings(svg, dots.includes(view.run) ? [view.run] : [], 12);
 
   d3.select("#runs-note").text(runsNote(dots));
   return dots;
 }
 
+// The SVG paths of the dots: a disc of radius 5, and a five-pointed star with the radii 10 and 4.
 const DISC = "M-5,0a5,5 0 1,0 10,0a5,5 0 1,0 -10,0";
-const STAR = `M${d3
-  .range(10)
-  .map((at) => {
-    const [radius, angle] = [at % 2 ? 4 : 10, (at * Math.PI) / 5];
-    return `${radius * Math.sin(angle)},${-radius * Math.cos(angle)}`;
-  })
-  .join("L")}Z`;
+const STAR =
+  "M0,-10L2.351,-3.236L9.511,-3.09L3.804,1.236L5.878,8.09L0,4L-5.878,8.09L-3.804,1.236L-9.511,-3.09L-2.351,-3.236Z";
 
-// A tuning's goal goes up, against its first limit. Otherwise the first two figures meet, or the one with a parameter.
+// Returns the quantities that the plot starts with, as [across, up]. A tuning plots its goal against its first limit.
+// Any other experiment plots its first two figures, or its only figure against a parameter.
 function firstAxes(quantities) {
-  const { goal, limits, figures } = report.search;
+  const { goal, limits, figures } = report.experiment;
   const named = (figure) => figure && quantities.find((quantity) => quantity.figure === figure);
   const up = named(goal) ?? named(figures[1] ?? figures[0]) ?? quantities.at(-1);
   const wanted = [
@@ -181,7 +178,7 @@ function firstAxes(quantities) {
 }
 
 function setUpRuns() {
-  const { runs, figures } = report.search;
+  const { runs, figures } = report.experiment;
   const quantities = listQuantities();
   const select = (run) => view.change({ run, context: null });
   const first = firstAxes(quantities);

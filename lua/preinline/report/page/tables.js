@@ -1,29 +1,32 @@
-// The tables of calls. Those of a lens share its kinds out, so their rows add up to the legend's figures.
+// The report's tables of calls, such as "Hottest calls declined", with each call's caller, count, size and reason.
+//
+// colourings.js says which tables there are. Each kind of call is in exactly one, so their rows add up to the legend's
+// figures. The tables show the calls that pass the search, and say how many more the page lacks.
 
 function drawCallee(cell, call) {
-  addSwatch(cell, view.lens.kindOf(call).colour);
-  cell.append("span").attr("title", clip(call.name.readable, 1000)).text(clip(call.name.short, 200));
+  addSwatch(cell, view.colouring.kindOf(call).colour);
+  cell.append("span").attr("title", clip(call.name.demangled, 1000)).text(clip(call.name.short, 200));
   if (call.fit === FITS.inArguments) cell.append("small").text(" (matches in its arguments)");
 }
 
-// Calls at one site differ in the function that was being grown.
+// Several calls may share a site, so the cell also names the function that was being grown.
 function drawCaller(cell, { hottest, root, depth }) {
   if (isOutermost(hottest)) return;
   cell.text(`${clip(hottest.parent.name.short, 200)}:${hottest.site}`);
   if (root && depth > 1) cell.append("small").text(` in ${clip(root.short, 200)}`);
 }
 
-function briefDecision(study, call) {
-  const { kind, label } = study.lenses.decision.kindOf(call);
+function briefDecision(callList, call) {
+  const { kind, label } = callList.colourings.decision.kindOf(call);
   return kind === "budget" ? `${label} in ${call.root.short}` : call.reason ? `${label}: ${call.reason}` : label;
 }
 
 function drawWhy(cell, call) {
-  const { study, lens } = view;
-  const lines = study.lenses.decision
-    ? [briefDecision(study, call)]
+  const { callList, colouring } = view;
+  const lines = callList.colourings.decision
+    ? [briefDecision(callList, call)]
     : report.policies.map((policy) => `${policy.label}: ${briefDecision(policy, policy.callOf(call.hottest))}`);
-  if (lens.name === "clang") lines.unshift(lens.kindOf(call).label + (call.cause ? `: ${call.cause}` : ""));
+  if (colouring.name === "clang") lines.unshift(colouring.kindOf(call).label + (call.cause ? `: ${call.cause}` : ""));
   cell.selectAll("div").data(lines).join("div").text(String);
 }
 
@@ -36,9 +39,9 @@ const CALL_COLUMNS = [
   { title: "Why", kind: "why", draw: drawWhy },
 ];
 
-// What the run has of these kinds beyond the page's calls, and how far down the list is complete.
+// Returns a note on how many calls of these kinds the page lacks, and on the most that any of them counts or costs.
 function leftOutNote(kinds, by) {
-  const held = view.study.calls.filter((call) => kinds.includes(view.lens.kindOf(call))).length;
+  const held = view.callList.calls.filter((call) => kinds.includes(view.colouring.kindOf(call))).length;
   const missing = d3.sum(kinds, (kind) => kind.calls) - held;
   const most = d3.max(kinds, (kind) => (by === "size" ? kind.largest_left_out : kind.hottest_left_out));
   const note = `The page leaves out ${whole(missing)} more of these, with a ${by} of ${amount(most)} or less`;
@@ -54,8 +57,8 @@ function addCallTable({ id, title, hint, kinds: names, by = "count", always }) {
     select: (call) => reveal(call.match),
   });
   function filter() {
-    const kinds = (view.kind ? [view.kind] : view.lens.kinds).filter(({ kind }) => !names || names.includes(kind));
-    const calls = view.matches.filter((call) => kinds.includes(view.lens.kindOf(call)));
+    const kinds = (view.kind ? [view.kind] : view.colouring.kinds).filter(({ kind }) => !names || names.includes(kind));
+    const calls = view.matches.filter((call) => kinds.includes(view.colouring.kindOf(call)));
     if (by === "size") calls.sort((a, b) => a.fit - b.fit || b.size - a.size);
     section.property("hidden", !calls.length && (Boolean(view.kind) || !always));
     const none = calls.length ? "" : view.query ? "None matches. " : "There are none. ";
@@ -66,9 +69,9 @@ function addCallTable({ id, title, hint, kinds: names, by = "count", always }) {
 
 function setUpTables() {
   let tables = [];
-  view.on(["lens"], () => {
+  view.on(["colouring"], () => {
     d3.select("#tables").text("");
-    tables = view.lens.tables.map(addCallTable);
+    tables = view.colouring.tables.map(addCallTable);
   });
   view.on(FILTER, () => tables.forEach((table) => table.filter()));
   view.on(SELECTION, () => tables.forEach((table) => table.follow()));

@@ -1,7 +1,8 @@
-// The search, the legend and the choice of a lens.
+// The controls above the report's views: the search box, the legend, which filters calls by kind, and the buttons that
+// choose a colouring. They only change the state in view.js, and pattern.js does the matching.
 
 function drawLegend() {
-  drawButtons(d3.select("#legend"), view.lens.kinds, {
+  drawButtons(d3.select("#legend"), view.colouring.kinds, {
     draw: (buttons) => {
       buttons
         .attr("title", (kind) => `${capital(kind.why)}. Click to see only these.`)
@@ -15,11 +16,11 @@ function drawLegend() {
   });
 }
 
-function drawLenses() {
-  drawButtons(d3.select("#lenses"), report.lenses.length > 1 ? report.lenses : [], {
-    draw: (buttons) => buttons.text((lens) => lens.title),
-    isPressed: (lens) => lens === view.lens,
-    press: (lens) => view.change({ lens }),
+function drawColourings() {
+  drawButtons(d3.select("#colourings"), report.colourings.length > 1 ? report.colourings : [], {
+    draw: (buttons) => buttons.text((colouring) => colouring.title),
+    isPressed: (colouring) => colouring === view.colouring,
+    press: (colouring) => view.change({ colouring }),
   });
 }
 
@@ -31,7 +32,7 @@ function describeKind({ calls, contexts, noun }) {
 function describeMatches() {
   const { matches } = view;
   const needsCallers = splitFrames(view.query).length > 1;
-  const mayMiss = view.study.calls.length < view.lens.tally() || (needsCallers && data.contexts.left_out);
+  const mayMiss = view.callList.calls.length < view.colouring.total() || (needsCallers && data.contexts.left_out);
   const where = mayMiss ? " on this page" : "";
   if (!matches.length)
     return `No call${where} matches.${data.contexts.hashed ? " Some names are hashed: give -b to see them." : ""}`;
@@ -52,7 +53,8 @@ function drawStatus() {
   });
 }
 
-// A new search starts at its best match, though the selection may be among the others.
+// The list of matches that Enter last stepped through. A new list starts at its best match, even if the selection is
+// among the others.
 let visited = null;
 
 function visitMatch(step) {
@@ -84,7 +86,7 @@ function setUpToolbar() {
   // After Back, the browser puts the text back itself, and that may be newer than the address.
   addEventListener("pageshow", () => setTimeout(takeTyped));
   view.on(["query"], () => typed() !== view.query && search.property("value", view.query));
-  view.on(["lens"], drawLenses);
-  view.on(["lens", "kind"], drawLegend);
+  view.on(["colouring"], drawColourings);
+  view.on(["colouring", "kind"], drawLegend);
   view.on([...FILTER, ...SELECTION], drawStatus);
 }

@@ -1,17 +1,21 @@
-// The context tree as an icicle. Only cells wide enough to see are made, and those on the way to the selection.
+// Draws the input's calling contexts as an icicle graph, which is a flame graph with its root at the top. A cell's width
+// is its context's samples with callees, and its colour is the kind of its call.
+//
+// A page may hold tens of thousands of contexts, so only the cells that are wide enough to see become elements, along
+// with those on the path to the selection.
 
 const ROW_PIXELS = 19;
 const MAX_ROWS = 300;
-const MIN_SHARE = 1 / 1000;
-const LETTER_PIXELS = 6;
-const PATH_SHOWN = 6;
+const MIN_SHARE = 1 / 1000; // A cell is drawn if it has this share of the width.
+const LETTER_PIXELS = 6; // About the width of a letter in a label.
+const MAX_PATH_SHOWN = 6; // The frames in the breadcrumb trail above the tree.
 
 function visibleCells(focus, selected) {
-  const least = focus.weight * MIN_SHARE;
+  const minWeight = focus.weight * MIN_SHARE;
   const wanted = new Set(framesOf(selected));
   const root = d3.hierarchy({ context: focus, row: 0 }, ({ context, row }) =>
     context.below
-      .filter((child) => row + 1 < MAX_ROWS && (child.weight >= least || wanted.has(child)))
+      .filter((child) => row + 1 < MAX_ROWS && (child.weight >= minWeight || wanted.has(child)))
       .map((child) => ({ context: child, row: row + 1 })),
   );
   // Where nothing has samples, the children share the width evenly.
@@ -28,8 +32,8 @@ function cellLabel(name, pixels) {
 
 function drawPath() {
   const path = [...framesOf(view.focus)];
-  const skipped = Math.max(0, path.length - PATH_SHOWN);
-  drawButtons(d3.select("#path"), [report.top, ...path.slice(0, PATH_SHOWN).reverse()], {
+  const skipped = Math.max(0, path.length - MAX_PATH_SHOWN);
+  drawButtons(d3.select("#path"), [report.top, ...path.slice(0, MAX_PATH_SHOWN).reverse()], {
     draw: (buttons) =>
       buttons.text(({ name }, at) => (skipped && at === 1 ? `(${skipped} more) › ` : "") + clip(name.short, 40)),
     isPressed: (context) => context === view.focus,
@@ -37,8 +41,8 @@ function drawPath() {
   });
 }
 
-// A match may be too narrow to draw, so the way to it is marked. Children come after their parents.
-function markWaysToMatches() {
+// A match may be too narrow to draw, so its callers are flagged. Children come after their parents.
+function flagPathsToMatches() {
   for (const context of report.contexts) context.leads = false;
   for (let at = view.filtering ? report.top.held - 1 : -1; at >= 0; at--) {
     const context = report.contexts[at];
@@ -60,13 +64,14 @@ function drawTreeNote(selected, isDrawn) {
   );
 }
 
+// Draws the tree, and returns the selected cell's element if there is one.
 function drawTree() {
   const selected = drawnSelection();
   const cells = visibleCells(view.focus, selected);
   const frame = document.getElementById("tree-frame");
   const width = frame.clientWidth;
-  const callOf = (cell) => view.study.callOf(cell.data.context);
-  const kindOf = (cell) => callOf(cell) && view.lens.kindOf(callOf(cell));
+  const callOf = (cell) => view.callList.callOf(cell.data.context);
+  const kindOf = (cell) => callOf(cell) && view.colouring.kindOf(callOf(cell));
   const isDim = ({ data: { context } }) => context !== report.top && view.filtering && !view.passes(context);
   const drawn = d3
     .select("#tree")
@@ -127,7 +132,7 @@ function setUpTree() {
   });
 
   addEventListener("resize", drawTree);
-  view.on(FILTER, markWaysToMatches);
+  view.on(FILTER, flagPathsToMatches);
   view.on(["focus"], () => {
     frame.property("scrollTop", 0);
     drawPath();

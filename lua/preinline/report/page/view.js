@@ -1,12 +1,15 @@
-// What the user is looking at. Every view draws from this alone, and the address keeps it for Back and for a reload.
+// The state of the report's page: what is selected, searched for, filtered and zoomed in on.
+//
+// This is the model of an observer pattern. A view calls `view.change` and redraws in a listener of `view.on`, so no
+// view knows another. The state is also kept in the URL's fragment, for Back, for a reload and for sharing.
 
 const view = {
-  lens: report.lenses[0],
+  colouring: report.colourings[0],
   query: "",
-  kind: null,
-  focus: report.top,
+  kind: null, // The only kind of call to show, if one is chosen in the legend.
+  focus: report.top, // The context that the tree is zoomed in on.
   context: null, // The selection is this context's call.
-  run: null, // Or this run of a search.
+  run: null, // The selection is this run of an experiment, if it is not a context.
   across: null, // The names of what the runs are plotted by, if the user has chosen.
   up: null,
   call: null,
@@ -14,13 +17,13 @@ const view = {
   fitOf: () => FITS.exactly,
   listeners: [],
 
-  get study() {
-    return this.lens?.study;
+  get callList() {
+    return this.colouring?.callList;
   },
   get filtering() {
     return Boolean(this.query || this.kind);
   },
-  // The listener hears of a change to any of `keys`.
+  // Calls `listener` after each change to any of `keys`.
   on(keys, listener) {
     this.listeners.push({ keys, listener });
   },
@@ -29,66 +32,68 @@ const view = {
   },
   change(changes) {
     const before = { ...this };
-    const kind = changes.lens && changes.lens !== this.lens ? null : this.kind;
+    const kind = changes.colouring && changes.colouring !== this.colouring ? null : this.kind;
     // To select the same thing again is to ask to see it.
     this.update({ kind, ...changes }, (key) => this[key] !== before[key] || (key === "context" && key in changes));
     if (!isKeyRepeating) save();
   },
   update(state, hasChanged) {
     Object.assign(this, state);
-    this.call = this.study?.callOf(this.context) ?? null;
-    if (this.lens && FILTER.some(hasChanged)) applyFilter();
+    this.call = this.callList?.callOf(this.context) ?? null;
+    if (this.colouring && FILTER.some(hasChanged)) applyFilter();
     for (const { keys, listener } of this.listeners) if (keys.some(hasChanged)) listener();
   },
   passes(context) {
-    const call = this.study.callOf(context);
-    return (!this.kind || (call && this.lens.kindOf(call) === this.kind)) && this.fitOf(context) > 0;
+    const call = this.callList.callOf(context);
+    return (!this.kind || (call && this.colouring.kindOf(call) === this.kind)) && this.fitOf(context) > 0;
   },
 };
 
-const FILTER = ["lens", "query", "kind"];
-const SELECTION = ["lens", "context", "run"];
+// The keys of `view` that decide which calls pass, and those that decide which is selected.
+const FILTER = ["colouring", "query", "kind"];
+const SELECTION = ["colouring", "context", "run"];
 
 // Gives each call its `fit`, 0 if it is filtered out, and `match`, the hottest of its contexts that pass.
 function applyFilter() {
   view.fitOf = view.query ? compilePattern(view.query) : () => FITS.exactly;
-  for (const call of view.study.calls) {
+  for (const call of view.callList.calls) {
     call.match = call.hottest;
     call.fit = view.passes(call.hottest) ? view.fitOf(call.hottest) : 0;
   }
   for (const context of view.query ? report.contexts : []) {
-    const call = view.study.callOf(context);
+    const call = view.callList.callOf(context);
     if (call && (!call.fit || context.entry > call.match.entry) && view.passes(context)) {
       Object.assign(call, { match: context, fit: view.fitOf(context) });
     }
   }
-  view.matches = view.study.calls.filter((call) => call.fit);
+  view.matches = view.callList.calls.filter((call) => call.fit);
   if (view.query) view.matches.sort((a, b) => a.fit - b.fit);
 }
 
-// The context of the selection that the tree can show, if any.
+// Returns the context of the selection that the tree can show, if any.
 function drawnSelection() {
   if (!view.context || view.context.drawn) return view.context;
-  return view.call && (drawnContextsOf(view.study, view.call)[0] ?? null);
+  return view.call && (drawnContextsOf(view.callList, view.call)[0] ?? null);
 }
 
 // Selects a context, and zooms to show it among its siblings or, if it is left out, to its callers.
 function reveal(context) {
-  const call = view.study.callOf(context);
-  const shown = context.drawn ? context : call && drawnContextsOf(view.study, call)[0];
+  const call = view.callList.callOf(context);
+  const shown = context.drawn ? context : call && drawnContextsOf(view.callList, call)[0];
   const nearest = shown ? shown.parent : [...framesOf(context)].find((above) => above.drawn);
   view.change({ context, run: null, focus: nearest ?? report.top });
 }
 
+// Writes the state to the URL's fragment.
 function save() {
   const place = (at) => (at >= 0 ? at + 1 : "");
   const fields = {
-    view: report.lenses.indexOf(view.lens) > 0 ? place(report.lenses.indexOf(view.lens)) : "",
+    view: report.colourings.indexOf(view.colouring) > 0 ? place(report.colourings.indexOf(view.colouring)) : "",
     q: view.query,
     kind: view.kind?.kind ?? "",
     zoom: place(view.focus.at),
     context: place(view.context?.at),
-    run: place(report.search?.runs.indexOf(view.run)),
+    run: place(report.experiment?.runs.indexOf(view.run)),
     across: view.across ?? "",
     up: view.up ?? "",
   };
@@ -105,18 +110,18 @@ for (const type of ["keyup", "blur"]) {
   });
 }
 
-// The changes that bring back what the address says. It may be from another page, so whatever does not fit is dropped.
+// Returns the state that the URL holds. The URL may be from another report, so whatever does not fit is dropped.
 function savedView() {
   const fields = new URLSearchParams(location.hash.slice(1));
-  const lens = report.lenses[fields.get("view") - 1] ?? report.lenses[0];
+  const colouring = report.colourings[fields.get("view") - 1] ?? report.colourings[0];
   const focus = report.contexts[fields.get("zoom") - 1];
   return {
-    lens,
+    colouring,
     query: fields.get("q") ?? "",
-    kind: lens?.kinds.find(({ kind }) => kind === fields.get("kind")) ?? null,
+    kind: colouring?.kinds.find(({ kind }) => kind === fields.get("kind")) ?? null,
     focus: focus?.drawn ? focus : report.top,
     context: report.contexts[fields.get("context") - 1] ?? null,
-    run: report.search?.runs[fields.get("run") - 1] ?? null,
+    run: report.experiment?.runs[fields.get("run") - 1] ?? null,
     across: fields.get("across"),
     up: fields.get("up"),
   };

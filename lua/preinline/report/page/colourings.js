@@ -1,4 +1,6 @@
-// The ways to sort calls into kinds: each kind's colour and label, and the tables that list them.
+// The report's colourings, which are its ways to sort calls into kinds: by the policy's decision, by what clang did, and
+// by which policies differ. The Lua side (report/call_lists.lua) gives each call its kind. This file gives each kind
+// its colour and label, and the table that lists it. A mark is the pre-inliner's request that clang inline a call.
 
 // prettier-ignore
 const COLOURS = {
@@ -6,6 +8,7 @@ const COLOURS = {
   pink: "#eba3cb", teal: "#8fd8e0", brown: "#c4a68f", blue: "#8db7e8", grey: "#c9cfd9", slate: "#8f9bb3",
 };
 
+// The kinds of the colouring `decision`, which are the fates of engine/fates.lua.
 const DECISIONS = {
   inlined: { colour: COLOURS.green, label: "inlined" },
   duplicated: { colour: COLOURS.lime, label: "inlined and kept" },
@@ -20,9 +23,11 @@ const DECISIONS = {
   base: { colour: COLOURS.blue, label: "outermost", noun: "function" },
   gap: { colour: COLOURS.grey, label: "no samples" },
 };
+// The fates that leave a mark, and the fates of calls that the policy was asked about.
 const MARKED = ["inlined", "duplicated"];
 const ASKED = [...MARKED, "declined", "forbidden", "blocked", "undone"];
 
+// The kinds of the colouring `clang`, from report/outcomes.lua.
 const OUTCOMES = {
   honoured: { colour: COLOURS.green, label: "mark honoured", why: "clang inlined it, as the mark asked" },
   refused: { colour: COLOURS.red, label: "mark refused", why: "clang refused the mark" },
@@ -42,11 +47,12 @@ const OUTCOMES = {
   no_call: { colour: COLOURS.blue, label: "outermost", noun: "function", why: "not a call" },
 };
 
+// The kinds of difference depend on the policies' names, so they take these colours in turn.
 const DIFFERENCE_COLOURS = ["orange", "blue", "lime", "violet", "yellow", "teal", "red", "pink", "brown", "green"];
 
-// Each kind is in one table, and a table with no `kinds` takes all. One that is `always` there shows even if empty.
-// `opens` names the kinds whose hottest call is selected at first.
-const LENSES = {
+// Each kind is in one table, and a table with no `kinds` takes all. A table with `always` shows even if it is empty.
+// `order` is that of the legend, and `opens` names the kinds whose hottest call is selected when the page opens.
+const COLOURINGS = {
   clang: {
     title: () => "What clang did",
     describe: (kind) => OUTCOMES[kind],
@@ -66,7 +72,7 @@ const LENSES = {
     ],
   },
   decision: {
-    title: (study) => study.label,
+    title: (callList) => callList.label,
     describe: (kind) => ({ ...DECISIONS[kind], why: data.why[kind] }),
     order: Object.keys(DECISIONS),
     opens: ["declined", "forbidden", "blocked", "budget", "callee_first", "parent_empty"],

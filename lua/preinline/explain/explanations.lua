@@ -1,4 +1,8 @@
--- Says what became of each call that matches a pattern, and why.
+-- The observer behind `--explain`: it says what became of each call that matches a pattern (its fate), and why.
+--
+-- During the run, the observer adds each decision to a trace (csrc/trace), and copies what the policy saw of the calls
+-- that may match. Afterwards the trace groups the input's contexts into calls: below a call that is not inlined,
+-- contexts lose their outer frames, and those that become equal are decided together. Each group gives one explanation.
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
@@ -6,35 +10,26 @@ local fates = require("preinline.engine.fates")
 local memoize = require("preinline.base.tables").memoize
 local pattern = require("preinline.names.pattern")
 
+---What became of one call, which stands for all the contexts that were decided together.
 ---@class preinline.Explanation
----@field context string As the policy saw it. For a call that was never asked about, the hottest of `contexts`.
+---@field context string The context that the policy saw or, if it was never asked, the hottest of `contexts`.
 ---@field callee string
----@field readable string
----@field fate string As from result:fate.
+---@field readable string The callee's demangled name.
+---@field fate string The same as `result:fate` gives.
 ---@field why string The fate in words.
 ---@field count integer
----@field size? number What the policy saw or, if it was never asked, what was measured.
+---@field size? number The size that the policy saw or, if it was never asked, the measured one.
 ---@field size_from? string
----@field root? string The function being grown when it was asked about, or whose budget ran out.
----@field reason? string The policy's own.
----@field call? table<string, any> What the policy saw.
+---@field root? string The function being grown when the policy was asked, or whose size budget ran out.
+---@field reason? string The reason that the policy gave.
+---@field call? table<string, any> The fields of the call, as the policy saw them.
 ---@field contexts string[] The hottest few of the input's matching contexts that were decided as this one call.
----@field context_count integer How many there are in all.
----@field cuts { context: string, fate: string }[] Where `contexts` lost their outer frames: parents not inlined.
-
----Returns a function that describes a cut. Many calls lie below each, and share its description.
----@param trace preinline.Trace
-local function cut_describer(trace)
-  local known = {}
-  return function(cut)
-    local id = cut.node:id()
-    known[id] = known[id] or { context = context.of(cut.node), fate = trace:fate(id) }
-    return known[id]
-  end
-end
+---@field context_count integer The number of all such contexts.
+---@field cuts { context: string, fate: string }[] The calls above `contexts` that were not inlined, where those
+---contexts lost their outer frames.
 
 ---@param group preinline.CallGroup
----@param asked { call: table?, context: string?, reason: string? }
+---@param asked { call: table?, context: string?, reason: string? } What was kept of the decision, if there was one.
 ---@param describe_cut fun(cut: preinline.TracedContext): table
 ---@param demangle fun(name: string): string
 ---@return preinline.Explanation
@@ -63,10 +58,11 @@ local function explanation(group, asked, describe_cut, demangle)
   }
 end
 
+---Returns an observer that gives the run's result its `explanations`.
 ---@param input preinline.Profile The profile as it is before the run.
----@param text string
+---@param text string A pattern, as names/pattern.lua reads it.
 ---@return preinline.Observer
-local function explain(input, text)
+local function new_observer(input, text)
   local trace, fields, asked, observer = core.trace(input), context.call_fields(), {}, {}
   trace:select(pattern.frames(text, trace:functions()))
 
@@ -81,9 +77,17 @@ local function explain(input, text)
     end
   end
 
+  -- Many calls lie below each cut, and share one description of it.
+  local cuts = {}
+  local function describe_cut(cut)
+    local id = cut.node:id()
+    cuts[id] = cuts[id] or { context = context.of(cut.node), fate = trace:fate(id) }
+    return cuts[id]
+  end
+
   function observer.finish(result)
     trace:finish(engine.steps_of(result))
-    local explanations, describe_cut, demangle = {}, cut_describer(trace), memoize(core.demangle)
+    local explanations, demangle = {}, memoize(core.demangle)
     for rank = 1, trace:group() do
       local group = trace:call(rank)
       explanations[rank] = explanation(group, asked[group.decision] or {}, describe_cut, demangle)
@@ -94,4 +98,4 @@ local function explain(input, text)
   return observer
 end
 
-return explain
+return new_observer
