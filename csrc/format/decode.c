@@ -1,8 +1,10 @@
 // Implements the decoder that the readers of the binary profile formats share, and with it the reader of LLVM's raw
 // binary format.
 //
-// The first half of the file is a window that slides over the input and adapts how far it reads ahead. The second half
-// decodes what raw binary and extbinary encode alike, in ULEB128, where `n × {...}` is a count and that many items:
+// The first half of this file manages the window, a buffer that holds the next bytes of the current part (a section, or
+// the whole input), and adapts how far it reads ahead. Errors are sticky: after the first, nothing is left to read and
+// every number decodes as 0. The second half decodes what raw binary and extbinary encode alike, in ULEB128, where `n ×
+// {...}` is a count and that many items:
 //
 //   record = head key body
 //   body   = total, n × {site count n × {target count}}, n × {site inlinee body}, [n × {site n × {vtable count}}]
@@ -71,6 +73,7 @@ void decoder_seek(ProfileDecoder *decoder, size_t position) {
 
 void decoder_move_window(ProfileDecoder *decoder, size_t size) {
   ProfileReader *reader = decoder->reader;
+  // The new window starts at the first unread byte, so any bytes that were still buffered are read again.
   size_t position = decoder_position(decoder);
   size = count_min(count_max(size, decoder->step), decoder_left(decoder));
   decoder->step = count_min(2 * decoder->step, MAX_STEP_BYTES);
@@ -151,6 +154,7 @@ TableName decode_string(ProfileDecoder *decoder) {
   return (TableName){.text = ""};
 }
 
+// The first number is the magic, which format_read has already matched.
 void decode_version(ProfileDecoder *decoder) {
   decode_uleb(decoder);
   size_t start = decoder_position(decoder);
@@ -201,6 +205,7 @@ void decode_string_table(ProfileDecoder *decoder) {
     decoder_add_name(decoder, decode_string(decoder));
 }
 
+// Interns an entry of the file's name table on its first use, and caches the profile's id in the entry.
 NameId decoder_intern_slow(ProfileDecoder *decoder, uint64_t index) {
   if (index >= decoder->names.count)
     decoder_fail(decoder, "index %" PRIu64 " is outside the name table, which has %zu entries", index,
@@ -220,6 +225,7 @@ NameId decoder_intern_slow(ProfileDecoder *decoder, uint64_t index) {
 
 NodeId decoder_child(ProfileDecoder *decoder, NodeId parent, Site site, NameId name) {
   NodeId id = decoder->failed ? NO_NODE : trie_child(decoder->profile, parent, site, name);
+  // If the limit on nodes is the cause, its message is passed through decoder_fail to get the file's name and offset.
   Error limit;
   if (!id && decoder->profile->hit_node_limit && !profile_fail(decoder->profile, &limit))
     decoder_fail(decoder, "%s", limit.message);
@@ -244,7 +250,8 @@ __attribute__((always_inline)) static inline void decode_named_counts(ProfileDec
   }
 }
 
-// Reads a body's total and lines, and opens the body so that decode_record reads its inlinees next.
+// Reads a body's total and lines, and pushes it on the stack of open records so that decode_record reads its inlinees
+// next.
 static void enter_body(ProfileDecoder *decoder, NodeId id, uint64_t head) {
   if (decoder->failed)
     return;
@@ -283,7 +290,7 @@ static NodeId node_of_key(ProfileDecoder *decoder, uint64_t key) {
 
 uint64_t decode_record(ProfileDecoder *decoder) {
   // A run of zeros is a sign of a damaged file. It would otherwise decode as empty records of one function, and hide
-  // the loss of whatever it overwrote.
+  // the loss of whatever it overwrote. An empty record is five zero bytes.
   static const uint8_t TWO_EMPTY_RECORDS[10];
   if (decoder_fetch(decoder, sizeof TWO_EMPTY_RECORDS) &&
       !memcmp(decoder->at, TWO_EMPTY_RECORDS, sizeof TWO_EMPTY_RECORDS))
@@ -328,6 +335,8 @@ void decoder_report_stray_bytes(ProfileDecoder *decoder, size_t offset, size_t s
                                        offset, size, size == 1 ? " is" : "s are"));
 }
 
+// Fails for a file without records if its summary shows that it once had some. A valid file that was cut down to a
+// module with no samples also keeps the whole profile's summary, but has no names and no skipped bytes.
 void decoder_refuse_lost_records(ProfileDecoder *decoder, bool skipped_bytes) {
   uint64_t total = decoder->profile->stored_summary.total;
   if (total && (skipped_bytes || decoder->names.count))
@@ -335,8 +344,9 @@ void decoder_refuse_lost_records(ProfileDecoder *decoder, bool skipped_bytes) {
                  skipped_bytes ? "damaged, or from a newer LLVM" : "cut short or damaged");
 }
 
-// Reports a raw file that has fewer records than its summary counts, which is the only sign of a file cut between two
-// records. A part of a larger profile looks the same but uses all of its names, so it gets a note and not a warning.
+// Reports a file in the raw binary format that has fewer records than its summary counts, which is the only sign of a
+// file cut between two records. A file that was cut down to one module's functions on purpose looks the same, but uses
+// every name in its table. So the note is a warning only if some name is unused.
 static void note_missing_records(ProfileDecoder *decoder) {
   uint64_t expected = decoder->profile->stored_summary.num_functions;
   if (!decoder->records)

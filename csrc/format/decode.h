@@ -2,9 +2,10 @@
 // records. The extbinary and gcov readers are built on these, and so is raw_read, since the raw binary format is
 // nothing but those blocks in a row.
 //
-// A decoder reads one part of the file at a time, either a section or the whole file, through a sliding window. Errors
-// are sticky: the first one fills the reader's error and skips to the end of the part, and from then on every number
-// reads as 0. Callers therefore test `failed` once for each item, and not after each number.
+// A decoder reads one part of the file at a time, either a section or the whole file, through a buffer that slides over
+// the part, called the window. Errors are sticky: the first one fills the reader's error and skips to the end of the
+// part, and from then on every number reads as 0. Callers therefore test `failed` once for each item, and not after
+// each number.
 #ifndef PREINLINE_FORMAT_DECODE_H
 #define PREINLINE_FORMAT_DECODE_H
 
@@ -15,7 +16,7 @@
 #include "format/wire.h"
 
 // An entry of the file's name table: a string, or the MD5 of one. An entry is interned in the profile on first use, so
-// that a selective load pays only for the names that it needs.
+// that loading only some functions' records (a selective load) pays only for the names that it needs.
 typedef struct {
   union {
     const char *text;
@@ -64,7 +65,7 @@ void decoder_free(ProfileDecoder *decoder);
 void decoder_fail(ProfileDecoder *decoder, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
 // Fails for lack of memory unless `ok` is true. Returns false if the decoder has failed, here or earlier.
 bool decoder_check_memory(ProfileDecoder *decoder, bool ok);
-// Does the same for the result of a function that has filled the reader's error itself.
+// As decoder_check_memory, but a false `ok` comes from a function that has already filled the reader's error.
 bool decoder_check(ProfileDecoder *decoder, bool ok);
 
 // Makes the `size` bytes at this file offset the current part.
@@ -131,7 +132,7 @@ static inline size_t decoder_check_count(ProfileDecoder *decoder, uint64_t count
   return 0;
 }
 
-// Reads the length of a list, and checks it in that way.
+// Reads the length of a list, and checks it with decoder_check_count.
 static inline size_t decode_count(ProfileDecoder *decoder, size_t item_bytes) {
   return decoder_check_count(decoder, decode_uleb(decoder), item_bytes);
 }
@@ -195,8 +196,8 @@ uint64_t decode_record(ProfileDecoder *decoder);
 void decoder_refuse_second_profile(ProfileDecoder *decoder);
 // Warns about a range of the file that belongs to no part of the profile, or fails if another profile starts there.
 void decoder_report_stray_bytes(ProfileDecoder *decoder, size_t offset, size_t size);
-// Checks a file that has no records, and fails if its summary shows that it once had some. An empty part of a larger
-// profile also keeps the summary of the whole, but such a part has no names and no skipped bytes.
+// Checks a file that has no records, and fails if its summary shows that it once had some. A valid file that was cut
+// down to a module with no samples also keeps the whole profile's summary, but it has no names and no skipped bytes.
 void decoder_refuse_lost_records(ProfileDecoder *decoder, bool skipped_bytes);
 
 // Reads a file in the raw binary format: the version, the summary, the name table, and records up to the file's end.

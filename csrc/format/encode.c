@@ -4,7 +4,9 @@
 //   record = head key body
 //   body   = total, n × {site count n × {target count}}, n × {site inlinee body}, [n × {site n × {vtable count}}]
 //
-// writer.h supplies the order of everything. LLVM's counterpart is SampleProfileWriterBinary.
+// A record's key is the index of its context or its name, and `head` is its entry count. Names are written as indices
+// in the name table (`writer->ranks`). writer.h supplies the order of names, records and samples. LLVM's counterpart is
+// SampleProfileWriterBinary.
 #include "format/encode.h"
 
 #include "format/wire.h"
@@ -13,6 +15,7 @@
 // A site and two more numbers take at most this many bytes.
 enum { ITEM_BYTES = 4 * ULEB_MAX_BYTES };
 
+// A stored summary that still applies is written as it is, since it may have been chosen to set clang's thresholds.
 void encode_summary(ProfileWriter *writer) {
   Summary summary = writer->profile->stored_summary;
   if (!stored_summary_is_written(writer->profile) && !writer_check(writer, summary_compute(writer->profile, &summary)))
@@ -36,6 +39,7 @@ void encode_string_table(ProfileWriter *writer) {
   }
 }
 
+// Writes an inlinee's call site and name.
 void encode_call(ProfileWriter *writer, NodeId inlinee) {
   const Node *node = node_at(writer->profile, inlinee);
   uint8_t *out = output_reserve(writer->output, ITEM_BYTES);
@@ -97,6 +101,7 @@ void encode_record(ProfileWriter *writer, OrderedRecord record, bool with_vtable
   encode_uleb(writer->output, node_at(writer->profile, record.node)->head);
   encode_uleb(writer->output, encode_key_of(writer, record));
   for (RecordStep step = writer_enter(writer, record.node); step.node; step = writer_next(writer)) {
+    // The walk visits each node twice, and the vtable counts come after the node's inlinees.
     if (step.leaving) {
       if (with_vtables)
         encode_vtables(writer, step.node);

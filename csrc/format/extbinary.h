@@ -9,7 +9,8 @@
 #include "format/reader.h"
 #include "format/writer.h"
 
-// Both return false after a failure, which is in the error or in the writer's `out_of_memory`.
+// extbinary_read returns false after filling the reader's error. extbinary_write can run out of memory and still return
+// true, so its caller must also test the writer's `out_of_memory`.
 bool extbinary_read(ProfileReader *reader);
 bool extbinary_write(ProfileWriter *writer);
 

@@ -1,7 +1,7 @@
 // Reads the container of an extbinary profile, for format_read: validates the section table, inflates compressed
 // sections, and hands each payload to sections.c.
 //
-// LLVM takes the sections in the table's order. We take them in the order in which they depend on each other: summary,
+// LLVM reads the sections in the table's order. We read them in the order in which they depend on each other: summary,
 // names, contexts, offsets and records, then metadata. We are also stricter than LLVM, so that no samples are lost
 // silently: an unknown flag or a missing record is an error, and an unknown section or stray bytes get a warning.
 
@@ -25,7 +25,7 @@ enum { NO_SLOT = 0, PROVENANCE_SLOT = SECTION_RECORDS + 1, SLOTS };
 typedef struct {
   const char *name; // The name that messages use.
   uint64_t flags;   // The type-specific flags that we understand.
-  bool repeats;     // A file may have several, as it does in the split layout.
+  bool repeats;     // A file may have several, as with llvm-profdata's --split-layout.
 } SectionKind;
 
 #define SUMMARY_FLAGS                                                                                                  \
@@ -129,13 +129,14 @@ static void read_section_table(ExtbinaryFile *file) {
     file->table_end = decoder_position(decoder) + sizeof section;
     check_section(file, section);
     decoder_seek(decoder, file->table_end);
-    // The flag counts even if the metadata section is empty.
+    // The checksum flag makes the profile probe-based even if the metadata section is empty.
     if (section.type == SECTION_METADATA && section.flags & METADATA_CHECKSUMS)
       decoder->profile->probe_based = true;
     if (section.size)
       decoder_check_memory(decoder, vec_push(&file->table, section));
     if (section.size && kind_of(section))
       file->sections[slot_of(section)] = section;
+    // Each section of records needs its own offset table, listed between it and the previous section of records.
     if (section.type == SECTION_RECORDS && section.size && !has_offsets)
       file->lacks_offsets = true;
     if (section.type == SECTION_RECORDS || section.type == SECTION_OFFSETS)
@@ -222,7 +223,7 @@ static int inflate_into(ProfileDecoder *decoder, uint8_t *out, size_t room, size
 }
 
 // Makes the decoder read the current section's inflated bytes. The buffer has one byte more than is claimed, so that a
-// stream that is too long shows.
+// stream that is too long can be detected.
 static void inflate_section(ProfileDecoder *decoder) {
   uint64_t claimed = read_compression_header(decoder);
   size_t start = decoder_position(decoder), size = 0;
@@ -252,10 +253,12 @@ static void read_section(ExtbinaryFile *file, SectionHeader section) {
 static void check_records(ExtbinaryFile *file) {
   ProfileDecoder *decoder = &file->decoder;
   const SelectiveLoad *selection = &file->selection;
+  // The empty parts here serve only to set the offset that an error reports.
   decoder_begin_part(decoder, "file", file->sections[SECTION_SUMMARY].offset, 0);
   if (!file->sections[SECTION_RECORDS].size)
     decoder_refuse_lost_records(decoder, file->skipped_bytes);
   decoder_begin_part(decoder, "file", file->sections[SECTION_OFFSETS].offset, 0);
+  // When only some functions are loaded, decoding a section empties `offsets`, so any entries left had no section.
   uint64_t missing = selection->names ? selection->offsets.count : count_subtract(selection->listed, decoder->records);
   if (missing)
     decoder_fail(decoder, "the offset table lists %" PRIu64 " record%s that no profile section holds", missing,
@@ -267,8 +270,8 @@ static void read_sections(ExtbinaryFile *file) {
   const Names *functions = decoder->reader->options->functions;
   read_section(file, file->sections[SECTION_SUMMARY]);
   read_section(file, file->sections[SECTION_NAMES]);
-  // A selective load needs the offset tables and the summary of the whole profile. Without them everything is loaded,
-  // and format_read removes the unwanted records afterwards.
+  // A selective load, which decodes only the records of `functions`, needs the offset tables and the summary of the
+  // whole profile. Without them everything is loaded, and format_read removes the unwanted records afterwards.
   if (functions && !file->lacks_offsets && decoder->profile->stored_summary.cutoff_count)
     sections_select_names(decoder, functions, &file->selection);
   read_section(file, file->sections[SECTION_CONTEXTS]);

@@ -9,7 +9,7 @@
 #include "format/extbinary.h"
 #include "format/wire.h"
 
-// This is the length of the longer layout below.
+// The number of sections in SPLIT_LAYOUT, the longer of the two lists below.
 enum { MAX_SECTIONS = 9 };
 
 // One section of the file.
@@ -19,8 +19,10 @@ typedef struct {
   bool flat;      // The section covers the functions with no inlinees, in the split layout.
 } LayoutEntry;
 
-// A layout lists the sections in the order of their payloads. An offset table follows its records there, because the
-// offsets are known only then. The provenance section comes last, so that it can be left off.
+// A layout here is a list of sections, in the order of their payloads. The split layout (--split-layout) stores the
+// functions with no inlinees in sections of their own. An offset table follows its records there, because the offsets
+// are known only then. The provenance section, which says how the counts were obtained, comes last, so that it can be
+// left off.
 static const LayoutEntry DEFAULT_LAYOUT[] = {
     {SECTION_SUMMARY, 0, false},  {SECTION_NAMES, 1, false},      {SECTION_CONTEXTS, 2, false},
     {SECTION_RECORDS, 4, false},  {SECTION_SYMBOLS, 5, false},    {SECTION_OFFSETS, 3, false},
@@ -34,7 +36,7 @@ static const LayoutEntry SPLIT_LAYOUT[] = {
 
 typedef struct {
   ProfileWriter *writer;
-  uint64_t *offsets;       // The offset of each record in its section, indexed by context rank.
+  uint64_t *offsets;       // The offset of each record in its section, indexed by its `context_rank`.
   uint64_t inflated_bytes; // The size of all payloads before compression.
 } SectionWriter;
 
@@ -73,9 +75,10 @@ typedef struct {
   size_t end; // The offset in the encoded context just past this frame's name.
 } PathFrame;
 
-// Writes the CS name table. Context order puts parents first, so each context is encoded by appending one call site and
-// one name to its parent's bytes.
+// Writes the table of contexts (LLVM's CS name table). `writer->nodes` has each parent just before its subtree, so each
+// context is encoded by appending one call site and one name to its parent's bytes.
 static uint64_t write_contexts(ProfileWriter *writer) {
+  // Every frame is stored with a call site. The last frame calls nothing, so its site is 0.0.
   static const uint8_t LEAF_SITE[] = {0, 0};
   encode_uleb(writer->output, writer->contexts ? writer->records.count : 0);
   VEC(PathFrame) frames = {0};
@@ -120,8 +123,8 @@ static uint64_t write_records(SectionWriter *sections, bool flat) {
   return 0;
 }
 
-// Writes the function offset table. Contexts must be in context order here: clang loads a subtree as one run of the
-// table, and silently misses contexts that lie outside the run.
+// Writes the function offset table. Contexts must be sorted frame by frame here, and not by total: clang loads a
+// subtree as one consecutive range of the table, and silently misses contexts that lie outside that range.
 static uint64_t write_offsets(SectionWriter *sections, bool flat) {
   ProfileWriter *writer = sections->writer;
   size_t count = 0;

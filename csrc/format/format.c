@@ -1,9 +1,9 @@
-// The front door of the profile formats: picks the reader by the file's magic number, or the writer by the options, and
-// does the work that is the same for all formats.
+// The entry point for reading and writing profile files: picks the reader by the file's magic number, or the writer by
+// the options, and does the work that is the same for all formats.
 //
-// After reading, that means warning of an empty profile and cutting the profile down to a selective load's functions.
-// After writing, it means listing what the chosen format could not hold. A table of file signatures turns a parse error
-// on the wrong kind of file into advice.
+// After reading, that means warning of an empty profile and deleting the unwanted records if only some functions were
+// asked for (a selective load). After writing, it means listing what the chosen format could not hold. A table of file
+// signatures turns a parse error on the wrong kind of file into advice.
 #include "format/format.h"
 
 #include <inttypes.h>
@@ -37,7 +37,7 @@ static bool read_any(ProfileReader *reader) {
          (diagnosis && !reader->error->out_of_memory && fail(reader->error, "%s: %s", input->name, diagnosis));
 }
 
-// Returns whether any record has a total, a head count or a line count other than 0.
+// Returns whether any record has a total, a head count, or a count of a line, call target or vtable, other than 0.
 static bool has_counts(const Profile *profile) {
   for (NodeId id = 0; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
@@ -52,8 +52,8 @@ static bool has_counts(const Profile *profile) {
   return false;
 }
 
-// Warns of a profile with no samples. A selective load may find nothing in a profile that has plenty, so there the
-// summary of the whole file counts too.
+// Warns of a profile with no samples. A selective load may find nothing in a profile that has plenty, so it gets no
+// warning if the file's summary shows samples.
 static bool warn_if_empty(ProfileReader *reader) {
   const Summary *whole = &reader->profile->stored_summary;
   return (reader->options->functions && (whole->total || whole->max_head)) || has_counts(reader->profile) ||
@@ -79,7 +79,8 @@ Profile *format_read(Input *input, const ReadOptions *options, Error *error) {
   if (input_has_changed(input))
     ok = fail(error, "%s: " INPUT_CHANGED, input->name);
   ok = ok && warn_if_empty(&reader);
-  // Masking discriminators adds lines together, so the file's summary may not describe the counts that were loaded.
+  // Masking discriminators adds lines together, so the file's summary may not describe the counts that were loaded. A
+  // selective load keeps it anyway, since the loaded part cannot give the whole profile's.
   if (ok && reader.site_mask != UINT64_MAX && !options->functions)
     stored_summary_distrust(profile);
   if (ok && options->functions)
@@ -168,8 +169,9 @@ const char *format_diagnose(const Input *input) {
   return is_instrumentation_text(input) ? INSTRUMENTATION : NULL;
 }
 
-// These prefixes give a loss its severity. A loss is a warning if the lost data is how a policy steers clang, since
-// clang would then build a different program from the one that the policy asked for.
+// These prefixes give a loss its severity. A loss is a warning if the lost data carries the decisions of a policy (the
+// script that decides what to inline), since clang would then build a different program from the one that the policy
+// asked for.
 #define NOTE ""
 #define WARNING "warning: "
 
@@ -239,6 +241,7 @@ static void report_losses(ProfileWriter *writer) {
 
 static bool write_any(ProfileWriter *writer) {
   ProfileFormat format = writer->options->format;
+  // The raw binary format holds no contexts in any layout, and raw_write has its own message for that.
   if (writer->options->split && writer->contexts && format != FORMAT_BINARY)
     return fail(writer->error, "the split layout cannot hold contexts; nest the profile first");
   if (format == FORMAT_TEXT)

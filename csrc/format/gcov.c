@@ -6,7 +6,8 @@
 //   instance  = lines inlinees, lines × {site, targets, count, targets × {7, name, count}},
 //               inlinees × {site, name, instance}
 //
-// An instance is the record of a function or of one inlined copy. The file stores no totals, so they are summed here.
+// An instance is the record of a function or of one inlined copy. The 7 is INDIRECT_CALL_HISTOGRAM. The file stores no
+// totals, so they are summed here.
 #include "format/gcov.h"
 
 #include "format/decode.h"
@@ -108,13 +109,14 @@ static uint64_t read_instances(ProfileDecoder *decoder, NodeId function) {
       builder_add_record(&decoder->reader->builder, record->node, record->total, 0);
     if (--decoder->open.count == 0)
       return record->total;
+    // The record below on the stack is the caller.
     record[-1].total = count_add(record[-1].total, record->total, &decoder->profile->account.saturated);
   }
   return 0;
 }
 
 // Reads the section of functions. GCC writes a function once for each of its aliases, so, as in LLVM, a repeat adds
-// only its head count.
+// only its head count. A repeat is recognised by the total that the function already has.
 static void read_functions(ProfileDecoder *decoder) {
   Profile *profile = decoder->profile;
   uint64_t repeated = 0;
@@ -156,7 +158,7 @@ static void skip_last_sections(ProfileDecoder *decoder) {
 bool gcov_read(ProfileReader *reader) {
   ProfileDecoder decoder = decoder_new(reader);
   decoder_seek(&decoder, strlen(GCOV_MAGIC));
-  take_word(&decoder);
+  take_word(&decoder); // A word of 0 follows the magic number.
   read_names(&decoder);
   read_functions(&decoder);
   skip_last_sections(&decoder);

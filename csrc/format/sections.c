@@ -6,13 +6,14 @@
 //   offsets   n × {key, offset}, where a key indexes the contexts if there are any, and else the names
 //   metadata  {key, checksum, attributes, the same for each inlinee} up to the section's end
 //
-// decode.c reads the summary and the records, which the raw binary format has too.
+// decode.c reads the summary and the records, which the raw binary format has too. A selective load decodes only the
+// records that a compiler needs for some "wanted" functions, and finds them through the offset table.
 #include "format/sections.h"
 
 // These are the fewest bytes that each kind of item can take, which bounds the length that a list can claim.
 enum { FRAME_BYTES = 3, CONTEXT_BYTES = 4, OFFSET_ENTRY_BYTES = 2, INLINEE_METADATA_BYTES = 4 };
 
-// The metadata of contexts is applied in batches of this many.
+// decode_context_metadata handles this many contexts at a time.
 enum { METADATA_BATCH = 64 };
 
 static void decode_name_table(ProfileDecoder *decoder, uint64_t flags) {
@@ -21,6 +22,7 @@ static void decode_name_table(ProfileDecoder *decoder, uint64_t flags) {
     return;
   }
   decoder->hashed_names = decoder->profile->md5 = true;
+  // An MD5 is stored in 8 bytes, or without this flag in ULEB128, for which `width` is 0.
   size_t width = flags & NAMES_FIXED_LENGTH ? sizeof(uint64_t) : 0;
   size_t count = decode_count(decoder, width ? width : 1);
   if (!decoder_reserve_names(decoder, count))
@@ -64,8 +66,9 @@ static void decode_context(ProfileDecoder *decoder, const SelectiveLoad *selecti
     decoder_fail(decoder, "a context has no frames");
   if (depth > MAX_DEPTH)
     decoder_fail(decoder, "a context of %zu frames is deeper than the limit of %d", depth, MAX_DEPTH);
-  // Moving the window loses the previous context's bytes. The window therefore moves here, far enough to hold this
-  // context and the next one's length, and not in the middle of a context.
+  // Refilling the decoder's buffer (its window) loses the previous context's bytes. The window therefore moves here,
+  // far enough to hold this context and the next one's length, and not in the middle of a context. A frame is
+  // FRAME_BYTES numbers, each of at most ULEB_MAX_BYTES.
   size_t max_bytes = (depth * FRAME_BYTES + 2) * ULEB_MAX_BYTES;
   if (decoder_buffered(decoder) < max_bytes && decoder->beyond) {
     decoder_move_window(decoder, 2 * max_bytes);
@@ -84,7 +87,8 @@ static void decode_context(ProfileDecoder *decoder, const SelectiveLoad *selecti
   decoder->at += frames[kept].end;
   for (size_t i = kept + 1; i <= depth && !decoder->failed; i++) {
     uint32_t name = (uint32_t)decode_index(decoder, decoder->names.count, "name table");
-    // The first frame that differs often does so only in its site, which leaves its node the same.
+    // The first frame that differs often does so only in the site at which it calls the next frame. That site is not
+    // part of its own node's key, so the node is kept.
     if (i > kept + 1 || i > context->depth || frames[i].name != name)
       frames[i].node = NO_NODE;
     frames[i].name = name;

@@ -6,7 +6,7 @@
 //     1: 557
 //    !CFGChecksum: 77         metadata, which ends the record at this indent
 //
-// The format has no quoting, so the rules that tell a name from a count are defined here once. The reader parses by
+// LLVM's format has no quoting, so the rules that tell a name from a count are defined here once. The reader parses by
 // them, and the writer refuses a name that they would misread.
 #ifndef PREINLINE_FORMAT_TEXT_H
 #define PREINLINE_FORMAT_TEXT_H
@@ -21,7 +21,8 @@
 #define PROVENANCE_SOURCE "# preinline: source="
 #define PROVENANCE_SAMPLES " samples_used="
 
-// Both return false after filling the error of the reader or writer.
+// text_read returns false after filling the reader's error. text_write can run out of memory and still return true, so
+// its caller must also test the writer's `out_of_memory`.
 bool text_read(ProfileReader *reader);
 bool text_write(ProfileWriter *writer);
 

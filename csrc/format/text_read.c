@@ -1,9 +1,10 @@
 // Parses LLVM's text format for sample profiles (text.h shows the syntax) into a trie, for format_read.
 //
-// The parser takes one line at a time, in place in the input's window, so a file of any size streams through. A line's
-// indent says which of the open records it belongs to. Two fast paths cover most of a large file: a line that is only a
-// count skips the general parser, and a context reuses the callers that it shares with the previous one. Some malformed
-// input that LLVM misreads silently is an error here; docs/formats.md lists the differences.
+// The parser reads one line at a time, in place in the input's buffer (its window), so a file of any size streams
+// through. The open records are the latest header's and the chain of inlinees being read within it, and a line's indent
+// says which of them it belongs to. Two fast paths cover most of a large file: a line that is only a count skips the
+// general parser, and a context reuses the callers that it shares with the previous one. Some malformed input that LLVM
+// misreads silently is an error here; docs/formats.md lists the differences.
 #include "format/text.h"
 #include "transform/provenance.h"
 #include <inttypes.h>
@@ -66,7 +67,8 @@ static bool has_stray_byte(Span text) {
   return memchr(text.at, '\0', span_length(text)) || memchr(text.at, '\r', span_length(text));
 }
 
-// Interns a function's name. Only a name that is new to the profile needs the check for control characters.
+// Interns a function's name. Only a name that is new to the profile needs the check for a NUL or a carriage return. A
+// name that was quoted is exempt, since an escape may stand for a carriage return.
 static bool parse_name(TextParser *parser, Span text, NameId *out) {
   size_t length = span_length(text);
   if (!length)
@@ -110,7 +112,8 @@ static bool parse_child(TextParser *parser, NodeId parent, Site site, Span name,
   return *out || refuse_node(parser);
 }
 
-// Closes the innermost records until at most `depth` are open, and stores their pending samples.
+// Closes the innermost records until at most `depth` are open, and stores the samples that the builder has buffered for
+// them.
 static bool close_records(TextParser *parser, size_t depth) {
   if (parser->open.count <= depth)
     return true;
@@ -258,17 +261,19 @@ static bool parse_metadata(TextParser *parser, Span line) {
     parser->profile->preinlined |= (value & ATTRIBUTE_SHOULD_INLINE) != 0;
     return value <= UINT32_MAX || refuse(parser, "the attributes do not fit in 32 bits");
   }
+  // --split-layout puts this line on a function with no inlinees. It adds nothing to what the record shows.
   if (take_text(&rest, "!Flat") && rest.at == rest.end)
     return true;
   return refuse(parser, "expected '!CFGChecksum: N', '!Attributes: N' or '!Flat', not '%s'", excerpt(line).text);
 }
 
-// Skips a comment, unless it gives the profile's provenance. Files that were joined with `cat` have one such line each,
-// and those add up as their records do.
+// Skips a comment, unless it gives the profile's provenance, which says how the counts were obtained. Files that were
+// joined with `cat` have one such line each, and those add up as their records do.
 static bool parse_comment(TextParser *parser, Span line) {
   Span rest = line;
   if (!take_text(&rest, PROVENANCE_SOURCE))
     return !has_stray_byte(line) || refuse(parser, "a control character in a comment");
+  // Each source's name is tried, from the highest value down to COUNTS_UNKNOWN, which means that none matched.
   Provenance provenance = {.source = COUNTS_MIXED};
   while (provenance.source != COUNTS_UNKNOWN && !take_text(&rest, count_source_name(provenance.source)))
     provenance.source--;
@@ -354,6 +359,7 @@ static bool check_unfinished_line(TextParser *parser, Span line) {
     return true;
   parser->line = line;
   parser->line_number++;
+  // For a line with a NUL, locate_error replaces this message.
   return refuse(parser, "the line is longer than the limit of %d bytes", MAX_LINE_BYTES);
 }
 

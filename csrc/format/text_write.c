@@ -30,6 +30,7 @@ typedef struct {
 // Returns whether the name can start a record's header. The name must not look like a context or a comment, nor, since
 // the header may be the file's first line, like the magic number of another format.
 static bool is_header_name(Span name) {
+  // has_magic also accepts a mere prefix of the magic number. Including the NUL keeps a short name from being one.
   size_t with_nul = span_length(name) + 1;
   return !strchr("[#", *name.at) && !span_starts_with(name, BYTE_ORDER_MARK) && !has_gcov_magic(name.at, with_nul) &&
          !has_magic(name.at, with_nul, RAW_MAGIC) && !has_magic(name.at, with_nul, EXTBINARY_MAGIC);
@@ -45,6 +46,8 @@ static bool is_writable(const Name *name, uint8_t uses, bool contexts) {
     return false;
   if (uses & USE_INLINEE && (!text_is_inlinee_name(text) || span_starts_with(text, VTABLES_KEYWORD)))
     return false;
+  // In a list of targets, a name that holds `:3 ` would be split there. A `:3` at its very end is harmless, since the
+  // real count follows directly.
   const char *colon = uses & (USE_TARGET | USE_VTABLE) ? text_find_target_colon(text) : NULL;
   return !colon || !strpbrk(colon, " \t");
 }
@@ -69,7 +72,7 @@ static bool check_names(ProfileWriter *writer) {
                     excerpt(name_span(misread)).text));
 }
 
-// An indent is at least one space. It seldom is more, so the usual case avoids a call of memset.
+// An indent is at least one space, and seldom more, so the usual case avoids a call of memset.
 static inline uint8_t *put_indent(uint8_t *out, size_t indent) {
   *out = ' ';
   if (indent > 1)
@@ -143,7 +146,7 @@ static void print_header(TextPrinter *printer, NodeId id) {
 
 // Writes the waiting vtable lines of the record at this indent whose sites are below `limit`.
 static void print_late_vtables(TextPrinter *printer, size_t indent, Site limit) {
-  Site open = UINT64_MAX;
+  Site open = UINT64_MAX; // The site whose line is being written, or UINT64_MAX before the first.
   while (printer->late.count && vec_last(&printer->late).indent == indent &&
          vec_last(&printer->late).sample.site < limit) {
     Sample sample = vec_pop(&printer->late).sample;
@@ -189,7 +192,8 @@ static size_t print_line(TextPrinter *printer, size_t indent, size_t start) {
 static void print_body(TextPrinter *printer, NodeId id, size_t indent) {
   ProfileWriter *writer = printer->writer;
   writer_load(writer, id);
-  // The samples that must wait are gathered at the front of the array, over those that have been written.
+  // The samples that must wait are gathered at the front of the array, over those that have been written. They are then
+  // pushed last to first, so that the first is on top.
   Sample *items = writer->samples.items;
   size_t waiting = 0;
   for (size_t i = 0; i < writer->samples.count;) {
@@ -245,8 +249,8 @@ static void prefetch_callers(const ProfileWriter *writer, size_t first) {
   }
 }
 
-// Writes the comment that says that the counts were estimated from stacks. A profile counted from branch records gets
-// none, so that its text equals llvm-profgen's byte for byte.
+// Writes the comment that says that the counts, or some of them, were estimated from stacks. A profile counted only
+// from branch records gets none, so that its text equals llvm-profgen's byte for byte.
 static void print_provenance(TextPrinter *printer) {
   Provenance provenance = printer->profile->provenance;
   if (!(provenance.source & COUNTS_FROM_STACKS) || !printer->writer->records.count)

@@ -43,10 +43,10 @@ static inline SectionHeader section_header_get(const uint8_t *entry) {
 }
 
 // The low 32 bits of a section's flags mean the same for every type, and the high 32 depend on the type. Each name
-// below starts with the type that the flag belongs to.
+// below starts with the type that the flag belongs to, or with ANY.
 #define FLAG(bit) (UINT64_C(1) << (bit))
 #define ANY_COMPRESSED FLAG(0)
-#define ANY_FLAT FLAG(1) // In the split layout, the section covers the functions with no inlinees.
+#define ANY_FLAT FLAG(1) // With --split-layout, the section covers the functions with no inlinees.
 #define SUMMARY_PARTIAL FLAG(32)
 #define SUMMARY_CONTEXTS FLAG(33)
 #define SUMMARY_FS_DISCRIMINATORS FLAG(34)
@@ -54,7 +54,7 @@ static inline SectionHeader section_header_get(const uint8_t *entry) {
 #define SUMMARY_VTABLES FLAG(37)
 #define NAMES_MD5 FLAG(32)
 #define NAMES_FIXED_LENGTH FLAG(33)
-#define NAMES_UNIQUE FLAG(34) // Some name has the suffix `.__uniq.`, which clang must then keep for look-up.
+#define NAMES_UNIQUE FLAG(34) // Some name has the suffix `.__uniq.`, so clang must not strip it in look-ups.
 #define OFFSETS_ORDERED FLAG(32)
 #define METADATA_CHECKSUMS FLAG(32)
 #define METADATA_ATTRIBUTES FLAG(33)

@@ -1,8 +1,8 @@
 // Puts a profile in the order in which LLVM writes it, for the writers of all formats and for the listing.
 //
-// One pass over the trie collects the names in use. The records are listed in context order, and a stable LSD radix
-// sort then orders them by falling total, so that ties stay in context order as in LLVM. Inlinees are walked with an
-// explicit stack, because the input decides how deep they nest.
+// One pass over the trie collects the names in use. The records are listed in context order (frame by frame, with a
+// prefix first), and a stable LSD radix sort then orders them by falling total, so that ties stay in context order as
+// in LLVM. Inlinees are walked with an explicit stack, because the input decides how deep they nest.
 #include "format/writer.h"
 
 #include "profile/order.h"
@@ -10,7 +10,7 @@
 // Progress is reported once in PROGRESS_RECORDS records, and nodes are prefetched PREFETCH_RECORDS records ahead.
 enum { PROGRESS_RECORDS = 4096, PREFETCH_RECORDS = 8, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
 
-// Notes which names, attributes and checksums the node needs the file to hold.
+// Records the names, attributes and checksum that the file must hold for this node.
 static void scan_node(ProfileWriter *writer, const Node *node) {
   writer->uses[node->name] |= writer->contexts || node->parent == ROOT ? USE_KEY : USE_INLINEE;
   if (!node_has_record(node))
@@ -20,6 +20,7 @@ static void scan_node(ProfileWriter *writer, const Node *node) {
   Sample sample;
   for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);)
     if (sample.kind != SAMPLE_LINE)
+      // This bit is USE_TARGET or USE_VTABLE.
       writer->uses[sample.name] |= (uint8_t)(1 << sample.kind);
 }
 
@@ -46,7 +47,8 @@ static bool collect_names(ProfileWriter *writer) {
   return ok;
 }
 
-// Does one stable counting-sort pass, by the digit of the total at `shift`, with the largest digit first.
+// Does one stable counting-sort pass, by the digit of the total at `shift`, with the largest digit first, which
+// complementing the total achieves.
 static void radix_pass(const OrderedRecord *from, OrderedRecord *to, size_t count, unsigned shift) {
   size_t starts[RADIX + 1] = {0};
   for (size_t i = 0; i < count; i++)
@@ -108,6 +110,7 @@ OrderedRecord writer_take_record(ProfileWriter *writer, size_t index) {
     progress_report(writer->options->progress, index, writer->records.count);
   if (index + PREFETCH_RECORDS < writer->records.count) {
     node_prefetch(writer->profile, records[index + PREFETCH_RECORDS].node);
+    // A body's address is in its node, so bodies are fetched half as far ahead, once the node has arrived.
     __builtin_prefetch(node_at(writer->profile, records[index + PREFETCH_RECORDS / 2].node)->body.bytes);
   }
   return records[index];
@@ -134,7 +137,8 @@ void writer_load(ProfileWriter *writer, NodeId id) {
   }
 }
 
-// Schedules the node's inlinees, followed by the step that leaves the node. A step with no node ends the walk.
+// Pushes the step that leaves the node, and then its inlinees from last to first, so that they are popped in order.
+// Returns `step`, or if memory runs out a step with no node, which ends the walk.
 static RecordStep enter(ProfileWriter *writer, RecordStep step) {
   NodeIds *children = &writer->children;
   children->count = 0;

@@ -1,9 +1,9 @@
-// The options for writing a profile, and the state that the writers of all formats share, as does the listing of `show
-// --sample` (listing/).
+// The options for writing a profile, and the state that the writers of all formats share. The code that prints a
+// profile for `show --sample` (listing/) uses the same state, since it needs the same orders.
 //
-// Our files equal llvm-profdata's byte for byte, so everything must come out in LLVM's order. A ProfileWriter supplies
-// those orders: names sorted, records by falling total, call targets by falling count, and inlinees by call site and
-// name. "Context order" compares contexts frame by frame, with a prefix first.
+// Profiles are written in LLVM's order, so that our files can be compared with llvm-profdata's. A ProfileWriter
+// supplies those orders: names sorted, records by falling total, call targets by falling count, and inlinees by call
+// site and name. "Context order" compares contexts frame by frame, with a prefix first.
 #ifndef PREINLINE_FORMAT_WRITER_H
 #define PREINLINE_FORMAT_WRITER_H
 
@@ -22,10 +22,12 @@ typedef struct {
   Progress *progress;
 } WriteOptions;
 
-// These bits say where a name appears: as a call target, as a vtable, in a record's header, or as an inlinee.
+// These bits say where a name appears: as a call target, as a vtable, in the key of a top-level record (its name, or a
+// frame of its context), or as an inlinee. The first two are 1 << SampleKind, and the others are the next free bits.
 enum { USE_TARGET = 1 << SAMPLE_TARGET, USE_VTABLE = 1 << SAMPLE_VTABLE, USE_KEY = 8, USE_INLINEE = 16 };
 
-// A top-level record: a context, or a function that is not an inlinee.
+// A top-level record, which a file stores on its own. In a context-sensitive profile every context is one. In a nested
+// profile it is a function's out-of-line record, which contains its inlinees.
 typedef struct {
   uint64_t total;
   NodeId node;
@@ -53,7 +55,7 @@ typedef struct {
   uint8_t *uses;          // The USE_ bits of each NameId.
   NameIds names;          // The names in use, sorted. They become the file's name table.
   uint32_t *ranks;        // The index in `names` of each NameId.
-  NodeIds nodes;          // The top-level records in context order, with the gaps (callers that have no record).
+  NodeIds nodes;          // In context order: the top-level records, and any callers that have no record.
   OrderedRecords records; // The top-level records by falling total, then in context order.
   size_t hashed_names;    // How many of `names` are known only by their MD5.
   bool has_vtables, has_checksums;
@@ -70,7 +72,7 @@ typedef struct {
 bool writer_prepare(ProfileWriter *writer);
 void writer_free(ProfileWriter *writer);
 
-// Takes a false `ok` to mean that memory ran out, and remembers that. Returns `ok`.
+// Sets `out_of_memory` if `ok` is false. Returns `ok`.
 static inline bool writer_check(ProfileWriter *writer, bool ok) {
   writer->out_of_memory |= !ok;
   return ok;

@@ -127,7 +127,8 @@ static void print_body(JsonPrinter *json, NodeId id) {
     close_item(json, "]");
 }
 
-// Prints a record up to its inlinees. An inlinee is wrapped in an object for its call site, which `leave` closes.
+// Prints a record up to its inlinees. An inlinee is wrapped in an object for its call site, with an array "samples",
+// which `leave` closes.
 static void enter(JsonPrinter *json, RecordStep step, const Node *node) {
   if (step.depth) {
     open_site(json, node->site);

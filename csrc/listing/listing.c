@@ -1,4 +1,5 @@
-// Assembles the output of `show --sample`, a byte-for-byte copy of what `llvm-profdata show --sample` prints.
+// Assembles the output of `show --sample`. It is a byte-for-byte copy of what `llvm-profdata show --sample` prints, so
+// that scripts which parse that output keep working.
 //
 // The records are printed by text_records.c or json_records.c. This file prints the other parts: the profile summary,
 // the table of hot functions, the symbol list, and extbinary's section table. Where the arithmetic looks odd, as in its
@@ -53,7 +54,7 @@ static uint64_t hottest_line(ProfileWriter *writer, NodeId record) {
 }
 
 // Prints the first three columns of the table of hot functions. A cell that overflows its column is followed by one
-// space, and the next column absorbs the difference.
+// space, and the next cell gets that much less padding. ENDS holds the position at which each column ends.
 static void print_cells(Output *output, char cells[][CELL_BYTES]) {
   static const size_t ENDS[] = {24, 42, 58};
   size_t column = 1;
@@ -71,8 +72,9 @@ typedef struct {
   uint64_t hottest;
 } HotRecord;
 
-// Returns each node's estimated entry count, or NULL when memory runs out. llvm-profdata's estimate takes the lowest
-// site alone even if discriminators are flow-sensitive, so the profile's flag is cleared for the call.
+// Returns each node's estimated entry count, or NULL when memory runs out. With flow-sensitive discriminators,
+// entry_count_all adds up the sites that clang cannot tell apart. llvm-profdata does not, so the profile's flag is
+// cleared for the call.
 static uint64_t *plain_entries(Profile *profile) {
   bool flow_sensitive = profile->fs_discriminators;
   profile->fs_discriminators = false;
@@ -121,6 +123,8 @@ static void print_hot_records(ProfileWriter *writer, uint64_t threshold, uint64_
   vec_free(&hot);
 }
 
+// Prints one function's record. As in llvm-profdata, a function that is missing prints as an empty record, and so does
+// any function of a context-sensitive profile.
 static void print_function(ProfileWriter *writer, const char *function) {
   const Profile *profile = writer->profile;
   NameId name = writer->contexts ? NO_NAME : names_find(&profile->names, function, strlen(function));
@@ -172,6 +176,7 @@ static bool hash_names(Names *hashed, const Names *names, Error *error) {
 }
 
 bool listing_write(Profile *profile, Output *output, const ListingOptions *options, Error *error) {
+  // With `md5`, a table of hashes stands in for the profile's names until the listing is printed.
   Names known = profile->names, hashed = {0};
   bool ok = !options->md5 || hash_names(&hashed, &known, error);
   if (options->md5)
@@ -235,7 +240,8 @@ static void print_section(Output *output, SectionHeader section) {
   print_text(output, "}\n");
 }
 
-// This function looks only at the section table, so it also works for a file whose sections cannot be read.
+// Prints extbinary's section table, like --show-sec-info-only. Only the table is read, so it also works for a file
+// whose sections cannot be read.
 bool listing_write_sections(const uint8_t *bytes, size_t size, Output *output) {
   ByteCursor cursor = {.at = bytes, .end = bytes + size};
   if (cursor_uleb(&cursor) != EXTBINARY_MAGIC || cursor_uleb(&cursor) != WIRE_VERSION)
@@ -246,6 +252,7 @@ bool listing_write_sections(const uint8_t *bytes, size_t size, Output *output) {
   for (size_t i = 0; i < count; i++) {
     SectionHeader section = section_header_get(cursor_take(&cursor, sizeof section));
     print_section(output, section);
+    // The header is taken to end where the table's first section starts.
     header_size = i ? header_size : section.offset;
     sections_size = count_sum(sections_size, section.size);
     file_size = count_max(file_size, count_sum(section.offset, section.size));

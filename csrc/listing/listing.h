@@ -1,6 +1,6 @@
 // Prints a profile exactly as `llvm-profdata show --sample` does, for our own `show --sample`. Users' scripts parse
-// that output, so its words, spacing and rounding are fixed. The one departure is that control characters in names are
-// escaped (print.h).
+// that output, so its words, spacing and rounding must not change. The one departure is that control characters in
+// names are escaped (print.h).
 #ifndef PREINLINE_LISTING_LISTING_H
 #define PREINLINE_LISTING_LISTING_H
 
@@ -11,7 +11,7 @@
 // Selects what to print. The records always come first, followed by the symbol list, the summary and the hot functions.
 typedef struct {
   bool json;            // Prints the records as JSON. The other parts stay text.
-  const char *function; // If not NULL, prints only this function's record, which a CS profile shows as empty.
+  const char *function; // If not NULL, prints only this function's record, which is empty with contexts.
   bool md5;             // Prints functions by their MD5, even where the symbol list reveals their names.
   bool symbols, summary, hot;
   uint64_t hot_limit; // The most hot functions to print, or 0 for all.

@@ -1,8 +1,8 @@
 // The output primitives of `show --sample`, our copy of llvm-profdata's listing.
 //
-// Most of the file escapes function names, which may hold any bytes. Printable ASCII and valid UTF-8 pass unchanged.
-// Control characters and invalid bytes become `\xNN`, and the Unicode characters that reorder or break a line become
-// `\uNNNN`.
+// Most of the file escapes function names, which come from an untrusted file and could otherwise send commands to a
+// terminal. Printable ASCII and valid UTF-8 pass unchanged. Control characters and invalid bytes become `\xNN`, and the
+// Unicode characters that reorder or break a line become `\uNNNN`.
 #include "listing/print.h"
 
 #include <stdarg.h>
@@ -34,6 +34,8 @@ void print_format(Output *output, const char *format, ...) {
   print_text(output, line);
 }
 
+// Returns whether a valid UTF-8 character starts at `at`, and sets `*length` to the bytes that were accepted. The first
+// byte gives the `wanted` length, which is 0 if no character can start with that byte.
 bool print_scan_utf8(const uint8_t *at, size_t *length) {
   size_t wanted = at[0] < 0x80 ? 1 : at[0] < 0xc2 || at[0] > 0xf4 ? 0 : 2U + (at[0] >= 0xe0) + (at[0] >= 0xf0);
   // The range of the second byte rules out overlong forms, surrogates and code points past U+10FFFF.
@@ -60,6 +62,7 @@ static size_t print_special_character(Output *output, const uint8_t *at) {
   unsigned code = *at & (0x7fU >> length);
   for (size_t i = 1; i < length; i++)
     code = code << 6 | (at[i] & 0x3fU);
+  // U+0080 to U+009F are control characters too.
   if (code < 0xa0)
     print_format(output, "\\x%02x", code);
   else if (changes_layout(code))

@@ -63,7 +63,8 @@ static void print_line(const RecordPrinter *printer, size_t indent, size_t start
   print_text(printer->output, open == SAMPLE_VTABLE ? " \n" : "\n");
 }
 
-// Prints a record's totals and the loaded samples. No file stores an inlinee's head count, so that is printed as 0.
+// Prints a record's checksum, its totals, and the samples that writer_load loaded. No file stores an inlinee's head
+// count, so that is printed as 0.
 static void print_body(const RecordPrinter *printer, const Node *node, size_t indent) {
   const Samples *samples = &printer->writer->samples;
   size_t lines = 0;
@@ -92,7 +93,7 @@ static void print_inlinees_heading(Output *output, size_t indent, bool any) {
                  any ? "Samples collected in inlined callsites {\n" : "No inlined callsites in this function\n");
 }
 
-// Prints a record up to its inlinees.
+// Prints a record up to its inlinees, and pushes its vtable counts on `pending`, last to first.
 static void enter(RecordPrinter *printer, RecordStep step) {
   ProfileWriter *writer = printer->writer;
   const Node *node = node_at(writer->profile, step.node);
@@ -138,7 +139,8 @@ static void print_pending_vtables(RecordPrinter *printer, size_t indent, Site si
     print_text(printer->output, " \n");
 }
 
-// Closes a record. If the record is the last inlinee at its call site, which `next` tells, the site's vtables follow.
+// Closes a record. If the record is the last inlinee at its call site, as the walk's `next` step shows, the site's
+// vtables follow.
 static void leave(RecordPrinter *printer, RecordStep step, RecordStep next) {
   const ProfileWriter *writer = printer->writer;
   const Node *node = node_at(writer->profile, step.node);

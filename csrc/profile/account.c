@@ -1,7 +1,7 @@
-// Adds up the samples that edits drop from a profile, and words the notes that report them to the user. A drop that
-// happens in one step gets its note at once. Events that repeat many times, such as checksum conflicts in a merge, are
-// gathered and reported together by account_flush. account_audit is the self-check: the notes must cover every dropped
-// sample, and the records must hold all the others.
+// Adds up the samples that edits drop from a profile, and composes the messages (notes) that report them to the user.
+// An Account holds these sums and notes for one profile. A drop that happens in one step gets its note at once. Events
+// that repeat many times, such as checksum conflicts in a merge, are gathered and reported together by account_flush.
+// account_audit is the self-check: the notes must cover every dropped sample, and the records must hold all the others.
 #include "profile/account.h"
 
 #include <inttypes.h>
@@ -132,6 +132,7 @@ bool account_flush(Account *account, const Names *names) {
   if (account->saturated &&
       !notes_add(&account->notes, "warning: a sum of counts was too large, and stops at %" PRIu64, UINT64_MAX))
     return false;
+  // After an overflow the sums are not exact, so the next audit must not compare them with the old balance.
   account->has_balance &= !account->saturated;
   account->saturated = false;
   return true;
@@ -149,6 +150,8 @@ bool account_audit(Account *account, uint64_t samples, Error *error) {
   if (samples_with_a_note(account) != account->dropped_samples)
     return fail(error, "%" PRIu64 " samples were dropped, but the notes name %" PRIu64, account->dropped_samples,
                 samples_with_a_note(account));
+  // A drop moves samples from the records to `dropped_samples`, so this sum, the balance, is the same from one audit to
+  // the next, apart from account_credit and account_debit.
   uint64_t balance = count_sum(samples, account->dropped_samples);
   // A sum that was clamped at 2^64-1 has lost its true value, so it cannot be balanced.
   bool exact = balance != UINT64_MAX && !account->saturated;
@@ -164,6 +167,7 @@ Account account_copy_sums(const Account *account) {
   return (Account){
       .dropped_samples = account->dropped_samples,
       .dropped_heads = account->dropped_heads,
+      // The original has the notes, so the clone treats every drop so far as reported.
       .noted_samples = account->dropped_samples,
   };
 }

@@ -2,8 +2,9 @@
 // profile has one Account. Whatever deletes samples, such as trimming, filtering or a merge of records whose checksums
 // differ, must report them here, so that no sample disappears without a note.
 //
-// The account also keeps a running balance, which profile_check (query/check.h) compares with the samples that the
-// records really hold. A function that returns bool and takes no Error fails only when memory runs out.
+// The account also tracks how many samples the profile should hold. This is its balance, which profile_check
+// (query/check.h) compares with the samples that the records really hold. A function that returns bool and takes no
+// Error fails only when memory runs out.
 #ifndef PREINLINE_PROFILE_ACCOUNT_H
 #define PREINLINE_PROFILE_ACCOUNT_H
 
@@ -50,7 +51,7 @@ typedef struct {
   uint64_t duplicates_removed; // Samples of deleted inlinees that their functions' own records also count.
   bool deferred[DEFERRED_NOTE_COUNT];
   bool saturated; // A sum of counts overflowed, and was clamped to 2^64-1.
-  // The samples that the records should hold plus the dropped samples, modulo 2^64. Finding the first value takes a
+  // The samples that the records should hold plus the dropped samples, modulo 2^64. Computing its initial value takes a
   // pass over the profile, so the balance is valid (`has_balance`) only from the first audit on.
   uint64_t balance;
   bool has_balance;
@@ -69,7 +70,7 @@ static inline uint64_t account_sum(Account *account, uint64_t a, uint64_t b) {
 
 // Reports a drop with a standard note, "dropped N samples ... in M contexts", which ends in `reason`.
 bool account_note_drop(Account *account, const DropTotals *drop, const char *reason);
-// Reports a drop with a note that the caller words, printf-style. The note must state the number of samples.
+// Reports a drop with a note of the caller's own, given printf-style. The note must state the number of samples.
 __attribute__((format(printf, 3, 4))) bool account_note_dropf(Account *account, const DropTotals *drop,
                                                               const char *format, ...);
 // Reports nodes that a script removed. The note is deferred.

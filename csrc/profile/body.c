@@ -4,13 +4,18 @@
 // Adding bodies is the inner loop of merging profiles and of pre-inlining, so it has three paths. A small addition to a
 // large body is appended unsorted, and sorted in later. Two sorted bodies are merged in their packed form. Anything
 // else is unpacked and sorted. The packed bytes come from a pool, since there are millions of small blocks.
+//
+// Samples are "normal" when they are sorted by site, kind and name, with no repeats. A body is `normal_size` bytes of
+// normal samples, followed by the "pending" ones that were appended unsorted.
 #include "profile/body.h"
 
 enum {
-  // The bounds on the size of one packed sample.
+  // The bounds on the size of one packed sample. The largest has 5 bytes each of tag, discriminator and name, and 10 of
+  // count.
   MIN_PACKED_BYTES = 2,
   MAX_PACKED_BYTES = 25,
-  // Pending samples may take up to the normal bytes divided by this, so each byte is repacked O(1) times.
+  // Pending samples may add a quarter to a body's normal bytes before it is repacked. So on average each byte is
+  // repacked O(1) times.
   PENDING_DIVISOR = 4,
 };
 
@@ -113,8 +118,8 @@ __attribute__((always_inline)) static inline uint8_t *pack_sample(uint8_t *at, S
   return uleb_put(at, sample.count);
 }
 
-// Makes `out` a normal body that borrows the scratch bytes up to `end`. Fails if its size would not leave room in 32
-// bits.
+// Makes `out` a normal body that points into the scratch buffer `bytes`, up to `end`. Fails at 2 GiB, so that the size
+// still fits in 32 bits once pending samples are added.
 static bool view_packed(const Bytes *bytes, const uint8_t *end, Body *out) {
   size_t size = (size_t)(end - bytes->items);
   *out = (Body){bytes->items, (uint32_t)size, (uint32_t)size};
@@ -122,6 +127,7 @@ static bool view_packed(const Bytes *bytes, const uint8_t *end, Body *out) {
 }
 
 static bool pack(const Samples *samples, BodyStore *store, Body *out) {
+  // The extra byte keeps the buffer from being NULL when there are no samples.
   if (!vec_reserve(&store->packed, samples->count * MAX_PACKED_BYTES + 1))
     return false;
   uint8_t *at = store->packed.items;
@@ -193,6 +199,7 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
   if (!body->size)
     return assign(body, other, store);
   size_t room = size_with_pending(body);
+  // If `other` is too large to append as pending samples, the sum is sorted and repacked at once.
   if ((size_t)body->size + other->size > room) {
     Body sum;
     if (body->size == body->normal_size && other->size == other->normal_size)
@@ -201,6 +208,7 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
     return unpack(body, &store->unpacked) && unpack(other, &store->unpacked) &&
            body_replace(body, &store->unpacked, store);
   }
+  // The first pending samples grow the block to its full room, so that later ones need no resizing.
   if (body->size == body->normal_size) {
     uint8_t *bytes = pool_resize(&store->pool, body->bytes, body->size, room);
     if (!bytes)
@@ -227,8 +235,9 @@ static uint64_t sum_lines(BodyCursor cursor) {
 
 uint64_t body_sum(const Body *body) { return sum_lines(body_cursor(body)); }
 
-// Takes one line into account for body_lowest_line. Returns whether a later line in normal order could still change
-// `lowest`, which it can only if the mask makes sites of one line offset equal.
+// Updates `lowest` with one line, for body_lowest_line. Returns whether a sorted scan must go on. It must while it is
+// at the lowest line offset and `mask` clears some bits, since a later discriminator may then become equal to the
+// lowest, or lower.
 static inline bool update_lowest(Sample *lowest, Sample line, Site mask) {
   line.site &= mask;
   if (line.site < lowest->site)
@@ -274,6 +283,8 @@ bool body_select(const Body *body, Site site, SampleKind kind, Samples *out, Bod
 static bool splice(Body *body, Sample sample, bool inserts, LineSums *sums, BodyStore *store) {
   if (!body_normalise(body, store) || !vec_reserve(&store->packed, (size_t)body->size + MAX_PACKED_BYTES))
     return false;
+  // `place` stops before the first sample that does not sort below `sample`. `others` sums all lines but the changed
+  // one.
   BodyCursor cursor = body_cursor(body), place = cursor;
   uint64_t others = 0;
   Sample old = {0};

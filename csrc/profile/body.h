@@ -27,8 +27,9 @@ size_t site_format(Site site, char text[SITE_TEXT_BYTES]);
 
 typedef enum { SAMPLE_LINE, SAMPLE_TARGET, SAMPLE_VTABLE } SampleKind;
 
-// One count at a site: how often the line ran, how often it called one function, or how often it used one vtable.
-// Whoever adds a SAMPLE_TARGET must also add a SAMPLE_LINE at that site, if only with a count of 0.
+// One count at a site: how often the line ran, how often it called one function, or how often it used one vtable. Files
+// store call targets as part of a line, so code that adds a SAMPLE_TARGET must also add a SAMPLE_LINE at that site, if
+// only with a count of 0.
 typedef struct {
   Site site;
   uint64_t count;
@@ -78,7 +79,7 @@ bool body_replace(Body *body, Samples *samples, BodyStore *store);
 bool body_add(Body *body, Samples *samples, BodyStore *store);
 // Adds another body, whose name ids must mean the same as this one's.
 bool body_merge(Body *body, const Body *other, BodyStore *store);
-// Sorts any pending samples in, so that a BodyCursor reads the body in normal order.
+// Merges any pending samples into the sorted part, so that a BodyCursor reads the body in normal order.
 bool body_normalise(Body *body, BodyStore *store);
 // Returns the sum of the line counts.
 uint64_t body_sum(const Body *body);

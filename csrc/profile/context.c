@@ -1,6 +1,6 @@
 // Parses and prints calling contexts such as `main:2 @ parse`, finds their nodes in the profile's trie, and compresses
-// recursion in lists of frames. The text reader, the Lua binding and the profile generator all come here. context.h has
-// the grammar.
+// recursion in lists of frames. The text reader, the Lua binding and the profile generator all use it, so they agree on
+// what a context is. A site is the place of a call, as `offset` or `offset.discriminator`. context.h has the grammar.
 //
 // Function names may themselves hold `@` and `:`, so the parser tells separators from names by what stands around them.
 // The printer quotes any name for which that would go wrong.
@@ -52,7 +52,7 @@ __attribute__((cold, noinline)) static bool fail_quoting(Error *error, const cha
 }
 
 // Trims and checks a frame's name. Blanks between a name and its site are dropped, since a name that ended in blanks
-// could not be written in a last frame.
+// could not be written in a last frame. A quoted name's length is checked later, once it is decoded.
 static bool check_name(Span *name, Error *error) {
   *name = span_trim(*name);
   if (name->at == name->end)
@@ -63,11 +63,13 @@ static bool check_name(Span *name, Error *error) {
          fail(error, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
 }
 
-// A quick test that lets nearly every name skip check_name.
+// A quick test that lets nearly every name skip check_name. A length of 0 wraps around in the subtraction, and so
+// fails.
 static inline bool is_plainly_valid(Span name) {
   return span_length(name) - 1 < MAX_NAME_BYTES && name.end[-1] > ' ' && name.end[-1] != ':';
 }
 
+// Parses one frame of a context, `name:site @ ` or a last `name`, and moves `rest` past it.
 bool frame_take(Span *rest, TextFrame *out, Error *error) {
   Span text = *rest;
   const char *at_sign = find_separator(text);
@@ -149,6 +151,7 @@ static bool frame_format_last(Span name, Text *out) {
   return vec_append(out, name.at, span_length(name)) && (!find_site(name, true) || append(out, ":0"));
 }
 
+// Makes input safe to quote in an error message: short, and printable ASCII only.
 Excerpt excerpt(Span span) {
   Excerpt quoted = {{0}};
   size_t length = count_min(span_length(span), EXCERPT_BYTES);
@@ -168,6 +171,7 @@ Span context_strip_brackets(const char *text) {
   return bracketed ? (Span){whole.at + 1, whole.end - 1} : span_of(text);
 }
 
+// Parses every frame and discards it, to find the first error.
 static bool check_frames(Span rest, Text *buffer, Error *error) {
   TextFrame frame = {0};
   for (size_t depth = 1; !frame.is_last; depth++) {
@@ -204,6 +208,7 @@ static bool descend(const Profile *profile, Profile *growing, const char *text, 
   TextFrame frame = {0};
   bool ok = true;
   for (*out = ROOT; ok && *out && !frame.is_last;) {
+    // A node is keyed by the site in its caller, which is the previous frame's site.
     Site site = frame.site;
     ok = frame_take(&rest, &frame, &unused) && name_unquote(&frame.name, &buffer);
     if (ok && growing) {
@@ -238,6 +243,7 @@ bool context_format_call(const Profile *profile, NodeId caller, Site site, const
   out->count = 0;
   ok = ok && (!bracketed || vec_push(out, '['));
   if (is_elided) {
+    // `callers` runs from the inside out, so this keeps only the direct caller.
     callers.count = 1;
     ok = vec_append(out, ELIDED_FRAMES, strlen(ELIDED_FRAMES));
   }
@@ -260,8 +266,8 @@ bool context_format(const Profile *profile, NodeId id, Elision elision, Text *ou
 static bool same_caller(CallerFrame a, CallerFrame b) { return a.site == b.site && a.name == b.name; }
 
 // Returns whether some `length` frames in a row each equal the frame `length` later. Such a sequence must include an
-// index that is a multiple of `length`, so the search starts only from those. All lengths together then take O(n log n)
-// steps on n frames.
+// index that is a multiple of `length`, so the search starts only from those, and extends the match [low, high) in both
+// directions. All lengths together then take O(n log n) steps on n frames.
 static bool has_repeat(const CallerFrames *callers, size_t length) {
   const CallerFrame *frames = callers->items;
   for (size_t anchor = 0; anchor + length < callers->count; anchor += length) {
@@ -310,6 +316,8 @@ void context_reverse(CallerFrames *callers, size_t first) {
   }
 }
 
+// Descends from the root, one frame at a time. While the frames match `last_path`, the nodes of the previous call, no
+// child has to be looked up. The first mismatch cuts `last_path` off there.
 NodeId context_from_frames(Profile *profile, const CallerFrames *callers, NameId leaf, NodeIds *last_path) {
   NodeId id = ROOT;
   for (size_t i = 0; i <= callers->count; i++) {

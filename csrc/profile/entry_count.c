@@ -1,13 +1,15 @@
-// Computes the entry counts of contexts: how often each was entered, by the rule of LLVM's getHeadSamplesEstimate.
-// entry_count.h states the rule. In a nested profile a record's entry count can depend on its inlinees' entry counts,
-// to any depth. The input sets that depth, so the nodes are listed parents first and evaluated in reverse, without
-// recursion.
+// Computes the entry counts of contexts: how often each was entered, by the rule of LLVM's getHeadSamplesEstimate. The
+// pre-inliner uses them as the hotness of calls. A context's entry count is its recorded head count, or else the count
+// of its lowest line. A nested profile, in which inlinees lie within their callers' records, stores no head counts for
+// inlinees. There the count at the lowest site is used, which may come from the inlinees at that site, to any depth.
+// The input sets that depth, so the nodes are listed parents first and evaluated in reverse, without recursion.
 #include "profile/entry_count.h"
 
 #include "profile/trie.h"
 
 static const Site NO_SITE = UINT64_MAX, ALL_BITS = UINT64_MAX;
 
+// Masking a site of all ones gives the mask itself: the bits of a site that clang sees when it inlines.
 static Sample lowest_line(const Profile *profile, const Node *node) {
   return body_lowest_line(&node->body, site_for_compiler(profile, ALL_BITS));
 }
@@ -42,7 +44,7 @@ static Site call_site(const Profile *profile, NodeId id) {
   return site_for_compiler(profile, node_at(profile, id)->site);
 }
 
-// The inlinees win if they share the lowest site with a line.
+// Finds what lies at the record's lowest site. If both a line and inlinees do, the inlinees supply the entry count.
 static EntrySource entry_source(const Profile *profile, const Node *node) {
   Site site = NO_SITE;
   for (NodeId child = node->first_child; child; child = node_at(profile, child)->next_sibling)
@@ -71,6 +73,7 @@ bool entry_count_of(Profile *profile, NodeId id, uint64_t *out) {
     for (NodeId child = node->first_child; ok && child; child = node_at(profile, child)->next_sibling)
       ok = call_site(profile, child) != source.site || vec_push(&contributors, (Contributor){.id = child, .parent = i});
   }
+  // Each contributor is finished before its parent. The last one is `id` itself, whose entry count stays in `*out`.
   while (ok && contributors.count) {
     Contributor contributor = vec_pop(&contributors);
     *out = at_least_one(contributor.entry, node_at(profile, contributor.id));

@@ -24,7 +24,7 @@ uint64_t entry_count_given_children(const Profile *profile, NodeId id, const uin
 // Returns the entry count of every node, indexed by NodeId, in linear time. The caller frees the array.
 uint64_t *entry_count_all(Profile *profile);
 
-// The remaining functions look only at the node's own record, and not at its inlinees.
+// The remaining functions read only the node's own head count and lines, and ignore its inlinees.
 
 // Returns the head count, or else the count of the lowest line, and at least 1 if the total is not 0.
 uint64_t entry_count_own(const Profile *profile, const Node *node);

@@ -8,7 +8,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-// No symbol consists of digits alone, and only one GUID in 10^10 has fewer digits than the minimum.
+// A name of 10 to 20 digits is read as a GUID. No real symbol consists of digits alone, and fewer than one GUID in
+// 10^10 is shorter.
 enum { MIN_GUID_DIGITS = 10, MAX_GUID_DIGITS = 20 };
 
 // Returns whether the text is a GUID in decimal, as an MD5 profile prints it.
@@ -42,6 +43,7 @@ NameId names_find(const Names *names, const char *text, size_t length) {
 }
 
 static NameId add_entry(Names *names, Name name) {
+  // Id 0 is NO_NAME, so the first name is preceded by a placeholder.
   if (!names->entries.count && !vec_push(&names->entries, (Name){.text = ""}))
     return NO_NAME;
   NameId id = (NameId)names->entries.count;
@@ -85,6 +87,7 @@ NameId names_intern(Names *names, const char *text, size_t length) {
   return add_text(names, (Name){.text = text, .length = (uint32_t)length, .guid = guid_of(text, length)}, hash);
 }
 
+// Interns an entry of another profile's table. Its GUID is reused, which saves computing the MD5 again.
 NameId names_import(Names *names, const Name *foreign) {
   if (foreign->hashed)
     return names_intern_guid(names, foreign->guid);
@@ -129,6 +132,8 @@ void names_free(Names *names) {
   arena_free(&names->arena);
 }
 
+// Interns a name from a binary, which may break the rules for names: it is cut at a NUL or at MAX_NAME_BYTES, and an
+// empty one becomes `?`.
 NameId names_intern_clipped(Names *names, Span name) {
   size_t length = strnlen(name.at, count_min(span_length(name), MAX_NAME_BYTES));
   return length ? names_intern(names, name.at, length) : names_intern(names, "?", 1);

@@ -1,6 +1,9 @@
 // Sorts the nodes of a profile's trie into the orders that LLVM uses, so that results match LLVM's and do not depend on
 // the order of the input. Siblings are stored unsorted, and are sorted each time they are listed. Traversals keep their
 // own stack, since the input sets the trie's depth. Grouping by depth or by function is a counting sort.
+//
+// Siblings have two orders. Key order is by LLVM's hash of the callee and the call site (order_child_key). Context
+// order is by call site and then by rank, which is a name's position among the sorted names.
 #include "profile/order.h"
 
 // Up to this many children are sorted by insertion. Most nodes have only a handful, and for those qsort's set-up costs
@@ -98,7 +101,8 @@ bool order_breadth_first(const Profile *profile, NodeIds *out) {
   uint32_t deepest = 0;
   for (size_t i = 0; i < visits.count; i++)
     deepest = visits.items[i].depth > deepest ? visits.items[i].depth : deepest;
-  // For each depth, this array first holds the number of nodes, and then the index in `out` of the next one.
+  // For each depth, this array first holds the number of nodes, and then the index in `out` of the next one. The spare
+  // item that new_array adds is the entry for `deepest`.
   size_t *positions = new_array(size_t, deepest);
   ok = ok && positions;
   for (size_t i = 0; ok && i < visits.count; i++)
@@ -134,6 +138,7 @@ uint32_t *order_rank_names(const Profile *profile, NameIds *ids) {
   return ranks;
 }
 
+// Appends, once each, the names of the nodes that `wanted` flags, or of all living nodes if it is NULL.
 static inline bool list_functions(const Profile *profile, const bool *wanted, NameIds *out) {
   bool *seen = new_array(bool, names_limit(&profile->names));
   bool ok = seen != NULL;
@@ -167,7 +172,8 @@ bool order_group_by_function(const Profile *profile, const NodeIds *ids, Functio
   }
   for (size_t i = 0; i < count; i++) {
     const Node *node = node_at(profile, ids ? ids->items[i] : (NodeId)i);
-    // Each count is stored two entries up, so that filling in the nodes below leaves every start in its right entry.
+    // A name's count goes to starts[name + 2]. The prefix sums then put its start in starts[name + 1], which the last
+    // loop advances to its end. That end is the next name's start, so finally starts[name] is the start of `name`.
     out->starts[node->name + 2] += node_has_record(node);
   }
   for (size_t name = 0; name < names; name++)

@@ -11,7 +11,8 @@
 
 #include "profile/profile.h"
 
-// Returns the key by which LLVM sorts a node's children, a hash of the callee's GUID and the call site.
+// Returns the key by which LLVM sorts a node's children, a hash of the callee's GUID and the call site. The formula,
+// with its factor of 33, must be exactly LLVM's.
 static inline uint64_t order_child_key(uint64_t guid, Site site) {
   return guid + 33 * ((uint64_t)site_discriminator(site) << 32 | site_line(site));
 }

@@ -25,6 +25,7 @@ static bool copy_nodes(Profile *copy, const Profile *profile) {
     Node *node = &copy->nodes.items[copy->nodes.count++];
     *node = *node_at(profile, id);
     node->body = (Body){0};
+    // Merging into an empty body copies the bytes into the clone's own pool.
     if (!body_merge(&node->body, &node_at(profile, id)->body, &copy->bodies))
       return false;
   }
@@ -56,7 +57,8 @@ void profile_free(Profile *profile) {
   if (!profile)
     return;
   for (NodeId id = 0; id < profile->nodes.count; id++)
-    // Large bodies may lie outside the pool's slabs. The pool frees the others all at once.
+    // The pool frees its small blocks all at once, but a block above POOL_LARGEST must be released singly. A body's
+    // block can be larger than its `size`, so the test leaves a margin.
     if (node_at(profile, id)->body.size > POOL_LARGEST / 2)
       body_free(&node_at(profile, id)->body, &profile->bodies);
   vec_free(&profile->nodes);
@@ -82,6 +84,7 @@ size_t profile_record_count(const Profile *profile) {
   return count;
 }
 
+// Bodies record an overflow in their store and not in the account, so that flag is passed on before the flush.
 bool profile_collect_notes(Profile *profile) {
   profile->account.saturated |= profile->bodies.saturated;
   profile->bodies.saturated = false;

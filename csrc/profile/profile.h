@@ -7,7 +7,7 @@
 //   - A mark is the attribute that asks clang to inline a context.
 //
 // Unless a function takes an Error, a result of false or NO_NODE means that memory ran out or that the profile reached
-// its limit of nodes. profile_fail tells which.
+// its limit of nodes. profile_fail reports which of the two it was.
 #ifndef PREINLINE_PROFILE_PROFILE_H
 #define PREINLINE_PROFILE_PROFILE_H
 
@@ -21,8 +21,8 @@ typedef VEC(NodeId) NodeIds;
 
 // MAX_DEPTH is the most frames that a context may have.
 enum { NO_NODE = 0, ROOT = 1, MAX_DEPTH = 32768 };
-// The limit includes gaps and dead nodes. So many nodes take over 100 GB, and their ids and hash indexes still fit in
-// 32 bits.
+// The limit on nodes includes gaps and dead nodes (those merged into another or deleted). So many nodes need more than
+// 100 GB, and their ids and hash indexes still fit in 32 bits.
 enum { MAX_NODES = 1000000000 };
 
 // Once a node has this many children, they are entered in a hash index. Fewer siblings lie close together in memory,
@@ -36,13 +36,13 @@ enum { ATTRIBUTE_WAS_INLINED = 1, ATTRIBUTE_SHOULD_INLINE = 2, ATTRIBUTE_DUPLICA
 
 // The bits of `Node.state`, which exist only in memory.
 enum {
-  STATE_HAS_RECORD = 1, // The node has a record, as with LLVM's RawContext. A living node without one is a gap.
+  STATE_HAS_RECORD = 1, // LLVM's RawContext, and `raw` in Lua. A living node without a record is a gap.
   STATE_SYNTHETIC = 2,  // Another context's samples were added to the node.
-  STATE_INLINED = 4,    // The policy chose to inline the node, in the current or latest run of the pre-inliner.
+  STATE_INLINED = 4,    // The latest run of the pre-inliner, or of the model of clang's loader, inlined it.
   STATE_MERGED = 8,     // The node is dead. Its samples went to the node that `parent` names.
   STATE_RELOCATED = 16, // With STATE_MERGED: the receiving node was a gap, so it holds the record unchanged.
   STATE_REMOVED = 32,   // The node is dead, because it was deleted.
-  STATE_PROMOTED = 64,  // The node moved with its subtree, which makes that whole subtree synthetic.
+  STATE_PROMOTED = 64,  // The node was moved with its subtree. See trie_is_synthetic.
 };
 
 // One calling context.
@@ -54,7 +54,7 @@ typedef struct {
   NodeId parent, first_child, next_sibling, previous_sibling; // Siblings are in no particular order.
   uint32_t attributes;
   uint8_t state;
-  uint8_t child_count; // The number of children, or CHILDREN_INDEXED for good once it has reached that.
+  uint8_t child_count; // The number of children, until it reaches CHILDREN_INDEXED. Then it never changes.
 } Node;
 
 typedef VEC(Node) Nodes;
@@ -84,10 +84,11 @@ typedef struct {
   Cutoff cutoffs[MAX_CUTOFFS];
 } Summary;
 
-// Where a profile's stored summary came from. summary.h says what each kind of edit does to each.
+// Where a profile's stored summary came from. summary.h says what edits do to each kind. A policy is the script that
+// makes the pre-inliner's decisions.
 typedef enum {
-  SUMMARY_UNEXAMINED, // There is none, or it is a file's and may be either of the next two kinds.
-  SUMMARY_PLAIN,      // It is the one that the records give.
+  SUMMARY_UNEXAMINED, // There is none, or it came from a file and was not yet compared with the records.
+  SUMMARY_PLAIN,      // It equals the summary that is computed from the records.
   SUMMARY_STEERED,    // A policy, or whoever wrote the file, chose it to steer clang's thresholds for these counts.
   SUMMARY_PINNED,     // A script asked to keep it, or the records are only a part of the profile that it describes.
 } SummaryKind;
@@ -95,7 +96,8 @@ typedef enum {
 // Weighted sums over the inputs of a merge that had steered summaries. The merged profile's thresholds come from these.
 typedef struct {
   uint64_t hot, cold; // The thresholds in the inputs' stored summaries.
-  // The hot thresholds and the totals that the inputs' records give. `own_total` is 0 if there were no such inputs.
+  // The hot thresholds and the totals, as computed from the inputs' records. `own_total` is 0 if there were no such
+  // inputs.
   uint64_t own_hot, own_total;
 } SteeredParts;
 
@@ -137,7 +139,7 @@ typedef struct {
 
 // Returns an empty profile, or NULL when memory runs out.
 Profile *profile_new(Layout layout);
-// Returns a deep copy with the same node and name ids, but without the notes.
+// Returns a deep copy with the same node and name ids, but without the notes for the user (`account.notes`).
 Profile *profile_clone(const Profile *profile);
 void profile_free(Profile *profile);
 
@@ -158,7 +160,8 @@ static inline bool profile_summary_is_chosen(const Profile *profile) {
   return profile->summary_kind >= SUMMARY_STEERED;
 }
 
-// Discards a stored summary that only followed from the records. Any edit makes such a summary untrue.
+// Discards the stored summary unless it is steered or pinned. Any other summary only describes the records, so an edit
+// makes it stale.
 static inline void profile_forget_summary(Profile *profile) {
   if (!profile_summary_is_chosen(profile))
     profile->stored_summary.cutoff_count = 0;
@@ -171,7 +174,7 @@ static inline const Name *node_name(const Profile *profile, NodeId id) {
   return names_get(&profile->names, node_at(profile, id)->name);
 }
 static inline bool node_is_alive(const Node *node) { return !(node->state & (STATE_MERGED | STATE_REMOVED)); }
-// This is false for gaps, dead nodes and the root, so a loop over all ids needs no other test.
+// The result is false for gaps, dead nodes and the root, so a loop over all ids needs no other test.
 static inline bool node_has_record(const Node *node) { return node->state & STATE_HAS_RECORD; }
 // Returns whether a file holds the node as a record of its own. An inlinee is only a part of its base's record.
 static inline bool node_is_top_record(const Profile *profile, const Node *node) {
@@ -181,6 +184,7 @@ static inline bool node_is_top_record(const Profile *profile, const Node *node) 
 // Large profiles are visited in orders that jump about in memory, so loops prefetch the nodes that they will need next.
 static inline void node_prefetch(const Profile *profile, NodeId id) {
   __builtin_prefetch(node_at(profile, id));
+  // A node can span two cache lines, so its last byte is fetched too.
   __builtin_prefetch((const char *)(node_at(profile, id) + 1) - 1);
 }
 
@@ -201,7 +205,7 @@ static inline void nodes_prefetch(const Profile *profile, const NodeId *ids, siz
   }
 }
 
-// Deletes the node's record, which makes it a gap. The caller accounts for the samples.
+// Deletes the node's record, which makes it a gap. The caller must report the lost samples to the profile's account.
 static inline void node_clear_record(Profile *profile, Node *node) {
   body_free(&node->body, &profile->bodies);
   node->total = node->head = node->checksum = node->attributes = node->state = 0;

@@ -3,8 +3,9 @@
 // percentile is a binary search.
 //
 // The second half of the file maintains the summary that a profile stores. A stored summary that differs from the
-// computed one is "steered": someone chose it to set clang's thresholds. Edits and merges carry such a summary along
-// where it still fits the counts. summary.h has the table of rules.
+// computed one is "steered": someone, usually a policy (the script that decides what to inline), chose it to set
+// clang's thresholds. A "pinned" summary is one that must be kept whatever the records become. Edits and merges keep a
+// steered summary where it still fits the counts. summary.h has the table of rules.
 #include "profile/summary.h"
 
 #include <math.h>
@@ -29,6 +30,7 @@ typedef struct {
 
 static bool add_count(SummaryBuilder *builder, uint64_t count) {
   CountDistribution *out = builder->out;
+  // A line with a count of 0 is included in the number of counts, but needs no bucket.
   out->summary.num_counts++;
   if (!count)
     return true;
@@ -49,6 +51,8 @@ static void add_function(SummaryBuilder *builder, uint64_t head) {
   builder->out->summary.max_head = count_max(builder->out->summary.max_head, head);
 }
 
+// Adds the lines of every function and inlinee. A duplicated inlinee is skipped with its subtree, since its function's
+// top-level record counts the same samples.
 static bool add_nested_profile(SummaryBuilder *builder) {
   Profile *profile = builder->profile;
   for (NodeId id = node_at(profile, ROOT)->first_child; id;) {
@@ -105,6 +109,7 @@ static bool add_context(FunctionLines *sum, const Node *node, bool *saturated) {
   return true;
 }
 
+// Adds up all contexts of each function, line by line, and then counts those sums.
 static bool add_context_profile(SummaryBuilder *builder) {
   Profile *profile = builder->profile;
   FunctionNodes groups;
@@ -161,6 +166,8 @@ Cutoff distribution_at(const CountDistribution *distribution, uint64_t millionth
   uint64_t goal = (uint64_t)((__uint128_t)distribution->summary.total * millionths / CUTOFF_SCALE);
   if (!goal)
     return (Cutoff){.cutoff = millionths};
+  // The buckets whose running sums are at most `goal - 1` fall short, so their number is the index of the first to
+  // reach the goal.
   size_t bucket = count_min(vec_count_up_to(&distribution->buckets, sum, goal - 1), distribution->buckets.count - 1);
   return (Cutoff){millionths, distribution->buckets.items[bucket].count,
                   distribution->buckets.items[bucket].occurrences};
@@ -204,6 +211,8 @@ bool summary_same_thresholds(const Summary *a, const Summary *b) {
          summary_threshold(a, COLD_CUTOFF) == summary_threshold(b, COLD_CUTOFF);
 }
 
+// clang reads each threshold from the first entry at or above its cutoff, so those two entries are set. The others are
+// clamped, so that the counts still fall as the cutoffs rise.
 void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
   uint64_t previous = 0;
   for (size_t i = 0; i < summary->cutoff_count; previous = summary->cutoffs[i++].cutoff) {
@@ -219,7 +228,8 @@ void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold) {
   }
 }
 
-// The range of the number of hot counts, indexed by WorkingSet.
+// clang judges a program's working set (small, large or huge) by the number of counts at the hot cutoff. These are the
+// bounds on that number, indexed by WorkingSet.
 static const uint64_t MIN_HOT_COUNTS[] = {0, LARGE_WORKING_SET + 1, HUGE_WORKING_SET + 1},
                       MAX_HOT_COUNTS[] = {LARGE_WORKING_SET, HUGE_WORKING_SET, UINT64_MAX};
 
@@ -230,6 +240,8 @@ WorkingSet summary_working_set(const Summary *summary) {
   return working_set;
 }
 
+// Clamps the number of counts in the hot entry to the working set's bounds. Earlier entries get the upper bound and
+// later ones the lower, so that the numbers still rise with the cutoffs.
 void summary_set_working_set(Summary *summary, WorkingSet working_set) {
   uint64_t previous = 0;
   for (size_t i = 0; i < summary->cutoff_count; previous = summary->cutoffs[i++].cutoff) {
@@ -271,6 +283,7 @@ static bool may_be_steered(const Profile *profile) {
   return profile->summary_kind == SUMMARY_UNEXAMINED && has_standard_cutoffs(&profile->stored_summary);
 }
 
+// Classifies a summary from a file as plain or steered, given the one that is computed from the unedited records.
 void stored_summary_compare(Profile *profile, const Summary *computed) {
   // LLVM's total wraps around where ours saturates, so a difference at a saturated total is no sign of steering.
   if (may_be_steered(profile))
@@ -289,6 +302,7 @@ bool stored_summary_examine(Profile *profile) {
   return true;
 }
 
+// A writer reuses the stored summary if it is steered or pinned, or if it has LLVM's cutoffs and no edit discarded it.
 bool stored_summary_is_written(const Profile *profile) {
   return profile_summary_is_chosen(profile) || has_standard_cutoffs(&profile->stored_summary);
 }
@@ -303,6 +317,8 @@ bool stored_summary_pin(Profile *profile) {
   return true;
 }
 
+// Responds to an edit of counts. A pinned summary stays and a steered one is discarded, each with a note to the user.
+// Any other is discarded silently.
 void stored_summary_outdate(Profile *profile) {
   if (profile->summary_kind == SUMMARY_PINNED)
     account_defer(&profile->account, NOTE_PIN_OUTDATED);
@@ -318,6 +334,7 @@ static bool is_steered_by_policy(const Profile *profile) {
   return profile->preinlined && profile->summary_kind == SUMMARY_STEERED;
 }
 
+// Deleting records leaves the other counts on the same scale, so a policy's thresholds still fit them.
 void stored_summary_after_drop(Profile *profile) {
   if (is_steered_by_policy(profile))
     profile->steered_parts = (SteeredParts){0};
@@ -325,6 +342,8 @@ void stored_summary_after_drop(Profile *profile) {
     stored_summary_outdate(profile);
 }
 
+// Discards a file's summary after the reader added lines together. The records then differ from those that were
+// written, so comparing them with the summary cannot show whether it was steered.
 void stored_summary_distrust(Profile *profile) {
   if (profile->preinlined && may_be_steered(profile))
     account_defer(&profile->account, NOTE_SUMMARY_UNTRUSTED);
@@ -349,7 +368,8 @@ void stored_summary_scale(Profile *profile, long double factor) {
     scale_field(&summary->cutoffs[i].min_count, factor);
 }
 
-// Adds one input of a merge to the sums: the thresholds that it stores, and those that its records give.
+// Adds one input of a merge to the sums: the thresholds in its stored summary, and the hot threshold and total that are
+// computed from its own records.
 static bool add_steered_part(SteeredParts *parts, Profile *part, uint64_t weight) {
   CountDistribution own;
   bool ok = distribution_build(part, &own), saturated = false;
@@ -357,7 +377,8 @@ static bool add_steered_part(SteeredParts *parts, Profile *part, uint64_t weight
     distribution_multiply(&own, weight);
     uint64_t hot = count_multiply(summary_threshold(&part->stored_summary, HOT_CUTOFF), weight, &saturated);
     uint64_t cold = count_multiply(summary_threshold(&part->stored_summary, COLD_CUTOFF), weight, &saturated);
-    // A policy sets the cold threshold to 0 so that no sampled code is cold. Any sum other than 0 would undo that.
+    // A policy sets the cold threshold to 0 so that no sampled code is cold. So if any input has 0, the sum is 0. An
+    // `own_total` of 0 means that this is the first input.
     parts->cold = cold && (parts->cold || !parts->own_total) ? count_sum(parts->cold, cold) : 0;
     parts->hot = count_sum(parts->hot, hot);
     parts->own_hot = count_sum(parts->own_hot, distribution_at(&own, HOT_CUTOFF).min_count);
@@ -367,8 +388,9 @@ static bool add_steered_part(SteeredParts *parts, Profile *part, uint64_t weight
   return ok;
 }
 
-// Gathers the steering of two pre-inlined profiles that are about to be added. Until stored_summary_end_merge, only the
-// working set of the stored summary matters. The smaller of the two is kept, under which clang saves the least space.
+// Accumulates in `steered_parts` the stored thresholds of two pre-inlined profiles that are about to be added. Until
+// stored_summary_end_merge, only the working set of the stored summary matters. The smaller working set is kept, since
+// with it clang optimises the least code for size.
 static bool add_steering(Profile *profile, Profile *other, uint64_t weight) {
   SteeredParts *parts = &profile->steered_parts;
   bool was_steered = is_steered_by_policy(profile);
@@ -385,6 +407,9 @@ static bool add_steering(Profile *profile, Profile *other, uint64_t weight) {
   return add_steered_part(parts, other, weight);
 }
 
+// Decides which summary a merge keeps. A pinned summary of `profile` always stays. Pre-inlined profiles combine their
+// steered summaries. An empty `profile` adopts a steered or pinned summary of `other`, scaled by the weight. In any
+// other case the stored summaries are discarded.
 bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weight) {
   // Examining every input would slow a merge by a fifth. So only the first input is examined, and any that a policy may
   // have written.
@@ -411,10 +436,11 @@ bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weigh
   return true;
 }
 
-// The inputs' thresholds add up like counts only if the inputs are hot in the same code. If two inputs each ran a
-// different loop, neither loop would reach the sum of the thresholds. So that sum is scaled by the ratio of the hot
-// threshold that the merged records give to the sum of those that the inputs' records gave. Inputs without steering can
-// raise it, but at most by their share of the samples.
+// Sets the thresholds of a merged profile whose inputs had steered summaries. The inputs' thresholds add up like counts
+// only if the inputs are hot in the same code. If two inputs each ran a different loop, neither loop would reach the
+// sum of the thresholds. So that sum is scaled by the ratio of the hot threshold that the merged records give to the
+// sum of those that the inputs' records gave. Inputs without a steered summary can raise that ratio, so it is capped at
+// the ratio of all samples to the samples of the steered inputs.
 bool stored_summary_end_merge(Profile *profile) {
   SteeredParts parts = profile->steered_parts;
   if (!is_steered_by_policy(profile) || !parts.own_total)

@@ -1,10 +1,10 @@
-// Profile summaries, from which every hotness threshold comes. A summary gives percentiles of the line counts: for each
-// cutoff, such as 99%, the smallest of the largest counts that make up that share of all samples. LLVM's counterpart is
-// SampleProfileSummaryBuilder.
+// Profile summaries, from which every hotness threshold comes. A summary gives percentiles of the line counts: the
+// counts are added up from the largest down, and the entry for a cutoff such as 99% is the count at which the sum
+// reaches that share of all samples. LLVM's counterpart is SampleProfileSummaryBuilder.
 //
-// A binary profile stores a summary, and clang trusts it. So a policy can steer clang's thresholds by storing another
-// summary than the records give, and a script can pin one. The stored_summary_ functions keep that choice through
-// edits:
+// A binary profile stores a summary, and clang trusts it. So a policy (the script that decides what to inline) can
+// steer clang's thresholds, by storing a summary that differs from the one computed from the records. A script can also
+// pin a summary, so that no edit discards it. The stored_summary_ functions keep that choice through edits:
 //
 //   The edit            SUMMARY_PLAIN   SUMMARY_STEERED           SUMMARY_PINNED
 //   moves records       forgotten       kept                      kept
@@ -15,7 +15,7 @@
 //
 // (*) Only if the profile is pre-inlined, as every policy's output is. Otherwise it is forgotten, with a note.
 //
-// A function that returns bool and asks no question fails only when memory runs out.
+// Apart from the two predicates, a result of false means that memory ran out.
 #ifndef PREINLINE_PROFILE_SUMMARY_H
 #define PREINLINE_PROFILE_SUMMARY_H
 
@@ -61,8 +61,8 @@ bool summary_compute(Profile *profile, Summary *out);
 uint64_t summary_threshold(const Summary *summary, uint64_t millionths);
 // Returns whether clang takes the same hot and cold thresholds from both.
 bool summary_same_thresholds(const Summary *a, const Summary *b);
-// Sets the hot and the cold threshold, and moves the counts at other cutoffs as far as it takes to keep them in order.
-// `cold` must be at most `hot`.
+// Sets the hot and the cold threshold, and clamps the counts at the other cutoffs so that they stay in order. `cold`
+// must be at most `hot`.
 void summary_set_thresholds(Summary *summary, uint64_t hot, uint64_t cold);
 
 // How much hot code clang takes the program to have, going by the number of counts at the hot cutoff.

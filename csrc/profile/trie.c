@@ -2,6 +2,9 @@
 // children form a doubly linked list, so that the pre-inliner can move a subtree in constant time. A short list is
 // searched by scanning it. The children of a node that has many are also entered in one hash index for the whole
 // profile. Traversals follow parent links, and need no stack.
+//
+// `child_count` counts a node's children only until it reaches CHILDREN_INDEXED. From then on it keeps that value, as a
+// flag that the children are in the index, however few remain. A gap is a node without a record of samples.
 #include "profile/trie.h"
 
 static uint64_t hash_child(NodeId parent, Site site, NameId name) {
@@ -25,6 +28,8 @@ NodeId trie_find_child(const Profile *profile, NodeId parent, Site site, NameId 
 
 NodeId trie_new_node(Profile *profile, NameId name) {
   NodeId id = (NodeId)profile->nodes.count;
+  // The flag describes only this attempt, so that profile_fail can tell the limit from a lack of memory. The root and
+  // the placeholder before it do not count towards the limit.
   profile->hit_node_limit = id - ROOT > profile->max_nodes;
   return !profile->hit_node_limit && vec_push(&profile->nodes, (Node){.name = name}) ? id : NO_NODE;
 }
@@ -55,6 +60,7 @@ bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site) {
   caller->first_child = id;
   if (caller->child_count == CHILDREN_INDEXED)
     return index_child(profile, id);
+  // The child that reaches the threshold brings all its siblings into the index. The reservation above covers them.
   if (++caller->child_count == CHILDREN_INDEXED)
     for (; id; id = node_at(profile, id)->next_sibling)
       index_child(profile, id);
@@ -96,6 +102,7 @@ void trie_remove(Profile *profile, NodeId top) {
   }
 }
 
+// Climbs from `id` towards the root, and deletes each gap that has no children left.
 void trie_prune_upward(Profile *profile, NodeId id) {
   while (id > ROOT) {
     const Node *node = node_at(profile, id);
@@ -139,6 +146,8 @@ size_t trie_depth(const Profile *profile, NodeId id) {
   return depth;
 }
 
+// STATE_SYNTHETIC says that samples were added to this one node. STATE_PROMOTED is set only on the top of a subtree
+// that was moved, though the move changed every context in it. So that bit is also looked for in the ancestors.
 bool trie_is_synthetic(const Profile *profile, NodeId id) {
   if (node_at(profile, id)->state & STATE_SYNTHETIC)
     return true;

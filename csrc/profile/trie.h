@@ -17,8 +17,8 @@ NodeId trie_child(Profile *profile, NodeId parent, Site site, NameId name);
 // Makes a gap that has no parent.
 NodeId trie_new_node(Profile *profile, NameId name);
 
-// Takes a node, with its subtree, from its parent. It must be attached, merged or removed before the trie is used
-// again.
+// Unlinks a node, with its subtree, from its parent. The node must be attached, merged or removed before the trie is
+// used again.
 void trie_detach(Profile *profile, NodeId id);
 // Makes a detached node a child of `parent`, which must not have a child of that name at `site`.
 bool trie_attach(Profile *profile, NodeId id, NodeId parent, Site site);

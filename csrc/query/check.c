@@ -1,7 +1,7 @@
 // The verifier behind `profile:check()`, which finds bugs in code that edits a profile. It walks the context trie from
 // the root, and checks each link before following it, so a damaged trie cannot make it crash or loop. Then it checks
-// that every living node was reached, and audits the count of dropped samples. A gap, below, is a node without a
-// record.
+// that every living node was reached, and that no samples vanished without being reported as dropped. A gap, below, is
+// a node without a record.
 //
 // Each find_ function returns what is wrong with a node, as the end of a sentence, or NULL.
 #include "query/check.h"
@@ -13,7 +13,7 @@
 
 typedef struct {
   Profile *profile;
-  bool deciding;
+  bool deciding;    // The pre-inliner is running, and may leave gaps that lead to no record.
   uint32_t *depths; // Indexed by NodeId, and 0 until the walk reaches the node.
   NodeIds pending;  // The nodes that were reached but not yet checked. It has room for every node.
   size_t indexed;   // The number of children that the profile's hash index must hold.
@@ -38,6 +38,7 @@ static const char *find_broken_link(Checker *checker, NodeId parent) {
     checker->pending.items[checker->pending.count++] = id;
     children++;
   }
+  // At this value, `child_count` is no count, but a flag that the children are in the profile's hash index.
   if (above->child_count == CHILDREN_INDEXED)
     checker->indexed += children;
   else if (above->child_count != children)
@@ -71,8 +72,7 @@ static const char *find_wrong_gap(const Checker *checker, const Node *node) {
   return node->first_child || checker->deciding ? NULL : "is a gap that leads to no record";
 }
 
-// The samples come from body_load, which sorts them only if the body says that some are pending. So disorder can show
-// here.
+// body_load sorts a body only if it has an unsorted tail. So a body that wrongly claims to be sorted is caught here.
 static const char *find_wrong_sample(const Profile *profile, const Samples *samples) {
   for (size_t i = 0; i < samples->count; i++) {
     const Sample *sample = &samples->items[i];

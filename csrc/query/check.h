@@ -7,8 +7,9 @@
 #include "profile/profile.h"
 
 // Checks the trie's links, index and depth, its nodes without records, the bodies, and the account of dropped samples,
-// in linear time. Fails with the first fault. The samples are balanced against those at the previous check. `deciding`
-// says that the pre-inliner is running, during which a node without a record may lead to no record.
+// in linear time. Fails with the first fault. The sum of the samples must equal that at the previous check, apart from
+// reported changes. `deciding` says that the pre-inliner is running, during which a node without a record may lead to
+// no record.
 bool profile_check(Profile *profile, bool deciding, Error *error);
 
 #endif

@@ -25,7 +25,8 @@ static uint8_t compare_effects(const Summary *a, const Summary *b) {
          (summary_working_set(a) != summary_working_set(b) ? DIFFERS_IN_WORKING_SET : 0);
 }
 
-// Records a number in which the summaries differ, unless on both sides it is just what the records give.
+// Records a number in which the summaries differ. If on both sides it equals the value computed from the records
+// (`first_own`, `second_own`), the comparison of the records explains it, so it is left out.
 static bool compare_figure(FigureChange change, uint64_t first_own, uint64_t second_own, SettingsDiff *out) {
   bool follows = change.values[0] == first_own && change.values[1] == second_own;
   bool same = change.present[0] && change.present[1] && (follows || change.values[0] == change.values[1]);
@@ -80,14 +81,16 @@ static bool compare_summaries(const SideSummaries sides[2], SettingsDiff *out) {
   for (size_t i = 0; ok && i < second->cutoff_count; i++)
     ok =
         find_cutoff(first, second->cutoffs[i].cutoff, &unused) || compare_cutoff(sides, second->cutoffs[i].cutoff, out);
-  // A difference in effect counts only if some stored summary departs from its own records in that same respect.
+  // Different thresholds or working sets are reported only if, in that same respect, a stored summary differs from the
+  // one that is computed from its own records. Otherwise the difference just follows from the records.
   uint8_t effects =
       (compare_effects(&sides[0].own, first) | compare_effects(&sides[1].own, second)) & compare_effects(first, second);
   out->differences |= effects || !out->figures.count ? effects : DIFFERS_IN_SUMMARY;
   return ok;
 }
 
-// Sets `*out` to whether the symbol list of `profile` holds every symbol of `other`. Symbols are compared by GUID.
+// Sets `*out` to whether the symbol list of `profile` holds every symbol of `other`. Symbols are compared by GUID, with
+// the low bit set because a Map allows no key of 0.
 static bool has_symbols_of(const Profile *profile, const Profile *other, bool *out) {
   Map guids = {0};
   bool ok = true;
@@ -113,7 +116,8 @@ static bool diff_settings(Profile *first, Profile *second, SettingsDiff *out) {
   return compare_summaries(sides, out);
 }
 
-// One of the two profiles. "The union" is `ProfileDiff.contexts`.
+// One of the two profiles. The union is a trie, without samples, that has the contexts of both
+// (`ProfileDiff.contexts`).
 typedef struct {
   Profile *profile;
   NameId *names;   // The union's name ids, indexed by this profile's.
@@ -169,8 +173,8 @@ static int compare_next(const Sample *a, const Sample *b) {
 
 static double share(uint64_t count, const DiffSide *side) { return count ? (double)count / side->sum : 0; }
 
-// Fills in how the loaded samples differ, and adds to `*distance` the differences between the lines' shares of their
-// profiles.
+// Fills in how the loaded samples differ, and adds to `*distance`, for each line, the difference between its shares of
+// all samples in the two profiles.
 static void compare_bodies(const DiffSide sides[2], ContextChange *change, double *distance) {
   static const uint8_t DIFFERENCES[] = {
       [SAMPLE_LINE] = DIFFERS_IN_LINES, [SAMPLE_TARGET] = DIFFERS_IN_TARGETS, [SAMPLE_VTABLE] = DIFFERS_IN_VTABLES};
@@ -215,6 +219,8 @@ static unsigned compare_headers(const DiffSide sides[2], NodeId id) {
          (a->attributes != b->attributes ? DIFFERS_IN_ATTRIBUTES : 0);
 }
 
+// Compares the two records of one context, and adds it to the counts and lists of `diff`. A context is marked if it has
+// the attribute that asks clang to inline it.
 static bool compare_context(DiffSide sides[2], ContextChange change, ProfileDiff *diff, double *distance) {
   for (int i = 0; i < 2; i++) {
     const Node *node = node_at(sides[i].profile, sides[i].sources[change.id]);
@@ -240,6 +246,7 @@ static bool compare_context(DiffSide sides[2], ContextChange change, ProfileDiff
   }
   if (!vec_push(&diff->changes, change))
     return false;
+  // A changed inlining decision affects all the context's samples, so `decisions` is ranked by those.
   change.weight = count_max(change.samples[0], change.samples[1]);
   return change.marked[0] == change.marked[1] || vec_push(&diff->decisions, change);
 }
@@ -277,6 +284,7 @@ static bool compare_sides(DiffSide sides[2], ProfileDiff *diff) {
     ok = compare_context(sides, change, diff, &distance);
   }
   bool one_is_empty = !diff->samples[0] != !diff->samples[1];
+  // The shares sum to 1 on each side, so `distance` is at most 2, apart from rounding.
   diff->similarity = one_is_empty || distance >= 2 ? 0 : 1 - distance / 2;
   vec_sort(&diff->changes, compare_changes);
   vec_sort(&diff->decisions, compare_changes);
@@ -293,6 +301,7 @@ bool diff_profiles(Profile *first, Profile *second, ProfileDiff *out) {
   out->nested_one = first->layout != second->layout;
   bool ok = out->contexts && diff_settings(first, second, &out->settings);
   if (ok && out->nested_one) {
+    // The side in the context layout is replaced with a nested copy.
     DiffSide *side = &sides[first->layout == LAYOUT_NESTED];
     side->profile = nested = profile_clone(side->profile);
     ok = nested && layout_nest(nested, false);

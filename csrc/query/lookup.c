@@ -1,10 +1,10 @@
-// Finds all the contexts of one function without a pass over the whole profile. Each function has a linked list of its
-// nodes, which is maintained lazily: a query first adds the nodes made since the last one, and unlinks dead or renamed
-// nodes as it meets them.
+// Finds all the contexts of one function without a pass over the whole profile, since a script may ask that for every
+// function. Each function has a linked list of its nodes, which is maintained lazily: a query first adds the nodes made
+// since the last one, and unlinks dead or renamed nodes as it meets them.
 //
 // The lists are unordered, and nodes move. So a query follows parent links to collect the part of the trie that leads
-// to its nodes, sorts the siblings in that part, and walks it from the root. That gives the nodes in context order,
-// with their depths.
+// to its nodes, sorts the siblings in that part, and walks it from the root. That gives the nodes in context order (by
+// call site and then by name, at each level), with their depths.
 #include "query/lookup.h"
 
 #include "base/map.h"
@@ -15,6 +15,7 @@ static bool list_node(FunctionLookup *lookup, const Profile *profile, NodeId id)
   while (lookup->heads.count <= name)
     if (!vec_push(&lookup->heads, 0))
       return false;
+  // Index 0 ends a list, so the first entry is preceded by a placeholder.
   if ((!lookup->entries.count && !vec_push(&lookup->entries, (LookupEntry){0})) ||
       !vec_push(&lookup->entries, (LookupEntry){id, lookup->heads.items[name]}))
     return false;
@@ -87,6 +88,7 @@ static bool walk_paths(const PathTree *paths, NameId name, Ranking *out) {
     RankedNode top = vec_pop(&stack);
     const Node *node = node_at(paths->profile, top.id);
     ok = node->name != name || !node_has_record(node) || vec_push(out, top);
+    // The children are pushed last to first, so that the first is popped first.
     for (size_t i = map_get(&paths->ends, top.id);
          ok && i && node_at(paths->profile, paths->nodes.items[i - 1])->parent == top.id; i--)
       ok = vec_push(&stack, (RankedNode){.id = paths->nodes.items[i - 1], .depth = top.depth + 1});
@@ -105,6 +107,7 @@ bool lookup_function(FunctionLookup *lookup, const Profile *profile, NameId name
   return ok;
 }
 
+// Lists a renamed node under its new name. A node that is not yet listed needs nothing, since the next query adds it.
 bool lookup_note_new_name(FunctionLookup *lookup, const Profile *profile, NodeId id) {
   return id >= lookup->first_unlisted || list_node(lookup, profile, id);
 }

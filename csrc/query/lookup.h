@@ -3,7 +3,7 @@
 // and not to the whole profile.
 //
 // The index is built on first use. It stays valid when nodes are added, moved or deleted, as they are while the
-// pre-inliner runs. It must be told only when a node's name changes.
+// pre-inliner runs. Only a change of a node's name must be reported to it.
 #ifndef PREINLINE_QUERY_LOOKUP_H
 #define PREINLINE_QUERY_LOOKUP_H
 

@@ -1,6 +1,7 @@
 // Selects and sorts the nodes of a profile for display, such as its ten hottest contexts. A profile may have millions
 // of nodes, and sorting them by context means comparing names. So a top-N query first finds the Nth largest weight by
-// radix selection, in linear time. Then it sorts only the nodes that reach that weight, and their ancestors.
+// radix selection, in linear time. Then it sorts only the nodes that reach that weight, and their ancestors. Ties are
+// broken in context order, which is by call site and then by name at each level.
 #include "query/rank.h"
 
 #include "profile/order.h"
@@ -11,7 +12,8 @@ typedef struct {
   const uint32_t *ranks;
 } SiblingOrder;
 
-// Orders siblings by falling weight, site and name, but in reverse, since a stack gives its last item first.
+// Orders siblings by falling weight, site and name, but in reverse, since they are sorted on a stack that is popped
+// from its end.
 static int compare_siblings(const void *left, const void *right, void *data) {
   const SiblingOrder *siblings = data;
   const RankedNode *a = right, *b = left;
@@ -24,7 +26,8 @@ static int compare_siblings(const void *left, const void *right, void *data) {
 }
 
 // Lists the `wanted` nodes in preorder, with siblings by falling weight and then in context order. The ancestors of a
-// wanted node must be wanted too. Both arrays are indexed by NodeId, and NULL means all nodes, or equal weights.
+// wanted node must be wanted too. Both arrays are indexed by NodeId. A NULL `wanted` means all nodes, and NULL
+// `weights` are all equal.
 static bool list_tree(const Profile *profile, const bool *wanted, const uint64_t *weights, Ranking *out) {
   uint32_t *ranks = order_rank_functions_of(profile, wanted);
   SiblingOrder siblings = {profile, ranks};
@@ -114,6 +117,8 @@ static int compare_weights(const void *left, const void *right, void *data) {
   return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(positions[a->id], positions[b->id]);
 }
 
+// Lists the records that reach the `limit`th largest weight in context order, which gives each its position for
+// breaking ties. Then sorts them by weight, and cuts the list at `limit`.
 bool rank_hottest(const Profile *profile, RankMeasure measure, size_t limit, Ranking *out) {
   size_t count = profile->nodes.count;
   uint64_t *weights = new_array(uint64_t, count);
@@ -151,8 +156,8 @@ bool rank_hottest(const Profile *profile, RankMeasure measure, size_t limit, Ran
   return ok;
 }
 
-// Sets `inside` for the subtrees of a function's contexts and for the paths to them. Each node's weight becomes the sum
-// of the lines of those subtrees at or below it. NO_NAME stands for every function.
+// Sets `inside` for the subtrees of a function's contexts, and for their ancestors. A node's weight becomes the sum of
+// the line counts at or below it, counting only lines in those subtrees. A `name` of NO_NAME selects the whole trie.
 static bool weigh_subtrees(const Profile *profile, NameId name, uint64_t *weights, bool *inside) {
   NodeIds order = {0};
   bool ok = true;
@@ -171,6 +176,8 @@ static bool weigh_subtrees(const Profile *profile, NameId name, uint64_t *weight
   return ok;
 }
 
+// Lists the `limit` nodes with the heaviest subtrees, as a tree. Every node above the `limit`th weight is kept, and the
+// nodes at exactly that weight fill the remaining places in preorder.
 bool rank_outline(const Profile *profile, NameId name, size_t limit, Ranking *out, size_t *left_out) {
   size_t count = profile->nodes.count;
   uint64_t *weights = new_array(uint64_t, count);

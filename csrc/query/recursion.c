@@ -1,7 +1,8 @@
-// Detects recursion that was compressed out of a profile's contexts, so that inlining policies can know which callees
-// are recursive. One depth-first walk of the trie counts how often each function is on the path from the root. A
-// sampled call of a function that is on the path, with no child node for that call, must have been a recursive call
-// whose frames were dropped.
+// Detects recursion that was compressed out of a profile's contexts, so that the scripts that decide what to inline can
+// know which callees are recursive. A generator stores `main @ f @ f` as `main @ f`, but keeps the call target `f` in
+// that record. One depth-first walk of the trie counts how often each function is on the path from the root. A sampled
+// call of a function that is on the path, with no child node for that call, must have been a recursive call whose
+// frames were dropped.
 #include "query/recursion.h"
 
 #include "profile/trie.h"

@@ -1,6 +1,7 @@
 // Edits one node of a profile at a time, and keeps the totals consistent. The setters that Lua scripts call on a node
 // come here, and so do the passes that delete records. When a node's line counts change, its total changes by as much.
-// In the nested layout a total includes the inlinees, so the totals of all the node's callers change too.
+// In the nested layout, where callees lie within their callers' records, a total includes those inlinees, so the totals
+// of all the node's callers change too.
 //
 // A result of false or NO_NODE means that memory ran out.
 #ifndef PREINLINE_TRANSFORM_EDIT_H
@@ -22,10 +23,10 @@ bool edit_set_sample(Profile *profile, NodeId id, Sample sample);
 bool edit_clear_sample(Profile *profile, NodeId id, Sample sample);
 
 // Attaches a detached subtree, and adds it to any node that is already in that position. Returns the node that is then
-// there.
+// there. The totals of its ancestors are left alone.
 NodeId edit_reattach(Profile *profile, NodeId id, NodeId parent, Site site);
 
-// Deletes a record for which node_is_top_record holds, and adds its counts to `drop`. In the nested layout its inlinees
+// Deletes a top-level record (see node_is_top_record), and adds its counts to `drop`. In the nested layout its inlinees
 // go with it. In the context layout the node stays, without a record, and the caller prunes it with trie_prune.
 void edit_drop_top_record(Profile *profile, NodeId id, DropTotals *drop);
 // Deletes a node and everything below it, and adds their counts to `drop`.

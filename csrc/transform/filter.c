@@ -1,7 +1,8 @@
-// Deletes the profile records whose contexts do not pass a pair of regular expressions, with the C library's regcomp
-// and regexec. A depth-first walk of the trie keeps the text of the current context, so each node only appends its own
-// frame to its parent's text. regexec still reads each whole context, so the time is proportional to the contexts'
-// total length: 0.3 to 1 s for 70,000 contexts of a C++ program.
+// Implements `merge --function` and `--no-function`: deletes the records whose contexts fail to match one regular
+// expression, or match another. The matching is the C library's regcomp and regexec. A depth-first walk of the trie
+// keeps the text of the current context, so each node only appends its own frame to its parent's text. regexec still
+// reads each whole context, so the time is proportional to the contexts' total length: 0.3 to 1 s for 70,000 contexts
+// of a C++ program.
 #include "transform/filter.h"
 
 #include <errno.h>
@@ -14,7 +15,8 @@
 // expanded length keeps a pattern from exhausting the stack or memory.
 enum { MAX_PATTERN_BYTES = 8192 };
 
-// Returns an upper bound on the pattern's length with its repetitions written out.
+// Returns an upper bound on the pattern's length with its repetitions written out. For simplicity, each `{m,n}`, and
+// each `+` after a group or another repetition, multiplies the length of the whole pattern.
 static uint64_t expanded_length(const char *text) {
   uint64_t length = strlen(text);
   for (const char *at = text; *at && length <= MAX_PATTERN_BYTES; at++) {
@@ -72,6 +74,7 @@ static bool descend(ContextWalk *walk, const Profile *profile, NodeId id) {
          vec_push(&walk->path, (PathFrame){id, context->count - 1});
 }
 
+// A function of an MD5 profile has no text to match, so it also matches a pattern that is exactly its name.
 static bool matches(const FilterPattern *pattern, const Name *name, const char *context) {
   return (name->hashed && name->guid == pattern->guid) || regexec(&pattern->regex, context, 0, NULL, 0) == 0;
 }
@@ -85,6 +88,7 @@ bool filter_records(Profile *profile, const ContextFilter *filter, DropTotals *d
   ContextWalk walk = {0};
   bool ok = vec_push(&walk.path, (PathFrame){ROOT, 0});
   for (NodeId id = node_at(profile, ROOT)->first_child; ok && id;) {
+    // Inlinees of a nested profile are not matched. The next node is found first, since this one may be deleted.
     NodeId next = (profile->layout == LAYOUT_NESTED ? trie_next_after_subtree : trie_next)(profile, id, ROOT);
     ok = descend(&walk, profile, id);
     errno = 0; // When memory runs out, regexec only reports that nothing matched.

@@ -1,10 +1,14 @@
-// Converts a profile between the context layout, in which each calling context is a record, and the nested layout, in
-// which callees are inlinees within their callers' records. It also flattens a profile to one record for each function.
-// The results match those of LLVM's ProfileConverter (convertCSProfiles and flattenProfile).
+// Converts a profile between its two layouts. In the context layout each calling context is a record of its own, which
+// is how a context-sensitive profile is generated. In the nested layout a callee's record lies within its caller's, as
+// an inlinee, as in a plain AutoFDO profile. clang can be given the pre-inliner's result in that form. The file also
+// flattens a profile to one record for each function, and folds a subtree into its function's base (the record with no
+// caller), as the pre-inliner does with a call that it does not inline. The conversions match LLVM's ProfileConverter
+// (convertCSProfiles and flattenProfile).
 //
 // One trie holds both layouts, so most nodes stay where they are and only counts change. Nesting works bottom-up: each
-// caller takes its callees' totals into its own, and gives up the counts of those calls. Unnesting reverses that,
-// top-down. A base, below, is a function's record with no caller.
+// caller adds its callees' totals to its own, and the counts of those calls are removed from its lines. Unnesting
+// reverses that, top-down. These call counts are not lost or new samples, so account_credit and account_debit tell the
+// profile's self-check (profile/account.h) to expect the change.
 #include "transform/layout.h"
 
 #include <inttypes.h>
@@ -29,7 +33,8 @@ static bool add_call(Profile *profile, const Node *callee) {
   return ok;
 }
 
-// Takes an inlinee's total out of its ancestors' totals. With `is_call`, its caller gets the call in its place.
+// Subtracts an inlinee's total from its ancestors' totals. With `is_call`, an ordinary call replaces the inlinee: its
+// head count is added to the caller's line and call target, and to the ancestors' totals.
 static bool release_inlinee(Profile *profile, NodeId id, bool is_call) {
   const Node *inlinee = node_at(profile, id);
   for (NodeId above = inlinee->parent; above > ROOT; above = node_at(profile, above)->parent) {
@@ -40,6 +45,7 @@ static bool release_inlinee(Profile *profile, NodeId id, bool is_call) {
   return !is_call || add_call(profile, inlinee);
 }
 
+// ATTRIBUTE_DUPLICATED says that the node's samples were also copied into its function's base. Returns that base.
 NodeId layout_base_holding(const Profile *profile, NodeId id) {
   const Node *node = node_at(profile, id);
   return node->attributes & ATTRIBUTE_DUPLICATED ? trie_find_child(profile, ROOT, 0, node->name) : NO_NODE;
@@ -51,6 +57,9 @@ void layout_drop_duplicate(Profile *profile, NodeId id) {
   trie_remove(profile, id);
 }
 
+// Moves a subtree out of its caller, and adds it to its function's base. In the context layout the caller's line
+// already counts the call. In the nested layout the caller gets the call back, unless the base already has a copy of
+// the inlinee, which is then only deleted.
 NodeId layout_fold(Profile *profile, NodeId id) {
   Node *node = node_at(profile, id);
   if (node->parent == ROOT)
@@ -68,6 +77,7 @@ NodeId layout_fold(Profile *profile, NodeId id) {
   return merge_subtree(profile, id, ROOT, 0, MERGE_FOLD);
 }
 
+// Folds a subtree whose head count may be unset. Files store none for an inlinee, so it is first estimated.
 NodeId layout_promote(Profile *profile, NodeId id) {
   Node *node = node_at(profile, id);
   if (profile->layout == LAYOUT_NESTED && node->parent != ROOT && !entry_count_of(profile, id, &node->head))
@@ -78,15 +88,15 @@ NodeId layout_promote(Profile *profile, NodeId id) {
 // The options, results and scratch buffers of one nesting pass.
 typedef struct {
   bool copy_to_bases, keep_lines;
-  uint64_t lost_calls; // Call counts that left their callers' lines beyond what the inlinees were entered.
+  uint64_t lost_calls; // By how much the call counts removed from lines exceed the inlinees' entry counts.
   NodeIds for_bases;   // Detached subtrees, to be added to their bases at the end.
   NodeIds children;
   Samples samples;
   VEC(bool) deleted; // Which of `samples` are to be deleted.
 } NestingState;
 
-// Takes the call of an inlinee out of its caller's samples, and returns the count that the line lost. A line that falls
-// to 0 is deleted with all its targets.
+// Removes the call target for an inlinee from its caller's samples, subtracts its count from the line, and returns the
+// count that the line lost. A line that falls to 0 is deleted with all its targets.
 static uint64_t take_call(NestingState *nesting, const Node *callee) {
   Samples *samples = &nesting->samples;
   bool *deleted = nesting->deleted.items;
@@ -101,6 +111,7 @@ static uint64_t take_call(NestingState *nesting, const Node *callee) {
   if (!line->count)
     for (Sample *at = line; at < samples->items + samples->count && at->site == line->site; at++)
       deleted[at - samples->items] = at->kind != SAMPLE_VTABLE;
+  // The inlinee accounts for only as many calls as it had entries. Without a head count, its total is used as a bound.
   uint64_t max_entries = callee->head ? callee->head : callee->total;
   nesting->lost_calls = count_sum(nesting->lost_calls, count_subtract(taken, max_entries));
   return taken;
@@ -111,7 +122,8 @@ static void add_inlinee_totals(Profile *profile, Node *node) {
     node->total = account_sum(&profile->account, node->total, node_at(profile, id)->total);
 }
 
-// Makes a record's total and call counts those of a caller whose children are inlinees.
+// Turns a record's children into its inlinees: adds their totals to its own and, unless `keep_lines` is set, removes
+// the calls to them from its lines and its total.
 static bool absorb_children(Profile *profile, NodeId id, NestingState *nesting) {
   Node *node = node_at(profile, id);
   if (!node_has_record(node) || !node->first_child)
@@ -130,11 +142,13 @@ static bool absorb_children(Profile *profile, NodeId id, NestingState *nesting) 
     const Node *child = node_at(profile, nesting->children.items[i]);
     if (!node_has_record(child))
       continue;
-    // The subtraction comes first where it can, since subtracting from a saturated sum would make the hottest function
-    // cold.
-    uint64_t taken = take_call(nesting, child), own = count_min(taken, node->total);
+    // The new total is total - taken + child->total. Adding first could saturate at 2^64-1, and subtracting from that
+    // could make the hottest function cold. So `taken` is subtracted first, from the caller's total as far as that
+    // goes, and the rest from the child's.
+    uint64_t taken = take_call(nesting, child), from_caller = count_min(taken, node->total);
     account_debit(&profile->account, taken);
-    node->total = account_sum(&profile->account, node->total - own, count_subtract(child->total, taken - own));
+    node->total =
+        account_sum(&profile->account, node->total - from_caller, count_subtract(child->total, taken - from_caller));
   }
   size_t kept = 0;
   for (size_t i = 0; i < samples->count; i++)
@@ -166,6 +180,7 @@ static bool nest_node(Profile *profile, NodeId id, NestingState *nesting) {
 static bool nest(Profile *profile, NestingState *nesting) {
   NodeIds ids = {0};
   bool ok = order_breadth_first(profile, &ids);
+  // Reversing the breadth-first order puts children before their parents.
   for (size_t i = 0; i < ids.count / 2; i++) {
     NodeId first = ids.items[i];
     ids.items[i] = ids.items[ids.count - 1 - i];
@@ -186,7 +201,8 @@ static bool nest(Profile *profile, NestingState *nesting) {
   return ok;
 }
 
-// The records give a different summary in each layout, so only a steered or pinned summary outlasts a conversion.
+// A summary computed from the records differs between the layouts, so a conversion discards it. A summary that was
+// chosen on purpose, to set clang's thresholds (steered) or by a script's request (pinned), is kept.
 static bool forget_layout_summary(Profile *profile) {
   if (!stored_summary_examine(profile))
     return false;
@@ -206,12 +222,17 @@ bool layout_nest(Profile *profile, bool copy_to_bases) {
                     nesting.lost_calls));
 }
 
+// Nests the pre-inliner's result. The pre-inliner chooses the summary itself. No note on lost calls is needed, since a
+// call that it chose is inlined for its whole count.
 bool layout_nest_decided(Profile *profile) {
   return profile->layout == LAYOUT_NESTED || nest(profile, &(NestingState){0});
 }
 
+// Undoes layout_unnest_keeping_lines. That put no calls on the callers' lines, so none are removed here.
 bool layout_nest_keeping_lines(Profile *profile) { return nest(profile, &(NestingState){.keep_lines = true}); }
 
+// Makes each inlinee a context, whose head count is its estimated entry count, and subtracts its total from its
+// caller's. Unless `keep_lines` is set, the caller's line gets that many calls.
 static bool unnest(Profile *profile, bool keep_lines) {
   uint64_t *entries = entry_count_all(profile);
   uint32_t *ranks = order_rank_functions(profile);
@@ -244,6 +265,7 @@ bool layout_unnest(Profile *profile) { return profile->layout == LAYOUT_CONTEXTS
 
 bool layout_unnest_keeping_lines(Profile *profile) { return unnest(profile, true); }
 
+// Adds the call that layout_unnest_keeping_lines left out, for an inlinee that will not return to its caller.
 bool layout_restore_call(Profile *profile, NodeId id) {
   const Node *callee = node_at(profile, id);
   Node *caller = node_at(profile, callee->parent);
@@ -251,6 +273,7 @@ bool layout_restore_call(Profile *profile, NodeId id) {
   return add_call(profile, callee);
 }
 
+// Adds every record to its function's base. A nested profile is unnested first, so that its inlinees become calls.
 bool layout_flatten(Profile *profile) {
   bool was_nested = profile->layout == LAYOUT_NESTED;
   NodeIds ids = {0};
@@ -266,6 +289,7 @@ bool layout_flatten(Profile *profile) {
   trie_prune(profile);
   profile->layout = LAYOUT_NESTED;
   for (NodeId id = node_at(profile, ROOT)->first_child; id; id = node_at(profile, id)->next_sibling) {
+    // As in LLVM, flattening inlinees estimates each head count anew, and flattening contexts keeps no attributes.
     Node *base = node_at(profile, id);
     if (was_nested)
       base->head = entry_count_from_lines(profile, base);

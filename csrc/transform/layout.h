@@ -20,12 +20,12 @@ void layout_drop_duplicate(Profile *profile, NodeId id);
 // Adds a subtree to its function's base, and returns the base. An inlinee becomes a call in its caller, and its entry
 // count goes to the base's head count. An inlinee that is already duplicated in its base is only removed.
 NodeId layout_promote(Profile *profile, NodeId id);
-// As layout_promote, but takes an inlinee's head count as its entry count. This is how the pre-inliner folds a context
-// that it does not inline, which LLVM calls promoting and merging the context.
+// As layout_promote, but uses the head count that the inlinee already has, and does not estimate one. This is how the
+// pre-inliner folds a context that it does not inline, which LLVM calls promoting and merging the context.
 NodeId layout_fold(Profile *profile, NodeId id);
 
 // Turns contexts into inlinees, as llvm-profdata's `nest` layout does. With `copy_to_bases`, each inlinee is also added
-// to its base. A call's whole count leaves the caller's line, with a note if the inlinee was entered less often.
+// to its base. A call's whole count leaves the caller's line, with a note if that count exceeds the inlinee's entries.
 bool layout_nest(Profile *profile, bool copy_to_bases);
 // Nests the result of pre-inlining. That needs no note, since a call that was chosen is inlined for its whole count.
 bool layout_nest_decided(Profile *profile);
@@ -35,8 +35,8 @@ bool layout_unnest(Profile *profile);
 bool layout_flatten(Profile *profile);
 
 // The last three functions let shorten.c move the records of a nested profile one by one: it unnests, moves them, and
-// nests again. This round trip must leave the lines alone, since a line's count cannot tell the calls that were inlined
-// from those that were made.
+// nests again. This round trip must leave the lines alone, since a line's count does not show which of its calls were
+// inlined.
 
 bool layout_unnest_keeping_lines(Profile *profile);
 // Adds to the caller's line the call that an inlinee stands for. Use it between the other two, for an inlinee that

@@ -2,9 +2,13 @@
 // with a stack of node pairs in place of recursion.
 //
 // Within a profile, as when the pre-inliner moves a context to its function's own record, a subtree that has no
-// counterpart at its destination is relinked whole. A node that is added to another dies, and keeps a link to the
-// receiver so that its samples can be traced. Another profile is copied instead, with its name ids translated and its
-// counts weighted.
+// counterpart at its destination is relinked whole. A node that is added to another is marked dead, and its `parent`
+// then names the receiver, so that its samples can be traced. Another profile is copied instead, with its name ids
+// translated and its counts weighted.
+//
+// In the context layout every node's record stands alone. In the nested layout the nodes below a record are its
+// inlinees. Records with different CFG checksums come from different versions of a function, so the incoming one is
+// dropped, with a note, except under MERGE_FLATTEN.
 #include "transform/merge.h"
 
 #include "profile/summary.h"
@@ -29,13 +33,15 @@ static uint64_t samples_with_record(const Profile *profile, NodeId id) {
 
 static uint32_t sum_attributes(const Profile *profile, uint32_t into, uint32_t from, MergeRule rule) {
   uint32_t sum = into | (rule == MERGE_FOLD ? from & ATTRIBUTE_SHOULD_INLINE : from);
-  // A duplicate may be deleted later. So a sum with samples that are nowhere else must not pass for one.
+  // ATTRIBUTE_DUPLICATED says that the function's top-level record counts the same samples, so that this record can be
+  // deleted without loss. A sum therefore keeps it only if both parts have it. The exception is MERGE_FOLD on contexts,
+  // which follows LLVM and keeps the receiver's attributes.
   bool may_stay_duplicated =
       (into & from & ATTRIBUTE_DUPLICATED) || (rule == MERGE_FOLD && profile->layout == LAYOUT_CONTEXTS);
   return may_stay_duplicated ? sum : sum & ~(uint32_t)ATTRIBUTE_DUPLICATED;
 }
 
-// Adds everything of a record but its body.
+// Adds a record's total, head count, attributes and checksum to `into`, but not its body of samples.
 static void add_header(Profile *profile, Node *into, const Node *from, uint64_t weight, MergeRule rule) {
   bool *saturated = &profile->account.saturated;
   into->attributes =
@@ -58,6 +64,7 @@ static bool move_record(Profile *profile, NodePair pair, MergeRule rule, uint8_t
     bool added = rule == MERGE_FLATTEN;
     uint64_t samples = added ? body_sum(&from->body) : samples_with_record(profile, pair.from);
     uint64_t head = profile->layout == LAYOUT_NESTED ? trie_head_sum(profile, pair.from) : from->head;
+    // While flattening, a checksum of 0 only means that an inlinee stored none, so it is not reported as a conflict.
     if ((!added || from->checksum) &&
         !account_count_conflict(&profile->account,
                                 (ChecksumConflict){from->name, into->checksum, from->checksum, samples, head, added}))
@@ -98,7 +105,7 @@ static NodeId attach_or_queue(Profile *profile, NodeId from, NodeId parent, Site
   return trie_attach(profile, from, parent, site) ? from : NO_NODE;
 }
 
-// Adds one detached node to another, passes its children on, and leaves it dead.
+// Adds one detached node to another, moves its children to the receiver, and marks it dead.
 static bool merge_pair(Profile *profile, NodePair pair, MergeRule rule, NodePairs *pending) {
   uint8_t final_state;
   if (!move_record(profile, pair, rule, &final_state))
@@ -235,9 +242,10 @@ bool merge_is_possible(const Profile *profile, const Profile *other, bool mixes_
     return true;
   if (!mixes_units && !provenance_check_units(profile, other, error))
     return false;
-  // If the sum were flagged as pre-inlined, clang would take each call of the raw profile as declined. Without the
-  // flag, clang would ignore the other profile's decisions. Nor can those decisions be undone, since the declined
-  // contexts have been added to their functions' own records.
+  // A raw profile is one that was not pre-inlined. If the sum were flagged as pre-inlined, clang would inline none of
+  // the raw profile's calls, since none is marked. Without the flag, clang would ignore the pre-inlined profile's
+  // decisions. Nor can those decisions be undone, since the contexts that were not inlined have been added to their
+  // functions' own records.
   if (profile->preinlined != other->preinlined)
     return fail(
         error,
@@ -252,7 +260,7 @@ bool merge_is_possible(const Profile *profile, const Profile *other, bool mixes_
 }
 
 static void unite_flags(Profile *profile, const Profile *other) {
-  // An empty profile's flag must not make the other's records pass for pre-inlined.
+  // If only one profile has records, its flag alone decides whether the sum is pre-inlined.
   if (profile_is_empty(profile) == profile_is_empty(other))
     profile->preinlined |= other->preinlined;
   else if (profile_is_empty(profile))

@@ -3,14 +3,15 @@
 // merge_profiles, the counterpart of `llvm-profdata merge`.
 //
 // Records whose CFG checksums differ come from different versions of a function. The record that was there first wins,
-// and the other is dropped and reported as a ChecksumConflict. A result of false or NO_NODE means what profile.h says.
+// and the other is dropped and reported as a ChecksumConflict. A result of false or NO_NODE means that memory ran out
+// or that the profile reached its limit of nodes.
 #ifndef PREINLINE_TRANSFORM_MERGE_H
 #define PREINLINE_TRANSFORM_MERGE_H
 
 #include "profile/profile.h"
 
-// How a sum treats attributes and checksums. Under every rule, a record that lands on a node without a record keeps its
-// attributes.
+// How a sum treats attributes and checksums. Under every rule, a record keeps its attributes if the receiving node had
+// no record.
 typedef enum {
   // The rule of LLVM's pre-inliner: the sum has the receiving record's attributes, plus the other's
   // ATTRIBUTE_SHOULD_INLINE.

@@ -1,6 +1,7 @@
 // Guards a merge against adding counts of different units. Counts of branch records (LBR) and counts estimated from
 // sampled stacks are on different scales, and a profile's provenance says which it holds. A known mismatch is an error.
-// If one profile does not say, as those of LLVM's tools do not, the merge goes ahead with a note.
+// Profiles from LLVM's tools state no provenance. If one of those is added to a profile that does, the merge goes
+// ahead, with a note where the units may differ.
 #include "transform/provenance.h"
 
 static const struct {

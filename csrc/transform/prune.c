@@ -1,7 +1,10 @@
 // Four passes that make a profile smaller by deleting records: trimming cold records (`merge --trim-cold`), keeping the
 // hottest to fit a size limit (`--output-size-limit`), cutting out one module's part (`--symbols`), and dropping names
-// that stand for many functions, as llvm-profgen does. A deleted context may still lead to others, so each pass first
-// clears records, and then removes the nodes that no longer lead to any.
+// that stand for many functions, as llvm-profgen does.
+//
+// Where each context is a record of its own (the context layout), a deleted context may still be the caller of others.
+// So a pass only clears its record, and trie_prune then removes the nodes that lead to no record. Where callees lie
+// within their callers' records (the nested layout), a record is removed with its whole subtree.
 #include "transform/prune.h"
 
 #include <inttypes.h>
@@ -53,19 +56,22 @@ bool prune_to_hottest(Profile *profile, size_t count, DropTotals *drop) {
   return ok && account_note_drop(&profile->account, drop, "that were the coldest, to fit the size limit");
 }
 
-// Fixes what clang must see as in the whole profile, the summary and the flag for unique names, before records are
-// deleted.
-static bool keep_whole_profile_facts(Profile *profile) {
+// Prepares a profile for being cut down to one module's part. clang must see the summary and the flag for unique names
+// of the whole profile, so both are determined before any record is deleted, and the summary is frozen (pinned).
+static bool prepare_module_part(Profile *profile) {
   profile->unique_names |= names_have_unique_suffix(&profile->names, NULL);
   profile->summary_kind = SUMMARY_PINNED;
-  // The whole profile's number of samples would change a module's file whenever another module is sampled.
+  // The provenance holds the whole profile's number of samples. If it stayed, one module's file would change whenever
+  // any other module got more samples.
   profile->provenance = (Provenance){0};
+  // The deleted records are not reported as dropped, so the self-check must not expect their samples.
   account_restart(&profile->account);
   return profile->stored_summary.cutoff_count || summary_compute(profile, &profile->stored_summary);
 }
 
+// Keeps each top-level record of the wanted functions with everything below it, and clears all other records.
 bool prune_to_functions(Profile *profile, const Names *functions) {
-  if (!keep_whole_profile_facts(profile))
+  if (!prepare_module_part(profile))
     return false;
   for (NodeId id = trie_next(profile, ROOT, ROOT); id;) {
     Node *node = node_at(profile, id);
@@ -90,6 +96,7 @@ bool *prune_find_ambiguous(const Profile *profile) {
   return ambiguous;
 }
 
+// Reports, with one note for each name, the samples that prune_ambiguous will delete once the profile has `layout`.
 bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, DropTotals *drop) {
   DropTotals *losses = new_array(DropTotals, names_limit(&profile->names));
   NameIds names = {0};
@@ -116,8 +123,8 @@ bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout lay
                             ") of %s, since that name stands for many functions",
                             loss.samples, loss.heads, names_get(&profile->names, names.items[i])->text);
   }
-  // The samples were counted before a change of layout, which moves call counts in and out of these records. So the
-  // account's balance cannot be carried forward.
+  // The layout may change before the records are deleted, which moves call counts in or out of them. The reported
+  // numbers would then be inexact, so the self-check (profile/account.h) starts afresh.
   if (names.count)
     account_restart(&profile->account);
   free(losses);

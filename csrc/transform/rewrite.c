@@ -49,8 +49,8 @@ static bool drop_removed_target(Sample *sample, void *data) {
   return sample->kind != SAMPLE_TARGET || !removed[sample->name];
 }
 
-// Adds a subtree to its function's top-level record. The caller is about to be removed, so unlike layout_promote this
-// gives the caller no call.
+// Adds a subtree to its function's top-level record. Its parent is about to be removed, so unlike layout_promote this
+// adds no call to the parent's line. An inlinee whose samples the top-level record already counts is dropped instead.
 static bool move_callee_to_base(Profile *profile, NodeId id, DropTotals *drop) {
   Node *node = node_at(profile, id);
   if (profile->layout == LAYOUT_NESTED) {
@@ -157,6 +157,8 @@ typedef struct {
   uint64_t zeroed[SAMPLE_VTABLE + 1]; // For each SampleKind, the number of counts that were rounded to 0.
 } Scaling;
 
+// With `keeps_nonzero`, a count other than 0 stays at least 1, since the compiler takes 0 to mean that the code never
+// ran.
 static uint64_t scale_count(const Scaling *scaling, uint64_t count) {
   return count_max(count_scale(count, scaling->factor, scaling->saturated), scaling->keeps_nonzero && count);
 }
@@ -190,8 +192,8 @@ bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero) {
   account_restart(&profile->account);
   uint64_t zeroed_heads = 0;
   Scaling scaling = {factor, keeps_nonzero, &profile->account.saturated, {0}};
-  // The records whose totals are the sums of their parts, parents first. Rounding would break that, so their totals are
-  // summed again at the end.
+  // The records whose totals are the sums of their parts, parents first. Rounding each count separately would break
+  // that equality, so these totals are summed again at the end, children first.
   NodeIds summed = {0};
   bool ok = true;
   for (NodeId id = ROOT; ok && id; id = trie_next(profile, id, ROOT)) {

@@ -1,6 +1,7 @@
 // Edits that apply to every node of a profile: removing or renaming functions, scaling counts, and removing kinds of
-// samples. Lua scripts and the `merge` command use them, and so does the last step of pre-inlining. They work in either
-// layout, and a result of false means what profile/profile.h says.
+// samples. Lua scripts and the `merge` command use them, and so does the last step of pre-inlining. They work on
+// context-sensitive and nested profiles alike. A result of false means that memory ran out or that the profile reached
+// its limit of nodes.
 #ifndef PREINLINE_TRANSFORM_REWRITE_H
 #define PREINLINE_TRANSFORM_REWRITE_H
 
@@ -26,7 +27,7 @@ bool rewrite_scale(Profile *profile, long double factor, bool keeps_nonzero);
 
 // Removes all vtable counts, with a note.
 bool rewrite_remove_vtables(Profile *profile);
-// Removes the lines that have neither a count nor a call target. The compiler then infers their counts.
+// Removes the lines that have a count of 0, and no call target or vtable. The compiler then infers their counts.
 bool rewrite_remove_zero_lines(Profile *profile);
 
 #endif

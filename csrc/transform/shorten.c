@@ -3,8 +3,8 @@
 // to its destination. Nothing moves until all destinations are known, since a destination may be another record's
 // source.
 //
-// A nested profile is first unnested, so that each record can move without its inlinees, and is nested again at the
-// end. A base, below, is a function's record with no caller.
+// A nested profile, whose callees lie within their callers' records as inlinees, is first unnested, so that each record
+// can move without its inlinees, and is nested again at the end. A base, below, is a function's record with no caller.
 #include "transform/shorten.h"
 
 #include "profile/context.h"
@@ -72,7 +72,8 @@ static bool prepare_moves(MovePlan *plan) {
   return !plan->nested || (layout_unnest_keeping_lines(plan->profile) && drop_moving_duplicates(plan));
 }
 
-// Gives a call to the caller of each inlinee that does not stay with that caller.
+// An inlinee that leaves its caller becomes a call on the caller's line. The inlinee stays with its caller if its
+// destination is a child of the caller's destination, or of the caller itself if that does not move.
 static bool restore_calls(MovePlan *plan) {
   Profile *profile = plan->profile;
   NodeId *destinations = new_array(NodeId, profile->nodes.count);
@@ -153,8 +154,8 @@ static bool place_contexts(MovePlan *plan, ContextLimits limits) {
   return ok;
 }
 
-// Appends the last frame of `id` to the context of `suffix`, and drops outer frames until the result is a node with
-// fewer than `frames` frames. Returns ROOT if there is none.
+// Returns the node for the context of `suffix` plus the last frame of `id`. If there is no such node with fewer than
+// `frames` frames, ever shorter suffixes of `suffix` are tried. Returns ROOT if none works.
 static NodeId extend_suffix(const MovePlan *plan, const NodeId *suffixes, NodeId suffix, NodeId id, size_t frames) {
   const Node *node = node_at(plan->profile, id);
   for (; suffix; suffix = suffixes[suffix]) {
@@ -168,7 +169,8 @@ static NodeId extend_suffix(const MovePlan *plan, const NodeId *suffixes, NodeId
 }
 
 // Finds the destinations that limit the depth of a nested profile. Every caller there must have a record. So a record
-// goes under the node that its innermost callers name, if that exists, and otherwise to its base.
+// goes under the node whose context is the record's innermost `frames - 1` callers, if that exists, and otherwise to
+// its base.
 //
 // Those nodes are found as the failure links of the Aho-Corasick algorithm are. `suffixes` holds, for each node, the
 // longest proper suffix of its context that is a node with fewer than `frames` frames. It follows from the parent's
@@ -215,6 +217,8 @@ bool shorten_depth(Profile *profile, size_t frames, uint64_t max_total, size_t *
   return ok;
 }
 
+// Merges cold contexts as LLVM's SampleContextTrimmer does. Every record with a total below `threshold` loses its
+// attributes, even one whose context is already short enough.
 bool shorten_cold(Profile *profile, uint64_t threshold, size_t frames, size_t *moved) {
   *moved = 0;
   if (!threshold || profile->layout == LAYOUT_NESTED)
@@ -231,9 +235,12 @@ bool shorten_recursion(Profile *profile, size_t *moved) {
   bool ok = plan_init(&plan, profile);
   for (size_t i = 0; ok && i < plan.order.count; i++) {
     NodeId id = plan.order.items[i];
-    if (node_has_record(node_at(profile, id)))
-      ok = load_shortened_callers(&plan, id, limits) &&
-           (plan.callers.count + 1 == plan.depths[id] || vec_push(&plan.moves, (RecordMove){.from = id}));
+    if (!node_has_record(node_at(profile, id)))
+      continue;
+    ok = load_shortened_callers(&plan, id, limits);
+    // A record moves if compression removed any of its callers.
+    if (ok && plan.callers.count + 1 != plan.depths[id])
+      ok = vec_push(&plan.moves, (RecordMove){.from = id});
   }
   *moved = plan.moves.count;
   if (ok && *moved)
