@@ -1,7 +1,8 @@
 // Builds the ThinLTO import list of a function, as LLVM's SampleProfileLoader::findExternalInlineCandidate does. Below
-// a call that the loader cannot inline yet, it walks the profile breadth first. It goes on through each context that is
-// hot, or that is marked for inlining, and lists the functions of those contexts and their hot call targets, unless the
-// module defines them. The `imports` command prints the result.
+// a call that the loader cannot inline yet, this file walks the profile breadth first. The walk descends through each
+// context that is hot, and in a profile with a record for each context also through those marked for inlining. It lists
+// the functions of those contexts and their hot call targets, unless the module defines them. The `imports` command
+// prints the result.
 #include "imports/import_list.h"
 
 #include "profile/order.h"
@@ -18,7 +19,8 @@ static LoaderEvent *find_import(const Loader *loader, NameId name) {
   return event && event->function == loader->function ? event : NULL;
 }
 
-// A name is listed once for each function, but an unconditional reason replaces a conditional one.
+// A name is listed once for each importing function. But an unconditional import replaces one with a `condition`, which
+// holds only if the call to that callee is indirect.
 static bool needs_listing(const Loader *loader, NameId name, NameId condition) {
   const LoaderEvent *known = find_import(loader, name);
   return !loader_has_role(loader, name, ROLE_DEFINED) && (!known || (known->condition && !condition));
@@ -37,7 +39,8 @@ static bool list_import(Loader *loader, LoaderEvent event) {
   return true;
 }
 
-// Lists the hot call targets of the node that was last described.
+// Lists a node's hot call targets. loader_describe must have been called for the node, since the events quote its
+// context.
 static bool list_targets(Loader *loader, NodeId id, NameId condition) {
   if (!node_load(loader->profile, id, &loader->samples))
     return false;
@@ -61,7 +64,9 @@ static bool list_targets(Loader *loader, NodeId id, NameId condition) {
                          .condition = condition,
                          .count = target.count};
     bool hot;
-    if (!loader->ask(loader, &question, &hot) || (hot && !list_import(loader, event)))
+    if (!loader->ask(loader, &question, &hot))
+      return false;
+    if (hot && !list_import(loader, event))
       return false;
   }
   return true;
@@ -79,10 +84,13 @@ static bool test_node(Loader *loader, LoaderVisit visit, NameId condition, bool 
   question.threshold = import_threshold(loader);
   question.inclusive = has_contexts;
 
-  // Even a synthetic context is imported for its mark, although that mark will not inline it.
+  // A marked context is imported even if it is synthetic (moved or merged into), although the loader will then ignore
+  // the mark when it inlines.
   bool by_mark = has_contexts && loader->use_marks && event.marked;
   *passes = by_mark;
-  if (!loader_check_mark(loader, event) || (!by_mark && !loader->ask(loader, &question, passes)))
+  if (!loader_check_mark(loader, event))
+    return false;
+  if (!by_mark && !loader->ask(loader, &question, passes))
     return false;
   event.cause = by_mark ? CAUSE_MARK : CAUSE_HOT;
   event.condition = condition;

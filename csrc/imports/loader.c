@@ -1,11 +1,11 @@
-// Simulates LLVM's SampleProfileLoader on one module, for the `imports` command. The module's functions are taken
-// top-down. For each, the walk starts at its base (its record with no caller) and decides every profiled call to a
-// function of the module. The calls of an inlined callee are decided in turn, and a call that leaves the module goes to
-// import_list.c.
+// Simulates LLVM's SampleProfileLoader on one module, for the `imports` command. That command predicts a module's
+// inlining and ThinLTO imports before a build. The module's functions are visited callers first. For each, the walk
+// starts at its base (its record with no caller) and decides every profiled call to a function of the module. The calls
+// of an inlined callee are decided in turn, and a call that leaves the module goes to import_list.c.
 //
 // A context that is not inlined is promoted and merged into its function's base, where it becomes synthetic and its
-// marks (ContextShouldBeInlined) are ignored. With one record for each context, that happens when the callee's turn
-// comes. With nested inlinees, it happens when the caller is done.
+// marks (ContextShouldBeInlined) are ignored. In a profile with one record for each context, that happens when the walk
+// reaches the callee. In one with nested inlinees, it happens when the caller is done.
 #include "imports/loader.h"
 
 #include "imports/import_list.h"
@@ -40,6 +40,7 @@ static uint64_t context_weight(const Node *caller, const Node *callee, uint64_t 
   return count_max(entry, target ? target->count : 0);
 }
 
+// Adds the call graph's edges for one node: one for each child, and in a nested profile also one for each call target.
 static bool add_calls(Loader *loader, NodeId id, const bool *has_node, CallGraphEdges *edges) {
   Profile *profile = loader->profile;
   const Node *caller = node_at(profile, id);
@@ -91,7 +92,7 @@ static bool promote(ModuleWalk *walk, NodeId id) {
 
 // On reaching a function, the loader promotes each of its contexts that was not inlined, even those whose callers are
 // in other modules.
-static bool gather_contexts(ModuleWalk *walk, NameId function) {
+static bool promote_contexts_of(ModuleWalk *walk, NameId function) {
   const Profile *profile = walk->loader->profile;
   for (uint32_t i = walk->contexts.starts[function]; i < walk->contexts.starts[function + 1]; i++) {
     NodeId id = walk->contexts.nodes[i];
@@ -104,8 +105,10 @@ static bool gather_contexts(ModuleWalk *walk, NameId function) {
   return true;
 }
 
-// Merges the refused inlinees of a nested profile into their bases. Such a base loses all its marks, related or not.
-static bool return_refused(ModuleWalk *walk) {
+// Merges the refused inlinees of a nested profile into their bases. The whole base then becomes synthetic, so all its
+// marks are ignored, even where nothing was merged. An inlinee with ATTRIBUTE_DUPLICATED is skipped, since the base has
+// its samples already.
+static bool promote_refused(ModuleWalk *walk) {
   const Profile *profile = walk->loader->profile;
   for (size_t i = 0; i < walk->refused.count; i++) {
     NodeId id = walk->refused.items[i].id;
@@ -126,7 +129,7 @@ static bool return_refused(ModuleWalk *walk) {
 // Fills in the count and the threshold that LLVM compares for a call within the module.
 static void set_inline_test(const Loader *loader, HotnessQuestion *question) {
   bool prioritized = loader_is_prioritized(loader);
-  // Plain AutoFDO trusts a profile with a symbol list more: whatever is not cold is hot.
+  // Plain AutoFDO takes a profile with a symbol list to be accurate, and then treats whatever is not cold as hot.
   bool trusted = !prioritized && loader->profile->symbols.count;
   question->count = prioritized ? question->entry : question->total;
   question->threshold = trusted ? loader->cold : loader->hot;
@@ -153,7 +156,7 @@ static bool decide(ModuleWalk *walk, const HotnessQuestion *question, LoaderEven
   } else {
     if (!loader->ask(loader, question, &inlined))
       return false;
-    // Plain AutoFDO looks at the marks of hot calls only.
+    // Plain AutoFDO follows a mark only if the call is also hot.
     event->cause = !inlined ? CAUSE_COLD : by_mark ? CAUSE_MARK : CAUSE_HOT;
   }
   event->kind = inlined ? EVENT_INLINED : EVENT_KEPT;
@@ -180,6 +183,7 @@ static bool visit_local_call(ModuleWalk *walk, LoaderVisit visit, LoaderCause ob
     node_at(loader->profile, visit.id)->state |= STATE_INLINED;
     return vec_push(&walk->inlined, visit);
   }
+  // A nested inlinee that stays a call is promoted once the function is done, unless it is the function itself.
   return loader_has_contexts(loader) || event.name == loader->function || vec_push(&walk->refused, visit);
 }
 
@@ -194,8 +198,9 @@ static bool has_other_target(const Samples *calls, size_t *next, Site site, Name
   return found;
 }
 
-// Finds how the caller's code names the callee. The default route does not apply when a constructor or destructor calls
-// a function that the module knows, since only those can call the variant for base classes by its own name.
+// Finds how the caller's code names the callee. A callee's default route does not apply if the caller is a constructor
+// or destructor and the module declares or defines the callee, since such a caller can call the variant for base
+// classes (C2, D2) by its own name.
 static CalleeRoute route_of(const Loader *loader, NameId caller, NameId callee) {
   uint64_t known = map_get(&loader->routes, map_key(caller, callee));
   if (!known && !(loader_has_role(loader, caller, ROLE_STRUCTOR) &&
@@ -205,7 +210,8 @@ static CalleeRoute route_of(const Loader *loader, NameId caller, NameId callee) 
 }
 
 // Handles the callees at one site. Only the IR says whether a call is indirect, so it is taken to be if the site has
-// several callees. It must also be indirect, or gone, if the module does not know the callee.
+// several callees. A call must also be indirect, or gone from the source, if the module neither defines nor declares
+// the callee.
 static bool visit_site(ModuleWalk *walk, LoaderVisit caller, const SiteCallee *callees, size_t count, bool several) {
   Loader *loader = walk->loader;
   bool any_samples = false;
@@ -224,8 +230,10 @@ static bool visit_site(ModuleWalk *walk, LoaderVisit caller, const SiteCallee *c
     LoaderCause obstacle = route == ROUTE_ALIAS ? CAUSE_ALIAS : indirect ? CAUSE_INDIRECT : CAUSE_NONE;
     if (local && !visit_local_call(walk, visit, obstacle))
       return false;
-    bool walked = indirect ? any_samples || !loader_has_contexts(loader) : !local || obstacle;
-    if (walked && !import_list_add(loader, visit, unknown_callee))
+    // A call that the loader cannot inline here is searched for functions to import. With a record for each context, an
+    // indirect call is searched only if one of its callees has samples.
+    bool may_import = indirect ? any_samples || !loader_has_contexts(loader) : !local || obstacle;
+    if (may_import && !import_list_add(loader, visit, unknown_callee))
       return false;
   }
   return true;
@@ -262,7 +270,7 @@ static bool visit_calls(ModuleWalk *walk, LoaderVisit caller) {
 static bool compile_function(ModuleWalk *walk, NameId function) {
   Loader *loader = walk->loader;
   loader->function = function;
-  if (walk->contexts.starts && !gather_contexts(walk, function))
+  if (walk->contexts.starts && !promote_contexts_of(walk, function))
     return false;
   NodeId base = trie_find_child(loader->profile, ROOT, 0, function);
   if (!base || !node_at(loader->profile, base)->total)
@@ -273,7 +281,7 @@ static bool compile_function(ModuleWalk *walk, NameId function) {
   bool ok = vec_push(&walk->inlined, loader_visit(loader, base, false));
   for (size_t next = 0; ok && next < walk->inlined.count; next++)
     ok = visit_calls(walk, walk->inlined.items[next]);
-  return ok && return_refused(walk);
+  return ok && promote_refused(walk);
 }
 
 // Plain AutoFDO never inlines a function that calls itself, into any caller.

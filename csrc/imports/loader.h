@@ -6,7 +6,7 @@
 
 #include "imports/state.h"
 
-// Takes the module's functions callers first, and fills `loader->events`. Fails if memory runs out or `ask` fails.
+// Simulates the module's functions, callers first, and fills `loader->events`. Fails if memory runs out or `ask` fails.
 bool loader_run(Loader *loader);
 
 #endif

@@ -1,6 +1,7 @@
-// Sets up and logs for the model of clang's sample loader, with which the `imports` command predicts one module's
-// inlining and ThinLTO imports. The model works on a copy of the profile, and takes its thresholds from the summary as
-// clang does. It moves nodes as it runs, so the context of each event and question is written out as text at once.
+// Holds the state and the event log of the model of clang's sample loader, with which the `imports` command predicts
+// one module's inlining and ThinLTO imports. The model works on a copy of the profile, and takes its thresholds from
+// the summary as clang does. It moves nodes as it runs, so the context of each event and question is written out as
+// text at once.
 #include "imports/state.h"
 
 #include "profile/context.h"
@@ -36,6 +37,7 @@ bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t ro
   return true;
 }
 
+// The route is stored plus 1, since map_get returns 0 for a missing key.
 bool loader_add_route(Loader *loader, NameId caller, NameId callee, CalleeRoute route) {
   return map_put(&loader->routes, map_key(caller, callee), route + 1);
 }
@@ -64,12 +66,15 @@ bool loader_describe(Loader *loader, LoaderVisit visit, LoaderEvent *event) {
   return context_format(loader->profile, visit.id, ELIDED, &loader->context);
 }
 
+// Appends the event, and a copy of the text that loader_describe last wrote, with its NUL.
 bool loader_log(Loader *loader, LoaderEvent event) {
   event.context = loader->contexts.count;
   return vec_append(&loader->contexts, loader->context.items, loader->context.count + 1) &&
          vec_push(&loader->events, event);
 }
 
+// clang ignores the request to inline (the mark) of a synthetic context, one that was moved or had samples merged into
+// it.
 bool loader_check_mark(Loader *loader, LoaderEvent event) {
   if (!loader->use_marks || !event.marked || !event.synthetic)
     return true;
@@ -90,8 +95,8 @@ bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, Hotne
       .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
   };
   // An inlinee's entry count can come from any depth below it, so computing each anew is quadratic in the depth: a
-  // chain of 8,000 frames takes 0.6 s in place of 0.1 s. The count from the start holds unless samples were merged into
-  // the node.
+  // chain of 8,000 frames takes 0.6 s in place of 0.1 s. So in a nested profile the count that was computed at the
+  // start is reused, unless samples were merged into the node.
   bool is_current = !loader_has_contexts(loader) && !(node->state & STATE_SYNTHETIC);
   return is_current || entry_count_of(loader->profile, id, &question->entry);
 }

@@ -1,16 +1,18 @@
-// The state of the model of clang's sample loader, behind the `imports` command: its inputs, the questions that it asks
-// about hotness, and the log of events that is its result. imports/loader.h runs the model.
+// The `imports` command predicts inlining and ThinLTO imports with a model of clang's sample loader. This is the
+// model's state: its inputs, the questions that it asks about hotness, and the log of events that is its result.
+// imports/loader.h runs the model.
 //
-// A mark is the attribute ContextShouldBeInlined. A base is a function's record with no caller. When the loader
-// promotes a context and merges it into a base, the nodes involved become synthetic, and it ignores their marks.
+// A mark is the attribute ContextShouldBeInlined, which asks the loader to inline a context. A base is a function's
+// record with no caller. When the loader promotes a context and merges it into a base, the nodes involved become
+// synthetic, and the loader does not inline them for their marks.
 #ifndef PREINLINE_IMPORTS_STATE_H
 #define PREINLINE_IMPORTS_STATE_H
 
 #include "base/map.h"
 #include "profile/profile.h"
 
-// The roles of a name are bits. The module declares it or defines it; the user said that it is always or never inlined;
-// it is a C++ constructor or destructor.
+// The roles of a name, as bits. In order, they say that the module declares the function, that it defines it, that the
+// user passed --inline or --noinline for it, and that it is a C++ constructor or destructor.
 enum { ROLE_DECLARED = 1, ROLE_DEFINED = 2, ROLE_INLINE = 4, ROLE_NOINLINE = 8, ROLE_STRUCTOR = 16 };
 
 // How the module's code names a callee of the profile. The loader looks a callee up by the name in the call, and C++
@@ -18,7 +20,7 @@ enum { ROLE_DECLARED = 1, ROLE_DEFINED = 2, ROLE_INLINE = 4, ROLE_NOINLINE = 8, 
 typedef enum {
   ROUTE_DIRECT, // By the profile's name.
   ROUTE_ALIAS,  // By an alias, which the loader does not inline through.
-  ROUTE_TWIN,   // By the name of another function, so that the loader never finds the context.
+  ROUTE_TWIN,   // By its other C++ name, a separate function, so the loader never finds the context.
 } CalleeRoute;
 
 typedef enum {
@@ -90,7 +92,7 @@ typedef struct Loader {
   size_t profiled; // How many of the module's functions have samples.
 
   VEC(uint8_t) roles; // By NameId.
-  Map routes;         // By caller and callee: the CalleeRoute plus 1. The caller NO_NAME stands for any other.
+  Map routes;         // By caller and callee: the CalleeRoute plus 1. The caller NO_NAME gives the default.
   uint64_t *entries;  // By NodeId: the entry counts before anything was promoted.
   bool unique_names;  // The profile keeps `.__uniq.` suffixes.
   NameId function;    // The function being compiled.
@@ -101,16 +103,17 @@ typedef struct Loader {
 
 // The functions of this file return false when memory runs out.
 
-// Copies the profile, and takes the default settings from it. Call loader_free even after a failure.
+// Copies the profile, and derives the default thresholds and `use_marks` from it. Call loader_free even after a
+// failure.
 bool loader_open(Loader *loader, const Profile *profile);
-// Gives a name one more role. This also gives an MD5 name in the profile its text.
+// Gives a name one more role. If the profile has only the name's MD5 hash, this also fills in the name.
 bool loader_add_role(Loader *loader, const char *name, size_t length, uint8_t role);
 // Sets how `caller` names `callee`. With NO_NAME as the caller, it sets the default for that callee.
 bool loader_add_route(Loader *loader, NameId caller, NameId callee, CalleeRoute route);
 void loader_free(Loader *loader);
 
-// Whether the loader takes calls by falling entry count (-sample-profile-prioritized-inline), and not by plain
-// AutoFDO's rules.
+// Whether the loader considers calls in order of falling entry count (-sample-profile-prioritized-inline). Otherwise it
+// follows plain AutoFDO's rules, which judge a callee by its total samples.
 static inline bool loader_is_prioritized(const Loader *loader) {
   const Profile *profile = loader->profile;
   return profile->layout == LAYOUT_CONTEXTS || profile->probe_based || profile->preinlined;
@@ -124,17 +127,19 @@ static inline bool loader_has_role(const Loader *loader, NameId name, uint8_t ro
 // Whether the profile has one record for each context, as opposed to nested inlinees.
 static inline bool loader_has_contexts(const Loader *loader) { return loader->profile->layout == LAYOUT_CONTEXTS; }
 
+// Makes the visit for a node, which has moved if it or one of its ancestors was promoted.
 static inline LoaderVisit loader_visit(const Loader *loader, NodeId id, bool parent_moved) {
   return (LoaderVisit){id, parent_moved || node_at(loader->profile, id)->state & STATE_PROMOTED};
 }
 
-// Starts an event with a node's name, mark and state, and leaves the node's context in `loader->context`.
+// Describes a node: fills `event` with its name and whether it is marked or synthetic, and writes its context as text
+// to `loader->context`.
 bool loader_describe(Loader *loader, LoaderVisit visit, LoaderEvent *event);
 // Logs the event, with the context of the node that was last described.
 bool loader_log(Loader *loader, LoaderEvent event);
 // Logs EVENT_IGNORED_MARK if the event's node is marked but synthetic.
 bool loader_check_mark(Loader *loader, LoaderEvent event);
-// Fills in a question about the node that was last described, but for its count and threshold.
+// Fills in a question about the node that was last described, except for its count and threshold.
 bool loader_prepare_question(Loader *loader, QuestionKind kind, NodeId id, HotnessQuestion *question);
 
 #endif

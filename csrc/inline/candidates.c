@@ -1,9 +1,10 @@
-// Computes the facts on which an inlining policy decides, like CSPreInliner::getInlineCandidates in llvm-profgen. One
-// pass over the input sums counts by function and by call site. Later, each call that is offered gets its count, size
-// and rank from the trie as it then stands.
+// Computes the facts from which a policy, a Lua script, decides what to inline, like CSPreInliner::getInlineCandidates
+// in llvm-profgen. One pass over the input sums counts by function and by call site. Later, each call that is offered
+// gets its count, size and rank from the trie as it then stands.
 //
 // As in LLVM, a call's count is the larger of the callee's entry count and the call target's count in the caller. A
-// gap, which is a context with no samples of its own, has no entry count, so it borrows one from the contexts below it.
+// gap, which is a context with no samples of its own, has no entry count, so without a call target its count is
+// estimated from the contexts below it.
 #include "inline/candidates.h"
 
 #include "profile/entry_count.h"
@@ -107,8 +108,8 @@ static uint64_t entry_of_gap(CandidateTable *table, NodeId gap) {
 }
 
 // Loads the node's samples into `lines`. A flow-sensitive profile lists a call target at each copy that code generation
-// made of the call, but has the callee's context at the one site that the inliner sees. So the targets are gathered
-// there.
+// made of the call, but has the callee's context at the one site that the inliner sees. So each target without a
+// context at its own site is moved to the inliner's site, and summed there.
 static bool load_calls(CandidateTable *table, NodeId id) {
   Profile *profile = table->profile;
   if (!node_load(profile, id, &table->lines))
@@ -127,6 +128,7 @@ static uint64_t listed_count(const Samples *samples, const Node *node) {
   return target ? target->count : 0;
 }
 
+// A call's count without LLVM's floor of 1. `listed` is the count of its call target in the caller.
 static uint64_t sampled_count(CandidateTable *table, NodeId id, uint64_t listed) {
   const Node *node = node_at(table->profile, id);
   if (node_has_record(node))
@@ -222,6 +224,7 @@ bool candidates_open(CandidateTable *table, Profile *profile, BinarySizes *sizes
   }
   if (!table->hottest_inside)
     return true;
+  // Passes each inlinee's hottest line up to its ancestors. The list has parents first, and is read from its end.
   if (!trie_list(profile, ROOT, &table->children))
     return false;
   while (table->children.count) {
@@ -246,7 +249,8 @@ void candidates_free(CandidateTable *table) {
   vec_free(&table->shared_site_calls);
 }
 
-// Raises `hottest` to the hottest line of a subtree. Only the nodes that have had samples merged in are read again.
+// Raises `hottest` to the hottest line of a subtree. The value from candidates_open still holds for a subtree, unless
+// samples were merged into its top node (STATE_SYNTHETIC).
 static bool find_hottest_inside(CandidateTable *table, NodeId top, uint64_t *hottest) {
   Profile *profile = table->profile;
   for (NodeId id = top; id;) {
@@ -260,8 +264,8 @@ static bool find_hottest_inside(CandidateTable *table, NodeId top, uint64_t *hot
   return true;
 }
 
-// Whether the callee is also one of its callers, up to the root. The callers are searched only if the callee is the
-// root or was seen below it before.
+// Whether the callee is also one of its own callers, up to the root: the function that is being inlined into. The
+// callers are searched only if the callee is the root or was seen below it before.
 static bool is_recursive(CandidateTable *table, CandidateParent caller, NameId callee) {
   InputFunction *function = &table->functions[callee];
   bool seen = function->has_callees && (callee == caller.root || function->last_root == caller.root);
@@ -272,6 +276,8 @@ static bool is_recursive(CandidateTable *table, CandidateParent caller, NameId c
   return false;
 }
 
+// Fills in a candidate, apart from the fields that compare it with the other calls at its site. `table->lines` must
+// hold the caller's samples.
 static bool describe_call(CandidateTable *table, CandidateParent caller, NodeId id, InlineCandidate *call) {
   Profile *profile = table->profile;
   BodyStats stats;
@@ -340,6 +346,8 @@ bool candidates_list(CandidateTable *table, CandidateParent caller, InlineCandid
     node_prefetch_body(profile, table->children.items[i]);
   if (!load_calls(table, caller.node))
     return false;
+  // `site_counts` sums the calls at each site. Each call target and child is added as a line sample, and
+  // samples_normalise then adds up those at one site.
   for (size_t i = 0; i < lines->count; i++)
     if (lines->items[i].kind == SAMPLE_TARGET &&
         !vec_push(site_counts, (Sample){.site = lines->items[i].site, .count = lines->items[i].count}))

@@ -1,9 +1,10 @@
-// Describes calls to an inlining policy, as CSPreInliner::getInlineCandidates does for LLVM's heuristic. Facts about
-// whole functions and call sites are taken once, from the input. Facts about one call are taken when it is offered,
-// since merging contexts changes its counts. docs/policies.md describes the fields that a policy sees.
+// Computes the facts about each call that the policy, the Lua script that decides what to inline, is shown. LLVM's
+// counterpart is CSPreInliner::getInlineCandidates. Facts about whole functions and call sites are computed once, from
+// the input. Facts about one call are computed when it is offered to the policy, since merging contexts changes its
+// counts. docs/policies.md describes the fields that a policy sees.
 //
-// A base is a function's record with no caller, and the root is the function whose base is being grown. A gap is a
-// context with no samples of its own. A function that returns false has run out of memory.
+// A base is a function's record with no caller, and the root is the function whose base is being inlined into. A gap is
+// a context with no samples of its own. A function declared here returns false only when memory runs out.
 #ifndef PREINLINE_INLINE_CANDIDATES_H
 #define PREINLINE_INLINE_CANDIDATES_H
 
@@ -59,15 +60,15 @@ typedef struct {
   NodeIds children;
   VEC(InlineCandidate *) shared_site_calls;
   GapEntry *gap_entries; // By NodeId. The array is allocated when the first long chain of gaps is met.
-  uint32_t generation;   // Whoever moves nodes must raise this number, which invalidates `gap_entries`.
+  uint32_t generation;   // Code that moves nodes must raise this number, which invalidates `gap_entries`.
 } CandidateTable;
 
-// Takes the facts about the input, and takes over `sizes`. In the nested layout, each inlinee's head must hold its
-// entry count. Free the table even after a failure.
+// Computes the facts about the input. The table owns `sizes` from then on. In a profile with nested inlinees, each
+// inlinee's head count must already be set to its entry count. Free the table even after a failure.
 bool candidates_open(CandidateTable *table, Profile *profile, BinarySizes *sizes);
 void candidates_free(CandidateTable *table);
 
-// Sizes a node from the binary, or else by its number of lines.
+// Finds a node's size: its bytes in the binary, or else its number of profiled lines.
 bool candidates_measure(CandidateTable *table, NodeId id, ContextSize *out);
 // Returns NULL if the input had no such call.
 CallGraphEdge *candidates_find_edge(const CandidateTable *table, NameId caller, Site site, NameId callee);

@@ -1,7 +1,8 @@
 // The top-down traversal of the pre-inliner, which follows llvm-profgen's CSPreInliner but leaves each decision to a
 // Lua policy. Functions take turns, callers first. A turn starts by folding the function's contexts that no caller
 // inlined: it promotes and merges them into the function's base, its record with no caller. The calls of that base are
-// then offered, and inlining one marks it and exposes its own calls. A node's fate records what happened to it.
+// then offered to the policy. Inlining one marks it (ContextShouldBeInlined), and its own calls are offered next. A
+// node's fate records what happened to it.
 //
 // Two options go beyond LLVM. Deferring cycles keeps a context until its caller has had a turn, and gives the callee
 // another turn if the context is then folded. Bridging offers gaps too: contexts with no samples that lead to others.
@@ -19,7 +20,8 @@ enum { MAX_PROMPT_TURNS = 8 };
 enum { MIN_NODES_FOR_THREADS = 5000 };
 
 // Prepares a nested profile. Each inlinee gets its entry count as its head count, so that entry counts add up when
-// inlinees are merged, and old marks are cleared. The profile is plain AutoFDO if it has no attributes at all.
+// inlinees are merged, and old marks are cleared. Sets `is_autofdo` if the profile is plain AutoFDO: not pre-inlined,
+// and with no attributes at all.
 static bool prepare_inlinees(Profile *profile, bool *is_autofdo) {
   uint64_t *entries = entry_count_all(profile);
   if (!entries)
@@ -103,6 +105,8 @@ static CandidateParent caller_after(const InlineCandidate *call) {
   return (CandidateParent){call->node, call->root, call->depth};
 }
 
+// `walk->calls` is the queue of the breadth-first walk. Yielding a call appends its own calls, and the next base's
+// calls are added whenever the queue runs empty.
 bool engine_walk_calls(Engine *engine, CandidateWalk *walk, const InlineCandidate **out) {
   InlineCandidates *calls = &walk->calls;
   *out = NULL;
@@ -135,6 +139,8 @@ bool engine_start(Engine *engine, EngineOptions options) {
   engine->unasked_sizes = options.size_unasked ? new_array(ContextSize, engine->input_nodes) : NULL;
   if (options.size_unasked && !engine->unasked_sizes)
     return false;
+  // LLVM's edge weights leave out the calls to and from gaps. They are used only if both options that go beyond LLVM
+  // are off.
   bool by_count = options.bridge_gaps || options.defer_cycles;
   bool ok =
       top_down_order(engine->profile, &engine->candidates.sites, options.min_edge_weight, by_count, &engine->turns);
@@ -167,18 +173,20 @@ static bool fold(Engine *engine, NodeId id) {
     if (engine->unasked_sizes && !candidates_measure(&engine->candidates, id, &engine->unasked_sizes[id]))
       return false;
   }
+  // A folded inlinee becomes a call, so its entry count is added to its caller's line, unless the inlinee was
+  // duplicated into its base already.
   if (profile->layout == LAYOUT_NESTED && !layout_base_holding(profile, id))
     engine->outcome.samples_restored = count_sum(engine->outcome.samples_restored, node->head);
   engine->outcome.folded++;
   return layout_fold(profile, id) != NO_NODE;
 }
 
-// Folds the function's contexts that were not inlined, but for those that wait for a caller's turn.
+// Folds the function's contexts that were not inlined, except those that wait for a caller's turn.
 static bool fold_contexts_of(Engine *engine, NameId name) {
   for (uint32_t i = engine->contexts.starts[name]; i < engine->contexts.starts[name + 1]; i++) {
     nodes_prefetch(engine->profile, engine->contexts.nodes + i, engine->contexts.starts[name + 1] - i);
     NodeId id = engine->contexts.nodes[i];
-    // A record that was merged into a gap lives on in that node, which `parent` then names.
+    // A record that was merged into a gap has moved to the gap's node, which the dead node's `parent` names.
     while (node_at(engine->profile, id)->state & STATE_RELOCATED)
       id = node_at(engine->profile, id)->parent;
     const Node *node = node_at(engine->profile, id);
@@ -190,8 +198,8 @@ static bool fold_contexts_of(Engine *engine, NameId name) {
   return true;
 }
 
-// With deferred cycles, lets the calls that the finished turn did not inline be folded. A callee that has already had
-// its turn is queued for another, in which that happens.
+// With deferred cycles, flags the calls that the finished turn did not inline as refused, so that their callees' turns
+// fold them. A callee that has already had its turn is queued for another.
 static bool release_refused(Engine *engine) {
   const Profile *profile = engine->profile;
   NameIds callees = {0};
@@ -207,7 +215,7 @@ static bool release_refused(Engine *engine) {
     engine->functions[node->name].waiting = true;
     id = trie_next_after_subtree(profile, id, engine->base);
   }
-  // The walk's order follows that of the input file, on which the result must not depend.
+  // The walk's order follows that of the input file. Sorting keeps the result independent of that order.
   names_sort(&profile->names, &callees);
   for (size_t i = 0; ok && i < callees.count; i++) {
     NameIds *turns =
@@ -235,6 +243,7 @@ static void bridge(Engine *engine, NodeId gap) {
 bool engine_next_function(Engine *engine, FunctionTurn *out) {
   *out = (FunctionTurn){0};
   engine->unoffered.count = 0;
+  // Folding moves nodes, which invalidates the cached entry counts of gaps.
   engine->candidates.generation++;
   for (;;) {
     if (engine->options.defer_cycles && !release_refused(engine))
@@ -270,7 +279,8 @@ bool engine_offer(Engine *engine, InlineCandidates *out) {
     for (; next < out->count; next++) {
       const InlineCandidate *call = &out->items[next];
       const Node *node = node_at(engine->profile, call->node);
-      // An earlier turn's decisions stand, but what lies below them may have grown hot since.
+      // A call that an earlier turn inlined stays inlined, but its own calls are offered again, since merging may have
+      // made them hot.
       if (node->state & STATE_INLINED) {
         if (!vec_push(&engine->unoffered, caller_after(call)))
           return false;
@@ -286,6 +296,7 @@ bool engine_offer(Engine *engine, InlineCandidates *out) {
 bool engine_decide(Engine *engine, const InlineCandidate *call, Fate fate) {
   RunOutcome *outcome = &engine->outcome;
   NodeProgress *progress = &engine->nodes[call->node];
+  // A call that is offered again in a later turn counts only once.
   if (!progress->fate) {
     outcome->candidates++;
     outcome->call_count = count_sum(outcome->call_count, call->count);

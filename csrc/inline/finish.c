@@ -1,7 +1,8 @@
-// Finishes a pre-inliner run once every call is decided. It removes the empty contexts that lead nowhere, and accounts
-// for every sample of the input. Contexts whose fate is "duplicated" are copied into their functions' bases (their
-// records with no caller), so that no samples are lost if clang refuses to inline them. Last, the trie is converted to
-// the output's layout, and gets the summary from which clang takes its thresholds.
+// Finishes a pre-inliner run once every call is decided. It removes the empty contexts that have no samples below them,
+// and counts where the input's samples went. Contexts with FATE_DUPLICATED are marked for inlining, and are also copied
+// into their functions' bases (their records with no caller), so that no samples are lost if clang refuses to inline
+// them. Last, the trie is converted to the output's layout (nested inlinees, or a record for each context), and gets
+// the summary from which clang takes its thresholds.
 #include "inline/finish.h"
 
 #include "profile/summary.h"
@@ -11,7 +12,9 @@
 #include "transform/rewrite.h"
 
 // Removes the bridges under which nothing was inlined. A bridge is an empty record that the run added to reach the
-// contexts below it, and left alone it would tell clang that a hot call is cold.
+// contexts below it, and if it stayed it would tell clang that a hot call is cold. One that has since gained samples
+// (STATE_SYNTHETIC) is kept. Children are visited before parents, so a whole chain of bridges goes. Also warns of each
+// remaining bridge that has no checksum.
 static bool remove_idle_bridges(Engine *engine) {
   Profile *profile = engine->profile;
   NodeIds ids = {0};
@@ -35,7 +38,8 @@ static bool remove_idle_bridges(Engine *engine) {
   return ok;
 }
 
-// Sums the forbidden calls, without those that a later turn gave another answer, as can happen to a gap.
+// Counts and sums the forbidden calls. A context with no samples can be decided more than once, so the calls whose last
+// answer was another are first dropped from the list.
 static void count_forbidden(Engine *engine) {
   size_t kept = 0;
   for (size_t i = 0; i < engine->forbidden.count; i++) {
@@ -52,7 +56,8 @@ static void count_forbidden(Engine *engine) {
 static bool count_outcome(Engine *engine, const bool *ambiguous, Layout layout) {
   Profile *profile = engine->profile;
   RunOutcome *outcome = &engine->outcome;
-  // The samples of ambiguous functions are counted as dropped now, before nesting moves call counts.
+  // A name is ambiguous if many functions share it, as the initialisers of globals do. Such records are removed last,
+  // but are counted as dropped here, before nesting moves call counts.
   DropTotals drop = {0};
   if (!prune_account_ambiguous(profile, ambiguous, layout, &drop))
     return false;
@@ -60,13 +65,15 @@ static bool count_outcome(Engine *engine, const bool *ambiguous, Layout layout) 
   outcome->heads_dropped = profile->account.dropped_heads - engine->dropped_heads_before;
   outcome->samples_out = count_subtract(profile_sample_sum(profile) - drop.samples, outcome->samples_restored);
   outcome->heads_out = trie_head_sum(profile, ROOT) - drop.heads;
-  // Dropped records may hold restored counts, which were never part of the input.
+  // Dropped records may hold call counts that they got back from declined inlinees, which `samples_in` does not
+  // include.
   outcome->samples_dropped = count_min(outcome->samples_dropped, outcome->samples_in);
   for (NodeId id = ROOT + 1; id < engine->input_nodes; id++) {
     outcome->duplicated += engine->nodes[id].fate == FATE_DUPLICATED && node_has_record(node_at(profile, id));
     outcome->blocked += engine->nodes[id].fate == FATE_BLOCKED;
     outcome->inlined += (node_at(profile, id)->state & STATE_INLINED) != 0;
   }
+  // engine_decide has added the sizes of the inlined calls to `size_after`. This adds each function that keeps a base.
   for (NameId name = 1; name < names_limit(&profile->names); name++) {
     uint64_t size = engine->candidates.functions[name].size;
     outcome->size_before = count_sum(outcome->size_before, size);
@@ -90,8 +97,8 @@ static uint64_t lasting_samples(const Profile *profile, NodeId top, const bool *
 }
 
 // Removes from a copy the contexts of its own function. The copy becomes part of that function's base, where clang
-// would refuse to inline the function into itself. In the layout of contexts, the caller's line still counts such a
-// call.
+// would refuse to inline the function into itself. With a record for each context, the caller's line still counts such
+// a call. account_debit subtracts the removed samples from the total that the profile is expected to have.
 static void remove_recursion(Profile *profile, NodeId copy) {
   for (NodeId id = trie_next(profile, copy, copy); id;) {
     NodeId inlinee = id;
@@ -113,6 +120,7 @@ static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout
   bool ok = !engine->outcome.duplicated || order_breadth_first(profile, &ids);
   while (ok && ids.count) {
     NodeId id = vec_pop(&ids);
+    // A context that the input had already duplicated into its base needs no second copy.
     if (engine->nodes[id].fate != FATE_DUPLICATED || layout_base_holding(profile, id))
       continue;
     NodeId copy = merge_copy_subtree(profile, id);
@@ -133,8 +141,9 @@ static bool copy_duplicates(Engine *engine, const bool *ambiguous, Layout layout
   return ok;
 }
 
-// Keeps the input's summary if the policy asked for that, and otherwise lets it be recomputed. A kept summary is pinned
-// until engine_release, so that it survives the edits of the policy's last hooks.
+// Keeps the input's summary if the policy asked for that, and otherwise lets it be recomputed. The kept summary is the
+// one computed from the input's counts, unless the input had a deliberately chosen one (SUMMARY_STEERED). It is pinned,
+// that is, kept through any edit, until engine_release, since the policy's last hooks may edit the profile.
 static void choose_summary(Engine *engine) {
   Profile *profile = engine->profile;
   if (engine->summary_was_pinned)

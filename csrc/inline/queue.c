@@ -1,7 +1,8 @@
 // The pre-inliner's priority queue of inline candidates: a binary max-heap in an array. Calls of one callee from
 // several sites can tie completely, and their order decides which are inlined before the budget runs out. To give
-// llvm-profgen's result, this heap moves its entries exactly as that program's does. A pop sinks the hole to the
-// bottom, preferring the right child in a tie, and then lifts the last entry from there.
+// llvm-profgen's result, this heap moves its entries exactly as llvm-profgen's heap does. A pop leaves a hole at the
+// top, and moves the hole down to a leaf by pulling up the better child, or in a tie the right one. The array's last
+// entry is then put in the hole and sifted up.
 #include "inline/queue.h"
 
 static bool ranks_lower(const QueueEntry *a, const QueueEntry *b) {

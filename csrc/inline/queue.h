@@ -1,5 +1,6 @@
-// The priority queue of the inline candidates of the function being grown. The pre-inliner asks the policy about the
-// best candidate first, so this order decides which calls fit in the size budget.
+// The priority queue of the inline candidates of the function that is being inlined into. The pre-inliner asks the
+// policy, the Lua script that decides, about the best candidate first, so this order decides which calls fit in the
+// size budget.
 #ifndef PREINLINE_INLINE_QUEUE_H
 #define PREINLINE_INLINE_QUEUE_H
 

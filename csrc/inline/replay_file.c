@@ -1,23 +1,27 @@
-// Formats an inline replay file, which stops clang's own inliner from taking the calls that a policy forbade. Each line
-// is a negative inlining remark for one callee under one inline stack.
+// Formats an inline replay file, which stops clang's own inliner from inlining the calls that the policy (the Lua
+// script that decides) has forbidden. Each entry is a remark that one callee "will not be inlined" under one inline
+// stack.
 //
 // clang may meet a call under many stacks, so each forbidden context of the input is followed outward, and its stacks
 // are collected in a reversed trie. Past the context's outermost frame, further callers are guessed from call targets.
-// A stack is left out if a call that was not forbidden has it too, unless the forbidden call was decided under exactly
-// that stack. Replay files name lines, so probes are converted through the binary's DWARF.
+// A call is decided under one stack: that from the function being inlined into, through the inlined callers, to the
+// callee. The stack under which a call was forbidden is always written. Any other is left out if a call was decided
+// under it and not forbidden. Remarks name source lines, so probes are converted through the binary's DWARF.
 #include "inline/replay_file.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-// Stacks are listed for up to this many frames, both within the stack at which a call was decided and beyond it. The
-// chains that clang inlines by itself are shorter, and the file would grow with the square of the depth.
+// Besides the stack under which a call was decided, the file has its inner parts of up to this many frames, and its
+// extensions by up to this many outer frames. The chains that clang inlines by itself are shorter, and the file would
+// grow with the square of the depth.
 enum { MAX_OTHER_FRAMES = 16 };
 // Where a context has no more outer callers, call targets give up to this many more stacks, nearest and hottest first.
 enum { MAX_GUESSED_STACKS = 32 };
-// A call that left no code has no known line, so its stack is written once for each likely line. That multiplies, so a
-// stack may have only this many such frames, and one more if the call was decided under it.
+// A call that left no code has no known line, so its stack is written once for each likely line. The variants of
+// several such frames multiply, so a stack may have only this many of them, or one more within the stack under which
+// the call was decided.
 enum { MAX_LOST_LINES = 1 };
 // This bit in ReplayStack.line says that the line is unknown, and that the other bits are the call's probe index.
 static const uint32_t LOST_LINE = UINT32_C(1) << 31;
@@ -31,7 +35,7 @@ typedef struct {
   uint32_t line;      // The line offset in `function` of the call to the parent's function.
   uint8_t lost_lines; // How many of this frame and the inner ones have LOST_LINE.
   bool is_listed;     // clang may meet a forbidden call under this stack.
-  bool is_required;   // A forbidden context has exactly this stack at the start of some function's turn.
+  bool is_required;   // A forbidden context has this stack once it is cut at a caller that was not inlined.
   bool is_allowed;    // A call was decided under this stack and not forbidden, which overrides `is_listed`.
   bool is_extended;   // guess_outer_callers has been run from this stack.
 } ReplayStack;
@@ -50,7 +54,7 @@ typedef struct {
   VEC(ReplayStack) stacks; // Entry 0 is the root.
   Index by_frame;
   VEC(TargetEdge) edges; // Sorted by callee, and then hottest first.
-  bool *written;         // By the NodeId that was decided: the file has the stack of that decision.
+  bool *written;         // By NodeId: the file has the stack under which the node's call was forbidden.
 } ReplayBuilder;
 
 static uint64_t hash_stack(ReplayStackId parent, NameId function, uint32_t line) {
@@ -128,7 +132,8 @@ static bool list_edges(ReplayBuilder *r) {
   return true;
 }
 
-// Extends a stack breadth first by the callers that call targets show, since clang may inline its function into them.
+// Extends a stack, breadth first, by the functions that have its outermost function as a call target, since clang may
+// inline that function into them.
 static bool guess_outer_callers(ReplayBuilder *r, ReplayStackId start) {
   if (r->stacks.items[start].is_extended)
     return true;
@@ -136,6 +141,7 @@ static bool guess_outer_callers(ReplayBuilder *r, ReplayStackId start) {
   ReplayStackId found[MAX_GUESSED_STACKS + 1] = {start};
   for (size_t next = 0, count = 1; next < count; next++) {
     NameId callee = r->stacks.items[found[next]].function;
+    // This key sorts before all of the callee's edges.
     TargetEdge hottest = {.callee = callee, .count = UINT64_MAX};
     for (size_t i = vec_lower_bound(&r->edges, &hottest, compare_edges);
          count <= MAX_GUESSED_STACKS && i < r->edges.count && r->edges.items[i].callee == callee; i++) {
@@ -159,7 +165,9 @@ static bool guess_outer_callers(ReplayBuilder *r, ReplayStackId start) {
 }
 
 // Lists the stacks of a forbidden context by following it outward, for as long as clang could inline its callers into
-// each other. `beyond` counts the frames from the function in whose turn the call was decided.
+// each other. `beyond` is 0 up to the first caller that is not marked for inlining, which is the function that the call
+// was decided in, and from there counts the further frames. `decided` is the node that the context had been merged into
+// by then, or else `id`.
 static bool list_stacks(ReplayBuilder *r, NodeId id, NodeId decided) {
   const InputPosition *positions = r->engine->positions;
   if (!can_write(r, node_at(r->profile, id)->name))
@@ -203,6 +211,7 @@ static void allow_stack(ReplayBuilder *r, NodeId id) {
   }
 }
 
+// Whether a node existed in the input and had a caller there.
 static bool is_call_of_input(const ReplayBuilder *r, NodeId id) { return r->engine->positions[id].parent > ROOT; }
 
 static bool gather_stacks(ReplayBuilder *r) {
@@ -239,6 +248,7 @@ static bool append_line(Text *text, uint32_t line) {
   return append(text, digits);
 }
 
+// The source lines to write for a stack's outermost frame: its own if that is known, and otherwise the likely ones.
 static LikelyLines lines_of(const ReplayBuilder *r, ReplayStackId id) {
   const ReplayStack *stack = &r->stacks.items[id];
   if (stack->line < LOST_LINE)
@@ -247,13 +257,15 @@ static LikelyLines lines_of(const ReplayBuilder *r, ReplayStackId id) {
                                    r->stacks.items[stack->parent].function);
 }
 
-// Appends one line of the file, and a NUL. `path` runs from the outermost caller to the callee. `variant` is a number
-// in mixed radix that chooses among each frame's likely lines.
+// Appends one remark, and a NUL. `path` runs from the outermost caller to the callee. `variant` is a number in mixed
+// radix that chooses among each frame's likely lines. With `file`, the callee gets the `.llvm.` suffix that ThinLTO
+// derives from that file's name.
 static bool append_remark(const ReplayBuilder *r, Text *text, const NodeIds *path, size_t variant, const char *file) {
   const ReplayStack *stacks = r->stacks.items;
   bool ok = append(text, "x: '") && append_name(r, text, stacks[vec_last(path)].function) &&
             (!file || append_file_suffix(text, file)) && append(text, "' will not be inlined into '") &&
             append_name(r, text, stacks[path->items[0]].function) && append(text, "' at callsite ");
+  // A remark lists the callers from the innermost outward.
   for (size_t i = path->count - 1; ok && i-- > 0;) {
     LikelyLines lines = lines_of(r, path->items[i]);
     ok = append_name(r, text, stacks[path->items[i]].function) &&
@@ -290,7 +302,7 @@ static int compare_lines(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-// Sorts the NUL-separated lines into the file's text, and drops repeats.
+// Sorts the NUL-separated remarks into the file's text, and drops repeats.
 static bool sort_lines(const Text *unsorted, ReplayFile *out) {
   VEC(const char *) lines = {0};
   bool ok = vec_reserve(&out->text, unsorted->count);

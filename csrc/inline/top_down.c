@@ -47,7 +47,7 @@ static int compare_weights(const void *left, const void *right) {
   return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->listed, b->listed);
 }
 
-// Sums parallel edges, drops cold ones, and tells each vertex where its edges start.
+// Sums parallel edges, drops those lighter than `min_weight`, and sets each vertex's `first_edge` by a prefix sum.
 static void index_edges(CallGraph *graph, size_t vertices, uint64_t min_weight) {
   vec_sort(&graph->edges, compare_ends);
   GraphEdge *edges = graph->edges.items;
@@ -66,6 +66,7 @@ static void index_edges(CallGraph *graph, size_t vertices, uint64_t min_weight) 
     graph->at[vertex + 1].first_edge += graph->at[vertex].first_edge;
 }
 
+// The find of union-find, with path halving.
 static Vertex find_group(CallGraph *graph, Vertex vertex) {
   while (graph->at[vertex].group != vertex)
     vertex = graph->at[vertex].group = graph->at[graph->at[vertex].group].group;
@@ -145,7 +146,8 @@ static bool enter(CallGraph *graph, Vertex vertex) {
   return vec_push(&graph->open, vertex) && vec_push(&graph->path, vertex);
 }
 
-// Tarjan's depth-first search. It keeps `path` in place of recursing, since the input sets the depth.
+// Tarjan's depth-first search. It uses the explicit stack `path`, since a long chain of calls in the input could
+// overflow the C stack.
 static bool search_from(CallGraph *graph, Vertex start) {
   bool ok = enter(graph, start);
   while (ok && graph->path.count) {
@@ -158,7 +160,7 @@ static bool search_from(CallGraph *graph, Vertex start) {
     }
     Vertex target = graph->edges.items[state->next_edge].to;
     if (!graph->at[target].visit) {
-      ok = enter(graph, target); // The edge is looked at again on the way back.
+      ok = enter(graph, target); // `next_edge` stays, so the target's low-link is read when its search ends.
       continue;
     }
     if (!graph->at[target].component && graph->at[target].lowest < state->lowest)

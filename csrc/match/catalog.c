@@ -86,7 +86,8 @@ static bool add_symbol(Catalog *catalog, const ElfSymbol *symbol) {
   }
   function->symbol_bytes = count_max(function->symbol_bytes, symbol->size);
   function->is_weak |= symbol->is_weak;
-  // ThinLTO makes static functions global under a `.llvm.` name.
+  // A static symbol with a suffix proves nothing, since a compiler's clones of a global function are static too.
+  // Conversely, ThinLTO makes static functions global under a `.llvm.` name.
   function->is_local |= (symbol->is_static && *suffix != '.') || strstr(suffix, PROMOTED_SUFFIX);
   return true;
 }
@@ -113,8 +114,9 @@ static bool add_origin(Catalog *catalog, const AbstractOrigin *origin, CatalogId
   return *out || !origin->name;
 }
 
-// Links a new copy to the others at its address, and chooses their owner as LLVM does: an address belongs to the first
-// unit that claims it, and within that unit to the last subprogram.
+// Links a new copy to any others that identical code folding put at its address. The first of them is their leader, and
+// records their owner, the copy whose DWARF describes the address. The owner is chosen as in LLVM: an address belongs
+// to the first unit that claims it, and within that unit to the last subprogram.
 static bool claim_address(Catalog *catalog, uint32_t index) {
   OutOfLineCopy *added = &catalog->copies.items[index];
   uint64_t hash = hash_pair(added->subprogram->start, added->binary);
@@ -132,7 +134,8 @@ static bool claim_address(Catalog *catalog, uint32_t index) {
   return index_add(&catalog->copies_by_start, hash, index + 1);
 }
 
-// Adds the subprograms of one unit. One whose code the linker discarded marks its function, but makes no copy.
+// Adds the subprograms of one unit. A subprogram whose code the linker discarded has the address 0, and adds its
+// function but no copy.
 static bool add_unit(Catalog *catalog, uint32_t binary, uint32_t unit, Error *error) {
   const Subprograms *subprograms = debug_info_subprograms(&catalog->binaries.items[binary]->debug_info, unit, error);
   for (size_t i = 0; subprograms && i < subprograms->list.count; i++) {
@@ -148,6 +151,7 @@ static bool add_unit(Catalog *catalog, uint32_t binary, uint32_t unit, Error *er
   return subprograms != NULL;
 }
 
+// Selects the DWARF units that hold the symbol of a wanted function, that is, one that the catalog's user asked for.
 static void select_wanted_units(const Catalog *catalog, const Binary *binary, bool *selection) {
   for (size_t i = 0; i < binary->symbols.list.count; i++) {
     const ElfSymbol *symbol = &binary->symbols.list.items[i];
@@ -206,6 +210,7 @@ static bool add_dwarf_tree(Catalog *catalog, OutOfLineCopy *copy, Error *error) 
   return true;
 }
 
+// Copies the inline tree of one top-level probe record into `probe_frames`, and its call probes into `calls`.
 static bool add_probe_tree(Catalog *catalog, uint32_t binary, const ProbeTrees *decoded) {
   CatalogFrameId top = (CatalogFrameId)catalog->probe_frames.count;
   for (uint32_t i = 0; i < decoded->frames.count; i++) {

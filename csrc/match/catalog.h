@@ -1,6 +1,6 @@
 // The catalog lists the functions of one or more binaries by name, that is, by GUID. It joins what the symbol tables,
-// the DWARF and the pseudo-probes say about each function, and gives DWARF's inline trees and those of the probes one
-// form. Code that starts from a profile's names uses it: sizing for the pre-inliner, and `verify`.
+// the DWARF and the pseudo-probes say about each function, and stores the inline trees of the DWARF and of the probes
+// in the same form. Code that starts from a profile's names uses it: sizing for the pre-inliner, and `verify`.
 //
 // records/function_ranges.h and estimate/function_cfg.h also list a binary's functions, but they start from a sampled
 // address and cover only code that exists. Here all copies of a name are one entry, across all the binaries, and a
@@ -33,7 +33,7 @@ typedef struct {
   bool has_several_checksums; // The function's descriptors disagree, so different functions share the name.
   bool has_symbol;            // The function has a defined symbol.
   bool is_imported;           // The function has an undefined symbol.
-  bool has_subprogram;        // The DWARF describes an out-of-line copy, if only one that the linker discarded.
+  bool has_subprogram;        // The DWARF describes an out-of-line copy, though the linker may have discarded it.
   bool is_local;              // A symbol or the DWARF shows internal linkage. Ask catalog_function_is_local instead.
   bool is_weak;
   bool is_wanted; // The catalog's user sets this flag to choose what the later steps read.
@@ -78,14 +78,15 @@ typedef struct {
   VEC(OutOfLineCopy) copies;
   Index by_guid, copies_by_start;
   CatalogFrames dwarf_frames, probe_frames;
-  VEC(CatalogFrameId) trees;   // The DWARF tree of each wanted copy. Folded copies repeat their owner's.
+  VEC(CatalogFrameId) trees;   // The DWARF tree of each wanted copy. Copies at one address each list the same tree.
   VEC(CatalogCallProbe) calls; // Sorted by frame.
   bool inlines_across_modules; // Some DWARF tree has an inlinee from another module, which shows that LTO was on.
   bool lacks_units;            // catalog_add_copies skipped some units of the DWARF.
 } Catalog;
 
 // A catalog is built by the next three steps, in order, so that a large binary is read only as far as it is needed.
-// Each step may add functions. Free the catalog even after a failure.
+// Between steps, the user sets `is_wanted` on the functions that it needs. Each step may add functions. Free the
+// catalog even after a failure.
 
 // Reads the probe descriptors and the symbols. Fails only when memory runs out.
 bool catalog_open(Catalog *catalog, Binaries binaries);

@@ -4,7 +4,7 @@
 // of a caller and a callee is a scan of two short ranges.
 #include "match/definitions.h"
 
-// Records a definition if its function is wanted.
+// Records a definition if its function is wanted, which means that the profile names it.
 static bool add(Definitions *out, const Catalog *catalog, ModuleDefinition definition) {
   return !catalog_function(catalog, definition.function)->is_wanted || vec_push(&out->list, definition);
 }
@@ -14,6 +14,7 @@ static bool add(Definitions *out, const Catalog *catalog, ModuleDefinition defin
 static bool add_subprograms(Definitions *out, const Catalog *catalog, Error *error) {
   for (size_t c = 0; c < catalog->copies.count; c++) {
     const OutOfLineCopy *copy = &catalog->copies.items[c];
+    // The copies of a unit are adjacent, and the unit is read only for the first of them.
     if (c && copy->unit == copy[-1].unit && copy->binary == copy[-1].binary)
       continue;
     const Subprograms *all =
@@ -112,7 +113,7 @@ const ModuleDefinition *definitions_primary(const Definitions *definitions, Cata
   return range.count ? &definitions->list.items[range.first] : NULL;
 }
 
-// The callee's reach from one definition of the root.
+// Where the callee's body is, as seen from one definition of the root: the function that it would be inlined into.
 static CalleeReach reach_from(const Definitions *definitions, const ModuleDefinition *root, DefinitionRange callee) {
   CalleeReach reach = REACH_OTHER_BINARY;
   for (uint32_t i = callee.first; i < callee.first + callee.count; i++) {
@@ -131,8 +132,8 @@ CalleeReach definitions_reach(const Definitions *definitions, CatalogId root, Ca
   DefinitionRange from = definitions->by_function[root], to = definitions->by_function[callee];
   if (!primary || !to.count)
     return primary && to.is_imported ? REACH_OTHER_BINARY : REACH_UNKNOWN;
-  // Only the copies of the root that the linker keeps will run. But a root that was inlined everywhere has none, and
-  // may get one in any of its modules.
+  // Only the copies of the root that the linker kept will run, so only their modules are compared. A root that was
+  // inlined everywhere has no such copy and may get one in any of its modules, so then all are compared.
   CalleeReach reach = reach_from(definitions, primary, to);
   for (uint32_t i = from.first; i < from.first + from.count; i++) {
     const ModuleDefinition *other = &definitions->list.items[i];

@@ -1,7 +1,7 @@
 // Records which modules (compilation units) define each function, that is, which compilations had its body. Without
 // LTO, clang can inline a function only in those modules. A function from a header is defined in many, though the
-// linker keeps one copy. A run asks this, through match/source_calls.h, before it lets a policy mark a call for
-// inlining.
+// linker keeps one copy. The pre-inliner consults this table, through match/source_calls.h, so that it does not ask
+// clang for inlining that is impossible.
 #ifndef PREINLINE_MATCH_DEFINITIONS_H
 #define PREINLINE_MATCH_DEFINITIONS_H
 
@@ -16,7 +16,7 @@ typedef enum {
   REACH_OTHER_BINARY, // In another binary, which need not be one of those given.
 } CalleeReach;
 
-// The fact that one module of one binary had a function's body.
+// One module, of one binary, that had a function's body.
 typedef struct {
   CatalogId function;
   uint32_t binary;
@@ -35,7 +35,7 @@ typedef struct {
   DefinitionRange *by_function; // By CatalogId.
 } Definitions;
 
-// Lists the definitions of the catalog's wanted functions. Free `out` even after a failure.
+// Lists the definitions of the catalog's functions that have `is_wanted` set. Free `out` even after a failure.
 bool definitions_build(Definitions *out, const Catalog *catalog, Error *error);
 void definitions_free(Definitions *definitions);
 

@@ -1,6 +1,7 @@
-// Matches a profile's function names with its binaries. Reading all of a large binary's DWARF is slow, so the catalog
-// of the binaries' functions is built in steps, and between them the profile's names say which functions are wanted. If
-// that leaves a function without DWARF, the catalog is built again from every unit.
+// Matches a profile's function names with its binaries, for code sizes, facts about calls, and `verify`. Reading all of
+// a large binary's DWARF is slow, so the catalog of the binaries' functions is built in steps, and after each step the
+// profile's functions are flagged as wanted, so that the next step reads only their units and inline trees. If that
+// leaves a profiled function without DWARF, the catalog is built again from every unit.
 //
 // This file also fills a profile's symbol list from a catalog, as llvm-profgen's --populate-profile-symbol-list does.
 #include "match/match.h"
@@ -23,10 +24,12 @@ static void pair_names(BinaryMatch *match, const Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++)
     if (node_is_alive(node_at(profile, id)))
       match_function(match, node_at(profile, id)->name)->is_wanted = true;
+  // The loop flagged the placeholder entry for every name that has no function.
   catalog_function(&match->catalog, NO_FUNCTION)->is_wanted = false;
 }
 
-// Gives each MD5 name the text that the binaries have for its GUID.
+// Fills in each name of which the profile has only the MD5 hash. Interning the binaries' text finds that name by its
+// GUID, and adds the text to it.
 static bool restore_names(const BinaryMatch *match, Profile *profile) {
   for (NameId id = 1, limit = (NameId)names_limit(&profile->names); id < limit; id++) {
     const CatalogFunction *function = match_function(match, id);

@@ -1,9 +1,11 @@
-// Tells the wrong binary from one that has changed a little since it was profiled, and says what has changed. Each
-// profiled function is either found in the binary, absent, or hidden. A binary from which most functions and most
-// samples are absent is another program, which is an error. Lesser differences and stale checksums become notes.
+// Distinguishes the wrong binary from one that has changed a little since it was profiled, since sizes from another
+// program would be silently wrong. Each profiled function is found in the binary, absent, or hidden (see below). A
+// binary from which most functions and most samples are absent is another program, which is an error. Lesser
+// differences and stale checksums become notes.
 //
 // Code with neither DWARF nor probes is opaque: nothing shows what was inlined into it. A function that the binary
-// seems to lack is hidden, and does not count against the binary, if the profile has it below such code.
+// seems to lack is hidden, and does not count against the binary, if the profile shows that such code calls it, since
+// it may be inlined there.
 #include "match/mismatch.h"
 
 #include <inttypes.h>
@@ -17,7 +19,8 @@ enum { MAX_STALE_NOTES = 10, MAX_QUOTED_BYTES = 400 };
 typedef struct {
   const Name *name;                // For several functions, the name of the hottest.
   const CatalogFunction *function; // The pointer is NULL if the binary lacks the function.
-  uint64_t samples, stale_checksum;
+  uint64_t samples;
+  uint64_t stale_checksum; // For one stale function, the largest of its outdated checksums in the profile.
   size_t functions;
   bool is_hidden;
 } FunctionGroup;
@@ -41,7 +44,7 @@ typedef struct {
   VEC(AbsentCall) calls; // Sorted by caller.
   bool *is_entered;      // By NameId: some record of the function has head samples.
   NodeId *named_by;      // By NameId: the latest node that lists the function as a call target.
-  bool is_flat; // The profile has no inlinees. Flattening gives them heads and targets, as if they were called.
+  bool is_flat;          // No record has a caller. Flattening makes former inlinees look as if they were called.
 } InlineeSearch;
 
 static bool is_absent(const BinaryMatch *match, NameId name) { return !match_function(match, name)->is_present; }
@@ -51,8 +54,10 @@ static bool is_opaque(const BinaryMatch *match, NameId name) {
   return function->has_symbol && !function->has_subprogram && !function->has_descriptor;
 }
 
+// Whether the profiled build entered this node's function by a call, and did not have it inlined.
 static bool was_entered(const Node *node) { return node->head && !(node->attributes & ATTRIBUTE_WAS_INLINED); }
 
+// Lists a node's calls to absent functions: first its call targets, and then its child contexts.
 static bool add_calls_of(InlineeSearch *search, NodeId id) {
   const Node *node = node_at(search->profile, id);
   Sample sample;
@@ -97,9 +102,10 @@ static bool list_calls(InlineeSearch *search) {
   return true;
 }
 
-// Flags the absent functions that opaque code reaches. A callee that was really called qualifies only if its direct
-// caller is in the binary and is not `main`: every program has a `main`, and much unrelated code may lie below any
-// function that two programs share. `queue` has room for every name.
+// Flags as hidden the absent functions that opaque code reaches. A callee that the profiled build had inlined always
+// qualifies. One that it really called qualifies only if the direct caller is opaque and is not `main`: every program
+// has a `main`, and much unrelated code may lie below any function that two programs share. A flat profile cannot tell
+// inlinees from real calls, so there the callees of hidden functions all qualify too. `queue` has room for every name.
 static void propagate_hidden(const InlineeSearch *search, NameId *queue, FunctionGroup *by_name) {
   const Names *names = &search->profile->names;
   size_t count = 0;
@@ -177,6 +183,7 @@ static size_t rank_groups(FunctionGroup *groups, size_t limit) {
   return count;
 }
 
+// Sorts the profile's functions into found, absent and hidden, and lists the stale ones.
 static bool gather(MismatchFindings *findings, const BinaryMatch *match, const Profile *profile) {
   size_t limit = names_limit(&profile->names);
   FunctionGroup *all = new_array(FunctionGroup, limit);
@@ -194,7 +201,7 @@ static bool gather(MismatchFindings *findings, const BinaryMatch *match, const P
   return ok;
 }
 
-// Whether `main` is the only function found, and the binary has the means to show that it is another `main`.
+// Whether `main` is the only function found, and the binary's probes or DWARF show that it is another program's `main`.
 static bool shares_only_main(const MismatchFindings *findings, const Binary *binary) {
   if (findings->found.functions != 1 || strcmp(findings->found.name->text, "main") != 0)
     return false;
@@ -260,7 +267,8 @@ static bool note_stale(const MismatchFindings *findings, const char *path, Notes
 }
 
 // Warns of profiled functions that have code but no probe record, since a .pseudo_probe section that is cut between two
-// records looks whole. Copies that the linker folded do not count, as they lose their records anyway.
+// records looks whole. Copies that the linker merged by identical code folding do not count, as they lose their records
+// anyway.
 static bool note_missing_records(const BinaryMatch *match, Notes *notes) {
   const Catalog *catalog = &match->catalog;
   size_t count = 0;
@@ -292,7 +300,7 @@ static bool note_findings(const MismatchFindings *findings, const BinaryMatch *m
          note_missing_records(match, notes) && note_stale(findings, path, notes);
 }
 
-// Detects the usual case, in which every function is found and fresh, so that no samples need adding up.
+// Detects the usual case, in which every function is found and none is stale, so that no samples need adding up.
 static bool all_nodes_match(const BinaryMatch *match, const Profile *profile) {
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);

@@ -1,9 +1,12 @@
-// Computes the code size of a callee in a calling context, which the pre-inliner charges for inlining it. The method is
-// that of llvm-profgen's BinarySizeContextTracker, but the bytes come from DWARF's address ranges, with no disassembly.
+// Computes the code size of a callee in a calling context, which the pre-inliner weighs as the cost of inlining it. The
+// method is that of llvm-profgen's BinarySizeContextTracker, but the bytes come from DWARF's address ranges, with no
+// disassembly.
 //
-// Sizes are kept in a reversed trie: the root's children are the functions that own bytes, and below each are the
-// callers that it was inlined into. A lookup follows a context from its callee outward, and takes the last size that it
-// passes. If it passes none, it goes on through the children with the lowest keys until it finds one, as LLVM does.
+// Sizes are kept in a reversed trie: the root's children are the functions that have bytes of their own, apart from
+// their inlinees', and below each are the callers that it was inlined into. A lookup follows a context from its callee
+// outward, and returns the size at the deepest node that has one. If no node on the way has a size, the lookup descends
+// through first children, in LLVM's order, until it finds one. For a function that is not in the trie, that descent
+// starts at the root and yields an unrelated function's size, the stand-in.
 #include "match/sizes.h"
 
 #include "dwarf/discriminator.h"
@@ -22,7 +25,7 @@ typedef struct {
   SizeNodeId parent;
   SizeNodeId lowest_child; // The child with the lowest order_child_key, which LLVM visits first.
   uint32_t bytes_plus_one; // The value is 0 if no size is known at this node.
-  uint32_t binary;         // Only the first binary counts, since each library has its own copy of an inline function.
+  uint32_t binary;         // The binary that first gave a size. Copies in other binaries are not added to it.
 } SizeNode;
 
 typedef struct {
@@ -90,6 +93,8 @@ static bool add_size(SizeBuilder *builder, const CatalogFrame *frames, CatalogFr
   if (!catalog_function(builder->catalog, frames[id].function)->is_wanted && frames[id].function != builder->stand_in)
     return true;
   uint32_t binary = frames[id].binary, bytes = frames[id].bytes;
+  // In a build with probes, a DWARF frame's site is the probe index in its discriminator. A probe frame has that index
+  // in `line`.
   bool decode_probe =
       builder->catalog->binaries.items[binary]->has_probes && frames == builder->catalog->dwarf_frames.items;
   SizeNodeId node = TRIE_ROOT;
@@ -109,6 +114,7 @@ static bool add_size(SizeBuilder *builder, const CatalogFrame *frames, CatalogFr
   return true;
 }
 
+// Keeps the sized function with the lowest GUID as the stand-in.
 static bool consider_stand_in(SizeBuilder *builder, const CatalogFrame *frames, CatalogFrameId id) {
   CatalogId function = frames[id].function;
   if (function && (!builder->stand_in || guid_at(builder, function) < guid_at(builder, builder->stand_in)))
@@ -116,8 +122,8 @@ static bool consider_stand_in(SizeBuilder *builder, const CatalogFrame *frames, 
   return true;
 }
 
-// Visits the DWARF frames that own bytes, and then the probe frames that have probes. The latter add no bytes, but make
-// a callee that was optimised away known, with size 0.
+// Visits the DWARF frames that have bytes of their own, and then the probe frames that have probes. A probe frame adds
+// no bytes, but gives the size 0 to an inlinee whose code was optimised away.
 static bool visit_sized_frames(SizeBuilder *builder, FrameVisitor *visit) {
   const Catalog *catalog = builder->catalog;
   const CatalogFrame *frames = catalog->dwarf_frames.items;
@@ -174,14 +180,16 @@ static bool fill(BinarySizes *sizes, const BinaryMatch *match) {
                               catalog_function(&match->catalog, function)->is_wanted &&
                               !find_node(sizes, TRIE_ROOT, 0, function);
   }
-  // Where DWARF is missing, a function that seems to own no bytes may own many, and a stand-in could well be 0.
+  // Where DWARF is missing, a function that is not in the trie may still be large, while the stand-in may be 0. So such
+  // functions are then sized by their lines.
   sizes->stand_in = builder.stand_in && !sizes->sized_by_symbol
                         ? (ContextSize){first_size_below(sizes, TRIE_ROOT), SIZE_FROM_STAND_IN}
                         : (ContextSize){.source = SIZE_FROM_LINES};
   return true;
 }
 
-// Adds a note if the binary cannot give sizes by context: it lacks DWARF, or numbers its sites unlike the profile.
+// Adds a note if the binary cannot give sizes by context: it lacks DWARF, or only one of it and the profile uses
+// probes.
 static bool note_build(const Binary *binary, Profile *profile) {
   const char *path = binary->file.path;
   if (!binary->has_dwarf)

@@ -1,8 +1,8 @@
-// Reconstructs the call sites of a program's source from its optimised binaries, so that a run can tell which calls
-// clang is able to inline, and on which line each is. A source call shows up in three ways: as an inlined subroutine in
-// the DWARF, as a call or tail-call instruction, or as a call pseudo-probe. Every occurrence is reduced to its caller
-// and its location in that caller, so that the many inlined copies of one call become one entry. The same pass collects
-// facts about each callee, such as its number of call sites.
+// Reconstructs the call sites of a program's source from its optimised binaries, so that the pre-inliner can tell which
+// calls clang is able to inline, and on which line each call is. A source call shows up in three ways: as an inlined
+// subroutine in the DWARF, as a call or tail-call instruction, or as a call pseudo-probe. Every occurrence is reduced
+// to its caller and its location in that caller, so that the many inlined copies of one call become one entry. The same
+// pass collects facts about each callee, such as its number of call sites.
 #include "match/source_calls.h"
 
 #include "binary/link_kind.h"
@@ -51,7 +51,7 @@ typedef struct {
   const Catalog *catalog;
   CalleeInfo *callees;  // By CatalogId.
   Binary *binary;       // The binary being read.
-  bool names_by_file;   // ThinLTO can be made to name that binary's static functions after their files.
+  bool names_by_file;   // The binary qualifies for can_name_statics_by_file (binary/link_kind.h).
   bool *has_lto;        // By binary.
   VEC(uint32_t) frames; // The inline frame of each instruction in the range being read.
 } CallReader;
@@ -87,7 +87,8 @@ typedef struct {
   bool is_indirect;
 } CallOccurrence;
 
-// Records an occurrence at its call site. The first one with a given callee also counts towards that callee's facts.
+// Records an occurrence at its call site. The first occurrence of each callee at a site also updates that callee's
+// facts, so that a call counts once however many copies it has.
 static bool add_occurrence(CallReader *r, CallOccurrence seen) {
   bool is_probe = discriminator_is_probe(seen.discriminator);
   const AbstractOrigin *caller = seen.caller->origin;
@@ -130,7 +131,7 @@ static uint64_t function_starting_at(const Binary *binary, uint64_t address) {
 }
 
 // Records an instruction if it is a call. A jump is a tail call if it leads to a function's start, or if it has a call
-// probe.
+// probe. In a probe-based profile, add_occurrence discards whatever has no call probe.
 static bool add_instruction(CallReader *r, const Instruction *instruction, const InlineFrame *caller,
                             const LineTable *lines) {
   if (instruction->flow == FLOW_STRAIGHT || instruction->flow == FLOW_RETURN)
@@ -144,6 +145,8 @@ static bool add_instruction(CallReader *r, const Instruction *instruction, const
          add_occurrence(r, (CallOccurrence){caller, line, row.discriminator, callee, !instruction->is_direct});
 }
 
+// Records the calls among the instructions of one address range. The range may span several symbols, whose instructions
+// are decoded into separate arrays, so each round of the loop handles one array.
 static bool read_range(CallReader *r, const InlineTree *tree, const LineTable *lines, AddressRange range) {
   CodeCursor cursor;
   while (code_seek(&r->binary->code, range.start, &cursor) && cursor.at->address < range.end) {
@@ -172,17 +175,21 @@ static bool read_copy(CallReader *r, const OutOfLineCopy *copy, Error *error) {
     add_origin(r, frames[i].origin, i > 0);
     uint32_t module = frames[i].origin->module, host = frames[0].origin->module;
     r->has_lto[copy->binary] |= module && host && module != host;
+    // Frame 0 is the out-of-line function itself, and every other frame is an inlined call.
     ok = !i || add_occurrence(r, (CallOccurrence){&frames[frames[i].parent], frames[i].line, frames[i].discriminator,
                                                   frames[i].origin->plain_guid, false});
   }
-  // Where the linker folded copies together, the line table's rows belong to only one of them.
+  // Where identical code folding put several copies at one address, the line table describes only one of them.
   const OutOfLineCopy *copies = r->catalog->copies.items;
   bool owns_code = copy == &copies[copies[copy->leader].owner] && r->binary->code.decode;
+  // The ranges of frame 0 come first, and cover all of the copy's code.
   for (size_t i = 0; ok && owns_code && i < tree->ranges.count && !tree->ranges.items[i].owner; i++)
     ok = read_range(r, tree, lines, tree->ranges.items[i]);
   return ok || fail_memory(error);
 }
 
+// Reads every out-of-line copy. The functions get the origins of those copies first, since add_occurrence compares a
+// callee's module with its caller's, and may meet the callee before its copy is read.
 static bool read_copies(CallReader *r, Error *error) {
   const Catalog *catalog = r->catalog;
   for (CatalogId id = NO_FUNCTION; id < catalog->functions.count; id++)
@@ -209,7 +216,7 @@ static bool read_copies(CallReader *r, Error *error) {
   return true;
 }
 
-// Adds what the pseudo-probes show. They survive the code of a callee that was optimised away, and need no DWARF.
+// Adds what the pseudo-probes show. Probes need no DWARF, and remain even where an inlinee's code was optimised away.
 static bool read_probes(CallReader *r) {
   const Catalog *catalog = r->catalog;
   const CatalogFrame *frames = catalog->probe_frames.items;
@@ -226,6 +233,7 @@ static bool read_probes(CallReader *r) {
   return true;
 }
 
+// Copies one function's facts into `info`, with strings of its own, so that the result can outlive the binaries.
 static bool describe_name(CallReader *r, NameInfo *info, CatalogId id) {
   const CatalogFunction *function = catalog_function(r->catalog, id);
   const CalleeInfo *callee = &r->callees[id];
@@ -356,9 +364,9 @@ CallKind source_calls_kind(const SourceCalls *calls, NameId caller, Site site, N
   const SourceCall *call = find_call(calls, from, site_line(site), 0);
   if (!call)
     return CALL_UNKNOWN;
-  // A line can hold calls of both kinds.
-  bool is_named = !calls->probe_based && to && find_call(calls, from, site_line(site), to);
-  return call->is_indirect && !is_named ? CALL_INDIRECT : CALL_DIRECT;
+  // One line can hold both a direct and an indirect call, so a call that names this callee decides.
+  bool is_called_by_name = !calls->probe_based && to && find_call(calls, from, site_line(site), to);
+  return call->is_indirect && !is_called_by_name ? CALL_INDIRECT : CALL_DIRECT;
 }
 
 CalleeReach source_calls_reach(const SourceCalls *calls, NameId root, NameId callee) {

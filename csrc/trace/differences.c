@@ -1,7 +1,7 @@
 // Compares the traces of several pre-inliner runs on one input, so that `compare` can list the hottest calls on which
-// the policies disagree. It collects the contexts about which the runs tell clang different things, and sorts them by
-// the count that the policies saw. Contexts that every run merged and decided together are one call, so only the first
-// of them is kept.
+// their policies, the Lua scripts that decide, disagree. It collects the contexts about which the runs tell clang
+// different things, and sorts them by the count that the policies saw. Contexts that every run merged and decided
+// together are one call, so only the first of them is kept.
 #include "trace/differences.h"
 
 #include "query/rank.h"
@@ -19,21 +19,21 @@ static bool runs_differ(const Traces *traces, NodeId id) {
   return false;
 }
 
-// Sets `count` and `turn` for the listed contexts that some policy was asked about, and returns their number.
-// `positions` gives each node's position in `out`, from 1.
-static uint32_t take_shown_counts(const Traces *traces, const uint32_t *positions, RunDifferences *out) {
-  uint32_t turns = 0;
+// For the listed contexts that some policy was asked about, sets `count` to the lowest count that was shown, and
+// numbers them in `order` from 1. Returns how many there are. `positions` gives each node's position in `out`, from 1.
+static uint32_t apply_shown_counts(const Traces *traces, const uint32_t *positions, RunDifferences *out) {
+  uint32_t numbered = 0;
   for (size_t i = 0; i < traces->count; i++) {
     for (uint32_t number = 1; number <= traces->items[i]->decisions.count; number++) {
       const TracedDecision *decision = trace_decision(traces->items[i], number);
       if (!positions[decision->node])
         continue;
       RunDifference *difference = &out->list.items[positions[decision->node] - 1];
-      difference->count = difference->turn ? count_min(difference->count, decision->count) : decision->count;
-      difference->turn = difference->turn ? difference->turn : ++turns;
+      difference->count = difference->order ? count_min(difference->count, decision->count) : decision->count;
+      difference->order = difference->order ? difference->order : ++numbered;
     }
   }
-  return turns;
+  return numbered;
 }
 
 // Lists the contexts on which the runs differ, except those with no samples that no policy was asked about.
@@ -48,13 +48,13 @@ static bool list_contexts(const Traces *traces, const Profile *input, const uint
     ok = vec_push(&out->list, (RunDifference){.count = entries[item.id], .id = item.id, .depth = item.depth});
     positions[item.id] = (uint32_t)out->list.count;
   }
-  uint32_t turns = ok && out->list.count ? take_shown_counts(traces, positions, out) : 0;
+  uint32_t numbered = ok && out->list.count ? apply_shown_counts(traces, positions, out) : 0;
   size_t kept = 0;
   for (size_t i = 0; i < out->list.count; i++) {
     RunDifference difference = out->list.items[i];
-    if (!difference.turn && node_has_record(node_at(input, difference.id)))
-      difference.turn = ++turns;
-    if (difference.turn)
+    if (!difference.order && node_has_record(node_at(input, difference.id)))
+      difference.order = ++numbered;
+    if (difference.order)
       out->list.items[kept++] = difference;
   }
   out->list.count = kept;
@@ -65,7 +65,7 @@ static bool list_contexts(const Traces *traces, const Profile *input, const uint
 
 static int compare_differences(const void *left, const void *right) {
   const RunDifference *a = left, *b = right;
-  return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->turn, b->turn);
+  return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->order, b->order);
 }
 
 static uint64_t hash_deciders(const Traces *traces, NodeId id) {
@@ -82,7 +82,8 @@ static bool share_deciders(const Traces *traces, NodeId a, NodeId b) {
   return true;
 }
 
-// Merges the entries that have the same decider in every run, and fills `ranks`.
+// Merges the entries that have the same decider (the node that they were merged into before the decision) in every run,
+// and fills `ranks`.
 static bool keep_first_of_each_call(const Traces *traces, const uint64_t *entries, RunDifferences *out) {
   Index seen = {0};
   uint32_t kept = 0;

@@ -1,17 +1,18 @@
-// Finds the calls on which several pre-inliner runs of one input disagree, for `compare` and the report. Runs disagree
-// if they tell clang different things: to inline the call, never to inline it, or nothing.
+// Finds the calls on which several pre-inliner runs of one input disagree, for `compare` and the report. The runs
+// differ in their policies, the Lua scripts that decide. Runs disagree if they tell clang different things: to inline
+// the call, never to inline it, or nothing.
 #ifndef PREINLINE_TRACE_DIFFERENCES_H
 #define PREINLINE_TRACE_DIFFERENCES_H
 
 #include "trace/trace.h"
 
 typedef struct {
-  uint64_t count; // The least count that a policy saw, or the entry count if all saw it merged with other contexts.
+  uint64_t count; // The lowest count that a policy saw for this very node, or else its entry count.
   NodeId id;
   uint32_t depth;
   uint32_t contexts; // How many contexts this entry stands for.
   NodeId hottest; // Which of them has the highest entry count. They may have been merged into `id` before a decision.
-  uint32_t turn;  // Breaks ties: offered contexts come in the order of asking, and then the others in context order.
+  uint32_t order; // Breaks ties. Contexts that a policy was asked about come first, in the order of asking.
 } RunDifference;
 
 typedef struct {

@@ -1,7 +1,7 @@
 // Turns the trace of a pre-inliner run into the list of calls that `--explain` and the report show. The contexts that
-// the user's pattern selects are visited in context order, and grouped by the node that was decided for them and by
-// their fate, which is what the run did with them. Each group keeps its hottest contexts as examples, and the groups
-// are sorted by count.
+// the user's pattern selects are visited parents first. They are grouped by their decider, the node that they were
+// merged into before the decision, and by their fate, which is what the run did with them. Each group keeps its hottest
+// contexts as examples, and the groups are sorted by count.
 #include "trace/groups.h"
 
 #include "query/rank.h"
@@ -52,8 +52,9 @@ void selection_free(ContextSelection *selection) {
 static CallGroup group_of(const Trace *trace, NodeId id) {
   const TracedNode *node = &trace->nodes[id];
   uint32_t number = trace_decision_for(trace, id);
-  // A gap, which is a context with no samples, may have been offered for the sake of the contexts below it. It then
-  // shows the policy's answer, but stays a gap if it was inlined and led to nothing.
+  // A gap, which is a context with no samples, may have been offered to the policy so that the contexts below it could
+  // be reached. Its group then has the policy's answer as its fate. But a gap that was inlined and still has FATE_GAP
+  // had nothing inlined below it, and keeps that fate.
   bool offered = node->fate == FATE_GAP && number && trace_decision(trace, number)->gap;
   Fate fate = offered && !fate_is_marked(node->call_fate) ? node->call_fate : node->fate;
   if (!number || !(offered || fate_is_answer(fate)))
@@ -90,7 +91,8 @@ static void add_member(CallGroup *group, GroupMember member, const uint64_t *ent
 
 // Describes a child of `caller`, with the nearest call above it that was not inlined.
 static GroupMember member_below(const Trace *trace, GroupMember caller, NodeId id) {
-  // `call_fate` is used because a gap cuts nothing off if it was merged into a call that was then inlined.
+  // A caller at depth 1 is an outermost function, and no call. `call_fate` is used because a gap counts as inlined if
+  // it was merged into a call that was then inlined.
   bool is_cut = caller.depth > 1 && !fate_is_marked(trace->nodes[caller.id].call_fate);
   return (GroupMember){id, is_cut ? caller.id : caller.cut, caller.depth + 1, is_cut ? caller.depth : caller.cut_depth};
 }

@@ -1,6 +1,6 @@
-// Groups the contexts of a run's input into the calls that `--explain` and the report list. When a caller is not
-// inlined, the contexts below it lose their outer frames, and those that have become equal are merged and decided as
-// one call. A selection narrows the list to the contexts that the user asked about.
+// Groups the contexts of a pre-inliner run's input into the calls that `--explain` and the report list. When a caller
+// is not inlined, the contexts below it lose their outer frames, and those that have become equal are merged and
+// decided as one call. A selection narrows the list to the contexts that the user asked about.
 #ifndef PREINLINE_TRACE_GROUPS_H
 #define PREINLINE_TRACE_GROUPS_H
 
@@ -31,21 +31,22 @@ static inline bool selection_has_callee(const ContextSelection *selection, NameI
 // How many of its contexts a group keeps as examples.
 enum { HOTTEST_MEMBERS = 3 };
 
-// One context of a group. The depths count frames.
+// One context of a group. `depth` and `cut_depth` are the numbers of frames in the contexts of `id` and `cut`.
 typedef struct {
   NodeId id, cut; // `cut` is the nearest call above the context that was not inlined, or NO_NODE.
   uint32_t depth, cut_depth;
 } GroupMember;
 
-// The contexts that were decided as one call, and that share a fate.
+// The contexts that were decided as one call and share a fate, which is what the run did with them. The policy is the
+// Lua script that decided.
 typedef struct {
   uint64_t count; // The count that the policy saw, or else the sum of the contexts' entry counts.
   double size;    // The size that the policy saw, or else the measured one. It is valid with `has_size`.
   GroupMember hottest[HOTTEST_MEMBERS]; // Sorted by falling entry count.
   uint32_t contexts;                    // How many contexts the group has.
   uint32_t decision;                    // The decision's number in the trace, or 0 if the policy was not asked.
-  uint32_t first;                       // The group's position, from 1, in the order of the groups' first contexts.
-  NameId root;                          // The function being grown when the call was offered, or whose budget ran out.
+  uint32_t first;                       // The group's position before sorting, from 1, which breaks ties.
+  NameId root;                          // The function that the call would be inlined into, or NO_NAME.
   Fate fate;
   uint8_t size_from;
   bool has_size;

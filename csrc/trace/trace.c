@@ -1,7 +1,7 @@
 // Keeps the trace of a pre-inliner run, from which `--explain`, the report and `compare` tell why a call was or was not
-// inlined. During the run it logs each call that the policy is asked about. At the end it copies each input context's
-// fate (what the run did with it) out of the engine, and links contexts that were merged to the one that was decided
-// for them.
+// inlined. During the run it logs each call that the policy, the Lua script that decides, is asked about. At the end it
+// copies each input context's fate (what the run did with it) out of the engine, and links contexts that were merged to
+// the one that was decided for them.
 #include "trace/trace.h"
 
 bool trace_open(Trace *trace, const Profile *input) {
@@ -18,8 +18,9 @@ bool trace_add(Trace *trace, const InlineCandidate *call) {
   return true;
 }
 
-// The function that was being grown when the calls of `caller` came up. An inlined caller grew with the root of its own
-// call. Any other caller was merged into its function's own record, and grew there.
+// The root for the calls of `caller`: the function that they would have been inlined into. If `caller` was inlined,
+// that is the root of its own call. Otherwise `caller` was merged into its function's own record, and that function is
+// the root.
 static NameId root_below(const Trace *trace, const Profile *input, const Engine *engine, NodeId caller) {
   NodeId decider;
   bool inlined = fate_is_marked(engine_decision(engine, caller, &decider));

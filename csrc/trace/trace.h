@@ -1,6 +1,7 @@
 // Records what one pre-inliner run did with each context of its input, for `--explain`, the report and `compare`. That
-// result is the context's fate (inline/engine.h). A run moves and merges contexts, so `input` is always the profile as
-// it was before the run: a clone, or the one that was cloned. A function that returns false has run out of memory.
+// result is the context's fate (inline/engine.h). A run moves and merges contexts, so `input` must be a copy of the
+// profile from before the run, with the same NodeIds. The policy is the Lua script that decides each call, and a call
+// is offered when the policy is asked about it. A function declared here returns false only when memory runs out.
 #ifndef PREINLINE_TRACE_TRACE_H
 #define PREINLINE_TRACE_TRACE_H
 
@@ -20,8 +21,8 @@ typedef struct {
 typedef struct {
   NodeId decider;    // The node that it was merged into before being decided, or else the node itself.
   uint32_t decision; // The number of the last decision about this very node, from 1, or 0 if there was none.
-  NameId root;       // The function being grown when the call was offered, or whose budget ran out before that.
-  uint32_t size;     // For a call that was never offered, its size when it was folded into its callee's base.
+  NameId root;       // The function that the call would be inlined into, if it was offered or is FATE_BUDGET.
+  uint32_t size;     // For a call that was never offered, its size when it was merged into the callee's own record.
   uint8_t size_from; // The SizeSource of `size`.
   uint8_t fate;      // The result of engine_fate.
   uint8_t call_fate; // The result of engine_decision, which differs only for a context with no samples.

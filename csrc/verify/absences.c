@@ -1,7 +1,7 @@
-// Finds a reason for each profiled function that the rebuilt binaries lack, so that `verify` can name the mistake. A
-// static function was renamed if the binaries have an unprofiled function with the same stem and another `.__uniq.`
-// suffix. A function is in a binary that was not given if these binaries import it, or if the profile reaches it from
-// such an import.
+// Finds a reason for each profiled function that is missing from the binaries rebuilt with the profile, so that
+// `verify` can name the mistake. A static function was renamed if the binaries have an unprofiled function whose name
+// differs only in its `.__uniq.` suffix, or in the mangling that comes with that suffix. A function is in a binary that
+// was not given if these binaries import it, or if the profile reaches it from such an import.
 #include "verify/absences.h"
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
   AbsentName *names; // By NameId.
 } AbsenceSearch;
 
-// A static function's name in two hashes, neither of which is 0, so that they can be keys of a Map.
+// The hashes of the two parts of a static function's name. Their low bit is set, since the key of a Map may not be 0.
 typedef struct {
   uint64_t stem;   // The part that no compiler flag changes.
   uint64_t suffix; // The `.__uniq.N`, or 0 if there is none.
@@ -41,8 +41,9 @@ static AbsenceReason compare_suffixes(StaticName profiled, StaticName rebuilt) {
   return rebuilt.suffix ? ABSENT_OTHER_PATH : ABSENT_SUFFIX_LOST;
 }
 
-// Explains the absent functions whose stem an unprofiled function of the binaries has. Two files can each have a static
-// function of one name, so a suffix that the binaries still have is no sign of renaming.
+// Flags an absent function as renamed if the binaries have an unprofiled function with the same stem. That is not done
+// if some function of the binaries still has the absent one's suffix: its file's path is then unchanged, and the match
+// is a namesake from another file.
 static bool find_renamed(AbsenceSearch *s) {
   const Catalog *catalog = s->rebuilt->catalog;
   Map unprofiled = {0}, suffixes = {0};
@@ -110,6 +111,8 @@ static bool is_hotter(const AbsenceSearch *s, NameId a, NameId b) {
   return names_get(&s->profile->names, a)->guid < names_get(&s->profile->names, b)->guid;
 }
 
+// Sums the absent functions by reason. Those without a reason are reported as ABSENT_ELSEWHERE if a binary may be
+// missing, but that is a guess, and does not count towards `are_explained`.
 static void sum_up(const AbsenceSearch *s, Absences *out) {
   AbsenceReason fallback = may_lack_unnamed_binary(s) ? ABSENT_ELSEWHERE : ABSENT_UNEXPLAINED;
   uint64_t explained = 0, unexplained = 0;

@@ -1,6 +1,6 @@
-// Explains why the rebuilt binaries lack some of a profile's functions: the user did not name one of the libraries, or
-// static functions have other names than in the profiled build. `verify` turns each reason into advice, and does not
-// reject a binary as the wrong program if its absences are explained.
+// Explains why the binaries that were rebuilt with a profile lack some of its functions: the user did not name one of
+// the libraries, or static functions have other names than in the profiled build. `verify` turns each reason into
+// advice, and does not reject a binary as the wrong program if its absences are explained.
 #ifndef PREINLINE_VERIFY_ABSENCES_H
 #define PREINLINE_VERIFY_ABSENCES_H
 

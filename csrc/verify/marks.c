@@ -1,7 +1,8 @@
 // Judges the marks of a profile for `verify`. A mark (ContextShouldBeInlined) asks clang to inline a context, and it
-// was honoured if the rebuilt binary has that context's whole path as an inline stack. So the profile's trie and the
-// binary's inline trees are walked together. Each mark that the walk does not reach gets a likely cause from what the
-// binary shows at its call site. Refusals that follow from another one are then grouped under that root cause.
+// was honoured if the binary that was rebuilt with the profile has that context's whole path as an inline stack. So the
+// profile's trie and the binary's inline trees are walked together. Each mark that the walk does not reach gets a
+// likely cause from what the binary shows at its call site. Refusals that follow from another one are then grouped
+// under that root cause.
 //
 // A base is a function's record with no caller, and so the root of the contexts that are inlined into that function.
 #include "verify/marks.h"
@@ -50,23 +51,25 @@ static bool walk_together(MarkCheck *c) {
     }
   }
   vec_free(&pairs);
+  // Of the contexts that differ only in flow-sensitive discriminators, the walk visits one, which stands for all.
   for (NodeId id = ROOT + 1; id < c->profile->nodes.count; id++)
     c->nodes[id].is_reached = c->nodes[profiled_calls_representative(&c->rebuilt->profiled, id)].is_reached;
   return ok;
 }
 
-// RebuiltFunction.binary for the outermost function of a context.
+// The binary that holds a context's outermost function: its index plus 1, or else 0 or SEVERAL_BINARIES.
 static uint32_t binary_of(const MarkCheck *c, NodeId id) {
   return c->rebuilt->functions[rebuilt_function_of(c->rebuilt, c->nodes[id].base)].binary;
 }
 
+// Whether a context's function and its outermost function are known to be in different binaries.
 static bool leaves_binary(const MarkCheck *c, NodeId id) {
   uint32_t from = binary_of(c, id), to = c->rebuilt->functions[rebuilt_function_of(c->rebuilt, id)].binary;
   return from && to && from != to && from != SEVERAL_BINARIES && to != SEVERAL_BINARIES;
 }
 
 // The cause that the call site itself shows, for a node whose caller's context is in the binary. It is REFUSED_UNKNOWN
-// for a direct call that could have been inlined.
+// for a direct call that nothing at the site kept from being inlined.
 static RefusalCause cause_at_site(const MarkCheck *c, NodeId id) {
   const Node *node = node_at(c->profile, id);
   CatalogId function = rebuilt_function_of(c->rebuilt, id);
@@ -108,8 +111,9 @@ static RefusalCause cause_of(const MarkCheck *c, NodeId id) {
   return c->merged[root] ? REFUSED_BASE_MERGED : REFUSED_UNKNOWN;
 }
 
-// Gives each node its base, and fills `merged`. When an inlinee of a nested profile stays a direct call, clang merges
-// it into its function's base, and then ignores all the marks of that base.
+// Gives each node its base, and fills `merged`. When clang leaves an inlinee of a nested profile as a direct call, it
+// merges the inlinee into its function's base, and then ignores all the marks of that base. It does not merge an
+// inlinee with ATTRIBUTE_DUPLICATED, whose samples the base has already.
 static void find_merged_contexts(MarkCheck *c) {
   for (size_t i = 0; i < c->located->order.count; i++) {
     NodeId id = c->located->order.items[i];
@@ -157,12 +161,12 @@ static void count_mark(const MarkCheck *c, NodeId id, const Refusal *refusal, Ma
   uint32_t binary = binary_of(c, id);
   if (!binary || binary == SEVERAL_BINARIES)
     return;
-  MarkCounts *fates = &out->by_binary[binary - 1].by_kind[kind_of(c, id)];
-  fates->honoured += !refusal;
-  fates->indirect += refusal && refusal->cause == REFUSED_INDIRECT;
-  fates->other_module += refusal && refusal->cause == REFUSED_OTHER_MODULE;
-  fates->never_inlined += refusal && refusal->cause == REFUSED_NEVER_INLINED;
-  fates->unknown += refusal && refusal->cause == REFUSED_UNKNOWN;
+  MarkCounts *of_kind = &out->by_binary[binary - 1].by_kind[kind_of(c, id)];
+  of_kind->honoured += !refusal;
+  of_kind->indirect += refusal && refusal->cause == REFUSED_INDIRECT;
+  of_kind->other_module += refusal && refusal->cause == REFUSED_OTHER_MODULE;
+  of_kind->never_inlined += refusal && refusal->cause == REFUSED_NEVER_INLINED;
+  of_kind->unknown += refusal && refusal->cause == REFUSED_UNKNOWN;
 }
 
 static bool list_refusals(const MarkCheck *c, Marks *out) {
@@ -200,8 +204,9 @@ static size_t culprit_of(const MarkCheck *c, const Refusal *refused, size_t inde
   return c->nodes[culprit].refusal ? c->nodes[culprit].refusal - 1 : index;
 }
 
-// Follows each refusal's culprits to the root cause, and passes over each refusal only twice. Merged bases can blame
-// each other in a cycle, whose root is then the refusal at which the cycle was entered.
+// Follows each refusal's chain of culprits to the root cause. One pass along the chain finds the root and a second
+// stores it, so the time is linear. Refusals with REFUSED_BASE_MERGED can be each other's culprits in a cycle, whose
+// root is then the refusal at which the chain entered it.
 static void find_roots(const MarkCheck *c, Refusal *refused, size_t count) {
   const size_t UNSEEN = count, ON_THE_WAY = count + 1;
   for (size_t i = 0; i < count; i++)

@@ -6,7 +6,7 @@
 #include "verify/outcomes.h"
 
 // The likely cause of a refusal, as inferred from the binary. The first that applies is given. The outermost function
-// is the first frame of the marked context.
+// is the first frame of the marked context, and a function's base is its record with no caller.
 typedef enum {
   REFUSED_NOT_GIVEN,     // The outermost function is in a binary that was not given.
   REFUSED_NO_CALLER,     // The binary has no code for the outermost function.
@@ -18,7 +18,7 @@ typedef enum {
   REFUSED_EXTERNAL,      // The callee is not defined in the caller's binary.
   REFUSED_OTHER_MODULE,  // The callee is in another module, and the build shows no sign of LTO.
   REFUSED_NEVER_INLINED, // The callee is inlined nowhere, as with `noinline` and weak functions.
-  REFUSED_BASE_MERGED,   // clang merged a refused context into the outermost function, which voids its marks.
+  REFUSED_BASE_MERGED,   // clang merged a refused context into the outermost base, and so ignored its marks.
   REFUSED_UNKNOWN,
 } RefusalCause;
 
@@ -34,16 +34,16 @@ typedef struct {
   RefusalCause cause;
   uint64_t count, samples;
   size_t order;      // The node's position in context order, which breaks ties.
-  size_t root;       // The index in Marks.refused of the root cause, which is this refusal if no other led to it.
+  size_t root;       // The index in Marks.refused of the root cause: the refusal, perhaps this one, that began it.
   MarkSums entailed; // In a root cause: the sums over the other refusals that it led to.
 } Refusal;
 
-// What a mark asks of the build. Which kinds were refused points to the flag that the build lacks.
+// What a mark asks of the build. The kinds that clang refused show which compiler flag the build lacks.
 typedef enum {
   MARK_REPEATS,  // The profiled build had inlined the call too.
   MARK_ADDS,     // The profiled build had not inlined it.
   MARK_IMPORTS,  // The callee is in another module, so inlining it takes LTO.
-  MARK_PROMOTES, // The call is indirect, and its mark is duplicated, as a run does if clang should promote it.
+  MARK_PROMOTES, // The call is indirect, and has ATTRIBUTE_DUPLICATED, as the calls that clang is to promote do.
   MARK_KINDS,
 } MarkKind;
 

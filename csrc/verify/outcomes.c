@@ -1,6 +1,7 @@
-// Finds what clang did with a call in a given context, for `verify`: inlined it, left it a call, or removed it. The
-// rebuilt binary's copies of each function are grouped by the profile context that owns them, as outcomes.h explains.
-// The inlinees and remaining calls of each group are then summed into a sorted table, so that a question is a binary
+// Finds what clang did with a call in a given context, for `verify`: inlined it, left it a call, or removed it. In the
+// binary that was rebuilt with the profile, the copies of each function are grouped by their owner. That is the
+// profile's context that matches the copy's inline stack, or else the function's base, its record with no caller. The
+// inlinees and remaining calls of each group are then summed into a sorted table, so that a question is a binary
 // search. Stale profile matching and the search for unlocated calls use such tables too, with groups of their own.
 #include "verify/outcomes.h"
 
@@ -62,30 +63,32 @@ static NodeId find_node(const RebuiltCode *rebuilt, NodeId parent, Site site, Ca
   return parent && name ? profiled_calls_child(&rebuilt->profiled, parent, site, name) : NO_NODE;
 }
 
+// A base's group is numbered after all the nodes, by function, since the profile may have no node for the base.
 static CodeOwner owner_of_base(const RebuiltCode *rebuilt, CatalogId function) {
   return (CodeOwner){find_node(rebuilt, ROOT, 0, function), (uint32_t)rebuilt->profile->nodes.count + function,
                      function};
 }
 
-// Collects the set of the pairs of a node and a site that have samples.
+// The key of a node's site in a Map, whose keys may not be 0.
+static uint64_t site_key(NodeId node, Site site) { return hash_pair(node, site) | 1; }
+
+// Collects the set of the sites that have samples, by site_key.
 static bool list_sampled_sites(const ProfiledCalls *profiled, Map *sites) {
   const Profile *profile = profiled->profile;
   for (NodeId id = ROOT + 1; id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
+    NodeId representative = profiled_calls_representative(profiled, id);
     Sample sample;
     for (BodyCursor cursor = body_cursor(&node->body); node_has_record(node) && body_next(&cursor, &sample);)
-      if (sample.count &&
-          !map_put(sites,
-                   hash_pair(profiled_calls_representative(profiled, id), profiled_calls_site(profiled, sample.site)) |
-                       1,
-                   1))
+      if (sample.count && !map_put(sites, site_key(representative, profiled_calls_site(profiled, sample.site)), true))
         return false;
   }
   return true;
 }
 
-// Moves the copies in which no recorded call ran to group 0, which no context has. They stay if they are their owner's
-// only copies, unless the function is imported and so ran in another binary.
+// Moves the idle copies to group 0, which no context has. An inlined copy is idle if its caller's copy is, or if the
+// profile has neither a context for it nor samples at its call site. An owner that has only idle copies keeps them,
+// unless its function is imported and so ran in another binary. `nodes` and `groups` give each stack's owner.
 static bool set_idle_copies_aside(CallOutcomes *outcomes, const NodeId *nodes, uint32_t *groups) {
   const RebuiltCode *rebuilt = outcomes->rebuilt;
   Map sampled_sites = {0};
@@ -95,7 +98,7 @@ static bool set_idle_copies_aside(CallOutcomes *outcomes, const NodeId *nodes, u
     const InlineStack *stack = &rebuilt->stacks.items[id];
     ran[id] = !stack->parent ||
               (ran[stack->parent] && (groups[id] < rebuilt->profile->nodes.count ||
-                                      map_get(&sampled_sites, hash_pair(nodes[stack->parent], stack->site) | 1)));
+                                      map_get(&sampled_sites, site_key(nodes[stack->parent], stack->site))));
     outcomes->has_copies[groups[id]] |= ran[id];
   }
   for (InlineStackId id = 1; ok && id < rebuilt->stacks.count; id++) {
@@ -144,7 +147,7 @@ CodeOwner outcomes_enter(const CallOutcomes *outcomes, CodeOwner caller, Site si
 }
 
 // Sums a group's evidence at one site. Any remaining call there counts as this call, whatever its callee, since it may
-// be indirect, or get there through a stub or a tail call.
+// be indirect, or reach the callee through a stub or a tail call.
 static CallOutcome sum_site(const EvidenceTable *evidence, uint32_t group, Site site, CatalogId callee) {
   CallOutcome outcome = {0};
   uint32_t guarded = 0;
@@ -162,6 +165,7 @@ static CallOutcome sum_site(const EvidenceTable *evidence, uint32_t group, Site 
     }
   }
   outcome.is_indirect &= !is_called_by_name;
+  // Where the callee was promoted and inlined, the call that remains serves only the other targets.
   outcome.copies_called = (uint32_t)count_subtract(outcome.copies_called, guarded);
   outcome.kind = outcome.copies_inlined ? OUTCOME_INLINED : outcome.copies_called ? OUTCOME_CALL : OUTCOME_UNKNOWN;
   return outcome;
@@ -171,7 +175,8 @@ CallOutcome outcomes_of_call(const CallOutcomes *outcomes, CodeOwner caller, Sit
   const RebuiltCode *rebuilt = outcomes->rebuilt;
   if (!caller.function)
     return (CallOutcome){0};
-  // A base has no copies if every call to its function was marked and inlined. All the function's copies are used then.
+  // A base has no copies if every call to its function was inlined under a context of its own. The answer then comes
+  // from all the function's copies, unless the function is imported and so runs in another binary.
   bool has_copies = outcomes->has_copies[caller.group];
   if (!has_copies && catalog_function(rebuilt->catalog, caller.function)->is_imported)
     return (CallOutcome){0};
@@ -181,6 +186,7 @@ CallOutcome outcomes_of_call(const CallOutcomes *outcomes, CodeOwner caller, Sit
   const RebuiltFunction *facts = &rebuilt->functions[caller.function];
   if (outcome.kind || rebuilt->is_stale[facts->name])
     return outcome;
+  // Nothing is at the site, but an instruction that has lost its source location may still call the callee.
   CallEvidence wanted = {LOST_SITE, group, .callee = callee};
   const CallEvidence *unlocated = callee ? vec_search(evidence, &wanted, compare_evidence) : NULL;
   if (unlocated && unlocated->called)

@@ -1,10 +1,11 @@
 // Answers the central question of `verify`: what did clang do with this call in this context?
 //
-// The binary can have many copies of the caller. Each copy is owned by one context: the profile's context that equals
-// its whole inline stack, or else the function's base (its record with no caller). So a base also owns the copies that
-// clang inlined unasked. A context that was not inlined runs in the copies of its function's base, and its calls are
-// looked for there. Copies at call sites with no samples count only if there are no others, since no recorded call ran
-// in them.
+// The binary can have many copies of the caller, and each is assigned to one context of the profile, its owner. An
+// out-of-line copy is owned by its function's base, the record with no caller. An inlined copy is owned by the matching
+// child of the context that owns its caller. If the profile has no such child, clang inlined the copy unasked, and its
+// owner is again the base. A context that was not inlined runs in the copies of its function's base, and its calls are
+// looked for there. Copies at call sites with no samples count only if there are no others, since the profiled run
+// never reached them.
 #ifndef PREINLINE_VERIFY_OUTCOMES_H
 #define PREINLINE_VERIFY_OUTCOMES_H
 
@@ -16,7 +17,7 @@ typedef struct {
   uint32_t group;
   CatalogId callee;
   uint32_t inlined, called; // How many copies have the callee inlined, and how many call it.
-  uint32_t guarded;         // How many of the inlining copies keep a fallback call for other targets.
+  uint32_t guarded;         // How many of the inlining copies also call other targets there, as after promotion.
   bool is_indirect;
 } CallEvidence;
 
@@ -29,7 +30,8 @@ bool evidence_gather(const RebuiltCode *rebuilt, const uint32_t *groups, Evidenc
 // The index of the first entry that does not sort before this group and site.
 size_t evidence_seek(const EvidenceTable *evidence, uint32_t group, Site site);
 
-// A call is inlined if any copy inlines it. It is gone if the caller is there with neither an inlinee nor a call.
+// A call is inlined if any copy inlines it. It is gone if the binary has the caller's code, but neither an inlinee nor
+// a call at the site.
 typedef enum { OUTCOME_UNKNOWN, OUTCOME_INLINED, OUTCOME_CALL, OUTCOME_GONE } OutcomeKind;
 
 typedef struct {
@@ -38,7 +40,8 @@ typedef struct {
   bool is_indirect;
 } CallOutcome;
 
-// The context that owns the copies in which some context's code runs.
+// The owner of a group of copies. The code of a context runs in the copies of the owner that outcomes_enter returns for
+// it.
 typedef struct {
   NodeId node;    // The value is NO_NODE for a base that the profile lacks.
   uint32_t group; // The owner's NodeId, or for a base, the number of nodes plus its CatalogId.
@@ -55,7 +58,8 @@ typedef struct {
 bool outcomes_gather(CallOutcomes *outcomes, const RebuiltCode *rebuilt);
 void outcomes_free(CallOutcomes *outcomes);
 
-// Steps from a caller's owner to its callee's. Pass a zeroed `caller` to get the owner for a base.
+// Returns the owner of a callee's code, given that of its caller: the callee's context if that has copies, and
+// otherwise the callee's base. Pass a zeroed `caller` to get the owner for a base.
 CodeOwner outcomes_enter(const CallOutcomes *outcomes, CodeOwner caller, Site site, CatalogId callee);
 // What became of a call in the copies that `caller` owns.
 CallOutcome outcomes_of_call(const CallOutcomes *outcomes, CodeOwner caller, Site site, CatalogId callee);

@@ -1,7 +1,7 @@
 // Looks for the traces that a profile leaves in a binary's layout, so that `verify` can tell a build that never got the
-// profile. It counts profiled functions that were moved to the front of the code. If there are none, it counts the
-// signs against the profile's use: hot functions that share a section with cold ones, calls that lld would have sorted,
-// and hot branches that jump over cold blocks. The Lua side weighs these counts.
+// profile. This file counts profiled functions that were moved to the front of the code. If there are none, it counts
+// the signs against the profile's use: hot functions that share a section with cold ones, calls that lld would have
+// sorted, and hot branches that jump over cold blocks. The Lua side weighs these counts.
 //
 // To know what is hot, it first predicts the counts that clang would have annotated each copy of a function with. They
 // are approximate, so each function gets a lower and an upper bound on its hottest block.
@@ -17,7 +17,8 @@ static const double PROBE_MARGIN = 1.01, CALL_MARGIN = 2, COLD_MARGIN = 32;
 // The margin for a line's count is wide, since lines do not show how far a loop was unrolled or vectorised.
 static const double LOOP_MARGIN = 512;
 
-// The profile's record that a copy's counts come from, and the fraction of them that the copy gets.
+// The profile's record that gives its counts to one copy of a function, inlined or out of line, and the fraction of
+// those counts that the copy gets.
 typedef struct {
   NodeId node; // The value is NO_NODE if the counts cannot be predicted.
   double share;
@@ -35,7 +36,7 @@ typedef struct {
 static const double UNKNOWN_COUNT = -1;
 
 typedef struct {
-  const ElfSymbol *symbol; // The function's symbol in the binary being inspected, or NULL unless it has just one.
+  const ElfSymbol *symbol; // The function's symbol in the binary being inspected, or NULL if none or several.
   size_t symbol_count;
   double min_peak; // Some block of its out-of-line copy has at least this count.
   double max_peak; // No block of that copy has a higher count than this.
@@ -77,9 +78,10 @@ static double annotation_count(Annotation *annotation, InlineStackId stack, Site
   return sample ? origin.share * (double)sample->count : UNKNOWN_COUNT;
 }
 
-// Chooses a stack's record, given that of its parent. An out-of-line copy has the counts of its function's base, which
-// is the record with no caller. A copy that the sample loader inlined has those of its own context. A copy that the
-// ordinary inliner made has the base's counts, scaled by the call's share of the base's entry count.
+// Chooses the record for an inline stack, whose parent's record must already be chosen. An out-of-line copy has the
+// counts of its function's base, which is the record with no caller. A copy that the sample loader inlined has those of
+// its own context. A copy that the ordinary inliner made has the base's counts, scaled by the call's share of the
+// base's entry count.
 static CountOrigin origin_of(Annotation *annotation, const InlineStack *stack) {
   const RebuiltCode *rebuilt = annotation->rebuilt;
   const RebuiltFunction *function = &rebuilt->functions[stack->function];
@@ -97,8 +99,8 @@ static CountOrigin origin_of(Annotation *annotation, const InlineStack *stack) {
   return calls > 0 && entry > 0 ? (CountOrigin){base, calls < entry ? calls / entry : 1} : (CountOrigin){0};
 }
 
-// Makes the counts unknown in the out-of-line code of each function that also has a copy which no mark asked for. The
-// ordinary inliner subtracts such a copy's share from the out-of-line copy.
+// Makes the counts unknown in the out-of-line code of each function that also has an inlined copy which the profile did
+// not mark for inlining. The ordinary inliner subtracts such a copy's share from the out-of-line copy.
 static bool forget_divided_bases(Annotation *annotation) {
   const RebuiltCode *rebuilt = annotation->rebuilt;
   bool *is_divided = new_array(bool, rebuilt->stacks.count);
@@ -128,8 +130,8 @@ static bool annotation_open(Annotation *annotation, const RebuiltCode *rebuilt) 
   return forget_divided_bases(annotation) && !annotation->out_of_memory;
 }
 
-// A block is cold beside a branch that runs more than this many times as often. Ext-TSP layout leaves a block in line
-// if it runs a third of the time, so cold must start well below that.
+// A block counts as cold if the branch before it runs more than this many times as often. LLVM's Ext-TSP block layout
+// still lets a branch fall through to a block that runs a third of the time, so the ratio must be well above 3.
 enum { COLD_RATIO = 5 };
 
 // One copy of a block probe, with its predicted count.
@@ -141,6 +143,7 @@ typedef struct {
 
 typedef VEC(CountedProbe) CountedProbes;
 
+// The inline stack of a probe frame, given that of its caller, or NO_STACK.
 static InlineStackId find_inlinee(const RebuiltCode *rebuilt, InlineStackId caller, const ProbeFrame *frame) {
   CatalogId callee = rebuilt_function_with(rebuilt, frame->guid);
   const InlineStack *stacks = rebuilt->stacks.items;
@@ -158,6 +161,7 @@ static int compare_addresses(const void *left, const void *right) {
 static bool count_probes(Annotation *annotation, const ElfSymbol *symbol, InlineStackId top, const ProbeTrees *trees,
                          CountedProbes *out) {
   InlineStackId *stacks = new_array(InlineStackId, trees->frames.count);
+  // The number of copies of each probe, by frame and index. The key has the frame plus 1, since it may not be 0.
   Map copies = {0};
   bool ok = stacks && map_reserve(&copies, trees->probes.count + 1) && vec_reserve(out, trees->probes.count + 1);
   for (size_t i = 0; ok && i < trees->frames.count; i++) {
@@ -169,6 +173,8 @@ static bool count_probes(Annotation *annotation, const ElfSymbol *symbol, Inline
   uint64_t guid = guid_of(symbol->name, strlen(symbol->name));
   for (size_t i = 0; ok && i < trees->probes.count; i++) {
     const Probe *probe = &trees->probes.items[i];
+    // A probe's address is absolute, or an offset from a symbol. A probe in a part that was split from the function is
+    // an offset from another symbol, and is left out.
     if (probe->type == PROBE_BLOCK && (!probe->place.symbol || probe->place.symbol == guid))
       out->items[out->count++] =
           (CountedProbe){probe->place.offset + (probe->place.symbol ? symbol->address : 0),
@@ -201,7 +207,8 @@ static bool starts_cold(const CountedProbes *probes, MachineCode *code, uint64_t
   return more && is_cold_between(probes, start, cursor.at->address + 1, weight);
 }
 
-// Counts a branch if exactly one of its sides is cold beside `weight`, the count of the branch's block.
+// Counts a branch if exactly one of its successors is cold compared with `weight`, the count of the branch's block. The
+// branch jumps over cold code only if everything that it skips is cold.
 static void judge_branch(const CountedProbes *probes, MachineCode *code, const Instruction *at, double weight,
                          ColdJumps *jumps) {
   uint64_t next = at->address + at->size, target = instruction_target(at);
@@ -212,7 +219,7 @@ static void judge_branch(const CountedProbes *probes, MachineCode *code, const I
 }
 
 // Counts the function's hot, forward conditional branches. A block's count is taken only from probes with one copy,
-// since the counts of the others are shared out in unknown ways.
+// since it is unknown how a count divides among several copies.
 static void judge_branches(const CountedProbes *probes, MachineCode *code, const ElfSymbol *symbol, double hot,
                            ColdJumps *jumps) {
   uint64_t end = symbol->address + symbol->size;
@@ -258,6 +265,7 @@ static bool follows_runtime(const TextLayout *at, const ElfSymbol *symbol) {
   return symbol && at->runtime && symbol->address > at->runtime && is_in(at->text, symbol->address);
 }
 
+// The highest count in a node's own samples.
 static double peak_of(const Node *node) {
   uint64_t peak = 0;
   Sample sample;
@@ -301,6 +309,7 @@ static bool bound_peaks(PlacementCheck *s) {
   return true;
 }
 
+// Sets each function's `symbol` for one binary. A function whose code is in several binaries gets none.
 static void find_symbols(PlacementCheck *s, const SymbolTable *symbols) {
   for (CatalogId id = 0; id < s->rebuilt->catalog->functions.count; id++) {
     s->heats[id].symbol_count = 0;
@@ -361,8 +370,8 @@ static bool find_section(DebugInfo *info, uint64_t address, AddressRange *out, E
   return lines || unit == NO_UNIT;
 }
 
-// Whether the section has a function that is surely cold. Aliases and functions that the linker folded share the hot
-// function's address, and do not count.
+// Whether the section has a function that is surely cold. Aliases, and functions merged by identical code folding,
+// share the hot function's address, and do not count.
 static bool holds_cold_function(const PlacementCheck *s, const SymbolTable *symbols, AddressRange section,
                                 uint64_t hot_address) {
   for (size_t i = section.start ? vec_count_up_to(&symbols->list, address, section.start - 1) : symbols->list.count;
@@ -392,8 +401,9 @@ static bool count_hot_among_cold(const PlacementCheck *s, const TextLayout *at, 
   return true;
 }
 
-// Counts the calls that lld would have moved to the front. This works only on x86-64: elsewhere, lld puts the sorted
-// functions in the middle of the others, within reach of short branches.
+// Counts the calls with samples whose caller and callee both lie after the C runtime, though with a profile lld would
+// have moved them to the front. This works only on x86-64: elsewhere, lld puts the sorted functions in the middle of
+// the others, within reach of short branches.
 static uint64_t count_unsorted_calls(PlacementCheck *s, const TextLayout *at) {
   const RebuiltCode *rebuilt = s->rebuilt;
   uint64_t count = 0;

@@ -1,9 +1,10 @@
-// Builds the profile's call graph for `verify`, which compares it with the calls in a rebuilt binary. Call targets and
-// child contexts are gathered from all of a function's nodes, and then sorted and merged into one list for each caller.
+// Builds the profile's call graph for `verify`, which compares it with the calls in the binary that was rebuilt with
+// the profile. Call targets and child contexts are gathered from all of a function's nodes, and then sorted and merged
+// into one list for each caller.
 //
 // With flow-sensitive discriminators, code generation gives the copies of one call different sites, after inlining is
-// over. So sites are cut down to their base discriminators, and the first of the nodes that become equal represents the
-// rest.
+// over. So sites are cut down to their base discriminators, and of the nodes whose contexts then become equal, the
+// first is the representative that stands for the rest.
 #include "verify/profiled_calls.h"
 
 #include "profile/trie.h"

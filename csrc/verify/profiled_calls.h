@@ -1,7 +1,7 @@
-// The profile's side of `verify`: its contexts and calls as clang's inliners see them. It lists the calls that each
-// function makes in any of its contexts. It also hides the higher bits of flow-sensitive discriminators, which are
-// assigned only after inlining. Contexts that differ in nothing else are one context to an inliner, and one of their
-// nodes represents them all.
+// The profile's contexts and calls as clang's inliners see them, for `verify` to compare with the calls in a binary.
+// The table lists the calls that each function makes in any of its contexts. It also masks off the higher bits of
+// flow-sensitive discriminators (FS-AutoFDO), which are assigned only after inlining. Contexts that differ in nothing
+// else are one context to an inliner, and one of their nodes, the representative, stands for them all.
 #ifndef PREINLINE_VERIFY_PROFILED_CALLS_H
 #define PREINLINE_VERIFY_PROFILED_CALLS_H
 
@@ -41,7 +41,8 @@ static inline NodeId profiled_calls_representative(const ProfiledCalls *calls, N
   return calls->representatives ? calls->representatives[id] : id;
 }
 
-// Takes a representative, and returns that of its child at a site, or NO_NODE.
+// Returns the representative of the child of `parent` with this site and name, or NO_NODE. `parent` must itself be a
+// representative.
 NodeId profiled_calls_child(const ProfiledCalls *calls, NodeId parent, Site site, NameId name);
 
 #endif

@@ -1,14 +1,14 @@
-// Reads from the rebuilt binaries what was inlined where and which calls remain, for `verify` to compare with the
-// profile. The inline trees of the DWARF and of the pseudo-probes are interned into one trie of inline stacks. The
-// remaining calls come from call probes and from disassembly, since a probe does not name its callee and a line-based
-// build has no probes. The line table gives each call instruction its site, unless optimisation has taken its location
-// away.
+// Reads the rebuilt binaries, those that clang compiled with the pre-inlined profile, to find what was inlined where
+// and which calls remain. `verify` compares the result with the profile. The inline trees of the DWARF and of the
+// pseudo-probes are interned into one trie of inline stacks. The remaining calls come from call probes and from
+// disassembly, since a probe does not name its callee and a line-based build has no probes. The line table gives each
+// call instruction its site, unless optimisation has removed its location.
 #include "verify/rebuilt.h"
 
 #include "dwarf/discriminator.h"
 
-// Converts a line offset and a discriminator from one binary's DWARF to the profile's numbering of sites. DWARF packs
-// other numbers above the base discriminator, which is all that a line-based profile holds.
+// Converts a line offset and a discriminator from one binary's DWARF to the profile's numbering of sites. A line-based
+// profile holds only the base discriminator, so the other numbers that DWARF packs with it are removed.
 static Site site_of(const RebuiltCode *rebuilt, uint32_t binary, uint32_t line, uint32_t discriminator) {
   bool is_probe = rebuilt->catalog->binaries.items[binary]->has_probes && discriminator_is_probe(discriminator);
   if (rebuilt->profile->probe_based)
@@ -19,12 +19,13 @@ static Site site_of(const RebuiltCode *rebuilt, uint32_t binary, uint32_t line, 
                                                     : discriminator_first_component(discriminator));
 }
 
+// Records that a binary has code of the function. The index is stored plus 1, since 0 means no binary.
 static void note_binary(RebuiltFunction *function, uint32_t binary) {
   function->binary = !function->binary || function->binary == binary + 1 ? binary + 1 : SEVERAL_BINARIES;
 }
 
-// Places the functions that have no symbol in the binaries that inline them. Any other function is placed by its symbol
-// alone, since a header can lend a library's function to the library's users.
+// Assigns each function that has no symbol to the binaries that have it inlined. For a function with a symbol, inlined
+// copies are ignored, since a library's users can inline its functions from a header.
 static void locate_frames(RebuiltCode *rebuilt, const CatalogFrames *frames) {
   for (CatalogFrameId id = 1; id < frames->count; id++) {
     const CatalogFrame *frame = &frames->items[id];
@@ -48,7 +49,8 @@ static void locate_functions(RebuiltCode *rebuilt) {
 }
 
 // Pairs `f.__uniq.N` in the binary with a plain `f` in the profile. A build with probes gives static functions that
-// suffix, and clang looks them up without it in a profile that has no such names.
+// suffix, and clang ignores the suffix if the profile has no such names. If several functions match one `f`, the first
+// becomes their representative, under which all of them are listed.
 static void pair_unique_names(RebuiltCode *rebuilt) {
   const Names *names = &rebuilt->profile->names;
   for (CatalogId id = 1; id < rebuilt->catalog->functions.count; id++) {
@@ -66,8 +68,8 @@ static void pair_unique_names(RebuiltCode *rebuilt) {
   }
 }
 
-// Gives the functions their names in the profile, and finds their out-of-line copies. Returns whether the binaries lack
-// one of the profile's functions.
+// Records each function's name in the profile, and sets `has_own_tree` if the DWARF or the probes give the inline tree
+// of an out-of-line copy. Returns whether the binaries lack one of the profile's functions.
 static bool find_profiled_functions(RebuiltCode *rebuilt) {
   const Catalog *catalog = rebuilt->catalog;
   bool lacks_some = false;
@@ -149,7 +151,8 @@ static bool add_probes(RebuiltCode *rebuilt, Index *index) {
   return ok;
 }
 
-// An address with more symbols than this holds functions that the linker folded, so a call to it names no callee.
+// An address with more symbols than this is taken to hold unrelated functions that identical code folding merged, so a
+// call to it names no callee.
 enum { MAX_ALIASES = 8 };
 
 typedef struct {
@@ -174,6 +177,7 @@ static CalleeGuids callees_of(const RebuiltCode *rebuilt, uint32_t binary, const
   CalleeGuids callees = {0};
   if (!instruction->is_direct)
     return callees;
+  // The search finds the end of the symbols at the target, so the loop runs backwards.
   for (size_t i = vec_count_up_to(&symbols->list, address, target); i-- && symbols->list.items[i].address == target;) {
     if (!symbol_is_sized_function(&symbols->list.items[i]))
       continue;
@@ -222,7 +226,7 @@ static int compare_addresses(const void *left, const void *right) {
   return COMPARE(((const CallInstruction *)left)->address, ((const CallInstruction *)right)->address);
 }
 
-// Gives each call its innermost frame. The ranges of parents come first, so those of inlinees overwrite them.
+// Sets each call's innermost inline frame. The ranges of parents come first, so those of inlinees overwrite them.
 static void find_frames(const InlineTree *tree, CallInstructions *calls) {
   vec_sort(calls, compare_addresses);
   for (size_t r = 0; r < tree->ranges.count; r++) {
@@ -251,6 +255,8 @@ static bool has_call_probes(const RebuiltCode *rebuilt) {
   return rebuilt->profile->probe_based && rebuilt->catalog->calls.count;
 }
 
+// Adds a call instruction as a remaining call, at the site that its row of the line table gives. `first_line` is that
+// of the function in whose frame the instruction lies.
 static bool add_call(RebuiltCode *rebuilt, uint32_t binary, const CallInstruction *call, const InlineStackId *stacks,
                      LineRow row, uint32_t first_line) {
   const Instruction *instruction = call->instruction;
@@ -277,6 +283,7 @@ static bool scan_code(RebuiltCode *rebuilt, const OutOfLineCopy *copy, const Inl
     return false;
   CallInstructions calls = {0};
   bool ok = true;
+  // The ranges of frame 0, the out-of-line function, come first and cover all of its code.
   for (size_t r = 0; ok && r < tree->ranges.count && !tree->ranges.items[r].owner; r++)
     ok = list_calls(rebuilt, copy, &tree->ranges.items[r], &calls);
   find_frames(tree, &calls);
@@ -336,6 +343,8 @@ void rebuilt_merge_calls(RebuiltCode *rebuilt) {
   rebuilt->calls.count = kept;
 }
 
+// Indirect call promotion tests for one target, inlines it, and keeps the indirect call as a fallback for all other
+// targets. A remaining call to the inlinee's own function is no such fallback, but a call that was not inlined.
 bool rebuilt_keeps_fallback_call(const RebuiltCode *rebuilt, const InlineStack *stack) {
   RemainingCall wanted = {.site = stack->site, .caller = stack->parent};
   const RemainingCall *call = vec_search(&rebuilt->calls, &wanted, compare_call_sites);
@@ -344,6 +353,8 @@ bool rebuilt_keeps_fallback_call(const RebuiltCode *rebuilt, const InlineStack *
 
 bool rebuilt_open(RebuiltCode *rebuilt, BinaryMatch *match, Profile *profile, Error *error) {
   Binaries binaries = match->catalog.binaries;
+  // `functions` has a spare entry for each name, since unlocated_calls.c adds the profiled callers that the catalog
+  // lacks.
   *rebuilt = (RebuiltCode){
       .catalog = &match->catalog,
       .function_of = match->function_of,
@@ -355,6 +366,8 @@ bool rebuilt_open(RebuiltCode *rebuilt, BinaryMatch *match, Profile *profile, Er
   for (size_t i = 0; rebuilt->plts && i < binaries.count; i++) {
     const SymbolTable *symbols = &binaries.items[i]->symbols;
     rebuilt->plts[i] = plt_find(&binaries.items[i]->file);
+    // clang marks a build with flow-sensitive discriminators by a symbol. A stripped binary is assumed to be like the
+    // profile.
     rebuilt->is_flow_sensitive |=
         symbols->marks_fs_discriminators || (symbols->is_stripped && profile->fs_discriminators);
   }

@@ -1,6 +1,7 @@
-// The model of the rebuilt binaries that all stages of `verify` share. It has each inline stack once, whether the DWARF
-// or the pseudo-probes show it, and the calls that remain in the code. Call sites are numbered as the profile numbers
-// them, so that the binaries' inline trees can be compared with the profile's contexts directly.
+// A model of the rebuilt binaries, those that clang compiled with the pre-inlined profile, which all stages of `verify`
+// share. The model has each inline stack once, whether the DWARF or the pseudo-probes show it, and the calls that
+// remain in the code. Call sites are numbered as the profile numbers them, so that the binaries' inline trees can be
+// compared with the profile's contexts directly.
 //
 // A function that takes no Error returns false only when memory runs out.
 #ifndef PREINLINE_VERIFY_REBUILT_H
@@ -58,11 +59,11 @@ typedef struct {
   VEC(InlineStack) stacks;    // Entry 0 is an empty placeholder.
   VEC(RemainingCall) calls;   // Sorted, with one for each caller and site, except at LOST_SITE.
   Map unlocated;              // The set of the call instructions at LOST_SITE, by rebuilt_unlocated_key.
-  RebuiltFunction *functions; // By CatalogId, with room for one more function for each of the profile's names.
+  RebuiltFunction *functions; // By CatalogId, with room for the functions that unlocated_calls.c adds.
   bool *is_stale;             // By NameId: the function was edited. stale_match_run sets these flags.
   bool is_flow_sensitive;     // The build has flow-sensitive discriminators, whatever the profile says.
   bool has_inlinees;          // Some stack has a parent.
-  bool shows_calls; // Calls can be seen, by probes or by disassembly. Otherwise `calls` is empty for lack of evidence.
+  bool shows_calls;           // Probes or disassembly show the calls. Otherwise `calls` is empty for lack of evidence.
 } RebuiltCode;
 
 // Finds which binary holds each function, and may pair more of the profile's names in `match`. Free `rebuilt` even
@@ -83,7 +84,8 @@ static inline CatalogId rebuilt_function_of(const RebuiltCode *rebuilt, NodeId i
   return rebuilt->function_of[node_at(rebuilt->profile, id)->name];
 }
 
-// The function under which the model lists `function`, which is nearly always that function itself.
+// The function under which the model lists `function`. That is the function itself, unless it is an `f.__uniq.N` that
+// the profile knows as plain `f`, and another function already stands for `f`.
 static inline CatalogId rebuilt_representative(const RebuiltCode *rebuilt, CatalogId function) {
   return rebuilt->functions[function].representative ? rebuilt->functions[function].representative : function;
 }
@@ -97,8 +99,9 @@ static inline CatalogId rebuilt_function_named(const RebuiltCode *rebuilt, const
   return rebuilt_function_with(rebuilt, catalog_symbol_guid(symbol));
 }
 
-// The key for a call with no site, somewhere in the code of `outermost`. The GUID is 0 for an indirect call. It is not
-// a CatalogId, since the catalog may lack a callee that is not defined.
+// The key for a call with no site, somewhere in the code of `outermost`. The callee is given by GUID, since the catalog
+// may lack a callee that is not defined, and the GUID is 0 for an indirect call. The low bit is set because the key of
+// a Map may not be 0.
 static inline uint64_t rebuilt_unlocated_key(CatalogId outermost, uint64_t callee_guid) {
   return hash_pair(callee_guid, outermost) | 1;
 }

@@ -3,9 +3,10 @@
 // have moved.
 //
 // The anchors are a function's call sites, each known by its callee. The profile's anchors (`before`) and the binary's
-// (`now`) are paired by their longest common subsequence, as in clang. What is left is paired by callee in any order,
-// and then by the offset of a paired neighbour. A function counts as edited if its probe checksum changed, if it was
-// renamed, if two of its calls changed places, or if its last calls moved by the same number of lines.
+// (`now`) are paired by their longest common subsequence, as in clang. The remaining anchors are paired by callee in
+// any order, and then on the assumption that they moved as far as a paired neighbour. A function counts as edited if
+// its probe checksum changed, if it was renamed, if two of its calls changed places, or if its last calls moved by the
+// same number of lines.
 #include "verify/stale_match.h"
 
 #include "verify/outcomes.h"
@@ -29,7 +30,7 @@ static void join_anchors(Anchor *before, Anchor *now) {
 }
 
 // The search for a common subsequence gives up at this many unpaired anchors, since its memory grows with their square.
-// The calls are then paired by callee alone.
+// The later steps then do all the pairing.
 enum { MAX_EDIT_DISTANCE = 4096 };
 
 typedef VEC(Anchor *) AnchorList;
@@ -44,8 +45,8 @@ static bool are_alike(const Anchor *before, const Anchor *now) {
 }
 
 // Myers's diff algorithm keeps its paths in the triangular table `ends`. Row d has the d + 1 furthest paths that have
-// skipped d anchors, and in column c, c of the skipped anchors are the binary's. Each entry is the number of the
-// binary's anchors that the path has consumed.
+// skipped d anchors, and in column c, c of the skipped anchors are the binary's. Each entry is the number x of the
+// binary's anchors that the path has consumed. The path has then consumed x + d - 2c of the profile's.
 static const size_t *row_of(const size_t *ends, size_t row) { return ends + row * (row + 1) / 2; }
 
 // Whether the path at this row and column extends the row above by skipping one of the binary's anchors.
@@ -113,7 +114,7 @@ static bool select_anchors(const Anchors *anchors, bool (*is_wanted)(const Ancho
 }
 
 // Pairs the profile's anchors that pass `is_seeking` with the binary's that pass `is_offered` and have the same callee,
-// in order of site. A seeker gives up its earlier partner.
+// in order of site. A profile's anchor that was already paired leaves its earlier partner.
 static bool pair_by_callee(Anchors *before, bool (*is_seeking)(const Anchor *), Anchors *now,
                            bool (*is_offered)(const Anchor *)) {
   AnchorList seekers = {0}, offers = {0};
@@ -133,9 +134,9 @@ static bool pair_by_callee(Anchors *before, bool (*is_seeking)(const Anchor *), 
   return ok;
 }
 
-// Pairs by common subsequence, and then by callee for calls that changed places. clang also saw calls that were later
-// optimised away, so among the calls to one function it may have chosen another partner. An unpaired inlinee shows
-// which one it chose, so those are offered first.
+// Pairs by common subsequence, and then by callee for calls that changed places. clang's matcher also saw calls that
+// were later optimised away, so among several calls to one function it may have paired other ones than we do. An
+// unpaired inlinee shows which call clang chose, so the unmet requests to inline are paired with such inlinees first.
 static bool pair_anchors(Anchors *before, Anchors *now) {
   return pair_in_order(before, now) && pair_by_callee(before, is_unmet_mark, now, is_unpaired_inlinee) &&
          pair_by_callee(before, is_unpaired, now, is_unpaired);
@@ -146,8 +147,8 @@ enum { MAX_SHIFTS_TRIED = 64 };
 
 // The first two fields hold a caller's name in place of a flag, so that they need no clearing between callers.
 typedef struct {
-  NameId called_by;    // The binary has a call to this function from that caller.
-  NameId displaced_in; // In that caller, another function is called at this function's profiled site.
+  NameId called_by;    // The latest caller in which the binary has a call to this function.
+  NameId displaced_in; // The latest caller that calls another function at this function's profiled site.
   bool is_profiled;    // The profile names the function, if only as a call target.
 } CalleeState;
 
@@ -156,7 +157,7 @@ typedef struct {
   CalleeState *callees;   // By CatalogId.
   EvidenceTable evidence; // Grouped by calling function.
   Site *old_sites;        // For each entry of `evidence`, its site in the profile's numbering.
-  NameIds worklist;       // The callers to match. Finding that a function was renamed adds it.
+  NameIds worklist;       // The callers to match. A function that turns out to be renamed is appended.
   Anchors before, now;    // The anchors of the caller being matched.
 } StaleMatcher;
 
@@ -202,7 +203,8 @@ static bool list_profiled_anchors(StaleMatcher *m, NameId caller) {
   return true;
 }
 
-// Fills `now` from all the copies of the caller in the binaries.
+// Fills `now` from all the copies of the caller in the binaries. A site with several callees becomes an indirect
+// anchor. Calls without a location, at LOST_SITE, sort last and are left out.
 static bool list_present_anchors(StaleMatcher *m, NameId caller) {
   CatalogId function = m->rebuilt->function_of[caller];
   size_t end = evidence_seek(&m->evidence, function, LOST_SITE);
@@ -220,6 +222,7 @@ static bool list_present_anchors(StaleMatcher *m, NameId caller) {
   return true;
 }
 
+// Moves a site by some lines or probes. The line is the high half of a Site.
 static Site shifted(Site site, int64_t lines) { return site + ((uint64_t)lines << 32); }
 static int64_t shift_between(const Anchor *before, const Anchor *now) {
   return (int64_t)site_line(now->site) - site_line(before->site);
@@ -234,7 +237,7 @@ static bool is_found_at(const StaleMatcher *m, const Anchor *before, int64_t shi
   return now && now->callee == before->callee;
 }
 
-// Whether two calls have changed places, which a checksum misses since it only counts them.
+// Whether two calls have changed places, which a probe checksum misses since it covers only the number of calls.
 static bool has_swapped_calls(StaleMatcher *m, NameId caller) {
   for (size_t i = 0; i < m->before.count; i++) {
     const Anchor *before = &m->before.items[i], *now = find_anchor(&m->now, before->site);
@@ -248,8 +251,8 @@ static bool has_swapped_calls(StaleMatcher *m, NameId caller) {
   return false;
 }
 
-// Whether a shift by this many lines finds both of the last two calls. One call would prove nothing: it may have left
-// no code, near another call of the same function that did.
+// Whether the last two profiled calls whose callees are still called are both found `shift` lines away. One call would
+// prove nothing: it may have been optimised away, near another call of the same function that was not.
 static bool explains_last_calls(const StaleMatcher *m, NameId caller, size_t last, int64_t shift) {
   if (!is_found_at(m, &m->before.items[last], shift))
     return false;
@@ -278,15 +281,15 @@ static bool has_shifted_calls(const StaleMatcher *m, NameId caller) {
   return false;
 }
 
-// Whether a missing callee has been replaced by a function that the profile does not know. Only probe descriptors prove
-// this, since every compiled function has one, even if it left no code.
+// Whether a missing callee has been replaced by a function that the profile does not know. Only a build with probes can
+// show that the old name is gone, since there every compiled function has a descriptor, even if it left no code.
 static bool is_renaming(const StaleMatcher *m, const Anchor *before, const Anchor *now) {
   return before->missing && !m->rebuilt->function_of[before->missing] && !now->is_indirect &&
          !m->callees[now->callee].is_profiled && catalog_function(m->rebuilt->catalog, now->callee)->has_descriptor;
 }
 
 // Pairs a profiled name with the function that it was renamed to, and queues that function's own calls.
-static bool take_new_name(StaleMatcher *m, NameId name, CatalogId function) {
+static bool record_renaming(StaleMatcher *m, NameId name, CatalogId function) {
   m->rebuilt->function_of[name] = function;
   m->callees[function].is_profiled = true;
   m->rebuilt->functions[function].name = name;
@@ -307,7 +310,7 @@ static bool pair_by_neighbours(StaleMatcher *m, bool is_backwards) {
     Anchor *now = find_anchor(&m->now, shifted(before->site, shift));
     if (!now || now->partner)
       continue;
-    if (is_renaming(m, before, now) && !take_new_name(m, before->missing, now->callee))
+    if (is_renaming(m, before, now) && !record_renaming(m, before->missing, now->callee))
       return false;
     if (now->is_indirect || !now->callee || now->callee == m->rebuilt->function_of[before->missing])
       join_anchors(before, now);

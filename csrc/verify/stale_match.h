@@ -1,6 +1,6 @@
 // Stale profile matching for `verify`. When the source was edited between the profile and the rebuild, clang fits the
-// profile to the new code (-salvage-stale-profile). This step follows it, so that a call which only moved is not
-// reported as refused.
+// profile to the new code (-salvage-stale-profile). This step imitates that matching, so that a call which only moved
+// is not reported as refused.
 #ifndef PREINLINE_VERIFY_STALE_MATCH_H
 #define PREINLINE_VERIFY_STALE_MATCH_H
 

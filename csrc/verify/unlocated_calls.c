@@ -1,9 +1,10 @@
 // Assigns call instructions that have lost their source location, such as conditional tail calls, to the profile's call
 // sites. Without this, `verify` would find neither an inlinee nor a call at those sites.
 //
-// For each profiled call of which a copy of the caller shows nothing, it looks for an unlocated instruction with the
-// same callee in the same out-of-line function. Failing that, it follows wrappers, which are functions with only one
-// callee: if the instruction calls the end of such a chain, the wrappers must have been inlined, and get inline stacks.
+// Wherever a copy of a caller shows nothing at the site of a profiled call, this pass looks for an unlocated
+// instruction with the same callee in the same out-of-line function. Failing that, it follows wrappers, which are
+// functions with only one callee: if the instruction calls the end of such a chain, the wrappers must have been
+// inlined, so inline stacks are added for them.
 #include "verify/unlocated_calls.h"
 
 #include "verify/outcomes.h"
@@ -18,9 +19,9 @@ typedef struct {
 } CallTarget;
 
 typedef struct {
-  CallTarget only_call; // The function's first call, which is its only one unless `makes_several` is set.
-  bool makes_several;   // The function has more than one callee.
-  bool is_named;        // Some call to the function is direct, or inlined.
+  CallTarget only_call;   // The function's first call, which is its only one unless `makes_several` is set.
+  bool makes_several;     // The function has more than one callee.
+  bool is_called_by_name; // Some call to the function is direct, or inlined.
 } CallSummary;
 
 typedef struct {
@@ -54,7 +55,7 @@ static void summarise_calls(CallAssigner *a) {
   for (size_t i = 0; i < a->evidence.count; i++) {
     const CallEvidence *seen = &a->evidence.items[i];
     CatalogId caller = rebuilt->stacks.items[seen->group].function;
-    a->functions[seen->callee].is_named = true;
+    a->functions[seen->callee].is_called_by_name = true;
     if (seen->site != LOST_SITE && !rebuilt->profiled.by_caller[rebuilt->functions[caller].name].end)
       add_to_summary(a, caller,
                      (CallTarget){seen->site, seen->callee, catalog_function(rebuilt->catalog, seen->callee)->guid});
@@ -94,13 +95,15 @@ static int count_wrappers(const CallAssigner *a, CatalogId outermost, CallTarget
   return -1;
 }
 
-// Whether an unlocated indirect call may be the call to `callee`. That is assumed only if nothing calls it by name.
+// Whether an unlocated indirect call, which is listed under the GUID 0, may be the call to `callee`. That is assumed
+// only if the callee has a symbol and nothing calls it by name.
 static bool may_be_pointed_at(const CallAssigner *a, CatalogId outermost, CatalogId callee) {
   const CatalogFunction *function = catalog_function(a->rebuilt->catalog, callee);
-  return has_unlocated_call(a, outermost, 0) && !a->functions[callee].is_named &&
+  return has_unlocated_call(a, outermost, 0) && !a->functions[callee].is_called_by_name &&
          (function->has_symbol || function->is_imported);
 }
 
+// Adds a remaining call at a profiled site, if an unlocated instruction in the code of `outermost` accounts for it.
 static bool assign_call(CallAssigner *a, CatalogId outermost, InlineStackId caller, CallTarget call) {
   RebuiltCode *rebuilt = a->rebuilt;
   int wrappers = count_wrappers(a, outermost, call);
@@ -149,6 +152,7 @@ bool unlocated_calls_assign(RebuiltCode *rebuilt) {
   size_t stack_count = rebuilt->stacks.count;
   CallAssigner a = {rebuilt, .functions = new_array(CallSummary, rebuilt->catalog->functions.count)};
   uint32_t *groups = new_array(uint32_t, stack_count);
+  // Each stack is a group of its own, so that the evidence describes single copies.
   for (InlineStackId id = 1; groups && id < stack_count; id++)
     groups[id] = id;
   bool ok = a.functions && groups && evidence_gather(rebuilt, groups, &a.evidence);

@@ -6,8 +6,9 @@
 
 #include "verify/rebuilt.h"
 
-// Where the binary shows nothing at a profiled call, adds the remaining call, and any inlined wrappers, that an
-// unlocated instruction in the same function accounts for. Fails only when memory runs out.
+// For each profiled call site at which the binary shows neither an inlinee nor a call, looks for a call instruction
+// without a location, in the same out-of-line function, that could be that call. If there is one, adds the call to
+// `rebuilt->calls`, and adds inline stacks for any wrappers on the way to its callee. Fails only when memory runs out.
 bool unlocated_calls_assign(RebuiltCode *rebuilt);
 
 #endif

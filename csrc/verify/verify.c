@@ -14,7 +14,8 @@
 #include "verify/stale_match.h"
 #include "verify/unlocated_calls.h"
 
-// Lists the profile's nodes in context order, and finds which copies in the binaries run each.
+// Lists the profile's nodes in context order, which puts parents first, and finds the copies of each node's function in
+// which that context's code runs.
 static bool locate_nodes(const CallOutcomes *outcomes, LocatedNodes *out) {
   Profile *profile = outcomes->rebuilt->profile;
   out->owners = new_array(CodeOwner, profile->nodes.count);
@@ -30,6 +31,7 @@ static bool locate_nodes(const CallOutcomes *outcomes, LocatedNodes *out) {
   return ok;
 }
 
+// Counts an unmarked call, and lists it if clang inlined it anyway.
 static bool judge_unmarked(const CallOutcomes *outcomes, CodeOwner caller, UnmarkedCall call, Verdict *out) {
   const RebuiltCode *rebuilt = outcomes->rebuilt;
   out->unmarked++;
@@ -54,14 +56,17 @@ static bool judge_calls_of(const CallOutcomes *outcomes, const LocatedNodes *nod
     if (target->kind != SAMPLE_TARGET)
       continue;
     NodeId child = trie_find_child(profile, id, target->site, target->name);
+    if (child && node_has_record(node_at(profile, child)))
+      continue;
     UnmarkedCall call = {id, target->name, target->site, target->count, .order = position};
-    ok = (child && node_has_record(node_at(profile, child))) || judge_unmarked(outcomes, nodes->owners[id], call, out);
+    ok = judge_unmarked(outcomes, nodes->owners[id], call, out);
   }
   for (NodeId child = node_at(profile, id)->first_child; ok && child; child = node_at(profile, child)->next_sibling) {
     const Node *node = node_at(profile, child);
     if (!node_has_record(node) || marks_is_request(node))
       continue;
-    // In a nested profile, the target counts only the calls that did not go to the inlinee, so the two add up.
+    // In a nested profile, a call target counts only the calls that were not inlined, so it adds to the inlinee's entry
+    // count.
     const Sample *target = samples_find(samples, node->site, SAMPLE_TARGET, node->name);
     uint64_t count =
         count_sum(outcomes->rebuilt->entries[child], target && profile->layout == LAYOUT_NESTED ? target->count : 0);
@@ -101,6 +106,7 @@ static bool is_renumbered(const Node *node, const CatalogFunction *function) {
   return match_is_stale(node, function) && node->checksum >> 32 == function->checksum >> 32;
 }
 
+// Lists the functions that were edited since they were profiled, and sums their samples and the whole profile's.
 static bool list_stale_functions(const RebuiltCode *rebuilt, const NodeIds *ids, Verdict *out) {
   const Profile *profile = rebuilt->profile;
   StaleFunction *by_name = new_array(StaleFunction, names_limit(&profile->names));

@@ -40,9 +40,9 @@ typedef struct {
   CallOutcome *answers;      // By NodeId in the `questions` given to verify_profile.
 } Verdict;
 
-// Fills `out`, which must be freed even after a failure. Also gives their text back to the profile's MD5 names, and
-// adds notes about mismatches. `questions` may be NULL; each of its nodes asks what became of the last call in its
-// context.
+// Fills `out`, which must be freed even after a failure. Also fills in the names of which the profile has only MD5
+// hashes, and adds notes to the profile about mismatches. `questions`, which may be NULL, is a trie of further
+// contexts, such as those of a decision log. `out->answers` tells what became of the last call in each.
 bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error);
 void verdict_free(Verdict *verdict);
 
