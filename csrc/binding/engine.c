@@ -308,7 +308,7 @@ static int l_fate(lua_State *L) {
   return 2;
 }
 
-// engine:prohibitions() -> {text, unwritten, unwritten_count} | nil, message
+// engine:prohibitions() -> {text, unwritten, unwritten_count_sum} | nil, message
 // The text is an inline replay file, which keeps clang's own inliner from the calls that the policy forbade.
 static int l_prohibitions(lua_State *L) {
   Text *text = &push_scratch(L)->text;
@@ -325,7 +325,7 @@ static int l_prohibitions(lua_State *L) {
   lua_pushlstring(L, text->items, text->count);
   lua_setfield(L, -2, "text");
   set_count(L, "unwritten", file.unwritten);
-  set_count(L, "unwritten_count", file.unwritten_count);
+  set_count(L, "unwritten_count", file.unwritten_count_sum);
   return 1;
 }
 

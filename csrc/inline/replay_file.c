@@ -325,7 +325,7 @@ bool replay_file_format(const Engine *engine, const SourceCalls *source, ReplayF
   for (size_t i = 0; ok && i < engine->forbidden.count; i++) {
     ForbiddenCall call = engine->forbidden.items[i];
     out->unwritten += !r.written[call.node];
-    out->unwritten_count = count_sum(out->unwritten_count, r.written[call.node] ? 0 : call.count);
+    out->unwritten_count_sum = count_sum(out->unwritten_count_sum, r.written[call.node] ? 0 : call.count);
   }
   vec_free(&unsorted);
   vec_free(&r.stacks);

@@ -13,9 +13,9 @@
 #include "match/source_calls.h"
 
 typedef struct {
-  Text text;                // The remarks, sorted.
-  uint64_t unwritten;       // How many forbidden calls have no remark, for lack of a source line or a usable name.
-  uint64_t unwritten_count; // The sum of those calls' counts in the profile.
+  Text text;                    // The remarks, sorted.
+  uint64_t unwritten;           // How many forbidden calls have no remark, for lack of a source line or a usable name.
+  uint64_t unwritten_count_sum; // The sum of those calls' counts in the profile.
 } ReplayFile;
 
 // Formats the file once the engine has decided every call. `source` converts probes to source lines. It may be NULL,
