@@ -308,7 +308,7 @@ static int l_fate(lua_State *L) {
   return 2;
 }
 
-// engine:prohibitions() -> {text, unwritten, unwritten_count_sum} | nil, message
+// engine:prohibitions() -> {text, unwritten, unwritten_count} | nil, message
 // The text is an inline replay file, which keeps clang's own inliner from the calls that the policy forbade.
 static int l_prohibitions(lua_State *L) {
   Text *text = &push_scratch(L)->text;
