@@ -1,6 +1,6 @@
 // The Lua interface to a profiled binary: opening an ELF file, asking how it was built, and matching it with a profile.
-// A match gives the profile's MD5-hashed names their text, fills its symbol list, or yields a `sizes` object, which
-// tells the bytes of machine code of each function in each context (the job of llvm-profgen's
+// Matching can recover the names that the profile holds only as MD5 hashes, fill the profile's symbol list, or yield a
+// `sizes` object, which gives the bytes of machine code of each function in each context (the job of llvm-profgen's
 // BinarySizeContextTracker). lua/preinline/meta/binary.lua describes each method for users.
 #include "binding/binary.h"
 
@@ -11,7 +11,7 @@
 #define BINARY_TYPE "preinline.Binary"
 #define SIZES_TYPE "preinline.Sizes"
 
-// What the garbage collector is told that a binary costs. The figure also stands for its open file descriptors.
+// The cost of a binary, as reported to the garbage collector. The figure also allows for its open file descriptors.
 enum { KIB_PER_BINARY = 1024 };
 
 // The userdata of a binary.
@@ -31,6 +31,8 @@ static Binary *check_binary(lua_State *L, int index) {
   return box->binary;
 }
 
+// Accepts one binary or a list. The returned array is in a userdata that stays on the stack, so an error cannot leak
+// it.
 Binaries check_binaries(lua_State *L, int index) {
   index = lua_absindex(L, index);
   bool is_list = lua_istable(L, index);
@@ -105,6 +107,7 @@ static int l_path(lua_State *L) {
 }
 
 // binary:info() -> {dwarf, probes, debug_file, missing_units}
+// Setting a field can run a finalizer that closes the binary, so the binary is fetched anew for each field.
 static int l_info(lua_State *L) {
   lua_createtable(L, 0, 3);
   set_flag(L, "dwarf", check_binary(L, 1)->has_dwarf);
@@ -116,6 +119,7 @@ static int l_info(lua_State *L) {
 }
 
 // binary:link() -> {by_lld, lto, names_statics_by_file}
+// The last flag says whether ThinLTO can safely be made to name static functions after their source files.
 static int l_link(lua_State *L) {
   LinkFacts facts;
   check_memory(L, binary_link_facts(check_binary(L, 1), &facts));
@@ -161,6 +165,7 @@ static size_t count_hashed(const Names *names) {
 }
 
 // binary:name_profile(profile) -> named, still_hashed | nil, message
+// Looks the profile's MD5 hashes up in the binary, and returns the numbers of names that were and were not recovered.
 // core.name_profile(binaries, profile) is the same function, for a list of binaries.
 static int l_name_profile(lua_State *L) {
   lua_settop(L, 2);
@@ -194,7 +199,7 @@ static int l_sizes(lua_State *L) {
   Binaries binaries = check_binaries(L, 1);
   Error error;
   box->sizes = sizes_build(binaries, check_valid_profile(L, 2), &error);
-  lua_settop(L, 3);
+  lua_settop(L, 3); // This drops the array that check_binaries pushed, and leaves the sizes on top.
   return box->sizes ? 1 : return_failure(L, &error);
 }
 
@@ -216,6 +221,7 @@ static const BinarySizes *check_sizes(lua_State *L) {
 }
 
 // sizes:of(node) -> bytes or nil, the source of that size
+// Where no binary has a size, the core falls back on a number of lines. That is not bytes, so Lua gets nil.
 static int l_of(lua_State *L) {
   NodeRef node = check_node(L, 2);
   const BinarySizes *sizes = check_sizes(L);

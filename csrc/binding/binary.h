@@ -1,5 +1,5 @@
-// The Lua object for an ELF binary, as `preinline.binary(path)` returns it. Generating a profile, running a policy and
-// verifying a build all take binaries, and their bindings read those arguments with check_binaries.
+// The Lua object for an ELF binary, as `preinline.binary(path)` returns it. Generating a profile, running the
+// pre-inliner and verifying a build all take binaries, and their bindings read those arguments with check_binaries.
 #ifndef PREINLINE_BINDING_BINARY_H
 #define PREINLINE_BINDING_BINARY_H
 

@@ -1,10 +1,11 @@
-// The fields of the `call` object that a policy is asked about, such as `call.count` and `call.size`. A run may ask
+// The fields of `call`, such as `call.count` and `call.size`. A call is an inline candidate as the pre-inliner shows it
+// to a policy, the Lua hooks that decide. Its root is the function into which it would be inlined. One run may ask
 // about millions of calls, and most policies read three of the fields. So a call is a userdata and not a table, and its
 // `__index` computes a field only when it is read: from the copy of the candidate, from the run's totals for the
 // callee, from the binaries, or by calling Lua. lua/preinline/meta/call.lua describes each field for users.
 #include "binding/call.h"
 
-// The fields, in the order in which `pairs` lists them. Those from `node` on are not plain values, and it skips them.
+// The fields, in the order in which `pairs` lists them. `pairs` lists only the plain fields, those before `node`.
 // clang-format off
 #define CALL_FIELDS(X) \
   X(callee) X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) \
@@ -19,6 +20,7 @@
 typedef enum { CALL_FIELDS(AS_ENUM) FIELD_COUNT } CallField;
 static const char *const FIELD_NAMES[] = {CALL_FIELDS(AS_TEXT) NULL};
 
+// A whole size is pushed as an integer, so that it prints without ".0".
 void push_size(lua_State *L, double size) {
   lua_Integer whole;
   if (lua_numbertointeger(size, &whole) && (double)whole == size)
@@ -27,7 +29,7 @@ void push_size(lua_State *L, double size) {
     lua_pushnumber(L, size);
 }
 
-// A run calls this function for every candidate, so it does without the generality of push_object.
+// A run calls this function for every candidate, so it builds the userdata directly, and not by push_object.
 void push_call(lua_State *L, int engine_index, const InlineCandidate *call) {
   CallBox box = {*call, lua_touserdata(L, engine_index)};
   *(CallBox *)lua_newuserdatauv(L, sizeof box, 1) = box;
@@ -36,8 +38,8 @@ void push_call(lua_State *L, int engine_index, const InlineCandidate *call) {
   luaL_setmetatable(L, CALL_TYPE);
 }
 
-// In the functions from here to push_field, the call is at stack index 1. Each leaves the field's value on top of the
-// stack, perhaps above other values.
+// In the functions from here to push_field, the call is at stack index 1, and its one user value is the engine. Each
+// function leaves the field's value on top of the stack, perhaps above other values.
 
 // The engine caches the Lua strings of names, since C++ names are long and a policy may read them at every call.
 static void push_cached_name(lua_State *L, NameId name) {
@@ -48,7 +50,7 @@ static void push_cached_name(lua_State *L, NameId name) {
   lua_getiuservalue(L, -3, ENGINE_PROFILE);
   push_name(L, check_profile(L, -1), name);
   lua_pushvalue(L, -1);
-  lua_rawseti(L, -5, name);
+  lua_rawseti(L, -5, name); // The cache lies below the lookup's nil, the profile and the name's two copies.
 }
 
 // Pushes `node` or `context`, which are nil once the node has been merged into another.
@@ -67,6 +69,7 @@ static void push_node_field(lua_State *L, NodeId id, CallField field) {
 // Pushes a field that comes from the facts that the run gathered about each function of its input.
 static void push_callee_field(lua_State *L, const CandidateTable *candidates, const InlineCandidate *call,
                               CallField field) {
+  // The engine has been finalized, and another finalizer is still reading one of its calls.
   if (!candidates->functions) {
     luaL_error(L, "the run that this call belongs to is gone");
     return;
@@ -95,7 +98,7 @@ static void push_callee_field(lua_State *L, const CandidateTable *candidates, co
   }
 }
 
-// Returns what the binaries show of the source's calls, or NULL if the run has no binary. Raises if reading them fails.
+// Returns the binaries' facts about source-level calls, or NULL if the run has no binary. Raises if reading them fails.
 static const SourceCalls *check_source_calls(lua_State *L) {
   lua_getiuservalue(L, 1, 1);
   Error error;
@@ -105,7 +108,8 @@ static const SourceCalls *check_source_calls(lua_State *L) {
   return source;
 }
 
-// Where the binaries cannot tell, the profile may: two callees share a pseudo-probe only at an indirect call.
+// Pushes whether the call goes through a pointer, or nil if that is unknown. The binaries are asked first. Failing
+// that, the call is indirect if the profile has another callee at the same pseudo-probe.
 static void push_indirect(lua_State *L, const InlineCandidate *call) {
   const SourceCalls *source = check_source_calls(L);
   CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
@@ -140,7 +144,7 @@ static void push_source_field(lua_State *L, NameId name, CallField field) {
   set_text(L, "unit", function->unit);
   set_count(L, "bytes", function->bytes);
   set_count(L, "direct_calls", function->direct_calls);
-  if (function->smallest_caller_bytes != UINT32_MAX)
+  if (function->smallest_caller_bytes != UINT32_MAX) // That value means no caller in the function's own module.
     set_count(L, "smallest_caller_bytes", function->smallest_caller_bytes);
   set_flag(L, "inlined", function->is_inlined);
   set_flag(L, "calls_itself", function->calls_itself);
@@ -189,7 +193,7 @@ static void push_field(lua_State *L, const CallBox *box, CallField field) {
   case FIELD_callee_noinline: case FIELD_callee_name: case FIELD_caller_name: push_derived_field(L, field); break;
   case FIELD_id: push_count(L, call->node); break;
   case FIELD_node: case FIELD_context: push_node_field(L, call->node, field); break;
-  default: push_callee_field(L, &box->run->engine.candidates, call, field);
+  default: push_callee_field(L, &box->engine_box->engine.candidates, call, field);
   }
   // clang-format on
 }
@@ -214,9 +218,12 @@ static int l_refuse_assignment(lua_State *L) {
 static int l_next_field(lua_State *L) {
   const CallBox *box = luaL_checkudata(L, 1, CALL_TYPE);
   int next = 0;
-  if (!lua_isnoneornil(L, 2))
-    for (const char *last = luaL_checkstring(L, 2); next < FIELD_node && strcmp(FIELD_NAMES[next++], last) != 0;) {
-    }
+  if (!lua_isnoneornil(L, 2)) {
+    const char *previous = luaL_checkstring(L, 2);
+    while (next < FIELD_node && strcmp(FIELD_NAMES[next], previous) != 0)
+      next++;
+    next++;
+  }
   for (; next < FIELD_node; next++) {
     lua_settop(L, 1);
     push_field(L, box, (CallField)next);

@@ -1,7 +1,8 @@
-// The steps of a pre-inliner's run (csrc/inline/engine.h) as methods of a Lua object. lua/preinline/engine/init.lua
-// loops over them and calls the policy in between, so a policy's error never unwinds through C. Together they do what
-// LLVM's CSPreInliner::processFunction does: rank a function's calls in a priority queue, and decide the best one until
-// the queue is empty or the function's size budget is spent.
+// The steps of the pre-inliner (csrc/inline/engine.h) as methods of a Lua object, the engine. One engine serves one
+// run, which is one pass over a profile. lua/preinline/engine/init.lua loops over the steps and in between calls the
+// policy, the Lua hooks that make each decision, so a policy's error never unwinds through C. Together the steps do
+// what LLVM's CSPreInliner::processFunction does: rank a function's calls in a priority queue, and decide the best one
+// until the queue is empty or the function's size budget is spent.
 //
 //   core.engine, start
 //   for each next_function:  step, then rank or decide for each call that the last step returned
@@ -43,6 +44,7 @@ static int l_open(lua_State *L) {
   BinarySizes *sizes = binaries.count ? sizes_build(binaries, profile, &error) : NULL;
   if (binaries.count && !sizes)
     return return_failure(L, &error);
+  // This drops the array that check_binaries pushed, and leaves the engine on top.
   lua_settop(L, 4);
   lua_pushnumber(L, seconds_now() - started);
   check_edit(L, 1, engine_open(&box->engine, profile, sizes));
@@ -54,8 +56,9 @@ static int l_open(lua_State *L) {
 }
 
 // engine:__close()
-// Lets go of the profile. A run that stopped before `finish` has merged only part of it, which makes it invalid. The
-// engine's memory stays, since the result and any calls that the policy kept still read it.
+// Ends the run's hold on the profile, which can then be closed. A run that stopped before `finish` has decided only
+// part of the profile, which is therefore flagged as invalid. The engine's memory is freed only by `__gc`, since the
+// run's result and any calls that the policy kept still read it.
 static int l_release(lua_State *L) {
   EngineBox *box = luaL_checkudata(L, 1, ENGINE_TYPE);
   if (box->holds_profile && box->owner->profile)
@@ -125,7 +128,7 @@ static int l_figures(lua_State *L) {
   return 1;
 }
 
-// engine:input() -> table of flags that tell what kind of profile the run was given
+// engine:input() -> table of flags that describe the profile that the run was given
 static int l_input(lua_State *L) {
   const Engine *engine = &check_engine(L, STAGE_OPEN, STAGE_OPEN)->engine;
   lua_newtable(L);
@@ -156,6 +159,7 @@ static int l_next_call(lua_State *L) {
 static void destroy_walk(void *walk) { candidate_walk_free(walk); }
 
 // engine:each_call() -> iterator
+// Lists every call of the input, so that a policy can study them all before it decides any.
 static int l_each_call(lua_State *L) {
   lua_settop(L, 1);
   check_engine(L, STAGE_OPEN, STAGE_FINISHED);
@@ -181,13 +185,15 @@ static int l_start(lua_State *L) {
   return 0;
 }
 
-// Progress is reported after each decision as well as each function, since one function or a slow policy can take most
-// of the time.
+// Updates the progress meter with the number of functions done. This happens after each decision as well as each
+// function, since one function or a slow policy can take most of the time.
 static void report_progress(const EngineBox *box) {
   progress_report(box->progress, box->engine.next_turn - 1, box->engine.turns.count);
 }
 
 // engine:next_function() -> func, its size so far | nothing at the end
+// A function grows in its base, which is its record with no caller. In a call cycle it may come up more than once, so
+// its size includes what was inlined into it earlier.
 static int l_next_function(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   box->offered.count = box->next_offered = box->queue.count = box->tickets = 0;
@@ -197,7 +203,7 @@ static int l_next_function(lua_State *L) {
     return 0;
   report_progress(box);
   box->size = (double)turn.size.bytes + turn.added_size;
-  Node base = *node_at(box->engine.profile, turn.base);
+  Node base = *node_at(box->engine.profile, turn.base); // A copy, since building the table can run finalizers.
   uint64_t entry = entry_count_own(box->engine.profile, &base);
   lua_getiuservalue(L, 1, ENGINE_PROFILE);
   lua_createtable(L, 0, 6);
@@ -211,8 +217,9 @@ static int l_next_function(lua_State *L) {
   return 2;
 }
 
-// Returns what the loop must do next: `call` for a call to rank, else `nil, call` for the best call of the queue, which
-// is to be decided, and else nothing. `rank` and `decide` return this too, which saves a call into C for each step.
+// Returns what the loop in Lua must do next: `call` if a call still needs a priority, `nil, call` if the best call of
+// the queue is to be decided, and nothing if the function is done. `rank` and `decide` return this too, which saves a
+// call into C for each step.
 static int return_next_step(lua_State *L, EngineBox *box) {
   if (box->next_offered == box->offered.count) {
     box->offered.count = box->next_offered = 0;
@@ -239,18 +246,20 @@ static int l_step(lua_State *L) { return return_next_step(L, check_engine(L, STA
 // Returns the call at index 2. Raises unless it belongs to this run and can still be decided.
 static InlineCandidate *check_pending_call(lua_State *L, const EngineBox *box) {
   CallBox *pending = luaL_checkudata(L, 2, CALL_TYPE);
-  luaL_argcheck(L, pending->run == box && node_is_alive(node_at(box->engine.profile, pending->call.node)), 2,
+  luaL_argcheck(L, pending->engine_box == box && node_is_alive(node_at(box->engine.profile, pending->call.node)), 2,
                 "not a pending call");
   return &pending->call;
 }
 
 // engine:resize(call, size)
+// Replaces the callee's measured size with the one that the policy's `size` hook returned.
 static int l_resize(lua_State *L) {
   check_pending_call(L, check_engine(L, STAGE_DECIDING, STAGE_DECIDING))->size = luaL_checknumber(L, 3);
   return 0;
 }
 
 // engine:rank(call, priority) -> the next step
+// Queues the call. The queue holds only a number, the ticket, under which ENGINE_QUEUED_CALLS keeps the Lua object.
 static int l_rank(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   const InlineCandidate *call = check_pending_call(L, box);
@@ -264,6 +273,8 @@ static int l_rank(lua_State *L) {
 }
 
 // engine:decide(call, answer, budget) -> the next step | nothing once the budget is spent
+// `answer` is true, false, "duplicate", "never" or "blocked". The first and the third inline the call, and add its size
+// to the function's.
 static int l_decide(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   const InlineCandidate *call = check_pending_call(L, box);
@@ -280,6 +291,7 @@ static int l_decide(lua_State *L) {
 }
 
 // engine:finish(nested)
+// Converts the profile to the layout of the output: nested, or one record for each context.
 static int l_finish(lua_State *L) {
   EngineBox *box = check_engine(L, STAGE_DECIDING, STAGE_DECIDING);
   bool ok = engine_finish(&box->engine, lua_toboolean(L, 2) ? LAYOUT_NESTED : LAYOUT_CONTEXTS);
@@ -298,6 +310,7 @@ static int l_invalidate(lua_State *L) {
 }
 
 // engine:fate(id) -> fate, the id of the node that was decided in its place
+// A fate is what the run did with a context. A context that was merged into another shares the decision on that one.
 static int l_fate(lua_State *L) {
   const EngineBox *box = check_engine(L, STAGE_FINISHED, STAGE_FINISHED);
   uint64_t id = check_count(L, 2);
@@ -309,7 +322,8 @@ static int l_fate(lua_State *L) {
 }
 
 // engine:prohibitions() -> {text, unwritten, unwritten_count} | nil, message
-// The text is an inline replay file, which keeps clang's own inliner from the calls that the policy forbade.
+// The text is an inline replay file, which stops clang's own inliner from inlining the calls to which the policy
+// answered "never". The two numbers are how many such calls could not be written, and the sum of their counts.
 static int l_prohibitions(lua_State *L) {
   Text *text = &push_scratch(L)->text;
   check_engine(L, STAGE_FINISHED, STAGE_FINISHED);

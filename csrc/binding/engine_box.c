@@ -1,8 +1,10 @@
-// What the bindings of a pre-inliner's run (engine.c, call.c and trace.c) share beyond its userdata: the facts about
-// source-level calls, which are read from the binaries' debug information only if something asks for them, and the
-// names of fates. A fate is what the run made of one context: inlined, declined, never asked about, and so on.
+// Two helpers for the bindings that expose a run of the pre-inliner to Lua (engine.c, call.c and trace.c). One gives
+// the facts about source-level calls, which take disassembly and so are read from the binaries only on first use. The
+// other names fates. A fate is what the run did with one calling context: inlined, declined, never asked about, and so
+// on.
 #include "binding/engine_box.h"
 
+// NULL is also the result for a run with no binary, so the caller recognises a failure by a message in `error`.
 const SourceCalls *engine_box_source_calls(lua_State *L, int engine_index, Error *error) {
   EngineBox *box = lua_touserdata(L, engine_index);
   int top = lua_gettop(L);

@@ -1,5 +1,6 @@
-// The userdata behind one run of the pre-inliner, which Lua knows as an engine. engine.c has its methods. The `call`
-// objects that a policy sees (call.c) and the trace of a run (trace.c) read it too, so it has its own header.
+// The userdata that Lua calls an engine. It holds the state of one run, which is one pass of the pre-inliner over a
+// profile. engine.c has its methods. This header exists because two other files read that state: call.c, for the calls
+// that the policy (the Lua hooks that decide) is asked about, and trace.c, which records the decisions.
 #ifndef PREINLINE_BINDING_ENGINE_BOX_H
 #define PREINLINE_BINDING_ENGINE_BOX_H
 
@@ -21,7 +22,8 @@ enum {
   ENGINE_USER_VALUES = ENGINE_NAMES
 };
 
-// How far a run has come. A run passes from OPEN to FINISHED in order, and is CLOSED before that or if abandoned.
+// How far a run has come. A run passes from OPEN to FINISHED in order, and is CLOSED before it opens, if it is
+// abandoned, and once it has been collected.
 typedef enum { STAGE_CLOSED, STAGE_OPEN, STAGE_DECIDING, STAGE_FINISHED } RunStage;
 
 typedef struct {
@@ -36,13 +38,13 @@ typedef struct {
   InlineCandidates offered; // The calls that the core has exposed. Those from `next_offered` on are yet to be ranked.
   size_t next_offered;
   CandidateQueue queue; // The ranked calls, best first.
-  uint32_t tickets;     // How many calls have been ranked.
-  double size;          // The function's size with what has been inlined so far, in the policy's unit.
+  uint32_t tickets;     // How many calls have been ranked, which is also the latest call's ticket.
+  double size;          // The function's size so far: its own, plus the sizes of the calls inlined into it.
 } EngineBox;
 
-// Returns what the run's binaries show of the calls in the source. Reading that is costly, so it is done on first use.
-// Returns NULL after a failure, and also, with an empty message in `error`, if the run has no binary. `engine_index`
-// must be absolute.
+// Returns the facts about source-level calls that the run's binaries hold. Reading them is costly, so it is done on
+// first use. Returns NULL after a failure. Also returns NULL if the run has no binary, but then `error`'s message is
+// empty. `engine_index` must be absolute.
 const SourceCalls *engine_box_source_calls(lua_State *L, int engine_index, Error *error);
 
 // Returns the name by which scripts know a fate, which is what a run made of one context of its input.

@@ -14,7 +14,8 @@
 
 #define GENERATOR_TYPE "preinline.Generator"
 
-// Only one thread at a time can cut a batch from the input, so threads beyond this number would only wait their turn.
+// Threads parse the recording in batches, but only one at a time can read its batch from the input, so threads beyond
+// this number would only wait their turn.
 enum { MAX_USEFUL_THREADS = 8 };
 
 // The userdata of a generator. Its user value is the list of its binaries.
@@ -98,6 +99,7 @@ static int l_generator(lua_State *L) {
   Binaries binaries = check_binaries(L, 1);
   Error error;
   *box = (GeneratorBox){generator_new(binaries, options, &error), binaries.count};
+  // This drops the array that check_binaries pushed, and leaves the generator on top.
   lua_settop(L, 4);
   return box->generator ? 1 : return_failure(L, &error);
 }
@@ -120,7 +122,7 @@ static GeneratorBox *check_generator(lua_State *L) {
   return box;
 }
 
-// Pushes what one recording's samples gave in one binary.
+// Pushes the statistics of one recording's samples in one binary.
 static void push_binary_stats(lua_State *L, const SampleStats *stats, const WantedFacts *facts) {
   lua_newtable(L);
   set_count(L, "used", stats->used);
@@ -138,8 +140,8 @@ static void push_binary_stats(lua_State *L, const SampleStats *stats, const Want
     set_text(L, "other_build", facts->other_build.message);
 }
 
-// Sets a field to what becomes of a recording's samples if the profile is made from `source`: branch records or stacks.
-// A later recording can still decide between the two, so Lua gets both.
+// Sets a field to the numbers of a recording's samples that are used and left out if the profile is made from `source`:
+// branch records or stacks. The choice depends on all recordings, later ones too, so Lua gets the numbers for both.
 static void set_source_stats(lua_State *L, const char *key, const RecordingStats *recording, ProfileSource source,
                              size_t binary_count) {
   const SourceStats *stats = &recording->sources[source];
@@ -177,7 +179,7 @@ static void set_distribution(lua_State *L, const SampleDistribution *places) {
   lua_setfield(L, -2, "places");
 }
 
-// Fails with a helpful message if the input holds no samples and is recognisably another kind of file.
+// Fails with advice if the input is not a recording but a file that users pass by mistake, such as a gzip file.
 static bool reject_other_files(Input *input, Error *error) {
   bool is_recording;
   if (!recording_detect(input, &is_recording, error))
@@ -224,6 +226,8 @@ static int l_finish(lua_State *L) {
   l_close(L);
   if (!profile)
     return return_failure(L, &error);
+  // The profile is read before anything is allocated in Lua. Its density is llvm-profgen's measure of whether there
+  // were enough samples.
   ProfileDensity density;
   check_memory(L, density_compute(profile, &density));
   size_t contexts = profile_record_count(profile);

@@ -1,8 +1,8 @@
 // The C functions behind `preinline imports`, which predicts what a ThinLTO build will import into one module because
 // of a profile. core.object_symbols lists the functions of the module's object file. core.loader runs our model of
-// clang's SampleProfileLoader (csrc/imports/) on those, calling a Lua function for each question of hotness, and
-// returns the model's log of events. The model owns a copy of the profile, so that callback cannot disturb it.
-// lua/preinline/meta/imports.lua describes each function.
+// clang's SampleProfileLoader (csrc/imports/) on those, and returns its log of what was inlined and imported. Wherever
+// clang would compare a count with a hot threshold, the model asks a Lua callback. The callback might edit the profile,
+// so the model works on a copy. lua/preinline/meta/imports.lua describes each function.
 #include "binding/common/handles.h"
 #include "binding/common/parts.h"
 #include "elf/object_symbols.h"
@@ -49,7 +49,8 @@ static int l_object_symbols(lua_State *L) {
   return 2;
 }
 
-// Returns the loader at index 1. Raises if it is closed or has begun to run, since a run keeps pointers into it.
+// Returns the loader at index 1. Raises if it is closed or if loader:run has begun, since adding names would move
+// memory that the running model points to.
 static Loader *check_fresh_loader(lua_State *L) {
   LoaderBox *box = luaL_checkudata(L, 1, LOADER_TYPE);
   luaL_argcheck(L, box->loader.profile && !box->started, 1, "the loader was already used");
@@ -63,6 +64,7 @@ static int l_close(lua_State *L) {
 }
 
 // core.loader(profile) -> loader, keeps_unique_names
+// The flag says that the profile's names have `.__uniq.` suffixes, which clang then does not strip from the module's.
 static int l_loader(lua_State *L) {
   LoaderBox *box = push_object(L, LOADER_TYPE, sizeof *box, 0);
   check_memory(L, loader_open(&box->loader, check_valid_profile(L, 1)));
@@ -71,6 +73,8 @@ static int l_loader(lua_State *L) {
 }
 
 // loader:add(role, name)
+// Records what a function is to the module. "inline" and "noinline" are the user's word on what clang does with it, and
+// a "structor" is a C++ constructor or destructor.
 static int l_add(lua_State *L) {
   static const char *const ROLES[] = {"declared", "defined", "inline", "noinline", "structor", NULL};
   static const uint8_t ROLE_BITS[] = {ROLE_DECLARED, ROLE_DEFINED, ROLE_INLINE, ROLE_NOINLINE, ROLE_STRUCTOR};
@@ -87,6 +91,8 @@ static NameId check_interned(lua_State *L, int index) {
 }
 
 // loader:route(caller?, callee, route)
+// Records that calls name the callee by another symbol than the profile does: an alias, or a twin, which is the other
+// variant of a C++ constructor or destructor. A nil caller stands for every caller.
 static int l_route(lua_State *L) {
   static const char *const ROUTES[] = {[ROUTE_DIRECT] = "direct", [ROUTE_ALIAS] = "alias", [ROUTE_TWIN] = "twin", NULL};
   CalleeRoute route = (CalleeRoute)luaL_checkoption(L, 4, NULL, ROUTES);
@@ -116,8 +122,8 @@ static int l_call_hotness(lua_State *L) {
   return 1;
 }
 
-// Answers the core's question of hotness by calling Lua. Nothing outside the protected call allocates, so no error can
-// jump through the core. After an error, the error value stays on the stack for l_run.
+// Answers the model's question of whether a count is hot, by calling Lua. Nothing outside the protected call allocates,
+// so no error can jump through the core. After an error, the error value stays on the stack for l_run.
 static bool ask_lua(Loader *loader, const HotnessQuestion *question, bool *hot) {
   lua_State *L = loader->asker;
   lua_pushcfunction(L, l_call_hotness);

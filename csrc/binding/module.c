@@ -6,7 +6,7 @@
 //   common/    errors, arguments, options and handles; boundary.h has the rules that every file follows
 //   system/    files, the clock and subprocesses, none of which involves a profile
 //   profile/   the methods of a profile and of its nodes
-//   here       the steps of the pipeline: binaries, generating a profile, a policy's run, its trace, and verifying
+//   here       binaries, generating a profile, running the pre-inliner, tracing it, verifying, and ThinLTO imports
 #include "binding/binary.h"
 #include "binding/call.h"
 #include "binding/common/parts.h"
@@ -17,7 +17,7 @@
 // Lua's `require` calls this function, which is the only symbol that the shared object exports.
 __attribute__((visibility("default"))) int luaopen_preinline_core(lua_State *L);
 
-// Sets core.clang to the defaults of clang's sample loader, so that Lua code need not repeat them.
+// Sets core.clang to the defaults of clang's sample profile loader, so that Lua code need not repeat them.
 static void set_clang_defaults(lua_State *L) {
   lua_newtable(L);
   set_count(L, "HOT_CUTOFF", HOT_CUTOFF);

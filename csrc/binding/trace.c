@@ -1,7 +1,8 @@
 // The Lua object that records a pre-inliner's run, so that `--explain`, the report and `compare` can say what became of
-// each context of the input (its fate) and why. Lua passes each decision to `add` and the finished engine to `finish`.
-// After that the trace groups the contexts that were decided as one call, ranks those, and compares itself with other
-// runs. The work is done in csrc/trace/, and Lua fetches only the rows that it shows, since there may be millions.
+// each context of the input (its fate) and why. Lua passes each decided call to `add`, and the finished engine (the
+// run's state) to `finish`. The pre-inliner merges contexts as it goes, so one decision can cover several. The trace
+// groups those into one call, ranks the calls by count, and compares them with other runs' traces. The work is done in
+// csrc/trace/, and Lua fetches only the rows that it shows, since there may be millions.
 //
 // A run rearranges its profile, so the trace refers to an unchanged copy, called its input.
 // lua/preinline/meta/trace.lua describes each method.
@@ -13,7 +14,8 @@
 
 #define TRACE_TYPE "preinline.Trace"
 
-// The userdata of a trace. Its user value is the input. It also owns its methods' results, so an error leaks nothing.
+// The userdata of a trace. Its user value is the input. The box also owns the C memory of its methods' results, so an
+// error leaks nothing.
 typedef struct {
   Trace trace;
   bool finished;
@@ -26,7 +28,8 @@ typedef struct {
   RunDifferences differences; // The result of that comparison.
 } TraceBox;
 
-// Returns the trace at `index`. Raises unless its run has ended, or has not, as `finished` requires.
+// Returns the trace at `index`. `finished` says whether the method is one for after trace:finish or for before it, and
+// a call at the wrong time raises.
 static TraceBox *check_trace(lua_State *L, int index, bool finished) {
   TraceBox *box = luaL_checkudata(L, index, TRACE_TYPE);
   luaL_argcheck(L, box->trace.nodes, index, "the trace was collected");
@@ -34,7 +37,8 @@ static TraceBox *check_trace(lua_State *L, int index, bool finished) {
   return box;
 }
 
-// Pushes and returns the input of the trace at index 1. Raises if nodes have been added to it.
+// Pushes and returns the input of the trace at index 1. Raises if the input has gained nodes, since the trace's arrays
+// are indexed by node id.
 static Profile *check_input(lua_State *L, const TraceBox *box) {
   lua_getiuservalue(L, 1, 1);
   Profile *input = check_valid_profile(L, -1);
@@ -93,7 +97,8 @@ static int l_functions(lua_State *L) {
   return 1;
 }
 
-// Reads the pattern {names, site} for one frame, which is on top of the stack. The input is at index 3.
+// Reads the pattern for one frame, which is on top of the stack: `names`, the set of functions that match, and
+// optionally a `site`. The input is at index 3.
 static void read_frame(lua_State *L, const NameIds *functions, FramePattern *out) {
   int frame = lua_gettop(L);
   luaL_checktype(L, frame, LUA_TTABLE);
@@ -110,6 +115,7 @@ static void read_frame(lua_State *L, const NameIds *functions, FramePattern *out
 }
 
 // trace:select(frames)
+// Restricts `group` to the contexts whose last frames match these patterns.
 static int l_select(lua_State *L) {
   lua_settop(L, 2);
   TraceBox *box = check_trace(L, 1, false);
@@ -178,7 +184,8 @@ static void push_context_row(lua_State *L, NodeId id, uint32_t depth) {
   set_count(L, "depth", depth);
 }
 
-// Pushes the list of a call's hottest contexts. A context's `cut` is the nearest call above it that was not inlined.
+// Pushes the list of a call's hottest contexts. A context's `cut` is the nearest call above it that was not inlined,
+// where the context lost its outer frames.
 static void push_members(lua_State *L, const CallGroup *call) {
   int count = (int)count_min(call->contexts, HOTTEST_MEMBERS);
   lua_createtable(L, count, 0);
@@ -205,6 +212,7 @@ static int l_group(lua_State *L) {
 // Returns the call whose rank, counted from 1, is argument 2.
 static CallGroup check_call_group(lua_State *L, const TraceBox *box) {
   uint64_t rank = check_count(L, 2);
+  // A rank of 0 wraps around, and so fails this test too.
   luaL_argcheck(L, rank - 1 < box->calls.groups.count, 2, "no call has this rank");
   return box->calls.groups.items[rank - 1];
 }
@@ -256,12 +264,14 @@ static int return_rank(lua_State *L, const TraceBox *box, const uint32_t *ranks)
 }
 
 // trace:rank(id) -> rank | nil
+// Returns the rank, from `group`, of the call that covers this context.
 static int l_rank(lua_State *L) {
   const TraceBox *box = check_trace(L, 1, true);
   return return_rank(L, box, box->calls.ranks);
 }
 
 // trace:difference_rank(id) -> rank | nil
+// Returns the rank, in the latest `differences`, of the call that covers this context.
 static int l_difference_rank(lua_State *L) {
   const TraceBox *box = check_trace(L, 1, true);
   return return_rank(L, box, box->differences.ranks);

@@ -1,7 +1,8 @@
-// core.verify, which tells what clang did with a profile when it rebuilt a program: which marks (the contexts that the
-// profile asks it to inline) were honoured, why the others were refused, and which calls were inlined without a mark.
-// csrc/verify/ reads that from the rebuilt binaries. This file converts its verdict to a Lua table, from which
-// lua/preinline/verify/ diagnoses mistakes in the build. lua/preinline/meta/verify.lua describes every field.
+// Implements core.verify, which reports what clang did with a profile when it rebuilt a program: which marks (the
+// contexts that the profile asks it to inline) were honoured, why the others were refused, and which calls were inlined
+// without a mark. csrc/verify/ reads that from the rebuilt binaries. This file converts its verdict to a Lua table,
+// from which lua/preinline/verify/ diagnoses mistakes in the build. lua/preinline/meta/verify.lua describes every
+// field.
 //
 // The profile is at stack index 1 throughout.
 #include "verify/verify.h"
@@ -24,7 +25,7 @@ static const char *const OUTCOMES[] = {
 // The C memory of one call of core.verify.
 typedef struct {
   Verdict verdict;
-  Profile *questions; // The contexts of the option `calls`, as a trie. NULL without that option.
+  Profile *questions; // The calls whose outcomes the option `calls` asks for, as a trie. NULL without that option.
   NodeIds asked;      // The nodes of `questions`, in the order of that list.
 } Verification;
 
@@ -36,7 +37,8 @@ static void destroy_verification(void *object) {
   vec_free(&state->asked);
 }
 
-// Returns the profile, and raises if the node is gone: a finalizer may have edited it since the last allocation.
+// Returns the profile, and raises if the node is gone, since a finalizer may have edited the profile during the last
+// allocation.
 static const Profile *profile_holding(lua_State *L, NodeId id) {
   const Profile *profile = check_profile(L, 1);
   if (!node_is_alive(node_at(profile, id)))
@@ -59,7 +61,8 @@ static void push_refusal(lua_State *L, const Refusal *refusal) {
   set_text(L, "cause", CAUSES[refusal->cause]);
 }
 
-// Sets the totals of the marks, the list of all refusals, and the list of the refusals that no other one caused.
+// Sets the totals of the marks, the list of all refusals, and the list of the root causes. A root cause is a refusal
+// that no other refusal led to, and those that it led to are "entailed".
 static void set_marks(lua_State *L, const Marks *marks) {
   set_count(L, "marked", marks->marked.marks);
   set_count(L, "honoured", marks->honoured.marks);
@@ -88,7 +91,8 @@ static void set_marks(lua_State *L, const Marks *marks) {
   lua_setfield(L, -2, "root_causes");
 }
 
-// Pushes a table with the numbers of the caller's copies that inline the call and that still make it.
+// A caller has one copy of its own, and one wherever it was inlined. Pushes a table with the number of copies that have
+// the callee inlined, and the number that still call it.
 static void push_copies(lua_State *L, const CallOutcome *outcome) {
   lua_newtable(L);
   set_count(L, "copies_inlined", outcome->copies_inlined);
@@ -116,7 +120,7 @@ static void set_unmarked(lua_State *L, const Verdict *verdict) {
   lua_setfield(L, -2, "inlined_anyway");
 }
 
-// Sets the list of the functions whose source has changed since they were profiled.
+// Sets the list of the stale functions, which have changed since they were profiled, and their samples.
 static void set_stale(lua_State *L, const Verdict *verdict) {
   set_count(L, "samples", verdict->samples);
   set_count(L, "stale_samples", verdict->stale_samples);
@@ -141,7 +145,9 @@ static void set_absence(lua_State *L, const char *key, const Absence *absence) {
   lua_setfield(L, -2, key);
 }
 
-// Pushes the signs of whether one binary was built with the profile: where its code lies, and which marks it followed.
+// Pushes the signs of whether one binary was built with the profile: how its hot code is laid out, and which marks it
+// followed. Marks are counted by kind: on calls that the profiled build had inlined too (repeats), on other calls
+// (adds), across source files (imports), and on indirect calls (promotes).
 static void push_binary_evidence(lua_State *L, const CodePlacement *placement, const BinaryMarks *marks) {
   static const char *const KINDS[] = {
       [MARK_REPEATS] = "repeats", [MARK_ADDS] = "adds", [MARK_IMPORTS] = "imports", [MARK_PROMOTES] = "promotes"};
@@ -172,6 +178,7 @@ static void set_evidence(lua_State *L, const Verdict *verdict, size_t binary_cou
   for (size_t reason = ABSENT_ELSEWHERE; reason < ABSENCE_REASONS; reason++)
     set_absence(L, ABSENCES[reason], &verdict->absences.by_reason[reason]);
   set_flag(L, "inlines_nothing", verdict->inlines_nothing);
+  // A stale function with as many calls and edges as before suggests that another compiler numbered its probes.
   uint64_t renumbered = 0;
   for (size_t i = 0; i < verdict->stale.count; i++)
     renumbered += verdict->stale.items[i].is_renumbered;
@@ -197,7 +204,8 @@ static void set_outcomes(lua_State *L, const Verification *state) {
   lua_setfield(L, -2, "outcomes");
 }
 
-// Adds the context on top of the stack to the questions. Fails if it is malformed, or has no caller and so is no call.
+// Adds the context on top of the stack to the questions. Fails if it is malformed or has only one frame, since a call
+// needs a caller.
 static bool add_question(lua_State *L, Verification *state, Error *error) {
   Span text = check_bytes(L, -1);
   if (!context_is_valid(text, error))

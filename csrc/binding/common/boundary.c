@@ -77,8 +77,8 @@ static int l_list_notes(lua_State *L) {
   return 1;
 }
 
-// The notes are moved out first, since a finalizer may close their owner. No userdata owns them then, so the list is
-// built in a protected call.
+// Building the list allocates, which can run a finalizer that frees the object holding `notes`. So the notes are first
+// moved to a local. An error would leak that local, so the list is built in a protected call.
 void push_notes(lua_State *L, Notes *notes) {
   Notes taken = *notes;
   *notes = (Notes){0};
@@ -110,6 +110,7 @@ void set_text(lua_State *L, const char *key, const char *text) {
   lua_setfield(L, -2, key);
 }
 
+// Adds methods to a userdata type. Several files extend one type, such as the profile, so the metatable may exist.
 void add_methods(lua_State *L, const char *type, const luaL_Reg methods[]) {
   if (luaL_newmetatable(L, type)) {
     // This field hides the metatable from getmetatable, so that a script cannot call __gc or replace it.
@@ -118,6 +119,7 @@ void add_methods(lua_State *L, const char *type, const luaL_Reg methods[]) {
     lua_setfield(L, -2, "__index");
   }
   lua_getfield(L, -1, "__index");
+  // A metamethod goes in the metatable, and any other method in the `__index` table above it on the stack.
   for (; methods->name; methods++) {
     lua_pushcfunction(L, methods->func);
     lua_setfield(L, strncmp(methods->name, "__", 2) == 0 ? -3 : -2, methods->name);
@@ -129,6 +131,7 @@ void add_close_methods(lua_State *L, const char *type, lua_CFunction close) {
   add_methods(L, type, (const luaL_Reg[]){{"close", close}, {"__close", close}, {"__gc", close}, {NULL, NULL}});
 }
 
+// Creates a zeroed userdata. Its user values are the values on top of the stack, which are popped from the last down.
 void *push_object(lua_State *L, const char *type, size_t size, int user_values) {
   void *object = memset(lua_newuserdatauv(L, size, user_values), 0, size);
   luaL_setmetatable(L, type);
@@ -139,6 +142,7 @@ void *push_object(lua_State *L, const char *type, size_t size, int user_values) 
   return object;
 }
 
+// Makes the collector do the work that allocating `kib` KiB would have caused, unless a script has stopped it.
 void report_external_memory(lua_State *L, uint64_t kib) {
   if (lua_gc(L, LUA_GCISRUNNING) == 1)
     lua_gc(L, LUA_GCSTEP, (int)count_min(kib, INT_MAX));

@@ -8,8 +8,8 @@
 // is a longjmp, so none may be raised while the core is on the C stack: callbacks from the core use lua_pcall.
 //
 // When Lua code runs. Any allocation can run a finalizer, and indexing a script's table can run a metamethod. Either
-// may close or edit a profile. A function therefore reads its arguments and creates its userdata first, and takes its
-// pointers into the core last. If it allocates after that, it fetches the pointers again, or works from a copy.
+// may close or edit a profile. A function therefore reads its arguments and creates its userdata first, and fetches
+// pointers to the core's objects last. If it allocates after that, it fetches the pointers again, or works from a copy.
 //
 // Who owns memory. Whatever must survive a call that can raise belongs to a userdata, whose finalizer frees it. That
 // userdata is created empty before the resource is acquired, since creating it can itself raise.
@@ -49,7 +49,7 @@ const char *check_text(lua_State *L, int index);
 void push_count(lua_State *L, uint64_t count);
 // Pushes a function's GUID (LLVM's 64-bit MD5 of its name) as a decimal string, since it may not fit an integer.
 void push_guid(lua_State *L, uint64_t guid);
-// Pushes the notes as a list of strings. `notes` is left empty, even if this raises.
+// Pushes the notes, which are messages for the user, as a list of strings. `notes` is left empty, even if this raises.
 void push_notes(lua_State *L, Notes *notes);
 
 // Set the field `key` of the table on top of the stack. A NULL `text` leaves the field nil.
@@ -60,10 +60,11 @@ void set_text(lua_State *L, const char *key, const char *text);
 
 // Adds methods to a userdata type, creating its metatable on first use. Names that start with `__` become metamethods.
 void add_methods(lua_State *L, const char *type, const luaL_Reg methods[]);
-// Makes `close` a type's `close` method, its `__close` and its `__gc`. It must be safe to call more than once.
+// Installs one function as a type's `close` method, its `__close` and its `__gc`. The function must be safe to call
+// more than once.
 void add_close_methods(lua_State *L, const char *type, lua_CFunction close);
-// Pushes a zeroed userdata of that type. As lua_pushcclosure does with upvalues, it pops the top `user_values` values
-// and stores them as the userdata's user values, which keeps them alive.
+// Pushes a zeroed userdata of that type. As lua_pushcclosure does with upvalues, this function pops the top
+// `user_values` values and stores them as the userdata's user values, which keeps them alive.
 void *push_object(lua_State *L, const char *type, size_t size, int user_values);
 // Tells the garbage collector that a userdata has acquired `kib` KiB that Lua did not allocate. Without that, a script
 // could pile up large profiles without ever causing a collection.

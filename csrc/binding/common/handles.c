@@ -1,6 +1,7 @@
-// Checks and creates the Lua values that stand for a profile, its nodes, and their names, sites and contexts. Every
-// binding that takes a profile or a node comes through here, so a script that uses a closed profile or a removed node
-// gets an error and never a dangling pointer. A node's userdata holds its id, and has the profile as its user value.
+// Checks and creates the Lua values that stand for a profile, the nodes of its context trie, and their function names,
+// call sites and calling contexts. Every binding that takes a profile or a node comes through here, so a script that
+// uses a closed profile or a removed node gets an error and never a dangling pointer. A node's userdata holds its id,
+// and has the profile as its user value.
 #include "binding/common/handles.h"
 
 #include "profile/summary.h"
@@ -10,6 +11,7 @@ enum { EXTRA_BYTES_PER_NODE = 80 };
 
 ProfileBox *push_profile_box(lua_State *L) { return push_object(L, PROFILE_TYPE, sizeof(ProfileBox), 0); }
 
+// Gives the garbage collector a rough size for the profile: a cost for each node, plus a fixed 64 KiB.
 void report_profile_memory(lua_State *L, const Profile *profile) {
   report_external_memory(L, profile->nodes.count * (sizeof(Node) + EXTRA_BYTES_PER_NODE) / 1024 + 64);
 }
@@ -30,18 +32,22 @@ Profile *check_valid_profile(lua_State *L, int index) {
   return box->profile;
 }
 
+// For an edit of single records. A policy's hooks may read the profile during a run of the pre-inliner, but not edit
+// it.
 Profile *check_editable_records(lua_State *L, int index) {
   if (check_box(L, index)->is_deciding)
     luaL_error(L, "the profile cannot be changed while a policy decides on it");
   return check_valid_profile(L, index);
 }
 
+// For an edit of the whole profile. Such an edit may rename many nodes, so the index from names to nodes is discarded.
 Profile *check_editable_profile(lua_State *L, int index) {
   Profile *profile = check_editable_records(L, index);
   lookup_free(to_lookup(L, index));
   return profile;
 }
 
+// Ends an edit, which has failed halfway unless `ok`. A summary that merely described the old counts is out of date.
 void check_edit(lua_State *L, int index, bool ok) {
   ProfileBox *box = check_box(L, index);
   box->is_invalid |= !ok;
@@ -49,14 +55,16 @@ void check_edit(lua_State *L, int index, bool ok) {
   check_growth(L, box->profile, ok);
 }
 
+// A step that adds nodes can fail for lack of memory or at the limit on nodes, and profile_fail reports which it was.
 void check_growth(lua_State *L, const Profile *profile, bool ok) {
+  if (ok)
+    return;
   Error error;
-  if (!ok && profile && profile->hit_node_limit && !profile_fail(profile, &error))
-    raise_failure(L, &error);
-  check_memory(L, ok);
+  (void)profile_fail(profile, &error);
+  raise_failure(L, &error);
 }
 
-// A script may make millions of handles, so this function does without the generality of push_object.
+// A script may make millions of node handles, so this function builds the userdata directly, and not by push_object.
 void push_node(lua_State *L, int profile_index, NodeId id) {
   profile_index = lua_absindex(L, profile_index);
   *(NodeId *)lua_newuserdatauv(L, sizeof id, 1) = id;
@@ -107,6 +115,7 @@ void set_name(lua_State *L, const char *key, const Profile *profile, NameId name
   lua_setfield(L, -2, key);
 }
 
+// Pushes a list of names without adjacent duplicates. Each push can run a finalizer, so the profile is fetched anew.
 void push_name_list(lua_State *L, int profile_index, const NameIds *names) {
   lua_newtable(L);
   lua_Integer count = 0;

@@ -14,16 +14,16 @@
 #define PROFILE_TYPE "preinline.Profile"
 #define NODE_TYPE "preinline.Node"
 
-// The userdata of a profile. A "run" is one pass of the pre-inliner over it.
+// The userdata of a profile. A "run" is one pass of the pre-inliner over the profile.
 typedef struct {
   Profile *profile;      // NULL once closed.
   bool is_deciding;      // A run is making its decisions, so the profile can be read but not edited.
-  unsigned open_runs;    // The runs that still point to the profile. It cannot be closed while there are any.
+  unsigned open_runs;    // The number of runs that point to the profile, which cannot be closed until that is 0.
   bool is_invalid;       // A run or an edit failed halfway, so the profile must not be written.
-  FunctionLookup lookup; // Finds a function's nodes. Whoever renames nodes must update or free it.
+  FunctionLookup lookup; // An index from a function's name to its nodes. Renaming a node makes it stale.
 } ProfileBox;
 
-// A node that has just been checked. It holds only until Lua code next runs.
+// A node that has just been checked. The reference is valid only until Lua code next runs.
 typedef struct {
   Profile *profile;
   NodeId id;
@@ -37,9 +37,10 @@ void report_profile_memory(lua_State *L, const Profile *profile);
 
 // Returns the profile at `index`, and raises if it is closed.
 Profile *check_profile(lua_State *L, int index);
-// Also raises if the profile is invalid.
+// Also raises if the profile is invalid, which means that a failed run or edit left it half changed.
 Profile *check_valid_profile(lua_State *L, int index);
-// Also raises while a run is deciding. The lookup is kept, so the caller must tell it if a node is renamed.
+// Also raises while a run is deciding. The lookup is kept, so a caller that renames a node must call
+// lookup_note_new_name.
 Profile *check_editable_records(lua_State *L, int index);
 // Acts as check_editable_records for an edit of the whole profile, and discards the lookup.
 Profile *check_editable_profile(lua_State *L, int index);
@@ -47,8 +48,8 @@ Profile *check_editable_profile(lua_State *L, int index);
 static inline FunctionLookup *to_lookup(lua_State *L, int index) {
   return &((ProfileBox *)lua_touserdata(L, index))->lookup;
 }
-// Ends an edit of the profile at `index`, and forgets its file's summary unless a policy or a script chose that one.
-// Unless `ok`, marks the profile as invalid and raises.
+// Ends an edit of the profile at `index`, and discards the profile summary that was read from its file. A summary that
+// a script or an inlining policy chose is kept. Unless `ok`, flags the profile as invalid and raises.
 void check_edit(lua_State *L, int index, bool ok);
 // Acts as check_memory after a step that adds nodes to `profile`, which may be NULL. If the step failed because the
 // profile reached its limit on nodes, the error says so.
@@ -68,7 +69,7 @@ NodeRef check_node(lua_State *L, int index);
 // Push a function's name, or set a field of the table on top of the stack to it.
 void push_name(lua_State *L, const Profile *profile, NameId name);
 void set_name(lua_State *L, const char *key, const Profile *profile, NameId name);
-// Pushes a list of names of the profile at the absolute `profile_index`. A name that repeats the last is left out.
+// Pushes a list of names of the profile at the absolute `profile_index`. Adjacent duplicates are dropped.
 void push_name_list(lua_State *L, int profile_index, const NameIds *names);
 // Reads a function's name. Raises if it is empty or too long, or holds a NUL or a line break.
 Span check_name(lua_State *L, int index);

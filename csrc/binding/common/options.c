@@ -26,8 +26,8 @@ static size_t edit_distance(const char *a, const char *b) {
   return row[b_length];
 }
 
-// Returns the known name that `name` most likely stands for. Returns NULL if each needs more than two edits and more
-// than half of `name`'s length. A known name that contains `name` counts as two edits away at most.
+// Returns the known name that `name` most likely stands for, or NULL if none is near. Near means within two edits, or
+// within half of `name`'s length if that is more. A `name` of three bytes or more is also near any that contains it.
 static const char *nearest_name(const char *name, const char *const known[]) {
   const char *best = NULL;
   size_t length = strnlen(name, MAX_COMPARED_BYTES), best_distance = count_max(2, length / 2) + 1;
@@ -43,7 +43,7 @@ static const char *nearest_name(const char *name, const char *const known[]) {
   return best;
 }
 
-// Pushes the message about the unknown value at `index`. It lists all known names if none is near.
+// Pushes the message about the unknown value at `index`. The message lists all known names if none is near.
 static void push_unknown(lua_State *L, const char *what, int index, const char *const known[]) {
   const char *name = luaL_tolstring(L, index, NULL), *meant = nearest_name(name, known);
   if (meant) {
@@ -153,6 +153,7 @@ static int l_unknown(lua_State *L) {
 
 // core.is_likely_typo(name, known) -> boolean
 // Allows one edit for every four bytes of the known name, and two at most.
+// This test is stricter than nearest_name, since the caller does not know that `name` is wrong.
 static int l_is_likely_typo(lua_State *L) {
   const char *name = luaL_checkstring(L, 1), *known = luaL_checkstring(L, 2);
   return return_flag(L, edit_distance(name, known) <= count_min(2, strlen(known) / 4));

@@ -1,8 +1,8 @@
-// Reads the tables of named options that the binding's functions take, as in `profile:write(path, { compress = true
-// })`. A misspelt key or value raises an error that suggests the nearest known name.
+// Reads the tables of named options that scripts pass to the binding, as in `profile:write(path, { compress = true })`.
+// A misspelt key or value raises an error that suggests the nearest known name.
 //
 // In each function `index` is the stack index of the table, which may be nil or absent. Options are read without
-// metamethods. One that is absent yields `fallback`, and one of the wrong type raises.
+// metamethods. An absent option yields `fallback`, and one of the wrong type raises.
 #ifndef PREINLINE_BINDING_COMMON_OPTIONS_H
 #define PREINLINE_BINDING_COMMON_OPTIONS_H
 

@@ -2,7 +2,7 @@
 // objects of every C type: it stores a destructor in front of the object, and calls that from `__close` and `__gc`.
 #include "binding/common/scratch.h"
 
-// The type's name. Its address is also the registry key of the shared buffer.
+// The name of the userdata type. The string's address also serves as the registry key of shared_text's buffer.
 static const char OWNED_TYPE[] = "preinline.Owned";
 
 typedef struct {
@@ -16,6 +16,7 @@ void *push_owned(lua_State *L, size_t size, Destructor *destroy) {
   return owned->object;
 }
 
+// Makes the stack slot to-be-closed, so that Lua runs the destructor when the calling C function returns or raises.
 void *push_temporary(lua_State *L, size_t size, Destructor *destroy) {
   void *object = push_owned(L, size, destroy);
   lua_toclose(L, -1);
@@ -43,6 +44,7 @@ static void destroy_scratch(void *object) {
 
 Scratch *push_scratch(lua_State *L) { return push_temporary(L, sizeof(Scratch), destroy_scratch); }
 
+// Returns the buffer that bind_scratch made. Nothing is allocated here, so no finalizer can run.
 Text *shared_text(lua_State *L) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, OWNED_TYPE);
   Scratch *scratch = to_owned(L, -1);

@@ -29,7 +29,7 @@ typedef struct {
   Bytes bytes;
 } Scratch;
 
-// Pushes a temporary with empty vectors.
+// Pushes a Scratch with empty vectors, as push_temporary does.
 Scratch *push_scratch(lua_State *L);
 // Returns a text buffer that the whole module shares. Getting it runs no finalizer, so it is safe while a pointer to a
 // profile is held. Its content lasts only until Lua code next runs.

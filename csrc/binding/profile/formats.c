@@ -10,7 +10,9 @@
 #include "listing/listing.h"
 #include "transform/layout.h"
 
-// The values of the option `layout`, in the order of their names in check_write_request.
+// The values of the option `layout`, which says how the file holds calling contexts: inside their callers' records
+// (nested), as records of their own (contexts), or summed by function (flat). They are in the order of their names in
+// check_write_request.
 typedef enum { WRITE_AS_IT_IS, WRITE_NESTED, WRITE_CONTEXTS, WRITE_FLAT } WriteLayout;
 
 typedef struct {
@@ -40,8 +42,8 @@ static bool intern_functions(lua_State *L, int list, Names *names) {
   return true;
 }
 
-// Reads a profile with the options at index 2, and returns it to Lua. The source is the file at `path` if that is not
-// NULL, else argument 1 if that is an input object, and else `input`.
+// Reads a profile with the options at index 2, and returns it to Lua. The bytes come from the file at `path`, or from
+// argument 1 if that is an object from core.open_input. `input` is read only if there is neither.
 static int read_profile(lua_State *L, const char *path, Input input) {
   static const char *const PASSES[] = {"last", "base", "pass1", "pass2", "pass3", NULL};
   ReadOptions options = {.fs_discriminators = option_flag(L, 2, "fs_discriminators", false)};
@@ -71,7 +73,7 @@ static int l_read(lua_State *L) {
   const char *path = luaL_testudata(L, 1, INPUT_TYPE) ? NULL : check_text(L, 1);
   lua_settop(L, 2);
   check_options(L, 2, (const char *const[]){"functions", "fs_discriminators", "fs_pass", NULL});
-  return read_profile(L, path, input_of_bytes("", "", 0));
+  return read_profile(L, path, input_of_bytes("", "", 0)); // The empty input is only a placeholder.
 }
 
 // core.parse(bytes, options?) -> profile | nil, message
@@ -106,8 +108,8 @@ static bool convert_layout(Profile *profile, WriteLayout layout) {
   return layout == WRITE_CONTEXTS ? layout_unnest(profile) : layout_flatten(profile);
 }
 
-// Writes the profile and commits the output. Another layout is made in a clone, so that writing never changes the
-// profile, which gets only the clone's notes.
+// Writes the profile and commits the output. A change of layout is made in a clone, so that writing never changes the
+// profile's records. The clone's notes for the user, such as what the format lost, are copied back.
 static bool write_profile(Profile *profile, Output *output, const WriteRequest *request, Error *error) {
   WriteLayout current = profile->layout == LAYOUT_CONTEXTS ? WRITE_CONTEXTS : WRITE_NESTED;
   if (request->layout == WRITE_AS_IT_IS || request->layout == current)

@@ -13,6 +13,7 @@ static int l_guid(lua_State *L) {
 }
 
 // core.demangle(name) -> demangled name, or the same name if it is not mangled
+// If nothing is pushed, the argument itself is on top of the stack, and is returned.
 static int l_demangle(lua_State *L) {
   Span name = check_bytes(L, 1);
   lua_settop(L, 1);
@@ -47,6 +48,7 @@ static int l_frames(lua_State *L) {
   Span rest = context_strip_brackets(context.at);
   TextFrame frame = {0};
   for (lua_Integer i = 1; !frame.is_last; i++) {
+    // The context was checked above, so parsing can fail only for lack of memory.
     check_memory(L, frame_take(&rest, &frame, &error) && name_unquote(&frame.name, unquoted));
     lua_createtable(L, 0, 2);
     lua_pushlstring(L, frame.name.at, span_length(frame.name));

@@ -1,6 +1,6 @@
 // The Lua methods that read a node of a profile's context trie. A node is one function in one calling context, with
-// its counts, and corresponds to LLVM's ContextTrieNode together with its FunctionSamples. Policies and scripts use
-// these methods to inspect a profile, and node_edit.c has those that change a node.
+// its counts, and corresponds to LLVM's ContextTrieNode together with its FunctionSamples. Scripts and inlining
+// policies use these methods to inspect a profile, and node_edit.c has those that change a node.
 // lua/preinline/meta/node.lua describes each for users.
 #include "binding/common/handles.h"
 #include "binding/common/parts.h"
@@ -68,6 +68,7 @@ static int l_samples(lua_State *L) { return return_count(L, body_sum(&check_self
 // node:attributes() -> bit mask
 static int l_attributes(lua_State *L) { return return_count(L, check_self(L)->attributes); }
 // node:has_samples() -> boolean
+// Only a gap has none. A gap is a node with no record, which exists because it lies on the path to other nodes.
 static int l_has_samples(lua_State *L) { return return_flag(L, node_has_record(check_self(L))); }
 // node:marked() -> whether it asks clang to inline it
 static int l_marked(lua_State *L) { return return_flag(L, check_self(L)->attributes & ATTRIBUTE_SHOULD_INLINE); }
@@ -84,6 +85,7 @@ static int l_checksum(lua_State *L) {
 }
 
 // node:entry() -> count
+// Returns how often the context was entered: its head count, or else an estimate from its first line.
 static int l_entry(lua_State *L) {
   NodeRef node = check_node(L, 1);
   uint64_t entry = 0;
@@ -98,6 +100,8 @@ static int l_depth(lua_State *L) {
 }
 
 // node:state() -> {raw, synthetic, inlined}
+// The names are those of LLVM's context states. `raw` means that the node has a record, `synthetic` that it was moved
+// or added to, and `inlined` that the latest run of the pre-inliner chose it.
 static int l_state(lua_State *L) {
   NodeRef node = check_node(L, 1);
   unsigned state = node_at(node.profile, node.id)->state;
@@ -110,6 +114,7 @@ static int l_state(lua_State *L) {
 }
 
 // node:parent() -> node | nil
+// check_self has pushed the profile, so index -1 finds it.
 static int l_parent(lua_State *L) { return return_node(L, -1, check_self(L)->parent); }
 
 // node:child(site, name) -> node | nil

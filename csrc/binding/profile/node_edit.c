@@ -1,6 +1,7 @@
 // The Lua methods with which a script changes one node of a profile: its counts, its attributes, its name and its
-// place in the context trie. The edits themselves are in csrc/transform/. This file also keeps the profile's flags, its
-// stored summary and its running total of samples true to each change.
+// place in the context trie. The edits themselves are in csrc/transform/. After each, this file updates what depends on
+// the node: the profile's flags, its stored summary (LLVM's ProfileSummary), and the running total with which
+// profile:check detects lost samples.
 //
 // Every method reads its other arguments before it checks the node, since reading them can run Lua code that removes
 // the node. lua/preinline/meta/node.lua describes each method for users.
@@ -11,7 +12,8 @@
 #include "transform/edit.h"
 #include "transform/layout.h"
 
-// Returns the node at index 1 for editing, and pushes its profile.
+// Returns the node at index 1 for editing, and pushes its profile. Before the first edit, the file's summary is
+// compared with the records. If they differ, the summary was chosen to steer clang, and some edits must keep it.
 static NodeRef begin_edit(lua_State *L) {
   NodeRef node = check_node(L, 1);
   check_editable_records(L, node.profile_index);
@@ -62,7 +64,8 @@ static int l_set_checksum(lua_State *L) {
   return 0;
 }
 
-// A mark (LLVM's ContextShouldBeInlined) needs the profile to be flagged as pre-inlined, so it sets that flag too.
+// Sets the node's attributes. clang follows a mark (ContextShouldBeInlined, a request to inline the context) only in a
+// profile that is flagged as pre-inlined, so setting a mark sets that flag too.
 static void set_attributes(NodeRef node, uint32_t attributes) {
   editable_record(node)->attributes = attributes;
   node.profile->preinlined |= (attributes & ATTRIBUTE_SHOULD_INLINE) != 0;
@@ -85,7 +88,8 @@ static int l_set_marked(lua_State *L) {
   return 0;
 }
 
-// Sets one count of the node's body, or removes it if the count is nil. Only a line's count has no name.
+// Sets one count of the node's body, or removes it if the count is nil. The arguments are a site, then a name if the
+// count is of a call target or a vtable, and then the count.
 static int set_sample(lua_State *L, SampleKind kind) {
   Sample sample = {.site = check_site(L, 2), .kind = kind};
   Span name = kind == SAMPLE_LINE ? (Span){0} : check_name(L, 3);
@@ -155,13 +159,14 @@ static int l_set_lines(lua_State *L) {
   return end_count_edit(node);
 }
 
-// Ends an edit that moved the node's subtree, and returns the node that holds its counts. NO_NODE means a failure.
+// Ends an edit that moved the node's subtree, and returns `moved`, the node that holds its counts. Raises if that is
+// NO_NODE, which means that the edit failed.
 static int return_moved(lua_State *L, NodeRef node, NodeId moved) {
   check_edit(L, node.profile_index, moved);
   return return_node(L, node.profile_index, moved);
 }
 
-// Gives the node another name or site under the same parent. If a sibling has that key, the two are merged.
+// Gives the node another name or site under the same parent. If a sibling has that name and site, the two are merged.
 static int rekey(lua_State *L, NodeRef node, NameId name, Site site) {
   NodeId parent = node_at(node.profile, node.id)->parent;
   trie_detach(node.profile, node.id);
@@ -189,6 +194,8 @@ static int l_set_name(lua_State *L) {
 }
 
 // node:promote() -> its function's base, which is the node with no caller
+// Adds the node's subtree to the base, as for a call that is not inlined. Callers that this leaves with neither a
+// record nor a child are deleted.
 static int l_promote(lua_State *L) {
   NodeRef node = begin_edit(L);
   NodeId parent = node_at(node.profile, node.id)->parent;

@@ -1,7 +1,8 @@
 // The Lua methods that concern a profile as one object: creating, cloning and closing it, its totals and flags, its
 // symbol list, and its summary. The summary (LLVM's ProfileSummary) lists the count at each percentile, and clang takes
-// its hot and cold thresholds from it. So a script that "pins" a summary, making writers store it in place of the one
-// that the records imply, steers clang. lua/preinline/meta/profile.lua describes each method for users.
+// its hot and cold thresholds from it. So a script can steer clang by pinning a summary, which makes the writers store
+// that summary in place of the one that the records imply. lua/preinline/meta/profile.lua describes each method for
+// users.
 #include "binding/common/handles.h"
 #include "binding/common/parts.h"
 #include "profile/summary.h"
@@ -62,7 +63,8 @@ static int l_check(lua_State *L) {
   return return_status(L, profile_check(profile, ((ProfileBox *)lua_touserdata(L, 1))->is_deciding, &error), &error);
 }
 
-// Numbers of a profile's records. A base is a record with no caller, and a marked one asks clang to inline it.
+// Numbers of a profile's records. A base is a record with no caller, and a marked record is one whose call clang is
+// asked to inline.
 typedef struct {
   size_t contexts, functions, bases, marked;
 } RecordCounts;
@@ -114,7 +116,8 @@ static int l_info(lua_State *L) {
 }
 
 // core.merge_traits(profile) -> has_records, has_provenance
-// Merging many files asks this about each, and `info` would read all their samples.
+// Provenance is the record of what the counts were made from. A merge needs these two facts about each input, and
+// `info` would give them only after a pass over all samples.
 static int l_merge_traits(lua_State *L) {
   const Profile *profile = check_profile(L, 1);
   lua_pushboolean(L, !profile_is_empty(profile));
@@ -128,6 +131,8 @@ static int l_set_flags(lua_State *L) {
   luaL_checktype(L, 2, LUA_TTABLE);
   check_options(L, 2, KEYS);
   Profile *profile = check_editable_profile(L, 1);
+  // All options are read before any flag is set, since a bad one raises. Reading them can run a finalizer, so the
+  // profile is then fetched again.
   bool flags[] = {profile->preinlined, profile->partial, profile->probe_based, profile->fs_discriminators};
   for (size_t i = 0; KEYS[i]; i++)
     flags[i] = option_flag(L, 2, KEYS[i], flags[i]);
@@ -218,6 +223,8 @@ static int l_percentile(lua_State *L) {
 }
 
 // profile:pin_summary(source?)
+// Pins the stored summary of `source`, by default this profile. If none is stored, which shows as a summary with no
+// cutoffs, one is computed from the records.
 static int l_pin_summary(lua_State *L) {
   Profile *profile = check_editable_profile(L, 1);
   Profile *source = lua_isnoneornil(L, 2) ? profile : check_valid_profile(L, 2);
@@ -237,7 +244,7 @@ static Summary *pin_for_edit(lua_State *L) {
 }
 
 // profile:set_thresholds{hot, cold} -> hot, cold
-// UINT64_MAX stands for a threshold that was left out.
+// UINT64_MAX stands for a threshold that was left out. That one keeps its value, unless `cold` would then exceed `hot`.
 static int l_set_thresholds(lua_State *L) {
   lua_settop(L, 2);
   luaL_checktype(L, 2, LUA_TTABLE);

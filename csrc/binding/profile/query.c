@@ -1,7 +1,8 @@
 // The Lua methods that find, list and compare the nodes of a profile: lookup by id or by calling context, iterators,
 // rankings, and the diff of two profiles. The work is done in csrc/query/, into scratch memory, and this file converts
 // the results to Lua values. A gap is a node with no record, on the path to others, and a base is a function's node
-// with no caller. lua/preinline/meta/query.lua describes each method for users.
+// with no caller. A marked node is one that clang is asked to inline. lua/preinline/meta/query.lua describes each
+// method for users.
 #include "binding/common/handles.h"
 #include "binding/common/parts.h"
 #include "profile/summary.h"
@@ -36,6 +37,8 @@ static int l_find(lua_State *L) {
 }
 
 // profile:add(context) -> node
+// stored_summary_examine must see the records before any edit, to find out whether the file's summary was chosen to
+// steer clang.
 static int l_add(lua_State *L) {
   const char *context = check_context(L, 2);
   Profile *profile = check_editable_records(L, 1);
@@ -46,7 +49,7 @@ static int l_add(lua_State *L) {
   return return_node(L, 1, id);
 }
 
-// The state of a loop over nodes. It lists them at the start, so that the loop's body may edit the profile.
+// The state of a loop over nodes. The nodes are listed at the start, so that the loop's body may edit the profile.
 typedef struct {
   Ranking nodes;
   size_t next; // An index into `nodes`.
@@ -75,7 +78,7 @@ static int l_next_node(lua_State *L) {
   return 1;
 }
 
-// Returns the four values of a generic `for` over one function's nodes, or over all nodes if `function` is empty.
+// Returns the four values of a generic `for` over one function's nodes, or over all nodes if `function.at` is NULL.
 static int return_iterator(lua_State *L, Span function, bool with_gaps) {
   lua_settop(L, 2);
   NodeIterator *iterator = push_owned(L, sizeof *iterator, destroy_iterator);
@@ -132,7 +135,8 @@ static int l_outline(lua_State *L) {
   const Profile *profile = check_valid_profile(L, 1);
   NameId name = function ? names_find(&profile->names, function, strlen(function)) : NO_NAME;
   size_t left_out = 0;
-  check_memory(L, (function && !name) || rank_outline(profile, name, limit, nodes, &left_out));
+  if (!function || name) // A name that the profile lacks gives no rows, whereas NO_NAME would give all.
+    check_memory(L, rank_outline(profile, name, limit, nodes, &left_out));
   lua_newtable(L);
   for (size_t i = 0; i < nodes->count; i++) {
     lua_createtable(L, 0, 3);
@@ -164,7 +168,8 @@ static int l_functions(lua_State *L) {
   return 1;
 }
 
-// The names of the bits in a diff's two masks, lowest first: what differs in a record, and what beside the records.
+// The names of the bits in a diff's two masks, lowest bit first. One mask says which parts of a record differ, and the
+// other which settings of the whole profile do.
 static const char *const IN_RECORD[] = {"lines", "targets", "vtables", "total", "head", "checksum", "attributes"};
 static const char *const IN_SETTINGS[] = {"thresholds", "working_set", "symbols", "summary"};
 
@@ -181,7 +186,8 @@ static void set_bit_names(lua_State *L, const char *key, const char *const *name
   lua_setfield(L, -2, key);
 }
 
-// Sets a field to the list of the first `limit` changes. Their node ids are those of the profile `contexts`.
+// Sets a field to the list of the first `limit` changes. Their node ids refer to `contexts`, the trie in which the diff
+// holds the contexts of both profiles. Index 0 of each pair is the first profile, `a`.
 static void set_changes(lua_State *L, const char *key, const ContextChanges *changes, const Profile *contexts,
                         uint64_t limit, Elision elision) {
   lua_newtable(L);

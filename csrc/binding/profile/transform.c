@@ -1,7 +1,7 @@
 // The Lua methods that rewrite a whole profile in place: merging, changing the layout, scaling, renaming, filtering,
 // and trimming or shortening contexts. They are the steps of the `merge` command, which corresponds to
-// `llvm-profdata merge --sample`. Each method checks its arguments, calls one transform of csrc/transform/, and passes
-// the result to check_edit. lua/preinline/meta/transform.lua describes each for users.
+// `llvm-profdata merge --sample`. Each method checks its arguments, has csrc/transform/ do the work, and ends with
+// check_edit, which raises if that failed. lua/preinline/meta/transform.lua describes each for users.
 #include <math.h>
 
 #include "binding/common/handles.h"
@@ -14,8 +14,8 @@
 #include "transform/rewrite.h"
 #include "transform/shorten.h"
 
-// Returns the profile at index 1 for editing. Only the records as they were read can show whether a policy chose the
-// file's summary, so that question is answered before they change.
+// Returns the profile at index 1 for editing. A file's profile summary may have been chosen to steer clang, and edits
+// then keep it. Only a comparison with the unedited records shows that, so it is made here.
 static Profile *begin_edit(lua_State *L) {
   Profile *profile = check_editable_profile(L, 1);
   check_memory(L, stored_summary_examine(profile));
@@ -42,6 +42,7 @@ static int return_profile(lua_State *L, bool ok) {
 }
 
 // profile:merge(other, weight?, {mix_units}?) -> true | nil, message
+// Counts from branch records and counts estimated from stacks have different units, and only `mix_units` adds them.
 static int l_merge(lua_State *L) {
   lua_Integer weight = luaL_optinteger(L, 3, 1);
   luaL_argcheck(L, weight >= 1, 3, "a weight is 1 or more");
@@ -56,7 +57,8 @@ static int l_merge(lua_State *L) {
   // A profile cannot be read while it grows, so one that is merged with itself is cloned first.
   Profile *copy = other == profile ? profile_clone(profile) : NULL;
   check_memory(L, copy || other != profile);
-  check_memory(L, copy || (profile_collect_notes(other) && notes_copy(&profile->account.notes, &other->account.notes)));
+  if (!copy) // The other profile's notes for the user apply to the sum too.
+    check_memory(L, profile_collect_notes(other) && notes_copy(&profile->account.notes, &other->account.notes));
   bool ok = merge_profiles(profile, copy ? copy : other, (uint64_t)weight, &error);
   profile_free(copy);
   check_edit(L, 1, ok);
@@ -76,14 +78,16 @@ static int l_unnest(lua_State *L) { return return_profile(L, layout_unnest(check
 // profile:flatten() -> profile
 static int l_flatten(lua_State *L) { return return_profile(L, layout_flatten(check_editable_profile(L, 1))); }
 
-// Grows a map from NameId to NameId until it covers every name of the profile, to which a callback may have added.
+// Grows a map from NameId to NameId until it covers every name of the profile. Renaming interns new names, so their
+// number can rise while the map is being filled.
 static NameId *grow_name_map(lua_State *L, NameIds *map, const Profile *profile) {
   while (map->count <= names_limit(&profile->names))
     check_memory(L, vec_push(map, NO_NAME));
   return map->items;
 }
 
-// Enters the value on top of the stack in the map as the answer for `name`. False and nil leave the name out.
+// Stores the script's answer for `name`, which is on top of the stack, in the map. The answer is the new name when
+// renaming, and otherwise any true value. False and nil leave the name unselected.
 static void record_answer(lua_State *L, NameIds *map, NameId name, bool is_renaming) {
   if (!lua_toboolean(L, -1))
     return;
@@ -95,7 +99,8 @@ static void record_answer(lua_State *L, NameIds *map, NameId name, bool is_renam
   grow_name_map(L, map, profile)[name] = answer;
 }
 
-// Calls the function at index 2 on each name of the profile, in sorted order so that the input's order does not show.
+// Calls the function at index 2 on each name of the profile, in sorted order so that the order of the calls does not
+// depend on the input file's.
 static void fill_from_function(lua_State *L, NameIds *map, bool is_renaming) {
   NameIds *names = &push_scratch(L)->names;
   const Profile *profile = check_editable_profile(L, 1);
@@ -114,7 +119,7 @@ static void fill_from_function(lua_State *L, NameIds *map, bool is_renaming) {
 // Reads the table at index 2. The names are its keys when renaming, and otherwise its values.
 static void fill_from_table(lua_State *L, NameIds *map, bool is_renaming) {
   for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
-    int index = lua_gettop(L) - is_renaming;
+    int index = is_renaming ? lua_gettop(L) - 1 : lua_gettop(L);
     if (lua_type(L, index) != LUA_TSTRING)
       luaL_typeerror(L, 2, is_renaming ? "table from old names to new ones" : "list of names");
     Span text = check_name(L, index);
@@ -151,6 +156,7 @@ static int l_rename(lua_State *L) {
 }
 
 // profile:cut(names)
+// Keeps only the records that a compiler would load for a module with these functions.
 static int l_cut(lua_State *L) {
   const NameId *selected = check_name_map(L, false);
   Profile *profile = check_editable_profile(L, 1);

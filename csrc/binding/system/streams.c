@@ -1,8 +1,10 @@
-// Binds the core's inputs and outputs to Lua, which uses them in place of its own `io` library.
+// Binds the core's inputs and outputs to Lua, whose own `io` library can neither peek at a pipe for a reader in C nor
+// replace a file atomically.
 //
-// core.open_input opens a file or a pipe and says what it holds, without consuming it. core.open_output and
-// core.write_file replace a file atomically when they commit. core.hold_output defers those commits for one path, so
-// that a command under `--strict` replaces no file until it knows that no warning came.
+// core.open_input opens a file or a pipe and says whether it is a perf recording, without consuming it.
+// core.open_output and core.write_file write a new file, and then commit it: put it in the old file's place.
+// core.hold_output defers those commits for one path, so that a command under `--strict` replaces no file until it has
+// finished without a warning.
 #include "binding/system/streams.h"
 
 #include <errno.h>
@@ -25,9 +27,10 @@ typedef struct {
 typedef struct OutputBox {
   Output output;
   bool is_open;
-  struct OutputBox *holder; // If it is set, a commit only hands the output over to this box.
+  struct OutputBox *holder; // From core.hold_output, or NULL. If set, a commit only moves the output there.
 } OutputBox;
 
+// Passes the ownership of the input to the caller, so the userdata will not close it.
 Input take_input(lua_State *L, int index) {
   InputBox *box = luaL_checkudata(L, index, INPUT_TYPE);
   luaL_argcheck(L, box->is_open, index, "the input has been read or closed");
@@ -36,6 +39,7 @@ Input take_input(lua_State *L, int index) {
 }
 
 // core.open_input(path) -> input, holds_samples, has_parts | nil, message
+// `has_parts` says that `perf record --threads` put the samples in further files beside this one.
 static int l_open_input(lua_State *L) {
   const char *path = check_text(L, 1);
   lua_pushvalue(L, 1);
@@ -65,10 +69,11 @@ Output *push_memory_output(lua_State *L) { return push_temporary(L, sizeof(Outpu
 
 // Flushes what Lua's `print` has buffered. `print` reports no failure, but the stream's error flag remembers one.
 static bool flush_prints(Error *error) {
-  errno = EIO;
+  errno = EIO; // The cause to report if an earlier write failed, and fflush itself sets none.
   return (fflush(stdout) == 0 && !ferror(stdout)) || fail_system(error, errno, "standard output", "cannot write");
 }
 
+// The core writes to standard output without stdio's buffer, so what a script has printed is flushed first.
 bool open_output_in_order(Output *output, const char *path, Error *error) {
   return (!output_is_standard(path) || flush_prints(error)) && output_open(output, path, error);
 }

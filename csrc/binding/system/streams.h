@@ -1,6 +1,6 @@
 // The core's inputs and outputs (io/input.h and io/output.h) as Lua objects, and what the bindings that read or write
-// files need of them. An input object lets Lua look at the start of a pipe before it chooses the pipe's reader. An
-// output replaces its file atomically, and every byte that the library or a command writes goes through one.
+// files need of them. An input object lets Lua learn what a pipe holds before choosing a reader for it. An output
+// replaces its file atomically, so a command that fails leaves the old file intact.
 #ifndef PREINLINE_BINDING_SYSTEM_STREAMS_H
 #define PREINLINE_BINDING_SYSTEM_STREAMS_H
 
@@ -10,7 +10,8 @@
 
 #define INPUT_TYPE "preinline.Input"
 
-// Moves the input out of the userdata at `index`. The caller must close it. Its name lasts as long as the userdata.
+// Moves the input out of the userdata at `index`. The caller must close the input, whose `name` lasts as long as the
+// userdata.
 Input take_input(lua_State *L, int index);
 
 // Acts as output_open. If the path is standard output, it first flushes what a script has printed, to keep the order.

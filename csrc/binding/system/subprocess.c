@@ -1,10 +1,10 @@
 // Implements core.start_command, with which experiments run their build and benchmark commands. It is like io.popen,
-// but no process that the command starts outlives this one, even if this one is killed.
+// but if preinline abandons an unfinished command, or is killed, every process that the command started is terminated.
 //
 // A forked supervisor runs the command, adopts its orphans (Linux's PR_SET_CHILD_SUBREAPER), and watches a control
-// socket to this process. A byte on that socket says that the output was read to its end. If the socket closes without
-// one, the supervisor terminates all its descendants. A process group would be simpler, but it would cut the command
-// off from the terminal, and job runners make groups of their own.
+// socket to preinline. preinline sends a byte on that socket once it has read the command's output to the end. If the
+// socket closes without one, the supervisor terminates all its descendants. A process group would be simpler, but it
+// would cut the command off from the terminal, and programs that run jobs in parallel make groups of their own.
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +24,8 @@ enum { REAP_MILLISECONDS = 1000, POLL_MILLISECONDS = 5 };
 // The shell's conventions for an exit status: the command could not be run, or 128 plus the signal that ended it.
 enum { CANNOT_RUN = 127, BY_SIGNAL = 128 };
 
-// Processes get SIGKILL this long after the first SIGTERM. Any that survive until the second limit are left running.
+// Both times count from the first SIGTERM. SIGKILL is sent after the first, and survivors are left running after the
+// second.
 static const double GRACE_SECONDS = 3, GIVE_UP_SECONDS = 6;
 
 // The userdata of a running command. It begins with a luaL_Stream, so that Lua's io library takes it for a file.
@@ -36,7 +37,7 @@ typedef struct {
 
 typedef VEC(pid_t) ProcessIds;
 
-// Returns the process id that `name`, an entry of /proc, stands for, or 0 unless that is a child of this process.
+// Returns the process id if `name`, an entry of /proc, is a child of the calling process, and otherwise 0.
 static pid_t child_pid(const char *name) {
   char path[NAME_MAX + sizeof "/proc//stat"], line[256] = "";
   (void)snprintf(path, sizeof path, "/proc/%s/stat", name);
@@ -58,20 +59,23 @@ static void signal_children(ProcessIds *signalled, bool force) {
     size_t at = 0;
     while (at < signalled->count && signalled->items[at] != child)
       at++;
-    if (child && (force || (at == signalled->count && vec_push(signalled, child))))
-      kill(child, force ? SIGKILL : SIGTERM);
+    bool is_new = at == signalled->count;
+    if (child && force)
+      kill(child, SIGKILL);
+    else if (child && is_new && vec_push(signalled, child))
+      kill(child, SIGTERM);
   }
   if (folder)
     closedir(folder);
 }
 
-// Terminates the process tree from the top down: as each child exits, its own children are adopted and signalled. A job
-// runner is thus gone before it can see a job end and start the next.
+// Terminates the process tree from the top down: as each child exits, its own children are adopted and signalled. A
+// program that runs jobs, such as make, is thus gone before it can see a job end and start the next.
 static void terminate_descendants(void) {
   ProcessIds signalled = {0};
   for (double start = seconds_now(); seconds_now() - start < GIVE_UP_SECONDS;) {
     pid_t ended = waitpid(-1, NULL, WNOHANG);
-    if (ended < 0)
+    if (ended < 0) // No child is left.
       break;
     if (ended == 0) {
       signal_children(&signalled, seconds_now() - start > GRACE_SECONDS);
@@ -125,18 +129,19 @@ static _Noreturn void supervise(const char *command, int output, int control) {
 }
 
 // file:close() -> as for a file from io.popen
-// Closing the file before its end stops the command. What a finished command leaves running, such as the server of a
-// compiler's cache, is left alone.
+// Closing the file before all output has been read stops the command. What a finished command leaves running, such as
+// the server of a compiler's cache, is left alone.
 static int l_close(lua_State *L) {
   Subprocess *child = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-  if (!feof(child->stream.f) || send(child->control, "", 1, MSG_NOSIGNAL) != 1)
+  bool sent_completion = feof(child->stream.f) && send(child->control, "", 1, MSG_NOSIGNAL) == 1;
+  if (!sent_completion)
     shutdown(child->control, SHUT_RDWR);
   int status = -1;
   while (waitpid(child->supervisor, &status, 0) < 0 && errno == EINTR) {
   }
   (void)fclose(child->stream.f);
   close(child->control);
-  errno = 0;
+  errno = 0; // luaL_execresult would report a leftover errno in place of a failing exit status.
   return luaL_execresult(L, status);
 }
 

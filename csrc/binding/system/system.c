@@ -30,7 +30,8 @@ static int l_clock(lua_State *L) {
 // The registry key of the one progress meter that a Lua state has.
 #define METER_KEY "preinline.Meter"
 
-// The meter stays hidden for the first half second, so that a quick command prints nothing.
+// The meter stays hidden for half a second after the first call of core.progress, so that a quick command prints
+// nothing.
 static const double QUIET_SECONDS = 0.5, SECONDS_BETWEEN_UPDATES = 0.1;
 
 typedef struct {
@@ -67,6 +68,7 @@ Progress *current_progress(lua_State *L) {
 }
 
 // core.progress(label?)
+// Erases the meter's line, and sets the label for the work that follows. With no label the meter stays off.
 static int l_progress(lua_State *L) {
   const char *label = luaL_optstring(L, 1, "");
   ProgressMeter *meter = find_meter(L);
@@ -83,7 +85,8 @@ static int compare_entries(const FTSENT **a, const FTSENT **b) { return strcmp((
 
 typedef enum { WALK_DONE, WALK_NO_FOLDER, WALK_FAILED } WalkResult;
 
-// Appends the path of every file that the walk meets. `error` is set only with WALK_FAILED.
+// Appends the path of every regular file that the walk meets, using Notes as a plain list of strings. Gives
+// WALK_NO_FOLDER if the walk's root is not a folder. `error` is set only with WALK_FAILED.
 static WalkResult collect_files(FTS *walk, Notes *paths, Error *error) {
   for (bool is_root = true;; is_root = false) {
     errno = 0; // Only errno tells the end of the walk from a failure.
@@ -96,7 +99,8 @@ static WalkResult collect_files(FTS *walk, Notes *paths, Error *error) {
       error_set_system(error, entry->fts_errno, entry->fts_path, "cannot read");
       return WALK_FAILED;
     }
-    // A broken link is listed too, so that the attempt to read it reports what is missing.
+    // A broken link, or an entry on which stat fails, is listed too, so that the attempt to read it reports what is
+    // missing.
     bool is_file = entry && (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS);
     if (!entry || (is_file && !notes_add(paths, "%s", entry->fts_path))) {
       error_set_memory(error);
@@ -122,8 +126,9 @@ static int l_files_below(lua_State *L) {
   return result == WALK_DONE ? 1 : return_flag(L, false);
 }
 
-// Identifies a file by an inode, which goes to `out`, and the name that is returned. A regular file has its own inode
-// and "". A file that does not exist yet has its folder's inode and its name there. Anything else gives NULL.
+// Identifies a file by a pair: an inode, stored in `out`, and a name, which is returned. For a regular file the pair is
+// its own inode and "". For an output that does not exist yet, it is the folder's inode and the file's name in that
+// folder. Returns NULL for anything else, such as a pipe.
 static const char *identify_file(lua_State *L, const char *path, struct stat *out) {
   if (!stat(path, out))
     return S_ISREG(out->st_mode) ? "" : NULL;
@@ -154,8 +159,8 @@ static int l_digest(lua_State *L) {
 }
 
 // core.stop_on_interrupt()
-// The Lua interpreter defers SIGINT until Lua code next runs, which can be long after a step in C began. No output
-// needs cleaning up, so the command restores the default action.
+// The Lua interpreter defers SIGINT until Lua code next runs, so Ctrl-C would have to wait for a long step in C. No
+// output needs cleaning up, so the command restores the default action.
 static int l_stop_on_interrupt(lua_State *L) {
   (void)L;
   (void)signal(SIGINT, SIG_DFL);
