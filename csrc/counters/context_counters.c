@@ -3,7 +3,8 @@
 // context key by llvm-profgen's rules, and one hash table holds the count for each key and pair. With pseudo-probes a
 // key is a list of call addresses. With lines it includes inlined frames, so a range is split wherever those change.
 //
-// The setting `mends` turns on the corrections to llvm-profgen's results.
+// An arrival is a pair that counts the entries into a function, whatever the call. A symbol range is the code from one
+// symbol to the next. The setting `mends` turns on this project's corrections to llvm-profgen's results.
 #include "counters/context_counters.h"
 
 bool counters_open(ContextCounters *c, const ProfiledBinary *profiled, const GenerationSettings *settings,
@@ -55,8 +56,9 @@ static bool is_source_call(const ContextCounters *c, FileOffset call) {
          !from.at->is_direct || !counters_is_split_part(c, instruction_target(from.at));
 }
 
-// Makes the key of a stack with probes: its calls up to the first external one. As in llvm-profgen, the list is
-// shortened here as addresses, and once more as frames when the records are made. Fails only when memory runs out.
+// Makes the key of a stack with probes: its calls from the innermost outwards, up to the first one outside the binary.
+// As in llvm-profgen, the limits on recursion and depth are applied twice: here to the addresses, and when the records
+// are made to the frames that those expand to. Fails only when memory runs out.
 static bool make_probe_key(ContextCounters *c, const Stacks *stacks, StackId stack, ContextKey *key) {
   CallerFrames *calls = &c->callers;
   calls->count = 0;
@@ -72,8 +74,9 @@ static bool make_probe_key(ContextCounters *c, const Stacks *stacks, StackId sta
   return context != NO_STACK;
 }
 
-// Makes the key of a scope under a stack with lines: the profile's node for all their frames, inlined ones included. A
-// call with no DWARF costs llvm-profgen the whole context, while with `mends` the frames inside that call are kept.
+// Makes the key of a scope under a stack with lines: the profile's node for all their frames, inlined ones included. If
+// some call on the stack has no DWARF, llvm-profgen gives up the whole context. With `mends`, only that call and its
+// callers are dropped.
 static bool make_line_key(ContextCounters *c, const Stacks *stacks, StackId stack, InlineScopeId scope, ContextKey *key,
                           Error *error) {
   SourceMap *map = &c->source_map;
@@ -107,7 +110,7 @@ static bool make_line_key(ContextCounters *c, const Stacks *stacks, StackId stac
   return *key || fail_memory(error);
 }
 
-// Finds a context key in the thread's cache, or makes it.
+// Finds a context key in the thread's cache, or makes it. The caches hold the key plus 1, so that 0 means not cached.
 static bool find_key(ContextCounters *c, KeyedStacks *stacks, StackId stack, InlineScopeId scope, ContextKey *key,
                      Error *error) {
   *key = NO_CONTEXT_KEY;
@@ -145,6 +148,7 @@ static bool flush_batch(ContextCounters *c) {
   return true;
 }
 
+// Adds a count to the batch. The pair's index is stored plus 1, because no key of a Map may be 0.
 static bool count_pair(ContextCounters *c, KeyedStacks *stacks, StackId stack, uint32_t pair, uint64_t count,
                        Error *error) {
   ContextKey key;
@@ -188,6 +192,7 @@ static bool split_by_inliners(ContextCounters *c, AddressPair range, Error *erro
     }
     piece.to = cursor.at->address;
   }
+  // An instruction starts at `range.from`, so there is no piece only if decoding ran out of memory.
   return piece.from ? add_piece(c, piece, error) : fail_memory(error);
 }
 
@@ -196,6 +201,7 @@ static bool is_left_out(const ContextCounters *c, FileOffset offset) {
   return c->settings->mends && profiled_thunk_at(c->profiled, offset);
 }
 
+// A range is split into pieces only the first time that it is seen. With probes it is a single piece.
 bool counters_add_range(ContextCounters *c, KeyedStacks *stacks, StackId stack, FileOffset first, FileOffset last,
                         uint64_t count, Error *error) {
   if (is_left_out(c, last))
@@ -244,7 +250,8 @@ bool counters_add_branch(ContextCounters *c, KeyedStacks *stacks, StackId stack,
   return count_pair(c, stacks, stack, (uint32_t)(id ? id : c->pairs.count) - 1, count, error);
 }
 
-// The table is turned into the list by a counting sort on the context key.
+// The table is turned into the list by a counting sort on the context key. A key is a stack with probes and a node with
+// lines, so the larger of those two counts bounds it.
 bool counters_finish(ContextCounters *c) {
   const Map *counts = &c->counts;
   size_t keys = count_max(c->contexts.frames.count, c->profile->nodes.count);

@@ -3,6 +3,9 @@
 // from timer samples, and the profile's records are then made from them. All threads add to the same counters, so
 // memory grows with the contexts, and not with the samples or the threads.
 //
+// "With probes" and "with lines" say whether the binary has pseudo-probes or only DWARF. The setting `mends` turns on
+// corrections to llvm-profgen's results. The functions are called in this order:
+//
 //   counters_open;  counters_add_range and counters_add_branch;  counters_finish;  counters_next_group
 #ifndef PREINLINE_COUNTERS_CONTEXT_COUNTERS_H
 #define PREINLINE_COUNTERS_CONTEXT_COUNTERS_H
@@ -77,9 +80,10 @@ static inline bool counters_is_split_part(const ContextCounters *counters, uint6
   return counters->settings->mends && profiled_split_from(counters->profiled, address);
 }
 
-// Whether a function's entries are counted as arrivals, under the callee's own stack. With lines, llvm-profgen adds a
-// call's count to the head of a context that it derives from the caller's. If the call has a discriminator, recurses or
-// is a jump, that is an empty duplicate of the callee's record. The callee's own stack finds the true record.
+// Whether the entries into a function are counted as pairs of their own (arrivals), under the callee's stack. With
+// lines, llvm-profgen adds a call's count to the head count of a context that it derives from the caller's. If the call
+// has a discriminator, recurses or is a jump, that context is not the one with the callee's samples, but an empty
+// duplicate. The callee's own stack leads to the right one.
 static inline bool counters_have_arrivals(const ContextCounters *counters) {
   return counters->settings->mends && counters->settings->with_contexts && !counters->profiled->binary->has_probes;
 }

@@ -81,8 +81,8 @@ FileOffset profiled_call_before(const ProfiledBinary *profiled, FileOffset offse
 }
 
 // Sets `*starts` if a function's range starts at an address, by the DWARF, or with probes by the symbols of code that
-// has no DWARF. The records are later made with a table of the same ranges, but that can be built only once it is known
-// where the samples lie.
+// has no DWARF. records/function_ranges.h has a table of the same ranges, but it cannot be used here, since it is built
+// only after all samples are counted.
 static bool starts_function_range(Binary *binary, uint64_t address, bool *starts, Error *error) {
   DebugInfo *info = &binary->debug_info;
   bool is_described = false;
@@ -100,6 +100,8 @@ static bool starts_function_range(Binary *binary, uint64_t address, bool *starts
   return true;
 }
 
+// An epilogue is a return or the instruction before one, and a prologue is the first two instructions of a function's
+// range. `mends` corrects that rule of llvm-profgen's for thunks, and for split-off parts, which have no prologue.
 bool profiled_in_prologue_or_epilogue(const ProfiledBinary *profiled, CodeCursor at, bool mends, bool *is_in,
                                       Error *error) {
   CodeCursor next = at, previous = at;
@@ -117,20 +119,23 @@ bool profiled_in_prologue_or_epilogue(const ProfiledBinary *profiled, CodeCursor
          starts_function_range(profiled->binary, previous.at->address, is_in, error);
 }
 
-// An address space with more mappings than this is searched for each new mapping that is needed, and not scanned for
-// each sample. Such spaces come from text that puts the mappings of all processes together.
+// For each sample, address_map_open scans the address space for the binary's mappings. A space with more mappings than
+// this is not scanned, and address_map_move looks up each address that misses the current mapping. Such spaces come
+// from text that puts the mappings of all processes together.
 enum { MAX_SCANNED_MAPPINGS = 256 };
 
 static bool is_mapping_of(const Mapping *mapping, uint32_t file) {
   return mapping->file == file && (mapping->kind == MAPPING_WANTED || mapping->kind == MAPPING_ASSUMED);
 }
 
+// The size is clipped so that every offset stays below NO_CALL.
 static AddressMap map_for(const Mapping *mapping, const AddressSpace *others) {
   uint64_t size = count_min(mapping->end - mapping->start, count_subtract(NO_CALL, mapping->offset));
   bool is_assumed = mapping->kind == MAPPING_ASSUMED;
   return (AddressMap){mapping->start, size, (FileOffset)mapping->offset, mapping->file, others, is_assumed};
 }
 
+// The scan stops at the binary's second mapping, which is enough to show that `others` is needed.
 bool address_map_open(AddressMap *map, const AddressSpace *space, uint32_t file) {
   *map = (AddressMap){.file = file, .others = space};
   if (space->count > MAX_SCANNED_MAPPINGS)

@@ -1,6 +1,7 @@
 // A binary as its samples see it, like llvm-profgen's ProfiledBinary. It relates the addresses of a running process to
 // offsets in the file, and those to the linked addresses and instructions of the code. The unwinder and the estimator
-// work with file offsets, because a mapping gives them whatever the page size, and because two fit in one 64-bit key.
+// work with file offsets, because an offset follows from a mapping without knowing the page size, and because two
+// offsets fit in one 64-bit key. A symbol range is the code from one symbol to the next (binary/code.h).
 #ifndef PREINLINE_COUNTERS_PROFILED_BINARY_H
 #define PREINLINE_COUNTERS_PROFILED_BINARY_H
 
@@ -62,7 +63,8 @@ static inline uint64_t profiled_split_from(const ProfiledBinary *profiled, uint6
 // Finds the call that returns to an offset. Gives EXTERNAL if no instruction starts there, and NO_CALL after no call.
 FileOffset profiled_call_before(const ProfiledBinary *profiled, FileOffset offset);
 
-// Does the same through a cache that the calling thread owns. Fails only when memory runs out.
+// Does the same through a cache that the calling thread owns, which holds each result plus 1. Fails only when memory
+// runs out.
 static inline bool profiled_cached_call_before(const ProfiledBinary *profiled, Map *cache, FileOffset offset,
                                                FileOffset *call) {
   uint64_t value = offset ? map_get(cache, offset) : EXTERNAL + 1;
@@ -73,7 +75,8 @@ static inline bool profiled_cached_call_before(const ProfiledBinary *profiled, M
 
 // Finds whether an instruction is in a prologue or an epilogue, where the frame pointer may be the caller's. By
 // llvm-profgen's rule, those are the first two instructions of a function's range, each return, and the instruction
-// before it. `mends` corrects the rule: a split-off part has no prologue, and thunks and jumps to return thunks count.
+// before it. If `mends` is set, the rule is corrected: a split-off part has no prologue, and a thunk, or a jump to a
+// return thunk, counts as an epilogue.
 bool profiled_in_prologue_or_epilogue(const ProfiledBinary *profiled, CodeCursor at, bool mends, bool *is_in,
                                       Error *error);
 

@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-// The outcome for one sample in one binary. Where there are several binaries, the outcome that is listed last prevails.
+// The outcome for one sample in one binary. If several binaries give different outcomes, the sample is reported under
+// the one with the highest value.
 typedef enum {
   SAMPLE_OUTSIDE,
   SAMPLE_HAS_NO_STACK,
@@ -22,7 +23,7 @@ static inline SampleOutcome sample_fail_memory(Error *error) {
 
 typedef struct {
   uint64_t used;      // The samples that were used. The next four fields count some of those.
-  uint64_t broken;    // The branches do not follow from each other, so some of them count under no callers.
+  uint64_t broken;    // Branches are missing from the history, so the older ones were counted with no callers.
   uint64_t skewed;    // The stack and the newest branch are in different functions.
   uint64_t stackless; // There are neither branches nor a stack.
   uint64_t assumed;   // No mapping said where the binary lay, so it was taken to lie where it was linked.
@@ -30,7 +31,8 @@ typedef struct {
   uint64_t branches; // The sampled branches in the binary, or for timer samples the sampled addresses.
   uint64_t misfits;  // Those of them that do not fit the code: no branch, or no instruction, starts there.
 
-  // `perf record --call-graph lbr` puts the call stack in place of the branch history, and these two reveal that.
+  // `perf record --call-graph lbr` puts the call stack in place of the branch history, which shows as many `call_lists`
+  // and few `histories`.
   uint64_t call_lists; // The samples with several branches, all of which are calls.
   uint64_t histories;  // The samples with some branch of another kind.
 } SampleStats;

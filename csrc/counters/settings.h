@@ -24,7 +24,7 @@ typedef struct {
   bool with_contexts;       // False gives a profile with no calling contexts, as for plain AutoFDO.
   ContextLimits shortening; // How far recursion is compressed, and how many callers a context keeps.
   bool with_symbol_list;    // The profile lists the binary's functions, so that clang can tell cold code from new code.
-  bool mends;               // Corrects the results in which llvm-profgen is wrong. False reproduces them exactly.
+  bool mends;               // Corrects those of llvm-profgen's rules that lose or misplace samples.
   EstimatorSettings estimator;
 } GenerationSettings;
 

@@ -1,6 +1,8 @@
 // Finds the source line and the inline stack of each instruction from the DWARF, for line-based profiles. llvm-profgen
-// asks a symbolizer about one address at a time. Here a whole symbol range is looked up when a sample first reaches it:
-// its subprogram's tree of inlined calls is interned as scopes once, and each instruction gets a scope and a line.
+// asks a symbolizer about one address at a time. Here a whole symbol range (the code from one symbol to the next) is
+// looked up when a sample first reaches it: its subprogram's tree of inlined calls is interned as scopes once, and each
+// instruction gets a scope and a line. A scope is a function together with the chain of functions that it is inlined
+// into.
 #include "counters/source_map.h"
 
 #include "dwarf/discriminator.h"
@@ -36,7 +38,7 @@ void source_map_free(SourceMap *map) {
   map->first_locations = NULL;
 }
 
-// Returns 0 when memory runs out, or has run out for the scope's name.
+// Returns 0 when memory runs out, or if the name is NO_NAME because interning it ran out of memory.
 static InlineScopeId intern_scope(SourceMap *map, InlineScope scope) {
   uint64_t hash = hash_pair(scope.site, map_key(scope.parent, scope.name));
   for (IndexProbe probe = index_probe(&map->scope_index, hash); index_next(&probe);) {
@@ -51,6 +53,7 @@ static InlineScopeId intern_scope(SourceMap *map, InlineScope scope) {
 // Finds the scope of each frame in a tree, whose root takes its name and first line from `top`. As in LLVM, a frame
 // with no name, and everything inlined into it, counts as the line that calls it.
 static bool intern_frames(SourceMap *map, const InlineTree *tree, const AbstractOrigin *top, FrameScope *scopes) {
+  // The root's call sites are offsets from its own first line, and `shift` makes them offsets from that of `top`.
   uint32_t shift = tree->frames.items[0].origin->first_line - top->first_line;
   for (size_t i = 0; i < tree->frames.count; i++) {
     const InlineFrame *frame = &tree->frames.items[i];
@@ -70,7 +73,8 @@ static bool intern_frames(SourceMap *map, const InlineTree *tree, const Abstract
 }
 
 // Returns the source function that a run belongs to, or NULL after a failure. The DWARF shows an outlined region as a
-// function with no first line, so with `mends` it takes the name and first line of the function that it came from.
+// function with no first line, so if llvm-profgen's results are being corrected (`mends`), the function that the region
+// came from is returned.
 static const AbstractOrigin *source_function(const SourceMap *map, InstructionRun run, Error *error) {
   uint64_t start = map->settings->mends ? profiled_split_from(map->profiled, run.first->address) : 0;
   const Subprogram *owner = NULL;
@@ -103,7 +107,8 @@ static bool locate_run(SourceMap *map, InstructionRun run, SourceLocation *out, 
   return ok || fail_memory(error);
 }
 
-// Locates all the instructions of a symbol range, one run at a time. The step past the last one ends the last run.
+// Locates all the instructions of a symbol range, one run at a time. The loop takes one step past the last instruction,
+// to end the last run.
 static bool locate_range(SourceMap *map, const Instructions *instructions, SourceLocation *out, Error *error) {
   DebugInfo *info = &map->binary->debug_info;
   InstructionRun run = {0};
@@ -140,6 +145,7 @@ SourceLocationId source_map_at_cursor(SourceMap *map, const CodeCursor *cursor, 
 SourceLocationId source_map_at(SourceMap *map, uint64_t address, Error *error) {
   SourceLocationId location = (SourceLocationId)map_get(&map->by_address, address);
   CodeCursor cursor;
+  // Callers pass the address of an instruction, so code_find fails only if decoding runs out of memory.
   if (location || !(code_find(&map->binary->code, address, &cursor) || fail_memory(error)))
     return location;
   location = source_map_at_cursor(map, &cursor, error);

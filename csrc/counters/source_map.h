@@ -46,7 +46,8 @@ void source_map_free(SourceMap *map);
 SourceLocationId source_map_at_cursor(SourceMap *map, const CodeCursor *cursor, Error *error);
 SourceLocationId source_map_at(SourceMap *map, uint64_t address, Error *error);
 
-// Returns a site as a profile holds it: with only the base discriminator, unless discriminators are flow-sensitive.
+// Returns a site as a profile holds it. The discriminator loses its duplication factor and copy id, which leaves LLVM's
+// base discriminator. A flow-sensitive discriminator is kept whole.
 Site source_map_base_site(const SourceMap *map, Site site);
 // Returns the duplication factor in a site's discriminator, by which unrolling or vectorisation divided its count.
 uint32_t source_map_duplication_factor(const SourceMap *map, Site site);

@@ -2,6 +2,7 @@
 // stack that they make. The unwinder and the estimator use these numbers as keys when they count samples.
 #include "counters/stacks.h"
 
+// NO_STACK, EMPTY_STACK and LOST_STACK each get a frame that has no call and is its own outer stack.
 bool stacks_reset(Stacks *stacks) {
   map_clear(&stacks->inner);
   stacks->frames.count = 0;
@@ -27,6 +28,7 @@ StackId stacks_push(Stacks *stacks, StackId outer, FileOffset call) {
   return ok ? id : NO_STACK;
 }
 
+// If the innermost call occurs again a little further out, the calls in between are a cycle, and are dropped.
 StackId stacks_collapse_recursion(const Stacks *stacks, StackId stack, size_t max_cycle_length) {
   const StackFrame *top = stacks_top(stacks, stack);
   size_t left = max_cycle_length;

@@ -12,7 +12,7 @@ typedef uint32_t StackId;
 enum {
   NO_STACK = 0,    // Memory ran out.
   EMPTY_STACK = 1, // There are no callers.
-  LOST_STACK = 2,  // The callers are unknown. This stack is empty too, and stays so whatever is pushed on it.
+  LOST_STACK = 2,  // The callers are unknown. This stack has no frames, and pushing a call on it has no effect.
 };
 
 typedef struct {

@@ -1,10 +1,12 @@
 // Estimates how often each block of a function ran, from its timer samples in all contexts together. This file sets up
 // the Poisson terms and priors of equation (3) in estimate.h, and flow_solver finds the conserved flow that maximises
-// them. The terms depend on the flow, so the two alternate for a few rounds, as an iteratively reweighted fit.
+// them. The terms depend on the flow, so the two alternate for a few rounds, as an iteratively reweighted fit. A flow
+// is how often code ran, and a term's exposure is the samples that a unit of flow is expected to give.
 //
-// Every function is fitted twice. The first fit shows which of a function's samples come once for each call. Those then
-// become evidence for its call sites, and the second fit uses them. In thinly sampled code they are much of the
-// evidence, and a callee with no samples counts against the path that leads to it.
+// Every function is fitted twice. The first fit shows how often each block runs for each call, and so gives the
+// function's entry samples: its samples with every loop counted for one iteration. The second fit uses those as
+// evidence for the function's call sites. In thinly sampled code they are much of the evidence, and a callee with no
+// samples counts against the path that leads to it.
 #include "estimate/block_frequency.h"
 
 #include <math.h>
@@ -31,7 +33,8 @@ static bool make_solver(FunctionCfg *function) {
   return function->solver;
 }
 
-// Allocates a function's results, and guesses its flows: for a block, its samples over its instructions.
+// Allocates a function's results, and guesses its flows: for a block, its samples over its instructions, and for an
+// edge, the lesser of its two blocks.
 static bool start_fit(FunctionCfg *function) {
   const Cfg *cfg = &function->cfg;
   size_t arcs = function_cfg_arc_count(function);
@@ -50,6 +53,8 @@ static bool start_fit(FunctionCfg *function) {
   return make_solver(function);
 }
 
+// If the solver is turned off or fails, flow is not conserved: each block gets its own count over its exposure, and
+// each edge the lesser of its two blocks.
 void block_frequency_solve(const FunctionCfg *function, const PoissonTerm *terms, const EstimatorSettings *settings,
                            double *flows) {
   if (settings->fit > 0 && flow_solver_solve(function->solver, terms, flows))
@@ -95,8 +100,8 @@ static void add_block_terms(const PooledFit *fit, FunctionCfg *function, Poisson
   }
 }
 
-// Adds the evidence from each call's callees. The samples under a recursive call are collapsed into other contexts than
-// the one that made the call, so no context can claim its own part of them, and they go with the priors.
+// Adds the evidence from each call's callees. Recursion is collapsed, so the samples under a recursive call cannot be
+// traced to the context that made it. Such a call's term is therefore stored with the priors, which all contexts share.
 static void add_call_terms(const EstimatorSettings *settings, FunctionCfg *function, PoissonTerm *terms) {
   for (size_t i = 0; i < function->calls.count; i++) {
     const CfgCall *call = &function->calls.items[i];
@@ -126,7 +131,8 @@ static void add_branch_priors(const EstimatorSettings *settings, FunctionCfg *fu
   }
 }
 
-// Runs the rounds of one function's fit. A second fit starts from the flows of the first.
+// Runs the rounds of one function's fit, if the function has a context. A second fit starts from the flows of the
+// first.
 static bool fit_function(FunctionCfgs *functions, FunctionCfgId id, const void *argument) {
   const PooledFit *fit = argument;
   FunctionCfg *function = functions->items[id];
@@ -169,8 +175,9 @@ static void sum_entry_samples(const CallTree *tree, CallContext *context, const 
   }
 }
 
-// Adds a context's entry samples to its function's place among the targets of the indirect call that leads to it.
-// `indices` finds that place. The target's `share` holds samples until set_call_exposure has run.
+// Adds a context's entry samples to its function's item in the `targets` of the indirect call that leads to it.
+// `indices` maps a call and a function to that item's index plus 1, under a hash that is made odd since no key may be
+// 0. The target's `share` holds samples until set_call_exposure has run.
 static bool add_target(Map *indices, const FunctionCfg *caller, const CallContext *context) {
   CfgCall *call = context->call;
   uint64_t key = hash_pair(map_key(caller->id, call->instruction), context->function->id) | 1;
@@ -181,8 +188,8 @@ static bool add_target(Map *indices, const FunctionCfg *caller, const CallContex
   return true;
 }
 
-// Returns d in the model: the entry samples that a callee gives its call site for a unit of flow. Samples with no known
-// caller reach no call site, so their share is taken off.
+// Returns d in the model: the entry samples that a callee is expected to get for each unit of flow through its call
+// site. Samples with no known caller reach no call site, so their share is taken off.
 static double callee_exposure(const FunctionCfg *callee, const EstimatorSettings *settings) {
   if (!callee || !callee->context_count)
     return settings->unsampled_callee_cost;
@@ -191,7 +198,8 @@ static double callee_exposure(const FunctionCfg *callee, const EstimatorSettings
 }
 
 // Sets a call's exposure. For an indirect call, each target's samples over its exposure give its share of the calls,
-// and the call's exposure is the mean of the targets' by those shares.
+// and the call's exposure is the mean of the targets' by those shares. A target's exposure counts as at least 1, since
+// it can be 0. With no known callee, the call's exposure stays 0.
 static void set_call_exposure(CfgCall *call, const FunctionCfgs *functions, const EstimatorSettings *settings) {
   double samples = 0, flow = 0;
   for (size_t i = 0; i < call->targets.count; i++) {
@@ -229,6 +237,8 @@ static bool apply_callee_evidence(FunctionCfgs *functions, CallTree *tree, const
   return ok;
 }
 
+// Fits, derives the calls' evidence, and fits again. The tree's samples are left with their stalls discounted, as the
+// fit of each context needs them.
 bool block_frequency_fit(FunctionCfgs *functions, CallTree *tree, double all_samples,
                          const EstimatorSettings *settings) {
   PooledFit fit = {settings, all_samples * settings->cold_share};

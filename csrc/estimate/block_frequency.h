@@ -13,7 +13,8 @@ bool block_frequency_fit(FunctionCfgs *functions, CallTree *tree, double all_sam
                          const EstimatorSettings *settings);
 
 // Replaces `flows`, a positive guess for each arc, by the likeliest conserved flow for the terms. If the solver fails,
-// or the setting `fit` is 0, each block gets its own count over its exposure, and each edge the less of its two blocks.
+// or the setting `fit` is 0, each block gets its own count over its exposure, and each edge the lesser of its two
+// blocks.
 void block_frequency_solve(const FunctionCfg *function, const PoissonTerm *terms, const EstimatorSettings *settings,
                            double *flows);
 
@@ -22,8 +23,8 @@ static inline double block_frequency_entry(const FunctionCfg *function) {
   return function->flows[function_cfg_edge_arc(function, 0)];
 }
 
-// Returns the weight w of a term that is expected to have `expected` samples. Exposures are only guesses, and more
-// samples do not make them better, so the weighted samples level off at `trust`.
+// Returns the weight w of a term that is expected to have `expected` samples. Exposures (the samples for a unit of
+// flow) are only guesses, and more samples do not make them better, so the weighted samples level off at `trust`.
 static inline double block_frequency_weight(double expected, double trust) { return trust / (trust + expected); }
 
 #endif

@@ -1,7 +1,7 @@
 // Builds the estimator's calling context tree (call_tree.h) from the stacks of timer samples. A stack lists only call
 // instructions, so each step checks that a call can reach the function of the next frame, and adds a context for every
-// function that a tail call removed on the way. Recursion in the stacks has already been collapsed. The contexts that
-// it comes back to are flagged, since their callers' counts do not account for all their entries.
+// function that a tail call removed on the way. Recursion in the stacks has already been collapsed. A context that a
+// recursive call re-enters is flagged, since the flow from its parent is then only part of its entries.
 #include "estimate/call_tree.h"
 
 // The place in the tree of a stack's innermost call.
@@ -54,6 +54,7 @@ static CallContextId enter(CallTreeBuilder *b, StackId stack, FunctionCfg *funct
     if (next != function && !jump)
       break;
     call->is_on_stack = true;
+    // A sum of 0 samples records that the call ran in this context.
     if (!sample_sums_add(&b->tree->samples, parent, call->instruction, 0) ||
         !(parent = call_tree_child(b->tree, parent, call, next)))
       return 0;
@@ -66,6 +67,7 @@ static CallContextId enter(CallTreeBuilder *b, StackId stack, FunctionCfg *funct
 }
 
 // Places the innermost call of every stack in the tree. A stack's outer stack has a lower id, so it is placed first.
+// Each call gets a sum of 0 samples, which records that it ran in its context.
 static bool add_stacks(CallTreeBuilder *b, const Stacks *stacks, size_t max_cycle_length) {
   for (StackId id = LOST_STACK + 1; id < stacks->frames.count; id++) {
     StackId collapsed = stacks_collapse_recursion(stacks, id, max_cycle_length);
@@ -109,6 +111,7 @@ bool call_tree_build(CallTree *tree, const StackSamples *samples, FunctionCfgs *
             add_stacks(&b, &samples->stacks, max_cycle_length) && add_samples(&b, samples) &&
             sample_sums_sort(&tree->samples);
   free(b.calls);
+  // The loop runs backwards, so that `first_sum` ends up at each context's first sum.
   for (size_t i = tree->samples.count; ok && i--;) {
     CallContext *context = &tree->contexts.items[tree->samples.items[i].key >> 32];
     context->first_sum = (uint32_t)i;

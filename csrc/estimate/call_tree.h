@@ -1,6 +1,7 @@
 // The calling context tree of the estimator (estimate.h), with the timer samples of each context. A node is a function
-// of the binary, reached by one chain of call instructions. Inlined functions get no nodes here: they are told apart
-// later, when counts by address become a profile. block_frequency and context_frequency walk this tree.
+// of the binary, reached by one chain of call instructions. Inlined functions get no nodes here, since they are
+// recovered later, when records/ turns counts by address into a profile. block_frequency and context_frequency walk
+// this tree.
 #ifndef PREINLINE_ESTIMATE_CALL_TREE_H
 #define PREINLINE_ESTIMATE_CALL_TREE_H
 
@@ -14,11 +15,11 @@ typedef struct {
   CfgCall *call; // The call in the parent's function, or NULL if the context has no known caller.
   CallContextId parent, first_child, next_sibling;
   uint32_t first_sum, sum_count; // The context's part of the tree's `samples`.
-  bool is_reentered;             // Recursion comes back to the context, so `call` is not its only source of flow.
+  bool is_reentered;             // A recursive call re-enters the context, so `call` is not its only way in.
 
   // The fits fill in the rest.
   double entry_samples;    // The context's samples, with each loop counted for one iteration.
-  double entry_flow;       // The flow that the caller sends in, or 0 if that is not known.
+  double entry_flow;       // How often the caller's fit says that `call` ran, or 0 if that is not known.
   uint32_t inferred_depth; // How many of the context's innermost calls were on no stack.
   StackId stack;           // The stack under which its counts go to the counters.
 } CallContext;

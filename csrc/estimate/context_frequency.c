@@ -4,7 +4,7 @@
 //
 // The flows are then rounded to counts. Unsampled code with very little flow gets 0, which clang takes as cold. A hot
 // loop may be entered so seldom that its whole approach would get 0, and the loop would look unreachable, so the
-// likeliest path from the entry to each hot block keeps a count of at least 1.
+// likeliest path to each hot block keeps a count of at least 1, from the last block on it that is known to have run.
 #include "estimate/context_frequency.h"
 
 #include <math.h>
@@ -76,7 +76,8 @@ typedef struct {
   VEC(bool) has_run; // The arc is known to have run, so its count is at least 1.
 } ContextFit;
 
-// Returns n, the context's samples and those that its callees give it, and sets `has_run` for their arcs.
+// Returns n: the context's own samples, plus the entry samples of its non-recursive callees. Sets `has_run` for the
+// arcs of its sampled blocks and of the calls that were on its stacks.
 static double sum_samples(ContextFit *c, const CallContext *context) {
   const FunctionCfg *function = context->function;
   double samples = 0;
@@ -93,7 +94,7 @@ static double sum_samples(ContextFit *c, const CallContext *context) {
   return samples;
 }
 
-// Returns σ, the context's share of its function's pooled flow.
+// Returns σ of equation (4), the context's share of its function's pooled flow.
 static double context_size(const CallContext *context, double samples) {
   const FunctionCfg *function = context->function;
   if (context->entry_flow > 0)
@@ -156,7 +157,8 @@ static void fit_context(ContextFit *c, CallContext *context) {
     set_terms(c, context, size, c->settings->shape_prior / (size * function->evidence));
     block_frequency_solve(function, c->terms.items, c->settings, c->flows.items);
   }
-  // The entry has run, and so has the likeliest path from there to each hot block.
+  // The entry has run, and so has the likeliest path to each hot block. The walk back along that path stops at the
+  // first block that is already known to have run.
   bool *has_run = c->has_run.items;
   has_run[OUTSIDE_BLOCK] = has_run[ENTRY_BLOCK] = true;
   for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++)
@@ -165,18 +167,20 @@ static void fit_context(ContextFit *c, CallContext *context) {
         has_run[on_path] = true;
 }
 
-// Rounds a flow to a count, which saturates.
+// Rounds a flow to a count, which saturates, and is at least 1 if the code is known to have run.
 static uint64_t flow_to_count(const ContextFit *c, double flow, bool has_run) {
   double count = flow * c->count_per_flow + 0.5;
   return count < 0x1p63 ? count_max((uint64_t)count, has_run) : UINT64_MAX;
 }
 
-// Returns an arc's flow in the current context, or 0 if it is cold: not known to have run, and thin in the pooled fit.
+// Returns an arc's flow in the current context, or 0 if it is cold: not known to have run, and with under `least_flow`
+// in the pooled fit.
 static double flow_unless_cold(const ContextFit *c, const FunctionCfg *function, uint32_t arc) {
   return c->has_run.items[arc] || function->flows[arc] >= c->settings->least_flow ? c->flows.items[arc] : 0;
 }
 
-// Adds each block of the context to the counters as a range, and the context's entry count where they need it.
+// Adds each block of the context to the counters as a range, and also the context's entry count, if the counters take
+// head counts that way.
 static bool count_blocks(ContextFit *c, const CallContext *context) {
   const FunctionCfg *function = context->function;
   for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++) {
@@ -195,6 +199,7 @@ static bool count_blocks(ContextFit *c, const CallContext *context) {
                              function_cfg_offset(c->functions, function, function->code.entry), entries, c->error);
 }
 
+// Whether `call` is among the calls that lead to a context.
 static bool passes_through(const CallTree *tree, CallContextId id, const CfgCall *call) {
   while (id && tree->contexts.items[id].call != call)
     id = tree->contexts.items[id].parent;
@@ -203,7 +208,7 @@ static bool passes_through(const CallTree *tree, CallContextId id, const CfgCall
 
 // Whether to add a context under a call that has flow but no samples beneath it. The callee must have a pooled fit, and
 // most of its samples must have known callers. The call must be frequent enough that a sample was fairly likely, not
-// too far below the last real stack, and not recursive.
+// too many calls below the last context that a stack showed, and not recursive.
 static bool should_infer_context(const ContextFit *c, CallContextId id, const CfgCall *call, const FunctionCfg *callee,
                                  double flow) {
   return callee && callee->context_count && callee->callerless_samples * 2 <= callee->total_samples &&
@@ -240,7 +245,8 @@ static bool count_call(ContextFit *c, CallContextId id, CfgCall *call, FunctionC
 }
 
 // Returns a target's weight among those of an indirect call in one context: the flow that its samples there suggest,
-// plus a prior. The prior is the call's targets in all contexts, and is worth one sample in all.
+// plus a prior. The prior is the call's targets in all contexts, and is worth one sample in all. If the target has no
+// context here, `child` is the root, which has no samples.
 static double target_weight(const ContextFit *c, CallContextId id, const CfgCall *call, IndirectTarget target) {
   const FunctionCfg *callee = c->functions->items[target.function];
   const CallContext *child = &c->tree->contexts.items[call_tree_find(c->tree, id, call, callee)];
@@ -258,6 +264,7 @@ static bool count_indirect_call(ContextFit *c, CallContextId id, CfgCall *call, 
   return true;
 }
 
+// Fits one context, and adds its blocks and calls to the counters.
 static bool count_context(ContextFit *c, CallContextId id) {
   CallContext *context = &c->tree->contexts.items[id];
   const CallContext *parent = &c->tree->contexts.items[context->parent];
@@ -286,6 +293,7 @@ bool context_frequency_count(CallTree *tree, FunctionCfgs *functions, const Esti
                              double count_per_flow, ContextCounters *counters, Error *error) {
   ContextFit c = {tree, functions, counters, settings, count_per_flow, .error = error};
   bool ok = keyed_stacks_reset(&c.stacks) || fail_memory(error);
+  // A context's id is above its parent's, so callers come first. The loop also reaches the contexts that it adds.
   for (CallContextId id = 1; ok && id < tree->contexts.count; id++)
     ok = count_context(&c, id);
   keyed_stacks_free(&c.stacks);

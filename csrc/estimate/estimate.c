@@ -9,7 +9,8 @@
 #include "estimate/context_frequency.h"
 #include "estimate/missing_frames.h"
 
-// Counts the blocks with one sample and with two. Returns whether any block has samples at more than one instruction.
+// Counts the blocks with one sample (`lone`) and with two (`paired`), from which the time in unsampled blocks is
+// estimated. Returns whether any block has samples at more than one instruction.
 static bool count_rare_blocks(const FunctionCfgs *functions, EstimateStats *stats) {
   bool is_spread = false;
   for (const FunctionCfg *function = NULL; (function = function_cfgs_next_in_context(functions, function));)
@@ -25,8 +26,9 @@ static bool count_rare_blocks(const FunctionCfgs *functions, EstimateStats *stat
   return is_spread;
 }
 
-// Counts the samples that would have had callers with frame pointers. A sample in the prologue of a function that a
-// library calls has no callers either, but no compiler flag would help there, so it does not count.
+// Counts the samples that have no callers, but would have had some if the program kept frame pointers. A sample in the
+// prologue of a function that a library calls has no callers either, but no compiler flag would help there, so it does
+// not count.
 static void count_frameless(const StackSamples *samples, const FunctionCfgs *functions, EstimateStats *stats) {
   for (size_t i = 0; i < samples->list.count; i++) {
     StackSample sample = samples->list.items[i];
@@ -51,12 +53,14 @@ bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters
        call_tree_build(&tree, &samples, &functions, max_cycle_length);
   if (ok) {
     count_frameless(&samples, &functions, stats);
+    bool is_spread = count_rare_blocks(&functions, stats);
     // A simulator, or an event that counts branches, puts all of a block's samples at one instruction. Such a pile is
     // not a stall, so nothing is discounted.
-    if (!count_rare_blocks(&functions, stats))
+    if (!is_spread)
       settings.stall_share = 1;
   }
   stats->samples = samples.total;
+  // A flow is in samples for each instruction. This factor converts it to the profile's counts.
   double count_per_flow = fmax(samples.period / settings.cycles_per_count, settings.least_sample_count);
   stack_samples_free(&samples);
   ok = ((ok && block_frequency_fit(&functions, &tree, stats->samples, &settings)) || fail_memory(error)) &&

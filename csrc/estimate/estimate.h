@@ -8,7 +8,8 @@
 //
 // A function is a graph with one arc for each basic block and one for each control-flow edge. An extra node stands for
 // the rest of the program, and joins the exits to the entry. The unknown x_a > 0 is the flow on arc a: how often it
-// ran, measured by the samples that one instruction of ordinary cost would get there. Flow is conserved:
+// ran, measured by the samples that one instruction of ordinary cost would get there. x_entry is the flow into the
+// function. Flow is conserved:
 //
 //   Σ x_a over the arcs into v  =  Σ x_a over the arcs out of v,   at every node v.                                (1)
 //
@@ -26,12 +27,16 @@
 //   c_b  is the exposure of block b, which has n_b instructions. Rare code misses the caches, so it is slower:
 //        c_b = n_b·(1 + h / (x'_b + h / `cold_cost`)), where h = `cold_share` × all the samples in the binary.
 //   y_b  is the block's samples. An instruction that stalls collects samples without running more often, so beyond
-//        `stall_samples` + `stall_ratio`·x'_b·c_b / n_b, only `stall_share` of an instruction's samples count.
+//        `stall_samples` + `stall_ratio`·x'_b·c_b / n_b, only `stall_share` of an instruction's samples count. Nothing
+//        is discounted if no block has samples at two instructions, as when a simulator made them.
 //   x_k  is the flow of the arc that holds call k.
-//   u_k  is the callee's samples under that call, where those of a block j count min(1, x_entry / x_j) each. So a
-//        loop counts for one iteration, and u_k tells how often the callee was called, and not how long it ran.
+//   u_k  is the callee's own samples under that call, less stalls, where those of its block j count
+//        min(1, x_entry / x_j) each. So a loop counts for one iteration, and u_k tells how often the callee was called,
+//        and not how long it ran. In u_k and d_k, x is the callee's flow from a first fit without the calls' terms.
 //   d_k  is the exposure to match: Σ_j c_j·min(1, x_j / x_entry) over the callee's blocks, times the share of its
-//        samples whose caller is known. It is `unsampled_callee_cost` for a callee that is in no context.
+//        samples whose caller is known. It is `unsampled_callee_cost` for a callee that is in no context. For an
+//        indirect call it is the mean over the targets, each at least 1, weighted by their shares of the calls. It is
+//        0, so that the term vanishes, if no callee in the binary is known.
 //   w    is T / (T + e·x'), for the term's own exposure e, with T = `block_trust` or `call_trust`. Exposures are only
 //        guesses, so this weight lets no term count for more than about T samples.
 //
@@ -48,17 +53,23 @@
 //
 //   σ = (n + SIZE_PRIOR) / (max(N, Σ c_b·x_b) + SIZE_PRIOR·x_entry / r),   or n / N if r is not known.             (4)
 //
-// A context with hardly any samples keeps z. Any other gets the flow q that maximises, subject to (1),
+// A known r is first raised to at least MIN_ENTRY_SHARE·x_entry·n / N. If r is not known and n = 0, then
+// σ = UNSAMPLED_CONTEXT_SAMPLES / (N + the number of the function's contexts).
+//
+// A context with n < MIN_REFIT_SHARE·`shape_prior` keeps q = z. Any other gets the q that maximises, subject to (1),
 //
 //   Σ w·P(y + λ·e·z, (1 + λ)·e; q)  +  `entry_trust`·P(1, 1 / r; q_entry)  +  priors.                              (5)
 //
 // The sum is over the blocks and the non-recursive calls of (3), with y the context's own count and w taken at z. The
-// priors are those of (3), and its terms for recursive calls, with their counts multiplied by σ. The strength of the
-// shrinkage is λ = `shape_prior` / (σ·N), which adds about `shape_prior` samples that lie just as z predicts. Taken
-// alone, a block would get q = (y / e + λ·z) / (1 + λ).
+// entry's term is absent if r is not known. The priors are those of (3) together with its terms for recursive calls,
+// all with their counts multiplied by σ and their exposures unchanged. The strength of the shrinkage is λ =
+// `shape_prior` / (σ·N), which adds about `shape_prior` samples that lie just as z predicts. Taken alone, a block would
+// get q = (y / e + λ·z) / (1 + λ).
 //
-// A count in the profile is q·max(p / `cycles_per_count`, `least_sample_count`), where p is the sampling period in
-// cycles. A block with no samples, whose pooled flow is under `least_flow`, gets 0, unless it leads to a hot block.
+// A count in the profile is q·max(p / `cycles_per_count`, `least_sample_count`), rounded, where p is the typical
+// sampling period in cycles. A block gets at least 1 if it is known to have run in the context: it is the entry, has a
+// sample or a call that was on a stack, or leads to a block with q ≥ `loop_flow`. Any other block gets 0 if its pooled
+// flow is under `least_flow`.
 //
 // THE STEPS
 //
@@ -93,11 +104,11 @@ typedef struct {
   double samples;
   double frameless;    // The samples whose stacks have no callers, for lack of frame pointers.
   double lone, paired; // The blocks with one sample, and with two, for a Good-Turing estimate of the unsampled time.
-  uint64_t unfitted;   // The functions whose graphs were not tractable, so that each block went by its own samples.
+  uint64_t unfitted;   // The functions whose graphs were too dense to solve, so each block's samples gave its count.
 } EstimateStats;
 
-// Estimates one binary's counts from the sums of each of `threads` threads, and adds them to `counters`. Frees what the
-// sums hold.
+// Estimates one binary's counts from the sums of each of `threads` threads, and adds them to `counters`. Calls
+// stack_counts_free on each of the sums.
 bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters *counters, EstimateStats *stats,
                      Error *error);
 

@@ -1,6 +1,7 @@
 // Solves for the maximum-likelihood flow through a graph (flow_solver.h) by a primal-dual Newton method, as an
-// interior-point solver would. Each node has a potential, the Lagrange multiplier of its conservation constraint. At
-// the optimum, flow is conserved and every arc satisfies the KKT condition
+// interior-point solver would. The estimator uses it to turn timer samples into block counts. Each node has a
+// potential, the Lagrange multiplier of its conservation constraint. At the optimum, flow is conserved and every arc
+// satisfies the KKT condition
 //
 //   flow × slack = observed,   where   slack = exposure + potential[from] − potential[to].
 //
@@ -23,7 +24,7 @@ enum { MAX_UPDATES_PER_CHAIN = 64, BASE_UPDATES = 1 << 16 };
 
 // A step leaves each flow and slack at least this share of its previous value, which keeps both positive.
 static const double MIN_SHARE_LEFT = 0.1;
-// The iteration has converged when no flow moves by more than the first as a share of itself, plus the second.
+// The iteration has converged when no flow moves by more than RELATIVE_TOLERANCE × flow + ABSOLUTE_TOLERANCE.
 static const double RELATIVE_TOLERANCE = 0.02, ABSOLUTE_TOLERANCE = 1e-5;
 
 // Arcs in series carry the same flow, so they are solved as one chain, with the sum of their terms.
@@ -84,8 +85,11 @@ static bool contract_chains(FlowSolver *s, const FlowArc *arcs, size_t node_coun
     if (is_inside_chain(nodes, arcs[i].from))
       continue;
     uint32_t last = i;
-    for (; s->chain_of[last] = (uint32_t)s->chains.count, is_inside_chain(nodes, arcs[last].to);)
+    s->chain_of[last] = (uint32_t)s->chains.count;
+    while (is_inside_chain(nodes, arcs[last].to)) {
       last = nodes[arcs[last].to].out_arc;
+      s->chain_of[last] = (uint32_t)s->chains.count;
+    }
     ok = vec_push(&s->chains, (ArcChain){.from = nodes[arcs[i].from].number, .to = nodes[arcs[last].to].number});
   }
   free(nodes);
@@ -155,8 +159,9 @@ static bool eliminate(EliminationGraph *g, uint32_t node) {
   return vec_push(&s->pivots, (Pivot){.node = node, .degree = (uint32_t)(s->rows.count - first)});
 }
 
-// Eliminates every node whose degree is within a limit, raises the limit, and repeats. That comes close to the
-// minimum-degree order without a priority queue. It stops early, and still succeeds, if the graph is not tractable.
+// Eliminates every node whose degree is within a limit, raises the limit by about a quarter, and repeats until only the
+// reference node is left. That comes close to the minimum-degree order without a priority queue. It stops early, and
+// still succeeds, if the graph is not tractable.
 static bool choose_pivots(EliminationGraph *g) {
   FlowSolver *s = g->solver;
   size_t max_updates = BASE_UPDATES + MAX_UPDATES_PER_CHAIN * s->chains.count;
@@ -258,7 +263,7 @@ static double linearised_flow(const ArcChain *chain, double slack) {
 static double at_least(double value, double minimum) { return value > minimum ? value : minimum; }
 
 // Takes one Newton step, and returns whether the iteration has converged. The system's right-hand side is the net
-// outflow that each node would have if all potentials were equal.
+// outflow that each node would have if all potentials were equal. A self-loop, which has entry 0, adds nothing to it.
 static bool newton_step(FlowSolver *s) {
   ArcChain *first = s->chains.items, *end = first + s->chains.count;
   memset(s->weights, 0, (s->entry_count + 1) * sizeof *s->weights);
@@ -281,6 +286,7 @@ static bool newton_step(FlowSolver *s) {
   return has_converged;
 }
 
+// A chain starts at the largest guess among its arcs, with the slack that satisfies the KKT condition there.
 bool flow_solver_solve(FlowSolver *s, const PoissonTerm *terms, double *flows) {
   if (!s->is_tractable)
     return false;

@@ -1,4 +1,4 @@
-// Builds the estimator's record of each function (function_cfg.h): it has binary/cfg.h decode the control-flow graph,
+// Builds the estimator's record of each function (function_cfg.h): it gets the control-flow graph from binary/cfg.h,
 // lists the calls and tail calls, and adds up the samples at each instruction. It also searches for chains of tail
 // calls, which leave no frame on a stack. llvm-profgen's MissingFrameInferrer does that from the jumps that branch
 // records show. Timer samples show no jumps, so the search here ranks the jumps in the code by their blocks' samples.
@@ -24,6 +24,8 @@ static int compare_calls(const void *left, const void *right) {
   return COMPARE(((const CfgCall *)left)->instruction, ((const CfgCall *)right)->instruction);
 }
 
+// Lists a function's calls, sorted by instruction. The empty blocks that dispatch switches come last, and end the loop.
+// A block's edges are sorted by target, so an edge that leaves the function is the first.
 static bool list_calls(FunctionCfg *function, const ProfiledBinary *profiled) {
   const Cfg *cfg = &function->cfg;
   bool ok = true;
@@ -102,6 +104,7 @@ bool function_cfgs_in_parallel(FunctionCfgs *functions, FunctionCfgStep *step, c
   ParallelLoop loop = {functions, step, argument, 0};
   Task *tasks = new_array(Task, functions->threads);
   bool ok = tasks;
+  // Task 0 runs on this thread and does not return until the work is done, so it is started last.
   for (size_t i = functions->threads; tasks && i--;)
     task_start(&tasks[i], run_loop, &loop, i > 0);
   for (size_t i = 0; tasks && i < functions->threads; i++)
@@ -188,9 +191,9 @@ double function_cfg_call_density(const FunctionCfg *function, const CfgCall *cal
   return sum / block->count + UNSAMPLED_DENSITY;
 }
 
-// Returns the odds of the likeliest chain of at most `jumps` tail calls from `from` to `to`, and sets `*first` to its
-// first jump. A chain is as likely as its least sampled jump, and each further jump halves the odds, so a caller that
-// keeps following the best first jump never goes round in a circle.
+// Returns the odds, an unnormalised score, of the likeliest chain of at most `jumps` tail calls from `from` to `to`,
+// and sets `*first` to its first jump. A chain is as likely as its least sampled jump, and each further jump halves the
+// odds, so repeatedly following the best first jump never goes round in a circle.
 static double chain_odds(FunctionCfgs *functions, const FunctionCfg *from, FunctionCfgId to, unsigned jumps,
                          const CfgCall **first) {
   double best = 0;
@@ -209,6 +212,7 @@ static double chain_odds(FunctionCfgs *functions, const FunctionCfg *from, Funct
   return best;
 }
 
+// The cache holds the jump's index plus 1. An index just past the last call means that there is no chain.
 CfgCall *function_cfgs_tail_call(FunctionCfgs *functions, FunctionCfg *from, FunctionCfgId to) {
   uint64_t key = map_key(from->id + 1, to), known = map_get(&functions->tail_calls, key);
   if (!known) {

@@ -1,7 +1,7 @@
 // The estimator's record of each function in the binary: its control-flow graph, its calls, the samples at each of its
-// instructions, and the flow that is fitted to them. Every later step of the estimator (estimate.h) reads or fills
-// these records. Functions are decoded on demand, each together with its split-off parts such as `f.cold`. The symbols
-// in the comments are those of the model in estimate.h.
+// instructions, and the flow (how often each block and edge ran) that is fitted to them. Every later step of the
+// estimator (estimate.h) reads or fills these records. Functions are decoded on demand, each together with its
+// split-off parts such as `f.cold`. The symbols in the comments are those of the model in estimate.h.
 #ifndef PREINLINE_ESTIMATE_FUNCTION_CFG_H
 #define PREINLINE_ESTIMATE_FUNCTION_CFG_H
 
@@ -9,7 +9,7 @@
 #include "estimate/flow_solver.h"
 #include "estimate/stack_counts.h"
 
-// A function's id is the index of the symbol range that holds its entry.
+// A function's id is the index of the symbol range (binary/code.h) that holds its entry.
 typedef uint32_t FunctionCfgId;
 enum { UNKNOWN_CALLEE = NO_SYMBOL_RANGE };
 
@@ -26,7 +26,7 @@ typedef struct {
   FunctionCfgId callee; // UNKNOWN_CALLEE if the call is indirect, or leads out of the binary.
   bool is_jump, is_direct;
   bool is_on_stack;        // Some stack passes through the call.
-  bool is_recursive;       // In some context, recursion comes back to the call.
+  bool is_recursive;       // In some context, the call recurs on the stack.
   PoissonTerm callee_term; // The evidence for the call's flow from the samples in its callees: u and d.
   VEC(IndirectTarget) targets;
 } CfgCall;
@@ -43,7 +43,7 @@ typedef struct {
   double callerless_samples; // The part of that sum whose contexts have no caller.
   uint32_t context_count;    // The number of its contexts in the call tree.
 
-  // The results of the pooled fit, which only a function with a context gets.
+  // The results of the pooled fit, over all contexts together, which only a function with a context gets.
   FlowSolver *solver;
   double *flows;         // For each arc: x.
   PoissonTerm *priors;   // For each arc: the part of its term that does not come from the samples of any one context.

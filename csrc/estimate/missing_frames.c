@@ -1,8 +1,8 @@
 // Restores the innermost call of timer samples that were taken while their function had no frame of its own, as in a
-// prologue, so that the estimator (estimate.h) puts them in the right context. The innermost call that the stack does
-// have leads to the skipped function. The calls in that function which can reach the sampled one are the candidates.
-// The samples are shared among them in proportion to the complete stacks that pass through each, with weaker evidence
-// as a fallback (constants.h has the weights).
+// prologue, so that the estimator (estimate.h) puts them in the right context. If f called g, such a stack shows g
+// directly under the call to f, so f is the skipped function. The calls in f that can reach g are the candidates. The
+// samples are shared among them in proportion to the complete stacks that pass through each, with weaker evidence as a
+// fallback (constants.h has the weights).
 #include "estimate/missing_frames.h"
 
 #include "estimate/constants.h"
@@ -31,7 +31,8 @@ static bool lacks_caller(const FrameRestorer *r, StackSample sample) {
   return !cfg_has_frame(&r->functions->items[sample.function]->cfg, sample.instruction);
 }
 
-// Fills `by_call` and `by_stack`. Two adjacent calls in a stack also show where the outer one led, and add 0 samples.
+// Fills `by_call` and `by_stack`. Two adjacent calls in a stack show that the outer one reached the inner one's
+// function, which is recorded as a sum of 0 samples.
 static bool sum_complete_stacks(FrameRestorer *r) {
   const Stacks *stacks = &r->samples->stacks;
   CfgPosition at;
@@ -54,7 +55,8 @@ static bool leads_to(FrameRestorer *r, const CfgCall *call, const FunctionCfg *c
   return target && (target == callee || function_cfgs_tail_call(r->functions, target, callee->id));
 }
 
-// Appends to the cache the calls in `caller` that can reach `callee`, with the weights that hold under any stack.
+// Appends to the cache the calls in `caller` that can reach `callee`, with the weights that hold under any stack. A
+// call's samples are counted plus 1, so that a call that stacks show with 0 samples still gains weight.
 static bool cache_candidates(FrameRestorer *r, const FunctionCfg *caller, const FunctionCfg *callee) {
   for (size_t i = 0; i < caller->calls.count; i++) {
     const CfgCall *call = &caller->calls.items[i];
@@ -70,6 +72,7 @@ static bool cache_candidates(FrameRestorer *r, const FunctionCfg *caller, const 
   return true;
 }
 
+// Appends to `candidates` the calls in `caller` that can reach `callee`, through the cache.
 static bool add_candidates(FrameRestorer *r, FunctionCfgId caller, const FunctionCfg *callee) {
   uint64_t key = map_key(caller + 1, callee->id), known = map_get(&r->cached, key);
   if (!known) {
@@ -83,7 +86,8 @@ static bool add_candidates(FrameRestorer *r, FunctionCfgId caller, const Functio
   return vec_append(&r->candidates, r->cache.items + (known >> 32), count);
 }
 
-// An unsupported candidate is a last resort, so all such are dropped if anything else explains the sample.
+// An indirect call that no stack supports is a last resort, so all such are dropped if anything else explains the
+// sample.
 static void drop_unsupported(CandidateCalls *candidates, bool is_explained) {
   size_t kept = 0;
   for (size_t i = 0; i < candidates->count; i++)
@@ -159,7 +163,8 @@ static bool split_sample(FrameRestorer *r, size_t index) {
   return true;
 }
 
-// Restores the callers in a run of samples that have the same stack and function, and so the same candidates.
+// Restores the callers in a run of samples that have the same stack and function, and so the same candidates. With no
+// candidate, a stack that cannot be complete is given up as LOST_STACK.
 static bool restore_group(FrameRestorer *r, size_t first, size_t end) {
   StackId stack = r->samples->list.items[first].stack;
   const FunctionCfg *function = r->functions->items[r->samples->list.items[first].function];

@@ -6,7 +6,8 @@
 
 #include "estimate/constants.h"
 
-// What lies at a sampled address. A misfit is in a function but starts no instruction: a sign of the wrong build.
+// What lies at a leaf, that is, a sampled address. A misfit is in a function but starts no instruction: a sign of the
+// wrong build.
 typedef enum { LEAF_UNKNOWN, LEAF_OUTSIDE, LEAF_MISFIT, LEAF_THUNK, LEAF_INSTRUCTION } LeafKind;
 
 // Returns the stack with one more frame, or NO_STACK when memory runs out. A return address that is outside the binary,
@@ -70,6 +71,8 @@ static void flush_pending(StackCounts *c) {
   c->pending.key = 0;
 }
 
+// Makes the sample's cycles the pending ones, and adds them to the sums that give the typical period. The count is
+// capped there so that the sum of squares cannot overflow.
 static void add_period(StackCounts *c, const PerfSample *sample, uint64_t key) {
   uint64_t cycles = period_in_cycles(sample, &c->settings->estimator);
   bool saturated;
@@ -87,6 +90,7 @@ SampleOutcome stack_counts_add(StackCounts *c, const PerfSample *sample, Error *
     return SAMPLE_OUTSIDE;
   FileOffset offset = sample->depth ? address_map_frame(map, sample, 0) : address_map_offset(map, sample->address);
   LeafKind leaf = classify_leaf(c, offset);
+  // The stacks are set up on first use. `cycles` needs room for the pending sample and for this one.
   bool is_ready = leaf && (c->stacks.frames.count || stacks_reset(&c->stacks)) && map_reserve(&c->cycles, 2);
   StackId stack = is_ready ? find_callers(c, sample) : NO_STACK;
   if (!stack)
@@ -95,7 +99,8 @@ SampleOutcome stack_counts_add(StackCounts *c, const PerfSample *sample, Error *
   c->stats.misfits += leaf == LEAF_MISFIT;
   if (leaf != LEAF_INSTRUCTION && leaf != LEAF_THUNK)
     return SAMPLE_OUTSIDE;
-  // Time in a thunk is the stall of a mispredicted branch, and tells no block's count. Only the stack is of use.
+  // Time in a thunk is the stall of a mispredicted branch, and says nothing of how often any block ran. The stack is
+  // still kept, as proof that its calls ran.
   if (leaf == LEAF_INSTRUCTION)
     add_period(c, sample, map_key(stack, offset));
   c->has_stacks |= sample->depth > 0;
@@ -167,7 +172,8 @@ static bool intern_stacks(Stacks *into, ThreadStacks *list, StackId *ids) {
   return ok;
 }
 
-// The threads' cycles are added as integers, so that the order of addition cannot change the sums.
+// Fills the list from all threads' sums, in units of the typical period. The cycles are added as integers, so that the
+// order of addition cannot change the sums.
 static bool list_samples(StackSamples *samples, StackCounts *const *counts, size_t threads, const StackId *ids) {
   Map cycles = {0};
   SampleSums sums = {0};
@@ -192,17 +198,18 @@ static bool list_samples(StackSamples *samples, StackCounts *const *counts, size
 bool stack_samples_merge(StackSamples *samples, StackCounts *const *counts, size_t threads) {
   ThreadStacks list = {0};
   __uint128_t period_sum = 0, period_square_sum = 0;
-  uint64_t unwound = 0, taken = 0;
+  uint64_t dwarf_samples = 0, used_samples = 0;
   bool ok = true;
   for (size_t t = 0; ok && t < threads; t++) {
     ok = list_stacks(&counts[t]->stacks, &list);
     period_sum += counts[t]->period_sum;
     period_square_sum += counts[t]->period_square_sum;
-    unwound += counts[t]->unwound;
-    taken += counts[t]->taken;
+    dwarf_samples += counts[t]->dwarf_samples;
+    used_samples += counts[t]->used_samples;
   }
-  samples->are_from_dwarf = unwound > taken / 2;
-  // Where periods differ, dividing by this mean gives the effective sample size: a count as noisy as a Poisson count.
+  samples->are_from_dwarf = dwarf_samples > used_samples / 2;
+  // The typical period is the mean of the periods, each weighted by itself. Where periods differ, dividing cycles by it
+  // gives the effective sample size: a count as noisy as a Poisson count.
   samples->period = period_sum ? (double)period_square_sum / (double)period_sum : 1;
   StackId *ids = new_array(StackId, list.count);
   ok = ok && ids && intern_stacks(&samples->stacks, &list, ids);

@@ -15,7 +15,7 @@ typedef struct {
   const GenerationSettings *settings;
   SampleStats stats;
   AddressMap address_map;
-  uint64_t taken, unwound; // The caller's counts of the used samples, and of those that perf unwound from DWARF.
+  uint64_t used_samples, dwarf_samples; // The caller counts the used samples, and those that perf unwound from DWARF.
   Stacks stacks;
   Map steps;             // A cache from a stack and a return address to the stack with that frame added.
   Map calls;             // The cache of profiled_cached_call_before.
@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
   Stacks stacks;         // Outer stacks come first. Each shows a call that ran, even if no sample has that stack.
   VEC(StackSample) list; // Sorted by stack, and then by offset.
-  double period;         // The typical period, in cycles.
+  double period;         // The typical period in cycles: Σ period² / Σ period.
   double total;          // The samples in the list.
   bool are_from_dwarf;   // Most stacks were unwound from DWARF, so they lack no caller in a prologue.
 } StackSamples;

@@ -1,8 +1,8 @@
 // Restores the outer callers of timer samples whose stacks the kernel truncated, so that the estimator (estimate.h)
-// keeps deep recursion under the context that entered it. From each function in which a truncated stack begins, the
-// search climbs the call graph for as long as there is exactly one call to choose. It prefers the calls that other
-// stacks show, and falls back on the direct calls in the machine code. Each thread's stacks are then rebuilt under
-// those chains. A function is known here by the index of its symbol range.
+// keeps deep recursion under the context that entered it. From each function that holds the outermost frame of a
+// truncated stack, the search climbs the call graph for as long as there is exactly one call to choose. It prefers the
+// calls that other stacks show, and falls back on the direct calls in the machine code. Each thread's stacks are then
+// rebuilt under those chains. A function is known here by the index of its symbol range (binary/code.h).
 #include "estimate/truncated_stacks.h"
 
 #include "estimate/constants.h"
@@ -12,6 +12,8 @@ static void reset_to_depth(DeepestStacks *deepest, uint64_t depth) {
   *deepest = (DeepestStacks){.depth = depth, .outermost = deepest->outermost};
 }
 
+// Only the deepest stacks so far are kept, and only if they have a caller frame. A stack's outermost address is stored
+// as a file and an offset, which are the same in every process.
 bool deepest_stacks_note(DeepestStacks *deepest, const PerfSample *sample) {
   if (sample->depth > deepest->depth)
     reset_to_depth(deepest, sample->depth);
@@ -128,8 +130,10 @@ static FileOffset only_call(const CallerSearch *s, const IncomingCalls *calls, u
   return found;
 }
 
-// Chooses the call above a function. The first choice is a call from outside the recursion, as the stacks show it or
-// else as the code allows. Failing that, a call from within the recursion leads towards the function where it began.
+// Chooses the call above a function. The first choice is a call from outside the recursion, that is, from a function on
+// no truncated stack. The stacks are searched for one, and then the code, unless complete stacks show that the function
+// can be outermost. Failing that, a call from within the recursion is taken, which leads towards the function where the
+// recursion began. `*call` is EXTERNAL if there is no call to choose, and NO_CALL if there are several.
 static bool find_caller(CallerSearch *s, uint32_t function, FileOffset *call) {
   *call = only_call(s, &s->on_stacks, function, ON_CHAIN | IN_TRUNCATED);
   if (*call || s->flags[function] & STARTS_COMPLETE)

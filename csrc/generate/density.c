@@ -13,8 +13,9 @@ typedef struct {
   double sum, lines;
 } LineTotals;
 
-// Adds a node's lines to the totals. If `seen` is given, a line that another context of the same function had adds only
-// its count. Fails only when memory runs out.
+// Adds a node's lines to the totals. `seen`, if given, is the set of each function's lines so far, so that a line which
+// several contexts have counts as one line. Its keys are made odd, since none may be 0. Fails only when memory runs
+// out.
 static bool add_lines(LineTotals *record, const Node *node, Map *seen) {
   Sample sample;
   for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
@@ -58,8 +59,8 @@ bool density_compute(Profile *profile, ProfileDensity *out) {
   LineTotals *functions = new_array(LineTotals, names_limit(&profile->names));
   Map seen = {0};
   bool ok = records && functions, is_nested = profile->layout == LAYOUT_NESTED;
-  // In a nested profile, an inlinee's lines count towards the top-level record above it, which the walk has just
-  // passed.
+  // In a nested profile, an inlinee's lines count towards the top-level record above it, `base`, which is the last such
+  // record that the pre-order walk has visited.
   NodeId base = NO_NODE;
   for (NodeId id = ROOT; ok && (id = trie_next(profile, id, ROOT));) {
     Node *node = node_at(profile, id);

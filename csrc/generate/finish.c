@@ -1,9 +1,11 @@
 // Takes one binary from its counts of ranges and branches to a finished profile, for generate.c:
 //
 // 1. List the binary's functions, and make records from its probes or lines (records/).
-// 2. Correct the records for folded, oversized and multiversioned functions (mend/).
+// 2. Correct the records for functions that the linker folded, have too many probes, or are multiversioned (mend/).
 // 3. Finish as llvm-profgen does: nest a profile with no contexts, raise each line to the sum of its call targets, and
 //    drop the names that stand for many functions.
+//
+// The setting `mends` turns on the corrections of step 2, except that for too many probes, which is always made.
 #include "generate/finish.h"
 
 #include "mend/icf.h"
@@ -42,7 +44,8 @@ static bool raise_all_lines(Profile *profile) {
 }
 
 // Gives a profile with no contexts the nested layout, in which every node is a record and a total includes the
-// inlinees. The list has parents first, so popping it handles children first, and leaves the root.
+// inlinees. The list has parents first, so popping it completes a node's total before that is added to its parent's.
+// The root is never popped.
 static bool make_nested(Profile *profile) {
   NodeIds nodes = {0};
   trie_prune(profile);
@@ -74,7 +77,8 @@ static bool drop_ambiguous(Profile *profile) {
 // Recognises the manglings of C++ and Rust.
 static bool is_mangled(Span name) { return span_starts_with(name, "_Z") || span_starts_with(name, "_R"); }
 
-// Counts the executed functions whose DWARF lacks the linkage name. clang will not find their line-based records.
+// Counts the executed functions whose DWARF lacks the linkage name, once for each of their ranges. clang will not find
+// their line-based records.
 static uint64_t count_misnamed(const FunctionTable *functions, const SymbolTable *symbols) {
   uint64_t count = 0;
   for (size_t i = 0; i < functions->ranges.count; i++) {

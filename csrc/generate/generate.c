@@ -110,7 +110,8 @@ void generator_free(Generator *g) {
 }
 
 // The reader calls this once it knows whether a recording's samples with branch records have stacks too. The first such
-// recording decides whether the profile has contexts, and the later ones must agree.
+// recording decides whether the profile has contexts. If contexts were asked for, the later ones must agree. For an
+// estimate, switch_to_estimate decides instead.
 static bool on_first_sample(void *owner, const char *name, bool has_stacks, Error *error) {
   Generator *g = owner;
   GenerationSettings *settings = &g->options.settings;
@@ -124,7 +125,7 @@ static bool on_first_sample(void *owner, const char *name, bool has_stacks, Erro
               has_stacks ? "stacks" : "no stacks");
 }
 
-// Tells the reader the address of a binary's symbol, or 0 if it has none of that name.
+// This callback of the reader returns the address of a binary's symbol, or 0 if it has none of that name.
 static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
   const SymbolTable *symbols = &((const Generator *)owner)->profiled[file].binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++)
@@ -133,7 +134,7 @@ static uint64_t symbol_address(void *owner, uint32_t file, Span name) {
   return 0;
 }
 
-// Tells the reader the name of the function that starts exactly at this file offset, or NULL.
+// This callback of the reader returns the name of the function that starts exactly at this file offset, or NULL.
 static const char *function_at(void *owner, uint32_t file, uint64_t offset) {
   const ProfiledBinary *profiled = &((const Generator *)owner)->profiled[file];
   uint64_t address = offset < profiled->code_end ? profiled_address(profiled, (FileOffset)offset) : 0;
@@ -166,8 +167,9 @@ static void move_worker_stats(SourceStats *stats, SampleWorker *worker, ProfileS
   }
 }
 
-// Gathers one source's statistics of the recording that was just read. Also remembers where its stacks were truncated,
-// so that the estimator can restore their callers. Fails only when memory runs out.
+// Gathers the statistics of the recording that was just read, for one source of counts: branch records or stacks. Also
+// remembers where its stacks were truncated, so that the estimator can restore their callers. Fails only when memory
+// runs out.
 static bool collect_stats(Generator *g, ProfileSource source) {
   SourceStats *stats = &g->stats.sources[source];
   const UnreadSamples *unread = &g->stats.facts.unread;
@@ -190,8 +192,8 @@ static bool collect_stats(Generator *g, ProfileSource source) {
   return ok;
 }
 
-// The steps report any node that they could not make as a lack of memory. This function corrects the message if the
-// real cause was a profile's limit on nodes.
+// Code that cannot add a node to a profile reports a lack of memory. This function corrects the message if the real
+// cause was the profile's limit on nodes.
 static void explain_failure(const Generator *g, Error *error) {
   for (size_t i = 0; i < g->binary_count && error->out_of_memory; i++)
     profile_fail(g->counters[i].profile, error);
@@ -230,8 +232,8 @@ RecordingStats *generator_read(Generator *g, Input *input, Progress *progress, E
   return ok ? stats : NULL;
 }
 
-// Adjusts the settings for an estimate from stacks. llvm-profgen makes no estimate, so there is no output of its to
-// reproduce, and the corrections of its rules (`mends`) are always on.
+// Adjusts the settings for an estimate from stacks. llvm-profgen makes no estimate, so there is nothing to reproduce,
+// and the corrections to its rules (`mends`) are always on.
 static void switch_to_estimate(Generator *g) {
   bool has_stacks = false;
   for (size_t i = 0; i < g->options.threads; i++)

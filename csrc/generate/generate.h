@@ -5,7 +5,7 @@
 // Samples with branch records (LBR) are unwound and counted by llvm-profgen's rules (unwind/). If no sample has usable
 // branch records, the counts are estimated from the samples' stacks instead (estimate/). Either way they end up in each
 // binary's context counters, which finish.h turns into records. The core only counts what happened;
-// lua/preinline/generate judges those statistics and words the warnings.
+// lua/preinline/generate judges those statistics and writes the warnings.
 #ifndef PREINLINE_GENERATE_GENERATE_H
 #define PREINLINE_GENERATE_GENERATE_H
 
@@ -20,7 +20,7 @@ typedef struct {
   bool ignores_branches; // Estimates from the stacks even if the samples have branch records.
 } GeneratorOptions;
 
-// What became of one recording's samples, if the profile is made from this source.
+// What becomes of one recording's samples if the profile is made from one source: branch records, or stacks.
 typedef struct {
   SampleAccount samples;
   SampleStats *binaries; // One for each binary.

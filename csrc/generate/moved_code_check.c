@@ -2,12 +2,14 @@
 // `generate` can use the samples taken there.
 //
 // Each address of a sample is translated to an offset in the binary, as if the mapping were a copy, and compared with
-// the instruction there. The copy is confirmed if at least nine in ten of its samples fit.
+// the instruction there. An address that does not suit that instruction is a misfit. The copy is confirmed if at least
+// nine in ten of its samples have none.
 #include "generate/moved_code_check.h"
 
 #include "counters/stacks.h"
 
-// The decision is made once this many samples, times the number of binaries, have been held.
+// The decision is made once this many samples, times the number of binaries, have been held back as evidence, or else
+// when the recording ends.
 enum { DECISIVE_SAMPLES = 1024 };
 
 // A copy needs this many samples that fit for each that does not. Even a true copy has a few misfits, from stacks that
@@ -81,7 +83,9 @@ bool moved_code_check_add(MovedCodeCheck *check, const PerfSample *sample, bool 
     return true;
   bool ok = true;
   pthread_mutex_lock(&check->lock);
-  if ((*is_held = !check->is_decided)) {
+  // Another thread may have made the decision since the test above.
+  *is_held = !check->is_decided;
+  if (*is_held) {
     MovedCodeEvidence *evidence = &check->evidence[fit.copy->file];
     evidence->fits += !fit.has_misfit;
     evidence->misfits += fit.has_misfit;
@@ -92,6 +96,7 @@ bool moved_code_check_add(MovedCodeCheck *check, const PerfSample *sample, bool 
   return ok;
 }
 
+// A confirmed copy becomes an ordinary mapping of its binary. Any other copy is left out, also before the decision.
 bool moved_code_check_apply(const MovedCodeCheck *check, const AddressSpace *space, AddressSpace *out) {
   out->count = 0;
   if (!vec_reserve(out, space->count))

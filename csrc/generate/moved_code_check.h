@@ -25,15 +25,15 @@ typedef struct {
   pthread_mutex_t lock;
   MovedCodeEvidence *evidence; // One for each binary.
   VEC(OwnedSample) held;       // The samples that await the decision.
-  atomic_bool is_decided;      // The fields above are final. The owner sets this at the recording's end.
+  atomic_bool is_decided;      // The fields above are final. Set once there is enough evidence, or at the end.
 } MovedCodeCheck;
 
 // The functions here that return bool fail only when memory runs out. The check must be closed even if opening failed.
 bool moved_code_check_open(MovedCodeCheck *check, const ProfiledBinary *profiled, size_t binary_count);
 void moved_code_check_close(MovedCodeCheck *check);
 
-// Takes a sample that may lie in a copy. Keeps it as evidence and sets `*is_held`, unless the decision has been made or
-// the sample has no address in a copy's code.
+// Checks a sample that may lie in a copy. If the decision is still open and the sample has an address in a copy's code,
+// it is stored in `held` and `*is_held` is set. The caller must count the held samples at the recording's end.
 bool moved_code_check_add(MovedCodeCheck *check, const PerfSample *sample, bool *is_held);
 // Copies `space` to `out`, with each confirmed copy as an ordinary mapping of its binary, and without the other copies.
 bool moved_code_check_apply(const MovedCodeCheck *check, const AddressSpace *space, AddressSpace *out);

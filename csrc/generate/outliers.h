@@ -1,6 +1,6 @@
 // Detects samples whose period is absurdly long. In an estimate from stacks a sample weighs as much as its period, so
 // one damaged period could outweigh a whole recording. True periods also vary widely under `perf record -F`, but they
-// change in steps. An outlier is therefore a period that a large ratio separates from all but a few of the others.
+// change in steps. So the outliers are a few periods that are many times as long as all the rest.
 //
 // Each thread's worker holds back the samples with its longest periods until the recording ends. Together those include
 // the longest of the whole recording, so the result depends neither on the samples' order nor on the number of threads.
@@ -9,7 +9,7 @@
 
 #include "generate/owned_sample.h"
 
-// A recording has at most this many outliers. One more sample is held, to supply the longest sound period.
+// A recording has at most this many outliers. One more sample is held, to supply the longest period that is not one.
 enum { MAX_OUTLIERS = 16 };
 
 // The samples with the longest periods that one thread has seen. A zeroed value is empty.
@@ -25,7 +25,8 @@ static inline OwnedSample *outliers_slot_for(LongestPeriods *longest, const Perf
   return sample->period > shortest->sample.period ? shortest : NULL;
 }
 
-// Copies the sample into that slot. Fails only when memory runs out.
+// Copies the sample into the slot that outliers_slot_for has just returned for it, over any sample there. Fails only
+// when memory runs out.
 bool outliers_hold(LongestPeriods *longest, const PerfSample *sample);
 // Frees the samples, and leaves `longest` empty and ready for the next recording.
 void outliers_free(LongestPeriods *longest);

@@ -1,9 +1,10 @@
 // Routes each perf sample that one thread of `generate` receives: to the binaries' unwinders if it has branch records
-// (LBR), and otherwise to their stack counts, from which the estimator works. Every sample is also entered in an
-// account, as used or as left out for some cause.
+// (LBR), and otherwise to their stack counts, from which the estimator works. Every sample is also counted as used, or
+// as left out for some cause. It is not yet known whether branch records or stacks will be the profile's source, so
+// there is such a count (an account) for each.
 //
-// The steps appear in reverse, so the file is best read upwards from worker_add_sample. Each step has a cheap test that
-// the usual sample passes straight through.
+// The steps, which worker.h lists, appear in reverse, so the file is best read upwards from worker_add_sample. Each
+// step has a cheap test that the usual sample passes straight through.
 #include "generate/worker.h"
 
 // Returns the cause for leaving a sample out that the mapping at the address implies, or else `otherwise`.
@@ -29,7 +30,8 @@ static bool note_depth(DeepestStacks *deepest, const PerfSample *sample, SampleO
 }
 
 // Gives a sample with branch records to every binary's unwinder, each of which sees the other binaries as external
-// code. Outcomes are ordered, and the highest one counts.
+// code. The outcome with the highest value goes into both accounts. A sample is outranked, and skipped, if another
+// event's branch records are better evidence.
 static bool add_branch_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
   SampleOutcome best = SAMPLE_OUTSIDE;
   for (size_t i = 0; !sample->is_outranked && i < worker->binary_count && best != SAMPLE_FAILED; i++) {
@@ -43,15 +45,15 @@ static bool add_branch_sample(SampleWorker *worker, const PerfSample *sample, Er
   return note_depth(&worker->deepest[SOURCE_BRANCHES], sample, best, error);
 }
 
-// Gives a sample to every binary's stack counts. Should the profile be made from branch records after all, the sample
-// is left out, and the account of that source says so.
+// Gives a sample to every binary's stack counts. A sample whose event does not measure time is skipped. A profile from
+// branch records could not use any of these samples, so that source's account has them all as left out.
 static bool add_stack_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
   SampleOutcome best = SAMPLE_OUTSIDE;
   for (size_t i = 0; sample->unit != PERIOD_NO_TIME && i < worker->binary_count && best != SAMPLE_FAILED; i++) {
     StackCounts *counts = &worker->counts[i];
     SampleOutcome outcome = stack_counts_add(counts, sample, error);
-    counts->taken += outcome == SAMPLE_USED;
-    counts->unwound += outcome == SAMPLE_USED && sample->is_unwound;
+    counts->used_samples += outcome == SAMPLE_USED;
+    counts->dwarf_samples += outcome == SAMPLE_USED && sample->is_unwound;
     best = outcome > best ? outcome : best;
   }
   LeftOutCause cause = best == SAMPLE_USED ? LEFT_NO_BRANCHES : cause_at(sample, sample->address, LEFT_NO_BRANCHES);
@@ -63,7 +65,7 @@ static bool add_stack_sample(SampleWorker *worker, const PerfSample *sample, Err
   return note_depth(&worker->deepest[SOURCE_STACKS], sample, best, error);
 }
 
-// Holds the sample in the slot, after counting the sample that it displaces.
+// Stores a sample with a long period in the slot, after counting the sample that it displaces.
 static bool hold_back(SampleWorker *worker, const PerfSample *sample, const OwnedSample *slot, Error *error) {
   PerfSample displaced = owned_sample_get(slot);
   return (!displaced.period || add_stack_sample(worker, &displaced, error)) &&
@@ -95,9 +97,10 @@ static inline bool dispatch(SampleWorker *worker, const PerfSample *sample, Erro
   return (worker->ignores_branches ? add_ignoring_branches : add_branch_sample)(worker, sample, error);
 }
 
-// Tells whether perf unwound this stack with `--call-graph dwarf`. It then prints each return address minus 1, which is
-// the last byte of the call. No instruction starts there, so the first caller frame in the binary decides. `*is_known`
-// says whether there was such a frame. Fails only when memory runs out.
+// Finds whether perf unwound this stack with `--call-graph dwarf`. perf then prints each return address minus 1, which
+// is the last byte of the call. No instruction starts there, but one that follows a call starts a byte later. The first
+// caller frame in the binary is tested for that. `*is_known` says whether there was such a frame. Fails only when
+// memory runs out.
 static bool detect_dwarf_stack(StackCounts *counts, const PerfSample *sample, bool *is_known, bool *is_dwarf) {
   FileOffset frame = EXTERNAL, call;
   if (address_map_open(&counts->address_map, sample->space, counts->file))
@@ -113,8 +116,9 @@ static bool detect_dwarf_stack(StackCounts *counts, const PerfSample *sample, bo
   return ok;
 }
 
-// Adds 1 to each caller frame of a stack that was unwound with DWARF, and passes the sample on. Branch records that are
-// to give llvm-profgen's exact result (`--no-mend`) are left as they are.
+// Adds 1 to each caller frame of a stack that was unwound with DWARF, and passes the sample on. If it was not, its
+// innermost return address is cached, so that later stacks with that address skip the test. Branch records that are to
+// give llvm-profgen's exact result (`--no-mend`) are left as they are.
 static bool restore_return_addresses(SampleWorker *worker, const PerfSample *sample, Error *error) {
   bool uses_branches = sample->branch_count && !worker->ignores_branches;
   bool is_known = uses_branches && !worker->counts->settings->mends, is_dwarf = false;
@@ -135,14 +139,14 @@ static bool restore_return_addresses(SampleWorker *worker, const PerfSample *sam
   return dispatch(worker, &restored, error);
 }
 
-// Takes a sample whose mappings are final. Only text can hold a stack that was unwound with DWARF.
+// Passes on a sample whose mappings are final. Only text can hold a stack that was unwound with DWARF.
 static inline bool add_mapped_sample(SampleWorker *worker, const PerfSample *sample, Error *error) {
   bool needs_check = sample->is_from_text && sample->depth > 1 &&
                      worker->known_returns[sample->stack[1] % RETURN_CACHE_SIZE] != sample->stack[1];
   return needs_check ? restore_return_addresses(worker, sample, error) : dispatch(worker, sample, error);
 }
 
-// Takes a sample whose process may have moved code, with the check's result applied to its mappings.
+// Passes on a sample whose process may have moved its code, after applying the check's result to its mappings.
 static bool add_after_check(SampleWorker *worker, PerfSample sample, Error *error) {
   if (!moved_code_check_apply(worker->check, sample.space, &worker->space))
     return fail_memory(error);
@@ -160,7 +164,8 @@ bool worker_add_sample(void *opaque, const PerfSample *sample, Error *error) {
   return is_held || add_after_check(worker, *sample, error);
 }
 
-// Counts the samples that the worker held back. An outlier's period is lowered to `bound`, the longest sound period.
+// Counts the samples that the worker held back. An outlier's period is lowered to `bound`, the longest period that is
+// not an outlier.
 static bool release_longest(SampleWorker *worker, uint64_t bound, uint64_t *outliers, Error *error) {
   const uint64_t *used = &worker->samples[SOURCE_STACKS].used;
   for (size_t i = 0; i <= MAX_OUTLIERS; i++) {
@@ -176,6 +181,7 @@ static bool release_longest(SampleWorker *worker, uint64_t bound, uint64_t *outl
   return true;
 }
 
+// The samples held for the check of moved code go first, through the first worker, since they may have long periods.
 bool workers_finish_recording(SampleWorker *workers, size_t count, uint64_t *outliers, Error *error) {
   MovedCodeCheck *check = workers->check;
   check->is_decided = true;

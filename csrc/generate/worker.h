@@ -1,5 +1,5 @@
-// A SampleWorker is one thread's part of `generate`. The reader of a recording (perf/) hands it samples, and it passes
-// each through these steps, keeping an account of the samples that were used or left out:
+// A SampleWorker is one thread's part of `generate`. The reader of a recording (perf/) calls it with samples. The
+// worker counts those that are used or left out, and passes each through these steps:
 //
 // 1. Confirm that an anonymous mapping holds a binary's moved code (moved_code_check.h).
 // 2. Restore the return addresses of a stack that perf unwound with DWARF.
@@ -24,7 +24,7 @@ typedef enum { SOURCE_BRANCHES, SOURCE_STACKS, SOURCE_COUNT } ProfileSource;
 typedef enum {
   LEFT_OUTSIDE, // The sample is outside the given binaries.
   LEFT_IN_KERNEL,
-  LEFT_OTHER_EVENT,      // The sample's event does not measure time, or is outranked by a better one.
+  LEFT_OTHER_EVENT,      // The sample's event does not measure time, or another event's branches are preferred.
   LEFT_IN_PROLOG_EPILOG, // The frame pointer may be the caller's, so llvm-profgen's rules drop the sample.
   LEFT_NO_STACK,
   LEFT_NO_BRANCHES,
@@ -59,7 +59,7 @@ typedef struct {
   LongestPeriods longest;
 } SampleWorker;
 
-// Takes one sample. This is the `consume` callback of a RecordingOptions.
+// Passes one sample through the steps above. This is the `consume` callback of a RecordingOptions.
 bool worker_add_sample(void *worker, const PerfSample *sample, Error *error);
 // Counts the samples that were held back until the end of a recording, once the threads have stopped. Sets `*outliers`
 // to the number of used samples whose period was replaced.

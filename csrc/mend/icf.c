@@ -2,9 +2,9 @@
 // share one copy of the code are the members of a group (icf_groups.h), and their counts all arrive under one member's
 // name.
 //
-// The first pass renames each context, and each call target, to the member that the caller's source calls. A context
-// for which that is unknown moves to the member's base, which is its top-level record. The second pass divides each
-// such base among all members of its group.
+// The first pass renames each context, and each call target, to the member that the caller's source calls. If the DWARF
+// does not say which member that is, the context is merged into the top-level record (the base) of the name that it
+// arrived under. The second pass divides each such base among all members of its group.
 #include "mend/icf.h"
 
 #include <math.h>
@@ -14,15 +14,15 @@
 #include "profile/summary.h"
 #include "profile/trie.h"
 
-// Says that counts which were recorded for the code of `from` belong to `to`. Both are NULL for code that was not
-// folded, and `to` alone is NULL if no call site tells which member ran.
+// A Substitution says that the counts which arrived under the name of `from` belong to `to`. Both are NULL for code
+// that was not folded, and `to` alone is NULL if no call site tells which member ran.
 typedef struct {
   const IcfMember *from, *to;
 } Substitution;
 
 // What the first pass will do to a node.
 typedef struct {
-  Substitution subst; // That of the out-of-line function which the node is, or is inlined into.
+  Substitution subst; // The substitution for the node's function or, for an inlinee, the function around it.
   NameId name;        // The node's new name.
   bool becomes_base;  // The node loses its callers.
 } NodePlan;
@@ -47,7 +47,8 @@ static MemberCounts *counts_of(const IcfMender *m, const IcfMember *member) {
   return &m->counts[member - m->groups.list.items];
 }
 
-// Translates the name of a callee or inlinee of `from` to that of `to`. A name with no known counterpart stays.
+// Given the name of a function that `from` calls or inlines, returns its counterpart: the one that `to` has in that
+// place. A name with no known counterpart stays.
 static NameId substitute_name(Substitution subst, NameId name) {
   NameId counterpart = icf_counterpart(subst.from, subst.to, name);
   return counterpart ? counterpart : name;
@@ -83,9 +84,9 @@ static NodePlan make_plan(const IcfMender *m, NodeId id) {
   NodePlan plan = {.name = node->name,
                    .becomes_base = node->parent != ROOT && probes_differ(m, parent->name, outer->name)};
   const IcfMember *member = icf_member_named(&m->groups, node->name);
-  // An inlinee follows its parent's substitution. An inlinee with no code of its own lacks the WasInlined attribute,
-  // but shows by having a counterpart while being in no group: identical code can call different functions only if
-  // those are folded too.
+  // An inlinee follows its parent's substitution. An inlinee with no code of its own lacks the WasInlined attribute, so
+  // it needs another test. Identical code can call different functions only if those are folded too. So a node that is
+  // in no group, but has a counterpart of another name, must be an inlinee.
   if (!record_is_out_of_line(m->counters, id) || (!member && substitute_name(outer->subst, node->name) != node->name)) {
     plan.subst = outer->subst;
     plan.name = substitute_name(plan.subst, node->name);
@@ -112,8 +113,9 @@ static bool is_inlined_at(const IcfMender *m, NodeId caller, Sample target) {
   return callee && !record_is_out_of_line(m->counters, callee);
 }
 
-// Divides a call target's count evenly among the members of its group, since any of them may have been the target. A
-// large group is left out, because naming its members would only make clang promote calls to the wrong ones.
+// Divides a call target's count evenly among the members of its group, since any of them may have been the target. If
+// the group has more members than clang promotes at one call, the target is dropped, because naming them would only
+// make clang promote the wrong ones.
 static bool share_target(IcfMender *m, Sample target, const IcfMember *any) {
   uint32_t count = any->end - any->first;
   target.count = share_of(target.count, 1.0 / count);
@@ -125,7 +127,8 @@ static bool share_target(IcfMender *m, Sample target, const IcfMember *any) {
   return true;
 }
 
-// Appends a sample to `rewritten`, with its call target's name corrected.
+// Appends a sample to `rewritten`, with its call target's name corrected. Also counts the calls to each member, from
+// which the second pass takes its weights.
 static bool rewrite_sample(IcfMender *m, NodeId id, Sample sample) {
   Substitution subst = m->plans[id].subst;
   const IcfMember *member = icf_member_named(&m->groups, sample.name);
@@ -225,7 +228,8 @@ static bool share_base(IcfMender *m, NodeId base, Substitution subst, double sha
 }
 
 // Returns a member's weight in the division of `holder`'s base. With contexts, the base has only the calls that no site
-// explains, so the weights are equal. Without contexts it has all calls, and the call sites give the proportions.
+// explains, so the weights are equal. Without contexts it has all calls, and the call sites give the proportions. Every
+// weight is at least 1, so each member gets some share.
 static double weight_of(const IcfMender *m, const IcfMember *holder, const IcfMember *member) {
   double unnamed = (double)counts_of(m, holder)->other_calls / (holder->end - holder->first);
   return 1 + (m->counters->settings->with_contexts ? 0 : (double)counts_of(m, member)->calls + unnamed);

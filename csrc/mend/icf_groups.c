@@ -1,5 +1,5 @@
 // Detects identical code folding (ICF) in a profiled binary, so that icf.c can give each folded function its own
-// counts.
+// counts. The functions that share one copy of the code are the members of a group.
 //
 // The first step finds the function symbols that share an address, and discards mere aliases: a function that really
 // was folded has a probe descriptor or a DWARF subprogram of its own. The second step reads the DWARF call sites of the
@@ -58,7 +58,8 @@ static bool add_candidates(GroupFinder *f, const ElfSymbol *first, const ElfSymb
   return true;
 }
 
-// Goes through the addresses of touched functions that have several symbols. Split-off fragments are left out.
+// Collects the candidates at each address that has several symbols, and lies in a function with counts. Split-off
+// fragments are left out.
 static bool list_candidates(GroupFinder *f, const FunctionTable *functions) {
   const ElfSymbol *symbols = f->binary->symbols.list.items;
   for (size_t first = 0, end = 0, count = f->binary->symbols.list.count; first < count; first = end) {
@@ -73,7 +74,8 @@ static bool list_candidates(GroupFinder *f, const FunctionTable *functions) {
 }
 
 // Finds each candidate's DWARF subprogram by name. lld clears the address in the DWARF of a function that it folds
-// away, so the address cannot tell the unit, and all units are searched.
+// away, so all units must be searched. A subprogram at the candidate's address is preferred to one whose address was
+// cleared.
 static bool find_subprograms(GroupFinder *f) {
   DebugInfo *info = &f->binary->debug_info;
   Map indexes = {0};
@@ -124,6 +126,7 @@ static bool add_group(GroupFinder *f, const AliasSymbol *first, const AliasSymbo
     if (!member.name || !vec_push(&groups->list, member) || !map_put(&groups->by_name, member.name, groups->list.count))
       return fail_memory(f->error);
   }
+  // One function is no group, so it is taken off the list again.
   if (groups->list.count == start + 1)
     return map_put(&groups->by_name, vec_pop(&groups->list).name, 0) || fail_memory(f->error);
   for (size_t i = start; i < groups->list.count; i++) {
@@ -172,12 +175,14 @@ static bool list_calls(GroupFinder *f) {
   return ok || fail_memory(f->error);
 }
 
-// Returns the key in `called` for a call from this site to the group of `any`.
+// Returns the key in `called` for a call from this site to the group of `any`. The hash is made odd, since no key of a
+// Map may be 0.
 static uint64_t key_of_call(NameId caller, Site site, const IcfMember *any) {
   return hash_pair(site, map_key(caller, any->first)) | 1;
 }
 
-// Records that the call at the address names `callee` in the source, under the site that the profile gives that call.
+// Records that the source calls `callee` at this address. The entry is keyed by the call's site as the profile has it:
+// its probe index, or its line and discriminator.
 static bool note_call(GroupFinder *f, uint64_t address, const AbstractOrigin *callee) {
   SourceMap *source_map = &f->counters->source_map;
   NameId name = name_of(f, callee);

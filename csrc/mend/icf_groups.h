@@ -1,8 +1,8 @@
 // Finds the functions that the linker merged by identical code folding (ICF, `--icf`), for the correction in icf.h.
 //
 // ICF keeps one copy of several functions' machine code, and puts all their symbols at its address. Those functions are
-// the members of a group. The code of a call no longer shows which member it meant, but the caller's DWARF call site
-// still names the callee in the source, and this table holds those answers too. Only groups that the counts touch are
+// the members of a group. A call instruction cannot show which member it is meant for, but the caller's DWARF call site
+// still names the callee in the source, and this table holds those answers too. Only groups whose code has counts are
 // listed.
 #ifndef PREINLINE_MEND_ICF_GROUPS_H
 #define PREINLINE_MEND_ICF_GROUPS_H

@@ -3,7 +3,8 @@
 //
 // A function is known to be multiversioned by its symbol `f.resolver`. Its hottest version, and any version with the
 // same CFG checksum, is merged into the top-level record (the base) of `f`. The other versions become bases under their
-// own names.
+// own names, or as `f.default` if that name is `f` itself. If the function has a unique internal name (`.__uniq.`),
+// every version keeps its name, because clang looks such a name up whole.
 #include "mend/multiversion.h"
 
 #include <stdio.h>
@@ -40,7 +41,7 @@ static bool list_resolvers(VersionMender *m) {
 // Returns whether clang looks the name up with all its suffixes, as it does for a unique internal name.
 static bool is_looked_up_whole(const char *name) { return find_unique_suffix(span_of(name)) != NULL; }
 
-// Returns the name of the function that this is a version of, or an empty span if it is no version. Suffixes are
+// Returns the name of the function that `version` is a version of, or an empty span if it is no version. Suffixes are
 // removed one at a time, starting with none, since the default version of `target` has no suffix.
 static Span function_of(const VersionMender *m, const char *version) {
   Span name = span_of(version), function = name;
@@ -93,9 +94,10 @@ static NameId name_default_version(Profile *profile, const char *function) {
   return name;
 }
 
-// Makes a base of one context of a version. One record cannot describe two control flow graphs, so a version whose
-// checksum differs from the hottest one's is kept apart. The shared record gets the checksum of the function's own
-// probe descriptor, if there is one, because clang compares with that whichever version it compiles.
+// Turns one context of a version into a base, under the name that it should have. One record cannot describe two
+// control flow graphs, so a version whose checksum differs from the hottest one's is kept apart. The shared record gets
+// the checksum of the function's own probe descriptor, if there is one, because clang checks the record against that
+// checksum, whichever version it is compiling.
 static bool mend_version(const VersionMender *m, NodeId id) {
   Profile *profile = m->profile;
   Node *node = node_at(profile, id);

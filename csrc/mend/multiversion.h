@@ -1,4 +1,5 @@
-// Corrects a generated profile for function multiversioning. llvm-profgen has no such step, and `--no-mend` skips it.
+// Corrects a generated profile for function multiversioning. llvm-profgen has no such step, so `--no-mend` skips it for
+// a profile from branch records.
 //
 // The attributes `target_clones`, `target` and their like give one function several versions, such as `f.avx2.0`, among
 // which the ifunc resolver `f.resolver` chooses at load time. Samples arrive under a version's name. But clang cuts a

@@ -1,8 +1,10 @@
 // Removes from a generated profile the pseudo-probes whose index is above 65,535, which the file formats cannot hold
-// and which would make clang reject the profile. Only a huge function has so many.
+// and which would make clang reject the profile. Only a huge function has so many. A profile stores a probe's index as
+// the line of a site, so the limit is MAX_LINE_OFFSET.
 //
-// Each body is cut off at the limit, and clang infers the counts of the later blocks. The contexts that are called from
-// a removed probe are kept, as top-level records. The samples that are lost are reported for each function.
+// A record keeps its probes up to the limit, and clang infers the counts of the later blocks. If its hottest probes are
+// all beyond the limit, it is reduced to an entry count. A context that is called from a removed probe is merged into
+// its function's top-level record (the base). The samples that are lost are reported for each function.
 #include "mend/probe_limit.h"
 
 #include <inttypes.h>
@@ -39,9 +41,10 @@ static bool trim_body(ProbeTrimmer *t, NodeId id) {
   if (kept == t->samples.count)
     return true;
   t->samples.count = kept;
-  if (!(hottest / MISLEADING_RATIO > hottest_kept ? record_reduce_to_entry(profile, id)
-                                                  : body_replace(&node->body, &t->samples, &profile->bodies)) ||
-      (!t->is_listed[node->name] && !vec_push(&t->names, node->name)))
+  bool would_look_cold = hottest / MISLEADING_RATIO > hottest_kept;
+  bool ok =
+      would_look_cold ? record_reduce_to_entry(profile, id) : body_replace(&node->body, &t->samples, &profile->bodies);
+  if (!ok || (!t->is_listed[node->name] && !vec_push(&t->names, node->name)))
     return false;
   t->is_listed[node->name] = true;
   t->dropped[node->name] = count_sum(t->dropped[node->name], count_subtract(before, body_sum(&node->body)));
@@ -61,6 +64,7 @@ bool probe_limit_mend(Profile *profile) {
   bool ok = t.dropped && t.is_listed;
   for (NodeId id = ROOT + 1; ok && id < profile->nodes.count; id++)
     ok = trim_body(&t, id);
+  // A node is made after its parent, so going down the ids moves callees before their callers.
   for (NodeId id = (NodeId)profile->nodes.count - 1; ok && id > ROOT; id--)
     if (node_is_alive(node_at(profile, id)) && site_line(node_at(profile, id)->site) > MAX_LINE_OFFSET)
       ok = record_make_base(profile, id, node_at(profile, id)->name);

@@ -1,6 +1,6 @@
 // Keeps a generated profile readable when a function has more than 65,535 pseudo-probes. A profile cannot name a probe
 // with a higher index, and clang refuses the whole file if one appears. Such a file is of no use even as a copy of
-// llvm-profgen's, so unlike the other corrections this one applies under `--no-mend` too.
+// llvm-profgen's, so unlike the other corrections to llvm-profgen's results, this one applies under `--no-mend` too.
 #ifndef PREINLINE_MEND_PROBE_LIMIT_H
 #define PREINLINE_MEND_PROBE_LIMIT_H
 

@@ -19,6 +19,7 @@ uint64_t record_total_with_inlinees(const ContextCounters *counters, NodeId top)
   return total;
 }
 
+// Gives a node a new name and parent. If a node is already in that place, the two subtrees are merged.
 static bool move(Profile *profile, NodeId id, NameId name, NodeId parent, Site site) {
   Node *node = node_at(profile, id);
   if (node->name == name && node->parent == parent)
@@ -34,6 +35,8 @@ bool record_rename(Profile *profile, NodeId id, NameId name) {
 
 bool record_make_base(Profile *profile, NodeId id, NameId name) { return move(profile, id, name, ROOT, 0); }
 
+// The body becomes one line, for the entry probe, with the body's highest count. clang then still takes the function to
+// be as hot as it was.
 bool record_reduce_to_entry(Profile *profile, NodeId id) {
   Samples samples = {0};
   Sample entry = {site_make(ENTRY_PROBE, 0), 0, NO_NAME, SAMPLE_LINE};

@@ -18,8 +18,8 @@ static inline bool record_is_out_of_line(const ContextCounters *counters, NodeId
 // Returns the total of the node and of everything that is inlined into it.
 uint64_t record_total_with_inlinees(const ContextCounters *counters, NodeId top);
 
-// The first renames a node where it is, and the second makes it the base of `name`. Both take the subtree along, and
-// merge it into any node that is already in the new place.
+// record_rename leaves the node under its parent, and record_make_base makes it the base of `name`. Both move the
+// node's subtree with it, and merge it into any node that is already in the new place.
 bool record_rename(Profile *profile, NodeId id, NameId name);
 bool record_make_base(Profile *profile, NodeId id, NameId name);
 

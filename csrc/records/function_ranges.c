@@ -1,11 +1,12 @@
-// Builds the table of functions by address that the profile generator works from, in llvm-profgen's three steps:
+// Builds the table of functions by address that the profile generator works from, in llvm-profgen's three steps.
+// The table says which function an address belongs to, and which branches are calls.
 //
 // 1. Each DWARF subprogram adds its ranges to the function of its name.
 // 2. With pseudo-probes, each function symbol that no range holds adds a range of its own.
 // 3. The symbols decide which ranges are entries, that is, where a call to the function lands.
 //
-// llvm-profgen reads all the DWARF first. We read only the compilation units that the counts touch, unless the DWARF is
-// small or a symbol list is wanted.
+// llvm-profgen reads all the DWARF first. This file reads only the compilation units that hold an address with a count,
+// unless the DWARF is small or a symbol list is wanted.
 #include "records/function_ranges.h"
 
 typedef VEC(uint64_t) Addresses;
@@ -100,7 +101,8 @@ static bool add_subprograms(FunctionTable *functions, const ContextCounters *cou
   return true;
 }
 
-// Searches the first `count` ranges, which must be sorted, for the one that holds the address.
+// Searches the first `count` ranges, which must be sorted, for the one that holds the address. Of ranges with the same
+// start, the first is taken.
 static FunctionRange *range_among(FunctionRange *ranges, size_t count, uint64_t address) {
   size_t begun = count ? count_up_to(&ranges->start, count, sizeof *ranges, address) : 0;
   while (begun > 1 && ranges[begun - 2].start == ranges[begun - 1].start)
@@ -138,9 +140,10 @@ static bool add_symbols(FunctionTable *functions, const ContextCounters *counter
   return true;
 }
 
-// Flags the ranges at which functions are entered. A range must hold a symbol, and if the DWARF gives the function
-// several ranges, that symbol must have the function's own name.
-static void mark_entries(FunctionTable *functions, const ContextCounters *counters) {
+// Flags the ranges at which functions are entered. A range must hold a symbol that is not a split-off part. If the
+// function has several ranges, the symbol must also have the function's name, unless the function has a range that only
+// a symbol describes, or holds a symbol of another name.
+static void flag_entries(FunctionTable *functions, const ContextCounters *counters) {
   const SymbolTable *symbols = &counters->profiled->binary->symbols;
   for (size_t i = 0; i < symbols->list.count; i++) {
     const ElfSymbol *symbol = &symbols->list.items[i];
@@ -153,7 +156,7 @@ static void mark_entries(FunctionTable *functions, const ContextCounters *counte
   }
 }
 
-static void mark_touched(FunctionTable *functions, const ContextCounters *counters, const Addresses *touched) {
+static void flag_touched(FunctionTable *functions, const ContextCounters *counters, const Addresses *touched) {
   for (size_t i = 0; i < touched->count; i++)
     functions->list.items[function_id_at(functions, touched->items[i])].is_touched = true;
   for (size_t i = 0; i < counters->pairs.count; i++)
@@ -175,8 +178,8 @@ bool function_table_build(FunctionTable *functions, const ContextCounters *count
             add_subprograms(functions, counters, selection, all, error) &&
             (!binary->has_probes || add_symbols(functions, counters) || fail_memory(error));
   if (ok) {
-    mark_entries(functions, counters);
-    mark_touched(functions, counters, &touched);
+    flag_entries(functions, counters);
+    flag_touched(functions, counters, &touched);
   }
   free(selection);
   vec_free(&touched);
@@ -189,6 +192,7 @@ void function_table_free(FunctionTable *functions) {
   vec_free(&functions->ranges);
 }
 
+// A branch is a call if it lands exactly at the start of an entry range.
 NameId *function_table_callees(const FunctionTable *functions, const ContextCounters *counters) {
   NameId *names = new_array(NameId, counters->pairs.count);
   for (size_t i = 0; names && i < counters->pairs.count; i++) {
@@ -205,6 +209,7 @@ NameId *function_table_callees(const FunctionTable *functions, const ContextCoun
   return names;
 }
 
+// Of ranges with the same start, only the first is listed, as it is the one that holds the addresses.
 bool function_table_list_symbols(const FunctionTable *functions, Profile *profile) {
   for (size_t i = 0; i < functions->ranges.count; i++) {
     const FunctionRange *range = &functions->ranges.items[i];

@@ -3,8 +3,9 @@
 // holds an address, and whether a branch enters a function, which makes the branch a call.
 //
 // Two other tables of functions serve other ends. match/catalog.h finds the functions that a finished profile names,
-// and estimate/function_cfg.h holds the control flow graphs of sampled functions. This one decides the names in a new
-// profile, so it must agree with llvm-profgen. Of large DWARF it reads only the units that the counts touch.
+// and estimate/function_cfg.h holds the control flow graphs of sampled functions. This table decides the names in a new
+// profile, so it must agree with llvm-profgen. If the DWARF is large, only the units that hold an address with a count
+// are read.
 #ifndef PREINLINE_RECORDS_FUNCTION_RANGES_H
 #define PREINLINE_RECORDS_FUNCTION_RANGES_H
 

@@ -5,8 +5,8 @@
 // 2. A source line's count is the largest count among its instructions, each times its duplication factor.
 // 3. A branch to a function's entry adds a call target in the caller, and a head count in the callee.
 //
-// With contexts, a counter's key is already the node of its record. Without contexts there is a single key, and the
-// records nest by each instruction's inline stack.
+// A counter's key stands for its calling context. With contexts, the key is the profile's node for that context.
+// Without contexts there is a single key, and the records nest by each instruction's inline stack.
 #include "records/records.h"
 
 #include "transform/layout.h"
@@ -25,7 +25,7 @@ typedef struct {
   NameId *callees;                  // The callee of each address pair, or NO_NAME.
   SourceLocationId *firsts, *lasts; // The locations of each pair's ends. A branch has only the first.
   uint64_t *counts;                 // The count of each location under the current key.
-  VEC(SourceLocationId) counted;    // The locations that take part under the current key.
+  VEC(SourceLocationId) counted;    // The locations whose lines get a count under the current key.
   VEC(LineCount) lines;
 
   NodeId *nodes;        // Without contexts, the record of each inline scope, once it has one.
@@ -36,8 +36,8 @@ typedef struct {
 
 static bool has_contexts(const LineGenerator *g) { return g->counters->settings->with_contexts; }
 
-// Lists every instruction of each executed function. Without contexts, all of them take part, so that a line that never
-// ran gets a count of 0.
+// Lists every instruction of each executed function. Without contexts, they all become candidates for their lines'
+// counts, so that a line that never ran is in the profile with a count of 0.
 static bool list_whole_functions(LineGenerator *g, const FunctionTable *functions, Error *error) {
   for (size_t i = 0; i < functions->ranges.count; i++) {
     const FunctionRange *range = &functions->ranges.items[i];
@@ -172,9 +172,9 @@ static bool add_call(LineGenerator *g, NodeId id, Site site, NameId callee, uint
          records_add_target(&g->builder, id, site, callee, calls);
 }
 
-// Adds a branch's count to the callee's head count. An arrival is a branch counted under the callee's own context, so
-// its key is the record. Otherwise, as in LLVM, the callee's context is made from the caller's, with the call's whole
-// discriminator and with no shortening.
+// Adds a branch's count to the callee's head count. An arrival is an entry into a function, counted under the callee's
+// own context, so its key is the callee's node. Otherwise, as in LLVM, the callee's context is made from the caller's,
+// with the call's whole discriminator and with no shortening.
 static bool add_head(LineGenerator *g, const PairCounter *counter, NodeId caller, Site site) {
   Profile *profile = g->builder.profile;
   NameId callee = g->callees[counter->pair];
@@ -192,6 +192,7 @@ static bool add_calls(LineGenerator *g, CounterGroup group) {
   for (const PairCounter *counter = group.at; counter < group.end; counter++) {
     NameId callee = g->callees[counter->pair];
     bool is_arrival = g->counters->pairs.items[counter->pair].is_arrival;
+    // Adding zeros gives a record to every context in which a branch was counted.
     if (counter->key && !is_arrival)
       builder_add_record(&g->builder, counter->key, 0, 0);
     if (!callee)
@@ -208,14 +209,15 @@ static bool add_calls(LineGenerator *g, CounterGroup group) {
 }
 
 // Gives a call count to each context that no branch entered, which mostly means that it was inlined. As in LLVM, the
-// count of its first line stands in, and is added to the caller's total, line and call target. A node's id is above its
-// parent's, so going down the ids handles callees before their callers.
+// count of its first line stands in, or 1 if it has no lines, and is added to the caller's total, line and call target.
+// A node's id is above its parent's, so going down the ids handles callees before their callers.
 static bool add_inlined_calls(LineGenerator *g) {
   Profile *profile = g->builder.profile;
   for (NodeId id = (NodeId)profile->nodes.count - 1; id > ROOT; id--) {
     const Node *node = node_at(profile, id);
     if (!node_has_record(node) || node->head || node->parent == ROOT)
       continue;
+    // The builder may still hold lines that this node's callees added to it.
     if (g->builder.node == id && !builder_flush(&g->builder))
       return false;
     uint64_t calls = node->body.size ? entry_count_unmasked(node) : 1;

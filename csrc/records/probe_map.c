@@ -1,12 +1,13 @@
 // Builds the index from addresses to pseudo-probes that probe_records.c works from.
 //
-// The .pseudo_probe section has one record for each function, named by the function's GUID, and gives addresses
-// relative to symbols. As in llvm-profgen, only the records of functions that the counts touch are decoded. Their
-// probes are resolved to addresses and sorted.
+// A frame is one function, or one inlined copy of it, in the probes' inline tree. The .pseudo_probe section has one
+// record for each function, named by the function's GUID, and gives addresses relative to symbols. As in llvm-profgen,
+// only the records of functions that hold an address with a count (the touched ones) are decoded. Their probes are
+// resolved to addresses and sorted.
 //
 // The end of the file has no counterpart in llvm-profgen. It recovers call probes for AArch64, where clang emits none:
-// the DWARF discriminator of a call holds the same probe index, as does that of each call by which its code was
-// inlined.
+// the DWARF discriminator of a call instruction holds the index of the call's probe, and so does the discriminator of
+// each inlined call site around it.
 #include "records/probe_map.h"
 
 #include "dwarf/discriminator.h"
@@ -31,6 +32,8 @@ typedef VEC(SortedProbe) SortedProbes;
 static uint64_t key_of(uint64_t guid) { return guid ? guid : 1; }
 static uint64_t key_of_name(Span name) { return key_of(guid_of(name.at, span_length(name))); }
 
+// Selects the record of each touched function, under the function's name and under any other symbol's name in it. Also
+// notes the addresses of the symbols that start its ranges.
 static bool select_records(ProbeSelection *selection, const ContextCounters *counters, const FunctionTable *functions) {
   const SymbolTable *symbols = &counters->profiled->binary->symbols;
   bool ok = true;
@@ -72,6 +75,7 @@ static bool decode_if_first(ProbeSelection *selection, const PseudoProbes *probe
 }
 
 // Decodes the wanted records, and attributes the frames of outlined regions to the functions that they came from.
+// Skipping the records of folded functions is a correction to llvm-profgen, so it needs the setting `mends`.
 static bool decode_records(ProbeSelection *selection, const ContextCounters *counters, ProbeTrees *trees) {
   const PseudoProbes *probes = &counters->profiled->binary->probes;
   bool ok = true;
@@ -121,8 +125,8 @@ static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame
   return true;
 }
 
-// Names each renamed function after the outermost frame of its first probe, which is the name that its record will
-// have.
+// A function that holds a symbol of another name (`is_renamed`) gets its record under the name of its first probe's
+// outermost frame. Calls to it must use that name too, so it becomes the `callee_name`.
 static void set_callee_names(const ProbeMap *map, const PseudoProbes *probes, FunctionTable *functions) {
   // The loop runs backwards, so that a function's first entry range decides.
   for (size_t i = functions->ranges.count; i--;) {
@@ -209,6 +213,7 @@ static bool find_frame(CallRestorer *r, InlineScopeId scope, uint32_t *frame) {
   for (; scope && !map_get(&r->frames, scope); scope = scopes[scope].parent)
     if (!vec_push(&r->scopes, scope))
       return false;
+  // If no parent has a frame yet, the outermost new frame gets its own index as its parent, which makes it a root.
   *frame = scope ? (uint32_t)map_get(&r->frames, scope) - 1 : (uint32_t)r->map->frames.count;
   while (r->scopes.count) {
     scope = vec_pop(&r->scopes);
@@ -250,6 +255,7 @@ static bool is_call(const CallRestorer *r, const AddressPair *pair) {
   return source.at->flow == FLOW_CALL || (source.at->flow != FLOW_RETURN && leaves_function);
 }
 
+// Does nothing if the binary has call probes. Otherwise makes one for each counted call, and each call on a stack.
 bool probe_map_restore_calls(ProbeMap *map, ContextCounters *counters, const FunctionTable *functions, Error *error) {
   for (size_t i = 0; i < map->probes.count; i++)
     if (probe_type_is_call(map->probes.items[i].type))

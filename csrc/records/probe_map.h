@@ -1,6 +1,7 @@
-// The pseudo-probes of the functions that the counts touch, indexed by address. A pseudo-probe is a marker, with no
-// code of its own, that clang leaves for each basic block and call; a probe-based profile counts probes instead of
-// lines. probe_records.c uses the map to find the probes that an address range ran through, and the probe of a call.
+// The pseudo-probes of the functions that hold an address with a count (the touched ones), indexed by address. A
+// pseudo-probe is a marker, with no code of its own, that clang leaves for each basic block and call; a probe-based
+// profile counts probes instead of lines. probe_records.c uses the map to find the probes that an address range ran
+// through, and the probe of a call.
 //
 // A frame is one function, or one inlined copy of a function, in the probes' inline tree (elf/pseudo_probe.h).
 #ifndef PREINLINE_RECORDS_PROBE_MAP_H
@@ -31,7 +32,7 @@ typedef struct {
   VEC(PlacedProbe) placed; // The probes whose address is known, sorted by address.
 } ProbeMap;
 
-// Decodes the probes of the touched functions, and sets the `callee_name` of those that are renamed. Fails only when
+// Decodes the probes of the touched functions, and sets the `callee_name` of those with `is_renamed`. Fails only when
 // memory runs out; the map must be freed either way.
 bool probe_map_build(ProbeMap *map, const ContextCounters *counters, FunctionTable *functions);
 // If the map has no call probes at all, makes one from the DWARF for each counted call. Only clang's x86 back end emits

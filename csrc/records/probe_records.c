@@ -1,19 +1,22 @@
 // Turns counts of address ranges and branches into the records of a probe-based profile, by the rules of llvm-profgen.
-// A pseudo-probe marks a basic block or a call, and its count is the sum of the ranges that hold its address.
+// A pseudo-probe marks a basic block or a call, and its count is the sum of the ranges that hold its address. A profile
+// stores a probe as a line, with the probe's index as the line number.
 //
-// The first half of the file finds a probe's record. A counter's key is a stack of call addresses. Each address is
-// expanded to the inline stack of its call probe, any frames lost to tail calls are put back (tail_calls.h), and the
-// probe's own inline stack is appended. The second half goes through the counters one key at a time, and adds the
-// probes' counts and the branches' call targets to those records.
+// The first half of the file finds a probe's record. A counter's key stands for its calling context, and is a stack of
+// call addresses. Each address is expanded to the inline stack of its call probe, any frames lost to tail calls are put
+// back (tail_calls.h), and the probe's own inline stack is appended. The second half goes through the counters one key
+// at a time, and adds the probes' counts and the branches' call targets to those records.
 #include "records/probe_map.h"
 #include "records/records.h"
 #include "records/tail_calls.h"
 
-// What the generator knows about one frame of the probes' inline tree.
+// What the generator knows about one frame, that is, one function or inlined copy in the probes' inline tree.
 typedef struct {
   uint64_t checksum; // The CFG checksum from the function's probe descriptor.
   NameId name;       // NO_NAME if the function has no descriptor.
-  NodeId node;       // The record that the frame had last, which is valid for `key` and `function`.
+  // find_record caches the frame's record in `node`. That is valid under the context `key`, for the frame's probes that
+  // lie in the machine code of `function`.
+  NodeId node;
   ContextKey key;
   BinaryFunctionId function;
   bool is_counted; // The frame is listed in `counted`.
@@ -38,7 +41,7 @@ typedef struct {
   FrameState *frames;    // One for each frame of the map.
   VEC(uint32_t) counted; // The frames that have a probe with a count under the current key.
   Map calls;             // A cache for describe_call.
-  // `outer` caches the caller frames of `key` above `function`, innermost first.
+  // `outer` caches the result of find_outer_frames for `key` and `function`. `callers` and `trail` are scratch space.
   ContextKey key;
   BinaryFunctionId function;
   CallerFrames outer, callers;
@@ -102,7 +105,8 @@ static bool append_call(ProbeGenerator *g, uint64_t address, StackCall *call, bo
          append_inliners(g, probe->frame, &g->outer, is_unbroken);
 }
 
-// Fills `outer` with the frames of the key's stack, given the function that its innermost call led to.
+// Fills `outer` with the frames of the key's stack, innermost first. `function` is the one that was running under that
+// stack, from which tail calls are traced back to the innermost call.
 static bool find_outer_frames(ProbeGenerator *g, ContextKey key, BinaryFunctionId function) {
   const ContextCounters *counters = g->counters;
   g->key = key;
@@ -147,8 +151,8 @@ static bool make_record(ProbeGenerator *g, ContextKey key, const MappedProbe *pr
   if (!*out)
     return false;
 
-  // Without contexts, the functions that the probe is inlined into become records too, since the profile will be
-  // nested.
+  // The probe's node gets a record and its checksum. With contexts that is all. Without contexts the profile will be
+  // nested, so the loop goes on to do the same for each function that the probe is inlined into.
   uint32_t frame = probe->frame;
   const ProbeFrame *frames = g->map.frames.items;
   for (NodeId id = *out; id != ROOT; id = node_at(profile, id)->parent, frame = frames[frame].parent) {
@@ -169,6 +173,7 @@ static bool open_generator(ProbeGenerator *g, Error *error) {
   ProbeMap *map = &g->map;
   if (!probe_map_build(map, counters, g->functions))
     return fail_memory(error);
+  // llvm-profgen does not recover missing call probes, so that is done only if its results are being corrected.
   if (counters->settings->mends && !probe_map_restore_calls(map, counters, g->functions, error))
     return false;
 
@@ -274,8 +279,9 @@ static bool add_inlined_call(ProbeGenerator *g, NodeId id, uint32_t frame, uint6
          records_add_target(&g->builder, node->parent, node->site, node->name, count);
 }
 
-// Moves into a record the counts of those of a frame's probes that lie in the same function as `first`. The frame's
-// other probes get a line too, with a count of 0.
+// Moves the counts of the probes in `first`'s frame into a record. A frame's code can lie in several functions of the
+// binary, which may have different records, so only the counts in `first`'s function move. Every other probe of the
+// frame gets a line with a count of 0, since clang takes a missing probe as unknown and not as cold.
 static bool add_blocks(ProbeGenerator *g, ContextKey key, const MappedProbe *first) {
   const ProbeMap *map = &g->map;
   const ProbeFrame *frame = &map->frames.items[first->frame];
@@ -328,7 +334,8 @@ static bool add_all_probes(ProbeGenerator *g) {
   return ok;
 }
 
-// Adds the call targets of the branches under one key, at their call probes.
+// Adds the call targets of the branches under one key, at their call probes. With contexts, a branch also adds to its
+// probe's line. Without contexts the ranges have counted that line, so 0 is added, only to make sure that it exists.
 static bool add_calls(ProbeGenerator *g, CounterGroup group) {
   bool with_contexts = g->counters->settings->with_contexts;
   for (const PairCounter *counter = group.at; counter < group.end; counter++) {

@@ -12,13 +12,13 @@
 
 // Describes how well the counts fitted the binary, for the warnings of `generate`.
 typedef struct {
-  uint64_t all, unplaced;   // The sum of all range counts, and of those that no probe or line could take.
+  uint64_t all, unplaced;   // The sum of all range counts, and of those that belong to no probe or line.
   bool lacks_call_probes;   // Calls ran, but none of them has a probe.
   bool exceeds_probe_limit; // Some probe's index is too high for a profile (mend/probe_limit.h).
   uint64_t misnamed;        // The executed functions whose symbol is mangled but whose DWARF name is not.
 } RecordStats;
 
-// Both add the records to `counters->profile`, and need counters_finish to have been called.
+// Both functions add the records to `counters->profile`, and need counters_finish to have been called.
 bool records_from_probes(ContextCounters *counters, FunctionTable *functions, RecordStats *stats, Error *error);
 bool records_from_lines(ContextCounters *counters, const FunctionTable *functions, RecordStats *stats, Error *error);
 

@@ -2,8 +2,8 @@
 // that probe_records.c can restore the missing frames (llvm-profgen's MissingFrameInferrer).
 //
 // The counted branches form a graph of functions. A breadth-first search finds one path, and that path is the only one
-// if removing any one of its edges disconnects the two ends. Unlike llvm-profgen's search, which caches partial
-// results, this test gives an answer that does not depend on the order of visits when the graph has cycles.
+// if removing any one of its edges disconnects the two ends. llvm-profgen's search caches partial results, so in a
+// graph with cycles its answer depends on the order of visits. The answer here does not.
 #include "records/tail_calls.h"
 
 static int compare_edges(const void *left, const void *right) {
@@ -23,7 +23,7 @@ static void sort_distinct(TailCallEdges *edges) {
 }
 
 // Adds the branch to the graph if it is a call or a tail jump. A direct jump is a tail jump if it lands in another
-// function, and an indirect one if it lands in another range.
+// function, and an indirect one if it lands in another address range, even of the same function.
 static bool add_branch(TailCallGraph *graph, MachineCode *code, const FunctionTable *functions,
                        const AddressPair *branch) {
   CodeCursor source;
@@ -86,8 +86,8 @@ static bool can_reach(TailCallGraph *graph, uint64_t call, BinaryFunctionId func
   return graph->visits[function].search == graph->searches;
 }
 
-// Appends the jumps from the call to the function to `chains`, if exactly one path visits no function twice. A second
-// such path would have to avoid some edge of the first, so each edge is excluded in turn.
+// Appends the jumps from the call to the function to `chains`, if there is exactly one path that visits no function
+// twice. A second such path would have to avoid some edge of the first, so each edge is excluded in turn.
 static bool add_only_chain(TailCallGraph *graph, uint64_t call, BinaryFunctionId function) {
   if (!can_reach(graph, call, function, NULL))
     return true;
@@ -100,12 +100,14 @@ static bool add_only_chain(TailCallGraph *graph, uint64_t call, BinaryFunctionId
   for (size_t i = 0; path->count > 1 && i < path->count; i++)
     if (can_reach(graph, call, function, &path->items[i]))
       return true;
+  // `path` runs from the function back to the call. The chain is the reverse, without the call.
   for (size_t i = path->count - 1; i--;)
     if (!vec_push(&graph->chains, path->items[i].address))
       return false;
   return true;
 }
 
+// Results are cached by the call's first edge and the function. A length is stored plus 1, so that no entry is 0.
 bool tail_calls_between(TailCallGraph *graph, uint64_t call, BinaryFunctionId function, TailCallChain *out) {
   *out = (TailCallChain){0};
   if (!graph->is_jumped_to[function])

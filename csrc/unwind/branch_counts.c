@@ -3,7 +3,9 @@
 // stack, so that every branch and every range between two branches is counted under the callers that it really had.
 //
 // This is the hottest loop in generating a profile. Each branch costs one addition in a thread's own hash table, under
-// a rolling hash of the stack. The addition is put off until the next sample, by when its slot has been prefetched.
+// a rolling hash of the stack. The addition is put off until the next sample, by when its slot has been prefetched. A
+// stack starts out pending, that is, hashed but not interned, and is interned only if it makes a new entry in the
+// table.
 #include "unwind/branch_counts.h"
 
 enum { BRANCH_AND_RANGE_BITS = BRANCH_BITS + RANGE_BITS };
@@ -12,6 +14,7 @@ enum { MAX_TABLE_SLOTS = 1 << 18, MAX_STACKS = 1 << 17 };
 // There is room for about this many pending frames, which is few enough to stay in the processor's nearest caches.
 enum { PENDING_FRAMES = 1024 };
 
+// The limit on stacks is checked only in make_room, so an id can exceed it by the stacks that are interned in between.
 _Static_assert(MAX_STACKS + MAX_TABLE_SLOTS + 4 * (MAX_STACK_DEPTH + MAX_BRANCHES) < 1 << (64 - BRANCH_AND_RANGE_BITS),
                "a stack's id must fit in a key");
 
@@ -61,6 +64,7 @@ static bool add_deferred(BranchCounts *c) {
   uint64_t weight = c->deferred_weight;
   for (size_t left = c->deferred.count; left; left--, at++) {
     uint64_t hash = hash_of(frames[at->stack].hash, at->counted), *count = &at->home->value;
+    // The key is nearly always in its first slot. If not, its slot is claimed, and a count of 0 shows a new key.
     if (__builtin_expect(at->home->key != hash, 0) && !*(count = map_claim(&c->table, hash)) && !add_key(c, at, hash))
       return false;
     *count = count_sum(*count, weight);
@@ -69,6 +73,8 @@ static bool add_deferred(BranchCounts *c) {
   return true;
 }
 
+// Each step pairs a branch with the range from its target to the next newer branch, defers their count under the
+// current stack, and then undoes the branch. The newest branch has no range.
 PendingStackId branch_counts_add(BranchCounts *c, const KnownBranch *const *history, size_t count, PendingStackId stack,
                                  uint64_t weight) {
   if (!add_deferred(c))
@@ -80,7 +86,8 @@ PendingStackId branch_counts_add(BranchCounts *c, const KnownBranch *const *hist
   for (size_t i = 0; i < count; i++) {
     const KnownBranch *branch = history[i];
     BranchAndRange counted = (BranchAndRange)branch->index << RANGE_BITS;
-    // A range that the code does not allow means that branches are missing, so the callers are unknown from here on.
+    // A range that the code does not allow means that branches are missing, so the callers are unknown from here on. A
+    // range with both ends outside the binary is only time spent in a library.
     if (__builtin_expect((uint64_t)end - branch->target < branch->reach, 1))
       counted += end - branch->target + 1;
     else if (i && (end || branch->target))
@@ -114,7 +121,8 @@ static StackId undo_branch(const KnownBranch *branch, Stacks *stacks, StackId st
   return branch->undo == UNDO_CALL && top->call == branch->call ? top->outer : stack;
 }
 
-// Adds one entry to the counters: its range and any arrival under its own stack, and its branch under the stack before.
+// Adds one entry to the counters. Its range, and any entry into a function (an arrival), count under the entry's stack.
+// Its branch counts under the stack that held before the branch was taken.
 static bool flush_entry(BranchCounts *c, BranchCountKey entry, Error *error) {
   uint64_t count = map_get(&c->table, entry.hash);
   StackId stack = (StackId)(entry.key >> BRANCH_AND_RANGE_BITS);
@@ -148,7 +156,9 @@ bool branch_counts_flush(BranchCounts *c, Error *error) {
   return ok;
 }
 
-// The table's keys name stacks and branches, so it is flushed before either are forgotten.
+// The table's keys name stacks and branches, so it is flushed before either are forgotten. The table gets room for two
+// samples, because one sample's counts are still deferred when the next reserves its room. There are no stacks only on
+// the first call, which sets them up.
 static bool make_room(BranchCounts *c, size_t branches, size_t frames, Error *error) {
   if (!add_deferred(c))
     return fail_memory(error);

@@ -2,8 +2,8 @@
 // branch of the branch records (LBR), with the straight-line range after it, ran under each whole call stack. Its size
 // is bounded: when it is full, it is flushed into the shared counters, where stacks are reduced to contexts.
 //
-// An entry is identified only by a 63-bit hash. With at most 2^18 entries at a time, two collide in under one of 250
-// million tables.
+// An entry is identified only by a 63-bit hash. With at most 2^18 entries at a time, the chance that a full table has a
+// collision is under 1 in 250 million.
 #ifndef PREINLINE_UNWIND_BRANCH_COUNTS_H
 #define PREINLINE_UNWIND_BRANCH_COUNTS_H
 
@@ -24,7 +24,8 @@ typedef struct {
 
 typedef VEC(PendingFrame) PendingStacks;
 
-// Returns the pending stack with one more call. branch_counts_reserve must have made room.
+// Returns the pending stack with one more call. branch_counts_reserve must have made room. The constants are odd
+// multipliers that mix the call into the hash.
 static inline PendingStackId pending_stacks_push(PendingStacks *stacks, PendingStackId outer, FileOffset call) {
   if (outer == LOST_STACK)
     return outer;
@@ -63,7 +64,7 @@ typedef struct {
   uint64_t deferred_weight;    // The number of times that sample occurred.
 } BranchCounts;
 
-// Makes room for a sample with so many branches and frames, so that counting it moves nothing. This may flush the
+// Makes room for a sample with so many branches and frames, so that counting it reallocates nothing. This may flush the
 // table, and forget all branches and pending stacks.
 bool branch_counts_reserve(BranchCounts *counts, size_t branches, size_t frames, Error *error);
 // Counts a sample's branches `weight` times. `history` lists them from the newest, and `stack` holds the callers after

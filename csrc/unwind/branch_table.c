@@ -45,7 +45,8 @@ static bool ends_range(const Instruction *instruction) {
          (instruction->flow == FLOW_JUMP && instruction->is_direct);
 }
 
-// Returns 1 more than the distance in bytes from `start` to the last instruction that a range from there can include.
+// Returns 1 more than the distance in bytes from `start` to the last instruction that a range from there can include. A
+// range also stops where its length would overflow RANGE_BITS, or where the file offsets stop being contiguous.
 static uint32_t find_reach(const ProfiledBinary *profiled, CodeCursor cursor, FileOffset start) {
   uint64_t first = cursor.at->address;
   uint32_t reach = 1;
@@ -78,7 +79,8 @@ static KnownBranch classify(const ProfiledBinary *profiled, FileOffset source, F
   branch.is_misfit = flow == FLOW_STRAIGHT && is_in_code(profiled, source) && is_in_code(profiled, target);
   branch.is_ordinary = !branch.is_misfit && (branch.source || branch.target);
 
-  // A branch from outside the binary is a return if its target follows a call, and otherwise a call.
+  // A branch from outside the binary is a return if its target follows a call, and otherwise a call. A return that
+  // leaves the binary gets EXTERNAL as its call.
   FileOffset call = flow == FLOW_RETURN || !branch.source ? profiled_call_before(profiled, target) : NO_CALL;
   if (call != NO_CALL) {
     branch.undo = UNDO_RETURN;

@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
   uint64_t key;              // The offsets of the source and the target as they were sampled, joined by map_key.
   FileOffset source, target; // The same, but EXTERNAL where no instruction starts.
-  uint32_t reach;            // A range that starts at the target is valid if it ends less than this many bytes on.
+  uint32_t reach;            // A range from the target is valid if its last instruction is under this many bytes on.
   FileOffset call;           // The call instruction that `undo` removes or adds.
   uint32_t index;            // The branch's index in the table.
   uint8_t undo;              // A BranchUndo.

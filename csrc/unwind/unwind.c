@@ -6,7 +6,8 @@
 // missing caller back, and is not dropped. Detours through thunks, such as retpolines, are taken out of the branches.
 #include "unwind/unwind.h"
 
-// What is known about a sampled address. These flags are the low bits, below the symbol range of its function's entry.
+// A leaf is the sampled address, the innermost frame of a stack. What is known about one is packed into an integer:
+// these flags in the low bits, and above them its function, as the index of the symbol range with the entry.
 enum { LEAF_KNOWN = 1, LEAF_INTERNAL = 2, LEAF_IN_PROLOGUE_OR_EPILOGUE = 4, LEAF_FLAG_BITS = 3 };
 
 static const ProfiledBinary *binary_of(const Unwinder *u) { return u->counts.counters->profiled; }
@@ -20,11 +21,13 @@ static const KnownBranch *look_up_branch(Unwinder *u, const BranchEntry *sampled
   const KnownBranch *branch = branch_table_find(&u->counts.branches, binary_of(u), source, target);
   bool is_external = !branch->source && !branch->target;
   u->stats.misfits += branch->is_misfit;
+  // A misfit is a branch that does not fit the code. One that is dropped here misses look_up_branches' total.
   u->stats.branches += branch->is_misfit && is_external;
   return is_external ? NULL : branch;
 }
 
-// Fills `history` with the branches that have an end in the binary, and returns their number.
+// Fills `history` with the branches that have an end in the binary, and returns their number. Also notes whether they
+// are all calls, which suggests a recording with `--call-graph lbr`.
 static size_t look_up_branches(Unwinder *u, const PerfSample *sample) {
   const KnownBranch **history = u->history.items, **next = history;
   const BranchTable table = u->counts.branches;
@@ -127,12 +130,14 @@ static inline PendingStackId add_frame(void *unwinder, PendingStackId outer, Fil
   return is_new_frame ? pending_stacks_push(&u->counts.pending, outer, call) : outer;
 }
 
-// Returns the call that entered the function in which the history ends, or NO_CALL if it does not go back that far.
+// Returns the call that entered the function in which the history ends, or NO_CALL if the history does not go back that
+// far. That is the newest call which no later return matches.
 static FileOffset entering_call(const KnownBranch *const *history, size_t count) {
   size_t returns = 0;
   for (size_t i = 0; i < count && history[i]->undo != UNDO_ALL; i++) {
-    if (history[i]->undo == UNDO_CALL && !returns--)
+    if (history[i]->undo == UNDO_CALL && !returns)
       return history[i]->call;
+    returns -= history[i]->undo == UNDO_CALL;
     returns += history[i]->undo == UNDO_RETURN;
   }
   return NO_CALL;
@@ -162,7 +167,8 @@ static PendingStackId restore_caller(Unwinder *u, PendingStackId stack, size_t c
   return is_complete ? stack : EMPTY_STACK;
 }
 
-// Returns the callers at the moment of the sample. An external sampled address merges with external frames above it.
+// Returns the callers at the moment of the sample. If the sample was taken outside the binary, and its innermost
+// callers are outside too, they count as one frame with it, and so are not among its callers.
 static PendingStackId sampled_stack(Unwinder *u, const PerfSample *sample, uint64_t leaf, size_t count) {
   PendingStackId stack = return_frames_advance(&u->counts.previous, &u->address_map, sample, add_frame, u);
   if (leaf & LEAF_IN_PROLOGUE_OR_EPILOGUE)

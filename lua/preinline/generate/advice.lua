@@ -7,12 +7,12 @@ local text = require("preinline.base.text")
 
 local advice = {}
 
--- A note is given above these shares: of the counts that are in no record, of the used samples whose callers are wrong
--- or absent, and of the used samples whose stacks end at once.
+-- A note is given above these shares. UNPLACED is of the counts that are in no record, BAD_STACKS of the used samples
+-- whose callers are wrong or absent, and FRAMELESS of those whose stacks have no caller for lack of frame pointers.
 local UNPLACED_TO_NOTE <const>, BAD_STACKS_TO_NOTE <const>, FRAMELESS_TO_NOTE <const> = 0.01, 0.05, 0.25
 -- llvm-profgen asks for more samples if a profile's density, the lowest mean count in its hot records, is below this.
 local GOOD_DENSITY <const> = 50
--- An estimate needs this many samples, which are the fewest that docs/estimating.md measures a gain from.
+-- An estimate needs this many samples, the fewest with which docs/estimating.md reports a gain.
 local ENOUGH_SAMPLES <const> = 20000
 -- A large program needs more, until at most this share of its time is in blocks that have no sample.
 local MAX_UNSAMPLED_SHARE <const> = 0.05
@@ -34,7 +34,8 @@ function advice.why_empty(figures, branches)
   )
 end
 
----Appends the notes on one binary, most of which are about what its debug information lacks.
+---Appends the notes on one binary, most of which are about what its debug information lacks. `made` is the core's
+---statistics for that binary.
 local function advise_on_binary(notes, binary, made, was_mapped)
   if binary.samples_used == 0 then
     local words = was_mapped and "no sample is in %s, though it was loaded"
@@ -67,6 +68,7 @@ local function advise_on_binary(notes, binary, made, was_mapped)
   end
 end
 
+---Says how much longer to record, since density grows in proportion to the samples. The factor is at least 1.1.
 local function times_as_long(density)
   return ("about %.1f times as long"):format(math.max(GOOD_DENSITY / math.max(density, 0.01), 1.1))
 end
@@ -123,7 +125,9 @@ local function sum_of(made, key)
 end
 
 ---Returns how many samples a steady estimate needs. By the Good-Turing estimate, the blocks with no sample take as much
----time as the blocks with one. The blocks with two tell the power law by which that share falls as samples are added.
+---time as the blocks with one. That share falls as a power of the number of samples, with the exponent 2 * paired /
+---lone, where `lone` and `paired` count the blocks with one sample and with two. The exponent is kept between 0.5 and
+---1. Nothing is extrapolated from under a tenth of ENOUGH_SAMPLES.
 local function samples_wanted(used, made)
   local samples, lone = sum_of(made, "samples"), sum_of(made, "lone")
   if lone <= samples * MAX_UNSAMPLED_SHARE or used < ENOUGH_SAMPLES / 10 then

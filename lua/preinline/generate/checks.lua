@@ -18,15 +18,17 @@ local SCRIPTS <const> =
 -- A misfit is a sampled branch or address where the binary has no such instruction. The right build has next to none,
 -- so these shares of misfits give an error and a warning.
 local MISFITS_TO_FAIL <const>, MISFITS_TO_WARN <const> = 0.5, 0.01
--- No program gives this many samples whose branches are all calls, with at most this share as many of other samples.
+-- A recording is taken to be from `--call-graph lbr` if at least CALL_LISTS_TO_FAIL samples have only calls as their
+-- branches, and the samples with other branches are at most MAX_OTHER_SHARE of that number.
 local CALL_LISTS_TO_FAIL <const>, MAX_OTHER_SHARE <const> = 16, 0.05
 -- A warning is given if more than this share of the used samples have truncated stacks.
 local CUT_STACKS_TO_WARN <const> = 0.01
--- Samples that were left out for these causes say nothing of why no others were usable.
+-- Good recordings also have samples that are left out for these causes, so the causes do not explain why a recording
+-- gave no usable sample.
 local UNRELATED_CAUSES <const> = { other_event = true, in_kernel = true, other_process = true }
 
 ---The causes for which a sample is left out, in the order of the summary. `words` follows the number of such samples,
----and `stacks` replaces it when the counts are estimated from stacks.
+---and `stacks` replaces `words` when the counts are estimated from stacks.
 ---@type { cause: string, words: string, stacks?: string }[]
 checks.causes = {
   { cause = "outside_binaries", words = "with no branch in the binaries", stacks = "outside the binaries" },
@@ -66,7 +68,8 @@ local function describe_misfits(part, binary, source)
   return words:format(text.percent(part.misfits, part.branches), binary.path)
 end
 
----Returns an error if the recording is of another build of some binary, by its build id or by its misfits.
+---Returns an error if the recording is of another build of some binary, by its build id or by its misfits. If the
+---binary's load address was only assumed, the error names that as the likelier cause of the misfits.
 ---@param recording preinline.Recording
 ---@param binaries { path: string }[]
 ---@return string? problem
@@ -147,7 +150,8 @@ function checks.warnings(recording, binaries, options)
   return warnings
 end
 
----Returns the entry of `checks.causes` that best explains the samples that were left out, and the number of them all.
+---Returns the entry of `checks.causes` that best explains the samples that were left out, and the number of samples
+---that were left out for any cause.
 local function commonest_cause(left_out)
   local commonest, all = nil, 0.0
   for _, entry in ipairs(checks.causes) do

@@ -7,8 +7,9 @@ local tables = require("preinline.base.tables")
 
 local estimator = {}
 
----Each setting's default, minimum and maximum. The C struct EstimatorSettings has a field for each.
----A flow is how often code ran, in samples for each instruction of ordinary cost. A prior or a trust is in samples.
+---Each setting's default, minimum and maximum. The C struct EstimatorSettings has a field for each. A flow is how often
+---code ran, in samples for each instruction of ordinary cost. A setting whose name ends in `prior` or `trust` is in
+---samples.
 ---@type table<string, [number, number, number]>
 local SETTINGS <const> = {
   -- Counts have one unit whatever the sampling period, so that the profiles of several hosts add up.
@@ -42,7 +43,7 @@ local SETTINGS <const> = {
 
   shape_prior = { 2, 1e-6, 1e6 }, -- A context is pulled towards its function's overall flow by this many samples.
   entry_trust = { 8, 0, 1e6 }, -- A context's entry is pulled towards the flow of its call by this many samples.
-  least_unsampled_call = { 0.3, 0.001, 1e12 }, -- An unsampled call gets a context if it was due so many samples.
+  least_unsampled_call = { 0.3, 0.001, 1e12 }, -- An unsampled call gets a context if so many samples were expected.
   unsampled_depth = { 3, 0, 100 }, -- Such contexts go at most this many calls deep.
 }
 

@@ -1,5 +1,5 @@
--- Generates a sample profile from perf recordings and the binaries that ran, as llvm-profgen does. This module is
--- behind `preinline.generate` and the `generate` command. Counts come from branch records (LBR) if the samples have
+-- Generates a sample profile from perf recordings and the binaries that ran, as llvm-profgen does. This module
+-- implements `preinline.generate` and the `generate` command. Counts come from branch records (LBR) if the samples have
 -- any, and are otherwise estimated from the stacks of timer samples. The C core does the reading and counting. This
 -- file feeds it one recording at a time, adds up what became of the samples, and collects the messages of checks.lua
 -- and advice.lua.
@@ -21,7 +21,7 @@ local generate = {}
 ---@field max_depth? integer The most callers that a context keeps.
 ---@field compress_recursion? integer The longest run of frames whose repeats are dropped. By default there is no limit.
 ---@field symbol_list? boolean Adds a list of the binary's functions, by which clang tells cold code from new code.
----@field mend? boolean False turns off the corrections to llvm-profgen's results, and gives its exact records.
+---@field mend? boolean False gives llvm-profgen's exact records from branch records, without our corrections.
 ---@field threads? integer
 ---@field branches? boolean False estimates from stacks, even if the samples have branch records.
 ---@field estimator? table<string, number> Changes to the settings of that estimate, which estimator.lua lists.
@@ -178,6 +178,7 @@ function Generation:read(input, path)
   if not recording then
     return nil, message
   end
+  -- `recording.source` is the source that this recording would have alone, by which the checks judge it.
   local has_only_stacks = recording.branches.used == 0 and recording.branches.left_out.no_branches > 0
   recording.label, recording.source = files.label(path), has_only_stacks and "stacks" or "branches"
   local problem = checks.wrong_build(recording, self.figures.binaries) or checks.call_stacks(recording)

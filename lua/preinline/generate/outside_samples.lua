@@ -40,10 +40,12 @@ local function is_own_library(path)
   return is_library(path) and not matches_any(path, SYSTEM_FOLDERS) and not matches_any(files.name(path), RUNTIME_NAMES)
 end
 
+---perf calls an anonymous mapping "//anon".
 local function label(path)
   return path == "//anon" and "code made at run time" or files.name(path)
 end
 
+---Whether a mapping is an executable file, and not a library or a pseudo-name such as "[vdso]" or "//anon".
 local function is_program(path)
   return path:find("^/[^/]") and not is_library(path)
 end
