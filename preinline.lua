@@ -5,7 +5,8 @@
 --
 -- Plain `lua` is Lua 5.1 on Debian. So this file must parse as Lua 5.1, and starts itself again under Lua 5.4.
 
--- A script's main chunk is called by the interpreter alone, while a module has `require` below it on the stack too.
+-- Stack level 1 is this chunk and level 2 its caller. A script's caller is the interpreter, with nothing beyond it. A
+-- module's caller is `require`, whose own caller is at level 3.
 local is_script = debug.getinfo(3, "f") == nil
 
 -- The interpreter to restart under, if the running one is not Lua 5.4. `make install` rewrites the next line.
@@ -30,7 +31,7 @@ if _VERSION ~= "Lua 5.4" then
     words[#words + 1] = quote(arg[i])
   end
   local status, how, code = os.execute(table.concat(words, " "))
-  if type(status) == "number" then -- Lua 5.1 gives the raw wait status.
+  if type(status) == "number" then -- Lua 5.1 gives the raw wait status: the exit code times 256, or the signal.
     os.exit(status % 128 == 0 and math.floor(status / 256) or 128 + status % 128)
   end
   os.exit(how == "signal" and 128 + code or code)

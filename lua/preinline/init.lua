@@ -1,8 +1,9 @@
 -- The public interface of the library: the table that `require "preinline"` returns to scripts and policies.
 --
 -- This file only gathers functions, from the C core (reading, editing and writing LLVM sample profiles) and from the
--- Lua modules (generating a profile, running an inlining policy, experiments, and checking a build). docs/library.md
--- describes each. A module's function that is not listed here is internal.
+-- Lua modules (generating a profile, running the pre-inliner with a policy of Lua hooks that decide each call,
+-- experiments, and checking a build). docs/library.md describes each. A module's function that is not listed here is
+-- internal.
 local core = require("preinline.core")
 local extend = require("preinline.base.tables").extend
 local imports = require("preinline.imports")

@@ -1,3 +1,6 @@
+-- Loads a third-party Lua module as `require` does, and checks its version. The modules come from the user's system,
+-- so one that is too old is reported at once, with the command that installs a newer one.
+
 -- The oldest release of each module that works, as { major, minor }. The rockspec has the same versions.
 local MIN_VERSIONS <const> = { argparse = { 0, 7 }, dkjson = { 2, 5 } }
 

@@ -2,8 +2,8 @@
 --
 -- Running out of memory is one error value, OUT_OF_MEMORY, which is always raised and never returned. Lua raises it for
 -- its own allocations, and the C core raises the same value for malloc's. Code that catches an error in order to ignore
--- or reword it must let this value pass, or an input would be blamed. Even `assert` rewords a message, by putting a
--- position before it. So luacheck allows `pcall` in this file alone.
+-- or reword it must let this value pass, or its message would blame a sound input. Even `assert` rewords a message, by
+-- putting a position before it. So luacheck allows `pcall` in this file alone.
 local core = require("preinline.core")
 
 local errors = { OUT_OF_MEMORY = core.OUT_OF_MEMORY }
@@ -19,7 +19,7 @@ function errors.check_memory(...)
   return ...
 end
 
----Like `pcall`, but lets a lack of memory pass.
+---Like `pcall`, but does not catch a lack of memory.
 ---@param work function
 ---@return boolean succeeded
 ---@return any ... The results of `work`, or its error.

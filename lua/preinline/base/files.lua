@@ -7,7 +7,7 @@ local text = require("preinline.base.text")
 
 local files = {}
 
----Returns what messages call the file.
+---Returns the file's name for use in messages.
 ---@param path string
 ---@return string
 function files.label(path)
@@ -50,6 +50,7 @@ local function is_recording_part(path)
     return false
   end
   local main <close>, holds_samples, has_parts = core.open_input(folder .. "data")
+  -- `data.N` is a part only if the main file says that it has parts. `kcore_dir` is one beside any recording.
   return main and (has_parts or holds_samples and not path:find("/data%.%d+$"))
 end
 

@@ -45,7 +45,7 @@ local function prepare(value)
   return is_object and setmetatable(copy, { __jsontype = "object", __jsonorder = tables.sorted_keys(copy) }) or copy
 end
 
----Marks a table as an object, since an empty one is otherwise written as a list.
+---Flags a table as a JSON object, since an empty one is otherwise written as a list.
 ---@generic T: table
 ---@param map T
 ---@return T

@@ -25,7 +25,7 @@ end
 ---@generic T: table
 ---@param given? T
 ---@param types preinline.OptionTypes
----@param what? string What messages call a key. The default is "option".
+---@param what? string The word for a key in messages. The default is "option".
 ---@return T given The options, or an empty table if none were given.
 function options.check(given, types, what)
   what = what or "option"

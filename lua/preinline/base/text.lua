@@ -16,7 +16,7 @@ function text.count(number)
   return (digits:reverse():gsub("%d%d%d", "%0,"):reverse():gsub("^(%-?),", "%1"))
 end
 
----Like `text.count`, but a small number keeps its fraction.
+---Like `text.count`, but a number below 100,000 keeps its fraction, to six significant digits.
 ---@param number number
 ---@return string
 function text.amount(number)
@@ -73,6 +73,7 @@ function text.printable(value)
     return value
   end
   value = replace_invalid_utf8(value, escape_byte)
+  -- The first pattern is ASCII's control characters, and the second the UTF-8 of the C1 controls, U+0080 to U+009F.
   value = value:gsub("[\0-\8\11-\31\127]", escape_byte):gsub("\194([\128-\159])", escape_byte)
   for _, control in ipairs(BIDI_AND_SEPARATORS) do
     value = value:gsub(control, escape_character)

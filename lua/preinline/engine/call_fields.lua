@@ -1,6 +1,6 @@
--- The fields of a `call` (an inline candidate, as a policy sees it) that are computed in Lua: `callee_name` and
--- `caller_name`, the names as in the source, and `callee_noinline`, a guess at whether clang would refuse to inline the
--- callee even if the profile asks for it.
+-- The fields of a `call` (an inline candidate, as a policy's Lua hooks see it) that are computed in Lua: `callee_name`
+-- and `caller_name`, the names as in the source, and `callee_noinline`, a guess at whether clang would refuse to inline
+-- the callee even if the profile asks for it.
 --
 -- csrc/binding/call.c calls these functions when a policy reads the field. The guess is a heuristic about clang's cost
 -- model, so it is here and not in the C core, which only supplies the facts (`call.callee_facts`).
@@ -25,11 +25,12 @@ local INLINE_NAMESPACES <const> = { "__cxx11::", "__1::", "__ndk1::" }
 ---@param symbol string
 ---@return string
 local function source_name(symbol)
-  -- A C function that is not mangled may still have a suffix, such as `.llvm.123`, and no identifier has a dot.
   local name = core.demangle(symbol)
   if name == symbol then
+    -- A name that is not mangled may still have a suffix, such as `.llvm.123`. No identifier has a dot, so that is cut.
     return symbol:match("^[%w_$]+%f[.]") or symbol
   end
+  -- Besides the arguments, this drops a return type `decltype (...)`, and a suffix, which demangles as ` (.llvm.123)`.
   name = demangled.path((text.label(name):gsub("^decltype %b() ", ""))):gsub(" %(%.[^ ]*%)$", "")
   for _, namespace in ipairs(INLINE_NAMESPACES) do
     name = name:gsub("%f[%w_]" .. namespace, "")
@@ -37,7 +38,8 @@ local function source_name(symbol)
   return name
 end
 
----Returns the binary's evidence that clang cannot inline a function anywhere, or false.
+---Returns the binary's evidence that clang cannot inline a function anywhere, or false. "no body" means that it has no
+---debug information, as in a prebuilt library. "only call" and "small" name the rule above that clang did not apply.
 ---@param callee? preinline.FunctionFacts
 ---@return "no body"|"only call"|"small"|false
 local function guess_noinline(callee)
@@ -50,7 +52,7 @@ local function guess_noinline(callee)
     or callee.bytes == 0
     or (callee.smallest_caller_bytes or math.huge) > SMALL_CALLER_BYTES
   then
-    return false
+    return false -- clang may have had other reasons not to inline it, so there is no evidence.
   elseif callee.static and callee.direct_calls == 1 and callee.bytes <= ONLY_CALL_BYTES then
     return "only call"
   end

@@ -1,10 +1,11 @@
--- The two ways in which a run steers clang's ordinary, bottom-up inliner, which runs after the sample profile loader
--- has inlined the calls that the profile asks for.
+-- The two ways in which the pre-inliner steers clang's ordinary, bottom-up inliner, which runs after the sample profile
+-- loader has inlined the calls that the profile asks for.
 --
--- A policy's `compiler` hook may choose the hot and cold count thresholds, the size of the working set, and whether
--- functions with no samples are cold. clang reads all of these from the profile's summary and symbol list, so this
--- module checks the settings and stores them there. A policy may also forbid a call, by answering "never". No profile
--- can say that, so prohibitions go to an inline replay file. docs/steering.md describes both.
+-- A policy is the set of Lua hooks that makes a pre-inliner's decisions. Its `compiler` hook may choose the hot and
+-- cold count thresholds, the size of the working set (how much hot code there is), and whether functions with no
+-- samples are cold. clang reads all of these from the profile's summary and symbol list, so this module checks the
+-- settings and stores them there. A policy may also forbid a call, by answering "never". No profile can say that, so
+-- prohibitions go to an inline replay file. docs/steering.md describes both.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
@@ -13,7 +14,7 @@ local compiler_settings = {}
 
 ---What `compiler(run)` returns. A key that is left out changes nothing.
 ---@class preinline.CompilerSettings
----@field hot? number A call with at least this count may inline a large callee.
+---@field hot? number At a call with at least this count, clang will inline even a large callee.
 ---@field cold? number Code with at most this count is optimised for size.
 ---@field unsampled? "cold"|"unknown" How clang treats the binary's functions that have no samples.
 ---@field working_set? "small"|"large"|"huge" How much hot code clang is to assume. "large" optimises all other code for
@@ -65,6 +66,7 @@ function compiler_settings.apply(settings, profile, binaries, notes)
   if settings.working_set then
     profile:set_working_set(settings.working_set)
   end
+  -- clang takes a function with no samples as cold if the profile's symbol list names it, and otherwise as unknown.
   if settings.unsampled == "unknown" then
     profile:set_symbols({})
   elseif settings.unsampled and binaries[1] then

@@ -1,8 +1,9 @@
--- Writes the decision log of `--log`: one row of CSV or JSON Lines for each call that a run decides.
+-- Writes the decision log of `--log`: one row of CSV or JSON Lines for each call that the pre-inliner decides.
 --
--- A row has the call's context, the demangled callee, the policy's answer and reason, and every plain field of the
--- `call` that the policy saw, so that a user can study the decisions in a spreadsheet or a data frame. Rows are written
--- as the run goes, so the log needs no memory for them. engine/decision_log_reader.lua reads a log back.
+-- A row has the call's context, the demangled callee, the answer and reason of the policy (the Lua hooks that decide),
+-- and the counts, sizes and other fields of the `call` that it saw, so that a user can study the decisions in a
+-- spreadsheet or a data frame. Rows are written as the run goes, so the log needs no memory for them.
+-- engine/decision_log_reader.lua reads a log back.
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local dkjson = require("dkjson")
@@ -55,7 +56,7 @@ local function cell_writer(format)
         cache[value], cached = format.quote(text.utf8(value)), cached + 1
       end
       return cache[value]
-    elseif value == nil or (math.type(value) == "float" and value - value ~= 0) then
+    elseif value == nil or (math.type(value) == "float" and value - value ~= 0) then -- An infinity or NaN.
       return format.missing
     end
     return tostring(value)
@@ -92,6 +93,7 @@ function decision_log.open(path)
   local observer = { output = output }
 
   function observer.on_decision(call, answer, reason)
+    -- Contexts hardly repeat, so they bypass the cache in `cell`.
     line[2], line[4] = format.quote(text.utf8(context.of_call(call))), cell(demangle(call.callee))
     line[6], line[8] = cell(answer), cell(reason)
     for index, field in ipairs(fields) do

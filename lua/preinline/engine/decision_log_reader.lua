@@ -1,9 +1,9 @@
--- Reads a decision log, the CSV or JSON Lines file in which `--log` lists each call that a policy decided.
+-- Reads a decision log, the CSV or JSON Lines file in which `--log` lists each call that an inlining policy decided.
 -- `verify --join` (verify/join_log.lua) uses the rows to compare the decisions with what the compiler did.
 --
 -- A user may have filtered the log, or saved it from a spreadsheet. So the parser accepts other separators, any order
--- of columns and either case, and needs only three columns. Each row keeps its text, so that columns can be added and
--- the rest left as it was.
+-- of columns, and upper or lower case, and needs only three columns. Each row keeps its text, so that columns can be
+-- added and the rest left as it was.
 local core = require("preinline.core")
 local decision_log = require("preinline.engine.decision_log")
 local errors = require("preinline.base.errors")
@@ -17,7 +17,7 @@ local decision_log_reader = {}
 ---@class preinline.LogRow
 ---@field text string The row as it is in the file.
 ---@field line integer The number of the line on which the row starts.
----@field context string The row as it is in the file.
+---@field context string The call's context, as in `main:3 @ leaf`.
 ---@field answer string `true`, `false`, `duplicate` or `never`.
 ---@field count integer
 
@@ -83,6 +83,8 @@ end
 ---@param content string The file's text, which must end with a line break.
 ---@param separator string
 local function csv_records(content, separator)
+  -- `plain` matches a cell with no quotes, and `ending` the space after a quoted one. Both capture the index of the
+  -- separator or line break that follows.
   local plain, ending = ("^([^%s\n]*)()"):format(separator), ("^%%s-()[%s\n]"):format(separator)
   local at, line = 1, 1
   return function()
@@ -123,6 +125,7 @@ end
 ---@param result preinline.Log
 ---@param content string
 local function read_csv(result, content)
+  -- The separator is the first of these characters in the file, which is in the header.
   result.separator = content:match("[,;\t]") or ","
   local width
   for cells, source, line in csv_records(content, result.separator) do

@@ -1,4 +1,5 @@
--- Builds the global environment (`_ENV`) in which a user's policy file runs.
+-- Builds the global environment (`_ENV`) in which a user's policy file, the Lua code that decides which calls to
+-- inline, runs.
 --
 -- `compare`, `sweep` and `tune` run many policies in one process, and one run must not affect the next. So a policy can
 -- read the program's globals, but whatever it assigns stays its own, even inside `string` or `table`. Its `require`
@@ -22,7 +23,8 @@ local function add_string_method(library, name, value)
   end
 end
 
----Returns fresh globals for one policy and the files that it extends. Code that they load gets these globals too.
+---Returns fresh globals for one policy and the files that it extends. Code that they load gets these globals too,
+---unless `load` or `loadfile` is given an environment.
 ---@return table
 function environment.new()
   local globals = { string = setmetatable(extend(PLAIN_STRING), { __index = string, __newindex = add_string_method }) }
@@ -56,7 +58,7 @@ local function find_beside(policy_path, name)
   end
 end
 
----Runs a module's file, and keeps its value in `modules`.
+---Runs a module's file, and stores its value in `modules`. As with `require`, a module that returns nothing gets true.
 local function run_module(modules, name, path, mode, globals)
   local module = assert(errors.check_memory(loadfile(path, mode, globals)))(name, path)
   if module ~= nil or modules[name] == nil then
@@ -76,6 +78,7 @@ function environment.for_file(path, globals)
     if type(name) ~= "string" then
       return require(name)
     elseif name == "preinline" then
+      -- The policy gets its own copy of the library's table, as of the standard libraries.
       loaded[name] = rawget(loaded, name) or extend((require(name)))
     end
     local found = beside[name] == nil and loaded[name] == nil and find_beside(path, name)

@@ -1,5 +1,6 @@
--- The names and descriptions of fates. A fate is what became of one calling context in a run: the policy inlined or
--- declined it, the guard blocked it, or it was never offered to the policy, for one of several reasons.
+-- The names and descriptions of fates. A fate is what became of one calling context in a run of the pre-inliner: the
+-- policy (the Lua hooks that decide) inlined or declined it, engine/guard.lua blocked it as a call that clang cannot
+-- inline, or it was never offered to the policy, for one of several reasons.
 --
 -- The C engine records a fate for every node, and `result:fate` returns its name. `--explain`, `compare` and the HTML
 -- report use these tables to group and describe them. To fold a context is to merge it into its function's base, the
@@ -15,7 +16,7 @@ fates.of_answer = { [true] = "inlined", [false] = "declined", duplicate = "dupli
 fates.inlined = { inlined = true, duplicated = true }
 
 ---Returns the key of `fates.why` for a call. That is its fate, or "undone" for a gap that the policy was asked about,
----but that ended with nothing inlined below it.
+---but that stayed a gap because nothing below it was inlined.
 ---@param fate preinline.Fate
 ---@param was_asked boolean
 ---@return string

@@ -1,9 +1,10 @@
--- Builds the command-line arguments that make clang follow a run's output. `preinline.flags` returns them, a run's
--- summary prints them, and experiments put them in place of `{flags}`.
+-- Builds the command-line arguments that make clang follow the pre-inliner's output. `preinline.flags` returns them, a
+-- run's summary prints them, and experiments put them in place of `{flags}`.
 --
--- The profile itself needs only `-fprofile-sample-use`. The calls that a policy forbade are in a separate forbid file,
--- which clang reads through LLVM's inline replay options. A link with LTO inlines again, so it needs those options too,
--- in the linker's syntax. The profiled binary shows which LLVM version and linker the arguments must suit.
+-- The profile itself needs only `-fprofile-sample-use`. But a profile cannot say "do not inline". The calls that an
+-- inlining policy forbade are therefore in a separate forbid file, which clang reads through LLVM's inline replay
+-- options. A link with LTO inlines again, so it needs those options too, in the linker's syntax. The profiled binary
+-- shows which LLVM version and linker the arguments must suit.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -35,6 +36,7 @@ end
 ---@return string[]
 local function inliner_options(options)
   local args = {}
+  -- Of the supported versions, only LLVM 14 lacks the feature "nested_marks".
   if options.profile and not toolchain.has(toolchain.of_binary(options.binary).llvm, "nested_marks") then
     add(args, table.unpack(NO_SIZE_CAP))
   end
@@ -50,8 +52,8 @@ local function inliner_options(options)
   return args
 end
 
----Returns a hash of the forbid file. Build caches hash the flags and the profile, but never read that file. So the
----flags must carry its hash, or a changed file would not cause a rebuild.
+---Returns a hash of the forbid file, cut to 60 bits so that it fits a Lua integer. Build caches hash the flags and the
+---profile, but never read that file. So the flags must carry its hash, or a changed file would not cause a rebuild.
 ---@param options preinline.FlagOptions
 ---@return integer? digest Nil if the file is missing or empty.
 local function digest_of(options)
@@ -111,7 +113,8 @@ function flags.for_clang(options)
   if link.by_lld or link.lto or options.lto then
     add(args, table.unpack(flags.for_link(options)))
   end
-  -- A compile and a link each leave some of the arguments unused, which is an error under -Werror.
+  -- A compile and a link each leave some of the arguments unused, which is an error under -Werror. A lone
+  -- -fprofile-sample-use needs no such cover.
   if #args > 1 then
     table.insert(args, 1, "--start-no-unused-arguments")
     add(args, "--end-no-unused-arguments")

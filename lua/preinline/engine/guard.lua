@@ -1,11 +1,11 @@
 -- Checks each answer of an inlining policy against what clang can do, so that no samples are lost in the rebuild.
--- engine/init.lua calls the guard after every `should_inline`, unless the user gives `--no-mend`. llvm-profgen has no
--- such step.
+-- A policy is the set of Lua hooks that decides each call. engine/init.lua passes the guard every answer of the hook
+-- `should_inline`, unless the user gives `--no-mend`. llvm-profgen has no such step.
 --
 -- A mark (LLVM's `ShouldBeInlined`) asks clang to inline a call. The samples of a marked call are stored inside its
 -- caller, and are missing from the callee's base, the record for its out-of-line copy. If clang's sample profile loader
--- then refuses the mark, it gives the samples back only for a direct call within one module, and even then it ignores
--- the marks in that base.
+-- then refuses the mark, it moves the samples to the base only for a direct call within one module, and even then it
+-- ignores the marks in that base.
 --
 -- So a call that clang cannot inline is blocked: it is merged into the base, whatever the policy says. A mark that
 -- clang may refuse is duplicated: it stays, and the base gets a copy of its samples. docs/mending.md lists the cases.
@@ -17,7 +17,7 @@ local guard = {}
 
 -- The loader inlines an indirect call's target only after promoting it to a direct call, from the hottest target down.
 -- Each target but the first needs this share of the site's calls, the default of -sample-profile-icp-relative-hotness.
--- The default of -sample-profile-icp-max-prom, `core.clang.MAX_PROMOTED_TARGETS`, limits their number.
+-- At most `core.clang.MAX_PROMOTED_TARGETS` are promoted, the default of -sample-profile-icp-max-prom.
 local MIN_LATER_TARGET_SHARE <const> = 0.25
 
 -- The reasons for which a call is blocked, as `--explain` and the log show them.
@@ -65,7 +65,7 @@ end
 ---@field input preinline.InputFacts
 ---@field lto? boolean
 ---@field may_span_modules boolean Whether the program may have several source files. That is false only for a text
----profile that may have been typed, and whose static functions are all from one file.
+---profile that may have been written by hand, and whose static functions are all from one file.
 ---@field has_rust boolean Whether the profile has Rust functions. If so, the guard must see every call.
 ---@field call_count_for_lto integer The summed counts of the calls that were blocked only for lack of LTO.
 ---@field private roots table<string, { prebuilt: boolean, lto: boolean, rust: boolean }> A cache for `root_of`.
@@ -133,6 +133,7 @@ function Guard:why_out_of_reach(call)
   elseif is_prebuilt(call.callee_facts) then
     return BLOCKS.callee_prebuilt
   elseif reach == "other module" and not root.lto then
+    -- Lack of LTO is given as the cause only if LTO would really let clang inline the call.
     return self:why_not_promoted(call) or BLOCKS.other_module
   end
 end
@@ -173,7 +174,8 @@ function Guard:may_be_inlined_by_rustc(call)
     and (call.was_inlined or call.gap and (call.callee_facts or {}).inlined or false)
 end
 
----Takes the policy's answer and reason, and returns the answer that is safe to act on, with its reason.
+---Returns the answer that is safe to act on in place of the policy's, with its reason. A call out of the compiler's
+---reach is blocked even if the policy declined it, so that `call_count_for_lto` counts it. "never" always stands.
 ---@param call preinline.Call
 ---@param answer preinline.Answer
 ---@param reason? string
@@ -189,7 +191,9 @@ function Guard:check(call, answer, reason)
   elseif not cause and not answer and self:may_be_inlined_by_rustc(call) then
     answer, reason = true, "rustc may inline it before the profile is read"
   end
-  cause = cause or answer and (call.callee == call.root and BLOCKS.recursion or self:why_not_promoted(call)) or nil
+  if answer and not cause then
+    cause = call.callee == call.root and BLOCKS.recursion or self:why_not_promoted(call)
+  end
   if cause then
     return "blocked", cause
   end

@@ -83,7 +83,8 @@ local STRICT_FUNCTION <const> = run_state.strict("func field")
 -- With these flags, llvm-profgen keeps every context and decides nothing.
 local RAW_FLAGS <const> = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
 
----Returns a note if the input has lost contexts already, which leaves the policy less to decide.
+---Returns a note if the input is nested or pre-inlined. Such a profile has only the contexts that were chosen for
+---inlining before, which leaves the policy less to decide.
 ---@param kind preinline.InputKind
 ---@return string[]
 local function describe_input(kind)
@@ -122,7 +123,8 @@ local function bad_result(hook, name, value, wanted)
   fail_at_hook(hook, ("%s returned %s, but must return %s"):format(name, shown, wanted))
 end
 
----Inserts a decision into the sorted list `hottest`. Returns the count that the next decision must exceed to be kept.
+---Inserts a decision into the sorted list `hottest`. Returns the count that the next decision must exceed to be kept,
+---which is -1 until the list is full.
 local function keep_hottest(hottest, call, answer, fate, reason)
   local at = #hottest + 1
   while at > 1 and hottest[at - 1].count < call.count do
@@ -158,16 +160,16 @@ end
 ---@class preinline.RunJob
 ---@field steps preinline.Engine
 ---@field policy preinline.Policy
----@field views table<preinline.Policy, preinline.Run> The `run` argument for each policy in the chain of `extends`.
+---@field views table<preinline.Policy, preinline.Run> The argument `run` for the hooks of each policy in the chain.
 ---@field input? preinline.InputFacts This field and `guard` are nil if the option `mend` is false.
 ---@field guard? preinline.Guard
 ---@field on_decision? function
 ---@field hottest preinline.Decision[] The few decisions with the highest counts.
 ---@field subject? preinline.Call|preinline.Function What a hook is being asked about, for error messages.
 
----Grows each function in turn. Each step in C returns either `unranked`, a newly exposed call that needs a size and a
----priority before it is queued, or `best`, the head of the queue, which needs an answer. It returns neither when the
----function is done. This loop runs for every call in the profile, so it keeps what it needs in locals.
+---Decides the calls of each function in turn. Each step in C returns either `unranked`, a newly exposed call that needs
+---a size and a priority before it is queued, or `best`, the head of the queue, which needs an answer. It returns
+---neither when the function is done. This loop runs for every call in the profile, so it keeps what it needs in locals.
 ---@param job preinline.RunJob
 local function decide_all(job)
   local steps, policy, on_decision = job.steps, job.policy, job.on_decision
@@ -182,7 +184,7 @@ local function decide_all(job)
   local hottest_floor, active_guard = -1, job.guard
   -- Once a function's budget is spent, the policy is asked no more. But the guard may still have to block or mark the
   -- calls that are left, so then the queue is drained.
-  local offers_all = active_guard and (active_guard.input.has_binary or active_guard.has_rust)
+  local drains_queue = active_guard and (active_guard.input.has_binary or active_guard.has_rust)
 
   for func, size in steps.next_function, steps do
     job.subject = setmetatable(func, STRICT_FUNCTION)
@@ -190,7 +192,7 @@ local function decide_all(job)
     if type(budget) ~= "number" or budget ~= budget then
       bad_result(budget_of, "budget", budget, "a number")
     end
-    local size_limit, unranked, best = offers_all and math.huge or budget, nil, nil
+    local size_limit, unranked, best = drains_queue and math.huge or budget, nil, nil
     if size < size_limit then
       unranked, best = steps:step()
     end
@@ -199,7 +201,7 @@ local function decide_all(job)
       if unranked then
         if resizes then
           local cost = size_of(unranked, size_run)
-          if type(cost) ~= "number" or cost - cost ~= 0 then
+          if type(cost) ~= "number" or cost - cost ~= 0 then -- An infinity or NaN.
             bad_result(size_of, "size", cost, "a finite number")
           end
           steps:resize(unranked, cost)
@@ -211,7 +213,7 @@ local function decide_all(job)
         unranked, best = rank(steps, unranked, priority)
       else
         ---@cast best -nil
-        local is_asked = not offers_all or best.root_size < budget
+        local is_asked = not drains_queue or best.root_size < budget
         ---@type preinline.Answer|"blocked", string?
         local answer, reason = false, nil
         if is_asked then
@@ -230,7 +232,7 @@ local function decide_all(job)
             on_decision(best, shown, reason)
           end
           unranked, best = decide(steps, best, answer, size_limit)
-        else
+        else -- The call is over budget and the guard has no objection, so it is left undecided.
           unranked, best = steps:step()
         end
       end
@@ -257,8 +259,8 @@ local function run_job(job, nested, end_phase)
   local policy, run = job.policy, job.views[job.policy]
   call_chain(policy, "setup", job.views)
   end_phase("policy")
-  -- The top-down order ignores call graph edges that weigh at most `run.cold`. As in LLVM, a threshold of 0 keeps every
-  -- edge, even one that weighs nothing.
+  -- The top-down order ignores call graph edges that weigh at most `run.cold`, so the lightest that it keeps is the
+  -- next whole number. As in LLVM, a threshold of 0 keeps every edge, even one that weighs nothing.
   local lightest_edge = run.cold > 0 and (math.tointeger(run.cold // 1 + 1.0) or math.maxinteger) or 0
   -- In Rust code the guard must see every call, even those in call cycles and below contexts with no samples.
   local offers_all = job.guard ~= nil and job.guard.has_rust
@@ -276,8 +278,8 @@ local function run_job(job, nested, end_phase)
   end_phase("nest")
 end
 
----Calls the `finish` hooks, which may edit the profile, and moves the samples that they removed to the result's dropped
----counts.
+---Calls the `finish` hooks, which may edit the profile, and moves the samples and head counts that they removed from
+---the result's `_out` figures to its `_dropped` ones.
 ---@param job preinline.RunJob
 ---@param profile preinline.Profile
 ---@param result preinline.Result
@@ -333,7 +335,7 @@ local function attempt(job, work, ...)
   return not succeeded and message or nil
 end
 
----Collects what the corrections need to know of the input, before the run changes it.
+---Collects what engine/guard.lua and engine/thresholds.lua need to know of the input, before the run changes it.
 ---@param steps preinline.Engine
 ---@param profile preinline.Profile
 ---@param kind preinline.InputKind

@@ -50,7 +50,7 @@ local KEYS <const> = { "extends", "params", "ranges", "cycles", "gaps", "summary
 local PARAM_TYPES <const> = { number = true, string = true, boolean = true }
 -- The folder lua/preinline/, after the `@` with which Lua starts the name of a chunk from a file.
 local LIBRARY_FOLDER <const> = debug.getinfo(1, "S").source:match("^(@.*/)engine/")
--- A longer chain of `extends` is taken for a cycle.
+-- A longer chain of `extends` is assumed to be a cycle.
 local MAX_ANCESTORS <const> = 32
 
 policy.shipped = { "all", "balanced", "hotness", "lean", "llvm", "none", "replay" }
@@ -73,7 +73,7 @@ local ROOT_POLICY <const> = {
     return {}
   end,
 }
--- The default `size` hook. The engine skips the call of a hook that is this function.
+-- The default `size` hook. The engine recognises it, and saves the cost of calling it.
 policy.measured_size = ROOT_POLICY.size
 
 ---@param name string
@@ -88,8 +88,8 @@ end
 ---@field path? string
 ---@field code? string The file's text.
 
----Raises an error at the line of the policy's file that assigns `key`, or else at its first line. Lua keeps no line for
----a table's key, so the source text is searched for it.
+---Raises an error at the line of the policy's file that assigns `key`, or else at its first line. Lua records no line
+---number for a table's key, so the source text is searched for the assignment.
 ---@param origin preinline.PolicyOrigin
 ---@param within? string The key of an enclosing table. The search starts at the line that names it.
 local function fail_at_key(origin, key, message, within)
@@ -174,8 +174,8 @@ local function evaluate(origin, globals)
   return source
 end
 
----Whether a policy seems to read a parameter: the name occurs in a hook's bytecode, or a second time in the file's
----code.
+---Whether a policy seems to read a parameter: the name occurs in a hook's bytecode, or in the file's code apart from
+---its definition in `params`.
 local function mentions_param(source, origin, name)
   local word = "%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]"
   for _, hook in ipairs(HOOKS) do
@@ -187,8 +187,9 @@ local function mentions_param(source, origin, name)
   return select(2, (origin.code or ""):gsub("%-%-[^\n]*", ""):gsub(word, "")) > 1
 end
 
----Finds the new parameters that nothing reads and whose names are close to an inherited one. Such a parameter was
----probably meant to override the other. Returns a table from each such name to the inherited name.
+---Finds the parameters that a policy adds but never reads, and whose names are close to an inherited parameter's. Such
+---a parameter was probably meant to override the inherited one. Returns a table from each such name to the inherited
+---name.
 local function find_misspelt(source, origin, base)
   local misspelt, inherited = tables.extend(base.misspelt), tables.sorted_keys(base.params)
   for name in pairs(source.params or {}) do
@@ -262,8 +263,8 @@ local function split_position(message, frame)
   end
 end
 
----A message handler for `xpcall`. It starts the message with the file and line of the innermost stack frame that is
----outside this library, so that an error points at the policy's code. Shipped policies count as outside.
+---A message handler for `xpcall`. The handler starts the message with the file and line of the innermost stack frame
+---that is outside this library, so that an error points at the policy's code. Shipped policies count as outside.
 ---@param failure any
 ---@param name? string The policy to blame if a tail call or a C function has left no such code.
 ---@return string
@@ -308,8 +309,9 @@ function policy.load(source)
   return result
 end
 
----Returns an argument for `policy.load` that gives a fresh copy of a policy, with no state from an earlier run. That is
----the name of a policy that was loaded from a file. Any other source is returned as it is.
+---Returns an argument for `policy.load` that gives a fresh copy of a policy, with no state from an earlier run. For a
+---policy that was loaded from a file, that is its name, so the file is run again. Any other source is returned as it
+---is.
 ---@param source string|preinline.PolicySource|function
 ---@return string|preinline.PolicySource|function
 function policy.fresh_source(source)

@@ -35,7 +35,8 @@ local function list_problem(range, default)
   end
 end
 
----Like `list_problem`, for an interval. The width is computed in floats, since integers would wrap.
+---Like `list_problem`, for an interval. The width is computed in floats, since integers would wrap. A width that
+---differs from itself is NaN.
 local function interval_problem(range, default)
   local low, high, max_keys = range[1], range[2], range.scale == nil and 2 or 3
   if type(default) ~= "number" then
@@ -71,11 +72,11 @@ end
 ---@return string? problem
 ---@return string? key The key at fault, so that the caller can find its line.
 function ranges.check(given, params)
-  local is_named = type(given) == "table"
-  for name in pairs(is_named and given or {}) do
-    is_named = is_named and type(name) == "string"
+  local has_string_keys = type(given) == "table"
+  for name in pairs(has_string_keys and given or {}) do
+    has_string_keys = has_string_keys and type(name) == "string"
   end
-  if not is_named then
+  if not has_string_keys then
     return "ranges must be a table from parameters' names to their ranges", "ranges"
   end
   for _, name in ipairs(tables.sorted_keys(given)) do

@@ -1,8 +1,9 @@
--- Records the decisions of one run of a policy, for the HTML report and for `compare`.
+-- Records the decisions of one run of the pre-inliner, for the HTML report and for `compare`.
 --
 -- A run changes its profile in place, and merges the contexts that it does not inline. To show what became of each
 -- original context, a recorder keeps a trace (csrc/trace) over an untouched copy of the input. It adds each decision to
--- the trace as the run makes it, and keeps the policy's reasons, which are Lua strings, beside it.
+-- the trace as the run makes it, and keeps beside it the reasons, Lua strings that the inlining policy gives with its
+-- answers.
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
@@ -19,11 +20,11 @@ local recorder = {}
 ---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
 ---@field on_end fun(result: preinline.Result) Must be called while the run's profile is still open.
 
----Returns a copy of an MD5 profile, with its hashed names replaced by those in the binaries. A run does the same to its
----own profile, and the input that the trace refers to must have the same names.
+---Returns a copy of an MD5 profile, with each hash replaced by the function's name from the binaries. A run does the
+---same to its own profile, and the input that the trace refers to must have the same names.
 ---@param profile preinline.Profile
 ---@param options { binary: preinline.Binary?, binaries: preinline.Binary[]? }
----@return preinline.Profile? copy Nil if there is nothing to name.
+---@return preinline.Profile? copy Nil if there is no binary, or the profile's names are not hashed.
 function recorder.named_copy(profile, options)
   local binaries = engine.binaries_in(options)
   if binaries[1] and profile:info().md5 then
@@ -36,7 +37,7 @@ end
 
 ---Starts an empty record.
 ---@param input preinline.Profile A copy of the run's input, which the run does not change.
----@param keeps_contexts? boolean
+---@param keeps_contexts? boolean Whether to fill `contexts`.
 ---@return preinline.RecordedRun
 function recorder.new(input, keeps_contexts)
   local trace, reasons, contexts = core.trace(input), {}, {}

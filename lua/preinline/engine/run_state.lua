@@ -24,7 +24,7 @@ local run_state = {}
 ---@field each_call fun(run: preinline.Run): fun(): preinline.Call? Like `calls`, as an iterator.
 ---@field [string] any What the policy itself stored.
 
----The function that is about to be grown, as the hook `budget` sees it.
+---The function whose calls are about to be decided, as the hook `budget` sees it.
 ---@class preinline.Function
 ---@field name string
 ---@field size integer
@@ -36,7 +36,7 @@ local run_state = {}
 -- The engine reads these fields of `run` back, so a policy may assign only numbers to them.
 local THRESHOLDS <const> = { hot = true, cold = true }
 
----Returns a metatable that makes reading a missing key an error. `what` is the message's word for a key.
+---Returns a metatable that makes reading a missing key an error. `what` is the word for a key in the error message.
 ---@param what string
 function run_state.strict(what)
   return {
@@ -46,8 +46,8 @@ function run_state.strict(what)
   }
 end
 
----Makes the `run` of a policy and of each policy that it extends. All are proxies for one shared `state`, and differ
----only in `run.base`, which must be the next policy in the chain.
+---Makes the `run` of a policy and of each policy that it extends. These views are proxies for one shared `state`. They
+---differ only in `run.base`, through which a hook calls the hook that it overrides.
 ---@param policy preinline.Policy
 ---@param state table
 ---@param views table<preinline.Policy, preinline.Run>

@@ -1,11 +1,12 @@
 -- Corrects the count thresholds, the symbol list and the scale of a finished profile, wherever they would make clang
--- build a slower program. engine/init.lua calls this module at the end of a run. It is one half of mending, which
--- `--no-mend` turns off; engine/guard.lua is the other. docs/mending.md lists the rules.
+-- build a slower program. engine/init.lua calls this module after the pre-inliner's policy (its Lua hooks) has decided.
+-- These corrections and those of engine/guard.lua are called mending, and `--no-mend` turns them off. docs/mending.md
+-- lists the rules.
 --
--- clang optimises a block for size if its count is at most the cold threshold or, in a large working set, at most the
--- hot threshold. Both thresholds are percentiles of the counts, which it reads from the profile summary. That suits a
--- program with thousands of different counts. But where one loop holds most samples, every percentile is that loop's
--- own count, and the hottest code would be built for size.
+-- clang optimises a block for size if its count is at most the cold threshold or, in a program with a large working set
+-- (many hot lines), at most the hot threshold. Both thresholds are percentiles of the counts, which it reads from the
+-- profile summary. That suits a program with thousands of different counts. But where one loop holds most samples,
+-- every percentile is that loop's own count, and the hottest code would be built for size.
 local clang = require("preinline.core").clang
 local counts = require("preinline.base.counts")
 local text = require("preinline.base.text")
@@ -15,13 +16,13 @@ local thresholds = {}
 -- Two cutoffs of the profile summary, in millionths of all samples. The hot threshold is kept below the counts that
 -- hold 90% of the samples, and clang's own cold threshold below those that hold 99.9%.
 local VERY_HOT_CUTOFF <const>, WARM_CUTOFF <const> = 900000, 999000
--- clang recomputes a block's count from branch probabilities, and may get a lower one. So a threshold stays this factor
--- below the counts that it must not reach.
+-- clang recomputes a block's count from branch probabilities, and may get a lower one. So a threshold's limit is the
+-- count that it must stay under, divided by this factor.
 local MARGIN <const> = 2
 -- With fewer hot lines than this, each holds too much of the time for a percentile to tell hot code from the rest.
 local MIN_HOT_COUNTS <const> = 200
--- A function is hot if it holds the first of these shares of the samples. A program is recursive if hot functions that
--- call themselves hold the second.
+-- A function is hot if it holds 1% of the samples. A program is recursive if its hot functions that call themselves
+-- hold 10%.
 local HOT_FUNCTION_SHARE <const>, RECURSIVE_SHARE <const> = 0.01, 0.1
 
 -- Functions with no samples may be called cold only if the profiler took at least this many samples.
@@ -29,7 +30,7 @@ local MIN_SAMPLES <const> = 1000
 -- The functions that the profiler missed must also hold at most this share of the time. As in the Good-Turing estimate,
 -- their share is taken to be that of the functions that were seen once.
 local MAX_UNSEEN_SHARE <const> = 0.02
--- A function counts as seen once if its counts are worth at most this many samples.
+-- A function counts as seen once if its line counts sum to at most what this many samples add on average.
 local ABOUT_ONCE <const> = 1.5
 -- One sample adds about this much to the counts, whether it is from the timer at 25,000 Hz or from branch records. The
 -- figure is used for a profile that does not say how many samples it was made from.
@@ -100,8 +101,9 @@ local function max_cold_threshold(summary, input, is_from_policy)
   if is_from_policy then
     return cutoff_at(summary, clang.HOT_CUTOFF).min_count // MARGIN
   end
-  -- clang's own threshold is meant for code that hardly ran. It must also lie below the one call of a function that
-  -- holds a hot loop, since a cold call is not inlined, and the loop is then not fitted to its arguments.
+  -- clang's own threshold is meant for code that hardly ran. A function with a hot loop may be called only once. A cold
+  -- call is not inlined, so the loop would not be specialised for its arguments. The threshold must therefore also be
+  -- below each hot function's mean entry count for one context.
   local limit = cutoff_at(summary, WARM_CUTOFF).min_count // MARGIN
   for _, func in ipairs(hot_functions(input)) do
     limit = func.head > 0 and math.min(limit, math.max(func.head // func.contexts - 1, 0)) or limit
@@ -109,8 +111,8 @@ local function max_cold_threshold(summary, input, is_from_policy)
   return limit
 end
 
----Changes the working set size if it does not suit the program. Returns the highest hot threshold at which hot code is
----then still optimised for speed.
+---Changes the working set size if it does not suit the program. Returns the limit for the hot threshold. A large or
+---huge working set needs one, since all code up to that threshold is then optimised for size.
 ---@param output preinline.MendedOutput
 ---@param summary preinline.Summary
 ---@param input preinline.InputFacts
@@ -127,7 +129,7 @@ local function choose_working_set(output, summary, input)
     settings.working_set = "huge"
     profile:set_working_set("huge")
     record(output, "called the working set huge, so that clang peels no loop around a recursive call")
-    return 1
+    return 1 -- This hot threshold keeps the huge working set from having code that ran built for size.
   elseif is_large then
     settings.working_set = "small"
     profile:set_working_set("small")
@@ -205,8 +207,9 @@ end
 ---@return string[] corrections What was changed, and why.
 function thresholds.mend(profile, input, settings)
   local output, summary = { profile = profile, settings = settings, corrections = {} }, profile:summary()
-  -- A profile with no binary and no recorded source may be an example that was typed. The text format cannot hold a
-  -- threshold, so a correction would only give a warning that it is lost. Such a profile keeps clang's thresholds.
+  -- A profile with no binary and no recorded source may be an example written by hand. Such an example is text, which
+  -- cannot hold a threshold, so a correction would only give a warning that it is lost. Such a profile keeps clang's
+  -- thresholds.
   local is_real_profile = input.has_binary or input.info.source
   if summary.total > 0 and not input.is_pinned and (is_real_profile or settings.hot or settings.working_set) then
     lower_thresholds(output, summary, input)

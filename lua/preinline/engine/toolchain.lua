@@ -1,8 +1,9 @@
--- Tells which version of LLVM built a binary, and what each version from 14 up supports.
+-- Finds out which version of LLVM built a binary, and lists what each version from 14 up supports.
 --
--- The program will probably be rebuilt by the compiler that built the profiled binary. So a run uses this module to
--- choose a profile layout and flags that this compiler understands, and `verify` uses it to explain why requests to
--- inline were ignored. The versions come from the strings in which compilers and linkers name themselves in a binary.
+-- The program will probably be rebuilt by the compiler that built the profiled binary. So the pre-inliner uses this
+-- module to choose a profile layout (nested, or one record for each context) and flags that this compiler understands,
+-- and `verify` uses it to explain why requests to inline were ignored. The versions come from the strings in which
+-- compilers and linkers name themselves in a binary.
 local toolchain = {}
 
 ---@class preinline.Toolchain
@@ -29,7 +30,7 @@ local FIRST_RUSTC <const> =
 ---@param minor integer
 ---@return integer
 local function llvm_of_rustc(minor)
-  local version = 13
+  local version = 13 -- This stands for any version before the table's first.
   while FIRST_RUSTC[version + 1] and FIRST_RUSTC[version + 1] <= minor do
     version = version + 1
   end
@@ -80,7 +81,8 @@ function toolchain.links_statics_by_file(tools)
   return toolchain.has(tools.lld or tools.llvm, "statics_by_file")
 end
 
----Returns the profile layout in which the toolchain's compiler follows marks.
+---Returns the profile layout in which the toolchain's compiler follows marks. That is the nested one, except for
+---extbinary files and LLVM 14.
 ---@param tools preinline.Toolchain
 ---@param format? string The profile's file format. The default is extbinary.
 ---@return "nested"|"contexts"

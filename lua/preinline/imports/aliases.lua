@@ -4,7 +4,7 @@
 --
 -- There are two cases. A call may name an alias of the callee. Or it may name the callee's twin: the Itanium C++ ABI
 -- gives each constructor and destructor one name for complete objects (C1, D1) and one for base subobjects (C2, D2).
--- The two mostly share their code, which a profile knows by the second name.
+-- The two mostly share their code, and a profile then has its samples under the C2 or D2 name.
 local core = require("preinline.core")
 
 local aliases = {}
@@ -15,12 +15,14 @@ local aliases = {}
 ---@field callee string The callee's name in the profile.
 ---@field kind "alias"|"twin" Whether the call names an alias of the callee, or a twin that is a function of its own.
 
--- Only this many candidates, from the end of a name, are tried as its C1 or D1, since each try demangles the name.
+-- Letters such as `C1` may occur many times in a name. Only this many, from the end, are tried, since each try
+-- demangles the name.
 local MAX_POSITIONS_TRIED <const> = 8
 local OTHER_DIGIT <const> = { ["1"] = "2", ["2"] = "1" }
 
 ---Returns the twin of a constructor's or destructor's mangled name, and whether the twin is the one for base
----subobjects. Letters such as `C1` can end an ordinary identifier too, but then the two names demangle differently.
+---subobjects. The twin has the digit swapped, and demangles to the same text. If the letters were only part of an
+---ordinary identifier, the texts differ.
 ---@param name string
 ---@return string? twin
 ---@return boolean? is_for_bases
@@ -61,6 +63,7 @@ function aliases.from_ir(targets, functions)
     local seen = set_of(body.callees)
     for _, name in ipairs(body.callees) do
       local callee = targets[name] or twins[name]
+      -- A caller that also calls the callee by its own name needs no route.
       if callee and not seen[callee] then
         seen[callee] = true
         routes[#routes + 1] = { caller = body.caller, callee = callee, kind = targets[name] and "alias" or "twin" }
@@ -82,6 +85,7 @@ function aliases.from_names(module)
     for _, name in ipairs(list) do
       local twin, is_for_bases = twin_of(name)
       structors[#structors + 1] = twin and name
+      -- A call of C1 is taken to reach C2. A call of C2 is taken to reach C1 only if the module does not name C1 too.
       if twin and (is_for_bases or not (defined[twin] or declared[twin])) then
         routes[#routes + 1] = { callee = twin, kind = defined[name] and defined[twin] and "alias" or "twin" }
       end

@@ -3,11 +3,13 @@
 -- to import.
 --
 -- The model of the loader is in csrc/imports. This file tells the model which functions the module defines and
--- declares, gives it the test of hotness, and turns its events into lists with a reason for each entry.
+-- declares, gives it the function that decides whether a count is hot, and turns its events into lists with a reason
+-- for each entry.
 --
 -- A mark is the attribute that asks clang to inline a context (`ShouldBeInlined`). The loader promotes a context that
 -- it does not inline: it merges the context into the callee's base, the record with no caller. Promoted contexts are
--- called synthetic, and the loader ignores their marks. docs/imports.md has the rules.
+-- called synthetic. The loader ignores their marks, and decides them by the "cost rule", its usual test of hotness and
+-- size. docs/imports.md has the rules.
 local aliases = require("preinline.imports.aliases")
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
@@ -138,7 +140,8 @@ local function load_hotness(hotness)
 end
 
 ---Tells the model which functions the module defines and declares, and which the user says are or are not inlined.
----Returns the number of defined functions, or nil and a message.
+---`strip_unique` drops `.__uniq.N` from the names, as clang does for a profile that has no such suffixes. Returns the
+---number of defined functions, or nil and a message.
 local function add_roles(loader, module, options, strip_unique, notes)
   local lists =
     { defined = module.defined, declared = module.declared, inline = options.inline, noinline = options.noinline }
@@ -204,8 +207,9 @@ local function by_function_and_name(a, b)
   return precedes(a[key], b[key])
 end
 
----Sorts the model's events into the lists of a `preinline.ImportsResult`.
+---Distributes the model's events among the lists of a `preinline.ImportsResult`.
 local function build_result(outcome, defined_count, notes)
+  -- Unless the loader takes calls in order of their counts, it follows the rules of plain AutoFDO.
   local kind = outcome.prioritized and outcome.layout or "autofdo"
   local result = {
     kind = kind,
@@ -244,6 +248,7 @@ local function predict(profile, module, hotness, options, notes)
   if #(module.declared or {}) == 0 and defined_count > 0 then
     notes[#notes + 1] = "the symbols declare no function, so every call that leaves the module is conditional"
   end
+  -- The context of the latest question is kept for the message, in case the test raises an error.
   local asked
   local outcome, problem = loader:run(function(question)
     asked = question.context

@@ -16,7 +16,7 @@ local symbols = {}
 ---@field aliases? table<string, string> From IR: the function that each alias stands for.
 ---@field routes? preinline.Route[] From IR: the calls that do not name their callee as a profile does.
 
--- Whether each of nm's symbol types defines or declares a function. Any other type is data.
+-- Whether each of nm's symbol types defines or declares a function. Symbols of any other type are ignored.
 local KIND_OF_LETTER <const> =
   { T = "defined", t = "defined", W = "defined", i = "defined", U = "declared", w = "declared" }
 
@@ -64,7 +64,8 @@ local function is_letter(field)
   return field ~= nil and field:find("^[%a?-]$") ~= nil
 end
 
----Matches `[address [size]] letter name`, nm's default format. Returns the letter and the name, or nothing.
+---Matches `[address [size]] letter name`, nm's default format. A number must have eight digits or more, since a type
+---letter such as `b` is a hexadecimal digit too. Returns the letter and the name, or nothing.
 local function match_bsd(fields)
   local at = 1
   while at < 3 and is_number(fields[at]) and #fields[at] >= 8 do
@@ -75,7 +76,8 @@ local function match_bsd(fields)
   end
 end
 
----Matches `name letter [address [size]]`, the format of `nm -P`. Returns the letter and the name, or nothing.
+---Matches `name letter [address [size]]`, the format of `nm -P`. Only an undefined symbol (U, w or v) has no address.
+---Returns the letter and the name, or nothing.
 local function match_posix(fields)
   for at = math.max(2, #fields - 2), #fields do
     local rest_fits = is_number(fields[at + 1] or "0") and is_number(fields[at + 2] or "0")
@@ -145,6 +147,7 @@ local function read_line(line)
   return KIND_OF_LETTER[letter], name
 end
 
+-- Reads nm's output or a list of names. Returns the defined and the declared names, or nil and a message.
 local function read_text(text, label)
   local lists, number = { defined = {}, declared = {}, other = {} }, 0
   for line in text:gmatch("([^\n]*)\n?") do
@@ -162,7 +165,8 @@ local function unescape(digits)
   return string.char(tonumber(digits, 16))
 end
 
----Returns the canonical name of an IR global, given the text after its `@`. The name may be quoted, with escapes.
+---Returns the canonical name of an IR global, given the text after its `@`. The name may be quoted, with escapes. A
+---leading `\01` only tells LLVM not to add a prefix, and is not part of the name.
 local function ir_name(rest)
   local quoted = rest:match('^"([^"]+)"')
   return symbols.canonical(quoted and quoted:gsub("^\\01", ""):gsub("\\(%x%x)", unescape) or rest:match("^[%w_.$-]*"))
@@ -228,7 +232,7 @@ end
 
 ---Like `symbols.read`, for the contents of a file.
 ---@param bytes string
----@param label? string What messages call the file.
+---@param label? string The file's name in messages.
 ---@return preinline.Symbols? module
 ---@return string? message
 function symbols.parse(bytes, label)

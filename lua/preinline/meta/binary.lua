@@ -46,14 +46,15 @@ function Binary:link() end
 ---@return string
 function Binary:producers() end
 
----Measures the profile's functions. Also gives MD5-hashed names their text, and adds any warnings to the profile's
----notes. Fails if the binary is not the program that was profiled.
+---Measures the profile's functions. Also recovers the names that the profile holds only as MD5 hashes, and adds any
+---warnings to the profile's notes. Fails if the binary is not the program that was profiled.
 ---@param profile preinline.Profile
 ---@return preinline.Sizes? sizes
 ---@return string? message
 function Binary:sizes(profile) end
 
----Gives the profile's MD5-hashed names their text. Fails if the binary is not the program that was profiled.
+---Recovers the names that the profile holds only as MD5 hashes. Fails if the binary is not the program that was
+---profiled.
 ---@param profile preinline.Profile
 ---@return integer? named The number of names that were found.
 ---@return integer|string still_hashed The number that were not, or else the message.
@@ -80,11 +81,11 @@ function Profile:add_symbols(binaries) end
 
 ---Where a size came from.
 ---@alias preinline.SizeSource
----| "context" # The callee's bytes where the binary has it inlined along this context, or along the inner part of it.
+---| "context" # The callee's bytes where the binary has it inlined in this context, or in the context's last frames.
 ---| "function" # The function's bytes out of line, or in some other context.
 ---| "symbol" # The function's size in the symbol table.
 ---| "lines" # The number of lines in its record, since no binary has a size for it.
----| "stand-in" # The size of an unrelated function, which llvm-profgen uses for a callee that owns no bytes.
+---| "stand-in" # The size of an unrelated function, which llvm-profgen uses for a callee with no code of its own.
 
 ---The sizes of one profile's functions. They stay usable after their binary is closed.
 ---@class preinline.Sizes

@@ -1,11 +1,12 @@
 ---@meta
--- The type of the `call` that a policy's hooks are given: one call site in one calling context, which the policy may
--- choose to inline. csrc/binding/call.c implements it, and docs/policies.md is the guide.
+-- The type of the `call` that the Lua hooks of an inlining policy are given: one call site in one calling context,
+-- which the policy may choose to inline. csrc/binding/call.c implements it, and docs/policies.md is the guide.
 --
 -- The root is the function that is being grown by inlining. It is the caller itself, or a function into which the
 -- caller has just been inlined. A gap is a context with no samples, on the path to contexts that have some.
 
----A read-only snapshot of a call, taken when it came up. A policy may keep it. Reading an unknown field is an error.
+---A read-only snapshot of a call, taken when it became a candidate. A policy may keep it. Reading an unknown field is
+---an error.
 ---@class preinline.Call
 ---@field callee string The callee's name as the profile has it, which is mangled.
 ---@field caller string The name of the function that makes the call.
@@ -13,7 +14,7 @@
 ---@field site string The call's place in the caller, as in "3" or "3.1".
 ---@field depth integer The number of calls from the root to the callee, which is 1 for a call in the root itself.
 ---@field count integer How often the call ran: the larger of `entry` and the count that the caller's line lists for it.
----@field sampled integer The same as `count`, but not raised to 1.
+---@field sampled integer The same as `count`, but without LLVM's floor of 1, so it may be 0.
 ---@field entry integer The context's head count, or else its first line's count. It is at least 1 if there are samples.
 ---@field total integer The context's samples. In a nested profile they include its inlinees'.
 ---@field max integer The context's largest line count. In a nested profile its inlinees' lines count too.
@@ -25,7 +26,7 @@
 ---@field recursive boolean Whether the callee is among its own callers in this context.
 ---@field gap boolean Whether the context is a gap.
 ---@field share number This callee's part of all calls at the site, from 0 to 1.
----@field same_module? boolean Whether the callee and the root are from one source file. Nil if that is not known.
+---@field same_module? boolean Whether the callee and the root are from one source file. Nil if unknown.
 ---@field site_count integer The sum of `sampled` for this site and callee over all contexts of the caller.
 ---@field callee_contexts integer The number of the callee's contexts in the whole input.
 ---@field callee_count integer The number of calls to the callee in the whole input.
@@ -44,7 +45,7 @@
 ---@field id integer The id of the context's node.
 ---@field node? preinline.Node The context's node. Nil once that has been merged into another.
 ---@field context? string The context, as in `main:3 @ leaf`. Nil once its node has been merged into another.
----@field callee_facts? preinline.FunctionFacts With a binary, more of what that shows of the callee.
+---@field callee_facts? preinline.FunctionFacts With a binary, further facts about the callee.
 ---@field root_facts? preinline.FunctionFacts The same for the root.
 
 ---What the profiled binaries show of a function.

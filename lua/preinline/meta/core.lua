@@ -1,7 +1,8 @@
 ---@meta preinline.core
 -- The LuaLS types of `preinline.core`, the C module that csrc/binding/ implements. The files of this folder are never
 -- run: editors and `make lint-types` read them, and they are the reference for the library's arguments and fields.
--- This file declares the module and its constants. Each of the others mirrors one file of the binding.
+-- This file declares the module and its constants. Each of the others describes one part of the binding, and names its
+-- C files.
 --
 -- Scripts reach the public part through `require "preinline"`, so `core.read` is `preinline.read`. What is described
 -- as internal may change in any release. Bad input returns `nil, message`, and misuse raises an error.

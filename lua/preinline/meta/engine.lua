@@ -2,8 +2,9 @@
 -- The types of one run of the pre-inliner: the figures and fates that its result reports, and the steps in C over which
 -- lua/preinline/engine/init.lua loops. csrc/binding/engine.c implements them.
 --
--- To mark a context is to ask clang to inline it. A context that is not marked is folded: added to its function's base,
--- which is the record with no caller. A gap is a context with no samples, on the path to contexts that have some.
+-- A policy, a set of Lua hooks, decides each call. To mark a context is to ask clang to inline it. A context that is
+-- not marked is folded: added to its function's base, which is the record with no caller. A gap is a context with no
+-- samples, on the path to contexts that have some.
 
 ---What a run made of one context of its input.
 ---@alias preinline.Fate
@@ -12,9 +13,9 @@
 ---| "inlined" # The context was marked.
 ---| "duplicated" # The context was marked, and also counted in its base in case clang refuses.
 ---| "declined" # The policy said no, so the context was folded.
----| "forbidden" # The policy said "never", so clang's own inliner is not to take the call either.
+---| "forbidden" # The policy said "never", so clang's own inliner must not inline the call either.
 ---| "blocked" # clang would not inline the call, so the context was folded whatever the policy said.
----| "budget" # The policy was not asked, since the function being grown had reached its size budget.
+---| "budget" # The policy was not asked, since the function to inline into had reached its size budget.
 ---| "callee_first" # The policy was not asked, since the callee was processed before its caller.
 ---| "parent_empty" # The policy was not asked, since the caller is a gap.
 ---| "dropped" # The context was left out of the output, with a note.
@@ -32,7 +33,7 @@
 ---@field samples_in integer The sum of the input's line counts.
 ---@field samples_out integer The same for the output, before nesting moves call counts into the callees.
 ---@field samples_dropped integer The samples that were left out. With `samples_out` they make up `samples_in`.
----@field samples_restored integer The call counts that callers got back from declined inlinees, beyond `samples_out`.
+---@field samples_restored integer The counts put back on callers' lines for declined inlinees, beyond `samples_out`.
 ---@field samples_duplicated integer The samples that duplicated calls added to their bases, beyond `samples_out`.
 ---@field heads_in integer The sum of the input's head counts.
 ---@field heads_out integer The same for the output.
@@ -49,7 +50,7 @@
 ---@field is_preinlined boolean Whether it is flagged as holding a pre-inliner's decisions.
 ---@field is_autofdo boolean Whether it is plain AutoFDO: nested, and with no attributes.
 ---@field is_from_tool boolean Whether it was read from a binary format.
----@field is_pinned boolean Whether a script chose its summary before the run, or the summary is a larger profile's.
+---@field is_pinned boolean Whether a script chose its summary before the run, or `cut` kept the whole profile's.
 
 ---@class preinline.core
 local core = {}
@@ -66,10 +67,12 @@ function core.engine(profile, binaries, derived) end
 ---
 ---`percentile`, `max_count`, `recursion`, `input` and `each_call` describe the input, for the policy's `setup`.
 ---`start` orders the functions top-down, ignoring call edges lighter than `min_edge_weight`. Its options are those of
----EngineOptions in csrc/inline/engine.h. `next_function` gives each function to grow, and its size so far.
+---EngineOptions in csrc/inline/engine.h. `next_function` gives each function whose calls are to be decided, and its
+---size so far.
 ---
----`step`, `rank` and `decide` all return the next step for that function: `call` for a call to `rank` (after an
----optional `resize`), `nil, call` for the best ranked call, to `decide`, or nothing when the function is done.
+---`step`, `rank` and `decide` all return the next step for that function: `call` if that call must be passed to `rank`
+---(after an optional `resize`), `nil, call` if that is the best ranked call and must be passed to `decide`, or nothing
+---when the function is done.
 ---
 ---`finish` completes the profile. `fate` then gives an input node's fate and the node that was decided in its place,
 ---and `prohibitions` gives the replay file for the forbidden calls. `invalidate` keeps the profile from being written.

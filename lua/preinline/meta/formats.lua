@@ -4,7 +4,7 @@
 
 ---@class preinline.ReadOptions
 ---@field functions? string[] Loads only these functions' records and what lies below them, as a compiler would.
----@field fs_discriminators? boolean Takes the discriminators as flow-sensitive. Only extbinary can record that itself.
+---@field fs_discriminators? boolean Treats the discriminators as flow-sensitive, which only extbinary can record.
 ---@field fs_pass? "base"|"pass1"|"pass2"|"pass3"|"last" Keeps flow-sensitive discriminators' bits up to this pass.
 
 ---@class preinline.ParseOptions: preinline.ReadOptions

@@ -4,17 +4,17 @@
 -- csrc/binding/generator.c implements it. A profile's source is either the samples' branch records (LBR), which are
 -- counted as llvm-profgen counts them, or their call stacks, from which the counts are estimated.
 
----What one recording's samples gave in one binary.
+---The statistics of one recording's samples in one binary.
 ---@class preinline.SampleStats
 ---@field used integer The samples that were used. The next four fields count some of those.
----@field broken integer The samples whose branches do not follow from each other.
+---@field broken integer The samples in which branches are missing between those that were recorded.
 ---@field skewed integer The samples whose stack and newest branch are in different functions.
 ---@field stackless integer The samples with neither branches nor a stack.
 ---@field assumed integer The samples for which no mapping said where the binary was loaded.
 ---@field branches integer The sampled branches in the binary, or for an estimate the sampled addresses.
 ---@field misfits integer Those of them where the binary has no branch, or no instruction, which suggests another build.
 ---@field call_lists integer The samples whose several branches are all calls, as with `perf record --call-graph lbr`.
----@field histories integer The samples with a branch of another kind.
+---@field histories integer The samples with a branch that is not a call, and so a true history of branches.
 ---@field is_kernel boolean Whether the binary is a kernel.
 ---@field was_mapped boolean Whether some process of the recording mapped the binary.
 ---@field other_build? string Describes a mapped file that has the binary's name but another build id.
@@ -34,7 +34,7 @@
 ---@field in_kernel integer
 ---@field others { path: string, samples: integer }[] The few other files with the most samples, most first.
 
----The statistics of one recording. A later recording can still decide the source, so both sources are described.
+---The statistics of one recording. The choice of source depends on later recordings too, so both sources are described.
 ---@class preinline.Recording
 ---@field branches preinline.SourceStats
 ---@field stacks preinline.SourceStats

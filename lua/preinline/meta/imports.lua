@@ -29,8 +29,8 @@ local Loader = {}
 function Loader:add(role, name) end
 
 ---Tells the model that a caller's code names a callee of the profile by another symbol, as happens with C++
----constructors. The loader does not inline through an "alias". A "twin" is another function, whose name keeps the
----loader from finding the context at all.
+---constructors. The loader does not inline through an "alias". A "twin" is the other variant of a constructor or
+---destructor (C1 for C2), and under that name the loader does not find the context at all.
 ---@param caller? string Nil stands for every other caller.
 ---@param callee string
 ---@param route "alias"|"twin"

@@ -85,7 +85,8 @@ function Node:duplicated() end
 function Node:has_samples() end
 
 ---Returns the context's state, in the terms of LLVM's context tracker. `raw` says that it has a record, `synthetic`
----that it was promoted or added to, and `inlined` that the latest run of a policy chose it.
+---that it or an ancestor was moved or that samples were added to it, and `inlined` that the latest run of the
+---pre-inliner chose it.
 ---@return { raw: boolean, synthetic: boolean, inlined: boolean }
 function Node:state() end
 
@@ -138,7 +139,7 @@ function Node:set_head(head) end
 ---@param checksum integer
 function Node:set_checksum(checksum) end
 
----Sets the bit mask that `attributes` returns. Bit 2, the mark, also flags the profile as pre-inlined.
+---Sets the bit mask that `attributes` returns. The value 2, the mark, also flags the profile as pre-inlined.
 ---@param attributes integer
 function Node:set_attributes(attributes) end
 

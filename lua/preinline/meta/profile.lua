@@ -47,7 +47,7 @@ function Profile:notes() end
 ---@field fs_discriminators boolean Whether its discriminators are flow-sensitive.
 ---@field md5 boolean Whether its names were stored as MD5 hashes.
 ---@field source? "branches"|"stacks"|"mixed" What the counts were made from, if the profile records that.
----@field samples_used? integer With `source`, the profiler's samples behind the counts, in the parts that record it.
+---@field samples_used? integer With `source`, the number of perf samples used, in the inputs that record it.
 
 ---Returns the profile's totals and flags. It takes a pass over all samples.
 ---@return preinline.Info
@@ -81,7 +81,7 @@ function Profile:set_symbols(names) end
 ---One percentile of a summary.
 ---@class preinline.SummaryCutoff
 ---@field cutoff integer A share of all samples, in millionths.
----@field min_count integer The smallest of the largest line counts that together make up that share.
+---@field min_count integer The last line count needed to reach that share, adding them from the largest down.
 ---@field num_counts integer The number of those line counts.
 
 ---LLVM's profile summary, from which clang takes its hot and cold thresholds.
@@ -101,12 +101,12 @@ function Profile:summary() end
 ---@return preinline.Summary?
 function Profile:stored_summary() end
 
----Returns the smallest of the largest line counts that together make up a share of all samples.
+---Adds up the line counts from the largest down until they reach a share of all samples, and returns the last one.
 ---@param millionths integer The share, from 0 to 1000000.
 ---@return integer count
 function Profile:percentile(millionths) end
 
----Pins a summary, so that writers store it whatever happens to the records later. Only `scale` changes it.
+---Pins a summary, which means that writers store it whatever happens to the records later. Only `scale` changes it.
 ---@param source? preinline.Profile The profile whose present summary is taken. The default is this one.
 function Profile:pin_summary(source) end
 

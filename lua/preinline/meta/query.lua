@@ -79,7 +79,7 @@ function Profile:outline(options) end
 
 ---The differences between two profiles, A and B.
 ---@class preinline.Diff
----@field similarity number The share of samples, from 0 to 1, on the same line of the same context, at equal scale.
+---@field similarity number The share of samples, 0 to 1, on the same line and context, once scaled to equal sums.
 ---@field identical boolean Whether all records are equal.
 ---@field settings ("thresholds"|"working_set"|"symbols"|"summary")[] What differs apart from the records.
 ---@field summary { figure: string, cutoff: integer?, a: integer?, b: integer? }[] The stored figures that differ.
@@ -93,7 +93,7 @@ function Profile:outline(options) end
 ---@field marks_a integer The number of marked contexts in A.
 ---@field marks_b integer
 ---@field decisions_changed integer The number of contexts that are marked in only one of the two.
----@field contexts preinline.Change[] The contexts that differ, by the falling sum of the differences of their lines.
+---@field contexts preinline.Change[] The contexts that differ, those with the largest `weight` first.
 ---@field decisions preinline.Change[] The contexts that are marked in only one, those with most samples first.
 ---@field notes? string[] The notes about the inputs. Only the command line adds this field.
 

@@ -10,7 +10,7 @@ local core = {}
 ---@class preinline.Input
 ---@field close fun(self: preinline.Input)
 
----Opens a file or a pipe, and looks at its start without consuming it.
+---Opens a file or a pipe, and detects a perf recording from its first bytes, without consuming them.
 ---@param path string
 ---@return preinline.Input? input
 ---@return boolean|string holds_samples Whether it is perf.data or the text of `perf script`, or else the message.

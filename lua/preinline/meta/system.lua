@@ -11,8 +11,8 @@ local core = {}
 ---@return number seconds
 function core.clock() end
 
----Names the work that follows, for a progress meter. The meter appears only if standard error is a terminal and the
----work takes over half a second.
+---Names the work that follows, for a progress meter. The meter appears only if standard error is a terminal, and not
+---until half a second after the first call of this function.
 ---@param label? string With no label, the meter is erased and stays off.
 function core.progress(label) end
 
@@ -44,8 +44,8 @@ function core.stop_on_interrupt() end
 ---Occupies the descriptor of each standard stream that is closed, so that no file opened later can take its place.
 function core.hold_closed_streams() end
 
----Runs a shell command, like `io.popen`. Every process that the command has started is terminated if this process
----ends, or if the file is closed before its end.
+---Runs a shell command, like `io.popen`. If this process ends while the file is open, or closes the file before all
+---output has been read, every process that the command has started is terminated.
 ---@param command string
 ---@return file*? output The command's standard output.
 ---@return string? message

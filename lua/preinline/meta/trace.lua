@@ -1,5 +1,5 @@
 ---@meta
--- The types of the trace of a pre-inliner's run, which tells what became of each context of the input (its fate).
+-- The types of the trace of a pre-inliner's run, which records what became of each context of the input (its fate).
 -- `--explain`, the report and `compare` are built on it. All of this is internal. csrc/binding/trace.c implements it.
 --
 -- When a call is not inlined, the contexts below it lose their outer frames, and those that become equal are decided
@@ -60,7 +60,8 @@ function Trace:finish(steps) end
 ---@return number? size The size that the policy saw in that decision.
 function Trace:fate(id) end
 
----Returns `node:entry()` from a table. In a nested profile, that method may visit a whole subtree at each call.
+---Returns the value of `node:entry()`, but from a table that is computed once. In a nested profile, `node:entry()`
+---itself may visit a whole subtree at each call.
 ---@param id integer
 ---@return integer
 function Trace:entry(id) end
@@ -88,7 +89,8 @@ function Trace:row(rank) end
 ---@return integer? rank
 function Trace:rank(id) end
 
----Finds the calls that this run and the others do not all inline, all forbid, or all leave to clang.
+---Finds the calls on which this run and the others disagree. Each run either inlines a call, forbids it, or leaves it
+---to clang.
 ---@param others preinline.Trace[] Traces of the same input.
 ---@param limit integer The most calls to list.
 ---@return preinline.DifferingCall[] hottest The calls, hottest first.

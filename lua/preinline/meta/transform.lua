@@ -1,7 +1,8 @@
 ---@meta
 -- The types of the methods that rewrite a whole profile in place: merging, changing the layout, scaling, renaming,
--- filtering, and trimming or shortening contexts. csrc/binding/profile/transform.c implements them. Whatever they
--- delete is added to `info().dropped_samples` and named in `notes()`. A base is a function's record with no caller.
+-- filtering, and trimming or shortening contexts. csrc/binding/profile/transform.c implements them. The samples that
+-- they delete are added to `info().dropped_samples` and reported in `notes()`, except by `cut`. A base is a function's
+-- record with no caller.
 
 ---What an edit deleted.
 ---@class preinline.Drop
@@ -60,7 +61,7 @@ function Profile:cut(names) end
 ---@param options? { keep_nonzero: boolean? } With `keep_nonzero`, a count that would be rounded to 0 becomes 1.
 function Profile:scale(factor, options) end
 
----Removes the records whose context matches `drop`, or does not match `keep`. An inlinee goes with its base.
+---Removes the records whose context matches `drop`, or does not match `keep`. An inlinee stays or goes with its base.
 ---Both are POSIX extended regular expressions. A pattern that is a whole name also matches that name's MD5 hash.
 ---@param patterns { keep: string?, drop: string? }
 ---@return preinline.Drop

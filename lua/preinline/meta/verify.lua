@@ -38,7 +38,7 @@ local core = {}
 ---@field entailed_count integer
 ---@field entailed_samples integer
 
----A caller can have several copies in a binary: its own, and one wherever it was inlined.
+---What became of a call in each copy of its caller. A caller has one copy of its own, and one wherever it was inlined.
 ---@class preinline.Copies
 ---@field copies_inlined integer The number of the caller's copies that have the callee inlined.
 ---@field copies_called integer The number that still make the call.
@@ -123,7 +123,7 @@ local core = {}
 ---The signs of how one binary was built. Internal. csrc/verify/placement.h explains the first five fields.
 ---@class preinline.BinaryEvidence
 ---@field functions_moved integer The profiled functions that lie where only a profile would put them.
----@field hot_among_cold integer The hot functions that are in the plain `.text` section.
+---@field hot_among_cold integer The hot functions that are in plain `.text`, and not in `.text.hot`.
 ---@field calls_unsorted integer The calls with counts whose functions lld left in their original order.
 ---@field jumps_over_cold integer The hot branches that jump over their cold side, as they do without a profile.
 ---@field jumps_to_cold integer The hot branches that jump to their cold side, as they do with one.

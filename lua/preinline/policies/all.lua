@@ -6,8 +6,9 @@
 
 ---@type preinline.PolicySource
 return {
-  -- Functions are visited callers first, but in a call cycle a callee may come before its caller. By default its
-  -- contexts are then merged into its out-of-line record unasked. "defer" makes them wait for the caller's decision.
+  -- Functions are visited callers first, but in a call cycle a callee may come before its caller. By default the
+  -- callee's contexts are then merged into its out-of-line record, and the policy is not asked. "defer" makes them wait
+  -- for the caller's decision.
   cycles = "defer",
   budget = function()
     return math.huge

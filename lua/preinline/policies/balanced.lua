@@ -2,9 +2,9 @@
 -- budget for the whole program. LLVM's pre-inliner gives each function its own budget, and so pays for lukewarm calls
 -- in large functions while it starves small hot ones.
 --
--- The method is the greedy solution of a knapsack problem. `setup` looks at all calls, and finds the cutoff: the least
--- gain per byte at which the calls that reach it fit the budget. `should_inline` then accepts those calls. Counts are
--- taken as shares of all samples, so the length of the recording does not matter.
+-- The method is the greedy solution of a knapsack problem. `setup` surveys all calls to find a cutoff on the gain per
+-- byte, as low as the budget allows. `should_inline` then accepts the calls at or above the cutoff. Counts are used as
+-- shares of all samples, so the length of the recording does not matter.
 --
 -- The order of the calls comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call`
 -- and `run`. docs/lean.md has the measurements.
@@ -28,9 +28,9 @@ local function gain(call, run)
   return 1e6 * (call.sampled / run.samples + run.params.body_weight * (call.total / run.samples))
 end
 
----Returns the least gain for each unit of size at which the calls that reach it fit the budget. It sums the calls'
----sizes in a logarithmic histogram of that ratio, and fills the budget from the top bucket down. The program's size is
----taken to be the sum of each callee's largest copy.
+---Returns the cutoff, as a gain for each unit of `call.size`. The calls' sizes are summed in a logarithmic histogram of
+---that ratio, and the budget is filled from the top bucket down. The top bucket is accepted even if it does not fit.
+---The program's size is taken to be the sum of each callee's largest copy.
 ---@param run preinline.Run
 local function find_cutoff(run)
   local floor = run.params.min_gain * run.unit
@@ -72,10 +72,11 @@ local policy = {
     min_count = { 0.2, 500, scale = "log" },
     body_weight = { 0.0002, 0.1, scale = "log" },
   },
-  -- A gap is a context with no samples of its own. "bridge" offers it too, so that hot calls below it can be reached.
+  -- A gap is a context with no samples of its own. "bridge" has the policy asked about gaps too, so that hot calls
+  -- below it can be reached.
   gaps = "bridge",
   -- The output keeps the input's profile summary. Inlining splits counts among copies, so a new summary would lower
-  -- clang's hot threshold, and its own inliner would add more code.
+  -- clang's hot threshold, and clang's ordinary inliner would add more code.
   summary = "input",
   size = cost,
 }

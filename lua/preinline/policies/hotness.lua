@@ -3,7 +3,7 @@
 -- policy to copy and change. docs/policies.md describes the hooks, and the fields of `call` and `run`.
 --
 -- A call is hot if its count reaches the hot threshold. `--set by=...` chooses which count of the callee's context:
---   entry  How often it is entered, which clang tests in a context profile. A cold entry can hide a hot loop.
+--   entry  How often it is entered, which clang tests in a context-sensitive profile. A cold entry can hide a hot loop.
 --   total  All its samples, which clang tests in plain AutoFDO. A large body can look hot by its size alone.
 --   max    The count of its hottest line.
 

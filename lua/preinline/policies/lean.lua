@@ -1,7 +1,7 @@
 -- The policy `lean`: aims at the speed of LLVM's pre-inliner with less code. Start with this one.
 --
 -- It asks clang to inline a call only if the call's gain pays for the bytes that it adds, at a fixed price per byte.
--- Counts are taken as shares of all samples, so the length of the recording does not matter. Its `compiler` hook also
+-- Counts are used as shares of all samples, so the length of the recording does not matter. Its `compiler` hook also
 -- has clang optimise for size all code that is not hot.
 --
 -- The order of the calls comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call`
@@ -17,7 +17,7 @@ local policy = {
     import_factor = 2.5, -- Multiplies min_gain for a callee that ThinLTO must import from another module.
     hot_factor = 1.0, -- Multiplies the hot threshold that clang is given.
     duplicate_bytes = 500, -- Up to this size, a callee that was never inlined gets the answer "duplicate".
-    working_set = "large", -- With a large working set, clang optimises for size all code that is not hot.
+    working_set = "large", -- Told that there is much hot code, clang optimises all other code for size.
     unsampled = "cold", -- Functions with no samples go in the profile's symbol list, so clang takes them as cold.
     bytes_per_line = 8, -- Without a binary, sizes are profiled lines, and each is taken for this many bytes.
   },
@@ -32,10 +32,11 @@ local policy = {
     working_set = { values = { "small", "large", "huge" } },
     unsampled = { values = { "cold", "unknown" } },
   },
-  -- A gap is a context with no samples of its own. "bridge" offers it too, so that hot calls below it can be reached.
+  -- A gap is a context with no samples of its own. "bridge" has the policy asked about gaps too, so that hot calls
+  -- below it can be reached.
   gaps = "bridge",
   -- The output keeps the input's profile summary. Inlining splits counts among copies, so a new summary would lower
-  -- clang's hot threshold, and its own inliner would add more code.
+  -- clang's hot threshold, and clang's ordinary inliner would add more code.
   summary = "input",
 }
 
@@ -92,7 +93,8 @@ end
 function policy.compiler(run)
   local params = run.params
   -- clang's own hot threshold is the count at the 99th percentile. If one loop spans the 98th percentile too, that
-  -- count is the loop's own. The threshold must then lie below it, or clang would optimise the loop for size.
+  -- count is the loop's own. The threshold must lie below it, or clang would optimise the loop for size. So the count
+  -- is capped at three quarters of the 98th percentile's.
   local hot = params.hot_factor * math.min(run:percentile(990000), 0.75 * run:percentile(980000))
   -- Only the binary can list the functions with no samples. Without one, the input's own symbol list is left as it is.
   local unsampled = (run.binary or params.unsampled ~= "cold") and params.unsampled or nil

@@ -15,7 +15,8 @@ local CUTOFFS <const> = {
   10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000,
   800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999,
 }
--- A call is fully hot from the count at this cutoff, 10%, up. LLVM uses that count because the maximum is less stable.
+-- A call's hotness is 1, its maximum, if its count reaches the count at this cutoff, 10%. LLVM uses that count because
+-- the maximum is less stable.
 local TOP_CUTOFF <const> = 100000
 
 ---@type preinline.PolicySource
@@ -48,7 +49,7 @@ local policy = {
   },
 }
 
----Runs once, before any decision, and finds the two counts between which hotness is measured.
+---Runs once, before any decision, and finds the two counts between which hotness is measured: `run.cold` and `run.top`.
 function policy.setup(run)
   run.top = run:percentile(TOP_CUTOFF)
   for _, cutoff in ipairs(CUTOFFS) do
@@ -80,6 +81,7 @@ function policy.should_inline(call, run)
     return fits, fits and "cold but small" or "cold"
   end
   local hotness = (count - cold) / (run.top - cold)
+  -- This is LLVM's formula. The + 1 keeps the limit above 0, and `// 1` rounds down as LLVM's integer does.
   local threshold = (params.hot_threshold * (hotness > 1 and 1.0 or hotness) * 100 + params.cold_threshold + 1) // 1
   local size = call.size
   if size < threshold * (call.was_inlined and params.previous_multiplier or 1) then

@@ -1,8 +1,8 @@
 -- Loads the input files of a command or of `preinline.merge`, and adds them up into one profile.
 --
 -- An input is a sample profile in any of LLVM's formats, with an optional weight as in `llvm-profdata merge`, or else a
--- perf recording. Each profile is added to the running sum and freed before the next is read, so memory holds two at
--- most. All recordings feed one generator (generate/init.lua), whose profile is added last.
+-- perf recording. Each profile is added to the running sum and freed before the next is read, so memory holds only the
+-- sum and one input. All recordings feed one generator (generate/init.lua), whose profile is added last.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local extend = require("preinline.base.tables").extend
@@ -19,7 +19,7 @@ local inputs = {}
 ---@field read? preinline.ReadOptions
 ---@field mix_units? boolean Allows adding profiles from timer samples to profiles from branch records (LBR). Their
 ---counts have different units, so the weights must make them agree.
----@field on_note? fun(message: string) Gets the notes of reading and adding each input.
+---@field on_note? fun(message: string) Receives each note or warning from reading or adding an input.
 ---@field on_read? fun(profile: preinline.Profile, input: preinline.MergeInput) Sees each input before it is added.
 ---@field on_unreadable? fun(message: string, input: preinline.MergeInput) If given, an input that cannot be read is
 ---passed to this function and skipped.
@@ -57,6 +57,7 @@ function inputs.read_list(path)
   end
   local listed = {}
   for i, entry in ipairs(entries) do
+    -- Anything like a number before a comma is parsed as a weight, so that a bad weight is not mistaken for a path.
     if entry.text:find("^[-+.%d%s]*,") then
       listed[i], message = inputs.parse_weighted(entry.text)
     else
@@ -77,7 +78,8 @@ function inputs.expand(entries)
   local expanded = {}
   for _, entry in ipairs(entries) do
     local input = type(entry) == "string" and { path = entry } or entry --[[@as preinline.MergeInput]]
-    -- Only these two keys are checked. The caller may add keys of its own, for `on_read` to find.
+    -- Only these two keys are checked. The caller may add keys of its own, for `on_read` to find. A missing path
+    -- becomes 0, which fails the check of its type.
     check_options({ path = input.path or 0, weight = input.weight }, INPUT_KEYS, "key of an input")
     assert((input.weight or 1) >= 1, "a weight is a whole number, 1 or more")
     local paths, message = files.expand({ input.path })
@@ -97,7 +99,7 @@ end
 ---@field read? preinline.ReadOptions
 ---@field sum? preinline.Profile
 ---@field first? string The name of the first input with records, for the message if a later one is incompatible.
----@field first_with_unit? string The name of the first input that also states the unit of its counts.
+---@field first_with_unit? string Likewise, the first that also says whether its counts are from timer samples or LBR.
 ---@field generation? preinline.Generation The generator that all recordings feed.
 ---@field recordings string[] The names of the inputs that are perf recordings.
 local Accumulator = {}
@@ -128,6 +130,7 @@ end
 ---@param label string
 ---@return string? problem
 function Accumulator:add(profile, weight, label)
+  -- If the merge fails, the message names this earlier input as the one that the new input conflicts with.
   local earlier = self.first_with_unit or self.first
   local has_records, has_unit = core.merge_traits(profile)
   if has_records then
@@ -175,6 +178,7 @@ function Accumulator:add_input(input)
   if stream and holds_samples and options.samples then
     return self:read_samples(stream, input)
   end
+  -- If the input could not be opened, the second result of `open_input` is the message.
   local profile, problem = nil, holds_samples --[[@as string?]]
   if stream then
     files.show_progress("reading", input.path)
@@ -226,8 +230,8 @@ function inputs.files(entries, options)
   end
   local state <close> = setmetatable({ options = options, read = options.read or nil, recordings = {} }, Accumulator)
   -- `read.functions` loads only the records that one module needs, but keeps the summary of the whole file. The summary
-  -- of a sum cannot be made from such parts. So with several inputs or a weight, each input is read whole, and the sum
-  -- is cut afterwards.
+  -- of a sum cannot be made from such parts. So with several inputs or a weight, each input is read whole, and `cut`
+  -- then reduces the sum to those records.
   local cut_to = (listed[2] or listed[1] and (listed[1].weight or 1) > 1) and (options.read or {}).functions
   if cut_to then
     state.read = extend(options.read)

@@ -1,8 +1,9 @@
 -- The work of `preinline merge` and `preinline.merge`, our counterpart of `llvm-profdata merge --sample`.
 --
 -- profile/inputs.lua adds up the inputs. This module then applies the optional transforms in a fixed order: it renames
--- functions, shortens calling contexts, merges or trims cold ones, converts the layout, filters, and shrinks the result
--- to a size limit. The C core does each transform; this file checks the options and sequences them.
+-- functions, shortens calling contexts, merges or trims cold ones, converts the layout (whether an inlined callee's
+-- record lies inside its caller's), filters, and shrinks the result to a size limit. The C core does each transform;
+-- this file checks the options and sequences them.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")
@@ -96,18 +97,18 @@ end
 ---Whether the reader may skip the records that the option `cut` does not need. That is quick, but right only if no
 ---transform comes first, since a transform can change which records the module needs.
 local function can_cut_while_reading(options)
-  local reshapes = options.rename
+  local has_transform = options.rename
     or options.compress_recursion
     or options.max_depth
     or options.merge_cold
     or options.trim_cold
     or CONVERSIONS[options.layout or "keep"]
     or options.filter
-  return not reshapes and not options.samples and not (options.read or {}).functions
+  return not has_transform and not options.samples and not (options.read or {}).functions
 end
 
 ---Tells the user of each option that can have no effect on this kind of profile.
-local function note_idle_steps(profile, options)
+local function note_ineffective_options(profile, options)
   local fs_pass = (options.read or {}).fs_pass
   if not options.on_note or not (fs_pass or options.merge_cold or options.copy_to_bases) then
     return
@@ -125,7 +126,7 @@ local function note_idle_steps(profile, options)
 end
 
 ---Applies the transforms that change the records.
-local function reshape(profile, options)
+local function transform_records(profile, options)
   if options.rename then
     profile:rename(options.rename)
   end
@@ -172,15 +173,17 @@ local function set_file_properties(profile, options)
   end
 end
 
----Drops the coldest records until the written profile has at most `limit` bytes. It shrinks in the same steps as
----llvm-profdata, so that both keep the same records. The coldest records are the smallest, so each step multiplies
----their number by the square of the limit over the size. The trials are made on a clone, to keep their notes from the
+---Drops the coldest records until the written profile has at most `limit` bytes. The steps are llvm-profdata's, so that
+---both keep the same records: each multiplies the number of records by (limit / size)^2. The square allows for the
+---coldest records being the smallest. The trials are made on a clone, so that the notes of each trial do not reach the
 ---user.
 ---@return true? ok
 ---@return string? message
 local function shrink_to_limit(profile, limit, write)
   local trial <close> = profile:clone()
   local info = trial:info()
+  -- In a nested profile only top-level records (bases) are counted, since an inlinee goes with the record that holds
+  -- it.
   local count = info.layout == "contexts" and info.contexts or info.bases
   repeat
     local bytes, message = trial:serialize(write)
@@ -215,8 +218,8 @@ function merge.files(entries, options)
   for name in pairs(inputs.OPTIONS) do
     loading[name] = options[name] or nil
   end
-  local is_cut = options.cut and can_cut_while_reading(options)
-  if is_cut then
+  local cuts_while_reading = options.cut and can_cut_while_reading(options)
+  if cuts_while_reading then
     loading.read = tables.extend(options.read or {}, { functions = options.cut })
   end
   local profile, figures = inputs.files(entries, loading)
@@ -224,9 +227,9 @@ function merge.files(entries, options)
     return nil, figures
   end
 
-  note_idle_steps(profile, options)
-  reshape(profile, options)
-  if options.cut and not is_cut then
+  note_ineffective_options(profile, options)
+  transform_records(profile, options)
+  if options.cut and not cuts_while_reading then
     profile:cut(options.cut)
   end
   set_file_properties(profile, options)

@@ -38,6 +38,7 @@ function show.brief_context(context, options)
     return text.name(frame.name, NAME_WIDTH) .. (frame.site and ":" .. frame.site or "")
   end
   local first, kept, width = label(frames[1]), {}, 0
+  -- The outermost frame and the two innermost are always shown. Others are added from the inside out while they fit.
   for i = #frames, 2, -1 do
     local frame = label(frames[i])
     width = width + #frame + #" @ "
@@ -87,7 +88,7 @@ function show.describe(node)
   }
 end
 
----Returns the contexts with the highest totals, and the number of contexts before the limit.
+---Returns the contexts with the highest totals, and how many there are without the limit.
 ---@param profile preinline.Profile
 ---@param options? preinline.ShowOptions
 ---@return preinline.Node[]
@@ -139,6 +140,8 @@ end
 function show.folded(profile, options)
   options = check_options(options, OPTIONS)
   local nested = profile:info().layout == "nested"
+  -- By depth on the current path: `inside` says that the stack has passed through `options.name`, and `skipped` that it
+  -- lies in a duplicated inlinee.
   local labels, stack, inside, skipped = {}, {}, { [0] = not options.name }, {}
   local walk = profile:walk()
   return function()

@@ -1,9 +1,11 @@
 -- Explains a poor result of `verify` by a mistake in the build, and names the compiler flag that puts it right.
 --
 -- The C core gathers evidence from the rebuilt binaries: how hot code is laid out, and which marks (the profile's
--- requests to inline a call) clang honoured or refused. The heuristics here read that evidence. They detect a build
--- without the profile, without LTO, without the profile at link time or with inlining off, and also renamed static
--- functions and a stale profile. verify/verdicts.lua is the caller, and docs/verify.md lists the problems.
+-- requests to inline a call) clang honoured or refused. The heuristics here read that evidence. Marks are counted by
+-- kind: `repeats` on calls that the profiled build had inlined too, `adds` on other calls, `imports` across source
+-- files, and `promotes` on indirect calls. The heuristics detect a build without the profile, without LTO, without the
+-- profile at link time or with inlining off, and also renamed static functions and a stale profile. verify/verdicts.lua
+-- is the caller, and docs/verify.md lists the problems.
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local toolchain = require("preinline.engine.toolchain")
@@ -14,7 +16,8 @@ local diagnosis = {}
 -- 10 to 30% of such branches jump over their cold side; with one, under 1% do. A share up to the first of these limits
 -- shows a profile, and a share from the second up shows none.
 local PROFILED_JUMP_SHARE <const>, UNPROFILED_JUMP_SHARE <const> = 0.01, 0.05
--- Chance is ruled out by this many branches, or by this many honoured marks on calls that were not inlined before.
+-- To rule out chance, that share must be of at least 60 branches. Marks on calls that were not inlined before are
+-- evidence from 3 up.
 local MIN_BRANCHES <const>, MIN_NEW_MARKS <const> = 60, 3
 -- With the profile at link time, clang refuses at most this share of the marks on calls into another source file.
 -- Without it, clang refuses about a tenth.
@@ -36,7 +39,7 @@ local RENAMED <const> = {
     .. "again with -funique-internal-linkage-names",
 }
 
----Returns the number of refused marks on direct calls.
+---Returns the number of refused marks of one kind, leaving out those that were refused because the call is indirect.
 ---@param fates preinline.MarkFates
 ---@return integer
 local function refused(fates)
@@ -58,8 +61,8 @@ local function judge_use(seen, sorts_calls)
   local branches = seen.jumps_over_cold + seen.jumps_to_cold
   local jump_share = seen.jumps_over_cold / math.max(branches, 1)
   local has_profiled_layout = branches >= MIN_BRANCHES and jump_share <= PROFILED_JUMP_SHARE
-  -- A new mark is one on a call that the profiled build had not inlined. Only a profile that records which calls that
-  -- build inlined can tell the two apart, and an honoured repeat shows that this profile does.
+  -- A new mark is one on a call that the profiled build had not inlined. If the profile does not record what that build
+  -- inlined, every mark looks new. So new marks count only if an honoured repeat shows that the profile records it.
   local follows_new_marks = seen.repeats.honoured > 0 and seen.adds.honoured >= MIN_NEW_MARKS * (1 + refused(seen.adds))
   if seen.functions_moved > 0 or has_profiled_layout or follows_new_marks then
     return "used"
@@ -168,9 +171,9 @@ function diagnosis.stale_share(verdict)
   return share == "0.0%" and "under 0.1%" or share
 end
 
----Tells an edited source from a change of compiler, both of which change a function's pseudo-probe checksum. LLVM's
----versions number probes in different ways, but keep the numbers of calls and edges. An edit seldom keeps those numbers
----in every function that it touches.
+---Distinguishes an edited source from a change of compiler, both of which change a function's pseudo-probe checksum.
+---LLVM's versions number probes in different ways, but keep the numbers of calls and edges. An edit seldom keeps those
+---numbers. So the compiler is blamed if over half of the stale functions kept them.
 ---@param verdict preinline.Verdict
 ---@param evidence preinline.BuildEvidence
 ---@param tools preinline.Toolchain

@@ -12,16 +12,16 @@ local json = require("preinline.base.json")
 
 local feedback = {}
 
----Values by the callee's GUID, then by call site, then by context. Formatting a call's context is slow, and the first
----two levels answer most lookups without it.
+---Values by the callee's GUID (the MD5 hash of its name), then by call site, then by context. Formatting a call's
+---context is slow, and the first two levels answer most lookups without it.
 ---@alias preinline.CallTable table<string, table<string, table<string, any>?>?>
 
 ---@class preinline.Feedback
 ---@field package guids table<string, string> A cache of each name's GUID.
 ---@field package refusals preinline.CallTable The cause of each refused mark.
 ---@field package anyway preinline.CallTable True for each call that was inlined with no mark.
----@field package by_callee table<string, preinline.RefusalCause?> By GUID, the callees that were refused for a cause of
----their own and are inlined nowhere.
+---@field package by_callee table<string, preinline.RefusalCause?> By GUID, the callees that were refused for one of
+---CALLEE_CAUSES and are inlined nowhere.
 local Feedback = {}
 Feedback.__index = Feedback
 
@@ -151,6 +151,7 @@ end
 ---@return string? message
 function feedback.read(...)
   local paths = {}
+  -- The loop runs at least once, and nil becomes false, so that a missing argument is reported as a bad one.
   for index = 1, math.max(1, select("#", ...)) do
     local argument = select(index, ...)
     for _, path in ipairs(type(argument) == "table" and argument or { argument or false }) do
@@ -169,6 +170,7 @@ function feedback.read(...)
       return nil, ("%s: %s"):format(files.label(path), problem)
     end
   end
+  -- A callee that some build inlined without a mark is evidently not refused everywhere.
   for callee in pairs(self.anyway) do
     self.by_callee[callee] = nil
   end

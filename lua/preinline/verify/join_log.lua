@@ -1,9 +1,9 @@
 -- `preinline verify --join`: labels each row of a decision log with what the compiler did with that call.
 --
--- The log (engine/decision_log.lua) has a row for each call that a policy decided. This module looks each call up in
--- the rebuilt binaries, and finds whether it was inlined, stayed a call, or is gone. It sums those outcomes by the
--- policy's answer, and can write the log again with three more columns, so that a user can study where clang and the
--- policy disagree.
+-- The log (engine/decision_log.lua) has a row for each call that the pre-inliner's policy (the Lua hooks that decide)
+-- was asked about. This module looks each call up in the rebuilt binaries, and finds whether it was inlined, stayed a
+-- call, or is gone. It sums those outcomes by the policy's answer, and can write the log again with three more columns,
+-- so that a user can study where clang and the policy disagree.
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")
 local decision_log = require("preinline.engine.decision_log")
@@ -78,6 +78,7 @@ end
 ---@param outcome preinline.CallOutcome
 local function labelled_row(decisions, row, outcome)
   if not decisions.separator then
+    -- The two objects are joined by dropping the row's `}` and the outcome's `{`.
     return row.text:sub(1, -2) .. "," .. json.encode(outcome):sub(2)
   end
   local cells = { row.text }

@@ -56,8 +56,8 @@ function verdicts.notes(verdict)
   return notes
 end
 
----Like `verdicts.verify`, and also returns the outcome of the call that each context names. A very deep context is
----logged by its last frames only, so its outcome is unknown.
+---Like `verdicts.verify`, and also returns the outcome of the call that each context names. The decision log has only
+---the last frames of a very deep context, so such a context is not looked up, and its outcome is unknown.
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary|preinline.Binary[]
 ---@param contexts string[]
