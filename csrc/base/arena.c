@@ -2,7 +2,7 @@
 // end into a block. When one does not fit, the rest of that block is abandoned and a new block is allocated.
 #include "base/arena.h"
 
-// The size of a block, not counting the string that caused it to be allocated.
+// A block has this many bytes beyond the string that it is allocated for, so a string of any length fits.
 enum { BLOCK_BYTES = 64 * 1024 };
 
 const char *arena_copy(Arena *arena, const char *text, size_t length) {

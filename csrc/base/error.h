@@ -14,7 +14,7 @@ typedef struct {
 // Messages for the user, which the list owns. A zeroed list is empty.
 typedef VEC(char *) Notes;
 
-// Sets the message as printf would, cut to fit.
+// Sets the message as printf would, and truncates it if it is too long.
 void error_set(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Records that memory ran out.
 void error_set_memory(Error *error);

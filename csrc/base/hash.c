@@ -1,6 +1,7 @@
-// The core's hash functions, and Index, its hash table of ids. Index uses open addressing with linear probing, and
-// doubles before it is two thirds full. Each slot keeps its hash, so growing never looks at the caller's items. Removal
-// shifts later slots back, and so leaves no tombstones.
+// The core's hash functions, and Index, the hash table that finds names, profile nodes and the like by key. An Index
+// stores only the ids of items that its caller keeps. It uses open addressing with linear probing, and doubles so as to
+// stay at most two thirds full. Each slot keeps its hash, so growing never reads the caller's items. Removal shifts
+// later slots back, and so leaves no tombstones.
 #include "base/hash.h"
 
 #include <md5.h>
@@ -23,6 +24,7 @@ uint64_t hash_bytes(const char *bytes, size_t length) {
   return hash_pair(hash_pair(words[0] + hash, words[1]), length);
 }
 
+// LLVM's GUID of a function is the first 8 bytes of the MD5 digest of its name, read as a little-endian number.
 uint64_t guid_of(const char *text, size_t length) {
   MD5_CTX context;
   uint8_t digest[MD5_DIGEST_LENGTH];
@@ -53,6 +55,7 @@ static bool grow(Index *index) {
   return true;
 }
 
+// One doubling is enough, because callers reserve at most 16 ids at a time and the smallest table has 64 slots.
 bool index_reserve(Index *index, size_t extra) {
   return (index->count + extra) * 3 <= index->capacity * 2 || grow(index);
 }
@@ -70,7 +73,8 @@ void index_remove(Index *index, uint64_t hash, uint32_t id) {
   size_t hole = (uint32_t)hash & mask;
   while (index->slots[hole].id != id)
     hole = (hole + 1) & mask;
-  // A probe stops at an empty slot, so each later slot that was reached through the hole moves back into it.
+  // A search stops at an empty slot, so the hole must not be left between an entry and the slot that it hashes to. An
+  // entry that is at least as far from that slot as from the hole moves into the hole, and leaves a new one.
   for (size_t at = (hole + 1) & mask; index->slots[at].id; at = (at + 1) & mask)
     if (((at - index->slots[at].hash) & mask) >= ((at - hole) & mask)) {
       index->slots[hole] = index->slots[at];

@@ -6,13 +6,14 @@
 
 #include "base/vec.h"
 
-// Mixes two numbers into one hash, by folding their 128-bit product.
+// Mixes two numbers into one hash, by XORing the two halves of a 128-bit product. The constants keep a zero argument
+// from making that product zero.
 static inline uint64_t hash_pair(uint64_t a, uint64_t b) {
   __uint128_t product = (__uint128_t)(a ^ 0x9e3779b97f4a7c15U) * (b ^ 0xd6e8feb86659fd93U);
   return (uint64_t)(product >> 64) ^ (uint64_t)product;
 }
 
-// A fast hash for tables in memory. It depends on the processor's byte order, so it must not reach a file.
+// A fast hash for tables in memory. It depends on the processor's byte order, so it must never be written to a file.
 uint64_t hash_bytes(const char *bytes, size_t length);
 // The GUID by which LLVM identifies a function in profiles and pseudo-probes: the low 64 bits of the MD5 of its name.
 uint64_t guid_of(const char *text, size_t length);
@@ -40,6 +41,7 @@ static inline IndexProbe index_probe(const Index *index, uint64_t hash) {
   return (IndexProbe){.index = index, .slot = (uint32_t)hash, .hash = (uint32_t)hash};
 }
 
+// Sets `probe->id` to the next id that is stored under the hash. Returns false when there are no more.
 static inline bool index_next(IndexProbe *probe) {
   while (probe->index->slots) {
     IndexSlot slot = probe->index->slots[probe->slot++ & (probe->index->capacity - 1)];

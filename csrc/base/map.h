@@ -20,8 +20,9 @@ typedef struct {
 static inline uint64_t map_key(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
 
 // The slot where a key's probe starts, by multiplicative hashing. `capacity` is a power of two above 1. Most keys are
-// several counters packed side by side. The usual golden ratio spreads only the lowest field well, while this factor
-// also spreads the fields that start at bits 22, 32 and 44.
+// several small numbers packed into bit fields. The usual multiplier, from the golden ratio, spreads only the lowest
+// field well, while this one also spreads the fields that start at bits 22, 32 and 44. The shift keeps the top
+// log2(capacity) bits of the product.
 static inline size_t map_home(uint64_t key, size_t capacity) {
   return (size_t)(key * 0xaf71d4e95ac61b39U >> (__builtin_clzll(capacity) + 1));
 }
@@ -34,7 +35,7 @@ static inline bool map_has_room(const Map *map, size_t extra) { return (map->cou
 // Makes room for `extra` more keys. Fails only when memory runs out.
 static inline bool map_reserve(Map *map, size_t extra) { return map_has_room(map, extra) || map_grow(map, extra); }
 
-// Returns the key's slot, or the empty slot that it would take. The map must have slots.
+// Returns the key's slot, or the empty slot where the key would be stored. The map must have slots.
 static inline MapSlot *map_probe(const Map *map, uint64_t key) {
   size_t at = map_home(key, map->capacity);
   while (map->slots[at].key != key && map->slots[at].key)

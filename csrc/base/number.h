@@ -18,10 +18,11 @@ static inline uint64_t count_min(uint64_t a, uint64_t b) { return a < b ? a : b;
 static inline uint64_t count_subtract(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 
 // A saturating sum, for figures that are only reported or compared. Counts that are stored in a profile go through
-// count_add, so that the user is warned.
+// count_add, which reports saturation so that the user can be warned.
 static inline uint64_t count_sum(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
 
-// count_add and count_multiply saturate, and then set `*saturated`. They never clear it.
+// On overflow, count_add and count_multiply return UINT64_MAX and set `*saturated`. They never clear the flag, so one
+// flag can serve a series of operations.
 static inline uint64_t count_add(uint64_t a, uint64_t b, bool *saturated) {
   if (a + b >= a)
     return a + b;

@@ -1,6 +1,7 @@
-// The pool allocator that holds the samples of a profile's nodes, by segregated free lists. A small block comes from
-// the free list of its size, or else from the end of the newest slab. Released blocks are never coalesced, and slabs
-// are freed only with the pool. Large blocks are left to malloc.
+// The pool allocator for very many small blocks, such as the samples of a profile's nodes. It uses segregated free
+// lists: a small block comes from the free list of its size, or else from the unused part of the newest slab, a large
+// piece of memory that blocks are cut from. Released blocks are never coalesced, and slabs are freed only with the
+// pool. Large blocks are left to malloc.
 #include "base/pool.h"
 
 // Slabs double in size up to a huge page, so that a small profile stays small.
@@ -12,6 +13,7 @@ static bool add_slab(Pool *pool) {
   size_t size = (size_t)FIRST_SLAB_BYTES << (pool->slabs.count < DOUBLINGS ? pool->slabs.count : DOUBLINGS);
   if (!vec_reserve(&pool->slabs, 1))
     return false;
+  // A slab is aligned to its size, so that one of the largest size is exactly one huge page.
   uint8_t *slab = aligned_alloc(size, size);
   if (!slab)
     return false;
@@ -26,6 +28,7 @@ static uint8_t *allocate(Pool *pool, size_t size) {
     return malloc(size);
   uint8_t **list = &pool->free_lists[size_class(size)], *block = *list;
   if (block) {
+    // The first bytes of a free block point to the next free block.
     memcpy((void *)list, block, sizeof *list);
     return block;
   }

@@ -20,9 +20,10 @@ typedef struct {
 // Allocates or resizes a block, as realloc does. `old_size` is the size that was last asked for, or 0 with a NULL
 // block. `size` is not 0. Returns NULL, and keeps the old block, when memory runs out.
 uint8_t *pool_resize(Pool *pool, uint8_t *block, size_t old_size, size_t size);
-// Gives a block back for reuse. `size` is the size that was last asked for.
+// Returns one block to the pool for reuse. `block` may be NULL. `size` is the size that was last asked for.
 void pool_release(Pool *pool, uint8_t *block, size_t size);
-// Frees all small blocks at once. The owner must have released those above POOL_LARGEST.
+// Frees the whole pool, with every small block in it, and leaves it empty and ready for reuse. The pool does not track
+// blocks of more than POOL_LARGEST bytes, so each of those needs pool_release.
 void pool_free(Pool *pool);
 
 #endif

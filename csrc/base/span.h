@@ -1,6 +1,6 @@
 // Span, a view of text that needs no NUL and owns no memory, like LLVM's StringRef. The parsers of text profiles, of
 // perf's output and of symbol names use it to scan their input in place. The `take_` functions consume from the front
-// of a span: they move it past what they find, and leave it alone otherwise.
+// of a span: they advance its start past the text that they match, and leave the span unchanged if nothing matches.
 #ifndef PREINLINE_BASE_SPAN_H
 #define PREINLINE_BASE_SPAN_H
 

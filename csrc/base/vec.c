@@ -1,5 +1,6 @@
 // The allocation behind the core's growable arrays and hash tables. A vector doubles its capacity through realloc. Any
-// block of 2 MiB or more asks Linux for transparent huge pages, since large profiles are reached at random.
+// block of 2 MiB or more asks Linux for transparent huge pages, since a large profile is accessed in random order,
+// which causes many TLB misses with small pages.
 #include "base/vec.h"
 
 #include <sys/mman.h>
@@ -15,6 +16,8 @@ void prefer_huge_pages(void *block, size_t size) {
   (void)madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
 }
 
+// The table is zeroed with memset, and not by calloc, so that each page is first touched by a write. A page that is
+// read first faults twice.
 void *new_table(size_t count, size_t item_size) {
   size_t size;
   void *block;
@@ -32,6 +35,7 @@ bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t 
   size_t wanted = *capacity < 8 ? 16 : *capacity * 2;
   if (wanted < count + extra || wanted > max_count)
     wanted = count + extra;
+  // `items` points to a pointer of the vector's own item type, so it is copied as bytes, for strict aliasing.
   void *block;
   memcpy((void *)&block, items, sizeof block);
   block = realloc(block, wanted * item_size);

@@ -41,7 +41,7 @@ typedef VEC(uint8_t) Bytes;
   ((vec)->count > 1 ? qsort((void *)(vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
 // For a vector that is sorted by a uint64_t field, the number of items whose field is at most `value`. That is the
-// index that std::upper_bound gives, so the item before it is the last to start at or before an address.
+// index that std::upper_bound gives, so the item just before that index is the last whose field is at most `value`.
 #define vec_count_up_to(vec, field, value)                                                                             \
   ((vec)->count ? count_up_to(&(vec)->items->field, (vec)->count, sizeof *(vec)->items, value) : 0)
 
@@ -83,8 +83,9 @@ bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t 
 // Asks the kernel to back a large block with huge pages. With random access, TLB misses can cost more than the work.
 void prefer_huge_pages(void *block, size_t size);
 
-// Allocates a zeroed hash table that starts on a cache line, or returns NULL. Unlike calloc, it touches its pages at
-// once: a page that is read before it is written faults twice, and the second fault stops every thread.
+// Allocates a zeroed hash table that starts on a cache line, or returns NULL. Unlike calloc, it writes to every page at
+// once. A page that is read before it is written faults twice, and the second fault interrupts every thread of the
+// process.
 void *new_table(size_t count, size_t item_size);
 
 // Allocates a zeroed array with one spare item, so that NULL means that memory ran out even if `count` is 0.

@@ -1,6 +1,7 @@
 // Opens an executable or shared object for everything that needs the profiled program, by running the readers of elf/
 // and dwarf/ in turn: the separate debug file, the symbols, the pseudo-probes, the DWARF, and the index of the code. A
-// binary may lack DWARF or probes, and a part that is only half there gives a warning.
+// binary may lack DWARF or probes. If it has only some of the sections or descriptors that belong together, a warning
+// is added to its notes.
 #include "binary/binary.h"
 
 #include <inttypes.h>
@@ -48,10 +49,13 @@ static bool read_probe_sections(Binary *binary, const ElfFile *file, bool record
   return true;
 }
 
-// Counts the functions that have probes but no descriptor, and gives the GUID of the first. A region that hot/cold
-// splitting outlined does not count: it has probes under its own name, and shares its source function's descriptor.
+// Counts the functions that have probes but no descriptor, and sets `first` to the GUID of the first one. A region that
+// hot/cold splitting outlined does not count: it has probes under its own name, and shares its source function's
+// descriptor.
 static bool count_missing_descriptors(const Binary *binary, size_t *count, uint64_t *first) {
-  Map skipped = {0}; // Outlined regions, and GUIDs that have been counted. A key has its low bit set, so is not 0.
+  // The set holds the GUIDs of outlined regions, and those that have been counted. Each key gets its low bit set,
+  // because a Map cannot hold the key 0.
+  Map skipped = {0};
   bool ok = true;
   for (size_t i = 0; ok && binary->probes.undescribed.count && i < binary->symbols.list.count; i++) {
     const char *name = binary->symbols.list.items[i].name;
@@ -139,11 +143,13 @@ void binary_close(Binary *binary) {
   free(binary);
 }
 
-// The ranges of inner frames come later, and so overwrite those of the frames around them.
+// Finds the innermost inline frame of each instruction, by writing each range's frame over the instructions in that
+// range. The ranges are in preorder, so an inlinee overwrites its caller.
 void binary_inline_frames(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames) {
   memset(frames, 0, count * sizeof *frames);
   for (size_t i = 0; i < tree->ranges.count; i++) {
     const AddressRange *range = &tree->ranges.items[i];
+    // The number of instructions before the range is the index of the first one in it.
     size_t at = count_up_to(&first->address, count, sizeof *first, range->start - 1);
     for (; at < count && first[at].address < range->end; at++)
       frames[at] = range->owner;

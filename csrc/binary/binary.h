@@ -1,7 +1,7 @@
 // An executable or shared object, with all that we read from it: symbols, instructions, DWARF and pseudo-probes, each
 // indexed by address. It is the part of llvm-profgen's ProfiledBinary that depends on no profile and no recording.
-// Generating a profile, measuring sizes for the pre-inliner and `verify` all start from one. Its parts decode what they
-// are asked about and keep the result, so open a binary once. Threads can share it.
+// Generating a profile, measuring sizes for the pre-inliner and `verify` all start from one. Instructions and DWARF are
+// decoded on demand and cached, so a binary should be opened only once. Threads can share it.
 #ifndef PREINLINE_BINARY_BINARY_H
 #define PREINLINE_BINARY_BINARY_H
 

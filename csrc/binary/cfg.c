@@ -1,12 +1,15 @@
 // Recovers a function's control-flow graph from its decoded instructions, for the estimator of block counts. The steps
 // are:
 //
-// - Find the jump tables of switches. No register is traced: each address that the function takes is tried, and is a
-//   table for as long as its entries lead to the function's own instructions. Only the x86-64 decoder reports such
-//   addresses.
+// - Find the jump tables of switches. No register is traced. Instead, each address that an instruction loads or
+//   indexes is read as a table, up to the first entry that does not lead to one of the function's own instructions.
+//   Only the x86-64 decoder reports such addresses.
 // - Cut the instructions into basic blocks, at the entry, at branch targets and after branches.
 // - Add the edges. An indirect jump leads to an empty dispatch block for its table, which leads to each case.
-// - Add unlikely edges from and to the outside, until every block can be both reached and left.
+// - Add unlikely edges from and to the outside (OUTSIDE_BLOCK, the rest of the program), until every block can be both
+//   reached and left, so that any block can carry flow. On the way, note in which blocks the frame pointer is set up.
+//
+// The function may have fragments: blocks that the compiler or BOLT moved elsewhere, under a symbol such as `f.cold`.
 #include "binary/cfg.h"
 
 #include "io/cursor.h"
@@ -14,7 +17,7 @@
 // The jump table of a switch.
 typedef struct {
   uint64_t address;
-  uint32_t first, count; // The table's cases, as a run of JumpTables' `targets`.
+  uint32_t first, count; // The table's cases, as a slice of JumpTables' `targets`.
   bool is_absolute;      // The entries are 64-bit addresses, and not 32-bit offsets from the table.
 } JumpTable;
 
@@ -31,7 +34,7 @@ typedef struct {
   uint32_t entry; // The index of the function's first instruction to run.
   JumpTables tables;
   BlockId first_dispatch; // From here on, there is a dispatch block for each table, and one for unknown tables.
-  bool *flags;            // The flags mark the instructions that start a block, and later the blocks visited.
+  bool *flags;            // Scratch: first set for each instruction that starts a block, later for each block seen.
   VEC(BlockId) pending;   // The stack of a depth-first search.
 } CfgBuilder;
 
@@ -58,7 +61,8 @@ static bool read_entries(JumpTables *tables, JumpTable *table, SectionBytes byte
     uint64_t entry = cursor_fixed(&in, width);
     uint64_t address = table->is_absolute ? entry : table->address + (uint64_t)(int32_t)entry;
     uint32_t target = instructions_find(instructions, address);
-    // A case that cannot occur may point just past the function, or past one of its fragments.
+    // The entry for a case that cannot occur may point just past the function or one of its fragments. Such an entry is
+    // skipped, and does not end the table.
     if (target == NO_INSTRUCTION && !ends_instruction(instructions, address))
       break;
     if (target != NO_INSTRUCTION && !vec_push(&tables->targets, target))
@@ -95,14 +99,15 @@ static bool find_jump_tables(JumpTables *tables, const MachineCode *code, const 
   return true;
 }
 
-// Returns the table whose address the instruction takes, or NULL.
+// Returns the table whose address the instruction loads or indexes, or NULL.
 static const JumpTable *table_named_by(const JumpTables *tables, const Instruction *instruction) {
   uint64_t address = instruction_target(instruction);
   size_t begun = may_name_table(instruction) ? vec_count_up_to(&tables->list, address, address) : 0;
   return begun && tables->list.items[begun - 1].address == address ? &tables->list.items[begun - 1] : NULL;
 }
 
-// Returns the index of the instruction that a direct jump leads to, or NO_INSTRUCTION for anything else.
+// Returns the index of the instruction that a direct jump, conditional or not, leads to. Returns NO_INSTRUCTION if the
+// target is not among `instructions`, and for any other kind of instruction.
 static uint32_t target_inside(const Instructions *instructions, const Instruction *branch) {
   return branch->is_direct && branch->flow != FLOW_CALL ? instructions_find(instructions, instruction_target(branch))
                                                         : NO_INSTRUCTION;
@@ -126,15 +131,16 @@ static void mark_leaders(CfgBuilder *b) {
     b->flags[b->tables.targets.items[i]] = true;
 }
 
-// Whether control can fall from one instruction to the next in the list. Two fragments of a split function must touch
-// for that. Within one fragment, a hole is only bytes that did not decode.
+// Whether control can fall from one instruction to the next in the list. Between two fragments, that is so only if the
+// instructions are adjacent. Within one fragment it is always so, since any bytes between them merely did not decode.
 static bool can_fall_to(const CfgBuilder *b, const Instruction *from, const Instruction *to) {
   return from->address + from->size == to->address ||
          code_range_at(b->code, from->address) == code_range_at(b->code, to->address);
 }
 
-// Makes the blocks, and leaves out unreachable padding. The scan starts at the entry and wraps around, so that the
-// entry block is the first even if a fragment lies before it.
+// Makes the blocks: OUTSIDE_BLOCK, then those with instructions, and then the dispatch blocks. Padding and traps that
+// nothing reaches are left out. The scan starts at the entry and wraps around, so that the entry block is the first
+// even if a fragment lies before it.
 static bool cut_blocks(CfgBuilder *b) {
   Cfg *cfg = b->cfg;
   bool ok = vec_push(&cfg->blocks, (BasicBlock){0}), is_reached = true, starts = true;
@@ -181,8 +187,9 @@ static bool never_returns(MachineCode *code, const Instruction *call) {
   return true;
 }
 
-// Returns the successor of a block that ends in an indirect jump: the dispatch block of the table that the block names,
-// or else that for unknown tables. A jump after the frame is dropped is a tail call, and leaves the function.
+// Returns the successor of a block that ends in an indirect jump: the dispatch block of the last table that the block
+// refers to, or else the one for unknown tables. The scan goes backwards from the jump. If it first meets the
+// instruction that restores the caller's frame pointer, the jump is a tail call, and leaves the function.
 static BlockId indirect_target(const CfgBuilder *b, const BasicBlock *block) {
   const Instruction *first = &b->cfg->instructions->items[block->first];
   for (uint32_t i = block->count; i--;) {
@@ -195,7 +202,8 @@ static BlockId indirect_target(const CfgBuilder *b, const BasicBlock *block) {
   return (BlockId)b->cfg->blocks.count - 1;
 }
 
-// Adds the edge of a block's final branch, and the edge by which it falls through.
+// Adds the edge of a block's final branch, and the edge by which the block falls through. A return, or a jump out of
+// the function, leads to OUTSIDE_BLOCK.
 static bool add_block_edges(CfgBuilder *b, BlockId id) {
   const Cfg *cfg = b->cfg;
   const BasicBlock *block = &cfg->blocks.items[id];
@@ -222,9 +230,8 @@ static bool add_table_edges(CfgBuilder *b) {
   return true;
 }
 
-// Adds the successors of the dispatch block for unknown tables. A table's address may be taken long before the jump, so
-// they are all tables that are named in that way. Failing those, they are the blocks that nothing else leads to.
-// Failing those too, the jumps are tail calls.
+// Adds the successors of the dispatch block for unknown tables, if any jump leads to it. Three guesses are tried in
+// turn, until one gives an edge.
 static bool add_unknown_jump_edges(CfgBuilder *b) {
   Cfg *cfg = b->cfg;
   BlockId dispatch = (BlockId)cfg->blocks.count - 1;
@@ -233,15 +240,19 @@ static bool add_unknown_jump_edges(CfgBuilder *b) {
   for (size_t i = 0; i < known; i++)
     b->flags[cfg->edges.items[i].to] = true;
   bool ok = true;
+  // First, a table's address may be loaded long before the jump. So the successors are the tables that are referred to
+  // in a block that does not end in an indirect jump.
   for (uint32_t i = 0; ok && b->flags[dispatch] && i < cfg->instructions->count; i++) {
     const JumpTable *table = table_named_by(&b->tables, &cfg->instructions->items[i]);
     const Instruction *last = table ? cfg_last_instruction(cfg, &cfg->blocks.items[cfg->block_of[i]]) : NULL;
     if (table && (last->flow != FLOW_JUMP || last->is_direct))
       ok = add_edge(b, dispatch, b->first_dispatch + (BlockId)(table - b->tables.list.items));
   }
+  // Second, the successors are the blocks that no other edge leads to.
   bool has_tables = cfg->edges.count > known;
   for (BlockId id = ENTRY_BLOCK; ok && b->flags[dispatch] && !has_tables && id < b->first_dispatch; id++)
     ok = b->flags[id] || add_edge(b, dispatch, id);
+  // Third, the jumps are tail calls, and so lead to the outside instead.
   for (size_t i = 0; cfg->edges.count == known && i < known; i++)
     if (cfg->edges.items[i].to == dispatch)
       cfg->edges.items[i].to = OUTSIDE_BLOCK;
@@ -257,7 +268,7 @@ static int compare_targets(const void *left, const void *right) {
   return COMPARE(((const CfgEdge *)left)->to, ((const CfgEdge *)right)->to);
 }
 
-// Sorts the edges by source, drops duplicates, and gives each block its run of them.
+// Sorts the edges by source, drops duplicates, and records in each block which edges leave it.
 static void sort_edges(Cfg *cfg) {
   vec_sort(&cfg->edges, compare_sources);
   for (size_t i = 0; i < cfg->blocks.count; i++)
@@ -274,7 +285,8 @@ static void sort_edges(Cfg *cfg) {
   cfg->edges.count = kept;
 }
 
-// Whether the frame pointer is this function's just before instruction `end` of the block.
+// Whether the frame pointer is this function's just before the instruction at index `end`, which is in the block or
+// just past it.
 static bool frame_before(const Cfg *cfg, const BasicBlock *block, uint32_t end) {
   while (end-- > block->first) {
     InstructionRole role = cfg->instructions->items[end].role;
@@ -293,7 +305,8 @@ static void reach_block(CfgBuilder *b, BlockId id, bool has_frame) {
 }
 
 // Sets each block's `has_frame` by depth-first search, since a prologue need not be in the entry block. A block that
-// the search does not reach, such as a landing pad, gets an edge from the outside.
+// the search does not reach, such as a landing pad, gets an edge from the outside, and starts a new search. Such a
+// block is assumed to run after the prologue.
 static bool propagate_frames(CfgBuilder *b) {
   Cfg *cfg = b->cfg;
   memset(b->flags, 0, cfg->blocks.count);
@@ -342,6 +355,7 @@ static bool add_exit_edges(CfgBuilder *b) {
   for (CfgEdge *edge = cfg->edges.items; edge < cfg->edges.items + cfg->edges.count; edge++)
     edge->is_unlikely |= edge->from != OUTSIDE_BLOCK && b->flags[edge->from] && !b->flags[edge->to];
   bool ok = true;
+  // Going backwards gives the exit to the last block of such code. The blocks that lead there then need none.
   for (BlockId id = (BlockId)cfg->blocks.count - 1; ok && id > OUTSIDE_BLOCK; id--) {
     ok = b->flags[id] || add_unlikely_edge(b, id, OUTSIDE_BLOCK);
     if (!b->flags[id])
@@ -357,7 +371,8 @@ static bool add_all_edges(CfgBuilder *b) {
     ok = add_block_edges(b, id);
   if (!ok || !add_table_edges(b) || !add_unknown_jump_edges(b))
     return false;
-  // The dispatch block for unknown tables is dropped if it got no successor.
+  // The dispatch block for unknown tables is the last block, and its edges were added last. The block is dropped if it
+  // got none.
   if (vec_last(&b->cfg->edges).from != b->cfg->blocks.count - 1)
     b->cfg->blocks.count--;
   sort_edges(b->cfg);
@@ -370,11 +385,12 @@ bool cfg_build(Cfg *cfg, MachineCode *code, const FunctionCode *function) {
   const Instructions *instructions = function->instructions;
   *cfg = (Cfg){.instructions = instructions, .block_of = new_array(BlockId, instructions->count)};
   CfgBuilder b = {.cfg = cfg, .code = code, .entry = function->entry};
-  bool ok = cfg->block_of && find_jump_tables(&b.tables, code, instructions) &&
-            (b.flags = new_array(bool, instructions->count + b.tables.list.count + 2));
-  if (ok)
+  // There is at most a block for each instruction and each table, plus OUTSIDE_BLOCK and the one for unknown tables.
+  if (cfg->block_of && find_jump_tables(&b.tables, code, instructions))
+    b.flags = new_array(bool, instructions->count + b.tables.list.count + 2);
+  if (b.flags)
     mark_leaders(&b);
-  ok = ok && cut_blocks(&b) && add_all_edges(&b);
+  bool ok = b.flags && cut_blocks(&b) && add_all_edges(&b);
   vec_free(&b.tables.list);
   vec_free(&b.tables.targets);
   free(b.flags);

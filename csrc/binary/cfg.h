@@ -1,6 +1,7 @@
 // The control-flow graph (CFG) of one function, recovered from its machine code. The estimator solves for block counts
 // on this graph, when a recording has only timer samples and no branch records. A call does not end a block. The graph
-// also tells where the function has set up its frame pointer, and so whether a sample's stack lacks the direct caller.
+// also tells where the function has set up its frame pointer, which matters because a stack that is unwound by frame
+// pointers misses the direct caller anywhere else.
 #ifndef PREINLINE_BINARY_CFG_H
 #define PREINLINE_BINARY_CFG_H
 
@@ -11,16 +12,17 @@
 typedef uint32_t BlockId;
 enum { OUTSIDE_BLOCK = 0, ENTRY_BLOCK = 1 };
 
-// A basic block. One with no instructions is a dispatch block, which only leads to the cases of a switch.
+// A basic block. Apart from OUTSIDE_BLOCK, one with no instructions is a dispatch block, which only leads to the cases
+// of a switch.
 typedef struct {
-  uint32_t first, count;           // The block's instructions, as a run of the function's.
-  uint32_t first_edge, edge_count; // The edges that leave the block, as a run of the graph's.
+  uint32_t first, count;           // The block's instructions, as a slice of the function's.
+  uint32_t first_edge, edge_count; // The edges that leave the block, as a slice of the graph's.
   bool has_frame;                  // At the block's start, the frame pointer is this function's.
 } BasicBlock;
 
 typedef struct {
   BlockId from, to;
-  bool is_unlikely; // The edge enters a landing pad, or enters or leaves code that never returns.
+  bool is_unlikely; // The edge enters otherwise unreachable code, or enters or leaves code that never returns.
 } CfgEdge;
 
 // A zeroed graph is empty.

@@ -6,10 +6,12 @@
 
 #include "base/number.h"
 
-// Divides an executable section at its symbols. Symbols at one address share a range.
+// Divides an executable section at its symbols. Symbols at one address share a range, and bytes before the first symbol
+// are in none.
 static bool add_section(MachineCode *code, uint64_t start, SectionBytes bytes, const SymbolTable *symbols) {
   uint64_t end = count_sum(start, bytes.size);
   size_t first = code->ranges.count;
+  // The number of symbols before the section is the index of the first one in it.
   size_t i = start ? vec_count_up_to(&symbols->list, address, start - 1) : 0;
   for (; i < symbols->list.count && symbols->list.items[i].address < end; i++) {
     const ElfSymbol *symbol = &symbols->list.items[i];
@@ -30,6 +32,8 @@ static int compare_starts(const void *left, const void *right) {
   return COMPARE(((const SymbolRange *)left)->start, ((const SymbolRange *)right)->start);
 }
 
+// Loads the executable sections and divides them into symbol ranges. Read-only data is loaded too, because cfg.c reads
+// jump tables from it.
 bool code_index(MachineCode *code, const ElfFile *file, const SymbolTable *symbols, Error *error) {
   code->decode = file->big_endian ? NULL : instruction_decoder_for(file->machine);
   const Elf_Scn *plt = elf_file_section(file, ".plt", NULL);
@@ -48,6 +52,7 @@ bool code_index(MachineCode *code, const ElfFile *file, const SymbolTable *symbo
       return fail_memory(error);
   }
   vec_sort(&code->ranges, compare_starts);
+  // elf/plt.c has no way to report a failed read, so the tables that it needs are loaded here.
   return elf_file_load_table(file, elf_file_section(file, ".rela.plt", NULL), error);
 }
 
@@ -130,6 +135,7 @@ static bool seek_from(MachineCode *code, size_t first, uint64_t address, CodeCur
   return false;
 }
 
+// The search starts in the last range that begins at or before the address, or else in the first range.
 bool code_seek(MachineCode *code, uint64_t address, CodeCursor *out) {
   return seek_from(code, count_subtract(vec_count_up_to(&code->ranges, start, address), 1), address, out);
 }

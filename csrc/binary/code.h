@@ -11,7 +11,7 @@
 #include "binary/instruction.h"
 #include "elf/symbols.h"
 
-// A run of decoded instructions, sorted by address.
+// An array of decoded instructions, sorted by address.
 typedef struct {
   size_t count;
   size_t unknown_bytes; // The number of bytes that did not decode, and were skipped.
@@ -33,7 +33,7 @@ typedef struct {
 
 // A zeroed value is empty.
 typedef struct {
-  VEC(SymbolRange) ranges;      // The ranges are sorted. .plt has none, since its stubs count as the code they lead to.
+  VEC(SymbolRange) ranges;      // The ranges are sorted. As in llvm-profgen, .plt has none, and counts as outside.
   VEC(LoadedSection) constants; // The sections of code and of read-only data, which can hold jump tables.
   InstructionDecoder *decode;   // NULL if the processor is not supported, and then there are no ranges.
   atomic_bool out_of_memory;    // Some range looked empty for lack of memory. Check this before trusting a result.
@@ -51,7 +51,8 @@ typedef struct {
 bool code_index(MachineCode *code, const ElfFile *file, const SymbolTable *symbols, Error *error);
 void code_free(MachineCode *code);
 
-// Returns the bytes from an address to the end of its section, or none unless that holds code or read-only data.
+// Returns the bytes from an address to the end of its section, or no bytes if the address is in neither code nor
+// read-only data.
 SectionBytes code_constants_at(const MachineCode *code, uint64_t address);
 
 enum { NO_SYMBOL_RANGE = UINT32_MAX, NO_INSTRUCTION = UINT32_MAX };

@@ -1,7 +1,8 @@
-// Finds the function that each fragment of a split function belongs to, such as `f` for `f.cold`, so that the unwinder
-// and the estimator can treat them as one. The fragment's symbol gives the function's name. Where several functions
-// have that name, the jumps in the code and the object files of the symbols decide. Chains of fragments are then
-// followed to their roots, as in union-find.
+// Finds the owner of each fragment, so that the unwinder and the estimator can treat the two as one function. A
+// fragment is a group of blocks that a compiler or BOLT moved out of its owner, such as `f.cold` out of `f`. Both are
+// identified by their symbol ranges, the code from one symbol to the next. The fragment's symbol gives the function's
+// name. Where several functions have that name, the jumps in the code and the object files of the symbols decide.
+// Chains of fragments are then followed to their roots, as in union-find.
 #include "binary/fragments.h"
 
 #include "base/hash.h"
@@ -28,11 +29,13 @@ static bool branches_into(MachineCode *code, uint32_t from, uint32_t to, bool by
 }
 
 // Scores a function as the owner of a fragment, since static functions of several files can share a name. A jump
-// between the two is the best evidence. A landing pad has no such jump, and belongs to the static function of its own
-// object file, or else to the global one.
+// between the two is the best evidence, and scores 3. A fragment that holds only landing pads has no such jump. Then a
+// static function of the same object file scores 2, a global function 1, and another file's static function 0.
 static int match_score(const FragmentFinder *f, const ElfSymbol *function, const ElfSymbol *fragment) {
-  uint32_t ours = code_range_at(f->code, function->address), theirs = code_range_at(f->code, fragment->address);
-  if (branches_into(f->code, ours, theirs, false) || branches_into(f->code, theirs, ours, false))
+  uint32_t function_range = code_range_at(f->code, function->address),
+           fragment_range = code_range_at(f->code, fragment->address);
+  if (branches_into(f->code, function_range, fragment_range, false) ||
+      branches_into(f->code, fragment_range, function_range, false))
     return 3;
   return function->is_static ? 2 * (function->file == fragment->file) : 1;
 }
@@ -56,14 +59,15 @@ static uint32_t root_of(const uint32_t *owners, uint32_t range) {
   return range;
 }
 
-// Whether the symbol is that of an outlined region. BOLT numbers its fragments as LLVM numbers outlined regions, so
-// only a call from the owner tells them apart.
+// Whether the symbol is that of an outlined region: cold code that LLVM has made into a function of its own. BOLT's
+// fragments can have the same names, such as `f.cold.1`, so only a call from the owner tells them apart.
 static bool is_outlined(const FragmentFinder *f, const ElfSymbol *fragment, uint32_t owner) {
   uint32_t range = code_range_at(f->code, fragment->address);
   return names_outlined_region(fragment->name) && branches_into(f->code, owner, range, true);
 }
 
-// Records the direct owner of a fragment or of an outlined region.
+// Records the direct owner of a fragment in both `source` and `main`. That of an outlined region goes only in `source`,
+// since the region has its own entry and stack frame.
 static void attach(const FragmentFinder *f, const ElfSymbol *fragment) {
   uint32_t range = code_range_at(f->code, fragment->address);
   const ElfSymbol *function = range != NO_SYMBOL_RANGE ? find_function(f, fragment) : NULL;

@@ -13,7 +13,7 @@
 typedef struct {
   uint32_t *main;   // For a fragment, the range at which its function is entered. For any other range, itself.
   uint32_t *next;   // A linked list of each function's fragments, from its main range up to NO_SYMBOL_RANGE.
-  uint32_t *source; // The same as `main`, except that an outlined region also maps to the function that it came from.
+  uint32_t *source; // The same as `main`, except that an outlined region maps to the function that it came from.
 } Fragments;
 
 // Finds the function of every fragment. Fails only when memory runs out. Free the result either way.

@@ -1,13 +1,15 @@
-// Gathers the instructions of one function for its control-flow graph. In the usual binary, with no thunks and no split
-// functions, they are just those of the function's symbol range. Otherwise the instructions of all its fragments are
-// copied and sorted by address, and each branch to a thunk is rewritten as the branch that the thunk stands for.
+// Gathers the instructions of one function for its control-flow graph. In the usual binary, with no thunks (stubs such
+// as retpolines, which only pass control on), a function in one piece just uses the instructions from its symbol to the
+// next. Otherwise the instructions of the function and of its fragments, such as `f.cold`, are copied and sorted by
+// address, and each branch to a thunk is rewritten as the branch that the thunk stands for.
 #include "binary/function_code.h"
 
 static int compare_addresses(const void *left, const void *right) {
   return COMPARE(((const Instruction *)left)->address, ((const Instruction *)right)->address);
 }
 
-// Rewrites a branch to a thunk. InstructionFlow has no conditional return, so that stays a branch to the thunk.
+// Turns a branch to a forwarding thunk into an indirect branch, and a jump to a return thunk into a return. A
+// conditional jump to a return thunk is left as it is, since InstructionFlow has no conditional return.
 static Instruction without_thunk(Instruction instruction, const Thunks *thunks) {
   ThunkKind kind = thunks_entered_by(thunks, &instruction);
   bool returns = kind == THUNK_RETURNS && instruction.flow == FLOW_JUMP;
@@ -34,6 +36,7 @@ bool function_code_open(FunctionCode *out, MachineCode *code, const Fragments *f
     for (size_t i = 0; i < instructions->count; i++)
       copy->items[copy->count++] = without_thunk(instructions->items[i], thunks);
   }
+  // The main range was copied first, so the first instruction is the entry until the sort moves it.
   uint64_t entry = copy->items[0].address;
   qsort(copy->items, count, sizeof *copy->items, compare_addresses);
   *out = (FunctionCode){copy, instructions_find(copy, entry), copy};

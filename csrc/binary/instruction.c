@@ -20,15 +20,17 @@ static InstructionFlow flow_of_x86(const ZydisDecodedInstruction *decoded) {
   case ZYDIS_MNEMONIC_IRETD:
   case ZYDIS_MNEMONIC_IRETQ:
     return FLOW_RETURN;
-  default:
+  default: // Any other instruction with a relative target, such as jcc or loop, may also fall through.
     return decoded->raw.imm[0].is_relative ? FLOW_CONDITIONAL : FLOW_STRAIGHT;
   }
 }
 
-// Values of the fields of the ModR/M and SIB bytes.
+// Values of the fields of the ModR/M and SIB bytes. With mod 0, a base of 5 means that a 32-bit displacement replaces
+// the base register: it is RIP-relative without a SIB byte, and absolute with one.
 enum { X86_NO_DISPLACEMENT = 0, X86_HAS_SIB = 4, X86_NO_BASE = 5, X86_TIMES_8 = 3 };
 
-// A jump table is reached by a RIP-relative lea in position-independent code, and otherwise by an operand of the form
+// Recognises what the control-flow graph needs: padding, traps, changes of the frame pointer, and possible jump tables.
+// Position-independent code refers to a table by a RIP-relative lea, and other code by an operand of the form
 // table(,%reg,8). Both have no base register.
 static InstructionRole role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *bytes) {
   const ZydisDecodedInstructionRaw *raw = &decoded->raw;
@@ -59,7 +61,8 @@ static InstructionRole role_of_x86(const ZydisDecodedInstruction *decoded, const
 }
 
 static bool decode_x86(const uint8_t *bytes, size_t size, Instruction *out) {
-  // LLVM decodes the lock prefix as an instruction of its own. We must too, since line-based totals count instructions.
+  // LLVM decodes the lock prefix as an instruction of its own. We must too, to match llvm-profgen: a function's total
+  // in a line-based profile adds up a count for each instruction.
   if (*bytes == X86_LOCK_PREFIX) {
     out->size = 1;
     return true;
@@ -74,6 +77,7 @@ static bool decode_x86(const uint8_t *bytes, size_t size, Instruction *out) {
   out->flow = (uint8_t)flow_of_x86(&decoded);
   out->is_direct = decoded.raw.imm[0].is_relative;
   out->role = (uint8_t)role_of_x86(&decoded, bytes);
+  // A relative operand counts from the instruction's end, while `distance` counts from its start.
   if (out->is_direct)
     out->distance = (int32_t)(decoded.raw.imm[0].value.s + decoded.length);
   else if (out->role == ROLE_RELATIVE_TABLE)
@@ -130,6 +134,7 @@ static bool decode_aarch64(const uint8_t *bytes, size_t size, Instruction *out) 
       continue;
     out->flow = (uint8_t)BRANCHES[i].flow;
     out->is_direct = BRANCHES[i].field_bits != 0;
+    // The field is extracted, sign-extended, and scaled from words to bytes.
     int32_t modulus = 1 << BRANCHES[i].field_bits;
     int32_t words = (int32_t)(word >> BRANCHES[i].field_shift & (uint32_t)(modulus - 1));
     out->distance = out->is_direct ? (words >= modulus / 2 ? words - modulus : words) * AARCH64_WORD_BYTES : 0;

@@ -17,7 +17,7 @@ typedef enum {
   ROLE_TRAP,           // Control never continues after the instruction, as with ud2.
   ROLE_SETS_FRAME,     // After the instruction, the frame pointer is this function's.
   ROLE_DROPS_FRAME,    // After the instruction, the frame pointer is the caller's again.
-  ROLE_RELATIVE_TABLE, // The instruction takes an address, which may be that of a jump table of 32-bit offsets.
+  ROLE_RELATIVE_TABLE, // The instruction loads an address, which may be that of a jump table of 32-bit offsets.
   ROLE_ABSOLUTE_TABLE, // The instruction indexes an array of 64-bit words, which may be a jump table.
 } InstructionRole;
 

@@ -7,8 +7,8 @@
 
 typedef enum { LINKER_UNKNOWN, LINKER_GNU, LINKER_LLD } LinkerKind;
 
-// Tells the linker from the .comment section. GNU ld and gold leave no name there, so they are assumed if the section
-// exists and names no other linker.
+// Identifies the linker from the .comment section. GNU ld and gold leave no name there, so they are assumed if the
+// section exists and names no other linker.
 LinkerKind binary_linker(const Binary *binary);
 
 // Version strings, which last until the binary is closed.
@@ -28,8 +28,8 @@ typedef struct {
 bool binary_link_facts(const Binary *binary, LinkFacts *out);
 
 // Whether the next build can give static functions stable names. ThinLTO renames a static function that another module
-// uses, with a hash that changes in every build. An option makes it use the source file's name instead, which is safe
-// only if those names are distinct.
+// uses, with a hash that changes in every build. LLVM's -use-source-filename-for-promoted-locals makes it use the
+// source file's name instead, which is safe only if those names are distinct.
 static inline bool can_name_statics_by_file(LinkFacts facts) { return facts.thin_lto && facts.distinct_files; }
 
 #endif

@@ -1,6 +1,6 @@
 // Finds a binary's thunks, such as retpolines and the linker's range-extension stubs, so that profile generation can
-// look through them to the real callee. They are recognised by the names that clang, gcc, lld and BOLT give their
-// symbols. The code is not inspected, so a thunk that was inlined or has no symbol is missed.
+// attribute a call through one to the real callee. They are recognised by the names that clang, gcc, lld and BOLT give
+// their symbols. The code is not inspected, so a thunk that was inlined or has no symbol is missed.
 #include "binary/thunks.h"
 
 #include "base/number.h"
@@ -32,7 +32,8 @@ bool thunks_find(Thunks *thunks, const MachineCode *code, const SymbolTable *sym
     uint32_t range = kind ? code_range_at(code, symbol->address) : NO_SYMBOL_RANGE;
     if (range == NO_SYMBOL_RANGE)
       continue;
-    // The longer extent is taken: gcc gives its thunks no size, and a thunk in assembly may have labels inside.
+    // The thunk ends at the next symbol or after its own size, whichever is later. Neither suffices alone: gcc gives
+    // its thunks no size, and a thunk written in assembly may have labels inside.
     uint64_t end = count_max(code->ranges.items[range].end, count_sum(symbol->address, symbol->size));
     if (!vec_push(thunks, (Thunk){symbol->address, end, kind}))
       return false;

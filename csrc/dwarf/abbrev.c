@@ -8,7 +8,7 @@
 // The value of DW_AT_GNU_discriminator, which the system's headers may lack.
 enum { ATTRIBUTE_GNU_DISCRIMINATOR = 0x2136 };
 
-// The DieAttribute for each DW_AT constant.
+// The DieAttribute for each DW_AT constant. Those that are not listed get 0, which is ATTR_UNUSED.
 static const uint8_t ATTRIBUTES[] = {
     [DW_AT_name] = ATTR_NAME,
     [DW_AT_linkage_name] = ATTR_LINKAGE_NAME,
@@ -63,6 +63,7 @@ bool abbreviations_read(Abbreviations *all, ElfSection *section, uint64_t offset
   ByteCursor cursor;
   if (!section_read_whole(section, error) || !section_read(section, offset, UINT64_MAX, &cursor, error))
     return false;
+  // The key is the offset plus 1, since a Map cannot hold the key 0. The value packs the table's `first` and `count`.
   uint64_t known = map_get(&all->tables, offset + 1);
   *out = (AbbreviationTable){(uint32_t)(known >> 32), (uint32_t)known};
   if (known)
@@ -74,7 +75,8 @@ bool abbreviations_read(Abbreviations *all, ElfSection *section, uint64_t offset
       return fail_memory(error);
   if (cursor.damaged)
     return section_fail_short(section, offset, error);
-  // Tables that overlap could make a small damaged section take memory without limit.
+  // Tables that overlap could make a small damaged section take memory without limit. Without overlaps, there are fewer
+  // attribute specifications than bytes.
   if (all->specs.count > section->size)
     return section_fail(section, offset, "the tables overlap", error);
   *out = (AbbreviationTable){(uint32_t)first, (uint32_t)(all->list.count - first)};

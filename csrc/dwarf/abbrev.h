@@ -7,7 +7,8 @@
 #include "base/map.h"
 #include "elf/section.h"
 
-// The attributes that we read. All others become ATTR_UNUSED. A GNU extension shares the value of its standard form.
+// The attributes that we read. All others become ATTR_UNUSED. A vendor's attribute has the same value as its standard
+// counterpart.
 typedef enum {
   ATTR_UNUSED,
   ATTR_NAME,
@@ -46,13 +47,13 @@ typedef struct {
 // The layout that all DIEs with one code share.
 typedef struct {
   uint64_t code;
-  uint32_t first_spec, spec_count; // A run of Abbreviations' `specs`.
+  uint32_t first_spec, spec_count; // A slice of Abbreviations' `specs`.
   uint32_t attributes;             // A bit for each DieAttribute that is present.
   uint16_t tag;
   bool has_children;
 } Abbreviation;
 
-// One unit's table: a run of Abbreviations' `list`.
+// One unit's table: a slice of Abbreviations' `list`.
 typedef struct {
   uint32_t first, count;
 } AbbreviationTable;
@@ -64,7 +65,7 @@ typedef struct {
   Map tables; // Maps a table's offset plus 1 to its `first` and `count`.
 } Abbreviations;
 
-// Gives the table at an offset of the section, and parses it unless that has been done.
+// Sets `out` to the table at an offset of the section. The table is parsed at the first request for it.
 bool abbreviations_read(Abbreviations *all, ElfSection *section, uint64_t offset, AbbreviationTable *out, Error *error);
 void abbreviations_free(Abbreviations *all);
 

@@ -1,10 +1,12 @@
 // The top of the DWARF reader, which answers questions by address for generating profiles, measuring sizes and
 // `verify`. Opening reads only each compilation unit's first DIE (debugging information entry), to index the units by
-// address and to pair skeletons with their split units. Functions, inline trees and line tables are decoded on demand
-// by inline_tree.c and line_table.c, and are cached here under one mutex.
+// address and to pair each skeleton (the stub that -gsplit-dwarf leaves in the program) with its split unit. Functions,
+// inline trees and line tables are decoded on demand by inline_tree.c and line_table.c, and are cached here under one
+// mutex.
 #include "dwarf/debug_info.h"
 
-// Up to this size of .debug_info, all units are listed at once, which takes about a twentieth of a second.
+// Up to this size of .debug_info, the functions of all units are listed when the DWARF is opened, which takes about a
+// twentieth of a second.
 enum { SMALL_DWARF_BYTES = 16 << 20 };
 
 // Adds a unit of the linked file, with its address ranges. A skeleton whose split unit is missing is left out.
@@ -31,15 +33,17 @@ static bool find_units(DebugInfo *info, SplitSearch *search, Notes *notes, Error
 
 static bool open_supplement(DebugInfo *info, const ElfFile *file, const DebugPaths *user_paths, Notes *notes,
                             Error *error) {
-  bool is_named;
-  if (!debug_file_open_supplement(&info->supplement_file, file, user_paths, &is_named, notes, error))
+  bool has_link;
+  if (!debug_file_open_supplement(&info->supplement_file, file, user_paths, &has_link, notes, error))
     return false;
-  info->dwarf.supplement = is_named ? &info->supplement : NULL;
+  // A supplementary file that is referred to but missing is represented by an empty DwarfFile, so that references into
+  // it give nothing instead of failing.
+  info->dwarf.supplement = has_link ? &info->supplement : NULL;
   return !info->supplement_file.elf || dwarf_file_open(&info->supplement, &info->supplement_file, false, error);
 }
 
-// Warns if .debug_line is cut short, by looking at its last table. Sizes need no lines, so this becomes an error only
-// when a table is asked for.
+// Warns if .debug_line is cut short, which shows in the table with the highest offset. Measuring code sizes needs no
+// line tables, so the damage becomes an error only when such a table is asked for.
 static bool check_line_tables(DebugInfo *info, Notes *notes, Error *error) {
   uint64_t last = NO_LINE_TABLE;
   for (size_t i = 0; i < info->units.count; i++) {
@@ -53,7 +57,8 @@ static bool check_line_tables(DebugInfo *info, Notes *notes, Error *error) {
   return !error->out_of_memory && (notes_add(notes, "warning: %s", error->message) || fail_memory(error));
 }
 
-// Loads small DWARF whole, so that damage is found early, and a file that changes later does no harm.
+// Loads small DWARF whole, and lists every unit's functions, so that damage is found early, and a file that changes
+// later does no harm.
 static bool read_if_small(DebugInfo *info, Error *error) {
   uint64_t bytes = info->dwarf.sections[DEBUG_INFO].size;
   for (size_t i = 0; i < info->split_files.count; i++)
@@ -94,6 +99,7 @@ void debug_info_close(DebugInfo *info) {
   elf_file_close(&info->supplement_file);
 }
 
+// Where the ranges of several units overlap, the unit that comes first in the file wins, as in LLVM.
 uint32_t debug_info_unit_at(const DebugInfo *info, uint64_t address) {
   uint32_t first = NO_UNIT;
   for (const AddressRange *range = NULL; (range = ranges_containing(&info->unit_ranges, address, range));)
@@ -101,6 +107,8 @@ uint32_t debug_info_unit_at(const DebugInfo *info, uint64_t address) {
   return first;
 }
 
+// A selection has a flag for each unit that the caller will decode. Small DWARF has been decoded already, so all of its
+// units start out selected.
 bool *debug_info_new_selection(const DebugInfo *info) {
   bool *selection = new_array(bool, info->units.count);
   if (selection)
@@ -125,6 +133,7 @@ const Subprograms *debug_info_subprograms(DebugInfo *info, uint32_t index, Error
 
 const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram, Error *error) {
   pthread_mutex_lock(&info->lock);
+  // The tree is a cache in the otherwise constant subprogram. A decoded tree always has a frame.
   InlineTree *tree = (InlineTree *)&subprogram->tree;
   bool ok = tree->frames.count || subprogram_decode_tree(&info->reader, subprogram, tree, error);
   pthread_mutex_unlock(&info->lock);

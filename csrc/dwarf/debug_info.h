@@ -31,7 +31,7 @@ typedef struct {
   DwarfFile supplement; // The DWARF that dwz moved into `supplement_file`.
   ElfFile supplement_file;
   SplitFiles split_files;
-  size_t missing_units; // The number of skeletons whose split units were not found. They are not in `units`.
+  size_t missing_units; // The number of units whose split DWARF was not found. They are not in `units`.
   VEC(CompilationUnit) units;
   AddressRanges unit_ranges; // A range's owner is an index of `units`.
   bool is_small;             // The DWARF is small, so all of it was loaded and every unit's functions listed.
@@ -61,11 +61,11 @@ const InlineTree *debug_info_tree(DebugInfo *info, const Subprogram *subprogram,
 // Returns a unit's line table, or NULL after a failure.
 const LineTable *debug_info_lines(DebugInfo *info, uint32_t unit, Error *error);
 
-// Gives the unit's function at an address, or NULL if there is none or the unit is NO_UNIT. If several functions cover
-// the address, the last is taken, as in LLVM.
+// Sets `out` to the unit's function at an address, or to NULL if there is none or the unit is NO_UNIT. If several
+// functions cover the address, the one whose range starts last is chosen, and among equals the later DIE, as in LLVM.
 bool debug_info_subprogram_in(DebugInfo *info, uint32_t unit, uint64_t address, const Subprogram **out, Error *error);
 
-// Gives the function at an address, or NULL, from the unit that debug_info_unit_at picks.
+// Sets `out` to the function at an address, or to NULL, from the unit that debug_info_unit_at picks.
 static inline bool debug_info_subprogram_at(DebugInfo *info, uint64_t address, const Subprogram **out, Error *error) {
   return debug_info_subprogram_in(info, debug_info_unit_at(info, address), address, out, error);
 }

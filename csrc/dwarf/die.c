@@ -30,8 +30,9 @@ static uint64_t offset_of(const ByteCursor *cursor, const DwarfUnit *unit) {
   return (uint64_t)(cursor->at - info_of(unit)->bytes);
 }
 
-// Reads the raw value of one attribute. That of an inline string or an expression is its offset in the section. An
-// unknown form marks the cursor as damaged, and is stored in `unknown`.
+// Reads the raw value of one attribute. For an inline string or an expression, the raw value is its offset in the
+// section. An unknown form sets the cursor's `damaged` flag, and is stored in `unknown` unless an earlier read had
+// failed.
 static uint64_t read_value(ByteCursor *cursor, const DwarfUnit *unit, AttributeSpec spec, unsigned *unknown) {
   switch (spec.form) {
   case DW_FORM_flag_present:
@@ -65,7 +66,7 @@ static uint64_t read_value(ByteCursor *cursor, const DwarfUnit *unit, AttributeS
     return cursor_fixed(cursor, 8);
   case DW_FORM_addr:
     return cursor_fixed(cursor, unit->address_bytes);
-  case DW_FORM_ref_addr:
+  case DW_FORM_ref_addr: // DWARF 2 gave this form the size of an address.
     return cursor_fixed(cursor, unit->version == 2 ? unit->address_bytes : unit->offset_bytes);
   case DW_FORM_sec_offset:
   case DW_FORM_strp:
@@ -105,7 +106,7 @@ static uint64_t read_value(ByteCursor *cursor, const DwarfUnit *unit, AttributeS
     cursor_string(cursor);
     return offset;
   }
-  case FORM_LLVM_ADDRX_OFFSET: {
+  case FORM_LLVM_ADDRX_OFFSET: { // The index and the offset share one value, which die_address unpacks.
     uint64_t index = cursor_uleb(cursor);
     return index << 32 | cursor_fixed(cursor, 4);
   }
@@ -154,7 +155,8 @@ static bool parse_die(ByteCursor *cursor, DwarfUnit *unit, Die *out, Error *erro
                       : die_fail(out->ref, "the entry is damaged", error);
 }
 
-// Reads a DIE without loading its whole unit. A DIE does not give its size, so a short piece is tried first.
+// Reads a DIE without loading its whole unit. A DIE does not give its size, so it is first parsed from USUAL_DIE_BYTES
+// bytes, and only if that fails from the whole rest of the unit.
 static bool read_single_die(DieRef ref, Die *out, Error *error) {
   ByteCursor cursor;
   uint64_t rest = ref.unit->end - ref.offset;
@@ -165,8 +167,9 @@ static bool read_single_die(DieRef ref, Die *out, Error *error) {
           parse_die(&cursor, ref.unit, out, error));
 }
 
-// Finds the unit's tables of addresses, string offsets and range lists. A split unit has no attributes for these: its
-// tables start right after their headers.
+// Records the offsets at which the unit's tables of addresses, string offsets and range lists start. A split unit (one
+// in a .dwo or .dwp file) has no attributes for these. Its string offsets and range lists start right after their
+// headers, and its addresses are in the table of its skeleton, the unit's stub in the program.
 static void set_bases(DwarfUnit *unit, const Die *unit_die) {
   enum { STR_OFFSETS_HEADER_BYTES = 4, RNGLISTS_HEADER_BYTES = 8 }; // These sizes leave out the initial length.
   unit->addr_base = die_number(unit_die, ATTR_ADDR_BASE);
@@ -181,6 +184,8 @@ static void set_bases(DwarfUnit *unit, const Die *unit_die) {
   unit->rnglists_base = unit->contribution.rnglists + length_bytes + RNGLISTS_HEADER_BYTES;
 }
 
+// The first call also opens the unit: it stores the table offsets, the base address and the source file from the unit
+// DIE. A split unit uses its skeleton's base address.
 bool die_read_unit(DwarfUnit *unit, Die *out, Error *error) {
   DwarfFile *file = unit->file;
   if (!abbreviations_read(&file->abbreviations, &file->sections[DEBUG_ABBREV], unit->abbrev_offset,
@@ -192,8 +197,9 @@ bool die_read_unit(DwarfUnit *unit, Die *out, Error *error) {
   set_bases(unit, out);
   if (die_has(out, ATTR_DWO_ID))
     unit->id = out->values[ATTR_DWO_ID];
-  unit->is_open = (file->is_split || die_address(out, ATTR_LOW_PC, &unit->base_address, error)) &&
-                  die_string(out, ATTR_NAME, &unit->source.name, error) &&
+  if (!file->is_split && !die_address(out, ATTR_LOW_PC, &unit->base_address, error))
+    return false;
+  unit->is_open = die_string(out, ATTR_NAME, &unit->source.name, error) &&
                   die_string(out, ATTR_COMP_DIR, &unit->source.folder, error);
   return unit->is_open;
 }
@@ -202,7 +208,9 @@ bool die_read(DieRef ref, Die *out, Error *error) {
   return (ref.unit->is_open || die_read_unit(ref.unit, out, error)) && read_single_die(ref, out, error);
 }
 
-// Returns the supplementary file that a DIE's attribute points into. Fails with NULL if the DIE's file names none.
+// Returns the supplementary file, into which the dwz tool moved shared DWARF. Returns NULL with an error if the DIE's
+// file refers to none. If the file is referred to but was not found, the result has no open sections, and callers treat
+// the attribute as absent.
 static DwarfFile *supplement_for(const Die *die, Error *error) {
   DwarfFile *supplement = die->ref.unit->file->supplement;
   if (!supplement)
@@ -251,9 +259,9 @@ bool die_reference(const Die *die, DieAttribute attribute, DieRef *out, Error *e
   DwarfFile *file = unit->file;
   uint64_t offset = die->values[attribute];
   switch (die->forms[attribute]) {
-  case DW_FORM_ref_sig8:
+  case DW_FORM_ref_sig8: // The target is in a type unit, and we read none of those.
     return true;
-  case DW_FORM_ref_addr:
+  case DW_FORM_ref_addr: // In a .dwp package, the offset is relative to the original .dwo file's section.
     offset += unit->contribution.info;
     break;
   case DW_FORM_ref_sup4:
@@ -261,9 +269,9 @@ bool die_reference(const Die *die, DieAttribute attribute, DieRef *out, Error *e
   case DW_FORM_GNU_ref_alt:
     file = supplement_for(die, error);
     if (!file || !file->sections[DEBUG_INFO].file)
-      return file;
+      return file != NULL;
     break;
-  default:
+  default: // The other forms are relative to the unit.
     offset += unit->start;
   }
   bool is_same_unit = file == unit->file && offset >= unit->first_die && offset < unit->end;
@@ -271,15 +279,15 @@ bool die_reference(const Die *die, DieAttribute attribute, DieRef *out, Error *e
   return out->unit || section_fail_short(&file->sections[DEBUG_INFO], offset, error);
 }
 
-// Reads an entry of the unit's table in .debug_addr. That of a split unit is in the program, with its skeleton.
+// Reads an entry of the unit's table in .debug_addr. A split unit uses its skeleton's table, in the program.
 static bool unit_address(const DwarfUnit *unit, uint64_t index, uint64_t *out, Error *error) {
   const DwarfUnit *holder = unit->skeleton ? unit->skeleton : unit;
   return section_number(&holder->file->sections[DEBUG_ADDR], holder->addr_base + index * unit->address_bytes,
                         unit->address_bytes, out, error);
 }
 
-// Reads an entry of .debug_addr and adds to it. The linker gives discarded code the address 0 or all ones, and the
-// addend must not hide that.
+// Reads an entry of .debug_addr and adds `addend`. The linker gives discarded code the address 0 or all ones, and the
+// sum must keep those values, so 0 is left alone and the addition saturates.
 static bool indexed_address(const DwarfUnit *unit, uint64_t index, uint64_t addend, uint64_t *out, Error *error) {
   if (!unit_address(unit, index, out, error))
     return false;
@@ -332,6 +340,7 @@ bool die_walk_start(DieWalk *walk, DieRef first, Error *error) {
          parse_die(&walk->cursor, first.unit, &walk->die, error);
 }
 
+// A DIE with children takes the traversal one level down. Each null entry takes it one level up, and is skipped.
 bool die_walk_next(DieWalk *walk, Error *error) {
   walk->depth += walk->die.has_children;
   // The unit's end also ends the traversal, since some compilers leave out the last null entries.
@@ -357,6 +366,7 @@ typedef struct {
   Error *error;
 } RangeListReader;
 
+// Appends a range, unless it is empty or belongs to code that the linker discarded.
 static bool add_range(RangeSink *sink, uint64_t start, uint64_t end, Error *error) {
   sink->has_any = true;
   return start >= end || start < sink->lowest_address ||
@@ -370,6 +380,7 @@ static bool read_ranges_entry(RangeListReader *list) {
   uint64_t end = cursor_fixed(&list->in, width);
   list->has_ended = !start && !end;
   uint64_t highest = width < sizeof start ? ((uint64_t)1 << 8 * width) - 1 : UINT64_MAX;
+  // A start of all ones means that the second number is a new base address.
   if (start == highest)
     list->base = end;
   else if (!list->has_ended)
@@ -426,6 +437,7 @@ static bool find_range_list(RangeListReader *list, const Die *die, uint64_t *off
   *offset = unit->contribution.rnglists + value;
   if (die->forms[ATTR_RANGES] != DW_FORM_rnglistx)
     return true;
+  // With DW_FORM_rnglistx, the value indexes a table of offsets, which are relative to that table's start.
   bool ok = section_number(list->section, unit->rnglists_base + value * unit->offset_bytes, unit->offset_bytes, offset,
                            list->error);
   *offset += unit->rnglists_base;

@@ -1,7 +1,7 @@
 // Reads DWARF's debugging information entries (DIEs): one at a time or as a tree, with the strings, references,
-// addresses and address ranges that their attributes give. inline_tree.c builds its view of functions on this. The
-// differences between DWARF 2 to 5, split DWARF and dwz's output end here. An offset that points outside its section is
-// an error that names the section.
+// addresses and address ranges that their attributes give. inline_tree.c builds its view of functions on this. This
+// layer hides the differences between DWARF 2 to 5, split DWARF and the output of the dwz tool. An offset that points
+// outside its section is an error that names the section.
 #ifndef PREINLINE_DWARF_DIE_H
 #define PREINLINE_DWARF_DIE_H
 
@@ -38,12 +38,12 @@ bool die_read(DieRef ref, Die *out, Error *error);
 // Reports a problem with a DIE, and returns false.
 bool die_fail(DieRef ref, const char *problem, Error *error);
 
-// Gives a string attribute, or NULL if it is absent or lies in a supplementary file that is missing.
+// Sets `out` to a string attribute, or to NULL if it is absent or lies in a supplementary file that is missing.
 bool die_string(const Die *die, DieAttribute attribute, const char **out, Error *error);
-// Gives the target of a reference attribute, which must be present. The result has no unit if the target is in a type
-// unit, or in a supplementary file that is missing.
+// Sets `out` to the target of a reference attribute, which must be present. The result has no unit if the target is in
+// a type unit, or in a supplementary file that is missing.
 bool die_reference(const Die *die, DieAttribute attribute, DieRef *out, Error *error);
-// Gives an address attribute, or 0 if it is absent.
+// Sets `out` to an address attribute, or to 0 if it is absent.
 bool die_address(const Die *die, DieAttribute attribute, uint64_t *out, Error *error);
 
 // Where die_ranges puts its result.
@@ -51,7 +51,7 @@ typedef struct {
   AddressRanges *out;
   uint32_t owner;          // Each added range gets this owner.
   uint64_t lowest_address; // A range below this address was discarded by the linker, and is left out.
-  bool has_any;            // The DIE has some range, if only one that is left out.
+  bool has_any;            // The DIE has at least one range, counting those that were left out.
 } RangeSink;
 
 // Appends the ranges of code that a DIE covers, from its low and high PC or from its range list.

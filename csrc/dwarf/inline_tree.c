@@ -1,7 +1,9 @@
 // Builds the functions of a compilation unit, and the tree of inlined calls in each, from DWARF's debugging information
 // entries (DIEs). Profile generation maps addresses to inline stacks with these trees, and the pre-inliner takes its
-// code sizes from them. Each job is one preorder walk over the DIEs. A copy's DIE gives little beyond its addresses, so
-// the function's name and first line are found by following its abstract origin and specification, once for all copies.
+// code sizes from them. Listing a unit's functions and building a function's tree each take one preorder walk over the
+// DIEs. The DIE of a copy of a function, out of line or inlined, gives little beyond its addresses. The name and first
+// line are found by following DW_AT_abstract_origin and DW_AT_specification, and are kept in one AbstractOrigin (an
+// origin) for all copies.
 #include "dwarf/inline_tree.h"
 
 #include <dwarf.h>
@@ -10,15 +12,17 @@
 #include "elf/pseudo_probe.h"
 #include "symbol/suffix.h"
 
-// The limit on a chain of references, which stops a cycle. From a copy to its abstract DIE and its declaration is two.
+// The limit on a chain of references, which stops a cycle. The usual chain has two links: from a copy to its abstract
+// DIE, and from there to the declaration.
 enum { MAX_LINKS = 16 };
 
-// A frame whose subtree is being read, with the depth of its DIE.
+// A frame (a node of the inline tree) whose subtree is being read, with the depth of its DIE.
 typedef struct {
   uint32_t frame;
   size_t depth;
 } OpenInlineFrame;
 
+// The hash gets its low bit set, because a `module` of 0 means that the file is unknown.
 SourceFile source_file_of(const DwarfUnit *unit) {
   const char *name = unit->source.name, *folder = unit->source.folder;
   if (!name)
@@ -31,7 +35,7 @@ SourceFile source_file_of(const DwarfUnit *unit) {
 // DW_AT_specification.
 static bool gather_attributes(Die die, AbstractOrigin *origin, Error *error) {
   const char *plain_name = NULL;
-  Die seen = {0};
+  Die seen = {0}; // Only `attributes` is used, for the union of those of the DIEs so far.
   for (int links = 0; links <= MAX_LINKS; links++) {
     if ((!origin->name && !die_string(&die, ATTR_LINKAGE_NAME, &origin->name, error)) ||
         (!origin->name && !plain_name && !die_string(&die, ATTR_NAME, &plain_name, error)))
@@ -54,7 +58,8 @@ static bool gather_attributes(Die die, AbstractOrigin *origin, Error *error) {
       return false;
   }
   origin->name = origin->name ? origin->name : plain_name;
-  // -gline-tables-only marks nothing as external. It gives no types either, so a type shows that the lack means static.
+  // A function without DW_AT_external is static only in full DWARF, since -gline-tables-only never writes that
+  // attribute. A type or a prototype shows that the DWARF is full.
   origin->is_static = !die_has(&seen, ATTR_EXTERNAL) && (die_has(&seen, ATTR_PROTOTYPED) || die_has(&seen, ATTR_TYPE));
   return true;
 }
@@ -77,7 +82,8 @@ static bool new_origin(SubprogramReader *reader, const Die *die, const AbstractO
   return true;
 }
 
-// Gives the origin of a subprogram, an inlined subroutine or a call site, from the cache if it has an abstract DIE.
+// Finds the origin of a subprogram, an inlined subroutine or a call site. Origins are cached by their abstract DIE, so
+// a DIE that refers to none gets a new origin each time.
 static bool find_origin(SubprogramReader *reader, const Die *die, const AbstractOrigin **out, Error *error) {
   DieRef ref = {0};
   // A copy with a name of its own, such as a part of a coroutine, is a function by itself.
@@ -87,15 +93,18 @@ static bool find_origin(SubprogramReader *reader, const Die *die, const Abstract
   if (!ref.unit)
     return new_origin(reader, die, out, error);
 
-  // A section's bytes never move, so their address tells a DIE from those of every other file.
+  // A section's bytes never move, so a DIE's address in memory is a key that is unique across all files.
   uint64_t key = (uintptr_t)(ref.unit->file->sections[DEBUG_INFO].bytes + ref.offset);
   *out = (const AbstractOrigin *)(uintptr_t)map_get(&reader->origins, key);
+  if (*out)
+    return true;
   Die abstract;
-  return *out || (die_read(ref, &abstract, error) && new_origin(reader, &abstract, out, error) &&
-                  (map_put(&reader->origins, key, (uintptr_t)*out) || fail_memory(error)));
+  return die_read(ref, &abstract, error) && new_origin(reader, &abstract, out, error) &&
+         (map_put(&reader->origins, key, (uintptr_t)*out) || fail_memory(error));
 }
 
-// Lists a DW_TAG_subprogram, unless it has no name, or no ranges as with a declaration or an abstract DIE.
+// Appends a DW_TAG_subprogram to `out`. One with no name is left out, and so is one with no ranges, such as a
+// declaration or an abstract DIE.
 static bool add_subprogram(SubprogramReader *reader, const Die *die, Subprograms *out, Error *error) {
   size_t first = out->ranges.count;
   RangeSink sink = {&out->ranges, (uint32_t)out->list.count, .lowest_address = reader->lowest_address};
@@ -122,7 +131,7 @@ bool subprograms_list(SubprogramReader *reader, DwarfUnit *unit, Subprograms *ou
   return ok;
 }
 
-// Appends a frame with the DIE's ranges. The frame's size starts as the sum of those.
+// Appends a frame with the DIE's ranges. The frame's size starts as the total length of those ranges.
 static bool add_frame(const SubprogramReader *reader, const Die *die, InlineFrame frame, InlineTree *tree,
                       Error *error) {
   size_t first = tree->ranges.count;
@@ -134,7 +143,8 @@ static bool add_frame(const SubprogramReader *reader, const Die *die, InlineFram
   return vec_push(&tree->frames, frame) || fail_memory(error);
 }
 
-// Appends the frame of a DW_TAG_inlined_subroutine, and takes its bytes away from its caller's frame.
+// Appends the frame of a DW_TAG_inlined_subroutine, and subtracts its size from that of its caller's frame. The call's
+// line is stored as a profile has it: as a 16-bit offset from the caller's first line.
 static bool add_inlinee(SubprogramReader *reader, const Die *die, uint32_t caller, InlineTree *tree, Error *error) {
   InlineFrame frame = {.parent = caller, .discriminator = (uint32_t)die_number(die, ATTR_DISCRIMINATOR)};
   uint32_t first_line = tree->frames.items[caller].origin->first_line;
@@ -155,13 +165,13 @@ static bool decode_body(SubprogramReader *reader, const Subprogram *subprogram, 
   OpenInlineFrame stack[MAX_INLINE_DEPTH];
   stack[0] = (OpenInlineFrame){0};
   size_t open = 1;
-  for (size_t deepest = SIZE_MAX; die_walk_next(&walk, error);) {
-    if (walk.depth > deepest)
+  for (size_t skip_below = SIZE_MAX; die_walk_next(&walk, error);) {
+    if (walk.depth > skip_below)
       continue;
     while (open > 1 && stack[open - 1].depth >= walk.depth)
       tree->frames.items[stack[--open].frame].end = (uint32_t)tree->frames.count;
     // The subtree of a nested function is skipped, since that is a subprogram of its own.
-    deepest = walk.die.tag == DW_TAG_subprogram ? walk.depth : SIZE_MAX;
+    skip_below = walk.die.tag == DW_TAG_subprogram ? walk.depth : SIZE_MAX;
     if (walk.die.tag != DW_TAG_inlined_subroutine)
       continue;
     if (open == MAX_INLINE_DEPTH)
@@ -176,8 +186,8 @@ static bool decode_body(SubprogramReader *reader, const Subprogram *subprogram, 
   return !walk.failed;
 }
 
-// Gives an address within a call site's instruction. The DIE has the return address, which is just past the call, or
-// for a tail call perhaps the instruction's own.
+// Finds an address within a call site's instruction. The DIE of a tail call may give the instruction's own address, in
+// DW_AT_call_pc. Any other gives the return address, which is just past the call, so 1 is subtracted.
 static bool find_call_address(const Die *die, uint64_t *out, Error *error) {
   if (die_has(die, ATTR_CALL_PC))
     return die_address(die, ATTR_CALL_PC, out, error);

@@ -2,7 +2,7 @@
 // of a function. Its inline tree has a frame for that copy, and one for each DW_TAG_inlined_subroutine below it. The
 // path from the root to a frame is the inline stack of the frame's code, and so a part of a profile's calling context.
 //
-// The functions here take no lock and cache no tree. Other folders call them through debug_info.h, which does both.
+// The functions here neither lock nor cache trees. Other folders call them through debug_info.h, which does both.
 #ifndef PREINLINE_DWARF_INLINE_TREE_H
 #define PREINLINE_DWARF_INLINE_TREE_H
 
@@ -11,14 +11,14 @@
 
 // What the DWARF says about a source function. All copies whose DIEs share a DW_AT_abstract_origin share one of these.
 typedef struct {
-  const char *name;          // The linkage name if there is one, or else the plain name, or else NULL.
+  const char *name;          // The linkage name if there is one, or else DW_AT_name, or else NULL.
   size_t plain_length;       // The length of `name` without the suffixes of clones and split parts.
   uint64_t plain_guid;       // The GUID of that shorter name.
   const char *file;          // The main source file of the function's unit. NULL if unknown.
   DwarfUnit *declaring_unit; // The unit whose list of files `declared_file` is an index of. NULL if unknown.
   uint32_t declared_file;
   uint32_t first_line; // DW_AT_decl_line, from which a profile counts its line offsets.
-  uint32_t module;     // The `module` of the unit's SourceFile.
+  uint32_t module;     // A hash that identifies the unit's source file, as in SourceFile.
   bool is_static;      // The function is known to have internal linkage.
 } AbstractOrigin;
 
@@ -73,7 +73,8 @@ typedef struct {
   uint32_t module;  // A hash of the path and the compiler's working folder. 0 if unknown.
 } SourceFile;
 
-// Identifies an open unit by its source file, since ThinLTO repeats a unit in each module that imports from it.
+// Returns the source file of a unit whose first DIE has been read. Units are compared by their source files, since
+// ThinLTO repeats a unit in each object that imports a function from it.
 SourceFile source_file_of(const DwarfUnit *unit);
 
 // Lists the unit's named subprograms that have code, or had it before linking. Leaves `out` empty after a failure.

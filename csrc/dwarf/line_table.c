@@ -43,6 +43,7 @@ static LineHeader read_header(ByteCursor *in) {
   in->damaged |= header.version < 2 || header.version > 5 || !header.line_range || !header.opcode_base;
   header.operand_counts = cursor_take(in, header.opcode_base - 1U);
   header.lists = *in;
+  // `header_bytes` counts from `start`, and leads past the lists to the line program.
   in->at = start;
   cursor_take(in, header_bytes);
   return header;
@@ -53,7 +54,9 @@ static void add_row(LineMachine *m) {
   m->row.discriminator = 0;
 }
 
-// Ends the current sequence, and drops its rows if it is empty or its code was discarded.
+// Ends the current sequence (the rows for one piece of contiguous code), and resets the registers. The rows are dropped
+// if the sequence is empty, or if the linker discarded its code. The last item of `first_rows` is always the index at
+// which the current sequence's rows start.
 static void end_sequence(LineMachine *m) {
   LineTable *table = m->table;
   size_t first = vec_last(&table->first_rows);
@@ -95,7 +98,7 @@ static void run_standard(LineMachine *m, uint8_t opcode) {
   case DW_LNS_advance_line:
     m->row.line += (uint32_t)cursor_sleb(&m->in);
     break;
-  case DW_LNS_const_add_pc:
+  case DW_LNS_const_add_pc: // The address advances as it would for special opcode 255.
     m->row.address +=
         (uint64_t)((UINT8_MAX - m->header.opcode_base) / m->header.line_range) * m->header.instruction_bytes;
     break;
@@ -152,12 +155,13 @@ bool line_table_read(LineTable *table, ElfSection *section, uint64_t offset, uin
 }
 
 LineRow line_table_find(const LineTable *table, uint64_t address) {
-  // Among overlapping sequences, LLVM takes the one that ends first.
+  // Among overlapping sequences, we choose the one that ends first, as LLVM does.
   const AddressRange *best = NULL;
   for (const AddressRange *range = NULL; (range = ranges_containing(&table->sequences, address, range));)
     best = !best || range->end <= best->end ? range : best;
   if (!best)
     return (LineRow){0};
+  // The sequence's rows go from first[0] up to first[1]. The result is the last of them at or before the address.
   const size_t *first = &table->first_rows.items[best->owner];
   const LineRow *rows = table->rows.items + first[0];
   return rows[count_subtract(count_up_to(&rows->address, first[1] - first[0], sizeof *rows, address), 1)];

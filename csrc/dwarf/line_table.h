@@ -1,8 +1,8 @@
 // One compilation unit's line table, from .debug_line, which maps an address to a source line and a discriminator. A
 // line-based profile counts samples by that pair. The table's header also lists the unit's source files.
 //
-// libdw's tables would not do. It keeps only 24 bits of a discriminator, and it mixes up the rows of sequences that
-// overlap, as those of functions that the linker merged do.
+// We do not use libdw's line tables. libdw keeps only 24 bits of a discriminator, and it mixes up the rows of sequences
+// that overlap, as those of functions that the linker merged do.
 #ifndef PREINLINE_DWARF_LINE_TABLE_H
 #define PREINLINE_DWARF_LINE_TABLE_H
 
@@ -22,7 +22,7 @@ typedef struct {
   AddressRanges sequences; // A range's owner is an index of `first_rows`.
 } LineTable;
 
-// Gives a cursor over the whole table at an offset of .debug_line. Fails if the section ends too soon.
+// Sets `out` to a cursor over the whole table at an offset of .debug_line. Fails if the section ends too soon.
 bool line_table_bytes(ElfSection *section, uint64_t offset, ByteCursor *out, Error *error);
 // Decodes the table at an offset of .debug_line. Sequences below `lowest_address` were discarded by the linker, and are
 // left out. The table is empty after a failure.

@@ -1,6 +1,7 @@
 // Finds the ranges that contain an address among ranges that may overlap, such as those of DWARF's units and functions.
-// The ranges are sorted by start, and each holds the running maximum of their ends. A query finds the last range that
-// starts in time by binary search, and scans backwards until that maximum shows that no earlier range can reach it.
+// The ranges are sorted by start, and each holds the running maximum of their ends. A query finds by binary search the
+// last range that starts at or before the address. It then scans backwards until that maximum shows that no earlier
+// range reaches the address.
 #include "dwarf/ranges.h"
 
 #include "base/number.h"

@@ -1,8 +1,10 @@
-// Searches for the .dwo files and .dwp packages that hold a program's split DWARF. Packages and files that the user
-// named are opened first, and are tried for every unit. A unit that is in none of them is looked for by its file name.
+// Searches for the .dwo files and .dwp packages that hold a program's split DWARF. With -gsplit-dwarf, the program has
+// only a skeleton of each unit, which gives a file name and a DWO id. The shared files are opened first, and are tried
+// for every skeleton: they are all packages, and any file that the user named. A unit that is in none of them is looked
+// for by the skeleton's file name.
 //
 // The search covers the places that LLVM and gdb try, and those to which a build's files are usually moved. Trying many
-// does no harm, since the DWO id tells the right file from any other.
+// places does no harm, since only the right unit repeats the DWO id.
 #include "dwarf/split.h"
 
 #include "base/span.h"
@@ -43,13 +45,15 @@ static bool read_file(SplitFile *file, const char *path, Error *error) {
     if (!map_put(&file->by_id, key_of(unit->id), i + 1))
       return fail_memory(error);
   }
+  // A program may have thousands of .dwo files, so each gives up its descriptor.
   if (!has_index)
     elf_file_release(&file->elf);
   return true;
 }
 
-// Deals with the failure in `search->error`. It ends the search if memory ran out, or if the user named the file.
-// Otherwise it is kept only as a possible reason for the warning about missing units.
+// Handles a candidate file that failed with `search->error`. The search ends if memory ran out, or if the user named
+// the file. Otherwise the search goes on, and the first such error is kept in `obstacle`, so that the warning about
+// missing units can give a reason.
 static void reject_candidate(SplitSearch *search, const DebugPath *user_path) {
   if (search->error->out_of_memory || (user_path && user_path->kind == DEBUG_PATH_SPLIT_FILE))
     search->has_failed = true;
@@ -58,7 +62,7 @@ static void reject_candidate(SplitSearch *search, const DebugPath *user_path) {
 }
 
 // Whether a file is already among the shared ones, under any name.
-static bool is_open(const SplitSearch *search, const struct stat *status) {
+static bool is_shared_file(const SplitSearch *search, const struct stat *status) {
   for (size_t i = 0; i < search->shared_count; i++) {
     const struct stat *known = &search->files->items[i]->elf.status;
     if (known->st_dev == status->st_dev && known->st_ino == status->st_ino)
@@ -70,10 +74,12 @@ static bool is_open(const SplitSearch *search, const struct stat *status) {
 // Opens the file at the path, if there is one, and appends it to `files`. Returns whether it was added.
 static bool add_file(SplitSearch *search, const char *path, DebugPath *user_path) {
   struct stat status;
-  if (search->has_failed || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || is_open(search, &status))
+  if (search->has_failed || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || is_shared_file(search, &status))
     return false;
   SplitFile *file = calloc(1, sizeof *file);
-  if (file && vec_reserve(search->files, 1) ? read_file(file, path, search->error) : fail_memory(search->error)) {
+  if (!file || !vec_reserve(search->files, 1)) {
+    error_set_memory(search->error);
+  } else if (read_file(file, path, search->error)) {
     file->user_path = user_path;
     search->files->items[search->files->count++] = file;
     return true;
@@ -87,7 +93,8 @@ static void add_shared_file(SplitSearch *search, const char *path, DebugPath *us
   search->shared_count += add_file(search, path, user_path);
 }
 
-// Tries OWNER.dwp, and for NAME.debug also NAME.dwp.
+// Tries the path `owner` with `.dwp` appended. If that path ends in `.debug`, it is also tried with `.dwp` in place of
+// that ending.
 static void add_package_named_for(SplitSearch *search, const char *owner) {
   char path[PATH_MAX];
   if (debug_path_format(path, "%s.dwp", owner))
@@ -108,7 +115,7 @@ static void add_package_in(SplitSearch *search, const char *folder, DebugPath *u
     add_shared_file(search, path, user_path);
 }
 
-// Adds a folder to the search unless it is there, and opens any package in it.
+// Adds a folder to the search unless it is already listed, and opens the program's package if the folder has one.
 static void add_folder(SplitSearch *search, const char *path, DebugPath *user_path) {
   char real[PATH_MAX];
   if (search->has_failed || !realpath(path, real))
@@ -119,7 +126,8 @@ static void add_folder(SplitSearch *search, const char *path, DebugPath *user_pa
   SearchFolder folder = {strdup(real), user_path};
   if (!folder.path || !vec_push(&search->folders, folder)) {
     free(folder.path);
-    search->has_failed = !fail_memory(search->error);
+    error_set_memory(search->error);
+    search->has_failed = true;
     return;
   }
   add_package_in(search, folder.path, user_path);
@@ -129,6 +137,7 @@ static void add_folder(SplitSearch *search, const char *path, DebugPath *user_pa
 static void add_places_of(SplitSearch *search, const ElfFile *file) {
   char path[PATH_MAX];
   add_package_named_for(search, file->path);
+  // The path's last component is replaced by `.`, which names its folder even if the path has no slash.
   if (debug_path_format(path, "%.*s.", (int)(basename(file->path) - file->path), file->path))
     add_folder(search, path, NULL);
   if (realpath(file->path, path))
@@ -137,8 +146,8 @@ static void add_places_of(SplitSearch *search, const ElfFile *file) {
     add_folder(search, path, NULL);
 }
 
-// Lists the folders in order of preference, and opens the shared files. A program without skeletons never pays for
-// this.
+// Lists the folders in order of preference, and opens the shared files. It runs at the first skeleton, so a program
+// without split DWARF opens nothing.
 static void begin_search(SplitSearch *search) {
   search->has_begun = true;
   for (size_t i = 0; i < search->user_paths->count; i++) {
@@ -168,9 +177,10 @@ static DwarfUnit *claim_unit(SplitSearch *search, SplitFile *file, const DwarfUn
     return NULL;
   DwarfUnit *unit = &file->dwarf.units.items[position - 1];
   Die unit_die;
-  if (!die_read_unit(unit, &unit_die, search->error) ||
-      (unit->id != skeleton->id &&
-       !die_fail(unit_die.ref, "the unit is not the one that its index names", search->error))) {
+  bool ok = die_read_unit(unit, &unit_die, search->error);
+  if (ok && unit->id != skeleton->id)
+    ok = die_fail(unit_die.ref, "the unit is not the one that its index names", search->error);
+  if (!ok) {
     reject_candidate(search, file->user_path);
     return NULL;
   }
@@ -214,8 +224,8 @@ static DwarfUnit *try_folder(SplitSearch *search, const SearchFolder *folder, co
 static DwarfUnit *find_by_name(SplitSearch *search, const char *name, const DwarfUnit *skeleton) {
   char built[PATH_MAX];
   const char *base = skeleton->source.folder;
-  bool is_complete = *name == '/' || !base || !*base;
-  if (!debug_path_format(built, "%s%s%s", is_complete ? "" : base, is_complete ? "" : "/", name))
+  bool needs_no_folder = *name == '/' || !base || !*base;
+  if (!debug_path_format(built, "%s%s%s", needs_no_folder ? "" : base, needs_no_folder ? "" : "/", name))
     return NULL;
   DwarfUnit *unit = NULL;
   size_t next = 0;
@@ -227,6 +237,7 @@ static DwarfUnit *find_by_name(SplitSearch *search, const char *name, const Dwar
   return unit;
 }
 
+// Tries the shared files, then the .dwo file that was opened last, and then the skeleton's file name.
 bool split_find(SplitSearch *search, const Die *skeleton, DwarfUnit **out, Error *error) {
   const DwarfUnit *unit = skeleton->ref.unit;
   const char *name;
@@ -245,9 +256,12 @@ bool split_find(SplitSearch *search, const Die *skeleton, DwarfUnit **out, Error
   if (!*out && name)
     *out = find_by_name(search, name, unit);
 
-  if (!*out && !search->missing_count++)
+  // The warning names the first missing unit. If this unit was found after all, any error from its rejected candidates
+  // explains nothing, and is forgotten.
+  if (!*out && !search->missing_count)
     search->first_missing = name ? name : "one with no name";
-  else if (*out && !had_obstacle)
+  search->missing_count += !*out;
+  if (*out && !had_obstacle)
     search->obstacle.message[0] = '\0';
   return !search->has_failed;
 }

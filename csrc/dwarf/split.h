@@ -30,16 +30,17 @@ typedef struct {
   SplitFiles *files; // Each file that is kept open is added here, and outlives the search.
 
   bool has_begun;
-  size_t shared_count; // This many files, at the start of `files`, are packages or the user's, and may hold any unit.
+  size_t shared_count; // This many files, at the start of `files`, are packages or user-named, and may hold any unit.
   VEC(SearchFolder) folders;
   size_t missing_count;      // The number of units that were not found.
-  const char *first_missing; // The file name in the first of those.
+  const char *first_missing; // The file name that the skeleton of the first missing unit gives.
   Error obstacle;            // The reason why a candidate for the first missing unit was rejected, for the warning.
   bool has_failed;           // The search ended with `error`.
   Error *error;
 } SplitSearch;
 
-// Gives the split unit for a skeleton's unit DIE, or NULL if that is missing, which is no failure.
+// Sets `out` to the split unit for a skeleton's unit DIE. A missing unit is no failure: it is counted, and `out` is
+// NULL.
 bool split_find(SplitSearch *search, const Die *skeleton, DwarfUnit **out, Error *error);
 // Adds a warning if any unit was missing. Fails only when memory runs out.
 bool split_note_missing(const SplitSearch *search, Notes *notes);

@@ -1,11 +1,12 @@
 // Finds the DWARF sections of an ELF file and lists its compilation units, for the rest of the DWARF reader. In an
 // ordinary file, the units are found by stepping from one header to the next in .debug_info. In a .dwp package of split
-// DWARF they are found through .debug_cu_index, which also says where each unit's contribution to the other sections
-// starts. Only headers are read here.
+// DWARF they are found through .debug_cu_index, which also gives the offset of each unit's contribution (its share) in
+// the other sections. Only headers are read here.
 #include "dwarf/unit.h"
 
 #include <dwarf.h>
 
+// The longest header that is parsed is that of a skeleton or split unit in 64-bit DWARF 5.
 enum { UNIT_HEADER_MAX_BYTES = 32 };
 
 // Each section's name in a linked file, and in a split one. A section with no second name stays in the linked file.
@@ -21,7 +22,7 @@ static const char *const NAMES[DEBUG_SECTION_COUNT][2] = {
     [DEBUG_LINE] = {".debug_line"},
 };
 
-// Reads the header at `unit->start`, in the layout of DWARF 2 to 4 or in that of DWARF 5.
+// Reads the header at `unit->start`, in the format of DWARF 2 to 4 or in that of DWARF 5.
 static bool read_unit_header(DwarfUnit *unit, Error *error) {
   ElfSection *info = &unit->file->sections[DEBUG_INFO];
   ByteCursor cursor;
@@ -53,8 +54,8 @@ static bool list_units(DwarfFile *file, Error *error) {
     DwarfUnit unit = {.file = file, .start = offset};
     if (!read_unit_header(&unit, error))
       return false;
-    bool has_code = unit.type != DW_UT_type && unit.type != DW_UT_split_type && unit.first_die < unit.end;
-    if (has_code && !vec_push(&file->units, unit))
+    bool is_wanted = unit.type != DW_UT_type && unit.type != DW_UT_split_type && unit.first_die < unit.end;
+    if (is_wanted && !vec_push(&file->units, unit))
       return fail_memory(error);
     offset = unit.end;
   }
@@ -76,7 +77,8 @@ static ByteCursor take_table(ByteCursor *cursor, uint64_t size) {
   return table;
 }
 
-// Takes a unit's contributions from its row of the index. `columns` has the section that each column is for.
+// Sets a unit's contributions from its row of the index. `columns` has the DW_SECT constant of each column. GNU's
+// version of the index has no range lists, and uses the number of DW_SECT_RNGLISTS for macros.
 static void read_index_row(DwarfUnit *unit, ByteCursor columns, ByteCursor row, bool is_gnu) {
   while (columns.at < columns.end) {
     uint64_t section = cursor_fixed(&columns, CELL_BYTES);
@@ -99,6 +101,7 @@ static bool read_package_index(DwarfFile *file, ElfSection *index, bool *is_gnu,
   ByteCursor cursor;
   if (!section_read(index, 0, index->size, &cursor, error))
     return false;
+  // GNU's version number has 4 bytes. DWARF 5's has 2, followed by padding, so that case rereads it from `version`.
   ByteCursor version = cursor;
   *is_gnu = cursor_fixed(&cursor, CELL_BYTES) == 2;
   uint64_t column_count = cursor_fixed(&cursor, CELL_BYTES);
@@ -118,6 +121,7 @@ static bool read_package_index(DwarfFile *file, ElfSection *index, bool *is_gnu,
     uint64_t number = cursor_fixed(&rows, CELL_BYTES);
     if (number > row_count)
       return section_fail(index, (uint64_t)(rows.at - index->bytes) - CELL_BYTES, "there is no such row", error);
+    // Rows are numbered from 1, and 0 stands for an empty slot of the hash table.
     if (!number)
       continue;
     ByteCursor row = offsets;
@@ -149,7 +153,8 @@ static bool list_packed_units(DwarfFile *file, Error *error) {
     if (file->units.items[i].contribution.abbrev == file->units.items[i - 1].contribution.abbrev)
       file->units.items[i].contribution.info = file->units.items[i - 1].contribution.info;
 
-  // binutils' dwp takes DWARF 5 for DWARF 4, and leaves out the range lists and some or all of the units.
+  // binutils' dwp misreads DWARF 5 as DWARF 4. It then writes a GNU index that lacks the range lists and some or all of
+  // the units. So a GNU index is rejected if it is empty, or if any unit's header has version 5.
   bool is_broken = is_gnu && !file->units.count;
   for (size_t i = 0; !is_broken && i < file->units.count; i++) {
     if (!read_unit_header(&file->units.items[i], error))
@@ -173,7 +178,8 @@ bool dwarf_file_open(DwarfFile *file, const ElfFile *elf, bool is_split, Error *
   if (is_split && dwarf_file_is_package(elf))
     return list_packed_units(file, error);
 
-  // gcc gives each type unit in a .dwo file its own .debug_info.dwo, so we look for the one with a compilation unit.
+  // Any file but a package has its units listed from .debug_info. There is usually one such section, but gcc gives each
+  // type unit in a .dwo file its own. So the loop tries each section of that name until one has a compilation unit.
   ElfSection *info = &file->sections[DEBUG_INFO];
   const char *name = info->name;
   for (Elf_Scn *found = NULL; !file->units.count && (found = elf_file_dwarf_section(elf, name, found));) {

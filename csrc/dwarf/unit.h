@@ -1,9 +1,9 @@
 // The lowest layer of the DWARF reader: the debug sections of one ELF file, and the headers of its compilation units.
 // The file is a program, a separate debug file, a .dwo file or .dwp package of split DWARF, or dwz's supplementary
-// file. die.h reads the units' contents, and debug_info.h is the face that the rest of the program sees.
+// file. die.h reads the units' contents, and debug_info.h is the interface for the rest of the program.
 //
-// We do not use libdw. It maps the files that it opens, exits when memory runs out, takes a missing section for a
-// missing attribute, and chooses for itself where to look for split units.
+// We do not use libdw. That library memory-maps the files that it opens, exits when memory runs out, reports a missing
+// section as a missing attribute, and chooses for itself where to look for split units.
 #ifndef PREINLINE_DWARF_UNIT_H
 #define PREINLINE_DWARF_UNIT_H
 
@@ -26,7 +26,8 @@ typedef enum {
 typedef struct DwarfFile DwarfFile;
 typedef struct DwarfUnit DwarfUnit;
 
-// A compilation unit: a full or partial one, a skeleton, or the split unit that a skeleton stands for.
+// A compilation unit: a full or partial one, a skeleton, or a split unit. With -gsplit-dwarf, a skeleton is the stub
+// that stays in the program, and its split unit holds the DIEs in another file.
 struct DwarfUnit {
   DwarfFile *file;
   uint64_t start, first_die, end; // The offsets in .debug_info of the header, the unit DIE and the next unit.
@@ -57,7 +58,7 @@ struct DwarfFile {
   Abbreviations abbreviations;
   VEC(DwarfUnit) units;  // The units are sorted by offset. Type units are left out.
   bool is_split;         // The file is a .dwo file or a .dwp package.
-  DwarfFile *supplement; // What dwz moved out of the file. NULL if it names no such file, and empty if that is missing.
+  DwarfFile *supplement; // dwz's supplementary file. NULL if none is referred to, and empty if it is missing.
 };
 
 // Whether the file is a .dwp package, which has an index of its units.

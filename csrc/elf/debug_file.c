@@ -1,7 +1,7 @@
-// Searches for the separate debug file of a stripped program, and for dwz's supplementary file, so that binary.c can
-// read the DWARF from there. The search follows gdb: first by build id under a debug root, and then by the name in
-// .gnu_debuglink. Each candidate is checked against the program, since DWARF from another build would silently give
-// wrong sizes and lines.
+// Searches for the separate debug file of a stripped program, and for the supplementary file into which the dwz tool
+// moves shared DWARF, so that binary.c can read the DWARF from there. The search follows gdb: first by build id under a
+// debug root (a folder such as /usr/lib/debug), and then by the name in .gnu_debuglink. Each candidate is checked
+// against the program, since DWARF from another build would silently give wrong sizes and lines.
 #include "elf/debug_file.h"
 
 #include <libdeflate.h>
@@ -74,6 +74,7 @@ bool debug_paths_classify(DebugPaths *user_paths, const char *const *paths, Erro
   return ok;
 }
 
+// Reports the first of the user's --debug-file paths that supplied no DWARF for the program.
 bool debug_paths_check_used(const DebugPaths *user_paths, const ElfFile *program, Error *error) {
   static const char *const PROBLEMS[] = {
       [DEBUG_PATH_FILE] = "another debug file is given for",
@@ -97,6 +98,7 @@ static GElf_Shdr text_header(const ElfFile *file) {
   return (GElf_Shdr){0};
 }
 
+// Whether the two .text sections have the same address and size. A file without one passes, for lack of evidence.
 static bool has_same_text(const ElfFile *debug, const ElfFile *program) {
   GElf_Shdr a = text_header(debug), b = text_header(program);
   return !a.sh_size || !b.sh_size || (a.sh_addr == b.sh_addr && a.sh_size == b.sh_size);
@@ -145,7 +147,8 @@ static bool check_same_build(const ElfFile *debug, const ElfFile *program, bool 
   return ok;
 }
 
-// Tries one candidate. Every try_ function returns true when the search is over, because it has succeeded or failed.
+// Tries one candidate. Every try_ function returns true when the search is over: either the file was found, or there
+// was an error and `has_failed` is set. A candidate that cannot be opened is skipped, unless memory ran out.
 static bool try_path(DebugFileSearch *search, const char *path) {
   if (!elf_file_open(search->debug, path, search->error))
     return search->has_failed = search->error->out_of_memory;
@@ -165,8 +168,8 @@ static bool try_link(DebugFileSearch *search, const char *root, const char *fold
   return debug_path_format(path, "%s%s/%s", root, folder, link) && try_path(search, path);
 }
 
-// Tries the build id under a debug root, and then the name in .gnu_debuglink: beside the program, in `.debug` there,
-// under the root by the program's folder, and in the root itself.
+// Tries the build id under a debug root, and then the name in .gnu_debuglink. For a program in FOLDER, the name is
+// looked for in FOLDER, FOLDER/.debug, ROOT/FOLDER and ROOT.
 static bool try_under(DebugFileSearch *search, const char *root) {
   char path[PATH_MAX];
   if (debug_path_by_build_id(path, root, elf_file_build_id(search->program), ".debug") && try_path(search, path))
@@ -178,7 +181,7 @@ static bool try_under(DebugFileSearch *search, const char *root) {
           try_link(search, root, path, link) || try_link(search, root, "", link));
 }
 
-// Opens a debug file that the user named, which must be from this build.
+// Opens a debug file that the user named, which must come from the same build as the program.
 static bool open_named(ElfFile *debug, const ElfFile *program, DebugPath *user_path, Error *error) {
   return elf_file_open(debug, user_path->path, error) && elf_file_check_linked(debug, error) &&
          check_same_build(debug, program, &user_path->is_used, error) &&
@@ -186,6 +189,8 @@ static bool open_named(ElfFile *debug, const ElfFile *program, DebugPath *user_p
           fail(error, "%s: the debug file comes from another build than %s", user_path->path, program->path));
 }
 
+// A file that the user named comes first, and then the user's folders. The system's debug root is searched only if the
+// user gave no folder and the program has no DWARF of its own.
 bool debug_file_open(ElfFile *debug, const ElfFile *program, DebugPaths *user_paths, Notes *notes, Error *error) {
   for (size_t i = 0; i < user_paths->count; i++)
     if (user_paths->items[i].kind == DEBUG_PATH_FILE)
@@ -196,8 +201,10 @@ bool debug_file_open(ElfFile *debug, const ElfFile *program, DebugPaths *user_pa
   for (size_t i = 0; i < user_paths->count; i++) {
     DebugPath *user_path = &user_paths->items[i];
     has_folder |= user_path->kind == DEBUG_PATH_FOLDER;
-    if (user_path->kind == DEBUG_PATH_FOLDER && try_under(&search, user_path->path))
-      return user_path->is_used = !search.has_failed;
+    if (user_path->kind == DEBUG_PATH_FOLDER && try_under(&search, user_path->path)) {
+      user_path->is_used = !search.has_failed;
+      return !search.has_failed;
+    }
   }
   if (!has_folder && !elf_file_has_dwarf(program) && try_under(&search, SYSTEM_DEBUG_ROOT))
     return !search.has_failed;
@@ -227,6 +234,8 @@ static bool read_supplement_link(const ElfFile *file, SupplementLink *out, Error
   return true;
 }
 
+// Tries one candidate for the supplementary file with that id. The candidate's own id is the checksum in its .debug_sup
+// section if it has one, and otherwise its build id.
 static bool try_supplement(DebugFileSearch *search, const char *path, SectionBytes id) {
   if (!elf_file_open(search->debug, path, search->error))
     return search->has_failed = search->error->out_of_memory;
@@ -238,17 +247,19 @@ static bool try_supplement(DebugFileSearch *search, const char *path, SectionByt
   return false;
 }
 
-bool debug_file_open_supplement(ElfFile *supplement, const ElfFile *debug, const DebugPaths *user_paths, bool *is_named,
+bool debug_file_open_supplement(ElfFile *supplement, const ElfFile *debug, const DebugPaths *user_paths, bool *has_link,
                                 Notes *notes, Error *error) {
   SupplementLink link;
   if (!read_supplement_link(debug, &link, error))
     return false;
-  *is_named = link.name;
-  if (!*is_named)
+  *has_link = link.name;
+  if (!*has_link)
     return true;
 
   DebugFileSearch search = {.debug = supplement, .error = error};
   char path[PATH_MAX], folder[PATH_MAX] = "";
+  // The id is tried under each of the user's paths and, in the extra round, under the system's debug root. Then the
+  // link's own path is tried, which is absolute or relative to the debug file's folder.
   for (size_t i = 0; i <= user_paths->count; i++)
     if (debug_path_by_build_id(path, i < user_paths->count ? user_paths->items[i].path : SYSTEM_DEBUG_ROOT, link.id,
                                ".debug") &&

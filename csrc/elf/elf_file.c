@@ -28,10 +28,12 @@ static bool check_unchanged(const ElfFile *file, int descriptor, Error *error) {
   return !input_has_changed(&input) || fail(error, "%s: " INPUT_CHANGED, file->path);
 }
 
-// libelf keeps its error codes private and may translate its messages, so both errno and the message are tried.
+// libelf keeps its error codes private and may translate its messages, so both errno and the English message are
+// checked.
 bool elf_ran_out_of_memory(void) { return errno == ENOMEM || strcmp(elf_errmsg(-1), "out of memory") == 0; }
 
-// Reports libelf's latest failure, in reading what `part` and `name` describe together.
+// Reports libelf's latest failure, as "cannot read" followed by `part` and `name`. A lack of memory or a changed file
+// is reported instead, if that was the cause.
 static bool fail_libelf(const ElfFile *file, const char *part, const char *name, Error *error) {
   if (elf_ran_out_of_memory())
     return fail_memory(error);
@@ -154,6 +156,7 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previo
   return NULL;
 }
 
+// The names are compared after their leading `.` or `.z`, so that the compressed `.zdebug_info` matches `.debug_info`.
 Elf_Scn *elf_file_dwarf_section(const ElfFile *file, const char *name, Elf_Scn *previous) {
   for (Elf_Scn *section = previous; (section = elf_nextscn(file->elf, section));) {
     GElf_Shdr header;
@@ -176,6 +179,7 @@ bool elf_file_bytes(const ElfFile *file, Elf_Scn *section, SectionBytes *out, Er
   return true;
 }
 
+// Loads the section and those that it reaches through sh_link, so that libelf's later look-ups need not read the file.
 bool elf_file_load_table(const ElfFile *file, Elf_Scn *section, Error *error) {
   enum { MAX_CHAIN = 3 }; // Relocations link to their symbols, and symbols to their names.
   GElf_Shdr header;
@@ -225,6 +229,8 @@ bool elf_file_code_segments(const ElfFile *file, CodeSegments *out) {
   return true;
 }
 
+// The DWARF of code that the linker discarded has address 0, or a small offset from 0. Callers drop what lies below the
+// result, so the result is at least 1 even if the code starts in the first page.
 uint64_t elf_file_lowest_code_address(const ElfFile *file) {
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)

@@ -37,8 +37,8 @@ typedef VEC(CodeSegment) CodeSegments;
 bool elf_file_open(ElfFile *file, const char *path, Error *error);
 // Fails unless the file is an executable or a shared object.
 bool elf_file_check_linked(const ElfFile *file, Error *error);
-// Gives up the descriptor and libelf's tables, since a program may have thousands of .dwo files. Only elf_file_read and
-// elf_file_close may be called afterwards.
+// Closes the descriptor and frees libelf's tables, since a program may have thousands of .dwo files. Only elf_file_read
+// and elf_file_close may be called afterwards.
 void elf_file_release(ElfFile *file);
 void elf_file_close(ElfFile *file);
 
@@ -49,8 +49,8 @@ bool elf_ran_out_of_memory(void);
 
 // Returns a section's name, and reads its header. Returns NULL if either is damaged.
 const char *elf_file_section_name(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header);
-// Returns the first section of that name after `previous`, which may be NULL, or NULL if there is none. Sections of
-// type SHT_NOBITS are skipped, since they have no contents.
+// Returns the next section of that name after `previous`, or the first if `previous` is NULL. Returns NULL if there is
+// none. Sections of type SHT_NOBITS are skipped, since they have no contents.
 Elf_Scn *elf_file_section(const ElfFile *file, const char *name, Elf_Scn *previous);
 // Finds a DWARF section as elf_file_section does, but skips empty ones. `.zdebug_info`, GNU's name for a compressed
 // section, counts as `.debug_info`.
@@ -66,8 +66,8 @@ bool elf_file_has_dwarf(const ElfFile *file);
 SectionBytes elf_file_build_id(const ElfFile *file);
 // Appends the executable segments. Fails only when memory runs out.
 bool elf_file_code_segments(const ElfFile *file, CodeSegments *out);
-// Returns the start of the page where the code begins, or 1 if that is 0. A linker leaves the DWARF of a function that
-// it discarded in place, with an address below this one.
+// Returns the address of the first page of code, but at least 1. When a linker discards a function it keeps the DWARF,
+// and gives the function an address below this one.
 uint64_t elf_file_lowest_code_address(const ElfFile *file);
 
 #endif

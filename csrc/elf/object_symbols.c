@@ -1,6 +1,6 @@
 // Reads the symbol table of a relocatable ELF object with libelf, and sorts its functions into defined and undefined
-// ones, for the `imports` command. The object comes as bytes in memory, so messages name no file, and the caller adds
-// that.
+// ones, from which the `imports` command learns what each module of a build defines and refers to. The object comes as
+// bytes in memory, so messages name no file, and the caller adds the file's name.
 #include "elf/object_symbols.h"
 
 #include <errno.h>
@@ -27,6 +27,7 @@ static bool read_table(Elf *elf, Elf_Scn *section, size_t strings, ObjectSymbols
   if (!data)
     return fail_damaged(error);
   GElf_Sym symbol;
+  // Entry 0 of a symbol table is reserved.
   for (int i = 1; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
     Text *list = list_for(&symbol, out);
     if (!list)

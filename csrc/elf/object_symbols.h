@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-// Each text is a run of NUL-terminated names. `declared` has the undefined ones. A zeroed value is empty.
+// Each text is a series of NUL-terminated names. `declared` has the undefined ones. A zeroed value is empty.
 typedef struct {
   Text defined, declared;
 } ObjectSymbols;

@@ -1,14 +1,19 @@
-// Maps a stub of the procedure linkage table (PLT) to the function that it calls, for `verify`, without disassembling
-// it. Stubs have 16 bytes each and are in the order of the relocations in .rela.plt, so a stub's index picks its
-// relocation, which names the symbol. A file with .plt.sec, as for Intel's IBT, has the stubs that calls go to in that
-// section.
+// Maps a stub of the procedure linkage table (PLT) to the function that it calls, so that `verify` can tell which
+// function a call through the PLT reaches. The stub is not disassembled. Stubs have 16 bytes each and are in the order
+// of the relocations in .rela.plt, so a stub's index picks its relocation, which names the symbol. A file that is
+// linked for Intel's indirect branch tracking (IBT) has a second table, .plt.sec. Calls go to that table, so it is used
+// in place of .plt.
 #include "elf/plt.h"
 
 #include <limits.h>
 
+// Before the stubs comes a header that calls the dynamic linker: 16 bytes on x86-64, 32 on AArch64, and none in
+// .plt.sec. A section with more bytes to spare than that is arranged in some way that we do not know.
 enum { STUB_BYTES = 16, MAX_HEADER_BYTES = 32 };
 
-// Whether all relocations have one type. GNU ld moves those of other types to the end, out of step with their stubs.
+// Whether all relocations have the same type. Most are JUMP_SLOT relocations, but GNU ld puts others, such as the
+// IRELATIVE ones of ifuncs, at the end of .rela.plt, where their order need not be that of the stubs. Since they come
+// last, comparing the first and the last relocation is enough.
 static bool has_one_type(const Plt *plt) {
   GElf_Rela first, last;
   return gelf_getrela(plt->relocations, 0, &first) && gelf_getrela(plt->relocations, (int)plt->count - 1, &last) &&
@@ -26,6 +31,7 @@ Plt plt_find(const ElfFile *file) {
   uint64_t count = relocations.sh_size / relocations.sh_entsize;
   if (count > INT_MAX || count * STUB_BYTES > code.sh_size || code.sh_size - count * STUB_BYTES > MAX_HEADER_BYTES)
     return (Plt){0};
+  // The size of the header varies, so the first stub is found by counting back from the section's end.
   Plt plt = {.elf = file->elf,
              .relocations = elf_getdata(relocation_section, NULL),
              .symbols = elf_getdata(elf_getscn(file->elf, relocations.sh_link), NULL),

@@ -5,7 +5,7 @@
 
 #include "elf/elf_file.h"
 
-// The layout of a file's PLT. A zeroed Plt is empty. The file must outlive it.
+// The place of a file's PLT stubs, and the tables that name them. A zeroed Plt is empty. The file must outlive it.
 typedef struct {
   Elf *elf;
   Elf_Data *relocations, *symbols; // The contents of .rela.plt, and of the symbol table that it refers to.
@@ -13,9 +13,9 @@ typedef struct {
   uint64_t start, count;           // The address of the first stub, and the number of stubs.
 } Plt;
 
-// Finds the PLT. The result is empty unless the table has the usual layout: a header, then a stub for each relocation.
+// Finds the PLT. The result is empty unless the table has the usual form: a header, then a stub for each relocation.
 Plt plt_find(const ElfFile *file);
 // Returns the name of the symbol that the stub at this address leads to, or NULL if no stub starts there.
-const char *plt_name_at(const Plt *stubs, uint64_t address);
+const char *plt_name_at(const Plt *plt, uint64_t address);
 
 #endif

@@ -4,10 +4,10 @@
 //
 //   descriptor: GUID, checksum, length of the name, name
 //   record:     GUID, number of probes, number of inlinees, the probes, and for each inlinee its call site and record
-//   probe:      index, a byte of type and flags, an address or a signed delta from the last one, perhaps a
-//   discriminator
+//   probe:      index, a byte of type and flags, an address or a delta from the last, perhaps a discriminator
 //
-// Records nest, and are read with an explicit stack, so that no input can overflow the C stack.
+// A record describes one copy of a function, out of line or inlined, and is decoded into a frame. Records nest, and are
+// read with an explicit stack, so that no input can overflow the C stack.
 #include "elf/pseudo_probe.h"
 
 #include "io/cursor.h"
@@ -40,7 +40,7 @@ static bool fail_to_read(const ProbeReader *r, ProbeSection section, const char 
               r->problem);
 }
 
-// Passes on a value that has just been read, and blames `problem` if that was the first read to fail.
+// Returns `value`, which has just been read. If that read was the first to fail, `problem` is kept as the description.
 static inline uint64_t checked(ProbeReader *r, uint64_t value, const char *problem) {
   if (r->in.damaged && !r->problem)
     r->problem = problem;
@@ -73,10 +73,12 @@ static bool read_descriptor(ProbeReader *r, PseudoProbes *probes) {
   if (!checked(r, read.name != NULL, "the section ends inside a name"))
     return false;
   ProbeDescriptor *known = (ProbeDescriptor *)probes_descriptor(probes, read.guid);
-  if (known)
+  if (known) {
     known->has_several_checksums |= known->checksum != read.checksum;
-  return known || (vec_push(&probes->descriptors, read) &&
-                   index_add(&probes->by_guid, hash_pair(read.guid, 0), (uint32_t)probes->descriptors.count));
+    return true;
+  }
+  return vec_push(&probes->descriptors, read) &&
+         index_add(&probes->by_guid, hash_pair(read.guid, 0), (uint32_t)probes->descriptors.count);
 }
 
 bool probes_read_descriptors(PseudoProbes *probes, ProbeSection section, Error *error) {
@@ -141,11 +143,13 @@ static bool read_record(ProbeReader *r, ProbeTrees *out) {
   return true;
 }
 
-// Lists the next record. A record does not give its length, so it is decoded into `scratch` to find its end.
+// Adds the next top-level record to `probes->records`, and notes the GUIDs in it that have no descriptor. A record does
+// not give its length, so it is decoded into `scratch` to find its end.
 static bool list_record(ProbeReader *r, PseudoProbes *probes, ProbeTrees *scratch) {
   ByteCursor ahead = r->in;
   uint64_t guid = cursor_fixed(&ahead, sizeof guid);
-  // A record's deltas start from its own function, except where an old compiler carries on from an absolute address.
+  // A record's first delta counts from the start of its own function. Old compilers instead give one absolute address,
+  // and continue the deltas from record to record, so an absolute address is carried over.
   if (r->address.symbol || !r->address.offset)
     r->address = (ProbeAddress){.symbol = guid};
   ProbeRecord record = {.guid = guid, .origin = r->address, .start = r->in.at};

@@ -12,7 +12,7 @@
 #include "base/hash.h"
 
 // The limit on nested inlinees, in probes and in DWARF. Finding a frame's size takes time in proportion to its depth,
-// so there is a limit, far above what compilers produce.
+// so the depth is limited, though far above what compilers produce.
 enum { MAX_INLINE_DEPTH = 2048 };
 
 // The contents of one of the two sections.
@@ -34,7 +34,7 @@ typedef struct {
 
 // A probe's address, as an offset from a symbol.
 typedef struct {
-  uint64_t symbol; // The GUID of the symbol's whole name. Old compilers give 0, and an absolute address in `offset`.
+  uint64_t symbol; // The GUID of the symbol, suffixes included. 0 if `offset` is absolute, as from old compilers.
   uint64_t offset;
 } ProbeAddress;
 
@@ -72,7 +72,7 @@ typedef struct {
   uint32_t parent;                   // The index of the caller's frame. An out-of-line frame is its own parent.
   uint32_t end;                      // The index that follows the frame's subtree.
   uint32_t site;                     // The number of the parent's call probe at which this frame was inlined.
-  uint32_t first_probe, probe_count; // The frame's own probes, as a run of ProbeTrees' `probes`.
+  uint32_t first_probe, probe_count; // The frame's own probes, as a slice of ProbeTrees' `probes`.
 } ProbeFrame;
 
 // The decoded trees of any number of records. A zeroed value is empty.
@@ -87,7 +87,7 @@ static inline bool probe_type_is_call(ProbeType type) {
 
 // Adds the descriptors of a .pseudo_probe_desc section. All descriptors must be read before any record.
 bool probes_read_descriptors(PseudoProbes *probes, ProbeSection section, Error *error);
-// Checks and lists the records of a .pseudo_probe section.
+// Checks the records of a .pseudo_probe section, and adds each top-level one to `records`.
 bool probes_read_records(PseudoProbes *probes, ProbeSection section, Error *error);
 void probes_free(PseudoProbes *probes);
 

@@ -1,9 +1,10 @@
-// Loads the ELF sections of DWARF and pseudo-probes on demand: a plain section by 4 KiB pages, and a compressed one
-// (SHF_COMPRESSED with zlib or zstd, or GNU's .zdebug) all at once.
+// Loads the ELF sections of DWARF and pseudo-probes on demand, since samples touch little of a large program's DWARF. A
+// plain section is loaded by 4 KiB pages, and a compressed one (SHF_COMPRESSED with zlib or zstd, or GNU's .zdebug) all
+// at once.
 //
 // libelf could inflate the sections, but it uses zlib, which takes up to three times as long as libdeflate, and
-// inflating is most of the time of opening a distribution's debug file. libdeflate cannot replace zlib in turn:
-// profiles must be deflated to the same bytes as LLVM's, and libelf links zlib anyway.
+// inflating is most of the time of opening a distribution's debug file. The program still needs zlib as well: profiles
+// must be deflated to the same bytes as LLVM's, and libelf links zlib anyway.
 #include "elf/section.h"
 
 #include <inttypes.h>
@@ -42,7 +43,7 @@ static bool read_compression_header(ElfSection *section, bool is_gnu, Error *err
   ByteCursor cursor = {header, header + size, .big_endian = is_gnu || section->file->big_endian};
   size_t word = gelf_getclass(section->file->elf) == ELFCLASS64 ? sizeof(uint64_t) : sizeof(uint32_t);
   uint64_t method = cursor_fixed(&cursor, sizeof(uint32_t));
-  cursor_take(&cursor, is_gnu ? 0 : word - sizeof(uint32_t));
+  cursor_take(&cursor, is_gnu ? 0 : word - sizeof(uint32_t)); // The reserved field of Elf64_Chdr.
   section->size = cursor_fixed(&cursor, is_gnu ? sizeof(uint64_t) : word);
   cursor_take(&cursor, is_gnu ? 0 : word); // The alignment.
   if (cursor.damaged || section->size / MAX_COMPRESSION_RATIO > section->stored_size)
@@ -95,7 +96,7 @@ static bool inflate_zlib(const ElfSection *section, const uint8_t *stored, Error
 }
 
 static bool inflate_whole(ElfSection *section, Error *error) {
-  uint8_t *stored = malloc(section->stored_size + 1);
+  uint8_t *stored = malloc(section->stored_size + 1); // malloc(0) may return NULL.
   if (!stored)
     return fail_memory(error);
   prefer_huge_pages(stored, section->stored_size);
@@ -106,7 +107,7 @@ static bool inflate_whole(ElfSection *section, Error *error) {
   return section->is_whole;
 }
 
-// Loads the missing pages between two offsets, with one read for each run of them.
+// Loads the missing pages between two offsets, with one read for each group of consecutive ones.
 static bool read_pages(ElfSection *section, uint64_t start, uint64_t end, Error *error) {
   size_t limit = (end + PAGE_BYTES - 1) / PAGE_BYTES;
   for (size_t page = start / PAGE_BYTES; page < limit;) {
@@ -126,8 +127,8 @@ static bool read_pages(ElfSection *section, uint64_t start, uint64_t end, Error 
   return true;
 }
 
-// Makes sure that the bytes between two offsets are loaded. The block has the section's whole size from the start,
-// which is cheap because pages that are never written take no memory.
+// Makes sure that the bytes between two offsets are loaded. The buffer is allocated at the section's whole size at the
+// first call, so that loaded bytes never move. That is cheap because pages that are never written take no memory.
 static bool fetch(ElfSection *section, uint64_t start, uint64_t end, Error *error) {
   if (section->is_whole)
     return true;
@@ -163,6 +164,7 @@ bool section_number(ElfSection *section, uint64_t offset, size_t size, uint64_t 
   return !cursor.damaged || section_fail_short(section, offset, error);
 }
 
+// Loads one page after another until the string's NUL is found.
 bool section_string(ElfSection *section, uint64_t offset, const char **out, Error *error) {
   ByteCursor cursor;
   for (uint64_t at = offset; section_read(section, at, PAGE_BYTES - at % PAGE_BYTES, &cursor, error);) {

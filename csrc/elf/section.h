@@ -27,11 +27,12 @@ void section_close(ElfSection *section);
 
 // Loads all of the section into `bytes`.
 bool section_read_whole(ElfSection *section, Error *error);
-// Gives a cursor over `size` bytes at the offset, or over as many as there are. Fails if there is none.
+// Sets `out` to a cursor over `size` bytes at the offset, or fewer if the section ends first. Fails if the offset is at
+// or past the section's end.
 bool section_read(ElfSection *section, uint64_t offset, uint64_t size, ByteCursor *out, Error *error);
 // Reads an unsigned number of `size` bytes at the offset.
 bool section_number(ElfSection *section, uint64_t offset, size_t size, uint64_t *out, Error *error);
-// Gives the NUL-terminated string at the offset.
+// Sets `out` to the NUL-terminated string at the offset.
 bool section_string(ElfSection *section, uint64_t offset, const char **out, Error *error);
 
 // Reports a problem at an offset of the section, and returns false.

@@ -1,11 +1,12 @@
 // Reads a binary's ELF symbol table into a list of code symbols sorted by address, and looks functions up in it by
-// binary search. The same pass notes the signs of LTO, from which binary/link_kind.c tells how the binary was linked.
+// binary search. The list divides the code into functions for disassembly. The same pass notes the signs of LTO, from
+// which binary/link_kind.c tells how the binary was linked.
 #include "elf/symbols.h"
 
 #include "base/span.h"
 
 // clang defines this symbol in a build with flow-sensitive discriminators.
-#define FS_DISCRIMINATORS_MARK "__llvm_fs_discriminator__"
+#define FS_DISCRIMINATORS_SYMBOL "__llvm_fs_discriminator__"
 // LLVM gives this file name to the merged module of full LTO.
 #define FULL_LTO_OBJECT "ld-temp.o"
 
@@ -27,9 +28,11 @@ typedef struct {
 
 // Looks for the signs of LTO in the names of the object files, which the table lists in the linker's order.
 static void note_object(SymbolTable *symbols, ObjectsSeen *seen, const char *name) {
-  // GNU ld gives no name to a file that LTO made, nor to one entry of its own.
+  // GNU ld leaves the name empty for an object that LTO made. It also writes one nameless entry of its own, so only a
+  // second one is a sign of LTO.
   symbols->has_lto_object |= *name ? !strcmp(name, FULL_LTO_OBJECT) : ++seen->nameless > 1;
-  // The compiler driver puts the user's objects between crtbegin.o and crtend.o, which gcc or compiler-rt supplies.
+  // The compiler driver puts the user's objects between crtbegin.o and crtend.o, which gcc (both from crtstuff.c) or
+  // compiler-rt supplies. So after two startup files, any object but the C runtime's own was added by the linker.
   bool is_startup = !strcmp(name, "crtstuff.c") || !strcmp(name, "crtbegin.c") || !strcmp(name, "crtend.c");
   seen->startup += is_startup;
   symbols->has_object_after_crtend |= seen->startup == 2 && strncmp(name, "crt", strlen("crt")) != 0;
@@ -60,10 +63,11 @@ static bool read_table(SymbolTable *symbols, const ElfFile *file, Elf_Scn *secti
     };
     if (!symbol.name)
       continue;
-    symbols->marks_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_MARK) == 0;
+    symbols->marks_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_SYMBOL) == 0;
     symbols->has_promoted_name |= !symbols->has_promoted_name && strstr(symbol.name, PROMOTED_SUFFIX);
     if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
       note_object(symbols, &objects, symbol.name);
+    // The list has every function with a name, and every other symbol that lies in an executable section.
     if ((symbol.is_function ? *symbol.name : is_in_code(file, &entry)) && !vec_push(&symbols->list, symbol))
       return fail_memory(error);
   }
@@ -81,6 +85,7 @@ bool symbols_read(SymbolTable *symbols, const ElfFile *program, const ElfFile *d
   return !section || read_table(symbols, program, section, error);
 }
 
+// The scan goes backwards from the address, past labels and other symbols that are not functions with a size.
 const ElfSymbol *symbols_function_at(const SymbolTable *symbols, uint64_t address) {
   for (size_t left = vec_count_up_to(&symbols->list, address, address); left; left--) {
     const ElfSymbol *symbol = &symbols->list.items[left - 1];

@@ -20,7 +20,7 @@ static inline ByteCursor cursor_over(const uint8_t *start, size_t size, bool big
   return (ByteCursor){start, start + size, .big_endian = big_endian};
 }
 
-// Consumes `size` bytes and returns their start, or NULL after damage.
+// Consumes `size` bytes and returns their start. Returns NULL if too few are left, or if an earlier read failed.
 static inline const uint8_t *cursor_take(ByteCursor *cursor, uint64_t size) {
   if (cursor->damaged || size > (size_t)(cursor->end - cursor->at)) {
     cursor->damaged = true;
@@ -55,6 +55,7 @@ static inline uint64_t cursor_sleb(ByteCursor *cursor) {
   for (unsigned shift = 0; !cursor->damaged && cursor->at < cursor->end; shift += shift < 64 ? 7 : 0) {
     uint64_t byte = *cursor->at++;
     value |= shift < 64 ? (byte & 0x7f) << shift : 0;
+    // Bit 6 of the last byte is the sign, which is extended unless all 64 bits have been filled.
     if (byte < 0x80)
       return byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7) : value;
   }
@@ -62,7 +63,7 @@ static inline uint64_t cursor_sleb(ByteCursor *cursor) {
   return 0;
 }
 
-// Consumes a NUL-terminated string and returns it, or NULL after damage.
+// Consumes a NUL-terminated string and returns it. Returns NULL if the NUL is missing, or if an earlier read failed.
 static inline const char *cursor_string(ByteCursor *cursor) {
   return (const char *)cursor_take(cursor, strnlen((const char *)cursor->at, (size_t)(cursor->end - cursor->at)) + 1);
 }

@@ -1,6 +1,6 @@
-// Reads profiles and perf recordings from files and pipes, with read(2) into a sliding window, or with pread(2) at an
-// offset. A regular file's size and modification time are noted when it is opened, so that a file which changes under
-// the reader is reported as such, and not as damaged.
+// Reads profiles and perf recordings from files and pipes, with read(2) into a window (a buffer that slides along the
+// input), or with pread(2) at an offset. A regular file's size and modification time are noted when it is opened, so
+// that a file which changes under the reader is reported as such, and not as damaged.
 #include "io/input.h"
 
 #include <errno.h>
@@ -12,8 +12,8 @@
 #include "base/number.h"
 
 enum {
-  STEP_BYTES = 1 << 16, // The smallest step by which a pipe is loaded whole.
-  PIPE_BYTES = 1 << 20, // The capacity that we ask of a pipe. With the default 64 KiB, its ends wake each other often.
+  STEP_BYTES = 1 << 16, // When a pipe is loaded whole, the buffer grows by at least this much at a time.
+  PIPE_BYTES = 1 << 20, // The capacity that we ask of a pipe. The default of 64 KiB causes many context switches.
 };
 
 static bool fail_to_read(const Input *input, Error *error) {
@@ -30,6 +30,7 @@ static bool read_into(Input *input, Bytes *out, size_t size, Error *error) {
     ssize_t got = read(input->descriptor, out->items + out->count, size);
     if (got < 0 && errno != EINTR)
       return fail_to_read(input, error);
+    // A regular file that ends before the size that it had when it was opened has been truncated.
     if (!got && input->file_size && lseek(input->descriptor, 0, SEEK_CUR) < (off_t)input->file_size)
       return fail_as_changed(input, error);
     input->ended = got == 0;
@@ -46,6 +47,7 @@ static bool inspect_file(Input *input, Error *error) {
   struct stat status;
   if (fstat(input->descriptor, &status) != 0)
     return fail_to_read(input, error);
+  // Standard input may be a regular file that has been partly read. Its offsets are not ours, so it is only streamed.
   if (S_ISREG(status.st_mode) && lseek(input->descriptor, 0, SEEK_CUR) == 0)
     input->file_size = (uint64_t)status.st_size;
   input->modified = status.st_mtim;
@@ -70,7 +72,8 @@ bool input_open(Input *input, const char *path, Error *error) {
   return false;
 }
 
-// The file is opened through /proc, since it may be standard input, or have been deleted.
+// Opens the same file again, with a read position of its own. The path goes through /proc, since the file may be
+// standard input, or may have been deleted.
 bool input_reopen(Input *again, const Input *input) {
   char path[sizeof "/proc/self/fd/2147483647"];
   if (!input->file_size || input->descriptor < 0 ||
@@ -87,6 +90,7 @@ void input_close(Input *input) {
   *input = input_of_bytes(input->name, "", 0);
 }
 
+// Moves the window's unread bytes to the front of the buffer, and reads more after them.
 bool input_fill(Input *input, size_t size, Error *error) {
   if (input->ended || input->size >= size)
     return true;
@@ -136,6 +140,8 @@ bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, 
   return true;
 }
 
+// Prepares for input_copy_at. A regular file can already be read at any offset, so its window is just dropped. A pipe
+// is read to its end, and becomes an input in memory.
 bool input_allow_seeks(Input *input, Error *error) {
   if (input->descriptor < 0)
     return true;
@@ -143,7 +149,7 @@ bool input_allow_seeks(Input *input, Error *error) {
     input_skip(input, input->size);
     input->bytes = (const uint8_t *)"";
     vec_free(&input->buffer);
-    // A second reader of standard input must find it used up, as it would a pipe.
+    // If standard input is opened again, it must be at its end, as a pipe would be after it has been read.
     return lseek(input->descriptor, 0, SEEK_END) >= 0 || fail_to_read(input, error);
   }
   while (!input->ended)

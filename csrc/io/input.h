@@ -18,12 +18,13 @@ typedef struct {
   bool owns_descriptor;     // Closing the input closes the descriptor.
   struct timespec modified; // The file's modification time when it was opened.
   int descriptor;           // -1 if all the bytes are in memory.
-  Bytes buffer;             // The storage behind the window.
+  Bytes buffer;             // The memory that holds the window, unless the bytes are borrowed.
 } Input;
 
 // Opens a path, where "-" is standard input. The path must outlive the input, which needs no closing after a failure.
 bool input_open(Input *input, const char *path, Error *error);
-// Opens the same file a second time, at its start. Returns false for a pipe, and wherever that cannot be done.
+// Opens the same file a second time, at its start. Returns false for a pipe, for bytes in memory, and if the file
+// cannot be opened.
 bool input_reopen(Input *again, const Input *input);
 void input_close(Input *input);
 
@@ -46,11 +47,11 @@ static inline void input_skip(Input *input, size_t size) {
 bool input_take(Input *input, size_t size, Bytes *out, Error *error);
 // Drops the next `size` bytes, or all that are left.
 bool input_discard(Input *input, uint64_t size, Error *error);
-// Copies bytes that lie within `file_size`, and leaves the window alone.
+// Copies `size` bytes from an offset, without moving the window. The bytes must lie within `file_size`.
 bool input_copy_at(const Input *input, uint64_t offset, void *out, size_t size, Error *error);
 
-// Lets input_copy_at reach every byte, by loading a pipe whole. Nothing may have been skipped before this call, and the
-// window must not be filled after it.
+// Prepares any kind of input for input_copy_at. A pipe is read whole into memory. Nothing may have been skipped before
+// this call, and the window must not be filled after it.
 bool input_allow_seeks(Input *input, Error *error);
 
 // The message for a file that was truncated or rewritten under its reader.

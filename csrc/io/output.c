@@ -1,7 +1,8 @@
-// Writes every output file of the program, and replaces a regular file atomically. The bytes go to an unnamed file
-// (O_TMPFILE) in the target's folder. The commit syncs that file, links it under a temporary name, and renames it over
-// the target. Symbolic links are followed first, so that they survive. Where the file system lacks O_TMPFILE, an
-// unlinked temporary file is used, and is copied at the commit.
+// Writes every output file of the program, and replaces a regular file atomically, so that a failed run never leaves
+// half a profile. The bytes go to an unnamed file (O_TMPFILE) in the folder of the target, which is the file to
+// replace. The commit (output_commit) syncs the unnamed file, links it under a temporary name, and renames it over the
+// target. Symbolic links are followed first, so that they survive. Where the file system lacks O_TMPFILE, an unlinked
+// temporary file is used, and is copied at the commit.
 //
 // The static functions that take no Error leave the cause of a failure in errno.
 #include "io/output.h"
@@ -18,7 +19,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-// A streaming output is flushed every BUFFER_BYTES, and sent on to the disk every SYNC_STEP_BYTES.
+// An output that is not held in memory is flushed every BUFFER_BYTES. For a file that replaces its target, the kernel
+// is also asked to start writing to the disk every SYNC_STEP_BYTES.
 enum { BUFFER_BYTES = 1 << 18, SYNC_STEP_BYTES = 1 << 22 };
 // MAX_LINKS is Linux's own limit on a chain of symbolic links.
 enum { MAX_LINKS = 40, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
@@ -32,7 +34,8 @@ static sigset_t block_signals(void) {
   return before;
 }
 
-// Resolves `name` against the folder that holds the file `neighbour`.
+// Sets `path` to `name`, resolved against the folder that holds the file `neighbour`. Fails if the result is too long,
+// which is why errno is set in advance.
 static bool path_beside(char path[PATH_MAX], const char *neighbour, const char *name) {
   const char *slash = name[0] == '/' ? NULL : strrchr(neighbour, '/');
   int folder_length = slash ? (int)(slash + 1 - neighbour) : 0;
@@ -48,7 +51,7 @@ static bool is_proc_link(const char *path) {
   return path_beside(folder, path, ".") && statfs(folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
-// Whether the descriptor refers to that file.
+// Whether the descriptor refers to the file whose status is `file`.
 static bool is_open_as(const struct stat *file, int descriptor) {
   struct stat other;
   return fstat(descriptor, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
@@ -101,9 +104,9 @@ static int open_unnamed(const char *target) {
   return fd;
 }
 
-// Opens a path in /proc that stands for an open file. A standard stream goes on from its current position, as in a
-// shell. Any other regular file must end up with only the new bytes and cannot be renamed over, so the bytes wait in
-// memory for the commit.
+// Opens a path in /proc that stands for an open file. Standard output and standard error are written from their current
+// position, as in a shell. Any other regular file must end up with only the new bytes, but may have no name that a
+// rename could replace. So the bytes stay in memory until the commit truncates the file and writes them.
 static int open_descriptor(Output *output, const char *path, const struct stat *status) {
   for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
     if (is_open_as(status, stream))
@@ -113,7 +116,8 @@ static int open_descriptor(Output *output, const char *path, const struct stat *
   return open(path, O_WRONLY | O_CLOEXEC);
 }
 
-// Returns the descriptor to write to, or -1. Sets `target` if the path is a regular file that is to be replaced.
+// Returns the descriptor to write to, or -1. Sets `output->target` if the path is a regular file that is to be
+// replaced.
 static int open_destination(Output *output, const char *path) {
   char target[PATH_MAX];
   if (!follow_links(target, path))
@@ -126,6 +130,7 @@ static int open_destination(Output *output, const char *path) {
     return open_descriptor(output, target, &status);
   if (exists && !S_ISREG(status.st_mode))
     return open(target, O_WRONLY | O_CLOEXEC);
+  // A rename would replace even a read-only file, so the permission to write is checked here.
   if (exists && access(target, W_OK) != 0)
     return -1;
   output->target = strdup(target);
@@ -171,7 +176,7 @@ static bool write_all(int descriptor, const uint8_t *bytes, size_t size) {
 }
 
 bool output_print(int stream, const void *bytes, size_t size, Error *error) {
-  // Closing a copy makes a network file system report a failed write.
+  // A network file system may report a failed write only at a close, so a duplicate of the descriptor is closed.
   int copy = write_all(stream, bytes, size) ? duplicate(stream) : -1;
   return (copy >= 0 && close(copy) == 0) || fail_system(error, errno, stream_name(stream), "cannot write");
 }
@@ -181,7 +186,7 @@ static void flush(Output *output) {
     output->failure = errno;
   output->flushed += output->buffer.count;
   output->buffer.count = 0;
-  // The disk starts on these bytes while the next are made, which leaves little for the commit to wait for.
+  // Write-back starts while the caller is still producing bytes, so that the commit's fsync has little to wait for.
   if (output->target && output->flushed - output->syncing >= SYNC_STEP_BYTES) {
     (void)sync_file_range(output->fd, (off_t)output->syncing, SYNC_STEP_BYTES, SYNC_FILE_RANGE_WRITE);
     output->syncing += SYNC_STEP_BYTES;
@@ -191,6 +196,7 @@ static void flush(Output *output) {
 bool output_make_room(Output *output, size_t size) {
   if (output->streams)
     flush(output);
+  // The extra byte matches the test in output_reserve, which must return a real pointer even for a size of 0.
   size_t wanted = output->streams && size < BUFFER_BYTES ? BUFFER_BYTES : size + 1;
   if (!output->failure && !vec_reserve(&output->buffer, wanted))
     output->failure = ENOMEM;
@@ -208,6 +214,7 @@ void output_write(Output *output, const void *bytes, size_t size) {
   }
 }
 
+// Only our own unnamed file is patched in place. For any other destination, all bytes stay in memory until the commit.
 void output_allow_patches(Output *output) { output->streams = output->target != NULL; }
 
 void output_patch(Output *output, uint64_t offset, const void *bytes, size_t size) {
@@ -215,7 +222,7 @@ void output_patch(Output *output, uint64_t offset, const void *bytes, size_t siz
     flush(output);
   if (output->failure)
     return;
-  errno = EIO;
+  errno = EIO; // A short write sets no errno of its own.
   if (!output->streams)
     memcpy(output->buffer.items + offset, bytes, size);
   else if (pwrite(output->fd, bytes, size, (off_t)offset) != (ssize_t)size)
@@ -231,15 +238,15 @@ static bool copy_to(const Output *output, const char *path) {
   if (fd < 0)
     return false;
   bool ok = true;
-  errno = EIO;
+  errno = EIO; // A sendfile that copies nothing sets no errno of its own.
   for (off_t done = 0; ok && (uint64_t)done < output->flushed;)
     ok = sendfile(fd, output->fd, &done, (size_t)(output->flushed - (uint64_t)done)) > 0;
   ok = ok && sync_file(fd);
   return close(fd) == 0 && ok;
 }
 
-// Gives the unnamed file a name. A file that was unlinked cannot be linked again, nor can any file if /proc is missing,
-// so those are copied.
+// Gives the unnamed file a name. The file is copied if it cannot be linked, as when it is the unlinked stand-in for
+// O_TMPFILE, or when /proc is missing.
 static bool link_or_copy(const Output *output, const char *path) {
   char self[64];
   (void)snprintf(self, sizeof self, "/proc/self/fd/%d", output->fd);
@@ -256,7 +263,8 @@ static bool replace_target(const Output *output) {
   (void)snprintf(name, sizeof name, ".preinline-%d-%ju", (int)getpid(), (uintmax_t)status.st_ino);
   if (!path_beside(temporary, output->target, name))
     return false;
-  // A link cannot replace a file, so the new one has a name of its own for a moment, while signals wait.
+  // linkat cannot replace a file, so the new file has a temporary name until the rename. Signals are blocked meanwhile,
+  // so that an interrupt cannot leave that name in the folder.
   sigset_t signals = block_signals();
   bool ok = link_or_copy(output, temporary) &&
             (stat(output->target, &status) != 0 || chmod(temporary, status.st_mode & PERMISSION_BITS) == 0) &&

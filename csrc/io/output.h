@@ -1,6 +1,6 @@
 // Output, the one way in which profiles, logs and reports are written: buffered, and atomic for a regular file. The new
-// file has no name until it is committed, so even a killed process leaves nothing behind. The commit syncs the file and
-// renames it over the old one. Pipes, terminals and devices are written directly.
+// file has no name until it is committed, so even a killed process leaves no partial file. The commit syncs the file
+// and renames it over the old one. Pipes, terminals and devices are written directly.
 //
 // Errors are sticky, so a writer need not check each write: the first failure is kept, later writes do nothing, and the
 // commit reports it.
@@ -18,7 +18,7 @@ typedef struct {
   bool overwrites;  // `fd` is a regular file that some process has open, and the commit truncates it first.
   bool streams;     // A full buffer is flushed to `fd` instead of growing.
   uint64_t flushed; // The number of bytes that have been written to `fd`.
-  uint64_t syncing; // The number of those that the kernel has been asked to write to the disk.
+  uint64_t syncing; // The number of flushed bytes that the kernel has been asked to write to the disk.
   int failure;      // The errno value of the first failure, or 0.
 } Output;
 
@@ -43,7 +43,7 @@ static inline uint8_t *output_reserve(Output *output, size_t size) {
   return output->buffer.items + output->buffer.count;
 }
 
-// Accepts the reserved bytes up to `end` as written.
+// Records that the caller has filled the reserved room up to `end`.
 static inline void output_advance(Output *output, const uint8_t *end) {
   output->buffer.count = (size_t)(end - output->buffer.items);
 }
@@ -53,7 +53,8 @@ static inline uint64_t output_size(const Output *output) { return output->flushe
 
 void output_write(Output *output, const void *bytes, size_t size);
 
-// Prepares for output_patch, and must come before any write. A pipe then gets nothing until the commit.
+// Prepares for output_patch, and must come before any write. A pipe cannot be patched, so its bytes are then held in
+// memory until the commit.
 void output_allow_patches(Output *output);
 // Overwrites bytes that were written earlier, such as a table of section offsets.
 void output_patch(Output *output, uint64_t offset, const void *bytes, size_t size);

@@ -1,4 +1,4 @@
-// A callback by which long work, such as reading a profile or a recording, says how far it has come. The core prints
+// A callback by which long work, such as reading a profile or a recording, reports how much is done. The core prints
 // nothing itself, so the Lua binding supplies the callback.
 #ifndef PREINLINE_IO_PROGRESS_H
 #define PREINLINE_IO_PROGRESS_H

@@ -1,7 +1,8 @@
-// Demangles a symbol with libiberty's callback interface, which prints into our fixed buffer and allocates next to
-// nothing. The symbol's suffix, such as `.cold`, is cut off first and appended in parentheses. A Rust name goes
-// straight to libiberty. A C++ name is scanned first (itanium_outline.h), and if libiberty cannot read all of it, or
-// would take too long, its shorter outline is demangled instead.
+// Demangles C++ and Rust symbols, so that listings and reports can show readable names. The work is done by libiberty's
+// callback interface, which prints into our fixed buffer and allocates next to nothing. The symbol's suffix, such as
+// `.cold`, is cut off first and appended in parentheses. A Rust name goes straight to libiberty. A C++ name is scanned
+// first (itanium_outline.h), and if libiberty cannot read all of it, or would take too long, its outline is demangled
+// instead: a simpler mangled name with `...` in place of the arguments.
 #include "symbol/demangle.h"
 
 #include "symbol/itanium_outline.h"
@@ -28,7 +29,7 @@ typedef int Demangler(const char *name, int options, demangle_callbackref callba
 // The longest mangled name that is given to libiberty, with its NUL.
 enum { MAX_MANGLED_BYTES = 1 << 14 };
 
-// Where libiberty's output goes, and the way out of libiberty once that buffer is full.
+// The buffer for libiberty's output, and the point to which `collect` jumps once that buffer is full.
 typedef struct {
   DemangledName *out;
   jmp_buf escape;
@@ -42,8 +43,9 @@ static bool append(DemangledName *out, Span text) {
   return true;
 }
 
-// libiberty cannot be told to stop, so this callback jumps out of it. The demanglers hold nothing but stack, except
-// that Rust's leaks one small block if the jump comes as it prints a non-ASCII identifier.
+// libiberty cannot be told to stop, so this callback jumps out of it. That is safe because the demanglers keep their
+// state on the stack. The one exception is that Rust's demangler leaks a small heap block if the jump comes while it
+// prints a non-ASCII identifier.
 static void collect(const char *text, size_t length, void *opaque) {
   DemanglerSink *sink = opaque;
   if (length && !append(sink->out, (Span){text, text + length}))
@@ -70,8 +72,9 @@ static bool demangle_itanium(Span name, DemangledName *out) {
   itanium_scan(name, &scan);
   if (scan.is_bounded && run_demangler(cplus_demangle_v3_callback, name, 0, out))
     return true;
-  // DMGL_NO_RECURSE_LIMIT also lifts libiberty's limit on a name's length. That is safe, since an outline has a limit
-  // of its own, and no back-references.
+  // DMGL_RET_DROP hides the return type, which in an outline is a placeholder. DMGL_NO_RECURSE_LIMIT lifts libiberty's
+  // limit on a name's length, as well as that on recursion. That is safe, since an outline has a limit of its own, and
+  // no back-references.
   return scan.length > 0 && scan.length < OUTLINE_CAPACITY &&
          run_demangler(cplus_demangle_v3_callback, span_of(scan.outline), DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT, out) &&
          append(out, span_of(scan.is_partial ? "..." : ""));
@@ -88,7 +91,8 @@ static const char *find_suffix(Span name) {
   return dot ? dot : name.end;
 }
 
-// Appends the suffixes in parentheses, without those that only make a static function's name unique or global.
+// Appends the suffixes in parentheses, without `.__uniq.N` and `.llvm.N`, which only make a static function's name
+// unique or global. The rest is copied a byte at a time, since either may start at any dot.
 static bool append_suffix(DemangledName *out, Span suffix) {
   bool is_open = false;
   while (suffix.at < suffix.end) {

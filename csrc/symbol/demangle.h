@@ -1,6 +1,6 @@
 // Turns the mangled symbols of C++ and Rust into readable names, for listings, explanations and the report. The work is
-// done by GNU libiberty, the library behind c++filt. A C++ name takes bounded time, memory and stack, whatever it
-// holds. A Rust name is bounded only in the size of its output.
+// done by GNU libiberty, the library behind c++filt. Demangling any C++ name, however contrived, takes bounded time,
+// memory and stack. For a Rust name, only the size of the output is bounded.
 #ifndef PREINLINE_SYMBOL_DEMANGLE_H
 #define PREINLINE_SYMBOL_DEMANGLE_H
 

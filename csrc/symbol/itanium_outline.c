@@ -1,6 +1,7 @@
 // A recursive descent recogniser for mangled C++ names, by the grammar of the Itanium ABI with clang's additions for
-// C++20. demangle.c uses it to guard libiberty and to stand in for it, as itanium_outline.h explains. Most functions
-// are named after the production that they read. No tree is built, and one pass does two jobs:
+// C++20. demangle.c runs it before libiberty's demangler, which cannot read those additions and has no limit on its
+// work. For a name that is too new or too costly, libiberty is given an outline instead: a simpler mangled name. Most
+// functions are named after the production that they read. No tree is built, and one pass does two jobs:
 //
 // - It estimates the work of demangling. The weight of a part is its length with all back-references written out.
 // - It writes the outline, by copying the name and putting `...` in place of template arguments, parameter types,
@@ -15,7 +16,7 @@
 enum {
   MAX_WEIGHT = 1 << 20,     // A heavier name is not given to libiberty whole.
   MAX_DEPTH = 1000,         // The limit on the scanner's recursion.
-  MAX_SUBSTITUTIONS = 1024, // libiberty reads no name of over 1,024 bytes, which cannot have more.
+  MAX_SUBSTITUTIONS = 1024, // libiberty reads names of up to 1,024 bytes, and those have no more candidates.
   MAX_RETRIES = 10,         // The limit on the places where libiberty's parser backtracks.
 };
 
@@ -29,8 +30,8 @@ typedef struct {
   int elisions; // The number of enclosing parts that the outline leaves out.
   bool failed;
   bool has_conversion, in_conversion; // The name has a conversion operator; the scanner is in that operator's type.
-  bool old_scopes;                    // The pass reads `sr` as GCC wrote it before version 11.
-  int retries;                        // Each retry doubles the work of libiberty's parser.
+  bool old_scopes;                    // The pass reads `sr` (a `::`) as GCC wrote it before version 11.
+  int retries;                        // The places where libiberty backtracks. Each doubles its work.
   uint64_t referred_weight;           // The weight that back-references have added so far.
   uint64_t heaviest_part, heaviest_argument, longest_pack; // Upper bounds for references that are not resolved.
   size_t substitution_count;
@@ -68,7 +69,7 @@ static const Production COMPOUND_TYPES[] = {{"Dt DT", "*e"}, {"M", "tt"}, {"Dk D
 static const Production DECLARATIONS[] = {{"Ty", ""},   {"Tk", "n"}, {"Tn", "t"},
                                           {"Tt", "*a"}, {"Tp", "a"}, {NULL, NULL}};
 // The special names: vtables, type information, guard variables and the like.
-static const Production TABLES[] = {
+static const Production SPECIAL_NAMES[] = {
     {"TV TT TI TS TF", "t"}, {"TH TW GV", "n"}, {"TC", "t#_t"}, {"TA", "a"}, {NULL, NULL},
 };
 
@@ -111,6 +112,7 @@ static void take_all(ItaniumScanner *s, const char *set) {
 
 static void number(ItaniumScanner *s) { take_all(s, "n0123456789"); }
 
+// Adds the weight of text that a reference stands for. The sum stops at MAX_WEIGHT, so that it cannot overflow.
 static void add_reference(ItaniumScanner *s, uint64_t amount) {
   s->referred_weight = s->referred_weight + amount > MAX_WEIGHT ? MAX_WEIGHT : s->referred_weight + amount;
 }
@@ -173,6 +175,7 @@ static bool take_production(ItaniumScanner *s, const Production *productions) {
       size_t length = 0;
       while (code[length] > ' ' && code[length] == peek(s, length))
         length++;
+      // The whole code has matched if a space or the final NUL comes next. Otherwise the next code is tried.
       if (code[length] <= ' ') {
         s->rest.at += length;
         items(s, productions->operands);
@@ -201,7 +204,7 @@ static void substitution(ItaniumScanner *s) {
   size_t index = 0;
   for (char c; is_digit(c = peek(s, 0)) || (c >= 'A' && c <= 'Z'); s->rest.at++)
     index = index < MAX_SUBSTITUTIONS ? index * 36 + (size_t)(is_digit(c) ? c - '0' : c - 'A' + 10) : index;
-  index += s->rest.at > from + 1;
+  index += s->rest.at > from + 1; // `S_` is candidate 0, so `S0_` is candidate 1.
   expect(s, "_");
   add_reference(s, index < s->substitution_count ? s->substitutions[index] : s->heaviest_part);
   replace(s, from, ELLIPSIS);
@@ -212,6 +215,7 @@ static void parameter(ItaniumScanner *s) {
   const char *from = s->rest.at++;
   items(s, take(s, "L") ? "#_#_" : "#_");
   add_reference(s, s->heaviest_argument);
+  // In a conversion operator, arguments after `T_` may be the parameter's or the operator's, and libiberty tries both.
   s->retries += s->has_conversion && peek(s, 0) == 'I';
   replace(s, from, ELLIPSIS);
 }
@@ -231,11 +235,14 @@ static bool arguments(ItaniumScanner *s, bool of_function) {
       s->heaviest_argument = count_max(s->heaviest_argument, weight(s) - start);
   }
   s->in_conversion = in_conversion;
+  // If the outermost elided list is where the scan failed, the outline can still end with that list.
   s->scan->is_partial |= s->failed && s->elisions == 1;
   end_elision(s, from, "I" ELLIPSIS "E");
   return true;
 }
 
+// Reads a template argument: a parameter's declaration, an expression (`X`), a pack (`J` or `I`), a requires-clause
+// (`Q`), a literal (`L`) or a type.
 static void argument(ItaniumScanner *s) {
   if (take_production(s, DECLARATIONS))
     return;
@@ -267,12 +274,13 @@ static bool operator_name(ItaniumScanner *s) {
     s->in_conversion = in_conversion;
     return true;
   }
-  bool is_named = span_starts_with(s->rest, "li") || peek(s, 0) == 'v';
+  // A literal operator (`li`) and a vendor's operator (`v` and a digit) are followed by an identifier.
+  bool has_identifier = span_starts_with(s->rest, "li") || peek(s, 0) == 'v';
   if (is_lower(peek(s, 0)) && peek(s, 1))
     s->rest.at += 2;
   else
     fail(s);
-  if (is_named)
+  if (has_identifier)
     identifier(s);
   return false;
 }
@@ -281,29 +289,29 @@ static bool operator_name(ItaniumScanner *s) {
 // unless it is a constructor, a destructor or a conversion.
 static bool unqualified_name(ItaniumScanner *s) {
   bool returns = true;
-  while (take(s, "W")) {
+  while (take(s, "W")) { // A C++20 module's name, or with `P` a partition's.
     uint64_t start = weight(s);
     take(s, "P");
     identifier(s);
     add_substitution(s, start);
   }
-  if (take(s, "F"))
+  if (take(s, "F")) // The prefix of a constrained friend is new in C++20, so the outline drops it.
     replace(s, s->rest.at - 1, "");
-  take(s, "L");
+  take(s, "L"); // Internal linkage.
   if (is_digit(peek(s, 0))) {
     identifier(s);
-  } else if (take(s, "Ut")) {
+  } else if (take(s, "Ut")) { // An unnamed type.
     items(s, "#_");
     add_substitution(s, weight(s));
-  } else if (take(s, "Ul")) {
+  } else if (take(s, "Ul")) { // A lambda. In the outline, its parameters are `z`, the ellipsis.
     const char *from = begin_elision(s);
     items(s, "*a");
     end_elision(s, from, "zE");
     items(s, "#_");
-  } else if (take(s, "DC")) {
+  } else if (take(s, "DC")) { // A structured binding.
     while (before(s, "E"))
       identifier(s);
-  } else if (take_among(s, "CD")) {
+  } else if (take_among(s, "CD")) { // A constructor or a destructor.
     bool is_inherited = take(s, "I");
     if (!take_among(s, "012345"))
       fail(s);
@@ -312,15 +320,17 @@ static bool unqualified_name(ItaniumScanner *s) {
   } else {
     returns = !operator_name(s);
   }
-  while (take(s, "B"))
+  while (take(s, "B")) // An ABI tag.
     identifier(s);
   return returns;
 }
 
+// Reads a qualified name, after its `N`. A function's return type is mangled only if the name ends with template
+// arguments, so `returns` is decided anew at each component.
 static bool nested_name(ItaniumScanner *s, bool is_function) {
   uint64_t start = weight(s);
   bool returns = false, may_return = true;
-  if (take(s, "H"))
+  if (take(s, "H")) // The prefix for an explicit `this` parameter is new in C++23, so the outline drops it.
     replace(s, s->rest.at - 1, "");
   take_all(s, "rVKRO");
   while (before(s, "E")) {
@@ -338,14 +348,18 @@ static bool nested_name(ItaniumScanner *s, bool is_function) {
       identifier(s);
     else if (!arguments(s, is_function))
       may_return = unqualified_name(s);
+    // Each prefix of the name is a substitution candidate, except for the whole name and for a bare back-reference.
     if (c != 'S' && peek(s, 0) != 'E')
       add_substitution(s, start);
   }
+  // An outline that ends early must still close this name to be well formed.
   if (s->failed && !s->elisions)
     outline_add(s->scan, span_of("E"));
   return returns;
 }
 
+// Reads the name of something declared inside a function, after its `Z`: the function, the entity, and a number that
+// tells entities of one name apart.
 static bool local_name(ItaniumScanner *s, bool is_function) {
   item(s, 'f');
   expect(s, "E");
@@ -407,6 +421,7 @@ static void literal(ItaniumScanner *s) {
   expect(s, "E");
 }
 
+// Reads the body of a C++20 requires-expression.
 static void requirements(ItaniumScanner *s) {
   while (before(s, "E")) {
     bool is_type = take(s, "T");
@@ -523,7 +538,8 @@ static void type(ItaniumScanner *s) {
     name(s, false);
   } else if (c == 'T') {
     parameter(s);
-    // Arguments after the type of a conversion are the operator's.
+    // In the type of a conversion operator, the template arguments that follow belong to the operator, and not to the
+    // type.
     if (peek(s, 0) == 'I' && !s->in_conversion) {
       add_substitution(s, start);
       arguments(s, false);
@@ -534,11 +550,12 @@ static void type(ItaniumScanner *s) {
   add_substitution(s, start);
 }
 
+// Reads the adjustment that a thunk makes to `this`: one offset after `h`, or two after `v` for a virtual base.
 static void call_offset(ItaniumScanner *s) { items(s, take(s, "h") ? "#_" : take(s, "v") ? "#_#_" : "_"); }
 
 // Reads what follows `_Z`: a special name, a thunk, or a function's name with the types of its parameters.
 static void encoding(ItaniumScanner *s) {
-  if (take_production(s, TABLES))
+  if (take_production(s, SPECIAL_NAMES))
     return;
   if (take(s, "GR")) {
     name(s, false);
@@ -560,6 +577,7 @@ static void encoding(ItaniumScanner *s) {
     const char *from = begin_elision(s);
     while (peek(s, 0) && peek(s, 0) != 'E')
       item(s, take(s, "Q") ? 'e' : 't');
+    // In the outline, the parameters are `z`, the ellipsis. If a return type must come first, `v` (void) stands in.
     end_elision(s, from, returns ? "vz" : "z");
   }
 }
@@ -598,6 +616,8 @@ static bool scan_once(Span text, ItaniumScan *scan, bool old_scopes) {
   expect(&s, "_Z");
   encoding(&s);
   bool is_whole = !s.failed && span_length(s.rest) == 0;
+  // After a whole name, the empty replacement copies the name's tail into the outline. After a failure, the outline is
+  // kept only if it has ended early at an elision, which left `copied` NULL.
   if (is_whole)
     replace(&s, s.rest.at, "");
   else if (s.copied)
@@ -607,7 +627,8 @@ static bool scan_once(Span text, ItaniumScan *scan, bool old_scopes) {
 }
 
 void itanium_scan(Span text, ItaniumScan *scan) {
-  // If neither form of `sr` fits, the newer one is read again, since its partial outline is likely to be the longer.
+  // The scope operator `sr` has a newer and an older mangling, so both are tried. If neither fits, the first pass is
+  // repeated, since its partial outline is likely to be the longer.
   if (!scan_once(text, scan, false) && !scan_once(text, scan, true))
     scan_once(text, scan, false);
 }

@@ -1,10 +1,10 @@
 // A scan of a mangled C++ name (Itanium ABI), which demangle.c runs before it hands the name to libiberty.
 //
-// The scan exists for two faults of libiberty. First, libiberty cannot read the manglings that clang added for C++20,
-// which were 1.2% of the names in our workloads. For those the scan writes an outline: a mangled name in old and simple
-// forms, which keeps the function's qualified name and has `...` for its arguments. Second, libiberty has no limit on
-// its work, and a short name can stand for gigabytes by referring back to its own parts. The scan, which takes bounded
-// time and stack, detects such names. This module can go when libiberty catches up on both.
+// The scan works around two shortcomings of libiberty. First, libiberty cannot read the manglings that clang added for
+// C++20, which were 1.2% of the names in our workloads. For those the scan writes an outline: a mangled name in old and
+// simple forms, which keeps the function's qualified name and has `...` for its arguments. Second, libiberty has no
+// limit on its work, and a short name can stand for gigabytes by referring back to its own parts. The scan, which takes
+// bounded time and stack, detects such names. This module can be removed once libiberty has neither shortcoming.
 #ifndef PREINLINE_SYMBOL_ITANIUM_OUTLINE_H
 #define PREINLINE_SYMBOL_ITANIUM_OUTLINE_H
 

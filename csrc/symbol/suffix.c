@@ -1,14 +1,15 @@
 // Strips and recognises the suffixes that compilers and linkers add to a function's name, such as `.llvm.123` and
-// `.cold`, so that a symbol, a DWARF name and a profile's name can be matched with each other. Each rule of suffix.h is
-// a table of suffixes, and one of two scans from the end of the name: each suffix once in a fixed order, as LLVM does
-// it, or any chain of numbered suffixes.
+// `.cold`, so that a symbol, a DWARF name and a profile's name can be matched with each other. Most rules pass a table
+// of suffixes to one of two helpers. strip_in_order removes each suffix at most once, in the table's order, as LLVM
+// does. strip_numbered removes whichever suffix comes last, with its number.
 #include "symbol/suffix.h"
 
-// Strips each of `suffixes` in turn, once, from the end of the name. A suffix that ends in a dot takes one more
-// component, as in `.llvm.123`. As in LLVM, a suffix counts only if no further dot follows it.
+// Strips each of `suffixes` in turn, once, from the end of the name. A suffix that ends in a dot is stripped with the
+// text after that dot, as in `.llvm.123`. As in LLVM, a suffix counts only if no further dot follows it.
 static Span strip_in_order(Span name, const char *const suffixes[]) {
   const char *dot = memrchr(name.at, '.', span_length(name));
   for (; dot && *suffixes; suffixes++) {
+    // `lead` is the number of the suffix's characters that come before the name's last dot.
     size_t length = strlen(*suffixes), lead = (*suffixes)[length - 1] == '.' ? length - 1 : 0;
     if ((size_t)(dot - name.at) <= lead || !span_starts_with((Span){dot - lead, name.end}, *suffixes))
       continue;
@@ -37,10 +38,12 @@ static Span strip_numbered(Span name, const char *const words[]) {
   return (Span){name.at, name.at};
 }
 
+// A profile holds a function under this name, by the rule of LLVM's FunctionSamples::getCanonicalFnName.
 Span canonical_name(Span name) { return strip_in_order(name, (const char *const[]){PROMOTED_SUFFIX, ".part.", NULL}); }
 
 Span without_unique_suffix(Span name) { return strip_in_order(name, (const char *const[]){UNIQUE_SUFFIX, NULL}); }
 
+// The suffixes are those that llvm-profgen strips to match a symbol with its DWARF.
 Span dwarf_name_of_symbol(const char *symbol) {
   static const char *const SUFFIXES[] = {".cleanup", ".destroy", ".resume",     ".cold",      ".warm", PROMOTED_SUFFIX,
                                          ".part.",   ".isra.",   ".constprop.", ".lto_priv.", NULL};
@@ -57,6 +60,8 @@ static bool is_version_suffix(Span suffix) {
   return false;
 }
 
+// A version's suffix may hold dots itself, so it is recognised only at the name's first dot, and the name is cut there.
+// Otherwise the name is cut at `.llvm.`, and loses the suffixes of clones and parts before that, in any order.
 Span source_name_of_symbol(Span symbol) {
   static const char *const CLONES_AND_PARTS[] = {".part", ".__part",    ".cold",     ".warm",        ".eh",
                                                  ".isra", ".constprop", ".lto_priv", ".specialized", NULL};
@@ -73,16 +78,19 @@ Span source_name_of_symbol(Span symbol) {
   return symbol;
 }
 
+// A fragment is a group of blocks that was moved out of its function, and is reached by jumps.
 Span function_of_fragment(const char *symbol) {
   static const char *const FRAGMENTS[] = {".cold", ".warm", ".eh", ".__part", NULL};
   return strchr(symbol, '.') ? strip_numbered(span_of(symbol), FRAGMENTS) : (Span){symbol, symbol};
 }
 
+// The text `part.` matches both gcc's `.part.N` and LLVM's `.__part.N`.
 bool names_part_of_function(const char *symbol) {
   const char *suffixes = source_name_of_symbol(span_of(symbol)).end;
   return span_length(function_of_fragment(symbol)) || strstr(suffixes, ".cold") || strstr(suffixes, "part.");
 }
 
+// LLVM numbers outlined regions from 1, so `f.cold.0` is not one.
 bool names_outlined_region(const char *name) {
   const char *dot = strrchr(name, '.');
   return dot && dot[1] != '0' && is_digit(dot[1]) && span_ends_with((Span){name, dot}, ".cold");

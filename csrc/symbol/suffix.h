@@ -19,19 +19,20 @@
 // FunctionSamples::getCanonicalFnName.
 Span canonical_name(Span name);
 
-// The name without a final `.__uniq.N`. clang looks a function up so in a profile that has no unique names.
+// The name without a final `.__uniq.N`. clang looks a function up under this name if the profile's own names lack that
+// suffix.
 Span without_unique_suffix(Span name);
 
-// The name that the DWARF gives the function of a symbol: without the suffixes of coroutine parts, split parts and
-// clones either, as llvm-profgen strips them.
+// The name that the DWARF gives the function of a symbol: the symbol without `.llvm.N` and without the suffixes of
+// coroutine parts, split parts and clones, as llvm-profgen strips them.
 Span dwarf_name_of_symbol(const char *symbol);
 
 // The name of the source function that a symbol was made from: without any chain of the suffixes of clones, split
 // parts, promotion and multiversioning. `.__uniq.N` stays, since it tells two source functions apart.
 Span source_name_of_symbol(Span symbol);
 
-// For the symbol of a split function's fragment, such as `f.cold` or `f.__part.2`, the symbol of its function. For any
-// other symbol, an empty span.
+// For the symbol of a fragment (blocks that were moved out of their function), such as `f.cold` or `f.__part.2`, the
+// symbol of that function. For any other symbol, an empty span.
 Span function_of_fragment(const char *symbol);
 
 // Whether a symbol names only a part of its function's code: a fragment, an outlined region or gcc's `f.part.0`.
@@ -43,7 +44,7 @@ bool names_outlined_region(const char *name);
 // The start of `.__uniq.` in a name, or NULL.
 static inline const char *find_unique_suffix(Span name) { return span_find(name, UNIQUE_SUFFIX); }
 
-// Moves `suffixes` past its first suffix, if that only makes a static function's name unique or global.
+// Consumes a leading `.__uniq.N` or `.llvm.N` from `suffixes`, and returns whether there was one.
 bool take_linkage_suffix(Span *suffixes);
 
 #endif
