@@ -155,7 +155,7 @@ static bool cut_blocks(CfgBuilder *b) {
     if ((starts || b->flags[i]) && !vec_push(&cfg->blocks, (BasicBlock){.first = (uint32_t)i}))
       return false;
     vec_last(&cfg->blocks).count++;
-    cfg->keeps_frames |= at->role == ROLE_SETS_FRAME;
+    cfg->sets_frame_pointer |= at->role == ROLE_SETS_FRAME;
     cfg->block_of[i] = (BlockId)cfg->blocks.count - 1;
     is_reached = !always_leaves(at);
     starts = !is_reached || at->flow == FLOW_CONDITIONAL;
@@ -314,7 +314,7 @@ static bool propagate_frames(CfgBuilder *b) {
   for (BlockId start = ENTRY_BLOCK; start < cfg->blocks.count; start++) {
     if (start != ENTRY_BLOCK && !b->flags[start] && !add_unlikely_edge(b, OUTSIDE_BLOCK, start))
       return false;
-    for (reach_block(b, start, start != ENTRY_BLOCK && cfg->keeps_frames); b->pending.count;) {
+    for (reach_block(b, start, start != ENTRY_BLOCK && cfg->sets_frame_pointer); b->pending.count;) {
       const BasicBlock *block = &cfg->blocks.items[vec_pop(&b->pending)];
       bool has_frame = frame_before(cfg, block, block->first + block->count);
       for (uint32_t i = 0; i < block->edge_count; i++)

@@ -29,9 +29,9 @@ typedef struct {
 typedef struct {
   const Instructions *instructions;
   VEC(BasicBlock) blocks;
-  VEC(CfgEdge) edges; // The edges are sorted by source and then by target, so the first is the function's entry.
-  bool keeps_frames;  // The function sets up a frame pointer somewhere.
-  BlockId *block_of;  // The block of each instruction, or OUTSIDE_BLOCK for padding that never runs.
+  VEC(CfgEdge) edges;      // The edges are sorted by source and then by target, so the first is the function's entry.
+  bool sets_frame_pointer; // The function sets up a frame pointer somewhere.
+  BlockId *block_of;       // The block of each instruction, or OUTSIDE_BLOCK for padding that never runs.
 } Cfg;
 
 // Builds the graph of a function, whose code must outlive it. Fails only when memory runs out. Free it either way.

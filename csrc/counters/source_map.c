@@ -153,12 +153,12 @@ SourceLocationId source_map_at(SourceMap *map, uint64_t address, Error *error) {
 }
 
 Site source_map_base_site(const SourceMap *map, Site site) {
-  bool is_flow_sensitive = map->binary->symbols.marks_fs_discriminators;
+  bool is_flow_sensitive = map->binary->symbols.has_fs_discriminators;
   return is_flow_sensitive ? site : site_make(site_line(site), discriminator_base(site_discriminator(site)));
 }
 
 uint32_t source_map_duplication_factor(const SourceMap *map, Site site) {
-  return map->binary->symbols.marks_fs_discriminators ? 1 : discriminator_duplication_factor(site_discriminator(site));
+  return map->binary->symbols.has_fs_discriminators ? 1 : discriminator_duplication_factor(site_discriminator(site));
 }
 
 bool source_map_add_inliners(const SourceMap *map, InlineScopeId scope, CallerFrames *out) {

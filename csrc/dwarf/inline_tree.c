@@ -76,8 +76,8 @@ static bool new_origin(SubprogramReader *reader, const Die *die, const AbstractO
     return false;
   origin->name = origin->name && *origin->name ? origin->name : NULL;
   if (origin->name) {
-    origin->plain_length = span_length(source_name_of_symbol(span_of(origin->name)));
-    origin->plain_guid = guid_of(origin->name, origin->plain_length);
+    origin->unsuffixed_length = span_length(source_name_of_symbol(span_of(origin->name)));
+    origin->unsuffixed_guid = guid_of(origin->name, origin->unsuffixed_length);
   }
   return true;
 }

@@ -12,8 +12,8 @@
 // What the DWARF says about a source function. All copies whose DIEs share a DW_AT_abstract_origin share one of these.
 typedef struct {
   const char *name;          // The linkage name if there is one, or else DW_AT_name, or else NULL.
-  size_t plain_length;       // The length of `name` without the suffixes of clones and split parts.
-  uint64_t plain_guid;       // The GUID of that shorter name.
+  size_t unsuffixed_length;  // The length of `name` without the suffixes of clones and split parts.
+  uint64_t unsuffixed_guid;  // The GUID of that shorter name.
   const char *file;          // The main source file of the function's unit. NULL if unknown.
   DwarfUnit *declaring_unit; // The unit whose list of files `declared_file` is an index of. NULL if unknown.
   uint32_t declared_file;

@@ -63,7 +63,7 @@ static bool read_table(SymbolTable *symbols, const ElfFile *file, Elf_Scn *secti
     };
     if (!symbol.name)
       continue;
-    symbols->marks_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_SYMBOL) == 0;
+    symbols->has_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_SYMBOL) == 0;
     symbols->has_promoted_name |= !symbols->has_promoted_name && strstr(symbol.name, PROMOTED_SUFFIX);
     if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
       note_object(symbols, &objects, symbol.name);

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   VEC(ElfSymbol) list;          // The symbols are sorted by address, and then by `order`.
   bool is_stripped;             // There is no .symtab, so only the exported names of .dynsym are known.
-  bool marks_fs_discriminators; // A symbol from clang says that discriminators are flow-sensitive (FS-AutoFDO).
+  bool has_fs_discriminators;   // A symbol from clang says that discriminators are flow-sensitive (FS-AutoFDO).
   bool has_lto_object;          // An object file came from LTO. lld and gold show this only for full LTO.
   bool has_promoted_name;       // ThinLTO has made a static function or variable global, under a `.llvm.` name.
   bool has_object_after_crtend; // An object file follows crtend.o, which is where lld puts what LTO compiled.

@@ -33,7 +33,7 @@ static void count_frameless(const StackSamples *samples, const FunctionCfgs *fun
   for (size_t i = 0; i < samples->list.count; i++) {
     StackSample sample = samples->list.items[i];
     const Cfg *cfg = &functions->items[sample.function]->cfg;
-    if (sample.stack == LOST_STACK && (!cfg->keeps_frames || cfg_has_frame(cfg, sample.instruction)))
+    if (sample.stack == LOST_STACK && (!cfg->sets_frame_pointer || cfg_has_frame(cfg, sample.instruction)))
       stats->frameless += sample.samples;
   }
 }

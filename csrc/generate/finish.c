@@ -106,7 +106,7 @@ static bool finish_records(ContextCounters *counters, const FunctionTable *funct
 bool finish_profile(ContextCounters *counters, RecordStats *stats, Error *error) {
   const Binary *binary = counters->profiled->binary;
   counters->profile->probe_based = binary->has_probes;
-  counters->profile->fs_discriminators = binary->symbols.marks_fs_discriminators;
+  counters->profile->fs_discriminators = binary->symbols.has_fs_discriminators;
   FunctionTable functions = {0};
   bool ok = (counters_finish(counters) || fail_memory(error)) && function_table_build(&functions, counters, error) &&
             (binary->has_probes ? records_from_probes(counters, &functions, stats, error)

@@ -33,8 +33,8 @@ static bool check_compatible(const Binary *a, const Binary *b, Error *error) {
   if (a->has_probes != b->has_probes)
     return fail(error, "%s has probes and %s has none, so they cannot share a profile; make one for each",
                 (a->has_probes ? a : b)->file.path, (a->has_probes ? b : a)->file.path);
-  bool is_fs = a->symbols.marks_fs_discriminators;
-  return is_fs == b->symbols.marks_fs_discriminators ||
+  bool is_fs = a->symbols.has_fs_discriminators;
+  return is_fs == b->symbols.has_fs_discriminators ||
          fail(error, "%s has flow-sensitive discriminators and %s has none, so they cannot share a profile",
               (is_fs ? a : b)->file.path, (is_fs ? b : a)->file.path);
 }

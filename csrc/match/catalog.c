@@ -108,7 +108,8 @@ bool catalog_open(Catalog *catalog, Binaries binaries) {
 
 // Adds the function that a DWARF abstract origin describes. Sets `out` to NO_FUNCTION if the origin has no name.
 static bool add_origin(Catalog *catalog, const AbstractOrigin *origin, CatalogId *out) {
-  *out = origin->name ? add_function(catalog, origin->plain_guid, origin->name, origin->plain_length) : NO_FUNCTION;
+  *out = origin->name ? add_function(catalog, origin->unsuffixed_guid, origin->name, origin->unsuffixed_length)
+                      : NO_FUNCTION;
   if (*out)
     catalog_function(catalog, *out)->is_local |= origin->is_static;
   return *out || !origin->name;

@@ -23,7 +23,7 @@ static bool add_subprograms(Definitions *out, const Catalog *catalog, Error *err
       return false;
     for (size_t i = 0; i < all->list.count; i++) {
       const AbstractOrigin *origin = all->list.items[i].origin;
-      CatalogId function = catalog_find(catalog, origin->plain_guid);
+      CatalogId function = catalog_find(catalog, origin->unsuffixed_guid);
       if (!add(out, catalog, (ModuleDefinition){function, copy->binary, origin->module, all->list.items[i].start != 0}))
         return fail_memory(error);
     }

@@ -95,24 +95,24 @@ static bool add_occurrence(CallReader *r, CallOccurrence seen) {
   if (!caller->name || (r->calls->probe_based && !is_probe))
     return true;
   uint32_t location = r->calls->probe_based ? discriminator_probe_index(seen.discriminator) : seen.line;
-  SourceCall *site = add_call(r->calls, caller->plain_guid, location, 0);
+  SourceCall *site = add_call(r->calls, caller->unsuffixed_guid, location, 0);
   if (!site)
     return false;
   site->line = site->has_line ? site->line : seen.line;
   site->has_line = true;
   site->is_indirect |= r->calls->probe_based ? discriminator_is_indirect_call(seen.discriminator) : seen.is_indirect;
-  if (!seen.callee || find_call(r->calls, caller->plain_guid, location, seen.callee))
+  if (!seen.callee || find_call(r->calls, caller->unsuffixed_guid, location, seen.callee))
     return true;
   CalleeInfo *callee = &r->callees[catalog_find(r->catalog, seen.callee)];
   callee->direct_calls++;
-  callee->calls_itself |= seen.callee == caller->plain_guid;
+  callee->calls_itself |= seen.callee == caller->unsuffixed_guid;
   if (callee->origin && callee->origin->module == caller->module)
     callee->smallest_caller_bytes = (uint32_t)count_min(callee->smallest_caller_bytes, seen.caller->bytes);
-  return add_call(r->calls, caller->plain_guid, location, seen.callee) != NULL;
+  return add_call(r->calls, caller->unsuffixed_guid, location, seen.callee) != NULL;
 }
 
 static void add_origin(CallReader *r, const AbstractOrigin *origin, bool is_inlined) {
-  CalleeInfo *callee = &r->callees[catalog_find(r->catalog, origin->plain_guid)];
+  CalleeInfo *callee = &r->callees[catalog_find(r->catalog, origin->unsuffixed_guid)];
   callee->is_inlined |= is_inlined;
   if (!callee->origin) {
     callee->origin = origin;
@@ -177,7 +177,7 @@ static bool read_copy(CallReader *r, const OutOfLineCopy *copy, Error *error) {
     r->has_lto[copy->binary] |= module && host && module != host;
     // Frame 0 is the out-of-line function itself, and every other frame is an inlined call.
     ok = !i || add_occurrence(r, (CallOccurrence){&frames[frames[i].parent], frames[i].line, frames[i].discriminator,
-                                                  frames[i].origin->plain_guid, false});
+                                                  frames[i].origin->unsuffixed_guid, false});
   }
   // Where identical code folding put several copies at one address, the line table describes only one of them.
   const OutOfLineCopy *copies = r->catalog->copies.items;

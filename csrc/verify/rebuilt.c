@@ -369,7 +369,7 @@ bool rebuilt_open(RebuiltCode *rebuilt, BinaryMatch *match, Profile *profile, Er
     // clang marks a build with flow-sensitive discriminators by a symbol. A stripped binary is assumed to be like the
     // profile.
     rebuilt->is_flow_sensitive |=
-        symbols->marks_fs_discriminators || (symbols->is_stripped && profile->fs_discriminators);
+        symbols->has_fs_discriminators || (symbols->is_stripped && profile->fs_discriminators);
   }
   if (!rebuilt->plts || !rebuilt->functions || !rebuilt->entries || !rebuilt->is_stale ||
       !vec_push(&rebuilt->stacks, (InlineStack){0}) ||

@@ -10,7 +10,7 @@ static void check_tree(const InlineTree *tree) {
   const InlineFrame *frames = tree->frames.items;
   for (uint32_t id = 0; id < tree->frames.count; id++) {
     assert(frames[id].parent <= id && id < frames[id].end && frames[id].end <= frames[frames[id].parent].end);
-    assert(!frames[id].origin->name || frames[id].origin->plain_length <= strlen(frames[id].origin->name));
+    assert(!frames[id].origin->name || frames[id].origin->unsuffixed_length <= strlen(frames[id].origin->name));
   }
 }
 
