@@ -4,8 +4,6 @@
 -- The functions here work on the demangler's text, by matching brackets. They take a name to be a return type, a
 -- qualified name with template arguments, parameters, and a suffix such as ` (.cold)`, which the compiler adds to a
 -- part or a clone of a function. Every name given to them must be demangled, and free of control characters.
-local core = require("preinline.core")
-
 local demangled = {}
 
 -- Some punctuation says nothing of a name's structure, such as the brackets of `operator<` and `operator()`. While a

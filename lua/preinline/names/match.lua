@@ -10,17 +10,21 @@ local demangled = require("preinline.names.demangled")
 
 local match = {}
 
----The forms of one function's name. The examples are those of a C++ method.
----@class preinline.NameForms
----@field symbol string As the profile has it: `_ZN12_GLOBAL__N_13BoxIiE3getEv`.
----@field demangled string `(anonymous namespace)::Box<int>::get()`
----@field qualified string `(anonymous namespace)::Box::get`
----@field path string `Box::get`
+-- The rules compare these forms of a name, each of which is derived from the symbol or from the demangled name:
+--   symbol     _ZN12_GLOBAL__N_13BoxIiE3getEv
+--   canonical  the symbol without `.llvm.N`, `.part.N` and `.__uniq.N`
+--   demangled  (anonymous namespace)::Box<int>::get()
+--   qualified  (anonymous namespace)::Box::get
+--   path       Box::get
+-- The last two need the demangled name to be parsed, which is slow.
+local PARSERS <const> = { qualified = demangled.qualified, path = demangled.path }
 
 -- A form is derived when a rule first reads it, since most searches end before they need the slow ones.
-local NameForms = {
+local Name = {
   __index = function(name, form)
-    name[form] = form == "demangled" and core.demangle(name.symbol) or demangled[form](name.demangled)
+    name[form] = form == "canonical" and core.canonical_name(name.symbol, true)
+      or form == "demangled" and core.demangle(name.symbol)
+      or PARSERS[form](name.demangled)
     return name[form]
   end,
 }
@@ -29,7 +33,7 @@ local NameForms = {
 ---@class preinline.WantedName
 ---@field text string
 ---@field guid string The GUID of `text`.
----@field is_number boolean Whether `text` may itself be a GUID.
+---@field word string The first run of letters and digits in `text`. No parsed form matches a name that lacks it.
 ---@field between_stars string[] The pieces of `text` around each `*`.
 ---@field between_dots string[] The pieces of `text` around each `...`.
 
@@ -54,78 +58,65 @@ local function contains_in_order(text, pieces)
   return true
 end
 
----Returns whether `wanted` is `text` with some parts replaced by `...`. The suffix may not be such a part, or else
----`feed(...)` would also find `feed(long) (.resume)`.
-local function shortens(wanted, text)
-  local first, last = wanted.between_dots[1], wanted.between_dots[#wanted.between_dots]
-  return text:sub(1, #first) == first
-    and text:sub(#text - #last + 1) == last
-    and contains_in_order(text, wanted.between_dots)
-    and demangled.suffix(text) == demangled.suffix(wanted.text)
+-- Each of the next functions tests one form of a name, `text`, against a preinline.WantedName.
+
+local function has_same_guid(text, wanted)
+  return text == wanted.text or text == wanted.guid or wanted.text:find("^%d+$") and core.guid(text) == wanted.text
 end
 
----Returns whether `text` is `wanted` followed by a suffix or by parameters. A `)::` would make it a lambda, or another
----local name, inside the wanted function.
-local function extends(text, wanted)
-  local rest = text:sub(1, #wanted.text) == wanted.text and text:sub(#wanted.text + 1) or ""
-  return rest:find("^ ?[.(]") and not rest:find(")::", 1, true)
+local function equals(text, wanted)
+  return text == wanted.text
 end
 
----@class preinline.MatchRule
----@field test fun(name: preinline.NameForms, wanted: preinline.WantedName): any
----@field is_substring? true The rule applies only if the caller lets substrings count.
----@field is_slow? true The rule needs the demangled name to be parsed.
+local function contains(text, wanted)
+  return contains_in_order(text, wanted.between_stars)
+end
 
----@type preinline.MatchRule[]
+---A suffix may be written as in a symbol: `feed.cold` for `feed (.cold)`.
+local function equals_in_either_style(text, wanted)
+  return text == wanted.text or text:gsub(" %((%.[^ ]*)%)$", "%1") == wanted.text
+end
+
+---Each `...` stands for any text but the suffix, or else `feed(...)` would also find `feed(long) (.resume)`.
+local function is_shortened_to(text, wanted)
+  local pieces = wanted.between_dots
+  local first, last = pieces[1], pieces[#pieces]
+  local has_ends = #pieces > 1 and text:sub(1, #first) == first and text:sub(#text - #last + 1) == last
+  return has_ends and contains_in_order(text, pieces) and demangled.suffix(text) == demangled.suffix(wanted.text)
+end
+
+---Only parameters or a suffix may follow the wanted name. After a `)::`, the name is that of a lambda inside it.
+local function is_extension_of(text, wanted)
+  local rest = text:sub(1, #wanted.text) == wanted.text and text:sub(#wanted.text + 1)
+  return rest == "" or rest and rest:find("^ ?[.(]") and not rest:find(")::", 1, true)
+end
+
+-- A rule finds the names of which some form passes its test.
 local RULES <const> = {
-  { -- 1. The symbol, or its GUID. A profile with hashed names has GUIDs in place of symbols.
-    test = function(name, wanted)
-      return name.symbol == wanted.text
-        or name.symbol == wanted.guid
-        or wanted.is_number and core.guid(name.symbol) == wanted.text
-    end,
-  },
-  { -- 2. The demangled name, or the symbol without `.llvm.N`, `.part.N` and `.__uniq.N`.
-    test = function(name, wanted)
-      return name.demangled == wanted.text or core.canonical_name(name.symbol, true) == wanted.text
-    end,
-  },
-  { -- 3. A substring of the symbol or of the demangled name, where `*` stands for any text.
-    is_substring = true,
-    test = function(name, wanted)
-      return contains_in_order(name.symbol, wanted.between_stars)
-        or contains_in_order(name.demangled, wanted.between_stars)
-    end,
-  },
-  { -- 4. The name without its arguments. A suffix may be written as in a symbol: `feed.cold` for `feed (.cold)`.
-    is_slow = true,
-    test = function(name, wanted)
-      return name.qualified == wanted.text or name.qualified:gsub(" %((%.[^ ]*)%)$", "%1") == wanted.text
-    end,
-  },
-  { -- 5. The name as preinline prints it when it is too long.
-    is_slow = true,
-    test = function(name, wanted)
-      return wanted.between_dots[2] and (shortens(wanted, name.demangled) or shortens(wanted, name.qualified))
-    end,
-  },
-  { -- 6. The path, or any form of the name without its parameters or its suffix.
-    is_slow = true,
-    test = function(name, wanted)
-      return name.path == wanted.text
-        or extends(name.symbol, wanted)
-        or extends(name.demangled, wanted)
-        or extends(name.path, wanted)
-    end,
-  },
-  { -- 7. A substring of the path.
-    is_substring = true,
-    is_slow = true,
-    test = function(name, wanted)
-      return contains_in_order(name.path, wanted.between_stars)
-    end,
-  },
+  -- 1. The symbol, or its GUID. A profile with hashed names has GUIDs in place of symbols.
+  { test = has_same_guid, forms = { "symbol" } },
+  -- 2. The demangled name, or the symbol without the suffixes that the compiler ignores.
+  { test = equals, forms = { "demangled", "canonical" } },
+  -- 3. A substring of the symbol or of the demangled name, where `*` stands for any text.
+  { test = contains, forms = { "symbol", "demangled" } },
+  -- 4. The name without its arguments.
+  { test = equals_in_either_style, forms = { "qualified" } },
+  -- 5. The name as preinline prints it when it is too long.
+  { test = is_shortened_to, forms = { "demangled", "qualified" } },
+  -- 6. The path, or the name without its parameters or its suffix.
+  { test = is_extension_of, forms = { "symbol", "demangled", "path" } },
+  -- 7. A substring of the path.
+  { test = contains, forms = { "path" } },
 }
+
+local function passes(rule, name, wanted)
+  for _, form in ipairs(rule.forms) do
+    local may_pass = not PARSERS[form] or name.demangled:find(wanted.word, 1, true)
+    if may_pass and rule.test(name[form], wanted) then
+      return true
+    end
+  end
+end
 
 ---Returns a function that gives the symbols which a typed name stands for, in the order of `symbols`. That function
 ---demangles each symbol at most once, however often it is called.
@@ -135,20 +126,16 @@ local RULES <const> = {
 function match.finder(symbols, substrings_count)
   local names = {}
   for index, symbol in ipairs(symbols) do
-    names[index] = setmetatable({ symbol = symbol }, NameForms)
+    names[index] = setmetatable({ symbol = symbol }, Name)
   end
   return function(text)
-    local wanted = { text = text, guid = core.guid(text), is_number = text:find("^%d+$") ~= nil }
+    local wanted = { text = text, guid = core.guid(text), word = text:match("[%w_]+") or "" }
     wanted.between_stars, wanted.between_dots = split(text, "*"), split(text, "...")
-    -- No rule finds a name that lacks the first word of `text`, so the slow rules skip such a name.
-    local word, found = text:match("[%w_]+") or "", {}
+    local found = {}
     for _, rule in ipairs(RULES) do
-      for _, name in ipairs((substrings_count or not rule.is_substring) and names or {}) do
-        local may_match = not rule.is_slow or name.demangled:find(word, 1, true) or name.symbol:find(word, 1, true)
-        found[#found + 1] = may_match and rule.test(name, wanted) and name.symbol or nil
-      end
-      if found[1] then
-        break
+      local applies = not found[1] and (substrings_count or rule.test ~= contains)
+      for _, name in ipairs(applies and names or {}) do
+        found[#found + 1] = passes(rule, name, wanted) and name.symbol or nil
       end
     end
     return found

@@ -28,7 +28,7 @@ Tree.__index = Tree
 
 ---Returns an empty list of distinct strings, and a function that interns a string there and returns its index.
 ---@return string[] strings
----@return fun(value: string?): integer intern It returns 0 for no string.
+---@return fun(value: string?): integer intern The function returns 0 for no string.
 function tree.string_table()
   local strings, index_of = {}, {}
   return strings,

@@ -1,6 +1,6 @@
-// The report's colourings, which are its ways to sort calls into kinds: by the policy's decision, by what clang did, and
-// by which policies differ. The Lua side (report/call_lists.lua) gives each call its kind. This file gives each kind
-// its colour and label, and the table that lists it. A mark is the pre-inliner's request that clang inline a call.
+// The report's colourings, which are its ways to sort calls into kinds: by the policy's decision, by what clang did,
+// and by which policies differ. report/call_lists.lua gives each call its kind, and this file gives each kind its
+// colour and label, and the table that lists it. A mark is the pre-inliner's request that clang inline a call.
 
 // prettier-ignore
 const COLOURS = {

@@ -50,15 +50,17 @@ function addSwatch(selection, colour) {
   return selection.append("span").attr("class", "swatch").style("background", colour);
 }
 
-// Shows the tooltip beside the pointer, after `draw` has filled it. Without `draw`, hides the tooltip.
-function showTooltip(event, draw) {
-  const tooltip = d3.select("#tooltip").property("hidden", !draw).text("");
-  if (!draw) return;
-  draw(tooltip);
-  const { width, height } = tooltip.node().getBoundingClientRect();
-  const left = Math.min(event.clientX + 14, innerWidth - width - 20);
-  const top = event.clientY + height + 24 > innerHeight ? event.clientY - height - 10 : event.clientY + 16;
-  tooltip.style("left", `${Math.max(0, left)}px`).style("top", `${Math.max(0, top)}px`);
+// Shows a tooltip while the pointer is over `selection`, until a click. `draw(tooltip, event)` may leave it empty.
+function addTooltip(selection, draw) {
+  const tooltip = d3.select("#tooltip");
+  selection.on("mouseleave.tooltip click.tooltip", () => tooltip.property("hidden", true).text(""));
+  selection.on("mousemove", (event) => {
+    draw(tooltip.text(""), event);
+    const { width, height } = tooltip.property("hidden", !tooltip.text()).node().getBoundingClientRect();
+    const left = Math.min(event.clientX + 14, innerWidth - width - 20);
+    const top = event.clientY + height + 24 > innerHeight ? event.clientY - height - 10 : event.clientY + 16;
+    tooltip.style("left", `${Math.max(0, left)}px`).style("top", `${Math.max(0, top)}px`);
+  });
 }
 
 // The pixels around a plot, and how near the pointer must come to a dot.
@@ -69,26 +71,16 @@ const REACH_PIXELS = 12;
 function drawAxes(svg, x, y) {
   const { width, height } = svg.node().getBoundingClientRect();
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
-  const axis = (make, { scale, ticks, format }, range, length) => {
+  const drawAxis = (make, { scale, ticks = null, format }, range, length, transform) => {
     const count = Math.max(2, Math.abs(range[1] - range[0]) / 90);
-    return make(scale.range(range))
-      .ticks(count)
-      .tickValues(ticks ?? null)
-      .tickFormat(format)
-      .tickSize(-length)
-      .tickPadding(6);
+    const axis = make(scale.range(range)).ticks(count).tickValues(ticks).tickFormat(format);
+    svg.append("g").attr("transform", transform).call(axis.tickSize(-length).tickPadding(6));
   };
   const title = (text, transform) =>
     svg.append("text").attr("transform", transform).attr("text-anchor", "middle").text(text);
   svg.text("");
-  svg
-    .append("g")
-    .attr("transform", `translate(0,${bottom})`)
-    .call(axis(d3.axisBottom, x, [MARGIN.left, right], bottom - MARGIN.top));
-  svg
-    .append("g")
-    .attr("transform", `translate(${MARGIN.left},0)`)
-    .call(axis(d3.axisLeft, y, [bottom, MARGIN.top], right - MARGIN.left));
+  drawAxis(d3.axisBottom, x, [MARGIN.left, right], bottom - MARGIN.top, `translate(0,${bottom})`);
+  drawAxis(d3.axisLeft, y, [bottom, MARGIN.top], right - MARGIN.left, `translate(${MARGIN.left},0)`);
   title(x.title, `translate(${(MARGIN.left + right) / 2},${height - 4})`);
   title(y.title, `translate(11,${bottom / 2}) rotate(-90)`);
   return { width, height, right, bottom };
@@ -139,18 +131,13 @@ function makePlotSelectable(svg, { dots, selected, select, describe }) {
     if (next) select(next);
   };
   onKeys(svg, { ArrowLeft: move("x", -1), ArrowRight: move("x", 1), ArrowUp: move("y", -1), ArrowDown: move("y", 1) });
-  svg.on("mouseleave", (event) => showTooltip(event, null));
-  svg.on("mousemove", (event) => {
+  addTooltip(svg, (tooltip, event) => {
     const near = dotsNear(event, dots());
-    const draw = (tooltip) => {
-      describe(tooltip, near.includes(selected()) ? selected() : near[0]);
-      if (near[1]) addNote(tooltip, `${whole(near.length)} lie here; click again for the next.`);
-    };
-    showTooltip(event, near.length ? draw : null);
+    if (near[0]) describe(tooltip, near.includes(selected()) ? selected() : near[0]);
+    if (near[1]) addNote(tooltip, `${whole(near.length)} lie here; click again for the next.`);
   });
   svg.on("click", (event) => {
     const near = dotsNear(event, dots());
-    showTooltip(event, null);
     if (near.length) select(near[(near.indexOf(selected()) + 1) % near.length]);
   });
 }

@@ -6,13 +6,14 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
-// A form of a name is empty if it equals the one before. The path is derived as in names/demangled.lua.
+// A form of a name is empty if it equals the one before. names/match.lua describes the forms.
 function loadNames(columns) {
   return columns.symbol.map((symbol, at) => {
     const demangled = columns.demangled[at] || symbol;
     const qualified = columns.qualified[at] || demangled;
     const path = qualified.replaceAll("(anonymous namespace)::", "").replace(/^<([^ <>]*)[^<>]*>/, "$1");
-    return { symbol, demangled, qualified, path, short: columns.short[at] || qualified };
+    const canonical = symbol.replace(/(\.__uniq\.[^.]*)?(\.part\.[^.]*)?(\.llvm\.[^.]*)?$/, "");
+    return { symbol, canonical, demangled, qualified, path, short: columns.short[at] || qualified };
   });
 }
 

@@ -88,6 +88,6 @@ else d3.select("#runs").remove();
 setUpSelection();
 
 const saved = savedView();
-view.start(location.hash.length > 1 ? saved : { ...saved, ...firstSelection(saved.colouring) });
+view.update(location.hash.length > 1 ? saved : { ...saved, ...firstSelection(saved.colouring) });
 collapseSelection(true);
 addEventListener("hashchange", () => view.change(savedView()));

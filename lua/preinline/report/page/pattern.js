@@ -18,58 +18,64 @@ function containsInOrder(text, pieces) {
 }
 
 const suffixOf = (text) => text.match(/ \(\.[^.() ][^() ]*\)$/)?.[0];
-const canonicalName = (symbol) => symbol.replace(/(\.__uniq\.[^.]*)?(\.part\.[^.]*)?(\.llvm\.[^.]*)?$/, "");
 
-// Returns whether `wanted` is `text` with some parts replaced by `...`. The suffix may not be such a part.
-function shortens(wanted, text) {
+// Each of the next functions tests one form of a name, `text`. model.js derives the forms.
+const equals = (text, wanted) => text === wanted;
+const contains = (text, wanted) => containsInOrder(text, wanted.split("*"));
+
+// A suffix may be written as in a symbol: `feed.cold` for `feed (.cold)`.
+const equalsInEitherStyle = (text, wanted) => text === wanted || text.replace(/ \((\.[^ ]*)\)$/, "$1") === wanted;
+
+// Each `...` stands for any text but the suffix, or else `feed(...)` would also find `feed(long) (.resume)`.
+function isShortenedTo(text, wanted) {
   const pieces = wanted.split("...");
-  const hasEnds = text.startsWith(pieces[0]) && text.endsWith(pieces.at(-1));
+  const hasEnds = pieces.length > 1 && text.startsWith(pieces[0]) && text.endsWith(pieces.at(-1));
   return hasEnds && containsInOrder(text, pieces) && suffixOf(text) === suffixOf(wanted);
 }
 
-// Returns whether `text` is `wanted` followed by a suffix or by parameters, and not a lambda inside it.
-const isExtension = (text, wanted) => text.startsWith(wanted) && /^ ?[.(](?!.*\)::)/.test(text.slice(wanted.length));
+// Only parameters or a suffix may follow the wanted name. After a `)::`, the name is that of a lambda inside it.
+const isExtensionOf = (text, wanted) =>
+  text.startsWith(wanted) && /^($| ?[.(](?!.*\)::))/.test(text.slice(wanted.length));
 
-// The first rule that finds any name wins.
+// A rule finds the names of which some form passes its test. The first rule that finds any name wins.
 const RULES = [
   // 1. The symbol, or its GUID. The page computes no MD5, so a GUID finds only a name that is hashed.
-  (name, wanted) => name.symbol === wanted,
-  // 2. The demangled name, or the symbol without `.llvm.N`, `.part.N` and `.__uniq.N`.
-  (name, wanted) => name.demangled === wanted || canonicalName(name.symbol) === wanted,
+  { test: equals, forms: ["symbol"] },
+  // 2. The demangled name, or the symbol without the suffixes that the compiler ignores.
+  { test: equals, forms: ["demangled", "canonical"] },
   // 3. A substring of the symbol or of the demangled name, where `*` stands for any text.
-  (name, wanted) => [name.symbol, name.demangled].some((text) => containsInOrder(text, wanted.split("*"))),
-  // 4. The name without its arguments. A suffix may be written as in a symbol: `feed.cold` for `feed (.cold)`.
-  (name, wanted) => name.qualified === wanted || name.qualified.replace(/ \((\.[^ ]*)\)$/, "$1") === wanted,
+  { test: contains, forms: ["symbol", "demangled"] },
+  // 4. The name without its arguments.
+  { test: equalsInEitherStyle, forms: ["qualified"] },
   // 5. The name as preinline prints it when it is too long.
-  (name, wanted) => wanted.includes("...") && (shortens(wanted, name.demangled) || shortens(wanted, name.qualified)),
-  // 6. The path, or any form of the name without its parameters or its suffix.
-  (name, wanted) =>
-    name.path === wanted || [name.symbol, name.demangled, name.path].some((text) => isExtension(text, wanted)),
+  { test: isShortenedTo, forms: ["demangled", "qualified"] },
+  // 6. The path, or the name without its parameters or its suffix.
+  { test: isExtensionOf, forms: ["symbol", "demangled", "path"] },
   // 7. A substring of the path.
-  (name, wanted) => containsInOrder(name.path, wanted.split("*")),
+  { test: contains, forms: ["path"] },
 ];
 
 // Ranks a name that matches. The best fit ends the function's path, and the worst lies only in its arguments.
 function fitOf(name, wanted) {
   const pieces = (wanted.replace(/(?<!operator\W*)[(<].*/, "") || wanted).split("*").filter(Boolean);
   if (!containsInOrder(name.path, pieces) && !containsInOrder(name.short, pieces)) {
-    return containsInOrder(name.demangled, wanted.split("*")) ? FITS.inArguments : FITS.inName;
+    return contains(name.demangled, wanted) ? FITS.inArguments : FITS.inName;
   }
   const last = pieces.at(-1)?.replace(/^::/, "") ?? "";
   return !pieces.length || name.path === last || name.path.endsWith(`::${last}`) ? FITS.exactly : FITS.inName;
 }
 
-const inLowerCase = (name) =>
-  Object.fromEntries(Object.entries(name).map(([form, text]) => [form, text.toLowerCase()]));
+const inLowerCase = (name) => Object.fromEntries(Object.entries(name).map(([key, text]) => [key, text.toLowerCase()]));
 
-// Returns a map from each name that `wanted` stands for to its fit. `forms` is what to compare for each of the names.
-function findNames(wanted, forms = report.names) {
-  for (const [index, rule] of RULES.entries()) {
-    const fit = (name) => (index < 2 ? FITS.exactly : fitOf(name, wanted));
-    const found = forms.flatMap((name, at) => (rule(name, wanted) ? [[report.names[at], fit(name)]] : []));
+// Returns a map from each name that `wanted` stands for to its fit. `names` are the report's, perhaps in lower case.
+function findNames(wanted, names = report.names) {
+  for (const { test, forms } of RULES) {
+    const passes = (name) => forms.some((form) => test(name[form], wanted));
+    const fit = (name) => (test === equals ? FITS.exactly : fitOf(name, wanted));
+    const found = names.flatMap((name, at) => (passes(name) ? [[report.names[at], fit(name)]] : []));
     if (found.length) return new Map(found);
   }
-  return forms === report.names ? findNames(wanted.toLowerCase(), forms.map(inLowerCase)) : new Map();
+  return names === report.names ? findNames(wanted.toLowerCase(), names.map(inLowerCase)) : new Map();
 }
 
 // Returns the frames of a pattern, innermost first. `main:3` stands for whatever is called there.

@@ -74,17 +74,12 @@ function remarkOn(run) {
 
 // Fills the tooltip or the selection panel with a run's facts.
 function drawRun(parent, run) {
-  const again = run.again?.measured;
+  const again = Object.entries(run.again?.measured ?? {}).map(([name, value]) => `${name} ${amount(value)}`);
   const settings = Object.entries(run.params).map(([name, value]) => `--set ${shellWord(`${name}=${value}`)}`);
   drawVerdicts(parent, remarkOn(run) ? [{ colour: kindOfRun(run).colour, text: remarkOn(run) }] : []);
   drawFacts(parent, [
     ...report.experiment.figures.map((name) => run.measured?.[name] !== undefined && [name, figureText(run, name)]),
-    again && [
-      "Measured again",
-      Object.entries(again)
-        .map(([name, value]) => `${name} ${amount(value)}`)
-        .join(", "),
-    ],
+    run.again?.measured && ["Measured again", again.join(", ")],
     run.policy && [
       "Inlined",
       `${plural(run.inlined, "call")}, with ${percent(run.call_count_inlined, run.call_count)} of all call counts`,

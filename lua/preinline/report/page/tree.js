@@ -1,4 +1,4 @@
-// Draws the input's calling contexts as an icicle graph, which is a flame graph with its root at the top. A cell's width
+// Draws the input's calling contexts as an icicle graph: a flame graph with its root at the top. A cell's width
 // is its context's samples with callees, and its colour is the kind of its call.
 //
 // A page may hold tens of thousands of contexts, so only the cells that are wide enough to see become elements, along
@@ -94,10 +94,6 @@ function drawTree() {
   return marked;
 }
 
-function zoomOut() {
-  view.change({ focus: view.focus.parent ?? report.top });
-}
-
 // The arrows go to the caller, the heaviest callee or a sibling, and zoom out as far as it takes to show that.
 function stepInTree(choose) {
   const from = drawnSelection();
@@ -118,15 +114,11 @@ function setUpTree() {
     ArrowLeft: sibling(-1),
     ArrowRight: sibling(1),
     Enter: () => view.change({ focus: drawnSelection() ?? view.focus }),
-    Backspace: zoomOut,
+    Backspace: () => view.change({ focus: view.focus.parent ?? report.top }),
   });
-  frame.on("mouseleave", (event) => showTooltip(event, null));
-  frame.on("mousemove", (event) =>
-    showTooltip(event, under(event) !== report.top && ((tooltip) => drawBrief(tooltip, under(event)))),
-  );
+  addTooltip(frame, (tooltip, event) => under(event) !== report.top && drawBrief(tooltip, under(event)));
   frame.on("click", (event) => {
     const context = under(event);
-    showTooltip(event, null);
     if (context !== report.top)
       view.change({ context, run: null, focus: context === view.focus ? context.parent : context });
   });

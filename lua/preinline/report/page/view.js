@@ -27,9 +27,6 @@ const view = {
   on(keys, listener) {
     this.listeners.push({ keys, listener });
   },
-  start(state) {
-    this.update(state, () => true);
-  },
   change(changes) {
     const before = { ...this };
     const kind = changes.colouring && changes.colouring !== this.colouring ? null : this.kind;
@@ -37,7 +34,8 @@ const view = {
     this.update({ kind, ...changes }, (key) => this[key] !== before[key] || (key === "context" && key in changes));
     if (!isKeyRepeating) save();
   },
-  update(state, hasChanged) {
+  // Sets the state without saving it, and tells the listeners of each key that `hasChanged`.
+  update(state, hasChanged = () => true) {
     Object.assign(this, state);
     this.call = this.callList?.callOf(this.context) ?? null;
     if (this.colouring && FILTER.some(hasChanged)) applyFilter();
