@@ -63,7 +63,7 @@ bool loader_describe(Loader *loader, LoaderVisit visit, LoaderEvent *event) {
       .marked = node->attributes & ATTRIBUTE_SHOULD_INLINE,
       .synthetic = visit.moved || node->state & STATE_SYNTHETIC,
   };
-  return context_format(loader->profile, visit.id, ELIDED, &loader->context);
+  return context_format(loader->profile, visit.id, ELIDED_IN_IMPORTS, &loader->context);
 }
 
 // Appends the event, and a copy of the text that loader_describe last wrote, with its NUL.

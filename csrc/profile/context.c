@@ -234,8 +234,7 @@ bool context_format_call(const Profile *profile, NodeId caller, Site site, const
                          Text *out) {
   NodeIds callers = {0};
   bool ok = true;
-  size_t max_callers = elision == ELIDED ? MAX_UNELIDED_FRAMES - 1 : SIZE_MAX;
-  for (; ok && caller > ROOT && callers.count < max_callers; caller = node_at(profile, caller)->parent)
+  for (; ok && caller > ROOT && callers.count < elision.max_frames - 1; caller = node_at(profile, caller)->parent)
     ok = vec_push(&callers, caller);
   bool is_elided = ok && caller > ROOT;
   // A `[` at the start of the first name would be read as the context's own bracket, so that context gets brackets.
@@ -243,8 +242,8 @@ bool context_format_call(const Profile *profile, NodeId caller, Site site, const
   out->count = 0;
   ok = ok && (!bracketed || vec_push(out, '['));
   if (is_elided) {
-    // `callers` runs from the inside out, so this keeps only the direct caller.
-    callers.count = 1;
+    // `callers` runs from the inside out, so this keeps the innermost ones.
+    callers.count = elision.kept_frames - 1;
     ok = vec_append(out, ELIDED_FRAMES, strlen(ELIDED_FRAMES));
   }
   while (ok && callers.count) {

@@ -91,12 +91,18 @@ bool context_find(const Profile *profile, const char *text, NodeId *out);
 // Returns the context's node. Any missing node on its path is made as a gap, which is a node without a record.
 NodeId context_make(Profile *profile, const char *text);
 
-// Whether a very deep context is printed in full.
-typedef enum { WHOLE, ELIDED } Elision;
+// How a very deep context is shortened: one of more than `max_frames` frames is printed as `... @ ` and its innermost
+// `kept_frames`. Listing every context of a deep chain in full would take quadratic time and space.
+typedef struct {
+  size_t max_frames, kept_frames;
+} Elision;
 
-// An ELIDED context of more than this many frames is printed as `... @ ` and its last two frames. Listing every context
-// of a deep chain would otherwise take quadratic time and space.
-enum { MAX_UNELIDED_FRAMES = 1000 };
+static const Elision WHOLE = {SIZE_MAX, SIZE_MAX};
+// Decision logs, verdicts and reports share one rule, since their rows are joined by the context's text.
+static const Elision ELIDED = {1000, 2};
+// `imports` prints a context for each event, and `diff` for each change, so they shorten sooner.
+static const Elision ELIDED_IN_IMPORTS = {64, 64}, ELIDED_IN_DIFF = {128, 2};
+
 #define ELIDED_FRAMES "..." FRAME_SEPARATOR
 
 // Replaces `out` with the text of the context in which `caller` calls `callee` at `site`. That context need not be a

@@ -171,7 +171,7 @@ big:20:10
     end
     local result = predict(table.concat(rows, "\n") .. "\n", { "top", "rec" }, {}, { inline = { "rec" } })
     assert.equal(3000, #result.inlined)
-    assert.equal("... @ rec:1 @ rec", result.inlined[3000].context)
+    assert.equal("... @ " .. ("rec:1 @ "):rep(63) .. "rec", result.inlined[3000].context)
   end)
 
   it("leaves the caller's profile as it was", function()

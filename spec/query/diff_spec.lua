@@ -63,14 +63,22 @@ describe("a diff of stored summaries", function()
 end)
 
 describe("a diff of very deep contexts", function()
-  local context = "main:3 @ " .. ("f:1 @ "):rep(1000) .. "g:2.1 @ leaf"
+  local context = "main:3 @ " .. ("f:1 @ "):rep(300) .. "g:2.1 @ leaf"
   local deep = preinline.new()
   deep:add(context)
 
-  it("gives them whole, unless asked to be brief", function()
-    local empty <close> = preinline.new()
-    assert.equal(context, empty:diff(deep).contexts[1].context)
-    assert.equal("... @ g:2.1 @ leaf", empty:diff(deep, { brief = true }).contexts[1].context)
+  it("gives them whole, by index or by pairs, after the profiles are closed", function()
+    local a, b = preinline.new(), deep:clone()
+    local indexed, copied, copy = a:diff(b).contexts[1], a:diff(b).contexts[1], {}
+    a:close()
+    b:close()
+    collectgarbage()
+    assert.is_nil(indexed.stranger)
+    assert.equal(context, indexed.context)
+    for key, value in pairs(copied) do
+      copy[key] = value
+    end
+    assert.same(indexed, copy)
   end)
 
   it("leaves out their outer frames in the command's text alone", function()

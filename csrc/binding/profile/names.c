@@ -72,7 +72,7 @@ void bind_names(lua_State *L) {
       {NULL, NULL},
   };
   luaL_setfuncs(L, FUNCTIONS, 0);
-  set_count(L, "MAX_UNELIDED_FRAMES", MAX_UNELIDED_FRAMES);
+  set_count(L, "MAX_UNELIDED_FRAMES", ELIDED.max_frames);
   set_text(L, "ELIDED_FRAMES", ELIDED_FRAMES);
   set_text(L, "UNIQUE_SUFFIX", UNIQUE_SUFFIX);
   set_text(L, "PROMOTED_SUFFIX", PROMOTED_SUFFIX);

@@ -186,16 +186,63 @@ static void set_bit_names(lua_State *L, const char *key, const char *const *name
   lua_setfield(L, -2, key);
 }
 
-// Sets a field to the list of the first `limit` changes. Their node ids refer to `contexts`, the trie in which the diff
-// holds the contexts of both profiles. Index 0 of each pair is the first profile, `a`.
-static void set_changes(lua_State *L, const char *key, const ContextChanges *changes, const Profile *contexts,
-                        uint64_t limit, Elision elision) {
+// Gives the change at index 1 its `context`, from the node in the upvalue, and makes it a plain table.
+static void fill_in_context(lua_State *L) {
+  NodeRef node = check_node(L, lua_upvalueindex(1));
+  push_context(L, node.profile, node.id, WHOLE);
+  lua_pushnil(L);
+  lua_setmetatable(L, 1);
+  lua_setfield(L, 1, "context");
+}
+
+// __index of a change whose context is not yet printed.
+static int l_index_change(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 2);
+  fill_in_context(L);
+  lua_rawget(L, 1);
+  return 1;
+}
+
+// Lua's `next`, which a script may have replaced.
+static int l_next(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 2);
+  return lua_next(L, 1) ? 2 : 0;
+}
+
+// __pairs of a change whose context is not yet printed.
+static int l_pairs_of_change(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  fill_in_context(L);
+  lua_pushcfunction(L, l_next);
+  lua_pushvalue(L, 1);
+  return 2;
+}
+
+// Sets the `context` of the change on top of the stack. A very deep one is shortened if `is_brief`, and otherwise
+// printed when it is first read: all those of a chain of 10,000 frames would take half a gigabyte.
+static void set_context(lua_State *L, int contexts_index, const ContextChange *change, bool is_brief) {
+  if (is_brief || change->depth <= ELIDED_IN_DIFF.max_frames) {
+    push_context(L, check_profile(L, contexts_index), change->id, ELIDED_IN_DIFF);
+    lua_setfield(L, -2, "context");
+    return;
+  }
+  lua_createtable(L, 0, 2);
+  push_node(L, contexts_index, change->id);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"__index", l_index_change}, {"__pairs", l_pairs_of_change}, {NULL, NULL}}, 1);
+  lua_setmetatable(L, -2);
+}
+
+// Sets a field to the list of the first `limit` changes. Their node ids refer to the profile at `contexts_index`, in
+// which the diff holds the contexts of both profiles. Index 0 of each pair is the first profile, `a`.
+static void set_changes(lua_State *L, const char *key, const ContextChanges *changes, int contexts_index,
+                        uint64_t limit, bool is_brief) {
   lua_newtable(L);
   for (size_t i = 0; i < changes->count && i < limit; i++) {
     const ContextChange *change = &changes->items[i];
     lua_createtable(L, 0, 8);
-    push_context(L, contexts, change->id, elision);
-    lua_setfield(L, -2, "context");
+    set_context(L, contexts_index, change, is_brief);
     set_text(L, "status", !change->present[0] ? "added" : !change->present[1] ? "removed" : "changed");
     set_count(L, "weight", change->weight);
     set_count(L, "samples_a", change->samples[0]);
@@ -232,11 +279,17 @@ static int l_diff(lua_State *L) {
   lua_settop(L, 3);
   check_options(L, 3, (const char *const[]){"limit", "brief", NULL});
   uint64_t limit = option_count(L, 3, "limit", UINT64_MAX);
-  Elision elision = option_flag(L, 3, "brief", false) ? ELIDED : WHOLE;
+  bool is_brief = option_flag(L, 3, "brief", false);
   ProfileDiff *diff = push_temporary(L, sizeof *diff, destroy_diff);
+  ProfileBox *contexts = push_profile_box(L);
+  int contexts_index = lua_gettop(L);
   Profile *first = check_valid_profile(L, 1), *second = check_valid_profile(L, 2);
   bool ok = diff_profiles(first, second, diff);
   check_growth(L, diff->contexts, ok);
+  // The trie of contexts must outlive the diff, so Lua takes it over.
+  contexts->profile = diff->contexts;
+  diff->contexts = NULL;
+  report_profile_memory(L, contexts->profile);
   lua_newtable(L);
   set_number(L, "similarity", diff->similarity);
   set_flag(L, "identical", !diff->changes.count);
@@ -252,8 +305,8 @@ static int l_diff(lua_State *L) {
   set_count(L, "marks_a", diff->marked[0]);
   set_count(L, "marks_b", diff->marked[1]);
   set_count(L, "decisions_changed", diff->decisions.count);
-  set_changes(L, "contexts", &diff->changes, diff->contexts, limit, elision);
-  set_changes(L, "decisions", &diff->decisions, diff->contexts, limit, elision);
+  set_changes(L, "contexts", &diff->changes, contexts_index, limit, is_brief);
+  set_changes(L, "decisions", &diff->decisions, contexts_index, limit, is_brief);
   return 1;
 }
 

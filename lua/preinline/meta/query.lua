@@ -98,7 +98,8 @@ function Profile:outline(options) end
 ---@field notes? string[] The notes about the inputs. Only the command line adds this field.
 
 ---Compares this profile, A, with another, B. `limit` is the most entries in each of the lists `contexts` and
----`decisions`. With `brief`, a context of over 1,000 frames is shortened to its last two.
+---`decisions`. A context of over 128 frames is printed when it is first read, or with `brief` is shortened to its
+---last two.
 ---@param other preinline.Profile
 ---@param options { limit: integer?, brief: boolean? }?
 ---@return preinline.Diff
