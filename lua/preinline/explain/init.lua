@@ -76,6 +76,7 @@ local function observe(profile, policy, options)
   -- A run moves and merges contexts, so an observer that describes the input's contexts needs a copy.
   local needs_input = options.explain or options.report
   local input <close> = needs_input and (recorder.named_copy(profile, options) or profile:clone()) or nil
+  ---@cast input preinline.Profile
   local observers <close> = setmetatable({}, Observers)
   local problem
   if options.log then
