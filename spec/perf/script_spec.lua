@@ -33,6 +33,9 @@ describe("the text of perf script #llvm", function()
     ["a short pid above each stack"] = { "\t.-\n\n", "   71 \n%0" },
     ["a long pid above each stack"] = { "\t.-\n\n", "234567 \n%0" },
     ["a period above each stack"] = { "\t.-\n\n", "      1000 \n%0" },
+    ["a short pid that has lost its space"] = { "\t.-\n\n", "   71\n%0" },
+    ["a short pid that has gained spaces"] = { "\t.-\n\n", "   71   \n%0" },
+    ["a period that has lost its space"] = { "\t.-\n\n", "      1000\n%0" },
     ["text before the mapping"] = { "^", "app 7 12.5: " },
     ["the branch types of perf 6.1"] = { "/P/%-/%-/0 ", "/P/-/-/0/ " },
     ["the branch fields of later versions"] = { "/P/%-/%-/0 ", "/MN/-/-/12/COND/SPEC_CORRECT_PATH " },
@@ -52,6 +55,17 @@ describe("the text of perf script #llvm", function()
     local made, figures = bench:make((clean:gsub("\t.-\n\n", "2\n%0")))
     assert.equal(twice, made)
     assert.equal(2 * #bench.samples, figures.samples_read)
+  end)
+
+  it("warns if only the space after a number tells a long pid from a count", function()
+    local function notes(line, rest)
+      return select(3, bench:make(clean:gsub("\t.-\n\n", line .. "\n%0") .. rest))
+    end
+    local counted = "2\n" .. perf_script.samples({ bench.samples[1] })
+    assert.matches("read as a repeat count, but it is a process id if the spaces", notes("234567", ""))
+    assert.matches("read as a repeat count, but it is a process id if the spaces", notes("234567  ", ""))
+    assert.matches("read as a process id, but it is a repeat count if a space", notes("234567 ", counted))
+    assert.not_matches("a number above the stack", notes("234567", counted))
   end)
 
   it("reads addresses of any width", function()
@@ -109,6 +123,16 @@ describe("the text of perf script #llvm", function()
       return perf_script.mmap(bench.mapping) .. perf_script.mmap(mapping), samples
     end
 
+    -- A page of code, far from the binary.
+    local function elsewhere(pid, path, size)
+      return perf_script.mmap({ pid = pid, start = 0x7f1000000000, size = size or 4096, offset = 0, path = path })
+    end
+
+    -- The mapping that shows that the text has all those of the process, as after an exec.
+    local function vdso(pid)
+      return perf_script.mmap({ pid = pid, start = 0x7ffd00000000, size = 8192, offset = 0, path = "[vdso]" })
+    end
+
     local function assert_gives(expected, left_out, text, options)
       local made, figures, notes = bench:make(text, options)
       assert.equal(expected, made)
@@ -140,6 +164,7 @@ describe("the text of perf script #llvm", function()
       local program = perf_script.mmap({ pid = 2, start = 0x400000, size = 4096, offset = 0, path = "/bin/driver" })
       for _, path in ipairs({ "/bin/other", "/usr/lib/libother.so" }) do
         local text = program
+          .. vdso(2)
           .. second(0, path)
           .. perf_script.mmap(bench.mapping)
           .. headed(TID, 2):rep(3)
@@ -157,6 +182,31 @@ describe("the text of perf script #llvm", function()
       assert_gives(once, {}, perf_script.mmap(bench.mapping) .. headed(PID_AND_TID, 3), { pid = 3 })
     end)
 
+    it("keeps the parent's code for a child that maps a plug-in or memory of the binary's size", function()
+      local parent = perf_script.mmap(bench.mapping) .. vdso(1)
+      local size = (bench.program.mapping.start % 4096 + bench.mapping.size + 4095) & -4096
+      for _, own in ipairs({ elsewhere(3, "/opt/filter.plugin"), elsewhere(3, "//anon", size) }) do
+        assert_gives(once, {}, parent .. own .. headed(PID_AND_TID, 3))
+        assert_gives(once, {}, parent .. "PERF_RECORD_FORK(3:3):(1:1)\n" .. own .. headed(TID, 3))
+        assert_gives(once, {}, parent .. own .. headed(PID_AND_TID, 3), { pid = 3 })
+      end
+    end)
+
+    it("keeps a thread or a child with no fork event, though another program has a nearer id", function()
+      for _, heading in ipairs({ TID, PID_AND_TID }) do
+        local made, _, notes = bench:make(second(0, "/bin/other") .. vdso(1) .. vdso(2) .. headed(heading, 3))
+        assert.equal(once, made)
+        assert.matches("several processes fit", notes)
+      end
+    end)
+
+    it("uses a mapping that has another pid than the samples", function()
+      for _, pid in ipairs({ 0, 99 }) do
+        local mapping = perf_script.mmap((bench:place(bench.mapping.start, { pid = pid })))
+        assert_gives(once, {}, mapping .. elsewhere(5, "/bin/driver") .. headed(PID_AND_TID, 5))
+      end
+    end)
+
     it("warns if it cannot tell whose a thread is", function()
       local mappings, samples = second(64)
       local made, _, notes = bench:make(mappings .. headed(TID, 3, samples))
@@ -169,7 +219,10 @@ describe("the text of perf script #llvm", function()
     end)
 
     it("takes a binary with no mapping to lie where it was linked", function()
-      assert.equal(once, (bench:make(headed(PID_AND_TID, 1, bench.linked))))
+      local renamed = perf_script.mmap((bench:place(bench.program.mapping.start, { path = "/bin/renamed" })))
+      for _, mappings in ipairs({ "", elsewhere(1, "/bin/driver") .. vdso(1), renamed .. vdso(1) }) do
+        assert.equal(once, (bench:make(mappings .. headed(PID_AND_TID, 1, bench.linked))))
+      end
     end)
   end)
 

@@ -168,14 +168,22 @@ size_t script_lex_branches(Span *text, BranchEntry *out) {
 }
 
 // Says whether a line that holds just a number is an id or a period above a stack, and so neither a count nor a frame.
-// perf pads such a field to its width, and adds one space.
-static bool is_lone_field(Span line, Span untrimmed) {
+// perf pads such a field to its width, and adds one space. An editor may have changed that space, but an indented
+// number above a true frame is too narrow to be a frame itself, and a count has no indent.
+static bool is_lone_field(Span line, Span untrimmed, bool is_above_frame) {
   uint64_t number;
   size_t width = span_length(line);
   Span after = {line.end, untrimmed.end};
   bool is_padded = width == ID_WIDTH || width == WIDE_ID_WIDTH || width == PERIOD_WIDTH;
-  return (span_equals(after, span_of(" ")) || span_equals(after, span_of(" \r"))) && *line.at != '\t' &&
-         parse_decimal(span_trim(line), &number) && (*line.at == ' ' ? is_padded : width >= ID_WIDTH);
+  bool has_space = span_equals(after, span_of(" ")) || span_equals(after, span_of(" \r"));
+  bool fits = *line.at == ' ' ? is_padded && (has_space || is_above_frame) : has_space && width >= ID_WIDTH;
+  return fits && *line.at != '\t' && parse_decimal(span_trim(line), &number);
+}
+
+bool script_starts_with_frame(Span text) {
+  Span rest = text;
+  take_blanks(&rest);
+  return span_starts_with(text, "\t") || (take_hex(&rest, &(uint64_t){0}) && rest.at - text.at >= ADDRESS_WIDTH);
 }
 
 // Reads the fields before a line's branches. The sampled address comes last, and need not be padded.
@@ -189,8 +197,9 @@ static void scan_heading_of_branches(Span fields, ScriptLine *out) {
 }
 
 // Classifies a line of a text that has branch stacks. `line` is trimmed at its end, and is not empty.
-static ScriptLineKind lex_with_branches(Span line, Span untrimmed, bool is_in_stack, ScriptLine *out) {
-  if (!is_in_stack && is_lone_field(line, untrimmed))
+static ScriptLineKind lex_with_branches(Span line, Span untrimmed, LexMode mode, ScriptLine *out) {
+  bool is_in_stack = mode == LEX_WITH_BRANCHES_IN_STACK;
+  if (!is_in_stack && is_lone_field(line, untrimmed, mode == LEX_WITH_BRANCHES_ABOVE_FRAME))
     return scan_heading(line, out);
   if (!is_in_stack && parse_decimal(line, &out->count))
     return LINE_COUNT;
@@ -223,7 +232,7 @@ ScriptLineKind script_lex(Span line, LexMode mode, ScriptLine *out) {
   if (line.at == line.end)
     return LINE_BLANK;
   if (mode != LEX_WITHOUT_BRANCHES)
-    return lex_with_branches(line, untrimmed, mode == LEX_WITH_BRANCHES_IN_STACK, out);
+    return lex_with_branches(line, untrimmed, mode, out);
   // A frame starts with a tab, which an editor may have turned into spaces.
   bool has_tab = *line.at == '\t', starts_with_address = take_address(&rest, &out->frame.number);
   if (starts_with_address && (has_tab || rest.at - line.at > ADDRESS_WIDTH)) {

@@ -18,7 +18,12 @@
 
 // In a text that has branch stacks, frames and counts are read as llvm-profgen reads them: any line that starts with a
 // hexadecimal number is a frame, and a bare decimal number is a count only outside a callchain.
-typedef enum { LEX_WITHOUT_BRANCHES, LEX_WITH_BRANCHES, LEX_WITH_BRANCHES_IN_STACK } LexMode;
+typedef enum {
+  LEX_WITHOUT_BRANCHES,
+  LEX_WITH_BRANCHES,
+  LEX_WITH_BRANCHES_IN_STACK,    // The line follows a frame.
+  LEX_WITH_BRANCHES_ABOVE_FRAME, // The line follows no frame, and script_starts_with_frame holds for the next line.
+} LexMode;
 
 typedef enum {
   LINE_BLANK,
@@ -64,6 +69,9 @@ ScriptLineKind script_lex(Span line, LexMode mode, ScriptLine *out);
 // Decodes the branches of a line, and returns how many it found. It stops at a malformed one or after MAX_BRANCHES, and
 // leaves `text` there.
 size_t script_lex_branches(Span *text, BranchEntry *out);
+
+// Says whether the text starts with a frame that still has perf's tab or its padding.
+bool script_starts_with_frame(Span text);
 
 // These two search a text of many lines, which a zero byte must follow.
 bool script_has_branches(Span text);

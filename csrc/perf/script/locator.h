@@ -20,6 +20,8 @@ typedef enum {
   AMBIGUOUS_PROGRAM,      // Only the addresses tell the process, and other processes may have the same.
   AMBIGUOUS_THREAD,       // With `--pid`, the sample names a thread, and not whose that is.
   AMBIGUOUS_PROCESS,      // With `--pid`, nothing tells the sample's process.
+  AMBIGUOUS_COUNT,        // The sample's repeat count could be an id that has lost the space after it.
+  AMBIGUOUS_ID,           // The sample's heading is a lone id, which could be a repeat count that has gained a space.
   AMBIGUITIES,
 } Ambiguity;
 

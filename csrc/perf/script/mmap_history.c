@@ -179,7 +179,7 @@ static bool separate_entries(MmapHistory *history) {
         !(vec_push(&history->spaces, (ProcessSpace){0}) && map_put(&history->space_ids, key, history->spaces.count)))
       return false;
     ProcessSpace *own = &history->spaces.items[map_get(&history->space_ids, key) - 1];
-    own->has_program |= entry->is_program;
+    own->is_complete |= entry->is_vdso;
     own->has_copies |= entry->mapping.kind == MAPPING_COPY;
     if (!address_space_map(&own->space, entry->mapping))
       return false;
@@ -194,22 +194,28 @@ ProcessSpace *mmap_history_space_of(MmapHistory *history, uint64_t offset, TaskP
     return NULL;
   }
   ProcessSpace *own = process.has_owner ? own_space(history, process.owner) : NULL;
-  if (own && own->has_program)
+  if (own && own->is_complete && !history->has_unmapped_file)
     return own;
   if (!merge_entries(history, offset, worker))
     return NULL;
-  // The newest branch that lies in a known mapping tells the process.
-  uint64_t address = 0;
+  // The newest branch that ends in a mapping of a wanted file is used to test the merged space.
+  const Mapping *merged = NULL;
   for (size_t i = 0; process.has_owner && !guess->entry && i < count_max(sample->branch_count, 1); i++) {
-    address = sample->branch_count ? sample->branches[i].target : sample->address;
-    *guess = mmap_history_find(history, process, ANY_PATH, address);
+    uint64_t address = sample->branch_count ? sample->branches[i].target : sample->address;
+    merged = address_space_find(&history->merged_space.space, address);
+    if (merged && !(merged->kind == MAPPING_ASSUMED && history->has_unmapped_file))
+      *guess = mmap_history_find(history, process, ANY_PATH, address);
   }
-  if (!guess->entry)
+  const HistoryEntry *entry = guess->entry;
+  if (!entry)
     return &history->merged_space;
-  // The merged space is better where it agrees, since a child can have both its parent's mappings and its own.
-  const Mapping *merged = address_space_find(&history->merged_space.space, address);
-  return merged && agree(merged, &guess->entry->mapping, true) ? &history->merged_space
-                                                               : own_space(history, guess->entry->pid);
+  bool is_intact = agree(merged, &entry->mapping, true) && merged->start == entry->mapping.start &&
+                   merged->end == entry->mapping.end;
+  // The merged space is wrong for a process whose own mapping is covered there. Another process's mapping is only a
+  // guess, which could drop good samples. It is followed only with `--pid`, for which the merged space excludes what a
+  // child has inherited.
+  bool is_trusted = entry->pid == process.owner || worker->reader->options->pid;
+  return is_trusted && !is_intact ? own_space(history, entry->pid) : &history->merged_space;
 }
 
 void mmap_history_free(MmapHistory *history) {

@@ -12,14 +12,14 @@
 // These stand for a path's hash and for an address, in a search that does not restrict them.
 enum { ANY_PATH = 0, ANY_ADDRESS = 0 };
 
-// A mapping of a wanted file or of a program, or the fork of a task, which shares the mappings of its parent.
+// A mapping of a wanted file, of a program or of the vDSO, or the fork of a task, which shares its parent's mappings.
 typedef struct {
   uint64_t offset; // The offset of the entry's line in the input.
   uint64_t path_hash;
   Mapping mapping;
   uint64_t base;             // For a copy of code, the address of offset 0 in the file that holds the copy.
   uint32_t pid, tid, parent; // The kernel's mappings and the assumed ones have the process KERNEL_PID.
-  bool is_fork, is_program;
+  bool is_fork, is_vdso;
 } HistoryEntry;
 
 // A link in a chain of entries that share a key, from the newest to the oldest.
@@ -31,14 +31,17 @@ typedef struct {
 // The wanted mappings of one process, or of all, for the run-time addresses of a sample with branches.
 typedef struct {
   AddressSpace space;
-  bool has_program; // The process has mapped its executable, so the text has printed all its mappings.
-  bool has_copies;  // The space may have a MAPPING_COPY.
+  // The text has printed all mappings of the process. The sign of that is an mmap event of the vDSO, which comes at an
+  // exec, and when perf lists a running process. A forked child inherits its vDSO and its code with no such event.
+  bool is_complete;
+  bool has_copies; // The space may have a MAPPING_COPY.
 } ProcessSpace;
 
 // The entries have three views, each of which is brought up to date only when a sample needs it. A zeroed history is
 // empty.
 typedef struct {
   VEC(HistoryEntry) entries; // The entries may run ahead of the line that is being parsed.
+  bool has_unmapped_file;    // The look-ahead found no mmap event of some wanted file, which any process may then hold.
 
   size_t indexed; // The next fields reflect this many entries.
   VEC(HistoryLink) links;
@@ -79,10 +82,10 @@ HistoryMatch mmap_history_find(const MmapHistory *history, TaskProcess process, 
 bool mmap_history_has_path(const MmapHistory *history, uint64_t path_hash);
 
 // Brings the spaces up to that offset, and returns the one for a sample of a text with branches. That is the space of
-// the sample's process if the text has printed its mappings, and the merged one if the sample names no process. Any
-// other task is a thread or a child of a process that has to be guessed, and `guess` is set to the mapping that
-// decided. For a sample that names a task, the history must have been advanced. Returns NULL after a failure, which is
-// reported in the worker.
+// the sample's process if that space is complete, or if the process has a mapping that contradicts the merged space.
+// Otherwise it is the merged space, since the task may be a thread or a child of any process. `guess` is set to the
+// mapping with which the merged space was compared, if any. For a sample that names a task, the history must have been
+// advanced. Returns NULL after a failure, which is reported in the worker.
 ProcessSpace *mmap_history_space_of(MmapHistory *history, uint64_t offset, TaskProcess process,
                                     const PerfSample *sample, HistoryMatch *guess, PerfWorker *worker);
 void mmap_history_free(MmapHistory *history);

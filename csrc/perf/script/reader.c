@@ -121,8 +121,11 @@ static bool open_source(void *opaque, PerfReader *reader) {
   ScriptSource *source = opaque;
   source->reader = source->voter_worker.reader = reader;
   source->side_band = (SideBand){reader, .history = &source->voter.history};
-  return inspect_start(source) && (side_band_assume_linked(&source->side_band) || fail_memory(reader->error)) &&
-         script_look_ahead(&source->side_band, &source->best_rank);
+  bool ok = inspect_start(source) && (side_band_assume_linked(&source->side_band) || fail_memory(reader->error)) &&
+            script_look_ahead(&source->side_band, &source->best_rank);
+  for (size_t i = 0; i < reader->options->file_count; i++)
+    source->voter.history.has_unmapped_file |= !reader->facts->files[i].was_mapped;
+  return ok;
 }
 
 // Puts zeros after the text, for the vector loads and the string searches. Returns false when memory runs out.
@@ -211,6 +214,7 @@ static bool take_batch(void *opaque, PerfWorker *worker, bool *ended) {
   if (!side_band_scan(&source->side_band, batch->text, batch->offset) ||
       !vec_append(&assembler->history.entries, original->entries.items + known, original->entries.count - known))
     return fail_memory(reader->error);
+  assembler->history.has_unmapped_file = original->has_unmapped_file;
   batch->has_branches = source->has_branches;
   batch->best_rank = source->best_rank;
   batch->kernel = source->side_band.kernel;
@@ -234,6 +238,10 @@ static const char *const WARNINGS[AMBIGUITIES] = {
                        "binary's; print them with " DEFAULT_COMMAND " and no -F",
     [AMBIGUOUS_THREAD] = "the text names a thread and not its process, so --pid left them out; print them with `perf "
                          "script -F +pid --show-mmap-events`",
+    [AMBIGUOUS_COUNT] = "a number above the stack was read as a repeat count, but it is a process id if the spaces at "
+                        "the ends of lines were changed; give the text as perf printed it",
+    [AMBIGUOUS_ID] = "a number above the stack was read as a process id, but it is a repeat count if a space was added "
+                     "at the ends of lines; remove that space",
 };
 
 // Returns why the text cannot give what was asked for, or NULL.
@@ -278,10 +286,13 @@ static bool finish(void *opaque) {
     const ScriptCounts *part = &assembler->counts[source->has_branches];
     sum.has_samples |= part->has_samples;
     sum.has_addresses |= part->has_addresses;
+    sum.lacks_ids |= part->lacks_ids;
     for (size_t kind = 0; kind < AMBIGUITIES; kind++)
       sum.ambiguous[kind] = count_sum(sum.ambiguous[kind], part->ambiguous[kind]);
     ok = map_add_all(&sum.events, &part->events) || fail_memory(source->reader->error);
   }
+  // perf prints an id for every sample or for none, so the rest of the text mostly confirms how a number was read.
+  sum.ambiguous[sum.lacks_ids ? AMBIGUOUS_COUNT : AMBIGUOUS_ID] = 0;
   ok = ok && report(source, &sum);
   map_free(&sum.events);
   return ok;

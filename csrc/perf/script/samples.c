@@ -145,7 +145,7 @@ static bool complete_with_branches(ScriptParser *parser, PerfEventKind event, Pe
     return false;
   sample->space = &found->space;
   sample->may_be_in_copy = found->has_copies;
-  origin->pid = found->has_program ? locator->process.owner : 0;
+  origin->pid = locator->process.has_pid ? locator->process.owner : 0;
   locator->kinds = guess.entry && guess.entry->mapping.kind != MAPPING_UNRELATED ? 1U << guess.entry->mapping.kind : 0;
   locator->is_ambiguous[AMBIGUOUS_MAPPING] = guess.is_guess;
   locator->is_ambiguous[AMBIGUOUS_PROGRAM] = !locator->process.has_pid && !guess.is_guess;
@@ -172,6 +172,22 @@ static Span complete_located(ScriptParser *parser, PerfEventKind event, PerfSamp
   return locator_path_is_nameless(path) ? span_of(span_starts_with(path, "/") ? "//anon" : "") : path;
 }
 
+// Says whether a number is an id that perf would print with no indent: it has five digits or more, and at most 22 bits.
+static bool is_long_id(uint64_t number) { return number >= 10000 && number < 1 << 22; }
+
+// Only the one space after it tells a long id that stands alone above a stack from a repeat count, and editors change
+// such spaces. This function counts the samples that depend on that space.
+static void count_lone_number(const ScriptHeading *heading, uint64_t count, ScriptCounts *counts) {
+  if (heading->task.has_tid) {
+    bool is_lone = !heading->has_time && !heading->task.has_pid && !heading->event.at && !heading->period;
+    counts->ambiguous[AMBIGUOUS_ID] += is_lone && is_long_id(heading->task.tid);
+  } else if (is_long_id(count)) {
+    counts->ambiguous[AMBIGUOUS_COUNT] += count;
+  } else {
+    counts->lacks_ids = true;
+  }
+}
+
 // Counts what the text left open about the sample, and returns whether `--pid` excludes the sample.
 static bool count_ambiguities(ScriptParser *parser, const PerfSample *sample, ScriptCounts *counts) {
   const FrameLocator *locator = &parser->locator;
@@ -182,6 +198,8 @@ static bool count_ambiguities(ScriptParser *parser, const PerfSample *sample, Sc
   for (size_t i = 0; !is_excluded && i < AMBIGUITIES; i++)
     if (locator->is_ambiguous[i])
       counts->ambiguous[i] = count_sum(counts->ambiguous[i], sample->count);
+  if (parser->batch.has_branches)
+    count_lone_number(&parser->pending.heading, sample->count, counts);
   counts->has_samples = true;
   counts->has_addresses |= sample->depth || sample->branch_count || parser->pending.heading.has_address;
   return is_excluded;
@@ -375,6 +393,8 @@ bool sample_assembler_run(SampleAssembler *assembler, PerfWorker *worker, FormVo
       mode = parser.pending.depth ? LEX_WITH_BRANCHES_IN_STACK : LEX_WITH_BRANCHES;
     }
     Span text = take_line(&rest);
+    if (mode == LEX_WITH_BRANCHES && script_starts_with_frame(rest))
+      mode = LEX_WITH_BRANCHES_ABOVE_FRAME;
     ScriptLine line;
     ScriptLineKind kind = script_lex(text, mode, &line);
     if (text.end == rest.end && kind == LINE_BRANCHES)

@@ -23,6 +23,7 @@ typedef struct {
   uint64_t ambiguous[AMBIGUITIES]; // The numbers of samples, by what the text left open.
   Map events;                      // The numbers of samples that count, by their event's key.
   bool has_samples, has_addresses;
+  bool lacks_ids; // Some sample has neither an id nor a repeat count that could be one.
 } ScriptCounts;
 
 // An assembler starts zeroed, and lasts from batch to batch.

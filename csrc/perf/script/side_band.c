@@ -97,12 +97,13 @@ bool side_band_add_mmap(SideBand *side_band, const MmapEvent *event, uint64_t of
   }
   if (event->may_be_copy && !side_band->ignores_moved_code && !find_copy(side_band, event, &entry.mapping))
     return false;
-  entry.is_program = event->is_program || entry.mapping.kind == MAPPING_COPY;
-  if (entry.is_program && !map_put(&side_band->has_program, event->pid + UINT64_C(1), true))
+  entry.is_vdso = span_equals(path, span_of("[vdso]"));
+  bool is_program = event->is_program || entry.mapping.kind == MAPPING_COPY;
+  if (is_program && !map_put(&side_band->has_program, event->pid + UINT64_C(1), true))
     return false;
   // Another program can lie at a wanted file's addresses, which matters for frames that name no file.
   if (entry.mapping.kind == MAPPING_UNRELATED)
-    return !entry.is_program || vec_push(&history->entries, entry);
+    return !(is_program || entry.is_vdso) || vec_push(&history->entries, entry);
   // Moved code is not followed in a process that `--pid` excludes.
   uint32_t pid = side_band->reader->options->pid;
   return vec_push(&history->entries, entry) &&
