@@ -1,5 +1,5 @@
-// Drives the reading of a perf recording: picks the format (data/ for perf.data, script/ for the text of
-// `perf script`), runs it on a pool of threads, and adds up what the threads counted.
+// Drives the reading of a perf recording: picks the format (data/ for perf.data, script/ for the text of `perf
+// script`), runs that format's reader on a pool of threads, and adds up what the threads counted.
 //
 // There is no producer thread and no queue. Each worker takes a lock, cuts the next batch from the input, releases the
 // lock, and then parses the batch and consumes its samples while the bytes are still in its own cache.
@@ -11,7 +11,8 @@
 #include "perf/data/reader.h"
 #include "perf/script/reader.h"
 
-// Detection sees this many bytes, since the comments of `perf script --header` are long on a large machine.
+// The format is detected from this many bytes, since the comments of `perf script --header` are long on a large
+// machine.
 enum { DETECTION_BYTES = 1 << 20 };
 
 static const SourceFormat *format_of(const Input *input) {
@@ -52,7 +53,7 @@ static bool run_worker(void *opaque) {
   return true;
 }
 
-// Adds the workers' counts of unread samples to the facts, and warns of cut text and of damage.
+// Adds up the workers' counts of the samples that reached no consumer, and warns of truncated text and of damage.
 static bool report_unread(PerfReader *reader) {
   UnreadSamples *sum = &reader->facts->unread;
   for (size_t i = 0; i < reader->options->threads; i++) {
@@ -68,6 +69,7 @@ static bool report_unread(PerfReader *reader) {
                                            sum->damaged, sum->damaged == 1 ? " is" : "s are", sum->first_damage);
 }
 
+// Adds up the workers' counts of samples by file, and puts the result in the facts.
 static bool report_distribution(PerfReader *reader) {
   FileCounts *sum = &reader->workers[0].file_counts;
   for (size_t i = 1; i < reader->options->threads; i++)
@@ -101,7 +103,8 @@ static bool read_source(PerfReader *reader) {
   Input *input = reader->input;
   bool ok = reader->format->open(reader->source, reader) && run_workers(reader) &&
             mapped_files_check(&reader->files, input->name, reader->error);
-  // A file that could be read to its end may only have grown, as perf went on recording, so a warning is enough.
+  // If the file changed and was still read without an error, perf may just have gone on recording, so a warning is
+  // enough. After an error, the change is the likelier cause, and replaces the message.
   if (input_has_changed(input))
     ok = ok ? perf_reader_warn(reader, INPUT_CHANGED) : fail(reader->error, "%s: " INPUT_CHANGED, input->name);
   reader->format->close(reader->source);

@@ -1,5 +1,5 @@
 -- Specs of the reader of perf.data (csrc/perf/data). Each writes the samples of a small program in one of the forms
--- that perf can give a recording, and checks the profile, the account of samples, or the error.
+-- that perf can give a recording, and checks the profile, the counts of samples used and left out, or the error.
 local generating = require("spec.support.generating")
 local perf_data = require("spec.support.perf_data")
 local support = require("spec.support")

@@ -3,7 +3,6 @@
 -- branches.
 local generating = require("spec.support.generating")
 local perf_script = require("spec.support.perf_script")
-local support = require("spec.support")
 
 describe("the text of perf script #llvm", function()
   local bench, clean, once, twice

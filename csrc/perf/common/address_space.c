@@ -1,6 +1,6 @@
 // Keeps a process's mappings sorted and disjoint as perf's mmap events arrive, for the readers of perf.data and of
 // text. perf records no munmap, so a mapping ends only when a later one covers it. The new mapping replaces those that
-// it overlaps, and what sticks out of them at either side stays.
+// it overlaps, except for their parts that lie before or after it.
 #include "perf/common/address_space.h"
 
 bool address_space_overlaps(const AddressSpace *space, const Mapping *mapping) {
@@ -9,6 +9,7 @@ bool address_space_overlaps(const AddressSpace *space, const Mapping *mapping) {
 }
 
 bool address_space_map(AddressSpace *space, Mapping mapping) {
+  // A mapping that splits an old one in two adds two items.
   if (!vec_reserve(space, 2))
     return false;
   Mapping *items = space->items;

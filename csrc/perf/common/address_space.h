@@ -9,7 +9,7 @@
 typedef enum {
   MAPPING_UNRELATED,     // The file is not wanted. Its mapping only hides what lay there, and is not kept.
   MAPPING_WANTED,        // The file is a wanted one.
-  MAPPING_ASSUMED,       // Text gave no mmap event, so the file is taken to lie where it was linked.
+  MAPPING_ASSUMED,       // Text gave no mmap event, so the file is assumed to lie where it was linked.
   MAPPING_OTHER_BUILD,   // The file has the name of a wanted one, and another build id.
   MAPPING_OTHER_PROCESS, // `--pid` excludes the process, in text whose samples do not name theirs.
   MAPPING_COPY,          // The memory may hold a copy of a wanted file's code (moved_code.h).
@@ -30,7 +30,7 @@ static inline bool mapping_holds(const Mapping *mapping, uint64_t address) {
 // No supported processor has pages under 4 KiB.
 enum { PAGE_BITS = 12 };
 
-// The kernel takes the upper half of the addresses.
+// The kernel occupies the upper half of the addresses.
 static inline bool is_kernel_address(uint64_t address) { return address >> 63; }
 
 // Says whether a segment, at its link-time address, belongs to a program that is not position-independent. Linkers put

@@ -9,6 +9,8 @@
 
 #include "perf/common/scan.h"
 
+// Returns what an event's period counts. Instructions grow with the time that code runs, as cycles do, and are treated
+// alike. A raw event could count anything, and is treated as cycles unless rank_of_raw knows it as one of misses.
 static PeriodUnit unit_of(uint32_t type, uint32_t event) {
   switch (type) {
   case PERF_TYPE_HARDWARE:
@@ -27,7 +29,8 @@ static PeriodUnit unit_of(uint32_t type, uint32_t event) {
   }
 }
 
-// Ranks an event by its hardware number. On x86 the low byte selects the event, and the next one a variant of it.
+// Returns the rank of an event that is given by its hardware number. On x86 the low byte selects the event, and the
+// next one a variant of it.
 static EventRank rank_of_raw(uint32_t event) {
   enum { X86_BRANCHES = 0xc4, X86_MISSES = 0xc5, AMD_MISSES = 0xc3 };
   enum { ARM_BRANCHES = 0x21, ARM_MISSES = 0x22, ARM_SPECULATED_MISSES = 0x10 };
@@ -37,13 +40,15 @@ static EventRank rank_of_raw(uint32_t event) {
   return low == X86_BRANCHES || event == ARM_BRANCHES ? RANK_BRANCHES : RANK_TIME;
 }
 
-// Makes unit and rank agree: an event that counts neither time nor branches ranks as misses, and misses tell no time.
+// Makes unit and rank agree: an event that counts neither time nor branches gets RANK_MISSES, and an event of that rank
+// gets PERIOD_NO_TIME.
 static PerfEventKind kind_with(PeriodUnit unit, EventRank rank, uint64_t key) {
   rank = unit == PERIOD_NO_TIME && rank == RANK_TIME ? RANK_MISSES : rank;
   return (PerfEventKind){rank == RANK_MISSES ? PERIOD_NO_TIME : unit, rank, key};
 }
 
 // On a hybrid processor, the kind of core is in the type or in the upper half of the config, so the key omits both.
+// Adding 1 to the unit keeps the key from being 0.
 PerfEventKind event_kind_of(uint32_t type, uint64_t config) {
   uint32_t event = (uint32_t)config;
   PeriodUnit unit = unit_of(type, event);
@@ -81,7 +86,8 @@ static bool contains_ignoring_case(Span name, const char *part) {
   return false;
 }
 
-// Ranks an event by the words in its name, or by its number if the name is like `r20c4` or `event=0xc4`.
+// Returns the rank of an event from the words in its name, or from its number if the name is like `r20c4` or
+// `event=0xc4`.
 static EventRank rank_named(Span name) {
   Span number = name;
   uint64_t event;
@@ -96,9 +102,9 @@ static EventRank rank_named(Span name) {
              : RANK_TIME;
 }
 
-// Says whether the event is a tracepoint or a breakpoint. After a colon, anything but modifiers such as `u` and `p` is
-// the name of the one or the address of the other.
-static bool is_tracepoint(Span after_name) {
+// Says whether the event is a tracepoint or a breakpoint. A colon in any other event is followed only by modifiers,
+// such as `u` and `p`. Other text there is a tracepoint's name or a breakpoint's address.
+static bool is_tracepoint_or_breakpoint(Span after_name) {
   if (!take_text(&after_name, ":"))
     return false;
   Span suffix = up_to_any(after_name, ":/");
@@ -109,12 +115,14 @@ static bool is_tracepoint(Span after_name) {
 
 PerfEventKind event_kind_named(Span name) {
   Span base = up_to_any(name, ":/"), rest = {base.end, name.end};
-  PeriodUnit unit = is_tracepoint(rest) ? PERIOD_NO_TIME : unit_named(base);
-  // Slashes hold an event's settings, or follow a PMU and hold its event.
+  PeriodUnit unit = is_tracepoint_or_breakpoint(rest) ? PERIOD_NO_TIME : unit_named(base);
+  // The part between slashes holds an event's settings, as in `cycles/period=9/`, or the event of a PMU, as in
+  // `cpu_core/cycles/`.
   if (unit == PERIOD_CYCLES && take_text(&rest, "/")) {
     base = up_to_any(rest, ":/,");
     unit = memchr(base.at, '=', span_length(base)) ? PERIOD_CYCLES : unit_named(base);
   }
+  // The low bit keeps the key from being 0.
   return kind_with(unit, rank_named(base), hash_bytes(base.at, span_length(base)) | 1);
 }
 

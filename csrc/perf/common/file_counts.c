@@ -1,10 +1,10 @@
-// Finds the files that hold the samples outside the wanted binaries, for the messages that say which binary to give.
-// Samples are counted by process and page while the recording is read. At the end the pages are sorted, and each mmap
-// event, from the latest to the earliest, claims the pages in its range. A page that its own process never mapped is
-// tried again as a page of the parent.
+// Finds the files that hold the samples outside the binaries being profiled, for the messages that say which binary to
+// give. Samples are counted by process and page while the recording is read. At the end the pages are sorted, and each
+// mmap event, from the latest to the earliest, claims the pages in its range. A page that its own process never mapped
+// is tried again as a page of the parent.
 #include "perf/common/file_counts.h"
 
-// A process id has at most 22 bits, so this many bits of a key can hold the number of a page.
+// A process id has at most 22 bits, which leaves this many bits of a key for the number of a page, with one to spare.
 enum { PAGE_NUMBER_BITS = 41 };
 
 // A child that does not exec runs in the mappings of its parent. This many generations are followed.
@@ -71,7 +71,8 @@ static uint64_t claim_pages(FileCounts *counts, uint32_t pid, const MappedRegion
   return samples;
 }
 
-// Gives each page's samples to the latest of the process's mappings that held the page when it was last sampled.
+// Counts each page's samples under the file that the process had mapped there when the page was last sampled. The loop
+// runs backwards, so that a later mapping claims the page before an earlier one can.
 static bool name_pages(FileCounts *counts, const MappedFiles *files) {
   vec_sort(&counts->pages, compare_pages);
   for (size_t i = files->regions.count; i--;) {
@@ -86,8 +87,8 @@ static bool name_pages(FileCounts *counts, const MappedFiles *files) {
   return true;
 }
 
-// Keeps the pages that are still unnamed, as pages of each process's parent at the time of the fork. In text the parent
-// is not known, and so is process 0.
+// Keeps only the pages that no mapping has claimed, as pages of each process's parent at the time of the fork. In text
+// the parent is not known, so the pages go to process 0, which stands for any process.
 static void move_to_parents(FileCounts *counts, const MappedFiles *files) {
   size_t kept = 0;
   for (size_t i = 0; i < counts->pages.count; i++) {

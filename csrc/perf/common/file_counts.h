@@ -1,13 +1,14 @@
-// Counts the samples that lie outside the wanted binaries, by the file that holds them, so that a message can name the
-// library or the program that the user should have given. A thread only counts samples by process and page. The mmap
-// events give the pages their files at the end, which spares each sample a search among all mappings.
+// Counts the samples that lie outside the *wanted* binaries, the ones being profiled, by the file that holds them, so
+// that a message can name the library or the program that the user should have given. A thread only counts samples by
+// process and page. The pages are matched with the mmap events at the end, which spares each sample a search among all
+// mappings.
 #ifndef PREINLINE_PERF_COMMON_FILE_COUNTS_H
 #define PREINLINE_PERF_COMMON_FILE_COUNTS_H
 
 #include "base/number.h"
 #include "perf/common/mapped_files.h"
 
-// What tells the file of a sample. A field is 0 or empty if the recording does not give it.
+// What is needed to find the file that holds a sample. A field is 0 or empty if the recording does not give it.
 typedef struct {
   uint32_t pid;
   uint64_t time;
@@ -30,13 +31,14 @@ typedef struct {
 // The slow path of file_counts_add.
 bool file_counts_add_outside(FileCounts *counts, const PerfSample *sample, SampleOrigin origin);
 
+// Counts a sample, unless it has no branches and its event does not measure time.
 static inline bool file_counts_add(FileCounts *counts, const PerfSample *sample, SampleOrigin origin) {
   if (sample->unit == PERIOD_NO_TIME && !sample->branch_count)
     return true;
   const AddressSpace *space = sample->space;
   uint64_t address = perf_sample_address(sample);
-  // A space mostly has one mapping, so the first is tried before the search. Offsets that name no file pass for those
-  // of a wanted one.
+  // A space mostly has one mapping, so the first is tried before the search. A stack of offsets that name no file is
+  // counted as in a wanted file, unless branches show where it lies.
   if (!(space->count && mapping_holds(space->items, address)) && !address_space_find(space, address) &&
       (!sample->stack_has_offsets || sample->branch_count))
     return file_counts_add_outside(counts, sample, origin);

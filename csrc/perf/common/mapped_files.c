@@ -1,6 +1,6 @@
-// Decides, for each mmap event of a recording, whether it maps one of the binaries that are being profiled. The build
-// id comes from the event itself or from the recording's list, and the file's name is the fallback. This file also
-// holds the rules that tell programs, libraries and anonymous memory apart by path, and undoes the kernel's KASLR
+// Decides, for each mmap event of a recording, whether it maps a *wanted* file, one of the binaries being profiled. The
+// build id comes from the event itself or from the recording's list, and the file's name is the fallback. This file
+// also holds the rules that tell programs, libraries and anonymous memory apart by path, and undoes the kernel's KASLR
 // offset.
 #include "perf/common/mapped_files.h"
 
@@ -51,6 +51,7 @@ static MappedFile *intern(MappedFiles *files, Span path) {
   return ok ? &vec_last(&files->list) : NULL;
 }
 
+// An id of all zeros is treated as unknown.
 bool mapped_files_add_build_id(MappedFiles *files, Span path, BuildId id) {
   MappedFile *file = intern(files, path);
   if (!file || is_same_id(id, (BuildId){0}))
@@ -67,7 +68,7 @@ static Span name_in(Span path) {
 
 bool mapped_path_is_library(Span path) { return span_find(name_in(path), ".so"); }
 
-// Any real file that is neither a shared library nor a kernel module passes for a program.
+// Any real file that is neither a shared library nor a kernel module is treated as a program.
 static bool is_program(Span path) {
   return span_starts_with(path, "/") && !span_starts_with(path, "//") && !mapped_path_is_library(path) &&
          !span_find(name_in(path), ".ko");
@@ -81,6 +82,7 @@ bool mapped_path_may_be_copy(Span path) {
   return !mapped_path_is_library(path) && (span_ends_with(path, DELETED_SUFFIX) || span_find(path, "huge"));
 }
 
+// A match by build id wins at once. Among matches by name, one that no build id contradicts is preferred.
 Mapping mapped_path_match(const RecordingOptions *options, Span path, BuildId id) {
   Span name = name_in(path);
   Mapping match = {.kind = MAPPING_UNRELATED};
@@ -106,7 +108,7 @@ static void describe_other_build(MappedFiles *files, const char *path, BuildId i
 }
 
 // KASLR moves the whole kernel by whole pages. The mapping's offset field holds the run-time address of a symbol, such
-// as `_text`. If the wanted file lacks that symbol, its code is taken to start at that address.
+// as `_text`. If the wanted file lacks that symbol, its code is assumed to start at that address.
 static void relocate_kernel(const RecordingOptions *options, Span symbol, Mapping *mapping) {
   const Mapping *code = options->files[mapping->file].linked.items;
   uint64_t linked = span_length(symbol) ? options->symbol_address(options->owner, mapping->file, symbol) : 0;
@@ -153,6 +155,8 @@ bool mapped_files_identify(MappedFiles *files, MmapEvent *event) {
   return pid == KERNEL_PID || vec_push(&files->regions, region);
 }
 
+// In a pipe, the list of build ids comes after the samples. This function repeats each match that was made by name with
+// the listed id, and fails if the result differs.
 bool mapped_files_check(MappedFiles *files, const char *name, Error *error) {
   for (size_t i = 0; i < files->list.count; i++) {
     const MappedFile *file = &files->list.items[i];

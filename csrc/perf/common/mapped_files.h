@@ -1,6 +1,7 @@
-// The files that a recording's mmap events name, and which wanted file (a binary that is being profiled) each one is.
-// A path stands for a wanted file if their build ids agree or, where either has none, if their names do. Both readers
-// pass every mmap event of executable memory through this table, which also keeps the events for later messages.
+// The files that a recording's mmap events name, and which wanted file (a binary that is being profiled) each one is. A
+// path stands for a wanted file if their build ids agree or, where either has none, if their names do. The readers of
+// perf.data and of text pass every mmap event of executable memory through this table, which also keeps the events for
+// later messages.
 #ifndef PREINLINE_PERF_COMMON_MAPPED_FILES_H
 #define PREINLINE_PERF_COMMON_MAPPED_FILES_H
 
@@ -49,7 +50,7 @@ typedef struct {
   uint64_t time;
 } MappedRegion;
 
-// The functions that take a table and no Error fail only when memory runs out.
+// The functions that have a table and no Error as parameters fail only when memory runs out.
 typedef struct {
   const RecordingOptions *options;
   RecordingFacts *facts;
@@ -57,22 +58,22 @@ typedef struct {
   Index by_path; // The ids are positions in `list`, plus 1.
   Arena arena;
   VEC(MappedRegion) regions; // These are in the order of the input.
-  Map parents, fork_times;   // The keys are process ids plus 1.
+  Map parents, fork_times;   // From a process id plus 1 to its parent, and to the time of the fork.
 } MappedFiles;
 
 // Drops the " (deleted)" that the kernel adds to the path of a deleted file.
 Span mapped_path_trim(Span path);
 bool mapped_path_is_library(Span path);
-// Takes a path that has not been trimmed. Says whether it names memory that a program can copy its code to: anonymous
-// or shared memory, a deleted file, or one on hugetlbfs.
+// Says whether a path, which must not have been trimmed, names memory that a program can copy its code to: anonymous or
+// shared memory, a deleted file, or one on hugetlbfs.
 bool mapped_path_may_be_copy(Span path);
 // Matches a trimmed path with the wanted files. Only the `kind` and `file` of the result are set.
 Mapping mapped_path_match(const RecordingOptions *options, Span path, BuildId id);
 
-// Takes an entry of the recording's list of build ids.
+// Adds an entry of the recording's list of build ids.
 bool mapped_files_add_build_id(MappedFiles *files, Span path, BuildId id);
-// Completes the event, and keeps it as a region. perf gives the kernel's mapping no file offset, so the mapping of a
-// wanted kernel also gets its true bounds and offset.
+// Decides which wanted file the event maps, if any, sets the event's flags, and keeps it as a region. perf gives the
+// kernel's mapping no file offset, so the mapping of a wanted kernel also gets its true bounds and offset.
 bool mapped_files_identify(MappedFiles *files, MmapEvent *event);
 // Adds to the `samples` of the file with that path.
 bool mapped_files_count(MappedFiles *files, Span path, uint64_t samples);

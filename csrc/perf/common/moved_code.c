@@ -1,16 +1,17 @@
 // Works out which part of an anonymous mapping can be a copy of a binary's code, as in a program that has moved its
-// code to huge pages. Both readers of recordings ask this for each mmap event of such memory.
+// code to huge pages. The readers of perf.data and of text call this file for each mmap event of such memory.
 //
 // If the process has mapped the binary before, the copy must lie at the same addresses. If the process shows no
-// executable at all, it had moved its code before perf attached, and the copy is known by its link-time address or by
-// its size.
+// executable at all, it had moved its code before perf attached, and the copy is recognised by its link-time address
+// or, if the binary is position-independent, by its size.
 #include "perf/common/moved_code.h"
 
 #include "base/number.h"
 
 static const uint64_t PAGE_BYTES = 1 << PAGE_BITS, HUGE_PAGE_BYTES = 2 << 20;
 
-// Returns the part of the mapping that would hold the segment if that began at `start`, or an unrelated mapping.
+// Returns the part of the mapping that would hold the segment if that began at `start`, or a MAPPING_UNRELATED if no
+// part would.
 static Mapping part_holding(const Mapping *mapping, const Mapping *segment, uint32_t file, uint64_t start) {
   Mapping copy = {count_max(mapping->start, start), count_min(mapping->end, start + (segment->end - segment->start)), 0,
                   file, MAPPING_COPY};
@@ -18,7 +19,8 @@ static Mapping part_holding(const Mapping *mapping, const Mapping *segment, uint
   return copy.start < copy.end ? copy : (Mapping){.kind = MAPPING_UNRELATED};
 }
 
-// Looks for a copy of a segment of which `known` maps some part, at the address that `known` implies.
+// `known` is an earlier mapping of a binary, and so shows where the segments that it overlaps were loaded. Returns the
+// part of `mapping` that lies in one of those segments.
 static Mapping find_by_address(const RecordingOptions *options, const Mapping *known, const Mapping *mapping) {
   Mapping copy = {.kind = MAPPING_UNRELATED};
   const AddressSpace *linked = &options->files[known->file].linked;

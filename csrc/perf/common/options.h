@@ -1,5 +1,5 @@
-// What the caller of recording_read (perf/recording.h) gives, and what it gets back beside the samples. The options
-// name the *wanted* files, which are the binaries to be profiled, and the callbacks that take the samples. The facts
+// What the caller of recording_read (perf/recording.h) gives, and what it learns besides the samples. The options name
+// the *wanted* files, which are the binaries to be profiled, and the callbacks that receive the samples. The facts
 // describe the recording as a whole, so that `generate` can account for every sample and explain an empty profile.
 #ifndef PREINLINE_PERF_COMMON_OPTIONS_H
 #define PREINLINE_PERF_COMMON_OPTIONS_H
@@ -11,7 +11,7 @@
 
 // A binary whose samples the caller wants.
 typedef struct {
-  const char *name, *real_name; // Both lack folders. The second is the name that a symbolic link leads to.
+  const char *name, *real_name; // Both are base names. The second is the one after following symbolic links.
   const uint8_t *build_id;
   size_t build_id_size; // The size is 0 if the file has no build id.
   AddressSpace linked;  // The file's executable segments, at their link-time addresses.
@@ -26,17 +26,20 @@ typedef struct {
   size_t file_count;
   uint32_t pid;      // Only this process's samples are read, or every process's if it is 0.
   bool needs_stacks; // A recording whose callchains cannot be used is then an error.
-  bool mends;        // Correct llvm-profgen's rules. Without this flag, branch stacks are taken as it takes them.
+  // The flag turns on this project's corrections to llvm-profgen's way of reading branch stacks. Only the best event's
+  // branches then count (event_kind.h), and text is searched for late mappings and for moved code (moved_code.h).
+  bool mends;
   Progress *progress;
 
-  // Is called once, before the first sample that has branches. `has_stacks` says whether such samples have callchains.
+  // The reader calls this function once, before the first sample that has branches. `name` is the input's name, for
+  // messages, and `has_stacks` says whether such samples have callchains.
   bool (*begin)(void *owner, const char *name, bool has_stacks, Error *error);
   // Returns the link-time address of a symbol of a wanted file, or 0.
   uint64_t (*symbol_address)(void *owner, uint32_t file, Span name);
   // Returns the name of the function that starts at an offset in a wanted file, or NULL. Any thread may call it.
   const char *(*function_at)(void *owner, uint32_t file, uint64_t offset);
   void *owner;
-  // Takes one sample. Each thread passes its own element of `consumers`, and samples come in no particular order.
+  // Receives one sample. Each thread passes its own element of `consumers`, and samples come in no particular order.
   bool (*consume)(void *consumer, const PerfSample *sample, Error *error);
   void *const *consumers;
   size_t threads;
@@ -44,8 +47,12 @@ typedef struct {
 
 // The numbers of samples that never reached a consumer, by cause.
 typedef struct {
-  uint64_t malformed, cut_short, other_process;
-  uint64_t damaged;      // The malformed samples, and those that lost only the end of their branch stack.
+  uint64_t malformed;     // The sample could not be parsed.
+  uint64_t cut_short;     // The text ended inside the sample.
+  uint64_t other_process; // `--pid` excluded the sample.
+  // The last two fields serve a warning. They cover the malformed samples, and also those that reached a consumer
+  // without the malformed end of their branch stack.
+  uint64_t damaged;
   uint64_t first_damage; // The lowest offset of a damaged sample in the input.
 } UnreadSamples;
 
@@ -54,7 +61,8 @@ typedef struct {
   uint64_t samples;
 } SampledFile;
 
-// Where the samples were taken. A sample is not counted if it has no branches and its event tells no time.
+// The numbers of samples by the file that they lie in. A sample is not counted if it has no branches and its event does
+// not measure time, as with page faults.
 typedef struct {
   uint64_t all, in_wanted, in_kernel;
   VEC(SampledFile) others; // The few other files that have the most samples, in descending order.
@@ -72,7 +80,7 @@ typedef struct {
   uint64_t stack_limit; // The most frames that the kernel was to record, or 0 if the recording does not say.
   bool is_text;
   bool has_mappings;  // The recording has an mmap event of a process, or of a wanted kernel.
-  bool has_trace;     // It holds a hardware trace, such as Intel PT or Arm SPE, which only perf can decode.
+  bool has_trace;     // The recording holds a hardware trace, such as Intel PT or Arm SPE, which only perf can decode.
   WantedFacts *files; // One element for each wanted file.
   SampleDistribution places;
   Notes notes;

@@ -1,6 +1,7 @@
 // One sample of a perf recording, in the form that both readers (perf.data and text) give it to the unwinder and the
 // estimator: a callchain, a branch stack (LBR), or both, with the mappings that turn their addresses into offsets in
-// the binaries. It corresponds to a PERF_RECORD_SAMPLE, and to llvm-profgen's PerfSample.
+// the *wanted* files, the binaries that are being profiled. It corresponds to a PERF_RECORD_SAMPLE, and to
+// llvm-profgen's PerfSample.
 #ifndef PREINLINE_PERF_COMMON_SAMPLE_H
 #define PREINLINE_PERF_COMMON_SAMPLE_H
 
@@ -14,8 +15,8 @@ typedef struct __attribute__((packed, may_alias)) {
   uint64_t source, target, flags;
 } BranchEntry;
 
-// What an event's period counts. Instructions and unknown events pass for cycles. Page faults and cache misses are
-// examples of PERIOD_NO_TIME: their samples do not tell how long code ran.
+// What an event's period counts. Instructions and unknown events are treated as cycles. Page faults and cache misses
+// are examples of PERIOD_NO_TIME: their samples do not measure how long code ran.
 typedef enum { PERIOD_CYCLES, PERIOD_NANOSECONDS, PERIOD_NO_TIME } PeriodUnit;
 
 // The pointers are valid only during the call that passes the sample.
@@ -24,14 +25,14 @@ typedef struct {
   const uint64_t *stack;       // The callchain: the sampled address, then return addresses.
   const BranchEntry *branches; // The branch stack, with the newest branch first.
   size_t depth, branch_count;
-  uint64_t address; // The sampled address, or 0 if only the branches tell it.
+  uint64_t address; // The sampled address, or 0 if the sample has only branches.
   uint64_t period;  // The period in `unit`, or 0 if the recording does not say.
   PeriodUnit unit;
   const AddressSpace *space; // The mappings of the wanted files, for the addresses above.
   bool stack_has_offsets;    // The frames are offsets in files that the text does not name, as perf 6.1 prints them.
-  bool is_from_text;         // In text, perf may have unwound the stack itself and taken 1 from each return address.
+  bool is_from_text;         // In text, perf may have unwound the stack itself, and printed return addresses less 1.
   bool is_unwound;           // A consumer sets this flag once it has found that perf did so.
-  bool is_outranked;         // The branches must be left out, since another event's tell better how often code runs.
+  bool is_outranked;         // The branches must be left out, since the recording has a better event (event_kind.h).
   bool may_be_in_copy;       // The space may have a MAPPING_COPY, which the consumer must confirm or drop.
 } PerfSample;
 

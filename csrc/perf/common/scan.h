@@ -45,7 +45,7 @@ static inline bool take_through(Span *span, const char *text) {
   return found != NULL;
 }
 
-// Takes the next line with its line feed, and returns it without. The result ends with the text if it had none.
+// Takes the next line with its line feed, and returns it without. A last line may lack the line feed.
 static inline Span take_line(Span *text) {
   const char *line_feed = memchr(text->at, '\n', span_length(*text));
   Span line = {text->at, line_feed ? line_feed : text->end};

@@ -31,13 +31,13 @@ typedef struct {
 // The functions of one format. All but parse_batch report a failure in the reader's error.
 typedef struct {
   size_t source_size;
-  // Takes a zeroed source. `close` is called even if this function fails.
+  // Initialises a zeroed source. `close` is called even if this function fails.
   bool (*open)(void *source, PerfReader *reader);
   // Gives the worker its next batch, or sets `ended`. It runs under the reader's lock.
   bool (*take_batch)(void *source, PerfWorker *worker, bool *ended);
   // Passes on the samples of the worker's batch. It runs without the lock, and reports in the worker's error.
   bool (*parse_batch)(PerfWorker *worker);
-  // Gives the format's warnings. It runs when every batch has been parsed, and before any is freed.
+  // Issues the format's warnings. It runs when every batch has been parsed, and before any is freed.
   bool (*finish)(void *source);
   void (*free_batch)(void *batch);
   void (*close)(void *source);
@@ -98,7 +98,7 @@ static inline void unread_note_damage(UnreadSamples *unread, uint64_t count, uin
   unread->damaged += count;
 }
 
-// Counts a sample that is too damaged to use, and that stands for `count` equal ones.
+// Counts a sample that is too damaged to use, and that stands for `count` equal ones. The warning counts it once.
 static inline void unread_note_malformed(UnreadSamples *unread, uint64_t count, uint64_t offset) {
   unread->malformed = count_sum(unread->malformed, count);
   unread_note_damage(unread, 1, offset);

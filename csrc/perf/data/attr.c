@@ -5,18 +5,21 @@
 
 // Bits of the attr's flags, `read_format` and `branch_sample_type`. Older kernel headers lack the last two.
 enum { FLAG_FREQUENCY = 1 << 10, FLAG_SAMPLE_ID_ALL = 1 << 18, FORMAT_LOST = 1 << 4, BRANCH_HW_INDEX = 1 << 17 };
-// Linux 6.19 added this flag, and this marker in a callchain, which a cookie follows.
+// Linux 6.19 added this flag for deferred callchains (deferred.h), and this marker, which precedes the cookie in a
+// callchain.
 static const uint64_t FLAG_DEFER_CALLCHAIN = UINT64_C(1) << 38, CONTEXT_USER_DEFERRED = (uint64_t)-640;
 
 enum {
-  // Each of these filters leaves some taken branches out, so that the ranges between the others are wrong.
+  // Each of these filters leaves some taken branches out, so the code between two recorded branches need not have run
+  // straight through.
   BRANCH_FILTERS = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_CALL |
                    PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL,
   // These masks select the fields of one word that come before a certain field of a sample.
   BEFORE_PID = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP,
   BEFORE_ID = BEFORE_PID | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR,
   BEFORE_PERIOD = BEFORE_ID | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU,
-  // These select the fields that come after a certain one at the end of any other record.
+  // A record that is no sample ends with a few of a sample's fields. These masks select those that follow its id, and
+  // its time.
   AFTER_TRAILING_ID = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU,
   AFTER_TRAILING_TIME = PERF_SAMPLE_ID | AFTER_TRAILING_ID | PERF_SAMPLE_IDENTIFIER,
 };
@@ -33,6 +36,7 @@ static uint64_t word_from_end(ByteCursor bytes, size_t words_after) {
   return distance <= wire_left(bytes) ? word_get(bytes.end - distance) : 0;
 }
 
+// Fails for the options of `perf record` whose samples cannot give a profile.
 static bool check_usable(uint64_t sample_type, uint64_t branch_type, const PerfReader *reader) {
   const char *name = reader->input->name;
   if (branch_type & PERF_SAMPLE_BRANCH_CALL_STACK)
@@ -72,6 +76,7 @@ bool attr_table_add(AttrTable *table, ByteCursor attr, ByteCursor ids, const Per
       .sample_id_all = flags & FLAG_SAMPLE_ID_ALL,
       .has_callchain = sample_type & PERF_SAMPLE_CALLCHAIN && !(sample_type & PERF_SAMPLE_STACK_USER),
   };
+  // With `--no-mend` the best rank stays the lowest, so that every event's branches count, as in llvm-profgen.
   if (has_branches && reader->options->mends)
     table->best_rank = count_max(table->best_rank, event.kind.rank);
   // The 16 bits of `sample_max_stack` follow the 32 of `aux_watermark` in one word.
@@ -96,6 +101,7 @@ void attr_table_free(AttrTable *table) {
 // one PMU do not. `seen` counts the events so far, by kind and PMU.
 static uint64_t key_among_branch_events(Map *seen, const EventAttr *event) {
   uint64_t kind = event->kind.rank == RANK_BRANCHES ? 0 : event->kind.key;
+  // The low bit keeps a key from being 0, which a Map does not allow.
   uint64_t on_pmu = hash_pair(kind, event->pmu) | 1;
   return map_add(seen, on_pmu, 1) ? hash_pair(kind, map_get(seen, on_pmu)) | 1 : 0;
 }
@@ -129,7 +135,7 @@ static EventAttr *event_with_id(const AttrTable *table, uint64_t id) {
   return id ? NULL : table->list.items;
 }
 
-// perf gives all events of a recording their id in the same place, so the first event tells where it is.
+// perf gives all events of a recording their id in the same place, so the first event's layout serves to find it.
 EventAttr *attr_table_find(const AttrTable *table, ByteCursor sample) {
   if (table->list.count <= 1)
     return table->list.items;
@@ -166,7 +172,7 @@ static void skip_counters(uint64_t format, ByteCursor *sample) {
   wire_array(sample, count, (1 + words_of(format, PERF_FORMAT_ID | FORMAT_LOST)) * sizeof count);
 }
 
-// Takes the fields up to the callchain, and returns the period.
+// Moves past the fields before the callchain, and returns the period.
 static inline uint64_t take_period(const EventAttr *attr, ByteCursor *sample) {
   uint64_t type = attr->sample_type;
   cursor_take(sample, attr->words_before_period * sizeof type);
@@ -176,6 +182,7 @@ static inline uint64_t take_period(const EventAttr *attr, ByteCursor *sample) {
   return period;
 }
 
+// A callchain whose user frames are deferred ends in the marker and the cookie.
 uint64_t attr_read_cookie(const EventAttr *attr, ByteCursor sample) {
   uint64_t type = attr->sample_type;
   uint32_t thread = type & PERF_SAMPLE_TID ? word_at(sample, words_of(type, BEFORE_PID) * sizeof type) >> 32 : 0;

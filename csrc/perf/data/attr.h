@@ -25,16 +25,17 @@ typedef struct {
 typedef struct {
   VEC(EventAttr) list;
   Map by_id;           // From a sample id plus 1 to its event's position plus 1.
-  EventRank best_rank; // The best of the events that have branch stacks. Lower ranks are left out.
+  EventRank best_rank; // The best rank of an event with branch stacks. Those of lower ranks are left out.
 } AttrTable;
 
-// Takes a perf_event_attr and its sample ids. Fails for the ways of recording that cannot give a profile.
+// Adds an event, from its perf_event_attr and its sample ids. Fails for the ways of recording that cannot give a
+// profile.
 bool attr_table_add(AttrTable *table, ByteCursor attr, ByteCursor ids, const PerfReader *reader);
 void attr_table_free(AttrTable *table);
 // Warns if the samples of several events were added together.
 bool attr_table_warn_of_several(const AttrTable *table, PerfReader *reader);
 
-// The rest take the body of a record, which follows its header.
+// The remaining functions are given the body of a record, which follows its header.
 
 // Returns the event of a sample, or NULL if the sample has an unknown id.
 EventAttr *attr_table_find(const AttrTable *table, ByteCursor sample);

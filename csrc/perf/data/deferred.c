@@ -5,6 +5,7 @@
 
 bool deferred_chains_add(DeferredChains *chains, uint64_t key, uint64_t time, ByteCursor frames) {
   DeferredChain chain = {key, time, chains->bytes.count, wire_left(frames)};
+  // Reserving a byte keeps the buffer from being NULL when the chain is empty.
   return vec_reserve(&chains->bytes, 1) && vec_append(&chains->bytes, frames.at, chain.size) &&
          vec_push(&chains->list, chain) && map_put(&chains->by_key, key, chains->list.count);
 }
@@ -26,6 +27,7 @@ void deferred_chains_prune(DeferredChains *chains, uint64_t time) {
     chain.start = chains->bytes.count;
     chains->bytes.count += chain.size;
     chains->list.items[kept++] = chain;
+    // The cleared map has kept its room, so this cannot fail.
     *map_claim(&chains->by_key, chain.key) = kept;
   }
   chains->list.count = kept;

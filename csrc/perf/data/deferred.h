@@ -17,7 +17,7 @@ typedef struct {
   VEC(DeferredChain) list;
   Bytes bytes;
   Map by_key;      // The values are positions in `list`, plus 1.
-  size_t prune_at; // The size of `bytes` at which pruning pays, less one batch.
+  size_t prune_at; // The reader prunes again when `bytes` exceeds this size by BATCH_BYTES.
 } DeferredChains;
 
 // Returns false when memory runs out.

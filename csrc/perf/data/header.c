@@ -2,7 +2,7 @@
 // of build ids. It also checks that nothing but padding follows the recording.
 //
 // The header points to *sections* by offset and size. A file is read at those offsets. A pipe can only be read onwards,
-// so there a section is taken from the input's window if it lies ahead, and is missing if it has gone by.
+// so there the input is buffered up to a section that lies ahead, and a section that has gone by is missing.
 #include "perf/data/header.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@ enum {
   FEATURES_OFFSET = 72, // The header ends in a bitmap of the feature sections that the file has.
   SECTION_BYTES = 16,   // An offset and a size.
   FEATURE_BUILD_IDS = 1 << 2,
-  FEATURE_FOLDER = 1 << 24,
+  FEATURE_FOLDER = 1 << 24, // The records are in other files, as with `--threads`.
   MISC_BUILD_ID_HAS_SIZE = 1 << 15,
   // Thousands of events on thousands of processors stay below this size.
   MAX_SECTION_BYTES = 64 << 20,
@@ -26,7 +26,8 @@ typedef struct {
   uint64_t offset, size;
 } DataSection;
 
-// The magic number is followed by a small one, which tells it from a profile whose first name starts the same way.
+// The header's size follows the magic number. Its zero bytes distinguish perf.data from a text profile whose first
+// function's name starts with the same letters.
 bool data_header_detect(const Input *input) {
   size_t size = count_min(input->size, PIPE_HEADER_BYTES);
   return size >= strlen(DATA_MAGIC) &&
@@ -48,7 +49,8 @@ static DataSection take_section(ByteCursor *fields) {
 
 static ByteCursor cursor_of(const Bytes *bytes) { return cursor_over(bytes->items, bytes->count, false); }
 
-// Copies a section to `out`, which stays empty if the section lies past the end, or has gone by in a pipe.
+// Copies a section to `out`, which stays empty if the section is too large or lies past the end or, in a pipe, if it
+// has gone by or lies too far ahead.
 static bool copy_section(const PerfReader *reader, DataSection section, Bytes *out) {
   const Input *input = reader->input;
   out->count = 0;
@@ -145,6 +147,7 @@ static bool read_late_attrs(DataHeader *header, AttrTable *attrs, const PerfRead
     uint64_t word = ok && bytes.count ? word_get(bytes.items) : 0;
     uint32_t type = (uint32_t)word;
     record.size = word >> 48;
+    // The search ends at an event that precedes all samples, which is the usual order, or after a run of late events.
     if (record.size < RECORD_HEADER_BYTES || (type == RECORD_HEADER_ATTR ? !has_samples : header->has_late_attrs))
       break;
     has_samples |= type == PERF_RECORD_SAMPLE || type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
@@ -153,7 +156,7 @@ static bool read_late_attrs(DataHeader *header, AttrTable *attrs, const PerfRead
     header->has_late_attrs = true;
     ok = copy_section(reader, record, &bytes);
     ByteCursor body = cursor_of(&bytes);
-    wire_u64(&body);
+    wire_u64(&body); // Skips the record's header.
     ok = ok && data_header_take_attr(attrs, &body, reader);
   }
   vec_free(&bytes);
@@ -174,7 +177,7 @@ bool data_header_read(DataHeader *header, AttrTable *attrs, PerfReader *reader) 
   uint64_t entry_bytes = wire_u64(&fields);
   DataSection attr_section = take_section(&fields);
   DataSection records = take_section(&fields);
-  take_section(&fields);
+  take_section(&fields); // The section of event types is of no use.
   uint64_t features = wire_u64(&fields);
   if (input->size < FILE_HEADER_BYTES)
     return fail(reader->error, "%s: byte %zu: the file ends inside its header", input->name, input->size);
@@ -185,6 +188,7 @@ bool data_header_read(DataHeader *header, AttrTable *attrs, PerfReader *reader) 
   header->was_killed = !records.size;
   if (records.size) {
     // After the records comes a table with the place of each feature section, in the order of their bits.
+    // UINT64_MAX is kept to mean that the end is unknown.
     header->records_end = count_min(count_sum(records.offset, records.size), UINT64_MAX - 1);
     size_t earlier = (size_t)__builtin_popcountll(features & (FEATURE_BUILD_IDS - 1));
     header->build_ids_entry = count_sum(header->records_end, earlier * SECTION_BYTES);
@@ -198,7 +202,8 @@ bool data_header_read(DataHeader *header, AttrTable *attrs, PerfReader *reader) 
          input_discard(input, records.offset, reader->error);
 }
 
-// Sets `end` to the offset after the last section, or to UINT64_MAX if the file stops before the table that tells.
+// Sets `end` to the offset after the last section, or to UINT64_MAX if the file stops before the table of feature
+// sections.
 static bool find_end(const DataHeader *header, const PerfReader *reader, uint64_t *end) {
   DataSection table = {header->records_end, header->feature_count * SECTION_BYTES};
   Bytes bytes = {0};
@@ -232,6 +237,7 @@ bool data_header_fail_second(const PerfReader *reader, uint64_t offset) {
               reader->input->name, offset);
 }
 
+// Files that were joined with `cat` would otherwise silently give only the first one's samples.
 bool data_header_check_end(const DataHeader *header, PerfReader *reader) {
   Input *input = reader->input;
   uint64_t end;

@@ -1,7 +1,8 @@
 // Replays the mmap, fork and exec events of perf.data, so that each sample can be given the address space that its
-// process had at its time. Spaces are persistent: an event that changes one makes a copy and starts a new epoch, and a
-// fork shares its parent's. Worker threads can therefore read a space while later events are applied. Most events
-// concern no wanted file, and start no epoch.
+// process had at its time. Spaces are persistent: an event that changes one makes a copy and starts a new *epoch*, a
+// period in which the process keeps that space. A forked child shares its parent's space. Worker threads can therefore
+// read a space while later events are applied. Most events concern none of the binaries being profiled, and start no
+// epoch.
 #include "perf/data/processes.h"
 
 #include "perf/common/moved_code.h"

@@ -22,13 +22,13 @@ typedef struct {
   bool is_program, may_be_copy; // These flags are those of the MmapEvent.
 } ProcessEvent;
 
-// A period in which the wanted mappings of one process stay the same.
+// A period in which one process's mappings of the *wanted* files, the binaries being profiled, stay the same.
 typedef struct {
   RecordTime since;
   const AddressSpace *space;
   uint32_t pid;
   uint32_t earlier; // The position of the process's previous epoch plus 1, or 0.
-  bool has_program; // A process maps its program before any sample, so without one it lacks mappings.
+  bool has_program; // A process maps its program before any sample, so if this is false, mappings are missing.
   bool has_copies;  // The space may have a MAPPING_COPY.
   bool is_latest;   // The process has no later epoch.
 } MappingEpoch;
@@ -39,7 +39,7 @@ typedef struct {
   MappingEpoch initial; // Every process starts with this space, which is empty or holds a wanted kernel.
   VEC(ProcessEvent) events;
   size_t applied; // The epochs reflect this many events.
-  bool is_sorted; // The other events are in the order of time.
+  bool is_sorted; // The events that have not been applied are in the order of time.
   VEC(MappingEpoch) epochs;
   Map latest_epochs; // From a process id plus 1 to a position in `epochs` plus 1.
   VEC(AddressSpace *) spaces;
@@ -48,11 +48,12 @@ typedef struct {
 ProcessTable process_table_new(const RecordingOptions *options);
 // Queues an event, which has no effect until process_table_advance reaches its time.
 bool process_table_add(ProcessTable *table, ProcessEvent event);
-// Takes the mapping of a wanted kernel, which all processes share.
+// Adds the mapping of a wanted kernel, which all processes share.
 bool process_table_map_kernel(ProcessTable *table, Mapping mapping);
 // Applies the queued events up to that time, in their order.
 bool process_table_advance(ProcessTable *table, uint64_t time);
-// Undoes all events, so that older ones that have been queued since take their place among them.
+// Undoes all events, so that the next advance applies them again, in order with older events that have been queued
+// since.
 void process_table_rewind(ProcessTable *table);
 // Returns the epoch of a process at that time. The result lasts until the table changes. Its space never changes, so
 // other threads may read that until the table is freed.

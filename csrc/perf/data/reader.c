@@ -1,9 +1,10 @@
 // Cuts perf.data into batches of records for the worker threads, and decodes the samples of each batch.
 //
 // Records are not in the order of time, since perf writes each processor's buffer in turn. So a batch that has been
-// scanned (records.h) waits in a queue until a FINISHED_ROUND shows that no older mmap event can come, and until its
-// deferred callchains have come. Only then does each sample get its process's address space. If a process still has no
-// mappings, the reader looks ahead for them once, as some options of perf write them last.
+// scanned (records.h) waits in a queue until no older mmap event can come, and until its deferred callchains
+// (deferred.h) have come. perf ends each *round*, one pass over all buffers, with a FINISHED_ROUND record, which is how
+// the reader knows that no older event is left. Only then does each sample get its process's address space. If a
+// process still has no mappings, the reader looks ahead for them once, as some options of perf write them last.
 #include "perf/data/reader.h"
 
 #include <inttypes.h>
@@ -19,7 +20,8 @@
 // Two rounds wait at a time, and a round is at most a buffer for each processor. This limit is for a file that has no
 // rounds.
 enum { MAX_QUEUED_BATCHES = MAX_LOOKAHEAD_BYTES / BATCH_BYTES };
-// When a part of a `--threads` recording is absent, this many later numbers are tried, to tell a gap from the end.
+// When a part of a `--threads` recording is absent, this many later numbers are tried, to distinguish a gap from the
+// end.
 enum { MAX_MISSING_PARTS = 1024 };
 
 typedef struct {
@@ -86,7 +88,8 @@ static size_t unscanned(const RecordStream *stream) {
   return stream->batch ? stream->batch->bytes.count - stream->scanned : 0;
 }
 
-// Puts the stream's batch in the queue, and starts another with the part of a record that the old one ended in.
+// Queues the stream's batch if that has samples, and starts another batch. An incomplete record at the end of the old
+// batch moves to the new one.
 static bool renew_batch(DataSource *source, RecordStream *stream, uint64_t offset) {
   DataBatch *old = stream->batch, *batch = source->spare ? source->spare : calloc(1, sizeof *batch);
   if (!batch)
@@ -150,7 +153,7 @@ static bool check_records_end(DataSource *source) {
                 end - left);
   bool is_whole = !left && !unscanned(&source->inflated) && !source->stored.skipping &&
                   (!is_main || header->records_end == UINT64_MAX || end == header->records_end);
-  // Parts are read twice, and the first pass has warned.
+  // The parts of a `--threads` recording are read twice, and the first pass has warned.
   return is_whole || (header->has_parts && source->scanner.ignores_side_band) ||
          notes_add(&reader->facts->notes,
                    "warning: %s: the file is cut short at byte %" PRIu64 "; the whole records before that were read",
@@ -158,7 +161,8 @@ static bool check_records_end(DataSource *source) {
          fail_memory(reader->error);
 }
 
-// Says whether the next part, or a later one, exists. A part that is missing among them then fails to open.
+// Says whether the next part, or a later one, exists. If the next is missing and a later one exists, opening the next
+// fails, which reports the gap.
 static bool has_more_parts(const DataSource *source) {
   char path[PATH_MAX];
   for (unsigned part = source->next_part; part <= source->next_part + MAX_MISSING_PARTS; part++)
@@ -167,13 +171,14 @@ static bool has_more_parts(const DataSource *source) {
   return false;
 }
 
-// A part can hold the mappings of another's samples, so all are read twice: for the side-band records, and then for the
-// samples.
+// A part can hold the mappings of another's samples, so all are read twice: for the side-band records (all that
+// describe processes), and then for the samples.
 static bool open_next_part(DataSource *source) {
   RecordScanner *scanner = &source->scanner;
   input_close(&source->part);
   if (source->next_part && !has_more_parts(source)) {
-    if ((source->ended = scanner->ignores_side_band))
+    source->ended = scanner->ignores_side_band;
+    if (source->ended)
       return true;
     scanner->ignores_side_band = true;
     scanner->complete_time = UINT64_MAX;
@@ -199,6 +204,7 @@ static bool end_stream(DataSource *source, RecordStream *stream) {
   return ok;
 }
 
+// Ends the current file, and opens the next part if the recording has parts.
 static bool end_file(DataSource *source) {
   if (!check_records_end(source) || !end_stream(source, &source->stored) || !end_stream(source, &source->inflated) ||
       !data_header_read_build_ids(&source->header, source->reader) ||
@@ -270,7 +276,7 @@ static bool look_ahead(DataSource *source) {
   return ok;
 }
 
-// Says whether a wanted file is a kernel whose mapping has not come.
+// Says whether one of the binaries being profiled is a kernel whose mapping has not come.
 static bool lacks_kernel(const ProcessTable *processes) {
   for (size_t i = 0; !processes->initial.space->count && i < processes->options->file_count; i++)
     if (wanted_file_is_kernel(&processes->options->files[i]))
@@ -349,7 +355,8 @@ static bool take_batch(void *opaque, PerfWorker *worker, bool *ended) {
     if (!read_more(source))
       return false;
   DataBatch *batch = source->queue;
-  if ((*ended = !batch))
+  *ended = !batch;
+  if (*ended)
     return true;
 
   bool lacks_mappings;

@@ -1,7 +1,8 @@
 // Walks the records of perf.data in the order of the input, and dispatches on their types. Mmap, fork and comm events
-// go to the table of processes, deferred callchains to their own table, and FINISHED_ROUND moves the time up to which
-// all records have come. This is the serial part of reading, so of a sample it reads only the event, the process and
-// the time, and leaves the callchain and the branch stack to the workers.
+// go to the table of processes, deferred callchains to their own table, and FINISHED_ROUND, which ends one pass of perf
+// over all its buffers, advances the time before which no more records can come. This is the serial part of reading, so
+// of a sample it reads only the event, the process and the time, and leaves the callchain and the branch stack to the
+// workers.
 #include "perf/data/records.h"
 
 #include <inttypes.h>
@@ -22,7 +23,8 @@ static uint64_t time_of(const RecordScanner *scanner, const DataRecord *record, 
   return attr_table_record_time(&scanner->attrs, record->whole_body, fallback);
 }
 
-// The functions for side-band records and deferred callchains fail only when memory runs out.
+// The functions for deferred callchains and for side-band records, which describe processes, build ids and losses, fail
+// only when memory runs out.
 
 static bool add_process_event(RecordScanner *scanner, const DataRecord *record, ProcessEvent event) {
   uint64_t time = time_of(scanner, record, scanner->latest_time);
@@ -62,7 +64,8 @@ static bool scan_mmap(RecordScanner *scanner, DataRecord *record) {
 
 static bool scan_fork(RecordScanner *scanner, DataRecord *record) {
   uint32_t pid = wire_u32(&record->body), parent = wire_u32(&record->body);
-  // A new thread has its process's id. A process that perf found running has its own mappings listed instead.
+  // Neither a new thread, which has its process's id, nor a process that perf found running inherits anything here.
+  // perf flags the latter's fork, and lists all its mappings.
   if (pid == parent || record->misc & PERF_RECORD_MISC_FORK_EXEC)
     return true;
   MappedFiles *files = &scanner->reader->files;
@@ -90,7 +93,8 @@ static bool scan_side_band(RecordScanner *scanner, DataRecord *record) {
     return true;
   case PERF_RECORD_LOST_SAMPLES: {
     uint64_t lost = wire_u64(body);
-    // At its end, perf sums up the losses that it has already recorded, in records with no time.
+    // At its end, perf sums up the losses that it has already recorded, in records with the time 0. Those must not
+    // count again.
     facts->lost = count_sum(facts->lost, time_of(scanner, record, 1) ? lost : 0);
     return true;
   }
@@ -196,7 +200,8 @@ bool record_scanner_scan(RecordScanner *scanner, RecordStream *stream) {
     // A record's header has 32 bits of type, 16 of `misc` and 16 of size.
     uint64_t header = word_get(start);
     size_t size = header >> 48;
-    if (size > left || (stream->met_zeros = !header))
+    stream->met_zeros = !header;
+    if (size > left || stream->met_zeros)
       break;
     ByteCursor body = {start + RECORD_HEADER_BYTES, start + size, .damaged = size < RECORD_HEADER_BYTES};
     DataRecord record = {(uint32_t)header, (uint16_t)(header >> 32), body, body};

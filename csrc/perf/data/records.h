@@ -1,6 +1,6 @@
 // The first pass over the records of perf.data, which runs in the order of the input and under the reader's lock. It
-// follows the processes and the events, and only notes where each sample lies. The workers decode the samples later,
-// a batch at a time and in parallel (reader.c).
+// keeps the tables of processes and of events up to date, and only notes where each sample lies. The workers decode the
+// samples later, a batch at a time and in parallel (reader.c).
 #ifndef PREINLINE_PERF_DATA_RECORDS_H
 #define PREINLINE_PERF_DATA_RECORDS_H
 
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct DataBatch {
   Bytes bytes;
   VEC(ScannedSample) samples;
-  size_t resolved; // This many samples are known to lack no deferred frames.
+  size_t resolved; // The first so many samples are known not to wait for deferred frames.
   EventRank best_rank;
   VEC(EventAttr) attrs; // The batch has a copy, since a pipe can bring more events while a worker has the batch.
   uint64_t offset;      // The offset in the input of the first byte, or of the compressed record that held it.
@@ -50,15 +50,15 @@ typedef struct {
   // records are those that describe processes, build ids and losses.
   bool ignores_samples, ignores_side_band, ignores_attrs;
   uint64_t records;       // The number of records so far.
-  uint64_t known_records; // The side-band records among the first so many have been taken in another pass.
+  uint64_t known_records; // The side-band records among the first so many have been scanned in another pass.
   uint64_t latest_time, previous_round_time;
   uint64_t complete_time;  // No record that is older than this time is still to come.
   uint64_t delivered_time; // The time of the latest sample that has gone to a worker.
   bool missed_mappings;    // Some sample has gone to a worker without the mappings of its process.
-  uint64_t late_mappings;  // The number of wanted mappings that came too late for their samples.
+  uint64_t late_mappings;  // The number of mappings of profiled binaries that came too late for their samples.
 } RecordScanner;
 
-// Takes the whole records that the stream's batch has, and stops after a compressed one.
+// Scans the complete records in the stream's batch. It stops after a compressed one, which the caller must inflate.
 bool record_scanner_scan(RecordScanner *scanner, RecordStream *stream);
 
 // Returns the offset in the input to report for a byte of the batch.

@@ -26,7 +26,7 @@ enum {
 
 static inline size_t wire_left(ByteCursor cursor) { return (size_t)(cursor.end - cursor.at); }
 
-// Takes `count` items of `size` bytes, and returns a cursor over them, which is empty if they lead past the end.
+// Moves past `count` items of `size` bytes, and returns a cursor over them, which is empty if they lead past the end.
 static inline ByteCursor wire_array(ByteCursor *cursor, uint64_t count, size_t size) {
   const uint8_t *start = cursor->at;
   cursor_take(cursor, count > UINT32_MAX ? UINT64_MAX : count * size);

@@ -1,7 +1,7 @@
 // Rewrites the text of `perf script --no-merge-callchains`, in which a sample's user frames come later, under a heading
 // of their own. A sample that has a cookie among its frames is set aside. When the callchain with the same thread and
-// cookie comes, the sample is written out with that chain's lines in the cookie's place. All other text is copied. The
-// two can lie in different batches, so the reader runs this pass under its lock.
+// cookie comes, the sample is written out with that chain's lines in the cookie's place. All other text is copied. A
+// sample and its chain can lie in different batches, so the reader runs this pass under its lock.
 #include "perf/script/deferred.h"
 
 #include "perf/script/lexer.h"
@@ -14,6 +14,7 @@ typedef struct {
   bool is_chain;    // The paragraph is a deferred callchain, and no sample.
 } Paragraph;
 
+// Moves past the next paragraph, and returns it. Without headings, a paragraph starts at its first frame.
 static Paragraph take_paragraph(Span *text) {
   Span rest = *text, heading = take_line(&rest);
   const char *deferred = span_find(heading, DEFERRED_HEADING);
@@ -47,6 +48,7 @@ static bool put(Bytes *out, const void *at, const void *end) {
   return vec_append(out, at, (size_t)((const char *)end - (const char *)at));
 }
 
+// Keeps a sample, without its cookie's line, until its chain comes.
 static bool set_aside(ChainMerger *merger, const Paragraph *sample) {
   WaitingSample waiting = {.split = (size_t)(sample->cookie_line.at - sample->text.at),
                            .others = map_get(&merger->by_cookie, sample->key)};
@@ -88,6 +90,7 @@ bool chain_merger_rewrite(ChainMerger *merger, Bytes *text, bool is_last) {
     else
       ok = span_length(paragraph.cookie_line) ? set_aside(merger, &paragraph) : put(out, paragraph.text.at, rest.at);
   }
+  // At the end of the text, the samples whose chain never came are written without it.
   for (size_t i = 0; ok && is_last && i < merger->waiting.count; i++)
     ok = vec_push(out, '\n') && merge(merger, &merger->waiting.items[i], span_of(""));
   if (merger->merged_count == merger->waiting.count) {

@@ -31,7 +31,7 @@ typedef struct {
 } ChainMerger;
 
 // Rewrites a text that ends between samples. A sample whose chain has not come is kept for a later call or, with
-// `is_last`, goes without. Fails only when memory runs out.
+// `is_last`, is written without the chain. Fails only when memory runs out.
 bool chain_merger_rewrite(ChainMerger *merger, Bytes *text, bool is_last);
 void chain_merger_free(ChainMerger *merger);
 

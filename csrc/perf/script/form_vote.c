@@ -36,8 +36,10 @@ bool form_vote_add_text(FormVote *vote, MmapHistory *history, const RecordingOpt
   return true;
 }
 
+// The subtraction wraps, so one comparison covers both directions.
 static bool is_near(uint64_t a, uint64_t b) { return a - b + NEAR_BYTES < 2 * NEAR_BYTES; }
 
+// The first frame lies near the newest branch's target, either as an address or as that target's offset in its file.
 void form_vote_add_sample(FormVote *vote, const PerfSample *sample) {
   if (vote->is_decided || !sample->branch_count || sample->is_outranked)
     return;

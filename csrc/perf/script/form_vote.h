@@ -1,7 +1,8 @@
 // Decides whether the callchains of a `perf script` text hold run-time addresses or, as perf 6.1 prints them, offsets
 // in each frame's file. The text does not say, and many numbers could be either. So the reader holds a vote among the
-// first samples, before any worker parses them. A sample with branches votes by its newest branch, which is always an
-// address, and one without by what each frame's number can be.
+// first samples, before any worker parses them. A sample with branches compares its first frame with its newest branch,
+// which is always printed as an address. Without branches, a frame votes if its number makes sense in only one of the
+// two forms.
 #ifndef PREINLINE_PERF_SCRIPT_FORM_VOTE_H
 #define PREINLINE_PERF_SCRIPT_FORM_VOTE_H
 
@@ -15,10 +16,11 @@ typedef struct {
   bool has_stacks;        // The first such sample had a callchain.
 } FormVote;
 
-// Takes the lines of a text without branches, which starts at that offset. Returns false when memory runs out.
+// Counts the votes in a text without branches, which starts at that offset in the input. Returns false when memory runs
+// out.
 bool form_vote_add_text(FormVote *vote, MmapHistory *history, const RecordingOptions *options, Span text,
                         uint64_t offset);
-// Takes a sample of a text with branches.
+// Counts the vote of a sample of a text with branches.
 void form_vote_add_sample(FormVote *vote, const PerfSample *sample);
 // Returns the form that leads, or FORM_UNKNOWN for a tie.
 FrameForm form_vote_result(const FormVote *vote);

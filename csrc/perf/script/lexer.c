@@ -34,14 +34,15 @@ static Span path_in(Span text) {
   return (Span){text.end, text.end};
 }
 
-// Takes what follows a frame's address.
+// Parses what follows a frame's address.
 static void describe_frame(Span rest, ScriptFrame *frame) {
   frame->symbol = rest;
   frame->is_inlined = span_ends_with(rest, INLINED_SUFFIX);
   frame->path = path_in((Span){rest.at, rest.end - (frame->is_inlined ? strlen(INLINED_SUFFIX) : 0)});
 }
 
-// Takes blanks and then a whole word that is a hexadecimal number.
+// Moves past blanks and then a whole word that is a hexadecimal number. Each take_ function here likewise moves its
+// span past what it parses.
 static bool take_address(Span *span, uint64_t *out) {
   Span rest = *span;
   if (span_length(rest) >= ADDRESS_WIDTH && *rest.at == '\t' && script_simd_address(rest.at + 1, out) &&
@@ -83,7 +84,9 @@ static bool parse_ids(Span word, TaskIds *out) {
 }
 
 // Adds one word to a heading, and returns whether it is a field. The comm comes first and can look like any field, so a
-// later field overrules an earlier one. `latest_ids` holds the latest ids of any width, in case the time follows them.
+// later field overrules an earlier one. `latest_ids` holds the last word that could be ids, whatever its padding. If
+// the time comes next, that word was the ids.
+// `width` is that of the word with the blanks before it.
 static bool scan_word(ScriptHeading *heading, TaskIds *latest_ids, Span word, size_t width) {
   uint64_t number = 0;
   bool is_number = parse_decimal(word, &number);
@@ -101,7 +104,7 @@ static bool scan_word(ScriptHeading *heading, TaskIds *latest_ids, Span word, si
   return true;
 }
 
-// Takes the rest of a heading after its first address. With `-F +addr`, that was the address of the data, and the
+// Parses the rest of a heading after its first address. With `-F +addr`, that was the address of the data, and the
 // sampled one follows.
 static void take_sampled_address(Span rest, ScriptLine *out) {
   uint64_t next;
@@ -140,7 +143,7 @@ static ScriptLineKind scan_heading(Span line, ScriptLine *out) {
   return is_heading ? LINE_HEADING : LINE_UNKNOWN;
 }
 
-// Takes `0xSOURCE/`. With `-F +dso`, each address of a branch is followed by its file in brackets.
+// Parses `0xSOURCE/`. With `-F +dso`, each address of a branch is followed by its file in brackets.
 static bool take_source(Span *span, uint64_t *out) {
   return take_text(span, "0x") && take_hex(span, out) &&
          (take_text(span, "/") || (take_text(span, "(") && take_through(span, ")/")));
@@ -241,7 +244,7 @@ ScriptLineKind script_lex(Span line, LexMode mode, ScriptLine *out) {
   }
   if (has_tab)
     return LINE_DAMAGED_FRAME;
-  // Like a count, an id or a period that fills its columns has no indent, but a blank follows it.
+  // An id or a period that fills its columns has no indent, and differs from a repeat count only by the blank after it.
   bool may_be_field = span_length(line) >= ID_WIDTH && line.end < untrimmed.end && is_blank(*line.end);
   if (!may_be_field && parse_decimal(line, &out->count))
     return LINE_COUNT;
@@ -255,8 +258,8 @@ ScriptLineKind script_lex(Span line, LexMode mode, ScriptLine *out) {
   return span_starts_with(line, "  ") ? LINE_SOURCE : LINE_UNKNOWN;
 }
 
-// Searches with strstr, and goes on after any zero byte, since the C library's strstr is several times as quick as its
-// memmem.
+// Searches with strstr, which in the C library is several times as quick as memmem. The search resumes after any zero
+// byte in the text.
 static const char *find_in_text(Span text, const char *needle) {
   for (const char *at = text.at; at < text.end; at += strlen(at) + 1) {
     const char *found = strstr(at, needle);

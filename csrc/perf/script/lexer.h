@@ -6,7 +6,7 @@
 //    0x4011a0/0x4011a7/P/-/-/3  0x401180/0x401190/...  the branches: source, target, flags
 //
 // Without a callchain, the sampled address and the branches stand on the heading's line. `-F` can leave out any field.
-// perf pads each to a width of its own, which then tells the numbers apart.
+// perf pads each to a width of its own, and those widths are what distinguishes the bare numbers.
 #ifndef PREINLINE_PERF_SCRIPT_LEXER_H
 #define PREINLINE_PERF_SCRIPT_LEXER_H
 
@@ -28,7 +28,7 @@ typedef enum {
 typedef enum {
   LINE_BLANK,
   LINE_REMARK, // A comment, or a side-band record. In a text with branches, these are LINE_UNKNOWN.
-  LINE_COUNT,  // How many times the next sample occurs.
+  LINE_COUNT,  // A repeat count: how many times the next sample occurs.
   LINE_HEADING,
   LINE_FRAME,
   LINE_DAMAGED_FRAME,
@@ -64,7 +64,7 @@ typedef struct {
   Span branches;     // The text from the first branch to the end of the line.
 } ScriptLine;
 
-// Takes a line without its line feed, and fills the parts of `out` that its kind has.
+// Classifies a line, which is given without its line feed, and fills the parts of `out` that its kind has.
 ScriptLineKind script_lex(Span line, LexMode mode, ScriptLine *out);
 // Decodes the branches of a line, and returns how many it found. It stops at a malformed one or after MAX_BRANCHES, and
 // leaves `text` there.

@@ -1,8 +1,9 @@
-// Traces a frame of `perf script`, such as `11a7 main+0xa7 (/bin/app)`, to an offset in one of the binaries that are
-// being profiled. The number may be a run-time address or a file offset, and the path may be missing.
+// Traces a frame of `perf script`, such as `11a7 main+0xa7 (/bin/app)`, to an offset in a *wanted* file, one of the
+// binaries being profiled. The result is a *synthetic* address, in a made-up space where each such file has a range of
+// its own. The number may be a run-time address or a file offset, and the path may be missing.
 //
 // The path, if there is one, picks the file. An address then goes through the mmap event that holds it, or failing that
-// through the file's link-time segments, and an offset is taken as it is. A frame that perf marks as inlined has no
+// through the file's link-time segments, and an offset is used as it is. A frame that perf marks as inlined has no
 // path, so an offset there is checked against the name of the function.
 #include "perf/script/locator.h"
 
@@ -58,16 +59,16 @@ static void select_file(FrameLocator *locator, Span path) {
   }
 }
 
-static bool is_named(const FrameLocator *locator) { return span_length(locator->recent.path); }
+static bool has_path(const FrameLocator *locator) { return span_length(locator->recent.path); }
 
 // Says whether the path is surely no wanted file's. A wanted file can have another name, if its mapping gives the build
 // id.
 static bool is_other_file(const FrameLocator *locator) {
-  return is_named(locator) && locator->recent.by_name.kind == MAPPING_UNRELATED &&
+  return has_path(locator) && locator->recent.by_name.kind == MAPPING_UNRELATED &&
          !mmap_history_has_path(locator->history, locator->recent.hash);
 }
 
-// A sample that names no task is taken to be from the process of `--pid`.
+// A sample that names no task is assumed to be from the process of `--pid`.
 static const HistoryEntry *find_entry(FrameLocator *locator, uint64_t address) {
   TaskProcess process = locator->process;
   if (!process.has_owner && locator->options->pid)
@@ -100,20 +101,20 @@ static bool has_code_at_offset(const WantedFile *file, uint64_t offset) {
   return false;
 }
 
-// Returns the link-time segment that holds an address for which no mmap event was found, or an unrelated mapping. A
+// Returns the link-time segment that holds an address for which no mmap event was found, or a MAPPING_UNRELATED. A
 // program that is not position-independent can only lie there. For a frame that names no file, any wanted file that has
-// no mmap event is assumed to.
+// no mmap event is assumed to lie there too.
 static Mapping linked_at(const FrameLocator *locator, uint64_t address) {
   const Mapping *by_name = &locator->recent.by_name;
   for (uint32_t file = 0; file < locator->options->file_count; file++) {
-    if (is_named(locator) ? by_name->kind == MAPPING_UNRELATED || by_name->file != file
+    if (has_path(locator) ? by_name->kind == MAPPING_UNRELATED || by_name->file != file
                           : map_get(&locator->history->mapped_files, file + 1))
       continue;
     const AddressSpace *linked = &locator->options->files[file].linked;
     for (const Mapping *code = linked->items; code < linked->items + linked->count; code++)
-      if (mapping_holds(code, address) && (!is_named(locator) || mapping_is_fixed(code)))
+      if (mapping_holds(code, address) && (!has_path(locator) || mapping_is_fixed(code)))
         return (Mapping){code->start, code->end, code->offset, file,
-                         is_named(locator) ? MAPPING_WANTED : MAPPING_ASSUMED};
+                         has_path(locator) ? MAPPING_WANTED : MAPPING_ASSUMED};
   }
   return (Mapping){.kind = MAPPING_UNRELATED};
 }
@@ -128,7 +129,7 @@ static bool could_be_offset(FrameLocator *locator, uint64_t number) {
   const RecordingOptions *options = locator->options;
   if (number >= FILE_SPAN)
     return false;
-  if (is_named(locator)) {
+  if (has_path(locator)) {
     Mapping file = identify_file(locator);
     return file.kind == MAPPING_OTHER_BUILD ||
            (file.kind != MAPPING_UNRELATED && has_code_at_offset(&options->files[file.file], number));
@@ -139,6 +140,7 @@ static bool could_be_offset(FrameLocator *locator, uint64_t number) {
   return false;
 }
 
+// A frame is evidence for addresses or for offsets only if its number makes sense as just one of the two.
 FrameForm locator_form_of(FrameLocator *locator, const ScriptFrame *frame) {
   uint64_t number = frame->number;
   if (is_kernel_address(number))
@@ -146,7 +148,8 @@ FrameForm locator_form_of(FrameLocator *locator, const ScriptFrame *frame) {
   select_file(locator, frame->path);
   if (locator->recent.is_nameless)
     return FORM_UNKNOWN;
-  // perf prints addresses for code that was made at run time, whatever the form, so only a library's frame is proof.
+  // perf prints addresses for code that was made at run time even where it prints offsets for files, so only a
+  // library's frame is proof.
   if (is_other_file(locator)) {
     if (!mapped_path_is_library(frame->path))
       return FORM_UNKNOWN;
@@ -202,6 +205,7 @@ static uint64_t locate_by_symbol(FrameLocator *locator, const ScriptFrame *frame
     return ELSEWHERE;
   for (uint32_t file = 0; file < options->file_count; file++) {
     const char *symbol = options->function_at(options->owner, file, frame->number - distance);
+    // The names of operators and destructors are encoded in a mangled symbol, so for those the offset alone must do.
     if (symbol && (memmem(symbol, strlen(symbol), name.at, span_length(name)) || span_starts_with(name, "operator") ||
                    span_starts_with(name, "~")))
       return synthetic_address(locator, (Mapping){.file = file, .kind = MAPPING_WANTED}, frame->number, NULL);
@@ -218,12 +222,13 @@ uint64_t locator_locate(FrameLocator *locator, const ScriptFrame *frame, FrameFo
     return locate_by_address(locator, number);
   if (is_other_file(locator))
     return ELSEWHERE;
-  if (form == FORM_OFFSETS && !is_named(locator))
+  if (form == FORM_OFFSETS && !has_path(locator))
     return frame->is_inlined ? locate_by_symbol(locator, frame) : ELSEWHERE;
-  // An offset in a file that holds a copy of code is first turned back into an address.
-  if (locator->history->has_copies && is_named(locator) && identify_file(locator).kind == MAPPING_COPY)
+  // An offset in a file to which a program has copied its code (moved_code.h) is first turned back into an address.
+  if (locator->history->has_copies && has_path(locator) && identify_file(locator).kind == MAPPING_COPY)
     return locate_by_address(locator, entry_at(locator, number) ? number : locator->recent.by_path->base + number);
-  bool is_offset = is_named(locator) && could_be_offset(locator, number);
+  // A number that could be either is an offset if the text's `form` says so, or if no mapping holds it.
+  bool is_offset = has_path(locator) && could_be_offset(locator, number);
   Mapping mapping = is_offset && form == FORM_OFFSETS ? (Mapping){0} : mapping_at(locator, number);
   if (mapping.kind == MAPPING_UNRELATED && is_offset)
     return synthetic_address(locator, identify_file(locator), number, NULL);
@@ -231,6 +236,6 @@ uint64_t locator_locate(FrameLocator *locator, const ScriptFrame *frame, FrameFo
     locator->is_ambiguous[AMBIGUOUS_LOAD_ADDRESS] |=
         locator->recent.by_name.kind != MAPPING_UNRELATED && number >= FILE_SPAN;
   locator->is_ambiguous[AMBIGUOUS_FORM] |= is_offset && form == FORM_UNKNOWN && mapping.start != mapping.offset;
-  locator->is_ambiguous[AMBIGUOUS_PROGRAM] |= !is_named(locator) && !locator->process.has_owner;
+  locator->is_ambiguous[AMBIGUOUS_PROGRAM] |= !has_path(locator) && !locator->process.has_owner;
   return synthetic_address(locator, mapping, number - mapping.start + mapping.offset, locator->recent.by_address);
 }

@@ -1,8 +1,9 @@
 // Finds the file and the offset of each frame in a `perf script` text without branch stacks.
 //
 // Some versions of perf print a callchain as run-time addresses, and others, such as 6.1, as offsets in each frame's
-// file. The locator turns both into addresses in one synthetic address space, in which each wanted file has 4 GiB to
-// itself, so that no other file's frame can pass for one of its own. It also notes what it had to guess.
+// file. The locator turns both into addresses in one synthetic address space, in which each *wanted* file (a binary
+// being profiled) has 4 GiB for each kind of mapping. So a frame of one file cannot be mistaken for another's. The
+// locator also notes what it had to guess.
 #ifndef PREINLINE_PERF_SCRIPT_LOCATOR_H
 #define PREINLINE_PERF_SCRIPT_LOCATOR_H
 
@@ -11,15 +12,15 @@
 // What the numbers in a text's callchains are.
 typedef enum { FORM_UNKNOWN, FORM_ADDRESSES, FORM_OFFSETS, FRAME_FORMS } FrameForm;
 
-// What the text left open about a sample. Each kind has its own warning or error.
+// What had to be guessed about a sample. Each kind has its own warning or error.
 typedef enum {
   AMBIGUOUS_LOAD_ADDRESS, // A frame names a wanted file, and no line says where that lay.
   AMBIGUOUS_MAPPING,      // The mappings of several processes fit.
   AMBIGUOUS_FORM,         // A frame makes sense both as an address and as an offset.
   AMBIGUOUS_FILE,         // The callchain holds offsets, and names no files.
-  AMBIGUOUS_PROGRAM,      // Only the addresses tell the process, and other processes may have the same.
-  AMBIGUOUS_THREAD,       // With `--pid`, the sample names a thread, and not whose that is.
-  AMBIGUOUS_PROCESS,      // With `--pid`, nothing tells the sample's process.
+  AMBIGUOUS_PROGRAM,      // Only the addresses identify the process, and other processes may have the same.
+  AMBIGUOUS_THREAD,       // With `--pid`, the sample names a thread, and not its process.
+  AMBIGUOUS_PROCESS,      // With `--pid`, nothing identifies the sample's process.
   AMBIGUOUS_COUNT,        // The sample's repeat count could be an id that has lost the space after it.
   AMBIGUOUS_ID,           // The sample's heading is a lone id, which could be a repeat count that has gained a space.
   AMBIGUITIES,

@@ -1,13 +1,14 @@
-// Reads ahead in a `perf script` text, a megabyte at a time, until each wanted file has had its first mmap event and
-// the best event is known. If samples came before that mmap event, and no other file lay at its addresses, perf
-// synthesized the event late, and it is entered as holding from the start. llvm-profgen does neither, so with
-// `--no-mend` a text with branches is not searched.
+// Reads ahead in a `perf script` text, a megabyte at a time, until each *wanted* file (a binary being profiled) has had
+// its first mmap event, and the best event for branch stacks is known (event_kind.h). If samples came before that mmap
+// event, and no other file lay at its addresses, perf wrote the event late, and the mapping is entered as holding from
+// the start. llvm-profgen does not look ahead, so with `--no-mend`, which keeps to its rules, a text with branches is
+// not searched.
 #include "perf/script/lookahead.h"
 
 enum { PIECE_BYTES = 1 << 20 };
 
-// perf lists the mappings of all running processes in one run of lines, so the whole run that first maps a file is
-// taken. The file is found once a sample has ended that run.
+// perf lists the mappings of all running processes in one run of lines, so the search reads to the end of the run that
+// first maps a file. The file is found once a sample has ended that run.
 typedef enum { FILE_MISSING, FILE_IN_RUN, FILE_FOUND } FileSearch;
 
 typedef struct {
@@ -36,7 +37,7 @@ static void note_found(Lookahead *search, uint32_t file) {
   search->files[file] = FILE_FOUND;
 }
 
-// Takes the text between two records, which holds samples unless it is blank.
+// Handles the text between two records, which holds samples unless it is blank.
 static void pass_samples(Lookahead *search, Span text) {
   while (text.at < text.end && strchr(" \t\r\n", *text.at))
     text.at++;
@@ -58,6 +59,7 @@ static bool overlaps_other_file(const MappedFiles *files, const Mapping *mapping
   return false;
 }
 
+// Enters the mapping of a wanted file at offset 0 if it came late. Returns false when memory runs out.
 static bool take_mmap(Lookahead *search, MmapEvent *event) {
   MappedFiles *files = &search->reader->files;
   if (!mapped_files_identify(files, event))
@@ -109,8 +111,8 @@ static void find_events(Lookahead *search, Span text) {
   }
 }
 
-// The events of one recording alternate, so the first piece shows them all. The search goes on only if that has
-// nothing but misses.
+// The events of one recording alternate, so the first piece shows them all. The search goes on only if that piece has
+// nothing but events of RANK_MISSES, the worst rank.
 static bool needs_events(const Lookahead *search) { return search->names_events && search->best_rank == RANK_MISSES; }
 
 // A pipe must be held in memory, so there the search ends with the first file that is found.
@@ -121,7 +123,7 @@ static bool needs_mappings(const Lookahead *search) {
 
 static bool search_piece(Lookahead *search, Span text, bool is_first) {
   bool has_branches = is_first && script_has_branches(text);
-  // llvm-profgen applies a mapping from its line on, and takes the branches of every event.
+  // llvm-profgen applies a mapping from its line on, and counts the branches of every event.
   if (has_branches && !search->reader->options->mends) {
     search->files_left = 0;
     return true;

@@ -5,7 +5,8 @@
 // addresses that it touches, both under its path and under no path. A lookup tries the sample's own process, and then
 // compares the mappings that other processes have at the address, since the task may be a thread or a child of theirs.
 // A branch stack has too many addresses to look each one up, so for those samples whole address spaces are kept as
-// well.
+// well: one for each process, and a *merged* one with the mappings of all. A *wanted* file is one of the binaries being
+// profiled.
 #include "perf/script/mmap_history.h"
 
 // A mapping is linked into at most this many ranges, which is as far as a binary's code can reach.
@@ -17,11 +18,12 @@ enum { MAX_CANDIDATES = 64 };
 // The merged space is a sorted array, and each new mapping moves half of it, so its size has a limit.
 enum { MAX_MERGED_MAPPINGS = 50000 };
 
-// A chain's scope is a range of addresses, a process, or everything. The numbers of the three cannot collide.
+// A chain's scope is a range of addresses, a process, or everything. The three kinds of scope use disjoint numbers.
 static uint64_t range_scope(uint64_t address) { return address >> RANGE_BITS; }
 static uint64_t process_scope(uint32_t pid) { return UINT64_C(1) << 63 | pid; }
 static const uint64_t EVERYWHERE = UINT64_MAX;
 
+// The low bit keeps the key from being 0, which a Map does not allow.
 static uint64_t chain_key(uint64_t path_hash, uint64_t scope) { return hash_pair(path_hash, scope) | 1; }
 
 // Says whether two mappings are of the same file and, with `needs_offset`, turn an address into the same offset in it.
@@ -107,12 +109,14 @@ HistoryMatch mmap_history_find(const MmapHistory *history, TaskProcess process, 
   link = map_get(&history->chains, chain_key(path_hash, address == ANY_ADDRESS ? EVERYWHERE : range_scope(address)));
   const HistoryEntry *other;
   for (int i = 0; i < MAX_CANDIDATES && (other = next_holder(history, &link, address)); i++) {
-    // A copy of code has replaced its own process's file. With no id to go by, unwanted programs are passed over.
+    // Two candidates are skipped: a file that its process has since covered with a copy of the code, and, for a sample
+    // with no id, any program that is not wanted.
     bool is_replaced = match.entry && match.entry->mapping.kind == MAPPING_COPY && match.entry->pid == other->pid;
     if (is_replaced || (!process.has_owner && other->mapping.kind == MAPPING_UNRELATED))
       continue;
     match.is_guess |= match.entry && !agree(&match.entry->mapping, &other->mapping, address != ANY_ADDRESS);
-    // The kernel gives ids out in order, so the likeliest ancestor has the nearest one below the task's.
+    // The kernel gives ids out in order, so the likeliest ancestor has the nearest one below the task's. The
+    // subtractions wrap, which puts higher ids last.
     if (!match.entry || (process.has_owner && process.owner - other->pid < process.owner - match.entry->pid))
       match.entry = other;
   }
@@ -123,7 +127,8 @@ bool mmap_history_has_path(const MmapHistory *history, uint64_t path_hash) {
   return map_get(&history->chains, chain_key(path_hash, EVERYWHERE));
 }
 
-// Removes the assumed mappings of a file from the merged space, when its first true mapping comes.
+// Until a file's first mmap event, it is assumed to lie where it was linked. This function removes those assumed
+// mappings from the merged space.
 static bool withdraw_assumed(MmapHistory *history, uint32_t file) {
   AddressSpace *space = &history->merged_space.space;
   size_t kept = 0;
@@ -187,6 +192,8 @@ static bool separate_entries(MmapHistory *history) {
   return true;
 }
 
+// A process's own space is used only on evidence, since a thread or a forked child runs code that it has not mapped
+// itself. Otherwise the merged space applies.
 ProcessSpace *mmap_history_space_of(MmapHistory *history, uint64_t offset, TaskProcess process,
                                     const PerfSample *sample, HistoryMatch *guess, PerfWorker *worker) {
   if (process.has_owner && !separate_entries(history)) {
@@ -207,7 +214,7 @@ ProcessSpace *mmap_history_space_of(MmapHistory *history, uint64_t offset, TaskP
       *guess = mmap_history_find(history, process, ANY_PATH, address);
   }
   const HistoryEntry *entry = guess->entry;
-  if (!entry)
+  if (!merged || !entry)
     return &history->merged_space;
   bool is_intact = agree(merged, &entry->mapping, true) && merged->start == entry->mapping.start &&
                    merged->end == entry->mapping.end;

@@ -1,6 +1,7 @@
 // Which process mapped which file where, as far as the text of `perf script` has said at a given line. This is the one
 // model of mappings for text. It is looser than that of perf.data, because text mostly names a sample's thread alone,
-// or nothing, and omits forks. So a mapping can be found by its process, by its path, or just by an address in it.
+// or nothing, and omits forks. So a mapping can be found by its process, by its path, or just by an address in it. A
+// *wanted* file is one of the binaries being profiled, and a *task* is a thread or a process.
 //
 // The entries are in the order of the text. Each worker has a copy, and advances through it as it parses.
 #ifndef PREINLINE_PERF_SCRIPT_MMAP_HISTORY_H
@@ -37,8 +38,8 @@ typedef struct {
   bool has_copies; // The space may have a MAPPING_COPY.
 } ProcessSpace;
 
-// The entries have three views, each of which is brought up to date only when a sample needs it. A zeroed history is
-// empty.
+// The entries have three views: an index for single addresses, one space for all processes, and a space for each. A
+// view is brought up to date only when a sample needs it. A zeroed history is empty.
 typedef struct {
   VEC(HistoryEntry) entries; // The entries may run ahead of the line that is being parsed.
   bool has_unmapped_file;    // The look-ahead found no mmap event of some wanted file, which any process may then hold.
@@ -46,13 +47,13 @@ typedef struct {
   size_t indexed; // The next fields reflect this many entries.
   VEC(HistoryLink) links;
   Map chains;       // The newest link plus 1, by path and process, and by path and range of addresses.
-  Map tasks;        // From a thread plus 1 to its process and to the owner of its mappings.
+  Map tasks;        // From a thread plus 1 to the map_key of its process and of the process whose mappings it uses.
   Map mapped_files; // The keys are the wanted files that have a mapping, plus 1.
   bool has_copies;  // Some mapping is a MAPPING_COPY.
 
   size_t merged; // The next fields reflect this many entries.
-  ProcessSpace
-      merged_space; // As in llvm-profgen, the mappings of all processes apply, and a later one covers an earlier.
+  // As in llvm-profgen, the mappings of all processes apply here, and a later one covers an earlier.
+  ProcessSpace merged_space;
   Map merged_files; // The keys are the wanted files that have a true mapping, plus 1.
 
   size_t separated; // The next fields reflect this many entries.
@@ -75,8 +76,10 @@ typedef struct {
 
 // Indexes the entries up to that offset, for the lookups below. Returns false when memory runs out.
 bool mmap_history_advance(MmapHistory *history, uint64_t offset);
+// Returns what the entries so far show of the process behind a heading's ids.
 TaskProcess mmap_history_process(const MmapHistory *history, TaskIds task);
-// Finds the latest mapping of the process that has the path and holds the address, or else the likeliest of another.
+// Finds the latest mapping of the process that has the path and holds the address, or else the one of another process
+// that is likeliest to be the task's ancestor.
 HistoryMatch mmap_history_find(const MmapHistory *history, TaskProcess process, uint64_t path_hash, uint64_t address);
 // Says whether a wanted file has been mapped under this path.
 bool mmap_history_has_path(const MmapHistory *history, uint64_t path_hash);

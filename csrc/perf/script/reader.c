@@ -1,5 +1,5 @@
-// Cuts the text of `perf script` into batches that end between samples, and warns at the end of what the text left
-// open.
+// Cuts the text of `perf script` into batches that end between samples, and at the end warns of whatever had to be
+// guessed.
 //
 // What needs the text in order is done here, under the reader's lock: joining deferred callchains (deferred.h), reading
 // the mmap events (side_band.h), and voting on whether frames are addresses or offsets (form_vote.h). Each worker then
@@ -22,7 +22,7 @@
 // The longest callchain with its symbols, and the longest branch stack, are far shorter than this limit.
 enum { MAX_SAMPLE_BYTES = 16 << 20 };
 
-// An input that has a zero byte among this many is no text.
+// An input is no text if it has a zero byte among its first so many bytes.
 enum { TEXT_TEST_BYTES = 4096 };
 
 typedef struct {
@@ -34,11 +34,11 @@ typedef struct {
 
   bool has_cookies; // The text prints deferred callchains apart.
   ChainMerger merger;
-  uint64_t merged_end; // The offset after the latest merged text, which can be longer than its input.
+  uint64_t merged_end; // The offset after the latest batch that was rewritten, which can have grown.
 
   FormVote votes[2]; // The vote of the batches without branches, and that of those with them.
   // The vote parses batches ahead of the workers, so it has an assembler and a worker of its own. That assembler's
-  // history is the original, which the side band extends and the workers copy.
+  // history of mappings is the original. side_band_scan extends it, and the workers copy it.
   SampleAssembler voter;
   PerfWorker voter_worker;
 } ScriptSource;
@@ -100,7 +100,8 @@ static void close_source(void *opaque) {
   sample_assembler_free(&source->voter);
 }
 
-// Takes what the start of the text, which the input's window holds, says about all of it.
+// Checks the line ends, and finds the limit on frames and any sign of deferred callchains, in the part of the text that
+// was read to detect its format.
 static bool inspect_start(ScriptSource *source) {
   PerfReader *reader = source->reader;
   const Input *input = reader->input;
@@ -174,13 +175,15 @@ static bool read_merged_text(ScriptSource *source, Bytes *text, ScriptBatch *bat
     if (!chain_merger_rewrite(&source->merger, text, batch->is_last) || !pad(text))
       return fail_memory(source->reader->error);
   } while (!text->count && !batch->is_last);
+  // The history of mappings is ordered by offset, so batches must not overlap.
   batch->offset = count_max(batch->offset, source->merged_end);
   source->merged_end = batch->offset + text->count;
   return true;
 }
 
-// Lets the batch vote, unless the vote is decided. The first sample with branches also shows whether such samples have
-// callchains, which the consumers must be told before any sample reaches them.
+// Lets the batch's frames vote on whether they are addresses or file offsets, unless that is decided. The first sample
+// with branches also shows whether such samples have callchains, which the consumers must be told before any sample
+// reaches them.
 static bool vote_on_form(ScriptSource *source, FormVote *vote, const ScriptBatch *batch) {
   PerfReader *reader = source->reader;
   if (vote->is_decided)

@@ -38,6 +38,8 @@ typedef struct {
   PerfEventKind event_kind;
 } ScriptParser;
 
+// Goes through the lines from the end. A sample surely ends after its branches, after a line that is part of no sample,
+// and before a heading, together with any count above that.
 size_t sample_assembler_whole_length(Span text, bool has_branches) {
   bool precedes_heading = false;
   for (const char *end = memrchr(text.at, '\n', span_length(text)), *previous; end; end = previous) {
@@ -94,8 +96,9 @@ static void release_held(ScriptParser *parser) {
   parser->pending.is_holding = false;
 }
 
-// perf prints a line for each inlined function at an address, and then the real frame. It marks that one as inlined too
-// if DWARF has another name for it than the symbol, and then only a line that repeats shows where recursion begins.
+// perf prints a line for each inlined function at an address, and then the real frame. perf marks the real frame as
+// inlined too if its name in DWARF differs from its symbol. So an inlined line is held back, and becomes a frame unless
+// the next line has the same address and another name. The same address and name mean a recursive call.
 static void add_frame_line(ScriptParser *parser, const ScriptFrame *frame) {
   PendingSample *pending = &parser->pending;
   const ScriptFrame *held = &pending->held;
@@ -121,13 +124,13 @@ static PerfEventKind event_of(ScriptParser *parser) {
   return name.at ? parser->event_kind : (PerfEventKind){.rank = RANK_TIME};
 }
 
-// Adds the mapping of a wanted kernel, which every process shares. Returns false when memory runs out.
+// Adds the mapping of a kernel that is being profiled, which every process shares. Returns false when memory runs out.
 static bool map_kernel(const ScriptParser *parser, AddressSpace *space) {
   return parser->batch.kernel.kind == MAPPING_UNRELATED || address_space_map(space, parser->batch.kernel);
 }
 
-// Completes a sample of a text with branches, whose addresses are as perf printed them. It gets the mappings of the
-// process that its heading names, or else those of all processes.
+// Completes a sample of a text with branches, whose addresses are as perf printed them. The sample gets the mappings of
+// the process that its heading names if those are known, and else those of all processes.
 static bool complete_with_branches(ScriptParser *parser, PerfEventKind event, PerfSample *sample,
                                    SampleOrigin *origin) {
   FrameLocator *locator = &parser->locator;
@@ -135,7 +138,7 @@ static bool complete_with_branches(ScriptParser *parser, PerfEventKind event, Pe
   sample->is_outranked = event.key && event.rank < parser->batch.best_rank;
   sample->stack_has_offsets = parser->batch.form == FORM_OFFSETS;
   parser->previous_branch_count = sample->branch_count;
-  // A text without ids never needs the locator, which then keeps its zeroed process.
+  // A text without ids skips this lookup. After a sample with an id, the lookup must run to clear the process.
   if ((parser->pending.heading.task.has_tid || locator->process.has_owner) && !find_process(parser))
     return false;
   HistoryMatch guess = {0};
@@ -162,6 +165,7 @@ static Span complete_located(ScriptParser *parser, PerfEventKind event, PerfSamp
   sample->stack_has_offsets = pending->has_bare_frames && parser->batch.form == FORM_OFFSETS;
   if (!pending->depth && pending->heading.has_address)
     sample->address = locator_locate(locator, &pending->sampled, FORM_ADDRESSES);
+  // Most samples need only the mappings of kind MAPPING_WANTED, and a space of those alone is quicker to search.
   bool is_usual = !(locator->kinds & ~(1U << MAPPING_WANTED));
   sample->space = is_usual ? &parser->assembler->usual_space : &parser->assembler->synthetic_space;
   sample->may_be_in_copy = locator->kinds & 1U << MAPPING_COPY;
@@ -188,10 +192,11 @@ static void count_lone_number(const ScriptHeading *heading, uint64_t count, Scri
   }
 }
 
-// Counts what the text left open about the sample, and returns whether `--pid` excludes the sample.
+// Counts what had to be guessed about the sample, and returns whether `--pid` excludes the sample.
 static bool count_ambiguities(ScriptParser *parser, const PerfSample *sample, ScriptCounts *counts) {
   const FrameLocator *locator = &parser->locator;
   uint32_t pid = locator->options->pid;
+  // A lone id that is not the given pid may still be a thread of that process, which deserves a warning.
   bool is_excluded = pid && locator->process.has_owner && locator->process.pid != pid;
   if (is_excluded && !locator->process.has_pid && (locator->kinds || sample->stack_has_offsets))
     counts->ambiguous[AMBIGUOUS_THREAD] = count_sum(counts->ambiguous[AMBIGUOUS_THREAD], sample->count);
@@ -205,7 +210,8 @@ static bool count_ambiguities(ScriptParser *parser, const PerfSample *sample, Sc
   return is_excluded;
 }
 
-// Makes a PerfSample of the pending lines, and passes it to the vote or to the consumer.
+// Makes a PerfSample of the pending lines, and passes it to the consumer, or to the vote on whether frames are
+// addresses or offsets (form_vote.h).
 static bool deliver_sample(ScriptParser *parser) {
   const PendingSample *pending = &parser->pending;
   PerfWorker *worker = parser->worker;
@@ -257,7 +263,7 @@ static bool finish_sample(ScriptParser *parser) {
   return ok;
 }
 
-// Counts the slashes in a word, which tell how many flags a branch has.
+// Counts the slashes in a word, which show how many flags a branch has.
 static size_t count_slashes(Span text) {
   size_t count = 0;
   for (Span word = take_word(&text); word.at < word.end; word.at++)
@@ -265,8 +271,9 @@ static size_t count_slashes(Span text) {
   return count;
 }
 
-// Says whether the branches on a last line without a line feed were cut off. An editor may drop the last line feed, so
-// the list must also be malformed, end in a branch with fewer flags than the first, or be shorter than the one before.
+// Says whether the branches on a last line without a line feed were cut off. An editor may just have dropped that line
+// feed, so the list counts as cut only if it is malformed, if its last branch has fewer flags than its first, or if it
+// is shorter than a full list before it.
 static bool are_branches_cut(const ScriptParser *parser, Span list, Span unread) {
   Span last = {list.end, list.end};
   while (last.at > list.at && !is_blank(last.at[-1]))
@@ -294,7 +301,7 @@ static bool add_branch_line(ScriptParser *parser, const char *at, const ScriptLi
   return finish_sample(parser);
 }
 
-// Takes any line but one of branches. `at` is where the line starts.
+// Handles any line but one of branches. `at` is where the line starts.
 static inline bool add_line(ScriptParser *parser, const char *at, ScriptLineKind kind, const ScriptLine *line) {
   PendingSample *pending = &parser->pending;
   switch (kind) {
@@ -331,7 +338,7 @@ static inline bool add_line(ScriptParser *parser, const char *at, ScriptLineKind
   }
 }
 
-// Takes what follows the last line feed of the input, and notes a sample that was cut short. Editors drop the blank
+// Handles what follows the last line feed of the input, and notes a sample that was cut short. Editors drop the blank
 // line after the last callchain, so without branches a sample counts unless its last line is cut. That line is whole if
 // it names its file.
 static bool end_input(ScriptParser *parser, Span text, ScriptLineKind kind, const ScriptLine *line) {
@@ -355,7 +362,7 @@ static bool end_input(ScriptParser *parser, Span text, ScriptLineKind kind, cons
   return true;
 }
 
-// Takes the frames and branches at the start of the text, as far as the fast path can.
+// Parses the frames and branches at the start of the text, as far as the fast path (simd.h) can.
 static bool add_simd_lines(ScriptParser *parser, Span *text) {
   PendingSample *pending = &parser->pending;
   for (const char *next;; text->at = next) {
@@ -373,7 +380,8 @@ static bool add_simd_lines(ScriptParser *parser, Span *text) {
   }
 }
 
-// Makes the synthetic space the first time, and adds the kernel's mapping. Returns false when memory runs out.
+// Fills a space with the locator's synthetic mappings (locator.h) if it is still empty, and adds the kernel's mapping.
+// Returns false when memory runs out.
 static bool prepare_space(const ScriptParser *parser, AddressSpace *space, MappingKind end) {
   return (space->count || locator_make_space(space, parser->locator.options->file_count, end)) &&
          map_kernel(parser, space);

@@ -15,13 +15,13 @@ typedef struct {
   bool has_branches; // This batch or an earlier one has a branch stack.
   FrameForm form;
   EventRank best_rank; // The branches of events of a lower rank are left out.
-  Mapping kernel;      // The mapping of a wanted kernel, or an unrelated one.
+  Mapping kernel;      // The mapping of a kernel that is being profiled, or a MAPPING_UNRELATED.
 } ScriptBatch;
 
 // What an assembler has seen in all its batches, for the reader's warnings.
 typedef struct {
-  uint64_t ambiguous[AMBIGUITIES]; // The numbers of samples, by what the text left open.
-  Map events;                      // The numbers of samples that count, by their event's key.
+  uint64_t ambiguous[AMBIGUITIES]; // The numbers of samples for which something had to be guessed, by cause.
+  Map events;                      // From an event's key to the number of its samples that are used.
   bool has_samples, has_addresses;
   bool lacks_ids; // Some sample has neither an id nor a repeat count that could be one.
 } ScriptCounts;

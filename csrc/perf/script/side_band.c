@@ -1,13 +1,14 @@
-// Parses the PERF_RECORD_ lines of a `perf script` text, and keeps those that decide where its samples lie: the
-// mappings of wanted files, of copies of their code and of other programs, and forks. This runs under the reader's
-// lock, so the lines are found by a search for their prefix, and the samples between them are not looked at.
+// Parses the PERF_RECORD_ lines of a `perf script` text, and keeps those that decide where its samples lie: forks, and
+// the mappings of *wanted* files (the binaries being profiled), of copies of their code, of other programs and of the
+// vDSO. This runs under the reader's lock, so the lines are found by a search for their prefix, and the samples between
+// them are not looked at.
 #include "perf/script/side_band.h"
 
 #include <inttypes.h>
 
 #include "perf/common/moved_code.h"
 
-// Takes blanks and a hexadecimal number. perf writes zero without the `0x`.
+// Moves past blanks and a hexadecimal number. perf writes zero without the `0x`.
 static bool take_address(Span *span, uint64_t *out) {
   take_blanks(span);
   take_text(span, "0x");
@@ -66,7 +67,8 @@ bool side_band_assume_linked(SideBand *side_band) {
   return true;
 }
 
-// Sets `copy` to the part of the event's memory that can hold a wanted file's code, or to an unrelated mapping.
+// Sets `copy` to the part of the event's memory that can hold a wanted file's code, or to a MAPPING_UNRELATED. Returns
+// false when memory runs out.
 static bool find_copy(SideBand *side_band, const MmapEvent *event, Mapping *copy) {
   const RecordingOptions *options = side_band->reader->options;
   side_band->known.count = 0;
@@ -101,7 +103,8 @@ bool side_band_add_mmap(SideBand *side_band, const MmapEvent *event, uint64_t of
   bool is_program = event->is_program || entry.mapping.kind == MAPPING_COPY;
   if (is_program && !map_put(&side_band->has_program, event->pid + UINT64_C(1), true))
     return false;
-  // Another program can lie at a wanted file's addresses, which matters for frames that name no file.
+  // Another program can lie at a wanted file's addresses, which matters for frames that name no file. The vDSO shows
+  // that the text has all mappings of the process, as after an exec.
   if (entry.mapping.kind == MAPPING_UNRELATED)
     return !(is_program || entry.is_vdso) || vec_push(&history->entries, entry);
   // Moved code is not followed in a process that `--pid` excludes.
@@ -111,7 +114,8 @@ bool side_band_add_mmap(SideBand *side_band, const MmapEvent *event, uint64_t of
           map_put(&side_band->latest_entries, map_key(event->pid, entry.mapping.file + 1), history->entries.count));
 }
 
-// Takes the rest of a line after RECORD_PREFIX. `FORK(8:9):(7:7)` gives the new process and thread, then the parent's.
+// Handles the rest of a line after RECORD_PREFIX. `FORK(8:9):(7:7)` gives the new process and thread, then the
+// parent's.
 static bool add_record(SideBand *side_band, Span record, uint64_t offset) {
   PerfReader *reader = side_band->reader;
   uint64_t lost, pid, tid, parent;

@@ -34,6 +34,7 @@ AVX2 static inline __m256i opaque(__m256i value) {
   return value;
 }
 
+// The weights, 16 and 1, combine two digits into a byte. `order` gathers those bytes, the least significant first.
 AVX2 static inline HexConstants constants(void) {
   static const char DIGITS[] = "0123456789abcdef0123456789abcdef";
   return (HexConstants){opaque(every(9)),
@@ -96,6 +97,8 @@ typedef struct {
   __m256i unused_bits; // How far to shift each number right, to drop the bytes that follow its digits.
 } BranchWidths;
 
+// Measures `0xSOURCE/0xTARGET`, and fails unless each address has 1 to 16 digits. The 2 skips `0x`, and the 5 also
+// `/0x`.
 AVX2 static inline bool find_widths(const HexConstants *k, const char *branch, BranchWidths *out) {
   size_t source = _tzcnt_u32(~digits_in(k, load(branch + 2))),
          target = _tzcnt_u32(~digits_in(k, load(branch + source + 5)));
@@ -113,9 +116,11 @@ AVX2 static inline const char *take_addresses(const HexConstants *k, const char 
   __m256i bytes = load_two(at + 2, middle + 3);
   uint32_t between;
   memcpy(&between, middle, sizeof between);
+  // The shift drops the fourth byte of `between`, so that the other three are compared with `/0x` at once.
   if (~digits_in(k, bytes) & widths->digits || between << 8 != ('/' << 8 | '0' << 16 | 'x' << 24) || *end != '/')
     return NULL;
   __m256i numbers = _mm256_srlv_epi64(numbers_in(k, bytes), widths->unused_bits);
+  // The permutation puts words 0 and 2 side by side, as the entry's source and target.
   _mm_storeu_si128((__m128i *)out, _mm256_castsi256_si128(_mm256_permute4x64_epi64(numbers, 2 << 2)));
   return end;
 }

@@ -1,6 +1,6 @@
 // The fast path of the lexer for `perf script`: bare frames and lines of branches, which make up nearly all of the text
-// of `-F ip,brstack`, parsed with AVX2. These functions take only the exact form that perf prints. They decline any
-// other, and every line on a processor without AVX2, which leaves it to lexer.h. That lexer defines the result.
+// of `-F ip,brstack`, parsed with AVX2. These functions accept only the exact form that perf prints. Any other line,
+// and every line on a processor without AVX2, is left to the lexer (lexer.h), whose results these functions must match.
 #ifndef PREINLINE_PERF_SCRIPT_SIMD_H
 #define PREINLINE_PERF_SCRIPT_SIMD_H
 
@@ -14,7 +14,7 @@ enum { ADDRESS_COLUMNS = 16 };
 
 // Appends the run of frames that starts at a line, while the stack has room, and returns the line after them.
 const char *script_simd_frames(const char *line, uint64_t stack[MAX_STACK_DEPTH], size_t *depth);
-// Takes a whole line of branches and returns the next line, or returns NULL.
+// Parses a whole line of branches and returns the next line, or returns NULL to leave the line to the lexer.
 const char *script_simd_branches(const char *line, BranchEntry out[MAX_BRANCHES], size_t *count);
 // Reads one padded address. This function needs no zero bytes after the text.
 bool script_simd_address(const char columns[ADDRESS_COLUMNS], uint64_t *out);
