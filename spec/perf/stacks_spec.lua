@@ -4,7 +4,6 @@ local generating = require("spec.support.generating")
 local perf_data = require("spec.support.perf_data")
 local perf_script = require("spec.support.perf_script")
 local stories = require("spec.support.stories")
-local support = require("spec.support")
 local walk = require("spec.support.walk")
 
 local LIBC, KERNEL, FORMS = stories.LIBC, stories.KERNEL, stories.FORMS
