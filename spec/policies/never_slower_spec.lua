@@ -2,7 +2,7 @@
 local programs = require("spec.support.programs")
 
 local POLICIES <const> = { "lean", "llvm", "balanced", "hotness", "replay" }
-local MOST_INSTRUCTIONS <const> = 1.02
+local MAX_INSTRUCTIONS <const> = 1.02
 
 local SHAPES <const> = {
   { name = "one loop", sources = "one-loop.c" },
@@ -35,7 +35,7 @@ describe("with its profile #slow,", function()
         program:build("-fprofile-sample-use=app.prof")
         local instructions, output = program:measure()
         assert.equal(expected, output)
-        slower[policy] = instructions > MOST_INSTRUCTIONS * plain and instructions / plain or nil
+        slower[policy] = instructions > MAX_INSTRUCTIONS * plain and instructions / plain or nil
       end
       assert.same({}, slower)
     end)

@@ -18,13 +18,7 @@ local CONTEXTS <const> = [[
 ]]
 local NESTED <const> = "main:70:1\n 1: 10\n 2: f:60\n  1: 20\n  2: g:40\n   1: 40\n"
 
-local function listed(...)
-  local contexts = {}
-  for node in ... do
-    contexts[#contexts + 1] = node:context()
-  end
-  return contexts
-end
+local listed = toolkit.contexts
 
 local function named(nodes)
   local contexts = {}

@@ -2,6 +2,7 @@
 local formats = require("spec.support.formats")
 local preinline = require("preinline")
 local support = require("spec.support")
+local toolkit = require("spec.support.toolkit")
 
 local function site_of(i)
   return i % 3 == 0 and tostring(i // 3) or ("%d.%d"):format(i // 3, i % 3 * 1000)
@@ -169,26 +170,8 @@ describe("the contexts of one function", function()
 end)
 
 describe("a function's contexts, asked for again and again,", function()
-  local parse = require("spec.support.toolkit").parse
-  local CONTEXTS <const> = [[
-[main]:30:1
- 1: 10
- 2.1: 20 f:15 g:5
- 2.1: vtables _ZTV1A:7
-[main:2.1 @ f]:100:15
- 1: 100
- !Attributes: 3
-[main:3 @ g:1 @ f]:7:0
- 4: 7
-]]
-
-  local function listed(...)
-    local contexts = {}
-    for node in ... do
-      contexts[#contexts + 1] = node:context()
-    end
-    return contexts
-  end
+  local parse, listed = toolkit.parse, toolkit.contexts
+  local CONTEXTS <const> = "[main]:30:1\n 1: 30\n[main:2.1 @ f]:100:15\n 1: 100\n[main:3 @ g:1 @ f]:7:0\n 4: 7\n"
 
   local function check(profile)
     local expected = {}

@@ -67,4 +67,13 @@ function toolkit.of_counts(counts, layout)
   return profile
 end
 
+-- The contexts of the nodes that an iterator gives.
+function toolkit.contexts(...)
+  local contexts = {}
+  for node in ... do
+    contexts[#contexts + 1] = node:context()
+  end
+  return contexts
+end
+
 return toolkit
