@@ -1,6 +1,7 @@
 -- The command `preinline compare`: runs several inlining policies on one profile, and prints a row of totals for each,
--- and then the hottest calls that they decide differently. With `--measure`, each row also has the figures of a real
--- build. experiment/compare.lua does the work, and this file parses the arguments and prints the result.
+-- and then the hottest calls that they decide differently. With `--measure`, the user's command compiles the program
+-- with each output, and the row also has the figures that it prints, such as size or time. experiment/compare.lua does
+-- the work, and this file parses the arguments and prints the result.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local decision_text = require("preinline.cli.common.decision_text")
@@ -26,7 +27,8 @@ function command.configure(parser)
   experiment_options.configure(parser)
 end
 
----Prints each listed call with a line for each policy: what became of the call, the callee's size, and the reason.
+---Prints the calls on which the policies differ, each with a line for every policy: what became of the call, the
+---callee's size, and the reason.
 local function print_differences(comparison)
   local runs, differences = comparison.runs, comparison.differences
   if comparison.differing == 0 then

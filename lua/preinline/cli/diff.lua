@@ -1,6 +1,7 @@
 -- The command `preinline diff A B`: compares two sample profiles, where a user of llvm-profdata would run `overlap`. It
--- prints their similarity, the changes in their summaries, the calls that only one of them marks for inlining, and the
--- contexts whose samples differ most. The C core computes the difference (`profile:diff`), and this file formats it.
+-- prints their similarity, the changes in their summaries, the calls that only one of them marks for inlining (LLVM's
+-- `ShouldBeInlined`), and the contexts whose samples differ most. The C core computes the difference (`profile:diff`),
+-- and this file formats it.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local files = require("preinline.base.files")
@@ -32,8 +33,8 @@ local function describe_decision(change)
   return change.marked_a and "inlined only in A" or "inlined only in B"
 end
 
----Prints one list of differences. `all` is their number before `--top` cut the list, and `describe` gives the text of
----one.
+---Prints one list of differences. `all` is the list's length before `--top` cut it, and `describe` returns the text of
+---an entry's "Difference" column.
 local function print_changes(title, changes, all, describe, args)
   if all == 0 then
     return
@@ -54,7 +55,8 @@ local function print_changes(title, changes, all, describe, args)
   end
 end
 
----Prints the entries in which the two profile summaries differ.
+---Prints the entries in which the two profile summaries differ. A cutoff is in millionths, and is shown as a
+---percentage.
 local function print_figures(figures)
   local rows = { { "A", "B", "Summary" } }
   for i, change in ipairs(figures) do
@@ -67,14 +69,16 @@ local function print_figures(figures)
   console.print("\n", text.table(rows, "rrl"))
 end
 
----Whether the profiles agree in their records, and also in settings such as flags.
+---Whether the profiles agree in their records, and also in what they store beside them, such as the summary and the
+---symbol list.
 local function is_same(diff)
   return diff.identical and not diff.settings[1]
 end
 
 local function print_diff(diff, args)
   local count = text.count
-  -- The similarity is rounded down, so that only a perfect match reads 100%.
+  -- The similarity is rounded down, so that only a perfect match reads 100%. The 1e-9 keeps a floating-point error from
+  -- lowering the last digit.
   local similarity = ("%.2f%%"):format(math.floor(diff.similarity * 1e4 + 1e-9) / 100)
   local contexts = ("%s the same, %s changed, %s only in A, %s only in B"):format(
     count(diff.same),

@@ -1,6 +1,7 @@
 -- The command `preinline generate`: turns perf recordings into a context-sensitive sample profile, as llvm-profgen
--- does, but makes no inlining decisions. The profile keeps every context, so that many policies can later run on it.
--- generate/init.lua does the work. This file writes the profile, and prints what became of the samples.
+-- does, but makes no inlining decisions. The profile keeps every context, so that many inlining policies can later run
+-- on it without reading the recordings again. generate/init.lua does the work. This file writes the profile, and prints
+-- how many samples were used and why the others were not.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local generate = require("preinline.generate")

@@ -1,7 +1,8 @@
 -- The command `preinline imports`: predicts what LLVM's sample profile loader will do with a profile when clang
--- compiles one module. That is which contexts it inlines, which it promotes to their bases (the records with no calling
--- context), and which functions it asks ThinLTO to import. A mark is the profile's request to inline a context, LLVM's
--- `ShouldBeInlined`. imports/init.lua makes the prediction, and this file parses the arguments and prints it.
+-- compiles one module. The prediction lists the contexts that the loader inlines, the contexts that it promotes (moves
+-- into their function's base, the record with no caller), and the functions that it asks ThinLTO to import. A mark is
+-- the profile's request to inline a context, LLVM's `ShouldBeInlined`. imports/init.lua makes the prediction, and this
+-- file parses the arguments and prints the result.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local imports = require("preinline.imports")
@@ -16,7 +17,8 @@ local DEFAULT_ROWS <const> = 20
 
 local KINDS <const> = { contexts = "one record for each context", nested = "nested", autofdo = "plain AutoFDO" }
 
--- The lists of contexts that are printed: the key of each in the prediction, and its heading.
+-- The lists of contexts that are printed: the key of each in the prediction, and its heading. Synthetic is LLVM's state
+-- for a context that was promoted, or that lies below one.
 local SECTIONS <const> = {
   { "inlined", "Inlined" },
   { "not_inlined", "Not inlined" },

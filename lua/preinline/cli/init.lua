@@ -2,8 +2,8 @@
 -- first argument, parses the rest with argparse, runs the command, and turns a failure into a message and an exit
 -- status: 1 for bad input, and 2 for wrong usage.
 --
--- Each command is a file of this folder, and only the chosen one is loaded. Commands parse and print, and leave the
--- work to the library. What several of them share is in cli/common.
+-- Each command is a file of this folder, and only the chosen one is loaded, unless `--help` lists them all. Commands
+-- parse and print, and leave the work to the library. What several of them share is in cli/common.
 local argparse = require("preinline.base.dependency")("argparse")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
@@ -19,7 +19,8 @@ local cli = {}
 ---@field run fun(args: table) Runs the command. It fails through `console.fail` or `console.usage`.
 ---@field rewrite? fun(words: string[]): string[] Rewrites the command line before argparse reads it.
 
--- Each name is that of a module preinline.cli.NAME. Any other first argument is the policy for cli/run.lua.
+-- Each name is that of a module preinline.cli.NAME. Any other first argument starts the main command, cli/run.lua,
+-- which expects an inlining policy: a Lua file, or the name of a shipped one.
 local COMMANDS <const> = { "generate", "show", "merge", "diff", "imports", "verify", "compare", "sweep", "tune" }
 
 -- The subcommands of llvm-profdata that have no counterpart of that name, and the message for each.
@@ -38,7 +39,7 @@ local function describe_commands()
   return table.concat(lines, "\n")
 end
 
----Returns the command's name, and removes it from `words` if it is there.
+---Removes the subcommand's name from the front of `words`, and returns it. Returns "run" if there is no subcommand.
 ---@param words string[]
 ---@return string name
 local function take_command(words)
@@ -47,7 +48,7 @@ local function take_command(words)
       return table.remove(words, 1)
     end
   end
-  -- A file of that name is taken as a policy.
+  -- If a file is named `overlap` or `order`, the word means that file, as a policy.
   local policy <close> = UNSUPPORTED_COMMANDS[words[1]] and io.open(words[1]) or nil
   if UNSUPPORTED_COMMANDS[words[1]] and not policy then
     console.usage(UNSUPPORTED_COMMANDS[words[1]])
@@ -55,8 +56,8 @@ local function take_command(words)
   return "run"
 end
 
----Prints the text of `--help` or `--version`, and exits. It runs inside argparse, which would turn `console.fail` into
----a traceback, so it reports a write error itself.
+---Prints the text of `--help` or `--version`, and exits. argparse calls this function, and would turn `console.fail`
+---into a traceback, so a write error is reported here directly.
 local function print_and_exit(text)
   local written, message = core.write_stream("output", text .. "\n")
   if not written then
@@ -109,7 +110,7 @@ function cli.main(arguments)
   core.stop_on_interrupt()
   core.hold_closed_streams()
   local ok, failure = xpcall(dispatch, as_failure, table.move(arguments, 1, #arguments, 1, {}))
-  core.progress()
+  core.progress() -- Erases the progress meter.
   if ok then
     return 0
   end

@@ -3,7 +3,8 @@
 -- (cli/common/llvm_options.lua).
 --
 -- This file turns the options, and the list files that they name, into the steps of profile/merge.lua, which does the
--- work. A base is a function's record with no calling context.
+-- work. In the help texts, a base is a function's record with no calling context. The nested layout puts inlinees
+-- inside their callers' records, and the contexts layout has one record for each calling context.
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -17,11 +18,12 @@ local text = require("preinline.base.text")
 
 local command = { summary = "Merge, weigh, convert and trim profiles.\nllvm-profdata's spellings are accepted too." }
 
--- The longest line that a remapping file or a symbol list may have.
+-- The longest line that the files of `--remapping-file` and `--prof-sym-list` may have.
 local MAX_NAME_BYTES <const> = 1 << 20
 local FORMATS <const> = { "extbinary", "text", "binary" }
 
--- The entries with no help text are llvm-profdata's. They are other names for our options, or are ignored or refused.
+-- Each entry is a `preinline.cli.Option` (cli/common/llvm_options.lua). The entries with no help text are
+-- llvm-profdata's. They are other names for our options, or are ignored or refused.
 -- stylua: ignore
 local OPTIONS <const> = {
   { "-o --output", "Where to write; - is standard output.", value = "OUT" },
@@ -89,7 +91,8 @@ function command.rewrite(words)
   return llvm_options.rewrite(words, OPTIONS)
 end
 
----Returns whichever of two choices was made, and refuses two that conflict.
+---Combines two options that set the same thing. Returns the value that was given, if any, and refuses two different
+---values.
 local function agree(what, first, second)
   if first and second and first ~= second then
     console.usage(("two %ss were asked for: %s and %s"):format(what, first, second))
@@ -97,8 +100,8 @@ local function agree(what, first, second)
   return first or second
 end
 
----Sets `format`, `layout` and `output` from our options and llvm-profdata's, and refuses what cannot work before any
----input is read.
+---Sets `format`, `layout` and `output` from our options and llvm-profdata's, and refuses a missing output or a cutoff
+---that is too high. This runs before any input is read.
 local function resolve_format_and_layout(args)
   for _, format in ipairs(FORMATS) do
     args.format = agree("format", args.format, args[format] and format)
@@ -114,8 +117,8 @@ local function resolve_format_and_layout(args)
   end
 end
 
----Removes each option whose step will not run, with a note. The library would refuse such an option, but scripts for
----llvm-profdata pass them.
+---Removes each option that the other options leave without effect, and prints a note about it. The library would refuse
+---such options, but scripts that were written for llvm-profdata pass them.
 local function drop_ignored_options(args)
   local function drop(name, is_ignored, reason)
     if args[name] and is_ignored then
@@ -209,19 +212,20 @@ local function read_symbol_list(path)
 end
 
 ---Returns the filter of `--function` and `--no-function`, or nil if there is none. A bad regex is a usage error.
-local function check_filter(args)
+local function parse_filter(args)
   local filter = { keep = args["function"], drop = args.no_function }
   console.check_usage(merge.check_filter(filter))
   return next(filter) and filter
 end
 
----Returns the options for `merge.files`. `write` holds the output's options, on which a limit on its size depends.
+---Returns the options for `merge.files`. `write` holds the output's format and compression, which `--output-size-limit`
+---needs to compute the file's size. A limit of 0 means none.
 local function choose_steps(args, write)
   local size_limit = args.output_size_limit ~= 0 and args.output_size_limit
   return {
     read = { fs_discriminators = args.profile_isfs, fs_pass = llvm_options.FS_PASSES[args.fs_discriminator_pass] },
     mix_units = args.mix_units,
-    filter = check_filter(args),
+    filter = parse_filter(args),
     rename = args.remapping_file and read_renaming(args.remapping_file),
     compress_recursion = args.compress_recursion,
     max_depth = args.max_depth,
@@ -237,6 +241,7 @@ local function choose_steps(args, write)
     add_symbols = args.prof_sym_list and read_symbol_list(args.prof_sym_list),
     drop_vtables = args.drop_vtables,
     partial = args.partial,
+    -- An empty list of functions loads no record, since only the summary is needed.
     summary_from = args.summary_from and profile_files.read_profile(args.summary_from, { functions = {} }),
     size_limit = size_limit,
     write = size_limit and write,

@@ -1,5 +1,5 @@
 -- The main command, `preinline POLICY PROFILE...`: pre-inlines a sample profile, as llvm-profgen's CSPreInliner does,
--- but with the decisions made by a Lua policy.
+-- but with the decisions made by a policy: a Lua file whose hooks are asked about each call.
 --
 -- The command reads profiles or perf recordings, and runs the policy through `preinline.observe`. It then writes the
 -- output profile and the forbid file (an inline replay file of the calls that clang must not inline), and prints a
@@ -79,8 +79,8 @@ local function describe_call(context)
   return text.context(shown or context, NAME_WIDTH)
 end
 
----Describes what the policy tells clang through the profile, such as hotness thresholds. Returns nil if it tells
----nothing.
+---Describes the settings that the policy passes to clang through the profile, such as hotness thresholds. Returns nil
+---if there are none.
 ---@param settings preinline.CompilerSettings
 ---@return string?
 local function describe_compiler(settings)
@@ -102,8 +102,9 @@ local function command_line(words)
   return text.label(table.concat(quoted, " "))
 end
 
----Returns the summary's rows about clang: the calls that it would refuse, the calls that it is forbidden to inline, its
----settings, and what was mended (corrected so that clang follows the profile).
+---Returns the summary's rows about clang: the calls that clang would refuse to inline, the calls that the policy
+---forbade it to inline, the settings that the profile passes to it, and how those settings were mended (corrected so
+---that clang follows the profile).
 ---@param result preinline.Result
 ---@return string[][]
 local function compiler_rows(result)
@@ -175,6 +176,7 @@ local function summarise(result, args, build)
     rows[#rows + 1] = { "compile with", command_line(flags.for_compile(build)) }
     rows[#rows + 1] = { "LTO link, also", command_line(link_flags) }
   end
+  -- If the inputs were perf recordings, the rows about their samples go first.
   if result.generated then
     local first = samples.rows(result.generated)
     rows = table.move(rows, 1, #rows, #first + 1, first)
@@ -192,8 +194,8 @@ local function summarise(result, args, build)
   return text.table(rows, "ll") .. (#decisions > 1 and "\n" .. text.table(decisions, "rrll") or "")
 end
 
----Writes the forbid file as a pending output, which the caller commits once the profile is written. Without a path, it
----only adds a warning if the policy forbade any call.
+---Writes the forbid file, but does not yet put it in place: the caller commits the returned output once the profile is
+---written. With no path, nothing is written, and the result gets a warning if the policy forbade any call.
 ---@param result preinline.Result
 ---@param path? string
 ---@param tools preinline.Toolchain
@@ -212,6 +214,8 @@ local function prepare_forbid_file(result, path, tools)
   local lines, notes = result:prohibitions()
   console.check(lines, notes --[[@as string]])
   table.move(notes --[[@as table]], 1, #notes, #result.notes + 1, result.notes)
+  -- ThinLTO renames a static function that another module imports. The file can predict the new name only if the link
+  -- derives it from the source file's name.
   if assert(lines):find(core.PROMOTED_SUFFIX, 1, true) and not toolchain.links_statics_by_file(tools) then
     result.notes[#result.notes + 1] = "before LLVM 16, a ThinLTO link can still inline a forbidden call that involves "
       .. "a static function which another file imports"
@@ -219,7 +223,8 @@ local function prepare_forbid_file(result, path, tools)
   return console.check(core.open_output(path)):write(lines), lines
 end
 
----Returns the output's layout: the user's choice, or else the one whose marks the binary's clang follows.
+---Returns the output's layout, which is "nested" (inlinees inside their callers' records) or "contexts" (a record for
+---each context). Unless the user chose one, it is a layout in which the clang that built the binaries follows marks.
 ---@param tools preinline.Toolchain
 ---@return string
 local function choose_layout(args, tools)
@@ -293,7 +298,7 @@ function command.run(args)
   if summary then
     console.print(summary)
   else
-    json.object(result.params)
+    json.object(result.params) -- An empty table would otherwise be printed as a list.
     result.flags, result.link_flags = flags.for_clang(build), flags.for_link(build)
     console.print_json(result)
   end

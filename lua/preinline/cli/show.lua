@@ -22,7 +22,8 @@ local NAME_WIDTH <const> = 60
 -- The most levels that the tree is indented. A deeper row states its depth instead.
 local MAX_INDENT <const> = 40
 
--- The entries with no help text are llvm-profdata's options for other kinds of profile, which are ignored or refused.
+-- Each entry is a `preinline.cli.Option` (cli/common/llvm_options.lua). The entries with no help text are
+-- llvm-profdata's options for other kinds of profile, which are ignored or refused.
 -- stylua: ignore
 local OPTIONS <const> = {
   { "--function", "Show this function's contexts, line by line, or narrow another view to them.", value = "NAME",
@@ -82,6 +83,7 @@ local function note_omitted(left_out)
   end
 end
 
+---Returns the summary's first row. A profile that is not context-sensitive is called nested if it has any inlinee.
 local function describe_kind(overview)
   local words = {
     overview.layout == "contexts" and "context-sensitive" or overview.contexts > overview.bases and "nested" or "flat",
@@ -106,8 +108,9 @@ local function provenance_row(overview)
   return words and { "Counts", words:format(text.plural(overview.samples_used, "recorded sample")) }
 end
 
--- Each view takes the profile, the options `limit`, `name` and `mangled`, and an output. It writes text to `out`, or
--- returns its JSON value if `out` is nil.
+-- Each view is a function of the profile, the options, an output and the parsed arguments. The options are `limit` (the
+-- most contexts to show), `name` (the only function to show) and `mangled`. A view writes its text to `out`. With
+-- `--json`, `out` is nil, and the view returns the value to print.
 local views = {}
 
 function views.summary(profile, options, out, args)
@@ -118,6 +121,7 @@ function views.summary(profile, options, out, args)
     for i, node in ipairs(nodes) do
       overview.hottest[i] = show.describe(node)
     end
+    -- In JSON, `function` is the symbol and `name` is its demangled form.
     for _, sums in ipairs(functions) do
       sums["function"], sums.name = sums.name, core.demangle(sums.name)
     end
@@ -134,6 +138,7 @@ function views.summary(profile, options, out, args)
     provenance_row(overview),
   }, "ll"))
   local rows = { { "Cutoff", "Least count", "Lines" } }
+  -- A cutoff is in millionths, and is shown as a percentage.
   for i, entry in ipairs(overview.summary.cutoffs) do
     rows[i + 1] = { ("%.4f%%"):format(entry.cutoff / 1e4), text.count(entry.min_count), text.count(entry.num_counts) }
   end
@@ -263,7 +268,8 @@ local DEFAULT_LIMITS <const> = { summary = 10, lines = 50, tree = 200, dot = 100
 -- The flags that ask for one of our own views, even beside `--sample`.
 local VIEW_FLAGS <const> = { "tree", "folded", "dot", "symbol_list", "lines", "cutoffs", "json" }
 
----Whether the options ask for llvm-profdata's output, and not for one of our views.
+---Whether the options ask for llvm-profdata's output, and not for one of our views. Asking for both is a usage error,
+---except that `--sample` yields to a view.
 local function wants_listing(args)
   local needs_listing = args.show_sec_info_only and "--show-sec-info-only"
     or args.show_format == "json" and "--show-format=json"
@@ -292,7 +298,8 @@ local function note_ignored_options(args, view)
   note(args.mangled and args.json and view ~= "folded" and view ~= "dot", "--mangled does nothing beside --json")
 end
 
----Returns the view's name. Without `--sample`, three of llvm-profdata's flags select the nearest view of ours.
+---Returns the name of our view that the options ask for. llvm-profdata's `--all-functions`, `--detailed-summary` and
+---`--show-prof-sym-list` count as the nearest options of ours.
 local function choose_view(args)
   args.lines, args.cutoffs = args.lines or args.all_functions, args.cutoffs or args.detailed_summary
   args.symbol_list = args.symbol_list or args.show_prof_sym_list
@@ -318,7 +325,7 @@ local function read_function_contexts(path, name, options)
   part:close()
 end
 
----Reads the profile, and resolves its MD5 names if binaries were given.
+---Reads the profile, and replaces its MD5 hashes with the functions' names if binaries were given.
 ---@param name? string The only function that is needed.
 local function load_profile(args, name)
   local binaries = arguments.open_binaries(args)
@@ -371,6 +378,7 @@ function command.run(args)
   if args.json then
     console.print_json(value, out)
   end
+  -- After a warning, `--strict` withholds a file, but not a view that goes to standard output.
   if (args.output or "-") == "-" or console.may_write(args.output) then
     console.check(out:commit())
   end

@@ -1,6 +1,7 @@
 -- The command `preinline sweep`: runs one inlining policy with every combination of the parameter values that `--vary`
--- lists, and prints a row of totals for each. With `--measure`, each row also has the figures of a real build.
--- experiment/sweep.lua does the work, and this file parses the arguments and prints the result.
+-- lists, and prints a row of totals for each. With `--measure`, the user's command compiles the program with each
+-- output, and the row also has the figures that it prints, such as size or time. experiment/sweep.lua does the work,
+-- and this file parses the arguments and prints the result.
 local console = require("preinline.cli.common.console")
 local experiment_options = require("preinline.cli.common.experiment_options")
 local preinline = require("preinline")

@@ -1,7 +1,8 @@
 -- The command `preinline tune`: searches an inlining policy's parameters for the build that is best on one measured
 -- figure, such as code size, within limits on others. experiment/tune does the search, by Bayesian optimization. This
--- file parses the arguments, and prints a table of the measured settings and the outcome. The exit status is 1 if there
--- is no winner.
+-- file parses the arguments, and prints a table of the measured settings (values for the parameters) and the outcome.
+-- The winner is the best setting that meets the limits, and does so again in a second measurement. The exit status is 1
+-- if there is none.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local experiment_options = require("preinline.cli.common.experiment_options")
@@ -56,12 +57,13 @@ local function remark(run, result)
   return run == result.runs[result.winner] and "winner" or run.error and "failed: " .. run.error or missed or ""
 end
 
----Returns a table with a row for each run, and another below a run that was measured again.
+---Formats a table with a row for each run, and an extra row below each run that was measured again. The baseline, if
+---there is one, and the policy's defaults come first, by name. The searched settings follow, numbered from 1.
 ---@param result preinline.Tuning
 local function format_runs(result)
-  local rows, defaults = {}, result.runs[1].baseline and 2 or 1
+  local rows, defaults_index = {}, result.runs[1].baseline and 2 or 1
   for index, run in ipairs(result.runs) do
-    local cells, blank = { index <= defaults and run.label or tostring(index - defaults) }, { "  again" }
+    local cells, blank = { index <= defaults_index and run.label or tostring(index - defaults_index) }, { "  again" }
     for column, name in ipairs(result.searched) do
       cells[column + 1], blank[column + 1] = run.baseline and "" or tostring(run.params[name]), ""
     end

@@ -1,10 +1,10 @@
 -- The command `preinline verify`: checks whether clang followed a pre-inlined profile. It compares the profile's marks
--- (LLVM's `ShouldBeInlined` attribute) with the inlining that the rebuilt binaries show, and prints the resulting
--- verdict.
+-- (LLVM's `ShouldBeInlined` attribute) with the inlining that shows in the binaries that were rebuilt with it, and
+-- prints the result, which is called the verdict.
 --
 -- verify/verdicts.lua makes the comparison, and cli/common/verdict_text.lua formats it. This file adds `--join`, which
--- labels each row of a decision log with its outcome, and `--fail-under`, which lets a build fail when too few marks
--- were honoured.
+-- labels each row of a decision log (the file that `--log` wrote) with what clang did with that call, and
+-- `--fail-under`, which exits with status 1 if clang honoured too small a share of the marked calls.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local decision_log_reader = require("preinline.engine.decision_log_reader")
@@ -78,8 +78,9 @@ local function print_warnings(verdict, profile, args)
   end
 end
 
----Fails the command unless at least `min` percent of the marked call counts were honoured. If all those counts are
----zero, the marks themselves are counted.
+---Implements `--fail-under`. Fails the command if a binary was compiled without the profile, or if clang honoured less
+---than `min` percent of the marks, each weighted by its call's count. If all those counts are zero, the marks weigh the
+---same.
 ---@param verdict preinline.Verdict
 ---@param min number
 local function check_share(verdict, min)
@@ -110,6 +111,7 @@ function command.run(args)
   local log = args.join and console.check(decision_log_reader.read(args.join))
   local profile <close> = profile_files.read_profile(args.profile)
   local binaries = assert(arguments.open_binaries(args))
+  -- The second result is the outcome of each row of the log or, on a failure, the message.
   local verdict, outcomes = (log and join_log.label or verdicts.verify)(profile, binaries, log)
   verdict = console.check(verdict, outcomes --[[@as string]])
   -- Warnings about the build come first, since a mistake there may be the cause of the profile's notes.

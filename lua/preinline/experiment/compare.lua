@@ -1,10 +1,10 @@
 -- Implements `preinline.compare` and the `compare` command: runs several inlining policies on one profile, and lists
 -- the hottest calls that they decide differently.
 --
--- experiment/series.lua does the runs, and measures them if a command is given. Each run is also recorded
--- (engine/recorder.lua) against the unchanged input, so that the runs can be lined up context by context, though each
--- merges contexts in its own way. A call's fate is what became of it in a run: inlined, declined, never asked about,
--- and so on.
+-- experiment/series.lua does the runs, and measures them if a command is given. Each run merges contexts in its own
+-- way, so the outputs cannot be compared directly. Instead, engine/recorder.lua notes each decision under the contexts
+-- of the unchanged input, which all runs share. A call's fate is what became of it in a run: inlined, declined, never
+-- asked about, and so on.
 local check_options = require("preinline.base.options").check
 local context = require("preinline.names.context")
 local extend = require("preinline.base.tables").extend
@@ -23,8 +23,8 @@ local OPTIONS <const> = extend(series.OPTIONS, report.OPTIONS, { top = "number" 
 
 ---A call that some of the policies inline and others do not.
 ---@class preinline.Difference
----@field context string The call's context in the input. After the ten hottest differences, a context of over 1,000
----frames is elided.
+---@field context string The call's context in the input. A context of over 1,000 frames is shortened to its last two,
+---except in the ten hottest differences.
 ---@field caller string
 ---@field site string
 ---@field callee string
@@ -44,8 +44,8 @@ local function decision_on(node, recorded)
   return { fate = fate, inlined = fates.inlined[fate] or false, reason = recorded.reasons[number], size = size }
 end
 
----Returns the `top` hottest differences, and the number of all. `baselines` is the number of runs that come before the
----recorded ones.
+---Returns the `top` hottest differences, and the total number of differences. `baselines` is the number of baseline
+---runs, which come first and are not recorded.
 ---@param recorded preinline.RecordedRun[]
 ---@return preinline.Difference[] hottest
 ---@return integer count
@@ -93,6 +93,7 @@ local function compare(profile, policies, options)
   if problem then
     return nil, problem
   end
+  -- A run replaces MD5 hashes with the binaries' names, so the input that it is recorded against needs those names too.
   local named <close> = recorder.named_copy(profile, options)
   local input, recorded = named or profile, {}
   local outcome, message = series.run(profile, settings, options, function()

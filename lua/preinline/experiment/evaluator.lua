@@ -4,8 +4,8 @@
 -- Evaluation has two steps. `evaluate` runs the policy on a clone of the profile, which gives a build: the output
 -- profile, and the prohibitions (an inline replay file of the calls that the policy forbade). `measure_runs` then has
 -- the user's command compile and measure the builds (experiment/measurer.lua), which gives figures such as size or
--- time. Measuring takes far longer than running a policy, so runs that give the same build share one trial and its
--- results.
+-- time. Measuring takes far longer than running a policy, so runs that give the same build share one trial, the record
+-- of that build's measurements. A baseline is a setting that the others are compared with.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local engine = require("preinline.engine")
@@ -40,7 +40,7 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field binary? preinline.Binary
 ---@field binaries? preinline.Binary[]
 ---@field params? table<string, any> Parameters for every run but a baseline. A setting's own parameters win.
----@field mend? boolean As for `preinline.run`, in every run.
+---@field mend? boolean As for `preinline.run`, in every run. False turns off the corrections of LLVM's quirks.
 ---@field lto? boolean As for `preinline.run`, in every run.
 ---@field measure? preinline.MeasureOptions
 ---@field on_note? fun(text: string, is_progress?: true) Receives progress, and problems that do not end the experiment.
@@ -56,8 +56,8 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field resumed? boolean The figures come from an earlier experiment.
 ---@field same_as? integer The index of the first run that gave the same build.
 
----Starts recording a run. It returns the run's `on_decision`, and a function to call while the result's profile is
----still open.
+---A function that starts recording a run's decisions. It returns the run's `on_decision` hook, and a function that is
+---called with the run's result before the output profile is closed.
 ---@alias preinline.RecorderFactory fun(): function, fun(result: preinline.Result)
 
 ---@class preinline.Evaluator
@@ -65,8 +65,8 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field notes string[] The notes and warnings so far, without the progress.
 ---@field repeats integer The number of times that each build is measured.
 ---@field trials table<preinline.SeriesRun, preinline.Trial> Runs that give the same build have one trial.
----@field done integer The number of measurements so far, for the progress. A stored result may count as one.
----@field total? integer The most measurements that the experiment will take, for the progress.
+---@field done integer The number of measurements so far, for the progress lines. `tune` counts stored results too.
+---@field total? integer The most measurements that the experiment will take, for the progress lines.
 ---@field private profile preinline.Profile
 ---@field private options preinline.EvaluatorOptions
 ---@field private binaries preinline.Binary[] The program, and then its shared libraries.
@@ -91,7 +91,7 @@ function evaluator.baseline(given)
   return tables.extend(setting, { is_baseline = true })
 end
 
----Returns the setting's parameters, laid over the experiment's shared ones.
+---Returns the experiment's shared parameters, overridden by the setting's own. A baseline gets only its own.
 ---@private
 function Evaluator:params_of(setting)
   return tables.extend(not setting.is_baseline and self.options.params or {}, setting.params or {})
@@ -134,8 +134,8 @@ function Evaluator:check(setting)
   return message or (select(2, policies.params(self.loaded[setting.policy], self:params_of(setting))))
 end
 
----Sets the identity by which an interrupted experiment finds its results: its kind, and the settings that it starts
----with. State folders hold a digest of this text, so its form must not change.
+---Sets the text by which an interrupted experiment finds its stored results: its kind, and the settings that it starts
+---with. A folder on disk is named by the text's digest (experiment/measurer.lua), so the text's form must not change.
 ---@param kind string
 ---@param settings preinline.Setting[]
 function Evaluator:name_experiment(kind, settings)
@@ -150,7 +150,8 @@ function Evaluator:name_experiment(kind, settings)
   self.experiment = table.concat(words, "\0")
 end
 
----Returns the text of a run's inline replay file, and warns if the measuring command cannot pass it to clang.
+---Returns the text of a run's inline replay file, and warns if the measuring command cannot pass that file to clang, or
+---to a link with LTO.
 ---@private
 ---@param result preinline.Result
 ---@return string? prohibitions
@@ -280,8 +281,8 @@ function Evaluator:evaluate(setting, new_recorder)
   return run
 end
 
----Returns the key of the build that a setting gives, or nil if its policy fails. Nothing is written or noted, so the
----tuner can learn cheaply whether two settings differ.
+---Returns the key (a digest) of the build that a setting gives, or nil if its policy fails. Nothing is written or
+---noted, so the tuner can learn cheaply whether two settings differ.
 ---@param setting preinline.Setting
 ---@return string?
 function Evaluator:build_key(setting)
@@ -290,7 +291,7 @@ function Evaluator:build_key(setting)
 end
 
 ---Measures the runs' builds until each has `count` results or has failed. Repeats go in rounds, so that drift in the
----machine's speed affects every build alike, and no build is measured twice at the same time.
+---machine's speed affects every build alike, and so that no two measurements of one build run at once.
 ---@param runs preinline.SeriesRun[]
 ---@param count integer
 ---@return true? ok
@@ -327,7 +328,8 @@ function Evaluator:measure_runs(runs, count)
   return true
 end
 
----Gives a run the medians and spread of its first `repeats` results, or else an `error`.
+---Gives a run the median and the spread (lowest to highest) of each figure, or else an `error`. Only the first
+---`repeats` results count, since a trial may have more that were stored.
 ---@param run preinline.SeriesRun
 function Evaluator:set_figures(run)
   local repeats, trial = self.repeats, self.trials[run]
@@ -341,7 +343,7 @@ function Evaluator:set_figures(run)
   end
 end
 
----Must be called when the experiment ends, even with a failure. An experiment that never calls it counts as
+---Ends the experiment, and must be called even after a failure. An experiment that never gets here counts as
 ---interrupted, and the next identical one reuses its results.
 function Evaluator:finish()
   local problem = self.measurer and self.measurer:finish()

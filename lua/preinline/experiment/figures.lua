@@ -1,9 +1,9 @@
 -- Parses and summarizes the figures of an experiment. A figure is a `name=number` pair that the user's measuring
 -- command prints, such as `text=48210` or `seconds=1.52`.
 --
--- When a build is measured several times, each figure is reported as its median, and its spread is the range from the
--- lowest repeat to the highest. Two builds differ on a figure only if their spreads do not overlap. The tables, the
--- Pareto front and the tuner all use this one test of noise.
+-- When a build (the program, compiled with one output profile) is measured several times, each figure is reported as
+-- its median, and its spread is the range from the lowest repeat to the highest. Two builds differ on a figure only if
+-- their spreads do not overlap. The tables, the Pareto front and the tuner all use this one test of noise.
 local tables = require("preinline.base.tables")
 
 local figures = {}
@@ -37,7 +37,8 @@ end
 function figures.read(words)
   local values, ignored = {}, {}
   for _, word in ipairs(words) do
-    -- A comma may separate two pairs, but `size=1,234` must not be read as 1.
+    -- A byte order mark and a final comma or semicolon are dropped. A comma or semicolon also separates two pairs, but
+    -- only before a name, since `size=1,234` must not be read as 1.
     for pair in word:gsub("^\u{FEFF}", ""):gsub("[,;]$", ""):gsub("[,;]([A-Za-z_])", " %1"):gmatch("[^ ]+") do
       local name, value = pair:match("^(.-)=(.*)$")
       name = name and figures.is_name(name) and name
@@ -63,6 +64,7 @@ function figures.summarize(repeats)
     end
     if #sorted == #repeats then
       table.sort(sorted)
+      -- These are the two middle values, which are the same one if the count is odd.
       local below, above = sorted[(#sorted + 1) // 2], sorted[#sorted // 2 + 1]
       measured[name] = below == above and below or below / 2 + above / 2
       spread[name] = { low = sorted[1], high = sorted[#sorted] }

@@ -1,17 +1,19 @@
--- Writes the job that measures one build of an experiment: a shell script around the user's `--measure` command.
+-- Generates the job that measures one build of an experiment: a shell script around the user's `--measure` command. A
+-- build is a profile (`.prof`), with an inline replay file of the calls that clang must not inline (`.forbid`).
 -- experiment/measurer.lua stores the jobs, hands them to a runner such as xargs, and reads their output.
 --
 -- The script puts the profile's path in place of `{}` and clang's flags in place of `{flags}`, runs the command, and
--- prints the words that may be figures. A runner may copy a job to another machine. So the script needs only a shell
--- and the `.prof` and `.forbid` files beside it, and resolves their paths when it runs.
+-- prints the words of its output that may be figures (`name=number`). A runner may copy a job to another machine. So
+-- the script needs only a shell and the `.prof` and `.forbid` files beside it, and resolves their paths when it runs.
 local extend = require("preinline.base.tables").extend
 local flags = require("preinline.engine.flags")
 
 local job = {}
 
 -- The template of a job. It prints `start`, each word that has an `=`, and `exit STATUS`, a line for each. Parallel
--- jobs share one pipe, so each line carries the build's key and is short enough to be written atomically. A job exits
--- with 0 whatever its command did, or a runner might abandon the other jobs.
+-- jobs share one pipe, so each line carries the build's key (its digest), and a word is cut at 4,000 bytes, so that the
+-- line fits the 4,096 that a Linux pipe writes atomically. A job exits with 0 whatever its command did, or a runner
+-- might abandon the other jobs.
 local SCRIPT <const> = [[
 #!/bin/sh
 # Measures the profile beside this file.
@@ -33,13 +35,15 @@ status=$?
   echo "exit $status"
 } | answer
 ]]
--- The check that a job makes if its build has an inline replay file, which a runner may have failed to copy.
+-- The check that a job makes if its build has an inline replay file, which a runner may have failed to copy. If the
+-- file is missing or empty, the job reports the status `unequipped`, and skips the command.
 local NEEDS_FORBID_FILE <const> = [[
 [ -s "$forbid" ] || { printf 'start\nexit unequipped\n' | answer; exit 0; }
 ]]
 
--- These stand for the two paths while the flags are built. Each has a comma, as the real path may, so that the flags
--- take the form that is safe for one.
+-- These placeholders stand for the two paths while the flags are built, and `flags_of` replaces them with the script's
+-- variables. Each has a comma, because a real path may: engine/flags.lua then passes the path to the linker with
+-- `-Xlinker`, and not with `-Wl,`, which would split it.
 local PROFILE <const>, FORBID_FILE <const> = "/\0profile,", "/\0forbid,"
 
 ---Replaces each `{}` and `{flags}` with the result of `replace`, unless that is nil. `${flags}` is a shell variable,
@@ -72,7 +76,8 @@ end
 
 ---Returns a shell expression for clang's flags, in which the paths are the script's variables.
 local function flags_of(trial, binary, lto)
-  -- The flags need only a digest of the replay file, and the trial's key covers that file.
+  -- The flags carry a hash of `prohibitions`, so that a changed replay file defeats build caches. The trial's key
+  -- changes whenever that file does, so it can stand in for the file's text.
   local options = { profile = PROFILE, forbid_file = trial.forbid_file and FORBID_FILE, prohibitions = trial.key }
   local words = trial.path and flags.for_clang(extend(options, { binary = binary, lto = lto })) or {}
   for index, word in ipairs(words) do
@@ -81,9 +86,9 @@ local function flags_of(trial, binary, lto)
   return '"' .. table.concat(words, " ") .. '"'
 end
 
----Returns a text for all that results depend on beside the build: the command, the form of its flags, and whether it
----uses LTO. A digest of the text names the results' folder, so a change would orphan the results that users have
----stored.
+---Returns a text that identifies how builds are measured: the command, the form of its flags, and whether it uses LTO.
+---A digest of the text names the results' folder, so a change to the text's form would orphan the results that users
+---have stored.
 ---@param command string
 ---@param binary? preinline.Binary The profiled binary.
 ---@param lto? boolean
@@ -93,7 +98,7 @@ function job.identity(command, binary, lto)
   return command .. table.concat(words) .. (lto and "\0lto" or "")
 end
 
----Returns the text of the job for one trial.
+---Returns the text of the job for one trial, which is experiment/measurer.lua's record of a build.
 ---@param command string
 ---@param trial preinline.Trial
 ---@param binary? preinline.Binary The profiled binary.

@@ -1,5 +1,7 @@
 -- Measures the builds of an experiment with the user's shell command, and caches the results on disk, so that an
--- interrupted experiment can resume. experiment/evaluator.lua is its only user. The files are named by content:
+-- interrupted experiment can resume. A build is what one run of an inlining policy gives the compiler, and figures are
+-- the `name=number` pairs that the command prints. experiment/evaluator.lua is this module's only user. The files are
+-- named by content:
 --
 --   STATE/COMMAND/KEY.prof      a profile; COMMAND is a digest of the command, and KEY of this file and the next
 --   STATE/COMMAND/KEY.forbid    the profile's prohibitions: an inline replay file of calls that must not be inlined
@@ -8,12 +10,15 @@
 --   STATE/COMMAND/KEY.N.result  the figures of the Nth measurement
 --   STATE/COMMAND/EXPERIMENT.unfinished/   copies of one experiment's results, removed when the experiment ends
 --
--- The keys do not cover the program, the compiler or the measuring script. So results are reused only if the user
--- vouches for them by naming the state folder, or else from the copies that an interrupted experiment left.
+-- The keys do not cover the program, the compiler or the measuring script. So a stored result may be out of date, and
+-- is reused in only two cases. If the user names the state folder, every result in it is trusted. Otherwise each result
+-- is also copied to the `.unfinished` folder, and only the copies that an interrupted experiment left there are
+-- trusted.
 --
+-- A runner, which is xargs or the user's `--runner`, reads the path of one job from each line of its input and runs it.
 -- A build with no profile or no prohibitions gets an empty file, so that a runner can copy the same three files for
--- every job. The runner reads the path of one job from each line of its input. A job reports on its standard output,
--- which runners relay from other machines, and only this module writes results.
+-- every job. A job reports on its standard output, which runners relay from other machines, and only this module writes
+-- results.
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local figures = require("preinline.experiment.figures")
@@ -84,7 +89,8 @@ function measurer.key(build)
   return key_of(build.prohibitions == "" and build.profile or core.digest(build.profile) .. build.prohibitions)
 end
 
----Reads a result file, which has the job's words and then the line `end`. Returns nil if it is missing or truncated.
+---Reads a result file, which has the job's `name=number` words, one on each line, and then the line `end`. Returns nil
+---if it is missing or truncated.
 local function stored_figures(path)
   local content = files.read(path)
   local body = content and content:match("^(.*\n)end\n$")
@@ -109,7 +115,8 @@ local function result_file(folder, key, round)
   return ("%s/%s%s.result"):format(folder, key, round == 1 and "" or "." .. round)
 end
 
----Returns the trial for a build. For a new build, it writes the files and loads the stored results that may be reused.
+---Returns the trial for a build. For a new build, the function writes its files and loads the stored results that may
+---be reused.
 ---@param build preinline.Build
 ---@return preinline.Trial? trial
 ---@return string? message
@@ -154,7 +161,8 @@ function Measurer:prepare(waiting)
     if not written then
       return nil, message
     end
-    -- Stale results of this round and of later ones are removed, or they would pass for repeats of the new result.
+    -- Stale results of this round and of later ones are removed, or they would pass for repeats of the new result. This
+    -- round's file may be missing while later ones exist, so only a missing later one ends the loop.
     for _, folder in ipairs({ self.folder, self.unfinished }) do
       local round = #trial.results + 1
       while os.remove(result_file(folder, trial.key, round)) or round == #trial.results + 1 do
@@ -163,7 +171,7 @@ function Measurer:prepare(waiting)
     end
     lines[index] = text.shell_quote(path) .. "\n"
   end
-  -- The list is named after its content, so that sweeps can share a folder.
+  -- The list is named after its content, so that experiments that run at once can share a folder.
   local content = table.concat(lines)
   local list = self:file(key_of(content) .. ".jobs")
   local written, message = core.write_file(list, content)
@@ -171,6 +179,7 @@ function Measurer:prepare(waiting)
     return nil, message
   end
   local runner = options.runner or ("xargs -n 1 -P %d sh"):format(options.jobs or 1)
+  -- The command makes the list its standard input, makes the jobs executable, and starts the runner.
   return ("exec <%s && xargs chmod +x <%s && sh -c %s"):format(
     text.shell_quote(list),
     text.shell_quote(list),
@@ -178,7 +187,8 @@ function Measurer:prepare(waiting)
   )
 end
 
----Takes a finished job's words and exit status, and either stores the result or sets the trial's `error`. Fails only if
+---Handles a finished job: either stores the figures among its `words`, or sets the trial's `error`. `status` is the
+---command's exit status, or "unequipped" if the job found no .forbid file and did not run the command. Fails only if
 ---the result cannot be written.
 ---@private
 function Measurer:record_result(trial, round, words, status)
@@ -223,6 +233,8 @@ function Measurer:run(waiting, on_done, note)
   if not pipe then
     return nil, problem
   end
+  -- Each line of a job is `preinline:KEY WORD`. Its words are `start`, the command's `name=value` pairs, and `exit
+  -- STATUS`. The lines of parallel jobs interleave, and any other line is the runner's own.
   for line in pipe:lines() do
     local key, word = line:match("preinline:(%x+) (.-)\r?$")
     if not rounds[key] then
@@ -251,7 +263,8 @@ function Measurer:run(waiting, on_done, note)
   return true
 end
 
----Records that the experiment has ended, with or without success, so that the next one measures anew.
+---Records that the experiment has ended, with or without success, by removing the copies of its results. The next
+---experiment then measures anew, unless the user names the state folder.
 ---@return string? problem
 function Measurer:finish()
   if self.unfinished and not remove_folder(self.unfinished) then
@@ -286,7 +299,7 @@ function measurer.open(options, binary, lto, experiment)
     return nil, "the state folder needs a name with no control characters"
   end
   local name = key_of(job.identity(options.command, binary, lto))
-  -- With `./` in front, a shell takes a job's path as a command, and no tool takes it as an option.
+  -- With `./` in front, a shell can run a job's path as a command, and no tool mistakes the path for an option.
   local folder = (state:find("^%.?/") and "" or "./") .. state:gsub("/+$", "") .. "/" .. name
   local unfinished = not options.state and ("%s/%s.unfinished"):format(folder, key_of(experiment)) or nil
   if unfinished and options.fresh then

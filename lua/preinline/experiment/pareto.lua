@@ -1,12 +1,13 @@
 -- Finds the Pareto front of an experiment: the runs that no other run dominates. One run dominates another if it is no
--- worse on any measured figure, such as size or time, and is better on at least one by more than the spread of the
--- repeats. `compare` and `sweep` put a `*` beside the runs on the front, since those are the trade-offs worth choosing
--- from.
+-- worse on any measured figure, such as size or time, and is better on at least one by more than noise: the ranges of
+-- the two runs' repeated measurements (their spreads) must not overlap. `compare` and `sweep` put a `*` beside the runs
+-- on the front, since those are the trade-offs worth choosing from.
 local figures = require("preinline.experiment.figures")
 
 local pareto = {}
 
----Whether the first vector of costs dominates the second. Each vector also has its `run`, which holds the spreads.
+---Whether the first vector of costs dominates the second. A cost is a figure's median, negated if more is better. Each
+---vector also has its `run`, which holds the spreads.
 local function dominates(costs, others, names)
   local better = false
   for index, cost in ipairs(costs) do
@@ -48,8 +49,8 @@ function pareto.mark(runs, maximize)
   end
 
   -- In lexicographic order, a point can be dominated only by an earlier one. Without spreads, dominance is transitive,
-  -- so only the points on the front need to be tried. With spreads it is not: A may be clear of B, and B of C, while A
-  -- and C overlap. Then every earlier point is a rival.
+  -- so only the points on the front need to be tried. With spreads it is not: A may clearly beat B on one figure, and B
+  -- beat C on another, while the spreads of A and C overlap on both. Then every earlier point must be tried.
   table.sort(points, precedes)
   local rivals = {}
   for _, point in ipairs(points) do

@@ -1,9 +1,9 @@
--- Runs a fixed list of settings (policies with parameters) on one profile, which is the common part of `compare` and
--- `sweep`. `tune` differs in that it chooses each setting from the results so far.
+-- Runs a fixed list of settings (inlining policies with values for their parameters) on one profile, which is the
+-- common part of `compare` and `sweep`. `tune` differs in that it chooses each setting from the results so far.
 --
--- All the settings are checked first, and then all are run through experiment/evaluator.lua. Only then are the distinct
--- builds measured, if the user gave a command for that, and the Pareto front is marked. So a mistake in the last
--- setting shows in seconds, and not after hours of compiling.
+-- All the settings are checked first, and then all are run through experiment/evaluator.lua. Each gives a build: the
+-- files that the compiler would get. Only then are the distinct builds compiled and measured, if the user gave a
+-- command for that. So a mistake in the last setting shows in seconds, and not after hours of compiling.
 local evaluator = require("preinline.experiment.evaluator")
 local figures = require("preinline.experiment.figures")
 local pareto = require("preinline.experiment.pareto")
@@ -21,7 +21,8 @@ local series = {}
 
 series.OPTIONS = tables.extend(evaluator.OPTIONS, { baselines = "table" })
 
----Measures each distinct build, gives every run its figures, and marks the Pareto front.
+---Measures each distinct build, gives every run its figures (the numbers that the command printed), and flags the runs
+---on the Pareto front. Runs with the same build share one trial, which holds the results.
 ---@param evaluation preinline.Evaluator
 local function measure(evaluation, runs, maximize)
   local note, first, distinct, resumed, missing = evaluation.note, {}, 0, 0, 0
@@ -29,7 +30,8 @@ local function measure(evaluation, runs, maximize)
     local trial = evaluation.trials[run]
     run.same_as = first[trial]
     if not first[trial] then
-      first[trial], distinct, resumed = index, distinct + 1, resumed + math.min(trial.stored, 1)
+      first[trial], distinct = index, distinct + 1
+      resumed = resumed + (trial.stored > 0 and 1 or 0)
       missing = missing + math.max(evaluation.repeats - trial.stored, 0)
     end
   end
@@ -78,7 +80,8 @@ end
 ---@param profile preinline.Profile
 ---@param settings preinline.Setting[]
 ---@param options preinline.SeriesOptions
----@param new_recorder? preinline.RecorderFactory Called before the run of each setting that is not a baseline.
+---@param new_recorder? preinline.RecorderFactory Called before the run of each setting that is not a baseline, so that
+---`compare` can record its decisions.
 ---@return preinline.Series? outcome
 ---@return string? message
 function series.run(profile, settings, options, new_recorder)

@@ -40,7 +40,7 @@ function sweep.size(axes)
 end
 
 ---Returns one setting of the grid. `ordinal` counts from 0, and is read as a mixed-radix number with a digit for each
----axis.
+---axis. The last axis is the lowest digit, so the loop starts there.
 local function setting_at(policy, axes, ordinal)
   local params, words = {}, {}
   for index = #axes, 1, -1 do
@@ -62,7 +62,8 @@ function sweep.run(profile, policy, options)
   options = check_options(options, OPTIONS)
   local is_grid = options.vary and options.vary[1]
   for _, axis in ipairs(options.vary or {}) do
-    is_grid = check_options(axis, AXIS_KEYS, "key of an axis").name and axis.values and is_grid
+    local checked = check_options(axis, AXIS_KEYS, "key of an axis")
+    is_grid = is_grid and checked.name and checked.values
   end
   if not is_grid then
     error("options.vary must be a list of { name = ..., values = { ... } }", 2)

@@ -30,7 +30,8 @@ function arguments.check_outputs(args)
     elseif path then
       paths[#paths + 1], paths[path] = path, true
     end
-    -- Only `-o` may replace the profile, which is then rewritten in place.
+    -- `-o` may name an input profile, which is then rewritten in place. It is not checked against the policy files
+    -- either.
     local is_main = option == "output"
     local protected_profiles, protected_policies = is_main and {} or args.profile, is_main and {} or policies
     arguments.check_not_input(path, args, args.rebuilt or {}, protected_profiles, protected_policies)
@@ -52,12 +53,13 @@ function arguments.add_lto_option(parser)
   parser:flag("--lto", "The rebuild will use LTO, though the profiled build did not.")
 end
 
----One value of `--debug-file`, while it is matched to the binaries. `is_used` says that some binary needed it, and
----`is_taken` that it is one binary's own debug file. `refusal` is the reason why the last binary rejected it.
+---One value of `--debug-file`, while it is matched to the binaries. `is_used` says that some binary needed the file.
+---`is_taken` says that it is one binary's separate debug file, so that no other binary need try it. `refusal` is the
+---error from the latest attempt, if that failed.
 ---@alias preinline.DebugFile { path: string, is_taken: boolean?, is_used: boolean?, refusal: string? }
 
----Opens one of several binaries. The user does not say which debug file belongs to which binary, so each is tried in
----turn until the binary's debug info is complete.
+---Opens one of several binaries. The user does not say which debug file belongs to which binary, so each file is tried
+---in turn until the binary's debug info is complete.
 ---@param path string
 ---@param debug_files preinline.DebugFile[]
 ---@return preinline.Binary
@@ -65,6 +67,7 @@ local function open_with_own_debug_files(path, debug_files)
   local binary, chosen = console.check(core.binary(path)), {}
   local function try(debug_file)
     local info = binary:info()
+    -- If the binary found a separate debug file by itself, the user's files are still tried, and replace it.
     local is_complete = info.dwarf and not info.missing_units and (chosen[1] or not info.debug_file)
     if is_complete or debug_file.is_taken or files.is_among(debug_file.path, chosen) then
       return
@@ -78,8 +81,8 @@ local function open_with_own_debug_files(path, debug_files)
       debug_file.is_used, debug_file.is_taken = true, better:info().debug_file == debug_file.path
     end
   end
-  -- A .dwp package is of use only after the debug file that names its units, which may come later. So there are two
-  -- passes.
+  -- A binary accepts a .dwp package only once it has the debug file that names the package's units, and that file may
+  -- come later in the list. So there are two passes.
   for _ = 1, 2 do
     for _, debug_file in ipairs(debug_files) do
       try(debug_file)
@@ -91,7 +94,7 @@ local function open_with_own_debug_files(path, debug_files)
   return binary
 end
 
----Opens each distinct binary of `-b` with its debug files. Fails if a debug file suits none of them.
+---Opens each distinct binary of `-b` with its debug files. Fails if a debug file belongs to none of the binaries.
 ---@param args { binary: string[], debug_file: string[] }
 ---@return preinline.Binary[]? binaries Nil if there are none.
 function arguments.open_binaries(args)

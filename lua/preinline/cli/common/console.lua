@@ -1,4 +1,4 @@
--- All that a command prints goes through this module: results to standard output, and notes, warnings and errors to
+-- Prints for the commands, and ends them on a failure. Results go to standard output, and notes, warnings and errors to
 -- standard error. If an output file is standard output itself, the results move to standard error too.
 --
 -- The module also implements `--strict`, under which any warning fails the command. Output files are then held back
@@ -13,7 +13,7 @@ local console = {}
 -- The keys in `args` of the options that name a file to write.
 console.OUTPUTS = { "output", "forbid_file", "log", "report" }
 
--- The messages that must not be printed a second time.
+-- The messages that were noted with `is_final`, and that are never printed again.
 ---@type table<string, boolean?>
 local final_notes = {}
 ---@type string[]
@@ -23,7 +23,7 @@ local warnings, is_strict = 0, false
 ---@type string[], preinline.Output[]
 local withheld_paths, pending_outputs = {}, {}
 local prints_json = false
--- The stream that gets the results: standard output, unless an output file has taken it.
+-- The stream that gets the results: standard output, unless an output file is written there.
 ---@type "output"|"error"
 local result_stream = "output"
 
@@ -74,7 +74,7 @@ end
 ---Prints a message to standard error, and keeps it for the JSON output. A message that starts with neither "warning: "
 ---nor "error: " is labelled as a note.
 ---@param message string
----@param is_final? boolean Suppresses the same message from a later step of the command.
+---@param is_final? boolean If a later step of the command gives the same message, it is not printed again.
 function console.note(message, is_final)
   if final_notes[message] then
     return
@@ -101,7 +101,8 @@ function console.progress(message)
   print_message("note: " .. message)
 end
 
----Sends what a policy prints to standard error, so that it cannot corrupt a profile or JSON on standard output.
+---An inlining policy is the user's Lua code, and may call `print` or `io.write`. This function sends that text to
+---standard error, so that it cannot corrupt a profile or JSON on standard output.
 local function redirect_policy_output()
   io.output(io.stderr)
   rawset(io, "stdout", io.stderr)
@@ -154,9 +155,10 @@ function console.check_strict()
   end
 end
 
----Whether an output may be written, which it may not after a warning under `--strict`. Callers ask before they write to
----a stream, which cannot be held back, or to avoid building an output that would be discarded. A refusal ends the
----command, except that with `--json` it returns false, so that the command can still print its value.
+---Whether an output may be written. After a warning under `--strict`, none may. Callers ask before they write to a
+---stream, which cannot be held back, or to avoid building an output that would be discarded. A refusal ends the
+---command, except that with `--json` it returns false, so that the command can still print its value. If `path` is
+---standard output, the results move to standard error from here on.
 ---@param path string
 ---@return boolean
 function console.may_write(path)

@@ -1,6 +1,7 @@
 -- Formats inlining decisions for people to read. `--explain` prints a paragraph for each call: its context, its fate
--- (what became of it, such as inlined or never asked about), the policy's reason, and the facts that the policy saw.
--- explain/explain.lua collects that data. `compare` uses the same wording for contexts and fates.
+-- (what became of it, such as inlined or never asked about), the reason that the inlining policy gave, and the facts
+-- about the call that the policy saw. explain/explanations.lua collects that data. `compare` uses the same wording for
+-- contexts and fates.
 local call_fields = require("preinline.names.context").call_fields
 local core = require("preinline.core")
 local memoize = require("preinline.base.tables").memoize
@@ -16,8 +17,9 @@ local INDENT <const> = (" "):rep(#"  saw: ")
 local FRAMES_SHOWN <const> = 3
 -- The fields of a call that its context already shows, and that are not repeated among the facts.
 local IN_CONTEXT <const> = { callee = true, caller = true, site = true, callee_name = true, caller_name = true }
--- The wording of the fates of calls that the policy was never asked about. A gap is a context with no samples of its
--- own.
+-- The wording of the fates of calls that the policy was never asked about. The budget is the size to which a function
+-- may grow, and a callee goes first if it is processed before its caller, as in a call cycle. A gap is a context with
+-- no samples of its own.
 local UNASKED <const> = {
   budget = "not asked: out of budget",
   callee_first = "not asked: callee went first",
@@ -32,12 +34,13 @@ function decision_text.fate(fate)
   return UNASKED[fate] or fate
 end
 
--- Names are cached, since a pattern can match every call, and the same few names recur.
+-- Demangled names are cached, since the pattern of `--explain` can match every call, and the same few names recur.
 local short_name = memoize(function(name)
   return text.name(name, NAME_WIDTH)
 end)
 
----Formats the innermost frames of a context, with demangled names, after the number of frames that are left out.
+---Formats the innermost frames of a context, with demangled names, preceded by the number of frames that are left out.
+---A single frame is never left out, since its count would stand in its place.
 ---@param context string
 ---@return string
 function decision_text.context(context)
@@ -79,7 +82,8 @@ local function field_formatter()
   end
 end
 
----Returns the line about a caller that was not inlined, at which the context lost its outer frames.
+---Returns the line about a cut: an outer call of the context that was not inlined. Everything below that call moved to
+---the callee's own record, and so lost the frames above it.
 local function format_cut(cut)
   return ("  cut from its outer callers at %s (%s)"):format(
     decision_text.context(cut.context),

@@ -1,6 +1,7 @@
 -- The command-line code that the experiments `compare`, `sweep` and `tune` share. Each of them runs inlining policies
 -- many times on one profile, and can measure each output with the user's `--measure` command. This module declares
--- their common options, parses policies and baselines, and builds the options for experiment/evaluator.lua.
+-- their common options, parses policies and baselines (the runs that the others are compared with), and builds the
+-- options for experiment/evaluator.lua.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local evaluator = require("preinline.experiment.evaluator")
@@ -88,7 +89,7 @@ end
 
 ---Checks the shared arguments, opens the binaries, and returns the library's options.
 ---@param args table
----@param params? table<string, string> The parameters that follow the policy's name, which win over `--set`.
+---@param params? table<string, string> The parameters that follow the policy's name. They override `--set`.
 ---@return preinline.EvaluatorOptions
 function experiment_options.options(args, params)
   arguments.check_outputs(args)
@@ -131,8 +132,8 @@ function experiment_options.series_options(args, params)
   return options
 end
 
----Reads and merges the input profiles and recordings. Without `--json`, it prints what became of the recordings'
----samples.
+---Reads and merges the input profiles and recordings. If there were recordings, and `--json` is not given, prints how
+---many of their samples were used.
 ---@param args table
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Profile
@@ -169,14 +170,16 @@ function experiment_options.parse_policy(word)
     return { policy = word, label = word }
   end
   local pairs_found = {}
+  -- A comma or colon separates two parameters only if `NAME=` follows, so a value may contain either.
   for pair in rest:gsub("[,:]%s*([%a_][%w_]*=)", "\0%1"):gmatch("[^\0]+") do
     pairs_found[#pairs_found + 1] = pair
   end
   return { policy = policy, params = arguments.parse_settings(pairs_found), label = word }
 end
 
----Parses a value of `--baseline`: `no-profile`, a policy, or the path of a finished profile, which is any path that
----does not end in `.lua`.
+---Parses a value of `--baseline`: `no-profile`, a policy, or the path of a finished profile. A word is such a path if
+---it has no parameters, is not a shipped policy's name, does not end in `.lua`, and either names a file or contains `.`
+---or `/`.
 ---@param word string
 ---@param options preinline.EvaluatorOptions
 ---@return preinline.Setting
@@ -210,6 +213,7 @@ end
 ---Ends the command with status 1 if builds were measured and every measurement failed.
 ---@param runs preinline.SeriesRun[]
 function experiment_options.check_measured(runs)
+  -- Without `--measure` there are no figures either, but then no run has an error.
   if runs[1].error and #figures.names(runs) == 0 then
     console.fail("every measurement failed")
   end

@@ -1,6 +1,6 @@
 -- Makes `preinline show --sample` print what `llvm-profdata show --sample` prints, for the scripts that parse that
--- text. The C core (csrc/listing) writes the text. This module translates llvm-profdata's options for it, and adds a
--- note where that tool would silently ignore an option or print an empty record.
+-- text. The C core (csrc/listing) writes the text. This module translates llvm-profdata's options into the core's, and
+-- adds a note where that tool would silently ignore an option or print an empty record.
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -26,7 +26,8 @@ local function choose_output(args)
   return (path == "-" or console.may_write(path)) and path
 end
 
----Implements `--show-sec-info-only`. If the section table can be read but the rest cannot, it is listed with a warning.
+---Implements `--show-sec-info-only`. If the section table can be read but the rest of the file cannot, the sections are
+---listed with a warning. A valid profile in a format with no sections gives a warning and an empty list.
 ---@param args table
 function llvm_listing.print_sections(args)
   local function note_ignored(is_given, name)
@@ -43,6 +44,7 @@ function llvm_listing.print_sections(args)
 
   local bytes, label = console.check(files.read(args.profile)), files.label(args.profile)
   local sections = core.describe_sections(bytes)
+  -- The file is parsed only to check it, so the empty list of functions loads no record.
   local profile <close>, message = core.parse(bytes, { name = label, functions = {} })
   console.check(sections or profile, message)
   if not profile or not sections then
@@ -75,8 +77,8 @@ function llvm_listing.choose_parts(args)
   }
 end
 
----Explains why `--function` will print an empty record, if it will. llvm-profdata finds only a top-level record of a
----profile that is not context-sensitive.
+---Explains why `--function` will print an empty record, if it will. llvm-profdata finds a function only if the profile
+---is not context-sensitive and the function has a top-level record.
 local function warn_if_unlisted(profile, name, label)
   local reason = ("%s has no record of '%s'"):format(label, name)
   for _, depth in profile:contexts(name) do
@@ -92,8 +94,10 @@ local function warn_if_unlisted(profile, name, label)
 end
 
 ---Gives the profile the summary that its file stores. Reading with `--fs-discriminator-pass` merges lines, which
----discards that summary, but llvm-profdata still prints it. The file is read again for this, so a pipe will not do.
+---discards that summary, but llvm-profdata still prints it. The file must be read a second time, so nothing is restored
+---for a pipe.
 local function restore_summary(profile, path)
+  -- `core.same_file` is true only for regular files.
   local is_regular_file = path ~= "-" and core.same_file(path, path)
   local unmasked <close> = is_regular_file and core.read(path) or nil
   if unmasked and unmasked:stored_summary() then
@@ -106,6 +110,8 @@ end
 ---@param options preinline.ListingOptions
 ---@param args table
 function llvm_listing.print_records(profile, options, args)
+  -- Unless a binary supplied the names, a profile with MD5 names is listed by its hashes, even where a name's text is
+  -- known.
   options.md5 = profile:info().md5 and not args.binary[1]
   if options.name then
     warn_if_unlisted(profile, options.name, files.label(args.profile))

@@ -1,4 +1,4 @@
--- Lets `merge` and `show` accept command lines that were written for llvm-profdata. LLVM's option parser takes
+-- Lets `merge` and `show` accept command lines that were written for llvm-profdata. LLVM's option parser accepts
 -- `-option` for `--option`, `--flag=0` and `--flag=1`, and response files (`@FILE`), none of which argparse
 -- understands.
 --
@@ -29,7 +29,8 @@ local BOOLEANS <const> = { ["0"] = false, ["1"] = true, ["false"] = false, ["tru
 
 local NOT_FOR_SAMPLES <const> = "it is not for sample profiles"
 
--- The options that both commands accept. cli/init.lua declares those that argparse needs.
+-- The options that both commands accept, beside those of their own tables. The first four are listed only so that
+-- `rewrite` knows them: cli/init.lua declares them to argparse.
 ---@type preinline.cli.Option[]
 local COMMON_OPTIONS <const> = {
   { "--json" },
@@ -45,7 +46,8 @@ local COMMON_OPTIONS <const> = {
 -- Maps each value of `--fs-discriminator-pass` to the name that `preinline.read` has for the pass.
 llvm_options.FS_PASSES = { Base = "base", Pass1 = "pass1", Pass2 = "pass2", Pass3 = "pass3", PassLast = "last" }
 
--- The two options for flow-sensitive discriminators, which both commands put in their tables.
+-- The two options for flow-sensitive discriminators, which both commands put in their tables. In such a discriminator,
+-- each of several code generation passes has its own bits.
 llvm_options.PROFILE_ISFS = { "--profile-isfs", "Take the discriminators as flow-sensitive." }
 llvm_options.FS_PASS = {
   "--fs-discriminator-pass",
@@ -94,6 +96,7 @@ end
 ---@return string[]
 local function split_response_file(content, path)
   local words, pieces, quote, quote_at, at = {}, {}, nil, 0, 1
+  -- The position just past the end is visited too, to finish the last argument.
   while at <= #content + 1 do
     local plain, special, after = content:match("^([^%s\\\"']*)(.?)()", at)
     pieces[#pieces + 1] = plain
@@ -119,10 +122,12 @@ local function split_response_file(content, path)
 end
 
 ---Returns an iterator over the arguments, with each `@FILE` replaced by the arguments in FILE, recursively. The caller
----passes `true` to get an option's value, which is never expanded. Nor is an argument that is itself a file's name.
+---passes `true` to get an option's value, which is never expanded. An argument also stays as it is if FILE does not
+---exist, or if a file is really named `@FILE`.
 ---@param words string[]
 ---@return fun(is_value?: boolean): string?
 local function expand_response_files(words)
+  -- A stack of sources: the command line, and above it the response files that are being read.
   local open = { { words = words, taken = 0 } }
   local function enter(path)
     for i = 2, #open do
@@ -163,7 +168,8 @@ local function index_by_name(options)
   return known
 end
 
----Returns the argument that argparse should see for one use of an option, or nil if that use cancels the option.
+---Returns the argument that argparse should see for one use of an option, or nil if that use cancels the option. The
+---argument has the option's first long name, or is its `off` flag for `=0`.
 ---@return string?
 local function canonical_form(option, word, value)
   local long = option[1]:match("%-%-%S+")
@@ -182,7 +188,7 @@ end
 function llvm_options.rewrite(words, options)
   local known, next_word = index_by_name(options), expand_response_files(words)
   local result, positions, past_options = {}, {}, false
-  local function take(option, name, word, value)
+  local function add_use(option, name, word, value)
     local canonical = canonical_form(option, word, value)
     if canonical and option.refused then
       console.usage(("--%s: %s"):format(name, option.refused))
@@ -206,9 +212,9 @@ function llvm_options.rewrite(words, options)
     if not option then
       result[#result + 1] = word
     elseif equals == "" and option.value then
-      take(option, name, word, next_word(true) or console.usage(("option '%s' requires an argument"):format(word)))
+      add_use(option, name, word, next_word(true) or console.usage(("option '%s' requires an argument"):format(word)))
     else
-      take(option, name, word, equals ~= "" and value or nil)
+      add_use(option, name, word, equals ~= "" and value or nil)
     end
   end
   local kept = {}

@@ -1,6 +1,7 @@
 -- Reads and writes profiles on behalf of the commands. Beyond what the library does, these functions show the progress
--- meter, print the notes that a profile collects (such as of dropped samples), obey `--strict`, and end the command on
--- a failure. The options `-o`, `--format` and `--compress` of a run and of `generate` are declared here too.
+-- meter, print the notes that a profile collects (such as of dropped samples), write nothing after a warning under
+-- `--strict`, and end the command on a failure. The options `-o`, `--format` and `--compress` of the main command
+-- (cli/run.lua) and of `generate` are declared here too.
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local files = require("preinline.base.files")
@@ -8,7 +9,7 @@ local inputs = require("preinline.profile.inputs")
 
 local profile_files = {}
 
----Prints the notes that a profile has collected since they were last taken.
+---Prints the notes that a profile has collected since the last call of `profile:notes`.
 ---@param profile preinline.Profile
 function profile_files.print_notes(profile)
   console.note_all(profile:notes())
@@ -23,7 +24,8 @@ function profile_files.read_profile(path, options)
   return console.check(profile, problem --[[@as string]])
 end
 
----Replaces the profile's MD5 names with the names in the binaries, if any were given. A wrong binary ends the command.
+---Replaces the MD5 hashes in a profile with the names of the binaries' functions, if binaries were given. A wrong
+---binary ends the command.
 ---@param profile preinline.Profile
 ---@param binaries? preinline.Binary[]
 function profile_files.resolve_md5_names(profile, binaries)

@@ -1,6 +1,6 @@
 -- The options `--report` and `--report-limit`, which ask for a self-contained HTML page about the inlining decisions or
--- an experiment's results. A run, `compare`, `sweep` and `tune` all declare and check them through this module.
--- report/init.lua writes the page.
+-- an experiment's results. The main command (cli/run.lua), `compare`, `sweep` and `tune` all declare and check them
+-- through this module. report/init.lua writes the page.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local files = require("preinline.base.files")

@@ -1,6 +1,7 @@
--- Formats the table that `compare`, `sweep` and `tune` print, with a row for each run of a policy. A figure is a number
--- that the user's measuring command printed for a run's build, such as its size or time. Each figure gets two columns:
--- its median with its spread, and its change from the first row, in brackets if that may be noise.
+-- Formats the table that `compare`, `sweep` and `tune` print, with a row for each run of an inlining policy. A figure
+-- is a number that the user's measuring command printed for a run's build, such as its size or time. Each figure gets
+-- two columns: its median with its spread (the range of the repeated measurements), and its change from the first row.
+-- The change is in brackets if the two spreads overlap, since it may then be noise.
 local figures = require("preinline.experiment.figures")
 local text = require("preinline.base.text")
 
@@ -72,8 +73,8 @@ local function remark(run, runs)
   return run.error and "failed: " .. run.error or run.same_as and "same profile as " .. runs[run.same_as].label or nil
 end
 
----Returns the cells that count a run's decisions, which are dashes if no policy ran. `forbids` adds the column of
----forbidden calls.
+---Returns the cells that count a run's decisions, which are dashes for a baseline that is a finished profile or no
+---profile. `forbids` adds a column for the calls that the policy forbade clang to inline.
 local function decision_cells(run, forbids)
   local cells = { run.label, "-", "-", "-", "-" }
   if run.policy then
@@ -91,7 +92,8 @@ local function decision_cells(run, forbids)
   return cells
 end
 
----Returns the table of `compare` and `sweep`, and below it the files of the runs on the Pareto front.
+---Returns the table of `compare` and `sweep`, and below it the profile and the inline replay file of each run on the
+---Pareto front (the runs that no other beats on all figures).
 ---@param runs preinline.SeriesRun[]
 ---@param heading string The heading of the first column.
 ---@return string

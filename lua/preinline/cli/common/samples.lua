@@ -1,6 +1,7 @@
--- The command-line code for perf recordings as inputs. `generate` takes only recordings, while a run and the
--- experiments take recordings and profiles alike. This module declares the options of profile generation, reads a mixed
--- list of inputs into one profile, and formats how many samples were used and why the others were not.
+-- The command-line code for perf recordings as inputs. `generate` accepts only recordings, while the main command,
+-- `compare`, `sweep` and `tune` accept recordings and profiles alike. This module declares the options of profile
+-- generation, reads a mixed list of inputs into one profile, and formats how many samples were used and why the others
+-- were not.
 --
 -- To mend is to correct the quirks of LLVM that would lose samples or slow the program. `--no-mend` gives
 -- llvm-profgen's exact records.
@@ -55,6 +56,7 @@ function samples.options(args, binaries)
   local options =
     { binaries = binaries, contexts = not args.no_contexts, branches = not args.no_branches, mend = not args.no_mend }
   for _, name in ipairs(OPTIONS) do
+    -- The two `no_` options were set above, in their positive form.
     options[name] = not name:find("^no_") and args[name] or nil
   end
   local settings, message = estimator.settings(arguments.parse_settings(args.estimator))
@@ -62,7 +64,9 @@ function samples.options(args, binaries)
   return options
 end
 
----Returns the rows of a command's summary that say what became of the samples.
+---Returns the rows of a command's summary that say how many samples were used, why the others were left out, and which
+---defects the used ones have. The last row is the density, a mean count per line that shows whether the recording was
+---long enough, or else says that the counts are estimates.
 ---@param figures preinline.Generated
 ---@return string[][]
 function samples.rows(figures)
@@ -97,6 +101,7 @@ end
 ---Refuses the options for recordings, when no input was one.
 local function refuse_options(args)
   for _, name in ipairs(OPTIONS) do
+    -- `--estimator` may be repeated, so its value is a list even when the option is not given.
     if args[name] and (name ~= "estimator" or args.estimator[1]) then
       console.usage(("--%s is for samples, and every input is a profile"):format((name:gsub("_", "-"))))
     end
@@ -141,7 +146,8 @@ function samples.read_inputs(args, binaries)
   }
 end
 
----Adds the samples that loading dropped to a run's totals of samples read and dropped, since the run never saw them.
+---Adds the samples that loading dropped to the totals of one run of an inlining policy, both as read and as dropped,
+---since the pre-inliner never saw them. Body samples and head samples each have such a pair of totals.
 ---@param result preinline.Figures
 ---@param loaded preinline.cli.Loaded
 function samples.count_drops(result, loaded)

@@ -2,8 +2,9 @@
 -- requests to inline a call, LLVM's `ShouldBeInlined`) with what clang inlined in the rebuilt binaries.
 --
 -- The tables show, in order: the share of marks that were honoured, the causes of the refusals, the calls that were
--- inlined with no mark, the functions that changed since they were profiled, and whether each binary got the profile. A
--- root cause is a refused mark that explains the refusal of other marks, which it is said to entail.
+-- inlined with no mark, the functions that changed since they were profiled, whether each binary was compiled with the
+-- profile, and the outcomes for `--join`. One refused mark can lead to the refusal of others, which it is said to
+-- entail. A root cause is a refusal that no other led to.
 local core = require("preinline.core")
 local demangled = require("preinline.names.demangled")
 local diagnosis = require("preinline.verify.diagnosis")
@@ -21,8 +22,8 @@ local ANSWER_WIDTH <const> = 20
 ---@type table<preinline.ProfileUse, string>
 local USES <const> = { used = "yes", unused = "no", unknown = "cannot tell" }
 
----Fits a context into `width` bytes. If it is too long, the names lose their parameters and outer scopes, and then the
----outer frames are elided. The last frame always stays.
+---Fits a context into `width` bytes. If the context is too long, its names lose their parameters and outer scopes, and
+---then the outer frames are elided. The last frame always stays.
 ---@param context string
 ---@param width integer
 ---@return string
@@ -47,7 +48,8 @@ local function fit_context(context, width)
   return shown
 end
 
----Cuts a text to `width` bytes, with `...` at its end, and never inside a UTF-8 character.
+---Cuts a text to `width` bytes, with `...` at its end, and never inside a UTF-8 character: a multibyte character just
+---before the cut is dropped, whole or not.
 local function truncate(words, width)
   return #words <= width and words or words:sub(1, width - 3):gsub("[\194-\244][\128-\191]*$", "") .. "..."
 end
@@ -63,7 +65,7 @@ local function fitted_table(rows, align, fit)
     for _, row in ipairs(rows) do
       widest = math.max(widest, #row[column])
     end
-    room = room - widest - 2
+    room = room - widest - 2 -- Two spaces separate the columns.
   end
   for index = 2, #rows do
     rows[index][#align] = truncate(fit(rows[index][#align], room, rows[index]), room)
@@ -90,7 +92,8 @@ local function format_marks(verdict)
   }, "lrrrr")
 end
 
----Sums the refused marks by their root cause, hottest first.
+---Sums the refused marks by the kind of their root cause, hottest first. Each root counts with the marks that it
+---entails.
 ---@param roots preinline.RootCause[]
 local function format_causes(roots)
   local counts, marks = {}, {}
@@ -122,11 +125,12 @@ local function format_roots(roots, limit)
     end
   end
   return fitted_table(rows, "rrll", function(cell, width, row)
+    -- A row with no cause has a remark in place of a context.
     return row[3] == "" and cell or fit_context(cell, width)
   end) .. omitted_line(roots, limit)
 end
 
----Counts the calls with no mark, by whether clang's own inliner took them anyway.
+---Counts the calls with no mark, by whether clang's own inliner inlined them anyway.
 ---@param verdict preinline.Verdict
 local function format_unmarked(verdict)
   return text.table({
@@ -136,6 +140,8 @@ local function format_unmarked(verdict)
   }, "lrrrr")
 end
 
+---Lists the hottest calls that were inlined with no mark. A caller has a copy of its own and one wherever it was
+---inlined, and the column "copies" says in how many of those the call was inlined.
 ---@param calls preinline.InlinedAnyway[]
 ---@param limit integer
 local function format_anyway(calls, limit)
@@ -148,6 +154,7 @@ local function format_anyway(calls, limit)
   return fitted_table(rows, "rrl", fit_context) .. omitted_line(calls, limit)
 end
 
+---Gives the share of the samples that are stale, and lists the functions that changed since they were profiled.
 ---@param verdict preinline.Verdict
 ---@param limit integer
 local function format_stale(verdict, limit)
@@ -174,7 +181,8 @@ local function format_builds(builds)
   return fitted_table(rows, "lll", truncate)
 end
 
----Shows, for `--join`, how the call counts of each answer in the decision log divide among the outcomes.
+---Shows, for `--join`, a row for each answer that the inlining policy gave in the decision log. The row divides the
+---counts of those calls by what clang did with them.
 ---@param joined preinline.Joined
 local function format_joined(joined)
   local rows = { { "answer", "rows", "calls", table.unpack(join_log.OUTCOMES) } }

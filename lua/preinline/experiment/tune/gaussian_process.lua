@@ -1,6 +1,7 @@
 -- Gaussian process regression, the surrogate model of the tuner's Bayesian optimization (tune/search.lua). From a few
--- measurements, it predicts one figure at any setting of a policy's parameters, with an uncertainty. A setting is a
--- position x, with one coordinate from about 0 to 1 for each parameter. The model of a measurement is
+-- measurements, it predicts one measured figure, such as code size, at any setting of an inlining policy's parameters,
+-- with an uncertainty. A setting is a position x, with one coordinate from about 0 to 1 for each parameter. The model
+-- of a measurement is
 --
 --   y(x) = m + s * (f(x) + e),   f ~ GP(0, k),   e ~ N(0, noise)
 --
@@ -22,7 +23,7 @@ local RBF_LENGTH_SCALE <const> = 0.45
 local PRIOR_MEDIAN <const> = { rbf = 0.3, interaction = 0.2, noise = 0.003 }
 -- The prior standard deviations of the log hyperparameters.
 local PRIOR_LOG_DEVIATION <const> = { rbf = 1.0, interaction = 1.5, noise = 2.0, weight = 1.5 }
--- The hyperparameters that follow the weights in the vector that is fitted.
+-- The fitted vector, `log_ratios`, has one weight for each dimension, and then these hyperparameters.
 local TERMS <const> = { "rbf", "interaction", "noise" }
 -- The variance c of the constant term, which lets the level of the prediction differ from the measurements' mean.
 local CONSTANT_VARIANCE <const> = 4.0
@@ -49,7 +50,8 @@ local function covariance(dimensions, hyperparameters, a, b)
   for index = 1, #a do
     local x, y, weight = a[index], b[index], hyperparameters[index]
     local squared, linear = (x - y) ^ 2, (x - 0.5) * (y - 0.5)
-    -- The values of a categorical parameter have no order, so only their equality counts.
+    -- The values of a categorical parameter have no order, so only their equality counts. Any two different values are
+    -- equally far apart, and the linear term becomes a constant for equal values.
     if dimensions[index].choices then
       squared, linear = x == y and 0 or 0.5, x == y and 0.1 or 0
     end
@@ -83,6 +85,7 @@ end
 function GaussianProcess:add(position, value)
   local row, mean, variance = condition(self, position)
   local count = #row + 1
+  -- The 1e-9 is jitter, which keeps the diagonal of L, a divisor, above zero.
   row[count] = sqrt(variance + self.hyperparameters.noise + 1e-9)
   self.positions[count], self.cholesky[count] = position, row
   self.whitened[count] = value and (value - self.prior_mean - mean) / row[count] or 0.0
@@ -118,12 +121,13 @@ local function build(dimensions, positions, values, log_ratios)
     cholesky = {},
     whitened = {},
   }
-  local squares = 1e-12
+  local squares = 1e-12 -- Not 0, so that equal values still give a scale whose logarithm is finite.
   for index, position in ipairs(positions) do
     GaussianProcess.add(self, position, values[index])
     squares = squares + self.whitened[index] ^ 2
     neg_log_posterior = neg_log_posterior + log(self.cholesky[index][index])
   end
+  -- The mean was estimated from the same values, which leaves one degree of freedom fewer than their number.
   self.scale = sqrt(squares / math.max(#values - 1, 1))
   return setmetatable(self, GaussianProcess), neg_log_posterior + (#values - 1) * log(self.scale)
 end

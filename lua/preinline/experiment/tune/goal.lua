@@ -1,6 +1,7 @@
--- The optimization problem that `tune` solves: one measured figure to minimize or maximize (the objective), subject to
--- limits on others (the constraints), as in `--minimize text --limit 'instructions<=1.005x'`. A limit that ends in `x`
--- is relative to the baseline's figure.
+-- The optimization problem that `tune` solves: one figure (a number that the user's measuring command prints) to
+-- minimize or maximize (the objective), subject to limits on others (the constraints), as in `--minimize text --limit
+-- 'instructions<=1.005x'`. A limit that ends in `x` is a multiple of that figure in the baseline, which is the policy's
+-- defaults unless the user names another run.
 --
 -- This module parses the problem, judges measurements against it, and turns them into the costs that tune/search.lua
 -- models.
@@ -21,7 +22,8 @@ local goal = {}
 ---@field name string The figure to improve.
 ---@field sign integer 1 to minimize the figure, or -1 to maximize it.
 ---@field limits preinline.Limit[]
----@field private scales table<string, number> For each figure, a tenth of the baseline's value. See `asinh_scale`.
+---@field private scales table<string, number> For each figure, a tenth of the baseline's magnitude, or 1 if that is 0.
+---See `asinh_scale`.
 local Goal = {}
 Goal.__index = Goal
 
@@ -102,8 +104,8 @@ end
 
 ---Checks a measurement against the limits.
 ---@param values preinline.FigureValues
----@param is_baseline? boolean The values are the baseline's own, measured again. Relative limits move with the
----baseline, so they count as met.
+---@param is_baseline? boolean The values are the baseline's own, measured again. Relative limits then count as met,
+---since they would compare the baseline with itself.
 ---@return string[] missed The texts of the limits that these figures do not meet.
 function Goal:missed(values, is_baseline)
   local missed = {}
@@ -122,8 +124,9 @@ function Goal:gain(values, others)
   return self.sign * (others[self.name] + 0.0 - values[self.name])
 end
 
----Returns asinh(value / scale). For figures near the baseline's this acts as a logarithm, so that the search models
----ratios. Unlike a logarithm, it is defined for zero and for negative figures.
+---Returns asinh(value / scale). The scale is a tenth of the baseline's value, so for figures near that value asinh acts
+---as a logarithm, and the search models ratios. Unlike a logarithm, asinh is defined for zero and for negative figures.
+---The ratio is capped so that its square cannot overflow.
 local function asinh_scale(value, scale)
   local ratio = math.min(math.abs(value / scale), 1e100)
   return (value < 0 and -1 or 1) * math.log(ratio + math.sqrt(ratio * ratio + 1))

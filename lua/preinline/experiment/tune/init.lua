@@ -1,11 +1,13 @@
 -- Implements `preinline.tune` and the `tune` command: searches the parameters of an inlining policy for the build that
 -- measures best, within a budget of measurements. Each measurement compiles and runs the user's program, so the search
--- is Bayesian optimization, which needs few of them. docs/experiments.md is the user's guide.
+-- is Bayesian optimization, which needs few of them. A setting is a value for each parameter, a figure is a number that
+-- the measuring command prints, and the baseline is the run that relative limits refer to. docs/experiments.md is the
+-- user's guide.
 --
 -- This file checks the options, runs the steps in order, and assembles the result:
 --
---   1. Measure the baseline and the policy's defaults (tuner.lua), which fixes the objective and limits (goal.lua).
---   2. Drop the parameters that never change the output profile (tuner.lua).
+--   1. Measure the baseline and the policy's defaults (tuner.lua), which gives relative limits their bounds (goal.lua).
+--   2. Drop the parameters that change no output profile when they are tried at their extremes (tuner.lua).
 --   3. Propose and measure settings (search.lua, gaussian_process.lua, space.lua) until the budget is nearly spent.
 --   4. Measure the best setting again to confirm it (winner.lua), and write it as a policy (policy_file.lua).
 local check_options = require("preinline.base.options").check
@@ -46,7 +48,7 @@ local tuning = {}
 ---@field params? table<string, preinline.Param> The winner's parameters that differ from the policy's defaults.
 ---@field searched string[] The names of the parameters that were searched.
 ---@field limits preinline.Limit[]
----@field measurements integer The number of runs of the command, including those that stored results replaced.
+---@field measurements integer The number of runs of the command. A reused stored result counts as one.
 ---@field output? string The file that was written.
 ---@field notes string[]
 
@@ -56,8 +58,8 @@ local OPTIONS <const> = tables.extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
   minimize = "string", output = "string", ranges = "table",
 })
 
--- If the figures are noisy and the budget covers this many builds, the search leaves enough of it to confirm the
--- second-best setting too, in case the best fails its second measurement.
+-- If the figures are noisy and the budget covers at least this many builds, the search leaves enough of the budget to
+-- confirm the second-best setting too, in case the best fails its second measurement.
 local MIN_BUDGET_FOR_RUNNER_UP <const> = 10
 
 ---Returns the message for a programming error in the options, which the caller raises.
@@ -73,12 +75,13 @@ local function find_misuse(source, options)
   end
 end
 
----Checks all that can be checked without opening a file, and returns the goal. The command calls this early, to refuse
----bad arguments before it reads the profile.
+---Checks all that can be checked without opening a file, and returns the goal: the objective and the limits. The
+---command calls this early, to refuse bad arguments before it reads the profile.
 ---@param options preinline.TuneOptions
 ---@return preinline.Goal? goal
 ---@return string? message
 function tuning.plan(options)
+  -- The least that can be measured is the defaults, one setting, the winner again, and the baseline if there is one.
   local min_budget = (options.baseline and 4 or 3) * (options.measure.repeats or 1)
   if options.budget < min_budget then
     local message =
@@ -95,6 +98,7 @@ local function convert_values(policy, given)
   local converted = {}
   for name, range in pairs(given) do
     converted[name] = range
+    -- The last test says that `values` is the only key. A malformed range stays as it is, for `ranges.check` to report.
     if type(range) == "table" and type(range.values) == "table" and next(range, (next(range))) == nil then
       converted[name] = { values = {} }
       for index, value in pairs(range.values) do
@@ -105,7 +109,8 @@ local function convert_values(policy, given)
   return converted
 end
 
----Returns the dimensions of the search: one for each parameter that has a range and is not fixed.
+---Returns the dimensions of the search: one for each parameter that has a range in the options, or that has one in the
+---policy and is not set in `options.params`.
 ---@param policy preinline.Policy
 ---@param options preinline.TuneOptions
 ---@return preinline.Dimension[]? dimensions
@@ -124,7 +129,8 @@ local function find_dimensions(policy, options)
     policy.name .. ": no parameter is left with a range, so there is nothing to search"
 end
 
----Screens the dimensions and searches the remaining ones, but reserves the budget that confirming the winner needs.
+---Drops the dimensions that change no output, and searches the others. Enough budget is left to measure the winner
+---again. Returns the names of the parameters that were searched.
 ---@param tuner preinline.Tuner
 ---@param options preinline.TuneOptions
 ---@return string[]? searched
@@ -195,6 +201,7 @@ local function summarize(tuner, verdict, policy, searched)
       result.winner, result.params = index, json.object({})
       for name, value in pairs(run.params) do
         if value ~= policy.params[name] then
+          -- A parameter keeps its default's type, since a later search would treat an integer's range as whole numbers.
           local is_float = math.type(policy.params[name]) == "float"
           result.params[name] = is_float and value + 0.0 or value
         end

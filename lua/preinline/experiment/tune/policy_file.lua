@@ -1,6 +1,7 @@
--- Writes the winner of `tune` as a small Lua policy file, which `extends` the tuned policy and overrides the parameters
--- that changed. The user passes that file to later runs in place of the original policy. Most of the work is in finding
--- the path from the new file to the policy that it extends, and in printing values so that they load back exactly.
+-- Writes the winner of `tune`, the best values that it found for an inlining policy's parameters, as a small Lua policy
+-- file. The file `extends` the tuned policy and overrides the parameters that changed. The user passes that file to
+-- later runs in place of the original policy. Most of the work is in finding the path from the new file to the policy
+-- that it extends, and in printing values so that they load back exactly.
 local core = require("preinline.core")
 local policies = require("preinline.engine.policy")
 local tables = require("preinline.base.tables")
@@ -21,7 +22,8 @@ local function folders_to(path)
 end
 
 ---Returns the path from the folder `from` to the file `name` in the folder `to`. The path is relative, so that a
----project can be moved, unless the folders share only the root. A path that reads as a shipped policy's name gets `./`.
+---project can be moved, unless the folders share only the root. A path that is also the name of a shipped policy, such
+---as `llvm`, gets `./` in front.
 local function path_between(from, to, name)
   local shared = 0
   while from[shared + 1] and from[shared + 1] == to[shared + 1] do
@@ -32,8 +34,9 @@ local function path_between(from, to, name)
   return policies.is_shipped(path) and "./" .. path or path
 end
 
----Returns the value of `extends` for a file at `output`. Fails if that file could not be written, so that the user
----learns of it before the search and not after.
+---Returns the value of `extends` for a file at `output`. Fails if that file could not be written, or would replace the
+---policy or one that the policy extends. `tune` calls this before the search, so that the user learns of the problem
+---early.
 ---@param policy preinline.Policy A policy that was loaded by its name or path.
 ---@param output string
 ---@return string? extends
@@ -60,9 +63,11 @@ function policy_file.extends(policy, output)
   return path_between(folder, assert(folders_to(policy.path)), policy.path:match("[^/]*$"))
 end
 
----Formats a value as Lua source. A float stays a float, since a parameter's type decides how its range is searched.
+---Formats a value as Lua source. A float stays a float, since a parameter's type decides how its range is searched. It
+---gets 17 digits if `tostring` would lose some.
 local function literal(value)
   if math.type(value) ~= "float" then
+    -- `%q` writes a line break as a backslash and a real line break. This turns it into `\n`.
     return (("%q"):format(value):gsub("\n", "n"))
   elseif value == math.huge or value == -math.huge then
     return value > 0 and "math.huge" or "-math.huge"

@@ -1,9 +1,11 @@
--- Chooses the settings that `tune` measures, by constrained Bayesian optimization in a trust region. The interface is
--- ask and tell: tune/tuner.lua calls `propose`, measures the point, and sets its `costs`.
+-- Chooses the settings (values for an inlining policy's parameters) that `tune` measures, by constrained Bayesian
+-- optimization in a trust region. The interface is ask and tell: tune/tuner.lua calls `propose`, measures the point,
+-- and sets its `costs`.
 --
--- The first proposals are an initial design that moves one parameter at a time from its default. After that, a Gaussian
--- process is fitted to the objective and to each limit. The next point maximizes the acquisition function, which is the
--- expected improvement times the probability of meeting all limits, among random candidates near the best point so far.
+-- The first proposals are an initial design that moves one parameter at a time from its default. After that, one
+-- Gaussian process is fitted to the objective, and one to each limit (a constraint on a measured figure). The next
+-- point maximizes the acquisition function, which is the expected improvement times the probability of meeting all
+-- limits, among random candidates near the best point so far.
 --
 -- The proposals depend only on the costs that were reported, so a resumed search repeats its path and finds its stored
 -- results.
@@ -47,7 +49,7 @@ local function key_of(position)
 end
 
 ---Returns the point nearest to `wanted` that the ranges allow. A coordinate that has not moved from the default keeps
----the default's exact value, which rounding might otherwise change.
+---the default's exact value, which rounding might otherwise change, unless the default is outside its range.
 local function point_at(self, wanted)
   local point, start = { params = {}, position = {} }, self.points[1]
   for index, dimension in ipairs(self.dimensions) do
@@ -60,8 +62,9 @@ local function point_at(self, wanted)
   return point
 end
 
----Approximates the standard normal distribution function with a logistic curve, to within 0.0002. The result is never
----quite 0, so that unlikely candidates can still be ranked.
+---Approximates the standard normal distribution function with a logistic curve, to within 0.0002. The exponent is
+---capped at 700, just short of overflow, so that the result is never quite 0 and unlikely candidates can still be
+---ranked.
 local function normal_cdf(z)
   return 1 / (1 + math.exp(math.min(-1.5976 * z * (1 + 0.04417 * z * z), 700)))
 end
@@ -97,7 +100,8 @@ local function find_best(points)
   return best
 end
 
----Returns the points that are to be modelled, nearest to `centre` first.
+---Returns the MAX_MODELLED_POINTS points nearest to `centre`, nearest first. `tables.hottest_first` sorts by falling
+---key, so the key is the negated square of the distance.
 local function nearest(points, centre)
   local function closeness(point)
     local distance = 0
@@ -109,8 +113,8 @@ local function nearest(points, centre)
   return tables.hottest_first(points, closeness, MAX_MODELLED_POINTS)
 end
 
----Fits a Gaussian process to one value of each point. A point with no value, such as a pending one, still lowers the
----uncertainty around it, so that the proposals of one batch stay apart.
+---Fits a Gaussian process to the number that `value_of` returns for each point. A point with no value, such as one that
+---is still being measured, still lowers the uncertainty around it, so that the proposals of one batch stay apart.
 local function fit(dimensions, points, value_of)
   local positions, values = {}, {}
   for _, point in ipairs(points) do
@@ -135,7 +139,7 @@ local function acquisition_function(self, best)
       return point.costs and point.costs[index]
     end)
   end
-  -- The target is the objective to improve on. A pending point counts with its predicted costs.
+  -- The target is the objective to improve on. A point that is still being measured counts with its predicted costs.
   local target = violation(best) == 0 and best.costs[1] or nil
   for _, point in ipairs(points) do
     has_failed = has_failed or point.failed
@@ -147,7 +151,8 @@ local function acquisition_function(self, best)
       target = violation(predicted) == 0 and math.min(target or math.huge, predicted.costs[1]) or target
     end
   end
-  -- Failure is modelled as one more limit, so that the search avoids regions where the policy or the command fails.
+  -- Failure is modelled as one more limit, with a cost of 1 for a failed point and -1 for a measured one, so that the
+  -- search avoids regions where the policy or the command fails.
   models[#models + 1] = has_failed
       and fit(self.dimensions, points, function(point)
         return point.failed and 1 or point.costs and -1
@@ -165,7 +170,8 @@ local function acquisition_function(self, best)
 end
 
 ---Returns a random neighbour of `from`. At least one coordinate moves, by up to `reach`, within the trust region around
----`centre`.
+---`centre`. Each of the others moves with a probability that is drawn anew for each neighbour, so that both small and
+---broad changes are tried.
 local function perturb(self, from, reach, centre)
   local random, position = self.random, {}
   local probability, forced = random(), math.floor(random() * #from) + 1
@@ -190,6 +196,7 @@ local function maximize_acquisition(self)
   local acquisition, chosen, best_score = acquisition_function(self, best), nil, -1
   for attempt = 1, RANDOM_CANDIDATES + REFINING_CANDIDATES do
     local from = attempt > RANDOM_CANDIDATES and chosen or best
+    -- Steps from the best point may reach the trust region's edge. Steps that refine a candidate are shorter.
     local reach = TRUST_RADIUS * (from == best and 1.5 or 0.6) * self.random()
     local point = perturb(self, from.position, reach, best.position)
     local score = not self.taken[key_of(point.position)] and acquisition(point.position)
@@ -215,7 +222,8 @@ local function random_point(self)
 end
 
 ---Returns the next setting to measure.
----@param is_stuck? boolean The last proposals gave no new build, so the point is drawn from the whole space.
+---@param is_stuck? boolean The last proposals gave no new build, so once the initial design is used up, the point is
+---drawn at random from the whole space. A build is the output of the policy, and many settings give the same.
 ---@return preinline.SearchPoint? point Nil if no untried setting can be found.
 function Search:propose(is_stuck)
   local point
@@ -230,8 +238,9 @@ function Search:propose(is_stuck)
   return point
 end
 
----Returns the initial design, of at most `rows` positions. Each moves one parameter towards the far end of its range,
----far enough to change its value. If there are more parameters than rows, each row moves several.
+---Returns the initial design, of at most `rows` positions. Each position moves one parameter from its default towards
+---the farther end of its range, far enough to change its value. If there are more parameters than rows, each row moves
+---several.
 local function design_around(dimensions, start, rows)
   local design = {}
   for index, dimension in ipairs(dimensions) do

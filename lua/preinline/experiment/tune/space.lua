@@ -1,14 +1,15 @@
--- The search space of `tune`: maps each parameter of a policy to a coordinate from 0 to 1, and back. A parameter's
--- range is an interval, on a linear or logarithmic scale, or a list of values. The search (tune/search.lua) and its
--- Gaussian process work only on the coordinates, so one step size and one kernel suit parameters of any unit or type.
--- The search's random number generator is here too.
+-- The search space of `tune`: maps each parameter of an inlining policy to a coordinate from 0 to 1, and back. A
+-- parameter's range is an interval, on a linear or logarithmic scale, or a list of values. The search (tune/search.lua)
+-- and its Gaussian process work only on the coordinates, so one step size and one kernel suit parameters of any unit or
+-- type. The search's random number generator is here too.
 local space = {}
 
 ---The mapping for one parameter.
 ---@class preinline.Dimension
 ---@field name string
 ---@field choices? integer For a categorical parameter, whose values have no order, the number of values.
----@field value fun(position: number): preinline.Param Returns the allowed value nearest to a coordinate.
+---@field value fun(position: number): preinline.Param Returns the allowed value for a coordinate, which is first
+---clamped to 0 to 1.
 ---@field position fun(value: preinline.Param): number Returns a value's coordinate, which is outside 0 to 1 if the
 ---value is outside the range.
 
@@ -21,15 +22,15 @@ local function clamp(number, low, high)
 end
 
 ---Rounds to a multiple of the largest power of ten that is at most `precision`, so that the winner's values are short
----enough to read. The number is returned as it is if the division overflows.
+---enough to read. If the division overflows, `multiple - multiple` is NaN, and the number is returned as it is.
 local function round(number, precision)
   local exponent = math.floor(math.log(precision, 10))
   local multiple = number / 10.0 ^ exponent
   return multiple - multiple == 0 and tonumber(("%.0fe%d"):format(multiple, exponent)) + 0.0 or number
 end
 
----Maps an interval. The values are integers if the default and both bounds are. They are rounded to about 1/200 of the
----range.
+---Maps an interval. The values are integers if the default and both bounds are. A value is rounded in decimal, in steps
+---of at most 1/200 of the range on its scale.
 local function interval_dimension(range, default)
   local low, high, is_log = range[1], range[2], range.scale == "log"
   local is_whole = math.type(default) == "integer" and math.type(low) == "integer" and math.type(high) == "integer"
@@ -52,7 +53,9 @@ local function interval_dimension(range, default)
   return dimension
 end
 
----Maps a list of values to evenly spaced coordinates. Numbers are sorted, and other values are categorical.
+---Maps a list of values to evenly spaced coordinates. Numbers are sorted, and other values are categorical. A default
+---that is not listed lies halfway between its neighbours or, if it has only one or is categorical, outside 0 to 1. In
+---the other direction, each value gets an equal slice of 0 to 1.
 local function list_dimension(range, default)
   local values, is_ordered = table.move(range.values, 1, #range.values, 1, {}), type(default) == "number"
   if is_ordered then
@@ -93,6 +96,7 @@ function space.generator()
     state = state + 0x9e3779b97f4a7c15
     local bits = (state ~ (state >> 30)) * 0xbf58476d1ce4e5b9
     bits = (bits ~ (bits >> 27)) * 0x94d049bb133111eb
+    -- The top 53 bits fill a double's mantissa.
     return ((bits ~ (bits >> 31)) >> 11) / 2 ^ 53
   end
 end

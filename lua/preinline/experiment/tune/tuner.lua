@@ -1,10 +1,11 @@
--- The measuring loop of `tune`. It asks tune/search.lua for settings of a policy's parameters, runs the policy with
--- each, measures the builds that are new, and reports their costs back to the search. It also accounts for the budget,
--- which counts runs of the user's measuring command.
+-- The measuring loop of `tune`. It asks tune/search.lua for settings of an inlining policy's parameters, and runs the
+-- policy with each. That gives a build: the files that the compiler would get. The tuner measures the builds that are
+-- new, and reports their costs back to the search. It also accounts for the budget, which counts runs of the user's
+-- measuring command.
 --
 -- Running a policy is cheap beside compiling a program, and many settings give the same output profile. So only a new
--- build costs budget. A stored result is charged as if it were measured again, so that a resumed tuning stops where an
--- uninterrupted one would.
+-- build costs budget, and the runs that give one build share one trial, which holds its results. A stored result is
+-- charged as if it were measured again, so that a resumed tuning stops where an uninterrupted one would.
 local figures = require("preinline.experiment.figures")
 local search = require("preinline.experiment.tune.search")
 local space = require("preinline.experiment.tune.space")
@@ -12,12 +13,13 @@ local tables = require("preinline.base.tables")
 
 local tuner = {}
 
--- A miss is a proposal that gives no new build. After the first number of misses in a row, most proposals are drawn
--- from the whole space. After the second, the batch ends, and so does the search if the batch is empty.
+-- A miss is a proposal that gives no new build. After MISSES_TO_EXPLORE misses in a row, three proposals in four are
+-- drawn at random from the whole space, and the fourth still comes from the model. After MISSES_TO_STOP, the batch
+-- ends, and so does the search if the batch is empty.
 local MISSES_TO_EXPLORE <const>, MISSES_TO_STOP <const> = 4, 60
 
--- A parameter may matter only together with others. So screening varies it from the defaults, and then from this many
--- random settings.
+-- A parameter may matter only together with others. So `Tuner:screen` varies it with the others at their defaults, and
+-- then with the others at this many random settings.
 local BACKGROUNDS <const> = 3
 
 ---@class preinline.TuneRun: preinline.SeriesRun
@@ -31,8 +33,8 @@ local BACKGROUNDS <const> = 3
 ---@class preinline.Tuner
 ---@field evaluation preinline.Evaluator
 ---@field goal preinline.Goal
----@field runs preinline.TuneRun[] One run for each build: the baseline if there is one, then the defaults, then the
----rest.
+---@field runs preinline.TuneRun[] The baseline if there is one, then the policy's defaults, then one run for each other
+---build that the search found.
 ---@field defaults preinline.TuneRun
 ---@field baseline preinline.TuneRun The same as `defaults` if the user gave no baseline.
 ---@field spent integer The budget that is used up, in runs of the command.
@@ -53,7 +55,8 @@ function Tuner:setting(params)
   return { policy = self.policy, params = params, label = words[1] and table.concat(words, ",") or "defaults" }
 end
 
----Measures the runs' builds until each has `count` results, and charges the budget for each result or failure once.
+---Measures the runs' builds until each has `count` results, and charges the budget for each result or failure that has
+---not been charged yet.
 ---@private
 function Tuner:measure_and_charge(runs, count)
   local evaluation = self.evaluation
@@ -87,7 +90,9 @@ function Tuner:measure(runs)
   return ok, message
 end
 
----Lists a run, and remembers it as the one that stands for its build.
+---Appends a run to `runs`, and notes whether it gave the same build as the first. A run of the policy is also entered
+---in `run_of`, so that a later setting with the same build reuses its figures. The baseline is not, so a setting that
+---matches the baseline still gets a run of its own, and can win.
 ---@private
 function Tuner:add_run(run)
   local trial = self.evaluation.trials[run]
@@ -160,7 +165,8 @@ function Tuner:screen(dimensions)
   return active, inert
 end
 
----Reports a run's costs to the search, through its point. With no run, the point has failed.
+---Reports a run's costs to the search, through its point. With no run, or a run whose measurement failed, the point is
+---marked as failed. Also sets the run's `missed`.
 ---@private
 function Tuner:tell(point, run)
   point.failed = not run or run.error ~= nil
@@ -169,15 +175,16 @@ function Tuner:tell(point, run)
   end
 end
 
----Takes proposals until they have given `size` new builds or no more can be found, and measures those builds together.
----Returns their number.
+---Asks the search for settings until they have given `size` new builds or no more can be found, and measures those
+---builds together. Returns the number of new builds.
 ---@private
 ---@return integer? count
 ---@return string? message
 function Tuner:run_batch(optimizer, size)
   local evaluation, runs, waiting, misses = self.evaluation, {}, {}, 0
   while #runs < size and misses < MISSES_TO_STOP do
-    local point = optimizer:propose(misses >= MISSES_TO_EXPLORE and misses % MISSES_TO_EXPLORE ~= MISSES_TO_EXPLORE - 1)
+    local is_stuck = misses >= MISSES_TO_EXPLORE and misses % MISSES_TO_EXPLORE ~= MISSES_TO_EXPLORE - 1
+    local point = optimizer:propose(is_stuck)
     if not point then
       break
     end
@@ -192,6 +199,7 @@ function Tuner:run_batch(optimizer, size)
     elseif known and (known.measured or known.error) then
       self:tell(point, known)
     elseif known then
+      -- An earlier setting of this batch gave the same build, which has yet to be measured.
       waiting[point] = known
     else
       self:add_run(run)
@@ -254,6 +262,8 @@ function Tuner:simplify(run)
     local simpler = params[name] ~= self.start[name] and tables.extend(params, { [name] = self.start[name] })
     params = simpler and evaluation:build_key(self:setting(simpler)) == evaluation.trials[run].key and simpler or params
   end
+  -- If any parameter was reset, the policy runs once more, and the run gets the new label, parameters and totals. Its
+  -- figures stay, since the build is the same.
   for field, value in pairs(params ~= run.params and evaluation:evaluate(self:setting(params)) or {}) do
     run[field] = value
   end

@@ -1,8 +1,11 @@
--- The last step of `tune`: picks the best setting that the search measured, measures it again, and states the outcome.
+-- The last step of `tune`: picks the best setting of an inlining policy's parameters that the search measured, measures
+-- it again, and states the outcome.
 --
 -- The best of many noisy measurements is biased in its own favour (the winner's curse). So a setting wins only if a
--- second, independent measurement also meets the limits, and beats the policy's defaults by more than the noise. The
--- defaults themselves win if nothing beat them.
+-- second, independent measurement also meets the user's limits and, if the policy's defaults meet them too, beats the
+-- defaults by more than the noise. The noise is a figure's spread: the range of its repeated measurements. If no
+-- setting beat the defaults and they meet the limits, the defaults themselves are the candidate, and are measured
+-- again.
 local figures = require("preinline.experiment.figures")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
@@ -16,13 +19,14 @@ local MAX_CONFIRMATIONS <const> = 2
 ---measurement.
 ---@alias preinline.Outcome "improved"|"defaults"|"infeasible"|"unconfirmed"
 
----Whether a run was measured, and meets every limit.
+---Whether a run was measured, and meets every limit. A baseline that the user gave has no `missed`, and so is never
+---feasible.
 local function is_feasible(run)
   return run.missed ~= nil and #run.missed == 0
 end
 
 ---Returns the feasible runs, best first. If the defaults are feasible too, a run must beat them by more than the
----spread. The second result says whether some run was left out because it beat them by less.
+---spread. The second result says whether some run was left out because its lead was within the spread.
 ---@param tuner preinline.Tuner
 local function find_candidates(tuner)
   local goal, defaults, candidates, is_close = tuner.goal, tuner.defaults, {}, false
@@ -65,8 +69,8 @@ local function find_confirmation_failure(tuner, run)
   end
 end
 
----Notes the signs that the winner's figures are noisy: they changed with no repeats to show it, or some repeat misses a
----limit.
+---Adds a note for each sign that the winner's figures are noisy. One is that a figure changed in the second
+---measurement, where no repeats show a spread. The other is that a median meets a limit which some repeat misses.
 ---@param tuner preinline.Tuner
 ---@param run preinline.TuneRun
 local function warn_of_noise(tuner, run)
@@ -76,6 +80,7 @@ local function warn_of_noise(tuner, run)
       tuner.evaluation:note_once(("'%s' was not the same the second time: --repeat would show its spread"):format(name))
     end
   end
+  -- Side 1 is the low end of each spread, and side 2 the high end.
   for side = 1, 2 do
     for _, measurement in ipairs({ run, again }) do
       local extremes = {}
