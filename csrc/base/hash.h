@@ -1,6 +1,6 @@
-// Hash functions, and Index, the core's general hash table. An Index maps hashes to the 32-bit ids of items that the
-// caller stores in an array of its own, so it serves any type of key, and the caller compares the keys. For keys that
-// are plain numbers, map.h has a faster table.
+// Hash functions, and Index, the core's general hash table, by which a profile's names and nodes are found. An Index
+// maps hashes to the 32-bit ids of items that the caller stores in an array of its own, so it serves any type of key,
+// and the caller compares the keys. For keys that are plain numbers, map.h has a faster table.
 #ifndef PREINLINE_BASE_HASH_H
 #define PREINLINE_BASE_HASH_H
 

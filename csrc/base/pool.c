@@ -1,12 +1,15 @@
-// The pool allocator for very many small blocks, such as the samples of a profile's nodes. It uses segregated free
-// lists: a small block comes from the free list of its size, or else from the unused part of the newest slab, a large
-// piece of memory that blocks are cut from. Released blocks are never coalesced, and slabs are freed only with the
-// pool. Large blocks are left to malloc.
+// The pool allocator for very many small blocks, such as the samples of a profile's nodes. Unlike malloc, it spends no
+// header on a block, and keeps the blocks together in huge pages, so a large profile takes less memory and fewer TLB
+// misses. It uses segregated free lists: a small block comes from the free list of its size, or else from the unused
+// part of the newest slab, a large piece of memory that blocks are cut from. Released blocks are never coalesced, and
+// slabs are freed only with the pool. Large blocks are left to malloc.
 #include "base/pool.h"
 
 // Slabs double in size up to a huge page, so that a small profile stays small.
 enum { FIRST_SLAB_BYTES = 16 * 1024, DOUBLINGS = 7 };
 
+// A size class is a size in grains of POOL_GRAIN bytes, rounded up. One grain has room for a free list's pointer.
+// POOL_LARGEST is a multiple of the grain, so no class has both small and large blocks.
 static size_t size_class(size_t size) { return (size + POOL_GRAIN - 1) / POOL_GRAIN; }
 
 static bool add_slab(Pool *pool) {
@@ -63,6 +66,7 @@ uint8_t *pool_resize(Pool *pool, uint8_t *block, size_t old_size, size_t size) {
   return moved;
 }
 
+// The pool keeps no list of its large blocks, so their owners must free them with pool_release.
 void pool_free(Pool *pool) {
   for (size_t i = 0; i < pool->slabs.count; i++)
     free(pool->slabs.items[i]);

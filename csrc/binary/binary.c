@@ -1,7 +1,9 @@
 // Opens an executable or shared object for everything that needs the profiled program, by running the readers of elf/
 // and dwarf/ in turn: the separate debug file, the symbols, the pseudo-probes, the DWARF, and the index of the code. A
-// binary may lack DWARF or probes. If it has only some of the sections or descriptors that belong together, a warning
-// is added to its notes.
+// binary may lack DWARF or probes. The user is warned of signs of damage: .debug_abbrev without .debug_info, one of the
+// two probe sections without the other, or probes whose function has no descriptor (its name and checksum). The last
+// function, binary_inline_frames, joins the code with the DWARF: it tells which inlined call each instruction belongs
+// to.
 #include "binary/binary.h"
 
 #include <inttypes.h>
@@ -33,9 +35,9 @@ static bool note_lone_section(Binary *binary, const char *name, const char *part
          fail_memory(error);
 }
 
-// Reads every section of probe records, or every section of descriptors.
-static bool read_probe_sections(Binary *binary, const ElfFile *file, bool records, Error *error) {
-  const char *name = records ? RECORDS_SECTION : DESCRIPTORS_SECTION;
+// Reads every section of probe records if `is_records`, and else every section of descriptors.
+static bool read_probe_sections(Binary *binary, const ElfFile *file, bool is_records, Error *error) {
+  const char *name = is_records ? RECORDS_SECTION : DESCRIPTORS_SECTION;
   for (Elf_Scn *next = NULL; (next = elf_file_section(file, name, next));) {
     if (!vec_push(&binary->probe_sections, (ElfSection){0}))
       return fail_memory(error);
@@ -43,7 +45,7 @@ static bool read_probe_sections(Binary *binary, const ElfFile *file, bool record
     if (!section_open(read, file, next, name, error) || !section_read_whole(read, error))
       return false;
     ProbeSection section = {file->path, read->bytes, read->size, file->big_endian};
-    if (!(records ? probes_read_records : probes_read_descriptors)(&binary->probes, section, error))
+    if (!(is_records ? probes_read_records : probes_read_descriptors)(&binary->probes, section, error))
       return false;
   }
   return true;
@@ -95,7 +97,9 @@ static bool read_probes(Binary *binary, Error *error) {
   if (!binary->has_probes)
     return note_lone_section(binary, RECORDS_SECTION, DESCRIPTORS_SECTION, "probes", error) &&
            note_lone_section(binary, DESCRIPTORS_SECTION, RECORDS_SECTION, "probes", error);
-  return read_probe_sections(binary, file, false, error) && read_probe_sections(binary, file, true, error) &&
+  // The descriptors come first, because reading a record looks up the descriptors of its functions.
+  return read_probe_sections(binary, file, /*is_records=*/false, error) &&
+         read_probe_sections(binary, file, /*is_records=*/true, error) &&
          (note_missing_descriptors(binary) || fail_memory(error));
 }
 
@@ -143,8 +147,9 @@ void binary_close(Binary *binary) {
   free(binary);
 }
 
-// Finds the innermost inline frame of each instruction, by writing each range's frame over the instructions in that
-// range. The ranges are in preorder, so an inlinee overwrites its caller.
+// Finds the innermost inline frame of each instruction, as an index into `tree->frames`. Every instruction starts with
+// frame 0, the out-of-line function. Then each range's `owner`, which is the index of its frame, is written over the
+// instructions in that range. The ranges are in preorder, so an inlinee overwrites its caller.
 void binary_inline_frames(const InlineTree *tree, const Instruction *first, size_t count, uint32_t *frames) {
   memset(frames, 0, count * sizeof *frames);
   for (size_t i = 0; i < tree->ranges.count; i++) {

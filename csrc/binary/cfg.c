@@ -1,5 +1,5 @@
-// Recovers a function's control-flow graph from its decoded instructions, for the estimator of block counts. The steps
-// are:
+// Recovers a function's control-flow graph from its decoded instructions, so that how often each block ran can be
+// estimated from timer samples when a recording has no branch records. The steps are:
 //
 // - Find the jump tables of switches. No register is traced. Instead, each address that an instruction loads or
 //   indexes is read as a table, up to the first entry that does not lead to one of the function's own instructions.

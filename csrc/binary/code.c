@@ -1,7 +1,7 @@
-// Disassembles a binary's code lazily, for the unwinder, the estimator and `verify`. The executable sections are
-// divided at their symbols, and each such range is decoded by linear sweep from its start, skipping one byte wherever
-// no instruction decodes. A decoded range is published with an atomic compare-and-swap, so threads share the code
-// without a lock.
+// Disassembles a binary's code lazily, so that profile generation can tell which instructions ran between two sampled
+// branches, and `verify` which calls remain in a build. The executable sections are divided at their symbols, and each
+// such range is decoded by linear sweep from its start, skipping one byte wherever no instruction decodes. A decoded
+// range is published with an atomic compare-and-swap, so threads share the code without a lock.
 #include "binary/code.h"
 
 #include "base/number.h"

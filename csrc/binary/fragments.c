@@ -1,8 +1,8 @@
-// Finds the owner of each fragment, so that the unwinder and the estimator can treat the two as one function. A
-// fragment is a group of blocks that a compiler or BOLT moved out of its owner, such as `f.cold` out of `f`. Both are
-// identified by their symbol ranges, the code from one symbol to the next. The fragment's symbol gives the function's
-// name. Where several functions have that name, the jumps in the code and the object files of the symbols decide.
-// Chains of fragments are then followed to their roots, as in union-find.
+// Finds the owner of each fragment, so that a generated profile gives the samples of both to one function. A fragment
+// is a group of blocks that a compiler or BOLT moved out of its owner, such as `f.cold` out of `f`. Both are identified
+// by their symbol ranges, the code from one symbol to the next. The fragment's symbol gives the function's name. Where
+// several functions have that name, the jumps in the code and the object files of the symbols decide. Chains of
+// fragments are then followed to their roots, as in union-find.
 #include "binary/fragments.h"
 
 #include "base/hash.h"

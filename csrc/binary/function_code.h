@@ -1,6 +1,7 @@
 // A function's instructions as they would be without splitting or thunks, from which cfg.c builds the control-flow
-// graph. The function's fragments, such as `f.cold`, are included. Each branch to a thunk, such as a retpoline, is
-// shown as the indirect branch or the return that it stands for.
+// graph that is used to estimate block counts from timer samples. The function's fragments, such as `f.cold`, are
+// included. Each branch to a thunk, such as a retpoline, is shown as the indirect branch or the return that it stands
+// for.
 #ifndef PREINLINE_BINARY_FUNCTION_CODE_H
 #define PREINLINE_BINARY_FUNCTION_CODE_H
 

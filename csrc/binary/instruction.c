@@ -1,6 +1,7 @@
-// Decodes single instructions to their length, kind of branch and target, for code.c's disassembly. llvm-profgen uses
-// LLVM's own disassembler for this job. For x86-64 we use the Zydis library in its minimal mode, which skips the
-// operands. AArch64 instructions all have 4 bytes, so the few that matter are recognised by tables of bit masks.
+// Decodes single instructions to their length, kind of branch and target, which is what profile generation needs in
+// order to follow sampled control flow through a binary. llvm-profgen uses LLVM's own disassembler for this job. For
+// x86-64 we use the Zydis library in its minimal mode, which skips the operands. AArch64 instructions all have 4 bytes,
+// so the few that matter are recognised by tables of bit masks.
 #include "binary/instruction.h"
 
 #include <Zydis/Decoder.h>

@@ -15,11 +15,12 @@ LinkerKind binary_linker(const Binary *binary);
 typedef VEC(const char *) Producers;
 
 // Appends the version strings of clang, rustc and lld, such as "Debian clang version 14.0.6". If .comment names no
-// compiler, all of .debug_str is read, so no other thread may use the binary meanwhile.
+// compiler, all of .debug_str is loaded into the binary's cache of that section, without taking the DWARF reader's
+// lock. So no other thread may use the binary meanwhile.
 bool binary_producers(Binary *binary, Producers *out, Error *error);
 
 typedef struct {
-  bool by_lld;
+  bool by_lld;         // binary_linker returns LINKER_LLD.
   bool lto, thin_lto;  // `lto` is set for either kind.
   bool distinct_files; // No two source files were given to the compiler under the same name.
 } LinkFacts;
@@ -28,8 +29,9 @@ typedef struct {
 bool binary_link_facts(const Binary *binary, LinkFacts *out);
 
 // Whether the next build can give static functions stable names. ThinLTO renames a static function that another module
-// uses, with a hash that changes in every build. LLVM's -use-source-filename-for-promoted-locals makes it use the
-// source file's name instead, which is safe only if those names are distinct.
+// uses to `f.llvm.HASH`. The hash is of its module's bitcode, so it changes whenever that code does, as with a new
+// profile. LLVM's -use-source-filename-for-promoted-locals makes it use the source file's name instead, which is safe
+// only if those names are distinct.
 static inline bool can_name_statics_by_file(LinkFacts facts) { return facts.thin_lto && facts.distinct_files; }
 
 #endif

@@ -10,7 +10,9 @@
 
 #define LOADER_TYPE "preinline.Loader"
 
-// The names by which Lua knows the model's enums, each in the order of its enum.
+// The names by which Lua knows the model's enums, each in the order of its enum. A mark is the attribute by which a
+// profile asks clang to inline a call. The cause "told" means that the user gave the callee's name to --inline or
+// --noinline.
 static const char *const EVENT_KINDS[] = {"inlined", "not_inlined", "promoted", "ignored_marks", "imports"};
 static const char *const CAUSES[] = {NULL, "mark", "hot", "cold", "target", "told", "indirect", "recursive", "alias"};
 static const char *const QUESTION_KINDS[] = {"inline", "import", "target"};
@@ -20,7 +22,7 @@ enum { HOTNESS_ARGUMENT = 2 };
 
 // The userdata of a loader.
 typedef struct {
-  Loader loader; // The core's callback gets a pointer to this field, so it must come first.
+  Loader loader; // ask_lua casts a pointer to this field to the whole box, so it must come first.
   bool started;
   bool raised; // The Lua callback has raised an error, which is on top of the stack.
 } LoaderBox;
@@ -50,7 +52,8 @@ static int l_object_symbols(lua_State *L) {
 }
 
 // Returns the loader at index 1. Raises if it is closed or if loader:run has begun, since adding names would move
-// memory that the running model points to.
+// memory that the running model points to. A Lua call that allocates can run a finalizer, which might close or start
+// the loader. So the methods repeat this check after such calls.
 static Loader *check_fresh_loader(lua_State *L) {
   LoaderBox *box = luaL_checkudata(L, 1, LOADER_TYPE);
   luaL_argcheck(L, box->loader.profile && !box->started, 1, "the loader was already used");
@@ -72,9 +75,9 @@ static int l_loader(lua_State *L) {
   return 2;
 }
 
-// loader:add(role, name)
-// Records what a function is to the module. "inline" and "noinline" are the user's word on what clang does with it, and
-// a "structor" is a C++ constructor or destructor.
+// loader:add(role, name) Records what a function is to the module. "inline" and "noinline" come from the options of
+// those names, by which the user states that clang always or never inlines the function. A "structor" is a C++
+// constructor or destructor.
 static int l_add(lua_State *L) {
   static const char *const ROLES[] = {"declared", "defined", "inline", "noinline", "structor", NULL};
   static const uint8_t ROLE_BITS[] = {ROLE_DECLARED, ROLE_DEFINED, ROLE_INLINE, ROLE_NOINLINE, ROLE_STRUCTOR};
@@ -123,7 +126,7 @@ static int l_call_hotness(lua_State *L) {
 }
 
 // Answers the model's question of whether a count is hot, by calling Lua. Nothing outside the protected call allocates,
-// so no error can jump through the core. After an error, the error value stays on the stack for l_run.
+// so no error can longjmp through the model's C frames. After an error, the error value stays on the stack for l_run.
 static bool ask_lua(Loader *loader, const HotnessQuestion *question, bool *hot) {
   lua_State *L = loader->asker;
   lua_pushcfunction(L, l_call_hotness);
@@ -179,6 +182,7 @@ static int l_run(lua_State *L) {
   check_options(L, 3, (const char *const[]){"use_marks", "hot_threshold", NULL});
   loader->use_marks = option_flag(L, 3, "use_marks", loader->use_marks);
   loader->hot = option_count(L, 3, "hot_threshold", loader->hot);
+  // Reading the options may have run a finalizer, so the loader is checked again.
   LoaderBox *box = (LoaderBox *)check_fresh_loader(L);
   box->started = true;
   loader->ask = ask_lua;

@@ -51,6 +51,8 @@ static void set_context(lua_State *L, const char *key, NodeId id) {
   lua_setfield(L, -2, key);
 }
 
+// Pushes a table for a mark that clang did not honour. Here and in the totals, `count` is how often the call ran, and
+// `samples` is the sum of the callee's own line counts in that context.
 static void push_refusal(lua_State *L, const Refusal *refusal) {
   lua_newtable(L);
   set_context(L, "context", refusal->node);
@@ -91,8 +93,8 @@ static void set_marks(lua_State *L, const Marks *marks) {
   lua_setfield(L, -2, "root_causes");
 }
 
-// A caller has one copy of its own, and one wherever it was inlined. Pushes a table with the number of copies that have
-// the callee inlined, and the number that still call it.
+// A binary can hold a caller's code several times: as an out-of-line function, and wherever the caller was itself
+// inlined. Pushes a table with the number of copies that have the callee inlined, and the number that still call it.
 static void push_copies(lua_State *L, const CallOutcome *outcome) {
   lua_newtable(L);
   set_count(L, "copies_inlined", outcome->copies_inlined);
@@ -146,8 +148,9 @@ static void set_absence(lua_State *L, const char *key, const Absence *absence) {
 }
 
 // Pushes the signs of whether one binary was built with the profile: how its hot code is laid out, and which marks it
-// followed. Marks are counted by kind: on calls that the profiled build had inlined too (repeats), on other calls
-// (adds), across source files (imports), and on indirect calls (promotes).
+// followed. Each mark counts under one kind, the first that applies: it is on an indirect call that clang is to make
+// direct (promotes), its callee is in another module (imports), the profiled build had inlined the call too (repeats),
+// or none of these (adds).
 static void push_binary_evidence(lua_State *L, const CodePlacement *placement, const BinaryMarks *marks) {
   static const char *const KINDS[] = {
       [MARK_REPEATS] = "repeats", [MARK_ADDS] = "adds", [MARK_IMPORTS] = "imports", [MARK_PROMOTES] = "promotes"};
@@ -220,6 +223,7 @@ static lua_Integer read_questions(lua_State *L, Verification *state, Error *erro
   luaL_argcheck(L, lua_istable(L, -1), 3, "'calls' must be a list of contexts");
   state->questions = profile_new(LAYOUT_CONTEXTS);
   check_memory(L, state->questions != NULL);
+  // check_memory has raised if `questions` is NULL, but a static analyser cannot see that, so the loop tests it too.
   for (lua_Integer i = 1; state->questions && lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
     luaL_argcheck(L, lua_type(L, -1) == LUA_TSTRING, 3, "'calls' must be a list of contexts");
     if (!add_question(L, state, error))

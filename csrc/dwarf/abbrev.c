@@ -1,6 +1,7 @@
 // Parses the abbreviation tables of .debug_abbrev, which describe the layout of DWARF's debugging information entries
-// (DIEs), for die.c. A table is a list of abbreviations, each with a code, a tag, a flag for children, and pairs of
-// attribute name and form. Each table is parsed once, and is cached by its offset.
+// (DIEs). die.c needs them to decode the entries that say which function or inlined call an address belongs to. A table
+// is a list of abbreviations, each with a code, a tag, a flag for children, and pairs of attribute name and form. Each
+// table is parsed once, and is cached by its offset.
 #include "dwarf/abbrev.h"
 
 #include <dwarf.h>

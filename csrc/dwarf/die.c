@@ -1,7 +1,8 @@
 // Decodes the debugging information entries (DIEs) of .debug_info, like LLVM's DWARFDie, so that inline_tree.c can find
-// functions and their inlinees. Decoding has two steps. Reading a DIE follows its abbreviation and keeps each
-// attribute's form and raw value. The accessors then resolve a value only if it is asked for, through the sections of
-// strings, addresses and range lists. The last part of the file reads those range lists.
+// functions and their inlinees, to which a profile attributes sampled addresses. Decoding has two steps. Reading a DIE
+// follows its abbreviation and keeps each attribute's form and raw value. The accessors then resolve a value only if it
+// is asked for, through the sections of strings, addresses and range lists. The last part of the file reads those range
+// lists.
 #include "dwarf/die.h"
 
 #include <dwarf.h>

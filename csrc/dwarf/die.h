@@ -1,7 +1,7 @@
 // Reads DWARF's debugging information entries (DIEs): one at a time or as a tree, with the strings, references,
-// addresses and address ranges that their attributes give. inline_tree.c builds its view of functions on this. This
-// layer hides the differences between DWARF 2 to 5, split DWARF and the output of the dwz tool. An offset that points
-// outside its section is an error that names the section.
+// addresses and address ranges that their attributes give. inline_tree.c uses them to find which function, and which
+// inlined call, a sampled address belongs to. This layer hides the differences between DWARF 2 to 5, split DWARF and
+// the output of the dwz tool. An offset that points outside its section is an error that names the section.
 #ifndef PREINLINE_DWARF_DIE_H
 #define PREINLINE_DWARF_DIE_H
 

@@ -1,4 +1,5 @@
-// Decodes the 32-bit DWARF discriminators that clang writes, which tell apart code that shares a source line. An
+// Decodes the 32-bit DWARF discriminators that clang writes, which tell apart code that shares a source line. A profile
+// keys its counts by line and discriminator, so we must decode them as clang will when it loads the profile. An
 // ordinary discriminator packs several components, of which we read the base discriminator and the duplication factor.
 // In a build with pseudo-probes, a call's discriminator holds its probe instead. LLVM's counterparts are DILocation and
 // PseudoProbeDwarfDiscriminator. Flow-sensitive discriminators (FS-AutoFDO) are encoded differently, and are used

@@ -1,6 +1,7 @@
-// Finds split DWARF. With -gsplit-dwarf, the program keeps only a skeleton of each compilation unit, and the rest is in
-// a split unit: in a .dwo file, in an object file, or in a .dwp package of many. A skeleton gives the path that its
-// file had at build time, and a DWO id that the split unit repeats. debug_info.c calls split_find for each skeleton.
+// Finds split DWARF, which describes the functions and inlined calls that samples are attributed to. With
+// -gsplit-dwarf, the program keeps only a skeleton of each compilation unit, and the rest is in a split unit: in a .dwo
+// file, in an object file, or in a .dwp package of many. A skeleton gives the path that its file had at build time, and
+// a DWO id that the split unit repeats. debug_info.c calls split_find for each skeleton.
 #ifndef PREINLINE_DWARF_SPLIT_H
 #define PREINLINE_DWARF_SPLIT_H
 

@@ -1,7 +1,7 @@
-// Finds the DWARF sections of an ELF file and lists its compilation units, for the rest of the DWARF reader. In an
-// ordinary file, the units are found by stepping from one header to the next in .debug_info. In a .dwp package of split
-// DWARF they are found through .debug_cu_index, which also gives the offset of each unit's contribution (its share) in
-// the other sections. Only headers are read here.
+// Finds the DWARF sections of an ELF file and lists its compilation units, as the first step in mapping sampled
+// addresses to functions and source lines. In an ordinary file, the units are found by stepping from one header to the
+// next in .debug_info. In a .dwp package of split DWARF they are found through .debug_cu_index, which also gives the
+// offset of each unit's contribution (its share) in the other sections. Only headers are read here.
 #include "dwarf/unit.h"
 
 #include <dwarf.h>

@@ -1,6 +1,7 @@
-// The lowest layer of the DWARF reader: the debug sections of one ELF file, and the headers of its compilation units.
-// The file is a program, a separate debug file, a .dwo file or .dwp package of split DWARF, or dwz's supplementary
-// file. die.h reads the units' contents, and debug_info.h is the interface for the rest of the program.
+// The lowest layer of the DWARF reader, which maps sampled addresses to functions and source lines. This layer has the
+// debug sections of one ELF file, and the headers of its compilation units. The file is a program, a separate debug
+// file, a .dwo file or .dwp package of split DWARF, or dwz's supplementary file. die.h reads the units' contents, and
+// debug_info.h is the interface for the rest of the program.
 //
 // We do not use libdw. That library memory-maps the files that it opens, exits when memory runs out, reports a missing
 // section as a missing attribute, and chooses for itself where to look for split units.

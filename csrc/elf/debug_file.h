@@ -1,6 +1,7 @@
-// Finds the files that hold a stripped program's DWARF: its separate debug file, and the supplementary file into which
-// dwz moves what several programs share. The paths that the user gave with --debug-file are classified here too, and
-// dwarf/split.c uses them and the path helpers to find .dwo and .dwp files. Only local files are tried.
+// Finds the files that hold a stripped program's DWARF, without which its samples cannot be given source lines. They
+// are its separate debug file, and the supplementary file into which dwz moves what several programs share. The paths
+// that the user gave with --debug-file are classified here too, and dwarf/split.c uses them and the path helpers to
+// find .dwo and .dwp files. Only local files are tried.
 #ifndef PREINLINE_ELF_DEBUG_FILE_H
 #define PREINLINE_ELF_DEBUG_FILE_H
 

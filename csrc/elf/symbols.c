@@ -28,11 +28,12 @@ typedef struct {
 
 // Looks for the signs of LTO in the names of the object files, which the table lists in the linker's order.
 static void note_object(SymbolTable *symbols, ObjectsSeen *seen, const char *name) {
-  // GNU ld leaves the name empty for an object that LTO made. It also writes one nameless entry of its own, so only a
-  // second one is a sign of LTO.
+  // GNU ld leaves the name empty for an object that LTO made. Even without LTO it writes one STT_FILE symbol with an
+  // empty name, so only a second such symbol is a sign of LTO.
   symbols->has_lto_object |= *name ? !strcmp(name, FULL_LTO_OBJECT) : ++seen->nameless > 1;
   // The compiler driver puts the user's objects between crtbegin.o and crtend.o, which gcc (both from crtstuff.c) or
-  // compiler-rt supplies. So after two startup files, any object but the C runtime's own was added by the linker.
+  // compiler-rt supplies. So after two startup files, any object but the C runtime's own was not on the command line.
+  // That is a sign of LTO, since lld appends the objects that LTO compiled to its inputs.
   bool is_startup = !strcmp(name, "crtstuff.c") || !strcmp(name, "crtbegin.c") || !strcmp(name, "crtend.c");
   seen->startup += is_startup;
   symbols->has_object_after_crtend |= seen->startup == 2 && strncmp(name, "crt", strlen("crt")) != 0;
@@ -46,24 +47,28 @@ static bool read_table(SymbolTable *symbols, const ElfFile *file, Elf_Scn *secti
   if (!table)
     return fail(error, "%s: cannot read the symbol table: %s", file->path, elf_errmsg(-1));
   GElf_Sym entry;
-  uint32_t files = 0;
+  // An STT_FILE symbol precedes the local symbols of each object file, so the count so far identifies their object.
+  uint32_t file_symbols = 0;
   ObjectsSeen objects = {0};
   for (int i = 0; gelf_getsym(table, i, &entry); i++) {
-    files += GELF_ST_TYPE(entry.st_info) == STT_FILE;
+    file_symbols += GELF_ST_TYPE(entry.st_info) == STT_FILE;
     ElfSymbol symbol = {
         .address = entry.st_value,
         .size = entry.st_size,
         .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
         .order = (uint32_t)i,
-        .file = files,
+        .file = file_symbols,
         .is_function = GELF_ST_TYPE(entry.st_info) == STT_FUNC,
         .is_defined = entry.st_shndx != SHN_UNDEF,
         .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
+        // Linkers also make hidden global symbols local, but those keep their visibility, and were not `static`.
         .is_static = GELF_ST_BIND(entry.st_info) == STB_LOCAL && GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT,
     };
     if (!symbol.name)
       continue;
     symbols->has_fs_discriminators |= symbol.is_defined && strcmp(symbol.name, FS_DISCRIMINATORS_SYMBOL) == 0;
+    // ThinLTO promotes a static symbol that another module needs: it makes it global, with a `.llvm.` suffix. The flag
+    // is tested first only to save searching the remaining names once one is found.
     symbols->has_promoted_name |= !symbols->has_promoted_name && strstr(symbol.name, PROMOTED_SUFFIX);
     if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
       note_object(symbols, &objects, symbol.name);

@@ -1,5 +1,5 @@
-// Parses a GCC AutoFDO profile (gcov format) into a trie, for format_read. The file is made of little-endian 32-bit
-// words, with counters in two words:
+// Parses a GCC AutoFDO profile (gcov format) into our in-memory profile, so that it can be inspected, merged or
+// converted to one of LLVM's formats. The file is made of little-endian 32-bit words, with counters in two words:
 //
 //   names     = tag length n, n × {length, padded string}
 //   functions = tag length n, n × {head, name, instance}

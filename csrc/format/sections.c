@@ -1,5 +1,5 @@
-// Decodes each type of section in an extbinary profile, for extbinary_read.c. All numbers are ULEB128, and `n × {...}`
-// is a count followed by that many items:
+// Decodes each type of section in an extbinary profile (LLVM's extensible binary format) into our in-memory profile,
+// for extbinary_read.c. All numbers are ULEB128, and `n × {...}` is a count followed by that many items:
 //
 //   names     n × {string}, or n × {MD5}
 //   contexts  n × {n × {name, line offset, discriminator}}, outermost caller first

@@ -1,4 +1,5 @@
-// Puts a profile in the order in which LLVM writes it, for the writers of all formats and for the listing.
+// Puts a profile in the order in which LLVM writes it, so that our files and the output of `show --sample` can be
+// compared byte for byte with llvm-profdata's.
 //
 // One pass over the trie collects the names in use. The records are listed in context order (frame by frame, with a
 // prefix first), and a stable LSD radix sort then orders them by falling total, so that ties stay in context order as

@@ -1,6 +1,6 @@
 // Prints a profile's records as JSON for `show --sample`, byte for byte as llvm-profdata does, with one value to a
-// line. Each record is an object with "name", "total", "head", "body" and "callsites", and inlinees nest inside
-// "callsites".
+// line, so that scripts written for that tool can read ours. Each record is an object with "name", "total", "head",
+// "body" and "callsites", and inlinees nest inside "callsites".
 //
 // The JSON is streamed as the writer's depth-first walk (format/writer.h) enters and leaves each record, so no document
 // is built in memory.

@@ -1,4 +1,5 @@
-// Prints a profile's records for `show --sample`, byte for byte as llvm-profdata does:
+// Prints a profile's records for `show --sample`, byte for byte as llvm-profdata does, since users' scripts parse
+// that form:
 //
 //   Function: main: 3040, 1, 1 sampled lines
 //   Samples collected in the function's body {

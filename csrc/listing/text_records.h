@@ -1,5 +1,6 @@
 // Prints one record of a profile, with its inlinees, in the indented text form of `llvm-profdata show --sample`.
-// listing.c calls it for each record of `show --sample`.
+// listing.c calls it for each record of `show --sample`, whose output must suit scripts that were written for
+// llvm-profdata.
 #ifndef PREINLINE_LISTING_TEXT_RECORDS_H
 #define PREINLINE_LISTING_TEXT_RECORDS_H
 

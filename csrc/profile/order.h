@@ -1,5 +1,6 @@
-// Deterministic orders of a profile's nodes and names. Ids and sibling links follow the order of the input, so code
-// whose result could depend on the order of a traversal gets that order here. There are two:
+// Deterministic orders of a profile's nodes and names, so that equal profiles give equal inlining decisions and equal
+// files. Ids and sibling links follow the order of the input, so code whose result could depend on the order of a
+// traversal gets that order here. There are two:
 //
 //   - Key order is the one in which LLVM visits the children of a ContextTrieNode. Following it makes ties in the
 //     pre-inliner fall as they do in llvm-profgen.

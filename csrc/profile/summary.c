@@ -4,8 +4,9 @@
 //
 // The second half of the file maintains the summary that a profile stores. A stored summary that differs from the
 // computed one is "steered": someone, usually a policy (the script that decides what to inline), chose it to set
-// clang's thresholds. A "pinned" summary is one that must be kept whatever the records become. Edits and merges keep a
-// steered summary where it still fits the counts. summary.h has the table of rules.
+// clang's thresholds. A "pinned" summary is one that must be kept whatever the records become. A summary of either kind
+// is called "chosen", since the records cannot reproduce it. Edits and merges keep a steered summary where it still
+// fits the counts. summary.h has the table of rules.
 #include "profile/summary.h"
 
 #include <math.h>
@@ -358,6 +359,8 @@ static void scale_field(uint64_t *field, long double factor) {
 }
 
 void stored_summary_scale(Profile *profile, long double factor) {
+  // profile_forget_summary spares a chosen summary, which is then scaled. Any other is left with no cutoffs, which
+  // means that there is no summary, so scaling its totals has no effect.
   profile_forget_summary(profile);
   profile->steered_parts = (SteeredParts){0};
   Summary *summary = &profile->stored_summary;
@@ -420,6 +423,7 @@ bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weigh
     return true;
   bool is_pinned = profile->summary_kind == SUMMARY_PINNED;
   if (!profile_is_empty(profile) && profile->preinlined && !is_pinned) {
+    // This call spares a steered summary, which is the only kind that add_steering reads.
     profile_forget_summary(profile);
     return add_steering(profile, other, weight);
   }
@@ -431,6 +435,8 @@ bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weigh
     return true;
   }
   profile->stored_summary = other->stored_summary;
+  // Only the thresholds are inherited, and not a pin on `other`. So later inputs and edits of `profile` can still
+  // adjust or discard the summary.
   profile->summary_kind = SUMMARY_STEERED;
   stored_summary_scale(profile, (long double)weight);
   return true;
@@ -438,9 +444,13 @@ bool stored_summary_begin_merge(Profile *profile, Profile *other, uint64_t weigh
 
 // Sets the thresholds of a merged profile whose inputs had steered summaries. The inputs' thresholds add up like counts
 // only if the inputs are hot in the same code. If two inputs each ran a different loop, neither loop would reach the
-// sum of the thresholds. So that sum is scaled by the ratio of the hot threshold that the merged records give to the
-// sum of those that the inputs' records gave. Inputs without a steered summary can raise that ratio, so it is capped at
-// the ratio of all samples to the samples of the steered inputs.
+// sum of the thresholds. So the sums of the stored hot and cold thresholds are each multiplied by
+//
+//   factor = min(merged hot / own_hot, merged total / own_total)
+//
+// All four are computed from records: the hot threshold and total of the merged profile, and the sums of the same two
+// figures over the steered inputs. The first ratio measures how far the inputs' hot code overlaps. Inputs without a
+// steered summary can inflate it, so the second ratio caps it.
 bool stored_summary_end_merge(Profile *profile) {
   SteeredParts parts = profile->steered_parts;
   if (!is_steered_by_policy(profile) || !parts.own_total)

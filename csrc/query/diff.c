@@ -1,6 +1,7 @@
-// Computes the difference of two sample profiles, for the `diff` command. The first half compares their summaries and
-// symbol lists. The second half builds the union of their context tries, and walks it in order. For each context it
-// compares the two sorted lists of samples in step.
+// Computes the difference of two sample profiles, for the `diff` command, which shows a user what an edit, a
+// pre-inlining or a new recording changed. The first half compares their summaries and symbol lists. The second half
+// builds the union of their context tries, and walks it in order. For each context it compares the two sorted lists of
+// samples in step.
 //
 // The similarity is 1 minus the total variation distance between the two distributions of samples over (context, line)
 // pairs, so it does not depend on the profiles' scales.

@@ -1,7 +1,7 @@
 // Finds the recursive functions of a profile whose contexts no longer show the recursion. A profile generator
 // compresses recursion, so that `main @ f @ f @ f` is stored as `main @ f`. What remains is a call target `f`, in the
 // body of that context, that has no context of its own. The pre-inliner passes the result on to policies, the scripts
-// that decide what to inline, as a fact about each callee.
+// that decide what to inline, so that they know which functions' contexts also hold the samples of deeper calls.
 #ifndef PREINLINE_QUERY_RECURSION_H
 #define PREINLINE_QUERY_RECURSION_H
 

@@ -1,8 +1,8 @@
 // Implements `merge --function` and `--no-function`: deletes the records whose contexts fail to match one regular
-// expression, or match another. The matching is the C library's regcomp and regexec. A depth-first walk of the trie
-// keeps the text of the current context, so each node only appends its own frame to its parent's text. regexec still
-// reads each whole context, so the time is proportional to the contexts' total length: 0.3 to 1 s for 70,000 contexts
-// of a C++ program.
+// expression, or match another. A user can thus cut a profile down to the functions of interest. The matching is the C
+// library's regcomp and regexec. A depth-first walk of the trie keeps the text of the current context, so each node
+// only appends its own frame to its parent's text. regexec still reads each whole context, so the time is proportional
+// to the contexts' total length: 0.3 to 1 s for 70,000 contexts of a C++ program.
 #include "transform/filter.h"
 
 #include <errno.h>

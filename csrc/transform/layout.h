@@ -1,4 +1,5 @@
-// Converts a profile between its layouts, in place, and moves subtrees to their functions' bases. LLVM's counterpart is
+// Converts a profile between its layouts, in place, and moves subtrees to their functions' bases. Profiles are
+// generated and pre-inlined as contexts, and clang can be given the result in either layout. LLVM's counterpart is
 // ProfileConverter. A base is a function's record with no caller.
 //
 // In the context layout each context is a record of its own, and a caller's line counts the calls that it made. In the

@@ -1,5 +1,6 @@
-// Adds profile records together, within one profile's trie or from another profile. Both cases walk two trees in step,
-// with a stack of node pairs in place of recursion.
+// Adds profile records together, within one profile's trie or from another profile. That is how several recordings
+// become one profile, and how the samples of a call that is not inlined reach the callee's own record. Both cases walk
+// two trees in step, with a stack of node pairs in place of recursion.
 //
 // Within a profile, as when the pre-inliner moves a context to its function's own record, a subtree that has no
 // counterpart at its destination is relinked whole. A node that is added to another is marked dead, and its `parent`

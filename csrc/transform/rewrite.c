@@ -1,7 +1,8 @@
 // Passes over a whole profile that remove or rename functions, scale counts, or remove vtable counts or zero lines.
-// Each pass changes samples through one driver, rewrite_bodies, which applies a callback to every sample and repacks
-// only the bodies that changed. Removing and renaming also move nodes in the context trie. They do so from the leaves
-// up, since moving a node may merge it, with its subtree, into another.
+// With them, scripts and the `merge` command adapt a profile, for example to code that was renamed since it was
+// recorded. Each pass changes samples through one driver, rewrite_bodies, which applies a callback to every sample and
+// repacks only the bodies that changed. Removing and renaming also move nodes in the context trie. They do so from the
+// leaves up, since moving a node may merge it, with its subtree, into another.
 #include "transform/rewrite.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
-// Moves the records of a profile to shorter contexts, to limit their depth or to compress recursion. Each operation has
-// three phases: list the records that move, find or make each one's destination in the trie, and then add each record
-// to its destination. Nothing moves until all destinations are known, since a destination may be another record's
-// source.
+// Moves the records of a profile to shorter contexts, to limit their depth or to compress recursion. Records whose
+// contexts become equal are added up, so the profile gets smaller. Each operation has three phases: list the records
+// that move, find or make each one's destination in the trie, and then add each record to its destination. Nothing
+// moves until all destinations are known, since a destination may be another record's source.
 //
 // A nested profile, whose callees lie within their callers' records as inlinees, is first unnested, so that each record
 // can move without its inlinees, and is nested again at the end. A base, below, is a function's record with no caller.
