@@ -1,7 +1,8 @@
 -- The command `preinline compare`: runs several inlining policies on one profile, and prints a row of totals for each,
--- and then the hottest calls that they decide differently. With `--measure`, the user's command compiles the program
--- with each output, and the row also has the figures that it prints, such as size or time. experiment/compare.lua does
--- the work, and this file parses the arguments and prints the result.
+-- and then the hottest calls that they decide differently, so that a user can choose between the policies or see what
+-- an edit of one changed. With `--measure`, the user's command compiles the program with each output, and the row also
+-- has the figures that it prints, such as size or time. experiment/compare.lua does the work, and this file parses the
+-- arguments and prints the result.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local decision_text = require("preinline.cli.common.decision_text")
@@ -23,6 +24,7 @@ function command.configure(parser)
     :argname("PROFILE")
     :count("+")
   arguments.add_number(parser, "--top", 0, "How many differences to list. Default: 10.")
+  -- The phrase completes the help of `--report`. The page has a tree of contexts, so `true` adds `--report-limit`.
   report_options.configure(parser, "to explore where they differ", true)
   experiment_options.configure(parser)
 end
@@ -42,6 +44,7 @@ local function print_differences(comparison)
     for index, decision in ipairs(difference.decisions) do
       local size = decision.size and ("size %s"):format(text.amount(decision.size)) or ""
       local label = "    " .. runs[index].label
+      -- A baseline's decisions are not recorded, so its entry has no fate, and gets no line.
       rows[#rows + 1] = decision.fate and { label, decision_text.fate(decision.fate), size, decision.reason or "" }
     end
     local context = decision_text.context(difference.context)
@@ -58,6 +61,7 @@ function command.run(args)
   local options = experiment_options.series_options(args) --[[@as preinline.CompareOptions]]
   options.top = args.top
 
+  -- `loaded` holds the statistics of reading the inputs, which the JSON output includes.
   local profile <close>, loaded = experiment_options.read_inputs(args, options)
   local comparison = console.check(preinline.compare(profile, settings, options))
   if args.json then

@@ -1,5 +1,6 @@
--- The command `preinline diff A B`: compares two sample profiles, where a user of llvm-profdata would run `overlap`. It
--- prints their similarity, the changes in their summaries, the calls that only one of them marks for inlining (LLVM's
+-- The command `preinline diff A B`: compares two sample profiles, where a user of llvm-profdata would run `overlap`.
+-- That shows how far two recordings agree, or what two runs of the pre-inliner decided differently. It prints their
+-- similarity, the changes in their summaries, the calls that only one of them marks for inlining (LLVM's
 -- `ShouldBeInlined`), and the contexts whose samples differ most. The C core computes the difference (`profile:diff`),
 -- and this file formats it.
 local arguments = require("preinline.cli.common.arguments")

@@ -1,8 +1,9 @@
 -- The command `preinline imports`: predicts what LLVM's sample profile loader will do with a profile when clang
--- compiles one module. The prediction lists the contexts that the loader inlines, the contexts that it promotes (moves
--- into their function's base, the record with no caller), and the functions that it asks ThinLTO to import. A mark is
--- the profile's request to inline a context, LLVM's `ShouldBeInlined`. imports/init.lua makes the prediction, and this
--- file parses the arguments and prints the result.
+-- compiles one module, so that a user can see why a call is not inlined or imported without debugging the compiler. The
+-- prediction lists the contexts that the loader inlines, the contexts that it promotes (moves into their function's
+-- base, the record with no caller), and the functions that it asks ThinLTO to import. A mark is the profile's request
+-- to inline a context, LLVM's `ShouldBeInlined`. imports/init.lua makes the prediction, and this file parses the
+-- arguments and prints the result.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local imports = require("preinline.imports")

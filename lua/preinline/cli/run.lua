@@ -1,5 +1,6 @@
 -- The main command, `preinline POLICY PROFILE...`: pre-inlines a sample profile, as llvm-profgen's CSPreInliner does,
--- but with the decisions made by a policy: a Lua file whose hooks are asked about each call.
+-- but with the decisions made by a policy: a Lua file whose hooks are asked about each call. clang then rebuilds the
+-- program with the output profile, and inlines the calls that the policy chose.
 --
 -- The command reads profiles or perf recordings, and runs the policy through `preinline.observe`. It then writes the
 -- output profile and the forbid file (an inline replay file of the calls that clang must not inline), and prints a

@@ -1,6 +1,7 @@
--- The command `preinline show`: prints a sample profile in one of several views, as text or as JSON. The views are a
--- summary, the hottest contexts line by line, the context trie, folded stacks for flame graphs, a Graphviz graph, and
--- the symbol list. profile/show.lua computes their data.
+-- The command `preinline show`: prints a sample profile in one of several views, as text or as JSON, so that a user can
+-- see where the samples lie and which calls are marked. The views are a summary, the hottest contexts line by line, the
+-- context trie, folded stacks for flame graphs, a Graphviz graph, and the symbol list. profile/show.lua computes their
+-- data.
 --
 -- The command also stands in for `llvm-profdata show --sample`, whose output cli/common/llvm_listing.lua reproduces. A
 -- marked context has LLVM's `ShouldBeInlined` attribute, and a base is a function's record with no calling context.

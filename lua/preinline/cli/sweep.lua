@@ -1,7 +1,8 @@
 -- The command `preinline sweep`: runs one inlining policy with every combination of the parameter values that `--vary`
--- lists, and prints a row of totals for each. With `--measure`, the user's command compiles the program with each
--- output, and the row also has the figures that it prints, such as size or time. experiment/sweep.lua does the work,
--- and this file parses the arguments and prints the result.
+-- lists, and prints a row of totals for each, so that a user can see how the parameters trade size against speed. With
+-- `--measure`, the user's command compiles the program with each output, and the row also has the figures that it
+-- prints, such as size or time. experiment/sweep.lua does the work, and this file parses the arguments and prints the
+-- result.
 local console = require("preinline.cli.common.console")
 local experiment_options = require("preinline.cli.common.experiment_options")
 local preinline = require("preinline")
@@ -19,16 +20,19 @@ function command.configure(parser)
 end
 
 function command.run(args)
-  local axes, setting = {}, experiment_options.parse_policy(args.policy)
+  local axes, given = {}, experiment_options.parse_policy(args.policy)
   for index, word in ipairs(args.vary) do
     axes[index] = experiment_options.parse_values(word)
   end
-  console.check_usage(select(2, sweep.size(axes)))
-  local options = experiment_options.series_options(args, setting.params) --[[@as preinline.SweepOptions]]
+  local _, grid_problem = sweep.size(axes)
+  console.check_usage(grid_problem)
+  -- A series is a fixed list of runs, which `sweep` and `compare` both make, and so they share these options.
+  local options = experiment_options.series_options(args, given.params) --[[@as preinline.SweepOptions]]
   options.vary = axes
 
+  -- `loaded` holds the statistics of reading the inputs, which the JSON output includes.
   local profile <close>, loaded = experiment_options.read_inputs(args, options)
-  local result = console.check(preinline.sweep(profile, setting.policy, options))
+  local result = console.check(preinline.sweep(profile, given.policy, options))
   if args.json then
     experiment_options.print_json(result, loaded)
   else

@@ -100,6 +100,7 @@ function command.run(args)
   local baseline_file = args.baseline and experiment_options.parse_policy(args.baseline).policy --[[@as string?]]
   arguments.check_not_input(args.output, args, args.profile, { baseline_file })
 
+  -- `loaded` holds the statistics of reading the inputs, which the JSON output includes.
   local profile <close>, loaded = experiment_options.read_inputs(args, options)
   local result = console.check(preinline.tune(profile, setting.policy, options))
   if args.json then

@@ -1,6 +1,7 @@
--- The command `preinline verify`: checks whether clang followed a pre-inlined profile. It compares the profile's marks
--- (LLVM's `ShouldBeInlined` attribute) with the inlining that shows in the binaries that were rebuilt with it, and
--- prints the result, which is called the verdict.
+-- The command `preinline verify`: checks whether clang followed a pre-inlined profile, since a wrong build flag or a
+-- changed source can undo the pre-inliner's decisions. It compares the profile's marks (LLVM's `ShouldBeInlined`
+-- attribute) with the inlining that shows in the binaries that were rebuilt with it, and prints the result, which is
+-- called the verdict.
 --
 -- verify/verdicts.lua makes the comparison, and cli/common/verdict_text.lua formats it. This file adds `--join`, which
 -- labels each row of a decision log (the file that `--log` wrote) with what clang did with that call, and

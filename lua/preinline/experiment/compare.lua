@@ -1,5 +1,6 @@
 -- Implements `preinline.compare` and the `compare` command: runs several inlining policies on one profile, and lists
--- the hottest calls that they decide differently.
+-- the hottest calls that they decide differently, so that a user can choose between the policies or see what an edit of
+-- one changed.
 --
 -- experiment/series.lua does the runs, and measures them if a command is given. Each run merges contexts in its own
 -- way, so the outputs cannot be compared directly. Instead, engine/recorder.lua notes each decision under the contexts

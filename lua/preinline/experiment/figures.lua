@@ -13,7 +13,8 @@ local figures = {}
 ---The summary of all repeats of one build.
 ---@class preinline.Measurement
 ---@field measured? preinline.FigureValues The median of each figure. Nil if the measurement failed.
----@field spread? table<string, { low: number, high: number }> The range of each figure. Nil without repeats.
+---@field spread? table<string, { low: number, high: number }> The range of each figure. Nil if the build was measured
+---only once.
 
 ---Whether a text can be a figure's name.
 ---@param name string
@@ -33,7 +34,7 @@ end
 ---Picks the figures out of the words that a command printed. If a name occurs twice, its last value wins.
 ---@param words string[]
 ---@return preinline.FigureValues? values Nil if the words hold no figure.
----@return string[] ignored The pairs whose value starts like a number but is none, such as `time=3s`.
+---@return string[] ignored The pairs whose value starts like a number but is not one, such as `time=3s`.
 function figures.read(words)
   local values, ignored = {}, {}
   for _, word in ipairs(words) do
@@ -64,7 +65,8 @@ function figures.summarize(repeats)
     end
     if #sorted == #repeats then
       table.sort(sorted)
-      -- These are the two middle values, which are the same one if the count is odd.
+      -- These are the two middle values, which are the same one if the count is odd. The median is their mean, halved
+      -- first so that the sum cannot overflow. Equal values are not divided, so an integer stays one.
       local below, above = sorted[(#sorted + 1) // 2], sorted[#sorted // 2 + 1]
       measured[name] = below == above and below or below / 2 + above / 2
       spread[name] = { low = sorted[1], high = sorted[#sorted] }
@@ -73,7 +75,7 @@ function figures.summarize(repeats)
   return { measured = measured, spread = #repeats > 1 and spread or nil }
 end
 
----Returns the ends of a figure's spread. Without repeats, both are the figure's value.
+---Returns the ends of a figure's spread. If the build was measured only once, both are the figure's value.
 ---@param measurement preinline.Measurement
 ---@param name string
 ---@return number? low

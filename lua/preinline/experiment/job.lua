@@ -1,6 +1,7 @@
 -- Generates the job that measures one build of an experiment: a shell script around the user's `--measure` command. A
--- build is a profile (`.prof`), with an inline replay file of the calls that clang must not inline (`.forbid`).
--- experiment/measurer.lua stores the jobs, hands them to a runner such as xargs, and reads their output.
+-- build is a profile (`.prof`), with its prohibitions: the calls that clang must not inline, in an LLVM inline replay
+-- file (`.forbid`). A trial is the measurer's record of one build. experiment/measurer.lua stores the jobs, hands them
+-- to a runner such as xargs, and reads their output.
 --
 -- The script puts the profile's path in place of `{}` and clang's flags in place of `{flags}`, runs the command, and
 -- prints the words of its output that may be figures (`name=number`). A runner may copy a job to another machine. So
@@ -13,7 +14,8 @@ local job = {}
 -- The template of a job. It prints `start`, each word that has an `=`, and `exit STATUS`, a line for each. Parallel
 -- jobs share one pipe, so each line carries the build's key (its digest), and a word is cut at 4,000 bytes, so that the
 -- line fits the 4,096 that a Linux pipe writes atomically. A job exits with 0 whatever its command did, or a runner
--- might abandon the other jobs.
+-- might abandon the other jobs. If it cannot resolve its paths, it exits with 0 and prints no result, which the
+-- measurer counts as a failure.
 local SCRIPT <const> = [[
 #!/bin/sh
 # Measures the profile beside this file.
@@ -42,8 +44,8 @@ local NEEDS_FORBID_FILE <const> = [[
 ]]
 
 -- These placeholders stand for the two paths while the flags are built, and `flags_of` replaces them with the script's
--- variables. Each has a comma, because a real path may: engine/flags.lua then passes the path to the linker with
--- `-Xlinker`, and not with `-Wl,`, which would split it.
+-- variables. The NUL makes them unlike any real text. Each has a comma, because a real path may: engine/flags.lua then
+-- passes the path to the linker with `-Xlinker`, and not with `-Wl,`, which would split it.
 local PROFILE <const>, FORBID_FILE <const> = "/\0profile,", "/\0forbid,"
 
 ---Replaces each `{}` and `{flags}` with the result of `replace`, unless that is nil. `${flags}` is a shell variable,
@@ -98,7 +100,7 @@ function job.identity(command, binary, lto)
   return command .. table.concat(words) .. (lto and "\0lto" or "")
 end
 
----Returns the text of the job for one trial, which is experiment/measurer.lua's record of a build.
+---Returns the text of the job for one trial.
 ---@param command string
 ---@param trial preinline.Trial
 ---@param binary? preinline.Binary The profiled binary.

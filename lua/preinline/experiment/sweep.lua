@@ -1,6 +1,7 @@
--- Implements `preinline.sweep` and the `sweep` command: a grid search over the parameters of one inlining policy. Each
--- axis is a parameter with a list of values, and every combination of values is one setting. This module only
--- enumerates the grid and adds the report. experiment/series.lua runs and measures the settings.
+-- Implements `preinline.sweep` and the `sweep` command: a grid search over the parameters of one inlining policy, which
+-- shows a user how they affect the decisions and the compiled program. Each axis is a parameter with a list of values,
+-- and every combination of values is one setting. This module only enumerates the grid and adds the report.
+-- experiment/series.lua runs and measures the settings.
 local check_options = require("preinline.base.options").check
 local extend = require("preinline.base.tables").extend
 local report = require("preinline.report")

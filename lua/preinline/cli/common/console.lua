@@ -64,8 +64,8 @@ function console.check_usage(problem)
   end
 end
 
----Prints a line to standard error, after clearing the progress meter. A write error is ignored, since there is nowhere
----to report it.
+---Prints a line to standard error, after erasing the progress meter, which `core.progress` does when it gets no label.
+---A write error is ignored, since there is nowhere to report it.
 local function print_message(message)
   core.progress()
   core.write_stream("error", "preinline: " .. text.message(message) .. "\n")
@@ -95,7 +95,8 @@ function console.note_all(messages, is_final)
   end
 end
 
----Prints a note on progress, which is left out of the JSON output.
+---Prints a line on an experiment's progress, which is left out of the JSON output. The line stays on the screen, unlike
+---the meter of `core.progress`.
 ---@param message string
 function console.progress(message)
   print_message("note: " .. message)

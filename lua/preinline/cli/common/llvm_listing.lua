@@ -110,8 +110,8 @@ end
 ---@param options preinline.ListingOptions
 ---@param args table
 function llvm_listing.print_records(profile, options, args)
-  -- Unless a binary supplied the names, a profile with MD5 names is listed by its hashes, even where a name's text is
-  -- known.
+  -- A profile with MD5 names is listed by its hashes, even where a name's text is known. With `-b`, the hashes were
+  -- replaced by the binaries' names, and those are listed instead.
   options.md5 = profile:info().md5 and not args.binary[1]
   if options.name then
     warn_if_unlisted(profile, options.name, files.label(args.profile))
