@@ -1,7 +1,8 @@
-// Accumulates the counts of a binary's ranges and branches by calling context, between the unwinder or the estimator
-// and the making of records. Each distinct range or branch is interned as an AddressPair, each stack is reduced to a
-// context key by llvm-profgen's rules, and one hash table holds the count for each key and pair. With pseudo-probes a
-// key is a list of call addresses. With lines it includes inlined frames, so a range is split wherever those change.
+// Accumulates the counts of a binary's ranges and branches by calling context, as they are found in branch records or
+// estimated from timer samples. A generated profile's line and call counts are made from these sums. Each distinct
+// range or branch is interned as an AddressPair, each stack is reduced to a context key by llvm-profgen's rules, and
+// one hash table holds the count for each key and pair. With pseudo-probes a key is a list of call addresses. With
+// lines it includes inlined frames, so a range is split wherever those change.
 //
 // An arrival is a pair that counts the entries into a function, whatever the call. A symbol range is the code from one
 // symbol to the next. The setting `mends` turns on this project's corrections to llvm-profgen's results.

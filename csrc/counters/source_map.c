@@ -1,8 +1,8 @@
-// Finds the source line and the inline stack of each instruction from the DWARF, for line-based profiles. llvm-profgen
-// asks a symbolizer about one address at a time. Here a whole symbol range (the code from one symbol to the next) is
-// looked up when a sample first reaches it: its subprogram's tree of inlined calls is interned as scopes once, and each
-// instruction gets a scope and a line. A scope is a function together with the chain of functions that it is inlined
-// into.
+// Finds the source line and the inline stack of each instruction from the DWARF, because samples give addresses,
+// whereas a line-based profile must give clang its counts by source line. llvm-profgen asks a symbolizer about one
+// address at a time. Here a whole symbol range (the code from one symbol to the next) is looked up when a sample first
+// reaches it: its subprogram's tree of inlined calls is interned as scopes once, and each instruction gets a scope and
+// a line. A scope is a function together with the chain of functions that it is inlined into.
 #include "counters/source_map.h"
 
 #include "dwarf/discriminator.h"

@@ -1,5 +1,6 @@
 // Interns call stacks by hash consing: a hash table maps an outer stack and a call instruction to the number of the
-// stack that they make. The unwinder and the estimator use these numbers as keys when they count samples.
+// stack that they make. The unwinder and the estimator use these numbers as keys when they count samples. A long
+// recording repeats the same stacks many times, and each is then stored only once.
 #include "counters/stacks.h"
 
 // NO_STACK, EMPTY_STACK and LOST_STACK each get a frame that has no call and is its own outer stack.

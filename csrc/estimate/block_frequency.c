@@ -1,7 +1,8 @@
-// Estimates how often each block of a function ran, from its timer samples in all contexts together. This file sets up
-// the Poisson terms and priors of equation (3) in estimate.h, and flow_solver finds the conserved flow that maximises
-// them. The terms depend on the flow, so the two alternate for a few rounds, as an iteratively reweighted fit. A flow
-// is how often code ran, and a term's exposure is the samples that a unit of flow is expected to give.
+// Estimates how often each block of a function ran, from its timer samples in all contexts together. A profile needs
+// counts of executions, but such samples measure time, and miss most short blocks. This file sets up the Poisson terms
+// and priors of equation (3) in estimate.h, and flow_solver finds the conserved flow that maximises them. The terms
+// depend on the flow, so the two alternate for a few rounds, as an iteratively reweighted fit. A flow is how often code
+// ran, and a term's exposure is the samples that a unit of flow is expected to give.
 //
 // Every function is fitted twice. The first fit shows how often each block runs for each call, and so gives the
 // function's entry samples: its samples with every loop counted for one iteration. The second fit uses those as

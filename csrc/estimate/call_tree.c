@@ -1,4 +1,5 @@
-// Builds the estimator's calling context tree (call_tree.h) from the stacks of timer samples. A stack lists only call
+// Builds the estimator's calling context tree (call_tree.h) from the stacks of timer samples. Its nodes are the
+// contexts for which block counts are estimated, and so become those of the profile. A stack lists only call
 // instructions, so each step checks that a call can reach the function of the next frame, and adds a context for every
 // function that a tail call removed on the way. Recursion in the stacks has already been collapsed. A context that a
 // recursive call re-enters is flagged, since the flow from its parent is then only part of its entries.

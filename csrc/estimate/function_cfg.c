@@ -1,7 +1,8 @@
 // Builds the estimator's record of each function (function_cfg.h): it gets the control-flow graph from binary/cfg.h,
-// lists the calls and tail calls, and adds up the samples at each instruction. It also searches for chains of tail
-// calls, which leave no frame on a stack. llvm-profgen's MissingFrameInferrer does that from the jumps that branch
-// records show. Timer samples show no jumps, so the search here ranks the jumps in the code by their blocks' samples.
+// lists the calls and tail calls, and adds up the samples at each instruction. The estimator fits block counts to that
+// graph, to make a profile from timer samples. It also searches for chains of tail calls, which leave no frame on a
+// stack. llvm-profgen's MissingFrameInferrer does that from the jumps that branch records show. Timer samples show no
+// jumps, so the search here ranks the jumps in the code by their blocks' samples.
 #include "estimate/function_cfg.h"
 
 #include "base/task.h"

@@ -1,8 +1,8 @@
 // Restores the innermost call of timer samples that were taken while their function had no frame of its own, as in a
-// prologue, so that the estimator (estimate.h) puts them in the right context. If f called g, such a stack shows g
-// directly under the call to f, so f is the skipped function. The calls in f that can reach g are the candidates. The
-// samples are shared among them in proportion to the complete stacks that pass through each, with weaker evidence as a
-// fallback (constants.h has the weights).
+// prologue, so that the estimator (estimate.h) puts them in the right context. If main called f and f called g, such a
+// stack's innermost call is main's call to f, though the sample is in g. So f is the skipped function, and the calls in
+// f that can reach g are the candidates. The samples are shared among them in proportion to the complete stacks that
+// pass through each, with weaker evidence as a fallback (constants.h has the weights).
 #include "estimate/missing_frames.h"
 
 #include "estimate/constants.h"
@@ -20,9 +20,11 @@ typedef struct {
   StackSamples *samples;
   FunctionCfgs *functions;
   size_t max_cycle_length;
-  SampleSums by_call;  // The samples with complete stacks, by the innermost call and the function below it.
-  SampleSums by_stack; // The same, by the whole stack and the function below it.
-  Map cached;          // From a caller and a callee to where their candidates start in `cache`, and how many plus 1.
+  SampleSums by_call;  // The samples with complete stacks, by the innermost call and the sampled function.
+  SampleSums by_stack; // The same, by the whole stack and the sampled function.
+  // From a caller and a callee to their candidates in `cache`. A value's high half is the first index. Its low half is
+  // their number plus 1, so that an empty list differs from the 0 of a missing key.
+  Map cached;
   CandidateCalls cache;
   CandidateCalls candidates; // The candidates for the current stack and function.
 } FrameRestorer;
@@ -55,8 +57,10 @@ static bool leads_to(FrameRestorer *r, const CfgCall *call, const FunctionCfg *c
   return target && (target == callee || function_cfgs_tail_call(r->functions, target, callee->id));
 }
 
-// Appends to the cache the calls in `caller` that can reach `callee`, with the weights that hold under any stack. A
-// call's samples are counted plus 1, so that a call that stacks show with 0 samples still gains weight.
+// Appends to the cache the calls in `caller` that can reach `callee`. Their weights so far use only evidence that does
+// not depend on the outer callers: the samples in the call's block, and the callee's samples under that call on any
+// stack. The latter are counted plus 1, so that a call gains weight even if it was only seen further out on a stack,
+// with a sum of 0.
 static bool cache_candidates(FrameRestorer *r, const FunctionCfg *caller, const FunctionCfg *callee) {
   for (size_t i = 0; i < caller->calls.count; i++) {
     const CfgCall *call = &caller->calls.items[i];
@@ -102,18 +106,19 @@ static void drop_unsupported(CandidateCalls *candidates, bool is_explained) {
 // innermost call names, or any that it was seen to reach. If that call can itself reach `callee`, the stack may be
 // complete after all, as when perf adds AArch64's link register to it.
 static bool find_candidates(FrameRestorer *r, StackId stack, const FunctionCfg *callee, bool *may_be_complete) {
-  FileOffset top = stacks_top(&r->samples->stacks, stack)->call;
+  FileOffset innermost = stacks_top(&r->samples->stacks, stack)->call;
   CfgPosition at;
   r->candidates.count = 0;
-  if (stack != EMPTY_STACK && !function_cfgs_locate(r->functions, top, &at))
+  if (stack != EMPTY_STACK && !function_cfgs_locate(r->functions, innermost, &at))
     return false;
   const CfgCall *call = stack != EMPTY_STACK ? function_cfg_call_at(at.function, at.instruction) : NULL;
   FunctionCfgId named = call ? call->callee : UNKNOWN_CALLEE;
-  *may_be_complete = (call && leads_to(r, call, callee)) || sample_sums_find(&r->by_call, top, callee->id);
+  *may_be_complete = (call && leads_to(r, call, callee)) || sample_sums_find(&r->by_call, innermost, callee->id);
   bool ok = named == UNKNOWN_CALLEE || add_candidates(r, named, callee);
+  // `by_call` is sorted, so the functions that this call was seen to reach lie together.
   const SampleSum *seen = r->by_call.items;
-  for (size_t i = vec_count_up_to(&r->by_call, key, map_key(top, 0) - 1);
-       ok && i < r->by_call.count && seen[i].key >> 32 == top; i++)
+  for (size_t i = vec_count_up_to(&r->by_call, key, map_key(innermost, 0) - 1);
+       ok && i < r->by_call.count && seen[i].key >> 32 == innermost; i++)
     ok = (FunctionCfgId)seen[i].key == named || add_candidates(r, (FunctionCfgId)seen[i].key, callee);
   drop_unsupported(&r->candidates, *may_be_complete);
   return ok;
@@ -188,6 +193,8 @@ static bool restore_group(FrameRestorer *r, size_t first, size_t end) {
 bool missing_frames_restore(StackSamples *samples, FunctionCfgs *functions, size_t max_cycle_length) {
   FrameRestorer r = {.samples = samples, .functions = functions, .max_cycle_length = max_cycle_length};
   bool ok = sum_complete_stacks(&r);
+  // The list is sorted by stack and then by file offset, so one function's samples under a stack lie together, or in
+  // one run for each part of a split function. The samples that splitting appends lie beyond `count`.
   for (size_t first = 0, end = 0, count = samples->list.count; ok && first < count; first = end) {
     const StackSample *list = samples->list.items;
     while (end < count && list[end].stack == list[first].stack && list[end].function == list[first].function)

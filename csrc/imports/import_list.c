@@ -1,8 +1,9 @@
-// Builds the ThinLTO import list of a function, as LLVM's SampleProfileLoader::findExternalInlineCandidate does. Below
-// a call that the loader cannot inline yet, this file walks the profile breadth first. The walk descends through each
-// context that is hot, and in a profile with a record for each context also through those marked for inlining. It lists
-// the functions of those contexts and their hot call targets, unless the module defines them. The `imports` command
-// prints the result.
+// Builds the ThinLTO import list of a function, as LLVM's SampleProfileLoader::findExternalInlineCandidate does. The
+// list names the functions of other modules whose bodies must be imported if they are to be inlined. Below a call that
+// the loader cannot inline yet, this file walks the profile breadth first. The walk descends through each context that
+// is hot, and in a profile with a record for each context also through those marked for inlining. It lists the
+// functions of those contexts and their hot call targets, unless the module defines them. The `imports` command prints
+// the result.
 #include "imports/import_list.h"
 
 #include "profile/order.h"

@@ -1,6 +1,7 @@
 // Orders a profile's functions top-down: callers come before their callees, and within a cycle that holds for the
 // heaviest calls. Both the pre-inliner and the model of clang's sample loader (imports/) process functions in this
-// order. The counterpart in llvm-profgen is CSPreInliner::buildTopDownOrder.
+// order. A context that its caller does not inline is merged into the callee's own record, so the callee's counts are
+// complete only after its callers are done. The counterpart in llvm-profgen is CSPreInliner::buildTopDownOrder.
 #ifndef PREINLINE_INLINE_TOP_DOWN_H
 #define PREINLINE_INLINE_TOP_DOWN_H
 

@@ -1,6 +1,7 @@
-// Builds the catalog: the table of the binaries' functions by GUID, against which a profile's names are matched. Probe
-// descriptors, symbols and DWARF subprograms each add what they know to the entry for their name. The inline trees of
-// the DWARF and of the pseudo-probes are then copied into flat lists in preorder.
+// Builds the catalog: the table of the binaries' functions by GUID, against which a profile's names are matched, so
+// that the pre-inliner can learn a function's size and `verify` can see where it was inlined. Probe descriptors,
+// symbols and DWARF subprograms each add what they know to the entry for their name. The inline trees of the DWARF and
+// of the pseudo-probes are then copied into flat lists in preorder.
 //
 // The generator and the estimator have their own tables of functions (records/function_ranges.c and
 // estimate/function_cfg.c), which find a function by address. This one merges all the copies, clones and split parts of

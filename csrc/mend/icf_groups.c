@@ -11,21 +11,22 @@
 // This value in `called` marks a site that calls several members, as two calls on a line with no discriminators can.
 enum { SEVERAL = UINT32_MAX };
 
-// A function symbol that shares its address with another, and so may be a member of a group.
+// A function symbol that shares its address with another, and so may be a member of a group. It may also turn out to be
+// a mere alias, a second name of one function.
 typedef struct {
   uint64_t address;
   Span name;
-  const Subprogram *subprogram;
-} AliasSymbol;
+  const Subprogram *subprogram; // NULL until find_subprograms has found it.
+} MemberCandidate;
 
 typedef struct {
   IcfGroups *groups;
   ContextCounters *counters;
   Binary *binary;
-  VEC(AliasSymbol) candidates; // Sorted by address.
-  Map folded;                  // The set of the groups' addresses.
-  VEC(uint64_t) calls;         // The addresses of the direct calls to a group.
-  NamedCalls sites;            // Scratch space for the call sites of one subprogram.
+  VEC(MemberCandidate) candidates; // Sorted by address.
+  Map folded;                      // The set of the groups' addresses.
+  VEC(uint64_t) calls;             // The addresses of the direct calls to a group.
+  NamedCalls sites;                // Scratch space for the call sites of one subprogram.
   Error *error;
 } GroupFinder;
 
@@ -50,7 +51,7 @@ static bool add_candidates(GroupFinder *f, const ElfSymbol *first, const ElfSymb
     if (!symbol_is_sized_function(symbol) ||
         (f->binary->has_probes && !probes_descriptor(&f->binary->probes, guid_of(name.at, span_length(name)))))
       continue;
-    if (!vec_push(&f->candidates, (AliasSymbol){symbol->address, name, NULL}))
+    if (!vec_push(&f->candidates, (MemberCandidate){symbol->address, name, NULL}))
       return false;
     differ |= !are_structor_variants(f->candidates.items[start].name, name);
   }
@@ -88,7 +89,7 @@ static bool find_subprograms(GroupFinder *f) {
     for (size_t i = 0; ok && i < subprograms->list.count; i++) {
       const Subprogram *subprogram = &subprograms->list.items[i];
       uint64_t index = map_get(&indexes, name_key(canonical_name(span_of(subprogram->origin->name))));
-      AliasSymbol *candidate = index ? &f->candidates.items[index - 1] : NULL;
+      MemberCandidate *candidate = index ? &f->candidates.items[index - 1] : NULL;
       if (candidate && (subprogram->start == candidate->address || (!subprogram->start && !candidate->subprogram)))
         candidate->subprogram = subprogram;
     }
@@ -115,10 +116,10 @@ static bool list_callees(GroupFinder *f, IcfMember *member) {
 
 // Makes a group of the candidates at one address, if at least two are functions of their own. Without probes, a mere
 // alias is recognised here, by its lack of DWARF.
-static bool add_group(GroupFinder *f, const AliasSymbol *first, const AliasSymbol *end) {
+static bool add_group(GroupFinder *f, const MemberCandidate *first, const MemberCandidate *end) {
   IcfGroups *groups = f->groups;
   size_t start = groups->list.count;
-  for (const AliasSymbol *candidate = first; candidate < end; candidate++) {
+  for (const MemberCandidate *candidate = first; candidate < end; candidate++) {
     IcfMember member = {names_intern_clipped(&f->counters->profile->names, candidate->name),
                         .subprogram = candidate->subprogram};
     if (!(f->binary->has_probes || member.subprogram) || (member.name && map_get(&groups->by_name, member.name)))
@@ -139,7 +140,7 @@ static bool add_group(GroupFinder *f, const AliasSymbol *first, const AliasSymbo
 }
 
 static bool add_all_groups(GroupFinder *f) {
-  const AliasSymbol *candidates = f->candidates.items;
+  const MemberCandidate *candidates = f->candidates.items;
   for (size_t first = 0, end = 0; first < f->candidates.count; first = end) {
     while (end < f->candidates.count && candidates[end].address == candidates[first].address)
       end++;
@@ -160,8 +161,9 @@ static int compare_addresses(const void *left, const void *right) {
   return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-// Lists the calls to groups among the counted branches and the stacks. A line-based profile keeps no stacks of
-// addresses, but every call in one was looked up in the source map.
+// Lists the calls to groups that the profile can mention: the sources of counted branches, and the calls on sampled
+// stacks. With probes, the counters keep those stacks as addresses. With lines they do not, but each call on a stack
+// was converted to a line through the source map, so every address in that map's cache is tried.
 static bool list_calls(GroupFinder *f) {
   const ContextCounters *counters = f->counters;
   bool ok = true;
@@ -198,8 +200,9 @@ static bool note_call(GroupFinder *f, uint64_t address, const AbstractOrigin *ca
   return map_put(&f->groups->called, key, known && known != index ? SEVERAL : index) || fail_memory(f->error);
 }
 
-// Matches each listed call with the DWARF call site that lies within its instruction. The calls are sorted, so the
-// sites of a subprogram are read once.
+// Matches each listed call with its DWARF call site. DWARF mostly gives a site's return address, but the reader has
+// subtracted 1 from that, so a site's address is some byte of the call instruction. The calls are sorted, so the sites
+// of a subprogram are read once.
 static bool read_call_sites(GroupFinder *f) {
   DebugInfo *info = &f->binary->debug_info;
   const Subprogram *previous_caller = NULL;
@@ -244,8 +247,9 @@ const IcfMember *icf_member_called(const IcfGroups *groups, NameId caller, Site 
   return index && index != SEVERAL ? &groups->list.items[index - 1] : NULL;
 }
 
-// Functions with identical code have their calls and inlinees in the same order, unless their sources inline
-// differently. So the lists are matched by position, provided that they are equally long.
+// Returns the function that `to` calls or inlines where `from` has `callee`, or NO_NAME if that is not known. Functions
+// with identical code have their calls and inlinees in the same order, unless their sources inline differently. So the
+// two members' `callees` are matched by position, provided that they are equally many.
 NameId icf_counterpart(const IcfMember *from, const IcfMember *to, NameId callee) {
   if (from == to)
     return callee;

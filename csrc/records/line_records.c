@@ -108,10 +108,11 @@ static bool count_instructions(LineGenerator *g, CounterGroup group) {
     const AddressPair *pair = &g->counters->pairs.items[counter->pair];
     if (!pair->is_range)
       continue;
-    bool has_place = has_contexts(g) ? counter->key : pair->scope;
+    // A range gets no record if its context is unknown or, without contexts, if the DWARF gives it no function.
+    bool has_record = has_contexts(g) ? counter->key : pair->scope;
     g->stats->all = count_sum(g->stats->all, counter->count);
-    g->stats->unplaced = count_sum(g->stats->unplaced, has_place ? 0 : counter->count);
-    for (SourceLocationId id = g->firsts[counter->pair]; has_place && id <= g->lasts[counter->pair]; id++) {
+    g->stats->unplaced = count_sum(g->stats->unplaced, has_record ? 0 : counter->count);
+    for (SourceLocationId id = g->firsts[counter->pair]; has_record && id <= g->lasts[counter->pair]; id++) {
       if (!g->counts[id] && !vec_push(&g->counted, id))
         return false;
       g->counts[id] = count_add(g->counts[id], counter->count, &g->builder.profile->account.saturated);
@@ -172,9 +173,12 @@ static bool add_call(LineGenerator *g, NodeId id, Site site, NameId callee, uint
          records_add_target(&g->builder, id, site, callee, calls);
 }
 
-// Adds a branch's count to the callee's head count. An arrival is an entry into a function, counted under the callee's
-// own context, so its key is the callee's node. Otherwise, as in LLVM, the callee's context is made from the caller's,
-// with the call's whole discriminator and with no shortening.
+// Adds a branch's count to the callee's head count. For an ordinary branch, the callee's context is the caller's plus
+// this call, as in LLVM: the call keeps its whole discriminator, and neither recursion nor depth is cut down. That
+// context can differ from the one that holds the callee's samples.
+//
+// Arrivals correct this. An arrival is an entry into a function that was counted under the callee's own stack, so its
+// key is already the right node.
 static bool add_head(LineGenerator *g, const PairCounter *counter, NodeId caller, Site site) {
   Profile *profile = g->builder.profile;
   NameId callee = g->callees[counter->pair];
@@ -200,9 +204,12 @@ static bool add_calls(LineGenerator *g, CounterGroup group) {
     SourceLocation source = g->source_map->list.items[g->firsts[counter->pair]];
     Site site = source_map_base_site(g->source_map, source.site);
     NodeId caller = NO_NODE;
-    if ((!is_arrival && !find_record(g, counter->key, source.scope, &caller)) ||
-        (caller && !add_call(g, caller, site, callee, 0, counter->count)) ||
-        (is_arrival == counters_have_arrivals(g->counters) && !add_head(g, counter, caller, source.site)))
+    if (!is_arrival && !find_record(g, counter->key, source.scope, &caller))
+      return false;
+    if (caller && !add_call(g, caller, site, callee, 0, counter->count))
+      return false;
+    bool supplies_head = is_arrival || !counters_have_arrivals(g->counters);
+    if (supplies_head && !add_head(g, counter, caller, source.site))
       return false;
   }
   return true;
@@ -220,6 +227,7 @@ static bool add_inlined_calls(LineGenerator *g) {
     // The builder may still hold lines that this node's callees added to it.
     if (g->builder.node == id && !builder_flush(&g->builder))
       return false;
+    // The first line is chosen with no discriminator bits masked off, so each discriminator is a line of its own.
     uint64_t calls = node->body.size ? entry_count_unmasked(node) : 1;
     builder_add_record(&g->builder, node->parent, calls, 0);
     if (!add_call(g, node->parent, node->site, node->name, calls, calls))

@@ -1,4 +1,6 @@
-// Builds the index from addresses to pseudo-probes that probe_records.c works from.
+// Builds the index from addresses to pseudo-probes with which probe_records.c turns counts of address ranges into a
+// profile's counts. A pseudo-probe is a marker that clang leaves for each basic block and call, and by which it looks
+// those counts up.
 //
 // A frame is one function, or one inlined copy of it, in the probes' inline tree. The .pseudo_probe section has one
 // record for each function, named by the function's GUID, and gives addresses relative to symbols. As in llvm-profgen,

@@ -3,7 +3,8 @@
 // CSProfileGenerator, and it follows their rules. generate/finish.c calls it once all samples are counted.
 //
 // A binary with pseudo-probes gives records by probe (probe_records.c), and any other by DWARF line (line_records.c).
-// Either way, each total so far covers only the record's own lines, and not its inlinees.
+// Either way, a record's total covers only its own lines. Where totals must include inlinees, the caller adds those
+// afterwards.
 #ifndef PREINLINE_RECORDS_RECORDS_H
 #define PREINLINE_RECORDS_RECORDS_H
 
@@ -12,10 +13,13 @@
 
 // Describes how well the counts fitted the binary, for the warnings of `generate`.
 typedef struct {
-  uint64_t all, unplaced;   // The sum of all range counts, and of those that belong to no probe or line.
+  uint64_t all;             // The sum of the counts of all address ranges.
+  uint64_t unplaced;        // The part of `all` that is lost, since no record could be found for its code.
   bool lacks_call_probes;   // Calls ran, but none of them has a probe.
   bool exceeds_probe_limit; // Some probe's index is too high for a profile (mend/probe_limit.h).
-  uint64_t misnamed;        // The executed functions whose symbol is mangled but whose DWARF name is not.
+  // The number of executed functions whose DWARF lacks the mangled name that their symbol has. A line-based record
+  // gets the DWARF's name, under which clang will not find it. generate/finish.c fills in this field.
+  uint64_t misnamed;
 } RecordStats;
 
 // Both functions add the records to `counters->profile`, and need counters_finish to have been called.

@@ -1,6 +1,7 @@
 // Infers the frames that tail calls leave out of a stack, for probe_records.c. A tail call is a jump, so a stack may
 // show a call to f followed directly by a frame of g, which f jumped to. If the sampled branches show exactly one chain
-// of jumps from that call to g, the chain is put back. llvm-profgen's counterpart is MissingFrameInferrer.
+// of jumps from that call to g, the chain is put back. llvm-profgen's counterpart is MissingFrameInferrer. Without it,
+// g's samples would stand in a context that the source does not have, where clang would not find them.
 //
 // The evidence here is the calls and jumps that were counted, and any ambiguity leaves the stack as it is. estimate/
 // infers tail calls too, but by other rules and from the machine code, since a sample with only a stack shows no jump.

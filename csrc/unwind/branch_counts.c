@@ -1,6 +1,7 @@
 // Counts the branches of samples with branch records (LBR) by virtual unwinding, as llvm-profgen's VirtualUnwinder
 // does. It walks a sample's branches from the newest to the oldest, and undoes each call and return on the sampled
 // stack, so that every branch and every range between two branches is counted under the callers that it really had.
+// These counts become the line and call counts of a context-sensitive profile.
 //
 // This is the hottest loop in generating a profile. Each branch costs one addition in a thread's own hash table, under
 // a rolling hash of the stack. The addition is put off until the next sample, by when its slot has been prefetched. A

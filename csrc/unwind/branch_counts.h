@@ -1,6 +1,7 @@
 // The inner loop of the unwinder, and the table that it counts in. For one thread, the table holds how often each
 // branch of the branch records (LBR), with the straight-line range after it, ran under each whole call stack. Its size
-// is bounded: when it is full, it is flushed into the shared counters, where stacks are reduced to contexts.
+// is bounded: when it is full, it is flushed into the shared counters, where stacks are reduced to contexts. A
+// generated profile is made from those counters.
 //
 // An entry is identified only by a 63-bit hash. With at most 2^18 entries at a time, the chance that a full table has a
 // collision is under 1 in 250 million.

@@ -1,6 +1,10 @@
 // Classifies each distinct branch of the branch records (LBR) against the binary's code, and caches the result in a
-// hash table with linear probing, for the unwinder. The rules are llvm-profgen's: which branches are calls and returns,
-// also when one end lies in another library, and which instructions a straight-line range cannot run past.
+// hash table with linear probing. To count a branch in its calling context, unwind/ walks a sample's branches back in
+// time and undoes each call and return on the sampled stack. It must therefore know what kind each branch is, and
+// decoding that anew for every sample would be slow.
+//
+// The rules are llvm-profgen's: which branches are calls and returns, also when one end lies in another library, and
+// which instructions a straight-line range cannot run past.
 #include "unwind/branch_table.h"
 
 enum { MIN_SLOTS = 1024 };
@@ -64,6 +68,7 @@ static bool is_in_code(const ProfiledBinary *profiled, FileOffset offset) {
   return address && code_covers(&profiled->binary->code, address);
 }
 
+// An end of the branch at which no instruction of the binary starts is left as 0, which is EXTERNAL.
 static KnownBranch classify(const ProfiledBinary *profiled, FileOffset source, FileOffset target) {
   KnownBranch branch = {.key = map_key(source, target)};
   CodeCursor from, to;
@@ -75,12 +80,17 @@ static KnownBranch classify(const ProfiledBinary *profiled, FileOffset source, F
     branch.reach = find_reach(profiled, to, target);
   }
   InstructionFlow flow = branch.source ? (InstructionFlow)from.at->flow : FLOW_STRAIGHT;
-  // An interrupt can leave from any instruction, but its target is not in the same binary.
+  // A misfit is a branch from something that is no branch instruction, which suggests that another build was recorded.
+  // An interrupt also leaves from any instruction, but goes to another binary, so both ends must be in this one's code.
+  // An ordinary branch is one that the unwinder's fast path can use with no further check.
   branch.is_misfit = flow == FLOW_STRAIGHT && is_in_code(profiled, source) && is_in_code(profiled, target);
   branch.is_ordinary = !branch.is_misfit && (branch.source || branch.target);
 
-  // A branch from outside the binary is a return if its target follows a call, and otherwise a call. A return that
-  // leaves the binary gets EXTERNAL as its call.
+  // `undo` says what going back over the branch does to the stack: undoing a return pushes its call, and undoing a call
+  // pops it. After a return to an address that follows no call, all earlier callers are unknown (UNDO_ALL).
+  //
+  // A branch from outside the binary is a return if its target follows a call, and otherwise a call. For a return that
+  // leaves the binary, profiled_call_before gives EXTERNAL, which stands for a call in some other file.
   FileOffset call = flow == FLOW_RETURN || !branch.source ? profiled_call_before(profiled, target) : NO_CALL;
   if (call != NO_CALL) {
     branch.undo = UNDO_RETURN;
@@ -94,6 +104,8 @@ static KnownBranch classify(const ProfiledBinary *profiled, FileOffset source, F
   return branch;
 }
 
+// A new branch is inserted with no check for room, since the caller has made room with branch_table_reserve. The list
+// therefore does not move, and pointers to a sample's earlier branches stay valid.
 const KnownBranch *branch_table_find(BranchTable *table, const ProfiledBinary *profiled, FileOffset source,
                                      FileOffset target) {
   uint32_t *slot = slot_for(table, map_key(source, target));

@@ -1,6 +1,7 @@
-// Prepares each sample with branch records (LBR) for virtual unwinding, by the rules of llvm-profgen's PerfReader. It
-// drops the branches that lie outside the binary, looks up the rest, and turns the return addresses of the sampled
-// stack into calls. branch_counts.c then walks the branches and counts them.
+// Prepares each sample with branch records (LBR) for virtual unwinding, which finds the calling context of each branch,
+// so that a profile can have counts by context. The rules are those of llvm-profgen's PerfReader. This file drops the
+// branches that lie outside the binary, looks up the rest, and turns the return addresses of the sampled stack into
+// calls. branch_counts.c then walks the branches and counts them.
 //
 // The setting `mends` turns on two corrections to llvm-profgen's rules. A sample in a prologue or an epilogue gets its
 // missing caller back, and is not dropped. Detours through thunks, such as retpolines, are taken out of the branches.

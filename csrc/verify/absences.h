@@ -1,6 +1,6 @@
-// Explains why the binaries that were rebuilt with a profile lack some of its functions: the user did not name one of
-// the libraries, or static functions have other names than in the profiled build. `verify` turns each reason into
-// advice, and does not reject a binary as the wrong program if its absences are explained.
+// Explains why the binaries that were rebuilt with a profile lack some of its functions: the user left one of the
+// libraries off the command line, or static functions have other symbol names than in the profiled build. `verify`
+// turns each reason into advice, and does not reject a binary as the wrong program if its absences are explained.
 #ifndef PREINLINE_VERIFY_ABSENCES_H
 #define PREINLINE_VERIFY_ABSENCES_H
 
@@ -26,7 +26,9 @@ typedef struct {
 typedef struct {
   Absence by_reason[ABSENCE_REASONS];
   bool *is_elsewhere; // By NameId: the reason is ABSENT_ELSEWHERE.
-  bool are_explained; // Most absent samples are in functions that were renamed, or are reached through an import.
+  // Of the profile's samples in absent functions, most are in ones that were renamed or are known to be elsewhere: the
+  // binaries have an undefined symbol for the function, or for one from which the profile's calls lead to it.
+  bool are_explained;
 } Absences;
 
 // Fails only when memory runs out. The caller frees `out->is_elsewhere` even then.

@@ -1,6 +1,7 @@
 // Keeps a process's mappings sorted and disjoint as perf's mmap events arrive, for the readers of perf.data and of
 // text. perf records no munmap, so a mapping ends only when a later one covers it. The new mapping replaces those that
-// it overlaps, except for their parts that lie before or after it.
+// it overlaps, except for their parts that lie before or after it. The mappings are what turns a sample's run-time
+// addresses into offsets in a binary.
 #include "perf/common/address_space.h"
 
 bool address_space_overlaps(const AddressSpace *space, const Mapping *mapping) {

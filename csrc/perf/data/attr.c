@@ -1,6 +1,7 @@
-// Decodes the samples of perf.data by their events' perf_event_attr. The kernel writes the fields that `sample_type`
-// selects in a fixed order (see perf_event_open(2)), and the first nine are one 64-bit word each. So the place of any
-// of those is the population count of the bits that come before it, and only the later fields have to be walked.
+// Decodes the samples of perf.data by their events' perf_event_attr, to get the addresses, callchains and branch stacks
+// from which a profile is generated. The kernel writes the fields that `sample_type` selects in a fixed order (see
+// perf_event_open(2)), and the first nine are one 64-bit word each. So the place of any of those is the population
+// count of the bits that come before it, and only the later fields have to be walked.
 #include "perf/data/attr.h"
 
 // Bits of the attr's flags, `read_format` and `branch_sample_type`. Older kernel headers lack the last two.

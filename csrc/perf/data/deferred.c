@@ -1,6 +1,8 @@
 // Stores the user frames of perf.data's deferred callchains (`--call-graph fp,defer`) by thread and cookie, for the
-// reader to join with their samples. The frames lie end to end in one buffer. Nothing says when a chain's last sample
-// has come, so old chains are dropped by their time, and the buffer is compacted once it has doubled.
+// reader to join with their samples. The kernel writes those frames after the sample, which has only an identifying
+// number, the cookie, in their place, and so no calling context. The frames lie end to end in one buffer. Nothing says
+// when a chain's last sample has come, so old chains are dropped by their time, and the buffer is compacted once it has
+// doubled.
 #include "perf/data/deferred.h"
 
 bool deferred_chains_add(DeferredChains *chains, uint64_t key, uint64_t time, ByteCursor frames) {

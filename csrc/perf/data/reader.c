@@ -1,4 +1,5 @@
-// Cuts perf.data into batches of records for the worker threads, and decodes the samples of each batch.
+// Cuts perf.data into batches of records for the worker threads, and decodes the samples of each batch. The samples are
+// what `preinline generate` makes a profile from.
 //
 // Records are not in the order of time, since perf writes each processor's buffer in turn. So a batch that has been
 // scanned (records.h) waits in a queue until no older mmap event can come, and until its deferred callchains

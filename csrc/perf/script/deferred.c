@@ -1,7 +1,11 @@
-// Rewrites the text of `perf script --no-merge-callchains`, in which a sample's user frames come later, under a heading
-// of their own. A sample that has a cookie among its frames is set aside. When the callchain with the same thread and
-// cookie comes, the sample is written out with that chain's lines in the cookie's place. All other text is copied. A
-// sample and its chain can lie in different batches, so the reader runs this pass under its lock.
+// Joins the two parts of each call stack in a text that the user printed with `perf script --no-merge-callchains`,
+// since a sample without its user frames has no calling context. Under `perf record --call-graph fp,defer`, the kernel
+// puts only a cookie, an identifying number, in the place of those frames. The frames come later, under a heading of
+// their own that repeats the cookie.
+//
+// A sample that has a cookie among its frames is set aside. When the callchain with the same thread and cookie comes,
+// the sample is written out with that chain's lines in the cookie's place. All other text is copied. A sample and its
+// chain can lie in different batches, so the reader runs this pass under its lock.
 #include "perf/script/deferred.h"
 
 #include "perf/script/lexer.h"
@@ -14,7 +18,8 @@ typedef struct {
   bool is_chain;    // The paragraph is a deferred callchain, and no sample.
 } Paragraph;
 
-// Moves past the next paragraph, and returns it. Without headings, a paragraph starts at its first frame.
+// Moves past the next paragraph, and returns it. If perf's `-F` left out the fields of the heading line, a sample's
+// first line is already a frame, and belongs to the body.
 static Paragraph take_paragraph(Span *text) {
   Span rest = *text, heading = take_line(&rest);
   const char *deferred = span_find(heading, DEFERRED_HEADING);
@@ -27,6 +32,8 @@ static Paragraph take_paragraph(Span *text) {
     take_hex(&(Span){deferred + strlen(DEFERRED_HEADING), heading.end}, &cookie);
   if (deferred || first != LINE_FRAME)
     *text = rest;
+  // `rest` reads one line ahead, and `*text` follows it only if that line belongs to the paragraph. A blank line is a
+  // paragraph by itself. A chain's heading can lex as blank too, when no field stands before DEFERRED_HEADING.
   found.body = rest = *text;
   for (; rest.at < rest.end && (deferred || first != LINE_BLANK); *text = rest) {
     Span next = take_line(&rest);
@@ -48,7 +55,8 @@ static bool put(Bytes *out, const void *at, const void *end) {
   return vec_append(out, at, (size_t)((const char *)end - (const char *)at));
 }
 
-// Keeps a sample, without its cookie's line, until its chain comes.
+// Keeps a sample, without its cookie's line, until its chain comes. The blank line that ended the sample stays behind
+// in the text, so the copy gets one of its own.
 static bool set_aside(ChainMerger *merger, const Paragraph *sample) {
   WaitingSample waiting = {.split = (size_t)(sample->cookie_line.at - sample->text.at),
                            .others = map_get(&merger->by_cookie, sample->key)};
@@ -90,7 +98,8 @@ bool chain_merger_rewrite(ChainMerger *merger, Bytes *text, bool is_last) {
     else
       ok = span_length(paragraph.cookie_line) ? set_aside(merger, &paragraph) : put(out, paragraph.text.at, rest.at);
   }
-  // At the end of the text, the samples whose chain never came are written without it.
+  // At the end of the text, the samples whose chain never came are written without it. A line feed goes before each,
+  // since the text may have stopped in the middle of a line or a sample.
   for (size_t i = 0; ok && is_last && i < merger->waiting.count; i++)
     ok = vec_push(out, '\n') && merge(merger, &merger->waiting.items[i], span_of(""));
   if (merger->merged_count == merger->waiting.count) {

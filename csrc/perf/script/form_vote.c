@@ -1,6 +1,7 @@
 // Counts the evidence for whether a `perf script` text prints its callchains as run-time addresses or as file offsets.
-// Only a frame that makes sense in just one of the forms gets a vote, and counting stops at a lead that a few damaged
-// frames cannot have caused. The reader (reader.c) holds the vote under its lock, so stopping early also saves time.
+// Versions of perf differ in this, and a frame that is read in the wrong form is credited to the wrong code. Only a
+// frame that makes sense in just one of the forms gets a vote, and counting stops at a lead that a few damaged frames
+// cannot have caused. The reader (reader.c) holds the vote under its lock, so stopping early also saves time.
 #include "perf/script/form_vote.h"
 
 // The vote is decided once a form leads by this many.

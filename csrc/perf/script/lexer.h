@@ -1,5 +1,5 @@
-// Splits the text of `perf script` into kinds of line. A sample is a heading, the frames of its callchain, and its
-// branch stack (LBR), each of which is optional:
+// Splits the text of `perf script` into kinds of line, as the first step in reading the samples from which a profile is
+// generated. A sample is a heading, the frames of its callchain, and its branch stack (LBR), each of which is optional:
 //
 //   app 71 [001] 12.500000: 250000 cycles:u:           the heading: comm, thread, processor, time, period, event
 //           11a7 main+0xa7 (/bin/app)                  a frame: address, symbol, file

@@ -71,8 +71,8 @@ static bool is_other_file(const FrameLocator *locator) {
 // A sample that names no task is assumed to be from the process of `--pid`.
 static const HistoryEntry *find_entry(FrameLocator *locator, uint64_t address) {
   TaskProcess process = locator->process;
-  if (!process.has_owner && locator->options->pid)
-    process = (TaskProcess){.owner = locator->options->pid, .has_owner = true};
+  if (!process.has_id && locator->options->pid)
+    process = (TaskProcess){.owner = locator->options->pid, .has_id = true};
   HistoryMatch match = mmap_history_find(locator->history, process, locator->recent.hash, address);
   locator->is_ambiguous[AMBIGUOUS_MAPPING] |= match.is_guess;
   return match.entry;
@@ -166,7 +166,7 @@ static uint64_t synthetic_address(FrameLocator *locator, Mapping file, uint64_t 
   if (file.kind == MAPPING_UNRELATED || offset >= FILE_SPAN)
     return ELSEWHERE;
   uint32_t pid = locator->options->pid;
-  if (pid && !locator->process.has_owner) {
+  if (pid && !locator->process.has_id) {
     locator->is_ambiguous[AMBIGUOUS_PROCESS] |= !entry;
     locator->is_ambiguous[AMBIGUOUS_PROGRAM] = true;
     file.kind = entry && entry->pid != pid ? MAPPING_OTHER_PROCESS : file.kind;
@@ -236,6 +236,6 @@ uint64_t locator_locate(FrameLocator *locator, const ScriptFrame *frame, FrameFo
     locator->is_ambiguous[AMBIGUOUS_LOAD_ADDRESS] |=
         locator->recent.by_name.kind != MAPPING_UNRELATED && number >= FILE_SPAN;
   locator->is_ambiguous[AMBIGUOUS_FORM] |= is_offset && form == FORM_UNKNOWN && mapping.start != mapping.offset;
-  locator->is_ambiguous[AMBIGUOUS_PROGRAM] |= !has_path(locator) && !locator->process.has_owner;
+  locator->is_ambiguous[AMBIGUOUS_PROGRAM] |= !has_path(locator) && !locator->process.has_id;
   return synthetic_address(locator, mapping, number - mapping.start + mapping.offset, locator->recent.by_address);
 }

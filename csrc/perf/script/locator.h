@@ -1,4 +1,5 @@
-// Finds the file and the offset of each frame in a `perf script` text without branch stacks.
+// Finds the file and the offset of each frame in a `perf script` text without branch stacks. A profile is made from
+// offsets in a binary, so this is what ties each sampled frame to the binary's code.
 //
 // Some versions of perf print a callchain as run-time addresses, and others, such as 6.1, as offsets in each frame's
 // file. The locator turns both into addresses in one synthetic address space, in which each *wanted* file (a binary

@@ -1,8 +1,8 @@
 // Reads ahead in a `perf script` text, a megabyte at a time, until each *wanted* file (a binary being profiled) has had
-// its first mmap event, and the best event for branch stacks is known (event_kind.h). If samples came before that mmap
-// event, and no other file lay at its addresses, perf wrote the event late, and the mapping is entered as holding from
-// the start. llvm-profgen does not look ahead, so with `--no-mend`, which keeps to its rules, a text with branches is
-// not searched.
+// its first mmap event, and the best event for branch stacks is known (event_kind.h). The first samples cannot be
+// interpreted without either. If samples came before that mmap event, and no other file lay at its addresses, perf
+// wrote the event late, and the mapping is entered as holding from the start. llvm-profgen does not look ahead, so with
+// `--no-mend`, which keeps to its rules, a text with branches is not searched.
 #include "perf/script/lookahead.h"
 
 enum { PIECE_BYTES = 1 << 20 };

@@ -87,7 +87,7 @@ TaskProcess mmap_history_process(const MmapHistory *history, TaskIds task) {
   return (TaskProcess){.pid = known && !task.has_pid ? (uint32_t)(known >> 32) : id,
                        .owner = known ? (uint32_t)known : id,
                        .has_pid = task.has_pid || known,
-                       .has_owner = task.has_tid};
+                       .has_id = task.has_tid};
 }
 
 // Moves along a chain to the next entry that holds the address, and returns it, or NULL.
@@ -102,7 +102,7 @@ static const HistoryEntry *next_holder(const MmapHistory *history, uint64_t *lin
 }
 
 HistoryMatch mmap_history_find(const MmapHistory *history, TaskProcess process, uint64_t path_hash, uint64_t address) {
-  uint64_t link = process.has_owner ? map_get(&history->chains, chain_key(path_hash, process_scope(process.owner))) : 0;
+  uint64_t link = process.has_id ? map_get(&history->chains, chain_key(path_hash, process_scope(process.owner))) : 0;
   HistoryMatch match = {next_holder(history, &link, address), false};
   if (match.entry)
     return match;
@@ -112,12 +112,12 @@ HistoryMatch mmap_history_find(const MmapHistory *history, TaskProcess process, 
     // Two candidates are skipped: a file that its process has since covered with a copy of the code, and, for a sample
     // with no id, any program that is not wanted.
     bool is_replaced = match.entry && match.entry->mapping.kind == MAPPING_COPY && match.entry->pid == other->pid;
-    if (is_replaced || (!process.has_owner && other->mapping.kind == MAPPING_UNRELATED))
+    if (is_replaced || (!process.has_id && other->mapping.kind == MAPPING_UNRELATED))
       continue;
     match.is_guess |= match.entry && !agree(&match.entry->mapping, &other->mapping, address != ANY_ADDRESS);
     // The kernel gives ids out in order, so the likeliest ancestor has the nearest one below the task's. The
     // subtractions wrap, which puts higher ids last.
-    if (!match.entry || (process.has_owner && process.owner - other->pid < process.owner - match.entry->pid))
+    if (!match.entry || (process.has_id && process.owner - other->pid < process.owner - match.entry->pid))
       match.entry = other;
   }
   return match;
@@ -196,18 +196,18 @@ static bool separate_entries(MmapHistory *history) {
 // itself. Otherwise the merged space applies.
 ProcessSpace *mmap_history_space_of(MmapHistory *history, uint64_t offset, TaskProcess process,
                                     const PerfSample *sample, HistoryMatch *guess, PerfWorker *worker) {
-  if (process.has_owner && !separate_entries(history)) {
+  if (process.has_id && !separate_entries(history)) {
     error_set_memory(&worker->error);
     return NULL;
   }
-  ProcessSpace *own = process.has_owner ? own_space(history, process.owner) : NULL;
+  ProcessSpace *own = process.has_id ? own_space(history, process.owner) : NULL;
   if (own && own->is_complete && !history->has_unmapped_file)
     return own;
   if (!merge_entries(history, offset, worker))
     return NULL;
   // The newest branch that ends in a mapping of a wanted file is used to test the merged space.
   const Mapping *merged = NULL;
-  for (size_t i = 0; process.has_owner && !guess->entry && i < count_max(sample->branch_count, 1); i++) {
+  for (size_t i = 0; process.has_id && !guess->entry && i < count_max(sample->branch_count, 1); i++) {
     uint64_t address = sample->branch_count ? sample->branches[i].target : sample->address;
     merged = address_space_find(&history->merged_space.space, address);
     if (merged && !(merged->kind == MAPPING_ASSUMED && history->has_unmapped_file))

@@ -1,9 +1,15 @@
-// Which process mapped which file where, as far as the text of `perf script` has said at a given line. This is the one
-// model of mappings for text. It is looser than that of perf.data, because text mostly names a sample's thread alone,
-// or nothing, and omits forks. So a mapping can be found by its process, by its path, or just by an address in it. A
-// *wanted* file is one of the binaries being profiled, and a *task* is a thread or a process.
+// Which process mapped which file where, as far as the text of `perf script` has said at a given line. The reader needs
+// this to turn a sample's run-time addresses into offsets in a binary. The model is looser than that of perf.data,
+// because text mostly names a sample's thread alone, or nothing, and omits forks. So a mapping can be found by its
+// process, by its path, or just by an address in it. A *wanted* file is one of the binaries being profiled, and a
+// *task* is a thread or a process.
 //
-// The entries are in the order of the text. Each worker has a copy, and advances through it as it parses.
+// A mapping is *true* if an mmap event gave it. Until it has one, a wanted file has *assumed* mappings, at its
+// link-time addresses. A *copy* is anonymous memory to which a program may have moved its code
+// (perf/common/moved_code.h).
+//
+// The entries are in the order of the text. Each worker thread has its own history, and advances through it as it
+// parses.
 #ifndef PREINLINE_PERF_SCRIPT_MMAP_HISTORY_H
 #define PREINLINE_PERF_SCRIPT_MMAP_HISTORY_H
 
@@ -42,7 +48,9 @@ typedef struct {
 // view is brought up to date only when a sample needs it. A zeroed history is empty.
 typedef struct {
   VEC(HistoryEntry) entries; // The entries may run ahead of the line that is being parsed.
-  bool has_unmapped_file;    // The look-ahead found no mmap event of some wanted file, which any process may then hold.
+  // Some wanted file had no mmap event when the reader searched ahead in the text (lookahead.h). Any process may be
+  // running that file, so no process's own space can be trusted to be complete.
+  bool has_unmapped_file;
 
   size_t indexed; // The next fields reflect this many entries.
   VEC(HistoryLink) links;
@@ -66,7 +74,7 @@ typedef struct {
   uint32_t pid;
   uint32_t owner; // The process that made the task's mappings if that is known, and else the task's own id.
   bool has_pid;   // Without this flag, `pid` may be the id of a thread.
-  bool has_owner; // The sample has an id at all.
+  bool has_id;    // The sample names a thread or a process. Without this flag, the other fields mean nothing.
 } TaskProcess;
 
 typedef struct {
@@ -86,9 +94,12 @@ bool mmap_history_has_path(const MmapHistory *history, uint64_t path_hash);
 
 // Brings the spaces up to that offset, and returns the one for a sample of a text with branches. That is the space of
 // the sample's process if that space is complete, or if the process has a mapping that contradicts the merged space.
-// Otherwise it is the merged space, since the task may be a thread or a child of any process. `guess` is set to the
-// mapping with which the merged space was compared, if any. For a sample that names a task, the history must have been
-// advanced. Returns NULL after a failure, which is reported in the worker.
+// Otherwise it is the merged space, since the task may be a thread or a child of any process.
+//
+// The caller zeroes `guess`. If the merged space has to be tested, `guess` gets what mmap_history_find says of one of
+// the sample's addresses, from which the caller learns whether the mapping was ambiguous. That lookup uses the index,
+// so if the sample names a task, mmap_history_advance must first be called with the same offset. Returns NULL after a
+// failure, which is reported in the worker.
 ProcessSpace *mmap_history_space_of(MmapHistory *history, uint64_t offset, TaskProcess process,
                                     const PerfSample *sample, HistoryMatch *guess, PerfWorker *worker);
 void mmap_history_free(MmapHistory *history);

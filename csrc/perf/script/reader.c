@@ -1,5 +1,5 @@
 // Cuts the text of `perf script` into batches that end between samples, and at the end warns of whatever had to be
-// guessed.
+// guessed. With this reader, `preinline generate` can make a profile from such text in place of perf.data.
 //
 // What needs the text in order is done here, under the reader's lock: joining deferred callchains (deferred.h), reading
 // the mmap events (side_band.h), and voting on whether frames are addresses or offsets (form_vote.h). Each worker then

@@ -1,6 +1,6 @@
-// Puts the lines of `perf script` together into samples. One state machine serves all text: a heading or a frame opens
-// a sample, frames add to it, and its branch stack or any other line ends it. It does the work of llvm-profgen's
-// PerfScriptReader, and also reads text without branches.
+// Puts the lines of `perf script` together into the samples from which a profile is generated. One state machine serves
+// all text: a heading or a frame opens a sample, frames add to it, and its branch stack or any other line ends it. It
+// does the work of llvm-profgen's PerfScriptReader, and also reads text without branches.
 //
 // The two kinds of text differ in the addresses that a sample gets. Branches are printed as run-time addresses, so a
 // text that has them keeps all its addresses, with the true mappings. Without branches, each frame may name its file
@@ -139,7 +139,7 @@ static bool complete_with_branches(ScriptParser *parser, PerfEventKind event, Pe
   sample->stack_has_offsets = parser->batch.form == FORM_OFFSETS;
   parser->previous_branch_count = sample->branch_count;
   // A text without ids skips this lookup. After a sample with an id, the lookup must run to clear the process.
-  if ((parser->pending.heading.task.has_tid || locator->process.has_owner) && !find_process(parser))
+  if ((parser->pending.heading.task.has_tid || locator->process.has_id) && !find_process(parser))
     return false;
   HistoryMatch guess = {0};
   ProcessSpace *found = mmap_history_space_of(&parser->assembler->history, pending_offset(parser), locator->process,
@@ -171,7 +171,7 @@ static Span complete_located(ScriptParser *parser, PerfEventKind event, PerfSamp
   sample->may_be_in_copy = locator->kinds & 1U << MAPPING_COPY;
   locator->is_ambiguous[AMBIGUOUS_FILE] = sample->stack_has_offsets;
   locator->is_ambiguous[AMBIGUOUS_PROCESS] |=
-      locator->options->pid && !locator->process.has_owner && sample->stack_has_offsets;
+      locator->options->pid && !locator->process.has_id && sample->stack_has_offsets;
   Span path = pending->sampled.path;
   return locator_path_is_nameless(path) ? span_of(span_starts_with(path, "/") ? "//anon" : "") : path;
 }
@@ -197,7 +197,7 @@ static bool count_ambiguities(ScriptParser *parser, const PerfSample *sample, Sc
   const FrameLocator *locator = &parser->locator;
   uint32_t pid = locator->options->pid;
   // A lone id that is not the given pid may still be a thread of that process, which deserves a warning.
-  bool is_excluded = pid && locator->process.has_owner && locator->process.pid != pid;
+  bool is_excluded = pid && locator->process.has_id && locator->process.pid != pid;
   if (is_excluded && !locator->process.has_pid && (locator->kinds || sample->stack_has_offsets))
     counts->ambiguous[AMBIGUOUS_THREAD] = count_sum(counts->ambiguous[AMBIGUOUS_THREAD], sample->count);
   for (size_t i = 0; !is_excluded && i < AMBIGUITIES; i++)

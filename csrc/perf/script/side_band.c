@@ -1,7 +1,10 @@
 // Parses the PERF_RECORD_ lines of a `perf script` text, and keeps those that decide where its samples lie: forks, and
 // the mappings of *wanted* files (the binaries being profiled), of copies of their code, of other programs and of the
-// vDSO. This runs under the reader's lock, so the lines are found by a search for their prefix, and the samples between
-// them are not looked at.
+// vDSO. Without those, a run-time address could not be traced to a binary. A copy is anonymous memory to which a
+// program has moved its code, mostly to get huge pages.
+//
+// This runs under the reader's lock, so the lines are found by a search for their prefix, and the samples between them
+// are not looked at.
 #include "perf/script/side_band.h"
 
 #include <inttypes.h>
@@ -26,6 +29,7 @@ static BuildId take_build_id(Span *span) {
   return id;
 }
 
+// Returns false for any record but an mmap event of executable memory, since no other mapping can hold sampled code.
 // The record gives the process and the thread, the start and the size, the file offset, the inode or a build id in
 // angle brackets, the protection and the path:
 //   MMAP2 7/7: [0x55d0c000(0x72000) @ 0x11000 fe:00 109 192]: r-xp /bin/js
@@ -54,6 +58,8 @@ bool side_band_parse_mmap(Span record, MmapEvent *out) {
   return mapping->start < mapping->end && span_find(protection, "x");
 }
 
+// A text may have no mmap events, so each wanted file starts out at its link-time addresses. These entries belong to no
+// one process. They get KERNEL_PID because the history applies that id's mappings to all processes.
 bool side_band_assume_linked(SideBand *side_band) {
   const RecordingOptions *options = side_band->reader->options;
   for (uint32_t file = 0; file < options->file_count; file++) {
@@ -85,6 +91,7 @@ static bool find_copy(SideBand *side_band, const MmapEvent *event, Mapping *copy
 bool side_band_add_mmap(SideBand *side_band, const MmapEvent *event, uint64_t offset) {
   MmapHistory *history = side_band->history;
   Span path = mapped_path_trim(event->path);
+  // All threads of a process share a mapping, so it is entered under the main thread, whose id is the process's.
   HistoryEntry entry = {offset,
                         hash_bytes(path.at, span_length(path)),
                         event->mapping,
@@ -107,7 +114,8 @@ bool side_band_add_mmap(SideBand *side_band, const MmapEvent *event, uint64_t of
   // that the text has all mappings of the process, as after an exec.
   if (entry.mapping.kind == MAPPING_UNRELATED)
     return !(is_program || entry.is_vdso) || vec_push(&history->entries, entry);
-  // Moved code is not followed in a process that `--pid` excludes.
+  // find_copy recognises a copy by the process's entry in `latest_entries`. A process that `--pid` excludes gets no
+  // entry there, as its samples are not wanted.
   uint32_t pid = side_band->reader->options->pid;
   return vec_push(&history->entries, entry) &&
          ((pid && event->pid != pid) ||
@@ -154,7 +162,8 @@ bool side_band_warn_of_overlap(PerfReader *reader) {
   MappedRegion furthest[2] = {0}; // The unwanted and the wanted region that reach furthest so far.
   for (size_t i = 0; i < files->regions.count; i++) {
     MappedRegion region = files->regions.items[i];
-    // A process that has copied its code to the place of the file is in no conflict with its siblings.
+    // Anonymous memory at a wanted file's addresses may be a copy of that file's code. It is then no conflict that
+    // other processes still map the file itself there.
     if (!region.is_wanted && mapped_path_may_be_copy(span_of(files->list.items[region.file].path)))
       continue;
     region.is_wanted &= !reader->options->pid || region.pid == reader->options->pid;
