@@ -98,6 +98,16 @@ describe("a command's output", function()
   end)
 end)
 
+describe("an output that names the policy's file", function()
+  it("is refused, and the policy is kept", function()
+    local scratch <close> = support.scratch()
+    local policy = scratch:write("mine.lua", "return {}")
+    local result = support.preinline(policy, PROFILE, "-o", policy)
+    assert.same({ 2, "return {}" }, { result.status, support.read(policy) })
+    assert.matches("mine.lua is one of the inputs", result.stderr, 1, true)
+  end)
+end)
+
 describe("running out of memory", function()
   -- The sanitizers reserve more address space than such a limit allows.
   for name, code in
