@@ -70,6 +70,9 @@ local function check_outputs(args)
     console.usage("--forbid-file needs a file, since clang reads it by name")
   end
   arguments.check_outputs(args)
+  if not policies.is_shipped(args.policy) then
+    arguments.check_not_input(args.output, args, { args.policy })
+  end
 end
 
 ---Formats a context as its last call: the caller, the call site and the callee.

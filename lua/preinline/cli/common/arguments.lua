@@ -30,11 +30,10 @@ function arguments.check_outputs(args)
     elseif path then
       paths[#paths + 1], paths[path] = path, true
     end
-    -- `-o` may name an input profile, which is then rewritten in place. It may also have the name of a shipped policy,
-    -- which is no file here, but must not name a policy's Lua file.
+    -- `-o` may name an input profile, which is then rewritten in place. The run and `tune` check it against the
+    -- policy's files themselves.
     local is_main = option == "output"
-    local protected_profiles = is_main and {} or args.profile
-    local protected_policies = is_main and not (path or ""):find("%.lua$") and {} or policies
+    local protected_profiles, protected_policies = is_main and {} or args.profile, is_main and {} or policies
     arguments.check_not_input(path, args, args.rebuilt or {}, protected_profiles, protected_policies)
   end
 end
