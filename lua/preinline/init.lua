@@ -1,4 +1,5 @@
--- The public interface of the library: the table that `require "preinline"` returns to scripts and policies.
+-- The public interface of the library: the table that `require "preinline"` returns to scripts and policies. The
+-- library edits LLVM sample profiles so that they tell clang which calls to inline, which is called pre-inlining.
 --
 -- This file only gathers functions, from the C core (reading, editing and writing LLVM sample profiles) and from the
 -- Lua modules (generating a profile, running the pre-inliner with a policy of Lua hooks that decide each call,

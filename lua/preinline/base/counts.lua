@@ -1,5 +1,6 @@
 -- Arithmetic on sample counts that follows LLVM's rules: a sum saturates and does not wrap, and a hot or cold threshold
--- is looked up in the profile summary. The engine, `generate`, `show` and `verify` share these two functions.
+-- is looked up in the profile summary. The engine, `generate`, `show` and `verify` share these two functions, so that
+-- their figures agree with clang's.
 local counts = {}
 
 ---Adds two counts that are not negative.

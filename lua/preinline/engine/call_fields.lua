@@ -38,8 +38,10 @@ local function source_name(symbol)
   return name
 end
 
----Returns the binary's evidence that clang cannot inline a function anywhere, or false. "no body" means that it has no
----debug information, as in a prebuilt library. "only call" and "small" name the rule above that clang did not apply.
+---Returns the binary's evidence that clang cannot inline a function anywhere, or false. "no body" means that the
+---function has no debug information, as in a prebuilt library, so the compiler probably never sees its source. "only
+---call" means that clang left alone the only call of a static function, and "small" that it left alone the calls of a
+---small one.
 ---@param callee? preinline.FunctionFacts
 ---@return "no body"|"only call"|"small"|false
 local function guess_noinline(callee)
@@ -59,7 +61,8 @@ local function guess_noinline(callee)
   return callee.bytes <= SMALL_BYTES and "small"
 end
 
----Whether the rebuild can inline across source files, because the user says so or the profiled binary had LTO.
+---Whether the rebuild can inline across source files, because the user says so or the profiled binary had LTO. The
+---binary that counts is that of the call's root, the function into which the callee would be inlined.
 ---@param call preinline.Call
 ---@param lto? boolean The run's option.
 ---@return boolean
@@ -82,6 +85,9 @@ function call_fields.new(has_binary, lto)
     return name_of(call.caller)
   end
 
+  ---Returns the guess about the callee, adjusted for this call. `call.reach` says where the callee's body is, seen from
+  ---the function into which it would be inlined. The result is "other module" if the body is in another binary, or in
+  ---another source file with no LTO, unless the profiled build inlined the call even so.
   function fields.callee_noinline(call)
     if not has_binary then
       return nil
@@ -94,9 +100,10 @@ function call_fields.new(has_binary, lto)
     local is_out_of_reach = reach == "other binary" or reach == "other module" and not call_fields.has_lto(call, lto)
     if is_out_of_reach and guess ~= "no body" and not call.was_inlined then
       return "other module"
+    elseif guess == "only call" and call.indirect then
+      return false -- This call goes through a pointer, so the one direct call is not the function's only use.
     end
-    -- A function that is also called through a pointer has more uses than its one direct call.
-    return not (guess == "only call" and call.indirect) and guess
+    return guess
   end
 
   return fields

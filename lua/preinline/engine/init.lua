@@ -1,4 +1,6 @@
--- `preinline.run`: the driver of the pre-inliner, the counterpart of the main loop of llvm-profgen's `CSPreInliner`.
+-- `preinline.run`: the driver of the pre-inliner, the counterpart of the main loop of llvm-profgen's `CSPreInliner`. It
+-- decides before the build which calls clang is to inline, and rewrites the profile to match, so that each function
+-- that stays out of line has the counts of just the calls that will still reach it.
 --
 -- A run visits the functions of a context-sensitive sample profile top-down, callers first. It keeps each function's
 -- calls in a priority queue, and asks a policy (a table of Lua hooks, see engine/policy.lua) about the best one until

@@ -1,8 +1,10 @@
--- The observer behind `--explain`: it says what became of each call that matches a pattern (its fate), and why.
+-- Implements `--explain`, which answers a user's question of why a call was or was not inlined. For each call that
+-- matches a pattern, it gives the call's fate (what became of it in a run of the pre-inliner) and the reason.
 --
--- During the run, the observer adds each decision to a trace (csrc/trace), and copies what the policy saw of the calls
--- that may match. Afterwards the trace groups the input's contexts into calls: below a call that is not inlined,
--- contexts lose their outer frames, and those that become equal are decided together. Each group gives one explanation.
+-- The module makes an observer, which is told of each decision of the policy (the Lua hooks that decide) and of the
+-- run's end. The observer adds each decision to a trace (csrc/trace), and copies what the policy saw of the calls that
+-- may match. Afterwards the trace groups the input's contexts into calls: below a call that is not inlined, contexts
+-- lose their outer frames, and those that become equal are decided together. Each group gives one explanation.
 local context = require("preinline.names.context")
 local core = require("preinline.core")
 local engine = require("preinline.engine")
@@ -20,7 +22,7 @@ local pattern = require("preinline.names.pattern")
 ---@field count integer
 ---@field size? number The size that the policy saw or, if it was never asked, the measured one.
 ---@field size_from? string
----@field root? string The function being grown when the policy was asked, or whose size budget ran out.
+---@field root? string The function that the call would be inlined into, if the policy was asked or the budget ran out.
 ---@field reason? string The reason that the policy gave.
 ---@field call? table<string, any> The fields of the call, as the policy saw them.
 ---@field contexts string[] The hottest few of the input's matching contexts that were decided as this one call.
@@ -28,8 +30,9 @@ local pattern = require("preinline.names.pattern")
 ---@field cuts { context: string, fate: string }[] The calls above `contexts` that were not inlined, where those
 ---contexts lost their outer frames.
 
+---Turns one of the trace's groups into an explanation.
 ---@param group preinline.CallGroup
----@param asked { call: table?, context: string?, reason: string? } What was kept of the decision, if there was one.
+---@param asked { call: table?, context: string?, reason: string? } Empty if the policy was never asked about the call.
 ---@param describe_cut fun(cut: preinline.TracedContext): table
 ---@param demangle fun(name: string): string
 ---@return preinline.Explanation
@@ -77,7 +80,8 @@ local function new_observer(input, text)
     end
   end
 
-  -- Many calls lie below each cut, and share one description of it.
+  -- A cut is a call that was not inlined, at which the contexts below it lost their outer frames. Many calls lie below
+  -- each cut, and share one description of it.
   local cuts = {}
   local function describe_cut(cut)
     local id = cut.node:id()

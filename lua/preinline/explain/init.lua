@@ -1,9 +1,11 @@
--- `preinline.observe`: a run of the pre-inliner that can also be explained, logged and reported. The command line runs
--- every policy through it.
+-- `preinline.observe`: a run of the pre-inliner that can also be explained, logged and reported. These show a user why
+-- a policy (the Lua hooks that decide which calls to inline) chose as it did. The command line runs every policy
+-- through it.
 --
 -- Each of the options `explain`, `log` and `report` adds an observer, which sees every decision and then the result:
 -- explain/explanations.lua, engine/decision_log.lua and report/ respectively. The observers' files are opened before
--- the run, so that a wrong path fails early, and replace the old ones only when every observer has finished.
+-- the run, so that a wrong path fails early, and replace any earlier files at those paths only when every observer has
+-- finished.
 local check_options = require("preinline.base.options").check
 local decision_log = require("preinline.engine.decision_log")
 local engine = require("preinline.engine")
@@ -12,7 +14,7 @@ local extend = require("preinline.base.tables").extend
 local recorder = require("preinline.engine.recorder")
 local report = require("preinline.report")
 
----Something that follows a run.
+---An object that is told of each decision of a run, and then of its result.
 ---@class preinline.Observer
 ---@field on_decision fun(call: preinline.Call, answer: preinline.Answer, reason: string?)
 ---@field finish? fun(result: preinline.ObservedResult): string? Returns a message if it fails.
@@ -94,7 +96,7 @@ local function observe(profile, policy, options)
   for key in pairs(engine.OPTIONS) do
     run_options[key] = options[key] or nil
   end
-  run_options.mend = options.mend
+  run_options.mend = options.mend -- The loop turns false into nil, but this option's default is true.
   if #observers > 0 then
     function run_options.on_decision(call, answer, reason)
       for _, observer in ipairs(observers) do

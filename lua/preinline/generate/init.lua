@@ -1,8 +1,8 @@
--- Generates a sample profile from perf recordings and the binaries that ran, as llvm-profgen does. This module
--- implements `preinline.generate` and the `generate` command. Counts come from branch records (LBR) if the samples have
--- any, and are otherwise estimated from the stacks of timer samples. The C core does the reading and counting. This
--- file feeds it one recording at a time, adds up what became of the samples, and collects the messages of checks.lua
--- and advice.lua.
+-- Generates a sample profile from perf recordings and the binaries that ran, as llvm-profgen does. That profile is the
+-- input of the pre-inliner, or of clang's `-fprofile-sample-use`. This module implements `preinline.generate` and the
+-- `generate` command. Counts come from branch records (LBR) if the samples have any, and are otherwise estimated from
+-- the stacks of timer samples. The C core does the reading and counting. This file feeds it one recording at a time,
+-- adds up what became of the samples, and collects the messages of checks.lua and advice.lua.
 local advice = require("preinline.generate.advice")
 local check_options = require("preinline.base.options").check
 local checks = require("preinline.generate.checks")

@@ -1,6 +1,6 @@
 -- `preinline.imports`: predicts, before a build, what clang's sample profile loader (LLVM's `SampleProfileLoader`) will
 -- do with a profile in one module. It lists the calls that the loader inlines, and the functions that it asks ThinLTO
--- to import.
+-- to import. This shows a user which of the profile's requests to inline will take effect there, and why.
 --
 -- The model of the loader is in csrc/imports. This file tells the model which functions the module defines and
 -- declares, gives it the function that decides whether a count is hot, and turns its events into lists with a reason

@@ -1,6 +1,9 @@
 ---@meta
--- The types of a profiled ELF binary, and of the sizes in bytes that it gives to a profile's functions and contexts.
--- csrc/binding/binary.c implements them, and docs/binaries.md is the guide.
+-- The types of a profiled ELF binary, and of the sizes in bytes that it gives to a profile's functions and contexts. An
+-- inlining policy weighs those sizes against the calls' counts. csrc/binding/binary.c implements them, and
+-- docs/binaries.md is the guide.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.core
 local core = {}

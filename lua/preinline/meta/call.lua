@@ -4,6 +4,8 @@
 --
 -- The root is the function that is being grown by inlining. It is the caller itself, or a function into which the
 -- caller has just been inlined. A gap is a context with no samples, on the path to contexts that have some.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---A read-only snapshot of a call, taken when it became a candidate. A policy may keep it. Reading an unknown field is
 ---an error.

@@ -5,6 +5,8 @@
 -- A policy, a set of Lua hooks, decides each call. To mark a context is to ask clang to inline it. A context that is
 -- not marked is folded: added to its function's base, which is the record with no caller. A gap is a context with no
 -- samples, on the path to contexts that have some.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---What a run made of one context of its input.
 ---@alias preinline.Fate

@@ -1,6 +1,9 @@
 ---@meta
 -- The types of the functions that read and write profiles in LLVM's file formats, and that list a profile as
--- llvm-profdata does. csrc/binding/profile/formats.c implements them, and docs/formats.md describes the formats.
+-- llvm-profdata does. They are how a profile gets into a script, and out again to clang. csrc/binding/profile/formats.c
+-- implements them, and docs/formats.md describes the formats.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.ReadOptions
 ---@field functions? string[] Loads only these functions' records and what lies below them, as a compiler would.

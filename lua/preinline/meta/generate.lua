@@ -3,6 +3,8 @@
 -- statistics from which lua/preinline/generate/ derives its warnings. All of this is internal.
 -- csrc/binding/generator.c implements it. A profile's source is either the samples' branch records (LBR), which are
 -- counted as llvm-profgen counts them, or their call stacks, from which the counts are estimated.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---The statistics of one recording's samples in one binary.
 ---@class preinline.SampleStats

@@ -1,6 +1,9 @@
 ---@meta
--- The types of the functions on the text of function names and of calling contexts such as `main:3 @ leaf`. `guid` and
--- `demangle` are public, and the rest is internal. csrc/binding/profile/names.c implements them.
+-- The types of the functions on the text of function names and of calling contexts such as `main:3 @ leaf`. They let
+-- Lua code hash, demangle and parse names exactly as the C core does. `guid` and `demangle` are public, and the rest is
+-- internal. csrc/binding/profile/names.c implements them.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.core
 ---@field UNIQUE_SUFFIX string `.__uniq.`, which `-funique-internal-linkage-names` adds to a static function's name.

@@ -1,7 +1,14 @@
 ---@meta
--- The types of a node of a profile, and of its methods. csrc/binding/profile/node.c implements those that read, and
--- node_edit.c those that change. A base is a function's node with no caller. A gap is a node with no record, on the
--- path to nodes that have one.
+-- The types of a node of a profile, through which scripts and inlining policies read and edit the counts of one
+-- function in one calling context. csrc/binding/profile/node.c implements the methods that read, and node_edit.c those
+-- that edit.
+--
+-- A profile is a tree of nodes, with callees below their callers. A node's record is its counts (LLVM's
+-- `FunctionSamples`). A gap is a node with no record, on the path to nodes that have one. A base is a function's node
+-- with no caller. In the nested layout, a child is an inlinee whose record is a part of its parent's. In the other
+-- layout, each context's record stands alone.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---A place in a function: a line's offset from the function's start, or a pseudo-probe's index, with an optional
 ---discriminator, as in "3" or "3.1". An argument may be an integer too.
@@ -80,13 +87,13 @@ function Node:marked() end
 ---@return boolean
 function Node:duplicated() end
 
----Returns whether the node has a record. It is false only for a gap.
+---Returns whether the node has a record. It is false only for a gap, and true even if all counts are 0.
 ---@return boolean
 function Node:has_samples() end
 
----Returns the context's state, in the terms of LLVM's context tracker. `raw` says that it has a record, `synthetic`
----that it or an ancestor was moved or that samples were added to it, and `inlined` that the latest run of the
----pre-inliner chose it.
+---Returns the context's state, in the terms of LLVM's context tracker. `raw` is the same as `has_samples()`,
+---`synthetic` says that the node or an ancestor was moved or that samples were added to it, and `inlined` that the
+---latest run of the pre-inliner chose it.
 ---@return { raw: boolean, synthetic: boolean, inlined: boolean }
 function Node:state() end
 
@@ -179,11 +186,13 @@ function Node:set_site(site) end
 ---@return preinline.Node node The node in the new place.
 function Node:set_name(name) end
 
----Adds the node and its subtree to its function's base, as for a call that is not inlined. In the nested layout, the
+---Moves the node and its subtree out of its caller and into its function's base, as for a call that is not inlined. The
+---node may cease to exist, so go on with the base that is returned. A base is left as it is. In the nested layout, the
 ---caller gets a call target in place of the inlinee.
 ---@return preinline.Node base
 function Node:promote() end
 
----Deletes the node and its subtree, with a note. In the nested layout, its total is taken from its callers' totals.
+---Deletes the node and its subtree. `profile:notes()` then reports the dropped samples. In the nested layout, the
+---node's total is subtracted from its callers' totals.
 ---@return integer samples The number of samples that were dropped.
 function Node:remove() end

@@ -2,6 +2,8 @@
 -- The types of a sample profile as one object: creating and closing it, its totals and flags, its symbol list and its
 -- summary. csrc/binding/profile/profile.c implements these methods. A profile has more of them in formats.lua
 -- (writing), query.lua (finding and comparing) and transform.lua (editing), and docs/library.md is the guide.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.core
 local core = {}

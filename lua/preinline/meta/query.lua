@@ -1,7 +1,10 @@
 ---@meta
--- The types of a profile's methods that find, list and compare its contexts. csrc/binding/profile/query.c implements
--- them. A base is a function's node with no caller. A gap is a node with no record, on the path to nodes that have one.
--- A marked context is one that asks clang to inline it.
+-- The types of a profile's methods that find, list and compare its contexts, so that commands and scripts can inspect a
+-- profile without changing it. csrc/binding/profile/query.c implements them. A base is a function's node with no
+-- caller. A gap is a node with no record, on the path to nodes that have one. A marked context is one that asks clang
+-- to inline it.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.Profile
 local Profile = {}

@@ -2,6 +2,8 @@
 -- The types of the inputs and outputs through which the library reads and writes files. An output replaces its file
 -- atomically, so a failed or killed command leaves the old file intact. All of this is internal.
 -- csrc/binding/system/streams.c implements it. In every path here, "-" is the standard stream.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.core
 local core = {}

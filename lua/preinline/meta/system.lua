@@ -2,6 +2,8 @@
 -- The types of the C module's services that Lua's standard library lacks and that involve no profile: a clock, a
 -- progress meter, folders, digests, subprocesses, and suggestions for misspelt names. All are internal.
 -- csrc/binding/system/ implements them, except for the last two, which are in csrc/binding/common/options.c.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.core
 ---@field ENOMEM integer The `errno` value for a lack of memory, as Lua's `io` functions return it.

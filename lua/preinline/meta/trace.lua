@@ -4,6 +4,8 @@
 --
 -- When a call is not inlined, the contexts below it lose their outer frames, and those that become equal are decided
 -- together. So one "call" of a trace stands for a group of the input's contexts.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---A context of the input.
 ---@class preinline.TracedContext

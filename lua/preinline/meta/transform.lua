@@ -1,8 +1,10 @@
 ---@meta
 -- The types of the methods that rewrite a whole profile in place: merging, changing the layout, scaling, renaming,
--- filtering, and trimming or shortening contexts. csrc/binding/profile/transform.c implements them. The samples that
--- they delete are added to `info().dropped_samples` and reported in `notes()`, except by `cut`. A base is a function's
--- record with no caller.
+-- filtering, and trimming or shortening contexts. `preinline merge` is built from them, and scripts may call them too.
+-- csrc/binding/profile/transform.c implements them. The samples that they delete are added to `info().dropped_samples`
+-- and reported in `notes()`, except by `cut`. A base is a function's record with no caller.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---What an edit deleted.
 ---@class preinline.Drop

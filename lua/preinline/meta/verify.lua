@@ -4,6 +4,8 @@
 --
 -- A mark asks clang to inline a context, and clang either honours or refuses it. In the verdict, a field that ends in
 -- `_count` sums how often calls ran, and one that ends in `_samples` sums the callees' own line counts.
+--
+-- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.core
 local core = {}

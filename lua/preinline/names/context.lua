@@ -1,5 +1,6 @@
--- Formats a calling context, such as `main:3 @ parse`, and lists the fields of a call that users see. Messages, the
--- decision log, `--explain`, `verify` and the report all use this module, so that their texts agree.
+-- Formats a calling context, such as `main:3 @ parse` for `parse` when called at line offset 3 of `main`. Also lists
+-- the fields of a call (an inline candidate) that users see. Messages, the decision log, `--explain`, `verify` and the
+-- report all use this module, so that their texts agree.
 --
 -- A context of thousands of frames is elided to `... @ ` and its last two frames. Otherwise, printing each context of
 -- a deep recursion would take quadratic time and space.
@@ -10,7 +11,8 @@ local context = {}
 ---Returns a node's context, elided if it is very deep.
 context.of = core.elided_context
 
----Returns a call's context, elided if it is very deep. The call must be the one that is being decided.
+---Returns a call's context, elided if it is very deep. The call must be the one that is being decided, since the node
+---of an earlier call may have been merged away.
 ---@param call preinline.Call
 ---@return string
 function context.of_call(call)

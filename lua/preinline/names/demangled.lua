@@ -1,13 +1,15 @@
 -- Shorter forms of demangled C++ and Rust names, which may run to thousands of bytes. Tables and the report print these
 -- forms, and names/match.lua compares them with what a user typed.
 --
--- The functions here work on the demangler's text, by matching brackets. They take a name to be a return type, a
--- qualified name with template arguments, parameters, and a suffix such as ` (.cold)`, which the compiler adds to a
--- part or a clone of a function. Every name given to them must be demangled, and free of control characters.
+-- The functions here work on the demangler's text, by matching brackets. They expect a name to consist of an optional
+-- return type, a qualified name with template arguments, parameters, and a suffix such as ` (.cold)`, which the
+-- compiler adds to a part or a clone of a function. Every name given to them must be demangled, and free of control
+-- characters.
 local demangled = {}
 
 -- Some punctuation says nothing of a name's structure, such as the brackets of `operator<` and `operator()`. While a
--- name is parsed, control characters mask the punctuation in each match of a pattern in `MASKED`.
+-- name is parsed, it is masked: in each match of a pattern in `MASKED`, a control character from `MASKS` replaces each
+-- such character.
 local MASKS <const> =
   { ["<"] = "\1", [">"] = "\2", ["("] = "\3", [")"] = "\4", [" "] = "\5", ["*"] = "\14", ["&"] = "\15" }
 local UNMASKS <const> =
@@ -22,6 +24,7 @@ local MASKED <const> = {
   "%(anonymous namespace%)",
   "%->",
 }
+-- The opening bracket for each closing one.
 local OPENERS <const> = { [">"] = "<", [")"] = "(" }
 
 local function mask(name)
@@ -40,6 +43,8 @@ end
 ---Replaces each outermost list that `opener` starts, brackets included, with `filler`. An empty list stays if `filler`
 ---would lengthen it. A list follows a name, so Rust's `<Type as Trait>` is not one.
 local function replace_lists(name, opener, filler)
+  -- `copied` is the first position that is not yet in `pieces`, and `open` is the stack of open brackets. `listed` is
+  -- the start and the depth of the list to be replaced, while the scan is inside one.
   local pieces, copied, open, listed = {}, 1, {}, nil
   for at, bracket in name:gmatch("()([<>()])") do
     if not OPENERS[bracket] then
@@ -74,8 +79,8 @@ end
 ---Strips a masked name of its return type, template arguments, ABI tags and parameters.
 local function qualified(name)
   name = replace_lists(replace_lists(name, "<", ""), "(", "\6"):gsub("%[abi:[%w_]+%]", "")
-  -- Each `\6` marks where parameters were. Qualifiers such as `const` follow them, and a return type ends at the last
-  -- space before them.
+  -- Each `\6` stands where a parameter list was. The qualifiers after one, such as `const`, are dropped. A return type
+  -- ends at the last space before the first `\6` or a lambda's `{`.
   name = name:gsub("\6[%l &]*", "\6")
   local start = name:find("\6") and (name:match("^[^\6{]*"):match("^.* ()") or 1) or 1
   return (name:sub(start):gsub("\6", ""):gsub("::::", "::"):gsub("::$", ""))
@@ -86,8 +91,8 @@ local function by_type(path)
   return (path:gsub("^<([^ <>]*)[^<>]*>", "%1"))
 end
 
----Returns the position at which the last `count` components of a qualified name start. A lambda or a closure is one
----component with the function that holds it.
+---Returns the position at which the last `count` components of a qualified name start. A lambda or a closure, such as
+---`f::{lambda#1}::operator()`, counts as one component together with the function that holds it.
 local function last_parts(name, count)
   local starts = { 1 }
   for at in name:gmatch("::()") do
@@ -116,6 +121,8 @@ function demangled.shorten(name, width)
   stem = replace_lists(mask(stem), "<", "<...>")
   stem = #stem > room and replace_lists(stem, "(", "(...)") or stem
   if #stem > room then
+    -- Cutting off the start will do if the function's own name survives it. Otherwise the end of the qualified name is
+    -- shown, with extra room for the function's own name.
     local path = qualified(stem)
     local own = path:sub(last_parts(path, 1))
     local cut = keep_end(stem, room)
@@ -143,7 +150,7 @@ function demangled.qualified(name)
   return unmask(qualified(mask(stem))) .. suffix
 end
 
----Returns a function's path, still masked, and its suffix.
+---Returns what `demangled.path` does, but in two parts: the name, still masked, and its suffix.
 local function path_of(name)
   local stem, suffix = split_suffix(name)
   return by_type(qualified(mask((stem:gsub("%(anonymous namespace%)::", ""))))), suffix

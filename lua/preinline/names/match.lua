@@ -19,7 +19,8 @@ local match = {}
 -- The last two need the demangled name to be parsed, which is slow.
 local PARSERS <const> = { qualified = demangled.qualified, path = demangled.path }
 
--- A form is derived when a rule first reads it, since most searches end before they need the slow ones.
+-- The metatable of a name, whose keys are its forms. A form is derived when a rule first reads it, since most searches
+-- end before they need the slow ones.
 local Name = {
   __index = function(name, form)
     name[form] = form == "canonical" and core.canonical_name(name.symbol, true)
@@ -33,7 +34,7 @@ local Name = {
 ---@class preinline.WantedName
 ---@field text string
 ---@field guid string The GUID of `text`.
----@field word string The first run of letters and digits in `text`. No parsed form matches a name that lacks it.
+---@field word string The first identifier in `text`. A name that lacks it cannot match, and so need not be parsed.
 ---@field between_stars string[] The pieces of `text` around each `*`.
 ---@field between_dots string[] The pieces of `text` around each `...`.
 
@@ -60,6 +61,7 @@ end
 
 -- Each of the next functions tests one form of a name, `text`, against a preinline.WantedName.
 
+---Either the profile's name or the typed one may be a GUID, which is written in decimal.
 local function has_same_guid(text, wanted)
   return text == wanted.text or text == wanted.guid or wanted.text:find("^%d+$") and core.guid(text) == wanted.text
 end
@@ -85,7 +87,8 @@ local function is_shortened_to(text, wanted)
   return has_ends and contains_in_order(text, pieces) and demangled.suffix(text) == demangled.suffix(wanted.text)
 end
 
----Only parameters or a suffix may follow the wanted name. After a `)::`, the name is that of a lambda inside it.
+---Whether `text` is the wanted name, followed at most by parameters or a suffix. A `)::` in the rest means that `text`
+---names something inside the wanted function, such as a lambda, which is no match.
 local function is_extension_of(text, wanted)
   local rest = text:sub(1, #wanted.text) == wanted.text and text:sub(#wanted.text + 1)
   return rest == "" or rest and rest:find("^ ?[.(]") and not rest:find(")::", 1, true)
@@ -121,9 +124,9 @@ end
 ---Returns a function that gives the symbols which a typed name stands for, in the order of `symbols`. That function
 ---demangles each symbol at most once, however often it is called.
 ---@param symbols string[]
----@param substrings_count? boolean Whether a part of a name is enough, with `*` for any text.
+---@param allows_substrings? boolean Whether a part of a name is enough, with `*` for any text (rules 3 and 7).
 ---@return fun(text: string): string[]
-function match.finder(symbols, substrings_count)
+function match.finder(symbols, allows_substrings)
   local names = {}
   for index, symbol in ipairs(symbols) do
     names[index] = setmetatable({ symbol = symbol }, Name)
@@ -133,7 +136,7 @@ function match.finder(symbols, substrings_count)
     wanted.between_stars, wanted.between_dots = split(text, "*"), split(text, "...")
     local found = {}
     for _, rule in ipairs(RULES) do
-      local applies = not found[1] and (substrings_count or rule.test ~= contains)
+      local applies = not found[1] and (allows_substrings or rule.test ~= contains)
       for _, name in ipairs(applies and names or {}) do
         found[#found + 1] = passes(rule, name, wanted) and name.symbol or nil
       end

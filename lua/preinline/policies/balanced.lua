@@ -86,8 +86,9 @@ function policy.setup(run)
     error("min_gain and bytes_per_line must be above 0")
   end
   run.unit = run.binary and 1 or run.params.bytes_per_line -- The bytes in one unit of `call.size`.
-  -- The top-down order of functions ignores call graph edges at or below `run.cold`. This low value keeps all but the
-  -- calls that were hardly ever seen.
+  -- The engine visits callers before callees, and to find that order it ignores call graph edges whose count is at most
+  -- `run.cold`. This value, about a quarter of a millionth of all samples, ignores only calls that were hardly ever
+  -- seen. It is not clang's cold threshold.
   run.cold = run.samples / 2 ^ 22
   run.cutoff = run.samples > 0 and find_cutoff(run) or math.huge
 end

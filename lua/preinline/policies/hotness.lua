@@ -11,8 +11,8 @@ local MEASURES <const> = { entry = true, total = true, max = true }
 
 ---@type preinline.PolicySource
 return {
-  -- The hot threshold is the least of the largest line counts that together hold `hot_cutoff` millionths of all
-  -- samples. The default is clang's: 99%.
+  -- To find the hot threshold, the line counts are added up from the largest down, until they hold `hot_cutoff`
+  -- millionths of all samples. The threshold is the last count added. The default is clang's: 99%.
   params = { by = "entry", hot_cutoff = 990000 },
   -- The values that `preinline tune` tries. `growth_limit` and `limit_min` are parameters of the inherited budget.
   ranges = {

@@ -4,19 +4,20 @@
 -- Counts are used as shares of all samples, so the length of the recording does not matter. Its `compiler` hook also
 -- has clang optimise for size all code that is not hot.
 --
--- The order of the calls comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call`
--- and `run`. docs/lean.md has the measurements.
+-- A policy is a table of hooks that the engine calls. Any hook that is not defined here, such as `priority`, which
+-- orders the calls, comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call` and
+-- `run`. docs/lean.md has the measurements.
 
 ---@type preinline.PolicySource
 local policy = {
   params = {
     min_gain = 0.08, -- Each added byte must gain this many millionths of all samples.
-    min_count = 2.0, -- A call with fewer millionths of all samples is cold, however small its callee.
+    min_count = 2.0, -- A call with fewer millionths of all samples is declined as "cold", however small its callee.
     body_weight = 0.002, -- The gain from a sample inside the callee, where one execution of the call gains 1.
     call_bytes = 20, -- The size of the call sequence, which inlining removes.
     import_factor = 2.5, -- Multiplies min_gain for a callee that ThinLTO must import from another module.
     hot_factor = 1.0, -- Multiplies the hot threshold that clang is given.
-    duplicate_bytes = 500, -- Up to this size, a callee that was never inlined gets the answer "duplicate".
+    duplicate_bytes = 500, -- The largest callee that may also keep its samples out of line. See `should_inline`.
     working_set = "large", -- Told that there is much hot code, clang optimises all other code for size.
     unsampled = "cold", -- Functions with no samples go in the profile's symbol list, so clang takes them as cold.
     bytes_per_line = 8, -- Without a binary, sizes are profiled lines, and each is taken for this many bytes.
@@ -42,8 +43,9 @@ local policy = {
 
 function policy.setup(run)
   run.unit = run.binary and 1 or run.params.bytes_per_line -- The bytes in one unit of `call.size`.
-  -- The top-down order of functions ignores call graph edges at or below `run.cold`. This low value keeps all but the
-  -- calls that were hardly ever seen.
+  -- The engine visits callers before callees, and to find that order it ignores call graph edges whose count is at most
+  -- `run.cold`. This value, about a quarter of a millionth of all samples, ignores only calls that were hardly ever
+  -- seen. It is not clang's cold threshold.
   run.cold = run.samples / 2 ^ 22
 end
 
@@ -69,8 +71,12 @@ local function was_never_inlined(call)
 end
 
 ---Accepts a call whose gain covers its added bytes. Inlining saves each execution of the call (`call.sampled`), and
----lets clang specialise the callee's body (`call.total` samples) for its arguments. The answer "duplicate" accepts the
----call, but also keeps its samples in the callee's out-of-line record, in case clang refuses to inline it.
+---lets clang specialise the callee's body (`call.total` samples) for its arguments.
+---
+---The answer "duplicate" accepts the call, but also keeps its samples in the callee's out-of-line record, in case clang
+---refuses to inline it. That is the answer for a callee that clang has never inlined, with three exceptions. A large
+---callee would cost too much code, as it gets a hot copy of its own besides the inlined one. A context with no lines
+---has no samples to keep. And an indirect call is left to engine/guard.lua, which duplicates any that is accepted.
 function policy.should_inline(call, run)
   local params, count = run.params, call.sampled
   if count == 0 or 1e6 * (count / run.samples) < params.min_count then
@@ -83,18 +89,20 @@ function policy.should_inline(call, run)
   if gain < needed * (call.size * run.unit - params.call_bytes) then
     return false, "too large for its gain"
   elseif call.size <= params.duplicate_bytes and was_never_inlined(call) and call.lines > 0 and not call.indirect then
+    -- Only a binary can show that a callee was never inlined, so `call.size` is in bytes here, and needs no `run.unit`.
     return "duplicate", "gains enough, but has never been inlined"
   end
   return true, "gains enough for its size"
 end
 
----Chooses the count thresholds that clang will read from the profile. The cold threshold is 0, because a low count from
----timer samples may be bad luck.
+---Chooses the count thresholds that clang will read from the profile. clang's cold threshold is set to 0, because a low
+---count from timer samples may be bad luck.
 function policy.compiler(run)
   local params = run.params
-  -- clang's own hot threshold is the count at the 99th percentile. If one loop spans the 98th percentile too, that
-  -- count is the loop's own. The threshold must lie below it, or clang would optimise the loop for size. So the count
-  -- is capped at three quarters of the 98th percentile's.
+  -- clang finds its hot threshold by adding up the line counts from the largest down, until they hold 99% of the
+  -- samples, and taking the last one. With a large working set, it optimises for size all code at or below that count.
+  -- If the sum passes both 98% and 99% within the equal counts of one loop, that busy loop would be among such code. So
+  -- the threshold is capped at three quarters of the count at 98%.
   local hot = params.hot_factor * math.min(run:percentile(990000), 0.75 * run:percentile(980000))
   -- Only the binary can list the functions with no samples. Without one, the input's own symbol list is left as it is.
   local unsampled = (run.binary or params.unsampled ~= "cold") and params.unsampled or nil

@@ -1,22 +1,38 @@
--- The policy `llvm`: the heuristic of llvm-profgen 22's pre-inliner (`CSPreInliner`), exactly. Every other policy
--- extends this one unless it says otherwise, and inherits the hooks and parameters that it leaves out.
+-- The policy `llvm`: the heuristic of llvm-profgen 22's pre-inliner (`CSPreInliner`), exactly. A policy is a table of
+-- Lua hooks that choose the calls that a sample profile asks clang to inline. This one is the baseline for the others.
+-- Every other policy extends this one unless it says otherwise, and inherits the hooks and parameters that it leaves
+-- out.
 --
 -- The engine visits functions top-down, and offers each function's calls in the order of `priority`, until the function
 -- has grown to its `budget`. A call that `should_inline` accepts gets the attribute `ShouldBeInlined`, which asks clang
 -- to inline it, and the callee's own calls are offered next. Here, the hotter a call is, the larger its callee may be.
 --
--- Sizes are bytes of machine code in the profiled binary (`-b`), or else numbers of profiled lines. docs/policies.md
--- describes the hooks, and the fields of `call` and `run`.
+-- If the user names the profiled binary, sizes are bytes of its machine code. Without a binary, a callee's size is the
+-- number of its lines in the profile. docs/policies.md describes the hooks, and the fields of `call` and `run`.
 
--- The cutoffs of LLVM's profile summary, in millionths of all samples. The count at a cutoff is the least of the
--- largest line counts that together hold that share. LLVM rounds any other percentile up to one of these.
--- stylua: ignore
+-- The cutoffs of LLVM's profile summary, in millionths of all samples. To find the count at a cutoff, add up the line
+-- counts from the largest down until they hold that share: it is the last count added. `run:percentile` does that for
+-- any share. LLVM knows only these cutoffs, and rounds any other up to the next of them. stylua: ignore
 local CUTOFFS <const> = {
-  10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000,
-  800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999,
+  10000,
+  100000,
+  200000,
+  300000,
+  400000,
+  500000,
+  600000,
+  700000,
+  800000,
+  900000,
+  950000,
+  990000,
+  999000,
+  999900,
+  999990,
+  999999,
 }
--- A call's hotness is 1, its maximum, if its count reaches the count at this cutoff, 10%. LLVM uses that count because
--- the maximum is less stable.
+-- A call's hotness runs from 0 to 1, and is 1 if its count reaches the count at this cutoff, 10%. LLVM uses that count
+-- because it is more stable than the single largest count in the profile.
 local TOP_CUTOFF <const> = 100000
 
 ---@type preinline.PolicySource
@@ -73,7 +89,8 @@ function policy.budget(func, run)
 end
 
 ---Accepts a call whose callee is smaller than a limit. That limit rises linearly with the call's hotness, which is 0 at
----the cold count and 1 from the top count up. The reason is shown by `--explain` and `--log`.
+---the cold count and 1 from the top count up. It is multiplied by `previous_multiplier` for a call that is not cold and
+---that the profiled binary had inlined. The second result says why, in words that `--explain` and `--log` show.
 function policy.should_inline(call, run)
   local params, count, cold = run.params, call.count, run.cold
   if count <= cold then

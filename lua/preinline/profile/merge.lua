@@ -1,4 +1,5 @@
--- The work of `preinline merge` and `preinline.merge`, our counterpart of `llvm-profdata merge --sample`.
+-- The work of `preinline merge` and `preinline.merge`, our counterpart of `llvm-profdata merge --sample`. clang reads
+-- one profile for a build, so this is how a user combines several, and cuts the sum down to a useful size.
 --
 -- profile/inputs.lua adds up the inputs. This module then applies the optional transforms in a fixed order: it renames
 -- functions, shortens calling contexts, merges or trims cold ones, converts the layout (whether an inlined callee's

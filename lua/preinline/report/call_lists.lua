@@ -1,15 +1,17 @@
 -- Chooses the calls that the HTML report holds, and exports them as columns for page/model.js.
 --
--- A call list is every call of one run, ranked as `--explain` ranks them, or every call on which several runs differ
--- (report/differences.lua). A colouring sorts a list's calls into kinds, such as "inlined" and "declined". A large run
--- has too many calls for a page, so the page holds only some of them, but the totals of each kind count all.
+-- A call here stands for all the calling contexts that the pre-inliner decided together. A call list is every call of
+-- one run, ranked hottest first, or every call on which several runs differ (report/differences.lua). A colouring sorts
+-- a list's calls into kinds, such as "inlined" and "declined". A large run has too many calls for a page, so the page
+-- holds only some of them, but the totals of each kind count all.
 local fates = require("preinline.engine.fates")
 local string_table = require("preinline.report.tree").string_table
 local tables = require("preinline.base.tables")
 
 local call_lists = {}
 
--- Beyond the hottest calls, this many are kept of each kind, and as many of the largest that were inlined.
+-- Besides the hottest calls overall, the page holds up to this many of the hottest calls of each kind, and up to this
+-- many of the largest inlined calls. So the table of a rare kind is not left empty.
 local MAX_PER_KIND <const> = 1000
 -- The fields of a run's result that the page's heading and plot use.
 -- stylua: ignore
@@ -28,7 +30,7 @@ local SUMMARY_FIELDS <const> = {
 ---@field rank_of fun(id: integer): integer? Returns the rank of the call that stands for the input's node.
 ---@field describe fun(rank: integer): preinline.Node, table<string, any> Returns the call's hottest context and its
 ---other fields. It is called only for the calls that the page holds.
----@field kept table<integer, true> The ranks that the page is to hold. `describe` may add to those of a later list.
+---@field kept table<integer, true> The ranks that the page is to hold. `describe` may add to a later list's `kept`.
 
 -- These fields of `describe` have few distinct texts, so the page gets each as an index into a table of strings.
 local STRING_FIELDS <const> = { reason = true, size_from = true, cause = true }
@@ -68,6 +70,8 @@ function call_lists.of_run(recorded, label)
         {
           size_from = call.size_from or "",
           root = call.root or false,
+          -- The depth counts calls from the function into which the callee would be inlined. That is the nearest frame
+          -- above that was not inlined (`cut`), or else the outermost.
           depth = hottest.depth - (hottest.cut and hottest.cut.depth or 1),
           reason = recorded.reasons[call.decision] or "",
         }
@@ -93,13 +97,14 @@ local function keep_largest_inlined(list, wanted)
   end
 end
 
----Fills `kept` with the calls of the tree's contexts, the `limit` hottest calls, and the first few of each table.
+---Fills `kept` with the calls of the contexts that are drawn, the `limit` hottest calls, the hottest calls of each
+---kind, and the largest inlined calls.
 ---@param list preinline.CallList
 ---@param tree preinline.PageTree
 local function choose(list, tree, limit)
   local kept, listed = list.kept, math.min(limit, MAX_PER_KIND)
   for row = 1, tree.drawn do
-    kept[list.rank_of(tree.ids[row]) or 0] = true
+    kept[list.rank_of(tree.ids[row]) or 0] = true -- A context with no call in this list sets the unused rank 0.
   end
   for _, kinds in pairs(list.colourings) do
     local seen = {}
@@ -121,7 +126,7 @@ local function export_colouring(list, kinds)
   for rank, kind in ipairs(kinds) do
     if not index_of[kind] then
       index_of[kind] = #totals + 1
-      totals[#totals + 1] = { kind = kind, calls = 0, contexts = 0, count = 0.0 }
+      totals[#totals + 1] = { kind = kind, calls = 0, contexts = 0, count = 0.0 } -- A float's sum cannot wrap.
     end
     local sums, count, size = totals[index_of[kind]], list.counts[rank], list.sizes[rank]
     sums.calls, sums.contexts, sums.count = sums.calls + 1, sums.contexts + list.contexts[rank], sums.count + count
@@ -175,6 +180,7 @@ function call_lists.build(lists, tree, limit)
     choose(list, tree, limit)
     built[index], rows[index] = export(list, tree)
   end
+  -- Each export may add rows to the tree, so `call_of` has to wait for the last.
   for index, list in ipairs(lists) do
     built[index].call_of = {}
     for row, id in ipairs(tree.ids) do

@@ -1,4 +1,6 @@
--- Lists the calls on which several policies differ, for the HTML report of `compare`.
+-- Lists the calls on which several policies differ, for the HTML report of `compare`, so that a user can see which
+-- decisions make one build differ from another. A policy, a set of Lua hooks, either inlines a call, forbids clang to
+-- inline it, or leaves it to clang.
 --
 -- The trace (csrc/trace) finds those calls. This module presents them as one more call list (see
 -- report/call_lists.lua), coloured by which policies inline each call, as in "inlined only by lean".
@@ -23,7 +25,8 @@ end
 
 ---Returns the calls on which the runs differ, with the colouring `difference`.
 ---@param recorded preinline.RecordedRun[] Two or more runs on the same input.
----@param lists preinline.CallList[] The runs' own lists, which are made to keep each difference that the page holds.
+---@param lists preinline.CallList[] The runs' own lists. Each call that the result exports is added to their `kept`,
+---so that the page can show what every policy did with it.
 ---@return preinline.CallList
 function differences.call_list(recorded, lists)
   local trace, found = recorded[1].trace, recorder.differences(recorded, math.maxinteger)
@@ -33,7 +36,8 @@ function differences.call_list(recorded, lists)
     for index, list in ipairs(lists) do
       local own_rank = list.rank_of(difference.hottest:id())
       sides[index] = list.colourings.decision[own_rank]
-      -- Policies may see different sizes. The page shows that of the first which inlined or forbade the call.
+      -- Policies may see different sizes. The page shows the size seen by the first policy that inlined or forbade the
+      -- call.
       local acted = fates.inlined[sides[index]] or sides[index] == "forbidden"
       sizes[rank] = sizes[rank] or acted and list.sizes[own_rank] or nil
     end

@@ -1,4 +1,5 @@
--- Writes the HTML report (`--report`) of a run, a comparison, a sweep or a tuning, as one file that works offline.
+-- Writes the HTML report (`--report`) of a run, a comparison, a sweep or a tuning, as one file that works offline. The
+-- report lets a user browse which calls the pre-inliner chose and why, or which of an experiment's settings did best.
 --
 -- `preinline.observe` and the commands of experiment/ open a page, add their results to it, and write it. The Lua side
 -- only selects data: contexts (report/tree.lua), calls (report/call_lists.lua) and an experiment's runs. That data is
@@ -31,7 +32,7 @@ local report = {}
 ---@field maximize string[] The figures of which more is better.
 ---@field goal? string The figure that a tuning improves.
 
--- The types of those options, for `options.check`.
+-- The types of the fields of preinline.PageOptions and preinline.ReportOptions, for `options.check`.
 report.PAGE_OPTIONS = { report = "string", title = "string|number" }
 report.OPTIONS = extend(report.PAGE_OPTIONS, { report_limit = "integer" })
 
@@ -66,12 +67,13 @@ local function render(content)
     style = asset("page/page.css"),
     library = "/*\n" .. asset("vendor/LICENSE") .. "*/\n" .. asset("vendor/d3.min.js"),
     script = table.concat(scripts, "\n"),
-    -- With no `<`, no name can end the element that holds the data.
+    -- `<` is escaped, so that a `</script>` in a name cannot end the element that holds the data.
     data = json.encode(content):gsub("<", "\\u003c"),
   })
 end
 
----A page that is being put together. Its file is replaced on `output:commit()`, and not if the page is closed first.
+---A page that is being put together. `output:commit()` replaces its file. Closing the page before that leaves the old
+---file intact.
 ---@class preinline.Page
 ---@field output preinline.Output
 ---@field private options preinline.ReportOptions
@@ -143,7 +145,9 @@ function Page:add_runs(outcome, facts)
       rows[index][field] = run[field]
     end
     for name, value in pairs(not run.baseline and run.params or {}) do
-      rows[index].params[name] = (is_shown[name] ~= nil or nil) and value
+      if is_shown[name] ~= nil then -- The entry may be false, if the user set the parameter to that.
+        rows[index].params[name] = value
+      end
     end
   end
   self.content.experiment =

@@ -1,4 +1,5 @@
--- Finds what clang did with each call of a run, for `--report` with `--rebuilt`.
+-- Finds what clang did with each call of a run, for `--report` with `--rebuilt`. clang need not follow the pre-inliner,
+-- so this shows a user where the build departs from the decisions.
 --
 -- A mark is the pre-inliner's request that clang inline a call. `verify` (verify/verdicts.lua) looks each call up in
 -- the debug information of the rebuilt binary. This module turns its findings into a second colouring of the run's
@@ -13,8 +14,9 @@ local outcomes = {}
 ---@type table<preinline.OutcomeKind, string>
 local UNMARKED <const> = { inlined = "anyway", call = "left", gone = "gone", unknown = "unknown" }
 
----Returns the kind of a marked call. The verdict on the mark's whole context decides, so that the page's figures are
----those of `verify`.
+---Returns the kind of a marked call. A mark is refused if `verify` gives a cause for its whole context, so that the
+---page's figures are those of `verify`. A refused mark is "displaced" if clang inlined the call in another copy of its
+---caller.
 ---@param is_known boolean Whether the mark was found in the profile.
 ---@param cause? preinline.RefusalCause
 ---@param outcome preinline.OutcomeKind
@@ -45,7 +47,8 @@ local function list_calls(recorded, kinds)
   return ranks, contexts
 end
 
----Returns the id of a context's node, or 0 for none. Ids are compared since a text may have a name or its MD5.
+---Returns the id of a context's node, or 0 for none. Contexts are matched by id and not by text, since one text may
+---have a function's name where another has its MD5 hash.
 local function id_of(profile, text)
   local node = not context.is_elided(text) and profile:find(text)
   return node and node:id() or 0
@@ -58,7 +61,7 @@ end
 ---@param binaries preinline.Binary|preinline.Binary[] The binaries that were built with that profile.
 ---@return string? problem
 function outcomes.add(list, recorded, output, binaries)
-  -- Verifying gives hashed names their text, which must not reach what the run writes.
+  -- Verifying replaces MD5 hashes with the binaries' names. It gets a copy, so that the run's output keeps its hashes.
   local profile <close> = output:clone()
   local ranks, contexts = list_calls(recorded, list.colourings.decision)
   local verdict, found = verdicts.verify_calls(profile, binaries, contexts)
@@ -72,17 +75,17 @@ function outcomes.add(list, recorded, output, binaries)
   for _, refusal in ipairs(verdict.refused) do
     cause_of[id_of(profile, refusal.context)] = refusal.cause
   end
-  cause_of[0] = nil
+  cause_of[0] = nil -- All contexts that were not found have the id 0, so none of them may get another's cause.
 
   local kinds, index_of, causes = {}, {}, {}
   for rank = 1, #list.counts do
     kinds[rank] = "no_call"
   end
   for index, rank in ipairs(ranks) do
-    local id, outcome =
-      fates.inlined[list.colourings.decision[rank]] and id_of(profile, contexts[index]), found[index].outcome
+    local is_marked, outcome = fates.inlined[list.colourings.decision[rank]], found[index].outcome
+    local id = is_marked and id_of(profile, contexts[index])
     index_of[rank], causes[rank] = index, cause_of[id]
-    kinds[rank] = id and kind_of_mark(id ~= 0, causes[rank], outcome) or UNMARKED[outcome]
+    kinds[rank] = is_marked and kind_of_mark(id ~= 0, causes[rank], outcome) or UNMARKED[outcome]
   end
   list.colourings.clang = kinds
   list.facts.causes = verdicts.CAUSES

@@ -1,8 +1,8 @@
 -- Exports the input's calling contexts and function names for the HTML report, where page/model.js reads them.
 --
--- The page draws only the heaviest contexts. It also holds the hottest context of each call that it lists, so that it
--- can print that context. To keep the JSON small, a table is an array for each column, and rows refer to each other by
--- index, counted from 1.
+-- The page draws the contexts as a flame graph, but only the heaviest: those with the most samples, callees included.
+-- It also holds the hottest context of each call that it lists, so that it can print that context. To keep the JSON
+-- small, a table is an array for each column, and rows refer to each other by index, counted from 1.
 local core = require("preinline.core")
 local demangled = require("preinline.names.demangled")
 local text = require("preinline.base.text")
@@ -69,8 +69,9 @@ function Tree:row_of(node)
   return row
 end
 
----Returns the columns of the names and of the contexts. A name has four forms, from long to short, and a form is left
----empty if it equals the one before.
+---Returns the columns of the names and of the contexts. A name has four forms: the symbol, the demangled name, that
+---without arguments, and a short form with only the innermost scope. To save space, a form is left empty if it equals
+---the one before.
 ---@return table names
 ---@return table contexts
 function Tree:export()

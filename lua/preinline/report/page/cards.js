@@ -1,7 +1,7 @@
 // Describes one context and its call: briefly in the tooltip, and in full in the report's selection panel.
 //
-// A card gives what each policy decided and why (the call's fate), what clang did, the call's count and size, and links
-// to the contexts that had a part in the decision. runs.js fills the same panel for a run of an experiment.
+// A card gives what each inlining policy decided and why (the call's fate), what clang did, the call's count and size,
+// and links to the contexts that had a part in the decision. runs.js fills the same panel for a run of an experiment.
 
 const MAX_FRAMES_SHOWN = 40;
 // How to describe each value of a call's `size_from`.
@@ -29,7 +29,7 @@ function formatContext(context) {
   return isWhole ? text : `… @ ${text}`;
 }
 
-// Returns the fate in `--explain`'s words, with the policy's reason or the function whose budget it was.
+// Returns the fate in `--explain`'s words, with the policy's reason or the function whose size budget ran out.
 function decisionText(callList, call) {
   const fate = fateOf(callList, call);
   if (fate === "budget") return `never asked: the budget of ${call.root.short} ran out first`;
@@ -116,6 +116,7 @@ function contextFacts(context, call) {
 function historyFacts(context, call) {
   const { callList } = view;
   const grown = grownFrameOf(context, call);
+  // If the grown function has a caller here, `cut` is its own call, which was not inlined.
   const cut = grown && !isOutermost(grown) && callList.callOf(grown);
   const copies = call.copiesInlined + call.copiesCalled;
   return [
@@ -168,6 +169,7 @@ function drawDetails(parent, context, call) {
     call && !isHottest && ["Hottest", `entered ${plural(call.hottest.entry, "time")}`, { leadsTo: call.hottest }],
     following && ["Next hottest", `entered ${plural(following.entry, "time")}`, { leadsTo: following }],
   ]);
+  // A final `:0` keeps `--explain` from reading the end of a name such as `odd:3` as a call site.
   const pattern = contextText(context, 2, ({ symbol }) => symbol).text + (/:\d+$/.test(name.symbol) ? ":0" : "");
   parent.append("h4").text("Names");
   drawFacts(parent, [
@@ -187,7 +189,7 @@ function drawSelection() {
   else addNote(details, view.callList ? "Click a context, a dot or a row." : "Click a dot or a row.");
 }
 
-// In a narrow window the selection is a sheet over the foot of the page, which can be collapsed.
+// In a narrow window the selection is a panel that covers the foot of the page. The reader can collapse that panel.
 function collapseSelection(isCollapsed) {
   d3.select("html").classed("folded", isCollapsed);
   d3.select("#fold")

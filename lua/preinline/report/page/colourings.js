@@ -1,6 +1,7 @@
-// The report's colourings, which are its ways to sort calls into kinds: by the policy's decision, by what clang did,
-// and by which policies differ. report/call_lists.lua gives each call its kind, and this file gives each kind its
-// colour and label, and the table that lists it. A mark is the pre-inliner's request that clang inline a call.
+// The report's colourings, which are its ways to sort calls into kinds: by the decision of the policy (the Lua hooks
+// that choose the calls to inline), by what clang did, and by which policies differ. report/call_lists.lua gives each
+// call its kind, and this file gives each kind its colour and label, and the table that lists it. A mark is the
+// pre-inliner's request that clang inline a call.
 
 // prettier-ignore
 const COLOURS = {
@@ -8,7 +9,7 @@ const COLOURS = {
   pink: "#eba3cb", teal: "#8fd8e0", brown: "#c4a68f", blue: "#8db7e8", grey: "#c9cfd9", slate: "#8f9bb3",
 };
 
-// The kinds of the colouring `decision`, which are the fates of engine/fates.lua.
+// The kinds of the colouring `decision`, which are the fates of engine/fates.lua: what became of a call in the run.
 const DECISIONS = {
   inlined: { colour: COLOURS.green, label: "inlined" },
   duplicated: { colour: COLOURS.lime, label: "inlined and kept" },
@@ -50,8 +51,9 @@ const OUTCOMES = {
 // The kinds of difference depend on the policies' names, so they take these colours in turn.
 const DIFFERENCE_COLOURS = ["orange", "blue", "lime", "violet", "yellow", "teal", "red", "pink", "brown", "green"];
 
-// Each kind is in one table, and a table with no `kinds` takes all. A table with `always` shows even if it is empty.
-// `order` is that of the legend, and `opens` names the kinds whose hottest call is selected when the page opens.
+// `tables` lists a colouring's tables of calls. Each kind is in one table, and a table with no `kinds` lists every
+// kind. A table is sorted by count, unless it has `by: "size"`. A table with `always` shows even if it is empty.
+// `order` is that of the legend, and when the page opens, the hottest call of any kind in `opens` is selected.
 const COLOURINGS = {
   clang: {
     title: () => "What clang did",

@@ -72,7 +72,7 @@ function drawAxes(svg, x, y) {
   const { width, height } = svg.node().getBoundingClientRect();
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
   const drawAxis = (make, { scale, ticks = null, format }, range, length, transform) => {
-    const count = Math.max(2, Math.abs(range[1] - range[0]) / 90);
+    const count = Math.max(2, Math.abs(range[1] - range[0]) / 90); // About one tick for every 90 pixels.
     const axis = make(scale.range(range)).ticks(count).tickValues(ticks).tickFormat(format);
     svg.append("g").attr("transform", transform).call(axis.tickSize(-length).tickPadding(6));
   };
@@ -122,7 +122,8 @@ function dotsNear(event, dots) {
   );
 }
 
-// Lets the pointer and the arrows choose among `dots()`. A second click takes the next of those that lie in one place.
+// Lets the pointer and the arrows choose among `dots()`. Where several dots lie in one place, each further click
+// selects the next.
 function makePlotSelectable(svg, { dots, selected, select, describe }) {
   const move = (key, step) => () => {
     const [all, from] = [dots(), selected()];

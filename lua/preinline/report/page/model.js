@@ -6,7 +6,8 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
-// A form of a name is empty if it equals the one before. names/match.lua describes the forms.
+// Returns each function's name in all its forms: `short` is for display, and the search compares the others, which
+// names/match.lua describes. In the JSON, a form is empty if it equals the next longer one.
 function loadNames(columns) {
   return columns.symbol.map((symbol, at) => {
     const demangled = columns.demangled[at] || symbol;
@@ -30,10 +31,11 @@ function loadContexts(columns, names, top) {
     drawn: at < columns.weight.length,
     parent: null,
     below: [],
-    leads: false, // Whether a match of the search lies below.
+    leads: false, // Whether a context that passes the search and the legend's filter lies below.
   }));
   for (const context of contexts) {
     const parent = columns.parent[context.at];
+    // The column has 0 for an outermost frame, and -1 for a frame whose caller the page lacks, which gives null.
     context.parent = parent ? (contexts[parent - 1] ?? null) : top;
     if (context.drawn) context.parent.below.push(context);
   }
@@ -50,6 +52,7 @@ function loadCallList(source) {
       count,
       hottest,
       name: hottest.name,
+      // In a run's list, a call with no `size_from` has no size. The list of differences has no such column.
       size: source.colourings.difference || stringAt("size_from", at) ? columns.size[at] : null,
       sizeFrom: stringAt("size_from", at),
       standsFor: columns.contexts[at],
@@ -74,7 +77,8 @@ function loadCallList(source) {
   return callList;
 }
 
-// Each kind gets its colour and label, and its totals over the whole run, which count the calls that the page lacks.
+// A colouring sorts a list's calls into kinds, such as "inlined" (see colourings.js). Each kind gets its colour and
+// label, and its totals over the whole run, which include the calls that the page lacks.
 function loadColouring(definition, source, callList, name) {
   const kinds = source.totals.map((sums, at) => ({ noun: "call", ...sums, ...definition.describe(sums.kind, at) }));
   const kindOf = (call) => kinds[source.kinds[call.at] - 1];
@@ -126,6 +130,6 @@ function drawnContextsOf(callList, call) {
   );
 }
 
-// Returns the frame of the function that was being grown when the call was decided. Unless that frame is outermost, the
-// context lost its outer frames there.
+// Returns the frame of the function that was being grown, that is, into which the call would be inlined. If that frame
+// has a caller, it was not inlined there, and so the call was decided without the frames further out.
 const grownFrameOf = (context, call) => [...framesOf(context)][call.depth];

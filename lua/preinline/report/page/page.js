@@ -1,7 +1,8 @@
 // The last of the report's scripts. It draws the heading's summary figures, sets up each view for which the page has
 // data, and starts them on the state in the URL, or else on a first selection.
 
-// Each of these three functions returns the heading's tiles for one colouring, as [figure, meaning].
+// Each of these three functions returns the heading's tiles for one colouring (a way to sort calls into kinds, see
+// colourings.js), as [figure, meaning].
 function decisionFigures(callList) {
   const colouring = callList.colourings.decision;
   const sizes = `${whole(callList.size_before)} to ${whole(callList.size_after)} ${callList.size_unit}`;
@@ -57,7 +58,8 @@ function drawFigures() {
   tiles.append("span").text(([, meaning]) => meaning);
 }
 
-// Returns what most needs an explanation: the hottest call that was passed over, or the best run.
+// Returns what to select when the page opens: the hottest call that the policy or clang did not inline, or else the
+// hottest with a size. A page with no calls selects its best run.
 function firstSelection(colouring) {
   if (!colouring) return { run: report.experiment.runs.find((run) => isBest(run) && !run.baseline) ?? null };
   const { calls } = colouring.callList;
@@ -65,15 +67,15 @@ function firstSelection(colouring) {
   return { context: call?.hottest ?? null };
 }
 
-// Each press of Escape takes one thing back, so that at most three lead to the whole tree.
-function takeBack() {
+// Each press of Escape clears one thing: the search, then the legend's filter, then the zoom, and last the selection.
+function clearOneStep() {
   if (view.query) view.change({ query: "" });
   else if (view.kind) view.change({ kind: null });
   else if (view.focus !== report.top) view.change({ focus: report.top });
   else view.change({ context: null, run: null });
 }
 
-onKeys(d3.select(window), { Escape: takeBack });
+onKeys(d3.select(window), { Escape: clearOneStep });
 document.title = `${data.title} · preinline`;
 d3.select("#title").text(data.title);
 d3.select("#verdict").text(report.experiment?.verdict ?? "");

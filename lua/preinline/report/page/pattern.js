@@ -33,7 +33,8 @@ function isShortenedTo(text, wanted) {
   return hasEnds && containsInOrder(text, pieces) && suffixOf(text) === suffixOf(wanted);
 }
 
-// Only parameters or a suffix may follow the wanted name. After a `)::`, the name is that of a lambda inside it.
+// Whether `text` is the wanted name, followed at most by parameters or a suffix. A `)::` in the rest means that `text`
+// names something inside the wanted function, such as a lambda, which is no match.
 const isExtensionOf = (text, wanted) =>
   text.startsWith(wanted) && /^($| ?[.(](?!.*\)::))/.test(text.slice(wanted.length));
 
@@ -55,8 +56,10 @@ const RULES = [
   { test: contains, forms: ["path"] },
 ];
 
-// Ranks a name that matches. The best fit ends the function's path, and the worst lies only in its arguments.
+// Ranks a name that matches. The fit is best if the wanted text is the last components of the function's path (its
+// qualified name), and worst if the text is found only in the arguments.
 function fitOf(name, wanted) {
+  // The wanted text is cut off at its own arguments, but not at the brackets of `operator()` or `operator<`.
   const pieces = (wanted.replace(/(?<!operator\W*)[(<].*/, "") || wanted).split("*").filter(Boolean);
   if (!containsInOrder(name.path, pieces) && !containsInOrder(name.short, pieces)) {
     return contains(name.demangled, wanted) ? FITS.inArguments : FITS.inName;
@@ -67,7 +70,8 @@ function fitOf(name, wanted) {
 
 const inLowerCase = (name) => Object.fromEntries(Object.entries(name).map(([key, text]) => [key, text.toLowerCase()]));
 
-// Returns a map from each name that `wanted` stands for to its fit. `names` are the report's, perhaps in lower case.
+// Returns a map from each name that `wanted` stands for to its fit. If no rule finds a name, the function calls itself
+// once more, with `wanted` and all `names` in lower case.
 function findNames(wanted, names = report.names) {
   for (const { test, forms } of RULES) {
     const passes = (name) => forms.some((form) => test(name[form], wanted));
@@ -91,7 +95,7 @@ function splitFrames(pattern) {
   return frames.reverse();
 }
 
-// Returns a function that gives a context's fit, or 0 if it does not match.
+// Returns a function that gives a context's fit, which is the worst of its frames' fits, or 0 if it does not match.
 function compilePattern(pattern) {
   const frames = splitFrames(pattern).map(({ name, site }) => ({ names: findNames(name), site }));
   return (context) => {

@@ -1,5 +1,5 @@
-// The report's scatter plot of each call's count against its callee's size, which shows where a policy draws its line.
-// Dashed lines mark the profile's hot and cold thresholds.
+// The report's scatter plot of each call's count against its callee's size, which shows the boundary between the calls
+// that an inlining policy accepts and those that it declines. Dashed lines mark the profile's hot and cold thresholds.
 //
 // There may be tens of thousands of dots, so they are painted on a canvas. The axes and the ring around the selected
 // call are in an SVG above it.
@@ -12,7 +12,8 @@ function countAxis(calls, key, title, maxTicks) {
   return { title, ticks, scale: d3.scaleSymlog().domain([-0.25, max]), format: d3.format("~s") };
 }
 
-// Paints the calls that are filtered out faintly, and the others over them. Each pixel gets only its hottest call.
+// Paints the calls that are filtered out faintly, and the others over them. The calls come hottest first, and each pass
+// paints only the first at each pixel.
 function drawDots(calls, { width, height }) {
   const canvas = d3
     .select("#plot canvas")
@@ -25,7 +26,7 @@ function drawDots(calls, { width, height }) {
     const painted = new Set();
     pen.globalAlpha = passing ? 0.8 : 0.08;
     for (const call of calls) {
-      const pixel = Math.round(call.x) * 1e4 + Math.round(call.y);
+      const pixel = Math.round(call.x) * 1e4 + Math.round(call.y); // One key for both, as y is below 10,000.
       if (Boolean(call.fit) !== passing || painted.has(pixel)) continue;
       painted.add(pixel);
       pen.fillStyle = view.colouring.kindOf(call).colour;

@@ -1,4 +1,5 @@
 // The report's view of an experiment (`compare`, `sweep` or `tune`): a scatter plot of its runs, and a table of them.
+// Each run is one policy with one set of parameters, and the view shows what each trades, such as code size for speed.
 //
 // The reader chooses the two axes among the measured figures, the parameters and what the policy decided. Stars mark
 // the runs on the Pareto front, or a tuning's winner. Bars show the spread of repeated measurements.
@@ -45,8 +46,8 @@ function listQuantities() {
   return quantities.filter(({ of }) => runs.some((run) => of(run) !== undefined));
 }
 
-// Formats a measured figure with its spread, and its change from the first run's. As on the command line, a change that
-// lies inside the spread is in brackets.
+// Formats a measured figure with its spread, and its change from the first run's. As on the command line, the change is
+// in brackets if the two runs' spreads overlap, since it may then be noise.
 function figureText(run, name) {
   const [value, first] = [run.measured?.[name], report.experiment.runs[0]];
   const [spread, base] = [run.spread?.[name], first.measured?.[name]];
@@ -90,7 +91,8 @@ function drawRun(parent, run) {
   ]);
 }
 
-// Returns an axis for a quantity. It is logarithmic if the values span over two decades, and has points for text.
+// Returns an axis for a quantity. It is logarithmic if the values span over two decades, and has one position for each
+// value if some are not numbers.
 function runAxis(quantity, dots) {
   if (dots.some((run) => typeof quantity.of(run) !== "number")) {
     const scale = d3.scalePoint().domain(dots.map(quantity.of)).padding(0.5);

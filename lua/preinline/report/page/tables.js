@@ -9,7 +9,8 @@ function drawCallee(cell, call) {
   if (call.fit === FITS.inArguments) cell.append("small").text(" (matches in its arguments)");
 }
 
-// Several calls may share a site, so the cell also names the function that was being grown.
+// One call site is decided once for each function into which its caller is inlined, so the cell names that function
+// too.
 function drawCaller(cell, { hottest, root, depth }) {
   if (isOutermost(hottest)) return;
   cell.text(`${clip(hottest.parent.name.short, 200)}:${hottest.site}`);
@@ -39,7 +40,7 @@ const CALL_COLUMNS = [
   { title: "Why", kind: "why", draw: drawWhy },
 ];
 
-// Returns a note on how many calls of these kinds the page lacks, and on the most that any of them counts or costs.
+// Returns a note on how many calls of these kinds the page lacks, with the largest count or size (`by`) among those.
 function leftOutNote(kinds, by) {
   const held = view.callList.calls.filter((call) => kinds.includes(view.colouring.kindOf(call))).length;
   const missing = d3.sum(kinds, (kind) => kind.calls) - held;

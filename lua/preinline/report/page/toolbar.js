@@ -1,5 +1,6 @@
 // The controls above the report's views: the search box, the legend, which filters calls by kind, and the buttons that
-// choose a colouring. They only change the state in view.js, and pattern.js does the matching.
+// choose a colouring, which is the way in which calls are sorted into kinds. They only change the state in view.js, and
+// pattern.js does the matching.
 
 function drawLegend() {
   drawButtons(d3.select("#legend"), view.colouring.kinds, {
@@ -70,21 +71,22 @@ const PAUSE_MILLISECONDS = 120;
 function setUpToolbar() {
   const search = d3.select("#search");
   const typed = () => search.property("value").trim();
-  const takeTyped = () => typed() !== view.query && view.change({ query: typed() });
+  const searchForTyped = () => typed() !== view.query && view.change({ query: typed() });
   let pause = null;
   search.on("input", () => {
     clearTimeout(pause);
-    pause = setTimeout(takeTyped, PAUSE_MILLISECONDS);
+    pause = setTimeout(searchForTyped, PAUSE_MILLISECONDS);
   });
-  search.on("keydown.first", (event) => ["Enter", "Escape"].includes(event.key) && takeTyped());
+  // Enter and Escape act on the search, so text that still waits for the pause is applied before their handlers run.
+  search.on("keydown.first", (event) => ["Enter", "Escape"].includes(event.key) && searchForTyped());
   onKeys(search, { Enter: (event) => visitMatch(event.shiftKey ? -1 : 1) });
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === search.node() || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     search.node().select();
   });
-  // After Back, the browser puts the text back itself, and that may be newer than the address.
-  addEventListener("pageshow", () => setTimeout(takeTyped));
+  // After Back, the browser restores the search box itself, and its text may be newer than the query in the URL.
+  addEventListener("pageshow", () => setTimeout(searchForTyped));
   view.on(["query"], () => typed() !== view.query && search.property("value", view.query));
   view.on(["colouring"], drawColourings);
   view.on(["colouring", "kind"], drawLegend);

@@ -1,5 +1,6 @@
-// Draws the input's calling contexts as an icicle graph: a flame graph with its root at the top. A cell's width
-// is its context's samples with callees, and its colour is the kind of its call.
+// Draws the input's calling contexts as an icicle graph: a flame graph with its root at the top. A cell's width is its
+// context's samples with callees, and its colour is the kind of its call, such as inlined or declined. So a reader sees
+// at once what was decided where the time goes.
 //
 // A page may hold tens of thousands of contexts, so only the cells that are wide enough to see become elements, along
 // with those on the path to the selection.
@@ -41,7 +42,8 @@ function drawPath() {
   });
 }
 
-// A match may be too narrow to draw, so its callers are flagged. Children come after their parents.
+// A match may be too narrow to draw, so its callers are flagged. Children come after their parents in the list, so one
+// backward pass carries each flag up to the root.
 function flagPathsToMatches() {
   for (const context of report.contexts) context.leads = false;
   for (let at = view.filtering ? report.top.held - 1 : -1; at >= 0; at--) {

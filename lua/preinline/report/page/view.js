@@ -12,9 +12,9 @@ const view = {
   run: null, // The selection is this run of an experiment, if it is not a context.
   across: null, // The names of what the runs are plotted by, if the user has chosen.
   up: null,
-  call: null,
+  call: null, // The selected context's call in the current list. `update` derives this field and the next two.
   matches: [], // The calls that pass the filter, best first.
-  fitOf: () => FITS.exactly,
+  fitOf: () => FITS.exactly, // Ranks how well a context matches the search (see pattern.js), or gives 0 for no match.
   listeners: [],
 
   get callList() {
@@ -27,10 +27,12 @@ const view = {
   on(keys, listener) {
     this.listeners.push({ keys, listener });
   },
+  // Applies a reader's action, and saves the state in the URL. Each colouring has its own kinds, so a new colouring
+  // clears `kind`.
   change(changes) {
     const before = { ...this };
     const kind = changes.colouring && changes.colouring !== this.colouring ? null : this.kind;
-    // To select the same thing again is to ask to see it.
+    // Selecting the same context again counts as a change, so that the views scroll back to it.
     this.update({ kind, ...changes }, (key) => this[key] !== before[key] || (key === "context" && key in changes));
     if (!isKeyRepeating) save();
   },
@@ -74,7 +76,8 @@ function drawnSelection() {
   return view.call && (drawnContextsOf(view.callList, view.call)[0] ?? null);
 }
 
-// Selects a context, and zooms to show it among its siblings or, if it is left out, to its callers.
+// Selects a context, and zooms the tree to its caller. If the tree lacks the context, it zooms to the caller of another
+// context of the same call, or else to the nearest caller that is drawn.
 function reveal(context) {
   const call = view.callList.callOf(context);
   const shown = context.drawn ? context : call && drawnContextsOf(view.callList, call)[0];
@@ -98,7 +101,7 @@ function save() {
   history.replaceState(null, "", `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ""))}`);
 }
 
-// Browsers refuse to rewrite the address as often as a held key repeats.
+// Browsers refuse to rewrite the address as often as a held key repeats, so saving waits until the key is released.
 let isKeyRepeating = false;
 addEventListener("keydown", (event) => (isKeyRepeating = event.repeat), true);
 for (const type of ["keyup", "blur"]) {
