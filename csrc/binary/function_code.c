@@ -1,7 +1,7 @@
 // Gathers the instructions of one function for its control-flow graph, on which block counts are estimated from timer
 // samples. In the usual binary, with no thunks (stubs such as retpolines, which only pass control on), a function in
 // one piece just uses the instructions from its symbol to the next. Otherwise the instructions of the function and of
-// its fragments, such as `f.cold`, are copied and sorted by address, and each branch to a thunk is rewritten as the
+// its fragments, such as `f.cold`, are copied and sorted by address, and a call or jump to a thunk is rewritten as the
 // branch that the thunk stands for.
 #include "binary/function_code.h"
 

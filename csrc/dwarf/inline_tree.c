@@ -187,7 +187,9 @@ static bool decode_body(SubprogramReader *reader, const Subprogram *subprogram, 
 }
 
 // Finds an address within a call site's instruction. The DIE of a tail call may give the instruction's own address, in
-// DW_AT_call_pc. Any other gives the return address, which is just past the call, so 1 is subtracted.
+// DW_AT_call_pc. Any other gives the return address, which is just past the call, so 1 is subtracted. abbrev.c
+// files DW_AT_call_return_pc under ATTR_LOW_PC, and DW_AT_call_origin under ATTR_ABSTRACT_ORIGIN, as GNU call sites
+// have them.
 static bool find_call_address(const Die *die, uint64_t *out, Error *error) {
   if (die_has(die, ATTR_CALL_PC))
     return die_address(die, ATTR_CALL_PC, out, error);

@@ -1,7 +1,8 @@
 // Searches for the .dwo files and .dwp packages that hold a program's split DWARF. Without them, samples may not be
 // attributable to the calls that were inlined. With -gsplit-dwarf, the program has only a skeleton of each unit, which
-// gives a file name and a DWO id. The shared files are opened first, and are tried for every skeleton: they are all
-// packages, and any file that the user named. A unit that is in none of them is looked for by the skeleton's file name.
+// gives a file name and a DWO id. The shared files are opened first, and are tried for every skeleton: they are every
+// package found, and any file that the user named. A unit that is in none of them is looked for by the skeleton's file
+// name.
 //
 // The search covers the places that LLVM and gdb try, and those to which a build's files are usually moved. Trying many
 // places does no harm, since only the right unit repeats the DWO id.

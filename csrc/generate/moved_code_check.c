@@ -2,8 +2,8 @@
 // `generate` can use the samples taken there.
 //
 // Each address of a sample is translated to an offset in the binary, as if the mapping were a copy, and compared with
-// the instruction there. An address that does not suit that instruction is a misfit. The copy is confirmed if at least
-// nine in ten of its samples have none.
+// the instruction there. An address that does not suit that instruction is a misfit. The samples in all copies of one
+// binary are judged together. The copies are rejected if more than one in ten of those samples has a misfit.
 #include "generate/moved_code_check.h"
 
 #include "counters/stacks.h"

@@ -1,6 +1,8 @@
 // Output, the one way in which profiles, logs and reports are written: buffered, and atomic for a regular file. The new
 // file has no name until it is committed, so even a killed process leaves no partial file. The commit syncs the file
-// and renames it over the old one. Pipes, terminals and devices are written directly.
+// and renames it over the old one. Pipes, terminals and devices are written directly. A path that stands for an
+// open descriptor, such as /dev/fd/3, cannot be renamed over, so its bytes are held until the commit and written in
+// place.
 //
 // Errors are sticky, so a writer need not check each write: the first failure is kept, later writes do nothing, and the
 // commit reports it.
@@ -15,7 +17,7 @@ typedef struct {
   char *name;   // The name for messages. NULL for an output in memory.
   char *target; // The path of the regular file that the commit replaces, or NULL.
   int fd;
-  bool overwrites;  // `fd` is a regular file that some process has open, and the commit truncates it first.
+  bool overwrites;  // `fd` is a regular file that was given as /dev/fd/N, and the commit truncates it first.
   bool streams;     // A full buffer is flushed to `fd` instead of growing.
   uint64_t flushed; // The number of bytes that have been written to `fd`.
   uint64_t syncing; // The number of flushed bytes that the kernel has been asked to write to the disk.

@@ -1,11 +1,11 @@
 // Distinguishes the wrong binary from one that has changed a little since it was profiled, since sizes from another
 // program would be silently wrong. Each profiled function is found in the binary, absent, or hidden (see below). A
-// binary from which most functions and most samples are absent is another program, which is an error. Lesser
-// differences and stale checksums become notes.
+// binary from which most functions and most samples are absent is another program, which is an error. So is one that
+// shares only `main` with the profile. Lesser differences and stale checksums become notes.
 //
 // Code with neither DWARF nor probes is opaque: nothing shows what was inlined into it. A function that the binary
-// seems to lack is hidden, and does not count against the binary, if the profile shows that such code calls it, since
-// it may be inlined there.
+// seems to lack is hidden, and does not count against the binary, if the profile shows that such code reaches it (the
+// exact rule is below), since it may be inlined there.
 #include "match/mismatch.h"
 
 #include <inttypes.h>
@@ -266,9 +266,9 @@ static bool note_stale(const MismatchFindings *findings, const char *path, Notes
   return note_group(notes, path, &rest, "the checksum is also stale in");
 }
 
-// Warns of profiled functions that have code but no probe record, since a .pseudo_probe section that is cut between two
-// records looks whole. Copies that the linker merged by identical code folding do not count, as they lose their records
-// anyway.
+// Warns of the copies of profiled functions that have code but no probe record, since a .pseudo_probe section that is
+// cut between two records looks whole. Copies that the linker merged by identical code folding do not count, as they
+// lose their records anyway.
 static bool note_missing_records(const BinaryMatch *match, Notes *notes) {
   const Catalog *catalog = &match->catalog;
   size_t count = 0;

@@ -8,8 +8,8 @@
 
 // Checks the trie's links, index and depth, its nodes without records, the bodies, and the account of dropped samples,
 // in linear time. Fails with the first fault. The sum of the samples must equal that at the previous check, apart from
-// reported changes. `deciding` says that the pre-inliner is running, during which a node without a record may lead to
-// no record.
+// reported changes. `deciding` says that the pre-inliner is running, which suspends one rule: that every node
+// without a record has a descendant with one.
 bool profile_check(Profile *profile, bool deciding, Error *error);
 
 #endif

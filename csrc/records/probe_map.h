@@ -32,8 +32,8 @@ typedef struct {
   VEC(PlacedProbe) placed; // The probes whose address is known, sorted by address.
 } ProbeMap;
 
-// Decodes the probes of the touched functions, and sets the `callee_name` of those with `is_renamed`. Fails only when
-// memory runs out; the map must be freed either way.
+// Decodes the probes of the touched functions, and sets the `callee_name` of each entry of `functions` that has
+// `is_renamed`. Fails only when memory runs out; the map must be freed either way.
 bool probe_map_build(ProbeMap *map, const ContextCounters *counters, FunctionTable *functions);
 // If the map has no call probes at all, makes one from the DWARF for each counted call. Only clang's x86 back end emits
 // call probes, and without them there would be no calling contexts. The new probes get frames of their own.

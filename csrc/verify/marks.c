@@ -79,7 +79,8 @@ static RefusalCause cause_at_site(const MarkCheck *c, NodeId id) {
   CallOutcome seen = outcomes_of_call(c->outcomes, c->located->owners[node->parent], node->site, function);
   bool is_defined = callee->has_symbol || c->rebuilt->functions[function].has_own_tree;
   // Without probes, a remaining call may have lost its line, and a call on that line may be another one. So a call then
-  // counts as gone only if its callee is absent too.
+  // counts as gone only if the binary has no copy or import of its callee, and either no call is left on its line or
+  // the callee was inlined elsewhere.
   bool is_absent = !is_defined && !callee->is_imported;
   if (c->profile->probe_based ? !seen.copies_called
                               : is_absent && (!seen.copies_called || c->rebuilt->functions[function].is_inlined))
@@ -156,7 +157,8 @@ static MarkKind kind_of(const MarkCheck *c, NodeId id) {
   return node->attributes & ATTRIBUTE_WAS_INLINED ? MARK_REPEATS : MARK_ADDS;
 }
 
-// Counts a mark for its binary and kind. `refusal` is NULL for a mark that was honoured.
+// Counts a mark for its binary and kind. `refusal` is NULL for a mark that was honoured. Of the refusals, only those
+// that the diagnosis of a missing build flag needs are counted.
 static void count_mark(const MarkCheck *c, NodeId id, const Refusal *refusal, Marks *out) {
   uint32_t binary = binary_of(c, id);
   if (!binary || binary == SEVERAL_BINARIES)

@@ -158,8 +158,8 @@ static int compare_addresses(const void *left, const void *right) {
 }
 
 // Lists a function's block probes by address. `top` is the stack of its out-of-line copy.
-static bool count_probes(Annotation *annotation, const ElfSymbol *symbol, InlineStackId top, const ProbeTrees *trees,
-                         CountedProbes *out) {
+static bool list_probes(Annotation *annotation, const ElfSymbol *symbol, InlineStackId top, const ProbeTrees *trees,
+                        CountedProbes *out) {
   InlineStackId *stacks = new_array(InlineStackId, trees->frames.count);
   // The number of copies of each probe, by frame and index. The key has the frame plus 1, since it may not be 0.
   Map copies = {0};
@@ -207,8 +207,8 @@ static bool starts_cold(const CountedProbes *probes, MachineCode *code, uint64_t
   return more && is_cold_between(probes, start, cursor.at->address + 1, weight);
 }
 
-// Counts a branch if exactly one of its successors is cold compared with `weight`, the count of the branch's block. The
-// branch jumps over cold code only if everything that it skips is cold.
+// Counts a branch if exactly one of its successors is cold compared with `weight`, the count of the branch's block. One
+// whose fall-through is cold counts only if everything that it skips is cold too, and is otherwise no evidence.
 static void judge_branch(const CountedProbes *probes, MachineCode *code, const Instruction *at, double weight,
                          ColdJumps *jumps) {
   uint64_t next = at->address + at->size, target = instruction_target(at);
@@ -218,7 +218,7 @@ static void judge_branch(const CountedProbes *probes, MachineCode *code, const I
   jumps->over_cold += falls_cold && !jumps_cold && is_cold_between(probes, next, target, weight);
 }
 
-// Counts the function's hot, forward conditional branches. A block's count is taken only from probes with one copy,
+// Judges the function's hot, forward conditional branches. A block's count is taken only from probes with one copy,
 // since it is unknown how a count divides among several copies.
 static void judge_branches(const CountedProbes *probes, MachineCode *code, const ElfSymbol *symbol, double hot,
                            ColdJumps *jumps) {
@@ -350,8 +350,8 @@ static bool inspect_function(PlacementCheck *s, Binary *binary, const ProbeRecor
     return true;
   ProbeTrees trees = {0};
   CountedProbes probes = {0};
-  bool ok = probes_decode(&binary->probes, record, &trees) &&
-            count_probes(&s->annotation, heat->symbol, top, &trees, &probes);
+  bool ok =
+      probes_decode(&binary->probes, record, &trees) && list_probes(&s->annotation, heat->symbol, top, &trees, &probes);
   for (size_t i = 0; ok && i < probes.count; i++)
     raise_to(&heat->min_peak, probes.items[i].count / probes.items[i].copies / PROBE_MARGIN);
   if (ok && binary->code.decode)

@@ -12,7 +12,8 @@
 
 enum { RECORD_HEADER_BYTES = sizeof(struct perf_event_header) };
 
-// These are perf's PERF_RECORD_ constants. Older kernel headers lack the first, and the tool itself writes the rest.
+// These are perf's PERF_RECORD_ constants. Older kernel headers lack the first, and the rest come from the perf
+// command, not the kernel.
 enum {
   RECORD_CALLCHAIN_DEFERRED = 22,
   RECORD_HEADER_ATTR = 64,

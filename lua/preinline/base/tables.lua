@@ -1,7 +1,7 @@
 -- Helpers for plain Lua tables that the standard library lacks: copying, searching, caching and sorting.
 --
 -- Equal inputs must give equal output bytes, but `pairs` has no fixed order and `table.sort` is not stable. So code
--- that prints a table goes through `sorted_keys` or `hottest_first`.
+-- that prints a table goes through `sorted_keys` or `largest_first`.
 local tables = {}
 
 ---Returns a new table with the entries of all the given tables. For a key that several have, the last one wins.
@@ -50,13 +50,13 @@ function tables.keys_by_text(map)
   end)
 end
 
----Returns a new list of the items by falling count. The sort is stable.
+---Returns a new list of the items by falling count or score. The sort is stable.
 ---@generic T
 ---@param items T[]
 ---@param count_of? fun(item: T): number The default reads the item's field `count`.
 ---@param limit? integer The most items to return.
 ---@return T[]
-function tables.hottest_first(items, count_of, limit)
+function tables.largest_first(items, count_of, limit)
   local order, counts, sorted = {}, {}, {}
   for index, item in ipairs(items) do
     order[index], counts[index] = index, count_of and count_of(item) or item.count

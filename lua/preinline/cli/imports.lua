@@ -53,7 +53,7 @@ end
 
 local function print_contexts(title, entries, top)
   print_heading(title, #entries)
-  local shown = tables.hottest_first(entries, nil, top ~= 0 and top or nil)
+  local shown = tables.largest_first(entries, nil, top ~= 0 and top or nil)
   local rows = {}
   for i, entry in ipairs(shown) do
     local context = ("[%s]"):format(text.context(entry.context, NAME_WIDTH))

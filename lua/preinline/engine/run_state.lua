@@ -14,7 +14,7 @@ local run_state = {}
 ---@field profile preinline.Profile Any hook may read the profile, but only `finish` may change it.
 ---@field binary? preinline.Binary The first of `binaries`.
 ---@field binaries preinline.Binary[]
----@field base preinline.Policy The policy that this one extends.
+---@field base preinline.Policy The hooks of the policy that this one extends, which need no `run` argument.
 ---@field hot number The hot count threshold, at first that of clang.
 ---@field cold number The cold count threshold. The top-down order ignores call graph edges at or below it.
 ---@field samples integer The sum of the input's line counts.
@@ -47,7 +47,8 @@ function run_state.strict(what)
 end
 
 ---Makes the `run` of a policy and of each policy that it extends. These views are proxies for one shared `state`. They
----differ only in `run.base`, through which a hook calls the hook that it overrides.
+---differ only in `run.base`, through which a hook calls the hook that it overrides. The chain ends in the engine's own
+---defaults, which use no `run` and so get no view.
 ---@param policy preinline.Policy
 ---@param state table
 ---@param views table<preinline.Policy, preinline.Run>

@@ -3,7 +3,7 @@
 -- the `name=number` pairs that the command prints. experiment/evaluator.lua is this module's only user. The files are
 -- named by content:
 --
---   STATE/COMMAND/KEY.prof      a profile; COMMAND is a digest of the command, and KEY of this file and the next
+--   STATE/COMMAND/KEY.prof      a profile; COMMAND is a digest of `job.identity`, and KEY of this file and the next
 --   STATE/COMMAND/KEY.forbid    the profile's prohibitions: an inline replay file of calls that must not be inlined
 --   STATE/COMMAND/KEY.sh        the job that measures the build (experiment/job.lua)
 --   STATE/COMMAND/KEY.result    the figures of the first measurement, if it succeeded

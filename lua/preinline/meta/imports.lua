@@ -1,6 +1,7 @@
 ---@meta
 -- The types of the C functions behind `preinline.imports` and `preinline.symbols`, which predict the functions that a
--- ThinLTO build imports into one module because of a profile. All of this is internal.
+-- ThinLTO build imports into one module because of a profile. A build system needs them to know which other
+-- modules that one depends on. All of this is internal.
 -- csrc/binding/imports.c implements it, and lua/preinline/imports/ has the public types.
 --
 -- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.

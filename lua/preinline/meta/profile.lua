@@ -108,7 +108,8 @@ function Profile:stored_summary() end
 ---@return integer count
 function Profile:percentile(millionths) end
 
----Pins a summary, which means that writers store it whatever happens to the records later. Only `scale` changes it.
+---Pins a summary, which means that writers store it whatever happens to the records later. Of the edits to the records,
+---only `scale` changes it.
 ---@param source? preinline.Profile The profile whose present summary is taken. The default is this one.
 function Profile:pin_summary(source) end
 

@@ -102,7 +102,7 @@ function show.hottest_contexts(profile, options)
   for node in profile:contexts(options.name) do
     nodes[#nodes + 1] = node
   end
-  return tables.hottest_first(nodes, function(node)
+  return tables.largest_first(nodes, function(node)
     return node:total()
   end, options.limit), #nodes
 end
@@ -113,7 +113,7 @@ end
 ---@return preinline.FunctionSums[]
 function show.hottest_functions(profile, options)
   options = check_options(options, OPTIONS)
-  return tables.hottest_first(profile:functions(), function(sums)
+  return tables.largest_first(profile:functions(), function(sums)
     return sums.samples
   end, options.limit)
 end

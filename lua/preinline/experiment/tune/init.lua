@@ -75,8 +75,8 @@ local function find_misuse(source, options)
   end
 end
 
----Checks all that can be checked without opening a file, and returns the goal: the objective and the limits. The
----command calls this early, to refuse bad arguments before it reads the profile.
+---Returns the goal, which is the objective and the limits, and checks it and the budget. The options must have the
+---right types. The command calls this early, to refuse bad arguments before it reads the profile.
 ---@param options preinline.TuneOptions
 ---@return preinline.Goal? goal
 ---@return string? message

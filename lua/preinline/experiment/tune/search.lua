@@ -100,7 +100,7 @@ local function find_best(points)
   return best
 end
 
----Returns the MAX_MODELLED_POINTS points nearest to `centre`, nearest first. `tables.hottest_first` sorts by falling
+---Returns the MAX_MODELLED_POINTS points nearest to `centre`, nearest first. `tables.largest_first` sorts by falling
 ---key, so the key is the negated square of the distance.
 local function nearest(points, centre)
   local function closeness(point)
@@ -110,7 +110,7 @@ local function nearest(points, centre)
     end
     return -distance
   end
-  return tables.hottest_first(points, closeness, MAX_MODELLED_POINTS)
+  return tables.largest_first(points, closeness, MAX_MODELLED_POINTS)
 end
 
 ---Fits a Gaussian process to the number that `value_of` returns for each point. A point with no value, such as one that

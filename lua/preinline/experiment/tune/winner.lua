@@ -42,7 +42,7 @@ local function find_candidates(tuner)
   local function merit(run)
     return -goal.sign * (run.measured[goal.name] + 0.0)
   end
-  return tables.hottest_first(candidates, merit), is_close
+  return tables.largest_first(candidates, merit), is_close
 end
 
 ---Returns why a run's second measurement does not confirm the first, or nil if it does.
