@@ -243,7 +243,7 @@ bool context_format_call(const Profile *profile, NodeId caller, Site site, const
   ok = ok && (!bracketed || vec_push(out, '['));
   if (is_elided) {
     // `callers` runs from the inside out, so this keeps the innermost ones.
-    callers.count = elision.kept_frames - 1;
+    callers.count = count_min(callers.count, elision.kept_frames - 1);
     ok = vec_append(out, ELIDED_FRAMES, strlen(ELIDED_FRAMES));
   }
   while (ok && callers.count) {

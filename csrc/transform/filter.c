@@ -2,10 +2,11 @@
 // expression, or match another. A user can thus cut a profile down to the functions of interest. The matching is the C
 // library's regcomp and regexec. A depth-first walk of the trie keeps the text of the current context, so each node
 // only appends its own frame to its parent's text. regexec still reads each whole context, so the time is proportional
-// to the contexts' total length: 0.3 to 1 s for 70,000 contexts of a C++ program.
+// to the contexts' total length: up to 1 s for 70,000 contexts of a C++ program.
 #include "transform/filter.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "profile/context.h"
 #include "profile/trie.h"
@@ -33,10 +34,37 @@ static uint64_t expanded_length(const char *text) {
   return length;
 }
 
+static int compile(regex_t *regex, const char *before, const char *text, const char *after) {
+  char whole[MAX_PATTERN_BYTES + sizeof "^.*()"];
+  (void)snprintf(whole, sizeof whole, "%s%s%s", before, text, after);
+  return regcomp(regex, whole, REG_EXTENDED | REG_NOSUB);
+}
+
+// glibc's regexec starts afresh at each byte of the text, so a pattern such as `.*malloc.*` takes time that is
+// quadratic in a context's length. Written as `^.*(PATTERN)` it has one start, and is linear. That form is not used if
+// the added group would change the meaning: it would renumber back-references, or pair with a lone `)`, which is a
+// literal. Returns regcomp's status, and after a failure `regex` is freed.
+static int anchor_pattern(regex_t *regex, const char *text) {
+  bool refers_back = false;
+  for (const char *at = text; (at = strchr(at, '\\')); at++)
+    refers_back |= is_digit(at[1]);
+  if (refers_back || !strpbrk(text, "*+"))
+    return 0;
+  regfree(regex);
+  int status = compile(regex, "(", text, "");
+  if (status == REG_EPAREN)
+    return compile(regex, "^.*(", text, ")");
+  if (!status)
+    regfree(regex);
+  return status == REG_ESPACE ? status : compile(regex, "", text, "");
+}
+
 bool filter_compile_pattern(FilterPattern *pattern, const char *text, Error *error) {
   if (expanded_length(text) > MAX_PATTERN_BYTES)
     return fail(error, "a pattern can have at most %d bytes, counting its repeats", MAX_PATTERN_BYTES);
-  int status = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
+  int status = compile(&pattern->regex, "", text, "");
+  if (!status)
+    status = anchor_pattern(&pattern->regex, text);
   if (status == REG_ESPACE)
     return fail_memory(error);
   if (status) {

@@ -9,7 +9,7 @@
 enum { WITH_LINES = 1, NO_CONTEXTS = 2, MENDS = 4, LISTS_SYMBOLS = 8, SHORTENS = 16, ESTIMATES = 32 };
 
 // The defaults are in Lua. Any settings in range will do here.
-static const Estimator ESTIMATOR = {
+static const EstimatorSettings ESTIMATOR = {
     .cycles_per_count = 1000,
     .unknown_period = 1e5,
     .least_sample_count = 10,
@@ -118,7 +118,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Choices choices = {data, data + size};
   size_t flags = choose(&choices);
   Program *program = open_program(flags & WITH_LINES);
-  Settings settings = {!(flags & NO_CONTEXTS), {SIZE_MAX, SIZE_MAX}, flags & LISTS_SYMBOLS, flags & MENDS, ESTIMATOR};
+  GenerationSettings settings = {
+      !(flags & NO_CONTEXTS), {SIZE_MAX, SIZE_MAX}, flags & LISTS_SYMBOLS, flags & MENDS, ESTIMATOR};
   if (flags & SHORTENS)
     settings.shortening = (ContextLimits){flags >> 6, choose(&choices) % 8};
   char *bytes = NULL;

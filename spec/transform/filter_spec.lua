@@ -33,6 +33,12 @@ describe("a filter's pattern", function()
     assert.equal("", kept(profile, { drop = "" }))
   end)
 
+  it("means the same with a repetition, which makes it match from one start", function()
+    assert.equal("a:1 @ b:2.1 @ aab,ab,bba", kept(profile, { keep = "^b+a$|a+b$" }))
+    assert.equal("a]", kept(profile, { keep = "x*)|a]" }))
+    assert.equal("a:1 @ b:2.1 @ aab,bba", kept(profile, { keep = "([ab])\\1+" }))
+  end)
+
   it("can refer back", function()
     assert.equal("a:1 @ b:2.1 @ aab,bba", kept(profile, { keep = "([ab])\\1" }))
   end)
