@@ -34,6 +34,7 @@ local Name = {
 ---@class preinline.WantedName
 ---@field text string
 ---@field guid string The GUID of `text`.
+---@field is_number boolean Whether `text` may itself be a GUID.
 ---@field word string The first identifier in `text`. A name that lacks it cannot match, and so need not be parsed.
 ---@field between_stars string[] The pieces of `text` around each `*`.
 ---@field between_dots string[] The pieces of `text` around each `...`.
@@ -49,8 +50,8 @@ end
 
 local function contains_in_order(text, pieces)
   local from = 1
-  for _, piece in ipairs(pieces) do
-    local _, last = text:find(piece, from, true)
+  for index = 1, #pieces do
+    local _, last = text:find(pieces[index], from, true)
     if not last then
       return false
     end
@@ -63,7 +64,7 @@ end
 
 ---Either the profile's name or the typed one may be a GUID, which is written in decimal.
 local function has_same_guid(text, wanted)
-  return text == wanted.text or text == wanted.guid or wanted.text:find("^%d+$") and core.guid(text) == wanted.text
+  return text == wanted.text or text == wanted.guid or wanted.is_number and core.guid(text) == wanted.text
 end
 
 local function equals(text, wanted)
@@ -112,13 +113,20 @@ local RULES <const> = {
   { test = contains, forms = { "path" } },
 }
 
-local function passes(rule, name, wanted)
-  for _, form in ipairs(rule.forms) do
-    local may_pass = not PARSERS[form] or name.demangled:find(wanted.word, 1, true)
-    if may_pass and rule.test(name[form], wanted) then
-      return true
+---Returns the symbols of the names that pass a rule, in order.
+local function apply(rule, names, wanted)
+  local found, forms, test = {}, rule.forms, rule.test
+  for index = 1, #names do
+    local name = names[index]
+    for at = 1, #forms do
+      local form = forms[at]
+      if (not PARSERS[form] or name.demangled:find(wanted.word, 1, true)) and test(name[form], wanted) then
+        found[#found + 1] = name.symbol
+        break
+      end
     end
   end
+  return found
 end
 
 ---Returns a function that gives the symbols which a typed name stands for, in the order of `symbols`. That function
@@ -129,19 +137,20 @@ end
 function match.finder(symbols, allows_substrings)
   local names = {}
   for index, symbol in ipairs(symbols) do
-    names[index] = setmetatable({ symbol = symbol }, Name)
+    -- Naming the two common forms makes room for them, which spares each table two rehashes.
+    names[index] = setmetatable({ symbol = symbol, demangled = nil, canonical = nil }, Name)
   end
   return function(text)
     local wanted = { text = text, guid = core.guid(text), word = text:match("[%w_]+") or "" }
     wanted.between_stars, wanted.between_dots = split(text, "*"), split(text, "...")
-    local found = {}
+    wanted.is_number = text:find("^%d+$") ~= nil
     for _, rule in ipairs(RULES) do
-      local applies = not found[1] and (allows_substrings or rule.test ~= contains)
-      for _, name in ipairs(applies and names or {}) do
-        found[#found + 1] = passes(rule, name, wanted) and name.symbol or nil
+      local found = (allows_substrings or rule.test ~= contains) and apply(rule, names, wanted) or {}
+      if found[1] then
+        return found
       end
     end
-    return found
+    return {}
   end
 end
 
