@@ -82,7 +82,7 @@ BUSTED = lua5.4 $(or $(shell command -v busted),$(error busted is missing: run `
 test: $(MODULE) | $(SETUP)
 	BUILD=$(BUILD) $(BUSTED)
 
-test-fast: SPECS += --exclude-tags=slow
+test-fast: override SPECS += --exclude-tags=slow
 test-fast: test
 
 SANITIZER_CFLAGS ?= -O1 -g
