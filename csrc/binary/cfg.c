@@ -57,7 +57,7 @@ static bool ends_instruction(const Instructions *instructions, uint64_t address)
 static bool read_entries(JumpTables *tables, JumpTable *table, SectionBytes bytes, const Instructions *instructions) {
   size_t width = table->is_absolute ? sizeof(uint64_t) : sizeof(uint32_t);
   table->first = (uint32_t)tables->targets.count;
-  for (ByteCursor in = cursor_over(bytes.start, bytes.size, false); (size_t)(in.end - in.at) >= width;) {
+  for (ByteCursor in = cursor_over(bytes.start, bytes.size, false); cursor_left(in) >= width;) {
     uint64_t entry = cursor_fixed(&in, width);
     uint64_t address = table->is_absolute ? entry : table->address + (uint64_t)(int32_t)entry;
     uint32_t target = instructions_find(instructions, address);

@@ -227,7 +227,7 @@ static bool read_supplement_link(const ElfFile *file, SupplementLink *out, Error
   ByteCursor cursor = cursor_over(bytes.start, bytes.size, false);
   cursor_take(&cursor, gnu ? 0 : VERSION_AND_FLAG_BYTES);
   const char *name = cursor_string(&cursor);
-  size_t size = gnu ? (size_t)(cursor.end - cursor.at) : cursor_uleb(&cursor);
+  size_t size = gnu ? cursor_left(cursor) : cursor_uleb(&cursor);
   const uint8_t *id = cursor_take(&cursor, size);
   if (id)
     *out = (SupplementLink){name, {id, size}};

@@ -168,7 +168,7 @@ bool section_number(ElfSection *section, uint64_t offset, size_t size, uint64_t 
 bool section_string(ElfSection *section, uint64_t offset, const char **out, Error *error) {
   ByteCursor cursor;
   for (uint64_t at = offset; section_read(section, at, PAGE_BYTES - at % PAGE_BYTES, &cursor, error);) {
-    size_t size = (size_t)(cursor.end - cursor.at);
+    size_t size = cursor_left(cursor);
     if (memchr(cursor.at, '\0', size)) {
       *out = (const char *)section->bytes + offset;
       return true;

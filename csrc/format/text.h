@@ -39,8 +39,6 @@ static inline const char *text_find_target_colon(Span targets) {
   return NULL;
 }
 
-enum { MIN_GUID_DIGITS = 10, MAX_GUID_DIGITS = 20 };
-
 // Returns whether the text after a call site would be read as an inlinee's name. A leading digit means a count instead,
 // unless the whole name is a GUID in decimal.
 static inline bool text_is_inlinee_name(Span name) {

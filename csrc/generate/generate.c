@@ -253,11 +253,12 @@ static bool finish_binary(Generator *g, size_t index, BinaryStats *stats, Error 
     unwinder_free(unwinder);
     counts[i] = &g->workers[i].counts[index];
   }
-  if (!has_used_branches(g) && !truncated_stacks_restore(counts, g->options.threads, &g->truncated_frames))
-    return fail_memory(error);
-  if (!has_used_branches(g) &&
-      !estimate_counts(counts, g->options.threads, &g->counters[index], &stats->estimate, error))
-    return false;
+  if (!has_used_branches(g)) {
+    if (!truncated_stacks_restore(counts, g->options.threads, &g->truncated_frames))
+      return fail_memory(error);
+    if (!estimate_counts(counts, g->options.threads, &g->counters[index], &stats->estimate, error))
+      return false;
+  }
   MachineCode *code = &g->profiled[index].binary->code;
   bool ok = finish_profile(&g->counters[index], &stats->record_stats, error);
   stats->unknown_bytes = code_unknown_bytes(code);

@@ -20,9 +20,12 @@ static inline ByteCursor cursor_over(const uint8_t *start, size_t size, bool big
   return (ByteCursor){start, start + size, .big_endian = big_endian};
 }
 
+// The number of bytes not yet read.
+static inline size_t cursor_left(ByteCursor cursor) { return (size_t)(cursor.end - cursor.at); }
+
 // Consumes `size` bytes and returns their start. Returns NULL if too few are left, or if an earlier read failed.
 static inline const uint8_t *cursor_take(ByteCursor *cursor, uint64_t size) {
-  if (cursor->damaged || size > (size_t)(cursor->end - cursor->at)) {
+  if (cursor->damaged || size > cursor_left(*cursor)) {
     cursor->damaged = true;
     return NULL;
   }
@@ -65,7 +68,7 @@ static inline uint64_t cursor_sleb(ByteCursor *cursor) {
 
 // Consumes a NUL-terminated string and returns it. Returns NULL if the NUL is missing, or if an earlier read failed.
 static inline const char *cursor_string(ByteCursor *cursor) {
-  return (const char *)cursor_take(cursor, strnlen((const char *)cursor->at, (size_t)(cursor->end - cursor->at)) + 1);
+  return (const char *)cursor_take(cursor, strnlen((const char *)cursor->at, cursor_left(*cursor)) + 1);
 }
 
 // The size of DWARF's initial length field in the 64-bit format.

@@ -247,7 +247,7 @@ bool listing_write_sections(const uint8_t *bytes, size_t size, Output *output) {
   if (cursor_uleb(&cursor) != EXTBINARY_MAGIC || cursor_uleb(&cursor) != WIRE_VERSION)
     return false;
   uint64_t count = cursor_fixed(&cursor, sizeof count), header_size = 0, sections_size = 0, file_size = 0;
-  if (!count || count > (size_t)(cursor.end - cursor.at) / sizeof(SectionHeader))
+  if (!count || count > cursor_left(cursor) / sizeof(SectionHeader))
     return false;
   for (size_t i = 0; i < count; i++) {
     SectionHeader section = section_header_get(cursor_take(&cursor, sizeof section));

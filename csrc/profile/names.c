@@ -8,10 +8,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-// A name of 10 to 20 digits is read as a GUID. No real symbol consists of digits alone, and fewer than one GUID in
-// 10^10 is shorter.
-enum { MIN_GUID_DIGITS = 10, MAX_GUID_DIGITS = 20 };
-
 // Returns whether the text is a GUID in decimal, as an MD5 profile prints it.
 static bool parse_guid(const char *text, size_t length, uint64_t *guid) {
   Span rest = {text, text + length};

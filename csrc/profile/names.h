@@ -18,6 +18,10 @@ typedef VEC(NameId) NameIds;
 
 enum { NO_NAME = 0, MAX_NAME_BYTES = 1 << 20 };
 
+// A name of 10 to 20 digits is read as a GUID. No real symbol consists of digits alone, and fewer than one GUID in
+// 10^10 is shorter.
+enum { MIN_GUID_DIGITS = 10, MAX_GUID_DIGITS = 20 };
+
 typedef struct {
   const char *text; // NUL-terminated, and never moved. While `hashed` is set, it is the GUID in decimal.
   uint64_t guid;

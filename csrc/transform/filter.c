@@ -43,28 +43,30 @@ static int compile(regex_t *regex, const char *before, const char *text, const c
 // glibc's regexec starts afresh at each byte of the text, so a pattern such as `.*malloc.*` takes time that is
 // quadratic in a context's length. Written as `^.*(PATTERN)` it has one start, and is linear. That form is not used if
 // the added group would change the meaning: it would renumber back-references, or pair with a lone `)`, which is a
-// literal. Returns regcomp's status, and after a failure `regex` is freed.
-static int anchor_pattern(regex_t *regex, const char *text) {
-  bool refers_back = false;
+// literal.
+static bool should_anchor(const char *text) {
   for (const char *at = text; (at = strchr(at, '\\')); at++)
-    refers_back |= is_digit(at[1]);
-  if (refers_back || !strpbrk(text, "*+"))
-    return 0;
-  regfree(regex);
-  int status = compile(regex, "(", text, "");
-  if (status == REG_EPAREN)
-    return compile(regex, "^.*(", text, ")");
+    if (is_digit(at[1]))
+      return false;
+  if (!strpbrk(text, "*+"))
+    return false;
+  // A leading `(` stays unmatched unless the pattern has a lone `)`.
+  regex_t probe;
+  int status = compile(&probe, "(", text, "");
   if (!status)
-    regfree(regex);
-  return status == REG_ESPACE ? status : compile(regex, "", text, "");
+    regfree(&probe);
+  return status == REG_EPAREN;
 }
 
 bool filter_compile_pattern(FilterPattern *pattern, const char *text, Error *error) {
   if (expanded_length(text) > MAX_PATTERN_BYTES)
     return fail(error, "a pattern can have at most %d bytes, counting its repeats", MAX_PATTERN_BYTES);
+  // The pattern is first compiled as it was given, so that an error is about the user's text.
   int status = compile(&pattern->regex, "", text, "");
-  if (!status)
-    status = anchor_pattern(&pattern->regex, text);
+  if (!status && should_anchor(text)) {
+    regfree(&pattern->regex);
+    status = compile(&pattern->regex, "^.*(", text, ")");
+  }
   if (status == REG_ESPACE)
     return fail_memory(error);
   if (status) {

@@ -150,7 +150,7 @@ local EDITS <const> = {
   add = { ("main:9 @ new:1 @ "):rep(10) .. "last" },
   compress_recursion = {},
   cut = { { "left" } },
-  filter = { { drop = "[l-m]e.t$", keep = "\\bmain" } },
+  filter = { { drop = "[l-m]e.t$", keep = "\\bma+in" } },
   flatten = {},
   limit_depth = { 1 },
   merge_cold = { { threshold = 100 } },

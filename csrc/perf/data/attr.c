@@ -29,12 +29,12 @@ static size_t words_of(uint64_t bits, uint64_t mask) { return (size_t)__builtin_
 
 // Returns the word at a byte offset, or 0 if it lies past the end, as the newer fields of an old attr do.
 static uint64_t word_at(ByteCursor bytes, size_t offset) {
-  return offset + sizeof(uint64_t) <= wire_left(bytes) ? word_get(bytes.at + offset) : 0;
+  return offset + sizeof(uint64_t) <= cursor_left(bytes) ? word_get(bytes.at + offset) : 0;
 }
 
 static uint64_t word_from_end(ByteCursor bytes, size_t words_after) {
   size_t distance = (words_after + 1) * sizeof(uint64_t);
-  return distance <= wire_left(bytes) ? word_get(bytes.end - distance) : 0;
+  return distance <= cursor_left(bytes) ? word_get(bytes.end - distance) : 0;
 }
 
 // Fails for the options of `perf record` whose samples cannot give a profile.
@@ -85,7 +85,7 @@ bool attr_table_add(AttrTable *table, ByteCursor attr, ByteCursor ids, const Per
   reader->facts->stack_limit = count_max(reader->facts->stack_limit, limit);
 
   bool ok = vec_push(&table->list, event);
-  while (ok && wire_left(ids) >= sizeof(uint64_t)) {
+  while (ok && cursor_left(ids) >= sizeof(uint64_t)) {
     uint64_t key = count_sum(wire_u64(&ids), 1);
     ok = map_get(&table->by_id, key) || map_put(&table->by_id, key, table->list.count);
   }
@@ -196,7 +196,7 @@ uint64_t attr_read_cookie(const EventAttr *attr, ByteCursor sample) {
 // Appends a callchain's addresses to the stack, and returns the new depth. The values from PERF_CONTEXT_MAX up are no
 // addresses, but mark where the kernel's frames and the user's begin.
 static inline size_t add_frames(ByteCursor chain, uint64_t *stack, size_t depth) {
-  size_t count = count_min(wire_left(chain) / sizeof *stack, MAX_STACK_DEPTH - depth);
+  size_t count = count_min(cursor_left(chain) / sizeof *stack, MAX_STACK_DEPTH - depth);
   for (size_t i = 0; i < count; i++) {
     uint64_t address = word_get(chain.at + i * sizeof *stack);
     if (address < PERF_CONTEXT_MAX)
@@ -215,7 +215,7 @@ bool attr_read_sample(const EventAttr *attr, ByteCursor sample, ByteCursor defer
   out->period = take_period(attr, &sample);
   if (type & PERF_SAMPLE_CALLCHAIN)
     out->depth = add_frames(wire_array(&sample, wire_u64(&sample), sizeof type), stack, 0);
-  if (wire_left(deferred))
+  if (cursor_left(deferred))
     out->depth = add_frames(deferred, stack, out->depth);
   if (type & PERF_SAMPLE_RAW)
     cursor_take(&sample, wire_u32(&sample));

@@ -6,7 +6,7 @@
 #include "perf/data/deferred.h"
 
 bool deferred_chains_add(DeferredChains *chains, uint64_t key, uint64_t time, ByteCursor frames) {
-  DeferredChain chain = {key, time, chains->bytes.count, wire_left(frames)};
+  DeferredChain chain = {key, time, chains->bytes.count, cursor_left(frames)};
   // Reserving a byte keeps the buffer from being NULL when the chain is empty.
   return vec_reserve(&chains->bytes, 1) && vec_append(&chains->bytes, frames.at, chain.size) &&
          vec_push(&chains->list, chain) && map_put(&chains->by_key, key, chains->list.count);

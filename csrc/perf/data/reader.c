@@ -124,7 +124,7 @@ static bool inflate_more(DataSource *source) {
   if ((!inflated->batch || inflated->batch->bytes.count == BATCH_BYTES) && !renew_batch(source, inflated, offset))
     return false;
   Bytes *bytes = &inflated->batch->bytes;
-  ZSTD_inBuffer from = {stored->compressed.at, wire_left(stored->compressed), 0};
+  ZSTD_inBuffer from = {stored->compressed.at, cursor_left(stored->compressed), 0};
   ZSTD_outBuffer to = {bytes->items, BATCH_BYTES, bytes->count};
   size_t status = ZSTD_decompressStream(source->inflater, &to, &from);
   if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
@@ -218,11 +218,11 @@ static bool end_file(DataSource *source) {
 // Takes one step through the input: inflates, scans, reads the next batch, or ends the file.
 static bool read_more(DataSource *source) {
   RecordStream *stored = &source->stored;
-  if (wire_left(stored->compressed) || source->is_inflating)
+  if (cursor_left(stored->compressed) || source->is_inflating)
     return inflate_more(source);
   if (stored->batch && !record_scanner_scan(&source->scanner, stored))
     return false;
-  if (wire_left(stored->compressed))
+  if (cursor_left(stored->compressed))
     return true;
 
   Input *input = source->input;

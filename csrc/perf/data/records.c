@@ -52,7 +52,7 @@ static bool scan_mmap(RecordScanner *scanner, DataRecord *record) {
   if (body->damaged || !is_code || mmap.mapping.start == mmap.mapping.end)
     return true;
   const char *path = (const char *)body->at;
-  mmap.path = (Span){path, path + strnlen(path, wire_left(*body))};
+  mmap.path = (Span){path, path + strnlen(path, cursor_left(*body))};
   if (!mapped_files_identify(&scanner->reader->files, &mmap))
     return false;
   if (mmap.pid == KERNEL_PID)
@@ -119,7 +119,7 @@ static bool scan_deferred_chain(RecordScanner *scanner, DataRecord *record) {
 static bool scan_sample(RecordScanner *scanner, DataBatch *batch, const DataRecord *record) {
   PerfReader *reader = scanner->reader;
   ByteCursor body = record->body;
-  ScannedSample sample = {.body = (uint32_t)(body.at - batch->bytes.items), .body_size = (uint32_t)wire_left(body)};
+  ScannedSample sample = {.body = (uint32_t)(body.at - batch->bytes.items), .body_size = (uint32_t)cursor_left(body)};
   EventAttr *attr = attr_table_find(&scanner->attrs, body);
   if (!attr) {
     unread_note_malformed(&reader->facts->unread, 1, data_batch_offset(batch, sample.body - RECORD_HEADER_BYTES));
@@ -168,7 +168,7 @@ static bool scan_record(RecordScanner *scanner, RecordStream *stream, DataRecord
     return true;
   case RECORD_COMPRESSED:
   case RECORD_COMPRESSED2:
-    stream->compressed = wire_array(body, record->type == RECORD_COMPRESSED ? wire_left(*body) : wire_u64(body), 1);
+    stream->compressed = wire_array(body, record->type == RECORD_COMPRESSED ? cursor_left(*body) : wire_u64(body), 1);
     // Compressed records do not nest.
     body->damaged |= stream->batch->is_inflated;
     return true;

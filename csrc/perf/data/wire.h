@@ -25,8 +25,6 @@ enum {
   RECORD_COMPRESSED2 = 83,
 };
 
-static inline size_t wire_left(ByteCursor cursor) { return (size_t)(cursor.end - cursor.at); }
-
 // Moves past `count` items of `size` bytes, and returns a cursor over them, which is empty if they lead past the end.
 static inline ByteCursor wire_array(ByteCursor *cursor, uint64_t count, size_t size) {
   const uint8_t *start = cursor->at;
@@ -34,12 +32,7 @@ static inline ByteCursor wire_array(ByteCursor *cursor, uint64_t count, size_t s
   return (ByteCursor){start, .end = cursor->at};
 }
 
-// Every sample is read with this function, so it loads the word at once, where cursor_fixed goes byte by byte.
-static inline uint64_t wire_u64(ByteCursor *cursor) {
-  const uint8_t *bytes = cursor_take(cursor, sizeof(uint64_t));
-  return cursor->damaged ? 0 : word_get(bytes);
-}
-
+static inline uint64_t wire_u64(ByteCursor *cursor) { return cursor_fixed(cursor, sizeof(uint64_t)); }
 static inline uint32_t wire_u32(ByteCursor *cursor) { return (uint32_t)cursor_fixed(cursor, sizeof(uint32_t)); }
 
 #endif

@@ -50,6 +50,16 @@ function tables.keys_by_text(map)
   end)
 end
 
+---Returns the keys of a table of counts, by falling count, and among equal counts in their own order.
+---@generic K
+---@param counts table<K, number>
+---@return K[]
+function tables.keys_by_count(counts)
+  return tables.sorted_keys(counts, function(a, b)
+    return counts[a] > counts[b] or (counts[a] == counts[b] and a < b)
+  end)
+end
+
 ---Returns a new list of the items by falling count or score. The sort is stable.
 ---@generic T
 ---@param items T[]
@@ -57,13 +67,11 @@ end
 ---@param limit? integer The most items to return.
 ---@return T[]
 function tables.largest_first(items, count_of, limit)
-  local order, counts, sorted = {}, {}, {}
+  local counts, sorted = {}, {}
   for index, item in ipairs(items) do
-    order[index], counts[index] = index, count_of and count_of(item) or item.count
+    counts[index] = count_of and count_of(item) or item.count
   end
-  table.sort(order, function(a, b)
-    return counts[a] > counts[b] or (counts[a] == counts[b] and a < b)
-  end)
+  local order = tables.keys_by_count(counts)
   for rank = 1, math.min(#order, limit or #order) do
     sorted[rank] = items[order[rank]]
   end

@@ -164,10 +164,7 @@ end
 
 ---Appends a line's call targets or vtables to `parts`, hottest first.
 local function list_counts(parts, prefix, counts, options)
-  local names = tables.sorted_keys(counts, function(a, b)
-    return counts[a] > counts[b] or counts[a] == counts[b] and a < b
-  end)
-  for _, name in ipairs(names) do
+  for _, name in ipairs(tables.keys_by_count(counts)) do
     parts[#parts + 1] = ("%s %s (%s)"):format(prefix, name_of(name, options), text.count(counts[name]))
   end
 end

@@ -12,24 +12,11 @@
 
 -- The cutoffs of LLVM's profile summary, in millionths of all samples. To find the count at a cutoff, add up the line
 -- counts from the largest down until they hold that share: it is the last count added. `run:percentile` does that for
--- any share. LLVM knows only these cutoffs, and rounds any other up to the next of them. stylua: ignore
+-- any share. LLVM knows only these cutoffs, and rounds any other up to the next of them.
+-- stylua: ignore
 local CUTOFFS <const> = {
-  10000,
-  100000,
-  200000,
-  300000,
-  400000,
-  500000,
-  600000,
-  700000,
-  800000,
-  900000,
-  950000,
-  990000,
-  999000,
-  999900,
-  999990,
-  999999,
+  10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000,
+  800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999,
 }
 -- A call's hotness runs from 0 to 1, and is 1 if its count reaches the count at this cutoff, 10%. LLVM uses that count
 -- because it is more stable than the single largest count in the profile.

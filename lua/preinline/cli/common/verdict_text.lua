@@ -101,9 +101,7 @@ local function format_causes(roots)
     marks[root.cause] = (marks[root.cause] or 0) + 1 + root.entailed
     counts[root.cause] = (counts[root.cause] or 0.0) + root.count + root.entailed_count
   end
-  local causes = tables.sorted_keys(counts, function(a, b)
-    return counts[a] > counts[b] or (counts[a] == counts[b] and a < b)
-  end)
+  local causes = tables.keys_by_count(counts)
   local rows = { { "calls", "contexts", "likely root cause" } }
   for i, cause in ipairs(causes) do
     rows[i + 1] = { text.count(counts[cause]), text.count(marks[cause]), cause .. ": " .. verdicts.CAUSES[cause] }
