@@ -28,7 +28,16 @@ static InstructionFlow flow_of_x86(const ZydisDecodedInstruction *decoded) {
 
 // Values of the fields of the ModR/M and SIB bytes. With mod 0, a base of 5 means that a 32-bit displacement replaces
 // the base register: it is RIP-relative without a SIB byte, and absolute with one.
-enum { X86_NO_DISPLACEMENT = 0, X86_HAS_SIB = 4, X86_NO_BASE = 5, X86_TIMES_8 = 3 };
+enum { X86_NO_DISPLACEMENT = 0, X86_HAS_SIB = 4, X86_NO_BASE = 5, X86_TIMES_8 = 3, X86_REGISTER_OPERAND = 3 };
+
+// Whether an instruction has an operand in memory, and is not one of the common moves to memory. Their opcodes have to
+// tell, since the operands are not decoded.
+static bool reads_memory(const ZydisDecodedInstruction *decoded) {
+  static const char STORES[] = "\x88\x89\xc6\xc7", VECTOR_STORES[] = "\x11\x29\x7f\xd6";
+  const char *stores = decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? STORES : VECTOR_STORES;
+  return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod != X86_REGISTER_OPERAND &&
+         !memchr(stores, decoded->opcode, strlen(stores));
+}
 
 // Recognises what the control-flow graph needs: padding, traps, changes of the frame pointer, and possible jump tables.
 // Position-independent code refers to a table by a RIP-relative lea, and other code by an operand of the form
@@ -45,6 +54,9 @@ static InstructionRole role_of_x86(const ZydisDecodedInstruction *decoded, const
   case ZYDIS_MNEMONIC_UD2:
   case ZYDIS_MNEMONIC_HLT:
     return ROLE_TRAP;
+  case ZYDIS_MNEMONIC_DIV:
+  case ZYDIS_MNEMONIC_IDIV:
+    return ROLE_MAY_STALL;
   case ZYDIS_MNEMONIC_LEAVE:
     return ROLE_DROPS_FRAME;
   case ZYDIS_MNEMONIC_POP:
@@ -57,8 +69,9 @@ static InstructionRole role_of_x86(const ZydisDecodedInstruction *decoded, const
   // These are the two encodings of mov %rsp,%rbp.
   if (decoded->length == 3 && (memcmp(bytes, "\x48\x89\xe5", 3) == 0 || memcmp(bytes, "\x48\x8b\xec", 3) == 0))
     return ROLE_SETS_FRAME;
-  return has_no_base && raw->modrm.rm == X86_HAS_SIB && raw->sib.scale == X86_TIMES_8 ? ROLE_ABSOLUTE_TABLE
-                                                                                      : ROLE_PLAIN;
+  if (has_no_base && raw->modrm.rm == X86_HAS_SIB && raw->sib.scale == X86_TIMES_8)
+    return ROLE_ABSOLUTE_TABLE;
+  return reads_memory(decoded) ? ROLE_MAY_STALL : ROLE_PLAIN;
 }
 
 static bool decode_x86(const uint8_t *bytes, size_t size, Instruction *out) {
@@ -99,6 +112,7 @@ static InstructionRole role_of_aarch64(uint32_t word) {
       {0xff8003ff, 0x910003fd, ROLE_SETS_FRAME},  // add x29, sp, #n
       {0xfe4003ff, 0xa84003fd, ROLE_DROPS_FRAME}, // ldp x29, x30, [sp]
       {0xfec003ff, 0xf84003fd, ROLE_DROPS_FRAME}, // ldr x29, [sp]
+      {0x0a400000, 0x08400000, ROLE_MAY_STALL}, // Nearly every other load.
   };
   for (size_t i = 0; i < sizeof ROLES / sizeof *ROLES; i++)
     if ((word & ROLES[i].mask) == ROLES[i].value)

@@ -42,11 +42,12 @@ static bool start_fit(FunctionCfg *function) {
   double *flows = function->flows = new_array(double, arcs);
   function->priors = new_array(PoissonTerm, arcs);
   function->exposures = new_array(double, cfg->blocks.count);
-  if (!flows || !function->priors || !function->exposures)
+  function->trusts = new_array(double, cfg->blocks.count);
+  if (!flows || !function->priors || !function->exposures || !function->trusts)
     return false;
   for (size_t i = 0; i < cfg->instructions->count; i++)
     if (cfg->block_of[i] != OUTSIDE_BLOCK)
-      flows[cfg->block_of[i]] += function->samples[i] / cfg->blocks.items[cfg->block_of[i]].count;
+      flows[cfg->block_of[i]] += function->samples[i].all / cfg->blocks.items[cfg->block_of[i]].count;
   for (size_t i = 0; i < cfg->edges.count; i++)
     flows[function_cfg_edge_arc(function, i)] = fmin(flows[cfg->edges.items[i].from], flows[cfg->edges.items[i].to]);
   for (size_t arc = 0; arc < arcs; arc++)
@@ -70,34 +71,76 @@ void block_frequency_solve(const FunctionCfg *function, const PoissonTerm *terms
 }
 
 // Returns an instruction's samples with its stalls discounted. An instruction with far more samples than `expected` was
-// waiting, for memory or after a mispredicted branch. A little of the excess is kept, so that code which does nothing
-// but wait still ranks by its time.
+// waiting, for memory or after a mispredicted branch, so the result grows only with their logarithm.
 static double discount_stalls(double samples, double expected, const EstimatorSettings *settings) {
-  double cap = settings->stall_samples + settings->stall_ratio * expected;
-  return samples < cap ? samples : cap + settings->stall_share * (samples - cap);
+  double scale = settings->stall_samples + settings->stall_ratio * expected;
+  double discounted = scale * log1p(samples / scale);
+  return discounted + settings->stall_share * (samples - discounted);
+}
+
+// Whether the samples at one of a block's instructions depend more on stalls than on how often the block ran. An
+// interrupt lets the instruction that is waiting finish, so a sample tells the time of the instruction before it. At
+// the block's first, that is another block's branch. At its second, it includes the wait after a misprediction.
+static bool is_prone_to_stalls(const Cfg *cfg, const BasicBlock *block, uint32_t instruction) {
+  return instruction < block->first + 2 || cfg->instructions->items[instruction - 1].role == ROLE_MAY_STALL;
+}
+
+// Returns the term of a block's own samples, before it is weighted, and sets the block's trust and its instructions'
+// `kept_share`. Code that seldom runs has left the caches and the branch predictor, so each of its instructions takes
+// longer, and has a greater exposure.
+static PoissonTerm weigh_block(const PooledFit *fit, FunctionCfg *function, BlockId id) {
+  const EstimatorSettings *settings = fit->settings;
+  const BasicBlock *block = &function->cfg.blocks.items[id];
+  double flow = function->flows[id], instructions = 0;
+  double slowdown = 1 + fit->cold_flow / (flow + fit->cold_flow / settings->cold_cost);
+  PoissonTerm term = {0};
+  for (uint32_t i = block->first; i < block->first + block->count; i++) {
+    InstructionSamples *samples = &function->samples[i];
+    double weight = is_prone_to_stalls(&function->cfg, block, i) ? settings->stall_weight : 1;
+    double cost = slowdown * (id == ENTRY_BLOCK && i == block->first ? 1 + settings->entry_cost : 1);
+    double kept = samples->all > 0 ? discount_stalls(samples->all, flow * cost, settings) : 0;
+    samples->kept_share = samples->all > 0 ? weight * kept / samples->all : 0;
+    poisson_term_add(&term, (PoissonTerm){kept, cost}, weight);
+    instructions += weight;
+  }
+  function->trusts[id] = settings->block_trust * fmax(instructions, settings->stall_weight);
+  return term;
 }
 
 // Returns one context's samples at an instruction, discounted in the same ratio as that instruction's total.
-static double discount_in_context(const CallTree *tree, SampleSum sum, const EstimatorSettings *settings) {
-  const FunctionCfg *function = tree->contexts.items[sum.key >> 32].function;
-  BlockId block = call_tree_block(function, sum);
-  double all = function->samples[(uint32_t)sum.key];
-  double expected = function->flows[block] * function->exposures[block] / function->cfg.blocks.items[block].count;
-  return all > 0 ? sum.samples * discount_stalls(all, expected, settings) / all : 0;
+static double discount_in_context(const CallTree *tree, SampleSum sum) {
+  return sum.samples * tree->contexts.items[sum.key >> 32].function->samples[(uint32_t)sum.key].kept_share;
 }
 
-// Adds each block's own samples. Code that seldom runs has left the caches and the branch predictor, so each of its
-// instructions takes longer, and has a greater exposure.
 static void add_block_terms(const PooledFit *fit, FunctionCfg *function, PoissonTerm *terms) {
   for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++) {
-    const BasicBlock *block = &function->cfg.blocks.items[id];
-    double flow = function->flows[id];
-    double slowdown = 1 + fit->cold_flow / (flow + fit->cold_flow / fit->settings->cold_cost);
-    PoissonTerm own = {0, function->exposures[id] = block->count * slowdown};
-    for (uint32_t i = block->first; i < block->first + block->count; i++)
-      own.observed += discount_stalls(function->samples[i], flow * own.exposure / block->count, fit->settings);
-    poisson_term_add(&terms[id], own, block_frequency_weight(own.exposure * flow, fit->settings->block_trust));
+    PoissonTerm own = weigh_block(fit, function, id);
+    function->exposures[id] = own.exposure;
+    poisson_term_add(&terms[id], own, block_frequency_weight(own.exposure * function->flows[id], function->trusts[id]));
     function->evidence += own.observed;
+  }
+}
+
+// Adds the outcomes of each two-way branch to the priors, which all contexts share. Each is a count on its edge, and the
+// block gets an exposure that cancels them at its present flow, so they set only the branch's probability. The samples
+// of any other block have seen a branch that lies past a join, and are of no use: they came by only one of its ways in.
+static void add_outcome_terms(const EstimatorSettings *settings, FunctionCfg *function) {
+  const Cfg *cfg = &function->cfg;
+  for (BlockId id = ENTRY_BLOCK; id < cfg->blocks.count; id++) {
+    const BasicBlock *block = &cfg->blocks.items[id];
+    if (!block->count || block->edge_count != 2 || cfg_last_instruction(cfg, block)->flow != FLOW_CONDITIONAL)
+      continue;
+    PoissonTerm *edges = &function->priors[function_cfg_edge_arc(function, block->first_edge)];
+    size_t not_taken = cfg->edges.items[block->first_edge].to == id + 1 ? 0 : 1;
+    for (uint32_t i = block->first; i < block->first + block->count; i++) {
+      Outcomes seen = function->samples[i].outcomes;
+      double all = (double)seen.taken + (double)seen.not_taken;
+      // A stall can go with one of the outcomes, so no one instruction is trusted far.
+      double weight = block_frequency_weight(all, settings->outcome_trust);
+      edges[not_taken].observed += weight * (double)seen.not_taken;
+      edges[1 - not_taken].observed += weight * (double)seen.taken;
+      function->priors[id].exposure += weight * all / function->flows[id];
+    }
   }
 }
 
@@ -150,6 +193,7 @@ static bool fit_function(FunctionCfgs *functions, FunctionCfgId id, const void *
     // Arc 0 is a self-loop, and the solver needs an exposure on every cycle.
     function->priors[OUTSIDE_BLOCK].exposure = 1;
     add_block_terms(fit, function, terms);
+    add_outcome_terms(fit->settings, function);
     add_call_terms(fit->settings, function, terms);
     add_branch_priors(fit->settings, function);
     for (size_t arc = 0; arc < arcs; arc++) {
@@ -167,12 +211,12 @@ static bool fit_function(FunctionCfgs *functions, FunctionCfgId id, const void *
 }
 
 // Sums the samples that tell how often a context was entered. A block that runs k > 1 times a call counts 1 / k.
-static void sum_entry_samples(const CallTree *tree, CallContext *context, const EstimatorSettings *settings) {
+static void sum_entry_samples(const CallTree *tree, CallContext *context) {
   const FunctionCfg *function = context->function;
   for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++) {
     SampleSum sum = tree->samples.items[i];
     double once = fmin(block_frequency_entry(function) / function->flows[call_tree_block(function, sum)], 1);
-    context->entry_samples += discount_in_context(tree, sum, settings) * once;
+    context->entry_samples += discount_in_context(tree, sum) * once;
   }
 }
 
@@ -224,7 +268,7 @@ static bool apply_callee_evidence(FunctionCfgs *functions, CallTree *tree, const
   for (CallContext *context = contexts + 1; ok && context < contexts + tree->contexts.count; context++) {
     if (!context->call)
       continue;
-    sum_entry_samples(tree, context, settings);
+    sum_entry_samples(tree, context);
     context->call->callee_term.observed += context->entry_samples;
     ok = context->call->callee != UNKNOWN_CALLEE || add_target(&indices, contexts[context->parent].function, context);
   }
@@ -247,6 +291,6 @@ bool block_frequency_fit(FunctionCfgs *functions, CallTree *tree, double all_sam
             apply_callee_evidence(functions, tree, settings) &&
             function_cfgs_in_parallel(functions, fit_function, &fit);
   for (size_t i = 0; ok && i < tree->samples.count; i++)
-    tree->samples.items[i].samples = discount_in_context(tree, tree->samples.items[i], settings);
+    tree->samples.items[i].samples = discount_in_context(tree, tree->samples.items[i]);
   return ok;
 }

@@ -105,7 +105,7 @@ static double context_size(const CallContext *context, double samples) {
 }
 
 static double block_weight(const ContextFit *c, const FunctionCfg *function, BlockId id) {
-  return block_frequency_weight(function->exposures[id] * c->flows.items[id], c->settings->block_trust);
+  return block_frequency_weight(function->exposures[id] * c->flows.items[id], function->trusts[id]);
 }
 
 // A recursive call has no weight here, because its term is among the function's priors.

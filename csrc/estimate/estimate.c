@@ -17,8 +17,8 @@ static bool count_rare_blocks(const FunctionCfgs *functions, EstimateStats *stat
     for (const BasicBlock *block = function->cfg.blocks.items; block <= &vec_last(&function->cfg.blocks); block++) {
       double samples = 0;
       for (uint32_t i = block->first; i < block->first + block->count; i++) {
-        is_spread |= samples > 0 && function->samples[i] > 0;
-        samples += function->samples[i];
+        is_spread |= samples > 0 && function->samples[i].all > 0;
+        samples += function->samples[i].all;
       }
       stats->lone += round(samples) == 1;
       stats->paired += round(samples) == 2;
@@ -56,8 +56,10 @@ bool estimate_counts(StackCounts *const *counts, size_t threads, ContextCounters
     bool is_spread = count_rare_blocks(&functions, stats);
     // A simulator, or an event that counts branches, puts all of a block's samples at one instruction. Such a pile is
     // not a stall, so nothing is discounted.
-    if (!is_spread)
-      settings.stall_share = 1;
+    if (!is_spread) {
+      settings.stall_share = settings.stall_weight = 1;
+      settings.entry_cost = 0;
+    }
   }
   stats->samples = samples.total;
   // A flow is in samples for each instruction. This factor converts it to the profile's counts.

@@ -54,7 +54,7 @@ FunctionCfg *function_cfgs_get(FunctionCfgs *functions, FunctionCfgId id) {
   FunctionCfg *function = functions->items[id] = calloc(1, sizeof *function);
   if (!function || !function_code_open(&function->code, code, &profiled->fragments, &profiled->thunks, id) ||
       !cfg_build(&function->cfg, code, &function->code) || !list_calls(function, profiled) ||
-      !(function->samples = new_array(double, function->cfg.instructions->count))) {
+      !(function->samples = new_array(InstructionSamples, function->cfg.instructions->count))) {
     functions->out_of_memory = true;
     return NULL;
   }
@@ -150,8 +150,17 @@ bool function_cfgs_open(FunctionCfgs *functions, StackSamples *samples) {
       return false;
     sample->function = at.function->id;
     sample->instruction = at.instruction;
-    at.function->samples[at.instruction] += sample->samples;
+    at.function->samples[at.instruction].all += sample->samples;
     at.function->total_samples += sample->samples;
+  }
+  for (size_t i = 0; i < samples->sites.count; i++) {
+    const OutcomeSite *site = &samples->sites.items[i];
+    CfgPosition at;
+    if (!function_cfgs_locate(functions, site->offset, &at))
+      return false;
+    Outcomes *sum = &at.function->samples[at.instruction].outcomes;
+    sum->taken += site->outcomes.taken;
+    sum->not_taken += site->outcomes.not_taken;
   }
   return true;
 }
@@ -171,6 +180,7 @@ void function_cfgs_free(FunctionCfgs *functions) {
     free(function->flows);
     free(function->priors);
     free(function->exposures);
+    free(function->trusts);
     free(function->path_parents);
     free(function);
   }
@@ -188,7 +198,7 @@ double function_cfg_call_density(const FunctionCfg *function, const CfgCall *cal
   const BasicBlock *block = &function->cfg.blocks.items[function->cfg.block_of[call->instruction]];
   double sum = 0;
   for (uint32_t i = block->first; i < block->first + block->count; i++)
-    sum += function->samples[i];
+    sum += function->samples[i].all;
   return sum / block->count + UNSAMPLED_DENSITY;
 }
 

@@ -31,6 +31,13 @@ typedef struct {
   VEC(IndirectTarget) targets;
 } CfgCall;
 
+// One instruction's samples, summed over all contexts.
+typedef struct {
+  double all;
+  double kept_share; // The part of them that the pooled fit takes for evidence of the block's flow.
+  Outcomes outcomes; // What their registers showed of the next branch.
+} InstructionSamples;
+
 // A function's flow graph has an arc for each block, at the block's id, followed by an arc for each edge. Arc 0 belongs
 // to OUTSIDE_BLOCK, and is a self-loop of no consequence.
 typedef struct {
@@ -38,7 +45,7 @@ typedef struct {
   FunctionCode code;
   Cfg cfg;
   VEC(CfgCall) calls;        // Sorted by instruction.
-  double *samples;           // For each instruction, summed over all contexts.
+  InstructionSamples *samples; // For each instruction.
   double total_samples;      // The sum of those.
   double callerless_samples; // The part of that sum whose contexts have no caller.
   uint32_t context_count;    // The number of its contexts in the call tree.
@@ -48,6 +55,7 @@ typedef struct {
   double *flows;         // For each arc: x.
   PoissonTerm *priors;   // For each arc: the part of its term that does not come from the samples of any one context.
   double *exposures;     // For each block: c, the samples that a unit of flow gives it.
+  double *trusts; // For each block: T, the most that its samples can count for.
   double evidence;       // N, the samples that went into the fit, without the priors.
   double expected;       // The samples that the fitted flow predicts, or N if that is more.
   double entry_exposure; // The samples that a unit of entry flow gives, with each loop taken once.

@@ -101,8 +101,11 @@ SampleOutcome stack_counts_add(StackCounts *c, const PerfSample *sample, Error *
     return SAMPLE_OUTSIDE;
   // Time in a thunk is the stall of a mispredicted branch, and says nothing of how often any block ran. The stack is
   // still kept, as proof that its calls ran.
-  if (leaf == LEAF_INSTRUCTION)
+  if (leaf == LEAF_INSTRUCTION) {
     add_period(c, sample, map_key(stack, offset));
+    if (!branch_outcomes_add(&c->outcomes, c->profiled, offset, sample))
+      return sample_fail_memory(error);
+  }
   c->has_stacks |= sample->depth > 0;
   c->stats.used = count_sum(c->stats.used, sample->count);
   c->stats.stackless = count_sum(c->stats.stackless, sample->depth ? 0 : sample->count);
@@ -163,6 +166,7 @@ void stack_counts_free(StackCounts *c) {
   c->leaf_kinds = NULL;
   map_free(&c->cycles);
   vec_free(&c->previous);
+  branch_outcomes_free(&c->outcomes);
 }
 
 // A stack of one thread, with a sort key that is the same on every thread: its depth, and a hash of all its calls.
@@ -235,7 +239,8 @@ bool stack_samples_merge(StackSamples *samples, StackCounts *const *counts, size
   uint64_t dwarf_samples = 0, used_samples = 0;
   bool ok = true;
   for (size_t t = 0; ok && t < threads; t++) {
-    ok = list_stacks(&counts[t]->stacks, &list);
+    const BranchOutcomes *outcomes = &counts[t]->outcomes;
+    ok = list_stacks(&counts[t]->stacks, &list) && vec_append(&samples->sites, outcomes->sites.items, outcomes->sites.count);
     dwarf_samples += counts[t]->dwarf_samples;
     used_samples += counts[t]->used_samples;
   }
@@ -252,6 +257,7 @@ bool stack_samples_merge(StackSamples *samples, StackCounts *const *counts, size
 void stack_samples_free(StackSamples *samples) {
   stacks_free(&samples->stacks);
   vec_free(&samples->list);
+  vec_free(&samples->sites);
 }
 
 // One pass of the radix sort looks at this many bits of the key.

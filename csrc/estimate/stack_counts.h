@@ -4,6 +4,7 @@
 #ifndef PREINLINE_ESTIMATE_STACK_COUNTS_H
 #define PREINLINE_ESTIMATE_STACK_COUNTS_H
 
+#include "counters/branch_outcomes.h"
 #include "counters/sample_stats.h"
 #include "counters/settings.h"
 #include "counters/stacks.h"
@@ -24,6 +25,7 @@ typedef struct {
   MapSlot pending;       // The latest sample, which waits while its slot in `cycles` is prefetched.
   ReturnFrames previous; // The previous sample's frames.
   __uint128_t period_sum, period_square_sum; // Over all samples, in cycles.
+  BranchOutcomes outcomes;
   bool has_stacks;
 } StackCounts;
 
@@ -48,6 +50,7 @@ typedef struct {
 typedef struct {
   Stacks stacks;         // Outer stacks come first. Each shows a call that ran, even if no sample has that stack.
   VEC(StackSample) list; // Sorted by stack, and then by offset.
+  VEC(OutcomeSite) sites; // Those of each thread in turn, so an offset can repeat.
   double period;         // The typical period in cycles: Σ period² / Σ period.
   double total;          // The samples in the list.
   bool are_from_dwarf;   // Most stacks are said to be unwound, and so to lack no caller in a prologue.

@@ -5,9 +5,10 @@
 
 bool owned_sample_set(OwnedSample *owned, const PerfSample *sample) {
   owned->sample = *sample;
-  owned->stack.count = owned->branches.count = owned->space.count = 0;
+  owned->stack.count = owned->branches.count = owned->registers.count = owned->space.count = 0;
   return vec_append(&owned->stack, sample->stack, sample->depth) &&
          vec_append(&owned->branches, sample->branches, sample->branch_count) &&
+         vec_append(&owned->registers, sample->registers.words, registers_bytes(sample->registers.mask)) &&
          vec_append(&owned->space, sample->space->items, sample->space->count);
 }
 
@@ -15,6 +16,7 @@ PerfSample owned_sample_get(const OwnedSample *owned) {
   PerfSample sample = owned->sample;
   sample.stack = owned->stack.items;
   sample.branches = owned->branches.items;
+  sample.registers.words = owned->registers.items;
   sample.space = &owned->space;
   return sample;
 }
@@ -22,5 +24,6 @@ PerfSample owned_sample_get(const OwnedSample *owned) {
 void owned_sample_free(OwnedSample *owned) {
   vec_free(&owned->stack);
   vec_free(&owned->branches);
+  vec_free(&owned->registers);
   vec_free(&owned->space);
 }

@@ -11,6 +11,7 @@ typedef struct {
   PerfSample sample;
   VEC(uint64_t) stack;
   VEC(BranchEntry) branches;
+  VEC(uint8_t) registers;
   AddressSpace space;
 } OwnedSample;
 

@@ -5,6 +5,7 @@
 #ifndef PREINLINE_PERF_COMMON_SAMPLE_H
 #define PREINLINE_PERF_COMMON_SAMPLE_H
 
+#include "base/registers.h"
 #include "perf/common/address_space.h"
 
 // A record of perf.data has at most 64 KiB, which bounds both lists. Text is held to the same limits.
@@ -28,6 +29,7 @@ typedef struct {
   uint64_t address; // The sampled address, or 0 if the sample has only branches.
   uint64_t period;  // The period in `unit`, or 0 if the recording does not say.
   PeriodUnit unit;
+  Registers registers;       // The thread's own, if they were recorded.
   const AddressSpace *space; // The mappings of the wanted files, for the addresses above.
   bool stack_has_offsets;    // The frames are offsets in files that the text does not name, as perf 6.1 prints them.
   bool is_from_text;         // The callers may be return addresses less 1, as in perf's text and pprof's files.

@@ -68,6 +68,7 @@ bool attr_table_add(AttrTable *table, ByteCursor attr, ByteCursor ids, const Per
   EventAttr event = {
       .sample_type = sample_type,
       .read_format = word_at(attr, offsetof(struct perf_event_attr, read_format)),
+      .register_mask = word_at(attr, offsetof(struct perf_event_attr, sample_regs_user)),
       .words_before_period = words_of(sample_type, BEFORE_PERIOD),
       .fixed_period = flags & FLAG_FREQUENCY ? 0 : word_at(attr, offsetof(struct perf_event_attr, sample_period)),
       .kind = event_kind_of(type, config),
@@ -224,6 +225,10 @@ bool attr_read_sample(const EventAttr *attr, ByteCursor sample, ByteCursor defer
     // The kernel leaves the index out of a sample that has no branch stack at all.
     wire_array(&sample, attr->has_branch_index && out->branch_count, sizeof type);
     out->branches = (const BranchEntry *)wire_array(&sample, out->branch_count, sizeof(BranchEntry)).at;
+  } else if (type & PERF_SAMPLE_REGS_USER && wire_u64(&sample) == PERF_SAMPLE_REGS_ABI_64) {
+    // A sample with branch records has no need of its registers.
+    out->registers = (Registers){attr->register_mask, sample.at};
+    cursor_take(&sample, registers_bytes(attr->register_mask));
   }
   return !sample.damaged;
 }

@@ -10,6 +10,7 @@
 // What the reader needs of one perf_event_attr.
 typedef struct {
   uint64_t sample_type, read_format;
+  uint64_t register_mask; // The user registers that a sample holds.
   size_t words_before_period;
   uint64_t fixed_period; // The period is 0 if the event has a frequency instead.
   PerfEventKind kind;

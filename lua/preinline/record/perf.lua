@@ -19,6 +19,8 @@ local RATE <const> = 10000
 -- for AMD's BRS, and is made odd so that it does not keep step with a loop.
 local BRANCHES_PER_SECOND <const> = 1000000000
 
+local REGISTERS <const> = "ax,bx,cx,dx,si,di,bp,sp,ip,flags,r8,r9,r10,r11,r12,r13,r14,r15"
+
 -- The events that may give branch records, best first.
 local BRANCH_EVENTS <const> = {
   "br_inst_retired.near_taken:upp", -- Intel's taken branches, with precise addresses (PEBS).
@@ -167,6 +169,8 @@ local function find_timer(folder)
     rate = rate,
     event = { "-e", "cpu-clock:u", "-F", tostring(rate) },
     extras = {
+      -- The registers show which way the next branch will go. These are x86-64's, and perf elsewhere knows none of them.
+      { option = "--user-regs=" .. REGISTERS, refusal = "[Rr]egister" },
       -- Some kernels give stacks to a user who is not root only if the event leaves out the kernel's frames.
       { option = "--user-callchains", refusal = "user%-callchains" },
       -- Without this option, perf waits up to a second for a thread of its own when it exits.
