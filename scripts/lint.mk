@@ -5,7 +5,7 @@ FILES ?= preinline.lua $(shell find .ci csrc examples lua rockspec scripts spec 
 RECORDED := spec/fixtures/% workloads/docs.cpp
 OWN_FILES = $(filter-out $(RECORDED),$(FILES))
 C_FILES = $(filter %.c %.h %.cpp,$(OWN_FILES))
-LUA_FILES = $(filter %.lua %.rockspec workloads/scale-profile workloads/race,$(OWN_FILES))
+LUA_FILES = $(filter %.lua %.rockspec workloads/accuracy workloads/race workloads/scale-profile,$(OWN_FILES))
 PAGE_FILES = $(filter lua/preinline/report/page/%.js,$(OWN_FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 && /^.!.*\/(ba)?sh$$/ { print FILENAME } { nextfile }' $(OWN_FILES) /dev/null)
 PRETTIER := prettier --print-width 120

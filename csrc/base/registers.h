@@ -23,8 +23,8 @@ typedef enum {
   REGISTER_NONE = 24,
 } RegisterId;
 
-// The mask of all the registers above, and their number. A sample that lacks one counts as having none.
-enum { NEEDED_REGISTERS = 0xff03ff, NEEDED_REGISTER_COUNT = 18 };
+// The mask of all the registers above. A sample that lacks one counts as having none.
+enum { NEEDED_REGISTERS = 0xff03ff };
 
 // A zeroed value holds no register.
 typedef struct {

@@ -112,7 +112,7 @@ static InstructionRole role_of_aarch64(uint32_t word) {
       {0xff8003ff, 0x910003fd, ROLE_SETS_FRAME},  // add x29, sp, #n
       {0xfe4003ff, 0xa84003fd, ROLE_DROPS_FRAME}, // ldp x29, x30, [sp]
       {0xfec003ff, 0xf84003fd, ROLE_DROPS_FRAME}, // ldr x29, [sp]
-      {0x0a400000, 0x08400000, ROLE_MAY_STALL}, // Nearly every other load.
+      {0x0a400000, 0x08400000, ROLE_MAY_STALL},   // Nearly every other load.
   };
   for (size_t i = 0; i < sizeof ROLES / sizeof *ROLES; i++)
     if ((word & ROLES[i].mask) == ROLES[i].value)

@@ -13,7 +13,7 @@ typedef enum { FLOW_STRAIGHT, FLOW_CONDITIONAL, FLOW_JUMP, FLOW_CALL, FLOW_RETUR
 // What else cfg.c and the estimator need to know about an instruction.
 typedef enum {
   ROLE_PLAIN,
-  ROLE_MAY_STALL, // The instruction reads memory or divides, so the time that it takes varies widely.
+  ROLE_MAY_STALL,      // The instruction reads memory or divides, so the time that it takes varies widely.
   ROLE_PADDING,        // The instruction is a no-op.
   ROLE_TRAP,           // Control never continues after the instruction, as with ud2.
   ROLE_SETS_FRAME,     // After the instruction, the frame pointer is this function's.

@@ -54,7 +54,8 @@ static NextBranch describe_flags(ZydisMnemonic mnemonic, const ZydisDecodedOpera
   return branch;
 }
 
-// Whether an instruction is a jcc, in its short or its long form. Other conditional branches, such as loop, test no flag.
+// Whether an instruction is a jcc, in its short or its long form. Other conditional branches, such as loop, test no
+// flag.
 static bool is_jcc(const ZydisDecodedInstruction *decoded) {
   return decoded->meta.category == ZYDIS_CATEGORY_COND_BR &&
          decoded->opcode >> 4 == (decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x7 : 0x8);
@@ -90,7 +91,8 @@ NextBranch next_branch_find(SectionBytes code) {
 static uint64_t compute_flags(const NextBranch *branch, Registers registers) {
   unsigned shift = 64 - branch->bits;
   uint64_t left = registers_get(registers, branch->left) << shift;
-  uint64_t right = (branch->right == REGISTER_NONE ? branch->immediate : registers_get(registers, branch->right)) << shift;
+  uint64_t right = (branch->right == REGISTER_NONE ? branch->immediate : registers_get(registers, branch->right))
+                   << shift;
   bool subtracts = branch->source == FLAGS_OF_SUBTRACT;
   uint64_t result = subtracts ? left - right : left & right;
   return (subtracts && left < right ? CARRY : 0) | (__builtin_parity(result >> shift & 0xff) ? 0 : PARITY) |

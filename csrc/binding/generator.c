@@ -6,6 +6,7 @@
 
 #include "binding/binary.h"
 #include "binding/common/parts.h"
+#include "binding/common/scratch.h"
 #include "binding/system/streams.h"
 #include "binding/system/system.h"
 #include "format/format.h"
@@ -96,6 +97,7 @@ static int l_generator(lua_State *L) {
       .settings.estimator = check_estimator(L, 3),
       .ignores_branches = !option_flag(L, 2, "branches", true),
       .needs_probes = option_flag(L, 2, "needs_probes", false),
+      .lists_ranges = option_flag(L, 2, "range_counts", false),
       .pid = (uint32_t)count_min(option_count(L, 2, "pid", 0), UINT32_MAX),
       .threads = option_count(L, 2, "threads", default_threads()),
   };
@@ -296,11 +298,37 @@ static int l_take(lua_State *L) {
 // core.is_system_file(path) -> boolean
 static int l_is_system_file(lua_State *L) { return return_flag(L, mapped_path_is_system(check_bytes(L, 1))); }
 
+// The statistics of all binaries of a profile.
+typedef struct {
+  size_t count;
+  BinaryStats items[];
+} AllBinaryStats;
+
+static void free_binary_stats(void *object) {
+  AllBinaryStats *all = object;
+  for (size_t i = 0; i < all->count; i++)
+    vec_free(&all->items[i].range_counts);
+}
+
+static void set_range_counts(lua_State *L, const RangeCounts *ranges) {
+  lua_newtable(L);
+  for (size_t i = 0; i < ranges->count; i++) {
+    lua_newtable(L);
+    set_count(L, "first", ranges->items[i].first);
+    set_count(L, "last", ranges->items[i].last);
+    set_count(L, "count", ranges->items[i].count);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "range_counts");
+}
+
 // generator:finish() -> profile, stats | nil, message
 static int l_finish(lua_State *L) {
   size_t count = check_generator(L)->binary_count;
   luaL_argcheck(L, count, 1, "no binary was given or taken");
-  BinaryStats *binaries = memset(lua_newuserdatauv(L, count * sizeof *binaries, 0), 0, count * sizeof *binaries);
+  AllBinaryStats *all = push_temporary(L, sizeof *all + count * sizeof *all->items, free_binary_stats);
+  all->count = count;
+  BinaryStats *binaries = all->items;
   ProfileBox *result = push_profile_box(L);
   Error error;
   Profile *profile = result->profile = generator_finish(check_generator(L)->generator, binaries, &error);
@@ -335,6 +363,7 @@ static int l_finish(lua_State *L) {
     set_number(L, "lone", binaries[i].estimate.lone);
     set_number(L, "paired", binaries[i].estimate.paired);
     set_count(L, "unfitted", binaries[i].estimate.unfitted);
+    set_range_counts(L, &binaries[i].range_counts);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "binaries");

@@ -291,6 +291,18 @@ bool counters_add_coverage(ContextCounters *c, SampleCoverage *coverage) {
   return ok;
 }
 
+bool counters_sum_ranges(const ContextCounters *c, RangeCounts *out) {
+  uint64_t *sums = new_array(uint64_t, c->pairs.count);
+  bool ok = sums;
+  for (size_t i = 0; ok && i < c->list.count; i++)
+    sums[c->list.items[i].pair] = count_sum(sums[c->list.items[i].pair], c->list.items[i].count);
+  for (size_t i = 0; ok && i < c->pairs.count; i++)
+    ok = !c->pairs.items[i].is_range ||
+         vec_push(out, (RangeCount){c->pairs.items[i].from, c->pairs.items[i].to, sums[i]});
+  free(sums);
+  return ok;
+}
+
 bool counters_next_group(const ContextCounters *c, CounterGroup *group) {
   if (!c->list.count)
     return false;

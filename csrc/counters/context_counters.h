@@ -102,6 +102,16 @@ bool counters_add_coverage(ContextCounters *counters, SampleCoverage *coverage);
 // Ends the counting: fills `list`, and frees what only counting needs. Fails only when memory runs out.
 bool counters_finish(ContextCounters *counters);
 
+// How often the instructions from one address to another ran, in all contexts together.
+typedef struct {
+  uint64_t first, last, count;
+} RangeCount;
+
+typedef VEC(RangeCount) RangeCounts;
+
+// Lists the ranges of finished counters, in no particular order. Fails only when memory runs out.
+bool counters_sum_ranges(const ContextCounters *counters, RangeCounts *out);
+
 // The counters of one context.
 typedef struct {
   const PairCounter *at, *end;

@@ -12,8 +12,8 @@ typedef struct {
   double cycles_per_nanosecond, cycles_per_count, unknown_period, least_sample_count; // The unit of counts.
   double fit, rounds;                                                                 // Whether and how long to fit.
   double cold_share, cold_cost;                                                       // The slowness of rare code.
-  double stall_samples, stall_ratio, stall_share, stall_weight, entry_cost;                                     // The discount for stalls.
-  double block_trust, outcome_trust, call_trust, unsampled_callee_cost;                              // The weight of the evidence.
+  double stall_samples, stall_ratio, stall_share, stall_weight, entry_cost;           // The discount for stalls.
+  double block_trust, outcome_trust, call_trust, unsampled_callee_cost;               // The weight of the evidence.
   double branch_prior, thin_flow, seen_prior;                                         // The priors of a function.
   double shape_prior, entry_trust;                                                    // The priors of a context.
   double least_unsampled_call, unsampled_depth;                                       // Contexts with no samples.

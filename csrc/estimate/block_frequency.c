@@ -78,11 +78,16 @@ static double discount_stalls(double samples, double expected, const EstimatorSe
   return discounted + settings->stall_share * (samples - discounted);
 }
 
-// Whether the samples at one of a block's instructions depend more on stalls than on how often the block ran. An
-// interrupt lets the instruction that is waiting finish, so a sample tells the time of the instruction before it. At
-// the block's first, that is another block's branch. At its second, it includes the wait after a misprediction.
-static bool is_prone_to_stalls(const Cfg *cfg, const BasicBlock *block, uint32_t instruction) {
-  return instruction < block->first + 2 || cfg->instructions->items[instruction - 1].role == ROLE_MAY_STALL;
+// Returns how much the samples at one of a block's instructions tell of how often the block ran. An interrupt lets the
+// instruction that is waiting finish, so a sample shows the time of the instruction before it. At the block's first
+// instruction, that is another block's branch. At its second, it includes the wait after a misprediction. Those two
+// tell little, as does one that follows a load, and nothing once their samples dwarf the `expected` ones.
+static double instruction_weight(const FunctionCfg *function, const BasicBlock *block, uint32_t instruction,
+                                 double expected, const EstimatorSettings *settings) {
+  if (instruction >= block->first + 2 && function->cfg.instructions->items[instruction - 1].role != ROLE_MAY_STALL)
+    return 1;
+  double excess = function->samples[instruction].all / (PURE_STALL_RATIO * (expected + 1));
+  return settings->stall_weight / (1 + (1 - settings->stall_share) * excess);
 }
 
 // Returns the term of a block's own samples, before it is weighted, and sets the block's trust and its instructions'
@@ -96,8 +101,8 @@ static PoissonTerm weigh_block(const PooledFit *fit, FunctionCfg *function, Bloc
   PoissonTerm term = {0};
   for (uint32_t i = block->first; i < block->first + block->count; i++) {
     InstructionSamples *samples = &function->samples[i];
-    double weight = is_prone_to_stalls(&function->cfg, block, i) ? settings->stall_weight : 1;
     double cost = slowdown * (id == ENTRY_BLOCK && i == block->first ? 1 + settings->entry_cost : 1);
+    double weight = instruction_weight(function, block, i, flow * cost, settings);
     double kept = samples->all > 0 ? discount_stalls(samples->all, flow * cost, settings) : 0;
     samples->kept_share = samples->all > 0 ? weight * kept / samples->all : 0;
     poisson_term_add(&term, (PoissonTerm){kept, cost}, weight);
@@ -121,9 +126,10 @@ static void add_block_terms(const PooledFit *fit, FunctionCfg *function, Poisson
   }
 }
 
-// Adds the outcomes of each two-way branch to the priors, which all contexts share. Each is a count on its edge, and the
-// block gets an exposure that cancels them at its present flow, so they set only the branch's probability. The samples
-// of any other block have seen a branch that lies past a join, and are of no use: they came by only one of its ways in.
+// Adds the outcomes of each two-way branch to the priors, which all contexts share. Each is a count on its edge, and
+// the block gets an exposure that cancels them at its present flow, so they set only the branch's probability. The
+// samples of any other block have seen a branch that lies past a join, and are of no use: they came by only one of its
+// ways in.
 static void add_outcome_terms(const EstimatorSettings *settings, FunctionCfg *function) {
   const Cfg *cfg = &function->cfg;
   for (BlockId id = ENTRY_BLOCK; id < cfg->blocks.count; id++) {

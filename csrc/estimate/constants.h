@@ -49,6 +49,8 @@ static const double MIN_CANDIDATE_SHARE = 0.02;
 static const double MIN_PSEUDO_COUNT = 1e-5;
 // This flow is added to the first guess for every arc, since the solver needs a positive one.
 static const double INITIAL_FLOW = 0.01;
+// An instruction that is prone to stalls loses half its weight if it has this many times the expected samples.
+static const double PURE_STALL_RATIO = 50;
 // An indirect call's target gets this many more samples for each context, so that one seen only on stacks has a share.
 static const double TARGET_PSEUDO_COUNT = 0.01;
 

@@ -44,18 +44,18 @@ typedef struct {
   FunctionCfgId id;
   FunctionCode code;
   Cfg cfg;
-  VEC(CfgCall) calls;        // Sorted by instruction.
+  VEC(CfgCall) calls;          // Sorted by instruction.
   InstructionSamples *samples; // For each instruction.
-  double total_samples;      // The sum of those.
-  double callerless_samples; // The part of that sum whose contexts have no caller.
-  uint32_t context_count;    // The number of its contexts in the call tree.
+  double total_samples;        // The sum of those.
+  double callerless_samples;   // The part of that sum whose contexts have no caller.
+  uint32_t context_count;      // The number of its contexts in the call tree.
 
   // The results of the pooled fit, over all contexts together, which only a function with a context gets.
   FlowSolver *solver;
   double *flows;         // For each arc: x.
   PoissonTerm *priors;   // For each arc: the part of its term that does not come from the samples of any one context.
   double *exposures;     // For each block: c, the samples that a unit of flow gives it.
-  double *trusts; // For each block: T, the most that its samples can count for.
+  double *trusts;        // For each block: T, the most that its samples can count for.
   double evidence;       // N, the samples that went into the fit, without the priors.
   double expected;       // The samples that the fitted flow predicts, or N if that is more.
   double entry_exposure; // The samples that a unit of entry flow gives, with each loop taken once.

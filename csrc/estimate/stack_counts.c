@@ -240,7 +240,8 @@ bool stack_samples_merge(StackSamples *samples, StackCounts *const *counts, size
   bool ok = true;
   for (size_t t = 0; ok && t < threads; t++) {
     const BranchOutcomes *outcomes = &counts[t]->outcomes;
-    ok = list_stacks(&counts[t]->stacks, &list) && vec_append(&samples->sites, outcomes->sites.items, outcomes->sites.count);
+    ok = list_stacks(&counts[t]->stacks, &list) &&
+         vec_append(&samples->sites, outcomes->sites.items, outcomes->sites.count);
     dwarf_samples += counts[t]->dwarf_samples;
     used_samples += counts[t]->used_samples;
   }

@@ -48,12 +48,12 @@ typedef struct {
 // The sums of all threads. Their order depends only on what they hold, and not on which thread read which sample, so
 // that the estimate's floating-point sums are reproducible. A zeroed one is empty.
 typedef struct {
-  Stacks stacks;         // Outer stacks come first. Each shows a call that ran, even if no sample has that stack.
-  VEC(StackSample) list; // Sorted by stack, and then by offset.
+  Stacks stacks;          // Outer stacks come first. Each shows a call that ran, even if no sample has that stack.
+  VEC(StackSample) list;  // Sorted by stack, and then by offset.
   VEC(OutcomeSite) sites; // Those of each thread in turn, so an offset can repeat.
-  double period;         // The typical period in cycles: Σ period² / Σ period.
-  double total;          // The samples in the list.
-  bool are_from_dwarf;   // Most stacks are said to be unwound, and so to lack no caller in a prologue.
+  double period;          // The typical period in cycles: Σ period² / Σ period.
+  double total;           // The samples in the list.
+  bool are_from_dwarf;    // Most stacks are said to be unwound, and so to lack no caller in a prologue.
 } StackSamples;
 
 // Merges the sums of each of `threads` threads. Fails only when memory runs out. Free the result either way.

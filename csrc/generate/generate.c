@@ -353,7 +353,9 @@ static bool finish_binary(Generator *g, uint32_t file, BinaryStats *stats, Error
       return false;
   }
   MachineCode *code = &member->profiled.binary->code;
-  bool ok = finish_profile(&member->counters, &stats->record_stats, error);
+  bool ok =
+      finish_profile(&member->counters, &stats->record_stats, error) &&
+      (!g->options.lists_ranges || counters_sum_ranges(&member->counters, &stats->range_counts) || fail_memory(error));
   stats->unknown_bytes = code_unknown_bytes(code);
   return ok && (!code->out_of_memory || fail_memory(error));
 }

@@ -20,6 +20,7 @@ typedef struct {
   size_t threads;
   bool ignores_branches; // Estimates from the stacks even if the samples have branch records.
   bool needs_probes;     // Only binaries with probes are found.
+  bool lists_ranges;     // Each binary's statistics get the counts of its address ranges.
 } GeneratorOptions;
 
 typedef struct {
@@ -52,6 +53,7 @@ typedef struct {
   RecordStats record_stats;
   size_t unknown_bytes; // The bytes of sampled code that the disassembler could not decode.
   EstimateStats estimate;
+  RangeCounts range_counts; // Empty without `lists_ranges`. The caller frees it, also after a failure.
 } BinaryStats;
 
 typedef struct Generator Generator;

@@ -99,7 +99,7 @@ char *store_path(char path[STORE_PATH_BYTES], const char *name);
 // Returns the path of the running program, which it writes to `path`.
 char *store_program(char path[STORE_PATH_BYTES]);
 // Adds a sample.
-void store_add(const uintptr_t *frames, size_t depth);
+void store_add(const uintptr_t *frames, size_t depth, const greg_t *registers);
 // Makes the child of a fork start a file of its own.
 void store_after_fork(void);
 // Tells the Lua half why samples are missing. `kind` is a key of its table REFUSALS. `program` is NULL for this one.

@@ -33,6 +33,11 @@ enum { MAX_RANGES = 4096, NAME_BYTES = 32, MAPS_BUFFER_BYTES = 1 << 14 };
 // The reader compares this many bytes of a build id, as perf does.
 enum { BUILD_ID_BYTES = 20 };
 
+// The registers that follow a record's frames, in perf's order. gperftools.lua puts their mask in the profile's header.
+static const int STORED_REGISTERS[] = {REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_RIP,
+                                       REG_EFL, REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+enum { STORED_REGISTER_COUNT = sizeof STORED_REGISTERS / sizeof *STORED_REGISTERS };
+
 // The file `notes`, which all processes map as they start, so that one which can open no file can still say so.
 typedef struct {
   _Atomic uint64_t length;
@@ -238,8 +243,8 @@ static bool start_chunk(bool was_full) {
   return true;
 }
 
-void store_add(const uintptr_t *frames, size_t depth) {
-  size_t bytes = (2 + depth) * sizeof(uint64_t);
+void store_add(const uintptr_t *frames, size_t depth, const greg_t *registers) {
+  size_t bytes = (2 + depth + STORED_REGISTER_COUNT) * sizeof(uint64_t);
   pthread_mutex_lock(&lock);
   bool is_full = chunk && chunk->records_end + bytes > chunk_bytes;
   bool is_usable =
@@ -253,6 +258,8 @@ void store_add(const uintptr_t *frames, size_t depth) {
     record[0] = 1;
     record[1] = depth;
     memcpy(record + 2, frames, depth * sizeof *frames);
+    for (size_t i = 0; i < STORED_REGISTER_COUNT; i++)
+      record[2 + depth + i] = registers[STORED_REGISTERS[i]];
     chunk->records_end += bytes;
   }
   pthread_mutex_unlock(&lock);

@@ -87,7 +87,7 @@ static void take_sample(const ucontext_t *context) {
     return;
   }
   uintptr_t frames[STACK_ROOM];
-  store_add(frames, stacks_take(context, frames));
+  store_add(frames, stacks_take(context, frames), context->uc_mcontext.gregs);
 }
 
 // Whether a tick came while the thread ran its own instructions. A late one has waited for a thread that was off the

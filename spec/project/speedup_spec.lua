@@ -42,6 +42,13 @@ describe("workloads/race #slow", function()
     assert.is_true(tonumber(table:match("(%S+)  %S+ %S+  [^\n ]*fast\n")) < 0.5)
   end)
 
+  it("runs the binaries at once on one core, through a command, and still tells their own times", function()
+    local through = program(scratch, "through", 'grep Cpus_allowed_list /proc/self/status | grep -qw 0 && exec "$@"')
+    local slow, fast = counter("slow", 20000), counter("fast", 1)
+    local table = support.must({ "workloads/race", "-n", 3, "--together", 0, "--through", through, slow, fast })
+    assert.is_true(tonumber(table:match("(%S+)  %S+ %S+  [^\n ]*fast\n")) < 0.5)
+  end)
+
   it("fails if a binary fails or prints something else", function()
     for body, message in pairs({ ["echo other"] = "output of .*odd differs", ["echo; exit 3"] = "odd failed" }) do
       local result = support.shell({ "workloads/race", counter("fast", 1), program(scratch, "odd", body) })

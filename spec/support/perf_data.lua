@@ -16,6 +16,9 @@ local PERIOD <const>, CHAIN <const>, BRANCHES <const> = 1 << 8, 1 << 5, 1 << 11
 perf_data.STACK_FIELDS = perf_data.FIELDS & ~BRANCHES
 perf_data.FIXED_PERIOD_FIELDS = perf_data.STACK_FIELDS & ~PERIOD
 perf_data.ADDRESS_FIELDS = perf_data.STACK_FIELDS & ~CHAIN
+-- Those of `perf record -g --user-regs`.
+local REGISTERS <const> = 1 << 12
+perf_data.REGISTER_FIELDS = perf_data.STACK_FIELDS | REGISTERS
 perf_data.ANY_BRANCH = 1 << 3 | 1
 
 function perf_data.record(kind, body, misc)
@@ -85,6 +88,11 @@ function perf_data.sample(sample, at)
     local count = #words
     words[count + 1], words[count + 2], words[count + 3] = branch[1], branch[2], 2
   end
+  if fields & REGISTERS ~= 0 then
+    -- The first word names the registers' ABI, and is 0 if the thread has none.
+    words[#words + 1] = sample.registers and 2 or 0
+    table.move(sample.registers or {}, 1, #(sample.registers or {}), #words + 1, words)
+  end
   return perf_data.record(SAMPLE, string.pack("<" .. ("i8"):rep(#words), table.unpack(words)), USER)
 end
 
@@ -107,7 +115,7 @@ local function attribute(options, event)
   local fields, branches = options.fields or perf_data.FIELDS, options.branches or perf_data.ANY_BRANCH
   local kind = options.kinds and options.kinds[event] or (fields & BRANCHES ~= 0 and TAKEN_BRANCHES or CYCLES)
   return string.pack(
-    "<I4I4i8i8i8i8i8c24i8c28I2c18",
+    "<I4I4i8i8i8i8i8c24i8i8c20I2c18",
     kind[1],
     128,
     kind[2],
@@ -117,6 +125,7 @@ local function attribute(options, event)
     flags,
     "",
     branches,
+    options.register_mask or 0,
     "",
     options.max_stack or 0,
     ""
@@ -124,7 +133,7 @@ local function attribute(options, event)
 end
 
 -- `options` may give `fields`, `branches` and the number of `events`, whose ids count from 1. For those it may give a
--- fixed `period`, and their `kinds`, each as { TYPE, CONFIGURATION }, a `max_stack`, and `defers`.
+-- fixed `period`, and their `kinds`, each as { TYPE, CONFIGURATION }, a `max_stack`, a `register_mask`, and `defers`.
 function perf_data.header(data_bytes, options)
   local events, attributes, ids = options.events or 1, {}, {}
   for i = 1, events do

@@ -9,7 +9,8 @@
 // The profiler leaves out the frames of its signal handler. It mostly unwinds with libunwind, so that a stack is
 // complete even in a prologue, and in code that has no frame pointers. The sampler of `preinline record` (preload/)
 // writes this format too, and adds the line `stacks=frame-pointers` to the text if it follows those instead. It
-// also puts a line `build-id=HEX` before the mapping of each file that has one.
+// also puts a line `build-id=HEX` before the mapping of each file that has one. And each of its records ends with the
+// thread's registers, which it announces by their mask (base/registers.h) in the header's last word.
 #include "perf/profiler/gperftools.h"
 
 #include <ctype.h>
@@ -28,6 +29,7 @@ enum { MAX_MAPS_BYTES = 256 << 20 };
 typedef struct {
   ProfilerSource base;
   uint64_t period; // In nanoseconds.
+  uint64_t register_mask;
   AddressSpace space;
   AddressSpace nameless; // The executable memory to which the program may have moved its code (moved_code.h).
   bool has_program, has_copies;
@@ -53,6 +55,7 @@ static bool read_header(GperftoolsSource *source, Bytes *buffer) {
     return false;
   if (buffer->count < HEADER_BYTES)
     return fail_as_unfinished(reader);
+  source->register_mask = word_get(buffer->items + 4 * WORD) == NEEDED_REGISTERS ? NEEDED_REGISTERS : 0;
   // The profiler takes at least one sample a second.
   uint64_t microseconds = word_get(buffer->items + 3 * WORD);
   source->period = microseconds * 1000;
@@ -80,6 +83,7 @@ static bool scan_records(GperftoolsSource *source, Bytes *buffer, uint64_t *end)
     *end = offset + (2 + depth) * WORD;
     if (!count && depth == 1 && !word_get(record + 2 * WORD))
       return true;
+    *end += registers_bytes(source->register_mask);
     if (!count || count > UINT32_MAX || !depth || depth > MAX_STACK_DEPTH)
       return profiler_fail(reader->error, reader->input, offset,
                            "gperftools' profile is damaged: a record has a count of %" PRIu64 " and %" PRIu64
@@ -221,6 +225,8 @@ static bool parse_batch(PerfWorker *worker) {
     sample.count = cursor_fixed(&records, WORD);
     sample.depth = read_stack(&records, worker->stack);
     sample.address = worker->stack[0];
+    sample.registers = (Registers){source->register_mask, records.at};
+    cursor_take(&records, registers_bytes(source->register_mask));
     // The first pass found these records whole.
     if (records.damaged || !sample.count)
       return fail(&worker->error, "%s: " INPUT_CHANGED, worker->reader->input->name);

@@ -32,6 +32,11 @@ local generate = {}
 ---@field threads? integer
 ---@field branches? boolean False estimates from stacks, even if the samples have branch records.
 ---@field estimator? table<string, number> Changes to the settings of that estimate, which estimator.lua lists.
+---@field range_counts? boolean Gives each of the figures' `binaries` the counts that its records were made from.
+
+---How often the instructions from one address to another ran, in all contexts together. An estimate has one for each
+---basic block that ran. Those from branch records may overlap.
+---@alias preinline.RangeCount { first: integer, last: integer, count: integer }
 
 ---The statistics of a generated profile, which `--json` prints.
 ---@class preinline.Generated
@@ -48,14 +53,14 @@ local generate = {}
 ---@field has_contexts boolean Whether the profile is context-sensitive.
 ---@field density number The profile's density, as llvm-profgen computes it.
 ---@field function_density number The same with each function's contexts summed.
----@field binaries { path: string, samples_used: integer }[] The binaries that were given or found.
+---@field binaries { path: string, samples_used: integer, range_counts: preinline.RangeCount[]? }[] Given or found.
 ---@field notes string[] Notes on the recordings and the binaries. The profile itself holds the notes on its records.
 
 -- stylua: ignore
 local OPTIONS <const> = {
   binaries = "table", branches = "boolean", compress_recursion = "integer", contexts = "boolean", estimator = "table",
   max_depth = "integer", mend = "boolean", needs_probes = "boolean", pid = "integer", symbol_list = "boolean",
-  threads = "integer",
+  range_counts = "boolean", threads = "integer",
 }
 
 -- An error message is followed by at most this many notes.
@@ -364,6 +369,9 @@ function Generation:finish()
   end
   for _, name in ipairs({ "contexts", "has_contexts", "density", "function_density" }) do
     figures[name] = made[name]
+  end
+  for index, binary in ipairs(self.options.range_counts and figures.binaries or {}) do
+    binary.range_counts = made.binaries[index].range_counts
   end
   advice.add_notes(self, made)
   if not self.finds then

@@ -65,6 +65,7 @@
 ---@field lacks_call_probes boolean Whether calls ran, and none of them has a pseudo-probe.
 ---@field misnamed integer The functions that ran whose symbols are mangled while their DWARF names are not.
 ---@field unknown_bytes integer The bytes of sampled code that could not be disassembled.
+---@field range_counts preinline.RangeCount[] Empty, unless the option of that name asked for them.
 ---@field samples number The samples behind the estimate, in units of the typical period.
 ---@field frameless number The samples whose stacks have no callers, for lack of frame pointers.
 ---@field lone number The basic blocks with one sample.

@@ -28,7 +28,9 @@ local REFUSALS <const> = {
 
 -- The samples in a second of a thread's user time, as csrc/preload/timer.c takes them.
 local RATE <const> = 10000
-local PROFILE_HEADER <const> = ("<I8"):rep(5):pack(0, 3, 0, 1000000 // RATE, 0)
+-- The registers that csrc/preload/store.c adds to each record, as a mask of perf's.
+local REGISTER_MASK <const> = 0xff03ff
+local PROFILE_HEADER <const> = ("<I8"):rep(5):pack(0, 3, 0, 1000000 // RATE, REGISTER_MASK)
 local PROFILE_TRAILER <const> = ("<I8"):rep(3):pack(0, 1, 0)
 
 -- The layouts of SharedNotes and ChunkHeader in csrc/preload/store.c.
