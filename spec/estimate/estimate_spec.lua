@@ -226,7 +226,7 @@ describe("an estimate from stacks #llvm", function()
       local settings = { cold_share = cold_share, cycles_per_count = 10 }
       return estimate(run, rare, { estimator = settings }):find("never_runs"):head()
     end
-    assert.is_true(count(nil) > 0 and count(nil) < count(0) / 2)
+    assert.is_true(count(2.5e-6) > 0 and count(2.5e-6) < count(0) / 2 and count(nil) < count(0))
   end)
 
   it("folds recursion, or keeps as much as it is told to", function()

@@ -23,7 +23,7 @@ local SETTINGS <const> = {
   rounds = { 4, 1, 100 }, -- A fit has this many rounds. Each takes its exposures, caps and weights from the one before.
 
   -- Code that seldom runs misses the caches, so it collects more samples for each run.
-  cold_share = { 3e-7, 0, 1e-3 }, -- An instruction whose flow is this share of all samples takes about twice as long.
+  cold_share = { 1.5e-6, 0, 1e-3 }, -- An instruction whose flow is this share of all samples takes about twice as long.
   cold_cost = { 20, 0.001, 1e3 }, -- The rarest instructions take this many times longer than hot ones.
 
   -- An instruction that stalls collects samples without running more often, so beyond some scale its samples count only
@@ -39,15 +39,15 @@ local SETTINGS <const> = {
   call_trust = { 15, 1e-9, 1e6 }, -- A callee's samples count for at most this many, as evidence for its call.
   unsampled_callee_cost = { 15, 0, 1e6 }, -- A callee on no stack is taken to run this many instructions for each call.
 
-  branch_prior = { 0.02, 0, 3 }, -- Each edge out of a two-way branch gets this pseudo-count.
+  branch_prior = { 0.1, 0, 3 }, -- Each edge out of a two-way branch gets this pseudo-count.
   thin_flow = { 0.02, 1e-6, 1e6 }, -- That pseudo-count fades for a branch whose flow is below this.
   seen_prior = { 0.03, 0, 3 }, -- A call that was on some stack gets this pseudo-count.
   least_flow = { 0.003, 0, 1e6 }, -- An unsampled block with less flow than this, over all contexts, gets a count of 0.
   loop_flow = { 0.1, 0, 1e12 }, -- The likeliest path to a block with this much flow keeps a count of at least 1.
 
   shape_prior = { 2, 1e-6, 1e6 }, -- A context is pulled towards its function's overall flow by this many samples.
-  entry_trust = { 30, 0, 1e6 }, -- A context's entry is pulled towards the flow of its call by this many samples.
-  least_unsampled_call = { 0.3, 0.001, 1e12 }, -- An unsampled call gets a context if so many samples were expected.
+  entry_trust = { 8, 0, 1e6 }, -- A context's entry is pulled towards the flow of its call by this many samples.
+  least_unsampled_call = { 0.15, 0.001, 1e12 }, -- An unsampled call gets a context if so many samples were expected.
   unsampled_depth = { 3, 0, 100 }, -- Such contexts go at most this many calls deep.
 }
 

@@ -6,18 +6,17 @@
 --
 -- A policy is a table of hooks that the engine calls. Any hook that is not defined here, such as `priority`, which
 -- orders the calls, comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call` and
--- `run`. docs/lean.md has the measurements.
+-- `run`. docs/lean.md says how its rules were chosen.
 
 ---@type preinline.PolicySource
 local policy = {
   params = {
-    min_gain = 0.08, -- Each added byte must gain this many millionths of all samples.
+    min_gain = 0.1, -- Each added byte must gain this many millionths of all samples.
     min_count = 2.0, -- A call with fewer millionths of all samples is declined as "cold", however small its callee.
     body_weight = 0.002, -- The gain from a sample inside the callee, where one execution of the call gains 1.
     call_bytes = 20, -- The size of the call sequence, which inlining removes.
     import_factor = 2.5, -- Multiplies min_gain for a callee that ThinLTO must import from another module.
     hot_factor = 1.0, -- Multiplies the hot threshold that clang is given.
-    duplicate_bytes = 500, -- The largest callee that may also keep its samples out of line. See `should_inline`.
     working_set = "large", -- Told that there is much hot code, clang optimises all other code for size.
     unsampled = "cold", -- Functions with no samples go in the profile's symbol list, so clang takes them as cold.
     bytes_per_line = 8, -- Without a binary, sizes are profiled lines, and each is taken for this many bytes.
@@ -29,7 +28,6 @@ local policy = {
     body_weight = { 0.0002, 0.1, scale = "log" },
     import_factor = { 1, 20, scale = "log" },
     hot_factor = { 0.125, 8, scale = "log" },
-    duplicate_bytes = { 10, 10000, scale = "log" },
     working_set = { values = { "small", "large", "huge" } },
     unsampled = { values = { "cold", "unknown" } },
   },
@@ -49,10 +47,17 @@ function policy.setup(run)
   run.cold = run.samples / 2 ^ 22
 end
 
+---Returns the bytes that inlining adds. `call.size` has only the callee's own, since its hot inlinees are calls that are
+---decided later. But its cold inlinees come along unasked, and in C++ they are most of its code. So a callee that the
+---profiled build called out of line costs the whole of that copy.
+---
 ---For a callee with no code of its own, such as a thin wrapper, llvm-profgen reports an unrelated function's size,
 ---called a stand-in. Such a callee costs nothing.
 function policy.size(call)
-  return call.size_from == "stand-in" and 0 or call.size
+  if call.size_from == "stand-in" then
+    return 0
+  end
+  return call.was_inlined and call.size or math.max(call.size, call.callee_bytes or 0)
 end
 
 ---No function has a size limit, since each call pays for itself. LLVM's limit would starve a small hot caller.
@@ -60,23 +65,8 @@ function policy.budget()
   return math.huge
 end
 
--- The values of `call.size_from` that show that the binary has debug information on the callee. Without that, the
--- binary cannot show where the callee was inlined.
-local IS_FROM_DEBUG_INFO <const> = { context = true, ["function"] = true }
-
----Whether the profiled binary is known to have no inlined copy of the callee, which may therefore be `noinline`.
----@param call preinline.Call
-local function was_never_inlined(call)
-  return call.callee_inlined_copies == 0 and IS_FROM_DEBUG_INFO[call.size_from]
-end
-
 ---Accepts a call whose gain covers its added bytes. Inlining saves each execution of the call (`call.sampled`), and
 ---lets clang specialise the callee's body (`call.total` samples) for its arguments.
----
----The answer "duplicate" accepts the call, but also keeps its samples in the callee's out-of-line record, in case clang
----refuses to inline it. That is the answer for a callee that clang has never inlined, with three exceptions. A large
----callee would cost too much code, as it gets a hot copy of its own besides the inlined one. A context with no lines
----has no samples to keep. And an indirect call is left to engine/guard.lua, which duplicates any that is accepted.
 function policy.should_inline(call, run)
   local params, count = run.params, call.sampled
   if count == 0 or 1e6 * (count / run.samples) < params.min_count then
@@ -88,9 +78,6 @@ function policy.should_inline(call, run)
   local needed = params.min_gain * (call.same_module == false and params.import_factor or 1)
   if gain < needed * (call.size * run.unit - params.call_bytes) then
     return false, "too large for its gain"
-  elseif call.size <= params.duplicate_bytes and was_never_inlined(call) and call.lines > 0 and not call.indirect then
-    -- Only a binary can show that a callee was never inlined, so `call.size` is in bytes here, and needs no `run.unit`.
-    return "duplicate", "gains enough, but has never been inlined"
   end
   return true, "gains enough for its size"
 end
