@@ -90,6 +90,16 @@ static double instruction_weight(const FunctionCfg *function, const BasicBlock *
   return settings->stall_weight / (1 + (1 - settings->stall_share) * excess);
 }
 
+// Whether a block is a whole loop. Its neighbours then say nothing of its trips, and it runs so regularly that all its
+// samples may fall on any one instruction, with no stall. So all its instructions keep their full weight.
+static bool is_own_successor(const Cfg *cfg, BlockId id) {
+  const BasicBlock *block = &cfg->blocks.items[id];
+  for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++)
+    if (cfg->edges.items[i].to == id)
+      return true;
+  return false;
+}
+
 // Returns the term of a block's own samples, before it is weighted, and sets the block's trust and its instructions'
 // `kept_share`. Code that seldom runs has left the caches and the branch predictor, so each of its instructions takes
 // longer, and has a greater exposure.
@@ -98,11 +108,12 @@ static PoissonTerm weigh_block(const PooledFit *fit, FunctionCfg *function, Bloc
   const BasicBlock *block = &function->cfg.blocks.items[id];
   double flow = function->flows[id], instructions = 0;
   double slowdown = 1 + fit->cold_flow / (flow + fit->cold_flow / settings->cold_cost);
+  bool is_loop = is_own_successor(&function->cfg, id);
   PoissonTerm term = {0};
   for (uint32_t i = block->first; i < block->first + block->count; i++) {
     InstructionSamples *samples = &function->samples[i];
     double cost = slowdown * (id == ENTRY_BLOCK && i == block->first ? 1 + settings->entry_cost : 1);
-    double weight = instruction_weight(function, block, i, flow * cost, settings);
+    double weight = is_loop ? 1 : instruction_weight(function, block, i, flow * cost, settings);
     double kept = samples->all > 0 ? discount_stalls(samples->all, flow * cost, settings) : 0;
     samples->kept_share = samples->all > 0 ? weight * kept / samples->all : 0;
     poisson_term_add(&term, (PoissonTerm){kept, cost}, weight);

@@ -135,6 +135,7 @@ describe("an estimate #llvm", function()
       local coarse = estimate(run, nil, { estimator = { cycles_per_count = 10000 } })
       assert_ratio(10, run.profile:info().samples, coarse:info().samples, 0.02)
       local arguments = { scratch:path("perf.data"), "-b", run.program.path, "--estimator", "cycles_per_count=10000" }
+      table.move({ "--estimator", "entry_cost=" .. timer.ENTRY_COST }, 1, 2, #arguments + 1, arguments)
       assert.equal(coarse:serialize(), support.preinline("generate", "-o", "-", table.unpack(arguments)).stdout)
       assert.equal("stacks", support.json("llvm", table.unpack(arguments)).generated.source)
     end)

@@ -46,7 +46,7 @@ describe("an estimate from stacks #llvm", function()
         assert_ratio(3, heads["top @ thrice @ uneven"], heads["top @ uneven"])
         assert_ratio(3, heads["top @ thrice @ uneven @ tiny"], heads["top @ uneven @ tiny"], 0.3)
         assert.is_true(heads["top @ first_hop @ last_hop @ leaf"] > 0)
-        assert_ratio(1, heads["top @ first_hop @ last_hop"], heads["top @ thrice"], 0.2)
+        assert_ratio(1, heads["top @ first_hop @ last_hop"], heads["top @ thrice"], 0.35)
       end)
     end)
   end

@@ -172,17 +172,17 @@ describe("an estimate from a real recording #llvm #slow", function()
   end
 
   for _, sampler in ipairs({ "perf", "gperftools" }) do
-    it("has the probability of a branch whose rare way is slow, by #" .. sampler, function()
+    it("has the probability of a branch whose arms take no time, by #" .. sampler, function()
       local profile = record(
         [[
-        volatile unsigned long sink = 3;
-        static inline void rare(unsigned long x) { sink = x / sink / 3 | 3; }
-        static inline void usual(void) { __asm__ volatile(""); }
+        static inline void rare(void) { __asm__ volatile("nop"); }
+        static inline void usual(void) { __asm__ volatile("nop; nop"); }
         int main(void) {
-          unsigned long x = 1;
+          unsigned long x = 3;
+          #pragma nounroll
           for (long i = 0; i < 30000000; i++) {
-            x = (x ^ x >> 29) * 6364136223846793005ul + 1;
-            if (x < 0x1999999999999999ul) rare(x); else usual();
+            __asm__ volatile("imul %0, %0; imul %0, %0; imul %0, %0" : "+r"(x) : : "cc");
+            if (i & 7) usual(); else rare();
           }
         }]],
         sampler
@@ -191,7 +191,7 @@ describe("an estimate from a real recording #llvm #slow", function()
       for node in profile:contexts() do
         heads[node:name():match("rare") or node:name():match("usual") or ""] = node:head()
       end
-      assert.near(0.1, heads.rare / (heads.rare + heads.usual), 0.05)
+      assert.near(1 / 8, heads.rare / (heads.rare + heads.usual), 0.04)
     end)
   end
 

@@ -29,7 +29,7 @@ describe("generate, on reshaped code #slow #llvm", function()
   -- Returns the profile, its figures, and its warnings as one text.
   local function generate(program, samples, options)
     options = options or {}
-    options.binaries = { program.path }
+    options.binaries, options.estimator = { program.path }, { entry_cost = timer.ENTRY_COST }
     local profile, figures = assert(preinline.generate(scratch:write("data", timer.data(program, samples)), options))
     local notes = table.concat(figures.notes, "\n") .. "\n" .. table.concat(profile:notes(), "\n")
     local warnings = {}

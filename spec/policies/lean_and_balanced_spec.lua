@@ -76,9 +76,9 @@ for _, policy in ipairs({ "lean", "balanced" }) do
     it("asks a gain of each byte, counts the samples inside, and takes a line for 8 bytes", function()
       local profile <close> = billion({
         { "main", 500 },
-        { "main:1 @ often", 80, lines = 100 },
+        { "main:1 @ often", 85, lines = 100 },
         { "main:2 @ seldom", 60, lines = 100 },
-        { "main:3 @ busy", 60, lines = 100, inside = 5000 },
+        { "main:3 @ busy", 60, lines = 100, inside = 12000 },
         { "main:4 @ short", 60, lines = 50 },
       })
       assert.same({
@@ -236,30 +236,22 @@ describe("only lean", function()
     assert.same({ "declined", "inlined" }, decide(1e9))
   end)
 
-  it("duplicates the samples of a direct call whose callee is small and has never been inlined #llvm", function()
+  it("charges a callee that was called out of line for its inlinees too, though they never ran #llvm", function()
     local scratch <close> = support.scratch()
     scratch:write(
       "a.c",
       [[
-      void (*volatile hook)(void);
-      void part(void) { __asm__ volatile("nop"); }
-      __attribute__((noinline)) void large(void) { part(); __asm__ volatile(".skip 200"); }
-      int main(void) { large(); hook(); large(); part(); }
+      volatile int fails;
+      __attribute__((always_inline)) static void report(void) { __asm__ volatile(".skip 4000, 0x90"); }
+      __attribute__((noinline)) void checked(void) { if (fails) report(); __asm__ volatile(".skip 100, 0x90"); }
+      __attribute__((noinline)) void plain(void) { __asm__ volatile(".skip 100, 0x90"); }
+      int main(void) { checked(); plain(); }
     ]]
     )
-    binaries.run(scratch, ("clang-22 -O2 -g a.c -o app %s && objcopy -g app bare"):format(binaries.PROBES))
-    local calls = { "main:2 @ large", "main:3 @ large", "main:4 @ large:2 @ part", "main:5 @ part" }
-    local function decide(params, name)
-      local records = { { "main", 500 } }
-      for index, context in ipairs(calls) do
-        records[index + 1] = { context, 500 }
-      end
-      local profile <close> = billion(records, { main = 4, [calls[1]] = 1, [calls[2]] = 1 })
-      local found, result = fates(profile, "lean", params, scratch:path(name or "app"))
-      return { found[calls[1]], found[calls[2]], found[calls[3]], found[calls[4]], result.duplicated }
-    end
-    assert.same({ "duplicated", "inlined", "inlined", "inlined", 1 }, decide())
-    assert.same({ "inlined", "inlined", "inlined", "inlined", 0 }, decide({ duplicate_bytes = 200 }))
-    assert.equal(0, decide(nil, "bare")[5])
+    binaries.run(scratch, ("clang-22 -O2 -g a.c -o app %s"):format(binaries.PROBES))
+    local profile <close> = billion({ { "main", 500 }, { "main:2 @ checked", 50 }, { "main:3 @ plain", 50 } })
+    local found = fates(profile, "lean", nil, scratch:path("app"))
+    assert.equal("declined", found["main:2 @ checked"])
+    assert.is_true(found["main:3 @ plain"] ~= "declined")
   end)
 end)

@@ -5,6 +5,8 @@ local process = require("preinline.base.process")
 local support = require("spec.support")
 
 local FRAME_POINTERS <const> = "-fno-omit-frame-pointer"
+-- Each record ends with the registers.
+local REGISTER_BYTES <const> = 18 * 8
 
 describe("the gperftools sampler #gperftools #x86", function()
   local scratch, sampler, habits, plugins
@@ -41,7 +43,7 @@ describe("the gperftools sampler #gperftools #x86", function()
     local first, at = #stacks + 1, 41
     while string.unpack("<I8", bytes, at) ~= 0 do
       local stack = { string.unpack(("<I8"):rep((string.unpack("<I8", bytes, at + 8))), bytes, at + 16) }
-      at = table.remove(stack)
+      at = table.remove(stack) + REGISTER_BYTES
       stacks[#stacks + 1] = stack
     end
     for low, high, file in bytes:sub(at + 24):gmatch("(%x+)%-(%x+) [^\n/]*([^\n]*)") do

@@ -149,6 +149,7 @@ describe("the choice of a sampler #llvm #perf #slow", function()
     local figures, _, calls = record(
       [[case "$*" in
         *-j\ any*) exit 129 ;;
+        *--user-regs=ax*) echo 'Unknown register "ax"' >&2; exit 129 ;;
         *--buildid-mmap*) echo "Error: unknown option 'buildid-mmap'" >&2; exit 129 ;;
       esac; exec "$real" "$@"]],
       { env = "PREINLINE_PROC=" .. proc }

@@ -86,9 +86,8 @@ estimating.scratch = scratch
 function estimating.estimate(run, samples, options, fields)
   options = options or {}
   options.binaries = { run.program.path }
-  -- The made-up processor takes no time to enter a function.
   options.estimator = options.estimator or {}
-  options.estimator.entry_cost = 0
+  options.estimator.entry_cost = timer.ENTRY_COST
   local input = scratch:write("perf.data", timer.data(run.program, samples or run.samples, fields))
   local profile, figures = preinline.generate(input, options)
   assert.truthy(profile, figures)

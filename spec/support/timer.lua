@@ -7,6 +7,8 @@ local timer = {}
 local HISTORY <const>, DEEPEST <const> = 16, 40
 local LIBC <const> = 0x7f0000002724
 timer.PERIOD = 100000
+-- The estimator's setting for this made-up processor, on which every instruction takes the same time.
+timer.ENTRY_COST = 0
 
 local function leads_to_never_runs(program, address)
   local instruction = program.at[address]

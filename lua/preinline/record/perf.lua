@@ -42,7 +42,8 @@ local HEADER_PAGE <const>, CAP_IPC_LOCK <const> = 4, 14
 
 ---@class preinline.PerfSampler: preinline.Sampler
 ---@field event string[] perf's options that choose the event.
----@field extras { option: string, refusal: string }[] Further options, each with a pattern for perf's refusal of it.
+---@field extras { option: string, refusal: string, is_for_timer: boolean? }[] Further options, each with a pattern for
+---perf's refusal of it.
 local Sampler = { name = "perf" }
 Sampler.__index = Sampler
 
@@ -77,7 +78,7 @@ function Sampler:run(line, options, folder, read, pid)
   )
   local words = { "perf", "record", "-N", "-B", "-o", "-", "--call-graph", "fp", table.unpack(self.event) }
   for _, extra in ipairs(self.extras) do
-    words[#words + 1] = extra.option
+    words[#words + 1] = not (self.has_branches and extra.is_for_timer) and extra.option or nil
   end
   words[#words + 1] = pid and "--pid=" .. pid
   local child <close> = process.start(
@@ -170,7 +171,7 @@ local function find_timer(folder)
     event = { "-e", "cpu-clock:u", "-F", tostring(rate) },
     extras = {
       -- The registers show which way the next branch will go. These are x86-64's, and perf elsewhere knows none of them.
-      { option = "--user-regs=" .. REGISTERS, refusal = "[Rr]egister" },
+      { option = "--user-regs=" .. REGISTERS, refusal = "register", is_for_timer = true },
       -- Some kernels give stacks to a user who is not root only if the event leaves out the kernel's frames.
       { option = "--user-callchains", refusal = "user%-callchains" },
       -- Without this option, perf waits up to a second for a thread of its own when it exits.
