@@ -24,11 +24,16 @@
 //
 // The terms depend on the flows of the round before, x', so the fit is repeated `rounds` times.
 //
-//   c_b  is the exposure of block b, which has n_b instructions. Rare code misses the caches, so it is slower:
-//        c_b = n_b·(1 + h / (x'_b + h / `cold_cost`)), where h = `cold_share` × all the samples in the binary.
-//   y_b  is the block's samples. An instruction that stalls collects samples without running more often, so beyond
-//        `stall_samples` + `stall_ratio`·x'_b·c_b / n_b, only `stall_share` of an instruction's samples count. Nothing
-//        is discounted if no block has samples at two instructions, as when a simulator made them.
+//   c_b  is the exposure of block b: Σ v_i·c_i over its instructions i. Rare code misses the caches, so it is slower:
+//        c_i = 1 + h / (x'_b + h / `cold_cost`), where h = `cold_share` × all the samples in the binary. For the first
+//        instruction of a function, c_i is 1 + `entry_cost` times that.
+//   y_b  is the block's samples: Σ v_i·s_i·log(1 + y_i / s_i), where y_i is those at instruction i, and
+//        s_i = `stall_samples` + `stall_ratio`·x'_b·c_i. An instruction that stalls collects samples without running
+//        more often, and the logarithm discounts those, apart from a share of `stall_share`.
+//   v_i  is the weight of instruction i. It is 1, except where stalls mostly land: after a load or a division, and at a
+//        block's first two instructions. There it is `stall_weight` / (1 + y_i / (PURE_STALL_RATIO·(x'_b·c_i + 1))). In
+//        a loop of one block it is always 1. Nothing is discounted or weighted if no block has samples at two
+//        instructions, as when a simulator made them.
 //   x_k  is the flow of the arc that holds call k.
 //   u_k  is the callee's own samples under that call, less stalls, where those of its block j count
 //        min(1, x_entry / x_j) each. So a loop counts for one iteration, and u_k tells how often the callee was called,
@@ -37,11 +42,14 @@
 //        samples whose caller is known. It is `unsampled_callee_cost` for a callee that is in no context. For an
 //        indirect call it is the mean over the targets, each at least 1, weighted by their shares of the calls. It is
 //        0, so that the term vanishes, if no callee in the binary is known.
-//   w    is T / (T + e·x'), for the term's own exposure e, with T = `block_trust` or `call_trust`. Exposures are only
-//        guesses, so this weight lets no term count for more than about T samples.
+//   w    is T / (T + e·x'), for the term's own exposure e, with T = `block_trust`·Σ v_i or `call_trust`. Exposures are
+//        only guesses, so this weight lets no term count for more than about T samples.
 //
-// The priors are pseudo-counts in the same form:
+// The priors are terms of the same form that all contexts share. The first is evidence, and the rest are pseudo-counts:
 //
+//   o_t·(log x_t − x_b / x'_b) for each edge t out of a block b that ends in a conditional branch, where o_t counts the
+//                              samples in b whose registers show that way about to be taken (binary/next_branch.h). The
+//                              n such samples at one instruction each count `outcome_trust` / (`outcome_trust` + n);
 //   β_b·(x'_b·log x_t − x_b)   for each edge t, unless it is unlikely, out of a block b that has m > 1 edges, where
 //                              β_b = (2 / m)·`branch_prior` / (x'_b + `thin_flow`);
 //   `seen_prior`·log x_k       for each call that was on some stack;
@@ -73,7 +81,7 @@
 //
 // THE STEPS
 //
-//   stack_counts       sums the samples by stack and instruction, on each thread and then over all threads.
+//   stack_counts       sums the samples by stack and instruction, with their branch outcomes, over all threads.
 //   truncated_stacks   restores the outer callers of stacks that the kernel cut short, before the threads' sums meet.
 //   function_cfg       decodes each function that is needed into its graph and its calls.
 //   missing_frames     restores the caller that a stack lacks in a prologue or an epilogue.

@@ -175,8 +175,8 @@ describe("an estimate from a real recording #llvm #slow", function()
     it("has the probability of a branch whose arms take no time, by #" .. sampler, function()
       local profile = record(
         [[
-        static inline void rare(void) { __asm__ volatile("nop"); }
-        static inline void usual(void) { __asm__ volatile("nop; nop"); }
+        static inline void rare(void) { __asm__ volatile("xor %%eax, %%eax" : : : "eax", "cc"); }
+        static inline void usual(void) { __asm__ volatile("xor %%edx, %%edx" : : : "edx", "cc"); }
         int main(void) {
           unsigned long x = 3;
           #pragma nounroll

@@ -35,7 +35,7 @@ local SETTINGS <const> = {
   entry_cost = { 10, 0, 1e3 }, -- Entering a function takes as long as this many more instructions of that weight.
 
   block_trust = { 3, 0.01, 1e6 }, -- A block's samples count for at most this many for each of its instructions.
-  outcome_trust = { 15, 1e-9, 1e6 }, -- The branch outcomes that one instruction's samples show count for at most this many.
+  outcome_trust = { 15, 1e-9, 1e6 }, -- The branch outcomes that one instruction shows count for at most this many.
   call_trust = { 15, 1e-9, 1e6 }, -- A callee's samples count for at most this many, as evidence for its call.
   unsampled_callee_cost = { 15, 0, 1e6 }, -- A callee on no stack is taken to run this many instructions for each call.
 
