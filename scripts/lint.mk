@@ -8,6 +8,7 @@ C_FILES = $(filter %.c %.h %.cpp,$(OWN_FILES))
 LUA_FILES = $(filter %.lua %.rockspec workloads/accuracy workloads/race workloads/scale-profile,$(OWN_FILES))
 PAGE_FILES = $(filter lua/preinline/report/page/%.js,$(OWN_FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 && /^.!.*\/(ba)?sh$$/ { print FILENAME } { nextfile }' $(OWN_FILES) /dev/null)
+SHELL_FILES += $(filter workloads/projects/%/recipe,$(OWN_FILES))
 PRETTIER := prettier --print-width 120
 TIDY_CHECKS := $(addprefix tidy/,$(filter csrc/%.c spec/fuzz/%.c,$(OWN_FILES)))
 

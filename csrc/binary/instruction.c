@@ -33,10 +33,10 @@ enum { X86_NO_DISPLACEMENT = 0, X86_HAS_SIB = 4, X86_NO_BASE = 5, X86_TIMES_8 = 
 // Whether an instruction has an operand in memory, and is not one of the common moves to memory. Their opcodes have to
 // tell, since the operands are not decoded.
 static bool reads_memory(const ZydisDecodedInstruction *decoded) {
-  static const char STORES[] = "\x88\x89\xc6\xc7", VECTOR_STORES[] = "\x11\x29\x7f\xd6";
-  const char *stores = decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? STORES : VECTOR_STORES;
+  static const uint8_t STORES[4] = {0x88, 0x89, 0xc6, 0xc7}, VECTOR_STORES[4] = {0x11, 0x29, 0x7f, 0xd6};
+  const uint8_t *stores = decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? STORES : VECTOR_STORES;
   return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod != X86_REGISTER_OPERAND &&
-         !memchr(stores, decoded->opcode, strlen(stores));
+         !memchr(stores, decoded->opcode, sizeof STORES);
 }
 
 // Recognises what the control-flow graph needs: padding, traps, changes of the frame pointer, and possible jump tables.

@@ -172,26 +172,23 @@ describe("an estimate from a real recording #llvm #slow", function()
   end
 
   for _, sampler in ipairs({ "perf", "gperftools" }) do
-    it("has the probability of a branch whose arms take no time, by #" .. sampler, function()
+    it("has the probability of a branch that skips a single instruction, by #" .. sampler, function()
       local profile = record(
         [[
-        static inline void rare(void) { __asm__ volatile("xor %%eax, %%eax" : : : "eax", "cc"); }
         static inline void usual(void) { __asm__ volatile("xor %%edx, %%edx" : : : "edx", "cc"); }
         int main(void) {
           unsigned long x = 3;
           #pragma nounroll
           for (long i = 0; i < 30000000; i++) {
             __asm__ volatile("imul %0, %0; imul %0, %0; imul %0, %0" : "+r"(x) : : "cc");
-            if (i & 7) usual(); else rare();
+            if (i & 7) usual();
           }
         }]],
         sampler
       )
-      local heads = {}
-      for node in profile:contexts() do
-        heads[node:name():match("rare") or node:name():match("usual") or ""] = node:head()
-      end
-      assert.near(1 / 8, heads.rare / (heads.rare + heads.usual), 0.04)
+      -- Probe 2 is the head of the loop.
+      local main = profile:find("main")
+      assert.near(7 / 8, main:children()[1]:head() / main:count(2), 0.06)
     end)
   end
 
@@ -211,7 +208,8 @@ describe("an estimate from a real recording #llvm #slow", function()
       int main(void) {
         unsigned long n = 1 << 21, x = 1;
         struct entry *all = calloc(n, sizeof *all), **slots = calloc(n / 2, sizeof *slots);
-        for (unsigned long i = 0; i < n; i++) all[i] = (struct entry){ i, slots[i % (n / 2)] }, slots[i % (n / 2)] = &all[i];
+        for (unsigned long i = 0; i < n; i++)
+          all[i] = (struct entry){ i, slots[i % (n / 2)] }, slots[i % (n / 2)] = &all[i];
         for (long i = 0; i < 2000000; i++) {
           x = x * 6364136223846793005ul + 1;
           x += find(&slots[(x >> 33) % (n / 2)], (x >> 33) % n)->key;

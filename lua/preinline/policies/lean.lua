@@ -47,9 +47,9 @@ function policy.setup(run)
   run.cold = run.samples / 2 ^ 22
 end
 
----Returns the bytes that inlining adds. `call.size` has only the callee's own, since its hot inlinees are calls that are
----decided later. But its cold inlinees come along unasked, and in C++ they are most of its code. So a callee that the
----profiled build called out of line costs the whole of that copy.
+---Returns the bytes that inlining adds. `call.size` has only the callee's own, since its hot inlinees are calls that
+---are decided later. But its cold inlinees come along unasked, and in C++ they are most of its code. So a callee that
+---the profiled build called out of line costs the whole of that copy.
 ---
 ---For a callee with no code of its own, such as a thin wrapper, llvm-profgen reports an unrelated function's size,
 ---called a stand-in. Such a callee costs nothing.

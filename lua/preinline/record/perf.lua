@@ -170,7 +170,7 @@ local function find_timer(folder)
     rate = rate,
     event = { "-e", "cpu-clock:u", "-F", tostring(rate) },
     extras = {
-      -- The registers show which way the next branch will go. These are x86-64's, and perf elsewhere knows none of them.
+      -- The registers show which way the next branch will go. perf refuses x86-64's on other processors.
       { option = "--user-regs=" .. REGISTERS, refusal = "register", is_for_timer = true },
       -- Some kernels give stacks to a user who is not root only if the event leaves out the kernel's frames.
       { option = "--user-callchains", refusal = "user%-callchains" },

@@ -1,10 +1,11 @@
 -- manifest.lua SEED LIBRARIES SOURCES HEADERS: prints a Ninja manifest for so many libraries, each with up to so many
 -- sources, of which each includes up to so many headers.
-local seed, libraries, sources, headers = table.unpack(arg)
-math.randomseed(seed)
-local function upto(limit)
-  return math.random(math.tointeger(limit) --[[@as integer]])
+local function number(index)
+  return (assert(math.tointeger(tonumber(arg[index]))))
 end
+local seed, libraries, sources, headers = number(1), number(2), number(3), number(4)
+math.randomseed(seed)
+local upto = math.random
 
 io.write("flags = -O2 -Wall\n")
 io.write("rule cxx\n  command = c++ $flags $defines -c $in -o $out\n  description = CXX $out\n")
@@ -13,7 +14,7 @@ io.write("rule generate\n  command = touch $out\n")
 for header = 1, 500 do
   io.write(("build include/part%d/header%d.h: generate\n"):format(header % 17, header))
 end
-for library = 1, tonumber(libraries) do
+for library = 1, libraries do
   local objects = {}
   for source = 1, upto(sources) + 10 do
     local stem, included = ("library%d/source%d"):format(library, source), {}
