@@ -39,7 +39,7 @@ static bool reads_memory(const ZydisDecodedInstruction *decoded) {
          !memchr(stores, decoded->opcode, sizeof STORES);
 }
 
-// Recognises what the control-flow graph needs: padding, traps, changes of the frame pointer, and possible jump tables.
+// Recognises padding, traps, changes of the frame pointer, possible jump tables, and the instructions that may stall.
 // Position-independent code refers to a table by a RIP-relative lea, and other code by an operand of the form
 // table(,%reg,8). Both have no base register.
 static InstructionRole role_of_x86(const ZydisDecodedInstruction *decoded, const uint8_t *bytes) {

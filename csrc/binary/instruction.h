@@ -36,6 +36,11 @@ static inline uint64_t instruction_target(const Instruction *instruction) {
   return instruction->address + (uint64_t)(int64_t)instruction->distance;
 }
 
+// Whether an instruction reads memory or divides. One that indexes a table is a load too, whatever the table is for.
+static inline bool instruction_may_stall(const Instruction *instruction) {
+  return instruction->role == ROLE_MAY_STALL || instruction->role == ROLE_ABSOLUTE_TABLE;
+}
+
 // Decodes the instruction that starts `size` readable bytes. The caller zeroes `out` and sets its address. Returns
 // false if the bytes are no instruction.
 typedef bool InstructionDecoder(const uint8_t *bytes, size_t size, Instruction *out);

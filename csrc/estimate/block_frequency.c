@@ -56,13 +56,20 @@ static bool start_fit(FunctionCfg *function) {
 }
 
 // If the solver is turned off or fails, flow is not conserved: each block gets its own count over its exposure, and
-// each edge the lesser of its two blocks.
+// each edge the lesser of its two blocks. A block's count includes those on its edges, which its exposure allows for.
 void block_frequency_solve(const FunctionCfg *function, const PoissonTerm *terms, const EstimatorSettings *settings,
                            double *flows) {
   if (settings->fit > 0 && flow_solver_solve(function->solver, terms, flows))
     return;
   for (BlockId id = OUTSIDE_BLOCK; id < function->cfg.blocks.count; id++)
-    flows[id] = terms[id].observed / (terms[id].exposure > 0 ? terms[id].exposure : 1);
+    flows[id] = terms[id].observed;
+  for (size_t i = 0; i < function->cfg.edges.count; i++) {
+    CfgEdge edge = function->cfg.edges.items[i];
+    if (edge.from != OUTSIDE_BLOCK && edge.to != OUTSIDE_BLOCK)
+      flows[edge.from] += terms[function_cfg_edge_arc(function, i)].observed;
+  }
+  for (BlockId id = OUTSIDE_BLOCK; id < function->cfg.blocks.count; id++)
+    flows[id] /= terms[id].exposure > 0 ? terms[id].exposure : 1;
   for (size_t i = 0; i < function->cfg.edges.count; i++) {
     CfgEdge edge = function->cfg.edges.items[i];
     flows[function_cfg_edge_arc(function, i)] = fmin(flows[edge.from == OUTSIDE_BLOCK ? edge.to : edge.from],
@@ -84,14 +91,14 @@ static double discount_stalls(double samples, double expected, const EstimatorSe
 // tell little, as does one that follows a load, and nothing once their samples dwarf the `expected` ones.
 static double instruction_weight(const FunctionCfg *function, const BasicBlock *block, uint32_t instruction,
                                  double expected, const EstimatorSettings *settings) {
-  if (instruction >= block->first + 2 && function->cfg.instructions->items[instruction - 1].role != ROLE_MAY_STALL)
+  if (instruction >= block->first + 2 && !instruction_may_stall(&function->cfg.instructions->items[instruction - 1]))
     return 1;
   double excess = function->samples[instruction].all / (PURE_STALL_RATIO * (expected + 1));
   return settings->stall_weight / (1 + (1 - settings->stall_share) * excess);
 }
 
-// Whether a block is a whole loop. Its neighbours then say nothing of its trips, and it runs so regularly that all its
-// samples may fall on any one instruction, with no stall. So all its instructions keep their full weight.
+// Whether a block is a whole loop. Its neighbours then say nothing of its trips, and a short one runs so regularly
+// that all its samples may fall on any one instruction. So all its instructions keep their full weight.
 static bool is_own_successor(const Cfg *cfg, BlockId id) {
   const BasicBlock *block = &cfg->blocks.items[id];
   for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++)

@@ -20,7 +20,7 @@ local SETTINGS <const> = {
 
   -- With `fit` at 0, a block's count is its own samples over its instructions, and PLAIN gives the other defaults.
   fit = { 1, 0, 1 },
-  rounds = { 4, 1, 100 }, -- A fit has this many rounds. Each takes its exposures, caps and weights from the one before.
+  rounds = { 4, 1, 100 }, -- A fit has this many rounds. Each takes its exposures and weights from the one before.
 
   -- Code that seldom runs misses the caches, so it collects more samples for each run.
   cold_share = { 1.5e-6, 0, 1e-3 }, -- An instruction whose flow is this share of all samples takes about twice as long.
@@ -31,7 +31,7 @@ local SETTINGS <const> = {
   stall_samples = { 0.5, 0.01, 1e12 }, -- The scale starts at this many samples.
   stall_ratio = { 4, 0, 1e12 }, -- The scale rises by this many times the samples that the fit expects.
   stall_share = { 0, 0, 1 }, -- This share of the samples that are so discounted still counts.
-  stall_weight = { 0.25, 0.01, 1 }, -- The weight of an instruction that follows a load, or is among a block's first two.
+  stall_weight = { 0.25, 0.01, 1 }, -- The weight of an instruction after a load, and of a block's first two.
   entry_cost = { 10, 0, 1e3 }, -- Entering a function takes as long as this many more instructions of that weight.
 
   block_trust = { 3, 0.01, 1e6 }, -- A block's samples count for at most this many for each of its instructions.

@@ -35,7 +35,7 @@ local generate = {}
 ---@field range_counts? boolean Gives each of the figures' `binaries` the counts that its records were made from.
 
 ---How often the instructions from one address to another ran, in all contexts together. An estimate has one for each
----basic block that ran. Those from branch records may overlap.
+---basic block that ran, or without probes for each part of it. Those from branch records may overlap.
 ---@alias preinline.RangeCount { first: integer, last: integer, count: integer }
 
 ---The statistics of a generated profile, which `--json` prints.

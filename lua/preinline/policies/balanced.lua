@@ -7,7 +7,7 @@
 -- shares of all samples, so the length of the recording does not matter.
 --
 -- The order of the calls comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call`
--- and `run`. docs/lean.md has the measurements.
+-- and `run`. docs/lean.md compares it with `lean`.
 
 -- The resolution of the cutoff: the histogram in `find_cutoff` has this many buckets for each doubling of gain per
 -- byte.

@@ -6,7 +6,7 @@
 --
 -- A policy is a table of hooks that the engine calls. Any hook that is not defined here, such as `priority`, which
 -- orders the calls, comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call` and
--- `run`. docs/lean.md says how its rules were chosen.
+-- `run`. docs/measurements.md says what each rule is worth.
 
 ---@type preinline.PolicySource
 local policy = {

@@ -171,7 +171,7 @@ local function find_timer(folder)
     event = { "-e", "cpu-clock:u", "-F", tostring(rate) },
     extras = {
       -- The registers show which way the next branch will go. perf refuses x86-64's on other processors.
-      { option = "--user-regs=" .. REGISTERS, refusal = "register", is_for_timer = true },
+      { option = "--user-regs=" .. REGISTERS, refusal = "[Uu]nknown[^\n]*reg[is]", is_for_timer = true },
       -- Some kernels give stacks to a user who is not root only if the event leaves out the kernel's frames.
       { option = "--user-callchains", refusal = "user%-callchains" },
       -- Without this option, perf waits up to a second for a thread of its own when it exits.
