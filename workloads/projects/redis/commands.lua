@@ -46,3 +46,5 @@ for _ = 1, 200000 do
     io.write("$", #tostring(word), "\r\n", word, "\r\n")
   end
 end
+-- The server closes the connection after its last reply. If the client did, the server would drop those still unsent.
+io.write("*1\r\n$4\r\nQUIT\r\n")
