@@ -1,2 +1,2 @@
--- Settings for LUAROCKS_CONFIG. LuaRocks does not count Debian's lua-argparse and lua-dkjson, and would fetch its own.
-rocks_provided = { argparse = "0.7.1-1", dkjson = "2.6-1" }
+-- Settings for LUAROCKS_CONFIG. LuaRocks does not count Debian's lua-argparse, and would fetch its own.
+rocks_provided = { argparse = "0.7.1-1" }

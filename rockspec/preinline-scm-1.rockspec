@@ -16,7 +16,7 @@ description = {
 
 supported_platforms = { "linux" }
 
-dependencies = { "lua >= 5.4, < 5.5", "argparse >= 0.7", "dkjson >= 2.5" }
+dependencies = { "lua >= 5.4, < 5.5", "argparse >= 0.7" }
 
 -- libiberty is needed too. LuaRocks cannot find it, since it is static and its header has no fixed folder.
 external_dependencies = {

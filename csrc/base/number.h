@@ -1,6 +1,6 @@
 // Arithmetic on sample counts, and the encodings of numbers in files. Counts saturate at 2^64-1 instead of wrapping, as
-// they do in LLVM's profiles. The encodings are little-endian 64-bit words, and LEB128, the variable-length form of
-// seven bits a byte that DWARF, pseudo-probes and LLVM's binary profiles all use.
+// they do in LLVM's profiles. The encodings are decimal, little-endian 64-bit words, and LEB128, the variable-length
+// form of seven bits a byte that DWARF, pseudo-probes and LLVM's binary profiles all use.
 #ifndef PREINLINE_BASE_NUMBER_H
 #define PREINLINE_BASE_NUMBER_H
 
@@ -49,6 +49,21 @@ static inline uint64_t word_get(const uint8_t *bytes) {
 static inline uint8_t *word_put(uint8_t *out, uint64_t value) {
   uint64_t word = htole64(value);
   return mempcpy(out, &word, sizeof word);
+}
+
+// Writes a number in decimal, and returns its end. This is faster than printf, which matters for the millions of
+// numbers in a large profile or a log.
+static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
+  if (value < 10) {
+    *out = (uint8_t)('0' + value);
+    return out + 1;
+  }
+  size_t length = 1;
+  for (uint64_t rest = value; rest >= 10; rest /= 10)
+    length++;
+  for (size_t i = length; i-- > 0; value /= 10)
+    out[i] = (uint8_t)('0' + value % 10);
+  return out + length;
 }
 
 // Writes an unsigned LEB128 number of at most ULEB_MAX_BYTES, and returns its end.

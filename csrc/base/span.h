@@ -16,8 +16,10 @@ typedef struct {
 
 static inline size_t span_length(Span span) { return (size_t)(span.end - span.at); }
 static inline Span span_of(const char *text) { return (Span){text, text + strlen(text)}; }
+static inline Span text_span(const Text *text) { return (Span){text->items, text->items + text->count}; }
 static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
+static inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 static inline bool span_equals(Span a, Span b) {
   return span_length(a) == span_length(b) && memcmp(a.at, b.at, span_length(a)) == 0;
@@ -72,6 +74,23 @@ static inline Span span_trim(Span span) {
   while (span.end > span.at && is_blank(span.end[-1]))
     span.end--;
   return span;
+}
+
+// Returns the span without the white space at either end, which includes line breaks.
+static inline Span span_trim_space(Span span) {
+  while (span.at < span.end && is_space(*span.at))
+    span.at++;
+  while (span.end > span.at && is_space(span.end[-1]))
+    span.end--;
+  return span;
+}
+
+// Returns how often the character occurs.
+static inline size_t span_count(Span span, char character) {
+  size_t count = 0;
+  for (; (span.at = memchr(span.at, character, span_length(span))); span.at++)
+    count++;
+  return count;
 }
 
 #endif

@@ -5,20 +5,8 @@
 // callee, from the binaries, or by calling Lua. lua/preinline/meta/call.lua describes each field for users.
 #include "binding/call.h"
 
-// The fields, in the order in which `pairs` lists them. `pairs` lists only the plain fields, those before `node`.
-// clang-format off
-#define CALL_FIELDS(X) \
-  X(callee) X(caller) X(root) X(site) X(depth) X(count) X(sampled) X(entry) X(total) X(max) X(size) X(size_from) \
-  X(lines) X(root_size) X(was_inlined) X(recursive) X(gap) X(share) X(same_module) X(site_count) X(callee_contexts) \
-  X(callee_count) X(callee_total) X(callee_sites) X(callee_bytes) X(callee_local) X(callee_inlined_copies) \
-  X(indirect) X(callee_noinline) X(callee_name) X(caller_name) X(callee_file) X(site_rank) X(reach) X(id) \
-  X(node) X(context) X(callee_facts) X(root_facts)
-// clang-format on
-
-#define AS_ENUM(name) FIELD_##name,
 #define AS_TEXT(name) #name,
-typedef enum { CALL_FIELDS(AS_ENUM) FIELD_COUNT } CallField;
-static const char *const FIELD_NAMES[] = {CALL_FIELDS(AS_TEXT) NULL};
+const char *const CALL_FIELD_NAMES[] = {CALL_FIELDS(AS_TEXT) NULL};
 
 // A whole size is pushed as an integer, so that it prints without ".0".
 void push_size(lua_State *L, double size) {
@@ -38,37 +26,25 @@ void push_call(lua_State *L, int engine_index, const InlineCandidate *call) {
   luaL_setmetatable(L, CALL_TYPE);
 }
 
-// In the functions from here to push_field, the call is at stack index 1, and its one user value is the engine. Each
-// function leaves the field's value on top of the stack, perhaps above other values.
-
-// The engine caches the Lua strings of names, since C++ names are long and a policy may read them at every call.
-static void push_cached_name(lua_State *L, NameId name) {
-  lua_getiuservalue(L, 1, 1);
-  lua_getiuservalue(L, -1, ENGINE_NAMES);
-  if (lua_rawgeti(L, -1, name) == LUA_TSTRING)
-    return;
-  lua_getiuservalue(L, -3, ENGINE_PROFILE);
-  push_name(L, check_profile(L, -1), name);
-  lua_pushvalue(L, -1);
-  lua_rawseti(L, -5, name); // The cache lies below the lookup's nil, the profile and the name's two copies.
-}
+// In the functions from here to push_call_field, `engine` is the stack index of the call's engine.
 
 // Pushes `node` or `context`, which are nil once the node has been merged into another.
-static void push_node_field(lua_State *L, NodeId id, CallField field) {
-  lua_getiuservalue(L, 1, 1);
-  lua_getiuservalue(L, -1, ENGINE_PROFILE);
-  const Profile *profile = check_profile(L, -1);
-  if (!node_is_alive(node_at(profile, id)))
+static void push_node_field(lua_State *L, int engine, NodeId id, CallField field) {
+  const Profile *profile = check_engine_profile(L, engine);
+  if (!node_is_alive(node_at(profile, id))) {
     lua_pushnil(L);
-  else if (field == FIELD_node)
+  } else if (field == FIELD_node) {
+    lua_getiuservalue(L, engine, ENGINE_PROFILE);
     push_node(L, -1, id);
-  else
+    lua_remove(L, -2);
+  } else {
     push_context(L, profile, id, WHOLE);
+  }
 }
 
 // Pushes a field that comes from the facts that the run gathered about each function of its input.
-static void push_callee_field(lua_State *L, const CandidateTable *candidates, const InlineCandidate *call,
-                              CallField field) {
+static void push_callee_field(lua_State *L, int engine, const InlineCandidate *call, CallField field) {
+  const CandidateTable *candidates = &((const EngineBox *)lua_touserdata(L, engine))->engine.candidates;
   // The engine has been finalized, and another finalizer is still reading one of its calls.
   if (!candidates->functions) {
     luaL_error(L, "the run that this call belongs to is gone");
@@ -98,20 +74,10 @@ static void push_callee_field(lua_State *L, const CandidateTable *candidates, co
   }
 }
 
-// Returns the binaries' facts about source-level calls, or NULL if the run has no binary. Raises if reading them fails.
-static const SourceCalls *check_source_calls(lua_State *L) {
-  lua_getiuservalue(L, 1, 1);
-  Error error;
-  const SourceCalls *source = engine_box_source_calls(L, lua_gettop(L), &error);
-  if (error.message[0])
-    raise_failure(L, &error);
-  return source;
-}
-
 // Pushes whether the call goes through a pointer, or nil if that is unknown. The binaries are asked first. Failing
 // that, the call is indirect if the profile has another callee at the same pseudo-probe.
-static void push_indirect(lua_State *L, const InlineCandidate *call) {
-  const SourceCalls *source = check_source_calls(L);
+static void push_indirect(lua_State *L, int engine, const InlineCandidate *call) {
+  const SourceCalls *source = check_source_calls(L, engine);
   CallKind kind = source ? source_calls_kind(source, call->caller, call->site, call->callee) : CALL_UNKNOWN;
   if (kind != CALL_UNKNOWN || call->shares_probe)
     lua_pushboolean(L, kind != CALL_DIRECT);
@@ -120,7 +86,7 @@ static void push_indirect(lua_State *L, const InlineCandidate *call) {
 }
 
 // Pushes where the callee's body is, as seen from the module that compiles the root.
-static void push_reach(lua_State *L, const InlineCandidate *call) {
+static void push_reach(lua_State *L, int engine, const InlineCandidate *call) {
   static const char *const REACHES[] = {
       [REACH_UNKNOWN] = NULL,
       [REACH_SAME_MODULE] = "same module",
@@ -128,13 +94,13 @@ static void push_reach(lua_State *L, const InlineCandidate *call) {
       [REACH_OTHER_MODULE] = "other module",
       [REACH_OTHER_BINARY] = "other binary",
   };
-  const SourceCalls *source = check_source_calls(L);
+  const SourceCalls *source = check_source_calls(L, engine);
   lua_pushstring(L, source ? REACHES[source_calls_reach(source, call->root, call->callee)] : NULL);
 }
 
 // Pushes `callee_file`, or the table `callee_facts` or `root_facts`. They are nil if no binary has the function.
-static void push_source_field(lua_State *L, NameId name, CallField field) {
-  const SourceCalls *source = check_source_calls(L);
+static void push_source_field(lua_State *L, int engine, NameId name, CallField field) {
+  const SourceCalls *source = check_source_calls(L, engine);
   const SourceFunction *function = source ? source_calls_function(source, name) : NULL;
   if (!function || field == FIELD_callee_file) {
     lua_pushstring(L, function ? function->file : NULL);
@@ -154,22 +120,25 @@ static void push_source_field(lua_State *L, NameId name, CallField field) {
   set_flag(L, "lto", function->has_lto);
 }
 
-// Pushes a field that lua/preinline/engine/call_fields.lua computes from the others.
-static void push_derived_field(lua_State *L, CallField field) {
-  lua_getiuservalue(L, 1, 1);
-  lua_getiuservalue(L, -1, ENGINE_DERIVED_FIELDS);
-  lua_getfield(L, -1, FIELD_NAMES[field]);
-  lua_pushvalue(L, 1);
+// Pushes `callee_noinline`, which lua/preinline/engine/call_fields.lua guesses from the facts in the binaries.
+static void push_noinline(lua_State *L, int engine, const InlineCandidate *call) {
+  if (!check_source_calls(L, engine)) {
+    lua_pushnil(L);
+    return;
+  }
+  lua_getiuservalue(L, engine, ENGINE_DERIVED_FIELDS);
+  lua_getfield(L, -1, CALL_FIELD_NAMES[FIELD_callee_noinline]);
+  push_call(L, engine, call);
   lua_call(L, 1, 1);
+  lua_replace(L, -2);
 }
 
-static void push_field(lua_State *L, const CallBox *box, CallField field) {
-  const InlineCandidate *call = &box->call;
+void push_call_field(lua_State *L, int engine, const InlineCandidate *call, CallField field) {
   // clang-format off
   switch (field) {
-  case FIELD_callee: push_cached_name(L, call->callee); break;
-  case FIELD_caller: push_cached_name(L, call->caller); break;
-  case FIELD_root: push_cached_name(L, call->root); break;
+  case FIELD_callee: push_function_name(L, engine, call->callee, NAME_SYMBOL); break;
+  case FIELD_caller: push_function_name(L, engine, call->caller, NAME_SYMBOL); break;
+  case FIELD_root: push_function_name(L, engine, call->root, NAME_SYMBOL); break;
   case FIELD_site: push_site(L, call->site); break;
   case FIELD_depth: push_count(L, call->depth); break;
   case FIELD_count: push_count(L, call->count); break;
@@ -186,14 +155,16 @@ static void push_field(lua_State *L, const CallBox *box, CallField field) {
   case FIELD_gap: lua_pushboolean(L, call->gap); break;
   case FIELD_share: lua_pushnumber(L, call->count_at_site ? (double)call->count / (double)call->count_at_site : 0); break;
   case FIELD_site_rank: push_count(L, call->site_rank); break;
-  case FIELD_indirect: push_indirect(L, call); break;
-  case FIELD_reach: push_reach(L, call); break;
-  case FIELD_callee_file: case FIELD_callee_facts: push_source_field(L, call->callee, field); break;
-  case FIELD_root_facts: push_source_field(L, call->root, field); break;
-  case FIELD_callee_noinline: case FIELD_callee_name: case FIELD_caller_name: push_derived_field(L, field); break;
+  case FIELD_indirect: push_indirect(L, engine, call); break;
+  case FIELD_reach: push_reach(L, engine, call); break;
+  case FIELD_callee_file: case FIELD_callee_facts: push_source_field(L, engine, call->callee, field); break;
+  case FIELD_root_facts: push_source_field(L, engine, call->root, field); break;
+  case FIELD_callee_noinline: push_noinline(L, engine, call); break;
+  case FIELD_callee_name: push_function_name(L, engine, call->callee, NAME_IN_SOURCE); break;
+  case FIELD_caller_name: push_function_name(L, engine, call->caller, NAME_IN_SOURCE); break;
   case FIELD_id: push_count(L, call->node); break;
-  case FIELD_node: case FIELD_context: push_node_field(L, call->node, field); break;
-  default: push_callee_field(L, &box->engine_box->engine.candidates, call, field);
+  case FIELD_node: case FIELD_context: push_node_field(L, engine, call->node, field); break;
+  default: push_callee_field(L, engine, call, field);
   }
   // clang-format on
 }
@@ -204,8 +175,10 @@ static void push_field(lua_State *L, const CallBox *box, CallField field) {
 static int l_index(lua_State *L) {
   lua_pushvalue(L, 2);
   if (lua_rawget(L, lua_upvalueindex(1)) != LUA_TNUMBER)
-    return raise_unknown(L, "call field", 2, FIELD_NAMES);
-  push_field(L, lua_touserdata(L, 1), (CallField)lua_tointeger(L, -1));
+    return raise_unknown(L, "call field", 2, CALL_FIELD_NAMES);
+  CallField field = (CallField)lua_tointeger(L, -1);
+  lua_getiuservalue(L, 1, 1);
+  push_call_field(L, lua_gettop(L), &((const CallBox *)lua_touserdata(L, 1))->call, field);
   return 1;
 }
 
@@ -220,15 +193,16 @@ static int l_next_field(lua_State *L) {
   int next = 0;
   if (!lua_isnoneornil(L, 2)) {
     const char *previous = luaL_checkstring(L, 2);
-    while (next < FIELD_node && strcmp(FIELD_NAMES[next], previous) != 0)
+    while (next < FIELD_node && strcmp(CALL_FIELD_NAMES[next], previous) != 0)
       next++;
     next++;
   }
   for (; next < FIELD_node; next++) {
     lua_settop(L, 1);
-    push_field(L, box, (CallField)next);
+    lua_getiuservalue(L, 1, 1);
+    push_call_field(L, 2, &box->call, (CallField)next);
     if (!lua_isnil(L, -1)) {
-      lua_pushstring(L, FIELD_NAMES[next]);
+      lua_pushstring(L, CALL_FIELD_NAMES[next]);
       lua_insert(L, -2);
       return 2;
     }
@@ -249,16 +223,8 @@ void bind_call(lua_State *L) {
   luaL_getmetatable(L, CALL_TYPE);
   lua_createtable(L, 0, 4 * FIELD_COUNT); // The table is sparse, so that a lookup rarely meets a collision.
   for (int field = 0; field < FIELD_COUNT; field++)
-    set_count(L, FIELD_NAMES[field], (uint64_t)field);
+    set_count(L, CALL_FIELD_NAMES[field], (uint64_t)field);
   lua_pushcclosure(L, l_index, 1);
   lua_setfield(L, -2, "__index");
   lua_pop(L, 1);
-
-  // core.call_fields lists the plain fields.
-  lua_createtable(L, FIELD_node, 0);
-  for (int field = 0; field < FIELD_node; field++) {
-    lua_pushstring(L, FIELD_NAMES[field]);
-    lua_rawseti(L, -2, field + 1);
-  }
-  lua_setfield(L, -2, "call_fields");
 }

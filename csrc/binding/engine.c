@@ -34,8 +34,8 @@ static int l_open(lua_State *L) {
   luaL_checktype(L, 3, LUA_TTABLE);
   for (int argument = ENGINE_PROFILE; argument <= ENGINE_DERIVED_FIELDS; argument++)
     lua_pushvalue(L, argument);
-  lua_newtable(L); // ENGINE_QUEUED_CALLS
-  lua_newtable(L); // ENGINE_NAMES
+  for (int value = ENGINE_QUEUED_CALLS; value <= ENGINE_USER_VALUES; value++)
+    lua_newtable(L);
   EngineBox *box = push_object(L, ENGINE_TYPE, sizeof *box, ENGINE_USER_VALUES);
   Binaries binaries = lua_isnil(L, 2) ? (Binaries){0} : check_binaries(L, 2);
   Profile *profile = check_editable_profile(L, 1);

@@ -1,6 +1,6 @@
 // The userdata that Lua calls an engine. It holds the state of one run, which is one pass of the pre-inliner over a
-// profile. engine.c has its methods. This header exists because two other files read that state: call.c, for the calls
-// that the policy (the Lua hooks that decide) is asked about, and trace.c, which records the decisions.
+// profile. engine.c has its methods. This header exists because other files read that state: call.c, for the calls
+// that the policy (the Lua hooks that decide) is asked about, and those that record and explain the decisions.
 #ifndef PREINLINE_BINDING_ENGINE_BOX_H
 #define PREINLINE_BINDING_ENGINE_BOX_H
 
@@ -12,14 +12,17 @@
 
 #define ENGINE_TYPE "preinline.Engine"
 
+// The forms of a function's name: as in the profile, demangled, and as in the source, with no arguments.
+typedef enum { NAME_SYMBOL, NAME_DEMANGLED, NAME_IN_SOURCE, NAME_FORMS } NameForm;
+
 // The indices of an engine's user values. The first three are the arguments of core.engine.
 enum {
   ENGINE_PROFILE = 1,
   ENGINE_BINARIES,       // One binary, a list of them, or nil.
   ENGINE_DERIVED_FIELDS, // By field name: the Lua functions that compute some fields of a call.
   ENGINE_QUEUED_CALLS,   // By the ticket of its queue entry: each call of the current function that was ranked.
-  ENGINE_NAMES,          // By NameId: the Lua strings of the names that a policy has read.
-  ENGINE_USER_VALUES = ENGINE_NAMES
+  ENGINE_NAMES,          // For each NameForm, a table by NameId of the Lua strings that have been made.
+  ENGINE_USER_VALUES = ENGINE_NAMES + NAME_FORMS - 1
 };
 
 // How far a run has come. A run passes from OPEN to FINISHED in order, and is CLOSED before it opens, if it is
@@ -46,6 +49,14 @@ typedef struct {
 // first use. Returns NULL after a failure. Also returns NULL if the run has no binary, but then `error`'s message is
 // empty. `engine_index` must be absolute.
 const SourceCalls *engine_box_source_calls(lua_State *L, int engine_index, Error *error);
+// Does the same, but raises after a failure.
+const SourceCalls *check_source_calls(lua_State *L, int engine_index);
+
+// Returns the profile of the engine at `engine_index`, and raises if it is closed.
+Profile *check_engine_profile(lua_State *L, int engine_index);
+// Pushes a function's name. The engine caches the strings, since C++ names are long and are read for every call.
+// `engine_index` must be absolute.
+void push_function_name(lua_State *L, int engine_index, NameId name, NameForm form);
 
 // Returns the name by which scripts know a fate, which is what a run made of one context of its input.
 const char *fate_name(Fate fate);

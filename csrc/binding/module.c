@@ -3,13 +3,14 @@
 //
 // The binding is the only part of the C code that includes lua.h. Its layers, from the lowest:
 //
-//   common/    errors, arguments, options and handles; boundary.h has the rules that every file follows
-//   system/    files, the clock and subprocesses, none of which involves a profile
-//   profile/   the methods of a profile and of its nodes
-//   here       binaries, generating a profile, running the pre-inliner, tracing it, verifying, and ThinLTO imports
+//   common/    errors, arguments, options, handles and lists of records; boundary.h has the rules that every file
+//   follows system/    files, JSON, the clock and subprocesses, none of which involves a profile profile/   the methods
+//   of a profile and of its nodes here       binaries, generating a profile, running the pre-inliner, tracing it,
+//   verifying, and ThinLTO imports
 #include "binding/binary.h"
 #include "binding/call.h"
 #include "binding/common/parts.h"
+#include "binding/common/records.h"
 #include "binding/system/streams.h"
 #include "binding/system/system.h"
 #include "profile/summary.h"
@@ -33,9 +34,11 @@ int luaopen_preinline_core(lua_State *L) {
   set_clang_defaults(L);
   bind_scratch(L);
   bind_options(L);
+  bind_records(L);
 
   bind_system(L);
   bind_streams(L);
+  bind_json(L);
   bind_subprocess(L);
 
   bind_profile(L);
@@ -50,7 +53,9 @@ int luaopen_preinline_core(lua_State *L) {
   bind_generator(L);
   bind_call(L);
   bind_engine(L);
+  bind_decision_log(L);
   bind_trace(L);
+  bind_explanations(L);
   bind_verify(L);
   bind_imports(L);
   return 1;

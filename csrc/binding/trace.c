@@ -4,33 +4,15 @@
 // groups those into one call, ranks the calls by count, and compares them with other runs' traces. The work is done in
 // csrc/trace/, and Lua fetches only the rows that it shows, since there may be millions.
 //
-// A run rearranges its profile, so the trace refers to an unchanged copy, called its input.
+// A run rearranges its profile, so the trace refers to an unchanged copy, called its input. A trace for `--explain`
+// needs no copy: `select` records the input's contexts, after which only the methods that return nodes read it.
 // lua/preinline/meta/trace.lua describes each method.
 #include "binding/call.h"
 #include "binding/common/parts.h"
-#include "trace/differences.h"
-#include "trace/groups.h"
+#include "binding/trace_box.h"
 #include "transform/layout.h"
 
-#define TRACE_TYPE "preinline.Trace"
-
-// The userdata of a trace. Its user value is the input. The box also owns the C memory of its methods' results, so an
-// error leaks nothing.
-typedef struct {
-  Trace trace;
-  bool finished;
-  size_t name_count;          // The limit of the input's NameIds.
-  uint64_t *entries;          // By NodeId: each context's entry count. NULL until it is needed.
-  NameIds functions;          // The names that occur in the input's contexts.
-  ContextSelection selection; // The contexts that `select` chose.
-  CallGroups calls;           // The result of `group`.
-  Traces compared;            // The traces of the latest `differences`, with this one first.
-  RunDifferences differences; // The result of that comparison.
-} TraceBox;
-
-// Returns the trace at `index`. `finished` says whether the method is one for after trace:finish or for before it, and
-// a call at the wrong time raises.
-static TraceBox *check_trace(lua_State *L, int index, bool finished) {
+TraceBox *check_trace(lua_State *L, int index, bool finished) {
   TraceBox *box = luaL_checkudata(L, index, TRACE_TYPE);
   luaL_argcheck(L, box->trace.nodes, index, "the trace was collected");
   luaL_argcheck(L, box->finished == finished, index, finished ? "its run has not ended" : "its run has ended");
@@ -53,6 +35,18 @@ static const uint64_t *check_entries(lua_State *L, TraceBox *box, Profile *input
     box->entries = entry_count_all(input);
   check_memory(L, box->entries);
   return box->entries;
+}
+
+// Records the input's contexts and their entry counts, unless that has been done.
+static void check_tree(lua_State *L, TraceBox *box) {
+  if (box->tree.contexts)
+    return;
+  Profile *input = check_input(L, box);
+  check_entries(L, box, input);
+  bool is_built = input_tree_build(&box->tree, input);
+  if (!is_built)
+    input_tree_free(&box->tree);
+  check_memory(L, is_built);
 }
 
 static NodeId check_id(lua_State *L, int index, const TraceBox *box) {
@@ -78,6 +72,7 @@ static int l_collect(lua_State *L) {
   TraceBox *box = luaL_checkudata(L, 1, TRACE_TYPE);
   trace_free(&box->trace);
   free(box->entries);
+  input_tree_free(&box->tree);
   vec_free(&box->functions);
   selection_free(&box->selection);
   call_groups_free(&box->calls);
@@ -115,7 +110,8 @@ static void read_frame(lua_State *L, const NameIds *functions, FramePattern *out
 }
 
 // trace:select(frames)
-// Restricts `group` to the contexts whose last frames match these patterns.
+// Restricts `group` to the contexts whose last frames match these patterns. From then on, `add` keeps all that the
+// policy saw of the calls that may match.
 static int l_select(lua_State *L) {
   lua_settop(L, 2);
   TraceBox *box = check_trace(L, 1, false);
@@ -130,19 +126,23 @@ static int l_select(lua_State *L) {
     lua_pop(L, 1);
   }
   check_memory(L, selection_match(selection, check_input(L, box)));
+  check_tree(L, box);
   return 0;
 }
 
-// trace:add(call) -> the number of the decision, whether a selected context has its callee
+// trace:add(call) -> the number of the decision
 static int l_add(lua_State *L) {
   TraceBox *box = check_trace(L, 1, false);
   const InlineCandidate *call = &((const CallBox *)luaL_checkudata(L, 2, CALL_TYPE))->call;
   luaL_argcheck(L, call->node < box->trace.node_count && call->callee < box->name_count && call->root < box->name_count,
                 2, "not a call of the input");
-  check_memory(L, trace_add(&box->trace, call));
-  push_count(L, box->trace.decisions.count);
-  lua_pushboolean(L, selection_has_callee(&box->selection, call->callee));
-  return 2;
+  bool keeps_call = selection_has_callee(&box->selection, call->callee);
+  // The facts that come from the binaries must be read while the profile is still the one that the policy sees.
+  lua_getiuservalue(L, 2, 1);
+  if (keeps_call)
+    check_source_calls(L, lua_gettop(L));
+  check_memory(L, trace_add(&check_trace(L, 1, false)->trace, call, keeps_call));
+  return return_count(L, box->trace.decisions.count);
 }
 
 // trace:finish(engine)
@@ -151,7 +151,7 @@ static int l_finish(lua_State *L) {
   const EngineBox *run = luaL_checkudata(L, 2, ENGINE_TYPE);
   luaL_argcheck(L, run->stage == STAGE_FINISHED && run->owner->profile, 2, "not a finished run on an open profile");
   luaL_argcheck(L, run->engine.input_nodes == box->trace.node_count, 2, "not a run on the input");
-  trace_finish(&box->trace, check_input(L, box), &run->engine);
+  trace_finish(&box->trace, &run->engine);
   box->finished = true;
   return 0;
 }
@@ -184,50 +184,46 @@ static void push_context_row(lua_State *L, NodeId id, uint32_t depth) {
   set_count(L, "depth", depth);
 }
 
-// Pushes the list of a call's hottest contexts. A context's `cut` is the nearest call above it that was not inlined,
-// where the context lost its outer frames.
-static void push_members(lua_State *L, const CallGroup *call) {
-  int count = (int)count_min(call->contexts, HOTTEST_MEMBERS);
-  lua_createtable(L, count, 0);
-  for (int i = 0; i < count; i++) {
-    GroupMember member = call->hottest[i];
-    push_context_row(L, member.id, member.depth);
-    if (member.cut) {
-      push_context_row(L, member.cut, member.cut_depth);
-      lua_setfield(L, -2, "cut");
-    }
-    lua_rawseti(L, -2, i + 1);
+// Pushes the hottest context of a call. Its `cut` is the nearest call above it that was not inlined, where the context
+// lost its outer frames.
+static void push_hottest(lua_State *L, const TraceBox *box, const CallGroup *call) {
+  NodeId id = call->hottest[0], cut = box->calls.cuts[id];
+  push_context_row(L, id, box->tree.depths[id]);
+  if (cut) {
+    push_context_row(L, cut, box->tree.depths[cut]);
+    lua_setfield(L, -2, "cut");
   }
 }
 
 // trace:group() -> the number of calls
 static int l_group(lua_State *L) {
   TraceBox *box = check_trace(L, 1, true);
-  Profile *input = check_input(L, box);
+  check_tree(L, box);
   call_groups_free(&box->calls);
-  check_memory(L, call_groups_build(&box->trace, input, check_entries(L, box, input), &box->selection, &box->calls));
+  bool is_built = call_groups_build(&box->trace, &box->tree, box->entries, &box->selection, &box->calls);
+  if (!is_built)
+    call_groups_free(&box->calls);
+  check_memory(L, is_built);
   return return_count(L, box->calls.groups.count);
 }
 
-// Returns the call whose rank, counted from 1, is argument 2.
-static CallGroup check_call_group(lua_State *L, const TraceBox *box) {
-  uint64_t rank = check_count(L, 2);
-  // A rank of 0 wraps around, and so fails this test too.
-  luaL_argcheck(L, rank - 1 < box->calls.groups.count, 2, "no call has this rank");
-  return box->calls.groups.items[rank - 1];
+// Callers subtract 1 from a rank. A rank of 0 then wraps around, and so fails this test too.
+CallGroup check_call_group(lua_State *L, const TraceBox *box, uint64_t index) {
+  luaL_argcheck(L, index < box->calls.groups.count, 2, "no call has this rank");
+  return call_groups_get(&box->calls, &box->trace, &box->tree, index);
 }
 
 // trace:call(rank) -> table that describes the call
 static int l_call(lua_State *L) {
   const TraceBox *box = check_trace(L, 1, true);
-  CallGroup call = check_call_group(L, box);
+  CallGroup call = check_call_group(L, box, check_count(L, 2) - 1);
   lua_settop(L, 1);
   check_input(L, box);
   lua_createtable(L, 0, 9);
   set_text(L, "fate", fate_name(call.fate));
   set_count(L, "count", call.count);
   set_count(L, "context_count", call.contexts);
-  push_members(L, &call);
+  push_hottest(L, box, &call);
   lua_setfield(L, -2, "hottest");
   if (call.root)
     set_name(L, "root", check_profile(L, 2), call.root);
@@ -244,7 +240,7 @@ static int l_call(lua_State *L) {
 // trace:row(rank) -> fate, was_asked, count, size, context_count
 // The report reads these for every call, so they come without a table.
 static int l_row(lua_State *L) {
-  CallGroup call = check_call_group(L, check_trace(L, 1, true));
+  CallGroup call = check_call_group(L, check_trace(L, 1, true), check_count(L, 2) - 1);
   lua_pushstring(L, fate_name(call.fate));
   lua_pushboolean(L, call.decision != 0);
   push_count(L, call.count);

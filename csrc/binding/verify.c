@@ -4,10 +4,14 @@
 // from which lua/preinline/verify/ diagnoses mistakes in the build. lua/preinline/meta/verify.lua describes every
 // field.
 //
-// The profile is at stack index 1 throughout.
+// The verdict's lists have an entry for each of perhaps millions of contexts, so they are made on demand
+// (binding/common/records.h). Outside those, the profile is at stack index 1.
 #include "verify/verify.h"
 #include "binding/binary.h"
 #include "binding/common/parts.h"
+#include "binding/common/records.h"
+#include "binding/system/streams.h"
+#include "log/log_join.h"
 
 // The names by which scripts know why a mark was refused, and what became of a call.
 static const char *const CAUSES[] = {
@@ -19,121 +23,164 @@ static const char *const CAUSES[] = {
     [REFUSED_BASE_MERGED] = "base-merged",    [REFUSED_UNKNOWN] = "unknown",
 };
 
-static const char *const OUTCOMES[] = {
-    [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_INLINED] = "inlined", [OUTCOME_CALL] = "call", [OUTCOME_GONE] = "gone"};
+#define VERDICT_TYPE "preinline.VerdictSource"
 
-// The C memory of one call of core.verify.
+// The arguments of core.verify, and above them its working values.
+enum { PROFILE = 1, BINARIES, CALLS, LOG, LOG_IS_CSV, LABELLED, SOURCE };
+
+// The C memory that core.verify needs only until it returns.
 typedef struct {
-  Verdict verdict;
-  Profile *questions; // The calls whose outcomes the option `calls` asks for, as a trie. NULL without that option.
-  NodeIds asked;      // The nodes of `questions`, in the order of that list.
+  BuildReading reading;
+  CallQuestions questions;
+  VEC(CallOutcome) outcomes; // The answers to the option `calls`.
+  Input log;
+  bool has_log;
 } Verification;
 
 static void destroy_verification(void *object) {
   Verification *state = object;
-  verdict_free(&state->verdict);
-  profile_free(state->questions);
-  state->questions = NULL;
-  vec_free(&state->asked);
+  questions_free(&state->questions);
+  vec_free(&state->outcomes);
+  build_reading_free(&state->reading);
+  if (state->has_log)
+    input_close(&state->log);
+  state->has_log = false;
 }
 
-// Returns the profile, and raises if the node is gone, since a finalizer may have edited the profile during the last
-// allocation.
-static const Profile *profile_holding(lua_State *L, NodeId id) {
-  const Profile *profile = check_profile(L, 1);
+// source:__gc()
+// The source of the verdict's lists is a userdata that holds the Verdict. Its user value is the profile.
+static int l_collect(lua_State *L) {
+  verdict_free(luaL_checkudata(L, 1, VERDICT_TYPE));
+  return 0;
+}
+
+// Returns the source's profile. Raises if the node is gone, since the profile may have been edited after it was
+// verified.
+static const Profile *profile_holding(lua_State *L, int source, NodeId id) {
+  lua_getiuservalue(L, source, 1);
+  const Profile *profile = check_profile(L, -1);
+  lua_pop(L, 1);
   if (!node_is_alive(node_at(profile, id)))
-    luaL_error(L, "the profile was edited while it was verified");
+    luaL_error(L, "the profile was edited after it was verified");
   return profile;
 }
 
-static void set_context(lua_State *L, const char *key, NodeId id) {
-  push_context(L, profile_holding(L, id), id, ELIDED);
+// Returns the source's verdict, and raises if that has been collected.
+static const Verdict *check_verdict(lua_State *L, int source) {
+  const Verdict *verdict = lua_touserdata(L, source);
+  if (!verdict->placements)
+    luaL_error(L, "the verdict was collected");
+  return verdict;
+}
+
+static void sink_name(RecordSink *sink, int source, const char *key, NameId name) {
+  sink_text(sink, key, name_span(names_get(&profile_holding(sink->L, source, ROOT)->names, name)));
+}
+
+static void sink_context(RecordSink *sink, int source, const char *key, NodeId id) {
+  Text *text = shared_text(sink->L);
+  check_memory(sink->L, context_format(profile_holding(sink->L, source, id), id, ELIDED, text));
+  sink_text(sink, key, text_span(text));
+}
+
+// Gives the first fields of a mark that clang did not honour. Here and in the totals, `count` is how often the call
+// ran, and `samples` is the sum of the callee's own line counts in that context.
+static void sink_refusal(RecordSink *sink, int source, const Refusal *refusal) {
+  sink_name(sink, source, "callee", node_at(profile_holding(sink->L, source, refusal->node), refusal->node)->name);
+  sink_text(sink, "cause", span_of(CAUSES[refusal->cause]));
+  sink_context(sink, source, "context", refusal->node);
+  sink_count(sink, "count", refusal->count);
+}
+
+static void describe_refusal(RecordSink *sink, int source, size_t index) {
+  const Refusal *refused = check_verdict(sink->L, source)->marks.refused.items;
+  if (refused[index].root != index)
+    sink_context(sink, source, "because_of", refused[refused[index].root].node);
+  sink_refusal(sink, source, &refused[index]);
+  sink_count(sink, "samples", refused[index].samples);
+}
+
+// A root cause is a refusal that no other refusal led to, and those that it led to are "entailed".
+static void describe_root_cause(RecordSink *sink, int source, size_t index) {
+  const Refusal *root = check_verdict(sink->L, source)->marks.roots.items[index];
+  sink_refusal(sink, source, root);
+  sink_count(sink, "entailed", root->entailed.marks);
+  sink_count(sink, "entailed_count", root->entailed.count);
+  sink_count(sink, "entailed_samples", root->entailed.samples);
+  sink_count(sink, "samples", root->samples);
+}
+
+// A binary can hold a caller's code several times: as an out-of-line function, and wherever the caller was itself
+// inlined. Gives the number of copies that still call the callee, and the number that have it inlined.
+static void sink_copies(RecordSink *sink, const CallOutcome *outcome) {
+  sink_count(sink, "copies_called", outcome->copies_called);
+  sink_count(sink, "copies_inlined", outcome->copies_inlined);
+}
+
+static void describe_inlined_anyway(RecordSink *sink, int source, size_t index) {
+  lua_State *L = sink->L;
+  const UnmarkedCall *call = &check_verdict(L, source)->inlined_anyway.items[index];
+  sink_name(sink, source, "callee", call->callee);
+  Text *text = shared_text(L);
+  check_memory(L, context_format_call(profile_holding(L, source, call->caller), call->caller, call->site, call->callee,
+                                      ELIDED, text));
+  sink_text(sink, "context", text_span(text));
+  sink_copies(sink, &call->outcome);
+  sink_count(sink, "count", call->count);
+}
+
+// A stale function has changed since it was profiled.
+static void describe_stale(RecordSink *sink, int source, size_t index) {
+  const StaleFunction *function = &check_verdict(sink->L, source)->stale.items[index];
+  sink_name(sink, source, "name", function->name);
+  sink_count(sink, "samples", function->samples);
+}
+
+static void set_records(lua_State *L, const char *key, size_t count, RecordDescriber *describe) {
+  push_records(L, SOURCE, count, describe);
   lua_setfield(L, -2, key);
 }
 
-// Pushes a table for a mark that clang did not honour. Here and in the totals, `count` is how often the call ran, and
-// `samples` is the sum of the callee's own line counts in that context.
-static void push_refusal(lua_State *L, const Refusal *refusal) {
+// Sets `by_cause`, the sums of the refused marks by the cause of their root.
+static void set_causes(lua_State *L, const Marks *marks) {
+  MarkSums sums[REFUSED_UNKNOWN + 1] = {0};
+  for (size_t i = 0; i < marks->roots.count; i++) {
+    const Refusal *root = marks->roots.items[i];
+    sums[root->cause].marks += 1 + root->entailed.marks;
+    sums[root->cause].count = count_sum(sums[root->cause].count, count_sum(root->count, root->entailed.count));
+  }
   lua_newtable(L);
-  set_context(L, "context", refusal->node);
-  const Profile *profile = profile_holding(L, refusal->node);
-  set_name(L, "callee", profile, node_at(profile, refusal->node)->name);
-  set_count(L, "count", refusal->count);
-  set_count(L, "samples", refusal->samples);
-  set_text(L, "cause", CAUSES[refusal->cause]);
+  for (size_t cause = 0; cause <= REFUSED_UNKNOWN; cause++) {
+    if (!sums[cause].marks)
+      continue;
+    lua_newtable(L);
+    set_count(L, "marks", sums[cause].marks);
+    set_count(L, "count", sums[cause].count);
+    lua_setfield(L, -2, CAUSES[cause]);
+  }
+  lua_setfield(L, -2, "by_cause");
 }
 
-// Sets the totals of the marks, the list of all refusals, and the list of the root causes. A root cause is a refusal
-// that no other refusal led to, and those that it led to are "entailed".
-static void set_marks(lua_State *L, const Marks *marks) {
+// Sets the totals and the lists of the marks, of the calls that have no mark, and of the stale functions.
+static void set_findings(lua_State *L, const Verdict *verdict) {
+  const Marks *marks = &verdict->marks;
   set_count(L, "marked", marks->marked.marks);
   set_count(L, "honoured", marks->honoured.marks);
   set_count(L, "marked_count", marks->marked.count);
   set_count(L, "honoured_count", marks->honoured.count);
   set_count(L, "marked_samples", marks->marked.samples);
   set_count(L, "honoured_samples", marks->honoured.samples);
-  lua_newtable(L);
-  for (size_t i = 0; i < marks->refused.count; i++) {
-    const Refusal *refusal = &marks->refused.items[i], *root = &marks->refused.items[refusal->root];
-    push_refusal(L, refusal);
-    if (root != refusal)
-      set_context(L, "because_of", root->node);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "refused");
-  lua_newtable(L);
-  for (size_t i = 0; i < marks->roots.count; i++) {
-    const Refusal *root = marks->roots.items[i];
-    push_refusal(L, root);
-    set_count(L, "entailed", root->entailed.marks);
-    set_count(L, "entailed_count", root->entailed.count);
-    set_count(L, "entailed_samples", root->entailed.samples);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "root_causes");
-}
-
-// A binary can hold a caller's code several times: as an out-of-line function, and wherever the caller was itself
-// inlined. Pushes a table with the number of copies that have the callee inlined, and the number that still call it.
-static void push_copies(lua_State *L, const CallOutcome *outcome) {
-  lua_newtable(L);
-  set_count(L, "copies_inlined", outcome->copies_inlined);
-  set_count(L, "copies_called", outcome->copies_called);
-}
-
-// Sets the totals of the calls that have no mark, and the list of those that clang inlined anyway.
-static void set_unmarked(lua_State *L, const Verdict *verdict) {
+  set_records(L, "refused", marks->refused.count, describe_refusal);
+  set_records(L, "root_causes", marks->roots.count, describe_root_cause);
+  set_causes(L, marks);
   set_count(L, "unmarked", verdict->unmarked);
   set_count(L, "unmarked_count", verdict->unmarked_count);
   set_count(L, "unmarked_inlined", verdict->inlined_anyway.count);
   set_count(L, "unmarked_inlined_count", verdict->inlined_anyway_count);
-  lua_newtable(L);
-  for (size_t i = 0; i < verdict->inlined_anyway.count; i++) {
-    const UnmarkedCall *call = &verdict->inlined_anyway.items[i];
-    push_copies(L, &call->outcome);
-    const Profile *profile = profile_holding(L, call->caller);
-    const Name *callee = names_get(&profile->names, call->callee);
-    check_memory(L, context_format_call(profile, call->caller, call->site, callee, ELIDED, shared_text(L)));
-    set_text(L, "context", shared_text(L)->items);
-    set_name(L, "callee", check_profile(L, 1), call->callee);
-    set_count(L, "count", call->count);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "inlined_anyway");
-}
-
-// Sets the list of the stale functions, which have changed since they were profiled, and their samples.
-static void set_stale(lua_State *L, const Verdict *verdict) {
+  set_records(L, "inlined_anyway", verdict->inlined_anyway.count, describe_inlined_anyway);
   set_count(L, "samples", verdict->samples);
   set_count(L, "stale_samples", verdict->stale_samples);
-  lua_newtable(L);
-  for (size_t i = 0; i < verdict->stale.count; i++) {
-    lua_newtable(L);
-    set_name(L, "name", check_profile(L, 1), verdict->stale.items[i].name);
-    set_count(L, "samples", verdict->stale.items[i].samples);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "stale");
+  set_records(L, "stale", verdict->stale.count, describe_stale);
 }
 
 // Sets a field to the totals of the profiled functions that the binaries lack for one reason, if there are any.
@@ -195,70 +242,96 @@ static void set_evidence(lua_State *L, const Verdict *verdict, size_t binary_cou
   lua_setfield(L, -2, "evidence");
 }
 
-// Sets the list of the answers to the option `calls`.
-static void set_outcomes(lua_State *L, const Verification *state) {
-  lua_newtable(L);
-  for (size_t i = 0; i < state->asked.count; i++) {
-    const CallOutcome *outcome = &state->verdict.answers[state->asked.items[i]];
-    push_copies(L, outcome);
-    set_text(L, "outcome", OUTCOMES[outcome->kind]);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "outcomes");
-}
-
-// Adds the context on top of the stack to the questions. Fails if it is malformed or has only one frame, since a call
-// needs a caller.
-static bool add_question(lua_State *L, Verification *state, Error *error) {
-  Span text = check_bytes(L, -1);
-  if (!context_is_valid(text, error))
-    return false;
-  NodeId id = context_make(state->questions, text.at);
-  check_memory(L, id && vec_push(&state->asked, id));
-  return node_at(state->questions, id)->parent != ROOT || fail(error, "a call's context looks like 'main:3 @ leaf'");
-}
-
-// Reads the list of contexts on top of the stack. Returns the index in it of the first bad one, or 0 if all are good.
-static lua_Integer read_questions(lua_State *L, Verification *state, Error *error) {
-  luaL_argcheck(L, lua_istable(L, -1), 3, "'calls' must be a list of contexts");
-  state->questions = profile_new(LAYOUT_CONTEXTS);
-  check_memory(L, state->questions != NULL);
-  // check_memory has raised if `questions` is NULL, but a static analyser cannot see that, so the loop tests it too.
-  for (lua_Integer i = 1; state->questions && lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
-    luaL_argcheck(L, lua_type(L, -1) == LUA_TSTRING, 3, "'calls' must be a list of contexts");
-    if (!add_question(L, state, error))
+// Finds the outcomes of the contexts in the argument `calls`. Returns the position of the first bad context, or 0.
+static lua_Integer answer_calls(lua_State *L, Verification *state, Error *error) {
+  for (lua_Integer i = 1; lua_rawgeti(L, CALLS, i) != LUA_TNIL; i++) {
+    luaL_argcheck(L, lua_type(L, -1) == LUA_TSTRING, CALLS, "'calls' must be a list of contexts");
+    check_memory(L, vec_push(&state->outcomes, (CallOutcome){0}));
+    if (!questions_ask(&state->questions, check_bytes(L, -1), &vec_last(&state->outcomes), error))
       return i;
     lua_pop(L, 1);
   }
   return 0;
 }
 
-// core.verify(profile, binaries, {calls}?) -> verdict | nil, message, the index of a bad context in `calls`?
+static void set_outcomes(lua_State *L, const Verification *state) {
+  lua_newtable(L);
+  for (size_t i = 0; i < state->outcomes.count; i++) {
+    lua_newtable(L);
+    sink_copies(&(RecordSink){.L = L}, &state->outcomes.items[i]);
+    set_text(L, "outcome", outcome_name(state->outcomes.items[i].kind));
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "outcomes");
+}
+
+// Sets `joined`, with the sums of each answer that some row has.
+static void set_joined(lua_State *L, const JoinedLog *joined) {
+  lua_newtable(L);
+  set_count(L, "rows", joined->rows);
+  lua_newtable(L);
+  for (size_t answer = 0; answer < LOG_ANSWERS; answer++) {
+    uint64_t rows = 0;
+    lua_newtable(L);
+    for (size_t kind = 0; kind < OUTCOME_KINDS; kind++) {
+      rows += joined->sums[answer][kind].rows;
+      lua_newtable(L);
+      set_count(L, "rows", joined->sums[answer][kind].rows);
+      set_count(L, "count", joined->sums[answer][kind].count);
+      lua_setfield(L, -2, outcome_name((OutcomeKind)kind));
+    }
+    if (rows)
+      lua_setfield(L, -2, LOG_ANSWER_NAMES[answer]);
+    else
+      lua_pop(L, 1);
+  }
+  lua_setfield(L, -2, "answers");
+  lua_setfield(L, -2, "joined");
+}
+
+// core.verify(profile, binaries, calls?, log?, is_csv?, labelled?) -> verdict | nil, message, the position of a bad
+// context in `calls`?
 static int l_verify(lua_State *L) {
-  lua_settop(L, 3);
-  check_options(L, 3, (const char *const[]){"calls", NULL});
+  lua_settop(L, LABELLED);
+  lua_pushvalue(L, PROFILE);
+  Verdict *verdict = push_object(L, VERDICT_TYPE, sizeof *verdict, 1);
   Verification *state = push_temporary(L, sizeof *state, destroy_verification);
+  bool has_calls = !lua_isnil(L, CALLS);
+  if (has_calls)
+    luaL_checktype(L, CALLS, LUA_TTABLE);
+  if (!lua_isnil(L, LOG)) {
+    state->log = take_input(L, LOG);
+    state->has_log = true;
+  }
+  LogFormat format = lua_toboolean(L, LOG_IS_CSV) ? LOG_CSV : LOG_JSON_LINES;
+  Binaries binaries = check_binaries(L, BINARIES);
+  Output *labelled = lua_isnil(L, LABELLED) ? NULL : check_output(L, LABELLED);
+
+  // No Lua code may run from here until every question is answered, since it could close a binary.
   Error error;
-  bool asks = !lua_isnil(L, 3) && lua_getfield(L, 3, "calls") != LUA_TNIL;
-  lua_Integer bad = asks ? read_questions(L, state, &error) : 0;
+  JoinedLog joined = {0};
+  state->questions.outcomes = &state->reading.outcomes;
+  if (!verify_profile(binaries, check_valid_profile(L, PROFILE), &state->reading, verdict, &error) ||
+      (state->has_log && !log_join(&state->log, format, &state->questions, labelled, &joined, &error)))
+    return return_failure(L, &error);
+  lua_Integer bad = has_calls ? answer_calls(L, state, &error) : 0;
   if (bad) {
     return_failure(L, &error);
     lua_pushinteger(L, bad);
     return 3;
   }
-  Binaries binaries = check_binaries(L, 2);
-  Profile *profile = check_valid_profile(L, 1);
-  if (!verify_profile(binaries, profile, state->questions, &state->verdict, &error))
-    return return_failure(L, &error);
 
   lua_newtable(L);
-  set_marks(L, &state->verdict.marks);
-  set_unmarked(L, &state->verdict);
-  set_stale(L, &state->verdict);
-  set_evidence(L, &state->verdict, binaries.count);
-  if (asks)
+  set_findings(L, verdict);
+  set_evidence(L, verdict, binaries.count);
+  if (has_calls)
     set_outcomes(L, state);
+  if (state->has_log)
+    set_joined(L, &joined);
   return 1;
 }
 
-void bind_verify(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"verify", l_verify}, {NULL, NULL}}, 0); }
+void bind_verify(lua_State *L) {
+  add_methods(L, VERDICT_TYPE, (const luaL_Reg[]){{"__gc", l_collect}, {NULL, NULL}});
+  luaL_setfuncs(L, (const luaL_Reg[]){{"verify", l_verify}, {NULL, NULL}}, 0);
+}

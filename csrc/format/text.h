@@ -13,6 +13,7 @@
 
 #include "format/reader.h"
 #include "format/writer.h"
+#include "io/characters.h"
 #include "profile/context.h"
 
 #define VTABLES_KEYWORD "vtables "
@@ -47,28 +48,6 @@ static inline bool text_is_inlinee_name(Span name) {
   if (!length || !is_digit(*name.at))
     return length > 0;
   return length >= MIN_GUID_DIGITS && length <= MAX_GUID_DIGITS && take_number(&name, &guid) && name.at == name.end;
-}
-
-// The put_ functions write text into space that output_reserve gave, and return the end of what they wrote. They are
-// faster than printf, which matters for the millions of numbers in a large profile or its listing.
-static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
-  if (value < 10) {
-    *out = (uint8_t)('0' + value);
-    return out + 1;
-  }
-  size_t length = 1;
-  for (uint64_t rest = value; rest >= 10; rest /= 10)
-    length++;
-  for (size_t i = length; i-- > 0; value /= 10)
-    out[i] = (uint8_t)('0' + value % 10);
-  return out + length;
-}
-
-static inline uint8_t *put_text(uint8_t *out, const char *text) { return mempcpy(out, text, strlen(text)); }
-
-static inline uint8_t *put_site(uint8_t *out, Site site) {
-  out = put_number(out, site_line(site));
-  return site_discriminator(site) ? put_number(put_text(out, "."), site_discriminator(site)) : out;
 }
 
 #endif

@@ -149,17 +149,25 @@ bool output_is_standard(const char *path) {
 
 static const char *stream_name(int stream) { return stream == STDOUT_FILENO ? "standard output" : "standard error"; }
 
-bool output_open(Output *output, const char *path, Error *error) {
-  bool is_stream = strcmp(path, "-") == 0;
-  *output = (Output){.name = strdup(is_stream ? stream_name(STDOUT_FILENO) : path), .streams = true};
+// Opens the path if `stream` is negative.
+static bool open_path_or_stream(Output *output, const char *path, int stream, Error *error) {
+  *output = (Output){.name = strdup(stream < 0 ? path : stream_name(stream)), .streams = true};
   if (!output->name)
     return fail_memory(error);
-  output->fd = above_streams(is_stream ? duplicate(STDOUT_FILENO) : open_destination(output, path));
+  output->fd = above_streams(stream < 0 ? open_destination(output, path) : duplicate(stream));
   if (output->fd >= 0)
     return true;
   error_set_system(error, errno, output->name, "cannot write");
   output_close(output);
   return false;
+}
+
+bool output_open(Output *output, const char *path, Error *error) {
+  return open_path_or_stream(output, path, strcmp(path, "-") == 0 ? STDOUT_FILENO : -1, error);
+}
+
+bool output_open_stream(Output *output, int stream, Error *error) {
+  return open_path_or_stream(output, NULL, stream, error);
 }
 
 static bool write_all(int descriptor, const uint8_t *bytes, size_t size) {
@@ -203,7 +211,7 @@ bool output_make_room(Output *output, size_t size) {
   return !output->failure;
 }
 
-void output_write(Output *output, const void *bytes, size_t size) {
+void output_write_pieces(Output *output, const void *bytes, size_t size) {
   for (size_t done = 0; done < size;) {
     size_t piece = size - done < BUFFER_BYTES ? size - done : BUFFER_BYTES;
     uint8_t *room = output_reserve(output, piece);

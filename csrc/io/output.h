@@ -26,6 +26,8 @@ typedef struct {
 
 // Opens a path, where "-" is standard output. After a failure the output needs no closing.
 bool output_open(Output *output, const char *path, Error *error);
+// Opens STDOUT_FILENO or STDERR_FILENO, in the same way.
+bool output_open_stream(Output *output, int stream, Error *error);
 // Writes to STDOUT_FILENO or STDERR_FILENO at once. It allocates nothing, so it can say that memory ran out.
 bool output_print(int stream, const void *bytes, size_t size, Error *error);
 // Whether the path leads to standard output, so that what is written there would mix with what is printed.
@@ -53,7 +55,18 @@ static inline void output_advance(Output *output, const uint8_t *end) {
 // The number of bytes written so far, which is the offset of the next.
 static inline uint64_t output_size(const Output *output) { return output->flushed + output->buffer.count; }
 
-void output_write(Output *output, const void *bytes, size_t size);
+// The slow path of output_write.
+void output_write_pieces(Output *output, const void *bytes, size_t size);
+
+static inline void output_write(Output *output, const void *bytes, size_t size) {
+  if (!size || output->buffer.capacity - output->buffer.count <= size)
+    output_write_pieces(output, bytes, size);
+  else
+    output_advance(output, mempcpy(output->buffer.items + output->buffer.count, bytes, size));
+}
+
+static inline void output_byte(Output *output, char byte) { output_write(output, &byte, 1); }
+static inline void output_text(Output *output, const char *text) { output_write(output, text, strlen(text)); }
 
 // Prepares for output_patch, and must come before any write. A pipe cannot be patched, so its bytes are then held in
 // memory until the commit.

@@ -26,10 +26,10 @@ static void print_summary(Output *output, const Summary *summary) {
   print_number(output, "Total functions: ", summary->num_functions);
   print_number(output, "\nMaximum function count: ", summary->max_head);
   // Only an instrumentation profile counts internal blocks.
-  print_text(output, "\nMaximum internal block count: 0");
+  output_text(output, "\nMaximum internal block count: 0");
   print_number(output, "\nTotal number of blocks: ", summary->num_counts);
   print_number(output, "\nTotal count: ", summary->total);
-  print_text(output, "\nDetailed summary:\n");
+  output_text(output, "\nDetailed summary:\n");
   for (size_t i = 0; i < summary->cutoff_count; i++) {
     Cutoff entry = summary->cutoffs[i];
     // LLVM computes these percentages in single precision, which shows in the rounding.
@@ -61,7 +61,7 @@ static void print_cells(Output *output, char cells[][CELL_BYTES]) {
   print_spaces(output, column);
   for (size_t i = 0; i < sizeof ENDS / sizeof *ENDS; i++) {
     size_t spaces = count_max(1, count_subtract(ENDS[i], column + strlen(cells[i])));
-    print_text(output, cells[i]);
+    output_text(output, cells[i]);
     print_spaces(output, spaces);
     column += strlen(cells[i]) + spaces;
   }
@@ -91,7 +91,7 @@ static void print_row(ProfileWriter *writer, HotRecord record, uint64_t entry, u
   (void)snprintf(cells[2], CELL_BYTES, "%" PRIu64, entry);
   print_cells(writer->output, cells);
   print_context(writer, record.id);
-  print_text(writer->output, "\n");
+  output_text(writer->output, "\n");
 }
 
 // Prints the table of the records that have a line count of at least `threshold`, with at most `limit` rows unless that
@@ -114,7 +114,7 @@ static void print_hot_records(ProfileWriter *writer, uint64_t threshold, uint64_
   print_format(output, ").\n%" PRIu64 " out of %" PRIu64 " profile counts (%.2f%%) are from hot functions.\n",
                hot_total, total, percent(hot_total, total));
   print_cells(output, (char[][CELL_BYTES]){"Total sample (%)", "Max sample", "Entry sample"});
-  print_text(output, "Function name\n");
+  output_text(output, "Function name\n");
   uint64_t *entries = plain_entries(writer->profile);
   if (writer_check(writer, entries != NULL))
     for (size_t i = 0; i < hot.count && (!limit || i < limit); i++)
@@ -146,11 +146,11 @@ static void print_symbols(ProfileWriter *writer, const Names *names) {
   Profile *profile = writer->profile;
   names_sort(names, &profile->symbols);
   const NameId *symbols = profile->symbols.items;
-  print_text(writer->output, "======== Dump profile symbol list ========\n");
+  output_text(writer->output, "======== Dump profile symbol list ========\n");
   for (size_t i = 0; i < profile->symbols.count; i++)
     if (i == 0 || symbols[i] != symbols[i - 1]) {
       print_name(writer->output, names_get(names, symbols[i])->text);
-      print_text(writer->output, "\n");
+      output_text(writer->output, "\n");
     }
 }
 
@@ -237,7 +237,7 @@ static void print_section(Output *output, SectionHeader section) {
       print_format(output, "%s%s", separator, FLAG_LABELS[i].label);
       separator = ",";
     }
-  print_text(output, "}\n");
+  output_text(output, "}\n");
 }
 
 // Prints extbinary's section table, like --show-sec-info-only. Only the table is read, so it also works for a file

@@ -8,16 +8,12 @@
 
 #include "format/writer.h"
 
-static inline void print_text(Output *output, const char *text) { output_write(output, text, strlen(text)); }
 void print_spaces(Output *output, size_t count);
 // These two print `before`, and then the number, or the site as `3` or `3.1`.
 void print_number(Output *output, const char *before, uint64_t number);
 void print_site(Output *output, const char *before, Site site);
 // Prints like printf, but at most 255 bytes, so the text must not include a name.
 void print_format(Output *output, const char *format, ...) __attribute__((format(printf, 2, 3)));
-// Returns whether a valid UTF-8 character starts at `at`. Sets `*length` to its length in bytes or, if it is invalid,
-// to the length of its valid prefix, which is at least 1.
-bool print_scan_utf8(const uint8_t *at, size_t *length);
 void print_name(Output *output, const char *name);
 // Prints a node's calling context, such as `main:3 @ f`. Unlike in a text profile, no name is quoted.
 void print_context(ProfileWriter *writer, NodeId id);

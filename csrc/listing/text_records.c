@@ -34,14 +34,14 @@ static void start_item(Output *output, size_t indent, Site site) {
 }
 
 static void print_named_count(const RecordPrinter *printer, const Sample *sample) {
-  print_text(printer->output, " ");
+  output_text(printer->output, " ");
   print_name(printer->output, names_get(&printer->writer->profile->names, sample->name)->text);
   print_number(printer->output, ":", sample->count);
 }
 
 static void print_indented(Output *output, size_t indent, const char *text) {
   print_spaces(output, indent);
-  print_text(output, text);
+  output_text(output, text);
 }
 
 // Prints the line count at index `start` of the loaded samples, with its call targets and vtables.
@@ -53,15 +53,15 @@ static void print_line(const RecordPrinter *printer, size_t indent, size_t start
   print_number(printer->output, ": ", line->count);
   for (const Sample *next = line + 1; next < samples->items + samples->count && next->site == line->site; next++) {
     if (next->kind != open && next->kind == SAMPLE_VTABLE) {
-      print_text(printer->output, "\n");
+      output_text(printer->output, "\n");
       start_item(printer->output, indent, line->site);
     }
     if (next->kind != open)
-      print_text(printer->output, next->kind == SAMPLE_TARGET ? ", calls:" : ": vtables:");
+      output_text(printer->output, next->kind == SAMPLE_TARGET ? ", calls:" : ": vtables:");
     open = next->kind;
     print_named_count(printer, next);
   }
-  print_text(printer->output, open == SAMPLE_VTABLE ? " \n" : "\n");
+  output_text(printer->output, open == SAMPLE_VTABLE ? " \n" : "\n");
 }
 
 // Prints a record's checksum, its totals, and the samples that writer_load loaded. No file stores an inlinee's head
@@ -73,12 +73,12 @@ static void print_body(const RecordPrinter *printer, const Node *node, size_t in
     lines += samples->items[i].kind == SAMPLE_LINE;
   if (node->checksum) {
     print_number(printer->output, "CFG checksum ", node->checksum);
-    print_text(printer->output, "\n");
+    output_text(printer->output, "\n");
   }
   print_number(printer->output, "", node->total);
   print_number(printer->output, ", ", indent ? 0 : node->head);
   print_number(printer->output, ", ", lines);
-  print_text(printer->output, " sampled lines\n");
+  output_text(printer->output, " sampled lines\n");
   print_indented(printer->output, indent,
                  lines ? "Samples collected in the function's body {\n"
                        : "No samples collected in the function's body\n");
@@ -101,13 +101,13 @@ static void enter(RecordPrinter *printer, RecordStep step) {
   size_t indent = (size_t)step.depth * INLINEE_INDENT;
   if (step.depth) {
     start_item(printer->output, indent - INLINEE_INDENT, node->site);
-    print_text(printer->output, ": inlined callee: ");
+    output_text(printer->output, ": inlined callee: ");
     print_name(printer->output, node_name(writer->profile, step.node)->text);
   } else {
-    print_text(printer->output, "Function: ");
+    output_text(printer->output, "Function: ");
     print_context(writer, step.node);
   }
-  print_text(printer->output, ": ");
+  output_text(printer->output, ": ");
   writer_load(writer, step.node);
   print_body(printer, node, indent);
   print_inlinees_heading(printer->output, indent, writer->children.count > 0);
@@ -131,13 +131,13 @@ static void print_pending_vtables(RecordPrinter *printer, size_t indent, Site si
       continue;
     if (!open) {
       start_item(printer->output, indent, site);
-      print_text(printer->output, ": vtables:");
+      output_text(printer->output, ": vtables:");
     }
     open = true;
     print_named_count(printer, sample);
   }
   if (open)
-    print_text(printer->output, " \n");
+    output_text(printer->output, " \n");
 }
 
 // Closes a record. If the record is the last inlinee at its call site, as the walk's `next` step shows, the site's
@@ -157,7 +157,7 @@ static void leave(RecordPrinter *printer, RecordStep step, RecordStep next) {
 void text_records_print(ProfileWriter *writer, NodeId record) {
   RecordPrinter printer = {.writer = writer, .output = writer->output};
   if (!record) {
-    print_text(printer.output, "Function: : ");
+    output_text(printer.output, "Function: : ");
     writer->samples.count = 0;
     print_body(&printer, &(Node){0}, 0);
     print_inlinees_heading(printer.output, 0, false);

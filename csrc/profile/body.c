@@ -19,25 +19,6 @@ enum {
   PENDING_DIVISOR = 4,
 };
 
-static char *put_digits(char *at, uint32_t number) {
-  char *end = at + 1;
-  for (uint32_t rest = number; rest >= 10; rest /= 10)
-    end++;
-  for (char *digit = end; digit > at; number /= 10)
-    *--digit = (char)('0' + number % 10);
-  return end;
-}
-
-size_t site_format(Site site, char text[SITE_TEXT_BYTES]) {
-  char *end = put_digits(text, site_line(site));
-  if (site_discriminator(site)) {
-    *end = '.';
-    end = put_digits(end + 1, site_discriminator(site));
-  }
-  *end = '\0';
-  return (size_t)(end - text);
-}
-
 // Returns the end of the strictly ascending run that starts at `at`.
 static const Sample *end_of_run(const Sample *at, const Sample *end) {
   if (at == end)

@@ -22,8 +22,21 @@ static inline Site site_make(uint32_t line, uint32_t discriminator) { return (ui
 static inline uint32_t site_line(Site site) { return (uint32_t)(site >> 32); }
 static inline uint32_t site_discriminator(Site site) { return (uint32_t)site; }
 
-// Writes the site as `3` or `3.1`, followed by a NUL, and returns the length of the text.
-size_t site_format(Site site, char text[SITE_TEXT_BYTES]);
+// Writes the site as `3` or `3.1`, and returns its end.
+static inline uint8_t *put_site(uint8_t *out, Site site) {
+  out = put_number(out, site_line(site));
+  if (!site_discriminator(site))
+    return out;
+  *out = '.';
+  return put_number(out + 1, site_discriminator(site));
+}
+
+// Writes the site as put_site does, followed by a NUL, and returns the length of the text.
+static inline size_t site_format(Site site, char text[SITE_TEXT_BYTES]) {
+  char *end = (char *)put_site((uint8_t *)text, site);
+  *end = '\0';
+  return (size_t)(end - text);
+}
 
 typedef enum { SAMPLE_LINE, SAMPLE_TARGET, SAMPLE_VTABLE } SampleKind;
 

@@ -8,6 +8,9 @@
 
 #include "profile/trie.h"
 
+// Room for this many frames saves most contexts from growing their list.
+enum { USUAL_FRAMES = 64 };
+
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
 bool site_fail(Span text, Error *error) {
@@ -134,21 +137,20 @@ static bool format_quoted(Span name, Text *out) {
 }
 
 bool frame_format_site(Site site, Text *out) {
-  char digits[SITE_TEXT_BYTES];
-  site_format(site, digits);
-  return append(out, ":") && append(out, digits) && append(out, FRAME_SEPARATOR);
+  if (!vec_reserve(out, strlen(":") + SITE_TEXT_BYTES + strlen(FRAME_SEPARATOR)))
+    return false;
+  out->items[out->count++] = ':';
+  out->count += site_format(site, out->items + out->count);
+  return append(out, FRAME_SEPARATOR);
 }
 
-static bool frame_format_caller(Span name, Site site, Text *out) {
-  return (name_needs_quotes(name) ? format_quoted(name, out) : vec_append(out, name.at, span_length(name))) &&
-         frame_format_site(site, out);
-}
-
-// Appends the last frame. A name whose end looks like a site gets `:0`, so that the parser takes that for the site.
-static bool frame_format_last(Span name, Text *out) {
-  if (name_needs_quotes(name))
-    return format_quoted(name, out);
-  return vec_append(out, name.at, span_length(name)) && (!find_site(name, true) || append(out, ":0"));
+// Appends a frame's name. A last name whose end looks like a site gets `:0`, so that the parser takes that for the
+// site.
+static bool frame_format_name(const Name *name, bool is_last, Text *out) {
+  if (!name->is_plain && name_needs_quotes(name_span(name)))
+    return format_quoted(name_span(name), out);
+  return vec_append(out, name->text, name->length) &&
+         (name->is_plain || !is_last || !find_site(name_span(name), true) || append(out, ":0"));
 }
 
 // Makes input safe to quote in an error message: short, and printable ASCII only.
@@ -165,36 +167,45 @@ Excerpt excerpt(Span span) {
   return quoted;
 }
 
-Span context_strip_brackets(const char *text) {
-  Span whole = span_trim(span_of(text));
+static Span without_brackets(Span text) {
+  Span whole = span_trim(text);
   bool bracketed = span_length(whole) >= 2 && *whole.at == '[' && whole.end[-1] == ']';
-  return bracketed ? (Span){whole.at + 1, whole.end - 1} : span_of(text);
+  return bracketed ? (Span){whole.at + 1, whole.end - 1} : text;
 }
 
-// Parses every frame and discards it, to find the first error.
-static bool check_frames(Span rest, Text *buffer, Error *error) {
-  TextFrame frame = {0};
-  for (size_t depth = 1; !frame.is_last; depth++) {
-    Error problem;
-    if (depth > MAX_DEPTH)
-      return fail(error, "a context can have at most %d frames", MAX_DEPTH);
-    if (!frame_take(&rest, &frame, &problem))
-      return fail(error, "frame %zu has a bad site or name: %s", depth, problem.message);
-    if (!name_unquote(&frame.name, buffer))
-      return fail_memory(error);
-    if (span_length(frame.name) > MAX_NAME_BYTES)
-      return fail(error, "frame %zu has a name of over %d bytes", depth, MAX_NAME_BYTES);
-  }
+Span context_strip_brackets(const char *text) { return without_brackets(span_of(text)); }
+
+bool context_open(Span *text, Error *error) {
+  size_t length = span_length(*text);
+  if (memchr(text->at, '\0', length))
+    return fail(error, "a context cannot hold a NUL");
+  if (memchr(text->at, '\n', length) || memchr(text->at, '\r', length))
+    return fail(error, "a context cannot hold a line break");
+  if (span_starts_with(*text, "[") && without_brackets(*text).at == text->at)
+    return fail(error, "the context lacks its closing ']'");
+  *text = without_brackets(*text);
   return true;
 }
 
-bool context_check(const char *text, Error *error) {
-  if (strpbrk(text, "\r\n"))
-    return fail(error, "a context cannot hold a line break");
-  if (*text == '[' && context_strip_brackets(text).at == text)
-    return fail(error, "the context lacks its closing ']'");
+bool context_take_frame(Span *rest, size_t depth, Text *buffer, TextFrame *out, Error *error) {
+  Error problem;
+  if (depth > MAX_DEPTH)
+    return fail(error, "a context can have at most %d frames", MAX_DEPTH);
+  if (!frame_take(rest, out, &problem))
+    return fail(error, "frame %zu has a bad site or name: %s", depth, problem.message);
+  if (!name_unquote(&out->name, buffer))
+    return fail_memory(error);
+  return span_length(out->name) <= MAX_NAME_BYTES ||
+         fail(error, "frame %zu has a name of over %d bytes", depth, MAX_NAME_BYTES);
+}
+
+// Parses every frame and discards it, to find the first error.
+bool context_check(Span text, Error *error) {
   Text buffer = {0};
-  bool ok = check_frames(context_strip_brackets(text), &buffer, error);
+  TextFrame frame = {0};
+  bool ok = context_open(&text, error);
+  for (size_t depth = 1; ok && !frame.is_last; depth++)
+    ok = context_take_frame(&text, depth, &buffer, &frame, error);
   vec_free(&buffer);
   return ok;
 }
@@ -230,36 +241,40 @@ NodeId context_make(Profile *profile, const char *text) {
   return descend(profile, profile, text, &id) ? id : NO_NODE;
 }
 
-bool context_format_call(const Profile *profile, NodeId caller, Site site, const Name *callee, Elision elision,
-                         Text *out) {
-  NodeIds callers = {0};
-  bool ok = true;
-  for (; ok && caller > ROOT && callers.count < elision.max_frames - 1; caller = node_at(profile, caller)->parent)
-    ok = vec_push(&callers, caller);
-  bool is_elided = ok && caller > ROOT;
+bool context_format_frames(const Names *names, const CallerFrames *inside_out, Elision elision, Text *out) {
+  bool is_elided = inside_out->count > elision.max_frames;
+  size_t count = is_elided ? elision.kept_frames : inside_out->count;
   // A `[` at the start of the first name would be read as the context's own bracket, so that context gets brackets.
-  bool bracketed = !is_elided && *(callers.count ? node_name(profile, vec_last(&callers)) : callee)->text == '[';
+  bool bracketed = !is_elided && *names_get(names, vec_last(inside_out).name)->text == '[';
   out->count = 0;
-  ok = ok && (!bracketed || vec_push(out, '['));
-  if (is_elided) {
-    // `callers` runs from the inside out, so this keeps the innermost ones.
-    callers.count = count_min(callers.count, elision.kept_frames - 1);
-    ok = vec_append(out, ELIDED_FRAMES, strlen(ELIDED_FRAMES));
+  bool ok = append(out, is_elided ? ELIDED_FRAMES : bracketed ? "[" : "");
+  while (ok && count--) {
+    CallerFrame frame = inside_out->items[count];
+    ok = frame_format_name(names_get(names, frame.name), !count, out) && (!count || frame_format_site(frame.site, out));
   }
-  while (ok && callers.count) {
-    const Name *name = node_name(profile, vec_pop(&callers));
-    ok = frame_format_caller(name_span(name), callers.count ? node_at(profile, vec_last(&callers))->site : site, out);
-  }
-  vec_free(&callers);
-  if (!ok || !frame_format_last(name_span(callee), out) || (bracketed && !vec_push(out, ']')) || !vec_reserve(out, 1))
+  if (!ok || (bracketed && !vec_push(out, ']')) || !vec_reserve(out, 1))
     return false;
   out->items[out->count] = '\0';
   return true;
 }
 
+bool context_format_call(const Profile *profile, NodeId caller, Site site, NameId callee, Elision elision, Text *out) {
+  CallerFrames frames = {0};
+  bool ok = vec_reserve(&frames, USUAL_FRAMES) && vec_push(&frames, (CallerFrame){.name = callee});
+  while (ok && caller > ROOT && frames.count <= elision.max_frames) {
+    const Node *node = node_at(profile, caller);
+    ok = vec_push(&frames, (CallerFrame){site, node->name});
+    caller = node->parent;
+    site = node->site;
+  }
+  ok = ok && context_format_frames(&profile->names, &frames, elision, out);
+  vec_free(&frames);
+  return ok;
+}
+
 bool context_format(const Profile *profile, NodeId id, Elision elision, Text *out) {
   const Node *node = node_at(profile, id);
-  return context_format_call(profile, node->parent, node->site, node_name(profile, id), elision, out);
+  return context_format_call(profile, node->parent, node->site, node->name, elision, out);
 }
 
 static bool same_caller(CallerFrame a, CallerFrame b) { return a.site == b.site && a.name == b.name; }

@@ -80,7 +80,11 @@ typedef struct {
 Excerpt excerpt(Span span);
 
 // Checks the text of a context that a script gave. Square brackets around it, as in a text profile, are optional.
-bool context_check(const char *text, Error *error);
+bool context_check(Span text, Error *error);
+// These are the two steps of context_check, for a caller that wants the frames. The first checks the text as a whole,
+// and drops its brackets. The second takes frame number `depth`, and decodes a quoted name into `buffer`.
+bool context_open(Span *text, Error *error);
+bool context_take_frame(Span *rest, size_t depth, Text *buffer, TextFrame *out, Error *error);
 
 // The next three functions take text that context_check accepted.
 
@@ -107,8 +111,7 @@ static const Elision ELIDED_IN_IMPORTS = {64, 64}, ELIDED_IN_DIFF = {128, 2};
 
 // Replaces `out` with the text of the context in which `caller` calls `callee` at `site`. That context need not be a
 // node. A `caller` of ROOT gives the bare name. The text is followed by a NUL, which `out->count` leaves out.
-bool context_format_call(const Profile *profile, NodeId caller, Site site, const Name *callee, Elision elision,
-                         Text *out);
+bool context_format_call(const Profile *profile, NodeId caller, Site site, NameId callee, Elision elision, Text *out);
 // Replaces `out` with the text of a node's context, in the same way.
 bool context_format(const Profile *profile, NodeId id, Elision elision, Text *out);
 
@@ -120,6 +123,10 @@ typedef struct {
 
 // The callers of a context, outermost first. The context's own function, the leaf, is not among them.
 typedef VEC(CallerFrame) CallerFrames;
+
+// Replaces `out` with the text of a context, as context_format does. The frames start with the leaf, and may stop once
+// there are more than `elision.max_frames`.
+bool context_format_frames(const Names *names, const CallerFrames *inside_out, Elision elision, Text *out);
 
 // How context_shorten shortens a list of callers.
 typedef struct {

@@ -14,6 +14,11 @@ static bool parse_guid(const char *text, size_t length, uint64_t *guid) {
   return length >= MIN_GUID_DIGITS && text[0] != '0' && take_number(&rest, guid) && rest.at == rest.end;
 }
 
+uint64_t name_guid(Span name) {
+  uint64_t guid;
+  return parse_guid(name.at, span_length(name), &guid) ? guid : guid_of(name.at, span_length(name));
+}
+
 static NameId find_text(const Names *names, const char *text, size_t length, uint64_t hash) {
   for (IndexProbe probe = index_probe(&names->by_text, hash); index_next(&probe);) {
     const Name *name = names_get(names, probe.id);
@@ -32,10 +37,14 @@ NameId names_find_guid(const Names *names, uint64_t guid) {
 
 NameId names_find(const Names *names, const char *text, size_t length) {
   NameId id = find_text(names, text, length, hash_bytes(text, length));
-  if (id)
-    return id;
-  uint64_t guid;
-  return names_find_guid(names, parse_guid(text, length, &guid) ? guid : guid_of(text, length));
+  return id ? id : names_find_guid(names, name_guid((Span){text, text + length}));
+}
+
+// Gives an entry its own copy of its text.
+static bool own_text(Names *names, Name *name) {
+  name->text = arena_copy(&names->arena, name->text, name->length);
+  name->is_plain = name->text && name->length && !strpbrk(name->text, " \t\r\n@:");
+  return name->text;
 }
 
 static NameId add_entry(Names *names, Name name) {
@@ -43,8 +52,7 @@ static NameId add_entry(Names *names, Name name) {
   if (!names->entries.count && !vec_push(&names->entries, (Name){.text = ""}))
     return NO_NAME;
   NameId id = (NameId)names->entries.count;
-  name.text = arena_copy(&names->arena, name.text, name.length);
-  bool added = name.text && id < UINT32_MAX && vec_push(&names->entries, name) &&
+  bool added = own_text(names, &name) && id < UINT32_MAX && vec_push(&names->entries, name) &&
                index_add(&names->by_guid, hash_pair(name.guid, 0), id);
   return added ? id : NO_NAME;
 }
@@ -62,8 +70,7 @@ NameId names_intern_guid(Names *names, uint64_t guid) {
 static NameId add_text(Names *names, Name name, uint64_t hash) {
   NameId id = names_find_guid(names, name.guid);
   if (id && names_get(names, id)->hashed) {
-    name.text = arena_copy(&names->arena, name.text, name.length);
-    if (!name.text)
+    if (!own_text(names, &name))
       return NO_NAME;
     names->entries.items[id] = name;
   } else {

@@ -26,10 +26,14 @@ typedef struct {
   const char *text; // NUL-terminated, and never moved. While `hashed` is set, it is the GUID in decimal.
   uint64_t guid;
   uint32_t length;
-  bool hashed; // Only the GUID is known.
+  bool hashed;   // Only the GUID is known.
+  bool is_plain; // The text has no blank, line break, `@` or `:`, so a context can hold it as it is.
 } Name;
 
 static inline Span name_span(const Name *name) { return (Span){name->text, name->text + name->length}; }
+
+// Returns the GUID that a name stands for: its MD5, unless the text is a GUID in decimal.
+uint64_t name_guid(Span name);
 
 // Hashes a name's text into a key for a Map, which allows no key of 0.
 static inline uint64_t name_key(Span name) { return hash_bytes(name.at, span_length(name)) | 1; }

@@ -4,8 +4,6 @@
 // contexts as examples, and the groups are sorted by count.
 #include "trace/groups.h"
 
-#include "query/rank.h"
-
 // Whether the frame's site matches the call of `callee`, which is NULL for the innermost frame.
 static bool calls_at(const FramePattern *frame, const Node *callee) {
   if (!frame->site[0])
@@ -78,75 +76,89 @@ static CallGroup group_of(const Trace *trace, NodeId id) {
 }
 
 // Counts a context, and inserts it among the group's hottest if it is hot enough.
-static void add_member(CallGroup *group, GroupMember member, const uint64_t *entries) {
-  if (!group->decision)
-    group->count = count_sum(group->count, entries[member.id]);
+static void add_member(GroupMembers *group, NodeId id, const uint64_t *entries) {
   size_t at = count_min(group->contexts++, HOTTEST_MEMBERS);
-  for (; at && entries[group->hottest[at - 1].id] < entries[member.id]; at--)
+  for (; at && entries[group->hottest[at - 1]] < entries[id]; at--)
     if (at < HOTTEST_MEMBERS)
       group->hottest[at] = group->hottest[at - 1];
   if (at < HOTTEST_MEMBERS)
-    group->hottest[at] = member;
+    group->hottest[at] = id;
 }
 
-// Describes a child of `caller`, with the nearest call above it that was not inlined.
-static GroupMember member_below(const Trace *trace, GroupMember caller, NodeId id) {
+// Returns the nearest call that was not inlined, among `caller` and the calls above it.
+static NodeId cut_at(const Trace *trace, const InputTree *input, const NodeId *cuts, NodeId caller) {
   // A caller at depth 1 is an outermost function, and no call. `call_fate` is used because a gap counts as inlined if
   // it was merged into a call that was then inlined.
-  bool is_cut = caller.depth > 1 && !fate_is_marked(trace->nodes[caller.id].call_fate);
-  return (GroupMember){id, is_cut ? caller.id : caller.cut, caller.depth + 1, is_cut ? caller.depth : caller.cut_depth};
+  return input->depths[caller] > 1 && !fate_is_marked(trace->nodes[caller].call_fate) ? caller : cuts[caller];
+}
+
+// Adds the context at `position` in context order to its group. `by_decider` starts each decider's chain of groups.
+static bool add_context(const Trace *trace, const InputTree *input, const uint64_t *entries, uint32_t position,
+                        uint32_t *by_decider, CallGroups *out) {
+  NodeId id = input->order.items[position];
+  CallGroup wanted = group_of(trace, id);
+  uint32_t *chain = &by_decider[trace->nodes[id].decider], found = *chain;
+  while (found && group_of(trace, out->groups.items[found - 1].hottest[0]).fate != wanted.fate)
+    found = out->groups.items[found - 1].next;
+  if (!found) {
+    if (!vec_push(&out->groups, (GroupMembers){.count = wanted.count, .first = position, .next = *chain}))
+      return false;
+    found = *chain = (uint32_t)out->groups.count;
+  }
+  GroupMembers *group = &out->groups.items[found - 1];
+  if (!group_of(trace, input->order.items[group->first]).decision)
+    group->count = count_sum(group->count, entries[id]);
+  add_member(group, id, entries);
+  out->ranks[id] = found;
+  return true;
 }
 
 static int compare_groups(const void *left, const void *right) {
-  const CallGroup *a = left, *b = right;
+  const GroupMembers *a = left, *b = right;
   return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->first, b->first);
 }
 
 // Sorts the groups, and updates `ranks` to their new positions.
-static bool rank_groups(CallGroups *calls, size_t node_count) {
+static bool rank_groups(CallGroups *calls, const InputTree *input) {
+  vec_sort(&calls->groups, compare_groups);
   uint32_t *moved_to = new_array(uint32_t, calls->groups.count + 1);
   if (!moved_to)
     return false;
-  vec_sort(&calls->groups, compare_groups);
   for (uint32_t i = 0; i < calls->groups.count; i++)
-    moved_to[calls->groups.items[i].first] = i + 1;
-  for (NodeId id = 0; id < node_count; id++)
-    calls->ranks[id] = moved_to[calls->ranks[id]];
+    moved_to[calls->ranks[input->order.items[calls->groups.items[i].first]]] = i + 1;
+  for (size_t i = 0; i < input->order.count; i++)
+    calls->ranks[input->order.items[i]] = moved_to[calls->ranks[input->order.items[i]]];
   free(moved_to);
   return true;
 }
 
-bool call_groups_build(const Trace *trace, const Profile *input, const uint64_t *entries,
+bool call_groups_build(const Trace *trace, const InputTree *input, const uint64_t *entries,
                        const ContextSelection *selection, CallGroups *out) {
-  Ranking all = {0};
-  VEC(GroupMember) path = {0}; // From the root to the current context.
-  Map positions = {0};         // By fate and decider: the group's position in `out`, from 1.
+  uint32_t *by_decider = new_array(uint32_t, trace->node_count);
   out->ranks = new_array(uint32_t, trace->node_count);
-  bool ok = out->ranks && rank_all(input, &all) && vec_push(&path, (GroupMember){.id = ROOT});
-  for (uint32_t i = 0; ok && i < all.count; i++) {
-    NodeId id = all.items[i].id;
-    path.count = all.items[i].depth;
-    GroupMember member = member_below(trace, vec_last(&path), id);
-    ok = vec_push(&path, member) && map_reserve(&positions, 1) && vec_reserve(&out->groups, 1);
-    if (!ok || (selection->nodes && !selection->nodes[id]))
-      continue;
-    CallGroup group = group_of(trace, id);
-    uint64_t *position = map_claim(&positions, map_key(group.fate, trace->nodes[id].decider));
-    if (!*position) {
-      *position = group.first = (uint32_t)out->groups.count + 1;
-      out->groups.items[out->groups.count++] = group;
-    }
-    out->ranks[id] = (uint32_t)*position;
-    add_member(&out->groups.items[*position - 1], member, entries);
+  out->cuts = new_array(NodeId, trace->node_count);
+  bool ok = by_decider && out->ranks && out->cuts;
+  for (uint32_t i = 0; ok && i < input->order.count; i++) {
+    NodeId id = input->order.items[i];
+    out->cuts[id] = cut_at(trace, input, out->cuts, input->contexts[id].parent);
+    ok = (selection->nodes && !selection->nodes[id]) || add_context(trace, input, entries, i, by_decider, out);
   }
-  vec_free(&all);
-  vec_free(&path);
-  map_free(&positions);
-  return ok && rank_groups(out, trace->node_count);
+  free(by_decider);
+  return ok && rank_groups(out, input);
+}
+
+CallGroup call_groups_get(const CallGroups *calls, const Trace *trace, const InputTree *input, size_t index) {
+  const GroupMembers *members = &calls->groups.items[index];
+  CallGroup group = group_of(trace, input->order.items[members->first]);
+  group.count = members->count;
+  group.contexts = members->contexts;
+  memcpy(group.hottest, members->hottest, sizeof group.hottest);
+  return group;
 }
 
 void call_groups_free(CallGroups *calls) {
   vec_free(&calls->groups);
   free(calls->ranks);
+  free(calls->cuts);
   *calls = (CallGroups){0};
 }

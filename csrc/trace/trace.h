@@ -1,7 +1,7 @@
 // Records what one pre-inliner run did with each context of its input, for `--explain`, the report and `compare`. That
-// result is the context's fate (inline/engine.h). A run moves and merges contexts, so `input` must be a copy of the
-// profile from before the run, with the same NodeIds. The policy is the Lua script that decides each call, and a call
-// is offered when the policy is asked about it. A function declared here returns false only when memory runs out.
+// result is the context's fate (inline/engine.h). A run moves and merges contexts, so `input` must show the
+// profile as it was before the run, with the same NodeIds. The policy is the Lua script that decides each call, and a
+// call is offered when the policy is asked about it. A function declared here returns false only when memory runs out.
 #ifndef PREINLINE_TRACE_TRACE_H
 #define PREINLINE_TRACE_TRACE_H
 
@@ -13,6 +13,7 @@ typedef struct {
   double size;
   NodeId node;
   NameId root;
+  uint64_t kept_at : 48; // The offset of the whole call in `Trace.kept_calls`, if it was kept.
   uint8_t size_from;
   bool gap;
 } TracedDecision;
@@ -32,13 +33,15 @@ typedef struct {
   TracedNode *nodes; // By NodeId.
   size_t node_count;
   VEC(TracedDecision) decisions; // In the order in which the policy was asked.
+  Bytes kept_calls;              // Whole calls, packed.
 } Trace;
 
 bool trace_open(Trace *trace, const Profile *input);
-// Records that the policy is asked about a call.
-bool trace_add(Trace *trace, const InlineCandidate *call);
+// Records that the policy is asked about a call. If `keeps_call` is set, trace_kept_call can return all of it.
+bool trace_add(Trace *trace, const InlineCandidate *call, bool keeps_call);
+InlineCandidate trace_kept_call(const Trace *trace, uint32_t number);
 // Copies the fates from a finished run, which the trace can then outlive.
-void trace_finish(Trace *trace, const Profile *input, const Engine *engine);
+void trace_finish(Trace *trace, const Engine *engine);
 void trace_free(Trace *trace);
 
 // Whether a fate results from asking the policy.

@@ -33,6 +33,12 @@ size_t evidence_seek(const EvidenceTable *evidence, uint32_t group, Site site);
 // A call is inlined if any copy inlines it. It is gone if the binary has the caller's code, but neither an inlinee nor
 // a call at the site.
 typedef enum { OUTCOME_UNKNOWN, OUTCOME_INLINED, OUTCOME_CALL, OUTCOME_GONE } OutcomeKind;
+enum { OUTCOME_KINDS = OUTCOME_GONE + 1 };
+
+// The name by which logs and scripts know an outcome.
+static inline const char *outcome_name(OutcomeKind kind) {
+  return (const char *const[]){"unknown", "inlined", "call", "gone"}[kind];
+}
 
 typedef struct {
   OutcomeKind kind;

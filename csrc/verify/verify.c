@@ -132,36 +132,14 @@ static bool list_stale_functions(const RebuiltCode *rebuilt, const NodeIds *ids,
   return ok;
 }
 
-// Finds the outcome of the last call of each context in `questions`, whose names are matched by GUID.
-static bool answer_questions(const CallOutcomes *outcomes, const Profile *questions, Verdict *out) {
-  const RebuiltCode *rebuilt = outcomes->rebuilt;
-  CodeOwner *owners = new_array(CodeOwner, questions->nodes.count);
-  out->answers = new_array(CallOutcome, questions->nodes.count);
-  bool ok = owners && out->answers;
-  for (NodeId id = trie_next(questions, ROOT, ROOT); ok && id; id = trie_next(questions, id, ROOT)) {
-    const Node *node = node_at(questions, id);
-    uint64_t guid = node_name(questions, id)->guid;
-    NameId name = names_find_guid(&rebuilt->profile->names, guid);
-    CatalogId function = name ? rebuilt->function_of[name] : catalog_find(rebuilt->catalog, guid);
-    out->answers[id] = outcomes_of_call(outcomes, owners[node->parent], node->site, function);
-    owners[id] = outcomes_enter(outcomes, owners[node->parent], node->site, function);
-  }
-  free(owners);
-  return ok;
-}
-
-static bool judge(RebuiltCode *rebuilt, const Profile *questions, Verdict *out) {
-  CallOutcomes outcomes = {0};
+static bool judge(RebuiltCode *rebuilt, CallOutcomes *outcomes, Verdict *out) {
   LocatedNodes nodes = {0};
   out->inlines_nothing = !rebuilt->has_inlinees;
-  bool ok = stale_match_run(rebuilt) && unlocated_calls_assign(rebuilt) && outcomes_gather(&outcomes, rebuilt) &&
-            locate_nodes(&outcomes, &nodes) &&
-            marks_judge(&outcomes, &nodes, out->absences.is_elsewhere, &out->marks) &&
-            find_inlined_anyway(&outcomes, &nodes, out) && list_stale_functions(rebuilt, &nodes.order, out) &&
-            (!questions || answer_questions(&outcomes, questions, out));
+  bool ok = stale_match_run(rebuilt) && unlocated_calls_assign(rebuilt) && outcomes_gather(outcomes, rebuilt) &&
+            locate_nodes(outcomes, &nodes) && marks_judge(outcomes, &nodes, out->absences.is_elsewhere, &out->marks) &&
+            find_inlined_anyway(outcomes, &nodes, out) && list_stale_functions(rebuilt, &nodes.order, out);
   vec_free(&nodes.order);
   free(nodes.owners);
-  outcomes_free(&outcomes);
   return ok;
 }
 
@@ -210,22 +188,26 @@ static bool check_binaries(const RebuiltCode *rebuilt, Error *error) {
   return is_any_checked || check_evidence(catalog, 0, rebuilt->profile, error);
 }
 
-bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error) {
+bool verify_profile(Binaries binaries, Profile *profile, BuildReading *reading, Verdict *out, Error *error) {
   *out = (Verdict){.placements = new_array(CodePlacement, binaries.count)};
   if (!out->placements)
     return fail_memory(error);
-  BinaryMatch match;
-  RebuiltCode rebuilt = {0};
-  bool ok = match_build(&match, binaries, profile, true, error) && rebuilt_open(&rebuilt, &match, profile, error) &&
-            check_binaries(&rebuilt, error) && (absences_explain(&rebuilt, &out->absences) || fail_memory(error));
+  BinaryMatch *match = &reading->match;
+  RebuiltCode *rebuilt = &reading->rebuilt;
+  bool ok = match_build(match, binaries, profile, true, error) && rebuilt_open(rebuilt, match, profile, error) &&
+            check_binaries(rebuilt, error) && (absences_explain(rebuilt, &out->absences) || fail_memory(error));
   // A binary that lacks most of the profile's functions is taken for another program, unless their absence has a
   // reason.
-  ok = ok && (mismatch_check(&match, profile, error) || (out->absences.are_explained && !error->out_of_memory));
-  ok = ok && rebuilt_read(&rebuilt, error) && (judge(&rebuilt, questions, out) || fail_memory(error)) &&
-       placement_inspect(&rebuilt, out->placements, error);
-  rebuilt_free(&rebuilt);
-  match_free(&match);
-  return ok;
+  ok = ok && (mismatch_check(match, profile, error) || (out->absences.are_explained && !error->out_of_memory));
+  return ok && rebuilt_read(rebuilt, error) && (judge(rebuilt, &reading->outcomes, out) || fail_memory(error)) &&
+         placement_inspect(rebuilt, out->placements, error);
+}
+
+void build_reading_free(BuildReading *reading) {
+  outcomes_free(&reading->outcomes);
+  rebuilt_free(&reading->rebuilt);
+  match_free(&reading->match);
+  *reading = (BuildReading){0};
 }
 
 void verdict_free(Verdict *verdict) {
@@ -236,6 +218,5 @@ void verdict_free(Verdict *verdict) {
   vec_free(&verdict->stale);
   free(verdict->absences.is_elsewhere);
   free(verdict->placements);
-  free(verdict->answers);
   *verdict = (Verdict){0};
 }

@@ -37,13 +37,20 @@ typedef struct {
   Absences absences;
   CodePlacement *placements; // By binary.
   bool inlines_nothing;      // The binaries have no inlined code at all, as after -O0 or -fno-inline.
-  CallOutcome *answers;      // By NodeId in the `questions` given to verify_profile.
 } Verdict;
 
-// Fills `out`, which must be freed even after a failure. Also fills in the names of which the profile has only MD5
-// hashes, and adds notes to the profile about mismatches. `questions`, which may be NULL, is a trie of further
-// contexts, such as those of a decision log. `out->answers` tells what became of the last call in each.
-bool verify_profile(Binaries binaries, Profile *profile, const Profile *questions, Verdict *out, Error *error);
+// What was read from the binaries. It can answer further questions (questions.h), for as long as the binaries are open
+// and the profile is unchanged.
+typedef struct {
+  BinaryMatch match;
+  RebuiltCode rebuilt;
+  CallOutcomes outcomes;
+} BuildReading;
+
+// Fills a zeroed `reading` and `out`, which must both be freed even after a failure. Also fills in the names of which
+// the profile has only MD5 hashes, and adds notes to the profile about mismatches.
+bool verify_profile(Binaries binaries, Profile *profile, BuildReading *reading, Verdict *out, Error *error);
+void build_reading_free(BuildReading *reading);
 void verdict_free(Verdict *verdict);
 
 #endif

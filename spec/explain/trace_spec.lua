@@ -159,7 +159,7 @@ describe("contexts grouped into calls", function()
     end
     local found = {}
     for _, call in ipairs(calls_of(input, { budget = one_line_more, should_inline = always })) do
-      found[call.hottest[1].node:context()] = { call.fate, call.root, call.size }
+      found[call.hottest.node:context()] = { call.fate, call.root, call.size }
     end
     assert.same({
       ["main"] = { "base" },
@@ -189,7 +189,7 @@ describe("contexts grouped into calls", function()
       for _, call in ipairs(calls_of(input, policy)) do
         if call.fate == "budget" then
           blamed = blamed + 1
-          assert((spent[call.root] or 0) >= left[call.root], ("seed %d: %s"):format(seed, call.hottest[1].node))
+          assert((spent[call.root] or 0) >= left[call.root], ("seed %d: %s"):format(seed, call.hottest.node))
         end
       end
     end

@@ -6,23 +6,14 @@ local function which(program)
 end
 
 describe("a library that is too old", function()
-  for name, case in pairs({
-    argparse = { 'return { version = "0.6.0" }', "needs 0.7 or later, not 0.6;" },
-    dkjson = { 'return { version = "dkjson 2.4" }', "needs 2.5 or later, not 2.4;" },
-  }) do
-    it("is named at the start: " .. name, function()
-      local scratch <close> = support.scratch()
-      scratch:write(name .. ".lua", case[1])
-      local result = support.shell(("LUA_PATH_5_4='%s/?.lua;;' %s show --help"):format(scratch.folder, support.command))
-      assert.equal(1, result.status)
-      assert.matches(
-        ("error: the Lua module %s is too old: preinline %s"):format(name, case[2]),
-        result.stderr,
-        1,
-        true
-      )
-    end)
-  end
+  it("is named at the start", function()
+    local scratch <close> = support.scratch()
+    scratch:write("argparse.lua", 'return { version = "0.6.0" }')
+    local result = support.shell(("LUA_PATH_5_4='%s/?.lua;;' %s show --help"):format(scratch.folder, support.command))
+    assert.equal(1, result.status)
+    local message = "error: the Lua module argparse is too old: preinline needs 0.7 or later, not 0.6;"
+    assert.matches(message, result.stderr, 1, true)
+  end)
 
   it("is named by the build, before any other error #slow", function()
     local scratch <close> = support.scratch()

@@ -71,7 +71,7 @@ describe("preinline.read_verdict", function()
       [REPORT:gsub("main:2 @ warm:2 @ ", "")] = "entry 1 of 'refused' lacks a call's context",
       [REPORT:gsub(".", "%0\0")] = "UTF%-16",
       ["[]"] = "no list 'refused'",
-      [""] = "no valid JSON value",
+      [""] = "expected a JSON value, at line 1",
     }) do
       local earlier, problem = preinline.read_verdict(scratch:write("bad.json", content))
       assert.is_nil(earlier)

@@ -5,6 +5,7 @@
 #include "binding/common/handles.h"
 
 #include "profile/summary.h"
+#include "symbol/demangle.h"
 
 // Roughly the bytes that a node's packed samples and its slot in the index of children take, beyond the Node itself.
 enum { EXTRA_BYTES_PER_NODE = 80 };
@@ -115,6 +116,14 @@ void set_name(lua_State *L, const char *key, const Profile *profile, NameId name
   lua_setfield(L, -2, key);
 }
 
+void push_demangled(lua_State *L, int index) {
+  DemangledName demangled;
+  if (demangle(check_bytes(L, index), &demangled))
+    lua_pushlstring(L, demangled.text, demangled.length);
+  else
+    lua_pushvalue(L, index);
+}
+
 // Pushes a list of names without adjacent duplicates. Each push can run a finalizer, so the profile is fetched anew.
 void push_name_list(lua_State *L, int profile_index, const NameIds *names) {
   lua_newtable(L);
@@ -162,11 +171,6 @@ void push_context(lua_State *L, const Profile *profile, NodeId id, Elision elisi
   Text *text = shared_text(L);
   check_memory(L, context_format(profile, id, elision, text));
   lua_pushlstring(L, text->items, text->count);
-}
-
-bool context_is_valid(Span text, Error *error) {
-  return strlen(text.at) == span_length(text) ? context_check(text.at, error)
-                                              : fail(error, "a context cannot hold a NUL");
 }
 
 uint64_t check_millionths(lua_State *L, int index) {

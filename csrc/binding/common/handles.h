@@ -69,6 +69,8 @@ NodeRef check_node(lua_State *L, int index);
 // Push a function's name, or set a field of the table on top of the stack to it.
 void push_name(lua_State *L, const Profile *profile, NameId name);
 void set_name(lua_State *L, const char *key, const Profile *profile, NameId name);
+// Pushes the demangled form of the string at `index`, or that string if it is not mangled.
+void push_demangled(lua_State *L, int index);
 // Pushes a list of names of the profile at the absolute `profile_index`. Adjacent duplicates are dropped.
 void push_name_list(lua_State *L, int profile_index, const NameIds *names);
 // Reads a function's name. Raises if it is empty or too long, or holds a NUL or a line break.
@@ -81,8 +83,6 @@ void push_site(lua_State *L, Site site);
 Site check_site(lua_State *L, int index);
 // Pushes a node's calling context, as in "main:3 @ leaf".
 void push_context(lua_State *L, const Profile *profile, NodeId id, Elision elision);
-// Checks that a Lua string is the text of a context. Returns false, and fills `error`, if it is not.
-bool context_is_valid(Span text, Error *error);
 // Reads a percentile in parts per million, which is the unit of the cutoffs in LLVM's profile summary.
 uint64_t check_millionths(lua_State *L, int index);
 

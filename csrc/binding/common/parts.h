@@ -7,6 +7,7 @@
 #include <lua.h>
 
 // In binding/system/.
+void bind_json(lua_State *L);
 void bind_subprocess(lua_State *L);
 
 // In binding/profile/.
@@ -21,7 +22,9 @@ void bind_node_edit(lua_State *L);
 // In binding/ itself.
 void bind_generator(lua_State *L);
 void bind_engine(lua_State *L);
+void bind_decision_log(lua_State *L);
 void bind_trace(lua_State *L);
+void bind_explanations(lua_State *L);
 void bind_verify(lua_State *L);
 void bind_imports(lua_State *L);
 

@@ -3,7 +3,6 @@
 // core's rules, so that the Lua layer needs no copy of its own. lua/preinline/meta/names.lua describes each.
 #include "binding/common/handles.h"
 #include "binding/common/parts.h"
-#include "symbol/demangle.h"
 
 // core.guid(name) -> decimal string
 static int l_guid(lua_State *L) {
@@ -13,13 +12,8 @@ static int l_guid(lua_State *L) {
 }
 
 // core.demangle(name) -> demangled name, or the same name if it is not mangled
-// If nothing is pushed, the argument itself is on top of the stack, and is returned.
 static int l_demangle(lua_State *L) {
-  Span name = check_bytes(L, 1);
-  lua_settop(L, 1);
-  DemangledName demangled;
-  if (demangle(name, &demangled))
-    lua_pushlstring(L, demangled.text, demangled.length);
+  push_demangled(L, 1);
   return 1;
 }
 
@@ -41,7 +35,7 @@ static int l_elided_context(lua_State *L) {
 static int l_frames(lua_State *L) {
   Span context = check_bytes(L, 1);
   Error error;
-  if (!context_is_valid(context, &error))
+  if (!context_check(context, &error))
     return return_failure(L, &error);
   Text *unquoted = &push_scratch(L)->text;
   lua_newtable(L);

@@ -13,7 +13,7 @@
 static const char *check_context(lua_State *L, int index) {
   const char *text = check_text(L, index);
   Error error;
-  if (!context_check(text, &error)) {
+  if (!context_check(span_of(text), &error)) {
     check_memory(L, !error.out_of_memory);
     luaL_argerror(L, index, error.message);
   }

@@ -13,7 +13,6 @@
 #include "binding/common/scratch.h"
 #include "perf/recording.h"
 
-#define OUTPUT_TYPE "preinline.Output"
 // The registry key of the table from a path to the output that core.hold_output made for it.
 #define HOLDERS_KEY "preinline.held_outputs"
 
@@ -124,13 +123,18 @@ static int l_write_file(lua_State *L) {
   return return_status(L, ok, &error);
 }
 
+static int check_stream(lua_State *L, int index) {
+  return luaL_checkoption(L, index, NULL, (const char *const[]){"output", "error", NULL}) ? STDERR_FILENO
+                                                                                          : STDOUT_FILENO;
+}
+
 // core.write_stream("output" | "error", text) -> true | nil, message
 static int l_write_stream(lua_State *L) {
-  bool is_error = luaL_checkoption(L, 1, NULL, (const char *const[]){"output", "error", NULL});
+  int stream = check_stream(L, 1);
   Span text = check_bytes(L, 2);
   Error error;
-  int stream = is_error ? STDERR_FILENO : STDOUT_FILENO;
-  bool ok = (is_error || flush_prints(&error)) && output_print(stream, text.at, span_length(text), &error);
+  bool ok =
+      (stream == STDERR_FILENO || flush_prints(&error)) && output_print(stream, text.at, span_length(text), &error);
   return return_status(L, ok, &error);
 }
 
@@ -147,18 +151,30 @@ static int l_open_output(lua_State *L) {
   return box->is_open ? 1 : return_failure(L, &error);
 }
 
-static OutputBox *check_output(lua_State *L) {
-  OutputBox *box = luaL_checkudata(L, 1, OUTPUT_TYPE);
-  luaL_argcheck(L, box->is_open, 1, "the output is closed");
+// core.open_stream("output" | "error") -> output | nil, message
+static int l_open_stream(lua_State *L) {
+  int stream = check_stream(L, 1);
+  OutputBox *box = push_object(L, OUTPUT_TYPE, sizeof *box, 0);
+  Error error;
+  box->is_open = (stream == STDERR_FILENO || flush_prints(&error)) && output_open_stream(&box->output, stream, &error);
+  return box->is_open ? 1 : return_failure(L, &error);
+}
+
+static OutputBox *check_output_box(lua_State *L, int index) {
+  OutputBox *box = luaL_checkudata(L, index, OUTPUT_TYPE);
+  luaL_argcheck(L, box->is_open, index, "the output is closed");
   return box;
 }
 
+// If a finalizer closes the output later, what is then written collects in memory, and is discarded.
+Output *check_output(lua_State *L, int index) { return &check_output_box(L, index)->output; }
+
 // output:write(...) -> output
 static int l_output_write(lua_State *L) {
-  check_output(L);
+  Output *output = check_output(L, 1);
   for (int i = 2; i <= lua_gettop(L); i++) {
-    Span text = check_bytes(L, i); // Converting a number allocates, so the output is checked again.
-    output_write(&check_output(L)->output, text.at, span_length(text));
+    Span text = check_bytes(L, i);
+    output_write(output, text.at, span_length(text));
   }
   lua_settop(L, 1);
   return 1;
@@ -174,7 +190,7 @@ static int l_output_close(lua_State *L) {
 
 // output:commit() -> true | nil, message
 static int l_output_commit(lua_State *L) {
-  OutputBox *box = check_output(L);
+  OutputBox *box = check_output_box(L, 1);
   Error error;
   bool ok = commit_or_hold(&box->output, box->holder, &error);
   l_output_close(L);
@@ -185,6 +201,7 @@ void bind_streams(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {
       {"open_input", l_open_input},
       {"open_output", l_open_output},
+      {"open_stream", l_open_stream},
       {"hold_output", l_hold_output},
       {"write_file", l_write_file},
       {"write_stream", l_write_stream},

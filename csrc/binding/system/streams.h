@@ -9,11 +9,14 @@
 #include "io/output.h"
 
 #define INPUT_TYPE "preinline.Input"
+#define OUTPUT_TYPE "preinline.Output"
 
 // Moves the input out of the userdata at `index`. The caller must close the input, whose `name` lasts as long as the
 // userdata.
 Input take_input(lua_State *L, int index);
 
+// Returns the output in the userdata at `index`, and raises if it is closed.
+Output *check_output(lua_State *L, int index);
 // Acts as output_open. If the path is standard output, it first flushes what a script has printed, to keep the order.
 bool open_output_in_order(Output *output, const char *path, Error *error);
 // Pushes an output that collects its bytes in memory, and that is freed when the running C function returns.

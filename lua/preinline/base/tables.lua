@@ -17,6 +17,14 @@ function tables.extend(...)
   return all
 end
 
+---Returns a new table with the items of a list, which may be one whose items are made on demand.
+---@generic T
+---@param list T[]
+---@return T[]
+function tables.copy_list(list)
+  return table.move(list, 1, #list, 1, {})
+end
+
 ---Adds the items of `more` to the end of `list`.
 ---@param list any[]
 ---@param more any[]
@@ -29,7 +37,7 @@ end
 ---@return number median
 ---@return number[] sorted
 function tables.median(values)
-  local sorted = table.move(values, 1, #values, 1, {})
+  local sorted = tables.copy_list(values)
   table.sort(sorted)
   -- These are the two middle values, which are the same one if the count is odd. The median is their mean, halved
   -- first so that the sum cannot overflow. Equal values are not divided, so an integer stays one.

@@ -4,7 +4,7 @@
 --
 -- Each command is a file of this folder, and only the chosen one is loaded, unless `--help` lists them all. Commands
 -- parse and print, and leave the work to the library. What several of them share is in cli/common.
-local argparse = require("preinline.base.dependency")("argparse")
+local argparse = require("preinline.cli.common.argparse")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local errors = require("preinline.base.errors")

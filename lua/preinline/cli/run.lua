@@ -10,12 +10,11 @@ local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local core = require("preinline.core")
 local decision_log = require("preinline.engine.decision_log")
-local decision_text = require("preinline.cli.common.decision_text")
 local extend = require("preinline.base.tables").extend
 local flags = require("preinline.engine.flags")
 local json = require("preinline.base.json")
+local observe = require("preinline.explain")
 local policies = require("preinline.engine.policy")
-local preinline = require("preinline")
 local profile_files = require("preinline.cli.common.profile_files")
 local report_options = require("preinline.cli.common.report_options")
 local samples = require("preinline.cli.common.samples")
@@ -248,7 +247,7 @@ end
 function command.run(args)
   local options = report_options.parse(args)
   check_outputs(args)
-  local policy = console.check(preinline.policy(args.policy))
+  local policy = console.check(policies.load(args.policy))
   local params = console.check(policies.params(policy, arguments.parse_settings(args.set)))
   local given = arguments.open_binaries(args)
   local rebuilt = arguments.open_binaries({ binary = args.rebuilt, debug_file = {} })
@@ -268,10 +267,11 @@ function command.run(args)
     mend = not args.no_mend,
     lto = args.lto,
     explain = args.explain,
+    lazy = true,
     log = args.log,
     rebuilt = rebuilt,
   })
-  local result, failure = preinline.observe(profile, policy, options)
+  local result, failure = observe(profile, policy, options)
   profile_files.print_notes(profile)
   result = console.check(result, failure)
   result.generated = loaded.generated
@@ -295,7 +295,7 @@ function command.run(args)
   }
   -- The summary is built before anything is written, so that a run that lacks the memory for it fails with the old
   -- output intact.
-  local summary = not args.json and summarise(result, args, build) .. decision_text.format(result.explanations or {})
+  local summary = not args.json and summarise(result, args, build)
 
   started = core.clock()
   profile_files.write_output(profile, args)
@@ -306,6 +306,11 @@ function command.run(args)
 
   if summary then
     console.print(summary)
+    if args.explain then
+      console.stream(function(output)
+        require("preinline.cli.common.decision_text").write(result, output)
+      end)
+    end
   else
     json.object(result.params) -- An empty table would otherwise be printed as a list.
     result.flags, result.link_flags = flags.for_clang(build), flags.for_link(build)

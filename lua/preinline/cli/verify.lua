@@ -8,7 +8,7 @@
 -- `--fail-under`, which exits with status 1 if clang honoured too small a share of the marked calls.
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
-local decision_log_reader = require("preinline.engine.decision_log_reader")
+local core = require("preinline.core")
 local join_log = require("preinline.verify.join_log")
 local profile_files = require("preinline.cli.common.profile_files")
 local text = require("preinline.base.text")
@@ -109,20 +109,19 @@ end
 function command.run(args)
   check_join(args)
   arguments.check_not_input(args.output, args, { args.profile })
-  local log = args.join and console.check(decision_log_reader.read(args.join))
+  local labelled <close> = args.output and console.check(core.open_output(args.output))
   local profile <close> = profile_files.read_profile(args.profile)
   local binaries = assert(arguments.open_binaries(args))
-  -- The second result is the outcome of each row of the log or, on a failure, the message.
-  local verdict, outcomes = (log and join_log.label or verdicts.verify)(profile, binaries, log)
-  verdict = console.check(verdict, outcomes --[[@as string]])
+  local verdict =
+    console.check((args.join and join_log.label or verdicts.examine)(profile, binaries, args.join, labelled))
   -- Warnings about the build come first, since a mistake there may be the cause of the profile's notes.
   print_warnings(verdict, profile, args)
   profile_files.print_notes(profile)
   if args.output and console.may_write(args.output) then
-    console.check(join_log.write(log, outcomes --[[@as table]], args.output))
+    console.check(labelled:commit())
   end
   if args.json then
-    console.print_json(verdict)
+    console.print_json(verdicts.publish(verdict, true))
   else
     console.print(verdict_text.format(verdict, args.top))
   end

@@ -6,7 +6,6 @@
 -- model, so it is here and not in the C core, which only supplies the facts (`call.callee_facts`).
 local core = require("preinline.core")
 local demangled = require("preinline.names.demangled")
-local memoize = require("preinline.base.tables").memoize
 local text = require("preinline.base.text")
 
 local call_fields = {}
@@ -70,28 +69,17 @@ function call_fields.has_lto(call, lto)
   return lto or (call.root_facts or {}).lto or false
 end
 
----Returns the function that computes each field, by the field's name. The functions share caches that last for one run.
----@param has_binary boolean
+---Returns the functions that the engine calls in one run. It caches the results of `source_name`, and asks for
+---`callee_noinline` only if the run has a binary.
 ---@param lto? boolean
----@return table<string, fun(call: preinline.Call): any>
-function call_fields.new(has_binary, lto)
-  local name_of, guesses, fields = memoize(source_name), {}, {}
-
-  function fields.callee_name(call)
-    return name_of(call.callee)
-  end
-
-  function fields.caller_name(call)
-    return name_of(call.caller)
-  end
+---@return table<string, function>
+function call_fields.new(lto)
+  local guesses, fields = {}, { source_name = source_name }
 
   ---Returns the guess about the callee, adjusted for this call. `call.reach` says where the callee's body is, seen from
   ---the function into which it would be inlined. The result is "other module" if the body is in another binary, or in
   ---another source file with no LTO, unless the profiled build inlined the call even so.
   function fields.callee_noinline(call)
-    if not has_binary then
-      return nil
-    end
     local callee, reach = call.callee, call.reach
     if guesses[callee] == nil then
       guesses[callee] = guess_noinline(call.callee_facts)

@@ -384,8 +384,7 @@ function engine.run(profile, source, options)
 
   local started = core.clock()
   local binaries = engine.binaries_in(options)
-  local steps <close>, sizing_seconds =
-    core.engine(profile, binaries[1] and binaries, call_fields.new(binaries[1] ~= nil, options.lto))
+  local steps <close>, sizing_seconds = core.engine(profile, binaries[1] and binaries, call_fields.new(options.lto))
   if not steps then
     return nil, sizing_seconds --[[@as string]]
   end

@@ -13,11 +13,12 @@ local fates = require("preinline.engine.fates")
 local json = require("preinline.base.json")
 local recorder = require("preinline.engine.recorder")
 local report = require("preinline.report")
+local report_options = require("preinline.report.options")
 local series = require("preinline.experiment.series")
 
 local DEFAULT_TOP <const> = 10
 local SETTING_KEYS <const> = { label = "string", params = "table", policy = "any" }
-local OPTIONS <const> = extend(series.OPTIONS, report.OPTIONS, { top = "number" })
+local OPTIONS <const> = extend(series.OPTIONS, report_options.REPORT, { top = "number" })
 
 ---@class preinline.CompareOptions: preinline.SeriesOptions, preinline.ReportOptions
 ---@field top? integer The number of differences to list. The default is 10.

@@ -5,10 +5,11 @@
 local check_options = require("preinline.base.options").check
 local extend = require("preinline.base.tables").extend
 local report = require("preinline.report")
+local report_options = require("preinline.report.options")
 local series = require("preinline.experiment.series")
 
 local MAX_SETTINGS <const> = 10000
-local OPTIONS <const> = extend(series.OPTIONS, report.PAGE_OPTIONS, { vary = "table" })
+local OPTIONS <const> = extend(series.OPTIONS, report_options.PAGE, { vary = "table" })
 local AXIS_KEYS <const> = { name = "string", values = "table" }
 
 ---@class preinline.Axis

@@ -2,15 +2,17 @@
 -- matches a pattern, it gives the call's fate (what became of it in a run of the pre-inliner) and the reason.
 --
 -- The module makes an observer, which is told of each decision of the policy (the Lua hooks that decide) and of the
--- run's end. The observer adds each decision to a trace (csrc/trace), and copies what the policy saw of the calls that
+-- run's end. The observer adds each decision to a trace (csrc/trace), which keeps what the policy saw of the calls that
 -- may match. Afterwards the trace groups the input's contexts into calls: below a call that is not inlined, contexts
--- lose their outer frames, and those that become equal are decided together. Each group gives one explanation.
-local context = require("preinline.names.context")
+-- lose their outer frames, and those that become equal are decided together. Each group gives one explanation,
+-- which csrc/binding/explanations.c makes when it is wanted.
 local core = require("preinline.core")
 local engine = require("preinline.engine")
 local fates = require("preinline.engine.fates")
-local memoize = require("preinline.base.tables").memoize
 local pattern = require("preinline.names.pattern")
+local tables = require("preinline.base.tables")
+
+local explanations = {}
 
 ---What became of one call, which stands for all the contexts that were decided together.
 ---@class preinline.Explanation
@@ -30,76 +32,46 @@ local pattern = require("preinline.names.pattern")
 ---@field cuts { context: string, fate: string }[] The calls above `contexts` that were not inlined, where those
 ---contexts lost their outer frames.
 
----Turns one of the trace's groups into an explanation.
----@param group preinline.CallGroup
----@param asked { call: table?, context: string?, reason: string? } Empty if the policy was never asked about the call.
----@param describe_cut fun(cut: preinline.TracedContext): table
----@param demangle fun(name: string): string
----@return preinline.Explanation
-local function explanation(group, asked, describe_cut, demangle)
-  local contexts, cuts = {}, {}
-  for index, member in ipairs(group.hottest) do
-    contexts[index] = context.of(member.node)
-    cuts[#cuts + 1] = member.cut and describe_cut(member.cut)
+---Returns the description of each fate, for the calls that the policy was asked about, or for the others.
+---@param was_asked boolean
+local function descriptions(was_asked)
+  local why = {}
+  for fate in pairs(fates.why) do
+    why[fate] = fates.why[fates.kind(fate, was_asked)]
   end
-  local callee = group.hottest[1].node:name()
-  return {
-    context = asked.context or contexts[1],
-    callee = callee,
-    readable = demangle(callee),
-    fate = group.fate,
-    why = fates.why[fates.kind(group.fate, group.decision ~= nil)],
-    count = group.count,
-    size = group.size,
-    size_from = group.size_from,
-    root = group.root,
-    reason = asked.reason,
-    call = asked.call,
-    contexts = contexts,
-    context_count = group.context_count,
-    cuts = cuts,
-  }
+  return why
 end
 
 ---Returns an observer that gives the run's result its `explanations`.
----@param input preinline.Profile The profile as it is before the run.
+---@param input preinline.Profile The profile as it is before the run. The run may then change it.
 ---@param text string A pattern, as names/pattern.lua reads it.
+---@param is_lazy? boolean
 ---@return preinline.Observer
-local function new_observer(input, text)
-  local trace, fields, asked, observer = core.trace(input), context.call_fields(), {}, {}
+function explanations.observer(input, text, is_lazy)
+  local trace, reasons, observer = core.trace(input), {}, {}
   trace:select(pattern.frames(text, trace:functions()))
 
   function observer.on_decision(call, _, reason)
-    local number, selected = trace:add(call)
-    if selected then
-      local seen = {}
-      for _, field in ipairs(fields) do
-        seen[field] = call[field]
-      end
-      asked[number] = { call = seen, context = context.of_call(call), reason = reason }
-    end
-  end
-
-  -- A cut is a call that was not inlined, at which the contexts below it lost their outer frames. Many calls lie below
-  -- each cut, and share one description of it.
-  local cuts = {}
-  local function describe_cut(cut)
-    local id = cut.node:id()
-    cuts[id] = cuts[id] or { context = context.of(cut.node), fate = trace:fate(id) }
-    return cuts[id]
+    reasons[trace:add(call)] = reason
   end
 
   function observer.finish(result)
-    trace:finish(engine.steps_of(result))
-    local explanations, demangle = {}, memoize(core.demangle)
-    for rank = 1, trace:group() do
-      local group = trace:call(rank)
-      explanations[rank] = explanation(group, asked[group.decision] or {}, describe_cut, demangle)
-    end
-    result.explanations = explanations
+    local steps = engine.steps_of(result)
+    trace:finish(steps)
+    trace:group()
+    local explainer = core.explainer(trace, steps, reasons, descriptions(true), descriptions(false))
+    getmetatable(result).explainer = explainer
+    result.explanations = is_lazy and explainer:records() or tables.copy_list(explainer:records())
   end
 
   return observer
 end
 
-return new_observer
+---Returns the source of a result's `explanations`, which can also sketch them for printing.
+---@param result preinline.ObservedResult
+---@return preinline.Explainer
+function explanations.explainer_of(result)
+  return getmetatable(result).explainer
+end
+
+return explanations

@@ -9,10 +9,9 @@
 local check_options = require("preinline.base.options").check
 local decision_log = require("preinline.engine.decision_log")
 local engine = require("preinline.engine")
-local explain = require("preinline.explain.explanations")
 local extend = require("preinline.base.tables").extend
 local recorder = require("preinline.engine.recorder")
-local report = require("preinline.report")
+local report_options = require("preinline.report.options")
 
 ---An object that is told of each decision of a run, and then of its result.
 ---@class preinline.Observer
@@ -22,6 +21,7 @@ local report = require("preinline.report")
 
 ---@class preinline.ObserveOptions: preinline.RunOptions, preinline.ReportOptions
 ---@field explain? string A pattern of `--explain`. The result gains `explanations` for the calls that match.
+---@field lazy? boolean Makes each of `explanations` only when it is indexed, which needs the profile to be still open.
 ---@field log? string The path of the decision log, which ends in .csv or .jsonl.
 ---@field rebuilt? preinline.Binary|preinline.Binary[] The binaries that were built with this run's output. The report
 ---then shows what clang did with each call.
@@ -29,8 +29,11 @@ local report = require("preinline.report")
 ---@class preinline.ObservedResult: preinline.Result
 ---@field explanations? preinline.Explanation[] The matching calls, hottest first.
 
-local OPTIONS <const> =
-  extend(engine.OPTIONS, report.OPTIONS, { explain = "string", log = "string", rebuilt = "userdata|table" })
+local OPTIONS <const> = extend(
+  engine.OPTIONS,
+  report_options.REPORT,
+  { explain = "string", lazy = "boolean", log = "string", rebuilt = "userdata|table" }
+)
 
 -- Closing a list of observers discards each file that was not committed.
 local Observers = {
@@ -48,7 +51,7 @@ local Observers = {
 ---@return preinline.Observer? observer
 ---@return string? message
 local function reporter(input, profile, options)
-  local page, message = report.open(options)
+  local page, message = require("preinline.report").open(options)
   if not page then
     return nil, message
   end
@@ -75,10 +78,11 @@ local function observe(profile, policy, options)
   if options.rebuilt and not options.report then
     error("option 'rebuilt' needs 'report'", 2)
   end
-  -- A run moves and merges contexts, so an observer that describes the input's contexts needs a copy.
-  local needs_input = options.explain or options.report
-  local input <close> = needs_input and (recorder.named_copy(profile, options) or profile:clone()) or nil
-  ---@cast input preinline.Profile
+  -- A run moves and merges contexts, so the report needs a copy of the input. A pattern needs one only to learn the
+  -- names of an MD5 profile's functions.
+  local named = (options.explain or options.report) and recorder.named_copy(profile, options)
+  local copy <close> = named or options.report and profile:clone() or nil
+  local input = copy or profile
   local observers <close> = setmetatable({}, Observers)
   local problem
   if options.log then
@@ -90,7 +94,9 @@ local function observe(profile, policy, options)
   if problem then
     return nil, problem
   end
-  observers[#observers + 1] = options.explain and explain(input, options.explain) or nil
+  if options.explain then
+    observers[#observers + 1] = require("preinline.explain.explanations").observer(input, options.explain, options.lazy)
+  end
 
   local run_options = {}
   for key in pairs(engine.OPTIONS) do

@@ -63,5 +63,6 @@
 ---@field opaque boolean Whether it has neither DWARF nor pseudo-probes, as a function of a prebuilt library does.
 ---@field lto boolean Whether its binary shows signs of link-time optimisation.
 
+---Starts a decision log, and returns the function that writes the row of the call that is being decided. Internal.
 ---@class preinline.core
----@field call_fields string[] The names of the fields that `pairs(call)` lists, in that order. Internal.
+---@field log_writer fun(output: preinline.Output, is_csv: boolean): fun(call, answer: preinline.Answer, reason: string?)

@@ -32,6 +32,23 @@ function core.write_file(path, text) end
 ---@return string? message
 function core.open_output(path) end
 
+---Opens a standard stream, for output that is too large to pass to `write_stream`. The commit flushes it.
+---@param stream "output"|"error"
+---@return preinline.Output? output
+---@return string? message
+function core.open_stream(stream) end
+
+---Returns a value as JSON with no white space. csrc/binding/system/json.c says how tables are written.
+---@param value any
+---@return string
+function core.encode_json(value) end
+
+---Parses text that holds one JSON value and nothing more.
+---@param text string
+---@return any value The value, which is nil for `null` as well as on failure.
+---@return string? problem What is wrong, and on which line.
+function core.decode_json(text) end
+
 ---Defers the replacement of a file. From now on, `write_file` and `output:commit` for this path only hand their new
 ---file to the output that is returned, and committing that one puts the file in place.
 ---@param path string
@@ -58,6 +75,11 @@ local Output = {}
 ---@param ... string|number
 ---@return preinline.Output self
 function Output:write(...) end
+
+---Appends a value as indented JSON. A list whose records are made on demand streams out.
+---@param value any
+---@return preinline.Output self
+function Output:write_json(value) end
 
 ---Puts the file in place, and closes the output.
 ---@return true? ok

@@ -21,7 +21,7 @@
 ---@field fate preinline.Fate
 ---@field count integer The count that the policy saw, or else the sum of the contexts' entry counts.
 ---@field context_count integer The number of contexts in the group.
----@field hottest preinline.GroupMember[] The hottest of those contexts, up to three.
+---@field hottest preinline.GroupMember The hottest of those contexts.
 ---@field root? string The function being grown when the policy was asked, or whose size budget ran out first.
 ---@field decision? integer The number of the decision, if the policy was asked.
 ---@field size? number The size that the policy saw, or else the measured one. Nil for "base", "gap" and "dropped".
@@ -41,14 +41,13 @@ local Trace = {}
 ---@return string[]
 function Trace:functions() end
 
----Restricts `group` to the contexts that end in these frames.
+---Restricts `group` to the contexts that end in these frames, and records those of the input, which may then change.
 ---@param frames { names: table<string, true>, site: string? }[] The names and site that each allows, outermost first.
 function Trace:select(frames) end
 
 ---Records that the policy was asked about a call.
 ---@param call preinline.Call
 ---@return integer number The number of the decision, counted from 1.
----@return boolean selected Whether some selected context has this callee.
 function Trace:add(call) end
 
 ---Copies the fates from the finished run, whose profile must still be open.
@@ -104,5 +103,43 @@ function Trace:differences(others, limit) end
 ---@return integer? rank
 function Trace:difference_rank(id) end
 
+---An explanation in brief, for printing. The other fields are those of `preinline.Explanation`. Its items are the ids
+---of its cuts.
+---@class preinline.Sketch
+---@field context string The innermost frames of the context, as from `core.abridge`.
+---@field seen? string The lines that list the fields of the call, if the policy was asked.
+---@field fate preinline.Fate
+---@field why string
+---@field reason? string
+---@field count integer
+---@field context_count integer
+---@field root? string
+---@field size? number
+---@field size_from? string
+---@field [integer] integer
+
+---The explanations of the calls that a trace has selected and grouped. They need the run's profile to be open.
+---csrc/binding/explanations.c implements it. `short_names` gives the text to show for each function's name, and
+---`labels` that for each path.
+---@class preinline.Explainer
+---@field records fun(self): preinline.Explanation[] Returns a list whose records are made when they are indexed.
+---@field sketch fun(self, rank: integer, short_names: table, labels: table): preinline.Sketch
+---@field sketch_cut fun(self, id: integer, short_names: table): string, preinline.Fate Gives its context and fate.
+
 ---@class preinline.core
----@field trace fun(input: preinline.Profile): preinline.Trace `input` is an unchanged copy of the run's profile.
+---@field trace fun(input: preinline.Profile): preinline.Trace `input` is the run's profile as it is before the run.
+local core = {}
+
+---@param trace preinline.Trace
+---@param steps preinline.Engine
+---@param reasons table<integer, string> By the number of the decision.
+---@param why_asked table<preinline.Fate, string> Each fate in words, for a call that the policy was asked about.
+---@param why_unasked table<preinline.Fate, string> The same for any other call.
+---@return preinline.Explainer
+function core.explainer(trace, steps, reasons, why_asked, why_unasked) end
+
+---Returns the innermost frames of a context, preceded by the number of frames that are left out.
+---@param context string
+---@param short_names table<string, string> The text to show for each function's name.
+---@return string
+function core.abridge(context, short_names) end

@@ -91,6 +91,7 @@ local core = {}
 ---@field builds preinline.VerifiedBuild[] One entry for each binary.
 ---@field problems preinline.Problem[] The command prints each as a warning, or as a note if it is a guess.
 ---@field evidence? preinline.BuildEvidence Internal: only `core.verify` returns it.
+---@field by_cause? table<string, { marks: integer, count: integer }> Internal too: the refusals, by their root's cause.
 ---@field marked integer The number of marked contexts.
 ---@field honoured integer The number of those that clang inlined.
 ---@field marked_count integer
@@ -113,6 +114,8 @@ local core = {}
 
 ---@class preinline.VerifyOptions
 ---@field calls? string[] The contexts of calls whose outcomes are wanted. The profile need not hold them.
+---@field lazy? boolean Makes each entry of the verdict's four lists only when it is indexed, which needs the profile to
+---be still open and unchanged. A large verdict then takes little memory.
 
 ---The numbers of one kind of marks in one binary: those honoured, and those refused for a cause that flags can change.
 ---@class preinline.MarkFates
@@ -150,11 +153,15 @@ local core = {}
 ---@field suffix_lost? preinline.Absence Those that have the suffix only in the profile.
 ---@field suffix_gained? preinline.Absence Those that have it only in the binaries.
 
----The part of `preinline.verify` that is in C. Its verdict has `evidence` in place of `builds` and `problems`.
+---The part of `preinline.verify` that is in C. Its verdict has `evidence` in place of `builds` and `problems`, and lazy
+---lists.
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary|preinline.Binary[]
----@param options? preinline.VerifyOptions
+---@param calls? string[]
+---@param log? preinline.Input A decision log, which is read for the verdict's `joined`.
+---@param is_csv? boolean Whether that log is CSV, and not JSON Lines.
+---@param labelled? preinline.Output It gets the log's rows with their outcomes.
 ---@return preinline.Verdict? verdict
 ---@return string? message
 ---@return integer? index The index in `calls` of the context that the message is about, if it is about one.
-function core.verify(profile, binaries, options) end
+function core.verify(profile, binaries, calls, log, is_csv, labelled) end

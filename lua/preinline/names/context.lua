@@ -1,6 +1,5 @@
--- Formats a calling context, such as `main:3 @ parse` for `parse` when called at line offset 3 of `main`. Also lists
--- the fields of a call (an inline candidate) that users see. Messages, the decision log, `--explain`, `verify` and the
--- report all use this module, so that their texts agree.
+-- Formats a calling context, such as `main:3 @ parse` for `parse` when called at line offset 3 of `main`. The
+-- decision log, `--explain` and `verify` follow the same rule in C, so that all their texts agree.
 --
 -- A context of thousands of frames is elided to `... @ ` and its last two frames. Otherwise, printing each context of
 -- a deep recursion would take quadratic time and space.
@@ -24,17 +23,6 @@ end
 ---@return boolean
 function context.is_elided(text)
   return text:sub(1, #core.ELIDED_FRAMES) == core.ELIDED_FRAMES
-end
-
----Returns the names of the fields that are shown for a call. `id` is left out, since it depends on the order of the
----input's records.
----@return string[]
-function context.call_fields()
-  local fields = {}
-  for _, field in ipairs(core.call_fields) do
-    fields[#fields + 1] = field ~= "id" and field or nil
-  end
-  return fields
 end
 
 return context

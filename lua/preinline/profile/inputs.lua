@@ -7,7 +7,6 @@ local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
 local extend = require("preinline.base.tables").extend
 local files = require("preinline.base.files")
-local generate = require("preinline.generate")
 
 local inputs = {}
 
@@ -165,7 +164,7 @@ function Accumulator:read_samples(stream, input)
   table.insert(self.recordings, files.label(input.path))
   local problem
   if not self.generation then
-    self.generation, problem = generate.start(self.options.samples)
+    self.generation, problem = require("preinline.generate").start(self.options.samples)
   end
   return problem or (select(2, self.generation:read_with_progress(stream, input.path)))
 end

@@ -65,7 +65,7 @@ function call_lists.of_run(recorded, label)
     end,
     describe = function(rank)
       local call = trace:call(rank)
-      local hottest = call.hottest[1]
+      local hottest = call.hottest
       return hottest.node,
         {
           size_from = call.size_from or "",

@@ -16,14 +16,6 @@ local tree = require("preinline.report.tree")
 
 local report = {}
 
----@class preinline.PageOptions
----@field report? string The path of the report, which ends in .html.
----@field title? string What the report's heading calls the input.
-
----The options of a page that shows contexts and calls.
----@class preinline.ReportOptions: preinline.PageOptions
----@field report_limit? integer How many contexts, and how many of the hottest calls, the report holds. Default 20,000.
-
 ---What the page must know of an experiment besides its runs.
 ---@class preinline.ExperimentFacts
 ---@field figures string[] The names of the figures that were measured.
@@ -31,10 +23,6 @@ local report = {}
 ---@field given? table<string, any> Its keys are the other parameters that the user set.
 ---@field maximize string[] The figures of which more is better.
 ---@field goal? string The figure that a tuning improves.
-
--- The types of the fields of preinline.PageOptions and preinline.ReportOptions, for `options.check`.
-report.PAGE_OPTIONS = { report = "string", title = "string|number" }
-report.OPTIONS = extend(report.PAGE_OPTIONS, { report_limit = "integer" })
 
 local DEFAULT_LIMIT <const> = 20000
 -- The page's scripts share one scope, and run in this order.

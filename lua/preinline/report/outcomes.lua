@@ -37,7 +37,7 @@ local function list_calls(recorded, kinds)
   for rank, kind in ipairs(kinds) do
     if kind ~= "base" then
       local call = recorded.trace:call(rank)
-      local hottest = call.hottest[1]
+      local hottest = call.hottest
       if hottest.depth > 1 then
         ranks[#ranks + 1] = rank
         contexts[#ranks] = recorded.contexts[call.decision] or context.of(hottest.node)

@@ -148,10 +148,7 @@ end
 ---@param evidence preinline.BuildEvidence
 ---@param report fun(kind: preinline.ProblemKind, message: string)
 local function explain_absences(verdict, evidence, report)
-  local elsewhere, hides_marks = evidence.elsewhere, false
-  for _, root in ipairs(verdict.root_causes) do
-    hides_marks = hides_marks or root.cause == "not-given"
-  end
+  local elsewhere, hides_marks = evidence.elsewhere, verdict.by_cause["not-given"] ~= nil
   if elsewhere and (hides_marks or elsewhere.samples > MIN_LIBRARY_SHARE * verdict.samples) then
     local advice = " must be in a library or program that was not given; name all of them after the profile"
     report("not-given", describe_absence(elsewhere, "function", verdict) .. advice)

@@ -4,8 +4,10 @@
 -- The C core (csrc/verify) compares the profile with the binaries, and returns a verdict. This module adds the
 -- diagnosis of the build (verify/diagnosis.lua), and holds the wording of each cause of a refusal. The `verify`
 -- command, verify/join_log.lua and the HTML report all go through it.
+local check_options = require("preinline.base.options").check
 local context = require("preinline.names.context")
 local core = require("preinline.core")
+local copy_list = require("preinline.base.tables").copy_list
 local diagnosis = require("preinline.verify.diagnosis")
 
 local verdicts = {}
@@ -29,6 +31,36 @@ verdicts.CAUSES = {
   ["unknown"] = "the binary shows no reason",
 }
 
+-- The lists of a verdict, whose entries the core makes on demand.
+local LISTS <const> = { "refused", "root_causes", "inlined_anyway", "stale" }
+
+---Returns a verdict as the core made it, with the diagnosis of the build. It takes the arguments of `core.verify`.
+---@param profile preinline.Profile
+---@param binaries preinline.Binary|preinline.Binary[]
+---@return preinline.Verdict? verdict
+---@return string? message
+---@return integer? position
+function verdicts.examine(profile, binaries, ...)
+  local verdict, message, bad = core.verify(profile, binaries, ...)
+  if not verdict then
+    return nil, message, bad
+  end
+  diagnosis.add(verdict, profile, type(binaries) == "table" and binaries or { binaries })
+  return verdict
+end
+
+---Gives a verdict from `verdicts.examine` its public form. Unless `is_lazy` is set, its lists become tables.
+---@param verdict preinline.Verdict
+---@param is_lazy? boolean
+---@return preinline.Verdict
+function verdicts.publish(verdict, is_lazy)
+  verdict.by_cause = nil
+  for _, list in ipairs(is_lazy and {} or LISTS) do
+    verdict[list] = copy_list(verdict[list])
+  end
+  return verdict
+end
+
 ---Finds what the compiler did with the profile's calls, in the binaries that were built with it.
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary|preinline.Binary[] A program, or a program and its shared libraries.
@@ -37,12 +69,12 @@ verdicts.CAUSES = {
 ---@return string? message
 ---@return integer? position The index of a malformed context in the option `calls`.
 function verdicts.verify(profile, binaries, options)
-  local verdict, message, bad = core.verify(profile, binaries, options)
+  options = check_options(options, { calls = "table", lazy = "boolean" })
+  local verdict, message, bad = verdicts.examine(profile, binaries, options.calls or nil)
   if not verdict then
     return nil, message, bad
   end
-  diagnosis.add(verdict, profile, type(binaries) == "table" and binaries or { binaries })
-  return verdict
+  return verdicts.publish(verdict, options.lazy)
 end
 
 ---Returns a message for each problem of the build: a warning, or a plain note if the problem is only a guess.
@@ -56,8 +88,8 @@ function verdicts.notes(verdict)
   return notes
 end
 
----Like `verdicts.verify`, and also returns the outcome of the call that each context names. The decision log has only
----the last frames of a very deep context, so such a context is not looked up, and its outcome is unknown.
+---Like a lazy `verdicts.verify`, and also returns the outcome of the call that each context names. A context that has
+---only the last frames of a very deep one is not looked up, and its outcome is unknown.
 ---@param profile preinline.Profile
 ---@param binaries preinline.Binary|preinline.Binary[]
 ---@param contexts string[]
@@ -72,7 +104,7 @@ function verdicts.verify_calls(profile, binaries, contexts)
       positions[#positions + 1], asked[#asked + 1] = position, path
     end
   end
-  local verdict, message, bad = verdicts.verify(profile, binaries, { calls = asked })
+  local verdict, message, bad = verdicts.verify(profile, binaries, { calls = asked, lazy = true })
   if not verdict then
     return nil, tostring(message), positions[bad]
   end

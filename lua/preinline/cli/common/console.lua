@@ -5,7 +5,6 @@
 -- until the command has succeeded, so that a failure leaves the old files as they were. A process runs one command, so
 -- this state is kept in the module's locals.
 local core = require("preinline.core")
-local json = require("preinline.base.json")
 local text = require("preinline.base.text")
 
 local console = {}
@@ -190,15 +189,27 @@ function console.print(...)
   console.check(core.write_stream(result_stream, whole))
 end
 
+---Prints results that may be too large to hold in memory. `write` gets the stream.
+---@param write fun(output: preinline.Output)
+function console.stream(write)
+  core.progress()
+  local output <close> = console.check(core.open_stream(result_stream))
+  write(output)
+  console.check(output:commit())
+end
+
 ---Prints the one value of `--json`, after setting its `notes` to all the notes and warnings so far.
 ---@param value table
 ---@param output? preinline.Output The file to write to, in place of the stream for results.
 function console.print_json(value, output)
   value.notes = notes_so_far
+  local function write(destination)
+    destination:write_json(value):write("\n")
+  end
   if output then
-    output:write(json.encode(value, true), "\n")
+    write(output)
   else
-    console.print(json.encode(value, true), "\n")
+    console.stream(write)
   end
 end
 

@@ -4,7 +4,6 @@
 local arguments = require("preinline.cli.common.arguments")
 local console = require("preinline.cli.common.console")
 local files = require("preinline.base.files")
-local report = require("preinline.report")
 local text = require("preinline.base.text")
 
 local report_options = {}
@@ -23,7 +22,7 @@ end
 ---@param args table
 ---@return preinline.ReportOptions
 function report_options.parse(args)
-  console.check_usage(args.report and select(2, report.check_path(args.report)))
+  console.check_usage(args.report and select(2, require("preinline.report").check_path(args.report)))
   if args.report_limit and not args.report then
     console.usage("--report-limit needs --report")
   end

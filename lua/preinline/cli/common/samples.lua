@@ -6,7 +6,6 @@
 -- To mend is to correct the quirks of LLVM that would lose samples or slow the program. `--no-mend` gives
 -- llvm-profgen's exact records.
 local arguments = require("preinline.cli.common.arguments")
-local checks = require("preinline.generate.checks")
 local console = require("preinline.cli.common.console")
 local counts = require("preinline.base.counts")
 local estimator = require("preinline.generate.estimator")
@@ -91,7 +90,7 @@ function samples.rows(figures, lists_binaries)
     return ("%s (%s)"):format(text.count(count), text.percent(count, whole))
   end
   local rows = { { "samples", ("%s read, %s used"):format(text.count(read), share(used, read)) } }
-  for _, entry in ipairs(checks.causes) do
+  for _, entry in ipairs(require("preinline.generate.checks").causes) do
     local count = figures.left_out[entry.cause]
     local words = entry[figures.source] or entry.words
     rows[#rows + 1] = count and { #rows == 1 and "left out" or "", ("%s %s"):format(share(count, read), words) }

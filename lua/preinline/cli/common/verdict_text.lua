@@ -92,19 +92,19 @@ local function format_marks(verdict)
   }, "lrrrr")
 end
 
----Sums the refused marks by the kind of their root cause, hottest first. Each root counts with the marks that it
+---Lists the refused marks by the kind of their root cause, hottest first. Each root counts with the marks that it
 ---entails.
----@param roots preinline.RootCause[]
-local function format_causes(roots)
-  local counts, marks = {}, {}
-  for _, root in ipairs(roots) do
-    marks[root.cause] = (marks[root.cause] or 0) + 1 + root.entailed
-    counts[root.cause] = (counts[root.cause] or 0.0) + root.count + root.entailed_count
+---@param by_cause table<preinline.RefusalCause, { marks: integer, count: integer }>
+local function format_causes(by_cause)
+  local counts = {}
+  for cause, sums in pairs(by_cause) do
+    counts[cause] = sums.count
   end
   local causes = tables.keys_by_count(counts)
   local rows = { { "calls", "contexts", "likely root cause" } }
   for i, cause in ipairs(causes) do
-    rows[i + 1] = { text.count(counts[cause]), text.count(marks[cause]), cause .. ": " .. verdicts.CAUSES[cause] }
+    rows[i + 1] =
+      { text.count(counts[cause]), text.count(by_cause[cause].marks), cause .. ": " .. verdicts.CAUSES[cause] }
   end
   return fitted_table(rows, "rrl", truncate)
 end
@@ -199,13 +199,13 @@ local function format_joined(joined)
 end
 
 ---Returns the whole text of a verdict.
----@param verdict preinline.Verdict
+---@param verdict preinline.Verdict As `verdicts.examine` returns it.
 ---@param limit integer The most rows that each list may have. With 0, the lists are left out.
 ---@return string
 function verdict_text.format(verdict, limit)
   local roots, anyway = verdict.root_causes, verdict.inlined_anyway
   local parts = { format_marks(verdict) }
-  parts[#parts + 1] = roots[1] and format_causes(roots)
+  parts[#parts + 1] = roots[1] and format_causes(verdict.by_cause)
   parts[#parts + 1] = limit > 0 and roots[1] and format_roots(roots, limit) or nil
   parts[#parts + 1] = format_unmarked(verdict)
   parts[#parts + 1] = limit > 0 and anyway[1] and format_anyway(anyway, limit) or nil

@@ -19,6 +19,7 @@ local policies = require("preinline.engine.policy")
 local policy_file = require("preinline.experiment.tune.policy_file")
 local ranges = require("preinline.engine.ranges")
 local report = require("preinline.report")
+local report_options = require("preinline.report.options")
 local space = require("preinline.experiment.tune.space")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
@@ -53,7 +54,7 @@ local tuning = {}
 ---@field notes string[]
 
 -- stylua: ignore
-local OPTIONS <const> = tables.extend(evaluator.OPTIONS, report.PAGE_OPTIONS, {
+local OPTIONS <const> = tables.extend(evaluator.OPTIONS, report_options.PAGE, {
   baseline = "any", budget = "integer", limits = "table", maximize = "string", may_write = "function",
   minimize = "string", output = "string", ranges = "table",
 })
