@@ -38,6 +38,11 @@ static inline uint64_t count_multiply(uint64_t a, uint64_t b, bool *saturated) {
   return UINT64_MAX;
 }
 
+// Copies bytes, and returns the end of the copy. Unlike mempcpy, which is no part of C11, the compiler inlines this.
+static inline void *put_bytes(void *out, const void *bytes, size_t size) {
+  return (uint8_t *)memcpy(out, bytes, size) + size;
+}
+
 // Reads a little-endian 64-bit word, at any alignment.
 static inline uint64_t word_get(const uint8_t *bytes) {
   uint64_t word;
@@ -48,7 +53,7 @@ static inline uint64_t word_get(const uint8_t *bytes) {
 // Writes a little-endian 64-bit word, at any alignment, and returns its end.
 static inline uint8_t *word_put(uint8_t *out, uint64_t value) {
   uint64_t word = htole64(value);
-  return mempcpy(out, &word, sizeof word);
+  return put_bytes(out, &word, sizeof word);
 }
 
 // Writes a number in decimal, and returns its end. This is faster than printf, which matters for the millions of

@@ -33,6 +33,7 @@ static uint8_t *allocate(Pool *pool, size_t size) {
   if (block) {
     // The first bytes of a free block point to the next free block.
     memcpy((void *)list, block, sizeof *list);
+    __builtin_prefetch(*list);
     return block;
   }
   size = size_class(size) * POOL_GRAIN;

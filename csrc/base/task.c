@@ -20,3 +20,10 @@ bool task_finish(Task *task) {
     pthread_join(task->thread, NULL);
   return task->result;
 }
+
+bool task_run_both(bool (*work)(void *argument), void *first, void *second, bool worth_a_thread) {
+  Task task;
+  task_start(&task, work, second, worth_a_thread);
+  bool ok = work(first);
+  return task_finish(&task) && ok;
+}

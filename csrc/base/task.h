@@ -4,7 +4,11 @@
 #define PREINLINE_BASE_TASK_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
+
+// Put on the first field of a structure that a thread keeps writing to, so that it shares no cache line with another's.
+#define THREAD_OWNED _Alignas(64)
 
 // A task must stay at its address until task_finish returns.
 typedef struct {
@@ -19,5 +23,21 @@ typedef struct {
 void task_start(Task *task, bool (*work)(void *argument), void *argument, bool worth_a_thread);
 // Waits for the work, and returns its result.
 bool task_finish(Task *task);
+
+// Runs `work` on two arguments, side by side if that is `worth_a_thread`. Returns whether both succeeded.
+bool task_run_both(bool (*work)(void *argument), void *first, void *second, bool worth_a_thread);
+
+// Indices that threads divide among themselves as they go, so that none runs out of work early. The caller sets `count`.
+typedef struct {
+  size_t count;
+  atomic_size_t next;
+} SharedRange;
+
+// Claims up to `step` more indices, from `*start` up to `*end`. Returns false when none is left.
+static inline bool shared_range_claim(SharedRange *range, size_t step, size_t *start, size_t *end) {
+  *start = atomic_fetch_add_explicit(&range->next, step, memory_order_relaxed);
+  *end = *start + step < range->count ? *start + step : range->count;
+  return *start < range->count;
+}
 
 #endif

@@ -297,7 +297,7 @@ uint64_t decode_record(ProfileDecoder *decoder) {
     decoder_fail(decoder, "there are zeros where a record should be; the file is damaged");
   uint64_t head = decode_uleb(decoder);
   uint64_t key = decode_uleb(decoder);
-  enter_body(decoder, node_of_key(decoder, key), head);
+  enter_body(decoder, decoder->stand_in ? decoder->stand_in : node_of_key(decoder, key), head);
   while (decoder->open.count && !decoder->failed) {
     OpenRecord *record = &vec_last(&decoder->open);
     if (record->inlinees_left) {

@@ -25,6 +25,7 @@ typedef struct {
   uint32_t length;
   NameId id; // NO_NAME until the entry has been interned.
 } TableName;
+typedef VEC(TableName) TableNames;
 
 // A record whose inlinees are being read.
 typedef struct {
@@ -49,11 +50,12 @@ typedef struct {
   size_t step;       // The number of bytes that the window's next move reads ahead.
   size_t bytes_read; // The bytes read from the file so far, for progress reports.
 
-  VEC(TableName) names;
+  TableNames names;
   Arena name_texts;
   uint64_t records; // The number of top-level records decoded so far.
   bool hashed_names, has_vtables;
   NodeIds contexts;     // The node of each entry of the context table, or NO_NODE if the entry is not wanted.
+  NodeId stand_in; // If set, a top-level record goes to this node, and the caller looks up its context (halves.h).
   VEC(OpenRecord) open; // The stack that replaces recursion into inlinees.
 } ProfileDecoder;
 

@@ -265,6 +265,16 @@ static void check_records(ExtbinaryFile *file) {
                  missing == 1 ? "" : "s");
 }
 
+// Lets two threads decode the records, if all are wanted and they lie in one plain section with one offset table.
+static void plan_halves(ExtbinaryFile *file) {
+  SectionHeader records = file->sections[SECTION_RECORDS];
+  size_t sections = 0;
+  for (size_t i = 0; i < file->table.count; i++)
+    sections += file->table.items[i].type == SECTION_RECORDS || file->table.items[i].type == SECTION_OFFSETS;
+  if (sections == 2 && !file->lacks_offsets && !file->selection.names && !(records.flags & ANY_COMPRESSED))
+    halves_plan(&file->selection.halves, &file->decoder, records.size);
+}
+
 static void read_sections(ExtbinaryFile *file) {
   ProfileDecoder *decoder = &file->decoder;
   const Names *functions = decoder->reader->options->functions;
@@ -275,6 +285,7 @@ static void read_sections(ExtbinaryFile *file) {
   if (functions && !file->lacks_offsets && decoder->profile->stored_summary.cutoff_count)
     sections_select_names(decoder, functions, &file->selection);
   read_section(file, file->sections[SECTION_CONTEXTS]);
+  plan_halves(file);
   for (size_t i = 0; i < file->table.count; i++) {
     SectionHeader section = file->table.items[i];
     if (section.type == SECTION_OFFSETS || section.type == SECTION_RECORDS)
@@ -298,6 +309,7 @@ bool extbinary_read(ProfileReader *reader) {
     trie_prune(reader->profile);
   vec_free(&file.table);
   free(file.selection.names);
+  free(file.selection.halves.slices);
   vec_free(&file.selection.offsets);
   decoder_free(decoder);
   return !decoder->failed;

@@ -146,6 +146,7 @@ static void decode_offsets(ProfileDecoder *decoder, SelectiveLoad *selection) {
   for (; left > 0 && !decoder->failed; left--) {
     size_t key = decode_key(decoder);
     RecordOffset entry = {decode_uleb(decoder), key};
+    halves_note_record(&selection->halves, key, entry.offset);
     if (selection->names && !decoder->failed &&
         (contexts ? decoder->contexts.items[key] != NO_NODE : selection->names[key]))
       decoder_check_memory(decoder, vec_push(&selection->offsets, entry));
@@ -159,6 +160,7 @@ static int compare_offsets(const void *a, const void *b) {
 // Decodes a section of records: all of them, or in a selective load those that the preceding offset table located.
 static void decode_records(ProfileDecoder *decoder, SelectiveLoad *selection) {
   if (!selection->names) {
+    halves_decode(&selection->halves, decoder);
     while (decoder_left(decoder))
       decode_record(decoder);
     return;

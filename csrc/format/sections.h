@@ -6,7 +6,7 @@
 #ifndef PREINLINE_FORMAT_SECTIONS_H
 #define PREINLINE_FORMAT_SECTIONS_H
 
-#include "format/decode.h"
+#include "format/halves.h"
 
 // An entry of the offset table: where a record starts in its section, and the index of the record's name or context.
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
   bool *names;               // Whether each entry of the name table is a wanted function.
   VEC(RecordOffset) offsets; // The wanted records of the next section of records.
   uint64_t listed;           // The number of records, wanted or not, in all offset tables so far.
+  SectionHalves halves;      // How two threads are to share the records of a load that is not selective.
 } SelectiveLoad;
 
 // Starts a selective load of these functions. The name table must have been decoded, and the context table not yet.

@@ -86,7 +86,7 @@ static void print_named_count(TextPrinter *printer, const char *before, NameId i
   uint8_t *out = output_reserve(printer->output, name->length + LINE_BYTES);
   if (!out)
     return;
-  out = mempcpy(put_text(out, before), name->text, name->length);
+  out = put_bytes(put_text(out, before), name->text, name->length);
   output_advance(printer->output, put_text(put_number(put_text(out, ":"), count), after));
 }
 
@@ -121,7 +121,7 @@ static void print_context(TextPrinter *printer, NodeId leaf) {
     uint8_t *out = output_reserve(printer->output, name->length + LINE_BYTES);
     if (!out)
       return;
-    out = mempcpy(out, name->text, name->length);
+    out = put_bytes(out, name->text, name->length);
     if (i > 0)
       out = put_text(put_site(put_text(out, ":"), node_at(profile, printer->path.items[i - 1])->site), FRAME_SEPARATOR);
     else // An explicit site of 0 keeps the end of such a name from being read as the site.

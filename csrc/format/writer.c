@@ -9,7 +9,7 @@
 #include "profile/order.h"
 
 // Progress is reported once in PROGRESS_RECORDS records, and nodes are prefetched PREFETCH_RECORDS records ahead.
-enum { PROGRESS_RECORDS = 4096, PREFETCH_RECORDS = 8, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
+enum { PROGRESS_RECORDS = 4096, PREFETCH_RECORDS = 16, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
 
 // Records the names, attributes and checksum that the file must hold for this node.
 static void scan_node(ProfileWriter *writer, const Node *node) {
@@ -32,12 +32,14 @@ static bool collect_names(ProfileWriter *writer) {
   writer->uses = new_array(uint8_t, names_limit(&profile->names));
   bool *seen = new_array(bool, profile->nodes.count);
   bool ok = writer->uses && seen;
-  for (NodeId record = ROOT + 1; ok && record < profile->nodes.count; record++)
+  for (NodeId record = ROOT + 1; ok && record < profile->nodes.count; record++) {
+    node_prefetch_body(profile, record + 2 * PREFETCH_DISTANCE);
     if (node_has_record(node_at(profile, record)))
       for (NodeId id = record; id > ROOT && !seen[id]; id = node_at(profile, id)->parent) {
         seen[id] = true;
         scan_node(writer, node_at(profile, id));
       }
+  }
   free(seen);
   for (NameId id = 1; ok && id < names_limit(&profile->names); id++)
     if (writer->uses[id]) {
@@ -112,7 +114,7 @@ OrderedRecord writer_take_record(ProfileWriter *writer, size_t index) {
   if (index + PREFETCH_RECORDS < writer->records.count) {
     node_prefetch(writer->profile, records[index + PREFETCH_RECORDS].node);
     // A body's address is in its node, so bodies are fetched half as far ahead, once the node has arrived.
-    __builtin_prefetch(node_at(writer->profile, records[index + PREFETCH_RECORDS / 2].node)->body.bytes);
+    node_prefetch_body(writer->profile, records[index + PREFETCH_RECORDS / 2].node);
   }
   return records[index];
 }

@@ -16,8 +16,6 @@
 // A function that has had this many turns gets its next one at the end of the order, and not at once. Otherwise a
 // function with thousands of late callers would take a turn for each.
 enum { MAX_PROMPT_TURNS = 8 };
-// Below this many nodes, starting threads costs more than it saves.
-enum { MIN_NODES_FOR_THREADS = 5000 };
 
 // Prepares a nested profile. Each inlinee gets its entry count as its head count, so that entry counts add up when
 // inlinees are merged, and old marks are cleared. Sets `is_autofdo` if the profile is plain AutoFDO: not pre-inlined,
@@ -59,8 +57,8 @@ static bool scan_input(Engine *engine, BinarySizes *sizes) {
     if (!body_normalise(&node_at(profile, id)->body, &profile->bodies))
       return false;
   Task listing, measuring;
-  task_start(&listing, list_contexts, engine, profile->nodes.count >= MIN_NODES_FOR_THREADS);
-  task_start(&measuring, measure_counts, engine, profile->nodes.count >= MIN_NODES_FOR_THREADS);
+  task_start(&listing, list_contexts, engine, profile_is_large(profile));
+  task_start(&measuring, measure_counts, engine, profile_is_large(profile));
   bool opened = candidates_open(&engine->candidates, profile, sizes);
   bool listed = task_finish(&listing), measured = task_finish(&measuring);
   return opened && listed && measured;

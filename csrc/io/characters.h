@@ -16,7 +16,7 @@
 // takes at most NUMERAL_BYTES.
 enum { NUMERAL_BYTES = 32 };
 
-static inline uint8_t *put_text(uint8_t *out, const char *text) { return mempcpy(out, text, strlen(text)); }
+static inline uint8_t *put_text(uint8_t *out, const char *text) { return put_bytes(out, text, strlen(text)); }
 
 static inline uint8_t *put_integer(uint8_t *out, int64_t value) {
   return value < 0 ? put_number(put_text(out, "-"), -(uint64_t)value) : put_number(out, (uint64_t)value);

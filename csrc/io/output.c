@@ -19,6 +19,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/task.h"
+
 // An output that is not held in memory is flushed every BUFFER_BYTES. For a file that replaces its target, the kernel
 // is also asked to start writing to the disk every SYNC_STEP_BYTES.
 enum { BUFFER_BYTES = 1 << 18, SYNC_STEP_BYTES = 1 << 22 };
@@ -189,21 +191,66 @@ bool output_print(int stream, const void *bytes, size_t size, Error *error) {
   return (copy >= 0 && close(copy) == 0) || fail_system(error, errno, stream_name(stream), "cannot write");
 }
 
+// Copying into the kernel can take as long as making the bytes, so the two overlap.
+struct OutgoingBuffer {
+  Task task;
+  bool is_pending; // The task has been started, and not finished.
+  Bytes bytes;
+  int fd, failure;
+  bool syncs;      // The file replaces its target.
+  uint64_t offset; // Where in the output the bytes start.
+};
+
+static bool write_outgoing(void *argument) {
+  OutgoingBuffer *outgoing = argument;
+  outgoing->failure = write_all(outgoing->fd, outgoing->bytes.items, outgoing->bytes.count) ? 0 : errno;
+  // Write-back starts while the caller is still producing bytes, so that the commit's fsync has little to wait for.
+  uint64_t first = outgoing->offset / SYNC_STEP_BYTES, end = (outgoing->offset + outgoing->bytes.count) / SYNC_STEP_BYTES;
+  if (outgoing->syncs && first < end)
+    (void)sync_file_range(outgoing->fd, (off_t)(first * SYNC_STEP_BYTES), (off_t)((end - first) * SYNC_STEP_BYTES),
+                          SYNC_FILE_RANGE_WRITE);
+  return true;
+}
+
+static void wait_for_outgoing(Output *output) {
+  OutgoingBuffer *outgoing = output->outgoing;
+  if (!outgoing || !outgoing->is_pending)
+    return;
+  task_finish(&outgoing->task);
+  outgoing->is_pending = false;
+  output->failure = output->failure ? output->failure : outgoing->failure;
+}
+
+// Writes all that is buffered before it returns.
 static void flush(Output *output) {
+  wait_for_outgoing(output);
   if (!output->failure && !write_all(output->fd, output->buffer.items, output->buffer.count))
     output->failure = errno;
   output->flushed += output->buffer.count;
   output->buffer.count = 0;
-  // Write-back starts while the caller is still producing bytes, so that the commit's fsync has little to wait for.
-  if (output->target && output->flushed - output->syncing >= SYNC_STEP_BYTES) {
-    (void)sync_file_range(output->fd, (off_t)output->syncing, SYNC_STEP_BYTES, SYNC_FILE_RANGE_WRITE);
-    output->syncing += SYNC_STEP_BYTES;
+}
+
+// Hands the buffer to a second thread, and takes back the one that has been written.
+static void flush_in_background(Output *output) {
+  wait_for_outgoing(output);
+  if (!output->outgoing && output->buffer.count >= BUFFER_BYTES / 2)
+    output->outgoing = calloc(1, sizeof *output->outgoing);
+  OutgoingBuffer *outgoing = output->outgoing;
+  if (!outgoing || output->failure) {
+    flush(output);
+    return;
   }
+  Bytes written = outgoing->bytes;
+  *outgoing = (OutgoingBuffer){
+      .is_pending = true, .bytes = output->buffer, .fd = output->fd, .syncs = output->target, .offset = output->flushed};
+  output->flushed += output->buffer.count;
+  output->buffer = (Bytes){written.items, 0, written.capacity};
+  task_start(&outgoing->task, write_outgoing, outgoing, true);
 }
 
 bool output_make_room(Output *output, size_t size) {
   if (output->streams)
-    flush(output);
+    flush_in_background(output);
   // The extra byte matches the test in output_reserve, which must return a real pointer even for a size of 0.
   size_t wanted = output->streams && size < BUFFER_BYTES ? BUFFER_BYTES : size + 1;
   if (!output->failure && !vec_reserve(&output->buffer, wanted))
@@ -217,7 +264,7 @@ void output_write_pieces(Output *output, const void *bytes, size_t size) {
     uint8_t *room = output_reserve(output, piece);
     if (!room)
       return;
-    output_advance(output, mempcpy(room, (const uint8_t *)bytes + done, piece));
+    output_advance(output, put_bytes(room, (const uint8_t *)bytes + done, piece));
     done += piece;
   }
 }
@@ -320,6 +367,10 @@ bool output_commit(Output *output, Error *error) {
 }
 
 void output_close(Output *output) {
+  wait_for_outgoing(output);
+  if (output->outgoing)
+    vec_free(&output->outgoing->bytes);
+  free(output->outgoing);
   if (output->name && output->fd >= 0)
     close(output->fd);
   free(output->name);

@@ -10,6 +10,10 @@
 #define PREINLINE_IO_OUTPUT_H
 
 #include "base/error.h"
+#include "base/number.h"
+
+// A full buffer that a second thread is writing.
+typedef struct OutgoingBuffer OutgoingBuffer;
 
 // A zeroed output needs no opening, and collects all its bytes in `buffer`.
 typedef struct {
@@ -19,8 +23,8 @@ typedef struct {
   int fd;
   bool overwrites;  // `fd` is a regular file that was given as /dev/fd/N, and the commit truncates it first.
   bool streams;     // A full buffer is flushed to `fd` instead of growing.
-  uint64_t flushed; // The number of bytes that have been written to `fd`.
-  uint64_t syncing; // The number of flushed bytes that the kernel has been asked to write to the disk.
+  uint64_t flushed; // The number of bytes that have left `buffer` for `fd`.
+  OutgoingBuffer *outgoing; // NULL until the first buffer is full.
   int failure;      // The errno value of the first failure, or 0.
 } Output;
 
@@ -62,7 +66,7 @@ static inline void output_write(Output *output, const void *bytes, size_t size) 
   if (!size || output->buffer.capacity - output->buffer.count <= size)
     output_write_pieces(output, bytes, size);
   else
-    output_advance(output, mempcpy(output->buffer.items + output->buffer.count, bytes, size));
+    output_advance(output, put_bytes(output->buffer.items + output->buffer.count, bytes, size));
 }
 
 static inline void output_byte(Output *output, char byte) { output_write(output, &byte, 1); }

@@ -91,7 +91,7 @@ static bool unpack(const Body *body, Samples *out) {
 
 __attribute__((always_inline)) static inline uint8_t *pack_sample(uint8_t *at, Sample sample) {
   uint32_t discriminator = site_discriminator(sample.site);
-  at = uleb_put(at, (uint64_t)site_line(sample.site) << 3 | (discriminator ? 4U : 0U) | sample.kind);
+  at = uleb_put(at, (uint64_t)site_line(sample.site) << 3 | (discriminator ? PACKED_HAS_DISCRIMINATOR : 0) | sample.kind);
   if (discriminator)
     at = uleb_put(at, discriminator);
   if (sample.kind != SAMPLE_LINE)
@@ -117,6 +117,25 @@ static bool pack(const Samples *samples, BodyStore *store, Body *out) {
   return view_packed(&store->packed, at, out);
 }
 
+// Adds the samples of two bodies for as long as they are the same lines, with no discriminator. The contexts of one
+// function mostly agree so, and their tags need not be taken apart. Returns the end of the output.
+static inline uint8_t *sum_same_lines(BodyCursor *left, BodyCursor *right, uint8_t *out, bool *saturated) {
+  const uint8_t *a = left->at, *b = right->at, *a_end = a + left->left, *b_end = b + right->left;
+  while (a < a_end && b < b_end && *a == *b && !(*a & (PACKED_KIND | PACKED_HAS_DISCRIMINATOR))) {
+    // A tag of one or two bytes covers the lines below 2048.
+    size_t second = *a >> 7;
+    if (a[second] != b[second] || a[second] >= 0x80)
+      break;
+    memcpy(out, a, 2);
+    a += 1 + second;
+    b += 1 + second;
+    out = uleb_put(out + 1 + second, count_add(uleb_get(&a), uleb_get(&b), saturated));
+  }
+  *left = (BodyCursor){a, (size_t)(a_end - a)};
+  *right = (BodyCursor){b, (size_t)(b_end - b)};
+  return out;
+}
+
 // Adds two normal bodies without unpacking them. Most of the time of pre-inlining and merging is spent here.
 static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Body *out) {
   Bytes *bytes = &store->sum;
@@ -124,16 +143,24 @@ static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Bo
     return false;
   uint8_t *at = bytes->items;
   BodyCursor left = body_cursor(first), right = body_cursor(second);
-  Sample a = {0}, b = {0};
-  bool has_a = body_next(&left, &a), has_b = body_next(&right, &b);
-  while (has_a || has_b) {
-    int order = !has_b ? -1 : !has_a ? 1 : sample_compare(&a, &b);
+  bool saturated = false;
+  while (left.left && right.left) {
+    at = sum_same_lines(&left, &right, at, &saturated);
+    // Each round looks at the next sample of both bodies, and moves on in those whose sample it takes.
+    BodyCursor after_left = left, after_right = right;
+    Sample a, b;
+    if (!body_next(&after_left, &a) || !body_next(&after_right, &b))
+      break;
+    int order = sample_compare(&a, &b);
     if (order == 0)
-      a.count = count_add(a.count, b.count, &store->saturated);
+      a.count = count_add(a.count, b.count, &saturated);
     at = pack_sample(at, order <= 0 ? a : b);
-    has_a = order <= 0 ? body_next(&left, &a) : has_a;
-    has_b = order >= 0 ? body_next(&right, &b) : has_b;
+    left = order <= 0 ? after_left : left;
+    right = order >= 0 ? after_right : right;
   }
+  BodyCursor rest = left.left ? left : right;
+  at = put_bytes(at, rest.at, rest.left);
+  store->saturated |= saturated;
   return view_packed(bytes, at, out);
 }
 
@@ -280,11 +307,11 @@ static bool splice(Body *body, Sample sample, bool inserts, LineSums *sums, Body
   }
   uint8_t *at = store->packed.items;
   if (place.left < body->size)
-    at = mempcpy(at, body->bytes, body->size - place.left);
+    at = put_bytes(at, body->bytes, body->size - place.left);
   if (inserts)
     at = pack_sample(at, sample);
   if (rest.left)
-    at = mempcpy(at, rest.at, rest.left);
+    at = put_bytes(at, rest.at, rest.left);
   Body spliced;
   return view_packed(&store->packed, at, &spliced) && assign(body, &spliced, store);
 }

@@ -127,6 +127,9 @@ typedef struct {
 
 static inline BodyCursor body_cursor(const Body *body) { return (BodyCursor){body->bytes, body->size}; }
 
+// The low bits of a packed sample's tag.
+enum { PACKED_KIND = 3, PACKED_HAS_DISCRIMINATOR = 4 };
+
 // Decodes the next sample, or returns false at the end. A packed sample is up to four ULEB128 numbers: the tag `line <<
 // 3 | has_discriminator << 2 | kind`, the discriminator if there is one, the name unless the sample is a line, and the
 // count.
@@ -135,9 +138,9 @@ __attribute__((always_inline)) static inline bool body_next(BodyCursor *cursor, 
     return false;
   const uint8_t *at = cursor->at;
   uint64_t tag = uleb_get(&at);
-  sample->kind = (SampleKind)(tag & 3);
-  sample->site = (tag >> 3) << 32 | (tag & 4 ? uleb_get(&at) : 0);
-  sample->name = tag & 3 ? (NameId)uleb_get(&at) : NO_NAME;
+  sample->kind = (SampleKind)(tag & PACKED_KIND);
+  sample->site = (tag >> 3) << 32 | (tag & PACKED_HAS_DISCRIMINATOR ? uleb_get(&at) : 0);
+  sample->name = tag & PACKED_KIND ? (NameId)uleb_get(&at) : NO_NAME;
   sample->count = uleb_get(&at);
   cursor->left -= (size_t)(at - cursor->at);
   cursor->at = at;

@@ -22,6 +22,7 @@ static bool copy_nodes(Profile *copy, const Profile *profile) {
   if (!vec_reserve(&copy->nodes, profile->nodes.count))
     return false;
   for (NodeId id = 0; id < profile->nodes.count; id++) {
+    node_prefetch_body(profile, id + 2 * PREFETCH_DISTANCE);
     Node *node = &copy->nodes.items[copy->nodes.count++];
     *node = *node_at(profile, id);
     node->body = (Body){0};
@@ -42,7 +43,7 @@ Profile *profile_clone(const Profile *profile) {
   copy->nodes = (Nodes){0};
   copy->children = (Index){0};
   copy->symbols = (NameIds){0};
-  copy->bodies = (BodyStore){0};
+  copy->bodies = copy->forked_bodies = (BodyStore){0};
   copy->account = account_copy_sums(&profile->account);
   copy->hit_node_limit = false;
   if (names_copy(&copy->names, &profile->names) && copy_nodes(copy, profile) &&
@@ -67,7 +68,20 @@ void profile_free(Profile *profile) {
   vec_free(&profile->symbols);
   account_free(&profile->account);
   body_store_free(&profile->bodies);
+  body_store_free(&profile->forked_bodies);
   free(profile);
+}
+
+Profile profile_fork(const Profile *profile) {
+  Profile view = *profile;
+  view.bodies = profile->forked_bodies;
+  return view;
+}
+
+void profile_join(Profile *profile, const Profile *view) {
+  profile->account.saturated |= view->account.saturated || view->bodies.saturated;
+  profile->forked_bodies = view->bodies;
+  profile->forked_bodies.saturated = false;
 }
 
 bool profile_fail(const Profile *profile, Error *error) {

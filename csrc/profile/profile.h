@@ -134,6 +134,7 @@ typedef struct {
   bool from_binary_file; // An input was in a binary format, so a tool wrote it.
   bool from_plain_text;  // An input was text with no provenance, as counts of branch records are written.
   BodyStore bodies;
+  BodyStore forked_bodies; // The memory of the bodies that a second thread made. See profile_fork.
   Account account;
 } Profile;
 
@@ -142,6 +143,12 @@ Profile *profile_new(Layout layout);
 // Returns a deep copy with the same node and name ids, but without the notes for the user (`account.notes`).
 Profile *profile_clone(const Profile *profile);
 void profile_free(Profile *profile);
+
+// Returns a view through which a second thread can change the records of some nodes, while the first changes those of
+// others. Until profile_join, neither may add a node or a name. The view shares those with the profile, and has its own
+// memory for bodies. A body that came from one of the two stores may be changed or freed through the other.
+Profile profile_fork(const Profile *profile);
+void profile_join(Profile *profile, const Profile *view);
 
 // Fills in why a function that makes nodes failed, and returns false. `profile` may be NULL.
 bool profile_fail(const Profile *profile, Error *error);
@@ -170,6 +177,8 @@ static inline void profile_forget_summary(Profile *profile) {
 // The pointer is valid until the next node is made.
 static inline Node *node_at(const Profile *profile, NodeId id) { return &profile->nodes.items[id]; }
 static inline bool profile_is_empty(const Profile *profile) { return !node_at(profile, ROOT)->first_child; }
+// Whether a pass over the profile takes long enough to be worth starting a thread for.
+static inline bool profile_is_large(const Profile *profile) { return profile->nodes.count >= 5000; }
 static inline const Name *node_name(const Profile *profile, NodeId id) {
   return names_get(&profile->names, node_at(profile, id)->name);
 }
@@ -182,7 +191,10 @@ static inline bool node_is_top_record(const Profile *profile, const Node *node) 
 }
 
 // Large profiles are visited in orders that jump about in memory, so loops prefetch the nodes that they will need next.
-static inline void node_prefetch(const Profile *profile, NodeId id) {
+// These functions must be inlined early, since GCC deletes a call to a function that does nothing but prefetch.
+#define PREFETCHER __attribute__((always_inline)) static inline void
+
+PREFETCHER node_prefetch(const Profile *profile, NodeId id) {
   __builtin_prefetch(node_at(profile, id));
   // A node can span two cache lines, so its last byte is fetched too.
   __builtin_prefetch((const char *)(node_at(profile, id) + 1) - 1);
@@ -191,14 +203,18 @@ static inline void node_prefetch(const Profile *profile, NodeId id) {
 // How many iterations ahead a loop prefetches.
 enum { PREFETCH_DISTANCE = 8 };
 
-static inline void node_prefetch_body(const Profile *profile, size_t id) {
-  if (id < profile->nodes.count)
-    __builtin_prefetch(node_at(profile, (NodeId)id)->body.bytes);
+PREFETCHER node_prefetch_body(const Profile *profile, size_t id) {
+  if (id >= profile->nodes.count)
+    return;
+  // Most bodies lie within two cache lines. The address may be NULL, so it is added to as a number.
+  const Body *body = &node_at(profile, (NodeId)id)->body;
+  __builtin_prefetch(body->bytes);
+  __builtin_prefetch((const void *)((uintptr_t)body->bytes + count_min(body->size, 64)));
 }
 
 // Prefetches for a loop that has reached ids[0] and has `left` ids to go. A node is fetched twice as far ahead as its
 // body, since the node holds the body's address.
-static inline void nodes_prefetch(const Profile *profile, const NodeId *ids, size_t left) {
+PREFETCHER nodes_prefetch(const Profile *profile, const NodeId *ids, size_t left) {
   if (left > (size_t)2 * PREFETCH_DISTANCE) {
     node_prefetch(profile, ids[(size_t)2 * PREFETCH_DISTANCE]);
     node_prefetch_body(profile, ids[PREFETCH_DISTANCE]);

@@ -11,6 +11,7 @@
 
 #include <math.h>
 
+#include "base/task.h"
 #include "profile/order.h"
 #include "profile/trie.h"
 
@@ -21,55 +22,62 @@ static const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000,
                                                                  600000, 700000, 800000, 900000, 950000, 990000,
                                                                  999000, 999900, 999990, 999999};
 
-// Gathers line counts into the buckets of `out`, which are not yet sorted or cumulative.
+// Gathers the line counts of some functions into the buckets of `out`, which are not yet sorted or cumulative. Two
+// builders share a profile's functions, each on its own thread, so a builder changes nothing in the profile.
 typedef struct {
-  Profile *profile;
-  CountDistribution *out;
-  Index by_count; // Holds indices into `out->buckets`, plus 1.
+  THREAD_OWNED const Profile *profile;
+  CountDistribution out;
+  Index by_count; // Holds indices into `out.buckets`, plus 1.
+  SharedRange *names;          // The functions that no builder has taken yet, by NameId.
+  const FunctionNodes *groups; // In the layout of contexts, each function's nodes.
   Samples samples;
+  BodyStore scratch;
+  bool saturated;
 } SummaryBuilder;
 
-static bool add_count(SummaryBuilder *builder, uint64_t count) {
-  CountDistribution *out = builder->out;
-  // A line with a count of 0 is included in the number of counts, but needs no bucket.
-  out->summary.num_counts++;
-  if (!count)
-    return true;
-  out->summary.total = count_add(out->summary.total, count, &builder->profile->account.saturated);
-  out->summary.max_count = count_max(out->summary.max_count, count);
+static bool add_to_bucket(SummaryBuilder *builder, uint64_t count, uint64_t occurrences) {
+  CountDistribution *out = &builder->out;
   uint64_t hash = hash_pair(count, 0);
   for (IndexProbe probe = index_probe(&builder->by_count, hash); index_next(&probe);)
     if (out->buckets.items[probe.id - 1].count == count) {
-      out->buckets.items[probe.id - 1].occurrences++;
+      out->buckets.items[probe.id - 1].occurrences += occurrences;
       return true;
     }
-  return vec_push(&out->buckets, (CountBucket){.count = count, .occurrences = 1}) &&
+  return vec_push(&out->buckets, (CountBucket){.count = count, .occurrences = occurrences}) &&
          index_add(&builder->by_count, hash, (uint32_t)out->buckets.count);
 }
 
-static void add_function(SummaryBuilder *builder, uint64_t head) {
-  builder->out->summary.num_functions++;
-  builder->out->summary.max_head = count_max(builder->out->summary.max_head, head);
+// A line with a count of 0 is included in the number of counts, but needs no bucket.
+static bool add_count(SummaryBuilder *builder, uint64_t count) {
+  builder->out.summary.num_counts++;
+  return !count || add_to_bucket(builder, count, 1);
 }
 
-// Adds the lines of every function and inlinee. A duplicated inlinee is skipped with its subtree, since its function's
+static void add_function(SummaryBuilder *builder, uint64_t head) {
+  builder->out.summary.num_functions++;
+  builder->out.summary.max_head = count_max(builder->out.summary.max_head, head);
+}
+
+// Adds the lines of a function and its inlinees. A duplicated inlinee is skipped with its subtree, since its function's
 // top-level record counts the same samples.
-static bool add_nested_profile(SummaryBuilder *builder) {
-  Profile *profile = builder->profile;
-  for (NodeId id = node_at(profile, ROOT)->first_child; id;) {
+static bool add_nested_function(SummaryBuilder *builder, NameId name) {
+  const Profile *profile = builder->profile;
+  NodeId base = trie_find_child(profile, ROOT, 0, name);
+  if (base)
+    add_function(builder, node_at(profile, base)->head);
+  for (NodeId id = base; id;) {
     const Node *node = node_at(profile, id);
-    if (node->parent == ROOT) {
-      add_function(builder, node->head);
-    } else if (node->attributes & ATTRIBUTE_DUPLICATED) {
-      id = trie_next_after_subtree(profile, id, ROOT);
+    if (id != base && node->attributes & ATTRIBUTE_DUPLICATED) {
+      id = trie_next_after_subtree(profile, id, base);
       continue;
     }
-    if (!node_load(profile, id, &builder->samples))
+    id = trie_next(profile, id, base);
+    node_prefetch_body(profile, id);
+    if (!body_load(&node->body, &builder->samples, &builder->scratch))
       return false;
     for (size_t i = 0; i < builder->samples.count; i++)
       if (builder->samples.items[i].kind == SAMPLE_LINE && !add_count(builder, builder->samples.items[i].count))
         return false;
-    id = trie_next(profile, id, ROOT);
   }
   return true;
 }
@@ -110,28 +118,69 @@ static bool add_context(FunctionLines *sum, const Node *node, bool *saturated) {
   return true;
 }
 
-// Adds up all contexts of each function, line by line, and then counts those sums.
-static bool add_context_profile(SummaryBuilder *builder) {
-  Profile *profile = builder->profile;
-  FunctionNodes groups;
-  if (!order_group_by_function(profile, NULL, &groups))
-    return false;
+// Adds up all contexts of a function, line by line, and then counts those sums.
+static bool add_function_contexts(SummaryBuilder *builder, NameId name) {
+  const Profile *profile = builder->profile;
+  const uint32_t *starts = builder->groups->starts, all = starts[names_limit(&profile->names)];
+  const NodeId *nodes = builder->groups->nodes;
+  FunctionLines sum = {0};
   bool ok = true;
-  for (NameId name = 1; ok && name < names_limit(&profile->names); name++) {
-    if (groups.starts[name] == groups.starts[name + 1])
-      continue;
-    FunctionLines sum = {0};
-    for (uint32_t i = groups.starts[name]; ok && i < groups.starts[name + 1]; i++) {
-      nodes_prefetch(profile, groups.nodes + i, groups.starts[names_limit(&profile->names)] - i);
-      ok = add_context(&sum, node_at(profile, groups.nodes[i]), &profile->account.saturated);
-    }
-    add_function(builder, sum.head);
-    for (size_t i = 0; ok && i < sum.lines.count; i++)
-      ok = add_count(builder, sum.lines.items[i].count);
-    vec_free(&sum.lines);
-    index_free(&sum.by_site);
+  for (uint32_t i = starts[name]; ok && i < starts[name + 1]; i++) {
+    nodes_prefetch(profile, nodes + i, all - i);
+    ok = add_context(&sum, node_at(profile, nodes[i]), &builder->saturated);
   }
+  if (starts[name] < starts[name + 1])
+    add_function(builder, sum.head);
+  for (size_t i = 0; ok && i < sum.lines.count; i++)
+    ok = add_count(builder, sum.lines.items[i].count);
+  vec_free(&sum.lines);
+  index_free(&sum.by_site);
+  return ok;
+}
+
+static bool add_functions(void *argument) {
+  enum { NAMES_AT_A_TIME = 64 };
+  SummaryBuilder *builder = argument;
+  bool has_contexts = builder->profile->layout == LAYOUT_CONTEXTS;
+  for (size_t name, end; shared_range_claim(builder->names, NAMES_AT_A_TIME, &name, &end);)
+    for (; name < end; name++)
+      if (!(has_contexts ? add_function_contexts : add_nested_function)(builder, (NameId)name))
+        return false;
+  return true;
+}
+
+static bool add_builder(SummaryBuilder *sum, const SummaryBuilder *part) {
+  Summary *summary = &sum->out.summary;
+  summary->num_counts += part->out.summary.num_counts;
+  summary->num_functions += part->out.summary.num_functions;
+  summary->max_head = count_max(summary->max_head, part->out.summary.max_head);
+  for (size_t i = 0; i < part->out.buckets.count; i++)
+    if (!add_to_bucket(sum, part->out.buckets.items[i].count, part->out.buckets.items[i].occurrences))
+      return false;
+  return true;
+}
+
+// Frees all but the result.
+static void finish_builder(SummaryBuilder *builder, Profile *profile) {
+  if (builder->saturated || builder->scratch.saturated)
+    profile->account.saturated = true;
+  index_free(&builder->by_count);
+  vec_free(&builder->samples);
+  body_store_free(&builder->scratch);
+}
+
+static bool gather_counts(Profile *profile, CountDistribution *out) {
+  FunctionNodes groups = {0};
+  if (profile->layout == LAYOUT_CONTEXTS && !order_group_by_function(profile, NULL, &groups))
+    return false;
+  SharedRange names = {.count = names_limit(&profile->names)};
+  SummaryBuilder first = {.profile = profile, .names = &names, .groups = &groups}, second = first;
+  bool ok = task_run_both(add_functions, &first, &second, profile_is_large(profile)) && add_builder(&first, &second);
+  finish_builder(&first, profile);
+  finish_builder(&second, profile);
+  distribution_free(&second.out);
   function_nodes_free(&groups);
+  *out = first.out;
   return ok;
 }
 
@@ -141,22 +190,21 @@ static int compare_buckets(const void *a, const void *b) {
 
 bool distribution_build(Profile *profile, CountDistribution *out) {
   *out = (CountDistribution){0};
-  SummaryBuilder builder = {.profile = profile, .out = out};
-  bool ok = profile->layout == LAYOUT_CONTEXTS ? add_context_profile(&builder) : add_nested_profile(&builder);
-  index_free(&builder.by_count);
-  vec_free(&builder.samples);
-  if (!ok)
+  if (!gather_counts(profile, out))
     return false;
   vec_sort(&out->buckets, compare_buckets);
+  bool *saturated = &profile->account.saturated;
   CountBucket running = {0};
   for (size_t i = 0; i < out->buckets.count; i++) {
     CountBucket *bucket = &out->buckets.items[i];
     running.count = bucket->count;
     running.sum =
-        count_sum(running.sum, count_multiply(bucket->count, bucket->occurrences, &profile->account.saturated));
+        count_add(running.sum, count_multiply(bucket->count, bucket->occurrences, saturated), saturated);
     running.occurrences += bucket->occurrences;
     *bucket = running;
   }
+  out->summary.total = running.sum;
+  out->summary.max_count = out->buckets.count ? out->buckets.items[0].count : 0;
   out->summary.cutoff_count = STANDARD_CUTOFF_COUNT;
   for (size_t i = 0; i < STANDARD_CUTOFF_COUNT; i++)
     out->summary.cutoffs[i] = distribution_at(out, STANDARD_CUTOFFS[i]);

@@ -12,6 +12,7 @@
 // dropped, with a note, except under MERGE_FLATTEN.
 #include "transform/merge.h"
 
+#include "base/task.h"
 #include "profile/summary.h"
 #include "profile/trie.h"
 #include "transform/provenance.h"
@@ -162,8 +163,19 @@ typedef struct {
   uint64_t weight;
   NameId *names;    // The name ids of `profile`, indexed by those of `other`.
   bool same_bodies; // The name ids agree and the weight is 1, so packed bodies can be added as they are.
-  Samples samples;
+  NodePairs waiting; // The records whose bodies are yet to be added.
 } ProfileImport;
+
+// Adding bodies is most of the work, and each lies at a random place in memory. So they are added in batches, in which
+// they can be prefetched, and shared between two threads.
+enum { BODY_BATCH = 1 << 15, MIN_BODIES_FOR_THREAD = 1 << 11, BODIES_AT_A_TIME = 1 << 9 };
+
+// One of the two threads that add a batch.
+typedef struct {
+  const ProfileImport *import;
+  Profile *profile;
+  SharedRange *batch;
+} BodyAdder;
 
 static bool import_names(ProfileImport *import) {
   const Names *foreign = &import->other->names;
@@ -196,18 +208,49 @@ static bool import_symbols(ProfileImport *import) {
   return ok;
 }
 
-static bool import_body(ProfileImport *import, Body *into, const Body *from) {
-  BodyStore *store = &import->profile->bodies;
+static bool import_body(const ProfileImport *import, Body *into, const Body *from, Samples *samples, BodyStore *store) {
   if (import->same_bodies)
     return body_merge(into, from, store);
-  if (!body_load(from, &import->samples, store))
+  if (!body_load(from, samples, store))
     return false;
-  for (size_t i = 0; i < import->samples.count; i++) {
-    Sample *sample = &import->samples.items[i];
+  for (size_t i = 0; i < samples->count; i++) {
+    Sample *sample = &samples->items[i];
     sample->name = import->names[sample->name];
     sample->count = count_multiply(sample->count, import->weight, &store->saturated);
   }
-  return body_add(into, &import->samples, store);
+  return body_add(into, samples, store);
+}
+
+static bool import_bodies(void *argument) {
+  const BodyAdder *adder = argument;
+  const NodePair *pairs = adder->import->waiting.items;
+  const Profile *other = adder->import->other;
+  Profile *profile = adder->profile;
+  Samples samples = {0};
+  bool ok = true;
+  for (size_t i, end; ok && shared_range_claim(adder->batch, BODIES_AT_A_TIME, &i, &end);)
+    for (; ok && i < end; i++) {
+      if (i + 2 * PREFETCH_DISTANCE < end) {
+        node_prefetch(profile, pairs[i + 2 * PREFETCH_DISTANCE].into);
+        node_prefetch(other, pairs[i + 2 * PREFETCH_DISTANCE].from);
+        node_prefetch_body(profile, pairs[i + PREFETCH_DISTANCE].into);
+        node_prefetch_body(other, pairs[i + PREFETCH_DISTANCE].from);
+      }
+      ok = import_body(adder->import, &node_at(profile, pairs[i].into)->body, &node_at(other, pairs[i].from)->body,
+                       &samples, &profile->bodies);
+    }
+  vec_free(&samples);
+  return ok;
+}
+
+static bool import_waiting_bodies(ProfileImport *import) {
+  Profile view = profile_fork(import->profile);
+  SharedRange batch = {.count = import->waiting.count};
+  BodyAdder first = {import, import->profile, &batch}, second = {import, &view, &batch};
+  bool ok = task_run_both(import_bodies, &first, &second, batch.count >= MIN_BODIES_FOR_THREAD);
+  profile_join(import->profile, &view);
+  import->waiting.count = 0;
+  return ok;
 }
 
 // Adds one record of the other profile, and queues its children.
@@ -226,7 +269,7 @@ static bool import_node(ProfileImport *import, NodePair pair, NodePairs *pending
       return true;
   } else if (node_has_record(from)) {
     add_header(profile, into, from, import->weight, MERGE_UNITE);
-    if (!import_body(import, &into->body, &from->body))
+    if (!vec_push(&import->waiting, pair) || (import->waiting.count == BODY_BATCH && !import_waiting_bodies(import)))
       return false;
   }
   for (NodeId id = from->first_child; id; id = node_at(import->other, id)->next_sibling) {
@@ -293,8 +336,9 @@ bool merge_profiles(Profile *profile, Profile *other, uint64_t weight, Error *er
   bool ok = import_names(&import) && import_symbols(&import) && vec_push(&pending, (NodePair){ROOT, ROOT});
   while (ok && pending.count)
     ok = import_node(&import, vec_pop(&pending), &pending);
+  ok = ok && import_waiting_bodies(&import);
   vec_free(&pending);
-  vec_free(&import.samples);
+  vec_free(&import.waiting);
   free(import.names);
   return (ok && stored_summary_end_merge(profile)) || profile_fail(profile, error);
 }

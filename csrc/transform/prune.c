@@ -98,6 +98,8 @@ bool *prune_find_ambiguous(const Profile *profile) {
 
 // Reports, with one note for each name, the samples that prune_ambiguous will delete once the profile has `layout`.
 bool prune_account_ambiguous(Profile *profile, const bool *ambiguous, Layout layout, DropTotals *drop) {
+  if (!memchr(ambiguous, true, names_limit(&profile->names)))
+    return true;
   DropTotals *losses = new_array(DropTotals, names_limit(&profile->names));
   NameIds names = {0};
   bool ok = losses != NULL;
