@@ -54,6 +54,20 @@ static inline uint64_t *map_claim(Map *map, uint64_t key) {
   return &slot->value;
 }
 
+// Acts as map_claim, and moves the key to the slot where its probe starts. Keys that are used often then stay there,
+// and need no further probe, whose branch would be mispredicted. No slot in between is empty, so the key that moves
+// away can still be found.
+static inline uint64_t *map_claim_first(Map *map, uint64_t key) {
+  MapSlot *home = &map->slots[map_home(key, map->capacity)];
+  if (__builtin_expect(home->key != key, 0)) {
+    MapSlot *slot = map_probe(map, key), claimed = {key, slot->value};
+    map->count += !slot->key;
+    *slot = *home;
+    *home = claimed;
+  }
+  return &home->value;
+}
+
 // Sets the key's value. Fails only when memory runs out.
 static inline bool map_put(Map *map, uint64_t key, uint64_t value) {
   return map_reserve(map, 1) && (*map_claim(map, key) = value, true);

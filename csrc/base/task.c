@@ -2,17 +2,37 @@
 // If no thread can be created, the function runs in the caller, so starting a task never fails.
 #include "base/task.h"
 
-static void *run_task(void *argument) {
+static void *run_thread(void *argument) {
   Task *task = argument;
+  // The thread was kept off one processor only to choose where it starts.
+  (void)sched_setaffinity(0, sizeof task->processors, &task->processors);
   task->result = task->work(task->argument);
   return NULL;
 }
 
+// Linux may queue a new thread behind its creator, and move it only after milliseconds, when a short task could have
+// been over. So the thread starts on any other processor that the process may use.
+static bool start_thread(Task *task) {
+  int current = sched_getcpu();
+  if (current < 0 || sched_getaffinity(0, sizeof task->processors, &task->processors) != 0)
+    return pthread_create(&task->thread, NULL, run_thread, task) == 0;
+  cpu_set_t others = task->processors;
+  if (CPU_COUNT(&others) > 1)
+    CPU_CLR(current, &others);
+  pthread_attr_t attributes;
+  if (pthread_attr_init(&attributes) != 0)
+    return false;
+  bool ok = pthread_attr_setaffinity_np(&attributes, sizeof others, &others) == 0 &&
+            pthread_create(&task->thread, &attributes, run_thread, task) == 0;
+  pthread_attr_destroy(&attributes);
+  return ok;
+}
+
 void task_start(Task *task, bool (*work)(void *argument), void *argument, bool worth_a_thread) {
   *task = (Task){.work = work, .argument = argument};
-  task->threaded = worth_a_thread && pthread_create(&task->thread, NULL, run_task, task) == 0;
+  task->threaded = worth_a_thread && start_thread(task);
   if (!task->threaded)
-    run_task(task);
+    task->result = work(argument);
 }
 
 bool task_finish(Task *task) {

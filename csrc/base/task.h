@@ -4,11 +4,13 @@
 #define PREINLINE_BASE_TASK_H
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
+
+#include "base/vec.h"
 
 // Put on the first field of a structure that a thread keeps writing to, so that it shares no cache line with another's.
-#define THREAD_OWNED _Alignas(64)
+#define THREAD_OWNED _Alignas(CACHE_LINE_BYTES)
 
 // A task must stay at its address until task_finish returns.
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
   void *argument;
   bool result, threaded;
   pthread_t thread;
+  cpu_set_t processors; // Those that the caller may run on.
 } Task;
 
 // Starts `work(argument)`. If `worth_a_thread` is false, or no thread can be created, the work is done before this
@@ -27,7 +30,8 @@ bool task_finish(Task *task);
 // Runs `work` on two arguments, side by side if that is `worth_a_thread`. Returns whether both succeeded.
 bool task_run_both(bool (*work)(void *argument), void *first, void *second, bool worth_a_thread);
 
-// Indices that threads divide among themselves as they go, so that none runs out of work early. The caller sets `count`.
+// Indices that threads divide among themselves as they go, so that none runs out of work early. The caller sets
+// `count`.
 typedef struct {
   size_t count;
   atomic_size_t next;

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20, CACHE_LINE_BYTES = 64 };
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 void prefer_huge_pages(void *block, size_t size) {
   if (size < HUGE_PAGE_BYTES)

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { CACHE_LINE_BYTES = 64 };
+
 // The type of a vector of `Type`.
 #define VEC(Type)                                                                                                      \
   struct {                                                                                                             \

@@ -10,6 +10,7 @@
 
 #include "base/number.h"
 #include "base/span.h"
+#include "base/task.h"
 
 #define RECORDS_SECTION ".pseudo_probe"
 #define DESCRIPTORS_SECTION ".pseudo_probe_desc"
@@ -53,17 +54,37 @@ static bool note_lone_section(Binary *binary, const char *name, const char *part
          fail_memory(error);
 }
 
-// Reads every section of probe records if `is_records`, and else every section of descriptors.
-static bool read_probe_sections(Binary *binary, const ElfFile *file, bool is_records, Error *error) {
-  const char *name = is_records ? RECORDS_SECTION : DESCRIPTORS_SECTION;
+// The decoding of a binary's probes, which goes on while its DWARF is opened.
+typedef struct {
+  Binary *binary;
+  const ElfFile *file;  // The file that has the probes.
+  size_t first_records; // The index in `probe_sections` of the first that holds records, and not descriptors.
+  Error error;
+} ProbeDecoding;
+
+// Less than this is decoded sooner than a thread starts.
+enum { MIN_PROBE_BYTES_FOR_THREAD = 1 << 16 };
+
+// Appends every section of this name to `probe_sections`.
+static bool load_probe_sections(Binary *binary, const ElfFile *file, const char *name, Error *error) {
   for (Elf_Scn *next = NULL; (next = elf_file_section(file, name, next));) {
     if (!vec_push(&binary->probe_sections, (ElfSection){0}))
       return fail_memory(error);
     ElfSection *read = &vec_last(&binary->probe_sections);
     if (!section_open(read, file, next, name, error) || !section_read_whole(read, error))
       return false;
-    ProbeSection section = {file->path, read->bytes, read->size, file->big_endian};
-    if (!(is_records ? probes_read_records : probes_read_descriptors)(&binary->probes, section, error))
+  }
+  return true;
+}
+
+static bool decode_probes(void *argument) {
+  ProbeDecoding *decoding = argument;
+  Binary *binary = decoding->binary;
+  for (size_t i = 0; i < binary->probe_sections.count; i++) {
+    const ElfSection *read = &binary->probe_sections.items[i];
+    ProbeSection section = {decoding->file->path, read->bytes, read->size, decoding->file->big_endian};
+    if (!(i < decoding->first_records ? probes_read_descriptors : probes_read_records)(&binary->probes, section,
+                                                                                       &decoding->error))
       return false;
   }
   return true;
@@ -108,17 +129,17 @@ static bool note_missing_descriptors(Binary *binary) {
                              binary->file.path, first);
 }
 
-// Reads the probes from the program, or else from its debug file.
-static bool read_probes(Binary *binary, Error *error) {
-  const ElfFile *file = has_probes(&binary->file) ? &binary->file : &binary->debug;
+// Loads the sections of the probes from the program, or else from its debug file.
+static bool load_probes(Binary *binary, ProbeDecoding *decoding, Error *error) {
+  const ElfFile *file = decoding->file = has_probes(&binary->file) ? &binary->file : &binary->debug;
   binary->has_probes = has_probes(file);
   if (!binary->has_probes)
     return note_lone_section(binary, RECORDS_SECTION, DESCRIPTORS_SECTION, "probes", error) &&
            note_lone_section(binary, DESCRIPTORS_SECTION, RECORDS_SECTION, "probes", error);
   // The descriptors come first, because reading a record looks up the descriptors of its functions.
-  return read_probe_sections(binary, file, /*is_records=*/false, error) &&
-         read_probe_sections(binary, file, /*is_records=*/true, error) &&
-         (note_missing_descriptors(binary) || fail_memory(error));
+  bool ok = load_probe_sections(binary, file, DESCRIPTORS_SECTION, error);
+  decoding->first_records = binary->probe_sections.count;
+  return ok && load_probe_sections(binary, file, RECORDS_SECTION, error);
 }
 
 static bool read_dwarf(Binary *binary, DebugPaths *user_paths, Error *error) {
@@ -127,6 +148,21 @@ static bool read_dwarf(Binary *binary, DebugPaths *user_paths, Error *error) {
   return binary->has_dwarf
              ? debug_info_open(&binary->debug_info, &binary->file, file, user_paths, &binary->notes, error)
              : note_lone_section(binary, ".debug_info", ".debug_abbrev", "DWARF", error);
+}
+
+// libelf is not thread-safe, so the second thread gets sections that have been loaded.
+static bool read_probes_and_dwarf(Binary *binary, DebugPaths *user_paths, Error *error) {
+  ProbeDecoding decoding = {.binary = binary};
+  if (!load_probes(binary, &decoding, error))
+    return false;
+  Task task;
+  task_start(&task, decode_probes, &decoding,
+             binary->has_probes && vec_last(&binary->probe_sections).size >= MIN_PROBE_BYTES_FOR_THREAD);
+  bool ok = read_dwarf(binary, user_paths, error);
+  if (task_finish(&task))
+    return ok && (note_missing_descriptors(binary) || fail_memory(error));
+  *error = decoding.error;
+  return false;
 }
 
 Binary *binary_open(const char *path, const char *const *debug_paths, Error *error) {
@@ -139,8 +175,9 @@ Binary *binary_open(const char *path, const char *const *debug_paths, Error *err
   bool ok = elf_file_open(&binary->file, path, error) && elf_file_check_linked(&binary->file, error) &&
             debug_paths_classify(&user_paths, debug_paths, error) &&
             debug_file_open(&binary->debug, &binary->file, &user_paths, &binary->notes, error) &&
-            symbols_read(&binary->symbols, &binary->file, &binary->debug, error) && read_probes(binary, error) &&
-            read_dwarf(binary, &user_paths, error) && debug_paths_check_used(&user_paths, &binary->file, error) &&
+            symbols_read(&binary->symbols, &binary->file, &binary->debug, error) &&
+            read_probes_and_dwarf(binary, &user_paths, error) &&
+            debug_paths_check_used(&user_paths, &binary->file, error) &&
             code_index(&binary->code, &binary->file, &binary->symbols, error);
   vec_free(&user_paths);
   if (ok)

@@ -70,7 +70,9 @@ FileOffset profiled_call_before(const ProfiledBinary *profiled, FileOffset offse
 static inline bool profiled_cached_call_before(const ProfiledBinary *profiled, Map *cache, FileOffset offset,
                                                FileOffset *call) {
   uint64_t value = offset ? map_get(cache, offset) : EXTERNAL + 1;
-  bool ok = value || map_put(cache, offset, value = profiled_call_before(profiled, offset) + 1ULL);
+  // The cache is kept sparse, so that a lookup seldom needs a second probe.
+  bool ok = value || (map_reserve(cache, 4 * cache->count) &&
+                      map_put(cache, offset, value = profiled_call_before(profiled, offset) + 1ULL));
   *call = (FileOffset)(value - 1);
   return ok;
 }

@@ -55,7 +55,7 @@ typedef struct {
   uint64_t records; // The number of top-level records decoded so far.
   bool hashed_names, has_vtables;
   NodeIds contexts;     // The node of each entry of the context table, or NO_NODE if the entry is not wanted.
-  NodeId stand_in; // If set, a top-level record goes to this node, and the caller looks up its context (halves.h).
+  NodeId stand_in;      // If set, a top-level record goes to this node, and the caller looks up its context (halves.h).
   VEC(OpenRecord) open; // The stack that replaces recursion into inlinees.
 } ProfileDecoder;
 

@@ -52,7 +52,7 @@ typedef struct {
   ProfileReader reader;
   ReadOptions options;
   Error error;
-  Profile view;                           // Its nodes are `stand_ins`.
+  Profile view;                             // Its nodes are `stand_ins`.
   Node stand_ins[ROOT + 1 + BATCH_RECORDS]; // The first two stand for NO_NODE and the root.
   const Profile *profile;
   const SectionHalves *halves;
@@ -63,8 +63,12 @@ typedef struct {
 static void open_half(SectionHalf *half, const ProfileDecoder *whole, size_t start) {
   half->view.nodes = (Nodes){half->stand_ins, ROOT + 1 + BATCH_RECORDS, 0};
   half->options = (ReadOptions){.progress = start ? NULL : whole->reader->options->progress};
-  half->reader = (ProfileReader){whole->reader->input, &half->options, &half->view, &half->error,
-                                 {.profile = &half->view, .error = &half->error}, whole->reader->site_mask};
+  half->reader = (ProfileReader){whole->reader->input,
+                                 &half->options,
+                                 &half->view,
+                                 &half->error,
+                                 {.profile = &half->view, .error = &half->error},
+                                 whole->reader->site_mask};
   half->decoder = decoder_new(&half->reader);
   ProfileDecoder *decoder = &half->decoder;
   decoder->names = whole->names;
@@ -127,7 +131,8 @@ static bool decode_both(const SectionHalves *halves, ProfileDecoder *decoder, si
   Profile *profile = decoder->profile;
   size_t cut = halves->contents[middle].first_offset;
   SectionHalf first = {.view = *profile, .profile = profile, halves, 0, middle, cut};
-  SectionHalf second = {.view = profile_fork(profile), .profile = profile, halves, middle, SECTION_SLICES, decoder->size};
+  SectionHalf second = {
+      .view = profile_fork(profile), .profile = profile, halves, middle, SECTION_SLICES, decoder->size};
   open_half(&first, decoder, 0);
   open_half(&second, decoder, cut);
   bool ok = task_run_both(decode_half, &first, &second, true);

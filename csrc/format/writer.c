@@ -6,10 +6,11 @@
 // in LLVM. Inlinees are walked with an explicit stack, because the input decides how deep they nest.
 #include "format/writer.h"
 
+#include "base/radix_sort.h"
 #include "profile/order.h"
 
 // Progress is reported once in PROGRESS_RECORDS records, and nodes are prefetched PREFETCH_RECORDS records ahead.
-enum { PROGRESS_RECORDS = 4096, PREFETCH_RECORDS = 16, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
+enum { PROGRESS_RECORDS = 4096, PREFETCH_RECORDS = 16 };
 
 // Records the names, attributes and checksum that the file must hold for this node.
 static void scan_node(ProfileWriter *writer, const Node *node) {
@@ -50,39 +51,17 @@ static bool collect_names(ProfileWriter *writer) {
   return ok;
 }
 
-// Does one stable counting-sort pass, by the digit of the total at `shift`, with the largest digit first, which
-// complementing the total achieves.
-static void radix_pass(const OrderedRecord *from, OrderedRecord *to, size_t count, unsigned shift) {
-  size_t starts[RADIX + 1] = {0};
-  for (size_t i = 0; i < count; i++)
-    starts[(~from[i].total >> shift) % RADIX + 1]++;
-  for (size_t digit = 1; digit < RADIX; digit++)
-    starts[digit] += starts[digit - 1];
-  for (size_t i = 0; i < count; i++)
-    to[starts[(~from[i].total >> shift) % RADIX]++] = from[i];
-}
-
-// Fills `records` from `nodes`, and sorts it. Digits that are 0 in every total need no pass.
+// Fills `records` from `nodes`, and sorts it.
 static bool order_records(ProfileWriter *writer) {
-  OrderedRecords *records = &writer->records, spare = {0};
-  bool ok = vec_reserve(records, writer->nodes.count) && vec_reserve(&spare, writer->nodes.count);
-  uint64_t bits = 0;
-  for (size_t i = 0; ok && i < writer->nodes.count; i++) {
+  OrderedRecords *records = &writer->records;
+  if (!vec_reserve(records, writer->nodes.count))
+    return false;
+  for (size_t i = 0; i < writer->nodes.count; i++) {
     const Node *node = node_at(writer->profile, writer->nodes.items[i]);
-    if (node_has_record(node)) {
-      records->items[records->count] = (OrderedRecord){node->total, writer->nodes.items[i], (uint32_t)records->count};
-      spare.count = ++records->count;
-      bits |= node->total;
-    }
+    records->items[records->count] = (OrderedRecord){node->total, writer->nodes.items[i], (uint32_t)records->count};
+    records->count += node_has_record(node);
   }
-  for (unsigned shift = 0; shift < 64 && bits >> shift; shift += RADIX_BITS) {
-    radix_pass(records->items, spare.items, records->count, shift);
-    OrderedRecords sorted = spare;
-    spare = *records;
-    *records = sorted;
-  }
-  vec_free(&spare);
-  return ok;
+  return vec_radix_sort(records, ORDER_FALLING);
 }
 
 bool writer_prepare(ProfileWriter *writer) {

@@ -13,21 +13,32 @@ typedef struct {
   double sum, lines;
 } LineTotals;
 
-// Adds a node's lines to the totals. `seen`, if given, is the set of each function's lines so far, so that a line which
-// several contexts have counts as one line. Its keys are made odd, since none may be 0. Fails only when memory runs
-// out.
-static bool add_lines(LineTotals *record, const Node *node, Map *seen) {
+// Adds a node's lines to the totals, and returns a hash of its function and their sites.
+static uint64_t add_lines(LineTotals *record, const Node *node) {
+  uint64_t hash = node->name;
   Sample sample;
-  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);) {
-    if (sample.kind != SAMPLE_LINE)
-      continue;
-    size_t known = seen ? seen->count : 0;
-    if (seen && !map_put(seen, hash_pair(sample.site, node->name) | 1, true))
+  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);)
+    if (sample.kind == SAMPLE_LINE) {
+      *record = (LineTotals){record->sum + (double)sample.count, record->lines + 1};
+      hash = hash_pair(hash, sample.site);
+    }
+  return hash;
+}
+
+// Adds a context to its function's totals, in which a line that several contexts have counts once. `seen` is the set of
+// each function's lines so far, and of its contexts' whole lists of lines, most of which are the same. Its keys are
+// made odd, since none may be 0. Fails only when memory runs out.
+static bool add_context(LineTotals *function, const Node *node, double sum, uint64_t lines_hash, Map *seen) {
+  function->sum += sum;
+  if (map_get(seen, lines_hash | 1))
+    return true;
+  size_t known = seen->count;
+  Sample sample;
+  for (BodyCursor cursor = body_cursor(&node->body); body_next(&cursor, &sample);)
+    if (sample.kind == SAMPLE_LINE && !map_put(seen, hash_pair(sample.site, ~(uint64_t)node->name) | 1, true))
       return false;
-    record->sum += (double)sample.count;
-    record->lines += !seen || seen->count > known;
-  }
-  return true;
+  function->lines += (double)(seen->count - known);
+  return map_put(seen, lines_hash | 1, true);
 }
 
 // Orders by falling density.
@@ -65,8 +76,9 @@ bool density_compute(Profile *profile, ProfileDensity *out) {
   for (NodeId id = ROOT; ok && (id = trie_next(profile, id, ROOT));) {
     Node *node = node_at(profile, id);
     base = node->parent == ROOT ? id : base;
-    ok = body_normalise(&node->body, &profile->bodies) && add_lines(&records[is_nested ? base : id], node, NULL) &&
-         (is_nested || add_lines(&functions[node->name], node, &seen));
+    ok = body_normalise(&node->body, &profile->bodies);
+    uint64_t hash = add_lines(&records[is_nested ? base : id], node);
+    ok = ok && (is_nested || add_context(&functions[node->name], node, records[id].sum, hash, &seen));
   }
   if (ok) {
     out->of_records = density_of(records, profile->nodes.count);

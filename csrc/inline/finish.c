@@ -64,15 +64,17 @@ static bool count_outcome(Engine *engine, const bool *ambiguous, Layout layout) 
   outcome->samples_dropped = profile->account.dropped_samples - engine->dropped_samples_before;
   outcome->heads_dropped = profile->account.dropped_heads - engine->dropped_heads_before;
   outcome->samples_out = count_subtract(profile_sample_sum(profile) - drop.samples, outcome->samples_restored);
-  outcome->heads_out = trie_head_sum(profile, ROOT) - drop.heads;
   // Dropped records may hold call counts that they got back from declined inlinees, which `samples_in` does not
   // include.
   outcome->samples_dropped = count_min(outcome->samples_dropped, outcome->samples_in);
+  uint64_t heads = 0;
   for (NodeId id = ROOT + 1; id < engine->input_nodes; id++) {
+    heads = count_sum(heads, node_has_record(node_at(profile, id)) ? node_at(profile, id)->head : 0);
     outcome->duplicated += engine->nodes[id].fate == FATE_DUPLICATED && node_has_record(node_at(profile, id));
     outcome->blocked += engine->nodes[id].fate == FATE_BLOCKED;
     outcome->inlined += (node_at(profile, id)->state & STATE_INLINED) != 0;
   }
+  outcome->heads_out = heads - drop.heads;
   // engine_decide has added the sizes of the inlined calls to `size_after`. This adds each function that keeps a base.
   for (NameId name = 1; name < names_limit(&profile->names); name++) {
     uint64_t size = engine->candidates.functions[name].size;
@@ -164,6 +166,7 @@ void engine_release(Engine *engine) {
 
 bool engine_finish(Engine *engine, Layout layout) {
   Profile *profile = engine->profile;
+  function_nodes_free(&engine->contexts);
   trie_prune(profile);
   count_forbidden(engine);
   bool *ambiguous = prune_find_ambiguous(profile);

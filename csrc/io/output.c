@@ -205,7 +205,8 @@ static bool write_outgoing(void *argument) {
   OutgoingBuffer *outgoing = argument;
   outgoing->failure = write_all(outgoing->fd, outgoing->bytes.items, outgoing->bytes.count) ? 0 : errno;
   // Write-back starts while the caller is still producing bytes, so that the commit's fsync has little to wait for.
-  uint64_t first = outgoing->offset / SYNC_STEP_BYTES, end = (outgoing->offset + outgoing->bytes.count) / SYNC_STEP_BYTES;
+  uint64_t first = outgoing->offset / SYNC_STEP_BYTES,
+           end = (outgoing->offset + outgoing->bytes.count) / SYNC_STEP_BYTES;
   if (outgoing->syncs && first < end)
     (void)sync_file_range(outgoing->fd, (off_t)(first * SYNC_STEP_BYTES), (off_t)((end - first) * SYNC_STEP_BYTES),
                           SYNC_FILE_RANGE_WRITE);
@@ -241,8 +242,11 @@ static void flush_in_background(Output *output) {
     return;
   }
   Bytes written = outgoing->bytes;
-  *outgoing = (OutgoingBuffer){
-      .is_pending = true, .bytes = output->buffer, .fd = output->fd, .syncs = output->target, .offset = output->flushed};
+  *outgoing = (OutgoingBuffer){.is_pending = true,
+                               .bytes = output->buffer,
+                               .fd = output->fd,
+                               .syncs = output->target,
+                               .offset = output->flushed};
   output->flushed += output->buffer.count;
   output->buffer = (Bytes){written.items, 0, written.capacity};
   task_start(&outgoing->task, write_outgoing, outgoing, true);

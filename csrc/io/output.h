@@ -21,11 +21,11 @@ typedef struct {
   char *name;   // The name for messages. NULL for an output in memory.
   char *target; // The path of the regular file that the commit replaces, or NULL.
   int fd;
-  bool overwrites;  // `fd` is a regular file that was given as /dev/fd/N, and the commit truncates it first.
-  bool streams;     // A full buffer is flushed to `fd` instead of growing.
-  uint64_t flushed; // The number of bytes that have left `buffer` for `fd`.
+  bool overwrites;          // `fd` is a regular file that was given as /dev/fd/N, and the commit truncates it first.
+  bool streams;             // A full buffer is flushed to `fd` instead of growing.
+  uint64_t flushed;         // The number of bytes that have left `buffer` for `fd`.
   OutgoingBuffer *outgoing; // NULL until the first buffer is full.
-  int failure;      // The errno value of the first failure, or 0.
+  int failure;              // The errno value of the first failure, or 0.
 } Output;
 
 // Opens a path, where "-" is standard output. After a failure the output needs no closing.

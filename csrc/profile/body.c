@@ -5,8 +5,8 @@
 // large body is appended unsorted, and sorted in later. Two sorted bodies are merged in their packed form. Anything
 // else is unpacked and sorted. The packed bytes come from a pool, since there are millions of small blocks.
 //
-// Samples are "normal" when they are sorted by site, kind and name, with no repeats. A body is `normal_size` bytes of
-// normal samples, followed by the "pending" ones that were appended unsorted.
+// Samples are "normal" when they are sorted by site, kind and name, with no repeats. A body is normal samples,
+// followed by the "pending" ones that were appended unsorted.
 #include "profile/body.h"
 
 enum {
@@ -14,8 +14,8 @@ enum {
   // count.
   MIN_PACKED_BYTES = 2,
   MAX_PACKED_BYTES = 25,
-  // Pending samples may add a quarter to a body's normal bytes before it is repacked. So on average each byte is
-  // repacked O(1) times.
+  // Pending samples may add a quarter to a body's normal bytes before it is repacked, up to what `pending_size`
+  // can count. So on average each byte of any real body is repacked O(1) times.
   PENDING_DIVISOR = 4,
 };
 
@@ -91,7 +91,8 @@ static bool unpack(const Body *body, Samples *out) {
 
 __attribute__((always_inline)) static inline uint8_t *pack_sample(uint8_t *at, Sample sample) {
   uint32_t discriminator = site_discriminator(sample.site);
-  at = uleb_put(at, (uint64_t)site_line(sample.site) << 3 | (discriminator ? PACKED_HAS_DISCRIMINATOR : 0) | sample.kind);
+  at = uleb_put(at,
+                (uint64_t)site_line(sample.site) << 3 | (discriminator ? PACKED_HAS_DISCRIMINATOR : 0) | sample.kind);
   if (discriminator)
     at = uleb_put(at, discriminator);
   if (sample.kind != SAMPLE_LINE)
@@ -103,7 +104,7 @@ __attribute__((always_inline)) static inline uint8_t *pack_sample(uint8_t *at, S
 // still fits in 32 bits once pending samples are added.
 static bool view_packed(const Bytes *bytes, const uint8_t *end, Body *out) {
   size_t size = (size_t)(end - bytes->items);
-  *out = (Body){bytes->items, (uint32_t)size, (uint32_t)size};
+  *out = (Body){bytes->items, (uint32_t)size, 0};
   return size <= UINT32_MAX / 2;
 }
 
@@ -165,12 +166,13 @@ static bool pack_sum(const Body *first, const Body *second, BodyStore *store, Bo
 }
 
 // Returns the size to which pending samples may grow the body.
-static size_t size_with_pending(const Body *body) { return body->normal_size + body->normal_size / PENDING_DIVISOR; }
+static size_t size_with_pending(const Body *body) {
+  size_t normal_size = body->size - body->pending_size;
+  return normal_size + count_min(normal_size / PENDING_DIVISOR, UINT16_MAX);
+}
 
 // Returns the size of the body's block in the pool. A body with pending samples has room for all that it may get.
-static size_t allocated(const Body *body) {
-  return body->size == body->normal_size ? body->size : size_with_pending(body);
-}
+static size_t allocated(const Body *body) { return body->pending_size ? size_with_pending(body) : body->size; }
 
 // Makes `body` a copy of `other`.
 static bool assign(Body *body, const Body *other, BodyStore *store) {
@@ -182,13 +184,13 @@ static bool assign(Body *body, const Body *other, BodyStore *store) {
   if (!bytes)
     return false;
   memcpy(bytes, other->bytes, other->size);
-  *body = (Body){bytes, other->size, other->normal_size};
+  *body = (Body){bytes, other->size, other->pending_size};
   return true;
 }
 
 bool body_load(const Body *body, Samples *out, BodyStore *store) {
   out->count = 0;
-  return unpack(body, out) && (body->size == body->normal_size || samples_normalise(out, store));
+  return unpack(body, out) && (!body->pending_size || samples_normalise(out, store));
 }
 
 bool body_replace(Body *body, Samples *samples, BodyStore *store) {
@@ -210,14 +212,14 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
   // If `other` is too large to append as pending samples, the sum is sorted and repacked at once.
   if ((size_t)body->size + other->size > room) {
     Body sum;
-    if (body->size == body->normal_size && other->size == other->normal_size)
+    if (!body->pending_size && !other->pending_size)
       return pack_sum(body, other, store, &sum) && assign(body, &sum, store);
     store->unpacked.count = 0;
     return unpack(body, &store->unpacked) && unpack(other, &store->unpacked) &&
            body_replace(body, &store->unpacked, store);
   }
   // The first pending samples grow the block to its full room, so that later ones need no resizing.
-  if (body->size == body->normal_size) {
+  if (!body->pending_size) {
     uint8_t *bytes = pool_resize(&store->pool, body->bytes, body->size, room);
     if (!bytes)
       return false;
@@ -225,11 +227,12 @@ bool body_merge(Body *body, const Body *other, BodyStore *store) {
   }
   memcpy(body->bytes + body->size, other->bytes, other->size);
   body->size += other->size;
+  body->pending_size += other->size;
   return true;
 }
 
 bool body_normalise(Body *body, BodyStore *store) {
-  return body->size == body->normal_size ||
+  return !body->pending_size ||
          (body_load(body, &store->unpacked, store) && body_replace(body, &store->unpacked, store));
 }
 
@@ -258,15 +261,13 @@ static inline bool update_lowest(Sample *lowest, Sample line, Site mask) {
 Sample body_lowest_line(const Body *body, Site mask) {
   Sample lowest = {.site = UINT64_MAX}, sample;
   for (BodyCursor cursor = body_cursor(body); body_next(&cursor, &sample);)
-    if (sample.kind == SAMPLE_LINE && !update_lowest(&lowest, sample, mask) && body->size == body->normal_size)
+    if (sample.kind == SAMPLE_LINE && !update_lowest(&lowest, sample, mask) && !body->pending_size)
       break;
   return lowest;
 }
 
 // Returns whether a scan that has reached `sample` can find nothing more at `site`.
-static bool is_past(const Body *body, Sample sample, Site site) {
-  return sample.site > site && body->size == body->normal_size;
-}
+static bool is_past(const Body *body, Sample sample, Site site) { return sample.site > site && !body->pending_size; }
 
 uint64_t body_count(const Body *body, Site site) {
   uint64_t count = 0;

@@ -61,11 +61,13 @@ static inline int sample_compare(const void *left, const void *right) {
   return COMPARE((uint64_t)a->kind << 32 | a->name, (uint64_t)b->kind << 32 | b->name);
 }
 
-// Packed samples. A zeroed Body is empty. The first `normal_size` of the `size` bytes are in normal order. Small
-// additions to a large body are appended unsorted, as pending samples, which keeps a long series of merges linear.
-typedef struct {
+// Packed samples. A zeroed Body is empty. All but the last `pending_size` of the `size` bytes are in normal order.
+// Small additions to a large body are appended unsorted, as pending samples, which saves repacking it for each. The
+// structure has no padding, which makes a node a tenth smaller.
+typedef struct __attribute__((packed, aligned(2))) {
   uint8_t *bytes;
-  uint32_t size, normal_size;
+  uint32_t size;
+  uint16_t pending_size;
 } Body;
 
 // The memory of all the bodies of one profile. A zeroed BodyStore is ready for use.

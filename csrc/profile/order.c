@@ -166,24 +166,29 @@ bool order_group_by_function(const Profile *profile, const NodeIds *ids, Functio
   size_t count = ids ? ids->count : profile->nodes.count;
   size_t names = names_limit(&profile->names);
   *out = (FunctionNodes){new_array(NodeId, count), new_array(uint32_t, names + 2)};
-  if (!out->nodes || !out->starts) {
+  NameId *name_of = new_array(NameId, profile->nodes.count);
+  if (!out->nodes || !out->starts || !name_of) {
+    free(name_of);
     function_nodes_free(out);
     return false;
   }
+  // The nodes are read once, in the order in which they lie in memory. A node with no record gets NO_NAME.
+  for (NodeId id = 0; id < profile->nodes.count; id++)
+    name_of[id] = node_has_record(node_at(profile, id)) ? node_at(profile, id)->name : NO_NAME;
+  // A name's count goes to starts[name + 2]. The prefix sums then put its start in starts[name + 1], which the last
+  // loop advances to its end. That end is the next name's start, so finally starts[name] is the start of `name`.
   for (size_t i = 0; i < count; i++) {
-    const Node *node = node_at(profile, ids ? ids->items[i] : (NodeId)i);
-    // A name's count goes to starts[name + 2]. The prefix sums then put its start in starts[name + 1], which the last
-    // loop advances to its end. That end is the next name's start, so finally starts[name] is the start of `name`.
-    out->starts[node->name + 2] += node_has_record(node);
+    NameId name = name_of[ids ? ids->items[i] : i];
+    out->starts[name + 2] += name != NO_NAME;
   }
   for (size_t name = 0; name < names; name++)
     out->starts[name + 2] += out->starts[name + 1];
   for (size_t i = 0; i < count; i++) {
     NodeId id = ids ? ids->items[i] : (NodeId)i;
-    const Node *node = node_at(profile, id);
-    if (node_has_record(node))
-      out->nodes[out->starts[node->name + 1]++] = id;
+    if (name_of[id])
+      out->nodes[out->starts[name_of[id] + 1]++] = id;
   }
+  free(name_of);
   return true;
 }
 

@@ -50,11 +50,11 @@ typedef struct {
   uint64_t total, head, checksum; // The total samples, the entries recorded, and the CFG checksum or 0.
   Site site;                      // Where the parent calls this function. A base has 0.
   Body body;
+  uint8_t state;
+  uint8_t child_count; // The number of children, until it reaches CHILDREN_INDEXED. Then it never changes.
   NameId name;
   NodeId parent, first_child, next_sibling, previous_sibling; // Siblings are in no particular order.
   uint32_t attributes;
-  uint8_t state;
-  uint8_t child_count; // The number of children, until it reaches CHILDREN_INDEXED. Then it never changes.
 } Node;
 
 typedef VEC(Node) Nodes;
@@ -209,7 +209,7 @@ PREFETCHER node_prefetch_body(const Profile *profile, size_t id) {
   // Most bodies lie within two cache lines. The address may be NULL, so it is added to as a number.
   const Body *body = &node_at(profile, (NodeId)id)->body;
   __builtin_prefetch(body->bytes);
-  __builtin_prefetch((const void *)((uintptr_t)body->bytes + count_min(body->size, 64)));
+  __builtin_prefetch((const void *)((uintptr_t)body->bytes + count_min(body->size, CACHE_LINE_BYTES)));
 }
 
 // Prefetches for a loop that has reached ids[0] and has `left` ids to go. A node is fetched twice as far ahead as its

@@ -11,6 +11,7 @@
 
 #include <math.h>
 
+#include "base/radix_sort.h"
 #include "base/task.h"
 #include "profile/order.h"
 #include "profile/trie.h"
@@ -27,7 +28,7 @@ static const uint32_t STANDARD_CUTOFFS[STANDARD_CUTOFF_COUNT] = {10000,  100000,
 typedef struct {
   THREAD_OWNED const Profile *profile;
   CountDistribution out;
-  Index by_count; // Holds indices into `out.buckets`, plus 1.
+  Index by_count;              // Holds indices into `out.buckets`, plus 1.
   SharedRange *names;          // The functions that no builder has taken yet, by NameId.
   const FunctionNodes *groups; // In the layout of contexts, each function's nodes.
   Samples samples;
@@ -184,22 +185,16 @@ static bool gather_counts(Profile *profile, CountDistribution *out) {
   return ok;
 }
 
-static int compare_buckets(const void *a, const void *b) {
-  return COMPARE(((const CountBucket *)b)->count, ((const CountBucket *)a)->count);
-}
-
 bool distribution_build(Profile *profile, CountDistribution *out) {
   *out = (CountDistribution){0};
-  if (!gather_counts(profile, out))
+  if (!gather_counts(profile, out) || !vec_radix_sort(&out->buckets, ORDER_FALLING))
     return false;
-  vec_sort(&out->buckets, compare_buckets);
   bool *saturated = &profile->account.saturated;
   CountBucket running = {0};
   for (size_t i = 0; i < out->buckets.count; i++) {
     CountBucket *bucket = &out->buckets.items[i];
     running.count = bucket->count;
-    running.sum =
-        count_add(running.sum, count_multiply(bucket->count, bucket->occurrences, saturated), saturated);
+    running.sum = count_add(running.sum, count_multiply(bucket->count, bucket->occurrences, saturated), saturated);
     running.occurrences += bucket->occurrences;
     *bucket = running;
   }

@@ -213,6 +213,7 @@ bool rank_functions(const Profile *profile, FunctionList *out) {
   bool ok = sums;
   for (NodeId id = ROOT; ok && id < profile->nodes.count; id++) {
     const Node *node = node_at(profile, id);
+    node_prefetch_body(profile, id + 2 * PREFETCH_DISTANCE);
     if (!node_has_record(node))
       continue;
     FunctionSums *sum = &sums[node->name];

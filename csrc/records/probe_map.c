@@ -12,6 +12,7 @@
 // each inlined call site around it.
 #include "records/probe_map.h"
 
+#include "base/radix_sort.h"
 #include "dwarf/discriminator.h"
 
 // Says which records of the probe section to decode, and how to resolve them.
@@ -22,11 +23,13 @@ typedef struct {
   Map claimed;   // From an address to the GUID of the first record whose symbol is there.
 } ProbeSelection;
 
-// A probe with its address, while the probes of one frame are being sorted.
+// A probe while the probes of one frame are being sorted.
 typedef struct {
   MappedProbe probe;
-  PlacedProbe place;
+  uint32_t order; // Its position in the binary's section.
+  size_t placed;  // Its index in the map's `placed`, or NOT_PLACED.
 } SortedProbe;
+#define NOT_PLACED SIZE_MAX
 
 typedef VEC(SortedProbe) SortedProbes;
 
@@ -96,13 +99,7 @@ static bool decode_records(ProbeSelection *selection, const ContextCounters *cou
 
 static int compare_sites(const void *left, const void *right) {
   const SortedProbe *a = left, *b = right;
-  return a->probe.site != b->probe.site ? COMPARE(a->probe.site, b->probe.site)
-                                        : COMPARE(a->place.order, b->place.order);
-}
-
-static int compare_addresses(const void *left, const void *right) {
-  const PlacedProbe *a = left, *b = right;
-  return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->order, b->order);
+  return a->probe.site != b->probe.site ? COMPARE(a->probe.site, b->probe.site) : COMPARE(a->order, b->order);
 }
 
 // Appends one frame's probes to the map, sorted by site, and lists the addresses of those that have one.
@@ -114,14 +111,15 @@ static bool place_frame(ProbeMap *map, const ProbeTrees *trees, const ProbeFrame
     uint64_t address = address_of(selection, probe->place);
     MappedProbe mapped = {site_make(probe->index, probe->discriminator), probe->frame,
                           function_id_at(functions, address), probe->type};
-    if (!vec_push(entries, (SortedProbe){mapped, {.address = address, .order = i}}))
+    if (!vec_push(entries, (SortedProbe){mapped, i, address ? map->placed.count : NOT_PLACED}) ||
+        (address && !vec_push(&map->placed, (PlacedProbe){.address = address})))
       return false;
   }
   vec_sort(entries, compare_sites);
   for (size_t i = 0; i < entries->count; i++) {
-    SortedProbe entry = entries->items[i];
-    entry.place.probe = (uint32_t)map->probes.count;
-    if (!vec_push(&map->probes, entry.probe) || (entry.place.address && !vec_push(&map->placed, entry.place)))
+    if (entries->items[i].placed != NOT_PLACED)
+      map->placed.items[entries->items[i].placed].probe = (uint32_t)map->probes.count;
+    if (!vec_push(&map->probes, entries->items[i].probe))
       return false;
   }
   return true;
@@ -155,8 +153,8 @@ bool probe_map_build(ProbeMap *map, const ContextCounters *counters, FunctionTab
   bool ok = select_records(&selection, counters, functions) && decode_records(&selection, counters, &trees);
   for (size_t i = 0; ok && i < trees.frames.count; i++)
     ok = place_frame(map, &trees, &trees.frames.items[i], &selection, functions, &entries);
-  ok = ok && vec_append(&map->frames, trees.frames.items, trees.frames.count);
-  vec_sort(&map->placed, compare_addresses);
+  ok = ok && vec_append(&map->frames, trees.frames.items, trees.frames.count) &&
+       vec_radix_sort(&map->placed, ORDER_RISING);
   if (ok)
     set_callee_names(map, &counters->profiled->binary->probes, functions);
   map_free(&selection.wanted);
@@ -242,7 +240,7 @@ static bool restore_call(CallRestorer *r, uint64_t address, Error *error) {
   MappedProbe probe = {site_make(discriminator_probe_index(site_discriminator(location.site)), 0), 0,
                        function_id_at(r->functions, address), PROBE_DIRECT_CALL};
   return (find_frame(r, location.scope, &probe.frame) &&
-          vec_push(&r->placed, (PlacedProbe){address, (uint32_t)r->map->probes.count, UINT32_MAX}) &&
+          vec_push(&r->placed, (PlacedProbe){address, (uint32_t)r->map->probes.count}) &&
           vec_push(&r->map->probes, probe)) ||
          fail_memory(error);
 }
@@ -268,8 +266,9 @@ bool probe_map_restore_calls(ProbeMap *map, ContextCounters *counters, const Fun
     ok = !is_call(&r, &counters->pairs.items[i]) || restore_call(&r, counters->pairs.items[i].from, error);
   for (size_t i = LOST_STACK + 1; ok && i < counters->contexts.frames.count; i++)
     ok = restore_call(&r, profiled_address(counters->profiled, counters->contexts.frames.items[i].call), error);
-  ok = ok && (vec_append(&map->placed, r.placed.items, r.placed.count) || fail_memory(error));
-  vec_sort(&map->placed, compare_addresses);
+  ok =
+      ok && ((vec_append(&map->placed, r.placed.items, r.placed.count) && vec_radix_sort(&map->placed, ORDER_RISING)) ||
+             fail_memory(error));
   map_free(&r.seen);
   map_free(&r.frames);
   vec_free(&r.scopes);

@@ -15,7 +15,6 @@ enum { NO_PROBE = UINT32_MAX };
 typedef struct {
   uint64_t address;
   uint32_t probe; // An index into `probes`.
-  uint32_t order; // The probe's position in the binary's section, which orders the probes of one address.
 } PlacedProbe;
 
 typedef struct {
@@ -29,7 +28,7 @@ typedef struct {
 typedef struct {
   VEC(ProbeFrame) frames;  // A frame that is not inlined is its own parent.
   VEC(MappedProbe) probes; // The probes of each frame lie together, sorted by site.
-  VEC(PlacedProbe) placed; // The probes whose address is known, sorted by address.
+  VEC(PlacedProbe) placed; // The probes whose address is known, by address and then as in the binary.
 } ProbeMap;
 
 // Decodes the probes of the touched functions, and sets the `callee_name` of each entry of `functions` that has

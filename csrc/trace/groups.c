@@ -4,6 +4,8 @@
 // contexts as examples, and the groups are sorted by count.
 #include "trace/groups.h"
 
+#include "base/radix_sort.h"
+
 // Whether the frame's site matches the call of `callee`, which is NULL for the innermost frame.
 static bool calls_at(const FramePattern *frame, const Node *callee) {
   if (!frame->site[0])
@@ -113,15 +115,10 @@ static bool add_context(const Trace *trace, const InputTree *input, const uint64
   return true;
 }
 
-static int compare_groups(const void *left, const void *right) {
-  const GroupMembers *a = left, *b = right;
-  return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->first, b->first);
-}
-
-// Sorts the groups, and updates `ranks` to their new positions.
+// Sorts the groups by count, with ties left in context order, and updates `ranks` to their new positions.
 static bool rank_groups(CallGroups *calls, const InputTree *input) {
-  vec_sort(&calls->groups, compare_groups);
-  uint32_t *moved_to = new_array(uint32_t, calls->groups.count + 1);
+  uint32_t *moved_to =
+      vec_radix_sort(&calls->groups, ORDER_FALLING) ? new_array(uint32_t, calls->groups.count + 1) : NULL;
   if (!moved_to)
     return false;
   for (uint32_t i = 0; i < calls->groups.count; i++)

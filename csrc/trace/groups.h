@@ -52,7 +52,7 @@ typedef struct {
   uint64_t count;
   NodeId hottest[HOTTEST_MEMBERS];
   uint32_t contexts;
-  uint32_t first; // The position of its first context in context order, which breaks ties.
+  uint32_t first; // The position of its first context in context order.
   uint32_t next;  // While groups are formed: the position of the next one with the same decider, from 1.
 } GroupMembers;
 

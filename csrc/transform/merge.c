@@ -161,8 +161,8 @@ NodeId merge_copy_subtree(Profile *profile, NodeId top) {
 typedef struct {
   Profile *profile, *other;
   uint64_t weight;
-  NameId *names;    // The name ids of `profile`, indexed by those of `other`.
-  bool same_bodies; // The name ids agree and the weight is 1, so packed bodies can be added as they are.
+  NameId *names;     // The name ids of `profile`, indexed by those of `other`.
+  bool same_bodies;  // The name ids agree and the weight is 1, so packed bodies can be added as they are.
   NodePairs waiting; // The records whose bodies are yet to be added.
 } ProfileImport;
 

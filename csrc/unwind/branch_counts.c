@@ -66,7 +66,8 @@ static bool add_deferred(BranchCounts *c) {
   for (size_t left = c->deferred.count; left; left--, at++) {
     uint64_t hash = hash_of(frames[at->stack].hash, at->counted), *count = &at->home->value;
     // The key is nearly always in its first slot. If not, its slot is claimed, and a count of 0 shows a new key.
-    if (__builtin_expect(at->home->key != hash, 0) && !*(count = map_claim(&c->table, hash)) && !add_key(c, at, hash))
+    if (__builtin_expect(at->home->key != hash, 0) && !*(count = map_claim_first(&c->table, hash)) &&
+        !add_key(c, at, hash))
       return false;
     *count = count_sum(*count, weight);
   }

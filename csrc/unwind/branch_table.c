@@ -114,5 +114,9 @@ const KnownBranch *branch_table_find(BranchTable *table, const ProfiledBinary *p
     table->list.items[table->list.count++] = classify(profiled, source, target);
     vec_last(&table->list).index = *slot;
   }
-  return &table->list.items[*slot];
+  // The branch changes places with the one in its first slot, so that the hotter of two is the more often there.
+  uint32_t *home = &table->slots[map_home(map_key(source, target), table->capacity)], index = *slot;
+  *slot = *home;
+  *home = index;
+  return &table->list.items[index];
 }

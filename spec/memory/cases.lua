@@ -326,6 +326,10 @@ function cases.commands(folder)
     printed[stream] = printed[stream] .. (written and text or "")
     return written, message
   end)
+  local streamed = folder .. "/streamed"
+  rawset(core, "open_stream", function()
+    return core.open_output(streamed)
+  end)
   local found = {}
   for _, line in ipairs(COMMANDS) do
     local words, whole, usual = {}, nil, nil
@@ -337,6 +341,7 @@ function cases.commands(folder)
       input = function()
         printed = { output = "", error = "" }
         support.write(paths.out, "old")
+        support.write(streamed, "")
         -- It keeps what it has said, for one command.
         for name, value in pairs(dofile("lua/preinline/cli/common/console.lua")) do
           require("preinline.cli.common.console")[name] = value
@@ -352,7 +357,7 @@ function cases.commands(folder)
         if status ~= 0 then
           error(is_clear and "not enough memory" or "said " .. errors, 0)
         end
-        return { printed, written }
+        return { printed, written, support.read(streamed) }
       end,
     }
   end

@@ -41,6 +41,27 @@ static lua_Integer push_keys(lua_State *L, int table, ValueWriter *writer) {
   return length;
 }
 
+// If the table on top of the stack has fields that are made on demand, replaces it with a plain copy.
+static void copy_if_lazy(lua_State *L) {
+  int table = lua_gettop(L);
+  if (luaL_getmetafield(L, table, "__pairs") == LUA_TNIL)
+    return;
+  lua_pushvalue(L, table);
+  lua_call(L, 1, 3);
+  lua_newtable(L);
+  lua_replace(L, table);
+  // The stack now ends in the iterator, its state and the latest key.
+  for (;; lua_rawset(L, table)) {
+    for (int i = 1; i <= 3; i++)
+      lua_pushvalue(L, table + i);
+    lua_call(L, 2, 2);
+    if (lua_isnil(L, -2))
+      break;
+    lua_copy(L, -2, table + 3);
+  }
+  lua_settop(L, table);
+}
+
 // Writes the value on top of the stack, and pops it.
 static void write_value(lua_State *L, ValueWriter *writer) {
   JsonWriter *json = &writer->json;
@@ -53,6 +74,7 @@ static void write_value(lua_State *L, ValueWriter *writer) {
   if (json->depth == MAX_JSON_DEPTH)
     luaL_error(L, "JSON cannot hold a table that contains itself");
   check_memory(L, lua_checkstack(L, LUA_MINSTACK));
+  copy_if_lazy(L);
   size_t first = writer->keys.count;
   lua_Integer length = push_keys(L, value, writer);
   size_t end = writer->keys.count;
