@@ -12,8 +12,8 @@
 #include <inttypes.h>
 
 #include "base/arena.h"
-#include "format/reader.h"
-#include "format/wire.h"
+#include "format/common/reader.h"
+#include "format/common/wire.h"
 
 // An entry of the file's name table: a string, or the MD5 of one. An entry is interned in the profile on first use, so
 // that loading only some functions' records (a selective load) pays only for the names that it needs.

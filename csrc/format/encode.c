@@ -9,7 +9,7 @@
 // SampleProfileWriterBinary.
 #include "format/encode.h"
 
-#include "format/wire.h"
+#include "format/common/wire.h"
 #include "profile/summary.h"
 
 // A site and two more numbers take at most this many bytes.

@@ -7,7 +7,7 @@
 #ifndef PREINLINE_FORMAT_ENCODE_H
 #define PREINLINE_FORMAT_ENCODE_H
 
-#include "format/writer.h"
+#include "format/common/writer.h"
 
 static inline void encode_uleb(Output *output, uint64_t value) {
   uint8_t *out = output_reserve(output, ULEB_MAX_BYTES);

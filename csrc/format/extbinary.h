@@ -6,8 +6,8 @@
 #ifndef PREINLINE_FORMAT_EXTBINARY_H
 #define PREINLINE_FORMAT_EXTBINARY_H
 
-#include "format/reader.h"
-#include "format/writer.h"
+#include "format/common/reader.h"
+#include "format/common/writer.h"
 
 // extbinary_read returns false after filling the reader's error. extbinary_write can run out of memory and still return
 // true, so its caller must also test the writer's `out_of_memory`.

@@ -7,7 +7,7 @@
 
 #include "format/encode.h"
 #include "format/extbinary.h"
-#include "format/wire.h"
+#include "format/common/wire.h"
 
 // The number of sections in SPLIT_LAYOUT, the longer of the two lists below.
 enum { MAX_SECTIONS = 9 };

@@ -7,8 +7,8 @@
 #ifndef PREINLINE_FORMAT_FORMAT_H
 #define PREINLINE_FORMAT_FORMAT_H
 
-#include "format/reader.h"
-#include "format/writer.h"
+#include "format/common/reader.h"
+#include "format/common/writer.h"
 
 // Detects the format from the input's first bytes, and returns a new profile that the caller frees. Returns NULL after
 // a failure. Warnings about the input go into the profile's notes.

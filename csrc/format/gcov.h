@@ -3,7 +3,7 @@
 #ifndef PREINLINE_FORMAT_GCOV_H
 #define PREINLINE_FORMAT_GCOV_H
 
-#include "format/reader.h"
+#include "format/common/reader.h"
 
 // Returns false after filling the reader's error.
 bool gcov_read(ProfileReader *reader);

@@ -11,8 +11,8 @@
 #ifndef PREINLINE_FORMAT_TEXT_H
 #define PREINLINE_FORMAT_TEXT_H
 
-#include "format/reader.h"
-#include "format/writer.h"
+#include "format/common/reader.h"
+#include "format/common/writer.h"
 #include "io/characters.h"
 #include "profile/context.h"
 

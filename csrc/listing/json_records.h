@@ -3,7 +3,7 @@
 #ifndef PREINLINE_LISTING_JSON_RECORDS_H
 #define PREINLINE_LISTING_JSON_RECORDS_H
 
-#include "format/writer.h"
+#include "format/common/writer.h"
 
 // Prints all records as one array. As in LLVM, a context is named by its innermost function alone.
 void json_records_print(ProfileWriter *writer);

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "format/wire.h"
+#include "format/common/wire.h"
 #include "io/cursor.h"
 #include "listing/json_records.h"
 #include "listing/print.h"

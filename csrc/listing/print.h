@@ -6,7 +6,7 @@
 #ifndef PREINLINE_LISTING_PRINT_H
 #define PREINLINE_LISTING_PRINT_H
 
-#include "format/writer.h"
+#include "format/common/writer.h"
 
 void print_spaces(Output *output, size_t count);
 // These two print `before`, and then the number, or the site as `3` or `3.1`.

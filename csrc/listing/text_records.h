@@ -4,7 +4,7 @@
 #ifndef PREINLINE_LISTING_TEXT_RECORDS_H
 #define PREINLINE_LISTING_TEXT_RECORDS_H
 
-#include "format/writer.h"
+#include "format/common/writer.h"
 
 // Prints a top-level record. NO_NODE prints as an empty record with no name, which is what llvm-profdata shows for a
 // function that the profile lacks.

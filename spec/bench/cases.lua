@@ -1,4 +1,5 @@
 -- The benchmark's cases, in order. Each `run` takes the bench of run.lua, and adds rows to its tables.
+local commands = require("spec.bench.commands")
 local json = require("dkjson")
 local process = require("spec.bench.process")
 local same = require("spec.bench.same")
@@ -118,7 +119,8 @@ for _, extension in ipairs({ "prof", "txt" }) do
     local no_sizes = { "--binary", bench:input("image"), "--use-context-cost-for-preinliner=0" }
     local command = { "llvm-profgen-22", "--llvm-sample-profile", input, no_sizes }
     local target = { speed = 10, memory = 1 / 4 }
-    local llvm = add_peer(bench, title, ours, command, target)
+    local main_target = { speed = 25, goal = 50, memory = target.memory }
+    local llvm = add_peer(bench, title, ours, command, extension == "prof" and main_target or target)
     for _, policy in ipairs(extension == "prof" and { "lean", "balanced" } or {}) do
       local own = pre_inline(bench, input, nil, policy)
       add_ratios(bench, ("%s, with `%s`"):format(title, policy), own, llvm, target, "other rules")
@@ -133,7 +135,7 @@ for _, name in ipairs({ "js", "docs" }) do
     local ours = pre_inline(bench, input, { "-b", binary })
     add_phases(bench, title, ours, { input, binary })
     local command = { "llvm-profgen-22", "--llvm-sample-profile", input, "--binary", binary }
-    add_peer(bench, title, ours, command, { speed = 5, memory = 1 / 2, llvm_runs = bench.options.runs })
+    add_peer(bench, title, ours, command, { speed = 25, goal = 50, memory = 1 / 2, llvm_runs = bench.options.runs })
   end)
 end
 
@@ -154,7 +156,7 @@ local function generate(bench, input, binary, options, output)
 end
 
 for _, name in ipairs({ "js", "docs", "docs-lines" }) do
-  for _, form in ipairs({ { "data", "`perf.data`", 30, 100 }, { "script", "text", 20, 50 } }) do
+  for _, form in ipairs({ { "data", "`perf.data`", 70, 100 }, { "script", "text", 35, 50 } }) do
     local kind, words, floor, goal = table.unpack(form)
     case(("generate-%s-%s"):format(kind, name), function(bench)
       local binary, script = bench:input(name), bench:input(name .. ".script")
@@ -251,7 +253,7 @@ case("merge", function(bench)
   local input = bench:input(bench.options.big, "prof")
   local two, four = { input, input }, { input, input, input, input }
   add_growth(bench, ("Merge two, then four, of `%s`"):format(base_name(input)), two, four, merge)
-  add_profdata(bench, ("Merge four of `%s`"):format(base_name(input)), four, "extbinary", { speed = 10 })
+  add_profdata(bench, ("Merge four of `%s`"):format(base_name(input)), four, "extbinary", { speed = 60, goal = 100 })
 end)
 
 for _, conversion in ipairs({ { "txt", "extbinary" }, { "prof", "text" } }) do
@@ -267,6 +269,8 @@ for _, conversion in ipairs({ { "txt", "extbinary" }, { "prof", "text" } }) do
     )
   end)
 end
+
+table.move(commands, 1, #commands, #cases + 1, cases)
 
 case("growth", function(bench)
   for _, extension in ipairs({ "prof", "txt" }) do

@@ -1,6 +1,8 @@
 -- Collects rows, and prints them as Markdown tables.
 local tables = {}
 
+local COMMAND_COLUMNS <const> = "Work | Time | Peak | Plain read | Time, of the plain command's | Peak, of its"
+
 local HEADINGS <const> = {
   { "peers", "Against LLVM", "Work | Ours | LLVM | Speed | Our peak | LLVM's peak | Memory | Target | Same output" },
   { "phases", "Our time by phase", "Work | Read | Sizes | Order | Policy | Nest | Write | Whole process | Plain read" },
@@ -10,6 +12,10 @@ local HEADINGS <const> = {
     "Against perf report",
     "Work | Samples | Contexts | Ours | perf | Speed | Our peak | perf's peak | Target",
   },
+  { "small", "Commands on a small input, `image`", COMMAND_COLUMNS },
+  { "real", "Commands on a real input, `vim`", COMMAND_COLUMNS },
+  { "large", "Commands on a large input, `cpython`", COMMAND_COLUMNS },
+  { "drivers", "Start-up, and commands that run others, on `image`", COMMAND_COLUMNS },
   { "growth", "Growth with the input", "Work | Input | Time | Growth | Peak | Growth" },
   { "loading", "Selective loading", "Load | Contexts | Time | Peak" },
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "format/format.h"
-#include "format/wire.h"
+#include "format/common/wire.h"
 #include "profile/summary.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,8 +1,8 @@
 // The options for reading a profile, and the state that format.c hands to the reader of each format (text.h,
 // extbinary.h, gcov.h, and decode.h for raw binary). A reader adds records to the profile through a builder, and
 // reports its first failure in `error`.
-#ifndef PREINLINE_FORMAT_READER_H
-#define PREINLINE_FORMAT_READER_H
+#ifndef PREINLINE_FORMAT_COMMON_READER_H
+#define PREINLINE_FORMAT_COMMON_READER_H
 
 #include "io/input.h"
 #include "io/progress.h"

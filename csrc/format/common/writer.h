@@ -4,8 +4,8 @@
 // Profiles are written in LLVM's order, so that our files can be compared with llvm-profdata's. A ProfileWriter
 // supplies those orders: names sorted, records by falling total, call targets by falling count, and inlinees by call
 // site and name. "Context order" compares contexts frame by frame, with a prefix first.
-#ifndef PREINLINE_FORMAT_WRITER_H
-#define PREINLINE_FORMAT_WRITER_H
+#ifndef PREINLINE_FORMAT_COMMON_WRITER_H
+#define PREINLINE_FORMAT_COMMON_WRITER_H
 
 #include "io/output.h"
 #include "io/progress.h"

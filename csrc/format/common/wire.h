@@ -3,8 +3,8 @@
 //
 // An extbinary file is the magic number and the version in ULEB128, a 64-bit count of sections, a SectionHeader for
 // each, and then the sections' payloads.
-#ifndef PREINLINE_FORMAT_WIRE_H
-#define PREINLINE_FORMAT_WIRE_H
+#ifndef PREINLINE_FORMAT_COMMON_WIRE_H
+#define PREINLINE_FORMAT_COMMON_WIRE_H
 
 #include "base/number.h"
 #include "base/vec.h"

@@ -4,7 +4,7 @@
 // One pass over the trie collects the names in use. The records are listed in context order (frame by frame, with a
 // prefix first), and a stable LSD radix sort then orders them by falling total, so that ties stay in context order as
 // in LLVM. Inlinees are walked with an explicit stack, because the input decides how deep they nest.
-#include "format/writer.h"
+#include "format/common/writer.h"
 
 #include "base/radix_sort.h"
 #include "profile/order.h"
