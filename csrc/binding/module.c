@@ -45,6 +45,7 @@ int luaopen_preinline_core(lua_State *L) {
   bind_formats(L);
   bind_names(L);
   bind_query(L);
+  bind_diff(L);
   bind_transform(L);
   bind_node(L);
   bind_node_edit(L);

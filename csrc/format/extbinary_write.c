@@ -5,9 +5,9 @@
 // first in the file but depends on the payloads' sizes, so it is written as zeros and patched at the end.
 #include <zlib.h>
 
+#include "format/common/wire.h"
 #include "format/encode.h"
 #include "format/extbinary.h"
-#include "format/common/wire.h"
 
 // The number of sections in SPLIT_LAYOUT, the longer of the two lists below.
 enum { MAX_SECTIONS = 9 };

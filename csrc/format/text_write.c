@@ -3,8 +3,8 @@
 //
 // The format cannot quote a name, so the writer first checks that every name would read back as itself. Lines are then
 // formatted by hand, straight into the output's buffer, since a large profile has many millions of them.
-#include "format/text.h"
 #include "format/common/wire.h"
+#include "format/text.h"
 #include "transform/provenance.h"
 
 // This many bytes hold any line, or piece of a line, apart from its indent and its name.

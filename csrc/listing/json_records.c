@@ -2,8 +2,8 @@
 // line, so that scripts written for that tool can read ours. Each record is an object with "name", "total", "head",
 // "body" and "callsites", and inlinees nest inside "callsites".
 //
-// The JSON is streamed as the writer's depth-first walk (format/common/writer.h) enters and leaves each record, so no document
-// is built in memory.
+// The JSON is streamed as the writer's depth-first walk (format/common/writer.h) enters and leaves each record, so no
+// document is built in memory.
 #include "listing/json_records.h"
 
 #include "io/json_write.h"

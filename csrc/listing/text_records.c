@@ -7,7 +7,8 @@
 //   }
 //   No inlined callsites in this function
 //
-// Inlinees are printed the same way, nested, as the writer's depth-first walk (format/common/writer.h) enters and leaves them.
+// Inlinees are printed the same way, nested, as the writer's depth-first walk (format/common/writer.h) enters and
+// leaves them.
 #include "listing/text_records.h"
 
 #include "listing/print.h"

@@ -5,6 +5,7 @@
 // pass collects facts about each callee, such as its number of call sites.
 #include "match/source_calls.h"
 
+#include "base/task.h"
 #include "binary/link_kind.h"
 #include "dwarf/debug_info.h"
 #include "dwarf/discriminator.h"
@@ -12,6 +13,8 @@
 
 // How many probe indexes before and after a call probe are searched for its neighbours.
 enum { NEARBY_PROBES = 64 };
+// Fewer out-of-line copies than this are disassembled sooner than a thread starts.
+enum { MIN_COPIES_FOR_THREAD = 100 };
 
 // With `callee` 0, an entry describes a whole call site. Any other entry says that the site calls `callee` directly.
 typedef struct {
@@ -216,6 +219,24 @@ static bool read_copies(CallReader *r, Error *error) {
   return true;
 }
 
+// Disassembles the copies in the order in which read_copies reads them, which then finds nearly half of its work done.
+static bool decode_ahead(void *argument) {
+  const Catalog *catalog = ((const CallReader *)argument)->catalog;
+  CodeCursor cursor;
+  for (size_t i = 0; i < catalog->copies.count; i++) {
+    const OutOfLineCopy *copy = &catalog->copies.items[i];
+    code_seek(&catalog->binaries.items[copy->binary]->code, copy->subprogram->start, &cursor);
+  }
+  return true;
+}
+
+static bool read_copies_on_two_threads(CallReader *r, Error *error) {
+  Task decoder;
+  task_start(&decoder, decode_ahead, r, r->catalog->copies.count >= MIN_COPIES_FOR_THREAD);
+  bool ok = read_copies(r, error);
+  return task_finish(&decoder) && ok;
+}
+
 // Adds what the pseudo-probes show. Probes need no DWARF, and remain even where an inlinee's code was optimised away.
 static bool read_probes(CallReader *r) {
   const Catalog *catalog = r->catalog;
@@ -269,7 +290,7 @@ static bool fill(SourceCalls *calls, const BinaryMatch *match, bool probe_based,
   calls->names = new_array(NameInfo, match->name_limit);
   r.callees = new_array(CalleeInfo, match->catalog.functions.count);
   r.has_lto = new_array(bool, match->catalog.binaries.count);
-  bool ok = ((calls->names && r.callees && r.has_lto) || fail_memory(error)) && read_copies(&r, error) &&
+  bool ok = ((calls->names && r.callees && r.has_lto) || fail_memory(error)) && read_copies_on_two_threads(&r, error) &&
             definitions_build(&calls->definitions, &match->catalog, error) && (read_probes(&r) || fail_memory(error));
   for (NameId name = 1; ok && name < calls->name_limit; name++)
     if (match->function_of[name])

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "format/format.h"
 #include "format/common/wire.h"
+#include "format/format.h"
 #include "profile/summary.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

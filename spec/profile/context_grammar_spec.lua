@@ -40,7 +40,7 @@ describe("the grammar of contexts", function()
     local wrong = {}
     for node in profile:walk() do
       wrong[#wrong + 1] = profile:find(node:context()) ~= node and node:context() or nil
-      assert.same(frames_of(node), core.frames(node:context()))
+      assert.same(frames_of(node), { table.unpack(core.frames(node:context())) })
     end
     assert.same({}, wrong)
   end)

@@ -15,6 +15,7 @@ void bind_profile(lua_State *L);
 void bind_formats(lua_State *L);
 void bind_names(lua_State *L);
 void bind_query(lua_State *L);
+void bind_diff(lua_State *L);
 void bind_transform(lua_State *L);
 void bind_node(lua_State *L);
 void bind_node_edit(lua_State *L);

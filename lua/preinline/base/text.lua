@@ -5,6 +5,7 @@
 -- control a terminal or forge a line of output.
 local core = require("preinline.core")
 local demangled = require("preinline.names.demangled")
+local tables = require("preinline.base.tables")
 
 local text = {}
 
@@ -13,7 +14,7 @@ local text = {}
 ---@return string
 function text.count(number)
   local digits = math.type(number) == "integer" and tostring(number) or ("%.0f"):format(number)
-  return (digits:reverse():gsub("%d%d%d", "%0,"):reverse():gsub("^(%-?),", "%1"))
+  return #digits <= 3 and digits or (digits:reverse():gsub("%d%d%d", "%0,"):reverse():gsub("^(%-?),", "%1"))
 end
 
 ---Like `text.count`, but a number below 100,000 keeps its fraction, to six significant digits.
@@ -118,13 +119,21 @@ function text.utf8(value)
   end)
 end
 
+-- For each width, a function that formats names and remembers them. A long list names the same functions again and
+-- again, and shortening a C++ name is slow.
+local name_formatter = tables.memoize(function(width)
+  return tables.memoize(function(name)
+    local label = text.label(core.demangle(name))
+    return width and demangled.shorten(label, width) or label
+  end)
+end)
+
 ---Demangles a symbol, makes it safe to print, and shortens it to about `width` bytes.
 ---@param name string
 ---@param width? integer
 ---@return string
 function text.name(name, width)
-  local label = text.label(core.demangle(name))
-  return width and demangled.shorten(label, width) or label
+  return name_formatter(width or false)(name)
 end
 
 ---Applies `text.name` to each function in a calling context, such as `main:3 @ _Z5parsev`.
@@ -137,26 +146,35 @@ function text.context(context, width)
   end))
 end
 
+local RIGHT <const> = ("r"):byte()
+
+---Returns a cell as it is printed, and its width in characters.
+local function show_cell(cell)
+  cell = cell:find("^[ -~]*$") and cell or text.one_line(text.printable(cell))
+  return cell, utf8.len(cell) or 0
+end
+
 ---Lays rows out in columns, with each cell made printable. `align` has a letter for each column: "l" or "r".
 ---@param rows string[][]
 ---@param align string
 ---@return string
 function text.table(rows, align)
-  local widths, shown, lines = {}, {}, {}
-  for i, row in ipairs(rows) do
-    shown[i] = {}
-    for column, cell in ipairs(row) do
-      shown[i][column] = text.one_line(text.printable(cell))
-      widths[column] = math.max(widths[column] or 0, utf8.len(shown[i][column]) or 0)
+  local widths, lines = {}, {}
+  for _, row in ipairs(rows) do
+    for column = 1, #row do
+      local _, width = show_cell(row[column])
+      widths[column] = math.max(widths[column] or 0, width)
     end
   end
-  for i, row in ipairs(shown) do
-    local cells = {}
-    for column, cell in ipairs(row) do
-      local padding = (" "):rep(widths[column] - utf8.len(cell))
-      cells[column] = align:sub(column, column) == "r" and padding .. cell or cell .. (column < #row and padding or "")
+  for i, row in ipairs(rows) do
+    local line = ""
+    for column = 1, #row do
+      local cell, width = show_cell(row[column])
+      local is_right, gap = align:byte(column) == RIGHT, column < #row and "  " or "\n"
+      local padding = (is_right or column < #row) and (" "):rep(widths[column] - width) or ""
+      line = is_right and line .. padding .. cell .. gap or line .. cell .. padding .. gap
     end
-    lines[i] = table.concat(cells, "  ") .. "\n"
+    lines[i] = line
   end
   return table.concat(lines)
 end

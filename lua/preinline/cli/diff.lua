@@ -116,8 +116,8 @@ function command.run(args)
   if a:info().probe_based ~= b:info().probe_based then
     console.note("warning: only one of the profiles is probe-based, so their sites do not mean the same")
   end
-  local diff =
-    a:diff(b, { limit = args.top ~= 0 and (args.top or DEFAULT_TOP) or nil, brief = not (args.json or args.mangled) })
+  local limit = args.top ~= 0 and (args.top or DEFAULT_TOP) or nil
+  local diff = a:diff(b, { limit = limit, brief = not (args.json or args.mangled), lazy = true })
   if diff.nested then
     console.note("the layouts differ, so both are compared in nested form")
   end

@@ -38,8 +38,16 @@ function core.elided_context(node) end
 ---@field name string
 ---@field site? string The site at which it calls the next frame. Absent in the last frame, and where none is written.
 
----Splits a context into its frames, outermost first, by the same grammar as `profile:find` and the text format.
+---Splits a context into its frames, outermost first, by the same grammar as `profile:find` and the text format. Each
+---frame is made when it is indexed.
 ---@param context string
 ---@return preinline.Frame[]? frames
 ---@return string? message
 function core.frames(context) end
+
+---Replaces each outermost list in a demangled name, brackets included, by the rules of csrc/symbol/brackets.h.
+---@param name string
+---@param opener "<"|"("
+---@param filler string
+---@return string
+function core.replace_lists(name, opener, filler) end

@@ -102,8 +102,8 @@ function Profile:outline(options) end
 
 ---Compares this profile, A, with another, B. `limit` is the most entries in each of the lists `contexts` and
 ---`decisions`. A context of over 128 frames is printed when it is first read, or with `brief` is shortened to its
----last two.
+---last two. With `lazy`, each entry is made only when it is indexed, so a long list takes little memory.
 ---@param other preinline.Profile
----@param options { limit: integer?, brief: boolean? }?
+---@param options { limit: integer?, brief: boolean?, lazy: boolean? }?
 ---@return preinline.Diff
 function Profile:diff(other, options) end

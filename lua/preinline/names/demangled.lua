@@ -5,6 +5,8 @@
 -- return type, a qualified name with template arguments, parameters, and a suffix such as ` (.cold)`, which the
 -- compiler adds to a part or a clone of a function. Every name given to them must be demangled, and free of control
 -- characters.
+local replace_lists = require("preinline.core").replace_lists
+
 local demangled = {}
 
 -- Some punctuation says nothing of a name's structure, such as the brackets of `operator<` and `operator()`. While a
@@ -14,24 +16,27 @@ local MASKS <const> =
   { ["<"] = "\1", [">"] = "\2", ["("] = "\3", [")"] = "\4", [" "] = "\5", ["*"] = "\14", ["&"] = "\15" }
 local UNMASKS <const> =
   { ["\1"] = "<", ["\2"] = ">", ["\3"] = "(", ["\4"] = ")", ["\5"] = " ", ["\14"] = "*", ["\15"] = "&" }
+-- Each pattern comes after a text that all of its matches hold. Most names lack it, and a plain search is far quicker.
 local MASKED <const> = {
-  "%f[%w_]operator%(%)",
-  "%f[%w_]operator<[<=]?[=>]? ?",
-  "%f[%w_]operator>>?",
-  "%f[%w_]operator[*&]+",
-  "%f[%w_]operator%->%*",
-  '%f[%w_]operator"* [%w_:][%w_: ]*[*&]*',
-  "%(anonymous namespace%)",
-  "%->",
+  { "operator(", "%f[%w_]operator%(%)" },
+  { "operator<", "%f[%w_]operator<[<=]?[=>]? ?" },
+  { "operator>", "%f[%w_]operator>>?" },
+  { "operator*", "%f[%w_]operator%*[*&]*" },
+  { "operator&", "%f[%w_]operator&[*&]*" },
+  { "operator->*", "%f[%w_]operator%->%*" },
+  { "operator ", "%f[%w_]operator [%w_:][%w_: ]*[*&]*" },
+  { 'operator"', '%f[%w_]operator"+ [%w_:][%w_: ]*[*&]*' },
+  { "(anonymous", "%(anonymous namespace%)" },
+  { "->", "%->" },
 }
--- The opening bracket for each closing one.
-local OPENERS <const> = { [">"] = "<", [")"] = "(" }
+
+local function mask_match(found)
+  return (found:gsub("[<>() *&]", MASKS))
+end
 
 local function mask(name)
-  for _, pattern in ipairs(MASKED) do
-    name = name:gsub(pattern, function(found)
-      return (found:gsub("[<>() *&]", MASKS))
-    end)
+  for _, masked in ipairs(MASKED) do
+    name = name:find(masked[1], 1, true) and name:gsub(masked[2], mask_match) or name
   end
   return name
 end
@@ -40,39 +45,9 @@ local function unmask(name)
   return (name:gsub("[\1-\5\14\15]", UNMASKS))
 end
 
----Replaces each outermost list that `opener` starts, brackets included, with `filler`. An empty list stays if `filler`
----would lengthen it. A list follows a name, so Rust's `<Type as Trait>` is not one.
-local function replace_lists(name, opener, filler)
-  -- `copied` is the first position that is not yet in `pieces`, and `open` is the stack of open brackets. `listed` is
-  -- the start and the depth of the list to be replaced, while the scan is inside one.
-  local pieces, copied, open, listed = {}, 1, {}, nil
-  for at, bracket in name:gmatch("()([<>()])") do
-    if not OPENERS[bracket] then
-      open[#open + 1] = bracket
-      local follows_name = name:find("^[^ <(&*]", math.max(at - 1, 1)) and at > 1
-      listed = listed or bracket == opener and follows_name and { at = at, depth = #open } or nil
-    else
-      -- A `<` that is still open at a `)` is a comparison in an expression, and not a bracket.
-      while bracket == ")" and open[#open] == "<" do
-        open[#open] = nil
-      end
-      if open[#open] == OPENERS[bracket] then
-        open[#open] = nil
-      end
-      if listed and #open < listed.depth then
-        if OPENERS[bracket] == opener and at - listed.at + 1 > math.min(#filler, 2) then
-          pieces[#pieces + 1], copied = name:sub(copied, listed.at - 1) .. filler, at + 1
-        end
-        listed = nil
-      end
-    end
-  end
-  return table.concat(pieces) .. name:sub(copied)
-end
-
 ---Splits a name before its suffix: `feed(long) (.resume)` gives `feed(long)` and ` (.resume)`.
 local function split_suffix(name)
-  local at = name:find(" %(%.[^.() ][^() ]*%)$")
+  local at = name:find(" (.", 1, true) and name:find(" %(%.[^.() ][^() ]*%)$")
   return at and name:sub(1, at - 1) or name, at and name:sub(at) or ""
 end
 
@@ -153,7 +128,8 @@ end
 ---Returns what `demangled.path` does, but in two parts: the name, still masked, and its suffix.
 local function path_of(name)
   local stem, suffix = split_suffix(name)
-  return by_type(qualified(mask((stem:gsub("%(anonymous namespace%)::", ""))))), suffix
+  stem = stem:find("(anonymous", 1, true) and stem:gsub("%(anonymous namespace%)::", "") or stem
+  return by_type(qualified(mask(stem))), suffix
 end
 
 ---Returns a function's path, such as `json::Parser::next (.cold)`. That is its qualified name as a caller would write

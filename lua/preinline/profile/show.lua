@@ -25,6 +25,11 @@ local CONTEXT_WIDTH <const> = 100
 -- Every view accepts all the options, so that a caller can pass one table to each.
 local OPTIONS <const> = { limit = "integer", name = "string", mangled = "boolean" }
 
+local function frame_label(frame)
+  local name = text.name(frame.name, NAME_WIDTH)
+  return frame.site and name .. ":" .. frame.site or name
+end
+
 ---Formats a context for a row of a table. Names are demangled, and the middle frames of a long context are left out.
 ---@param context string
 ---@param options? preinline.ShowOptions With `mangled`, the context is not shortened.
@@ -34,22 +39,16 @@ function show.brief_context(context, options)
     return text.label(context)
   end
   local frames = core.frames(context) or { { name = context } }
-  local function label(frame)
-    return text.name(frame.name, NAME_WIDTH) .. (frame.site and ":" .. frame.site or "")
-  end
-  local first, kept, width = label(frames[1]), {}, 0
   -- The outermost frame and the two innermost are always shown. Others are added from the inside out while they fit.
+  local inner = ""
   for i = #frames, 2, -1 do
-    local frame = label(frames[i])
-    width = width + #frame + #" @ "
-    if #kept >= 2 and i > 2 and width > CONTEXT_WIDTH then
-      table.insert(kept, 1, ("(%s)"):format(text.plural(i - 1, "frame")))
-      break
+    local longer = " @ " .. frame_label(frames[i]) .. inner
+    if #frames - i >= 2 and i > 2 and #longer > CONTEXT_WIDTH then
+      return ("%s @ (%s)%s"):format(frame_label(frames[1]), text.plural(i - 1, "frame"), inner)
     end
-    table.insert(kept, 1, frame)
+    inner = longer
   end
-  table.insert(kept, 1, first)
-  return table.concat(kept, " @ ")
+  return frame_label(frames[1]) .. inner
 end
 
 local function threshold(summary, millionths)
