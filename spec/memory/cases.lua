@@ -64,6 +64,13 @@ function cases.reading(folder)
       }
     end
   end
+  local large = support.write(folder .. "/large", formats.convert(samples.large(1), {}))
+  found["two large files, on two threads"] = {
+    work = function()
+      return assert(preinline.merge({ large, large }))
+    end,
+    stride = 20,
+  }
   return sorted(found)
 end
 

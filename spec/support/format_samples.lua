@@ -1,4 +1,5 @@
 -- Profiles that use every feature of the formats, each written exactly as the text writer would write it.
+local support = require("spec.support")
 local wire = require("spec.support.wire")
 
 local samples = {}
@@ -126,6 +127,21 @@ end
 
 function samples.random_kind(random)
   return { contexts = random(2) == 1, probes = random(2) == 1, attributes = random(2) == 1 }
+end
+
+-- Text with 8,000 contexts, which is enough for two threads. Also returns the sum of each function's line.
+function samples.large(seed)
+  local random, records, sums = support.random(seed), {}, {}
+  for i = 1, 8000 do
+    local name, lines, total = "f" .. random(300), {}, 0
+    for line = 1, random(12) do
+      local count, key = random(1 << 20), name .. ":" .. line
+      lines[line] = (" %d: %d%s\n"):format(line, count, random() < 0.2 and " f1:7" or "")
+      total, sums[key] = total + count, (sums[key] or 0) + count
+    end
+    records[i] = ("[main:%d @ g:%d @ %s]:%d:1\n%s"):format(i % 90, i // 90, name, total, table.concat(lines))
+  end
+  return table.concat(records), sums
 end
 
 return samples

@@ -186,6 +186,25 @@ void top(void) {
     )
   end)
 
+  it("reads a long log, wherever in a row or a line break its buffer ends", function()
+    local header, rows = LOG:match("^(.-\n)(.*)$")
+    local labelled_header, labelled_rows = LABELLED:match("^(.-\n)(.*)$")
+    local COPIES <const> = 2500
+    for blank_bytes = 0, #rows + 8, support.sanitizer and 16 or 1 do
+      local log = (" "):rep(blank_bytes) .. ("\n" .. header .. rows:rep(COPIES)):gsub("\n", "\r\n")
+      assert(label("log.csv", log) == labelled_header .. labelled_rows:rep(COPIES), blank_bytes)
+    end
+    local _, message = label("log.csv", header .. rows:rep(COPIES) .. "main,true,,1")
+    assert.matches(("log.csv:%d: "):format(2 + 5 * COPIES), message)
+  end)
+
+  it("gives the same verdict as tables and on demand", function()
+    local read <close> = assert(preinline.read(profile))
+    local binary <close> = assert(preinline.binary(app))
+    local lazy = assert(preinline.verify(read, binary, { lazy = true })).inlined_anyway
+    assert.same({ 1, assert(preinline.verify(read, binary)).inlined_anyway }, { #lazy, { lazy[1] } })
+  end)
+
   it("names the file and line of a bad row", function()
     for _, case in ipairs({
       { "log.csv", "", ":1: the file has no header" },

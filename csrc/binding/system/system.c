@@ -1,5 +1,5 @@
 // Gives Lua the POSIX services that its standard library lacks: a monotonic clock, a progress meter on standard error,
-// listing, comparing and copying files, SHA-256, and the set-up of signals and standard streams. The command line and
+// listing, comparing and copying files, SHA-256, and the set-up of signals, streams and malloc. The command line and
 // the experiments use them. Nothing here knows about profiles.
 #include "binding/system/system.h"
 
@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <sha2.h>
 #include <signal.h>
 #include <sys/sendfile.h>
@@ -205,6 +206,15 @@ static int l_stop_on_interrupt(lua_State *L) {
   return 0;
 }
 
+// core.return_large_blocks()
+// glibc raises this threshold whenever a mapped block is freed. Large temporary arrays then stay in the heap of the
+// thread that made them, where no other thread reuses them, and add 5 to 10% to the peak.
+static int l_return_large_blocks(lua_State *L) {
+  (void)L;
+  (void)mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  return 0;
+}
+
 // core.hold_closed_streams()
 // If a standard stream is closed, the next file to be opened takes its descriptor. So each closed one gets /dev/null,
 // opened in the wrong direction so that every use of the stream still fails.
@@ -227,6 +237,7 @@ void bind_system(lua_State *L) {
       {"copy_file", l_copy_file},
       {"digest", l_digest},
       {"stop_on_interrupt", l_stop_on_interrupt},
+      {"return_large_blocks", l_return_large_blocks},
       {"hold_closed_streams", l_hold_closed_streams},
       {NULL, NULL},
   };

@@ -113,6 +113,7 @@ end
 function cli.main(arguments)
   core.stop_on_interrupt()
   core.hold_closed_streams()
+  core.return_large_blocks()
   local ok, failure = xpcall(dispatch, as_failure, table.move(arguments, 1, #arguments, 1, {}))
   core.progress() -- Erases the progress meter.
   if ok then

@@ -56,6 +56,9 @@ function core.digest(bytes) end
 ---Makes Ctrl-C end the process at once, even in the middle of a long step in C.
 function core.stop_on_interrupt() end
 
+---Makes malloc give each freed block of a megabyte or more back to the system, for the whole process.
+function core.return_large_blocks() end
+
 ---Occupies the descriptor of each standard stream that is closed, so that no file opened later can take its place.
 function core.hold_closed_streams() end
 

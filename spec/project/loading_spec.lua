@@ -1,0 +1,34 @@
+-- Modules are loaded on first use, so that a command starts quickly.
+local preinline = require("preinline")
+local support = require("spec.support")
+
+describe("loading on first use", function()
+  it("finds each of the library's functions", function()
+    for name, value in pairs(preinline) do
+      if type(value) == "function" then
+        local _, message = pcall(value, true, true, true)
+        assert.not_matches("base/lazy.lua", tostring(message), 1, true, name)
+        assert.not_matches("module '.*' not found", tostring(message), name)
+      end
+    end
+  end)
+
+  it("leaves out of a plain run what only other commands and outputs need", function()
+    local scratch <close> = support.scratch()
+    local policy = [[
+return {
+  extends = "lean",
+  finish = function()
+    for name in pairs(package.loaded) do
+      print(name)
+    end
+  end,
+}]]
+    local calls = scratch:write("calls.prof", require("spec.support.calls"))
+    local loaded = support.preinline(scratch:write("policy.lua", policy), calls).stdout
+    assert.matches("preinline.engine\n", loaded, 1, true)
+    for _, module in ipairs({ "experiment", "optimize", "record", "verify", "report.tree", "cli.merge" }) do
+      assert.not_matches("preinline." .. module, loaded, 1, true)
+    end
+  end)
+end)
