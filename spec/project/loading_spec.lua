@@ -15,17 +15,15 @@ describe("loading on first use", function()
 
   it("leaves out of a plain run what only other commands and outputs need", function()
     local scratch <close> = support.scratch()
-    local policy = [[
-return {
-  extends = "lean",
-  finish = function()
-    for name in pairs(package.loaded) do
-      print(name)
-    end
-  end,
-}]]
+    local script = [[
+package.path = "./?.lua;" .. package.path
+require("preinline")
+require("preinline.cli").main(arg)
+for name in pairs(package.loaded) do
+  io.stderr:write(name, "\n")
+end]]
     local calls = scratch:write("calls.prof", require("spec.support.calls"))
-    local loaded = support.preinline(scratch:write("policy.lua", policy), calls).stdout
+    local loaded = support.shell({ "lua5.4", scratch:write("run.lua", script), "lean", calls }).stderr
     assert.matches("preinline.engine\n", loaded, 1, true)
     for _, module in ipairs({ "experiment", "optimize", "record", "verify", "report.tree", "cli.merge" }) do
       assert.not_matches("preinline." .. module, loaded, 1, true)

@@ -32,8 +32,8 @@ static void fill_in_context(lua_State *L) {
 // __index of a change whose context is not yet printed.
 static int l_index_change(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
-  lua_settop(L, 2);
   fill_in_context(L);
+  lua_settop(L, 2);
   lua_rawget(L, 1);
   return 1;
 }
