@@ -21,6 +21,8 @@
 // Two rounds wait at a time, and a round is at most a buffer for each processor. This limit is for a file that has no
 // rounds.
 enum { MAX_QUEUED_BATCHES = MAX_LOOKAHEAD_BYTES / BATCH_BYTES };
+// One long wait, as for a sleeping thread's callchain, does not keep the queue longer than this.
+enum { MAX_READ_AHEAD_BATCHES = 256 };
 // When a part of a `--threads` recording is absent, this many later numbers are tried, to distinguish a gap from the
 // end.
 enum { MAX_MISSING_PARTS = 1024 };
@@ -41,6 +43,9 @@ typedef struct {
 
   DataBatch *queue, **queue_end; // The scanned batches that wait for a worker, oldest first.
   size_t queue_length;
+  // The queue is kept as long as it ever had to be, so that each worker reads about one batch when it takes one.
+  // Otherwise a worker would read a whole round under the lock, while the others had nothing to do.
+  size_t read_ahead;
   DataBatch *spare; // A list of batches to use again.
 } DataSource;
 
@@ -352,9 +357,10 @@ static bool take_batch(void *opaque, PerfWorker *worker, bool *ended) {
     recycle(source, worker->batch);
   worker->batch = NULL;
   while (!source->ended && source->queue_length < MAX_QUEUED_BATCHES &&
-         !(source->queue && is_ready(scanner, source->queue)))
+         (source->queue_length < source->read_ahead || !(source->queue && is_ready(scanner, source->queue))))
     if (!read_more(source))
       return false;
+  source->read_ahead = count_min(count_max(source->read_ahead, source->queue_length), MAX_READ_AHEAD_BATCHES);
   DataBatch *batch = source->queue;
   *ended = !batch;
   if (*ended)
