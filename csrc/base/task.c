@@ -12,13 +12,9 @@ static void *run_thread(void *argument) {
 
 // Linux may queue a new thread behind its creator, and move it only after milliseconds, when a short task could have
 // been over. So the thread starts on any other processor that the process may use.
-static bool start_thread(Task *task) {
-  int current = sched_getcpu();
-  if (current < 0 || sched_getaffinity(0, sizeof task->processors, &task->processors) != 0)
-    return pthread_create(&task->thread, NULL, run_thread, task) == 0;
+static bool start_elsewhere(Task *task) {
   cpu_set_t others = task->processors;
-  if (CPU_COUNT(&others) > 1)
-    CPU_CLR(current, &others);
+  CPU_CLR(sched_getcpu(), &others);
   pthread_attr_t attributes;
   if (pthread_attr_init(&attributes) != 0)
     return false;
@@ -26,6 +22,14 @@ static bool start_thread(Task *task) {
             pthread_create(&task->thread, &attributes, run_thread, task) == 0;
   pthread_attr_destroy(&attributes);
   return ok;
+}
+
+// With one processor, a thread gains nothing. A sandbox may refuse to set the affinity, and still allow threads.
+static bool start_thread(Task *task) {
+  bool knows_processors = sched_getaffinity(0, sizeof task->processors, &task->processors) == 0;
+  if (knows_processors && CPU_COUNT(&task->processors) == 1)
+    return false;
+  return (knows_processors && start_elsewhere(task)) || pthread_create(&task->thread, NULL, run_thread, task) == 0;
 }
 
 void task_start(Task *task, bool (*work)(void *argument), void *argument, bool worth_a_thread) {

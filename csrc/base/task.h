@@ -1,5 +1,5 @@
 // Fork and join for one function: a Task runs it on a thread of its own while the caller does other work. There is no
-// locking, so neither side may write to anything that the other reads.
+// locking, so neither side may write to anything that the other reads, unless that is atomic.
 #ifndef PREINLINE_BASE_TASK_H
 #define PREINLINE_BASE_TASK_H
 
@@ -21,8 +21,8 @@ typedef struct {
   cpu_set_t processors; // Those that the caller may run on.
 } Task;
 
-// Starts `work(argument)`. If `worth_a_thread` is false, or no thread can be created, the work is done before this
-// function returns.
+// Starts `work(argument)`. If `worth_a_thread` is false, there is only one processor, or no thread can be created, the
+// work is done before this function returns.
 void task_start(Task *task, bool (*work)(void *argument), void *argument, bool worth_a_thread);
 // Waits for the work, and returns its result.
 bool task_finish(Task *task);

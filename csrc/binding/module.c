@@ -3,10 +3,10 @@
 //
 // The binding is the only part of the C code that includes lua.h. Its layers, from the lowest:
 //
-//   common/    errors, arguments, options, handles and lists of records; boundary.h has the rules that every file
-//   follows system/    files, JSON, the clock and subprocesses, none of which involves a profile profile/   the methods
-//   of a profile and of its nodes here       binaries, generating a profile, running the pre-inliner, tracing it,
-//   verifying, and ThinLTO imports
+//   common/    errors, arguments, options, handles and records; boundary.h has the rules that every file follows
+//   system/    files, JSON, the clock and subprocesses, none of which involves a profile
+//   profile/   the methods of a profile and of its nodes
+//   here       binaries, generating a profile, running the pre-inliner, tracing it, verifying, and ThinLTO imports
 #include "binding/binary.h"
 #include "binding/call.h"
 #include "binding/common/parts.h"

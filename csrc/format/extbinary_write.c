@@ -257,7 +257,7 @@ bool extbinary_write(ProfileWriter *writer) {
   uint8_t table[sizeof(uint64_t) + MAX_SECTIONS * sizeof(SectionHeader)] = {0};
   uint8_t *entries = word_put(table, count);
   size_t table_size = sizeof(uint64_t) + count * sizeof(SectionHeader);
-  output_allow_patches(output);
+  output_hold_back(output);
   encode_uleb(output, EXTBINARY_MAGIC);
   encode_uleb(output, WIRE_VERSION);
   uint64_t table_offset = output_size(output);

@@ -25,7 +25,8 @@ static bool has_distinct_nodes(const NodeIds *contexts) {
 void halves_plan(SectionHalves *halves, ProfileDecoder *decoder, uint64_t size) {
   if (size < MIN_HALVED_BYTES || !decoder->contexts.count || !has_distinct_nodes(&decoder->contexts))
     return;
-  // The two decoders share the table of names, so neither may be the first to use one.
+  // The two decoders share the table of names, so neither may be the first to use one. The profile then also knows any
+  // name that no record has, though no writer puts one in the table.
   for (size_t i = 0; i < decoder->names.count && !decoder->failed; i++)
     if (decoder->hashed_names || decoder->names.items[i].length)
       decoder_intern(decoder, i);
@@ -75,6 +76,7 @@ static void open_half(SectionHalf *half, const ProfileDecoder *whole, size_t sta
   decoder->contexts = whole->contexts;
   decoder->hashed_names = whole->hashed_names;
   decoder->has_vtables = whole->has_vtables;
+  decoder->bytes_read = start ? 0 : whole->bytes_read;
   decoder_begin_part(decoder, whole->part, whole->offset, whole->size);
   decoder_seek(decoder, start);
 }
@@ -138,6 +140,7 @@ static bool decode_both(const SectionHalves *halves, ProfileDecoder *decoder, si
   bool ok = task_run_both(decode_half, &first, &second, true);
   profile->bodies = first.view.bodies;
   profile_join(profile, &second.view);
+  decoder->bytes_read = ok ? first.decoder.bytes_read + second.decoder.bytes_read : decoder->bytes_read;
   decoder->records += ok ? first.decoder.records + second.decoder.records : 0;
   return ok;
 }

@@ -133,7 +133,7 @@ static char *put_unescaped(char *out, Span *rest) {
   static const char LETTERS[] = "bfnrt", MEANINGS[] = "\b\f\n\r\t";
   uint32_t code, low;
   if (!take_code_unit(rest, &code)) {
-    const char *letter = memchr(LETTERS, rest->at[1], strlen(LETTERS));
+    const char *letter = memchr(LETTERS, rest->at[1], sizeof LETTERS - 1);
     *out = *(letter ? MEANINGS + (letter - LETTERS) : rest->at + 1);
     rest->at += 2;
     return out + 1;

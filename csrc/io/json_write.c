@@ -65,7 +65,7 @@ static size_t write_special(JsonWriter *json, Span text) {
   static const char ESCAPED[] = "\"\\\t\n\r\b\f", LETTERS[] = "\"\\tnrbf";
   bool as_llvm = json->style == JSON_AS_LLVM;
   Utf8Character character = utf8_decode(text);
-  const char *escaped = memchr(ESCAPED, *text.at, strlen(ESCAPED) - (as_llvm ? 2 : 0));
+  const char *escaped = memchr(ESCAPED, *text.at, sizeof ESCAPED - 1 - (as_llvm ? 2 : 0));
   char written[NUMERAL_BYTES] = {0};
   if (!character.is_valid) {
     output_text(json->output, as_llvm ? REPLACEMENT_CHARACTER : "\\ufffd");

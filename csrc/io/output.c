@@ -151,12 +151,12 @@ bool output_is_standard(const char *path) {
 
 static const char *stream_name(int stream) { return stream == STDOUT_FILENO ? "standard output" : "standard error"; }
 
-// Opens the path if `stream` is negative.
-static bool open_path_or_stream(Output *output, const char *path, int stream, Error *error) {
-  *output = (Output){.name = strdup(stream < 0 ? path : stream_name(stream)), .streams = true};
+// If `stream` is negative, `name` is the path to open.
+static bool open_path_or_stream(Output *output, const char *name, int stream, Error *error) {
+  *output = (Output){.name = strdup(name), .streams = true};
   if (!output->name)
     return fail_memory(error);
-  output->fd = above_streams(stream < 0 ? open_destination(output, path) : duplicate(stream));
+  output->fd = above_streams(stream < 0 ? open_destination(output, name) : duplicate(stream));
   if (output->fd >= 0)
     return true;
   error_set_system(error, errno, output->name, "cannot write");
@@ -165,11 +165,12 @@ static bool open_path_or_stream(Output *output, const char *path, int stream, Er
 }
 
 bool output_open(Output *output, const char *path, Error *error) {
-  return open_path_or_stream(output, path, strcmp(path, "-") == 0 ? STDOUT_FILENO : -1, error);
+  return strcmp(path, "-") == 0 ? output_open_stream(output, STDOUT_FILENO, error)
+                                : open_path_or_stream(output, path, -1, error);
 }
 
 bool output_open_stream(Output *output, int stream, Error *error) {
-  return open_path_or_stream(output, NULL, stream, error);
+  return open_path_or_stream(output, stream_name(stream), stream, error);
 }
 
 static bool write_all(int descriptor, const uint8_t *bytes, size_t size) {
@@ -191,13 +192,13 @@ bool output_print(int stream, const void *bytes, size_t size, Error *error) {
   return (copy >= 0 && close(copy) == 0) || fail_system(error, errno, stream_name(stream), "cannot write");
 }
 
-// Copying into the kernel can take as long as making the bytes, so the two overlap.
+// Copying into the kernel can take as long as making the bytes, so the two overlap. That is only for our own unnamed
+// file: a pipe or a terminal may also get what a policy prints, and the order of the two must not depend on timing.
 struct OutgoingBuffer {
   Task task;
   bool is_pending; // The task has been started, and not finished.
   Bytes bytes;
   int fd, failure;
-  bool syncs;      // The file replaces its target.
   uint64_t offset; // Where in the output the bytes start.
 };
 
@@ -207,7 +208,7 @@ static bool write_outgoing(void *argument) {
   // Write-back starts while the caller is still producing bytes, so that the commit's fsync has little to wait for.
   uint64_t first = outgoing->offset / SYNC_STEP_BYTES,
            end = (outgoing->offset + outgoing->bytes.count) / SYNC_STEP_BYTES;
-  if (outgoing->syncs && first < end)
+  if (first < end)
     (void)sync_file_range(outgoing->fd, (off_t)(first * SYNC_STEP_BYTES), (off_t)((end - first) * SYNC_STEP_BYTES),
                           SYNC_FILE_RANGE_WRITE);
   return true;
@@ -234,7 +235,7 @@ static void flush(Output *output) {
 // Hands the buffer to a second thread, and takes back the one that has been written.
 static void flush_in_background(Output *output) {
   wait_for_outgoing(output);
-  if (!output->outgoing && output->buffer.count >= BUFFER_BYTES / 2)
+  if (!output->outgoing && output->target && output->buffer.count >= BUFFER_BYTES / 2)
     output->outgoing = calloc(1, sizeof *output->outgoing);
   OutgoingBuffer *outgoing = output->outgoing;
   if (!outgoing || output->failure) {
@@ -242,14 +243,14 @@ static void flush_in_background(Output *output) {
     return;
   }
   Bytes written = outgoing->bytes;
-  *outgoing = (OutgoingBuffer){.is_pending = true,
-                               .bytes = output->buffer,
-                               .fd = output->fd,
-                               .syncs = output->target,
-                               .offset = output->flushed};
+  *outgoing =
+      (OutgoingBuffer){.is_pending = true, .bytes = output->buffer, .fd = output->fd, .offset = output->flushed};
   output->flushed += output->buffer.count;
   output->buffer = (Bytes){written.items, 0, written.capacity};
+  // The thread inherits this mask, so it cannot take a signal that replace_target is holding off for another output.
+  sigset_t signals = block_signals();
   task_start(&outgoing->task, write_outgoing, outgoing, true);
+  pthread_sigmask(SIG_SETMASK, &signals, NULL);
 }
 
 bool output_make_room(Output *output, size_t size) {
@@ -273,8 +274,8 @@ void output_write_pieces(Output *output, const void *bytes, size_t size) {
   }
 }
 
-// Only our own unnamed file is patched in place. For any other destination, all bytes stay in memory until the commit.
-void output_allow_patches(Output *output) { output->streams = output->target != NULL; }
+// Nobody sees our own unnamed file before the commit, so the bytes may still go there.
+void output_hold_back(Output *output) { output->streams = output->target != NULL; }
 
 void output_patch(Output *output, uint64_t offset, const void *bytes, size_t size) {
   if (output->streams)

@@ -24,7 +24,7 @@ typedef struct {
   bool overwrites;          // `fd` is a regular file that was given as /dev/fd/N, and the commit truncates it first.
   bool streams;             // A full buffer is flushed to `fd` instead of growing.
   uint64_t flushed;         // The number of bytes that have left `buffer` for `fd`.
-  OutgoingBuffer *outgoing; // NULL until the first buffer is full.
+  OutgoingBuffer *outgoing; // NULL until the first buffer is full, and without a `target`.
   int failure;              // The errno value of the first failure, or 0.
 } Output;
 
@@ -72,9 +72,9 @@ static inline void output_write(Output *output, const void *bytes, size_t size) 
 static inline void output_byte(Output *output, char byte) { output_write(output, &byte, 1); }
 static inline void output_text(Output *output, const char *text) { output_write(output, text, strlen(text)); }
 
-// Prepares for output_patch, and must come before any write. A pipe cannot be patched, so its bytes are then held in
-// memory until the commit.
-void output_allow_patches(Output *output);
+// Lets no byte reach the destination before the commit, as output_patch needs. For a pipe, they are then held in
+// memory. It must come before any write.
+void output_hold_back(Output *output);
 // Overwrites bytes that were written earlier, such as a table of section offsets.
 void output_patch(Output *output, uint64_t offset, const void *bytes, size_t size);
 

@@ -72,6 +72,9 @@ static bool join_rows(LogReader *reader, CallQuestions *questions, Output *label
 bool log_join(Input *input, LogFormat format, CallQuestions *questions, Output *labelled, JoinedLog *out,
               Error *error) {
   LogReader reader = {.input = input, .format = format, .error = error};
+  // A bad row or a warning under `--strict` may still cancel the labelled log.
+  if (labelled)
+    output_hold_back(labelled);
   bool ok = join_rows(&reader, questions, labelled, out);
   log_reader_free(&reader);
   return ok;

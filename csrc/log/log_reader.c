@@ -177,9 +177,14 @@ static bool read_json_values(LogReader *reader, Span *text, Span *values) {
   while (row.kind == JSON_OBJECT && json_take_item(&json, &row)) {
     JsonValue value = json_take_value(&json);
     json_skip_items(&json, value);
-    size_t column = find_word(row.text, LOG_COLUMN_NAMES, LOG_COLUMNS);
-    if (column == LOG_COLUMNS || value.kind == JSON_NULL)
+    Span key = row.text;
+    if (!json_unescape(&key, &reader->key))
+      return fail_memory(reader->error);
+    // No spreadsheet has changed the case of a key, so `Count` is a key of the user's own.
+    size_t column = find_word(key, LOG_COLUMN_NAMES, LOG_COLUMNS);
+    if (column == LOG_COLUMNS || !span_equals(key, span_of(LOG_COLUMN_NAMES[column])) || value.kind == JSON_NULL)
       continue;
+    reader->has_json_count = column == COLUMN_COUNT ? value.kind == JSON_NUMBER : reader->has_json_count;
     reader->positions[column] = 1;
     if (column < FIRST_LABEL) {
       values[column] = value.text;
@@ -191,14 +196,14 @@ static bool read_json_values(LogReader *reader, Span *text, Span *values) {
   return (row.kind == JSON_OBJECT && !json.problem) || log_fail(reader, "the line is not one JSON object");
 }
 
-// Reads a whole number. Data frames write 36.0 for 36, and in JSON also 3.6e1. In CSV, a spreadsheet's 3.6E+01 may have
-// lost digits, and 36.000 could mean thousands, so those are refused.
-static bool parse_count(Span text, LogFormat format, uint64_t *out) {
+// Reads a whole number. Data frames write 36.0 for 36, and as a JSON number also 3.6e1. In text, a
+// spreadsheet's 3.6E+01 may have lost digits, and 36.000 could mean thousands, so those are refused.
+static bool parse_count(Span text, bool is_json_number, uint64_t *out) {
   Span rest = text;
   if (!take_number(&rest, out))
     return false;
   (void)(take_text(&rest, ".") && take_text(&rest, "0"));
-  if (rest.at == rest.end || format == LOG_CSV)
+  if (rest.at == rest.end || !is_json_number)
     return rest.at == rest.end && *out <= INT64_MAX;
   Excerpt numeral = excerpt(text);
   char *end;
@@ -206,6 +211,9 @@ static bool parse_count(Span text, LogFormat format, uint64_t *out) {
   *out = count < 0x1p63 ? (uint64_t)count : 0;
   return !*end && (double)*out == count;
 }
+
+// The arguments of `%.*s` for the start of a value. Bytes beyond ASCII stay, since a no-break space may be the cause.
+#define QUOTED(span) (int)count_min(span_length(span), EXCERPT_BYTES), (span).at
 
 bool log_read_row(LogReader *reader, LogRow *out) {
   Span values[FIRST_LABEL] = {0};
@@ -219,15 +227,16 @@ bool log_read_row(LogReader *reader, LogRow *out) {
   out->context = values[COLUMN_CONTEXT];
   out->answer = (LogAnswer)find_word(values[COLUMN_ANSWER], LOG_ANSWER_NAMES, LOG_ANSWERS);
   if (out->answer == LOG_ANSWERS)
-    return log_fail(reader, "unknown answer '%s'; expected true, false, duplicate or never",
-                    excerpt(values[COLUMN_ANSWER]).text);
-  return parse_count(values[COLUMN_COUNT], reader->format, &out->count) ||
-         log_fail(reader, "the count '%s' is not a whole number in plain digits", excerpt(values[COLUMN_COUNT]).text);
+    return log_fail(reader, "unknown answer '%.*s'; expected true, false, duplicate or never",
+                    QUOTED(values[COLUMN_ANSWER]));
+  return parse_count(values[COLUMN_COUNT], reader->has_json_count, &out->count) ||
+         log_fail(reader, "the count '%.*s' is not a whole number in plain digits", QUOTED(values[COLUMN_COUNT]));
 }
 
 void log_reader_free(LogReader *reader) {
   vec_free(&reader->buffer);
   vec_free(&reader->cells);
+  vec_free(&reader->key);
   for (size_t column = 0; column < FIRST_LABEL; column++)
     vec_free(&reader->values[column]);
 }

@@ -49,7 +49,9 @@ typedef struct {
   size_t lines_taken;       // The number of lines before `taken`.
   bool has_ended;           // `buffer` holds the end of the input.
   CsvCells cells;           // The cells of the latest row.
+  bool has_json_count;      // Its count is a JSON number, and not text.
   Text values[FIRST_LABEL]; // Room for values that had escapes.
+  Text key;                 // Likewise, for a key.
 } LogReader;
 
 // Reads up to the first row. For CSV, sets `*header` to the header's line, which lasts as a row's spans do.

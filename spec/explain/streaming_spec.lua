@@ -1,4 +1,4 @@
--- The records that C writes straight to JSON and CSV, or makes on demand: they must be those that scripts get as tables.
+-- The records that C writes straight to JSON and CSV, or makes on demand: they must equal the tables that scripts get.
 local dkjson = require("dkjson")
 local formats = require("spec.support.formats")
 local preinline = require("preinline")
@@ -9,7 +9,8 @@ local CALLS = require("spec.support.calls")
 
 -- stylua: ignore
 local PIECES <const> = {
-  "a", "sixteen plain bytes", " ", '"', "\\", "/", ",", ";", "\n", "\t", "\1", "\127", "é", "\u{2028}", "\u{1F600}", "=",
+  "a", "sixteen plain bytes", " ", '"', "\\", "/", ",", ";", "\n", "\t", "\1", "\127",
+  "é", "\u{2028}", "\u{1F600}", "=",
 }
 
 local function random_text(random)

@@ -186,6 +186,26 @@ void top(void) {
     )
   end)
 
+  it("takes the keys of JSON as they are spelled, with their escapes", function()
+    local log = JSON_LOG:gsub('"count":30', '"c\\u006funt":3e1,"Count":999,"Answer":true,"Outcome":"mine"')
+    local words = { "verify", profile, app, "--join", scratch:write("log.jsonl", log), "-o", scratch:path("out.jsonl") }
+    assert.same({ rows = 1, count = 30 }, support.json(table.unpack(words)).joined.answers["false"].inlined)
+  end)
+
+  it("sends a pipe nothing of a labelled log that then fails", function()
+    local header, rows = LOG:match("^(.-\n)(.*)$")
+    local log = scratch:write("long.csv", header .. rows:rep(5000) .. "main,true,,1\n")
+    support.must({ "ln", "-sf", "/dev/stdout", scratch:path("pipe.csv") })
+    local line = ("%s verify %s %s --join %s -o %s | wc -c"):format(
+      support.command,
+      profile,
+      app,
+      log,
+      scratch:path("pipe.csv")
+    )
+    assert.equal("0\n", support.shell(line).stdout)
+  end)
+
   it("reads a long log, wherever in a row or a line break its buffer ends", function()
     local header, rows = LOG:match("^(.-\n)(.*)$")
     local labelled_header, labelled_rows = LABELLED:match("^(.-\n)(.*)$")
@@ -221,6 +241,8 @@ void top(void) {
       { "log.csv", LOG:gsub(".", "%0\0"), ": holds NUL bytes" },
       { "log.csv", LABELLED, ": it has a column 'outcome' already" },
       { "log.jsonl", JSON_LOG .. JSON_LOG:sub(1, 30), ":2: the line is not one JSON object" },
+      { "log.csv", LOG .. "main:1 @ small,true,,28\u{202F}518", ":7: the count '28\u{202F}518'" },
+      { "log.jsonl", JSON_LOG:gsub("30", '"30.000"'), ":1: the count '30.000'" },
       { "log.jsonl", JSON_LOG .. '{"answer":true}', ":2: the row has no context" },
     }) do
       local labelled, message = label(case[1], case[2])

@@ -34,6 +34,8 @@ static lua_Integer push_keys(lua_State *L, int table, ValueWriter *writer) {
       check_memory(L, vec_push(&writer->keys, (ObjectKey){check_bytes(L, -1), lua_gettop(L)}));
       check_memory(L, lua_checkstack(L, LUA_MINSTACK));
       lua_pushvalue(L, -1);
+    } else if (lua_tointeger(L, -1) < 1) {
+      luaL_error(L, "JSON cannot hold a key that is neither a string nor a position");
     } else if (lua_tointeger(L, -1) > length) {
       length = lua_tointeger(L, -1);
     }

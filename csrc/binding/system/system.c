@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <malloc.h>
 #include <sha2.h>
 #include <signal.h>
@@ -152,6 +153,13 @@ static int l_same_file(lua_State *L) {
 // Lua could find out only by opening the file, which would disturb a named pipe.
 static int l_exists(lua_State *L) { return return_flag(L, access(check_text(L, 1), F_OK) == 0); }
 
+// core.real_path(path) -> absolute path | nil
+static int l_real_path(lua_State *L) {
+  char resolved[PATH_MAX];
+  lua_pushstring(L, realpath(check_text(L, 1), resolved));
+  return 1;
+}
+
 // core.changed_since(a, b) -> boolean
 static int l_changed_since(lua_State *L) {
   struct stat a, b;
@@ -233,6 +241,7 @@ void bind_system(lua_State *L) {
       {"files_below", l_files_below},
       {"same_file", l_same_file},
       {"exists", l_exists},
+      {"real_path", l_real_path},
       {"changed_since", l_changed_since},
       {"copy_file", l_copy_file},
       {"digest", l_digest},

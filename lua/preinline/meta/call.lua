@@ -65,4 +65,4 @@
 
 ---Starts a decision log, and returns the function that writes the row of the call that is being decided. Internal.
 ---@class preinline.core
----@field log_writer fun(output: preinline.Output, is_csv: boolean): fun(call, answer: preinline.Answer, reason: string?)
+---@field log_writer fun(out: preinline.Output, is_csv: boolean): fun(call, answer: preinline.Answer, reason: string?)

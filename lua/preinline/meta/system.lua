@@ -53,6 +53,11 @@ function core.copy_file(from, to) end
 ---@return string digest The digest in hexadecimal.
 function core.digest(bytes) end
 
+---Returns the absolute path of a file that exists, with no symbolic links.
+---@param path string
+---@return string?
+function core.real_path(path) end
+
 ---Makes Ctrl-C end the process at once, even in the middle of a long step in C.
 function core.stop_on_interrupt() end
 

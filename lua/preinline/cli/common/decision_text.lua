@@ -1,7 +1,7 @@
 -- Formats inlining decisions for people to read. `--explain` prints a paragraph for each call: its context, its fate
 -- (what became of it, such as inlined or never asked about), the reason that the inlining policy gave, and the facts
--- about the call that the policy saw. csrc/binding/explanations.c sketches each call. `compare` uses the same wording for
--- contexts and fates.
+-- about the call that the policy saw. csrc/binding/explanations.c sketches each call. `compare` uses the same wording
+-- for contexts and fates.
 local core = require("preinline.core")
 local explanations = require("preinline.explain.explanations")
 local text = require("preinline.base.text")
