@@ -2,8 +2,8 @@
 -- times as long as a run on a small profile, and most commands and scripts use a small part of it.
 local core = require("preinline.core")
 
--- By then, a script may have changed its folder or `package.path`. So as a last resort, Lua also looks for the library's
--- modules in the folder that this one came from.
+-- By then, a script may have changed its folder or `package.path`. So as a last resort, Lua also looks for the
+-- library's modules in the folder that this one came from.
 local root = core.real_path(debug.getinfo(1, "S").source:match("^@(.*)base/lazy%.lua$") or "")
 package.searchers[#package.searchers + 1] = root
   and function(name)
