@@ -134,7 +134,7 @@ void candidate_walk_free(CandidateWalk *walk) {
 
 bool engine_start(Engine *engine, EngineOptions options) {
   engine->options = options;
-  engine->unasked_sizes = options.size_unasked ? new_array(ContextSize, engine->input_nodes) : NULL;
+  engine->unasked_sizes = options.size_unasked ? new_array(UnaskedSize, engine->input_nodes) : NULL;
   if (options.size_unasked && !engine->unasked_sizes)
     return false;
   // LLVM's edge weights leave out the calls to and from gaps. They are used only if both options that go beyond LLVM
@@ -161,6 +161,14 @@ static Fate why_never_asked(const Engine *engine, const Node *node) {
   return engine->options.defer_cycles ? FATE_PARENT_EMPTY : FATE_CALLEE_FIRST;
 }
 
+static bool measure_unasked(Engine *engine, NodeId id) {
+  ContextSize size;
+  if (!candidates_measure(&engine->candidates, id, &size))
+    return false;
+  engine->unasked_sizes[id] = (UnaskedSize){count_min(size.bytes, (1 << UNASKED_SIZE_BITS) - 1), size.source};
+  return true;
+}
+
 // Promotes a context, with its subtree, and merges it into its function's base.
 static bool fold(Engine *engine, NodeId id) {
   Profile *profile = engine->profile;
@@ -168,7 +176,7 @@ static bool fold(Engine *engine, NodeId id) {
   if (!engine->nodes[id].fate) {
     engine->nodes[id].fate = why_never_asked(engine, node);
     engine->outcome.call_count = count_sum(engine->outcome.call_count, entry_count_own(profile, node));
-    if (engine->unasked_sizes && !candidates_measure(&engine->candidates, id, &engine->unasked_sizes[id]))
+    if (engine->unasked_sizes && !measure_unasked(engine, id))
       return false;
   }
   // A folded inlinee becomes a call, so its entry count is added to its caller's line, unless the inlinee was

@@ -51,6 +51,12 @@ typedef struct __attribute__((packed, aligned(4))) {
   NodeId parent; // The value is NO_NODE for a node that was already deleted.
 } InputPosition;
 
+// A ContextSize in a quarter of the room, since there is one for every node. It saturates at 256 MB.
+enum { UNASKED_SIZE_BITS = 28 };
+typedef struct {
+  uint32_t bytes : UNASKED_SIZE_BITS, source : 32 - UNASKED_SIZE_BITS;
+} UnaskedSize;
+
 typedef struct {
   NodeId node;
   uint64_t count;
@@ -97,7 +103,7 @@ typedef struct {
   RunOutcome outcome;
   NodeProgress *nodes;        // By NodeId, for the `input_nodes` that were there at the start.
   InputPosition *positions;   // By NodeId, likewise.
-  ContextSize *unasked_sizes; // By NodeId, likewise, but NULL without the option `size_unasked`.
+  UnaskedSize *unasked_sizes; // By NodeId, likewise, but NULL without the option `size_unasked`.
   size_t input_nodes;
   VEC(ForbiddenCall) forbidden;
   FunctionProgress *functions; // By NameId.

@@ -66,7 +66,7 @@ void trace_finish(Trace *trace, const Engine *engine) {
     else if (number)
       node->root = trace_decision(trace, number)->root;
     if (engine->unasked_sizes) {
-      node->size = (uint32_t)count_min(engine->unasked_sizes[node->decider].bytes, UINT32_MAX);
+      node->size = engine->unasked_sizes[node->decider].bytes;
       node->size_from = (uint8_t)engine->unasked_sizes[node->decider].source;
     }
   }
