@@ -4,7 +4,7 @@
 //
 // The flows are then rounded to counts. Unsampled code with very little flow gets 0, which clang takes as cold. A hot
 // loop may be entered so seldom that its whole approach would get 0, and the loop would look unreachable, so the
-// likeliest path to each hot block keeps a count of at least 1, from the last block on it that is known to have run.
+// likeliest path to each hot block keeps a count of at least 1.
 #include "estimate/context_frequency.h"
 
 #include <math.h>
@@ -76,20 +76,14 @@ typedef struct {
   VEC(bool) has_run; // The arc is known to have run, so its count is at least 1.
 } ContextFit;
 
-// Returns n: the context's own samples, plus the entry samples of its non-recursive callees. Sets `has_run` for the
-// arcs of its sampled blocks and of the calls that were on its stacks.
-static double sum_samples(ContextFit *c, const CallContext *context) {
-  const FunctionCfg *function = context->function;
+// Returns n: the context's own samples, plus the entry samples of its non-recursive callees.
+static double sum_samples(const ContextFit *c, const CallContext *context) {
   double samples = 0;
-  memset(c->has_run.items, 0, function_cfg_arc_count(function));
-  for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++) {
+  for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++)
     samples += c->tree->samples.items[i].samples;
-    c->has_run.items[call_tree_block(function, c->tree->samples.items[i])] = true;
-  }
   for (CallContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling) {
     const CallContext *child = &c->tree->contexts.items[id];
     samples += child->call->is_recursive ? 0 : child->entry_samples;
-    c->has_run.items[child->call->arc] = true;
   }
   return samples;
 }
@@ -143,6 +137,23 @@ static void set_terms(ContextFit *c, const CallContext *context, double size, do
                      c->settings->entry_trust);
 }
 
+// Sets `has_run` for the entry, the likeliest path to each hot block, the sampled blocks, and the calls that were on
+// the context's stacks. The paths come first, so that a walk back along one stops only where it joins another, and not
+// at a sampled block whose own approach would stay at 0.
+static void find_run_arcs(ContextFit *c, const CallContext *context) {
+  const FunctionCfg *function = context->function;
+  bool *has_run = memset(c->has_run.items, 0, function_cfg_arc_count(function));
+  has_run[OUTSIDE_BLOCK] = has_run[ENTRY_BLOCK] = true;
+  for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++)
+    if (c->flows.items[id] >= c->settings->loop_flow)
+      for (BlockId on_path = function->path_parents[id]; !has_run[on_path]; on_path = function->path_parents[on_path])
+        has_run[on_path] = true;
+  for (uint32_t i = context->first_sum; i < context->first_sum + context->sum_count; i++)
+    has_run[call_tree_block(function, c->tree->samples.items[i])] = true;
+  for (CallContextId id = context->first_child; id; id = c->tree->contexts.items[id].next_sibling)
+    has_run[c->tree->contexts.items[id].call->arc] = true;
+}
+
 // Fills in `flows` and `has_run` for a context.
 static void fit_context(ContextFit *c, CallContext *context) {
   const FunctionCfg *function = context->function;
@@ -157,14 +168,7 @@ static void fit_context(ContextFit *c, CallContext *context) {
     set_terms(c, context, size, c->settings->shape_prior / (size * function->evidence));
     block_frequency_solve(function, c->terms.items, c->settings, c->flows.items);
   }
-  // The entry has run, and so has the likeliest path to each hot block. The walk back along that path stops at the
-  // first block that is already known to have run.
-  bool *has_run = c->has_run.items;
-  has_run[OUTSIDE_BLOCK] = has_run[ENTRY_BLOCK] = true;
-  for (BlockId id = ENTRY_BLOCK; id < function->cfg.blocks.count; id++)
-    if (c->flows.items[id] >= c->settings->loop_flow)
-      for (BlockId on_path = function->path_parents[id]; !has_run[on_path]; on_path = function->path_parents[on_path])
-        has_run[on_path] = true;
+  find_run_arcs(c, context);
 }
 
 // Rounds a flow to a count, which saturates, and is at least 1 if the code is known to have run.
