@@ -76,10 +76,15 @@ static inline Span span_trim(Span span) {
   return span;
 }
 
-// Returns the span without the white space at either end, which includes line breaks.
+// Consumes white space, which includes line breaks.
+static inline void take_space(Span *rest) {
+  while (rest->at < rest->end && is_space(*rest->at))
+    rest->at++;
+}
+
+// Returns the span without the white space at either end.
 static inline Span span_trim_space(Span span) {
-  while (span.at < span.end && is_space(*span.at))
-    span.at++;
+  take_space(&span);
   while (span.end > span.at && is_space(span.end[-1]))
     span.end--;
   return span;

@@ -116,6 +116,6 @@ bool csv_cell_value(CsvCell cell, Text *buffer, Span *out) {
   for (; text.at < text.end; text.at += *text.at == '"' ? 2 : 1)
     if (!vec_push(buffer, *text.at))
       return false;
-  *out = (Span){buffer->items, buffer->items + buffer->count};
+  *out = text_span(buffer);
   return true;
 }

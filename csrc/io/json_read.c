@@ -10,11 +10,6 @@ static void reject(JsonReader *json, const char *problem) {
   json->rest.end = json->rest.at;
 }
 
-static void take_space(Span *rest) {
-  while (rest->at < rest->end && is_space(*rest->at))
-    rest->at++;
-}
-
 static bool take_sign(JsonReader *json, const char *sign) {
   take_space(&json->rest);
   return take_text(&json->rest, sign);

@@ -114,7 +114,7 @@ bool name_unquote(Span *name, Text *buffer) {
     return false;
   for (Span rest = {name->at + 2, name->end - 1}; rest.at < rest.end;)
     buffer->items[buffer->count++] = take_byte(&rest);
-  *name = (Span){buffer->items, buffer->items + buffer->count};
+  *name = text_span(buffer);
   return true;
 }
 

@@ -1,8 +1,7 @@
 // The Lua methods that find and list the nodes of a profile: lookup by id or by calling context, iterators and
-// rankings. The work is done in csrc/query/, into scratch memory, and this file converts
-// the results to Lua values. A gap is a node with no record, on the path to others, and a base is a function's node
-// with no caller. A marked node is one that clang is asked to inline. lua/preinline/meta/query.lua describes each
-// method for users.
+// rankings. The work is done in csrc/query/, into scratch memory, and this file converts the results to Lua values. A
+// gap is a node with no record, on the path to others, and a base is a function's node with no caller. A marked node is
+// one that clang is asked to inline. lua/preinline/meta/query.lua describes each method for users.
 #include "binding/common/handles.h"
 #include "binding/common/parts.h"
 #include "profile/summary.h"
