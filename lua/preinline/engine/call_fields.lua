@@ -29,8 +29,8 @@ local function source_name(symbol)
     -- A name that is not mangled may still have a suffix, such as `.llvm.123`. No identifier has a dot, so that is cut.
     return symbol:match("^[%w_$]+%f[.]") or symbol
   end
-  -- Besides the arguments, this drops a return type `decltype (...)`, and a suffix, which demangles as ` (.llvm.123)`.
-  name = demangled.path((text.label(name):gsub("^decltype %b() ", ""))):gsub(" %(%.[^ ]*%)$", "")
+  -- Besides the arguments, this drops a suffix, which demangles as ` (.llvm.123)`.
+  name = demangled.path(text.label(name)):gsub(" %(%.[^ ]*%)$", "")
   for _, namespace in ipairs(INLINE_NAMESPACES) do
     name = name:gsub("%f[%w_]" .. namespace, "")
   end

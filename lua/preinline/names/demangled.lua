@@ -13,9 +13,11 @@ local demangled = {}
 -- name is parsed, it is masked: in each match of a pattern in `MASKED`, a control character from `MASKS` replaces each
 -- such character.
 local MASKS <const> =
-  { ["<"] = "\1", [">"] = "\2", ["("] = "\3", [")"] = "\4", [" "] = "\5", ["*"] = "\14", ["&"] = "\15" }
-local UNMASKS <const> =
-  { ["\1"] = "<", ["\2"] = ">", ["\3"] = "(", ["\4"] = ")", ["\5"] = " ", ["\14"] = "*", ["\15"] = "&" }
+  { ["<"] = "\1", [">"] = "\2", ["("] = "\3", [")"] = "\4", [" "] = "\5", ["*"] = "\14", ["&"] = "\15", [":"] = "\16" }
+local UNMASKS <const> = {}
+for character, masked in pairs(MASKS) do
+  UNMASKS[masked] = character
+end
 -- Each pattern comes after a text that all of its matches hold. Most names lack it, and a plain search is far quicker.
 local MASKED <const> = {
   { "operator(", "%f[%w_]operator%(%)" },
@@ -24,14 +26,19 @@ local MASKED <const> = {
   { "operator*", "%f[%w_]operator%*[*&]*" },
   { "operator&", "%f[%w_]operator&[*&]*" },
   { "operator->*", "%f[%w_]operator%->%*" },
-  { "operator ", "%f[%w_]operator [%w_:][%w_: ]*[*&]*" },
+  { "(*)(", "%f[%w_]operator [%w_: *&]*%(%*%)%b()" }, -- A conversion to a function pointer.
+  { "operator ", "%f[%w_]operator [%w_:.][%w_: ]*[*&]*" },
   { 'operator"', '%f[%w_]operator"+ [%w_:][%w_: ]*[*&]*' },
   { "(anonymous", "%(anonymous namespace%)" },
   { "->", "%->" },
 }
 
 local function mask_match(found)
-  return (found:gsub("[<>() *&]", MASKS))
+  return (found:gsub("[<>() *&:]", MASKS))
+end
+
+local function mask_spaces(found)
+  return (found:gsub("[ *&]", MASKS))
 end
 
 local function mask(name)
@@ -42,7 +49,7 @@ local function mask(name)
 end
 
 local function unmask(name)
-  return (name:gsub("[\1-\5\14\15]", UNMASKS))
+  return (name:gsub("[\1-\5\14-\16]", UNMASKS))
 end
 
 ---Splits a name before its suffix: `feed(long) (.resume)` gives `feed(long)` and ` (.resume)`.
@@ -51,19 +58,37 @@ local function split_suffix(name)
   return at and name:sub(1, at - 1) or name, at and name:sub(at) or ""
 end
 
+---Replaces each `decltype (...)` of a masked name. Its expression has parentheses that are no parameter lists, and may
+---name other functions. `%1` in `filler` is the keyword.
+local function replace_decltypes(name, filler)
+  return name:find("decltype", 1, true) and name:gsub("%f[%w_](decltype ?)%b()", filler) or name
+end
+
+---Strips a masked name of its return type, and of the qualifiers such as `const` that follow its parameters. The name
+---has no template arguments, and `\6` in place of each parameter list.
+local function without_types(name)
+  -- A returned pointer to a function or an array is written around the name, as in `void (*handler(int))(char)`.
+  name = name:match("%(([^()]*\6[^()]*)%)") or name
+  -- A return type may hold a parameter list too, as in `run() const::Local make()`. So qualifiers are known by a `::`
+  -- or the end after them, and the return type ends at the last space that is left outside brackets.
+  name = name:gsub("\6[%l &]+::", "\6::"):gsub("\6 [^\6]*$", "\6")
+  name = name:gsub("%b{}", mask_spaces):gsub("%b<>", mask_spaces)
+  return name:match("^.*[ *&](.*)") or name
+end
+
 ---Strips a masked name of its return type, template arguments, ABI tags and parameters.
 local function qualified(name)
-  name = replace_lists(replace_lists(name, "<", ""), "(", "\6"):gsub("%[abi:[%w_]+%]", "")
-  -- Each `\6` stands where a parameter list was. The qualifiers after one, such as `const`, are dropped. A return type
-  -- ends at the last space before the first `\6` or a lambda's `{`.
-  name = name:gsub("\6[%l &]*", "\6")
-  local start = name:find("\6") and (name:match("^[^\6{]*"):match("^.* ()") or 1) or 1
-  return (name:sub(start):gsub("\6", ""):gsub("::::", "::"):gsub("::$", ""))
+  name = replace_lists(replace_decltypes(name, "decltype"), "<", ""):gsub("%[abi:[%w_]+%]", "")
+  -- The type of a conversion operator may go on after its template arguments, as in `operator Box<int> const&`.
+  name = replace_lists((name:gsub("operator\5[^(]*", mask_match)), "(", "\6")
+  name = name:find("\6") and without_types(name) or name
+  -- A final `\5` is the space that parts `operator<` from its template arguments.
+  return (name:gsub("\6", ""):gsub("::::", "::"):gsub("::$", ""):gsub("\5$", ""))
 end
 
 ---Rewrites Rust's `<a::Type as b::Trait>::method` as a caller would write it: `a::Type::method`.
 local function by_type(path)
-  return (path:gsub("^<([^ <>]*)[^<>]*>", "%1"))
+  return (path:gsub("^<([^ \5<>]*)[^<>]*>", "%1"))
 end
 
 ---Returns the position at which the last `count` components of a qualified name start. A lambda or a closure, such as
@@ -82,8 +107,9 @@ local function keep_end(name, width)
   return #name <= width and name or "..." .. name:sub(-math.max(width - 3, 1)):gsub("^[.\128-\191]+", "")
 end
 
----Shortens a name to `width` bytes by putting `...` for its template arguments, then for its parameters, and then for
----its start. The function's own name and its suffix stay, even if that makes the result up to twice as wide.
+---Shortens a name to `width` bytes by putting `...` for its template arguments and what a `decltype` holds, then for
+---its parameters, and then for its start. The function's own name and its suffix stay, even if that makes the result up
+---to twice as wide.
 ---@param name string
 ---@param width integer
 ---@return string
@@ -93,7 +119,7 @@ function demangled.shorten(name, width)
   end
   local stem, suffix = split_suffix(name)
   local room = math.max(width - #suffix, 0)
-  stem = replace_lists(mask(stem), "<", "<...>")
+  stem = replace_lists(replace_decltypes(mask(stem), "%1(...)"), "<", "<...>")
   stem = #stem > room and replace_lists(stem, "(", "(...)") or stem
   if #stem > room then
     -- Cutting off the start will do if the function's own name survives it. Otherwise the end of the qualified name is
@@ -101,8 +127,10 @@ function demangled.shorten(name, width)
     local path = qualified(stem)
     local own = path:sub(last_parts(path, 1))
     local cut = keep_end(stem, room)
-    if cut:find(own:match("^[^:]*"), 1, true) then
-      stem = cut
+    if cut:find(own:match("^[^:\16]*"), 1, true) then
+      -- The tail of a return type says nothing, so the cut moves on to the first word of the qualified name.
+      local first_word = path:match("^[%w_]+")
+      stem = first_word and cut:gsub("^%.%.%..- (" .. first_word .. "%f[^%w_])", "...%1") or cut
     else
       stem = keep_end(path, math.min(math.max(room, #own + #"..."), room + width))
     end
