@@ -1,4 +1,4 @@
--- The rules by which a typed name finds functions. spec/report/page_spec.lua runs the same cases in a browser.
+-- The rules by which a typed name finds functions. spec/report/search_spec.lua runs the same cases in a browser.
 local match = require("preinline.names.match")
 local name_cases = require("spec.report.name_cases")
 local preinline = require("preinline")

@@ -5,8 +5,18 @@ local support = require("spec.support")
 local browser = {}
 
 local PROGRAM <const> = os.getenv("CHROMIUM") or "chromium"
-local FLAGS <const> = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-  .. "--disable-component-update --disable-sync --remote-debugging-pipe --user-data-dir=data"
+-- stylua: ignore
+local FLAGS <const> = table.concat({
+  "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update",
+  "--disable-sync --remote-debugging-pipe --user-data-dir=data",
+  -- The browser's own pages, spare processes and animations would cost more than the specs do.
+  "--no-startup-window --disable-extensions --disable-smooth-scrolling --disable-site-isolation-trials",
+  "--in-process-gpu --disable-software-rasterizer --enable-features=NetworkServiceInProcess2",
+  "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,"
+    .. "SpareRendererForSitePerProcess,RenderDocument,PaintHolding",
+  -- The specs change the address faster than a page is otherwise allowed to.
+  "--disable-ipc-flooding-protection",
+}, " ")
 local COMMAND <const> = "cd %s && exec timeout 600 %s %s %s 3<&0 4>replies >log 2>&1"
 -- stylua: ignore
 local KEY_CODES <const> = {
@@ -50,7 +60,7 @@ function Browser:load(method, params)
   while not self.events["Page.frameStoppedLoading"] do
     self:receive()
   end
-  self:call("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+  self:settle()
 end
 
 -- Opens a file. The options are `width`, `height` and `dark`.
@@ -59,10 +69,10 @@ function Browser:visit(path, options)
   local scheme = { name = "prefers-color-scheme", value = options.dark and "dark" or "light" }
   local screen =
     { width = options.width or 1280, height = options.height or 800, deviceScaleFactor = 1, mobile = false }
-  self:load("Page.navigate", { url = "about:blank" })
   self:send("Emulation.setEmulatedMedia", { features = { scheme } })
   self:send("Emulation.setDeviceMetricsOverride", screen)
-  self:load("Page.navigate", { url = "file://" .. path })
+  -- With a query that is new, the file is loaded afresh even if it is the one that is open.
+  self:load("Page.navigate", { url = ("file://%s?%d"):format(path, self.sent) })
 end
 
 function Browser:leave_and_come_back()
@@ -71,28 +81,78 @@ function Browser:leave_and_come_back()
   self:load("Page.navigateToHistoryEntry", { entryId = history.entries[history.currentIndex].id })
 end
 
-function Browser:click_at(x, y)
-  for _, kind in ipairs({ "mousePressed", "mouseReleased" }) do
-    self:send("Input.dispatchMouseEvent", { type = kind, x = x, y = y, button = "left", clickCount = 1 })
+-- Waits until a JavaScript function returns a true value. The deadline only ends a spec that has failed.
+function Browser:wait_until(source, ...)
+  local waiting = [[async (...values) => {
+    const deadline = performance.now() + 30000;
+    while (!(%s)(...values)) {
+      if (performance.now() > deadline) throw new Error("waited in vain");
+      await new Promise((done) => setTimeout(done, 2));
+    }
+  }]]
+  self:call(waiting:format(source), ...)
+end
+
+-- Waits for the next frame, before which the page is told of any scrolling.
+function Browser:settle()
+  self:call("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+end
+
+-- Goes Back (-1) or Forward (1) within the page.
+function Browser:go(step)
+  self:call(
+    [[(step) => new Promise((done, fail) => {
+      if (!(step < 0 ? navigation.canGoBack : navigation.canGoForward)) fail(new Error("there is no such entry"));
+      addEventListener("hashchange", () => done(), { once: true });
+      history.go(step);
+    })]],
+    step
+  )
+end
+
+function Browser:move_to(x, y)
+  self:send("Input.dispatchMouseEvent", { type = "mouseMoved", x = x, y = y })
+end
+
+-- `times` is 2 for a double click.
+function Browser:click_at(x, y, times)
+  for count = 1, times or 1 do
+    for _, kind in ipairs({ "mousePressed", "mouseReleased" }) do
+      self:send("Input.dispatchMouseEvent", { type = kind, x = x, y = y, button = "left", clickCount = count })
+    end
   end
 end
 
--- Scrolls to the first element that matches, and holds any `text`, and clicks it. It must not be covered.
-function Browser:click(selector, text)
-  local place = self:call(
-    [[(selector, text = "") => {
+-- Returns the middle of the first element that matches, and holds any `text`. If that is out of sight, it scrolls
+-- there, and then the element must not be covered.
+function Browser:place_of(selector, text)
+  return table.unpack(self:call(
+    [[async (selector, text = "") => {
       const element = [...document.querySelectorAll(selector)].find((each) => each.textContent.includes(text));
       if (!element) throw new Error(`no ${selector} holds "${text}"`);
-      element.scrollIntoView({ block: "nearest" });
-      const { left, top, width, height } = element.getClientRects()[0];
-      const place = [left + width / 2, top + height / 2];
-      if (!element.contains(document.elementFromPoint(...place))) throw new Error(`${selector} is covered`);
-      return place;
+      const middle = () => {
+        const { left, top, width, height } = element.getClientRects()[0];
+        return [left + width / 2, top + height / 2];
+      };
+      const isInSight = () => element.contains(document.elementFromPoint(...middle()));
+      if (isInSight()) return middle();
+      element.scrollIntoView({ block: "center" });
+      await new Promise(requestAnimationFrame);
+      if (!isInSight()) throw new Error(`${selector} is covered`);
+      return middle();
     }]],
     selector,
     text
-  )
-  self:click_at(table.unpack(place))
+  ))
+end
+
+function Browser:click(selector, text)
+  self:click_at(self:place_of(selector, text))
+end
+
+function Browser:double_click(selector, text)
+  local x, y = self:place_of(selector, text)
+  self:click_at(x, y, 2)
 end
 
 -- A key is a character or a name, perhaps after "Shift+".
@@ -111,6 +171,10 @@ function Browser:type(text)
   for character in text:gmatch(utf8.charpattern) do
     self:press(character)
   end
+end
+
+function Browser:paste(text)
+  self:send("Input.insertText", { text = text })
 end
 
 -- The text of each element that matches and is shown.

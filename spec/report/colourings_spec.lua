@@ -1,23 +1,19 @@
 -- The report's answers to the next question: what clang did, where policies differ, and how settings measure.
-local browser = require("spec.report.browser")
 local dkjson = require("dkjson")
 local page = require("spec.report.page")
+local shared = require("spec.report.shared")
 local steering = require("spec.support.steering")
 local support = require("spec.support")
 
 local CALLS = require("spec.support.calls")
-local IMAGE <const> = support.root .. "/workloads/profiles/image.prof"
+local IMAGE <const> = shared.PROFILES .. "image.prof"
 
 describe("the report in a browser #slow #browser", function()
   local scratch, tab, path
 
   lazy_setup(function()
-    scratch, tab = support.scratch(), browser.open()
+    scratch, tab = shared.scratch(), shared.tab()
     path = scratch:path("page.html")
-  end)
-  lazy_teardown(function()
-    tab:close()
-    scratch:close()
   end)
 
   it("colours each call by what clang did, as verify tells it #llvm", function()
@@ -51,6 +47,8 @@ describe("the report in a browser #slow #browser", function()
     assert.matches("^slow", page.selection(tab).name)
     assert.matches("refused the mark (never-inlined: ", page.selection(tab).text, 1, true)
     assert.matches("^slow", tab:text(".cell.selected[data-kind=refused]"))
+    assert.matches("hottest mark that clang did not honour", tab:text("#opening"))
+    assert.is_true(page.check_dots(tab) > 0)
     tab:click("#colourings button", "p.lua")
     assert.matches("^slow", tab:text(".cell.selected[data-kind=duplicated]"))
   end)
@@ -66,6 +64,7 @@ describe("the report in a browser #slow #browser", function()
     it("lists the calls on which compare finds that these differ: " .. table.concat(policies, ", "), function()
       local result = support.json("compare", "-p", IMAGE, "--top", "100000", "--report", path, table.unpack(policies))
       tab:visit(path)
+      assert.matches("hottest call on which the policies differ", tab:text("#opening"))
       local rows = page.calls(tab, "differences")
       assert.same({ result.differing, result.differing }, { #rows, page.number(tab:texts(".figure b")[1]) })
       local kinds = {}
@@ -148,6 +147,7 @@ describe("the report in a browser #slow #browser", function()
         return run.pareto
       end)
       assert.same({ "least=170", "least=500", "least=2000" }, best)
+      assert.matches("first run that no other beats", tab:text("#opening"))
       assert.same(best, click_each(".run.best .dot"))
       assert.same(
         { "100  \u{2212}4.8%", "--set least=2000" },
@@ -170,6 +170,7 @@ describe("the report in a browser #slow #browser", function()
     it("plots a tuning's goal against its limit, and opens on the winner", function()
       local result = search("tune", "--minimize", "size", "--limit", "time<=1.1x", "--budget", "12")
       assert.same({ "least=500", result.verdict }, { page.selection(tab).name, tab:text("#verdict") })
+      assert.matches("won the tuning", tab:text("#opening"))
       assert.same({ result.runs[result.winner].label }, click_each(".run.best .dot"))
       assert.same({ "time (less is better)", "size (less is better)" }, tab:texts("#runs-plot svg > text"))
       assert.same({ "time<=1.1x" }, tab:texts("#runs-plot .level"))
@@ -215,6 +216,7 @@ describe("the report in a browser #slow #browser", function()
       tab:visit(path, { width = 400 })
       assert.same({ "marked size", "call counts inlined" }, tab:texts("#runs-plot svg > text"))
       assert.same({ 2, 0 }, { #tab:texts(".run"), #tab:texts(".run.best") })
+      assert.matches("it is the first run", tab:text("#opening"))
     end)
   end)
 end)

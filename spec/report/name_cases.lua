@@ -1,5 +1,5 @@
 -- One table of cases for both matchers of names. spec/explain/match_spec.lua runs it against names/match.lua, and
--- page_spec.lua against the search of the report, page/pattern.js.
+-- search_spec.lua against the search of the report, page/pattern.js.
 local preinline = require("preinline")
 
 local FEED <const> = "_Z4feedl" -- feed(long)

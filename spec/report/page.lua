@@ -13,27 +13,24 @@ function page.number(text)
   return tonumber((text:match("^[%d,.]*"):gsub(",", "")))
 end
 
-local READ_ROWS <const> = [[(id) => [...document.querySelectorAll(`#${id} tbody tr`)].map((row) => ({
-  name: row.querySelector("[title]")?.title,
-  cells: [...row.cells].map((cell) => cell.innerText.trim()),
-}))]]
+-- The script turns the pages itself, since each real click would wait for a page to be painted.
+local READ_ROWS <const> = [[(id, most = Infinity) => {
+  const turn = (name) => [...document.querySelectorAll(`#${id} .pager [aria-disabled=false]`)]
+    .filter((button) => button.textContent === name).map((button) => button.click()).length;
+  const rows = [];
+  while (turn("Previous"));
+  do {
+    for (const row of document.querySelectorAll(`#${id} tbody tr`)) {
+      const cells = [...row.cells].map((cell) => cell.innerText.trim());
+      rows.push({ name: row.querySelector("[title]")?.title, cells });
+    }
+  } while (rows.length < most && turn("Next"));
+  return rows;
+}]]
 
 -- The rows of a table, on all its pages unless `most` stops that sooner.
 function page.rows(tab, id, most)
-  local rows, pager = {}, ("#%s .pager button"):format(id)
-  for _ = 2, page.number(tab:text(("#%s .range"):format(id)) .. " ") or 0, page.ROWS do
-    tab:click(pager, "Previous")
-  end
-  repeat
-    for _, row in ipairs(tab:call(READ_ROWS, id)) do
-      rows[#rows + 1] = row
-    end
-    local is_last = #rows >= (most or math.huge) or tab:texts(pager .. "[aria-disabled=false]")[1] ~= "Next"
-    if not is_last then
-      tab:click(pager, "Next")
-    end
-  until is_last
-  return rows
+  return tab:call(READ_ROWS, id, most)
 end
 
 -- The rows of a table of calls, by what their cells mean.
@@ -82,9 +79,10 @@ end
 -- Clicks the plot where its axes put this size and count. They are logarithmic in one more than the value.
 function page.click_dot(tab, size, count)
   local place = tab:call(
-    [[(...values) => {
+    [[async (...values) => {
       const svg = document.querySelector("#plot svg");
       svg.scrollIntoView({ block: "center" });
+      await new Promise(requestAnimationFrame);
       const { left, top } = svg.getBoundingClientRect();
       return values.map((value, axis) => {
         const [zero, ten] = [...svg.children[axis].querySelectorAll(".tick")].map((tick) => {
@@ -101,11 +99,40 @@ function page.click_dot(tab, size, count)
   return table.unpack(place)
 end
 
+-- Searches for a pattern. The page's next timer, which waits for a pause in the typing, is made to fire at once.
 function page.search(tab, pattern)
-  tab:press(page.focused(tab) == "search" and "Shift+Home" or "/")
-  tab:type(pattern)
-  -- Timers fire in order, and the page's own, which waits for a pause, is the shorter.
-  tab:call("() => new Promise((done) => setTimeout(done, 150))")
+  tab:press("/")
+  tab:call("() => { const real = setTimeout; setTimeout = (action) => (setTimeout = real)(action); }")
+  tab:paste(pattern)
+  page.wait_for_search(tab, pattern)
+end
+
+function page.wait_for_search(tab, pattern)
+  tab:wait_until("(pattern) => view.query === pattern", pattern)
+end
+
+-- The text in the search box.
+function page.typed(tab)
+  return tab:call('() => document.getElementById("search").value')
+end
+
+-- The ids of the tables that are shown, from the top.
+function page.tables(tab)
+  return tab:call('() => [...document.querySelectorAll("#tables section:not([hidden])")].map(({ id }) => id)')
+end
+
+-- Checks that the plot's note accounts for each figure in the legend. Returns how many calls have no size.
+function page.check_dots(tab)
+  local sizeless = 0
+  for _, label in ipairs(tab:texts("#legend button")) do
+    tab:click("#legend button", label)
+    local note = tab:text("#plot-note")
+    local without, left_out = note:match("No dot for (.*)") or "0", note:match("leaves out (.*)") or "0"
+    local sum = page.number(note) + page.number(without) + page.number(left_out)
+    assert(sum == page.number(label:match("%S+$")), label .. ", but " .. note)
+    sizeless = sizeless + page.number(without)
+  end
+  return sizeless
 end
 
 -- The id of the nearest element with one, from the focus outwards.

@@ -1,4 +1,4 @@
--- What a report's file holds. page_spec.lua and colourings_spec.lua look at it in a browser.
+-- What a report's file holds. The other specs in this folder look at it in a browser.
 local page = require("spec.report.page")
 local preinline = require("preinline")
 local random_contexts = require("spec.support.random_contexts")

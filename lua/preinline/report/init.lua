@@ -28,8 +28,8 @@ local DEFAULT_LIMIT <const> = 20000
 -- The page's scripts share one scope, and run in this order.
 -- stylua: ignore
 local SCRIPTS <const> = {
-  "words", "colourings", "model", "pattern", "view", "controls", "cards",
-  "tree", "plot", "tables", "runs", "toolbar", "page",
+  "words", "colourings", "model", "pattern", "view", "controls", "opening", "cards",
+  "tree", "pin", "plot", "tables", "runs", "toolbar", "page",
 }
 
 -- The fields of an experiment's run that the page shows.

@@ -96,8 +96,9 @@ function sizeText(callList, call) {
 }
 
 function callFacts(call) {
+  const isInferred = call.count > 0 && isGap(call.hottest);
   return [
-    ["Count", whole(call.count)],
+    ["Count", whole(call.count) + (isInferred ? ", inferred from its caller's line or from its callees" : "")],
     hasSize(call) && ["Size", sizeText(view.callList, call)],
     ["Stands for", plural(call.standsFor, "context")],
   ];
@@ -107,7 +108,7 @@ function contextFacts(context, call) {
   const share = call && call.count !== context.entry ? `, where the call counts ${whole(call.count)}` : "";
   const samples = context.drawn && `${whole(context.own)} own, ${whole(context.weight)} with callees`;
   return [
-    ["Entered", `${plural(context.entry, "time")} in this context${share}`],
+    !isGap(context) && ["Entered", `${plural(context.entry, "time")} in this context${share}`],
     samples && ["Samples", `${samples} (${percent(context.weight, report.top.weight)})`],
   ];
 }
@@ -138,11 +139,19 @@ function historyFacts(context, call) {
   ];
 }
 
+function drawGapNote(parent, context) {
+  if (!isGap(context)) return;
+  const line = parent.append("p").attr("class", "gap");
+  line.append("b").text("A gap: ");
+  line.append("span").text("this context has no samples of its own, so its entries were not counted.");
+}
+
 // Fills the tooltip.
 function drawBrief(parent, context) {
   const call = view.callList.callOf(context);
   parent.append("h3").text(clip(context.name.short, 200));
   drawVerdicts(parent, verdictsOn(context));
+  drawGapNote(parent, context);
   drawFacts(parent, [...(call ? callFacts(call) : []), ...contextFacts(context, call)]);
 }
 
@@ -152,6 +161,8 @@ function whereInTree(context) {
   return `This context is left out of the tree, which holds the ${whole(report.top.held)} heaviest. ${others}.`;
 }
 
+const entryText = (context) => (isGap(context) ? "a gap" : `entered ${plural(context.entry, "time")}`);
+
 // Fills the selection panel.
 function drawDetails(parent, context, call) {
   const isHottest = call?.hottest === context;
@@ -160,14 +171,15 @@ function drawDetails(parent, context, call) {
   const { name } = context;
   if (!call && !view.callList.colourings.decision) parent.append("p").text("The policies do not differ here.");
   drawVerdicts(parent, verdictsOn(context));
+  drawGapNote(parent, context);
   drawFacts(parent, call ? [...callFacts(call), ...historyFacts(context, call)] : []);
   parent.append("h4").text(call?.standsFor > 1 && isHottest ? "Its hottest context" : "This context");
   parent.append("p").attr("class", "code").text(formatContext(context));
   addNote(parent, whereInTree(context));
   drawFacts(parent, [
     ...contextFacts(context, call),
-    call && !isHottest && ["Hottest", `entered ${plural(call.hottest.entry, "time")}`, { leadsTo: call.hottest }],
-    following && ["Next hottest", `entered ${plural(following.entry, "time")}`, { leadsTo: following }],
+    call && !isHottest && ["Hottest", entryText(call.hottest), { leadsTo: call.hottest }],
+    following && ["Next hottest", entryText(following), { leadsTo: following }],
   ]);
   // A final `:0` keeps `--explain` from reading the end of a name such as `odd:3` as a call site.
   const pattern = contextText(context, 2, ({ symbol }) => symbol).text + (/:\d+$/.test(name.symbol) ? ":0" : "");
@@ -184,6 +196,7 @@ function drawSelection() {
   d3.select("#selected").text(
     view.run ? labelOf(view.run) : clip(view.context?.name.short ?? "Nothing is selected", 200),
   );
+  d3.select("#opening").text(openingText());
   if (view.run) drawRun(details, view.run);
   else if (view.context) drawDetails(details, view.context, view.call);
   else addNote(details, view.callList ? "Click a context, a dot or a row." : "Click a dot or a row.");
@@ -201,6 +214,6 @@ function setUpSelection() {
   d3.select("#fold").on("click", () => collapseSelection(!d3.select("html").classed("folded")));
   view.on(SELECTION, () => {
     drawSelection();
-    collapseSelection(!view.run && !view.context);
+    collapseSelection(!view.hasSelection);
   });
 }

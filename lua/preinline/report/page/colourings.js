@@ -53,13 +53,17 @@ const DIFFERENCE_COLOURS = ["orange", "blue", "lime", "violet", "yellow", "teal"
 
 // `tables` lists a colouring's tables of calls. Each kind is in one table, and a table with no `kinds` lists every
 // kind. A table is sorted by count, unless it has `by: "size"`. A table with `always` shows even if it is empty.
-// `order` is that of the legend, and when the page opens, the hottest call of any kind in `opens` is selected.
+// `order` is that of the legend. `opens` has the rules for the first selection (see opening.js), whose `kinds` and `by`
+// are as a table's.
 const COLOURINGS = {
   clang: {
     title: () => "What clang did",
     describe: (kind) => OUTCOMES[kind],
     order: Object.keys(OUTCOMES),
-    opens: ["refused"],
+    opens: [
+      { kinds: ["refused", "displaced"], why: "it is the hottest mark that clang did not honour" },
+      { kinds: ["anyway"], why: "clang refused no mark, and this is the hottest call that it inlined without one" },
+    ],
     tables: [
       {
         id: "refused",
@@ -77,7 +81,13 @@ const COLOURINGS = {
     title: (callList) => callList.label,
     describe: (kind) => ({ ...DECISIONS[kind], why: data.why[kind] }),
     order: Object.keys(DECISIONS),
-    opens: ["declined", "forbidden", "blocked", "budget", "callee_first", "parent_empty"],
+    opens: [
+      {
+        kinds: ["declined", "forbidden", "blocked", "budget", "callee_first", "parent_empty", "dropped"],
+        why: "it is the hottest sampled call that the policy did not inline",
+      },
+      { kinds: MARKED, by: "size", why: "every sampled call was inlined, and this is the largest" },
+    ],
     tables: [
       { id: "declined", title: "Hottest calls declined", kinds: ["declined", "forbidden"], always: true },
       { id: "inlined", title: "Costliest calls inlined", kinds: MARKED, by: "size", always: true },
@@ -106,7 +116,7 @@ const COLOURINGS = {
       why: kind,
     }),
     order: [],
-    opens: [],
+    opens: [{ why: "it is the hottest call on which the policies differ" }],
     tables: [{ id: "differences", title: "Hottest calls on which the policies differ", always: true }],
   },
 };

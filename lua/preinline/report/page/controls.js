@@ -50,10 +50,27 @@ function addSwatch(selection, colour) {
   return selection.append("span").attr("class", "swatch").style("background", colour);
 }
 
-// Shows a tooltip while the pointer is over `selection`, until a click. `draw(tooltip, event)` may leave it empty.
+// The first click of a double click redraws or scrolls the page, so the second would land on something else. It counts
+// only where repeated clicks have a meaning: on a pager's button, or in a plot.
+let repeatable = null;
+addEventListener(
+  "click",
+  (event) => {
+    const control = event.target.closest(".pager, .plot");
+    if (event.detail < 2) repeatable = control;
+    else if (!control || control !== repeatable) event.stopPropagation();
+  },
+  true,
+);
+
+// A tooltip describes what lay under the pointer when it last moved, so it goes whenever that may have changed.
+const hideTooltip = () => d3.select("#tooltip").property("hidden", true).text("");
+for (const type of ["click", "keydown", "scroll", "resize"]) addEventListener(type, hideTooltip, true);
+
+// Shows a tooltip as the pointer moves over `selection`. `draw(tooltip, event)` may leave it empty.
 function addTooltip(selection, draw) {
   const tooltip = d3.select("#tooltip");
-  selection.on("mouseleave.tooltip click.tooltip", () => tooltip.property("hidden", true).text(""));
+  selection.on("mouseleave", hideTooltip);
   selection.on("mousemove", (event) => {
     draw(tooltip.text(""), event);
     const { width, height } = tooltip.property("hidden", !tooltip.text()).node().getBoundingClientRect();
@@ -194,6 +211,11 @@ function pagedTable(section, { columns, selected, select }) {
     if (wanted >= 0 && wanted !== page) turnTo(wanted);
     else mark();
   }
+  function rewind() {
+    if (page > 0) turnTo(0);
+    frame.property("scrollTop", 0);
+    mark();
+  }
   function choose(item) {
     select(item);
     const row = mark();
@@ -215,5 +237,5 @@ function pagedTable(section, { columns, selected, select }) {
     note.text(remark);
     turnTo(Math.floor(items.indexOf(selected()) / PAGE_ROWS));
   }
-  return { show, follow };
+  return { show, follow, rewind };
 }

@@ -112,6 +112,8 @@ report.colourings = report.callLists.flatMap((callList) => Object.values(callLis
 report.policies = report.callLists.filter((callList) => callList.colourings.decision);
 
 const isOutermost = (context) => context.parent === report.top;
+// A gap is a context with no samples of its own. Any other has been entered at least once.
+const isGap = (context) => !context.entry && !context.own;
 const hasSize = (call) => call.size !== null;
 const fateOf = (callList, call) => callList.colourings.decision.kindOf(call).kind;
 

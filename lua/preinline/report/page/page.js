@@ -58,13 +58,11 @@ function drawFigures() {
   tiles.append("span").text(([, meaning]) => meaning);
 }
 
-// Returns what to select when the page opens: the hottest call that the policy or clang did not inline, or else the
-// hottest with a size. A page with no calls selects its best run.
-function firstSelection(colouring) {
-  if (!colouring) return { run: report.experiment.runs.find((run) => isBest(run) && !run.baseline) ?? null };
-  const { calls } = colouring.callList;
-  const call = calls.find((each) => colouring.opens.includes(colouring.kindOf(each).kind)) ?? calls.find(hasSize);
-  return { context: call?.hottest ?? null };
+// Returns the state that the URL asks for. A URL with no fragment asks for the first selection.
+function addressedView() {
+  const saved = savedView();
+  const { context, run } = location.hash.length > 1 ? saved : opening(saved.colouring);
+  return { ...saved, context, run };
 }
 
 // Each press of Escape clears one thing: the search, then the legend's filter, then the zoom, and last the selection.
@@ -81,15 +79,16 @@ d3.select("#title").text(data.title);
 d3.select("#verdict").text(report.experiment?.verdict ?? "");
 if (report.colourings.length) {
   view.on(["colouring"], drawFigures);
-  for (const setUp of [setUpToolbar, setUpTree, setUpPlot, setUpTables]) setUp();
+  for (const setUp of [setUpToolbar, setUpTree, setUpPin, setUpPlot, setUpTables]) setUp();
 } else {
   d3.selectAll(".of-calls").remove();
 }
 if (report.experiment) setUpRuns();
 else d3.select("#runs").remove();
 setUpSelection();
+view.on([...FILTER, ...SELECTION, "focus", "across", "up"], hideTooltip);
 
-const saved = savedView();
-view.update(location.hash.length > 1 ? saved : { ...saved, ...firstSelection(saved.colouring) });
+view.update(addressedView());
 collapseSelection(true);
-addEventListener("hashchange", () => view.change(savedView()));
+if (report.colourings.length) followInTree();
+addEventListener("hashchange", () => view.apply(addressedView()));

@@ -42,6 +42,23 @@ function drawRing() {
   drawRings(d3.select("#plot svg"), selected, 7).style("fill", (call) => view.colouring.kindOf(call).colour);
 }
 
+// Accounts for every call that the legend counts, of the chosen kind or of all: it is a dot, or has no size, or is not
+// on the page.
+function plotNote() {
+  const { colouring, kind, matches } = view;
+  const dots = matches.filter(hasSize).length;
+  const sizeless = matches.length - dots;
+  const held = view.callList.calls.filter((call) => !kind || colouring.kindOf(call) === kind).length;
+  const leftOut = (kind?.calls ?? colouring.total()) - held;
+  const notes = [
+    `${plural(dots, "dot")}.`,
+    sizeless &&
+      `No dot for ${whole(sizeless)} with no size (a gap, an outermost function or a dropped call): see the tables.`,
+    leftOut && `The page leaves out ${plural(leftOut, "colder call")}${view.query ? ", which were not searched" : ""}.`,
+  ];
+  return notes.filter(Boolean).join(" ");
+}
+
 function drawPlot() {
   const { callList } = view;
   const svg = d3.select("#plot svg");
@@ -58,11 +75,7 @@ function drawPlot() {
   }
   drawDots(calls, box);
   drawRing();
-  const leftOut = view.colouring.total() - callList.calls.length;
-  const dots = plural(view.matches.filter(hasSize).length, "dot");
-  d3.select("#plot-note").text(
-    leftOut ? `${dots}. The page leaves out ${plural(leftOut, "colder call")}.` : `${dots}.`,
-  );
+  d3.select("#plot-note").text(plotNote());
 }
 
 function setUpPlot() {

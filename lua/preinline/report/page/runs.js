@@ -226,5 +226,5 @@ function setUpRuns() {
   table.show(runs, "");
   addEventListener("resize", draw);
   view.on(["run", "across", "up"], draw);
-  view.on(["run"], table.follow);
+  view.on(["run", "context"], () => (view.hasSelection ? table.follow() : table.rewind()));
 }

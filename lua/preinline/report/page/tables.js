@@ -65,15 +65,21 @@ function addCallTable({ id, title, hint, kinds: names, by = "count", always }) {
     const none = calls.length ? "" : view.query ? "None matches. " : "There are none. ";
     table.show(calls, none + leftOutNote(kinds, by));
   }
-  return { filter, follow: table.follow };
+  return { ...table, filter };
+}
+
+// Returns a colouring's tables, led by the one that lists the call on which the page opens.
+function tablesInOrder(colouring) {
+  const { call } = openingCall(colouring);
+  return d3.sort(colouring.tables, ({ kinds }) => !(call && kinds?.includes(colouring.kindOf(call).kind)));
 }
 
 function setUpTables() {
   let tables = [];
   view.on(["colouring"], () => {
     d3.select("#tables").text("");
-    tables = view.colouring.tables.map(addCallTable);
+    tables = tablesInOrder(view.colouring).map(addCallTable);
   });
   view.on(FILTER, () => tables.forEach((table) => table.filter()));
-  view.on(SELECTION, () => tables.forEach((table) => table.follow()));
+  view.on(SELECTION, () => tables.forEach((table) => (view.hasSelection ? table.follow() : table.rewind())));
 }

@@ -30,6 +30,30 @@ function describeKind({ calls, contexts, noun }) {
   return plural(calls, noun) + (contexts === calls ? "" : `, standing for ${plural(contexts, "context")}`) + held;
 }
 
+// Returns the matches of the search that the views do not list. For each thing that hides some, there is a `text` that
+// says so, and a button's `label` with the `changes` that show them.
+function findHiddenMatches() {
+  if (!view.query) return [];
+  const { callList, colouring, hidden } = view;
+  const found = [];
+  if (hidden.length) {
+    const kinds = [...new Set(hidden.map((call) => colouring.kindOf(call).label))].join(", ");
+    const text = `The filter “${view.kind.label}” hides ${matchCount(hidden.length)} (${kinds}).`;
+    found.push({ text, label: "Clear the filter", changes: { kind: null } });
+  }
+  // The list of differences lacks the calls on which the policies agree, but each policy's own list has them.
+  for (const policy of colouring.name === "difference" ? report.policies : []) {
+    const agreed = [...searchIn(policy).values()].filter((context) => !callList.callOf(context)).length;
+    if (!agreed) continue;
+    const text = `This view hides ${matchCount(agreed)} on which the policies agree.`;
+    found.push({ text, label: `Show in ${policy.label}`, changes: { colouring: policy.colourings.decision } });
+    break;
+  }
+  return found;
+}
+
+const matchCount = (count) => `${whole(count)} ${count === 1 ? "match" : "matches"}`;
+
 function describeMatches() {
   const { matches } = view;
   const needsCallers = splitFrames(view.query).length > 1;
@@ -45,8 +69,21 @@ function describeMatches() {
   );
 }
 
+let hiddenMatches = []; // The result of `findHiddenMatches` for the current filter.
+
+function describeSearch() {
+  const hidden = hiddenMatches.map(({ text }) => text).join(" ");
+  if (!hidden) return describeMatches();
+  return view.matches.length ? `${describeMatches()}. ${hidden}` : hidden;
+}
+
 function drawStatus() {
-  d3.select("#matches").text(view.query ? describeMatches() : view.kind ? describeKind(view.kind) : "");
+  d3.select("#matches").text(view.query ? describeSearch() : view.kind ? describeKind(view.kind) : "");
+  drawButtons(d3.select("#unhide"), hiddenMatches, {
+    draw: (buttons) => buttons.text(({ label }) => label),
+    isPressed: () => null,
+    press: ({ changes }) => view.change(changes),
+  });
   drawButtons(d3.select("#visit"), view.filtering && view.matches.length ? ["Previous", "Next"] : [], {
     draw: (buttons) => buttons.text(String).attr("title", (name) => (name === "Next" ? "Enter" : "Shift+Enter")),
     isPressed: () => null,
@@ -58,7 +95,9 @@ function drawStatus() {
 // among the others.
 let visited = null;
 
+// Selects the next match. If every match is hidden, it first shows them.
 function visitMatch(step) {
+  if (!view.matches.length && hiddenMatches.length) view.change(hiddenMatches[0].changes);
   const { matches } = view;
   const at = visited === matches ? matches.indexOf(view.call) : -1;
   visited = matches;
@@ -81,7 +120,11 @@ function setUpToolbar() {
   search.on("keydown.first", (event) => ["Enter", "Escape"].includes(event.key) && searchForTyped());
   onKeys(search, { Enter: (event) => visitMatch(event.shiftKey ? -1 : 1) });
   addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === search.node() || event.ctrlKey || event.metaKey) return;
+    if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
+    // The key starts a new search even from inside the box, where the focus stays after Enter and Escape. It is text
+    // only in the name `operator/`.
+    const { value, selectionStart } = search.node();
+    if (event.target === search.node() && /operator ?$/.test(value.slice(0, selectionStart))) return;
     event.preventDefault();
     search.node().select();
   });
@@ -90,5 +133,6 @@ function setUpToolbar() {
   view.on(["query"], () => typed() !== view.query && search.property("value", view.query));
   view.on(["colouring"], drawColourings);
   view.on(["colouring", "kind"], drawLegend);
+  view.on(FILTER, () => (hiddenMatches = findHiddenMatches()));
   view.on([...FILTER, ...SELECTION], drawStatus);
 }

@@ -9,7 +9,7 @@ const ROW_PIXELS = 19;
 const MAX_ROWS = 300;
 const MIN_SHARE = 1 / 1000; // A cell is drawn if it has this share of the width.
 const LETTER_PIXELS = 6; // About the width of a letter in a label.
-const MAX_PATH_SHOWN = 6; // The frames in the breadcrumb trail above the tree.
+const CRUMB_PIXELS = 140; // The breadcrumb trail above the tree has one line, with a frame for each such width.
 
 function visibleCells(focus, selected) {
   const minWeight = focus.weight * MIN_SHARE;
@@ -33,10 +33,13 @@ function cellLabel(name, pixels) {
 
 function drawPath() {
   const path = [...framesOf(view.focus)];
-  const skipped = Math.max(0, path.length - MAX_PATH_SHOWN);
-  drawButtons(d3.select("#path"), [report.top, ...path.slice(0, MAX_PATH_SHOWN).reverse()], {
+  const shown = Math.max(2, Math.floor(document.getElementById("path").clientWidth / CRUMB_PIXELS));
+  const skipped = Math.max(0, path.length - shown);
+  drawButtons(d3.select("#path"), [report.top, ...path.slice(0, shown).reverse()], {
     draw: (buttons) =>
-      buttons.text(({ name }, at) => (skipped && at === 1 ? `(${skipped} more) › ` : "") + clip(name.short, 40)),
+      buttons
+        .attr("title", ({ name }) => clip(name.short, 200))
+        .text(({ name }, at) => (skipped && at === 1 ? `(${skipped} more) › ` : "") + clip(name.short, 40)),
     isPressed: (context) => context === view.focus,
     press: (focus) => view.change({ focus }),
   });
@@ -66,7 +69,6 @@ function drawTreeNote(selected, isDrawn) {
   );
 }
 
-// Draws the tree, and returns the selected cell's element if there is one.
 function drawTree() {
   const selected = drawnSelection();
   const cells = visibleCells(view.focus, selected);
@@ -91,9 +93,7 @@ function drawTree() {
       return `${place};--colour:${kindOf(cell)?.colour ?? COLOURS.grey}`;
     })
     .text((cell) => cellLabel(cell.data.context.name.short, (cell.x1 - cell.x0) * width));
-  const marked = drawn.filter(".selected").node();
-  drawTreeNote(selected, Boolean(marked));
-  return marked;
+  drawTreeNote(selected, !drawn.filter(".selected").empty());
 }
 
 // The arrows go to the caller, the heaviest callee or a sibling, and zoom out as far as it takes to show that.
@@ -121,18 +121,15 @@ function setUpTree() {
   addTooltip(frame, (tooltip, event) => under(event) !== report.top && drawBrief(tooltip, under(event)));
   frame.on("click", (event) => {
     const context = under(event);
-    if (context !== report.top)
-      view.change({ context, run: null, focus: context === view.focus ? context.parent : context });
+    if (context !== report.top) view.change({ context, run: null, focus: context });
   });
 
-  addEventListener("resize", drawTree);
+  for (const draw of [drawPath, drawTree]) addEventListener("resize", draw);
   view.on(FILTER, flagPathsToMatches);
   view.on(["focus"], () => {
     frame.property("scrollTop", 0);
     drawPath();
   });
-  view.on([...FILTER, ...SELECTION, "focus"], () => {
-    const selected = drawTree();
-    if (selected) scrollWithin(frame.node(), selected);
-  });
+  view.on(SELECTION, () => view.hasSelection || frame.property("scrollTop", 0));
+  view.on([...FILTER, ...SELECTION, "focus"], drawTree);
 }

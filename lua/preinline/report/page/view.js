@@ -12,13 +12,17 @@ const view = {
   run: null, // The selection is this run of an experiment, if it is not a context.
   across: null, // The names of what the runs are plotted by, if the user has chosen.
   up: null,
-  call: null, // The selected context's call in the current list. `update` derives this field and the next two.
+  call: null, // The selected context's call in the current list. `update` derives this field and the next three.
   matches: [], // The calls that pass the filter, best first.
+  hidden: [], // The calls that match the search, but are not of `kind`.
   fitOf: () => FITS.exactly, // Ranks how well a context matches the search (see pattern.js), or gives 0 for no match.
   listeners: [],
 
   get callList() {
     return this.colouring?.callList;
+  },
+  get hasSelection() {
+    return Boolean(this.context || this.run);
   },
   get filtering() {
     return Boolean(this.query || this.kind);
@@ -27,16 +31,19 @@ const view = {
   on(keys, listener) {
     this.listeners.push({ keys, listener });
   },
-  // Applies a reader's action, and saves the state in the URL. Each colouring has its own kinds, so a new colouring
-  // clears `kind`.
+  // Applies a reader's action, and saves the state in the URL.
   change(changes) {
+    this.apply(changes);
+    if (!isKeyRepeating) save();
+  },
+  // Applies changes without saving them. Each colouring has its own kinds, so a new colouring clears `kind`.
+  apply(changes) {
     const before = { ...this };
     const kind = changes.colouring && changes.colouring !== this.colouring ? null : this.kind;
     // Selecting the same context again counts as a change, so that the views scroll back to it.
     this.update({ kind, ...changes }, (key) => this[key] !== before[key] || (key === "context" && key in changes));
-    if (!isKeyRepeating) save();
   },
-  // Sets the state without saving it, and tells the listeners of each key that `hasChanged`.
+  // Sets the state, and tells the listeners of each key that `hasChanged`.
   update(state, hasChanged = () => true) {
     Object.assign(this, state);
     this.call = this.callList?.callOf(this.context) ?? null;
@@ -53,20 +60,27 @@ const view = {
 const FILTER = ["colouring", "query", "kind"];
 const SELECTION = ["colouring", "context", "run"];
 
+// Returns a map from each call of a list that the search finds to the hottest of its contexts that match.
+function searchIn(callList) {
+  const found = new Map(callList.calls.filter((call) => view.fitOf(call.hottest)).map((call) => [call, call.hottest]));
+  for (const context of view.query ? report.contexts : []) {
+    const call = callList.callOf(context);
+    if (call && context.entry > (found.get(call)?.entry ?? -1) && view.fitOf(context)) found.set(call, context);
+  }
+  return found;
+}
+
 // Gives each call its `fit`, 0 if it is filtered out, and `match`, the hottest of its contexts that pass.
 function applyFilter() {
   view.fitOf = view.query ? compilePattern(view.query) : () => FITS.exactly;
-  for (const call of view.callList.calls) {
-    call.match = call.hottest;
-    call.fit = view.passes(call.hottest) ? view.fitOf(call.hottest) : 0;
+  const { calls } = view.callList;
+  const found = searchIn(view.callList);
+  for (const call of calls) {
+    call.match = found.get(call) ?? call.hottest;
+    call.fit = view.passes(call.match) ? view.fitOf(call.match) : 0;
   }
-  for (const context of view.query ? report.contexts : []) {
-    const call = view.callList.callOf(context);
-    if (call && (!call.fit || context.entry > call.match.entry) && view.passes(context)) {
-      Object.assign(call, { match: context, fit: view.fitOf(context) });
-    }
-  }
-  view.matches = view.callList.calls.filter((call) => call.fit);
+  view.matches = calls.filter((call) => call.fit);
+  view.hidden = calls.filter((call) => !call.fit && found.has(call));
   if (view.query) view.matches.sort((a, b) => a.fit - b.fit);
 }
 
@@ -85,7 +99,12 @@ function reveal(context) {
   view.change({ context, run: null, focus: nearest ?? report.top });
 }
 
-// Writes the state to the URL's fragment.
+// Returns the part of a URL's fields in which a change is a step for Back. Typing on in a search is no step, and nor is
+// a selection that leaves the zoom as it is.
+const stepOf = (fields) =>
+  JSON.stringify([fields.has("q"), ...["view", "kind", "zoom", "across", "up"].map((key) => fields.get(key))]);
+
+// Writes the state to the URL's fragment, in a new entry of the browser's history if it is a step.
 function save() {
   const place = (at) => (at >= 0 ? at + 1 : "");
   const fields = {
@@ -98,7 +117,10 @@ function save() {
     across: view.across ?? "",
     up: view.up ?? "",
   };
-  history.replaceState(null, "", `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ""))}`);
+  const next = new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ""));
+  const isStep = stepOf(next) !== stepOf(new URLSearchParams(location.hash.slice(1)));
+  // An empty fragment would stand for the first selection, and not for none.
+  history[isStep ? "pushState" : "replaceState"](null, "", `#${String(next) || "context=0"}`);
 }
 
 // Browsers refuse to rewrite the address as often as a held key repeats, so saving waits until the key is released.

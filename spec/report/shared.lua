@@ -1,0 +1,104 @@
+-- What the specs that need a browser share: one Chromium, one folder, and the page of one real profile.
+--
+-- busted loads each module afresh for each spec file, so these are kept in Lua's registry. They are closed as soon as
+-- busted leaves this folder.
+local browser = require("spec.report.browser")
+local busted = require("busted")
+local preinline = require("preinline")
+local support = require("spec.support")
+
+local shared = { PROFILES = support.root .. "/workloads/profiles/" }
+
+local KEY <const> = "spec.report.shared"
+
+-- On a real profile, this gives every fate.
+local POLICY <const> = [[return {
+  gaps = "bridge",
+  budget = function(func) return func.size * 12 end,
+  should_inline = function(call)
+    local answer = call.count >= 8 * call.size and (call.count % 7 > 0 or "duplicate") or call.size > 60 and "never"
+    return answer, ("a reason that is too long for any one line of a table, with a count of %d"):format(call.count)
+  end,
+}]]
+
+-- The table that lists each kind of call.
+shared.TABLES = {
+  declined = "declined",
+  forbidden = "declined",
+  blocked = "blocked",
+  inlined = "inlined",
+  duplicated = "inlined",
+  budget = "unasked",
+  callee_first = "unasked",
+  parent_empty = "unasked",
+  dropped = "unasked",
+  undone = "undone",
+  base = "rest",
+  gap = "rest",
+}
+
+local function close()
+  local registry = debug.getregistry()
+  local open = registry[KEY]
+  registry[KEY] = nil
+  if open then
+    open.tab:close()
+    open.scratch:close()
+  end
+  return nil, true -- busted goes on to its other subscribers.
+end
+
+local function state()
+  local registry = debug.getregistry()
+  if not registry[KEY] then
+    registry[KEY] = { tab = browser.open(), scratch = support.scratch() }
+    busted.subscribe({ "exit" }, close)
+    busted.subscribe({ "file", "start" }, function(file)
+      if not file.name:find("spec/report/", 1, true) then
+        close()
+      end
+      return nil, true
+    end)
+  end
+  return registry[KEY]
+end
+
+function shared.tab()
+  return state().tab
+end
+
+function shared.scratch()
+  return state().scratch
+end
+
+-- Returns the path of a policy that gives every fate.
+function shared.policy()
+  return shared.scratch():write("every_fate.lua", POLICY)
+end
+
+-- Returns the path of that policy's page for a real profile, and the run's result with `--explain '*'`.
+function shared.real()
+  local kept, path = state(), shared.scratch():path("xml.html")
+  kept.result = kept.result
+    or support.json(shared.policy(), shared.PROFILES .. "xml.prof", "--explain", "*", "--report", path)
+  return path, kept.result
+end
+
+-- Writes a run's page, and opens it. `options` are those of the run, and `screen` those of the visit.
+function shared.show(profile, policy, options, screen)
+  options = options or {}
+  options.report = shared.scratch():path("run.html")
+  assert(preinline.observe(assert(profile), policy, options))
+  shared.tab():visit(options.report, screen)
+end
+
+function shared.first(list, test)
+  for _, item in ipairs(list) do
+    if test(item) then
+      return item
+    end
+  end
+  error("there is none")
+end
+
+return shared
