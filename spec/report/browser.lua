@@ -14,6 +14,8 @@ local FLAGS <const> = table.concat({
   "--in-process-gpu --disable-software-rasterizer --enable-features=NetworkServiceInProcess2",
   "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,"
     .. "SpareRendererForSitePerProcess,RenderDocument,PaintHolding",
+  -- No page lives long enough to repay optimized code, or frequent collections.
+  "--js-flags=--no-opt,--min-semi-space-size=64",
   -- The specs change the address faster than a page is otherwise allowed to.
   "--disable-ipc-flooding-protection",
 }, " ")
@@ -50,7 +52,9 @@ end
 function Browser:call(source, ...)
   local expression = ("(%s)(...%s)"):format(source, dkjson.encode({ ... }))
   local reply = self:send("Runtime.evaluate", { expression = expression, returnByValue = true, awaitPromise = true })
-  assert(not reply.exceptionDetails, reply.result.description)
+  if reply.exceptionDetails then
+    error(reply.exceptionDetails.exception.description or reply.exceptionDetails.text, 2)
+  end
   return reply.result.value
 end
 
@@ -63,14 +67,19 @@ function Browser:load(method, params)
   self:settle()
 end
 
--- Opens a file. The options are `width`, `height` and `dark`.
-function Browser:visit(path, options)
+-- Sets the window's `width` and `height`, and whether its colours are `dark`.
+function Browser:emulate(options)
   options = options or {}
   local scheme = { name = "prefers-color-scheme", value = options.dark and "dark" or "light" }
   local screen =
     { width = options.width or 1280, height = options.height or 800, deviceScaleFactor = 1, mobile = false }
   self:send("Emulation.setEmulatedMedia", { features = { scheme } })
   self:send("Emulation.setDeviceMetricsOverride", screen)
+end
+
+-- Opens a file, with the options of `emulate`.
+function Browser:visit(path, options)
+  self:emulate(options)
   -- With a query that is new, the file is loaded afresh even if it is the one that is open.
   self:load("Page.navigate", { url = ("file://%s?%d"):format(path, self.sent) })
 end

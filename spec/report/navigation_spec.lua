@@ -16,7 +16,7 @@ describe("moving about the report #slow #browser", function()
     local path, result
 
     lazy_setup(function()
-      path, result = shared.real()
+      path, result = shared.real("image")
     end)
 
     local function assert_nothing_is_cut()
@@ -59,7 +59,7 @@ describe("moving about the report #slow #browser", function()
         assert_marked(hottest.count)
 
         tab:call("() => scrollTo(0, 0)")
-        page.search(tab, "xmlXPath*")
+        page.search(tab, "stbi_*")
         for _, key in ipairs({ "Enter", "Shift+Enter" }) do
           tab:press(key)
           tab:settle()
@@ -89,10 +89,11 @@ describe("moving about the report #slow #browser", function()
         end
         error("Shift+Tab does not reach " .. id)
       end
-      tab:visit(path)
-      local rows = page.calls(tab, "unasked", page.ROWS + 2)
-      tab:click("#unasked .pager button", "Previous")
-      assert.equal(1, page.number(tab:text("#unasked .range")))
+      tab:emulate({ width = 1280 })
+      tab:settle()
+      local rows = page.calls(tab, "declined", page.ROWS + 2)
+      tab:click("#declined .pager button", "Previous")
+      assert.equal(1, page.number(tab:text("#declined .range")))
       tab:press("Shift+Tab")
       tab:press("Home", "ArrowDown")
       assert.equal(rows[2].count, page.number(page.selection(tab).Count))
@@ -100,8 +101,8 @@ describe("moving about the report #slow #browser", function()
         tab:press("PageDown")
       end
       assert.same(
-        { rows[page.ROWS + 2].count, "unasked", page.ROWS + 1 },
-        { page.number(page.selection(tab).Count), page.focused(tab), page.number(tab:text("#unasked .range")) }
+        { rows[page.ROWS + 2].count, "declined", page.ROWS + 1 },
+        { page.number(page.selection(tab).Count), page.focused(tab), page.number(tab:text("#declined .range")) }
       )
 
       tab_to("plot")
@@ -134,7 +135,7 @@ describe("moving about the report #slow #browser", function()
       local start = tables()
       local cells = #tab:texts(".cell:not(.selected)")
       tab:click("#legend [data-kind=inlined]")
-      page.search(tab, "xmlXPath*")
+      page.search(tab, "stbi_*")
       tab:press("Shift+Enter")
       assert.is_true(#tab:texts("#path button") > 1)
       tab:press("Escape", "Escape", "Escape")
@@ -155,7 +156,7 @@ describe("moving about the report #slow #browser", function()
       end
       tab:visit(path)
       tab:click("#legend [data-kind=declined]")
-      page.search(tab, "xmlParse*")
+      page.search(tab, "stbi__*")
       tab:press("Enter")
       local before = state()
       tab:leave_and_come_back()
@@ -164,11 +165,13 @@ describe("moving about the report #slow #browser", function()
       assert.same(before, state())
     end)
 
-    for _, scheme in ipairs({ "dark", "light" }) do
-      it(("keeps every label readable while searching, in %s colours"):format(scheme), function()
-        tab:visit(path, { dark = scheme == "dark" })
-        page.search(tab, "xmlXPathNext")
-        assert.is_true(#tab:texts(".cell.dim") > 10 and #tab:texts(".cell:not(.dim)") > 0)
+    it("keeps every label readable while searching, in dark and in light colours", function()
+      tab:visit(path)
+      page.search(tab, "stbi__jpeg")
+      assert.is_true(#tab:texts(".cell.dim") > 10 and #tab:texts(".cell:not(.dim)") > 0)
+      for _, dark in ipairs({ true, false }) do
+        tab:emulate({ dark = dark })
+        tab:wait_until('(dark) => matchMedia("(prefers-color-scheme: dark)").matches === dark', dark)
         local least = tab:call([[() => {
           const light = (colour) => colour.match(/[\d.]+/g).slice(0, 3)
             .reduce((sum, part, at) => sum + [0.2126, 0.7152, 0.0722][at] * (part / 255) ** 2.2, 0.05);
@@ -179,8 +182,8 @@ describe("moving about the report #slow #browser", function()
           }));
         }]])
         assert.is_true(least >= 4.5, least)
-      end)
-    end
+      end
+    end)
   end)
 
   describe("of a small profile", function()

@@ -23,7 +23,7 @@ describe("what the report says #slow #browser", function()
     local path, result
 
     lazy_setup(function()
-      path, result = shared.real()
+      path, result = shared.real("xml")
     end)
 
     it("has in its tables what --explain '*' --json has, and nothing else", function()

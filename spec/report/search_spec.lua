@@ -15,15 +15,11 @@ describe("the report's search #slow #browser", function()
   end)
 
   describe("of a program with many templates", function()
-    local input
-
-    local function explain(pattern)
-      return assert(preinline.observe(input:clone(), shared.policy(), { explain = pattern })).explanations
-    end
+    local input, result
 
     lazy_setup(function()
       input = assert(preinline.read(shared.PROFILES .. "docs.prof"))
-      shared.show(input:clone(), shared.policy(), { report_limit = 100000 })
+      result = shared.show(input:clone(), shared.policy(), { report_limit = 100000, explain = "parse_cbor_internal" })
     end)
 
     it("visits exact names first, and goes back to the last match", function()
@@ -48,7 +44,7 @@ describe("the report's search #slow #browser", function()
     end)
 
     it("selects a call's hottest context, and says how many it stands for", function()
-      local call = shared.first(explain("parse_cbor_internal"), function(each)
+      local call = shared.first(result.explanations, function(each)
         return each.size and each.context_count > 1
       end)
       page.search(tab, "parse_cbor_internal")
@@ -76,17 +72,13 @@ describe("the report's search #slow #browser", function()
   end)
 
   describe("of a small profile", function()
-    it("finds for each pattern the calls that --explain does", function()
+    it("finds for each pattern the calls that --explain does, and ignores case only if nothing matches", function()
       shared.show(name_cases.profile(), "none")
       for _, case in ipairs(name_cases.CASES) do
         page.search(tab, case.pattern)
         local found = tab:call("() => view.matches.map((call) => call.name.symbol).sort()")
         assert.same({ case.symbols, #case.symbols }, { found, page.row_count(tab) }, case.pattern)
       end
-    end)
-
-    it("ignores case only if nothing matches otherwise", function()
-      shared.show(name_cases.profile(), "none")
       for pattern, count in pairs({ PARSE = 1, ["LEXER*::Scan"] = 1, Cart = 1 }) do
         page.search(tab, pattern)
         assert.equal(count, page.row_count(tab), pattern)

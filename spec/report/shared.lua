@@ -1,7 +1,7 @@
--- What the specs that need a browser share: one Chromium, one folder, and the page of one real profile.
+-- What the specs that need a browser share: one Chromium, one folder, and a policy that gives every fate.
 --
--- busted loads each module afresh for each spec file, so these are kept in Lua's registry. They are closed as soon as
--- busted leaves this folder.
+-- busted loads each module afresh for each spec file, so the first two are kept in Lua's registry. They are closed as
+-- soon as busted leaves this folder.
 local browser = require("spec.report.browser")
 local busted = require("busted")
 local preinline = require("preinline")
@@ -76,20 +76,19 @@ function shared.policy()
   return shared.scratch():write("every_fate.lua", POLICY)
 end
 
--- Returns the path of that policy's page for a real profile, and the run's result with `--explain '*'`.
-function shared.real()
-  local kept, path = state(), shared.scratch():path("xml.html")
-  kept.result = kept.result
-    or support.json(shared.policy(), shared.PROFILES .. "xml.prof", "--explain", "*", "--report", path)
-  return path, kept.result
+-- Writes that policy's page for a workload's profile. Returns its path, and the run's result with `--explain '*'`.
+function shared.real(name)
+  local path = shared.scratch():path(name .. ".html")
+  return path, support.json(shared.policy(), shared.PROFILES .. name .. ".prof", "--explain", "*", "--report", path)
 end
 
--- Writes a run's page, and opens it. `options` are those of the run, and `screen` those of the visit.
+-- Writes a run's page, opens it, and returns the result. `options` are the run's, and `screen` those of the visit.
 function shared.show(profile, policy, options, screen)
   options = options or {}
   options.report = shared.scratch():path("run.html")
-  assert(preinline.observe(assert(profile), policy, options))
+  local result = assert(preinline.observe(assert(profile), policy, options))
   shared.tab():visit(options.report, screen)
+  return result
 end
 
 function shared.first(list, test)
