@@ -1,13 +1,8 @@
-# `make` builds the Lua module. docs/development.md describes the other targets.
+# `make` builds the Lua module. CONTRIBUTING.md describes the other targets.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 LUA ?= lua5.4
 LUA_INCDIR ?= /usr/include/lua5.4
-
-PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-LUADIR ?= $(PREFIX)/share/lua/5.4
-LIBDIR ?= $(PREFIX)/lib/lua/5.4
 
 CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= clang-tidy-22
@@ -38,7 +33,7 @@ endif
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all setup setup-dev demo speedup test test-fast sanitize sanitize-threads bench fuzz install uninstall check-install clean
+.PHONY: all setup setup-dev demo speedup test test-fast sanitize sanitize-threads bench fuzz reference clean
 
 all: $(MODULE) $(PRELOAD)
 
@@ -84,10 +79,10 @@ speedup: all
 	@BUILD="$(BUILD)" LUA="$(LUA)" scripts/speedup "$(WORKLOAD)" --policy "$(POLICY)"
 
 # SPECS chooses specs or passes options to busted: make test SPECS=spec/transform/merge_spec.lua
-BUSTED = lua5.4 $(or $(shell command -v busted),$(error busted is missing: run `make setup`)) $(SPECS)
+BUSTED = lua5.4 $(or $(shell command -v busted),$(error busted is missing: run `make setup`))
 
 test: all | $(SETUP)
-	BUILD=$(BUILD) $(BUSTED)
+	@BUILD=$(BUILD) BUSTED="$(BUSTED)" spec/run $(SPECS)
 
 test-fast: override SPECS += --exclude-tags=slow
 test-fast: test
@@ -104,7 +99,8 @@ define sanitized_specs
 printf '#!/bin/sh\nexec %s --preload %s %s "$$@"\n' "$$(command -v ld.so)" "$$(gcc -print-file-name=lib$1.so)" \
   "$$(command -v $(LUA))" >$(BUILD)/$1/lua5.4
 chmod +x $(BUILD)/$1/lua5.4
-export PREINLINE_BUILD="$$PREINLINE_BUILD/$1" && PATH="$$PREINLINE_BUILD:$$PATH" BUILD=$(BUILD)/$1 SANITIZER=$1 $(BUSTED)
+export PREINLINE_BUILD="$$PREINLINE_BUILD/$1" && PATH="$$PREINLINE_BUILD:$$PATH" BUILD=$(BUILD)/$1 SANITIZER=$1 \
+  $(BUSTED) $(SPECS)
 endef
 
 # gcc 12's runtime misreads a block of thread-local storage that happens to lie at one offset in its page, and then
@@ -123,26 +119,14 @@ bench: $(MODULE) | $(SETUP)
 fuzz: | $(SETUP)
 	BUILD=$(BUILD) spec/fuzz/run $(FUZZ)
 
-# The installed command looks for LUA on the path, unless LUA is a path itself.
-INSTALLED_LUA = $(if $(findstring /,$(LUA)),$(abspath $(LUA)),$(LUA))
+# Prints a document that is made from the source.
+PRINT_DOCUMENT = $(LUA) scripts/reference/print.lua
 
-install: $(MODULE) $(PRELOAD)
-	install -D -m 755 -t "$(DESTDIR)$(LIBDIR)/preinline" $(MODULE) $(PRELOAD)
-	places=$$(realpath -m --relative-to="$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(LUADIR)" "$(DESTDIR)$(LIBDIR)" | sed 's/.*/[[&]],/') \
-	  lua="$(INSTALLED_LUA)" awk 'NR == 1 { $$0 = (ENVIRON["lua"] ~ /^\// ? "#!" : "#!/usr/bin/env ") ENVIRON["lua"] } \
-	    /^local LUA = / { $$0 = "local LUA = [[" ENVIRON["lua"] "]]" } \
-	    /^local PLACES = / { $$0 = "local PLACES = { " ENVIRON["places"] " }" } 1' preinline.lua | \
-	  install -D -m 755 /dev/stdin "$(DESTDIR)$(BINDIR)/preinline"
-	for file in $$(cd lua && find preinline -type f); do \
-	  install -D -m 644 "lua/$$file" "$(DESTDIR)$(LUADIR)/$$file" || exit; done
-
-uninstall:
-	rm -rf "$(DESTDIR)$(LIBDIR)/preinline" "$(DESTDIR)$(LUADIR)/preinline" "$(DESTDIR)$(BINDIR)/preinline"
-
-check-install: | $(SETUP)
-	@scripts/check-install
+reference: $(MODULE)
+	for page in commands policy-api lua-api; do \
+	  $(PRINT_DOCUMENT) $$page >$(BUILD)/page.md && mv $(BUILD)/page.md docs/reference/$$page.md || exit; done
 
 clean:
 	rm -rf $(BUILD)
 
-include scripts/lint.mk
+include scripts/install.mk scripts/lint.mk

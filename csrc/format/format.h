@@ -3,7 +3,8 @@
 // SampleProfReader and SampleProfWriter.
 //
 // Every format loads into the same trie (profile/profile.h), so any profile can be written in any format that has room
-// for its contents. reader.h and writer.h define the options. docs/formats.md tabulates what each format can hold.
+// for its contents. reader.h and writer.h define the options. docs/reference/formats.md tabulates what each format can
+// hold.
 #ifndef PREINLINE_FORMAT_FORMAT_H
 #define PREINLINE_FORMAT_FORMAT_H
 

@@ -4,7 +4,7 @@
 // through. The open records are the latest header's and the chain of inlinees being read within it, and a line's indent
 // says which of them it belongs to. Two fast paths cover most of a large file: a line that is only a count skips the
 // general parser, and a context reuses the callers that it shares with the previous one. Some malformed input that LLVM
-// misreads silently is an error here; docs/formats.md lists the differences.
+// misreads silently is an error here; docs/reference/formats.md lists the differences.
 #include "format/text.h"
 #include "transform/provenance.h"
 #include <inttypes.h>

@@ -21,7 +21,7 @@ enum { MAX_THREADS = 64 };
 // the branch records, if those of any sample could be used.
 typedef enum { SOURCE_BRANCHES, SOURCE_STACKS, SOURCE_COUNT } ProfileSource;
 
-// The reason why a sample was left out. docs/generating.md describes each.
+// The reason why a sample was left out. docs/reference/generating.md describes each.
 typedef enum {
   LEFT_OUTSIDE, // The sample is outside the given binaries.
   LEFT_IN_KERNEL,

@@ -1,6 +1,7 @@
 // A model of what clang's sample loader (SampleProfileLoader) does to one module before a ThinLTO link, judged from the
 // profile and the module's symbols alone. The `imports` command uses it to predict, before a build, which calls are
-// inlined, which requests to inline are lost, and which functions are imported. docs/imports.md lists its assumptions.
+// inlined, which requests to inline are lost, and which functions are imported. docs/reference/imports.md lists its
+// assumptions.
 #ifndef PREINLINE_IMPORTS_LOADER_H
 #define PREINLINE_IMPORTS_LOADER_H
 

@@ -1,7 +1,7 @@
 // Computes the facts about each call that the policy, the Lua script that decides what to inline, is shown. LLVM's
 // counterpart is CSPreInliner::getInlineCandidates. Facts about whole functions and call sites are computed once, from
 // the input. Facts about one call are computed when it is offered to the policy, since merging contexts changes its
-// counts. docs/policies.md describes the fields that a policy sees.
+// counts. docs/reference/policy-api.md describes the fields that a policy sees.
 //
 // A base is a function's record with no caller, and the root is the function whose base is being inlined into. A gap is
 // a context with no samples of its own. A function declared here returns false only when memory runs out.

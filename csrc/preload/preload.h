@@ -1,5 +1,6 @@
 // The library that `record` preloads into a command's processes where perf may not run. It is built beside the core
-// and shares no code with it. lua/preinline/record/gperftools.lua is its other half, and docs/gperftools.md its guide.
+// and shares no code with it. lua/preinline/record/gperftools.lua is its other half, and docs/reference/gperftools.md
+// its guide.
 //
 // timer.c gives each thread a timer, stacks.c takes the stack at a tick, and store.c writes it to a file. signals.c
 // hides the timer's signal from the program, and exec.c follows the programs that it starts.

@@ -1,7 +1,11 @@
 # target_sample_profile(TARGET PROFILE): builds TARGET with PROFILE or, if that is "", so that it can be recorded.
 # Call it for the program and for each of its libraries, in the folder that defines it, once it has all its sources.
-# The flags come from `preinline flags`. In preinline's own checkout, the command need not be installed.
-find_program(PREINLINE NAMES preinline.lua preinline HINTS "${CMAKE_CURRENT_LIST_DIR}/../..")
+# The flags come from `preinline flags --lto`, so the build uses ThinLTO and lld.
+#
+# preinline installs this file for find_package(preinline), and then the command is on PATH, or else in the same prefix.
+# In preinline's own checkout, the command need not be installed.
+find_program(PREINLINE NAMES preinline.lua preinline
+  HINTS "${CMAKE_CURRENT_LIST_DIR}/../.." PATHS "${CMAKE_CURRENT_LIST_DIR}/../../../bin")
 
 # Sets RESULT to what `preinline flags` prints with the further arguments, as one group of options.
 function(preinline_flags result)

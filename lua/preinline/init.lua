@@ -3,8 +3,8 @@
 --
 -- This file only gathers functions, from the C core (reading, editing and writing LLVM sample profiles) and from the
 -- Lua modules (optimising a project, generating a profile, running the pre-inliner with a policy of Lua hooks that
--- decide each call, experiments, and checking a build). docs/library.md describes each. A module's function that is not
--- listed here is internal. Most modules are loaded on first use, so that a script starts quickly.
+-- decide each call, experiments, and checking a build). docs/reference/lua-api.md describes each. A module's function
+-- that is not listed here is internal. Most modules are loaded on first use, so that a script starts quickly.
 local core = require("preinline.core")
 local extend = require("preinline.base.tables").extend
 local lazy = require("preinline.base.lazy")
@@ -13,7 +13,7 @@ local show = require("preinline.profile.show")
 -- stylua: ignore
 ---@class preinline
 local preinline = {
-  version = "0.1.0",
+  version = "0.2.0",
   new = core.new,
   optimize = lazy(function() return require("preinline.optimize").run end),
   build = lazy(function() return require("preinline.build").run end),

@@ -32,19 +32,9 @@ describe("make install #slow", function()
   support.must({ "mkdir", bin })
   support.must({ "ln", "-s", which("lua5.4"), bin .. "/lua" })
 
-  -- Installs the module as it is built, and gives the command's first line.
+  -- Returns the installed command's first line.
   local function install(lua)
-    local build = os.getenv("BUILD") or "build"
-    local module = build .. "/preinline/core.so"
-    support.must({
-      "make",
-      "-o",
-      module,
-      "install",
-      "BUILD=" .. build,
-      "PREFIX=" .. scratch:path("prefix"),
-      "LUA=" .. lua,
-    })
+    support.install(scratch:path("prefix"), "LUA=" .. lua)
     return support.read(command):match("[^\n]*")
   end
 

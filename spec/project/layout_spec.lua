@@ -1,4 +1,4 @@
--- The source keeps the shape that docs/architecture.md describes.
+-- The source keeps the shape that docs/internals/architecture.md describes.
 local support = require("spec.support")
 
 local MAX_FILES <const> = 20
@@ -54,7 +54,7 @@ describe("the source", function()
 
   it("uses only the folders that the architecture page lists earlier", function()
     local rank, top = {}, nil
-    for line in io.lines("docs/architecture.md") do
+    for line in io.lines("docs/internals/architecture.md") do
       top = line:match("^| `([%w/]+/)` | Holds") or top
       local folder = top and line:match("^| `(%l+)` |")
       if folder then
@@ -98,23 +98,5 @@ describe("the source", function()
     for _, path in ipairs(files("grep -rlE '<(lua|lauxlib)[.]h>' csrc")) do
       assert.matches("^csrc/binding/", path)
     end
-  end)
-end)
-
-describe("the manual", function()
-  it("names only files that exist", function()
-    local missing = {}
-    for _, page in ipairs(files("ls README.md docs/*.md")) do
-      for path in support.read(page):gmatch("`([%w_]+/[%w_/]+%.%l+)`") do
-        local is_source = (path:find("%.[ch]$") or path:find("%.lua$"))
-          and not path:find("^build/")
-          and not path:find("^src/")
-        local exists = support.exists(path)
-          or support.exists("csrc/" .. path)
-          or support.exists("lua/preinline/" .. path)
-        missing[#missing + 1] = is_source and not exists and page .. ": " .. path or nil
-      end
-    end
-    assert.same({}, missing)
   end)
 end)

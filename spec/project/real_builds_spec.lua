@@ -1,4 +1,4 @@
--- The recipes of docs/real-builds.md, on real recordings.
+-- The recipes of docs/guide/by-hand.md, on real recordings.
 local preinline = require("preinline")
 local support = require("spec.support")
 

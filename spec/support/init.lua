@@ -98,6 +98,13 @@ function support.fixture(name)
   return support.root .. "/spec/fixtures/" .. name
 end
 
+-- Installs the module as it is built, and all else that a rock would hold. The arguments are more settings for make.
+function support.install(prefix, ...)
+  local build = os.getenv("BUILD") or "build"
+  local module = build .. "/preinline/core.so"
+  support.must({ "make", "-o", module, "install-files", "BUILD=" .. build, "PREFIX=" .. prefix, ... })
+end
+
 function support.has(program)
   return support.shell("command -v " .. support.quote(program)).status == 0
 end

@@ -21,6 +21,8 @@ local NEEDS <const> = {
   gperftools = { check = "/sbin/ldconfig -p | grep libprofiler.so.0" },
   go = { check = "which go" },
   parallel = { check = "parallel --version | grep ^GNU" },
+  zsh = { check = "which zsh" },
+  man = { check = "man --version" },
   terminal = { check = "which script" },
   stb = { check = "test -e /usr/include/stb/stb_image.h" },
   browser = { check = 'which "${CHROMIUM:-chromium}"' },

@@ -33,6 +33,7 @@ local FOR_BITCODE <const> = { ax_cv_c_float_words_bigendian = "no" }
 local OLD_TOOL_ADVICE <const> = "\n  A tool that configure chose is too old for clang's bitcode, so configure afresh, "
   .. "as part of the build command."
 
+---What `preinline.build` returns.
 ---@class preinline.Built
 ---@field compiler string The clang that ran, as in "clang 22".
 ---@field seconds number The build's time by the clock.
@@ -142,11 +143,13 @@ function Setup:run(command, options)
   }
 end
 
+---The options of `preinline.build`.
 ---@class preinline.BuildOptions: preinline.PhaseOptions
 ---@field command preinline.ShellCommand The project's build, which must compile everything anew.
----@field shows_output? boolean The build gets preinline's standard streams.
+---@field shows_output? boolean Gives the build preinline's standard streams. Otherwise the end of its output is in the
+---message of a failure.
 
----Runs one build. Scripts know this function as `preinline.build`.
+---Runs a project's own build command, with the flags for recording or for a profile.
 ---@param options preinline.BuildOptions
 ---@return preinline.Built? result
 ---@return string? message

@@ -14,6 +14,7 @@ local toolchain = require("preinline.engine.toolchain")
 
 local phases = {}
 
+---What a build is for: to be recorded, to use a profile, or as a baseline with only the project's own flags.
 ---@alias preinline.Phase "record"|"optimised"|"plain"
 
 ---@class preinline.PhaseOptions

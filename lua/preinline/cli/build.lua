@@ -7,7 +7,13 @@ local phase_options = require("preinline.cli.common.phase_options")
 local process = require("preinline.base.process")
 local text = require("preinline.base.text")
 
-local command = { summary = "Run a project's own build, so that it can be recorded, or with a profile." }
+local command = {
+  summary = "Run a project's own build, so that it can be recorded, or with a profile.",
+  details = "The flags reach clang through the environment, so no build file changes. The build must compile "
+    .. "everything anew, since it cannot see that the flags differ.",
+  example = "preinline build --profile app.prof -- make clean all",
+  page = "reference/building.md",
+}
 
 ---@param parser table
 function command.configure(parser)

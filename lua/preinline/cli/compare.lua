@@ -12,7 +12,12 @@ local report_options = require("preinline.cli.common.report_options")
 local runs_table = require("preinline.cli.common.runs_table")
 local text = require("preinline.base.text")
 
-local command = { summary = "Run policies side by side, and list the hottest calls on which they differ." }
+local command = {
+  summary = "Run policies side by side, and list the hottest calls on which they differ.",
+  details = "With --build and --test, it also builds your project with each policy's profile, and times the builds.",
+  example = "preinline compare lean llvm --profile app.raw -b app",
+  page = "reference/experiments.md",
+}
 
 function command.configure(parser)
   parser

@@ -10,7 +10,13 @@ local profile_files = require("preinline.cli.common.profile_files")
 local show = require("preinline.profile.show")
 local text = require("preinline.base.text")
 
-local command = { summary = "Compare two profiles: the contexts and decisions that differ, and how similar they are." }
+local command = {
+  summary = "Compare two profiles: how similar they are, and what differs.",
+  details = "It lists the calling contexts whose counts differ most, and the calls that only one of the two asks "
+    .. "clang to inline.",
+  example = "preinline diff monday.raw tuesday.raw --top 5",
+  page = "reference/toolkit.md",
+}
 
 local DEFAULT_TOP <const> = 20
 

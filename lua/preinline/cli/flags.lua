@@ -5,7 +5,13 @@ local console = require("preinline.cli.common.console")
 local phase_options = require("preinline.cli.common.phase_options")
 local text = require("preinline.base.text")
 
-local command = { summary = "Print clang's flags for a build that can be recorded, or that uses a profile." }
+local command = {
+  summary = "Print clang's flags for a build that can be recorded, or that uses a profile.",
+  details = "They are the flags that `preinline build` adds, for those who would rather put them in a build file. "
+    .. "They suit the clang in CC, and have no -O.",
+  example = 'make clean all CFLAGS="-O2 $(preinline flags)" LDFLAGS="$(preinline flags --link)"',
+  page = "reference/building.md",
+}
 
 ---@param parser table
 function command.configure(parser)

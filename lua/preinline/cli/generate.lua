@@ -9,14 +9,20 @@ local profile_files = require("preinline.cli.common.profile_files")
 local samples = require("preinline.cli.common.samples")
 local text = require("preinline.base.text")
 
-local command = { summary = "Make a profile from the samples of perf or of another profiler, and decide nothing." }
+local command = {
+  summary = "Make a raw profile from the samples of perf or of another profiler.",
+  details = "This is llvm-profgen's job, but it also works from plain timer samples, with no branch records. Use it "
+    .. "for a recording that you made yourself, since `preinline record` includes this step.",
+  example = "preinline generate perf.data -o app.raw",
+  page = "reference/generating.md",
+}
 
 ---@param parser table
 function command.configure(parser)
   parser
     :argument(
       "samples",
-      "perf.data, the text of `perf script`, or a CPU profile of gperftools or pprof (docs/profilers.md). "
+      "perf.data, the text of `perf script`, or a CPU profile of gperftools or pprof. "
         .. "A folder is its files; - is standard input."
     )
     :argname("SAMPLES")

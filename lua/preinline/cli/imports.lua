@@ -10,7 +10,13 @@ local imports = require("preinline.imports")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
-local command = { summary = "Predict what clang inlines and imports from a profile, for one module." }
+local command = {
+  summary = "Predict what clang inlines and imports from a profile, for one source file.",
+  details = "Under ThinLTO, clang can inline a function of another file only if the profile makes it import that "
+    .. "function. This models that step before the build.",
+  example = "preinline imports app.prof --symbols module.ll",
+  page = "reference/imports.md",
+}
 
 -- The width to which function names are shortened, in bytes.
 local NAME_WIDTH <const> = 60

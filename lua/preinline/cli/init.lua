@@ -13,18 +13,21 @@ local cli = {}
 
 ---The table that each command's file returns.
 ---@class preinline.cli.Command
----@field summary string The description that `--help` shows.
+---@field summary string One sentence, with which `--help` starts.
+---@field details string The paragraph that follows it.
+---@field example string A typical command line.
+---@field page string The page under docs/ that explains the command.
 ---@field configure fun(parser: table) Adds the command's arguments to an argparse parser. Every command also gets
 ---`--json`, `--strict`, `--help` and `--version`.
 ---@field run fun(args: table) Runs the command. It fails through `console.fail` or `console.usage`.
 ---@field rewrite? fun(words: string[]): string[] Rewrites the command line before argparse reads it.
 
--- Each name is that of a module preinline.cli.NAME. Any other first argument starts the main command, cli/run.lua,
--- which expects an inlining policy: a Lua file, or the name of a shipped one.
+-- Each name is that of a module preinline.cli.NAME, and all but "run" are subcommands. Any other first argument starts
+-- that main command, which expects an inlining policy: a Lua file, or the name of a shipped one.
 -- stylua: ignore
-local COMMANDS <const> = {
-  "optimize", "build", "record", "flags", "generate", "show", "merge", "diff", "imports", "verify", "compare", "sweep",
-  "tune",
+cli.NAMES = {
+  "optimize", "build", "record", "run", "verify", "flags", "generate", "compare", "sweep", "tune", "show", "merge",
+  "diff", "imports",
 }
 
 -- The subcommands of llvm-profdata that have no counterpart of that name, and the message for each.
@@ -37,9 +40,10 @@ local OUT_OF_MEMORY <const> = { status = 1, message = "out of memory" }
 
 local function describe_commands()
   local lines = { "Other commands, each with its own --help:" }
-  for _, name in ipairs(COMMANDS) do
-    lines[#lines + 1] = ("   %-9s %s"):format(name, require("preinline.cli." .. name).summary:match("^[^\n]*"))
+  for _, name in ipairs(cli.NAMES) do
+    lines[#lines + 1] = name ~= "run" and ("   %-9s %s"):format(name, require("preinline.cli." .. name).summary) or nil
   end
+  lines[#lines + 1] = "\nTo make a project faster with one command, start with `preinline optimize --help`."
   return table.concat(lines, "\n")
 end
 
@@ -47,8 +51,8 @@ end
 ---@param words string[]
 ---@return string name
 local function take_command(words)
-  for _, name in ipairs(COMMANDS) do
-    if words[1] == name then
+  for _, name in ipairs(cli.NAMES) do
+    if words[1] == name and name ~= "run" then
       return table.remove(words, 1)
     end
   end
@@ -70,24 +74,48 @@ local function print_and_exit(text)
   os.exit(written and 0 or 1)
 end
 
-local function dispatch(words)
-  local name = take_command(words)
+---Returns a command's argparse parser without the options that every command has, and the command itself. The manual's
+---reference, the man page and the completions are made from these too.
+---@param name string
+---@return table parser
+---@return preinline.cli.Command command
+function cli.own_parser(name)
   ---@type preinline.cli.Command
   local command = require("preinline.cli." .. name)
-  local parser = argparse(name == "run" and "preinline" or "preinline " .. name, command.summary)
-  parser:help_max_width(100):usage_max_width(100):add_help(false)
+  local parser = argparse(name == "run" and "preinline" or "preinline " .. name)
+  parser:description(command.summary .. " " .. command.details):help_max_width(100):usage_max_width(100):add_help(false)
   command.configure(parser)
+  return parser, command
+end
+
+---@param parser table
+---@param get_help? fun(): string
+function cli.add_common_options(parser, get_help)
   parser:flag("--json", "Print one JSON value.")
   parser:flag("--strict", "Fail on any warning, and leave the output as it was.")
-  parser:flag("-h --help", "Show this help."):action(function()
-    print_and_exit(parser:get_help() .. (name == "run" and "\n\n" .. describe_commands() or ""))
+  parser:flag("-h --help", "Show the command's help."):action(function()
+    print_and_exit(assert(get_help)())
   end)
   parser:flag("--version", "Show the version."):action(function()
     print_and_exit("preinline " .. require("preinline").version)
   end)
+end
+
+local function dispatch(words)
+  local name = take_command(words)
+  local parser, command = cli.own_parser(name)
+  cli.add_common_options(parser, function()
+    local help = ("%s\n\nExample:\n   %s\n\nThe manual has more in docs/%s."):format(
+      parser:get_help(),
+      command.example,
+      command.page
+    )
+    return help .. (name == "run" and "\n\n" .. describe_commands() or "")
+  end)
   local parsed, args = parser:pparse(command.rewrite and command.rewrite(words) or words)
   if not parsed then
-    console.usage(("%s\n%s"):format(args, parser:get_usage()))
+    local hint = name == "run" and "\n`preinline --help` lists the other commands, such as `preinline optimize`." or ""
+    console.usage(("%s\n%s%s"):format(args, parser:get_usage(), hint))
   end
   console.begin(args)
   command.run(args)

@@ -16,7 +16,12 @@ local symbols = require("preinline.imports.symbols")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
-local command = { summary = "Merge, weigh, convert and trim profiles.\nllvm-profdata's spellings are accepted too." }
+local command = {
+  summary = "Add up, weigh, convert and trim profiles.",
+  details = "It reads every sample profile format of LLVM, and also takes the options of `llvm-profdata merge`.",
+  example = "preinline merge monday.raw tuesday.raw -o week.raw",
+  page = "reference/toolkit.md",
+}
 
 -- The longest line that the files of `--remapping-file` and `--prof-sym-list` may have.
 local MAX_NAME_BYTES <const> = 1 << 20
@@ -44,7 +49,12 @@ local OPTIONS <const> = {
   { "--max-depth", "Keep the innermost N frames of each context.", value = "N", min = 1 },
   { "--trim-cold --sample-trim-cold-context", "Remove cold contexts." },
   { "--merge-cold --sample-merge-cold-context", "Merge cold contexts by their innermost frames." },
-  { "--cold-frames --sample-frame-depth-for-cold-context", "How many frames those keep (1).", value = "N", min = 1 },
+  {
+    "--cold-frames --sample-frame-depth-for-cold-context",
+    "How many frames --merge-cold keeps (1).",
+    value = "N",
+    min = 1,
+  },
   { "--cold-cutoff --profile-summary-cutoff-cold", "The percentile of the cold count, in millionths (999999).",
     value = "N", min = 0 },
   { "--cold-count --profile-summary-cold-count", "The count below which a total is cold.", value = "N", min = 0 },

@@ -11,7 +11,14 @@ local process = require("preinline.base.process")
 local speedup = require("preinline.project.speedup")
 local text = require("preinline.base.text")
 
-local command = { summary = "Build a project, sample it, and build it again with a pre-inlined profile." }
+local command = {
+  summary = "Make a project faster: build it, sample it, and build it again with a profile.",
+  details = "Run it at the top of the project. It edits no build file, and leaves the project built with the profile. "
+    .. "With --test, it also times the result against a build with no profile, and fails if the result is "
+    .. "slower.",
+  example = "preinline optimize --build 'make clean all' --train './app bench' --test './app other-bench'",
+  page = "guide/optimizing.md",
+}
 
 -- The summary names at most this many binaries.
 local MAX_NAMED <const> = 3
@@ -19,8 +26,11 @@ local MAX_NAMED <const> = 3
 ---@param parser table
 function command.configure(parser)
   parser:option("--build", "A shell command that compiles everything anew: 'make clean all'."):argname("CMD"):count(1)
-  parser:option("--train", "One that runs the program on a typical input. It may be repeated."):argname("CMD"):count(1)
-  parser:option("--test", "One to time on the result, and on a build with no profile."):argname("CMD")
+  parser
+    :option("--train", "A shell command that runs the program as your users do. A short one is repeated.")
+    :argname("CMD")
+    :count(1)
+  parser:option("--test", "A shell command to time on the result, and on a build with no profile."):argname("CMD")
   parser
     :option(
       "--policy",
@@ -31,7 +41,9 @@ function command.configure(parser)
   parser:option("--set", "Change a parameter of the policy."):argname("NAME=VALUE"):count("*")
   parser:flag("--lto", "Build with ThinLTO and lld, which lets clang inline across source files.")
   parser:option("-o --output", "Where to write the profile.", optimize.DEFAULT_OUTPUT):argname("PROFILE")
-  parser:option("--sampler", "Default: perf where it may run."):choices({ "perf", "gperftools" })
+  parser
+    :option("--sampler", "The tool that takes the samples. Default: perf where it may run.")
+    :choices({ "perf", "gperftools" })
   arguments.add_number(parser, "--samples", 1, "How many samples to record. Default: until the profile is steady.")
   arguments.add_number(
     parser,

@@ -11,7 +11,13 @@ local samples = require("preinline.cli.common.samples")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
-local command = { summary = "Sample a command or a running process, and make a profile that decides nothing." }
+local command = {
+  summary = "Sample a command or a running process, and write a raw profile.",
+  details = "A raw profile has the counts of every calling context, and no decisions on inlining yet. The program "
+    .. "must come from `preinline build`. A short command is repeated until there are enough samples.",
+  example = "preinline record -o app.raw -- ./app bench",
+  page = "reference/recording.md",
+}
 
 ---@param parser table
 function command.configure(parser)

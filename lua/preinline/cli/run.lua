@@ -22,7 +22,12 @@ local text = require("preinline.base.text")
 local toolchain = require("preinline.engine.toolchain")
 
 local command = {
-  summary = "Decides from samples or a profile which calls to inline, and writes a profile that clang follows.",
+  summary = "Decide which calls to inline, and write a profile that clang follows.",
+  details = "The rules are a Lua file, called a policy, and `lean` is the one to start with. Give the program that "
+    .. "was recorded with -b, so that the policy knows each function's size. Without -o, only a summary is "
+    .. "printed.",
+  example = "preinline lean app.raw -b app -o app.prof",
+  page = "reference/running.md",
 }
 
 -- The width to which function names are shortened, in bytes.
@@ -30,12 +35,13 @@ local NAME_WIDTH <const> = 44
 
 ---@param parser table
 function command.configure(parser)
-  parser:argument("policy", "A Lua file, or one of: " .. table.concat(policies.shipped, ", ") .. ".")
+  parser:argument("policy", "A Lua file, or one of: " .. table.concat(policies.shipped, ", ") .. "."):argname("POLICY")
   parser
     :argument(
       "profile",
       "Profiles, or samples from perf, gperftools or pprof, which are merged first; - is standard input."
     )
+    :argname("PROFILE")
     :args("+")
   arguments.add_binary_options(parser, true)
   profile_files.configure(parser)

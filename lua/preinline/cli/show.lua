@@ -16,7 +16,12 @@ local show = require("preinline.profile.show")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
-local command = { summary = "Show a profile's summary, thresholds and hottest contexts, or its tree." }
+local command = {
+  summary = "Show a profile's summary, thresholds and hottest contexts, or its tree.",
+  details = "It reads every sample profile format of LLVM, and also takes the options of `llvm-profdata show`.",
+  example = "preinline show app.raw --tree",
+  page = "reference/toolkit.md",
+}
 
 -- The width to which function names are shortened, in bytes.
 local NAME_WIDTH <const> = 60

@@ -10,7 +10,13 @@ local report_options = require("preinline.cli.common.report_options")
 local runs_table = require("preinline.cli.common.runs_table")
 local sweep = require("preinline.experiment.sweep")
 
-local command = { summary = "Run one policy over a grid of settings, and measure each." }
+local command = {
+  summary = "Run one policy over a grid of settings, and measure each.",
+  details = "Every combination of the values in --vary gets a row. With --build and --test, or --measure, each is "
+    .. "also built and measured.",
+  example = "preinline sweep lean app.raw -b app --vary min_gain=0.02,0.1,0.5",
+  page = "reference/experiments.md",
+}
 
 function command.configure(parser)
   experiment_options.add_policy_and_profile(parser)

@@ -13,7 +13,12 @@ local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local tuning = require("preinline.experiment.tune")
 
-local command = { summary = "Search a policy's parameters for the best build, and write the winner as a policy." }
+local command = {
+  summary = "Search a policy's parameters for the best build, and write the winner as a policy.",
+  details = "It measures at most --budget builds, and chooses each from the results of those before.",
+  example = "preinline tune lean app.raw -b app --measure './measure {flags}' --minimize text --budget 24",
+  page = "reference/experiments.md",
+}
 
 function command.configure(parser)
   experiment_options.add_policy_and_profile(parser)
@@ -21,7 +26,7 @@ function command.configure(parser)
   parser:group(
     "Searching",
     parser:option("--minimize", "The figure to make as small as can be. Default with --test: seconds."):argname("NAME"),
-    parser:option("--maximize", "Or the one to make as large."):argname("NAME"),
+    parser:option("--maximize", "In place of --minimize, the figure to make as large as can be."):argname("NAME"),
     parser
       :option("--limit", "Such as 'instructions<=1.005x', where x is the baseline's figure, or 'score>=90'.")
       :argname("LIMIT")

@@ -15,7 +15,13 @@ local text = require("preinline.base.text")
 local verdict_text = require("preinline.cli.common.verdict_text")
 local verdicts = require("preinline.verify.verdicts")
 
-local command = { summary = "Report which marks the compiler honoured, and what else it inlined." }
+local command = {
+  summary = "Check that clang followed a profile, and report what it inlined.",
+  details = "A mark is the profile's request to inline a call. This reads the rebuilt program, counts the marks that "
+    .. "clang honoured, gives a cause for each that it refused, and names any flag that the build lacked.",
+  example = "preinline verify app.prof app-rebuilt",
+  page = "reference/verify.md",
+}
 
 local DEFAULT_ROWS <const> = 10
 

@@ -5,14 +5,14 @@
 -- cold count thresholds, the size of the working set (how much hot code there is), and whether functions with no
 -- samples are cold. clang reads all of these from the profile's summary and symbol list, so this module checks the
 -- settings and stores them there. A policy may also forbid a call, by answering "never". No profile can say that, so
--- prohibitions go to an inline replay file. docs/steering.md describes both.
+-- prohibitions go to an inline replay file. docs/reference/steering.md describes both.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 
 local compiler_settings = {}
 
----What `compiler(run)` returns. A key that is left out changes nothing.
+---What the hook `compiler` returns, and docs/reference/steering.md explains. A key that is left out changes nothing.
 ---@class preinline.CompilerSettings
 ---@field hot? number At a call with at least this count, clang will inline even a large callee.
 ---@field cold? number Code with at most this count is optimised for size.

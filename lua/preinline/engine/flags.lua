@@ -19,9 +19,10 @@ local OPTIONS <const> =
 -- that cap to a million IR instructions.
 local NO_SIZE_CAP <const> = { "-sample-profile-inline-limit-min=1000000", "-sample-profile-inline-limit-max=1000000" }
 
+---The options of `preinline.flags`.
 ---@class preinline.FlagOptions
 ---@field profile? string The path of the profile.
----@field forbid_file? string The path of the inline replay file.
+---@field forbid_file? string The path of the file that lists the calls which the policy forbade.
 ---@field prohibitions? string The forbid file's text. By default the file is read.
 ---@field binary? preinline.Binary The profiled program, which shows its compiler and how it is linked.
 ---@field lto? boolean The rebuild will use LTO, though the profiled build did not.

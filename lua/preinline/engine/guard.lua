@@ -8,7 +8,8 @@
 -- ignores the marks in that base.
 --
 -- So a call that clang cannot inline is blocked: it is merged into the base, whatever the policy says. A mark that
--- clang may refuse is duplicated: it stays, and the base gets a copy of its samples. docs/mending.md lists the cases.
+-- clang may refuse is duplicated: it stays, and the base gets a copy of its samples. docs/reference/mending.md lists
+-- the cases.
 local call_fields = require("preinline.engine.call_fields")
 local core = require("preinline.core")
 local counts = require("preinline.base.counts")

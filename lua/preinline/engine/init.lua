@@ -27,34 +27,37 @@ local thresholds = require("preinline.engine.thresholds")
 
 local engine = {}
 
+---The options of `preinline.run`.
 ---@class preinline.RunOptions
 ---@field binary? preinline.Binary The profiled binary, which gives sizes in bytes. Without one, a size is a number of
 ---body lines.
 ---@field binaries? preinline.Binary[] In place of `binary`: a program and its shared libraries.
 ---@field params? table<string, preinline.Param> Values for the policy's parameters. Strings are converted, as for
 ---`--set`.
----@field layout? "keep"|"nested"|"contexts" The layout to leave the profile in.
+---@field layout? "keep"|"nested"|"contexts" The layout to leave the profile in. Unlike the command, a run keeps the
+---input's by default, so give "nested" for a profile that goes to clang.
 ---@field mend? boolean False takes the policy's answers and thresholds as they are, as llvm-profgen would.
 ---@field lto? boolean The rebuild will use LTO, though the profiled build shows none.
 ---@field on_decision? fun(call: preinline.Call, answer: preinline.Answer, reason: string?) Sees each decision.
 
 ---One decision, as the summary of a run shows it.
 ---@class preinline.Decision
----@field context string
----@field count integer
----@field size number
----@field answer preinline.Answer
----@field fate preinline.Fate
----@field reason? string
+---@field context string The call, as in `main:3 @ parse`.
+---@field count integer How often it ran.
+---@field size number The size that the policy saw.
+---@field answer preinline.Answer The answer that took effect.
+---@field fate preinline.Fate What became of the call.
+---@field reason? string The reason that the policy or the engine gave.
 
----What a run returns, and `--json` prints. docs/running.md describes it.
+---What a run returns.
 ---@class preinline.Result: preinline.Figures
----@field policy string
----@field params table<string, preinline.Param>
+---@field policy string The policy's name or path.
+---@field params table<string, preinline.Param> The values that its parameters had.
 ---@field hot number The final value of `run.hot`, a count.
 ---@field cold number The final value of `run.cold`, a count.
 ---@field growth number `size_after` divided by `size_before`.
----@field size_unit "bytes"|"lines"
+---@field size_unit "bytes"|"lines" The unit of `size_before` and `size_after`: bytes with a binary, and otherwise
+---lines.
 ---@field own_sizes? true The policy has a `size` hook.
 ---@field hottest preinline.Decision[] The few decisions with the highest counts.
 ---@field compiler preinline.CompilerSettings The settings that the profile passes to clang.
@@ -65,10 +68,10 @@ local engine = {}
 ---@field flags? string[] Set by the command line: clang's arguments, as from `preinline.flags`.
 ---@field link_flags? string[] Set by the command line: what a link with LTO needs beside the profile.
 ---@field seconds table<string, number> The time that each phase took.
----@field fate fun(result: preinline.Result, id: integer): preinline.Fate, integer Returns what became of a node
----(engine/fates.lua). The profile must still be open.
----@field prohibitions fun(result: preinline.Result): string?, string[]|string Returns the text of the inline replay
----file that forbids calls, and notes on it. The profile and the binaries must still be open.
+---@field fate fun(result: preinline.Result, id: integer): preinline.Fate, integer `result:fate(id)` returns what became
+---of the input's node of that id, and the node that was decided in its place. The profile must still be open.
+---@field prohibitions fun(result: preinline.Result): string?, string[]|string `result:prohibitions()` returns the text
+---of the forbid file, and notes on it. The profile and the binaries must still be open.
 
 -- stylua: ignore
 engine.OPTIONS = {

@@ -3,7 +3,8 @@
 -- A policy is one of those in lua/preinline/policies, a user's file, or a table or function from a script. It extends
 -- another policy, `llvm` by default, and inherits whatever it leaves out. This module finds and runs the file, checks
 -- its keys, follows the chain of `extends`, and returns a table with every key filled in, for engine/init.lua to run.
--- Users write policies by hand, so each error names the file and line at fault. docs/policies.md describes the keys.
+-- Users write policies by hand, so each error names the file and line at fault. docs/reference/policy-api.md describes
+-- the keys.
 local core = require("preinline.core")
 local environment = require("preinline.engine.environment")
 local errors = require("preinline.base.errors")
@@ -12,36 +13,57 @@ local tables = require("preinline.base.tables")
 
 local policy = {}
 
+---The value of a policy's parameter. `--set` and an extending policy must keep its type.
 ---@alias preinline.Param number|string|boolean
----@alias preinline.Answer boolean|"duplicate"|"never"
 
----What a policy file returns. docs/policies.md describes each key.
+---What `should_inline` says about a call. The engine corrects an answer that would lose samples, as
+---docs/reference/mending.md describes.
+---@alias preinline.Answer
+---| true # Marks the call, which asks clang to inline it. The callee's own calls are then offered too.
+---| false # Leaves the call unmarked. clang's ordinary inliner may still inline it.
+---| "never" # Forbids clang's ordinary inliner to inline it too, through the forbid file.
+---| "duplicate" # Marks the call, and also counts its samples in the callee's base, in case clang refuses the mark.
+
+---What a policy file returns. Every key is optional, and one that is left out comes from the policy that `extends`
+---names. A file may also return just a function, which stands for `{ should_inline = that }`.
 ---@class preinline.PolicySource
----@field extends? string|preinline.PolicySource
----@field params? table<string, preinline.Param>
----@field ranges? table<string, preinline.Range> The values that `tune` searches. If given, they replace all the
----inherited ranges.
----@field setup? fun(run: preinline.Run)
----@field size? fun(call: preinline.Call, run: preinline.Run): number
----@field priority? fun(call: preinline.Call, run: preinline.Run): number
----@field budget? fun(func: preinline.Function, run: preinline.Run): number
----@field should_inline? fun(call: preinline.Call, run: preinline.Run): preinline.Answer, string?
----@field finish? fun(run: preinline.Run)
----@field compiler? fun(run: preinline.Run): preinline.CompilerSettings?
----@field cycles? "fold"|"defer"
----@field gaps? "fold"|"bridge"
----@field summary? "output"|"input"
+---@field extends? string|preinline.PolicySource The policy to inherit from: a shipped one's name, or the path of a file
+---from this file's folder. The default is `llvm`.
+---@field params? table<string, preinline.Param> The policy's parameters and their defaults, beside those that it
+---inherits. Hooks read them from `run.params`, and `--set NAME=VALUE` changes them.
+---@field ranges? table<string, preinline.Range> The values that `tune` tries for each parameter. If given, they replace
+---all the inherited ranges.
+---@field setup? fun(run: preinline.Run) Runs once before the first decision, after the extended policy's own `setup`.
+---@field size? fun(call: preinline.Call, run: preinline.Run): number Returns what inlining the call costs, which the
+---other hooks then see as `call.size`. The root grows by that much if the call is inlined.
+---@field priority? fun(call: preinline.Call, run: preinline.Run): number Returns the call's rank among the root's
+---calls. The highest is decided first, and ties go to the higher count, then the smaller size, then the larger GUID.
+---@field budget? fun(func: preinline.Function, run: preinline.Run): number Returns the size to which a function may
+---grow. Once it is that large, its remaining calls are left as calls, and `should_inline` is not asked about them.
+---@field should_inline? fun(call: preinline.Call, run: preinline.Run): preinline.Answer, string? Decides one call. The
+---second result is the reason, in your own words, which the summary, `--explain`, the log and the report show.
+---@field finish? fun(run: preinline.Run) Runs once after the last decision, after the extended policy's own `finish`.
+---It is the only hook that may edit `run.profile`.
+---@field compiler? fun(run: preinline.Run): preinline.CompilerSettings? Runs after `finish`, and returns the thresholds
+---that clang is to use for the whole program.
+---@field cycles? "fold"|"defer" What happens to a call whose callee takes its turn before its caller does. "fold", as
+---in LLVM, leaves it as a call without asking. "defer" asks about every call.
+---@field gaps? "fold"|"bridge" What happens to the calls below a context that has no samples. "fold", as in LLVM, never
+---offers them to the root. "bridge" asks about the gap too, so that they can be reached.
+---@field summary? "output"|"input" Which counts clang takes its thresholds from, unless `compiler` sets them: the
+---output's, as in LLVM, or the input's.
 
 ---A loaded policy, with every key filled in. Only `setup` and `finish` are not inherited, since a run calls those of
 ---every policy in the chain.
 ---@class preinline.Policy: preinline.PolicySource
----@field name string
----@field params table<string, preinline.Param>
----@field ranges table<string, preinline.Range>
+---@field name string Its name or path, as it was given.
+---@field params table<string, preinline.Param> Its parameters, with the inherited ones.
+---@field ranges table<string, preinline.Range> The values that `tune` tries.
 ---@field path? string The policy's file, if it has one.
 ---@field base? preinline.Policy The policy that this one extends.
----@field owners table<string, preinline.Policy> The policy that defines each hook.
+---@field owners table<string, preinline.Policy> The policy that defines each hook. Internal.
 ---@field misspelt table<string, string> For each parameter that seems misspelt, the name that was probably meant.
+---Internal.
 local Policy = {}
 
 local HOOKS <const> = { "setup", "size", "priority", "budget", "should_inline", "finish", "compiler" }

@@ -8,11 +8,12 @@ local tables = require("preinline.base.tables")
 
 local ranges = {}
 
----Either `{ LOW, HIGH }`, with an optional scale, or `{ values = { ... } }`.
+---The values that `tune` tries for one parameter: `{ LOW, HIGH }` with an optional scale, or `{ values = { ... } }`.
 ---@class preinline.Range
----@field [integer] number
----@field scale? "linear"|"log"
----@field values? preinline.Param[]
+---@field [integer] number The least and the greatest value. Only whole numbers are tried if these and the default are
+---whole.
+---@field scale? "linear"|"log" With "log", each doubling gets an equal share of the search. The default is "linear".
+---@field values? preinline.Param[] A list of the values to try, in place of bounds.
 
 local FORMS <const> = "must be { LOW, HIGH } or { values = { ... } }"
 local SCALES <const> = { linear = true, log = true }

@@ -3,35 +3,46 @@
 --
 -- A misspelt field would read as nil in plain Lua, and silently change the decisions. So these tables are strict:
 -- reading an unknown field raises an error that suggests the nearest name. engine/init.lua is the caller, and
--- docs/policies.md describes the fields.
+-- docs/reference/policy-api.md describes the fields.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 
 local run_state = {}
 
+---The state of one run, which every hook is given. A policy may store its own values in it, as in `run.limit = 10`.
+---Reading a field that was never set is an error.
 ---@class preinline.Run
----@field params table<string, any>
----@field profile preinline.Profile Any hook may read the profile, but only `finish` may change it.
+---@field params table<string, any> The policy's parameters, after `--set`.
+---@field profile preinline.Profile The profile that is being decided. Any hook may read it, but only `finish` may
+---change it.
 ---@field binary? preinline.Binary The first of `binaries`.
----@field binaries preinline.Binary[]
----@field base preinline.Policy The hooks of the policy that this one extends, which need no `run` argument.
----@field hot number The hot count threshold, at first that of clang.
----@field cold number The cold count threshold. The top-down order ignores call graph edges at or below it.
----@field samples integer The sum of the input's line counts.
----@field percentile fun(run: preinline.Run, millionths: integer): integer Returns the least of the largest counts that
----together hold this many millionths of the samples.
----@field calls fun(run: preinline.Run): preinline.Call[] Lists every context as a call. Only `setup` may use it.
----@field each_call fun(run: preinline.Run): fun(): preinline.Call? Like `calls`, as an iterator.
+---@field binaries preinline.Binary[] The programs and libraries of `-b`, or those that the samples named. The list may
+---be empty.
+---@field base preinline.Policy The policy that this one extends. Call its hooks to keep its rules, as in
+---`run.base.should_inline(call, run)`.
+---@field hot number The count from which a line or a call is hot. It starts as `run:percentile(990000)`, and `setup`
+---may change it.
+---@field cold number The count up to which one is cold. It starts as `run:percentile(999999)`, and `setup` may change
+---it. The order of the functions' turns ignores calls whose count is no higher.
+---@field samples integer The sum of all line counts in the input. Divide a count by it, and a rule no longer depends on
+---the length of the recording.
+---@field percentile fun(run: preinline.Run, millionths: integer): integer `run:percentile(990000)` adds up the line
+---counts from the largest down, until they make 99% of `samples`, and returns the last one added. The argument is in
+---millionths. Each function's contexts are summed first.
+---@field calls fun(run: preinline.Run): preinline.Call[] `run:calls()` lists every context of the input as a call. Only
+---`setup` may use it.
+---@field each_call fun(run: preinline.Run): fun(): preinline.Call? `run:each_call()` gives the same calls from an
+---iterator, and so needs less memory.
 ---@field [string] any What the policy itself stored.
 
 ---The function whose calls are about to be decided, as the hook `budget` sees it.
 ---@class preinline.Function
----@field name string
----@field size integer
----@field size_from string
----@field entry integer
----@field total integer
----@field node preinline.Node
+---@field name string Its name as the profile has it, which is mangled.
+---@field size integer Its own size before any inlining: in bytes with a binary, and otherwise in lines.
+---@field size_from string How that was measured, as for `call.size_from`.
+---@field entry integer How often its out-of-line copy was entered.
+---@field total integer The samples in that copy.
+---@field node preinline.Node Its base in the profile.
 
 -- The engine reads these fields of `run` back, so a policy may assign only numbers to them.
 local THRESHOLDS <const> = { hot = true, cold = true }

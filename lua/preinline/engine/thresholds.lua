@@ -1,7 +1,7 @@
 -- Corrects the count thresholds, the symbol list and the scale of a finished profile, wherever they would make clang
 -- build a slower program. engine/init.lua calls this module after the pre-inliner's policy (its Lua hooks) has decided.
--- These corrections and those of engine/guard.lua are called mending, and `--no-mend` turns them off. docs/mending.md
--- lists the rules.
+-- These corrections and those of engine/guard.lua are called mending, and `--no-mend` turns them off.
+-- docs/reference/mending.md lists the rules.
 --
 -- clang optimises a block for size if its count is at most the cold threshold or, in a program with a large working set
 -- (many hot lines), at most the hot threshold. Both thresholds are percentiles of the counts, which it reads from the

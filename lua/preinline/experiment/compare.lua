@@ -20,6 +20,7 @@ local DEFAULT_TOP <const> = 10
 local SETTING_KEYS <const> = { label = "string", params = "table", policy = "any" }
 local OPTIONS <const> = extend(series.OPTIONS, report_options.REPORT, { top = "number" })
 
+---The options of `preinline.compare`.
 ---@class preinline.CompareOptions: preinline.SeriesOptions, preinline.ReportOptions
 ---@field top? integer The number of differences to list. The default is 10.
 
@@ -27,14 +28,15 @@ local OPTIONS <const> = extend(series.OPTIONS, report_options.REPORT, { top = "n
 ---@class preinline.Difference
 ---@field context string The call's context in the input. A context of over 1,000 frames is shortened to its last two,
 ---except in the ten hottest differences.
----@field caller string
----@field site string
----@field callee string
+---@field caller string The function that makes the call.
+---@field site string The call's place in that function.
+---@field callee string The function that is called.
 ---@field count integer The lowest count that any policy saw for the call. If every policy saw it merged with other
 ---contexts, this is the context's own entry count.
 ---@field decisions { fate: string, inlined: boolean, reason: string?, size: number? }[] One entry for each run. A
 ---baseline's entry is empty.
 
+---What `preinline.compare` returns.
 ---@class preinline.Comparison: preinline.Series
 ---@field differences preinline.Difference[] The hottest comes first.
 ---@field differing integer The number of calls that differ, whether listed or not.

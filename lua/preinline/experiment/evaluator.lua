@@ -31,24 +31,24 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---A policy to run, with its parameters. A baseline may have a finished `profile` in place of a policy.
 ---@class preinline.Setting
 ---@field policy? string|table|function As for `preinline.run`.
----@field params? table<string, any>
+---@field params? table<string, any> Values for the policy's parameters.
 ---@field profile? string|false The path of a finished profile, or false for none.
----@field label? string
+---@field label? string The name of its row.
 ---@field is_baseline? boolean The experiment's shared `params` do not apply to a baseline.
 
 ---@class preinline.EvaluatorOptions
----@field binary? preinline.Binary
----@field binaries? preinline.Binary[]
+---@field binary? preinline.Binary The profiled binary, which gives sizes in bytes.
+---@field binaries? preinline.Binary[] In place of `binary`: a program and its shared libraries.
 ---@field params? table<string, any> Parameters for every run but a baseline. A setting's own parameters win.
----@field mend? boolean As for `preinline.run`, in every run. False turns off the corrections of LLVM's quirks.
+---@field mend? boolean As for `preinline.run`, in every run. False turns off its corrections.
 ---@field lto? boolean As for `preinline.run`, in every run.
----@field measure? preinline.MeasureOptions
+---@field measure? preinline.MeasureOptions How each run's profile is built and measured. Without it, nothing is built.
 ---@field on_note? fun(text: string, is_progress?: true) Receives progress, and problems that do not end the experiment.
 
 ---One run of an experiment. It also has the plain fields of the policy's result, if a policy ran.
 ---@class preinline.SeriesRun: preinline.Result, preinline.Measurement
----@field label string
----@field baseline? true
+---@field label string The name of its row.
+---@field baseline? true Set if the run is a baseline.
 ---@field profile? string The path of the profile that was measured.
 ---@field forbid_file? string The path of the inline replay file that was measured with the profile.
 ---@field error? string The reason why the run has no figures.

@@ -8,6 +8,7 @@ local tables = require("preinline.base.tables")
 
 local figures = {}
 
+---The figures of one measurement, by name.
 ---@alias preinline.FigureValues table<string, number>
 
 ---The summary of all repeats of one build.

@@ -36,6 +36,7 @@ local DEFAULT_STATE <const> = ".preinline-state"
 -- The number of hexadecimal digits of a digest that a file's name keeps.
 local KEY_DIGITS <const> = 20
 
+---How an experiment builds and measures each profile. Give `command`, or else `build` and `test`.
 ---@class preinline.MeasureOptions
 ---@field command? string A shell command that prints `name=number` pairs. `{}` stands for the profile's path, and
 ---`{flags}` for clang's flags.

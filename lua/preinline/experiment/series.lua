@@ -13,9 +13,10 @@ local tables = require("preinline.base.tables")
 ---@class preinline.SeriesOptions: preinline.EvaluatorOptions
 ---@field baselines? (string|preinline.Setting)[] Settings to compare the others with. Their runs come first.
 
+---The runs of an experiment.
 ---@class preinline.Series
----@field runs preinline.SeriesRun[]
----@field notes string[]
+---@field runs preinline.SeriesRun[] One entry for each policy or setting, baselines first.
+---@field notes string[] The notes and warnings of all runs.
 
 local series = {}
 

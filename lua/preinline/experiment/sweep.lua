@@ -12,10 +12,12 @@ local MAX_SETTINGS <const> = 10000
 local OPTIONS <const> = extend(series.OPTIONS, report_options.PAGE, { vary = "table" })
 local AXIS_KEYS <const> = { name = "string", values = "table" }
 
+---One parameter that a sweep varies.
 ---@class preinline.Axis
 ---@field name string The name of one of the policy's parameters.
----@field values any[]
+---@field values any[] The values to try.
 
+---The options of `preinline.sweep`.
 ---@class preinline.SweepOptions: preinline.SeriesOptions, preinline.PageOptions
 ---@field vary preinline.Axis[] The axes of the grid. The last one changes fastest.
 

@@ -17,13 +17,13 @@ local explanations = {}
 ---What became of one call, which stands for all the contexts that were decided together.
 ---@class preinline.Explanation
 ---@field context string The context that the policy saw or, if it was never asked, the hottest of `contexts`.
----@field callee string
+---@field callee string The callee's name as the profile has it.
 ---@field readable string The callee's demangled name.
 ---@field fate string The same as `result:fate` gives.
 ---@field why string The fate in words.
----@field count integer
+---@field count integer How often the call ran.
 ---@field size? number The size that the policy saw or, if it was never asked, the measured one.
----@field size_from? string
+---@field size_from? string How that size was measured.
 ---@field root? string The function that the call would be inlined into, if the policy was asked or the budget ran out.
 ---@field reason? string The reason that the policy gave.
 ---@field call? table<string, any> The fields of the call, as the policy saw them.

@@ -19,6 +19,7 @@ local report_options = require("preinline.report.options")
 ---@field finish? fun(result: preinline.ObservedResult): string? Returns a message if it fails.
 ---@field output? preinline.Output Its file, which is committed once all observers have finished.
 
+---The options of `preinline.observe`.
 ---@class preinline.ObserveOptions: preinline.RunOptions, preinline.ReportOptions
 ---@field explain? string A pattern of `--explain`. The result gains `explanations` for the calls that match.
 ---@field lazy? boolean Makes each of `explanations` only when it is indexed, which needs the profile to be still open.
@@ -26,6 +27,7 @@ local report_options = require("preinline.report.options")
 ---@field rebuilt? preinline.Binary|preinline.Binary[] The binaries that were built with this run's output. The report
 ---then shows what clang did with each call.
 
+---What `preinline.observe` returns.
 ---@class preinline.ObservedResult: preinline.Result
 ---@field explanations? preinline.Explanation[] The matching calls, hottest first.
 

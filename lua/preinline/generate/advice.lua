@@ -14,7 +14,7 @@ local UNPLACED_TO_NOTE <const>, BAD_STACKS_TO_NOTE <const>, FRAMELESS_TO_NOTE <c
 local FOUND_BINARY_TO_NOTE <const> = 0.01
 -- llvm-profgen asks for more samples if a profile's density, the lowest mean count in its hot records, is below this.
 local GOOD_DENSITY <const> = 50
--- An estimate needs this many samples, the fewest with which docs/estimating.md reports a gain.
+-- An estimate needs this many samples, the fewest with which docs/internals/estimator.md reports a gain.
 local ENOUGH_SAMPLES <const> = 20000
 -- A large program needs more, until at most this share of its time is in blocks that have no sample.
 local MAX_UNSAMPLED_SHARE <const> = 0.05

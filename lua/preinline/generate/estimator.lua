@@ -1,7 +1,7 @@
 -- The tunable constants of the estimator, which infers block and call counts from timer samples when a recording has no
 -- branch records (LBR). This module holds the default and the range of each, and checks the changes that a user gives
 -- with `--estimator NAME=VALUE`. csrc/estimate/estimate.h has the equations in which they appear, and
--- csrc/estimate/constants.h has the constants that are fixed. docs/estimating.md explains the method.
+-- csrc/estimate/constants.h has the constants that are fixed. docs/internals/estimator.md explains the method.
 local core = require("preinline.core")
 local tables = require("preinline.base.tables")
 
@@ -68,7 +68,7 @@ local PLAIN <const> = {
   unsampled_depth = 0,
 }
 
----Lists the settings with their defaults and ranges, for `preinline.estimator_settings()`.
+---Lists the settings of the estimate from timer samples, with their defaults and ranges.
 ---@return table<string, { default: number, least: number, most: number }>
 function estimator.describe()
   local described = {}

@@ -19,6 +19,7 @@ local text = require("preinline.base.text")
 
 local generate = {}
 
+---The options of `preinline.generate`.
 ---@class preinline.GenerateOptions
 ---@field binaries? (string|preinline.Binary)[] A program and its shared libraries. With none, they are found from the
 ---samples: every sampled file that has probes, or else every one outside the system's folders that has DWARF.
@@ -29,20 +30,21 @@ local generate = {}
 ---@field compress_recursion? integer The longest run of frames whose repeats are dropped. By default there is no limit.
 ---@field symbol_list? boolean Adds a list of the binary's functions, by which clang tells cold code from new code.
 ---@field mend? boolean False gives llvm-profgen's exact records from branch records, without our corrections.
----@field threads? integer
+---@field threads? integer The number of threads. The default is one for each processor, up to 8.
 ---@field branches? boolean False estimates from stacks, even if the samples have branch records.
----@field estimator? table<string, number> Changes to the settings of that estimate, which estimator.lua lists.
+---@field estimator? table<string, number> Changes to the settings of that estimate, which
+---`preinline.estimator_settings` lists.
 ---@field range_counts? boolean Gives each of the figures' `binaries` the counts that its records were made from.
 
 ---How often the instructions from one address to another ran, in all contexts together. An estimate has one for each
 ---basic block that ran, or without probes for each part of it. Those from branch records may overlap.
 ---@alias preinline.RangeCount { first: integer, last: integer, count: integer }
 
----The statistics of a generated profile, which `--json` prints.
+---The account of the samples from which a profile was made.
 ---@class preinline.Generated
 ---@field source "branches"|"stacks" What the counts came from.
 ---@field samples_read integer The samples that were used, plus those that were left out.
----@field samples_used integer
+---@field samples_used integer The samples that went into the profile.
 ---@field left_out table<string, integer> The samples that were left out, by cause.
 ---@field samples_broken integer The used samples whose branches do not follow from each other.
 ---@field samples_skewed integer The used samples whose stack and newest branch are in different functions.
@@ -53,7 +55,8 @@ local generate = {}
 ---@field has_contexts boolean Whether the profile is context-sensitive.
 ---@field density number The profile's density, as llvm-profgen computes it.
 ---@field function_density number The same with each function's contexts summed.
----@field binaries { path: string, samples_used: integer, range_counts: preinline.RangeCount[]? }[] Given or found.
+---@field binaries { path: string, samples_used: integer, range_counts: preinline.RangeCount[]? }[] The binaries that
+---were given or found, and the samples that were used in each.
 ---@field notes string[] Notes on the recordings and the binaries. The profile itself holds the notes on its records.
 
 -- stylua: ignore

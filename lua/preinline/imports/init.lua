@@ -9,7 +9,7 @@
 -- A mark is the attribute that asks clang to inline a context (`ShouldBeInlined`). The loader promotes a context that
 -- it does not inline: it merges the context into the callee's base, the record with no caller. Promoted contexts are
 -- called synthetic. The loader ignores their marks, and decides them by the "cost rule", its usual test of hotness and
--- size. docs/imports.md has the rules.
+-- size. docs/reference/imports.md has the rules.
 local aliases = require("preinline.imports.aliases")
 local check_options = require("preinline.base.options").check
 local core = require("preinline.core")
@@ -26,14 +26,16 @@ local imports = {}
 ---@field name string The callee.
 ---@field context string For a target, the context that calls it.
 ---@field count integer The count that LLVM tests, which is `entry` or `total`.
----@field entry integer
----@field total integer
----@field threshold integer
+---@field entry integer How often the context was entered.
+---@field total integer The sum of its line counts.
+---@field threshold integer The count that LLVM compares with.
 ---@field inclusive boolean Whether LLVM takes a count equal to `threshold` as hot.
----@field marked boolean
+---@field marked boolean Whether the context has a mark.
 
+---A test that replaces LLVM's. It returns a true value if the count is to be taken as hot.
 ---@alias preinline.Hotness fun(question: preinline.HotnessQuestion): any
 
+---The options of `preinline.imports`.
 ---@class preinline.ImportsOptions
 ---@field symbols preinline.Symbols|string The module's functions, or a file for `symbols.read`.
 ---@field inline? string[] Local callees that the compiler inlines even where they are cold.
@@ -46,30 +48,32 @@ local imports = {}
 ---One thing that the loader does to a context, or one function that it asks to import.
 ---@class preinline.LoaderEntry
 ---@field function string The function being compiled.
----@field name string
----@field context string
----@field count integer
----@field marked boolean
----@field synthetic boolean
----@field reason string
----@field cause? "mark"|"hot"|"cold"|"target"|"told"|"indirect"|"recursive"|"alias"
----@field guid string
+---@field name string The callee, or the function to import.
+---@field context string The context as it stands at that moment, up to its innermost 64 frames.
+---@field count integer The count that the loader goes by.
+---@field marked boolean Whether the context has a mark.
+---@field synthetic boolean Whether the context, or one above it, has been moved into a base.
+---@field reason string Why the loader acts so, in words.
+---@field cause? "mark"|"hot"|"cold"|"target"|"told"|"indirect"|"recursive"|"alias" The same as one word, for a call
+---within the module.
+---@field guid string The GUID of `name`, in decimal.
 ---@field conditional? boolean Whether an import is requested only if the call of `condition` is indirect.
 ---@field condition? string In a conditional import: the callee that the module does not know.
 
+---What clang's sample loader is predicted to do in one module.
 ---@class preinline.ImportsResult
----@field imports preinline.LoaderEntry[]
----@field inlined preinline.LoaderEntry[]
----@field not_inlined preinline.LoaderEntry[]
----@field promoted preinline.LoaderEntry[]
----@field ignored_marks preinline.LoaderEntry[]
----@field kind "contexts"|"nested"|"autofdo"
----@field use_marks boolean
----@field hot_threshold integer
+---@field imports preinline.LoaderEntry[] The functions that the module asks ThinLTO to import.
+---@field inlined preinline.LoaderEntry[] The calls within the module that the loader inlines.
+---@field not_inlined preinline.LoaderEntry[] The calls within the module that it leaves.
+---@field promoted preinline.LoaderEntry[] The contexts that it moves into their function's base.
+---@field ignored_marks preinline.LoaderEntry[] The marks that it ignores, since they lie in a context that it moved.
+---@field kind "contexts"|"nested"|"autofdo" The kind of profile, which decides the rules.
+---@field use_marks boolean Whether marks were followed.
+---@field hot_threshold integer The hot threshold that was used.
 ---@field functions integer The number of functions that the module defines.
 ---@field functions_profiled integer How many of them have samples of their own once the loader is done.
 ---@field unknown string[] The facts that the prediction had to assume, as only the compiler knows them.
----@field notes string[]
+---@field notes string[] The notes and warnings about the inputs.
 
 local OPTION_TYPES <const> = {
   symbols = "table|string",

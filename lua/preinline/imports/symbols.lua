@@ -10,6 +10,7 @@ local files = require("preinline.base.files")
 
 local symbols = {}
 
+---The functions that one module defines and uses.
 ---@class preinline.Symbols
 ---@field defined string[] The functions whose bodies are in the module.
 ---@field declared? string[] The names that it uses without defining them.

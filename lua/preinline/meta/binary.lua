@@ -1,13 +1,14 @@
 ---@meta
 -- The types of a profiled ELF binary, and of the sizes in bytes that it gives to a profile's functions and contexts. An
 -- inlining policy weighs those sizes against the calls' counts. csrc/binding/binary.c implements them, and
--- docs/binaries.md is the guide.
+-- docs/reference/binaries.md is the guide.
 --
 -- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
 ---@class preinline.core
 local core = {}
 
+---The options of `preinline.binary`.
 ---@class preinline.BinaryOptions
 ---@field debug_file? string|string[] A separate debug file, a .dwp or .dwo file, or a folder to search for those.
 
@@ -42,6 +43,7 @@ function Binary:path() end
 ---@return string[]
 function Binary:notes() end
 
+---What `binary:info` returns.
 ---@class preinline.BinaryInfo
 ---@field dwarf boolean Whether it has DWARF debug information.
 ---@field probes boolean Whether it has pseudo-probes.

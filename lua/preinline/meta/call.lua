@@ -1,32 +1,37 @@
 ---@meta
 -- The type of the `call` that the Lua hooks of an inlining policy are given: one call site in one calling context,
--- which the policy may choose to inline. csrc/binding/call.c implements it, and docs/policies.md is the guide.
---
--- The root is the function that is being grown by inlining. It is the caller itself, or a function into which the
--- caller has just been inlined. A gap is a context with no samples, on the path to contexts that have some.
+-- which the policy may choose to inline. csrc/binding/call.c implements it, and docs/reference/policy-api.md is made
+-- from it.
 --
 -- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
----A read-only snapshot of a call, taken when it became a candidate. A policy may keep it. Reading an unknown field is
----an error.
+---One call site in one calling context, which the policy may inline. The *root* is the function that is being grown by
+---inlining: the caller itself, or a function into which the caller has just been inlined. A call is a read-only
+---snapshot that a policy may keep, and `pairs` lists its plain fields. Reading an unknown field is an error. Counts are
+---64-bit integers, whose products can wrap, so multiply them by floats.
 ---@class preinline.Call
----@field callee string The callee's name as the profile has it, which is mangled.
----@field caller string The name of the function that makes the call.
----@field root string The name of the function that is being grown.
----@field site string The call's place in the caller, as in "3" or "3.1".
+---@field callee string The callee's name as the profile has it. That is mangled in C++, and for a static C function in
+---a build with probes. To test a name, use `callee_name`.
+---@field caller string The name of the function that makes the call, in the same form.
+---@field root string The name of the root, in the same form.
+---@field site string The call's place in the caller, as in "3" or "3.1": a probe's number or a line offset, and perhaps
+---a discriminator.
 ---@field depth integer The number of calls from the root to the callee, which is 1 for a call in the root itself.
 ---@field count integer How often the call ran: the larger of `entry` and the count that the caller's line lists for it.
+---For a gap it is the listed count, or else the highest entry below the gap.
 ---@field sampled integer The same as `count`, but without LLVM's floor of 1, so it may be 0.
----@field entry integer The context's head count, or else its first line's count. It is at least 1 if there are samples.
----@field total integer The context's samples. In a nested profile they include its inlinees'.
+---@field entry integer How often the context was entered: its head count, or else its first line's count. It is at
+---least 1 if the context has any samples.
+---@field total integer The sum of the line counts in the callee, in this context. In a nested input that includes its
+---inlinees'.
 ---@field max integer The context's largest line count. In a nested profile its inlinees' lines count too.
 ---@field size number The callee's size in this context: in bytes with a binary, and otherwise in lines.
----@field size_from preinline.SizeSource
+---@field size_from preinline.SizeSource How `size` was measured.
 ---@field lines integer The number of lines in the context's record.
 ---@field root_size number The root's size, with what has been inlined into it so far.
 ---@field was_inlined boolean Whether the profiled binary had this call inlined.
 ---@field recursive boolean Whether the callee is among its own callers in this context.
----@field gap boolean Whether the context is a gap.
+---@field gap boolean Whether the context is a gap, which means that it has no samples, but contexts below it have.
 ---@field share number This callee's part of all calls at the site, from 0 to 1.
 ---@field same_module? boolean Whether the callee and the root are from one source file. Nil if unknown.
 ---@field site_count integer The sum of `sampled` for this site and callee over all contexts of the caller.
@@ -35,15 +40,20 @@
 ---@field callee_total integer The callee's samples in the whole input.
 ---@field callee_sites integer The number of sites that call the callee in the whole input.
 ---@field callee_bytes? integer With a binary, the size of the callee's out-of-line copy.
----@field callee_local? boolean With a binary, whether the callee has internal linkage.
+---@field callee_local? boolean With a binary, whether the callee is static.
 ---@field callee_inlined_copies? integer With a binary, the number of places where it has the callee inlined.
 ---@field indirect? boolean Whether the call goes through a pointer. Nil if that is not known.
----@field callee_noinline? false|"no body"|"other module"|"only call"|"small" With a binary, why clang may refuse.
+---@field callee_noinline? false|"no With a binary, a sign that clang would refuse to inline the callee, or false if
+---there is none. docs/reference/steering.md explains each value.
 ---@field callee_name string The callee's name as in the source, with no arguments, such as `std::vector::push_back`.
 ---@field caller_name string The caller's name in the same form.
----@field callee_file? string With a binary, the source file that defines the callee, if the DWARF tells it.
+---@field callee_file? string With a binary, the source file that defines the callee, such as `src/sds.h`. The path is
+---from the compiler's working folder, unless the file lies outside that. Nil if the debug information does not tell it,
+---as for a callee that was optimised away.
 ---@field site_rank integer The callee's place among the callees at the site, where 1 is the hottest.
----@field reach? "same module"|"some modules"|"other module"|"other binary" With a binary, where the callee's body is.
+---@field reach? "same With a binary, whether the compiler has the callee's body when it compiles the root. In "same
+---module", every source file that compiles the root has it, if only from a header. In "some modules" some do, and in
+---"other module" none does.
 ---@field id integer The id of the context's node.
 ---@field node? preinline.Node The context's node. Nil once that has been merged into another.
 ---@field context? string The context, as in `main:3 @ leaf`. Nil once its node has been merged into another.
@@ -57,7 +67,7 @@
 ---@field direct_calls integer The number of places in the source that call it by name.
 ---@field smallest_caller_bytes? integer The size of the smallest of those callers that is in its own module.
 ---@field inlined boolean Whether it is inlined anywhere.
----@field calls_itself boolean
+---@field calls_itself boolean Whether it makes a direct call to itself.
 ---@field static boolean Whether it has internal linkage.
 ---@field weak boolean Whether its symbol is weak.
 ---@field opaque boolean Whether it has neither DWARF nor pseudo-probes, as a function of a prebuilt library does.

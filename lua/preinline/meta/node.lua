@@ -16,15 +16,15 @@
 
 ---The counts at one site, as `set_lines` takes them.
 ---@class preinline.NewLine
----@field site preinline.Site
----@field count? integer
----@field targets? table<string, integer>
----@field vtables? table<string, integer>
+---@field site preinline.Site The place in the function.
+---@field count? integer How often it ran.
+---@field targets? table<string, integer> The number of calls made there, by callee.
+---@field vtables? table<string, integer> The number of virtual calls made there, by the object's vtable.
 
 ---The counts at one site, as `lines` returns them.
 ---@class preinline.Line: preinline.NewLine
----@field site string
----@field count integer
+---@field site string The place in the function, as in "3" or "3.1".
+---@field count integer How often it ran.
 ---@field targets table<string, integer> The number of calls made here, by callee.
 ---@field vtables table<string, integer> The number of virtual calls made here, by the object's vtable.
 

@@ -1,7 +1,7 @@
 ---@meta
 -- The types of a sample profile as one object: creating and closing it, its totals and flags, its symbol list and its
 -- summary. csrc/binding/profile/profile.c implements these methods. A profile has more of them in formats.lua
--- (writing), query.lua (finding and comparing) and transform.lua (editing), and docs/library.md is the guide.
+-- (writing), query.lua (finding and comparing) and transform.lua (editing), and docs/reference/library.md is the guide.
 --
 -- This file is never run. Editors and the type checker (LuaLS) read it, since they cannot see into the C module.
 
@@ -34,7 +34,7 @@ function Profile:notes() end
 
 ---The totals and flags of a profile.
 ---@class preinline.Info
----@field layout preinline.ProfileLayout
+---@field layout preinline.ProfileLayout How the profile holds its contexts.
 ---@field contexts integer The number of records, including those of inlinees.
 ---@field functions integer The number of distinct functions that have a record.
 ---@field bases integer The number of records with no caller.
@@ -92,8 +92,8 @@ function Profile:set_symbols(names) end
 ---@field max_count integer The largest line count.
 ---@field max_head integer The largest head count of a function.
 ---@field num_counts integer The number of line counts.
----@field num_functions integer
----@field cutoffs preinline.SummaryCutoff[]
+---@field num_functions integer The number of records with no caller, or of all records in the layout "contexts".
+---@field cutoffs preinline.SummaryCutoff[] The percentiles, from the smallest share up.
 
 ---Computes the summary of the records as they are.
 ---@return preinline.Summary

@@ -41,7 +41,7 @@ function Profile:bases() end
 
 ---The sums over all contexts of one function.
 ---@class preinline.FunctionSums
----@field name string
+---@field name string The function's name as the profile has it.
 ---@field contexts integer The number of its records.
 ---@field marked integer The number of those that are marked.
 ---@field samples integer The sum of their line counts.
@@ -57,9 +57,10 @@ function Profile:functions() end
 ---@return preinline.Node[]
 function Profile:hottest(count, by) end
 
+---One row of `profile:outline`.
 ---@class preinline.OutlineRow
----@field node preinline.Node
----@field depth integer
+---@field node preinline.Node The context.
+---@field depth integer Its number of frames.
 ---@field weight integer The sum of the line counts in the node's subtree.
 
 ---Returns the `limit` heaviest subtrees as the rows of a tree: parents first, and heavier siblings first. With `name`,
@@ -71,13 +72,13 @@ function Profile:outline(options) end
 
 ---A context that differs between two profiles, A and B.
 ---@class preinline.Change
----@field context string
+---@field context string The context, as in `main:3 @ leaf`.
 ---@field status "added"|"removed"|"changed" "added" means that only B has it, and "removed" that only A has.
 ---@field weight integer In `contexts`, the sum of the differences of its lines. In `decisions`, its larger sample sum.
 ---@field samples_a integer The sum of its line counts in A.
----@field samples_b integer
+---@field samples_b integer The sum of its line counts in B.
 ---@field marked_a boolean Whether it is marked in A.
----@field marked_b boolean
+---@field marked_b boolean Whether it is marked in B.
 ---@field differences ("lines"|"targets"|"vtables"|"total"|"head"|"checksum"|"attributes")[] The parts that differ.
 
 ---The differences between two profiles, A and B.
@@ -92,9 +93,9 @@ function Profile:outline(options) end
 ---@field added integer The number of contexts that only B has.
 ---@field removed integer The number of contexts that only A has.
 ---@field samples_a integer The sum of A's line counts.
----@field samples_b integer
+---@field samples_b integer The sum of B's line counts.
 ---@field marks_a integer The number of marked contexts in A.
----@field marks_b integer
+---@field marks_b integer The number of marked contexts in B.
 ---@field decisions_changed integer The number of contexts that are marked in only one of the two.
 ---@field contexts preinline.Change[] The contexts that differ, those with the largest `weight` first.
 ---@field decisions preinline.Change[] The contexts that are marked in only one, those with most samples first.

@@ -8,7 +8,7 @@
 ---@class preinline.core
 local core = {}
 
----An open file or pipe. Passing it to `core.read` or `generator:read` consumes it.
+---An open file or pipe. Passing it to `core.read` or `generator:read` consumes it. Internal.
 ---@class preinline.Input
 ---@field close fun(self: preinline.Input)
 

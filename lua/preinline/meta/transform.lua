@@ -12,6 +12,7 @@
 ---@field samples integer The sum of their line counts.
 ---@field heads integer The sum of their head counts.
 
+---What `merge_cold` and `trim_cold` return.
 ---@class preinline.ColdResult: preinline.Drop
 ---@field threshold integer The count that divided cold contexts from the others.
 ---@field moved integer? The number of contexts that `merge_cold` shortened.

@@ -1,6 +1,6 @@
 ---@meta
 -- The types of the verdict that `preinline.verify` returns and `verify --json` prints: what clang did with a profile
--- when it rebuilt a program. csrc/binding/verify.c makes most of it, and docs/verify.md is the guide.
+-- when it rebuilt a program. csrc/binding/verify.c makes most of it, and docs/reference/verify.md is the guide.
 --
 -- A mark asks clang to inline a context, and clang either honours or refuses it. In the verdict, a field that ends in
 -- `_count` sums how often calls ran, and one that ends in `_samples` sums the callees' own line counts.
@@ -28,17 +28,17 @@ local core = {}
 ---A mark that clang did not follow.
 ---@class preinline.Refusal
 ---@field context string The marked context, as in `main:3 @ leaf`.
----@field callee string
+---@field callee string The function that was not inlined.
 ---@field count integer How often the context was entered.
 ---@field samples integer The sum of the callee's own line counts in the context.
----@field cause preinline.RefusalCause
+---@field cause preinline.RefusalCause The likely reason.
 ---@field because_of? string The context of the refusal that led to this one, unless this one is a root cause.
 
 ---A refusal that no other refusal led to.
 ---@class preinline.RootCause: preinline.Refusal
 ---@field entailed integer The number of other refusals that it led to.
----@field entailed_count integer
----@field entailed_samples integer
+---@field entailed_count integer How often those calls ran.
+---@field entailed_samples integer The line counts inside them.
 
 ---What became of a call in each copy of its caller. A caller has one copy of its own, and one wherever it was inlined.
 ---@class preinline.Copies
@@ -47,8 +47,8 @@ local core = {}
 
 ---A call that has no mark, and that clang inlined in some copy of the caller.
 ---@class preinline.InlinedAnyway: preinline.Copies
----@field context string
----@field callee string
+---@field context string The call, as in `main:3 @ leaf`.
+---@field callee string The function that was inlined.
 ---@field count integer How often the call ran.
 
 ---What became of a call.
@@ -58,14 +58,16 @@ local core = {}
 ---| "gone" # The caller has neither the call nor the callee's code.
 ---| "unknown" # The caller left no trace in the binaries.
 
+---What became of one of the calls that the option `calls` names.
 ---@class preinline.CallOutcome: preinline.Copies
----@field outcome preinline.OutcomeKind
+---@field outcome preinline.OutcomeKind Whether it was inlined.
 
+---Whether a binary was compiled with the profile. A very small one may not show it.
 ---@alias preinline.ProfileUse "used"|"unused"|"unknown"
 
 ---How one of the binaries was built.
 ---@class preinline.VerifiedBuild
----@field path string
+---@field path string The binary's path.
 ---@field compiler? string The compiler that built it, as in "clang 22".
 ---@field profile_use preinline.ProfileUse Whether it was compiled with the profile.
 
@@ -81,12 +83,15 @@ local core = {}
 ---| "other-compiler" # The profile seems to be of a build by another version of clang.
 ---| "stale" # The source was edited after it was profiled.
 
+---A mistake that the rebuilt binaries show.
 ---@class preinline.Problem
----@field kind preinline.ProblemKind
+---@field kind preinline.ProblemKind Which mistake it is.
 ---@field message string What is wrong, and the flag that puts it right.
 ---@field binary? string The path of the binary, if only one has the problem.
 ---@field is_guess? true Set if a sound build can look the same.
 
+---What clang did with a profile, as the rebuilt binaries show it. A field that ends in `_count` sums how often calls
+---ran, and one that ends in `_samples` sums the line counts inside their callees.
 ---@class preinline.Verdict
 ---@field builds preinline.VerifiedBuild[] One entry for each binary.
 ---@field problems preinline.Problem[] The command prints each as a warning, or as a note if it is a guess.
@@ -94,16 +99,16 @@ local core = {}
 ---@field by_cause? table<string, { marks: integer, count: integer }> Internal too: the refusals, by their root's cause.
 ---@field marked integer The number of marked contexts.
 ---@field honoured integer The number of those that clang inlined.
----@field marked_count integer
----@field honoured_count integer
----@field marked_samples integer
----@field honoured_samples integer
+---@field marked_count integer How often the marked calls ran.
+---@field honoured_count integer How often those ran that clang inlined.
+---@field marked_samples integer The line counts inside the marked calls.
+---@field honoured_samples integer The line counts inside those that clang inlined.
 ---@field refused preinline.Refusal[] Every refused mark, hottest first.
 ---@field root_causes preinline.RootCause[] The refusals that no other led to, hottest first with what they led to.
 ---@field unmarked integer The number of calls that the profile leaves out of line.
----@field unmarked_count integer
+---@field unmarked_count integer How often those calls ran.
 ---@field unmarked_inlined integer The number of those that clang inlined anyway.
----@field unmarked_inlined_count integer
+---@field unmarked_inlined_count integer How often the ones that it inlined ran.
 ---@field inlined_anyway preinline.InlinedAnyway[] Those calls, hottest first.
 ---@field samples integer The sum of the profile's line counts.
 ---@field stale_samples integer The part of that sum in functions whose source has changed.
@@ -112,6 +117,7 @@ local core = {}
 ---@field joined? preinline.Joined Only `preinline.join_log` adds this field.
 ---@field notes? string[] The notes about the inputs. Only the command line adds this field.
 
+---The options of `preinline.verify`.
 ---@class preinline.VerifyOptions
 ---@field calls? string[] The contexts of calls whose outcomes are wanted. The profile need not hold them.
 ---@field lazy? boolean Makes each entry of the verdict's four lists only when it is indexed, which needs the profile to

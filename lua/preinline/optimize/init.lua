@@ -26,34 +26,35 @@ local verdicts = require("preinline.verify.verdicts")
 
 local optimize = { DEFAULT_OUTPUT = "preinline.prof", DEFAULT_POLICY = "lean" }
 
+---The options of `preinline.optimize`.
 ---@class preinline.OptimizeOptions: preinline.ProjectOptions
 ---@field train string A shell command that runs the built code on a typical input. It is repeated if it is short.
 ---@field test? string A shell command that is timed on the result, and on a build with no profile.
 ---@field policy? string|table|function As for `preinline.run`. The default is `lean`.
----@field params? table<string, preinline.Param>
+---@field params? table<string, preinline.Param> Values for the policy's parameters.
 ---@field output? string The profile's path. The default is preinline.prof.
----@field sampler? "perf"|"gperftools" As for `preinline.record`.
----@field samples? integer As for `preinline.record`.
+---@field sampler? "perf"|"gperftools" Allows only this sampler. By default the best that works is used.
+---@field samples? integer How many samples to record. By default, as many as make the profile steady.
 ---@field repeats? integer The number of times that each build's test is timed, from 6. By default the noise decides.
 ---@field on_note? fun(text: string, is_progress?: true) Receives progress, and notes as they arise.
 ---@field strict? boolean Fails after the first step that gives a warning.
 
----What `optimize` returns, and `--json` prints. With a test it also has the fields of `preinline.Speedup`.
+---What `preinline.optimize` returns. It has the fields of a Speedup only if there was a test.
 ---@class preinline.Optimized: preinline.Speedup
 ---@field profile? string The file that was written.
 ---@field forbid_file? string The file beside it that has the calls which the policy forbade, if it forbade any.
 ---@field build_again string A command that builds the tree with those files.
----@field compiler string
+---@field compiler string The clang that built the project, as in "clang 22".
 ---@field binaries string[] The programs and libraries that were sampled, and then rebuilt.
----@field sampler "perf"|"gperftools"
----@field samples_used integer
+---@field sampler "perf"|"gperftools" The tool that took the samples.
+---@field samples_used integer The number of samples that the profile was made from.
 ---@field recorded preinline.Recorded The account of the recording.
 ---@field run preinline.Result The result of the policy's run.
 ---@field verify? preinline.Verdict Nil if the build leaves no binary that `verify` can read.
 ---@field text integer The bytes of machine code in the binaries.
 ---@field text_before? integer The same with no profile, if there was a test.
 ---@field probe_bytes integer The bytes of the binaries' pseudo-probes, which can be stripped.
----@field notes string[]
+---@field notes string[] The notes and warnings of all steps.
 
 -- stylua: ignore
 local OPTIONS <const> = {

@@ -2,7 +2,7 @@
 --
 -- A policy decides which calling contexts of a sample profile get LLVM's `ShouldBeInlined` attribute. This one and
 -- `none` are the two extremes, and serve as baselines in `preinline compare`. Keys that are left out come from the
--- policy `llvm`. docs/policies.md describes them all.
+-- policy `llvm`. docs/reference/policies.md describes them all.
 
 ---@type preinline.PolicySource
 return {

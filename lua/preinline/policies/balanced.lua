@@ -6,8 +6,8 @@
 -- byte, as low as the budget allows. `should_inline` then accepts the calls at or above the cutoff. Counts are used as
 -- shares of all samples, so the length of the recording does not matter.
 --
--- The order of the calls comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call`
--- and `run`. docs/lean.md compares it with `lean`.
+-- The order of the calls comes from the policy `llvm`. docs/reference/policy-api.md describes the hooks, and the fields
+-- of `call` and `run`. docs/reference/policies.md compares it with `lean`.
 
 -- The resolution of the cutoff: the histogram in `find_cutoff` has this many buckets for each doubling of gain per
 -- byte.

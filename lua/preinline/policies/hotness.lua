@@ -1,6 +1,6 @@
 -- The policy `hotness`: asks clang to inline every hot call, however large the callee, hottest first. It stops only at
 -- the size budget of the policy `llvm`, from which it inherits all that it leaves out. It is short, and so a good
--- policy to copy and change. docs/policies.md describes the hooks, and the fields of `call` and `run`.
+-- policy to copy and change. docs/reference/policy-api.md describes the hooks, and the fields of `call` and `run`.
 --
 -- A call is hot if its count reaches the hot threshold. `--set by=...` chooses which count of the callee's context:
 --   entry  How often it is entered, which clang tests in a context-sensitive profile. A cold entry can hide a hot loop.

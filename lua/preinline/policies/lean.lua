@@ -5,8 +5,8 @@
 -- has clang optimise for size all code that is not hot.
 --
 -- A policy is a table of hooks that the engine calls. Any hook that is not defined here, such as `priority`, which
--- orders the calls, comes from the policy `llvm`. docs/policies.md describes the hooks, and the fields of `call` and
--- `run`. docs/measurements.md says what each rule is worth.
+-- orders the calls, comes from the policy `llvm`. docs/reference/policy-api.md describes the hooks, and the fields of
+-- `call` and `run`. docs/internals/measurements.md says what each rule is worth.
 
 ---@type preinline.PolicySource
 local policy = {

@@ -8,7 +8,8 @@
 -- to inline it, and the callee's own calls are offered next. Here, the hotter a call is, the larger its callee may be.
 --
 -- If the user names the profiled binary, sizes are bytes of its machine code. Without a binary, a callee's size is the
--- number of its lines in the profile. docs/policies.md describes the hooks, and the fields of `call` and `run`.
+-- number of its lines in the profile. docs/reference/policy-api.md describes the hooks, and the fields of `call` and
+-- `run`.
 
 -- The cutoffs of LLVM's profile summary, in millionths of all samples. To find the count at a cutoff, add up the line
 -- counts from the largest down until they hold that share: it is the last count added. `run:percentile` does that for

@@ -3,7 +3,7 @@
 -- its own cost model, so this policy is the baseline that shows what pre-inlining adds.
 --
 -- A policy needs no more than `should_inline`, which returns an answer and a reason. Keys that are left out come from
--- the policy `llvm`. docs/policies.md describes them all.
+-- the policy `llvm`. docs/reference/policies.md describes them all.
 
 ---@type preinline.PolicySource
 return {

@@ -2,7 +2,7 @@
 -- llvm-profgen's --csspgo-replay-preinline does. `call.was_inlined` is LLVM's context attribute `WasInlined`.
 --
 -- The order of the calls and each function's size budget come from the policy `llvm`, which this one extends by
--- default. docs/policies.md describes how to write a policy.
+-- default. docs/guide/writing-a-policy.md tells how to write a policy.
 
 ---@type preinline.PolicySource
 return {

@@ -10,12 +10,13 @@ local files = require("preinline.base.files")
 
 local inputs = {}
 
+---One input of a merge.
 ---@class preinline.MergeInput
----@field path string
+---@field path string A file, or a folder that stands for the files below it.
 ---@field weight? integer The factor for the input's counts. The default is 1.
 
 ---@class preinline.LoadOptions
----@field read? preinline.ReadOptions
+---@field read? preinline.ReadOptions How each input is read.
 ---@field mix_units? boolean Allows adding profiles from timer samples to profiles from branch records (LBR). Their
 ---counts have different units, so the weights must make them agree.
 ---@field on_note? fun(message: string) Receives each note or warning from reading or adding an input.

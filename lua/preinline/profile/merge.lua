@@ -16,7 +16,7 @@ local merge = {}
 
 ---The options of a merge. The transforms run in the order of these fields.
 ---@class preinline.MergeSteps: preinline.LoadOptions
----@field rename? table<string, string>|fun(name: string): string?
+---@field rename? table<string, string>|fun(name: string): string? Maps an old name of a function to its new one.
 ---@field compress_recursion? boolean Collapses repeated runs of frames in each context.
 ---@field max_depth? integer Keeps this many innermost frames of each context.
 ---@field merge_cold? boolean Shortens cold contexts, and adds up those that become equal.
@@ -25,14 +25,14 @@ local merge = {}
 ---@field cold_count? integer A context whose total is below this count is cold.
 ---@field cold_cutoff? integer In place of `cold_count`: the percentile, in millionths, whose count is the threshold.
 ---@field on_cold? fun(threshold: integer) Gets the cold threshold that was used.
----@field layout? "keep"|"nested"|"contexts"|"flat"
+---@field layout? "keep"|"nested"|"contexts"|"flat" Converts the sum to this layout. The default is "keep".
 ---@field copy_to_bases? boolean With the nested layout, also counts each inlinee in its function's base: the top-level
 ---record, which has no calling context.
 ---@field filter? { keep: string?, drop: string? } The regular expressions that select records.
 ---@field cut? string[] Keeps only what clang would load for a module with these functions.
 ---@field drop_symbols? boolean Leaves out the inputs' symbol lists.
----@field add_symbols? string[]
----@field drop_vtables? boolean
+---@field add_symbols? string[] Names to add to the symbol list.
+---@field drop_vtables? boolean Leaves out the vtable counts.
 ---@field partial? boolean Flags the profile as partial.
 ---@field summary_from? preinline.Profile Stores this profile's summary in place of the sum's own.
 ---@field size_limit? integer Drops the coldest records until the file has at most this many bytes.

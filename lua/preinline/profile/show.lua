@@ -17,6 +17,7 @@ local show = {}
 local NAME_WIDTH <const> = 60
 local CONTEXT_WIDTH <const> = 100
 
+---The options of the functions in `preinline.show`.
 ---@class preinline.ShowOptions
 ---@field limit? integer The most contexts or functions to return. The default is all.
 ---@field name? string Shows only this function's contexts.
@@ -117,8 +118,7 @@ function show.hottest_functions(profile, options)
   end, options.limit)
 end
 
----Returns the profile's names for a function that a user typed, by the rules of names/match.lua. A substring is not
----enough.
+---Returns the profile's names for a function that a user typed, mangled or not. A substring is not enough.
 ---@param profile preinline.Profile
 ---@param wanted string
 ---@return string[]

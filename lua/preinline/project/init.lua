@@ -16,7 +16,7 @@ local project = {}
 
 ---@class preinline.ProjectOptions
 ---@field build string The shell command that compiles everything anew.
----@field lto? boolean Every variant is built with ThinLTO.
+---@field lto? boolean Builds with ThinLTO and lld, with a profile and without.
 
 ---One way to build the tree. All fields but the label are those of `build.setup`.
 ---@class preinline.Variant

@@ -19,11 +19,12 @@ local SWAP_SECONDS <const>, SWAP_SHARE <const> = 0.5, 0.02
 -- at least this far to each side, and the rounds stop once the interval is half as wide.
 local LAYOUT_NOISE <const> = 0.01
 
+---The timing of a test on a build with no profile, and on one with a profile.
 ---@class preinline.Speedup
 ---@field speedup number The first build's time divided by the second's, by the clock.
----@field spread { low: number, high: number }
+---@field spread { low: number, high: number } The 95% confidence interval of `speedup`.
 ---@field cpu_speedup number The same by the CPU time of all the test's processes.
----@field rounds integer
+---@field rounds integer How often each build was timed.
 
 ---Returns the median of the values, and the ends of its confidence interval.
 ---@param values number[]

@@ -1,7 +1,7 @@
 -- The sampler that `record` uses where perf may not run. It needs no permission: a library of ours (csrc/preload/) is
 -- preloaded into the command's processes, samples each thread, and uses gperftools for stacks that have no frame
 -- pointers. This file prepares the folder that the library writes to, and turns what it finds there into profiles in
--- gperftools' format. docs/gperftools.md is the guide.
+-- gperftools' format. docs/reference/gperftools.md is the guide.
 local core = require("preinline.core")
 local files = require("preinline.base.files")
 local process = require("preinline.base.process")

@@ -18,7 +18,7 @@ local record = {}
 ---Runs a shell line once under a sampler, and calls `read` on each recording. `folder` is for temporary files.
 ---@alias preinline.RecordLine fun(self, line: string, options, folder: string, read): preinline.Outcome?, string?
 
----A way to take samples that works on this machine.
+---A way to take samples that works on this machine. Internal.
 ---@class preinline.Sampler
 ---@field name "perf"|"gperftools"
 ---@field description string As in "perf's timer, 10,000 Hz".
@@ -31,23 +31,26 @@ local record = {}
 ---@field record preinline.RecordLine
 ---@field attach? fun(self, pid: integer, seconds: number, folder: string, read: function): preinline.Outcome?, string?
 
+---The options of `preinline.record`.
 ---@class preinline.RecordOptions
 ---@field command? preinline.ShellCommand What to run. Give either this or `pid`.
----@field role? string What a failure calls the command. The default is "the command".
+---@field role? string What a failure calls the command. The default is "the command". Internal.
 ---@field pid? integer A running process to sample.
 ---@field seconds? number How long to sample that process.
 ---@field samples? integer How many used samples to take. By default, as many as make the profile steady.
----@field sampler? string|preinline.Sampler "perf" or "gperftools" allows no other. `record.find_sampler` gives a table.
+---@field sampler? string|preinline.Sampler "perf" or "gperftools" allows no other. By default the best that works is
+---used.
 ---@field binaries? (string|preinline.Binary)[] By default they are found from the samples.
 ---@field needs_probes? boolean Finds only binaries that have pseudo-probes.
 ---@field env? table<string, string|false> Variables to set for the command, or with false to unset.
 ---@field shows_output? boolean|"error" The first run has the standard streams. "error" sends all its output there.
----@field on_progress? fun(message: string)
+---@field on_progress? fun(message: string) Receives a line of progress now and then.
 ---@field output? string Where to write the profile.
 
+---The account of a recording.
 ---@class preinline.Recorded: preinline.Generated
----@field sampler "perf"|"gperftools"
----@field description string
+---@field sampler "perf"|"gperftools" The tool that took the samples.
+---@field description string Its event and rate, as in "perf's timer, 10,000 Hz".
 ---@field why_not_better? string Why no better sampler was used.
 ---@field runs integer How often the command ran under that sampler, which is 0 for a running process.
 ---@field command_seconds number The time of those runs, by the clock.

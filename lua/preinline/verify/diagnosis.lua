@@ -5,7 +5,7 @@
 -- kind: `repeats` on calls that the profiled build had inlined too, `adds` on other calls, `imports` across source
 -- files, and `promotes` on indirect calls. The heuristics detect a build without the profile, without LTO, without the
 -- profile at link time or with inlining off, and also renamed static functions and a stale profile. verify/verdicts.lua
--- is the caller, and docs/verify.md lists the problems.
+-- is the caller, and docs/reference/verify.md lists the problems.
 local tables = require("preinline.base.tables")
 local text = require("preinline.base.text")
 local toolchain = require("preinline.engine.toolchain")

@@ -16,6 +16,7 @@ local feedback = {}
 ---context is slow, and the first two levels answer most lookups without it.
 ---@alias preinline.CallTable table<string, table<string, table<string, any>?>?>
 
+---The verdicts on earlier builds, which a policy can ask about each call.
 ---@class preinline.Feedback
 ---@field package guids table<string, string> A cache of each name's GUID.
 ---@field package refusals preinline.CallTable The cause of each refused mark.

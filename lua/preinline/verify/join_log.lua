@@ -13,7 +13,7 @@ local join_log = {}
 
 ---The number of rows, and the sum of their call counts, for each pair of a policy's answer and an outcome.
 ---@class preinline.Joined
----@field rows integer
+---@field rows integer The number of rows in the log.
 ---@field answers table<string, table<preinline.OutcomeKind, { rows: integer, count: integer }>> By the log's answer.
 
 ---@type preinline.OutcomeKind[]

@@ -51,7 +51,7 @@ llvm_options.FS_PASSES = { Base = "base", Pass1 = "pass1", Pass2 = "pass2", Pass
 llvm_options.PROFILE_ISFS = { "--profile-isfs", "Take the discriminators as flow-sensitive." }
 llvm_options.FS_PASS = {
   "--fs-discriminator-pass",
-  "Keep their bits up to this pass.",
+  "Keep the bits of flow-sensitive discriminators up to this pass.",
   value = "PASS",
   choices = { "Base", "Pass1", "Pass2", "Pass3", "PassLast" },
 }

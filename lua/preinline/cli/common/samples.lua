@@ -45,7 +45,12 @@ function samples.configure(parser)
     arguments.add_number(parser, "--max-depth", 0, "Keep at most N callers in a context."),
     arguments.add_number(parser, "--compress-recursion", 0, recursion_help),
     parser:flag("--symbol-list", "List the binaries' functions, so that clang takes unsampled ones as cold."),
-    arguments.add_number(parser, "--threads", 1, "Default: one for each processor, up to 8.")
+    arguments.add_number(
+      parser,
+      "--threads",
+      1,
+      "How many threads read them. Default: one for each processor, up to 8."
+    )
   )
 end
 

@@ -11,10 +11,11 @@ local tables = require("preinline.base.tables")
 
 local goal = {}
 
+---A bound on one figure of a tuning.
 ---@class preinline.Limit
 ---@field text string The limit as it is printed, such as `instructions<=1.005x`.
----@field name string
----@field relation "<="|">="
+---@field name string The figure's name.
+---@field relation "<="|">=" Whether the bound is the most or the least that the figure may be.
 ---@field factor? number For a relative limit, the multiple of the baseline's figure.
 ---@field bound number The absolute bound. A relative limit gets it once the baseline has been measured.
 

@@ -1,8 +1,8 @@
 -- Implements `preinline.tune` and the `tune` command: searches the parameters of an inlining policy for the build that
 -- measures best, within a budget of measurements. Each measurement compiles and runs the user's program, so the search
 -- is Bayesian optimization, which needs few of them. A setting is a value for each parameter, a figure is a number that
--- the measuring command prints, and the baseline is the run that relative limits refer to. docs/experiments.md is the
--- user's guide.
+-- the measuring command prints, and the baseline is the run that relative limits refer to.
+-- docs/reference/experiments.md is the user's guide.
 --
 -- This file checks the options, runs the steps in order, and assembles the result:
 --
@@ -28,6 +28,7 @@ local winners = require("preinline.experiment.tune.winner")
 
 local tuning = {}
 
+---The options of `preinline.tune`.
 ---@class preinline.TuneOptions: preinline.EvaluatorOptions, preinline.PageOptions
 ---@field measure preinline.MeasureOptions Its `jobs` is also the number of settings that are proposed at once.
 ---@field budget integer The most times that the measuring command may run.
@@ -41,17 +42,18 @@ local tuning = {}
 ---@field output? string The path at which the winner is written as a policy.
 ---@field may_write? fun(path: string): boolean Called just before the output is written, which it can prevent.
 
+---What `preinline.tune` returns.
 ---@class preinline.Tuning
----@field outcome preinline.TuningOutcome
+---@field outcome preinline.TuningOutcome How the search ended.
 ---@field verdict string The outcome in words.
----@field runs preinline.TuneRun[]
+---@field runs preinline.TuneRun[] Every setting that was measured, in order.
 ---@field winner? integer The winner's index in `runs`.
 ---@field params? table<string, preinline.Param> The winner's parameters that differ from the policy's defaults.
 ---@field searched string[] The names of the parameters that were searched.
----@field limits preinline.Limit[]
+---@field limits preinline.Limit[] The limits that a winner had to meet.
 ---@field measurements integer The number of runs of the command. A reused stored result counts as one.
 ---@field output? string The file that was written.
----@field notes string[]
+---@field notes string[] The notes and warnings of all runs.
 
 -- stylua: ignore
 local OPTIONS <const> = tables.extend(evaluator.OPTIONS, report_options.PAGE, {

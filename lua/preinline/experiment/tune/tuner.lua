@@ -22,12 +22,14 @@ local MISSES_TO_EXPLORE <const>, MISSES_TO_STOP <const> = 4, 60
 -- then with the others at this many random settings.
 local BACKGROUNDS <const> = 3
 
+---One setting that a tuning measured.
 ---@class preinline.TuneRun: preinline.SeriesRun
 ---@field missed? string[] The limits that the run does not meet.
 ---@field again? preinline.SecondMeasurement The measurement that was taken to confirm the run as the winner.
 
+---A measurement that is taken to confirm a winner.
 ---@class preinline.SecondMeasurement: preinline.Measurement
----@field error? string
+---@field error? string The reason why it has no figures.
 ---@field failure? string The reason why this measurement does not confirm the first.
 
 ---@class preinline.Tuner
