@@ -33,7 +33,7 @@ endif
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all setup setup-dev demo speedup test test-fast sanitize sanitize-threads bench fuzz reference clean
+.PHONY: all setup setup-dev demo speedup test test-long test-all test-fast sanitize sanitize-threads bench fuzz reference clean
 
 all: $(MODULE) $(PRELOAD)
 
@@ -56,7 +56,7 @@ $(BUILD)/obj/%.o: csrc/%.c | $(SETUP)
 VERSIONS := $(BUILD)/obj/binding/versions.o
 $(filter-out $(VERSIONS),$(OBJECTS)): | $(VERSIONS)
 
-test sanitize sanitize-threads bench fuzz speedup check-install: | $(LUA_LINK)
+test test-long test-all sanitize sanitize-threads bench fuzz speedup check-install: | $(LUA_LINK)
 
 -include $(OBJECTS:.o=.d)
 
@@ -81,8 +81,10 @@ speedup: all
 # SPECS chooses specs or passes options to busted: make test SPECS=spec/transform/merge_spec.lua
 BUSTED = lua5.4 $(or $(shell command -v busted),$(error busted is missing: run `make setup`))
 
-test: all | $(SETUP)
-	@BUILD=$(BUILD) BUSTED="$(BUSTED)" spec/run $(SPECS)
+test: TAGS := --exclude-tags=long
+test-long: TAGS := --tags=long
+test test-long test-all: all | $(SETUP)
+	@BUILD=$(BUILD) BUSTED="$(BUSTED)" spec/run $(TAGS) $(SPECS)
 
 test-fast: override SPECS += --exclude-tags=slow
 test-fast: test

@@ -28,7 +28,7 @@ describe("a build #llvm", function()
     })
   end)
 
-  it("by CMake and Make may be configured before, and uses the profile of another copy #cmake #slow", function()
+  it("by CMake and Make may be configured before, and uses the profile of another copy #cmake #slow #long", function()
     local recorded <close> = new_project()
     local rebuilt <close> = new_project("elsewhere")
     local configure = "CC=clang-22 CXX=clang++-22 cmake -B out -DCMAKE_BUILD_TYPE=Release && "
@@ -39,7 +39,7 @@ describe("a build #llvm", function()
     assert.equal(2, (rebuilt:honoured("app.prof", "out/app")))
   end)
 
-  it("by Meson gets the flags #meson #slow", function()
+  it("by Meson gets the flags #meson #slow #long", function()
     local project <close> = new_project()
     project:check_both_builds("'ninja -C out clean && ninja -C out'", {
       first = "'meson setup out && ninja -C out'",
@@ -47,7 +47,7 @@ describe("a build #llvm", function()
     })
   end)
 
-  it("by Autoconf and libtool gets them into a shared library, with --lto #autotools #slow", function()
+  it("by Autoconf and libtool gets them into a shared library, with --lto #autotools #slow #long", function()
     local project <close> = new_project("libtool-takes-no-spaces")
     project:must("autoreconf -i")
     project:check_both_builds("make clean all", {
@@ -70,7 +70,7 @@ describe("a build #llvm", function()
   end)
 end)
 
-describe("a project's own #llvm #slow", function()
+describe("a project's own #llvm #slow #long", function()
   local function make(flags, link_flags)
     return ("make -f plain.mk clean all OWN='%s' OWN_LINK='%s'"):format(flags, link_flags or "")
   end

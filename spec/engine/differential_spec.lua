@@ -130,17 +130,20 @@ describe("llvm-profgen 22 #slow #llvm", function()
     end
   end)
 
-  it("gives the same extbinary file, summary and flags included, on a recorded profile with its binary #stb", function()
-    local binary, recorded = scratch:path("image"), support.root .. "/workloads/profiles/image.prof"
-    support.must({ support.root .. "/workloads/build", "image", binary })
-    support.must({
-      "llvm-profgen-22",
-      "--llvm-sample-profile=" .. recorded,
-      "--binary=" .. binary,
-      "-o",
-      scratch:path("a"),
-    })
-    support.json("llvm", recorded, "-b", binary, "--no-mend", "-o", scratch:path("b"))
-    support.must({ support.root .. "/workloads/same-profile", scratch:path("a"), scratch:path("b") })
-  end)
+  it(
+    "gives the same extbinary file, summary and flags included, on a recorded profile with its binary #stb #long",
+    function()
+      local binary, recorded = scratch:path("image"), support.root .. "/workloads/profiles/image.prof"
+      support.must({ support.root .. "/workloads/build", "image", binary })
+      support.must({
+        "llvm-profgen-22",
+        "--llvm-sample-profile=" .. recorded,
+        "--binary=" .. binary,
+        "-o",
+        scratch:path("a"),
+      })
+      support.json("llvm", recorded, "-b", binary, "--no-mend", "-o", scratch:path("b"))
+      support.must({ support.root .. "/workloads/same-profile", scratch:path("a"), scratch:path("b") })
+    end
+  )
 end)

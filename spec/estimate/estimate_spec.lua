@@ -359,7 +359,7 @@ describe("an estimate from stacks #llvm", function()
       ("cd %s && clang-22 -O2 -g -fno-omit-frame-pointer -fpseudo-probe-for-profiling real.c -o real"):format(
         support.quote(scratch.folder)
       )
-        .. " && perf record -q -N -e cpu-clock -F 20000 -g -o real.data ./real"
+        .. " && perf record -q -N --no-bpf-event -e cpu-clock -F 20000 -g -o real.data ./real"
         .. " && perf script -i real.data --show-mmap-events >real.txt"
     )
     local options = { binaries = { scratch:path("real") } }

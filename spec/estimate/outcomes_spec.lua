@@ -159,7 +159,7 @@ describe("branch outcomes #llvm", function()
   end)
 end)
 
-describe("an estimate from a real recording #llvm #slow", function()
+describe("an estimate from a real recording #llvm #slow #long", function()
   local scratch = support.scratch()
   lazy_teardown(function()
     scratch:close()

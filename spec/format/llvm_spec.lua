@@ -99,7 +99,7 @@ describe("llvm-profdata", function()
     end
   end)
 
-  it("agrees on each valid profile in LLVM's tests #llvm #shared", function()
+  it("agrees on each valid profile in LLVM's tests #llvm #shared #long", function()
     local count = 0
     for path in corpus("valid") do
       check_both_ways(support.read(path), path, NONE_AND_ALL)

@@ -108,8 +108,8 @@ describe("generate, beside llvm-profgen 22", function()
         library
     end
 
-    for _, build in ipairs(BUILDS) do
-      it("agrees for " .. build[1], function()
+    for index, build in ipairs(BUILDS) do
+      it("agrees for " .. build[1] .. (index > 2 and " #long" or ""), function()
         local program, library
         if build.is_shared then
           program, library = build_with_library(build)
@@ -194,7 +194,7 @@ describe("generate, beside llvm-profgen 22", function()
             program = walk.build(scratch, "app", flags)
           end)
 
-          it("agrees under each option", function()
+          it("agrees under each option" .. (target == "aarch64" and " #long" or ""), function()
             local script = write_script(program, walk.samples(program, 1500))
             for _, setting in ipairs({ CONTEXTS, PLAIN, table.unpack(OTHERS) }) do
               compare(script, program.path, setting)

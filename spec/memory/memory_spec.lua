@@ -42,7 +42,7 @@ describe("when any one allocation fails, there is a right result or an error tha
   end
 
   for _, group in ipairs({ "reading", "writing", "merging", "editing", "running", "observing", "commands" }) do
-    it(group, function()
+    it(group == "reading" and "reading #long" or group, function()
       try(group)
     end)
   end

@@ -104,7 +104,7 @@ describe("optimize #llvm #gperftools #slow", function()
     assert.not_matches("call[^\n]*<mix>", project:shell("objdump -d --disassemble=main app").stdout)
   end)
 
-  it("gives clang the calls that a policy forbids", function()
+  it("gives clang the calls that a policy forbids #long", function()
     local project <close> = new_project()
     project:write("never.lua", 'return function() return "never" end')
     local result = optimized(project, "--policy", "never.lua")
@@ -115,13 +115,13 @@ describe("optimize #llvm #gperftools #slow", function()
     assert.is_nil(project:read(result.forbid_file))
   end)
 
-  it("verifies the program that the build makes, if the training run enters a copy", function()
+  it("verifies the program that the build makes, if the training run enters a copy #long", function()
     local project <close> = new_project()
     local result = optimize(project, { train = "cp app a-copy && ./a-copy 100" }, "--json")
     assert.same({ project:path("app") }, dkjson.decode(result.stdout).binaries, result.stderr)
   end)
 
-  it("swaps an installed library, and a program beside the trained one, outside the current folder", function()
+  it("swaps an installed library, and a program beside the trained one, outside the current folder #long", function()
     local project <close> = new_project()
     local build = [[mkdir -p ../out && $CC -O2 -shared -fPIC mix.c -o mix.so && install -m 644 mix.so ../out &&
       touch -d yesterday ../out/mix.so && $CC -O2 main.c "$PWD/../out/mix.so" -o ../out/app &&
@@ -140,7 +140,7 @@ describe("optimize #llvm #gperftools #slow", function()
     assert.matches("build again +CC=clang%-22 preinline build", project:shell(line:format(BUILD, TRAIN)).stdout)
   end)
 
-  it("takes a program that the training run and the test link themselves", function()
+  it("takes a program that the training run and the test link themselves #long", function()
     local project <close> = new_project()
     local commands = { build = "make clean main.o mix.o", train = "make -s && ./app 100" }
     local result =
@@ -182,7 +182,7 @@ describe("optimize #llvm #gperftools #slow", function()
     assert.equal(0, project:shell("./app 1").status)
   end)
 
-  describe("fails, keeps the old profile and says how it left the tree", function()
+  describe("fails, keeps the old profile and says how it left the tree #long", function()
     local HAS_PROFILE <const> = new_project().HAS_PROFILE
     local CASES <const> = {
       ["if the build fails"] = {

@@ -5,14 +5,14 @@ local POLICIES <const> = { "lean", "llvm", "balanced", "hotness", "replay" }
 local MAX_INSTRUCTIONS <const> = 1.02
 
 local SHAPES <const> = {
-  { name = "one loop", sources = "one-loop.c" },
+  { name = "one loop", sources = "one-loop.c", is_typical = true },
   { name = "one loop, by lines", sources = "one-loop.c", lines = true },
   { name = "a minor loop beside the hot one", sources = "minor-loop.c" },
   { name = "hot loops that are entered once", sources = "matrix.c" },
-  { name = "recursion", sources = "recursion.c" },
+  { name = "recursion", sources = "recursion.c", is_typical = true },
   { name = "recursion that is all calls", sources = "fibonacci.c" },
   { name = "a call cycle", sources = "parser.c" },
-  { name = "a dispatch table", sources = "dispatch.c" },
+  { name = "a dispatch table", sources = "dispatch.c", is_typical = true },
   { name = "an interpreter's switch", sources = "interpreter.c" },
   { name = "a callback", sources = "callback.c" },
   { name = "templates and virtual calls", sources = "templates.cpp" },
@@ -25,7 +25,8 @@ local SHAPES <const> = {
 
 describe("with its profile #slow,", function()
   for _, shape in ipairs(SHAPES) do
-    it(shape.name .. " executes at most 2% more instructions #llvm #perf", function()
+    local tags = shape.is_typical and "#llvm #perf" or "#llvm #perf #long"
+    it(shape.name .. " executes at most 2% more instructions " .. tags, function()
       local program <close> = programs.new(shape)
       program:build()
       local plain, expected = program:measure()

@@ -59,7 +59,7 @@ describe("a profiler's file is refused #llvm", function()
     assert_refused("48 of the inflated data", "cut short", profilers.gzip(gperftools:sub(1, 48)))
   end)
 
-  it("if it inflates to more than 1 GiB #slow", function()
+  it("if it inflates to more than 1 GiB #slow #long", function()
     local zeros = profilers.gzip(("\0"):rep(1 << 24))
     assert_refused("%d+", "limit of 1 GiB", profilers.gzip(gperftools) .. zeros:rep(64))
   end)

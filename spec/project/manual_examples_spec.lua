@@ -84,7 +84,7 @@ describe("the manual's page #slow #llvm #x86", function()
   end)
 
   for page in support.must("grep -rl '^```console' docs | sort"):gmatch("[^\n]+") do
-    local steps, script, tags = steps_of(support.read(page)), START, ""
+    local steps, script, tags = steps_of(support.read(page)), START, page:find("reference") and " #long" or ""
     for i, step in ipairs(steps) do
       script = ('%s{ %s\n} >"$HOME/%d.out" 2>&1 || exit %d\n'):format(script, step.command, i, i)
     end

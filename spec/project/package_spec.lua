@@ -68,7 +68,7 @@ describe("completion", function()
   it("in zsh does the same #zsh", function()
     scratch:write("_preinline", document("zsh"))
     local keys = "bindkey -e; bindkey @ list-choices; bindkey % kill-whole-line"
-    scratch:write(".zshrc", ("fpath=(. $fpath); autoload compinit; compinit -u; %s; echo READY\n"):format(keys))
+    scratch:write(".zshrc", ("fpath=($PWD $fpath); autoload compinit; compinit -u; %s; echo READY\n"):format(keys))
     local script = [[zmodload zsh/zpty && zpty shell env ZDOTDIR=. TERM=dumb zsh -di && zpty -r shell _ '*READY*'
       zpty -w shell "$1"'@%echo END$?' && zpty -r shell output '*END[0-9]*' && print -r -- "$output"]]
     check(function(typed)

@@ -4,7 +4,7 @@ local support = require("spec.support")
 
 local quote = support.quote
 
-describe("a real build #slow #llvm #perf", function()
+describe("a real build #slow #llvm #perf #long", function()
   local scratch = support.scratch()
   local command = scratch:write("preinline", ('#!/bin/sh\nexec %s "$@"\n'):format(support.command))
   support.must({ "chmod", "+x", command })

@@ -69,7 +69,7 @@ local SETUP <const> = [[
   cd module && clang-22 -O2 -fpseudo-probe-for-profiling -Xclang -disable-llvm-passes -S -emit-llvm module.c
 ]]
 
-describe("the released manual's example #llvm #parallel #slow", function()
+describe("the released manual's example #llvm #parallel #slow #long", function()
   local scratch = support.scratch()
 
   local function run(line)

@@ -118,7 +118,7 @@ describe("the gperftools sampler #gperftools #x86", function()
     end)
   end
 
-  it("leaves out the kernel's time in page faults", function()
+  it("leaves out the kernel's time in page faults #long", function()
     local counts = assert_true_profile(habits, habits .. " faults")
     assert.is_true((counts.touch or 0) < counts.light / 2)
   end)
@@ -155,7 +155,7 @@ describe("the gperftools sampler #gperftools #x86", function()
     assert_quarter(counts[plugins[1]], counts[plugins[2]])
   end)
 
-  it("hands over a long run's samples while it runs #slow", function()
+  it("hands over a long run's samples while it runs #slow #long", function()
     local outcome = assert(record(habits .. " recurses " .. scratch:path("was-read"), nil, function()
       scratch:write("was-read", "")
     end))

@@ -174,12 +174,12 @@ describe("record #llvm #perf #slow", function()
     assert.matches("preinline build", message)
   end)
 
-  it("stops repeating a command that mostly sleeps, with a warning", function()
+  it("stops repeating a command that mostly sleeps, with a warning #long", function()
     local figures = record_within({ seconds = 1 }, { command = app .. " plain 5; sleep 0.1" })
     assert.matches("^warning: only [%d,]+ samples of the [%d,]+ .* give it more work", figures.notes[#figures.notes])
   end)
 
-  it("goes beyond the least samples only while the profile is not steady", function()
+  it("goes beyond the least samples only while the profile is not steady #long", function()
     local options = { command = { app, "plain", "10" }, output = scratch:path("library.prof") }
     local limits = { least_samples = 500, most_samples = 3000, branch_sample_worth = 1, steady_share = 0.5 }
     assert.near(1500, record_within(limits, options).samples_used, 1000)
@@ -188,7 +188,7 @@ describe("record #llvm #perf #slow", function()
     assert.is_true(record_within(limits, options).samples_used >= 3000)
   end)
 
-  it("leaves perf's timer for threads that are too short for it, or warns if it must not #gperftools", function()
+  it("leaves perf's timer for threads that are too short for it, or warns if it must not #gperftools #long", function()
     local figures = record("record --samples 1500 -- ./app tasks 100")
     assert.equal("gperftools", figures.sampler)
     assert.near(0.75, helpers.heavy_share(scratch:path("raw")), 0.1)
@@ -196,14 +196,14 @@ describe("record #llvm #perf #slow", function()
     assert.matches("warning: perf's timer undercounts short threads, and [%d,]+ started", table.concat(figures.notes))
   end)
 
-  it("says that a command or a process gave no samples #gperftools", function()
+  it("says that a command or a process gave no samples #gperftools #long", function()
     local message = record_within({ idle_seconds = 0.1 }, { command = "true", sampler = "gperftools" })
     assert.matches("^the command gave no samples; .*give it work", message)
     local result = shell("{ sleep 99 >/dev/null 2>&1 & }; sleep 0.2; record --pid $! --seconds 0.1; kill $!")
     assert.matches("gave no samples, so it was idle", result.stderr)
   end)
 
-  describe("refuses a binary that differs only in its build id", function()
+  describe("refuses a binary that differs only in its build id #long", function()
     lazy_setup(function()
       support.must({ "mkdir", scratch:path("other") })
       helpers.build(scratch, "other/app", "-Wl,--build-id=0x1234567890abcdef")
@@ -245,7 +245,7 @@ describe("record #llvm #perf #slow", function()
   -- Defines `await CONDITION`, which fails the line if the condition does not come true.
   local AWAIT <const> = [[await() { timeout 30 sh -c "until $1; do sleep 0.05; done" >/dev/null || exit; }; ]]
 
-  it("stops when the attached process ends", function()
+  it("stops when the attached process ends #long", function()
     -- The process works once perf's command has started, which is when perf has attached.
     scratch:write("waits", AWAIT .. [[await "pgrep -fx 'sleep 3601000e-3'"; exec ./app plain 99]])
     local figures = record("{ sh waits >/dev/null 2>&1 & }; record --pid $! --seconds 3601")

@@ -1,8 +1,9 @@
 -- busted's helper script, which gives the tags in the specs' titles their meaning.
 --
 -- A tag such as `#llvm` says what a spec needs. Where the machine lacks that, the spec, or the whole block, is pending
--- and none of its setup runs. Two tags name no need: `#slow` marks a spec that takes many seconds, and `#threads` one
--- that ThreadSanitizer should run.
+-- and none of its setup runs. Three tags name no need. `#slow` marks a spec that spends its time in other programs.
+-- `#long` marks one of the costliest, which `make test` leaves to `make test-long`. `#threads` marks one that
+-- ThreadSanitizer should run.
 local busted = require("busted")
 local support = require("spec.support")
 
@@ -31,7 +32,7 @@ local NEEDS <const> = {
   x86 = { check = 'test "$(uname -m)" = x86_64', excused = true },
   shared = { check = "test -e ../shared/corpus/llvm/README.md", excused = true },
 }
-local OTHER_TAGS <const> = { slow = true, threads = true }
+local OTHER_TAGS <const> = { slow = true, long = true, threads = true }
 
 local function is_met(need)
   if need.is_met == nil then

@@ -33,7 +33,7 @@ function Program:record()
   local shape = self.shape
   local hertz = math.min(diagnosis.setting("max_sample_rate") or 25000, shape.hertz or 25000)
   local size = (shape.size or 4000) * (shape.hertz or 25000) // hertz
-  self:run(("perf record -q -N -e cpu-clock:u -F %d -g -o perf.data ./app %d"):format(hertz, size))
+  self:run(("perf record -q -N --no-bpf-event -e cpu-clock:u -F %d -g -o perf.data ./app %d"):format(hertz, size))
   self:run("mkdir profiled && cp app " .. (shape.library and "libpart.so" or "") .. " profiled")
 end
 
@@ -47,13 +47,18 @@ function Program:decide(policy, ...)
   return support.json(table.unpack(words))
 end
 
--- The instructions that the present build executes, and what it prints. Valgrind 3.19 cannot read DWARF 5.
+-- The instructions that the present build executes, and what it prints. Valgrind 3.19 cannot read DWARF 5. Several
+-- policies often give the same build, which is measured once.
 function Program:measure()
-  local output = self:run(
-    "for file in app *.so; do [ ! -e $file ] || objcopy --strip-debug $file; done"
-      .. " && valgrind -q --tool=cachegrind --cache-sim=no --cachegrind-out-file=counts ./app 100"
+  local digest = self:run(
+    "for file in app *.so; do [ ! -e $file ] || objcopy -g -R .pseudo_probe -R .note.gnu.build-id $file; done"
+      .. " && cat app *.so 2>/dev/null | md5sum"
   )
-  return tonumber(support.read(self.scratch:path("counts")):match("summary: (%d+)")), output
+  if not self.measured[digest] then
+    local output = self:run("valgrind -q --tool=cachegrind --cache-sim=no --cachegrind-out-file=counts ./app 100")
+    self.measured[digest] = { tonumber(support.read(self.scratch:path("counts")):match("summary: (%d+)")), output }
+  end
+  return table.unpack(self.measured[digest])
 end
 
 function Program:__close()
@@ -63,7 +68,7 @@ end
 -- A shape has `sources`, and may have a `library`, more `flags`, `lines` for no probes, and the `size` and `hertz` of
 -- its recording.
 function programs.new(shape)
-  local program = setmetatable({ shape = shape, scratch = support.scratch() }, Program)
+  local program = setmetatable({ shape = shape, scratch = support.scratch(), measured = {} }, Program)
   program:run(("cp %s/* ."):format(support.quote(support.fixture("programs"))))
   program:build(STACKS)
   program:record()

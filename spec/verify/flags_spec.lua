@@ -206,7 +206,7 @@ describe("verify #slow #llvm", function()
       "int main(int argc, char **argv) {\n" .. table.concat(main) .. "}\n"
   end
 
-  it("names the profile at the link if no indirect call was promoted", function()
+  it("names the profile at the link if no indirect call was promoted #long", function()
     local callees, main = six_calls("", "table[argc + %d]", 6)
     scratch:write("six.c", callees .. "int (*volatile table[])(int) = {0, f1, f2, f3, f4, f5, f6};\n" .. main)
     -- Only probes tell that a call is indirect. Those of the calls follow that of main's one block.
@@ -231,7 +231,7 @@ describe("verify #slow #llvm", function()
     assert.equal(0, result.status, result.stderr)
   end)
 
-  it("tells a build in which only some files got the profile", function()
+  it("tells a build in which only some files got the profile #long", function()
     local callees, main = six_calls("", "f%d", 2)
     local inlined_elsewhere = "__attribute__((flatten)) int all(int x) { return f1(x) + f2(x) + f3(x); }\n"
     scratch:write("six.c", callees .. inlined_elsewhere .. main)
