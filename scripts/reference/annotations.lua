@@ -24,13 +24,16 @@ local annotations = {}
 ---@field types table<string, reference.Declaration>
 ---@field functions table<string, reference.Declaration> By `PATH:LINE`, and those of the C module by `core.NAME` too.
 
----Splits off the type at the start of a text. A space ends it, unless that is in brackets or follows `:` or `,`.
+---Splits off the type at the start of a text. A space ends it, unless that is quoted, is in brackets, or follows `:` or `,`.
 ---@param text string
 ---@return string type
 ---@return string rest
 local function split_type(text)
   local depth = 0
-  for at, character in text:gmatch("()(.)") do
+  local unquoted = text:gsub('"[^"]*"', function(literal)
+    return ("_"):rep(#literal)
+  end)
+  for at, character in unquoted:gmatch("()(.)") do
     depth = depth + (character:find("[({<[]") and 1 or character:find("[)}>%]]") and -1 or 0)
     if character == " " and depth == 0 and not text:find("^[:,]", at - 1) then
       return text:sub(1, at - 1), text:sub(at + 1)

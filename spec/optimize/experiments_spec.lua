@@ -72,6 +72,36 @@ describe("an experiment on a project #llvm #gperftools #slow", function()
     assert.equal(0, project:shell(result.stderr:match("to build it again: ([^\n]*)") .. " && " .. CALLS).status)
   end)
 
+  it("pairs the rounds, and so shows a gain that the machine's drift hides in the ranges", function()
+    -- Each run takes 15 ms longer than the one before, and those with no profile take 150 ms more.
+    local test = "echo >>runs; ms=$(($(wc -l <runs) * 15)); %s || ms=$((ms + 150)); sleep ${ms}e-3"
+    local result = project:preinline(
+      "compare",
+      "lean",
+      "-p",
+      "raw",
+      with(test:format(project.HAS_PROFILE), "--baseline", "no-profile", "--repeat", 9)
+    )
+    assert.matches("\nlean [^\n]*%(%-[%d.]+%%%)", result.stdout)
+    assert.matches(
+      "Speed%-up over no%-profile[^\n]*\n  lean  [1-9][%d.]+ %([%d.]+ to [%d.]+%)  faster\n",
+      result.stdout
+    )
+  end)
+
+  it("counts the code of the program that the profiled file is named after, or else says that it counts all", function()
+    local function text_with(name)
+      project:shell("cp profiled " .. name)
+      local build = "make clean all && cp app tool"
+      local result, said =
+        project:json("compare", "lean", "-p", "raw", "-b", name, "--build", build, "--test", "true", "--repeat", 2)
+      return result.runs[1].measured.text // project:code_size(), said:match("text is the sum of [^;]*")
+    end
+    assert.same({ 1 }, { text_with("app.recorded") })
+    assert.same({ 2, "text is the sum of 2 built files, from app to tool" }, { text_with("other") })
+    project:shell("rm tool")
+  end)
+
   it("leaves no profile in the tree if that is fastest", function()
     local test = ("! %s || sleep 0.15"):format(project.HAS_PROFILE)
     local runs =

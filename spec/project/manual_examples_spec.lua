@@ -22,7 +22,7 @@ real=$PREFIX/bin/preinline
 case " $* " in
   " optimize "*" --test "*) "$real" "$@" --samples 5000 --repeat 6 || "$real" "$@" --samples 20000 --repeat 12 ;;
   " optimize "*) exec "$real" "$@" --samples 2000 ;;
-  " compare "*" --test "*) exec "$real" "$@" --repeat 2 ;;
+  " compare "*" --test "*) exec "$real" "$@" --repeat 6 ;;
   " record "*" --pid "*) exec "$real" "$@" ;;
   " record "*) shift && exec "$real" record --samples 2000 "$@" ;;
   *) exec "$real" "$@" ;;

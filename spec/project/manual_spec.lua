@@ -102,6 +102,7 @@ describe("the manual", function()
     for field in fields:gmatch("X%(([%w_]+)%)") do
       assert.matches("\n- `" .. field .. "` (", section, 1, true)
     end
+    assert.matches('`reach` ("same module"|"some modules"|', section, 1, true)
   end)
 
   it("gives each parameter of `lean` with its default", function()

@@ -135,9 +135,9 @@ function checks.judge(facts)
   if fatal[1] then
     local job = fatal[1]
     local is_from_cxx = job.language == "C++" and files.name(job.compiler) == files.name(clang.cxx)
-    local message = "the build compiled its %s with gcc (as %s), and only clang can use a profile; %s"
-    return nil,
-      message:format(job.language, job.compiler, is_from_cxx and "unset CXX" or remedy(job, "compiler", clang))
+    local message = "the build compiled its %s with gcc%s, and only clang can use a profile; %s"
+    local alias = job.compiler == "gcc" and "" or (" (as %s)"):format(job.compiler)
+    return nil, message:format(job.language, alias, is_from_cxx and "unset CXX" or remedy(job, "compiler", clang))
   elseif not ran.clang[1] then
     return nil,
       ("the build compiled nothing anew, so no code got the flags; %s. "):format(COMPILE_ANEW)

@@ -36,6 +36,8 @@ local UNSUPPORTED_COMMANDS <const> = {
   order = "there is no order command, since it is for the traces of instrumented profiles",
 }
 
+local START <const> = "To make a project faster with one command, start with `preinline optimize --help`."
+
 local OUT_OF_MEMORY <const> = { status = 1, message = "out of memory" }
 
 local function describe_commands()
@@ -43,7 +45,6 @@ local function describe_commands()
   for _, name in ipairs(cli.NAMES) do
     lines[#lines + 1] = name ~= "run" and ("   %-9s %s"):format(name, require("preinline.cli." .. name).summary) or nil
   end
-  lines[#lines + 1] = "\nTo make a project faster with one command, start with `preinline optimize --help`."
   return table.concat(lines, "\n")
 end
 
@@ -110,7 +111,7 @@ local function dispatch(words)
       command.example,
       command.page
     )
-    return help .. (name == "run" and "\n\n" .. describe_commands() or "")
+    return name == "run" and ("%s\n\n%s\n\n%s"):format(START, help, describe_commands()) or help
   end)
   local parsed, args = parser:pparse(command.rewrite and command.rewrite(words) or words)
   if not parsed then

@@ -52,6 +52,9 @@ local BASELINE_KEYS <const> = { label = "string", params = "table", policy = "an
 ---@field profile? string The path of the profile that was measured.
 ---@field forbid_file? string The path of the inline replay file that was measured with the profile.
 ---@field error? string The reason why the run has no figures.
+---@field speedup? number In `compare` and `sweep`, with a test that is timed 6 times or more: the first run's time
+---divided by this one's, as the median over the rounds.
+---@field speedup_spread? { low: number, high: number } The 95% confidence interval of `speedup`.
 ---@field pareto? boolean The run is on the Pareto front: no other run beats it on all figures.
 ---@field resumed? boolean The figures come from an earlier experiment.
 ---@field built? true The project's tree was left built with this run's profile.

@@ -22,6 +22,7 @@ local RUNS_WITHOUT_REPEATS <const> = 5
 ---@field private binaries preinline.Binary[] The profiled binaries.
 ---@field private paths string[] Their paths.
 ---@field private snapshots table<preinline.Trial, preinline.Snapshot>
+---@field private counted? string[] The files whose code was last counted as `text`.
 ---@field private built? preinline.Trial The trial of the tree's last build.
 local ProjectBuilds = {}
 ProjectBuilds.__index = ProjectBuilds
@@ -100,21 +101,38 @@ function ProjectBuilds:prepare(trial)
   return problem
 end
 
----Returns the bytes of code in the files that are named as the profiled binaries are, or else in all that were built.
+---Returns the built files that a profiled binary is a copy of: those of its name, or else of its name without suffixes,
+---so that `app.recorded` stands for `app`.
+---@param profiled string
+---@param built string[]
+---@return string[]
+local function namesakes(profiled, built)
+  local name, found = files.name(profiled), {}
+  while name and not found[1] do
+    for _, path in ipairs(built) do
+      found[#found + 1] = files.name(path) == name and path or nil
+    end
+    name = name:match("^(.+)[._-]")
+  end
+  return found
+end
+
+---Returns the bytes of code in the built files that were profiled, or else in all of them.
 ---@private
 ---@param snapshot preinline.Snapshot
 ---@return integer?
 function ProjectBuilds:code_size(snapshot)
-  local is_profiled, of_profiled, of_all = {}, nil, nil
-  for _, path in ipairs(self.paths) do
-    is_profiled[files.name(path)] = true
+  local built, is_profiled, bytes = tables.sorted_keys(snapshot.copies), {}, nil
+  for _, profiled in ipairs(self.paths) do
+    for _, path in ipairs(namesakes(profiled, built)) do
+      is_profiled[path] = true
+    end
   end
-  for path, copy in pairs(snapshot.copies) do
-    local bytes = assert(core.describe_elf(copy)).code_bytes
-    of_all = (of_all or 0) + bytes
-    of_profiled = is_profiled[files.name(path)] and (of_profiled or 0) + bytes or of_profiled
+  self.counted = next(is_profiled) and tables.sorted_keys(is_profiled) or built
+  for _, path in ipairs(self.counted) do
+    bytes = (bytes or 0) + assert(core.describe_elf(snapshot.copies[path])).code_bytes
   end
-  return of_profiled or of_all
+  return bytes
 end
 
 ---Measures a trial once.
@@ -147,6 +165,10 @@ function ProjectBuilds:finish(trial, note)
     problem = select(2, self.project:install(self.snapshots[trial]))
   else
     problem = self:build(trial)
+  end
+  if self.counted and #self.counted > #self.paths and self.counted[2] then
+    local message = "text is the sum of %d built files, from %s to %s; to count only one, name the file of -b after it"
+    note(message:format(#self.counted, files.name(self.counted[1]), files.name(self.counted[#self.counted])))
   end
   local replaced = self.project:newly_linked(self.paths)[1]
   if replaced then

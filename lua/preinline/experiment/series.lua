@@ -8,6 +8,7 @@ local evaluator = require("preinline.experiment.evaluator")
 local figures = require("preinline.experiment.figures")
 local pareto = require("preinline.experiment.pareto")
 local plural = require("preinline.base.text").plural
+local speedup = require("preinline.project.speedup")
 local tables = require("preinline.base.tables")
 
 ---@class preinline.SeriesOptions: preinline.EvaluatorOptions
@@ -32,6 +33,26 @@ local function fastest(runs)
   return tables.largest_first(runs, function(run)
     return -((run.measured or {}).seconds or math.huge)
   end, 1)[1]
+end
+
+---Gives each timed run its speed-up over the first. The builds took turns, so the ratios within each round are free of
+---the machine's drift, and show a difference that the ranges of the times would hide.
+---@param evaluation preinline.Evaluator
+---@param runs preinline.SeriesRun[]
+local function add_speedups(evaluation, runs)
+  local first = evaluation.trials[runs[1]]
+  for _, run in ipairs(runs) do
+    local trial, ratios = evaluation.trials[run], {}
+    -- Stored results are of the same rounds only if both builds have as many.
+    if trial ~= first and run.measured and runs[1].measured and trial.stored == first.stored then
+      for round = 1, evaluation.repeats do
+        ratios[round] = first.results[round].seconds / trial.results[round].seconds
+      end
+    end
+    if #ratios >= speedup.MIN_ROUNDS then
+      run.speedup, run.speedup_spread = speedup.of_ratios(ratios)
+    end
+  end
 end
 
 ---Measures each distinct build, gives every run its figures (the numbers that the command printed), and flags the runs
@@ -116,6 +137,9 @@ function series.run(profile, settings, options, new_recorder)
   local runs, message = evaluate_all(evaluation, all, new_recorder)
   if runs and options.measure then
     message = select(2, measure(evaluation, runs, options.measure.maximize or {}))
+    if options.measure.build and not message then
+      add_speedups(evaluation, runs)
+    end
   end
   local best = fastest(runs or {})
   evaluation:finish(best and best.measured and best)

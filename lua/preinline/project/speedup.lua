@@ -1,4 +1,5 @@
--- Measures how much faster one build of a project runs its test than another, for `optimize --test`.
+-- Measures how much faster one build of a project runs its test than another, for `optimize --test`. `compare` and
+-- `sweep` take their own rounds, and share the statistics.
 --
 -- The builds take turns in rounds, and each round gives one ratio of their times. The speed-up is the median of those
 -- ratios. Its spread is the median's 95% confidence interval by the sign test, which assumes nothing about the
@@ -34,6 +35,18 @@ local function median_interval(values)
   -- The number of values below the true median is binomial, and this is the normal approximation of its 2.5% quantile.
   local rank = math.max(math.floor((#values + 1) / 2 - 0.98 * math.sqrt(#values)), 1)
   return median, sorted[rank], sorted[#values + 1 - rank]
+end
+
+---Returns the speed-up and its spread from the rounds' ratios of two times.
+---@param ratios number[]
+---@return number speedup
+---@return { low: number, high: number } spread
+---@return boolean is_precise Whether more rounds would tell no more.
+function speedup.of_ratios(ratios)
+  local median, low, high = median_interval(ratios)
+  return median,
+    { low = math.min(low, median * (1 - LAYOUT_NOISE)), high = math.max(high, median * (1 + LAYOUT_NOISE)) },
+    high - low <= median * LAYOUT_NOISE
 end
 
 ---@param result preinline.Speedup
@@ -76,16 +89,10 @@ function speedup.measure(project, test, before, after, rounds)
     end
     local old, new = outcomes[1], outcomes[2]
     ratios[round], cpu_ratios[round] = old.seconds / new.seconds, old.cpu_seconds / math.max(new.cpu_seconds, 1e-6)
-    local median, low, high = median_interval(ratios)
-    result = {
-      speedup = median,
-      spread = { low = math.min(low, median * (1 - LAYOUT_NOISE)), high = math.max(high, median * (1 + LAYOUT_NOISE)) },
-      cpu_speedup = (tables.median(cpu_ratios)),
-      rounds = round,
-    }
+    local median, spread, is_precise = speedup.of_ratios(ratios)
+    result = { speedup = median, spread = spread, cpu_speedup = (tables.median(cpu_ratios)), rounds = round }
     testing = testing + old.seconds + new.seconds
     local elapsed, is_slower = core.clock() - started, speedup.is_slower(result)
-    local is_precise = high - low <= median * LAYOUT_NOISE
     local is_late = elapsed > (is_slower and BUDGET_IF_SLOWER or BUDGET_SECONDS)
       or not is_slower and elapsed - testing > SWAP_SECONDS + SWAP_SHARE * testing
     if not rounds and round >= speedup.MIN_ROUNDS and (is_precise or is_late) then

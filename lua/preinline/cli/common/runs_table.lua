@@ -60,7 +60,7 @@ function runs_table.with_figures(headings, rows)
     lines[index + 1] = line
   end
   local legend =
-    "\nFigures are medians, ± half their range. A change in brackets is inside the spread, and shows nothing.\n"
+    "\nFigures are medians, ± half their range. A change in brackets is inside the spread, and may be noise.\n"
   return text.table(lines, "l" .. ("r"):rep(#headings - 1 + 2 * #names)):gsub(" +\n", "\n")
     .. (repeated and legend or "")
 end
@@ -95,8 +95,26 @@ local function decision_cells(run, forbids)
   return cells
 end
 
----Returns the table of `compare` and `sweep`, and below it the profile and the inline replay file of each run on the
----Pareto front (the runs that no other beats on all figures).
+---Returns the list of the runs' speed-ups over the first run, or "" if they have none.
+---@param runs preinline.SeriesRun[]
+---@return string
+local function speedups(runs)
+  local rows = {}
+  for _, run in ipairs(runs) do
+    local spread = run.speedup_spread
+    rows[#rows + 1] = spread
+      and {
+        "  " .. run.label,
+        ("%.2f (%.2f to %.2f)"):format(run.speedup, spread.low, spread.high),
+        spread.low > 1 and "faster" or spread.high < 1 and "slower" or "no clear difference",
+      }
+  end
+  local heading = "\nSpeed-up over %s, with its 95%% interval. It pairs the times of each round, and so tells more:\n"
+  return rows[1] and heading:format(text.label(runs[1].label)) .. text.table(rows, "lll"):gsub(" +\n", "\n") or ""
+end
+
+---Returns the table of `compare` and `sweep`, and below it any speed-ups, and the profile and the inline replay file
+---of each run on the Pareto front (the runs that no other beats on all figures).
 ---@param runs preinline.SeriesRun[]
 ---@param heading string The heading of the first column.
 ---@return string
@@ -114,7 +132,7 @@ function runs_table.format(runs, heading)
     rows[index] = { cells = decision_cells(run, forbids), run = run, remarks = remarks }
     best[#best + 1] = run.pareto and { "  " .. run.label, run.profile or "", run.forbid_file } or nil
   end
-  local lines = runs_table.with_figures(headings, rows)
+  local lines = runs_table.with_figures(headings, rows) .. speedups(runs)
   if not best[1] then
     return lines
   end
