@@ -24,7 +24,8 @@ local annotations = {}
 ---@field types table<string, reference.Declaration>
 ---@field functions table<string, reference.Declaration> By `PATH:LINE`, and those of the C module by `core.NAME` too.
 
----Splits off the type at the start of a text. A space ends it, unless that is quoted, is in brackets, or follows `:` or `,`.
+---Splits off the type at the start of a text. A space ends it, unless that is quoted, is in brackets, or follows `:`
+---or `,`.
 ---@param text string
 ---@return string type
 ---@return string rest

@@ -73,9 +73,7 @@ return function()
     end
   end
   request("SH", "SEE ALSO")
-  text(
-    "The manual is in `share/doc/preinline/docs` under the installation's prefix, as in `/usr/share/doc/preinline/docs`."
-  )
+  text("The manual is in `share/doc/preinline/docs` under the prefix, as in `/usr/share/doc/preinline/docs`.")
   text("Start at its `README.md`.")
   paragraphs({ "`clang`(1), `perf-record`(1), `llvm-profgen`(1), `llvm-profdata`(1)" })
   return table.concat(lines, "\n") .. "\n"

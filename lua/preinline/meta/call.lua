@@ -43,17 +43,17 @@
 ---@field callee_local? boolean With a binary, whether the callee is static.
 ---@field callee_inlined_copies? integer With a binary, the number of places where it has the callee inlined.
 ---@field indirect? boolean Whether the call goes through a pointer. Nil if that is not known.
----@field callee_noinline? false|"no With a binary, a sign that clang would refuse to inline the callee, or false if
----there is none. docs/reference/steering.md explains each value.
+---@field callee_noinline? false|"no body"|"other module"|"only call"|"small" With a binary, a sign that clang would
+---refuse to inline the callee, or false if there is none. docs/reference/steering.md explains each value.
 ---@field callee_name string The callee's name as in the source, with no arguments, such as `std::vector::push_back`.
 ---@field caller_name string The caller's name in the same form.
 ---@field callee_file? string With a binary, the source file that defines the callee, such as `src/sds.h`. The path is
 ---from the compiler's working folder, unless the file lies outside that. Nil if the debug information does not tell it,
 ---as for a callee that was optimised away.
 ---@field site_rank integer The callee's place among the callees at the site, where 1 is the hottest.
----@field reach? "same With a binary, whether the compiler has the callee's body when it compiles the root. In "same
----module", every source file that compiles the root has it, if only from a header. In "some modules" some do, and in
----"other module" none does.
+---@field reach? "same module"|"some modules"|"other module"|"other binary" With a binary, whether the compiler has the
+---callee's body when it compiles the root. In "same module", every source file that compiles the root has it, if only
+---from a header. In "some modules" some do, and in "other module" none does.
 ---@field id integer The id of the context's node.
 ---@field node? preinline.Node The context's node. Nil once that has been merged into another.
 ---@field context? string The context, as in `main:3 @ leaf`. Nil once its node has been merged into another.
