@@ -61,7 +61,7 @@ test test-long test-all sanitize sanitize-threads bench fuzz speedup check-insta
 -include $(OBJECTS:.o=.d)
 
 setup:
-	@LUA=$(LUA) scripts/setup
+	@LUA=$(LUA) scripts/setup $(if $(filter deb,$(MAKECMDGOALS)),--deb)
 
 setup-dev: | $(filter setup,$(SETUP))
 	@LUA=$(LUA) scripts/setup --dev

@@ -323,8 +323,14 @@ static void find_symbols(PlacementCheck *s, const SymbolTable *symbols) {
   }
 }
 
+// Whether the compiler made this function to construct or destroy a source file's global objects.
+static bool is_global_initializer(const char *name) {
+  return !strncmp(name, "_GLOBAL__", strlen("_GLOBAL__")) || !strncmp(name, "__cxx_global_", strlen("__cxx_global_"));
+}
+
 // Counts the profiled functions in `.text.hot` or before the C runtime. The GNU linkers also put constructors and
-// functions that are declared cold there, so with them only a function that may be hot counts.
+// functions that are declared cold there, so with them only a function that may be hot counts. A global initializer
+// runs once, but seems hot if it has inlined a function that is hot elsewhere.
 static uint64_t count_moved(const PlacementCheck *s, const TextLayout *at) {
   const SymbolTable *symbols = &at->binary->symbols;
   uint64_t count = 0;
@@ -334,8 +340,9 @@ static uint64_t count_moved(const PlacementCheck *s, const TextLayout *at) {
     if (!symbol_is_sized_function(symbol) || !(is_first || is_in(at->hot_text, symbol->address)))
       continue;
     CatalogId function = rebuilt_function_named(s->rebuilt, symbol->name);
-    count += function && (at->linker == LINKER_LLD ? s->rebuilt->functions[function].name != NO_NAME
-                                                   : s->heats[function].max_peak >= s->hot);
+    count +=
+        function && s->rebuilt->functions[function].name != NO_NAME &&
+        (at->linker == LINKER_LLD || (s->heats[function].max_peak >= s->hot && !is_global_initializer(symbol->name)));
   }
   return count;
 }

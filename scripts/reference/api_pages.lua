@@ -237,7 +237,7 @@ function api_pages.library()
   end)
   api.page:text([[
     This page lists every function of the module `preinline`, and then the [types](#types) of their arguments and
-    results. A command's `--json` prints what its function returns. [The Lua library](library.md) is the introduction,
+    results. Most commands' `--json` prints what their function returns. [The Lua library](library.md) is the introduction,
     and [the policy API](policy-api.md) has what a policy sees. `preinline.version` is the version, as a string.
 
     A type that ends in `?` may be nil. Given bad input, a function returns nil and a message.]])
@@ -246,7 +246,7 @@ function api_pages.library()
     api.page:heading(2, section[1])
     for _, name in ipairs({ table.unpack(section, 2) }) do
       is_listed[name] = true
-      add_export(api, "preinline." .. name, preinline[name])
+      add_export(api, "preinline." .. name, preinline[name] --[[@as function|table]])
     end
   end
   for name in pairs(preinline) do

@@ -118,6 +118,44 @@ describe("verify #slow #llvm", function()
     end)
   end
 
+  it("does not take a global initializer that has inlined a hot function for a sign of the profile", function()
+    scratch:write(
+      "app.cpp",
+      [[
+extern "C" {
+volatile int sink;
+static inline int step(int x) { return sink * x; }
+__attribute__((noinline)) int work(int x) {
+  return step(x);
+}
+}
+int global = step(3);
+int main() { return work(global); }
+]]
+    )
+    local step = " 1: _ZL4stepi:100000\n  0: 100000\n  !Attributes: 3\n"
+    scratch:write(
+      "app.prof",
+      "work:200000:100000\n 0: 100000\n" .. step .. "main:9000:1\n 9: 9000\n_GLOBAL__sub_I_app.cpp:1:1\n 0: 1\n"
+    )
+    clang("-fuse-ld=bfd app.cpp -o plain")
+    assert.equal("unused", (select(2, verify("plain"))))
+    clang("-fuse-ld=bfd" .. USE .. "app.cpp -o fast")
+    assert.equal("used", (select(2, verify("fast"))))
+  end)
+
+  it("only notes a missing LTO if the calls that it cost hardly ran", function()
+    local rare = " 2: mix:1\n  0: 1\n  !Attributes: 2\n"
+    scratch:write(
+      "app.prof",
+      (PROFILE:gsub(" 2: 100000 mix:100000\n(.-Attributes: 3\n)", "%1" .. rare):gsub("STEP", "step"))
+    )
+    clang(USE .. "app.c mix.c -o app")
+    local result = run("verify app.prof app --strict")
+    assert.equal(0, result.status, result.stderr)
+    assert.matches("note: app shows no sign of LTO.*too few to matter", result.stderr)
+  end)
+
   it("goes by the order of blocks where there is only one function", function()
     scratch:write(
       "one.c",

@@ -126,7 +126,8 @@ local function summarise(result)
         ),
       }
     or nil
-  rows[#rows + 1] = { "wrote", result.profile .. (result.forbid_file and ", " .. result.forbid_file or "") }
+  local written = result.profile .. (result.forbid_file and ", " .. result.forbid_file or "")
+  rows[#rows + 1] = { "wrote", ("%s, for %s"):format(written, result.compiler) }
   rows[#rows + 1] = { "build again", result.build_again }
   rows[#rows + 1] = result.probe_bytes > 0 and { "to ship", describe_strip(result) } or nil
   return text.table(rows, "ll")

@@ -126,7 +126,8 @@ function flags.for_link(options)
 end
 
 ---Returns one list of arguments that serves every compile and the link. GNU ld refuses the link's options without LTO,
----so those are included only if the profiled binary shows lld or LTO, or with the option `lto`.
+---so those are included only if the profiled binary shows lld or LTO, or with the option `lto`. Unlike the command
+---`flags`, it gives only those for the profile and the forbid file, and none for probes, debug information or LTO.
 ---@param options preinline.FlagOptions
 ---@return string[]
 function flags.for_clang(options)

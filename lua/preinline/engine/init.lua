@@ -47,7 +47,7 @@ local engine = {}
 ---@field size number The size that the policy saw.
 ---@field answer preinline.Answer The answer that took effect.
 ---@field fate preinline.Fate What became of the call.
----@field reason? string The reason that the policy or the engine gave.
+---@field reason? string The reason that the policy gave, or the reason for correcting its answer.
 
 ---What a run returns.
 ---@class preinline.Result: preinline.Figures

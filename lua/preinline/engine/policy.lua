@@ -16,7 +16,7 @@ local policy = {}
 ---The value of a policy's parameter. `--set` and an extending policy must keep its type.
 ---@alias preinline.Param number|string|boolean
 
----What `should_inline` says about a call. The engine corrects an answer that would lose samples, as
+---What `should_inline` says about a call. The run corrects an answer that would lose samples, as
 ---docs/reference/mending.md describes.
 ---@alias preinline.Answer
 ---| true # Marks the call, which asks clang to inline it. The callee's own calls are then offered too.

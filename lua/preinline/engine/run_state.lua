@@ -19,11 +19,12 @@ local run_state = {}
 ---@field binaries preinline.Binary[] The programs and libraries of `-b`, or those that the samples named. The list may
 ---be empty.
 ---@field base preinline.Policy The policy that this one extends. Call its hooks to keep its rules, as in
----`run.base.should_inline(call, run)`.
----@field hot number The count from which a line or a call is hot. It starts as `run:percentile(990000)`, and `setup`
----may change it.
----@field cold number The count up to which one is cold. It starts as `run:percentile(999999)`, and `setup` may change
----it. The order of the functions' turns ignores calls whose count is no higher.
+---`run.base.should_inline(call, run)`. It has only `name`, `params`, `cycles`, `gaps`, `summary`, and the hooks other
+---than `setup` and `finish`.
+---@field hot number A count from which the policy's own rules may take a call as hot. It starts as
+---`run:percentile(990000)`, and `setup` may change it. It is not clang's threshold, which the hook `compiler` sets.
+---@field cold number The same for cold, which starts as `run:percentile(999999)`. The order of the functions' turns
+---ignores calls whose count is no higher. `lean` sets it to nearly 0.
 ---@field samples integer The sum of all line counts in the input. Divide a count by it, and a rule no longer depends on
 ---the length of the recording.
 ---@field percentile fun(run: preinline.Run, millionths: integer): integer `run:percentile(990000)` adds up the line
@@ -31,8 +32,8 @@ local run_state = {}
 ---millionths. Each function's contexts are summed first.
 ---@field calls fun(run: preinline.Run): preinline.Call[] `run:calls()` lists every context of the input as a call. Only
 ---`setup` may use it.
----@field each_call fun(run: preinline.Run): fun(): preinline.Call? `run:each_call()` gives the same calls from an
----iterator, and so needs less memory.
+---@field each_call fun(run: preinline.Run): fun(): preinline.Call? `run:each_call()` gives the same calls to `setup`
+---from an iterator, and so needs less memory.
 ---@field [string] any What the policy itself stored.
 
 ---The function whose calls are about to be decided, as the hook `budget` sees it.

@@ -29,7 +29,7 @@ local generate = {}
 ---@field max_depth? integer The most callers that a context keeps.
 ---@field compress_recursion? integer The longest run of frames whose repeats are dropped. By default there is no limit.
 ---@field symbol_list? boolean Adds a list of the binary's functions, by which clang tells cold code from new code.
----@field mend? boolean False gives llvm-profgen's exact records from branch records, without our corrections.
+---@field mend? boolean False gives llvm-profgen's exact records from branch records, with no corrections.
 ---@field threads? integer The number of threads. The default is one for each processor, up to 8.
 ---@field branches? boolean False estimates from stacks, even if the samples have branch records.
 ---@field estimator? table<string, number> Changes to the settings of that estimate, which
@@ -340,7 +340,7 @@ end
 
 ---Makes the profile, and returns it with its figures. It fails if no sample was usable, or none gave a record.
 ---@return preinline.Profile?
----@return preinline.Generated|string figures Or a message.
+---@return preinline.Generated|string account The account of the samples, or the message of a failure.
 ---@return preinline.Binary[]? found The binaries if they were found, in the order of `figures.binaries`. They are open,
 ---and belong to the caller, who can pass them to a run.
 function Generation:finish()
@@ -389,7 +389,7 @@ end
 ---@param paths string|string[] Recordings, and folders of them. `-` is standard input.
 ---@param options? preinline.GenerateOptions
 ---@return preinline.Profile?
----@return preinline.Generated|string figures Or a message.
+---@return preinline.Generated|string account The account of the samples, or the message of a failure.
 ---@return preinline.Binary[]? found The open binaries, if none were given. They belong to the caller.
 function generate.files(paths, options)
   local generation <close>, failure = generate.start(options)

@@ -25,7 +25,8 @@
 ---@field total integer The sum of the line counts in the callee, in this context. In a nested input that includes its
 ---inlinees'.
 ---@field max integer The context's largest line count. In a nested profile its inlinees' lines count too.
----@field size number The callee's size in this context: in bytes with a binary, and otherwise in lines.
+---@field size number The callee's size in this context: in bytes with a binary, and otherwise in lines. If the policy
+---has a hook `size`, as any that extends `lean` does, it is what that returned.
 ---@field size_from preinline.SizeSource How `size` was measured.
 ---@field lines integer The number of lines in the context's record.
 ---@field root_size number The root's size, with what has been inlined into it so far.
@@ -41,7 +42,8 @@
 ---@field callee_sites integer The number of sites that call the callee in the whole input.
 ---@field callee_bytes? integer With a binary, the size of the callee's out-of-line copy.
 ---@field callee_local? boolean With a binary, whether the callee is static.
----@field callee_inlined_copies? integer With a binary, the number of places where it has the callee inlined.
+---@field callee_inlined_copies? integer With a binary, the number of places where it has the callee inlined, within the
+---functions that the profile names.
 ---@field indirect? boolean Whether the call goes through a pointer. Nil if that is not known.
 ---@field callee_noinline? false|"no body"|"other module"|"only call"|"small" With a binary, a sign that clang would
 ---refuse to inline the callee, or false if there is none. docs/reference/steering.md explains each value.
@@ -53,7 +55,8 @@
 ---@field site_rank integer The callee's place among the callees at the site, where 1 is the hottest.
 ---@field reach? "same module"|"some modules"|"other module"|"other binary" With a binary, whether the compiler has the
 ---callee's body when it compiles the root. In "same module", every source file that compiles the root has it, if only
----from a header. In "some modules" some do, and in "other module" none does.
+---from a header. In "some modules" some do, and in "other module" none does. In "other binary", the callee is in
+---another program or library.
 ---@field id integer The id of the context's node.
 ---@field node? preinline.Node The context's node. Nil once that has been merged into another.
 ---@field context? string The context, as in `main:3 @ leaf`. Nil once its node has been merged into another.

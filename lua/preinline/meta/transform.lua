@@ -59,7 +59,7 @@ function Profile:rename(names) end
 ---@param names string[]|fun(name: string): any A list, or a function that is true for the module's names.
 function Profile:cut(names) end
 
----Multiplies every count, and rounds it to the nearest integer.
+---Multiplies every count, and rounds it to the nearest integer. A total that was the sum of its parts still is.
 ---@param factor number
 ---@param options? { keep_nonzero: boolean? } With `keep_nonzero`, a count that would be rounded to 0 becomes 1.
 function Profile:scale(factor, options) end
@@ -70,7 +70,7 @@ function Profile:scale(factor, options) end
 ---@return preinline.Drop
 function Profile:filter(patterns) end
 
----Removes the vtable counts, which LLVM 22 reads but LLVM 19 and older cannot.
+---Removes the vtable counts, which LLVM reads only from version 22.
 function Profile:remove_vtables() end
 
 ---Removes the records whose total is below `threshold`. By default that is the count at the percentile `cutoff`, which

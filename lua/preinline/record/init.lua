@@ -43,7 +43,8 @@ local record = {}
 ---@field binaries? (string|preinline.Binary)[] By default they are found from the samples.
 ---@field needs_probes? boolean Finds only binaries that have pseudo-probes.
 ---@field env? table<string, string|false> Variables to set for the command, or with false to unset.
----@field shows_output? boolean|"error" The first run has the standard streams. "error" sends all its output there.
+---@field shows_output? boolean|"error" Gives the first run preinline's standard streams. With "error", all its output
+---goes to standard error.
 ---@field on_progress? fun(message: string) Receives a line of progress now and then.
 ---@field output? string Where to write the profile.
 
@@ -245,7 +246,7 @@ end
 ---Records a command or a process, and returns its raw profile. If a sampler fails, the next best one starts afresh.
 ---@param options preinline.RecordOptions
 ---@return preinline.Profile?
----@return preinline.Recorded|string figures Or a message.
+---@return preinline.Recorded|string account The account of the samples, or the message of a failure.
 ---@return preinline.Binary[]? found The open binaries, if none were given. They belong to the caller.
 function record.run(options)
   options = check_options(options, OPTIONS)

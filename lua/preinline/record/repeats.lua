@@ -146,7 +146,7 @@ end
 function Repeats:report(goal)
   if self.options.on_progress and core.clock() >= self.last_report + repeats.limits.progress_seconds then
     self.last_report = core.clock()
-    local words = "%s from %s; repeating the command for %s"
+    local words = "%s from %s; repeating the command for %s samples"
     self.options.on_progress(
       words:format(text.plural(self.used, "sample"), text.plural(self.runs, "run"), text.count(goal))
     )

@@ -27,6 +27,9 @@ local USUAL_REFUSED_IMPORTS <const> = 0.02
 local MIN_PROMOTIONS <const> = 6
 -- Refusals point to a mistake in the build if there are more than this many for each honoured mark.
 local REFUSAL_RATIO <const> = 4
+-- Without LTO, a run may mark a stray call into another source file, from a function of a header. So a missing LTO is
+-- blamed for certain only if it cost at least this share of the marked calls' counts.
+local MIN_SHARE_FOR_LTO <const> = 0.01
 -- A library that was not given is worth a warning only if it has marks, or over this share of the samples.
 local MIN_LIBRARY_SHARE <const> = 0.01
 
@@ -94,6 +97,7 @@ end
 ---@field seen preinline.BinaryEvidence
 ---@field use preinline.ProfileUse
 ---@field has_lto boolean
+---@field needs_lto boolean Whether the marks that were refused for lack of LTO matter.
 ---@field inlines_nothing boolean
 ---@field ignores_layout boolean Whether its compiler ignores all marks in a profile of this layout.
 
@@ -121,7 +125,9 @@ local function find_missing_flag(facts)
   elseif seen.imports.other_module > 0 and not facts.has_lto then
     return "no-lto",
       ("shows no sign of LTO, so clang refused %s; "):format(across_files(seen.imports))
-        .. "compile and link with -flto=thin, and link with -fprofile-sample-use=PROFILE too"
+        .. (facts.needs_lto and "" or "their counts are too few to matter, but to have them inlined, ")
+        .. "give `preinline build` --lto, or compile and link with -flto=thin and -fprofile-sample-use=PROFILE",
+      not facts.needs_lto
   elseif adds.unknown >= MIN_NEW_MARKS and refused(adds) > REFUSAL_RATIO * adds.honoured then
     return "partly-built",
       "follows few of the marks that ask for new inlining, as if most files lacked the profile; " .. compile_all
@@ -200,6 +206,7 @@ function diagnosis.add(verdict, profile, binaries)
       { kind = kind, message = message, binary = path, is_guess = is_guess or nil }
     found[kind] = true
   end
+  local across_files_count = (verdict.by_cause["other-module"] or { count = 0 }).count
   for index, binary in ipairs(binaries) do
     local seen, tools, has_lto = evidence.binaries[index], toolchain.of_binary(binary), binary:link().lto
     local sorts_calls = not has_lto or toolchain.has(tools.lld, "full_lto_call_graph")
@@ -208,6 +215,7 @@ function diagnosis.add(verdict, profile, binaries)
       seen = seen,
       use = build.profile_use,
       has_lto = has_lto,
+      needs_lto = across_files_count >= MIN_SHARE_FOR_LTO * verdict.marked_count,
       inlines_nothing = evidence.inlines_nothing,
       ignores_layout = is_nested_extbinary and toolchain.layout(tools) ~= "nested",
     })
