@@ -6,7 +6,7 @@ local annotations = require("scripts.reference.annotations")
 local core = require("preinline.core")
 local markdown = require("scripts.reference.markdown")
 local preinline = require("preinline")
-local sorted_keys = require("preinline.base.tables").sorted_keys
+local tables = require("preinline.base.tables")
 
 local api_pages = {}
 
@@ -49,15 +49,6 @@ local function is_internal(described)
   return described.text:find("Internal", 1, true) ~= nil
 end
 
-local function contains(list, wanted)
-  for _, item in ipairs(list) do
-    if item == wanted then
-      return true
-    end
-  end
-  return false
-end
-
 ---Returns a type as Markdown, in which each of the library's own types is a link.
 ---@param type string
 ---@return string
@@ -68,7 +59,7 @@ function ApiPage:link(type)
   return (
     public:gsub("[<[]", "\\%0"):gsub("preinline%.(%u%w*)", function(name)
       local home = self.home(name)
-      if home == "" and not contains(self.types, name) then
+      if home == "" and not tables.contains(self.types, name) then
         table.insert(self.types, name)
       end
       return ("[%s](%s#%s)"):format(name, home, name:lower())
@@ -201,7 +192,7 @@ end
 ---@param value function|table
 local function add_export(api, name, value)
   if type(value) == "table" then
-    for _, key in ipairs(sorted_keys(value)) do
+    for _, key in ipairs(tables.sorted_keys(value)) do
       add_export(api, name .. "." .. key, value[key])
     end
   elseif not is_internal(declaration_of(api.source, value)) then
@@ -219,7 +210,7 @@ end
 ---@return string
 function api_pages.policy()
   local api = new_page("The policy API", POLICY_TYPES, function(name)
-    return contains(POLICY_TYPES, name) and "" or "lua-api.md"
+    return tables.contains(POLICY_TYPES, name) and "" or "lua-api.md"
   end)
   api.page:text([[
     A policy is a Lua file that returns a [PolicySource](#policysource): a table of parameters and of functions, called
@@ -233,12 +224,13 @@ end
 ---@return string
 function api_pages.library()
   local api = new_page("The Lua API", { "Profile", "Node", "Binary", "Sizes" }, function(name)
-    return contains(POLICY_TYPES, name) and "policy-api.md" or ""
+    return tables.contains(POLICY_TYPES, name) and "policy-api.md" or ""
   end)
   api.page:text([[
     This page lists every function of the module `preinline`, and then the [types](#types) of their arguments and
-    results. Most commands' `--json` prints what their function returns. [The Lua library](library.md) is the introduction,
-    and [the policy API](policy-api.md) has what a policy sees. `preinline.version` is the version, as a string.
+    results. Most commands' `--json` prints what their function returns. [The Lua library](library.md) is the
+    introduction, and [the policy API](policy-api.md) has what a policy sees. `preinline.version` is the version, as a
+    string.
 
     A type that ends in `?` may be nil. Given bad input, a function returns nil and a message.]])
   local is_listed = { version = true }
