@@ -1,5 +1,7 @@
 # `make install` and `make deb`. docs/guide/installing.md describes them.
 PREFIX ?= /usr/local
+# zsh and dash leave the tilde in `PREFIX=~/.local` as it is.
+override PREFIX := $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
 BINDIR ?= $(PREFIX)/bin
 LUADIR ?= $(PREFIX)/share/lua/5.4
 LIBDIR ?= $(PREFIX)/lib/lua/5.4
@@ -15,7 +17,7 @@ VERSION = $(shell sed -n 's/^  version = "\(.*\)",$$/\1/p' lua/preinline/init.lu
 INSTALLED_LUA = $(if $(findstring /,$(LUA)),$(abspath $(LUA)),$(LUA))
 
 # $(call install_trees,WHAT,FOLDER) copies files and folders, for all to read.
-install_trees = mkdir -p "$2" && tar -cf - --mode=u=rwX,go=rX $1 | tar -xpf - --no-same-owner -C "$2"
+install_trees = umask 022 && mkdir -p "$2" && tar -cf - --mode=u=rwX,go=rX $1 | tar -xpf - --no-same-owner -C "$2"
 
 DOCUMENTS := README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs examples
 EXAMPLES_OUTPUT := build target Cargo.lock maze

@@ -46,7 +46,7 @@ ApiPage.__index = ApiPage
 
 ---@param described { text: string }
 local function is_internal(described)
-  return described.text:find("Internal", 1, true) ~= nil
+  return described.text:find("%f[%a]Internal%f[%A]") ~= nil
 end
 
 ---Returns a type as Markdown, in which each of the library's own types is a link.

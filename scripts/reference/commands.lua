@@ -14,11 +14,19 @@ local cli = require("preinline.cli")
 
 local commands = {}
 
+---Returns the names of an element's arguments, with `FILE...` for argparse's `FILE [FILE] ...`.
+---@param element table
+---@return string
+local function argument_list(element)
+  return (table.concat(element:_get_argument_list(), " "):gsub("^(%S+) %[%1%] ", "%1 "):gsub(" %.%.%.$", "..."))
+end
+
 local function describe(element)
-  local label, help = table.concat(element:_get_argument_list(), " "), element:_get_description()
+  local label, help = argument_list(element), element:_get_description()
   if element._aliases then
     label = (table.concat(element._public_aliases, ", ") .. " " .. label):gsub(" $", "")
   end
+  assert(help ~= "", label .. " has no help")
   return { label = label, help = (help:gsub(" %(default: (.*)%)$", " Default: %1.")) }
 end
 
@@ -51,7 +59,8 @@ local function synopsis_of(parser)
   end
   words[#words + 1] = "[OPTION]..."
   for _, argument in ipairs(parser._arguments) do
-    words[#words + 1] = argument:_get_usage():gsub(" %.%.%.$", "...")
+    -- A command to run has options of its own, so it follows `--`.
+    words[#words + 1] = (argument._name == "command" and "-- " or "") .. argument_list(argument)
   end
   return table.concat(words, " ")
 end

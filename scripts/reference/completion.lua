@@ -7,14 +7,23 @@ local policies = require("preinline.engine.policy")
 
 local completion = {}
 
-local BASH <const> = [[
+-- bash splits `--format=text` into three words, and the middle one is dropped. With no match, it completes files.
+local BASH <const> = [=[
 _preinline() {
-    case "$COMP_CWORD,${COMP_WORDS[1]}" in
-        1,-*) _preinline_run ;;
-        1,*) COMPREPLY=($(compgen -f -W "@FIRST_WORDS@" -- "${COMP_WORDS[1]}")) ;;
+    local typed=("${COMP_WORDS[@]:0:COMP_CWORD+1}") word
+    local COMP_WORDS=() COMP_CWORD
+    [[ ${typed[-1]} != = ]] || typed+=("")
+    for word in "${typed[@]}"; do [[ $word == = ]] || COMP_WORDS+=("$word"); done
+    COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) word=${COMP_WORDS[-1]}
+    case $COMP_CWORD,${COMP_WORDS[1]},${COMP_WORDS[-2]},$word in
+        *,--,*) COMPREPLY=($(compgen -c -- "$word")) ;;
+        1,[^-]*) COMPREPLY=($(compgen -f -W "@COMMANDS@ @POLICIES@" -- "$word")) ;;
+        *,--policy,* | [23],compare,[^-]*,[^-]* | 2,sweep,*,[^-]* | 2,tune,*,[^-]*)
+            COMPREPLY=($(compgen -f -W "@POLICIES@" -- "$word"))
+            ;;
         *)
             case ${COMP_WORDS[1]} in
-                @COMMANDS@) "_preinline_${COMP_WORDS[1]}" ;;
+                @COMMAND_PATTERN@) "_preinline_${COMP_WORDS[1]}" ;;
                 *) _preinline_run ;;
             esac
             ;;
@@ -22,16 +31,17 @@ _preinline() {
 }
 
 complete -F _preinline -o bashdefault -o default -o filenames preinline
-]]
+]=]
 
 local ZSH <const> = [=[
 _preinline() {
-  if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
-    _alternative 'commands:command or policy:(@FIRST_WORDS@)' 'files:policy file:_files'
-    return
-  fi
-  case $words[2] in
-    @COMMANDS@)
+  case $CURRENT,$words[2],$words[CURRENT-1],$PREFIX in
+    *,--,*) _command_names -e ;;
+    2,[^-]*) _alternative 'commands:command or policy:(@COMMANDS@ @POLICIES@)' 'files:policy file:_files' ;;
+    *,--policy,* | [34],compare,[^-]*,[^-]* | 3,(sweep|tune),*,[^-]*)
+      _alternative 'policies:policy:(@POLICIES@)' 'files:policy file:_files'
+      ;;
+    <->,(@COMMAND_PATTERN@),*)
       shift words
       ((CURRENT--))
       "_preinline_$words[1]"
@@ -42,6 +52,23 @@ _preinline() {
 
 _preinline "$@"
 ]=]
+
+---Mends what argparse writes for each shell.
+---@type table<string, fun(code: string): string>
+local MENDS <const> = {
+  -- bash's own completion of files copes with spaces in their names.
+  bash = function(code)
+    return (code:gsub('COMPREPLY=%(%$%(compgen %-f %-%- "%$cur"%)%)', "COMPREPLY=()"))
+  end,
+  -- A `=` after an option's name lets its value follow in the same word.
+  zsh = function(code)
+    return (
+      code:gsub("(\n[^[\n]*)(%[[^\n]*%]: :)", function(names, rest)
+        return names:gsub("%-%-[%w-]+", "%0=") .. rest
+      end)
+    )
+  end,
+}
 
 ---@param shell "bash"|"zsh"
 ---@param dispatcher string
@@ -56,12 +83,13 @@ local function script(shell, dispatcher)
     end
     parser:name("preinline_" .. name)._options = shown
     -- Only the function is wanted, and not the lines around it that register it.
-    parts[i] = assert(parser["get_" .. shell .. "_complete"](parser):match("_preinline_%l+%(%) {.*\n}\n"))
+    parts[i] = MENDS[shell](parser["get_" .. shell .. "_complete"](parser):match("_preinline_%l+%(%) {.*\n}\n"))
     subcommands[#subcommands + 1] = name ~= "run" and name or nil
   end
   parts[#parts + 1] = dispatcher:gsub("@([%u_]+)@", {
-    COMMANDS = table.concat(subcommands, "|"),
-    FIRST_WORDS = table.concat(subcommands, " ") .. " " .. table.concat(policies.shipped, " "),
+    COMMANDS = table.concat(subcommands, " "),
+    COMMAND_PATTERN = table.concat(subcommands, "|"),
+    POLICIES = table.concat(policies.shipped, " "),
   })
   return table.concat(parts, "\n")
 end

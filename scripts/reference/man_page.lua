@@ -63,8 +63,10 @@ return function()
         definition.page
       )
     )
-    request("IP")
+    request("PP")
+    request("EX")
     text(definition.example)
+    request("EE")
     for _, group in ipairs(command.groups) do
       paragraphs({ group.name .. ":" })
       request("RS 2")

@@ -89,6 +89,16 @@ describe("an experiment on a project #llvm #gperftools #slow", function()
     )
   end)
 
+  it("gives no speed-up from stored times", function()
+    local function compare()
+      local stored = { "--baseline", "no-profile", "--repeat", 6, "--state", "kept" }
+      local result, said = project:json("compare", "lean", "-p", "raw", with("true", table.unpack(stored)))
+      return result.runs[2].speedup ~= nil, said:find("stored times give no speed-up", 1, true) ~= nil
+    end
+    assert.same({ true, false }, { compare() })
+    assert.same({ false, true }, { compare() })
+  end)
+
   it("counts the code of the program that the profiled file is named after, or else says that it counts all", function()
     local function text_with(name)
       project:shell("cp profiled " .. name)

@@ -45,6 +45,13 @@ describe("make install #slow", function()
     end
   end)
 
+  it("lets every user read all that it installs, whatever the umask, and expands a tilde", function()
+    local home, build = scratch:path("home"), os.getenv("BUILD") or "build"
+    local line = "umask 077 && HOME=%s make -o %s/preinline/core.so install-files BUILD=%s 'PREFIX=~/my prefix'"
+    support.must(line:format(home, build, build))
+    assert.equal("", support.must({ "find", home .. "/my prefix", "!", "-perm", "-o=r" }))
+  end)
+
   it("makes a command that says so if it finds no Lua 5.4", function()
     install("no-such-lua")
     local result = support.shell({ "lua5.4", "-e", "_VERSION = 'Lua 5.3'", command, "--version" })

@@ -2,6 +2,8 @@
 -- the example project, with an installed preinline. CONTRIBUTING.md describes the kinds of block.
 local support = require("spec.support")
 
+local LANGUAGES <const> = { console = true, sh = true, lua = true, cmake = true, text = true }
+
 -- A spec needs this tag if its page has this text.
 local TAGS <const> = {
   ["perf record"] = "#perf",
@@ -30,6 +32,8 @@ esac
 ]]
 
 local START <const> = [[
+set -o pipefail
+SIGPIPE=141 # The status of a command that `head` has cut short.
 trap 'kill $(jobs -p) 2>/dev/null' EXIT
 unset BUILD PREINLINE_BUILD MAKEFLAGS MAKELEVEL CC CXX CFLAGS LDFLAGS
 export HOME=$PWD PATH=$PREFIX/short:$PREFIX/bin:$PATH EXAMPLES=$PREFIX/share/doc/preinline/examples
@@ -38,15 +42,18 @@ export LUA_CPATH_5_4="$PREFIX/lib/lua/5.4/?.so;;"
 cp -r "$EXAMPLES/demo" maze && cd maze || exit
 ]]
 
--- Returns a page's steps. Each is { command, shown, varies }, where `shown` lists the lines that it must print.
+-- Returns a page's steps. Each is { command, shown, varies }, where `shown` lists the lines that it must print. If
+-- it is empty, the output is not checked.
 local function steps_of(text)
   local steps = {}
+  assert(not text:find("\n +```"), "an indented block would not be run")
   for language, detail, block in text:gmatch("\n```(%a+) ?([^\n]*)(\n.-\n)```") do
+    assert(LANGUAGES[language], "unknown kind of block: " .. language)
     if language == "console" then
       for line in block:gsub("\\\n", ""):gmatch("[^\n]+") do
         if line:find("^%$ ") then
           steps[#steps + 1] = { command = line:sub(3), shown = {}, varies = detail == "varies" }
-        elseif line ~= "..." then
+        else
           table.insert(steps[#steps].shown, line)
         end
       end
@@ -57,20 +64,36 @@ local function steps_of(text)
   return steps
 end
 
--- Of a line that varies, only a word at its start must be as shown. Notes come and go.
-local function first_word(line)
-  return not line:find("^preinline: note") and line:match("^[ *]*(%a[%w-]*)") or ""
+-- Of a line that varies, a warning's words must be as shown, and otherwise only the first word. Notes come and go.
+local function steady_part(line)
+  if line:find("^preinline: ") then
+    return line:find("^preinline: note") and "" or (line:gsub("[%d.,]+", "N"))
+  end
+  return line:match("^[ *]*(%a[%w-]*)") or ""
 end
 
+-- Lines that are not shown may come only at a `...`, or anywhere in output that varies.
 local function check_output(step, output)
-  local next_line, key = output:gmatch("[^\n]+"), step.varies and first_word or tostring
+  local next_line, key, may_skip = output:gmatch("[^\n]+"), step.varies and steady_part or tostring, step.varies
+  local function fail(problem)
+    error(("`%s` %s\nIt prints:\n%s"):format(step.command, problem, output), 0)
+  end
   for _, shown in ipairs(step.shown) do
-    local is_found = key(shown) == ""
-    while not is_found do
-      local line = next_line()
-        or error(("`%s` does not print:\n%s\nIt prints:\n%s"):format(step.command, shown, output))
-      is_found = key(line) == key(shown)
+    if shown == "..." or key(shown) == "" then
+      may_skip = true
+    else
+      local line
+      repeat
+        line = next_line()
+      until not (line and may_skip) or key(line) == key(shown)
+      if not line or key(line) ~= key(shown) then
+        fail("does not print, in its place: " .. shown)
+      end
+      may_skip = step.varies
     end
+  end
+  if step.shown[1] and not may_skip and next_line() then
+    fail("prints more than is shown.")
   end
 end
 
@@ -86,7 +109,7 @@ describe("the manual's page #slow #llvm #x86", function()
   for page in support.must("grep -rl '^```console' docs | sort"):gmatch("[^\n]+") do
     local steps, script, tags = steps_of(support.read(page)), START, page:find("reference") and " #long" or ""
     for i, step in ipairs(steps) do
-      script = ('%s{ %s\n} >"$HOME/%d.out" 2>&1 || exit %d\n'):format(script, step.command, i, i)
+      script = ('%s{ %s\n} >"$HOME/%d.out" 2>&1 || (($? == SIGPIPE)) || exit %d\n'):format(script, step.command, i, i)
     end
     for text, tag in pairs(TAGS) do
       tags = script:find(text, 1, true) and not tags:find(tag) and tags .. " " .. tag or tags

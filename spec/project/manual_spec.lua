@@ -105,6 +105,18 @@ describe("the manual", function()
     assert.matches('`reach` ("same module"|"some modules"|', section, 1, true)
   end)
 
+  it("describes every option that a function of the library accepts", function()
+    local missing, api = {}, PAGES["docs/reference/lua-api.md"]
+    for path in support.must("grep -rl 'OPTIONS' lua --exclude-dir=cli"):gmatch("[^\n]+") do
+      for options in support.read(path):gmatch("OPTIONS[^=\n]*=[^{\n]*(%b{})") do
+        for name in options:gmatch('([%l_]+) = "') do
+          missing[#missing + 1] = not api:find("\n- `" .. name .. "` (", 1, true) and name or nil
+        end
+      end
+    end
+    assert.same({ "role" }, missing) -- That one is internal.
+  end)
+
   it("gives each parameter of `lean` with its default", function()
     local shown = {}
     local section = PAGES["docs/reference/policies.md"]:match("\n### `lean`\n(.-)\n###")

@@ -42,6 +42,11 @@ describe("completion", function()
     { "optimize --t", { "--train", "--test" }, "--threads" },
     { "lean app.raw --re", { "--report", "--rebuilt" }, "--repeat" },
     { "record --sampler ", { "perf", "gperftools" }, "leaves.lua" },
+    { "", { "optimize", "lean" }, "--json" },
+    { "merge a.raw --layout=x --fs-discriminator-pass=Pass", { "Pass1", "PassLast" }, "Base" },
+    { "optimize --policy l", { "lean", "llvm", "leaves.lua" }, "none" },
+    { "compare lean ba", { "balanced" }, "lean.lua" },
+    { "build -- mktem", { "mktemp" }, "--lto" },
     { "merge --s", { "--split-layout", "--strict" }, "--sparse" },
   }
 
@@ -57,7 +62,7 @@ describe("completion", function()
 
   it("in bash offers commands, policies, and each command's own options", function()
     scratch:write("bash", document("bash"))
-    local script = [[. ./bash && read -ra COMP_WORDS <<<"$1." && COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+    local script = [[. ./bash && read -ra COMP_WORDS <<<"${1//=/ = }." && COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
       COMP_WORDS[COMP_CWORD]=${COMP_WORDS[COMP_CWORD]%.} && _preinline; echo "${COMPREPLY[*]}"]]
     check(function(typed)
       return support.must({ "env", "-C", scratch.folder, "bash", "-c", script, "bash", typed })

@@ -22,7 +22,7 @@ local RUNS_WITHOUT_REPEATS <const> = 5
 ---@field private binaries preinline.Binary[] The profiled binaries.
 ---@field private paths string[] Their paths.
 ---@field private snapshots table<preinline.Trial, preinline.Snapshot>
----@field private counted? string[] The files whose code was last counted as `text`.
+---@field private unmatched? string[] The built files that `text` sums, if none is named as a profiled binary is.
 ---@field private built? preinline.Trial The trial of the tree's last build.
 local ProjectBuilds = {}
 ProjectBuilds.__index = ProjectBuilds
@@ -112,7 +112,7 @@ local function namesakes(profiled, built)
     for _, path in ipairs(built) do
       found[#found + 1] = files.name(path) == name and path or nil
     end
-    name = name:match("^(.+)[._-]")
+    name = name:match("^(.+)%.")
   end
   return found
 end
@@ -128,8 +128,8 @@ function ProjectBuilds:code_size(snapshot)
       is_profiled[path] = true
     end
   end
-  self.counted = next(is_profiled) and tables.sorted_keys(is_profiled) or built
-  for _, path in ipairs(self.counted) do
+  self.unmatched = not next(is_profiled) and built or nil
+  for _, path in ipairs(self.unmatched or tables.sorted_keys(is_profiled)) do
     bytes = (bytes or 0) + assert(core.describe_elf(snapshot.copies[path])).code_bytes
   end
   return bytes
@@ -166,9 +166,10 @@ function ProjectBuilds:finish(trial, note)
   else
     problem = self:build(trial)
   end
-  if self.counted and #self.counted > #self.paths and self.counted[2] then
+  local summed = self.unmatched or {}
+  if summed[2] then
     local message = "text is the sum of %d built files, from %s to %s; to count only one, name the file of -b after it"
-    note(message:format(#self.counted, files.name(self.counted[1]), files.name(self.counted[#self.counted])))
+    note(message:format(#summed, files.name(summed[1]), files.name(summed[#summed])))
   end
   local replaced = self.project:newly_linked(self.paths)[1]
   if replaced then

@@ -43,14 +43,16 @@ local function add_speedups(evaluation, runs)
   local first = evaluation.trials[runs[1]]
   for _, run in ipairs(runs) do
     local trial, ratios = evaluation.trials[run], {}
-    -- Stored results are of the same rounds only if both builds have as many.
-    if trial ~= first and run.measured and runs[1].measured and trial.stored == first.stored then
-      for round = 1, evaluation.repeats do
-        ratios[round] = first.results[round].seconds / trial.results[round].seconds
+    if trial ~= first and run.measured and runs[1].measured then
+      -- A stored result may be of another experiment, and so was not timed in turns with the other build's.
+      for round = math.max(first.stored, trial.stored) + 1, evaluation.repeats do
+        ratios[#ratios + 1] = first.results[round].seconds / trial.results[round].seconds
       end
-    end
-    if #ratios >= speedup.MIN_ROUNDS then
-      run.speedup, run.speedup_spread = speedup.of_ratios(ratios)
+      if #ratios >= speedup.MIN_ROUNDS then
+        run.speedup, run.speedup_spread = speedup.of_ratios(ratios)
+      elseif evaluation.repeats >= speedup.MIN_ROUNDS then
+        evaluation:note_once("stored times give no speed-up, since their builds did not take turns; give --fresh")
+      end
     end
   end
 end

@@ -110,6 +110,9 @@ local function find_missing_flag(facts)
   local seen, adds = facts.seen, facts.seen.adds
   local optimise = "compile with -O2, and without -O0 or -fno-inline"
   local compile_all = "compile every file anew with -fprofile-sample-use=PROFILE"
+  local lacks_lto = seen.imports.other_module > 0 and not facts.has_lto
+  local no_lto = ("shows no sign of LTO, so clang refused %s; "):format(across_files(seen.imports))
+  local use_lto = "give `preinline build` --lto, or compile and link with -flto=thin and -fprofile-sample-use=PROFILE"
   -- This sign is only a guess, since a program whose functions are all `noinline` looks the same.
   local may_have_inlining_off = facts.inlines_nothing and adds.never_inlined > 1
   if seen.repeats.never_inlined > REFUSAL_RATIO * (seen.repeats.honoured + adds.honoured + seen.imports.honoured) then
@@ -122,17 +125,15 @@ local function find_missing_flag(facts)
   elseif facts.ignores_layout and refused(adds) > 0 then
     return "other-compiler",
       "was built by a clang that ignores the marks of nested extbinary; give the run the profiled binary with -b"
-  elseif seen.imports.other_module > 0 and not facts.has_lto then
-    return "no-lto",
-      ("shows no sign of LTO, so clang refused %s; "):format(across_files(seen.imports))
-        .. (facts.needs_lto and "" or "their counts are too few to matter, but to have them inlined, ")
-        .. "give `preinline build` --lto, or compile and link with -flto=thin and -fprofile-sample-use=PROFILE",
-      not facts.needs_lto
+  elseif lacks_lto and facts.needs_lto then
+    return "no-lto", no_lto .. use_lto
   elseif adds.unknown >= MIN_NEW_MARKS and refused(adds) > REFUSAL_RATIO * adds.honoured then
     return "partly-built",
       "follows few of the marks that ask for new inlining, as if most files lacked the profile; " .. compile_all
   elseif may_have_inlining_off then
     return "no-inlining", "has nothing inlined; unless the marked callees are noinline, " .. optimise, true
+  elseif lacks_lto then
+    return "no-lto", no_lto .. "their counts are too few to matter, but to have them inlined, " .. use_lto, true
   elseif facts.has_lto then
     local advice, is_guess = find_profile_missing_at_link(seen)
     return advice and "no-profile-at-link", advice, is_guess

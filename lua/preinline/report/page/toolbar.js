@@ -112,19 +112,22 @@ function setUpToolbar() {
   const typed = () => search.property("value").trim();
   const searchForTyped = () => typed() !== view.query && view.change({ query: typed() });
   let pause = null;
+  let isTyping = false; // Whether the box has been edited since the last Enter.
   search.on("input", () => {
+    isTyping = true;
     clearTimeout(pause);
     pause = setTimeout(searchForTyped, PAUSE_MILLISECONDS);
   });
   // Enter and Escape act on the search, so text that still waits for the pause is applied before their handlers run.
   search.on("keydown.first", (event) => ["Enter", "Escape"].includes(event.key) && searchForTyped());
+  search.on("keydown.typing", (event) => (isTyping &&= event.key !== "Enter"));
   onKeys(search, { Enter: (event) => visitMatch(event.shiftKey ? -1 : 1) });
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
     // The key starts a new search even from inside the box, where the focus stays after Enter and Escape. It is text
-    // only in the name `operator/`.
+    // only while the name `operator/` is being typed.
     const { value, selectionStart } = search.node();
-    if (event.target === search.node() && /operator ?$/.test(value.slice(0, selectionStart))) return;
+    if (isTyping && event.target === search.node() && /operator ?$/.test(value.slice(0, selectionStart))) return;
     event.preventDefault();
     search.node().select();
   });

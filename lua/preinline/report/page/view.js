@@ -31,9 +31,10 @@ const view = {
   on(keys, listener) {
     this.listeners.push({ keys, listener });
   },
-  // Applies a reader's action, and saves the state in the URL.
-  change(changes) {
+  // Applies a reader's action, and saves the state in the URL. `visits` says that it only goes to another call.
+  change(changes, { visits = false } = {}) {
     this.apply(changes);
+    isWalking = visits && isByKey;
     if (!isKeyRepeating) save();
   },
   // Applies changes without saving them. Each colouring has its own kinds, so a new colouring clears `kind`.
@@ -96,13 +97,19 @@ function reveal(context) {
   const call = view.callList.callOf(context);
   const shown = context.drawn ? context : call && drawnContextsOf(view.callList, call)[0];
   const nearest = shown ? shown.parent : [...framesOf(context)].find((above) => above.drawn);
-  view.change({ context, run: null, focus: nearest ?? report.top });
+  view.change({ context, run: null, focus: nearest ?? report.top }, { visits: true });
 }
 
 // Returns the part of a URL's fields in which a change is a step for Back. Typing on in a search is no step, and nor is
 // a selection that leaves the zoom as it is.
 const stepOf = (fields) =>
   JSON.stringify([fields.has("q"), ...["view", "kind", "zoom", "across", "up"].map((key) => fields.get(key))]);
+
+// A walk goes from call to call by the keys. It is one step for Back however often it zooms, or a long one would push
+// all else out of the browser's history. `isWalkSaved` says that the current entry is such a walk's.
+let [isByKey, isWalking, isWalkSaved] = [false, false, false];
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => (isByKey = type === "keydown"), true);
+addEventListener("popstate", () => (isWalkSaved = false));
 
 // Writes the state to the URL's fragment, in a new entry of the browser's history if it is a step.
 function save() {
@@ -118,7 +125,8 @@ function save() {
     up: view.up ?? "",
   };
   const next = new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ""));
-  const isStep = stepOf(next) !== stepOf(new URLSearchParams(location.hash.slice(1)));
+  const isStep = isWalkSaved ? !isWalking : stepOf(next) !== stepOf(new URLSearchParams(location.hash.slice(1)));
+  isWalkSaved = isWalking && (isWalkSaved || isStep);
   // An empty fragment would stand for the first selection, and not for none.
   history[isStep ? "pushState" : "replaceState"](null, "", `#${String(next) || "context=0"}`);
 }
