@@ -323,7 +323,7 @@ describe("in the rebuild #slow,", function()
 
   for _, flags in ipairs({ "", "-flto=thin -fuse-ld=lld" }) do
     it(
-      ("a noinline callee in another file keeps its samples under `all`, with '%s' #llvm #perf"):format(flags),
+      ("a noinline callee in another file keeps its samples under `all`, with '%s' #llvm #perf #long"):format(flags),
       function()
         local program <close> = programs.new({ sources = "caller.c callee.c", flags = flags })
         program:decide("none")

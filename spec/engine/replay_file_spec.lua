@@ -272,7 +272,7 @@ int main(int argc, char **argv) {
 
   for _, lto in ipairs({ "-fno-lto", "-flto", "-flto=thin" }) do
     for _, linker in ipairs({ "bfd", "lld" }) do
-      it(("gives flags that every step takes under -Werror, with %s and %s #llvm"):format(linker, lto), function()
+      it(("gives flags that every step takes under -Werror, with %s and %s #llvm #long"):format(linker, lto), function()
         local program <close> = steering.program(false, lto ~= "-fno-lto", linker)
         local policy, file = program.scratch:write("policy.lua", IN_MID), program.scratch:path("forbid")
         local profiled = program:build("profiled", { lto })

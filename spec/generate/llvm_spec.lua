@@ -109,7 +109,7 @@ describe("generate, beside llvm-profgen 22", function()
     end
 
     for index, build in ipairs(BUILDS) do
-      it("agrees for " .. build[1] .. (index > 2 and " #long" or ""), function()
+      it("agrees for " .. build[1] .. (index > 1 and " #long" or ""), function()
         local program, library
         if build.is_shared then
           program, library = build_with_library(build)
@@ -138,7 +138,7 @@ describe("generate, beside llvm-profgen 22", function()
       end)
     end
 
-    it("makes one profile of a program and its library, as merging LLVM's two does", function()
+    it("makes one profile of a program and its library, as merging LLVM's two does #long", function()
       local program, library = build_with_library({ "", PROBES })
       local both = support.read(record(program, library, scratch:path("script")))
       -- The program itself takes only some hundred branches, which a long period may miss altogether.

@@ -102,7 +102,7 @@ describe("generate, on reshaped code #slow #llvm", function()
       { "lines", "-update-debug-sections" },
       { "probes", "" },
     }) do
-      it(("by BOLT, with %s %s #bolt"):format(table.unpack(case)), function()
+      it(("by BOLT, with %s %s #bolt #long"):format(table.unpack(case)), function()
         local input, output = build(case[1], "-fno-jump-tables -Wl,-q", TIMED).path, scratch:path("bolted")
         support.must(("llvm-bolt-22 %s -o %s -split-functions -split-strategy=all %s"):format(input, output, case[2]))
         local program = walk.disassemble(output)
@@ -282,7 +282,7 @@ describe("generate, on reshaped code #slow #llvm", function()
     end
   end)
 
-  describe("with probes past 65,535", function()
+  describe("with probes past 65,535 #long", function()
     -- Compiling so large a function is slow, so this renumbers a function's probes, from `first` on.
     local function build_large(name, first)
       local line = "clang-22 -O2 -fno-omit-frame-pointer -w %s %s -S %s -o -"

@@ -72,7 +72,7 @@ describe("an experiment on a project #llvm #gperftools #slow", function()
     assert.equal(0, project:shell(result.stderr:match("to build it again: ([^\n]*)") .. " && " .. CALLS).status)
   end)
 
-  it("pairs the rounds, and so shows a gain that the machine's drift hides in the ranges", function()
+  it("pairs the rounds, and so shows a gain that the machine's drift hides in the ranges #long", function()
     -- Each run takes 15 ms longer than the one before, and those with no profile take 150 ms more.
     local test = "echo >>runs; ms=$(($(wc -l <runs) * 15)); %s || ms=$((ms + 150)); sleep ${ms}e-3"
     local result = project:preinline(
@@ -89,7 +89,7 @@ describe("an experiment on a project #llvm #gperftools #slow", function()
     )
   end)
 
-  it("gives no speed-up from stored times", function()
+  it("gives no speed-up from stored times #long", function()
     local function compare()
       local stored = { "--baseline", "no-profile", "--repeat", 6, "--state", "kept" }
       local result, said = project:json("compare", "lean", "-p", "raw", with("true", table.unpack(stored)))
@@ -135,7 +135,7 @@ describe("an experiment on a project #llvm #gperftools #slow", function()
     assert.equal(0, project:shell(CALLS).status)
   end)
 
-  it("bears a build that removes the state folder, and a profile with no binary", function()
+  it("bears a build that removes the state folder, and a profile with no binary #long", function()
     local build = "rm -rf .preinline-state; make clean all"
     local result, said =
       project:json("compare", "lean", "none", "-p", "raw", "--build", build, "--test", "true", "--repeat", 2)

@@ -134,7 +134,7 @@ describe("optimize #llvm #gperftools #slow", function()
     assert.equal("nnPP" .. ("PPnn" .. "nnPP"):rep(3), project:read("turns"))
   end)
 
-  it("names the user's compiler in the command that builds again", function()
+  it("names the user's compiler in the command that builds again #long", function()
     local project <close> = new_project()
     local line = "export CC=clang-22; preinline optimize --build %q --train %q --samples 3000"
     assert.matches("build again +CC=clang%-22 preinline build", project:shell(line:format(BUILD, TRAIN)).stdout)
@@ -247,7 +247,7 @@ describe("optimize #llvm #gperftools #slow", function()
   end)
 
   for step, option in pairs({ build = "--build", ["training run"] = "--train", test = "--test" }) do
-    it("ends every child on Ctrl-C during the " .. step, function()
+    it("ends every child on Ctrl-C during the " .. step .. (step == "build" and "" or " #long"), function()
       local project <close> = new_project()
       -- A daemon in a session of its own is out of the terminal's reach.
       local commands = { ["--build"] = BUILD, ["--train"] = TRAIN, ["--test"] = "true" }

@@ -101,7 +101,7 @@ describe("the gperftools sampler #gperftools #x86", function()
     return counts, outcome.stacks
   end
 
-  for _, case in ipairs({
+  for index, case in ipairs({
     { "threads", "more threads than cores, which block every signal" },
     { "forks", "children that end by _exit, SIGTERM and SIGKILL" },
     { "execs", "a program that replaces itself, with an empty environment" },
@@ -113,7 +113,7 @@ describe("the gperftools sampler #gperftools #x86", function()
     { "alarms", "a program that uses SIGALRM and SIGPROF" },
     { "daemonizes", "a daemon that closes its files, resets its signals and changes user" },
   }) do
-    it("gives a true profile of " .. case[2], function()
+    it("gives a true profile of " .. case[2] .. (index > 3 and " #long" or ""), function()
       assert_true_profile(habits, habits .. " " .. case[1])
     end)
   end
@@ -141,7 +141,7 @@ describe("the gperftools sampler #gperftools #x86", function()
       assert.near(1, whole / all, 0.01)
     end)
 
-    it("survives exceptions, dlopen and fork in threads, in a build with " .. flag .. " #slow", function()
+    it("survives exceptions, dlopen and fork in threads, in a build with " .. flag .. " #slow #long", function()
       local program = compile("throws", "throws.cpp", flag)
       assert_true_profile(program, program .. " " .. plugins[1])
     end)

@@ -139,7 +139,7 @@ describe("the choice of a sampler #llvm #perf #slow", function()
     end)
   end
 
-  it("does without what an old perf refuses, and keeps to the kernel's limits", function()
+  it("does without what an old perf refuses, and keeps to the kernel's limits #long", function()
     local proc = bench.scratch:path("proc")
     support.must({ "mkdir", "-p", proc .. "/sys/kernel", proc .. "/self" })
     support.write(proc .. "/sys/kernel/perf_event_max_sample_rate", "3000\n")

@@ -144,7 +144,7 @@ describe("record #llvm #perf #slow", function()
     end)
   end
 
-  it("gives each run a file on standard input, and stops if the repeats lack a pipe's input", function()
+  it("gives each run a file on standard input, and stops if the repeats lack a pipe's input #long", function()
     scratch:write("lines", "a\nb\n")
     assert.is_true(record("record --samples 2000 -- ./app input 25 <lines").samples_used >= 2000)
     local figures = record("cat lines | record --samples 2000 -- ./app input 25")

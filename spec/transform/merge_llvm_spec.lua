@@ -76,7 +76,7 @@ describe("merge, beside llvm-profdata", function()
 
   local folder = (support.shared or "") .. "/corpus/llvm/valid/"
   for name in (support.shared and support.must({ "ls", folder }) or "corpus"):gmatch("[^\n]+") do
-    it("agrees on " .. name .. " #llvm #shared", function()
+    it("agrees on " .. name .. " #llvm #shared #long", function()
       check(folder .. name)
     end)
   end
