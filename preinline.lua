@@ -53,8 +53,8 @@ local function has_own_modules()
   return file and file:close()
 end
 
-if not has_own_modules() and not package.searchpath("preinline.core", package.cpath) then
-  -- The modules are neither beside this file nor on Lua's path, so this file may have been run through a symbolic link.
+if not has_own_modules() then
+  -- This file may have been run through a symbolic link. Modules on Lua's path could be those of another installation.
   local pipe = assert(io.popen("readlink -f -- '" .. source:sub(2):gsub("'", "'\\''") .. "'"))
   folder = pipe:read("a"):match("^(.*)/") or folder
   pipe:close()

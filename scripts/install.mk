@@ -20,7 +20,7 @@ INSTALLED_LUA = $(if $(findstring /,$(LUA)),$(abspath $(LUA)),$(LUA))
 install_trees = umask 022 && mkdir -p "$2" && tar -cf - --mode=u=rwX,go=rX $1 | tar -xpf - --no-same-owner -C "$2"
 
 DOCUMENTS := README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs examples
-EXAMPLES_OUTPUT := build target Cargo.lock maze
+EXAMPLES_OUTPUT := build target Cargo.lock maze preinline.prof .preinline-state
 
 .PHONY: install install-files uninstall deb check-install
 

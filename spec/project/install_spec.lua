@@ -45,6 +45,19 @@ describe("make install #slow", function()
     end
   end)
 
+  it("makes a command that uses its own modules through a link, though others are on Lua's path", function()
+    install("lua5.4")
+    support.must({ "ln", "-sf", command, bin .. "/linked" })
+    support.must({
+      "sed",
+      "-i",
+      's/^  version = .*/  version = "its own",/',
+      scratch:path("prefix/share/lua/5.4/preinline/init.lua"),
+    })
+    local paths = { "LUA_PATH_5_4=" .. package.path, "LUA_CPATH_5_4=" .. package.cpath }
+    assert.equal("preinline its own\n", support.must({ "env", paths[1], paths[2], bin .. "/linked", "--version" }))
+  end)
+
   it("lets every user read all that it installs, whatever the umask, and expands a tilde", function()
     local home, build = scratch:path("home"), os.getenv("BUILD") or "build"
     local line = "umask 077 && HOME=%s make -o %s/preinline/core.so install-files BUILD=%s 'PREFIX=~/my prefix'"
