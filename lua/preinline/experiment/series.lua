@@ -26,12 +26,13 @@ series.OPTIONS = tables.extend(evaluator.OPTIONS, { baselines = "table" })
 -- A project's test is timed this often by default, since one time says nothing of the noise.
 local PROJECT_REPEATS <const> = 7
 
----Returns the run whose test took the least time, or one with no figures if none was timed.
+---Returns the run whose test took the least time, or one with no figures if none was timed. A run's speed-up, if
+---it has one, tells that better than its own median does.
 ---@param runs preinline.SeriesRun[]
 ---@return preinline.SeriesRun?
 local function fastest(runs)
   return tables.largest_first(runs, function(run)
-    return -((run.measured or {}).seconds or math.huge)
+    return -(run.speedup and runs[1].measured.seconds / run.speedup or (run.measured or {}).seconds or math.huge)
   end, 1)[1]
 end
 
