@@ -7,6 +7,7 @@
 // are approximate, so each function gets a lower and an upper bound on its hottest block.
 #include "verify/placement.h"
 
+#include "base/span.h"
 #include "binary/link_kind.h"
 #include "profile/summary.h"
 #include "verify/marks.h"
@@ -325,7 +326,7 @@ static void find_symbols(PlacementCheck *s, const SymbolTable *symbols) {
 
 // Whether the compiler made this function to construct or destroy a source file's global objects.
 static bool is_global_initializer(const char *name) {
-  return !strncmp(name, "_GLOBAL__", strlen("_GLOBAL__")) || !strncmp(name, "__cxx_global_", strlen("__cxx_global_"));
+  return span_starts_with(span_of(name), "_GLOBAL__") || span_starts_with(span_of(name), "__cxx_global_");
 }
 
 // Counts the profiled functions in `.text.hot` or before the C runtime. The GNU linkers also put constructors and

@@ -2,6 +2,8 @@
 --
 -- `lua-language-server --doc` exports them too, but it leaves out the functions of the module `preinline`, and writes
 -- its own Markdown into the descriptions.
+local files = require("preinline.base.files")
+
 local annotations = {}
 
 ---A field, a parameter, a result, or one value of an alias. The name of an optional field or parameter ends in `?`.
@@ -127,9 +129,10 @@ end
 ---@return reference.Source
 function annotations.read(folder)
   local source = { types = {}, functions = {} }
-  local paths <close> = assert(io.popen("find " .. folder .. " -name '*.lua' | LC_ALL=C sort"))
-  for path in paths:lines() do
-    read_file(source, path)
+  for _, path in ipairs(assert(files.expand({ folder }))) do
+    if path:find("%.lua$") then
+      read_file(source, path)
+    end
   end
   return source
 end

@@ -195,8 +195,11 @@ local function add_export(api, name, value)
     for _, key in ipairs(tables.sorted_keys(value)) do
       add_export(api, name .. "." .. key, value[key])
     end
-  elseif not is_internal(declaration_of(api.source, value)) then
-    api:add_function(name, declaration_of(api.source, value), 3)
+    return
+  end
+  local declared = declaration_of(api.source, value)
+  if not is_internal(declared) then
+    api:add_function(name, declared, 3)
   end
 end
 

@@ -1,6 +1,8 @@
 -- Reads each command's arguments from its argparse parser, for the manual's page of commands and for the man page.
 -- argparse has no interface for that, so this uses the fields from which it makes `--help`.
+local argparse = require("preinline.cli.common.argparse")
 local cli = require("preinline.cli")
+local tables = require("preinline.base.tables")
 
 ---@class reference.Group
 ---@field name string
@@ -47,7 +49,8 @@ local function groups_of(parser)
   end
   local groups = { group("Arguments", parser._arguments) }
   groups[#groups + 1] = group("Options", parser._options)
-  return table.move(named, 1, #named, #groups + 1, groups)
+  tables.append(groups, named)
+  return groups
 end
 
 ---@param parser table
@@ -80,7 +83,7 @@ end
 ---Returns the options that every command has.
 ---@return reference.Group
 function commands.common_options()
-  local parser = require("argparse")():add_help(false)
+  local parser = argparse():add_help(false)
   cli.add_common_options(parser)
   return groups_of(parser)[1]
 end

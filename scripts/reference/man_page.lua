@@ -16,15 +16,15 @@ end
 
 ---@return string
 return function()
-  local lines = {}
+  local lines, list = {}, commands.list()
   local function request(name, argument)
     lines[#lines + 1] = argument and ('.%s "%s"'):format(name, escape(argument)) or "." .. name
   end
   local function text(line)
     lines[#lines + 1] = escape(line):gsub("^%.", "\\&.")
   end
-  local function paragraphs(list)
-    for _, paragraph in ipairs(list) do
+  local function paragraphs(texts)
+    for _, paragraph in ipairs(texts) do
       request("PP")
       text(paragraph)
     end
@@ -43,7 +43,7 @@ return function()
   request("SH", "NAME")
   text("preinline - profile-guided optimisation for clang, from samples")
   request("SH", "SYNOPSIS")
-  for _, command in ipairs(commands.list()) do
+  for _, command in ipairs(list) do
     text(command.synopsis)
     request("br")
   end
@@ -53,7 +53,7 @@ return function()
   entries(commands.common_options())
   paragraphs(commands.CONVENTIONS)
   request("SH", "COMMANDS")
-  for _, command in ipairs(commands.list()) do
+  for _, command in ipairs(list) do
     local definition = command.definition
     request("SS", "preinline " .. command.name)
     text(

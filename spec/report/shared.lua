@@ -1,15 +1,11 @@
--- What the specs that need a browser share: one Chromium, one folder, and a policy that gives every fate.
---
--- busted loads each module afresh for each spec file, so the first two are kept in Lua's registry. They are closed as
--- soon as busted leaves this folder.
+-- What the specs that need a browser share: a Chromium and a folder for each spec file, and a policy that gives every
+-- fate. busted loads this module afresh for each file.
 local browser = require("spec.report.browser")
 local busted = require("busted")
 local preinline = require("preinline")
 local support = require("spec.support")
 
 local shared = { PROFILES = support.root .. "/workloads/profiles/" }
-
-local KEY <const> = "spec.report.shared"
 
 -- On a real profile, this gives every fate.
 local POLICY <const> = [[return {
@@ -37,30 +33,23 @@ shared.TABLES = {
   gap = "rest",
 }
 
+local open
+
 local function close()
-  local registry = debug.getregistry()
-  local open = registry[KEY]
-  registry[KEY] = nil
   if open then
     open.tab:close()
     open.scratch:close()
+    open = nil
   end
   return nil, true -- busted goes on to its other subscribers.
 end
 
 local function state()
-  local registry = debug.getregistry()
-  if not registry[KEY] then
-    registry[KEY] = { tab = browser.open(), scratch = support.scratch() }
-    busted.subscribe({ "exit" }, close)
-    busted.subscribe({ "file", "start" }, function(file)
-      if not file.name:find("spec/report/", 1, true) then
-        close()
-      end
-      return nil, true
-    end)
+  if not open then
+    open = { tab = browser.open(), scratch = support.scratch() }
+    busted.subscribe({ "file", "end" }, close)
   end
-  return registry[KEY]
+  return open
 end
 
 function shared.tab()
